@@ -28,8 +28,9 @@ package syntax
 // zero stands for a node that no text spelled.
 type Position int
 
-// Pos returns p. A node gets the method by embedding its Position.
-func (p Position) Pos() int { return int(p) }
+// Pos returns the byte offset, or -1 for none. A node gets the method by
+// embedding its Position.
+func (p Position) Pos() int { return int(p) - 1 }
 
 // Node is any part of a tree that an error can point at.
 type Node interface{ Pos() int }
