@@ -1,0 +1,291 @@
+package auth
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/protobuf/proto"
+)
+
+// Writer stores the records that Load reads back.
+type Writer interface {
+	Set(name string, value []byte)
+	Delete(name string)
+}
+
+// Apply runs one of etcd's Auth requests that change something, or an
+// InternalAuthenticateRequest, which offers a key for simple tokens. Passwords
+// must have been through Seal. The response has an empty header for the caller
+// to fill. A refusal writes nothing and returns s itself.
+func (s *State) Apply(who Identity, req proto.Message, w Writer) (next *State, resp proto.Message, refusal error) {
+	if _, signingIn := req.(*pb.InternalAuthenticateRequest); !signingIn {
+		if err := s.CheckAdmin(who); err != nil {
+			return s, nil, err
+		}
+	}
+	e := edit{State: &State{s.settings, maps.Clone(s.users), maps.Clone(s.roles)}, w: w}
+	resp, refusal = e.apply(req)
+	if refusal != nil {
+		return s, nil, refusal
+	}
+	if e.settings != s.settings {
+		e.store(settingsRecord, e.settings)
+	}
+	return e.State, resp, nil
+}
+
+// An edit builds the next State. Users and roles are shared with the previous
+// one, so they are replaced and never changed in place. Each method makes all
+// of its checks before its first write.
+type edit struct {
+	*State
+	w Writer
+}
+
+func (e edit) apply(req proto.Message) (proto.Message, error) {
+	header := &pb.ResponseHeader{}
+	switch r := req.(type) {
+	case *pb.AuthEnableRequest:
+		return &pb.AuthEnableResponse{Header: header}, e.enable()
+	case *pb.AuthDisableRequest:
+		e.disable()
+		return &pb.AuthDisableResponse{Header: header}, nil
+	case *pb.InternalAuthenticateRequest:
+		return &pb.AuthenticateResponse{Header: header}, e.offerTokenKey(r.SimpleToken)
+	case *pb.AuthUserAddRequest:
+		return &pb.AuthUserAddResponse{Header: header}, e.addUser(r)
+	case *pb.AuthUserDeleteRequest:
+		return &pb.AuthUserDeleteResponse{Header: header}, e.deleteUser(r.Name)
+	case *pb.AuthUserChangePasswordRequest:
+		return &pb.AuthUserChangePasswordResponse{Header: header}, e.changePassword(r)
+	case *pb.AuthUserGrantRoleRequest:
+		return &pb.AuthUserGrantRoleResponse{Header: header}, e.grantRole(r.User, r.Role)
+	case *pb.AuthUserRevokeRoleRequest:
+		return &pb.AuthUserRevokeRoleResponse{Header: header}, e.revokeRole(r.Name, r.Role)
+	case *pb.AuthRoleAddRequest:
+		return &pb.AuthRoleAddResponse{Header: header}, e.addRole(r.Name)
+	case *pb.AuthRoleDeleteRequest:
+		return &pb.AuthRoleDeleteResponse{Header: header}, e.deleteRole(r.Role)
+	case *pb.AuthRoleGrantPermissionRequest:
+		return &pb.AuthRoleGrantPermissionResponse{Header: header}, e.grantPermission(r)
+	case *pb.AuthRoleRevokePermissionRequest:
+		return &pb.AuthRoleRevokePermissionResponse{Header: header}, e.revokePermission(r)
+	}
+	return nil, rpctypes.ErrGRPCNotCapable
+}
+
+func (e edit) enable() error {
+	switch root := e.users[Root]; {
+	case root == nil:
+		return rpctypes.ErrGRPCRootUserNotExist
+	case !root.hasRole(Root):
+		return rpctypes.ErrGRPCRootRoleNotExist
+	}
+	e.settings.Enabled = true
+	return nil
+}
+
+func (e edit) disable() {
+	if e.Enabled() {
+		e.settings = settings{Revision: e.Revision() + 1}
+	}
+}
+
+// offerTokenKey keeps the first key offered, so that members racing to serve
+// the first sign-in agree.
+func (e edit) offerTokenKey(key string) error {
+	if !e.Enabled() {
+		return rpctypes.ErrGRPCAuthNotEnabled
+	}
+	if e.settings.TokenKey == "" {
+		e.settings.TokenKey = key
+	}
+	return nil
+}
+
+func (e edit) addUser(r *pb.AuthUserAddRequest) error {
+	if r.Name == "" {
+		return rpctypes.ErrGRPCUserEmpty
+	}
+	if e.users[r.Name] != nil {
+		return rpctypes.ErrGRPCUserAlreadyExist
+	}
+	return e.setPassword(r.Name, user{NoPassword: r.GetOptions().GetNoPassword()}, r.HashedPassword)
+}
+
+func (e edit) changePassword(r *pb.AuthUserChangePasswordRequest) error {
+	u := e.users[r.Name]
+	if u == nil {
+		return rpctypes.ErrGRPCUserNotFound
+	}
+	return e.setPassword(r.Name, *u, r.HashedPassword)
+}
+
+func (e edit) setPassword(name string, u user, sealed string) (err error) {
+	if !u.NoPassword {
+		if u.Bcrypt, u.SCRAM, err = unseal(sealed); err != nil {
+			return err
+		}
+	}
+	e.settings.Revision++
+	u.PasswordRevision = e.Revision()
+	e.putUser(name, u)
+	return nil
+}
+
+func (e edit) deleteUser(name string) error {
+	if e.Enabled() && name == Root {
+		return rpctypes.ErrGRPCInvalidAuthMgmt
+	}
+	if e.users[name] == nil {
+		return rpctypes.ErrGRPCUserNotFound
+	}
+	e.settings.Revision++
+	delete(e.users, name)
+	e.w.Delete(userPrefix + name)
+	return nil
+}
+
+func (e edit) grantRole(userName, roleName string) error {
+	u := e.users[userName]
+	if u == nil {
+		return rpctypes.ErrGRPCUserNotFound
+	}
+	if roleName != Root && e.roles[roleName] == nil {
+		return rpctypes.ErrGRPCRoleNotFound
+	}
+	if i, held := slices.BinarySearch(u.Roles, roleName); !held {
+		granted := *u
+		granted.Roles = slices.Insert(slices.Clone(u.Roles), i, roleName)
+		e.settings.Revision++
+		e.putUser(userName, granted)
+	}
+	return nil
+}
+
+func (e edit) revokeRole(userName, roleName string) error {
+	switch u := e.users[userName]; {
+	case e.Enabled() && userName == Root && roleName == Root:
+		return rpctypes.ErrGRPCInvalidAuthMgmt
+	case u == nil:
+		return rpctypes.ErrGRPCUserNotFound
+	case !u.hasRole(roleName):
+		return rpctypes.ErrGRPCRoleNotGranted
+	}
+	e.settings.Revision++
+	e.takeRole(userName, roleName)
+	return nil
+}
+
+func (e edit) takeRole(userName, roleName string) {
+	u := *e.users[userName]
+	u.Roles = slices.DeleteFunc(slices.Clone(u.Roles), func(r string) bool { return r == roleName })
+	e.putUser(userName, u)
+}
+
+func (e edit) addRole(name string) error {
+	if name == "" {
+		return rpctypes.ErrGRPCRoleEmpty
+	}
+	if e.roles[name] != nil {
+		return rpctypes.ErrGRPCRoleAlreadyExist
+	}
+	e.putRole(name, nil)
+	return nil
+}
+
+func (e edit) deleteRole(name string) error {
+	if e.Enabled() && name == Root {
+		return rpctypes.ErrGRPCInvalidAuthMgmt
+	}
+	if e.roles[name] == nil {
+		return rpctypes.ErrGRPCRoleNotFound
+	}
+	e.settings.Revision++
+	delete(e.roles, name)
+	e.w.Delete(rolePrefix + name)
+	for _, holder := range e.holders(name) {
+		e.takeRole(holder, name)
+	}
+	return nil
+}
+
+func (e edit) grantPermission(r *pb.AuthRoleGrantPermissionRequest) error {
+	if r.Perm == nil {
+		return rpctypes.ErrGRPCPermissionNotGiven
+	}
+	p := permission{r.Perm.PermType, bytes.Clone(r.Perm.Key), bytes.Clone(r.Perm.RangeEnd)}
+	if s := newSpan(p.Key, p.RangeEnd); len(p.Key) == 0 || s.end != nil && bytes.Compare(s.start, s.end) >= 0 {
+		return rpctypes.ErrGRPCInvalidAuthMgmt
+	}
+	old := e.roles[r.Name]
+	if old == nil {
+		return rpctypes.ErrGRPCRoleNotFound
+	}
+	permissions := slices.Clone(old.Permissions)
+	if i := old.find(p.Key, p.RangeEnd); i >= 0 {
+		permissions[i] = p
+	} else {
+		permissions = append(permissions, p)
+		slices.SortStableFunc(permissions, func(a, b permission) int { return bytes.Compare(a.Key, b.Key) })
+	}
+	e.putRole(r.Name, permissions)
+	return nil
+}
+
+func (e edit) revokePermission(r *pb.AuthRoleRevokePermissionRequest) error {
+	old := e.roles[r.Role]
+	if old == nil {
+		return rpctypes.ErrGRPCRoleNotFound
+	}
+	i := old.find(r.Key, r.RangeEnd)
+	if i < 0 {
+		return rpctypes.ErrGRPCPermissionNotGranted
+	}
+	e.putRole(r.Role, slices.Delete(slices.Clone(old.Permissions), i, i+1))
+	return nil
+}
+
+// find returns the position of the permission on exactly this range, or -1.
+func (r *role) find(key, rangeEnd []byte) int {
+	return slices.IndexFunc(r.Permissions, func(p permission) bool {
+		return bytes.Equal(p.Key, key) && bytes.Equal(p.RangeEnd, rangeEnd)
+	})
+}
+
+// holders names the users who hold a role, in order.
+func (s *State) holders(roleName string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.users)), func(name string) bool {
+		return !s.users[name].hasRole(roleName)
+	})
+}
+
+func (e edit) putUser(name string, u user) {
+	e.derivePermissions(&u)
+	e.users[name] = &u
+	e.store(userPrefix+name, u)
+}
+
+func (e edit) putRole(name string, permissions []permission) {
+	e.settings.Revision++
+	e.roles[name] = &role{permissions}
+	e.store(rolePrefix+name, e.roles[name])
+	for _, holder := range e.holders(name) {
+		u := *e.users[holder]
+		e.derivePermissions(&u)
+		e.users[holder] = &u
+	}
+}
+
+func (e edit) store(name string, record any) {
+	value, err := json.Marshal(record)
+	if err != nil {
+		panic(fmt.Sprintf("encode auth record %q: %v", name, err)) // plain data always encodes
+	}
+	e.w.Set(name, value)
+}

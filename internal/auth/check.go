@@ -1,0 +1,138 @@
+package auth
+
+import (
+	"bytes"
+	"slices"
+	"sort"
+
+	"go.etcd.io/etcd/api/v3/authpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+)
+
+// CheckSignedIn refuses a caller with no identity. Like all checks, it passes
+// everyone while auth is off.
+func (s *State) CheckSignedIn(who Identity) error {
+	if s.Enabled() && who.User == "" {
+		return rpctypes.ErrGRPCUserEmpty
+	}
+	return nil
+}
+
+// CheckAdmin refuses a caller who lacks the root role.
+func (s *State) CheckAdmin(who Identity) error {
+	if err := s.CheckSignedIn(who); err != nil || !s.Enabled() {
+		return err
+	}
+	switch u := s.users[who.User]; {
+	case u == nil:
+		return rpctypes.ErrGRPCUserNotFound
+	case !u.hasRole(Root):
+		return rpctypes.ErrGRPCPermissionDenied
+	case who.Revision != 0 && who.Revision < u.PasswordRevision:
+		// A JWT from before the password changed must not keep its power.
+		return rpctypes.ErrGRPCAuthOldRevision
+	}
+	return nil
+}
+
+// CheckRead refuses a caller who may not read every key of a range, given as
+// in etcd's requests.
+func (s *State) CheckRead(who Identity, key, rangeEnd []byte) error {
+	return s.checkKeys(who, authpb.Permission_READ, key, rangeEnd)
+}
+
+// CheckWrite refuses a caller who may not write every key of a range.
+func (s *State) CheckWrite(who Identity, key, rangeEnd []byte) error {
+	return s.checkKeys(who, authpb.Permission_WRITE, key, rangeEnd)
+}
+
+func (s *State) checkKeys(who Identity, access authpb.Permission_Type, key, rangeEnd []byte) error {
+	if err := s.CheckSignedIn(who); err != nil || !s.Enabled() {
+		return err
+	}
+	if who.Revision != 0 && who.Revision < s.Revision() {
+		return rpctypes.ErrGRPCAuthOldRevision
+	}
+	u := s.users[who.User]
+	if u == nil {
+		return rpctypes.ErrGRPCPermissionDenied
+	}
+	granted := u.readable
+	if access == authpb.Permission_WRITE {
+		granted = u.writable
+	}
+	if !u.hasRole(Root) && !granted.cover(key, rangeEnd) {
+		return rpctypes.ErrGRPCPermissionDenied
+	}
+	return nil
+}
+
+// derivePermissions fills in what u may read and write, from its roles.
+func (s *State) derivePermissions(u *user) {
+	var readable, writable spans
+	for _, name := range u.Roles {
+		r := s.roles[name]
+		if r == nil {
+			continue // root is granted without being created
+		}
+		for _, p := range r.Permissions {
+			if p.Type == authpb.Permission_READ || p.Type == authpb.Permission_READWRITE {
+				readable = append(readable, newSpan(p.Key, p.RangeEnd))
+			}
+			if p.Type == authpb.Permission_WRITE || p.Type == authpb.Permission_READWRITE {
+				writable = append(writable, newSpan(p.Key, p.RangeEnd))
+			}
+		}
+	}
+	u.readable, u.writable = readable.merged(), writable.merged()
+}
+
+// A span is the keys in [start, end). A nil end has no bound.
+type span struct{ start, end []byte }
+
+func newSpan(key, rangeEnd []byte) span {
+	switch {
+	case len(rangeEnd) == 0:
+		return span{key, append(slices.Clip(key), 0)}
+	case isOpenEnded(rangeEnd):
+		return span{key, nil}
+	}
+	return span{key, rangeEnd}
+}
+
+func isOpenEnded(rangeEnd []byte) bool { return len(rangeEnd) == 1 && rangeEnd[0] == 0 }
+
+// reaches reports whether the span ends at or after key.
+func (s span) reaches(key []byte) bool { return s.end == nil || bytes.Compare(key, s.end) <= 0 }
+
+type spans []span
+
+// merged sorts the spans and joins those that overlap or touch.
+func (all spans) merged() spans {
+	slices.SortFunc(all, func(a, b span) int { return bytes.Compare(a.start, b.start) })
+	var out spans
+	for _, next := range all {
+		last := len(out) - 1
+		switch {
+		case last < 0 || !out[last].reaches(next.start):
+			out = append(out, next)
+		case next.end == nil || !out[last].reaches(next.end):
+			out[last].end = next.end
+		}
+	}
+	return out
+}
+
+// cover reports whether merged spans hold the whole of a requested range.
+func (all spans) cover(key, rangeEnd []byte) bool {
+	i := sort.Search(len(all), func(i int) bool { return bytes.Compare(all[i].start, key) > 0 }) - 1
+	switch {
+	case i < 0:
+		return false
+	case all[i].end == nil:
+		return true
+	case isOpenEnded(rangeEnd):
+		return false
+	}
+	return bytes.Compare(key, all[i].end) < 0 && all[i].reaches(rangeEnd)
+}

@@ -1,0 +1,171 @@
+// Package auth holds users, roles and key permissions, and the credentials
+// that prove who a caller is.
+//
+// State is the replicated part. It is an immutable value, so readers share it
+// without locks, and Apply is deterministic, so every member computes the same
+// successor. Whatever is slow, random or reads a clock stays outside Apply:
+// passwords are hashed before a request is proposed (Seal), and tokens are
+// signed and checked by each member on its own (Tokens).
+package auth
+
+import (
+	"encoding/json"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.etcd.io/etcd/api/v3/authpb"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+)
+
+// Root names both the user and the role that may do everything.
+const Root = "root"
+
+// The names of stored records. Their values are JSON, which lets later
+// releases add fields.
+const (
+	settingsRecord = "settings"
+	userPrefix     = "user/"
+	rolePrefix     = "role/"
+)
+
+// Identity is who a request runs as. The zero value is nobody.
+type Identity struct {
+	User string
+	// Revision is the auth revision that a JWT was issued at, and otherwise 0.
+	Revision uint64
+}
+
+// State is the users, roles and settings at one point of the log.
+type State struct {
+	settings settings
+	users    map[string]*user
+	roles    map[string]*role
+}
+
+type settings struct {
+	Enabled bool `json:"enabled"`
+	// Revision counts changes to users and roles, from 1.
+	Revision uint64 `json:"revision"`
+	// TokenKey signs simple tokens. It is set by the first sign-in and
+	// dropped when auth is disabled.
+	TokenKey string `json:"tokenKey,omitempty"`
+}
+
+type user struct {
+	Roles      []string `json:"roles,omitempty"` // sorted
+	NoPassword bool     `json:"noPassword,omitempty"`
+	Bcrypt     []byte   `json:"bcrypt,omitempty"`
+	SCRAM      string   `json:"scram,omitempty"`
+	// PasswordRevision is the auth revision that set the password. Simple
+	// tokens are tied to it, which is how a new password revokes them.
+	PasswordRevision uint64 `json:"passwordRevision"`
+
+	// The union of the roles' permissions. Derived, not stored.
+	readable, writable spans
+}
+
+func (u *user) hasRole(name string) bool {
+	_, found := slices.BinarySearch(u.Roles, name)
+	return found
+}
+
+type role struct {
+	Permissions []permission `json:"permissions,omitempty"` // sorted by key
+}
+
+type permission struct {
+	Type     authpb.Permission_Type `json:"type"`
+	Key      []byte                 `json:"key"`
+	RangeEnd []byte                 `json:"rangeEnd,omitempty"`
+}
+
+// Load rebuilds a State from the records that Apply wrote. No records give
+// the state of a new cluster.
+func Load(records iter.Seq2[string, []byte]) (*State, error) {
+	s := &State{
+		settings: settings{Revision: 1},
+		users:    map[string]*user{},
+		roles:    map[string]*role{},
+	}
+	for name, value := range records {
+		var target any
+		if userName, ok := strings.CutPrefix(name, userPrefix); ok {
+			s.users[userName] = &user{}
+			target = s.users[userName]
+		} else if roleName, ok := strings.CutPrefix(name, rolePrefix); ok {
+			s.roles[roleName] = &role{}
+			target = s.roles[roleName]
+		} else if name == settingsRecord {
+			target = &s.settings
+		} else {
+			return nil, fmt.Errorf("unknown auth record %q", name)
+		}
+		if err := json.Unmarshal(value, target); err != nil {
+			return nil, fmt.Errorf("auth record %q: %w", name, err)
+		}
+	}
+	for _, u := range s.users {
+		s.derivePermissions(u)
+	}
+	return s, nil
+}
+
+// Enabled reports whether requests need an identity.
+func (s *State) Enabled() bool { return s.settings.Enabled }
+
+// Revision counts the changes to users and roles.
+func (s *State) Revision() uint64 { return s.settings.Revision }
+
+// UserGet lists a user's roles. Users may read themselves.
+func (s *State) UserGet(who Identity, name string) (*pb.AuthUserGetResponse, error) {
+	if err := s.CheckAdmin(who); err != nil && (who.User == "" || who.User != name) {
+		return nil, err
+	}
+	u := s.users[name]
+	if u == nil {
+		return nil, rpctypes.ErrGRPCUserNotFound
+	}
+	return &pb.AuthUserGetResponse{Roles: slices.Clone(u.Roles)}, nil
+}
+
+// UserList names all users, in order.
+func (s *State) UserList(who Identity) (*pb.AuthUserListResponse, error) {
+	if err := s.CheckAdmin(who); err != nil {
+		return nil, err
+	}
+	return &pb.AuthUserListResponse{Users: slices.Sorted(maps.Keys(s.users))}, nil
+}
+
+// RoleGet lists a role's permissions. Users may read the roles that they hold.
+func (s *State) RoleGet(who Identity, name string) (*pb.AuthRoleGetResponse, error) {
+	if err := s.CheckAdmin(who); err != nil {
+		if u := s.users[who.User]; u == nil || !u.hasRole(name) {
+			return nil, err
+		}
+	}
+	r := s.roles[name]
+	if r == nil {
+		return nil, rpctypes.ErrGRPCRoleNotFound
+	}
+	granted := r.Permissions
+	if name == Root {
+		granted = []permission{{Type: authpb.Permission_READWRITE, RangeEnd: []byte{0}}}
+	}
+	resp := &pb.AuthRoleGetResponse{}
+	for _, p := range granted {
+		resp.Perm = append(resp.Perm, &authpb.Permission{PermType: p.Type, Key: p.Key, RangeEnd: p.RangeEnd})
+	}
+	return resp, nil
+}
+
+// RoleList names all roles, in order.
+func (s *State) RoleList(who Identity) (*pb.AuthRoleListResponse, error) {
+	if err := s.CheckAdmin(who); err != nil {
+		return nil, err
+	}
+	return &pb.AuthRoleListResponse{Roles: slices.Sorted(maps.Keys(s.roles))}, nil
+}
