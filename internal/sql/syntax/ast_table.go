@@ -1,0 +1,233 @@
+package syntax
+
+// Definition is a statement that defines, removes or maintains objects.
+type Definition interface {
+	Statement
+	// Tag returns the command tag, such as "CREATE TABLE".
+	Tag() string
+}
+
+// OnCommit says what each commit does to a temporary table.
+type OnCommit uint8
+
+// The ON COMMIT clauses. The numbers are stored.
+const (
+	PreserveRows OnCommit = iota
+	DeleteRows
+	DropTable
+)
+
+// CreateTable is CREATE TABLE.
+type CreateTable struct {
+	Position
+	Name                             Name
+	Temporary, Unlogged, IfNotExists bool
+	Elements                         []TableElement
+	Options                          []Option
+	OnCommit                         OnCommit
+}
+
+// TableElement is a [*ColumnDef], a [*Constraint] or a [*Like].
+type TableElement interface {
+	Node
+	tableElement()
+}
+
+// ColumnDef defines a column.
+type ColumnDef struct {
+	Ident
+	Type      *TypeName
+	Collation *Name
+	Default   Expr
+	Generated Expr
+	Stored    bool
+	Identity  *IdentityDef
+	// Constraints are as if written for the table: each names the column.
+	Constraints []*Constraint
+}
+
+// IdentityDef is GENERATED ... AS IDENTITY.
+type IdentityDef struct {
+	Always  bool
+	Options SequenceOptions
+}
+
+// Like is LIKE source in CREATE TABLE.
+type Like struct {
+	Position
+	Source Name
+	// Including tells for "defaults", "indexes" and so on whether they are copied.
+	Including map[string]bool
+}
+
+// ConstraintKind tells the kinds of [Constraint] apart.
+type ConstraintKind uint8
+
+// The kinds of constraint.
+const (
+	NotNull ConstraintKind = iota
+	Check
+	PrimaryKey
+	Unique
+	ForeignKey
+)
+
+// Action is what a foreign key does when its parent goes or changes, as
+// pg_constraint spells it.
+type Action byte
+
+// The actions of a foreign key.
+const (
+	NoAction   Action = 'a'
+	Restrict   Action = 'r'
+	Cascade    Action = 'c'
+	SetNull    Action = 'n'
+	SetDefault Action = 'd'
+)
+
+// Constraint defines a constraint.
+type Constraint struct {
+	Position
+	Kind    ConstraintKind
+	Name    string
+	Columns []Ident
+	Check   Expr
+
+	Include          []Ident
+	NullsNotDistinct bool
+	UsingIndex       string
+	Options          []Option
+
+	Parent             Name
+	ParentColumns      []Ident
+	MatchFull          bool
+	OnDelete, OnUpdate Action
+	SetColumns         []Ident
+
+	Deferrable, InitiallyDeferred, NotValid bool
+}
+
+// CreateTableAs is CREATE TABLE AS, SELECT INTO or CREATE MATERIALIZED VIEW.
+type CreateTableAs struct {
+	CreateTable
+	Columns              []string
+	Query                *Query
+	Materialized, NoData bool
+}
+
+// CreateIndex is CREATE INDEX.
+type CreateIndex struct {
+	Position
+	Name                                                string
+	Table                                               Name
+	Unique, Concurrently, IfNotExists, NullsNotDistinct bool
+	Method                                              string
+	Keys                                                []IndexKey
+	Include                                             []Ident
+	Options                                             []Option
+	Where                                               Expr
+}
+
+// AlterTable is ALTER TABLE, or ALTER of another kind of relation, with a list
+// of changes.
+type AlterTable struct {
+	Position
+	Kind     ObjectKind
+	Name     Name
+	IfExists bool
+	Changes  []*Change
+}
+
+// ChangeKind tells the kinds of [Change] apart.
+type ChangeKind uint8
+
+// The changes, each with the fields of [Change] that it sets. Those about a
+// column, a constraint or a trigger also set Name.
+const (
+	AddColumn        ChangeKind = iota // Column, Optional
+	DropColumn                         // Optional, Cascade
+	SetColumnType                      // Type, Expr (USING)
+	SetColumnDefault                   // Expr, nil to drop it
+	SetNotNull
+	DropNotNull
+	SetExpression  // Expr, nil to drop it; Optional
+	AddIdentity    // Identity
+	SetIdentity    // Identity, SetGenerated
+	DropIdentity   // Optional
+	TuneColumn     // statistics or storage settings, which mean nothing here
+	AddConstraint  // Constraint
+	DropConstraint // Optional, Cascade
+	ValidateConstraint
+	AlterConstraint // Constraint, for its deferral
+	SetOwner
+	SetOptions   // Options
+	ResetOptions // Options
+	SetLogged    // On
+	SetTrigger   // On; Name is empty for all
+	TuneTable    // clustering or replica identity, which mean nothing here
+)
+
+// Change is one change to a relation or a domain.
+type Change struct {
+	Position
+	Kind         ChangeKind
+	Name         string
+	Column       *ColumnDef
+	Constraint   *Constraint
+	Type         *TypeName
+	Expr         Expr
+	Identity     *IdentityDef
+	Options      []Option
+	Optional     bool // IF EXISTS or IF NOT EXISTS
+	Cascade      bool
+	SetGenerated bool
+	On           bool
+}
+
+// Truncate is TRUNCATE.
+type Truncate struct {
+	Position
+	Tables                   []Name
+	RestartIdentity, Cascade bool
+}
+
+// LockTable is LOCK TABLE.
+type LockTable struct {
+	Position
+	Tables []Name
+	Mode   string // such as "share row exclusive"
+	NoWait bool
+}
+
+// Maintain is "VACUUM", "ANALYZE", "REINDEX" or "CHECKPOINT".
+type Maintain struct {
+	Position
+	Command   string
+	Analyze   bool
+	Relations []Name
+}
+
+func (*ColumnDef) tableElement()  {}
+func (*Constraint) tableElement() {}
+func (*Like) tableElement()       {}
+
+func (*CreateTable) Tag() string  { return "CREATE TABLE" }
+func (*CreateIndex) Tag() string  { return "CREATE INDEX" }
+func (s *AlterTable) Tag() string { return "ALTER " + string(s.Kind) }
+func (*Truncate) Tag() string     { return "TRUNCATE TABLE" }
+func (*LockTable) Tag() string    { return "LOCK TABLE" }
+func (s *Maintain) Tag() string   { return s.Command }
+
+func (s *CreateTableAs) Tag() string {
+	if s.Materialized {
+		return "CREATE MATERIALIZED VIEW"
+	}
+	return "CREATE TABLE AS"
+}
+
+func (*CreateTable) statement() {}
+func (*CreateIndex) statement() {}
+func (*AlterTable) statement()  {}
+func (*Truncate) statement()    {}
+func (*LockTable) statement()   {}
+func (*Maintain) statement()    {}
