@@ -1,0 +1,168 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+)
+
+// A Listener is a bound port. It yields raw connections, and whoever serves it
+// runs the TLS handshake.
+type Listener struct {
+	net.Listener
+	Endpoint Endpoint
+	// TLS is nil on a plain port. If it asks for certificates, it has verified
+	// the PeerCertificates of every connection that completes its handshake.
+	TLS *tls.Config
+}
+
+// Loopback reports whether only this machine can connect.
+func (l Listener) Loopback() bool {
+	addr, isTCP := l.Addr().(*net.TCPAddr)
+	return !isTCP || addr.IP.IsLoopback()
+}
+
+// Listeners are all the ports of a member.
+type Listeners struct {
+	Client, ClientHTTP, Metrics, Peer, SQL []Listener
+
+	peerTLS *tlsSide
+}
+
+// DialPeer connects to another member's peer URL, with TLS if that asks for it.
+func (l *Listeners) DialPeer(ctx context.Context, url string) (net.Conn, error) {
+	e, err := ParseEndpoint(url)
+	if err != nil {
+		return nil, err
+	}
+	if !e.Secure() {
+		return new(net.Dialer).DialContext(ctx, e.Network, e.Address)
+	}
+	dialer := tls.Dialer{Config: l.peerTLS.dialConfig(cmp.Or(e.Host(), "localhost"))}
+	return dialer.DialContext(ctx, e.Network, e.Address)
+}
+
+// Close closes every port that is still open.
+func (l *Listeners) Close() {
+	for _, listener := range slices.Concat(l.Client, l.ClientHTTP, l.Metrics, l.Peer, l.SQL) {
+		_ = listener.Close() // whoever served it may have closed it already
+	}
+}
+
+// Listen loads the certificates and binds every port of a resolved Config, or
+// none. It writes the real ports into the listen URLs, and fills in the
+// advertised URLs that were left to their default.
+func (c *Config) Listen() (_ *Listeners, err error) {
+	all := &Listeners{}
+	defer func() {
+		if err != nil {
+			all.Close()
+		}
+	}()
+	client, err := c.newTLSSide(c.ClientTLS, "", slices.Concat(c.ListenClientURLs, c.ListenClientHTTPURLs))
+	if err != nil {
+		return nil, err
+	}
+	peer, err := c.newTLSSide(c.PeerTLS, "peer-", c.ListenPeerURLs)
+	if err != nil {
+		return nil, err
+	}
+	peer.checksAddress = !c.PeerTLS.SkipClientSANCheck
+	all.peerTLS = peer
+
+	for _, kind := range []struct {
+		flag       string
+		urls       *[]string
+		side       *tlsSide
+		bound      *[]Listener
+		advertised *[]string
+	}{
+		{"listen-peer-urls", &c.ListenPeerURLs, peer, &all.Peer, &c.AdvertisePeerURLs},
+		{"listen-client-urls", &c.ListenClientURLs, client, &all.Client, &c.AdvertiseClientURLs},
+		{"listen-client-http-urls", &c.ListenClientHTTPURLs, client, &all.ClientHTTP, new([]string)},
+		{"listen-metrics-urls", &c.ListenMetricsURLs, client, &all.Metrics, new([]string)},
+		{"listen-sql-urls", &c.ListenSQLURLs, client, &all.SQL, &c.AdvertiseSQLURLs},
+	} {
+		var actual, advertised []string
+		for _, raw := range *kind.urls {
+			l, err := c.bind(raw, kind.side)
+			if err != nil {
+				return nil, fmt.Errorf("--%s %s: %w", kind.flag, raw, err)
+			}
+			*kind.bound = append(*kind.bound, l)
+			actual = append(actual, l.Endpoint.String())
+			advertised = append(advertised, l.Endpoint.advertised())
+		}
+		*kind.urls = actual
+		if len(*kind.advertised) == 0 {
+			*kind.advertised = advertised
+		}
+	}
+	if len(c.AdvertisePeerURLs) == 0 {
+		c.AdvertisePeerURLs = []string{defaultPeerURL} // a member's id is made from its peer URLs
+	}
+	c.warnOfPlainPorts(all)
+	return all, nil
+}
+
+func (c *Config) bind(raw string, side *tlsSide) (Listener, error) {
+	e, err := parseEndpoint(raw, slices.Concat(httpSchemes, sqlSchemes))
+	if err != nil {
+		return Listener{}, err
+	}
+	l := Listener{Endpoint: e}
+	// A SQL URL does not say whether to use TLS. It does whenever etcd's API can.
+	if e.Secure() || slices.Contains(sqlSchemes, e.Scheme) && side.hasCertificate() {
+		if l.TLS, err = side.serverConfig(); err != nil {
+			return Listener{}, err
+		}
+	}
+	if e.Network == "unix" {
+		removeStaleSocket(e.Address)
+	}
+	if l.Listener, err = net.Listen(e.Network, e.Address); err != nil {
+		return Listener{}, err
+	}
+	if addr, isTCP := l.Addr().(*net.TCPAddr); isTCP {
+		host := e.Host()
+		l.Endpoint.Address = net.JoinHostPort(host, strconv.Itoa(addr.Port))
+		if host != "" && host != "localhost" && net.ParseIP(host) == nil {
+			c.Logger.Warn("a listen URL has a host name, which is resolved only at start", "url", raw, "address", addr.String())
+		}
+	}
+	return l, nil
+}
+
+// removeStaleSocket clears the way after a crash. It leaves other kinds of
+// file, and sockets that are in use, for net.Listen to report.
+func removeStaleSocket(path string) {
+	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeSocket {
+		return
+	}
+	conn, err := net.Dial("unix", path)
+	if err == nil {
+		conn.Close()
+	} else if errors.Is(err, syscall.ECONNREFUSED) {
+		os.Remove(path)
+	}
+}
+
+func (c *Config) warnOfPlainPorts(all *Listeners) {
+	warn := func(listeners []Listener, rules TLS) {
+		for _, l := range listeners {
+			if l.TLS == nil && (rules.CertFile != "" || rules.Auto || rules.ClientCertAuth) {
+				c.Logger.Warn("TLS is configured, but this URL's scheme does not use it", "url", l.Endpoint.String())
+			}
+		}
+	}
+	warn(slices.Concat(all.Client, all.ClientHTTP), c.ClientTLS)
+	warn(all.Peer, c.PeerTLS)
+}
