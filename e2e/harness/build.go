@@ -1,0 +1,84 @@
+// Package harness runs Quorate and real etcd as processes on loopback, for
+// tests and benchmarks. It needs Linux.
+//
+// Both are built from source on first use: Quorate from the enclosing module,
+// and etcd from the version that this module's go.mod names. Every process
+// dies with the program that started it.
+package harness
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Kind is a server that the harness can run.
+type Kind string
+
+// The two servers.
+const (
+	Quorate Kind = "quorate"
+	Etcd    Kind = "etcd"
+)
+
+// Root is the directory of the e2e module.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Dir(filepath.Dir(file))
+}
+
+var binaries = map[Kind]func() (string, error){
+	Quorate: sync.OnceValues(func() (string, error) { return build(Quorate, filepath.Dir(Root()), "./cmd/quorate") }),
+	Etcd:    sync.OnceValues(func() (string, error) { return build(Etcd, Root(), "go.etcd.io/etcd/server/v3") }),
+}
+
+// Binary returns the path of the server's program, which is up to date.
+func (k Kind) Binary() (string, error) { return binaries[k]() }
+
+func build(kind Kind, dir, pkg string) (string, error) {
+	return install(string(kind), func(path string) *exec.Cmd {
+		cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, pkg)
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
+		return cmd
+	})
+}
+
+// Conda returns the bin directory of some conda-forge packages, and installs
+// them under name with micromamba if they are not there yet.
+func Conda(name string, packages ...string) (string, error) {
+	prefix, err := install(name, func(path string) *exec.Cmd {
+		if _, err := os.Stat(filepath.Join(path, "bin")); err == nil {
+			return nil
+		}
+		return exec.Command("micromamba", append([]string{"create", "-q", "-y", "-p", path, "-c", "conda-forge"}, packages...)...)
+	})
+	return filepath.Join(prefix, "bin"), err
+}
+
+// install runs the command, if any, that makes .bin/name. Test packages run
+// side by side, so it holds a lock meanwhile.
+func install(name string, command func(path string) *exec.Cmd) (string, error) {
+	path := filepath.Join(Root(), ".bin", name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return "", err
+	}
+	lock, err := os.Create(path + ".lock")
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
+		return "", err
+	}
+	if cmd := command(path); cmd != nil {
+		if output, err := cmd.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("%s: %w\n%s", cmd, err, output)
+		}
+	}
+	return path, nil
+}
