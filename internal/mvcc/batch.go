@@ -1,0 +1,241 @@
+package mvcc
+
+import (
+	"bytes"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+// Batch gathers the writes of any number of revisions, and reads through them. Writes go to the
+// revision after Revision(), until FinishRevision. The keys and values given to it must not change.
+//
+// A write cannot be taken back, since it reaches the cache at once: check first. After an error
+// the store is of no further use.
+type Batch struct {
+	Reader
+	db      *database
+	pending *pebble.Batch
+
+	// open holds the changes of the unfinished revision, and blocks those of finished ones.
+	open   [spaceCount][]Change
+	blocks [spaceCount]openBlock
+	events []Event
+	// openDeletes is whether the unfinished revision has deleted from Keys.
+	openDeletes bool
+	// growth is the change in the number of keys in each block of db.counts.
+	growth map[int]int
+	// foldedTo is where Fold left off in the oldest published stage.
+	foldedTo []byte
+
+	key, value []byte // scratch
+}
+
+type openBlock struct {
+	data wire.Writer
+	last Revision
+}
+
+// Bytes is the size of the batch so far.
+func (b *Batch) Bytes() int { return b.pending.Len() }
+
+// Put sets a key of Keys, given its latest record.
+func (b *Batch) Put(key []byte, old Record, value []byte, lease int64) {
+	record := Record{Create: old.Create, Mod: b.revision + 1, Version: old.Version + 1, Lease: lease, Value: value}
+	if !old.Exists() {
+		record.Create = record.Mod
+	}
+	b.changeKey(key, old, record)
+}
+
+// Delete removes an existing key of Keys, given its latest record.
+func (b *Batch) Delete(key []byte, old Record) { b.changeKey(key, old, Record{}) }
+
+func (b *Batch) changeKey(key []byte, old, record Record) {
+	revision := b.revision + 1
+	event := Event{Key: key, Record: record, Deleted: !record.Exists(), Previous: old}
+	event.Record.Mod = revision
+
+	// etcd lets a transaction change a key twice. Both changes are events, and both follow the
+	// record from before the revision.
+	earlier := -1
+	if old.Mod == revision || !old.Exists() && b.openDeletes {
+		for i, c := range b.open[Keys] {
+			if bytes.Equal(c.Key, key) {
+				earlier = i
+			}
+		}
+	}
+	if earlier >= 0 {
+		event.Previous = b.events[len(b.events)-len(b.open[Keys])+earlier].Previous
+		if old.Exists() {
+			b.open[Keys][earlier].superseded = appendRecord(nil, Keys, old)
+		}
+	}
+
+	change := b.write(Keys, key, old, record, revision)
+	change.repeats = earlier >= 0
+	b.openDeletes = b.openDeletes || change.Deleted
+	b.cache.write(b.key, b.value, revision)
+	b.open[Keys] = append(b.open[Keys], change)
+	b.events = append(b.events, event)
+	if growth := change.growth(); growth != 0 {
+		b.growth[b.db.counts.find(key)] += growth
+	}
+}
+
+// WriteRows applies writes to Tables. A revision may write a key only once.
+func (b *Batch) WriteRows(writes Writes) error {
+	revision := b.revision + 1
+	in := wire.NewReader(writes)
+	for in.More() {
+		w := readWrite(in)
+		if err := b.foldKey(w.Key, len(b.published)); err != nil {
+			return err
+		}
+		stored, err := b.getStored(Tables, w.Key)
+		if err != nil {
+			return err
+		}
+		old, err := decodeRecord(Tables, stored)
+		if err != nil {
+			return err
+		}
+		if old.Exists() || !w.Delete {
+			b.open[Tables] = append(b.open[Tables], b.write(Tables, w.Key, old, w.record(revision), revision))
+			b.cache.write(b.key, b.value, revision)
+		}
+	}
+	return in.Finish()
+}
+
+// write replaces old with record, and leaves the latest key and stored record in b.key and b.value.
+func (b *Batch) write(space Space, key []byte, old, record Record, revision Revision) Change {
+	change := Change{Revision: revision, Key: key, Deleted: !record.Exists()}
+	if old.Exists() {
+		b.value = appendRecord(b.value[:0], space, old)
+		change.replacedBytes = len(b.value)
+		if old.Mod != revision {
+			b.key = pastKey(b.key[:0], space, key, revision)
+			b.set(b.key, b.value)
+		}
+	}
+	b.key, b.value = rangeKey(b.key[:0], latestRange+byte(space), key), b.value[:0]
+	if change.Deleted {
+		must(b.pending.DeleteSized(b.key, uint32(change.replacedBytes), nil))
+	} else {
+		b.value = appendRecord(b.value, space, record)
+		b.set(b.key, b.value)
+	}
+	return change
+}
+
+// Changed reports whether the unfinished revision has changed anything.
+func (b *Batch) Changed() bool { return len(b.open[Keys]) > 0 || len(b.open[Tables]) > 0 }
+
+// FinishRevision ends the open revision, if it changed anything, and gives it its time.
+func (b *Batch) FinishRevision(time int64) {
+	if !b.Changed() {
+		return
+	}
+	b.revision++
+	b.openDeletes = false
+	if len(b.open[Keys]) > 0 {
+		b.keyChanges++
+	}
+	for space := range spaceCount {
+		block := &b.blocks[space]
+		for i := range b.open[space] {
+			b.open[space][i].Time = time
+			b.open[space][i].append(&block.data, i == 0)
+			block.last = b.revision
+		}
+		clear(b.open[space])
+		b.open[space] = b.open[space][:0]
+		if len(block.data) >= maxBlockBytes {
+			b.closeBlock(space)
+		}
+	}
+}
+
+func (b *Batch) closeBlock(space Space) {
+	if block := &b.blocks[space]; len(block.data) > 0 {
+		b.set(blockKey(space, block.last, 0), block.data)
+		block.data = block.data[:0]
+	}
+}
+
+// TablesChanged is the Reader's, and sees this batch's revisions too.
+func (b *Batch) TablesChanged(spans []Span, after Revision) (bool, error) {
+	b.closeBlock(Tables)
+	return b.Reader.TablesChanged(spans, after)
+}
+
+// SetHorizon gives up space's history below the given revision.
+func (b *Batch) SetHorizon(space Space, horizon Revision) { b.horizons[space] = horizon }
+
+// DiscardRows removes a span of Tables without a trace. Nobody may read or write it again.
+func (b *Batch) DiscardRows(span Span) { b.deleteSpan(latestRange+byte(Tables), span) }
+
+// SetMeta writes a meta record.
+func (b *Batch) SetMeta(name, value []byte) {
+	b.key = rangeKey(b.key[:0], metaRange, name)
+	b.set(b.key, value)
+}
+
+// DeleteMeta removes a meta record.
+func (b *Batch) DeleteMeta(name []byte) {
+	b.key = rangeKey(b.key[:0], metaRange, name)
+	must(b.pending.Delete(b.key, nil))
+}
+
+func (b *Batch) set(key, value []byte) { must(b.pending.Set(key, value, nil)) }
+
+func (b *Batch) deleteSpan(r byte, span Span) {
+	lower, upper := rangeBounds(r, span)
+	must(b.pending.DeleteRange(lower, upper, nil))
+}
+
+// must is for edits of a Pebble batch, which is only memory: they fail only on misuse.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// Commit makes the batch visible to new views, together with the writer's marker, and empties it
+// for further use. It returns the events of Keys, which are valid until the next write.
+func (b *Batch) Commit(marker []byte) ([]Event, error) {
+	for space := range spaceCount {
+		b.closeBlock(space)
+	}
+	b.marker = marker
+	b.value = b.header.append(b.value[:0])
+	b.set([]byte{headerRange}, b.value)
+	edits, err := b.rebalanceCounts()
+	if err != nil {
+		return nil, err
+	}
+	size := b.Bytes()
+	b.db.unflushedBytes.Add(int64(size))
+	if err := b.pending.Commit(pebble.NoSync); err != nil {
+		return nil, err
+	}
+	b.db.publish(b.header, edits)
+
+	events := b.events
+	b.events = b.events[:0]
+	clear(b.growth)
+	if size > maxKeptBatchBytes {
+		b.events, b.open, b.blocks, b.value = nil, [spaceCount][]Change{}, [spaceCount]openBlock{}, nil
+	}
+	// Pebble may keep a large batch as a memtable, so it is not ours to reset.
+	err = b.pending.Close()
+	b.pending = b.db.pebble.NewIndexedBatch()
+	b.source = b.pending
+	return events, err
+}
+
+// maxKeptBatchBytes is the largest batch whose buffers are kept for the next one.
+const maxKeptBatchBytes = 4 << 20

@@ -1,0 +1,203 @@
+package mvcc
+
+import (
+	"bytes"
+	"encoding/binary"
+	"sort"
+
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+// The changes of a space are stored in blocks, each holding as many revisions as one batch made,
+// so that a write does not pay for a Pebble record of its own. A block's key is its last revision
+// and then a part number, for a revision that spans blocks. Its value is a run of changes:
+//
+//	flags  [revision  time]  key  [bytes replaced]  [record]
+//
+// Revision and time are left out where they repeat those of the change before.
+const (
+	changeOpensRevision = 1 << iota
+	changeDeletes
+	changeReplaces   // the key existed before; it is followed by the size of that record
+	changeSuperseded // the same revision changed the key again, so its record is kept here
+	changeRepeats    // the same revision had changed the key before, and holds its past record
+
+	maxBlockBytes = 64 << 10
+)
+
+// Change is one key's change in one revision.
+type Change struct {
+	Revision Revision
+	// Time is the revision's, in microseconds since 1970.
+	Time    int64
+	Key     []byte
+	Deleted bool
+
+	replacedBytes int // 0 if the key was absent
+	repeats       bool
+	superseded    []byte
+}
+
+// growth is what the change did to the number of keys.
+func (c *Change) growth() int {
+	switch {
+	case c.Deleted:
+		return -1
+	case c.replacedBytes == 0:
+		return 1
+	}
+	return 0
+}
+
+func blockKey(space Space, last Revision, part uint64) []byte {
+	key := append(make([]byte, 0, 17), changesRange+byte(space))
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(key, uint64(last)), part)
+}
+
+func (c *Change) append(w *wire.Writer, opensRevision bool) {
+	flagIf := func(set bool, flag byte) byte {
+		if set {
+			return flag
+		}
+		return 0
+	}
+	w.Byte(flagIf(opensRevision, changeOpensRevision) | flagIf(c.Deleted, changeDeletes) |
+		flagIf(c.replacedBytes > 0, changeReplaces) | flagIf(c.superseded != nil, changeSuperseded) |
+		flagIf(c.repeats, changeRepeats))
+	if opensRevision {
+		w.Uint(uint64(c.Revision))
+		w.Int(c.Time)
+	}
+	w.Bytes(c.Key)
+	if c.replacedBytes > 0 {
+		w.Count(c.replacedBytes)
+	}
+	if c.superseded != nil {
+		w.Bytes(c.superseded)
+	}
+}
+
+// read replaces c, which holds the change before, with the next one.
+func (c *Change) read(in *wire.Reader) {
+	flags := in.Byte()
+	if flags&changeOpensRevision != 0 {
+		c.Revision, c.Time = Revision(in.Uint()), in.Int()
+	}
+	c.Key = in.Bytes()
+	c.Deleted, c.repeats = flags&changeDeletes != 0, flags&changeRepeats != 0
+	c.replacedBytes, c.superseded = 0, nil
+	if flags&changeReplaces != 0 {
+		c.replacedBytes = int(in.Uint())
+	}
+	if flags&changeSuperseded != 0 {
+		c.superseded = in.Bytes()
+	}
+}
+
+// eachInBlock visits a block's changes until visit returns false, and reports whether it never did.
+func eachInBlock(block []byte, visit func(*Change) bool) (finished bool, err error) {
+	in := wire.NewReader(block)
+	var c Change
+	for in.More() {
+		if c.read(in); !visit(&c) {
+			return false, nil
+		}
+	}
+	return true, damaged("changes", in.Finish())
+}
+
+// EachChange visits space's changes from the given revision on, in order, until visit returns
+// false. The change is valid only during the call. A large commit shows only as far as it has been
+// folded in.
+func (r *Reader) EachChange(space Space, from Revision, visit func(*Change) bool) error {
+	if from < r.horizons[space] {
+		return ErrCompacted
+	}
+	if from > r.revision {
+		return nil
+	}
+	blocks := newCursor(r.source, changesRange+byte(space), Span{Start: blockKey(space, from, 0)[1:]}, false)
+	defer blocks.Close()
+	for blocks.step() {
+		finished, err := eachInBlock(blocks.value, func(c *Change) bool { return c.Revision < from || visit(c) })
+		if !finished || err != nil {
+			return err
+		}
+	}
+	return blocks.Err()
+}
+
+// Event is a change to Keys with the records on either side of it.
+type Event struct {
+	Key []byte
+	// Record has only its Mod set if the key was deleted.
+	Record  Record
+	Deleted bool
+	// Previous is the key's record before this revision.
+	Previous Record
+}
+
+// Event looks up the records around a change to Keys. Previous is left out unless it is asked
+// for and lies within the horizon.
+func (r *Reader) Event(c *Change, withPrevious bool) (e Event, err error) {
+	e = Event{Key: bytes.Clone(c.Key), Record: Record{Mod: c.Revision}, Deleted: c.Deleted}
+	if c.superseded != nil {
+		e.Record, err = decodeRecord(Keys, bytes.Clone(c.superseded))
+	} else if !c.Deleted {
+		e.Record, err = r.GetAt(Keys, c.Key, c.Revision)
+	}
+	if err != nil || !withPrevious || c.Revision <= r.horizons[Keys] || c.growth() > 0 && !c.repeats {
+		return e, err
+	}
+	stored, err := getCopy(r.source, pastKey(nil, Keys, c.Key, c.Revision))
+	if err == nil {
+		e.Previous, err = decodeRecord(Keys, stored)
+	}
+	return e, err
+}
+
+// RevisionAt returns the last revision that changed space at or before the given time, or the
+// horizon if none above it did.
+func (r *Reader) RevisionAt(space Space, time int64) (Revision, error) {
+	found := r.horizons[space]
+	var err error
+	// Times never fall, so search for the first revision whose next change is too late.
+	sort.Search(int(r.revision-found), func(i int) bool {
+		tooLate := true
+		searchErr := r.EachChange(space, r.horizons[space]+1+Revision(i), func(c *Change) bool {
+			if tooLate = c.Time > time; !tooLate {
+				found = max(found, c.Revision)
+			}
+			return false
+		})
+		if searchErr != nil {
+			err = searchErr
+		}
+		return tooLate
+	})
+	return found, err
+}
+
+// TablesChanged reports whether any key of spans was written after the given revision. The spans
+// must be sorted and must not overlap. It costs in proportion to the writes since, not to the spans.
+func (r *Reader) TablesChanged(spans []Span, after Revision) (bool, error) {
+	covered := func(key []byte) bool {
+		next := sort.Search(len(spans), func(i int) bool { return bytes.Compare(spans[i].Start, key) > 0 })
+		return next > 0 && spans[next-1].Contains(key)
+	}
+	changed := false
+	err := r.EachChange(Tables, after+1, func(c *Change) bool {
+		changed = covered(c.Key)
+		return !changed
+	})
+	for _, stage := range r.published {
+		for _, span := range spans {
+			if !changed && err == nil && stage.revision > after && stage.overlaps(span) {
+				staged := r.scanStage(stage, span, false)
+				changed, err = staged.Next(), staged.Err()
+				staged.Close()
+			}
+		}
+	}
+	return changed, err
+}

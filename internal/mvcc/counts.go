@@ -1,0 +1,201 @@
+package mvcc
+
+import (
+	"bytes"
+	"encoding/binary"
+	"maps"
+	"slices"
+	"sort"
+
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+const (
+	// minBlockKeys is the size that blocks aim for in a small store. Counting a span walks at
+	// most a block at either end.
+	minBlockKeys = 64
+	// maxBlocks is about how many blocks a store has at most; beyond that the blocks grow.
+	maxBlocks = 1 << 15
+)
+
+// counts cuts Keys into blocks and knows how many keys each holds, so that an exact count of a
+// span, which etcd returns with every page, does not take a walk over it.
+//
+// Invariant: starts is sorted, starts[0] is empty, and sizes are true of the newest view.
+type counts struct {
+	starts [][]byte
+	sizes  []int
+	total  int
+}
+
+type countBlock struct {
+	start []byte
+	size  int
+}
+
+// countEdit replaces the block at an index by any number of blocks.
+type countEdit struct {
+	index  int
+	blocks []countBlock
+}
+
+func loadCounts(r *Reader) (counts, error) {
+	var c counts
+	stored := newCursor(r.source, countRange, Span{}, false)
+	defer stored.Close()
+	for stored.step() {
+		in := wire.NewReader(stored.value)
+		size := int(in.Uint())
+		if err := in.Finish(); err != nil {
+			return c, damaged("count", err)
+		}
+		c.starts, c.sizes = append(c.starts, bytes.Clone(stored.Key())), append(c.sizes, size)
+		c.total += size
+	}
+	if len(c.starts) == 0 || len(c.starts[0]) > 0 {
+		c.starts, c.sizes = slices.Insert(c.starts, 0, []byte{}), slices.Insert(c.sizes, 0, 0)
+	}
+	return c, stored.Err()
+}
+
+// find returns the index of the block that key belongs in.
+func (c *counts) find(key []byte) int {
+	return sort.Search(len(c.starts), func(i int) bool { return bytes.Compare(c.starts[i], key) > 0 }) - 1
+}
+
+func (c *counts) span(index int) Span {
+	if index+1 == len(c.starts) {
+		return Span{Start: c.starts[index]}
+	}
+	return Span{c.starts[index], c.starts[index+1]}
+}
+
+// apply takes edits in rising order of index.
+func (c *counts) apply(edits []countEdit) {
+	for _, edit := range slices.Backward(edits) {
+		i := edit.index
+		c.total -= c.sizes[i]
+		if len(edit.blocks) != 1 {
+			c.starts = slices.Replace(c.starts, i, i+1, make([][]byte, len(edit.blocks))...)
+			c.sizes = slices.Replace(c.sizes, i, i+1, make([]int, len(edit.blocks))...)
+		}
+		for j, block := range edit.blocks {
+			c.starts[i+j], c.sizes[i+j] = block.start, block.size
+			c.total += block.size
+		}
+	}
+}
+
+// rebalanceCounts stores the new sizes of the blocks that the batch touched, splitting the
+// overfull and dropping the empty, and returns the same edits for the copy in memory.
+func (b *Batch) rebalanceCounts() ([]countEdit, error) {
+	if len(b.growth) == 0 {
+		return nil, nil
+	}
+	c := &b.db.counts
+	target := max(minBlockKeys, c.total/maxBlocks)
+	edits := make([]countEdit, 0, len(b.growth))
+	// A dropped block's keys fall to the block before. That one's split must not run past its old
+	// end, which holds because all spans are taken from the blocks as they were.
+	for _, i := range slices.Sorted(maps.Keys(b.growth)) {
+		blocks := []countBlock{{c.starts[i], c.sizes[i] + b.growth[i]}}
+		switch size := blocks[0].size; {
+		case size == 0 && i > 0:
+			must(b.pending.Delete(rangeKey(nil, countRange, c.starts[i]), nil))
+			blocks = nil
+		case size >= 2*target:
+			var err error
+			if blocks, err = b.splitBlock(c.span(i), size, target); err != nil {
+				return nil, err
+			}
+		}
+		for _, block := range blocks {
+			b.key = rangeKey(b.key[:0], countRange, block.start)
+			b.set(b.key, binary.AppendUvarint(b.value[:0], uint64(block.size)))
+		}
+		edits = append(edits, countEdit{i, blocks})
+	}
+	return edits, nil
+}
+
+func (b *Batch) splitBlock(span Span, size, target int) ([]countBlock, error) {
+	blocks := []countBlock{{span.Start, size}}
+	keys := newCursor(b.source, latestRange+byte(Keys), span, false)
+	defer keys.Close()
+	for seen := 0; seen+target <= size && keys.step(); seen++ {
+		if seen > 0 && seen%target == 0 {
+			blocks[len(blocks)-1].size = target
+			blocks = append(blocks, countBlock{bytes.Clone(keys.Key()), size - seen})
+		}
+	}
+	return blocks, keys.Err()
+}
+
+// CountKeys returns how many of Keys lay in span at the given revision, by walking them.
+func (r *Reader) CountKeys(span Span, at Revision) (int, error) {
+	it := r.ScanAt(Keys, span, at)
+	defer it.Close()
+	n := 0
+	for it.Next() {
+		n++
+	}
+	return n, it.Err()
+}
+
+// changesPerWalkedKey is about how many changes can be read in the time of walking one key.
+const changesPerWalkedKey = 8
+
+// CountKeys is the Reader's, at a cost that does not grow with the span.
+func (v *View) CountKeys(span Span, at Revision) (int, error) {
+	if err := v.CheckRevision(Keys, at); err != nil || span.Empty() {
+		return 0, err
+	}
+	at = min(at, v.revision)
+
+	// Only the newest view has counts, so count there and take back what changed since.
+	newest, inner, count := v.db.countWholeBlocks(span)
+	if newest == nil {
+		return v.Reader.CountKeys(span, at)
+	}
+	defer newest.Release()
+	if at < newest.horizons[Keys] || int(newest.revision-at) > count*changesPerWalkedKey {
+		return v.Reader.CountKeys(span, at)
+	}
+	edges := []Span{{span.Start, inner.Start}}
+	if inner.End != nil {
+		edges = append(edges, Span{inner.End, span.End})
+	}
+	for _, edge := range edges {
+		n, err := newest.Reader.CountKeys(edge, Latest)
+		if err != nil {
+			return 0, err
+		}
+		count += n
+	}
+	err := newest.EachChange(Keys, at+1, func(c *Change) bool {
+		if growth := c.growth(); growth != 0 && span.Contains(c.Key) {
+			count -= growth
+		}
+		return true
+	})
+	return count, err
+}
+
+// countWholeBlocks returns the newest view, the part of span that whole blocks cover, and the
+// number of keys there. The view is nil if span covers no whole block.
+func (db *database) countWholeBlocks(span Span) (newest *View, inner Span, count int) {
+	db.mu.RLock()
+	defer db.mu.RUnlock()
+	c := &db.counts
+	first, end := c.find(span.Start)+1, len(c.starts)
+	if span.End != nil {
+		end = c.find(span.End)
+	}
+	if first >= end || db.newest == nil {
+		return nil, Span{}, 0
+	}
+	for _, size := range c.sizes[first:end] {
+		count += size
+	}
+	return db.newest.Retain(), Span{c.starts[first], c.span(end - 1).End}, count
+}

@@ -1,0 +1,25 @@
+// Package mvcc keeps revisions of keys on Pebble.
+//
+// There are two key spaces, one for etcd's keys and one for tables, under one revision counter.
+// Each space has three ranges:
+//
+//	latest   key            -> record                    nearly every read; scans meet no old versions
+//	past     key, revision  -> the record it replaced    reads at an older revision
+//	changes  revision       -> the keys that changed     watch catch-up, and collection of past
+//
+// After "put a 1" at revision 2, "put a 2" at 5 and "delete a" at 7, latest holds nothing, past
+// holds (a,5) -> 1 and (a,7) -> 2, and changes names a at 2, 5 and 7. A read at revision 6 takes
+// the first past record replaced after 6, and so finds 2.
+//
+// One writer at a time fills a [Batch] and commits it. Readers pin a [View], which never changes.
+// Beside the two spaces, the writer may keep unversioned records of its own, the meta records.
+//
+// Invariants:
+//
+//   - A batch is atomic, and carries the writer's marker of how far it has got. Pebble's log is
+//     off, so a crash rewinds the store to the end of some earlier batch.
+//   - Nothing reads below a space's horizon. When the bytes below it go, how changes are cut into
+//     blocks, and how far a large commit has been folded in are all local: two stores that took
+//     the same writes agree on every read, not on every byte.
+//   - Memory is bounded whatever the number of keys.
+package mvcc

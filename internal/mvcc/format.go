@@ -1,0 +1,208 @@
+package mvcc
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+// Revision counts the commits that changed something. An empty store is at FirstRevision.
+type Revision int64
+
+// FirstRevision is the revision of an empty store.
+const FirstRevision Revision = 1
+
+// Space is a key space. No read or write in one reaches the other.
+type Space uint8
+
+// The key spaces.
+const (
+	Keys Space = iota
+	Tables
+	spaceCount
+)
+
+// Record is a key's value at some revision. In Tables only Mod and Value are kept.
+type Record struct {
+	Create, Mod Revision
+	Version     int64
+	Lease       int64
+	Value       []byte
+}
+
+// Exists tells a record from the zero Record, which stands for an absent key.
+func (r Record) Exists() bool { return r.Mod != 0 }
+
+// Span is the keys from Start up to, but not including, End. A nil End has no limit.
+type Span struct{ Start, End []byte }
+
+// Point is the span that holds key alone.
+func Point(key []byte) Span { return Span{key, append(key[:len(key):len(key)], 0)} }
+
+// Prefix is the span of the keys that start with prefix.
+func Prefix(prefix []byte) Span {
+	for i := len(prefix) - 1; i >= 0; i-- {
+		if prefix[i] != 0xff {
+			return Span{prefix, append(prefix[:i:i], prefix[i]+1)}
+		}
+	}
+	return Span{Start: prefix}
+}
+
+// EtcdSpan reads a key and a range end by etcd's rules.
+func EtcdSpan(key, rangeEnd []byte) Span {
+	switch {
+	case len(rangeEnd) == 0:
+		return Point(key)
+	case len(rangeEnd) == 1 && rangeEnd[0] == 0:
+		return Span{Start: key}
+	}
+	return Span{key, rangeEnd}
+}
+
+// Contains reports whether key lies in the span.
+func (s Span) Contains(key []byte) bool {
+	return bytes.Compare(key, s.Start) >= 0 && (s.End == nil || bytes.Compare(key, s.End) < 0)
+}
+
+// Empty reports whether no key can lie in the span.
+func (s Span) Empty() bool { return s.End != nil && bytes.Compare(s.Start, s.End) >= 0 }
+
+// The first byte of every Pebble key says which range it is in. These are part of the format.
+const (
+	headerRange byte = 0x01 // the one header record
+	metaRange   byte = 0x02 // name -> the writer's own records
+	countRange  byte = 0x03 // first key of a block -> how many of Keys it holds
+	stageRange  byte = 0x04 // stage id, last key of a piece -> the piece
+
+	latestRange  byte = 0x10 // plus the space
+	pastRange    byte = 0x20 // plus the space
+	changesRange byte = 0x30 // plus the space
+)
+
+// ErrDamaged marks stored bytes that do not decode.
+var ErrDamaged = errors.New("the store is damaged")
+
+func damaged(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %s: %w", ErrDamaged, what, err)
+}
+
+func rangeKey(dst []byte, r byte, key []byte) []byte { return append(append(dst, r), key...) }
+
+// rangeBounds gives the Pebble keys that enclose span in a range whose keys are stored as they are.
+func rangeBounds(r byte, span Span) (lower, upper []byte) {
+	buf := rangeKey(make([]byte, 0, len(span.Start)+len(span.End)+2), r, span.Start)
+	lower = buf[:len(buf):len(buf)]
+	if span.End == nil {
+		return lower, append(buf[len(buf):], r+1)
+	}
+	return lower, rangeKey(buf[len(buf):], r, span.End)
+}
+
+// A past key is the key, with each 00 written as 00 ff, then 00 01, then the revision. That sorts
+// by key first, also where one key is a prefix of another.
+func pastKey(dst []byte, space Space, key []byte, replacedAt Revision) []byte {
+	dst = append(dst, pastRange+byte(space))
+	for _, c := range key {
+		dst = append(dst, c)
+		if c == 0 {
+			dst = append(dst, 0xff)
+		}
+	}
+	return binary.BigEndian.AppendUint64(append(dst, 0, 1), uint64(replacedAt))
+}
+
+const pastSuffixBytes = 2 + 8
+
+func decodePastKey(dst, stored []byte) (key []byte, replacedAt Revision, err error) {
+	if len(stored) < 1+pastSuffixBytes {
+		return nil, 0, damaged("past key", wire.ErrMalformed)
+	}
+	escaped := stored[1 : len(stored)-pastSuffixBytes]
+	for i := 0; i < len(escaped); i++ {
+		dst = append(dst, escaped[i])
+		if escaped[i] == 0 {
+			i++
+		}
+	}
+	return dst, Revision(binary.BigEndian.Uint64(stored[len(stored)-8:])), nil
+}
+
+func appendRecord(dst []byte, space Space, r Record) []byte {
+	w := wire.Writer(dst)
+	w.Uint(uint64(r.Mod))
+	if space == Keys {
+		w.Uint(uint64(r.Mod - r.Create))
+		w.Uint(uint64(r.Version))
+		w.Uint(uint64(r.Lease))
+	}
+	return append(w, r.Value...)
+}
+
+// decodeRecord returns a record whose Value points into stored. No bytes stand for no record.
+func decodeRecord(space Space, stored []byte) (Record, error) {
+	if len(stored) == 0 {
+		return Record{}, nil
+	}
+	in := wire.NewReader(stored)
+	r := Record{Mod: Revision(in.Uint())}
+	if space == Keys {
+		r.Create = r.Mod - Revision(in.Uint())
+		r.Version = int64(in.Uint())
+		r.Lease = int64(in.Uint())
+	}
+	r.Value = in.Rest()
+	return r, damaged("record", in.Finish())
+}
+
+// header is all that a batch says of the store as a whole. It is rewritten by every batch.
+type header struct {
+	revision Revision
+	horizons [spaceCount]Revision
+	// keyChanges counts the revisions that changed Keys.
+	keyChanges int64
+	// published lists, oldest first, the large commits that are not yet folded in. Views share
+	// the slice, so it is replaced and never edited.
+	published []publishedStage
+	marker    []byte
+}
+
+func (h *header) append(dst []byte) []byte {
+	w := wire.Writer(dst)
+	w.Uint(uint64(h.revision))
+	for _, horizon := range h.horizons {
+		w.Uint(uint64(horizon))
+	}
+	w.Int(h.keyChanges)
+	wire.WriteList(&w, h.published, func(w *wire.Writer, s publishedStage) {
+		w.Bytes([]byte(s.id))
+		w.Uint(uint64(s.revision))
+		w.Int(s.time)
+		w.Bytes(s.span.Start)
+		w.Bytes(s.span.End)
+	})
+	return append(w, h.marker...)
+}
+
+func decodeHeader(stored []byte) (header, error) {
+	in := wire.NewReader(stored)
+	h := header{revision: Revision(in.Uint())}
+	for i := range h.horizons {
+		h.horizons[i] = Revision(in.Uint())
+	}
+	h.keyChanges = in.Int()
+	h.published = wire.ReadList(in, func(in *wire.Reader) publishedStage {
+		return publishedStage{
+			id: StageID(in.Bytes()), revision: Revision(in.Uint()), time: in.Int(),
+			span: Span{in.Bytes(), in.Bytes()},
+		}
+	})
+	h.marker = in.Rest()
+	return h, damaged("header", in.Finish())
+}

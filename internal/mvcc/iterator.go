@@ -1,0 +1,200 @@
+package mvcc
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// Iterator walks records. Key and Record are valid until the next call of Next.
+type Iterator interface {
+	Next() bool
+	Key() []byte
+	Record() Record
+	Err() error
+	Close()
+}
+
+// cursor walks the Pebble records of one range in one direction.
+type cursor struct {
+	it               *pebble.Iterator // nil if there is nothing to walk
+	reverse, started bool
+	value            []byte
+	err              error
+}
+
+func newCursor(source pebble.Reader, r byte, span Span, reverse bool) cursor {
+	if span.Empty() {
+		return cursor{}
+	}
+	lower, upper := rangeBounds(r, span)
+	it, err := source.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
+	return cursor{it: it, reverse: reverse, err: err}
+}
+
+func (c *cursor) step() bool {
+	if c.it == nil || c.err != nil {
+		return false
+	}
+	first := !c.started
+	c.started = true
+	switch {
+	case first && c.reverse:
+		return c.land(c.it.Last())
+	case first:
+		return c.land(c.it.First())
+	case c.reverse:
+		return c.land(c.it.Prev())
+	}
+	return c.land(c.it.Next())
+}
+
+// seek moves to the first record at or after a whole Pebble key.
+func (c *cursor) seek(stored []byte) bool {
+	c.started = true
+	return c.it != nil && c.err == nil && c.land(c.it.SeekGE(stored))
+}
+
+func (c *cursor) land(valid bool) bool {
+	if !valid {
+		c.err = c.it.Error()
+		return false
+	}
+	c.value, c.err = c.it.ValueAndErr()
+	return c.err == nil
+}
+
+// Key leaves out the byte that names the range.
+func (c *cursor) Key() []byte { return c.it.Key()[1:] }
+
+func (c *cursor) Err() error { return c.err }
+
+func (c *cursor) Close() {
+	if c.it != nil {
+		_ = c.it.Close() // It only repeats what Err has told.
+		c.it = nil
+	}
+}
+
+type latestIterator struct {
+	cursor
+	space  Space
+	record Record
+}
+
+func (it *latestIterator) Next() bool {
+	if !it.step() {
+		return false
+	}
+	it.record, it.err = decodeRecord(it.space, it.value)
+	return it.err == nil
+}
+
+func (it *latestIterator) Record() Record { return it.record }
+
+// notAfter leaves out the records written after a revision.
+type notAfter struct {
+	Iterator
+	at Revision
+}
+
+func (it *notAfter) Next() bool {
+	for it.Iterator.Next() {
+		if it.Record().Mod <= it.at {
+			return true
+		}
+	}
+	return false
+}
+
+// pastIterator yields the records that were live at a revision and have been replaced since. It
+// seeks, so it costs the same however many versions a key has.
+type pastIterator struct {
+	cursor
+	space       Space
+	at          Revision
+	key, target []byte
+	record      Record
+}
+
+func (r *Reader) scanPast(space Space, span Span, at Revision) *pastIterator {
+	stored := Span{Start: pastKey(nil, space, span.Start, 0)[1:]}
+	if span.End != nil {
+		stored.End = pastKey(nil, space, span.End, 0)[1:]
+	}
+	return &pastIterator{
+		cursor: newCursor(r.source, pastRange+byte(space), stored, false),
+		space:  space, at: at, target: pastKey(nil, space, span.Start, at+1),
+	}
+}
+
+func (it *pastIterator) Next() bool {
+	for it.seek(it.target) {
+		var replacedAt Revision
+		if it.key, replacedAt, it.err = decodePastKey(it.key[:0], it.it.Key()); it.err != nil {
+			return false
+		}
+		if replacedAt <= it.at {
+			it.target = pastKey(it.target[:0], it.space, it.key, it.at+1)
+			continue
+		}
+		it.target = pastKey(it.target[:0], it.space, it.key, Latest)
+		if it.record, it.err = decodeRecord(it.space, it.value); it.err == nil && it.record.Mod <= it.at {
+			return true
+		}
+	}
+	return false
+}
+
+func (it *pastIterator) Key() []byte    { return it.key }
+func (it *pastIterator) Record() Record { return it.record }
+
+// Overlay merges two iterators that run in one direction. Where both have a key, top's record
+// wins, and where that is the zero Record the key is left out.
+func Overlay(base, top Iterator, reverse bool) Iterator {
+	return &overlay{base: base, top: top, reverse: reverse, stepBase: true, stepTop: true}
+}
+
+type overlay struct {
+	base, top, current Iterator
+	reverse            bool
+	stepBase, stepTop  bool
+	hasBase, hasTop    bool
+}
+
+func (o *overlay) Next() bool {
+	for {
+		if o.stepBase {
+			if o.hasBase = o.base.Next(); !o.hasBase && o.base.Err() != nil {
+				return false
+			}
+		}
+		if o.stepTop {
+			if o.hasTop = o.top.Next(); !o.hasTop && o.top.Err() != nil {
+				return false
+			}
+		}
+		o.stepBase, o.stepTop = o.hasBase, o.hasTop
+		if o.hasBase && o.hasTop {
+			order := bytes.Compare(o.base.Key(), o.top.Key())
+			if o.reverse {
+				order = -order
+			}
+			o.stepBase, o.stepTop = order <= 0, order >= 0
+		}
+		switch {
+		case !o.stepTop:
+			o.current = o.base
+			return o.stepBase
+		case o.top.Record().Exists():
+			o.current = o.top
+			return true
+		}
+	}
+}
+
+func (o *overlay) Key() []byte    { return o.current.Key() }
+func (o *overlay) Record() Record { return o.current.Record() }
+func (o *overlay) Err() error     { return cmp.Or(o.base.Err(), o.top.Err()) }
+func (o *overlay) Close()         { o.base.Close(); o.top.Close() }

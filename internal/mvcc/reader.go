@@ -1,0 +1,165 @@
+package mvcc
+
+import (
+	"bytes"
+	"errors"
+	"math"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// Latest asks a read for the newest state that its reader has.
+const Latest Revision = math.MaxInt64
+
+// Errors for a read outside the revisions that a reader has.
+var (
+	ErrCompacted      = errors.New("the revision is older than the history that is kept")
+	ErrFutureRevision = errors.New("the revision is in the future")
+)
+
+// Reader reads one state of the store: a View's, or that of a Batch with its writes so far.
+type Reader struct {
+	header
+	source pebble.Reader
+	cache  *cache
+	// cacheLimit is the newest cached revision that this reader may see.
+	cacheLimit Revision
+}
+
+// Revision is the last finished revision.
+func (r *Reader) Revision() Revision { return r.revision }
+
+// Horizon is the oldest revision at which space can be read, or 0 if it was never compacted.
+func (r *Reader) Horizon(space Space) Revision { return r.horizons[space] }
+
+// KeyChanges counts the revisions that changed Keys.
+func (r *Reader) KeyChanges() int64 { return r.keyChanges }
+
+// Marker returns what the writer stored with its last batch.
+func (r *Reader) Marker() []byte { return r.marker }
+
+// CheckRevision reports whether space can be read at the given revision.
+func (r *Reader) CheckRevision(space Space, at Revision) error {
+	switch {
+	case at == Latest:
+		return nil
+	case at > r.revision:
+		return ErrFutureRevision
+	case at < r.horizons[space]:
+		return ErrCompacted
+	}
+	return nil
+}
+
+// Get returns key's latest record. Its Value stays valid, and must not be changed.
+func (r *Reader) Get(space Space, key []byte) (Record, error) {
+	return r.getPublishedBy(space, key, Latest)
+}
+
+// getPublishedBy is Get without the unfolded commits that came after the given revision.
+func (r *Reader) getPublishedBy(space Space, key []byte, at Revision) (Record, error) {
+	if space == Tables && len(r.published) > 0 {
+		if record, staged, err := r.getStaged(key, at); staged || err != nil {
+			return record, err
+		}
+	}
+	stored, err := r.getStored(space, key)
+	if err != nil {
+		return Record{}, err
+	}
+	return decodeRecord(space, stored)
+}
+
+func (r *Reader) getStored(space Space, key []byte) ([]byte, error) {
+	var buf [128]byte
+	latestKey := rangeKey(buf[:0], latestRange+byte(space), key)
+	if stored, hit := r.cache.get(latestKey, r.cacheLimit); hit {
+		return stored, nil
+	}
+	// The clone keeps buf on the stack, so that a hit allocates nothing.
+	stored, err := getCopy(r.source, bytes.Clone(latestKey))
+	// A batch fills nothing: it mostly reads what it is about to write.
+	if err == nil && r.cacheLimit != Latest {
+		r.cache.fill(latestKey, stored, r.revision)
+	}
+	return stored, err
+}
+
+// GetAt returns the record that key had at the given revision.
+func (r *Reader) GetAt(space Space, key []byte, at Revision) (Record, error) {
+	if err := r.CheckRevision(space, at); err != nil {
+		return Record{}, err
+	}
+	record, err := r.getPublishedBy(space, key, at)
+	if err != nil || at == Latest || record.Exists() && record.Mod <= at {
+		return record, err
+	}
+	past := r.scanPast(space, Point(key), at)
+	defer past.Close()
+	if !past.Next() {
+		return Record{}, past.Err()
+	}
+	record = past.Record()
+	record.Value = bytes.Clone(record.Value)
+	return record, nil
+}
+
+// Scan walks the latest records in span, in key order or against it.
+func (r *Reader) Scan(space Space, span Span, reverse bool) Iterator {
+	return r.scanPublishedBy(space, span, reverse, Latest)
+}
+
+func (r *Reader) scanPublishedBy(space Space, span Span, reverse bool, at Revision) Iterator {
+	var it Iterator = &latestIterator{
+		cursor: newCursor(r.source, latestRange+byte(space), span, reverse),
+		space:  space,
+	}
+	if space == Tables {
+		for _, stage := range r.published {
+			if stage.revision <= at && stage.overlaps(span) {
+				it = Overlay(it, r.scanStage(stage, span, reverse), reverse)
+			}
+		}
+	}
+	return it
+}
+
+// ScanAt walks, in key order, the records that span had at the given revision.
+func (r *Reader) ScanAt(space Space, span Span, at Revision) Iterator {
+	if err := r.CheckRevision(space, at); err != nil {
+		return &latestIterator{cursor: cursor{err: err}}
+	}
+	latest := r.scanPublishedBy(space, span, false, at)
+	if at == Latest || at == r.cacheLimit {
+		return latest
+	}
+	// A key's record at that revision has either lasted until now or been replaced, never both.
+	return Overlay(&notAfter{latest, at}, r.scanPast(space, span, at), false)
+}
+
+// Meta returns the named meta record, or nil.
+func (r *Reader) Meta(name []byte) ([]byte, error) {
+	return getCopy(r.source, rangeKey(nil, metaRange, name))
+}
+
+// EachMeta visits the meta records in span, in order. The slices are valid only during the call.
+func (r *Reader) EachMeta(span Span, visit func(name, value []byte) error) error {
+	c := newCursor(r.source, metaRange, span, false)
+	defer c.Close()
+	for c.step() {
+		if err := visit(c.Key(), c.value); err != nil {
+			return err
+		}
+	}
+	return c.Err()
+}
+
+func getCopy(source pebble.Reader, key []byte) ([]byte, error) {
+	value, closer, err := source.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return bytes.Clone(value), closer.Close()
+}

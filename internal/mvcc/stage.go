@@ -1,0 +1,273 @@
+package mvcc
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+// A commit too large for one batch is staged: its writes arrive as sorted pieces, which are stored
+// as they are and seen by nobody. Publishing the stage takes one revision and no work. From then on
+// readers lay the pieces over latest, while Fold moves them in one at a time. A write to a key that
+// still lies in a piece folds that piece first.
+//
+// Invariant: a piece of a published stage is newer than what latest holds for its keys.
+
+// Write sets or deletes one key of Tables.
+type Write struct {
+	Key, Value []byte
+	Delete     bool
+}
+
+// Writes is an encoded run of writes in key order.
+type Writes []byte
+
+// Append adds a write whose key follows all the others.
+func (ws Writes) Append(w Write) Writes {
+	out := wire.Writer(ws)
+	out.Bytes(w.Key)
+	out.Bool(w.Delete)
+	out.Bytes(w.Value)
+	return Writes(out)
+}
+
+func readWrite(in *wire.Reader) Write {
+	return Write{Key: in.Bytes(), Delete: in.Bool(), Value: in.Bytes()}
+}
+
+func (ws Writes) decode(dst []Write) ([]Write, error) {
+	in := wire.NewReader(ws)
+	for in.More() {
+		dst = append(dst, readWrite(in))
+	}
+	return dst, damaged("writes", in.Finish())
+}
+
+func (w Write) record(revision Revision) Record {
+	if w.Delete {
+		return Record{}
+	}
+	return Record{Mod: revision, Value: w.Value}
+}
+
+// StageID names a stage. None may be a prefix of another.
+type StageID string
+
+type publishedStage struct {
+	id       StageID
+	revision Revision
+	time     int64
+	span     Span // encloses all of its keys
+}
+
+func (s publishedStage) overlaps(span Span) bool {
+	return s.span.Contains(span.Start) || span.Contains(s.span.Start)
+}
+
+// from is the part of the stage range that holds the pieces ending at or after key.
+func (id StageID) from(key []byte) Span {
+	return Span{append([]byte(id), key...), Prefix([]byte(id)).End}
+}
+
+// A stored piece is its number, in eight bytes, and then its writes.
+func decodePiece(stored []byte, dst []Write) (number uint64, writes []Write, err error) {
+	if len(stored) <= 8 {
+		return 0, nil, damaged("piece", wire.ErrMalformed)
+	}
+	writes, err = Writes(stored[8:]).decode(dst)
+	return binary.BigEndian.Uint64(stored), writes, err
+}
+
+// Stage stores one piece of a large commit. Pieces are numbered in key order.
+func (b *Batch) Stage(id StageID, number uint64, piece Writes) error {
+	writes, err := piece.decode(nil)
+	if err != nil || len(writes) == 0 {
+		return err
+	}
+	b.key = rangeKey(b.key[:0], stageRange, id.from(writes[len(writes)-1].Key).Start)
+	b.value = append(binary.BigEndian.AppendUint64(b.value[:0], number), piece...)
+	b.set(b.key, b.value)
+	return nil
+}
+
+// DropStage removes a stage that will never be published.
+func (b *Batch) DropStage(id StageID) { b.deleteSpan(stageRange, id.from(nil)) }
+
+// Publish makes a stage, whose keys all lie in span, the next revision.
+func (b *Batch) Publish(id StageID, span Span, time int64) {
+	// The pieces' changes will be stored under this revision, so no block may straddle it.
+	b.closeBlock(Tables)
+	b.revision++
+	span = Span{bytes.Clone(span.Start), bytes.Clone(span.End)}
+	b.published = append(slices.Clip(b.published), publishedStage{id, b.revision, time, span})
+}
+
+// Unfolded reports whether a published stage is waiting for Fold.
+func (r *Reader) Unfolded() bool { return len(r.published) > 0 }
+
+// Fold moves published pieces into latest until the batch has grown to the given size. It changes
+// nothing that a reader can see.
+func (b *Batch) Fold(maxBytes int) error {
+	for b.Unfolded() && b.Bytes() < maxBytes {
+		key, piece, err := b.findPiece(b.published[0], b.foldedTo)
+		switch {
+		case err != nil:
+			return err
+		case key == nil:
+			b.published, b.foldedTo = b.published[1:], nil
+		default:
+			b.foldedTo = key[len(b.published[0].id):]
+			if err := b.foldPiece(0, key, piece); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// foldKey folds the pieces that could hold key, among the given number of oldest stages.
+func (b *Batch) foldKey(key []byte, stages int) error {
+	for i, stage := range b.published[:stages] {
+		if !stage.span.Contains(key) {
+			continue
+		}
+		pieceKey, piece, err := b.findPiece(stage, key)
+		if err == nil && pieceKey != nil && piece.has(key) {
+			err = b.foldPiece(i, pieceKey, piece)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type stagedPiece struct {
+	number uint64
+	writes []Write
+}
+
+func (p stagedPiece) has(key []byte) bool {
+	_, found := slices.BinarySearchFunc(p.writes, key, func(w Write, key []byte) int { return bytes.Compare(w.Key, key) })
+	return found
+}
+
+// findPiece returns a copy of the first piece that ends at or after key, and its own key.
+func (b *Batch) findPiece(stage publishedStage, key []byte) (pieceKey []byte, p stagedPiece, err error) {
+	pieces := newCursor(b.source, stageRange, stage.id.from(key), false)
+	defer pieces.Close()
+	if !pieces.step() {
+		return nil, p, pieces.Err()
+	}
+	p.number, p.writes, err = decodePiece(bytes.Clone(pieces.value), nil)
+	return bytes.Clone(pieces.Key()), p, err
+}
+
+func (b *Batch) foldPiece(stageIndex int, pieceKey []byte, piece stagedPiece) error {
+	stage := b.published[stageIndex]
+	for _, w := range piece.writes {
+		if err := b.foldKey(w.Key, stageIndex); err != nil {
+			return err
+		}
+	}
+	span := Span{piece.writes[0].Key, Point(piece.writes[len(piece.writes)-1].Key).End}
+	latest := newCursor(b.source, latestRange+byte(Tables), span, false)
+	defer latest.Close()
+	// A piece of new rows finds nothing there, and then needs no lookups.
+	more := latest.step()
+	var block wire.Writer
+	for _, w := range piece.writes {
+		if more && bytes.Compare(latest.Key(), w.Key) < 0 {
+			b.key = rangeKey(b.key[:0], latestRange+byte(Tables), w.Key)
+			more = latest.seek(b.key)
+		}
+		var old Record
+		if more && bytes.Equal(latest.Key(), w.Key) {
+			var err error
+			if old, err = decodeRecord(Tables, latest.value); err != nil {
+				return err
+			}
+		}
+		if old.Exists() || !w.Delete {
+			change := b.write(Tables, w.Key, old, w.record(stage.revision), stage.revision)
+			// Views at this very revision still read the old record beneath the piece, so the
+			// stamp must be newer than any of them.
+			b.cache.forget(b.key, b.revision+1)
+			change.Time = stage.time
+			change.append(&block, len(block) == 0)
+		}
+	}
+	if len(block) > 0 {
+		b.set(blockKey(Tables, stage.revision, piece.number), block)
+	}
+	must(b.pending.Delete(rangeKey(nil, stageRange, pieceKey), nil))
+	return latest.Err()
+}
+
+// getStaged returns key's record in the newest stage, up to the given revision, that writes it.
+func (r *Reader) getStaged(key []byte, at Revision) (record Record, staged bool, err error) {
+	for _, stage := range slices.Backward(r.published) {
+		if stage.revision > at || !stage.span.Contains(key) {
+			continue
+		}
+		it := r.scanStage(stage, Point(key), false)
+		if staged = it.Next(); staged {
+			record = it.Record()
+			record.Value = bytes.Clone(record.Value)
+		}
+		it.Close()
+		if staged || it.Err() != nil {
+			return record, staged, it.Err()
+		}
+	}
+	return Record{}, false, nil
+}
+
+// stageIterator yields a stage's writes within a span, deletions as zero Records.
+type stageIterator struct {
+	cursor
+	stage   publishedStage
+	span    Span
+	piece   []Write
+	rest    []Write // what is left of piece, in the order of the walk
+	current Write
+}
+
+func (r *Reader) scanStage(stage publishedStage, span Span, reverse bool) *stageIterator {
+	return &stageIterator{
+		cursor: newCursor(r.source, stageRange, stage.id.from(span.Start), reverse),
+		stage:  stage, span: span,
+	}
+}
+
+func (it *stageIterator) Next() bool {
+	for len(it.rest) > 0 || it.nextPiece() {
+		it.current, it.rest = it.rest[0], it.rest[1:]
+		if it.span.Contains(it.current.Key) {
+			return true
+		}
+		if before := bytes.Compare(it.current.Key, it.span.Start) < 0; before == it.reverse {
+			return false
+		}
+	}
+	return false
+}
+
+func (it *stageIterator) nextPiece() bool {
+	// Walking back starts at the piece that the span's end falls in.
+	found := !it.started && it.reverse && it.span.End != nil &&
+		it.seek(rangeKey(nil, stageRange, it.stage.id.from(it.span.End).Start))
+	if !found && !it.step() {
+		return false
+	}
+	if _, it.piece, it.err = decodePiece(it.value, it.piece[:0]); it.reverse {
+		slices.Reverse(it.piece)
+	}
+	it.rest = it.piece
+	return it.err == nil
+}
+
+func (it *stageIterator) Key() []byte    { return it.current.Key }
+func (it *stageIterator) Record() Record { return it.current.record(it.stage.revision) }

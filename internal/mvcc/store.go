@@ -1,0 +1,177 @@
+package mvcc
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+var (
+	// ErrClosed is returned for a view of a store that has been closed.
+	ErrClosed = errors.New("the store is closed")
+	// ErrWedged marks a fault after which calls into the store, Close too, may never return.
+	ErrWedged = errors.New("the storage engine cannot go on")
+)
+
+// Options configures a Store.
+type Options struct {
+	FS  vfs.FS
+	Dir string
+	// MemoryBytes is the member's whole budget. Caches and memtables take three quarters of it at most.
+	MemoryBytes int64
+	Logger      *slog.Logger
+	// Fault is told of a failure in the background, after which the member must stop.
+	Fault func(error)
+}
+
+// Store is the versioned store. Its methods may be called from any goroutine, except those that
+// name the writer.
+type Store struct {
+	options Options
+	blocks  *pebble.Cache
+	db      atomic.Pointer[database]
+	batch   *Batch
+	serial  atomic.Uint64 // names temporary directories
+}
+
+// Open opens the store that began from the snapshot with the given number, and removes all else in
+// the directory. Number 0 is the store that began empty, which is created if need be.
+func Open(options Options, snapshot uint64) (*Store, error) {
+	s := &Store{options: options, blocks: pebble.NewCache(options.MemoryBytes / 4)}
+	db, err := s.openDatabase(s.path(snapshot), snapshot != 0)
+	if err != nil {
+		s.blocks.Unref()
+		return nil, err
+	}
+	s.use(db)
+	if err := s.removeLeftovers(db.dir); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) path(snapshot uint64) string {
+	return s.options.FS.PathJoin(s.options.Dir, fmt.Sprintf("%016x", snapshot))
+}
+
+func (s *Store) use(db *database) (old *database) {
+	s.batch = db.newBatch()
+	return s.db.Swap(db)
+}
+
+func (s *Store) removeLeftovers(keep string) error {
+	fs := s.options.FS
+	names, err := fs.List(s.options.Dir)
+	for _, name := range names {
+		if path := fs.PathJoin(s.options.Dir, name); path != keep {
+			err = cmp.Or(err, fs.RemoveAll(path))
+		}
+	}
+	return err
+}
+
+// Close ends the writer's use of the store, without a flush. The files close with the last view.
+func (s *Store) Close() error {
+	closed := make(chan error, 1)
+	s.db.Swap(nil).retire(func(err error) { closed <- err })
+	s.blocks.Unref()
+	select {
+	case err := <-closed:
+		return err
+	default:
+		return nil
+	}
+}
+
+// Batch returns the writer's batch. Install replaces it.
+func (s *Store) Batch() *Batch { return s.batch }
+
+// View returns the newest committed state. The caller must release it.
+func (s *Store) View() (*View, error) {
+	for db := s.db.Load(); db != nil; db = s.db.Load() {
+		if view := db.view(); view != nil {
+			return view, nil
+		}
+	}
+	return nil, ErrClosed
+}
+
+// withView runs use with the newest view, which also keeps its database open.
+func (s *Store) withView(use func(*View) error) error {
+	view, err := s.View()
+	if err != nil {
+		return err
+	}
+	defer view.Release()
+	return use(view)
+}
+
+// Flush makes all committed batches durable. It gives up when abandon is closed, since a flush
+// that fails is retried for ever.
+func (s *Store) Flush(abandon <-chan struct{}) error {
+	return s.withView(func(v *View) error { return v.db.flush(abandon) })
+}
+
+func (db *database) flush(abandon <-chan struct{}) error {
+	flushed, err := db.pebble.AsyncFlush()
+	if err != nil {
+		return err
+	}
+	select {
+	case <-flushed:
+		return nil
+	case <-abandon:
+		return ErrClosed
+	}
+}
+
+// DurableMarker returns the marker of the last batch that would survive a crash, or nil.
+func (s *Store) DurableMarker() (marker []byte, err error) {
+	err = s.withView(func(v *View) error {
+		it, err := v.db.pebble.NewIter(&pebble.IterOptions{
+			LowerBound: []byte{headerRange}, UpperBound: []byte{headerRange + 1},
+			OnlyReadGuaranteedDurable: true,
+		})
+		if err != nil {
+			return err
+		}
+		stored := cursor{it: it}
+		defer stored.Close()
+		if !stored.step() {
+			return stored.Err()
+		}
+		h, err := decodeHeader(stored.value)
+		marker = append(marker, h.marker...)
+		return err
+	})
+	return marker, err
+}
+
+// Usage is how much a store holds.
+type Usage struct {
+	// Bytes counts files and unflushed writes. LiveBytes leaves out what is known to be garbage.
+	Bytes, LiveBytes int64
+	// Keys is the number of keys in the Keys space.
+	Keys int64
+}
+
+// Usage measures the store.
+func (s *Store) Usage() (u Usage, err error) {
+	err = s.withView(func(v *View) error {
+		m := v.db.pebble.Metrics()
+		unflushed := v.db.unflushedBytes.Load()
+		garbage := m.Table.Garbage.PointDeletionsBytesEstimate + m.Table.Garbage.RangeDeletionsBytesEstimate
+		u.Bytes = int64(m.DiskSpaceUsage()) + unflushed
+		u.LiveBytes = min(max(int64(m.Table.Local.LiveSize)-int64(garbage), 1)+unflushed, u.Bytes)
+		v.db.mu.RLock()
+		defer v.db.mu.RUnlock()
+		u.Keys = int64(v.db.counts.total)
+		return nil
+	})
+	return u, err
+}
