@@ -77,7 +77,7 @@ func (b *Batch) changeKey(key []byte, old, record Record) {
 	change := b.write(Keys, key, old, record, revision)
 	change.repeats = earlier >= 0
 	b.openDeletes = b.openDeletes || change.Deleted
-	b.cache.write(b.key, b.value, revision)
+	b.cache.write(b.key, b.value, b.epoch)
 	b.open[Keys] = append(b.open[Keys], change)
 	b.events = append(b.events, event)
 	if growth := change.growth(); growth != 0 {
@@ -104,7 +104,7 @@ func (b *Batch) WriteRows(writes Writes) error {
 		}
 		if old.Exists() || !w.Delete {
 			b.open[Tables] = append(b.open[Tables], b.write(Tables, w.Key, old, w.record(revision), revision))
-			b.cache.write(b.key, b.value, revision)
+			b.cache.write(b.key, b.value, b.epoch)
 		}
 	}
 	return in.Finish()
@@ -222,7 +222,8 @@ func (b *Batch) Commit(marker []byte) ([]Event, error) {
 	if err := b.pending.Commit(pebble.NoSync); err != nil {
 		return nil, err
 	}
-	b.db.publish(b.header, edits)
+	b.db.publish(b.header, b.epoch, edits)
+	b.epoch++
 
 	events := b.events
 	b.events = b.events[:0]

@@ -20,12 +20,15 @@ const (
 	indexBytesPerItem = 32
 )
 
+// epoch numbers the batches of one database, and the views that they leave behind.
+type epoch uint64
+
 // cache holds hot latest records, and the knowledge that a key is absent.
 //
 // Items are appended to chunks that are never rewritten, so a hit costs no copy, and neither
 // chunks nor index hold pointers for the garbage collector to follow. The oldest chunk goes first.
 //
-// Invariant: an item is the key's state at every revision from its "since" up to the writer's.
+// Invariant: an item is the key's state at every epoch from its "since" up to the writer's.
 type cache struct {
 	seed       maphash.Seed
 	chunkBytes int
@@ -40,8 +43,8 @@ type cacheShard struct {
 	newest uint32
 	// charged is how much of the newest chunk's budget is spent.
 	charged int
-	// stamps holds the last revision that wrote any key hashing to each slot.
-	stamps [stampsPerShard]Revision
+	// stamps holds the last epoch that wrote any key hashing to each slot.
+	stamps [stampsPerShard]epoch
 }
 
 type itemPlace struct{ chunk, offset uint32 }
@@ -54,15 +57,15 @@ func newCache(budgetBytes int64) *cache {
 	return c
 }
 
-func (c *cache) lock(key []byte) (hash uint64, shard *cacheShard, stamp *Revision) {
+func (c *cache) lock(key []byte) (hash uint64, shard *cacheShard, stamp *epoch) {
 	hash = maphash.Bytes(c.seed, key)
 	shard = &c.shards[hash%cacheShards]
 	shard.mu.Lock()
 	return hash, shard, &shard.stamps[hash/cacheShards%stampsPerShard]
 }
 
-// get returns key's stored record as a reader at the given revision would find it.
-func (c *cache) get(key []byte, at Revision) (stored []byte, hit bool) {
+// get returns key's stored record as a reader at the given epoch would find it.
+func (c *cache) get(key []byte, at epoch) (stored []byte, hit bool) {
 	hash, shard, _ := c.lock(key)
 	place, ok := shard.index[hash]
 	chunk := shard.chunks[place.chunk%chunksPerShard]
@@ -74,9 +77,9 @@ func (c *cache) get(key []byte, at Revision) (stored []byte, hit bool) {
 	return it.stored, it.since <= at && bytes.Equal(it.key, key)
 }
 
-// fill offers what a reader found at the given revision. It is dropped if the writer may have
+// fill offers what a reader found at the given epoch. It is dropped if the writer may have
 // touched the key since.
-func (c *cache) fill(key, stored []byte, at Revision) {
+func (c *cache) fill(key, stored []byte, at epoch) {
 	hash, shard, stamp := c.lock(key)
 	defer shard.mu.Unlock()
 	if *stamp <= at {
@@ -84,19 +87,19 @@ func (c *cache) fill(key, stored []byte, at Revision) {
 	}
 }
 
-// write records the writer's change to key, before any reader can be at that revision.
-func (c *cache) write(key, stored []byte, revision Revision) {
+// write records the writer's change to key, before any reader can be at that epoch.
+func (c *cache) write(key, stored []byte, at epoch) {
 	hash, shard, stamp := c.lock(key)
 	defer shard.mu.Unlock()
-	*stamp = revision
-	shard.add(item{hash, revision, key, stored}, c.chunkBytes)
+	*stamp = at
+	shard.add(item{hash, at, key, stored}, c.chunkBytes)
 }
 
 // forget is write for a record that is not worth keeping.
-func (c *cache) forget(key []byte, revision Revision) {
+func (c *cache) forget(key []byte, at epoch) {
 	hash, shard, stamp := c.lock(key)
 	defer shard.mu.Unlock()
-	*stamp = revision
+	*stamp = at
 	delete(shard.index, hash)
 }
 
@@ -134,7 +137,7 @@ func (s *cacheShard) evict(number uint32) {
 
 type item struct {
 	hash        uint64
-	since       Revision
+	since       epoch
 	key, stored []byte
 }
 
@@ -151,7 +154,7 @@ func decodeItem(b []byte) (it item, rest []byte) {
 	end := keyEnd + binary.LittleEndian.Uint32(b[20:])
 	return item{
 		hash:   binary.LittleEndian.Uint64(b),
-		since:  Revision(binary.LittleEndian.Uint64(b[8:])),
+		since:  epoch(binary.LittleEndian.Uint64(b[8:])),
 		key:    b[itemHeaderBytes:keyEnd],
 		stored: b[keyEnd:end:end],
 	}, b[end:]

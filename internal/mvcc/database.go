@@ -77,7 +77,7 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 		return nil, errors.Join(err, opened.Close())
 	}
 	db.users.Store(1)
-	db.publish(r.header, nil)
+	db.publish(r.header, 0, nil)
 	return db, nil
 }
 
@@ -115,10 +115,10 @@ func (s *Store) pebbleOptions() *pebble.Options {
 }
 
 // publish makes what Pebble now holds the newest view.
-func (db *database) publish(h header, edits []countEdit) {
+func (db *database) publish(h header, at epoch, edits []countEdit) {
 	db.users.Add(1)
 	view := &View{db: db, Reader: Reader{
-		header: h, source: db.pebble.NewSnapshot(), cache: db.cache, cacheLimit: h.revision,
+		header: h, source: db.pebble.NewSnapshot(), cache: db.cache, epoch: at,
 	}}
 	db.replaceNewest(view.Retain(), edits)
 }
@@ -160,7 +160,7 @@ func (db *database) release() {
 func (db *database) newBatch() *Batch {
 	pending := db.pebble.NewIndexedBatch()
 	return &Batch{
-		Reader: Reader{header: db.newest.header, source: pending, cache: db.cache, cacheLimit: Latest},
+		Reader: Reader{header: db.newest.header, source: pending, cache: db.cache, epoch: 1, writing: true},
 		db:     db, pending: pending, growth: map[int]int{},
 	}
 }

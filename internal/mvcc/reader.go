@@ -22,8 +22,9 @@ type Reader struct {
 	header
 	source pebble.Reader
 	cache  *cache
-	// cacheLimit is the newest cached revision that this reader may see.
-	cacheLimit Revision
+	epoch  epoch
+	// writing is set in a batch, which may hold writes beyond its last finished revision.
+	writing bool
 }
 
 // Revision is the last finished revision.
@@ -73,14 +74,14 @@ func (r *Reader) getPublishedBy(space Space, key []byte, at Revision) (Record, e
 func (r *Reader) getStored(space Space, key []byte) ([]byte, error) {
 	var buf [128]byte
 	latestKey := rangeKey(buf[:0], latestRange+byte(space), key)
-	if stored, hit := r.cache.get(latestKey, r.cacheLimit); hit {
+	if stored, hit := r.cache.get(latestKey, r.epoch); hit {
 		return stored, nil
 	}
 	// The clone keeps buf on the stack, so that a hit allocates nothing.
 	stored, err := getCopy(r.source, bytes.Clone(latestKey))
 	// A batch fills nothing: it mostly reads what it is about to write.
-	if err == nil && r.cacheLimit != Latest {
-		r.cache.fill(latestKey, stored, r.revision)
+	if err == nil && !r.writing {
+		r.cache.fill(latestKey, stored, r.epoch)
 	}
 	return stored, err
 }
@@ -130,7 +131,7 @@ func (r *Reader) ScanAt(space Space, span Span, at Revision) Iterator {
 		return &latestIterator{cursor: cursor{err: err}}
 	}
 	latest := r.scanPublishedBy(space, span, false, at)
-	if at == Latest || at == r.cacheLimit {
+	if at == Latest || at == r.revision && !r.writing {
 		return latest
 	}
 	// A key's record at that revision has either lasted until now or been replaced, never both.

@@ -192,9 +192,7 @@ func (b *Batch) foldPiece(stageIndex int, pieceKey []byte, piece stagedPiece) er
 		}
 		if old.Exists() || !w.Delete {
 			change := b.write(Tables, w.Key, old, w.record(stage.revision), stage.revision)
-			// Views at this very revision still read the old record beneath the piece, so the
-			// stamp must be newer than any of them.
-			b.cache.forget(b.key, b.revision+1)
+			b.cache.forget(b.key, b.epoch)
 			change.Time = stage.time
 			change.append(&block, len(block) == 0)
 		}

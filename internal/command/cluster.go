@@ -1,0 +1,56 @@
+package command
+
+import "github.com/quoratedb/quorate/internal/wire"
+
+// AddMember admits a member. Its proposer picks the id and gives its own limit on learners.
+type AddMember struct {
+	ID          uint64
+	PeerURLs    []string
+	Learner     bool
+	MaxLearners uint64
+}
+
+func (a *AddMember) write(w *wire.Writer) {
+	w.Uint(a.ID)
+	wire.WriteList(w, a.PeerURLs, (*wire.Writer).String)
+	w.Bool(a.Learner)
+	w.Uint(a.MaxLearners)
+}
+
+func (a *AddMember) read(r *wire.Reader) {
+	*a = AddMember{r.Uint(), wire.ReadList(r, (*wire.Reader).Text), r.Bool(), r.Uint()}
+}
+
+// Announce is what a member says of itself each time that it starts.
+type Announce struct {
+	Name                string
+	ClientURLs, SQLURLs []string
+	// Features is the newest set of commands that it can apply. The cluster uses the lowest.
+	Features uint64
+}
+
+// Features is this version's set of commands. Any change to what apply does takes the next number.
+const Features = 1
+
+func (a *Announce) write(w *wire.Writer) {
+	w.String(a.Name)
+	wire.WriteList(w, a.ClientURLs, (*wire.Writer).String)
+	wire.WriteList(w, a.SQLURLs, (*wire.Writer).String)
+	w.Uint(a.Features)
+}
+
+func (a *Announce) read(r *wire.Reader) {
+	*a = Announce{r.Text(), wire.ReadList(r, (*wire.Reader).Text), wire.ReadList(r, (*wire.Reader).Text), r.Uint()}
+}
+
+// ExpireLeases revokes leases that the leader found to have run out, each in a revision of its own.
+type ExpireLeases struct{ IDs []int64 }
+
+func (e *ExpireLeases) write(w *wire.Writer) { wire.WriteList(w, e.IDs, (*wire.Writer).Int) }
+func (e *ExpireLeases) read(r *wire.Reader)  { e.IDs = wire.ReadList(r, (*wire.Reader).Int) }
+
+// CheckState marks a place in the log at which every member hashes its state.
+type CheckState struct{}
+
+func (*CheckState) write(*wire.Writer) {}
+func (*CheckState) read(*wire.Reader)  {}

@@ -1,0 +1,192 @@
+// Package command is the format of what goes in the Raft log.
+//
+// A member packs the commands that are waiting into one entry:
+//
+//	entry    format  member  incarnation  sequence  term  time  command...
+//	command  kind  user  auth revision  leader term  length  operation
+//
+// Raft may drop or repeat a proposal without a word. The [Stamp] makes that harmless: an entry
+// counts only in the term that it names, and only if its sequence is above its member's last. So
+// it can be sent twice, and any later entry of that member or term tells that it never will count.
+//
+// The log carries outcomes, never SQL, and nothing that applying it would have to draw from a
+// clock or from chance. Kind numbers and field orders are part of the stored format.
+package command
+
+import (
+	"fmt"
+	"reflect"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+const format = 1
+
+// Stamp identifies an entry.
+type Stamp struct {
+	Member uint64
+	// Incarnation counts the member's starts, and Sequence its entries since the last one.
+	Incarnation, Sequence uint64
+	Term                  uint64
+	// Time is the proposer's clock, in microseconds since 1970.
+	Time int64
+}
+
+// Command is one operation, with the conditions that any operation can carry.
+type Command struct {
+	Identity auth.Identity
+	// LeaderTerm, unless 0, marks a leader's own decision, which is void in any other term.
+	LeaderTerm uint64
+	// Op is one of etcd's request messages or one of this package's operations, by pointer.
+	Op any
+}
+
+// operation is an Op of our own.
+type operation interface {
+	write(w *wire.Writer)
+	read(r *wire.Reader)
+}
+
+func op[T any]() any { return new(T) }
+
+// kinds gives each Op its number.
+var kinds = [...]func() any{
+	1: op[pb.PutRequest],
+	2: op[pb.DeleteRangeRequest],
+	3: op[pb.TxnRequest],
+	4: op[pb.CompactionRequest],
+	5: op[pb.AlarmRequest],
+
+	10: op[pb.LeaseGrantRequest],
+	11: op[pb.LeaseRevokeRequest],
+	12: op[ExpireLeases],
+	13: op[pb.LeaseCheckpointRequest],
+
+	20: op[pb.AuthEnableRequest],
+	21: op[pb.AuthDisableRequest],
+	22: op[pb.InternalAuthenticateRequest],
+	23: op[pb.AuthUserAddRequest],
+	24: op[pb.AuthUserDeleteRequest],
+	25: op[pb.AuthUserChangePasswordRequest],
+	26: op[pb.AuthUserGrantRoleRequest],
+	27: op[pb.AuthUserRevokeRoleRequest],
+	28: op[pb.AuthRoleAddRequest],
+	29: op[pb.AuthRoleDeleteRequest],
+	30: op[pb.AuthRoleGrantPermissionRequest],
+	31: op[pb.AuthRoleRevokePermissionRequest],
+
+	40: op[AddMember],
+	41: op[pb.MemberRemoveRequest],
+	42: op[pb.MemberPromoteRequest],
+	43: op[pb.MemberUpdateRequest],
+	44: op[Announce],
+	45: op[CheckState],
+
+	50: op[Commit],
+	51: op[Stage],
+	52: op[DropStage],
+	53: op[SetCounter],
+	54: op[CompactTables],
+}
+
+var kindOf = func() map[reflect.Type]byte {
+	numbers := map[reflect.Type]byte{}
+	for kind, newOp := range kinds {
+		if newOp != nil {
+			numbers[reflect.TypeOf(newOp())] = byte(kind)
+		}
+	}
+	return numbers
+}()
+
+// ChangesMembers reports whether the command must travel as a Raft configuration change.
+func (c Command) ChangesMembers() bool {
+	switch c.Op.(type) {
+	case *AddMember, *pb.MemberRemoveRequest, *pb.MemberPromoteRequest:
+		return true
+	}
+	return false
+}
+
+// Append encodes the start of an entry. Encoded commands follow it.
+func (s Stamp) Append(dst []byte) []byte {
+	w := wire.Writer(dst)
+	w.Byte(format)
+	w.Uint(s.Member)
+	w.Uint(s.Incarnation)
+	w.Uint(s.Sequence)
+	w.Uint(s.Term)
+	w.Int(s.Time)
+	return w
+}
+
+// Encode returns the command as it stands in an entry.
+func (c Command) Encode() ([]byte, error) {
+	kind, ok := kindOf[reflect.TypeOf(c.Op)]
+	if !ok {
+		return nil, fmt.Errorf("%T is not a command", c.Op)
+	}
+	if message, ok := c.Op.(proto.Message); ok {
+		w := c.encodeHead(kind, proto.Size(message))
+		return proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(w, message)
+	}
+	var body wire.Writer
+	c.Op.(operation).write(&body)
+	return append(c.encodeHead(kind, len(body)), body...), nil
+}
+
+func (c Command) encodeHead(kind byte, bodyBytes int) []byte {
+	const usualHeadBytes = 12
+	w := make(wire.Writer, 0, usualHeadBytes+len(c.Identity.User)+bodyBytes)
+	w.Byte(kind)
+	w.String(c.Identity.User)
+	w.Uint(c.Identity.Revision)
+	w.Uint(c.LeaderTerm)
+	w.Count(bodyBytes)
+	return w
+}
+
+// Decode reads an entry, appending its commands to dst. They may point into data.
+func Decode(data []byte, dst []Command) (Stamp, []Command, error) {
+	r := wire.NewReader(data)
+	if found := r.Byte(); found != format {
+		return Stamp{}, nil, fmt.Errorf("the entry has format %d, and this version reads format %d", found, format)
+	}
+	stamp := Stamp{Member: r.Uint(), Incarnation: r.Uint(), Sequence: r.Uint(), Term: r.Uint(), Time: r.Int()}
+	for r.More() {
+		c, err := read(r)
+		if err != nil {
+			return Stamp{}, nil, err
+		}
+		dst = append(dst, c)
+	}
+	return stamp, dst, r.Finish()
+}
+
+// DecodeOne reads what Encode returned.
+func DecodeOne(data []byte) (Command, error) {
+	r := wire.NewReader(data)
+	c, err := read(r)
+	if err != nil {
+		return c, err
+	}
+	return c, r.Finish()
+}
+
+func read(r *wire.Reader) (Command, error) {
+	kind := int(r.Byte())
+	if kind >= len(kinds) || kinds[kind] == nil {
+		return Command{}, fmt.Errorf("this version knows no command of kind %d", kind)
+	}
+	c := Command{Identity: auth.Identity{User: r.Text(), Revision: r.Uint()}, LeaderTerm: r.Uint(), Op: kinds[kind]()}
+	if message, ok := c.Op.(proto.Message); ok {
+		return c, proto.UnmarshalOptions{Merge: true}.Unmarshal(r.Bytes(), message)
+	}
+	body := wire.NewReader(r.Bytes())
+	c.Op.(operation).read(body)
+	return c, body.Finish()
+}

@@ -1,0 +1,132 @@
+package command
+
+import (
+	"encoding/binary"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+// TxnID names one attempt of a SQL transaction, for all time.
+type TxnID struct{ Member, Incarnation, Number uint64 }
+
+// Write encodes the id.
+func (id TxnID) Write(w *wire.Writer) {
+	w.Uint(id.Member)
+	w.Uint(id.Incarnation)
+	w.Uint(id.Number)
+}
+
+// ReadTxnID decodes an id.
+func ReadTxnID(r *wire.Reader) TxnID { return TxnID{r.Uint(), r.Uint(), r.Uint()} }
+
+// Stage is the name under which the transaction stages its writes.
+func (id TxnID) Stage() mvcc.StageID {
+	name := binary.BigEndian.AppendUint64(nil, id.Member)
+	name = binary.BigEndian.AppendUint64(name, id.Incarnation)
+	return mvcc.StageID(binary.BigEndian.AppendUint64(name, id.Number))
+}
+
+// WriteSpan encodes a span.
+func WriteSpan(w *wire.Writer, s mvcc.Span) {
+	w.Bytes(s.Start)
+	w.Bytes(s.End)
+}
+
+// ReadSpan decodes a span.
+func ReadSpan(r *wire.Reader) mvcc.Span {
+	s := mvcc.Span{Start: r.Bytes(), End: r.Bytes()}
+	if len(s.End) == 0 {
+		s.End = nil
+	}
+	return s
+}
+
+// Commit is the outcome of a SQL transaction. Its Command's LeaderTerm is the term of its locks.
+type Commit struct {
+	ID TxnID
+	// Unchanged, in order and without overlaps, must not have been written after Since.
+	Unchanged []mvcc.Span
+	Since     mvcc.Revision
+
+	// A small commit carries its Writes. A large one names the stage of its Pieces, and the span
+	// that they lie in.
+	Writes     mvcc.Writes
+	Stage      TxnID
+	Pieces     uint64
+	StagedSpan mvcc.Span
+	// Grows is set if any write is not a deletion.
+	Grows bool
+	// Dropped are spans that nothing refers to any more. They go once history has passed them.
+	Dropped []mvcc.Span
+}
+
+func (c *Commit) write(w *wire.Writer) {
+	c.ID.Write(w)
+	wire.WriteList(w, c.Unchanged, WriteSpan)
+	w.Uint(uint64(c.Since))
+	w.Bytes(c.Writes)
+	if w.Uint(c.Pieces); c.Pieces > 0 {
+		c.Stage.Write(w)
+		WriteSpan(w, c.StagedSpan)
+	}
+	w.Bool(c.Grows)
+	wire.WriteList(w, c.Dropped, WriteSpan)
+}
+
+func (c *Commit) read(r *wire.Reader) {
+	c.ID = ReadTxnID(r)
+	c.Unchanged = wire.ReadList(r, ReadSpan)
+	c.Since = mvcc.Revision(r.Uint())
+	c.Writes = r.Bytes()
+	if c.Pieces = r.Uint(); c.Pieces > 0 {
+		c.Stage, c.StagedSpan = ReadTxnID(r), ReadSpan(r)
+	}
+	c.Grows = r.Bool()
+	c.Dropped = wire.ReadList(r, ReadSpan)
+}
+
+// Stage carries some pieces of a large commit, numbered from First.
+type Stage struct {
+	ID     TxnID
+	First  uint64
+	Pieces []mvcc.Writes
+}
+
+func (s *Stage) write(w *wire.Writer) {
+	s.ID.Write(w)
+	w.Uint(s.First)
+	wire.WriteList(w, s.Pieces, func(w *wire.Writer, piece mvcc.Writes) { w.Bytes(piece) })
+}
+
+func (s *Stage) read(r *wire.Reader) {
+	*s = Stage{ReadTxnID(r), r.Uint(), wire.ReadList(r, func(r *wire.Reader) mvcc.Writes { return r.Bytes() })}
+}
+
+// DropStage abandons the pieces of a large commit.
+type DropStage struct{ ID TxnID }
+
+func (d *DropStage) write(w *wire.Writer) { d.ID.Write(w) }
+func (d *DropStage) read(r *wire.Reader)  { d.ID = ReadTxnID(r) }
+
+// SetCounter stores how far a sequence may have counted. It takes no revision.
+type SetCounter struct {
+	Key   []byte
+	Value int64
+	// Used is false while Value itself has yet to be handed out.
+	Used bool
+}
+
+func (s *SetCounter) write(w *wire.Writer) {
+	w.Bytes(s.Key)
+	w.Int(s.Value)
+	w.Bool(s.Used)
+}
+
+func (s *SetCounter) read(r *wire.Reader) { *s = SetCounter{r.Bytes(), r.Int(), r.Bool()} }
+
+// CompactTables moves the horizon of table history forward.
+type CompactTables struct{ Horizon mvcc.Revision }
+
+func (c *CompactTables) write(w *wire.Writer) { w.Uint(uint64(c.Horizon)) }
+func (c *CompactTables) read(r *wire.Reader)  { c.Horizon = mvcc.Revision(r.Uint()) }

@@ -1,0 +1,134 @@
+package consensus
+
+import (
+	"fmt"
+	"time"
+
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
+	"go.etcd.io/raft/v3/tracker"
+)
+
+// tell is drive for input that has no answer. A node that has stopped ignores it.
+func (n *Node) tell(input func(*raft.RawNode)) {
+	_ = n.drive(func(raw *raft.RawNode) error {
+		input(raw)
+		return nil
+	})
+}
+
+// Tick advances Raft's clock by one heartbeat.
+func (n *Node) Tick() {
+	n.tell(func(raw *raft.RawNode) {
+		leads := n.Leadership().Leader == n.ID
+		switch {
+		case n.Stalled():
+			// Heartbeats need no disk, so such a leader could keep its place and commit nothing of
+			// its own. It offers the place to another and falls silent, and stands for no election.
+			if successor := n.successor(); leads && successor != 0 {
+				raw.TransferLeader(successor)
+			}
+		case !leads && n.Leadership().Leader == 0 && n.alone() && raw.BasicStatus().RaftState == raft.StateFollower:
+			_ = raw.Campaign() // It refuses nothing: it only does not always start one.
+		default:
+			raw.Tick()
+		}
+	})
+}
+
+// Stalled reports whether an append has been under way for a whole election timeout.
+func (n *Node) Stalled() bool {
+	since := n.appendingSince.Load()
+	return since != nil && time.Since(*since) > n.ElectionTimeout
+}
+
+func (n *Node) alone() bool {
+	voters := n.Host.Applied().GetConfState().GetVoters()
+	return len(voters) == 1 && voters[0] == n.ID
+}
+
+// Step takes messages from a peer. Raft tolerates the loss of any that it refuses.
+func (n *Node) Step(messages ...*raftpb.Message) {
+	n.tell(func(raw *raft.RawNode) {
+		for _, m := range messages {
+			switch {
+			case raft.IsLocalMsg(m.GetType()) || m.GetType() == raftpb.MsgSnap || m.GetTo() != n.ID:
+			case m.GetType() == raftpb.MsgHeartbeat && m.GetTerm() >= n.hard.Term && m.GetCommit() > n.lastIndex:
+				panic(fmt.Errorf("%w: the leader counts on entry %d, and the log ends at %d", ErrLostEntries, m.GetCommit(), n.lastIndex))
+			default:
+				_ = raw.Step(m)
+			}
+		}
+	})
+}
+
+// OfferSnapshot takes a snapshot message whose data the host has stored. If Raft accepts it, the
+// host's Install will be called.
+func (n *Node) OfferSnapshot(m *raftpb.Message) (accepted bool, err error) {
+	before := uint64(0)
+	if err := n.drive(func(raw *raft.RawNode) error {
+		before = n.restoredTo
+		return raw.Step(m)
+	}); err != nil {
+		return false, err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.restoredTo != before, nil
+}
+
+// Propose offers an entry for the log. No error does not mean that it will get there.
+func (n *Node) Propose(data []byte, changesMembers bool) error {
+	return n.drive(func(raw *raft.RawNode) error {
+		if changesMembers {
+			// What changes is for the state machine to say, once it has accepted the command.
+			return raw.ProposeConfChange(&raftpb.ConfChange{Context: data})
+		}
+		return raw.Propose(data)
+	})
+}
+
+// ReadIndex asks for a commit index that a quorum has confirmed. The request may be lost.
+func (n *Node) ReadIndex(id []byte) { n.tell(func(raw *raft.RawNode) { raw.ReadIndex(id) }) }
+
+// TransferLeader starts to hand leadership to another voter.
+func (n *Node) TransferLeader(to uint64) { n.tell(func(raw *raft.RawNode) { raw.TransferLeader(to) }) }
+
+// Unreachable tells that messages to a peer were lost.
+func (n *Node) Unreachable(id uint64) { n.tell(func(raw *raft.RawNode) { raw.ReportUnreachable(id) }) }
+
+// SnapshotSent tells how the sending of a snapshot ended. Until then the peer gets nothing else.
+func (n *Node) SnapshotSent(id uint64, delivered bool) {
+	status := raft.SnapshotFailure
+	if delivered {
+		status = raft.SnapshotFinish
+	}
+	n.tell(func(raw *raft.RawNode) { raw.ReportSnapshot(id, status) })
+}
+
+// Progress returns how far each member's log matches this one. Only a leader knows.
+func (n *Node) Progress() map[uint64]tracker.Progress {
+	progress := map[uint64]tracker.Progress{}
+	n.tell(func(raw *raft.RawNode) {
+		if n.Leadership().Leader == n.ID {
+			raw.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) { progress[id] = p })
+		}
+	})
+	return progress
+}
+
+// Successor returns the voter best placed to take over from this leader, or 0.
+func (n *Node) Successor() (id uint64) {
+	n.tell(func(*raft.RawNode) { id = n.successor() })
+	return id
+}
+
+func (n *Node) successor() (best uint64) {
+	var bestMatch uint64
+	n.raw.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
+		if id != n.ID && !p.IsLearner && p.State == tracker.StateReplicate && p.Match > bestMatch {
+			best, bestMatch = id, p.Match
+		}
+	})
+	return best
+}

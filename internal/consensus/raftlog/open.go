@@ -1,0 +1,155 @@
+package raftlog
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/quoratedb/quorate/internal/disk"
+)
+
+// ErrDamaged marks a log that has lost something which was synced.
+var ErrDamaged = errors.New("the Raft log is damaged")
+
+func damage(path, format string, args ...any) error {
+	return fmt.Errorf("%w: %s: %s", ErrDamaged, path, fmt.Sprintf(format, args...))
+}
+
+// Options configures a Log.
+type Options struct {
+	FS  vfs.FS
+	Dir string
+	// SegmentBytes is the size at which a segment is closed.
+	SegmentBytes int64
+	// CacheBytes bounds the newest entries, which are kept in memory too.
+	CacheBytes int
+}
+
+// Create makes an empty log that follows the given position, in place of any that is there.
+func Create(options Options, base Position) error {
+	if err := disk.MakeDir(options.FS, options.Dir); err != nil {
+		return err
+	}
+	numbers, err := listSegments(options)
+	if err != nil {
+		return err
+	}
+	for _, number := range numbers {
+		if err := options.FS.Remove(segmentPath(options.FS, options.Dir, number)); err != nil {
+			return err
+		}
+	}
+	header := segmentHeader{last: base, hard: HardState{Term: base.Term, Commit: base.Index}}
+	s, err := createSegment(options.FS, options.Dir, 1, header)
+	if err != nil {
+		return err
+	}
+	return s.file.Close()
+}
+
+// Exists reports whether there is a log in the directory.
+func Exists(options Options) bool {
+	numbers, _ := listSegments(options) // A directory that cannot be listed shows no log.
+	return len(numbers) > 0
+}
+
+// Open reads the log, and begins its next incarnation.
+func Open(options Options) (*Log, error) {
+	l := &Log{options: options}
+	err := l.recover()
+	if err == nil {
+		l.incarnation++
+		err = l.roll(l.snapshot, l.last())
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.closeFiles())
+	}
+	return l, nil
+}
+
+func listSegments(options Options) ([]uint64, error) {
+	names, err := options.FS.List(options.Dir)
+	var numbers []uint64
+	for _, name := range names {
+		var number uint64
+		if _, err := fmt.Sscanf(name, segmentName, &number); err == nil && name == fmt.Sprintf(segmentName, number) {
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, err
+}
+
+func (l *Log) recover() error {
+	numbers, err := listSegments(l.options)
+	if err != nil || len(numbers) == 0 {
+		return errors.Join(damage(l.options.Dir, "it holds no log"), err)
+	}
+	for _, number := range numbers {
+		if err := l.replay(number); err != nil {
+			return err
+		}
+	}
+	if last := l.last().Index; l.hard.Commit > last {
+		return damage(l.options.Dir, "it ends at entry %d, though %d was committed", last, l.hard.Commit)
+	}
+	// A process that was killed may have left a record that is whole, but only in the page cache.
+	return l.newest().file.Sync()
+}
+
+func (l *Log) replay(number uint64) error {
+	s := &segment{number: number, path: segmentPath(l.options.FS, l.options.Dir, number)}
+	data, err := disk.ReadFile(l.options.FS, s.path)
+	if err != nil {
+		return err
+	}
+	copy(s.salt[:], data)
+	payload, ok := openRecord(data, s.salt)
+	header, err := decodeHeader(payload)
+	if !ok || err != nil {
+		return damage(s.path, "its header fails its checksum")
+	}
+	if err := l.follow(s, header); err != nil {
+		return err
+	}
+	if s.file, err = l.options.FS.OpenReadWrite(s.path, vfs.WriteCategoryUnspecified); err != nil {
+		return err
+	}
+	l.segments = append(l.segments, s)
+
+	for s.end = int64(frameBytes + len(payload)); ; s.end += int64(frameBytes + len(payload)) {
+		if payload, ok = openRecord(data[s.end:], s.salt); !ok {
+			break
+		}
+		hard, entries, err := decodeAppend(payload)
+		if err != nil || len(entries) > 0 && entries[0].GetIndex() > l.last().Index+1 {
+			return damage(s.path, "the record at byte %d does not follow the one before", s.end)
+		}
+		l.hard = hard
+		l.index(entries, place{s, s.end, frameBytes + len(payload)}, false)
+	}
+	if holdsRecord(data[s.end:], s.salt) {
+		return damage(s.path, "the record at byte %d fails its checksum, and synced records follow it", s.end)
+	}
+	return nil
+}
+
+// follow takes up a segment's header, after checking that nothing is missing before it.
+func (l *Log) follow(s *segment, header segmentHeader) error {
+	if len(l.segments) > 0 {
+		switch previous := l.newest(); {
+		case previous.number+1 != s.number:
+			return damage(s.path, "the segment before it is missing")
+		case uint64(previous.end) != header.previousBytes:
+			return damage(previous.path, "its records end at byte %d, and should end at %d", previous.end, header.previousBytes)
+		}
+	}
+	if len(l.segments) == 0 || header.snapshot != l.snapshot {
+		l.restart(header.last)
+	}
+	s.after = header.last.Index
+	l.incarnation, l.snapshot, l.hard = header.incarnation, header.snapshot, header.hard
+	return nil
+}

@@ -1,0 +1,94 @@
+package raftlog
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/quoratedb/quorate/internal/disk"
+)
+
+const (
+	segmentName = "%016x.log"
+
+	// A sync that grows a file must also commit the file system's journal, and takes over twice as
+	// long. So small records are written over zeros laid down ahead of them, this many at a time.
+	zeroAheadBytes = 512 << 10
+	// maxZeroedRecordBytes is the size from which a record bears the cost of growing the file.
+	maxZeroedRecordBytes = 64 << 10
+)
+
+var zeros [zeroAheadBytes]byte
+
+type segment struct {
+	number uint64
+	path   string
+	salt   salt
+	// after is the index that the log ended at when the segment began.
+	after uint64
+	file  vfs.File
+	// end is where the records end, and zeroedTo where the file does.
+	end, zeroedTo int64
+}
+
+func segmentPath(fs vfs.FS, dir string, number uint64) string {
+	return fs.PathJoin(dir, fmt.Sprintf(segmentName, number))
+}
+
+// createSegment gives the file its name only once its header is durable.
+func createSegment(fs vfs.FS, dir string, number uint64, header segmentHeader) (*segment, error) {
+	s := &segment{number: number, path: segmentPath(fs, dir, number), after: header.last.Index}
+	rand.Read(s.salt[:])
+	record := startRecord(nil)
+	header.write(&record)
+	sealRecord(record, s.salt)
+	s.end, s.zeroedTo = int64(len(record)), int64(len(record))
+	err := disk.ReplaceFile(fs, s.path, bytes.NewReader(record))
+	if err == nil {
+		s.file, err = fs.OpenReadWrite(s.path, vfs.WriteCategoryUnspecified)
+	}
+	return s, err
+}
+
+// append seals and syncs a record, and returns where it lies.
+func (s *segment) append(record []byte, maxFileBytes int64) (place, error) {
+	sealRecord(record, s.salt)
+	at := place{s, s.end, len(record)}
+	end := s.end + int64(len(record))
+	if _, err := s.file.WriteAt(record, s.end); err != nil {
+		return at, err
+	}
+	if end > s.zeroedTo && end < maxFileBytes && len(record) < maxZeroedRecordBytes {
+		// The zeros keep pace with the segment, so that a member that writes little has little.
+		ahead := min(zeroAheadBytes, 8*end, maxFileBytes-end)
+		if _, err := s.file.WriteAt(zeros[:ahead], end); err != nil {
+			return at, err
+		}
+		s.zeroedTo = end + ahead
+	}
+	s.end = end
+	return at, s.file.SyncData()
+}
+
+// place is where a record lies.
+type place struct {
+	segment *segment
+	offset  int64
+	length  int
+}
+
+func (p place) read() ([]*raftpb.Entry, error) {
+	data := make([]byte, p.length)
+	if _, err := p.segment.file.ReadAt(data, p.offset); err != nil {
+		return nil, fmt.Errorf("read %s: %w", p.segment.path, err)
+	}
+	payload, ok := openRecord(data, p.segment.salt)
+	_, entries, err := decodeAppend(payload)
+	if !ok || err != nil {
+		return nil, damage(p.segment.path, "the record at byte %d fails its checksum", p.offset)
+	}
+	return entries, nil
+}
