@@ -1,0 +1,357 @@
+package syntax
+
+import (
+	"strconv"
+	"strings"
+)
+
+// FormatExpr returns text that parses to the same tree as e. Like PostgreSQL's
+// own, it puts each operator in parentheses.
+func FormatExpr(e Expr) string {
+	var f formatter
+	f.expr(e)
+	return f.String()
+}
+
+// FormatBare is FormatExpr with only the parentheses that precedence needs.
+func FormatBare(e Expr) string {
+	f := formatter{bare: true}
+	f.expr(e)
+	return f.String()
+}
+
+// FormatType returns the name of a type as SQL spells it.
+func FormatType(t *TypeName) string {
+	var f formatter
+	f.typeName(t)
+	return f.String()
+}
+
+// Quoted returns the name as SQL must spell it.
+func (n Name) Quoted() string {
+	if n.Schema == "" {
+		return QuoteIdent(n.Name)
+	}
+	return QuoteIdent(n.Schema) + "." + QuoteIdent(n.Name)
+}
+
+type formatter struct {
+	strings.Builder
+	bare   bool
+	indent int
+}
+
+// print writes strings as they are, and formats expressions, lists of them,
+// queries and types.
+func (f *formatter) print(parts ...any) {
+	for _, part := range parts {
+		switch part := part.(type) {
+		case string:
+			f.WriteString(part)
+		case Expr:
+			f.expr(part)
+		case []Expr:
+			separated(f, part, ", ", f.expr)
+		case *Query:
+			f.nested(part)
+		case *TypeName:
+			f.typeName(part)
+		}
+	}
+}
+
+// printIf is print under a condition.
+func (f *formatter) printIf(condition bool, parts ...any) {
+	if condition {
+		f.print(parts...)
+	}
+}
+
+func separated[T any](f *formatter, items []T, separator string, format func(T)) {
+	for i, item := range items {
+		f.printIf(i > 0, separator)
+		format(item)
+	}
+}
+
+func (f *formatter) ident(name string) { f.WriteString(QuoteIdent(name)) }
+
+// levelOf returns how tightly e holds together, or castLevel if no operator
+// can split it.
+func levelOf(e Expr) precedence {
+	switch e := e.(type) {
+	case *Or:
+		return orLevel
+	case *And:
+		return andLevel
+	case *Not:
+		return notLevel
+	case *Is, *IsDistinct:
+		return isLevel
+	case *Between, *In:
+		return matchLevel
+	case *Quantified:
+		return min(symbolLevel(e.Operator), otherLevel)
+	case *Operator:
+		if e.Left == nil {
+			return otherLevel
+		}
+		return symbolLevel(e.Name)
+	case *Collate:
+		return collateLevel
+	}
+	return castLevel
+}
+
+func (f *formatter) expr(e Expr) { f.operand(e, orLevel) }
+
+// operand writes e where only operators at floor or above may show.
+func (f *formatter) operand(e Expr, floor precedence) {
+	level := levelOf(e)
+	if level == castLevel {
+		f.atom(e)
+		return
+	}
+	wrap := !f.bare || level < floor
+	f.printIf(wrap, "(")
+	f.operation(e, level)
+	f.printIf(wrap, ")")
+}
+
+func (f *formatter) operation(e Expr, level precedence) {
+	tight := func(e Expr) { f.operand(e, level+1) }
+	not := func(negated bool) string { return choose(negated, "NOT ", "") }
+	switch e := e.(type) {
+	case *Or:
+		separated(f, e.Terms, " OR ", tight)
+	case *And:
+		separated(f, e.Terms, " AND ", tight)
+	case *Not:
+		f.print("NOT ")
+		tight(e.Expr)
+	case *Is:
+		tight(e.Expr)
+		f.print(" IS ", not(e.Not), strings.ToUpper(isWords[e.Test]))
+	case *IsDistinct:
+		tight(e.Left)
+		f.print(" IS ", not(e.Not), "DISTINCT FROM ")
+		tight(e.Right)
+	case *Between:
+		tight(e.Expr)
+		f.print(" ", not(e.Not), "BETWEEN ", choose(e.Symmetric, "SYMMETRIC ", ""))
+		separated(f, []Expr{e.Low, e.High}, " AND ", tight)
+	case *In:
+		tight(e.Expr)
+		f.print(" ", not(e.Not), "IN ")
+		f.queryOrList(e.Query, e.List)
+	case *Quantified:
+		f.operand(e.Left, symbolLevel(e.Operator)+1)
+		f.print(" ", e.Operator, choose(e.All, " ALL ", " ANY "))
+		f.queryOrList(e.Query, []Expr{e.Array})
+	case *Operator:
+		if e.Left == nil {
+			f.print(e.Name, " ")
+			f.operand(e.Right, castLevel)
+			return
+		}
+		f.operand(e.Left, choose(level == compareLevel, level+1, level))
+		f.print(" ", e.Name, " ")
+		tight(e.Right)
+	case *Collate:
+		tight(e.Expr)
+		f.print(" COLLATE ", e.Collation.Quoted())
+	}
+}
+
+func (f *formatter) queryOrList(q *Query, list []Expr) {
+	if q != nil {
+		f.print(q)
+	} else {
+		f.print("(", list, ")")
+	}
+}
+
+func (f *formatter) atom(e Expr) {
+	switch e := e.(type) {
+	case *Literal:
+		f.literal(e)
+	case *Param:
+		f.print("$", strconv.Itoa(e.Number))
+	case *ColumnRef:
+		separated(f, e.Names, ".", f.ident)
+		f.printIf(e.Star, choose(len(e.Names) > 0, ".*", "*"))
+	case *Default:
+		f.print("DEFAULT")
+	case *Subquery:
+		f.print(e.Query)
+	case *Exists:
+		f.print("EXISTS ", e.Query)
+	case *Array:
+		if e.Query != nil {
+			f.print("ARRAY", e.Query)
+		} else {
+			f.print("ARRAY[", e.Elements, "]")
+		}
+	case *Row:
+		f.print("ROW(", e.Fields, ")")
+	case *Case:
+		f.print("CASE")
+		f.printIf(e.Operand != nil, " ", e.Operand)
+		for _, when := range e.Whens {
+			f.print(" WHEN ", when.Condition, " THEN ", when.Result)
+		}
+		f.printIf(e.Else != nil, " ELSE ", e.Else)
+		f.print(" END")
+	case *Cast:
+		f.castOperand(e.Expr)
+		f.print("::", e.Type)
+	case *Subscript:
+		f.container(e.Expr, true)
+		for _, i := range e.Indexes {
+			f.print("[", i.Lower, choose(i.Slice, ":", ""), i.Upper, "]")
+		}
+	case *Field:
+		f.container(e.Expr, false)
+		f.print(".", choose(e.Star, "*", QuoteIdent(e.Name)))
+	case *Call:
+		f.call(e)
+	case *Conditional:
+		f.print(strings.ToUpper(e.Name), "(", e.Args, ")")
+	case *Grouping:
+		f.print("GROUPING(", e.Args, ")")
+	case *GroupingSet:
+		f.print([]string{Rollup: "ROLLUP", Cube: "CUBE", GroupingSets: "GROUPING SETS "}[e.Kind], "(")
+		separated(f, e.Items, ", ", f.groupItem)
+		f.print(")")
+	case *SessionValue:
+		f.print(strings.ToUpper(e.Name))
+		f.printIf(e.Precision >= 0, "(", strconv.Itoa(int(e.Precision)), ")")
+	}
+}
+
+func (f *formatter) literal(l *Literal) {
+	switch l.Kind {
+	case NullLiteral:
+		f.print("NULL")
+	case StringLiteral:
+		f.print(QuoteString(l.Text))
+	case BitLiteral:
+		f.print(strings.ToUpper(l.Text[:1]), QuoteString(l.Text[1:]))
+	default:
+		f.print(l.Text)
+	}
+}
+
+func (f *formatter) castOperand(e Expr) {
+	wrap := !f.bare
+	switch e := e.(type) {
+	case *Literal:
+		number := e.Kind == IntegerLiteral || e.Kind == NumericLiteral
+		wrap = number && (wrap || e.Text[0] == '-')
+	case *Array, *Row:
+		wrap = false
+	}
+	f.printIf(wrap, "(")
+	f.operand(e, castLevel)
+	f.printIf(wrap, ")")
+}
+
+// container writes what a subscript or a field selection applies to.
+func (f *formatter) container(e Expr, subscripted bool) {
+	if column, ok := e.(*ColumnRef); ok && subscripted && !column.Star {
+		f.print(e)
+	} else {
+		f.print("(", e, ")")
+	}
+}
+
+func (f *formatter) call(c *Call) {
+	if c.Name.Schema == "" && keywords[c.Name.Name].class == functionOnly {
+		f.print(`"`, c.Name.Name, `"`)
+	} else {
+		f.print(c.Name.Quoted())
+	}
+	f.print("(", choose(c.Star, "*", ""), choose(c.Distinct, "DISTINCT ", ""))
+	for i, arg := range c.Args {
+		f.printIf(i > 0, ", ")
+		f.printIf(c.Variadic && i == len(c.Args)-1, "VARIADIC ")
+		if c.ArgNames != nil && c.ArgNames[i] != "" {
+			f.print(QuoteIdent(c.ArgNames[i]), " => ")
+		}
+		f.expr(arg)
+	}
+	f.orderBy(choose(c.WithinGroup, ") WITHIN GROUP (", " "), c.OrderBy)
+	f.print(")")
+	f.printIf(c.Filter != nil, " FILTER (WHERE ", c.Filter, ")")
+	if c.Over != nil {
+		f.print(" OVER ")
+		f.window(c.Over)
+	}
+}
+
+func (f *formatter) orderBy(before string, items []OrderItem) {
+	f.printIf(items != nil, before, "ORDER BY ")
+	separated(f, items, ", ", func(item OrderItem) {
+		f.print(item.Expr, FormatDirection(item.Descending, item.NullsFirst))
+	})
+}
+
+// FormatDirection spells what follows a sort key, if it is not the default.
+func FormatDirection(descending, nullsFirst bool) string {
+	text := choose(descending, " DESC", "")
+	if nullsFirst != descending {
+		text += choose(nullsFirst, " NULLS FIRST", " NULLS LAST")
+	}
+	return text
+}
+
+func (f *formatter) window(w *Window) {
+	if w.Bare {
+		f.ident(w.Base)
+		return
+	}
+	f.print("(")
+	start := f.Len()
+	space := func() string { return choose(f.Len() > start, " ", "") }
+	f.printIf(w.Base != "", QuoteIdent(w.Base))
+	f.printIf(w.PartitionBy != nil, space(), "PARTITION BY ", w.PartitionBy)
+	f.orderBy(space(), w.OrderBy)
+	if frame := w.Frame; frame != nil {
+		f.print(space(), strings.ToUpper(frameUnits[frame.Unit]), " BETWEEN ")
+		separated(f, []FrameBound{frame.Start, frame.End}, " AND ", func(b FrameBound) {
+			words := []string{"UNBOUNDED PRECEDING", " PRECEDING", "CURRENT ROW", " FOLLOWING", "UNBOUNDED FOLLOWING"}
+			f.print(b.Offset, words[b.Kind])
+		})
+		f.printIf(frame.Exclude != ExcludeNothing, " EXCLUDE ", strings.ToUpper(exclusions[frame.Exclude]))
+	}
+	f.print(")")
+}
+
+// typeSpellings gives the words before and after the modifiers of the types
+// that SQL has keywords for.
+var typeSpellings = map[string][2]string{
+	"bool": {"boolean"}, "int2": {"smallint"}, "int4": {"integer"}, "int8": {"bigint"}, "json": {"json"},
+	"float4": {"real"}, "float8": {"double precision"}, "numeric": {"numeric"}, "interval": {"interval"},
+	"varchar": {"character varying"}, "bpchar": {"character"}, "bit": {"bit"}, "varbit": {"bit varying"},
+	"time": {"time", " without time zone"}, "timetz": {"time", " with time zone"},
+	"timestamp": {"timestamp", " without time zone"}, "timestamptz": {"timestamp", " with time zone"},
+}
+
+func (f *formatter) typeName(t *TypeName) {
+	name, modifiers := t.Name.Name, t.Modifiers
+	spelling, ok := typeSpellings[name]
+	// Without a length, the keywords character and bit would mean length one.
+	if !ok || t.Schema != SystemSchema || modifiers == nil && (name == "bpchar" || name == "bit") {
+		spelling = [2]string{t.Name.Quoted()}
+	} else if name == "interval" && modifiers != nil {
+		spelling[0] = strings.TrimSpace("interval " + IntervalFields(modifiers[0]))
+		modifiers = modifiers[1:]
+	}
+	f.print(spelling[0])
+	if len(modifiers) > 0 {
+		f.print("(")
+		separated(f, modifiers, ",", func(n int32) { f.print(strconv.Itoa(int(n))) })
+		f.print(")")
+	}
+	f.print(spelling[1], choose(t.Array, "[]", ""))
+}

@@ -1,0 +1,172 @@
+package syntax
+
+func (p *parser) alter(at Position) Definition {
+	p.lacks("ALTER ", "default privileges", "system", "extension")
+	kind := p.objectKind("ALTER ")
+	ifExists := p.ifExists()
+	if kind == TableObject {
+		p.accept("only")
+	}
+	object := p.objectName(kind)
+	if kind == TableObject {
+		p.accept("*")
+	}
+	switch {
+	case p.sees("rename") && !p.sees("rename", "value"):
+		return p.rename(&Rename{Position: at, Kind: kind, Object: object, IfExists: ifExists})
+	case p.accept("set", "schema"):
+		return &SetSchema{at, kind, object, ifExists, p.ident()}
+	case kind.IsRelation():
+		if kind == SequenceObject && !p.seesAny("owner", "set") {
+			return &AlterSequence{at, object.Name, ifExists, p.sequenceOptions()}
+		}
+		return &AlterTable{at, kind, object.Name, ifExists, list(p, (*parser).change)}
+	case p.accept("owner", "to"):
+		return &AlterOwner{at, kind, object, p.role()}
+	case kind == TypeObject && (p.sees("add", "value") || p.sees("rename")):
+		return p.alterEnum(&AlterEnum{Position: at, Name: object.Name})
+	case kind == DomainObject:
+		c := &Change{Position: p.pos()}
+		if p.seesAny("add", "validate") || p.sees("drop", "constraint") {
+			c = p.change()
+		} else {
+			p.columnChange(c)
+		}
+		return &AlterDomain{at, object.Name, c}
+	case kind == RoleObject && !p.seesAny("set", "reset", "in"):
+		return &DefineRole{at, object.Name.Name, true, p.roleOptions()}
+	}
+	if p.peek(0).kind != wordToken {
+		p.unexpected()
+	}
+	p.unsupported("this form of ALTER " + string(kind))
+	return nil
+}
+
+// IsRelation reports whether objects of the kind are listed in pg_class.
+func (k ObjectKind) IsRelation() bool {
+	return k == TableObject || k == ViewObject || k == MaterializedViewObject || k == SequenceObject || k == IndexObject
+}
+
+func (p *parser) rename(s *Rename) Definition {
+	p.expect("rename")
+	if !p.sees("to") {
+		s.MemberKind = choose(p.acceptPhrase("constraint", "column", "attribute") == "constraint", ConstraintObject, ColumnObject)
+		s.Object.Member = p.ident()
+	} else if s.Kind == TriggerObject {
+		s.MemberKind = TriggerObject
+	}
+	p.expect("to")
+	s.To = p.ident()
+	return s
+}
+
+func (p *parser) alterEnum(s *AlterEnum) Definition {
+	if s.Rename = p.either("rename value", "add value"); s.Rename {
+		s.Other = new(p.str())
+		p.expect("to")
+		s.Label = p.str()
+		return s
+	}
+	s.IfNotExists, s.Label = p.ifNotExists(), p.str()
+	if p.seesAny("before", "after") {
+		s.Before = p.take().text == "before"
+		s.Other = new(p.str())
+	}
+	return s
+}
+
+func (p *parser) change() *Change {
+	c := &Change{Position: p.pos()}
+	p.lacks("ALTER TABLE ... ", "attach partition", "detach partition", "inherit", "no inherit", "of", "not of",
+		"enable row level security", "force row level security", "enable rule", "disable rule",
+		"enable replica", "enable always", "set access method")
+	switch {
+	case p.accept("add"):
+		if p.seesTableConstraint() {
+			c.Kind, c.Constraint = AddConstraint, p.tableConstraint()
+			break
+		}
+		p.accept("column")
+		c.Kind, c.Optional, c.Column = AddColumn, p.ifNotExists(), p.columnDef()
+	case p.accept("drop"):
+		c.Kind = choose(p.acceptPhrase("constraint", "column") == "constraint", DropConstraint, DropColumn)
+		c.Optional, c.Name, c.Cascade = p.ifExists(), p.ident(), p.cascade()
+	case p.accept("alter", "constraint"):
+		c.Kind, c.Name, c.Constraint = AlterConstraint, p.ident(), p.constraintAttributes(&Constraint{Kind: ForeignKey})
+	case p.accept("alter"):
+		p.accept("column")
+		c.Name = p.ident()
+		p.columnChange(c)
+	case p.accept("validate", "constraint"):
+		c.Kind, c.Name = ValidateConstraint, p.ident()
+	case p.accept("owner", "to"):
+		c.Kind, c.Name = SetOwner, p.role()
+	case p.sees("set", "("), p.sees("reset", "("):
+		c.Kind = choose(p.take().text == "set", SetOptions, ResetOptions)
+		c.Options = enclosed(p, (*parser).option)
+	case p.sees("set", "logged"), p.sees("set", "unlogged"):
+		c.Kind, c.On = SetLogged, p.either("set logged", "set unlogged")
+	case p.sees("enable", "trigger"), p.sees("disable", "trigger"):
+		c.Kind, c.On = SetTrigger, p.either("enable trigger", "disable trigger")
+		if !p.acceptAny("all", "user") {
+			c.Name = p.ident()
+		}
+	case p.sees("set", "tablespace"):
+		c.Kind = TuneTable
+		p.take()
+		p.tablespace()
+	case p.acceptPhrase("cluster on", "replica identity using index") != "":
+		c.Kind, c.Name = TuneTable, p.ident()
+	default:
+		c.Kind = TuneTable
+		p.expectPhrase("set without cluster", "set without oids", "disable row level security", "no force row level security",
+			"replica identity default", "replica identity full", "replica identity nothing")
+	}
+	return c
+}
+
+func (p *parser) columnChange(c *Change) {
+	switch {
+	case p.accept("type"), p.accept("set", "data", "type"):
+		c.Kind, c.Type = SetColumnType, p.typeName()
+		if c.Column = new(ColumnDef); p.accept("collate") {
+			c.Column.Collation = new(p.name())
+		}
+		c.Expr = p.clause("using")
+	case p.accept("set", "default"):
+		c.Kind, c.Expr = SetColumnDefault, p.expr()
+	case p.accept("drop", "default"):
+		c.Kind = SetColumnDefault
+	case p.accept("set", "not", "null"):
+		c.Kind = SetNotNull
+	case p.accept("drop", "not", "null"):
+		c.Kind = DropNotNull
+	case p.accept("set", "expression", "as"):
+		c.Kind, c.Expr = SetExpression, p.parenthesized()
+	case p.accept("drop", "expression"):
+		c.Kind, c.Optional = SetExpression, p.ifExists()
+	case p.accept("add"):
+		c.Kind, c.Identity = AddIdentity, p.identity()
+	case p.accept("drop", "identity"):
+		c.Kind, c.Optional = DropIdentity, p.ifExists()
+	case p.acceptPhrase("set statistics", "set storage", "set compression") != "":
+		c.Kind = TuneColumn
+		p.value()
+	case p.sees("set", "("), p.sees("reset", "("):
+		p.take()
+		c.Kind, c.Options = TuneColumn, enclosed(p, (*parser).option)
+	default:
+		c.Kind, c.Identity = SetIdentity, new(IdentityDef)
+		for more := true; more; more = p.seesAny("set", "restart") {
+			if !p.sees("restart") {
+				p.expect("set")
+			}
+			if p.accept("generated") {
+				c.SetGenerated, c.Identity.Always = true, p.either("always", "by default")
+			} else {
+				p.sequenceOption(&c.Identity.Options)
+			}
+		}
+	}
+}

@@ -1,0 +1,268 @@
+package syntax
+
+import (
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+)
+
+// definition parses the rest of a statement that began with word.
+func (p *parser) definition(at Position, word string) Definition {
+	switch word {
+	case "create":
+		return p.create(at)
+	case "alter":
+		return p.alter(at)
+	case "drop":
+		s := &Drop{Position: at, Kind: p.objectKind("DROP ")}
+		s.Concurrently, s.IfExists = s.Kind == IndexObject && p.accept("concurrently"), p.ifExists()
+		s.Objects, s.Cascade = p.objectNames(s.Kind), p.cascade()
+		if s.Kind == DatabaseObject {
+			p.accept("with")
+			p.accept("(", "force", ")")
+		}
+		return s
+	case "comment":
+		return p.comment(at)
+	case "truncate":
+		p.accept("table")
+		return &Truncate{at, p.relationNames(), p.acceptPhrase("restart identity", "continue identity") == "restart identity", p.cascade()}
+	case "lock":
+		return p.lockTable(at)
+	case "refresh":
+		p.expect("materialized", "view")
+		p.accept("concurrently")
+		return &Refresh{at, p.name(), p.noData()}
+	case "vacuum", "analyze", "analyse":
+		return p.vacuum(&Maintain{Position: at, Command: choose(word == "vacuum", "VACUUM", "ANALYZE"), Analyze: word != "vacuum"})
+	case "reindex":
+		return p.reindex(at)
+	case "checkpoint":
+		return &Maintain{Position: at, Command: "CHECKPOINT"}
+	case "grant", "revoke":
+		return p.grant(at, word == "revoke")
+	}
+	p.index--
+	p.unexpected()
+	return nil
+}
+
+// foreignKinds are the kinds of object that PostgreSQL has and Quorate lacks.
+var foreignKinds = []string{
+	"access method", "aggregate", "cast", "collation", "constraint trigger", "conversion", "event trigger",
+	"foreign data wrapper", "foreign table", "language", "large object", "operator", "owned", "policy",
+	"procedural language", "publication", "recursive view", "rule", "server", "statistics", "subscription",
+	"tablespace", "text search", "transform", "trusted", "user mapping",
+}
+
+func (p *parser) objectKind(verb string) ObjectKind {
+	p.lacks(verb, foreignKinds...)
+	if p.acceptAny("user", "group") {
+		return RoleObject
+	}
+	return ObjectKind(strings.ToUpper(p.expectPhrase("table", "index", "view", "materialized view", "sequence", "schema",
+		"database", "type", "domain", "function", "procedure", "routine", "trigger", "extension", "role")))
+}
+
+// IsRoutine reports whether objects of the kind are listed in pg_proc.
+func (k ObjectKind) IsRoutine() bool {
+	return k == FunctionObject || k == ProcedureObject || k == RoutineObject
+}
+
+func (p *parser) objectNames(kind ObjectKind) []ObjectName {
+	return list(p, func(p *parser) ObjectName { return p.objectName(kind) })
+}
+
+func (p *parser) objectName(kind ObjectKind) (o ObjectName) {
+	switch {
+	case kind == ColumnObject:
+		n := p.name()
+		if n.Schema == "" {
+			p.refuse(n.Position, sqlerr.SyntaxError, "column name must be qualified")
+		}
+		o.Name, o.Member = Name{Position: n.Position, Schema: n.Database, Name: n.Schema}, n.Name
+	case kind == TriggerObject || kind == ConstraintObject:
+		o.Member = p.ident()
+		p.expect("on")
+		p.lacks("a constraint ON ", "domain")
+		o.Name = p.name()
+	case kind.IsRoutine():
+		if o.Name, o.HasArgs = p.routineName(), p.sees("("); o.HasArgs {
+			for _, param := range possiblyEmpty(p, (*parser).functionParam) {
+				if param.Mode.IsInput() {
+					o.Args = append(o.Args, param.Type)
+				}
+			}
+		}
+	case kind == RoleObject:
+		o.Name = Name{Position: p.pos(), Name: p.role()}
+	default:
+		o.Name = p.name()
+	}
+	return o
+}
+
+func (p *parser) relationNames() []Name {
+	return list(p, func(p *parser) Name { return p.relation().Name })
+}
+
+func (p *parser) create(at Position) Definition {
+	replace, temporary, unlogged := p.accept("or", "replace"), p.temporary(), p.accept("unlogged")
+	if p.seesAny("unique", "index") && !replace && !temporary && !unlogged {
+		return p.createIndex(at)
+	}
+	start, user := p.index, p.sees("user")
+	kind := p.objectKind("CREATE ")
+	if replace && kind != ViewObject && kind != TriggerObject && !kind.IsRoutine() ||
+		(temporary || unlogged) && kind != TableObject && kind != ViewObject && kind != SequenceObject {
+		kind = ""
+	}
+	switch kind {
+	case TableObject, MaterializedViewObject:
+		return p.createTable(&CreateTable{Position: at, Temporary: temporary, Unlogged: unlogged}, kind != TableObject)
+	case ViewObject:
+		s := &CreateView{Position: at, Replace: replace, Temporary: temporary, Name: p.name()}
+		s.Columns, s.Options = optional(p, (*parser).ident), p.storageOptions()
+		p.expect("as")
+		s.Query = p.query()
+		p.lacks("", "with check option", "with local check option", "with cascaded check option")
+		return s
+	case SequenceObject:
+		return &CreateSequence{Position: at, Temporary: temporary, IfNotExists: p.ifNotExists(), Name: p.name(), Options: p.sequenceOptions()}
+	case SchemaObject:
+		return p.createSchema(at)
+	case DatabaseObject:
+		return p.createDatabase(at)
+	case TypeObject:
+		return p.createType(at)
+	case DomainObject:
+		s := &CreateDomain{Position: at, Name: p.name()}
+		p.accept("as")
+		s.Column = &ColumnDef{Ident: Ident{s.Name.Position, "value"}, Type: p.typeName()}
+		p.columnClauses(s.Column)
+		return s
+	case FunctionObject, ProcedureObject:
+		return p.createFunction(&CreateFunction{Position: at, Replace: replace, Procedure: kind == ProcedureObject})
+	case TriggerObject:
+		return p.createTrigger(&CreateTrigger{Position: at, Replace: replace})
+	case ExtensionObject:
+		return p.createExtension(at)
+	case RoleObject:
+		s := &DefineRole{Position: at, Name: p.role()}
+		if user {
+			s.Options = []Option{{Name: "login"}}
+		}
+		s.Options = append(s.Options, p.roleOptions()...)
+		return s
+	}
+	p.index = start
+	p.unexpected()
+	return nil
+}
+
+func (p *parser) createSchema(at Position) Definition {
+	s := &CreateSchema{Position: at, IfNotExists: p.ifNotExists()}
+	if !p.sees("authorization") {
+		s.Name = p.ident()
+	}
+	if p.accept("authorization") {
+		s.Owner = p.role()
+	}
+	p.lacks("CREATE SCHEMA ... ", "create", "grant")
+	return s
+}
+
+func (p *parser) createDatabase(at Position) Definition {
+	s := &CreateDatabase{Position: at, Name: p.ident()}
+	for p.accept("with"); !p.atStatementEnd(); {
+		o := Option{Position: p.pos(), Name: "connection_limit", HasValue: true}
+		if !p.accept("connection", "limit") {
+			o.Name = p.label()
+		}
+		p.accept("=")
+		if !p.accept("default") {
+			o.Value = p.value()
+			s.Options = append(s.Options, o)
+		}
+	}
+	return s
+}
+
+func (p *parser) createExtension(at Position) Definition {
+	s := &CreateExtension{Position: at, IfNotExists: p.ifNotExists(), Name: p.ident()}
+	for p.accept("with"); !p.atStatementEnd(); {
+		switch p.expectPhrase("schema", "version", "cascade") {
+		case "schema":
+			s.Schema = p.ident()
+		case "version":
+			p.wordOrString()
+		}
+	}
+	return s
+}
+
+func (p *parser) createType(at Position) Definition {
+	name := p.name()
+	if p.atStatementEnd() || p.sees("(") {
+		p.unsupported("CREATE TYPE of a base type")
+	}
+	p.lacks("CREATE TYPE ", "as range")
+	if p.expect("as"); p.accept("enum") {
+		return &CreateEnum{at, name, possiblyEmpty(p, (*parser).str)}
+	}
+	return &CreateComposite{at, name, possiblyEmpty(p, (*parser).typedName)}
+}
+
+func (p *parser) comment(at Position) Definition {
+	s := &Comment{Position: at}
+	p.expect("on")
+	if s.Kind = ObjectKind(strings.ToUpper(p.acceptPhrase("column", "constraint"))); s.Kind == "" {
+		s.Kind = p.objectKind("COMMENT ON ")
+	}
+	s.Object = p.objectName(s.Kind)
+	if p.expect("is"); !p.accept("null") {
+		s.Text = p.str()
+	}
+	return s
+}
+
+func (p *parser) lockTable(at Position) Definition {
+	p.accept("table")
+	s := &LockTable{Position: at, Tables: p.relationNames(), Mode: "access exclusive"}
+	if p.accept("in") {
+		s.Mode = p.expectPhrase("access share", "row share", "row exclusive", "share update exclusive",
+			"share row exclusive", "share", "exclusive", "access exclusive")
+		p.expect("mode")
+	}
+	s.NoWait = p.accept("nowait")
+	return s
+}
+
+func (p *parser) vacuum(s *Maintain) Definition {
+	for _, o := range optional(p, (*parser).option) {
+		s.Analyze = s.Analyze || o.Name == "analyze"
+	}
+	for p.seesAny("full", "freeze", "verbose", "analyze", "analyse") {
+		s.Analyze = strings.HasPrefix(p.take().text, "analy") || s.Analyze
+	}
+	if !p.atStatementEnd() {
+		s.Relations = list(p, func(p *parser) Name {
+			name := p.relation().Name
+			optional(p, (*parser).ident) // all columns are sampled anyway
+			return name
+		})
+	}
+	return s
+}
+
+func (p *parser) reindex(at Position) Definition {
+	s := &Maintain{Position: at, Command: "REINDEX"}
+	optional(p, (*parser).option)
+	what := p.expectPhrase("index", "table", "schema", "database", "system")
+	if p.accept("concurrently"); what == "index" || what == "table" {
+		s.Relations = []Name{p.name()}
+	} else if !p.atStatementEnd() {
+		p.ident()
+	}
+	return s
+}

@@ -1,0 +1,136 @@
+package syntax
+
+import (
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+)
+
+func (p *parser) createFunction(s *CreateFunction) Definition {
+	s.Name, s.Params, s.Volatility = p.routineName(), possiblyEmpty(p, (*parser).functionParam), "volatile"
+	if p.accept("returns", "table") {
+		s.ReturnsSet = true
+		for _, column := range enclosed(p, (*parser).typedName) {
+			s.Params = append(s.Params, FunctionParam{Name: column.Name, Mode: TableParam, Type: column.Type})
+		}
+	} else if !p.sees("returns", "null") && p.accept("returns") {
+		s.ReturnsSet, s.Returns = p.accept("setof"), p.declaredType()
+	}
+	hasBody := false
+	for !p.atStatementEnd() {
+		hasBody = p.functionOption(s) || hasBody
+	}
+	if !hasBody || s.Language == "" {
+		p.refuse(0, sqlerr.InvalidFunctionDefinition, "no %s specified", choose(hasBody, "language", "function body"))
+	}
+	return s
+}
+
+// functionOption parses one option, and reports whether it was the body.
+func (p *parser) functionOption(s *CreateFunction) (body bool) {
+	p.lacks("CREATE FUNCTION ... ", "window", "transform", "support")
+	switch at := p.pos(); {
+	case p.accept("as"):
+		s.Body = p.str()
+		return true
+	case p.accept("return"):
+		start := p.peek(0).start
+		p.expr()
+		s.Language, s.Body = "sql", "SELECT "+p.textSince(start)
+		return true
+	case p.accept("begin", "atomic"):
+		s.Language, s.Body = "sql", p.atomicBody()
+		return true
+	case p.accept("language"):
+		s.Language = strings.ToLower(p.wordOrString())
+	case p.seesAny("immutable", "stable", "volatile"):
+		s.Volatility = p.take().text
+	case p.acceptPhrase("strict", "returns null on null input") != "":
+		s.Strict = true
+	case p.acceptPhrase("security", "external security") != "":
+		s.SecurityDefiner = p.either("definer", "invoker")
+	case p.accept("set"):
+		s.Settings = append(s.Settings, p.setting(at))
+	case p.acceptAny("cost", "rows", "parallel"):
+		p.value()
+	default:
+		p.expectPhrase("called on null input", "leakproof", "not leakproof")
+	}
+	return false
+}
+
+func (p *parser) atomicBody() string {
+	var statements []string
+	for !p.accept("end") {
+		start := p.peek(0).start
+		if p.accept("return") {
+			start = p.peek(0).start
+			p.expr()
+			statements = append(statements, "SELECT "+p.textSince(start))
+		} else {
+			p.queryOrChange()
+			statements = append(statements, p.textSince(start))
+		}
+		p.expect(";")
+	}
+	return strings.Join(statements, ";\n")
+}
+
+// declaredType is typeName where table.column%TYPE may stand too.
+func (p *parser) declaredType() *TypeName {
+	t := p.typeName()
+	t.OfColumn = p.accept("%", "type")
+	return t
+}
+
+func (p *parser) paramMode(otherwise ParamMode) ParamMode {
+	switch p.acceptPhrase("in out", "inout", "in", "out", "variadic") {
+	case "in":
+		return InParam
+	case "out":
+		return OutParam
+	case "inout", "in out":
+		return InOutParam
+	case "variadic":
+		return VariadicParam
+	}
+	return otherwise
+}
+
+func (p *parser) functionParam() FunctionParam {
+	param := FunctionParam{Mode: p.paramMode(InParam)}
+	next := p.peek(1)
+	if p.peek(0).class != columnOnly && !p.sees("double", "precision") && next.isLabel() && !next.is("default") && !next.is("array") {
+		param.Name = p.label()
+		param.Mode = p.paramMode(param.Mode)
+	}
+	if param.Type = p.declaredType(); p.acceptAny("default", "=") {
+		param.Default = p.expr()
+	}
+	return param
+}
+
+func (p *parser) createTrigger(s *CreateTrigger) Definition {
+	s.Name = p.ident()
+	s.Timing = []TriggerTiming{Before, After, InsteadOf}[p.oneOf([]string{"before", "after", "instead of"})]
+	for more := true; more; more = p.accept("or") {
+		event := OnInsert << p.oneOf([]string{"insert", "delete", "update", "truncate"})
+		if s.Events |= event; event == OnUpdate && p.accept("of") {
+			s.Columns = list(p, (*parser).placedIdent)
+		}
+	}
+	p.expect("on")
+	s.Table = p.name()
+	p.lacks("CREATE TRIGGER ... ", "referencing")
+	if p.accept("for") {
+		p.accept("each")
+		s.EachRow = p.either("row", "statement")
+	}
+	if p.accept("when") {
+		s.When = p.parenthesized()
+	}
+	p.expect("execute")
+	p.either("function", "procedure")
+	s.Function, s.Args = p.routineName(), possiblyEmpty(p, (*parser).value)
+	return s
+}
