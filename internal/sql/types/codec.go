@@ -1,0 +1,139 @@
+package types
+
+import (
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+)
+
+// Env is what reading and writing a value may depend on.
+type Env interface {
+	// Location is the session's time zone.
+	Location() *time.Location
+	// TransactionTime is what 'now' means.
+	TransactionTime() time.Time
+	// Setting returns a session setting by its lower-case name.
+	Setting(name string) (string, bool)
+	// LookupObject finds the object that name denotes as a value of the reg type.
+	LookupObject(reg *Type, name string) (OID, error)
+	// ObjectName is the inverse of LookupObject.
+	ObjectName(reg *Type, oid OID) (string, bool)
+}
+
+// DefaultEnv is in UTC, and has no settings and no catalog.
+var DefaultEnv Env = defaultEnv{}
+
+type defaultEnv struct{}
+
+func (defaultEnv) Location() *time.Location             { return time.UTC }
+func (defaultEnv) TransactionTime() time.Time           { return time.Now() }
+func (defaultEnv) Setting(string) (string, bool)        { return "", false }
+func (defaultEnv) ObjectName(*Type, OID) (string, bool) { return "", false }
+func (defaultEnv) LookupObject(_ *Type, name string) (OID, error) {
+	return 0, sqlerr.New(sqlerr.UndefinedObject, `object "%s" does not exist`, name)
+}
+
+// A codec reads and writes the two forms in which a type travels to clients.
+// It never sees NULL or a domain. Codecs are filled in by init functions,
+// because they and the types refer to each other.
+type codec struct {
+	parse      func(t *Type, env Env, s string) (Value, error)
+	appendText func(t *Type, env Env, dst []byte, v Value) []byte
+	// Without these two, the binary form is the text form. parseBinary is given
+	// exactly t.Len bytes if the type has a fixed length.
+	parseBinary  func(t *Type, env Env, src []byte) (Value, error)
+	appendBinary func(t *Type, env Env, dst []byte, v Value) []byte
+}
+
+// Parse reads the text form of a value and fits it to the modifier of t. The
+// value may alias s, which must have passed CheckText.
+func (t *Type) Parse(env Env, s string) (Value, error) {
+	t = t.Base()
+	v, err := t.codec.parse(t, env, s)
+	if err != nil {
+		return Null, err
+	}
+	return t.Fit(v, false)
+}
+
+// ParseBinary reads the binary form of a value and fits it to the modifier of t.
+func (t *Type) ParseBinary(env Env, src []byte) (Value, error) {
+	t = t.Base()
+	if t.codec.parseBinary == nil {
+		return t.parseUnchecked(env, string(src))
+	}
+	if t.Len > 0 && len(src) != int(t.Len) {
+		return Null, t.invalidBinary()
+	}
+	v, err := t.codec.parseBinary(t, env, src)
+	if err != nil {
+		return Null, err
+	}
+	return t.Fit(v, false)
+}
+
+func (t *Type) parseUnchecked(env Env, s string) (Value, error) {
+	if err := CheckText(s); err != nil {
+		return Null, err
+	}
+	return t.Parse(env, s)
+}
+
+// AppendText appends the text form of v, which must not be NULL.
+func (t *Type) AppendText(env Env, dst []byte, v Value) []byte {
+	t = t.Base()
+	return t.codec.appendText(t, env, dst, v)
+}
+
+// Text returns the text form of v, which must not be NULL.
+func (t *Type) Text(env Env, v Value) string {
+	if t.codec == &textCodec {
+		return v.Text()
+	}
+	return string(t.AppendText(env, nil, v))
+}
+
+// AppendBinary appends the binary form of v, which must not be NULL.
+func (t *Type) AppendBinary(env Env, dst []byte, v Value) []byte {
+	t = t.Base()
+	if t.codec.appendBinary == nil {
+		return t.codec.appendText(t, env, dst, v)
+	}
+	return t.codec.appendBinary(t, env, dst, v)
+}
+
+// CheckText refuses what text may not hold: bad UTF-8 and zero bytes.
+func CheckText(s string) error {
+	if utf8.ValidString(s) && strings.IndexByte(s, 0) < 0 {
+		return nil
+	}
+	for {
+		r, width := utf8.DecodeRuneInString(s)
+		if r == 0 || r == utf8.RuneError && width == 1 {
+			return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8": 0x%02x`, s[0])
+		}
+		s = s[width:]
+	}
+}
+
+func (t *Type) invalidText(s string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.InvalidTextRepresentation, `invalid input syntax for type %s: "%s"`, t, s)
+}
+
+func (t *Type) invalidBinary() error {
+	return sqlerr.New(sqlerr.InvalidBinaryRepresentation, "incorrect binary data format for type %s", t)
+}
+
+// whitespace is what input functions ignore around a value.
+const whitespace = " \t\n\r\v\f"
+
+func isSpace(c byte) bool { return c == ' ' || c >= '\t' && c <= '\r' }
+
+func trimSpace(s string) string {
+	if s == "" || !isSpace(s[0]) && !isSpace(s[len(s)-1]) {
+		return s
+	}
+	return strings.Trim(s, whitespace)
+}
