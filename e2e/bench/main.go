@@ -1,0 +1,100 @@
+// Bench measures Quorate beside real etcd, through the official client:
+//
+//	go run ./bench                      # the standard workloads, on 1 and 3 members
+//	go run ./bench -run 'put|get' -members 3
+//	go run ./bench -list
+//
+// Each round starts a fresh cluster of each server in turn, with default
+// settings and fsync on. Every answer is checked. Figures are medians over the
+// rounds, and a ratio above 1 is in Quorate's favour.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/quoratedb/quorate/e2e/harness"
+)
+
+var (
+	pattern  = flag.String("run", "", "run the workloads whose whole name matches this regular expression, not the standard ones")
+	list     = flag.Bool("list", false, "list the workloads")
+	members  = flag.String("members", "1,3", "the cluster sizes")
+	servers  = flag.String("servers", "quorate,etcd", "the servers to measure")
+	rounds   = flag.Int("rounds", 3, "how many times to measure each")
+	duration = flag.Duration("duration", 5*time.Second, "how long to measure, after a warm-up of a fifth of that")
+	sharing  = flag.Int("sharing", 16, "how many clients share a connection")
+	profiles = flag.String("profile", "", "save CPU profiles of Quorate's members in this `directory`")
+)
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	debug.SetGCPercent(800) // leave the shared cores to the servers
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() error {
+	selected, err := regexp.Compile("^(" + *pattern + ")$")
+	if err != nil {
+		return err
+	}
+	var rows []row
+	for _, w := range workloads {
+		if *list {
+			fmt.Printf("%-16s %s\n", w.name, w.about)
+			continue
+		}
+		if *pattern == "" && w.extra || *pattern != "" && !selected.MatchString(w.name) {
+			continue
+		}
+		for field := range strings.SplitSeq(*members, ",") {
+			size, err := strconv.Atoi(field)
+			if err != nil {
+				return fmt.Errorf("-members: %w", err)
+			}
+			r, err := compare(w, size)
+			if err != nil {
+				return err
+			}
+			rows = append(rows, r)
+		}
+	}
+	if *list {
+		return nil
+	}
+	if len(rows) == 0 {
+		return fmt.Errorf("no workload matches %q", *pattern)
+	}
+	return printTable(os.Stdout, rows)
+}
+
+// compare alternates between the servers, so that a change in the machine's
+// mood falls on both.
+func compare(w workload, size int) (row, error) {
+	r := row{workload: w.name, members: size, results: map[harness.Kind][]result{}}
+	for round := range *rounds {
+		for name := range strings.SplitSeq(*servers, ",") {
+			kind := harness.Kind(name)
+			if kind != harness.Quorate && kind != harness.Etcd {
+				return row{}, fmt.Errorf("-servers: %q is neither quorate nor etcd", name)
+			}
+			res, err := measure(w, kind, size)
+			if err != nil {
+				return row{}, fmt.Errorf("%s on %d of %s: %w", w.name, size, kind, err)
+			}
+			log.Printf("%s, %d of %s, round %d: %.0f/s, %.1f µs of CPU each", w.name, size, kind, round+1, res[throughput], res[cpuMicros])
+			r.results[kind] = append(r.results[kind], res)
+		}
+	}
+	return r, nil
+}
