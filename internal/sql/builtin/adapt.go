@@ -1,0 +1,121 @@
+package builtin
+
+import (
+	"fmt"
+
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/datetime"
+	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
+	"github.com/quoratedb/quorate/internal/sql/types/numeric"
+)
+
+// The adapters in this file turn a function on Go values into one on SQL
+// values, so that most declarations are a signature and a plain Go function.
+
+type (
+	unaryFunc   = func(a Value) (Value, error)
+	binaryFunc  = func(a, b Value) (Value, error)
+	generalFunc = func(env Env, c *Call, args []Value) (Value, error)
+)
+
+// conversion moves between a Go type and the Values that hold it.
+type conversion[T any] struct {
+	from func(Value) T
+	to   func(T) Value
+}
+
+func integerConversion[T ~int | ~int64]() conversion[T] {
+	return conversion[T]{func(v Value) T { return T(v.Int()) }, func(n T) Value { return types.NewInt(int64(n)) }}
+}
+
+var conversions = []any{
+	conversion[Value]{func(v Value) Value { return v }, func(v Value) Value { return v }},
+	conversion[bool]{Value.Bool, types.NewBool},
+	conversion[float64]{Value.Float, types.NewFloat},
+	conversion[string]{Value.Text, types.NewText},
+	conversion[numeric.Decimal]{Value.Numeric, types.NewNumeric},
+	conversion[datetime.Interval]{Value.Interval, types.NewInterval},
+	conversion[jsonb.Doc]{Value.JSONB, types.NewJSONB},
+	conversion[*types.Array]{Value.Array, types.NewArray},
+	conversion[network]{Value.Inet, types.NewInet},
+	integerConversion[int](),
+	integerConversion[int64](),
+	integerConversion[datetime.Date](),
+	integerConversion[datetime.Timestamp](),
+	integerConversion[datetime.TimeTZ](),
+}
+
+func conversionOf[T any]() conversion[T] {
+	for _, c := range conversions {
+		if c, ok := c.(conversion[T]); ok {
+			return c
+		}
+	}
+	panic(fmt.Sprintf("builtin: no conversion for %T", *new(T)))
+}
+
+func unary[A, R any](f func(A) R) unaryFunc {
+	from, to := conversionOf[A]().from, conversionOf[R]().to
+	return func(a Value) (Value, error) { return to(f(from(a))), nil }
+}
+
+func unaryErr[A, R any](f func(A) (R, error)) unaryFunc {
+	from, to := conversionOf[A]().from, conversionOf[R]().to
+	return func(a Value) (Value, error) {
+		r, err := f(from(a))
+		return to(r), err
+	}
+}
+
+func binary[A, B, R any](f func(A, B) R) binaryFunc {
+	fromA, fromB, to := conversionOf[A]().from, conversionOf[B]().from, conversionOf[R]().to
+	return func(a, b Value) (Value, error) { return to(f(fromA(a), fromB(b))), nil }
+}
+
+func binaryErr[A, B, R any](f func(A, B) (R, error)) binaryFunc {
+	fromA, fromB, to := conversionOf[A]().from, conversionOf[B]().from, conversionOf[R]().to
+	return func(a, b Value) (Value, error) {
+		r, err := f(fromA(a), fromB(b))
+		return to(r), err
+	}
+}
+
+// variadic adapts a function of any number of arguments that needs no Env.
+func variadic[R any](f func(args []Value) (R, error)) generalFunc {
+	return withEnv(func(_ Env, args []Value) (R, error) { return f(args) })
+}
+
+// withEnv adapts a function that needs the Env but not the types of its arguments.
+func withEnv[R any](f func(env Env, args []Value) (R, error)) generalFunc {
+	to := conversionOf[R]().to
+	return func(env Env, _ *Call, args []Value) (Value, error) {
+		r, err := f(env, args)
+		return to(r), err
+	}
+}
+
+// ofEnv adapts a function that only reads the Env.
+func ofEnv[R any](f func(env Env) R) generalFunc {
+	return withEnv(func(env Env, _ []Value) (R, error) { return f(env), nil })
+}
+
+func swapped(f binaryFunc) binaryFunc {
+	return func(a, b Value) (Value, error) { return f(b, a) }
+}
+
+func negated(f binaryFunc) binaryFunc {
+	return func(a, b Value) (Value, error) {
+		v, err := f(a, b)
+		return types.NewBool(!v.Bool()), err
+	}
+}
+
+func identity(v Value) (Value, error) { return v, nil }
+
+// optional returns v if ok, and otherwise NULL.
+func optional(v Value, ok bool) Value {
+	if !ok {
+		return types.Null
+	}
+	return v
+}

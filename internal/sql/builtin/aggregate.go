@@ -1,0 +1,204 @@
+package builtin
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/numeric"
+)
+
+const extremeTypes = integerTypes + " " + floatTypes +
+	" numeric text bpchar bytea date time timetz timestamp timestamptz interval inet oid tid anyenum anyarray record"
+
+func init() {
+	newCounter := func(Env, *Call) Accumulator { return new(counter) }
+	Define("count() int8", newCounter)
+	Define("count(any) int8", newCounter)
+
+	defineEach(extremeTypes, "min(T) T", extreme(-1))
+	defineEach(extremeTypes, "max(T) T", extreme(1))
+	Define("any_value(anyelement) anyelement", folding(func(first, _ Value) (Value, error) { return first, nil }))
+	Define("bool_and|every(bool) bool", folding(bitAnd))
+	Define("bool_or(bool) bool", folding(bitOr))
+	defineEach(integerTypes, "bit_and(T) T", folding(bitAnd))
+	defineEach(integerTypes, "bit_or(T) T", folding(bitOr))
+	defineEach(integerTypes, "bit_xor(T) T", folding(bitXor))
+
+	defineEach("int2 int4", "sum(T) int8", folding(int8.add))
+	Define("sum(int8) numeric", func(Env, *Call) Accumulator { return new(integerSum) })
+	Define("sum(float4) float4", folding(func(a, b Value) (Value, error) {
+		return narrowFloat(types.NewFloat(a.Float() + b.Float()))
+	}))
+	Define("sum(float8) float8", folding(addFloats))
+	Define("sum(numeric) numeric", folding(addNumerics))
+	Define("sum(interval) interval", folding(addIntervals))
+
+	defineEach(integerTypes, "avg(T) numeric", func(Env, *Call) Accumulator { return &integerSum{average: true} })
+	defineEach(floatTypes, "avg(T) float8", averaging(addFloats, binary(func(sum float64, n int64) float64 { return sum / float64(n) })))
+	Define("avg(numeric) numeric", averaging(addNumerics, binaryErr(divideByCount)))
+	Define("avg(interval) interval", averaging(addIntervals, binaryErr(func(sum interval, n int64) (interval, error) {
+		return divideInterval(sum, float64(n))
+	})))
+
+	defineEach("text bytea", "string_agg(T, T) T", func(Env, *Call) Accumulator { return new(joiner) }, CalledOnNull)
+	Define("array_agg(anynonarray) anyarray", collecting(func(_ Env, _ *Call, elems []Value) (Value, error) {
+		return types.NewList(elems), nil
+	}), CalledOnNull)
+	Define("array_agg(anyarray) anyarray", collecting(stackArrays), CalledOnNull)
+}
+
+type counter int64
+
+func (c *counter) Add([]Value) error {
+	*c++
+	return nil
+}
+
+func (c *counter) Result() (Value, error) { return types.NewInt(int64(*c)), nil }
+
+// fold combines each value with the result so far.
+type fold struct {
+	step  binaryFunc
+	state Value
+}
+
+func folding(step binaryFunc) func(Env, *Call) Accumulator {
+	return func(Env, *Call) Accumulator { return &fold{step: step} }
+}
+
+func (f *fold) Add(args []Value) (err error) {
+	if f.state.IsNull() {
+		f.state = args[0]
+		return nil
+	}
+	f.state, err = f.step(f.state, args[0])
+	return err
+}
+
+func (f *fold) Result() (Value, error) { return f.state, nil }
+
+func extreme(sign int) func(Env, *Call) Accumulator {
+	return folding(func(best, v Value) (Value, error) {
+		if types.Compare(best, v)*sign > 0 {
+			return best, nil
+		}
+		return v, nil
+	})
+}
+
+type average struct {
+	sum    fold
+	count  int64
+	divide binaryFunc
+}
+
+func averaging(add, divide binaryFunc) func(Env, *Call) Accumulator {
+	return func(Env, *Call) Accumulator { return &average{sum: fold{step: add}, divide: divide} }
+}
+
+func (a *average) Add(args []Value) error {
+	a.count++
+	return a.sum.Add(args)
+}
+
+func (a *average) Result() (Value, error) {
+	if a.count == 0 {
+		return types.Null, nil
+	}
+	return a.divide(a.sum.state, types.NewInt(a.count))
+}
+
+func divideByCount(sum decimal, count int64) (decimal, error) {
+	return numeric.Div(sum, numeric.FromInt(count))
+}
+
+// integerSum adds integers without overflow: the total is low + wraps * 2^64.
+type integerSum struct {
+	low, wraps, count int64
+	average           bool
+}
+
+func (s *integerSum) Add(args []Value) error {
+	n := args[0].Int()
+	sum := s.low + n
+	if (sum > s.low) != (n > 0) {
+		s.wraps += n>>63 | 1
+	}
+	s.low = sum
+	s.count++
+	return nil
+}
+
+func (s *integerSum) Result() (_ Value, err error) {
+	total := numeric.FromInt(s.low)
+	if s.wraps != 0 {
+		high := new(big.Int).Lsh(big.NewInt(s.wraps), 64)
+		total = numeric.FromBig(high.Add(high, big.NewInt(s.low)), 0)
+	}
+	if s.average && s.count > 0 {
+		total, err = divideByCount(total, s.count)
+	}
+	return optional(types.NewNumeric(total), s.count > 0), err
+}
+
+type joiner struct {
+	text    []byte
+	started bool
+}
+
+func (j *joiner) Add(args []Value) error {
+	if args[0].IsNull() {
+		return nil
+	}
+	if j.started {
+		j.text = append(j.text, args[1].Text()...)
+	}
+	j.text, j.started = append(j.text, args[0].Text()...), true
+	return types.CheckSize(int64(len(j.text)))
+}
+
+func (j *joiner) Result() (Value, error) { return optional(types.NewBytes(j.text), j.started), nil }
+
+// collector keeps the arguments of every row, one after the other.
+type collector struct {
+	env    Env
+	call   *Call
+	finish generalFunc
+	values []Value
+	bytes  int64
+}
+
+// collecting makes an aggregate of a function of all its input, which it must
+// not change. The aggregate of no rows is NULL.
+func collecting(finish generalFunc) func(Env, *Call) Accumulator {
+	return func(env Env, c *Call) Accumulator { return &collector{env: env, call: c, finish: finish} }
+}
+
+func (c *collector) Add(args []Value) error {
+	for _, v := range args {
+		c.bytes += int64(v.Size())
+	}
+	c.values = append(c.values, args...)
+	return types.CheckSize(c.bytes)
+}
+
+func (c *collector) Result() (Value, error) {
+	if len(c.values) == 0 {
+		return types.Null, nil
+	}
+	return c.finish(c.env, c.call, slices.Clip(c.values))
+}
+
+func stackArrays(_ Env, _ *Call, arrays []Value) (Value, error) {
+	for _, a := range arrays {
+		switch {
+		case a.IsNull():
+			return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "cannot accumulate null arrays")
+		case len(a.Array().Elems) == 0:
+			return types.Null, sqlerr.New(sqlerr.ArraySubscriptError, "cannot accumulate empty arrays")
+		}
+	}
+	return types.Stack(arrays)
+}

@@ -1,0 +1,278 @@
+package builtin
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+type array = types.Array
+
+func init() {
+	Define("array_cat|||(anycompatiblearray, anycompatiblearray) anycompatiblearray", arrayCat, CalledOnNull)
+	Define("array_append|||(anycompatiblearray, anycompatible) anycompatiblearray", func(a, v Value) (Value, error) {
+		lower, elems, err := asList(a)
+		return listOf(lower, append(slices.Clip(elems), v), err)
+	}, CalledOnNull)
+	Define("array_prepend|||(anycompatible, anycompatiblearray) anycompatiblearray", func(v, a Value) (Value, error) {
+		lower, elems, err := asList(a)
+		return listOf(lower, append([]Value{v}, elems...), err)
+	}, CalledOnNull)
+
+	contains := binary(func(whole, part *array) bool {
+		has := memberTest(whole, len(part.Elems))
+		return !slices.ContainsFunc(part.Elems, func(v Value) bool { return !has(v) })
+	})
+	Define("@>(anyarray, anyarray) bool", contains)
+	Define("<@(anyarray, anyarray) bool", swapped(contains))
+	Define("&&(anyarray, anyarray) bool", binary(func(a, b *array) bool { return slices.ContainsFunc(b.Elems, memberTest(a, len(b.Elems))) }))
+
+	Define("cardinality(anyarray) int4", unary(func(a *array) int { return len(a.Elems) }))
+	Define("array_ndims(anyarray) int4", unary(func(a *array) Value { return optional(types.NewInt(int64(len(a.Dims))), len(a.Dims) > 0) }))
+	Define("array_dims(anyarray) text", unary(func(a *array) Value { return optional(types.NewBytes(a.AppendDims(nil)), len(a.Dims) > 0) }))
+	Define("array_length(anyarray, int4) int4", ofDimension(func(d types.Dim) int { return d.Len }))
+	Define("array_lower(anyarray, int4) int4", ofDimension(func(d types.Dim) int { return d.Lower }))
+	Define("array_upper(anyarray, int4) int4", ofDimension(types.Dim.Upper))
+
+	Define("array_position(anycompatiblearray, anycompatible) int4", variadic(arrayPosition), CalledOnNull)
+	Define("array_position(anycompatiblearray, anycompatible, int4) int4", variadic(arrayPosition), CalledOnNull)
+	Define("array_positions(anycompatiblearray, anycompatible) int4[]", func(a, v Value) (Value, error) {
+		found, err := positions(a, v)
+		return optional(types.NewList(found), !a.IsNull()), err
+	}, CalledOnNull)
+	Define("array_remove(anycompatiblearray, anycompatible) anycompatiblearray", func(a, v Value) (Value, error) {
+		lower, elems, err := asList(a)
+		if err != nil {
+			return types.Null, sqlerr.Unsupported("removing elements from multidimensional arrays")
+		}
+		kept := slices.DeleteFunc(slices.Clone(elems), func(elem Value) bool { return types.Equal(elem, v) })
+		return optional(types.NewListFrom(lower, kept), !a.IsNull()), nil
+	}, CalledOnNull)
+	Define("array_replace(anycompatiblearray, anycompatible, anycompatible) anycompatiblearray", variadic(arrayReplace), CalledOnNull)
+	Define("array_fill(anyelement, int4[]) anyarray", variadic(arrayFill), CalledOnNull)
+	Define("array_fill(anyelement, int4[], int4[]) anyarray", variadic(arrayFill), CalledOnNull)
+	Define("trim_array(anyarray, int4) anyarray", binaryErr(func(a *array, n int) (Value, error) {
+		first := append(slices.Clip(a.Dims), types.Dim{})[0]
+		if n < 0 || n > first.Len {
+			return types.Null, sqlerr.New(sqlerr.ArraySubscriptError, "number of elements to trim must be between 0 and %d", first.Len)
+		}
+		return a.Slice([]types.Bounds{{Lower: first.Lower, Upper: first.Upper() - n}}), nil
+	}))
+	Define("array_reverse(anyarray) anyarray", unary(func(a *array) *array { return reordered(a, slices.Reverse) }))
+	Define("array_sort(array anyarray, descending bool=false) anyarray", binary(func(a *array, descending bool) *array {
+		return reordered(a, func(rows [][]Value) {
+			slices.SortStableFunc(rows, func(x, y []Value) int { return slices.CompareFunc(x, y, types.Compare) })
+			if descending {
+				slices.Reverse(rows)
+			}
+		})
+	}))
+
+	for _, extra := range []string{"", ", text"} {
+		Define("array_to_string(anyarray, text"+extra+") text", arrayToString, Stable, CalledOnNull)
+		Define("string_to_array(text, text"+extra+") text[]", variadic(func(args []Value) (Value, error) {
+			parts, err := splitString(args)
+			return optional(types.NewList(parts), !args[0].IsNull()), err
+		}), CalledOnNull)
+		Define("string_to_table(text, text"+extra+") setof text", func(_ Env, _ *Call, args []Value) (Rows, error) {
+			parts, err := splitString(args)
+			return rowsOf(parts), err
+		}, CalledOnNull)
+	}
+	Define("unnest(anyarray) setof anyelement", func(_ Env, _ *Call, args []Value) (Rows, error) {
+		return rowsOf(args[0].Array().Elems), nil
+	})
+	Define("generate_subscripts(anyarray, int4, reverse bool=false) setof int4", func(_ Env, _ *Call, args []Value) (Rows, error) {
+		dims, i := args[0].Array().Dims, int(args[1].Int())-1
+		if i < 0 || i >= len(dims) {
+			return rowsOf(nil), nil
+		}
+		first, last, step := types.NewInt(int64(dims[i].Lower)), types.NewInt(int64(dims[i].Upper())), int64(1)
+		if args[2].Bool() {
+			first, last, step = last, first, -1
+		}
+		return series([]Value{first, last, types.NewInt(step)}, types.NewInt(0), int8.add)
+	})
+}
+
+// asList opens an array of at most one dimension. NULL counts as empty.
+func asList(v Value) (lower int, elems []Value, err error) {
+	switch {
+	case v.IsNull() || len(v.Array().Dims) == 0:
+		return 1, nil, nil
+	case len(v.Array().Dims) > 1:
+		return 0, nil, sqlerr.New(sqlerr.DataException, "argument must be empty or one-dimensional array")
+	}
+	return v.Array().Dims[0].Lower, v.Array().Elems, nil
+}
+
+func listOf(lower int, elems []Value, err error) (Value, error) {
+	if err != nil {
+		return types.Null, err
+	}
+	return types.NewListFrom(lower, elems), types.CheckArraySize(len(elems))
+}
+
+func arrayCat(x, y Value) (Value, error) {
+	switch {
+	case x.IsNull() || !y.IsNull() && len(x.Array().Dims) == 0:
+		return y, nil
+	case y.IsNull() || len(y.Array().Dims) == 0:
+		return x, nil
+	}
+	a, b := x.Array(), y.Array()
+	dims, other := slices.Clone(a.Dims), b.Dims
+	if len(other) > len(dims) {
+		dims, other = slices.Clone(b.Dims), a.Dims
+	}
+	if len(other) == len(dims) {
+		dims[0].Len, other = dims[0].Len+other[0].Len, other[1:]
+	} else {
+		dims[0].Len++
+	}
+	if !slices.Equal(dims[1:], other) {
+		return types.Null, sqlerr.New(sqlerr.ArraySubscriptError, "cannot concatenate incompatible arrays")
+	}
+	if err := types.CheckArraySize(len(a.Elems) + len(b.Elems)); err != nil {
+		return types.Null, err
+	}
+	return types.NewArray(&array{Dims: dims, Elems: slices.Concat(a.Elems, b.Elems)}), nil
+}
+
+// memberTest returns a test for being an element of a, which NULL never passes.
+// It sorts the elements first if that pays for so many probes.
+func memberTest(a *array, probes int) func(Value) bool {
+	const fewProbes = 16
+	if probes <= fewProbes {
+		return func(v Value) bool {
+			return !v.IsNull() && slices.ContainsFunc(a.Elems, func(elem Value) bool { return types.Equal(elem, v) })
+		}
+	}
+	sorted := slices.SortedFunc(slices.Values(a.Elems), types.Compare)
+	return func(v Value) bool {
+		_, found := slices.BinarySearchFunc(sorted, v, types.Compare)
+		return found && !v.IsNull()
+	}
+}
+
+func ofDimension(get func(types.Dim) int) binaryFunc {
+	return binary(func(a *array, n int) Value {
+		if n < 1 || n > len(a.Dims) {
+			return types.Null
+		}
+		return types.NewInt(int64(get(a.Dims[n-1])))
+	})
+}
+
+func positions(a, v Value) (found []Value, err error) {
+	lower, elems, err := asList(a)
+	if err != nil {
+		return nil, sqlerr.Unsupported("searching for elements in multidimensional arrays")
+	}
+	for i, elem := range elems {
+		if types.Equal(elem, v) {
+			found = append(found, types.NewInt(int64(lower+i)))
+		}
+	}
+	return found, nil
+}
+
+func arrayPosition(args []Value) (Value, error) {
+	if len(args) > 2 && args[2].IsNull() {
+		return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "initial position must not be null")
+	}
+	found, err := positions(args[0], args[1])
+	for _, position := range found {
+		if len(args) == 2 || position.Int() >= args[2].Int() {
+			return position, nil
+		}
+	}
+	return types.Null, err
+}
+
+func arrayReplace(args []Value) (Value, error) {
+	if args[0].IsNull() {
+		return types.Null, nil
+	}
+	elems := slices.Clone(args[0].Array().Elems)
+	for i, elem := range elems {
+		if types.Equal(elem, args[1]) {
+			elems[i] = args[2]
+		}
+	}
+	return types.NewArray(&array{Dims: args[0].Array().Dims, Elems: elems}), nil
+}
+
+func arrayFill(args []Value) (Value, error) {
+	for _, arg := range args[1:] {
+		if arg.IsNull() || countNulls(arg.Array().Elems) > 0 {
+			return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "dimension values cannot be null")
+		}
+	}
+	lengths, lowers := args[1].Array().Elems, args[len(args)-1].Array().Elems
+	if len(lengths) != len(lowers) || len(lengths) > types.MaxArrayDims {
+		return types.Null, sqlerr.New(sqlerr.ArraySubscriptError, "wrong number of array subscripts")
+	}
+	a, count := &array{}, min(len(lengths), 1)
+	for i, length := range lengths {
+		dim := types.Dim{Lower: 1, Len: int(length.Int())}
+		if len(args) > 2 {
+			dim.Lower = int(lowers[i].Int())
+		}
+		a.Dims, count = append(a.Dims, dim), count*dim.Len
+		if err := types.CheckArraySize(int(uint(count) << 1 >> 1)); err != nil {
+			return types.Null, err
+		}
+	}
+	if a.Elems = slices.Repeat(args[:1], count); count == 0 {
+		a.Dims = nil
+	}
+	return types.NewArray(a), nil
+}
+
+// reordered permutes the first dimension of a.
+func reordered(a *array, permute func(rows [][]Value)) *array {
+	if len(a.Dims) == 0 {
+		return a
+	}
+	rows := slices.Collect(slices.Chunk(a.Elems, len(a.Elems)/a.Dims[0].Len))
+	permute(rows)
+	return &array{Dims: a.Dims, Elems: slices.Concat(rows...)}
+}
+
+func arrayToString(env Env, c *Call, args []Value) (Value, error) {
+	if args[0].IsNull() || args[1].IsNull() {
+		return types.Null, nil
+	}
+	texts := make([]Value, len(args[0].Array().Elems))
+	for i, elem := range args[0].Array().Elems {
+		if !elem.IsNull() {
+			texts[i] = types.NewText(c.Args[0].Elem.Text(env, elem))
+		} else if len(args) > 2 {
+			texts[i] = args[2]
+		}
+	}
+	return joinAsText(env, []*types.Type{types.Text}, texts, args[1].Text())
+}
+
+// splitString takes a string, a separator (NULL splits every character), and
+// optionally the text that stands for NULL.
+func splitString(args []Value) (parts []Value, err error) {
+	s, separator := args[0].Text(), args[1].Text()
+	pieces := strings.SplitSeq(s, separator)
+	if s == "" {
+		return nil, nil
+	} else if separator == "" && !args[1].IsNull() {
+		pieces = slices.Values([]string{s})
+	}
+	for piece := range pieces {
+		part := types.NewText(piece)
+		parts = append(parts, optional(part, len(args) == 2 || !types.Equal(part, args[2])))
+		if err := types.CheckArraySize(len(parts)); err != nil {
+			return nil, err
+		}
+	}
+	return parts, nil
+}

@@ -1,0 +1,173 @@
+package builtin
+
+import (
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// CastContext is how plainly a conversion must be asked for.
+type CastContext uint8
+
+// The contexts. Each allows the casts of those before it.
+const (
+	Implicit CastContext = iota
+	Assignment
+	Explicit
+)
+
+// Cast converts values from one type to another.
+type Cast struct {
+	// Convert is nil if the value stays as it is. It is never given NULL.
+	Convert    func(env Env, v Value) (Value, error)
+	Volatility Volatility
+}
+
+// CastEntry is a declared cast between two built-in types.
+type CastEntry struct {
+	From, To *types.Type
+	Context  CastContext
+	Cast
+}
+
+var (
+	casts       []CastEntry
+	castsByType = map[[2]types.OID]CastEntry{}
+)
+
+// Casts returns the declared casts.
+func Casts() []CastEntry { return casts }
+
+// defineCast declares a cast from each of some types to each of others. impl is
+// nil, a function of the value, or a stable function of the Env and the value.
+func defineCast(sources, targets string, ctx CastContext, impl any) {
+	var cast Cast
+	switch impl := impl.(type) {
+	case nil:
+	case unaryFunc:
+		cast.Convert = func(_ Env, v Value) (Value, error) { return impl(v) }
+	default:
+		cast = Cast{impl.(func(Env, Value) (Value, error)), Stable}
+	}
+	for from := range strings.FieldsSeq(sources) {
+		for to := range strings.FieldsSeq(targets) {
+			entry := CastEntry{typeNamed(from), typeNamed(to), ctx, cast}
+			casts = append(casts, entry)
+			castsByType[[2]types.OID{entry.From.OID, entry.To.OID}] = entry
+		}
+	}
+}
+
+// coercible reports whether there is an implicit cast.
+func coercible(from, to *types.Type) bool {
+	if isUnknown(from) {
+		return true
+	}
+	_, ok := findBareCast(from.Base(), to.Base(), Implicit)
+	return ok
+}
+
+// FindCast returns the conversion between two types, which ends by fitting the
+// value to the modifier of the target. It does not check a domain's constraints.
+func FindCast(from, to *types.Type, ctx CastContext) (Cast, bool) {
+	from, to = from.Base(), to.Base()
+	cast, ok := findBareCast(from, to, ctx)
+	if !ok || to.Mod == types.NoMod || from.Is(to) && from.Mod == to.Mod {
+		return cast, ok
+	}
+	return Cast{func(env Env, v Value) (Value, error) {
+		v, err := cast.apply(env, v)
+		if err != nil {
+			return types.Null, err
+		}
+		return to.Fit(v, ctx == Explicit)
+	}, cast.Volatility}, true
+}
+
+func (c Cast) apply(env Env, v Value) (Value, error) {
+	if c.Convert == nil || v.IsNull() {
+		return v, nil
+	}
+	return c.Convert(env, v)
+}
+
+func findBareCast(from, to *types.Type, ctx CastContext) (Cast, bool) {
+	if from.Is(to) || isPolymorphic(to) || from.Kind() == types.KindRow && to.Is(types.Record) {
+		return Cast{}, true
+	}
+	if entry, ok := castsByType[[2]types.OID{from.OID, to.OID}]; ok {
+		if to.Is(types.Bit) && from.Category == types.CategoryNumeric {
+			entry.Convert = intToBits(to)
+		}
+		return entry.Cast, entry.Context <= ctx
+	}
+	switch {
+	case isUnknown(from):
+		return castThroughText(from, to), true
+	case from.IsArray() && to.IsArray() && to.ArrayOID == 0:
+		return castElements(from.Elem, to.Elem, ctx)
+	case from.Is(types.Record) && to.Category == types.CategoryComposite:
+		return castFields(from, to, ctx)
+	case to.Category == types.CategoryString && ctx >= Assignment, from.Category == types.CategoryString && ctx == Explicit:
+		return castThroughText(from, to), true
+	}
+	return Cast{}, false
+}
+
+func castThroughText(from, to *types.Type) Cast {
+	if !to.Is(types.Interval) { // whose fields say what a bare number means
+		to = to.Bare()
+	}
+	return Cast{
+		Convert:    func(env Env, v Value) (Value, error) { return to.Parse(env, from.Text(env, v)) },
+		Volatility: max(textVolatility(from), textVolatility(to)),
+	}
+}
+
+// textVolatility says whether the text form of t depends on the session.
+func textVolatility(t *types.Type) Volatility {
+	switch t = t.Base(); {
+	case t.IsArray():
+		return textVolatility(t.Elem)
+	case t.Category == types.CategoryDateTime, t.Kind() == types.KindRow, t.Is(types.Interval),
+		t.Schema == "" && strings.HasPrefix(t.Name, "reg"):
+		return Stable
+	}
+	return Immutable
+}
+
+func castElements(from, to *types.Type, ctx CastContext) (Cast, bool) {
+	if to.Domain == nil {
+		to = to.Bare() // the whole array is fitted afterwards
+	}
+	elem, ok := FindCast(from, to, ctx)
+	if elem.Convert == nil {
+		return elem, ok
+	}
+	return Cast{func(env Env, v Value) (Value, error) {
+		return v.Array().Map(func(v Value) (Value, error) { return elem.Convert(env, v) })
+	}, elem.Volatility}, ok
+}
+
+func castFields(from, to *types.Type, ctx CastContext) (Cast, bool) {
+	if len(from.Fields) != len(to.Fields) {
+		return Cast{}, false
+	}
+	fields, volatility := make([]Cast, len(to.Fields)), Immutable
+	for i := range fields {
+		var ok bool
+		if fields[i], ok = FindCast(from.Fields[i].Type, to.Fields[i].Type, ctx); !ok {
+			return Cast{}, false
+		}
+		volatility = max(volatility, fields[i].Volatility)
+	}
+	return Cast{func(env Env, v Value) (_ Value, err error) {
+		out := make([]Value, len(fields))
+		for i, field := range v.Row().Fields {
+			if out[i], err = fields[i].apply(env, field); err != nil {
+				return types.Null, err
+			}
+		}
+		return types.NewRow(to, out), nil
+	}, volatility}, true
+}

@@ -1,0 +1,142 @@
+// Package builtin declares SQL's functions, operators and casts, and picks
+// among them by PostgreSQL's rules.
+//
+// Each is declared once, with Define, while the program initializes. From then
+// on the tables are only read: by the binder through ResolveFunction,
+// ResolveOperator and FindCast, and by pg_catalog through the listings.
+package builtin
+
+import (
+	"context"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// Value is a SQL value.
+type Value = types.Value
+
+// Env is the session as a function sees it.
+type Env interface {
+	types.Env
+	// Context ends when the statement is cancelled.
+	Context() context.Context
+	StatementTime() time.Time
+	SetSetting(name, value string, local bool) (string, error)
+	Notice(*sqlerr.Error)
+	User() string
+	Database() string
+	// SearchPath lists the schemas on the path that exist, with or without
+	// those that are searched without being named.
+	SearchPath(implicit bool) []string
+	BackendPID() int32
+
+	NextVal(sequence types.OID) (int64, error)
+	CurrVal(sequence types.OID) (int64, error)
+	SetVal(sequence types.OID, value int64, called bool) error
+	LastVal() (int64, error)
+}
+
+// Volatility says for how long equal arguments give equal results.
+type Volatility uint8
+
+// The volatilities, from the least changeable.
+const (
+	Immutable Volatility = iota // forever
+	Stable                      // within a statement
+	Volatile                    // never
+)
+
+// Comparison marks an operator that means exactly types.Compare.
+type Comparison uint8
+
+// The comparisons. The zero Comparison is none.
+const (
+	Eq Comparison = iota + 1
+	Ne
+	Lt
+	Le
+	Gt
+	Ge
+)
+
+// Function is one overload of a function, an aggregate or an operator.
+type Function struct {
+	OID        types.OID
+	Name       string
+	Args       []*types.Type // of a variadic function, the last is the type of each extra argument
+	ArgNames   []string      // empty for an argument that cannot be named
+	Defaults   []Value       // of the last arguments
+	Result     *types.Type
+	Columns    []types.Field // of a set-returning function that names them
+	Variadic   bool
+	Strict     bool // NULL in, NULL out; an aggregate skips such rows
+	OrderedSet bool // an aggregate that takes WITHIN GROUP
+	Volatility Volatility
+	Comparison Comparison
+
+	// Exactly one of these is set. None may keep args.
+	Unary     func(a Value) (Value, error)
+	Binary    func(a, b Value) (Value, error)
+	General   func(env Env, c *Call, args []Value) (Value, error)
+	Aggregate func(env Env, c *Call) Accumulator
+	Set       func(env Env, c *Call, args []Value) (Rows, error)
+}
+
+// Accumulator computes an aggregate over one group.
+type Accumulator interface {
+	Add(args []Value) error
+	// Result may be called between Adds.
+	Result() (Value, error)
+}
+
+// Rows is the result of a set-returning function.
+type Rows interface {
+	// Next fills out with a value for each column, and reports false at the end.
+	Next(out []Value) (bool, error)
+}
+
+// Call is a Function as it applies to particular arguments. It is immutable.
+type Call struct {
+	Func   *Function
+	Args   []*types.Type // what each argument must be cast to, as written
+	Result *types.Type
+}
+
+// Eval calls a scalar function.
+func (c *Call) Eval(env Env, args []Value) (Value, error) {
+	f := c.Func
+	for i := 0; f.Strict && i < len(args); i++ {
+		if args[i].IsNull() {
+			return types.Null, nil
+		}
+	}
+	switch {
+	case f.Binary != nil:
+		return f.Binary(args[0], args[1])
+	case f.Unary != nil:
+		return f.Unary(args[0])
+	}
+	return f.General(env, c, args)
+}
+
+// listedRows yields values that were computed beforehand, a row at a time.
+type listedRows []Value
+
+func rowsOf(values []Value) Rows { return (*listedRows)(&values) }
+
+func (r *listedRows) Next(out []Value) (bool, error) {
+	n := copy(out, *r)
+	*r = (*r)[n:]
+	return n > 0, nil
+}
+
+// rowsFunc yields rows as it computes them.
+type rowsFunc func(out []Value) (bool, error)
+
+func (f rowsFunc) Next(out []Value) (bool, error) { return f(out) }
+
+func invalidParameter(format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(sqlerr.InvalidParameterValue, format, args...)
+}

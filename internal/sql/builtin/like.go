@@ -1,0 +1,104 @@
+package builtin
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+)
+
+// matchableTypes may be the left operand of a pattern match.
+const matchableTypes = "text bpchar name"
+
+func init() {
+	sensitive := binaryErr(like)
+	insensitive := binaryErr(func(s, pattern string) (bool, error) { return like(strings.ToLower(s), strings.ToLower(pattern)) })
+	defineEach(matchableTypes, "~~(T, text) bool", sensitive)
+	defineEach(matchableTypes, "!~~(T, text) bool", negated(sensitive))
+	defineEach(matchableTypes, "~~*(T, text) bool", insensitive)
+	defineEach(matchableTypes, "!~~*(T, text) bool", negated(insensitive))
+	Define("like_escape(text, text) text", binaryErr(likeEscape))
+}
+
+// like needs to go back only to the latest %: whatever an earlier one could
+// have skipped, that one can skip too.
+func like(s, pattern string) (bool, error) {
+	var retryText, retryPattern string
+	canRetry := false
+	for s != "" {
+		literal := pattern
+		if strings.HasPrefix(pattern, `\`) {
+			if literal = pattern[1:]; literal == "" {
+				return false, sqlerr.New(sqlerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
+			}
+		}
+		switch {
+		case pattern == "%":
+			return true, nil
+		case pattern != "" && pattern[0] == '%':
+			pattern = pattern[1:]
+			retryText, retryPattern, canRetry = s, pattern, true
+		case pattern != "" && pattern[0] == '_':
+			s, pattern = dropChar(s), pattern[1:]
+		case literal != "" && literal[0] == s[0]:
+			s, pattern = s[1:], literal[1:]
+		case canRetry:
+			retryText = dropChar(retryText)
+			s, pattern = retryText, retryPattern
+		default:
+			return false, nil
+		}
+	}
+	return strings.TrimLeft(pattern, "%") == "", nil
+}
+
+func dropChar(s string) string {
+	_, width := utf8.DecodeRuneInString(s)
+	return s[width:]
+}
+
+// LikePrefix returns the text that every match of a LIKE pattern starts with,
+// and whether that is the only match.
+func LikePrefix(pattern string) (prefix string, exact bool) {
+	var out []byte
+	for i := 0; i < len(pattern); i++ {
+		if pattern[i] == '%' || pattern[i] == '_' || pattern[i:] == `\` {
+			return string(out), false
+		}
+		if pattern[i] == '\\' {
+			i++
+		}
+		out = append(out, pattern[i])
+	}
+	return string(out), true
+}
+
+// likeEscape rewrites a pattern with its own escape character to use backslash.
+func likeEscape(pattern, escape string) (string, error) {
+	if err := checkEscape(escape); err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	escaped := false
+	for _, r := range pattern {
+		switch {
+		case !escaped && string(r) == escape:
+			out.WriteByte('\\')
+			escaped = true
+			continue
+		case !escaped && r == '\\':
+			out.WriteByte('\\')
+		}
+		out.WriteRune(r)
+		escaped = false
+	}
+	return out.String(), nil
+}
+
+func checkEscape(escape string) error {
+	if utf8.RuneCountInString(escape) > 1 {
+		return sqlerr.New(sqlerr.InvalidEscapeSequence, "invalid escape string").
+			WithHint("Escape string must be empty or one character.")
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package builtin
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// CommonType returns the type in which a construct such as CASE or UNION
+// combines values of the given types.
+func CommonType(construct string, ts []*types.Type) (*types.Type, error) {
+	if len(ts) > 0 && isKnown(ts[0]) && !slices.ContainsFunc(ts, func(t *types.Type) bool { return !t.Is(ts[0]) }) {
+		if slices.ContainsFunc(ts, func(t *types.Type) bool { return t.Mod != ts[0].Mod }) {
+			return ts[0].Bare(), nil
+		}
+		return ts[0], nil
+	}
+	var common *types.Type
+	for _, t := range ts {
+		switch t = t.Base(); {
+		case isUnknown(t):
+		case common == nil:
+			common = t
+		case t.Category != common.Category:
+			return nil, sqlerr.New(sqlerr.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, common, t)
+		case !common.Preferred && coercible(common, t) && !coercible(t, common):
+			common = t
+		}
+	}
+	if common == nil {
+		return types.Text, nil
+	}
+	for _, t := range ts {
+		if !coercible(t, common) {
+			return nil, sqlerr.New(sqlerr.CannotCoerce, "%s could not convert type %s to %s", construct, t, common)
+		}
+	}
+	return common.Bare(), nil
+}
+
+func isPolymorphic(t *types.Type) bool {
+	return t.Category == types.CategoryPseudo && !t.Is(types.Record) && !t.Is(types.Void)
+}
+
+// binding is what the polymorphic types stand for in one call. A field is nil
+// if only untyped arguments, or none, bear on it.
+type binding struct {
+	element    *types.Type // anyelement, anynonarray, anyenum and the element of anyarray
+	compatible *types.Type // likewise for the anycompatible family
+}
+
+// bindPolymorphic reports whether the arguments agree with each other and with
+// the polymorphic parameters.
+func bindPolymorphic(params, args []*types.Type) (b binding, ok bool) {
+	var compatible []*types.Type
+	for i, param := range params {
+		arg := args[i]
+		if !isPolymorphic(param) || param == types.Any || isUnknown(arg) {
+			continue
+		}
+		switch param {
+		case types.AnyArray, types.AnyCompatibleArray:
+			if arg = arg.Base().Elem; arg == nil {
+				return b, false
+			}
+		case types.AnyNonArray, types.AnyCompatibleNonArray:
+			if arg.Base().IsArray() {
+				return b, false
+			}
+		}
+		switch {
+		case param == types.AnyCompatible || param == types.AnyCompatibleArray || param == types.AnyCompatibleNonArray:
+			compatible = append(compatible, arg)
+		case b.element != nil && !b.element.Is(arg):
+			return b, false
+		default:
+			b.element = arg.Bare()
+		}
+	}
+	if slices.Contains(params, types.AnyEnum) && (b.element == nil || b.element.Base().Category != types.CategoryEnum) {
+		return b, false
+	}
+	if compatible != nil {
+		common, err := CommonType("", compatible)
+		if err != nil || common.IsArray() && slices.Contains(params, types.AnyCompatibleArray) {
+			return b, false
+		}
+		b.compatible = common.Bare()
+	}
+	return b, true
+}
+
+// instantiate returns the concrete type for a declared one. actual is the type
+// of the argument in that place.
+func (b binding) instantiate(declared, actual *types.Type) (*types.Type, error) {
+	bound := b.element
+	switch declared {
+	case types.Any, types.Record:
+		if isUnknown(actual) && declared == types.Any {
+			return types.Text, nil
+		} else if isUnknown(actual) {
+			return declared, nil
+		}
+		return actual, nil
+	case types.AnyCompatible, types.AnyCompatibleArray, types.AnyCompatibleNonArray:
+		if bound = b.compatible; bound == nil {
+			bound = types.Text
+		}
+	}
+	switch {
+	case !isPolymorphic(declared):
+		return declared, nil
+	case bound == nil:
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")
+	case declared != types.AnyArray && declared != types.AnyCompatibleArray:
+		return bound, nil
+	case types.ArrayOf(bound) == nil:
+		return nil, sqlerr.New(sqlerr.UndefinedObject, "could not find array type for data type %s", bound)
+	}
+	return types.ArrayOf(bound), nil
+}

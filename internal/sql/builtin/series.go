@@ -1,0 +1,47 @@
+package builtin
+
+import (
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/numeric"
+)
+
+func init() {
+	defineEach("int4 int8", "generate_series(T, T, step T=1) setof T", func(_ Env, _ *Call, args []Value) (Rows, error) {
+		return series(args, types.NewInt(0), func(v, step Value) (Value, error) {
+			next, _ := int8.add(v, step) // NULL ends a series that would overflow
+			return next, nil
+		})
+	})
+	Define("generate_series(numeric, numeric, step numeric=1) setof numeric", func(_ Env, _ *Call, args []Value) (Rows, error) {
+		for _, arg := range args {
+			if !arg.Numeric().IsFinite() {
+				return nil, invalidParameter("start, stop and step values must be finite")
+			}
+		}
+		return series(args, types.NewNumeric(numeric.FromInt(0)), addNumerics)
+	})
+	timestamps := func(env Env, c *Call, args []Value) (Rows, error) {
+		return series(args, types.NewInterval(interval{}), func(v, step Value) (Value, error) {
+			return types.IntResult(v.Timestamp().Add(step.Interval(), zoneOf(env, c.Result)))
+		})
+	}
+	Define("generate_series(timestamp, timestamp, interval) setof timestamp", timestamps)
+	Define("generate_series(timestamptz, timestamptz, interval) setof timestamptz", timestamps, Stable)
+}
+
+// series counts from args[0] to args[1] in steps of args[2].
+func series(args []Value, zero Value, add binaryFunc) (Rows, error) {
+	next, stop, step := args[0], args[1], args[2]
+	direction := types.Compare(step, zero)
+	if direction == 0 {
+		return nil, invalidParameter("step size cannot equal zero")
+	}
+	return rowsFunc(func(out []Value) (_ bool, err error) {
+		if next.IsNull() || types.Compare(next, stop) == direction {
+			return false, nil
+		}
+		out[0] = next
+		next, err = add(next, step)
+		return err == nil, err
+	}), nil
+}
