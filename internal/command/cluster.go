@@ -43,12 +43,6 @@ func (a *Announce) read(r *wire.Reader) {
 	*a = Announce{r.Text(), wire.ReadList(r, (*wire.Reader).Text), wire.ReadList(r, (*wire.Reader).Text), r.Uint()}
 }
 
-// ExpireLeases revokes leases that the leader found to have run out, each in a revision of its own.
-type ExpireLeases struct{ IDs []int64 }
-
-func (e *ExpireLeases) write(w *wire.Writer) { wire.WriteList(w, e.IDs, (*wire.Writer).Int) }
-func (e *ExpireLeases) read(r *wire.Reader)  { e.IDs = wire.ReadList(r, (*wire.Reader).Int) }
-
 // CheckState marks a place in the log at which every member hashes its state.
 type CheckState struct{}
 

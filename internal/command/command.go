@@ -64,7 +64,7 @@ var kinds = [...]func() any{
 	10: op[pb.LeaseGrantRequest],
 	11: op[pb.LeaseRevokeRequest],
 	12: op[ExpireLeases],
-	13: op[pb.LeaseCheckpointRequest],
+	13: op[CheckpointLeases],
 
 	20: op[pb.AuthEnableRequest],
 	21: op[pb.AuthDisableRequest],

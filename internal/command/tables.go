@@ -57,6 +57,8 @@ type Commit struct {
 	StagedSpan mvcc.Span
 	// Grows is set if any write is not a deletion.
 	Grows bool
+	// ReplacedBytes is the size of the rows that Writes replace, which apply copies into history.
+	ReplacedBytes uint64
 	// Dropped are spans that nothing refers to any more. They go once history has passed them.
 	Dropped []mvcc.Span
 }
@@ -71,6 +73,7 @@ func (c *Commit) write(w *wire.Writer) {
 		WriteSpan(w, c.StagedSpan)
 	}
 	w.Bool(c.Grows)
+	w.Uint(c.ReplacedBytes)
 	wire.WriteList(w, c.Dropped, WriteSpan)
 }
 
@@ -82,7 +85,7 @@ func (c *Commit) read(r *wire.Reader) {
 	if c.Pieces = r.Uint(); c.Pieces > 0 {
 		c.Stage, c.StagedSpan = ReadTxnID(r), ReadSpan(r)
 	}
-	c.Grows = r.Bool()
+	c.Grows, c.ReplacedBytes = r.Bool(), r.Uint()
 	c.Dropped = wire.ReadList(r, ReadSpan)
 }
 
@@ -90,17 +93,19 @@ func (c *Commit) read(r *wire.Reader) {
 type Stage struct {
 	ID     TxnID
 	First  uint64
+	Grows  bool
 	Pieces []mvcc.Writes
 }
 
 func (s *Stage) write(w *wire.Writer) {
 	s.ID.Write(w)
 	w.Uint(s.First)
+	w.Bool(s.Grows)
 	wire.WriteList(w, s.Pieces, func(w *wire.Writer, piece mvcc.Writes) { w.Bytes(piece) })
 }
 
 func (s *Stage) read(r *wire.Reader) {
-	*s = Stage{ReadTxnID(r), r.Uint(), wire.ReadList(r, func(r *wire.Reader) mvcc.Writes { return r.Bytes() })}
+	*s = Stage{ReadTxnID(r), r.Uint(), r.Bool(), wire.ReadList(r, func(r *wire.Reader) mvcc.Writes { return r.Bytes() })}
 }
 
 // DropStage abandons the pieces of a large commit.

@@ -98,8 +98,7 @@ func (n *Node) append(jobs []job) error {
 	mustSync := false
 	for _, j := range jobs {
 		if !raft.IsEmptySnap(j.Snapshot) {
-			// The snapshot discards the entries before it, but they may have been acknowledged by
-			// the time that it is durable, and it covers all of them that are committed.
+			// Entries that wait here need no write: the snapshot covers those that are committed.
 			if err := n.installSnapshot(j); err != nil {
 				return err
 			}

@@ -141,9 +141,6 @@ func (b *Batch) FinishRevision(time int64) {
 	}
 	b.revision++
 	b.openDeletes = false
-	if len(b.open[Keys]) > 0 {
-		b.keyChanges++
-	}
 	for space := range spaceCount {
 		block := &b.blocks[space]
 		for i := range b.open[space] {
@@ -176,7 +173,13 @@ func (b *Batch) TablesChanged(spans []Span, after Revision) (bool, error) {
 func (b *Batch) SetHorizon(space Space, horizon Revision) { b.horizons[space] = horizon }
 
 // DiscardRows removes a span of Tables without a trace. Nobody may read or write it again.
-func (b *Batch) DiscardRows(span Span) { b.deleteSpan(latestRange+byte(Tables), span) }
+func (b *Batch) DiscardRows(span Span) error {
+	if err := b.unstage(span); err != nil {
+		return err
+	}
+	b.deleteSpan(latestRange+byte(Tables), span)
+	return nil
+}
 
 // SetMeta writes a meta record.
 func (b *Batch) SetMeta(name, value []byte) {

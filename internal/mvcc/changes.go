@@ -116,7 +116,7 @@ func (r *Reader) EachChange(space Space, from Revision, visit func(*Change) bool
 	if from > r.revision {
 		return nil
 	}
-	blocks := newCursor(r.source, changesRange+byte(space), Span{Start: blockKey(space, from, 0)[1:]}, false)
+	blocks := newCursor(r.source, changesRange+byte(space), Span{Start: blockKey(space, max(from, 0), 0)[1:]}, false)
 	defer blocks.Close()
 	for blocks.step() {
 		finished, err := eachInBlock(blocks.value, func(c *Change) bool { return c.Revision < from || visit(c) })

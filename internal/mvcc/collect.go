@@ -32,7 +32,7 @@ func (s *Store) Collect() (more bool, err error) {
 
 func (v *View) collect(space Space, deletes *pebble.Batch) error {
 	// The changes at the horizon itself stay, since a watch may start there.
-	below := v.horizons[space]
+	below := max(v.horizons[space], 0)
 	if space == Tables && v.Unfolded() {
 		below = min(below, v.published[0].revision)
 	}

@@ -65,7 +65,7 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
 	db.pebble = opened
-	r := &Reader{source: opened, header: header{revision: FirstRevision}}
+	r := &Reader{source: opened, header: header{revision: FirstRevision, horizons: [spaceCount]Revision{NeverCompacted, NeverCompacted}}}
 	stored, err := getCopy(opened, []byte{headerRange})
 	if stored != nil {
 		r.header, err = decodeHeader(stored)

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
+
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
@@ -14,6 +16,9 @@ type Revision int64
 
 // FirstRevision is the revision of an empty store.
 const FirstRevision Revision = 1
+
+// NeverCompacted is the horizon of a space that has all of its history.
+const NeverCompacted Revision = -1
 
 // Space is a key space. No read or write in one reaches the other.
 type Space uint8
@@ -35,6 +40,18 @@ type Record struct {
 
 // Exists tells a record from the zero Record, which stands for an absent key.
 func (r Record) Exists() bool { return r.Mod != 0 }
+
+// KeyValue is the record as etcd's clients see it.
+func (r Record) KeyValue(key []byte) *mvccpb.KeyValue {
+	return r.Fill(new(mvccpb.KeyValue), key)
+}
+
+// Fill is KeyValue into a message that the caller has allocated.
+func (r Record) Fill(kv *mvccpb.KeyValue, key []byte) *mvccpb.KeyValue {
+	kv.Key, kv.Value, kv.Version, kv.Lease = key, r.Value, r.Version, r.Lease
+	kv.CreateRevision, kv.ModRevision = int64(r.Create), int64(r.Mod)
+	return kv
+}
 
 // Span is the keys from Start up to, but not including, End. A nil End has no limit.
 type Span struct{ Start, End []byte }
@@ -165,8 +182,6 @@ func decodeRecord(space Space, stored []byte) (Record, error) {
 type header struct {
 	revision Revision
 	horizons [spaceCount]Revision
-	// keyChanges counts the revisions that changed Keys.
-	keyChanges int64
 	// published lists, oldest first, the large commits that are not yet folded in. Views share
 	// the slice, so it is replaced and never edited.
 	published []publishedStage
@@ -177,9 +192,8 @@ func (h *header) append(dst []byte) []byte {
 	w := wire.Writer(dst)
 	w.Uint(uint64(h.revision))
 	for _, horizon := range h.horizons {
-		w.Uint(uint64(horizon))
+		w.Int(int64(horizon))
 	}
-	w.Int(h.keyChanges)
 	wire.WriteList(&w, h.published, func(w *wire.Writer, s publishedStage) {
 		w.Bytes([]byte(s.id))
 		w.Uint(uint64(s.revision))
@@ -194,9 +208,8 @@ func decodeHeader(stored []byte) (header, error) {
 	in := wire.NewReader(stored)
 	h := header{revision: Revision(in.Uint())}
 	for i := range h.horizons {
-		h.horizons[i] = Revision(in.Uint())
+		h.horizons[i] = Revision(in.Int())
 	}
-	h.keyChanges = in.Int()
 	h.published = wire.ReadList(in, func(in *wire.Reader) publishedStage {
 		return publishedStage{
 			id: StageID(in.Bytes()), revision: Revision(in.Uint()), time: in.Int(),

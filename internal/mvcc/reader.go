@@ -30,11 +30,8 @@ type Reader struct {
 // Revision is the last finished revision.
 func (r *Reader) Revision() Revision { return r.revision }
 
-// Horizon is the oldest revision at which space can be read, or 0 if it was never compacted.
+// Horizon is the oldest revision at which space can be read.
 func (r *Reader) Horizon(space Space) Revision { return r.horizons[space] }
-
-// KeyChanges counts the revisions that changed Keys.
-func (r *Reader) KeyChanges() int64 { return r.keyChanges }
 
 // Marker returns what the writer stored with its last batch.
 func (r *Reader) Marker() []byte { return r.marker }

@@ -144,6 +144,27 @@ func (b *Batch) foldKey(key []byte, stages int) error {
 	return nil
 }
 
+// unstage clears the way for discarding a span, whose rows a later Fold would bring back. Pieces
+// that lie wholly within it are dropped, and the two that may reach out of it are folded.
+func (b *Batch) unstage(span Span) error {
+	for i, stage := range b.published {
+		if !stage.overlaps(span) {
+			continue
+		}
+		for _, edge := range [][]byte{span.Start, span.End} {
+			key, piece, err := b.findPiece(stage, edge)
+			if err == nil && key != nil {
+				err = b.foldPiece(i, key, piece)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		b.deleteSpan(stageRange, Span{stage.id.from(span.Start).Start, stage.id.from(span.End).Start})
+	}
+	return nil
+}
+
 type stagedPiece struct {
 	number uint64
 	writes []Write

@@ -1,0 +1,201 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/mvcc"
+)
+
+// maxReplacedBytes bounds the records that one command may replace, since each is copied into
+// history within one batch. An entry stops taking commands once it has replaced as much.
+const maxReplacedBytes = 1 << 30
+
+// applier is the state as the writer has it, ahead of readers by the batch under way.
+type applier struct {
+	self     uint64
+	batch    *mvcc.Batch
+	progress progress
+	cluster  *Cluster
+	auth     *auth.State
+	leases   map[int64]*Lease
+	effects  Effects
+
+	// The entry under way.
+	commands      []command.Command
+	stamp         command.Stamp
+	replacedBytes int64
+}
+
+func loadApplier(batch *mvcc.Batch, self uint64) (a *applier, err error) {
+	a = &applier{self: self, batch: batch}
+	if a.progress, err = decodeProgress(batch.Marker()); err != nil {
+		return nil, err
+	}
+	return a, cmp.Or(a.loadCluster(), a.loadAuth(), a.loadLeases())
+}
+
+func (a *applier) summarize() *Summary {
+	return &Summary{a.progress.index, a.progress.term, a.batch.Revision(), a.cluster, a.auth}
+}
+
+// replies reports whether this member owes the client an answer. The others skip building it.
+func (a *applier) replies() bool { return a.stamp.Member == a.self }
+
+func (a *applier) applyEntry(entry *raftpb.Entry) (err error) {
+	if entry.GetIndex() != a.progress.index+1 {
+		return fmt.Errorf("it follows entry %d", a.progress.index)
+	}
+	a.progress.index, a.progress.term = entry.GetIndex(), entry.GetTerm()
+	data := entry.GetData()
+	if entry.GetType() == raftpb.EntryConfChange {
+		var change raftpb.ConfChange
+		if err := proto.Unmarshal(data, &change); err != nil {
+			return err
+		}
+		data = change.GetContext()
+	}
+	if len(data) == 0 {
+		return nil
+	}
+	if a.stamp, a.commands, err = command.Decode(data, a.commands[:0]); err != nil {
+		return err
+	}
+	defer clear(a.commands)
+	if a.cluster.WasRemoved(a.stamp.Member) || !a.progress.admit(a.stamp) {
+		return nil
+	}
+
+	a.replacedBytes = 0
+	var results []Result
+	if a.replies() {
+		results = make([]Result, len(a.commands))
+		a.effects.Own = append(a.effects.Own, Outcome{a.stamp, results})
+	}
+	for i, c := range a.commands {
+		if c.ChangesMembers() != (entry.GetType() == raftpb.EntryConfChange) {
+			return fmt.Errorf("%T stands in an entry of type %v", c.Op, entry.GetType())
+		}
+		response, err := a.applyCommand(c)
+		if err != nil && (!IsRefusal(err) || a.batch.Changed()) {
+			return err
+		}
+		a.batch.FinishRevision(a.progress.time)
+		if commit, ok := c.Op.(*command.Commit); ok && commit.ID.Member == a.self {
+			a.effects.OwnCommits = append(a.effects.OwnCommits, CommitOutcome{commit.ID, err})
+		}
+		if results != nil && err != nil {
+			results[i].Refusal = err
+		} else if results != nil {
+			results[i].Response = response
+		}
+	}
+	return nil
+}
+
+func (a *applier) applyCommand(c command.Command) (response any, err error) {
+	if c.LeaderTerm != 0 && c.LeaderTerm != a.progress.term {
+		return nil, rpctypes.ErrGRPCLeaderChanged
+	}
+	if a.replacedBytes > maxReplacedBytes {
+		return nil, rpctypes.ErrGRPCRequestTooManyRequests
+	}
+	switch op := c.Op.(type) {
+	case *pb.PutRequest:
+		return a.applyPut(c.Identity, op)
+	case *pb.DeleteRangeRequest:
+		return a.applyDelete(c.Identity, op)
+	case *pb.TxnRequest:
+		return a.applyTxn(c.Identity, op)
+	case *pb.CompactionRequest:
+		return a.compactKeys(op)
+	case *pb.AlarmRequest:
+		return a.setAlarm(op)
+
+	case *pb.LeaseGrantRequest:
+		return a.grantLease(op)
+	case *pb.LeaseRevokeRequest:
+		return a.revokeLease(c.Identity, op)
+	case *command.ExpireLeases:
+		return nil, a.expireLeases(op)
+	case *command.CheckpointLeases:
+		a.checkpointLeases(op)
+		return nil, nil
+
+	case *command.AddMember:
+		return a.addMember(op)
+	case *pb.MemberRemoveRequest:
+		return a.removeMember(op.ID)
+	case *pb.MemberPromoteRequest:
+		return a.promoteMember(op.ID)
+	case *pb.MemberUpdateRequest:
+		return a.updateMember(op)
+	case *command.Announce:
+		return nil, a.announce(op)
+	case *command.CheckState:
+		a.effects.Check = true
+		return a.progress.index, nil
+
+	case *command.Commit:
+		return nil, a.commitTables(op)
+	case *command.Stage:
+		return nil, a.stage(op)
+	case *command.DropStage:
+		return nil, a.dropStage(op.ID.Stage())
+	case *command.SetCounter:
+		a.setCounter(op)
+		return nil, nil
+	case *command.CompactTables:
+		return nil, a.compactTables(op.Horizon)
+
+	case proto.Message:
+		return a.applyAuth(c.Identity, op)
+	}
+	return nil, fmt.Errorf("no rule applies %T", c.Op)
+}
+
+// header carries the revision that the command under way has come to.
+func (a *applier) header() *pb.ResponseHeader {
+	revision := a.batch.Revision()
+	if a.batch.Changed() {
+		revision++
+	}
+	return &pb.ResponseHeader{Revision: int64(revision)}
+}
+
+func (a *applier) loadAuth() (err error) {
+	records := map[string][]byte{}
+	if err := a.batch.EachMeta(recordsOf(authRecord), func(name, value []byte) error {
+		records[string(name[1:])] = bytes.Clone(value)
+		return nil
+	}); err != nil {
+		return err
+	}
+	a.auth, err = auth.Load(maps.All(records))
+	return damaged("users and roles", err)
+}
+
+func (a *applier) applyAuth(who auth.Identity, request proto.Message) (response proto.Message, err error) {
+	a.auth, response, err = a.auth.Apply(who, request, authWriter{a.batch})
+	if headed, ok := response.(interface{ GetHeader() *pb.ResponseHeader }); ok && headed.GetHeader() != nil {
+		headed.GetHeader().Revision = int64(a.batch.Revision())
+	}
+	return response, err
+}
+
+type authWriter struct{ batch *mvcc.Batch }
+
+func (w authWriter) Set(name string, value []byte) {
+	w.batch.SetMeta(append([]byte{authRecord}, name...), value)
+}
+
+func (w authWriter) Delete(name string) { w.batch.DeleteMeta(append([]byte{authRecord}, name...)) }

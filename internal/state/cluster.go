@@ -1,0 +1,220 @@
+package state
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/quoratedb/quorate/internal/command"
+)
+
+// Cluster is the members and the alarms. It never changes once it has been shared.
+type Cluster struct {
+	// Members are in order of id.
+	Members []Member `json:"members"`
+	// Removed holds the ids that may never be used again.
+	Removed []uint64 `json:"removed,omitempty"`
+	Alarms  []Alarm  `json:"alarms,omitempty"`
+}
+
+// Member is one member. It has no client URLs, and a late joiner no name, until it has started.
+type Member struct {
+	ID         uint64   `json:"id"`
+	Name       string   `json:"name,omitempty"`
+	PeerURLs   []string `json:"peerURLs"`
+	ClientURLs []string `json:"clientURLs,omitempty"`
+	SQLURLs    []string `json:"sqlURLs,omitempty"`
+	Learner    bool     `json:"isLearner,omitempty"`
+	// Features is 0 until the member has announced itself.
+	Features uint64 `json:"features,omitempty"`
+}
+
+// Alarm is a standing alarm, and the member that it is about.
+type Alarm struct {
+	Member uint64       `json:"member"`
+	Type   pb.AlarmType `json:"type"`
+}
+
+// Member looks up a member.
+func (c *Cluster) Member(id uint64) (Member, bool) {
+	if i := c.find(id); i >= 0 {
+		return c.Members[i], true
+	}
+	return Member{}, false
+}
+
+func (c *Cluster) find(id uint64) int {
+	return slices.IndexFunc(c.Members, func(m Member) bool { return m.ID == id })
+}
+
+// WasRemoved reports whether an id belonged to a member that is gone.
+func (c *Cluster) WasRemoved(id uint64) bool { return slices.Contains(c.Removed, id) }
+
+// OutOfSpace reports whether any member has raised NOSPACE.
+func (c *Cluster) OutOfSpace() bool {
+	return slices.ContainsFunc(c.Alarms, func(a Alarm) bool { return a.Type == pb.AlarmType_NOSPACE })
+}
+
+// Corrupt reports whether a CORRUPT alarm forbids a member to serve: one that names it, or one
+// that names no member, and so casts doubt on all.
+func (c *Cluster) Corrupt(id uint64) bool {
+	return slices.ContainsFunc(c.Alarms, func(a Alarm) bool {
+		return a.Type == pb.AlarmType_CORRUPT && (a.Member == id || c.find(a.Member) < 0)
+	})
+}
+
+func (c *Cluster) roles() (voters, learners []uint64) {
+	for _, m := range c.Members {
+		if m.Learner {
+			learners = append(learners, m.ID)
+		} else {
+			voters = append(voters, m.ID)
+		}
+	}
+	return voters, learners
+}
+
+func (c *Cluster) clone() *Cluster {
+	return &Cluster{slices.Clone(c.Members), slices.Clone(c.Removed), slices.Clone(c.Alarms)}
+}
+
+// Without returns the cluster less one member, and less the alarms about it.
+func (c *Cluster) Without(id uint64) *Cluster {
+	next := c.clone()
+	next.Members = slices.DeleteFunc(next.Members, func(m Member) bool { return m.ID == id })
+	next.Alarms = slices.DeleteFunc(next.Alarms, func(a Alarm) bool { return a.Member == id })
+	next.Removed = append(next.Removed, id)
+	return next
+}
+
+// With returns the cluster with a member added, or replaced if its id is known.
+func (c *Cluster) With(member Member) *Cluster {
+	next := c.clone()
+	i, known := slices.BinarySearchFunc(next.Members, member.ID, func(m Member, id uint64) int { return cmp.Compare(m.ID, id) })
+	if !known {
+		next.Members = slices.Insert(next.Members, i, Member{})
+	}
+	next.Members[i] = member
+	return next
+}
+
+func (c *Cluster) peerURLTaken(urls []string, except uint64) bool {
+	return slices.ContainsFunc(c.Members, func(m Member) bool {
+		return m.ID != except && slices.ContainsFunc(urls, func(url string) bool { return slices.Contains(m.PeerURLs, url) })
+	})
+}
+
+func (a *applier) loadCluster() error {
+	a.cluster = &Cluster{}
+	stored, err := a.batch.Meta([]byte{clusterRecord})
+	if stored == nil {
+		return err
+	}
+	return damaged("members", json.Unmarshal(stored, a.cluster))
+}
+
+func (a *applier) setCluster(c *Cluster) error {
+	stored, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	a.batch.SetMeta([]byte{clusterRecord}, stored)
+	a.cluster = c
+	a.progress.voters, a.progress.learners = c.roles()
+	return nil
+}
+
+// changeMembers answers with the new cluster.
+func (a *applier) changeMembers(next *Cluster, change raftpb.ConfChangeType, id uint64) (*Cluster, error) {
+	a.effects.ConfChanges = append(a.effects.ConfChanges, ConfChange{a.progress.index, &raftpb.ConfChange{Type: &change, NodeId: &id}})
+	return next, a.setCluster(next)
+}
+
+func (a *applier) addMember(add *command.AddMember) (*Cluster, error) {
+	switch {
+	case add.ID == 0 || a.cluster.find(add.ID) >= 0 || a.cluster.WasRemoved(add.ID):
+		return nil, rpctypes.ErrGRPCMemberExist
+	case a.cluster.peerURLTaken(add.PeerURLs, 0):
+		return nil, rpctypes.ErrGRPCPeerURLExist
+	case add.Learner && uint64(len(a.progress.learners)) >= add.MaxLearners:
+		return nil, rpctypes.ErrGRPCTooManyLearners
+	}
+	change := raftpb.ConfChangeAddNode
+	if add.Learner {
+		change = raftpb.ConfChangeAddLearnerNode
+	}
+	return a.changeMembers(a.cluster.With(Member{ID: add.ID, PeerURLs: add.PeerURLs, Learner: add.Learner}), change, add.ID)
+}
+
+func (a *applier) removeMember(id uint64) (*Cluster, error) {
+	switch member, ok := a.cluster.Member(id); {
+	case !ok:
+		return nil, rpctypes.ErrGRPCMemberNotFound
+	case !member.Learner && len(a.progress.voters) == 1:
+		return nil, rpctypes.ErrGRPCMemberNotEnoughStarted
+	}
+	a.progress.forget(id)
+	if err := a.dropStagesOf(id, 0); err != nil {
+		return nil, err
+	}
+	return a.changeMembers(a.cluster.Without(id), raftpb.ConfChangeRemoveNode, id)
+}
+
+func (a *applier) promoteMember(id uint64) (*Cluster, error) {
+	member, ok := a.cluster.Member(id)
+	switch {
+	case !ok:
+		return nil, rpctypes.ErrGRPCMemberNotFound
+	case !member.Learner:
+		return nil, rpctypes.ErrGRPCMemberNotLearner
+	}
+	member.Learner = false
+	return a.changeMembers(a.cluster.With(member), raftpb.ConfChangeAddNode, id)
+}
+
+func (a *applier) updateMember(update *pb.MemberUpdateRequest) (*Cluster, error) {
+	member, ok := a.cluster.Member(update.ID)
+	switch {
+	case !ok:
+		return nil, rpctypes.ErrGRPCMemberNotFound
+	case a.cluster.peerURLTaken(update.PeerURLs, update.ID):
+		return nil, rpctypes.ErrGRPCPeerURLExist
+	}
+	member.PeerURLs = update.PeerURLs
+	next := a.cluster.With(member)
+	return next, a.setCluster(next)
+}
+
+func (a *applier) announce(says *command.Announce) error {
+	member, ok := a.cluster.Member(a.stamp.Member)
+	if !ok {
+		return rpctypes.ErrGRPCMemberNotFound
+	}
+	if err := a.dropStagesOf(member.ID, a.stamp.Incarnation); err != nil {
+		return err
+	}
+	member.Name, member.ClientURLs, member.SQLURLs, member.Features = says.Name, says.ClientURLs, says.SQLURLs, says.Features
+	return a.setCluster(a.cluster.With(member))
+}
+
+func (a *applier) setAlarm(request *pb.AlarmRequest) (*pb.AlarmResponse, error) {
+	response := &pb.AlarmResponse{Header: a.header()}
+	alarm, next := Alarm{request.MemberID, request.Alarm}, a.cluster.clone()
+	standing := slices.Contains(next.Alarms, alarm)
+	switch {
+	case request.Action == pb.AlarmRequest_ACTIVATE && alarm.Type != pb.AlarmType_NONE:
+		if !standing {
+			next.Alarms = append(next.Alarms, alarm)
+		}
+	case request.Action == pb.AlarmRequest_DEACTIVATE && standing:
+		next.Alarms = slices.DeleteFunc(next.Alarms, func(other Alarm) bool { return other == alarm })
+	default:
+		return response, nil
+	}
+	response.Alarms = []*pb.AlarmMember{{MemberID: alarm.Member, Alarm: alarm.Type}}
+	return response, a.setCluster(next)
+}

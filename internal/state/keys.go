@@ -1,0 +1,147 @@
+package state
+
+import (
+	"bytes"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/mvcc"
+)
+
+var (
+	errDeleteTooLarge = status.Error(codes.InvalidArgument, "quorate: one request may delete at most 1 GiB; delete the range in parts")
+	errLeaseTooFull   = status.Error(codes.InvalidArgument, "quorate: one lease may hold at most 1 GiB of keys and values")
+)
+
+// replacementBytes is about what replacing a record adds to a batch: its key stands in all three ranges.
+func replacementBytes(key, value []byte) int64 { return int64(3*len(key) + len(value) + 64) }
+
+func (a *applier) applyPut(who auth.Identity, request *pb.PutRequest) (*pb.PutResponse, error) {
+	if a.cluster.OutOfSpace() {
+		return nil, rpctypes.ErrGRPCNoSpace
+	}
+	if err := (permissions{a.auth, &a.batch.Reader, who}).put(request); err != nil {
+		return nil, err
+	}
+	if err := a.checkPut(request); err != nil {
+		return nil, err
+	}
+	return a.put(request)
+}
+
+func (a *applier) checkPut(request *pb.PutRequest) error {
+	leaseID := request.Lease
+	if leaseID != 0 && a.leases[leaseID] == nil {
+		return rpctypes.ErrGRPCLeaseNotFound
+	}
+	if request.IgnoreValue || request.IgnoreLease {
+		old, err := a.batch.Get(mvcc.Keys, request.Key)
+		if err != nil {
+			return err
+		}
+		if !old.Exists() {
+			return rpctypes.ErrGRPCKeyNotFound
+		}
+		if request.IgnoreLease {
+			leaseID = old.Lease
+		}
+	}
+	// A lease's keys all go in one batch, and its expiry cannot be refused.
+	if leaseID != 0 && a.leases[leaseID].attachedBytes > maxReplacedBytes {
+		return errLeaseTooFull
+	}
+	return nil
+}
+
+func (a *applier) put(request *pb.PutRequest) (*pb.PutResponse, error) {
+	old, err := a.batch.Get(mvcc.Keys, request.Key)
+	if err != nil {
+		return nil, err
+	}
+	value, lease := request.Value, request.Lease
+	if request.IgnoreValue {
+		value = old.Value
+	}
+	if request.IgnoreLease {
+		lease = old.Lease
+	}
+	a.release(request.Key, old)
+	a.attach(request.Key, value, lease)
+	a.batch.Put(request.Key, old, value, lease)
+	if !a.replies() {
+		return nil, nil
+	}
+	response := &pb.PutResponse{Header: a.header()}
+	if request.PrevKv && old.Exists() {
+		response.PrevKv = old.KeyValue(request.Key)
+	}
+	return response, nil
+}
+
+// release does the bookkeeping for a record that is about to be replaced.
+func (a *applier) release(key []byte, old mvcc.Record) {
+	a.replacedBytes += replacementBytes(key, old.Value)
+	a.detach(key, old)
+}
+
+func (a *applier) applyDelete(who auth.Identity, request *pb.DeleteRangeRequest) (*pb.DeleteRangeResponse, error) {
+	if err := (permissions{a.auth, &a.batch.Reader, who}).delete(request); err != nil {
+		return nil, err
+	}
+	if err := a.checkDelete(request, new(int64)); err != nil {
+		return nil, err
+	}
+	return a.delete(request)
+}
+
+// checkDelete adds what the request would replace to the total of its command.
+func (a *applier) checkDelete(request *pb.DeleteRangeRequest, total *int64) error {
+	if len(request.RangeEnd) == 0 {
+		return nil
+	}
+	err := eachKey(a.batch, request.Key, request.RangeEnd, func(key []byte, record mvcc.Record) bool {
+		*total += replacementBytes(key, record.Value)
+		return *total <= maxReplacedBytes
+	})
+	if err == nil && *total > maxReplacedBytes {
+		return errDeleteTooLarge
+	}
+	return err
+}
+
+func (a *applier) delete(request *pb.DeleteRangeRequest) (*pb.DeleteRangeResponse, error) {
+	response := &pb.DeleteRangeResponse{}
+	// An iterator does not see the writes that its batch takes after it was opened.
+	err := eachKey(a.batch, request.Key, request.RangeEnd, func(key []byte, old mvcc.Record) bool {
+		key, old.Value = bytes.Clone(key), bytes.Clone(old.Value)
+		a.deleteKey(key, old)
+		response.Deleted++
+		if request.PrevKv && a.replies() {
+			response.PrevKvs = append(response.PrevKvs, old.KeyValue(key))
+		}
+		return true
+	})
+	response.Header = a.header()
+	return response, err
+}
+
+func (a *applier) deleteKey(key []byte, old mvcc.Record) {
+	a.release(key, old)
+	a.batch.Delete(key, old)
+}
+
+func (a *applier) compactKeys(request *pb.CompactionRequest) (*pb.CompactionResponse, error) {
+	switch horizon := mvcc.Revision(request.Revision); {
+	case horizon <= a.batch.Horizon(mvcc.Keys):
+		return nil, rpctypes.ErrGRPCCompacted
+	case horizon > a.batch.Revision():
+		return nil, rpctypes.ErrGRPCFutureRev
+	default:
+		a.batch.SetHorizon(mvcc.Keys, horizon)
+		return &pb.CompactionResponse{Header: a.header()}, nil
+	}
+}

@@ -1,0 +1,199 @@
+package state
+
+import (
+	"bytes"
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+// maxLeaseTTL is etcd's limit, in seconds.
+const maxLeaseTTL = 9_000_000_000
+
+// Lease is the replicated part of a lease. When it runs out is known to the leader alone.
+type Lease struct {
+	// TTL is what was granted, in seconds. Remaining, unless 0, is what a leader last logged as left.
+	TTL, Remaining int64
+	// Serial tells this lease from an earlier one with the same id: it is the index of its grant.
+	Serial uint64
+
+	attachedBytes int64
+}
+
+func leaseName(kind byte, id int64) []byte {
+	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 64), kind), uint64(id))
+}
+
+const leaseNameBytes = 1 + 8
+
+func leaseIDIn(name []byte) int64 { return int64(binary.BigEndian.Uint64(name[1:])) }
+
+func (a *applier) loadLeases() error {
+	a.leases = map[int64]*Lease{}
+	if err := a.batch.EachMeta(recordsOf(leaseRecord), func(name, value []byte) error {
+		r := wire.NewReader(value)
+		a.leases[leaseIDIn(name)] = &Lease{TTL: r.Int(), Remaining: r.Int(), Serial: r.Uint()}
+		return damaged("lease", r.Finish())
+	}); err != nil {
+		return err
+	}
+	return a.batch.EachMeta(recordsOf(attachmentRecord), func(name, value []byte) error {
+		r := wire.NewReader(value)
+		if lease := a.leases[leaseIDIn(name)]; lease != nil {
+			lease.attachedBytes += r.Int()
+		}
+		return damaged("a lease's key", r.Finish())
+	})
+}
+
+func (a *applier) storeLease(id int64, lease *Lease) {
+	var w wire.Writer
+	w.Int(lease.TTL)
+	w.Int(lease.Remaining)
+	w.Uint(lease.Serial)
+	a.batch.SetMeta(leaseName(leaseRecord, id), w)
+	a.leases[id] = lease
+}
+
+func (a *applier) attach(key, value []byte, id int64) {
+	if id != 0 {
+		size := replacementBytes(key, value)
+		a.leases[id].attachedBytes += size
+		a.batch.SetMeta(append(leaseName(attachmentRecord, id), key...), binary.AppendVarint(nil, size))
+	}
+}
+
+func (a *applier) detach(key []byte, old mvcc.Record) {
+	if old.Lease != 0 {
+		a.leases[old.Lease].attachedBytes -= replacementBytes(key, old.Value)
+		a.batch.DeleteMeta(append(leaseName(attachmentRecord, old.Lease), key...))
+	}
+}
+
+// eachAttached visits a lease's keys in order. The key is valid during the call.
+func eachAttached(r *mvcc.Reader, id int64, visit func(key []byte) error) error {
+	return r.EachMeta(mvcc.Prefix(leaseName(attachmentRecord, id)), func(name, _ []byte) error {
+		return visit(name[leaseNameBytes:])
+	})
+}
+
+// grantLease needs the proposer to have chosen the id and raised the TTL to its minimum.
+func (a *applier) grantLease(request *pb.LeaseGrantRequest) (*pb.LeaseGrantResponse, error) {
+	switch {
+	case a.cluster.OutOfSpace():
+		return nil, rpctypes.ErrGRPCNoSpace
+	case request.ID == 0:
+		return nil, rpctypes.ErrGRPCLeaseNotFound
+	case request.TTL > maxLeaseTTL:
+		return nil, rpctypes.ErrGRPCLeaseTTLTooLarge
+	case a.leases[request.ID] != nil:
+		return nil, rpctypes.ErrGRPCLeaseExist
+	}
+	a.storeLease(request.ID, &Lease{TTL: request.TTL, Serial: a.progress.index})
+	a.effects.Granted = append(a.effects.Granted, request.ID)
+	return &pb.LeaseGrantResponse{Header: a.header(), ID: request.ID, TTL: request.TTL}, nil
+}
+
+func (a *applier) revokeLease(who auth.Identity, request *pb.LeaseRevokeRequest) (*pb.LeaseRevokeResponse, error) {
+	if err := (permissions{a.auth, &a.batch.Reader, who}).lease(request.ID, a.auth.CheckWrite); err != nil {
+		return nil, err
+	}
+	if a.leases[request.ID] == nil {
+		return nil, rpctypes.ErrGRPCLeaseNotFound
+	}
+	if err := a.endLease(request.ID); err != nil {
+		return nil, err
+	}
+	return &pb.LeaseRevokeResponse{Header: a.header()}, nil
+}
+
+func (a *applier) endLease(id int64) error {
+	if a.leases[id].attachedBytes > 0 {
+		if err := eachAttached(&a.batch.Reader, id, func(key []byte) error {
+			old, err := a.batch.Get(mvcc.Keys, key)
+			if err == nil {
+				a.deleteKey(bytes.Clone(key), old)
+			}
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	a.batch.FinishRevision(a.progress.time)
+	a.batch.DeleteMeta(leaseName(leaseRecord, id))
+	delete(a.leases, id)
+	a.effects.Revoked = append(a.effects.Revoked, id)
+	return nil
+}
+
+// current returns the lease that a leader's decision speaks of, unless it has since been revoked,
+// and perhaps granted anew.
+func (a *applier) current(ref command.LeaseRef) *Lease {
+	if lease := a.leases[ref.ID]; lease != nil && lease.Serial == ref.Serial {
+		return lease
+	}
+	return nil
+}
+
+// expireLeases may leave some for a later entry. The leader asks again for those that remain.
+func (a *applier) expireLeases(expiry *command.ExpireLeases) error {
+	for _, ref := range expiry.Leases {
+		if a.current(ref) != nil && a.replacedBytes <= maxReplacedBytes {
+			if err := a.endLease(ref.ID); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (a *applier) checkpointLeases(checkpoints *command.CheckpointLeases) {
+	for _, c := range checkpoints.Leases {
+		if lease := a.current(c.LeaseRef); lease != nil {
+			lease.Remaining = c.Remaining
+			a.storeLease(c.ID, lease)
+		}
+	}
+}
+
+// Lease looks up a lease. It waits out a batch that is under way, so that it agrees with the keys.
+func (m *Machine) Lease(id int64) (lease Lease, ok bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if found := m.applier.leases[id]; found != nil {
+		return *found, true
+	}
+	return Lease{}, false
+}
+
+// Leases lists the ids of all leases, in order.
+func (m *Machine) Leases() []int64 {
+	m.mu.Lock()
+	ids := slices.Collect(maps.Keys(m.applier.leases))
+	m.mu.Unlock()
+	slices.Sort(ids)
+	return ids
+}
+
+// LeaseKeys lists the keys of a lease, for a caller who may read them all.
+func (m *Machine) LeaseKeys(who auth.Identity, id int64) ([][]byte, error) {
+	return view(m, func(v *mvcc.View) (keys [][]byte, err error) {
+		users := m.Auth()
+		if err := (permissions{users, &v.Reader, who}).lease(id, users.CheckRead); err != nil {
+			return nil, err
+		}
+		err = eachAttached(&v.Reader, id, func(key []byte) error {
+			keys = append(keys, bytes.Clone(key))
+			return nil
+		})
+		return keys, err
+	})
+}

@@ -1,0 +1,234 @@
+// Package state is the replicated state machine: keys, leases, users, members, alarms and tables,
+// as a function of the log.
+//
+// A command is checked and then carried out. The check may refuse it, and then nothing has been
+// written; once it has passed, only a fault can stop it. The two are told apart by type. A refusal
+// is a gRPC status, is the same on every member, and goes to the client. Any other error is a
+// fault of this member alone, which must stop rather than drift.
+//
+// Invariants:
+//
+//   - Applying reads no clock, chance, map order or local setting, and nothing below a horizon.
+//   - How far the log has been applied is stored in the same batch as what that did.
+//   - Whether this member owes the reply changes what is returned, never what is decided.
+package state
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/grpc/status"
+
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/mvcc"
+)
+
+// ErrRemoved ends the applying of entries on a member that one of them removed.
+var ErrRemoved = errors.New("the member has been permanently removed from the cluster")
+
+// IsRefusal tells a refusal from a fault.
+func IsRefusal(err error) bool {
+	_, ok := status.FromError(err)
+	return err != nil && ok
+}
+
+// The first byte of a meta record's name says what it is. These are part of the format.
+const (
+	clusterRecord    = 'c' // the Cluster, as JSON
+	authRecord       = 'u' // then a name of the auth package's
+	leaseRecord      = 'l' // then the id
+	attachmentRecord = 'a' // then the lease's id and the key
+	counterRecord    = 'n' // then the sequence's key
+	stageRecord      = 's' // then the transaction's id
+	droppedRecord    = 'd' // then the revision, and the start of the span
+)
+
+func recordsOf(kind byte) mvcc.Span { return mvcc.Prefix([]byte{kind}) }
+
+// Machine is one member's copy of the state.
+type Machine struct {
+	store *mvcc.Store
+	self  uint64
+	// summary is replaced after each batch, before anyone is told of the batch.
+	summary atomic.Pointer[Summary]
+
+	// mu makes its holder the store's writer.
+	mu      sync.Mutex
+	applier *applier
+}
+
+// Summary is the small part of the state, as of one entry.
+type Summary struct {
+	Index, Term uint64
+	Revision    mvcc.Revision
+	Cluster     *Cluster
+	Auth        *auth.State
+}
+
+// Open takes up the state that a store holds, for the member with the given id.
+func Open(store *mvcc.Store, self uint64) (*Machine, error) {
+	m := &Machine{store: store, self: self}
+	return m, m.load()
+}
+
+func (m *Machine) load() (err error) {
+	if m.applier, err = loadApplier(m.store.Batch(), m.self); err == nil {
+		m.summary.Store(m.applier.summarize())
+	}
+	return err
+}
+
+// Store returns the store, for reading.
+func (m *Machine) Store() *mvcc.Store { return m.store }
+
+// Summary returns the state as of the last batch.
+func (m *Machine) Summary() *Summary { return m.summary.Load() }
+
+// Cluster returns the members and alarms.
+func (m *Machine) Cluster() *Cluster { return m.Summary().Cluster }
+
+// Auth returns the users and roles.
+func (m *Machine) Auth() *auth.State { return m.Summary().Auth }
+
+// Revision returns the revision of the last batch.
+func (m *Machine) Revision() mvcc.Revision { return m.Summary().Revision }
+
+// Effects is what a batch of entries did, for those who wait on it. It is valid during the call
+// that it is passed to.
+type Effects struct {
+	*Summary
+	Events []mvcc.Event
+	// Own holds the outcomes of this member's entries that counted, in order.
+	Own []Outcome
+	// OwnCommits holds those of its SQL transactions, whoever proposed them.
+	OwnCommits []CommitOutcome
+	// Granted and Revoked name leases. One may be in both.
+	Granted, Revoked []int64
+	ConfChanges      []ConfChange
+	// Check is set if the batch ends at a CheckState.
+	Check bool
+}
+
+// Outcome holds the result of each command of an entry.
+type Outcome struct {
+	command.Stamp
+	Results []Result
+}
+
+// Result is a response or a refusal.
+type Result struct {
+	Response any
+	Refusal  error
+}
+
+// ConfChange is a change of members that Raft must be told of.
+type ConfChange struct {
+	Index  uint64
+	Change *raftpb.ConfChange
+}
+
+// maxBatchBytes is the size at which a batch is committed between two entries.
+const maxBatchBytes = 4 << 20
+
+// Apply runs committed entries, and calls applied each time that some have become visible.
+// Until that returns, the store's newest view is that of the effects.
+func (m *Machine) Apply(entries []*raftpb.Entry, applied func(*Effects)) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	a := m.applier
+	for i, entry := range entries {
+		if err := a.applyEntry(entry); err != nil {
+			return fmt.Errorf("apply entry %d: %w", entry.GetIndex(), err)
+		}
+		removed := a.cluster.WasRemoved(m.self)
+		if i == len(entries)-1 || removed || a.effects.Check || a.batch.Bytes() > maxBatchBytes {
+			if err := m.commit(); err != nil {
+				return err
+			}
+			applied(&a.effects)
+			clear(a.effects.Events)
+			a.effects = Effects{}
+		}
+		if removed {
+			return ErrRemoved
+		}
+	}
+	return nil
+}
+
+func (m *Machine) commit() (err error) {
+	a := m.applier
+	if a.effects.Events, err = a.batch.Commit(a.progress.encode()); err != nil {
+		return fmt.Errorf("store entry %d: %w", a.progress.index, err)
+	}
+	a.effects.Summary = a.summarize()
+	m.summary.Store(a.effects.Summary)
+	return nil
+}
+
+// Install replaces the state by a snapshot that the store has received.
+func (m *Machine) Install(index uint64) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.store.Install(index); err != nil {
+		return err
+	}
+	return m.load()
+}
+
+// Reconfigure sets the members outside the log: to found a cluster, whose first entry this stands
+// for, or to force a new one. The caller must flush the store.
+func (m *Machine) Reconfigure(cluster *Cluster) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	a := m.applier
+	if a.progress.index == 0 {
+		a.progress.index, a.progress.term = 1, 1
+	}
+	if err := a.setCluster(cluster); err != nil {
+		return err
+	}
+	return m.commit()
+}
+
+// foldStepBytes bounds how long Fold keeps entries waiting.
+const foldStepBytes = 512 << 10
+
+// Fold does a little of the work that large commits left, and reports whether there is more.
+func (m *Machine) Fold() (more bool, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	batch := m.applier.batch
+	if !batch.Unfolded() {
+		return false, nil
+	}
+	if err := batch.Fold(foldStepBytes); err != nil {
+		return false, err
+	}
+	return batch.Unfolded(), m.commit()
+}
+
+// LastCounted returns the sequence of the last entry that counted from one incarnation of this member.
+func (m *Machine) LastCounted(incarnation uint64) uint64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if p := m.applier.progress.proposer(m.self); p.incarnation == incarnation {
+		return p.sequence
+	}
+	return 0
+}
+
+// view runs read on the newest view.
+func view[T any](m *Machine, read func(*mvcc.View) (T, error)) (T, error) {
+	v, err := m.store.View()
+	if err != nil {
+		var none T
+		return none, err
+	}
+	defer v.Release()
+	return read(v)
+}

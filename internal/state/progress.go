@@ -1,0 +1,106 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+// progress is how far the log has been applied. It is the marker of every batch.
+type progress struct {
+	index, term uint64
+	// time is the latest that any entry has carried, so it never falls.
+	time      int64
+	proposers []proposer
+	// voters and learners repeat the cluster's, so that a marker alone describes a snapshot.
+	voters, learners []uint64
+}
+
+// proposer is a member's last entry that counted.
+type proposer struct{ member, incarnation, sequence uint64 }
+
+func (p *progress) proposer(member uint64) proposer {
+	for _, known := range p.proposers {
+		if known.member == member {
+			return known
+		}
+	}
+	return proposer{}
+}
+
+// admit reports whether the entry being applied counts, and if so notes it.
+func (p *progress) admit(stamp command.Stamp) bool {
+	last := p.proposer(stamp.Member)
+	if stamp.Term != p.term || stamp.Incarnation < last.incarnation ||
+		stamp.Incarnation == last.incarnation && stamp.Sequence <= last.sequence {
+		return false
+	}
+	p.forget(stamp.Member)
+	p.proposers = append(p.proposers, proposer{stamp.Member, stamp.Incarnation, stamp.Sequence})
+	p.time = max(p.time, stamp.Time)
+	return true
+}
+
+func (p *progress) forget(member uint64) {
+	p.proposers = slices.DeleteFunc(p.proposers, func(known proposer) bool { return known.member == member })
+}
+
+func (p *progress) encode() []byte {
+	w := make(wire.Writer, 0, 128)
+	w.Uint(p.index)
+	w.Uint(p.term)
+	w.Int(p.time)
+	wire.WriteList(&w, p.proposers, func(w *wire.Writer, p proposer) {
+		w.Uint(p.member)
+		w.Uint(p.incarnation)
+		w.Uint(p.sequence)
+	})
+	wire.WriteList(&w, p.voters, (*wire.Writer).Uint)
+	wire.WriteList(&w, p.learners, (*wire.Writer).Uint)
+	return w
+}
+
+func decodeProgress(marker []byte) (progress, error) {
+	if len(marker) == 0 {
+		return progress{}, nil
+	}
+	r := wire.NewReader(marker)
+	p := progress{
+		index: r.Uint(), term: r.Uint(), time: r.Int(),
+		proposers: wire.ReadList(r, func(r *wire.Reader) proposer { return proposer{r.Uint(), r.Uint(), r.Uint()} }),
+		voters:    wire.ReadList(r, (*wire.Reader).Uint),
+		learners:  wire.ReadList(r, (*wire.Reader).Uint),
+	}
+	return p, damaged("progress", r.Finish())
+}
+
+// Describe tells Raft what a store with the given marker holds.
+func Describe(marker []byte) (*raftpb.SnapshotMetadata, error) {
+	p, err := decodeProgress(marker)
+	return describe(p.index, p.term, p.voters, p.learners), err
+}
+
+// Describe tells Raft what the state holds.
+func (s *Summary) Describe() *raftpb.SnapshotMetadata {
+	voters, learners := s.Cluster.roles()
+	return describe(s.Index, s.Term, voters, learners)
+}
+
+func describe(index, term uint64, voters, learners []uint64) *raftpb.SnapshotMetadata {
+	return &raftpb.SnapshotMetadata{
+		Index: &index, Term: &term,
+		ConfState: raftpb.EnsureConfState(&raftpb.ConfState{Voters: voters, Learners: learners}),
+	}
+}
+
+func damaged(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %s: %w", mvcc.ErrDamaged, what, err)
+}

@@ -1,0 +1,244 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/mvcc"
+)
+
+// maxResponseBytes is the most that a gRPC message can hold.
+const maxResponseBytes = math.MaxInt32
+
+var errResponseTooLarge = status.Error(codes.ResourceExhausted, "quorate: the response would pass 2 GiB; read the range in pages")
+
+// keyReader is a view or the writer's batch.
+type keyReader interface {
+	Revision() mvcc.Revision
+	CheckRevision(space mvcc.Space, at mvcc.Revision) error
+	GetAt(space mvcc.Space, key []byte, at mvcc.Revision) (mvcc.Record, error)
+	Scan(space mvcc.Space, span mvcc.Span, reverse bool) mvcc.Iterator
+	ScanAt(space mvcc.Space, span mvcc.Span, at mvcc.Revision) mvcc.Iterator
+	CountKeys(span mvcc.Span, at mvcc.Revision) (int, error)
+}
+
+// Range reads keys from the newest view.
+func (m *Machine) Range(who auth.Identity, request *pb.RangeRequest) (*pb.RangeResponse, error) {
+	return view(m, func(v *mvcc.View) (*pb.RangeResponse, error) { return m.RangeIn(v, who, request) })
+}
+
+// RangeIn reads keys from a view that the caller holds, so that many pages can share one.
+func (m *Machine) RangeIn(v *mvcc.View, who auth.Identity, request *pb.RangeRequest) (*pb.RangeResponse, error) {
+	if err := cmp.Or(m.Auth().CheckRead(who, request.Key, request.RangeEnd), checkRange(v, request)); err != nil {
+		return nil, err
+	}
+	return readRange(v, request, &pb.ResponseHeader{Revision: int64(v.Revision())})
+}
+
+func requestedRevision(request *pb.RangeRequest) mvcc.Revision {
+	if request.Revision <= 0 {
+		return mvcc.Latest
+	}
+	return mvcc.Revision(request.Revision)
+}
+
+func checkRange(r keyReader, request *pb.RangeRequest) error {
+	if request.Revision > int64(r.Revision()) {
+		return rpctypes.ErrGRPCFutureRev
+	}
+	return refuseRevision(r.CheckRevision(mvcc.Keys, requestedRevision(request)))
+}
+
+func refuseRevision(err error) error {
+	switch {
+	case errors.Is(err, mvcc.ErrCompacted):
+		return rpctypes.ErrGRPCCompacted
+	case errors.Is(err, mvcc.ErrFutureRevision):
+		return rpctypes.ErrGRPCFutureRev
+	}
+	return err
+}
+
+func readRange(r keyReader, request *pb.RangeRequest, header *pb.ResponseHeader) (*pb.RangeResponse, error) {
+	response := &pb.RangeResponse{Header: header}
+	at := requestedRevision(request)
+	if len(request.RangeEnd) == 0 {
+		record, err := r.GetAt(mvcc.Keys, request.Key, at)
+		if record.Exists() {
+			response.Count = 1
+		}
+		if record.Exists() && !request.CountOnly && passesFilters(request, record) {
+			if request.KeysOnly {
+				record.Value = nil
+			}
+			response.Kvs = []*mvccpb.KeyValue{record.KeyValue(request.Key)}
+		}
+		return response, err
+	}
+
+	span, counted := mvcc.EtcdSpan(request.Key, request.RangeEnd), 0
+	if !request.CountOnly {
+		p := page{request: request}
+		var err error
+		if span, counted, err = p.fill(r, span, at); err != nil {
+			return nil, err
+		}
+		response.Kvs, response.More = p.kvs, p.more
+	}
+	uncounted, err := r.CountKeys(span, at)
+	response.Count = int64(counted + uncounted)
+	return response, err
+}
+
+func passesFilters(request *pb.RangeRequest, record mvcc.Record) bool {
+	within := func(revision mvcc.Revision, low, high int64) bool {
+		return int64(revision) >= low && (high == 0 || int64(revision) <= high)
+	}
+	return within(record.Mod, request.MinModRevision, request.MaxModRevision) &&
+		within(record.Create, request.MinCreateRevision, request.MaxCreateRevision)
+}
+
+// page gathers the keys that a range returns.
+type page struct {
+	request *pb.RangeRequest
+	kvs     []*mvccpb.KeyValue
+	more    bool
+
+	// Keys and values are copied into slabs, since a page has many and they all die together.
+	kvSlab   []mvccpb.KeyValue
+	byteSlab []byte
+	bytes    int
+}
+
+const (
+	maxSlabKeys  = 256
+	maxSlabBytes = 64 << 10
+	// sortSlack is how far a sorted page may grow past twice its limit before it is cut back.
+	sortSlack = 256
+)
+
+// fill walks span until the page is complete. It returns how many keys it passed, and the part of
+// span that it did not reach.
+func (p *page) fill(r keyReader, span mvcc.Span, at mvcc.Revision) (rest mvcc.Span, passed int, err error) {
+	limit := math.MaxInt
+	if p.request.Limit > 0 {
+		limit = int(p.request.Limit)
+	}
+	descending := p.request.SortOrder == pb.RangeRequest_DESCEND
+	inWalkOrder := p.request.SortTarget == pb.RangeRequest_KEY && (!descending || at == mvcc.Latest)
+	var it mvcc.Iterator
+	if inWalkOrder && descending {
+		it = r.Scan(mvcc.Keys, span, true)
+	} else {
+		it = r.ScanAt(mvcc.Keys, span, at)
+	}
+	defer it.Close()
+
+	for ; it.Next(); passed++ {
+		if !passesFilters(p.request, it.Record()) {
+			continue
+		}
+		if inWalkOrder && len(p.kvs) == limit {
+			p.more = true
+			if key := bytes.Clone(it.Key()); descending {
+				span.End = mvcc.Point(key).End
+			} else {
+				span.Start = key
+			}
+			return span, passed, nil
+		}
+		if p.add(it.Key(), it.Record()); p.bytes > maxResponseBytes {
+			return span, 0, errResponseTooLarge
+		}
+		if !inWalkOrder && (len(p.kvs)-sortSlack)/2 > limit {
+			p.sortAndCut(limit)
+		}
+	}
+	if !inWalkOrder {
+		p.sortAndCut(limit)
+	}
+	if p.request.KeysOnly {
+		for _, kv := range p.kvs {
+			kv.Value = nil
+		}
+	}
+	return mvcc.Span{End: []byte{}}, passed, it.Err()
+}
+
+func (p *page) add(key []byte, record mvcc.Record) {
+	if p.request.KeysOnly && p.request.SortTarget != pb.RangeRequest_VALUE {
+		record.Value = nil
+	}
+	size := len(key) + len(record.Value)
+	if size > cap(p.byteSlab)-len(p.byteSlab) {
+		p.byteSlab = make([]byte, 0, max(size, min(4*(p.bytes+size), maxSlabBytes)))
+	}
+	if len(p.kvSlab) == 0 {
+		p.kvSlab = make([]mvccpb.KeyValue, min(4*len(p.kvs)+4, maxSlabKeys))
+	}
+	kv := &p.kvSlab[0]
+	p.kvSlab, p.bytes = p.kvSlab[1:], p.bytes+size
+	record.Value = p.keep(record.Value)
+	p.kvs = append(p.kvs, record.Fill(kv, p.keep(key)))
+}
+
+func (p *page) keep(b []byte) []byte {
+	start := len(p.byteSlab)
+	p.byteSlab = append(p.byteSlab, b...)
+	return slices.Clip(p.byteSlab[start:])
+}
+
+func (p *page) sortAndCut(limit int) {
+	slices.SortStableFunc(p.kvs, func(a, b *mvccpb.KeyValue) int {
+		if p.request.SortOrder == pb.RangeRequest_DESCEND {
+			a, b = b, a
+		}
+		switch p.request.SortTarget {
+		case pb.RangeRequest_VERSION:
+			return cmp.Compare(a.Version, b.Version)
+		case pb.RangeRequest_CREATE:
+			return cmp.Compare(a.CreateRevision, b.CreateRevision)
+		case pb.RangeRequest_MOD:
+			return cmp.Compare(a.ModRevision, b.ModRevision)
+		case pb.RangeRequest_VALUE:
+			return bytes.Compare(a.Value, b.Value)
+		}
+		return bytes.Compare(a.Key, b.Key)
+	})
+	if len(p.kvs) <= limit {
+		return
+	}
+	for _, kv := range p.kvs[limit:] {
+		p.bytes -= len(kv.Key) + len(kv.Value)
+	}
+	p.kvs, p.more = slices.Delete(p.kvs, limit, len(p.kvs)), true
+}
+
+// eachKey visits the latest records of one of etcd's ranges. What it passes is valid during the call.
+func eachKey(r keyReader, key, rangeEnd []byte, visit func(key []byte, record mvcc.Record) bool) error {
+	if len(rangeEnd) == 0 {
+		record, err := r.GetAt(mvcc.Keys, key, mvcc.Latest)
+		if record.Exists() {
+			visit(key, record)
+		}
+		return err
+	}
+	it := r.Scan(mvcc.Keys, mvcc.EtcdSpan(key, rangeEnd), false)
+	defer it.Close()
+	for it.Next() {
+		if !visit(it.Key(), it.Record()) {
+			break
+		}
+	}
+	return it.Err()
+}

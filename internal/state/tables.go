@@ -1,0 +1,159 @@
+package state
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+// ErrConflict refuses a commit whose conditions no longer hold.
+var ErrConflict = status.Error(codes.Aborted, "another transaction changed what this one relied on")
+
+// CommitOutcome tells what became of a SQL transaction.
+type CommitOutcome struct {
+	ID      command.TxnID
+	Refusal error
+}
+
+func (a *applier) commitTables(c *command.Commit) error {
+	if err := a.checkCommit(c); err != nil {
+		return err
+	}
+	before := a.batch.Revision()
+	if c.Pieces > 0 {
+		a.batch.DeleteMeta(stageName(c.Stage.Stage()))
+		a.batch.Publish(c.Stage.Stage(), c.StagedSpan, a.progress.time)
+	} else if err := a.batch.WriteRows(c.Writes); err != nil {
+		return err
+	}
+	a.replacedBytes += int64(c.ReplacedBytes)
+	for _, span := range c.Dropped {
+		a.batch.SetMeta(append(droppedName(before+1), span.Start...), span.End)
+	}
+	return nil
+}
+
+func (a *applier) checkCommit(c *command.Commit) error {
+	if c.Grows && a.cluster.OutOfSpace() {
+		return rpctypes.ErrGRPCNoSpace
+	}
+	if c.Pieces > 0 {
+		if staged, err := a.stagedPieces(c.Stage.Stage()); err != nil {
+			return err
+		} else if staged != c.Pieces {
+			return ErrConflict
+		}
+	}
+	if len(c.Unchanged) == 0 {
+		return nil
+	}
+	changed, err := a.batch.TablesChanged(c.Unchanged, c.Since)
+	if changed || errors.Is(err, mvcc.ErrCompacted) {
+		return ErrConflict
+	}
+	return err
+}
+
+func stageName(id mvcc.StageID) []byte { return append([]byte{stageRecord}, id...) }
+
+func (a *applier) stagedPieces(id mvcc.StageID) (uint64, error) {
+	stored, err := a.batch.Meta(stageName(id))
+	if stored == nil {
+		return 0, err
+	}
+	r := wire.NewReader(stored)
+	return r.Uint(), damaged("stage", r.Finish())
+}
+
+func (a *applier) stage(s *command.Stage) error {
+	if s.Grows && a.cluster.OutOfSpace() {
+		return rpctypes.ErrGRPCNoSpace
+	}
+	id := s.ID.Stage()
+	staged, err := a.stagedPieces(id)
+	if err != nil {
+		return err
+	}
+	a.batch.SetMeta(stageName(id), binary.AppendUvarint(nil, staged+uint64(len(s.Pieces))))
+	for i, piece := range s.Pieces {
+		if err := a.batch.Stage(id, s.First+uint64(i), piece); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropStage does nothing to a stage that was published, which its owner may not have learnt.
+func (a *applier) dropStage(id mvcc.StageID) error {
+	staged, err := a.stagedPieces(id)
+	if staged > 0 {
+		a.batch.DeleteMeta(stageName(id))
+		a.batch.DropStage(id)
+	}
+	return err
+}
+
+// dropStagesOf abandons what a member was staging, other than in the given incarnation.
+func (a *applier) dropStagesOf(member, except uint64) error {
+	ofMember := binary.BigEndian.AppendUint64([]byte{stageRecord}, member)
+	excepted := binary.BigEndian.AppendUint64(bytes.Clone(ofMember), except)
+	return a.batch.EachMeta(mvcc.Prefix(ofMember), func(name, _ []byte) error {
+		if bytes.HasPrefix(name, excepted) {
+			return nil
+		}
+		return a.dropStage(mvcc.StageID(name[1:]))
+	})
+}
+
+func droppedName(at mvcc.Revision) []byte {
+	return binary.BigEndian.AppendUint64([]byte{droppedRecord}, uint64(at))
+}
+
+// compactTables moves the horizon, and discards the spans that no revision from there on refers to.
+func (a *applier) compactTables(horizon mvcc.Revision) error {
+	if horizon <= a.batch.Horizon(mvcc.Tables) || horizon > a.batch.Revision() {
+		return nil
+	}
+	a.batch.SetHorizon(mvcc.Tables, horizon)
+	passed := mvcc.Span{Start: droppedName(0), End: droppedName(horizon + 1)}
+	return a.batch.EachMeta(passed, func(name, end []byte) error {
+		span := mvcc.Span{Start: name[len(passed.Start):], End: end}
+		a.batch.DeleteMeta(name)
+		if err := a.batch.DiscardRows(span); err != nil {
+			return err
+		}
+		return a.batch.EachMeta(mvcc.Span{Start: counterName(span.Start), End: counterName(span.End)}, func(counter, _ []byte) error {
+			a.batch.DeleteMeta(counter)
+			return nil
+		})
+	})
+}
+
+func counterName(key []byte) []byte { return append([]byte{counterRecord}, key...) }
+
+func (a *applier) setCounter(c *command.SetCounter) {
+	var w wire.Writer
+	w.Int(c.Value)
+	w.Bool(c.Used)
+	a.batch.SetMeta(counterName(c.Key), w)
+}
+
+// Counter returns the last SetCounter for a key, or nil.
+func (m *Machine) Counter(key []byte) (*command.SetCounter, error) {
+	return view(m, func(v *mvcc.View) (*command.SetCounter, error) {
+		stored, err := v.Meta(counterName(key))
+		if stored == nil {
+			return nil, err
+		}
+		r := wire.NewReader(stored)
+		return &command.SetCounter{Key: key, Value: r.Int(), Used: r.Bool()}, damaged("sequence", r.Finish())
+	})
+}

@@ -1,0 +1,86 @@
+// Package watch carries committed changes of keys out to watchers.
+//
+// What a watcher is owed comes in two parts, one after the other:
+//
+//	next ... backlog's end | queued ... the hub's revision
+//	   read from the store | encoded once, and shared
+//
+// Every watcher is matched against every new event, and queues those it wants. One that starts in
+// the past has a backlog to read first. When a stream's client does not keep up, the stream's queues
+// are dropped and turned into backlog, so it costs bounded memory and nobody waits for it.
+//
+// Invariants:
+//
+//   - A watcher gets its events in order, once, with no gap, or else is told that they are compacted.
+//   - No revision is split between responses, other than in fragments.
+//   - No response carries a revision that its watcher has not been sent everything up to.
+package watch
+
+import (
+	"sync"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+)
+
+// maxQueuedBytes bounds the events that wait in memory for one stream. Each is charged for every
+// watcher that wants it.
+const maxQueuedBytes = 32 << 20
+
+// Hub knows all the watchers of one member.
+type Hub struct {
+	store *mvcc.Store
+
+	// mu guards the streams and their watchers too.
+	mu sync.Mutex
+	// revision is the last one published.
+	revision mvcc.Revision
+	index    index
+	streams  map[*Stream]struct{}
+	// behind counts the watchers that have a backlog.
+	watchers, behind int
+}
+
+// NewHub starts from a store at the given revision.
+func NewHub(store *mvcc.Store, revision mvcc.Revision) *Hub {
+	return &Hub{store: store, revision: revision, index: newIndex(), streams: map[*Stream]struct{}{}}
+}
+
+// Counts returns the number of watchers, and of those that are catching up from the store.
+func (h *Hub) Counts() (watchers, behind int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.watchers, h.behind
+}
+
+// Publish hands out the events of all revisions since the last call, which the store must already show.
+func (h *Hub) Publish(revision mvcc.Revision, events []mvcc.Event) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.revision = revision
+	if h.watchers == 0 {
+		return
+	}
+	for i := range events {
+		event := &events[i]
+		var encoded encodings
+		h.index.eachWatcherOf(event.Key, func(w *watcher) {
+			if event.Record.Mod <= max(w.next-1, w.backlogEnd) || !w.wants(event.Deleted) {
+				return
+			}
+			w.stream.queue(w, Event{event.Record.Mod, encoded.of(w, func() *mvcc.Event { return event })})
+		})
+	}
+}
+
+// Skip moves to a revision whose events were never published, as after a snapshot.
+func (h *Hub) Skip(revision mvcc.Revision) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	published := h.revision
+	h.revision = revision
+	for s := range h.streams {
+		for _, w := range s.watchers {
+			s.fallBehind(w, published+1)
+		}
+	}
+}

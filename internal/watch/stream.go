@@ -1,0 +1,325 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+)
+
+// AllWatchers is the id of a response that is about the whole stream, or about no watcher.
+const AllWatchers = -1
+
+// maxNotices bounds the answers that wait for a client which sends requests and reads nothing.
+const maxNotices = 1 << 18
+
+// ErrNotReading ends a stream whose client has let too many answers pile up.
+var ErrNotReading = errors.New("the client sends watch requests and does not read the answers")
+
+// Response is a WatchResponse, less what the door adds.
+type Response struct {
+	WatchID int64
+	// Revision is for the header.
+	Revision          mvcc.Revision
+	Created, Canceled bool
+	CancelReason      string
+	CompactRevision   mvcc.Revision
+	Events            []Event
+	// Fragment is whether the watcher allows the door to send the events in several messages.
+	Fragment bool
+}
+
+// Stream is the watchers of one client stream. One goroutine calls Next, and any may call the rest.
+type Stream struct {
+	hub  *Hub
+	wake chan struct{}
+
+	watchers map[int64]*watcher
+	nextID   int64
+	notices  []Response
+	// ready holds the watchers with queued events and no backlog, and behind those with a backlog.
+	ready, behind []*watcher
+	queuedBytes   int
+	wantsProgress bool
+	wantsPeriodic bool
+
+	responses []Response // reused by Next
+}
+
+type watcher struct {
+	id     int64
+	stream *Stream
+	span   mvcc.Span
+	single bool
+	slot   int // in the index
+
+	previous, fragment, periodic bool
+	noPuts, noDeletes            bool
+	// start is the revision that the client asked for, or 0.
+	start mvcc.Revision
+
+	// The watcher is owed the revisions from next on. Those up to backlogEnd are in the store.
+	next, backlogEnd mvcc.Revision
+	queued           []Event
+	// active is whether events went out since the last periodic notice was due.
+	active, canceled bool
+}
+
+func (w *watcher) wants(deleted bool) bool { return deleted && !w.noDeletes || !deleted && !w.noPuts }
+func (w *watcher) isBehind() bool          { return w.backlogEnd >= w.next }
+
+// NewStream opens a stream, which must be closed.
+func (h *Hub) NewStream() *Stream {
+	s := &Stream{hub: h, wake: make(chan struct{}, 1), watchers: map[int64]*watcher{}}
+	s.locked(func() { h.streams[s] = struct{}{} })
+	return s
+}
+
+// locked makes a change, and has Next look at it.
+func (s *Stream) locked(change func()) {
+	s.hub.mu.Lock()
+	defer s.hub.mu.Unlock()
+	change()
+	s.signal()
+}
+
+func (s *Stream) signal() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Close drops the stream's watchers.
+func (s *Stream) Close() {
+	s.locked(func() {
+		for _, w := range s.watchers {
+			s.drop(w)
+		}
+		delete(s.hub.streams, s)
+	})
+}
+
+// Create adds a watcher, or answers that it cannot.
+func (s *Stream) Create(request *pb.WatchCreateRequest) {
+	key := request.Key
+	if len(key) == 0 {
+		key = []byte{0}
+	}
+	w := &watcher{
+		id: request.WatchId, stream: s, span: mvcc.EtcdSpan(key, request.RangeEnd), single: len(request.RangeEnd) == 0,
+		previous: request.PrevKv, fragment: request.Fragment, periodic: request.ProgressNotify,
+		noPuts:    slices.Contains(request.Filters, pb.WatchCreateRequest_NOPUT),
+		noDeletes: slices.Contains(request.Filters, pb.WatchCreateRequest_NODELETE),
+		start:     mvcc.Revision(request.StartRevision),
+	}
+	// A reader may have seen a revision that the hub has yet to publish, and must not get it again.
+	var visible mvcc.Revision
+	if view, err := s.hub.store.View(); err == nil {
+		visible = view.Revision()
+		view.Release()
+	}
+	s.locked(func() {
+		switch {
+		case w.start < 0:
+			s.refuse(rpctypes.ErrCompacted.Error())
+		case w.span.Empty():
+			s.refuse("mvcc: watcher range is empty")
+		case w.id != 0 && s.watchers[w.id] != nil:
+			s.refuse("mvcc: duplicate watch ID provided on the WatchStream")
+		default:
+			s.add(w, max(visible, s.hub.revision))
+		}
+	})
+}
+
+func (s *Stream) add(w *watcher, now mvcc.Revision) {
+	if w.id == 0 {
+		for s.watchers[s.nextID] != nil {
+			s.nextID++
+		}
+		w.id = s.nextID
+		s.nextID++
+	}
+	s.watchers[w.id] = w
+	s.hub.index.add(w)
+	s.hub.watchers++
+	s.notices = append(s.notices, Response{WatchID: w.id, Revision: now, Created: true})
+	if w.next = w.start; w.start == 0 {
+		w.next = now + 1
+	}
+	s.fallBehind(w, w.next)
+}
+
+// Refuse answers a request to create a watcher that the door has turned down.
+func (s *Stream) Refuse(reason string) { s.locked(func() { s.refuse(reason) }) }
+
+func (s *Stream) refuse(reason string) {
+	s.notices = append(s.notices, Response{
+		WatchID: AllWatchers, Revision: s.hub.revision, Created: true, Canceled: true, CancelReason: reason,
+	})
+}
+
+// Cancel ends a watcher. An unknown id gets no answer.
+func (s *Stream) Cancel(id int64) {
+	s.locked(func() {
+		if w := s.watchers[id]; w != nil {
+			s.drop(w)
+			s.notices = append(s.notices, Response{WatchID: id, Revision: s.hub.revision, Canceled: true})
+		}
+	})
+}
+
+func (s *Stream) drop(w *watcher) {
+	if w.isBehind() {
+		s.hub.behind--
+	}
+	s.takeQueued(w)
+	w.canceled = true
+	delete(s.watchers, w.id)
+	s.hub.index.remove(w)
+	s.hub.watchers--
+}
+
+// RequestProgress asks for one notice that covers all the stream's watchers, once none is behind.
+func (s *Stream) RequestProgress() { s.locked(func() { s.wantsProgress = true }) }
+
+// NotifyIdle sends a progress notice to each watcher that asked for them, is not behind, and has
+// had no event since the last call.
+func (s *Stream) NotifyIdle() { s.locked(func() { s.wantsPeriodic = true }) }
+
+func (s *Stream) queue(w *watcher, e Event) {
+	if len(w.queued) == 0 && !w.isBehind() {
+		s.ready = append(s.ready, w)
+		s.signal()
+	}
+	w.queued = append(w.queued, e)
+	if s.queuedBytes += len(e.Field); s.queuedBytes <= maxQueuedBytes {
+		return
+	}
+	for _, other := range s.watchers {
+		if len(other.queued) > 0 {
+			s.fallBehind(other, other.queued[0].Revision)
+		}
+	}
+	s.ready = nil
+}
+
+func (s *Stream) takeQueued(w *watcher) []Event {
+	queued := w.queued
+	w.queued = nil
+	for _, e := range queued {
+		s.queuedBytes -= len(e.Field)
+	}
+	return queued
+}
+
+// fallBehind turns all that a watcher is owed into backlog. One that has neither backlog nor queue
+// has missed nothing before the given revision.
+func (s *Stream) fallBehind(w *watcher, from mvcc.Revision) {
+	queued := s.takeQueued(w)
+	if w.isBehind() {
+		w.backlogEnd = s.hub.revision
+		return
+	}
+	if len(queued) > 0 {
+		from = queued[0].Revision
+	}
+	if w.next, w.backlogEnd = max(w.next, from), s.hub.revision; w.isBehind() {
+		s.behind = append(s.behind, w)
+		s.hub.behind++
+		s.signal()
+	}
+}
+
+// Next waits for responses, which must be sent in order. They are valid until it is called again.
+func (s *Stream) Next(ctx context.Context) ([]Response, error) {
+	for {
+		clear(s.responses)
+		s.responses = s.responses[:0]
+		behind, err := s.gather()
+		if err == nil && len(behind) > 0 {
+			err = s.catchUp(behind)
+		}
+		if err != nil || len(s.responses) > 0 {
+			return s.responses, err
+		}
+		if len(behind) > 0 && ctx.Err() == nil {
+			continue
+		}
+		select {
+		case <-s.wake:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// gather takes all that is ready at the hub's revision, and picks the backlogs to read next.
+func (s *Stream) gather() ([]*backlog, error) {
+	s.hub.mu.Lock()
+	defer s.hub.mu.Unlock()
+	if len(s.notices) > maxNotices {
+		return nil, ErrNotReading
+	}
+	s.responses, s.notices = append(s.responses, s.notices...), nil
+	for _, w := range s.ready {
+		if len(w.queued) > 0 && !w.isBehind() {
+			s.sendEvents(w, s.takeQueued(w), 0)
+		}
+	}
+	clear(s.ready)
+	s.ready = s.ready[:0]
+	s.behind = slices.DeleteFunc(s.behind, func(w *watcher) bool { return w.canceled || !w.isBehind() })
+	s.sendProgress()
+	return s.pickBacklogs(), nil
+}
+
+// sendEvents responds with events. The watcher is complete through the last of them, or through a
+// later revision if one is given.
+func (s *Stream) sendEvents(w *watcher, events []Event, through mvcc.Revision) {
+	w.active = true
+	for len(events) > 0 {
+		n, size := 0, 0
+		for n < len(events) && (size < maxResponseBytes || events[n].Revision == events[n-1].Revision) {
+			size += len(events[n].Field)
+			n++
+		}
+		response := Response{WatchID: w.id, Revision: events[n-1].Revision, Events: events[:n], Fragment: w.fragment}
+		if events = events[n:]; len(events) == 0 {
+			response.Revision = max(response.Revision, through)
+		}
+		s.responses = append(s.responses, response)
+	}
+}
+
+func (s *Stream) sendProgress() {
+	now := s.hub.revision
+	// No notice may lie before a watcher's start, or the revision that its creation was given.
+	reached := func(w *watcher) bool { return now >= w.start && now >= w.next-1 }
+	if s.wantsPeriodic {
+		s.wantsPeriodic = false
+		for _, w := range s.watchers {
+			if w.periodic && !w.active && !w.isBehind() && reached(w) {
+				s.responses = append(s.responses, Response{WatchID: w.id, Revision: now})
+			}
+			w.active = false
+		}
+	}
+	if !s.wantsProgress || len(s.behind) > 0 {
+		return
+	}
+	s.wantsProgress = false
+	for _, w := range s.watchers {
+		if !reached(w) {
+			return
+		}
+	}
+	if len(s.watchers) > 0 {
+		s.responses = append(s.responses, Response{WatchID: AllWatchers, Revision: now})
+	}
+}
