@@ -2,6 +2,7 @@ package consensus
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -20,15 +21,19 @@ func (n *Node) tell(input func(*raft.RawNode)) {
 // Tick advances Raft's clock by one heartbeat.
 func (n *Node) Tick() {
 	n.tell(func(raw *raft.RawNode) {
-		leads := n.Leadership().Leader == n.ID
+		leader := n.Leadership().Leader
+		if leader != 0 {
+			n.standIn = 0
+		}
+		n.standIn--
 		switch {
-		case n.Stalled():
+		case n.AppendingFor() > n.ElectionTimeout:
 			// Heartbeats need no disk, so such a leader could keep its place and commit nothing of
 			// its own. It offers the place to another and falls silent, and stands for no election.
-			if successor := n.successor(); leads && successor != 0 {
+			if successor := n.successor(); leader == n.ID && successor != 0 {
 				raw.TransferLeader(successor)
 			}
-		case !leads && n.Leadership().Leader == 0 && n.alone() && raw.BasicStatus().RaftState == raft.StateFollower:
+		case leader == 0 && (n.standIn == 0 || n.alone() && raw.BasicStatus().RaftState == raft.StateFollower):
 			_ = raw.Campaign() // It refuses nothing: it only does not always start one.
 		default:
 			raw.Tick()
@@ -36,10 +41,25 @@ func (n *Node) Tick() {
 	})
 }
 
-// Stalled reports whether an append has been under way for a whole election timeout.
-func (n *Node) Stalled() bool {
-	since := n.appendingSince.Load()
-	return since != nil && time.Since(*since) > n.ElectionTimeout
+// AppendingFor returns how long the append under way has taken so far.
+func (n *Node) AppendingFor() time.Duration {
+	if since := n.appendingSince.Load(); since != nil {
+		return time.Since(*since)
+	}
+	return 0
+}
+
+// Suspect tells that a member has closed its connection, as the system does for a process that
+// dies. If that is the leader, the voters stand for election in turn, two heartbeats apart, and do
+// not wait out the timeout. Should the leader be well, the others still follow it and refuse.
+func (n *Node) Suspect(member uint64) {
+	n.tell(func(raw *raft.RawNode) {
+		voters := slices.DeleteFunc(n.Host.Applied().GetConfState().GetVoters(), func(id uint64) bool { return id == member })
+		if n.Leadership().Leader == member {
+			_ = raw.ForgetLeader() // It refuses nothing.
+			n.standIn = 2*slices.Index(voters, n.ID) + 2
+		}
+	})
 }
 
 func (n *Node) alone() bool {

@@ -111,6 +111,8 @@ type Node struct {
 	lastIndex uint64
 	// restoredTo is the index of the last snapshot that Raft took its configuration from.
 	restoredTo uint64
+	// standIn counts down the ticks until this member stands for election early.
+	standIn int
 }
 
 // New prepares a node on a log and a state machine that must meet. It is idle until Start.

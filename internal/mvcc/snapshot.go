@@ -138,6 +138,17 @@ func (s *Store) receiveFiles(archive *tar.Reader, dir string) error {
 	}
 }
 
+// Skip reads what a Checkpoint sent, and keeps none of it.
+func (s *Store) Skip(r io.Reader) (err error) {
+	for archive := tar.NewReader(r); err == nil; {
+		_, err = archive.Next()
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
 // Discard removes a snapshot that was received and will not be installed.
 func (s *Store) Discard(snapshot uint64) error { return s.options.FS.RemoveAll(s.path(snapshot)) }
 

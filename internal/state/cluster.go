@@ -33,6 +33,9 @@ type Member struct {
 	Features uint64 `json:"features,omitempty"`
 }
 
+// Started reports whether the member has ever taken part.
+func (m Member) Started() bool { return m.Features != 0 }
+
 // Alarm is a standing alarm, and the member that it is about.
 type Alarm struct {
 	Member uint64       `json:"member"`
@@ -65,6 +68,11 @@ func (c *Cluster) Corrupt(id uint64) bool {
 	return slices.ContainsFunc(c.Alarms, func(a Alarm) bool {
 		return a.Type == pb.AlarmType_CORRUPT && (a.Member == id || c.find(a.Member) < 0)
 	})
+}
+
+// Contradicted reports whether a CORRUPT alarm names a member.
+func (c *Cluster) Contradicted(id uint64) bool {
+	return slices.Contains(c.Alarms, Alarm{id, pb.AlarmType_CORRUPT})
 }
 
 func (c *Cluster) roles() (voters, learners []uint64) {

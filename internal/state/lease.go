@@ -28,6 +28,13 @@ type Lease struct {
 	attachedBytes int64
 }
 
+// LeaseChange is the grant of a lease, or its end.
+type LeaseChange struct {
+	ID      int64
+	Granted bool
+	Lease
+}
+
 func leaseName(kind byte, id int64) []byte {
 	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 64), kind), uint64(id))
 }
@@ -98,7 +105,7 @@ func (a *applier) grantLease(request *pb.LeaseGrantRequest) (*pb.LeaseGrantRespo
 		return nil, rpctypes.ErrGRPCLeaseExist
 	}
 	a.storeLease(request.ID, &Lease{TTL: request.TTL, Serial: a.progress.index})
-	a.effects.Granted = append(a.effects.Granted, request.ID)
+	a.effects.Leases = append(a.effects.Leases, LeaseChange{request.ID, true, *a.leases[request.ID]})
 	return &pb.LeaseGrantResponse{Header: a.header(), ID: request.ID, TTL: request.TTL}, nil
 }
 
@@ -130,7 +137,7 @@ func (a *applier) endLease(id int64) error {
 	a.batch.FinishRevision(a.progress.time)
 	a.batch.DeleteMeta(leaseName(leaseRecord, id))
 	delete(a.leases, id)
-	a.effects.Revoked = append(a.effects.Revoked, id)
+	a.effects.Leases = append(a.effects.Leases, LeaseChange{ID: id})
 	return nil
 }
 
@@ -164,14 +171,12 @@ func (a *applier) checkpointLeases(checkpoints *command.CheckpointLeases) {
 	}
 }
 
-// Lease looks up a lease. It waits out a batch that is under way, so that it agrees with the keys.
-func (m *Machine) Lease(id int64) (lease Lease, ok bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if found := m.applier.leases[id]; found != nil {
-		return *found, true
+func (a *applier) allLeases(yield func(int64, Lease) bool) {
+	for id, lease := range a.leases {
+		if !yield(id, *lease) {
+			return
+		}
 	}
-	return Lease{}, false
 }
 
 // Leases lists the ids of all leases, in order.

@@ -16,9 +16,11 @@ package state
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"sync"
 	"sync/atomic"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/grpc/status"
 
@@ -106,11 +108,14 @@ type Effects struct {
 	Own []Outcome
 	// OwnCommits holds those of its SQL transactions, whoever proposed them.
 	OwnCommits []CommitOutcome
-	// Granted and Revoked name leases. One may be in both.
-	Granted, Revoked []int64
-	ConfChanges      []ConfChange
+	// Leases holds the grants and revocations, in order, and AllLeases walks those that are left.
+	Leases      []LeaseChange
+	AllLeases   iter.Seq2[int64, Lease]
+	ConfChanges []ConfChange
 	// Check is set if the batch ends at a CheckState.
 	Check bool
+	// Unfolded is set if there is work for Fold.
+	Unfolded bool
 }
 
 // Outcome holds the result of each command of an entry.
@@ -166,6 +171,7 @@ func (m *Machine) commit() (err error) {
 		return fmt.Errorf("store entry %d: %w", a.progress.index, err)
 	}
 	a.effects.Summary = a.summarize()
+	a.effects.AllLeases, a.effects.Unfolded = a.allLeases, a.batch.Unfolded()
 	m.summary.Store(a.effects.Summary)
 	return nil
 }
@@ -210,6 +216,22 @@ func (m *Machine) Fold() (more bool, err error) {
 		return false, err
 	}
 	return batch.Unfolded(), m.commit()
+}
+
+// RenewView replaces the newest view by an equal one, so that what has been collected since the
+// last entry is no longer held for it.
+func (m *Machine) RenewView() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.commit()
+}
+
+// CheckSound refuses to serve from a member that a CORRUPT alarm casts doubt on.
+func (m *Machine) CheckSound() error {
+	if m.Cluster().Corrupt(m.self) {
+		return rpctypes.ErrGRPCCorrupt
+	}
+	return nil
 }
 
 // LastCounted returns the sequence of the last entry that counted from one incarnation of this member.

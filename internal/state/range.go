@@ -39,7 +39,7 @@ func (m *Machine) Range(who auth.Identity, request *pb.RangeRequest) (*pb.RangeR
 
 // RangeIn reads keys from a view that the caller holds, so that many pages can share one.
 func (m *Machine) RangeIn(v *mvcc.View, who auth.Identity, request *pb.RangeRequest) (*pb.RangeResponse, error) {
-	if err := cmp.Or(m.Auth().CheckRead(who, request.Key, request.RangeEnd), checkRange(v, request)); err != nil {
+	if err := cmp.Or(m.CheckSound(), m.Auth().CheckRead(who, request.Key, request.RangeEnd), checkRange(v, request)); err != nil {
 		return nil, err
 	}
 	return readRange(v, request, &pb.ResponseHeader{Revision: int64(v.Revision())})

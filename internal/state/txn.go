@@ -106,7 +106,7 @@ func (s step) read(r keyReader, header *pb.ResponseHeader) error {
 // ReadTxn runs a transaction that only reads, on the newest view.
 func (m *Machine) ReadTxn(who auth.Identity, txn *pb.TxnRequest) (*pb.TxnResponse, error) {
 	return view(m, func(v *mvcc.View) (*pb.TxnResponse, error) {
-		if err := (permissions{m.Auth(), &v.Reader, who}).txn(txn); err != nil {
+		if err := cmp.Or(m.CheckSound(), permissions{m.Auth(), &v.Reader, who}.txn(txn)); err != nil {
 			return nil, err
 		}
 		var steps []step

@@ -242,6 +242,17 @@ func (l *Log) BytesAfter(index uint64) int64 {
 	return l.writtenBytes - l.slot(index).through
 }
 
+// EndBeforeNewest returns the index at which the log ended before it began the given number of
+// newest segments, or 0 if it has no more than those.
+func (l *Log) EndBeforeNewest(segments int) uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if first := len(l.segments) - max(segments, 1); first > 0 {
+		return l.segments[first].after
+	}
+	return 0
+}
+
 // Truncate forgets the entries up to an index, whose effects must be durable elsewhere. Only one
 // goroutine may call it.
 func (l *Log) Truncate(through uint64) error {

@@ -1,0 +1,180 @@
+// Package datadir owns a member's data directory:
+//
+//	member   who the directory belongs to, and its format, as JSON
+//	lock     held while a process uses it
+//	log/     the Raft log, unless it was placed elsewhere
+//	store/   the state
+//
+// etcd keeps a directory called "member". Ours is a file, so that etcd, started here by mistake,
+// fails instead of coming up empty.
+//
+// Invariant: a directory that is refused is left exactly as it was.
+package datadir
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/quoratedb/quorate/internal/disk"
+)
+
+// Format is the version of everything in the directory.
+const Format = 1
+
+const (
+	identityFile = "member"
+	lockFile     = "lock"
+	logDir       = "log"
+	storeDir     = "store"
+)
+
+// companions are what file systems, generated certificates and the usual launchers of etcd put in
+// a data directory before its first start.
+var companions = []string{"lost+found", "fixtures", "member_id", "config", "name", lockFile, identityFile + ".tmp"}
+
+// Identity says whose data a directory holds.
+type Identity struct {
+	Format  int    `json:"format"`
+	Cluster uint64 `json:"cluster,string"`
+	Member  uint64 `json:"member,string"`
+	// Peers are where a member that joined can reach the others, until it has their state.
+	Peers map[uint64][]string `json:"peers,omitempty"`
+	// Unfinished is set while the directory is being made. Nothing in it has been relied on yet.
+	Unfinished bool `json:"unfinished,omitempty"`
+}
+
+// Dir is a locked data directory.
+type Dir struct {
+	// Identity is nil until the directory has been made.
+	Identity         *Identity
+	LogDir, StoreDir string
+
+	fs   vfs.FS
+	path string
+	lock io.Closer
+}
+
+// Open creates or checks a directory, and locks it. The log goes in walDir if that is given.
+func Open(files vfs.FS, path, walDir string) (*Dir, error) {
+	d := &Dir{fs: files, path: path, LogDir: walDir, StoreDir: files.PathJoin(path, storeDir)}
+	if walDir == "" {
+		d.LogDir = files.PathJoin(path, logDir)
+	}
+	if err := d.open(); err != nil {
+		return nil, fmt.Errorf("data directory %s: %w", path, err)
+	}
+	return d, nil
+}
+
+func (d *Dir) open() (err error) {
+	if err := disk.MakeDir(d.fs, d.path); err != nil {
+		return err
+	}
+	// Look before locking, which leaves a file, and again after, when nobody can change it.
+	if err := d.inspect(); err != nil {
+		return err
+	}
+	if d.lock, err = d.fs.Lock(d.fs.PathJoin(d.path, lockFile)); errors.Is(err, fs.ErrPermission) {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("it is locked: another member is using it (%w)", err)
+	}
+	if err = d.inspect(); err == nil && d.fs == vfs.Default {
+		// A volume may belong to another user and be shared by group. What is in it is private anyway.
+		if err = os.Chmod(d.path, 0o700); errors.Is(err, fs.ErrPermission) {
+			err = nil
+		}
+	}
+	if err != nil {
+		return errors.Join(err, d.Close())
+	}
+	return nil
+}
+
+func (d *Dir) inspect() error {
+	path := d.fs.PathJoin(d.path, identityFile)
+	info, err := d.fs.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return d.checkEmpty()
+	case err != nil:
+		return err
+	case info.IsDir():
+		return errors.New("it belongs to etcd, and Quorate cannot open etcd's files; nothing was changed")
+	}
+	content, err := disk.ReadFile(d.fs, path)
+	if err != nil {
+		return err
+	}
+	var identity Identity
+	if err := json.Unmarshal(content, &identity); err != nil || identity.Format == 0 {
+		return fmt.Errorf("its file %q is not Quorate's, or is damaged", identityFile)
+	}
+	if identity.Format > Format {
+		return fmt.Errorf("it has format %d, and this version of Quorate reads up to %d", identity.Format, Format)
+	}
+	if !identity.Unfinished {
+		d.Identity = &identity
+	}
+	return nil
+}
+
+func (d *Dir) checkEmpty() error {
+	names, err := d.fs.List(d.path)
+	if err != nil {
+		return err
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		path := d.fs.PathJoin(d.path, name)
+		if !strings.HasPrefix(name, ".") && !slices.Contains(companions, name) && path != d.fs.PathJoin(d.LogDir) {
+			return fmt.Errorf("it is not Quorate's and is not empty: it holds %q", name)
+		}
+	}
+	names, _ = d.fs.List(d.LogDir) // It need not exist.
+	if slices.ContainsFunc(names, func(name string) bool { return name != "lost+found" }) {
+		return fmt.Errorf("it has no data, but the log directory %s is not empty", d.LogDir)
+	}
+	return nil
+}
+
+// Make gives a new directory its identity, and has fill write its first log and store. If that is
+// cut short, the directory counts as new the next time.
+func (d *Dir) Make(identity Identity, fill func() error) error {
+	identity.Format, identity.Unfinished = Format, true
+	if err := d.write(identity); err != nil {
+		return err
+	}
+	if err := d.fs.RemoveAll(d.StoreDir); err != nil {
+		return err
+	}
+	if err := disk.MakeDir(d.fs, d.StoreDir); err != nil {
+		return err
+	}
+	if err := fill(); err != nil {
+		return err
+	}
+	identity.Unfinished = false
+	d.Identity = &identity
+	return d.write(identity)
+}
+
+func (d *Dir) write(identity Identity) error {
+	content, err := json.MarshalIndent(identity, "", "  ")
+	if err != nil {
+		return err
+	}
+	return disk.ReplaceFile(d.fs, d.fs.PathJoin(d.path, identityFile), bytes.NewReader(append(content, '\n')))
+}
+
+// Close unlocks the directory.
+func (d *Dir) Close() error { return d.lock.Close() }

@@ -1,0 +1,99 @@
+package peer
+
+import (
+	"context"
+	"sync"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// Call asks a member and waits for its reply. It gives up with ErrUnreachable if the connection
+// ends or abandon is closed.
+func (t *Transport) Call(ctx context.Context, abandon <-chan struct{}, member uint64, method Method, request []byte) ([]byte, error) {
+	c := t.connTo(member)
+	if c == nil {
+		return nil, ErrUnreachable
+	}
+	replied := make(chan frame, 1)
+	c.mu.Lock()
+	c.lastCall++
+	id := c.lastCall
+	c.replies[id] = replied
+	c.mu.Unlock()
+	c.send(frame{kind: callFrame, id: id, code: byte(method), body: request})
+
+	err := ErrUnreachable
+	select {
+	case reply := <-replied:
+		if code := codes.Code(reply.code); code != codes.OK {
+			return nil, status.Error(code, string(reply.body))
+		}
+		return reply.body, nil
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	case <-abandon:
+	case <-c.ctx.Done():
+	}
+	c.takeReply(frame{id: id})
+	c.send(frame{kind: cancelFrame, id: id})
+	return nil, err
+}
+
+// Tell is a call that wants no reply. It is lost only if the connection is.
+func (t *Transport) Tell(member uint64, method Method, request []byte) {
+	if c := t.connTo(member); c != nil {
+		c.send(frame{kind: callFrame, code: byte(method), body: request})
+	}
+}
+
+func (t *Transport) connTo(member uint64) *conn {
+	if l := t.link(member); l != nil {
+		return l.conn.Load()
+	}
+	return nil
+}
+
+func (c *conn) takeReply(f frame) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if replied := c.replies[f.id]; replied != nil {
+		delete(c.replies, f.id)
+		replied <- f
+	}
+}
+
+func (t *Transport) startCall(c *conn, member uint64, call frame, tasks *sync.WaitGroup) {
+	from := Caller{member, c.ctx}
+	if call.id == 0 {
+		tasks.Go(func() { _, _ = t.Handler.Answer(c.ctx, from, Method(call.code), call.body) })
+		return
+	}
+	ctx, cancel := context.WithCancel(c.ctx)
+	c.mu.Lock()
+	c.running[call.id] = cancel
+	c.mu.Unlock()
+	tasks.Go(func() {
+		defer c.endCall(call.id)
+		reply := frame{kind: replyFrame, id: call.id}
+		var err error
+		if reply.body, err = t.Handler.Answer(ctx, from, Method(call.code), call.body); err != nil {
+			refusal := status.Convert(err)
+			reply.code, reply.body = byte(refusal.Code()), []byte(refusal.Message())
+		}
+		// The caller of a call that was cut off must hear that, and not how the handler took it.
+		if ctx.Err() == nil {
+			c.send(reply)
+		}
+	})
+}
+
+func (c *conn) endCall(id uint64) {
+	c.mu.Lock()
+	cancel := c.running[id]
+	delete(c.running, id)
+	c.mu.Unlock()
+	if cancel != nil {
+		cancel()
+	}
+}

@@ -1,0 +1,187 @@
+package peer
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	// protocol changes only if members can no longer understand one another at all.
+	protocol = "quorate-peer/1"
+
+	streamPath   = "/stream"
+	snapshotPath = "/snapshot"
+	describePath = "/describe"
+
+	removedReason = "the member has been permanently removed from the cluster"
+	// maxDescriptionBytes bounds what is read of a refusal or of a cluster's description.
+	maxDescriptionBytes = 1 << 20
+)
+
+// hello is what a member says of itself when it connects.
+type hello struct {
+	cluster, from, to uint64
+	urls              []string
+}
+
+func (h *hello) ids() map[string]*uint64 {
+	return map[string]*uint64{"Quorate-Cluster": &h.cluster, "Quorate-From": &h.from, "Quorate-To": &h.to}
+}
+
+const urlsHeader = "Quorate-Peer-Url"
+
+func (h hello) request(path string) (*http.Request, error) {
+	request, err := http.NewRequest(http.MethodGet, "http://peer"+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {protocol}, urlsHeader: h.urls}
+	for name, id := range h.ids() {
+		request.Header.Set(name, strconv.FormatUint(*id, 16))
+	}
+	return request, nil
+}
+
+func readHello(header http.Header) hello {
+	h := hello{urls: header.Values(urlsHeader)}
+	for name, id := range h.ids() {
+		*id, _ = strconv.ParseUint(header.Get(name), 16, 64) // What is not an id reads as 0, which matches none.
+	}
+	return h
+}
+
+// refusal is a peer's reason for turning a connection away.
+type refusal struct{ reason string }
+
+func (r *refusal) Error() string { return r.reason }
+
+// upgrade connects to a URL and greets the member there.
+func upgrade(ctx context.Context, dial Dialer, url, path string, greeting hello, timeout time.Duration) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	raw, err := dial(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	keep := context.AfterFunc(ctx, func() { _ = raw.Close() })
+	if err := greet(raw, path, greeting); err != nil {
+		return nil, err
+	}
+	if !keep() {
+		return nil, ctx.Err()
+	}
+	return raw, nil
+}
+
+func greet(raw net.Conn, path string, greeting hello) error {
+	request, err := greeting.request(path)
+	if err != nil {
+		return err
+	}
+	if err := request.Write(raw); err != nil {
+		return err
+	}
+	response, err := http.ReadResponse(bufio.NewReader(byteByByte{raw}), request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusSwitchingProtocols {
+		return nil
+	}
+	if response.Header.Get("Upgrade") != protocol {
+		return &refusal{fmt.Sprintf("what listens there does not speak %s (it answered %q); a cluster cannot mix Quorate with etcd", protocol, response.Status)}
+	}
+	reason, err := io.ReadAll(io.LimitReader(response.Body, maxDescriptionBytes))
+	return cmp.Or[error](err, &refusal{strings.TrimSpace(string(reason))})
+}
+
+// byteByByte keeps a buffered reader from reading past the end of an HTTP response, into the frames.
+type byteByByte struct{ io.Reader }
+
+func (r byteByByte) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }
+
+// Describe asks the member at a URL about its cluster.
+func Describe(ctx context.Context, dial Dialer, url string, timeout time.Duration) ([]byte, error) {
+	raw, err := upgrade(ctx, dial, url, describePath, hello{}, timeout)
+	if err != nil {
+		return nil, err
+	}
+	defer raw.Close()
+	if err := raw.SetDeadline(time.Now().Add(timeout)); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.LimitReader(raw, maxDescriptionBytes))
+}
+
+// check returns the reason to turn a request away, or "".
+func (t *Transport) check(request *http.Request, h hello) string {
+	switch path := request.URL.Path; {
+	case request.Header.Get("Upgrade") != protocol:
+		return "this is the peer port of a Quorate member, and speaks only " + protocol
+	case path == describePath:
+		return ""
+	case path != streamPath && path != snapshotPath:
+		return "there is no " + strconv.Quote(path) + " on the peer port"
+	case h.cluster != t.Cluster:
+		return "cluster ID mismatch"
+	case t.Handler.WasRemoved(h.from):
+		return removedReason
+	case h.to != t.Self:
+		return fmt.Sprintf("this is member %x, not %x", t.Self, h.to)
+	}
+	return ""
+}
+
+func (t *Transport) accept(w http.ResponseWriter, request *http.Request) {
+	h := readHello(request.Header)
+	w.Header().Set("Upgrade", protocol)
+	if reason := t.check(request, h); reason != "" {
+		http.Error(w, reason, http.StatusPreconditionFailed)
+		return
+	}
+	if !t.enter() {
+		http.Error(w, "the member is stopping", http.StatusServiceUnavailable)
+		return
+	}
+	defer t.tasks.Done()
+	w.Header().Set("Connection", "Upgrade")
+	w.WriteHeader(http.StatusSwitchingProtocols)
+	// The dialer waits for this response, so nothing of its is left in the server's buffer.
+	raw, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	defer raw.Close()
+	if request.URL.Path == describePath {
+		_, _ = raw.Write(t.Handler.Describe()) // The asker sees for itself if it is cut short.
+		return
+	}
+
+	// The caller may have been added while this member was away, and be its leader by now.
+	l := t.ensureLink(h.from, h.urls, false)
+	if l == nil {
+		return
+	}
+	c := newConn(l.ctx, raw, &l.traffic)
+	if request.URL.Path == snapshotPath {
+		t.receiveSnapshot(c)
+		return
+	}
+	if l.conn.Load() == nil {
+		select {
+		case l.hurry <- struct{}{}:
+		default:
+		}
+	}
+	t.Logger.Debug("a peer's connection ended", "error", t.run(c, h.from))
+	t.Handler.HungUp(h.from)
+}

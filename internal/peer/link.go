@@ -1,0 +1,78 @@
+package peer
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"sync/atomic"
+	"time"
+)
+
+// link keeps up this member's connection to one peer.
+type link struct {
+	traffic
+	transport *Transport
+	member    uint64
+	urls      atomic.Pointer[[]string]
+	conn      atomic.Pointer[conn] // nil while there is none
+	dropped   atomic.Bool
+	// hurry cuts short the pause before the next attempt.
+	hurry  chan struct{}
+	ctx    context.Context
+	cancel context.CancelFunc
+}
+
+func newLink(t *Transport, member uint64, urls []string) *link {
+	l := &link{transport: t, member: member, hurry: make(chan struct{}, 1)}
+	l.urls.Store(&urls)
+	l.ctx, l.cancel = context.WithCancel(t.ctx)
+	return l
+}
+
+func (l *link) run() {
+	t := l.transport
+	logger := t.Logger.With("remote-peer-id", strconv.FormatUint(l.member, 16))
+	// A peer that is down is told of once, and one that turns us away once for each reason.
+	reported := ""
+	for attempt := 0; ; attempt++ {
+		c, err := l.dial(l.ctx, streamPath, attempt)
+		if err == nil {
+			logger.Info("established TCP streaming connection with remote peer")
+			l.conn.Store(c)
+			err = t.run(c, l.member)
+			l.conn.Store(nil)
+			l.dropped.Store(true)
+			reported = ""
+		}
+		reason := "down"
+		if refused, ok := errors.AsType[*refusal](err); ok {
+			reason = refused.reason
+		}
+		switch {
+		case l.ctx.Err() != nil:
+			return
+		case reason == removedReason:
+			t.Handler.Expelled()
+		case reason != reported:
+			logger.Warn("no connection to remote peer", "error", err)
+			reported = reason
+		}
+		select {
+		case <-l.ctx.Done():
+			return
+		case <-l.hurry:
+		case <-time.After(t.Heartbeat):
+		}
+	}
+}
+
+// dial takes the peer's URLs in turn, one for each attempt.
+func (l *link) dial(ctx context.Context, path string, attempt int) (*conn, error) {
+	t, urls := l.transport, *l.urls.Load()
+	greeting := hello{cluster: t.Cluster, from: t.Self, to: l.member, urls: t.URLs}
+	raw, err := upgrade(ctx, t.Dial, urls[attempt%len(urls)], path, greeting, t.patience())
+	if err != nil {
+		return nil, err
+	}
+	return newConn(ctx, raw, &l.traffic), nil
+}

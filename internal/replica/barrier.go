@@ -1,0 +1,212 @@
+package replica
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"go.etcd.io/raft/v3"
+
+	"github.com/quoratedb/quorate/internal/consensus"
+	"github.com/quoratedb/quorate/internal/state"
+)
+
+// reads makes readers wait until this member has applied enough.
+//
+// All readers that arrive while one ReadIndex is under way share the next. None may join the one
+// under way: the leader may have fixed its index before a write that the newcomer must see.
+type reads struct {
+	replica *Replica
+	// applied is the state that every part of the member has been told of.
+	applied atomic.Pointer[state.Summary]
+
+	mu sync.Mutex
+	// A wait is gathering readers, then asking for its index, and then waiting to reach it.
+	gathering, asking *wait
+	waiting           []*wait
+	// The requests numbered from firstRequest to lastRequest were all sent for asking.
+	firstRequest, lastRequest uint64
+	askedAt                   time.Time
+	askedOf                   *consensus.Leadership
+	stopped                   bool
+}
+
+// wait ends when an entry at or after both index and term has been applied.
+type wait struct {
+	index, term uint64
+	deadline    time.Time
+	done        chan struct{}
+	err         error
+}
+
+func (s *reads) newWait() *wait {
+	return &wait{deadline: time.Now().Add(s.replica.RequestTimeout()), done: make(chan struct{})}
+}
+
+func (w *wait) reached(applied *state.Summary) bool {
+	return applied.Index >= w.index && applied.Term >= w.term
+}
+
+func (w *wait) end(err error) {
+	w.err = err
+	close(w.done)
+}
+
+func (w *wait) await(ctx context.Context) error {
+	select {
+	case <-w.done:
+		return w.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Barrier returns once this member's state holds every write that was acknowledged, anywhere,
+// before the call.
+func (r *Replica) Barrier(ctx context.Context) error {
+	if r.alone() {
+		return nil
+	}
+	s := &r.reads
+	s.mu.Lock()
+	if s.stopped {
+		s.mu.Unlock()
+		return rpctypes.ErrGRPCStopped
+	}
+	if s.gathering == nil {
+		s.gathering = s.newWait()
+	}
+	w := s.gathering
+	s.askNextAndUnlock()
+	return w.await(ctx)
+}
+
+// alone reports whether this is the only member, and has replayed its log. Then nothing can have
+// been acknowledged or read that it has not applied.
+func (r *Replica) alone() bool {
+	reign := r.reign.Load()
+	return reign != nil && len(r.machine.Cluster().Members) == 1 && reign.ctx.Err() == nil
+}
+
+// AwaitApplied returns once this member has applied an entry at or after both index and term.
+func (r *Replica) AwaitApplied(ctx context.Context, index, term uint64) error {
+	s := &r.reads
+	if applied := s.applied.Load(); applied.Index >= index && applied.Term >= term {
+		return nil
+	}
+	w := s.newWait()
+	w.index, w.term = index, term
+	s.mu.Lock()
+	s.park(w)
+	s.mu.Unlock()
+	return w.await(ctx)
+}
+
+// Applied describes the state as of the last entry whose effects have been handed out.
+func (r *Replica) Applied() *state.Summary { return r.reads.applied.Load() }
+
+func (s *reads) park(w *wait) {
+	switch {
+	case s.stopped:
+		w.end(rpctypes.ErrGRPCStopped)
+	case w.reached(s.applied.Load()):
+		w.end(nil)
+	default:
+		s.waiting = append(s.waiting, w)
+	}
+}
+
+// askNextAndUnlock starts the next round if none is under way.
+func (s *reads) askNextAndUnlock() {
+	if s.asking != nil || s.gathering == nil {
+		s.mu.Unlock()
+		return
+	}
+	s.asking, s.gathering = s.gathering, nil
+	s.firstRequest = s.lastRequest + 1
+	s.askAndUnlock()
+}
+
+// askAndUnlock lets go of the lock first, since a lone voter answers from within the call.
+func (s *reads) askAndUnlock() {
+	r := s.replica
+	s.lastRequest++
+	s.askedAt, s.askedOf = time.Now(), r.node.Leadership()
+	id := binary.BigEndian.AppendUint64(s.requestPrefix(), s.lastRequest)
+	hasLeader := s.askedOf.Leader != 0
+	s.mu.Unlock()
+	if hasLeader {
+		r.node.ReadIndex(id)
+	}
+}
+
+// requestPrefix keeps requests apart from those of other members, and of earlier starts of this one.
+func (s *reads) requestPrefix() []byte {
+	id := binary.BigEndian.AppendUint64(make([]byte, 0, 24), s.replica.ID())
+	return binary.BigEndian.AppendUint64(id, s.replica.Incarnation())
+}
+
+func (s *reads) confirm(read raft.ReadState) {
+	number, ours := bytes.CutPrefix(read.RequestCtx, s.requestPrefix())
+	s.mu.Lock()
+	if w := s.asking; w != nil && ours && len(number) == 8 && binary.BigEndian.Uint64(number) >= s.firstRequest {
+		// A lone voter gives its commit index even before it has committed anything in its term,
+		// when a crash may have set that index back.
+		w.index, w.term = read.Index, s.replica.node.Leadership().Term
+		s.asking = nil
+		s.park(w)
+	}
+	s.askNextAndUnlock()
+}
+
+func (s *reads) advance(applied *state.Summary) {
+	s.applied.Store(applied)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.endWaiting(nil, func(w *wait) bool { return w.reached(applied) })
+}
+
+func (s *reads) endWaiting(err error, ends func(*wait) bool) {
+	s.waiting = slices.DeleteFunc(s.waiting, func(w *wait) bool {
+		if !ends(w) {
+			return false
+		}
+		w.end(err)
+		return true
+	})
+}
+
+// review times out readers, and asks again if the request may have been lost.
+func (s *reads) review(leadership *consensus.Leadership) {
+	now := time.Now()
+	s.mu.Lock()
+	s.endAll(rpctypes.ErrGRPCTimeout, func(w *wait) bool { return now.After(w.deadline) })
+	if s.asking != nil && (s.askedOf != leadership || now.Sub(s.askedAt) > 2*s.replica.options.Heartbeat) {
+		s.askAndUnlock()
+		return
+	}
+	s.askNextAndUnlock()
+}
+
+func (s *reads) endAll(err error, ends func(*wait) bool) {
+	s.endWaiting(err, ends)
+	for _, round := range []**wait{&s.asking, &s.gathering} {
+		if w := *round; w != nil && ends(w) {
+			w.end(err)
+			*round = nil
+		}
+	}
+}
+
+// abandonAll ends every wait, now and to come, because the member has stopped.
+func (s *reads) abandonAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopped = true
+	s.endAll(rpctypes.ErrGRPCStopped, func(*wait) bool { return true })
+}

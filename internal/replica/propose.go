@@ -1,0 +1,323 @@
+package replica
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/consensus"
+	"github.com/quoratedb/quorate/internal/state"
+)
+
+const (
+	// maxEntryBytes is the size at which an entry takes no more commands.
+	maxEntryBytes = 1 << 20
+	// maxEntriesInFlight bounds this member's entries that are proposed and not yet applied.
+	maxEntriesInFlight = 8
+	// Past either of these, clients' commands are refused at once.
+	maxQueuedBytes    = 128 << 20
+	maxQueuedCommands = 32 << 10
+)
+
+// Proposal is a command on its way through the log.
+type Proposal struct {
+	encoded []byte
+	// leaderTerm and changesMembers repeat the command's.
+	leaderTerm     uint64
+	changesMembers bool
+	deadline       time.Time
+	// abandoned is closed if the caller has given up, after which the command is not sent anew.
+	abandoned <-chan struct{}
+
+	done     chan struct{}
+	finished bool // guarded by the proposer's lock
+	result   state.Result
+}
+
+// Propose runs a command through the log, and returns its response or its refusal.
+func (r *Replica) Propose(ctx context.Context, c command.Command) (any, error) {
+	return r.Submit(ctx, c).Wait(ctx)
+}
+
+// Submit starts a command on its way, without waiting. A leader's own decision is never timed out
+// and never sent anew: it ends with its result, or with ErrGRPCLeaderChanged if it is void.
+func (r *Replica) Submit(ctx context.Context, c command.Command) *Proposal {
+	p := &Proposal{
+		leaderTerm: c.LeaderTerm, changesMembers: c.ChangesMembers(),
+		abandoned: ctx.Done(), done: make(chan struct{}),
+	}
+	var err error
+	if p.encoded, err = c.Encode(); err == nil {
+		err = r.admit(ctx, c, len(p.encoded))
+	}
+	if err != nil {
+		p.finish(state.Result{Refusal: err})
+		return p
+	}
+	r.proposer.enqueue(p)
+	return p
+}
+
+// admit makes the checks that depend on this member, and so cannot be left to apply.
+func (r *Replica) admit(ctx context.Context, c command.Command, size int) error {
+	grows := false
+	switch op := c.Op.(type) {
+	case *pb.PutRequest, *pb.LeaseGrantRequest:
+		grows = true
+	case *pb.TxnRequest:
+		grows = state.HasPut(op)
+	case *command.Commit:
+		grows = op.Grows
+	case *command.Stage:
+		grows = op.Grows
+	case *pb.DeleteRangeRequest, *pb.CompactionRequest, *pb.LeaseRevokeRequest:
+	default:
+		return nil
+	}
+	if err := r.machine.CheckSound(); err != nil || !grows {
+		return err
+	}
+	return r.chargeQuota(ctx, size)
+}
+
+// Wait returns the command's response or its refusal.
+func (p *Proposal) Wait(ctx context.Context) (any, error) {
+	select {
+	case <-p.done:
+		return p.result.Response, p.result.Refusal
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (p *Proposal) finish(result state.Result) {
+	if !p.finished {
+		p.finished, p.result = true, result
+		close(p.done)
+	}
+}
+
+func (p *Proposal) wanted() bool {
+	select {
+	case <-p.abandoned:
+		return false
+	default:
+		return !p.finished
+	}
+}
+
+// entry is proposals that travel together, under one stamp.
+type entry struct {
+	command.Stamp
+	data      []byte
+	proposals []*Proposal
+	sentAt    time.Time
+	// safe is set once the entry is in the leader's log, which is known only on the leader.
+	safe bool
+}
+
+// proposer packs this member's commands into entries, and follows each to its end.
+//
+// Invariant: inFlight is in order of sequence, and entries reach Raft in that order.
+type proposer struct {
+	replica *Replica
+
+	mu          sync.Mutex
+	queue       []*Proposal
+	queuedBytes int
+	inFlight    []*entry
+	sequence    uint64
+	stopped     bool
+}
+
+func (q *proposer) enqueue(p *Proposal) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch {
+	case q.stopped:
+		p.finish(state.Result{Refusal: rpctypes.ErrGRPCStopped})
+	case p.leaderTerm == 0 && (q.queuedBytes > maxQueuedBytes || len(q.queue) >= maxQueuedCommands):
+		p.finish(state.Result{Refusal: rpctypes.ErrGRPCRequestTooManyRequests})
+	default:
+		p.deadline = time.Now().Add(q.replica.RequestTimeout())
+		q.queue, q.queuedBytes = append(q.queue, p), q.queuedBytes+len(p.encoded)
+		q.pump()
+	}
+}
+
+// worthSending batches by what has queued up, with no timer. A command goes at once if nothing is
+// in flight. Otherwise the next entry waits until it is as large as all those under way, so a few
+// clients overlap their round trips, and many clients share them.
+func (q *proposer) worthSending() bool {
+	underWay := 0
+	for _, e := range q.inFlight {
+		underWay += len(e.proposals)
+	}
+	return len(q.queue) > 0 && len(q.inFlight) < maxEntriesInFlight && (len(q.queue) >= underWay || q.queuedBytes >= maxEntryBytes)
+}
+
+func (q *proposer) pump() {
+	r := q.replica
+	for q.worthSending() {
+		leadership := r.node.Leadership()
+		if leadership.Leader == 0 {
+			return
+		}
+		proposals, size := q.take(leadership.Term)
+		if len(proposals) == 0 {
+			return
+		}
+		q.sequence++
+		e := &entry{proposals: proposals, Stamp: command.Stamp{
+			Member: r.ID(), Incarnation: r.Incarnation(), Sequence: q.sequence, Term: leadership.Term, Time: time.Now().UnixMicro(),
+		}}
+		const maxStampBytes = 48
+		e.data = e.Append(make([]byte, 0, maxStampBytes+size))
+		for _, p := range proposals {
+			e.data = append(e.data, p.encoded...)
+		}
+		q.inFlight = append(q.inFlight, e)
+		q.send(e, leadership)
+	}
+}
+
+// take removes the next entry's worth of proposals from the queue. A change of members goes alone.
+func (q *proposer) take(term uint64) (taken []*Proposal, size int) {
+	taken = make([]*Proposal, 0, len(q.queue))
+	used := 0
+	for _, p := range q.queue {
+		if len(taken) > 0 && (size >= maxEntryBytes || p.changesMembers || taken[0].changesMembers) {
+			break
+		}
+		used++
+		q.queuedBytes -= len(p.encoded)
+		switch {
+		case p.leaderTerm != 0 && p.leaderTerm != term:
+			p.finish(state.Result{Refusal: rpctypes.ErrGRPCLeaderChanged})
+		case p.wanted():
+			taken, size = append(taken, p), size+len(p.encoded)
+		default:
+			p.finish(state.Result{Refusal: rpctypes.ErrGRPCCanceled})
+		}
+	}
+	q.queue = slices.Delete(q.queue, 0, used)
+	return taken, size
+}
+
+func (q *proposer) send(e *entry, leadership *consensus.Leadership) {
+	changesMembers := e.proposals[0].changesMembers
+	err := q.replica.node.Propose(e.data, changesMembers)
+	// Raft blanks a change of members that comes while another is pending, and says nothing.
+	e.sentAt, e.safe = time.Now(), err == nil && leadership.Leader == e.Member && !changesMembers
+}
+
+// settle takes the outcomes of a batch that ended in the given term.
+func (q *proposer) settle(outcomes []state.Outcome, term uint64) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	counted := uint64(0)
+	for _, outcome := range outcomes {
+		if outcome.Incarnation != q.replica.Incarnation() {
+			continue
+		}
+		counted = outcome.Sequence
+		if i := slices.IndexFunc(q.inFlight, func(e *entry) bool { return e.Sequence == counted }); i >= 0 {
+			for j, p := range q.inFlight[i].proposals {
+				p.finish(outcome.Results[j])
+			}
+			q.inFlight = slices.Delete(q.inFlight, i, i+1)
+		}
+	}
+	q.retire(func(e *entry) bool { return e.Sequence < counted || e.Term < term })
+}
+
+// skip takes a snapshot in place of outcomes. Entries up to the last that it counted may have
+// taken effect or not.
+func (q *proposer) skip(counted, term uint64) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, e := range q.inFlight {
+		if e.Sequence <= counted {
+			for _, p := range e.proposals {
+				p.finish(state.Result{Refusal: rpctypes.ErrGRPCTimeout})
+			}
+		}
+	}
+	q.retire(func(e *entry) bool { return e.Sequence <= counted || e.Term < term })
+}
+
+// retire drops the entries that can no longer count, and queues their clients' commands afresh.
+func (q *proposer) retire(void func(*entry) bool) {
+	var again []*Proposal
+	q.inFlight = slices.DeleteFunc(q.inFlight, func(e *entry) bool {
+		if !void(e) {
+			return false
+		}
+		for _, p := range e.proposals {
+			if p.leaderTerm != 0 {
+				p.finish(state.Result{Refusal: rpctypes.ErrGRPCLeaderChanged})
+			} else if !p.finished {
+				again, q.queuedBytes = append(again, p), q.queuedBytes+len(p.encoded)
+			}
+		}
+		return true
+	})
+	q.queue = slices.Insert(q.queue, 0, again...)
+	q.pump()
+}
+
+// review times out clients' commands, and sends again the entries that may have been dropped.
+func (q *proposer) review(leadership *consensus.Leadership) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	now := time.Now()
+	expire := func(p *Proposal) bool {
+		if p.leaderTerm == 0 && now.After(p.deadline) && !p.finished {
+			q.replica.metrics.proposalsFailed.Add(1)
+			p.finish(state.Result{Refusal: rpctypes.ErrGRPCTimeout})
+		}
+		return p.finished
+	}
+	q.queue = slices.DeleteFunc(q.queue, func(p *Proposal) bool {
+		if expire(p) {
+			q.queuedBytes -= len(p.encoded)
+		}
+		return p.finished
+	})
+	for _, e := range q.inFlight {
+		for _, p := range e.proposals {
+			expire(p)
+		}
+		if !e.safe && leadership.Leader != 0 && e.Term == leadership.Term && now.Sub(e.sentAt) > q.replica.options.ElectionTimeout/2 {
+			q.send(e, leadership)
+		}
+	}
+	q.pump()
+}
+
+// abandonAll ends every proposal, now and to come, because the member has stopped.
+func (q *proposer) abandonAll() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, e := range q.inFlight {
+		q.queue = append(q.queue, e.proposals...)
+	}
+	for _, p := range q.queue {
+		p.finish(state.Result{Refusal: rpctypes.ErrGRPCStopped})
+	}
+	q.queue, q.inFlight, q.stopped = nil, nil, true
+}
+
+func (q *proposer) pending() (commands int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, e := range q.inFlight {
+		commands += len(e.proposals)
+	}
+	return commands + len(q.queue)
+}

@@ -1,0 +1,99 @@
+package replica
+
+import (
+	"context"
+	"math"
+	"sync/atomic"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+)
+
+// space keeps a member from filling its quota or its disk. It raises NOSPACE while there is still
+// room for the deletes and compactions that end the shortage.
+type space struct {
+	// room is what may still be written, as last measured, less what has been proposed here since.
+	room atomic.Int64
+	// alarming is set while an alarm is being proposed.
+	alarming atomic.Bool
+	// diskShort is set if the standing alarm is this process's, and about the disk. Such an alarm
+	// ends by itself. One about the quota stands until it is disarmed, as in etcd.
+	diskShort atomic.Bool
+}
+
+// measure returns the store's size, and works out how much room is left.
+func (r *Replica) measure() (mvcc.Usage, error) {
+	usage, err := r.store.Usage()
+	room := r.diskRoom()
+	if quota := r.options.QuotaBytes; quota > 0 {
+		room = min(room, quota-usage.Bytes)
+	}
+	r.space.room.Store(room)
+	return usage, err
+}
+
+// diskRoom is the free space above the reserve, on the fuller of the member's disks.
+func (r *Replica) diskRoom() int64 {
+	room := int64(math.MaxInt64)
+	for _, dir := range []string{r.dir.StoreDir, r.dir.LogDir} {
+		// A file system that cannot tell, such as the one in memory, has no limit to keep.
+		if usage, err := r.options.FS.GetDiskUsage(dir); err == nil {
+			// A small volume would be all reserve.
+			reserve := min(r.options.DiskReserveBytes, int64(usage.TotalBytes/2))
+			room = min(room, int64(usage.AvailBytes)-reserve)
+		}
+	}
+	return room
+}
+
+// writeAmplification is about how many bytes of disk a proposed byte takes before it is settled:
+// once in the log, and once in the store.
+const writeAmplification = 2
+
+// chargeQuota refuses a command for which there is no room, without waiting for the next measurement.
+func (r *Replica) chargeQuota(ctx context.Context, size int) error {
+	if r.machine.Cluster().OutOfSpace() || r.space.room.Add(-writeAmplification*int64(size)) >= 0 {
+		return nil
+	}
+	if _, err := r.measure(); err != nil || r.space.room.Load() >= int64(size) {
+		return err
+	}
+	if err := r.raiseNoSpace(ctx); err != nil {
+		return err
+	}
+	return rpctypes.ErrGRPCNoSpace
+}
+
+func (r *Replica) raiseNoSpace(ctx context.Context) error {
+	r.space.diskShort.Store(r.options.QuotaBytes <= 0 || r.diskRoom() <= r.space.room.Load())
+	r.logger.Error("out of space: only reads and deletes are served", "disk", r.space.diskShort.Load())
+	return r.setAlarm(ctx, pb.AlarmRequest_ACTIVATE, pb.AlarmType_NOSPACE, r.ID())
+}
+
+// checkSpace raises or ends this member's alarm, for writes that came through the others.
+func (r *Replica) checkSpace() error {
+	if _, err := r.measure(); err != nil {
+		return err
+	}
+	var change func(context.Context) error
+	switch alarmed := r.machine.Cluster().OutOfSpace(); {
+	case !alarmed && r.space.room.Load() < 0:
+		change = r.raiseNoSpace
+	case alarmed && r.space.diskShort.Load() && r.space.room.Load() > r.options.DiskReserveBytes/8:
+		change = func(ctx context.Context) error {
+			r.logger.Info("there is disk space again")
+			err := r.setAlarm(ctx, pb.AlarmRequest_DEACTIVATE, pb.AlarmType_NOSPACE, r.ID())
+			r.space.diskShort.Store(err != nil)
+			return err
+		}
+	}
+	if change != nil && r.space.alarming.CompareAndSwap(false, true) {
+		r.spawn(func() {
+			defer r.space.alarming.Store(false)
+			_ = change(r.ctx) // The next check tries again.
+		})
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+// Package testcluster runs real replicas on a network and disks that exist only in memory, for
+// tests. It works on the real clock and under testing/synctest alike.
+package testcluster
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/state"
+)
+
+// Options returns the options of one of the given hosts, each of which is named by its URL.
+func Options(network *Network, self string, hosts []string) replica.Options {
+	members := make([]state.Member, len(hosts))
+	for i, host := range hosts {
+		members[i] = state.Member{Name: host, PeerURLs: []string{host}}
+	}
+	return replica.Options{
+		FS: vfs.NewMem(), DataDir: "data", Logger: slog.New(slog.DiscardHandler),
+		Dial: func(ctx context.Context, url string) (net.Conn, error) { return network.Dial(ctx, self, url) },
+		Name: self, PeerURLs: []string{self}, MaxLearners: 1,
+		Founding: replica.Founding{
+			Members:  func(context.Context) ([]state.Member, error) { return members, nil },
+			SameURLs: func(_ context.Context, a, b []string) bool { return slices.Equal(a, b) },
+		},
+		Heartbeat: 100 * time.Millisecond, ElectionTimeout: time.Second,
+		SegmentBytes: 1 << 20, SnapshotCount: 10_000, CatchUpEntries: 5_000, MaxWALs: 5, MaxSnapshots: 5,
+		MemoryBytes: 64 << 20, TableHistory: time.Hour,
+	}
+}
+
+// Hosts names the given number of hosts.
+func Hosts(n int) []string {
+	hosts := make([]string, n)
+	for i := range hosts {
+		hosts[i] = fmt.Sprintf("host-%d", i)
+	}
+	return hosts
+}
+
+// Start runs a cluster until the test ends, and returns once every member is ready. It calls
+// prepare for each member before that starts.
+func Start(tb testing.TB, size int, prepare func(*replica.Replica)) ([]*replica.Replica, *Network) {
+	tb.Helper()
+	network, hosts := NewNetwork(), Hosts(size)
+	replicas := make([]*replica.Replica, size)
+	for i, host := range hosts {
+		r, err := replica.Open(tb.Context(), Options(network, host, hosts))
+		if err != nil {
+			tb.Fatal(err)
+		}
+		tb.Cleanup(func() {
+			if err := r.Close(); err != nil {
+				tb.Error(err)
+			}
+		})
+		prepare(r)
+		r.Start(network.Listen(host))
+		replicas[i] = r
+	}
+	for _, r := range replicas {
+		select {
+		case <-r.Ready():
+		case <-r.Done():
+			tb.Fatal(r.Err())
+		}
+	}
+	return replicas, network
+}

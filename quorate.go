@@ -1,0 +1,157 @@
+// Package quorate runs a member of a Quorate cluster inside a Go program.
+//
+// A member is a drop-in etcd and a PostgreSQL-compatible SQL database on one replicated store.
+// As a library it never exits, takes signals, reads the environment, or touches the garbage
+// collector's settings or any global registry.
+package quorate
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/quoratedb/quorate/internal/config"
+	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/state"
+)
+
+// Config describes one member. The zero value is a durable one-member cluster on the default
+// loopback ports.
+type Config = config.Config
+
+// TLS holds the certificates and rules of one kind of port.
+type TLS = config.TLS
+
+// Discovery finds the founding members in DNS or through another cluster.
+type Discovery = config.Discovery
+
+// ErrRemoved is what Err delivers when the member has been removed from its cluster.
+var ErrRemoved = state.ErrRemoved
+
+// Member is a running member.
+type Member struct {
+	config    Config
+	listeners *config.Listeners
+	replica   *replica.Replica
+
+	ready     chan struct{}
+	err       chan error
+	served    chan struct{}
+	closeOnce func() error
+}
+
+// Start validates the configuration, binds the listeners, and founds, joins or reopens a cluster.
+// It does not wait for a quorum: see Ready. A start that fails has released all that it took.
+func Start(cfg Config) (*Member, error) { return StartContext(context.Background(), cfg) }
+
+// StartContext is Start with a way to give up while it looks for its cluster. The context has no
+// effect on the member that it returns.
+func StartContext(ctx context.Context, cfg Config) (*Member, error) {
+	cfg, err := cfg.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	m := &Member{config: cfg, ready: make(chan struct{}), err: make(chan error, 1), served: make(chan struct{})}
+	if m.listeners, err = m.config.Listen(); err != nil {
+		return nil, err
+	}
+	if m.replica, err = replica.Open(ctx, m.replicaOptions()); err != nil {
+		m.listeners.Close()
+		return nil, err
+	}
+	m.closeOnce = sync.OnceValue(m.close)
+	m.replica.Start(m.peerListeners()...)
+	go m.serve()
+	return m, nil
+}
+
+// The size of one file of the Raft log. In memory, a few of them are all that there is to keep.
+const (
+	segmentBytes         = 32 << 20
+	inMemorySegmentBytes = 1 << 20
+)
+
+func (m *Member) replicaOptions() replica.Options {
+	c := &m.config
+	o := replica.Options{
+		FS: vfs.Default, DataDir: c.DataDir, WALDir: c.WALDir, SegmentBytes: segmentBytes,
+		Dial: m.listeners.DialPeer, Logger: c.Logger,
+
+		Name: c.Name, PeerURLs: c.AdvertisePeerURLs, ClientURLs: c.AdvertiseClientURLs, SQLURLs: c.AdvertiseSQLURLs,
+		Founding:        replica.Founding{Members: m.initialMembers, Token: c.InitialClusterToken, Join: c.JoinExisting, SameURLs: c.SameURLs},
+		ForceNewCluster: c.ForceNewCluster, SkipReconfigCheck: c.SkipReconfigCheck, MaxLearners: c.MaxLearners,
+
+		Heartbeat: c.HeartbeatInterval, ElectionTimeout: c.ElectionTimeout,
+		SnapshotCount: c.SnapshotCount, CatchUpEntries: c.SnapshotCatchUpEntries, MaxWALs: c.MaxWALs, MaxSnapshots: c.MaxSnapshots,
+		MemoryBytes: c.MemoryBudget, QuotaBytes: c.QuotaBytes, DiskReserveBytes: c.DiskReserve,
+
+		AutoCompactionPeriod: c.AutoCompactionPeriod, AutoCompactionRevisions: c.AutoCompactionRevisions,
+		TableHistory: c.SQLHistoryRetention, StateCheckInterval: c.CorruptCheckInterval,
+	}
+	if c.InMemory {
+		o.FS, o.DataDir, o.WALDir, o.SegmentBytes = vfs.NewMem(), "data", "", inMemorySegmentBytes
+	}
+	return o
+}
+
+func (m *Member) initialMembers(ctx context.Context) ([]state.Member, error) {
+	initial, err := m.config.InitialMembers(ctx)
+	members := make([]state.Member, len(initial))
+	for i, member := range initial {
+		members[i] = state.Member{Name: member.Name, PeerURLs: member.PeerURLs}
+	}
+	return members, err
+}
+
+func (m *Member) peerListeners() (listeners []net.Listener) {
+	for _, l := range m.listeners.Peer {
+		if l.TLS != nil {
+			listeners = append(listeners, tls.NewListener(l, l.TLS))
+		} else {
+			listeners = append(listeners, l)
+		}
+	}
+	return listeners
+}
+
+// serve opens the doors once the replica is ready, and shuts them when it stops.
+func (m *Member) serve() {
+	defer close(m.served)
+	defer close(m.err)
+	select {
+	case <-m.replica.Ready():
+		close(m.ready)
+	case <-m.replica.Done():
+	}
+	<-m.replica.Done()
+	if err := m.replica.Err(); err != nil {
+		m.err <- err
+	}
+}
+
+// Config returns the member's configuration, with its defaults and the ports that it really has.
+func (m *Member) Config() Config { return m.config }
+
+// Ready is closed once the member has caught up with a quorum of its cluster and serves clients.
+func (m *Member) Ready() <-chan struct{} { return m.ready }
+
+// Err delivers the reason if the member stops by itself, and is closed once it has stopped for any
+// reason. Close must still be called.
+func (m *Member) Err() <-chan error { return m.err }
+
+// Close hands over leadership, lets the requests under way finish, and releases everything.
+func (m *Member) Close() error { return m.closeOnce() }
+
+func (m *Member) close() error {
+	if err := m.replica.HandOver(context.Background()); err != nil && !errors.Is(err, context.Canceled) {
+		m.config.Logger.Warn("could not hand over leadership", "error", err)
+	}
+	err := m.replica.Close()
+	<-m.served
+	m.listeners.Close()
+	return err
+}
