@@ -10,14 +10,14 @@ type AddMember struct {
 	MaxLearners uint64
 }
 
-func (a *AddMember) write(w *wire.Writer) {
+func (a *AddMember) Write(w *wire.Writer) {
 	w.Uint(a.ID)
 	wire.WriteList(w, a.PeerURLs, (*wire.Writer).String)
 	w.Bool(a.Learner)
 	w.Uint(a.MaxLearners)
 }
 
-func (a *AddMember) read(r *wire.Reader) {
+func (a *AddMember) Read(r *wire.Reader) {
 	*a = AddMember{r.Uint(), wire.ReadList(r, (*wire.Reader).Text), r.Bool(), r.Uint()}
 }
 
@@ -32,19 +32,19 @@ type Announce struct {
 // Features is this version's set of commands. Any change to what apply does takes the next number.
 const Features = 1
 
-func (a *Announce) write(w *wire.Writer) {
+func (a *Announce) Write(w *wire.Writer) {
 	w.String(a.Name)
 	wire.WriteList(w, a.ClientURLs, (*wire.Writer).String)
 	wire.WriteList(w, a.SQLURLs, (*wire.Writer).String)
 	w.Uint(a.Features)
 }
 
-func (a *Announce) read(r *wire.Reader) {
+func (a *Announce) Read(r *wire.Reader) {
 	*a = Announce{r.Text(), wire.ReadList(r, (*wire.Reader).Text), wire.ReadList(r, (*wire.Reader).Text), r.Uint()}
 }
 
 // CheckState marks a place in the log at which every member hashes its state.
 type CheckState struct{}
 
-func (*CheckState) write(*wire.Writer) {}
-func (*CheckState) read(*wire.Reader)  {}
+func (*CheckState) Write(*wire.Writer) {}
+func (*CheckState) Read(*wire.Reader)  {}

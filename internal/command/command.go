@@ -47,8 +47,8 @@ type Command struct {
 
 // operation is an Op of our own.
 type operation interface {
-	write(w *wire.Writer)
-	read(r *wire.Reader)
+	Write(w *wire.Writer)
+	Read(r *wire.Reader)
 }
 
 func op[T any]() any { return new(T) }
@@ -135,7 +135,7 @@ func (c Command) Encode() ([]byte, error) {
 		return proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(w, message)
 	}
 	var body wire.Writer
-	c.Op.(operation).write(&body)
+	c.Op.(operation).Write(&body)
 	return append(c.encodeHead(kind, len(body)), body...), nil
 }
 
@@ -167,16 +167,6 @@ func Decode(data []byte, dst []Command) (Stamp, []Command, error) {
 	return stamp, dst, r.Finish()
 }
 
-// DecodeOne reads what Encode returned.
-func DecodeOne(data []byte) (Command, error) {
-	r := wire.NewReader(data)
-	c, err := read(r)
-	if err != nil {
-		return c, err
-	}
-	return c, r.Finish()
-}
-
 func read(r *wire.Reader) (Command, error) {
 	kind := int(r.Byte())
 	if kind >= len(kinds) || kinds[kind] == nil {
@@ -187,6 +177,6 @@ func read(r *wire.Reader) (Command, error) {
 		return c, proto.UnmarshalOptions{Merge: true}.Unmarshal(r.Bytes(), message)
 	}
 	body := wire.NewReader(r.Bytes())
-	c.Op.(operation).read(body)
+	c.Op.(operation).Read(body)
 	return c, body.Finish()
 }

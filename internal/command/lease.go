@@ -18,8 +18,8 @@ func readLeaseRef(r *wire.Reader) LeaseRef { return LeaseRef{r.Int(), r.Uint()} 
 // ExpireLeases revokes leases that the leader found to have run out, each in a revision of its own.
 type ExpireLeases struct{ Leases []LeaseRef }
 
-func (e *ExpireLeases) write(w *wire.Writer) { wire.WriteList(w, e.Leases, writeLeaseRef) }
-func (e *ExpireLeases) read(r *wire.Reader)  { e.Leases = wire.ReadList(r, readLeaseRef) }
+func (e *ExpireLeases) Write(w *wire.Writer) { wire.WriteList(w, e.Leases, writeLeaseRef) }
+func (e *ExpireLeases) Read(r *wire.Reader)  { e.Leases = wire.ReadList(r, readLeaseRef) }
 
 // CheckpointLeases tells the next leader how long leases have left.
 type CheckpointLeases struct{ Leases []LeaseCheckpoint }
@@ -30,13 +30,13 @@ type LeaseCheckpoint struct {
 	Remaining int64
 }
 
-func (c *CheckpointLeases) write(w *wire.Writer) {
+func (c *CheckpointLeases) Write(w *wire.Writer) {
 	wire.WriteList(w, c.Leases, func(w *wire.Writer, c LeaseCheckpoint) {
 		writeLeaseRef(w, c.LeaseRef)
 		w.Int(c.Remaining)
 	})
 }
 
-func (c *CheckpointLeases) read(r *wire.Reader) {
+func (c *CheckpointLeases) Read(r *wire.Reader) {
 	c.Leases = wire.ReadList(r, func(r *wire.Reader) LeaseCheckpoint { return LeaseCheckpoint{readLeaseRef(r), r.Int()} })
 }

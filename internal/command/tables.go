@@ -63,7 +63,7 @@ type Commit struct {
 	Dropped []mvcc.Span
 }
 
-func (c *Commit) write(w *wire.Writer) {
+func (c *Commit) Write(w *wire.Writer) {
 	c.ID.Write(w)
 	wire.WriteList(w, c.Unchanged, WriteSpan)
 	w.Uint(uint64(c.Since))
@@ -77,7 +77,7 @@ func (c *Commit) write(w *wire.Writer) {
 	wire.WriteList(w, c.Dropped, WriteSpan)
 }
 
-func (c *Commit) read(r *wire.Reader) {
+func (c *Commit) Read(r *wire.Reader) {
 	c.ID = ReadTxnID(r)
 	c.Unchanged = wire.ReadList(r, ReadSpan)
 	c.Since = mvcc.Revision(r.Uint())
@@ -97,22 +97,22 @@ type Stage struct {
 	Pieces []mvcc.Writes
 }
 
-func (s *Stage) write(w *wire.Writer) {
+func (s *Stage) Write(w *wire.Writer) {
 	s.ID.Write(w)
 	w.Uint(s.First)
 	w.Bool(s.Grows)
 	wire.WriteList(w, s.Pieces, func(w *wire.Writer, piece mvcc.Writes) { w.Bytes(piece) })
 }
 
-func (s *Stage) read(r *wire.Reader) {
+func (s *Stage) Read(r *wire.Reader) {
 	*s = Stage{ReadTxnID(r), r.Uint(), r.Bool(), wire.ReadList(r, func(r *wire.Reader) mvcc.Writes { return r.Bytes() })}
 }
 
 // DropStage abandons the pieces of a large commit.
 type DropStage struct{ ID TxnID }
 
-func (d *DropStage) write(w *wire.Writer) { d.ID.Write(w) }
-func (d *DropStage) read(r *wire.Reader)  { d.ID = ReadTxnID(r) }
+func (d *DropStage) Write(w *wire.Writer) { d.ID.Write(w) }
+func (d *DropStage) Read(r *wire.Reader)  { d.ID = ReadTxnID(r) }
 
 // SetCounter stores how far a sequence may have counted. It takes no revision.
 type SetCounter struct {
@@ -122,16 +122,16 @@ type SetCounter struct {
 	Used bool
 }
 
-func (s *SetCounter) write(w *wire.Writer) {
+func (s *SetCounter) Write(w *wire.Writer) {
 	w.Bytes(s.Key)
 	w.Int(s.Value)
 	w.Bool(s.Used)
 }
 
-func (s *SetCounter) read(r *wire.Reader) { *s = SetCounter{r.Bytes(), r.Int(), r.Bool()} }
+func (s *SetCounter) Read(r *wire.Reader) { *s = SetCounter{r.Bytes(), r.Int(), r.Bool()} }
 
 // CompactTables moves the horizon of table history forward.
 type CompactTables struct{ Horizon mvcc.Revision }
 
-func (c *CompactTables) write(w *wire.Writer) { w.Uint(uint64(c.Horizon)) }
-func (c *CompactTables) read(r *wire.Reader)  { c.Horizon = mvcc.Revision(r.Uint()) }
+func (c *CompactTables) Write(w *wire.Writer) { w.Uint(uint64(c.Horizon)) }
+func (c *CompactTables) Read(r *wire.Reader)  { c.Horizon = mvcc.Revision(r.Uint()) }

@@ -93,6 +93,37 @@ func (it *latestIterator) Next() bool {
 
 func (it *latestIterator) Record() Record { return it.record }
 
+// Seeker looks up many keys of Tables in rising order, for less than a Get each, and without
+// filling the cache. It does not see large commits that are yet to be folded in.
+type Seeker struct {
+	cursor cursor
+	valid  bool
+	target []byte
+}
+
+// Seeker prepares to look up keys within span. It must be closed.
+func (r *Reader) Seeker(span Span) *Seeker {
+	s := &Seeker{cursor: newCursor(r.source, latestRange+byte(Tables), span, false)}
+	s.valid = s.cursor.step()
+	return s
+}
+
+// Get returns a record that is valid until the next call. Keys that fall in a gap between stored
+// rows, as new rows mostly do, cost no seek.
+func (s *Seeker) Get(key []byte) (Record, error) {
+	if s.valid && bytes.Compare(s.cursor.Key(), key) < 0 {
+		s.target = rangeKey(s.target[:0], latestRange+byte(Tables), key)
+		s.valid = s.cursor.seek(s.target)
+	}
+	if !s.valid || !bytes.Equal(s.cursor.Key(), key) {
+		return Record{}, s.cursor.err
+	}
+	return decodeRecord(Tables, s.cursor.value)
+}
+
+// Close releases the seeker.
+func (s *Seeker) Close() { s.cursor.Close() }
+
 // notAfter leaves out the records written after a revision.
 type notAfter struct {
 	Iterator

@@ -194,22 +194,13 @@ func (b *Batch) foldPiece(stageIndex int, pieceKey []byte, piece stagedPiece) er
 		}
 	}
 	span := Span{piece.writes[0].Key, Point(piece.writes[len(piece.writes)-1].Key).End}
-	latest := newCursor(b.source, latestRange+byte(Tables), span, false)
+	latest := b.Seeker(span)
 	defer latest.Close()
-	// A piece of new rows finds nothing there, and then needs no lookups.
-	more := latest.step()
 	var block wire.Writer
 	for _, w := range piece.writes {
-		if more && bytes.Compare(latest.Key(), w.Key) < 0 {
-			b.key = rangeKey(b.key[:0], latestRange+byte(Tables), w.Key)
-			more = latest.seek(b.key)
-		}
-		var old Record
-		if more && bytes.Equal(latest.Key(), w.Key) {
-			var err error
-			if old, err = decodeRecord(Tables, latest.value); err != nil {
-				return err
-			}
+		old, err := latest.Get(w.Key)
+		if err != nil {
+			return err
 		}
 		if old.Exists() || !w.Delete {
 			change := b.write(Tables, w.Key, old, w.record(stage.revision), stage.revision)
@@ -222,7 +213,7 @@ func (b *Batch) foldPiece(stageIndex int, pieceKey []byte, piece stagedPiece) er
 		b.set(blockKey(Tables, stage.revision, piece.number), block)
 	}
 	must(b.pending.Delete(rangeKey(nil, stageRange, pieceKey), nil))
-	return latest.Err()
+	return nil
 }
 
 // getStaged returns key's record in the newest stage, up to the given revision, that writes it.

@@ -1,0 +1,289 @@
+package txn
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/peer"
+)
+
+// escalationRows is how many rows of one table a transaction locks before it tries for the table.
+// It tries again at each multiple, and never waits: two bulk loads would wait for each other.
+const escalationRows = 16 << 10
+
+// lockSet is a transaction's own record of its locks.
+type lockSet struct {
+	manager *Manager
+	// modes and rows follow held. Only the transaction uses them.
+	modes map[string]modeSet
+	rows  map[string]*int
+
+	// busy is a lock that may be held across a call. The manager takes it to move the set.
+	busy chan struct{}
+	held []Lock
+	// The locks are held under id from leader, in term. That is 0 when they must be taken again.
+	leader leader
+	term   uint64
+	id     command.TxnID
+	// granted is the last grant. The locks have been held without a break since validAt, unless
+	// interrupted is set; then what they cover has to be checked from there.
+	granted     grant
+	validAt     mvcc.Revision
+	interrupted bool
+	// lost is set if another transaction got one of them in between.
+	lost bool
+}
+
+func (s *lockSet) enter() { s.busy <- struct{}{} }
+func (s *lockSet) leave() { <-s.busy }
+
+func (m *Manager) newLockSet() *lockSet {
+	s := &lockSet{manager: m, modes: map[string]modeSet{}, busy: make(chan struct{}, 1), held: make([]Lock, 0, 8)}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.lockSets[s] = struct{}{}
+	return s
+}
+
+func (s *lockSet) count() int {
+	if s == nil {
+		return 0
+	}
+	return len(s.held)
+}
+
+// Lock takes all the locks or none, with one round to the leader at most. Once it returns, Latest
+// shows what their last holders committed. The keys belong to the transaction from now on.
+func (t *Txn) Lock(ctx context.Context, wait Wait, locks ...Lock) error {
+	if t.locks == nil {
+		t.locks = t.manager.newLockSet()
+	}
+	s := t.locks
+	needed, size := s.reserve(locks)
+	if len(needed) == 0 {
+		return nil
+	}
+	err := ErrTooLarge
+	if t.bytes+size <= MaxBytes {
+		err = s.acquire(ctx, wait, needed)
+	}
+	if err != nil {
+		s.unreserve(needed)
+		return explain(err)
+	}
+	t.bytes += size
+	t.forgetNewest()
+	return t.escalate(ctx, needed)
+}
+
+// reserve enters the locks that are not held yet as if they were, and returns them with their size.
+func (s *lockSet) reserve(locks []Lock) (needed []Lock, size int) {
+	for _, lock := range locks {
+		if lock.Table != nil && len(s.rows) > 0 && s.modes[string(lock.Table)]&modes(Exclusive, AccessExclusive) != 0 {
+			continue
+		}
+		if held := s.modes[string(lock.Key)]; !held.covers(lock.Mode) {
+			s.modes[string(lock.Key)] = held | lock.Mode.set()
+			needed, size = append(needed, lock), size+len(lock.Key)+itemOverheadBytes
+		}
+	}
+	return needed, size
+}
+
+func (s *lockSet) unreserve(locks []Lock) {
+	for _, lock := range locks {
+		if left := s.modes[string(lock.Key)] &^ lock.Mode.set(); left == 0 {
+			delete(s.modes, string(lock.Key))
+		} else {
+			s.modes[string(lock.Key)] = left
+		}
+	}
+}
+
+// countedFrom is the number of locks from which a transaction counts them by table.
+const countedFrom = 64
+
+func (t *Txn) escalate(ctx context.Context, taken []Lock) error {
+	s := t.locks
+	if len(s.held) < countedFrom {
+		return nil
+	}
+	if s.rows == nil {
+		s.rows = map[string]*int{}
+	}
+	for _, lock := range taken {
+		if lock.Table == nil {
+			continue
+		}
+		rows := s.rows[string(lock.Table)]
+		if rows == nil {
+			rows = new(int)
+			s.rows[string(lock.Table)] = rows
+		}
+		// Rows that are only read, as for a foreign key, must not shut others out of their table.
+		if lock.Mode < ForNoKeyUpdate {
+			continue
+		}
+		if *rows++; *rows%escalationRows == 0 {
+			if err := t.Lock(ctx, NoWait, Lock{Key: lock.Table, Mode: Exclusive}); err != nil && !errors.Is(err, ErrLockNotAvailable) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *lockSet) acquire(ctx context.Context, wait Wait, locks []Lock) error {
+	keep := len(s.held)
+	err := s.manager.withLeader(ctx, func(l leader, term uint64) error {
+		c, err := s.moveTo(ctx, l, term)
+		if err != nil {
+			return err
+		}
+		g, err := l.acquire(ctx, lockRequest{claim: c, wait: wait, locks: locks})
+		s.enter()
+		defer s.leave()
+		switch {
+		case s.id != c.id:
+			return rpctypes.ErrGRPCLeaderChanged
+		case mayHaveLostLocks(err):
+			s.abandon()
+			return rpctypes.ErrGRPCLeaderChanged
+		case err == nil:
+			s.held = append(s.held, locks...)
+			s.note(g)
+		}
+		return err
+	})
+	if err == nil {
+		err = s.catchUp(ctx, keep)
+	}
+	if err != nil && (len(s.held) > keep || ctx.Err() != nil) {
+		// A call that was given up on may have been granted all the same.
+		s.release(keep)
+	}
+	return err
+}
+
+func mayHaveLostLocks(err error) bool {
+	return err != nil && (errors.Is(err, errLocksLost) || errors.Is(err, peer.ErrUnreachable))
+}
+
+func (s *lockSet) note(g grant) {
+	if s.granted = g; !s.interrupted {
+		s.validAt = g.revision
+	}
+}
+
+// abandon gives up the set's place in the lock table, so that it is taken again under a new id.
+func (s *lockSet) abandon() {
+	if s.term != 0 {
+		s.leader.release(claim{id: s.id})
+	}
+	s.term = 0
+}
+
+// moveTo has the locks held from the leader of the given term, and returns the claim to them.
+func (s *lockSet) moveTo(ctx context.Context, l leader, term uint64) (claim, error) {
+	s.enter()
+	defer s.leave()
+	switch {
+	case s.lost:
+		return claim{}, ErrConflict
+	case s.term > term:
+		return claim{}, rpctypes.ErrGRPCLeaderChanged
+	case s.term == term:
+		s.leader = l
+		return claim{s.id, len(s.held)}, nil
+	}
+	s.leader, s.term, s.id = l, term, s.manager.newID()
+	if len(s.held) == 0 {
+		return claim{id: s.id}, nil
+	}
+	s.interrupted = true
+	g, err := l.acquire(ctx, lockRequest{claim: claim{id: s.id}, wait: NoWait, retakes: true, locks: s.held})
+	if err == nil {
+		s.note(g)
+		return claim{s.id, len(s.held)}, nil
+	}
+	s.abandon()
+	if s.lost = errors.Is(err, ErrLockNotAvailable); s.lost {
+		return claim{}, ErrConflict
+	} else if errors.Is(err, errLocksLost) {
+		return claim{}, rpctypes.ErrGRPCLeaderChanged
+	}
+	return claim{}, err
+}
+
+// catchUp waits until this member has applied the last grant. If the given number of oldest locks
+// were interrupted, it then checks that nobody wrote what they cover.
+func (s *lockSet) catchUp(ctx context.Context, oldest int) error {
+	s.enter()
+	granted, interrupted, since, id := s.granted, s.interrupted, s.validAt, s.id
+	s.leave()
+	r := s.manager.replica
+	if err := r.AwaitApplied(ctx, granted.index, 0); err != nil || !interrupted {
+		return err
+	}
+	view, err := r.State().Store().View()
+	if err != nil {
+		return err
+	}
+	defer view.Release()
+	changed, err := view.TablesChanged(covered(s.held[:oldest]), since)
+	if err != nil && !errors.Is(err, mvcc.ErrCompacted) {
+		return err
+	}
+
+	s.enter()
+	defer s.leave()
+	if s.lost = s.lost || changed || err != nil; s.lost {
+		s.abandon()
+		return ErrConflict
+	}
+	// If the set has moved once more meanwhile, that break is yet to be checked.
+	s.validAt, s.interrupted = granted.revision, s.id != id
+	return nil
+}
+
+// covered returns the keys that locks keep others from writing.
+func covered(locks []Lock) []mvcc.Span {
+	spans := make([]mvcc.Span, len(locks))
+	for i, lock := range locks {
+		if lock.Mode.freezesRows() {
+			return []mvcc.Span{{}} // Which keys are the table's is not known here.
+		}
+		spans[i] = mvcc.Point(lock.Key)
+	}
+	return disjoint(spans)
+}
+
+// shrink frees all but the first locks.
+func (s *lockSet) shrink(keep int) {
+	s.unreserve(s.held[keep:])
+	s.release(keep)
+}
+
+func (s *lockSet) release(keep int) {
+	s.enter()
+	defer s.leave()
+	s.held = slices.Delete(s.held, keep, len(s.held))
+	if keep == 0 {
+		s.abandon()
+		s.interrupted, s.lost = false, false
+	} else if s.term != 0 {
+		s.leader.release(claim{s.id, keep})
+	}
+}
+
+func (s *lockSet) close() {
+	s.manager.mu.Lock()
+	delete(s.manager.lockSets, s)
+	s.manager.mu.Unlock()
+	s.release(0)
+}

@@ -1,0 +1,321 @@
+package txn
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/quoratedb/quorate/internal/command"
+)
+
+// errLocksLost tells a transaction that the table does not know it, because its connection broke.
+var errLocksLost = status.Error(codes.NotFound, "the transaction's locks were freed")
+
+// deadlockCheckDelay spares the many short waits the search for a cycle.
+const deadlockCheckDelay = 50 * time.Millisecond
+
+// lockTable holds the locks of one reign.
+//
+// Invariants: holders of one lock never conflict. An owner waits for one lock at a time. An owner
+// that is committing loses no lock until that commit has been applied or is void.
+type lockTable struct {
+	mu     sync.Mutex
+	locks  map[string]*lock
+	owners map[command.TxnID]*owner
+}
+
+type lock struct {
+	key     string
+	holders []holder
+	// waiters are served in order.
+	waiters []*waiter
+	first   [1]holder // room for the usual number
+}
+
+type holder struct {
+	owner *owner
+	modes modeSet
+}
+
+type owner struct {
+	id command.TxnID
+	// held is in the order of taking, which the transaction's own list repeats.
+	held    []heldLock
+	waiting *waiter
+	// committing is closed when the commit has ended.
+	committing chan struct{}
+	// unhook undoes the freeing of the locks at the end of the owner's connection.
+	unhook func() bool
+}
+
+type heldLock struct {
+	lock *lock
+	mode Mode
+}
+
+type waiter struct {
+	owner *owner
+	lock  *lock
+	mode  Mode
+	// jumps lets it pass other waiters, as it must if they are waiting for it.
+	jumps bool
+	done  chan error
+}
+
+func newLockTable() *lockTable {
+	return &lockTable{locks: map[string]*lock{}, owners: map[command.TxnID]*owner{}}
+}
+
+// claim is a transaction's view of its locks. What the table has beyond them was granted to a call
+// that the transaction gave up on.
+type claim struct {
+	id   command.TxnID
+	held int
+}
+
+// ownerLocked finds the owner of a claim, and makes the table agree with it.
+func (t *lockTable) ownerLocked(c claim) (*owner, error) {
+	o := t.owners[c.id]
+	if o == nil || len(o.held) < c.held || o.committing != nil {
+		return nil, errLocksLost
+	}
+	t.shrinkLocked(o, c.held)
+	return o, nil
+}
+
+// acquire takes all the locks, in order, or none. A new owner loses them when connected ends, unless
+// that is nil.
+func (t *lockTable) acquire(ctx, connected context.Context, over <-chan struct{}, c claim, wait Wait, locks []Lock) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// A call that was canceled may arrive after the release which followed it.
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if c.held == 0 && t.owners[c.id] == nil {
+		o := &owner{id: c.id, held: make([]heldLock, 0, 8)}
+		if t.owners[c.id] = o; connected != nil {
+			o.unhook = context.AfterFunc(connected, func() { t.release(claim{id: c.id}) })
+		}
+	}
+	o, err := t.ownerLocked(c)
+	if err != nil {
+		return err
+	}
+	for _, wanted := range locks {
+		l := t.locks[string(wanted.Key)]
+		if l == nil {
+			l = &lock{key: string(wanted.Key)}
+			l.holders = l.first[:0]
+			t.locks[l.key] = l
+		}
+		request := waiter{owner: o, lock: l, mode: wanted.Mode, jumps: l.holderIndex(o) >= 0}
+		switch {
+		case !request.blocked():
+			request.grant()
+			continue
+		case wait == NoWait:
+			err = ErrLockNotAvailable
+		default:
+			err = t.waitLocked(ctx, over, request)
+		}
+		if err != nil {
+			// After a cancellation the transaction may have moved on already, and tidies up itself.
+			if ctx.Err() == nil {
+				t.shrinkLocked(o, c.held)
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+// waitLocked queues a request, and lets go of the table while it waits.
+func (t *lockTable) waitLocked(ctx context.Context, over <-chan struct{}, request waiter) (err error) {
+	w := &request
+	w.done = make(chan error, 1)
+	w.owner.waiting, w.lock.waiters = w, append(w.lock.waiters, w)
+	t.mu.Unlock()
+	check := time.AfterFunc(deadlockCheckDelay, func() { t.breakDeadlock(w) })
+	select {
+	case err = <-w.done:
+	case <-ctx.Done():
+	case <-over:
+		err = errLocksLost
+	}
+	check.Stop()
+	t.mu.Lock()
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if w.owner.waiting == w {
+		t.endWaitLocked(w, err)
+	}
+	if err == nil && t.owners[w.owner.id] != w.owner {
+		return errLocksLost
+	}
+	return err
+}
+
+func (t *lockTable) endWaitLocked(w *waiter, err error) {
+	w.leave(err)
+	t.serveLocked(w.lock)
+}
+
+func (w *waiter) leave(err error) {
+	w.lock.waiters = slices.DeleteFunc(w.lock.waiters, func(other *waiter) bool { return other == w })
+	w.owner.waiting = nil
+	w.done <- err
+}
+
+func (l *lock) holderIndex(o *owner) int {
+	return slices.IndexFunc(l.holders, func(h holder) bool { return h.owner == o })
+}
+
+// blockers yields the owners that a request must wait for, and whether each only stands ahead of it
+// in the queue.
+func (w *waiter) blockers(yield func(o *owner, queued bool) bool) {
+	for _, h := range w.lock.holders {
+		if h.modes&conflicts[w.mode] != 0 && h.owner != w.owner && !yield(h.owner, false) {
+			return
+		}
+	}
+	for _, ahead := range w.lock.waiters {
+		if ahead == w || w.jumps || ahead.mode.set()&conflicts[w.mode] != 0 && !yield(ahead.owner, true) {
+			return
+		}
+	}
+}
+
+func (w *waiter) blocked() bool {
+	for range w.blockers {
+		return true
+	}
+	return false
+}
+
+func (w *waiter) grant() {
+	l := w.lock
+	if i := l.holderIndex(w.owner); i >= 0 {
+		l.holders[i].modes |= w.mode.set()
+	} else {
+		l.holders = append(l.holders, holder{w.owner, w.mode.set()})
+	}
+	w.owner.held = append(w.owner.held, heldLock{l, w.mode})
+}
+
+// serveLocked grants a lock to the waiters who can have it, and forgets it if nobody has.
+func (t *lockTable) serveLocked(l *lock) {
+	for i := 0; i < len(l.waiters); {
+		if w := l.waiters[i]; w.blocked() {
+			i++
+		} else {
+			w.grant()
+			w.leave(nil)
+		}
+	}
+	if len(l.holders) == 0 {
+		delete(t.locks, l.key)
+	}
+}
+
+// shrinkLocked ends an owner's wait, and frees all but its first locks.
+func (t *lockTable) shrinkLocked(o *owner, keep int) {
+	if o.waiting != nil {
+		t.endWaitLocked(o.waiting, errLocksLost)
+	}
+	for len(o.held) > keep {
+		h := o.held[len(o.held)-1]
+		o.held = o.held[:len(o.held)-1]
+		i := h.lock.holderIndex(o)
+		if h.lock.holders[i].modes &^= h.mode.set(); h.lock.holders[i].modes == 0 {
+			h.lock.holders = slices.Delete(h.lock.holders, i, i+1)
+		}
+		t.serveLocked(h.lock)
+	}
+}
+
+// release frees what an owner holds beyond its claim. An owner that claims nothing is forgotten.
+func (t *lockTable) release(c claim) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if o, err := t.ownerLocked(c); err == nil && c.held == 0 {
+		t.forgetLocked(o)
+	}
+}
+
+func (t *lockTable) forgetLocked(o *owner) {
+	t.shrinkLocked(o, 0)
+	delete(t.owners, o.id)
+	if o.unhook != nil {
+		o.unhook()
+	}
+}
+
+// commit runs propose if the claim still holds, and frees the locks when that returns.
+func (t *lockTable) commit(c claim, propose func() error) error {
+	t.mu.Lock()
+	o, err := t.ownerLocked(c)
+	if err != nil {
+		// The same commit, sent again over a new connection, must not answer before the first has ended.
+		var first chan struct{}
+		if o := t.owners[c.id]; o != nil {
+			first = o.committing
+		}
+		t.mu.Unlock()
+		if first != nil {
+			<-first
+		}
+		return err
+	}
+	o.committing = make(chan struct{})
+	t.mu.Unlock()
+
+	err = propose()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.forgetLocked(o)
+	close(o.committing)
+	return err
+}
+
+// breakDeadlock fails a waiter that waits, through others, for itself. A cycle that exists only
+// because of the order of some queue is broken by changing that order.
+func (t *lockTable) breakDeadlock(w *waiter) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for w.owner.waiting == w {
+		found, queued := findCycle(w, w.owner, map[*owner]bool{})
+		switch {
+		case !found:
+			return
+		case queued == nil:
+			t.endWaitLocked(w, ErrDeadlock)
+		default:
+			queued.jumps = true
+			t.serveLocked(queued.lock)
+		}
+	}
+}
+
+// findCycle reports whether a waiter waits for the target, and names a waiter on that path who
+// waits only for its turn, if there is one.
+func findCycle(w *waiter, target *owner, seen map[*owner]bool) (found bool, queued *waiter) {
+	for blocker, inQueue := range w.blockers {
+		found = blocker == target
+		if !found && blocker.waiting != nil && !seen[blocker] {
+			seen[blocker] = true
+			found, queued = findCycle(blocker.waiting, target, seen)
+		}
+		if found && inQueue {
+			return true, w
+		} else if found {
+			return true, queued
+		}
+	}
+	return false, nil
+}

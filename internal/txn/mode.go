@@ -1,0 +1,78 @@
+package txn
+
+// Mode is how strongly a lock is held. The modes and their conflicts are PostgreSQL's.
+type Mode uint8
+
+// The modes of row locks, and then those of table locks, each from weakest to strongest.
+const (
+	ForKeyShare Mode = iota
+	ForShare
+	ForNoKeyUpdate
+	ForUpdate
+
+	AccessShare
+	RowShare
+	RowExclusive
+	ShareUpdateExclusive
+	Share
+	ShareRowExclusive
+	Exclusive
+	AccessExclusive
+
+	modeCount
+)
+
+type modeSet uint16
+
+func (m Mode) set() modeSet { return 1 << m }
+
+// modes is the set from one mode to another.
+func modes(from, through Mode) modeSet { return through.set()<<1 - from.set() }
+
+var conflicts = [modeCount]modeSet{
+	ForKeyShare:    ForUpdate.set(),
+	ForShare:       modes(ForNoKeyUpdate, ForUpdate),
+	ForNoKeyUpdate: modes(ForShare, ForUpdate),
+	ForUpdate:      modes(ForKeyShare, ForUpdate),
+
+	AccessShare:          AccessExclusive.set(),
+	RowShare:             modes(Exclusive, AccessExclusive),
+	RowExclusive:         modes(Share, AccessExclusive),
+	ShareUpdateExclusive: modes(ShareUpdateExclusive, AccessExclusive),
+	Share:                modes(RowExclusive, AccessExclusive) &^ Share.set(),
+	ShareRowExclusive:    modes(RowExclusive, AccessExclusive),
+	Exclusive:            modes(RowShare, AccessExclusive),
+	AccessExclusive:      modes(AccessShare, AccessExclusive),
+}
+
+// covers reports whether holding these modes already keeps out all that another would.
+func (s modeSet) covers(wanted Mode) bool {
+	var excluded modeSet
+	for m := range modeCount {
+		if s&m.set() != 0 {
+			excluded |= conflicts[m]
+		}
+	}
+	return conflicts[wanted]&^excluded == 0
+}
+
+// freezesRows reports whether a table lock keeps out all writers of the table's rows.
+func (m Mode) freezesRows() bool { return conflicts[m]&RowExclusive.set() != 0 }
+
+// Lock asks for one lock. It is named by the key of what it covers: a row, which may be absent, or
+// a table's descriptor. So after a change of leader, the store can tell whether that has changed.
+type Lock struct {
+	Key  []byte
+	Mode Mode
+	// Table names the lock of the table that a row is in. Very many row locks escalate to it.
+	Table []byte
+}
+
+// Wait says what to do about a lock that another transaction holds.
+type Wait uint8
+
+// With NoWait, Lock fails with ErrLockNotAvailable and takes nothing.
+const (
+	Block Wait = iota
+	NoWait
+)

@@ -1,0 +1,109 @@
+package txn
+
+import (
+	"context"
+
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/replica"
+)
+
+const (
+	// A commit is staged if it writes more than this, or replaces more.
+	maxDirectBytes   = 256 << 10
+	maxReplacedBytes = 16 << 20
+
+	// pieceBytes is small, since a read of a row that is not folded in yet decodes its whole piece.
+	pieceBytes = 32 << 10
+	// stageBytes is the size of one entry of pieces, of which stagesInFlight are under way at once.
+	stageBytes     = 512 << 10
+	stagesInFlight = 4
+)
+
+// pack puts the transaction's writes into a commit, or stages them if they are many.
+func (t *Txn) pack(ctx context.Context, c *command.Commit) error {
+	view, _, err := t.newest.sources()
+	if err != nil {
+		return err
+	}
+	if t.bytes <= maxDirectBytes || t.writes.empty() {
+		c.Writes = make(mvcc.Writes, 0, min(t.bytes, maxDirectBytes))
+		for w := range t.writes.all {
+			old, err := view.Get(mvcc.Tables, w.Key)
+			if err != nil {
+				return err
+			}
+			c.Writes, c.Grows = c.Writes.Append(w), c.Grows || !w.Delete
+			c.ReplacedBytes += uint64(len(old.Value))
+		}
+		if c.ReplacedBytes <= maxReplacedBytes {
+			return nil
+		}
+		c.Writes, c.ReplacedBytes = nil, 0
+	}
+	s := stager{replica: t.manager.replica, commit: c}
+	c.Stage = t.manager.newID()
+	return s.stage(ctx, view, &t.writes)
+}
+
+// stager sends a large commit's writes through the log ahead of it.
+type stager struct {
+	replica  *replica.Replica
+	commit   *command.Commit
+	pieces   []mvcc.Writes
+	bytes    int
+	inFlight []*replica.Proposal
+}
+
+func (s *stager) stage(ctx context.Context, view *mvcc.View, writes *buffer) error {
+	first, _ := writes.tree.Min()
+	last, _ := writes.tree.Max()
+	s.commit.StagedSpan = mvcc.Span{Start: first.Key, End: mvcc.Point(last.Key).End}
+	stored := view.Seeker(s.commit.StagedSpan)
+	defer stored.Close()
+
+	var piece mvcc.Writes
+	replaced := 0
+	for w := range writes.all {
+		old, err := stored.Get(w.Key)
+		if err != nil {
+			return err
+		}
+		// A piece is folded in one batch, together with the copies of the rows that it replaces.
+		if len(piece) >= pieceBytes || replaced >= maxReplacedBytes {
+			if err := s.add(ctx, piece, stageBytes); err != nil {
+				return err
+			}
+			piece, replaced = make(mvcc.Writes, 0, pieceBytes+pieceBytes/8), 0
+		}
+		piece, replaced = piece.Append(w), replaced+len(old.Value)
+		s.commit.Grows = s.commit.Grows || !w.Delete
+	}
+	if err := s.add(ctx, piece, 0); err != nil {
+		return err
+	}
+	return s.drain(ctx, 0)
+}
+
+// add takes a piece, and sends what has gathered if that is at least the given size.
+func (s *stager) add(ctx context.Context, piece mvcc.Writes, sendAt int) error {
+	s.pieces, s.bytes = append(s.pieces, piece), s.bytes+len(piece)
+	if s.bytes < sendAt {
+		return nil
+	}
+	c := s.commit
+	stage := &command.Stage{ID: c.Stage, First: c.Pieces, Grows: c.Grows, Pieces: s.pieces}
+	s.inFlight = append(s.inFlight, s.replica.Submit(ctx, command.Command{Op: stage}))
+	c.Pieces += uint64(len(s.pieces))
+	s.pieces, s.bytes = nil, 0
+	return s.drain(ctx, stagesInFlight-1)
+}
+
+func (s *stager) drain(ctx context.Context, leave int) error {
+	for ; len(s.inFlight) > leave; s.inFlight = s.inFlight[1:] {
+		if _, err := s.inFlight[0].Wait(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,197 @@
+package txn
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+)
+
+// Uncommitted is the revision of a row that the transaction itself has written.
+const Uncommitted = mvcc.Latest
+
+// Row is a value, and the revision of the commit that wrote it.
+type Row struct {
+	Value    []byte
+	Revision mvcc.Revision
+}
+
+// Reader reads a state of the store, with the transaction's writes laid over it.
+type Reader struct {
+	txn    *Txn
+	view   *mvcc.View
+	writes buffer
+	// A live reader has no writes of its own: it follows the transaction's.
+	live bool
+	// tracked makes what is read a condition of the commit.
+	tracked bool
+}
+
+// Snapshot reads the statement's snapshot and the writes made so far. It does not see later writes,
+// so a statement never meets its own. It is good until the next statement starts, unless it is held.
+func (t *Txn) Snapshot() *Reader {
+	if t.frozen == nil {
+		t.frozen = &Reader{txn: t, view: t.view, writes: t.writes.freeze(), tracked: t.isolation == Serializable}
+	}
+	return t.frozen
+}
+
+// Latest reads all that was committed before the last lock was granted, and all the transaction's
+// writes, those yet to be made too. A scan sees the writes as they were when it began.
+func (t *Txn) Latest() *Reader { return &t.newest }
+
+func (t *Txn) forgetNewest() {
+	if t.newest.view != nil {
+		t.newest.view.Release()
+		t.newest.view = nil
+	}
+}
+
+// Hold keeps a snapshot's reader good until the transaction ends.
+func (r *Reader) Hold() {
+	if !r.live && !slices.Contains(r.txn.held, r.view) {
+		r.txn.held = append(r.txn.held, r.view.Retain())
+	}
+}
+
+// Untracked returns a reader whose reads are no condition of a serializable commit.
+func (r *Reader) Untracked() *Reader {
+	if !r.tracked {
+		return r
+	}
+	untracked := *r
+	untracked.tracked = false
+	return &untracked
+}
+
+func (r *Reader) sources() (view *mvcc.View, writes *buffer, err error) {
+	if !r.live {
+		return r.view, &r.writes, nil
+	}
+	if r.view == nil {
+		r.view, err = r.txn.manager.replica.State().Store().View()
+	}
+	return r.view, &r.txn.writes, explain(err)
+}
+
+// Revision is that of the last commit that the reader sees.
+func (r *Reader) Revision() mvcc.Revision {
+	view, _, err := r.sources()
+	if err != nil {
+		return 0
+	}
+	return view.Revision()
+}
+
+// Get looks up one key. The row's value stays valid, and must not be changed.
+func (r *Reader) Get(key []byte) (Row, bool, error) {
+	view, writes, err := r.sources()
+	if err != nil {
+		return Row{}, false, err
+	}
+	var record mvcc.Record
+	if w, written := writes.get(key); written {
+		record = recordOf(w)
+	} else {
+		if r.tracked {
+			r.txn.reads.add(mvcc.Point(key))
+		}
+		record, err = view.Get(mvcc.Tables, key)
+	}
+	return Row{record.Value, record.Mod}, record.Exists(), err
+}
+
+// Iterator walks rows. It must be closed.
+type Iterator struct {
+	records mvcc.Iterator
+	view    *mvcc.View
+	err     error
+}
+
+// Scan walks the keys from start up to, but not including, end, or the other way.
+func (r *Reader) Scan(start, end []byte, reverse bool) *Iterator {
+	view, writes, err := r.sources()
+	if err != nil {
+		return &Iterator{err: err}
+	}
+	span := mvcc.Span{Start: start, End: end}
+	if r.tracked {
+		r.txn.reads.add(span)
+	}
+	records := view.Scan(mvcc.Tables, span, reverse)
+	if writes.touches(span) {
+		span = mvcc.Span{Start: bytes.Clone(start), End: bytes.Clone(end)}
+		records = mvcc.Overlay(records, &bufferIterator{it: writes.freeze().tree.Iter(), span: span, reverse: reverse}, reverse)
+	}
+	return &Iterator{records: records, view: view.Retain()}
+}
+
+// Next moves to the next row, and reports whether there is one.
+func (it *Iterator) Next() bool { return it.records != nil && it.records.Next() }
+
+// Key is valid until the next call of Next.
+func (it *Iterator) Key() []byte { return it.records.Key() }
+
+// Row is valid until the next call of Next.
+func (it *Iterator) Row() Row {
+	record := it.records.Record()
+	return Row{record.Value, record.Mod}
+}
+
+// Err returns what ended the walk early, if anything did.
+func (it *Iterator) Err() error {
+	if it.records != nil {
+		return it.records.Err()
+	}
+	return it.err
+}
+
+// Close may be called more than once.
+func (it *Iterator) Close() {
+	if it.records != nil {
+		it.err = it.records.Err()
+		it.records.Close()
+		it.view.Release()
+		it.records = nil
+	}
+}
+
+// maxReadSpans bounds a commit's conditions. Past it, neighbouring spans are joined, with the keys
+// between them, which can only add conflicts.
+const maxReadSpans = 8 << 10
+
+// readSet is what a serializable transaction has read.
+type readSet []mvcc.Span
+
+func (s *readSet) add(span mvcc.Span) {
+	if span.Empty() {
+		return
+	}
+	*s = append(*s, mvcc.Span{Start: bytes.Clone(span.Start), End: bytes.Clone(span.End)})
+	if len(*s) < 2*maxReadSpans {
+		return
+	}
+	if *s = disjoint(*s); len(*s) > maxReadSpans {
+		joined := (*s)[:0]
+		for pair := range slices.Chunk(*s, 2) {
+			joined = append(joined, mvcc.Span{Start: pair[0].Start, End: pair[len(pair)-1].End})
+		}
+		*s = joined
+	}
+}
+
+// disjoint sorts spans and joins those that meet, in place.
+func disjoint(spans []mvcc.Span) []mvcc.Span {
+	slices.SortFunc(spans, func(a, b mvcc.Span) int { return bytes.Compare(a.Start, b.Start) })
+	joined := spans[:min(len(spans), 1)]
+	for _, span := range spans[len(joined):] {
+		switch last := &joined[len(joined)-1]; {
+		case last.End == nil:
+		case bytes.Compare(span.Start, last.End) > 0:
+			joined = append(joined, span)
+		case span.End == nil || bytes.Compare(span.End, last.End) > 0:
+			last.End = span.End
+		}
+	}
+	return joined
+}

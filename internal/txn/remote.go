@@ -1,0 +1,167 @@
+package txn
+
+import (
+	"context"
+
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/consensus"
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/peer"
+	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+// Each call is the term that it is meant for, and then its arguments.
+const (
+	methodAcquire = replica.FirstFreeMethod + iota
+	methodRelease
+	methodCommit
+	methodRetaken
+	methodCount
+)
+
+// remoteLeader reaches the office of another member.
+type remoteLeader struct {
+	replica    *replica.Replica
+	leadership *consensus.Leadership
+}
+
+func (l remoteLeader) request() wire.Writer {
+	w := make(wire.Writer, 0, 128)
+	w.Uint(l.leadership.Term)
+	return w
+}
+
+func (l remoteLeader) call(ctx context.Context, method peer.Method, request wire.Writer) (*wire.Reader, error) {
+	reply, err := l.replica.Call(ctx, l.leadership, method, request)
+	return wire.NewReader(reply), err
+}
+
+func (c claim) write(w *wire.Writer) {
+	c.id.Write(w)
+	w.Count(c.held)
+}
+
+func readClaim(r *wire.Reader) claim { return claim{command.ReadTxnID(r), int(r.Uint() & (1<<31 - 1))} }
+
+func (l remoteLeader) acquire(ctx context.Context, request lockRequest) (grant, error) {
+	w := l.request()
+	request.claim.write(&w)
+	w.Byte(byte(request.wait))
+	w.Bool(request.retakes)
+	wire.WriteList(&w, request.locks, func(w *wire.Writer, lock Lock) {
+		w.Bytes(lock.Key)
+		w.Byte(byte(lock.Mode))
+	})
+	r, err := l.call(ctx, methodAcquire, w)
+	if err != nil {
+		return grant{}, err
+	}
+	return grant{r.Uint(), mvcc.Revision(r.Uint())}, r.Finish()
+}
+
+func serveAcquire(ctx context.Context, l localLeader, r *wire.Reader, w *wire.Writer) error {
+	request := lockRequest{readClaim(r), Wait(r.Byte()), r.Bool(), wire.ReadList(r, func(r *wire.Reader) Lock {
+		return Lock{Key: r.Bytes(), Mode: Mode(r.Byte()) % modeCount}
+	})}
+	if err := r.Finish(); err != nil {
+		return err
+	}
+	g, err := l.acquire(ctx, request)
+	w.Uint(g.index)
+	w.Uint(uint64(g.revision))
+	return err
+}
+
+func (l remoteLeader) release(c claim) {
+	w := l.request()
+	if c.write(&w); c.held == 0 {
+		l.replica.Tell(l.leadership.Leader, methodRelease, w)
+		return
+	}
+	// If the call fails, so has the connection or the reign, and the locks have gone with it.
+	_, _ = l.call(context.Background(), methodRelease, w)
+}
+
+func serveRelease(_ context.Context, l localLeader, r *wire.Reader, _ *wire.Writer) error {
+	c := readClaim(r)
+	if err := r.Finish(); err != nil {
+		return err
+	}
+	l.release(c)
+	return nil
+}
+
+func (l remoteLeader) commit(ctx context.Context, held int, c *command.Commit) error {
+	w := l.request()
+	w.Count(held)
+	c.Write(&w)
+	_, err := l.call(ctx, methodCommit, w)
+	return err
+}
+
+func serveCommit(ctx context.Context, l localLeader, r *wire.Reader, _ *wire.Writer) error {
+	held, c := int(r.Uint()&(1<<31-1)), new(command.Commit)
+	c.Read(r)
+	if err := r.Finish(); err != nil {
+		return err
+	}
+	return l.commit(ctx, held, c)
+}
+
+func (l remoteLeader) retaken(ctx context.Context) error {
+	_, err := l.call(ctx, methodRetaken, l.request())
+	return err
+}
+
+func serveRetaken(ctx context.Context, l localLeader, _ *wire.Reader, _ *wire.Writer) error {
+	return l.retaken(ctx)
+}
+
+func (l remoteLeader) count(ctx context.Context, request countRequest) (counter, error) {
+	w := l.request()
+	w.Bytes(request.Key)
+	for _, field := range []int64{request.Start, request.Increment, request.Min, request.Max, request.take, request.set.value} {
+		w.Int(field)
+	}
+	for _, flag := range []bool{request.Cycle, request.sets, request.set.used} {
+		w.Bool(flag)
+	}
+	r, err := l.call(ctx, methodCount, w)
+	if err != nil {
+		return counter{}, err
+	}
+	return counter{r.Int(), r.Bool()}, r.Finish()
+}
+
+func serveCount(ctx context.Context, l localLeader, r *wire.Reader, w *wire.Writer) error {
+	request := countRequest{Sequence: Sequence{Key: r.Bytes(), Start: r.Int(), Increment: r.Int(), Min: r.Int(), Max: r.Int()}}
+	request.take, request.set.value = r.Int(), r.Int()
+	request.Cycle, request.sets, request.set.used = r.Bool(), r.Bool(), r.Bool()
+	if err := r.Finish(); err != nil {
+		return err
+	}
+	c, err := l.count(ctx, request)
+	w.Int(c.value)
+	w.Bool(c.used)
+	return err
+}
+
+// handleCalls makes this member's office reachable from the others.
+func (m *Manager) handleCalls() {
+	for method, serve := range map[peer.Method]func(context.Context, localLeader, *wire.Reader, *wire.Writer) error{
+		methodAcquire: serveAcquire, methodRelease: serveRelease, methodCommit: serveCommit,
+		methodRetaken: serveRetaken, methodCount: serveCount,
+	} {
+		m.replica.Handle(method, func(ctx context.Context, from peer.Caller, request []byte) ([]byte, error) {
+			r := wire.NewReader(request)
+			o, err := m.officeIn(ctx, r.Uint())
+			if err != nil {
+				return nil, err
+			}
+			var reply wire.Writer
+			err = serve(ctx, localLeader{o, from.Member, from.Connected}, r, &reply)
+			return reply, err
+		})
+	}
+}

@@ -1,0 +1,222 @@
+// Package txn runs interactive transactions over the table key space, on any member.
+//
+// A transaction reads its own member's store at a snapshot, through a private buffer of its
+// writes. Nothing is replicated until it commits. What keeps transactions apart is one lock table,
+// on the leader:
+//
+//	member                          leader
+//	  Lock ------------------------> wait for the lock; grant it with the applied index
+//	  wait until applied that far,
+//	  read the newest row, write
+//	  Commit ----------------------> still holds its locks? propose under this term;
+//	                                 free them once that is applied, or void
+//
+// Since locks are freed only after their commit is applied, whoever gets one next sees that commit.
+//
+// Locks are not replicated. After a change of leader every member takes its transactions' locks
+// again, before the new leader grants any others, and each transaction goes on if nothing that they
+// cover was written in between.
+//
+// Invariants:
+//
+//   - A commit takes effect only in the term in which its locks were granted.
+//   - Commit returns nil if it took effect, ErrUnknownOutcome if that cannot be learnt, and any
+//     other error only if it did not.
+//   - Readers take no locks, and wait for nobody but the read barrier.
+package txn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/state"
+)
+
+// The ways in which a transaction fails. Those that the leader decides are statuses, so that they
+// keep their identity on the way from it.
+var (
+	ErrDeadlock          = status.Error(codes.Aborted, "deadlock detected")
+	ErrLockNotAvailable  = status.Error(codes.Aborted, "the lock is held by another transaction")
+	ErrSequenceExhausted = status.Error(codes.OutOfRange, "the sequence has reached its limit")
+	// ErrConflict means that the transaction wrote nothing, and may succeed if it is run again.
+	ErrConflict = state.ErrConflict
+
+	ErrUnknownOutcome = errors.New("the cluster did not answer, and the transaction may or may not have committed")
+	ErrUnavailable    = errors.New("the cluster is unavailable")
+	ErrTooLarge       = fmt.Errorf("a transaction may write at most %d GiB, and %d MiB in one row", MaxBytes>>30, MaxRowBytes>>20)
+	ErrNoSpace        = errors.New("the cluster is out of space, and takes only reads and deletes")
+)
+
+const (
+	// MaxBytes bounds the memory that one transaction's writes and locks take.
+	MaxBytes = 2 << 30
+	// MaxRowBytes bounds one key and its value, which must travel in one entry.
+	MaxRowBytes = 64 << 20
+	// itemOverheadBytes is what each write and each lock is charged beyond its bytes.
+	itemOverheadBytes = 64
+)
+
+// explain turns what the replica says into this package's errors.
+func explain(err error) error {
+	is := func(targets ...error) bool {
+		return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+	}
+	switch {
+	case err == nil:
+		return nil
+	case is(rpctypes.ErrGRPCNoSpace):
+		return ErrNoSpace
+	case is(rpctypes.ErrGRPCTimeout):
+		return fmt.Errorf("%w: this member cannot reach a quorum", ErrUnavailable)
+	case is(rpctypes.ErrGRPCRequestTooManyRequests):
+		return fmt.Errorf("%w: this member is overloaded", ErrUnavailable)
+	case is(rpctypes.ErrGRPCCorrupt):
+		return fmt.Errorf("%w: this member's data differs from the others'", ErrUnavailable)
+	case is(mvcc.ErrClosed) || replica.LeaderGone(err):
+		return fmt.Errorf("%w: this member is stopping", ErrUnavailable)
+	}
+	return err
+}
+
+// Isolation is what a transaction sees of the others.
+type Isolation uint8
+
+// The isolation levels. At RepeatableRead and above, the caller compares the revision of each row
+// that it locks with its snapshot's.
+const (
+	ReadCommitted Isolation = iota
+	RepeatableRead
+	Serializable
+)
+
+// Txn is one transaction. It is not safe for concurrent use, and must end in Commit or Rollback.
+type Txn struct {
+	manager   *Manager
+	isolation Isolation
+
+	// view is the snapshot, and frozen the last reader of it, which is good until the next write.
+	view   *mvcc.View
+	frozen *Reader
+	// newest is the reader that Latest returns. Its view is dropped when it may be out of date.
+	newest Reader
+	held   []*mvcc.View
+
+	work
+	locks *lockSet // nil until the first lock
+	reads readSet
+}
+
+// work is all that a savepoint brings back, but for the locks.
+type work struct {
+	writes  buffer
+	dropped []mvcc.Span
+	bytes   int
+}
+
+// Begin starts a transaction at ReadCommitted. It takes no snapshot yet.
+func (m *Manager) Begin() *Txn {
+	t := &Txn{manager: m}
+	t.newest = Reader{txn: t, live: true}
+	return t
+}
+
+// Manager returns the manager that began the transaction.
+func (t *Txn) Manager() *Manager { return t.manager }
+
+// Isolation returns the isolation level.
+func (t *Txn) Isolation() Isolation { return t.isolation }
+
+// SetIsolation may be called only before the first statement.
+func (t *Txn) SetIsolation(isolation Isolation) { t.isolation = isolation }
+
+// StartStatement takes a snapshot that holds every commit acknowledged so far. Above ReadCommitted,
+// only the first statement does. It ends the life of the readers before it that were not held.
+func (t *Txn) StartStatement(ctx context.Context) error {
+	t.forgetNewest()
+	if t.view != nil && t.isolation != ReadCommitted {
+		return nil
+	}
+	r := t.manager.replica
+	if err := r.State().CheckSound(); err != nil {
+		return explain(err)
+	}
+	if err := r.Barrier(ctx); err != nil {
+		return explain(err)
+	}
+	view, err := r.State().Store().View()
+	if err != nil {
+		return explain(err)
+	}
+	if t.view != nil {
+		t.view.Release()
+	}
+	t.view, t.frozen = view, nil
+	return nil
+}
+
+// Put sets a key. The slices belong to the transaction from now on.
+func (t *Txn) Put(key, value []byte) error { return t.write(mvcc.Write{Key: key, Value: value}) }
+
+// Delete removes a key, which belongs to the transaction from now on.
+func (t *Txn) Delete(key []byte) error { return t.write(mvcc.Write{Key: key, Delete: true}) }
+
+func (t *Txn) write(w mvcc.Write) error {
+	size := len(w.Key) + len(w.Value)
+	if size > MaxRowBytes || t.bytes+size > MaxBytes {
+		return ErrTooLarge
+	}
+	t.bytes += size + itemOverheadBytes
+	if old, replaced := t.writes.set(w); replaced {
+		t.bytes -= len(old.Key) + len(old.Value) + itemOverheadBytes
+	}
+	t.frozen = nil
+	return nil
+}
+
+// DropSpan says that once the transaction commits, nothing will refer to a span or write to it
+// again. Its rows and sequences are discarded when the history of tables has passed that commit.
+func (t *Txn) DropSpan(start, end []byte) {
+	t.dropped = append(slices.Clip(t.dropped), mvcc.Span{Start: start, End: end})
+}
+
+// Savepoint is a moment that a transaction can go back to, any number of times.
+type Savepoint struct {
+	work
+	locks int
+}
+
+// Savepoint marks the present. It copies nothing.
+func (t *Txn) Savepoint() Savepoint {
+	return Savepoint{work{t.writes.freeze(), t.dropped, t.bytes}, t.locks.count()}
+}
+
+// RollbackTo undoes the writes made since a savepoint, and frees the locks taken since.
+func (t *Txn) RollbackTo(s Savepoint) {
+	t.work, t.frozen = work{s.writes.freeze(), s.dropped, s.bytes}, nil
+	if t.locks.count() > s.locks {
+		t.locks.shrink(s.locks)
+	}
+}
+
+// Rollback ends the transaction, if it has not ended yet.
+func (t *Txn) Rollback() {
+	if t.locks != nil {
+		t.locks.close()
+	}
+	t.forgetNewest()
+	if t.view != nil {
+		t.view.Release()
+	}
+	for _, view := range t.held {
+		view.Release()
+	}
+	t.view, t.frozen, t.held, t.work, t.locks, t.reads = nil, nil, nil, work{}, nil, nil
+}
