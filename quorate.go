@@ -13,8 +13,10 @@ import (
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/quoratedb/quorate/internal/config"
+	"github.com/quoratedb/quorate/internal/etcdapi"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
 )
@@ -37,6 +39,7 @@ type Member struct {
 	config    Config
 	listeners *config.Listeners
 	replica   *replica.Replica
+	etcd      *etcdapi.Server
 
 	ready     chan struct{}
 	err       chan error
@@ -63,8 +66,12 @@ func StartContext(ctx context.Context, cfg Config) (*Member, error) {
 		m.listeners.Close()
 		return nil, err
 	}
-	m.closeOnce = sync.OnceValue(m.close)
 	m.replica.Start(m.peerListeners()...)
+	if m.etcd, err = etcdapi.Serve(m.config, m.listeners, m.replica); err != nil {
+		m.listeners.Close()
+		return nil, errors.Join(err, m.replica.Close())
+	}
+	m.closeOnce = sync.OnceValue(m.close)
 	go m.serve()
 	return m, nil
 }
@@ -128,6 +135,7 @@ func (m *Member) serve() {
 	case <-m.replica.Done():
 	}
 	<-m.replica.Done()
+	m.etcd.Close()
 	if err := m.replica.Err(); err != nil {
 		m.err <- err
 	}
@@ -135,6 +143,10 @@ func (m *Member) serve() {
 
 // Config returns the member's configuration, with its defaults and the ports that it really has.
 func (m *Member) Config() Config { return m.config }
+
+// Client returns an etcd client that reaches this member without a socket, and acts as root. Its
+// calls wait for Ready. It belongs to the member, which closes it.
+func (m *Member) Client() *clientv3.Client { return m.etcd.Client() }
 
 // Ready is closed once the member has caught up with a quorum of its cluster and serves clients.
 func (m *Member) Ready() <-chan struct{} { return m.ready }
@@ -150,6 +162,7 @@ func (m *Member) close() error {
 	if err := m.replica.HandOver(context.Background()); err != nil && !errors.Is(err, context.Canceled) {
 		m.config.Logger.Warn("could not hand over leadership", "error", err)
 	}
+	m.etcd.Close()
 	err := m.replica.Close()
 	<-m.served
 	m.listeners.Close()

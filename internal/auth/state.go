@@ -17,7 +17,6 @@ import (
 	"strings"
 
 	"go.etcd.io/etcd/api/v3/authpb"
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 )
 
@@ -120,8 +119,8 @@ func (s *State) Enabled() bool { return s.settings.Enabled }
 // Revision counts the changes to users and roles.
 func (s *State) Revision() uint64 { return s.settings.Revision }
 
-// UserGet lists a user's roles. Users may read themselves.
-func (s *State) UserGet(who Identity, name string) (*pb.AuthUserGetResponse, error) {
+// RolesOf lists a user's roles. Users may read themselves.
+func (s *State) RolesOf(who Identity, name string) ([]string, error) {
 	if err := s.CheckAdmin(who); err != nil && (who.User == "" || who.User != name) {
 		return nil, err
 	}
@@ -129,19 +128,19 @@ func (s *State) UserGet(who Identity, name string) (*pb.AuthUserGetResponse, err
 	if u == nil {
 		return nil, rpctypes.ErrGRPCUserNotFound
 	}
-	return &pb.AuthUserGetResponse{Roles: slices.Clone(u.Roles)}, nil
+	return slices.Clone(u.Roles), nil
 }
 
-// UserList names all users, in order.
-func (s *State) UserList(who Identity) (*pb.AuthUserListResponse, error) {
+// Users names all users, in order.
+func (s *State) Users(who Identity) ([]string, error) {
 	if err := s.CheckAdmin(who); err != nil {
 		return nil, err
 	}
-	return &pb.AuthUserListResponse{Users: slices.Sorted(maps.Keys(s.users))}, nil
+	return slices.Sorted(maps.Keys(s.users)), nil
 }
 
-// RoleGet lists a role's permissions. Users may read the roles that they hold.
-func (s *State) RoleGet(who Identity, name string) (*pb.AuthRoleGetResponse, error) {
+// PermissionsOf lists a role's permissions. Users may read the roles that they hold.
+func (s *State) PermissionsOf(who Identity, name string) ([]*authpb.Permission, error) {
 	if err := s.CheckAdmin(who); err != nil {
 		if u := s.users[who.User]; u == nil || !u.hasRole(name) {
 			return nil, err
@@ -155,17 +154,17 @@ func (s *State) RoleGet(who Identity, name string) (*pb.AuthRoleGetResponse, err
 	if name == Root {
 		granted = []permission{{Type: authpb.Permission_READWRITE, RangeEnd: []byte{0}}}
 	}
-	resp := &pb.AuthRoleGetResponse{}
+	var permissions []*authpb.Permission
 	for _, p := range granted {
-		resp.Perm = append(resp.Perm, &authpb.Permission{PermType: p.Type, Key: p.Key, RangeEnd: p.RangeEnd})
+		permissions = append(permissions, &authpb.Permission{PermType: p.Type, Key: p.Key, RangeEnd: p.RangeEnd})
 	}
-	return resp, nil
+	return permissions, nil
 }
 
-// RoleList names all roles, in order.
-func (s *State) RoleList(who Identity) (*pb.AuthRoleListResponse, error) {
+// Roles names all roles, in order.
+func (s *State) Roles(who Identity) ([]string, error) {
 	if err := s.CheckAdmin(who); err != nil {
 		return nil, err
 	}
-	return &pb.AuthRoleListResponse{Roles: slices.Sorted(maps.Keys(s.roles))}, nil
+	return slices.Sorted(maps.Keys(s.roles)), nil
 }

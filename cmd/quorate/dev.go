@@ -1,0 +1,71 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/quoratedb/quorate"
+	"github.com/quoratedb/quorate/internal/config"
+)
+
+const (
+	devMembers = 3
+	// Each member's ports are this far above those of the one before.
+	devPortStep = 10
+)
+
+// runDev runs a whole cluster in this process, on loopback.
+func runDev(args []string) int {
+	flags := flag.NewFlagSet("dev", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	dataDir := flags.String("data-dir", "", "the `directory` for the members' data (default dev.quorate)")
+	inMemory := flags.Bool("in-memory", false, "keep everything in memory, and lose it on exit")
+	clientPort := flags.Int("client-port", 2379, "the first member's `port` for etcd's API")
+	peerPort := flags.Int("peer-port", 2380, "the first member's `port` for its peers")
+	sqlPort := flags.Int("sql-port", 5479, "the first member's `port` for SQL")
+	writeUsage := func(w io.Writer) {
+		fmt.Fprintf(w, "Usage: quorate dev [FLAGS]\n\nRuns %d members on loopback, with ports %d apart.\n\n", devMembers, devPortStep)
+		flags.SetOutput(w)
+		flags.PrintDefaults()
+	}
+	switch err := flags.Parse(args); {
+	case err != nil:
+		return usageFailure(err, writeUsage)
+	case flags.NArg() > 0:
+		return usageFailure(fmt.Errorf("%q is not a flag", flags.Arg(0)), writeUsage)
+	case *inMemory && *dataDir != "":
+		return usageFailure(errors.New("--in-memory contradicts --data-dir"), writeUsage)
+	}
+	log, err := newLogger(&config.Invocation{LogLevel: "warn", LogFormat: "console"})
+	if err != nil {
+		return usageFailure(err, writeUsage)
+	}
+	budget := defaultMemoryBudget()
+	tuneCollector(budget)
+
+	configs := make([]quorate.Config, devMembers)
+	var cluster []string
+	for i := range configs {
+		url := func(scheme string, port int) []string {
+			return []string{fmt.Sprintf("%s://localhost:%d", scheme, port+i*devPortStep)}
+		}
+		name := fmt.Sprintf("dev%d", i+1)
+		configs[i] = quorate.Config{
+			Name: name, InMemory: *inMemory, Logger: log.With("member", name), MemoryBudget: budget / devMembers,
+			ListenClientURLs: url("http", *clientPort), ListenPeerURLs: url("http", *peerPort), ListenSQLURLs: url("postgres", *sqlPort),
+		}
+		if !*inMemory {
+			configs[i].DataDir = filepath.Join(cmp.Or(*dataDir, "dev.quorate"), name)
+		}
+		cluster = append(cluster, name+"="+configs[i].ListenPeerURLs[0])
+	}
+	for i := range configs {
+		configs[i].InitialCluster = strings.Join(cluster, ",")
+	}
+	return serve(log, configs, printHowToConnect)
+}

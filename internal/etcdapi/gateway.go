@@ -1,0 +1,254 @@
+package etcdapi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/gorilla/websocket"
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/genproto/googleapis/api/annotations"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+)
+
+// gateway serves the methods as JSON, at the routes that their protobuf
+// definitions give.
+type gateway struct {
+	*Server
+	routes map[string]*method
+}
+
+func (s *Server) newGateway() gateway {
+	g := gateway{s, map[string]*method{}}
+	for _, m := range s.methods {
+		if rule := proto.GetExtension(m.Options(), annotations.E_Http).(*annotations.HttpRule); rule != nil {
+			g.routes[rule.GetPost()] = m
+			for _, alias := range rule.AdditionalBindings {
+				g.routes[alias.GetPost()] = m
+			}
+		}
+	}
+	return g
+}
+
+func (g gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch m := g.routes[strings.Replace(r.URL.Path, "/v3beta/", "/v3/", 1)]; {
+	case connOf(r).user != "" && g.state.Auth().Enabled():
+		// As in etcd: a browser presents a certificate without being asked.
+		http.Error(w, "CommonName of client sending a request against gateway will be ignored and not used as expected", http.StatusBadRequest)
+	case m == nil:
+		writeError(w, status.Error(codes.NotFound, "Not Found"))
+	case websocket.IsWebSocketUpgrade(r):
+		g.serveWebSocket(w, r, m)
+	case r.Method != http.MethodPost:
+		writeError(w, status.Error(codes.Unimplemented, "Method Not Allowed"))
+	case m.call != nil:
+		g.serveUnary(w, r, m)
+	default:
+		g.serveChunked(w, r, m)
+	}
+}
+
+// callContext presents a request's headers as gRPC would have.
+func callContext(r *http.Request) context.Context {
+	md := metadata.MD{}
+	for name, values := range r.Header {
+		if key, ok := strings.CutPrefix(name, runtime.MetadataHeaderPrefix); ok || name == "Authorization" {
+			md.Append(key, values...)
+		}
+	}
+	return peer.NewContext(metadata.NewIncomingContext(r.Context(), md), &peer.Peer{Addr: connOf(r).RemoteAddr()})
+}
+
+func (g gateway) serveUnary(w http.ResponseWriter, r *http.Request, m *method) {
+	response, err := g.invoke(callContext(r), m, g.newRequestReader(r.Body, m).RecvMsg)
+	var body []byte
+	if err == nil {
+		body, err = appendJSON(nil, response)
+	}
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+	writeBody(w, http.StatusOK, body)
+}
+
+// serveChunked streams one JSON object a line.
+func (g gateway) serveChunked(w http.ResponseWriter, r *http.Request, m *method) {
+	controller := http.NewResponseController(w)
+	var requests io.Reader = r.Body
+	if r.ContentLength >= 0 && r.ContentLength <= int64(g.maxMessageBytes()) {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return // the client is gone
+		}
+		requests = bytes.NewReader(body)
+	} else if r.ProtoMajor == 1 {
+		// Requests may keep coming while we answer. The call can then end with
+		// some unread, after which net/http cannot use the connection again.
+		w.Header().Set("Connection", "close")
+		_ = controller.EnableFullDuplex() // our server supports it
+	}
+	w.Header().Set("Content-Type", "application/json")
+	started := false
+	messages := jsonStream{g.newRequestReader(requests, m), func(line []byte) error {
+		started = true
+		if _, err := w.Write(append(line, '\n')); err != nil {
+			return err
+		}
+		return controller.Flush()
+	}}
+	if err := g.open(callContext(r), m, messages); err != nil {
+		if !started {
+			w.WriteHeader(runtime.HTTPStatusFromCode(statusOf(err).Code))
+		}
+		messages.fail(err)
+	}
+}
+
+// serveWebSocket takes and gives one JSON object a message.
+func (g gateway) serveWebSocket(w http.ResponseWriter, r *http.Request, m *method) {
+	upgrader := websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }} // admitOrigin has
+	// A page cannot set headers on a WebSocket, so it passes its token as a protocol.
+	if protocols := websocket.Subprotocols(r); len(protocols) == 2 && protocols[0] == "Bearer" {
+		r.Header.Set("Authorization", protocols[1])
+		upgrader.Subprotocols = protocols[:1]
+	}
+	socket, err := upgrader.Upgrade(w, r, nil)
+	if err != nil {
+		return // it has answered
+	}
+	defer socket.Close()
+	ctx, cancel := context.WithCancel(callContext(r))
+	defer cancel()
+	// net/http has let go of the connection, so closing it is up to us.
+	defer context.AfterFunc(g.closing, func() { socket.Close() })()
+
+	requests, pipe := io.Pipe()
+	defer requests.Close()
+	go func() {
+		defer cancel()
+		defer pipe.Close()
+		for {
+			_, message, err := socket.NextReader()
+			if err == nil {
+				_, err = io.Copy(pipe, message)
+			}
+			if err != nil {
+				return
+			}
+		}
+	}()
+	messages := jsonStream{g.newRequestReader(requests, m), func(line []byte) error {
+		return socket.WriteMessage(websocket.TextMessage, line)
+	}}
+	if m.call == nil {
+		err = g.open(ctx, m, messages)
+	} else {
+		err = status.Error(codes.Unimplemented, "only streaming routes take a WebSocket")
+	}
+	if err != nil {
+		messages.fail(err)
+	}
+}
+
+// A requestReader takes requests from a run of JSON values.
+type requestReader struct {
+	source  io.LimitedReader
+	decoder *json.Decoder
+	// maxBytes bounds one request in its protobuf form.
+	maxBytes int
+	// single means that no input is an empty request, and not the end.
+	single bool
+}
+
+func (g gateway) newRequestReader(source io.Reader, m *method) *requestReader {
+	r := &requestReader{source: io.LimitedReader{R: source}, maxBytes: g.maxMessageBytes(), single: !m.IsStreamingClient()}
+	r.decoder = json.NewDecoder(&r.source)
+	return r
+}
+
+func (r *requestReader) RecvMsg(request any) error {
+	r.source.N = 2 * int64(r.maxBytes) // room for base64
+	var text json.RawMessage
+	err := r.decoder.Decode(&text)
+	if err == nil {
+		err = protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(text, request.(proto.Message))
+	}
+	switch {
+	case err != nil && r.source.N == 0:
+		return rpctypes.ErrGRPCRequestTooLarge
+	case err == nil, errors.Is(err, io.EOF) && r.single:
+		return nil
+	case errors.Is(err, io.EOF):
+		return io.EOF
+	}
+	return status.Error(codes.InvalidArgument, err.Error())
+}
+
+// A jsonStream wraps each response as {"result": ...}.
+type jsonStream struct {
+	*requestReader
+	writeLine func([]byte) error
+}
+
+func (s jsonStream) SendMsg(response any) error {
+	if encoded, ok := response.(*watchMessage); ok {
+		decoded := &pb.WatchResponse{}
+		if err := proto.Unmarshal(encoded.append(nil), decoded); err != nil {
+			return err
+		}
+		response = decoded
+	}
+	line, err := appendJSON([]byte(`{"result":`), response.(proto.Message))
+	if err != nil {
+		return err
+	}
+	return s.writeLine(append(line, '}'))
+}
+
+func (s jsonStream) fail(err error) {
+	line, _ := json.Marshal(map[string]jsonStatus{"error": statusOf(err)}) // plain data always encodes
+	_ = s.writeLine(line)                                                  // the client may be gone
+}
+
+// appendJSON takes out the spaces that protojson scatters on purpose, which
+// would trip scripts that search the text.
+func appendJSON(dst []byte, message proto.Message) ([]byte, error) {
+	text, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(message)
+	if err != nil {
+		return nil, err
+	}
+	out := bytes.NewBuffer(dst)
+	err = json.Compact(out, text)
+	return out.Bytes(), err
+}
+
+type jsonStatus struct {
+	Code    codes.Code `json:"code"`
+	Message string     `json:"message"`
+}
+
+func statusOf(err error) jsonStatus {
+	s, ok := status.FromError(err)
+	if !ok {
+		s = status.FromContextError(err)
+	}
+	return jsonStatus{s.Code(), s.Message()}
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	s := statusOf(err)
+	writeJSON(w, runtime.HTTPStatusFromCode(s.Code), s)
+}

@@ -1,0 +1,132 @@
+package etcdapi
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/quoratedb/quorate/internal/auth"
+)
+
+// awaitRead returns once the local state may answer a read.
+func (s *Server) awaitRead(ctx context.Context, serializable bool) error {
+	if serializable {
+		return nil
+	}
+	return s.replica.Barrier(ctx)
+}
+
+func (s *Server) rangeKeys(ctx context.Context, who auth.Identity, request *pb.RangeRequest) (*pb.RangeResponse, error) {
+	if err := checkRange(request); err != nil {
+		return nil, err
+	}
+	if err := s.awaitRead(ctx, request.Serializable); err != nil {
+		return nil, err
+	}
+	return s.state.Range(who, request)
+}
+
+func (s *Server) put(ctx context.Context, who auth.Identity, request *pb.PutRequest) (*pb.PutResponse, error) {
+	if err := checkPut(request); err != nil {
+		return nil, err
+	}
+	return propose[*pb.PutResponse](ctx, s, who, request)
+}
+
+func (s *Server) deleteRange(ctx context.Context, who auth.Identity, request *pb.DeleteRangeRequest) (*pb.DeleteRangeResponse, error) {
+	if err := checkKey(request.Key); err != nil {
+		return nil, err
+	}
+	return propose[*pb.DeleteRangeResponse](ctx, s, who, request)
+}
+
+func (s *Server) txn(ctx context.Context, who auth.Identity, request *pb.TxnRequest) (*pb.TxnResponse, error) {
+	if err := checkTxn(request, s.cfg.MaxTxnOps); err != nil {
+		return nil, err
+	}
+	if anyOp(request, func(op *pb.RequestOp) bool { return op.GetRequestRange() == nil }) {
+		return propose[*pb.TxnResponse](ctx, s, who, request)
+	}
+	// etcd also takes a transaction of compares alone as serializable, unasked.
+	serializable := len(request.Success)+len(request.Failure) > 0 &&
+		!anyOp(request, func(op *pb.RequestOp) bool { return !op.GetRequestRange().Serializable })
+	if err := s.awaitRead(ctx, serializable); err != nil {
+		return nil, err
+	}
+	return s.state.ReadTxn(who, request)
+}
+
+func anyOp(txn *pb.TxnRequest, test func(*pb.RequestOp) bool) bool {
+	return slices.ContainsFunc(txn.Success, test) || slices.ContainsFunc(txn.Failure, test)
+}
+
+func (s *Server) compact(ctx context.Context, who auth.Identity, request *pb.CompactionRequest) (*pb.CompactionResponse, error) {
+	response, err := propose[*pb.CompactionResponse](ctx, s, who, request)
+	if err == nil && request.Physical {
+		err = s.replica.Collect(ctx)
+	}
+	return response, err
+}
+
+// firstChunkKeys is small because nothing is known yet of the values' size.
+const firstChunkKeys = 16
+
+// rangeStream sends a range in chunks of about --max-request-bytes.
+//
+// It reads each chunk afresh at the first one's revision. Holding one view
+// instead would let a client that stops reading pin the store's old files.
+func (s *Server) rangeStream(ctx context.Context, who auth.Identity, messages stream) error {
+	request := &pb.RangeRequest{}
+	if err := messages.RecvMsg(request); err != nil {
+		return err
+	}
+	if err := checkRangeStream(request); err != nil {
+		return err
+	}
+	wanted := request.Limit
+	if wanted <= 0 {
+		wanted = math.MaxInt64
+	}
+	request.Limit = min(firstChunkKeys, wanted)
+	chunk, err := s.rangeKeys(ctx, who, request)
+	if err != nil {
+		return err
+	}
+	header, count := s.sign(chunk.Header), chunk.Count
+	if request.Revision <= 0 {
+		request.Revision = header.Revision
+	}
+	for wanted -= int64(len(chunk.Kvs)); chunk.More && wanted > 0; wanted -= int64(len(chunk.Kvs)) {
+		part := &pb.RangeResponse{Kvs: chunk.Kvs}
+		if err := messages.SendMsg(&pb.RangeStreamResponse{RangeResponse: part}); err != nil {
+			return err
+		}
+		fitting := request.Limit * int64(s.cfg.MaxRequestBytes) / int64(rangeResponseSize(part))
+		request.Limit = min(max(fitting, 1), 4*request.Limit, wanted)
+		request.Key = append(slices.Clip(chunk.Kvs[len(chunk.Kvs)-1].Key), 0)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if chunk, err = s.state.Range(who, request); err != nil {
+			return err
+		}
+	}
+	chunk.Header, chunk.Count = header, count
+	return messages.SendMsg(&pb.RangeStreamResponse{RangeResponse: chunk})
+}
+
+func checkRangeStream(r *pb.RangeRequest) error {
+	switch err := checkRange(r); {
+	case err != nil:
+		return err
+	case r.SortTarget != pb.RangeRequest_KEY || r.SortOrder == pb.RangeRequest_DESCEND:
+		return status.Error(codes.Unimplemented, "RangeStream does not support custom sort orders")
+	case r.MinModRevision != 0 || r.MaxModRevision != 0 || r.MinCreateRevision != 0 || r.MaxCreateRevision != 0:
+		return status.Error(codes.Unimplemented, "RangeStream does not support revision filters")
+	}
+	return nil
+}

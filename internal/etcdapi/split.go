@@ -1,0 +1,237 @@
+package etcdapi
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/net/http2"
+	"golang.org/x/net/http2/hpack"
+	"google.golang.org/grpc/credentials"
+
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/config"
+)
+
+const (
+	// greetingTimeout bounds the TLS handshake and the wait for a first byte.
+	greetingTimeout = 20 * time.Second
+	// maxSniffedBytes bounds what a client may send before we know its kind.
+	maxSniffedBytes  = 1 << 20
+	acceptRetryDelay = 50 * time.Millisecond
+)
+
+// services says what a port offers. Probes are health, metrics and version.
+type services struct{ grpc, json, probes bool }
+
+type port struct {
+	config.Listener
+	services
+}
+
+// A conn is an accepted connection, past its TLS handshake, which gives back
+// the bytes that were read to tell its kind.
+type conn struct {
+	net.Conn
+	port   *port
+	user   connectionUser
+	unread []byte
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	if len(c.unread) == 0 {
+		return c.Conn.Read(p)
+	}
+	n := copy(p, c.unread)
+	c.unread = c.unread[n:]
+	return n, nil
+}
+
+func (s *Server) accept(p *port) {
+	if p.grpc || p.json { // a metrics port answers from the start
+		s.awaitReady()
+	}
+	if p.TLS != nil {
+		p.TLS = p.TLS.Clone()
+		p.TLS.NextProtos = []string{http2.NextProtoTLS, "http/1.1"}
+	}
+	for {
+		raw, err := p.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			s.rejections.Do(func() { s.log.Warn("cannot accept a connection", "url", p.Endpoint.String(), "error", err) })
+			time.Sleep(acceptRetryDelay)
+			continue
+		}
+		s.workers.Go(func() { s.split(&conn{Conn: raw, port: p}) })
+	}
+}
+
+// split hands a connection to gRPC's own HTTP/2 server or to net/http. Serving
+// gRPC through net/http would be simpler, but is slow and starves watches.
+func (s *Server) split(c *conn) {
+	raw := c.Conn
+	keep := context.AfterFunc(s.closing, func() { raw.Close() })
+	isGRPC, err := s.greet(c)
+	if !keep() || err != nil {
+		if s.closing.Err() == nil && !errors.Is(err, io.EOF) {
+			s.rejections.Do(func() { s.log.Warn("rejected a client connection", "client", raw.RemoteAddr().String(), "error", err) })
+		}
+		raw.Close()
+		return
+	}
+	if isGRPC {
+		s.grpcQueue.offer(c)
+	} else {
+		s.httpQueue.offer(c)
+	}
+}
+
+func (s *Server) greet(c *conn) (isGRPC bool, err error) {
+	if err := c.SetDeadline(time.Now().Add(greetingTimeout)); err != nil {
+		return false, err
+	}
+	if c.port.TLS != nil {
+		secure := tls.Server(c.Conn, c.port.TLS)
+		if err := secure.Handshake(); err != nil {
+			return false, err
+		}
+		if certificates := secure.ConnectionState().PeerCertificates; s.cfg.ClientTLS.ClientCertAuth && len(certificates) > 0 {
+			c.user = connectionUser(certificates[0].Subject.CommonName)
+		}
+		c.Conn = secure
+	}
+	var seen bytes.Buffer
+	defer func() { c.unread = seen.Bytes() }()
+	isHTTP2, err := readPreface(io.TeeReader(c.Conn, &seen))
+	if err != nil {
+		return false, err
+	}
+	// A gRPC client may connect long before its first call.
+	if err := c.SetDeadline(time.Time{}); err != nil || !isHTTP2 || !c.port.grpc {
+		return false, err
+	}
+	return sniffHTTP2(c.Conn, &seen)
+}
+
+// readPreface reads no further than the input agrees with HTTP/2's preface.
+func readPreface(r io.Reader) (bool, error) {
+	buffer := make([]byte, len(http2.ClientPreface))
+	for filled := 0; filled < len(buffer); {
+		n, err := r.Read(buffer[filled:])
+		if filled += n; err != nil || !strings.HasPrefix(http2.ClientPreface, string(buffer[:filled])) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// sniffHTTP2 reads up to the first request, whose content type tells whether
+// it is gRPC, and adds what the real server must see to seen.
+//
+// A gRPC client sends no request before it has the server's settings, so we
+// send empty ones. Their acknowledgement, and the pings that we answer
+// meanwhile, are kept from the real server, which knows nothing of them.
+func sniffHTTP2(c net.Conn, seen *bytes.Buffer) (isGRPC bool, err error) {
+	framer := http2.NewFramer(c, io.TeeReader(c, seen))
+	framer.SetMaxReadFrameSize(16 << 10)
+	framer.MaxHeaderListSize = maxSniffedBytes
+	framer.ReadMetaHeaders = hpack.NewDecoder(4096, nil)
+	err = framer.WriteSettings()
+	for acknowledged, requested := false, false; err == nil && (!acknowledged || !requested); {
+		before := seen.Len()
+		if before > maxSniffedBytes {
+			return false, errors.New("the client sent too much before its first request")
+		}
+		var frame http2.Frame
+		frame, err = framer.ReadFrame()
+		switch f := frame.(type) {
+		case *http2.SettingsFrame:
+			if f.IsAck() {
+				acknowledged = true
+				seen.Truncate(before)
+			}
+		case *http2.PingFrame:
+			seen.Truncate(before)
+			err = framer.WritePing(true, f.Data)
+		case *http2.MetaHeadersFrame:
+			for _, field := range f.Fields {
+				isGRPC = isGRPC || !requested && field.Name == "content-type" && strings.HasPrefix(field.Value, "application/grpc")
+			}
+			requested = true
+		}
+	}
+	return isGRPC, err
+}
+
+// A connQueue is a net.Listener that yields what is offered to it.
+type connQueue struct {
+	conns  chan net.Conn
+	closed chan struct{}
+	once   sync.Once
+}
+
+func newConnQueue() *connQueue {
+	return &connQueue{conns: make(chan net.Conn), closed: make(chan struct{})}
+}
+
+func (q *connQueue) offer(c net.Conn) {
+	select {
+	case q.conns <- c:
+	case <-q.closed:
+		c.Close()
+	}
+}
+
+func (q *connQueue) Accept() (net.Conn, error) {
+	select {
+	case c := <-q.conns:
+		return c, nil
+	case <-q.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (q *connQueue) Close() error {
+	q.once.Do(func() { close(q.closed) })
+	return nil
+}
+
+func (q *connQueue) Addr() net.Addr { return &net.TCPAddr{} }
+
+// connectionUser is who a connection stands for when a call has no token.
+type connectionUser string
+
+func (connectionUser) AuthType() string { return "connection" }
+
+// splitCredentials tells gRPC what the splitter has found out.
+type splitCredentials struct{}
+
+func (splitCredentials) ServerHandshake(c net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	switch c := c.(type) {
+	case *conn:
+		return c, c.user, nil
+	case inProcessConn:
+		return c, connectionUser(auth.Root), nil
+	}
+	return nil, nil, errors.ErrUnsupported
+}
+
+func (splitCredentials) ClientHandshake(context.Context, string, net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	return nil, nil, errors.ErrUnsupported
+}
+
+func (splitCredentials) Info() credentials.ProtocolInfo            { return credentials.ProtocolInfo{} }
+func (c splitCredentials) Clone() credentials.TransportCredentials { return c }
+func (splitCredentials) OverrideServerName(string) error           { return nil }
+
+// inProcessConn is the server's end of a connection from Client.
+type inProcessConn struct{ net.Conn }

@@ -1,0 +1,103 @@
+package etcdapi
+
+import (
+	"context"
+	"strings"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/quoratedb/quorate/internal/auth"
+)
+
+func (s *Server) authenticate(ctx context.Context, _ auth.Identity, request *pb.AuthenticateRequest) (*pb.AuthenticateResponse, error) {
+	if err := s.replica.Barrier(ctx); err != nil {
+		return nil, err
+	}
+	// The token comes from the very state that the password was checked in, so
+	// a change of password meanwhile revokes it.
+	for {
+		users := s.state.Auth()
+		if err := users.CheckPassword(request.Name, request.Password); err != nil {
+			return nil, err
+		}
+		preparation := s.tokens.Prepare(users)
+		if preparation == nil {
+			token, err := s.tokens.Issue(users, request.Name)
+			return &pb.AuthenticateResponse{Header: s.header(), Token: token}, err
+		}
+		if _, err := s.logged(ctx, auth.Identity{}, preparation); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *Server) userAdd(ctx context.Context, who auth.Identity, request *pb.AuthUserAddRequest) (_ *pb.AuthUserAddResponse, err error) {
+	sealed := &pb.AuthUserAddRequest{Name: request.Name, Options: request.Options}
+	if !request.GetOptions().GetNoPassword() {
+		if sealed.HashedPassword, err = s.seal(request.Password, request.HashedPassword); err != nil {
+			return nil, err
+		}
+	}
+	return propose[*pb.AuthUserAddResponse](ctx, s, who, sealed)
+}
+
+func (s *Server) userChangePassword(ctx context.Context, who auth.Identity, request *pb.AuthUserChangePasswordRequest) (_ *pb.AuthUserChangePasswordResponse, err error) {
+	sealed := &pb.AuthUserChangePasswordRequest{Name: request.Name}
+	if sealed.HashedPassword, err = s.seal(request.Password, request.HashedPassword); err != nil {
+		return nil, err
+	}
+	return propose[*pb.AuthUserChangePasswordResponse](ctx, s, who, sealed)
+}
+
+// seal keeps a password out of the log. A client may have hashed it already.
+func (s *Server) seal(password, hashed string) (string, error) {
+	if password != "" || hashed == "" {
+		return auth.Seal(password, s.cfg.BcryptCost)
+	}
+	if strings.Contains(hashed, " ") {
+		return "", status.Error(codes.InvalidArgument, "quorate: hashedPassword is not base64")
+	}
+	return hashed, nil
+}
+
+func (s *Server) authStatus(ctx context.Context, _ auth.Identity, _ *pb.AuthStatusRequest) (*pb.AuthStatusResponse, error) {
+	if err := s.replica.Barrier(ctx); err != nil {
+		return nil, err
+	}
+	users := s.state.Auth()
+	return &pb.AuthStatusResponse{Header: s.header(), Enabled: users.Enabled(), AuthRevision: users.Revision()}, nil
+}
+
+func (s *Server) userGet(ctx context.Context, who auth.Identity, request *pb.AuthUserGetRequest) (*pb.AuthUserGetResponse, error) {
+	if err := s.replica.Barrier(ctx); err != nil {
+		return nil, err
+	}
+	roles, err := s.state.Auth().RolesOf(who, request.Name)
+	return &pb.AuthUserGetResponse{Header: s.header(), Roles: roles}, err
+}
+
+func (s *Server) userList(ctx context.Context, who auth.Identity, _ *pb.AuthUserListRequest) (*pb.AuthUserListResponse, error) {
+	if err := s.replica.Barrier(ctx); err != nil {
+		return nil, err
+	}
+	users, err := s.state.Auth().Users(who)
+	return &pb.AuthUserListResponse{Header: s.header(), Users: users}, err
+}
+
+func (s *Server) roleGet(ctx context.Context, who auth.Identity, request *pb.AuthRoleGetRequest) (*pb.AuthRoleGetResponse, error) {
+	if err := s.replica.Barrier(ctx); err != nil {
+		return nil, err
+	}
+	permissions, err := s.state.Auth().PermissionsOf(who, request.Role)
+	return &pb.AuthRoleGetResponse{Header: s.header(), Perm: permissions}, err
+}
+
+func (s *Server) roleList(ctx context.Context, who auth.Identity, _ *pb.AuthRoleListRequest) (*pb.AuthRoleListResponse, error) {
+	if err := s.replica.Barrier(ctx); err != nil {
+		return nil, err
+	}
+	roles, err := s.state.Auth().Roles(who)
+	return &pb.AuthRoleListResponse{Header: s.header(), Roles: roles}, err
+}
