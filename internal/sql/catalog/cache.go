@@ -1,0 +1,155 @@
+package catalog
+
+import (
+	"context"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// Cache is what the sessions of one member share.
+type Cache struct {
+	manager *txn.Manager
+	system  system
+	tokens  atomic.Uint64 // numbers uncommitted states of catalogs
+
+	mu     sync.Mutex
+	newest map[ID]*generation // by database
+
+	rowIDs struct {
+		sync.Mutex
+		next, end int64
+	}
+}
+
+// system holds the objects that are part of the program.
+type system struct {
+	objects map[ID]Descriptor
+	names   map[rowName]Entry
+}
+
+func (s system) add(d Descriptor) {
+	o := d.Common()
+	s.objects[o.ID], s.names[nameRow(o.Schema, d.space(), o.Name)] = d, Entry{o.ID, o.ID}
+}
+
+// NewCache returns a cache in which the given virtual relations, and their
+// schemas, exist in every database.
+func NewCache(m *txn.Manager, virtual ...*Table) *Cache {
+	c := &Cache{manager: m, newest: make(map[ID]*generation), system: system{make(map[ID]Descriptor), make(map[rowName]Entry)}}
+	c.system.add(&Schema{Object: Object{ID: SystemSchema, Name: syntax.SystemSchema, Owner: Superuser}})
+	for _, t := range virtual {
+		c.system.add(&Schema{Object: Object{ID: t.Schema, Name: t.SchemaName, Owner: Superuser}})
+		c.system.add(t)
+	}
+	return c
+}
+
+// Database returns the database of the given name.
+func (c *Cache) Database(r *txn.Reader, name string) (*Database, error) {
+	shared := store{r, sharedDatabase}
+	entry, err := shared.entry(nameRow(0, Databases, name))
+	if err != nil {
+		return nil, err
+	}
+	if entry.ID == 0 {
+		return nil, sqlerr.New(sqlerr.InvalidCatalogName, `database "%s" does not exist`, name)
+	}
+	d, err := shared.descriptor(entry.ID)
+	database, _ := d.(*Database)
+	return database, err
+}
+
+// Version identifies a state of one database's catalog.
+type Version struct {
+	database ID
+	revision mvcc.Revision // of the version row; or else, with token, of the reader
+	token    uint64        // set when the reader's own transaction has changed the catalog
+}
+
+// A generation remembers what has been looked up in one version of a catalog.
+type generation struct {
+	version Version
+	mu      sync.RWMutex
+	known   map[question]any
+}
+
+// A question is something to look up. Kinds of question that are about the
+// same row differ in their topic.
+type question struct {
+	topic string
+	id    ID
+	row   rowName
+}
+
+// maxAnswers bounds a generation, which also remembers names that were not found.
+const maxAnswers = 1 << 17
+
+// generation returns the generation for a version, shared if it is the newest.
+func (c *Cache) generation(v Version) *generation {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	newest := c.newest[v.database]
+	if newest != nil && newest.version == v {
+		return newest
+	}
+	g := &generation{version: v, known: make(map[question]any)}
+	if v.token == 0 && (newest == nil || newest.version.revision < v.revision) {
+		c.newest[v.database] = g
+	}
+	return g
+}
+
+// recall answers a question from the generation, or else by load.
+func recall[T any](g *generation, q question, load func() (T, error)) (T, error) {
+	g.mu.RLock()
+	known, ok := g.known[q]
+	g.mu.RUnlock()
+	if !ok {
+		loaded, err := load()
+		if err != nil {
+			return loaded, err
+		}
+		g.mu.Lock()
+		if len(g.known) >= maxAnswers {
+			clear(g.known)
+		}
+		if known, ok = g.known[q]; !ok {
+			known, g.known[q] = loaded, loaded
+		}
+		g.mu.Unlock()
+	}
+	answer, _ := known.(T) // a nil interface stays nil
+	return answer, nil
+}
+
+// The top bit of an ID is left free, for package table to mark spans with.
+var (
+	objectIDs = txn.Sequence{Key: rowName("i").key(sharedDatabase), Start: int64(FirstUserID), Increment: 1, Min: 1, Max: math.MaxInt32}
+	rowIDs    = txn.Sequence{Key: rowName("r").key(sharedDatabase), Start: 1, Increment: 1, Min: 1, Max: math.MaxInt64}
+)
+
+// rowIDBlock is how many hidden row ids a member reserves at once.
+const rowIDBlock = 1 << 14
+
+// NewRowID returns a key for a row of a table without a primary key. Those
+// that one member hands out rise, so its rows read back in the order written.
+func (c *Catalog) NewRowID(ctx context.Context) (int64, error) {
+	ids := &c.cache.rowIDs
+	ids.Lock()
+	defer ids.Unlock()
+	if ids.next == ids.end {
+		first, err := c.cache.manager.Next(ctx, rowIDs, rowIDBlock)
+		if err != nil {
+			return 0, err
+		}
+		ids.next, ids.end = first, first+rowIDBlock
+	}
+	ids.next++
+	return ids.next - 1, nil
+}

@@ -1,0 +1,236 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// Catalog is one session's view of its database's catalog.
+type Catalog struct {
+	Database   *Database
+	User       string
+	SearchPath []string
+	// TempSchema is the ID of the session's temporary schema, or zero if it
+	// has never made one. A rollback may have taken the schema away again.
+	TempSchema ID
+
+	cache      *Cache
+	versionKey []byte
+	store      store
+	generation *generation
+}
+
+// Open returns a view of a database, which Use must point at a reader.
+func (c *Cache) Open(db *Database) *Catalog {
+	return &Catalog{
+		Database: db, User: Superuser, SearchPath: []string{"$user", "public"},
+		cache: c, versionKey: versionRow.key(db.ID),
+	}
+}
+
+// Fork returns a view with the same settings, which can use another reader.
+func (c *Catalog) Fork() *Catalog { return new(*c) }
+
+// Use makes c show the catalog as r sees it.
+func (c *Catalog) Use(r *txn.Reader) error {
+	// Table locks, not read sets, keep writers in step with DDL.
+	r = r.Untracked()
+	row, _, err := r.Get(c.versionKey)
+	if err != nil {
+		return err
+	}
+	v := Version{database: c.Database.ID, revision: row.Revision}
+	if row.Revision == txn.Uncommitted {
+		v.revision, v.token = r.Revision(), binary.BigEndian.Uint64(row.Value)
+	}
+	if c.store = (store{r, c.Database.ID}); c.generation == nil || c.generation.version != v {
+		c.generation = c.cache.generation(v)
+	}
+	return nil
+}
+
+// Version identifies what c shows. While it stays the same, so does the result
+// of any lookup by ID.
+func (c *Catalog) Version() Version { return c.generation.version }
+
+// Object returns the descriptor with the given ID, or nil.
+func (c *Catalog) Object(id ID) (Descriptor, error) {
+	if d, ok := c.cache.system.objects[id]; ok {
+		return d, nil
+	}
+	return recall(c.generation, question{id: id}, func() (Descriptor, error) { return c.load(id) })
+}
+
+func (c *Catalog) load(id ID) (Descriptor, error) {
+	d, err := c.store.descriptor(id)
+	if err != nil || d == nil {
+		return nil, err
+	}
+	return d, c.Complete(d)
+}
+
+// Get returns the descriptor with the given ID, or nil if there is none of that type.
+func Get[T Descriptor](c *Catalog, id ID) (T, error) {
+	d, err := c.Object(id)
+	typed, _ := d.(T)
+	return typed, err
+}
+
+// TableByID returns the relation with the given ID, or nil.
+func (c *Catalog) TableByID(id ID) (*Table, error) { return Get[*Table](c, id) }
+
+// Holder returns the descriptor that is or holds the object with the given ID,
+// or nil. Tables hold their indexes, constraints, triggers and row types.
+func (c *Catalog) Holder(id ID) (Descriptor, error) {
+	if d, err := c.Object(id); d != nil || err != nil {
+		return d, err
+	}
+	part, err := c.entry(partRow(id))
+	if err != nil || part.ID == 0 {
+		return nil, err
+	}
+	return c.Object(part.Holder)
+}
+
+func (c *Catalog) entry(name rowName) (Entry, error) {
+	if e, ok := c.cache.system.names[name]; ok {
+		return e, nil
+	}
+	return recall(c.generation, question{row: name}, func() (Entry, error) { return c.store.entry(name) })
+}
+
+// holders returns the descriptors that the rows with a prefix point at.
+func (c *Catalog) holders(prefix rowName) ([]Descriptor, error) {
+	return recall(c.generation, question{topic: "holders", row: prefix}, func() ([]Descriptor, error) {
+		entries, err := c.store.entries(prefix)
+		if err != nil {
+			return nil, err
+		}
+		var all []Descriptor
+		for _, e := range entries {
+			if e.ID != e.Holder {
+				continue
+			}
+			d, err := c.Object(e.ID)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, d)
+		}
+		slices.SortFunc(all, byID)
+		return all, nil
+	})
+}
+
+func byID(a, b Descriptor) int { return cmp.Compare(a.Common().ID, b.Common().ID) }
+
+// Members returns the descriptors in a schema, oldest first.
+func (c *Catalog) Members(schema ID) ([]Descriptor, error) { return c.holders(namesIn(schema)) }
+
+// Dependents returns the descriptors that refer to the given one or to a part
+// of it, oldest first.
+func (c *Catalog) Dependents(id ID) ([]Descriptor, error) { return c.holders(usersOf(id)) }
+
+// All returns the database's descriptors of one type, built-in ones included,
+// oldest first.
+func All[T Descriptor](c *Catalog) ([]T, error) {
+	var none T
+	return recall(c.generation, question{topic: "all", id: ID(none.space())}, func() ([]T, error) {
+		stored, err := c.holders("n")
+		var all []T
+		for _, d := range slices.AppendSeq(slices.Clip(stored), maps.Values(c.cache.system.objects)) {
+			if typed, ok := d.(T); ok {
+				all = append(all, typed)
+			}
+		}
+		slices.SortFunc(all, func(a, b T) int { return byID(a, b) })
+		return all, err
+	})
+}
+
+// Databases returns all databases.
+func (c *Catalog) Databases() ([]*Database, error) {
+	values, err := store{c.store.reader, sharedDatabase}.scan("o")
+	if err != nil {
+		return nil, err
+	}
+	all := make([]*Database, len(values))
+	for i, value := range values {
+		d, err := decodeDescriptor(value)
+		if err != nil {
+			return nil, err
+		}
+		all[i] = d.(*Database)
+	}
+	return all, nil
+}
+
+// Complete fills in the fields of a descriptor that are not stored.
+func (c *Catalog) Complete(d Descriptor) (err error) {
+	for _, e := range Exprs(d) {
+		if e.Tree, err = parseStored(e.Text, syntax.ParseExpr); err != nil {
+			return err
+		}
+	}
+	t, ok := d.(*Table)
+	if !ok {
+		return nil
+	}
+	t.Database = c.Database.ID
+	if t.SchemaName, err = c.SchemaName(t.Schema); err != nil {
+		return err
+	}
+	if t.Query != nil {
+		if t.Query.Tree, err = parseStored(t.Query.Text, syntax.ParseQuery); err != nil {
+			return err
+		}
+	}
+	for _, column := range t.Columns {
+		if column.Type, err = c.StoredType(column.TypeID, column.Typmod); err != nil {
+			return err
+		}
+	}
+	for _, x := range t.Indexes {
+		for i := range x.Keys {
+			if k := &x.Keys[i]; k.Expr == nil {
+				k.Type = t.Columns[k.Column].Type
+			} else if k.Type, err = c.StoredType(k.TypeID, types.NoMod); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func parseStored[T any](text string, parse func(string) (T, error)) (T, error) {
+	tree, err := parse(text)
+	if err != nil {
+		err = sqlerr.New(sqlerr.DataCorrupted, "the catalog holds SQL that does not parse: %v", err)
+	}
+	return tree, err
+}
+
+// ErrStale says that a table's definition changed after a statement was bound
+// to it. The statement must start again.
+var ErrStale = errors.New("the table's definition has changed")
+
+// LockName returns the name of the lock on the whole relation.
+func (t *Table) LockName() []byte { return objectRow(t.ID).key(t.Database) }
+
+// CheckCurrent returns ErrStale unless latest shows the same definition of t,
+// or one that its own transaction wrote. lockName is t.LockName().
+func (t *Table) CheckCurrent(latest *txn.Reader, lockName []byte) error {
+	row, found, err := latest.Untracked().Get(lockName)
+	if err == nil && (!found || row.Revision != t.revision && row.Revision != txn.Uncommitted) {
+		return ErrStale
+	}
+	return err
+}

@@ -1,0 +1,367 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// ID names an object, and is its OID. It also names a span of stored rows.
+// No ID is used twice in a cluster.
+type ID uint32
+
+// Object is what all descriptors have in common.
+type Object struct {
+	ID      ID
+	Name    string
+	Schema  ID      `json:",omitempty"`
+	Owner   string  `json:",omitempty"`
+	Comment string  `json:",omitempty"`
+	Grants  []Grant `json:",omitzero"` // nil for the defaults of its kind
+	// Uses lists the objects that this one cannot exist without.
+	Uses []Use `json:",omitempty"`
+}
+
+// Use is a dependency on another object.
+type Use struct {
+	ID      ID
+	Columns []int `json:",omitempty"` // the slots in use, when that is a relation
+}
+
+// Grant is one privilege that a role holds. The role "" is PUBLIC.
+type Grant struct {
+	Role, Privilege string
+	Grantable       bool `json:",omitempty"`
+}
+
+// Database describes a database.
+type Database struct {
+	Object
+	Template bool `json:",omitempty"`
+}
+
+// Schema describes a schema.
+type Schema struct {
+	Object
+	Temporary bool `json:",omitempty"`
+}
+
+// Kind is the kind of a relation, as pg_class.relkind spells it.
+type Kind byte
+
+// The kinds of relation.
+const (
+	Ordinary         Kind = 'r'
+	View             Kind = 'v'
+	MaterializedView Kind = 'm'
+	SequenceKind     Kind = 'S'
+	Composite        Kind = 'c'
+	Virtual          Kind = 'x' // a system relation, whose rows are computed
+)
+
+// Table describes a relation other than an index.
+type Table struct {
+	Object
+	Kind Kind
+	// Columns holds a column for each slot of a row. A dropped column keeps
+	// its slot, so that stored rows stay readable.
+	Columns     []*Column
+	Indexes     []*Index      `json:",omitempty"`
+	Checks      []*Check      `json:",omitempty"`
+	ForeignKeys []*ForeignKey `json:",omitempty"`
+	// ReferencedBy lists the tables with a foreign key to this one.
+	ReferencedBy []ID       `json:",omitempty"`
+	Triggers     []*Trigger `json:",omitempty"`
+	// Storage is the span that holds the rows. TRUNCATE and rewrites replace it.
+	Storage     ID              `json:",omitempty"`
+	RowType     ID              `json:",omitempty"` // its array type is RowType+1
+	Query       *Query          `json:",omitempty"` // of a view or materialized view
+	Unpopulated bool            `json:",omitempty"` // a materialized view WITH NO DATA
+	Sequence    *Sequence       `json:",omitempty"`
+	Temporary   bool            `json:",omitempty"`
+	Unlogged    bool            `json:",omitempty"` // only recorded: all tables are logged
+	OnCommit    syntax.OnCommit `json:",omitempty"`
+	Options     []string        `json:",omitempty"` // storage parameters, as name=value
+
+	Database   ID            `json:"-"`
+	SchemaName string        `json:"-"`
+	revision   mvcc.Revision // of the descriptor's row
+}
+
+// Identity says whether a column is an identity column, as
+// pg_attribute.attidentity spells it.
+type Identity byte
+
+// The kinds of identity column.
+const (
+	NoIdentity        Identity = 0
+	IdentityAlways    Identity = 'a'
+	IdentityByDefault Identity = 'd'
+)
+
+// Column describes a column.
+type Column struct {
+	Name    string
+	Type    *types.Type `json:"-"`
+	TypeID  ID
+	Typmod  int32 // stored with TypeID; Type carries both
+	NotNull bool  `json:",omitempty"`
+	// NotNullID and NotNullName identify the constraint behind NotNull.
+	NotNullID   ID     `json:",omitempty"`
+	NotNullName string `json:",omitempty"`
+	// Default is also set for serial and identity columns, to a call of nextval.
+	Default   *Expr    `json:",omitempty"`
+	Generated *Expr    `json:",omitempty"` // computed on each write, and stored
+	Virtual   bool     `json:",omitempty"` // Generated was declared without STORED
+	Identity  Identity `json:",omitempty"`
+	// Missing is the encoded value of rows that are older than the column; nil
+	// stands for NULL.
+	Missing   []byte `json:",omitempty"`
+	Dropped   bool   `json:",omitempty"`
+	Collation string `json:",omitempty"`
+	Comment   string `json:",omitempty"`
+}
+
+// Expr is a stored expression. Its names carry their schema, so that it means
+// the same under any search path.
+type Expr struct {
+	Text    string
+	Tree    syntax.Expr `json:"-"`
+	Columns []int       `json:",omitempty"` // the slots that it reads
+	Uses    []ID        `json:",omitempty"` // sequences, types and functions
+}
+
+// Query is a view's stored query, whose outputs are the view's columns in order.
+type Query struct {
+	Text string
+	Tree *syntax.Query `json:"-"`
+}
+
+// Deferral says when a constraint is checked.
+type Deferral struct {
+	Deferrable        bool `json:",omitempty"`
+	InitiallyDeferred bool `json:",omitempty"`
+}
+
+// Index describes an index, and the constraint that it enforces, if any.
+type Index struct {
+	ID      ID
+	Name    string
+	Keys    []IndexKey
+	Include []int `json:",omitempty"`
+	Where   *Expr `json:",omitempty"`
+	// Covered lists the slots whose values each entry holds.
+	Covered []int `json:",omitempty"`
+	// Storage is the span that holds the entries. It is zero for an index that
+	// is only recorded, of a method that Quorate cannot search.
+	Storage ID     `json:",omitempty"`
+	Method  string // "btree", "hash", "gin", ...
+	// Clustered marks the primary key by which the table's own rows are stored.
+	Clustered        bool `json:",omitempty"`
+	Primary          bool `json:",omitempty"`
+	Unique           bool `json:",omitempty"`
+	NullsNotDistinct bool `json:",omitempty"`
+	// Constraint is the ID of the PRIMARY KEY or UNIQUE constraint of the same
+	// name, or zero for a plain index.
+	Constraint ID `json:",omitempty"`
+	Deferral
+	// Building marks an index that writers keep up, and that readers must not use yet.
+	Building          bool     `json:",omitempty"`
+	Options           []string `json:",omitempty"`
+	Comment           string   `json:",omitempty"`
+	ConstraintComment string   `json:",omitempty"`
+}
+
+// IndexKey is one key of an index: a column, or else an expression.
+type IndexKey struct {
+	Column        int         // a slot, or -1 for an expression
+	Expr          *Expr       `json:",omitempty"`
+	Type          *types.Type `json:"-"`
+	TypeID        ID          `json:",omitempty"` // of an expression
+	Descending    bool        `json:",omitempty"`
+	NullsFirst    bool        `json:",omitempty"`
+	OperatorClass string      `json:",omitempty"`
+}
+
+// Check is a CHECK constraint of a table or a domain.
+type Check struct {
+	ID       ID
+	Name     string
+	Expr     *Expr
+	NotValid bool   `json:",omitempty"`
+	Comment  string `json:",omitempty"`
+}
+
+// ForeignKey is a foreign key, kept with the table that refers.
+type ForeignKey struct {
+	ID            ID
+	Name          string
+	Columns       []int
+	Parent        ID
+	ParentColumns []int
+	ParentIndex   ID
+	MatchFull     bool `json:",omitempty"`
+	OnDelete      syntax.Action
+	OnUpdate      syntax.Action
+	SetColumns    []int `json:",omitempty"` // those that ON DELETE SET ... sets, if not all
+	Deferral
+	NotValid bool   `json:",omitempty"`
+	Comment  string `json:",omitempty"`
+}
+
+// Trigger describes a trigger.
+type Trigger struct {
+	ID       ID
+	Name     string
+	Timing   syntax.TriggerTiming
+	Events   syntax.TriggerEvents
+	Columns  []int `json:",omitempty"` // UPDATE OF
+	EachRow  bool  `json:",omitempty"`
+	When     *Expr `json:",omitempty"`
+	Function ID
+	Args     []string `json:",omitempty"`
+	Disabled bool     `json:",omitempty"`
+	Comment  string   `json:",omitempty"`
+}
+
+// Sequence describes a sequence.
+type Sequence struct {
+	// Counter is what nextval advances. A restart gives it a new key, which is
+	// how a rollback undoes one.
+	Counter txn.Sequence
+	Start   int64 // START WITH, to which RESTART returns
+	Cache   int64
+	TypeID  ID
+	// OwnerTable and OwnerColumn name the column that it is dropped with.
+	OwnerTable  ID  `json:",omitempty"`
+	OwnerColumn int `json:",omitempty"`
+}
+
+// Type describes an enum or a domain. A composite type is a [Table]. The ID of
+// its array type is one more than its own.
+type Type struct {
+	Object
+	Labels []Label `json:",omitempty"` // of an enum, in order
+
+	Base    ID       `json:",omitempty"` // of a domain; zero for an enum
+	Typmod  int32    `json:",omitempty"`
+	NotNull bool     `json:",omitempty"`
+	Default *Expr    `json:",omitempty"`
+	Checks  []*Check `json:",omitempty"` // over a column named "value"
+}
+
+// Label is one value of an enum.
+type Label struct {
+	ID    ID
+	Name  string
+	Order float64 // never changes, so that stored values keep their order
+}
+
+// Function describes a function or a procedure.
+type Function struct {
+	Object
+	Procedure       bool `json:",omitempty"`
+	Params          []Param
+	Returns         ID
+	ReturnsSet      bool `json:",omitempty"`
+	Language, Body  string
+	Volatility      string            // "immutable", "stable" or "volatile"
+	Strict          bool              `json:",omitempty"`
+	SecurityDefiner bool              `json:",omitempty"`
+	Settings        map[string]string `json:",omitempty"`
+}
+
+// Extension records that an extension was created. What it offers is built in.
+type Extension struct {
+	Object
+	Home ID // the schema that was named for it
+}
+
+// Param is a parameter of a function.
+type Param struct {
+	Name    string `json:",omitempty"`
+	Mode    syntax.ParamMode
+	TypeID  ID
+	Default *Expr `json:",omitempty"`
+}
+
+// Slot returns the slot of the named column, or -1.
+func (t *Table) Slot(name string) int {
+	return slices.IndexFunc(t.Columns, func(c *Column) bool { return c.Name == name && !c.Dropped })
+}
+
+// LiveSlots returns the slots of the columns that have not been dropped.
+func (t *Table) LiveSlots() []int {
+	slots := make([]int, 0, len(t.Columns))
+	for slot, c := range t.Columns {
+		if !c.Dropped {
+			slots = append(slots, slot)
+		}
+	}
+	return slots
+}
+
+// PrimaryKey returns the index of the primary key, or nil.
+func (t *Table) PrimaryKey() *Index {
+	return t.FindIndex(func(x *Index) bool { return x.Primary })
+}
+
+// ClusteredIndex returns the index by which the rows are stored, or nil if
+// they are stored by a hidden row id.
+func (t *Table) ClusteredIndex() *Index {
+	return t.FindIndex(func(x *Index) bool { return x.Clustered })
+}
+
+// FindIndex returns the first index that matches, or nil.
+func (t *Table) FindIndex(match func(*Index) bool) *Index {
+	if i := slices.IndexFunc(t.Indexes, match); i >= 0 {
+		return t.Indexes[i]
+	}
+	return nil
+}
+
+// Readable reports whether queries may search the index.
+func (x *Index) Readable() bool { return x.Storage != 0 && !x.Building }
+
+// Covers reports whether the index alone yields the given slots.
+func (x *Index) Covers(slots []int) bool {
+	return x.Clustered || !slices.ContainsFunc(slots, func(s int) bool { return !slices.Contains(x.Covered, s) })
+}
+
+// KeySlots returns the slot of each key, which is -1 for an expression.
+func (x *Index) KeySlots() []int {
+	slots := make([]int, len(x.Keys))
+	for i, k := range x.Keys {
+		slots[i] = k.Column
+	}
+	return slots
+}
+
+// Order returns the order in which the key sorts.
+func (k *IndexKey) Order() types.Order {
+	return types.Order{Desc: k.Descending, NullsFirst: k.NullsFirst}
+}
+
+// SetType sets the column's type.
+func (c *Column) SetType(t *types.Type) { c.Type, c.TypeID, c.Typmod = t, ID(t.OID), t.Mod }
+
+// Stored reports whether the relation keeps rows of its own.
+func (t *Table) Stored() bool { return t.Storage != 0 }
+
+// Noun returns what messages call a relation of the kind.
+func (k Kind) Noun() string {
+	switch k {
+	case View:
+		return "view"
+	case MaterializedView:
+		return "materialized view"
+	case SequenceKind:
+		return "sequence"
+	case Composite:
+		return "composite type"
+	}
+	return "table"
+}

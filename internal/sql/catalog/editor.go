@@ -1,0 +1,273 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// Editor changes a catalog within a transaction. Its Catalog shows the newest
+// state, whatever the isolation level, and is refreshed after each lock and
+// each change.
+//
+// Whoever saves a descriptor that exists must have locked it first, in a mode
+// that conflicts with itself.
+type Editor struct {
+	*Catalog
+	txn     *txn.Txn
+	acquire LockFunc
+}
+
+// LockFunc takes locks for a transaction, under the session's time limit.
+type LockFunc func(ctx context.Context, wait txn.Wait, locks ...txn.Lock) error
+
+// Edit starts to change the catalog.
+func (c *Catalog) Edit(t *txn.Txn, acquire LockFunc) (*Editor, error) {
+	e := &Editor{c, t, acquire}
+	return e, e.refresh()
+}
+
+func (e *Editor) refresh() error { return e.Use(e.txn.Latest()) }
+
+// NewIDs returns the first of count fresh IDs.
+func (e *Editor) NewIDs(ctx context.Context, count int) (ID, error) {
+	first, err := e.cache.manager.Next(ctx, objectIDs, int64(count))
+	return ID(first), err
+}
+
+// Lock locks an object in this database, which may be gone by then.
+func (e *Editor) Lock(ctx context.Context, id ID, mode txn.Mode, wait txn.Wait) error {
+	return e.lock(ctx, wait, txn.Lock{Key: objectRow(id).key(e.Database.ID), Mode: mode})
+}
+
+// LockDatabase locks the database of the given name, and returns it.
+func (e *Editor) LockDatabase(ctx context.Context, name string) (*Database, error) {
+	for locked := ID(0); ; {
+		db, err := e.cache.Database(e.store.reader, name)
+		if err != nil || db.ID == locked {
+			return db, err
+		}
+		locked = db.ID
+		err = e.lock(ctx, txn.Block, txn.Lock{Key: objectRow(db.ID).key(sharedDatabase), Mode: txn.AccessExclusive})
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Reserve locks a name against others who would take it, and returns what it
+// stands for.
+func (e *Editor) Reserve(ctx context.Context, schema ID, space Space, name string) (Entry, error) {
+	err := e.lock(ctx, txn.Block, txn.Lock{Key: nameRow(schema, space, name).key(e.Database.ID), Mode: txn.AccessExclusive})
+	if err != nil {
+		return Entry{}, err
+	}
+	return e.Named(schema, space, name)
+}
+
+func (e *Editor) lock(ctx context.Context, wait txn.Wait, locks ...txn.Lock) error {
+	if err := e.acquire(ctx, wait, locks...); err != nil {
+		return err
+	}
+	return e.refresh()
+}
+
+// Draft returns a private copy of a descriptor, to change and save. It is nil
+// if there is none of that type.
+func Draft[T Descriptor](e *Editor, id ID) (T, error) {
+	d, err := e.load(id)
+	typed, _ := d.(T)
+	return typed, err
+}
+
+func (e *Editor) home(d Descriptor) store {
+	if d.space() == Databases {
+		return store{e.store.reader, sharedDatabase}
+	}
+	return e.store
+}
+
+// rowsOf returns the rows that stand for d, and the descriptors that it uses.
+func (e *Editor) rowsOf(d Descriptor) (rows, []ID, error) {
+	var uses []ID
+	for _, id := range mentions(d) {
+		if id < FirstUserID {
+			continue
+		}
+		part, err := e.entry(partRow(id))
+		if err != nil {
+			return nil, nil, err
+		}
+		if id = cmp.Or(part.Holder, id); id != d.Common().ID && !slices.Contains(uses, id) {
+			uses = append(uses, id)
+		}
+	}
+	return rowsOf(d, uses), uses, nil
+}
+
+// storedRows returns the rows that stand for d as it was last saved.
+func (e *Editor) storedRows(d Descriptor) (rows, error) {
+	old, err := e.home(d).descriptor(d.Common().ID)
+	if old == nil {
+		return nil, err
+	}
+	stored, _, err := e.rowsOf(old)
+	return stored, err
+}
+
+// Save stores a new or changed descriptor. It refuses names that are taken.
+func (e *Editor) Save(ctx context.Context, d Descriptor) error {
+	before, err := e.storedRows(d)
+	if err != nil {
+		return err
+	}
+	after, uses, err := e.rowsOf(d)
+	if err != nil {
+		return err
+	}
+	// What d newly refers to must outlive this transaction.
+	o := d.Common()
+	uses = slices.DeleteFunc(uses, func(id ID) bool { return before[usersOf(id).and(o.ID)] != nil })
+	if o.Schema != 0 {
+		uses = append(uses, o.Schema)
+	}
+	var locks []txn.Lock
+	for _, id := range uses {
+		locks = append(locks, txn.Lock{Key: objectRow(id).key(e.Database.ID), Mode: txn.AccessShare})
+	}
+	database := e.home(d).database
+	if database != sharedDatabase {
+		locks = append(locks, txn.Lock{Key: objectRow(database).key(sharedDatabase), Mode: txn.AccessShare})
+	}
+	var claimed []rowName
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		if name[0] == 'n' && before[name] == nil {
+			claimed = append(claimed, name)
+			locks = append(locks, txn.Lock{Key: name.key(database), Mode: txn.AccessExclusive})
+		}
+	}
+	if err := e.lock(ctx, txn.Block, locks...); err != nil {
+		return err
+	}
+	if err := e.checkExist(uses); err != nil {
+		return err
+	}
+	for _, name := range claimed {
+		if taken, err := e.home(d).entry(name); err != nil {
+			return err
+		} else if _, builtin := e.cache.system.names[name]; builtin || taken.ID != 0 {
+			rest := name[len(namesIn(0)):]
+			return Taken(Space(rest[0]), string(rest[1:]))
+		}
+	}
+	return e.replace(database, before, after)
+}
+
+func (e *Editor) checkExist(ids []ID) error {
+	if db, err := e.home(e.Database).descriptor(e.Database.ID); db == nil {
+		return cmp.Or[error](err, sqlerr.New(sqlerr.InvalidCatalogName, `database "%s" has been dropped`, e.Database.Name))
+	}
+	for _, id := range ids {
+		if row, err := e.store.get(objectRow(id)); len(row.Value) == 0 {
+			return cmp.Or[error](err, sqlerr.New(sqlerr.UndefinedObject, "object %d was concurrently dropped", id))
+		}
+	}
+	return nil
+}
+
+// Taken is the error for a name that is in use.
+func Taken(space Space, name string) *sqlerr.Error {
+	switch space {
+	case Databases:
+		return sqlerr.New(sqlerr.DuplicateDatabase, `database "%s" already exists`, name)
+	case Schemas:
+		return sqlerr.New(sqlerr.DuplicateSchema, `schema "%s" already exists`, name)
+	case Relations:
+		return sqlerr.New(sqlerr.DuplicateTable, `relation "%s" already exists`, name)
+	case Functions:
+		name, _, _ = strings.Cut(name, "\x00")
+		return sqlerr.New(sqlerr.DuplicateFunction, `function "%s" already exists with same argument types`, name)
+	case Extensions:
+		return sqlerr.New(sqlerr.DuplicateObject, `extension "%s" already exists`, name)
+	}
+	return sqlerr.New(sqlerr.DuplicateObject, `type "%s" already exists`, name)
+}
+
+// Remove deletes descriptors, which may refer to one another. With a database
+// goes all that is in it.
+func (e *Editor) Remove(all ...Descriptor) error {
+	gone := make(map[ID]rows)
+	for _, d := range all {
+		stored, err := e.storedRows(d)
+		if err != nil {
+			return err
+		}
+		if database := e.home(d).database; gone[database] == nil {
+			gone[database] = stored
+		} else {
+			maps.Copy(gone[database], stored)
+		}
+		if db, ok := d.(*Database); ok {
+			if err := e.dropContents(db.ID); err != nil {
+				return err
+			}
+		}
+	}
+	for database, stored := range gone {
+		if err := e.replace(database, stored, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropContents discards a database's rows. A dropped span lingers until history
+// has passed it, so the sessions that are still connected are told by deleting
+// the catalog row by row.
+func (e *Editor) dropContents(database ID) error {
+	start := appendID(nil, database)
+	it := e.store.reader.Scan(AppendSpan(nil, database, 0), AppendSpan(nil, database, 1), false)
+	var keys [][]byte
+	for it.Next() {
+		keys = append(keys, bytes.Clone(it.Key()))
+	}
+	err := it.Err()
+	it.Close()
+	for _, key := range keys {
+		err = cmp.Or(err, e.txn.Delete(key))
+	}
+	e.txn.DropSpan(start, PrefixEnd(bytes.Clone(start)))
+	return cmp.Or(err, e.touch(database))
+}
+
+// replace turns one set of rows into another.
+func (e *Editor) replace(database ID, before, after rows) (err error) {
+	for name := range before {
+		switch {
+		case after[name] != nil:
+		case implied(database)[name] != nil:
+			err = cmp.Or(err, e.txn.Put(name.key(database), []byte{}))
+		default:
+			err = cmp.Or(err, e.txn.Delete(name.key(database)))
+		}
+	}
+	for name, value := range after {
+		if !bytes.Equal(before[name], value) {
+			err = cmp.Or(err, e.txn.Put(name.key(database), value))
+		}
+	}
+	return cmp.Or(err, e.touch(database), e.refresh())
+}
+
+// touch writes the version row. That takes no lock: what counts is only that
+// its revision moves with each commit.
+func (e *Editor) touch(database ID) error {
+	return e.txn.Put(versionRow.key(database), binary.BigEndian.AppendUint64(nil, e.cache.tokens.Add(1)))
+}

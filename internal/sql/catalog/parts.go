@@ -1,0 +1,173 @@
+package catalog
+
+import "github.com/quoratedb/quorate/internal/sql/syntax"
+
+// Constraint is any constraint of a table. Which of the last fields is set
+// depends on Kind.
+type Constraint struct {
+	ID      ID
+	Name    string
+	Kind    syntax.ConstraintKind
+	Columns []int
+	Deferral
+
+	Check      *Check
+	Index      *Index
+	ForeignKey *ForeignKey
+}
+
+// Constraints lists the table's constraints.
+func (t *Table) Constraints() []Constraint {
+	var all []Constraint
+	for slot, c := range t.Columns {
+		if c.NotNullID != 0 {
+			all = append(all, Constraint{ID: c.NotNullID, Name: c.NotNullName, Kind: syntax.NotNull, Columns: []int{slot}})
+		}
+	}
+	for _, c := range t.Checks {
+		all = append(all, Constraint{ID: c.ID, Name: c.Name, Kind: syntax.Check, Columns: c.Expr.Columns, Check: c})
+	}
+	for _, x := range t.Indexes {
+		k := Constraint{ID: x.Constraint, Name: x.Name, Kind: syntax.Unique, Columns: x.KeySlots(), Deferral: x.Deferral, Index: x}
+		if x.Primary {
+			k.Kind = syntax.PrimaryKey
+		}
+		if k.ID != 0 {
+			all = append(all, k)
+		}
+	}
+	for _, f := range t.ForeignKeys {
+		all = append(all, Constraint{ID: f.ID, Name: f.Name, Kind: syntax.ForeignKey, Columns: f.Columns, Deferral: f.Deferral, ForeignKey: f})
+	}
+	return all
+}
+
+// Constraint returns the constraint of the given name.
+func (t *Table) Constraint(name string) (Constraint, bool) {
+	for _, k := range t.Constraints() {
+		if k.Name == name {
+			return k, true
+		}
+	}
+	return Constraint{}, false
+}
+
+// IndexByID returns the table's index with the given ID, or nil.
+func (t *Table) IndexByID(id ID) *Index {
+	return t.FindIndex(func(x *Index) bool { return x.ID == id })
+}
+
+// ColumnNames returns the names of the columns in the given slots.
+func (t *Table) ColumnNames(slots []int) []string {
+	names := make([]string, len(slots))
+	for i, slot := range slots {
+		names[i] = t.Columns[slot].Name
+	}
+	return names
+}
+
+// Exprs returns the expressions in the index's keys and predicate.
+func (x *Index) Exprs() []*Expr {
+	all := present(nil, x.Where)
+	for _, k := range x.Keys {
+		all = present(all, k.Expr)
+	}
+	return all
+}
+
+// Slots returns the slots that the index's definition mentions.
+func (x *Index) Slots() []int {
+	slots := append([]int(nil), x.Include...)
+	for _, k := range x.Keys {
+		if k.Expr == nil {
+			slots = append(slots, k.Column)
+		}
+	}
+	for _, e := range x.Exprs() {
+		slots = append(slots, e.Columns...)
+	}
+	return slots
+}
+
+// InputTypes returns the types of the parameters that callers pass.
+func (f *Function) InputTypes() []ID {
+	var ids []ID
+	for _, p := range f.Params {
+		if p.Mode.IsInput() {
+			ids = append(ids, p.TypeID)
+		}
+	}
+	return ids
+}
+
+func present(all []*Expr, exprs ...*Expr) []*Expr {
+	for _, e := range exprs {
+		if e != nil {
+			all = append(all, e)
+		}
+	}
+	return all
+}
+
+// Exprs returns all the stored expressions in a descriptor.
+func Exprs(d Descriptor) []*Expr {
+	var all []*Expr
+	var checks []*Check
+	switch d := d.(type) {
+	case *Table:
+		for _, c := range d.Columns {
+			all = present(all, c.Default, c.Generated)
+		}
+		for _, x := range d.Indexes {
+			all = append(all, x.Exprs()...)
+		}
+		for _, trigger := range d.Triggers {
+			all = present(all, trigger.When)
+		}
+		checks = d.Checks
+	case *Type:
+		all, checks = present(all, d.Default), d.Checks
+	case *Function:
+		for _, p := range d.Params {
+			all = present(all, p.Default)
+		}
+	}
+	for _, c := range checks {
+		all = append(all, c.Expr)
+	}
+	return all
+}
+
+// mentions returns the IDs that a descriptor refers to, perhaps repeatedly.
+func mentions(d Descriptor) []ID {
+	var ids []ID
+	for _, use := range d.Common().Uses {
+		ids = append(ids, use.ID)
+	}
+	for _, e := range Exprs(d) {
+		ids = append(ids, e.Uses...)
+	}
+	switch d := d.(type) {
+	case *Table:
+		for _, c := range d.Columns {
+			ids = append(ids, c.TypeID)
+		}
+		for _, f := range d.ForeignKeys {
+			ids = append(ids, f.Parent)
+		}
+		for _, trigger := range d.Triggers {
+			ids = append(ids, trigger.Function)
+		}
+		if d.Sequence != nil {
+			ids = append(ids, d.Sequence.OwnerTable)
+		}
+	case *Type:
+		ids = append(ids, d.Base)
+	case *Function:
+		ids = append(ids, d.Returns)
+		for _, p := range d.Params {
+			ids = append(ids, p.TypeID)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,95 @@
+package table
+
+import (
+	"context"
+
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// entry is a row or an index entry, ready to be stored.
+type entry struct {
+	key, value []byte
+	unique     bool // no other may have the key
+	writer     *Writer
+	index      *index
+	row        []byte // the encoded row, to name a duplicate by
+}
+
+// batch holds unique entries that wait for their locks, and locks on the
+// unique keys that have been removed.
+type batch struct {
+	entries []entry
+	locks   []txn.Lock
+	bytes   int
+}
+
+const (
+	maxBatchLocks = 1024
+	maxBatchBytes = 4 << 20
+)
+
+// keyLock is the mode in which a unique key is added or removed. It lets a
+// duplicate fail at once while others only refer to the row.
+const keyLock = txn.ForNoKeyUpdate
+
+func (b *batch) full() bool { return len(b.locks) >= maxBatchLocks || b.bytes >= maxBatchBytes }
+
+func (b *batch) reset() {
+	clear(b.entries)
+	clear(b.locks)
+	*b = batch{entries: b.entries[:0], locks: b.locks[:0]}
+}
+
+// add stores an entry, or queues it if it must be checked first.
+func (s *Session) add(e entry) error {
+	if !e.unique {
+		return s.Txn.Put(e.key, e.value)
+	}
+	s.batch.entries = append(s.batch.entries, e)
+	s.batch.locks = append(s.batch.locks, e.writer.lockOn(e.key, keyLock))
+	s.batch.bytes += len(e.row)
+	return nil
+}
+
+// Flush stores the rows that are queued. Call it before anything reads what the
+// current statement has written.
+func (s *Session) Flush(ctx context.Context) error {
+	if len(s.batch.locks) == 0 {
+		return nil
+	}
+	if err := s.Lock(ctx, txn.Block, s.batch.locks...); err != nil {
+		return err
+	}
+	for _, e := range s.batch.entries {
+		if _, taken, err := s.Txn.Latest().Get(e.key); err != nil {
+			return err
+		} else if taken {
+			return s.firstDuplicate(ctx, e)
+		}
+		if err := s.Txn.Put(e.key, e.value); err != nil {
+			return err
+		}
+	}
+	s.batch.reset()
+	return nil
+}
+
+func (s *Session) firstDuplicate(ctx context.Context, e entry) error {
+	s.batch.reset()
+	row := e.writer.newRow()
+	if err := e.writer.decoder.row(e.row, row); err != nil {
+		return err
+	}
+	if _, err := e.index.load(ctx, row); err != nil {
+		return err
+	}
+	return e.writer.uniqueViolation(e.index.Index, e.index.values)
+}
+
+// inOrder returns err, unless a row that was queued before its cause fails too.
+func (s *Session) inOrder(ctx context.Context, err error) error {
+	if earlier := s.Flush(ctx); earlier != nil {
+		return earlier
+	}
+	return err
+}

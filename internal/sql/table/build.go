@@ -1,0 +1,217 @@
+package table
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// Builder does to a whole table what DDL asks. But for Backfill, its caller has
+// locked other writers out, so it takes no locks on rows or keys.
+type Builder struct{ w *Writer }
+
+// Builder returns a builder for t, which need not have been saved.
+func (s *Session) Builder(t *catalog.Table) (Builder, error) {
+	w := newWriter(s, t)
+	return Builder{w}, w.compile()
+}
+
+// EachRow visits the newest rows of a table. A row is valid only during its visit.
+func (s *Session) EachRow(ctx context.Context, t *catalog.Table, visit func(key []byte, row []types.Value) error) error {
+	return NewScanner(t, nil, allSlots(t)).Each(ctx, s.Txn.Latest(), nil, visit)
+}
+
+// DropRows discards, at commit, the rows and index entries of a table.
+func (s *Session) DropRows(t *catalog.Table) {
+	s.Txn.DropSpan(Span(t, t.Storage))
+	s.Txn.DropSpan(Span(t, t.Storage|movesBit))
+	for _, x := range t.Indexes {
+		s.DropEntries(t, x)
+	}
+}
+
+// DropEntries discards, at commit, the entries of an index.
+func (s *Session) DropEntries(t *catalog.Table, x *catalog.Index) {
+	if x.Storage != 0 && !x.Clustered {
+		s.Txn.DropSpan(Span(t, x.Storage))
+	}
+}
+
+// Add stores a row in a table whose spans are new. Triggers do not fire, and
+// foreign keys are not checked.
+func (b Builder) Add(ctx context.Context, row []types.Value) error {
+	w := b.w
+	if err := w.generate(ctx, row); err != nil {
+		return err
+	}
+	if err := b.Verify(ctx, row); err != nil {
+		return err
+	}
+	stored, err := w.rowEntry(ctx, nil, row)
+	if err != nil {
+		return err
+	}
+	if err := b.put(ctx, stored); err != nil {
+		return err
+	}
+	for _, x := range w.secondary {
+		if err := b.index(ctx, x, stored.key, row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Verify checks an existing row against NOT NULL and the valid CHECK constraints.
+func (b Builder) Verify(ctx context.Context, row []types.Value) error {
+	w := b.w
+	for slot, c := range w.table.Columns {
+		if c.NotNull && row[slot].IsNull() {
+			return w.violation(sqlerr.NotNullViolation, "", `column "%s" of relation "%s" contains null values`,
+				c.Name, w.table.Name).WithColumn(c.Name)
+		}
+	}
+	for _, c := range w.checks {
+		if c.NotValid {
+			continue
+		}
+		if passed, err := c.eval(ctx, row); err != nil {
+			return err
+		} else if !passed.IsNull() && !passed.Bool() {
+			return w.violation(sqlerr.CheckViolation, c.Name, `check constraint "%s" of relation "%s" is violated by some row`,
+				c.Name, w.table.Name)
+		}
+	}
+	return nil
+}
+
+func (b Builder) index(ctx context.Context, x *index, key []byte, row []types.Value) error {
+	e, err := b.w.indexEntry(ctx, x, key, row)
+	if e.key == nil {
+		return err
+	}
+	return b.put(ctx, e)
+}
+
+// put stores an entry whose keys are still loaded.
+func (b Builder) put(ctx context.Context, e entry) (err error) {
+	w, x := b.w, e.index
+	taken := false
+	if e.unique {
+		var stored txn.Row
+		stored, taken, err = w.session.Txn.Latest().Get(e.key)
+		taken = taken && !(x.Building && bytes.Equal(stored.Value, e.value)) // a writer may have come first
+	} else if x != nil && distinct(x.Index, x.values) {
+		err = NewScanner(w.table, x.Index, nil).Each(ctx, w.session.Txn.Latest(), x.values, func([]byte, []types.Value) error {
+			taken = true
+			return nil
+		})
+	}
+	if err != nil {
+		return err
+	}
+	if taken {
+		return w.violation(sqlerr.UniqueViolation, x.Name, `could not create unique index "%s"`, x.Name).
+			WithDetail("Key %s is duplicated.", w.describeKey(x.Keys, x.values))
+	}
+	return w.session.Txn.Put(e.key, e.value)
+}
+
+// BuildIndex fills a new index.
+func (b Builder) BuildIndex(ctx context.Context, described *catalog.Index) error {
+	w := b.w
+	x, err := w.compileIndex(described)
+	if err != nil {
+		return err
+	}
+	return NewScanner(w.table, nil, append(x.Slots(), x.Covered...)).Each(ctx, w.session.Txn.Latest(), nil,
+		func(key []byte, row []types.Value) error { return b.index(ctx, x, key, row) })
+}
+
+// Backfill indexes a batch of the rows from the key start on, while others
+// write the table and keep the index up. It returns where to go on, which is
+// nil at the end. A nil start is the beginning.
+func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start []byte) (next []byte, err error) {
+	w, s := b.w, b.w.session
+	x, err := w.compileIndex(described)
+	if err != nil {
+		return nil, err
+	}
+	first, end := Span(w.table, w.table.Storage)
+	if start == nil {
+		start = first
+	}
+	var rows []txn.Lock
+	it := s.Txn.Latest().Scan(start, end, false)
+	for next == nil && it.Next() {
+		if key := s.arena.copy(it.Key()); len(rows) < maxBatchLocks {
+			rows = append(rows, w.lockOn(key, txn.ForShare))
+		} else {
+			next = key
+		}
+	}
+	err = it.Err()
+	if it.Close(); err != nil {
+		return nil, err
+	}
+	// Waiting while holding other rows could make a writer the victim of a
+	// deadlock, so the caller waits, with nothing held, and tries again.
+	if err := s.Lock(ctx, txn.NoWait, rows...); err != nil {
+		return nil, err
+	}
+	var keys []txn.Lock
+	err = b.eachLocked(rows, func(key []byte, row []types.Value) error {
+		e, err := w.indexEntry(ctx, x, key, row)
+		if e.unique {
+			keys = append(keys, w.lockOn(e.key, keyLock))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Lock(ctx, txn.NoWait, keys...); err != nil {
+		return nil, err
+	}
+	return next, b.eachLocked(rows, func(key []byte, row []types.Value) error { return b.index(ctx, x, key, row) })
+}
+
+func (b Builder) eachLocked(rows []txn.Lock, visit func(key []byte, row []types.Value) error) error {
+	row := b.w.newRow()
+	for _, lock := range rows {
+		stored, found, err := b.w.session.Txn.Latest().Get(lock.Key)
+		if found {
+			if err = b.w.decoder.row(stored.Value, row); err == nil {
+				err = visit(lock.Key, row)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// VerifyForeignKey checks that each row has its parent. Both tables have been
+// saved, and are locked against writers.
+func (b Builder) VerifyForeignKey(ctx context.Context, fk *catalog.ForeignKey) error {
+	w := b.w
+	parent, err := w.parent(ctx, fk)
+	if err != nil {
+		return err
+	}
+	return NewScanner(w.table, nil, fk.Columns).Each(ctx, w.session.Txn.Latest(), nil, func(_ []byte, row []types.Value) error {
+		values, err := w.referringValues(fk, row)
+		if values == nil {
+			return err
+		}
+		if key, err := parent.rowKeyAt(parent.referredKey(fk, values)); key != nil || err != nil {
+			return err
+		}
+		return w.missingParent(ctx, fk, values)
+	})
+}

@@ -1,0 +1,190 @@
+package table
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// Insert adds a row, and leaves in it what triggers and generated columns made
+// of it. The result is false if a trigger suppressed it. A duplicate key may be
+// reported by a later call, at the latest by FinishStatement.
+func (w *Writer) Insert(ctx context.Context, row []types.Value) (done bool, err error) {
+	if proceed, err := w.beforeRow(ctx, syntax.OnInsert, nil, row); !proceed {
+		return false, err
+	}
+	if err := w.complete(ctx, row); err != nil {
+		return false, w.session.inOrder(ctx, err)
+	}
+	if _, err := w.insert(ctx, row); err != nil {
+		return false, err
+	}
+	if !w.session.batch.full() && w.session.statement.recent < maxBatchLocks {
+		return true, nil
+	}
+	if err := w.session.Flush(ctx); err != nil {
+		return false, err
+	}
+	return true, w.session.settleEarly(ctx)
+}
+
+// insert adds a complete row, and returns its key.
+func (w *Writer) insert(ctx context.Context, row []types.Value) ([]byte, error) {
+	stored, err := w.rowEntry(ctx, nil, row)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.session.add(stored); err != nil {
+		return nil, err
+	}
+	for _, x := range w.secondary {
+		e, err := w.indexEntry(ctx, x, stored.key, row)
+		if err != nil {
+			return nil, err
+		}
+		if err := w.addEntry(e, stored); err != nil {
+			return nil, err
+		}
+	}
+	w.afterRow(syntax.OnInsert, nil, row)
+	return stored.key, w.referToParents(stored.key, nil, row)
+}
+
+// addEntry adds an index entry, which may be none, whose keys are still loaded.
+func (w *Writer) addEntry(e, stored entry) error {
+	if e.key == nil {
+		return nil
+	}
+	if x := e.index; x.Deferrable && distinct(x.Index, x.values) {
+		w.session.owe(duty{kind: checkUnique, table: w.table.ID, constraint: x.Constraint}, item{values: slices.Clone(x.values)})
+	}
+	e.row = stored.value
+	return w.session.add(e)
+}
+
+// removeEntry removes an index entry, which may be none.
+func (w *Writer) removeEntry(e entry) error {
+	s := w.session
+	if e.key == nil {
+		return nil
+	}
+	if e.unique && e.index.Building {
+		// The row may not be in the index yet, and a duplicate may have its place.
+		if stored, _, err := s.Txn.Latest().Get(e.key); err != nil || !bytes.Equal(stored.Value, e.value) {
+			return err
+		}
+	}
+	if e.unique {
+		s.batch.locks = append(s.batch.locks, w.lockOn(e.key, keyLock))
+	}
+	return s.Txn.Delete(e.key)
+}
+
+// Update replaces the row at key, which LockRow has locked and read into old.
+// It treats row as Insert does.
+func (w *Writer) Update(ctx context.Context, key []byte, old, row []types.Value) (done bool, err error) {
+	s := w.session
+	if proceed, err := w.beforeRow(ctx, syntax.OnUpdate, old, row); !proceed {
+		return false, err
+	}
+	if err := w.complete(ctx, row); err != nil {
+		return false, err
+	}
+	stored, err := w.rowEntry(ctx, key, row)
+	if err != nil {
+		return false, err
+	}
+	if differ(old, row, w.keySlots) {
+		key = s.arena.copy(key)
+		if err := s.Lock(ctx, txn.Block, w.lockOn(key, txn.ForUpdate)); err != nil {
+			return false, err
+		}
+	}
+	moved := !bytes.Equal(key, stored.key)
+	if stored.unique = moved; moved {
+		if err := cmp.Or(s.Txn.Delete(key), s.Txn.Put(moveKey(w.table, key), stored.key)); err != nil {
+			return false, err
+		}
+	}
+	if err := s.add(stored); err != nil {
+		return false, err
+	}
+	for _, x := range w.secondary {
+		if err := w.updateEntry(ctx, x, key, old, stored, row); err != nil {
+			return false, err
+		}
+	}
+	w.afterRow(syntax.OnUpdate, old, row)
+	w.leaveChildren(old, row)
+	if moved {
+		old = nil // a check that is still owed would look under the old key
+	}
+	if err := w.referToParents(stored.key, old, row); err != nil {
+		return false, err
+	}
+	// As in PostgreSQL, a key must be free when the row takes it, not later.
+	return true, s.Flush(ctx)
+}
+
+func (w *Writer) updateEntry(ctx context.Context, x *index, oldKey []byte, old []types.Value, stored entry, row []types.Value) error {
+	before, err := w.indexEntry(ctx, x, oldKey, old)
+	if err != nil {
+		return err
+	}
+	after, err := w.indexEntry(ctx, x, stored.key, row)
+	switch sameKey := bytes.Equal(before.key, after.key); {
+	case err != nil:
+		return err
+	case sameKey && bytes.Equal(before.value, after.value):
+		return nil
+	case sameKey && !x.Building:
+		return w.session.Txn.Put(after.key, after.value)
+	}
+	if err := w.removeEntry(before); err != nil {
+		return err
+	}
+	return w.addEntry(after, stored)
+}
+
+// Delete removes the row at key, which LockRow has locked and read into old.
+// The result is false if a trigger kept it.
+func (w *Writer) Delete(ctx context.Context, key []byte, old []types.Value) (done bool, err error) {
+	s := w.session
+	if proceed, err := w.beforeRow(ctx, syntax.OnDelete, old, nil); !proceed {
+		return false, err
+	}
+	if len(s.batch.entries) > 0 || s.batch.full() {
+		if err := s.Flush(ctx); err != nil {
+			return false, err
+		}
+	}
+	for _, x := range w.secondary {
+		e, err := w.indexEntry(ctx, x, key, old)
+		if err != nil {
+			return false, err
+		}
+		if err := w.removeEntry(e); err != nil {
+			return false, err
+		}
+	}
+	w.afterRow(syntax.OnDelete, old, nil)
+	w.leaveChildren(old, nil)
+	return true, s.Txn.Delete(s.arena.copy(key))
+}
+
+func differ(a, b []types.Value, slots []int) bool {
+	return slices.ContainsFunc(slots, func(slot int) bool { return !types.Equal(a[slot], b[slot]) })
+}
+
+func pick(row []types.Value, slots []int) []types.Value {
+	values := make([]types.Value, len(slots))
+	for i, slot := range slots {
+		values[i] = row[slot]
+	}
+	return values
+}

@@ -1,0 +1,157 @@
+package table
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// rowFormat is the first byte of a stored row.
+const rowFormat = 1
+
+// movesBit marks the span that goes with a table's own and tells, for each row
+// key that an UPDATE has left, where the row went.
+const movesBit = 1 << 31
+
+func appendRow(dst []byte, row []types.Value) []byte {
+	dst = append(dst, rowFormat)
+	for _, v := range row {
+		dst = types.AppendValue(dst, v)
+	}
+	return dst
+}
+
+func appendKeys(dst []byte, x *catalog.Index, values []types.Value) []byte {
+	for i, v := range values {
+		dst = types.AppendKey(dst, v, x.Keys[i].Order())
+	}
+	return dst
+}
+
+// distinct reports whether an index allows one row at most with these keys.
+func distinct(x *catalog.Index, values []types.Value) bool {
+	return x.Unique && len(values) == len(x.Keys) && (x.NullsNotDistinct || !slices.ContainsFunc(values, types.Value.IsNull))
+}
+
+// bare reports whether the entry with these keys has no row key in its own. A
+// deferrable index must be able to hold duplicates for a while.
+func bare(x *catalog.Index, values []types.Value) bool { return !x.Deferrable && distinct(x, values) }
+
+func appendEntryValue(dst []byte, x *catalog.Index, rowKey []byte, row []types.Value) []byte {
+	rowKey = rowKey[catalog.SpanPrefixBytes:]
+	dst = append(binary.AppendUvarint(dst, uint64(len(rowKey))), rowKey...)
+	for _, slot := range x.Covered {
+		dst = types.AppendValue(dst, row[slot])
+	}
+	return dst
+}
+
+// splitEntry returns the row key in an entry's value, less its span, and the
+// covered values.
+func splitEntry(value []byte) (rowKey, covered []byte, err error) {
+	size, width := binary.Uvarint(value)
+	if width <= 0 || size > uint64(len(value)-width) {
+		return nil, nil, corrupt("an index entry is malformed")
+	}
+	return value[width:][:size], value[width+int(size):], nil
+}
+
+func corrupt(format string, args ...any) error {
+	return sqlerr.New(sqlerr.DataCorrupted, format, args...)
+}
+
+// A decoder has a field for each stored value, up to the last that is wanted.
+type decoder []field
+
+type field struct {
+	column *catalog.Column // nil for a value to skip
+	slot   int
+}
+
+// newDecoder returns a decoder for the needed slots among the stored ones.
+func newDecoder(t *catalog.Table, stored, needed []int) decoder {
+	wanted := make([]bool, len(t.Columns))
+	for _, slot := range needed {
+		wanted[slot] = !t.Columns[slot].Dropped
+	}
+	d, length := make(decoder, len(stored)), 0
+	for i, slot := range stored {
+		if wanted[slot] {
+			d[i], length = field{t.Columns[slot], slot}, i+1
+		}
+	}
+	return d[:length]
+}
+
+func allSlots(t *catalog.Table) []int {
+	slots := make([]int, len(t.Columns))
+	for i := range slots {
+		slots[i] = i
+	}
+	return slots
+}
+
+func (d decoder) row(value []byte, row []types.Value) error {
+	if len(value) == 0 || value[0] != rowFormat {
+		return corrupt("a stored row is of unknown format")
+	}
+	return d.values(value[1:], row)
+}
+
+func (d decoder) values(src []byte, row []types.Value) (err error) {
+	for _, f := range d {
+		switch {
+		case f.column == nil:
+			if len(src) > 0 {
+				src, err = types.SkipValue(src)
+			}
+		case len(src) > 0:
+			row[f.slot], src, err = types.DecodeValue(f.column.Type, src)
+		case f.column.Missing != nil:
+			row[f.slot], _, err = types.DecodeValue(f.column.Type, f.column.Missing)
+		default:
+			row[f.slot] = types.Null
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Span returns the range of keys in one of a table's spans.
+func Span(t *catalog.Table, storage catalog.ID) (start, end []byte) {
+	return catalog.AppendSpan(nil, t.Database, storage), catalog.AppendSpan(nil, t.Database, storage+1)
+}
+
+// moveKey returns the key that tells where the row at key went.
+func moveKey(t *catalog.Table, key []byte) []byte {
+	return append(catalog.AppendSpan(nil, t.Database, t.Storage|movesBit), key[catalog.SpanPrefixBytes:]...)
+}
+
+// arena makes the copies that a transaction keeps, many to an allocation.
+type arena struct {
+	free  []byte
+	chunk int
+}
+
+const (
+	minChunkBytes = 512
+	maxChunkBytes = 64 << 10
+)
+
+func (a *arena) copy(b []byte) []byte {
+	if len(b) > len(a.free) {
+		if len(b) > maxChunkBytes/8 {
+			return slices.Clone(b)
+		}
+		a.chunk = min(max(2*a.chunk, minChunkBytes), maxChunkBytes)
+		a.free = make([]byte, max(a.chunk, len(b)))
+	}
+	copied := a.free[:len(b):len(b)]
+	a.free = a.free[copy(copied, b):]
+	return copied
+}

@@ -1,0 +1,90 @@
+package table
+
+import (
+	"context"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// RowState says what became of a row between a snapshot and the grant of its lock.
+type RowState uint8
+
+// The states of a locked row.
+const (
+	Unchanged RowState = iota // or changed only by this transaction
+	Changed                   // the statement must test it again
+	Gone
+)
+
+// LockRow locks the row that snapshot has at key, and fills row with its newest
+// version. If its key has changed, the row is followed, and the key returned is
+// the new one. Above READ COMMITTED, any change is a serialization failure.
+func (s *Session) LockRow(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte,
+	mode txn.Mode, wait txn.Wait, row []types.Value,
+) ([]byte, RowState, error) {
+	key, state, err := s.writerFor(t).lockRow(ctx, snapshot.Revision(), key, mode, wait, row)
+	if state == Unchanged || err != nil || s.Txn.Isolation() == txn.ReadCommitted {
+		return key, state, err
+	}
+	return key, state, concurrentChange(state)
+}
+
+func concurrentChange(state RowState) error {
+	what := "update"
+	if state == Gone {
+		what = "delete"
+	}
+	return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to concurrent %s", what)
+}
+
+// LockRows takes in one round trip the locks that LockRow will ask for.
+func (s *Session) LockRows(ctx context.Context, t *catalog.Table, keys [][]byte, mode txn.Mode) error {
+	w := s.writerFor(t)
+	locks := make([]txn.Lock, len(keys))
+	for i, key := range keys {
+		locks[i] = w.lockOn(s.arena.copy(key), mode)
+	}
+	return s.Lock(ctx, txn.Block, locks...)
+}
+
+func (w *Writer) lockOn(key []byte, mode txn.Mode) txn.Lock {
+	return txn.Lock{Key: key, Mode: mode, Table: w.lockName}
+}
+
+func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mode txn.Mode, wait txn.Wait,
+	row []types.Value,
+) ([]byte, RowState, error) {
+	s := w.session
+	for state := Unchanged; ; state = Changed {
+		key = s.arena.copy(key)
+		if err := s.Lock(ctx, wait, w.lockOn(key, mode)); err != nil {
+			return nil, Gone, err
+		}
+		latest := s.Txn.Latest()
+		stored, found, err := latest.Get(key)
+		if err != nil {
+			return nil, Gone, err
+		}
+		if !found || changedSince(stored, seen) {
+			move, moved, err := latest.Get(moveKey(w.table, key))
+			if moved && changedSince(move, seen) {
+				key, seen = move.Value, move.Revision
+				continue
+			}
+			if !found || err != nil {
+				return nil, Gone, err
+			}
+			state = Changed
+		}
+		return key, state, w.decoder.row(stored.Value, row)
+	}
+}
+
+// changedSince reports whether another transaction wrote a row after a revision.
+func changedSince(row txn.Row, seen mvcc.Revision) bool {
+	return row.Revision != txn.Uncommitted && row.Revision > seen
+}

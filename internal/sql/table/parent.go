@@ -1,0 +1,121 @@
+package table
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// referToParents notes that the parents of a row must exist, but for those that
+// old, which may be nil, had too.
+func (w *Writer) referToParents(key []byte, old, row []types.Value) error {
+	for _, fk := range w.table.ForeignKeys {
+		if old != nil && !differ(old, row, fk.Columns) {
+			continue
+		}
+		if values, err := w.referringValues(fk, row); err != nil {
+			return err
+		} else if values != nil {
+			w.session.owe(duty{checkParent, w.table.ID, fk.ID}, item{values: values, key: key})
+			w.session.statement.recent++
+		}
+	}
+	return nil
+}
+
+// referringValues returns a row's foreign key, or nil if it needs no parent.
+func (w *Writer) referringValues(fk *catalog.ForeignKey, row []types.Value) ([]types.Value, error) {
+	values := pick(row, fk.Columns)
+	if !slices.ContainsFunc(values, types.Value.IsNull) {
+		return values, nil
+	}
+	if fk.MatchFull && slices.ContainsFunc(values, func(v types.Value) bool { return !v.IsNull() }) {
+		return nil, w.orphanViolation(fk).WithDetail("MATCH FULL does not allow mixing of null and nonnull key values.")
+	}
+	return nil, nil
+}
+
+// parent locks and returns the table that fk refers to.
+func (w *Writer) parent(ctx context.Context, fk *catalog.ForeignKey) (*Writer, error) {
+	parent, err := w.session.lockRelated(ctx, fk.Parent, txn.RowShare)
+	if parent == nil {
+		return nil, cmp.Or(err, ErrStale)
+	}
+	return parent, err
+}
+
+// referredKey returns the unique key of w's table that the values refer to.
+func (w *Writer) referredKey(fk *catalog.ForeignKey, values []types.Value) []byte {
+	x := w.table.IndexByID(fk.ParentIndex)
+	key := catalog.AppendSpan(w.buffer[:0], w.table.Database, x.Storage)
+	for _, k := range x.Keys {
+		key = types.AppendKey(key, values[slices.Index(fk.ParentColumns, k.Column)], k.Order())
+	}
+	return w.keep(key)
+}
+
+// lockParents locks the parents of the items, and returns the items that have none.
+func (w *Writer) lockParents(ctx context.Context, fk *catalog.ForeignKey, items []item) (orphans []item, err error) {
+	parent, err := w.parent(ctx, fk)
+	if err != nil {
+		return nil, err
+	}
+	type search struct {
+		item
+		unique, locked []byte
+	}
+	for chunk := range slices.Chunk(items, maxBatchLocks) {
+		open := make([]search, len(chunk))
+		for i, it := range chunk {
+			open[i] = search{item: it, unique: parent.referredKey(fk, it.values)}
+		}
+		// A parent is found for good when it still has the key under its lock.
+		for len(open) > 0 {
+			var locks []txn.Lock
+			again := open[:0]
+			for _, sought := range open {
+				switch key, err := parent.rowKeyAt(sought.unique); {
+				case err != nil:
+					return nil, err
+				case key == nil:
+					orphans = append(orphans, sought.item)
+				case !bytes.Equal(key, sought.locked):
+					sought.locked = key
+					again, locks = append(again, sought), append(locks, parent.lockOn(key, txn.ForKeyShare))
+				}
+			}
+			if err := w.session.Lock(ctx, txn.Block, locks...); err != nil {
+				return nil, err
+			}
+			open = again
+		}
+	}
+	return orphans, nil
+}
+
+func (w *Writer) checkParents(ctx context.Context, fk *catalog.ForeignKey, items []item) error {
+	orphans, err := w.lockParents(ctx, fk, items)
+	if err != nil {
+		return err
+	}
+	row := w.newRow()
+	for _, orphan := range orphans {
+		// The child itself may have gone or changed since.
+		stored, found, err := w.session.Txn.Latest().Get(orphan.key)
+		if found {
+			err = w.decoder.row(stored.Value, row)
+		}
+		if err != nil {
+			return err
+		}
+		if found && slices.EqualFunc(pick(row, fk.Columns), orphan.values, types.Equal) {
+			return w.missingParent(ctx, fk, orphan.values)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// Eval computes a stored expression for a row.
+type Eval func(ctx context.Context, row []types.Value) (types.Value, error)
+
+// Compiler prepares the expressions that descriptors hold.
+type Compiler interface {
+	// Compile prepares e for the rows of t. Unless want is nil, the result is
+	// cast to it as for an assignment.
+	Compile(t *catalog.Table, e *catalog.Expr, want *types.Type) (Eval, error)
+}
+
+// ErrStale says that a statement must be bound again and start over.
+var ErrStale = catalog.ErrStale
+
+// Session writes tables for one SQL session.
+type Session struct {
+	Txn         *txn.Txn
+	Catalog     *catalog.Catalog
+	Compiler    Compiler
+	Triggers    TriggerRunner
+	Env         types.Env     // prints values in errors
+	LockTimeout time.Duration // zero for none
+
+	writers map[*catalog.Table]*Writer
+	version catalog.Version  // at which the writers were compiled
+	newest  *catalog.Catalog // see lockRelated
+
+	arena     arena
+	batch     batch
+	statement obligations // what the current statement has yet to do
+	deferred  deferred    // what the commit has yet to do
+}
+
+// maxWriters bounds the writers that a session keeps compiled.
+const maxWriters = 256
+
+// Reset starts a new transaction.
+func (s *Session) Reset(t *txn.Txn) {
+	s.Txn, s.arena = t, arena{}
+	s.RollbackTo(Mark{})
+}
+
+// Mark is the state of a Session at a savepoint.
+type Mark struct{ deferred deferred }
+
+// Mark returns the state to roll back to.
+func (s *Session) Mark() Mark { return Mark{s.deferred} }
+
+// RollbackTo forgets what has been queued since the mark.
+func (s *Session) RollbackTo(m Mark) {
+	s.batch.reset()
+	s.statement, s.deferred = obligations{}, m.deferred
+}
+
+// Lock takes locks, waiting no longer than LockTimeout.
+func (s *Session) Lock(ctx context.Context, wait txn.Wait, locks ...txn.Lock) error {
+	if s.LockTimeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, s.LockTimeout,
+			sqlerr.New(sqlerr.LockNotAvailable, "canceling statement due to lock timeout"))
+		defer cancel()
+	}
+	return s.Txn.Lock(ctx, wait, locks...)
+}
+
+// LockTable locks a table. If its definition has changed by then, the result
+// is ErrStale, or a serialization failure where the snapshot cannot move.
+func (s *Session) LockTable(ctx context.Context, t *catalog.Table, mode txn.Mode, wait txn.Wait) error {
+	name := s.writerFor(t).lockName
+	if err := s.Lock(ctx, wait, txn.Lock{Key: name, Mode: mode}); err != nil {
+		return err
+	}
+	err := t.CheckCurrent(s.Txn.Latest(), name)
+	if errors.Is(err, ErrStale) && s.Txn.Isolation() != txn.ReadCommitted {
+		return sqlerr.New(sqlerr.SerializationFailure,
+			`could not serialize access due to a concurrent change to the definition of "%s"`, t.Name)
+	}
+	return err
+}
+
+// Writer locks a table for writing, and returns its writer.
+func (s *Session) Writer(ctx context.Context, t *catalog.Table) (*Writer, error) {
+	if err := s.LockTable(ctx, t, txn.RowExclusive, txn.Block); err != nil {
+		return nil, err
+	}
+	w := s.writerFor(t)
+	return w, w.compile()
+}
+
+// writerFor returns the writer of t, which may not have been compiled.
+func (s *Session) writerFor(t *catalog.Table) *Writer {
+	if v := s.Catalog.Version(); s.writers == nil || v != s.version || len(s.writers) > maxWriters {
+		s.writers, s.version = make(map[*catalog.Table]*Writer), v
+	}
+	w := s.writers[t]
+	if w == nil {
+		w = newWriter(s, t)
+		s.writers[t] = w
+	}
+	return w
+}
+
+// latestCatalog returns the catalog in its newest state.
+func (s *Session) latestCatalog() (*catalog.Catalog, error) {
+	if s.newest == nil {
+		s.newest = s.Catalog.Fork()
+	}
+	return s.newest, s.newest.Use(s.Txn.Latest())
+}
+
+// lockRelated locks a table that a constraint leads to, and returns the writer
+// for its newest definition, or nil if it has been dropped. No plan rests on
+// that definition, so it cannot be stale.
+func (s *Session) lockRelated(ctx context.Context, id catalog.ID, mode txn.Mode) (*Writer, error) {
+	name := (&catalog.Table{Object: catalog.Object{ID: id}, Database: s.Catalog.Database.ID}).LockName()
+	if err := s.Lock(ctx, txn.Block, txn.Lock{Key: name, Mode: mode}); err != nil {
+		return nil, err
+	}
+	c, err := s.latestCatalog()
+	if err != nil {
+		return nil, err
+	}
+	t, err := c.TableByID(id)
+	if t == nil {
+		return nil, err
+	}
+	w := s.writerFor(t)
+	return w, w.compile()
+}

@@ -1,0 +1,123 @@
+package table
+
+import (
+	"context"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// Upsert is the outcome of InsertOrFind.
+type Upsert uint8
+
+// The outcomes.
+const (
+	Inserted   Upsert = iota
+	Found             // another row has the keys
+	Suppressed        // by a trigger
+)
+
+// InsertOrFind inserts row, unless another has its keys in one of the arbiters,
+// and returns the key of the one or the other. With lock set, the other row is
+// locked for an update and read into existing.
+func (w *Writer) InsertOrFind(ctx context.Context, row []types.Value, arbiters []*catalog.Index, lock bool,
+	existing []types.Value,
+) (key []byte, outcome Upsert, err error) {
+	s := w.session
+	if proceed, err := w.beforeRow(ctx, syntax.OnInsert, nil, row); !proceed {
+		return nil, Suppressed, err
+	}
+	if err := w.complete(ctx, row); err != nil {
+		return nil, 0, err
+	}
+	claims, err := w.claims(ctx, row, arbiters)
+	if err != nil {
+		return nil, 0, err
+	}
+	// Each answer counts only if it is still true once the right lock is held:
+	// that on the other row if there is one, and else those on the keys.
+	var locked []byte
+	for claimed := false; ; {
+		switch key, err = w.holderOf(claims); {
+		case err != nil:
+			return nil, 0, err
+		case key == nil && claimed:
+			if key, err = w.insert(ctx, row); err != nil {
+				return nil, 0, err
+			}
+			return key, Inserted, s.Flush(ctx)
+		case key == nil:
+			claimed, err = true, s.Lock(ctx, txn.Block, claims...)
+		case lock && !slices.Equal(key, locked):
+			locked, err = key, s.Lock(ctx, txn.Block, w.lockOn(key, txn.ForNoKeyUpdate))
+		default:
+			return key, Found, w.readConflict(key, existing)
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+	}
+}
+
+// claims returns locks on the keys that row would take in the arbiters.
+func (w *Writer) claims(ctx context.Context, row []types.Value, arbiters []*catalog.Index) ([]txn.Lock, error) {
+	var locks []txn.Lock
+	for _, arbiter := range arbiters {
+		if arbiter.Deferrable {
+			return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState,
+				"ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
+		}
+		x := w.clustered
+		if !arbiter.Clustered {
+			x = w.secondary[slices.IndexFunc(w.secondary, func(x *index) bool { return x.ID == arbiter.ID })]
+		}
+		if in, err := x.load(ctx, row); err != nil {
+			return nil, err
+		} else if in && bare(x.Index, x.values) {
+			locks = append(locks, w.lockOn(w.keep(w.prefix(x)), keyLock))
+		}
+	}
+	return locks, nil
+}
+
+// holderOf returns the key of the first row that has one of the keys, or nil.
+func (w *Writer) holderOf(claims []txn.Lock) ([]byte, error) {
+	for _, claim := range claims {
+		if key, err := w.rowKeyAt(claim.Key); key != nil || err != nil {
+			return key, err
+		}
+	}
+	return nil, nil
+}
+
+// rowKeyAt returns the key of the row that now has a unique key, or nil.
+func (w *Writer) rowKeyAt(unique []byte) ([]byte, error) {
+	stored, found, err := w.session.Txn.Latest().Get(unique)
+	if !found {
+		return nil, err
+	}
+	span := catalog.AppendSpan(w.buffer[:0], w.table.Database, w.table.Storage)
+	if slices.Equal(span, unique[:len(span)]) {
+		return unique, nil
+	}
+	rowKey, _, err := splitEntry(stored.Value)
+	return w.keep(append(span, rowKey...)), err
+}
+
+func (w *Writer) readConflict(key []byte, existing []types.Value) error {
+	t := w.session.Txn
+	stored, found, err := t.Latest().Get(key)
+	switch {
+	case err != nil:
+		return err
+	case t.Isolation() != txn.ReadCommitted && changedSince(stored, t.Snapshot().Revision()):
+		return concurrentChange(Changed)
+	case !found || existing == nil: // it was not locked, and its values are not wanted
+		return nil
+	}
+	return w.decoder.row(stored.Value, existing)
+}

@@ -1,0 +1,96 @@
+package table
+
+import (
+	"context"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// violation returns an error about a constraint of the table.
+func (w *Writer) violation(code sqlerr.Code, constraint, format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(code, format, args...).WithTable(w.table.SchemaName, w.table.Name).WithConstraint(constraint)
+}
+
+func (w *Writer) text(t *types.Type, v types.Value) string {
+	if v.IsNull() {
+		return "null"
+	}
+	return t.Text(w.session.Env, v)
+}
+
+func (w *Writer) failingRow(row []types.Value) string {
+	const maxValueBytes = 64
+	var values []string
+	for _, slot := range w.table.LiveSlots() {
+		text := w.text(w.table.Columns[slot].Type, row[slot])
+		if len(text) > maxValueBytes {
+			text = syntax.Clip(text, maxValueBytes) + "..."
+		}
+		values = append(values, text)
+	}
+	return "Failing row contains (" + strings.Join(values, ", ") + ")."
+}
+
+// describeKey returns a key as in "(a, b)=(1, 2)".
+func (w *Writer) describeKey(keys []catalog.IndexKey, values []types.Value) string {
+	names, texts := make([]string, len(keys)), make([]string, len(keys))
+	for i, k := range keys {
+		if texts[i] = w.text(k.Type, values[i]); k.Expr != nil {
+			names[i] = syntax.FormatExpr(k.Expr.Tree)
+		} else {
+			names[i] = syntax.QuoteIdent(w.table.Columns[k.Column].Name)
+		}
+	}
+	return "(" + strings.Join(names, ", ") + ")=(" + strings.Join(texts, ", ") + ")"
+}
+
+func (w *Writer) describeColumns(slots []int, values []types.Value) string {
+	keys := make([]catalog.IndexKey, len(slots))
+	for i, slot := range slots {
+		keys[i] = catalog.IndexKey{Column: slot, Type: w.table.Columns[slot].Type}
+	}
+	return w.describeKey(keys, values)
+}
+
+func (w *Writer) nullViolation(c *catalog.Column, row []types.Value) error {
+	return w.violation(sqlerr.NotNullViolation, "", `null value in column "%s" of relation "%s" violates not-null constraint`,
+		c.Name, w.table.Name).WithColumn(c.Name).WithDetail("%s", w.failingRow(row))
+}
+
+func (w *Writer) checkViolation(name string, row []types.Value) error {
+	return w.violation(sqlerr.CheckViolation, name, `new row for relation "%s" violates check constraint "%s"`,
+		w.table.Name, name).WithDetail("%s", w.failingRow(row))
+}
+
+func (w *Writer) uniqueViolation(x *catalog.Index, values []types.Value) error {
+	return w.violation(sqlerr.UniqueViolation, x.Name, `duplicate key value violates unique constraint "%s"`, x.Name).
+		WithDetail("Key %s already exists.", w.describeKey(x.Keys, values))
+}
+
+func (w *Writer) orphanViolation(fk *catalog.ForeignKey) *sqlerr.Error {
+	return w.violation(sqlerr.ForeignKeyViolation, fk.Name,
+		`insert or update on table "%s" violates foreign key constraint "%s"`, w.table.Name, fk.Name)
+}
+
+func (w *Writer) missingParent(ctx context.Context, fk *catalog.ForeignKey, values []types.Value) error {
+	parent, err := w.parent(ctx, fk)
+	if err != nil {
+		return err
+	}
+	return w.orphanViolation(fk).
+		WithDetail(`Key %s is not present in table "%s".`, w.describeColumns(fk.Columns, values), parent.table.Name)
+}
+
+func (w *Writer) stillReferenced(parent *Writer, fk *catalog.ForeignKey, values []types.Value, restrict bool) error {
+	code, setting, still := sqlerr.ForeignKeyViolation, "", "still "
+	if restrict {
+		code, setting, still = sqlerr.RestrictViolation, "RESTRICT setting of ", ""
+	}
+	return w.violation(code, fk.Name, `update or delete on table "%s" violates %sforeign key constraint "%s" on table "%s"`,
+		parent.table.Name, setting, fk.Name, w.table.Name).
+		WithDetail(`Key %s is %sreferenced from table "%s".`, parent.describeColumns(fk.ParentColumns, values), still, w.table.Name)
+}
