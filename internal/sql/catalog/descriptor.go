@@ -40,7 +40,6 @@ type Grant struct {
 // Database describes a database.
 type Database struct {
 	Object
-	Template bool `json:",omitempty"`
 }
 
 // Schema describes a schema.
@@ -268,11 +267,20 @@ type Function struct {
 	Returns         ID
 	ReturnsSet      bool `json:",omitempty"`
 	Language, Body  string
-	Volatility      string            // "immutable", "stable" or "volatile"
-	Strict          bool              `json:",omitempty"`
-	SecurityDefiner bool              `json:",omitempty"`
-	Settings        map[string]string `json:",omitempty"`
+	Volatility      string    // "immutable", "stable" or "volatile"
+	Strict          bool      `json:",omitempty"`
+	SecurityDefiner bool      `json:",omitempty"`
+	Settings        []Setting `json:",omitempty"`
 }
+
+// Setting is a value that a setting has while a function runs.
+type Setting struct {
+	Name   string
+	Values []string
+}
+
+// TriggerType is the OID of the type that trigger functions return.
+const TriggerType ID = 2279
 
 // Extension records that an extension was created. What it offers is built in.
 type Extension struct {

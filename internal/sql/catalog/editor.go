@@ -259,7 +259,8 @@ func (e *Editor) replace(database ID, before, after rows) (err error) {
 		}
 	}
 	for name, value := range after {
-		if !bytes.Equal(before[name], value) {
+		// A descriptor is always written, since its revision tells writers to bind again.
+		if name[0] == 'o' || !bytes.Equal(before[name], value) {
 			err = cmp.Or(err, e.txn.Put(name.key(database), value))
 		}
 	}

@@ -1,6 +1,10 @@
 package catalog
 
-import "github.com/quoratedb/quorate/internal/sql/syntax"
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+)
 
 // Constraint is any constraint of a table. Which of the last fields is set
 // depends on Kind.
@@ -100,6 +104,20 @@ func (f *Function) InputTypes() []ID {
 	return ids
 }
 
+// Outputs returns the parameters that are part of the result.
+func (f *Function) Outputs() []Param {
+	return slices.DeleteFunc(slices.Clone(f.Params), func(p Param) bool { return !p.Mode.IsOutput() })
+}
+
+// Signature returns the name that f has in the space of Functions.
+func (f *Function) Signature() string {
+	signature := []byte(f.Name + "\x00")
+	for _, id := range f.InputTypes() {
+		signature = appendID(signature, id)
+	}
+	return string(signature)
+}
+
 func present(all []*Expr, exprs ...*Expr) []*Expr {
 	for _, e := range exprs {
 		if e != nil {
@@ -170,4 +188,10 @@ func mentions(d Descriptor) []ID {
 		}
 	}
 	return ids
+}
+
+// IsIdentitySequence reports whether a sequence that t owns counts an identity column.
+func (t *Table) IsIdentitySequence(sequence *Table) bool {
+	c := t.Columns[sequence.Sequence.OwnerColumn]
+	return c.Identity != NoIdentity && c.Default.Uses[0] == sequence.ID
 }

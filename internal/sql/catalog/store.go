@@ -156,7 +156,8 @@ var (
 		ID: DefaultDatabase, Name: "postgres", Owner: Superuser, Comment: "default administrative connection database",
 	}}, nil)
 	impliedLocal = rowsOf(&Schema{Object: Object{
-		ID: PublicSchema, Name: "public", Owner: "pg_database_owner", Comment: "standard public schema",
+		ID: PublicSchema, Name: "public", Owner: DatabaseOwner, Comment: "standard public schema",
+		Grants: []Grant{{Role: DatabaseOwner, Privilege: "USAGE"}, {Role: DatabaseOwner, Privilege: "CREATE"}, {Privilege: "USAGE"}},
 	}}, nil)
 )
 
@@ -267,11 +268,7 @@ func rowsOf(d Descriptor, uses []ID) rows {
 			part(check.ID)
 		}
 	case *Function:
-		signature := rowName(o.Name + "\x00")
-		for _, id := range d.InputTypes() {
-			signature = signature.and(id)
-		}
-		name(Functions, string(signature), o.ID)
+		name(Functions, d.Signature(), o.ID)
 	default:
 		name(d.space(), o.Name, o.ID)
 	}

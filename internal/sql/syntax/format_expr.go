@@ -5,20 +5,25 @@ import (
 	"strings"
 )
 
-// FormatExpr returns text that parses to the same tree as e. Like PostgreSQL's
-// own, it puts each operator in parentheses.
-func FormatExpr(e Expr) string {
-	var f formatter
+// Format says how trees are turned into text that parses to the same trees.
+// Like PostgreSQL, the zero Format puts each operator in parentheses.
+type Format struct {
+	// Bare leaves only the parentheses that precedence needs.
+	Bare bool
+	// Replace gives the expressions to write in place of some of the tree's.
+	// Only a star may stand for other than one.
+	Replace map[Expr][]Expr
+}
+
+// Expr formats an expression.
+func (format Format) Expr(e Expr) string {
+	f := formatter{Format: format}
 	f.expr(e)
 	return f.String()
 }
 
-// FormatBare is FormatExpr with only the parentheses that precedence needs.
-func FormatBare(e Expr) string {
-	f := formatter{bare: true}
-	f.expr(e)
-	return f.String()
-}
+// FormatExpr formats an expression in the zero Format.
+func FormatExpr(e Expr) string { return Format{}.Expr(e) }
 
 // FormatType returns the name of a type as SQL spells it.
 func FormatType(t *TypeName) string {
@@ -37,7 +42,7 @@ func (n Name) Quoted() string {
 
 type formatter struct {
 	strings.Builder
-	bare   bool
+	Format
 	indent int
 }
 
@@ -107,12 +112,16 @@ func (f *formatter) expr(e Expr) { f.operand(e, orLevel) }
 
 // operand writes e where only operators at floor or above may show.
 func (f *formatter) operand(e Expr, floor precedence) {
+	if others, ok := f.Replace[e]; ok {
+		separated(f, others, ", ", func(e Expr) { f.operand(e, floor) })
+		return
+	}
 	level := levelOf(e)
 	if level == castLevel {
 		f.atom(e)
 		return
 	}
-	wrap := !f.bare || level < floor
+	wrap := !f.Bare || level < floor
 	f.printIf(wrap, "(")
 	f.operation(e, level)
 	f.printIf(wrap, ")")
@@ -243,7 +252,7 @@ func (f *formatter) literal(l *Literal) {
 }
 
 func (f *formatter) castOperand(e Expr) {
-	wrap := !f.bare
+	wrap := !f.Bare
 	switch e := e.(type) {
 	case *Literal:
 		number := e.Kind == IntegerLiteral || e.Kind == NumericLiteral

@@ -2,10 +2,9 @@ package syntax
 
 import "strings"
 
-// FormatQuery returns text that parses to the same tree as q, laid out as
-// PostgreSQL lays out a view. The query must not change rows.
-func FormatQuery(q *Query, bare bool) string {
-	f := formatter{bare: bare}
+// Query formats a query that changes no rows, as PostgreSQL lays out a view.
+func (format Format) Query(q *Query) string {
+	f := formatter{Format: format}
 	f.print(" ")
 	f.query(q)
 	return f.String()
@@ -127,7 +126,7 @@ func (f *formatter) tableExpr(t TableExpr) {
 	case *FunctionTable:
 		f.functionTable(t)
 	case *Join:
-		f.join(t, !f.bare)
+		f.join(t, !f.Bare)
 	}
 }
 
@@ -163,7 +162,7 @@ func (f *formatter) join(j *Join, wrap bool) {
 	} else {
 		f.tableExpr(j.Right)
 	}
-	f.printIf(j.On != nil, " ON ", choose(f.bare, "", "("), j.On, choose(f.bare, "", ")"))
+	f.printIf(j.On != nil, " ON ", choose(f.Bare, "", "("), j.On, choose(f.Bare, "", ")"))
 	f.printIf(j.Using != nil, " USING ")
 	f.names(j.Using)
 	f.printIf(j.UsingAlias != "", " AS ", QuoteIdent(j.UsingAlias))

@@ -45,7 +45,7 @@ func describe(command, text string) (string, error) {
 		return "", err
 	}
 	if command == "query" {
-		return strings.Join(strings.Fields(FormatQuery(s.(*Query), false)), " "), nil
+		return strings.Join(strings.Fields(Format{}.Query(s.(*Query))), " "), nil
 	}
 	if d, ok := s.(Definition); ok {
 		return d.Tag(), nil
@@ -76,13 +76,13 @@ func checkRoundTrip(t *testing.T, text string) {
 	if changesRows {
 		return
 	}
-	want := FormatQuery(q, false)
-	for _, formatted := range []string{want, FormatQuery(q, true)} {
+	want := Format{}.Query(q)
+	for _, formatted := range []string{want, Format{Bare: true}.Query(q)} {
 		again, err := ParseQuery(formatted)
 		if err != nil {
 			t.Fatalf("%q was formatted as %q: %v", text, formatted, err)
 		}
-		if got := FormatQuery(again, false); got != want {
+		if got := (Format{}).Query(again); got != want {
 			t.Errorf("%q: want %q, got %q", text, want, got)
 		}
 	}

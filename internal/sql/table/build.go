@@ -132,10 +132,14 @@ func (b Builder) BuildIndex(ctx context.Context, described *catalog.Index) error
 		func(key []byte, row []types.Value) error { return b.index(ctx, x, key, row) })
 }
 
-// Backfill indexes a batch of the rows from the key start on, while others
-// write the table and keep the index up. It returns where to go on, which is
-// nil at the end. A nil start is the beginning.
-func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start []byte) (next []byte, err error) {
+// Backfill indexes up to count rows from the key start on, while others write
+// the table and keep the index up. It returns where to go on, which is nil at
+// the end. A nil start is the beginning.
+//
+// Waiting while it holds many rows could make a writer the victim of a
+// deadlock, so it waits only if count is one, and else fails with
+// txn.ErrLockNotAvailable.
+func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start []byte, count int) (next []byte, err error) {
 	w, s := b.w, b.w.session
 	x, err := w.compileIndex(described)
 	if err != nil {
@@ -148,7 +152,7 @@ func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start [
 	var rows []txn.Lock
 	it := s.Txn.Latest().Scan(start, end, false)
 	for next == nil && it.Next() {
-		if key := s.arena.copy(it.Key()); len(rows) < maxBatchLocks {
+		if key := s.arena.copy(it.Key()); len(rows) < count {
 			rows = append(rows, w.lockOn(key, txn.ForShare))
 		} else {
 			next = key
@@ -158,9 +162,11 @@ func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start [
 	if it.Close(); err != nil {
 		return nil, err
 	}
-	// Waiting while holding other rows could make a writer the victim of a
-	// deadlock, so the caller waits, with nothing held, and tries again.
-	if err := s.Lock(ctx, txn.NoWait, rows...); err != nil {
+	wait := txn.NoWait
+	if count == 1 {
+		wait = txn.Block
+	}
+	if err := s.Lock(ctx, wait, rows...); err != nil {
 		return nil, err
 	}
 	var keys []txn.Lock
@@ -174,7 +180,7 @@ func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start [
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Lock(ctx, txn.NoWait, keys...); err != nil {
+	if err := s.Lock(ctx, wait, keys...); err != nil {
 		return nil, err
 	}
 	return next, b.eachLocked(rows, func(key []byte, row []types.Value) error { return b.index(ctx, x, key, row) })
