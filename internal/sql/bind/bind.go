@@ -1,0 +1,301 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+const (
+	// maxParams is the most that the wire protocol can carry.
+	maxParams = 65535
+	// maxOutputs is the widest select list, as in PostgreSQL.
+	maxOutputs = 1664
+	// maxColumns bounds a statement once its views are expanded, since views
+	// over views can double it at each level.
+	maxColumns = 1 << 17
+)
+
+// Env is what names are resolved in.
+type Env struct {
+	Catalog  *catalog.Catalog
+	Values   builtin.Env // for reading literals
+	Routines Routines    // or nil
+	// LiftLiterals asks that literals become parameters where that changes no
+	// meaning, so that one plan serves statements that differ only in them.
+	LiftLiterals bool
+	// Stars, if not nil, receives the columns that each * and each name stood for.
+	Stars map[syntax.Expr][]Star
+}
+
+// Routines supplies the functions that users have defined.
+type Routines interface {
+	// Overloads returns those that a name reaches, to compete with the built-in ones.
+	Overloads(name syntax.Name) ([]*builtin.Function, error)
+}
+
+// Star is a column of a FROM item. Relation is empty if no name reaches it.
+type Star struct{ Relation, Column string }
+
+// Command is the kind of a statement.
+type Command string
+
+// The commands, as their completion tags spell them.
+const (
+	Select Command = "SELECT"
+	Insert Command = "INSERT"
+	Update Command = "UPDATE"
+	Delete Command = "DELETE"
+	Merge  Command = "MERGE"
+)
+
+func (c Command) String() string { return string(c) }
+
+// Query is a bound statement.
+type Query struct {
+	Command Command
+	Rel     Rel
+	Outputs []Output
+	// ReturnsRows is false for a write without RETURNING.
+	ReturnsRows bool
+	// Writes and Locks tell whether any part of it writes or locks rows.
+	Writes, Locks bool
+	Params        []*types.Type
+	// Lifted holds, for each parameter that was a literal, that literal's ordinal.
+	Lifted  []int
+	Columns []Column // by ColumnID
+	Uses    []*Use
+	Objects []catalog.ID // the user's types, and the objects named by reg* constants
+}
+
+// Output is a column of a statement's result.
+type Output struct {
+	Name   string
+	Type   *types.Type
+	Column ColumnID
+	// Table and Attnum name the column that it shows unchanged, if any.
+	Table  catalog.ID
+	Attnum int
+}
+
+// Use is one way in which a statement touches a relation.
+type Use struct {
+	Table     *catalog.Table
+	Privilege Command
+	Slots     []int
+	Through   *catalog.Table // the view whose owner needs the privilege, or nil
+}
+
+// Scalar is an expression that stands alone, over the row of at most one table.
+type Scalar struct {
+	Expr    *Expr
+	Row     Row
+	Slots   []int // those that it reads
+	Columns []Column
+	Objects []catalog.ID
+}
+
+// Statement binds a SELECT, VALUES, INSERT, UPDATE, DELETE or MERGE. The types
+// of parameters that are nil, unknown or past the end of params are inferred.
+func Statement(env *Env, stmt syntax.Statement, params []*types.Type) (_ *Query, err error) {
+	defer catch(&err)
+	b := newBinder(env)
+	b.lifting, b.takesParams = env.LiftLiterals, !env.LiftLiterals
+	for _, t := range params {
+		if t == nil {
+			t = types.Unknown
+		}
+		b.query.Params = append(b.query.Params, t)
+	}
+	b.top = stmt
+	result := b.statement(stmt, nil)
+	b.settleAll(result)
+	b.query.Command, b.query.ReturnsRows = describe(stmt)
+	return b.finish(result), nil
+}
+
+// Expression binds an expression over the columns of a table, which may be nil,
+// and casts it as an assignment to want would, unless that is nil. The clause
+// names the place in errors, such as "DEFAULT expressions".
+func Expression(env *Env, e syntax.Expr, over *catalog.Table, want *types.Type, clause string) (_ *Scalar, err error) {
+	defer catch(&err)
+	b := newBinder(env)
+	s := &scope{standalone: true}
+	var row Row
+	if over != nil {
+		row = b.newRow(over, over.Name)
+		s.add(b.tableSource(over, over.Name, row))
+	}
+	bound := b.exprIn(s, clause, e)
+	switch {
+	case want == nil:
+		bound = b.known(bound)
+	case want.Is(types.Bool):
+		bound = b.require(bound, want, clause)
+	default:
+		bound = b.assign(bound, want, "")
+	}
+	return &Scalar{bound, row, row.Slots(bound.Columns()), b.query.Columns, b.query.Objects}, nil
+}
+
+// binder holds what is known of one statement so far.
+type binder struct {
+	env   *Env
+	query *Query
+	top   syntax.Statement
+
+	takesParams bool
+	lifting     bool
+	// views is the chain of views being expanded, outermost first.
+	views []*catalog.Table
+	// stored counts the stored trees being bound, whose positions and literals
+	// belong to another text.
+	stored int
+}
+
+// result is a bound query and the names of its columns.
+type result struct {
+	rel    Rel
+	fields []field
+}
+
+func (r result) columns() []ColumnID {
+	return mapSlice(r.fields, func(f field) ColumnID { return f.column })
+}
+
+func (r result) branch() Branch { return Branch{r.rel, r.columns()} }
+
+func newBinder(env *Env) *binder {
+	return &binder{env: env, query: &Query{Columns: make([]Column, 1, 16)}}
+}
+
+func describe(stmt syntax.Statement) (command Command, returnsRows bool) {
+	switch s := stmt.(type) {
+	case *syntax.Insert:
+		return Insert, s.Returning != nil
+	case *syntax.Update:
+		return Update, s.Returning != nil
+	case *syntax.Delete:
+		return Delete, s.Returning != nil
+	case *syntax.Merge:
+		return Merge, s.Returning != nil
+	}
+	return Select, true
+}
+
+func (b *binder) statement(stmt syntax.Statement, outer *scope) result {
+	topLevel := stmt == b.top
+	switch s := stmt.(type) {
+	case *syntax.Query:
+		return b.with(s.With, outer, topLevel, func(outer *scope) result { return b.queryBody(s, outer) })
+	case *syntax.Insert:
+		return b.with(s.With, outer, topLevel, func(outer *scope) result { return b.insert(s, outer) })
+	case *syntax.Update:
+		return b.with(s.With, outer, topLevel, func(outer *scope) result { return b.update(s, outer) })
+	case *syntax.Delete:
+		return b.with(s.With, outer, topLevel, func(outer *scope) result { return b.delete(s, outer) })
+	case *syntax.Merge:
+		return b.with(s.With, outer, topLevel, func(outer *scope) result { return b.merge(s, outer) })
+	}
+	panic(b.refuse(stmt, sqlerr.Unsupported("this statement as a query")))
+}
+
+func (b *binder) finish(r result) *Query {
+	q := b.query
+	q.Rel = r.rel
+	q.Outputs = mapSlice(r.fields, func(f field) Output {
+		return Output{Name: f.name, Type: f.typ, Column: f.column, Table: f.table, Attnum: f.attnum}
+	})
+	for i, t := range q.Params {
+		if !isUnknown(t) {
+			continue
+		}
+		if !b.env.LiftLiterals {
+			panic(b.errorf(nil, sqlerr.IndeterminateDatatype, "could not determine data type of parameter $%d", i+1))
+		}
+		q.Params[i] = types.Text
+	}
+	return q
+}
+
+func (b *binder) newColumn(name string, t *types.Type) ColumnID {
+	if len(b.query.Columns) >= maxColumns {
+		panic(b.errorf(nil, sqlerr.StatementTooComplex, "statement has more than %d columns in all", maxColumns))
+	}
+	b.query.Columns = append(b.query.Columns, Column{Name: name, Type: t})
+	return ColumnID(len(b.query.Columns) - 1)
+}
+
+func (b *binder) newRow(t *catalog.Table, alias string) Row {
+	row := Row{First: ColumnID(len(b.query.Columns)), Len: len(t.Columns)}
+	for _, c := range t.Columns {
+		b.query.Columns[b.newColumn(c.Name, c.Type)].Relation = alias
+	}
+	return row
+}
+
+func (b *binder) ref(c ColumnID) *Expr { return NewRef(c, b.query.Columns[c].Type) }
+
+func (b *binder) use(t *catalog.Table, privilege Command) *Use {
+	use := &Use{Table: t, Privilege: privilege}
+	if len(b.views) > 0 {
+		use.Through = b.views[len(b.views)-1]
+	}
+	b.query.Uses = append(b.query.Uses, use)
+	return use
+}
+
+func (u *Use) add(slot int) {
+	if !slices.Contains(u.Slots, slot) {
+		u.Slots = append(u.Slots, slot)
+	}
+}
+
+func (b *binder) dependOn(id catalog.ID) {
+	if b.stored == 0 && !slices.Contains(b.query.Objects, id) {
+		b.query.Objects = append(b.query.Objects, id)
+	}
+}
+
+// inStoredTree marks the binding of a view, default or constraint, until the
+// returned function is called.
+func (b *binder) inStoredTree() (leave func()) {
+	b.stored++
+	return func() { b.stored-- }
+}
+
+// refusal carries an error up through the recursion, as a panic that never
+// leaves the package.
+type refusal struct{ err error }
+
+func catch(err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case refusal:
+		*err = r.err
+	default:
+		panic(r)
+	}
+}
+
+// refuse returns what to panic with to fail with err at a node, which may be nil.
+func (b *binder) refuse(at syntax.Node, err error) refusal {
+	if at == nil || b.stored > 0 {
+		return refusal{err}
+	}
+	return refusal{sqlerr.At(err, at.Pos())}
+}
+
+func (b *binder) errorf(at syntax.Node, code sqlerr.Code, format string, args ...any) refusal {
+	return b.refuse(at, sqlerr.New(code, format, args...))
+}
+
+func (b *binder) check(at syntax.Node, err error) {
+	if err != nil {
+		panic(b.refuse(at, err))
+	}
+}

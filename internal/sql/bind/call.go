@@ -1,0 +1,166 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+func (b *binder) call(s *scope, e *syntax.Call) *Expr {
+	if isWindowFunction(e) {
+		return b.windowFunction(s, e)
+	}
+	if e.Name.Name == "merge_action" && len(e.Args) == 0 {
+		return b.mergeAction(s, e)
+	}
+	sets := len(s.expansions)
+	bound := b.resolve(s, e)
+	if bound.Kind == Call && bound.Call.Func.Aggregate != nil {
+		if len(s.expansions) > sets {
+			panic(b.errorf(e, sqlerr.FeatureNotSupported, "aggregate function calls cannot contain set-returning function calls"))
+		}
+		if e.Over != nil {
+			return b.windowAggregate(s, e, bound)
+		}
+		return b.aggregate(s, e, bound)
+	}
+	b.checkPlainCall(e)
+	if returnsSet(bound) {
+		return b.expansion(s, e, bound)
+	}
+	return bound
+}
+
+func returnsSet(e *Expr) bool { return e.Kind == Call && e.Call.Func.Set != nil }
+
+// resolve picks the function that a call means, and casts its arguments.
+func (b *binder) resolve(s *scope, e *syntax.Call) *Expr {
+	args := b.exprs(s, e.Args)
+	if e.WithinGroup {
+		for _, item := range e.OrderBy {
+			args = append(args, b.expr(s, item.Expr))
+		}
+	}
+	options := builtin.CallOptions{Names: e.ArgNames, Variadic: e.Variadic}
+	call, err := b.findFunction(e.Name, typesOf(args), options)
+	if err == nil {
+		return b.apply(call, args...)
+	}
+	// A type's name may be called to cast to it.
+	if sqlerr.CodeOf(err) == sqlerr.UndefinedFunction && len(args) == 1 {
+		if t, err := b.env.Catalog.Type(&syntax.TypeName{Name: e.Name}); err == nil && len(t.Fields) == 0 {
+			if cast := b.cast(args[0], t, builtin.Explicit); cast != nil {
+				return cast
+			}
+		}
+	}
+	panic(b.refuse(e, err))
+}
+
+func (b *binder) findFunction(name syntax.Name, args []*types.Type, options builtin.CallOptions) (_ *builtin.Call, err error) {
+	if b.env.Routines != nil {
+		if options.Extra, err = b.env.Routines.Overloads(name); err != nil {
+			return nil, err
+		}
+	}
+	if name.Schema == "pg_catalog" {
+		name.Schema = ""
+	}
+	return builtin.ResolveFunction(name.String(), args, options)
+}
+
+func (b *binder) builtinCall(at syntax.Node, name string, args ...*Expr) *Expr {
+	call, err := builtin.ResolveFunction(name, typesOf(args), builtin.CallOptions{})
+	b.check(at, err)
+	return b.apply(call, args...)
+}
+
+// checkPlainCall refuses, in the call of an ordinary function, what only an
+// aggregate can have.
+func (b *binder) checkPlainCall(e *syntax.Call) {
+	var what string
+	switch {
+	case e.Over != nil:
+		panic(b.errorf(e, sqlerr.WrongObjectType, "OVER specified, but %s is not a window function nor an aggregate function", e.Name))
+	case e.Star:
+		what = e.Name.String() + "(*)"
+	case e.Distinct:
+		what = "DISTINCT"
+	case e.WithinGroup:
+		what = "WITHIN GROUP"
+	case e.OrderBy != nil:
+		what = "ORDER BY"
+	case e.Filter != nil:
+		what = "FILTER"
+	default:
+		return
+	}
+	panic(b.errorf(e, sqlerr.WrongObjectType, "%s specified, but %s is not an aggregate function", what, e.Name))
+}
+
+// expansion takes a set-returning call out of a select list, into an [Expand].
+func (b *binder) expansion(s *scope, e *syntax.Call, call *Expr) *Expr {
+	if s.clause != selectClause && !s.expands {
+		panic(b.errorf(e, sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.clause))
+	}
+	i := slices.IndexFunc(s.expansions, func(c SetCall) bool { return c.Expr.Equal(call) })
+	if i < 0 {
+		i = len(s.expansions)
+		fields := b.setFields(e.Name.Name, call)
+		s.expansions = append(s.expansions, SetCall{call, result{fields: fields}.columns()})
+	}
+	columns := mapSlice(s.expansions[i].Columns, b.ref)
+	if out := call.Call.Func.Columns; len(out) > 1 {
+		return &Expr{Kind: MakeRow, Type: types.NewRecord(out), Args: columns}
+	}
+	return columns[0]
+}
+
+// setFields makes a column for each value that a call in an [Expand] yields.
+func (b *binder) setFields(name string, call *Expr) []field {
+	out := []types.Field{{Name: name, Type: call.Type}}
+	if returnsSet(call) && len(call.Call.Func.Columns) > 0 {
+		out = call.Call.Func.Columns
+	}
+	return mapSlice(out, func(f types.Field) field { return b.newField(f.Name, f.Type) })
+}
+
+func (b *binder) newField(name string, t *types.Type) field {
+	return field{name: name, column: b.newColumn(name, t), typ: t}
+}
+
+// forbidSets refuses set-returning calls until the returned function is called.
+// They would be run whether or not a conditional construct reached them.
+func (b *binder) forbidSets(s *scope, at syntax.Node, construct string) (done func()) {
+	before := len(s.expansions)
+	return func() {
+		if len(s.expansions) > before {
+			panic(b.refuse(at, sqlerr.New(sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", construct).
+				WithHint("You might be able to move the set-returning function into a LATERAL FROM item.")))
+		}
+	}
+}
+
+// expand runs the set-returning calls of a select list. Those that are not
+// arguments of one another advance together.
+func expand(input Rel, calls []SetCall) Rel {
+	for len(calls) > 0 {
+		var pending ColumnSet
+		for _, c := range calls {
+			pending = pending.With(c.Columns...)
+		}
+		var ready, later []SetCall
+		for _, c := range calls {
+			if c.Expr.Columns().Intersects(pending) {
+				later = append(later, c)
+			} else {
+				ready = append(ready, c)
+			}
+		}
+		input, calls = &Expand{Input: input, Calls: ready}, later
+	}
+	return input
+}

@@ -1,0 +1,223 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+func (b *binder) operatorExpr(s *scope, e *syntax.Operator) *Expr {
+	if e.Left == nil {
+		arg := b.expr(s, e.Right)
+		call, err := builtin.ResolveOperator(e.Name, nil, arg.Type)
+		b.check(e, err)
+		return b.apply(call, arg)
+	}
+	left := b.expr(s, e.Left)
+	if query, ok := e.Right.(*syntax.Subquery); ok && isRowConstructor(left) {
+		return b.let(b.rowQuery(s, query, len(left.Args)), func(row *Expr) *Expr {
+			return b.compareRows(e, e.Name, left.Args, fieldsOf(row))
+		})
+	}
+	return b.compare(e, e.Name, left, b.expr(s, e.Right))
+}
+
+// operator applies a binary operator.
+func (b *binder) operator(at syntax.Node, name string, left, right *Expr) *Expr {
+	call, err := builtin.ResolveOperator(name, left.Type, right.Type)
+	b.check(at, err)
+	return b.apply(call, left, right)
+}
+
+// apply casts arguments as a resolved call needs them.
+func (b *binder) apply(call *builtin.Call, args ...*Expr) *Expr {
+	cast := make([]*Expr, len(args))
+	for i, arg := range args {
+		cast[i] = b.implicit(arg, call.Args[i])
+	}
+	return &Expr{Kind: Call, Type: call.Result, Call: call, Args: cast}
+}
+
+// compare is operator, but for two row constructors, which it compares field by field.
+func (b *binder) compare(at syntax.Node, name string, left, right *Expr) *Expr {
+	if isRowConstructor(left) && isRowConstructor(right) {
+		return b.compareRows(at, name, left.Args, right.Args)
+	}
+	return b.operator(at, name, left, right)
+}
+
+func isRowConstructor(e *Expr) bool { return e.Kind == MakeRow && e.Type.Is(types.Record) }
+
+func (b *binder) checkRowLengths(at syntax.Node, left, right []*Expr) {
+	if len(left) != len(right) {
+		panic(b.errorf(at, sqlerr.SyntaxError, "unequal number of entries in row expressions"))
+	}
+}
+
+func (b *binder) compareRows(at syntax.Node, name string, left, right []*Expr) *Expr {
+	b.checkRowLengths(at, left, right)
+	if len(left) == 0 {
+		panic(b.errorf(at, sqlerr.FeatureNotSupported, "cannot compare rows of zero length"))
+	}
+	pairs := make([]*Expr, len(left))
+	for i := range left {
+		pairs[i] = b.operator(at, name, left[i], right[i])
+		if !pairs[i].Type.Is(types.Bool) {
+			panic(b.errorf(at, sqlerr.DatatypeMismatch, "row comparison operator must yield type boolean, not type %s", pairs[i].Type))
+		}
+	}
+	switch name {
+	case "=":
+		return NewCondition(And, pairs...)
+	case "<>":
+		return NewCondition(Or, pairs...)
+	}
+	if len(pairs) > 1 && !slices.Contains([]string{"<", "<=", ">", ">="}, name) {
+		panic(b.errorf(at, sqlerr.FeatureNotSupported, "could not determine interpretation of row comparison operator %s", name))
+	}
+	// (a, b) > (x, y) is a >= x AND (a > x OR a = x AND b > y), whose first
+	// term an index can serve.
+	result := pairs[len(pairs)-1]
+	for _, pair := range slices.Backward(pairs[:len(pairs)-1]) {
+		by := func(name string) *Expr { return b.operator(at, name, pair.Args[0], pair.Args[1]) }
+		result = NewCondition(And, by(name[:1]+"="), NewCondition(Or, by(name[:1]), NewCondition(And, by("="), result)))
+	}
+	return result
+}
+
+func (b *binder) isDistinct(at syntax.Node, left, right *Expr) *Expr {
+	if isRowConstructor(left) && isRowConstructor(right) {
+		b.checkRowLengths(at, left.Args, right.Args)
+		terms := make([]*Expr, len(left.Args))
+		for i := range terms {
+			terms[i] = b.isDistinct(at, left.Args[i], right.Args[i])
+		}
+		return NewCondition(Or, terms...)
+	}
+	// Against a bare NULL it needs no equality, which json lacks.
+	for _, pair := range [][2]*Expr{{left, right}, {right, left}} {
+		if null := pair[1]; null.Kind == Const && null.Value.IsNull() && !pair[0].Type.Ordered() {
+			return NewCondition(IsNotNull, pair[0])
+		}
+	}
+	equal := b.operator(at, "=", left, right)
+	equal.Kind = IsDistinct
+	return equal
+}
+
+func (b *binder) between(s *scope, e *syntax.Between) *Expr {
+	test := func(value *Expr) *Expr {
+		low, high := b.expr(s, e.Low), b.expr(s, e.High)
+		within := func(low, high *Expr) *Expr {
+			if e.Not {
+				return NewCondition(Or, b.compare(e, "<", value, low), b.compare(e, ">", value, high))
+			}
+			return NewCondition(And, b.compare(e, ">=", value, low), b.compare(e, "<=", value, high))
+		}
+		switch {
+		case !e.Symmetric:
+			return within(low, high)
+		case e.Not:
+			return NewCondition(And, within(low, high), within(high, low))
+		}
+		return NewCondition(Or, within(low, high), within(high, low))
+	}
+	return b.reuse(s, e.Expr, test)
+}
+
+// reuse binds an operand that body compares several times. A literal stays a
+// constant, since each comparison may read it as another type.
+func (b *binder) reuse(s *scope, operand syntax.Expr, body func(*Expr) *Expr) *Expr {
+	if literal, ok := operand.(*syntax.Literal); ok {
+		value := b.literal(literal)
+		value.position = literal.Pos() + 1
+		return body(value)
+	}
+	value := b.expr(s, operand)
+	if isRowConstructor(value) {
+		return body(value)
+	}
+	return b.let(value, body)
+}
+
+func (b *binder) in(s *scope, e *syntax.In) *Expr {
+	if e.Query != nil {
+		return negateIf(e.Not, b.anyQuery(s, e, e.Expr, "=", e.Query, false))
+	}
+	name, each, all := "=", AnyElement, Or
+	if e.Not {
+		name, each, all = "<>", AllElements, And
+	}
+	return b.reuse(s, e.Expr, func(left *Expr) *Expr {
+		items := b.exprs(s, e.List)
+		// Items that are the same for every row go in one array, which can be
+		// hashed or looked up in an index.
+		var fixed, varying, terms []*Expr
+		owned := s.owned()
+		for _, item := range items {
+			if item.Columns().Intersects(owned) {
+				varying = append(varying, item)
+			} else {
+				fixed = append(fixed, item)
+			}
+		}
+		if array := b.listArray(left, fixed); array != nil {
+			terms, items = []*Expr{b.overArray(e, each, name, left, array)}, varying
+		}
+		for _, item := range items {
+			terms = append(terms, b.compare(e, name, left, item))
+		}
+		return NewCondition(all, terms...)
+	})
+}
+
+// listArray makes an array of the items of an IN list, or returns nil if they
+// have no type in common with the value that is sought.
+func (b *binder) listArray(sought *Expr, items []*Expr) *Expr {
+	if len(items) < 2 {
+		return nil
+	}
+	t, err := builtin.CommonType("IN", append([]*types.Type{sought.Type}, typesOf(items)...))
+	if err != nil || t.Is(types.Record) || t.IsArray() || types.ArrayOf(t) == nil {
+		return nil
+	}
+	t = t.Base().Bare()
+	elements := mapSlice(items, func(item *Expr) *Expr { return b.cast(item, t, builtin.Implicit) })
+	if slices.Contains(elements, nil) {
+		return nil
+	}
+	return &Expr{Kind: MakeArray, Type: types.ArrayOf(t), Args: elements}
+}
+
+func (b *binder) quantified(s *scope, e *syntax.Quantified) *Expr {
+	if e.Query != nil {
+		return negateIf(e.All, b.anyQuery(s, e, e.Left, e.Operator, e.Query, e.All))
+	}
+	kind := AnyElement
+	if e.All {
+		kind = AllElements
+	}
+	return b.overArray(e, kind, e.Operator, b.expr(s, e.Left), b.expr(s, e.Array))
+}
+
+// overArray applies an operator to a value and each element of an array.
+func (b *binder) overArray(at syntax.Node, kind Kind, name string, left, array *Expr) *Expr {
+	element := types.Unknown
+	if !isUnknown(array.Type) {
+		if element = array.Type.Base().Elem; element == nil {
+			panic(b.errorf(at, sqlerr.WrongObjectType, "op ANY/ALL (array) requires array on right side"))
+		}
+	}
+	call, err := builtin.ResolveOperator(name, left.Type, element)
+	b.check(at, err)
+	if !call.Result.Is(types.Bool) {
+		panic(b.errorf(at, sqlerr.WrongObjectType, "op ANY/ALL (array) requires operator to yield boolean"))
+	}
+	if !element.Is(call.Args[1]) {
+		array = b.implicit(array, b.arrayType(at, call.Args[1]))
+	}
+	return &Expr{Kind: kind, Type: types.Bool, Call: call, Args: []*Expr{b.implicit(left, call.Args[0]), array}}
+}

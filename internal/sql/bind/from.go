@@ -1,0 +1,235 @@
+package bind
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// item is a bound FROM item. The last of its sources has all of its columns.
+type item struct {
+	rel     Rel
+	sources []*source
+}
+
+func itemOf(src *source) item { return item{src.rel, []*source{src}} }
+
+// from binds a FROM list, and adds its sources to the scope.
+func (b *binder) from(s *scope, list []syntax.TableExpr) Rel {
+	var rel Rel
+	for _, written := range list {
+		next := b.fromItem(s, written)
+		b.checkNames(s.sources, next.sources)
+		s.add(next.sources...)
+		if rel == nil {
+			rel = next.rel
+		} else {
+			rel = &Join{Left: rel, Right: next.rel}
+		}
+	}
+	if rel == nil {
+		return OneRow()
+	}
+	return rel
+}
+
+// fromItem binds one item. The sources in s are those to its left, which only a
+// LATERAL item may read.
+func (b *binder) fromItem(s *scope, written syntax.TableExpr) item {
+	switch t := written.(type) {
+	case *syntax.Table:
+		return itemOf(b.table(s, t))
+	case *syntax.DerivedTable:
+		outer := s
+		if !t.Lateral {
+			outer = &scope{parent: s.parent, unreachable: s.sources}
+		}
+		r := b.settleAll(b.statement(t.Query, outer))
+		return itemOf(b.rename(&source{fields: r.fields, rel: r.rel}, t.Alias))
+	case *syntax.FunctionTable:
+		return itemOf(b.functionTable(s, t))
+	}
+	return b.join(s, written.(*syntax.Join))
+}
+
+func (b *binder) table(s *scope, written *syntax.Table) *source {
+	if written.AsOf != nil {
+		panic(b.refuse(written.AsOf, sqlerr.Unsupported("AS OF SYSTEM TIME")))
+	}
+	if src := b.commonSource(s, written.Name); src != nil {
+		return b.rename(src, written.Alias)
+	}
+	t := b.relation(written.Name)
+	var src *source
+	switch {
+	case t.Kind == catalog.View:
+		src = b.view(t)
+	case t.Kind == catalog.Composite:
+		panic(b.errorf(written, sqlerr.WrongObjectType, `cannot open relation "%s"`, t.Name))
+	case t.Unpopulated:
+		panic(b.refuse(nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `materialized view "%s" has not been populated`, t.Name).
+			WithHint("Use the REFRESH MATERIALIZED VIEW command.")))
+	default:
+		src = b.scan(t, cmp.Or(written.Alias.Name, t.Name))
+	}
+	return b.rename(b.track(src), written.Alias)
+}
+
+func (b *binder) relation(name syntax.Name) *catalog.Table {
+	t, err := b.env.Catalog.Relation(name)
+	b.check(name, err)
+	return t
+}
+
+// Computed reports whether the rows come from the session, not from storage.
+func (r *Scan) Computed() bool {
+	return r.Table.Kind == catalog.Virtual || r.Table.Kind == catalog.SequenceKind
+}
+
+func (b *binder) scan(t *catalog.Table, alias string) *source {
+	scan := &Scan{Table: t, Alias: alias, Row: b.newRow(t, alias)}
+	if !scan.Computed() {
+		scan.Key = b.newColumn("row key", types.Bytea)
+	}
+	for c := scan.Row.First; int(c) < len(b.query.Columns); c++ {
+		b.query.Columns[c].Scan = scan
+	}
+	for _, index := range t.Indexes {
+		if index.Readable() || scan.Computed() {
+			scan.Indexes = append(scan.Indexes, b.index(t, index, scan.Row))
+		}
+	}
+	src := b.tableSource(t, alias, scan.Row)
+	src.rel = scan
+	return src
+}
+
+// index binds the keys and the predicate of an index to a row of its table.
+func (b *binder) index(t *catalog.Table, index *catalog.Index, row Row) *Index {
+	stored := func(e *catalog.Expr) *Expr {
+		defer b.inStoredTree()()
+		// A query matches such an index by its constants, which must stay constants.
+		b.lifting = false
+		return b.exprIn(&scope{sources: []*source{b.tableSource(t, t.Name, row)}}, "index expressions", e.Tree)
+	}
+	bound := &Index{Index: index, Exprs: mapSlice(index.Keys, func(k catalog.IndexKey) *Expr {
+		if k.Expr != nil {
+			return b.known(stored(k.Expr))
+		}
+		return b.ref(row.Column(k.Column))
+	})}
+	if index.Where != nil {
+		bound.Predicate = b.require(stored(index.Where), types.Bool, whereClause).Terms(And)
+	}
+	return bound
+}
+
+// view binds a view's query in place of its name.
+func (b *binder) view(t *catalog.Table) *source {
+	if slices.ContainsFunc(b.views, func(v *catalog.Table) bool { return v.ID == t.ID }) {
+		panic(b.errorf(nil, sqlerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, t.Name))
+	}
+	defer b.inStoredTree()()
+	b.views = append(b.views, t)
+	r := b.settleAll(b.statement(t.Query.Tree, nil))
+	b.views = b.views[:len(b.views)-1]
+
+	// A * in the query may by now stand for more columns than the view has.
+	targets := make([]target, len(t.Columns))
+	for i, c := range t.Columns {
+		targets[i] = target{expr: b.assign(r.fields[i].ref(), c.Type, c.Name), origin: field{name: c.Name, table: t.ID, attnum: i + 1}}
+	}
+	r = b.project(r.rel, targets)
+	return &source{name: t.Name, table: t, fields: r.fields, rel: r.rel}
+}
+
+func (b *binder) functionTable(s *scope, t *syntax.FunctionTable) *source {
+	functions := splitUnnest(t.Functions)
+	node := &Expand{Input: OneRow()}
+	src := &source{}
+	var spread []Definition
+	for _, f := range functions {
+		call := b.tableFunction(s, f)
+		name, _ := outputName(f.Call, call)
+		src.name = cmp.Or(src.name, name)
+		if len(functions) == 1 {
+			name = cmp.Or(t.Alias.Name, name)
+		}
+		fields := b.setFields(name, call)
+		node.Calls = append(node.Calls, SetCall{call, result{fields: fields}.columns()})
+		if len(fields) == 1 && len(fields[0].typ.Base().Fields) > 0 {
+			fields = mapSlice(fieldsOf(fields[0].ref()), func(part *Expr) field {
+				f := b.newField(part.Name, part.Type)
+				spread = append(spread, Definition{f.column, part})
+				return f
+			})
+		} else {
+			src.scalar = len(functions) == 1 && len(fields) == 1 && !t.Ordinality
+		}
+		src.fields = append(src.fields, fields...)
+	}
+	if t.Ordinality {
+		f := b.newField("ordinality", types.Int8)
+		node.Ordinality, src.fields = f.column, append(src.fields, f)
+	}
+	src.rel = Projected(node, spread)
+	for _, f := range b.rename(src, t.Alias).fields {
+		b.query.Columns[f.column].Name = f.name
+	}
+	return src
+}
+
+// splitUnnest reads unnest(a, b) as ROWS FROM (unnest(a), unnest(b)).
+func splitUnnest(functions []syntax.TableFunction) []syntax.TableFunction {
+	var split []syntax.TableFunction
+	for _, f := range functions {
+		call, ok := f.Call.(*syntax.Call)
+		if !ok || call.Name.Name != "unnest" || len(call.Args) < 2 {
+			split = append(split, f)
+			continue
+		}
+		for _, arg := range call.Args {
+			one := *call
+			one.Args = []syntax.Expr{arg}
+			split = append(split, syntax.TableFunction{Call: &one})
+		}
+	}
+	return split
+}
+
+func (b *binder) tableFunction(s *scope, f syntax.TableFunction) *Expr {
+	s.clause = functionsClause
+	defer func() { s.clause = "" }()
+	var call *Expr
+	if written, ok := f.Call.(*syntax.Call); ok && !isWindowFunction(written) {
+		if call = b.resolve(s, written); call.Kind == Call && call.Call.Func.Aggregate != nil {
+			panic(b.errorf(written, sqlerr.GroupingError, "aggregate functions are not allowed in %s", functionsClause))
+		}
+		b.checkPlainCall(written)
+	} else {
+		call = b.known(b.expr(s, f.Call))
+	}
+
+	open := call.Type.Is(types.Record) && len(call.Type.Fields) == 0 && (call.Kind != Call || len(call.Call.Func.Columns) == 0)
+	switch {
+	case open && f.Columns == nil:
+		panic(b.errorf(f.Call, sqlerr.SyntaxError, `a column definition list is required for functions returning "record"`))
+	case !open && f.Columns != nil:
+		panic(b.errorf(f.Columns[0], sqlerr.SyntaxError, `a column definition list is only allowed for functions returning "record"`))
+	case !open:
+		return call
+	case call.Kind != Call:
+		panic(b.refuse(f.Call, sqlerr.Unsupported("a column definition list for an expression")))
+	}
+	// The function learns from its call which record it is to return.
+	shaped := *call.Call
+	shaped.Result = types.NewRecord(mapSlice(f.Columns, func(c syntax.TypedName) types.Field {
+		return types.Field{Name: c.Name, Type: b.resolveType(c.Type)}
+	}))
+	call.Call, call.Type = &shaped, shaped.Result
+	return call
+}

@@ -1,0 +1,231 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// Load binds an INSERT of rows that the caller will feed to it, each with a
+// value for the given slots.
+func Load(env *Env, t *catalog.Table, slots []int) (_ *Query, err error) {
+	defer catch(&err)
+	b := newBinder(env)
+	w := b.startWriting(Insert, t, "", nil)
+	feed := &Feed{Row: Row{First: ColumnID(len(b.query.Columns)), Len: len(slots)}}
+	values := mapSlice(slots, func(slot int) *Expr {
+		return b.ref(b.newColumn(t.Columns[slot].Name, t.Columns[slot].Type.Base().Bare()))
+	})
+	w.node.Input = feed
+	w.setInserted(w.insertRow(w.scope, columnTargets(t, slots), values, syntax.OverridingSystemValue))
+	b.query.Command = Insert
+	return b.finish(result{rel: w.node}), nil
+}
+
+func columnTargets(t *catalog.Table, slots []int) []syntax.ColumnTarget {
+	return mapSlice(slots, func(slot int) syntax.ColumnTarget {
+		return syntax.ColumnTarget{Ident: syntax.Ident{Name: t.Columns[slot].Name}}
+	})
+}
+
+func (b *binder) insert(stmt *syntax.Insert, outer *scope) result {
+	w := b.startWriting(Insert, b.relation(stmt.Table.Name), stmt.Table.Alias.Name, outer)
+	if rows, ok := plainValues(stmt.Source); ok {
+		w.insertValues(stmt, rows)
+	} else {
+		w.insertQuery(stmt)
+	}
+	if stmt.OnConflict != nil {
+		w.node.Conflict = w.onConflict(stmt.OnConflict)
+	}
+	return w.returning(stmt.Returning)
+}
+
+func (w *writing) setInserted(set []Definition) {
+	w.node.Actions = []Action{{Match: syntax.NotMatchedByTarget, Do: syntax.MergeInsert, Set: set}}
+}
+
+// plainValues returns the rows of a source that is only VALUES, whose
+// expressions each take the type of their column.
+func plainValues(q *syntax.Query) ([][]syntax.Expr, bool) {
+	if q == nil {
+		return [][]syntax.Expr{nil}, true
+	}
+	values, ok := q.Body.(*syntax.Values)
+	if !ok || q.With != nil || q.OrderBy != nil || q.Limit != nil || q.Offset != nil || q.Locking != nil {
+		return nil, false
+	}
+	return values.Rows, true
+}
+
+func (w *writing) insertValues(stmt *syntax.Insert, written [][]syntax.Expr) {
+	s := &scope{parent: w.scope.parent, clause: valuesClause, unreachable: []*source{w.target}}
+	if len(written) == 1 {
+		// One row is a select list without FROM, where a function may return a set.
+		s.expands = true
+		set := w.insertRow(s, stmt.Columns, w.valuesOrDefaults(s, written[0]), stmt.Overriding)
+		w.node.Input = expand(OneRow(), s.expansions)
+		w.setInserted(set)
+		return
+	}
+	node := &Values{Rows: make([][]*Expr, len(written))}
+	var targets []syntax.ColumnTarget
+	var given []Definition
+	for i, row := range written {
+		values := w.valuesOrDefaults(s, row)
+		if i == 0 {
+			targets = w.insertTargets(stmt.Columns, values)
+		} else if len(values) != len(targets) {
+			panic(w.errorf(row[0], sqlerr.SyntaxError, "VALUES lists must all be the same length"))
+		}
+		given = w.givenValues(s, targets, values, stmt.Overriding)
+		node.Rows[i] = mapSlice(given, func(d Definition) *Expr { return d.Expr })
+	}
+	for i, d := range given {
+		column := w.query.Columns[d.Column]
+		node.Columns = append(node.Columns, w.newColumn(column.Name, column.Type))
+		given[i].Expr = w.ref(node.Columns[i])
+	}
+	w.node.Input = node
+	w.setInserted(w.withDefaults(given))
+}
+
+func (w *writing) insertQuery(stmt *syntax.Insert) {
+	r := w.statement(stmt.Source, &scope{parent: w.scope.parent, unreachable: []*source{w.target}})
+	values := mapSlice(r.fields, field.ref)
+	for i, target := range w.insertTargets(stmt.Columns, values) {
+		t := types.Text
+		if len(target.Path) == 0 {
+			t = w.node.Table.Columns[w.slotOf(target)].Type
+		}
+		w.settle(&r.fields[i], t)
+	}
+	w.node.Input = r.rel
+	w.setInserted(w.insertRow(w.scope, stmt.Columns, mapSlice(r.fields, field.ref), stmt.Overriding))
+}
+
+// insertRow defines all the columns of a new row. A nil value stands for DEFAULT.
+func (w *writing) insertRow(s *scope, written []syntax.ColumnTarget, values []*Expr, o syntax.Overriding) []Definition {
+	return w.withDefaults(w.givenValues(s, w.insertTargets(written, values), values, o))
+}
+
+// insertTargets returns the column that each value is for.
+func (w *writing) insertTargets(written []syntax.ColumnTarget, values []*Expr) []syntax.ColumnTarget {
+	targets := written
+	if written == nil {
+		targets = columnTargets(w.node.Table, w.node.Table.LiveSlots())
+	}
+	for i, target := range written {
+		w.slotOf(target)
+		if slices.ContainsFunc(written[:i], func(t syntax.ColumnTarget) bool {
+			return t.Name == target.Name && (t.Path == nil || target.Path == nil)
+		}) {
+			panic(w.errorf(target, sqlerr.DuplicateColumn, `column "%s" specified more than once`, target.Name))
+		}
+	}
+	switch {
+	case len(values) > len(targets):
+		var at syntax.Node
+		if extra := values[len(targets)]; extra != nil {
+			at = extra
+		}
+		panic(w.errorf(at, sqlerr.SyntaxError, "INSERT has more expressions than target columns"))
+	case len(values) < len(written):
+		panic(w.errorf(written[len(values)], sqlerr.SyntaxError, "INSERT has more target columns than expressions"))
+	}
+	return targets[:len(values)]
+}
+
+// givenValues casts values to their columns, with one definition for each column.
+func (w *writing) givenValues(s *scope, targets []syntax.ColumnTarget, values []*Expr, o syntax.Overriding) []Definition {
+	set := make([]Definition, 0, len(targets))
+	for i, target := range targets {
+		slot := w.slotOf(target)
+		column, value := w.node.Table.Columns[slot], values[i]
+		whole := Definition{w.node.New.Column(slot), NewConst(column.Type, types.Null)}
+		if len(target.Path) > 0 {
+			if earlier := slices.IndexFunc(set, func(d Definition) bool { return d.Column == whole.Column }); earlier >= 0 {
+				whole = set[earlier]
+				set = slices.Delete(set, earlier, earlier+1)
+			}
+		}
+		const refused = `cannot insert a non-DEFAULT value into column "%s"`
+		switch {
+		case value == nil || column.Identity != catalog.NoIdentity && o == syntax.OverridingUserValue:
+			whole.Expr = w.defaultValue(column)
+		case column.Generated != nil:
+			panic(w.refuse(nil, generatedAlways(column, refused)))
+		case column.Identity == catalog.IdentityAlways && o == syntax.OverridingNothing:
+			panic(w.refuse(nil, generatedAlways(column, refused).WithHint("Use OVERRIDING SYSTEM VALUE to override.")))
+		default:
+			whole.Expr = w.store(s, target, whole.Expr, target.Path, value)
+		}
+		set = append(set, whole)
+	}
+	return set
+}
+
+// withDefaults completes a new row, in the order of its columns.
+func (w *writing) withDefaults(given []Definition) []Definition {
+	use := w.use(w.node.Table, Insert)
+	return mapSlice(w.node.Table.LiveSlots(), func(slot int) Definition {
+		column := w.node.New.Column(slot)
+		if i := slices.IndexFunc(given, func(d Definition) bool { return d.Column == column }); i >= 0 {
+			use.Slots = append(use.Slots, slot)
+			return given[i]
+		}
+		return Definition{column, w.defaultValue(w.node.Table.Columns[slot])}
+	})
+}
+
+func (w *writing) onConflict(c *syntax.OnConflict) *Conflict {
+	conflict := &Conflict{Arbiters: w.arbiters(c)}
+	if slices.ContainsFunc(conflict.Arbiters, func(x *catalog.Index) bool { return x.Deferrable }) {
+		panic(w.errorf(nil, sqlerr.ObjectNotInPrerequisiteState,
+			"ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters"))
+	}
+	if c.Set == nil {
+		return conflict
+	}
+	if c.Keys == nil && c.Constraint == "" {
+		panic(w.refuse(c, sqlerr.New(sqlerr.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name").
+			WithHint("For example, ON CONFLICT (column_name).")))
+	}
+	conflict.Excluded = w.newRow(w.node.Table, "excluded")
+	s := &scope{parent: w.scope.parent, sources: []*source{w.target, w.tableSource(w.node.Table, "excluded", conflict.Excluded)}}
+	conflict.Action = Action{Do: syntax.MergeUpdate, Set: w.assignments(s, c.Set), Condition: w.condition(s, whereClause, c.Where)}
+	return conflict
+}
+
+// arbiters returns the unique indexes whose violation ON CONFLICT handles.
+func (w *writing) arbiters(c *syntax.OnConflict) []*catalog.Index {
+	t := w.node.Table
+	if c.Constraint != "" {
+		index := t.FindIndex(func(x *catalog.Index) bool { return x.Name == c.Constraint && x.Constraint != 0 })
+		if index == nil {
+			panic(w.errorf(nil, sqlerr.UndefinedObject, `constraint "%s" for table "%s" does not exist`, c.Constraint, t.Name))
+		}
+		return []*catalog.Index{index}
+	}
+	s := &scope{sources: []*source{w.target}}
+	keys := mapSlice(c.Keys, func(k syntax.IndexKey) *Expr { return w.exprIn(s, "index expressions", k.Expr) })
+	known := w.condition(s, "index predicates", c.KeyWhere).Terms(And)
+	arbiters := slices.DeleteFunc(slices.Clone(t.Indexes), func(x *catalog.Index) bool {
+		if !x.Unique || keys == nil {
+			return !x.Unique
+		}
+		index := w.index(t, x, w.node.Old)
+		return !containsAll(keys, index.Exprs) || !containsAll(index.Exprs, keys) || !containsAll(known, index.Predicate)
+	})
+	if keys != nil && len(arbiters) == 0 {
+		panic(w.errorf(nil, sqlerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification"))
+	}
+	return arbiters
+}
+
+func containsAll(have, want []*Expr) bool {
+	return !slices.ContainsFunc(want, func(e *Expr) bool { return !slices.ContainsFunc(have, e.Equal) })
+}

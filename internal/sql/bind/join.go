@@ -1,0 +1,139 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+func (b *binder) join(s *scope, j *syntax.Join) item {
+	left := b.fromItem(s, j.Left)
+	before := len(s.sources)
+	s.add(left.sources...)
+	right := b.fromItem(s, j.Right)
+	s.sources = s.sources[:before]
+	b.checkNames(left.sources, right.sources)
+	keepsLeft, keepsRight := j.Kind == syntax.LeftJoin || j.Kind == syntax.FullJoin, j.Kind == syntax.RightJoin || j.Kind == syntax.FullJoin
+	if keepsRight && ShapeOf(right.rel).Free.Intersects(ShapeOf(left.rel).Defined) {
+		panic(b.refuse(j.Right, sqlerr.New(sqlerr.InvalidColumnReference, "invalid reference to FROM-clause entry on the left side of a join").
+			WithDetail("The combining JOIN type must be INNER or LEFT for a LATERAL reference.")))
+	}
+
+	sources := slices.Concat(left.sources, right.sources)
+	m := b.mergeColumns(j, left.fields(), right.fields())
+	if j.On != nil {
+		m.conditions = b.condition(&scope{parent: s.parent, sources: sources, unreachable: s.sources}, joinClause, j.On).Terms(And)
+	}
+	if keepsLeft {
+		right = b.optional(right)
+	}
+	if keepsRight {
+		left = b.optional(left)
+	}
+	node := &Join{Left: left.rel, Right: right.rel, Conditions: m.conditions}
+	switch j.Kind {
+	case syntax.LeftJoin:
+		node.Kind = LeftJoin
+	case syntax.RightJoin:
+		node.Kind, node.Left, node.Right = LeftJoin, right.rel, left.rel
+	case syntax.FullJoin:
+		node.Kind = FullJoin
+	}
+
+	merged := b.project(node, m.merged)
+	whole := &source{fields: slices.Concat(merged.fields, m.others)}
+	if j.Alias.Name != "" {
+		whole.rel = merged.rel
+		return itemOf(b.rename(whole, j.Alias))
+	}
+	// A join without a name has served its purpose once another takes its columns.
+	sources = slices.DeleteFunc(sources, func(src *source) bool { return src.name == "" && src.rel == nil })
+	if j.UsingAlias != "" {
+		alias := &source{name: j.UsingAlias, fields: merged.fields}
+		b.checkNames(sources, []*source{alias})
+		sources = append(sources, alias)
+	}
+	for _, src := range sources {
+		src.joined = true
+	}
+	return item{merged.rel, append(sources, whole)}
+}
+
+func (it item) fields() []field { return it.sources[len(it.sources)-1].fields }
+
+// optional prepares an item for the side of an outer join that can be missing:
+// each source needs a column that is NULL just then.
+func (b *binder) optional(it item) item {
+	var marker ColumnID
+	for _, src := range it.sources {
+		scan, isScan := src.rel.(*Scan)
+		switch {
+		case src.present != NoColumn || src.name == "":
+		case isScan && !scan.Computed():
+			src.present = scan.Key
+		default:
+			if marker == NoColumn {
+				it.rel, marker = b.mark(it.rel)
+			}
+			src.present = marker
+		}
+	}
+	return it
+}
+
+// mark adds a column that is never NULL.
+func (b *binder) mark(r Rel) (Rel, ColumnID) {
+	marker := b.newColumn("present", types.Bool)
+	return Projected(r, []Definition{{marker, NewBool(true)}}), marker
+}
+
+// merging is what USING or NATURAL makes of the columns of a join.
+type merging struct {
+	conditions []*Expr
+	merged     []target
+	others     []field
+}
+
+func (b *binder) mergeColumns(j *syntax.Join, left, right []field) merging {
+	names := j.Using
+	if j.Natural {
+		for _, l := range left {
+			if slices.ContainsFunc(right, func(r field) bool { return r.name == l.name }) && !slices.Contains(names, l.name) {
+				names = append(names, l.name)
+			}
+		}
+	}
+	var m merging
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			panic(b.errorf(nil, sqlerr.DuplicateColumn, `column name "%s" appears more than once in USING clause`, name))
+		}
+		l, r := b.read(b.usingField(left, name, "left")), b.read(b.usingField(right, name, "right"))
+		sides, t := b.unify("JOIN/USING", []*Expr{l, r})
+		m.conditions = append(m.conditions, b.operator(nil, "=", l, r))
+		value := sides[0]
+		switch j.Kind {
+		case syntax.RightJoin:
+			value = sides[1]
+		case syntax.FullJoin:
+			value = &Expr{Kind: Coalesce, Type: t, Args: sides}
+		}
+		m.merged = append(m.merged, target{expr: value.As(t), origin: field{name: name}})
+	}
+	m.others = slices.DeleteFunc(slices.Concat(left, right), func(f field) bool { return slices.Contains(names, f.name) })
+	return m
+}
+
+func (b *binder) usingField(fields []field, name, side string) field {
+	named := func(f field) bool { return f.name == name }
+	i := slices.IndexFunc(fields, named)
+	if i < 0 {
+		panic(b.errorf(nil, sqlerr.UndefinedColumn, `column "%s" specified in USING clause does not exist in %s table`, name, side))
+	}
+	if slices.ContainsFunc(fields[i+1:], named) {
+		panic(b.errorf(nil, sqlerr.AmbiguousColumn, `common column name "%s" appears more than once in %s table`, name, side))
+	}
+	return fields[i]
+}
