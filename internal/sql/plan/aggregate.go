@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+func (p *planner) planAggregate(r *bind.Aggregate, w want) *Node {
+	keys := make([]*bind.Expr, len(r.GroupBy))
+	for i, c := range r.GroupBy {
+		keys[i] = bind.NewRef(c, p.Query.Columns[c].Type)
+	}
+	input := p.plan(r.Input, want{})
+	sets := float64(max(1, len(r.Sets)))
+	groups := clampRows(p.distinctRows(keys, input.Rows) * sets)
+	work := input.Rows * sets * 2 * operatorCost * float64(len(r.Calls))
+
+	hashed := p.newNode(r, input)
+	hashed.Rows, hashed.ordered = groups, len(keys) == 0 && r.Sets == nil
+	hashed.Cost += work + input.Rows*sets*groupCost*float64(min(1, len(keys))) + groups*hashBuildCost
+	hashed.Startup = hashed.Cost
+	switch {
+	case p.options.NoOptimizer || r.Sets != nil:
+		return hashed
+	case len(keys) == 0:
+		return w.cheaper(hashed, p.planExtremes(r))
+	}
+
+	order, satisfies := groupOrder(keys, w.order)
+	input = p.plan(r.Input, want{order: order, rows: w.rows * input.Rows / groups})
+	if !input.ordered {
+		return hashed
+	}
+	sorted := p.newNode(&SortedAggregate{r}, input)
+	sorted.Rows, sorted.ordered = groups, satisfies
+	sorted.Cost += work + input.Rows*compareCost
+	return w.cheaper(hashed, sorted)
+}
+
+// groupOrder returns an order that brings equal keys together, and whether it
+// could be made to start as the wanted one does.
+func groupOrder(keys []*bind.Expr, wanted []bind.SortKey) (order []bind.SortKey, satisfies bool) {
+	satisfies = len(wanted) > 0 && !slices.ContainsFunc(wanted, func(k bind.SortKey) bool { return !slices.ContainsFunc(keys, k.Expr.Equal) })
+	if satisfies {
+		order = slices.Clone(wanted)
+	}
+	for _, key := range keys {
+		if !slices.ContainsFunc(bind.KeyExprs(order), key.Equal) {
+			order = append(order, bind.SortKey{Expr: key})
+		}
+	}
+	return order, satisfies
+}
+
+// planExtremes reads each min and max off one end of an index. It returns nil
+// if there is any other aggregate.
+func (p *planner) planExtremes(r *bind.Aggregate) *Node {
+	if len(r.Calls) == 0 || !searchable(r.Input) || bind.ShapeOf(r).Volatile {
+		return nil
+	}
+	var definitions []bind.Definition
+	var cost float64
+	for _, call := range r.Calls {
+		name := call.Call.Func.Name
+		if name != "min" && name != "max" || call.Filter != nil || call.Args[0].Type.Base().Kind() == types.KindRow {
+			return nil
+		}
+		arg, descending := call.Args[0], name == "max"
+		present := &bind.Filter{Input: r.Input, Conditions: []*bind.Expr{bind.NewCondition(bind.IsNotNull, arg)}}
+		first := &bind.Limit{
+			Input: &bind.Sort{Input: present, Keys: []bind.SortKey{{Expr: arg, Order: types.Order{Desc: descending, NullsFirst: descending}}}},
+			Count: bind.NewConst(types.Int8, types.NewInt(1)),
+		}
+		value := &bind.Expr{Kind: bind.ScalarQuery, Type: arg.Type, Query: &bind.Subquery{
+			Rel:     bind.Projected(first, []bind.Definition{{Column: call.Column, Expr: arg}}),
+			Columns: []bind.ColumnID{call.Column},
+		}}
+		definitions = append(definitions, bind.Definition{Column: call.Column, Expr: value})
+		cost += p.subplan(value).Cost
+	}
+	n := p.plan(bind.Projected(bind.OneRow(), definitions), want{})
+	n.Startup, n.Cost, n.ordered = cost, cost, true
+	return n
+}

@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"math"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+)
+
+// Costs are in units of one row read by a sequential scan, about 0.15 µs.
+const (
+	rowCost       = 1.0
+	seekCost      = 25.0 // to position an iterator
+	fetchCost     = 14.0 // to get a row by its key
+	operatorCost  = 0.1
+	hashBuildCost = 1.5
+	hashProbeCost = 0.6
+	groupCost     = 0.5
+	replayCost    = 0.1 // to yield a kept row again
+	compareCost   = 0.15
+)
+
+// Guesses for what nothing is known of.
+const (
+	guessedTableRows    = 1000
+	guessedFunctionRows = 100
+	guessedRounds       = 10 // of a recursive query
+	guessedListLength   = 10
+)
+
+// want is what an operator asks of its input.
+type want struct {
+	// conditions must be applied. They may read columns from further out.
+	conditions []*bind.Expr
+	// order would spare a sort, and rows, unless zero, is all that will be read.
+	order []bind.SortKey
+	rows  float64
+}
+
+// costOf returns the cost of what is wanted of a node, with any sort that it needs.
+func (w want) costOf(n *Node) float64 {
+	if len(w.order) > 0 && !n.ordered {
+		return n.Cost + sortCost(n.Rows, w.rows)
+	}
+	if w.rows > 0 && w.rows < n.Rows {
+		return n.Startup + (n.Cost-n.Startup)*w.rows/n.Rows
+	}
+	return n.Cost
+}
+
+// cheaper returns the better of two nodes, either of which may be nil.
+func (w want) cheaper(a, b *Node) *Node {
+	if a == nil || b != nil && w.costOf(b) < w.costOf(a) {
+		return b
+	}
+	return a
+}
+
+func sortCost(rows, kept float64) float64 {
+	if kept > 0 && kept < rows {
+		return rows*groupCost + sortCost(kept, 0)
+	}
+	return rows * (hashBuildCost + compareCost*math.Log2(rows+1))
+}
+
+// exprCost returns the cost of evaluating expressions for one row. Their
+// subqueries have been planned.
+func (p *planner) exprCost(exprs ...*bind.Expr) float64 {
+	var cost float64
+	for _, e := range exprs {
+		if len(e.Args) > 0 && e.Kind != bind.MakeArray {
+			cost += operatorCost + p.exprCost(e.Args...)
+		}
+		if sub := p.Subplans[e.Query]; sub != nil && !sub.Free.Empty() {
+			cost += wantOf(e).costOf(sub)
+		}
+	}
+	return cost
+}
+
+// clampRows keeps an estimate where later arithmetic on it means something.
+func clampRows(rows float64) float64 { return min(max(rows, 1), 1e30) }

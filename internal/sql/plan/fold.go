@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// maxFoldedBytes keeps large values out of cached plans.
+const maxFoldedBytes = 1 << 20
+
+// foldConstants computes what does not depend on any row or parameter, and
+// brings conditions into the form that the planner looks for.
+func foldConstants(r bind.Rel, env builtin.Env) bind.Rel {
+	return r.Map(bind.Mapper{
+		Input: func(input bind.Rel) bind.Rel { return foldConstants(input, env) },
+		Expr:  folder{env}.fold,
+	})
+}
+
+type folder struct{ env builtin.Env }
+
+func (f folder) fold(e *bind.Expr) *bind.Expr {
+	if len(e.Args) == 0 && e.Kind != bind.Call {
+		return e
+	}
+	e = e.MapArgs(f.fold)
+	switch e.Kind {
+	case bind.And, bind.Or:
+		return simplifyConnective(e)
+	case bind.Not:
+		return negate(e.Args[0])
+	case bind.Case:
+		return simplifyCase(e)
+	case bind.Call:
+		if call := e.Call.Func; call.Strict && call.Set == nil && slices.ContainsFunc(e.Args, isNull) {
+			return bind.NewConst(e.Type, types.Null)
+		}
+	}
+	constant := func(arg *bind.Expr) (types.Value, bool) { return arg.Value, arg.Kind == bind.Const }
+	if v, ok := evaluate(e, f.env, builtin.Immutable, constant); ok && v.Size() <= maxFoldedBytes {
+		return bind.NewConst(e.Type, v)
+	}
+	return e
+}
+
+func isNull(e *bind.Expr) bool { return e.Kind == bind.Const && e.Value.IsNull() }
+
+// evaluate computes the simpler kinds of expression from the values of their
+// arguments. One that fails is left to fail when, and if, it is run.
+func evaluate(e *bind.Expr, env builtin.Env, limit builtin.Volatility, valueOf func(*bind.Expr) (types.Value, bool)) (types.Value, bool) {
+	switch {
+	case e.Kind == bind.Call && e.Call.Func.Set == nil && e.Call.Func.Volatility <= limit:
+	case e.Kind == bind.Cast && e.Cast.Volatility <= limit:
+	case e.Kind == bind.MakeArray && len(e.Args) > 0 && !e.Args[0].Type.Base().IsArray():
+	default:
+		return types.Null, false
+	}
+	var args []types.Value
+	for _, arg := range e.Args {
+		v, ok := valueOf(arg)
+		if !ok {
+			return types.Null, false
+		}
+		args = append(args, v)
+	}
+	var v types.Value
+	var err error
+	switch {
+	case e.Kind == bind.MakeArray:
+		v = types.NewList(args)
+	case e.Kind == bind.Call:
+		v, err = e.Call.Eval(env, args)
+	case !args[0].IsNull():
+		v, err = e.Cast.Convert(env, args[0])
+	}
+	return v, err == nil
+}
+
+func simplifyCase(e *bind.Expr) *bind.Expr {
+	args := e.Args
+	for len(args) > 1 && args[0].Kind == bind.Const {
+		if args[0].Value.Bool() {
+			return args[1].As(e.Type)
+		}
+		args = args[2:]
+	}
+	if len(args) == 1 {
+		return args[0].As(e.Type)
+	}
+	return e.WithArgs(args...)
+}

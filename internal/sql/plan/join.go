@@ -1,0 +1,229 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+)
+
+func (p *planner) planJoin(r *bind.Join, w want) *Node {
+	if r.Kind == bind.InnerJoin && !p.options.NoOptimizer {
+		return p.planInnerJoins(r, w)
+	}
+	right := bind.ShapeOf(r.Right).Defined
+	above, below := split(w.conditions, func(e *bind.Expr) bool {
+		return r.Kind == bind.FullJoin || e.Volatile() || e.Columns().Intersects(right)
+	})
+	join := func(left *Node, streaming bool) *Node {
+		return p.filter(p.joinStep(joining{r.Kind, left, r.Right, r.Conditions, streaming}), above)
+	}
+	left := p.plan(r.Left, want{conditions: below})
+	best := join(left, false)
+	if r.Kind == bind.FullJoin || p.options.NoOptimizer {
+		return best
+	}
+	if (len(w.order) > 0 || w.rows > 0) && !bind.ColumnsOf(bind.KeyExprs(w.order)).Intersects(right) && shallow(r.Left) {
+		best = w.cheaper(best, join(p.plan(r.Left, want{below, w.order, w.rows * left.Rows / best.Rows}), true))
+	}
+	if r.Kind == bind.SemiJoin {
+		if driven := p.driveFromRight(r, below, best.Rows); driven != nil {
+			best = w.cheaper(best, p.filter(driven, above))
+		}
+	}
+	return best
+}
+
+// driveFromRight runs a semi-join backwards: it looks up the left side once for
+// each distinct key of the right. It returns nil if that cannot be done.
+func (p *planner) driveFromRight(r *bind.Join, conditions []*bind.Expr, rows float64) *Node {
+	left, right := bind.ShapeOf(r.Left), bind.ShapeOf(r.Right)
+	if !searchable(r.Left) || left.Volatile || right.Free.Intersects(left.Defined) {
+		return nil
+	}
+	var keys bind.ColumnSet
+	for _, condition := range r.Conditions {
+		c, ok := asJoinKey(condition, left.Defined, right.Defined)
+		if !ok || c.op != builtin.Eq || !isColumn(c.value) {
+			return nil
+		}
+		keys = keys.With(c.value.Column)
+	}
+	if keys.Empty() {
+		return nil
+	}
+	distinct := p.plan(&bind.Aggregate{Input: r.Right, GroupBy: keys.List()}, want{})
+	return p.nestedLoop(bind.InnerJoin, distinct, p.plan(r.Left, want{conditions: slices.Concat(conditions, r.Conditions)}), nil, rows)
+}
+
+// searchable reports whether r is one table with indexes, perhaps with things
+// attached, so that conditions from a join could narrow it down.
+func searchable(r bind.Rel) bool {
+	switch r := r.(type) {
+	case *bind.Scan:
+		return len(r.Indexes) > 0
+	case *bind.Filter:
+		return searchable(r.Input)
+	case *bind.Project:
+		return searchable(r.Input)
+	case *bind.Join:
+		return r.Kind != bind.InnerJoin && r.Kind != bind.FullJoin && searchable(r.Left) && shallow(r)
+	}
+	return false
+}
+
+// shallow reports whether r has few enough joins above one another to be
+// planned in several ways. Each level can multiply the ways of those below it.
+func shallow(r bind.Rel) bool {
+	const maxLevels = 8
+	for levels := 0; levels <= maxLevels; {
+		switch op := r.(type) {
+		case *bind.Filter:
+			r = op.Input
+		case *bind.Project:
+			r = op.Input
+		case *bind.Join:
+			r, levels = op.Left, levels+1
+		default:
+			return true
+		}
+	}
+	return false
+}
+
+// joining is one step of a join: a subtree that is added to the rows so far.
+type joining struct {
+	kind       bind.JoinKind
+	left       *Node
+	right      bind.Rel
+	conditions []*bind.Expr
+	// streaming asks for a join that keeps the order of left and starts at once.
+	streaming bool
+}
+
+// joinStep picks the cheapest method for a join.
+func (p *planner) joinStep(j joining) *Node {
+	right := p.plan(j.right, want{})
+	rows := p.joinRows(j, right)
+	if j.kind == bind.FullJoin {
+		return p.hashJoin(j, right, rows, false)
+	}
+	if right.Free.Intersects(j.left.Defined) {
+		return p.nestedLoop(j.kind, j.left, right, j.conditions, rows)
+	}
+
+	kept := right
+	if j.left.Rows > 1 || !searchable(j.right) || right.Volatile {
+		kept = p.newNode(&Materialize{}, right)
+	}
+	best := p.nestedLoop(j.kind, j.left, kept, j.conditions, rows)
+	if p.options.NoOptimizer {
+		return best
+	}
+	// An estimate of one row is often wrong, and a loop without an index is
+	// then far worse than the others.
+	if len(j.conditions) > 0 {
+		best.Cost += right.Rows * hashBuildCost * 2
+	}
+	if !j.streaming {
+		best = want{}.cheaper(best, p.hashJoin(j, right, rows, false))
+		best = want{}.cheaper(best, p.hashJoin(j, right, rows, true))
+	}
+	if searchable(j.right) && len(j.conditions) > 0 && !right.Volatile && !p.options.NoIndexes {
+		kept, pushed := split(j.conditions, (*bind.Expr).Volatile)
+		if searched := p.plan(j.right, want{conditions: pushed}); usesIndexFor(searched, j.left.Defined) {
+			best = want{}.cheaper(best, p.nestedLoop(j.kind, j.left, searched, kept, rows))
+		}
+	}
+	return best
+}
+
+// usesIndexFor reports whether the table that drives n is searched by any of the columns.
+func usesIndexFor(n *Node, columns bind.ColumnSet) bool {
+	if len(n.Inputs) == 0 {
+		return n.Free.Intersects(columns)
+	}
+	return usesIndexFor(n.Inputs[0], columns)
+}
+
+func (p *planner) nestedLoop(kind bind.JoinKind, left, right *Node, conditions []*bind.Expr, rows float64) *Node {
+	n := p.newNode(&NestedLoop{kind, conditions}, left, right)
+	each := right.Cost
+	if _, ok := right.Op.(*Materialize); ok {
+		each = right.Rows * replayCost
+	} else {
+		n.Cost -= right.Cost
+	}
+	each += right.Rows * p.exprCost(conditions...)
+	if kind == bind.SemiJoin && len(conditions) == 0 {
+		each = want{rows: 1}.costOf(right)
+	}
+	n.Rows, n.Startup, n.Cost = rows, left.Startup+right.Startup, n.Cost+left.Rows*each+rows*replayCost
+	return n
+}
+
+// asJoinKey reads a condition as a comparison of a key of the left side with a
+// value of the right.
+func asJoinKey(e *bind.Expr, left, right bind.ColumnSet) (comparison, bool) {
+	only := func(e *bind.Expr, side, other bind.ColumnSet) bool {
+		columns := e.Columns()
+		return columns.Intersects(side) && !columns.Intersects(other)
+	}
+	c, ok := asComparison(e, func(operand *bind.Expr) bool { return only(operand, left, right) })
+	return c, ok && only(c.value, right, left) && !e.Volatile()
+}
+
+// hashJoin returns nil if there is no equality to hash on, unless it is a full
+// join, which has no other method.
+func (p *planner) hashJoin(j joining, right *Node, rows float64, flipped bool) *Node {
+	op := &HashJoin{Kind: j.kind, Flipped: flipped}
+	for _, condition := range j.conditions {
+		if c, ok := asJoinKey(condition, j.left.Defined, right.Defined); ok && c.op == builtin.Eq && !p.options.NoOptimizer {
+			op.ProbeKeys, op.BuildKeys = append(op.ProbeKeys, c.key), append(op.BuildKeys, c.value)
+		} else {
+			op.Conditions = append(op.Conditions, condition)
+		}
+	}
+	if len(op.ProbeKeys) == 0 && j.kind != bind.FullJoin {
+		return nil
+	}
+	probe, build := j.left, right
+	if flipped {
+		probe, build, op.ProbeKeys, op.BuildKeys = build, probe, op.BuildKeys, op.ProbeKeys
+	}
+	n := p.newNode(op, probe, build)
+	building := build.Rows * hashBuildCost
+	n.Rows, n.ordered, n.Startup = rows, false, probe.Startup+build.Cost+building
+	n.Cost += building + probe.Rows*hashProbeCost + rows*(replayCost+p.exprCost(op.Conditions...))
+	return n
+}
+
+// joinRows estimates how many rows a join yields.
+func (p *planner) joinRows(j joining, right *Node) float64 {
+	pairs, matched := j.left.Rows*right.Rows, 1.0
+	keyed := 1.0 // the selectivity of the equalities
+	for _, condition := range j.conditions {
+		c, ok := asJoinKey(condition, j.left.Defined, right.Defined)
+		if !ok || c.op != builtin.Eq {
+			pairs *= p.selectivity([]*bind.Expr{condition})
+			matched *= 0.75
+			continue
+		}
+		leftValues, rightValues := p.distinctValues(c.key, j.left.Rows), p.distinctValues(c.value, right.Rows)
+		// The columns of a composite key are seldom independent.
+		keyed = max(keyed/max(leftValues, rightValues), min(keyed, 1/max(leftValues, rightValues, j.left.Rows, right.Rows)))
+		matched *= min(1, min(rightValues, right.Rows)/leftValues)
+	}
+	pairs *= keyed
+	switch j.kind {
+	case bind.LeftJoin:
+		pairs = max(pairs, j.left.Rows)
+	case bind.FullJoin:
+		pairs = max(pairs, j.left.Rows, right.Rows)
+	case bind.SemiJoin:
+		pairs = j.left.Rows * matched
+	case bind.AntiJoin:
+		pairs = j.left.Rows * max(0.1, 1-matched)
+	}
+	return clampRows(pairs)
+}

@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+)
+
+// maxExhaustiveJoins is the most tables for which every order is considered.
+const maxExhaustiveJoins = 7
+
+// joinGraph is a nest of inner joins, which may run in any order.
+type joinGraph struct {
+	*planner
+	leaves     []bind.Rel
+	conditions []*bind.Expr
+	// needs holds, for each condition, the columns of the leaves that it reads.
+	needs   []bind.ColumnSet
+	defined bind.ColumnSet
+}
+
+func (p *planner) planInnerJoins(r *bind.Join, w want) *Node {
+	g := &joinGraph{planner: p, defined: bind.ShapeOf(r).Defined}
+	g.add(r)
+	// A condition that belongs to no pair of leaves waits until all are joined.
+	var last []*bind.Expr
+	last, g.conditions = split(append(g.conditions, w.conditions...), func(e *bind.Expr) bool {
+		return e.Volatile() || !e.Columns().Intersects(g.defined)
+	})
+	for _, condition := range g.conditions {
+		g.needs = append(g.needs, condition.Columns().Intersect(g.defined))
+	}
+
+	best := g.search(g.starts(want{}), false)
+	if len(w.order) > 0 || w.rows > 0 {
+		// It may pay to read first the table that has the order, and stop early.
+		starts := g.starts(want{order: w.order, rows: w.rows / best.Rows})
+		best = w.cheaper(best, g.search(starts, true))
+	}
+	return p.filter(best, last)
+}
+
+func (g *joinGraph) add(r bind.Rel) {
+	j, ok := r.(*bind.Join)
+	if !ok || j.Kind != bind.InnerJoin {
+		g.leaves = append(g.leaves, r)
+		return
+	}
+	g.add(j.Left)
+	g.add(j.Right)
+	g.conditions = append(g.conditions, j.Conditions...)
+}
+
+// starts returns, for each leaf that can come first, its plan. The rows that
+// are wanted are here a fraction of the leaf's.
+func (g *joinGraph) starts(w want) []*Node {
+	starts := make([]*Node, len(g.leaves))
+	for i, leaf := range g.leaves {
+		shape := bind.ShapeOf(leaf)
+		if shape.Free.Intersects(g.defined) || !bind.ColumnsOf(bind.KeyExprs(w.order)).Intersect(g.defined).SubsetOf(shape.Defined) {
+			continue
+		}
+		own := g.newConditions(bind.ColumnSet{}, shape.Defined)
+		n := g.plan(leaf, want{conditions: own})
+		if len(w.order) > 0 {
+			n = g.plan(leaf, want{own, w.order, w.rows * n.Rows})
+		}
+		if n.ordered || len(w.order) == 0 {
+			starts[i] = n
+		}
+	}
+	return starts
+}
+
+// newConditions returns those that can be tested once a leaf has been added.
+func (g *joinGraph) newConditions(joined, leaf bind.ColumnSet) []*bind.Expr {
+	var conditions []*bind.Expr
+	both := joined.Union(leaf)
+	for i, needs := range g.needs {
+		if needs.Intersects(leaf) && needs.SubsetOf(both) {
+			conditions = append(conditions, g.conditions[i])
+		}
+	}
+	return conditions
+}
+
+// step returns how to add a leaf, and false if the leaf reads one that is not joined yet.
+func (g *joinGraph) step(left *Node, leaf int, streaming bool) (joining, bool) {
+	shape := bind.ShapeOf(g.leaves[leaf])
+	j := joining{bind.InnerJoin, left, g.leaves[leaf], g.newConditions(left.Defined, shape.Defined), streaming}
+	return j, shape.Free.Intersect(g.defined).SubsetOf(left.Defined)
+}
+
+// search finds an order that adds one leaf at a time, or nil if nothing can start.
+func (g *joinGraph) search(starts []*Node, streaming bool) *Node {
+	if len(g.leaves) > maxExhaustiveJoins || g.ctx.Err() != nil {
+		return g.greedy(starts, streaming)
+	}
+	// The best plan for each subset of the leaves, by its bits.
+	best := make([]*Node, 1<<len(g.leaves))
+	for i, start := range starts {
+		best[1<<i] = start
+	}
+	for subset, left := range best {
+		for leaf := range g.leaves {
+			if left == nil || subset&(1<<leaf) != 0 {
+				continue
+			}
+			// A cross join is worth trying only at the start, or for lack of anything else.
+			j, ok := g.step(left, leaf, streaming)
+			grown := subset | 1<<leaf
+			if ok && (len(j.conditions) > 0 || best[grown] == nil || bits.OnesCount(uint(subset)) <= 2) {
+				best[grown] = want{}.cheaper(best[grown], g.joinStep(j))
+			}
+		}
+	}
+	return best[len(best)-1]
+}
+
+// greedy starts from the smallest leaf, and always adds the one that leaves the fewest rows.
+func (g *joinGraph) greedy(starts []*Node, streaming bool) *Node {
+	var joined *Node
+	first := -1
+	for i, start := range starts {
+		if start != nil && (joined == nil || start.Rows < joined.Rows) {
+			joined, first = start, i
+		}
+	}
+	if joined == nil {
+		return nil
+	}
+	var pending []int
+	for leaf := range g.leaves {
+		if leaf != first {
+			pending = append(pending, leaf)
+		}
+	}
+	for len(pending) > 0 {
+		var next joining
+		at, fewest := -1, 0.0
+		for i, leaf := range pending {
+			j, ok := g.step(joined, leaf, streaming)
+			if !ok {
+				continue
+			}
+			if rows := g.joinRows(j, g.plan(j.right, want{})); at < 0 || rows < fewest {
+				next, at, fewest = j, i, rows
+			}
+			if g.ctx.Err() != nil {
+				break
+			}
+		}
+		joined, pending = g.joinStep(next), slices.Delete(pending, at, at+1)
+	}
+	return joined
+}

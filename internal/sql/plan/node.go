@@ -1,0 +1,154 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+)
+
+// Node is one step of a plan.
+type Node struct {
+	// Op is one of the operators below, or else a bound operator that has only
+	// one way to run. Its own inputs are then replaced by Inputs.
+	Op     any
+	Inputs []*Node
+	bind.Shape
+
+	Rows float64
+	// Startup is the cost of the first row, and Cost that of all of them.
+	Startup, Cost float64
+	// ordered is set when the rows come in the order that was wanted.
+	ordered bool
+}
+
+// Scan reads a table, all of it or through an index.
+type Scan struct {
+	*bind.Scan
+	Index *bind.Index // or nil
+	// Equal fixes the leading keys, and the rest limit the key after them.
+	Equal     []Point
+	Low, High []Bound
+	Like      *bind.Expr // a pattern, whose fixed prefix the key must have
+	Reverse   bool
+	// Conditions are those that the above stand for.
+	Conditions []*bind.Expr
+}
+
+// PointKind tells where a [Point] gets its values.
+type PointKind uint8
+
+// The kinds of point.
+const (
+	OneValue      PointKind = iota
+	NullValue               // IS NULL
+	ArrayElements           // = ANY (Expr)
+	QueryRows               // IN (query), which is Expr
+)
+
+// Point is the value, or each of the values, that a key must have.
+type Point struct {
+	Kind PointKind
+	Expr *bind.Expr
+}
+
+// Bound is one end of a range of a key.
+type Bound struct {
+	Expr      *bind.Expr
+	Inclusive bool
+}
+
+// Concat yields the rows of each input in turn. All set the same columns.
+type Concat struct{}
+
+// Gate yields its input if conditions that do not depend on it hold.
+type Gate struct{ Conditions []*bind.Expr }
+
+// NestedLoop runs its second input for each row of its first.
+type NestedLoop struct {
+	Kind       bind.JoinKind // not a full join
+	Conditions []*bind.Expr
+}
+
+// HashJoin builds a table of its second input, and probes it with its first.
+type HashJoin struct {
+	Kind bind.JoinKind
+	// Flipped is set when the table is built of the join's left side.
+	Flipped              bool
+	ProbeKeys, BuildKeys []*bind.Expr
+	Conditions           []*bind.Expr
+}
+
+// Materialize keeps the rows of its input, to yield them again.
+type Materialize struct{}
+
+// SortedAggregate is an aggregation whose input comes group by group.
+type SortedAggregate struct{ *bind.Aggregate }
+
+// TopSort is a sort of which only the rows that Limit takes are needed.
+type TopSort struct {
+	*bind.Sort
+	Limit *bind.Limit
+}
+
+// Parts returns the expressions that the node itself evaluates, and all the
+// columns that it reads and defines.
+func (n *Node) Parts() (exprs []*bind.Expr, reads, defines bind.ColumnSet) {
+	switch op := n.Op.(type) {
+	case *Scan:
+		defines = bind.ShapeOf(op.Scan).Defined
+		for _, point := range op.Equal {
+			if point.Kind != NullValue {
+				exprs = append(exprs, point.Expr)
+			}
+		}
+		for _, bound := range slices.Concat(op.Low, op.High) {
+			exprs = append(exprs, bound.Expr)
+		}
+		if op.Like != nil {
+			exprs = append(exprs, op.Like)
+		}
+	case *Gate:
+		exprs = op.Conditions
+	case *NestedLoop:
+		exprs = op.Conditions
+	case *HashJoin:
+		exprs = slices.Concat(op.ProbeKeys, op.BuildKeys, op.Conditions)
+	case bind.Rel:
+		op.Map(bind.Mapper{
+			Expr: func(e *bind.Expr) *bind.Expr {
+				exprs = append(exprs, e)
+				return e
+			},
+			Reads:   func(columns ...bind.ColumnID) { reads = reads.With(columns...) },
+			Defines: func(columns ...bind.ColumnID) { defines = defines.With(columns...) },
+		})
+	}
+	return exprs, reads.Union(bind.ColumnsOf(exprs)), defines
+}
+
+// newNode returns a node that as yet yields the rows of its first input, at
+// the cost of all its inputs, and plans the subqueries in its expressions.
+func (p *planner) newNode(op any, inputs ...*Node) *Node {
+	n := &Node{Op: op, Inputs: inputs, Rows: 1}
+	exprs, reads, defines := n.Parts()
+	n.Defined, n.Free = defines, reads
+	for _, input := range inputs {
+		n.Defined, n.Free = n.Defined.Union(input.Defined), n.Free.Union(input.Free)
+		n.Volatile = n.Volatile || input.Volatile
+		n.Cost += input.Cost
+	}
+	n.Free = n.Free.Minus(n.Defined)
+	if len(inputs) > 0 {
+		n.Rows, n.Startup, n.ordered = inputs[0].Rows, inputs[0].Startup, inputs[0].ordered
+	}
+	for _, e := range exprs {
+		n.Volatile = n.Volatile || e.Volatile()
+		e.Contains(func(part *bind.Expr) bool {
+			if part.Query != nil {
+				p.subplan(part)
+			}
+			return false
+		})
+	}
+	return n
+}

@@ -1,0 +1,103 @@
+// Package plan decides how a bound statement is run.
+//
+// It works in two steps. First the passes rewrite the tree into one that is
+// better whatever the data: they fold constants, push conditions towards the
+// tables, and turn subqueries into joins. Each is a function from a tree to a
+// tree, in a file of its own. Then the planner walks down the result, telling
+// each operator what is wanted of it (conditions, an order, a number of rows),
+// and builds the cheapest [Node] that it finds: this is where indexes, join
+// order and join methods are chosen, from sampled [Statistics].
+//
+// A plan is right for any parameters and any data, but is only good for those
+// like the ones that it was made for. It remembers what it assumed, and
+// [Plan.Suits] says when to make another.
+package plan
+
+import (
+	"context"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// Options steer the planner.
+type Options struct {
+	Statistics *Statistics // or nil, to guess
+	// NoOptimizer runs a statement as it was written, and NoIndexes reads whole
+	// tables. Results must not change, which makes them an oracle for tests.
+	NoOptimizer, NoIndexes bool
+}
+
+// Arguments are the values that one run of a statement is given.
+type Arguments struct {
+	Env    builtin.Env
+	Params []types.Value
+}
+
+// Plan is how to run a statement. It is immutable.
+type Plan struct {
+	Query *bind.Query
+	Root  *Node
+	// Subplans and Common hold the plans that operators and expressions refer to.
+	Subplans map[*bind.Subquery]*Node
+	Common   map[*bind.CommonTable]*Node
+
+	assumptions []assumption
+	sampled     []sampledTable
+}
+
+// Build plans a statement for the given arguments. Calls for the same
+// statement must not overlap.
+func Build(ctx context.Context, q *bind.Query, options Options, args Arguments) (*Plan, error) {
+	p := &planner{
+		Plan:    &Plan{Query: q, Subplans: map[*bind.Subquery]*Node{}, Common: map[*bind.CommonTable]*Node{}},
+		ctx:     ctx,
+		options: options,
+		args:    args,
+		plain:   map[bind.Rel]*Node{},
+	}
+	p.Root = p.plan(p.rewrite(q.Rel), want{})
+	// Once ctx is done the planner takes the first plan that it finds.
+	return p.Plan, context.Cause(ctx)
+}
+
+// rewrite runs the passes.
+func (p *planner) rewrite(r bind.Rel) bind.Rel {
+	if p.options.NoOptimizer {
+		return r
+	}
+	r = inlineCommonTables(r)
+	r = foldConstants(r, p.args.Env)
+	r = pushFilters(r)
+	if joined := decorrelate(r); joined != r {
+		r = p.rewrite(joined) // what was inside the subqueries is now part of the tree
+	}
+	return r
+}
+
+// assumption is a number of rows that was worked out from parameters.
+type assumption struct {
+	rows     float64
+	estimate func(Arguments) float64
+}
+
+// Suits reports whether the plan is still a good one for these arguments and
+// for the tables as they now are.
+func (p *Plan) Suits(ctx context.Context, args Arguments) bool {
+	// Below some tens of rows any plan is quick, and above that only a
+	// difference of a magnitude changes which is best.
+	const slackRows, tolerance = 50, 8
+	for _, a := range p.assumptions {
+		ratio := (a.estimate(args) + slackRows) / (a.rows + slackRows)
+		if ratio > tolerance || ratio < 1.0/tolerance {
+			return false
+		}
+	}
+	for _, t := range p.sampled {
+		if t.outdated(ctx) {
+			return false
+		}
+	}
+	return true
+}

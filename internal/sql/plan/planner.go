@@ -1,0 +1,334 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+type planner struct {
+	*Plan
+	ctx     context.Context
+	options Options
+	args    Arguments
+	// plain holds the plan of each subtree of which nothing special is wanted.
+	plain map[bind.Rel]*Node
+	// assumed holds the expressions for which an assumption has been recorded.
+	assumed []*bind.Expr
+}
+
+// plan returns the best way to get what is wanted of a subtree.
+func (p *planner) plan(r bind.Rel, w want) *Node {
+	if p.options.NoOptimizer {
+		w.order, w.rows = nil, 0
+	}
+	if len(w.conditions) > 0 || len(w.order) > 0 || w.rows > 0 {
+		return p.planGated(r, w)
+	}
+	n := p.plain[r]
+	if n == nil {
+		n = p.planOperator(r, w)
+		p.plain[r] = n
+	}
+	return n
+}
+
+// planGated tests once the conditions that are the same for all rows.
+func (p *planner) planGated(r bind.Rel, w want) *Node {
+	if p.options.NoOptimizer {
+		return p.filter(p.plan(r, want{}), w.conditions)
+	}
+	defined := bind.ShapeOf(r).Defined
+	fixed, varying := split(w.conditions, func(e *bind.Expr) bool { return !e.Columns().Intersects(defined) && !e.Volatile() })
+	w.conditions = varying
+	n := p.planOperator(r, w)
+	if len(fixed) > 0 {
+		n = p.newNode(&Gate{fixed}, n)
+	}
+	return n
+}
+
+func (p *planner) planOperator(r bind.Rel, w want) *Node {
+	switch r := r.(type) {
+	case *bind.Filter:
+		w.conditions = slices.Concat(r.Conditions, w.conditions)
+		return p.plan(r.Input, w)
+	case *bind.Scan:
+		return p.planScan(r, w)
+	case *bind.Project:
+		return p.planProject(r, w)
+	case *bind.Join:
+		return p.planJoin(r, w)
+	case *bind.With:
+		for _, t := range r.Tables {
+			p.commonPlan(t)
+		}
+		return p.newNode(r, p.plan(r.Input, w))
+	}
+	conditions := w.conditions
+	if w.conditions = nil; len(conditions) > 0 {
+		w.rows /= p.selectivity(conditions)
+	}
+	return p.filter(p.planUnfiltered(r, w), conditions)
+}
+
+// planUnfiltered plans the operators that have no use for conditions.
+func (p *planner) planUnfiltered(r bind.Rel, w want) *Node {
+	var n *Node
+	switch r := r.(type) {
+	case *bind.Aggregate:
+		return p.planAggregate(r, w)
+	case *bind.Sort:
+		return p.planSort(r, w)
+	case *bind.Limit:
+		return p.planLimit(r, w)
+	case *bind.Values:
+		n = p.newNode(r)
+		n.Rows, n.ordered = float64(len(r.Rows)), len(r.Rows) == 1
+	case *bind.Feed:
+		n = p.newNode(r)
+		n.Rows = guessedTableRows
+	case *bind.CommonScan:
+		n = p.newNode(r)
+		if n.Rows = guessedRounds; r.Table.Rel != nil {
+			table := p.commonPlan(r.Table)
+			n.Rows, n.Cost = table.Rows, table.Cost
+		}
+	case *bind.Expand:
+		n = p.newNode(r, p.plan(r.Input, want{}))
+		n.Rows, n.ordered = clampRows(n.Rows*p.expansionRows(r)), false
+	case *bind.Window:
+		n = p.newNode(r, p.plan(r.Input, throughSort(r.Input, w)))
+		n.Cost += n.Rows * groupCost * float64(len(r.Calls))
+	case *bind.Unique:
+		n = p.newNode(r, p.plan(r.Input, throughSort(r.Input, want{order: w.order})))
+		n.Rows = p.distinctRows(bind.KeyExprs(r.Keys), n.Rows)
+	case *bind.Lock:
+		n = p.newNode(r, p.plan(r.Input, w))
+		n.Volatile = true
+	case *bind.Modify:
+		n = p.newNode(r, p.plan(r.Input, want{}))
+		n.Volatile, n.ordered = true, false
+	case *bind.Append, *bind.Recursive:
+		n = p.planBranches(r)
+	default:
+		panic(fmt.Sprintf("plan: unexpected operator %T", r))
+	}
+	n.Cost += n.Rows * replayCost
+	return n
+}
+
+// throughSort is what is wanted of an input whose order matters to the
+// operator that reads it. A sort keeps its own order, and only tells whether
+// that is also the wanted one.
+func throughSort(input bind.Rel, w want) want {
+	if lock, ok := input.(*bind.Lock); ok {
+		input = lock.Input
+	}
+	if _, ok := input.(*bind.Sort); !ok {
+		w.order = nil
+	}
+	return w
+}
+
+func (p *planner) planBranches(r bind.Rel) *Node {
+	var inputs []*Node
+	var rows float64
+	for _, branch := range bind.Inputs(r) {
+		inputs = append(inputs, p.plan(branch, want{}))
+		rows += inputs[len(inputs)-1].Rows
+	}
+	n := p.newNode(r, inputs...)
+	n.Rows, n.ordered = clampRows(rows), false
+	if _, ok := r.(*bind.Recursive); ok {
+		n.Rows, n.Cost = clampRows(rows*guessedRounds), n.Cost+inputs[1].Cost*guessedRounds
+	}
+	return n
+}
+
+// filter applies conditions to a node, those with subqueries last.
+func (p *planner) filter(input *Node, conditions []*bind.Expr) *Node {
+	if len(conditions) == 0 {
+		return input
+	}
+	costly, cheap := split(conditions, (*bind.Expr).HasSubquery)
+	n := p.newNode(&bind.Filter{Conditions: append(cheap, costly...)}, input)
+	passing := input.Rows * p.selectivity(cheap)
+	n.Cost += input.Rows*p.exprCost(cheap...) + passing*p.exprCost(costly...)
+	n.Rows = clampRows(passing * p.selectivity(costly))
+	return n
+}
+
+func (p *planner) planProject(r *bind.Project, w want) *Node {
+	s := newSubstitution(r.Definitions)
+	above, below := split(w.conditions, func(e *bind.Expr) bool { return e.Volatile() || e.Columns().Intersects(s.defined) })
+	inner := want{conditions: below, rows: w.rows / p.selectivity(above)}
+	for _, key := range w.order {
+		e, ok := s.apply(key.Expr)
+		if !ok {
+			inner.order, inner.rows = nil, 0
+			break
+		}
+		inner.order = append(inner.order, bind.SortKey{Expr: e, Order: key.Order})
+	}
+	n := p.newNode(r, p.plan(r.Input, inner))
+	n.ordered = n.ordered && len(inner.order) > 0
+	for _, d := range r.Definitions {
+		n.Cost += n.Rows * p.exprCost(d.Expr)
+	}
+	return p.filter(n, above)
+}
+
+func (p *planner) planSort(r *bind.Sort, w want) *Node {
+	satisfies := len(w.order) <= len(r.Keys) && slices.EqualFunc(w.order, r.Keys[:len(w.order)], bind.SortKey.Equal)
+	if !satisfies {
+		w.rows = 0
+	}
+	input := p.plan(r.Input, want{order: r.Keys, rows: w.rows})
+	n := *input
+	if !input.ordered || p.options.NoOptimizer {
+		n = *p.newNode(r, input)
+		n.Cost += sortCost(n.Rows, w.rows)
+		n.Startup = n.Cost
+	}
+	n.ordered = satisfies && len(w.order) > 0
+	return &n
+}
+
+func (p *planner) planLimit(r *bind.Limit, w want) *Node {
+	const guessedCount = 100
+	amount := func(e *bind.Expr) float64 {
+		return p.assume(e, func(args Arguments) float64 {
+			if v, ok := args.value(e); ok && !v.IsNull() {
+				return max(0, float64(v.Int()))
+			}
+			return guessedCount
+		})
+	}
+	var offset float64
+	if r.Offset != nil {
+		offset = amount(r.Offset)
+	}
+	inner := throughSort(r.Input, want{order: w.order})
+	if r.Count != nil {
+		inner.rows = clampRows(offset + amount(r.Count))
+	}
+	input := p.plan(r.Input, inner)
+	if sort, ok := input.Op.(*bind.Sort); ok && r.Count != nil && r.Ties == nil && !p.options.NoOptimizer &&
+		!r.Count.Volatile() && (r.Offset == nil || !r.Offset.Volatile()) {
+		top := *input
+		top.Op = &TopSort{sort, r}
+		input = &top
+	}
+	n := p.newNode(r, input)
+	n.Cost = want{rows: inner.rows}.costOf(input)
+	if r.Count != nil {
+		n.Rows = min(n.Rows, inner.rows)
+	}
+	n.Rows = clampRows(n.Rows - offset)
+	return n
+}
+
+// expansionRows estimates how many rows set-returning functions yield for each
+// row of their input.
+func (p *planner) expansionRows(r *bind.Expand) float64 {
+	rows := 1.0
+	for _, c := range r.Calls {
+		if e := c.Expr; e.Kind == bind.Call && e.Call.Func.Set != nil {
+			rows = max(rows, p.assume(e, func(args Arguments) float64 { return args.setRows(e) }))
+		}
+	}
+	return rows
+}
+
+func (a Arguments) setRows(call *bind.Expr) float64 {
+	switch call.Call.Func.Name {
+	case "unnest":
+		return a.listLength(call.Args[0])
+	case "generate_series":
+		first, knowsFirst := a.value(call.Args[0])
+		last, knowsLast := a.value(call.Args[1])
+		if knowsFirst && knowsLast && len(call.Args) == 2 && first.Kind() == types.KindInt {
+			return clampRows(float64(last.Int()) - float64(first.Int()) + 1)
+		}
+	}
+	return guessedFunctionRows
+}
+
+// subplan plans the query of a subquery expression, once.
+func (p *planner) subplan(e *bind.Expr) *Node {
+	n := p.Subplans[e.Query]
+	if n == nil {
+		n = p.plan(p.rewrite(e.Query.Rel), wantOf(e))
+		p.Subplans[e.Query] = n
+	}
+	return n
+}
+
+func wantOf(subquery *bind.Expr) want {
+	if subquery.Kind == bind.Exists {
+		return want{rows: 1}
+	}
+	return want{}
+}
+
+func (p *planner) commonPlan(t *bind.CommonTable) *Node {
+	n := p.Common[t]
+	if n == nil {
+		n = p.plan(p.rewrite(t.Rel), want{})
+		p.Common[t] = n
+	}
+	return n
+}
+
+// assume returns an estimate, and if it rests on parameters in e or the
+// others, notes that the plan only suits those that give a similar one.
+func (p *planner) assume(e *bind.Expr, estimate func(Arguments) float64, others ...*bind.Expr) float64 {
+	rows := estimate(p.args)
+	if !slices.Contains(p.assumed, e) && slices.ContainsFunc(append(others, e), hasParam) {
+		p.assumed = append(p.assumed, e)
+		p.assumptions = append(p.assumptions, assumption{rows, estimate})
+	}
+	return rows
+}
+
+func hasParam(e *bind.Expr) bool {
+	return e != nil && e.Contains(func(part *bind.Expr) bool { return part.Kind == bind.Param })
+}
+
+// value works out an expression that is the same for all rows, for an estimate.
+func (a Arguments) value(e *bind.Expr) (types.Value, bool) {
+	switch e.Kind {
+	case bind.Const:
+		return e.Value, true
+	case bind.Param:
+		return a.Params[e.Index], true
+	}
+	return evaluate(e, a.Env, builtin.Stable, a.value)
+}
+
+func (a Arguments) listLength(array *bind.Expr) float64 {
+	if array.Kind == bind.MakeArray {
+		return float64(len(array.Args))
+	}
+	if v, ok := a.value(array); ok && v.Kind() == types.KindArray {
+		return float64(len(v.Array().Elems))
+	}
+	return guessedListLength
+}
+
+// split divides expressions by a test, keeping their order.
+func split(exprs []*bind.Expr, test func(*bind.Expr) bool) (passed, failed []*bind.Expr) {
+	for _, e := range exprs {
+		if test(e) {
+			passed = append(passed, e)
+		} else {
+			failed = append(failed, e)
+		}
+	}
+	return passed, failed
+}

@@ -1,0 +1,184 @@
+package plan
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+const (
+	maxSampledTables = 4096
+	// A table in use is sampled again after this many times what the last
+	// sample took, and no sooner than minSampleAge. That is how a member
+	// notices what the others wrote.
+	sampleAgeFactor = 500
+	minSampleAge    = 10 * time.Second
+	// minPlannedRows keeps a table that is about to grow from getting plans
+	// that only suit a tiny one.
+	minPlannedRows = 100
+)
+
+// Statistics holds one member's samples of the tables that its queries read.
+//
+// They are a cache: nothing is stored or replicated. A table's first use reads
+// its first rows, and a longer table is then read whole in the background, as
+// is one that has changed much or has not been read for a while.
+type Statistics struct {
+	manager *txn.Manager
+	ctx     context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+	turn    chan struct{} // held by the one background sample that may run
+
+	mu     sync.RWMutex
+	tables map[catalog.ID]*tableStatistics // by storage
+}
+
+type tableStatistics struct {
+	current atomic.Pointer[datedSample]
+	// changed and grown count this member's writes since the sample.
+	changed, grown atomic.Int64
+	refreshing     atomic.Bool
+}
+
+type datedSample struct {
+	*tableSample
+	expires time.Time
+	// epoch advances when a sample is so unlike the last that plans should be remade.
+	epoch int
+	// planned is the number of rows when the epoch began.
+	planned float64
+}
+
+// sampledTable is a sample that a plan was made from.
+type sampledTable struct {
+	owner  *Statistics
+	table  *catalog.Table
+	stats  *tableStatistics
+	sample *tableSample
+	epoch  int
+}
+
+// NewStatistics returns an empty cache, which reads tables through m.
+func NewStatistics(m *txn.Manager) *Statistics {
+	ctx, stop := context.WithCancel(context.Background())
+	return &Statistics{manager: m, ctx: ctx, stop: stop, turn: make(chan struct{}, 1), tables: map[catalog.ID]*tableStatistics{}}
+}
+
+// Close stops the background work and waits for it. No query may be running.
+func (s *Statistics) Close() {
+	s.stop()
+	s.workers.Wait()
+}
+
+// Analyze samples a table now, as r sees it.
+func (s *Statistics) Analyze(ctx context.Context, r *txn.Reader, t *catalog.Table) error {
+	return s.of(t).resample(ctx, r, t, 0, true)
+}
+
+// Wrote notes that a statement changed rows, and by how many the table grew.
+func (s *Statistics) Wrote(t *catalog.Table, changed, grown int64) {
+	if s != nil {
+		stats := s.of(t)
+		stats.changed.Add(changed)
+		stats.grown.Add(grown)
+	}
+}
+
+func (s *Statistics) of(t *catalog.Table) *tableStatistics {
+	s.mu.RLock()
+	stats := s.tables[t.Storage]
+	s.mu.RUnlock()
+	if stats != nil {
+		return stats
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tables[t.Storage] == nil {
+		for id := range s.tables {
+			if len(s.tables) < maxSampledTables {
+				break
+			}
+			delete(s.tables, id)
+		}
+		s.tables[t.Storage] = &tableStatistics{}
+	}
+	return s.tables[t.Storage]
+}
+
+func (s *Statistics) lookUp(ctx context.Context, t *catalog.Table) sampledTable {
+	stats := s.of(t)
+	dated := s.freshen(ctx, t, stats)
+	sample := *dated.tableSample
+	if sample.rows == 0 {
+		sample.rows = guessedTableRows
+	}
+	sample.rows = max(sample.rows, minPlannedRows)
+	return sampledTable{s, t, stats, &sample, dated.epoch}
+}
+
+func (t sampledTable) outdated(ctx context.Context) bool {
+	return t.owner.freshen(ctx, t.table, t.stats).epoch != t.epoch
+}
+
+// freshen returns the latest sample, and sees to it that a stale one is replaced.
+func (s *Statistics) freshen(ctx context.Context, t *catalog.Table, stats *tableStatistics) *datedSample {
+	const slackRows = 50
+	dated := stats.current.Load()
+	if dated == nil || float64(stats.grown.Load()) > dated.rows+slackRows {
+		// Planning cannot wait for the background. If this fails, so will the query.
+		if s.sample(ctx, t, stats, sampleRows) != nil {
+			return &datedSample{tableSample: unsampled}
+		}
+		dated = stats.current.Load()
+	}
+	stale := dated.partial || float64(stats.changed.Load()) > dated.rows/2+sampleRows || time.Now().After(dated.expires)
+	if stale && stats.refreshing.CompareAndSwap(false, true) {
+		s.workers.Go(func() {
+			defer stats.refreshing.Store(false)
+			s.turn <- struct{}{}
+			defer func() { <-s.turn }()
+			_ = s.sample(s.ctx, t, stats, 0) // the old sample stays, and the next use tries again
+		})
+	}
+	return dated
+}
+
+// sample reads in a transaction of its own, so that no user's serializable
+// transaction comes to depend on rows that it never asked for.
+func (s *Statistics) sample(ctx context.Context, t *catalog.Table, stats *tableStatistics, limit int) error {
+	tx := s.manager.Begin()
+	defer tx.Rollback()
+	if err := tx.StartStatement(ctx); err != nil {
+		return err
+	}
+	return stats.resample(ctx, tx.Snapshot(), t, limit, limit > 0)
+}
+
+func (stats *tableStatistics) resample(ctx context.Context, r *txn.Reader, t *catalog.Table, limit int, replan bool) error {
+	start := time.Now()
+	sample, err := takeSample(ctx, r, t, limit)
+	if err != nil {
+		return err
+	}
+	stats.changed.Store(0)
+	grown := float64(stats.grown.Swap(0))
+	if limit > 0 {
+		// What was written may lie past the rows read, or not be committed yet.
+		sample.rows = max(sample.rows, grown)
+	}
+	dated := &datedSample{tableSample: sample, planned: sample.rows}
+	dated.expires = time.Now().Add(max(minSampleAge, time.Since(start)*sampleAgeFactor))
+	if old := stats.current.Load(); old != nil {
+		dated.epoch = old.epoch + 1
+		if !replan && !old.partial && sample.rows <= 2*old.planned && old.planned <= 2*sample.rows {
+			dated.epoch, dated.planned = old.epoch, old.planned
+		}
+	}
+	stats.current.Store(dated)
+	return nil
+}
