@@ -1,0 +1,99 @@
+package exec
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// aggregateCall feeds rows to the accumulators of one aggregate function.
+type aggregateCall struct {
+	m      *machine
+	call   *builtin.Call
+	args   []expr
+	values []types.Value
+	filter func() bool // or nil
+	result *types.Value
+	// collects is set if an accumulator grows with each row.
+	collects bool
+
+	// With ORDER BY or DISTINCT, rows wait in a sorter until their group ends.
+	sorter   *sorter
+	keys     keyEncoder
+	distinct bool
+}
+
+func (c *compiler) aggregateCall(call bind.AggregateCall) *aggregateCall {
+	a := &aggregateCall{
+		m: c.machine, call: call.Call, args: c.exprs(call.Args), values: make([]types.Value, len(call.Args)),
+		result: &c.registers[call.Column], distinct: call.Distinct,
+		collects: strings.Contains(call.Call.Func.Name, "_agg"),
+	}
+	if call.Filter != nil {
+		a.filter = c.test(call.Filter)
+	}
+	if call.OrderBy == nil && !call.Distinct {
+		return a
+	}
+	keys := slices.Clone(call.OrderBy)
+	var columns []*types.Type
+	for _, arg := range call.Args {
+		if columns = append(columns, arg.Type); call.Distinct {
+			keys = append(keys, bind.SortKey{Expr: arg})
+		}
+	}
+	a.sorter, a.keys = c.newSorter(columns), c.keyEncoder(keys)
+	// A key that is also an argument is computed once.
+	for i, key := range keys {
+		if arg := slices.IndexFunc(call.Args, key.Expr.Equal); arg >= 0 {
+			a.keys.exprs[i] = expr{place: &a.values[arg]}
+		}
+	}
+	return a
+}
+
+func (a *aggregateCall) start() builtin.Accumulator {
+	if a.sorter != nil {
+		a.sorter.reset()
+	}
+	return a.call.Func.Aggregate(a.m.env.Values, a.call)
+}
+
+// add offers the current row, and reports whether it counts.
+func (a *aggregateCall) add(accumulator builtin.Accumulator) bool {
+	if a.filter != nil && !a.filter() {
+		return false
+	}
+	if !a.call.Func.Strict {
+		getAll(a.args, a.values)
+	} else if !getNonNull(a.args, a.values) {
+		return false
+	}
+	if a.sorter != nil {
+		a.sorter.add(a.keys.encode(), a.values)
+	} else {
+		check(accumulator.Add(a.values))
+	}
+	return true
+}
+
+// finish puts the result in its register.
+func (a *aggregateCall) finish(accumulator builtin.Accumulator) {
+	if a.sorter != nil {
+		a.sorter.finish()
+		for first := true; ; first = false {
+			row, ok := a.sorter.next()
+			if !ok {
+				break
+			}
+			if first || !a.distinct || !equalRows(row, a.values) {
+				copy(a.values, row)
+				check(accumulator.Add(a.values))
+			}
+		}
+	}
+	*a.result = must(accumulator.Result())
+}

@@ -1,0 +1,123 @@
+package exec
+
+import (
+	"fmt"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/plan"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// compiler builds a machine.
+type compiler struct {
+	*machine
+	options    plan.Options
+	subqueries map[*bind.Subquery]*subquery
+	common     map[*bind.CommonTable]*commonTable
+	// hoisting is set while what is the same for all rows may be computed once a run.
+	hoisting   bool
+	explaining *plan.ExplainOptions // or nil
+}
+
+func newCompiler(p *plan.Plan, options plan.Options) *compiler {
+	return &compiler{
+		machine: &machine{
+			plan:      p,
+			columns:   p.Query.Columns,
+			registers: make([]types.Value, len(p.Query.Columns)),
+			params:    make([]types.Value, len(p.Query.Params)),
+		},
+		options:    options,
+		subqueries: map[*bind.Subquery]*subquery{},
+		common:     map[*bind.CommonTable]*commonTable{},
+		hoisting:   !options.NoOptimizer,
+	}
+}
+
+// operator compiles a node. Only the needed columns are sure to be set: the
+// others are not decoded, computed or kept.
+func (c *compiler) operator(n *plan.Node, needed bind.ColumnSet) operator {
+	o := c.unmeasured(n, needed)
+	if c.explaining == nil {
+		return o
+	}
+	c.explaining.Needed[n] = needed
+	if c.explaining.Actual == nil {
+		return o
+	}
+	c.explaining.Actual[n] = new(plan.Actual)
+	return &measured{c.machine, o, c.explaining.Actual[n], c.explaining.Timing}
+}
+
+func (c *compiler) unmeasured(n *plan.Node, needed bind.ColumnSet) operator {
+	switch op := n.Op.(type) {
+	case *plan.Scan:
+		return c.scan(op, needed)
+	case *plan.Concat:
+		return c.concat(n, needed)
+	case *plan.Gate:
+		return &gate{input: c.input(n, needed), test: c.allOf(op.Conditions)}
+	case *plan.NestedLoop:
+		return c.nestedLoop(n, op, needed)
+	case *plan.HashJoin:
+		return c.hashJoin(n, op, needed)
+	case *plan.Materialize:
+		return c.materialize(n.Inputs[0], needed)
+	case *plan.SortedAggregate:
+		return c.aggregate(n, op.Aggregate, needed, true)
+	case *plan.TopSort:
+		return c.sort(n, op.Sort, op.Limit, needed)
+	case *bind.Filter:
+		return &filter{c.input(n, needed), c.allOf(op.Conditions)}
+	case *bind.Project:
+		return c.project(n, op, needed)
+	case *bind.Values:
+		return c.values(op)
+	case *bind.Feed:
+		return &feed{c.machine, c.row(op.Row)}
+	case *bind.Expand:
+		return c.expand(n, op, needed)
+	case *bind.Aggregate:
+		return c.aggregate(n, op, needed, len(op.GroupBy) == 0 && op.Sets == nil)
+	case *bind.Window:
+		return c.window(n, op, needed)
+	case *bind.Sort:
+		return c.sort(n, op, nil, needed)
+	case *bind.Unique:
+		return &unique{input: c.input(n, needed), keys: c.keyTracker(op.Keys)}
+	case *bind.Limit:
+		return &limit{input: c.input(n, needed), window: c.rowWindow(op), ties: c.keyTracker(op.Ties)}
+	case *bind.Append:
+		return c.appendOf(n, op, needed)
+	case *bind.With:
+		return c.with(n, op, needed)
+	case *bind.CommonScan:
+		return c.commonScan(c.commonTable(op.Table), op.Columns)
+	case *bind.Recursive:
+		return c.recursive(n, op)
+	case *bind.Lock:
+		return c.lock(n, op, needed)
+	case *bind.Modify:
+		return c.modify(n, op, needed)
+	}
+	panic(fmt.Sprintf("exec: unexpected operator %T", n.Op))
+}
+
+// withReads returns the columns that a node's inputs must set.
+func withReads(n *plan.Node, needed bind.ColumnSet) bind.ColumnSet {
+	_, reads, _ := n.Parts()
+	return needed.Union(reads)
+}
+
+// input compiles the only input of a node that passes its columns on.
+func (c *compiler) input(n *plan.Node, needed bind.ColumnSet) operator {
+	return c.operator(n.Inputs[0], withReads(n, needed))
+}
+
+// kept returns the registers that must be saved to keep a row of n.
+func (c *compiler) kept(n *plan.Node, needed bind.ColumnSet) layout {
+	return c.layout(needed.Intersect(n.Defined).List())
+}
+
+// repeatable reports whether a node yields the same rows whenever it is opened in a run.
+func repeatable(n *plan.Node) bool { return n.Free.Empty() }

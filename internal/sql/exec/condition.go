@@ -1,0 +1,177 @@
+package exec
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/plan"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// minHashedList is the length from which an IN list is hashed.
+const minHashedList = 8
+
+// outcomes tells whether a comparison holds when its first operand is less,
+// equal and greater.
+type outcomes [3]bool
+
+func outcomesOf(op builtin.Comparison) outcomes {
+	return outcomes{plan.Holds(op, -1), plan.Holds(op, 0), plan.Holds(op, 1)}
+}
+
+func (o *outcomes) compare(x, y types.Value) bool { return o[1+cmp.Compare(types.Compare(x, y), 0)] }
+
+// test compiles a condition of which it only matters whether it is true. A nil
+// one always is.
+func (c *compiler) test(e *bind.Expr) func() bool {
+	switch {
+	case e == nil:
+		return c.allOf(nil)
+	case e.Kind == bind.And:
+		return c.allOf(e.Args)
+	case e.Kind == bind.Or:
+		tests := c.tests(e.Args)
+		return func() bool { return slices.ContainsFunc(tests, func(test func() bool) bool { return test() }) }
+	case e.Kind == bind.IsNull || e.Kind == bind.IsNotNull:
+		return nullTest(c.expr(e.Args[0]), e.Kind == bind.IsNull)
+	case e.Comparison() != 0:
+		a, b, holds := c.expr(e.Args[0]), c.expr(e.Args[1]), outcomesOf(e.Comparison())
+		return func() bool {
+			x, y := a.get(), b.get()
+			if x.Kind() == types.KindInt && y.Kind() == types.KindInt {
+				return holds[1+cmp.Compare(x.Int(), y.Int())]
+			}
+			return !x.IsNull() && !y.IsNull() && holds.compare(x, y)
+		}
+	}
+	value := c.expr(e)
+	return func() bool { return value.get().Bool() }
+}
+
+func (c *compiler) tests(conditions []*bind.Expr) []func() bool {
+	tests := make([]func() bool, len(conditions))
+	for i, condition := range conditions {
+		tests[i] = c.test(condition)
+	}
+	return tests
+}
+
+func (c *compiler) allOf(conditions []*bind.Expr) func() bool {
+	tests := c.tests(conditions)
+	if len(tests) == 1 {
+		return tests[0]
+	}
+	return func() bool {
+		for _, test := range tests {
+			if !test() {
+				return false
+			}
+		}
+		return true
+	}
+}
+
+// nullTest asks whether a value, or every field of a row, is or is not NULL.
+func nullTest(arg expr, null bool) func() bool {
+	return func() bool {
+		v := arg.get()
+		if v.Kind() == types.KindRow {
+			return !slices.ContainsFunc(v.Row().Fields, func(field types.Value) bool { return field.IsNull() != null })
+		}
+		return v.IsNull() == null
+	}
+}
+
+// connective is OR if the decisive value is true, and otherwise AND.
+func connective(decisive bool, terms []expr) func() types.Value {
+	return func() types.Value {
+		result := types.NewBool(!decisive)
+		for i := range terms {
+			switch v := terms[i].get(); {
+			case v.IsNull():
+				result = v
+			case v.Bool() == decisive:
+				return v
+			}
+		}
+		return result
+	}
+}
+
+func not(arg expr) func() types.Value {
+	return func() types.Value {
+		v := arg.get()
+		if v.IsNull() {
+			return v
+		}
+		return types.NewBool(!v.Bool())
+	}
+}
+
+// operatorOn compiles an operator over two places that the caller fills.
+func (c *compiler) operatorOn(call *builtin.Call) (left, right *types.Value, apply func() types.Value) {
+	left, right = new(types.Value), new(types.Value)
+	return left, right, c.call(call, []expr{{place: left}, {place: right}})
+}
+
+func (c *compiler) isDistinct(e *bind.Expr) func() types.Value {
+	a, b := c.expr(e.Args[0]), c.expr(e.Args[1])
+	x, y, equal := c.operatorOn(e.Call)
+	return func() types.Value {
+		if *x, *y = a.get(), b.get(); x.IsNull() || y.IsNull() {
+			return types.NewBool(x.IsNull() != y.IsNull())
+		}
+		return types.NewBool(!equal().Bool())
+	}
+}
+
+// overElements compiles ANY and ALL over an array.
+func (c *compiler) overElements(e *bind.Expr) func() types.Value {
+	operand, array, m := c.expr(e.Args[0]), c.expr(e.Args[1]), c.machine
+	decisive := e.Kind == bind.AnyElement
+	left, right, apply := c.operatorOn(e.Call)
+
+	var hashed func() *valueSet
+	if op := e.Call.Func.Comparison; (decisive && op == builtin.Eq || !decisive && op == builtin.Ne) && c.canHoist(e.Args[1]) {
+		hashed = oncePerRun(m, func() *valueSet {
+			set := newValueSet(1)
+			elements := array.get().Array().Elems
+			for i := range elements {
+				set.add(elements[i : i+1])
+			}
+			return set
+		})
+	}
+	probe := make([]types.Value, 1)
+	return func() types.Value {
+		*left = operand.get()
+		list := array.get()
+		if list.IsNull() {
+			return list
+		}
+		elements := list.Array().Elems
+		if hashed != nil && len(elements) >= minHashedList {
+			probe[0] = *left
+			switch set := hashed(); {
+			case !left.IsNull() && set.has(probe):
+				return types.NewBool(decisive)
+			case left.IsNull() || set.hasNull:
+				return types.Null
+			}
+			return types.NewBool(!decisive)
+		}
+		result := types.NewBool(!decisive)
+		for _, *right = range elements {
+			m.tick()
+			switch v := apply(); {
+			case v.IsNull():
+				result = v
+			case v.Bool() == decisive:
+				return v
+			}
+		}
+		return result
+	}
+}

@@ -1,0 +1,261 @@
+package exec
+
+import (
+	"fmt"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// expr is a compiled expression: a place to read, which spares a call, or else
+// a function.
+type expr struct {
+	place   *types.Value
+	compute func() types.Value
+}
+
+func (e *expr) get() types.Value {
+	if e.place != nil {
+		return *e.place
+	}
+	return e.compute()
+}
+
+func getAll(exprs []expr, values []types.Value) {
+	for i := range exprs {
+		values[i] = exprs[i].get()
+	}
+}
+
+// getNonNull is getAll, but stops and returns false at a NULL.
+func getNonNull(exprs []expr, values []types.Value) bool {
+	for i := range exprs {
+		if values[i] = exprs[i].get(); values[i].IsNull() {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *compiler) exprs(exprs []*bind.Expr) []expr {
+	compiled := make([]expr, len(exprs))
+	for i, e := range exprs {
+		compiled[i] = c.expr(e)
+	}
+	return compiled
+}
+
+func (c *compiler) expr(e *bind.Expr) expr {
+	switch {
+	case e.Kind == bind.Const:
+		return expr{place: &e.Value}
+	case e.Kind == bind.Param:
+		return expr{place: &c.params[e.Index]}
+	case e.Kind == bind.ColumnRef:
+		return expr{place: &c.registers[e.Column]}
+	case c.canHoist(e) && !e.HasSubquery():
+		c.hoisting = false
+		compute := c.function(e)
+		c.hoisting = true
+		return expr{compute: oncePerRun(c.machine, compute)}
+	}
+	return expr{compute: c.function(e)}
+}
+
+func (c *compiler) canHoist(e *bind.Expr) bool {
+	return c.hoisting && e.Columns().Empty() && !e.Volatile()
+}
+
+// oncePerRun remembers a result from when it is first needed until the run ends.
+func oncePerRun[T any](m *machine, compute func() T) func() T {
+	var result, none T
+	known := false
+	m.atEnd(func() { result, known = none, false })
+	return func() T {
+		if !known {
+			result, known = compute(), true
+		}
+		return result
+	}
+}
+
+func (c *compiler) function(e *bind.Expr) func() types.Value {
+	switch e.Kind {
+	case bind.Call:
+		return c.call(e.Call, c.exprs(e.Args))
+	case bind.Cast:
+		return c.cast(e)
+	case bind.And, bind.Or:
+		return connective(e.Kind == bind.Or, c.exprs(e.Args))
+	case bind.Not:
+		return not(c.expr(e.Args[0]))
+	case bind.IsNull, bind.IsNotNull:
+		test := c.test(e)
+		return func() types.Value { return types.NewBool(test()) }
+	case bind.IsDistinct:
+		return c.isDistinct(e)
+	case bind.Case:
+		return c.caseOf(e)
+	case bind.Coalesce:
+		return coalesce(c.exprs(e.Args))
+	case bind.Greatest:
+		return extreme(1, c.exprs(e.Args))
+	case bind.Least:
+		return extreme(-1, c.exprs(e.Args))
+	case bind.Let:
+		register, value, body := &c.registers[e.Column], c.expr(e.Args[0]), c.expr(e.Args[1])
+		return func() types.Value {
+			*register = value.get()
+			return body.get()
+		}
+	case bind.DomainCheck:
+		return c.domainCheck(e)
+	case bind.AnyElement, bind.AllElements:
+		return c.overElements(e)
+	case bind.MakeArray, bind.MakeRow:
+		return c.construct(e)
+	case bind.Field:
+		return c.field(e)
+	case bind.Element, bind.Slice:
+		return c.subscript(e)
+	case bind.SetElement:
+		return c.setElement(e)
+	case bind.ScalarQuery, bind.Exists, bind.ArrayQuery:
+		return c.queryValue(e)
+	case bind.AnyQuery:
+		return c.anyQuery(e)
+	}
+	panic(fmt.Sprintf("exec: unexpected kind of expression %d", e.Kind))
+}
+
+func (c *compiler) call(call *builtin.Call, args []expr) func() types.Value {
+	f, m := call.Func, c.machine
+	switch {
+	case f.Comparison != 0:
+		a, b, holds := args[0], args[1], outcomesOf(f.Comparison)
+		return func() types.Value {
+			x, y := a.get(), b.get()
+			if x.IsNull() || y.IsNull() {
+				return types.Null
+			}
+			return types.NewBool(holds.compare(x, y))
+		}
+	case f.Unary != nil && f.Strict:
+		a, unary := args[0], f.Unary
+		return func() types.Value {
+			x := a.get()
+			if x.IsNull() {
+				return types.Null
+			}
+			return must(unary(x))
+		}
+	case f.Binary != nil && f.Strict:
+		a, b, binary := args[0], args[1], f.Binary
+		return func() types.Value {
+			x, y := a.get(), b.get()
+			if x.IsNull() || y.IsNull() {
+				return types.Null
+			}
+			return must(binary(x, y))
+		}
+	}
+	values := make([]types.Value, len(args))
+	return func() types.Value {
+		getAll(args, values)
+		v := must(call.Eval(m.env.Values, values))
+		clear(values)
+		return v
+	}
+}
+
+func (c *compiler) cast(e *bind.Expr) func() types.Value {
+	arg, convert, m := c.expr(e.Args[0]), e.Cast.Convert, c.machine
+	return func() types.Value {
+		v := arg.get()
+		if v.IsNull() {
+			return v
+		}
+		return must(convert(m.env.Values, v))
+	}
+}
+
+func (c *compiler) caseOf(e *bind.Expr) func() types.Value {
+	var tests []func() bool
+	var results []expr
+	for i := 0; i+1 < len(e.Args); i += 2 {
+		tests, results = append(tests, c.test(e.Args[i])), append(results, c.expr(e.Args[i+1]))
+	}
+	otherwise := c.expr(e.Args[len(e.Args)-1])
+	return func() types.Value {
+		for i, test := range tests {
+			if test() {
+				return results[i].get()
+			}
+		}
+		return otherwise.get()
+	}
+}
+
+func coalesce(args []expr) func() types.Value {
+	return func() types.Value {
+		for i := range args {
+			if v := args[i].get(); !v.IsNull() {
+				return v
+			}
+		}
+		return types.Null
+	}
+}
+
+func extreme(direction int, args []expr) func() types.Value {
+	return func() types.Value {
+		best := types.Null
+		for i := range args {
+			if v := args[i].get(); !v.IsNull() && (best.IsNull() || types.Compare(v, best)*direction > 0) {
+				best = v
+			}
+		}
+		return best
+	}
+}
+
+func (c *compiler) domainCheck(e *bind.Expr) func() types.Value {
+	register, value, condition := &c.registers[e.Column], c.expr(e.Args[0]), c.expr(e.Args[1])
+	return func() types.Value {
+		*register = value.get()
+		if passed := condition.get(); passed.IsNull() || passed.Bool() {
+			return *register
+		}
+		domain := e.Cast.To
+		err := sqlerr.New(sqlerr.CheckViolation, `value for domain %s violates check constraint "%s"`, domain, e.Name).WithConstraint(e.Name)
+		if e.Name == "" {
+			err = sqlerr.New(sqlerr.NotNullViolation, "domain %s does not allow null values", domain)
+		}
+		err.Schema, err.DataType = domain.Schema, domain.Name
+		panic(failure{err})
+	}
+}
+
+// assignment computes a value into a register.
+type assignment struct {
+	register *types.Value
+	value    expr
+}
+
+type assignments []assignment
+
+func (c *compiler) assignments(definitions []bind.Definition) assignments {
+	compiled := make(assignments, len(definitions))
+	for i, d := range definitions {
+		compiled[i] = assignment{&c.registers[d.Column], c.expr(d.Expr)}
+	}
+	return compiled
+}
+
+func (as assignments) run() {
+	for i := range as {
+		*as[i].register = as[i].value.get()
+	}
+}

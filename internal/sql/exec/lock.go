@@ -1,0 +1,160 @@
+package exec
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/plan"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// lockBatchRows is how many rows a statement that writes locks in one round trip.
+const lockBatchRows = 512
+
+var lockModes = map[syntax.LockStrength]txn.Mode{
+	syntax.ForKeyShare: txn.ForKeyShare, syntax.ForShare: txn.ForShare,
+	syntax.ForNoKeyUpdate: txn.ForNoKeyUpdate, syntax.ForUpdate: txn.ForUpdate,
+}
+
+// rowLocker locks the row of a table that is in the registers.
+type rowLocker struct {
+	m     *machine
+	table *catalog.Table
+	key   *types.Value
+	row   []types.Value
+	mode  txn.Mode
+	wait  syntax.LockWait
+
+	buffer []byte
+}
+
+// lock replaces the row in the registers with its newest version, and returns
+// the key of that. A row that is skipped counts as gone.
+func (l *rowLocker) lock() ([]byte, table.RowState) {
+	wait := txn.Block
+	if l.wait != syntax.Wait {
+		wait = txn.NoWait
+	}
+	l.buffer = append(l.buffer[:0], l.key.Text()...)
+	key, state, err := l.m.env.Tables.LockRow(l.m.ctx, l.table, l.m.snapshot, l.buffer, l.mode, wait, l.row)
+	if errors.Is(err, txn.ErrLockNotAvailable) {
+		if l.wait == syntax.SkipLocked {
+			return nil, table.Gone
+		}
+		err = sqlerr.New(sqlerr.LockNotAvailable, `could not obtain lock on row in relation "%s"`, l.table.Name)
+	}
+	check(err)
+	return key, state
+}
+
+// recheck compiles the test of whether a row that has changed is still wanted.
+func (c *compiler) recheck(r bind.Recheck) func() bool {
+	m, recompute, test := c.machine, c.assignments(r.Definitions), c.allOf(r.Conditions)
+	return func() bool {
+		recompute.run()
+		// A subquery in the test shares its registers with the join that it
+		// became in the plan, which may be in the middle of its work.
+		defer copy(m.registers, slices.Clone(m.registers))
+		return test()
+	}
+}
+
+// lock is FOR UPDATE and its like.
+type lock struct {
+	operator
+	lockers []*rowLocker
+	recheck func() bool
+}
+
+func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) operator {
+	o, m := &lock{operator: c.input(n, needed), recheck: c.recheck(op.Recheck)}, c.machine
+	for _, target := range op.Targets {
+		scan := target.Scan
+		o.lockers = append(o.lockers, &rowLocker{
+			m: m, table: scan.Table, key: &c.registers[scan.Key], row: c.row(scan.Row), mode: lockModes[target.Strength], wait: target.Wait,
+		})
+		m.starters = append(m.starters, func() { check(m.env.Tables.LockTable(m.ctx, scan.Table, txn.RowShare, txn.Block)) })
+	}
+	return o
+}
+
+func (o *lock) Next() bool {
+	for o.operator.Next() {
+		if o.lockAll() {
+			return true
+		}
+	}
+	return false
+}
+
+func (o *lock) lockAll() bool {
+	changed := false
+	for _, l := range o.lockers {
+		_, state := l.lock()
+		if state == table.Gone {
+			return false
+		}
+		changed = changed || state == table.Changed
+	}
+	return !changed || o.recheck()
+}
+
+// lockAhead reads rows in batches and locks each batch at once, so that locking
+// them one by one afterwards costs no round trip to the leader.
+type lockAhead struct {
+	input    operator
+	locker   *rowLocker
+	kept     layout
+	row      []types.Value
+	batch    rowArray
+	position int
+	ended    bool
+}
+
+func (c *compiler) lockAhead(input operator, kept layout, locker *rowLocker) operator {
+	o := &lockAhead{input: input, locker: locker, kept: kept, row: make([]types.Value, kept.width()), batch: rowArray{width: kept.width()}}
+	c.atEnd(o.batch.reset)
+	return o
+}
+
+func (o *lockAhead) Open() {
+	o.batch.reset()
+	o.position, o.ended = 0, false
+	o.input.Open()
+}
+
+func (o *lockAhead) Next() bool {
+	if o.position == o.batch.len && !o.fill() {
+		return false
+	}
+	o.kept.restore(o.batch.row(o.position))
+	o.position++
+	return true
+}
+
+func (o *lockAhead) fill() bool {
+	l, m := o.locker, o.locker.m
+	if o.batch.len > 0 {
+		o.kept.restore(o.batch.row(o.batch.len - 1))
+	}
+	o.batch.reset()
+	var keys [][]byte
+	for !o.ended && o.batch.len < lockBatchRows && o.batch.bytes < m.budget() {
+		if o.ended = !o.input.Next(); !o.ended {
+			o.kept.save(o.row)
+			o.batch.add(o.row)
+			keys = append(keys, []byte(l.key.Text()))
+		}
+	}
+	if len(keys) > 1 {
+		check(m.env.Tables.LockRows(m.ctx, l.table, keys, l.mode))
+	}
+	o.position = 0
+	return o.batch.len > 0
+}

@@ -1,0 +1,203 @@
+// Package exec runs plans.
+//
+// A plan is compiled into a machine: a file of registers, one for each column
+// of the statement, and a tree of operators over it. Operators pass no rows to
+// one another. Next leaves a row in the registers of its columns, where
+// expressions, which are closures over pointers to registers, find it. So a
+// join copies nothing, and a correlated subquery simply reads the registers of
+// the query around it. A machine is used again for later runs of its plan,
+// which then allocate nothing of their own.
+//
+// Invariants:
+//
+//   - An operator that overwrites the registers of its input puts them back
+//     before it asks that input for another row.
+//   - An operator that keeps rows keeps at most Env.WorkMem bytes of them, and
+//     moves the rest to a temporary file.
+//   - Every loop that can run long calls tick, which notices cancellation.
+//   - Errors travel as panics of a private type, so that the path of each row
+//     has no checks for them. None leaves the package.
+package exec
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/plan"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/table"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+const (
+	defaultWorkMem   = 32 << 20
+	defaultTempLimit = 16 << 30
+	// unspillableFactor times WorkMem is the most that a set which cannot go
+	// to disk may hold.
+	unspillableFactor = 8
+	ticksPerPoll      = 32
+)
+
+// Env is what statements run in. A session has one.
+type Env struct {
+	Tables  *table.Session
+	Catalog *catalog.Catalog
+	Values  builtin.Env
+	Virtual VirtualTables
+	// WorkMem is how many bytes of rows one operator may hold, and TempLimit
+	// how many a statement may spill to files in TempDir. Zero means the default.
+	WorkMem, TempLimit int64
+	TempDir            string
+}
+
+// RowSource yields rows that come from outside the stored tables. If it has a
+// Close method, that is called when no more are wanted.
+type RowSource interface {
+	Next(row []types.Value) (bool, error)
+}
+
+// VirtualTables computes the rows of relations that are not stored.
+type VirtualTables interface {
+	Scan(ctx context.Context, scan VirtualScan) (RowSource, error)
+}
+
+// VirtualScan asks for the rows of a virtual relation, with values for at least
+// the Needed slots. The search is a hint, and more rows do no harm; but those of
+// a "btree" index must come in its order.
+type VirtualScan struct {
+	Table     *catalog.Table
+	Index     *catalog.Index // nil for all rows
+	Equal     []types.Value  // the leading keys
+	Low, High table.Bound    // of the key after them
+	Reverse   bool
+	Needed    []int
+}
+
+// operator is a stream of rows. Open starts it, also over again. What it holds
+// is let go by a function that it has given to the machine's atEnd.
+type operator interface {
+	Open()
+	Next() bool
+}
+
+// machine is one compiled copy of a plan. It serves one run at a time.
+type machine struct {
+	plan      *plan.Plan
+	columns   []bind.Column
+	registers []types.Value
+	params    []types.Value
+	// starters run before the first row, and finishers after the last of a
+	// statement that writes. releasers run however a run ends.
+	starters, finishers, releasers []func()
+
+	// The state of the current run.
+	ctx      context.Context
+	env      *Env
+	snapshot *txn.Reader
+	feed     RowSource
+	// written holds the keys of the rows that have been changed, where a
+	// statement could otherwise change one twice.
+	written      map[string]struct{}
+	spilledBytes int64 // now on disk
+	spilledEver  int64
+	ticks        uint
+}
+
+func (m *machine) atEnd(release func()) { m.releasers = append(m.releasers, release) }
+
+func (m *machine) release() {
+	for _, release := range m.releasers {
+		release()
+	}
+	clear(m.registers)
+	clear(m.params)
+	m.ctx, m.env, m.snapshot, m.feed, m.written = nil, nil, nil, nil, nil
+}
+
+func (m *machine) tick() {
+	if m.ticks++; m.ticks%ticksPerPoll == 0 {
+		m.poll()
+	}
+}
+
+func (m *machine) poll() {
+	if m.ctx.Err() != nil {
+		fail(context.Cause(m.ctx))
+	}
+}
+
+func (m *machine) budget() int { return int(cmp.Or(m.env.WorkMem, defaultWorkMem)) }
+
+// checkUnspillable refuses a set that must stay in memory and has grown too large.
+func (m *machine) checkUnspillable(bytes int, what string) {
+	if limit := unspillableFactor * max(m.budget(), defaultWorkMem); bytes > limit {
+		fail(sqlerr.New(sqlerr.OutOfMemory, "out of memory").
+			WithDetail("%s would take more than %d MiB.", what, limit>>20).WithHint("Raise work_mem if that is expected."))
+	}
+}
+
+func (m *machine) row(r bind.Row) []types.Value { return m.registers[r.First:][:r.Len:r.Len] }
+
+// layout is a list of registers that an operator saves and restores.
+type layout struct {
+	registers []*types.Value
+	types     []*types.Type
+}
+
+func (m *machine) layout(columns []bind.ColumnID) layout {
+	var l layout
+	for _, c := range columns {
+		l.registers, l.types = append(l.registers, &m.registers[c]), append(l.types, m.columns[c].Type)
+	}
+	return l
+}
+
+func (l layout) width() int { return len(l.registers) }
+
+func (l layout) save(row []types.Value) {
+	for i, register := range l.registers {
+		row[i] = *register
+	}
+}
+
+func (l layout) restore(row []types.Value) {
+	for i, register := range l.registers {
+		*register = row[i]
+	}
+}
+
+func (l layout) setNull() {
+	for _, register := range l.registers {
+		*register = types.Null
+	}
+}
+
+// failure carries an error from where it happens to the package's entry points.
+type failure struct{ err error }
+
+func fail(err error) { panic(failure{err}) }
+
+func check(err error) {
+	if err != nil {
+		fail(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func catch(err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case failure:
+		*err = r.err
+	default:
+		panic(r)
+	}
+}

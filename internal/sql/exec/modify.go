@@ -1,0 +1,262 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/plan"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// modify runs INSERT, UPDATE, DELETE and MERGE.
+//
+// It finds rows in the statement's snapshot, and locks each before it changes
+// it. If another transaction has changed the row in between, the conditions are
+// tested again on the newest version, and that is the one that is changed.
+type modify struct {
+	m       *machine
+	op      *bind.Modify
+	input   operator
+	actions []action
+	// onConflict is what an upsert does to the row that is in the way.
+	onConflict *action
+	locker     *rowLocker
+	recheck    func() bool
+	// repeats is set if the statement could reach a row that it has already written.
+	repeats bool
+
+	old, new, result, excluded []types.Value
+
+	writer         *table.Writer
+	changed, grown int64
+	// unmatched is set when a MERGE's source row has lost its match and is still to be handled.
+	unmatched bool
+}
+
+type action struct {
+	bind.Action
+	applies func() bool
+	set     assignments
+}
+
+var triggerEvents = map[syntax.MergeAction]syntax.TriggerEvents{
+	syntax.MergeInsert: syntax.OnInsert, syntax.MergeUpdate: syntax.OnUpdate, syntax.MergeDelete: syntax.OnDelete,
+}
+
+var actionNames = [...]string{syntax.MergeInsert: "INSERT", syntax.MergeUpdate: "UPDATE", syntax.MergeDelete: "DELETE"}
+
+func (c *compiler) modify(n *plan.Node, op *bind.Modify, needed bind.ColumnSet) operator {
+	o := &modify{
+		m: c.machine, op: op, recheck: c.recheck(op.Recheck), repeats: op.Repeats || c.hasWritingCommonTable(),
+		old: c.row(op.Old), new: c.row(op.New), result: c.row(op.Result),
+	}
+	o.locker = &rowLocker{m: c.machine, table: op.Table, key: &c.registers[op.Key], row: o.old, mode: txn.ForNoKeyUpdate}
+	for _, a := range op.Actions {
+		if o.actions = append(o.actions, c.action(a)); a.Do == syntax.MergeDelete {
+			o.locker.mode = txn.ForUpdate
+		}
+	}
+	source := n.Inputs[0]
+	if op.Conflict != nil {
+		o.onConflict, o.excluded = new(c.action(op.Conflict.Action)), c.row(op.Conflict.Excluded)
+		values, ok := source.Op.(*bind.Values)
+		o.repeats = o.onConflict.Do == syntax.MergeUpdate && (o.repeats || !ok || len(values.Rows) > 1)
+	}
+
+	needed = withReads(n, needed)
+	if op.Command == bind.Update || op.Command == bind.Delete {
+		// Locking a row reads all of it, so the scan need not.
+		needed = needed.Minus(bind.SetOf(op.Old.Columns()...))
+	}
+	o.input = c.operator(source, needed)
+	if (op.Command == bind.Update || op.Command == bind.Delete) && source.Rows > 1 {
+		// The whole of the old row is kept, since the input may still be reading it.
+		o.input = c.lockAhead(o.input, c.kept(source, needed.With(op.Old.Columns()...)), o.locker)
+	}
+
+	c.starters = append(c.starters, o.starter(op))
+	c.finishers = append(c.finishers, func() { c.options.Statistics.Wrote(op.Table, o.changed, o.grown) })
+	c.atEnd(func() { o.writer = nil })
+	return o
+}
+
+func (c *compiler) hasWritingCommonTable() bool {
+	for t := range c.plan.Common {
+		if t.Writes {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *compiler) action(a bind.Action) action {
+	return action{a, c.test(a.Condition), c.assignments(a.Set)}
+}
+
+// starter returns what locks the table and fires its statement triggers.
+func (o *modify) starter(op *bind.Modify) func() {
+	actions := op.Actions
+	if op.Conflict != nil {
+		actions = append(slices.Clone(actions), op.Conflict.Action)
+	}
+	var events []syntax.TriggerEvents
+	var assigned []int
+	for _, a := range actions {
+		if event, writes := triggerEvents[a.Do]; writes && !slices.Contains(events, event) {
+			events = append(events, event)
+		}
+		for _, d := range a.Set {
+			if slot, ok := op.New.Slot(d.Column); ok && a.Do == syntax.MergeUpdate {
+				assigned = append(assigned, slot)
+			}
+		}
+	}
+	return func() {
+		o.writer, o.changed, o.grown = must(o.m.env.Tables.Writer(o.m.ctx, op.Table)), 0, 0
+		for _, event := range events {
+			check(o.writer.Announce(o.m.ctx, event, assigned))
+		}
+	}
+}
+
+func (o *modify) Open() {
+	o.unmatched = false
+	o.input.Open()
+}
+
+func (o *modify) Next() bool {
+	for o.unmatched || o.input.Next() {
+		o.m.tick()
+		if o.apply() {
+			o.changed++
+			return true
+		}
+	}
+	return false
+}
+
+// apply handles the current input row, and reports whether a row was written.
+func (o *modify) apply() bool {
+	if o.op.Command == bind.Insert || o.unmatched || o.locker.key.IsNull() {
+		o.unmatched = false
+		return o.insert(o.choose(syntax.NotMatchedByTarget))
+	}
+	match := syntax.Matched
+	if o.op.Sourced != bind.NoColumn && o.m.registers[o.op.Sourced].IsNull() {
+		match = syntax.NotMatchedBySource
+	}
+	a := o.choose(match)
+	if a == nil || o.alreadyWritten(o.locker.key.Text()) {
+		return false
+	}
+	key, state := o.locker.lock()
+	if state != table.Unchanged {
+		if match == syntax.Matched && (state == table.Gone || !o.recheck()) {
+			match, o.unmatched = syntax.NotMatchedBySource, o.op.Command == bind.Merge
+		}
+		if a = o.choose(match); a == nil || state == table.Gone {
+			return false
+		}
+	}
+	o.markWritten(o.locker.key.Text())
+	if a.Do == syntax.MergeUpdate {
+		return o.update(a, key)
+	}
+	clear(o.new)
+	return o.wrote(a, o.old, -1, must(o.writer.Delete(o.m.ctx, key, o.old)))
+}
+
+// choose returns the first action that applies, or nil if that does nothing.
+func (o *modify) choose(match syntax.MergeMatch) *action {
+	for i := range o.actions {
+		if a := &o.actions[i]; a.Match == match && a.applies() {
+			if a.Do == syntax.MergeNothing {
+				break
+			}
+			return a
+		}
+	}
+	return nil
+}
+
+func (o *modify) update(a *action, key []byte) bool {
+	copy(o.new, o.old)
+	a.set.run()
+	return o.wrote(a, o.new, 0, must(o.writer.Update(o.m.ctx, key, o.old, o.new)))
+}
+
+func (o *modify) insert(a *action) bool {
+	if a == nil {
+		return false
+	}
+	clear(o.old)
+	*o.locker.key = types.Null
+	a.set.run()
+	if o.onConflict == nil {
+		return o.wrote(a, o.new, 1, must(o.writer.Insert(o.m.ctx, o.new)))
+	}
+	updates := o.onConflict.Do == syntax.MergeUpdate
+	key, outcome, err := o.writer.InsertOrFind(o.m.ctx, o.new, o.op.Conflict.Arbiters, updates, o.old)
+	check(err)
+	if outcome == table.Suppressed || outcome == table.Found && !updates {
+		return false
+	}
+	if outcome == table.Found {
+		*o.locker.key = types.NewBytes(key)
+		copy(o.excluded, o.new)
+		if o.alreadyWritten(o.locker.key.Text()) || !o.onConflict.applies() {
+			return false
+		}
+	}
+	if o.repeats {
+		o.markWritten(string(key))
+	}
+	if outcome == table.Found {
+		return o.update(o.onConflict, key)
+	}
+	return o.wrote(a, o.new, 1, true)
+}
+
+// wrote completes an action, unless a trigger suppressed it.
+func (o *modify) wrote(a *action, row []types.Value, growth int64, done bool) bool {
+	if !done {
+		return false
+	}
+	o.grown += growth
+	if o.op.Command == bind.Merge {
+		copy(o.result, row)
+		o.m.registers[o.op.ActionName] = types.NewText(actionNames[a.Do])
+	}
+	return true
+}
+
+// alreadyWritten reports whether the statement has written a row. UPDATE and
+// DELETE then pass it over, and for the others it is an error.
+func (o *modify) alreadyWritten(key string) bool {
+	if _, written := o.m.written[key]; !written {
+		return false
+	}
+	switch o.op.Command {
+	case bind.Merge:
+		fail(sqlerr.New(sqlerr.CardinalityViolation, "MERGE command cannot affect row a second time").
+			WithHint("Ensure that not more than one source row matches any one target row."))
+	case bind.Insert:
+		fail(sqlerr.New(sqlerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
+			WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values."))
+	}
+	return true
+}
+
+func (o *modify) markWritten(key string) {
+	if !o.repeats {
+		return
+	}
+	if o.m.written == nil {
+		o.m.written = map[string]struct{}{}
+	}
+	o.m.written[key] = struct{}{}
+}

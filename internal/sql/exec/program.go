@@ -1,0 +1,209 @@
+package exec
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/plan"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+const (
+	// maxVariants is how many plans a statement keeps, for unlike parameters.
+	maxVariants = 4
+	// maxIdleMachines is how many compiled copies a plan keeps between runs.
+	maxIdleMachines = 64
+)
+
+// Program is a statement that is ready to run. Sessions may share it.
+type Program struct {
+	query   *bind.Query
+	options plan.Options
+
+	mu       sync.Mutex
+	variants []*variant // newest first
+}
+
+// variant is one plan of a program, and the machines for it that are not running.
+type variant struct {
+	plan *plan.Plan
+	idle []*Rows
+}
+
+// Prepare returns a program for a statement. It is planned when it first runs,
+// and again whenever parameters or tables call for another plan.
+func Prepare(q *bind.Query, options plan.Options) *Program {
+	return &Program{query: q, options: options}
+}
+
+// Start begins a run, in a statement of the session's transaction. The error
+// may be table.ErrStale. The caller must close the rows.
+func (p *Program) Start(ctx context.Context, env *Env, params []types.Value) (*Rows, error) {
+	r, err := p.take(ctx, plan.Arguments{Env: env.Values, Params: params})
+	if err != nil {
+		return nil, err
+	}
+	if err := r.start(ctx, env, params); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Load runs a statement from [bind.Load], and returns how many rows it inserted.
+func (p *Program) Load(ctx context.Context, env *Env, source RowSource) (int64, error) {
+	r, err := p.Start(ctx, env, nil)
+	if err != nil {
+		return 0, err
+	}
+	defer r.Close()
+	r.feed = source
+	_, err = r.Next(ctx)
+	return r.Count(), err
+}
+
+// take returns an idle machine whose plan suits the arguments.
+func (p *Program) take(ctx context.Context, args plan.Arguments) (*Rows, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	v, err := p.variantFor(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	if last := len(v.idle) - 1; last >= 0 {
+		r := v.idle[last]
+		v.idle = v.idle[:last]
+		return r, nil
+	}
+	r := newCompiler(v.plan, p.options).rows()
+	r.program, r.variant = p, v
+	return r, nil
+}
+
+// variantFor is called with p.mu held.
+func (p *Program) variantFor(ctx context.Context, args plan.Arguments) (*variant, error) {
+	for _, v := range p.variants {
+		if v.plan.Suits(ctx, args) {
+			return v, nil
+		}
+	}
+	built, err := plan.Build(ctx, p.query, p.options, args)
+	if err != nil {
+		return nil, err
+	}
+	p.variants = slices.Insert(p.variants[:min(len(p.variants), maxVariants-1)], 0, &variant{plan: built})
+	return p.variants[0], nil
+}
+
+// Rows is a run of a program. It can be left and resumed between rows.
+type Rows struct {
+	*machine
+	program *Program
+	variant *variant
+
+	root    operator
+	outputs layout
+	row     []types.Value
+	count   int64
+	state   runState
+	// returned holds the rows of a statement that writes, which does all its
+	// work before it yields the first.
+	returned *spool
+	reader   cursor
+}
+
+type runState uint8
+
+const (
+	unopened runState = iota
+	streaming
+	replaying
+	exhausted
+)
+
+func (c *compiler) rows() *Rows {
+	columns := make([]bind.ColumnID, len(c.plan.Query.Outputs))
+	for i, output := range c.plan.Query.Outputs {
+		columns[i] = output.Column
+	}
+	r := &Rows{machine: c.machine, outputs: c.layout(columns), row: make([]types.Value, len(columns))}
+	r.root = c.operator(c.plan.Root, bind.SetOf(columns...))
+	if c.plan.Query.Writes {
+		r.returned = c.newSpool(r.outputs.types)
+	}
+	return r
+}
+
+func (r *Rows) start(ctx context.Context, env *Env, params []types.Value) (err error) {
+	defer catch(&err)
+	r.ctx, r.env, r.snapshot = ctx, env, env.Tables.Txn.Snapshot()
+	r.state, r.count = unopened, 0
+	copy(r.params, params)
+	for _, start := range r.starters {
+		start()
+	}
+	return nil
+}
+
+// Next moves to the next row. After an error there are none.
+func (r *Rows) Next(ctx context.Context) (more bool, err error) {
+	defer catch(&err)
+	r.ctx = ctx
+	state := r.state
+	r.state = exhausted
+	if state == unopened {
+		r.root.Open()
+		if state = streaming; r.plan.Query.Writes {
+			r.write()
+			state = replaying
+		}
+	}
+	switch {
+	case state == streaming && r.root.Next():
+		r.outputs.save(r.row)
+		r.count++
+	case state == replaying && r.reader.more():
+		copy(r.row, r.reader.next())
+	default:
+		return false, nil
+	}
+	r.state = state
+	return true, nil
+}
+
+func (r *Rows) write() {
+	for r.root.Next() {
+		if r.count++; r.plan.Query.ReturnsRows {
+			r.outputs.save(r.row)
+			r.returned.add(r.row)
+		}
+	}
+	for _, finish := range r.finishers {
+		finish()
+	}
+	check(r.env.Tables.FinishStatement(r.ctx))
+	r.reader = r.returned.cursor()
+}
+
+// Row returns the current row, which is valid until the next call of Next.
+func (r *Rows) Row() []types.Value { return r.row }
+
+// Count returns the number of rows that were written, or else yielded so far.
+func (r *Rows) Count() int64 { return r.count }
+
+// Hold keeps the rows readable while later statements of the transaction run.
+func (r *Rows) Hold() { r.snapshot.Hold() }
+
+// Close ends the run. It must be called exactly once, since r then serves another.
+func (r *Rows) Close() {
+	r.release()
+	clear(r.row)
+	r.reader = cursor{}
+	r.program.mu.Lock()
+	defer r.program.mu.Unlock()
+	if len(r.variant.idle) < maxIdleMachines {
+		r.variant.idle = append(r.variant.idle, r)
+	}
+}

@@ -1,0 +1,184 @@
+package exec
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"sort"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// pageBytes is about how much memory the rows of one page of a spool take.
+const pageBytes = 32 << 10
+
+// tempFile is where one operator spills. It is made when first written to.
+type tempFile struct {
+	m      *machine
+	file   *os.File
+	size   int64
+	buffer []byte
+}
+
+// extent is a piece of a tempFile.
+type extent struct{ offset, size int64 }
+
+func (m *machine) newTempFile() *tempFile {
+	f := &tempFile{m: m}
+	m.atEnd(f.discard)
+	return f
+}
+
+func (f *tempFile) write(values []types.Value) extent {
+	if f.file == nil {
+		file, err := os.CreateTemp(f.m.env.TempDir, "spill-")
+		checkIO(err)
+		f.file = file
+		// Without a name, the file goes away even if the process is killed.
+		checkIO(os.Remove(file.Name()))
+	}
+	f.buffer = f.buffer[:0]
+	for _, v := range values {
+		f.buffer = types.AppendValue(f.buffer, v)
+	}
+	e := extent{f.size, int64(len(f.buffer))}
+	f.size += e.size
+	f.m.spilledEver += e.size
+	f.m.spilledBytes += e.size
+	if limit := cmp.Or(f.m.env.TempLimit, defaultTempLimit); f.m.spilledBytes > limit {
+		fail(sqlerr.New(sqlerr.ConfigurationLimitExceeded, "temporary file size exceeds the limit of %d MiB for a statement", limit>>20))
+	}
+	_, err := f.file.WriteAt(f.buffer, e.offset)
+	checkIO(err)
+	return e
+}
+
+// read appends to values the rows, with the given columns, that are in an extent.
+func (f *tempFile) read(values []types.Value, e extent, columns []*types.Type) []types.Value {
+	f.buffer = slices.Grow(f.buffer[:0], int(e.size))[:e.size]
+	_, err := f.file.ReadAt(f.buffer, e.offset)
+	checkIO(err)
+	for rest := f.buffer; len(rest) > 0; {
+		for _, t := range columns {
+			var v types.Value
+			v, rest, err = types.DecodeValue(t, rest)
+			check(err)
+			values = append(values, v)
+		}
+	}
+	return values
+}
+
+func (f *tempFile) discard() {
+	if f.file != nil {
+		_ = f.file.Close() // nothing in it is wanted any more
+		f.m.spilledBytes -= f.size
+		*f = tempFile{m: f.m}
+	}
+}
+
+func checkIO(err error) {
+	if err != nil {
+		fail(sqlerr.New(sqlerr.IOError, "could not use a temporary file: %v", err))
+	}
+}
+
+// spool is a list of rows that may be longer than memory allows. Rows can be
+// read by number, also while more are added, and that is quick for neighbours.
+type spool struct {
+	file    *tempFile
+	columns []*types.Type
+	// onDisk is set if even the first pages are to be spilled.
+	onDisk bool
+
+	pages []page
+	// tail holds the rows after the last page.
+	tail                 []types.Value
+	tailFirst, tailBytes int
+	len, bytes           int
+}
+
+// page is a run of rows, in memory or else in the file.
+type page struct {
+	first, end int
+	values     []types.Value
+	stored     extent
+}
+
+// newSpool returns a spool with a file of its own.
+func (m *machine) newSpool(columns []*types.Type) *spool {
+	s := &spool{file: &tempFile{m: m}, columns: columns}
+	m.atEnd(s.reset)
+	return s
+}
+
+func (s *spool) add(row []types.Value) {
+	s.tail = append(s.tail, row...)
+	s.len++
+	if s.tailBytes += sizeOf(row); s.tailBytes >= pageBytes {
+		s.endPage()
+	}
+}
+
+func (s *spool) endPage() {
+	p := page{first: s.tailFirst, end: s.len}
+	if s.onDisk || s.bytes > s.file.m.budget() {
+		p.stored = s.file.write(s.tail)
+		s.tail = s.tail[:0]
+	} else {
+		p.values, s.tail = s.tail, make([]types.Value, 0, len(s.tail))
+		s.bytes += s.tailBytes
+	}
+	s.pages, s.tailFirst, s.tailBytes = append(s.pages, p), s.len, 0
+}
+
+// seal frees the tail of a spool that is complete.
+func (s *spool) seal() {
+	if s.tailBytes > 0 {
+		s.endPage()
+	}
+	s.tail = nil
+}
+
+// reset empties a spool that has a file of its own. Its cursors become invalid.
+func (s *spool) reset() {
+	s.file.discard()
+	s.tail, s.pages = emptied(s.tail, 24), nil
+	s.tailFirst, s.tailBytes, s.len, s.bytes = 0, 0, 0, 0
+}
+
+// cursor reads a spool.
+type cursor struct {
+	spool    *spool
+	position int // of the row that next returns
+	page     page
+	buffer   []types.Value
+}
+
+func (s *spool) cursor() cursor { return cursor{spool: s} }
+
+func (c *cursor) more() bool { return c.position < c.spool.len }
+
+func (c *cursor) next() []types.Value {
+	c.position++
+	return c.at(c.position - 1)
+}
+
+// at returns a row, which is valid until the cursor or the spool is next used.
+func (c *cursor) at(i int) []types.Value {
+	s := c.spool
+	s.file.m.tick()
+	width := len(s.columns)
+	if i >= s.tailFirst {
+		return s.tail[(i-s.tailFirst)*width:][:width]
+	}
+	if i < c.page.first || i >= c.page.end {
+		c.page = s.pages[sort.Search(len(s.pages), func(p int) bool { return s.pages[p].end > i })]
+		if c.page.values == nil {
+			c.buffer = s.file.read(c.buffer[:0], c.page.stored, s.columns)
+			c.page.values = c.buffer
+		}
+	}
+	return c.page.values[(i-c.page.first)*width:][:width]
+}

@@ -1,0 +1,46 @@
+package exec
+
+import (
+	"context"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/table"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// Evaluate computes an expression once, for a row of the table that it is bound to.
+func Evaluate(ctx context.Context, env *Env, s *bind.Scalar, row []types.Value) (types.Value, error) {
+	return CompileScalar(env, s)(ctx, row)
+}
+
+// CompileScalar prepares an expression to be computed for many rows.
+func CompileScalar(env *Env, s *bind.Scalar) table.Eval {
+	// It outlives statements, so it can keep nothing from one call to the next.
+	c := &compiler{machine: &machine{columns: s.Columns, registers: make([]types.Value, len(s.Columns)), env: env}}
+	value, registers := c.expr(s.Expr), c.row(s.Row)
+	return func(ctx context.Context, row []types.Value) (_ types.Value, err error) {
+		defer catch(&err)
+		c.ctx = ctx
+		for _, slot := range s.Slots {
+			registers[slot] = row[slot]
+		}
+		return value.get(), nil
+	}
+}
+
+type storedCompiler struct {
+	names *bind.Env
+	env   *Env
+}
+
+// NewCompiler returns what compiles the expressions in a session's descriptors.
+func NewCompiler(names *bind.Env, env *Env) table.Compiler { return storedCompiler{names, env} }
+
+func (c storedCompiler) Compile(t *catalog.Table, e *catalog.Expr, want *types.Type) (table.Eval, error) {
+	s, err := bind.Expression(c.names, e.Tree, t, want, "stored expressions")
+	if err != nil {
+		return nil, err
+	}
+	return CompileScalar(c.env, s), nil
+}
