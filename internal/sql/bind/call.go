@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -47,7 +48,9 @@ func (b *binder) resolve(s *scope, e *syntax.Call) *Expr {
 	options := builtin.CallOptions{Names: e.ArgNames, Variadic: e.Variadic}
 	call, err := b.findFunction(e.Name, typesOf(args), options)
 	if err == nil {
-		return b.apply(call, args...)
+		bound := b.apply(call, args...)
+		bound.Name = strings.Join(e.ArgNames, ",")
+		return bound
 	}
 	// A type's name may be called to cast to it.
 	if sqlerr.CodeOf(err) == sqlerr.UndefinedFunction && len(args) == 1 {

@@ -16,7 +16,7 @@ const (
 	Const       Kind = iota // Value
 	Param                   // parameter Index, from 0
 	ColumnRef               // Column
-	Call                    // Call(Args...)
+	Call                    // Call(Args...); Name lists the names of the arguments, if they have any
 	Cast                    // Args[0] through Cast
 	And                     // all of Args
 	Or                      // any of Args
@@ -230,7 +230,7 @@ func (e *Expr) Equal(other *Expr) bool {
 		// By bytes, since 1.0 and 1.00 compare as equal and print differently.
 		return e.Type.Category == other.Type.Category &&
 			bytes.Equal(types.AppendValue(nil, e.Value), types.AppendValue(nil, other.Value))
-	case e.Call != nil && e.Call.Func != other.Call.Func:
+	case e.Call != nil && (!sameFunction(e.Call, other.Call) || e.Name != other.Name):
 		return false
 	case e.Cast != nil && !sameType(e.Cast.To, other.Cast.To):
 		return false
@@ -239,3 +239,9 @@ func (e *Expr) Equal(other *Expr) bool {
 }
 
 func sameType(a, b *types.Type) bool { return a.Is(b) && a.Mod == b.Mod }
+
+// sameFunction cannot compare pointers, since a call with defaults or named
+// arguments has a wrapper of its own.
+func sameFunction(a, b *builtin.Call) bool {
+	return a.Func.OID == b.Func.OID && a.Func.Name == b.Func.Name && slices.EqualFunc(a.Args, b.Args, (*types.Type).Is)
+}

@@ -82,9 +82,8 @@ func (c AggregateCall) Inputs() []*Expr {
 }
 
 func (c AggregateCall) equal(other AggregateCall) bool {
-	return c.Call.Func == other.Call.Func && c.Distinct == other.Distinct && c.Filter.Equal(other.Filter) &&
-		slices.EqualFunc(c.Args, other.Args, (*Expr).Equal) && slices.EqualFunc(c.OrderBy, other.OrderBy, SortKey.Equal) &&
-		slices.EqualFunc(c.Call.Args, other.Call.Args, (*types.Type).Is)
+	return sameFunction(c.Call, other.Call) && c.Distinct == other.Distinct && c.Filter.Equal(other.Filter) &&
+		slices.EqualFunc(c.Args, other.Args, (*Expr).Equal) && slices.EqualFunc(c.OrderBy, other.OrderBy, SortKey.Equal)
 }
 
 // aggregateOwner returns the query that an aggregate belongs to: the innermost

@@ -26,7 +26,7 @@ func init() {
 	defineEach(integerTypes, "bit_or(T) T", folding(bitOr))
 	defineEach(integerTypes, "bit_xor(T) T", folding(bitXor))
 
-	defineEach("int2 int4", "sum(T) int8", folding(int8.add))
+	defineEach("int2 int4", "sum(T) int8", func(Env, *Call) Accumulator { return new(smallSum) })
 	Define("sum(int8) numeric", func(Env, *Call) Accumulator { return new(integerSum) })
 	Define("sum(float4) float4", folding(func(a, b Value) (Value, error) {
 		return narrowFloat(types.NewFloat(a.Float() + b.Float()))

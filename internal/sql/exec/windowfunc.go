@@ -125,12 +125,6 @@ func valueInFrame(f *frame, name string, args int) windowFunction {
 	}
 }
 
-// remover is an accumulator that can forget the row that it was given first.
-type remover interface {
-	// Remove returns false if it cannot do so exactly, and is then spoilt.
-	Remove(args []types.Value) bool
-}
-
 // windowAggregate keeps an accumulator over a span of rows, and moves it along
 // with the frame where it can. Otherwise it starts afresh for each row.
 type windowAggregate struct {
@@ -198,10 +192,12 @@ func (a *windowAggregate) dropUpTo(s span) bool {
 	if s.start < a.covered.start || s.start > a.covered.end || s.end < a.covered.end {
 		return false
 	}
-	r, canRemove := a.accumulator.(remover)
+	r, canRemove := a.accumulator.(builtin.Remover)
 	for i := a.covered.start; i < s.start; i++ {
-		if args, counts := a.argsOf(a.tail.at(i)); counts && (!canRemove || !r.Remove(args)) {
+		if args, counts := a.argsOf(a.tail.at(i)); counts && !canRemove {
 			return false
+		} else if counts {
+			r.Remove(args)
 		}
 	}
 	return true
