@@ -86,7 +86,7 @@ func (m *Member) replicaOptions() replica.Options {
 	c := &m.config
 	o := replica.Options{
 		FS: vfs.Default, DataDir: c.DataDir, WALDir: c.WALDir, SegmentBytes: segmentBytes,
-		Dial: m.listeners.DialPeer, Logger: c.Logger,
+		Dial: m.listeners.DialPeer, Clock: replica.SystemClock{}, Logger: c.Logger,
 
 		Name: c.Name, PeerURLs: c.AdvertisePeerURLs, ClientURLs: c.AdvertiseClientURLs, SQLURLs: c.AdvertiseSQLURLs,
 		Founding:        replica.Founding{Members: m.initialMembers, Token: c.InitialClusterToken, Join: c.JoinExisting, SameURLs: c.SameURLs},

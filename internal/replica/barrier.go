@@ -90,7 +90,7 @@ func (r *Replica) Barrier(ctx context.Context) error {
 // been acknowledged or read that it has not applied.
 func (r *Replica) alone() bool {
 	reign := r.reign.Load()
-	return reign != nil && len(r.machine.Cluster().Members) == 1 && reign.ctx.Err() == nil
+	return reign != nil && len(r.machine.Cluster().Members) == 1 && reign.ctx.Err() == nil && r.ctx.Err() == nil
 }
 
 // AwaitApplied returns once this member has applied an entry at or after both index and term.

@@ -25,7 +25,7 @@ func (r *Replica) compactHistory(reign *Reign) {
 	switch {
 	case o.AutoCompactionPeriod > 0:
 		r.moveHorizon(reign, mvcc.Keys, min(o.AutoCompactionPeriod, maxPeriodicInterval), func(v *mvcc.View) (mvcc.Revision, error) {
-			return v.RevisionAt(mvcc.Keys, time.Now().Add(-o.AutoCompactionPeriod).UnixMicro())
+			return v.RevisionAt(mvcc.Keys, o.Clock.Now().Add(-o.AutoCompactionPeriod).UnixMicro())
 		})
 	case o.AutoCompactionRevisions > 0:
 		r.moveHorizon(reign, mvcc.Keys, revisionCompactionInterval, func(v *mvcc.View) (mvcc.Revision, error) {
@@ -33,7 +33,7 @@ func (r *Replica) compactHistory(reign *Reign) {
 		})
 	}
 	r.moveHorizon(reign, mvcc.Tables, min(max(o.TableHistory/10, minTableInterval), maxTableInterval), func(v *mvcc.View) (mvcc.Revision, error) {
-		return v.RevisionAt(mvcc.Tables, time.Now().Add(-o.TableHistory).UnixMicro())
+		return v.RevisionAt(mvcc.Tables, o.Clock.Now().Add(-o.TableHistory).UnixMicro())
 	})
 }
 

@@ -40,17 +40,18 @@ func (r *Replica) followReign(e *state.Effects) {
 		r.reign.Store(nil)
 		return
 	}
-	ctx, end := context.WithCancelCause(r.ctx)
+	// However it ends, it says only that: a decision that it cuts short may still be applied.
+	ctx, end := context.WithCancelCause(context.Background())
 	reign := &Reign{Term: e.Term, ctx: ctx}
 	reign.leases = newLeaseClock(r, reign, e.AllLeases)
 	r.reign.Store(reign)
-	r.spawn(func() {
+	go func() {
 		select {
 		case <-leadership.Changed:
-		case <-ctx.Done():
+		case <-r.ctx.Done():
 		}
 		end(rpctypes.ErrGRPCNotLeader)
-	})
+	}()
 	for _, duty := range []func(*Reign){r.expireLeases, r.compactHistory, r.compareStates} {
 		r.spawn(func() { duty(reign) })
 	}

@@ -174,7 +174,7 @@ func (q *proposer) pump() {
 		}
 		q.sequence++
 		e := &entry{proposals: proposals, Stamp: command.Stamp{
-			Member: r.ID(), Incarnation: r.Incarnation(), Sequence: q.sequence, Term: leadership.Term, Time: time.Now().UnixMicro(),
+			Member: r.ID(), Incarnation: r.Incarnation(), Sequence: q.sequence, Term: leadership.Term, Time: r.options.Clock.Now().UnixMicro(),
 		}}
 		const maxStampBytes = 48
 		e.data = e.Append(make([]byte, 0, maxStampBytes+size))
@@ -197,7 +197,7 @@ func (q *proposer) take(term uint64) (taken []*Proposal, size int) {
 		used++
 		q.queuedBytes -= len(p.encoded)
 		switch {
-		case p.leaderTerm != 0 && p.leaderTerm != term:
+		case p.leaderTerm != 0 && (p.leaderTerm != term || !p.wanted()):
 			p.finish(state.Result{Refusal: rpctypes.ErrGRPCLeaderChanged})
 		case p.wanted():
 			taken, size = append(taken, p), size+len(p.encoded)

@@ -42,6 +42,7 @@ type Options struct {
 	FS              vfs.FS
 	DataDir, WALDir string
 	Dial            peer.Dialer
+	Clock           Clock
 	Logger          *slog.Logger
 
 	Name                          string
@@ -207,14 +208,13 @@ func (r *Replica) announce() {
 
 // keepTime drives all that happens on a heartbeat, or when the leader changes.
 func (r *Replica) keepTime() {
-	ticker := time.NewTicker(r.options.Heartbeat)
-	defer ticker.Stop()
+	ticks := r.options.Clock.Ticks(r.ctx, r.options.Heartbeat)
 	leadership := r.node.Leadership()
 	for r.noteLeader(leadership); ; {
 		select {
 		case <-r.ctx.Done():
 			return
-		case <-ticker.C:
+		case <-ticks:
 			r.node.Tick()
 			r.transport.ReportDropped()
 		case <-leadership.Changed:

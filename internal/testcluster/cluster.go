@@ -24,7 +24,7 @@ func Options(network *Network, self string, hosts []string) replica.Options {
 		members[i] = state.Member{Name: host, PeerURLs: []string{host}}
 	}
 	return replica.Options{
-		FS: vfs.NewMem(), DataDir: "data", Logger: slog.New(slog.DiscardHandler),
+		FS: vfs.NewMem(), DataDir: "data", Clock: replica.SystemClock{}, Logger: slog.New(slog.DiscardHandler),
 		Dial: func(ctx context.Context, url string) (net.Conn, error) { return network.Dial(ctx, self, url) },
 		Name: self, PeerURLs: []string{self}, MaxLearners: 1,
 		Founding: replica.Founding{

@@ -1,6 +1,7 @@
 package testcluster
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -26,6 +27,8 @@ type Link struct {
 	// Cut holds back all bytes, as a partition does to TCP.
 	Cut   bool
 	Delay time.Duration
+	// Mangle, if set, replaces each write.
+	Mangle func([]byte) []byte
 }
 
 // NewNetwork returns a network on which everything works.
@@ -146,9 +149,14 @@ func (c *conn) Write(data []byte) (int, error) {
 	if c.out.closed {
 		return 0, net.ErrClosed
 	}
-	arrives := time.Now().Add(c.network.links[c.out.route].Delay)
-	c.out.chunks = append(c.out.chunks, chunk{append([]byte(nil), data...), arrives})
-	c.out.signal()
+	link, sent := c.network.links[c.out.route], bytes.Clone(data)
+	if link.Mangle != nil {
+		sent = link.Mangle(sent)
+	}
+	if len(sent) > 0 {
+		c.out.chunks = append(c.out.chunks, chunk{sent, time.Now().Add(link.Delay)})
+		c.out.signal()
+	}
 	return len(data), nil
 }
 

@@ -1,0 +1,88 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/state"
+	"github.com/quoratedb/quorate/internal/watch"
+)
+
+// Call makes a machine a consistency.Member. It does what the etcd door does, without gRPC.
+func (m *machine) Call(ctx context.Context, request proto.Message) (proto.Message, error) {
+	return use(ctx, m, func(ctx context.Context, p *process) (proto.Message, error) {
+		switch request := request.(type) {
+		case *pb.LeaseGrantRequest:
+			return p.replica.GrantLease(ctx, auth.Identity{}, request)
+		case *pb.LeaseKeepAliveRequest:
+			ttls, err := p.replica.RenewLeases(ctx, []int64{request.ID})
+			if err != nil {
+				return nil, err
+			}
+			return &pb.LeaseKeepAliveResponse{TTL: ttls[0]}, nil
+		case *pb.TxnRequest:
+			if state.HasPut(request) {
+				break
+			}
+			if err := p.replica.Barrier(ctx); err != nil {
+				return nil, err
+			}
+			return p.replica.State().ReadTxn(auth.Identity{}, request)
+		}
+		response, err := p.replica.Propose(ctx, command.Command{Op: request})
+		if err != nil {
+			return nil, err
+		}
+		return response.(proto.Message), nil
+	})
+}
+
+const progressInterval = 150 * time.Millisecond
+
+func (m *machine) Watch(ctx context.Context, request *pb.WatchCreateRequest, receive func(*pb.WatchResponse) error) error {
+	_, err := use(ctx, m, func(ctx context.Context, p *process) (any, error) {
+		stream := p.replica.Watches().NewStream()
+		defer stream.Close()
+		stream.Create(request)
+		for ctx.Err() == nil {
+			stream.RequestProgress()
+			turn, cancel := context.WithTimeout(ctx, progressInterval)
+			err := relay(turn, p, stream, receive)
+			cancel()
+			if !errors.Is(err, context.DeadlineExceeded) {
+				return nil, err
+			}
+		}
+		return nil, ctx.Err()
+	})
+	return err
+}
+
+func relay(ctx context.Context, p *process, stream *watch.Stream, receive func(*pb.WatchResponse) error) error {
+	for {
+		responses, err := stream.Next(ctx)
+		if err != nil || p.alive.Err() != nil {
+			return errors.Join(err, p.alive.Err())
+		}
+		for _, r := range responses {
+			message := &pb.WatchResponse{
+				Header:  &pb.ResponseHeader{Revision: int64(r.Revision)},
+				Created: r.Created, Canceled: r.Canceled, CompactRevision: int64(r.CompactRevision),
+			}
+			for _, e := range r.Events {
+				if err := (proto.UnmarshalOptions{Merge: true}).Unmarshal(e.Field, message); err != nil {
+					return err
+				}
+			}
+			if err := receive(message); err != nil {
+				return err
+			}
+		}
+	}
+}

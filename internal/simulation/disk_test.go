@@ -1,0 +1,135 @@
+package simulation
+
+import (
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+)
+
+// disk is one process's view of its machine's disk.
+type disk struct {
+	vfs.FS
+	memory *vfs.MemFS
+	// powerCut takes the machine down at this very operation.
+	powerCut func()
+
+	mu     sync.Mutex
+	random *rand.Rand
+	// cutIn counts down the writes until the power is cut, and failIn until one fails.
+	cutIn, failIn int
+	// tear has the next write to the log cut the power, and land in part.
+	tear bool
+	// syncTime is how long the log takes to sync, and stalledUntil when it gets to start.
+	syncTime     time.Duration
+	stalledUntil time.Time
+	full         bool
+	// logFailed is set once a write or sync of the log has failed, and retried if one follows.
+	logFailed, retried bool
+}
+
+func newDisk(memory *vfs.MemFS, seed uint64, powerCut func()) *disk {
+	d := &disk{memory: memory, powerCut: powerCut, random: rand.New(rand.NewPCG(seed, 0)), syncTime: 200 * time.Microsecond}
+	d.FS = errorfs.Wrap(memory, errorfs.InjectorFunc(d.inject))
+	return d
+}
+
+func (d *disk) set(change func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	change()
+}
+
+func isLog(path string) bool {
+	return strings.HasSuffix(path, ".log") && strings.Contains(path, "/log/")
+}
+
+func (d *disk) inject(op errorfs.Op) (err error) {
+	if op.Kind.ReadOrWrite() != errorfs.OpIsWrite || op.Kind == errorfs.OpFileClose {
+		return nil
+	}
+	appends := isLog(op.Path) && (op.Kind == errorfs.OpFileWriteAt || op.Kind == errorfs.OpFileSyncData)
+	cut := false
+	d.set(func() {
+		d.cutIn--
+		cut = d.cutIn == 0
+		d.retried = d.retried || appends && d.logFailed
+		// Pebble never returns from a failure of its manifest, which a simulated clock cannot wait out.
+		if appends || strings.HasSuffix(op.Path, ".sst") && op.Kind == errorfs.OpFileWrite {
+			if d.failIn--; d.failIn == 0 {
+				err = []error{syscall.EIO, syscall.ENOSPC}[d.random.IntN(2)]
+				d.logFailed = d.logFailed || appends
+			}
+		}
+	})
+	if cut {
+		d.powerCut()
+	}
+	return err
+}
+
+func (d *disk) GetDiskUsage(string) (usage vfs.DiskUsage, err error) {
+	usage = vfs.DiskUsage{TotalBytes: 1 << 40, AvailBytes: 1 << 39}
+	d.set(func() {
+		if d.full {
+			usage.AvailBytes = 1 << 10
+		}
+	})
+	return usage, nil
+}
+
+func (d *disk) OpenReadWrite(path string, category vfs.DiskWriteCategory, options ...vfs.OpenOption) (vfs.File, error) {
+	file, err := d.FS.OpenReadWrite(path, category, options...)
+	if err != nil || !isLog(path) {
+		return file, err
+	}
+	return logFile{file, d}, nil
+}
+
+type logFile struct {
+	vfs.File
+	disk *disk
+}
+
+func (f logFile) SyncData() error {
+	var wait time.Duration
+	f.disk.set(func() { wait = max(time.Until(f.disk.stalledUntil), 0) + f.disk.syncTime })
+	time.Sleep(wait)
+	return f.File.SyncData()
+}
+
+// WriteAt tears more finely than the crashable file system, which keeps or loses whole blocks.
+func (f logFile) WriteAt(data []byte, offset int64) (int, error) {
+	var torn []byte
+	f.disk.set(func() {
+		if !f.disk.tear {
+			return
+		}
+		f.disk.tear, torn = false, append(torn, data...)
+		from := f.disk.random.IntN(len(data))
+		garbles := f.disk.random.IntN(2) == 0
+		for i := range torn[from : from+1+f.disk.random.IntN(len(data)-from)] {
+			if torn[from+i] = 0; garbles {
+				torn[from+i] = byte(f.disk.random.Uint32())
+			}
+		}
+	})
+	if torn == nil {
+		return f.File.WriteAt(data, offset)
+	}
+	_, err := f.File.WriteAt(torn, offset)
+	err = errors.Join(err, f.File.Sync())
+	f.disk.powerCut()
+	return len(data), err
+}
+
+// afterCrash returns what is on the disk once the power is back.
+func (d *disk) afterCrash(seed uint64) *vfs.MemFS {
+	random := rand.New(rand.NewPCG(seed, 1))
+	return d.memory.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: []int{0, 0, 50, 100}[random.IntN(4)], RNG: random})
+}

@@ -1,0 +1,71 @@
+package simulation
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+)
+
+var (
+	firstSeed = flag.Uint64("first", 1, "the first seed to run")
+	seedCount = flag.Uint64("seeds", 200, "how many seeds to run")
+)
+
+func TestSimulation(t *testing.T) {
+	totals := &tally{counts: map[string]int{}}
+	for seed := *firstSeed; seed < *firstSeed+*seedCount && !t.Failed(); seed++ {
+		var logs bytes.Buffer
+		w := &world{seed: seed, tally: totals, logger: slog.New(slog.NewTextHandler(&logs, nil))}
+		synctest.Test(t, func(t *testing.T) {
+			if err := w.run(); err != nil {
+				t.Errorf("seed %d: %v\n%s", seed, err, save(w, logs.Bytes()))
+			}
+		})
+		totals.add("snapshots installed", bytes.Count(logs.Bytes(), []byte("installed a snapshot")))
+		// Pebble pools channels, which belong to the bubble that made them. Two collections empty a pool.
+		runtime.GC()
+		runtime.GC()
+	}
+	for _, name := range slices.Sorted(maps.Keys(totals.counts)) {
+		t.Logf("%9d %s", totals.counts[name], name)
+	}
+}
+
+// save keeps what a failed run saw, and says where.
+func save(w *world, logs []byte) string {
+	dir, err := os.MkdirTemp("", fmt.Sprintf("quorate-seed-%d-", w.seed))
+	if err != nil {
+		return err.Error()
+	}
+	history, err := json.MarshalIndent(w.keys.History(), "", " ")
+	if err := errors.Join(err,
+		os.WriteFile(filepath.Join(dir, "history.json"), history, 0o600),
+		os.WriteFile(filepath.Join(dir, "members.log"), logs, 0o600),
+	); err != nil {
+		return err.Error()
+	}
+	return "its history and logs are in " + dir
+}
+
+// tally counts what all the seeds did.
+type tally struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func (t *tally) add(name string, n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.counts[name] += n
+}

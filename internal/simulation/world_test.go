@@ -1,0 +1,197 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/consistency"
+	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/state"
+	"github.com/quoratedb/quorate/internal/testcluster"
+)
+
+const (
+	minOperations = 500
+	minFaults     = 4
+	// recoveryTime is how long a healed cluster gets to do all that is demanded of it.
+	recoveryTime = 90 * time.Second
+)
+
+// world is one seed's cluster, clients and faults.
+type world struct {
+	seed    uint64
+	network *testcluster.Network
+	logger  *slog.Logger
+	tally   *tally
+	keys    *consistency.Keys
+	// logEntries is how many entries the members keep: so few that snapshots are the rule.
+	logEntries int
+
+	ctx   context.Context
+	tasks sync.WaitGroup
+
+	mu       sync.Mutex
+	random   *rand.Rand
+	machines []*machine
+	failures []error
+}
+
+func (w *world) draw() uint64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.random.Uint64()
+}
+
+func (w *world) fail(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.failures = append(w.failures, err)
+}
+
+func (w *world) allMachines() []*machine {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(w.machines), func(m *machine) bool { return m.retired.Load() || m.process.Load() == nil })
+}
+
+func (w *world) pick(random *rand.Rand) *machine {
+	machines := w.allMachines()
+	return machines[random.IntN(len(machines))]
+}
+
+func (w *world) addMachine(host string, initial []string, joins bool) {
+	m := &machine{world: w, host: host, initial: initial, joins: joins, memory: vfs.NewCrashableMem()}
+	w.mu.Lock()
+	w.machines = append(w.machines, m)
+	w.mu.Unlock()
+	w.tasks.Go(func() { m.supervise(w.ctx) })
+}
+
+func (w *world) options(m *machine) replica.Options {
+	o := testcluster.Options(w.network, m.host, m.initial)
+	o.Founding.Join, o.Logger = m.joins, w.logger.With("host", m.host)
+	o.SnapshotCount, o.CatchUpEntries, o.SegmentBytes = 2*w.logEntries, w.logEntries, 8<<10
+	o.MemoryBytes, o.DiskReserveBytes = 4<<20, 1<<20
+	o.TableHistory, o.StateCheckInterval = 20*time.Second, 3*time.Second
+	return o
+}
+
+func (w *world) run() error {
+	ctx, stop := context.WithCancel(context.Background())
+	plan := rand.New(rand.NewPCG(w.seed, 1))
+	w.ctx, w.network, w.random = ctx, testcluster.NewNetwork(), rand.New(rand.NewPCG(w.seed, 2))
+	w.logEntries = []int{10, 30, 100, 5000}[plan.IntN(4)]
+	hosts := testcluster.Hosts([]int{1, 3, 3, 3, 3, 5}[plan.IntN(6)])
+	for _, host := range hosts {
+		w.addMachine(host, hosts, false)
+	}
+	time.Sleep(time.Second)
+	err := w.exercise(plan)
+	stop()
+	w.tasks.Wait()
+	// Let the timers that undo faults, and the storage that is closing, run out.
+	time.Sleep(time.Minute)
+	return errors.Join(append(w.failures, err)...)
+}
+
+func (w *world) exercise(plan *rand.Rand) error {
+	ctx, cancel := context.WithTimeout(w.ctx, time.Hour)
+	defer cancel()
+	w.keys = &consistency.Keys{Seed: w.seed, Pause: 60 * time.Millisecond, Pick: func(r *rand.Rand) consistency.Member { return w.pick(r) }}
+	if err := w.keys.Start(ctx); err != nil {
+		return err
+	}
+	replaced := make(chan error, 1)
+	if random := rand.New(rand.NewPCG(w.seed, 3)); len(w.allMachines()) > 1 && plan.IntN(3) == 0 {
+		go func() { replaced <- w.replaceMember(ctx, random) }()
+	} else {
+		replaced <- nil
+	}
+	for range minFaults + plan.IntN(5) {
+		time.Sleep(time.Duration(plan.Int64N(int64(1500 * time.Millisecond))))
+		w.strike(plan)
+	}
+	time.Sleep(4 * time.Second)
+
+	w.logger.Info("HEALED")
+	defer time.AfterFunc(recoveryTime, cancel).Stop()
+	err := errors.Join(<-replaced, w.heal(ctx))
+	for w.keys.Answered() < minOperations && consistency.Sleep(ctx, 100*time.Millisecond) == nil {
+	}
+	w.tally.add("operations checked", w.keys.Answered())
+	return errors.Join(err, w.keys.Finish(ctx), w.compareStates(ctx))
+}
+
+// heal ends the faults that are still to strike, and disarms the alarms about disks that were full.
+func (w *world) heal(ctx context.Context) error {
+	for _, m := range w.allMachines() {
+		m.cutNextLifeIn.Store(0)
+		d := m.process.Load().disk
+		d.set(func() { d.cutIn, d.failIn, d.tear = 0, 0, false })
+	}
+	_, err := w.changeUntil(ctx, rand.New(rand.NewPCG(w.seed, 4)),
+		func(c *state.Cluster) bool { return !c.OutOfSpace() },
+		func(ctx context.Context, p *process) (err error) {
+			for _, alarm := range p.replica.State().Cluster().Alarms {
+				request := &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, Alarm: pb.AlarmType_NOSPACE, MemberID: alarm.Member}
+				_, err = p.replica.Propose(ctx, command.Command{Op: request})
+			}
+			return err
+		})
+	return err
+}
+
+// compareStates waits until all members stand at one entry, and demands that they hold the same.
+func (w *world) compareStates(ctx context.Context) error {
+	type digest struct {
+		index          uint64
+		state, history uint32
+	}
+	unpaced := func() error { return nil }
+	for consistency.Sleep(ctx, 130*time.Millisecond) == nil {
+		var digests []digest
+		machines := w.allMachines()
+		for _, m := range machines {
+			p := m.serving()
+			if p == nil {
+				break
+			}
+			machine := p.replica.State()
+			if slices.ContainsFunc(machine.Cluster().Alarms, func(a state.Alarm) bool { return a.Type == pb.AlarmType_CORRUPT }) {
+				return errors.New("the members' own comparison raised an alarm")
+			}
+			index := machine.Summary().Index
+			view, err := machine.Store().View()
+			if err != nil {
+				return err
+			}
+			sum, err := state.Hash(view, unpaced)
+			view.Release()
+			history, historyErr := machine.HashKV(0, unpaced)
+			if err := errors.Join(err, historyErr); err != nil {
+				return err
+			}
+			if machine.Summary().Index == index && (len(digests) == 0 || digests[0].index == index) {
+				digests = append(digests, digest{index, sum, history.Hash})
+			}
+		}
+		if len(digests) < len(machines) {
+			continue
+		}
+		if len(slices.Compact(slices.Clone(digests))) > 1 {
+			return fmt.Errorf("the members' states differ: %+v", digests)
+		}
+		return nil
+	}
+	return errors.New("the members never came to the same entry")
+}
