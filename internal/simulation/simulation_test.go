@@ -10,11 +10,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
 	"testing"
-	"testing/synctest"
+
+	"github.com/quoratedb/quorate/internal/testcluster"
 )
 
 var (
@@ -27,15 +27,12 @@ func TestSimulation(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seedCount && !t.Failed(); seed++ {
 		var logs bytes.Buffer
 		w := &world{seed: seed, tally: totals, logger: slog.New(slog.NewTextHandler(&logs, nil))}
-		synctest.Test(t, func(t *testing.T) {
+		testcluster.Simulate(t, func(t *testing.T) {
 			if err := w.run(); err != nil {
 				t.Errorf("seed %d: %v\n%s", seed, err, save(w, logs.Bytes()))
 			}
 		})
 		totals.add("snapshots installed", bytes.Count(logs.Bytes(), []byte("installed a snapshot")))
-		// Pebble pools channels, which belong to the bubble that made them. Two collections empty a pool.
-		runtime.GC()
-		runtime.GC()
 	}
 	for _, name := range slices.Sorted(maps.Keys(totals.counts)) {
 		t.Logf("%9d %s", totals.counts[name], name)

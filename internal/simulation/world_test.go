@@ -99,8 +99,6 @@ func (w *world) run() error {
 	err := w.exercise(plan)
 	stop()
 	w.tasks.Wait()
-	// Let the timers that undo faults, and the storage that is closing, run out.
-	time.Sleep(time.Minute)
 	return errors.Join(append(w.failures, err)...)
 }
 

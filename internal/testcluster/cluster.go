@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"runtime"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -74,4 +76,18 @@ func Start(tb testing.TB, size int, prepare func(*replica.Replica)) ([]*replica.
 		}
 	}
 	return replicas, network
+}
+
+// Simulate runs a test on a simulated clock. Such tests must not run in parallel with any that use Pebble.
+func Simulate(t *testing.T, test func(*testing.T)) {
+	t.Helper()
+	// Pebble pools channels, which belong to the bubble that made them. Two collections empty a pool.
+	emptyPools := func() { runtime.GC(); runtime.GC() }
+	emptyPools()
+	defer emptyPools()
+	synctest.Test(t, func(t *testing.T) {
+		// Time stops with the test, so let the timers and the closing files run out first.
+		t.Cleanup(func() { time.Sleep(time.Minute) })
+		test(t)
+	})
 }

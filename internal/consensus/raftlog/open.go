@@ -6,9 +6,13 @@ import (
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/quoratedb/quorate/internal/disk"
 )
+
+// maxIndex leaves room to count on from any index that is read.
+const maxIndex = 1 << 62
 
 // ErrDamaged marks a log that has lost something which was synced.
 var ErrDamaged = errors.New("the Raft log is damaged")
@@ -108,7 +112,7 @@ func (l *Log) replay(number uint64) error {
 	copy(s.salt[:], data)
 	payload, ok := openRecord(data, s.salt)
 	header, err := decodeHeader(payload)
-	if !ok || err != nil {
+	if !ok || err != nil || header.last.Index > maxIndex {
 		return damage(s.path, "its header fails its checksum")
 	}
 	if err := l.follow(s, header); err != nil {
@@ -124,7 +128,7 @@ func (l *Log) replay(number uint64) error {
 			break
 		}
 		hard, entries, err := decodeAppend(payload)
-		if err != nil || len(entries) > 0 && entries[0].GetIndex() > l.last().Index+1 {
+		if err != nil || !follows(entries, l.last().Index) {
 			return damage(s.path, "the record at byte %d does not follow the one before", s.end)
 		}
 		l.hard = hard
@@ -134,6 +138,17 @@ func (l *Log) replay(number uint64) error {
 		return damage(s.path, "the record at byte %d fails its checksum, and synced records follow it", s.end)
 	}
 	return nil
+}
+
+// follows reports whether entries run on without a gap, from no further than just after last.
+func follows(entries []*raftpb.Entry, last uint64) bool {
+	for i, e := range entries {
+		if index := e.GetIndex(); index > maxIndex || index > last+1 || i > 0 && index != last+1 {
+			return false
+		}
+		last = e.GetIndex()
+	}
+	return true
 }
 
 // follow takes up a segment's header, after checking that nothing is missing before it.

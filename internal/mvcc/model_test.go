@@ -1,0 +1,255 @@
+package mvcc
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+func openStore(tb testing.TB, fs vfs.FS) *Store {
+	tb.Helper()
+	s, err := Open(Options{
+		FS: fs, Dir: "store", MemoryBytes: 4 << 20, Logger: slog.New(slog.DiscardHandler),
+		Fault: func(err error) { tb.Error(err) },
+	}, 0)
+	check(tb, err)
+	return s
+}
+
+func check(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+type entry struct {
+	Key string
+	Record
+}
+
+// model keeps a whole copy of one space for every revision.
+type model struct {
+	*testing.T
+	*rand.Rand
+	fs      vfs.FS
+	store   *Store
+	space   Space
+	states  []map[string]Record // by revision
+	horizon Revision
+	// pinned are views that must still show the revision that they were taken at.
+	pinned []*View
+}
+
+func (m *model) revision() Revision { return Revision(len(m.states) - 1) }
+
+// key draws keys that are prefixes of one another, and hold the bytes that past keys escape.
+func (m *model) key() []byte {
+	key := make([]byte, 1+m.IntN(5))
+	for i := range key {
+		key[i] = []byte{0, 1, 'a', 0xff}[m.IntN(4)]
+	}
+	return key
+}
+
+func (m *model) span() Span {
+	return []Span{{}, {Start: m.key()}, {m.key(), m.key()}, Prefix(m.key()[:1])}[m.IntN(4)]
+}
+
+func (m *model) writeKeys(state map[string]Record) {
+	b, revision := m.store.Batch(), m.revision()+1
+	deletes := m.IntN(10)
+	for range 1 + m.IntN(60) {
+		key := m.key()
+		old, err := b.Get(Keys, key)
+		check(m, err)
+		if old.Exists() && m.IntN(10) < deletes {
+			b.Delete(key, old)
+			delete(state, string(key))
+			continue
+		}
+		record := Record{Create: revision, Mod: revision, Version: state[string(key)].Version + 1, Lease: m.Int64(), Value: fmt.Append(nil, m.Uint32())}
+		if was, ok := state[string(key)]; ok {
+			record.Create = was.Create
+		}
+		b.Put(key, old, record.Value, record.Lease)
+		state[string(key)] = record
+	}
+	b.FinishRevision(int64(revision))
+}
+
+func (m *model) writeRows(state map[string]Record) {
+	b, revision := m.store.Batch(), m.revision()+1
+	keys := map[string]bool{}
+	for range 1 + m.IntN(60) {
+		keys[string(m.key())] = true
+	}
+	sorted := slices.Sorted(maps.Keys(keys))
+	staged, id := m.IntN(3) == 0, StageID(fmt.Sprintf("%08d", revision))
+	for number, piece := range slices.Collect(slices.Chunk(sorted, 7)) {
+		var writes Writes
+		for i, key := range piece {
+			w := Write{Key: []byte(key), Delete: i > 0 && m.IntN(3) == 0}
+			if delete(state, key); !w.Delete {
+				w.Value = fmt.Append(nil, m.Uint32())
+				state[key] = Record{Mod: revision, Value: w.Value}
+			}
+			writes = writes.Append(w)
+		}
+		if staged {
+			check(m, b.Stage(id, uint64(number), writes))
+		} else {
+			check(m, b.WriteRows(writes))
+		}
+	}
+	if staged {
+		b.Publish(id, Span{[]byte(sorted[0]), Point([]byte(sorted[len(sorted)-1])).End}, int64(revision))
+	}
+	b.FinishRevision(int64(revision))
+}
+
+func (m *model) commit() {
+	_, err := m.store.Batch().Commit(nil)
+	check(m, err)
+}
+
+func (m *model) step() {
+	switch b := m.store.Batch(); m.IntN(12) {
+	case 0:
+		m.horizon = max(m.horizon, m.revision()-Revision(m.IntN(10)))
+		b.SetHorizon(m.space, m.horizon)
+	case 1:
+		_, err := m.store.Collect()
+		check(m, err)
+	case 2:
+		check(m, b.Fold(b.Bytes()+m.IntN(4000)))
+	case 3:
+		m.commit()
+		view, err := m.store.View()
+		check(m, err)
+		m.pinned = append(m.pinned, view)
+	case 4:
+		if m.IntN(5) == 0 {
+			m.commit()
+			check(m, m.store.Flush(nil))
+			m.close()
+			m.store = openStore(m, m.fs)
+		}
+	default:
+		state := maps.Clone(m.states[m.revision()])
+		if m.space == Keys {
+			m.writeKeys(state)
+		} else {
+			m.writeRows(state)
+		}
+		m.states = append(m.states, state)
+	}
+	m.verify(&m.store.Batch().Reader, m.store.Batch().CountKeys)
+	if len(m.pinned) > 0 {
+		view := m.pinned[max(0, len(m.pinned)-1-m.IntN(3))]
+		m.verify(&view.Reader, view.CountKeys)
+	}
+}
+
+func (m *model) close() {
+	for _, view := range m.pinned {
+		view.Release()
+	}
+	m.pinned = nil
+	check(m, m.store.Close())
+}
+
+func (m *model) collect(it Iterator) (entries []entry) {
+	defer it.Close()
+	for it.Next() {
+		record := it.Record()
+		record.Value = bytes.Clone(record.Value)
+		entries = append(entries, entry{string(it.Key()), record})
+	}
+	check(m, it.Err())
+	return entries
+}
+
+func (m *model) expect(span Span, at Revision) (entries []entry) {
+	for _, key := range slices.Sorted(maps.Keys(m.states[at])) {
+		if span.Contains([]byte(key)) {
+			entries = append(entries, entry{key, m.states[at][key]})
+		}
+	}
+	return entries
+}
+
+func (m *model) same(what string, got, want any) {
+	m.Helper()
+	if !reflect.DeepEqual(got, want) {
+		m.Fatalf("%s:\n got %v\nwant %v", what, got, want)
+	}
+}
+
+func (m *model) verify(r *Reader, count func(Span, Revision) (int, error)) {
+	oldest := max(r.Horizon(m.space), FirstRevision)
+	span, at := m.span(), oldest+Revision(m.Int64N(int64(r.Revision()-oldest+1)))
+	want := m.expect(span, at)
+	m.same("ScanAt", m.collect(r.ScanAt(m.space, span, at)), want)
+	backwards := m.collect(r.Scan(m.space, span, true))
+	slices.Reverse(backwards)
+	m.same("Scan", backwards, m.expect(span, r.Revision()))
+	for range 20 {
+		key := m.key()
+		record, err := r.GetAt(m.space, key, at)
+		check(m, err)
+		m.same("GetAt", record, m.states[at][string(key)])
+		record, err = r.Get(m.space, key)
+		check(m, err)
+		m.same("Get", record, m.states[r.Revision()][string(key)])
+	}
+	if m.space == Keys {
+		n, err := count(span, at)
+		check(m, err)
+		m.same("CountKeys", n, len(want))
+	}
+	if m.space == Keys && !r.writing {
+		m.verifyEvents(r, at)
+	}
+}
+
+// verifyEvents replays the events after a revision, which must lead to the reader's state.
+func (m *model) verifyEvents(r *Reader, at Revision) {
+	state := maps.Clone(m.states[at])
+	check(m, r.EachChange(Keys, at+1, func(c *Change) bool {
+		e, err := r.Event(c, true)
+		check(m, err)
+		m.same("Previous", e.Previous, m.states[c.Revision-1][string(e.Key)])
+		if state[string(e.Key)] = e.Record; e.Deleted {
+			delete(state, string(e.Key))
+		}
+		return true
+	}))
+	m.same("the events' sum", state, m.states[r.Revision()])
+	found, err := r.RevisionAt(Keys, int64(at))
+	check(m, err)
+	m.same("RevisionAt", max(found, FirstRevision), at)
+}
+
+func TestStoreAgreesWithModel(t *testing.T) {
+	for seed := range uint64(8) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			fs := vfs.NewMem()
+			m := &model{
+				T: t, Rand: rand.New(rand.NewPCG(seed, 0)), fs: fs, store: openStore(t, fs),
+				space: Space(seed % 2), states: []map[string]Record{{}, {}}, horizon: FirstRevision,
+			}
+			for range 150 {
+				m.step()
+			}
+			m.close()
+		})
+	}
+}

@@ -1,0 +1,141 @@
+package mvcc
+
+import (
+	"bytes"
+	"fmt"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+func put(tb testing.TB, s *Store, key, value string) {
+	tb.Helper()
+	b := s.Batch()
+	old, err := b.Get(Keys, []byte(key))
+	check(tb, err)
+	b.Put([]byte(key), old, []byte(value), 0)
+	b.FinishRevision(0)
+	_, err = b.Commit([]byte(value))
+	check(tb, err)
+}
+
+func countStored(tb testing.TB, s *Store, r byte) (n int) {
+	c := newCursor(s.db.Load().pebble, r, Span{}, false)
+	defer c.Close()
+	for c.step() {
+		n++
+	}
+	check(tb, c.Err())
+	return n
+}
+
+func TestCollectFreesOnlyWhatTheHorizonHasPassed(t *testing.T) {
+	s := openStore(t, vfs.NewMem())
+	defer s.Close()
+	for i := range 100 {
+		put(t, s, "a", fmt.Sprint(i))
+	}
+	s.Batch().SetHorizon(Keys, 92)
+	put(t, s, "b", "")
+	_, err := s.Collect()
+	check(t, err)
+	// Revisions 92 to 101 replaced a record of a, and 102 made b.
+	if past, changes := countStored(t, s, pastRange), countStored(t, s, changesRange); past != 10 || changes != 11 {
+		t.Errorf("%d past records and %d blocks of changes are left, want 10 and 11", past, changes)
+	}
+}
+
+func TestDurableMarkerFollowsFlushes(t *testing.T) {
+	s := openStore(t, vfs.NewMem())
+	defer s.Close()
+	put(t, s, "a", "flushed")
+	check(t, s.Flush(nil))
+	put(t, s, "a", "unflushed")
+	if marker, err := s.DurableMarker(); string(marker) != "flushed" || err != nil {
+		t.Errorf("got %q, %v", marker, err)
+	}
+}
+
+func TestViewOutlivesInstall(t *testing.T) {
+	sender, receiver := openStore(t, vfs.NewMem()), openStore(t, vfs.NewMem())
+	defer sender.Close()
+	defer receiver.Close()
+	put(t, sender, "a", "new")
+	put(t, receiver, "a", "old")
+	before, err := receiver.View()
+	check(t, err)
+	defer before.Release()
+
+	checkpoint, err := sender.Checkpoint(nil)
+	check(t, err)
+	var stream bytes.Buffer
+	check(t, checkpoint.Send(&stream))
+	check(t, checkpoint.Close())
+	for cut := 0; cut < stream.Len()-1024; cut += 512 {
+		if err := receiver.Receive(bytes.NewReader(stream.Bytes()[:cut]), 7); err == nil {
+			t.Fatalf("a snapshot cut off after %d of %d bytes was taken for whole", cut, stream.Len())
+		}
+	}
+	check(t, receiver.Receive(&stream, 7))
+	check(t, receiver.Install(7))
+
+	after, err := receiver.View()
+	check(t, err)
+	defer after.Release()
+	for want, view := range map[string]*View{"old": before, "new": after} {
+		if record, err := view.Get(Keys, []byte("a")); string(record.Value) != want || err != nil {
+			t.Errorf("got %q, %v; want %q", record.Value, err, want)
+		}
+	}
+}
+
+func TestDiscardedRowsStayGoneAfterFolding(t *testing.T) {
+	s := openStore(t, vfs.NewMem())
+	defer s.Close()
+	b := s.Batch()
+	for i, keys := range [][]string{{"a", "b1"}, {"b2", "b3"}, {"b4", "c"}} {
+		piece := Writes(nil).Append(Write{Key: []byte(keys[0])}).Append(Write{Key: []byte(keys[1])})
+		check(t, b.Stage("s", uint64(i), piece))
+	}
+	b.Publish("s", Span{[]byte("a"), []byte("d")}, 0)
+	check(t, b.DiscardRows(Prefix([]byte("b"))))
+	check(t, b.Fold(1<<20))
+	it := b.Scan(Tables, Span{}, false)
+	defer it.Close()
+	var left []byte
+	for it.Next() {
+		left = append(left, it.Key()...)
+	}
+	if string(left) != "ac" {
+		t.Errorf("the keys left are %q, want a and c", left)
+	}
+}
+
+func FuzzDecoders(f *testing.F) {
+	f.Add(pastKey(nil, Keys, []byte("a\x00b"), 7))
+	f.Add(appendRecord(nil, Keys, Record{Create: 2, Mod: 3, Version: 2, Value: []byte("v")}))
+	f.Add((&header{revision: 9, published: []publishedStage{{id: "s"}}}).append(nil))
+	f.Add([]byte(Writes(nil).Append(Write{Key: []byte("k"), Value: []byte("v")})))
+	var block wire.Writer
+	(&Change{Revision: 5, Key: []byte("k"), replacedBytes: 3}).append(&block, true)
+	f.Add([]byte(block))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		// Damage must give an error or nonsense, never a panic.
+		_, _, _ = decodePastKey(nil, data)
+		_, _ = decodeRecord(Keys, data)
+		_, _ = decodeHeader(data)
+		_, _, _ = decodePiece(data, nil)
+		_, _ = eachInBlock(data, func(*Change) bool { return true })
+
+		key, revision, err := decodePastKey(nil, pastKey(nil, Tables, data, 42))
+		if !bytes.Equal(key, data) || revision != 42 || err != nil {
+			t.Errorf("the past key of %q reads back as %q, %d, %v", data, key, revision, err)
+		}
+		a, b := data[:len(data)/2], data[len(data)/2:]
+		if order := bytes.Compare(a, b); order != 0 && order != bytes.Compare(pastKey(nil, Keys, a, Latest), pastKey(nil, Keys, b, 0)) {
+			t.Errorf("the past keys of %q and %q are out of order", a, b)
+		}
+	})
+}

@@ -1,0 +1,130 @@
+package state
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/datadriven"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/mvcc"
+)
+
+// pair is two members that apply the same entries. The first proposes them all, and so builds the
+// replies. The second is restarted after each. They must never differ.
+type pair struct {
+	*testing.T
+	fs       vfs.FS
+	members  [2]*Machine
+	sequence uint64
+}
+
+func (p *pair) check(err error) {
+	p.Helper()
+	if err != nil {
+		p.Fatal(err)
+	}
+}
+
+func (p *pair) open(i int) {
+	store, err := mvcc.Open(mvcc.Options{
+		FS: p.fs, Dir: fmt.Sprint(i), MemoryBytes: 4 << 20, Logger: slog.New(slog.DiscardHandler), Fault: func(err error) { p.Error(err) },
+	}, 0)
+	p.check(err)
+	p.members[i], err = Open(store, uint64(i+1))
+	p.check(err)
+}
+
+func (p *pair) apply(stamp command.Stamp, term uint64, c command.Command) string {
+	encoded, err := c.Encode()
+	p.check(err)
+	entry := &raftpb.Entry{Index: new(p.members[0].Summary().Index + 1), Term: &term, Data: append(stamp.Append(nil), encoded...)}
+	out := []string{"void"}
+	p.check(p.members[0].Apply([]*raftpb.Entry{entry}, func(e *Effects) {
+		for _, outcome := range e.Own {
+			out[0] = show(outcome.Results[0].Response, outcome.Results[0].Refusal)
+		}
+		for _, event := range e.Events {
+			out = append(out, fmt.Sprintf("event: %s deleted=%t value=%q revision=%d previous=%q",
+				event.Key, event.Deleted, event.Record.Value, event.Record.Mod, event.Previous.Value))
+		}
+	}))
+	p.check(p.members[1].Apply([]*raftpb.Entry{entry}, func(*Effects) {}))
+	p.check(p.members[1].store.Flush(nil))
+	p.check(p.members[1].store.Close())
+	p.open(1)
+	if first, second := p.hash(0), p.hash(1); first != second {
+		p.Fatalf("the members differ: %x and %x", first, second)
+	}
+	return strings.Join(out, "\n")
+}
+
+func (p *pair) hash(i int) [2]uint32 {
+	unpaced := func() error { return nil }
+	sum, err := view(p.members[i], func(v *mvcc.View) (uint32, error) { return Hash(v, unpaced) })
+	p.check(err)
+	history, err := p.members[i].HashKV(0, unpaced)
+	p.check(err)
+	return [2]uint32{sum, history.Hash}
+}
+
+func show(response any, refusal error) string {
+	if refusal != nil {
+		return "refused: " + status.Convert(refusal).Message()
+	}
+	if message, ok := response.(proto.Message); ok {
+		return strings.Join(strings.Fields(prototext.MarshalOptions{}.Format(message)), " ")
+	}
+	return "done"
+}
+
+// parse reads a script's command: the name of one of etcd's requests, over its fields.
+func (p *pair) parse(d *datadriven.TestData) any {
+	if d.Cmd == "Expire" {
+		var lease command.LeaseRef
+		d.ScanArgs(p.T, "id", &lease.ID)
+		d.ScanArgs(p.T, "serial", &lease.Serial)
+		return &command.ExpireLeases{Leases: []command.LeaseRef{lease}}
+	}
+	kind, err := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName("etcdserverpb." + d.Cmd + "Request"))
+	p.check(err)
+	request := kind.New().Interface()
+	p.check(prototext.Unmarshal([]byte(d.Input), request))
+	return request
+}
+
+func TestScripts(t *testing.T) {
+	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+		p := &pair{T: t, fs: vfs.NewMem()}
+		for i := range p.members {
+			p.open(i)
+			p.check(p.members[i].Reconfigure(&Cluster{Members: []Member{{ID: 1}, {ID: 2}}}))
+			defer func() { p.check(p.members[i].store.Close()) }()
+		}
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			c := command.Command{Op: p.parse(d)}
+			if request, ok := c.Op.(*pb.RangeRequest); ok {
+				return show(p.members[1].Range(auth.Identity{}, request))
+			}
+			p.sequence++
+			stamp, term := command.Stamp{Member: 1, Incarnation: 1, Sequence: p.sequence, Term: 1}, uint64(1)
+			d.MaybeScanArgs(t, "incarnation", &stamp.Incarnation)
+			d.MaybeScanArgs(t, "sequence", &stamp.Sequence)
+			d.MaybeScanArgs(t, "stamped-term", &stamp.Term)
+			d.MaybeScanArgs(t, "term", &term)
+			d.MaybeScanArgs(t, "leader-term", &c.LeaderTerm)
+			return p.apply(stamp, term, c)
+		})
+	})
+}

@@ -1,0 +1,291 @@
+package txn_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/testcluster"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// cluster is three members on a simulated clock, the leader first.
+type cluster struct {
+	*testing.T
+	replicas []*replica.Replica
+	managers []*txn.Manager
+	network  *testcluster.Network
+	hosts    []string
+}
+
+func simulate(t *testing.T, test func(c *cluster)) {
+	testcluster.Simulate(t, func(t *testing.T) {
+		c := &cluster{T: t, hosts: testcluster.Hosts(3)}
+		c.replicas, c.network = testcluster.Start(t, 3, func(r *replica.Replica) { c.managers = append(c.managers, txn.NewManager(r)) })
+		c.lead(0)
+		test(c)
+	})
+}
+
+func (c *cluster) lead(member int) {
+	for _, r := range c.replicas {
+		if r.Leadership().Leader == r.ID() {
+			c.expect(r.MoveLeader(c.Context(), c.replicas[member].ID()), nil)
+			return
+		}
+	}
+	c.Fatal("there is no leader")
+}
+
+func (c *cluster) isolate(member int) {
+	for _, other := range c.hosts {
+		c.network.SetLink(c.hosts[member], other, testcluster.Link{Cut: true})
+		c.network.SetLink(other, c.hosts[member], testcluster.Link{Cut: true})
+	}
+}
+
+func (c *cluster) expect(got, want error) {
+	c.Helper()
+	if !errors.Is(got, want) {
+		c.Fatalf("got error %v, want %v", got, want)
+	}
+}
+
+func (c *cluster) begin(member int) *txn.Txn {
+	t := c.managers[member].Begin()
+	c.Cleanup(t.Rollback)
+	c.expect(t.StartStatement(c.Context()), nil)
+	return t
+}
+
+func (c *cluster) lock(t *txn.Txn, wait txn.Wait, key string, mode txn.Mode) error {
+	return t.Lock(c.Context(), wait, txn.Lock{Key: []byte(key), Mode: mode})
+}
+
+// waitFor asks for a lock in the background, and returns once the request has come to rest.
+func (c *cluster) waitFor(t *txn.Txn, key string, mode txn.Mode) chan error {
+	result := make(chan error, 1)
+	go func() { result <- c.lock(t, txn.Block, key, mode) }()
+	time.Sleep(time.Second)
+	return result
+}
+
+func (c *cluster) set(t *txn.Txn, key, value string) {
+	c.Helper()
+	c.expect(c.lock(t, txn.Block, key, txn.ForUpdate), nil)
+	c.expect(t.Put([]byte(key), []byte(value)), nil)
+}
+
+func (c *cluster) shows(r *txn.Reader, reverse bool, want string) {
+	c.Helper()
+	var rows []string
+	it := r.Scan([]byte("a"), []byte("z"), reverse)
+	defer it.Close()
+	for it.Next() {
+		rows = append(rows, fmt.Sprintf("%s=%s", it.Key(), it.Row().Value))
+	}
+	if got := strings.Join(rows, " "); got != want || it.Err() != nil {
+		c.Fatalf("got %q, %v; want %q", got, it.Err(), want)
+	}
+}
+
+func TestReadersAndSavepoints(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		setup := c.begin(1)
+		c.set(setup, "a", "1")
+		c.set(setup, "c", "3")
+		c.expect(setup.Commit(c.Context()), nil)
+
+		t := c.begin(2)
+		before := t.Snapshot()
+		c.set(t, "b", "2")
+		mark := t.Savepoint()
+		c.set(t, "d", "4")
+		c.expect(t.Delete([]byte("a")), nil)
+		c.shows(before, false, "a=1 c=3")
+		c.shows(t.Latest(), true, "d=4 c=3 b=2")
+
+		t.RollbackTo(mark)
+		c.shows(t.Snapshot(), false, "a=1 b=2 c=3")
+		other := c.begin(0)
+		c.expect(c.lock(other, txn.NoWait, "d", txn.ForUpdate), nil)
+		c.expect(c.lock(other, txn.NoWait, "b", txn.ForKeyShare), txn.ErrLockNotAvailable)
+	})
+}
+
+func TestQueueIsFair(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		reader, writer, late := c.begin(0), c.begin(1), c.begin(2)
+		c.expect(c.lock(reader, txn.Block, "a", txn.ForShare), nil)
+		writing := c.waitFor(writer, "a", txn.ForUpdate)
+		reading := c.waitFor(late, "a", txn.ForShare)
+		if len(reading) > 0 {
+			c.Fatal("a reader passed a waiting writer")
+		}
+		reader.Rollback()
+		c.expect(<-writing, nil)
+		writer.Rollback()
+		c.expect(<-reading, nil)
+	})
+}
+
+func TestDeadlock(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		first, second := c.begin(1), c.begin(2)
+		c.set(first, "a", "")
+		c.set(second, "b", "")
+		waiting := c.waitFor(first, "b", txn.ForUpdate)
+		c.expect(c.lock(second, txn.Block, "a", txn.ForUpdate), txn.ErrDeadlock)
+		second.Rollback()
+		c.expect(<-waiting, nil)
+	})
+}
+
+func TestCycleThroughAQueueIsNoDeadlock(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		holder, writer, reader := c.begin(0), c.begin(1), c.begin(2)
+		c.expect(c.lock(holder, txn.Block, "a", txn.ForShare), nil)
+		c.set(reader, "b", "")
+		writing := c.waitFor(writer, "a", txn.ForUpdate)
+		reading := c.waitFor(reader, "a", txn.ForShare)
+		holding := c.waitFor(holder, "b", txn.ForUpdate)
+		c.expect(<-reading, nil)
+		reader.Rollback()
+		c.expect(<-holding, nil)
+		holder.Rollback()
+		c.expect(<-writing, nil)
+	})
+}
+
+func TestCanceledWaitLeavesNothing(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		holder, impatient := c.begin(0), c.begin(1)
+		c.set(holder, "b", "")
+		c.set(impatient, "kept", "")
+		ctx, cancel := context.WithTimeout(c.Context(), time.Second)
+		defer cancel()
+		c.expect(impatient.Lock(ctx, txn.Block, txn.Lock{Key: []byte("a"), Mode: txn.ForUpdate}, txn.Lock{Key: []byte("b"), Mode: txn.ForUpdate}), context.DeadlineExceeded)
+		c.expect(c.lock(holder, txn.NoWait, "a", txn.ForUpdate), nil)
+		c.expect(c.lock(holder, txn.NoWait, "kept", txn.ForUpdate), txn.ErrLockNotAvailable)
+	})
+}
+
+func TestSerializableRefusesAPhantom(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		var both [2]*txn.Txn
+		for i := range both {
+			both[i] = c.managers[i].Begin()
+			both[i].SetIsolation(txn.Serializable)
+			c.expect(both[i].StartStatement(c.Context()), nil)
+			c.shows(both[i].Snapshot(), false, "")
+			c.set(both[i], "k"+strconv.Itoa(i), "")
+		}
+		c.expect(both[0].Commit(c.Context()), nil)
+		c.expect(both[1].Commit(c.Context()), txn.ErrConflict)
+	})
+}
+
+func TestMovingTheLeaderFailsNobody(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		const clients, rounds = 9, 30
+		var done sync.WaitGroup
+		for client := range clients {
+			done.Go(func() {
+				for range rounds {
+					t := c.begin(client % 3)
+					c.set(t, "own"+strconv.Itoa(client), "")
+					c.expect(c.lock(t, txn.Block, "count", txn.ForUpdate), nil)
+					row, _, err := t.Latest().Get([]byte("count"))
+					c.expect(err, nil)
+					time.Sleep(10 * time.Millisecond)
+					c.set(t, "count", string(row.Value)+"+")
+					c.expect(t.Commit(c.Context()), nil)
+				}
+			})
+		}
+		for i := range 20 {
+			time.Sleep(95 * time.Millisecond)
+			c.lead((i + 1) % 3)
+		}
+		done.Wait()
+		if row, _, _ := c.begin(0).Snapshot().Get([]byte("count")); len(row.Value) != clients*rounds {
+			c.Errorf("the count is %d, want %d", len(row.Value), clients*rounds)
+		}
+	})
+}
+
+func TestLocksOfAMemberThatWasCutOff(t *testing.T) {
+	for name, member := range map[string]int{"leader": 0, "follower": 1} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(c *cluster) {
+				overtaken, untouched := c.begin(member), c.begin(member)
+				c.set(overtaken, "a", "stale")
+				c.set(untouched, "b", "kept")
+				c.isolate(member)
+				other := c.begin(2)
+				c.set(other, "a", "fresh")
+				c.expect(other.Commit(c.Context()), nil)
+
+				c.network.Heal()
+				c.expect(overtaken.Commit(c.Context()), txn.ErrConflict)
+				c.expect(untouched.Commit(c.Context()), nil)
+				c.shows(c.begin(2).Snapshot(), false, "a=fresh b=kept")
+			})
+		})
+	}
+}
+
+func TestLargeCommitIsWholeAtOnce(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		const rows = 20_000
+		t := c.begin(1)
+		for i := range rows {
+			key := fmt.Appendf(nil, "k%06d", i)
+			c.expect(t.Lock(c.Context(), txn.Block, txn.Lock{Key: key, Mode: txn.ForUpdate, Table: []byte("table")}), nil)
+			c.expect(t.Put(key, make([]byte, 50)), nil)
+		}
+		c.expect(c.lock(c.begin(0), txn.NoWait, "table", txn.RowExclusive), txn.ErrLockNotAvailable)
+		c.expect(t.Commit(c.Context()), nil)
+		for member := range c.managers {
+			it, seen := c.begin(member).Snapshot().Scan([]byte("k"), []byte("l"), false), 0
+			for it.Next() {
+				seen++
+			}
+			if it.Close(); seen != rows {
+				c.Errorf("member %d has %d rows, want %d", member, seen, rows)
+			}
+		}
+	})
+}
+
+func TestSequences(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		next := func(member int, s txn.Sequence) int64 {
+			n, err := c.managers[member].Next(c.Context(), s, 1)
+			c.expect(err, nil)
+			return n
+		}
+		serial := txn.Sequence{Key: []byte("serial"), Start: 1, Increment: 1, Min: 1, Max: 1 << 62}
+		cycle := txn.Sequence{Key: []byte("cycle"), Start: 2, Increment: -2, Min: -1, Max: 3, Cycle: true}
+		var got []int64
+		for i := range 5 {
+			got = append(got, next(i%3, serial), next(i%3, cycle))
+		}
+		if want := "[1 2 2 0 3 3 4 1 5 -1]"; fmt.Sprint(got) != want {
+			c.Errorf("got %v, want %s", got, want)
+		}
+		c.lead(1)
+		if n := next(0, serial); n <= 5 {
+			c.Errorf("the next leader handed out %d again", n)
+		}
+		c.expect(c.managers[2].Set(c.Context(), serial, serial.Max, true), nil)
+		_, err := c.managers[0].Next(c.Context(), serial, 1)
+		c.expect(err, txn.ErrSequenceExhausted)
+	})
+}

@@ -1,0 +1,170 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+)
+
+type fixture struct {
+	*testing.T
+	store  *mvcc.Store
+	hub    *Hub
+	stream *Stream
+}
+
+func newFixture(t *testing.T) *fixture {
+	f := &fixture{T: t}
+	var err error
+	f.store, err = mvcc.Open(mvcc.Options{
+		FS: vfs.NewMem(), Dir: "store", MemoryBytes: 64 << 20, Logger: slog.New(slog.DiscardHandler), Fault: func(err error) { t.Error(err) },
+	}, 0)
+	f.check(err)
+	t.Cleanup(func() { f.check(f.store.Close()) })
+	f.hub = NewHub(f.store, mvcc.FirstRevision)
+	f.stream = f.hub.NewStream()
+	return f
+}
+
+func (f *fixture) check(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+// put writes one revision, and returns it with its events unpublished.
+func (f *fixture) put(value []byte, keys ...string) (mvcc.Revision, []mvcc.Event) {
+	b := f.store.Batch()
+	for _, key := range keys {
+		old, err := b.Get(mvcc.Keys, []byte(key))
+		f.check(err)
+		b.Put([]byte(key), old, value, 0)
+	}
+	b.FinishRevision(0)
+	events, err := b.Commit(nil)
+	f.check(err)
+	return b.Revision(), events
+}
+
+// read returns what the stream has ready, without waiting. That may be nothing while it catches up.
+func (f *fixture) read() []Response {
+	ctx, cancel := context.WithCancel(f.Context())
+	cancel()
+	responses, _ := f.stream.Next(ctx)
+	return responses
+}
+
+// TestWatchersGetExactlyTheirEvents mixes catching up, overflow and snapshots at random.
+func TestWatchersGetExactlyTheirEvents(t *testing.T) {
+	type expectation struct {
+		span      mvcc.Span
+		start     mvcc.Revision
+		got, want []mvcc.Revision
+	}
+	random, f := rand.New(rand.NewPCG(1, 0)), newFixture(t)
+	keys := []string{"a", "aa", "ab", "abc", "ac", "b", "ba", "c"}
+	history := [][]string{nil, nil}
+	var watchers []*expectation
+	receive := func() {
+		for _, r := range f.read() {
+			for _, e := range r.Events {
+				watchers[r.WatchID].got = append(watchers[r.WatchID].got, e.Revision)
+			}
+		}
+	}
+	for range 300 {
+		if random.IntN(5) == 0 {
+			request := &pb.WatchCreateRequest{
+				Key: []byte(keys[random.IntN(4)]), RangeEnd: []byte([]string{"", "\x00", "ac", "b", "bb"}[random.IntN(5)]),
+				StartRevision: 1 + random.Int64N(int64(len(history)+3)),
+			}
+			f.stream.Create(request)
+			watchers = append(watchers, &expectation{span: mvcc.EtcdSpan(request.Key, request.RangeEnd), start: mvcc.Revision(request.StartRevision)})
+		}
+		first := random.IntN(len(keys) - 1)
+		history = append(history, keys[first:first+2])
+		if revision, events := f.put(make([]byte, 32<<10), keys[first:first+2]...); random.IntN(30) == 0 {
+			f.hub.Skip(revision)
+		} else {
+			f.hub.Publish(revision, events)
+		}
+		if f.stream.queuedBytes > maxQueuedBytes {
+			t.Fatalf("%d bytes are queued", f.stream.queuedBytes)
+		}
+		if random.IntN(10) == 0 {
+			receive()
+		}
+	}
+	for receive(); f.hub.behind > 0; {
+		receive()
+	}
+	receive()
+	for id, w := range watchers {
+		for revision, changed := range history {
+			for _, key := range changed {
+				if mvcc.Revision(revision) >= w.start && w.span.Contains([]byte(key)) {
+					w.want = append(w.want, mvcc.Revision(revision))
+				}
+			}
+		}
+		if !slices.Equal(w.got, w.want) {
+			t.Errorf("watcher %d got revisions %v, want %v", id, w.got, w.want)
+		}
+	}
+}
+
+func (f *fixture) expect(want string) {
+	f.Helper()
+	var got []string
+	for _, r := range f.read() {
+		switch {
+		case r.Created:
+			got = append(got, "created")
+		case r.Canceled:
+			got = append(got, fmt.Sprint("compacted@", r.CompactRevision))
+		case len(r.Events) > 0:
+			got = append(got, fmt.Sprint(len(r.Events), " events@", r.Revision))
+		default:
+			got = append(got, fmt.Sprint("progress@", r.Revision))
+		}
+	}
+	if fmt.Sprint(got) != want {
+		f.Fatalf("got %v, want %s", got, want)
+	}
+}
+
+func TestProgressNeverOvertakesAnEvent(t *testing.T) {
+	f := newFixture(t)
+	f.hub.Publish(f.put(nil, "a"))
+	f.stream.Create(&pb.WatchCreateRequest{Key: []byte("a"), StartRevision: 2})
+	f.hub.Publish(f.put(nil, "a"))
+	f.hub.Publish(f.put(nil, "other"))
+	f.stream.RequestProgress()
+	f.expect("[created 1 events@2]")
+	f.expect("[1 events@3 progress@4]")
+
+	f.stream.Create(&pb.WatchCreateRequest{Key: []byte("a"), StartRevision: 100})
+	f.stream.RequestProgress()
+	f.expect("[created]")
+}
+
+func TestWatchMayStartAtTheHorizonButNotBelow(t *testing.T) {
+	f := newFixture(t)
+	f.hub.Publish(f.put(nil, "a"))
+	f.store.Batch().SetHorizon(mvcc.Keys, 3)
+	f.hub.Publish(f.put(nil, "a"))
+	_, err := f.store.Collect()
+	f.check(err)
+	f.stream.Create(&pb.WatchCreateRequest{Key: []byte("a"), StartRevision: 2})
+	f.stream.Create(&pb.WatchCreateRequest{Key: []byte("a"), StartRevision: 3})
+	f.expect("[created created compacted@3 1 events@3]")
+}
