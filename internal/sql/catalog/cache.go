@@ -105,14 +105,25 @@ func (c *Cache) generation(v Version) *generation {
 	return g
 }
 
+// Memo returns what build makes of the catalog, which is shared by all who see
+// the same version of it. It must not depend on a session's settings.
+func Memo[T any](c *Catalog, topic string, build func() (T, error)) (T, error) {
+	return recall(c, question{topic: topic}, build)
+}
+
 // recall answers a question from the generation, or else by load.
-func recall[T any](g *generation, q question, load func() (T, error)) (T, error) {
+func recall[T any](c *Catalog, q question, load func() (T, error)) (T, error) {
+	g := c.generation
 	g.mu.RLock()
 	known, ok := g.known[q]
 	g.mu.RUnlock()
 	if !ok {
 		loaded, err := load()
 		if err != nil {
+			return loaded, err
+		}
+		// A reader of the latest state moves on with each lock that is granted.
+		if v, err := c.readVersion(); v != g.version || err != nil {
 			return loaded, err
 		}
 		g.mu.Lock()

@@ -42,19 +42,21 @@ func (c *Catalog) Fork() *Catalog { return new(*c) }
 // Use makes c show the catalog as r sees it.
 func (c *Catalog) Use(r *txn.Reader) error {
 	// Table locks, not read sets, keep writers in step with DDL.
-	r = r.Untracked()
-	row, _, err := r.Get(c.versionKey)
-	if err != nil {
-		return err
-	}
-	v := Version{database: c.Database.ID, revision: row.Revision}
-	if row.Revision == txn.Uncommitted {
-		v.revision, v.token = r.Revision(), binary.BigEndian.Uint64(row.Value)
-	}
-	if c.store = (store{r, c.Database.ID}); c.generation == nil || c.generation.version != v {
+	c.store = store{r.Untracked(), c.Database.ID}
+	v, err := c.readVersion()
+	if err == nil && (c.generation == nil || c.generation.version != v) {
 		c.generation = c.cache.generation(v)
 	}
-	return nil
+	return err
+}
+
+func (c *Catalog) readVersion() (Version, error) {
+	row, _, err := c.store.reader.Get(c.versionKey)
+	v := Version{database: c.Database.ID, revision: row.Revision}
+	if row.Revision == txn.Uncommitted {
+		v.revision, v.token = c.store.reader.Revision(), binary.BigEndian.Uint64(row.Value)
+	}
+	return v, err
 }
 
 // Version identifies what c shows. While it stays the same, so does the result
@@ -66,7 +68,7 @@ func (c *Catalog) Object(id ID) (Descriptor, error) {
 	if d, ok := c.cache.system.objects[id]; ok {
 		return d, nil
 	}
-	return recall(c.generation, question{id: id}, func() (Descriptor, error) { return c.load(id) })
+	return recall(c, question{id: id}, func() (Descriptor, error) { return c.load(id) })
 }
 
 func (c *Catalog) load(id ID) (Descriptor, error) {
@@ -104,12 +106,12 @@ func (c *Catalog) entry(name rowName) (Entry, error) {
 	if e, ok := c.cache.system.names[name]; ok {
 		return e, nil
 	}
-	return recall(c.generation, question{row: name}, func() (Entry, error) { return c.store.entry(name) })
+	return recall(c, question{row: name}, func() (Entry, error) { return c.store.entry(name) })
 }
 
 // holders returns the descriptors that the rows with a prefix point at.
 func (c *Catalog) holders(prefix rowName) ([]Descriptor, error) {
-	return recall(c.generation, question{topic: "holders", row: prefix}, func() ([]Descriptor, error) {
+	return recall(c, question{topic: "holders", row: prefix}, func() ([]Descriptor, error) {
 		entries, err := c.store.entries(prefix)
 		if err != nil {
 			return nil, err
@@ -143,7 +145,7 @@ func (c *Catalog) Dependents(id ID) ([]Descriptor, error) { return c.holders(use
 // oldest first.
 func All[T Descriptor](c *Catalog) ([]T, error) {
 	var none T
-	return recall(c.generation, question{topic: "all", id: ID(none.space())}, func() ([]T, error) {
+	return recall(c, question{topic: "all", id: ID(none.space())}, func() ([]T, error) {
 		stored, err := c.holders("n")
 		var all []T
 		for _, d := range slices.AppendSeq(slices.Clip(stored), maps.Values(c.cache.system.objects)) {

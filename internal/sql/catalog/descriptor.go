@@ -279,9 +279,6 @@ type Setting struct {
 	Values []string
 }
 
-// TriggerType is the OID of the type that trigger functions return.
-const TriggerType ID = 2279
-
 // Extension records that an extension was created. What it offers is built in.
 type Extension struct {
 	Object

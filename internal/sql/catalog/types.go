@@ -100,7 +100,7 @@ func (c *Catalog) TypeByOID(oid types.OID) (*types.Type, error) {
 	if ID(oid) < FirstUserID {
 		return types.ByOID(oid), nil
 	}
-	return recall(c.generation, question{topic: "type", id: ID(oid)}, func() (*types.Type, error) {
+	return recall(c, question{topic: "type", id: ID(oid)}, func() (*types.Type, error) {
 		d, err := c.Holder(ID(oid))
 		if d == nil {
 			return nil, err

@@ -70,3 +70,13 @@ func QuoteIdent(name string) string {
 func QuoteString(s string) string {
 	return "'" + strings.ReplaceAll(s, "'", "''") + "'"
 }
+
+// Keywords returns the words that are in any way reserved, with their category
+// as pg_get_keywords gives it.
+func Keywords() map[string]byte {
+	all := make(map[string]byte)
+	for word, k := range keywords {
+		all[word] = "UCTR"[k.class]
+	}
+	return all
+}
