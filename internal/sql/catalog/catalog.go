@@ -141,21 +141,11 @@ func (c *Catalog) Members(schema ID) ([]Descriptor, error) { return c.holders(na
 // of it, oldest first.
 func (c *Catalog) Dependents(id ID) ([]Descriptor, error) { return c.holders(usersOf(id)) }
 
-// All returns the database's descriptors of one type, built-in ones included,
-// oldest first.
-func All[T Descriptor](c *Catalog) ([]T, error) {
-	var none T
-	return recall(c, question{topic: "all", id: ID(none.space())}, func() ([]T, error) {
-		stored, err := c.holders("n")
-		var all []T
-		for _, d := range slices.AppendSeq(slices.Clip(stored), maps.Values(c.cache.system.objects)) {
-			if typed, ok := d.(T); ok {
-				all = append(all, typed)
-			}
-		}
-		slices.SortFunc(all, func(a, b T) int { return byID(a, b) })
-		return all, err
-	})
+// Everything returns all the descriptors of the database: the built-in ones,
+// and then the others, oldest first.
+func (c *Catalog) Everything() ([]Descriptor, error) {
+	stored, err := c.holders("n")
+	return append(slices.SortedFunc(maps.Values(c.cache.system.objects), byID), stored...), err
 }
 
 // Databases returns all databases.

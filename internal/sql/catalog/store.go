@@ -155,11 +155,14 @@ var (
 	impliedShared = rowsOf(&Database{Object: Object{
 		ID: DefaultDatabase, Name: "postgres", Owner: Superuser, Comment: "default administrative connection database",
 	}}, nil)
-	impliedLocal = rowsOf(&Schema{Object: Object{
-		ID: PublicSchema, Name: "public", Owner: DatabaseOwner, Comment: "standard public schema",
-		Grants: []Grant{{Role: DatabaseOwner, Privilege: "USAGE"}, {Role: DatabaseOwner, Privilege: "CREATE"}, {Privilege: "USAGE"}},
-	}}, nil)
+	impliedLocal = rowsOf(InitialSchema, nil)
 )
+
+// InitialSchema is the schema that each database starts with.
+var InitialSchema = &Schema{Object: Object{
+	ID: PublicSchema, Name: "public", Owner: DatabaseOwner, Comment: "standard public schema",
+	Grants: []Grant{{Role: DatabaseOwner, Privilege: "USAGE"}, {Role: DatabaseOwner, Privilege: "CREATE"}, {Privilege: "USAGE"}},
+}}
 
 func implied(database ID) rows {
 	if database == sharedDatabase {

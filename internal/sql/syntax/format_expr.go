@@ -346,12 +346,18 @@ var typeSpellings = map[string][2]string{
 	"timestamp": {"timestamp", " without time zone"}, "timestamptz": {"timestamp", " with time zone"},
 }
 
+// IsKeywordType reports whether a type is formatted as keywords.
+func IsKeywordType(n Name) bool {
+	_, ok := typeSpellings[n.Name]
+	return ok && n.Schema == SystemSchema
+}
+
 func (f *formatter) typeName(t *TypeName) {
 	name, modifiers := t.Name.Name, t.Modifiers
 	spelling, ok := typeSpellings[name]
 	// Without a length, the keywords character and bit would mean length one.
 	if !ok || t.Schema != SystemSchema || modifiers == nil && (name == "bpchar" || name == "bit") {
-		spelling = [2]string{t.Name.Quoted()}
+		spelling = [2]string{choose(IsKeywordType(t.Name), QuoteIdent(name), t.Name.Quoted())}
 	} else if name == "interval" && modifiers != nil {
 		spelling[0] = strings.TrimSpace("interval " + IntervalFields(modifiers[0]))
 		modifiers = modifiers[1:]
