@@ -151,11 +151,11 @@ func (b *binder) store(s *scope, target syntax.ColumnTarget, old *Expr, path []s
 	}
 	part := b.subscript(s, target, old, indexes)
 	value = b.store(s, target, part, path, value)
-	switch {
-	case part.Kind == Element:
+	switch part.Kind {
+	case Element:
 		stored := &Expr{Kind: SetElement, Type: old.Type.Base(), Args: append([]*Expr{old, value}, part.Args[1:]...)}
 		return b.assign(stored, old.Type, target.Name)
-	case part.Kind == Slice:
+	case Slice:
 		panic(b.refuse(target, sqlerr.Unsupported("assignment to a slice of an array")))
 	}
 	panic(b.refuse(target, sqlerr.Unsupported("assignment to a subscript of jsonb").WithHint("Use jsonb_set.")))

@@ -116,7 +116,7 @@ func (w *writing) insertRow(s *scope, written []syntax.ColumnTarget, values []*E
 func (w *writing) insertTargets(written []syntax.ColumnTarget, values []*Expr) []syntax.ColumnTarget {
 	targets := written
 	if written == nil {
-		targets = columnTargets(w.node.Table, w.node.Table.LiveSlots())
+		targets = columnTargets(w.target.table, w.target.table.LiveSlots())
 	}
 	for i, target := range written {
 		w.slotOf(target)
@@ -170,11 +170,10 @@ func (w *writing) givenValues(s *scope, targets []syntax.ColumnTarget, values []
 
 // withDefaults completes a new row, in the order of its columns.
 func (w *writing) withDefaults(given []Definition) []Definition {
-	use := w.use(w.node.Table, Insert)
+	w.need(Insert, mapSlice(given, func(d Definition) int { return int(d.Column - w.node.New.First) }))
 	return mapSlice(w.node.Table.LiveSlots(), func(slot int) Definition {
 		column := w.node.New.Column(slot)
 		if i := slices.IndexFunc(given, func(d Definition) bool { return d.Column == column }); i >= 0 {
-			use.Slots = append(use.Slots, slot)
 			return given[i]
 		}
 		return Definition{column, w.defaultValue(w.node.Table.Columns[slot])}
@@ -195,7 +194,7 @@ func (w *writing) onConflict(c *syntax.OnConflict) *Conflict {
 			WithHint("For example, ON CONFLICT (column_name).")))
 	}
 	conflict.Excluded = w.newRow(w.node.Table, "excluded")
-	s := &scope{parent: w.scope.parent, sources: []*source{w.target, w.tableSource(w.node.Table, "excluded", conflict.Excluded)}}
+	s := &scope{parent: w.scope.parent, sources: []*source{w.target, w.version("excluded", conflict.Excluded)}}
 	conflict.Action = Action{Do: syntax.MergeUpdate, Set: w.assignments(s, c.Set), Condition: w.condition(s, whereClause, c.Where)}
 	return conflict
 }

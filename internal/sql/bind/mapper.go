@@ -257,7 +257,7 @@ func (r *Lock) Map(m Mapper) Rel {
 
 func (r *Modify) Map(m Mapper) Rel {
 	m.reads(r.Key, r.Sourced)
-	m.defines(slices.Concat(r.Old.Columns(), r.New.Columns(), r.Result.Columns(), []ColumnID{r.Key, r.ActionName})...)
+	m.defines(slices.Concat(r.Old.Columns(), r.New.Columns(), r.Result.Columns(), []ColumnID{r.Key, r.Remains, r.ActionName})...)
 	mapped := *r
 	mapped.memo, mapped.Input = memo{}, m.input(r.Input)
 	mapped.Actions, mapped.Recheck = mapSlice(r.Actions, m.action), m.recheck(r.Recheck)

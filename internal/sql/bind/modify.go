@@ -1,59 +1,13 @@
 package bind
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
-
-// writing is a statement that writes to a table, while it is being bound.
-type writing struct {
-	*binder
-	node   *Modify
-	target *source // the existing row
-	scope  *scope
-}
-
-// startWriting looks up the table that a statement writes to.
-func (b *binder) startWriting(command Command, t *catalog.Table, alias string, outer *scope) *writing {
-	switch t.Kind {
-	case catalog.Ordinary:
-	case catalog.View:
-		panic(b.refuse(nil, sqlerr.Unsupported(`%s on the view "%s"`, command, t.Name)))
-	case catalog.Virtual:
-		panic(b.errorf(nil, sqlerr.InsufficientPrivilege, "permission denied for table %s", t.Name))
-	default:
-		kind := map[catalog.Kind]string{catalog.MaterializedView: "materialized view", catalog.SequenceKind: "sequence"}[t.Kind]
-		panic(b.errorf(nil, sqlerr.WrongObjectType, `cannot change %s "%s"`, cmp.Or(kind, "relation"), t.Name))
-	}
-	b.query.Writes = true
-	w := &writing{binder: b, node: &Modify{Command: command, Table: t}, scope: &scope{parent: outer}}
-	alias = cmp.Or(alias, t.Name)
-	if command == Insert {
-		w.node.Old, w.node.Key = b.newRow(t, alias), b.newColumn("row key", types.Bytea)
-		w.target = b.tableSource(t, alias, w.node.Old)
-	} else {
-		w.target = b.scan(t, alias)
-		scan := w.target.rel.(*Scan)
-		w.node.Old, w.node.Key = scan.Row, scan.Key
-	}
-	b.track(w.target)
-	w.node.New = b.newRow(t, alias)
-	switch command {
-	case Delete:
-		w.node.Result = w.node.Old
-	case Merge:
-		w.node.Result = b.newRow(t, alias)
-	default:
-		w.node.Result = w.node.New
-	}
-	return w
-}
 
 func (b *binder) update(stmt *syntax.Update, outer *scope) result {
 	w := b.startWriting(Update, b.relation(stmt.Table.Name), stmt.Table.Alias.Name, outer)
@@ -64,7 +18,7 @@ func (b *binder) update(stmt *syntax.Update, outer *scope) result {
 
 func (b *binder) delete(stmt *syntax.Delete, outer *scope) result {
 	w := b.startWriting(Delete, b.relation(stmt.Table.Name), stmt.Table.Alias.Name, outer)
-	b.use(w.node.Table, Delete)
+	w.need(Delete, nil)
 	w.findRows(stmt.Using, stmt.Where)
 	w.node.Actions = []Action{{Do: syntax.MergeDelete}}
 	return w.returning(stmt.Returning)
@@ -80,8 +34,12 @@ func (w *writing) findRows(from []syntax.TableExpr, where syntax.Expr) {
 	}
 	w.addTarget()
 	w.node.Input = Filtered(rel, w.condition(w.scope, whereClause, where).Terms(And))
-	changed := ShapeOf(w.target.rel).Defined
-	w.node.Recheck.gather(w.node.Input, &changed)
+	w.gatherRecheck(w.node.Input)
+}
+
+func (w *writing) gatherRecheck(r Rel) {
+	changed := SetOf(w.node.Old.Columns()...)
+	w.node.Recheck.gather(r, &changed)
 }
 
 func (w *writing) addTarget() {
@@ -89,28 +47,20 @@ func (w *writing) addTarget() {
 	w.scope.sources = slices.Insert(w.scope.sources, 0, w.target)
 }
 
-func (w *writing) slotOf(target syntax.ColumnTarget) int {
-	slot := w.node.Table.Slot(target.Name)
-	if slot < 0 {
-		panic(w.errorf(target, sqlerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, target.Name, w.node.Table.Name))
-	}
-	return slot
-}
-
 // assignments binds a SET list, as definitions of the columns of the new row.
 func (w *writing) assignments(s *scope, list []syntax.Assignment) []Definition {
 	s.clause = setClause
-	use := w.use(w.node.Table, Update)
+	var slots []int
 	var set []Definition
 	for _, a := range list {
 		values := w.assignedValues(s, a, &set)
 		for i, target := range a.Targets {
 			slot := w.slotOf(target)
 			column := w.node.Table.Columns[slot]
-			if slices.Contains(use.Slots, slot) && len(target.Path) == 0 {
+			if slices.Contains(slots, slot) && len(target.Path) == 0 {
 				panic(w.errorf(nil, sqlerr.SyntaxError, `multiple assignments to same column "%s"`, target.Name))
 			}
-			use.add(slot)
+			slots = append(slots, slot)
 			value := values[i]
 			switch {
 			case value == nil && len(target.Path) > 0:
@@ -126,6 +76,7 @@ func (w *writing) assignments(s *scope, list []syntax.Assignment) []Definition {
 			set = append(set, Definition{w.node.New.Column(slot), value})
 		}
 	}
+	w.need(Update, slots)
 	return set
 }
 
@@ -206,46 +157,6 @@ func (b *binder) defaultValue(c *catalog.Column) *Expr {
 	return b.assign(b.exprIn(&scope{}, "DEFAULT expressions", tree), c.Type, c.Name)
 }
 
-// returning completes the statement with its RETURNING clause, which may be nil.
-func (w *writing) returning(r *syntax.Returning) result {
-	if r == nil {
-		return result{rel: w.node}
-	}
-	t := w.node.Table
-	version := func(name string, row Row) *source {
-		src := w.tableSource(t, name, row)
-		for i := range src.fields {
-			src.fields[i].use = w.target.use
-		}
-		return src
-	}
-	written := version(w.target.name, w.node.Result)
-	written.replaced = w.node.Key
-	s := &scope{parent: w.scope.parent, mergeAction: w.node.ActionName}
-	others := slices.DeleteFunc(slices.Clone(w.scope.sources), func(src *source) bool { return src == w.target })
-	if w.node.Command == Merge {
-		s.sources = append(others, written)
-	} else {
-		s.sources = append([]*source{written}, others...)
-	}
-	for _, v := range []struct {
-		alias, name string
-		row         Row
-	}{{r.OldAlias, "old", w.node.Old}, {r.NewAlias, "new", w.node.New}} {
-		src := version(cmp.Or(v.alias, v.name), v.row)
-		src.joined = true
-		if v.name == "old" {
-			src.present = w.node.Key
-		}
-		if !slices.ContainsFunc(s.sources, func(other *source) bool { return other.name == src.name }) {
-			s.add(src)
-		} else if v.alias != "" {
-			panic(w.errorf(nil, sqlerr.DuplicateAlias, `table name "%s" specified more than once`, v.alias))
-		}
-	}
-	return w.project(w.node, w.targets(s, "RETURNING", r.Targets))
-}
-
 func (b *binder) merge(stmt *syntax.Merge, outer *scope) result {
 	w := b.startWriting(Merge, b.relation(stmt.Table.Name), stmt.Table.Alias.Name, outer)
 	w.scope.unreachable = []*source{w.target}
@@ -277,7 +188,8 @@ func (b *binder) merge(stmt *syntax.Merge, outer *scope) result {
 	case byTarget:
 		join.Kind = LeftJoin
 	}
-	w.node.Input, w.node.Recheck, w.node.Repeats = join, Recheck{Conditions: on}, true
+	w.node.Input, w.node.Repeats = join, true
+	w.gatherRecheck(Filtered(w.target.rel, on))
 	w.node.ActionName = b.newColumn("merge_action", types.Text)
 	return w.returning(stmt.Returning)
 }
@@ -291,16 +203,7 @@ func (w *writing) mergeArm(s *scope, when *syntax.MergeWhen) Action {
 		s.clause = valuesClause
 		action.Set = w.insertRow(s, when.Columns, w.valuesOrDefaults(s, when.Values), when.Overriding)
 	case syntax.MergeDelete:
-		w.use(w.node.Table, Delete)
+		w.need(Delete, nil)
 	}
 	return action
-}
-
-func (b *binder) mergeAction(s *scope, e *syntax.Call) *Expr {
-	for at := s; at != nil; at = at.parent {
-		if at.mergeAction != NoColumn {
-			return b.ref(at.mergeAction)
-		}
-	}
-	panic(b.errorf(e, sqlerr.SyntaxError, "%s() can only be used in the RETURNING list of a MERGE command", strings.ToUpper(e.Name.Name)))
 }

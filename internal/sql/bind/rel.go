@@ -328,7 +328,9 @@ type Modify struct {
 	Old Row
 	New Row
 	// Result is New, or Old for a deleted row.
-	Result   Row
+	Result Row
+	// Remains, if the statement has RETURNING, is NULL for a deleted row.
+	Remains  ColumnID
 	Actions  []Action
 	Conflict *Conflict
 	Recheck  Recheck

@@ -227,6 +227,11 @@ func (o *modify) wrote(a *action, row []types.Value, growth int64, done bool) bo
 		return false
 	}
 	o.grown += growth
+	if o.op.Remains != bind.NoColumn {
+		if o.m.registers[o.op.Remains] = types.Null; growth >= 0 {
+			o.m.registers[o.op.Remains] = types.NewBool(true)
+		}
+	}
 	if o.op.Command == bind.Merge {
 		copy(o.result, row)
 		o.m.registers[o.op.ActionName] = types.NewText(actionNames[a.Do])

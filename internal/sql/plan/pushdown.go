@@ -78,7 +78,7 @@ func splitByGroups(r bind.Rel, conditions []*bind.Expr, keys bind.ColumnSet) (wh
 		}
 		compares := e.Call != nil && e.Call.Func.Comparison != 0
 		return e.Query != nil || slices.ContainsFunc(e.Args, func(arg *bind.Expr) bool {
-			return !(compares && isColumn(arg)) && tellsApart(arg)
+			return (!compares || !isColumn(arg)) && tellsApart(arg)
 		})
 	}
 	return split(conditions, func(e *bind.Expr) bool { return e.Columns().Intersect(defined).SubsetOf(keys) && !tellsApart(e) })

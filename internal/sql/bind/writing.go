@@ -1,0 +1,156 @@
+package bind
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// writing is a statement that writes to a table, while it is being bound.
+type writing struct {
+	*binder
+	node *Modify
+	// target is the existing row, of the table or of the view that the
+	// statement reaches it through.
+	target *source
+	scope  *scope
+}
+
+func (b *binder) startWriting(command Command, t *catalog.Table, alias string, outer *scope) *writing {
+	alias = cmp.Or(alias, t.Name)
+	w := &writing{binder: b, scope: &scope{parent: outer}}
+	var scan *Scan
+	if t.Kind == catalog.View {
+		w.target = b.rename(b.view(t), syntax.Alias{Name: alias})
+		scan = b.tableBehind(command, t, w.target.rel)
+	} else {
+		w.target = b.scan(t, alias)
+		scan = w.target.rel.(*Scan)
+	}
+	b.track(w.target)
+	t = b.checkWritable(scan.Table)
+	b.query.Writes = true
+	w.node = &Modify{Command: command, Table: t, Key: scan.Key, Old: scan.Row, New: b.newRow(t, alias)}
+	switch command {
+	case Delete:
+		w.node.Result = w.node.Old
+	case Merge:
+		w.node.Result = b.newRow(t, alias)
+	default:
+		w.node.Result = w.node.New
+	}
+	return w
+}
+
+func (b *binder) checkWritable(t *catalog.Table) *catalog.Table {
+	switch t.Kind {
+	case catalog.Ordinary:
+		return t
+	case catalog.Virtual:
+		panic(b.errorf(nil, sqlerr.InsufficientPrivilege, "permission denied for table %s", t.Name))
+	}
+	kind := map[catalog.Kind]string{catalog.MaterializedView: "materialized view", catalog.SequenceKind: "sequence"}[t.Kind]
+	panic(b.errorf(nil, sqlerr.WrongObjectType, `cannot change %s "%s"`, cmp.Or(kind, "relation"), t.Name))
+}
+
+func (c Command) preposition() string {
+	return map[Command]string{Insert: "insert into", Update: "update", Delete: "delete from", Merge: "merge into"}[c]
+}
+
+// tableBehind returns the table of a view that only picks and computes from one.
+func (b *binder) tableBehind(command Command, view *catalog.Table, r Rel) *Scan {
+	if len(view.Triggers) > 0 {
+		panic(b.refuse(nil, sqlerr.Unsupported("writing to a view that has triggers")))
+	}
+	switch r := r.(type) {
+	case *Scan:
+		return r
+	case *Project, *Filter, *Sort:
+		return b.tableBehind(command, view, Inputs(r)[0])
+	}
+	panic(b.refuse(nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `cannot %s view "%s"`, command.preposition(), view.Name).
+		WithDetail("Only views that select from a single table or view, without grouping or limits, are automatically updatable.")))
+}
+
+// need records a privilege on some slots of the table, and on the view in between.
+func (w *writing) need(privilege Command, slots []int) {
+	use := w.use(w.node.Table, privilege)
+	use.Slots = slots
+	if view := w.target.table; view != w.node.Table {
+		use.Through = view
+		w.use(view, privilege)
+	}
+}
+
+// slotOf returns the slot of the table that a column of the target shows.
+func (w *writing) slotOf(target syntax.ColumnTarget) int {
+	name := w.target.table.Name
+	i := slices.IndexFunc(w.target.fields, func(f field) bool { return f.name == target.Name })
+	if i < 0 {
+		panic(w.errorf(target, sqlerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, target.Name, name))
+	}
+	slot, ok := w.node.Old.Slot(w.target.fields[i].column)
+	if !ok {
+		panic(w.refuse(nil, sqlerr.New(sqlerr.FeatureNotSupported, `cannot %s column "%s" of view "%s"`, w.node.Command.preposition(), target.Name, name).
+			WithDetail("View columns that are not columns of their base relation are not updatable.")))
+	}
+	return slot
+}
+
+// version returns the target under another name, over another version of its row.
+func (w *writing) version(name string, row Row) *source {
+	src := &source{name: name, table: w.target.table}
+	src.fields = mapSlice(w.target.fields, func(f field) field {
+		slot, ok := w.node.Old.Slot(f.column)
+		if !ok {
+			panic(w.refuse(nil, sqlerr.Unsupported("RETURNING or ON CONFLICT on a view with computed columns")))
+		}
+		f.column, f.owner = row.Column(slot), name
+		return f
+	})
+	return src
+}
+
+// returning completes the statement with its RETURNING clause, which may be nil.
+func (w *writing) returning(r *syntax.Returning) result {
+	if r == nil {
+		return result{rel: w.node}
+	}
+	written := w.version(w.target.name, w.node.Result)
+	written.replaced = w.node.Key
+	s := &scope{parent: w.scope.parent, mergeAction: w.node.ActionName}
+	others := slices.DeleteFunc(slices.Clone(w.scope.sources), func(src *source) bool { return src == w.target })
+	if w.node.Command == Merge {
+		s.sources = append(others, written)
+	} else {
+		s.sources = append([]*source{written}, others...)
+	}
+	// The names old and new give way to any table that has them.
+	addVersion := func(alias, name string, row Row, present ColumnID) {
+		src := w.version(cmp.Or(alias, name), row)
+		src.joined, src.present = true, present
+		if !slices.ContainsFunc(s.sources, func(other *source) bool { return other.name == src.name }) {
+			s.add(src)
+		} else if alias != "" {
+			panic(w.errorf(nil, sqlerr.DuplicateAlias, `table name "%s" specified more than once`, alias))
+		}
+	}
+	w.node.Remains = w.newColumn("remains", types.Bool)
+	addVersion(r.OldAlias, "old", w.node.Old, w.node.Key)
+	addVersion(r.NewAlias, "new", w.node.New, w.node.Remains)
+	return w.project(w.node, w.targets(s, "RETURNING", r.Targets))
+}
+
+func (b *binder) mergeAction(s *scope, e *syntax.Call) *Expr {
+	for at := s; at != nil; at = at.parent {
+		if at.mergeAction != NoColumn {
+			return b.ref(at.mergeAction)
+		}
+	}
+	panic(b.errorf(e, sqlerr.SyntaxError, "%s() can only be used in the RETURNING list of a MERGE command", strings.ToUpper(e.Name.Name)))
+}
