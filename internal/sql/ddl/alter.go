@@ -1,0 +1,126 @@
+package ddl
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+func (r *runner) alterTable(s *syntax.AlterTable) {
+	mode := txn.ShareRowExclusive
+	if slices.ContainsFunc(s.Changes, func(c *syntax.Change) bool {
+		return c.Kind != syntax.ValidateConstraint && (c.Kind != syntax.AddConstraint || c.Constraint.Kind != syntax.ForeignKey)
+	}) {
+		mode = txn.AccessExclusive
+	}
+	l := r.locate(s.Kind, syntax.ObjectName{Name: s.Name}, mode, s.IfExists)
+	if l.holder == nil {
+		return
+	}
+	// What is dropped goes first, so that its name and its place are free.
+	drops := func(c *syntax.Change) bool {
+		return c.Kind == syntax.DropColumn || c.Kind == syntax.DropConstraint || c.Kind == syntax.DropIdentity ||
+			c.Kind == syntax.DropNotNull || c.Kind == syntax.SetColumnDefault && c.Expr == nil
+	}
+	for _, first := range []bool{true, false} {
+		for _, c := range s.Changes {
+			if drops(c) == first {
+				checkChange(l, c)
+				r.alter(l.table().ID).apply(l.id, c)
+			}
+		}
+	}
+}
+
+func checkChange(l located, c *syntax.Change) {
+	kind, name := l.relation()
+	switch {
+	case kind == syntax.TableObject, c.Kind == syntax.SetOwner:
+	case kind != syntax.SequenceObject && (c.Kind == syntax.SetOptions || c.Kind == syntax.ResetOptions):
+	case kind == syntax.ViewObject && c.Kind == syntax.SetColumnDefault:
+	default:
+		check(sqlerr.New(sqlerr.WrongObjectType, `this ALTER action cannot be performed on relation "%s"`, name).
+			WithDetail("This operation is not supported for %s.", withArticle(kind)))
+	}
+}
+
+// apply makes one change to the table, or to its index with the given ID.
+func (a *alteration) apply(id catalog.ID, c *syntax.Change) {
+	t := a.t
+	options := &t.Options
+	if x := t.IndexByID(id); x != nil {
+		options = &x.Options
+	}
+	switch c.Kind {
+	case syntax.DropColumn:
+		if slot := t.Slot(c.Name); slot < 0 {
+			a.absent(c.Optional, catalog.NoColumn(t, c.Name))
+		} else {
+			a.refuseStoredRows(t)
+			a.dropParts([]part{{t.ID, columnPart, catalog.ID(slot)}}, c.Cascade)
+		}
+		return
+	case syntax.DropConstraint:
+		a.dropConstraint(c)
+		return
+	case syntax.DropIdentity:
+		a.dropIdentity(slotOf(t, c.Name), c.Optional)
+		return
+	case syntax.SetColumnType:
+		a.setType(slotOf(t, c.Name), c)
+		return
+	case syntax.AddColumn:
+		a.appendToRows(c)
+	case syntax.SetColumnDefault:
+		a.setDefault(t.Columns[slotOf(t, c.Name)], c.Expr)
+	case syntax.SetNotNull:
+		a.setNotNull(slotOf(t, c.Name), "")
+	case syntax.DropNotNull:
+		a.dropNotNull(slotOf(t, c.Name))
+	case syntax.SetExpression:
+		a.setExpression(slotOf(t, c.Name), c)
+	case syntax.AddIdentity:
+		a.makeIdentity(slotOf(t, c.Name), c.Identity)
+	case syntax.SetIdentity:
+		a.setIdentity(slotOf(t, c.Name), c)
+	case syntax.TuneColumn:
+		slotOf(t, c.Name)
+	case syntax.AddConstraint:
+		a.addConstraint(c.Constraint)
+	case syntax.ValidateConstraint:
+		a.validateConstraint(c.Name)
+	case syntax.AlterConstraint:
+		a.alterConstraint(c.Name, c.Constraint)
+	case syntax.SetOwner:
+		t.Owner = a.role(c.Name)
+	case syntax.SetOptions:
+		checkViewOptions(t, c.Options)
+		*options = withOptions(*options, c.Options)
+	case syntax.ResetOptions:
+		*options = withoutOptions(*options, c.Options)
+	case syntax.SetLogged:
+		t.Unlogged = !c.On
+	case syntax.SetTrigger:
+		for _, g := range t.Triggers {
+			g.Disabled = choose(c.Name == "" || g == triggerOf(t, c.Name), !c.On, g.Disabled)
+		}
+	}
+	a.finish()
+}
+
+func (a *alteration) dropConstraint(c *syntax.Change) {
+	switch k, ok := a.t.Constraint(c.Name); {
+	case !ok:
+		a.absent(c.Optional, noConstraint(a.t, c.Name))
+	case k.Kind == syntax.NotNull:
+		a.dropNotNull(k.Columns[0])
+		a.finish()
+	case k.Index != nil:
+		a.dropParts([]part{{a.t.ID, indexPart, k.Index.ID}}, c.Cascade)
+	default:
+		a.dropParts([]part{{a.t.ID, constraintPart, k.ID}}, c.Cascade)
+	}
+}

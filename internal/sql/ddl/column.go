@@ -1,0 +1,286 @@
+package ddl
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// maxColumns counts dropped columns too, as PostgreSQL's limit does.
+const maxColumns = 1600
+
+var (
+	systemColumns = []string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}
+	// All of these sort by code point.
+	collations  = []string{"default", "C", "POSIX", "C.UTF-8", "C.utf8", "pg_c_utf8", "ucs_basic"}
+	serialTypes = map[string]*types.Type{
+		"smallserial": types.Int2, "serial2": types.Int2, "serial": types.Int4,
+		"serial4": types.Int4, "bigserial": types.Int8, "serial8": types.Int8,
+	}
+)
+
+func checkColumnName(t *catalog.Table, name string) {
+	if t.Stored() && slices.Contains(systemColumns, name) {
+		refuse(sqlerr.DuplicateColumn, `column name "%s" conflicts with a system column name`, name)
+	}
+}
+
+func checkColumnType(t *catalog.Table, name string, typ *types.Type) {
+	if typ.Category == types.CategoryPseudo || typ.Category == types.CategoryUnknown ||
+		typ.IsArray() && typ.Elem.Category == types.CategoryPseudo {
+		refuse(sqlerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, name, typ)
+	}
+	if holdsType(typ, t.RowType) {
+		refuse(sqlerr.InvalidTableDefinition, "composite type %s cannot be made a member of itself", t.Name)
+	}
+}
+
+// holdsType reports whether values of a type can hold those of another.
+func holdsType(t *types.Type, id catalog.ID) bool {
+	return catalog.ID(t.OID) == id || t.Elem != nil && holdsType(t.Elem, id) || t.Domain != nil && holdsType(t.Domain.Base, id) ||
+		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return holdsType(f.Type, id) })
+}
+
+func checkCollation(name string) {
+	if name != "" && !slices.Contains(collations, name) {
+		check(sqlerr.Unsupported(`the collation "%s"`, name))
+	}
+}
+
+func collationOf(def *syntax.ColumnDef) string {
+	if def.Collation == nil || def.Collation.Name == "default" {
+		return ""
+	}
+	checkCollation(def.Collation.Name)
+	return def.Collation.Name
+}
+
+func appendColumn(t *catalog.Table, name string, typ *types.Type) *catalog.Column {
+	checkColumnName(t, name)
+	checkColumnType(t, name, typ)
+	if t.Slot(name) >= 0 {
+		refuse(sqlerr.DuplicateColumn, `column "%s" specified more than once`, name)
+	}
+	if len(t.Columns) == maxColumns {
+		refuse(sqlerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
+	}
+	c := &catalog.Column{Name: name}
+	c.SetType(typ)
+	t.Columns = append(t.Columns, c)
+	return c
+}
+
+// addColumn adds a column, but not yet its constraints or its generation.
+func (a *alteration) addColumn(def *syntax.ColumnDef) *catalog.Column {
+	typ, serial := serialTypes[def.Type.Name.Name]
+	if serial = serial && def.Type.Schema == ""; !serial {
+		typ = must(a.Type(def.Type))
+	} else if def.Type.Array {
+		refuseAt(def.Type, sqlerr.FeatureNotSupported, "array of serial is not implemented")
+	} else if def.Default != nil || def.Identity != nil || def.Generated != nil {
+		refuse(sqlerr.SyntaxError, `multiple default values specified for column "%s" of table "%s"`, def.Name, a.t.Name)
+	}
+	slot := len(a.t.Columns)
+	c := appendColumn(a.t, def.Name, typ)
+	c.Collation, c.Virtual = collationOf(def), def.Generated != nil && !def.Stored
+	switch {
+	case serial:
+		a.countFromSequence(slot, syntax.SequenceOptions{})
+	case def.Identity != nil:
+		a.addIdentity(slot, def.Identity)
+	default:
+		c.Default = a.storeDefault(def.Default, def.Name, typ)
+	}
+	return c
+}
+
+// storeDefault returns the stored form of a default, which may be nil.
+func (r *runner) storeDefault(e syntax.Expr, column string, typ *types.Type) *catalog.Expr {
+	if l, ok := e.(*syntax.Literal); e == nil || ok && l.Kind == syntax.NullLiteral && typ.Domain == nil {
+		return nil
+	}
+	syntax.Walk(e, func(n syntax.Node) bool {
+		if _, ok := n.(*syntax.ColumnRef); ok {
+			refuseAt(n, sqlerr.FeatureNotSupported, "cannot use column reference in DEFAULT expression")
+		}
+		return true
+	})
+	const clause = "DEFAULT expressions"
+	if _, err := bind.Expression(&r.bind, e, nil, typ, clause); sqlerr.CodeOf(err) == sqlerr.DatatypeMismatch {
+		actual := must(bind.Expression(&r.bind, e, nil, nil, clause)).Expr.Type
+		check(sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is of type %s but default expression is of type %s`,
+			column, typ, actual).WithHint("You will need to rewrite or cast the expression."))
+	}
+	// Length and domain are checked when the default is used.
+	stored, _ := r.store(e, nil, choose(typ.Base().Is(types.Bool), nil, typ.Base().Bare()), clause)
+	return stored
+}
+
+// setGenerated makes a column computed, unless e is nil.
+func (a *alteration) setGenerated(slot int, e syntax.Expr) {
+	if e == nil {
+		return
+	}
+	c := a.t.Columns[slot]
+	c.Generated, _ = a.storeImmutable(e, a.t, c.Type, "column generation expressions", "generation expression is not immutable")
+	for _, other := range a.t.Columns {
+		for i := 0; other.Generated != nil && i < len(other.Generated.Columns); i++ {
+			if source := a.t.Columns[other.Generated.Columns[i]]; source.Generated != nil {
+				refuse(sqlerr.InvalidObjectDefinition, `cannot use generated column "%s" in column generation expression`, source.Name)
+			}
+		}
+	}
+	a.rewrite = true
+}
+
+// appendToRows is ALTER TABLE ADD COLUMN. Rows are rewritten only if they do
+// not all get the same value.
+func (a *alteration) appendToRows(c *syntax.Change) {
+	def := c.Column
+	if a.t.Slot(def.Name) >= 0 {
+		a.present(c.Optional, sqlerr.New(sqlerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, def.Name, a.t.Name))
+		return
+	}
+	a.refuseStoredRows(a.t)
+	slot, column := len(a.t.Columns), a.addColumn(def)
+	a.setGenerated(slot, def.Generated)
+	a.addConstraints(def.Constraints)
+	a.arrangeIndexes()
+	value := treeOf(column.Default)
+	if d := column.Type.Domain; value == nil && d != nil {
+		value = must(syntax.ParseExpr(cmp.Or(d.Default, "NULL")))
+	}
+	if value == nil {
+		return
+	}
+	eval := a.compile(a.old, value, column.Type)
+	bound := must(bind.Expression(&a.bind, value, nil, column.Type, "DEFAULT expressions"))
+	if a.rewrite || column.Type.Domain != nil || bound.Expr.Volatility() == builtin.Volatile {
+		a.rewrite, a.fill[slot] = true, eval
+	} else if v := must(eval(a.ctx, make([]types.Value, slot))); !v.IsNull() {
+		column.Missing = types.AppendValue(nil, v)
+	}
+}
+
+// refuseStoredRows refuses to change the shape of t's rows while a column of
+// another table holds them as values.
+func (r *runner) refuseStoredRows(t *catalog.Table) {
+	for _, d := range must(r.Dependents(t.ID)) {
+		if other, ok := d.(*catalog.Table); ok && other.Query == nil {
+			if c := find(other.Columns, func(c *catalog.Column) bool { return holdsType(c.Type, t.RowType) }); c != nil {
+				refuse(sqlerr.FeatureNotSupported, `cannot alter table "%s" because column "%s.%s" uses its row type`,
+					t.Name, other.Name, c.Name)
+			}
+		} else if domain, ok := d.(*catalog.Type); ok {
+			refuse(sqlerr.FeatureNotSupported, `cannot alter table "%s" because domain "%s" uses its row type`, t.Name, domain.Name)
+		}
+	}
+}
+
+func (a *alteration) setDefault(c *catalog.Column, e syntax.Expr) {
+	if c.Identity != catalog.NoIdentity || c.Generated != nil {
+		refuse(sqlerr.SyntaxError, `column "%s" of relation "%s" is %s column`,
+			c.Name, a.t.Name, choose(c.Generated != nil, "a generated", "an identity"))
+	}
+	c.Default = a.storeDefault(e, c.Name, c.Type)
+}
+
+func (a *alteration) setExpression(slot int, change *syntax.Change) {
+	switch c := a.t.Columns[slot]; {
+	case c.Generated == nil:
+		a.absent(change.Optional, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState,
+			`column "%s" of relation "%s" is not a generated column`, c.Name, a.t.Name))
+	case change.Expr == nil:
+		c.Generated, c.Virtual = nil, false
+	default:
+		a.setGenerated(slot, change.Expr)
+	}
+}
+
+// setType is ALTER COLUMN TYPE.
+func (a *alteration) setType(slot int, change *syntax.Change) {
+	c, typ := a.t.Columns[slot], must(a.Type(change.Type))
+	checkColumnType(a.t, c.Name, typ)
+	a.refuseRetyping(slot)
+	a.refuseStoredRows(a.t)
+	source := cmp.Or(change.Expr, columnRef(c.Name))
+	bound, err := bind.Expression(&a.bind, source, a.old, typ, "transform expressions")
+	if sqlerr.CodeOf(err) == sqlerr.DatatypeMismatch {
+		a.refuseConversion(c, typ, change.Expr != nil)
+	}
+	if same := must(bound, err).Expr.Kind == bind.ColumnRef && bound.Slots[0] == slot; !same {
+		a.rewrite, a.fill[slot] = true, a.compile(a.old, source, typ)
+	}
+	c.SetType(typ)
+	c.Collation = collationOf(change.Column)
+	if c.Default != nil {
+		if _, err := bind.Expression(&a.bind, c.Default.Tree, nil, typ, "DEFAULT expressions"); err != nil {
+			refuse(sqlerr.DatatypeMismatch, `default for column "%s" cannot be cast automatically to type %s`, c.Name, typ)
+		}
+	}
+	if c.Identity != catalog.NoIdentity {
+		checkIdentityType(typ)
+		a.changeSequence(a.identitySequence(slot), syntax.SequenceOptions{Type: change.Type})
+	}
+	a.retypeIndexes(slot)
+	a.recheck = a.recheck || len(a.t.Checks) > 0
+	a.finish()
+	a.retypeForeignKeys(slot)
+}
+
+func (a *alteration) refuseConversion(c *catalog.Column, typ *types.Type, using bool) {
+	if using {
+		check(sqlerr.New(sqlerr.DatatypeMismatch, `result of USING clause for column "%s" cannot be cast automatically to type %s`,
+			c.Name, typ).WithHint("You might need to add an explicit cast."))
+	}
+	check(sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, c.Name, typ).
+		WithHint(`You might need to specify "USING %s::%s".`, syntax.QuoteIdent(c.Name), typ.Format()))
+}
+
+func (a *alteration) refuseRetyping(slot int) {
+	for _, d := range a.columnDependents(a.old, slot) {
+		user := map[partKind]string{whole: "by a view or rule", columnPart: "by a generated column", triggerPart: "in a trigger definition"}[d.kind]
+		if user != "" && !d.automatic {
+			check(sqlerr.New(sqlerr.FeatureNotSupported, "cannot alter type of a column used %s", user).
+				WithDetail(`%s depends on column "%s"`, a.describe(d.part), a.t.Columns[slot].Name))
+		}
+	}
+}
+
+func (a *alteration) retypeIndexes(slot int) {
+	for _, x := range a.t.Indexes {
+		if !slices.Contains(x.Slots(), slot) {
+			continue
+		}
+		a.rewrite = a.rewrite || x.Exprs() != nil
+		for i := range x.Keys {
+			if k := &x.Keys[i]; k.Expr != nil {
+				a.setKeyExpr(x, k, k.Expr.Tree)
+			} else {
+				checkKeyType(x, a.t.Columns[k.Column].Type)
+			}
+		}
+	}
+}
+
+// retypeForeignKeys checks again the foreign keys from and to a column.
+func (a *alteration) retypeForeignKeys(slot int) {
+	for _, id := range append([]catalog.ID{a.t.ID}, a.t.ReferencedBy...) {
+		child := lock[*catalog.Table](a.runner, id, txn.ShareRowExclusive)
+		for _, fk := range child.ForeignKeys {
+			if id == a.t.ID && slices.Contains(fk.Columns, slot) || fk.Parent == a.t.ID && slices.Contains(fk.ParentColumns, slot) {
+				checkKeyTypes(fk, child, lock[*catalog.Table](a.runner, fk.Parent, txn.ShareRowExclusive))
+				if a.rewrite && !fk.NotValid {
+					check(must(a.tables.Builder(child)).VerifyForeignKey(a.ctx, fk))
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,238 @@
+package ddl
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// addConstraints adds constraints in an order in which a foreign key finds the
+// key that it refers to, and a key that repeats another is left out.
+func (a *alteration) addConstraints(defs []*syntax.Constraint) {
+	defs = slices.SortedStableFunc(slices.Values(defs), func(x, y *syntax.Constraint) int { return cmp.Compare(x.Kind, y.Kind) })
+	for i, def := range defs {
+		repeats := func(earlier *syntax.Constraint) bool {
+			return earlier.Kind >= syntax.PrimaryKey && earlier.Deferrable == def.Deferrable &&
+				earlier.NullsNotDistinct == def.NullsNotDistinct && def.Include == nil &&
+				slices.EqualFunc(earlier.Columns, def.Columns, func(x, y syntax.Ident) bool { return x.Name == y.Name })
+		}
+		if def.Kind != syntax.Unique || def.Name != "" || !slices.ContainsFunc(defs[:i], repeats) {
+			a.addConstraint(def)
+		}
+	}
+}
+
+func (a *alteration) addConstraint(def *syntax.Constraint) {
+	switch def.Kind {
+	case syntax.NotNull:
+		if def.NotValid {
+			check(sqlerr.Unsupported("NOT NULL ... NOT VALID"))
+		}
+		a.setNotNull(slotOf(a.t, def.Columns[0].Name), def.Name)
+	case syntax.Check:
+		e, _ := a.store(def.Check, a.t, types.Bool, "check constraints")
+		name := constraintName(a.t, def.Name, choose(len(e.Columns) == 1, e.Columns, nil), "check")
+		a.t.Checks = append(a.t.Checks, &catalog.Check{ID: a.newID(), Name: name, Expr: e, NotValid: def.NotValid})
+		a.recheck = a.recheck || !def.NotValid
+	case syntax.ForeignKey:
+		a.addForeignKey(def)
+	default:
+		a.addKey(def)
+	}
+}
+
+func (a *alteration) setNotNull(slot int, name string) {
+	if c := a.t.Columns[slot]; !c.NotNull {
+		c.NotNullName = constraintName(a.t, name, []int{slot}, "not_null")
+		c.NotNull, c.NotNullID, a.recheck = true, a.newID(), true
+	} else if name != "" && len(a.old.Columns) <= slot {
+		c.NotNullName = name // in place of the one that serial or identity implied
+	}
+}
+
+func (a *alteration) dropNotNull(slot int) {
+	c := a.t.Columns[slot]
+	if primary := a.t.PrimaryKey(); primary != nil && slices.Contains(primary.KeySlots(), slot) {
+		refuse(sqlerr.InvalidTableDefinition, `column "%s" is in a primary key`, c.Name)
+	}
+	if c.Identity != catalog.NoIdentity {
+		refuse(sqlerr.SyntaxError, `column "%s" of relation "%s" is an identity column`, c.Name, a.t.Name)
+	}
+	c.NotNull, c.NotNullID, c.NotNullName = false, 0, ""
+}
+
+func deferral(def *syntax.Constraint) catalog.Deferral {
+	return catalog.Deferral{Deferrable: def.Deferrable, InitiallyDeferred: def.InitiallyDeferred}
+}
+
+// addKey adds a PRIMARY KEY or UNIQUE constraint.
+func (a *alteration) addKey(def *syntax.Constraint) {
+	primary := def.Kind == syntax.PrimaryKey
+	if primary && a.t.PrimaryKey() != nil {
+		refuseAt(def, sqlerr.InvalidTableDefinition, `multiple primary keys for table "%s" are not allowed`, a.t.Name)
+	}
+	var x *catalog.Index
+	if def.UsingIndex != "" {
+		x = a.adoptIndex(def)
+	} else {
+		x = a.keyIndex(def)
+	}
+	x.Primary, x.Constraint, x.Deferral = primary, a.newID(), deferral(def)
+	for _, slot := range choose(primary, x.KeySlots(), nil) {
+		a.setNotNull(slot, "")
+	}
+}
+
+func (a *alteration) keyIndex(def *syntax.Constraint) *catalog.Index {
+	index := &syntax.CreateIndex{
+		Name: def.Name, Unique: true, NullsNotDistinct: def.NullsNotDistinct, Method: "btree",
+		Include: def.Include, Options: def.Options,
+	}
+	slots := slotsOf(a.t, def.Columns, `column "%s" named in key does not exist`)
+	for i, c := range def.Columns {
+		if slices.Index(slots, slots[i]) < i {
+			refuseAt(def, sqlerr.DuplicateColumn, `column "%s" appears twice in %s constraint`,
+				c.Name, choose(def.Kind == syntax.PrimaryKey, "primary key", "unique"))
+		}
+		index.Keys = append(index.Keys, syntax.IndexKey{OrderItem: syntax.OrderItem{Expr: columnRef(c.Name)}})
+	}
+	switch {
+	case def.Name != "":
+		if !hasIndex(a.t, def.Name) {
+			constraintName(a.t, def.Name, nil, "")
+		}
+	case def.Kind == syntax.PrimaryKey:
+		index.Name = a.freeRelationName(a.t, nil, "pkey")
+	default:
+		index.Name = a.freeRelationName(a.t, keyNames(index), "key")
+	}
+	return a.addIndex(index)
+}
+
+// adoptIndex returns the index of ADD CONSTRAINT USING INDEX.
+func (a *alteration) adoptIndex(def *syntax.Constraint) *catalog.Index {
+	x := a.t.FindIndex(func(x *catalog.Index) bool { return x.Name == def.UsingIndex })
+	switch {
+	case x == nil:
+		refuseAt(def, sqlerr.UndefinedObject, `index "%s" does not exist`, def.UsingIndex)
+	case x.Constraint != 0:
+		refuseAt(def, sqlerr.ObjectNotInPrerequisiteState, `index "%s" is already associated with a constraint`, x.Name)
+	case !x.Unique || x.Exprs() != nil || x.Building:
+		refuseAt(def, sqlerr.WrongObjectType, `"%s" is not a unique index on plain columns`, x.Name)
+	case def.Name != "" && def.Name != x.Name:
+		a.notice(sqlerr.SuccessfulCompletion, `ALTER TABLE / ADD CONSTRAINT USING INDEX will rename index "%s" to "%s"`, x.Name, def.Name)
+		a.renameIndex(a.t, x, constraintName(a.t, def.Name, nil, ""))
+	}
+	a.rewrite = a.rewrite || def.Deferrable // whose entries have another shape
+	return x
+}
+
+func (a *alteration) addForeignKey(def *syntax.Constraint) {
+	const noColumn = `column "%s" referenced in foreign key constraint does not exist`
+	parent := a.relation(def.Parent, txn.ShareRowExclusive, catalog.Ordinary)
+	if parent.ID == a.t.ID {
+		parent = a.t
+	}
+	if parent.Temporary != a.t.Temporary {
+		refuse(sqlerr.InvalidTableDefinition, "constraints on %[1]s tables may reference only %[1]s tables",
+			choose(a.t.Temporary, "temporary", "permanent"))
+	}
+	fk := &catalog.ForeignKey{
+		ID: a.newID(), Parent: parent.ID, MatchFull: def.MatchFull, OnDelete: def.OnDelete, OnUpdate: def.OnUpdate,
+		Columns: slotsOf(a.t, def.Columns, noColumn), ParentColumns: slotsOf(parent, def.ParentColumns, noColumn),
+		SetColumns: slotsOf(a.t, def.SetColumns, noColumn), Deferral: deferral(def), NotValid: def.NotValid,
+	}
+	fk.Name = constraintName(a.t, def.Name, fk.Columns, "fkey")
+	x := referredIndex(parent, fk.ParentColumns)
+	if fk.ParentIndex = x.ID; fk.ParentColumns == nil {
+		fk.ParentColumns = x.KeySlots()
+	}
+	if len(fk.Columns) != len(fk.ParentColumns) {
+		refuse(sqlerr.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
+	}
+	for _, slot := range fk.SetColumns {
+		if !slices.Contains(fk.Columns, slot) {
+			refuse(sqlerr.InvalidColumnReference,
+				`column "%s" referenced in ON DELETE SET action must be part of foreign key`, a.t.Columns[slot].Name)
+		}
+	}
+	checkKeyTypes(fk, a.t, parent)
+	if a.t.ForeignKeys = append(a.t.ForeignKeys, fk); !fk.NotValid {
+		a.verify = append(a.verify, fk)
+	}
+}
+
+// referredIndex returns the unique index on the slots, or the primary key if
+// those are nil.
+func referredIndex(parent *catalog.Table, slots []int) *catalog.Index {
+	matches := func(x *catalog.Index) bool {
+		if slots == nil {
+			return x.Primary
+		}
+		return x.Unique && x.Readable() && x.Where == nil &&
+			slices.Equal(slices.Sorted(slices.Values(slots)), slices.Sorted(slices.Values(x.KeySlots())))
+	}
+	x := parent.FindIndex(func(x *catalog.Index) bool { return matches(x) && !x.Deferrable })
+	switch {
+	case x != nil:
+	case parent.FindIndex(matches) != nil:
+		refuse(sqlerr.ObjectNotInPrerequisiteState, `cannot use a deferrable %s for referenced table "%s"`,
+			choose(slots == nil, "primary key", "unique constraint"), parent.Name)
+	case slots == nil:
+		refuse(sqlerr.UndefinedObject, `there is no primary key for referenced table "%s"`, parent.Name)
+	default:
+		refuse(sqlerr.InvalidForeignKey, `there is no unique constraint matching given keys for referenced table "%s"`, parent.Name)
+	}
+	return x
+}
+
+// keyFamilies are sets of types in which equal values have equal keys.
+var keyFamilies = [][]*types.Type{
+	{types.Int2, types.Int4, types.Int8},
+	{types.Text, types.Varchar, types.Bpchar, types.Name},
+}
+
+func checkKeyTypes(fk *catalog.ForeignKey, child, parent *catalog.Table) {
+	for i, slot := range fk.Columns {
+		from, to := child.Columns[slot], parent.Columns[fk.ParentColumns[i]]
+		a, b := from.Type.Base(), to.Type.Base()
+		if a.Is(b) || slices.ContainsFunc(keyFamilies, func(family []*types.Type) bool {
+			return slices.ContainsFunc(family, a.Is) && slices.ContainsFunc(family, b.Is)
+		}) {
+			continue
+		}
+		if _, convertible := builtin.FindCast(a, b, builtin.Implicit); convertible {
+			check(sqlerr.Unsupported("a foreign key from %s to %s", a, b))
+		}
+		check(sqlerr.New(sqlerr.DatatypeMismatch, `foreign key constraint "%s" cannot be implemented`, fk.Name).WithDetail(
+			`Key columns "%s" of the referencing table and "%s" of the referenced table are of incompatible types: %s and %s.`,
+			from.Name, to.Name, from.Type, to.Type))
+	}
+}
+
+func (a *alteration) validateConstraint(name string) {
+	switch k := constraintOf(a.t, name); {
+	case k.Check != nil:
+		a.recheck, k.Check.NotValid = k.Check.NotValid, false
+	case k.ForeignKey != nil:
+		if k.ForeignKey.NotValid {
+			k.ForeignKey.NotValid, a.verify = false, append(a.verify, k.ForeignKey)
+		}
+	case k.Index != nil:
+		refuse(sqlerr.WrongObjectType, `cannot validate constraint "%s" of relation "%s"`, name, a.t.Name)
+	}
+}
+
+func (a *alteration) alterConstraint(name string, def *syntax.Constraint) {
+	fk := constraintOf(a.t, name).ForeignKey
+	if fk == nil {
+		refuse(sqlerr.WrongObjectType, `constraint "%s" of relation "%s" is not a foreign key constraint`, name, a.t.Name)
+	}
+	fk.Deferral = deferral(def)
+}

@@ -1,0 +1,202 @@
+package ddl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// maxIndexColumns is PostgreSQL's limit.
+const maxIndexColumns = 32
+
+func (r *runner) createIndex(s *syntax.CreateIndex) {
+	if s.Concurrently {
+		r.refuseInBlock("CREATE INDEX CONCURRENTLY")
+		r.createIndexConcurrently(s)
+	} else if a, x := r.defineIndex(s); x != nil {
+		a.finish()
+	}
+}
+
+// defineIndex adds an index to a draft. It returns none if the name is taken.
+func (r *runner) defineIndex(s *syntax.CreateIndex) (*alteration, *catalog.Index) {
+	t := r.relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary, catalog.MaterializedView)
+	if s.Name != "" && !r.reserve(t.Schema, catalog.Relations, s.Name, s.IfNotExists) {
+		return nil, nil
+	}
+	a := r.alter(t.ID)
+	return a, a.addIndex(s)
+}
+
+func (a *alteration) addIndex(s *syntax.CreateIndex) *catalog.Index {
+	const noColumn = `column "%s" does not exist`
+	x := &catalog.Index{
+		ID: a.newID(), Name: s.Name, Method: s.Method, Unique: s.Unique, NullsNotDistinct: s.NullsNotDistinct,
+		Include: slotsOf(a.t, s.Include, noColumn), Options: withOptions(nil, s.Options),
+	}
+	if x.Name == "" {
+		x.Name = a.freeRelationName(a.t, keyNames(s), "idx")
+	} else if hasIndex(a.t, x.Name) || x.Name == a.t.Name {
+		check(catalog.Taken(catalog.Relations, x.Name))
+	}
+	if len(s.Keys)+len(s.Include) > maxIndexColumns {
+		refuse(sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxIndexColumns)
+	}
+	a.setMethod(x)
+	for _, key := range s.Keys {
+		checkCollation(key.Collation)
+		k := catalog.IndexKey{Descending: key.Descending, NullsFirst: key.NullsFirst, OperatorClass: key.OperatorClass}
+		if x.Storage != 0 && k.OperatorClass != "" && !strings.HasSuffix(k.OperatorClass, "_ops") {
+			refuse(sqlerr.UndefinedObject, `operator class "%s" does not exist for access method "%s"`, k.OperatorClass, x.Method)
+		}
+		if column, ok := key.Expr.(*syntax.ColumnRef); ok && len(column.Names) == 1 {
+			k.Column = slotsOf(a.t, []syntax.Ident{{Name: column.Names[0]}}, noColumn)[0]
+			checkKeyType(x, a.t.Columns[k.Column].Type)
+		} else {
+			a.setKeyExpr(x, &k, key.Expr)
+		}
+		x.Keys = append(x.Keys, k)
+	}
+	if s.Where != nil {
+		x.Where, _ = a.storeImmutable(s.Where, a.t, types.Bool, "index predicates",
+			"functions in index predicate must be marked IMMUTABLE")
+	}
+	if a.t.Indexes = append(a.t.Indexes, x); x.Storage != 0 {
+		a.build = append(a.build, x)
+	}
+	return x
+}
+
+// setMethod gives an index storage if it is of a kind that an ordered index can
+// stand in for.
+func (a *alteration) setMethod(x *catalog.Index) {
+	switch x.Method {
+	case "btree", "hash":
+		x.Storage = x.ID
+	case "gin", "gist", "spgist", "brin":
+		a.notice(sqlerr.SuccessfulCompletion, `index "%s" is recorded, but queries do not use %s indexes`, x.Name, x.Method)
+	default:
+		refuse(sqlerr.UndefinedObject, `access method "%s" does not exist`, x.Method)
+	}
+	if x.Unique && x.Method != "btree" {
+		refuse(sqlerr.FeatureNotSupported, `access method "%s" does not support unique indexes`, x.Method)
+	}
+}
+
+func (a *alteration) setKeyExpr(x *catalog.Index, k *catalog.IndexKey, e syntax.Expr) {
+	k.Expr, k.Type = a.storeImmutable(e, a.t, nil, "index expressions", "functions in index expression must be marked IMMUTABLE")
+	k.Column, k.TypeID = -1, catalog.ID(k.Type.OID)
+	checkKeyType(x, k.Type)
+}
+
+func checkKeyType(x *catalog.Index, t *types.Type) {
+	if x.Storage != 0 && !t.Ordered() {
+		check(sqlerr.New(sqlerr.UndefinedObject, `data type %s has no default operator class for access method "%s"`, t, x.Method).
+			WithHint("You must specify an operator class for the index or define a default operator class for the data type."))
+	}
+}
+
+// keyNames returns the words that an index's made-up name has for its columns.
+func keyNames(s *syntax.CreateIndex) (names []string) {
+	for _, k := range s.Keys {
+		names = append(names, catalog.KeyName(k.Expr, names))
+	}
+	for _, c := range s.Include {
+		names = append(names, catalog.KeyName(columnRef(c.Name), names))
+	}
+	return names
+}
+
+func (r *runner) renameIndex(t *catalog.Table, x *catalog.Index, to string) {
+	r.reserve(t.Schema, catalog.Relations, to, false)
+	x.Name = to
+}
+
+// createIndexConcurrently builds an index in many short transactions. The first
+// publishes it for writers to keep up, and the last for readers to use.
+func (r *runner) createIndexConcurrently(s *syntax.CreateIndex) {
+	var tableID, indexID catalog.ID
+	r.apart(func() {
+		if a, x := r.defineIndex(s); x != nil {
+			if x.Building, a.build = x.Storage != 0, nil; x.Building {
+				tableID, indexID = a.t.ID, x.ID
+			}
+			a.finish()
+		}
+	})
+	if indexID == 0 {
+		return
+	}
+	err := try(func() {
+		r.backfill(tableID, indexID)
+		r.apart(func() {
+			t, x := r.lockIndex(tableID, indexID, editMode)
+			x.Building = false
+			r.save(t)
+		})
+	})
+	if err != nil {
+		// If this fails too, the index stays, marked as not valid.
+		r.ctx = context.WithoutCancel(r.ctx)
+		_ = try(func() { r.apart(func() { r.dropParts([]part{{tableID, indexPart, indexID}}, false) }) })
+	}
+	check(err)
+}
+
+func (r *runner) lockIndex(tableID, indexID catalog.ID, mode txn.Mode) (*catalog.Table, *catalog.Index) {
+	t := lock[*catalog.Table](r, tableID, mode)
+	if t == nil || t.IndexByID(indexID) == nil {
+		refuse(sqlerr.UndefinedObject, "the index was dropped while it was being built")
+	}
+	return t, t.IndexByID(indexID)
+}
+
+// backfill indexes the rows in batches, which shrink while they meet rows that
+// others have locked.
+func (r *runner) backfill(tableID, indexID catalog.ID) {
+	const maxBatchRows = 2048
+	var start []byte
+	var storage catalog.ID
+	for count := maxBatchRows; ; {
+		var next []byte
+		err := try(func() {
+			r.apart(func() {
+				t, x := r.lockIndex(tableID, indexID, txn.RowExclusive)
+				if storage = cmp.Or(storage, t.Storage); storage == t.Storage { // else a rewrite has built it
+					next = must(must(r.tables.Builder(t)).Backfill(r.ctx, x, start, count))
+				}
+			})
+		})
+		if errors.Is(err, txn.ErrLockNotAvailable) || errors.Is(err, txn.ErrDeadlock) || errors.Is(err, txn.ErrConflict) {
+			count = max(count/4, 1)
+			continue
+		}
+		if check(err); next == nil {
+			return
+		}
+		start, count = next, min(2*count, maxBatchRows)
+	}
+}
+
+// apart runs work in a transaction of its own.
+func (r *runner) apart(work func()) {
+	outer := r.tables.Txn
+	inner := outer.Manager().Begin()
+	defer func() {
+		inner.Rollback()
+		r.tables.Reset(outer)
+		r.edit()
+	}()
+	check(inner.StartStatement(r.ctx))
+	r.tables.Reset(inner)
+	r.edit()
+	work()
+	check(inner.Commit(r.ctx))
+}

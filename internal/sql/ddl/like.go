@@ -1,0 +1,88 @@
+package ddl
+
+import (
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+)
+
+// likeness spells out what LIKE copies from a relation, as if it had been written.
+type likeness struct {
+	*catalog.Table
+	including map[string]bool
+}
+
+func treeOf(e *catalog.Expr) syntax.Expr {
+	if e == nil {
+		return nil
+	}
+	return e.Tree
+}
+
+func (l likeness) idents(slots []int) []syntax.Ident {
+	var idents []syntax.Ident
+	for _, name := range l.ColumnNames(slots) {
+		idents = append(idents, syntax.Ident{Name: name})
+	}
+	return idents
+}
+
+func (l likeness) columns() (defs []*syntax.ColumnDef) {
+	for _, slot := range l.LiveSlots() {
+		c := l.Columns[slot]
+		source := syntax.Name{Database: l.SchemaName, Schema: l.Name, Name: c.Name}
+		def := &syntax.ColumnDef{Ident: syntax.Ident{Name: c.Name}, Type: &syntax.TypeName{Name: source, OfColumn: true}}
+		if c.Identity == catalog.NoIdentity && l.including["defaults"] {
+			def.Default = treeOf(c.Default)
+		}
+		if c.Identity != catalog.NoIdentity && l.including["identity"] {
+			def.Identity = &syntax.IdentityDef{Always: c.Identity == catalog.IdentityAlways}
+		}
+		if l.including["generated"] {
+			def.Generated, def.Stored = treeOf(c.Generated), !c.Virtual
+		}
+		defs = append(defs, def)
+	}
+	return defs
+}
+
+func (l likeness) constraints() (defs []*syntax.Constraint) {
+	for _, k := range l.Constraints() {
+		def := &syntax.Constraint{
+			Kind: k.Kind, Name: k.Name, Columns: l.idents(k.Columns),
+			Deferrable: k.Deferrable, InitiallyDeferred: k.InitiallyDeferred,
+		}
+		switch {
+		case k.Check != nil && l.including["constraints"]:
+			def.Check = k.Check.Expr.Tree
+		case k.Index != nil && l.including["indexes"]:
+			def.Name, def.Include, def.NullsNotDistinct = "", l.idents(k.Index.Include), k.Index.NullsNotDistinct
+		case k.Kind != syntax.NotNull:
+			continue
+		}
+		defs = append(defs, def)
+	}
+	return defs
+}
+
+func (l likeness) indexes() (defs []*syntax.CreateIndex) {
+	for _, x := range l.Indexes {
+		if x.Constraint != 0 || !l.including["indexes"] {
+			continue
+		}
+		def := &syntax.CreateIndex{
+			Unique: x.Unique, NullsNotDistinct: x.NullsNotDistinct, Method: x.Method,
+			Include: l.idents(x.Include), Where: treeOf(x.Where),
+		}
+		for _, k := range x.Keys {
+			item := syntax.OrderItem{Expr: treeOf(k.Expr), Descending: k.Descending, NullsFirst: k.NullsFirst}
+			if k.Expr == nil {
+				item.Expr = columnRef(l.Columns[k.Column].Name)
+			}
+			def.Keys = append(def.Keys, syntax.IndexKey{OrderItem: item, OperatorClass: k.OperatorClass})
+		}
+		defs = append(defs, def)
+	}
+	return defs
+}
+
+func columnRef(name string) syntax.Expr { return &syntax.ColumnRef{Names: []string{name}} }

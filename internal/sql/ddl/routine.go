@@ -1,0 +1,204 @@
+package ddl
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+func (r *runner) typeIDs(names []*syntax.TypeName) (ids []catalog.ID) {
+	for _, name := range names {
+		ids = append(ids, catalog.ID(must(r.Type(name)).OID))
+	}
+	return ids
+}
+
+func (r *runner) typeList(ids []catalog.ID, separator string) string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = must(r.StoredType(id, types.NoMod)).String()
+	}
+	return strings.Join(names, separator)
+}
+
+// findRoutine returns the routine of a name and, if they are given, input types.
+func (r *runner) findRoutine(kind syntax.ObjectKind, name syntax.ObjectName) catalog.Entry {
+	var inputs []catalog.ID
+	if err := try(func() { inputs = r.typeIDs(name.Args) }); sqlerr.CodeOf(err) == sqlerr.UndefinedObject {
+		return catalog.Entry{}
+	} else if err != nil {
+		check(err)
+	}
+	found := slices.DeleteFunc(must(r.Functions(name.Name)), func(f *catalog.Function) bool {
+		return name.HasArgs && !slices.Equal(f.InputTypes(), inputs)
+	})
+	switch noun := strings.ToLower(string(kind)); {
+	case len(found) == 0:
+		return catalog.Entry{}
+	case len(found) > 1:
+		check(sqlerr.New(sqlerr.AmbiguousFunction, `%s name "%s" is not unique`, noun, name.Name).
+			WithHint("Specify the argument list to select the %s unambiguously.", noun))
+	case !isOfKind(found[0], kind):
+		refuse(sqlerr.WrongObjectType, "%s(%s) is not a %s", name.Name, r.typeList(found[0].InputTypes(), ", "), noun)
+	}
+	return catalog.Entry{ID: found[0].ID, Holder: found[0].ID}
+}
+
+func noRoutine(kind syntax.ObjectKind, name syntax.ObjectName) *sqlerr.Error {
+	noun := strings.ToLower(string(kind))
+	if !name.HasArgs {
+		return sqlerr.New(sqlerr.UndefinedFunction, `could not find a %s named "%s"`, noun, name.Name)
+	}
+	args := make([]string, len(name.Args))
+	for i, t := range name.Args {
+		args[i] = syntax.FormatType(t)
+	}
+	return sqlerr.New(sqlerr.UndefinedFunction, "%s %s(%s) does not exist", noun, name.Name, strings.Join(args, ", "))
+}
+
+func (r *runner) createFunction(s *syntax.CreateFunction) {
+	if r.env.CheckRoutine == nil || s.Language != "sql" && s.Language != "plpgsql" {
+		check(sqlerr.Unsupported(`a routine in the language "%s"`, s.Language))
+	}
+	f := &catalog.Function{
+		Object: r.newObject(s.Name, false, 1), Procedure: s.Procedure, ReturnsSet: s.ReturnsSet,
+		Language: s.Language, Body: s.Body, Volatility: s.Volatility, Strict: s.Strict, SecurityDefiner: s.SecurityDefiner,
+	}
+	for _, setting := range s.Settings {
+		f.Settings = append(f.Settings, catalog.Setting{Name: setting.Name, Values: setting.Values})
+	}
+	for _, param := range s.Params {
+		r.addParam(f, param)
+	}
+	r.setResult(f, s.Returns)
+	if s.Replace {
+		r.takeOver(f)
+	}
+	r.save(f)
+	check(r.env.CheckRoutine(r.ctx, f))
+}
+
+func (r *runner) addParam(f *catalog.Function, def syntax.FunctionParam) {
+	t := must(r.Type(def.Type))
+	p := catalog.Param{Name: def.Name, Mode: def.Mode, TypeID: catalog.ID(t.OID)}
+	if def.Default != nil {
+		p.Default, _ = r.store(def.Default, nil, choose(t.Category == types.CategoryPseudo, nil, t.Bare()), "DEFAULT expressions")
+	}
+	for _, earlier := range f.Params {
+		bothIn := earlier.Mode.IsInput() && p.Mode.IsInput()
+		switch {
+		case p.Name != "" && p.Name == earlier.Name && (bothIn || earlier.Mode.IsOutput() && p.Mode.IsOutput()):
+			refuse(sqlerr.InvalidFunctionDefinition, `parameter name "%s" used more than once`, p.Name)
+		case bothIn && earlier.Mode == syntax.VariadicParam:
+			refuse(sqlerr.InvalidFunctionDefinition, "VARIADIC parameter must be the last input parameter")
+		case bothIn && earlier.Default != nil && p.Default == nil:
+			refuse(sqlerr.InvalidFunctionDefinition, "input parameters after one with a default value must also have defaults")
+		}
+	}
+	if p.Mode == syntax.VariadicParam && !t.IsArray() && !t.Is(types.AnyArray) {
+		refuse(sqlerr.InvalidFunctionDefinition, "VARIADIC parameter must be an array")
+	}
+	f.Params = append(f.Params, p)
+}
+
+func (r *runner) setResult(f *catalog.Function, declared *syntax.TypeName) {
+	switch outputs := f.Outputs(); {
+	case len(outputs) == 1 && !f.Procedure:
+		f.Returns = outputs[0].TypeID
+	case len(outputs) > 0:
+		f.Returns = catalog.ID(types.Record.OID)
+	case f.Procedure:
+		f.Returns = catalog.ID(types.Void.OID)
+	case declared == nil:
+		refuse(sqlerr.InvalidFunctionDefinition, "function result type must be specified")
+	}
+	if declared == nil {
+		return
+	}
+	id := catalog.ID(must(r.Type(declared)).OID)
+	if f.Returns = cmp.Or(f.Returns, id); f.Returns != id {
+		refuse(sqlerr.InvalidFunctionDefinition, "function result type must be %s because of OUT parameters",
+			r.typeList([]catalog.ID{f.Returns}, ""))
+	}
+}
+
+// takeOver makes f the new version of the routine with its signature, if one exists.
+func (r *runner) takeOver(f *catalog.Function) {
+	l := r.settle(editMode, txn.Block, func() catalog.Entry { return must(r.Named(f.Schema, catalog.Functions, f.Signature())) })
+	old, ok := l.holder.(*catalog.Function)
+	switch sameOutput := func(a, b catalog.Param) bool { return a.TypeID == b.TypeID && a.Name == b.Name }; {
+	case !ok:
+		return
+	case old.Procedure != f.Procedure:
+		refuse(sqlerr.WrongObjectType, "cannot change routine kind")
+	case old.Returns != f.Returns || old.ReturnsSet != f.ReturnsSet ||
+		len(old.Outputs()) > 1 && !slices.EqualFunc(old.Outputs(), f.Outputs(), sameOutput):
+		check(sqlerr.New(sqlerr.InvalidFunctionDefinition, "cannot change return type of existing function").
+			WithHint("Use DROP FUNCTION %s(%s) first.", f.Name, r.typeList(f.InputTypes(), ",")))
+	}
+	f.Object = old.Object
+}
+
+func checkTriggerName(t *catalog.Table, name string) {
+	if findTrigger(t, name) != nil {
+		refuse(sqlerr.DuplicateObject, `trigger "%s" for relation "%s" already exists`, name, t.Name)
+	}
+}
+
+// sortTriggers puts triggers in the order in which they fire.
+func sortTriggers(t *catalog.Table) {
+	slices.SortFunc(t.Triggers, func(a, b *catalog.Trigger) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func (r *runner) createTrigger(s *syntax.CreateTrigger) {
+	if s.Timing == syntax.InsteadOf {
+		check(sqlerr.Unsupported("an INSTEAD OF trigger"))
+	}
+	if s.EachRow && s.Events&syntax.OnTruncate != 0 {
+		refuse(sqlerr.FeatureNotSupported, "TRUNCATE FOR EACH ROW triggers are not supported")
+	}
+	t := r.relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary)
+	f := r.locate(syntax.FunctionObject, syntax.ObjectName{Name: s.Function, HasArgs: true}, txn.AccessShare, false).holder.(*catalog.Function)
+	if f.Returns != catalog.ID(types.Trigger.OID) {
+		refuse(sqlerr.InvalidObjectDefinition, "function %s must return type trigger", s.Function)
+	}
+	if s.Replace {
+		t.Triggers = slices.DeleteFunc(t.Triggers, func(g *catalog.Trigger) bool { return g.Name == s.Name })
+	}
+	checkTriggerName(t, s.Name)
+	g := &catalog.Trigger{ID: r.newID(), Name: s.Name, Timing: s.Timing, Events: s.Events, EachRow: s.EachRow, Function: f.ID, Args: s.Args}
+	for _, c := range s.Columns {
+		g.Columns = append(g.Columns, slotOf(t, c.Name))
+	}
+	if s.When != nil {
+		g.When = r.storeCondition(t, s.When)
+	}
+	t.Triggers = append(t.Triggers, g)
+	sortTriggers(t)
+	r.save(t)
+}
+
+// storeCondition stores a trigger's WHEN clause, whose columns are those of OLD and NEW.
+func (r *runner) storeCondition(t *catalog.Table, when syntax.Expr) *catalog.Expr {
+	e := &catalog.Expr{Tree: must(syntax.ParseExpr(syntax.FormatExpr(when)))}
+	syntax.Walk(when, func(n syntax.Node) bool {
+		if ref, ok := n.(*syntax.ColumnRef); ok {
+			if len(ref.Names) == 0 || ref.Names[0] != "old" && ref.Names[0] != "new" {
+				refuseAt(ref, sqlerr.UndefinedColumn, "a trigger's WHEN condition can refer only to OLD and NEW")
+			}
+			if len(ref.Names) > 1 {
+				e.Columns = append(e.Columns, slotOf(t, ref.Names[1]))
+			}
+		}
+		return true
+	})
+	e.Uses = r.pin(e.Tree)
+	e.Text = syntax.FormatExpr(e.Tree)
+	return e
+}

@@ -1,0 +1,134 @@
+package ddl
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
+)
+
+func checkSchemaName(name string) {
+	if strings.HasPrefix(name, "pg_") {
+		check(sqlerr.New(sqlerr.ReservedName, `unacceptable schema name "%s"`, name).
+			WithDetail(`The prefix "pg_" is reserved for system schemas.`))
+	}
+}
+
+func (r *runner) createSchema(s *syntax.CreateSchema) {
+	owner := r.role(cmp.Or(s.Owner, r.User))
+	name := cmp.Or(s.Name, owner)
+	if checkSchemaName(name); r.reserve(0, catalog.Schemas, name, s.IfNotExists) {
+		r.save(&catalog.Schema{Object: catalog.Object{ID: r.newID(), Name: name, Owner: owner}})
+	}
+}
+
+// tempSchema returns the session's temporary schema, which it creates if need be.
+func (r *runner) tempSchema() *catalog.Schema {
+	if r.TempSchema == 0 {
+		r.TempSchema = r.newID()
+	}
+	s := must(r.FindSchema(catalog.TempAlias))
+	if s == nil {
+		name := fmt.Sprintf("%s_%d", catalog.TempAlias, r.TempSchema)
+		s = &catalog.Schema{Object: catalog.Object{ID: r.TempSchema, Name: name, Owner: r.User}, Temporary: true}
+		r.save(s)
+	}
+	return s
+}
+
+// DropTemporary drops the session's temporary objects.
+func DropTemporary(ctx context.Context, env *Env) error {
+	if env.Bind.Catalog.TempSchema == 0 {
+		return nil
+	}
+	return run(ctx, env, func(r *runner) {
+		if must(r.FindSchema(catalog.TempAlias)) != nil {
+			r.carryOut(r.planDrop([]part{{holder: r.TempSchema}}))
+		}
+	})
+}
+
+// BeforeCommit does what the ON COMMIT clauses of temporary tables ask.
+func BeforeCommit(ctx context.Context, env *Env) error {
+	if env.Bind.Catalog.TempSchema == 0 {
+		return nil
+	}
+	return run(ctx, env, func(r *runner) {
+		var dropped []part
+		for _, d := range must(r.Members(r.TempSchema)) {
+			if t, ok := d.(*catalog.Table); ok && t.OnCommit == syntax.DropTable {
+				dropped = append(dropped, part{holder: t.ID})
+			} else if ok && t.OnCommit == syntax.DeleteRows && r.hasRows(t) {
+				r.alter(t.ID).empty()
+			}
+		}
+		r.carryOut(r.planDrop(dropped))
+	})
+}
+
+func (r *runner) hasRows(t *catalog.Table) bool {
+	s := table.NewScanner(t, nil, nil)
+	s.Open(r.tables.Txn.Latest(), nil, table.Bound{}, table.Bound{}, false)
+	defer s.Close()
+	return must(s.Next(nil))
+}
+
+// databaseOptions lists the values that describe what each database is like.
+var databaseOptions = map[string][]string{
+	"template":          {"template0", "template1"},
+	"encoding":          {"utf8", "utf-8", "unicode", "6"},
+	"locale_provider":   {"builtin", "libc"},
+	"tablespace":        {"pg_default"},
+	"strategy":          {"wal_log", "file_copy"},
+	"connection_limit":  {"-1"},
+	"allow_connections": {"true", "on"},
+	"is_template":       {"false", "off"},
+}
+
+func (r *runner) createDatabase(s *syntax.CreateDatabase) {
+	r.refuseInBlock("CREATE DATABASE")
+	db := &catalog.Database{Object: catalog.Object{ID: r.newID(), Name: s.Name, Owner: r.User}}
+	if slices.Contains(databaseOptions["template"], s.Name) {
+		check(catalog.Taken(catalog.Databases, s.Name))
+	}
+	for _, o := range s.Options {
+		switch allowed, known := databaseOptions[o.Name]; {
+		case o.Name == "owner":
+			db.Owner = r.role(o.Value)
+		case o.Name == "locale" || o.Name == "builtin_locale" || o.Name == "lc_collate" || o.Name == "lc_ctype":
+			checkCollation(o.Value)
+		case !known || !slices.Contains(allowed, strings.ToLower(o.Value)):
+			check(sqlerr.Unsupported("CREATE DATABASE with %s = %s", strings.ToUpper(o.Name), o.Value).At(o.Pos()))
+		}
+	}
+	r.save(db)
+}
+
+// extensions lists those that can be created, each with a function that shows
+// that it is built in. btree_gin only lets more be put in a GIN index.
+var extensions = map[string]string{"pgcrypto": "digest", "uuid-ossp": "uuid_generate_v4", "btree_gin": ""}
+
+func (r *runner) createExtension(s *syntax.CreateExtension) {
+	if s.Name == "plpgsql" {
+		r.present(s.IfNotExists, catalog.Taken(catalog.Extensions, s.Name))
+		return
+	}
+	if function, ok := extensions[s.Name]; !ok || function != "" && builtin.Lookup(function) == nil {
+		check(sqlerr.Unsupported(`the extension "%s"`, s.Name))
+	}
+	if r.reserve(0, catalog.Extensions, s.Name, s.IfNotExists) {
+		home := catalog.SystemSchema
+		if s.Schema != syntax.SystemSchema {
+			home = r.homeOf(syntax.Name{Schema: s.Schema, Name: s.Name}, false).ID
+		}
+		object := catalog.Object{ID: r.newID(), Name: s.Name, Owner: r.User, Uses: []catalog.Use{{ID: home}}}
+		r.save(&catalog.Extension{Object: object, Home: home})
+	}
+}

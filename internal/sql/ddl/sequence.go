@@ -1,0 +1,238 @@
+package ddl
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+func (r *runner) createSequence(s *syntax.CreateSequence) {
+	if t := r.newSequence(s.Name, s.Temporary, s.IfNotExists, types.Int8); t != nil {
+		r.changeSequence(t, s.Options)
+	}
+}
+
+func (r *runner) alterSequence(s *syntax.AlterSequence) {
+	if l := r.locate(syntax.SequenceObject, syntax.ObjectName{Name: s.Name}, txn.ShareRowExclusive, s.IfExists); l.holder != nil {
+		r.changeSequence(l.table(), s.Options)
+	}
+}
+
+// newSequence starts the descriptor of a sequence, for changeSequence to finish.
+func (r *runner) newSequence(name syntax.Name, temporary, ifNotExists bool, typ *types.Type) *catalog.Table {
+	t := r.newRelation(catalog.SequenceKind, name, temporary, ifNotExists)
+	if t != nil {
+		t.Sequence = &catalog.Sequence{Counter: txn.Sequence{Increment: 1}, Cache: 1, TypeID: catalog.ID(typ.OID)}
+		appendColumn(t, "last_value", types.Int8)
+		appendColumn(t, "log_cnt", types.Int8)
+		appendColumn(t, "is_called", types.Bool)
+	}
+	return t
+}
+
+// largest returns the largest value of an integer type, or zero for another type.
+func largest(id catalog.ID) int64 {
+	return map[types.OID]int64{types.Int2.OID: math.MaxInt16, types.Int4.OID: math.MaxInt32, types.Int8.OID: math.MaxInt64}[types.OID(id)]
+}
+
+func override[T any](field, with *T) {
+	if with != nil {
+		*field = *with
+	}
+}
+
+// changeSequence applies options to a draft, and saves it.
+func (r *runner) changeSequence(t *catalog.Table, o syntax.SequenceOptions) {
+	s, c := t.Sequence, &t.Sequence.Counter
+	fresh := c.Key == nil
+	r.setRange(s, o, fresh)
+	if fresh {
+		s.Start = choose(c.Increment > 0, c.Min, c.Max)
+	}
+	override(&s.Start, o.Start)
+	override(&s.Cache, o.Cache)
+	override(&c.Cycle, o.Cycle)
+	if s.Cache < 1 {
+		refuse(sqlerr.InvalidParameterValue, "CACHE (%d) must be greater than zero", s.Cache)
+	}
+	checkInRange("START", s.Start, c)
+	if fresh || o.Restart {
+		r.dropCounter(s)
+		c.Key, c.Start = catalog.AppendSpan(nil, r.Database.ID, r.newID()), s.Start
+		override(&c.Start, o.RestartWith)
+		checkInRange("RESTART", c.Start, c)
+	} else {
+		last, _, err := r.tables.Txn.Manager().Peek(r.ctx, *c)
+		checkInRange("RESTART", must(last, err), c)
+	}
+	if o.OwnedBy != nil {
+		r.setOwnedBy(t, *o.OwnedBy)
+	}
+	r.save(t)
+}
+
+// dropCounter discards, at commit, how far a sequence has counted.
+func (r *runner) dropCounter(s *catalog.Sequence) {
+	if s != nil && s.Counter.Key != nil {
+		r.tables.Txn.DropSpan(s.Counter.Key, catalog.PrefixEnd(slices.Clone(s.Counter.Key)))
+	}
+}
+
+// setRange sets a sequence's type, step and bounds.
+func (r *runner) setRange(s *catalog.Sequence, o syntax.SequenceOptions, fresh bool) {
+	c, oldTop := &s.Counter, largest(s.TypeID)
+	if o.Type != nil {
+		s.TypeID = catalog.ID(must(r.Type(o.Type)).OID)
+	}
+	top := largest(s.TypeID)
+	if top == 0 {
+		refuse(sqlerr.InvalidParameterValue, "sequence type must be smallint, integer, or bigint")
+	}
+	if override(&c.Increment, o.Increment); c.Increment == 0 {
+		refuse(sqlerr.InvalidParameterValue, "INCREMENT must not be zero")
+	}
+	// A bound that was the old type's own moves with the type.
+	if fresh || o.NoMax || c.Max == oldTop && top != oldTop {
+		c.Max = choose(c.Increment > 0, top, -1)
+	}
+	if fresh || o.NoMin || c.Min == -oldTop-1 && top != oldTop {
+		c.Min = choose(c.Increment > 0, 1, -top-1)
+	}
+	override(&c.Max, o.Max)
+	override(&c.Min, o.Min)
+	switch typ := types.ByOID(types.OID(s.TypeID)); {
+	case c.Max > top:
+		refuse(sqlerr.InvalidParameterValue, "MAXVALUE (%d) is out of range for sequence data type %s", c.Max, typ)
+	case c.Min < -top-1:
+		refuse(sqlerr.InvalidParameterValue, "MINVALUE (%d) is out of range for sequence data type %s", c.Min, typ)
+	case c.Min >= c.Max:
+		refuse(sqlerr.InvalidParameterValue, "MINVALUE (%d) must be less than MAXVALUE (%d)", c.Min, c.Max)
+	}
+}
+
+func checkInRange(what string, value int64, c *txn.Sequence) {
+	if value < c.Min {
+		refuse(sqlerr.InvalidParameterValue, "%s value (%d) cannot be less than MINVALUE (%d)", what, value, c.Min)
+	}
+	if value > c.Max {
+		refuse(sqlerr.InvalidParameterValue, "%s value (%d) cannot be greater than MAXVALUE (%d)", what, value, c.Max)
+	}
+}
+
+func (r *runner) setOwnedBy(t *catalog.Table, column syntax.ObjectName) {
+	s := t.Sequence
+	if r.identityOwner(t) != nil {
+		refuse(sqlerr.FeatureNotSupported, "cannot change ownership of identity sequence")
+	}
+	if s.OwnerTable, s.OwnerColumn = 0, 0; column.Member == "" {
+		return
+	}
+	owner := r.relation(column.Name, txn.AccessShare, catalog.Ordinary, catalog.View)
+	if owner.Schema != t.Schema {
+		refuse(sqlerr.ObjectNotInPrerequisiteState, "sequence must be in same schema as table it is linked to")
+	}
+	s.OwnerTable, s.OwnerColumn = owner.ID, slotOf(owner, column.Member)
+}
+
+// identityOwner returns the table whose identity column a relation counts, or nil.
+func (r *runner) identityOwner(t *catalog.Table) *catalog.Table {
+	if s := t.Sequence; s != nil && s.OwnerTable != 0 {
+		if owner := must(r.TableByID(s.OwnerTable)); owner.IsIdentitySequence(t) {
+			return owner
+		}
+	}
+	return nil
+}
+
+func (r *runner) ownedSequences(owner catalog.ID) (owned []*catalog.Table) {
+	for _, d := range must(r.Dependents(owner)) {
+		if t, ok := d.(*catalog.Table); ok && t.Sequence != nil {
+			owned = append(owned, t)
+		}
+	}
+	return owned
+}
+
+// countFromSequence gives a column a sequence of its own, as its default.
+func (a *alteration) countFromSequence(slot int, o syntax.SequenceOptions) {
+	c := a.t.Columns[slot]
+	name := syntax.Name{Schema: a.t.SchemaName, Name: a.freeRelationName(a.t, []string{c.Name}, "seq")}
+	if o.Name != nil {
+		name.Name = o.Name.Name
+	}
+	sequence := a.newSequence(name, a.t.Temporary, false, c.Type)
+	sequence.Owner, sequence.Sequence.OwnerTable, sequence.Sequence.OwnerColumn = a.t.Owner, a.t.ID, slot
+	a.changeSequence(sequence, o)
+	text := fmt.Sprintf("nextval(%s::regclass)", syntax.QuoteString(name.Quoted()))
+	c.Default = &catalog.Expr{Text: text, Tree: must(syntax.ParseExpr(text)), Uses: []catalog.ID{sequence.ID}}
+	a.setNotNull(slot, "")
+}
+
+func checkIdentityType(t *types.Type) {
+	if largest(catalog.ID(t.OID)) == 0 {
+		refuse(sqlerr.InvalidParameterValue, "identity column type must be smallint, integer, or bigint")
+	}
+}
+
+func identityKind(def *syntax.IdentityDef) catalog.Identity {
+	return choose(def.Always, catalog.IdentityAlways, catalog.IdentityByDefault)
+}
+
+func (a *alteration) addIdentity(slot int, def *syntax.IdentityDef) {
+	checkIdentityType(a.t.Columns[slot].Type)
+	a.countFromSequence(slot, def.Options)
+	a.t.Columns[slot].Identity = identityKind(def)
+}
+
+func (a *alteration) columnProblem(slot int, problem string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `column "%s" of relation "%s" %s`, a.t.Columns[slot].Name, a.t.Name, problem)
+}
+
+// makeIdentity is addIdentity for a column that exists.
+func (a *alteration) makeIdentity(slot int, def *syntax.IdentityDef) {
+	switch c := a.t.Columns[slot]; {
+	case !c.NotNull:
+		check(a.columnProblem(slot, "must be declared NOT NULL before identity can be added"))
+	case c.Identity != catalog.NoIdentity:
+		check(a.columnProblem(slot, "is already an identity column"))
+	case c.Default != nil || c.Generated != nil:
+		check(a.columnProblem(slot, "already has a default value"))
+	}
+	a.addIdentity(slot, def)
+}
+
+const notIdentity = "is not an identity column"
+
+// identitySequence locks the sequence of an identity column, and returns a draft.
+func (a *alteration) identitySequence(slot int) *catalog.Table {
+	c := a.t.Columns[slot]
+	if c.Identity == catalog.NoIdentity {
+		check(a.columnProblem(slot, notIdentity))
+	}
+	return lock[*catalog.Table](a.runner, c.Default.Uses[0], txn.ShareRowExclusive)
+}
+
+func (a *alteration) setIdentity(slot int, change *syntax.Change) {
+	a.changeSequence(a.identitySequence(slot), change.Identity.Options)
+	if change.SetGenerated {
+		a.t.Columns[slot].Identity = identityKind(change.Identity)
+	}
+}
+
+func (a *alteration) dropIdentity(slot int, optional bool) {
+	c := a.t.Columns[slot]
+	if c.Identity == catalog.NoIdentity {
+		a.absent(optional, a.columnProblem(slot, notIdentity))
+		return
+	}
+	sequence := c.Default.Uses[0]
+	c.Identity, c.Default = catalog.NoIdentity, nil
+	a.finish()
+	a.dropParts([]part{{holder: sequence}}, false)
+}

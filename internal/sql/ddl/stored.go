@@ -1,0 +1,181 @@
+package ddl
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// pin gives the names in a tree their schemas, so that it means the same under
+// any search path, and returns the objects that they stand for.
+func (r *runner) pin(tree syntax.Node) (uses []catalog.ID) {
+	catalog.EditNames(tree, func(space catalog.Space, name *syntax.Name) {
+		var found []catalog.Descriptor
+		if space != catalog.Functions {
+			if e := must(r.Find(space, *name)); e.ID != 0 {
+				found = append(found, must(r.Object(e.Holder)))
+			}
+		} else if name.Schema != "" || builtin.Lookup(name.Name) == nil {
+			for _, f := range must(r.Functions(*name)) {
+				found = append(found, f)
+			}
+		}
+		for i, d := range found {
+			if d == nil { // a built-in type
+				name.Schema = syntax.SystemSchema
+				continue
+			}
+			if i == 0 {
+				name.Database, name.Schema = "", r.fullName(d.Common()).Schema
+			}
+			if id := d.Common().ID; !slices.Contains(uses, id) {
+				uses = append(uses, id)
+			}
+		}
+	})
+	return uses
+}
+
+// store checks an expression over the columns of a table, which may be nil, and
+// returns it in the form that descriptors hold.
+func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, clause string) (*catalog.Expr, *bind.Scalar) {
+	bound := must(bind.Expression(&r.bind, e, over, want, clause))
+	format := syntax.Format{Replace: make(map[syntax.Expr][]syntax.Expr)}
+	constants := make(map[int]*types.Type)
+	constantTypes(bound.Expr, constants)
+	syntax.Walk(e, func(n syntax.Node) bool {
+		switch n := n.(type) {
+		case *syntax.Cast:
+			_, typed := n.Expr.(*syntax.Literal)
+			return !typed
+		case *syntax.ColumnRef:
+			if last := len(n.Names) - 1; !n.Star && last > 0 {
+				format.Replace[n] = []syntax.Expr{&syntax.ColumnRef{Names: n.Names[last:]}}
+			}
+		case *syntax.Literal:
+			if t := constants[n.Pos()]; n.Kind == syntax.StringLiteral && t != nil {
+				format.Replace[n] = []syntax.Expr{&syntax.Cast{Expr: new(*n), Type: typeName(t)}}
+			}
+		}
+		return true
+	})
+	stored := &catalog.Expr{Tree: must(syntax.ParseExpr(format.Expr(e))), Columns: bound.Slots}
+	stored.Uses = r.pin(stored.Tree)
+	stored.Text = syntax.FormatExpr(stored.Tree)
+	return stored, bound
+}
+
+// constantTypes notes, by position, the types that the binder gave to constants.
+func constantTypes(e *bind.Expr, found map[int]*types.Type) {
+	if e.Kind == bind.Const && e.Pos() >= 0 && e.Type.Category != types.CategoryUnknown && e.Type.Category != types.CategoryPseudo {
+		found[e.Pos()] = e.Type
+	}
+	for _, arg := range e.Args {
+		constantTypes(arg, found)
+	}
+}
+
+// typeName returns the name of a type, without its modifier.
+func typeName(t *types.Type) *syntax.TypeName {
+	array := t.IsArray() && t.ArrayOID == 0
+	if array {
+		t = t.Elem
+	}
+	name := syntax.Name{Schema: cmp.Or(t.Schema, syntax.SystemSchema), Name: t.Name}
+	return &syntax.TypeName{Name: name, Array: array}
+}
+
+// storeImmutable is store for an expression whose result is kept.
+func (r *runner) storeImmutable(e syntax.Expr, over *catalog.Table, want *types.Type, clause, problem string) (*catalog.Expr, *types.Type) {
+	stored, bound := r.store(e, over, want, clause)
+	if bound.Expr.Volatility() != builtin.Immutable {
+		refuse(sqlerr.InvalidObjectDefinition, "%s", problem)
+	}
+	return stored, bound.Expr.Type
+}
+
+// storeQuery checks the query of a view, and gives it to t in the form that
+// descriptors hold. Each column is spelled out with its relation, so that
+// columns that are added later change nothing.
+func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
+	env := r.bind
+	env.Stars = make(map[syntax.Expr][]bind.Star)
+	bound := must(bind.Statement(&env, q, nil))
+	if bound.Writes {
+		refuse(sqlerr.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
+	}
+	if len(bound.Params) > 0 {
+		refuse(sqlerr.UndefinedParameter, "there is no parameter $1")
+	}
+	format := syntax.Format{Replace: make(map[syntax.Expr][]syntax.Expr)}
+	for e, columns := range env.Stars {
+		for _, c := range columns {
+			names := choose(c.Relation == "", []string{c.Column}, []string{c.Relation, c.Column})
+			format.Replace[e] = append(format.Replace[e], &syntax.ColumnRef{Names: names})
+		}
+	}
+	tree := must(syntax.ParseQuery(format.Query(q)))
+	t.Uses = nil
+	for _, id := range slices.Concat(r.pin(tree), bound.Objects) {
+		use := catalog.Use{ID: id}
+		for _, u := range bound.Uses {
+			if u.Table.ID == id && u.Through == nil {
+				use.Columns = append(use.Columns, u.Slots...)
+			}
+		}
+		t.Uses = append(t.Uses, use)
+	}
+	t.Query = &catalog.Query{Text: syntax.Format{}.Query(tree)}
+	return bound
+}
+
+// editTrees lets edit change the stored expressions and the query of a draft,
+// and reports whether it did.
+func editTrees(d catalog.Descriptor, edit func(tree syntax.Node)) (changed bool) {
+	set := func(text *string, to string) { *text, changed = to, changed || *text != to }
+	for _, e := range catalog.Exprs(d) {
+		edit(e.Tree)
+		set(&e.Text, syntax.FormatExpr(e.Tree))
+	}
+	if t, ok := d.(*catalog.Table); ok && t.Query != nil {
+		edit(t.Query.Tree)
+		set(&t.Query.Text, syntax.Format{}.Query(t.Query.Tree))
+	}
+	return changed
+}
+
+// editEach applies editTrees to other objects, and saves those that change.
+func (r *runner) editEach(objects []catalog.Descriptor, edit func(tree syntax.Node)) {
+	for _, d := range objects {
+		id := d.Common().ID
+		if trial := must(catalog.Draft[catalog.Descriptor](r.Editor, id)); trial == nil || !editTrees(trial, edit) {
+			continue
+		}
+		if draft := lock[catalog.Descriptor](r, id, editMode); draft != nil && editTrees(draft, edit) {
+			r.save(draft)
+		}
+	}
+}
+
+// editViews lets edit change each mention of t in the views that read it.
+func (r *runner) editViews(t *catalog.Table, edit func(*syntax.Table)) {
+	r.editEach(must(r.Dependents(t.ID)), func(tree syntax.Node) {
+		syntax.Walk(tree, func(n syntax.Node) bool {
+			if from, ok := n.(*syntax.Table); ok && from.Schema == t.SchemaName && from.Name.Name == t.Name {
+				edit(from)
+			}
+			return true
+		})
+	})
+}
+
+func (r *runner) compile(over *catalog.Table, e syntax.Expr, want *types.Type) table.Eval {
+	return must(r.tables.Compiler.Compile(over, &catalog.Expr{Tree: e}, want))
+}

@@ -1,0 +1,229 @@
+package ddl
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+func (r *runner) createComposite(s *syntax.CreateComposite) {
+	r.reserve(r.homeOf(s.Name, false).ID, catalog.Types, s.Name.Name, false)
+	t := r.newRelation(catalog.Composite, s.Name, false, false)
+	for _, f := range s.Fields {
+		appendColumn(t, f.Name, must(r.Type(f.Type)))
+	}
+	r.save(t)
+}
+
+func (r *runner) createEnum(s *syntax.CreateEnum) {
+	t := &catalog.Type{Object: r.newObject(s.Name, false, 2+len(s.Labels))}
+	for i, name := range s.Labels {
+		check(checkLabel(t, name))
+		t.Labels = append(t.Labels, catalog.Label{ID: t.ID + 2 + catalog.ID(i), Name: name, Order: float64(i + 1)})
+	}
+	r.save(t)
+}
+
+func labelIndex(t *catalog.Type, name string) int {
+	return slices.IndexFunc(t.Labels, func(l catalog.Label) bool { return l.Name == name })
+}
+
+func checkLabel(t *catalog.Type, name string) error {
+	if len(name) > syntax.MaxNameBytes {
+		return sqlerr.New(sqlerr.InvalidName, `invalid enum label "%s"`, name).
+			WithDetail("Labels must be %d bytes or less.", syntax.MaxNameBytes)
+	}
+	if labelIndex(t, name) >= 0 {
+		return sqlerr.New(sqlerr.DuplicateObject, `enum label "%s" already exists`, name)
+	}
+	return nil
+}
+
+func (r *runner) alterEnum(s *syntax.AlterEnum) {
+	t, _ := r.locate(syntax.TypeObject, syntax.ObjectName{Name: s.Name}, editMode, false).holder.(*catalog.Type)
+	if t == nil || t.Base != 0 {
+		refuse(sqlerr.WrongObjectType, "%s is not an enum", s.Name)
+	}
+	err := checkLabel(t, s.Label)
+	if s.IfNotExists && sqlerr.CodeOf(err) == sqlerr.DuplicateObject {
+		r.notice(sqlerr.DuplicateObject, "%s, skipping", err)
+		return
+	}
+	check(err)
+	at := len(t.Labels) - 1
+	if s.Other != nil {
+		if at = labelIndex(t, *s.Other); at < 0 {
+			refuse(sqlerr.InvalidParameterValue, `"%s" is not an existing enum label`, *s.Other)
+		}
+	}
+	if s.Rename {
+		t.Labels[at].Name = s.Label
+		r.renameLabel(t, *s.Other, s.Label)
+	} else {
+		at += choose(s.Before, 0, 1)
+		t.Labels = slices.Insert(t.Labels, at, catalog.Label{ID: r.newID(), Name: s.Label, Order: orderAt(t.Labels, at)})
+	}
+	r.save(t)
+}
+
+// orderAt returns the order of a label that is inserted at an index.
+func orderAt(labels []catalog.Label, at int) float64 {
+	switch {
+	case len(labels) == 0:
+		return 1
+	case at == 0:
+		return labels[0].Order - 1
+	case at == len(labels):
+		return labels[at-1].Order + 1
+	}
+	before, after := labels[at-1].Order, labels[at].Order
+	middle := (before + after) / 2
+	if middle == before || middle == after {
+		refuse(sqlerr.ProgramLimitExceeded, `there is no room for another label after "%s"`, labels[at-1].Name)
+	}
+	return middle
+}
+
+// renameLabel changes the constants of an enum in stored expressions.
+func (r *runner) renameLabel(t *catalog.Type, from, to string) {
+	name := r.fullName(&t.Object)
+	r.editEach(must(r.Dependents(t.ID)), func(tree syntax.Node) {
+		syntax.Walk(tree, func(n syntax.Node) bool {
+			if cast, ok := n.(*syntax.Cast); ok && sameName(cast.Type.Name, name) {
+				if label, ok := cast.Expr.(*syntax.Literal); ok && label.Text == from {
+					label.Text = to
+				}
+			}
+			return true
+		})
+	})
+}
+
+func (r *runner) createDomain(s *syntax.CreateDomain) {
+	def, base := s.Column, must(r.Type(s.Column.Type))
+	if base.Category == types.CategoryPseudo || base.Category == types.CategoryUnknown {
+		refuseAt(def.Type, sqlerr.DatatypeMismatch, `"%s" is not a valid base type for a domain`, base)
+	}
+	if def.Generated != nil || def.Identity != nil {
+		refuse(sqlerr.FeatureNotSupported, "specifying GENERATED not supported for domains")
+	}
+	collationOf(def)
+	t := &catalog.Type{Object: r.newObject(s.Name, false, 2), Base: catalog.ID(base.OID), Typmod: base.Mod}
+	t.Default = r.storeDefault(def.Default, t.Name, base)
+	for _, k := range def.Constraints {
+		r.addDomainConstraint(t, k)
+	}
+	r.save(t)
+}
+
+// valueTable returns a table whose one column stands for a domain's value.
+func (r *runner) valueTable(t *catalog.Type) *catalog.Table {
+	over := &catalog.Table{Object: catalog.Object{Name: t.Name}}
+	appendColumn(over, "value", must(r.StoredType(t.Base, t.Typmod)))
+	return over
+}
+
+func domainCheck(t *catalog.Type, name string) *catalog.Check {
+	return find(t.Checks, func(c *catalog.Check) bool { return c.Name == name })
+}
+
+func (r *runner) addDomainConstraint(t *catalog.Type, def *syntax.Constraint) {
+	switch def.Kind {
+	case syntax.NotNull:
+		t.NotNull = true
+	case syntax.Check:
+		taken := func(name string) bool { return domainCheck(t, name) != nil }
+		if taken(def.Name) {
+			refuse(sqlerr.DuplicateObject, `constraint "%s" for domain "%s" already exists`, def.Name, t.Name)
+		}
+		e, _ := r.store(def.Check, r.valueTable(t), types.Bool, "check constraints")
+		name := cmp.Or(def.Name, freeName(t.Name, nil, "check", taken))
+		t.Checks = append(t.Checks, &catalog.Check{ID: r.newID(), Name: name, Expr: e, NotValid: def.NotValid})
+	default:
+		refuseAt(def, sqlerr.SyntaxError, "key constraints not possible for domains")
+	}
+}
+
+func (r *runner) alterDomain(s *syntax.AlterDomain) {
+	t := r.locate(syntax.DomainObject, syntax.ObjectName{Name: s.Name}, txn.AccessExclusive, false).holder.(*catalog.Type)
+	c := s.Change
+	named, stricter := domainCheck(t, c.Name), false
+	if named == nil && (c.Kind == syntax.DropConstraint || c.Kind == syntax.ValidateConstraint) {
+		r.absent(c.Optional, sqlerr.New(sqlerr.UndefinedObject, `constraint "%s" of domain "%s" does not exist`, c.Name, t.Name))
+		return
+	}
+	switch c.Kind {
+	case syntax.SetColumnDefault:
+		t.Default = r.storeDefault(c.Expr, t.Name, r.valueTable(t).Columns[0].Type)
+	case syntax.SetNotNull, syntax.DropNotNull:
+		stricter = c.Kind == syntax.SetNotNull
+		t.NotNull = stricter
+	case syntax.AddConstraint:
+		r.addDomainConstraint(t, c.Constraint)
+		stricter = true
+	case syntax.ValidateConstraint:
+		named.NotValid, stricter = false, true
+	case syntax.DropConstraint:
+		t.Checks = slices.DeleteFunc(t.Checks, func(k *catalog.Check) bool { return k == named })
+	default:
+		refuseAt(c, sqlerr.SyntaxError, "this change is not possible for a domain")
+	}
+	if r.save(t); stricter {
+		r.verifyDomain(t, t.ID)
+	}
+}
+
+// verifyDomain checks the stored values of a domain in the objects that use it,
+// or a domain over it. Their descriptors are saved again, so that writers learn
+// of the stricter rules.
+func (r *runner) verifyDomain(t *catalog.Type, used catalog.ID) {
+	for _, d := range must(r.Dependents(used)) {
+		if derived, ok := d.(*catalog.Type); ok {
+			r.verifyDomain(t, derived.ID)
+		}
+		holder, ok := d.(*catalog.Table)
+		if !ok || !holder.Stored() && holder.Kind != catalog.Composite {
+			continue
+		}
+		if holder = lock[*catalog.Table](r, holder.ID, txn.ShareRowExclusive); holder == nil {
+			continue
+		}
+		for slot, c := range holder.Columns {
+			if holdsType(c.Type, t.ID) {
+				r.verifyDomainColumn(t, holder, slot)
+			}
+		}
+		r.save(holder)
+	}
+}
+
+func (r *runner) verifyDomainColumn(t *catalog.Type, holder *catalog.Table, slot int) {
+	c := holder.Columns[slot]
+	if !holder.Stored() || holdsType(c.Type.Base(), t.ID) {
+		refuse(sqlerr.FeatureNotSupported, `cannot alter type "%s" because column "%s.%s" uses it`, t.Name, holder.Name, c.Name)
+	}
+	var tests []table.Eval
+	for _, k := range t.Checks {
+		if !k.NotValid {
+			tests = append(tests, r.compile(r.valueTable(t), k.Expr.Tree, types.Bool))
+		}
+	}
+	check(r.tables.EachRow(r.ctx, holder, func(_ []byte, row []types.Value) error {
+		if t.NotNull && row[slot].IsNull() {
+			return sqlerr.New(sqlerr.NotNullViolation, `column "%s" of table "%s" contains null values`, c.Name, holder.Name)
+		}
+		for _, test := range tests {
+			if passed := must(test(r.ctx, row[slot:slot+1])); !passed.IsNull() && !passed.Bool() {
+				return sqlerr.New(sqlerr.CheckViolation,
+					`column "%s" of table "%s" contains values that violate the new constraint`, c.Name, holder.Name)
+			}
+		}
+		return nil
+	}))
+}

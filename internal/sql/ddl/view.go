@@ -1,0 +1,70 @@
+package ddl
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+func (r *runner) createView(s *syntax.CreateView) {
+	defined := new(catalog.Table)
+	q := r.storeQuery(defined, s.Query)
+	temporary := s.Temporary
+	if !temporary && slices.ContainsFunc(q.Uses, func(u *bind.Use) bool { return u.Table.Temporary }) {
+		r.notice(sqlerr.SuccessfulCompletion, `view "%s" will be a temporary view`, s.Name.Name)
+		temporary = true
+	}
+	var t *catalog.Table
+	home := r.homeOf(s.Name, temporary)
+	if s.Replace && must(r.Reserve(r.ctx, home.ID, catalog.Relations, s.Name.Name)).ID != 0 {
+		t = r.relation(syntax.Name{Schema: home.Name, Name: s.Name.Name}, txn.AccessExclusive, catalog.View)
+	} else {
+		t = r.newRelation(catalog.View, s.Name, temporary, false)
+	}
+	if slices.ContainsFunc(q.Uses, func(u *bind.Use) bool { return u.Table.ID == t.ID }) {
+		refuse(sqlerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, t.Name)
+	}
+	old := t.Columns
+	setOutputs(t, q, s.Columns)
+	keepColumns(t, old)
+	checkViewOptions(t, s.Options)
+	t.Query, t.Uses, t.Options = defined.Query, defined.Uses, withOptions(nil, s.Options)
+	r.save(t)
+}
+
+// keepColumns checks that a replaced view only adds columns.
+func keepColumns(t *catalog.Table, old []*catalog.Column) {
+	if len(t.Columns) < len(old) {
+		refuse(sqlerr.InvalidTableDefinition, "cannot drop columns from view")
+	}
+	for i, was := range old {
+		switch c := t.Columns[i]; {
+		case c.Name != was.Name:
+			check(sqlerr.New(sqlerr.InvalidTableDefinition, `cannot change name of view column "%s" to "%s"`, was.Name, c.Name).
+				WithHint("Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead."))
+		case c.TypeID != was.TypeID || c.Typmod != was.Typmod:
+			refuse(sqlerr.InvalidTableDefinition, `cannot change data type of view column "%s" from %s to %s`,
+				c.Name, was.Type.Format(), c.Type.Format())
+		}
+		t.Columns[i] = was
+	}
+}
+
+// checkViewOptions refuses a view's options, which all promise something.
+func checkViewOptions(t *catalog.Table, options []syntax.Option) {
+	if t.Kind == catalog.View && len(options) > 0 {
+		check(sqlerr.Unsupported("the view option %s", options[0].Name))
+	}
+}
+
+func (r *runner) refresh(s *syntax.Refresh) {
+	a := r.alter(r.relation(s.Name, txn.AccessExclusive, catalog.MaterializedView).ID)
+	a.t.Unpopulated = s.NoData
+	if a.empty(); !s.NoData {
+		r.fillFrom(a.t, r.bindAtSnapshot(a.t.Query.Tree))
+	}
+}

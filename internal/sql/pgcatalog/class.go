@@ -1,0 +1,259 @@
+package pgcatalog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// The OIDs of system relations that others refer to.
+const (
+	pgType       catalog.ID = 1247
+	pgProc       catalog.ID = 1255
+	pgClass      catalog.ID = 1259
+	pgDatabase   catalog.ID = 1262
+	pgAttrdef    catalog.ID = 2604
+	pgConstraint catalog.ID = 2606
+	pgNamespace  catalog.ID = 2615
+	pgRewrite    catalog.ID = 2618
+	pgTrigger    catalog.ID = 2620
+	pgExtension  catalog.ID = 3079
+)
+
+func init() {
+	define(relation{
+		id: pgClass, name: "pg_class", byHolder: []string{"oid"}, byValue: []string{"relname"}, describe: each(describeClass),
+		columns: `oid oid, relname name, relnamespace oid, reltype oid, reloftype oid, relowner oid, relam oid,
+			relfilenode oid, reltablespace oid, relpages int4, reltuples float4=-1, relallvisible int4, relallfrozen int4,
+			reltoastrelid oid, relhasindex bool, relisshared bool, relpersistence char, relkind char, relnatts int2,
+			relchecks int2, relhasrules bool, relhastriggers bool, relhassubclass bool, relrowsecurity bool,
+			relforcerowsecurity bool, relispopulated bool=t, relreplident char=n, relispartition bool, relrewrite oid,
+			relfrozenxid xid, relminmxid xid, relacl aclitem[], reloptions text[], relpartbound pg_node_tree`,
+	})
+	define(relation{
+		id: 1249, name: "pg_attribute", byHolder: []string{"attrelid"}, describe: each(describeAttributes),
+		columns: `attrelid oid, attname name, atttypid oid, attlen int2, attnum int2, atttypmod int4, attndims int2,
+			attbyval bool, attalign char, attstorage char, attcompression char=, attnotnull bool, atthasdef bool,
+			atthasmissing bool, attidentity char=, attgenerated char=, attisdropped bool, attislocal bool=t,
+			attinhcount int2, attcollation oid, attstattarget int2?, attacl aclitem[], attoptions text[],
+			attfdwoptions text[], attmissingval text[]`,
+	})
+	define(relation{
+		id: pgAttrdef, name: "pg_attrdef", byHolder: []string{"adrelid"},
+		columns: `oid oid, adrelid oid, adnum int2, adbin pg_node_tree`,
+		describe: each(func(b *builder, t *catalog.Table) {
+			for slot, c := range t.Columns {
+				if e := shownDefault(c); e != nil {
+					b.add(Row{"oid": defaultID(t, slot), "adrelid": t.ID, "adnum": slot + 1, "adbin": e.Text})
+				}
+			}
+		}),
+	})
+	define(relation{
+		id: 2610, name: "pg_index", byHolder: []string{"indexrelid", "indrelid"}, describe: each(describeIndexes),
+		columns: `indexrelid oid, indrelid oid, indnatts int2, indnkeyatts int2, indisunique bool, indnullsnotdistinct bool,
+			indisprimary bool, indisexclusion bool, indimmediate bool, indisclustered bool, indisvalid bool,
+			indcheckxmin bool, indisready bool=t, indislive bool=t, indisreplident bool, indkey int2vector,
+			indcollation oidvector, indclass oidvector, indoption int2vector, indexprs pg_node_tree, indpred pg_node_tree`,
+	})
+	define(relation{
+		id: pgConstraint, name: "pg_constraint", byHolder: []string{"oid", "conrelid", "contypid"},
+		byValue: []string{"confrelid"}, describe: describeConstraints,
+		columns: `oid oid, conname name, connamespace oid, contype char, condeferrable bool, condeferred bool,
+			conenforced bool=t, convalidated bool=t, conrelid oid, contypid oid, conindid oid, conparentid oid, confrelid oid,
+			confupdtype char, confdeltype char, confmatchtype char, conislocal bool=t, coninhcount int2, connoinherit bool,
+			conperiod bool, conkey int2[], confkey int2[], conpfeqop oid[], conppeqop oid[], conffeqop oid[],
+			confdelsetcols int2[], conexclop oid[], conbin pg_node_tree`,
+	})
+	define(relation{
+		id: 2224, name: "pg_sequence", byHolder: []string{"seqrelid"},
+		columns: `seqrelid oid, seqtypid oid, seqstart int8, seqincrement int8, seqmax int8, seqmin int8, seqcache int8, seqcycle bool`,
+		describe: each(func(b *builder, t *catalog.Table) {
+			if s := t.Sequence; s != nil {
+				b.add(Row{
+					"seqrelid": t.ID, "seqtypid": s.TypeID, "seqstart": s.Start, "seqincrement": s.Counter.Increment,
+					"seqmax": s.Counter.Max, "seqmin": s.Counter.Min, "seqcache": s.Cache, "seqcycle": s.Counter.Cycle,
+				})
+			}
+		}),
+	})
+	define(relation{ // A view's one rule has the view's own OID.
+		id: pgRewrite, name: "pg_rewrite", byHolder: []string{"oid", "ev_class"},
+		columns: `oid oid, rulename name=_RETURN, ev_class oid, ev_type char=1, ev_enabled char=O, is_instead bool=t,
+			ev_qual pg_node_tree=<>, ev_action pg_node_tree`,
+		describe: each(func(b *builder, t *catalog.Table) {
+			if t.Query != nil {
+				b.add(Row{"oid": t.ID, "ev_class": t.ID, "ev_action": t.Query.Text})
+			}
+		}),
+	})
+	define(relation{
+		id: pgTrigger, name: "pg_trigger", byHolder: []string{"oid", "tgrelid"}, describe: each(describeTriggers),
+		columns: `oid oid, tgrelid oid, tgparentid oid, tgname name, tgfoid oid, tgtype int2, tgenabled char,
+			tgisinternal bool, tgconstrrelid oid, tgconstrindid oid, tgconstraint oid, tgdeferrable bool, tginitdeferred bool,
+			tgnargs int2, tgattr int2vector, tgargs bytea, tgqual pg_node_tree, tgoldtable name, tgnewtable name`,
+	})
+}
+
+// relkind returns a relation's kind as PostgreSQL would have it.
+func relkind(t *catalog.Table) catalog.Kind {
+	if t.Kind == catalog.Virtual {
+		return choose(t.ID < firstViewID, catalog.Ordinary, catalog.View)
+	}
+	return t.Kind
+}
+
+// indexesOf leaves out the indexes of virtual relations, which have no OIDs.
+func indexesOf(t *catalog.Table) []*catalog.Index {
+	return choose(t.Kind == catalog.Virtual, nil, t.Indexes)
+}
+
+func describeClass(b *builder, t *catalog.Table) {
+	common := Row{
+		"relnamespace": t.Schema, "relowner": roleID(t.Owner),
+		"relpersistence": choose(t.Temporary, "t", choose(t.Unlogged, "u", "p")),
+	}
+	stored := t.Stored() || relkind(t) == catalog.Ordinary
+	b.add(common, Row{
+		"oid": t.ID, "relname": t.Name, "reltype": t.RowType, "relkind": relkind(t), "relfilenode": t.Storage,
+		"relam": choose(stored, accessMethods["heap"], 0), "relreplident": choose(t.Stored(), "d", "n"),
+		"relnatts": len(t.Columns), "relchecks": len(t.Checks), "relhasindex": len(indexesOf(t)) > 0,
+		"relhasrules": t.Query != nil, "relispopulated": !t.Unpopulated, "relacl": acl(t), "reloptions": t.Options,
+		"relhastriggers": hasTriggers(t),
+	})
+	for _, x := range indexesOf(t) {
+		b.add(common, Row{
+			"oid": x.ID, "relname": x.Name, "relkind": "i", "relam": accessMethods[x.Method], "relfilenode": x.Storage,
+			"relnatts": len(x.Keys) + len(x.Include), "reloptions": x.Options,
+		})
+	}
+}
+
+// shownDefault returns a column's row in pg_attrdef, or nil.
+func shownDefault(c *catalog.Column) *catalog.Expr {
+	if c.Identity != catalog.NoIdentity {
+		return nil
+	}
+	return cmp.Or(c.Default, c.Generated)
+}
+
+// defaultID makes up an OID for a column's default, in a range that no object has.
+func defaultID(t *catalog.Table, slot int) catalog.ID { return 1<<31 | t.ID<<11 | catalog.ID(slot) }
+
+func attribute(owner catalog.ID, slot int, name string, t *types.Type) Row {
+	return Row{
+		"attrelid": owner, "attnum": slot + 1, "attname": name, "atttypid": t.OID, "atttypmod": t.Mod, "attlen": t.Len,
+		"attndims": choose(t.IsArray(), 1, 0), "attbyval": byValue(t), "attalign": alignment(t), "attstorage": storage(t),
+		"attcollation": collationOf(t, ""),
+	}
+}
+
+func describeAttributes(b *builder, t *catalog.Table) {
+	for slot, c := range t.Columns {
+		b.add(attribute(t.ID, slot, c.Name, c.Type), Row{
+			"atttypid": choose(c.Dropped, 0, c.TypeID), "attisdropped": c.Dropped, "attnotnull": c.NotNull,
+			"atthasdef": shownDefault(c) != nil, "attidentity": c.Identity, "attcollation": collationOf(c.Type, c.Collation),
+			"attgenerated": choose(c.Generated == nil, "", choose(c.Virtual, "v", "s")),
+		})
+	}
+	for _, x := range indexesOf(t) {
+		var names []string
+		for i, k := range indexColumns(t, x) {
+			names = append(names, catalog.KeyName(keyExpr(t, k), names))
+			b.add(attribute(x.ID, i, names[i], k.Type))
+		}
+	}
+}
+
+// indexColumns returns an index's keys, followed by the columns that it includes.
+func indexColumns(t *catalog.Table, x *catalog.Index) []catalog.IndexKey {
+	return slices.Concat(x.Keys, mapped(x.Include, func(slot int) catalog.IndexKey {
+		return catalog.IndexKey{Column: slot, Type: t.Columns[slot].Type}
+	}))
+}
+
+func keyExpr(t *catalog.Table, k catalog.IndexKey) syntax.Expr {
+	if k.Expr != nil {
+		return k.Expr.Tree
+	}
+	return &syntax.ColumnRef{Names: []string{t.Columns[k.Column].Name}}
+}
+
+func textOf(e *catalog.Expr) string {
+	if e == nil {
+		return ""
+	}
+	return e.Text
+}
+
+func describeIndexes(b *builder, t *catalog.Table) {
+	for _, x := range indexesOf(t) {
+		var exprs []string
+		for _, k := range x.Keys {
+			if k.Expr != nil {
+				exprs = append(exprs, k.Expr.Text)
+			}
+		}
+		b.add(Row{
+			"indexrelid": x.ID, "indrelid": t.ID, "indnatts": len(x.Keys) + len(x.Include), "indnkeyatts": len(x.Keys),
+			"indisunique": x.Unique, "indnullsnotdistinct": x.NullsNotDistinct, "indisprimary": x.Primary,
+			"indimmediate": !x.Deferrable, "indisvalid": !x.Building, "indkey": attnums(append(x.KeySlots(), x.Include...)),
+			"indexprs": strings.Join(exprs, ", "), "indpred": textOf(x.Where), "indclass": mapped(x.Keys, operatorClassOf),
+			"indcollation": mapped(x.Keys, func(k catalog.IndexKey) catalog.ID { return collationOf(k.Type, "") }),
+			"indoption":    mapped(x.Keys, func(k catalog.IndexKey) int { return choose(k.Descending, 1, 0) | choose(k.NullsFirst, 2, 0) }),
+		})
+	}
+}
+
+func describeConstraints(b *builder, d catalog.Descriptor) {
+	common := Row{"connamespace": d.Common().Schema, "confupdtype": " ", "confdeltype": " ", "confmatchtype": " "}
+	checkRow := func(c *catalog.Check) Row {
+		return Row{"oid": c.ID, "conname": c.Name, "contype": "c", "convalidated": !c.NotValid, "conbin": c.Expr.Text}
+	}
+	if domain, ok := d.(*catalog.Type); ok {
+		for _, c := range domain.Checks {
+			b.add(common, checkRow(c), Row{"contypid": domain.ID})
+		}
+		if domain.NotNull { // which has the domain's own OID
+			b.add(common, Row{"oid": domain.ID, "conname": domain.Name + "_not_null", "contype": "n", "contypid": domain.ID})
+		}
+	}
+	t, ok := d.(*catalog.Table)
+	if !ok {
+		return
+	}
+	for _, k := range t.Constraints() {
+		var own Row
+		switch fk := k.ForeignKey; {
+		case k.Check != nil:
+			own = checkRow(k.Check)
+		case k.Index != nil:
+			own = Row{"conindid": k.Index.ID, "connoinherit": true}
+		case fk != nil:
+			own = Row{
+				"conindid": fk.ParentIndex, "confrelid": fk.Parent, "confkey": attnums(fk.ParentColumns),
+				"confupdtype": fk.OnUpdate, "confdeltype": fk.OnDelete, "confmatchtype": choose(fk.MatchFull, "f", "s"),
+				"confdelsetcols": attnums(fk.SetColumns), "convalidated": !fk.NotValid, "connoinherit": true,
+			}
+		}
+		b.add(common, Row{
+			"oid": k.ID, "conname": k.Name, "contype": "ncpuf"[k.Kind], "conrelid": t.ID, "conkey": attnums(k.Columns),
+			"condeferrable": k.Deferrable, "condeferred": k.InitiallyDeferred,
+		}, own)
+	}
+}
+
+func describeTriggers(b *builder, t *catalog.Table) {
+	for _, g := range t.Triggers {
+		b.add(Row{
+			"oid": g.ID, "tgrelid": t.ID, "tgname": g.Name, "tgfoid": g.Function, "tgenabled": choose(g.Disabled, "D", "O"),
+			"tgtype": int(g.Timing) | int(g.Events) | choose(g.EachRow, 1, 0), "tgattr": attnums(g.Columns),
+			"tgnargs": len(g.Args), "tgqual": textOf(g.When),
+			"tgargs": strings.Join(mapped(g.Args, func(arg string) string { return arg + "\x00" }), ""),
+		})
+	}
+}

@@ -1,0 +1,162 @@
+package pgcatalog
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+)
+
+const (
+	superuserID     catalog.ID = 10
+	databaseOwnerID catalog.ID = 6171
+	plpgsqlID       catalog.ID = 13002 // of the extension
+	utf8Encoding               = 6
+)
+
+var roles = map[catalog.ID]string{superuserID: catalog.Superuser, databaseOwnerID: catalog.DatabaseOwner}
+
+func roleID(name string) catalog.ID {
+	return choose(name == catalog.DatabaseOwner, databaseOwnerID, superuserID)
+}
+
+var accessMethods = map[string]catalog.ID{"heap": 2, "btree": 403, "hash": 405, "gist": 783, "gin": 2742, "brin": 3580, "spgist": 4000}
+
+func init() {
+	define(relation{
+		id: pgNamespace, name: "pg_namespace", byHolder: []string{"oid"}, byValue: []string{"nspname"},
+		columns: `oid oid, nspname name, nspowner oid, nspacl aclitem[]`,
+		describe: each(func(b *builder, s *catalog.Schema) {
+			b.add(Row{"oid": s.ID, "nspname": s.Name, "nspowner": roleID(s.Owner), "nspacl": acl(s)})
+		}),
+	})
+	define(relation{
+		id: pgDatabase, name: "pg_database", personal: true,
+		columns: `oid oid, datname name, datdba oid, encoding int4=6, datlocprovider char=b, datistemplate bool, datallowconn bool=t,
+			dathasloginevt bool, datconnlimit int4=-1, datfrozenxid xid, datminmxid xid, dattablespace oid=1663,
+			datcollate text=C, datctype text=C, datlocale text=C.UTF-8, daticurules text, datcollversion text, datacl aclitem[]`,
+		fixed: func(b *builder) {
+			for _, db := range b.databases() {
+				b.add(Row{"oid": db.ID, "datname": db.Name, "datdba": roleID(db.Owner), "datacl": acl(db)})
+			}
+		},
+	})
+	define(relation{
+		id: 2396, name: "pg_shdescription", personal: true, columns: `objoid oid, classoid oid, description text`,
+		fixed: func(b *builder) {
+			for _, db := range b.databases() {
+				if db.Comment != "" {
+					b.add(Row{"objoid": db.ID, "classoid": pgDatabase, "description": db.Comment})
+				}
+			}
+		},
+	})
+	define(relation{
+		id: 1260, name: "pg_authid", fixed: listRoles,
+		columns: `oid oid, rolname name, rolsuper bool, rolinherit bool=t, rolcreaterole bool, rolcreatedb bool, rolcanlogin bool,
+			rolreplication bool, rolbypassrls bool, rolconnlimit int4=-1, rolpassword text, rolvaliduntil timestamptz`,
+	})
+	define(relation{
+		name: "pg_roles", fixed: listRoles,
+		columns: `rolname name, rolsuper bool, rolinherit bool=t, rolcreaterole bool, rolcreatedb bool, rolcanlogin bool,
+			rolreplication bool, rolconnlimit int4=-1, rolpassword text=********, rolvaliduntil timestamptz, rolbypassrls bool,
+			rolconfig text[], oid oid`,
+	})
+	define(relation{
+		name: "pg_user", fixed: func(b *builder) { b.add(Row{"usename": catalog.Superuser, "usesysid": superuserID}) },
+		columns: `usename name, usesysid oid, usecreatedb bool=t, usesuper bool=t, userepl bool=t, usebypassrls bool=t,
+			passwd text=********, valuntil timestamptz, useconfig text[]`,
+	})
+	define(relation{
+		id: 2601, name: "pg_am", columns: `oid oid, amname name, amhandler regproc, amtype char`,
+		fixed: func(b *builder) {
+			for _, name := range slices.Sorted(maps.Keys(accessMethods)) {
+				b.add(Row{"oid": accessMethods[name], "amname": name, "amtype": choose(name == "heap", "t", "i")})
+			}
+		},
+	})
+	define(relation{
+		id: 1213, name: "pg_tablespace", columns: `oid oid, spcname name, spcowner oid=10, spcacl aclitem[], spcoptions text[]`,
+		fixed: func(b *builder) { b.add(Row{"oid": 1663, "spcname": "pg_default"}) },
+	})
+	define(relation{
+		id: pgExtension, name: "pg_extension",
+		columns: `oid oid, extname name, extowner oid=10, extnamespace oid=11, extrelocatable bool, extversion text=1.0,
+			extconfig oid[], extcondition text[]`,
+		fixed: func(b *builder) { b.add(Row{"oid": plpgsqlID, "extname": "plpgsql"}) },
+		describe: each(func(b *builder, e *catalog.Extension) {
+			b.add(Row{"oid": e.ID, "extname": e.Name, "extnamespace": e.Home})
+		}),
+	})
+	define(relation{
+		id: 3394, name: "pg_init_privs", columns: `objoid oid, classoid oid, objsubid int4, privtype char=i, initprivs aclitem[]`,
+		fixed: func(b *builder) {
+			b.add(Row{"objoid": catalog.PublicSchema, "classoid": pgNamespace, "initprivs": acl(catalog.InitialSchema)})
+		},
+	})
+	ofSession("pg_settings", `name text, setting text, unit text, category text, short_desc text, extra_desc text, context text,
+		vartype text, source text, min_val text, max_val text, enumvals text[], boot_val text, reset_val text,
+		sourcefile text, sourceline int4?, pending_restart bool`)
+	ofSession("pg_prepared_statements", `name text, statement text, prepare_time timestamptz, parameter_types regtype[],
+		result_types regtype[], from_sql bool, generic_plans int8, custom_plans int8`)
+	ofSession("pg_stat_activity", `datid oid, datname name, pid int4, leader_pid int4?, usesysid oid, usename name,
+		application_name text, client_addr inet, client_hostname text, client_port int4?, backend_start timestamptz,
+		xact_start timestamptz, query_start timestamptz, state_change timestamptz, wait_event_type text, wait_event text,
+		state text, backend_xid xid?, backend_xmin xid?, query_id int8, query text, backend_type text=client backend`)
+}
+
+func ofSession(name, columns string) {
+	define(relation{name: name, columns: columns, personal: true, fixed: func(b *builder) {
+		for _, row := range b.session.SystemRows(name) {
+			b.add(row)
+		}
+	}})
+}
+
+func (l *lookup) databases() []*catalog.Database {
+	all, err := l.catalog.Databases()
+	l.note(err)
+	return all
+}
+
+func listRoles(b *builder) {
+	for _, id := range slices.Sorted(maps.Keys(roles)) {
+		super := id == superuserID
+		b.add(Row{
+			"oid": id, "rolname": roles[id], "rolsuper": super, "rolcreaterole": super, "rolcreatedb": super,
+			"rolcanlogin": super, "rolreplication": super, "rolbypassrls": super,
+		})
+	}
+}
+
+var privilegeLetters = map[string]string{
+	"INSERT": "a", "SELECT": "r", "UPDATE": "w", "DELETE": "d", "TRUNCATE": "D", "REFERENCES": "x", "TRIGGER": "t",
+	"MAINTAIN": "m", "EXECUTE": "X", "USAGE": "U", "CREATE": "C", "TEMPORARY": "T", "CONNECT": "c",
+}
+
+// acl returns an object's grants as aclitems, or nil if they are the defaults.
+func acl(d catalog.Descriptor) []string {
+	if d.Common().Grants == nil {
+		return nil
+	}
+	return aclItems(d)
+}
+
+func aclItems(d catalog.Descriptor) []string {
+	grants := catalog.Grants(d)
+	items, seen := []string{}, make(map[string]bool)
+	for _, first := range grants {
+		if seen[first.Role] {
+			continue
+		}
+		seen[first.Role] = true
+		item := first.Role + "="
+		for _, privilege := range catalog.Privileges(d) {
+			if i := slices.IndexFunc(grants, func(g catalog.Grant) bool { return g.Role == first.Role && g.Privilege == privilege }); i >= 0 {
+				item += privilegeLetters[privilege] + choose(grants[i].Grantable, "*", "")
+			}
+		}
+		items = append(items, item+"/"+d.Common().Owner)
+	}
+	return items
+}

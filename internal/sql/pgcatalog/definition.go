@@ -1,0 +1,325 @@
+package pgcatalog
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+func init() {
+	builtin.Define("format_type(oid, int4) text", withLookup(func(l *lookup, args []types.Value) types.Value {
+		switch t := l.typ(idOf(args[0])); {
+		case args[0].IsNull():
+			return types.Null
+		case t == nil:
+			return types.NewText(choose(args[0].Int() == 0, "-", "???"))
+		case args[1].IsNull():
+			return types.NewText(l.typeName(idOf(args[0])))
+		default:
+			return types.NewText(l.formatType(t.WithMod(int32(args[1].Int())), (*types.Type).Format))
+		}
+	}), builtin.Stable, builtin.CalledOnNull)
+	defineText("pg_get_expr(pg_node_tree, oid, pretty bool=false)", func(l *lookup, args []types.Value) (string, bool) {
+		return l.expr(args[0].Text(), args[2].Bool()), true
+	})
+	defineText("pg_get_indexdef(oid, column int4=0, pretty bool=false)", func(l *lookup, args []types.Value) (string, bool) {
+		t, column := l.table(idOf(args[0])), int(args[1].Int())
+		if t == nil || t.IndexByID(idOf(args[0])) == nil {
+			return "", false
+		}
+		x := t.IndexByID(idOf(args[0]))
+		if column == 0 {
+			return l.indexDefinition(t, x, args[2].Bool()), true
+		}
+		if columns := indexColumns(t, x); column > 0 && column <= len(columns) {
+			return l.indexKey(t, columns[column-1], args[2].Bool()), true
+		}
+		return "", true
+	})
+	defineText("pg_get_constraintdef(oid, pretty bool=false)", func(l *lookup, args []types.Value) (string, bool) {
+		text := l.constraintDefinition(idOf(args[0]), args[1].Bool())
+		return text, text != ""
+	})
+	viewDefinition := func(l *lookup, id catalog.ID, pretty bool) (string, bool) {
+		if t := l.table(id); t != nil && t.Query != nil {
+			return l.viewDefinition(t, pretty), true
+		}
+		return "", false
+	}
+	defineText("pg_get_viewdef(oid, pretty bool=false)", func(l *lookup, args []types.Value) (string, bool) {
+		return viewDefinition(l, idOf(args[0]), args[1].Bool())
+	})
+	defineText("pg_get_viewdef(text, pretty bool=false)", func(l *lookup, args []types.Value) (string, bool) {
+		return viewDefinition(l, l.objectID(types.RegClass, args[0].Text()), args[1].Bool())
+	})
+	defineText("pg_get_ruledef(oid, pretty bool=false)", func(l *lookup, args []types.Value) (string, bool) {
+		query, ok := viewDefinition(l, idOf(args[0]), args[1].Bool())
+		if !ok {
+			return "", false
+		}
+		view := l.relationName(l.table(idOf(args[0])), args[1].Bool())
+		return fmt.Sprintf("CREATE RULE \"_RETURN\" AS\n    ON SELECT TO %s DO INSTEAD %s", view, query), true
+	})
+	defineText("pg_get_triggerdef(oid, pretty bool=false)", func(l *lookup, args []types.Value) (string, bool) {
+		if t := l.table(idOf(args[0])); t != nil {
+			if i := slices.IndexFunc(t.Triggers, func(g *catalog.Trigger) bool { return g.ID == idOf(args[0]) }); i >= 0 {
+				return l.triggerDefinition(t, t.Triggers[i], args[1].Bool()), true
+			}
+		}
+		return "", false
+	})
+	defineText("pg_get_partkeydef|pg_get_statisticsobjdef|pg_get_statisticsobjdef_columns|pg_get_partition_constraintdef(oid)", nothing)
+}
+
+func (l *lookup) shortest(space catalog.Space, name syntax.Name) syntax.Name {
+	name, err := l.catalog.Shortest(space, name)
+	l.note(err)
+	return name
+}
+
+// relationName returns a relation's name, which has its schema unless short is
+// set and the search path finds it without.
+func (l *lookup) relationName(t *catalog.Table, short bool) string {
+	name := syntax.Name{Schema: t.SchemaName, Name: t.Name}
+	if short {
+		name = l.shortest(catalog.Relations, name)
+	}
+	return name.Quoted()
+}
+
+// formatType names a type so that the search path finds it. Built-in types are
+// left to spell.
+func (l *lookup) formatType(t *types.Type, spell func(*types.Type) string) string {
+	switch {
+	case t.Schema == "":
+		return spell(t)
+	case isTrueArray(t):
+		return l.formatType(t.Elem, spell) + "[]"
+	}
+	return l.shortest(catalog.Types, syntax.Name{Schema: t.Schema, Name: t.Name}).Quoted()
+}
+
+func (l *lookup) typeName(id catalog.ID) string {
+	if t := l.typ(id); t != nil {
+		return l.formatType(t, (*types.Type).String)
+	}
+	return "???"
+}
+
+// shorten takes from the names in a tree the schemas that the search path supplies.
+func (l *lookup) shorten(tree syntax.Node) {
+	catalog.EditNames(tree, func(space catalog.Space, name *syntax.Name) {
+		if name.Schema != "" && (space != catalog.Types || !syntax.IsKeywordType(*name)) {
+			*name = l.shortest(space, *name)
+		}
+	})
+}
+
+// expr shows stored expressions, which commas may separate.
+func (l *lookup) expr(stored string, pretty bool) string {
+	tree, err := syntax.ParseExpr("ROW(" + stored + ")")
+	row, ok := tree.(*syntax.Row)
+	if l.note(err); !ok {
+		return ""
+	}
+	l.shorten(row)
+	return strings.Join(mapped(row.Fields, syntax.Format{Bare: pretty}.Expr), ", ")
+}
+
+func checkDefinition(c *catalog.Check, condition string) string {
+	return "CHECK (" + condition + ")" + choose(c.NotValid, " NOT VALID", "")
+}
+
+func columnList(t *catalog.Table, slots []int) string {
+	return strings.Join(mapped(t.ColumnNames(slots), syntax.QuoteIdent), ", ")
+}
+
+func includeClause(t *catalog.Table, x *catalog.Index) string {
+	return choose(x.Include == nil, "", " INCLUDE ("+columnList(t, x.Include)+")")
+}
+
+func (l *lookup) indexKey(t *catalog.Table, k catalog.IndexKey, pretty bool) string {
+	switch keyExpr(t, k).(type) {
+	case *syntax.ColumnRef:
+		return syntax.FormatExpr(keyExpr(t, k))
+	case *syntax.Call, *syntax.Conditional:
+		return l.expr(k.Expr.Text, pretty)
+	}
+	return "(" + l.expr(k.Expr.Text, pretty) + ")"
+}
+
+func (l *lookup) indexDefinition(t *catalog.Table, x *catalog.Index, pretty bool) string {
+	keys := mapped(x.Keys, func(k catalog.IndexKey) string {
+		class := choose(k.OperatorClass == "", "", " "+syntax.QuoteIdent(k.OperatorClass))
+		return l.indexKey(t, k, pretty) + class + syntax.FormatDirection(k.Descending, k.NullsFirst)
+	})
+	text := fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s (%s)", choose(x.Unique, "UNIQUE ", ""),
+		syntax.QuoteIdent(x.Name), l.relationName(t, pretty), x.Method, strings.Join(keys, ", "))
+	text += includeClause(t, x) + choose(x.NullsNotDistinct, " NULLS NOT DISTINCT", "")
+	if len(x.Options) > 0 {
+		text += " WITH (" + strings.Join(mapped(x.Options, func(option string) string {
+			name, value, _ := strings.Cut(option, "=")
+			return name + "=" + syntax.QuoteString(value)
+		}), ", ") + ")"
+	}
+	if x.Where != nil {
+		text += " WHERE " + l.expr(x.Where.Text, pretty)
+	}
+	return text
+}
+
+func (l *lookup) constraintDefinition(id catalog.ID, pretty bool) string {
+	switch d := l.holder(id).(type) {
+	case *catalog.Type:
+		for _, c := range d.Checks {
+			if c.ID == id {
+				return l.domainCheckDefinition(c, pretty)
+			}
+		}
+		return choose(d.NotNull && d.ID == id, "NOT NULL", "")
+	case *catalog.Table:
+		for _, k := range d.Constraints() {
+			if k.ID == id {
+				return l.tableConstraintDefinition(d, k, pretty)
+			}
+		}
+	}
+	return ""
+}
+
+func (l *lookup) domainCheckDefinition(c *catalog.Check, pretty bool) string {
+	tree, err := syntax.ParseExpr(c.Expr.Text)
+	if l.note(err); err != nil {
+		return ""
+	}
+	l.shorten(tree)
+	format := syntax.Format{Bare: pretty, Replace: make(map[syntax.Expr][]syntax.Expr)}
+	syntax.Walk(tree, func(n syntax.Node) bool {
+		if value, ok := n.(*syntax.ColumnRef); ok { // written as a keyword
+			format.Replace[value] = []syntax.Expr{&syntax.SessionValue{Name: "value", Precision: -1}}
+		}
+		return true
+	})
+	return checkDefinition(c, format.Expr(tree))
+}
+
+func (l *lookup) tableConstraintDefinition(t *catalog.Table, k catalog.Constraint, pretty bool) string {
+	columns := columnList(t, k.Columns)
+	deferral := choose(k.Deferrable, " DEFERRABLE", "") + choose(k.InitiallyDeferred, " INITIALLY DEFERRED", "")
+	switch k.Kind {
+	case syntax.NotNull:
+		return "NOT NULL " + columns
+	case syntax.Check:
+		return checkDefinition(k.Check, l.expr(k.Check.Expr.Text, pretty))
+	case syntax.PrimaryKey, syntax.Unique:
+		return choose(k.Index.Primary, "PRIMARY KEY", "UNIQUE") + choose(k.Index.NullsNotDistinct, " NULLS NOT DISTINCT", "") +
+			" (" + columns + ")" + includeClause(t, k.Index) + deferral
+	}
+	fk, parent := k.ForeignKey, l.table(k.ForeignKey.Parent)
+	if parent == nil {
+		return ""
+	}
+	action := func(event string, a syntax.Action) string {
+		return choose(a == syntax.NoAction, "", " ON "+event+" "+strings.ToUpper(a.String()))
+	}
+	return fmt.Sprintf("FOREIGN KEY (%s) REFERENCES %s(%s)", columns, l.relationName(parent, true), columnList(parent, fk.ParentColumns)) +
+		choose(fk.MatchFull, " MATCH FULL", "") + action("UPDATE", fk.OnUpdate) + action("DELETE", fk.OnDelete) +
+		choose(fk.SetColumns == nil, "", " ("+columnList(t, fk.SetColumns)+")") + deferral + choose(fk.NotValid, " NOT VALID", "")
+}
+
+func (l *lookup) viewDefinition(view *catalog.Table, pretty bool) string {
+	if view.Query == nil {
+		return ""
+	}
+	q, err := syntax.ParseQuery(view.Query.Text)
+	if l.note(err); err != nil {
+		return ""
+	}
+	l.shorten(q)
+	if _, ok := q.Body.(*syntax.Values); ok {
+		columns := syntax.Alias{Name: "v", Columns: view.ColumnNames(view.LiveSlots())}
+		q = &syntax.Query{Body: &syntax.Select{
+			Targets: []syntax.Target{{Expr: &syntax.ColumnRef{Star: true}}},
+			From:    []syntax.TableExpr{&syntax.DerivedTable{Query: q, Alias: columns}},
+		}}
+	} else {
+		nameOutputs(q, view)
+	}
+	dropQualifiers(q)
+	return syntax.Format{Bare: pretty}.Query(q) + ";"
+}
+
+// nameOutputs gives a query's outputs the names of the view's columns.
+func nameOutputs(q *syntax.Query, view *catalog.Table) {
+	switch body := q.Body.(type) {
+	case *syntax.SetOperation:
+		nameOutputs(body.Left, view)
+	case *syntax.Select:
+		for i := 0; len(body.Targets) == len(view.Columns) && i < len(body.Targets); i++ {
+			target, name := &body.Targets[i], view.Columns[i].Name
+			for _, key := range q.OrderBy { // which may go by the old name
+				if ref, ok := key.Expr.(*syntax.ColumnRef); ok && slices.Equal(ref.Names, []string{cmp.Or(target.Alias, catalog.KeyName(target.Expr, nil))}) {
+					ref.Names[0] = name
+				}
+			}
+			ref, plain := target.Expr.(*syntax.ColumnRef)
+			target.Alias = choose(plain && (ref.Star || ref.Names[len(ref.Names)-1] == name), "", name)
+		}
+	}
+}
+
+// dropQualifiers leaves the relation out of column references if there is only one.
+func dropQualifiers(q *syntax.Query) {
+	var refs []*syntax.ColumnRef
+	var aliases []string
+	sources := 0
+	syntax.Walk(q, func(n syntax.Node) bool {
+		switch n := n.(type) {
+		case syntax.TableExpr:
+			sources++
+		case *syntax.ColumnRef:
+			refs = append(refs, n)
+		case *syntax.Select:
+			aliases = append(aliases, mapped(n.Targets, func(t syntax.Target) string { return t.Alias })...)
+		}
+		return true
+	})
+	for _, ref := range refs {
+		if sources == 1 && len(ref.Names) == 2 && !ref.Star && !slices.Contains(aliases, ref.Names[1]) {
+			ref.Names = ref.Names[1:]
+		}
+	}
+}
+
+var eventWords = map[syntax.TriggerEvents]string{
+	syntax.OnInsert: "INSERT", syntax.OnDelete: "DELETE", syntax.OnUpdate: "UPDATE", syntax.OnTruncate: "TRUNCATE",
+}
+
+func eventsOf(g *catalog.Trigger) []syntax.TriggerEvents {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(eventWords)), func(e syntax.TriggerEvents) bool { return g.Events&e == 0 })
+}
+
+func (l *lookup) triggerAction(g *catalog.Trigger) string {
+	name, _ := l.objectName(types.RegProc, g.Function)
+	return "EXECUTE FUNCTION " + name + "(" + strings.Join(mapped(g.Args, syntax.QuoteString), ", ") + ")"
+}
+
+func (l *lookup) triggerDefinition(t *catalog.Table, g *catalog.Trigger, pretty bool) string {
+	events := mapped(eventsOf(g), func(e syntax.TriggerEvents) string {
+		return eventWords[e] + choose(e == syntax.OnUpdate && g.Columns != nil, " OF "+columnList(t, g.Columns), "")
+	})
+	text := fmt.Sprintf("CREATE TRIGGER %s %s %s ON %s FOR EACH %s ", syntax.QuoteIdent(g.Name),
+		choose(g.Timing == syntax.Before, "BEFORE", "AFTER"), strings.Join(events, " OR "), l.relationName(t, pretty),
+		choose(g.EachRow, "ROW", "STATEMENT"))
+	if g.When != nil {
+		text += "WHEN (" + l.expr(g.When.Text, pretty) + ") "
+	}
+	return text + l.triggerAction(g)
+}

@@ -1,0 +1,221 @@
+package pgcatalog
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+func init() {
+	define(relation{
+		id: 2608, name: "pg_depend", byValue: []string{"objid", "refobjid"}, describe: describeDependencies,
+		columns: `classid oid, objid oid, objsubid int4, refclassid oid, refobjid oid, refobjsubid int4, deptype char`,
+	})
+	define(relation{
+		id: 2609, name: "pg_description", byHolder: []string{"objoid"},
+		columns: `objoid oid, classoid oid, objsubid int4, description text`,
+		describe: func(b *builder, d catalog.Descriptor) {
+			eachComment(d, func(at address, text string) {
+				b.add(Row{"objoid": at.id, "classoid": at.class, "objsubid": at.column, "description": text})
+			})
+		},
+	})
+	defineText("obj_description(oid)", func(l *lookup, args []types.Value) (string, bool) { return l.comment(idOf(args[0]), 0) })
+	defineText("obj_description(oid, name)", func(l *lookup, args []types.Value) (string, bool) { return l.comment(idOf(args[0]), 0) })
+	defineText("col_description(oid, int4)", func(l *lookup, args []types.Value) (string, bool) {
+		return l.comment(idOf(args[0]), int(args[1].Int()))
+	})
+	defineText("shobj_description(oid, name)", func(l *lookup, args []types.Value) (string, bool) {
+		for _, db := range l.databases() {
+			if db.ID == idOf(args[0]) {
+				return db.Comment, db.Comment != ""
+			}
+		}
+		return "", false
+	})
+}
+
+// address names an object, or a column, as pg_depend does.
+type address struct {
+	class, id catalog.ID
+	column    int
+}
+
+func addressOf(d catalog.Descriptor) address {
+	switch d := d.(type) {
+	case *catalog.Table:
+		return choose(d.Kind == catalog.Composite, address{pgType, d.RowType, 0}, address{pgClass, d.ID, 0})
+	case *catalog.Type:
+		return address{pgType, d.ID, 0}
+	case *catalog.Function:
+		return address{pgProc, d.ID, 0}
+	case *catalog.Schema:
+		return address{pgNamespace, d.ID, 0}
+	}
+	return address{pgExtension, d.Common().ID, 0}
+}
+
+func eachComment(d catalog.Descriptor, visit func(at address, text string)) {
+	note := func(at address, text string) {
+		if text != "" {
+			visit(at, text)
+		}
+	}
+	note(addressOf(d), d.Common().Comment)
+	t, ok := d.(*catalog.Table)
+	if !ok {
+		return
+	}
+	for slot, c := range t.Columns {
+		note(address{pgClass, t.ID, slot + 1}, c.Comment)
+	}
+	for _, x := range t.Indexes {
+		note(address{pgClass, x.ID, 0}, x.Comment)
+		note(address{pgConstraint, x.Constraint, 0}, x.ConstraintComment)
+	}
+	for _, c := range t.Checks {
+		note(address{pgConstraint, c.ID, 0}, c.Comment)
+	}
+	for _, fk := range t.ForeignKeys {
+		note(address{pgConstraint, fk.ID, 0}, fk.Comment)
+	}
+	for _, g := range t.Triggers {
+		note(address{pgTrigger, g.ID, 0}, g.Comment)
+	}
+}
+
+func (l *lookup) comment(id catalog.ID, column int) (comment string, found bool) {
+	if d := l.holder(id); d != nil {
+		eachComment(d, func(at address, text string) {
+			if at.id == id && at.column == column {
+				comment, found = text, true
+			}
+		})
+	}
+	return comment, found
+}
+
+// The kinds of dependency.
+const (
+	normal    = "n"
+	automatic = "a"
+	internal  = "i"
+)
+
+func (b *builder) depend(from, on address, kind string) {
+	if on.id >= catalog.FirstUserID || on.id == catalog.PublicSchema {
+		b.add(Row{
+			"classid": from.class, "objid": from.id, "objsubid": from.column,
+			"refclassid": on.class, "refobjid": on.id, "refobjsubid": on.column, "deptype": kind,
+		})
+	}
+}
+
+func (b *builder) dependOnType(from address, id catalog.ID) {
+	b.depend(from, address{pgType, id, 0}, normal)
+}
+
+func (b *builder) dependOnUses(from address, exprs ...*catalog.Expr) {
+	for _, e := range exprs {
+		for i := 0; e != nil && i < len(e.Uses); i++ {
+			if d := b.holder(e.Uses[i]); d != nil {
+				b.depend(from, addressOf(d), normal)
+			}
+		}
+	}
+}
+
+func (b *builder) dependOnColumns(from address, table catalog.ID, slots []int, kind string) {
+	if len(slots) == 0 {
+		b.depend(from, address{pgClass, table, 0}, kind)
+	}
+	for _, slot := range slices.Compact(slices.Sorted(slices.Values(slots))) {
+		b.depend(from, address{pgClass, table, slot + 1}, kind)
+	}
+}
+
+func describeDependencies(b *builder, d catalog.Descriptor) {
+	o, self := d.Common(), addressOf(d)
+	if o.ID < catalog.FirstUserID {
+		return
+	}
+	b.depend(self, address{pgNamespace, o.Schema, 0}, normal)
+	switch d := d.(type) {
+	case *catalog.Table:
+		b.tableDependencies(d)
+	case *catalog.Type:
+		b.depend(address{pgType, d.ID + 1, 0}, self, internal)
+		b.dependOnType(self, d.Base)
+		b.dependOnUses(self, d.Default)
+		for _, c := range d.Checks {
+			b.depend(address{pgConstraint, c.ID, 0}, self, automatic)
+			b.dependOnUses(address{pgConstraint, c.ID, 0}, c.Expr)
+		}
+	case *catalog.Function:
+		b.dependOnType(self, d.Returns)
+		for _, p := range d.Params {
+			b.dependOnType(self, p.TypeID)
+			b.dependOnUses(self, p.Default)
+		}
+	case *catalog.Extension:
+		b.depend(self, address{pgNamespace, d.Home, 0}, normal)
+	}
+}
+
+func (b *builder) tableDependencies(t *catalog.Table) {
+	self, rowType := address{pgClass, t.ID, 0}, address{pgType, t.RowType, 0}
+	if s := t.Sequence; s != nil {
+		if owner := b.table(s.OwnerTable); owner != nil {
+			b.dependOnColumns(self, owner.ID, []int{s.OwnerColumn}, choose(owner.IsIdentitySequence(t), internal, automatic))
+		}
+		return
+	}
+	composite := t.Kind == catalog.Composite
+	b.depend(choose(composite, self, rowType), choose(composite, rowType, self), internal)
+	b.depend(address{pgType, t.RowType + 1, 0}, rowType, internal)
+	for slot, c := range t.Columns {
+		b.dependOnType(address{pgClass, t.ID, slot + 1}, c.TypeID)
+		if e := shownDefault(c); e != nil {
+			at := address{pgAttrdef, defaultID(t, slot), 0}
+			b.dependOnColumns(at, t.ID, []int{slot}, choose(c.Generated != nil, internal, automatic))
+			b.dependOnUses(at, e)
+		}
+	}
+	for _, x := range t.Indexes {
+		at := address{pgClass, x.ID, 0}
+		if b.dependOnUses(at, x.Exprs()...); x.Constraint != 0 {
+			b.depend(at, address{pgConstraint, x.Constraint, 0}, internal)
+		} else {
+			b.dependOnColumns(at, t.ID, x.Slots(), automatic)
+		}
+	}
+	for _, k := range t.Constraints() {
+		at := address{pgConstraint, k.ID, 0}
+		if b.dependOnColumns(at, t.ID, k.Columns, automatic); k.Check != nil {
+			b.dependOnUses(at, k.Check.Expr)
+		} else if fk := k.ForeignKey; fk != nil {
+			b.dependOnColumns(at, fk.Parent, fk.ParentColumns, normal)
+			b.depend(at, address{pgClass, fk.ParentIndex, 0}, normal)
+		}
+	}
+	for _, g := range t.Triggers {
+		b.depend(address{pgTrigger, g.ID, 0}, self, automatic)
+		b.depend(address{pgTrigger, g.ID, 0}, address{pgProc, g.Function, 0}, normal)
+	}
+	if t.Query != nil {
+		b.ruleDependencies(t)
+	}
+}
+
+func (b *builder) ruleDependencies(view *catalog.Table) {
+	rule := address{pgRewrite, view.ID, 0}
+	b.depend(rule, addressOf(view), internal)
+	for _, use := range view.Uses {
+		if len(use.Columns) > 0 {
+			b.dependOnColumns(rule, use.ID, use.Columns, normal)
+		} else if d := b.holder(use.ID); d != nil {
+			b.depend(rule, addressOf(d), normal)
+		}
+	}
+}

@@ -1,0 +1,217 @@
+package pgcatalog
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+func idOf(v types.Value) catalog.ID { return catalog.ID(v.Int()) }
+
+// withLookup adapts a function that reads the catalog.
+func withLookup(f func(l *lookup, args []types.Value) types.Value) func(builtin.Env, *builtin.Call, []types.Value) (types.Value, error) {
+	return func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
+		l := newLookup(env.(Session))
+		return f(l, args), l.err
+	}
+}
+
+// A textFunc returns false for NULL.
+type textFunc func(l *lookup, args []types.Value) (string, bool)
+
+// nothing describes the objects of a kind that Quorate has none of.
+func nothing(*lookup, []types.Value) (string, bool) { return "", false }
+
+func defineText(signature string, f textFunc) {
+	builtin.Define(signature+" text", withLookup(func(l *lookup, args []types.Value) types.Value {
+		text, ok := f(l, args)
+		return choose(ok, types.NewText(text), types.Null)
+	}), builtin.Stable)
+}
+
+// defineValue defines a function whose result is a Go value, as in a Row.
+func defineValue(signature string, f func(l *lookup, args []types.Value) any) {
+	builtin.Define(signature, func(env builtin.Env, c *builtin.Call, args []types.Value) (types.Value, error) {
+		l := newLookup(env.(Session))
+		return valueOf(c.Result, f(l, args)), l.err
+	}, builtin.Stable)
+}
+
+// defineSet defines a function whose rows are listed at once.
+func defineSet(signature string, f func(l *lookup, args []types.Value) rowList) {
+	builtin.Define(signature, func(env builtin.Env, _ *builtin.Call, args []types.Value) (builtin.Rows, error) {
+		l := newLookup(env.(Session))
+		return new(f(l, args)), l.err
+	}, builtin.Stable)
+}
+
+func init() {
+	defineVisibility()
+	definePrivileges()
+	defineSequences()
+	defineValue("pg_get_userbyid(oid) name", func(_ *lookup, args []types.Value) any {
+		return cmp.Or(roles[idOf(args[0])], fmt.Sprintf("unknown (OID=%d)", args[0].Int()))
+	})
+	defineValue("pg_encoding_to_char(int4) name", func(_ *lookup, args []types.Value) any {
+		return types.NewText(choose(args[0].Int() == utf8Encoding, "UTF8", ""))
+	})
+	defineValue("pg_char_to_encoding(name) int4", func(_ *lookup, args []types.Value) any {
+		return choose(strings.EqualFold(strings.ReplaceAll(args[0].Text(), "-", ""), "utf8"), utf8Encoding, -1)
+	})
+	defineValue("pg_my_temp_schema() oid", func(l *lookup, _ []types.Value) any { return l.catalog.TempSchema })
+	defineValue("pg_is_other_temp_schema(oid) bool", func(l *lookup, args []types.Value) any {
+		s, ok := l.holder(idOf(args[0])).(*catalog.Schema)
+		return ok && s.Temporary && s.ID != l.catalog.TempSchema
+	})
+	defineValue("pg_relation_is_publishable(regclass) bool", func(*lookup, []types.Value) any { return false })
+	defineText("pg_tablespace_location(oid)", func(*lookup, []types.Value) (string, bool) { return "", true })
+	defineSet("pg_partition_ancestors(regclass) setof(relid regclass)", func(*lookup, []types.Value) rowList { return nil })
+	defineSet("pg_options_to_table(text[]) setof(option_name text, option_value text)", func(_ *lookup, args []types.Value) rowList {
+		return mapped(args[0].Array().Elems, func(option types.Value) []types.Value {
+			name, value, _ := strings.Cut(option.Text(), "=")
+			return []types.Value{types.NewText(name), types.NewText(value)}
+		})
+	})
+	defineSet("pg_get_keywords() setof(word text, catcode char)", func(*lookup, []types.Value) rowList {
+		keywords := syntax.Keywords()
+		return mapped(slices.Sorted(maps.Keys(keywords)), func(word string) []types.Value {
+			return []types.Value{types.NewText(word), valueOf(types.Char, keywords[word])}
+		})
+	})
+	defineSet("_pg_expandarray(anyarray) setof(x anyelement, n int4)", func(_ *lookup, args []types.Value) (rows rowList) {
+		for i, elem := range args[0].Array().Elems {
+			rows = append(rows, []types.Value{elem, types.NewInt(int64(i + 1))})
+		}
+		return rows
+	})
+}
+
+func defineVisibility() {
+	defineValue("pg_table_is_visible(oid) bool", func(l *lookup, args []types.Value) any {
+		t := l.table(idOf(args[0]))
+		if t == nil {
+			return nil
+		}
+		name := syntax.Name{Schema: t.SchemaName, Name: t.Name}
+		if x := t.IndexByID(idOf(args[0])); x != nil {
+			name.Name = x.Name
+		}
+		return l.shortest(catalog.Relations, name).Schema == ""
+	})
+	defineValue("pg_type_is_visible(oid) bool", func(l *lookup, args []types.Value) any {
+		t := l.typ(idOf(args[0]))
+		if t == nil {
+			return nil
+		}
+		if isTrueArray(t) {
+			t = t.Elem
+		}
+		return t.Schema == "" || l.shortest(catalog.Types, syntax.Name{Schema: t.Schema, Name: t.Name}).Schema == ""
+	})
+	defineValue("pg_function_is_visible(oid) bool", func(l *lookup, args []types.Value) any {
+		f, ok := l.holder(idOf(args[0])).(*catalog.Function)
+		return !ok || l.shortest(catalog.Functions, syntax.Name{Schema: l.schemaName(f.Schema), Name: f.Name}).Schema == ""
+	})
+	// All of these are built in.
+	defineValue("pg_collation_is_visible|pg_operator_is_visible|pg_opclass_is_visible(oid) bool",
+		func(*lookup, []types.Value) any { return true })
+}
+
+func definePrivileges() {
+	// Sessions run as the superuser, so the question is only whether the object exists.
+	for function, reg := range map[string]*types.Type{
+		"has_table_privilege": types.RegClass, "has_sequence_privilege": types.RegClass, "has_any_column_privilege": types.RegClass,
+		"has_schema_privilege": types.RegNamespace, "has_type_privilege": types.RegType, "has_function_privilege": types.RegProcedure,
+		"pg_has_role": types.RegRole, "has_database_privilege": nil, "has_column_privilege": types.RegClass,
+	} {
+		rests := choose(function == "has_column_privilege", []string{"text, text", "int2, text"}, []string{"text"})
+		for _, role := range []string{"", "name, "} {
+			for _, object := range []string{"text", "oid"} {
+				for _, rest := range rests {
+					defineValue(function+"("+role+object+", "+rest+") bool", func(l *lookup, args []types.Value) any {
+						if role != "" {
+							l.objectID(types.RegRole, syntax.QuoteIdent(args[0].Text()))
+							args = args[1:]
+						}
+						if object == "text" && reg != nil {
+							l.objectID(reg, args[0].Text())
+						}
+						return true
+					})
+				}
+			}
+		}
+	}
+	defineValue("acldefault(char, oid) aclitem[]", func(_ *lookup, args []types.Value) any {
+		o := catalog.Object{Owner: roles[idOf(args[1])]}
+		d, ok := map[string]catalog.Descriptor{
+			"r": &catalog.Table{Object: o}, "s": &catalog.Table{Object: o, Sequence: new(catalog.Sequence)},
+			"d": &catalog.Database{Object: o}, "f": &catalog.Function{Object: o}, "n": &catalog.Schema{Object: o},
+			"T": &catalog.Type{Object: o}, "l": &catalog.Type{Object: o},
+		}[args[0].Text()]
+		if !ok {
+			return []string{}
+		}
+		return aclItems(d)
+	})
+}
+
+// position returns where a sequence stands.
+func (l *lookup) position(s *catalog.Sequence) (last int64, called bool) {
+	last, called, err := l.session.Txn().Manager().Peek(l.session.Context(), s.Counter)
+	l.note(err)
+	return last, called
+}
+
+func (l *lookup) lastValue(t *catalog.Table) any {
+	if t != nil && t.Sequence != nil {
+		if last, called := l.position(t.Sequence); called {
+			return last
+		}
+	}
+	return nil
+}
+
+// ownedSequence returns the sequence that belongs to a column, or nil.
+func (l *lookup) ownedSequence(t *catalog.Table, slot int) *catalog.Table {
+	users, err := l.catalog.Dependents(t.ID)
+	l.note(err)
+	for _, d := range users {
+		if s, ok := d.(*catalog.Table); ok && s.Sequence != nil && s.Sequence.OwnerColumn == slot {
+			return s
+		}
+	}
+	return nil
+}
+
+func defineSequences() {
+	defineValue("pg_sequence_last_value(regclass) int8", func(l *lookup, args []types.Value) any {
+		return l.lastValue(l.table(idOf(args[0])))
+	})
+	defineSet("pg_get_sequence_data(regclass) setof(last_value int8, is_called bool)", func(l *lookup, args []types.Value) rowList {
+		if t := l.table(idOf(args[0])); t != nil && t.Sequence != nil {
+			last, called := l.position(t.Sequence)
+			return rowList{{types.NewInt(last), types.NewBool(called)}}
+		}
+		return rowList{{types.Null, types.Null}}
+	})
+	defineText("pg_get_serial_sequence(text, text)", func(l *lookup, args []types.Value) (string, bool) {
+		t := l.table(l.objectID(types.RegClass, args[0].Text()))
+		if t == nil {
+			return "", false
+		}
+		if slot := t.Slot(args[1].Text()); slot < 0 {
+			l.note(catalog.NoColumn(t, args[1].Text()))
+		} else if s := l.ownedSequence(t, slot); s != nil {
+			return l.relationName(s, false), true
+		}
+		return "", false
+	})
+}

@@ -1,0 +1,141 @@
+package pgcatalog
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+func init() {
+	for _, reg := range []*types.Type{types.RegClass, types.RegType, types.RegProc, types.RegProcedure, types.RegNamespace, types.RegRole} {
+		builtin.Define("to_"+reg.Name+"(text) "+reg.Name, withLookup(func(l *lookup, args []types.Value) types.Value {
+			id := l.objectID(reg, args[0].Text())
+			if code := sqlerr.CodeOf(l.err); strings.HasPrefix(string(code), "42") || code == sqlerr.InvalidSchemaName {
+				l.err = nil
+				return types.Null
+			}
+			return types.NewInt(int64(id))
+		}), builtin.Stable)
+	}
+}
+
+// LookupObject returns the OID that a name stands for in a type such as regclass.
+func LookupObject(c *catalog.Catalog, reg *types.Type, name string) (types.OID, error) {
+	l := &lookup{catalog: c}
+	id := l.objectID(reg, name)
+	if e, ok := errors.AsType[*sqlerr.Error](l.err); ok {
+		e.Position = 0 // it is not in the statement's text
+	}
+	return types.OID(id), l.err
+}
+
+// ObjectName returns the name that a type such as regclass shows for an OID.
+func ObjectName(c *catalog.Catalog, reg *types.Type, oid types.OID) (string, bool) {
+	return (&lookup{catalog: c}).objectName(reg, catalog.ID(oid))
+}
+
+func (l *lookup) objectID(reg *types.Type, text string) catalog.ID {
+	if reg.Is(types.RegType) {
+		return l.typeID(text)
+	}
+	text, args, _ := strings.Cut(text, choose(reg.Is(types.RegProcedure), "(", "\x00"))
+	name, err := syntax.ParseName(text)
+	if err != nil {
+		l.note(sqlerr.New(sqlerr.InvalidName, "invalid name syntax"))
+		return 0
+	}
+	switch name.Position = 0; {
+	case reg.Is(types.RegClass):
+		id, err := l.catalog.RelationID(name)
+		l.note(err)
+		return id
+	case reg.Is(types.RegNamespace):
+		s, err := l.catalog.Schema(name.Name)
+		if l.note(err); s != nil {
+			return s.ID
+		}
+	case reg.Is(types.RegRole):
+		if roles[roleID(name.Name)] == name.Name {
+			return roleID(name.Name)
+		}
+		l.note(sqlerr.New(sqlerr.UndefinedObject, `role "%s" does not exist`, name.Name))
+	case reg.Is(types.RegProc):
+		return l.routineID(name, func(*catalog.Function) bool { return true })
+	default:
+		var inputs []catalog.ID
+		for arg := range strings.SplitSeq(strings.TrimSuffix(strings.TrimSpace(args), ")"), ",") {
+			if strings.TrimSpace(arg) != "" {
+				inputs = append(inputs, l.typeID(arg))
+			}
+		}
+		return l.routineID(name, func(f *catalog.Function) bool { return slices.Equal(f.InputTypes(), inputs) })
+	}
+	return 0
+}
+
+func (l *lookup) typeID(text string) catalog.ID {
+	name, err := syntax.ParseType(text)
+	if l.note(err); err != nil {
+		return 0
+	}
+	t, err := l.catalog.Type(name)
+	if l.note(err); err != nil {
+		return 0
+	}
+	return catalog.ID(t.OID)
+}
+
+func (l *lookup) routineID(name syntax.Name, match func(*catalog.Function) bool) catalog.ID {
+	all, err := l.catalog.Functions(name)
+	if l.note(err); name.Schema == "" || name.Schema == syntax.SystemSchema {
+		for id, support := range supportFunctions {
+			if support == name.Name {
+				return catalog.ID(id)
+			}
+		}
+		all = append(all, mapped(builtin.Lookup(name.Name), describeBuiltin)...)
+	}
+	switch all = slices.DeleteFunc(all, func(f *catalog.Function) bool { return !match(f) }); len(all) {
+	case 1:
+		return all[0].ID
+	case 0:
+		l.note(sqlerr.New(sqlerr.UndefinedFunction, `function "%s" does not exist`, name))
+	default:
+		l.note(sqlerr.New(sqlerr.AmbiguousFunction, `more than one function named "%s"`, name))
+	}
+	return 0
+}
+
+func (l *lookup) objectName(reg *types.Type, id catalog.ID) (string, bool) {
+	switch {
+	case reg.Is(types.RegClass):
+		name, found, err := l.catalog.RelationName(id)
+		l.note(err)
+		return name, found
+	case reg.Is(types.RegType):
+		return l.typeName(id), l.typ(id) != nil
+	case reg.Is(types.RegRole):
+		return roles[id], roles[id] != ""
+	case reg.Is(types.RegNamespace):
+		if s, ok := l.holder(id).(*catalog.Schema); ok {
+			return syntax.QuoteIdent(s.Name), true
+		}
+		return "", false
+	}
+	f := l.routine(id)
+	if f == nil {
+		name, found := supportFunctions[types.OID(id)]
+		return name, found
+	}
+	name := l.shortest(catalog.Functions, syntax.Name{Schema: l.schemaName(f.Schema), Name: f.Name}).Quoted()
+	if reg.Is(types.RegProcedure) {
+		name += "(" + strings.Join(mapped(f.InputTypes(), l.typeName), ",") + ")"
+	}
+	return name, true
+}

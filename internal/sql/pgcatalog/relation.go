@@ -1,0 +1,244 @@
+// Package pgcatalog shows the catalog as PostgreSQL's tools expect to find it:
+// the relations of pg_catalog and information_schema, and the functions that
+// describe objects.
+//
+// Nothing here is stored. Each relation says which rows one descriptor gives
+// it, so a lookup by OID reads one descriptor, however many there are. A whole
+// relation is built only when a query scans it, and is then kept for as long as
+// the catalog stays the same.
+//
+// A relation for a feature that Quorate lacks exists, and is empty.
+package pgcatalog
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// Session is what the relations and functions need of a session. The
+// builtin.Env that functions are called with must be one.
+type Session interface {
+	builtin.Env
+	Catalog() *catalog.Catalog
+	Txn() *txn.Txn
+	// SystemRows returns the rows of a relation that describes sessions or
+	// their settings, such as pg_settings.
+	SystemRows(relation string) []Row
+}
+
+// Row gives the values of a row by column. They may be SQL values or Go's
+// booleans, numbers, strings and slices. A column that is left out has its
+// default.
+type Row map[string]any
+
+// relation is a system relation, and the source of its rows.
+type relation struct {
+	id   catalog.ID
+	name string // with a schema, unless that is pg_catalog
+	// columns lists them as "name type" or "name type=default". Without a
+	// default, a boolean is false, an OID or a small integer is zero unless its
+	// type ends in "?", and anything else is NULL.
+	columns string
+	// byHolder lists columns that hold the OID of the row's descriptor or of a
+	// part of it, and byValue others that are worth looking up by.
+	byHolder, byValue []string
+
+	// The rows are those of fixed, and those that describe gives for each descriptor.
+	fixed    func(b *builder)
+	describe func(b *builder, d catalog.Descriptor)
+	// personal marks rows that depend on more than the catalog's version.
+	personal bool
+
+	table    *catalog.Table
+	defaults []types.Value
+}
+
+const informationSchema catalog.ID = 13000
+
+// firstViewID starts the OIDs of the relations that PostgreSQL does not fix.
+const firstViewID catalog.ID = 12000
+
+var (
+	relations = make(map[catalog.ID]*relation)
+	tables    []*catalog.Table
+)
+
+// Tables returns the descriptors of the system relations.
+func Tables() []*catalog.Table { return tables }
+
+// define adds a relation. It is called from init functions.
+func define(r relation) {
+	r.id = cmp.Or(r.id, firstViewID+catalog.ID(len(tables)))
+	t := &catalog.Table{
+		Object: catalog.Object{ID: r.id, Name: r.name, Schema: catalog.SystemSchema, Owner: catalog.Superuser},
+		Kind:   catalog.Virtual, SchemaName: syntax.SystemSchema,
+	}
+	if schema, name, ok := strings.Cut(r.name, "."); ok {
+		t.Schema, t.SchemaName, t.Name = informationSchema, schema, name
+	}
+	for declaration := range strings.SplitSeq(r.columns, ",") {
+		column, value := declareColumn(strings.TrimSpace(declaration))
+		t.Columns, r.defaults = append(t.Columns, column), append(r.defaults, value)
+	}
+	for _, name := range slices.Concat(r.byHolder, r.byValue) {
+		key := catalog.IndexKey{Column: t.Slot(name), Type: t.Columns[t.Slot(name)].Type}
+		t.Indexes = append(t.Indexes, &catalog.Index{
+			Name: t.Name + "_" + name + "_index", Method: "hash", Keys: []catalog.IndexKey{key}, Unique: name == "oid",
+		})
+	}
+	r.table, relations[r.id], tables = t, &r, append(tables, t)
+}
+
+func declareColumn(declaration string) (*catalog.Column, types.Value) {
+	declaration, preset, hasPreset := strings.Cut(declaration, "=")
+	name, typeName, _ := strings.Cut(declaration, " ")
+	typeName, nullable := strings.CutSuffix(typeName, "?")
+	if elem, ok := strings.CutSuffix(typeName, "[]"); ok {
+		typeName = "_" + elem
+	}
+	c := &catalog.Column{Name: name}
+	c.SetType(types.ByName(typeName))
+	switch {
+	case hasPreset:
+		v, err := c.Type.Parse(types.DefaultEnv, preset)
+		if err != nil {
+			panic(err)
+		}
+		return c, v
+	case !nullable && c.Type.Kind() == types.KindInt && c.Type.Len <= 4:
+		return c, types.NewInt(0)
+	}
+	return c, types.Null
+}
+
+// lookup reads the catalog, and remembers the first error, after which its
+// answers are empty.
+type lookup struct {
+	session Session
+	catalog *catalog.Catalog
+	err     error
+}
+
+func newLookup(s Session) *lookup { return &lookup{session: s, catalog: s.Catalog()} }
+
+func (l *lookup) note(err error) { l.err = cmp.Or(l.err, err) }
+
+func (l *lookup) holder(id catalog.ID) catalog.Descriptor {
+	d, err := l.catalog.Holder(id)
+	l.note(err)
+	return d
+}
+
+// table returns the table that is or holds an object, or nil.
+func (l *lookup) table(id catalog.ID) *catalog.Table {
+	t, _ := l.holder(id).(*catalog.Table)
+	return t
+}
+
+// typ returns a type, or nil.
+func (l *lookup) typ(id catalog.ID) *types.Type {
+	t, err := l.catalog.TypeByOID(types.OID(id))
+	l.note(err)
+	return t
+}
+
+func (l *lookup) schemaName(id catalog.ID) string {
+	name, err := l.catalog.SchemaName(id)
+	l.note(err)
+	return name
+}
+
+// builder collects the rows of a relation.
+type builder struct {
+	*lookup
+	relation *relation
+	rows     [][]types.Value
+}
+
+// add adds one row, made of the given parts.
+func (b *builder) add(parts ...Row) {
+	t, values := b.relation.table, slices.Clone(b.relation.defaults)
+	for _, part := range parts {
+		for name, v := range part {
+			slot := t.Slot(name)
+			values[slot] = valueOf(t.Columns[slot].Type, v)
+		}
+	}
+	b.rows = append(b.rows, values)
+}
+
+// valueOf converts a Go value. Nil, a nil slice and, for text, an empty string
+// are NULL.
+func valueOf(t *types.Type, v any) types.Value {
+	if v, ok := v.(types.Value); ok {
+		return v
+	}
+	switch r := reflect.ValueOf(v); {
+	case v == nil, t.Category == types.CategoryString && v == "", t.Is(types.NodeTree) && v == "":
+		return types.Null
+	case r.Kind() == reflect.Bool:
+		return types.NewBool(r.Bool())
+	case r.Kind() == reflect.String:
+		return types.NewText(r.String())
+	case r.Kind() == reflect.Uint8: // a "char"
+		return types.NewText(strings.TrimPrefix(string(rune(r.Uint())), "\x00"))
+	case r.CanFloat():
+		return types.NewFloat(r.Float())
+	case r.CanUint():
+		return types.NewInt(int64(r.Uint()))
+	case r.CanInt():
+		return types.NewInt(r.Int())
+	default:
+		return listOf(t, r)
+	}
+}
+
+func listOf(t *types.Type, items reflect.Value) types.Value {
+	vector := t.ArrayOID != 0 // which counts from zero, and is never NULL
+	if items.IsNil() && !vector {
+		return types.Null
+	}
+	elems := make([]types.Value, items.Len())
+	for i := range elems {
+		elems[i] = valueOf(t.Elem, items.Index(i).Interface())
+	}
+	if vector && len(elems) > 0 {
+		return types.NewArray(&types.Array{Dims: []types.Dim{{Lower: 0, Len: len(elems)}}, Elems: elems})
+	}
+	return types.NewList(elems)
+}
+
+// each adapts a function of one type of descriptor.
+func each[T catalog.Descriptor](describe func(*builder, T)) func(*builder, catalog.Descriptor) {
+	return func(b *builder, d catalog.Descriptor) {
+		if typed, ok := d.(T); ok {
+			describe(b, typed)
+		}
+	}
+}
+
+func choose[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+func mapped[T, U any](items []T, f func(T) U) []U {
+	var result []U
+	for _, item := range items {
+		result = append(result, f(item))
+	}
+	return result
+}
+
+// attnums returns the numbers by which PostgreSQL knows slots.
+func attnums(slots []int) []int { return mapped(slots, func(slot int) int { return slot + 1 }) }
