@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/quoratedb/quorate/internal/disk"
 )
 
 // database is one Pebble directory with all that is derived from it. Installing a snapshot
@@ -84,7 +88,7 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 func (s *Store) pebbleOptions() *pebble.Options {
 	memtableBytes := min(s.options.MemoryBytes/16, 64<<20)
 	o := &pebble.Options{
-		FS:                 s.options.FS,
+		FS:                 orderedFS{s.options.FS},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		// The Raft log is the only log. Only a flush makes a batch durable here.
 		DisableWAL:                  true,
@@ -164,6 +168,21 @@ func (db *database) newBatch() *Batch {
 		db:     db, pending: pending, growth: map[int]int{},
 	}
 }
+
+// orderedFS syncs a directory before Pebble puts a marker in it. A marker names the manifest that
+// was created just before, and a file system may otherwise keep the one and lose the other.
+type orderedFS struct{ vfs.FS }
+
+func (fs orderedFS) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if strings.HasPrefix(fs.PathBase(path), "marker.") {
+		if err := disk.SyncDir(fs.FS, fs.PathDir(path)); err != nil {
+			return nil, err
+		}
+	}
+	return fs.FS.Create(path, category)
+}
+
+func (fs orderedFS) Unwrap() vfs.FS { return fs.FS }
 
 type pebbleLogger struct{ options Options }
 
