@@ -153,14 +153,16 @@ func (t *Transport) accept(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	defer t.tasks.Done()
-	w.Header().Set("Connection", "Upgrade")
-	w.WriteHeader(http.StatusSwitchingProtocols)
-	// The dialer waits for this response, so nothing of its is left in the server's buffer.
 	raw, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
 	}
 	defer raw.Close()
+	// The dialer sends nothing until it has this response. Written before the hijack, it would let
+	// net/http's background read take the first byte of the first frame.
+	if _, err := io.WriteString(raw, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+protocol+"\r\n\r\n"); err != nil {
+		return
+	}
 	if request.URL.Path == describePath {
 		_, _ = raw.Write(t.Handler.Describe()) // The asker sees for itself if it is cut short.
 		return
