@@ -72,9 +72,6 @@ func (s *Server) compact(ctx context.Context, who auth.Identity, request *pb.Com
 	return response, err
 }
 
-// firstChunkKeys is small because nothing is known yet of the values' size.
-const firstChunkKeys = 16
-
 // rangeStream sends a range in chunks of about --max-request-bytes.
 //
 // It reads each chunk afresh at the first one's revision. Holding one view
@@ -87,36 +84,34 @@ func (s *Server) rangeStream(ctx context.Context, who auth.Identity, messages st
 	if err := checkRangeStream(request); err != nil {
 		return err
 	}
-	wanted := request.Limit
-	if wanted <= 0 {
-		wanted = math.MaxInt64
-	}
-	request.Limit = min(firstChunkKeys, wanted)
-	chunk, err := s.rangeKeys(ctx, who, request)
-	if err != nil {
+	if err := s.awaitRead(ctx, request.Serializable); err != nil {
 		return err
 	}
-	header, count := s.sign(chunk.Header), chunk.Count
-	if request.Revision <= 0 {
-		request.Revision = header.Revision
+	if request.Limit <= 0 {
+		request.Limit = math.MaxInt64
 	}
-	for wanted -= int64(len(chunk.Kvs)); chunk.More && wanted > 0; wanted -= int64(len(chunk.Kvs)) {
-		part := &pb.RangeResponse{Kvs: chunk.Kvs}
-		if err := messages.SendMsg(&pb.RangeStreamResponse{RangeResponse: part}); err != nil {
+	var first *pb.RangeResponse
+	for ctx.Err() == nil {
+		chunk, err := s.state.RangeUpTo(who, request, s.cfg.MaxRequestBytes)
+		if err != nil {
 			return err
 		}
-		fitting := request.Limit * int64(s.cfg.MaxRequestBytes) / int64(rangeResponseSize(part))
-		request.Limit = min(max(fitting, 1), 4*request.Limit, wanted)
+		if first == nil {
+			first = &pb.RangeResponse{Header: s.sign(chunk.Header), Count: chunk.Count}
+		}
+		if request.Limit -= int64(len(chunk.Kvs)); !chunk.More || request.Limit == 0 {
+			chunk.Header, chunk.Count = first.Header, first.Count
+			return messages.SendMsg(&pb.RangeStreamResponse{RangeResponse: chunk})
+		}
+		if err := messages.SendMsg(&pb.RangeStreamResponse{RangeResponse: &pb.RangeResponse{Kvs: chunk.Kvs}}); err != nil {
+			return err
+		}
 		request.Key = append(slices.Clip(chunk.Kvs[len(chunk.Kvs)-1].Key), 0)
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if chunk, err = s.state.Range(who, request); err != nil {
-			return err
+		if request.Revision <= 0 {
+			request.Revision = first.Header.Revision
 		}
 	}
-	chunk.Header, chunk.Count = header, count
-	return messages.SendMsg(&pb.RangeStreamResponse{RangeResponse: chunk})
+	return ctx.Err()
 }
 
 func checkRangeStream(r *pb.RangeRequest) error {

@@ -60,7 +60,7 @@ func (s *Server) methodTable() []*method {
 		unary(pb.Maintenance_Downgrade_FullMethodName, admin, s.downgrade),
 		streaming(pb.Maintenance_Snapshot_FullMethodName, admin, s.snapshot),
 
-		unary(pb.Auth_AuthStatus_FullMethodName, anyone, s.authStatus),
+		unary(pb.Auth_AuthStatus_FullMethodName, delegated, s.authStatus),
 		unary(pb.Auth_Authenticate_FullMethodName, anyone, s.authenticate),
 		unary(pb.Auth_AuthEnable_FullMethodName, delegated, s.logged),
 		unary(pb.Auth_AuthDisable_FullMethodName, delegated, s.logged),

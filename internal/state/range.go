@@ -34,15 +34,18 @@ type keyReader interface {
 
 // Range reads keys from the newest view.
 func (m *Machine) Range(who auth.Identity, request *pb.RangeRequest) (*pb.RangeResponse, error) {
-	return view(m, func(v *mvcc.View) (*pb.RangeResponse, error) { return m.RangeIn(v, who, request) })
+	return m.RangeUpTo(who, request, math.MaxInt)
 }
 
-// RangeIn reads keys from a view that the caller holds, so that many pages can share one.
-func (m *Machine) RangeIn(v *mvcc.View, who auth.Identity, request *pb.RangeRequest) (*pb.RangeResponse, error) {
-	if err := cmp.Or(m.CheckSound(), m.Auth().CheckRead(who, request.Key, request.RangeEnd), checkRange(v, request)); err != nil {
-		return nil, err
-	}
-	return readRange(v, request, &pb.ResponseHeader{Revision: int64(v.Revision())})
+// RangeUpTo is Range with a second limit, for a request in key order: it takes no more keys once
+// they and their values come to maxBytes.
+func (m *Machine) RangeUpTo(who auth.Identity, request *pb.RangeRequest, maxBytes int) (*pb.RangeResponse, error) {
+	return view(m, func(v *mvcc.View) (*pb.RangeResponse, error) {
+		if err := cmp.Or(m.CheckSound(), m.Auth().CheckRead(who, request.Key, request.RangeEnd), checkRange(v, request)); err != nil {
+			return nil, err
+		}
+		return readRange(v, request, maxBytes, &pb.ResponseHeader{Revision: int64(v.Revision())})
+	})
 }
 
 func requestedRevision(request *pb.RangeRequest) mvcc.Revision {
@@ -69,7 +72,7 @@ func refuseRevision(err error) error {
 	return err
 }
 
-func readRange(r keyReader, request *pb.RangeRequest, header *pb.ResponseHeader) (*pb.RangeResponse, error) {
+func readRange(r keyReader, request *pb.RangeRequest, maxBytes int, header *pb.ResponseHeader) (*pb.RangeResponse, error) {
 	response := &pb.RangeResponse{Header: header}
 	at := requestedRevision(request)
 	if len(request.RangeEnd) == 0 {
@@ -88,7 +91,7 @@ func readRange(r keyReader, request *pb.RangeRequest, header *pb.ResponseHeader)
 
 	span, counted := mvcc.EtcdSpan(request.Key, request.RangeEnd), 0
 	if !request.CountOnly {
-		p := page{request: request}
+		p := page{request: request, maxBytes: maxBytes}
 		var err error
 		if span, counted, err = p.fill(r, span, at); err != nil {
 			return nil, err
@@ -110,9 +113,10 @@ func passesFilters(request *pb.RangeRequest, record mvcc.Record) bool {
 
 // page gathers the keys that a range returns.
 type page struct {
-	request *pb.RangeRequest
-	kvs     []*mvccpb.KeyValue
-	more    bool
+	request  *pb.RangeRequest
+	maxBytes int
+	kvs      []*mvccpb.KeyValue
+	more     bool
 
 	// Keys and values are copied into slabs, since a page has many and they all die together.
 	kvSlab   []mvccpb.KeyValue
@@ -148,7 +152,7 @@ func (p *page) fill(r keyReader, span mvcc.Span, at mvcc.Revision) (rest mvcc.Sp
 		if !passesFilters(p.request, it.Record()) {
 			continue
 		}
-		if inWalkOrder && len(p.kvs) == limit {
+		if inWalkOrder && (len(p.kvs) == limit || p.bytes >= p.maxBytes) {
 			p.more = true
 			if key := bytes.Clone(it.Key()); descending {
 				span.End = mvcc.Point(key).End

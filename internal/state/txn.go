@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -98,7 +99,7 @@ func compare(c *pb.Compare, record mvcc.Record) bool {
 }
 
 func (s step) read(r keyReader, header *pb.ResponseHeader) error {
-	response, err := readRange(r, s.request.GetRequestRange(), header)
+	response, err := readRange(r, s.request.GetRequestRange(), math.MaxInt, header)
 	s.response.Response = &pb.ResponseOp_ResponseRange{ResponseRange: response}
 	return err
 }
