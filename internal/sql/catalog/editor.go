@@ -82,6 +82,9 @@ func (e *Editor) lock(ctx context.Context, wait txn.Wait, locks ...txn.Lock) err
 // Draft returns a private copy of a descriptor, to change and save. It is nil
 // if there is none of that type.
 func Draft[T Descriptor](e *Editor, id ID) (T, error) {
+	if err := e.refresh(); err != nil {
+		return *new(T), err
+	}
 	d, err := e.load(id)
 	typed, _ := d.(T)
 	return typed, err
@@ -114,6 +117,9 @@ func (e *Editor) rowsOf(d Descriptor) (rows, []ID, error) {
 
 // storedRows returns the rows that stand for d as it was last saved.
 func (e *Editor) storedRows(d Descriptor) (rows, error) {
+	if err := e.refresh(); err != nil { // a function may have moved the catalog to its own snapshot
+		return nil, err
+	}
 	old, err := e.home(d).descriptor(d.Common().ID)
 	if old == nil {
 		return nil, err

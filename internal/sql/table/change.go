@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -92,7 +93,7 @@ func (w *Writer) Update(ctx context.Context, key []byte, old, row []types.Value)
 	if proceed, err := w.beforeRow(ctx, syntax.OnUpdate, old, row); !proceed {
 		return false, err
 	}
-	if err := w.complete(ctx, row); err != nil {
+	if err := cmp.Or(w.complete(ctx, row), w.checkUntouched(key, old)); err != nil {
 		return false, err
 	}
 	stored, err := w.rowEntry(ctx, key, row)
@@ -158,6 +159,9 @@ func (w *Writer) Delete(ctx context.Context, key []byte, old []types.Value) (don
 	if proceed, err := w.beforeRow(ctx, syntax.OnDelete, old, nil); !proceed {
 		return false, err
 	}
+	if err := w.checkUntouched(key, old); err != nil {
+		return false, err
+	}
 	if len(s.batch.entries) > 0 || s.batch.full() {
 		if err := s.Flush(ctx); err != nil {
 			return false, err
@@ -175,6 +179,25 @@ func (w *Writer) Delete(ctx context.Context, key []byte, old []types.Value) (don
 	w.afterRow(syntax.OnDelete, old, nil)
 	w.leaveChildren(old, nil)
 	return true, s.Txn.Delete(s.arena.copy(key))
+}
+
+// checkUntouched refuses to go on with a row that a function or a trigger has
+// changed since it was read, which would leave its indexes wrong.
+func (w *Writer) checkUntouched(key []byte, old []types.Value) error {
+	if !w.session.nestedSinceLock {
+		return nil
+	}
+	stored, found, err := w.session.Txn.Latest().Get(key)
+	row := w.newRow()
+	if found {
+		err = w.decoder.row(stored.Value, row)
+	}
+	if err != nil || found && !differ(old, row, w.table.LiveSlots()) {
+		return err
+	}
+	return sqlerr.New(sqlerr.TriggeredDataChangeViolation,
+		"tuple to be updated was already modified by an operation triggered by the current command").
+		WithHint("Consider using an AFTER trigger instead of a BEFORE trigger to propagate changes to other rows.")
 }
 
 func differ(a, b []types.Value, slots []int) bool {

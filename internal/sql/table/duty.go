@@ -103,7 +103,7 @@ func (s *Session) Nested(ctx context.Context, run func() error) error {
 	}
 	outer := s.statement
 	s.statement = obligations{}
-	defer func() { s.statement = outer }()
+	defer func() { s.statement, s.nestedSinceLock = outer, true }()
 	return run()
 }
 

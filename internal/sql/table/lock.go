@@ -59,6 +59,7 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 	row []types.Value,
 ) ([]byte, RowState, error) {
 	s := w.session
+	s.nestedSinceLock = false
 	for state := Unchanged; ; state = Changed {
 		key = s.arena.copy(key)
 		if err := s.Lock(ctx, wait, w.lockOn(key, mode)); err != nil {

@@ -37,6 +37,9 @@ type Session struct {
 	version catalog.Version  // at which the writers were compiled
 	newest  *catalog.Catalog // see lockRelated
 
+	// nestedSinceLock is set if a function has run statements since a row was last locked.
+	nestedSinceLock bool
+
 	arena     arena
 	batch     batch
 	statement obligations // what the current statement has yet to do

@@ -1,0 +1,43 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+)
+
+// Variables are the names that a routine lends to its statements.
+type Variables interface {
+	// Resolve returns what a name stands for, in terms of parameters, or nil to
+	// leave it to the query. shadowed tells that the query has such a name too.
+	Resolve(ref *syntax.ColumnRef, shadowed bool) (syntax.Expr, error)
+}
+
+// variable binds a reference to one of the variables, or returns nil.
+func (b *binder) variable(s *scope, ref *syntax.ColumnRef, variables Variables) *Expr {
+	if variables == nil || b.stored > 0 || len(ref.Names) == 0 {
+		return nil
+	}
+	e, err := variables.Resolve(ref, s.reaches(ref))
+	if b.check(ref, err); e == nil {
+		return nil
+	}
+	return b.expr(s, e)
+}
+
+// reaches reports whether a reference names a column of a FROM item.
+func (s *scope) reaches(ref *syntax.ColumnRef) bool {
+	path, column := ref.Names, ""
+	if last := len(path) - 1; !ref.Star {
+		path, column = path[:last], path[last]
+	}
+	for ; s != nil; s = s.parent {
+		for _, src := range s.sources {
+			if (len(path) == 0 || path[len(path)-1] == src.name) &&
+				(ref.Star || slices.ContainsFunc(src.fields, func(f field) bool { return f.name == column })) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,22 @@
+package txn
+
+// Substatement runs a statement in the middle of another, as a function does. At ReadCommitted it
+// has a snapshot of its own, which holds all that was committed before the last lock was granted.
+// The readers of the outer statement stay good, and its snapshot comes back afterwards.
+func (t *Txn) Substatement(run func() error) error {
+	if t.isolation != ReadCommitted {
+		return run()
+	}
+	view, err := t.manager.replica.State().Store().View()
+	if err != nil {
+		return explain(err)
+	}
+	outer := t.view
+	t.view, t.frozen = view, nil
+	t.forgetNewest()
+	defer func() {
+		view.Release()
+		t.view, t.frozen = outer, nil
+	}()
+	return run()
+}
