@@ -3,7 +3,6 @@ package pgcatalog
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -298,12 +297,9 @@ func dropQualifiers(q *syntax.Query) {
 	}
 }
 
-var eventWords = map[syntax.TriggerEvents]string{
-	syntax.OnInsert: "INSERT", syntax.OnDelete: "DELETE", syntax.OnUpdate: "UPDATE", syntax.OnTruncate: "TRUNCATE",
-}
-
 func eventsOf(g *catalog.Trigger) []syntax.TriggerEvents {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(eventWords)), func(e syntax.TriggerEvents) bool { return g.Events&e == 0 })
+	all := []syntax.TriggerEvents{syntax.OnInsert, syntax.OnDelete, syntax.OnUpdate, syntax.OnTruncate}
+	return slices.DeleteFunc(all, func(e syntax.TriggerEvents) bool { return g.Events&e == 0 })
 }
 
 func (l *lookup) triggerAction(g *catalog.Trigger) string {
@@ -313,7 +309,7 @@ func (l *lookup) triggerAction(g *catalog.Trigger) string {
 
 func (l *lookup) triggerDefinition(t *catalog.Table, g *catalog.Trigger, pretty bool) string {
 	events := mapped(eventsOf(g), func(e syntax.TriggerEvents) string {
-		return eventWords[e] + choose(e == syntax.OnUpdate && g.Columns != nil, " OF "+columnList(t, g.Columns), "")
+		return e.String() + choose(e == syntax.OnUpdate && g.Columns != nil, " OF "+columnList(t, g.Columns), "")
 	})
 	text := fmt.Sprintf("CREATE TRIGGER %s %s %s ON %s FOR EACH %s ", syntax.QuoteIdent(g.Name),
 		choose(g.Timing == syntax.Before, "BEFORE", "AFTER"), strings.Join(events, " OR "), l.relationName(t, pretty),

@@ -173,7 +173,7 @@ func describeStandardTriggers(b *builder, t *catalog.Table) {
 	for _, g := range t.Triggers {
 		for _, event := range eventsOf(g) {
 			b.add(b.named("trigger", t.SchemaName, g.Name), Row{
-				"event_manipulation": eventWords[event], "event_object_catalog": b.catalog.Database.Name,
+				"event_manipulation": event.String(), "event_object_catalog": b.catalog.Database.Name,
 				"event_object_schema": t.SchemaName, "event_object_table": t.Name, "action_statement": b.triggerAction(g),
 				"action_orientation": choose(g.EachRow, "ROW", "STATEMENT"),
 				"action_timing":      choose(g.Timing == syntax.Before, "BEFORE", "AFTER"),

@@ -240,6 +240,11 @@ const (
 	OnTruncate TriggerEvents = 32
 )
 
+// String returns the keyword of a single event.
+func (e TriggerEvents) String() string {
+	return map[TriggerEvents]string{OnInsert: "INSERT", OnDelete: "DELETE", OnUpdate: "UPDATE", OnTruncate: "TRUNCATE"}[e]
+}
+
 // CreateTrigger is CREATE TRIGGER.
 type CreateTrigger struct {
 	Position
