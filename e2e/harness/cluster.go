@@ -33,6 +33,7 @@ type Cluster struct {
 	Dir     string
 	Members []*Member
 
+	named   int // members so far, of which a test may have dropped some
 	clients []*clientv3.Client
 }
 
@@ -86,7 +87,8 @@ func (c *Cluster) NewMember() *Member {
 	if c.PKI != nil {
 		scheme = "https://"
 	}
-	name := fmt.Sprintf("m%d", len(c.Members)+1)
+	c.named++
+	name := fmt.Sprintf("m%d", c.named)
 	m := &Member{
 		Name: name, DataDir: filepath.Join(c.Dir, name), kind: c.Kind,
 		ClientURL: scheme + FreeAddress(), PeerURL: scheme + FreeAddress(),
