@@ -3,8 +3,6 @@ package mvcc
 import (
 	"bytes"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
@@ -16,7 +14,7 @@ import (
 type Batch struct {
 	Reader
 	db      *database
-	pending *pebble.Batch
+	pending ownWrites
 
 	// open holds the changes of the unfinished revision, and blocks those of finished ones.
 	open   [spaceCount][]Change
@@ -38,7 +36,7 @@ type openBlock struct {
 }
 
 // Bytes is the size of the batch so far.
-func (b *Batch) Bytes() int { return b.pending.Len() }
+func (b *Batch) Bytes() int { return int(b.pending.bytes) }
 
 // Put sets a key of Keys, given its latest record.
 func (b *Batch) Put(key []byte, old Record, value []byte, lease int64) {
@@ -118,15 +116,15 @@ func (b *Batch) write(space Space, key []byte, old, record Record, revision Revi
 		change.replacedBytes = len(b.value)
 		if old.Mod != revision {
 			b.key = pastKey(b.key[:0], space, key, revision)
-			b.set(b.key, b.value)
+			b.pending.set(b.key, b.value)
 		}
 	}
 	b.key, b.value = rangeKey(b.key[:0], latestRange+byte(space), key), b.value[:0]
 	if change.Deleted {
-		must(b.pending.DeleteSized(b.key, uint32(change.replacedBytes), nil))
+		b.pending.delete(b.key)
 	} else {
 		b.value = appendRecord(b.value, space, record)
-		b.set(b.key, b.value)
+		b.pending.set(b.key, b.value)
 	}
 	return change
 }
@@ -158,7 +156,7 @@ func (b *Batch) FinishRevision(time int64) {
 
 func (b *Batch) closeBlock(space Space) {
 	if block := &b.blocks[space]; len(block.data) > 0 {
-		b.set(blockKey(space, block.last, 0), block.data)
+		b.pending.set(blockKey(space, block.last, 0), block.data)
 		block.data = block.data[:0]
 	}
 }
@@ -177,34 +175,26 @@ func (b *Batch) DiscardRows(span Span) error {
 	if err := b.unstage(span); err != nil {
 		return err
 	}
-	b.deleteSpan(latestRange+byte(Tables), span)
+	b.discard(latestRange+byte(Tables), span)
 	return nil
 }
 
 // SetMeta writes a meta record.
 func (b *Batch) SetMeta(name, value []byte) {
 	b.key = rangeKey(b.key[:0], metaRange, name)
-	b.set(b.key, value)
+	b.pending.set(b.key, value)
 }
 
 // DeleteMeta removes a meta record.
 func (b *Batch) DeleteMeta(name []byte) {
 	b.key = rangeKey(b.key[:0], metaRange, name)
-	must(b.pending.Delete(b.key, nil))
+	b.pending.delete(b.key)
 }
 
-func (b *Batch) set(key, value []byte) { must(b.pending.Set(key, value, nil)) }
-
-func (b *Batch) deleteSpan(r byte, span Span) {
+// discard deletes part of a range, which may show in scans for a while longer.
+func (b *Batch) discard(r byte, span Span) {
 	lower, upper := rangeBounds(r, span)
-	must(b.pending.DeleteRange(lower, upper, nil))
-}
-
-// must is for edits of a Pebble batch, which is only memory: they fail only on misuse.
-func must(err error) {
-	if err != nil {
-		panic(err)
-	}
+	b.pending.discarded = append(b.pending.discarded, Span{lower, upper})
 }
 
 // Commit makes the batch visible to new views, together with the writer's marker, and empties it
@@ -214,30 +204,19 @@ func (b *Batch) Commit(marker []byte) ([]Event, error) {
 		b.closeBlock(space)
 	}
 	b.marker = marker
-	b.value = b.header.append(b.value[:0])
-	b.set([]byte{headerRange}, b.value)
 	edits, err := b.rebalanceCounts()
 	if err != nil {
 		return nil, err
 	}
-	size := b.Bytes()
-	b.db.unflushedBytes.Add(int64(size))
-	if err := b.pending.Commit(pebble.NoSync); err != nil {
-		return nil, err
-	}
-	b.db.publish(b.header, b.epoch, edits)
+	size, events := b.Bytes(), b.events
+	committed, err := b.db.commit(b.header, b.epoch, b.pending.take(), edits)
+	b.source.active, b.source.draining = committed.active, committed.draining
 	b.epoch++
-
-	events := b.events
 	b.events = b.events[:0]
 	clear(b.growth)
 	if size > maxKeptBatchBytes {
 		b.events, b.open, b.blocks, b.value = nil, [spaceCount][]Change{}, [spaceCount]openBlock{}, nil
 	}
-	// Pebble may keep a large batch as a memtable, so it is not ours to reset.
-	err = b.pending.Close()
-	b.pending = b.db.pebble.NewIndexedBatch()
-	b.source = b.pending
 	return events, err
 }
 

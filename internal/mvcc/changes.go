@@ -116,7 +116,7 @@ func (r *Reader) EachChange(space Space, from Revision, visit func(*Change) bool
 	if from > r.revision {
 		return nil
 	}
-	blocks := newCursor(r.source, changesRange+byte(space), Span{Start: blockKey(space, max(from, 0), 0)[1:]}, false)
+	blocks := newCursor(&r.source, changesRange+byte(space), Span{Start: blockKey(space, max(from, 0), 0)[1:]}, false)
 	defer blocks.Close()
 	for blocks.step() {
 		finished, err := eachInBlock(blocks.value, func(c *Change) bool { return c.Revision < from || visit(c) })
@@ -149,7 +149,7 @@ func (r *Reader) Event(c *Change, withPrevious bool) (e Event, err error) {
 	if err != nil || !withPrevious || c.Revision <= r.horizons[Keys] || c.growth() > 0 && !c.repeats {
 		return e, err
 	}
-	stored, err := getCopy(r.source, pastKey(nil, Keys, c.Key, c.Revision))
+	stored, err := r.source.get(pastKey(nil, Keys, c.Key, c.Revision))
 	if err == nil {
 		e.Previous, err = decodeRecord(Keys, stored)
 	}

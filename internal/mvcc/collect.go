@@ -2,65 +2,98 @@ package mvcc
 
 import (
 	"context"
+	"encoding/binary"
 
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// collectStepBytes bounds the batch of one step of collection.
-const collectStepBytes = 256 << 10
+// collectStepBytes bounds the keys that one step of collection deletes.
+const collectStepBytes = 512 << 10
 
 // Collect deletes some of the history below the horizons, and reports whether more is left. It
 // runs beside the writer, and reads only the changes that it frees, never the live keys.
-func (s *Store) Collect() (more bool, err error) {
+func (s *Store) Collect(abandon <-chan struct{}) (more bool, err error) {
 	err = s.withView(func(v *View) error {
-		deletes := v.db.pebble.NewBatch()
-		defer deletes.Close()
-		v.db.collecting.Lock()
-		defer v.db.collecting.Unlock()
-		for space := range spaceCount {
-			if err := v.collect(space, deletes); err != nil {
+		db := v.db
+		// A horizon must reach Pebble before the deletions that it allows, or a crash could keep
+		// them and lose it.
+		if drained := db.drained.Load(); drained.horizons != v.horizons || len(drained.published) > len(v.published) {
+			if err := db.drainNow(abandon); err != nil {
 				return err
 			}
 		}
-		if more = deletes.Len() >= collectStepBytes; deletes.Empty() {
-			return nil
+		select {
+		case db.collecting <- struct{}{}:
+			defer func() { <-db.collecting }()
+		case <-abandon:
+			return ErrClosed
 		}
-		return deletes.Commit(pebble.NoSync)
+		var garbage run
+		for space := range spaceCount {
+			if err := db.findGarbage(space, &garbage); err != nil {
+				return err
+			}
+		}
+		more = len(garbage.keys) >= collectStepBytes
+		return db.deleteGarbage(garbage.sorted())
 	})
 	return more, err
 }
 
-func (v *View) collect(space Space, deletes *pebble.Batch) error {
+// findGarbage adds keys to delete, each with the size of its record as value.
+func (db *database) findGarbage(space Space, garbage *run) error {
+	h := db.drained.Load()
 	// The changes at the horizon itself stay, since a watch may start there.
-	below := max(v.horizons[space], 0)
-	if space == Tables && v.Unfolded() {
-		below = min(below, v.published[0].revision)
+	below := max(h.horizons[space], 0)
+	if space == Tables && len(h.published) > 0 {
+		below = min(below, h.published[0].revision)
 	}
 	// Starting where the last step ended skips its tombstones.
-	from := &v.db.collectedTo[space]
-	blocks := newCursor(v.db.pebble, changesRange+byte(space), Span{*from, blockKey(space, below, 0)[1:]}, false)
+	from := &db.collectedTo[space]
+	blocks := newCursor(&source{pebble: db.pebble}, changesRange+byte(space), Span{*from, blockKey(space, below, 0)[1:]}, false)
 	defer blocks.Close()
 	var key []byte
-	for deletes.Len() < collectStepBytes && blocks.step() {
+	for len(garbage.keys) < collectStepBytes && blocks.step() {
 		_, err := eachInBlock(blocks.value, func(c *Change) bool {
 			if c.replacedBytes > 0 && !c.repeats {
 				key = pastKey(key[:0], space, c.Key, c.Revision)
-				must(deletes.DeleteSized(key, uint32(c.replacedBytes), nil))
+				garbage.add(key, binary.AppendUvarint(nil, uint64(c.replacedBytes)))
 			}
 			return true
 		})
 		if err != nil {
 			return err
 		}
-		must(deletes.DeleteSized(blocks.it.Key(), uint32(len(blocks.value)), nil))
-		*from = Point(append((*from)[:0], blocks.Key()...)).End
+		garbage.add(blocks.key, binary.AppendUvarint(nil, uint64(len(blocks.value))))
+		*from = Point(blocks.Key()).End
 	}
 	return blocks.Err()
 }
 
-// Rewrite compacts the files, so that what has been collected gives back its space now and not in
-// Pebble's own time. It blocks nobody. A view from before the collection keeps that space in use.
+func (db *database) deleteGarbage(garbage *run) error {
+	if len(garbage.items) == 0 {
+		return nil
+	}
+	deletes := db.pebble.NewBatch()
+	defer deletes.Close()
+	for i, item := range garbage.items {
+		// Knowing the size, Pebble compacts first where most space is to be had.
+		size, _ := binary.Uvarint(item.value)
+		must(deletes.DeleteSized(garbage.key(i), uint32(size), nil))
+	}
+	if err := deletes.Commit(pebble.NoSync); err != nil {
+		return err
+	}
+	db.relayer(func(*source) {}) // The newest view must not hold on to what is gone.
+	return nil
+}
+
+// Rewrite compacts the files, so that what has been deleted gives back its space now and not in
+// Pebble's own time. It blocks nobody. A view from before the deletion keeps that space in use.
 func (s *Store) Rewrite(ctx context.Context) error {
+	if err := s.Flush(ctx.Done()); err != nil {
+		return err
+	}
 	return s.withView(func(v *View) error {
 		return v.db.pebble.Compact(ctx, []byte{0}, []byte{0xff}, false)
 	})

@@ -41,7 +41,7 @@ type countEdit struct {
 
 func loadCounts(r *Reader) (counts, error) {
 	var c counts
-	stored := newCursor(r.source, countRange, Span{}, false)
+	stored := newCursor(&r.source, countRange, Span{}, false)
 	defer stored.Close()
 	for stored.step() {
 		in := wire.NewReader(stored.value)
@@ -101,7 +101,7 @@ func (b *Batch) rebalanceCounts() ([]countEdit, error) {
 		blocks := []countBlock{{c.starts[i], c.sizes[i] + b.growth[i]}}
 		switch size := blocks[0].size; {
 		case size == 0 && i > 0:
-			must(b.pending.Delete(rangeKey(nil, countRange, c.starts[i]), nil))
+			b.pending.delete(rangeKey(nil, countRange, c.starts[i]))
 			blocks = nil
 		case size >= 2*target:
 			var err error
@@ -111,7 +111,7 @@ func (b *Batch) rebalanceCounts() ([]countEdit, error) {
 		}
 		for _, block := range blocks {
 			b.key = rangeKey(b.key[:0], countRange, block.start)
-			b.set(b.key, binary.AppendUvarint(b.value[:0], uint64(block.size)))
+			b.pending.set(b.key, binary.AppendUvarint(b.value[:0], uint64(block.size)))
 		}
 		edits = append(edits, countEdit{i, blocks})
 	}
@@ -120,7 +120,7 @@ func (b *Batch) rebalanceCounts() ([]countEdit, error) {
 
 func (b *Batch) splitBlock(span Span, size, target int) ([]countBlock, error) {
 	blocks := []countBlock{{span.Start, size}}
-	keys := newCursor(b.source, latestRange+byte(Keys), span, false)
+	keys := newCursor(&b.source, latestRange+byte(Keys), span, false)
 	defer keys.Close()
 	for seen := 0; seen+target <= size && keys.step(); seen++ {
 		if seen > 0 && seen%target == 0 {

@@ -26,15 +26,22 @@ type database struct {
 	// users counts the views, and the store while this is its database.
 	users  atomic.Int64
 	closed func(error)
-	// unflushedBytes is about how much the memtables hold.
-	unflushedBytes atomic.Int64
+	fault  func(error)
+	failed <-chan struct{}
 
-	collecting  sync.Mutex
+	generationBytes int64
+	// draining is held by whoever moves a generation to Pebble, and drained is the last one's header.
+	draining chan struct{}
+	drained  atomic.Pointer[header]
+
+	collecting  chan struct{}
 	collectedTo [spaceCount][]byte
 
-	mu     sync.RWMutex
-	newest *View // nil once retired
-	counts counts
+	// Replacing the newest view takes layering and then mu. Either is enough to read it.
+	layering sync.Mutex
+	mu       sync.RWMutex
+	newest   *View // nil once retired
+	counts   counts
 }
 
 // View is one unchanging state of the store. It holds back the freeing of disk space until it is
@@ -42,7 +49,14 @@ type database struct {
 type View struct {
 	Reader
 	db    *database
+	base  *base
 	users atomic.Int64
+}
+
+// base is a snapshot of Pebble, which all the views between two drains share.
+type base struct {
+	*pebble.Snapshot
+	views atomic.Int64
 }
 
 // Retain adds a user, who must call Release too.
@@ -54,23 +68,27 @@ func (v *View) Retain() *View {
 // Release ends one user's hold on the view. Its iterators must be closed first.
 func (v *View) Release() {
 	if v.users.Add(-1) == 0 {
-		must(v.source.Close()) // Closing a snapshot cannot fail.
+		if v.base.views.Add(-1) == 0 {
+			must(v.base.Close()) // Closing a snapshot cannot fail.
+		}
 		v.db.release()
 	}
 }
 
 func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
-	db := &database{dir: dir, cache: newCache(s.options.MemoryBytes / 4)}
+	db := &database{
+		dir: dir, cache: newCache(s.options.MemoryBytes / 4), fault: s.options.Fault, failed: s.failed,
+		generationBytes: s.generationBytes(), draining: make(chan struct{}, 1), collecting: make(chan struct{}, 1),
+	}
 	options := s.pebbleOptions()
-	options.EventListener.FlushEnd = func(pebble.FlushInfo) { db.unflushedBytes.Store(0) }
 	options.ErrorIfNotExists = mustExist
 	opened, err := pebble.Open(dir, options)
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
 	db.pebble = opened
-	r := &Reader{source: opened, header: header{revision: FirstRevision, horizons: [spaceCount]Revision{NeverCompacted, NeverCompacted}}}
-	stored, err := getCopy(opened, []byte{headerRange})
+	r := &Reader{source: source{pebble: opened}, header: header{revision: FirstRevision, horizons: [spaceCount]Revision{NeverCompacted, NeverCompacted}}}
+	stored, err := r.source.get([]byte{headerRange})
 	if stored != nil {
 		r.header, err = decodeHeader(stored)
 	}
@@ -81,12 +99,16 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 		return nil, errors.Join(err, opened.Close())
 	}
 	db.users.Store(1)
-	db.publish(r.header, 0, nil)
+	db.drained.Store(&r.header)
+	db.publish(*r, nil, nil)
 	return db, nil
 }
 
+func (s *Store) generationBytes() int64 { return min(s.options.MemoryBytes/16, maxGenerationBytes) }
+
 func (s *Store) pebbleOptions() *pebble.Options {
-	memtableBytes := min(s.options.MemoryBytes/16, 64<<20)
+	// A generation is too large for the memtable, and so is flushed as it stands.
+	memtableBytes := s.generationBytes() / 4
 	o := &pebble.Options{
 		FS:                 orderedFS{s.options.FS},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
@@ -97,7 +119,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       4,
 		L0StopWritesThreshold:       64,
-		LBaseMaxBytes:               8 * memtableBytes,
+		LBaseMaxBytes:               8 * s.generationBytes(),
 		Logger:                      pebbleLogger{s.options},
 		EventListener: &pebble.EventListener{
 			// Pebble would retry for ever, and a sync that failed once proves nothing by passing.
@@ -107,7 +129,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 			},
 		},
 	}
-	o.TargetFileSizes[0] = max(memtableBytes/8, 1<<20)
+	o.TargetFileSizes[0] = max(memtableBytes, 1<<20)
 	// Reads must not set off compactions: a read-only load would pay for rewriting its data.
 	o.Experimental.ReadSamplingMultiplier = -1
 	o.Levels[0] = pebble.LevelOptions{
@@ -118,13 +140,15 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	return o
 }
 
-// publish makes what Pebble now holds the newest view.
-func (db *database) publish(h header, at epoch, edits []countEdit) {
+// publish makes a reader the newest view, over the given base or else a new one.
+func (db *database) publish(r Reader, over *base, edits []countEdit) {
+	if over == nil {
+		over = &base{Snapshot: db.pebble.NewSnapshot()}
+	}
+	over.views.Add(1)
 	db.users.Add(1)
-	view := &View{db: db, Reader: Reader{
-		header: h, source: db.pebble.NewSnapshot(), cache: db.cache, epoch: at,
-	}}
-	db.replaceNewest(view.Retain(), edits)
+	r.cache, r.source.pebble = db.cache, over.Snapshot
+	db.replaceNewest((&View{Reader: r, db: db, base: over}).Retain(), edits)
 }
 
 func (db *database) replaceNewest(view *View, edits []countEdit) {
@@ -151,7 +175,9 @@ func (db *database) view() *View {
 // retire ends the store's hold. Once the last view is gone the database closes, and says so.
 func (db *database) retire(closed func(error)) {
 	db.closed = closed
+	db.layering.Lock()
 	db.replaceNewest(nil, nil)
+	db.layering.Unlock()
 	db.release()
 }
 
@@ -161,12 +187,12 @@ func (db *database) release() {
 	}
 }
 
+// newBatch reads Pebble itself, not a snapshot: nothing gets there that the writer has not written.
 func (db *database) newBatch() *Batch {
-	pending := db.pebble.NewIndexedBatch()
-	return &Batch{
-		Reader: Reader{header: db.newest.header, source: pending, cache: db.cache, epoch: 1, writing: true},
-		db:     db, pending: pending, growth: map[int]int{},
-	}
+	b := &Batch{Reader: Reader{header: db.newest.header, cache: db.cache, epoch: 1}, db: db, growth: map[int]int{}}
+	b.pending.filter = make(filter, ownFilterWords)
+	b.source = source{own: &b.pending, pebble: db.pebble}
+	return b
 }
 
 // orderedFS syncs a directory before Pebble puts a marker in it. A marker names the manifest that

@@ -3,8 +3,6 @@ package mvcc
 import (
 	"bytes"
 	"cmp"
-
-	"github.com/cockroachdb/pebble/v2"
 )
 
 // Iterator walks records. Key and Record are valid until the next call of Next.
@@ -14,67 +12,6 @@ type Iterator interface {
 	Record() Record
 	Err() error
 	Close()
-}
-
-// cursor walks the Pebble records of one range in one direction.
-type cursor struct {
-	it               *pebble.Iterator // nil if there is nothing to walk
-	reverse, started bool
-	value            []byte
-	err              error
-}
-
-func newCursor(source pebble.Reader, r byte, span Span, reverse bool) cursor {
-	if span.Empty() {
-		return cursor{}
-	}
-	lower, upper := rangeBounds(r, span)
-	it, err := source.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
-	return cursor{it: it, reverse: reverse, err: err}
-}
-
-func (c *cursor) step() bool {
-	if c.it == nil || c.err != nil {
-		return false
-	}
-	first := !c.started
-	c.started = true
-	switch {
-	case first && c.reverse:
-		return c.land(c.it.Last())
-	case first:
-		return c.land(c.it.First())
-	case c.reverse:
-		return c.land(c.it.Prev())
-	}
-	return c.land(c.it.Next())
-}
-
-// seek moves to the first record at or after a whole Pebble key.
-func (c *cursor) seek(stored []byte) bool {
-	c.started = true
-	return c.it != nil && c.err == nil && c.land(c.it.SeekGE(stored))
-}
-
-func (c *cursor) land(valid bool) bool {
-	if !valid {
-		c.err = c.it.Error()
-		return false
-	}
-	c.value, c.err = c.it.ValueAndErr()
-	return c.err == nil
-}
-
-// Key leaves out the byte that names the range.
-func (c *cursor) Key() []byte { return c.it.Key()[1:] }
-
-func (c *cursor) Err() error { return c.err }
-
-func (c *cursor) Close() {
-	if c.it != nil {
-		_ = c.it.Close() // It only repeats what Err has told.
-		c.it = nil
-	}
 }
 
 type latestIterator struct {
@@ -103,7 +40,7 @@ type Seeker struct {
 
 // Seeker prepares to look up keys within span. It must be closed.
 func (r *Reader) Seeker(span Span) *Seeker {
-	s := &Seeker{cursor: newCursor(r.source, latestRange+byte(Tables), span, false)}
+	s := &Seeker{cursor: newCursor(&r.source, latestRange+byte(Tables), span, false)}
 	s.valid = s.cursor.step()
 	return s
 }
@@ -155,7 +92,7 @@ func (r *Reader) scanPast(space Space, span Span, at Revision) *pastIterator {
 		stored.End = pastKey(nil, space, span.End, 0)[1:]
 	}
 	return &pastIterator{
-		cursor: newCursor(r.source, pastRange+byte(space), stored, false),
+		cursor: newCursor(&r.source, pastRange+byte(space), stored, false),
 		space:  space, at: at, target: pastKey(nil, space, span.Start, at+1),
 	}
 }
@@ -163,7 +100,7 @@ func (r *Reader) scanPast(space Space, span Span, at Revision) *pastIterator {
 func (it *pastIterator) Next() bool {
 	for it.seek(it.target) {
 		var replacedAt Revision
-		if it.key, replacedAt, it.err = decodePastKey(it.key[:0], it.it.Key()); it.err != nil {
+		if it.key, replacedAt, it.err = decodePastKey(it.key[:0], it.cursor.key); it.err != nil {
 			return false
 		}
 		if replacedAt <= it.at {

@@ -126,7 +126,7 @@ func (m *model) step() {
 		m.horizon = max(m.horizon, m.revision()-Revision(m.IntN(10)))
 		b.SetHorizon(m.space, m.horizon)
 	case 1:
-		_, err := m.store.Collect()
+		_, err := m.store.Collect(nil)
 		check(m, err)
 	case 2:
 		check(m, b.Fold(b.Bytes()+m.IntN(4000)))
@@ -136,9 +136,9 @@ func (m *model) step() {
 		check(m, err)
 		m.pinned = append(m.pinned, view)
 	case 4:
+		m.commit()
+		check(m, m.store.Flush(nil))
 		if m.IntN(5) == 0 {
-			m.commit()
-			check(m, m.store.Flush(nil))
 			m.close()
 			m.store = openStore(m, m.fs)
 		}
@@ -215,7 +215,7 @@ func (m *model) verify(r *Reader, count func(Span, Revision) (int, error)) {
 		check(m, err)
 		m.same("CountKeys", n, len(want))
 	}
-	if m.space == Keys && !r.writing {
+	if m.space == Keys && !r.writing() {
 		m.verifyEvents(r, at)
 	}
 }

@@ -4,8 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
-
-	"github.com/cockroachdb/pebble/v2"
+	"slices"
 )
 
 // Latest asks a read for the newest state that its reader has.
@@ -20,12 +19,13 @@ var (
 // Reader reads one state of the store: a View's, or that of a Batch with its writes so far.
 type Reader struct {
 	header
-	source pebble.Reader
+	source source
 	cache  *cache
 	epoch  epoch
-	// writing is set in a batch, which may hold writes beyond its last finished revision.
-	writing bool
 }
+
+// writing is true of a batch, which may hold writes beyond its last finished revision.
+func (r *Reader) writing() bool { return r.source.own != nil }
 
 // Revision is the last finished revision.
 func (r *Reader) Revision() Revision { return r.revision }
@@ -75,9 +75,9 @@ func (r *Reader) getStored(space Space, key []byte) ([]byte, error) {
 		return stored, nil
 	}
 	// The clone keeps buf on the stack, so that a hit allocates nothing.
-	stored, err := getCopy(r.source, bytes.Clone(latestKey))
+	stored, err := r.source.get(bytes.Clone(latestKey))
 	// A batch fills nothing: it mostly reads what it is about to write.
-	if err == nil && !r.writing {
+	if err == nil && !r.writing() {
 		r.cache.fill(latestKey, stored, r.epoch)
 	}
 	return stored, err
@@ -109,7 +109,7 @@ func (r *Reader) Scan(space Space, span Span, reverse bool) Iterator {
 
 func (r *Reader) scanPublishedBy(space Space, span Span, reverse bool, at Revision) Iterator {
 	var it Iterator = &latestIterator{
-		cursor: newCursor(r.source, latestRange+byte(space), span, reverse),
+		cursor: newCursor(&r.source, latestRange+byte(space), span, reverse),
 		space:  space,
 	}
 	if space == Tables {
@@ -128,21 +128,31 @@ func (r *Reader) ScanAt(space Space, span Span, at Revision) Iterator {
 		return &latestIterator{cursor: cursor{err: err}}
 	}
 	latest := r.scanPublishedBy(space, span, false, at)
-	if at == Latest || at == r.revision && !r.writing {
+	if at == Latest || at == r.revision && !r.writing() {
 		return latest
 	}
 	// A key's record at that revision has either lasted until now or been replaced, never both.
 	return Overlay(&notAfter{latest, at}, r.scanPast(space, span, at), false)
 }
 
+// Discarded reports whether a key of Tables has been discarded, though a scan may still show it.
+func (r *Reader) Discarded(key []byte) bool {
+	if len(r.source.active.discarded)+len(r.source.draining.discarded) == 0 {
+		return false
+	}
+	stored := rangeKey(nil, latestRange+byte(Tables), key)
+	holds := func(span Span) bool { return span.Contains(stored) }
+	return slices.ContainsFunc(r.source.active.discarded, holds) || slices.ContainsFunc(r.source.draining.discarded, holds)
+}
+
 // Meta returns the named meta record, or nil.
 func (r *Reader) Meta(name []byte) ([]byte, error) {
-	return getCopy(r.source, rangeKey(nil, metaRange, name))
+	return r.source.get(rangeKey(nil, metaRange, name))
 }
 
 // EachMeta visits the meta records in span, in order. The slices are valid only during the call.
 func (r *Reader) EachMeta(span Span, visit func(name, value []byte) error) error {
-	c := newCursor(r.source, metaRange, span, false)
+	c := newCursor(&r.source, metaRange, span, false)
 	defer c.Close()
 	for c.step() {
 		if err := visit(c.Key(), c.value); err != nil {
@@ -150,14 +160,4 @@ func (r *Reader) EachMeta(span Span, visit func(name, value []byte) error) error
 		}
 	}
 	return c.Err()
-}
-
-func getCopy(source pebble.Reader, key []byte) ([]byte, error) {
-	value, closer, err := source.Get(key)
-	if errors.Is(err, pebble.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return bytes.Clone(value), closer.Close()
 }

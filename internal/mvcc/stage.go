@@ -88,12 +88,12 @@ func (b *Batch) Stage(id StageID, number uint64, piece Writes) error {
 	}
 	b.key = rangeKey(b.key[:0], stageRange, id.from(writes[len(writes)-1].Key).Start)
 	b.value = append(binary.BigEndian.AppendUint64(b.value[:0], number), piece...)
-	b.set(b.key, b.value)
+	b.pending.set(b.key, b.value)
 	return nil
 }
 
 // DropStage removes a stage that will never be published.
-func (b *Batch) DropStage(id StageID) { b.deleteSpan(stageRange, id.from(nil)) }
+func (b *Batch) DropStage(id StageID) { b.discard(stageRange, id.from(nil)) }
 
 // Publish makes a stage, whose keys all lie in span, the next revision.
 func (b *Batch) Publish(id StageID, span Span, time int64) {
@@ -160,7 +160,13 @@ func (b *Batch) unstage(span Span) error {
 				return err
 			}
 		}
-		b.deleteSpan(stageRange, Span{stage.id.from(span.Start).Start, stage.id.from(span.End).Start})
+		within := newCursor(&b.source, stageRange, Span{stage.id.from(span.Start).Start, stage.id.from(span.End).Start}, false)
+		for within.step() {
+			b.pending.delete(within.key)
+		}
+		if within.Close(); within.Err() != nil {
+			return within.Err()
+		}
 	}
 	return nil
 }
@@ -177,7 +183,7 @@ func (p stagedPiece) has(key []byte) bool {
 
 // findPiece returns a copy of the first piece that ends at or after key, and its own key.
 func (b *Batch) findPiece(stage publishedStage, key []byte) (pieceKey []byte, p stagedPiece, err error) {
-	pieces := newCursor(b.source, stageRange, stage.id.from(key), false)
+	pieces := newCursor(&b.source, stageRange, stage.id.from(key), false)
 	defer pieces.Close()
 	if !pieces.step() {
 		return nil, p, pieces.Err()
@@ -210,9 +216,9 @@ func (b *Batch) foldPiece(stageIndex int, pieceKey []byte, piece stagedPiece) er
 		}
 	}
 	if len(block) > 0 {
-		b.set(blockKey(Tables, stage.revision, piece.number), block)
+		b.pending.set(blockKey(Tables, stage.revision, piece.number), block)
 	}
-	must(b.pending.Delete(rangeKey(nil, stageRange, pieceKey), nil))
+	b.pending.delete(rangeKey(nil, stageRange, pieceKey))
 	return nil
 }
 
@@ -246,10 +252,18 @@ type stageIterator struct {
 }
 
 func (r *Reader) scanStage(stage publishedStage, span Span, reverse bool) *stageIterator {
-	return &stageIterator{
-		cursor: newCursor(r.source, stageRange, stage.id.from(span.Start), reverse),
-		stage:  stage, span: span,
+	pieces := stage.id.from(span.Start)
+	if reverse && span.End != nil {
+		// Walking back starts at the piece that the span's end falls in.
+		last := newCursor(&r.source, stageRange, stage.id.from(span.End), false)
+		defer last.Close()
+		if last.step() {
+			pieces.End = Point(last.Key()).End
+		} else if last.Err() != nil {
+			return &stageIterator{cursor: cursor{err: last.Err()}}
+		}
 	}
+	return &stageIterator{cursor: newCursor(&r.source, stageRange, pieces, reverse), stage: stage, span: span}
 }
 
 func (it *stageIterator) Next() bool {
@@ -258,7 +272,7 @@ func (it *stageIterator) Next() bool {
 		if it.span.Contains(it.current.Key) {
 			return true
 		}
-		if before := bytes.Compare(it.current.Key, it.span.Start) < 0; before == it.reverse {
+		if before := bytes.Compare(it.current.Key, it.span.Start) < 0; before == it.recent.reverse {
 			return false
 		}
 	}
@@ -266,13 +280,10 @@ func (it *stageIterator) Next() bool {
 }
 
 func (it *stageIterator) nextPiece() bool {
-	// Walking back starts at the piece that the span's end falls in.
-	found := !it.started && it.reverse && it.span.End != nil &&
-		it.seek(rangeKey(nil, stageRange, it.stage.id.from(it.span.End).Start))
-	if !found && !it.step() {
+	if !it.step() {
 		return false
 	}
-	if _, it.piece, it.err = decodePiece(it.value, it.piece[:0]); it.reverse {
+	if _, it.piece, it.err = decodePiece(it.value, it.piece[:0]); it.recent.reverse {
 		slices.Reverse(it.piece)
 	}
 	it.rest = it.piece

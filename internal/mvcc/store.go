@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -36,13 +37,21 @@ type Store struct {
 	blocks  *pebble.Cache
 	db      atomic.Pointer[database]
 	batch   *Batch
-	serial  atomic.Uint64 // names temporary directories
+	// failed is closed at the first fault.
+	failed chan struct{}
+	serial atomic.Uint64 // names temporary directories
 }
 
 // Open opens the store that began from the snapshot with the given number, and removes all else in
 // the directory. Number 0 is the store that began empty, which is created if need be.
 func Open(options Options, snapshot uint64) (*Store, error) {
 	s := &Store{options: options, blocks: pebble.NewCache(options.MemoryBytes / 4)}
+	s.failed = make(chan struct{})
+	fail := sync.OnceFunc(func() { close(s.failed) })
+	s.options.Fault = func(err error) {
+		options.Fault(err)
+		fail()
+	}
 	db, err := s.openDatabase(s.path(snapshot), snapshot != 0)
 	if err != nil {
 		s.blocks.Unref()
@@ -78,7 +87,13 @@ func (s *Store) removeLeftovers(keep string) error {
 // Close ends the writer's use of the store, without a flush. The files close with the last view.
 func (s *Store) Close() error {
 	closed := make(chan error, 1)
-	s.db.Swap(nil).retire(func(err error) { closed <- err })
+	db := s.db.Swap(nil)
+	// A drain that is under way would keep the files open behind the caller's back.
+	select {
+	case db.draining <- struct{}{}:
+	case <-db.failed:
+	}
+	db.retire(func(err error) { closed <- err })
 	s.blocks.Unref()
 	select {
 	case err := <-closed:
@@ -117,19 +132,6 @@ func (s *Store) Flush(abandon <-chan struct{}) error {
 	return s.withView(func(v *View) error { return v.db.flush(abandon) })
 }
 
-func (db *database) flush(abandon <-chan struct{}) error {
-	flushed, err := db.pebble.AsyncFlush()
-	if err != nil {
-		return err
-	}
-	select {
-	case <-flushed:
-		return nil
-	case <-abandon:
-		return ErrClosed
-	}
-}
-
 // DurableMarker returns the marker of the last batch that would survive a crash, or nil.
 func (s *Store) DurableMarker() (marker []byte, err error) {
 	err = s.withView(func(v *View) error {
@@ -140,12 +142,11 @@ func (s *Store) DurableMarker() (marker []byte, err error) {
 		if err != nil {
 			return err
 		}
-		stored := cursor{it: it}
-		defer stored.Close()
-		if !stored.step() {
-			return stored.Err()
+		defer it.Close()
+		if !it.First() {
+			return it.Error()
 		}
-		h, err := decodeHeader(stored.value)
+		h, err := decodeHeader(it.Value())
 		marker = append(marker, h.marker...)
 		return err
 	})
@@ -164,7 +165,7 @@ type Usage struct {
 func (s *Store) Usage() (u Usage, err error) {
 	err = s.withView(func(v *View) error {
 		m := v.db.pebble.Metrics()
-		unflushed := v.db.unflushedBytes.Load()
+		unflushed := v.source.active.bytes + v.source.draining.bytes
 		garbage := m.Table.Garbage.PointDeletionsBytesEstimate + m.Table.Garbage.RangeDeletionsBytesEstimate
 		u.Bytes = int64(m.DiskSpaceUsage()) + unflushed
 		u.LiveBytes = min(max(int64(m.Table.Local.LiveSize)-int64(garbage), 1)+unflushed, u.Bytes)

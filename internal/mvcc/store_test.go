@@ -22,7 +22,7 @@ func put(tb testing.TB, s *Store, key, value string) {
 }
 
 func countStored(tb testing.TB, s *Store, r byte) (n int) {
-	c := newCursor(s.db.Load().pebble, r, Span{}, false)
+	c := newCursor(&source{pebble: s.db.Load().pebble}, r, Span{}, false)
 	defer c.Close()
 	for c.step() {
 		n++
@@ -39,7 +39,7 @@ func TestCollectFreesOnlyWhatTheHorizonHasPassed(t *testing.T) {
 	}
 	s.Batch().SetHorizon(Keys, 92)
 	put(t, s, "b", "")
-	_, err := s.Collect()
+	_, err := s.Collect(nil)
 	check(t, err)
 	// Revisions 92 to 101 replaced a record of a, and 102 made b.
 	if past, changes := countStored(t, s, pastRange), countStored(t, s, changesRange); past != 10 || changes != 11 {
@@ -102,6 +102,11 @@ func TestDiscardedRowsStayGoneAfterFolding(t *testing.T) {
 	b.Publish("s", Span{[]byte("a"), []byte("d")}, 0)
 	check(t, b.DiscardRows(Prefix([]byte("b"))))
 	check(t, b.Fold(1<<20))
+	_, err := b.Commit(nil)
+	check(t, err)
+	check(t, s.Flush(nil))
+	_, err = b.Commit(nil)
+	check(t, err)
 	it := b.Scan(Tables, Span{}, false)
 	defer it.Close()
 	var left []byte

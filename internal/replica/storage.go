@@ -170,7 +170,7 @@ func (r *Replica) keepUpStorage() {
 func (r *Replica) collect(limit time.Duration) error {
 	for start := time.Now(); time.Since(start) < limit; {
 		step := time.Now()
-		more, err := r.store.Collect()
+		more, err := r.store.Collect(r.ctx.Done())
 		if !more || err != nil || !sleep(r.ctx, (collectionShare-1)*time.Since(step)) {
 			return err
 		}
@@ -237,7 +237,7 @@ func (r *Replica) foldCommits() {
 // Collect frees all the history below the horizons before it returns.
 func (r *Replica) Collect(ctx context.Context) error {
 	for ctx.Err() == nil {
-		if more, err := r.store.Collect(); !more || err != nil {
+		if more, err := r.store.Collect(r.ctx.Done()); !more || err != nil {
 			return err
 		}
 	}
@@ -247,9 +247,6 @@ func (r *Replica) Collect(ctx context.Context) error {
 // Defragment gives back at once the disk space that would come back by itself. It blocks nobody.
 func (r *Replica) Defragment(ctx context.Context) error {
 	if err := r.Collect(ctx); err != nil {
-		return err
-	}
-	if err := r.machine.RenewView(); err != nil {
 		return err
 	}
 	if err := r.store.Rewrite(ctx); err != nil {

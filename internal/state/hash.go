@@ -40,9 +40,12 @@ func (h *hasher) finish() uint32 {
 	return h.sum
 }
 
-func (h *hasher) addAll(it mvcc.Iterator) error {
+func (h *hasher) addAll(it mvcc.Iterator, skip func(key []byte) bool) error {
 	defer it.Close()
 	for it.Next() {
+		if skip != nil && skip(it.Key()) {
+			continue
+		}
 		if err := h.add(it.Key(), it.Record()); err != nil {
 			return err
 		}
@@ -53,7 +56,7 @@ func (h *hasher) addAll(it mvcc.Iterator) error {
 // addHistory hashes the keys at the horizon, and then each change up to a revision.
 func (h *hasher) addHistory(v *mvcc.View, through mvcc.Revision) error {
 	horizon := max(v.Horizon(mvcc.Keys), mvcc.FirstRevision)
-	err := h.addAll(v.ScanAt(mvcc.Keys, mvcc.Span{}, horizon))
+	err := h.addAll(v.ScanAt(mvcc.Keys, mvcc.Span{}, horizon), nil)
 	if err != nil {
 		return err
 	}
@@ -97,11 +100,13 @@ func Hash(v *mvcc.View, pace func() error) (uint32, error) {
 	h := hasher{pace: pace}
 	h.pending.Bytes(v.Marker())
 	h.pending.Int(int64(v.Revision()))
-	for _, space := range []mvcc.Space{mvcc.Keys, mvcc.Tables} {
-		h.pending.Int(int64(v.Horizon(space)))
-		if err := h.addAll(v.Scan(space, mvcc.Span{}, false)); err != nil {
-			return 0, err
-		}
+	h.pending.Int(int64(v.Horizon(mvcc.Keys)))
+	h.pending.Int(int64(v.Horizon(mvcc.Tables)))
+	if err := h.addAll(v.Scan(mvcc.Keys, mvcc.Span{}, false), nil); err != nil {
+		return 0, err
+	}
+	if err := h.addAll(v.Scan(mvcc.Tables, mvcc.Span{}, false), v.Discarded); err != nil {
+		return 0, err
 	}
 	err := v.EachMeta(mvcc.Span{}, func(name, value []byte) error { return h.add(name, mvcc.Record{Value: value}) })
 	return h.finish(), err

@@ -218,14 +218,6 @@ func (m *Machine) Fold() (more bool, err error) {
 	return batch.Unfolded(), m.commit()
 }
 
-// RenewView replaces the newest view by an equal one, so that what has been collected since the
-// last entry is no longer held for it.
-func (m *Machine) RenewView() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.commit()
-}
-
 // CheckSound refuses to serve from a member that a CORRUPT alarm casts doubt on.
 func (m *Machine) CheckSound() error {
 	if m.Cluster().Corrupt(m.self) {

@@ -1,0 +1,247 @@
+package mvcc
+
+import (
+	"bytes"
+	"errors"
+	"hash/maphash"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// source is where a reader finds Pebble records: in layers of recent writes, and then in Pebble.
+type source struct {
+	// A batch has its own writes on top. Below them lie the generation that commits are added to,
+	// and the one that is on its way to Pebble.
+	own              *ownWrites
+	active, draining generation
+	pebble           pebble.Reader
+}
+
+// generation is the committed writes that will go to Pebble together.
+type generation struct {
+	runs runs
+	// filter knows the keys of latest in runs, and maybe more: later commits add to it.
+	filter filter
+	// discarded holds ranges of Pebble keys to delete, which nothing reads or writes any more.
+	discarded []Span
+	bytes     int64
+}
+
+// filter is a Bloom filter, which spares most lookups the search of the runs.
+type filter []atomic.Uint64
+
+var filterSeed = maphash.MakeSeed()
+
+// filtered reports whether filters know of a Pebble key. Only latest is looked up often.
+func filtered(key []byte) bool {
+	return key[0] == latestRange+byte(Keys) || key[0] == latestRange+byte(Tables)
+}
+
+// probe is a key's three bits, which lie in one word.
+type probe struct{ word, bits uint64 }
+
+func newProbe(key []byte) probe {
+	hash := maphash.Bytes(filterSeed, key)
+	return probe{hash >> 18, 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63)}
+}
+
+func (f filter) add(p probe) { f[p.word%uint64(len(f))].Or(p.bits) }
+
+func (f filter) mayHold(p probe) bool {
+	return len(f) > 0 && f[p.word%uint64(len(f))].Load()&p.bits == p.bits
+}
+
+// get returns a record's value, which stays valid, or nil if there is no such record.
+func (s *source) get(key []byte) ([]byte, error) {
+	p, unfiltered := newProbe(key), !filtered(key)
+	if s.own != nil && (unfiltered || s.own.filter.mayHold(p)) {
+		if value, found := s.own.sealed().get(key); found {
+			return value, nil
+		}
+	}
+	for _, g := range [...]*generation{&s.active, &s.draining} {
+		if unfiltered || g.filter.mayHold(p) {
+			if value, found := g.runs.get(key); found {
+				return value, nil
+			}
+		}
+	}
+	value, closer, err := s.pebble.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return append([]byte{}, value...), closer.Close()
+}
+
+// cursor walks the records of one range in one direction. It sees no write made after it.
+type cursor struct {
+	recent runCursor
+	it     *pebble.Iterator // nil if there is nothing to walk
+	// stored is the key that it stands at, or nil at its end.
+	stored  []byte
+	started bool
+	// These say which sides the current record came from, or hid.
+	fromRecent, fromPebble bool
+
+	key, value []byte
+	err        error
+}
+
+func newCursor(s *source, r byte, span Span, reverse bool) cursor {
+	if span.Empty() {
+		return cursor{}
+	}
+	var c cursor
+	c.recent.lower, c.recent.upper = rangeBounds(r, span)
+	if c.recent.reverse = reverse; s.own != nil {
+		c.recent.include(s.own.sealed())
+	}
+	c.recent.include(s.active.runs)
+	c.recent.include(s.draining.runs)
+	c.it, c.err = s.pebble.NewIter(&pebble.IterOptions{LowerBound: c.recent.lower, UpperBound: c.recent.upper})
+	return c
+}
+
+func (c *cursor) step() bool {
+	if c.it == nil || c.err != nil {
+		return false
+	}
+	switch {
+	case c.started:
+		c.pass()
+	case c.recent.reverse:
+		c.land(c.it.Last())
+	default:
+		c.land(c.it.First())
+	}
+	return c.settle()
+}
+
+// seek moves on to the first record at or after a whole Pebble key. In a reverse walk it does not
+// apply.
+func (c *cursor) seek(key []byte) bool {
+	if c.it == nil || c.err != nil {
+		return false
+	}
+	if !c.started || c.stored != nil && bytes.Compare(c.stored, key) < 0 {
+		c.land(c.it.SeekGE(key))
+	}
+	c.recent.seek(key)
+	return c.settle()
+}
+
+// pass moves beyond the current record.
+func (c *cursor) pass() {
+	if c.fromRecent {
+		c.recent.next()
+	}
+	if c.fromPebble && c.recent.reverse {
+		c.land(c.it.Prev())
+	} else if c.fromPebble {
+		c.land(c.it.Next())
+	}
+}
+
+func (c *cursor) land(valid bool) {
+	if c.started = true; valid {
+		c.stored = c.it.Key()
+	} else {
+		c.stored, c.err = nil, c.it.Error()
+	}
+}
+
+// settle takes the nearer of the two sides, passing over what has been deleted.
+func (c *cursor) settle() bool {
+	for ; c.err == nil; c.pass() {
+		c.fromRecent, c.fromPebble = c.recent.key != nil, c.stored != nil
+		if c.fromRecent && c.fromPebble {
+			order := c.recent.order(c.recent.key, c.stored)
+			c.fromRecent, c.fromPebble = order <= 0, order >= 0
+		}
+		switch {
+		case c.fromRecent && c.recent.value == nil:
+		case c.fromRecent:
+			c.key, c.value = c.recent.key, c.recent.value
+			return true
+		case c.fromPebble:
+			c.key = c.stored
+			c.value, c.err = c.it.ValueAndErr()
+			return c.err == nil
+		default:
+			return false
+		}
+	}
+	return false
+}
+
+// Key leaves out the byte that names the range.
+func (c *cursor) Key() []byte { return c.key[1:len(c.key):len(c.key)] }
+
+func (c *cursor) Err() error { return c.err }
+
+func (c *cursor) Close() {
+	if c.it != nil {
+		_ = c.it.Close() // It only repeats what Err has told.
+		c.it = nil
+	}
+}
+
+const (
+	// Values are copied into blocks of this size, but for the large ones.
+	valueBlockBytes = 64 << 10
+	// ownFilterWords suits the usual batch. In a far larger one, lookups merely search more.
+	ownFilterWords = 256
+)
+
+// ownWrites is what a batch has written and not yet committed.
+type ownWrites struct {
+	generation
+	// unsorted holds the latest writes, until a read or the commit needs them in order.
+	unsorted run
+	values   []byte
+}
+
+func (w *ownWrites) set(key, value []byte) {
+	if len(value) > valueBlockBytes/8 {
+		w.add(key, bytes.Clone(value))
+		return
+	}
+	if len(value) >= cap(w.values)-len(w.values) {
+		w.values = make([]byte, 0, valueBlockBytes)
+	}
+	start := len(w.values)
+	w.values = append(w.values, value...)
+	w.add(key, w.values[start:len(w.values):len(w.values)])
+}
+
+func (w *ownWrites) delete(key []byte) { w.add(key, nil) }
+
+func (w *ownWrites) add(key, value []byte) {
+	w.unsorted.add(key, value)
+	w.bytes += int64(len(key) + len(value) + runItemBytes)
+	if filtered(key) {
+		w.filter.add(newProbe(key))
+	}
+}
+
+func (w *ownWrites) sealed() runs {
+	if len(w.unsorted.items) > 0 {
+		w.runs = w.runs.push(w.unsorted.sorted())
+		clear(w.unsorted.items)
+		w.unsorted = run{w.unsorted.keys[:0], w.unsorted.items[:0]}
+	}
+	return w.runs
+}
+
+// take returns all the writes, and starts afresh.
+func (w *ownWrites) take() generation {
+	taken := generation{runs: w.sealed(), discarded: w.discarded, bytes: w.bytes}
+	if clear(w.filter); w.bytes > maxKeptBatchBytes {
+		w.unsorted = run{}
+	}
+	w.generation = generation{filter: w.filter}
+	return taken
+}
