@@ -22,9 +22,10 @@ const (
 
 // Env is what names are resolved in.
 type Env struct {
-	Catalog  *catalog.Catalog
-	Values   builtin.Env // for reading literals
-	Routines Routines    // or nil
+	Catalog   *catalog.Catalog
+	Values    builtin.Env // for reading literals
+	Routines  Routines    // or nil
+	Variables Variables   // or nil
 	// LiftLiterals asks that literals become parameters where that changes no
 	// meaning, so that one plan serves statements that differ only in them.
 	LiftLiterals bool

@@ -116,6 +116,9 @@ func (b *binder) read(f field) *Expr {
 }
 
 func (b *binder) columnRef(s *scope, ref *syntax.ColumnRef) *Expr {
+	if e := b.variable(s, ref, b.env.Variables); e != nil {
+		return e
+	}
 	if ref.Star {
 		if len(ref.Names) == 0 {
 			panic(b.errorf(ref, sqlerr.SyntaxError, `syntax error at or near "*"`))

@@ -48,6 +48,12 @@ func (b *binder) expandOne(s *scope, e syntax.Expr) []target {
 	}
 	switch e := e.(type) {
 	case *syntax.ColumnRef:
+		if value := b.variable(s, e, b.env.Variables); value != nil {
+			if e.Star {
+				return b.spread(value)
+			}
+			return []target{{expr: value, origin: field{name: e.Names[len(e.Names)-1]}}}
+		}
 		if e.Star {
 			return mapSlice(b.star(s, e), show)
 		}
@@ -56,16 +62,20 @@ func (b *binder) expandOne(s *scope, e syntax.Expr) []target {
 		}
 	case *syntax.Field:
 		if e.Star {
-			row := b.expr(s, e.Expr)
-			if len(row.Type.Base().Fields) == 0 {
-				panic(b.errorf(nil, sqlerr.WrongObjectType, "type %s is not composite", row.Type))
-			}
-			return mapSlice(fieldsOf(row), func(f *Expr) target { return target{expr: f, origin: field{name: f.Name}} })
+			return b.spread(b.expr(s, e.Expr))
 		}
 	}
 	bound := b.expr(s, e)
 	name, _ := outputName(e, bound)
 	return []target{{expr: bound, origin: field{name: cmp.Or(name, "?column?")}}}
+}
+
+// spread returns a target for each field of a row.
+func (b *binder) spread(row *Expr) []target {
+	if len(row.Type.Base().Fields) == 0 {
+		panic(b.errorf(nil, sqlerr.WrongObjectType, "type %s is not composite", row.Type))
+	}
+	return mapSlice(fieldsOf(row), func(f *Expr) target { return target{expr: f, origin: field{name: f.Name}} })
 }
 
 // outputName returns the name that PostgreSQL gives a column without an alias.
