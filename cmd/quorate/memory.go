@@ -17,7 +17,7 @@ const (
 
 // ballast is never touched, so it takes no real memory. It keeps the collector
 // from running every few megabytes while the heap is small.
-var ballast []byte //nolint:unused // it works by being reachable
+var ballast []byte
 
 // tuneCollector leaves alone whatever the operator has set.
 func tuneCollector(budget int64) {

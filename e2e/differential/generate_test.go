@@ -57,7 +57,7 @@ func (g *generator) rangeRequest() *pb.RangeRequest {
 	r := &pb.RangeRequest{
 		Key: g.key(), RangeEnd: g.rangeEnd(),
 		Limit:             rarely(g, 2, g.Int64N(6)-1),
-		Revision:          rarely(g, 4, g.someRevision()),
+		Revision:          rarely(g, 4, max(g.someRevision(), 0)),
 		SortOrder:         rarely(g, 3, pb.RangeRequest_SortOrder(g.IntN(3)+rarely(g, 50, 3))),
 		SortTarget:        rarely(g, 3, pb.RangeRequest_SortTarget(g.IntN(5)+rarely(g, 50, 5))),
 		Serializable:      g.oneIn(4),
@@ -162,7 +162,9 @@ func (g *generator) dataCall() (method string, req proto.Message) {
 	case n < 22:
 		return "Put", g.putRequest(true)
 	case n < 42:
-		return "Range", g.rangeRequest()
+		r := g.rangeRequest()
+		r.Revision -= rarely(g, 20, r.Revision+1) // within a transaction, etcd takes this for compacted
+		return "Range", r
 	case n < 46:
 		r := g.rangeRequest()
 		if r.SortOrder == pb.RangeRequest_NONE {

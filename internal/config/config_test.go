@@ -111,7 +111,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		return err
 	}
 	for _, test := range []struct{ args, want string }{
-		{"--nmae=x", "not defined: -nmae"},
+		{"--naam=x", "not defined: -naam"},
 		{"stray", `"stray" is neither`},
 		{"--max-txn-ops=6", "both ETCD_MAX_TXN_OPS and --max-txn-ops"},
 		{"--heartbeat-interval=300", "at least 5 times"},

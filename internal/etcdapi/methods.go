@@ -141,7 +141,7 @@ func (s *Server) serviceDescriptions() map[protoreflect.FullName]*grpc.ServiceDe
 		if m.call != nil {
 			service.Methods = append(service.Methods, grpc.MethodDesc{
 				MethodName: string(m.Name()),
-				Handler: func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's signature
+				Handler: func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
 					return s.invoke(ctx, m, decode)
 				},
 			})
