@@ -1,0 +1,136 @@
+package routine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// target is a variable that is assigned to, or a part of one.
+type target struct {
+	*variable
+	path []selector
+}
+
+// selector picks a field by name, or else an element.
+type selector struct {
+	field   string
+	indexes []expression
+}
+
+func (p *parser) target() target {
+	names := p.dottedName()
+	v, fields := p.scope.find(names)
+	if v == nil {
+		refuse(sqlerr.SyntaxError, `"%s" is not a known variable`, strings.Join(names, "."))
+	}
+	t := target{variable: v}
+	for _, name := range fields {
+		t.path = append(t.path, selector{field: name})
+	}
+	for p.seesAny("[", ".") {
+		var s selector
+		if p.accept(".") {
+			s.field = p.name()
+		}
+		for s.field == "" && p.accept("[") {
+			s.indexes = append(s.indexes, p.expr("]"))
+			p.expect("]")
+		}
+		t.path = append(t.path, s)
+	}
+	return t
+}
+
+// assigned is target for one that must not be constant.
+func (p *parser) assigned() target {
+	t := p.target()
+	if t.constant {
+		refuse(errorInAssignment, `variable "%s" is declared CONSTANT`, t.name)
+	}
+	return t
+}
+
+func (p *parser) targets() []target {
+	all := []target{p.assigned()}
+	for p.accept(",") {
+		all = append(all, p.assigned())
+	}
+	return all
+}
+
+func assign(t target, value expression) step {
+	return func(f *frame) error {
+		v, err := value(f)
+		if err != nil {
+			return err
+		}
+		return f.store(t, v)
+	}
+}
+
+func (f *frame) store(t target, v typed) (err error) {
+	if t.path != nil {
+		whole := f.get(t.variable)
+		if whole.Value, err = f.replace(t.name, whole, t.path, v); err != nil {
+			return err
+		}
+		v = whole
+	}
+	return f.set(t.variable, v)
+}
+
+// replace returns whole with v in the place that path leads to.
+func (f *frame) replace(name string, whole typed, path []selector, v typed) (_ types.Value, err error) {
+	if len(path) == 0 {
+		return f.convert(v, whole.typ)
+	}
+	t := whole.typ.Base()
+	if field := path[0].field; field != "" {
+		i := slices.IndexFunc(t.Fields, func(f types.Field) bool { return f.Name == field })
+		if i < 0 {
+			return types.Null, sqlerr.New(sqlerr.UndefinedColumn, `record "%s" has no field "%s"`, name, field)
+		}
+		fields := slices.Clone(fieldsOf(whole.Value, len(t.Fields)))
+		fields[i], err = f.replace(name, typed{fields[i], t.Fields[i].Type}, path[1:], v)
+		return types.NewRow(t, fields), err
+	}
+	if !t.IsArray() {
+		return types.Null, sqlerr.New(sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", t)
+	}
+	var indexes []int
+	for _, e := range path[0].indexes {
+		index, err := e.as(f, types.Int4)
+		if index.IsNull() {
+			return types.Null, cmp.Or[error](err, sqlerr.New(sqlerr.NullValueNotAllowed, "array subscript in assignment must not be null"))
+		}
+		indexes = append(indexes, int(index.Int()))
+	}
+	array := choose(whole.IsNull(), types.NewList(nil), whole.Value).Array()
+	elem, err := f.replace(name, typed{array.At(indexes), t.Elem}, path[1:], v)
+	if err != nil {
+		return types.Null, err
+	}
+	return array.With(indexes, elem)
+}
+
+// storeRow gives a row to one record, or else a column to each target.
+func (f *frame) storeRow(targets []target, row typed) error {
+	fields := fieldsOf(row.Value, len(row.typ.Fields))
+	if t := targets[0]; len(targets) == 1 && t.path == nil && f.types[t.slot].Base().Kind() == types.KindRow {
+		return f.set(t.variable, typed{types.NewRow(row.typ, fields), row.typ})
+	}
+	for i, t := range targets {
+		v := typed{types.Null, types.Text}
+		if i < len(fields) {
+			v = typed{fields[i], row.typ.Fields[i].Type}
+		}
+		if err := f.store(t, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,227 @@
+package routine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// useDefault stands for an argument that was left out, until the call computes it.
+var useDefault = types.NewRow(types.Record, nil)
+
+var volatilities = map[string]builtin.Volatility{"immutable": builtin.Immutable, "stable": builtin.Stable, "volatile": builtin.Volatile}
+
+// Overloads returns the functions that a name reaches.
+func (r *Runner) Overloads(name syntax.Name) ([]*builtin.Function, error) {
+	return r.overloads(name, false)
+}
+
+func (r *Runner) overloads(name syntax.Name, procedures bool) ([]*builtin.Function, error) {
+	found, err := r.catalog().Functions(name)
+	var all []*builtin.Function
+	for _, f := range found {
+		if f.Procedure != procedures {
+			continue
+		}
+		declared, err := r.declare(f)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, declared)
+	}
+	return all, err
+}
+
+// declare describes a routine to the binder. Plans are shared, so the result
+// finds its runner anew at each call.
+func (r *Runner) declare(f *catalog.Function) (_ *builtin.Function, err error) {
+	d := &builtin.Function{OID: types.OID(f.ID), Name: f.Name, Strict: f.Strict, Volatility: volatilities[f.Volatility]}
+	var outputs []types.Field
+	for _, p := range f.Params {
+		t, err := r.catalog().StoredType(p.TypeID, types.NoMod)
+		if err != nil {
+			return nil, err
+		}
+		if p.Mode.IsOutput() {
+			outputs = append(outputs, types.Field{Name: cmp.Or(p.Name, "column"+strconv.Itoa(len(outputs)+1)), Type: t})
+		}
+		if p.Mode == syntax.VariadicParam {
+			d.Variadic, t = true, cmp.Or(t.Elem, types.AnyElement)
+		}
+		if isPassed(f, p) {
+			d.Args, d.ArgNames = append(d.Args, t), append(d.ArgNames, p.Name)
+		}
+		if p.Default != nil {
+			d.Defaults = append(d.Defaults, useDefault)
+		}
+	}
+	if len(outputs) > 1 || len(outputs) > 0 && f.Procedure {
+		d.Result = types.NewRecord(outputs)
+	} else if d.Result, err = r.catalog().StoredType(f.Returns, types.NoMod); err != nil {
+		return nil, err
+	}
+	if !f.ReturnsSet {
+		d.General = func(env builtin.Env, c *builtin.Call, args []types.Value) (types.Value, error) {
+			done, err := env.(Host).Routines().call(env.Context(), f, c, args)
+			if err != nil {
+				return types.Null, err
+			}
+			return done.result, nil
+		}
+		return d, nil
+	}
+	if len(outputs) > 1 || len(outputs) == 1 && f.Outputs()[0].Name != "" && d.Result.Category != types.CategoryPseudo {
+		d.Columns = outputs
+	}
+	d.Set = func(env builtin.Env, c *builtin.Call, args []types.Value) (builtin.Rows, error) {
+		done, err := env.(Host).Routines().call(env.Context(), f, c, args)
+		if err != nil {
+			return nil, err
+		}
+		return &resultRows{done.rows, len(outputs) > 1}, nil
+	}
+	return d, nil
+}
+
+// isPassed reports whether a call has an argument for a parameter.
+func isPassed(f *catalog.Function, p catalog.Param) bool { return p.Mode.IsInput() || f.Procedure }
+
+// resultRows yields what a set-returning function has returned.
+type resultRows struct {
+	rows   []types.Value
+	spread bool // each is a row, whose fields are the columns
+}
+
+func (r *resultRows) Next(out []types.Value) (bool, error) {
+	if len(r.rows) == 0 {
+		return false, nil
+	}
+	if out[0], r.rows = r.rows[0], r.rows[1:]; r.spread {
+		copy(out, fieldsOf(out[0], len(out)))
+	}
+	return true, nil
+}
+
+// call runs a routine, and returns its frame as it ended.
+func (r *Runner) call(ctx context.Context, function *catalog.Function, c *builtin.Call, args []types.Value) (*frame, error) {
+	if c.Result.Is(types.Trigger) {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "trigger functions can only be called as triggers")
+	}
+	b, err := r.body(bodyKey{routine: function.ID}, func() (*body, error) { return r.compile(function, nil) })
+	if err != nil {
+		return nil, err
+	}
+	f := r.newFrame(ctx, b, c.Result)
+	inputs, i := b.inputs, 0
+	for _, p := range function.Params {
+		if p.Mode.IsInput() {
+			value, t, err := r.argument(ctx, p, c.Args[i:], args[i:])
+			if err != nil {
+				return nil, err
+			}
+			f.values[inputs[0].slot], f.types[inputs[0].slot], inputs = value, t, inputs[1:]
+		}
+		if isPassed(function, p) {
+			i++
+		}
+	}
+	if len(b.outputs) == 1 && !function.Procedure {
+		f.types[b.outputs[0].slot] = c.Result // which the call may have made less general
+	}
+	if err := r.run(f); err != nil {
+		return nil, err
+	}
+	if len(b.outputs) > 0 {
+		f.result = f.outputValue()
+	} else if c.Result.Is(types.Void) {
+		f.result = types.NewText("")
+	}
+	return f, nil
+}
+
+// argument returns a parameter's value, given the arguments from its own on.
+func (r *Runner) argument(ctx context.Context, p catalog.Param, argTypes []*types.Type, args []types.Value) (types.Value, *types.Type, error) {
+	switch {
+	case p.Mode == syntax.VariadicParam && len(args) == 0:
+		t, err := r.catalog().StoredType(p.TypeID, types.NoMod)
+		return types.NewList(nil), t, err
+	case p.Mode == syntax.VariadicParam:
+		return types.NewList(slices.Clone(args)), types.ArrayOf(argTypes[0]), nil
+	case args[0].Kind() == types.KindRow && args[0].Row() == useDefault.Row():
+		eval, err := r.tables().Compiler.Compile(nil, p.Default, argTypes[0])
+		if err != nil {
+			return types.Null, nil, err
+		}
+		value, err := eval(ctx, nil)
+		return value, argTypes[0], err
+	}
+	return args[0], argTypes[0], nil
+}
+
+// Procedure is a CALL that has been bound.
+type Procedure struct {
+	// Outputs describes the row that it returns, if it has output parameters.
+	Outputs []types.Field
+	// Params are the types of the statement's parameters.
+	Params  []*types.Type
+	program *exec.Program
+}
+
+// BindCall binds a CALL, whose parameters have the given types, as far as known.
+func (r *Runner) BindCall(env *bind.Env, s *syntax.CallProcedure, params []*types.Type) (*Procedure, error) {
+	overloads, err := r.overloads(s.Call.Name, true)
+	if err != nil {
+		return nil, err
+	}
+	// It is bound as the call of a function that only procedures can be.
+	asFunction := *env
+	asFunction.LiftLiterals, asFunction.Routines = false, procedureAt{r, s.Call.Name, overloads}
+	q, err := bind.Statement(&asFunction, &syntax.Query{Body: &syntax.Select{Targets: []syntax.Target{{Expr: s.Call}}}}, params)
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok && e.Code == sqlerr.UndefinedFunction && e.Position == s.Call.Pos()+1 {
+		e.Message, e.Hint = strings.Replace(e.Message, "function", "procedure", 1), strings.Replace(e.Hint, "function", "procedure", 1)
+	} else if err == nil && overloads == nil {
+		err = sqlerr.New(sqlerr.WrongObjectType, "%s is not a procedure", s.Call.Name).At(s.Call.Pos())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Procedure{Outputs: q.Outputs[0].Type.Fields, Params: q.Params, program: exec.Prepare(q, r.env.Plan)}, nil
+}
+
+// procedureAt resolves the name at one place to procedures, and others to functions.
+type procedureAt struct {
+	*Runner
+	name       syntax.Name
+	procedures []*builtin.Function
+}
+
+func (p procedureAt) Overloads(name syntax.Name) ([]*builtin.Function, error) {
+	if name == p.name {
+		return p.procedures, nil
+	}
+	return p.Runner.Overloads(name)
+}
+
+// Call runs a procedure, and returns the values of its Outputs.
+func (r *Runner) Call(ctx context.Context, p *Procedure, params []types.Value) ([]types.Value, error) {
+	rows, err := p.program.Start(ctx, r.env.Exec, params)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	if _, err := rows.Next(ctx); err != nil || p.Outputs == nil {
+		return nil, err
+	}
+	return rows.Row()[0].Row().Fields, nil
+}

@@ -1,0 +1,332 @@
+package routine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// errReturn leaves the routine, and a jump leaves a block or a loop, or starts
+// a loop's next round.
+var errReturn = errors.New("RETURN outside a routine")
+
+type jump struct {
+	label string // empty for the innermost loop
+	again bool
+}
+
+func (*jump) Error() string { return "EXIT or CONTINUE outside a loop" }
+
+// statements parses up to a word that ends a list of them.
+func (p *parser) statements() step {
+	defer p.enter("")()
+	var steps []step
+	for !p.seesAny("end", "else", "elsif", "elseif", "when", "exception") {
+		steps = append(steps, p.statement())
+		p.expect(";")
+	}
+	return sequence(steps)
+}
+
+func (p *parser) statement() step {
+	label := p.label()
+	switch {
+	case p.seesAssignment():
+		t := p.assigned()
+		if !p.assignmentSign() {
+			p.unexpected()
+		}
+		return assign(t, p.expr())
+	case p.seesAny("declare", "begin"):
+		return p.block(label)
+	case p.seesAny("loop", "while", "for", "foreach"):
+		return p.loop(label)
+	case p.accept("if"):
+		return p.conditional()
+	case p.accept("case"):
+		return p.cases()
+	case p.seesAny("exit", "continue"):
+		return p.jump()
+	case p.accept("return"):
+		return p.returning()
+	case p.accept("raise"):
+		return p.raise()
+	case p.accept("assert"):
+		return p.assertion()
+	case p.accept("get"):
+		return p.diagnostics()
+	case p.accept("null"):
+		return sequence(nil)
+	case p.seesAny("open", "fetch", "move", "close"):
+		panic(refusal{sqlerr.Unsupported("a cursor in PL/pgSQL")})
+	}
+	return p.command()
+}
+
+func (p *parser) seesAssignment() bool {
+	return p.peek(0).IsName() && slices.ContainsFunc([]string{":=", "=", ".", "["}, p.peek(1).Is)
+}
+
+type branch struct {
+	condition expression
+	body      step
+}
+
+func firstTrue(branches []branch, otherwise step) step {
+	return func(f *frame) error {
+		for _, b := range branches {
+			if holds, err := b.condition.holds(f); err != nil {
+				return err
+			} else if holds {
+				return b.body(f)
+			}
+		}
+		return otherwise(f)
+	}
+}
+
+func (p *parser) conditional() step {
+	var branches []branch
+	for more := true; more; more = p.accept("elsif") || p.accept("elseif") {
+		condition := p.expr("then")
+		p.expect("then")
+		branches = append(branches, branch{condition, p.statements()})
+	}
+	otherwise := sequence(nil)
+	if p.accept("else") {
+		otherwise = p.statements()
+	}
+	p.expect("end", "if")
+	return firstTrue(branches, otherwise)
+}
+
+func (p *parser) cases() step {
+	defer p.enter("")()
+	start, pattern := sequence(nil), "%s"
+	if !p.seesAny("when") {
+		operand, subject := p.expr("when"), p.scope.declare("", types.Text)
+		pattern = fmt.Sprintf("$%d IN (%%s)", subject.slot+1)
+		start = func(f *frame) error {
+			v, err := operand(f)
+			if err == nil {
+				f.values[subject.slot], f.types[subject.slot] = v.Value, v.typ
+			}
+			return err
+		}
+	}
+	var branches []branch
+	for p.accept("when") {
+		condition := p.exprFrom(fmt.Sprintf(pattern, p.source("then")))
+		p.expect("then")
+		branches = append(branches, branch{condition, p.statements()})
+	}
+	otherwise := step(func(*frame) error {
+		return sqlerr.New(sqlerr.CaseNotFound, "case not found").WithHint("CASE statement is missing ELSE part.")
+	})
+	if p.accept("else") {
+		otherwise = p.statements()
+	}
+	p.expect("end", "case")
+	return sequence([]step{start, firstTrue(branches, otherwise)})
+}
+
+func (p *parser) jump() step {
+	j := &jump{again: p.name() == "continue"}
+	if !p.seesAny(";", "when") {
+		j.label = p.name()
+	}
+	s := p.scope
+	for s.parent != nil && (j.label == "" && !s.loop || j.label != "" && s.label != j.label) {
+		s = s.parent
+	}
+	if s.parent == nil || j.again && !s.loop {
+		refuse(sqlerr.SyntaxError, "%s is not inside a loop or a block that it can leave", choose(j.again, "CONTINUE", "EXIT"))
+	}
+	leave := func(*frame) error { return j }
+	if p.accept("when") {
+		return firstTrue([]branch{{p.expr(), leave}}, sequence(nil))
+	}
+	return leave
+}
+
+// An iteration calls round for each round of a loop, until that returns an error.
+type iteration func(f *frame, round func() error) error
+
+func (p *parser) loop(label string) step {
+	defer p.enter(label)()
+	p.scope.loop = true
+	iterate, setsFound := p.iteration()
+	p.expect("loop")
+	body, found := p.statements(), p.found.slot
+	p.expect("end", "loop")
+	p.endLabel(label)
+	return func(f *frame) error {
+		ran := false
+		err := iterate(f, func() error {
+			ran = true
+			err := cmp.Or(context.Cause(f.ctx), body(f))
+			if j, ok := errors.AsType[*jump](err); ok && (j.label == "" || j.label == label) {
+				return choose(j.again, nil, errEnough)
+			}
+			return err
+		})
+		if setsFound {
+			f.values[found] = types.NewBool(ran)
+		}
+		return choose(errors.Is(err, errEnough), nil, err)
+	}
+}
+
+func (p *parser) iteration() (_ iteration, setsFound bool) {
+	switch {
+	case p.accept("for"):
+		return p.forLoop(), true
+	case p.accept("foreach"):
+		return p.arrayLoop(), true
+	}
+	condition := expression(func(*frame) (typed, error) { return typed{types.NewBool(true), types.Bool}, nil })
+	if p.accept("while") {
+		condition = p.expr("loop")
+	}
+	return func(f *frame, round func() error) error {
+		for {
+			if holds, err := condition.holds(f); !holds {
+				return err
+			}
+			if err := round(); err != nil {
+				return err
+			}
+		}
+	}, false
+}
+
+func (p *parser) forLoop() iteration {
+	start := p.tokens
+	p.until("..", "loop")
+	counts := p.seesAny("..")
+	if p.tokens = start; counts {
+		return p.countingLoop()
+	}
+	targets := p.targets()
+	p.expect("in")
+	rows := p.rowSource("loop")
+	return func(f *frame, round func() error) error {
+		_, err := rows(f, func(row typed) error {
+			if err := f.storeRow(targets, row); err != nil {
+				return err
+			}
+			return round()
+		})
+		return err
+	}
+}
+
+func (p *parser) countingLoop() iteration {
+	name := p.name()
+	p.expect("in")
+	sign := choose[int64](p.accept("reverse"), -1, 1)
+	inside := p.scope
+	p.scope = inside.parent // the bounds cannot see the counter
+	bounds := []expression{p.expr(".."), nil, p.exprFrom("1")}
+	p.expect("..")
+	if bounds[1] = p.expr("by", "loop"); p.accept("by") {
+		bounds[2] = p.expr("loop")
+	}
+	p.scope = inside
+	counter := p.scope.declare(name, types.Int4)
+	return func(f *frame, round func() error) error {
+		var n [3]int64
+		for i, what := range []string{"lower bound", "upper bound", "BY value"} {
+			v, err := bounds[i].as(f, types.Int4)
+			if n[i] = v.Int(); v.IsNull() {
+				return cmp.Or[error](err, sqlerr.New(sqlerr.NullValueNotAllowed, "%s of FOR loop cannot be null", what))
+			}
+		}
+		if n[2] <= 0 {
+			return sqlerr.New(sqlerr.InvalidParameterValue, "BY value of FOR loop must be greater than zero")
+		}
+		for i := n[0]; i*sign <= n[1]*sign; i += n[2] * sign {
+			f.values[counter.slot] = types.NewInt(i)
+			if err := round(); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func (p *parser) arrayLoop() iteration {
+	t := p.assigned()
+	if p.seesAny("slice", ",") {
+		panic(refusal{sqlerr.Unsupported("FOREACH with SLICE or several variables")})
+	}
+	p.expect("in", "array")
+	source := p.expr("loop")
+	return func(f *frame, round func() error) error {
+		array, err := source(f)
+		switch {
+		case err != nil:
+			return err
+		case array.IsNull():
+			return sqlerr.New(sqlerr.NullValueNotAllowed, "FOREACH expression must not be null")
+		case !array.typ.Base().IsArray():
+			return sqlerr.New(sqlerr.DatatypeMismatch, "FOREACH expression must yield an array, not type %s", array.typ)
+		}
+		for _, elem := range array.Array().Elems {
+			if err := f.store(t, typed{elem, array.typ.Base().Elem}); err != nil {
+				return err
+			}
+			if err := round(); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func (p *parser) returning() step {
+	if p.seesAny("next", "query") {
+		return p.returningMore()
+	}
+	if !p.returnsValue() {
+		if !p.seesAny(";") {
+			refuse(sqlerr.DatatypeMismatch, "RETURN cannot have a parameter in this function")
+		}
+		return func(*frame) error { return errReturn }
+	}
+	value := p.expr()
+	return func(f *frame) (err error) {
+		f.result, err = value.as(f, f.resultType)
+		return cmp.Or(err, errReturn)
+	}
+}
+
+// returningMore parses RETURN NEXT or RETURN QUERY.
+func (p *parser) returningMore() step {
+	word := p.name()
+	if !p.scope.body.function.ReturnsSet {
+		refuse(sqlerr.DatatypeMismatch, "cannot use RETURN %s in a non-SETOF function", strings.ToUpper(word))
+	}
+	if word == "query" {
+		rows, found := p.rowSource(), p.found
+		return func(f *frame) error {
+			o, err := rows(f, f.returnRow)
+			f.note(found, o)
+			return err
+		}
+	}
+	if p.scope.body.outputs != nil {
+		return func(f *frame) error { return f.returnNext(f.outputValue()) }
+	}
+	value := p.expr()
+	return func(f *frame) error {
+		v, err := value.as(f, f.resultType)
+		return cmp.Or(err, f.returnNext(v))
+	}
+}

@@ -1,0 +1,285 @@
+package routine
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// The SQLSTATEs of PL/pgSQL itself.
+const (
+	errorInAssignment sqlerr.Code = "22005"
+	noActiveHandler   sqlerr.Code = "0Z002"
+	noReturn          sqlerr.Code = "2F005"
+	noDataFound       sqlerr.Code = "P0002"
+	tooManyRows       sqlerr.Code = "P0003"
+	assertFailure     sqlerr.Code = "P0004"
+)
+
+// conditions gives the SQLSTATE of each condition that can be named.
+var conditions = func() map[string]sqlerr.Code {
+	codes := make(map[string]sqlerr.Code)
+	for pair := range slices.Chunk(strings.Fields(`
+		0A000 feature_not_supported 20000 case_not_found 21000 cardinality_violation 22000 data_exception
+		22001 string_data_right_truncation 22003 numeric_value_out_of_range 22004 null_value_not_allowed
+		22007 invalid_datetime_format 22008 datetime_field_overflow 22012 division_by_zero
+		2201B invalid_regular_expression 22021 character_not_in_repertoire 22023 invalid_parameter_value
+		2202E array_subscript_error 22P02 invalid_text_representation 23000 integrity_constraint_violation
+		23001 restrict_violation 23502 not_null_violation 23503 foreign_key_violation 23505 unique_violation
+		23514 check_violation 23P01 exclusion_violation 25006 read_only_sql_transaction
+		27000 triggered_data_change_violation 28000 invalid_authorization_specification 28P01 invalid_password
+		2BP01 dependent_objects_still_exist 3D000 invalid_catalog_name 3F000 invalid_schema_name
+		40000 transaction_rollback 40001 serialization_failure 40P01 deadlock_detected
+		42000 syntax_error_or_access_rule_violation 42501 insufficient_privilege 42601 syntax_error
+		42701 duplicate_column 42702 ambiguous_column 42703 undefined_column 42704 undefined_object
+		42710 duplicate_object 42723 duplicate_function 42804 datatype_mismatch 42809 wrong_object_type
+		42846 cannot_coerce 42883 undefined_function 42P01 undefined_table 42P04 duplicate_database
+		42P06 duplicate_schema 42P07 duplicate_table 42P16 invalid_table_definition 42P17 invalid_object_definition
+		54000 program_limit_exceeded 54001 statement_too_complex 55000 object_not_in_prerequisite_state
+		55006 object_in_use 55P03 lock_not_available 57014 query_canceled 58P01 undefined_file P0000 plpgsql_error
+		P0001 raise_exception P0002 no_data_found P0003 too_many_rows P0004 assert_failure XX000 internal_error`), 2) {
+		codes[pair[1]] = sqlerr.Code(pair[0])
+	}
+	return codes
+}()
+
+var validCode = regexp.MustCompile(`^[0-9A-Z]{5}$`)
+
+// codeOf returns the SQLSTATE that a code or a condition's name stands for.
+func codeOf(text string) (sqlerr.Code, error) {
+	if code, named := conditions[text]; named || validCode.MatchString(text) {
+		return cmp.Or(code, sqlerr.Code(text)), nil
+	}
+	return "", sqlerr.New(sqlerr.UndefinedObject, `unrecognized exception condition "%s"`, text)
+}
+
+func (p *parser) condition() sqlerr.Code {
+	if p.accept("sqlstate") {
+		return must(codeOf(p.take(syntax.Token.IsString)))
+	}
+	return must(codeOf(p.name()))
+}
+
+// others stands for the condition OTHERS.
+const others sqlerr.Code = ""
+
+func catches(condition, code sqlerr.Code) bool {
+	if condition == others {
+		return code != assertFailure
+	}
+	return condition == code || strings.HasSuffix(string(condition), "000") && condition[:2] == code[:2]
+}
+
+// catchable returns an error as a handler sees it, or nil if none may.
+func (f *frame) catchable(err error) *sqlerr.Error {
+	switch {
+	case f.ctx.Err() != nil:
+		return nil
+	case errors.Is(err, txn.ErrDeadlock):
+		return sqlerr.New(sqlerr.DeadlockDetected, "deadlock detected")
+	case errors.Is(err, txn.ErrLockNotAvailable):
+		return sqlerr.New(sqlerr.LockNotAvailable, "could not obtain lock")
+	}
+	e, _ := errors.AsType[*sqlerr.Error](err)
+	return e
+}
+
+// handlers parses an EXCEPTION section, and returns the body under its guard.
+func (p *parser) handlers(body step) step {
+	defer p.enter("")()
+	state, message := p.scope.declare("sqlstate", types.Text), p.scope.declare("sqlerrm", types.Text)
+	type handler struct {
+		condition sqlerr.Code
+		body      step
+	}
+	var all []handler
+	for len(all) == 0 || p.seesAny("when") {
+		p.expect("when")
+		first := len(all)
+		for more := true; more; more = p.accept("or") {
+			if all = append(all, handler{condition: others}); !p.accept("others") {
+				all[len(all)-1].condition = p.condition()
+			}
+		}
+		p.expect("then")
+		for handle, i := p.statements(), first; i < len(all); i++ {
+			all[i].body = handle
+		}
+	}
+	return func(f *frame) error {
+		tables := f.tables()
+		savepoint, mark := tables.Txn.Savepoint(), tables.Mark()
+		err := body(f)
+		caught := f.catchable(err)
+		i := slices.IndexFunc(all, func(h handler) bool { return caught != nil && catches(h.condition, caught.Code) })
+		if i < 0 {
+			return err
+		}
+		if f.volatile() { // else it has changed nothing, and its caller's rows may still be queued
+			tables.Txn.RollbackTo(savepoint)
+			tables.RollbackTo(mark)
+		}
+		f.values[state.slot], f.values[message.slot] = types.NewText(string(caught.Code)), types.NewText(caught.Message)
+		defer func(outer *sqlerr.Error) { f.caught = outer }(f.caught)
+		f.caught = caught
+		return all[i].body(f)
+	}
+}
+
+// errorFields are the options of RAISE, and with another spelling the items of
+// GET STACKED DIAGNOSTICS.
+func errorFields(e *sqlerr.Error) map[string]*string {
+	return map[string]*string{
+		"message": &e.Message, "detail": &e.Detail, "hint": &e.Hint, "errcode": (*string)(&e.Code), "context": &e.Where,
+		"column": &e.Column, "constraint": &e.Constraint, "datatype": &e.DataType, "table": &e.Table, "schema": &e.Schema,
+	}
+}
+
+var diagnosticItems = map[string]string{
+	"message_text": "message", "pg_exception_detail": "detail", "pg_exception_hint": "hint", "returned_sqlstate": "errcode",
+	"pg_exception_context": "context", "column_name": "column", "constraint_name": "constraint",
+	"pg_datatype_name": "datatype", "table_name": "table", "schema_name": "schema",
+}
+
+func (f *frame) handling(statement string) (*sqlerr.Error, error) {
+	if f.caught == nil {
+		return nil, sqlerr.New(noActiveHandler, "%s cannot be used outside an exception handler", statement)
+	}
+	return f.caught, nil
+}
+
+func (p *parser) diagnostics() step {
+	stacked := !p.accept("current") && p.accept("stacked")
+	p.expect("diagnostics")
+	var steps []step
+	for more := true; more; more = p.accept(",") {
+		t := p.assigned()
+		p.assignmentSign()
+		item := p.name()
+		if stacked && diagnosticItems[item] == "" || !stacked && item != "row_count" {
+			panic(refusal{sqlerr.Unsupported("the diagnostics item %s here", strings.ToUpper(item))})
+		}
+		steps = append(steps, assign(t, func(f *frame) (typed, error) {
+			if !stacked {
+				return typed{types.NewInt(f.rowCount), types.Int8}, nil
+			}
+			caught, err := f.handling("GET STACKED DIAGNOSTICS")
+			if err != nil {
+				return typed{}, err
+			}
+			return typed{types.NewText(*errorFields(caught)[diagnosticItems[item]]), types.Text}, nil
+		}))
+	}
+	return sequence(steps)
+}
+
+// raising is a RAISE statement.
+type raising struct {
+	level   string
+	code    sqlerr.Code
+	message string   // if no format gives one
+	format  []string // the pieces between its placeholders
+	args    []expression
+	options map[string]expression
+}
+
+func (p *parser) raise() step {
+	if p.seesAny(";") {
+		return func(f *frame) error {
+			caught, err := f.handling("RAISE without parameters")
+			return choose[error](err != nil, err, caught)
+		}
+	}
+	r := &raising{level: "exception", options: make(map[string]expression)}
+	if p.seesAny("debug", "log", "info", "notice", "warning", "exception") {
+		r.level = p.name()
+	}
+	if p.peek(0).IsString() {
+		r.format = splitFormat(p.take(syntax.Token.IsString))
+		for p.accept(",") {
+			r.args = append(r.args, p.expr(",", "using"))
+		}
+		if len(r.args) != len(r.format)-1 {
+			refuse(sqlerr.SyntaxError, "too %s parameters specified for RAISE", choose(len(r.args) < len(r.format), "few", "many"))
+		}
+	} else if !p.seesAny("using") {
+		r.message = p.peek(choose(p.seesAny("sqlstate"), 1, 0)).Text
+		r.code = p.condition()
+	}
+	for more := p.accept("using"); more; more = p.accept(",") {
+		name := p.name()
+		if errorFields(new(sqlerr.Error))[name] == nil || !p.assignmentSign() {
+			refuse(sqlerr.SyntaxError, `unrecognized RAISE statement option at or near "%s"`, name)
+		}
+		r.options[name] = p.expr(",")
+	}
+	return r.run
+}
+
+func splitFormat(format string) []string {
+	pieces := strings.Split(strings.ReplaceAll(format, "%%", "\x00"), "%")
+	for i := range pieces {
+		pieces[i] = strings.ReplaceAll(pieces[i], "\x00", "%")
+	}
+	return pieces
+}
+
+func (r *raising) run(f *frame) (err error) {
+	codes := map[string]sqlerr.Code{"exception": sqlerr.RaiseException, "warning": sqlerr.GenericWarning}
+	e := &sqlerr.Error{Code: cmp.Or(r.code, codes[r.level], sqlerr.SuccessfulCompletion), Message: r.message}
+	for i, piece := range r.format {
+		if e.Message += piece; i < len(r.args) {
+			v, err := r.args[i](f)
+			if err != nil {
+				return err
+			}
+			e.Message += f.textOr(v, "<NULL>")
+		}
+	}
+	for name, option := range r.options {
+		v, err := option(f)
+		if err != nil || v.IsNull() {
+			return cmp.Or[error](err, sqlerr.New(sqlerr.NullValueNotAllowed, "RAISE statement option cannot be null"))
+		}
+		*errorFields(e)[name] = f.text(v)
+	}
+	e.Message = cmp.Or(e.Message, string(e.Code))
+	if e.Code, err = codeOf(string(e.Code)); err != nil {
+		return err
+	}
+	switch r.level {
+	case "exception":
+		return e
+	case "info", "notice", "warning":
+		f.session().Notice(e.WithSeverity(sqlerr.Severity(strings.ToUpper(r.level))))
+	}
+	return nil
+}
+
+func (f *frame) textOr(v typed, null string) string {
+	if v.IsNull() {
+		return null
+	}
+	return f.text(v)
+}
+
+func (p *parser) assertion() step {
+	condition, message := p.expr(","), p.exprFrom("NULL")
+	if p.accept(",") {
+		message = p.expr()
+	}
+	return firstTrue([]branch{{condition, sequence(nil)}}, func(f *frame) error {
+		v, err := message(f)
+		if err != nil {
+			return err
+		}
+		return sqlerr.New(assertFailure, "%s", f.textOr(v, "assertion failed"))
+	})
+}

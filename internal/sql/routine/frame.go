@@ -1,0 +1,243 @@
+package routine
+
+import (
+	"context"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// variable is a slot of a frame.
+type variable struct {
+	name              string
+	slot              int
+	typ               *types.Type
+	constant, notNull bool
+}
+
+// scope holds the variables of one block or loop.
+type scope struct {
+	body   *body
+	parent *scope
+	label  string
+	loop   bool
+	names  map[string]*variable
+}
+
+func (s *scope) nested(label string) *scope { return &scope{body: s.body, parent: s, label: label} }
+
+func (s *scope) declare(name string, t *types.Type) *variable {
+	v := &variable{name: name, slot: len(s.body.variables), typ: t}
+	s.body.variables = append(s.body.variables, v)
+	s.alias(name, v)
+	return v
+}
+
+func (s *scope) alias(name string, v *variable) {
+	if s.names == nil {
+		s.names = make(map[string]*variable)
+	}
+	s.names[name] = v
+}
+
+// find returns the variable that a dotted name starts with, and the rest of the name.
+func (s *scope) find(names []string) (*variable, []string) {
+	for ; s != nil; s = s.parent {
+		if len(names) > 1 && s.label == names[0] && s.names[names[1]] != nil {
+			return s.names[names[1]], names[2:]
+		}
+		if v := s.names[names[0]]; v != nil && (len(names) == 1 || v.mayBeRow()) {
+			return v, names[1:]
+		}
+	}
+	return nil, nil
+}
+
+func (v *variable) mayBeRow() bool {
+	return v.typ.Base().Kind() == types.KindRow || v.typ.Category == types.CategoryPseudo
+}
+
+// Resolve makes a variable a parameter.
+func (s *scope) Resolve(ref *syntax.ColumnRef, shadowed bool) (syntax.Expr, error) {
+	v, fields := s.find(ref.Names)
+	switch {
+	case v == nil, shadowed && s.body.conflicts == useColumn:
+		return nil, nil
+	case shadowed && s.body.conflicts == refuseConflict:
+		return nil, sqlerr.New(sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, strings.Join(ref.Names, ".")).
+			WithDetail("It could refer to either a PL/pgSQL variable or a table column.")
+	}
+	var e syntax.Expr = &syntax.Param{Position: ref.Position, Number: v.slot + 1}
+	for _, name := range fields {
+		e = &syntax.Field{Position: ref.Position, Expr: e, Name: name}
+	}
+	return e, nil
+}
+
+// conflictRule says what a name means that is both a variable and a column.
+type conflictRule uint8
+
+const (
+	useColumn conflictRule = iota
+	useVariable
+	refuseConflict
+)
+
+// frame is one run of a body.
+type frame struct {
+	*Runner
+	ctx  context.Context
+	body *body
+	// values and types are by slot. A record takes the type of what it is given.
+	values []types.Value
+	types  []*types.Type
+
+	resultType *types.Type
+	result     types.Value
+	rows       []types.Value // that a set-returning function has returned so far
+	rowBytes   int
+	rowCount   int64         // of the last statement
+	caught     *sqlerr.Error // the error that is being handled
+}
+
+func (r *Runner) newFrame(ctx context.Context, b *body, result *types.Type) *frame {
+	f := &frame{Runner: r, ctx: ctx, body: b, resultType: result}
+	f.values, f.types = make([]types.Value, len(b.variables)), make([]*types.Type, len(b.variables))
+	for slot, v := range b.variables {
+		f.types[slot] = v.typ
+	}
+	return f
+}
+
+func (f *frame) volatile() bool { return f.body.function.Volatility == "volatile" }
+
+// typed is a value with its type.
+type typed struct {
+	types.Value
+	typ *types.Type
+}
+
+func (f *frame) get(v *variable) typed { return typed{f.values[v.slot], f.types[v.slot]} }
+
+func (f *frame) set(v *variable, value typed) (err error) {
+	if v.notNull && value.IsNull() {
+		return sqlerr.New(sqlerr.NullValueNotAllowed, `null value cannot be assigned to variable "%s" declared NOT NULL`, v.name)
+	}
+	if v.typ.Is(types.Record) && value.typ.Base().Kind() == types.KindRow {
+		if f.types[v.slot] = value.typ; !value.IsNull() && value.typ.Fields == nil {
+			f.types[v.slot] = value.Row().Type
+		}
+	}
+	converted, err := f.convert(value, f.types[v.slot])
+	if err == nil {
+		f.values[v.slot] = converted
+	}
+	return err
+}
+
+// fieldsOf returns the fields of a row that may be NULL.
+func fieldsOf(row types.Value, count int) []types.Value {
+	if row.IsNull() {
+		return make([]types.Value, count)
+	}
+	return row.Row().Fields
+}
+
+// convert converts as an assignment does, or failing that by way of text.
+func (f *frame) convert(v typed, to *types.Type) (result types.Value, err error) {
+	if to.Domain != nil {
+		return f.toDomain(v, to)
+	}
+	switch isRow := v.Kind() == types.KindRow; {
+	case v.IsNull(), v.typ == to, isRow && to.Is(types.Record) && to.Fields == nil:
+		return v.Value, nil
+	case isRow && to.Kind() == types.KindRow:
+		from := choose(v.typ.Base().Fields != nil, v.typ.Base(), v.Row().Type)
+		return f.convertRow(v.Row().Fields, from.Fields, to)
+	}
+	cast, ok := builtin.FindCast(v.typ, to, builtin.Assignment)
+	switch {
+	case ok && cast.Convert == nil:
+		return v.Value, nil
+	case ok:
+		return cast.Convert(f.session(), v.Value)
+	}
+	if result, err = to.Parse(f.session(), f.text(v)); err != nil {
+		return types.Null, err
+	}
+	return to.Fit(result, false)
+}
+
+func (f *frame) convertRow(values []types.Value, from []types.Field, to *types.Type) (_ types.Value, err error) {
+	fields := make([]types.Value, len(to.Fields))
+	for i := range min(len(fields), len(values), len(from)) {
+		if fields[i], err = f.convert(typed{values[i], from[i].Type}, to.Fields[i].Type); err != nil {
+			return types.Null, err
+		}
+	}
+	return types.NewRow(to, fields), nil
+}
+
+// toDomain leaves a domain's constraints to the binder.
+func (f *frame) toDomain(v typed, domain *types.Type) (types.Value, error) {
+	base, err := f.convert(v, domain.Base())
+	if err != nil {
+		return types.Null, err
+	}
+	over := &catalog.Table{Columns: []*catalog.Column{{Name: "value", Type: domain.Base()}}}
+	eval, err := f.tables().Compiler.Compile(over, &catalog.Expr{Tree: &syntax.ColumnRef{Names: []string{"value"}}}, domain)
+	if err != nil {
+		return types.Null, err
+	}
+	return eval(f.ctx, []types.Value{base})
+}
+
+func (f *frame) text(v typed) string { return v.typ.Text(f.session(), v.Value) }
+
+// outputValue returns the result that the output parameters now make.
+func (f *frame) outputValue() types.Value {
+	outputs := f.body.outputs
+	if len(outputs) == 1 && !f.body.function.Procedure {
+		return f.values[outputs[0].slot]
+	}
+	fields := make([]types.Value, len(outputs))
+	for i, v := range outputs {
+		fields[i] = f.values[v.slot]
+	}
+	return types.NewRow(f.resultType, fields)
+}
+
+// maxResultBytes bounds what a set-returning function returns, all of which is
+// held until it ends.
+const maxResultBytes = 256 << 20
+
+func (f *frame) returnNext(v types.Value) error {
+	if f.rowBytes += v.Size(); f.rowBytes > maxResultBytes {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a function may return at most %d MiB", maxResultBytes>>20)
+	}
+	f.rows = append(f.rows, v)
+	return nil
+}
+
+// asResult converts a row of a query to the routine's result type.
+func (f *frame) asResult(row typed) (types.Value, error) {
+	fields, want := row.typ.Fields, f.resultType.Base()
+	if want.Kind() != types.KindRow || len(fields) == 1 && fields[0].Type.Base().Kind() == types.KindRow && len(want.Fields) != 1 {
+		want, row = nil, firstColumn(row)
+	}
+	if want == nil && len(fields) != 1 || want != nil && want.Fields != nil && len(want.Fields) != len(fields) {
+		return types.Null, sqlerr.New(sqlerr.DatatypeMismatch, "structure of query does not match function result type")
+	}
+	return f.convert(row, f.resultType)
+}
+
+func firstColumn(row typed) typed {
+	if len(row.typ.Fields) == 0 {
+		return typed{types.Null, types.Text}
+	}
+	return typed{fieldsOf(row.Value, 1)[0], row.typ.Fields[0].Type}
+}

@@ -1,0 +1,206 @@
+// Package routine runs what users write in SQL and PL/pgSQL: functions,
+// procedures, triggers and DO blocks.
+//
+// A body is compiled to Go closures over a frame, which has a slot for each
+// variable. The SQL in it, down to each expression, is run by the ordinary
+// binder and executor: the frame's slots are its parameters, and it is bound
+// when it is first reached, so that it can use a table that the routine has
+// just made.
+//
+// Routines run inside their caller's transaction, and cannot end it.
+package routine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/ddl"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// maxDepth bounds how deeply routines may call one another.
+const maxDepth = 500
+
+// Host is a session that runs routines. The builtin.Env that functions are
+// called with must be one.
+type Host interface{ Routines() *Runner }
+
+// Runner runs the routines of one session. It is the session's bind.Routines
+// and table.TriggerRunner.
+type Runner struct {
+	env    *ddl.Env
+	depth  int
+	bodies map[bodyKey]*body
+	// version is that of the catalog that the bodies were compiled in.
+	version catalog.Version
+}
+
+// A body is compiled for each table that it is a trigger of, and each trigger's
+// condition is a body too.
+type bodyKey struct{ routine, table catalog.ID }
+
+// New returns a runner that works in a session's environment.
+func New(env *ddl.Env) *Runner { return &Runner{env: env} }
+
+func (r *Runner) catalog() *catalog.Catalog { return r.env.Bind.Catalog }
+func (r *Runner) session() builtin.Env      { return r.env.Bind.Values }
+func (r *Runner) tables() *table.Session    { return r.env.Exec.Tables }
+
+// body is a compiled routine.
+type body struct {
+	function  *catalog.Function
+	variables []*variable // by slot
+	inputs    []*variable
+	outputs   []*variable
+	conflicts conflictRule
+	run       step
+}
+
+// A step is a compiled statement. It leaves a loop or the routine by returning a jump.
+type step func(f *frame) error
+
+func (r *Runner) body(key bodyKey, compile func() (*body, error)) (b *body, err error) {
+	if v := r.catalog().Version(); r.bodies == nil || v != r.version {
+		r.bodies, r.version = make(map[bodyKey]*body), v
+	}
+	if b = r.bodies[key]; b == nil {
+		if b, err = compile(); err == nil {
+			r.bodies[key] = b
+		}
+	}
+	return b, err
+}
+
+func (r *Runner) compile(f *catalog.Function, rowType *types.Type) (*body, error) {
+	b := &body{function: f}
+	s := &scope{body: b, label: f.Name}
+	for _, p := range f.Params {
+		if f.Language == "sql" && !p.Mode.IsInput() {
+			continue
+		}
+		t, err := r.catalog().StoredType(p.TypeID, types.NoMod)
+		if err != nil {
+			return nil, err
+		}
+		v := s.declare(p.Name, t)
+		if s.alias("$"+strconv.Itoa(v.slot+1), v); p.Mode.IsInput() {
+			b.inputs = append(b.inputs, v)
+		}
+		if p.Mode.IsOutput() && f.Language != "sql" {
+			b.outputs = append(b.outputs, v)
+		}
+	}
+	if rowType != nil {
+		declareTriggerVariables(s, rowType)
+	}
+	var err error
+	if f.Language == "sql" {
+		b.run, err = compileSQL(s, f.Body)
+	} else {
+		b.run, err = compilePLpgSQL(r, s, f.Body)
+	}
+	return b, unplaced(err)
+}
+
+// unplaced takes from an error its position, which is not in the client's text.
+func unplaced(err error) error {
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
+		e.Position = 0
+	}
+	return err
+}
+
+// Check refuses a routine whose body is not valid.
+func (r *Runner) Check(_ context.Context, f *catalog.Function) error {
+	trigger := f.Returns == catalog.ID(types.Trigger.OID)
+	if trigger && f.Language == "sql" {
+		return sqlerr.New(sqlerr.InvalidFunctionDefinition, "SQL functions cannot return type trigger")
+	}
+	if setting, _ := r.session().Setting("check_function_bodies"); setting == "off" {
+		return nil
+	}
+	_, err := r.compile(f, choose(trigger, types.Record, nil))
+	return err
+}
+
+// Do runs a DO block.
+func (r *Runner) Do(ctx context.Context, s *syntax.Do) error {
+	if s.Language != "plpgsql" {
+		return sqlerr.Unsupported(`a DO block in the language "%s"`, s.Language)
+	}
+	f := &catalog.Function{
+		Object: catalog.Object{Name: "inline_code_block"}, Procedure: true,
+		Returns: catalog.ID(types.Void.OID), Language: s.Language, Body: s.Body, Volatility: "volatile",
+	}
+	b, err := r.compile(f, nil)
+	if err != nil {
+		return err
+	}
+	return r.run(r.newFrame(ctx, b, types.Void))
+}
+
+// run runs a frame's body to its end.
+func (r *Runner) run(f *frame) error {
+	function := f.body.function
+	if r.depth++; r.depth > maxDepth {
+		r.depth--
+		return sqlerr.New(sqlerr.StatementTooComplex, "stack depth limit exceeded").
+			WithDetail("Routines may call one another at most %d deep.", maxDepth)
+	}
+	defer func() { r.depth-- }()
+	err := r.withSettings(function.Settings, func() error {
+		if !f.volatile() {
+			return f.body.run(f)
+		}
+		return r.tables().Nested(f.ctx, func() error { return f.body.run(f) })
+	})
+	if errors.Is(err, errReturn) {
+		return nil
+	}
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok && e.Where == "" {
+		e.Where = fmt.Sprintf(`%s function "%s"`, choose(function.Language == "sql", "SQL", "PL/pgSQL"), function.Name)
+	}
+	return unplaced(err)
+}
+
+// settingText returns a setting's values as one text.
+func settingText(name string, values []string) string {
+	if name == "search_path" {
+		values = slices.Clone(values)
+		for i, schema := range values {
+			values[i] = syntax.QuoteIdent(schema)
+		}
+	}
+	return strings.Join(values, ", ")
+}
+
+func (r *Runner) withSettings(settings []catalog.Setting, run func() error) error {
+	if len(settings) == 0 {
+		return run()
+	}
+	s := settings[0]
+	old, _ := r.session().Setting(s.Name)
+	if _, err := r.session().SetSetting(s.Name, settingText(s.Name, s.Values), true); err != nil {
+		return err
+	}
+	err := r.withSettings(settings[1:], run)
+	_, restoring := r.session().SetSetting(s.Name, old, true)
+	return cmp.Or(err, restoring)
+}
+
+func choose[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}

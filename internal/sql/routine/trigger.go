@@ -1,0 +1,93 @@
+package routine
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// triggerVariables are declared, after NEW and OLD, in the first slots of a
+// trigger function, which has no parameters.
+var triggerVariables = []types.Field{
+	{Name: "tg_name", Type: types.Name}, {Name: "tg_when", Type: types.Text}, {Name: "tg_level", Type: types.Text},
+	{Name: "tg_op", Type: types.Text}, {Name: "tg_relid", Type: types.Oid}, {Name: "tg_relname", Type: types.Name},
+	{Name: "tg_table_name", Type: types.Name}, {Name: "tg_table_schema", Type: types.Name},
+	{Name: "tg_nargs", Type: types.Int4}, {Name: "tg_argv", Type: types.ArrayOf(types.Text)},
+}
+
+func declareTriggerVariables(s *scope, rowType *types.Type) {
+	s.declare("new", rowType)
+	s.declare("old", rowType)
+	for _, v := range triggerVariables {
+		s.declare(v.Name, v.Type)
+	}
+}
+
+func triggerValues(call table.TriggerCall, rowType *types.Type) []types.Value {
+	t, g, text := call.Table, call.Trigger, types.NewText
+	whole := func(row []types.Value) types.Value {
+		if row == nil {
+			return types.Null
+		}
+		fields := make([]types.Value, 0, len(row))
+		for _, slot := range t.LiveSlots() {
+			fields = append(fields, row[slot])
+		}
+		return types.NewRow(rowType, fields)
+	}
+	args := types.Null
+	if len(g.Args) > 0 {
+		array := &types.Array{Dims: []types.Dim{{Lower: 0, Len: len(g.Args)}}}
+		for _, arg := range g.Args {
+			array.Elems = append(array.Elems, text(arg))
+		}
+		args = types.NewArray(array)
+	}
+	return []types.Value{
+		whole(call.New), whole(call.Old), text(g.Name), text(choose(g.Timing == syntax.Before, "BEFORE", "AFTER")),
+		text(choose(g.EachRow, "ROW", "STATEMENT")), text(call.Event.String()), types.NewInt(int64(t.ID)), text(t.Name),
+		text(t.Name), text(t.SchemaName), types.NewInt(int64(len(g.Args))), args,
+	}
+}
+
+// Fire runs a trigger, if its condition holds.
+func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool, err error) {
+	rowType, err := r.catalog().StoredType(call.Table.RowType, types.NoMod)
+	if err != nil {
+		return false, err
+	}
+	g, values := call.Trigger, triggerValues(call, rowType)
+	run := func(id catalog.ID, function *catalog.Function, result *types.Type) (types.Value, error) {
+		b, err := r.body(bodyKey{id, call.Table.ID}, func() (*body, error) { return r.compile(function, rowType) })
+		if err != nil {
+			return types.Null, err
+		}
+		f := r.newFrame(ctx, b, result)
+		copy(f.values, values)
+		err = r.run(f)
+		return f.result, err
+	}
+	if g.When != nil {
+		condition := &catalog.Function{Object: catalog.Object{Name: g.Name}, Language: "sql", Body: "SELECT " + g.When.Text, Volatility: "stable"}
+		if holds, err := run(g.ID, condition, types.Bool); err != nil || !holds.Bool() {
+			return true, err
+		}
+	}
+	function, err := catalog.Get[*catalog.Function](r.catalog(), g.Function)
+	if function == nil {
+		return false, cmp.Or(err, table.ErrStale)
+	}
+	heeded := g.EachRow && g.Timing == syntax.Before
+	result, err := run(function.ID, function, choose(heeded, rowType, types.Record))
+	if err != nil || !heeded || result.IsNull() {
+		return !heeded, err
+	}
+	for i, slot := range choose(call.New == nil, nil, call.Table.LiveSlots()) {
+		call.New[slot] = result.Row().Fields[i]
+	}
+	return true, nil
+}
