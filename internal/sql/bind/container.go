@@ -39,7 +39,7 @@ func (b *binder) field(at syntax.Node, row *Expr, name string) *Expr {
 	case t.Is(types.Record):
 		panic(b.errorf(at, sqlerr.UndefinedColumn, `could not identify column "%s" in record data type`, name))
 	case len(t.Fields) > 0:
-		panic(b.errorf(at, sqlerr.UndefinedColumn, `column "%s" not found in data type %s`, name, t))
+		panic(b.errorf(row, sqlerr.UndefinedColumn, `column "%s" not found in data type %s`, name, t))
 	}
 	panic(b.errorf(at, sqlerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, t))
 }

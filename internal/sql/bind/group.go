@@ -323,6 +323,6 @@ func (g *groups) groupingMask(e *Expr) *Expr {
 	if g.node.Sets == nil {
 		return newInt(types.Int4, 0)
 	}
-	table := NewConst(types.ArrayOf(types.Int4), types.NewList(mapSlice(masks, types.NewInt)))
+	table := NewConst(types.ArrayOf(types.Int4), types.NewListFrom(0, mapSlice(masks, types.NewInt)))
 	return &Expr{Kind: Element, Type: types.Int4, Args: []*Expr{table, g.b.ref(g.node.SetNumber)}}
 }

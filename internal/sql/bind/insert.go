@@ -95,7 +95,7 @@ func (w *writing) insertValues(stmt *syntax.Insert, written [][]syntax.Expr) {
 
 func (w *writing) insertQuery(stmt *syntax.Insert) {
 	r := w.statement(stmt.Source, &scope{parent: w.scope.parent, unreachable: []*source{w.target}})
-	values := mapSlice(r.fields, field.ref)
+	values := mapSlice(r.fields, field.written)
 	for i, target := range w.insertTargets(stmt.Columns, values) {
 		t := types.Text
 		if len(target.Path) == 0 {
@@ -104,7 +104,7 @@ func (w *writing) insertQuery(stmt *syntax.Insert) {
 		w.settle(&r.fields[i], t)
 	}
 	w.node.Input = r.rel
-	w.setInserted(w.insertRow(w.scope, stmt.Columns, mapSlice(r.fields, field.ref), stmt.Overriding))
+	w.setInserted(w.insertRow(w.scope, stmt.Columns, mapSlice(r.fields, field.written), stmt.Overriding))
 }
 
 // insertRow defines all the columns of a new row. A nil value stands for DEFAULT.

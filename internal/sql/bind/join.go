@@ -16,9 +16,8 @@ func (b *binder) join(s *scope, j *syntax.Join) item {
 	s.sources = s.sources[:before]
 	b.checkNames(left.sources, right.sources)
 	keepsLeft, keepsRight := j.Kind == syntax.LeftJoin || j.Kind == syntax.FullJoin, j.Kind == syntax.RightJoin || j.Kind == syntax.FullJoin
-	if keepsRight && ShapeOf(right.rel).Free.Intersects(ShapeOf(left.rel).Defined) {
-		panic(b.refuse(j.Right, sqlerr.New(sqlerr.InvalidColumnReference, "invalid reference to FROM-clause entry on the left side of a join").
-			WithDetail("The combining JOIN type must be INNER or LEFT for a LATERAL reference.")))
+	if keepsRight {
+		b.forbidLateral(j, left, right)
 	}
 
 	sources := slices.Concat(left.sources, right.sources)
@@ -59,6 +58,16 @@ func (b *binder) join(s *scope, j *syntax.Join) item {
 		src.joined = true
 	}
 	return item{merged.rel, append(sources, whole)}
+}
+
+func (b *binder) forbidLateral(j *syntax.Join, left, right item) {
+	read := ShapeOf(right.rel).Free.Intersect(ShapeOf(left.rel).Defined)
+	for _, src := range left.sources {
+		if slices.ContainsFunc(src.fields, func(f field) bool { return read.Has(f.column) }) {
+			panic(b.refuse(j.Right, sqlerr.New(sqlerr.InvalidColumnReference, `invalid reference to FROM-clause entry for table "%s"`, src.name).
+				WithDetail("The combining JOIN type must be INNER or LEFT for a LATERAL reference.")))
+		}
+	}
 }
 
 func (it item) fields() []field { return it.sources[len(it.sources)-1].fields }

@@ -65,9 +65,18 @@ type field struct {
 	owner string
 	// unknown is the literal or parameter behind a field whose type is still open.
 	unknown *Expr
+	// position is that of the expression behind it, as in an [Expr].
+	position int
 }
 
 func (f field) ref() *Expr { return NewRef(f.column, f.typ) }
+
+// written is ref, for errors that should point at the field's definition.
+func (f field) written() *Expr {
+	ref := f.ref()
+	ref.position = f.position
+	return ref
+}
 
 func (s *scope) add(sources ...*source) { s.sources = append(s.sources, sources...) }
 

@@ -63,7 +63,7 @@ func (b *binder) selectList(s *scope, rel Rel, sel *syntax.Select, q *syntax.Que
 	keys := mapSlice(order, func(o ordering) SortKey { return b.sortKey(r.fields[o.target].ref(), o.item) })
 	switch {
 	case distinctOn != nil:
-		r.rel = b.distinctOn(r, distinctOn, order, keys)
+		r.rel = b.distinctOn(sel, r, distinctOn, order, keys)
 	case sel.Distinct:
 		r.rel = sorted(distinct(r.rel, r.columns()), keys)
 	default:
@@ -146,18 +146,18 @@ func (b *binder) checkDistinct(targets []target) {
 
 // distinctOn sorts by ORDER BY, whose first keys must be those of DISTINCT ON,
 // and keeps the first row for each value of these.
-func (b *binder) distinctOn(r result, on []int, order []ordering, keys []SortKey) Rel {
+func (b *binder) distinctOn(sel *syntax.Select, r result, on []int, order []ordering, keys []SortKey) Rel {
 	leading := 0
 	for leading < len(order) && slices.Contains(on, order[leading].target) {
 		leading++
 	}
 	unique := slices.Clone(keys[:leading])
-	for _, i := range on {
+	for n, i := range on {
 		if slices.ContainsFunc(order[:leading], func(o ordering) bool { return o.target == i }) {
 			continue
 		}
 		if leading < len(order) {
-			panic(b.errorf(nil, sqlerr.InvalidColumnReference, "SELECT DISTINCT ON expressions must match initial ORDER BY expressions"))
+			panic(b.errorf(sel.DistinctOn[n], sqlerr.InvalidColumnReference, "SELECT DISTINCT ON expressions must match initial ORDER BY expressions"))
 		}
 		unique = append(unique, SortKey{Expr: r.fields[i].ref()})
 	}

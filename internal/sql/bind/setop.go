@@ -68,11 +68,15 @@ func isUnion(q *syntax.Query) bool {
 func (b *binder) commonFields(op *syntax.SetOperation, left, right result) []field {
 	name := setOperatorNames[op.Operator]
 	if len(left.fields) != len(right.fields) {
-		panic(b.errorf(op.Right, sqlerr.SyntaxError, "each %s query must have the same number of columns", name))
+		var at syntax.Node = op.Right
+		if len(right.fields) > 0 {
+			at = right.fields[0].written()
+		}
+		panic(b.errorf(at, sqlerr.SyntaxError, "each %s query must have the same number of columns", name))
 	}
 	fields := make([]field, len(left.fields))
 	for i, f := range left.fields {
-		fields[i] = b.newField(f.name, b.commonType(name, []*Expr{f.ref(), right.fields[i].ref()}))
+		fields[i] = b.newField(f.name, b.commonType(name, []*Expr{f.written(), right.fields[i].written()}))
 		if op.Operator != syntax.Union || !op.All {
 			b.comparable(fields[i].ref(), "equality")
 		}
@@ -85,7 +89,7 @@ func (b *binder) convert(r result, to []field) Branch {
 	targets := make([]target, len(to))
 	for i := range to {
 		b.settle(&r.fields[i], to[i].typ)
-		targets[i].expr = b.implicit(r.fields[i].ref(), to[i].typ)
+		targets[i].expr = b.implicit(r.fields[i].written(), to[i].typ)
 	}
 	return b.project(r.rel, targets).branch()
 }

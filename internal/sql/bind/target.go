@@ -160,7 +160,7 @@ func (b *binder) project(input Rel, targets []target) result {
 	defined := ShapeOf(input).Defined
 	fields := mapSlice(targets, func(t target) field {
 		f := t.origin
-		f.typ, f.column = t.expr.Type, t.expr.Column
+		f.typ, f.column, f.position = t.expr.Type, t.expr.Column, t.expr.position
 		// A column of an outer query is copied: an outer join may set this one to NULL.
 		if t.expr.Kind != ColumnRef || !defined.Has(f.column) {
 			f.column = b.newColumn(f.name, f.typ)

@@ -102,7 +102,7 @@ func (b *binder) recursiveUnion(c *commonName, q *syntax.Query, s *scope) result
 	r := result{fields: b.commonFields(op, start, step)}
 	for i, f := range start.fields {
 		if overall := r.fields[i].typ; !sameType(f.typ, overall) {
-			panic(b.refuse(op.Left, sqlerr.New(sqlerr.DatatypeMismatch,
+			panic(b.refuse(f.written(), sqlerr.New(sqlerr.DatatypeMismatch,
 				`recursive query "%s" column %d has type %s in non-recursive term but type %s overall`,
 				c.written.Name, i+1, f.typ.Format(), overall.Format()).
 				WithHint("Cast the output of the non-recursive term to the correct type.")))
