@@ -14,6 +14,9 @@ type generator struct {
 	*rand.Rand
 	revision, compacted int64 // the servers', so that drawn ones land near them
 	leased              bool  // whether keys may have leases
+	// forwards rules out ranges that end before they start, on which etcd's
+	// permission check is arbitrary.
+	forwards bool
 }
 
 // There are at most twelve keys, because past that etcd's sort is not stable
@@ -39,8 +42,12 @@ func (g *generator) key() []byte {
 	return []byte(pick(g, keys...))
 }
 
-func (g *generator) rangeEnd() []byte {
-	return []byte(pick(g, "", "", "\x00", pick(g, keys...), pick(g, keys...)))
+func (g *generator) span() (key, end []byte) {
+	key, last := g.key(), pick(g, keys...)
+	if g.forwards && last <= string(key) {
+		last = ""
+	}
+	return key, []byte(pick(g, "", "", "\x00", last, last))
 }
 
 func (g *generator) value() []byte { return []byte(pick(g, "", "x", "y", "z", "\x00\xff")) }
@@ -54,8 +61,9 @@ func (g *generator) someRevision() int64 {
 }
 
 func (g *generator) rangeRequest() *pb.RangeRequest {
+	key, end := g.span()
 	r := &pb.RangeRequest{
-		Key: g.key(), RangeEnd: g.rangeEnd(),
+		Key: key, RangeEnd: end,
 		Limit:             rarely(g, 2, g.Int64N(6)-1),
 		Revision:          rarely(g, 4, max(g.someRevision(), 0)),
 		SortOrder:         rarely(g, 3, pb.RangeRequest_SortOrder(g.IntN(3)+rarely(g, 50, 3))),
@@ -89,12 +97,14 @@ func (g *generator) putRequest(keeping bool) *pb.PutRequest {
 }
 
 func (g *generator) deleteRequest() *pb.DeleteRangeRequest {
-	return &pb.DeleteRangeRequest{Key: g.key(), RangeEnd: rarely(g, 2, g.rangeEnd()), PrevKv: g.oneIn(2)}
+	key, end := g.span()
+	return &pb.DeleteRangeRequest{Key: key, RangeEnd: rarely(g, 2, end), PrevKv: g.oneIn(2)}
 }
 
 func (g *generator) compare() *pb.Compare {
+	key, end := g.span()
 	c := &pb.Compare{
-		Key: g.key(), RangeEnd: rarely(g, 3, g.rangeEnd()),
+		Key: key, RangeEnd: rarely(g, 3, end),
 		Result: pb.Compare_CompareResult(g.IntN(4)), Target: pb.Compare_CompareTarget(g.IntN(5)),
 	}
 	operand := c.Target
@@ -143,8 +153,9 @@ func (g *generator) operations(depth int, keeping bool) (ops []*pb.RequestOp) {
 }
 
 func (g *generator) watchRequest() *pb.WatchCreateRequest {
+	key, end := g.span()
 	r := &pb.WatchCreateRequest{
-		Key: g.key(), RangeEnd: g.rangeEnd(), PrevKv: g.oneIn(2),
+		Key: key, RangeEnd: end, PrevKv: g.oneIn(2),
 		StartRevision: pick(g, 0, g.someRevision(), g.someRevision(), rarely(g, 4, int64(-1))),
 	}
 	if r.StartRevision <= 0 || r.StartRevision >= g.compacted { // etcd keeps a compacted watcher's id taken

@@ -56,7 +56,7 @@ func TestKeysLeasesAndWatches(t *testing.T) {
 func TestUsersRolesAndPermissions(t *testing.T) {
 	overBothTransports(t, func(tw *twin) {
 		g := newGenerator(tw)
-		g.leased = true
+		g.leased, g.forwards = true, true
 		tw.call("AuthEnable", &pb.AuthEnableRequest{})
 		tw.call("UserAdd", &pb.AuthUserAddRequest{Name: "root", Password: "root"})
 		tw.call("AuthEnable", &pb.AuthEnableRequest{})

@@ -129,10 +129,10 @@ func (all spans) cover(key, rangeEnd []byte) bool {
 	switch {
 	case i < 0:
 		return false
+	case all[i].end == nil:
+		return true
 	case isOpenEnded(rangeEnd):
-		return all[i].end == nil
-	case len(rangeEnd) > 0 && bytes.Compare(rangeEnd, all[i].start) <= 0:
-		return false // as in etcd, even a range that is empty must have both ends inside
+		return false
 	}
-	return all[i].end == nil || bytes.Compare(key, all[i].end) < 0 && all[i].reaches(rangeEnd)
+	return bytes.Compare(key, all[i].end) < 0 && all[i].reaches(rangeEnd)
 }
