@@ -26,6 +26,7 @@ func (n *Node) Tick() {
 			n.standIn = 0
 		}
 		n.standIn--
+		n.seekingPrompt, n.lastAck = true, ack{}
 		switch {
 		case n.AppendingFor() > n.ElectionTimeout:
 			// Heartbeats need no disk, so such a leader could keep its place and commit nothing of
@@ -75,7 +76,9 @@ func (n *Node) Step(messages ...*raftpb.Message) {
 			case raft.IsLocalMsg(m.GetType()) || m.GetType() == raftpb.MsgSnap || m.GetTo() != n.ID:
 			case m.GetType() == raftpb.MsgHeartbeat && m.GetTerm() >= n.hard.Term && m.GetCommit() > n.lastIndex:
 				panic(fmt.Errorf("%w: the leader counts on entry %d, and the log ends at %d", ErrLostEntries, m.GetCommit(), n.lastIndex))
+			case n.answerRead(m):
 			default:
+				n.notePrompt(m)
 				_ = raw.Step(m)
 			}
 		}
@@ -107,9 +110,6 @@ func (n *Node) Propose(data []byte, changesMembers bool) error {
 		return raw.Propose(data)
 	})
 }
-
-// ReadIndex asks for a commit index that a quorum has confirmed. The request may be lost.
-func (n *Node) ReadIndex(id []byte) { n.tell(func(raw *raft.RawNode) { raw.ReadIndex(id) }) }
 
 // TransferLeader starts to hand leadership to another voter.
 func (n *Node) TransferLeader(to uint64) { n.tell(func(raw *raft.RawNode) { raw.TransferLeader(to) }) }

@@ -50,8 +50,10 @@ var (
 
 // Host is what a node works for. Except for Send and Applied, it is called with no lock held.
 type Host interface {
-	// Send passes a message to a peer, or drops it. It must not block, or call the node.
+	// Send queues a message for a peer, or drops it. It must not block, or call the node.
 	Send(*raftpb.Message)
+	// Flush sends the queued messages on their way.
+	Flush()
 	// Applied describes the state machine as it stands. It must not block, or call the node.
 	Applied() *raftpb.SnapshotMetadata
 	// Apply runs committed entries, and returns the configuration changes that it accepted.
@@ -113,6 +115,10 @@ type Node struct {
 	restoredTo uint64
 	// standIn counts down the ticks until this member stands for election early.
 	standIn int
+	lastAck ack
+	// prompt is the follower that answers first, and askOnly is set while only that one is to be asked.
+	prompt, askOnly uint64
+	seekingPrompt   bool
 }
 
 // New prepares a node on a log and a state machine that must meet. It is idle until Start.
@@ -210,8 +216,9 @@ func (n *Node) drive(input func(*raft.RawNode) error) error {
 		n.fail(fault)
 		return ErrStopped
 	}
+	n.Host.Flush()
 	for _, read := range reads {
-		n.Host.ReadConfirmed(read)
+		n.Host.ReadConfirmed(withoutTerm(read))
 	}
 	return refusal
 }
@@ -238,6 +245,7 @@ func (n *Node) driveLocked(input func(*raft.RawNode) error) (reads []raft.ReadSt
 		reads = append(reads, ready.ReadStates...)
 		n.dispatch(&ready)
 	}
+	n.askOnly = 0
 	return reads, refusal, nil
 }
 
@@ -262,7 +270,9 @@ func (n *Node) dispatch(ready *raft.Ready) {
 		case raft.LocalApplyThread:
 			n.applies.push(job{Message: m})
 		default:
-			n.Host.Send(m)
+			if n.askOnly == 0 || m.GetTo() == n.askOnly || m.GetType() != raftpb.MsgHeartbeat {
+				n.Host.Send(m)
+			}
 		}
 	}
 }
@@ -290,13 +300,26 @@ func (n *Node) dispatchAppend(m *raftpb.Message) {
 // respond delivers the messages that were waiting for local work. The caller holds n.mu.
 func (n *Node) respond(responses []*raftpb.Message) {
 	for _, m := range responses {
-		if m.GetTo() != n.ID {
+		if m.GetTo() == n.ID {
+			// Step refuses only a response to a member that has just been removed.
+			_ = n.raw.Step(m)
+		} else if !n.repeatsAck(m) {
 			n.Host.Send(m)
-			continue
 		}
-		// Step refuses only a response to a member that has just been removed.
-		_ = n.raw.Step(m)
 	}
+}
+
+type ack struct{ term, index uint64 }
+
+// repeatsAck reports whether a message only says again what the leader was told since the last
+// tick. Every new commit index would draw one such.
+func (n *Node) repeatsAck(m *raftpb.Message) bool {
+	if m.GetType() != raftpb.MsgAppResp || m.GetReject() {
+		return false
+	}
+	last := n.lastAck
+	n.lastAck = ack{m.GetTerm(), m.GetIndex()}
+	return n.lastAck == last
 }
 
 func (n *Node) fail(err error) {

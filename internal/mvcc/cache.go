@@ -11,13 +11,14 @@ const (
 	cacheShards = 32
 	// stampsPerShard sets how finely writes are told apart when a reader asks to fill the cache.
 	stampsPerShard = 256
-	// chunksPerShard sets how much of a shard is evicted at once.
-	chunksPerShard = 32
+	// A shard has room for at least minChunks chunks, which sets how much is evicted at once.
+	minChunks     = 16
+	maxChunkBytes = 256 << 10
 
 	// An item is its hash, since, the two lengths, the key and the stored record.
 	itemHeaderBytes = 8 + 8 + 4 + 4
 	// indexBytesPerItem is what an item is charged for its place in the map.
-	indexBytesPerItem = 32
+	indexBytesPerItem = 40
 )
 
 // epoch numbers the batches of one database, and the views that they leave behind.
@@ -26,33 +27,36 @@ type epoch uint64
 // cache holds hot latest records, and the knowledge that a key is absent.
 //
 // Items are appended to chunks that are never rewritten, so a hit costs no copy, and neither
-// chunks nor index hold pointers for the garbage collector to follow. The oldest chunk goes first.
+// chunks nor index hold pointers for the garbage collector to follow. The oldest chunk goes when
+// the budget is spent. It also goes, and its live items move on, when most items are superseded, so
+// that overwrites do not make the cache grow.
 //
 // Invariant: an item is the key's state at every epoch from its "since" up to the writer's.
 type cache struct {
-	seed       maphash.Seed
-	chunkBytes int
-	shards     [cacheShards]cacheShard
+	seed   maphash.Seed
+	shards [cacheShards]cacheShard
 }
 
 type cacheShard struct {
 	mu    sync.Mutex
 	index map[uint64]itemPlace
-	// chunks is a ring: chunk number n is at n % chunksPerShard.
-	chunks [chunksPerShard][]byte
-	newest uint32
-	// charged is how much of the newest chunk's budget is spent.
-	charged int
+	// chunks is oldest first, and the first has the number oldest.
+	chunks [][]byte
+	oldest uint32
+	// liveBytes is the size of the items in the index.
+	liveBytes, chunkBytes, budgetBytes int
 	// stamps holds the last epoch that wrote any key hashing to each slot.
 	stamps [stampsPerShard]epoch
 }
 
-type itemPlace struct{ chunk, offset uint32 }
+type itemPlace struct{ chunk, offset, size uint32 }
 
 func newCache(budgetBytes int64) *cache {
-	c := &cache{seed: maphash.MakeSeed(), chunkBytes: int(budgetBytes / cacheShards / chunksPerShard)}
+	c := &cache{seed: maphash.MakeSeed()}
 	for i := range c.shards {
-		c.shards[i].index = map[uint64]itemPlace{}
+		s := &c.shards[i]
+		s.index, s.budgetBytes = map[uint64]itemPlace{}, int(budgetBytes/cacheShards)
+		s.chunkBytes = min(s.budgetBytes/minChunks, maxChunkBytes)
 	}
 	return c
 }
@@ -68,12 +72,13 @@ func (c *cache) lock(key []byte) (hash uint64, shard *cacheShard, stamp *epoch) 
 func (c *cache) get(key []byte, at epoch) (stored []byte, hit bool) {
 	hash, shard, _ := c.lock(key)
 	place, ok := shard.index[hash]
-	chunk := shard.chunks[place.chunk%chunksPerShard]
-	shard.mu.Unlock()
 	if !ok {
+		shard.mu.Unlock()
 		return nil, false
 	}
-	it, _ := decodeItem(chunk[place.offset:])
+	chunk := shard.chunks[place.chunk-shard.oldest]
+	shard.mu.Unlock()
+	it := decodeItem(chunk[place.offset:])
 	return it.stored, it.since <= at && bytes.Equal(it.key, key)
 }
 
@@ -83,7 +88,7 @@ func (c *cache) fill(key, stored []byte, at epoch) {
 	hash, shard, stamp := c.lock(key)
 	defer shard.mu.Unlock()
 	if *stamp <= at {
-		shard.add(item{hash, at, key, stored}, c.chunkBytes)
+		shard.add(item{hash, at, key, stored})
 	}
 }
 
@@ -92,7 +97,7 @@ func (c *cache) write(key, stored []byte, at epoch) {
 	hash, shard, stamp := c.lock(key)
 	defer shard.mu.Unlock()
 	*stamp = at
-	shard.add(item{hash, at, key, stored}, c.chunkBytes)
+	shard.add(item{hash, at, key, stored})
 }
 
 // forget is write for a record that is not worth keeping.
@@ -100,39 +105,55 @@ func (c *cache) forget(key []byte, at epoch) {
 	hash, shard, stamp := c.lock(key)
 	defer shard.mu.Unlock()
 	*stamp = at
-	delete(shard.index, hash)
+	shard.remove(hash)
 }
 
-func (s *cacheShard) add(it item, chunkBytes int) {
-	cost := itemHeaderBytes + len(it.key) + len(it.stored) + indexBytesPerItem
-	if cost > chunkBytes {
-		delete(s.index, it.hash)
+func (s *cacheShard) remove(hash uint64) {
+	s.liveBytes -= int(s.index[hash].size)
+	delete(s.index, hash)
+}
+
+func (s *cacheShard) add(it item) {
+	if it.size() > s.chunkBytes {
+		s.remove(it.hash)
 		return
 	}
-	if s.charged+cost > chunkBytes {
-		s.newest++
-		s.charged = 0
-		s.evict(s.newest - chunksPerShard)
+	chunks := len(s.chunks)
+	if s.place(it); len(s.chunks) == chunks {
+		return
 	}
-	chunk := &s.chunks[s.newest%chunksPerShard]
-	if *chunk == nil {
-		*chunk = make([]byte, 0, chunkBytes)
+	if usedBytes := chunks * s.chunkBytes; chunks > 1 && usedBytes > 2*s.liveBytes {
+		s.dropOldest(true)
 	}
-	s.index[it.hash] = itemPlace{s.newest, uint32(len(*chunk))}
-	*chunk = it.append(*chunk)
-	s.charged += cost
+	for len(s.chunks)*s.chunkBytes+len(s.index)*indexBytesPerItem > s.budgetBytes {
+		s.dropOldest(false)
+	}
 }
 
-func (s *cacheShard) evict(number uint32) {
-	chunk := &s.chunks[number%chunksPerShard]
-	for rest := *chunk; len(rest) > 0; {
-		var it item
-		it, rest = decodeItem(rest)
-		if s.index[it.hash].chunk == number {
-			delete(s.index, it.hash)
-		}
+func (s *cacheShard) place(it item) {
+	if len(s.chunks) == 0 || len(s.chunks[len(s.chunks)-1])+it.size() > s.chunkBytes {
+		s.chunks = append(s.chunks, make([]byte, 0, s.chunkBytes))
 	}
-	*chunk = nil
+	last := len(s.chunks) - 1
+	s.liveBytes += it.size() - int(s.index[it.hash].size)
+	s.index[it.hash] = itemPlace{s.oldest + uint32(last), uint32(len(s.chunks[last])), uint32(it.size())}
+	s.chunks[last] = it.append(s.chunks[last])
+}
+
+func (s *cacheShard) dropOldest(keepLive bool) {
+	for chunk, offset := s.chunks[0], 0; offset < len(chunk); {
+		it := decodeItem(chunk[offset:])
+		if s.index[it.hash] == (itemPlace{s.oldest, uint32(offset), uint32(it.size())}) {
+			if keepLive {
+				s.place(it)
+			} else {
+				s.remove(it.hash)
+			}
+		}
+		offset += it.size()
+	}
+	s.chunks[0] = nil
+	s.chunks, s.oldest = s.chunks[1:], s.oldest+1
 }
 
 type item struct {
@@ -140,6 +161,8 @@ type item struct {
 	since       epoch
 	key, stored []byte
 }
+
+func (it item) size() int { return itemHeaderBytes + len(it.key) + len(it.stored) }
 
 func (it item) append(dst []byte) []byte {
 	dst = binary.LittleEndian.AppendUint64(dst, it.hash)
@@ -149,7 +172,7 @@ func (it item) append(dst []byte) []byte {
 	return append(append(dst, it.key...), it.stored...)
 }
 
-func decodeItem(b []byte) (it item, rest []byte) {
+func decodeItem(b []byte) item {
 	keyEnd := itemHeaderBytes + binary.LittleEndian.Uint32(b[16:])
 	end := keyEnd + binary.LittleEndian.Uint32(b[20:])
 	return item{
@@ -157,5 +180,5 @@ func decodeItem(b []byte) (it item, rest []byte) {
 		since:  epoch(binary.LittleEndian.Uint64(b[8:])),
 		key:    b[itemHeaderBytes:keyEnd],
 		stored: b[keyEnd:end:end],
-	}, b[end:]
+	}
 }

@@ -17,6 +17,9 @@ import (
 // A snapshot for another member is a copy of Pebble's own files, sent as a tar stream. Nothing is
 // decoded or rewritten, so it moves at the speed of the disk, and Pebble's checksums travel with it.
 
+// lastName ends the stream. Without it, one that broke off between two files would look whole.
+const lastName = "end"
+
 // Checkpoint is a frozen copy of a store's files, made of hard links.
 type Checkpoint struct {
 	// Marker is that of the last batch in the copy.
@@ -76,7 +79,8 @@ func (c *Checkpoint) Send(w io.Writer) error {
 			return err
 		}
 	}
-	return archive.Close()
+	// Nothing may follow that the receiver does not read, so the archive is not closed.
+	return archive.WriteHeader(&tar.Header{Name: lastName})
 }
 
 func (c *Checkpoint) sendFile(archive *tar.Writer, name string) error {
@@ -105,7 +109,7 @@ func (s *Store) Receive(r io.Reader, snapshot uint64) error {
 	fs, dir := s.options.FS, s.temporaryPath()
 	err := s.receiveFiles(tar.NewReader(r), dir)
 	if err == nil {
-		// A stream that broke off between two files looks whole, until Pebble misses the rest.
+		// Once it is accepted there is no way back, so make sure now that it opens.
 		_, err = s.readMarker(dir)
 	}
 	if err == nil {
@@ -125,10 +129,10 @@ func (s *Store) receiveFiles(archive *tar.Reader, dir string) error {
 	for {
 		file, err := archive.Next()
 		switch {
-		case errors.Is(err, io.EOF):
-			return disk.SyncDir(fs, dir)
 		case err != nil:
 			return err
+		case file.Name == lastName:
+			return disk.SyncDir(fs, dir)
 		case !filepath.IsLocal(file.Name):
 			return fmt.Errorf("the snapshot names the file %q, outside its directory", file.Name)
 		}
@@ -139,14 +143,12 @@ func (s *Store) receiveFiles(archive *tar.Reader, dir string) error {
 }
 
 // Skip reads what a Checkpoint sent, and keeps none of it.
-func (s *Store) Skip(r io.Reader) (err error) {
-	for archive := tar.NewReader(r); err == nil; {
-		_, err = archive.Next()
+func (s *Store) Skip(r io.Reader) error {
+	for archive := tar.NewReader(r); ; {
+		if file, err := archive.Next(); err != nil || file.Name == lastName {
+			return err
+		}
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }
 
 // Discard removes a snapshot that was received and will not be installed.

@@ -73,7 +73,7 @@ func TestViewOutlivesInstall(t *testing.T) {
 	var stream bytes.Buffer
 	check(t, checkpoint.Send(&stream))
 	check(t, checkpoint.Close())
-	for cut := 0; cut < stream.Len()-1024; cut += 512 {
+	for cut := 0; cut < stream.Len(); cut += 512 {
 		if err := receiver.Receive(bytes.NewReader(stream.Bytes()[:cut]), 7); err == nil {
 			t.Fatalf("a snapshot cut off after %d of %d bytes was taken for whole", cut, stream.Len())
 		}

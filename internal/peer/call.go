@@ -16,11 +16,11 @@ func (t *Transport) Call(ctx context.Context, abandon <-chan struct{}, member ui
 		return nil, ErrUnreachable
 	}
 	replied := make(chan frame, 1)
-	c.mu.Lock()
+	c.calls.Lock()
 	c.lastCall++
 	id := c.lastCall
 	c.replies[id] = replied
-	c.mu.Unlock()
+	c.calls.Unlock()
 	c.send(frame{kind: callFrame, id: id, code: byte(method), body: request})
 
 	err := ErrUnreachable
@@ -55,8 +55,8 @@ func (t *Transport) connTo(member uint64) *conn {
 }
 
 func (c *conn) takeReply(f frame) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.calls.Lock()
+	defer c.calls.Unlock()
 	if replied := c.replies[f.id]; replied != nil {
 		delete(c.replies, f.id)
 		replied <- f
@@ -70,9 +70,9 @@ func (t *Transport) startCall(c *conn, member uint64, call frame, tasks *sync.Wa
 		return
 	}
 	ctx, cancel := context.WithCancel(c.ctx)
-	c.mu.Lock()
+	c.calls.Lock()
 	c.running[call.id] = cancel
-	c.mu.Unlock()
+	c.calls.Unlock()
 	tasks.Go(func() {
 		defer c.endCall(call.id)
 		reply := frame{kind: replyFrame, id: call.id}
@@ -89,10 +89,10 @@ func (t *Transport) startCall(c *conn, member uint64, call frame, tasks *sync.Wa
 }
 
 func (c *conn) endCall(id uint64) {
-	c.mu.Lock()
+	c.calls.Lock()
 	cancel := c.running[id]
 	delete(c.running, id)
-	c.mu.Unlock()
+	c.calls.Unlock()
 	if cancel != nil {
 		cancel()
 	}

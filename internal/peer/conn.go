@@ -12,14 +12,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 )
 
-const (
-	readBufferBytes = 256 << 10
-	// writeBytes is the size at which queued frames are written without waiting for the rest.
-	writeBytes = 256 << 10
-	// maxQueuedFrames bounds the Raft messages that wait for a peer which does not read. Calls and
-	// replies are bounded by their callers, who wait.
-	maxQueuedFrames = 4096
-)
+const readBufferBytes = 256 << 10
 
 var errSilent = errors.New("the peer has fallen silent")
 
@@ -34,9 +27,9 @@ type conn struct {
 	heard atomic.Bool
 	born  time.Time
 
-	wake   chan struct{}
-	mu     sync.Mutex
-	queued []frame
+	outbox
+
+	calls sync.Mutex
 	// replies and running hold the calls under way, on the dialing and the accepting side.
 	lastCall uint64
 	replies  map[uint64]chan frame
@@ -45,9 +38,10 @@ type conn struct {
 
 func newConn(ctx context.Context, raw net.Conn, traffic *traffic) *conn {
 	c := &conn{
-		Conn: raw, traffic: traffic, born: time.Now(), wake: make(chan struct{}, 1),
+		Conn: raw, traffic: traffic, born: time.Now(),
 		replies: map[uint64]chan frame{}, running: map[uint64]context.CancelFunc{},
 	}
+	c.init(raw)
 	c.reader = bufio.NewReaderSize(c, readBufferBytes)
 	c.ctx, c.close = context.WithCancelCause(ctx)
 	context.AfterFunc(c.ctx, func() { _ = raw.Close() })
@@ -60,22 +54,6 @@ func (c *conn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// send queues a frame, and reports whether there was room.
-func (c *conn) send(f frame) bool {
-	c.mu.Lock()
-	if f.kind == raftFrame && len(c.queued) >= maxQueuedFrames {
-		c.mu.Unlock()
-		return false
-	}
-	c.queued = append(c.queued, f)
-	c.mu.Unlock()
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
-	return true
-}
-
 // run serves the connection until it ends, and returns why.
 func (t *Transport) run(c *conn, member uint64) error {
 	var tasks sync.WaitGroup
@@ -84,34 +62,6 @@ func (t *Transport) run(c *conn, member uint64) error {
 	c.close(t.readFrames(c, member, &tasks))
 	tasks.Wait()
 	return context.Cause(c.ctx)
-}
-
-func (c *conn) writeFrames() (err error) {
-	var frames []frame
-	var buf []byte
-	for {
-		select {
-		case <-c.ctx.Done():
-			return nil
-		case <-c.wake:
-		}
-		c.mu.Lock()
-		frames, c.queued = c.queued, frames[:0]
-		c.mu.Unlock()
-		for i, f := range frames {
-			if buf, err = f.append(buf); err != nil {
-				return err
-			}
-			if len(buf) >= writeBytes || i == len(frames)-1 {
-				c.traffic.sent.Add(int64(len(buf)))
-				if _, err := c.Write(buf); err != nil {
-					return err
-				}
-				buf = buf[:0]
-			}
-		}
-		clear(frames)
-	}
 }
 
 // watch pings the peer, and returns once nothing has come from it for too long.

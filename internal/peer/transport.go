@@ -80,9 +80,10 @@ type Options struct {
 // Transport is one member's connections to the others.
 type Transport struct {
 	Options
-	ctx    context.Context
-	cancel context.CancelFunc
-	server *http.Server
+	ctx       context.Context
+	cancel    context.CancelFunc
+	server    *http.Server
+	unflushed atomic.Bool
 
 	mu    sync.RWMutex
 	links map[uint64]*link
@@ -167,12 +168,27 @@ func (t *Transport) link(member uint64) *link {
 	return t.links[member]
 }
 
-// Send queues a Raft message.
+// Send queues a Raft message, for Flush.
 func (t *Transport) Send(m *raftpb.Message) {
 	if l := t.link(m.GetTo()); l != nil {
-		if c := l.conn.Load(); c == nil || !c.send(frame{kind: raftFrame, message: m}) {
+		if c := l.conn.Load(); c == nil || !c.queue(frame{kind: raftFrame, message: m}) {
 			l.failedSends.Add(1)
 			l.dropped.Store(true)
+		}
+		t.unflushed.Store(true)
+	}
+}
+
+// Flush sends what Send has queued on its way. It never blocks.
+func (t *Transport) Flush() {
+	if !t.unflushed.Swap(false) {
+		return
+	}
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	for _, l := range t.links {
+		if c := l.conn.Load(); c != nil {
+			c.flush()
 		}
 	}
 }

@@ -30,6 +30,8 @@ func (h host) Send(m *raftpb.Message) {
 	}
 }
 
+func (h host) Flush() { h.transport.Flush() }
+
 func (h host) Applied() *raftpb.SnapshotMetadata { return h.machine.Summary().Describe() }
 
 func (h host) Apply(entries []*raftpb.Entry) (changes []consensus.ConfChange, err error) {

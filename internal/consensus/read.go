@@ -1,0 +1,73 @@
+package consensus
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
+)
+
+// A read may use the leader's commit index once a quorum has shown, after the read began, that it
+// is still in the leader's term. The library asks every member, which takes up to six messages in a
+// cluster of three. But there any two voters are a quorum, so two messages do:
+//
+//   - A follower's request states its term, and so is its own confirmation. The leader's is the other.
+//   - The leader asks only the follower that has been answering first. Should that one fail, the
+//     next ordinary heartbeat asks them all.
+//
+// Neither rests on a clock.
+
+const termBytes = 8
+
+// ReadIndex asks for a commit index that a quorum has confirmed. The request may be lost.
+func (n *Node) ReadIndex(id []byte) {
+	n.tell(func(raw *raft.RawNode) {
+		if n.pairIsQuorum(n.prompt) {
+			n.askOnly = n.prompt
+		}
+		raw.ReadIndex(binary.BigEndian.AppendUint64(id, n.hard.Term))
+	})
+}
+
+func withoutTerm(read raft.ReadState) raft.ReadState {
+	read.RequestCtx = read.RequestCtx[:max(len(read.RequestCtx)-termBytes, 0)]
+	return read
+}
+
+// pairIsQuorum reports whether this member leads, has committed in its term, and makes a quorum
+// together with the other.
+func (n *Node) pairIsQuorum(other uint64) bool {
+	if n.Leadership().Leader != n.ID || other == n.ID {
+		return false
+	}
+	applied := n.Host.Applied()
+	voters := applied.GetConfState().GetVoters()
+	return applied.GetTerm() == n.hard.Term && len(voters) <= 3 && slices.Contains(voters, n.ID) && slices.Contains(voters, other)
+}
+
+// answerRead answers a follower's request at once, if that needs nobody else.
+func (n *Node) answerRead(m *raftpb.Message) bool {
+	if m.GetType() != raftpb.MsgReadIndex || len(m.Entries) != 1 || len(m.Entries[0].GetData()) < termBytes {
+		return false
+	}
+	id := m.Entries[0].GetData()
+	// Messages stepped just before this one have yet to show in n.hard.
+	status := n.raw.BasicStatus()
+	if term := binary.BigEndian.Uint64(id[len(id)-termBytes:]); term != status.GetTerm() || term != n.hard.Term ||
+		status.RaftState != raft.StateLeader || !n.pairIsQuorum(m.GetFrom()) {
+		return false
+	}
+	n.Host.Send(&raftpb.Message{
+		Type: raftpb.MsgReadIndexResp.Enum(), From: &n.ID, To: m.From,
+		Term: new(status.GetTerm()), Index: new(status.GetCommit()), Entries: m.Entries,
+	})
+	return true
+}
+
+// notePrompt remembers the first voter to answer since the last tick.
+func (n *Node) notePrompt(m *raftpb.Message) {
+	if n.seekingPrompt && m.GetType() == raftpb.MsgHeartbeatResp && n.pairIsQuorum(m.GetFrom()) {
+		n.prompt, n.seekingPrompt = m.GetFrom(), false
+	}
+}
