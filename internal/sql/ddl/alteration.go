@@ -89,9 +89,7 @@ func (a *alteration) arrangeIndexes() {
 
 // newSpans gives a table and its indexes empty spans, and discards the old.
 func (a *alteration) newSpans(t *catalog.Table) {
-	if a.tables.HasDeferred(t.ID) {
-		refuse(sqlerr.ObjectInUse, `cannot change the rows of "%s" because it has pending trigger events`, t.Name)
-	}
+	a.refuseDeferred(t, "ALTER TABLE")
 	a.tables.DropRows(a.old)
 	t.Storage = a.newIDs(1 + len(t.Indexes))
 	for i, x := range t.Indexes {
@@ -103,6 +101,13 @@ func (a *alteration) newSpans(t *catalog.Table) {
 	}
 	for _, c := range t.Columns {
 		c.Missing = nil
+	}
+}
+
+// refuseDeferred refuses to move or drop rows that have yet to be checked.
+func (r *runner) refuseDeferred(t *catalog.Table, command string) {
+	if r.tables.HasDeferred(t.ID) {
+		refuse(sqlerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, command, t.Name)
 	}
 }
 

@@ -160,9 +160,7 @@ func (r *runner) carryOut(plan *dropPlan) {
 	check(r.Remove(wholes...))
 	for _, d := range wholes {
 		if t, ok := d.(*catalog.Table); ok && t.Stored() {
-			if r.tables.HasDeferred(t.ID) {
-				refuse(sqlerr.ObjectInUse, `cannot DROP TABLE "%s" because it has pending trigger events`, t.Name)
-			}
+			r.refuseDeferred(t, "DROP TABLE")
 			r.tables.DropRows(t)
 			r.linkParents(t.ID, t.ForeignKeys)
 		} else if ok {

@@ -50,14 +50,18 @@ func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, cla
 	format := syntax.Format{Replace: make(map[syntax.Expr][]syntax.Expr)}
 	constants := make(map[int]*types.Type)
 	constantTypes(bound.Expr, constants)
+	var slots []int // in the order of their first mention, as PostgreSQL lists them
 	syntax.Walk(e, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.Cast:
 			_, typed := n.Expr.(*syntax.Literal)
 			return !typed
 		case *syntax.ColumnRef:
-			if last := len(n.Names) - 1; !n.Star && last > 0 {
-				format.Replace[n] = []syntax.Expr{&syntax.ColumnRef{Names: n.Names[last:]}}
+			if last := len(n.Names) - 1; !n.Star {
+				format.Replace[n] = []syntax.Expr{columnRef(n.Names[last])}
+				if slot := over.Slot(n.Names[last]); slot >= 0 {
+					slots = append(slots, slot)
+				}
 			}
 		case *syntax.Literal:
 			if t := constants[n.Pos()]; n.Kind == syntax.StringLiteral && t != nil {
@@ -66,7 +70,12 @@ func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, cla
 		}
 		return true
 	})
-	stored := &catalog.Expr{Tree: must(syntax.ParseExpr(format.Expr(e))), Columns: bound.Slots}
+	stored := &catalog.Expr{Tree: must(syntax.ParseExpr(format.Expr(e)))}
+	for _, slot := range append(slots, bound.Slots...) {
+		if !slices.Contains(stored.Columns, slot) {
+			stored.Columns = append(stored.Columns, slot)
+		}
+	}
 	stored.Uses = r.pin(stored.Tree)
 	stored.Text = syntax.FormatExpr(stored.Tree)
 	return stored, bound

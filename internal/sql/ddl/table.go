@@ -32,7 +32,7 @@ func (r *runner) createTable(s *syntax.CreateTable) {
 	}
 	a := r.create(t)
 	var columns []*syntax.ColumnDef
-	var constraints []*syntax.Constraint
+	var constraints, copied []*syntax.Constraint
 	var indexes []*syntax.CreateIndex
 	for _, element := range s.Elements {
 		switch e := element.(type) {
@@ -42,7 +42,7 @@ func (r *runner) createTable(s *syntax.CreateTable) {
 			constraints = append(constraints, e)
 		case *syntax.Like:
 			source := likeness{must(r.Relation(e.Source)), e.Including}
-			columns, constraints = append(columns, source.columns()...), append(constraints, source.constraints()...)
+			columns, copied = append(columns, source.columns()...), append(copied, source.constraints()...)
 			indexes = append(indexes, source.indexes()...)
 		}
 	}
@@ -51,6 +51,9 @@ func (r *runner) createTable(s *syntax.CreateTable) {
 	}
 	for _, def := range columns { // which may read the ones after them
 		a.setGenerated(a.t.Slot(def.Name), def.Generated)
+	}
+	for _, def := range copied {
+		a.addConstraint(def)
 	}
 	a.addConstraints(constraints)
 	for _, index := range indexes {
@@ -155,7 +158,9 @@ func (r *runner) truncate(s *syntax.Truncate) {
 	}
 	r.edit() // triggers may have run
 	for _, id := range ids {
-		r.alter(id).empty()
+		a := r.alter(id)
+		r.refuseDeferred(a.t, "TRUNCATE")
+		a.empty()
 		if s.RestartIdentity {
 			for _, owned := range r.ownedSequences(id) {
 				r.changeSequence(lock[*catalog.Table](r, owned.ID, txn.AccessExclusive), syntax.SequenceOptions{Restart: true})

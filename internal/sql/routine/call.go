@@ -196,7 +196,7 @@ func (r *Runner) BindCall(env *bind.Env, s *syntax.CallProcedure, params []*type
 	if err != nil {
 		return nil, err
 	}
-	return &Procedure{Outputs: q.Outputs[0].Type.Fields, Params: q.Params, program: exec.Prepare(q, r.env.Plan)}, nil
+	return &Procedure{Outputs: q.Outputs[0].Type.Fields, Params: q.Params, program: exec.Prepare(q, r.env().Plan)}, nil
 }
 
 // procedureAt resolves the name at one place to procedures, and others to functions.
@@ -215,7 +215,7 @@ func (p procedureAt) Overloads(name syntax.Name) ([]*builtin.Function, error) {
 
 // Call runs a procedure, and returns the values of its Outputs.
 func (r *Runner) Call(ctx context.Context, p *Procedure, params []types.Value) ([]types.Value, error) {
-	rows, err := p.program.Start(ctx, r.env.Exec, params)
+	rows, err := p.program.Start(ctx, r.exec, params)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/ddl"
+	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -38,7 +39,8 @@ type Host interface{ Routines() *Runner }
 // Runner runs the routines of one session. It is the session's bind.Routines
 // and table.TriggerRunner.
 type Runner struct {
-	env    *ddl.Env
+	env    func() *ddl.Env
+	exec   *exec.Env // env().Exec, which never changes
 	depth  int
 	bodies map[bodyKey]*body
 	// version is that of the catalog that the bodies were compiled in.
@@ -49,12 +51,12 @@ type Runner struct {
 // condition is a body too.
 type bodyKey struct{ routine, table catalog.ID }
 
-// New returns a runner that works in a session's environment.
-func New(env *ddl.Env) *Runner { return &Runner{env: env} }
+// New returns a runner that works in a session's environment, as it is at the time.
+func New(exec *exec.Env, env func() *ddl.Env) *Runner { return &Runner{exec: exec, env: env} }
 
-func (r *Runner) catalog() *catalog.Catalog { return r.env.Bind.Catalog }
-func (r *Runner) session() builtin.Env      { return r.env.Bind.Values }
-func (r *Runner) tables() *table.Session    { return r.env.Exec.Tables }
+func (r *Runner) catalog() *catalog.Catalog { return r.exec.Catalog }
+func (r *Runner) session() builtin.Env      { return r.exec.Values }
+func (r *Runner) tables() *table.Session    { return r.exec.Tables }
 
 // body is a compiled routine.
 type body struct {

@@ -64,10 +64,6 @@ func expandStars(tree syntax.Node, s *scope) {
 	syntax.Walk(tree, func(n syntax.Node) bool {
 		var lists [][]syntax.Expr
 		switch n := n.(type) {
-		case *syntax.Select:
-			for i := range n.Targets {
-				expand(&n.Targets[i].Expr)
-			}
 		case *syntax.Values:
 			lists = n.Rows
 		case *syntax.Row:
@@ -83,7 +79,7 @@ func expandStars(tree syntax.Node, s *scope) {
 }
 
 func (f *frame) bindEnv(s *statement) *bind.Env {
-	env := *f.env.Bind
+	env := *f.env().Bind
 	if env.LiftLiterals = false; s.scope != nil {
 		env.Variables = s.scope
 	}
@@ -111,7 +107,7 @@ func (f *frame) prepare(s *statement, params []*types.Type) (*prepared, error) {
 	for i, output := range q.Outputs {
 		fields[i] = types.Field{Name: output.Name, Type: output.Type}
 	}
-	s.plan = &prepared{c.Version(), slices.Clone(c.SearchPath), slices.Clone(params), q, exec.Prepare(q, f.env.Plan), types.NewRecord(fields)}
+	s.plan = &prepared{c.Version(), slices.Clone(c.SearchPath), slices.Clone(params), q, exec.Prepare(q, f.env().Plan), types.NewRecord(fields)}
 	return s.plan, nil
 }
 
@@ -178,7 +174,7 @@ func (f *frame) stream(s *statement, paramTypes []*types.Type, params []types.Va
 	if err != nil {
 		return o, err
 	}
-	rows, err := p.program.Start(f.ctx, f.env.Exec, params)
+	rows, err := p.program.Start(f.ctx, f.exec, params)
 	if err != nil {
 		return o, err
 	}
@@ -199,9 +195,9 @@ func (f *frame) utility(s *statement, paramTypes []*types.Type, params []types.V
 		if err := f.permit(tree.Tag()); err != nil {
 			return o, err
 		}
-		env := *f.env
+		env := f.env()
 		env.InBlock = true
-		_, err = ddl.Run(f.ctx, &env, tree)
+		_, err = ddl.Run(f.ctx, env, tree)
 	case *syntax.CallProcedure:
 		return f.callProcedure(s, tree, paramTypes, params, each)
 	case *syntax.Do:
