@@ -1,6 +1,7 @@
 package types
 
 import (
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -62,7 +63,7 @@ func (t *Type) Parse(env Env, s string) (Value, error) {
 func (t *Type) ParseBinary(env Env, src []byte) (Value, error) {
 	t = t.Base()
 	if t.codec.parseBinary == nil {
-		return t.parseUnchecked(env, string(src))
+		return t.ParseBytes(env, src)
 	}
 	if t.Len > 0 && len(src) != int(t.Len) {
 		return Null, t.invalidBinary()
@@ -74,7 +75,14 @@ func (t *Type) ParseBinary(env Env, src []byte) (Value, error) {
 	return t.Fit(v, false)
 }
 
-func (t *Type) parseUnchecked(env Env, s string) (Value, error) {
+// ParseBytes is Parse for text straight from a client. It does not keep src.
+func (t *Type) ParseBytes(env Env, src []byte) (Value, error) {
+	if t.codec == &intCodec {
+		if n, err := strconv.ParseInt(string(src), 10, 8*int(t.Len)); err == nil {
+			return NewInt(n), nil // without a copy on the heap
+		}
+	}
+	s := string(src)
 	if err := CheckText(s); err != nil {
 		return Null, err
 	}

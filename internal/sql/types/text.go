@@ -41,7 +41,7 @@ func init() {
 			if len(src) == 0 || src[0] != jsonbWireVersion {
 				return Null, t.invalidBinary()
 			}
-			return t.parseUnchecked(env, string(src[1:]))
+			return t.ParseBytes(env, src[1:])
 		},
 		appendBinary: func(_ *Type, _ Env, dst []byte, v Value) []byte {
 			return v.JSONB().Append(append(dst, jsonbWireVersion))

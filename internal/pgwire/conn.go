@@ -1,0 +1,281 @@
+package pgwire
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"net"
+	"os"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/sql"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// The messages that clients send. Those of COPY's data go both ways.
+const (
+	msgBind         = 'B'
+	msgClose        = 'C'
+	msgCopyData     = 'd'
+	msgCopyDone     = 'c'
+	msgCopyFail     = 'f'
+	msgDescribe     = 'D'
+	msgExecute      = 'E'
+	msgFlush        = 'H'
+	msgFunctionCall = 'F'
+	msgParse        = 'P'
+	msgPassword     = 'p'
+	msgQuery        = 'Q'
+	msgSync         = 'S'
+	msgTerminate    = 'X'
+)
+
+// What Describe and Close refer to.
+const (
+	ofStatement = 'S'
+	ofPortal    = 'P'
+)
+
+// conn is one connection, and the sql.Client of its session.
+type conn struct {
+	server  *Server
+	origin  origin
+	socket  net.Conn
+	in      *bufio.Reader
+	session *sql.Session
+
+	out    []byte
+	sent   int64 // bytes of output before out
+	broken error // why output cannot be sent
+
+	// skipping is set from an error in the extended protocol until the next Sync.
+	skipping    bool
+	hasDeadline bool
+	binding     sql.Binding // scratch
+}
+
+func newConn(server *Server, socket net.Conn, origin origin) *conn {
+	return &conn{server: server, origin: origin, socket: socket, in: bufio.NewReaderSize(socket, readBufferBytes)}
+}
+
+func (c *conn) serve() {
+	err := c.start()
+	if c.session != nil {
+		if err == nil {
+			err = c.serveSession()
+		}
+		c.server.setCancelKey(c.session.BackendPID(), nil)
+		c.session.Close()
+	}
+	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
+		last := *refusal
+		c.report(msgError, fatal(&last))
+		_ = c.socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
+		_ = c.flush() // the connection ends either way
+	}
+}
+
+// interruptWhen makes the reads and writes of a socket fail once ctx has ended.
+func interruptWhen(ctx context.Context, socket net.Conn) (stop func() bool) {
+	return context.AfterFunc(ctx, func() {
+		_ = socket.SetReadDeadline(time.Now())
+		_ = socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
+	})
+}
+
+func (c *conn) serveSession() error {
+	life := c.session.Life()
+	defer interruptWhen(life, c.socket)()
+	for err := c.ready(); err == nil; err = c.flushIfLarge() {
+		if life.Err() != nil {
+			return context.Cause(life)
+		}
+		kind, body, err := c.readMessage(maxMessageBytes)
+		switch {
+		case err != nil && life.Err() != nil:
+			return context.Cause(life)
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return c.session.IdleError()
+		case err != nil || kind == msgTerminate:
+			return err
+		}
+		if c.hasDeadline {
+			c.hasDeadline = false
+			_ = c.socket.SetReadDeadline(time.Time{}) // a closed socket fails the next read
+			if life.Err() != nil {
+				return context.Cause(life)
+			}
+		}
+		if err := c.handle(kind, &body); err != nil {
+			return err
+		}
+	}
+	return c.broken
+}
+
+// handle answers one message. An error ends the connection.
+func (c *conn) handle(kind byte, body *message) error {
+	if c.skipping && kind != msgSync {
+		return nil
+	}
+	if err := c.dispatch(kind, body); err != nil {
+		refusal, ok := errors.AsType[*sqlerr.Error](err)
+		if !ok || refusal.Severity == sqlerr.SeverityFatal {
+			return err
+		}
+		c.session.Abort()
+		c.report(msgError, refusal)
+		c.skipping = true
+	}
+	switch {
+	case kind == msgSync || kind == msgQuery || kind == msgFunctionCall:
+		c.skipping = false
+		return c.ready()
+	case kind == msgFlush || c.skipping:
+		return c.flush()
+	}
+	return nil
+}
+
+func (c *conn) dispatch(kind byte, m *message) error {
+	switch kind {
+	case msgQuery:
+		text := m.text()
+		if err := m.end(); err != nil {
+			return err
+		}
+		return c.session.Query(text)
+	case msgParse:
+		return c.parse(m)
+	case msgBind:
+		return c.bind(m)
+	case msgDescribe:
+		return c.describe(m)
+	case msgExecute:
+		portal, maxRows := m.text(), m.int32()
+		if err := m.end(); err != nil {
+			return err
+		}
+		return c.session.Execute(portal, int64(max(maxRows, 0)), c.nextIs(msgSync))
+	case msgClose:
+		return c.close(m)
+	case msgSync:
+		return c.session.Sync()
+	case msgFlush, msgCopyData, msgCopyDone, msgCopyFail: // the rest of a COPY that has failed
+		return nil
+	case msgFunctionCall:
+		return sqlerr.Unsupported("the function call message")
+	}
+	return fatal(violation("invalid frontend message type %d", kind))
+}
+
+// ready tells the client that it may send its next query.
+func (c *conn) ready() error {
+	c.session.ReportSettings(c.reportSetting)
+	c.send(msgReady, byte(c.session.Ready()))
+	if err := c.flush(); err != nil {
+		return err
+	}
+	if cap(c.out) > idleBufferBytes {
+		c.out = nil
+	}
+	if limit := c.session.IdleLimit(); limit > 0 {
+		c.hasDeadline = true
+		return c.socket.SetReadDeadline(time.Now().Add(limit))
+	}
+	return nil
+}
+
+func (c *conn) parse(m *message) error {
+	name, text := m.text(), m.text()
+	oids := make([]types.OID, min(m.uint16(), len(m.rest)))
+	for i := range oids {
+		oids[i] = types.OID(m.int32())
+	}
+	if err := m.end(); err != nil {
+		return err
+	}
+	if err := c.session.Parse(name, text, oids); err != nil {
+		return err
+	}
+	c.send(msgParseComplete)
+	return nil
+}
+
+func (c *conn) bind(m *message) error {
+	b := &c.binding
+	portal, name := m.name(), m.name()
+	b.ParamFormats, b.Params = m.formats(b.ParamFormats[:0]), b.Params[:0]
+	for range m.uint16() {
+		b.Params = append(b.Params, m.counted())
+	}
+	defer clear(b.Params) // they may hold on to a large message
+	b.ResultFormats = m.formats(b.ResultFormats[:0])
+	if err := m.end(); err != nil {
+		return err
+	}
+	statement, err := c.session.Statement(name)
+	if err != nil {
+		return err
+	}
+	if err := c.session.Bind(portal, statement, b); err != nil {
+		return err
+	}
+	c.send(msgBindComplete)
+	return nil
+}
+
+func (m *message) formats(dst sql.Formats) sql.Formats {
+	for range m.uint16() {
+		code := m.uint16()
+		dst, m.broken = append(dst, code == 1), m.broken || code > 1
+	}
+	return dst
+}
+
+// target reads the body of Describe or Close.
+func (m *message) target() (what int, name string, err error) {
+	what, name = m.unsigned(1), m.name()
+	m.broken = m.broken || what != ofStatement && what != ofPortal
+	return what, name, m.end()
+}
+
+func (c *conn) describe(m *message) error {
+	what, name, err := m.target()
+	if err != nil {
+		return err
+	}
+	if what == ofPortal {
+		columns, formats, err := c.session.DescribePortal(name)
+		if err == nil {
+			c.Describe(columns, formats)
+		}
+		return err
+	}
+	statement, err := c.session.Statement(name)
+	if err != nil {
+		return err
+	}
+	out := appendInt16(c.begin(msgParameterDescription), len(statement.Params))
+	for _, t := range statement.Params {
+		out = appendInt32(out, int(t.OID))
+	}
+	c.finish(out)
+	c.Describe(statement.Columns, nil)
+	return nil
+}
+
+func (c *conn) close(m *message) error {
+	what, name, err := m.target()
+	switch {
+	case err != nil:
+		return err
+	case what == ofPortal:
+		c.session.ClosePortal(name)
+	default:
+		c.session.CloseStatement(name)
+	}
+	c.send(msgCloseComplete)
+	return nil
+}

@@ -1,0 +1,127 @@
+// Package pgwire speaks version 3 of PostgreSQL's protocol.
+//
+// Each connection has one goroutine, which reads a message, hands it to its
+// session and gathers the answer in a buffer. The buffer is sent when the client
+// waits for it or when it grows large, so a round trip costs one read and one
+// write, and a slow client holds up only its own query.
+package pgwire
+
+import (
+	"context"
+	"crypto/subtle"
+	"crypto/tls"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/sql"
+)
+
+const (
+	// acceptRetry is the pause after an accept fails, as when descriptors run out.
+	acceptRetry = 50 * time.Millisecond
+	// farewellTimeout bounds the sending of the error that ends a connection.
+	farewellTimeout = time.Second
+)
+
+// Options configure a Server.
+//
+// A client is admitted if it shows a verified certificate for its user, or else
+// knows the Password. If there is no Password, a client is admitted without
+// either only by a listener on loopback, and only while RequireAuth is false.
+type Options struct {
+	// TLS, if set, is demanded of every client of a listener.
+	TLS         *tls.Config
+	Password    string // of the user postgres
+	RequireAuth func() bool
+}
+
+// Server serves SQL connections.
+type Server struct {
+	engine   *sql.Engine
+	options  Options
+	verifier func() (*scramVerifier, error)
+
+	life context.Context
+	stop context.CancelCauseFunc
+
+	mu          sync.Mutex
+	cancelKeys  map[int32][]byte // by process id
+	connections sync.WaitGroup   // added to under mu, while life lasts
+}
+
+// NewServer returns a server of an engine's sessions.
+func NewServer(engine *sql.Engine, options Options) *Server {
+	s := &Server{engine: engine, options: options, cancelKeys: map[int32][]byte{}}
+	s.verifier = sync.OnceValues(func() (*scramVerifier, error) { return newScramVerifier(options.Password) })
+	if options.TLS != nil {
+		s.options.TLS = options.TLS.Clone()
+		s.options.TLS.NextProtos = []string{"postgresql"}
+	}
+	s.life, s.stop = context.WithCancelCause(context.Background())
+	return s
+}
+
+// Serve accepts connections until the listener or the server is closed.
+func (s *Server) Serve(listener net.Listener) error {
+	defer context.AfterFunc(s.life, func() { _ = listener.Close() })()
+	origin := fromNetwork
+	if addr, ok := listener.Addr().(*net.TCPAddr); ok && addr.IP.IsLoopback() {
+		origin = fromLoopback
+	}
+	for {
+		switch socket, err := listener.Accept(); {
+		case err == nil:
+			go s.serve(socket, origin)
+		case s.life.Err() != nil || errors.Is(err, net.ErrClosed):
+			return nil
+		default:
+			time.Sleep(acceptRetry)
+		}
+	}
+}
+
+// ServeTrusted serves a connection from within the process, which needs neither
+// TLS nor a password, and returns when it has ended.
+func (s *Server) ServeTrusted(socket net.Conn) { s.serve(socket, fromProcess) }
+
+func (s *Server) serve(socket net.Conn, origin origin) {
+	s.mu.Lock()
+	open := s.life.Err() == nil
+	if open {
+		s.connections.Add(1)
+		defer s.connections.Done()
+	}
+	s.mu.Unlock()
+	defer socket.Close()
+	if open {
+		newConn(s, socket, origin).serve()
+	}
+}
+
+// Close stops the listeners, terminates the sessions and waits for them to end.
+func (s *Server) Close() {
+	s.mu.Lock()
+	s.stop(sql.Terminated())
+	s.mu.Unlock()
+	s.connections.Wait()
+}
+
+// setCancelKey notes the secret of a session, or forgets it if key is nil.
+func (s *Server) setCancelKey(pid int32, key []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cancelKeys[pid] = key; key == nil {
+		delete(s.cancelKeys, pid)
+	}
+}
+
+func (s *Server) cancel(pid int32, key []byte) {
+	s.mu.Lock()
+	want := s.cancelKeys[pid]
+	s.mu.Unlock()
+	if session := s.engine.Session(pid); session != nil && want != nil && subtle.ConstantTimeCompare(key, want) == 1 {
+		session.Cancel()
+	}
+}

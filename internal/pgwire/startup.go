@@ -1,0 +1,187 @@
+package pgwire
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/sql"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+)
+
+// startupTimeout bounds everything from the accept to the first query.
+const startupTimeout = time.Minute
+
+// What the first packet may hold in the place of a protocol version.
+const (
+	cancelRequest = 1234<<16 | 5678
+	tlsRequest    = 1234<<16 | 5679
+	gssRequest    = 1234<<16 | 5680
+)
+
+const (
+	protocolMajor = 3
+	protocolMinor = 2 // which differs from 0 only in allowing longer cancel keys
+
+	tlsHandshakeRecord = 0x16
+)
+
+// origin is where a connection comes from, which decides how far it is trusted.
+type origin uint8
+
+const (
+	fromNetwork origin = iota
+	fromLoopback
+	fromProcess
+)
+
+// start admits a client and gives it a session. Without one, it returns an error.
+func (c *conn) start() error {
+	ctx, cancel := context.WithTimeout(c.server.life, startupTimeout)
+	defer cancel()
+	stop := interruptWhen(ctx, c.socket)
+	defer stop()
+
+	version, packet, err := c.negotiate()
+	if err != nil {
+		return err
+	}
+	startup, minor, err := c.readStartup(version, packet)
+	if err != nil {
+		return err
+	}
+	if err := c.authenticate(startup.User); err != nil {
+		return err
+	}
+	c.sendAuthentication(authOK, "")
+	if c.session, err = c.server.engine.Connect(c.server.life, c, startup); err != nil {
+		return err
+	}
+	key := make([]byte, 4)
+	if minor >= protocolMinor {
+		key = make([]byte, 32)
+	}
+	rand.Read(key)
+	c.server.setCancelKey(c.session.BackendPID(), key)
+	c.finish(append(appendInt32(c.begin(msgBackendKey), int(c.session.BackendPID())), key...))
+	if !stop() {
+		return context.Cause(ctx)
+	}
+	return nil
+}
+
+// negotiate settles encryption, and returns the start-up packet that follows.
+func (c *conn) negotiate() (version int32, packet message, err error) {
+	offersTLS := c.server.options.TLS != nil && c.origin != fromProcess
+	if first, err := c.in.Peek(1); err == nil && first[0] == tlsHandshakeRecord && offersTLS {
+		c.encrypt()
+	}
+	for asked := map[int32]bool{}; ; asked[version] = true {
+		if packet, err = c.readBody(maxStartupBytes); err != nil {
+			if errors.As(err, new(*sqlerr.Error)) {
+				err = violation("invalid length of startup packet").WithHint("This port speaks the PostgreSQL protocol.")
+			}
+			return 0, packet, err
+		}
+		switch version = packet.int32(); {
+		case version == cancelRequest:
+			c.server.cancel(packet.int32(), packet.rest)
+			return 0, packet, io.EOF
+		case version != tlsRequest && version != gssRequest || asked[version] || c.tls() != nil:
+			if offersTLS && c.tls() == nil {
+				err = sqlerr.New(sqlerr.InvalidAuthorizationSpecification, "this server accepts only connections with TLS")
+			}
+			return version, packet, err
+		case c.in.Buffered() > 0:
+			return 0, packet, violation("received unencrypted data after a request for encryption")
+		}
+		accepted := version == tlsRequest && offersTLS
+		c.out = append(c.out, "NS"[formatCode(accepted)])
+		if err := c.flush(); err != nil {
+			return 0, packet, err
+		}
+		if accepted {
+			c.encrypt()
+		}
+	}
+}
+
+// replayed is a socket whose reads start with bytes that were read ahead.
+type replayed struct {
+	net.Conn
+	in io.Reader
+}
+
+func (r replayed) Read(p []byte) (int, error) { return r.in.Read(p) }
+
+func (c *conn) encrypt() {
+	ahead, _ := c.in.Peek(c.in.Buffered())
+	in := io.MultiReader(strings.NewReader(string(ahead)), c.socket)
+	c.socket = tls.Server(replayed{c.socket, in}, c.server.options.TLS)
+	c.in.Reset(c.socket)
+}
+
+func (c *conn) tls() *tls.Conn {
+	encrypted, _ := c.socket.(*tls.Conn)
+	return encrypted
+}
+
+func (c *conn) readStartup(version int32, packet message) (startup sql.Startup, minor int, err error) {
+	major, minor := int(uint32(version)>>16), int(uint16(version))
+	if major != protocolMajor {
+		return startup, 0, sqlerr.New(sqlerr.FeatureNotSupported, "unsupported frontend protocol %d.%d: server supports 3.0 to 3.%d", major, minor, protocolMinor)
+	}
+	startup.Settings = map[string]string{}
+	var unknownOptions []string
+	for name := packet.text(); name != "" && err == nil; name = packet.text() {
+		switch value := packet.text(); {
+		case name == "user":
+			startup.User = value
+		case name == "database":
+			startup.Database = value
+		case name == "options":
+			err = parseOptions(value, startup.Settings)
+		case name == "replication":
+			err = sqlerr.Unsupported("the replication protocol")
+		case strings.HasPrefix(name, "_pq_."):
+			unknownOptions = append(unknownOptions, name)
+		default:
+			startup.Settings[strings.ToLower(name)] = value
+		}
+	}
+	if err = cmp.Or(err, packet.end()); err == nil && startup.User == "" {
+		err = sqlerr.New(sqlerr.InvalidAuthorizationSpecification, "no PostgreSQL user name specified in startup packet")
+	}
+	if minor > protocolMinor || unknownOptions != nil {
+		minor = min(minor, protocolMinor)
+		out := appendInt32(appendInt32(c.begin(msgNegotiateVersion), protocolMajor<<16|minor), len(unknownOptions))
+		for _, name := range unknownOptions {
+			out = appendText(out, name)
+		}
+		c.finish(out)
+	}
+	startup.Database = cmp.Or(startup.Database, startup.User)
+	return startup, minor, err
+}
+
+// parseOptions reads "-c name=value --name=value", where a backslash escapes a space.
+func parseOptions(options string, settings map[string]string) error {
+	const escapedSpace = "\x00"
+	for word := range strings.FieldsSeq(strings.NewReplacer(`\ `, escapedSpace, `\\`, `\`).Replace(options)) {
+		if word == "-c" {
+			continue
+		}
+		name, value, ok := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(word, "--"), "-c"), "=")
+		if !ok {
+			return sqlerr.New(sqlerr.SyntaxError, "invalid command-line argument for server process: %s", word)
+		}
+		settings[strings.ToLower(strings.ReplaceAll(name, "-", "_"))] = strings.ReplaceAll(value, escapedSpace, " ")
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package sql
+
+import (
+	"errors"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// maxAdvisoryLocks bounds the session-level locks of one session.
+const maxAdvisoryLocks = 1 << 16
+
+// advisoryLock is a lock that applications give their own meaning.
+type advisoryLock struct {
+	key  string
+	mode txn.Mode
+}
+
+// heldLock is a session-level lock. It belongs to a transaction of its own,
+// which lasts until it has been unlocked as often as it was locked.
+type heldLock struct {
+	holder *txn.Txn
+	count  int
+}
+
+func init() {
+	type impl func(s *Session, lock advisoryLock) (bool, error)
+	define := func(name, result string, run impl) {
+		for suffix, mode := range map[string]txn.Mode{"": txn.Exclusive, "_shared": txn.Share} {
+			for _, args := range []string{"(int8) ", "(int4, int4) "} {
+				builtin.Define(name+suffix+args+result, func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
+					s := env.(*Session)
+					ok, err := run(s, advisoryLock{s.advisoryKey(args), mode})
+					if result == "void" {
+						return types.NewText(""), err
+					}
+					return types.NewBool(ok), err
+				}, builtin.Volatile)
+			}
+		}
+	}
+	define("pg_advisory_lock", "void", func(s *Session, l advisoryLock) (bool, error) { return s.lockForSession(l, txn.Block) })
+	define("pg_try_advisory_lock", "bool", func(s *Session, l advisoryLock) (bool, error) { return s.lockForSession(l, txn.NoWait) })
+	define("pg_advisory_xact_lock", "void", func(s *Session, l advisoryLock) (bool, error) { return s.lockAs(s.tx.txn, l, txn.Block) })
+	define("pg_try_advisory_xact_lock", "bool", func(s *Session, l advisoryLock) (bool, error) { return s.lockAs(s.tx.txn, l, txn.NoWait) })
+	define("pg_advisory_unlock", "bool", (*Session).unlockAdvisory)
+	builtin.Define("pg_advisory_unlock_all() void", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
+		env.(*Session).unlockAllAdvisory()
+		return types.NewText(""), nil
+	}, builtin.Volatile)
+}
+
+// advisoryKey names a lock by a key that no row has.
+func (s *Session) advisoryKey(args []types.Value) string {
+	key := types.AppendKey([]byte("\xffadvisory"), types.NewInt(int64(s.catalog.Database.ID)), types.Order{})
+	for _, arg := range args {
+		key = types.AppendKey(key, arg, types.Order{})
+	}
+	return string(key)
+}
+
+// lockAs takes a lock for a transaction, and reports whether it was free.
+func (s *Session) lockAs(holder *txn.Txn, lock advisoryLock, wait txn.Wait) (bool, error) {
+	if s.advisory[advisoryLock{lock.key, txn.Exclusive}] != nil {
+		return true, nil // the session must not wait for itself
+	}
+	locker := s.tables
+	locker.Txn = holder
+	err := locker.Lock(s.ctx, wait, txn.Lock{Key: []byte(lock.key), Mode: lock.mode})
+	if errors.Is(err, txn.ErrLockNotAvailable) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (s *Session) lockForSession(lock advisoryLock, wait txn.Wait) (bool, error) {
+	if held := s.advisory[lock]; held != nil {
+		held.count++
+		return true, nil
+	}
+	if len(s.advisory) >= maxAdvisoryLocks {
+		return false, sqlerr.New(sqlerr.OutOfMemory, "a session can hold at most %d advisory locks", maxAdvisoryLocks)
+	}
+	// Both modes of one key share a holder, so that they do not conflict.
+	held := &heldLock{count: 1}
+	sibling := s.advisory[lock.otherMode()]
+	if sibling != nil {
+		held.holder = sibling.holder
+	} else {
+		held.holder = s.engine.manager.Begin()
+	}
+	if ok, err := s.lockAs(held.holder, lock, wait); !ok {
+		if sibling == nil {
+			held.holder.Rollback()
+		}
+		return false, err
+	}
+	if s.advisory == nil {
+		s.advisory = map[advisoryLock]*heldLock{}
+	}
+	s.advisory[lock] = held
+	return true, nil
+}
+
+func (l advisoryLock) otherMode() advisoryLock {
+	return advisoryLock{l.key, txn.Share + txn.Exclusive - l.mode}
+}
+
+func (s *Session) unlockAdvisory(lock advisoryLock) (bool, error) {
+	held := s.advisory[lock]
+	if held == nil {
+		name := map[txn.Mode]string{txn.Exclusive: "ExclusiveLock", txn.Share: "ShareLock"}[lock.mode]
+		s.Notice(sqlerr.Warning(sqlerr.GenericWarning, "you don't own a lock of type %s", name))
+		return false, nil
+	}
+	if held.count--; held.count == 0 {
+		if delete(s.advisory, lock); s.advisory[lock.otherMode()] == nil {
+			held.holder.Rollback()
+		}
+	}
+	return true, nil
+}
+
+func (s *Session) unlockAllAdvisory() {
+	for _, held := range s.advisory {
+		held.holder.Rollback()
+	}
+	clear(s.advisory)
+}

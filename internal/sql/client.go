@@ -1,0 +1,60 @@
+package sql
+
+import (
+	"io"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// Client is where a session's results go. Only the methods that can send much
+// report that the connection has failed.
+type Client interface {
+	// Describe comes before the rows of a command in the simple protocol.
+	Describe(columns []Column, formats Formats)
+	Row(columns []Column, formats Formats, row []types.Value) error
+	Complete(Tag)
+	// Suspended says that a portal has reached its limit of rows.
+	Suspended()
+	// Empty stands in for Complete when the query held no statement.
+	Empty()
+	Notice(*sqlerr.Error)
+
+	// CopyIn asks for the data of a COPY, which must be read to its end.
+	CopyIn(binary bool, columns int) (io.Reader, error)
+	// CopyOut starts the data of a COPY. Each Write is one row.
+	CopyOut(binary bool, columns int) io.WriteCloser
+
+	// Mark notes how much has been output. Retract takes back what came after
+	// a mark, unless some of that has been sent.
+	Mark() int64
+	Retract(mark int64) bool
+}
+
+// Column describes a column of a result.
+type Column = bind.Output
+
+// Formats tells which values travel in binary. It has no entry if all are text,
+// one entry that holds for all, or an entry for each.
+type Formats []bool
+
+// Binary reports whether value i travels in binary.
+func (f Formats) Binary(i int) bool { return len(f) > 0 && f[min(i, len(f)-1)] }
+
+// Tag says what a command did.
+type Tag struct {
+	Command string
+	Counted bool // whether the tag ends in Rows
+	Rows    int64
+}
+
+// Status is where a session stands, as the protocol spells it.
+type Status byte
+
+// The statuses.
+const (
+	Idle          Status = 'I'
+	InTransaction Status = 'T'
+	Failed        Status = 'E'
+)

@@ -1,0 +1,202 @@
+package sql
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/copyformat"
+	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// copy runs COPY and counts its rows. plan is that of its query, if it has one.
+func (s *Session) copy(stmt *syntax.Copy, plan *compiled, params []types.Value) (int64, error) {
+	if plan != nil {
+		return s.copyTo(stmt, plan, params)
+	}
+	if err := s.takeSnapshot(); err != nil {
+		return 0, err
+	}
+	t, err := s.catalog.Relation(stmt.Table.Name)
+	if err != nil {
+		return 0, err
+	}
+	if t.Kind == catalog.View || t.Kind == catalog.SequenceKind || stmt.From && t.Kind != catalog.Ordinary {
+		return 0, sqlerr.New(sqlerr.WrongObjectType, `cannot copy "%s", which is not a table`, t.Name)
+	}
+	slots, err := copiedSlots(t, stmt.Columns)
+	if err != nil {
+		return 0, err
+	}
+	if stmt.From {
+		return s.copyFrom(stmt, t, slots)
+	}
+	names := t.ColumnNames(slots)
+	for i, name := range names {
+		names[i] = types.QuoteIdentifier(name)
+	}
+	query, err := syntax.ParseOne(fmt.Sprintf("SELECT %s FROM %s.%s",
+		strings.Join(names, ", "), types.QuoteIdentifier(t.SchemaName), types.QuoteIdentifier(t.Name)))
+	if err != nil {
+		return 0, err
+	}
+	if plan, _, err = s.compile(query, nil, false); err != nil {
+		return 0, err
+	}
+	return s.copyTo(stmt, plan, nil)
+}
+
+func copiedSlots(t *catalog.Table, columns []syntax.Ident) (slots []int, err error) {
+	generated := func(slot int) bool { return t.Columns[slot].Generated != nil }
+	if columns == nil {
+		return slices.DeleteFunc(slices.Clone(t.LiveSlots()), generated), nil
+	}
+	for _, column := range columns {
+		switch slot := t.Slot(column.Name); {
+		case slot < 0:
+			return nil, sqlerr.New(sqlerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, column.Name, t.Name)
+		case slices.Contains(slots, slot):
+			return nil, sqlerr.New(sqlerr.DuplicateColumn, `column "%s" specified more than once`, column.Name)
+		case generated(slot):
+			return nil, sqlerr.New(sqlerr.InvalidColumnReference, `column "%s" is a generated column`, column.Name)
+		default:
+			slots = append(slots, slot)
+		}
+	}
+	return slots, nil
+}
+
+func (s *Session) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Value) (count int64, err error) {
+	if !plan.query.ReturnsRows {
+		return 0, sqlerr.New(sqlerr.FeatureNotSupported, "COPY query must have a RETURNING clause")
+	}
+	var names []string
+	for _, column := range plan.columns() {
+		names = append(names, column.Name)
+	}
+	options, err := copyformat.ParseOptions(stmt.Options, names, false)
+	if err != nil {
+		return 0, err
+	}
+	started, err := s.start(plan, params)
+	if err != nil {
+		return 0, err
+	}
+	defer started.rows.Close()
+	out := s.client.CopyOut(options.Binary, len(names))
+	w, err := copyformat.NewWriter(out, options)
+	for field := []byte(nil); err == nil; count++ {
+		var more bool
+		if more, err = started.rows.Next(s.ctx); err != nil {
+			return 0, err
+		} else if !more {
+			return count, errors.Join(w.Close(), out.Close())
+		}
+		for i, column := range started.outputs {
+			switch v := started.rows.Row()[i]; {
+			case v.IsNull():
+				w.Null()
+				continue
+			case options.Binary:
+				field = column.Type.AppendBinary(s, field[:0], v)
+			default:
+				field = column.Type.AppendText(s, field[:0], v)
+			}
+			w.Field(field)
+		}
+		err = w.EndRow()
+	}
+	return 0, err
+}
+
+func (s *Session) copyFrom(stmt *syntax.Copy, t *catalog.Table, slots []int) (int64, error) {
+	if stmt.Where != nil {
+		return 0, sqlerr.Unsupported("COPY FROM with WHERE")
+	}
+	options, err := copyformat.ParseOptions(stmt.Options, t.ColumnNames(slots), true)
+	if err != nil {
+		return 0, err
+	}
+	query, err := bind.Load(&s.bindEnv, t, slots)
+	if err != nil {
+		return 0, err
+	}
+	if err := s.checkReadOnly(query); err != nil {
+		return 0, err
+	}
+	source := &copySource{session: s, table: t, slots: slots, options: options}
+	count, err := exec.Prepare(query, s.planOptions()).Load(s.ctx, &s.execEnv, source)
+	if source.skipped > 0 {
+		s.Notice(sqlerr.Notice(sqlerr.SuccessfulCompletion, "%d rows were skipped due to data type incompatibility", source.skipped))
+	}
+	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok && refusal.Where == "" && source.reader != nil {
+		err = source.locate(refusal)
+	}
+	return count, err
+}
+
+// copySource turns the client's data into rows. It asks for the data only once
+// the table is locked, since until then the statement may have to start again.
+type copySource struct {
+	session *Session
+	table   *catalog.Table
+	slots   []int
+	options *copyformat.Options
+	reader  *copyformat.Reader
+	skipped int64
+}
+
+func (c *copySource) Next(row []types.Value) (bool, error) {
+	if c.reader == nil {
+		in, err := c.session.client.CopyIn(c.options.Binary, len(c.slots))
+		if err != nil {
+			return false, err
+		}
+		c.reader = copyformat.NewReader(in, c.options)
+	}
+	for {
+		fields, err := c.reader.Next()
+		if errors.Is(err, io.EOF) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+		if err = c.decode(fields, row); err == nil || !c.options.IgnoreErrors {
+			return err == nil, err
+		}
+		c.skipped++
+	}
+}
+
+func (c *copySource) decode(fields [][]byte, row []types.Value) (err error) {
+	const shownBytes = 100
+	for i, field := range fields {
+		column := c.table.Columns[c.slots[i]]
+		if row[i], err = c.session.decodeParam(column.Type, field, c.options.Binary); err != nil {
+			refusal := c.locate(c.session.engine.clientError(c.session.ctx, err))
+			if refusal.Where += ", column " + column.Name; !c.options.Binary {
+				refusal.Where += fmt.Sprintf(`: "%s"`, field[:min(len(field), shownBytes)])
+			}
+			return refusal
+		}
+	}
+	return nil
+}
+
+// locate names the line that is at fault. Keys are checked in batches, so for
+// those the detail of the error has to tell.
+func (c *copySource) locate(e *sqlerr.Error) *sqlerr.Error {
+	located := *e
+	located.Where = "COPY " + c.table.Name
+	if e.Code != sqlerr.UniqueViolation && e.Code != sqlerr.ForeignKeyViolation {
+		located.Where += fmt.Sprintf(", line %d", c.reader.Line)
+	}
+	return &located
+}

@@ -1,0 +1,299 @@
+package copyformat
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+const (
+	// endMarker on a line of its own ends the data of the text format.
+	endMarker     = `\.`
+	byteOrderMark = "\uFEFF"
+
+	readBufferBytes = 64 << 10
+)
+
+// Reader reads rows. A line may end in LF or CRLF, and a byte-order mark at the
+// start is dropped.
+type Reader struct {
+	*Options
+	// Line is the number of the line that was read last, or of the binary row.
+	Line int
+
+	in      *bufio.Reader
+	started bool
+	long    []byte // a line that did not fit the buffer of in
+	decoded []byte // holds the fields that differ from their spelling
+	fields  [][]byte
+}
+
+// NewReader returns a reader of in.
+func NewReader(in io.Reader, o *Options) *Reader {
+	return &Reader{Options: o, in: bufio.NewReaderSize(in, readBufferBytes), decoded: []byte{}}
+}
+
+func badFormat(format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(sqlerr.BadCopyFileFormat, format, args...)
+}
+
+// Next returns a field for each column, nil for NULL, which are valid until the
+// next call. After the last row it returns io.EOF, having read all the input.
+func (r *Reader) Next() ([][]byte, error) {
+	if !r.started {
+		r.started = true
+		if err := r.readHeader(); err != nil {
+			return nil, err
+		}
+	}
+	switch err := r.readRow(); {
+	case err != nil:
+		return nil, err
+	case len(r.fields) > len(r.Columns):
+		return nil, badFormat("extra data after last expected column")
+	case len(r.fields) < len(r.Columns):
+		return nil, badFormat(`missing data for column "%s"`, r.Columns[len(r.fields)])
+	}
+	return r.fields, nil
+}
+
+func (r *Reader) readHeader() error {
+	if r.Binary {
+		return r.readBinaryHeader()
+	} else if !r.Header {
+		return nil
+	}
+	if err := r.readRow(); err != nil || !r.MatchHeader {
+		return err
+	}
+	if len(r.fields) != len(r.Columns) {
+		return badFormat("wrong number of fields in header line: got %d, expected %d", len(r.fields), len(r.Columns))
+	}
+	for i, name := range r.Columns {
+		if string(r.fields[i]) != name {
+			return badFormat(`column name mismatch in header line field %d: got "%s", expected "%s"`, i+1, r.fields[i], name)
+		}
+	}
+	return nil
+}
+
+func (r *Reader) readRow() error {
+	r.fields, r.decoded = r.fields[:0], r.decoded[:0]
+	if r.Binary {
+		return r.readBinaryRow()
+	}
+	line, err := r.readLine()
+	switch {
+	case err != nil:
+		return err
+	case r.CSV:
+		return r.splitCSV(line)
+	case string(trimLineEnd(line)) == endMarker:
+		return r.drain()
+	}
+	return r.splitText(line)
+}
+
+// drain reads what follows the end of the data, and returns io.EOF.
+func (r *Reader) drain() error {
+	if _, err := io.Copy(io.Discard, r.in); err != nil {
+		return err
+	}
+	return io.EOF
+}
+
+// readLine returns a line with its end.
+func (r *Reader) readLine() ([]byte, error) {
+	r.Line++
+	line, err := r.in.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		for r.long = append(r.long[:0], line...); errors.Is(err, bufio.ErrBufferFull); r.long = append(r.long, line...) {
+			if err := types.CheckSize(int64(len(r.long))); err != nil {
+				return nil, err
+			}
+			line, err = r.in.ReadSlice('\n')
+		}
+		line = r.long
+	}
+	if r.Line == 1 {
+		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+	}
+	if errors.Is(err, io.EOF) && len(line) > 0 {
+		err = nil
+	}
+	return line, err
+}
+
+func trimLineEnd(line []byte) []byte {
+	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
+}
+
+func (r *Reader) splitText(line []byte) error {
+	line = trimLineEnd(line)
+	if bytes.IndexByte(line, '\r') >= 0 {
+		return badFormat("literal carriage return found in data").WithHint(`Use "\r" to represent carriage return.`)
+	}
+	for start, i, escaped := 0, 0, false; i <= len(line); i++ {
+		switch {
+		case i == len(line) || line[i] == r.delimiter:
+			field := line[start:i]
+			if string(field) == r.null {
+				field = nil
+			} else if escaped {
+				field = r.unescape(field)
+			}
+			r.fields, start, escaped = append(r.fields, field), i+1, false
+		case line[i] != '\\':
+		case i == len(line)-1:
+			return badFormat("backslash at the end of a line").WithHint(`Use "\n" to represent newline.`)
+		default:
+			i, escaped = i+1, true
+		}
+	}
+	return nil
+}
+
+func (r *Reader) unescape(field []byte) []byte {
+	start := len(r.decoded)
+	for len(field) > 0 {
+		c := field[0]
+		if field = field[1:]; c == '\\' {
+			c, field = escapedByte(field)
+		}
+		r.decoded = append(r.decoded, c)
+	}
+	return r.decoded[start:]
+}
+
+// escapedByte reads what follows a backslash.
+func escapedByte(s []byte) (c byte, rest []byte) {
+	if i := strings.IndexByte(controlLetters, s[0]); i >= 0 {
+		return controlChars[i], s[1:]
+	}
+	digits, base, most := s, 8, 3
+	if s[0] == 'x' {
+		digits, base, most = s[1:], 16, 2
+	}
+	count := 0
+	for ; count < min(most, len(digits)); count++ {
+		digit := strings.IndexByte("0123456789abcdef"[:base], digits[count]|0x20)
+		if digit < 0 || digits[count] < '0' {
+			break
+		}
+		c = c*byte(base) + byte(digit)
+	}
+	if count == 0 {
+		return s[0], s[1:]
+	}
+	return c, digits[count:]
+}
+
+// splitCSV reads further lines while a quote is open.
+func (r *Reader) splitCSV(line []byte) (err error) {
+	start, quoted, inQuotes := 0, false, false
+	for i := 0; ; i++ {
+		if inQuotes && i == len(line) {
+			if line, err = r.readLine(); errors.Is(err, io.EOF) {
+				return badFormat("unterminated CSV quoted field")
+			} else if err = errors.Join(err, types.CheckSize(int64(len(r.decoded)))); err != nil {
+				return err
+			}
+			i = 0
+		}
+		atEnd := !inQuotes && len(line)-i <= 2 && len(trimLineEnd(line[i:])) == 0
+		switch {
+		case atEnd || !inQuotes && line[i] == r.delimiter:
+			r.addCSVField(r.decoded[start:], quoted)
+			if start, quoted = len(r.decoded), false; atEnd {
+				return nil
+			}
+		case inQuotes && line[i] == r.escape && i+1 < len(line) && (line[i+1] == r.quote || line[i+1] == r.escape):
+			i++
+			r.decoded = append(r.decoded, line[i])
+		case line[i] == r.quote:
+			quoted, inQuotes = true, !inQuotes
+		case line[i] == '\r' && !inQuotes:
+			return badFormat("unquoted carriage return found in data").WithHint("Use quoted CSV field to represent carriage return.")
+		default:
+			r.decoded = append(r.decoded, line[i])
+		}
+	}
+}
+
+func (r *Reader) addCSVField(field []byte, quoted bool) {
+	if i := len(r.fields); i < len(r.Columns) && string(field) == r.null && (quoted && r.forceNull[i] || !quoted && !r.forceNotNull[i]) {
+		field = nil
+	}
+	r.fields = append(r.fields, field)
+}
+
+// take reads n bytes of the binary format.
+func (r *Reader) take(n int) ([]byte, error) {
+	if n < 0 || types.CheckSize(int64(n+len(r.decoded))) != nil {
+		return nil, badFormat("invalid field size")
+	}
+	start := len(r.decoded)
+	for end := start + n; len(r.decoded) < end; {
+		part, err := r.in.Peek(min(end-len(r.decoded), readBufferBytes))
+		if errors.Is(err, io.EOF) {
+			return nil, badFormat("unexpected EOF in COPY data")
+		} else if err != nil {
+			return nil, err
+		}
+		r.decoded = append(r.decoded, part...)
+		_, _ = r.in.Discard(len(part)) // it is in the buffer
+	}
+	return r.decoded[start:], nil
+}
+
+func (r *Reader) readBinaryHeader() error {
+	header, err := r.take(len(binarySignature) + 8)
+	if err != nil {
+		return err
+	}
+	rest, ok := bytes.CutPrefix(header, []byte(binarySignature))
+	if !ok || binary.BigEndian.Uint16(rest) != 0 {
+		return badFormat("COPY file signature not recognized")
+	}
+	_, err = r.take(int(binary.BigEndian.Uint32(rest[4:])))
+	return err
+}
+
+func (r *Reader) readBinaryRow() error {
+	r.Line++
+	if _, err := r.in.Peek(1); err != nil {
+		return err // the trailer may be left out
+	}
+	word, err := r.take(2)
+	if err != nil {
+		return err
+	}
+	count := int(int16(binary.BigEndian.Uint16(word)))
+	if count == -1 {
+		if _, err := r.in.Peek(1); err != nil {
+			return err
+		}
+		return badFormat("received copy data after EOF marker")
+	} else if count != len(r.Columns) {
+		return badFormat("row field count is %d, expected %d", count, len(r.Columns))
+	}
+	for range count {
+		var field []byte
+		if word, err = r.take(4); err != nil {
+			return err
+		}
+		if length := int32(binary.BigEndian.Uint32(word)); length != -1 {
+			if field, err = r.take(int(length)); err != nil {
+				return err
+			}
+		}
+		r.fields = append(r.fields, field)
+	}
+	return nil
+}

@@ -1,0 +1,303 @@
+package sql
+
+import (
+	"context"
+	"errors"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/ddl"
+	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
+	"github.com/quoratedb/quorate/internal/sql/plan"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// cleanupTimeout bounds what a session does in the store after its client has gone.
+const cleanupTimeout = 5 * time.Second
+
+// Startup is what a client asks for as it connects.
+type Startup struct {
+	User, Database string
+	Settings       map[string]string
+}
+
+// Session is one client's connection to a database.
+type Session struct {
+	engine *Engine
+	client Client
+
+	life      context.Context // ends when the session is terminated
+	terminate context.CancelCauseFunc
+	// cancelable is replaced only after it has been canceled, so that a
+	// statement costs no context of its own.
+	cancelable context.Context
+	ctx        context.Context // of the statement that is running
+	startedAt  time.Time       // when it started
+
+	mu       sync.Mutex // guards what other sessions reach
+	cancel   context.CancelCauseFunc
+	activity activity
+
+	catalog *catalog.Catalog
+	tables  table.Session
+	bindEnv bind.Env
+	execEnv exec.Env
+
+	tx         transaction
+	settings   sessionSettings
+	statements map[string]*Statement
+	portals    map[string]*portal
+	unnamed    portal // reused, since most statements run in it
+	sequences  sequenceValues
+	advisory   map[advisoryLock]*heldLock
+
+	readClock bool             // whether TransactionTime has been called
+	planKey   []byte           // scratch
+	literals  []syntax.Literal // scratch
+}
+
+// Connect starts a session for a client that has been authenticated. The session
+// is terminated when ctx ends, and must be closed.
+func (e *Engine) Connect(ctx context.Context, client Client, startup Startup) (*Session, error) {
+	if startup.User != catalog.Superuser {
+		return nil, sqlerr.New(sqlerr.InvalidAuthorizationSpecification, `role "%s" does not exist`, startup.User)
+	}
+	database, err := e.findDatabase(ctx, startup.Database)
+	if err != nil {
+		return nil, e.clientError(ctx, err)
+	}
+	s := &Session{
+		engine: e, client: client, catalog: e.catalogs.Open(database),
+		statements: map[string]*Statement{}, portals: map[string]*portal{},
+		activity: activity{database: database, user: startup.User, state: "idle", started: time.Now()},
+	}
+	s.bindEnv = bind.Env{Catalog: s.catalog, Values: s}
+	s.execEnv = exec.Env{Tables: &s.tables, Catalog: s.catalog, Values: s, TempDir: e.options.TempDir}
+	s.execEnv.Virtual = pgcatalog.Scanner(s)
+	s.tables = table.Session{Catalog: s.catalog, Compiler: exec.NewCompiler(&s.bindEnv, &s.execEnv), Env: s}
+	if err := s.initSettings(startup.Settings); err != nil {
+		return nil, err
+	}
+	s.life, s.terminate = context.WithCancelCause(ctx)
+	s.cancelable, s.cancel = context.WithCancelCause(s.life)
+	if err := e.register(s); err != nil {
+		s.terminate(err)
+		return nil, err
+	}
+	return s, nil
+}
+
+func (e *Engine) findDatabase(ctx context.Context, name string) (*catalog.Database, error) {
+	t := e.manager.Begin()
+	defer t.Rollback()
+	if err := t.StartStatement(ctx); err != nil {
+		return nil, err
+	}
+	return e.catalogs.Database(t.Snapshot(), name)
+}
+
+// Close rolls back what is open, and frees all that the session holds.
+func (s *Session) Close() {
+	s.rollback()
+	s.closePortals(func(*portal) bool { return true })
+	s.unlockAllAdvisory()
+	if s.catalog.TempSchema != 0 {
+		var cancel context.CancelFunc
+		s.ctx, cancel = context.WithTimeout(context.WithoutCancel(s.life), cleanupTimeout)
+		defer cancel()
+		err := s.contain(s.dropTemporary)
+		if err == nil {
+			err = s.contain(s.commit)
+		}
+		if s.rollback(); err != nil {
+			s.engine.options.Logger.Warn("could not drop a session's temporary tables", "error", err)
+		}
+	}
+	s.terminate(nil)
+	s.engine.unregister(s)
+}
+
+// Cancel stops the statement that is running, if one is.
+func (s *Session) Cancel() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cancel(sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to user request"))
+}
+
+// Terminate stops the statement that is running, and ends the Life of s.
+func (s *Session) Terminate() { s.terminate(Terminated()) }
+
+// Terminated returns the error that ends a session by an administrator's will.
+func Terminated() *sqlerr.Error {
+	return sqlerr.New(sqlerr.AdminShutdown, "terminating connection due to administrator command").WithSeverity(sqlerr.SeverityFatal)
+}
+
+// Life ends when the session must be closed. Its cause is for the client.
+func (s *Session) Life() context.Context { return s.life }
+
+// Ready is called before the session waits for its client's next query.
+func (s *Session) Ready() Status {
+	status, state := Idle, "idle"
+	switch {
+	case s.tx.failed:
+		status, state = Failed, "idle in transaction (aborted)"
+	case s.tx.explicit:
+		status, state = InTransaction, "idle in transaction"
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.activity.state, s.activity.transactionStart = state, s.tx.startedAt
+	return status
+}
+
+// IdleLimit returns for how long the client may now stay silent, or 0 for ever.
+func (s *Session) IdleLimit() time.Duration {
+	if s.tx.explicit {
+		return s.settings.current.idleInTransactionTimeout
+	}
+	return s.settings.current.idleTimeout
+}
+
+// IdleError is what ends a session that has passed its IdleLimit.
+func (s *Session) IdleError() *sqlerr.Error {
+	if s.tx.explicit {
+		return sqlerr.New(sqlerr.IdleInTransactionSessionTimeout, "terminating connection due to idle-in-transaction timeout")
+	}
+	return sqlerr.New(sqlerr.IdleSessionTimeout, "terminating connection due to idle-session timeout")
+}
+
+// guard runs one request of the client, which concerns the given query text.
+// The error that it returns is a *sqlerr.Error.
+func (s *Session) guard(query string, work func() error) error {
+	s.startedAt = time.Now()
+	s.mu.Lock()
+	if s.cancelable.Err() != nil {
+		s.cancelable, s.cancel = context.WithCancelCause(s.life)
+	}
+	if query != "" {
+		s.activity.state, s.activity.query, s.activity.queryStart = "active", query, s.startedAt
+	}
+	s.mu.Unlock()
+	s.ctx = s.cancelable
+
+	err := s.contain(work)
+	if err == nil {
+		return nil
+	}
+	refusal := s.engine.clientError(s.ctx, err)
+	s.Abort()
+	return locate(refusal, query)
+}
+
+// contain turns a panic into an error.
+func (s *Session) contain(work func() error) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case *sqlerr.Error:
+			err = cause
+		default:
+			s.engine.options.Logger.Error("a statement panicked", "panic", cause, "stack", string(debug.Stack()))
+			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
+		}
+	}()
+	return work()
+}
+
+// timed runs work under statement_timeout.
+func (s *Session) timed(work func() error) error {
+	timeout := s.settings.current.statementTimeout
+	if timeout == 0 {
+		return work()
+	}
+	outer := s.ctx
+	ctx, cancel := context.WithTimeoutCause(outer, timeout,
+		sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout"))
+	defer func() { cancel(); s.ctx = outer }()
+	s.ctx = ctx
+	if err := work(); err != nil {
+		return s.engine.clientError(ctx, err)
+	}
+	return nil
+}
+
+// storeErrors gives the SQLSTATE of each way in which a transaction fails.
+var storeErrors = []struct {
+	err     error
+	code    sqlerr.Code
+	message string // if not the error's own
+}{
+	{txn.ErrDeadlock, sqlerr.DeadlockDetected, "deadlock detected"},
+	{txn.ErrLockNotAvailable, sqlerr.LockNotAvailable, "could not obtain lock"},
+	{txn.ErrConflict, sqlerr.SerializationFailure, "could not serialize access due to concurrent update"},
+	{table.ErrStale, sqlerr.SerializationFailure, "could not serialize access due to a concurrent change to a table's definition"},
+	{txn.ErrUnknownOutcome, sqlerr.StatementCompletionUnknown, ""},
+	{txn.ErrUnavailable, sqlerr.CannotConnectNow, ""},
+	{txn.ErrTooLarge, sqlerr.ProgramLimitExceeded, ""},
+	{txn.ErrNoSpace, sqlerr.DiskFull, ""},
+}
+
+// clientError returns err as a client is told it.
+func (e *Engine) clientError(ctx context.Context, err error) *sqlerr.Error {
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, txn.ErrUnknownOutcome) {
+		err = context.Cause(ctx)
+	}
+	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
+		return refusal
+	}
+	for _, known := range storeErrors {
+		if !errors.Is(err, known.err) {
+			continue
+		} else if known.message == "" {
+			return sqlerr.New(known.code, "%v", err)
+		}
+		return sqlerr.New(known.code, "%s", known.message)
+	}
+	e.options.Logger.Warn("a statement failed", "error", err)
+	return sqlerr.New(sqlerr.InternalError, "%v", err)
+}
+
+// locate returns a copy of e whose position counts characters instead of bytes.
+func locate(e *sqlerr.Error, query string) *sqlerr.Error {
+	located := *e
+	if located.Position = 0; e.Position > 0 && e.Position <= len(query)+1 {
+		located.Position = len([]rune(query[:e.Position-1])) + 1
+	}
+	return &located
+}
+
+func (s *Session) planOptions() plan.Options {
+	current := s.settings.current
+	return plan.Options{Statistics: s.engine.statistics, NoOptimizer: current.noOptimizer, NoIndexes: current.noIndexes}
+}
+
+func (s *Session) ddlEnv() *ddl.Env {
+	return &ddl.Env{Bind: &s.bindEnv, Exec: &s.execEnv, Plan: s.planOptions(), InBlock: s.tx.inBlock()}
+}
+
+func (s *Session) dropTemporary() error {
+	if s.catalog.TempSchema == 0 {
+		return nil
+	}
+	if err := s.takeSnapshot(); err != nil {
+		return err
+	}
+	return ddl.DropTemporary(s.ctx, s.ddlEnv())
+}
+
+// evaluate computes an expression that refers to no table, as a value of type t.
+func (s *Session) evaluate(e syntax.Expr, t *types.Type, clause string) (types.Value, error) {
+	scalar, err := bind.Expression(&s.bindEnv, e, nil, t, clause)
+	if err != nil {
+		return types.Null, err
+	}
+	return exec.Evaluate(s.ctx, &s.execEnv, scalar, nil)
+}

@@ -1,0 +1,221 @@
+package sql
+
+import (
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// maxSettings bounds the settings of a session, which may invent its own.
+const maxSettings = 1000
+
+// settings is an immutable set of values, so that a transaction or a savepoint
+// can keep it by pointer.
+type settings struct {
+	changed map[string]string // by lower-case name; the rest have their defaults
+
+	// Some of them, parsed.
+	planSettings
+	schemas                  []string
+	isolation                string
+	readOnly                 bool
+	workMem                  int64
+	statementTimeout         time.Duration
+	lockTimeout              time.Duration
+	idleTimeout              time.Duration
+	idleInTransactionTimeout time.Duration
+}
+
+type settingsPair struct {
+	current *settings
+	session *settings // current without SET LOCAL: what a commit leaves
+}
+
+type sessionSettings struct {
+	settingsPair
+	initial  *settings // what RESET returns to
+	atBegin  *settings // what a rollback returns to
+	reported *settings // what the client knows
+}
+
+func (c *settings) get(name string) (string, bool) {
+	if value, ok := c.changed[name]; ok {
+		return value, true
+	}
+	def, ok := definitions[name]
+	return def.value, ok
+}
+
+// with returns a copy of c with one setting changed.
+func (c *settings) with(name, value string) (*settings, error) {
+	next := *c
+	def, known := definitions[name]
+	switch {
+	case !known && !strings.Contains(name, "."):
+		return nil, unknownSetting(name)
+	case len(c.changed) >= maxSettings:
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can change at most %d settings", maxSettings)
+	case known && def.parse == nil:
+		return nil, sqlerr.New(sqlerr.CantChangeRuntimeParam, `parameter "%s" cannot be changed`, name)
+	case known:
+		canonical, err := def.parse(&next, value)
+		if sqlerr.CodeOf(err) == sqlerr.FeatureNotSupported {
+			return nil, sqlerr.Unsupported(`the value "%s" for parameter "%s"`, value, def.name)
+		} else if err != nil {
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, `invalid value for parameter "%s": "%s"`, def.name, value)
+		}
+		value = canonical
+	}
+	next.changed = map[string]string{}
+	maps.Copy(next.changed, c.changed)
+	next.changed[name] = value
+	return &next, nil
+}
+
+func unknownSetting(name string) error {
+	return sqlerr.New(sqlerr.UndefinedObject, `unrecognized configuration parameter "%s"`, name)
+}
+
+func (s *Session) initSettings(startup map[string]string) (err error) {
+	initial := defaultSettings
+	for name, value := range startup {
+		if initial, err = initial.with(strings.ToLower(name), value); err != nil {
+			return err
+		}
+	}
+	s.settings.initial = initial
+	s.useSettings(settingsPair{initial, initial})
+	return nil
+}
+
+func (s *Session) useSettings(pair settingsPair) {
+	unchanged := pair.current == s.settings.current
+	if s.settings.settingsPair = pair; unchanged {
+		return
+	}
+	s.catalog.SearchPath = pair.current.schemas
+	s.tables.LockTimeout, s.execEnv.WorkMem = pair.current.lockTimeout, pair.current.workMem
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.activity.application, _ = pair.current.get("application_name")
+}
+
+// Setting returns the value of a setting.
+func (s *Session) Setting(name string) (string, bool) {
+	switch name = strings.ToLower(name); name {
+	case "transaction_isolation":
+		return s.tx.isolation, true
+	case "transaction_read_only":
+		return onOff(s.tx.readOnly), true
+	case "max_connections":
+		return types.Int8.Text(s, types.NewInt(int64(s.engine.options.MaxConnections))), true
+	}
+	return s.settings.current.get(name)
+}
+
+// SetSetting changes a setting for the session or, if local, for the
+// transaction. It returns the value as SHOW would.
+func (s *Session) SetSetting(name, value string, local bool) (string, error) {
+	name = strings.ToLower(name)
+	current, err := s.settings.current.with(name, value)
+	if err != nil {
+		return "", err
+	}
+	value, _ = current.get(name)
+	pair := settingsPair{current, s.settings.session}
+	switch {
+	case name == "transaction_isolation":
+		return value, s.setModes(syntax.TransactionModes{Isolation: value})
+	case name == "transaction_read_only":
+		return value, s.setModes(syntax.TransactionModes{ReadOnly: new(value == "on")})
+	case local:
+	case s.settings.session == s.settings.current:
+		pair.session = current
+	default:
+		if pair.session, err = pair.session.with(name, value); err != nil {
+			return "", err
+		}
+	}
+	s.useSettings(pair)
+	return value, nil
+}
+
+func (s *Session) set(stmt *syntax.Set) error {
+	name := strings.ToLower(stmt.Name)
+	if stmt.Local {
+		s.warnOutsideBlock("SET LOCAL")
+	}
+	value := strings.Join(stmt.Values, ", ")
+	switch {
+	case stmt.Values == nil:
+		value, _ = s.settings.initial.get(name)
+	case name == "search_path":
+		quoted := make([]string, len(stmt.Values))
+		for i, schema := range stmt.Values {
+			quoted[i] = types.QuoteIdentifier(schema)
+		}
+		value = strings.Join(quoted, ", ")
+	case len(stmt.Values) > 1 && name != "datestyle":
+		return sqlerr.New(sqlerr.InvalidParameterValue, "SET %s takes only one argument", stmt.Name)
+	}
+	_, err := s.SetSetting(name, value, stmt.Local)
+	return err
+}
+
+func (s *Session) reset(name string) error {
+	if name == "all" {
+		s.resetAll()
+		return nil
+	}
+	return s.set(&syntax.Set{Name: name})
+}
+
+func (s *Session) resetAll() { s.useSettings(settingsPair{s.settings.initial, s.settings.initial}) }
+
+// ReportSettings passes on the settings that clients track: all of them at
+// first, and later those that have changed.
+func (s *Session) ReportSettings(report func(name, value string)) {
+	current, known := s.settings.current, s.settings.reported
+	if current == known {
+		return
+	}
+	for _, name := range reportedSettings {
+		key := strings.ToLower(name)
+		value, _ := current.get(key)
+		if known != nil {
+			if old, _ := known.get(key); old == value {
+				continue
+			}
+		}
+		report(name, value)
+	}
+	s.settings.reported = current
+}
+
+func showColumns(name string) []Column {
+	if name == "all" {
+		return textColumns("name", "setting", "description")
+	} else if def, ok := definitions[strings.ToLower(name)]; ok {
+		name = def.name
+	}
+	return textColumns(name)
+}
+
+func (s *Session) show(name string) (result, error) {
+	rows := &storedRows{}
+	if name == "all" {
+		for _, def := range definitionList {
+			value, _ := s.Setting(def.name)
+			rows.addText(def.name, value, def.description)
+		}
+	} else if value, ok := s.Setting(name); ok {
+		rows.addText(value)
+	} else {
+		return result{}, unknownSetting(name)
+	}
+	return result{Tag{Command: "SHOW"}, showColumns(name), rows}, nil
+}

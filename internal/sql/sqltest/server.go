@@ -1,0 +1,77 @@
+package sqltest
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"net"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/quoratedb/quorate/internal/pgwire"
+	"github.com/quoratedb/quorate/internal/sql"
+	"github.com/quoratedb/quorate/internal/txn"
+	"github.com/quoratedb/quorate/internal/txn/txntest"
+)
+
+// Start serves a fresh store on loopback until the test ends, and returns its URL.
+func Start(tb testing.TB) string {
+	tb.Helper()
+	return Serve(tb, txntest.New(tb), pgwire.Options{})
+}
+
+// Serve is Start for a given member and options.
+func Serve(tb testing.TB, manager *txn.Manager, options pgwire.Options) string {
+	tb.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	engine := sql.NewEngine(manager, sql.Options{TempDir: tb.TempDir(), Logger: slog.New(slog.NewTextHandler(tb.Output(), nil))})
+	server := pgwire.NewServer(engine, options)
+	go func() { _ = server.Serve(listener) }() // a failure shows when the test connects
+	tb.Cleanup(func() {
+		server.Close()
+		engine.Close()
+	})
+	return "postgres://postgres@" + listener.Addr().String() + "/postgres"
+}
+
+// Connect opens a connection that lasts until the test ends.
+func Connect(tb testing.TB, url string) *pgconn.PgConn {
+	tb.Helper()
+	config, err := pgconn.ParseConfig(url)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	config.RuntimeParams["timezone"] = "UTC"
+	conn, err := pgconn.ConnectConfig(tb.Context(), config)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return conn
+}
+
+// NewPostgresDatabase makes an empty database in a real PostgreSQL, with the
+// locale that Quorate follows, and returns its URL. It is dropped when the test ends.
+func NewPostgresDatabase(tb testing.TB, serverURL string) string {
+	tb.Helper()
+	admin, name := Connect(tb, serverURL), "test_"+strings.ToLower(rand.Text())
+	run := func(statement string) {
+		if _, err := admin.Exec(context.Background(), statement).ReadAll(); err != nil {
+			tb.Fatal(err)
+		}
+	}
+	run("CREATE DATABASE " + name + " TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C' LOCALE_PROVIDER builtin BUILTIN_LOCALE 'C.UTF-8'")
+	tb.Cleanup(func() { run("DROP DATABASE " + name + " WITH (FORCE)") })
+	address, err := url.Parse(serverURL)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	address.Path = name
+	return address.String()
+}

@@ -1,0 +1,64 @@
+package sql
+
+import (
+	"time"
+
+	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/datetime"
+)
+
+// LookupObject reads a value of one of the reg types.
+func (s *Session) LookupObject(reg *types.Type, name string) (types.OID, error) {
+	if err := s.needCatalog(); err != nil {
+		return 0, err
+	}
+	return pgcatalog.LookupObject(s.catalog, reg, name)
+}
+
+// ObjectName writes a value of one of the reg types.
+func (s *Session) ObjectName(reg *types.Type, oid types.OID) (string, bool) {
+	if s.needCatalog() != nil {
+		return "", false
+	}
+	return pgcatalog.ObjectName(s.catalog, reg, oid)
+}
+
+// SystemRows returns the rows of the system views that show sessions.
+func (s *Session) SystemRows(relation string) (rows []pgcatalog.Row) {
+	switch relation {
+	case "pg_settings":
+		for _, def := range definitionList {
+			value, _ := s.Setting(def.name)
+			context := "user"
+			if def.parse == nil {
+				context = "internal"
+			}
+			rows = append(rows, pgcatalog.Row{
+				"name": def.name, "setting": value, "boot_val": def.value, "short_desc": def.description, "context": context,
+			})
+		}
+	case "pg_prepared_statements":
+		for name, st := range s.statements {
+			if name != "" {
+				rows = append(rows, pgcatalog.Row{"name": name, "statement": st.text, "from_sql": st.text == ""})
+			}
+		}
+	case "pg_stat_activity":
+		for _, a := range s.engine.activities() {
+			rows = append(rows, pgcatalog.Row{
+				"pid": a.pid, "datid": a.database.ID, "datname": a.database.Name, "usename": a.user,
+				"application_name": a.application, "state": a.state, "query": a.query, "backend_type": "client backend",
+				"backend_start": instant(a.started), "xact_start": instant(a.transactionStart), "query_start": instant(a.queryStart),
+			})
+		}
+	}
+	return rows
+}
+
+func instant(t time.Time) types.Value {
+	if t.IsZero() {
+		return types.Null
+	}
+	return types.NewInt(int64(datetime.FromTime(t)))
+}
