@@ -15,7 +15,19 @@ type (
 	interval  = datetime.Interval
 )
 
-var addIntervals = binaryErr(interval.Add)
+var (
+	addIntervals      = binaryErr(interval.Add)
+	subtractIntervals = binaryErr(func(a, b interval) (interval, error) {
+		b, err := b.Neg()
+		if err != nil {
+			return b, err
+		}
+		return a.Add(b)
+	})
+	multiplyInterval = binaryErr(func(i interval, factor float64) (interval, error) {
+		return i.Scale(func(x float64) float64 { return x * factor })
+	})
+)
 
 func init() {
 	defineDateTimeCasts()
@@ -182,20 +194,11 @@ func defineDateTimeArithmetic() {
 	Define("-(time, time) interval", binary(func(a, b int64) interval { return interval{Micros: a - b} }))
 	defineEach("timestamp timestamptz", "-(T, T) interval", binaryErr(timestamp.Sub))
 
-	multiply := binaryErr(func(i interval, factor float64) (interval, error) {
-		return i.Scale(func(x float64) float64 { return x * factor })
-	})
 	Define("+(interval, interval) interval", addIntervals)
-	Define("-(interval, interval) interval", binaryErr(func(a, b interval) (interval, error) {
-		b, err := b.Neg()
-		if err != nil {
-			return b, err
-		}
-		return a.Add(b)
-	}))
+	Define("-(interval, interval) interval", subtractIntervals)
 	Define("-(interval) interval", unaryErr(interval.Neg))
-	Define("*(interval, float8) interval", multiply)
-	Define("*(float8, interval) interval", swapped(multiply))
+	Define("*(interval, float8) interval", multiplyInterval)
+	Define("*(float8, interval) interval", swapped(multiplyInterval))
 	Define("/(interval, float8) interval", binaryErr(divideInterval))
 }
 

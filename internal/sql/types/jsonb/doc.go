@@ -143,6 +143,20 @@ func (d Doc) Len() (n int) {
 	return n
 }
 
+// Depth returns how deeply arrays and objects nest in d.
+func (d Doc) Depth() (depth int) {
+	if d.IsScalar() {
+		return 0
+	}
+	for elem := range d.Elements() {
+		depth = max(depth, elem.Depth())
+	}
+	for m := range d.Members() {
+		depth = max(depth, m.Value.Depth())
+	}
+	return depth + 1
+}
+
 // Get returns the value of a key of an object.
 func (d Doc) Get(key string) (Doc, bool) {
 	for m := range d.Members() {

@@ -10,8 +10,16 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types/numeric"
 )
 
-// MaxDepth bounds the nesting of JSON text.
-const MaxDepth = 1000
+// maxDepth bounds nesting, so that documents can be walked by recursion.
+const maxDepth = 1000
+
+// CheckDepth refuses a document that is nested too deeply.
+func CheckDepth(depth int) error {
+	if depth > maxDepth {
+		return sqlerr.New(sqlerr.StatementTooComplex, "JSON is nested more than %d levels deep", maxDepth)
+	}
+	return nil
+}
 
 // Parse reads JSON text.
 func Parse(text string) (Doc, error) {
@@ -108,8 +116,8 @@ func (p *parser) value(depth int) (Doc, error) {
 }
 
 func (p *parser) container(kind Kind, closer string, depth int) (_ Doc, err error) {
-	if depth == MaxDepth {
-		return "", sqlerr.New(sqlerr.StatementTooComplex, "JSON is nested more than %d levels deep", MaxDepth)
+	if err := CheckDepth(depth + 1); err != nil {
+		return "", err
 	}
 	var members []Member
 	elements := []byte{byte(Array)}

@@ -1,0 +1,249 @@
+package builtin
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
+)
+
+// The functions in this file read both json, which is text, and jsonb. They tell
+// the two apart by the kind of the value.
+
+func init() {
+	for _, t := range []string{"json", "jsonb"} {
+		for suffix, finish := range map[string]unaryFunc{"": identity, "_text": jsonAsText} {
+			result, arrow := t, ">"
+			if suffix != "" {
+				result, arrow = "text", ">>"
+			}
+			byPath := func(v Value, path []Value) (Value, error) { return followPath(v, path, finish) }
+			step := func(v, key Value) (Value, error) {
+				child, err := jsonChild(v, key, false)
+				if err != nil || child.IsNull() {
+					return types.Null, err
+				}
+				return finish(child)
+			}
+			defineEach("text int4", "-"+arrow+"("+t+", T) "+result, step)
+			defineEach(t, "#"+arrow+"(T, text[]) "+result, binaryErr(func(v Value, path *array) (Value, error) { return byPath(v, path.Elems) }))
+			defineEach(t, "T_extract_path"+suffix+"(T, variadic text) "+result, variadic(func(args []Value) (Value, error) {
+				return byPath(args[0], args[1:])
+			}))
+			defineEach(t, "T_each"+suffix+"(T) setof(key text, value "+result+")", jsonRows(jsonb.Object, true, finish))
+			defineEach(t, "T_array_elements"+suffix+"(T) setof(value "+result+")", jsonRows(jsonb.Array, false, finish))
+		}
+		defineEach(t, "T_object_keys(T) setof text", jsonRows(jsonb.Object, true, nil))
+		defineEach(t, "T_typeof(T) text", unary(func(v Value) string { return jsonKind(v).String() }))
+		defineEach(t, "T_array_length(T) int4", unaryErr(func(v Value) (int, error) {
+			if kind := jsonKind(v); kind == jsonb.Object {
+				return 0, invalidParameter("cannot get array length of a non-array")
+			} else if kind != jsonb.Array {
+				return 0, invalidParameter("cannot get array length of a scalar")
+			}
+			parts, err := jsonParts(v)
+			return len(parts), err
+		}))
+		defineEach(t, "T_populate_record(anyelement, T) anyelement", func(env Env, c *Call, args []Value) (Value, error) {
+			return populate(env, c.Result, args[0], args[1])
+		}, Stable, CalledOnNull)
+		defineEach(t, "T_populate_recordset(anyelement, T) setof anyelement", func(env Env, c *Call, args []Value) (Rows, error) {
+			if args[1].IsNull() {
+				return rowsOf(nil), nil
+			}
+			base := args[0]
+			return jsonRows(jsonb.Array, false, func(v Value) (Value, error) { return populate(env, c.Result, base, v) })(env, c, args[1:])
+		}, Stable, CalledOnNull)
+	}
+	Define("json_strip_nulls(json, strip_in_arrays bool=false) json", binaryErr(stripNullsInText))
+}
+
+// jsonPart is an element or a member.
+type jsonPart struct {
+	key   string
+	value Value
+}
+
+func jsonKind(v Value) jsonb.Kind {
+	if v.Kind() == types.KindJSONB {
+		return v.JSONB().Kind()
+	}
+	return jsonb.RawKind(v.Text())
+}
+
+func jsonParts(v Value) (parts []jsonPart, err error) {
+	if v.Kind() == types.KindJSONB {
+		for elem := range v.JSONB().Elements() {
+			parts = append(parts, jsonPart{value: types.NewJSONB(elem)})
+		}
+		for m := range v.JSONB().Members() {
+			parts = append(parts, jsonPart{m.Key, types.NewJSONB(m.Value)})
+		}
+		return parts, nil
+	}
+	raw, err := jsonb.RawParts(v.Text())
+	for _, part := range raw {
+		parts = append(parts, jsonPart{part.Key, types.NewText(part.Text)})
+	}
+	return parts, err
+}
+
+// jsonChild returns the member that text names or the element that an integer
+// numbers, or else NULL. In a path, text may spell a number.
+func jsonChild(v, key Value, inPath bool) (Value, error) {
+	kind := jsonKind(v)
+	if kind == jsonb.Array && inPath {
+		n, err := strconv.Atoi(strings.TrimLeft(key.Text(), " "))
+		key = optional(types.NewInt(int64(n)), err == nil)
+	}
+	byName, byNumber := kind == jsonb.Object && key.Kind() == types.KindText, kind == jsonb.Array && key.Kind() == types.KindInt
+	switch binary := v.Kind() == types.KindJSONB; {
+	case binary && byName:
+		child, ok := v.JSONB().Get(key.Text())
+		return optional(types.NewJSONB(child), ok), nil
+	case binary && byNumber:
+		child, ok := v.JSONB().Index(int(key.Int()))
+		return optional(types.NewJSONB(child), ok), nil
+	case binary && v.JSONB().IsScalar() && key.Kind() == types.KindInt: // a scalar counts as an array of one
+		return optional(v, key.Int() == 0 || key.Int() == -1), nil
+	case !byName && !byNumber:
+		return types.Null, nil
+	}
+	parts, err := jsonParts(v)
+	for i, part := range slices.Backward(parts) {
+		if n := int(key.Int()); byName && part.key == key.Text() || byNumber && (i == n || i == n+len(parts)) {
+			return part.value, nil
+		}
+	}
+	return types.Null, err
+}
+
+func followPath(v Value, path []Value, finish unaryFunc) (_ Value, err error) {
+	for _, key := range path {
+		if v, err = jsonChild(v, key, true); err != nil || v.IsNull() {
+			return types.Null, err
+		}
+	}
+	return finish(v)
+}
+
+// jsonAsText unquotes a string, and turns null into NULL.
+func jsonAsText(v Value) (Value, error) {
+	switch kind := jsonKind(v); {
+	case kind == jsonb.Null:
+		return types.Null, nil
+	case v.Kind() == types.KindJSONB && kind == jsonb.String:
+		return types.NewText(v.JSONB().Content()), nil
+	case v.Kind() == types.KindJSONB:
+		return types.NewText(v.JSONB().String()), nil
+	case kind != jsonb.String:
+		return v, nil
+	}
+	doc, err := jsonb.Parse(v.Text())
+	if err != nil {
+		return types.Null, err
+	}
+	return types.NewText(doc.Content()), nil
+}
+
+// jsonRows yields the parts of a container: their keys, their values passed
+// through finish unless that is nil, or both.
+func jsonRows(want jsonb.Kind, keys bool, finish unaryFunc) func(Env, *Call, []Value) (Rows, error) {
+	return func(_ Env, c *Call, args []Value) (Rows, error) {
+		if kind := jsonKind(args[0]); kind != want {
+			return nil, invalidParameter("cannot call %s on a non-%s", c.Func.Name, want)
+		}
+		parts, err := jsonParts(args[0])
+		var values []Value
+		for _, part := range parts {
+			if keys {
+				values = append(values, types.NewText(part.key))
+			}
+			if finish != nil && err == nil {
+				part.value, err = finish(part.value)
+				values = append(values, part.value)
+			}
+		}
+		return rowsOf(values), err
+	}
+}
+
+// populate converts JSON to a value of type t. The fields of a row that the JSON
+// leaves out come from base.
+func populate(env Env, t *types.Type, base, v Value) (Value, error) {
+	if t = t.Base(); v.IsNull() {
+		return base, nil
+	}
+	switch kind := jsonKind(v); {
+	case kind == jsonb.Null:
+		return types.Null, nil
+	case t.Is(types.JSON) || t.Is(types.JSONB):
+		if v.Kind() == types.KindJSONB {
+			return t.Parse(env, v.JSONB().String())
+		}
+		return t.Parse(env, v.Text())
+	case kind == jsonb.Array && t.IsArray():
+		return populateArray(env, t, v)
+	case kind == jsonb.Object && t.Kind() == types.KindRow:
+		fields := make([]Value, len(t.Fields))
+		if !base.IsNull() {
+			copy(fields, base.Row().Fields)
+		}
+		for i, field := range t.Fields {
+			child, err := jsonChild(v, types.NewText(field.Name), false)
+			if err == nil {
+				fields[i], err = populate(env, field.Type, fields[i], child)
+			}
+			if err != nil {
+				return types.Null, err
+			}
+		}
+		return types.NewRow(t, fields), nil
+	}
+	text, err := jsonAsText(v)
+	if err != nil {
+		return types.Null, err
+	}
+	return t.Parse(env, text.Text())
+}
+
+func populateArray(env Env, t *types.Type, v Value) (Value, error) {
+	parts, err := jsonParts(v)
+	nested := len(parts) > 0 && jsonKind(parts[0].value) == jsonb.Array && !t.Elem.Is(types.JSON) && !t.Elem.Is(types.JSONB)
+	if !nested {
+		t = t.Elem
+	}
+	elems := make([]Value, len(parts))
+	for i := 0; i < len(parts) && err == nil; i++ {
+		elems[i], err = populate(env, t, types.Null, parts[i].value)
+	}
+	if err != nil || !nested {
+		return types.NewList(elems), err
+	}
+	return types.Stack(elems)
+}
+
+func stripNullsInText(v Value, inArrays bool) (Value, error) {
+	kind := jsonKind(v)
+	if kind < jsonb.Array {
+		return types.NewText(strings.TrimSpace(v.Text())), nil
+	}
+	parts, err := jsonParts(v)
+	var kept []string
+	for _, part := range parts {
+		if jsonKind(part.value) == jsonb.Null && (kind == jsonb.Object || inArrays) || err != nil {
+			continue
+		}
+		if part.value, err = stripNullsInText(part.value, inArrays); kind == jsonb.Object {
+			kept = append(kept, string(jsonb.AppendQuoted(nil, part.key))+":"+part.value.Text())
+		} else {
+			kept = append(kept, part.value.Text())
+		}
+	}
+	if kind == jsonb.Object {
+		return types.NewText("{" + strings.Join(kept, ",") + "}"), err
+	}
+	return types.NewText("[" + strings.Join(kept, ",") + "]"), err
+}

@@ -1,0 +1,143 @@
+package builtin
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
+)
+
+// Both json and jsonb are built as text, which for jsonb is then parsed. Each
+// function spaces its text as PostgreSQL's does.
+
+func init() {
+	for _, t := range []string{"json", "jsonb"} {
+		defineEach(t, "to_T(anyelement) T", jsonSpelling{}.build, Stable)
+		buildArray := jsonSpelling{open: "[", comma: ", ", close: "]"}.build
+		buildObject := jsonSpelling{open: "{", colon: " : ", comma: ", ", close: "}"}.build
+		for _, args := range []string{"", "variadic any"} {
+			defineEach(t, "T_build_array("+args+") T", buildArray, Stable, CalledOnNull)
+			defineEach(t, "T_build_object("+args+") T", buildObject, Stable, CalledOnNull)
+		}
+		defineEach(t, "T_object(text[]) T", func(env Env, c *Call, args []Value) (Value, error) {
+			return buildObject(env, &Call{Args: []*types.Type{types.Text}, Result: c.Result}, args[0].Array().Elems)
+		})
+		defineEach(t, "T_object(text[], text[]) T", func(env Env, c *Call, args []Value) (Value, error) {
+			keys, values := args[0].Array().Elems, args[1].Array().Elems
+			if len(keys) != len(values) {
+				return types.Null, sqlerr.New(sqlerr.ArraySubscriptError, "mismatched array dimensions")
+			}
+			var pairs []Value
+			for i := range keys {
+				pairs = append(pairs, keys[i], values[i])
+			}
+			return buildObject(env, &Call{Args: []*types.Type{types.Text}, Result: c.Result}, pairs)
+		})
+		aggregate := collecting(jsonSpelling{open: "[", comma: ", ", close: "]", lineBreaks: true}.build)
+		defineEach(t, "T_agg(anyelement) T", aggregate, Stable, CalledOnNull)
+		defineEach(t, "T_agg_strict(anyelement) T", aggregate, Stable)
+		defineEach(t, "T_object_agg(any, any) T", collecting(jsonSpelling{open: "{ ", colon: " : ", comma: ", ", close: " }"}.build), Stable, CalledOnNull)
+	}
+	Define("row_to_json(record) json", jsonSpelling{}.build, Stable)
+	Define("array_to_json(anyarray) json", jsonSpelling{}.build, Stable)
+}
+
+// jsonSpelling is the punctuation around the arguments of a function. With a
+// colon, they are keys and values by turns.
+type jsonSpelling struct {
+	open, colon, comma, close string
+	lineBreaks                bool // before each array or row but the first
+}
+
+// build cycles through the types of the call, so that it serves aggregates too.
+func (s jsonSpelling) build(env Env, c *Call, args []Value) (Value, error) {
+	if s.colon != "" && len(args)%2 != 0 {
+		return types.Null, invalidParameter("argument list must have even number of elements")
+	}
+	out := []byte(s.open)
+	for i, v := range args {
+		t := c.Args[i%len(c.Args)].Base()
+		isKey, structured := s.colon != "" && i%2 == 0, v.Kind() == types.KindArray || v.Kind() == types.KindRow
+		switch {
+		case s.colon != "" && !isKey:
+			out = append(out, s.colon...)
+		case i > 0 && s.lineBreaks && structured:
+			out = append(out, s.comma+"\n "...)
+		case i > 0:
+			out = append(out, s.comma...)
+		}
+		switch {
+		case !isKey:
+			out = appendJSON(env, out, t, v)
+		case v.IsNull():
+			return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "null value not allowed for object key")
+		case structured || t.Is(types.JSON) || t.Is(types.JSONB):
+			return types.Null, invalidParameter("key value must be scalar, not array, composite, or json")
+		default:
+			text, _ := jsonScalar(env, t, v)
+			out = jsonb.AppendQuoted(out, text)
+		}
+		if err := types.CheckSize(int64(len(out))); err != nil {
+			return types.Null, err
+		}
+	}
+	return c.Result.Parse(env, string(append(out, s.close...)))
+}
+
+func appendJSON(env Env, dst []byte, t *types.Type, v Value) []byte {
+	switch t = t.Base(); {
+	case v.IsNull():
+		return append(dst, "null"...)
+	case t.IsArray():
+		return appendJSONArray(env, dst, t.Elem, v.Array().Dims, v.Array().Elems)
+	case v.Kind() == types.KindRow:
+		dst = append(dst, '{')
+		for i, field := range v.Row().Type.Fields {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			dst = appendJSON(env, append(jsonb.AppendQuoted(dst, field.Name), ':'), field.Type, v.Row().Fields[i])
+		}
+		return append(dst, '}')
+	}
+	text, bare := jsonScalar(env, t, v)
+	if bare {
+		return append(dst, text...)
+	}
+	return jsonb.AppendQuoted(dst, text)
+}
+
+func appendJSONArray(env Env, dst []byte, elem *types.Type, dims []types.Dim, elems []Value) []byte {
+	if len(elems) == 0 {
+		return append(dst, "[]"...)
+	}
+	separator := byte('[')
+	for part := range slices.Chunk(elems, len(elems)/dims[0].Len) {
+		if dst, separator = append(dst, separator), ','; len(dims) > 1 {
+			dst = appendJSONArray(env, dst, elem, dims[1:], part)
+		} else {
+			dst = appendJSON(env, dst, elem, part[0])
+		}
+	}
+	return append(dst, ']')
+}
+
+// jsonScalar returns the text of a value, and whether it stands without quotes.
+func jsonScalar(env Env, t *types.Type, v Value) (text string, bare bool) {
+	switch {
+	case t.Is(types.Bool):
+		return strconv.FormatBool(v.Bool()), true
+	case t.Is(types.Timestamp):
+		return string(v.Timestamp().AppendJSON(nil, nil)), false
+	case t.Is(types.TimestampTZ):
+		return string(v.Timestamp().AppendJSON(nil, env.Location())), false
+	}
+	text = t.Text(env, v)
+	switch t.Bare() {
+	case types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric:
+		return text, text[len(text)-1] <= '9' // not NaN or Infinity
+	}
+	return text, t.Is(types.JSON) || t.Is(types.JSONB)
+}

@@ -1,0 +1,208 @@
+package builtin
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/numeric"
+)
+
+func init() {
+	Define("to_char(numeric, text) text", binaryErr(formatNumber), Stable)
+	defineEach("int4 int8", "to_char(T, text) text", binaryErr(func(n int64, template string) (string, error) {
+		return formatNumber(numeric.FromInt(n), template)
+	}), Stable)
+	defineEach(floatTypes, "to_char(T, text) text", binaryErr(func(x float64, template string) (string, error) {
+		t, err := parseNumberTemplate(template)
+		if err != nil {
+			return "", err
+		}
+		d, err := numeric.Parse(strconv.FormatFloat(x, 'f', t.after, 64))
+		return t.format(d), err
+	}), Stable)
+	Define("to_number(text, text) numeric", binaryErr(scanNumber), Stable)
+}
+
+var numberPatterns = strings.Fields("9 0 . , D G L EEEE FM MI PL PR RN SG S TH V")
+
+// numberTemplate is a template of to_char for numbers.
+type numberTemplate struct {
+	items         []templateItem // with D and G spelled as . and ,
+	before, after int            // digits around the point
+	firstZero     int            // the first digit that is shown even if it is a leading zero
+	lastZero      int            // the digits that FM may not drop
+	trimmed       bool
+}
+
+func parseNumberTemplate(template string) (*numberTemplate, error) {
+	t := &numberTemplate{firstZero: -1}
+	for quoted := false; template != ""; {
+		item := templateItem{text: left(template, 1)}
+		if i := slices.IndexFunc(numberPatterns, func(p string) bool { return strings.EqualFold(left(template, len(p)), p) }); i >= 0 && !quoted {
+			item = templateItem{pattern: numberPatterns[i], text: template[:len(numberPatterns[i])]}
+		}
+		template = template[len(item.text):]
+		switch item.pattern {
+		case "EEEE", "RN", "V":
+			return nil, sqlerr.Unsupported("the pattern %s", item.pattern)
+		case "FM":
+			t.trimmed = true
+		case "G":
+			item.pattern = ","
+		case "D", ".":
+			if item.pattern = "."; t.has(".") {
+				return nil, sqlerr.New(sqlerr.SyntaxError, "multiple decimal points")
+			}
+		case "0", "9":
+			t.addDigit(item.pattern == "0")
+		}
+		if item.text == `"` {
+			quoted = !quoted
+		} else {
+			t.items = append(t.items, item)
+		}
+	}
+	return t, nil
+}
+
+func (t *numberTemplate) has(patterns ...string) bool {
+	return slices.ContainsFunc(t.items, func(item templateItem) bool { return slices.Contains(patterns, item.pattern) })
+}
+
+func (t *numberTemplate) addDigit(zero bool) {
+	if t.has(".") {
+		t.after++
+	} else if t.before++; zero && t.firstZero < 0 {
+		t.firstZero = t.before - 1
+	}
+	if zero {
+		t.lastZero = t.before + t.after
+	}
+}
+
+func formatNumber(d decimal, template string) (string, error) {
+	t, err := parseNumberTemplate(template)
+	if err != nil {
+		return "", err
+	}
+	return t.format(d), nil
+}
+
+// digits returns a character for each digit of the template, a space where
+// nothing is shown.
+func (t *numberTemplate) digits(d decimal) []byte {
+	whole, fraction, _ := strings.Cut(d.Abs().String(), ".")
+	if whole == "0" && t.after > 0 && (!t.trimmed || t.before == 0 || d.Sign() != 0 || t.lastZero > 0) {
+		whole = ""
+	}
+	if len(whole) > t.before || !d.IsFinite() {
+		return []byte(strings.Repeat("#", t.before+t.after))
+	}
+	digits := fmt.Appendf(nil, "%*s%s", t.before, whole, fraction)
+	for i := t.firstZero; i >= 0 && i < t.before && digits[i] == ' '; i++ {
+		digits[i] = '0'
+	}
+	for i := len(digits) - 1; t.trimmed && i >= max(t.before, t.lastZero) && digits[i] == '0'; i-- {
+		digits[i] = ' '
+	}
+	return digits
+}
+
+func (t *numberTemplate) format(d decimal) string {
+	d = d.Round(t.after)
+	digits, negative := t.digits(d), d.Sign() < 0
+	blank := " "
+	if t.trimmed {
+		blank = ""
+	}
+	sign := func(minus, plus string) string {
+		if negative {
+			return minus
+		}
+		return plus
+	}
+	leading, started, next := sign("-", blank), false, 0 // leading goes just before the first digit
+	if t.has("PR") {
+		leading = sign("<", blank)
+	} else if t.has("S", "MI", "SG") {
+		leading = ""
+	}
+	var out strings.Builder
+	start := func() {
+		if !started {
+			out.WriteString(leading)
+		}
+		started = true
+	}
+	for _, item := range t.items {
+		text := item.text
+		switch item.pattern {
+		case "9", "0":
+			if text, next = string(digits[next]), next+1; text == " " {
+				text = blank
+			} else {
+				start()
+			}
+		case ".":
+			start()
+			text = "."
+		case ",":
+			if text = ","; !started {
+				text = blank
+			}
+		case "S":
+			if text = sign("-", "+"); next == 0 {
+				leading, text = text, ""
+			}
+		case "MI":
+			text = sign("-", blank)
+		case "PL":
+			text = sign(blank, "+")
+		case "SG":
+			text = sign("-", "+")
+		case "PR":
+			text = sign(">", blank)
+		case "L":
+			text = " "
+		case "FM":
+			text = ""
+		case "TH":
+			if text = ""; !negative && !t.has(".") && len(digits) > 0 && digits[0] != '#' {
+				text = ordinalSuffix(string(digits), item.text)
+			}
+		}
+		out.WriteString(text)
+	}
+	return out.String()
+}
+
+// scanNumber reads as many digits as the template has room for, and a sign
+// wherever it stands.
+func scanNumber(text, template string) (Value, error) {
+	t, err := parseNumberTemplate(template)
+	if err != nil || template == "" {
+		return types.Null, err
+	}
+	whole, fraction, _ := strings.Cut(text, ".")
+	keepDigits := func(s string, count int) string {
+		return left(strings.Map(func(r rune) rune {
+			if r < '0' || r > '9' {
+				return -1
+			}
+			return r
+		}, s), count)
+	}
+	number := keepDigits(whole, t.before) + "." + keepDigits(fraction, t.after)
+	if strings.ContainsAny(text, "-<") {
+		number = "-" + number
+	}
+	d, err := numeric.Parse(number)
+	if err != nil {
+		return types.Null, sqlerr.New(sqlerr.InvalidTextRepresentation, `invalid input syntax for type numeric: " "`)
+	}
+	return types.NewNumeric(d), nil
+}

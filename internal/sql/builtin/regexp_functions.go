@@ -1,0 +1,193 @@
+package builtin
+
+import (
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+func init() {
+	for op, flags := range map[string]string{"~": "", "~*": "i"} {
+		matches := binaryErr(func(s, pattern string) (bool, error) { return matchesPattern(s, pattern, flags) })
+		defineEach(matchableTypes, op+"(T, text) bool", matches)
+		defineEach(matchableTypes, "!"+op+"(T, text) bool", negated(matches))
+	}
+	const subject = "(string text, pattern text, "
+	Define(`similar_to_escape(text, escape text='\') text`, binaryErr(similarToPattern))
+	Define("substring(text, text) text", binaryErr(substringByPattern))
+	Define("substring(text, text, text) text", variadic(func(args []Value) (Value, error) {
+		pattern, err := similarToPattern(args[1].Text(), args[2].Text())
+		if err != nil {
+			return types.Null, err
+		}
+		return substringByPattern(args[0].Text(), pattern)
+	}))
+	Define("regexp_like"+subject+"flags text='') bool", variadic(func(args []Value) (bool, error) {
+		return matchesPattern(args[0].Text(), args[1].Text(), args[2].Text())
+	}))
+	Define("regexp_count"+subject+"start int4=1, flags text='') int4", variadic(func(args []Value) (int, error) {
+		matches, err := findMatches(args, args[3].Text(), args[2].Int(), everyMatch)
+		return len(matches), err
+	}))
+	Define("regexp_match"+subject+"flags text='') text[]", variadic(func(args []Value) (Value, error) {
+		if strings.Contains(args[2].Text(), "g") {
+			return types.Null, invalidParameter(`regexp_match() does not support the "global" option`)
+		}
+		lists, err := matchGroups(args)
+		return append(lists, types.Null)[0], err
+	}))
+	Define("regexp_matches"+subject+"flags text='') setof text[]", func(_ Env, _ *Call, args []Value) (Rows, error) {
+		lists, err := matchGroups(args)
+		return rowsOf(lists), err
+	})
+	Define("regexp_split_to_array"+subject+"flags text='') text[]", variadic(func(args []Value) (Value, error) {
+		parts, err := splitByPattern(args)
+		return types.NewList(parts), err
+	}))
+	Define("regexp_split_to_table"+subject+"flags text='') setof text", func(_ Env, _ *Call, args []Value) (Rows, error) {
+		parts, err := splitByPattern(args)
+		return rowsOf(parts), err
+	})
+	Define("regexp_replace"+subject+"replacement text, flags text='') text", variadic(func(args []Value) (Value, error) {
+		return replaceByPattern(args, args[3].Text(), 1, wanted(args[3].Text()))
+	}))
+	Define("regexp_replace"+subject+"replacement text, start int4) text", variadic(func(args []Value) (Value, error) {
+		return replaceByPattern(args, "", args[3].Int(), 1)
+	}))
+	Define("regexp_replace"+subject+"replacement text, start int4, n int4, flags text='') text", variadic(func(args []Value) (Value, error) {
+		return replaceByPattern(args, args[5].Text(), args[3].Int(), args[4].Int())
+	}))
+	Define("regexp_substr"+subject+"start int4=1, n int4=1, flags text='', subexpr int4=0) text", variadic(func(args []Value) (Value, error) {
+		m, err := nthMatch(args, args[4].Text())
+		return m.group(args[0].Text(), int(args[5].Int())), err
+	}))
+	Define("regexp_instr"+subject+"start int4=1, n int4=1, endoption int4=0, flags text='', subexpr int4=0) int4", variadic(func(args []Value) (int, error) {
+		m, err := nthMatch(args, args[5].Text())
+		if end := args[4].Int(); end != 0 && end != 1 {
+			return 0, invalidParameter(`invalid value for parameter "endoption": %d`, end)
+		} else if s := args[0].Text(); !m.group(s, int(args[6].Int())).IsNull() {
+			return characters.length(s[:m[2*args[6].Int()+end]]) + 1, nil
+		}
+		return 0, err
+	}))
+}
+
+// everyMatch asks for all matches, where a number would ask for one.
+const everyMatch = 0
+
+func wanted(flags string) int64 {
+	if strings.Contains(flags, "g") {
+		return everyMatch
+	}
+	return 1
+}
+
+// match holds the byte offsets at which each group starts and ends.
+type match []int
+
+func (m match) group(s string, n int) Value {
+	if n < 0 || 2*n >= len(m) || m[2*n] < 0 {
+		return types.Null
+	}
+	return types.NewText(s[m[2*n]:m[2*n+1]])
+}
+
+// groups returns the parenthesized parts, or the whole match if there are none.
+func (m match) groups(s string) (groups []Value) {
+	for n := min(len(m)/2-1, 1); n < len(m)/2; n++ {
+		groups = append(groups, m.group(s, n))
+	}
+	return groups
+}
+
+func matchesPattern(s, pattern, flags string) (bool, error) {
+	re, err := compilePattern(pattern, flags)
+	return err == nil && re.MatchString(s), err
+}
+
+// findMatches finds the nth match of args[1] in args[0], or every one, from a
+// character on.
+func findMatches(args []Value, flags string, start, n int64) (matches []match, err error) {
+	if start < 1 {
+		return nil, invalidParameter(`invalid value for parameter "start": %d`, start)
+	} else if n < 0 {
+		return nil, invalidParameter(`invalid value for parameter "n": %d`, n)
+	}
+	re, err := compilePattern(args[1].Text(), flags)
+	if err != nil {
+		return nil, err
+	}
+	s, limit := args[0].Text(), int(n)
+	if n == everyMatch {
+		limit = types.MaxArrayElems + 1
+	}
+	skipped := types.CharOffset(s, int(start)-1)
+	for _, m := range re.FindAllStringSubmatchIndex(s[skipped:], limit) {
+		for i := range m {
+			if m[i] >= 0 {
+				m[i] += skipped
+			}
+		}
+		matches = append(matches, m)
+	}
+	return matches[min(max(int(n)-1, 0), len(matches)):], types.CheckArraySize(len(matches))
+}
+
+func nthMatch(args []Value, flags string) (match, error) {
+	if args[3].Int() == everyMatch {
+		return nil, invalidParameter(`invalid value for parameter "n": 0`)
+	}
+	matches, err := findMatches(args, flags, args[2].Int(), args[3].Int())
+	return append(matches, nil)[0], err
+}
+
+func matchGroups(args []Value) (lists []Value, err error) {
+	matches, err := findMatches(args, args[2].Text(), 1, wanted(args[2].Text()))
+	for _, m := range matches {
+		lists = append(lists, types.NewList(m.groups(args[0].Text())))
+	}
+	return lists, err
+}
+
+func substringByPattern(s, pattern string) (Value, error) {
+	matches, err := findMatches(texts([]string{s, pattern}), "", 1, 1)
+	if len(matches) == 0 {
+		return types.Null, err
+	}
+	return matches[0].groups(s)[0], nil
+}
+
+func splitByPattern(args []Value) (parts []Value, err error) {
+	matches, err := findMatches(args, args[2].Text(), 1, everyMatch)
+	s, start := args[0].Text(), 0
+	for _, m := range matches {
+		if m[1] > start && m[0] < len(s) { // an empty match splits only between characters
+			parts, start = append(parts, types.NewText(s[start:m[0]])), m[1]
+		}
+	}
+	return append(parts, types.NewText(s[start:])), err
+}
+
+func replaceByPattern(args []Value, flags string, start, n int64) (Value, error) {
+	matches, err := findMatches(args, flags, start, n)
+	s, replacement, copied := args[0].Text(), args[2].Text(), 0
+	var out []byte
+	for _, m := range matches {
+		out, copied = append(out, s[copied:m[0]]...), m[1]
+		for i := 0; i < len(replacement); i++ {
+			text := replacement[i : i+1]
+			if text == `\` && i+1 < len(replacement) {
+				if n := strings.IndexByte("&123456789", replacement[i+1]); n >= 0 {
+					text, i = m.group(s, n).Text(), i+1
+				} else if replacement[i+1] == '\\' {
+					i++
+				}
+			}
+			out = append(out, text...)
+			if err := types.CheckSize(int64(len(out))); err != nil {
+				return types.Null, err
+			}
+		}
+	}
+	return types.NewText(string(out) + s[copied:]), err
+}
