@@ -42,6 +42,8 @@ func (s *Session) open(p *portal) (result, error) {
 		return s.fetch(stmt, p)
 	case *syntax.Execute:
 		return s.runExecute(stmt)
+	case *syntax.CallProcedure:
+		return s.call(stmt, p)
 	case *syntax.Show:
 		return s.show(stmt.Name)
 	}
@@ -142,9 +144,7 @@ func (s *Session) command(stmt syntax.Statement) (string, error) {
 	case *syntax.Notify:
 		return "", sqlerr.Unsupported("NOTIFY")
 	case *syntax.Do:
-		return "", sqlerr.Unsupported("DO")
-	case *syntax.CallProcedure:
-		return "", sqlerr.Unsupported("CALL")
+		return "DO", s.do(stmt)
 	case syntax.Definition:
 		return s.define(stmt)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
 	"github.com/quoratedb/quorate/internal/sql/plan"
+	"github.com/quoratedb/quorate/internal/sql/routine"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -46,10 +47,11 @@ type Session struct {
 	cancel   context.CancelCauseFunc
 	activity activity
 
-	catalog *catalog.Catalog
-	tables  table.Session
-	bindEnv bind.Env
-	execEnv exec.Env
+	catalog  *catalog.Catalog
+	tables   table.Session
+	bindEnv  bind.Env
+	execEnv  exec.Env
+	routines *routine.Runner
 
 	tx         transaction
 	settings   sessionSettings
@@ -79,10 +81,11 @@ func (e *Engine) Connect(ctx context.Context, client Client, startup Startup) (*
 		statements: map[string]*Statement{}, portals: map[string]*portal{},
 		activity: activity{database: database, user: startup.User, state: "idle", started: time.Now()},
 	}
-	s.bindEnv = bind.Env{Catalog: s.catalog, Values: s}
+	s.routines = routine.New(&s.execEnv, s.ddlEnv)
+	s.bindEnv = bind.Env{Catalog: s.catalog, Values: s, Routines: s.routines}
 	s.execEnv = exec.Env{Tables: &s.tables, Catalog: s.catalog, Values: s, TempDir: e.options.TempDir}
 	s.execEnv.Virtual = pgcatalog.Scanner(s)
-	s.tables = table.Session{Catalog: s.catalog, Compiler: exec.NewCompiler(&s.bindEnv, &s.execEnv), Env: s}
+	s.tables = table.Session{Catalog: s.catalog, Compiler: exec.NewCompiler(&s.bindEnv, &s.execEnv), Triggers: s.routines, Env: s}
 	if err := s.initSettings(startup.Settings); err != nil {
 		return nil, err
 	}
@@ -280,7 +283,7 @@ func (s *Session) planOptions() plan.Options {
 }
 
 func (s *Session) ddlEnv() *ddl.Env {
-	return &ddl.Env{Bind: &s.bindEnv, Exec: &s.execEnv, Plan: s.planOptions(), InBlock: s.tx.inBlock()}
+	return &ddl.Env{Bind: &s.bindEnv, Exec: &s.execEnv, Plan: s.planOptions(), InBlock: s.tx.inBlock(), CheckRoutine: s.routines.Check}
 }
 
 func (s *Session) dropTemporary() error {

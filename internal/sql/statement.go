@@ -50,7 +50,10 @@ func (s *Session) prepare(st *Statement) (err error) {
 		}
 	}
 	st.Columns = s.columnsOf(st)
-	return nil
+	if call, ok := st.tree.(*syntax.CallProcedure); ok {
+		_, err = s.bindCall(call, st)
+	}
+	return err
 }
 
 // currentPlan starts a statement that is or holds a query, and returns a plan

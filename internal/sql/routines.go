@@ -1,0 +1,46 @@
+package sql
+
+import (
+	"github.com/quoratedb/quorate/internal/sql/routine"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// Routines returns what runs the session's functions and triggers.
+func (s *Session) Routines() *routine.Runner { return s.routines }
+
+func (s *Session) do(stmt *syntax.Do) error {
+	if err := s.takeSnapshot(); err != nil {
+		return err
+	}
+	return s.routines.Do(s.ctx, stmt)
+}
+
+// bindCall binds a CALL, and settles its statement's parameters and columns.
+func (s *Session) bindCall(stmt *syntax.CallProcedure, st *Statement) (*routine.Procedure, error) {
+	if err := s.takeSnapshot(); err != nil {
+		return nil, err
+	}
+	procedure, err := s.routines.BindCall(&s.bindEnv, stmt, st.Params)
+	if err != nil {
+		return nil, err
+	}
+	st.Params, st.Columns = procedure.Params, nil
+	for _, output := range procedure.Outputs {
+		st.Columns = append(st.Columns, Column{Name: output.Name, Type: output.Type})
+	}
+	return procedure, nil
+}
+
+func (s *Session) call(stmt *syntax.CallProcedure, p *portal) (result, error) {
+	procedure, err := s.bindCall(stmt, p.statement)
+	if err != nil {
+		return result{}, err
+	}
+	done := result{tag: Tag{Command: "CALL"}, outputs: p.statement.Columns}
+	row, err := s.routines.Call(s.ctx, procedure, p.params)
+	if row != nil {
+		done.rows = &storedRows{rows: [][]types.Value{row}}
+	}
+	return done, err
+}
