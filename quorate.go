@@ -8,6 +8,7 @@ package quorate
 import (
 	"context"
 	"crypto/tls"
+	"database/sql"
 	"errors"
 	"net"
 	"sync"
@@ -40,6 +41,7 @@ type Member struct {
 	listeners *config.Listeners
 	replica   *replica.Replica
 	etcd      *etcdapi.Server
+	sql       *sqlDoor
 
 	ready     chan struct{}
 	err       chan error
@@ -66,8 +68,10 @@ func StartContext(ctx context.Context, cfg Config) (*Member, error) {
 		m.listeners.Close()
 		return nil, err
 	}
+	m.sql = newSQLDoor(&m.config, m.listeners.SQL, m.replica)
 	m.replica.Start(m.peerListeners()...)
 	if m.etcd, err = etcdapi.Serve(m.config, m.listeners, m.replica); err != nil {
+		m.sql.close()
 		m.listeners.Close()
 		return nil, errors.Join(err, m.replica.Close())
 	}
@@ -131,11 +135,13 @@ func (m *Member) serve() {
 	defer close(m.err)
 	select {
 	case <-m.replica.Ready():
+		m.sql.serve(m.listeners.SQL)
 		close(m.ready)
 	case <-m.replica.Done():
 	}
 	<-m.replica.Done()
 	m.etcd.Close()
+	m.sql.close()
 	if err := m.replica.Err(); err != nil {
 		m.err <- err
 	}
@@ -147,6 +153,10 @@ func (m *Member) Config() Config { return m.config }
 // Client returns an etcd client that reaches this member without a socket, and acts as root. Its
 // calls wait for Ready. It belongs to the member, which closes it.
 func (m *Member) Client() *clientv3.Client { return m.etcd.Client() }
+
+// DB returns a pool of SQL connections that reach this member without a socket, as the user
+// postgres. They wait for Ready. It belongs to the member, which closes it.
+func (m *Member) DB() *sql.DB { return m.sql.db }
 
 // Ready is closed once the member has caught up with a quorum of its cluster and serves clients.
 func (m *Member) Ready() <-chan struct{} { return m.ready }

@@ -3,8 +3,10 @@ package simulation
 import (
 	"context"
 	"errors"
+	"net"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"google.golang.org/protobuf/proto"
 
@@ -41,6 +43,34 @@ func (m *machine) Call(ctx context.Context, request proto.Message) (proto.Messag
 		}
 		return response.(proto.Message), nil
 	})
+}
+
+// connect opens a SQL session, which the power takes with it.
+func (m *machine) connect(ctx context.Context) (*pgconn.PgConn, error) {
+	return use(ctx, m, func(ctx context.Context, p *process) (*pgconn.PgConn, error) {
+		config, err := pgconn.ParseConfig("host=127.0.0.1 user=postgres dbname=postgres password=none sslmode=disable")
+		if err != nil {
+			return nil, err
+		}
+		config.DialFunc = func(context.Context, string, string) (net.Conn, error) {
+			near, far := net.Pipe()
+			go p.sql.ServeTrusted(poweredConn{far, p.alive})
+			return near, nil
+		}
+		return pgconn.ConnectConfig(ctx, config)
+	})
+}
+
+type poweredConn struct {
+	net.Conn
+	alive context.Context
+}
+
+func (c poweredConn) Write(data []byte) (int, error) {
+	if c.alive.Err() != nil {
+		return 0, errDown
+	}
+	return c.Conn.Write(data)
 }
 
 const progressInterval = 150 * time.Millisecond

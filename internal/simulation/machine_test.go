@@ -13,7 +13,9 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/quoratedb/quorate/internal/consistency"
+	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/sql"
 	"github.com/quoratedb/quorate/internal/state"
 	"github.com/quoratedb/quorate/internal/txn"
 )
@@ -50,7 +52,7 @@ type process struct {
 
 	started chan struct{}
 	replica *replica.Replica
-	txns    *txn.Manager
+	sql     *pgwire.Server
 }
 
 var errDown = errors.New("the member is down")
@@ -131,7 +133,10 @@ func (m *machine) runOnce(ctx context.Context) error {
 		}
 		return err
 	}
-	p.replica, p.txns = r, txn.NewManager(r)
+	engine := sql.NewEngine(txn.NewManager(r), sql.Options{Logger: options.Logger})
+	defer engine.Close()
+	p.replica, p.sql = r, pgwire.NewServer(engine, pgwire.Options{})
+	defer p.sql.Close()
 	r.Start(listener)
 	close(p.started)
 	select {

@@ -45,7 +45,7 @@ func save(w *world, logs []byte) string {
 	if err != nil {
 		return err.Error()
 	}
-	history, err := json.MarshalIndent(w.keys.History(), "", " ")
+	history, err := json.MarshalIndent([]any{w.keys.History(), w.tables.History()}, "", " ")
 	if err := errors.Join(err,
 		os.WriteFile(filepath.Join(dir, "history.json"), history, 0o600),
 		os.WriteFile(filepath.Join(dir, "members.log"), logs, 0o600),

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/jackc/pgx/v5/pgconn"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"github.com/quoratedb/quorate/internal/command"
@@ -34,6 +35,7 @@ type world struct {
 	logger  *slog.Logger
 	tally   *tally
 	keys    *consistency.Keys
+	tables  *consistency.Tables
 	// logEntries is how many entries the members keep: so few that snapshots are the rule.
 	logEntries int
 
@@ -106,7 +108,10 @@ func (w *world) exercise(plan *rand.Rand) error {
 	ctx, cancel := context.WithTimeout(w.ctx, time.Hour)
 	defer cancel()
 	w.keys = &consistency.Keys{Seed: w.seed, Pause: 60 * time.Millisecond, Pick: func(r *rand.Rand) consistency.Member { return w.pick(r) }}
-	if err := w.keys.Start(ctx); err != nil {
+	w.tables = &consistency.Tables{Seed: w.seed, Pause: 300 * time.Millisecond, Connect: func(ctx context.Context, r *rand.Rand) (*pgconn.PgConn, error) {
+		return w.pick(r).connect(ctx)
+	}}
+	if err := errors.Join(w.keys.Start(ctx), w.tables.Start(ctx)); err != nil {
 		return err
 	}
 	replaced := make(chan error, 1)
@@ -127,7 +132,8 @@ func (w *world) exercise(plan *rand.Rand) error {
 	for w.keys.Answered() < minOperations && consistency.Sleep(ctx, 100*time.Millisecond) == nil {
 	}
 	w.tally.add("operations checked", w.keys.Answered())
-	return errors.Join(err, w.keys.Finish(ctx), w.compareStates(ctx))
+	w.tally.add("SQL transactions checked", w.tables.Answered())
+	return errors.Join(err, w.tables.Finish(ctx), w.keys.Finish(ctx), w.compareStates(ctx))
 }
 
 // heal ends the faults that are still to strike, and disarms the alarms about disks that were full.

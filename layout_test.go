@@ -1,0 +1,77 @@
+package quorate_test
+
+import (
+	"go/build"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// layers lists the packages from top to bottom. A package may import only from the layers below
+// its own, so those that share a layer do not know each other.
+var layers = []string{
+	"cmd/quorate",
+	".",
+	"consistency simulation sql/sqltest txn/txntest",
+	"testcluster",
+	"etcdapi pgwire",
+	"config",
+	"sql",
+	"sql/ddl",
+	"sql/plpgsql",
+	"sql/pgcatalog",
+	"sql/exec",
+	"sql/plan",
+	"sql/bind",
+	"sql/table",
+	"sql/catalog",
+	"sql/builtin",
+	"sql/types sql/syntax",
+	"sql/sqlerr",
+	"txn",
+	"replica",
+	"watch state consensus peer datadir",
+	"consensus/raftlog command",
+	"mvcc auth",
+	"wire disk",
+}
+
+const module = "github.com/quoratedb/quorate"
+
+func layerOf(path string) int {
+	name := strings.TrimPrefix(strings.TrimPrefix(path, module+"/"), "internal/")
+	if path == module {
+		name = "."
+	}
+	return slices.IndexFunc(layers, func(layer string) bool { return slices.Contains(strings.Fields(layer), name) })
+}
+
+func TestImportsPointDown(t *testing.T) {
+	err := filepath.WalkDir(".", func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		if dir == "e2e" || dir == ".git" || entry.Name() == "testdata" {
+			return fs.SkipDir
+		}
+		pkg, _ := build.ImportDir(dir, 0) // A directory without Go files has no imports.
+		if len(pkg.GoFiles) > 0 && layerOf(dir) < 0 {
+			t.Errorf("%s is in no layer", dir)
+		}
+		for _, path := range pkg.Imports {
+			if strings.HasPrefix(path, module) && layerOf(path) <= layerOf(dir) {
+				t.Errorf("%s imports %s, which is not below it", dir, path)
+			}
+			// We implement etcd, we do not wrap it. Two protocols exist only in its server module.
+			if strings.HasPrefix(path, "go.etcd.io/etcd/server/") && !strings.Contains(path, "/v3lockpb") && !strings.Contains(path, "/v3electionpb") {
+				t.Errorf("%s imports %s", dir, path)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,83 @@
+package quorate
+
+import (
+	"cmp"
+	"context"
+	gosql "database/sql"
+	"database/sql/driver"
+	"net"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/quoratedb/quorate/internal/config"
+	"github.com/quoratedb/quorate/internal/pgwire"
+	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/sql"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// inMemorySpillDir takes the large sorts and joins of a member that has no data directory.
+const inMemorySpillDir = "/tmp"
+
+// sqlDoor is the SQL side of a member.
+type sqlDoor struct {
+	replica *replica.Replica
+	engine  *sql.Engine
+	server  *pgwire.Server
+	db      *gosql.DB
+	serving sync.WaitGroup
+}
+
+// newSQLDoor must come before the replica starts, since it answers the other members' transactions.
+func newSQLDoor(cfg *Config, listeners []config.Listener, r *replica.Replica) *sqlDoor {
+	d := &sqlDoor{replica: r}
+	options := pgwire.Options{Password: cfg.SQLPassword, RequireAuth: func() bool { return r.State().Auth().Enabled() }}
+	if len(listeners) > 0 {
+		options.TLS = listeners[0].TLS
+	}
+	d.engine = sql.NewEngine(txn.NewManager(r), sql.Options{TempDir: cmp.Or(cfg.DataDir, inMemorySpillDir), Logger: cfg.Logger})
+	d.server = pgwire.NewServer(d.engine, options)
+	d.db = gosql.OpenDB(d)
+	return d
+}
+
+// Driver and Connect make the door a driver.Connector for its own process.
+func (d *sqlDoor) Driver() driver.Driver { return stdlib.GetDefaultDriver() }
+
+func (d *sqlDoor) Connect(ctx context.Context) (driver.Conn, error) {
+	// The driver fills in from PG* variables whatever is not named here.
+	client, err := pgx.ParseConfig("host=localhost port=5432 user=postgres dbname=postgres password=none passfile=/dev/null " +
+		"sslmode=disable sslnegotiation=postgres channel_binding=disable require_auth='' connect_timeout=0 target_session_attrs=any")
+	if err != nil {
+		return nil, err
+	}
+	client.RuntimeParams = map[string]string{}
+	client.LookupFunc = func(_ context.Context, host string) ([]string, error) { return []string{host}, nil }
+	client.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) {
+		select {
+		case <-d.replica.Ready():
+		case <-d.replica.Done():
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		near, far := net.Pipe()
+		go d.server.ServeTrusted(far)
+		return near, nil
+	}
+	return stdlib.GetConnector(*client).Connect(ctx)
+}
+
+func (d *sqlDoor) serve(listeners []config.Listener) {
+	for _, l := range listeners {
+		d.serving.Go(func() { _ = d.server.Serve(l) }) // It returns only once it is closed.
+	}
+}
+
+func (d *sqlDoor) close() {
+	_ = d.db.Close() // Its connections end below, whatever it makes of them.
+	d.server.Close()
+	d.serving.Wait()
+	d.engine.Close()
+}
