@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -115,12 +116,19 @@ func (r *runner) createDatabase(s *syntax.CreateDatabase) {
 // that it is built in. btree_gin only lets more be put in a GIN index.
 var extensions = map[string]string{"pgcrypto": "digest", "uuid-ossp": "uuid_generate_v4", "btree_gin": ""}
 
+// Extensions returns the names of the extensions that can be created.
+func Extensions() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(extensions)), func(name string) bool {
+		return extensions[name] != "" && builtin.Lookup(extensions[name]) == nil
+	})
+}
+
 func (r *runner) createExtension(s *syntax.CreateExtension) {
 	if s.Name == "plpgsql" {
 		r.present(s.IfNotExists, catalog.Taken(catalog.Extensions, s.Name))
 		return
 	}
-	if function, ok := extensions[s.Name]; !ok || function != "" && builtin.Lookup(function) == nil {
+	if !slices.Contains(Extensions(), s.Name) {
 		check(sqlerr.Unsupported(`the extension "%s"`, s.Name))
 	}
 	if r.reserve(0, catalog.Extensions, s.Name, s.IfNotExists) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/ddl"
+	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
 const (
@@ -34,7 +36,8 @@ func init() {
 		id: pgDatabase, name: "pg_database", personal: true,
 		columns: `oid oid, datname name, datdba oid, encoding int4=6, datlocprovider char=b, datistemplate bool, datallowconn bool=t,
 			dathasloginevt bool, datconnlimit int4=-1, datfrozenxid xid, datminmxid xid, dattablespace oid=1663,
-			datcollate text=C, datctype text=C, datlocale text=C.UTF-8, daticurules text, datcollversion text, datacl aclitem[]`,
+			datcollate text=C.UTF-8, datctype text=C.UTF-8, datlocale text=C.UTF-8, daticurules text,
+			datcollversion text, datacl aclitem[]`,
 		fixed: func(b *builder) {
 			for _, db := range b.databases() {
 				b.add(Row{"oid": db.ID, "datname": db.Name, "datdba": roleID(db.Owner), "datacl": acl(db)})
@@ -87,6 +90,11 @@ func init() {
 		describe: each(func(b *builder, e *catalog.Extension) {
 			b.add(Row{"oid": e.ID, "extname": e.Name, "extnamespace": e.Home})
 		}),
+	})
+	defineSet("pg_available_extensions() setof(name name, default_version text, comment text)", func(*lookup, []types.Value) rowList {
+		return mapped(append(ddl.Extensions(), "plpgsql"), func(name string) []types.Value {
+			return []types.Value{types.NewText(name), types.NewText("1.0"), types.Null}
+		})
 	})
 	define(relation{
 		id: 3394, name: "pg_init_privs", columns: `objoid oid, classoid oid, objsubid int4, privtype char=i, initprivs aclitem[]`,

@@ -15,6 +15,9 @@ func init() {
 	define(relation{
 		id: 2609, name: "pg_description", byHolder: []string{"objoid"},
 		columns: `objoid oid, classoid oid, objsubid int4, description text`,
+		fixed: func(b *builder) {
+			b.add(Row{"objoid": plpgsqlID, "classoid": pgExtension, "description": "PL/pgSQL procedural language"})
+		},
 		describe: func(b *builder, d catalog.Descriptor) {
 			eachComment(d, func(at address, text string) {
 				b.add(Row{"objoid": at.id, "classoid": at.class, "objsubid": at.column, "description": text})

@@ -120,7 +120,7 @@ func defineVisibility() {
 		return !ok || l.shortest(catalog.Functions, syntax.Name{Schema: l.schemaName(f.Schema), Name: f.Name}).Schema == ""
 	})
 	// All of these are built in.
-	defineValue("pg_collation_is_visible|pg_operator_is_visible|pg_opclass_is_visible(oid) bool",
+	defineValue("pg_collation_is_visible|pg_operator_is_visible|pg_opclass_is_visible|pg_opfamily_is_visible(oid) bool",
 		func(*lookup, []types.Value) any { return true })
 }
 
