@@ -44,11 +44,11 @@ func (c *conn) authenticate(user string) error {
 }
 
 func (c *conn) certifiedAs(user string) bool {
-	if c.tls() == nil {
+	if c.tls() == nil || !c.server.options.CertificateAuth {
 		return false
 	}
-	chains := c.tls().ConnectionState().VerifiedChains
-	return len(chains) > 0 && chains[0][0].Subject.CommonName == user
+	chain := c.tls().ConnectionState().PeerCertificates
+	return len(chain) > 0 && chain[0].Subject.CommonName == user
 }
 
 // scramVerifier checks proofs of a password, as RFC 5802 and RFC 7677 describe.

@@ -32,7 +32,11 @@ const (
 // either only by a listener on loopback, and only while RequireAuth is false.
 type Options struct {
 	// TLS, if set, is demanded of every client of a listener.
-	TLS         *tls.Config
+	TLS *tls.Config
+	// CertificateAuth says that TLS verifies the certificates of clients, and
+	// that a certificate's common name is a user.
+	CertificateAuth bool
+
 	Password    string // of the user postgres
 	RequireAuth func() bool
 }
