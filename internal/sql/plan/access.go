@@ -281,6 +281,10 @@ func (p *planner) scanNode(s *search, w want) *Node {
 		}
 	}
 	n.Startup, n.Cost = eachSeek, seeks*eachSeek+n.Rows*eachRow
+	if s.Index == nil {
+		// A tiny table may grow before its statistics do, so an index is the safer bet.
+		n.Cost = max(n.Cost, minSeqScanCost)
+	}
 	filtered := p.filter(n, s.rest)
 	if len(w.conditions) > 0 {
 		// Every way to read the table must agree on how many rows come out.

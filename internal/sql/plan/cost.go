@@ -8,15 +8,16 @@ import (
 
 // Costs are in units of one row read by a sequential scan, about 0.15 µs.
 const (
-	rowCost       = 1.0
-	seekCost      = 25.0 // to position an iterator
-	fetchCost     = 14.0 // to get a row by its key
-	operatorCost  = 0.1
-	hashBuildCost = 1.5
-	hashProbeCost = 0.6
-	groupCost     = 0.5
-	replayCost    = 0.1 // to yield a kept row again
-	compareCost   = 0.15
+	rowCost        = 1.0
+	seekCost       = 25.0 // to position an iterator
+	fetchCost      = 14.0 // to get a row by its key
+	operatorCost   = 0.1
+	hashBuildCost  = 1.5
+	hashProbeCost  = 0.6
+	groupCost      = 0.5
+	replayCost     = 0.1 // to yield a kept row again
+	minSeqScanCost = 100.0
+	compareCost    = 0.15
 )
 
 // Guesses for what nothing is known of.

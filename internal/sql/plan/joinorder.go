@@ -7,8 +7,12 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/bind"
 )
 
-// maxExhaustiveJoins is the most tables for which every order is considered.
-const maxExhaustiveJoins = 7
+const (
+	// maxExhaustiveJoins is the most tables for which every order is considered.
+	maxExhaustiveJoins = 7
+	// crossJoinPenalty makes the greedy search follow conditions while there are any.
+	crossJoinPenalty = 1000
+)
 
 // joinGraph is a nest of inner joins, which may run in any order.
 type joinGraph struct {
@@ -144,7 +148,12 @@ func (g *joinGraph) greedy(starts []*Node, streaming bool) *Node {
 			if !ok {
 				continue
 			}
-			if rows := g.joinRows(j, g.plan(j.right, want{})); at < 0 || rows < fewest {
+			right := g.plan(j.right, want{})
+			rows := g.joinRows(j, right)
+			if len(j.conditions) == 0 {
+				rows *= crossJoinPenalty
+			}
+			if at < 0 || rows < fewest {
 				next, at, fewest = j, i, rows
 			}
 			if g.ctx.Err() != nil {

@@ -17,9 +17,6 @@ const (
 	// notices what the others wrote.
 	sampleAgeFactor = 500
 	minSampleAge    = 10 * time.Second
-	// minPlannedRows keeps a table that is about to grow from getting plans
-	// that only suit a tiny one.
-	minPlannedRows = 100
 )
 
 // Statistics holds one member's samples of the tables that its queries read.
@@ -113,12 +110,11 @@ func (s *Statistics) of(t *catalog.Table) *tableStatistics {
 func (s *Statistics) lookUp(ctx context.Context, t *catalog.Table) sampledTable {
 	stats := s.of(t)
 	dated := s.freshen(ctx, t, stats)
-	sample := *dated.tableSample
+	sample := dated.tableSample
 	if sample.rows == 0 {
-		sample.rows = guessedTableRows
+		sample = unsampled // an empty table seldom stays so
 	}
-	sample.rows = max(sample.rows, minPlannedRows)
-	return sampledTable{s, t, stats, &sample, dated.epoch}
+	return sampledTable{s, t, stats, sample, dated.epoch}
 }
 
 func (t sampledTable) outdated(ctx context.Context) bool {
