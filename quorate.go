@@ -16,6 +16,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/quoratedb/quorate/internal/backup"
 	"github.com/quoratedb/quorate/internal/config"
 	"github.com/quoratedb/quorate/internal/etcdapi"
 	"github.com/quoratedb/quorate/internal/replica"
@@ -64,7 +65,11 @@ func StartContext(ctx context.Context, cfg Config) (*Member, error) {
 	if m.listeners, err = m.config.Listen(); err != nil {
 		return nil, err
 	}
-	if m.replica, err = replica.Open(ctx, m.replicaOptions()); err != nil {
+	options := m.replicaOptions()
+	if err = backup.Adopt(ctx, options); err == nil {
+		m.replica, err = replica.Open(ctx, options)
+	}
+	if err != nil {
 		m.listeners.Close()
 		return nil, err
 	}

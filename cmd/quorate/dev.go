@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
-	"flag"
 	"fmt"
-	"io"
 	"path/filepath"
 	"strings"
 
@@ -21,29 +19,21 @@ const (
 
 // runDev runs a whole cluster in this process, on loopback.
 func runDev(args []string) int {
-	flags := flag.NewFlagSet("dev", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	dataDir := flags.String("data-dir", "", "the `directory` for the members' data (default dev.quorate)")
-	inMemory := flags.Bool("in-memory", false, "keep everything in memory, and lose it on exit")
-	clientPort := flags.Int("client-port", 2379, "the first member's `port` for etcd's API")
-	peerPort := flags.Int("peer-port", 2380, "the first member's `port` for its peers")
-	sqlPort := flags.Int("sql-port", 5479, "the first member's `port` for SQL")
-	writeUsage := func(w io.Writer) {
-		fmt.Fprintf(w, "Usage: quorate dev [FLAGS]\n\nRuns %d members on loopback, with ports %d apart.\n\n", devMembers, devPortStep)
-		flags.SetOutput(w)
-		flags.PrintDefaults()
+	t := newTool("dev [FLAGS]", fmt.Sprintf("Runs %d members on loopback, with ports %d apart.", devMembers, devPortStep))
+	dataDir := t.String("data-dir", "", "the `directory` for the members' data (default dev.quorate)")
+	inMemory := t.Bool("in-memory", false, "keep everything in memory, and lose it on exit")
+	clientPort := t.Int("client-port", 2379, "the first member's `port` for etcd's API")
+	peerPort := t.Int("peer-port", 2380, "the first member's `port` for its peers")
+	sqlPort := t.Int("sql-port", 5479, "the first member's `port` for SQL")
+	if err := t.parse(args, 0); err != nil {
+		return usageFailure(err, t.writeUsage)
 	}
-	switch err := flags.Parse(args); {
-	case err != nil:
-		return usageFailure(err, writeUsage)
-	case flags.NArg() > 0:
-		return usageFailure(fmt.Errorf("%q is not a flag", flags.Arg(0)), writeUsage)
-	case *inMemory && *dataDir != "":
-		return usageFailure(errors.New("--in-memory contradicts --data-dir"), writeUsage)
+	if *inMemory && *dataDir != "" {
+		return usageFailure(errors.New("--in-memory contradicts --data-dir"), t.writeUsage)
 	}
 	log, err := newLogger(&config.Invocation{LogLevel: "warn", LogFormat: "console"})
 	if err != nil {
-		return usageFailure(err, writeUsage)
+		return usageFailure(err, t.writeUsage)
 	}
 	budget := defaultMemoryBudget()
 	tuneCollector(budget)

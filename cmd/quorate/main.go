@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"github.com/spf13/pflag"
 	"go.etcd.io/etcd/api/v3/version"
 	"go.etcd.io/etcd/etcdctl/v3/ctlv3"
 
@@ -26,14 +27,19 @@ const (
 	exitUsage   = 2
 )
 
-type command struct {
+type subcommand struct {
 	name, summary string
 	run           func(args []string) (status int)
 }
 
-var commands = []command{
+var commands = []subcommand{
 	{"dev", "run a local cluster of three members", runDev},
 	{"ctl", "run etcdctl", runCtl},
+	{"status", "show the members, the leader and the alarms", runStatus},
+	{"backup", "save a snapshot file and verify it", runBackup},
+	{"restore", "make a data directory from a snapshot file", runRestore},
+	{"workload", "load a cluster and verify its data", runWorkload},
+	{"log", "print a stopped member's Raft log", runLog},
 }
 
 func main() {
@@ -54,7 +60,7 @@ func runCtl(args []string) int {
 
 // usageFailure answers a command line that did not parse, or that asked for help.
 func usageFailure(err error, writeUsage func(io.Writer)) int {
-	if errors.Is(err, flag.ErrHelp) {
+	if errors.Is(err, flag.ErrHelp) || errors.Is(err, pflag.ErrHelp) {
 		writeUsage(os.Stdout)
 		return 0
 	}

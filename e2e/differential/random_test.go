@@ -30,7 +30,7 @@ func newGenerator(t testing.TB) *generator {
 }
 
 // Each round opens watchers, sends requests, compares what the watchers saw,
-// and may compact.
+// and may compact. Now and then the servers swap their data.
 func TestKeysLeasesAndWatches(t *testing.T) {
 	overBothTransports(t, func(tw *twin) {
 		g := newGenerator(tw)
@@ -49,6 +49,9 @@ func TestKeysLeasesAndWatches(t *testing.T) {
 					g.compacted = revision
 				}
 			}
+			if round%4 == 2 {
+				tw.swapData(round%8 == 2)
+			}
 		}
 	})
 }
@@ -63,8 +66,10 @@ func TestUsersRolesAndPermissions(t *testing.T) {
 		tw.call("UserGrantRole", &pb.AuthUserGrantRoleRequest{User: "root", Role: "root"})
 		tw.signIn("root", "root")
 		tw.call("AuthEnable", &pb.AuthEnableRequest{})
-		for range *rounds * 4 {
-			tw.signIn("root", "root")
+		for round := range *rounds * 4 {
+			if tw.signIn("root", "root"); round == *rounds*2 {
+				tw.swapData(false)
+			}
 			for range 8 {
 				tw.call(g.authCall())
 			}

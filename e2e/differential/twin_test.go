@@ -27,8 +27,9 @@ type object = map[string]any
 type twin struct {
 	*testing.T
 	// Real etcd comes first.
-	members [2]*harness.Member
-	callers [2]rpc.Caller
+	clusters [2]*harness.Cluster
+	members  [2]*harness.Member
+	callers  [2]rpc.Caller
 	// tokens are sent with each call.
 	tokens [2]string
 }
@@ -40,7 +41,8 @@ func overBothTransports(t *testing.T, test func(*twin)) {
 			tw := &twin{T: t}
 			for i, kind := range []harness.Kind{harness.Etcd, harness.Kind(*subject)} {
 				args := []string{"--bcrypt-cost=4", "--max-txn-ops=8", "--max-request-bytes=100000", "--heartbeat-interval=20", "--election-timeout=200"}
-				tw.members[i] = harness.New(t, harness.Options{Kind: kind, Args: args}).Members[0]
+				tw.clusters[i] = harness.New(t, harness.Options{Kind: kind, Args: args})
+				tw.members[i] = tw.clusters[i].Members[0]
 				tw.callers[i] = transport.Dial(t, tw.members[i].ClientURL, nil)
 			}
 			test(tw)

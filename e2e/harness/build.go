@@ -33,15 +33,18 @@ func Root() string {
 }
 
 var binaries = map[Kind]func() (string, error){
-	Quorate: sync.OnceValues(func() (string, error) { return build(Quorate, filepath.Dir(Root()), "./cmd/quorate") }),
-	Etcd:    sync.OnceValues(func() (string, error) { return build(Etcd, Root(), "go.etcd.io/etcd/server/v3") }),
+	Quorate: sync.OnceValues(func() (string, error) { return build("quorate", filepath.Dir(Root()), "./cmd/quorate") }),
+	Etcd:    sync.OnceValues(func() (string, error) { return build("etcd", Root(), "go.etcd.io/etcd/server/v3") }),
 }
+
+// Etcdutl returns the path of etcd's tool for files.
+var Etcdutl = sync.OnceValues(func() (string, error) { return build("etcdutl", Root(), "go.etcd.io/etcd/etcdutl/v3") })
 
 // Binary returns the path of the server's program, which is up to date.
 func (k Kind) Binary() (string, error) { return binaries[k]() }
 
-func build(kind Kind, dir, pkg string) (string, error) {
-	return install(string(kind), func(path string) *exec.Cmd {
+func build(name, dir, pkg string) (string, error) {
+	return install(name, func(path string) *exec.Cmd {
 		cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, pkg)
 		cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
 		return cmd

@@ -23,6 +23,8 @@ type Options struct {
 	Kind Kind     // default Quorate
 	Size int      // default 1
 	Args []string // more flags for every member
+	// Binary, if set, is run in place of the one that Kind builds.
+	Binary string
 	// PKI, if set, puts mutual TLS on the client and peer ports.
 	PKI *PKI
 }
@@ -47,7 +49,7 @@ type Member struct {
 	// Args are the flags of the next start.
 	Args []string
 
-	kind Kind
+	cluster *Cluster
 }
 
 // Start runs a new cluster and waits until every member is ready.
@@ -90,7 +92,7 @@ func (c *Cluster) NewMember() *Member {
 	c.named++
 	name := fmt.Sprintf("m%d", c.named)
 	m := &Member{
-		Name: name, DataDir: filepath.Join(c.Dir, name), kind: c.Kind,
+		Name: name, DataDir: filepath.Join(c.Dir, name), cluster: c,
 		ClientURL: scheme + FreeAddress(), PeerURL: scheme + FreeAddress(),
 	}
 	m.Args = []string{
@@ -138,10 +140,12 @@ func (c *Cluster) StartAll() error {
 }
 
 // Launch starts the member's process, with extra flags for this start only.
-func (m *Member) Launch(extra ...string) error {
-	binary, err := m.kind.Binary()
-	if err != nil {
-		return err
+func (m *Member) Launch(extra ...string) (err error) {
+	binary := m.cluster.Binary
+	if binary == "" {
+		if binary, err = m.cluster.Kind.Binary(); err != nil {
+			return err
+		}
 	}
 	cmd := exec.Command(binary, m.Args...)
 	cmd.Args = append(cmd.Args, extra...)

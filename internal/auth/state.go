@@ -154,11 +154,7 @@ func (s *State) PermissionsOf(who Identity, name string) ([]*authpb.Permission, 
 	if name == Root {
 		granted = []permission{{Type: authpb.Permission_READWRITE, RangeEnd: []byte{0}}}
 	}
-	var permissions []*authpb.Permission
-	for _, p := range granted {
-		permissions = append(permissions, &authpb.Permission{PermType: p.Type, Key: p.Key, RangeEnd: p.RangeEnd})
-	}
-	return permissions, nil
+	return toEtcd(granted), nil
 }
 
 // Roles names all roles, in order.

@@ -50,6 +50,8 @@ type Identity struct {
 	Peers map[uint64][]string `json:"peers,omitempty"`
 	// Unfinished is set while the directory is being made. Nothing in it has been relied on yet.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// Restoring is set as well if it is being made from a backup, and so must not count as new.
+	Restoring bool `json:"restoring,omitempty"`
 }
 
 // Dir is a locked data directory.
@@ -57,6 +59,8 @@ type Dir struct {
 	// Identity is nil until the directory has been made.
 	Identity         *Identity
 	LogDir, StoreDir string
+	// HalfRestored is set if a restore was cut short.
+	HalfRestored bool
 
 	fs   vfs.FS
 	path string
@@ -122,7 +126,7 @@ func (d *Dir) inspect() error {
 	if identity.Format > Format {
 		return fmt.Errorf("it has format %d, and this version of Quorate reads up to %d", identity.Format, Format)
 	}
-	if !identity.Unfinished {
+	if d.HalfRestored = identity.Restoring; !identity.Unfinished {
 		d.Identity = &identity
 	}
 	return nil
@@ -150,8 +154,17 @@ func (d *Dir) checkEmpty() error {
 // Make gives a new directory its identity, and has fill write its first log and store. If that is
 // cut short, the directory counts as new the next time.
 func (d *Dir) Make(identity Identity, fill func() error) error {
-	identity.Format, identity.Unfinished = Format, true
-	if err := d.write(identity); err != nil {
+	return d.make(identity, func() (Identity, error) { return identity, fill() })
+}
+
+// Restore is Make for a directory whose identity depends on what is put in it.
+func (d *Dir) Restore(fill func() (Identity, error)) error {
+	return d.make(Identity{Restoring: true}, fill)
+}
+
+func (d *Dir) make(meanwhile Identity, fill func() (Identity, error)) error {
+	meanwhile.Format, meanwhile.Unfinished = Format, true
+	if err := d.write(meanwhile); err != nil {
 		return err
 	}
 	if err := d.fs.RemoveAll(d.StoreDir); err != nil {
@@ -160,10 +173,11 @@ func (d *Dir) Make(identity Identity, fill func() error) error {
 	if err := disk.MakeDir(d.fs, d.StoreDir); err != nil {
 		return err
 	}
-	if err := fill(); err != nil {
+	identity, err := fill()
+	if err != nil {
 		return err
 	}
-	identity.Unfinished = false
+	identity.Format = Format
 	d.Identity = &identity
 	return d.write(identity)
 }

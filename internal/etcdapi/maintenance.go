@@ -3,13 +3,13 @@ package etcdapi
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"io"
 	"math"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/etcd/api/v3/version"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/state"
@@ -90,6 +90,31 @@ func (s *Server) downgrade(_ context.Context, _ auth.Identity, request *pb.Downg
 	return nil, rpctypes.ErrGRPCInvalidDowngradeTargetVersion
 }
 
-func (s *Server) snapshot(context.Context, auth.Identity, stream) error {
-	return status.Error(codes.Unimplemented, "quorate: snapshot files are not supported yet")
+// snapshotPieceBytes is how much of the file one message carries.
+const snapshotPieceBytes = 256 << 10
+
+// snapshot streams a backup, and then its checksum.
+func (s *Server) snapshot(ctx context.Context, _ auth.Identity, messages stream) error {
+	if err := messages.RecvMsg(&pb.SnapshotRequest{}); err != nil {
+		return err
+	}
+	file, remaining, err := s.backups.Make(ctx)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	sum, piece := sha256.New(), make([]byte, snapshotPieceBytes)
+	for remaining > 0 {
+		piece = piece[:min(remaining, snapshotPieceBytes)]
+		if _, err := io.ReadFull(file, piece); err != nil {
+			return err
+		}
+		sum.Write(piece)
+		remaining -= int64(len(piece))
+		err := messages.SendMsg(&pb.SnapshotResponse{Blob: piece, RemainingBytes: uint64(remaining), Version: clusterVersion})
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return messages.SendMsg(&pb.SnapshotResponse{Blob: sum.Sum(nil), Version: clusterVersion})
 }

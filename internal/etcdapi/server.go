@@ -37,6 +37,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/backup"
 	"github.com/quoratedb/quorate/internal/config"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
@@ -70,6 +71,7 @@ type Server struct {
 	replica *replica.Replica
 	state   *state.Machine
 	tokens  auth.Tokens
+	backups *backup.Maker
 	methods []*method
 	metrics *metrics
 	// These limit the warnings that clients can cause.
@@ -100,7 +102,7 @@ func Serve(cfg config.Config, listeners *config.Listeners, r *replica.Replica) (
 		return nil, err
 	}
 	s := &Server{
-		cfg: cfg, log: cfg.Logger, replica: r, state: r.State(), tokens: tokens,
+		cfg: cfg, log: cfg.Logger, replica: r, state: r.State(), tokens: tokens, backups: backup.NewMaker(r),
 		grpcHealth: health.NewServer(), grpcQueue: newConnQueue(), httpQueue: newConnQueue(),
 		listeners: slices.Concat(listeners.Client, listeners.ClientHTTP, listeners.Metrics),
 	}

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha1"
 	"encoding/binary"
@@ -55,18 +56,7 @@ func (r *Replica) identify(ctx context.Context) (identity datadir.Identity, foun
 		return identity, nil, err
 	}
 
-	founders = &state.Cluster{}
-	for _, member := range members {
-		member.ID = memberID(member.PeerURLs, founding.Token)
-		if founders = founders.With(member); member.Name == r.options.Name {
-			identity.Member = member.ID
-		}
-	}
-	var ids []byte
-	for _, member := range founders.Members {
-		ids = binary.BigEndian.AppendUint64(ids, member.ID)
-	}
-	identity.Cluster = idOf(ids)
+	identity, founders = r.found(members)
 
 	// A member that comes back without its data has forgotten its votes and acknowledgements.
 	running, _ := r.askAround(ctx, members, r.options.ElectionTimeout/2) // In a new cluster, nobody need answer.
@@ -78,6 +68,23 @@ func (r *Replica) identify(ctx context.Context) (identity datadir.Identity, foun
 		}
 	}
 	return identity, founders, nil
+}
+
+// found gives ids to a new cluster and to those of its members that have none.
+func (r *Replica) found(members []state.Member) (identity datadir.Identity, founders *state.Cluster) {
+	founders = &state.Cluster{}
+	for _, member := range members {
+		member.ID = cmp.Or(member.ID, memberID(member.PeerURLs, r.options.Founding.Token))
+		if founders = founders.With(member); member.Name == r.options.Name {
+			identity.Member = member.ID
+		}
+	}
+	var ids []byte
+	for _, member := range founders.Members {
+		ids = binary.BigEndian.AppendUint64(ids, member.ID)
+	}
+	identity.Cluster = idOf(ids)
+	return identity, founders
 }
 
 func errAlreadyStarted(id uint64) error {

@@ -31,6 +31,9 @@ func (r *Replica) openStorage(ctx context.Context) (err error) {
 	if r.dir, err = datadir.Open(r.options.FS, r.options.DataDir, r.options.WALDir); err != nil {
 		return err
 	}
+	if r.dir.HalfRestored {
+		return fmt.Errorf("data directory %s: a restore into it did not finish; run the restore again", r.options.DataDir)
+	}
 	if r.dir.Identity == nil {
 		if err := r.makeStorage(ctx); err != nil {
 			return err

@@ -173,15 +173,20 @@ func (a *applier) header() *pb.ResponseHeader {
 }
 
 func (a *applier) loadAuth() (err error) {
+	a.auth, err = readAuth(&a.batch.Reader)
+	return err
+}
+
+func readAuth(r *mvcc.Reader) (*auth.State, error) {
 	records := map[string][]byte{}
-	if err := a.batch.EachMeta(recordsOf(authRecord), func(name, value []byte) error {
+	if err := r.EachMeta(recordsOf(authRecord), func(name, value []byte) error {
 		records[string(name[1:])] = bytes.Clone(value)
 		return nil
 	}); err != nil {
-		return err
+		return nil, err
 	}
-	a.auth, err = auth.Load(maps.All(records))
-	return damaged("users and roles", err)
+	users, err := auth.Load(maps.All(records))
+	return users, damaged("users and roles", err)
 }
 
 func (a *applier) applyAuth(who auth.Identity, request proto.Message) (response proto.Message, err error) {

@@ -43,13 +43,17 @@ const leaseNameBytes = 1 + 8
 
 func leaseIDIn(name []byte) int64 { return int64(binary.BigEndian.Uint64(name[1:])) }
 
+func eachLease(r *mvcc.Reader, visit func(id int64, lease *Lease)) error {
+	return r.EachMeta(recordsOf(leaseRecord), func(name, value []byte) error {
+		in := wire.NewReader(value)
+		visit(leaseIDIn(name), &Lease{TTL: in.Int(), Remaining: in.Int(), Serial: in.Uint()})
+		return damaged("lease", in.Finish())
+	})
+}
+
 func (a *applier) loadLeases() error {
 	a.leases = map[int64]*Lease{}
-	if err := a.batch.EachMeta(recordsOf(leaseRecord), func(name, value []byte) error {
-		r := wire.NewReader(value)
-		a.leases[leaseIDIn(name)] = &Lease{TTL: r.Int(), Remaining: r.Int(), Serial: r.Uint()}
-		return damaged("lease", r.Finish())
-	}); err != nil {
+	if err := eachLease(&a.batch.Reader, func(id int64, lease *Lease) { a.leases[id] = lease }); err != nil {
 		return err
 	}
 	return a.batch.EachMeta(recordsOf(attachmentRecord), func(name, value []byte) error {

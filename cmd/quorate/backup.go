@@ -1,0 +1,150 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/quoratedb/quorate/internal/backup"
+	"github.com/quoratedb/quorate/internal/config"
+	"github.com/quoratedb/quorate/internal/disk"
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/state"
+)
+
+func runBackup(args []string) int {
+	t := newTool("backup FILE [FLAGS]", "Saves a snapshot of keys, users and tables from Quorate or etcd, and verifies it.")
+	cluster := t.connectionFlags()
+	return t.run(args, 1, func(ctx context.Context) error {
+		client, err := cluster.connect(ctx, cluster.urls()...)
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		// An earlier backup of the same name stays until this one has proved good.
+		path := t.Arg(0)
+		partial, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".part")
+		if err != nil {
+			return err
+		}
+		defer os.Remove(partial.Name())
+		if err := cmp.Or(download(ctx, client, partial), partial.Sync(), partial.Close()); err != nil {
+			return err
+		}
+		file, err := openSnapshot(partial.Name(), false)
+		if err != nil {
+			return err
+		}
+		summary := summarize(file)
+		file.Close()
+		if err := cmp.Or(os.Rename(partial.Name(), path), disk.SyncDir(vfs.Default, filepath.Dir(path))); err != nil {
+			return err
+		}
+		fmt.Printf("Saved %s in %s.\n", summary, path)
+		return nil
+	})
+}
+
+func download(ctx context.Context, client *clientv3.Client, w io.Writer) error {
+	stream, err := clientv3.RetryMaintenanceClient(client, client.ActiveConnection()).Snapshot(ctx, &pb.SnapshotRequest{})
+	if err != nil {
+		return err
+	}
+	progress, received := newProgressLine("saving"), 0.0
+	defer progress.clear()
+	for progress.show(0); ; {
+		piece, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			_, err = w.Write(piece.Blob)
+		}
+		if err != nil {
+			return err
+		}
+		received += float64(len(piece.Blob))
+		progress.show(received / (received + float64(piece.RemainingBytes)))
+	}
+}
+
+// openSnapshot may let a file without a checksum pass, but never a wrong one.
+func openSnapshot(path string, allowBare bool) (*backup.File, error) {
+	if err := backup.Verify(path); err != nil && (!allowBare || !errors.Is(err, backup.ErrNoChecksum)) {
+		return nil, err
+	}
+	return backup.Open(path)
+}
+
+func summarize(file *backup.File) string {
+	tables := "no tables"
+	if file.HasTables() {
+		tables = "its tables"
+	}
+	return fmt.Sprintf("revision %d (leases: %d, users: %d) with %s", file.Revision, len(file.Leases), len(file.Auth.Users), tables)
+}
+
+func runRestore(args []string) int {
+	t := newTool("restore FILE --data-dir DIR [FLAGS]",
+		"Makes one member's data directory from a snapshot of Quorate, or of etcd 3.4 to 3.7.\nRestore every member of the new cluster from the same file.")
+	cfg := config.Config{Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))}
+	t.StringVar(&cfg.DataDir, "data-dir", "", "the `directory` to make (default NAME.etcd)")
+	t.StringVar(&cfg.WALDir, "wal-dir", "", "the `directory` for the Raft log, if not in the data directory")
+	t.StringVar(&cfg.Name, "name", "default", "the member's `name`")
+	t.StringVar(&cfg.InitialCluster, "initial-cluster", "", "the new cluster's `members`, as NAME=URL,... (default this one alone)")
+	t.StringVar(&cfg.InitialClusterToken, "initial-cluster-token", "etcd-cluster", "the new cluster's `token`")
+	peerURLs := t.String("initial-advertise-peer-urls", "http://localhost:2380", "the member's peer `URLs`")
+	bare := t.Bool("skip-hash-check", false, "take a database that was copied from a data directory, and has no checksum")
+	bump := t.Uint64("bump-revision", 0, "raise the revision by this `much`, so that clients never see it go back")
+	compacted := t.Bool("mark-compacted", false, "give up the history, so that watchers start afresh; goes with --bump-revision")
+	return t.run(args, 1, func(ctx context.Context) (err error) {
+		if (*bump > 0) != *compacted || *bump > math.MaxInt64/2 {
+			return usageError{errors.New("--bump-revision, up to 2^62, and --mark-compacted must be given together")}
+		}
+		cfg.AdvertisePeerURLs = strings.Split(*peerURLs, ",")
+		if cfg, err = cfg.Resolve(); err != nil {
+			return usageError{err}
+		}
+		file, err := openSnapshot(t.Arg(0), *bare)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if *compacted {
+			file.Revision += mvcc.Revision(*bump)
+			file.Horizon = file.Revision
+		}
+		progress := newProgressLine("restoring")
+		file.Progress = progress.show
+		err = file.Restore(ctx, restoreOptions(cfg))
+		if progress.clear(); err == nil {
+			fmt.Printf("Restored %s into %s.\n", summarize(file), cfg.DataDir)
+		}
+		return err
+	})
+}
+
+func restoreOptions(cfg config.Config) replica.Options {
+	return replica.Options{
+		FS: vfs.Default, DataDir: cfg.DataDir, WALDir: cfg.WALDir, MemoryBytes: cfg.MemoryBudget, Logger: cfg.Logger, Name: cfg.Name,
+		Founding: replica.Founding{Token: cfg.InitialClusterToken, Members: func(ctx context.Context) (members []state.Member, _ error) {
+			initial, err := cfg.InitialMembers(ctx)
+			for _, m := range initial {
+				members = append(members, state.Member{Name: m.Name, PeerURLs: m.PeerURLs})
+			}
+			return members, err
+		}},
+	}
+}

@@ -1,0 +1,61 @@
+package harness
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+// Run runs a program to its end. An error carries what it printed.
+func Run(program string, args ...string) (string, error) {
+	cmd := exec.Command(program, args...)
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%s: %w\n%s", cmd, err, output)
+	}
+	return string(output), err
+}
+
+// Backup saves a snapshot of a member of either kind with etcdctl, which gets
+// the extra flags, and returns its path.
+func (c *Cluster) Backup(m *Member, extra ...string) (string, error) {
+	quorate, err := Quorate.Binary()
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(c.Dir, m.Name+".snapshot")
+	args := []string{"ctl", "snapshot", "save", path, "--endpoints=" + m.ClientURL, "--dial-timeout=" + Patience.String()}
+	if c.PKI != nil {
+		args = append(args, "--cacert="+c.PKI.CA.CertFile, "--cert="+c.PKI.Client.CertFile, "--key="+c.PKI.Client.KeyFile)
+	}
+	_, err = Run(quorate, append(args, extra...)...)
+	return path, err
+}
+
+// Restore kills the members, replaces their data by a snapshot, and starts them
+// again. It uses the given kind's tool, with the extra flags.
+func (c *Cluster) Restore(snapshot string, by Kind, extra ...string) error {
+	tool, command := Quorate.Binary, []string{"restore", snapshot}
+	if by == Etcd {
+		tool, command = Etcdutl, []string{"snapshot", "restore", snapshot}
+	}
+	program, err := tool()
+	if err != nil {
+		return err
+	}
+	for _, m := range c.Members {
+		if m.Running() {
+			m.Kill()
+		}
+		if err := os.RemoveAll(m.DataDir); err != nil {
+			return err
+		}
+		identity := []string{"--name=" + m.Name, "--data-dir=" + m.DataDir, "--initial-advertise-peer-urls=" + m.PeerURL, "--initial-cluster=" + c.InitialCluster()}
+		if _, err := Run(program, slices.Concat(command, identity, extra)...); err != nil {
+			return err
+		}
+	}
+	return c.StartAll()
+}

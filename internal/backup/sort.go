@@ -1,0 +1,92 @@
+package backup
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/tidwall/btree"
+)
+
+// runBytes is how much a sorter holds in memory.
+var runBytes = 16 << 20
+
+// A sorter orders distinct items, spilling sorted runs to files in dir.
+type sorter struct {
+	dir   string
+	items [][]byte
+	size  int
+	runs  []*os.File
+}
+
+func (s *sorter) add(item []byte) error {
+	const sliceBytes = 24
+	s.items, s.size = append(s.items, item), s.size+len(item)+sliceBytes
+	if s.size < runBytes {
+		return nil
+	}
+	return s.spill()
+}
+
+func (s *sorter) spill() error {
+	file, err := os.CreateTemp(s.dir, "run-")
+	if err != nil {
+		return err
+	}
+	s.runs = append(s.runs, file)
+	slices.SortFunc(s.items, bytes.Compare)
+	out := bufio.NewWriter(file)
+	for _, item := range s.items {
+		// Flush reports a write that failed.
+		_, _ = out.Write(append(binary.AppendUvarint(out.AvailableBuffer(), uint64(len(item))), item...))
+	}
+	s.items, s.size = nil, 0
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	_, err = file.Seek(0, io.SeekStart)
+	return err
+}
+
+// each merges the runs. visit may keep its item.
+func (s *sorter) each(visit func(item []byte) error) error {
+	if err := s.spill(); err != nil {
+		return err
+	}
+	var heads btree.Map[string, *bufio.Reader]
+	advance := func(run *bufio.Reader) error {
+		size, err := binary.ReadUvarint(run)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		item := make([]byte, size)
+		if err == nil {
+			_, err = io.ReadFull(run, item)
+		}
+		heads.Set(string(item), run)
+		return err
+	}
+	for _, file := range s.runs {
+		if err := advance(bufio.NewReader(file)); err != nil {
+			return err
+		}
+	}
+	for item, run, ok := heads.PopMin(); ok; item, run, ok = heads.PopMin() {
+		if err := cmp.Or(visit([]byte(item)), advance(run)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sorter) close() {
+	for _, file := range s.runs {
+		file.Close()
+		os.Remove(file.Name())
+	}
+}

@@ -1,0 +1,267 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"go.etcd.io/bbolt"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/state"
+)
+
+// commitBytes bounds the memory of one bbolt transaction.
+const commitBytes = 8 << 20
+
+var errNoRoom = status.Error(codes.ResourceExhausted, "quorate: the member's disk has no room to build a snapshot above --disk-reserve")
+
+// A Maker builds a member's snapshot files, one at a time.
+type Maker struct {
+	replica *replica.Replica
+	turn    chan struct{}
+}
+
+// NewMaker returns a Maker for a running member.
+func NewMaker(r *replica.Replica) *Maker { return &Maker{r, make(chan struct{}, 1)} }
+
+// Make returns the database of a snapshot file, without its checksum. The file
+// is built on the member's disk, so that a slow reader holds up nothing else,
+// and is gone once it is closed.
+func (m *Maker) Make(ctx context.Context) (file io.ReadCloser, size int64, err error) {
+	select {
+	case m.turn <- struct{}{}:
+		defer func() { <-m.turn }()
+	case <-ctx.Done():
+		return nil, 0, ctx.Err()
+	}
+	// A backup should hold all that was acknowledged. But a cluster without a
+	// quorum is when one is wanted most, so then the local state will do.
+	if m.replica.Leadership().Leader != 0 {
+		_ = m.replica.Barrier(ctx)
+	}
+	scratch, room := m.replica.Scratch()
+	dir, err := os.MkdirTemp(scratch, "backup-")
+	if err != nil {
+		return nil, 0, err
+	}
+	w := &writer{dir: dir, pace: func() error {
+		if room() < 2*commitBytes {
+			return errNoRoom
+		}
+		return ctx.Err()
+	}}
+	var opened *os.File
+	if size, err = w.build(m.replica.State()); err == nil {
+		opened, err = os.Open(w.path())
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, os.RemoveAll(dir))
+	}
+	return temporaryFile{opened}, size, nil
+}
+
+type temporaryFile struct{ *os.File }
+
+func (f temporaryFile) Close() error {
+	return errors.Join(f.File.Close(), os.RemoveAll(filepath.Dir(f.Name())))
+}
+
+// A writer fills a bbolt database. It remembers its first error, and does
+// nothing after it.
+type writer struct {
+	dir string
+	// pace is called now and then, and ends the work by returning an error.
+	pace func() error
+
+	db          *bbolt.DB
+	tx          *bbolt.Tx
+	uncommitted int
+	err         error
+}
+
+func (w *writer) path() string { return filepath.Join(w.dir, "db") }
+
+func (w *writer) build(machine *state.Machine) (size int64, err error) {
+	if err := machine.CheckSound(); err != nil {
+		return 0, err
+	}
+	view, err := machine.Store().View()
+	if err != nil {
+		return 0, err
+	}
+	defer view.Release()
+	contents, err := state.NewBackup(view)
+	if err != nil {
+		return 0, err
+	}
+	if w.db, err = bbolt.Open(w.path(), 0o600, &bbolt.Options{NoSync: true, NoGrowSync: true, FreelistType: bbolt.FreelistMapType}); err != nil {
+		return 0, err
+	}
+	defer func() { err = cmp.Or(err, w.db.Close()) }()
+	if w.tx, err = w.db.Begin(true); err != nil {
+		return 0, err
+	}
+	defer func() {
+		if w.tx != nil {
+			err = cmp.Or(err, w.tx.Rollback())
+		}
+	}()
+	for _, name := range allBuckets {
+		if _, err := w.tx.CreateBucket([]byte(name)); err != nil {
+			return 0, err
+		}
+	}
+	w.writeOutline(contents.Outline)
+	w.writeCluster(machine.Summary())
+	serial := uint64(0)
+	err = cmp.Or(w.writeKeys(view), contents.EachRows(func(rows mvcc.Writes) error {
+		serial++
+		return w.put(rowsBucket, number(serial), rows)
+	}))
+	if w.commit(); w.err != nil || err != nil {
+		return 0, cmp.Or(w.err, err)
+	}
+	return w.tx.Size(), nil
+}
+
+// put keeps key and value, which must not change.
+func (w *writer) put(bucket string, key, value []byte) error {
+	if w.err != nil {
+		return w.err
+	}
+	b := w.tx.Bucket([]byte(bucket))
+	b.FillPercent = 1 // every bucket is written in order
+	w.err = b.Put(key, value)
+	const nodeBytes = 64
+	if w.uncommitted += len(key) + len(value) + nodeBytes; w.uncommitted >= commitBytes {
+		w.commit()
+	}
+	return w.err
+}
+
+func (w *writer) commit() {
+	if w.err = cmp.Or(w.err, w.pace()); w.err != nil {
+		return
+	}
+	w.err, w.tx, w.uncommitted = w.tx.Commit(), nil, 0
+	if w.err == nil {
+		w.tx, w.err = w.db.Begin(true)
+	}
+}
+
+func (w *writer) set(bucket, key string, value []byte) { _ = w.put(bucket, []byte(key), value) } // w.err has it
+
+// encoded takes a marshaller's results.
+func (w *writer) encoded(data []byte, err error) []byte {
+	w.err = cmp.Or(w.err, err)
+	return data
+}
+
+func (w *writer) writeOutline(o state.Outline) {
+	w.set(metaBucket, storageVersionKey, []byte(storageVersion))
+	w.set(ownBucket, formatKey, number(format))
+	if o.Horizon != mvcc.NeverCompacted {
+		w.set(metaBucket, scheduledCompactionKey, revisionKey(o.Horizon, 0))
+		w.set(metaBucket, finishedCompactionKey, revisionKey(o.Horizon, 0))
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(o.Leases), func(a, b int64) int { return cmp.Compare(uint64(a), uint64(b)) }) {
+		w.set(leaseBucket, string(number(uint64(id))), encodeLease(id, o.Leases[id]))
+	}
+	for _, key := range slices.Sorted(maps.Keys(o.Counters)) {
+		w.set(ownBucket, counterPrefix+key, o.Counters[key])
+	}
+
+	enabled := []byte{0}
+	if o.Auth.Enabled {
+		enabled[0] = 1
+	}
+	w.set(authBucket, authEnabledKey, enabled)
+	w.set(authBucket, authRevisionKey, number(o.Auth.Revision))
+	for _, user := range o.Auth.Users {
+		w.set(usersBucket, string(user.Name), w.encoded(proto.Marshal(user)))
+	}
+	for _, role := range o.Auth.Roles {
+		w.set(rolesBucket, string(role.Name), w.encoded(proto.Marshal(role)))
+	}
+	w.set(ownBucket, verifiersKey, w.encoded(json.Marshal(o.Auth.Verifiers)))
+}
+
+// writeCluster writes what etcd expects to find, though any restore replaces it.
+func (w *writer) writeCluster(now *state.Summary) {
+	w.set(clusterBucket, "clusterVersion", []byte(storageVersion))
+	w.set(metaBucket, "consistent_index", number(now.Index))
+	w.set(metaBucket, "term", number(now.Term))
+	w.set(metaBucket, "confState", w.encoded(json.Marshal(now.Describe().ConfState)))
+	for _, member := range now.Cluster.Members {
+		w.set(membersBucket, strconv.FormatUint(member.ID, 16), w.encoded(json.Marshal(member)))
+	}
+}
+
+// writeKeys writes the records that the horizon found in place, and then every
+// change from there on.
+func (w *writer) writeKeys(view *mvcc.View) error {
+	horizon := max(view.Horizon(mvcc.Keys), mvcc.FirstRevision)
+	last, position := mvcc.FirstRevision, uint64(0)
+	write := func(e mvcc.Event) error {
+		if position++; e.Record.Mod != last {
+			last, position = e.Record.Mod, 0
+		}
+		row := revisionKey(last, position)
+		if e.Deleted {
+			row, e.Record = append(row, deletionMark), mvcc.Record{}
+		}
+		return w.put(keyBucket, row, w.encoded(proto.Marshal(e.Record.KeyValue(e.Key))))
+	}
+
+	err := w.eachKeyBefore(view, horizon, func(key []byte) error {
+		record, err := view.GetAt(mvcc.Keys, key, horizon)
+		return cmp.Or(err, write(mvcc.Event{Key: key, Record: record}))
+	})
+	if err != nil {
+		return err
+	}
+	walkErr := view.EachChange(mvcc.Keys, horizon, func(c *mvcc.Change) bool {
+		var e mvcc.Event
+		if e, err = view.Event(c, false); err == nil {
+			err = write(e)
+		}
+		return err == nil
+	})
+	if err := cmp.Or(err, walkErr); err != nil || max(last, horizon) == view.Revision() {
+		return err
+	}
+	// The last revisions were SQL's. An empty row keeps etcd from using them again.
+	return w.put(keyBucket, revisionKey(view.Revision(), 0), []byte{})
+}
+
+// eachKeyBefore visits the keys whose record at the horizon is older than it,
+// in the order of their revisions.
+func (w *writer) eachKeyBefore(view *mvcc.View, horizon mvcc.Revision, visit func(key []byte) error) error {
+	sorter := &sorter{dir: w.dir}
+	defer sorter.close()
+	it := view.ScanAt(mvcc.Keys, mvcc.Span{}, horizon)
+	defer it.Close()
+	for it.Next() {
+		if mod := it.Record().Mod; mod < horizon {
+			if err := sorter.add(append(number(uint64(mod)), it.Key()...)); err != nil {
+				return err
+			}
+		}
+	}
+	if it.Err() != nil {
+		return it.Err()
+	}
+	return sorter.each(func(item []byte) error { return visit(item[8:]) })
+}
