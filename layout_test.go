@@ -29,7 +29,7 @@ var layers = []string{
 	"sql/builtin",
 	"sql/types sql/syntax",
 	"sql/sqlerr",
-	"txn",
+	"txn backup",
 	"replica",
 	"watch state consensus peer datadir",
 	"consensus/raftlog command",
