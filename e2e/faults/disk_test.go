@@ -72,12 +72,9 @@ func TestFullFileSystem(t *testing.T) {
 	if count := harness.Must(client.Get(ctx, "blob", clientv3.WithPrefix(), clientv3.WithCountOnly()))(t).Count; count != int64(written) {
 		t.Errorf("%d of %d keys are there", count, written)
 	}
-	// A delete copies what it removes into history, so on a full disk it has to go in parts.
-	for digit := range 10 {
-		harness.Must(db.Exec(ctx, "DELETE FROM blobs WHERE id % 10 = $1", digit))(t)
-		deleted := harness.Must(client.Delete(ctx, fmt.Sprint("blob", digit), clientv3.WithPrefix()))(t)
-		harness.Must(client.Compact(ctx, deleted.Header.Revision, clientv3.WithCompactPhysical()))(t)
-	}
+	harness.Must(db.Exec(ctx, "DELETE FROM blobs"))(t)
+	deleted := harness.Must(client.Delete(ctx, "blob", clientv3.WithPrefix()))(t)
+	harness.Must(client.Compact(ctx, deleted.Header.Revision))(t)
 	harness.Eventually(t, func() error {
 		_, err := client.Put(ctx, "after", "recovery")
 		return err

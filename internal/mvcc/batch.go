@@ -122,6 +122,7 @@ func (b *Batch) write(space Space, key []byte, old, record Record, revision Revi
 	b.key, b.value = rangeKey(b.key[:0], latestRange+byte(space), key), b.value[:0]
 	if change.Deleted {
 		b.pending.delete(b.key)
+		b.db.deletedBytes.Add(int64(change.replacedBytes))
 	} else {
 		b.value = appendRecord(b.value, space, record)
 		b.pending.set(b.key, b.value)

@@ -1,7 +1,6 @@
 package mvcc
 
 import (
-	"context"
 	"encoding/binary"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -79,6 +78,7 @@ func (db *database) deleteGarbage(garbage *run) error {
 	for i, item := range garbage.items {
 		// Knowing the size, Pebble compacts first where most space is to be had.
 		size, _ := binary.Uvarint(item.value)
+		db.deletedBytes.Add(int64(size))
 		must(deletes.DeleteSized(garbage.key(i), uint32(size), nil))
 	}
 	if err := deletes.Commit(pebble.NoSync); err != nil {
@@ -86,15 +86,4 @@ func (db *database) deleteGarbage(garbage *run) error {
 	}
 	db.relayer(func(*source) {}) // The newest view must not hold on to what is gone.
 	return nil
-}
-
-// Rewrite compacts the files, so that what has been deleted gives back its space now and not in
-// Pebble's own time. It blocks nobody. A view from before the deletion keeps that space in use.
-func (s *Store) Rewrite(ctx context.Context) error {
-	if err := s.Flush(ctx.Done()); err != nil {
-		return err
-	}
-	return s.withView(func(v *View) error {
-		return v.db.pebble.Compact(ctx, []byte{0}, []byte{0xff}, false)
-	})
 }

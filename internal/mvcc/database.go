@@ -34,8 +34,10 @@ type database struct {
 	draining chan struct{}
 	drained  atomic.Pointer[header]
 
-	collecting  chan struct{}
-	collectedTo [spaceCount][]byte
+	// deletedBytes counts what has been deleted since the last Rewrite.
+	deletedBytes atomic.Int64
+	collecting   chan struct{}
+	collectedTo  [spaceCount][]byte
 
 	// Replacing the newest view takes layering and then mu. Either is enough to read it.
 	layering sync.Mutex

@@ -129,7 +129,23 @@ func (s *Store) withView(use func(*View) error) error {
 // Flush makes all committed batches durable. It gives up when abandon is closed, since a flush
 // that fails is retried for ever.
 func (s *Store) Flush(abandon <-chan struct{}) error {
-	return s.withView(func(v *View) error { return v.db.flush(abandon) })
+	db, err := s.holdDatabase()
+	if err != nil {
+		return err
+	}
+	defer db.release()
+	return db.flush(abandon)
+}
+
+// holdDatabase keeps the database open for long work, without holding on to any state of it. The
+// caller must release it.
+func (s *Store) holdDatabase() (db *database, err error) {
+	err = s.withView(func(v *View) error {
+		db = v.db
+		db.users.Add(1)
+		return nil
+	})
+	return db, err
 }
 
 // DurableMarker returns the marker of the last batch that would survive a crash, or nil.
@@ -157,6 +173,8 @@ func (s *Store) DurableMarker() (marker []byte, err error) {
 type Usage struct {
 	// Bytes counts files and unflushed writes. LiveBytes leaves out what is known to be garbage.
 	Bytes, LiveBytes int64
+	// DeletedBytes is about what Rewrite would free, if Pebble has not yet.
+	DeletedBytes int64
 	// Keys is the number of keys in the Keys space.
 	Keys int64
 }
@@ -168,6 +186,7 @@ func (s *Store) Usage() (u Usage, err error) {
 		unflushed := v.source.active.bytes + v.source.draining.bytes
 		garbage := m.Table.Garbage.PointDeletionsBytesEstimate + m.Table.Garbage.RangeDeletionsBytesEstimate
 		u.Bytes = int64(m.DiskSpaceUsage()) + unflushed
+		u.DeletedBytes = max(v.db.deletedBytes.Load(), int64(garbage))
 		u.LiveBytes = min(max(int64(m.Table.Local.LiveSize)-int64(garbage), 1)+unflushed, u.Bytes)
 		v.db.mu.RLock()
 		defer v.db.mu.RUnlock()

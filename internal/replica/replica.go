@@ -173,7 +173,7 @@ func (r *Replica) Start(peerListeners ...net.Listener) {
 		r.transport.Serve(listener)
 	}
 	signal(r.fold)
-	for _, task := range []func(){r.keepTime, r.announce, r.keepUpStorage, r.foldCommits} {
+	for _, task := range []func(){r.keepTime, r.announce, r.keepUpStorage, r.foldCommits, r.reclaimSpace} {
 		r.spawn(task)
 	}
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"math"
 	"sync/atomic"
+	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/state"
 )
 
 // space keeps a member from filling its quota or its disk. It raises NOSPACE while there is still
@@ -16,6 +18,8 @@ import (
 type space struct {
 	// room is what may still be written, as last measured, less what has been proposed here since.
 	room atomic.Int64
+	// tight is set while the disk is nearly down to its reserve.
+	tight atomic.Bool
 	// alarming is set while an alarm is being proposed.
 	alarming atomic.Bool
 	// diskShort is set if the standing alarm is this process's, and about the disk. Such an alarm
@@ -26,7 +30,9 @@ type space struct {
 // measure returns the store's size, and works out how much room is left.
 func (r *Replica) measure() (mvcc.Usage, error) {
 	usage, err := r.store.Usage()
-	room := r.diskRoom()
+	// A delete copies what it removes into history, so there must be room for the largest one.
+	room := r.diskRoom() - min(usage.Bytes, state.MaxReplacedBytes)
+	r.space.tight.Store(room < r.options.DiskReserveBytes/8)
 	if quota := r.options.QuotaBytes; quota > 0 {
 		room = min(room, quota-usage.Bytes)
 	}
@@ -41,16 +47,41 @@ func (r *Replica) diskRoom() int64 {
 		// A file system that cannot tell, such as the one in memory, has no limit to keep.
 		if usage, err := r.options.FS.GetDiskUsage(dir); err == nil {
 			// A small volume would be all reserve.
-			reserve := min(r.options.DiskReserveBytes, int64(usage.TotalBytes/2))
+			reserve := min(r.options.DiskReserveBytes, int64(usage.TotalBytes/3))
 			room = min(room, int64(usage.AvailBytes)-reserve)
 		}
 	}
 	return room
 }
 
+const (
+	// Deleted data is cleared away once it is this much, and half of the store.
+	minReclaimBytes = 32 << 20
+	// On a tight disk far less is worth it.
+	minUrgentReclaimBytes = 1 << 20
+	reclaimInterval       = time.Second
+)
+
+// reclaimSpace gives back the space of deleted data, which Pebble does only as further writes come.
+func (r *Replica) reclaimSpace() {
+	for sleep(r.ctx, reclaimInterval) {
+		usage, err := r.store.Usage()
+		worthwhile := max(minReclaimBytes, usage.Bytes/2)
+		if r.space.tight.Load() {
+			worthwhile = minUrgentReclaimBytes
+		}
+		if err == nil && usage.DeletedBytes > worthwhile {
+			err = r.store.Rewrite(r.ctx, false)
+		}
+		if err != nil {
+			r.fail(err)
+		}
+	}
+}
+
 // writeAmplification is about how many bytes of disk a proposed byte takes before it is settled:
-// once in the log, and once in the store.
-const writeAmplification = 2
+// once in the log, once in the store, and once as room to delete it.
+const writeAmplification = 3
 
 // chargeQuota refuses a command for which there is no room, without waiting for the next measurement.
 func (r *Replica) chargeQuota(ctx context.Context, size int) error {
@@ -67,7 +98,7 @@ func (r *Replica) chargeQuota(ctx context.Context, size int) error {
 }
 
 func (r *Replica) raiseNoSpace(ctx context.Context) error {
-	r.space.diskShort.Store(r.options.QuotaBytes <= 0 || r.diskRoom() <= r.space.room.Load())
+	r.space.diskShort.Store(r.space.tight.Load())
 	r.logger.Error("out of space: only reads and deletes are served", "disk", r.space.diskShort.Load())
 	return r.setAlarm(ctx, pb.AlarmRequest_ACTIVATE, pb.AlarmType_NOSPACE, r.ID())
 }
@@ -81,7 +112,7 @@ func (r *Replica) checkSpace() error {
 	switch alarmed := r.machine.Cluster().OutOfSpace(); {
 	case !alarmed && r.space.room.Load() < 0:
 		change = r.raiseNoSpace
-	case alarmed && r.space.diskShort.Load() && r.space.room.Load() > r.options.DiskReserveBytes/8:
+	case alarmed && r.space.diskShort.Load() && !r.space.tight.Load() && r.space.room.Load() > 0:
 		change = func(ctx context.Context) error {
 			r.logger.Info("there is disk space again")
 			err := r.setAlarm(ctx, pb.AlarmRequest_DEACTIVATE, pb.AlarmType_NOSPACE, r.ID())

@@ -197,7 +197,8 @@ func (r *Replica) cutLog(cleanAt time.Time) (time.Time, error) {
 	switch {
 	case flushed >= applied:
 		cleanAt = time.Now()
-	case applied-flushed > uint64(o.SnapshotCount) || r.log.BytesAfter(flushed) > maxUnflushedBytes || time.Since(cleanAt) > maxUnflushedTime:
+	case applied-flushed > uint64(o.SnapshotCount) || r.log.BytesAfter(flushed) > maxUnflushedBytes || time.Since(cleanAt) > maxUnflushedTime,
+		r.space.tight.Load() && r.log.BytesAfter(flushed) > o.SegmentBytes:
 		cleanAt = time.Now()
 		if err := r.flush(); err != nil {
 			return cleanAt, err
@@ -205,6 +206,9 @@ func (r *Replica) cutLog(cleanAt time.Time) (time.Time, error) {
 		flushed = applied
 	}
 
+	if r.space.tight.Load() {
+		return cleanAt, r.log.Truncate(flushed)
+	}
 	through := applied - min(applied, uint64(o.CatchUpEntries))
 	if o.MaxWALs >= 0 {
 		through = max(through, r.log.EndBeforeNewest(o.MaxWALs))
@@ -252,7 +256,7 @@ func (r *Replica) Defragment(ctx context.Context) error {
 	if err := r.Collect(ctx); err != nil {
 		return err
 	}
-	if err := r.store.Rewrite(ctx); err != nil {
+	if err := r.store.Rewrite(ctx, true); err != nil {
 		return err
 	}
 	_, err := r.measure()

@@ -16,9 +16,9 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
-// maxReplacedBytes bounds the records that one command may replace, since each is copied into
+// MaxReplacedBytes bounds the records that one command may replace, since each is copied into
 // history within one batch. An entry stops taking commands once it has replaced as much.
-const maxReplacedBytes = 1 << 30
+const MaxReplacedBytes = 1 << 30
 
 // applier is the state as the writer has it, ahead of readers by the batch under way.
 type applier struct {
@@ -106,7 +106,7 @@ func (a *applier) applyCommand(c command.Command) (response any, err error) {
 	if c.LeaderTerm != 0 && c.LeaderTerm != a.progress.term {
 		return nil, rpctypes.ErrGRPCLeaderChanged
 	}
-	if a.replacedBytes > maxReplacedBytes {
+	if a.replacedBytes > MaxReplacedBytes {
 		return nil, rpctypes.ErrGRPCRequestTooManyRequests
 	}
 	switch op := c.Op.(type) {

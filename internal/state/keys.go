@@ -51,7 +51,7 @@ func (a *applier) checkPut(request *pb.PutRequest) error {
 		}
 	}
 	// A lease's keys all go in one batch, and its expiry cannot be refused.
-	if leaseID != 0 && a.leases[leaseID].attachedBytes > maxReplacedBytes {
+	if leaseID != 0 && a.leases[leaseID].attachedBytes > MaxReplacedBytes {
 		return errLeaseTooFull
 	}
 	return nil
@@ -105,9 +105,9 @@ func (a *applier) checkDelete(request *pb.DeleteRangeRequest, total *int64) erro
 	}
 	err := eachKey(a.batch, request.Key, request.RangeEnd, func(key []byte, record mvcc.Record) bool {
 		*total += replacementBytes(key, record.Value)
-		return *total <= maxReplacedBytes
+		return *total <= MaxReplacedBytes
 	})
-	if err == nil && *total > maxReplacedBytes {
+	if err == nil && *total > MaxReplacedBytes {
 		return errDeleteTooLarge
 	}
 	return err

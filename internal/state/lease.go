@@ -157,7 +157,7 @@ func (a *applier) current(ref command.LeaseRef) *Lease {
 // expireLeases may leave some for a later entry. The leader asks again for those that remain.
 func (a *applier) expireLeases(expiry *command.ExpireLeases) error {
 	for _, ref := range expiry.Leases {
-		if a.current(ref) != nil && a.replacedBytes <= maxReplacedBytes {
+		if a.current(ref) != nil && a.replacedBytes <= MaxReplacedBytes {
 			if err := a.endLease(ref.ID); err != nil {
 				return err
 			}

@@ -1,0 +1,55 @@
+package mvcc
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// rewriteSliceBytes is about how much is rewritten at once. A compaction frees its input only when
+// its output is whole, so rewriting everything together could fill the disk.
+const rewriteSliceBytes = 16 << 20
+
+// Rewrite compacts the files, so that garbage gives back its space now and not in Pebble's own
+// time. It takes the parts of the store that hold deletions, or else all. It blocks nobody.
+// A view from before a deletion keeps that space in use.
+func (s *Store) Rewrite(ctx context.Context, all bool) error {
+	db, err := s.holdDatabase()
+	if err != nil {
+		return err
+	}
+	defer db.release()
+	db.deletedBytes.Store(0)
+	if err := db.flush(ctx.Done()); err != nil {
+		return err
+	}
+	levels, err := db.pebble.SSTables(pebble.WithProperties())
+	if err != nil {
+		return err
+	}
+	files := slices.Concat(levels...)
+	slices.SortFunc(files, func(a, b pebble.SSTableInfo) int { return bytes.Compare(a.Smallest.UserKey, b.Smallest.UserKey) })
+	for _, slice := range cutIntoSlices(files) {
+		if all || slices.ContainsFunc(files, func(f pebble.SSTableInfo) bool {
+			return f.Properties.NumDeletions > 0 && bytes.Compare(f.Smallest.UserKey, slice.End) < 0 && bytes.Compare(f.Largest.UserKey, slice.Start) >= 0
+		}) {
+			if err := db.pebble.Compact(ctx, slice.Start, slice.End, false); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func cutIntoSlices(files []pebble.SSTableInfo) (cut []Span) {
+	start, size := []byte{0}, uint64(0)
+	for _, f := range files {
+		if size >= rewriteSliceBytes && bytes.Compare(f.Smallest.UserKey, start) > 0 {
+			cut, start, size = append(cut, Span{start, f.Smallest.UserKey}), f.Smallest.UserKey, 0
+		}
+		size += f.Size
+	}
+	return append(cut, Span{start, []byte{0xff}})
+}
