@@ -37,7 +37,7 @@ func TestFullFileSystem(t *testing.T) {
 	c.CloseAfter(t)
 	m := c.Members[0]
 	harness.Check(t, os.Mkdir(m.DataDir, 0o700))
-	if err := unix.Mount("tmpfs", m.DataDir, "tmpfs", 0, "size=768m"); err != nil {
+	if err := unix.Mount("tmpfs", m.DataDir, "tmpfs", 0, "size=384m"); err != nil {
 		t.Skipf("cannot mount a small file system: %v", err)
 	}
 	t.Cleanup(func() { harness.Check(t, unix.Unmount(m.DataDir, unix.MNT_DETACH)) })
@@ -81,7 +81,7 @@ func TestFullFileSystem(t *testing.T) {
 	})
 	harness.Check(t, insert(-1))
 	harness.Eventually(t, func() error {
-		if free := freeMiB(t, m.DataDir); free < 500 {
+		if free := freeMiB(t, m.DataDir); free < 250 {
 			return fmt.Errorf("only %d MiB are free again", free)
 		}
 		return nil

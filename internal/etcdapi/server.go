@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
@@ -35,6 +36,7 @@ import (
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/tap"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/backup"
@@ -150,6 +152,7 @@ func (s *Server) newGRPCServer() *grpc.Server {
 		grpc.MaxConcurrentStreams(uint32(min(cmp.Or(int64(s.cfg.MaxConcurrentStreams), math.MaxUint32), math.MaxUint32))),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: s.cfg.KeepAliveMinTime, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),
+		grpc.InTapHandle(s.shedLoad),
 	}
 	pings := keepalive.ServerParameters{Time: s.cfg.KeepAliveInterval, Timeout: s.cfg.KeepAliveTimeout}
 	if pings.Time < 0 || pings.Timeout < 0 {
@@ -161,6 +164,15 @@ func (s *Server) newGRPCServer() *grpc.Server {
 	}
 	grpc_health_v1.RegisterHealthServer(server, s.grpcHealth)
 	return server
+}
+
+// shedLoad refuses a put on its headers while the member is overloaded, before its value has taken
+// any memory. A Txn may turn out to be a read, but may as well be large, and goes the same way.
+func (s *Server) shedLoad(ctx context.Context, call *tap.Info) (context.Context, error) {
+	if s.replica.Overloaded() && (call.FullMethodName == pb.KV_Put_FullMethodName || call.FullMethodName == pb.KV_Txn_FullMethodName) {
+		return nil, rpctypes.ErrGRPCRequestTooManyRequests
+	}
+	return ctx, nil
 }
 
 func (s *Server) maxMessageBytes() int { return s.cfg.MaxRequestBytes + messageOverheadBytes }

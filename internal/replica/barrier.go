@@ -16,6 +16,9 @@ import (
 	"github.com/quoratedb/quorate/internal/state"
 )
 
+// maxReadersPerRound bounds the readers that pile up while the cluster does not answer.
+const maxReadersPerRound = 32 << 10
+
 // reads makes readers wait until this member has applied enough.
 //
 // All readers that arrive while one ReadIndex is under way share the next. None may join the one
@@ -39,6 +42,7 @@ type reads struct {
 // wait ends when an entry at or after both index and term has been applied.
 type wait struct {
 	index, term uint64
+	readers     int
 	deadline    time.Time
 	done        chan struct{}
 	err         error
@@ -82,6 +86,10 @@ func (r *Replica) Barrier(ctx context.Context) error {
 		s.gathering = s.newWait()
 	}
 	w := s.gathering
+	if w.readers++; w.readers > maxReadersPerRound {
+		s.mu.Unlock()
+		return rpctypes.ErrGRPCRequestTooManyRequests
+	}
 	s.askNextAndUnlock()
 	return w.await(ctx)
 }

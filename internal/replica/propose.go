@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -19,8 +20,8 @@ const (
 	maxEntryBytes = 1 << 20
 	// maxEntriesInFlight bounds this member's entries that are proposed and not yet applied.
 	maxEntriesInFlight = 8
-	// Past either of these, clients' commands are refused at once.
-	maxQueuedBytes    = 128 << 20
+	// Past either of these, or a sixteenth of the memory, clients' commands are refused at once.
+	maxQueuedBytes    = 64 << 20
 	maxQueuedCommands = 32 << 10
 )
 
@@ -62,6 +63,9 @@ func (r *Replica) Submit(ctx context.Context, c command.Command) *Proposal {
 	r.proposer.enqueue(p)
 	return p
 }
+
+// Overloaded reports whether commands are being refused, so that a door need not read them first.
+func (r *Replica) Overloaded() bool { return r.proposer.full.Load() }
 
 // admit makes the checks that depend on this member, and so cannot be left to apply.
 func (r *Replica) admit(ctx context.Context, c command.Command, size int) error {
@@ -126,6 +130,7 @@ type entry struct {
 // Invariant: inFlight is in order of sequence, and entries reach Raft in that order.
 type proposer struct {
 	replica *Replica
+	full    atomic.Bool
 
 	mu          sync.Mutex
 	queue       []*Proposal
@@ -141,7 +146,7 @@ func (q *proposer) enqueue(p *Proposal) {
 	switch {
 	case q.stopped:
 		p.finish(state.Result{Refusal: rpctypes.ErrGRPCStopped})
-	case p.leaderTerm == 0 && (q.queuedBytes > maxQueuedBytes || len(q.queue) >= maxQueuedCommands):
+	case p.leaderTerm == 0 && q.full.Load():
 		p.finish(state.Result{Refusal: rpctypes.ErrGRPCRequestTooManyRequests})
 	default:
 		p.deadline = time.Now().Add(q.replica.RequestTimeout())
@@ -163,6 +168,9 @@ func (q *proposer) worthSending() bool {
 
 func (q *proposer) pump() {
 	r := q.replica
+	defer func() {
+		q.full.Store(int64(q.queuedBytes) > min(maxQueuedBytes, r.options.MemoryBytes/16) || len(q.queue) >= maxQueuedCommands)
+	}()
 	for q.worthSending() {
 		leadership := r.node.Leadership()
 		if leadership.Leader == 0 {

@@ -1,0 +1,186 @@
+package replica_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/consensus"
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/state"
+	"github.com/quoratedb/quorate/internal/testcluster"
+)
+
+// cluster is three members on a simulated clock, of which the first leads.
+type cluster struct {
+	*testing.T
+	network *testcluster.Network
+	options []replica.Options
+	members []*replica.Replica
+	// stalled makes the first member's log take a minute to sync.
+	stalled atomic.Bool
+}
+
+func simulate(t *testing.T, adjust func(*replica.Options), test func(*cluster)) {
+	testcluster.Simulate(t, func(t *testing.T) {
+		c, hosts := &cluster{T: t, network: testcluster.NewNetwork(), members: make([]*replica.Replica, 3)}, testcluster.Hosts(3)
+		for i, host := range hosts {
+			o := testcluster.Options(c.network, host, hosts)
+			o.FS = errorfs.Wrap(vfs.NewCrashableMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+				if i == 0 && op.Kind == errorfs.OpFileSyncData && strings.HasPrefix(op.Path, "data/log/") && c.stalled.Load() {
+					time.Sleep(time.Minute)
+				}
+				return nil
+			}))
+			if adjust != nil {
+				adjust(&o)
+			}
+			c.options = append(c.options, o)
+			c.check(c.start(i))
+		}
+		<-c.members[0].Ready()
+		c.check(c.leader().MoveLeader(t.Context(), c.members[0].ID()))
+		test(c)
+	})
+}
+
+func (c *cluster) check(err error) {
+	c.Helper()
+	if err != nil {
+		c.Fatal(err)
+	}
+}
+
+func (c *cluster) start(i int) error {
+	r, err := replica.Open(c.Context(), c.options[i])
+	if err == nil {
+		c.Cleanup(func() { c.check(r.Close()) })
+		r.Start(c.network.Listen(c.options[i].Name))
+		c.members[i] = r
+	}
+	return err
+}
+
+func (c *cluster) leader() *replica.Replica {
+	time.Sleep(time.Second)
+	return c.members[slices.IndexFunc(c.members, func(r *replica.Replica) bool { return r.Leadership().Leader == r.ID() })]
+}
+
+func (c *cluster) put(r *replica.Replica, key string, lease int64) error {
+	_, err := r.Propose(c.Context(), command.Command{Op: &pb.PutRequest{Key: []byte(key), Lease: lease}})
+	return err
+}
+
+func (c *cluster) grant(ttl int64) int64 {
+	granted, err := c.members[1].GrantLease(c.Context(), auth.Identity{}, &pb.LeaseGrantRequest{TTL: ttl})
+	c.check(err)
+	return granted.ID
+}
+
+func TestMemberThatDivergesStopsServingAndTheOthersGoOn(t *testing.T) {
+	simulate(t, func(o *replica.Options) { o.StateCheckInterval = 5 * time.Second }, func(c *cluster) {
+		c.check(c.put(c.members[0], "a", 0))
+		// The leader's store gains a record that no entry made.
+		c.members[0].State().Store().Batch().SetMeta([]byte("stray"), []byte("bytes"))
+		time.Sleep(10 * time.Second)
+
+		want := []state.Alarm{{Member: c.members[0].ID(), Type: pb.AlarmType_CORRUPT}}
+		if got := c.members[1].State().Cluster().Alarms; !slices.Equal(got, want) {
+			c.Fatalf("the alarms are %v, want %v", got, want)
+		}
+		_, err := c.members[0].State().Range(auth.Identity{}, &pb.RangeRequest{Key: []byte("a")})
+		if !errors.Is(err, rpctypes.ErrGRPCCorrupt) || !errors.Is(c.put(c.members[0], "b", 0), rpctypes.ErrGRPCCorrupt) {
+			c.Error("the member still serves")
+		}
+		if c.check(c.put(c.members[1], "b", 0)); c.leader() == c.members[0] {
+			c.Error("the member still leads")
+		}
+	})
+}
+
+func TestLeaderWithAStalledDiskGivesWayAndRevokesNothing(t *testing.T) {
+	simulate(t, nil, func(c *cluster) {
+		lease := c.grant(2)
+		c.stalled.Store(true)
+		defer c.stalled.Store(false)
+		for range 20 {
+			c.check(c.put(c.members[1], "held", lease))
+			ttls, err := c.members[1].RenewLeases(c.Context(), []int64{lease})
+			if c.check(err); ttls[0] != 2 {
+				c.Fatal("the lease was revoked")
+			}
+			time.Sleep(600 * time.Millisecond)
+		}
+		if c.leader() == c.members[0] {
+			c.Error("the member still leads")
+		}
+	})
+}
+
+func TestNewLeaderGoesOnFromALeasesCheckpoint(t *testing.T) {
+	simulate(t, nil, func(c *cluster) {
+		idle, renewed := c.grant(300), c.grant(300)
+		time.Sleep(100 * time.Second)
+		_, err := c.members[2].RenewLeases(c.Context(), []int64{renewed})
+		c.check(err)
+		c.check(c.members[0].Close())
+		for lease, want := range map[int64]int64{idle: 200, renewed: 300} {
+			if left, _, err := c.members[1].LeaseTimeToLive(c.Context(), lease); err != nil || left < want-2 || left > want+8 {
+				c.Errorf("%d s are left, want about %d: %v", left, want, err)
+			}
+		}
+	})
+}
+
+func TestMemberThatLostItsDataCannotComeBackAsItself(t *testing.T) {
+	simulate(t, nil, func(c *cluster) {
+		<-c.members[2].Ready()
+		c.check(c.members[2].Close())
+		c.options[2].FS = vfs.NewMem()
+		if err := c.start(2); err == nil || !strings.Contains(err.Error(), "already been bootstrapped") {
+			c.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestMemberWhoseDiskWentBackInTimeStops(t *testing.T) {
+	simulate(t, nil, func(c *cluster) {
+		backup := c.options[2].FS.Unwrap().(*vfs.MemFS).CrashClone(vfs.CrashCloneCfg{})
+		c.check(c.put(c.members[2], "a", 0))
+		c.check(c.members[2].Close())
+		c.options[2].FS = backup
+		c.check(c.start(2))
+		if <-c.members[2].Done(); !errors.Is(c.members[2].Err(), consensus.ErrLostEntries) {
+			c.Errorf("got %v", c.members[2].Err())
+		}
+	})
+}
+
+func TestRevisionCompactionCountsOnlyKeys(t *testing.T) {
+	simulate(t, func(o *replica.Options) { o.AutoCompactionRevisions = 3 }, func(c *cluster) {
+		for i := range 10 {
+			c.check(c.put(c.members[0], fmt.Sprint(i), 0))
+			writes := mvcc.Writes(nil).Append(mvcc.Write{Key: []byte("row")})
+			_, err := c.members[0].Propose(context.Background(), command.Command{Op: &command.Commit{Writes: writes}})
+			c.check(err)
+		}
+		time.Sleep(6 * time.Minute)
+		// Keys changed at the even revisions up to 20.
+		if status, err := c.members[1].Status(); status.CompactRevision != 14 {
+			c.Errorf("the horizon is %d, want 14: %v", status.CompactRevision, err)
+		}
+	})
+}
