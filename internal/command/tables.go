@@ -61,6 +61,16 @@ type Commit struct {
 	ReplacedBytes uint64
 	// Dropped are spans that nothing refers to any more. They go once history has passed them.
 	Dropped []mvcc.Span
+	// Fence, if set, is a counter that must still have its value.
+	Fence *Fence
+	// Messages are handed to every member, and not stored.
+	Messages [][]byte
+}
+
+// Fence is a condition on a counter. One that was never set is 0.
+type Fence struct {
+	Key   []byte
+	Value int64
 }
 
 func (c *Commit) Write(w *wire.Writer) {
@@ -75,6 +85,11 @@ func (c *Commit) Write(w *wire.Writer) {
 	w.Bool(c.Grows)
 	w.Uint(c.ReplacedBytes)
 	wire.WriteList(w, c.Dropped, WriteSpan)
+	if w.Bool(c.Fence != nil); c.Fence != nil {
+		w.Bytes(c.Fence.Key)
+		w.Int(c.Fence.Value)
+	}
+	wire.WriteList(w, c.Messages, (*wire.Writer).Bytes)
 }
 
 func (c *Commit) Read(r *wire.Reader) {
@@ -87,6 +102,10 @@ func (c *Commit) Read(r *wire.Reader) {
 	}
 	c.Grows, c.ReplacedBytes = r.Bool(), r.Uint()
 	c.Dropped = wire.ReadList(r, ReadSpan)
+	if r.Bool() {
+		c.Fence = &Fence{r.Bytes(), r.Int()}
+	}
+	c.Messages = wire.ReadList(r, (*wire.Reader).Bytes)
 }
 
 // Stage carries some pieces of a large commit, numbered from First.

@@ -63,9 +63,6 @@ func (s *Session) advisoryKey(args []types.Value) string {
 
 // lockAs takes a lock for a transaction, and reports whether it was free.
 func (s *Session) lockAs(holder *txn.Txn, lock advisoryLock, wait txn.Wait) (bool, error) {
-	if s.advisory[advisoryLock{lock.key, txn.Exclusive}] != nil {
-		return true, nil // the session must not wait for itself
-	}
 	locker := s.tables
 	locker.Txn = holder
 	err := locker.Lock(s.ctx, wait, txn.Lock{Key: []byte(lock.key), Mode: lock.mode})
@@ -83,18 +80,9 @@ func (s *Session) lockForSession(lock advisoryLock, wait txn.Wait) (bool, error)
 	if len(s.advisory) >= maxAdvisoryLocks {
 		return false, sqlerr.New(sqlerr.OutOfMemory, "a session can hold at most %d advisory locks", maxAdvisoryLocks)
 	}
-	// Both modes of one key share a holder, so that they do not conflict.
-	held := &heldLock{count: 1}
-	sibling := s.advisory[lock.otherMode()]
-	if sibling != nil {
-		held.holder = sibling.holder
-	} else {
-		held.holder = s.engine.manager.Begin()
-	}
+	held := &heldLock{holder: s.txns.BeginLasting(), count: 1}
 	if ok, err := s.lockAs(held.holder, lock, wait); !ok {
-		if sibling == nil {
-			held.holder.Rollback()
-		}
+		held.holder.Rollback()
 		return false, err
 	}
 	if s.advisory == nil {
@@ -102,10 +90,6 @@ func (s *Session) lockForSession(lock advisoryLock, wait txn.Wait) (bool, error)
 	}
 	s.advisory[lock] = held
 	return true, nil
-}
-
-func (l advisoryLock) otherMode() advisoryLock {
-	return advisoryLock{l.key, txn.Share + txn.Exclusive - l.mode}
 }
 
 func (s *Session) unlockAdvisory(lock advisoryLock) (bool, error) {
@@ -116,9 +100,8 @@ func (s *Session) unlockAdvisory(lock advisoryLock) (bool, error) {
 		return false, nil
 	}
 	if held.count--; held.count == 0 {
-		if delete(s.advisory, lock); s.advisory[lock.otherMode()] == nil {
-			held.holder.Rollback()
-		}
+		delete(s.advisory, lock)
+		held.holder.Rollback()
 	}
 	return true, nil
 }

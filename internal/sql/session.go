@@ -34,6 +34,7 @@ type Startup struct {
 type Session struct {
 	engine *Engine
 	client Client
+	txns   *txn.Session
 
 	life      context.Context // ends when the session is terminated
 	terminate context.CancelCauseFunc
@@ -77,7 +78,7 @@ func (e *Engine) Connect(ctx context.Context, client Client, startup Startup) (*
 		return nil, e.clientError(ctx, err)
 	}
 	s := &Session{
-		engine: e, client: client, catalog: e.catalogs.Open(database),
+		engine: e, client: client, txns: e.manager.NewSession(), catalog: e.catalogs.Open(database),
 		statements: map[string]*Statement{}, portals: map[string]*portal{},
 		activity: activity{database: database, user: startup.User, state: "idle", started: time.Now()},
 	}
@@ -242,6 +243,7 @@ var storeErrors = []struct {
 	{txn.ErrLockNotAvailable, sqlerr.LockNotAvailable, "could not obtain lock"},
 	{txn.ErrConflict, sqlerr.SerializationFailure, "could not serialize access due to concurrent update"},
 	{table.ErrStale, sqlerr.SerializationFailure, "could not serialize access due to a concurrent change to a table's definition"},
+	{txn.ErrSessionLocksLost, sqlerr.LockNotAvailable, ""},
 	{txn.ErrUnknownOutcome, sqlerr.StatementCompletionUnknown, ""},
 	{txn.ErrUnavailable, sqlerr.CannotConnectNow, ""},
 	{txn.ErrTooLarge, sqlerr.ProgramLimitExceeded, ""},

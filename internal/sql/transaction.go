@@ -53,7 +53,7 @@ func (s *Session) begin() {
 		return
 	}
 	defaults := s.settings.current
-	s.tx.txn, s.tx.startedAt = s.engine.manager.Begin(), s.startedAt
+	s.tx.txn, s.tx.startedAt = s.txns.Begin(), s.startedAt
 	s.tx.isolation, s.tx.readOnly = defaults.isolation, defaults.readOnly
 	s.settings.atBegin = defaults
 	s.tables.Reset(s.tx.txn)

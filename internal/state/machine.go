@@ -108,6 +108,8 @@ type Effects struct {
 	Own []Outcome
 	// OwnCommits holds those of its SQL transactions, whoever proposed them.
 	OwnCommits []CommitOutcome
+	// Messages holds those of all the SQL transactions that committed, in order.
+	Messages [][]byte
 	// Leases holds the grants and revocations, in order, and AllLeases walks those that are left.
 	Leases      []LeaseChange
 	AllLeases   iter.Seq2[int64, Lease]

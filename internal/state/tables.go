@@ -17,6 +17,9 @@ import (
 // ErrConflict refuses a commit whose conditions no longer hold.
 var ErrConflict = status.Error(codes.Aborted, "another transaction changed what this one relied on")
 
+// ErrFenced refuses a commit whose fence has moved.
+var ErrFenced = status.Error(codes.FailedPrecondition, "the commit's fence has moved")
+
 // CommitOutcome tells what became of a SQL transaction.
 type CommitOutcome struct {
 	ID      command.TxnID
@@ -35,6 +38,7 @@ func (a *applier) commitTables(c *command.Commit) error {
 		return err
 	}
 	a.replacedBytes += int64(c.ReplacedBytes)
+	a.effects.Messages = append(a.effects.Messages, c.Messages...)
 	for _, span := range c.Dropped {
 		a.batch.SetMeta(append(droppedName(before+1), span.Start...), span.End)
 	}
@@ -44,6 +48,13 @@ func (a *applier) commitTables(c *command.Commit) error {
 func (a *applier) checkCommit(c *command.Commit) error {
 	if c.Grows && a.cluster.OutOfSpace() {
 		return rpctypes.ErrGRPCNoSpace
+	}
+	if c.Fence != nil {
+		if counter, err := readCounter(&a.batch.Reader, c.Fence.Key); err != nil {
+			return err
+		} else if counter != nil && counter.Value != c.Fence.Value {
+			return ErrFenced
+		}
 	}
 	if c.Pieces > 0 {
 		if staged, err := a.stagedPieces(c.Stage.Stage()); err != nil {
@@ -148,12 +159,14 @@ func (a *applier) setCounter(c *command.SetCounter) {
 
 // Counter returns the last SetCounter for a key, or nil.
 func (m *Machine) Counter(key []byte) (*command.SetCounter, error) {
-	return view(m, func(v *mvcc.View) (*command.SetCounter, error) {
-		stored, err := v.Meta(counterName(key))
-		if stored == nil {
-			return nil, err
-		}
-		r := wire.NewReader(stored)
-		return &command.SetCounter{Key: key, Value: r.Int(), Used: r.Bool()}, damaged("sequence", r.Finish())
-	})
+	return view(m, func(v *mvcc.View) (*command.SetCounter, error) { return readCounter(&v.Reader, key) })
+}
+
+func readCounter(reader *mvcc.Reader, key []byte) (*command.SetCounter, error) {
+	stored, err := reader.Meta(counterName(key))
+	if stored == nil {
+		return nil, err
+	}
+	r := wire.NewReader(stored)
+	return &command.SetCounter{Key: key, Value: r.Int(), Used: r.Bool()}, damaged("counter", r.Finish())
 }

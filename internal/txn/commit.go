@@ -16,10 +16,16 @@ import (
 // their way to the log, canceling the context no longer stops it.
 func (t *Txn) Commit(ctx context.Context) error {
 	defer t.Rollback()
-	if t.writes.empty() && len(t.dropped) == 0 {
+	if t.writes.empty() && len(t.dropped) == 0 && len(t.messages) == 0 {
 		return nil
 	}
-	c := &command.Commit{Dropped: t.dropped}
+	c := &command.Commit{Dropped: t.dropped, Messages: t.messages}
+	if t.session != nil {
+		var err error
+		if c.Fence, err = t.session.fence(); err != nil {
+			return err
+		}
+	}
 	if len(t.reads) > 0 {
 		c.Unchanged, c.Since = disjoint(t.reads), t.view.Revision()
 	}
@@ -63,12 +69,10 @@ func (s *lockSet) commit(ctx context.Context, c *command.Commit) error {
 		}
 		attempt := *c
 		attempt.ID = held.id
-		reported, err := s.manager.attemptCommit(ctx, term, held.held, &attempt)
+		ended, err := s.manager.attemptCommit(ctx, term, held.held, &attempt)
 		s.enter()
-		if s.id == held.id && reported {
-			s.term = 0 // The lock table has freed the locks.
-		} else if s.id == held.id {
-			s.abandon()
+		if s.id == held.id && ended {
+			s.term, s.interrupted = 0, true
 		}
 		s.leave()
 		if !errors.Is(err, errVoid) {
@@ -78,8 +82,9 @@ func (s *lockSet) commit(ctx context.Context, c *command.Commit) error {
 }
 
 // attemptCommit sends a commit to the leader of the term of its locks, and returns whether that
-// leader reported the outcome. If not, the outcome is read from this member's own log.
-func (m *Manager) attemptCommit(ctx context.Context, term uint64, held int, c *command.Commit) (reported bool, err error) {
+// leader has freed them. If it does not report the outcome, that is read from this member's own log.
+func (m *Manager) attemptCommit(ctx context.Context, term uint64, held int, c *command.Commit) (freed bool, err error) {
+	reported := false
 	applied := m.outcomes.await(c.ID)
 	defer m.outcomes.forget(c.ID)
 	err = m.withLeader(ctx, func(l leader, now uint64) error {
@@ -90,6 +95,7 @@ func (m *Manager) attemptCommit(ctx context.Context, term uint64, held int, c *c
 		if err != nil && errors.Is(err, errLocksLost) {
 			// Either they were freed before it came, or an earlier call has dealt with it. But if
 			// this leader has been deposed, the barrier passes into the next term, which settles it too.
+			freed = true
 			return m.replica.Barrier(ctx)
 		}
 		reported = !replica.LeaderGone(err)
@@ -102,11 +108,11 @@ func (m *Manager) attemptCommit(ctx context.Context, term uint64, held int, c *c
 	defer m.outcomes.mu.Unlock()
 	switch {
 	case applied.seen && !replica.LeaderGone(applied.refusal):
-		return false, applied.refusal
+		return freed, applied.refusal
 	case !applied.seen && (err != nil || applied.skipped):
-		return false, ErrUnknownOutcome
+		return freed, ErrUnknownOutcome
 	}
-	return false, errVoid
+	return freed, errVoid
 }
 
 // outcomes watches the log for this member's commits.
@@ -135,20 +141,20 @@ func (o *outcomes) forget(id command.TxnID) {
 	delete(o.awaited, id)
 }
 
-func (o *outcomes) Applied(e *state.Effects) {
-	if len(e.OwnCommits) == 0 {
+func (o *outcomes) applied(commits []state.CommitOutcome) {
+	if len(commits) == 0 {
 		return
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, commit := range e.OwnCommits {
+	for _, commit := range commits {
 		if awaited := o.awaited[commit.ID]; awaited != nil {
 			awaited.seen, awaited.refusal = true, commit.Refusal
 		}
 	}
 }
 
-func (o *outcomes) Skipped() {
+func (o *outcomes) skipped() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, awaited := range o.awaited {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/mvcc"
-	"github.com/quoratedb/quorate/internal/peer"
 )
 
 // escalationRows is how many rows of one table a transaction locks before it tries for the table.
@@ -19,6 +18,7 @@ const escalationRows = 16 << 10
 // lockSet is a transaction's own record of its locks.
 type lockSet struct {
 	manager *Manager
+	party   command.TxnID
 	// modes and rows follow held. Only the transaction uses them.
 	modes map[string]modeSet
 	rows  map[string]*int
@@ -30,11 +30,15 @@ type lockSet struct {
 	leader leader
 	term   uint64
 	id     command.TxnID
+	// floor is the latest term that the set has been in, or was born after.
+	floor uint64
 	// granted is the last grant. The locks have been held without a break since validAt, unless
 	// interrupted is set; then what they cover has to be checked from there.
 	granted     grant
 	validAt     mvcc.Revision
 	interrupted bool
+	// firstFence is the member's fence at the first grant.
+	firstFence int64
 	// lost is set if another transaction got one of them in between.
 	lost bool
 }
@@ -42,11 +46,16 @@ type lockSet struct {
 func (s *lockSet) enter() { s.busy <- struct{}{} }
 func (s *lockSet) leave() { <-s.busy }
 
-func (m *Manager) newLockSet() *lockSet {
+func (m *Manager) newLockSet(session *Session) *lockSet {
 	s := &lockSet{manager: m, modes: map[string]modeSet{}, busy: make(chan struct{}, 1), held: make([]Lock, 0, 8)}
+	if session != nil {
+		s.party = session.id
+	} else {
+		s.party = m.newID()
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.lockSets[s] = struct{}{}
+	m.lockSets[s], s.floor = struct{}{}, m.movedTo
 	return s
 }
 
@@ -61,7 +70,7 @@ func (s *lockSet) count() int {
 // shows what their last holders committed. The keys belong to the transaction from now on.
 func (t *Txn) Lock(ctx context.Context, wait Wait, locks ...Lock) error {
 	if t.locks == nil {
-		t.locks = t.manager.newLockSet()
+		t.locks = t.manager.newLockSet(t.session)
 	}
 	s := t.locks
 	needed, size := s.reserve(locks)
@@ -145,16 +154,19 @@ func (s *lockSet) acquire(ctx context.Context, wait Wait, locks []Lock) error {
 		if err != nil {
 			return err
 		}
-		g, err := l.acquire(ctx, lockRequest{claim: c, wait: wait, locks: locks})
+		g, err := l.acquire(ctx, lockRequest{claim: c, party: s.party, wait: wait, locks: locks})
 		s.enter()
 		defer s.leave()
 		switch {
 		case s.id != c.id:
 			return rpctypes.ErrGRPCLeaderChanged
-		case mayHaveLostLocks(err):
+		case err != nil && errors.Is(err, errLocksLost):
 			s.abandon()
 			return rpctypes.ErrGRPCLeaderChanged
 		case err == nil:
+			if len(s.held) == 0 {
+				s.firstFence, s.interrupted = g.fence, false
+			}
 			s.held = append(s.held, locks...)
 			s.note(g)
 		}
@@ -170,10 +182,6 @@ func (s *lockSet) acquire(ctx context.Context, wait Wait, locks []Lock) error {
 	return err
 }
 
-func mayHaveLostLocks(err error) bool {
-	return err != nil && (errors.Is(err, errLocksLost) || errors.Is(err, peer.ErrUnreachable))
-}
-
 func (s *lockSet) note(g grant) {
 	if s.granted = g; !s.interrupted {
 		s.validAt = g.revision
@@ -185,7 +193,7 @@ func (s *lockSet) abandon() {
 	if s.term != 0 {
 		s.leader.release(claim{id: s.id})
 	}
-	s.term = 0
+	s.term, s.interrupted = 0, true
 }
 
 // moveTo has the locks held from the leader of the given term, and returns the claim to them.
@@ -195,19 +203,19 @@ func (s *lockSet) moveTo(ctx context.Context, l leader, term uint64) (claim, err
 	switch {
 	case s.lost:
 		return claim{}, ErrConflict
-	case s.term > term:
+	case term < s.floor:
 		return claim{}, rpctypes.ErrGRPCLeaderChanged
 	case s.term == term:
 		s.leader = l
 		return claim{s.id, len(s.held)}, nil
 	}
-	s.leader, s.term, s.id = l, term, s.manager.newID()
+	s.leader, s.term, s.floor, s.id = l, term, term, s.manager.newID()
 	if len(s.held) == 0 {
 		return claim{id: s.id}, nil
 	}
-	s.interrupted = true
-	g, err := l.acquire(ctx, lockRequest{claim: claim{id: s.id}, wait: NoWait, retakes: true, locks: s.held})
+	g, err := l.acquire(ctx, lockRequest{claim: claim{id: s.id}, party: s.party, wait: NoWait, retakes: true, locks: s.held})
 	if err == nil {
+		s.interrupted = s.interrupted || g.fence != s.granted.fence
 		s.note(g)
 		return claim{s.id, len(s.held)}, nil
 	}
@@ -247,7 +255,7 @@ func (s *lockSet) catchUp(ctx context.Context, oldest int) error {
 		return ErrConflict
 	}
 	// If the set has moved once more meanwhile, that break is yet to be checked.
-	s.validAt, s.interrupted = granted.revision, s.id != id
+	s.validAt, s.interrupted = granted.revision, s.id != id || s.term == 0
 	return nil
 }
 

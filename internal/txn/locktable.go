@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/replica"
 )
 
 // errLocksLost tells a transaction that the table does not know it, because its connection broke.
@@ -26,6 +27,8 @@ type lockTable struct {
 	mu     sync.Mutex
 	locks  map[string]*lock
 	owners map[command.TxnID]*owner
+	// waits holds each party's waiter.
+	waits map[command.TxnID]*waiter
 }
 
 type lock struct {
@@ -42,14 +45,17 @@ type holder struct {
 }
 
 type owner struct {
-	id command.TxnID
+	// The owners of one party do not conflict.
+	id, party command.TxnID
 	// held is in the order of taking, which the transaction's own list repeats.
 	held    []heldLock
 	waiting *waiter
 	// committing is closed when the commit has ended.
 	committing chan struct{}
-	// unhook undoes the freeing of the locks at the end of the owner's connection.
-	unhook func() bool
+	// orphaned is set if its connection ended, or it let go, while it was committing.
+	orphaned bool
+	// connected is that of the call which made the owner, or nil if it came from this member.
+	connected context.Context
 }
 
 type heldLock struct {
@@ -67,7 +73,7 @@ type waiter struct {
 }
 
 func newLockTable() *lockTable {
-	return &lockTable{locks: map[string]*lock{}, owners: map[command.TxnID]*owner{}}
+	return &lockTable{locks: map[string]*lock{}, owners: map[command.TxnID]*owner{}, waits: map[command.TxnID]*waiter{}}
 }
 
 // claim is a transaction's view of its locks. What the table has beyond them was granted to a call
@@ -87,38 +93,38 @@ func (t *lockTable) ownerLocked(c claim) (*owner, error) {
 	return o, nil
 }
 
-// acquire takes all the locks, in order, or none. A new owner loses them when connected ends, unless
-// that is nil.
-func (t *lockTable) acquire(ctx, connected context.Context, over <-chan struct{}, c claim, wait Wait, locks []Lock) error {
+// acquire takes all the locks, in order, or none. It gives up when over is closed.
+func (t *lockTable) acquire(ctx, connected context.Context, over <-chan struct{}, r lockRequest) error {
+	c := r.claim
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// A call that was canceled may arrive after the release which followed it.
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	if connected != nil && connected.Err() != nil {
+		return errLocksLost
+	}
 	if c.held == 0 && t.owners[c.id] == nil {
-		o := &owner{id: c.id, held: make([]heldLock, 0, 8)}
-		if t.owners[c.id] = o; connected != nil {
-			o.unhook = context.AfterFunc(connected, func() { t.release(claim{id: c.id}) })
-		}
+		t.owners[c.id] = &owner{id: c.id, party: r.party, held: make([]heldLock, 0, 8), connected: connected}
 	}
 	o, err := t.ownerLocked(c)
 	if err != nil {
 		return err
 	}
-	for _, wanted := range locks {
+	for _, wanted := range r.locks {
 		l := t.locks[string(wanted.Key)]
 		if l == nil {
 			l = &lock{key: string(wanted.Key)}
 			l.holders = l.first[:0]
 			t.locks[l.key] = l
 		}
-		request := waiter{owner: o, lock: l, mode: wanted.Mode, jumps: l.holderIndex(o) >= 0}
+		request := waiter{owner: o, lock: l, mode: wanted.Mode, jumps: slices.ContainsFunc(l.holders, func(h holder) bool { return h.owner.party == o.party })}
 		switch {
 		case !request.blocked():
 			request.grant()
 			continue
-		case wait == NoWait:
+		case r.wait == NoWait:
 			err = ErrLockNotAvailable
 		default:
 			err = t.waitLocked(ctx, over, request)
@@ -139,6 +145,7 @@ func (t *lockTable) waitLocked(ctx context.Context, over <-chan struct{}, reques
 	w := &request
 	w.done = make(chan error, 1)
 	w.owner.waiting, w.lock.waiters = w, append(w.lock.waiters, w)
+	t.waits[w.owner.party] = w
 	t.mu.Unlock()
 	check := time.AfterFunc(deadlockCheckDelay, func() { t.breakDeadlock(w) })
 	select {
@@ -162,11 +169,14 @@ func (t *lockTable) waitLocked(ctx context.Context, over <-chan struct{}, reques
 }
 
 func (t *lockTable) endWaitLocked(w *waiter, err error) {
-	w.leave(err)
+	t.dequeueLocked(w, err)
 	t.serveLocked(w.lock)
 }
 
-func (w *waiter) leave(err error) {
+func (t *lockTable) dequeueLocked(w *waiter, err error) {
+	if t.waits[w.owner.party] == w {
+		delete(t.waits, w.owner.party)
+	}
 	w.lock.waiters = slices.DeleteFunc(w.lock.waiters, func(other *waiter) bool { return other == w })
 	w.owner.waiting = nil
 	w.done <- err
@@ -180,7 +190,7 @@ func (l *lock) holderIndex(o *owner) int {
 // in the queue.
 func (w *waiter) blockers(yield func(o *owner, queued bool) bool) {
 	for _, h := range w.lock.holders {
-		if h.modes&conflicts[w.mode] != 0 && h.owner != w.owner && !yield(h.owner, false) {
+		if h.modes&conflicts[w.mode] != 0 && h.owner.party != w.owner.party && !yield(h.owner, false) {
 			return
 		}
 	}
@@ -215,7 +225,7 @@ func (t *lockTable) serveLocked(l *lock) {
 			i++
 		} else {
 			w.grant()
-			w.leave(nil)
+			t.dequeueLocked(w, nil)
 		}
 	}
 	if len(l.holders) == 0 {
@@ -245,31 +255,53 @@ func (t *lockTable) release(c claim) {
 	defer t.mu.Unlock()
 	if o, err := t.ownerLocked(c); err == nil && c.held == 0 {
 		t.forgetLocked(o)
+	} else if o := t.owners[c.id]; o != nil && c.held == 0 {
+		o.orphaned = true
 	}
 }
 
 func (t *lockTable) forgetLocked(o *owner) {
 	t.shrinkLocked(o, 0)
 	delete(t.owners, o.id)
-	if o.unhook != nil {
-		o.unhook()
+}
+
+// serves reports whether any owner came over a connection.
+func (t *lockTable) serves(connected context.Context) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, o := range t.owners {
+		if o.connected == connected {
+			return true
+		}
+	}
+	return false
+}
+
+// releaseAll forgets the owners that came over a connection, each as soon as it is not committing.
+func (t *lockTable) releaseAll(connected context.Context) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, o := range t.owners {
+		if o.orphaned = o.orphaned || o.connected == connected; o.orphaned && o.committing == nil {
+			t.forgetLocked(o)
+		}
 	}
 }
 
-// commit runs propose if the claim still holds, and frees the locks when that returns.
+// commit runs propose if the claim still holds, and frees the locks once its outcome is in the log.
+// A commit that is void, or cut off by the end of the reign, keeps them.
 func (t *lockTable) commit(c claim, propose func() error) error {
 	t.mu.Lock()
+	// The same commit, sent again over a new connection, waits to see what becomes of the first.
+	for o := t.owners[c.id]; o != nil && o.committing != nil; o = t.owners[c.id] {
+		first := o.committing
+		t.mu.Unlock()
+		<-first
+		t.mu.Lock()
+	}
 	o, err := t.ownerLocked(c)
 	if err != nil {
-		// The same commit, sent again over a new connection, must not answer before the first has ended.
-		var first chan struct{}
-		if o := t.owners[c.id]; o != nil {
-			first = o.committing
-		}
 		t.mu.Unlock()
-		if first != nil {
-			<-first
-		}
 		return err
 	}
 	o.committing = make(chan struct{})
@@ -278,8 +310,10 @@ func (t *lockTable) commit(c claim, propose func() error) error {
 	err = propose()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.forgetLocked(o)
 	close(o.committing)
+	if o.committing = nil; o.orphaned || !replica.LeaderGone(err) {
+		t.forgetLocked(o)
+	}
 	return err
 }
 
@@ -289,7 +323,7 @@ func (t *lockTable) breakDeadlock(w *waiter) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for w.owner.waiting == w {
-		found, queued := findCycle(w, w.owner, map[*owner]bool{})
+		found, queued := t.findCycleLocked(w, w.owner.party, map[*waiter]bool{})
 		switch {
 		case !found:
 			return
@@ -302,14 +336,14 @@ func (t *lockTable) breakDeadlock(w *waiter) {
 	}
 }
 
-// findCycle reports whether a waiter waits for the target, and names a waiter on that path who
+// findCycleLocked reports whether a waiter waits for a party, and names a waiter on that path who
 // waits only for its turn, if there is one.
-func findCycle(w *waiter, target *owner, seen map[*owner]bool) (found bool, queued *waiter) {
+func (t *lockTable) findCycleLocked(w *waiter, target command.TxnID, seen map[*waiter]bool) (found bool, queued *waiter) {
 	for blocker, inQueue := range w.blockers {
-		found = blocker == target
-		if !found && blocker.waiting != nil && !seen[blocker] {
-			seen[blocker] = true
-			found, queued = findCycle(blocker.waiting, target, seen)
+		found = blocker.party == target
+		if next := t.waits[blocker.party]; !found && next != nil && !seen[next] {
+			seen[next] = true
+			found, queued = t.findCycleLocked(next, target, seen)
 		}
 		if found && inQueue {
 			return true, w

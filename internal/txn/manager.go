@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
@@ -21,17 +20,20 @@ type Manager struct {
 	numbers  atomic.Uint64
 	office   atomic.Pointer[office]
 	outcomes outcomes
+	listener atomic.Pointer[func([][]byte)]
 
 	mu sync.Mutex
 	// lockSets holds those of all transactions that have asked for a lock.
 	lockSets map[*lockSet]struct{}
+	// movedTo is the last term that they were all moved to. A new set may ask no earlier leader.
+	movedTo uint64
 }
 
 // NewManager attaches to a replica that has not started yet, and lasts as long as it does.
 func NewManager(r *replica.Replica) *Manager {
 	m := &Manager{replica: r, lockSets: map[*lockSet]struct{}{}}
 	m.outcomes.awaited = map[command.TxnID]*outcome{}
-	r.Observe(&m.outcomes)
+	r.Observe(observer{m})
 	m.handleCalls()
 	go m.followLeaders()
 	return m
@@ -55,9 +57,7 @@ func (m *Manager) officeIn(ctx context.Context, term uint64) (*office, error) {
 		if reign.Term != term || current != nil && current.reign.Term >= term {
 			return nil, rpctypes.ErrGRPCNotLeader
 		}
-		m.office.CompareAndSwap(current, &office{
-			replica: m.replica, reign: reign, table: newLockTable(), opensBy: time.Now().Add(maxRetakeWait),
-		})
+		m.office.CompareAndSwap(current, newOffice(m.replica, reign))
 	}
 }
 
@@ -93,6 +93,7 @@ func (m *Manager) followLeaders() {
 			_ = m.withLeader(ctx, func(l leader, term uint64) error {
 				m.mu.Lock()
 				sets := slices.Collect(maps.Keys(m.lockSets))
+				m.movedTo = term
 				m.mu.Unlock()
 				for _, s := range sets {
 					if _, err := s.moveTo(ctx, l, term); replica.LeaderGone(err) {

@@ -47,6 +47,7 @@ func readClaim(r *wire.Reader) claim { return claim{command.ReadTxnID(r), int(r.
 func (l remoteLeader) acquire(ctx context.Context, request lockRequest) (grant, error) {
 	w := l.request()
 	request.claim.write(&w)
+	request.party.Write(&w)
 	w.Byte(byte(request.wait))
 	w.Bool(request.retakes)
 	wire.WriteList(&w, request.locks, func(w *wire.Writer, lock Lock) {
@@ -57,11 +58,11 @@ func (l remoteLeader) acquire(ctx context.Context, request lockRequest) (grant, 
 	if err != nil {
 		return grant{}, err
 	}
-	return grant{r.Uint(), mvcc.Revision(r.Uint())}, r.Finish()
+	return grant{r.Uint(), mvcc.Revision(r.Uint()), r.Int()}, r.Finish()
 }
 
 func serveAcquire(ctx context.Context, l localLeader, r *wire.Reader, w *wire.Writer) error {
-	request := lockRequest{readClaim(r), Wait(r.Byte()), r.Bool(), wire.ReadList(r, func(r *wire.Reader) Lock {
+	request := lockRequest{readClaim(r), command.ReadTxnID(r), Wait(r.Byte()), r.Bool(), wire.ReadList(r, func(r *wire.Reader) Lock {
 		return Lock{Key: r.Bytes(), Mode: Mode(r.Byte()) % modeCount}
 	})}
 	if err := r.Finish(); err != nil {
@@ -70,6 +71,7 @@ func serveAcquire(ctx context.Context, l localLeader, r *wire.Reader, w *wire.Wr
 	g, err := l.acquire(ctx, request)
 	w.Uint(g.index)
 	w.Uint(uint64(g.revision))
+	w.Int(g.fence)
 	return err
 }
 

@@ -14,8 +14,8 @@
 // Since locks are freed only after their commit is applied, whoever gets one next sees that commit.
 //
 // Locks are not replicated. After a change of leader every member takes its transactions' locks
-// again, before the new leader grants any others, and each transaction goes on if nothing that they
-// cover was written in between.
+// again, before the new leader grants any others, and its transactions go on. If a member was cut
+// off instead, each of them goes on only if nothing that its locks cover was written in between.
 //
 // Invariants:
 //
@@ -72,6 +72,8 @@ func explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case is(state.ErrFenced):
+		return ErrSessionLocksLost
 	case is(rpctypes.ErrGRPCNoSpace):
 		return ErrNoSpace
 	case is(rpctypes.ErrGRPCTimeout):
@@ -101,6 +103,9 @@ const (
 type Txn struct {
 	manager   *Manager
 	isolation Isolation
+	// session may be nil. lastingAt is the place among its lasting transactions, counted from 1.
+	session   *Session
+	lastingAt int
 
 	// view is the snapshot, and frozen the last reader of it, which is good until the next write.
 	view   *mvcc.View
@@ -116,9 +121,10 @@ type Txn struct {
 
 // work is all that a savepoint brings back, but for the locks.
 type work struct {
-	writes  buffer
-	dropped []mvcc.Span
-	bytes   int
+	writes              buffer
+	dropped             []mvcc.Span
+	messages            [][]byte
+	bytes, messageBytes int
 }
 
 // Begin starts a transaction at ReadCommitted. It takes no snapshot yet.
@@ -184,7 +190,7 @@ func (t *Txn) write(w mvcc.Write) error {
 // DropSpan says that once the transaction commits, nothing will refer to a span or write to it
 // again. Its rows and sequences are discarded when the history of tables has passed that commit.
 func (t *Txn) DropSpan(start, end []byte) {
-	t.dropped = append(slices.Clip(t.dropped), mvcc.Span{Start: start, End: end})
+	t.dropped = append(t.dropped, mvcc.Span{Start: start, End: end})
 }
 
 // Savepoint is a moment that a transaction can go back to, any number of times.
@@ -195,12 +201,17 @@ type Savepoint struct {
 
 // Savepoint marks the present. It copies nothing.
 func (t *Txn) Savepoint() Savepoint {
-	return Savepoint{work{t.writes.freeze(), t.dropped, t.bytes}, t.locks.count()}
+	return Savepoint{t.work.freeze(), t.locks.count()}
+}
+
+func (w work) freeze() work {
+	w.writes, w.dropped, w.messages = w.writes.freeze(), slices.Clip(w.dropped), slices.Clip(w.messages)
+	return w
 }
 
 // RollbackTo undoes the writes made since a savepoint, and frees the locks taken since.
 func (t *Txn) RollbackTo(s Savepoint) {
-	t.work, t.frozen = work{s.writes.freeze(), s.dropped, s.bytes}, nil
+	t.work, t.frozen = s.work.freeze(), nil
 	if t.locks.count() > s.locks {
 		t.locks.shrink(s.locks)
 	}
@@ -210,6 +221,9 @@ func (t *Txn) RollbackTo(s Savepoint) {
 func (t *Txn) Rollback() {
 	if t.locks != nil {
 		t.locks.close()
+	}
+	if t.lastingAt > 0 {
+		t.session.forget(t)
 	}
 	t.forgetNewest()
 	if t.view != nil {

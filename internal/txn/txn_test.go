@@ -289,3 +289,70 @@ func TestSequences(t *testing.T) {
 		c.expect(err, txn.ErrSequenceExhausted)
 	})
 }
+
+func TestTableLockSurvivesAMoveOfTheLeader(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		migration, other := c.begin(2), c.begin(1)
+		c.expect(c.lock(migration, txn.Block, "table", txn.AccessExclusive), nil)
+		c.set(other, "elsewhere", "")
+		c.expect(other.Commit(c.Context()), nil)
+		c.lead(1)
+		c.set(migration, "a", "")
+		c.expect(migration.Commit(c.Context()), nil)
+	})
+}
+
+func TestLastingLocks(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		session := c.managers[2].NewSession()
+		write := func() error {
+			t := session.Begin()
+			c.expect(t.StartStatement(c.Context()), nil)
+			c.set(t, "a", "")
+			return t.Commit(c.Context())
+		}
+		holder := session.BeginLasting()
+		c.expect(c.lock(holder, txn.Block, "job", txn.Exclusive), nil)
+
+		// The session does not wait for itself, and can be in a deadlock.
+		own, rival := session.Begin(), c.begin(1)
+		c.expect(c.lock(own, txn.NoWait, "job", txn.Exclusive), nil)
+		own.Rollback()
+		c.set(rival, "b", "")
+		waiting := c.waitFor(rival, "job", txn.Share)
+		own = session.Begin()
+		c.expect(c.lock(own, txn.Block, "b", txn.ForUpdate), txn.ErrDeadlock)
+		own.Rollback()
+
+		c.lead(1)
+		c.expect(write(), nil)
+		if len(waiting) > 0 {
+			c.Fatal("the lock went with its leader")
+		}
+
+		c.isolate(2)
+		c.expect(<-waiting, nil)
+		rival.Rollback()
+		c.network.Heal()
+		c.expect(write(), txn.ErrSessionLocksLost)
+		holder.Rollback()
+		c.expect(write(), nil)
+	})
+}
+
+func TestMessagesGoOutOnCommit(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		heard := make(chan string, 10)
+		c.managers[2].Listen(func(messages [][]byte) { heard <- fmt.Sprintf("%s", messages) })
+		t := c.begin(1)
+		c.expect(t.Notify([]byte("kept")), nil)
+		mark := t.Savepoint()
+		c.expect(t.Notify([]byte("undone")), nil)
+		t.RollbackTo(mark)
+		c.expect(t.Notify([]byte("last")), nil)
+		c.expect(t.Commit(c.Context()), nil)
+		if got := <-heard; got != "[kept last]" {
+			c.Errorf("got %s", got)
+		}
+	})
+}
