@@ -55,7 +55,7 @@ func (l localLeader) acquire(ctx context.Context, request lockRequest) (grant, e
 		}
 	}
 	if l.connected != nil {
-		l.watch(l.member, l.connected)
+		l.watch(l.connected, l.member)
 	}
 	err := l.table.acquire(ctx, l.connected, l.reign.Context().Done(), request)
 	fence, fenceErr := l.fenceOf(l.member)

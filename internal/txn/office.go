@@ -88,7 +88,7 @@ func (o *office) moveFence(member uint64) error {
 }
 
 // watch frees the locks that were taken over a connection once that has ended.
-func (o *office) watch(member uint64, connected context.Context) {
+func (o *office) watch(connected context.Context, member uint64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.watched[connected] {
