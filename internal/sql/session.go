@@ -281,7 +281,10 @@ func locate(e *sqlerr.Error, query string) *sqlerr.Error {
 
 func (s *Session) planOptions() plan.Options {
 	current := s.settings.current
-	return plan.Options{Statistics: s.engine.statistics, NoOptimizer: current.noOptimizer, NoIndexes: current.noIndexes}
+	return plan.Options{
+		Statistics: s.engine.statistics, NoOptimizer: current.noOptimizer,
+		NoIndexes: current.noIndexes || current.noIndexScans, AvoidSeqScans: current.noSeqScans,
+	}
 }
 
 func (s *Session) ddlEnv() *ddl.Env {

@@ -17,12 +17,17 @@ type rowArray struct {
 	bytes  int
 }
 
+// sizeOf returns the memory that a row takes. It refuses a value that only fits
+// because its members share theirs, since a copy on disk would not.
 func sizeOf(row []types.Value) int {
-	size := 0
+	total := 0
 	for _, v := range row {
-		size += v.Size()
+		size := v.Size()
+		if total += size; size > types.MaxValueBytes {
+			check(types.CheckSize(int64(size - types.Null.Size())))
+		}
 	}
-	return size
+	return total
 }
 
 func (a *rowArray) add(row []types.Value) {

@@ -283,7 +283,9 @@ func (p *planner) scanNode(s *search, w want) *Node {
 	n.Startup, n.Cost = eachSeek, seeks*eachSeek+n.Rows*eachRow
 	if s.Index == nil {
 		// A tiny table may grow before its statistics do, so an index is the safer bet.
-		n.Cost = max(n.Cost, minSeqScanCost)
+		if n.Cost = max(n.Cost, minSeqScanCost); p.options.AvoidSeqScans {
+			n.Startup, n.Cost = n.Startup+avoidedCost, n.Cost+avoidedCost
+		}
 	}
 	filtered := p.filter(n, s.rest)
 	if len(w.conditions) > 0 {

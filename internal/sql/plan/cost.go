@@ -17,6 +17,7 @@ const (
 	groupCost      = 0.5
 	replayCost     = 0.1 // to yield a kept row again
 	minSeqScanCost = 100.0
+	avoidedCost    = 1e10
 	compareCost    = 0.15
 )
 

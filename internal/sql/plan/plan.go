@@ -27,6 +27,8 @@ type Options struct {
 	// NoOptimizer runs a statement as it was written, and NoIndexes reads whole
 	// tables. Results must not change, which makes them an oracle for tests.
 	NoOptimizer, NoIndexes bool
+	// AvoidSeqScans uses an index wherever one applies, whatever it costs.
+	AvoidSeqScans bool
 }
 
 // Arguments are the values that one run of a statement is given.

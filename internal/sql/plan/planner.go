@@ -26,12 +26,13 @@ func (p *planner) plan(r bind.Rel, w want) *Node {
 	if p.options.NoOptimizer {
 		w.order, w.rows = nil, 0
 	}
-	if len(w.conditions) > 0 || len(w.order) > 0 || w.rows > 0 {
-		return p.planGated(r, w)
+	plain := len(w.conditions) == 0 && len(w.order) == 0 && w.rows == 0
+	if plain && p.plain[r] != nil {
+		return p.plain[r]
 	}
-	n := p.plain[r]
-	if n == nil {
-		n = p.planOperator(r, w)
+	n := p.planGated(r, w)
+	// A single row is in any order, but what is joined to it need not be.
+	if n.ordered = n.ordered && len(w.order) > 0; plain {
 		p.plain[r] = n
 	}
 	return n
@@ -39,6 +40,9 @@ func (p *planner) plan(r bind.Rel, w want) *Node {
 
 // planGated tests once the conditions that are the same for all rows.
 func (p *planner) planGated(r bind.Rel, w want) *Node {
+	if len(w.conditions) == 0 {
+		return p.planOperator(r, w)
+	}
 	if p.options.NoOptimizer {
 		return p.filter(p.plan(r, want{}), w.conditions)
 	}

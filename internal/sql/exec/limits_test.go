@@ -1,0 +1,92 @@
+package exec_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/quoratedb/quorate/internal/sql/sqltest"
+)
+
+// TestSpilling requires each operator that keeps rows to spill when memory is
+// short, and to give the same rows as when it is not.
+func TestSpilling(t *testing.T) {
+	c := connect(t, sqltest.Start(t))
+	c.run(`CREATE TABLE a AS SELECT n AS id, nullif(n * 7919 % 3001, 5) AS k, md5(n::text) AS s FROM generate_series(1, 3000) n;
+		CREATE TABLE b AS SELECT n AS id, CASE WHEN n % 2 = 0 THEN 7 ELSE nullif(n % 4001, 9) END AS k FROM generate_series(1, 3000) n;
+		ANALYZE`)
+	for name, query := range map[string]string{
+		"sort":           `SELECT id, row_number() OVER (ORDER BY k DESC, s) FROM a`,
+		"top rows":       `SELECT id FROM a ORDER BY s LIMIT 2500 OFFSET 10`,
+		"inner join":     `SELECT a.s, b.id FROM a JOIN b USING (k)`,
+		"left join":      `SELECT a.s, b.id FROM a LEFT JOIN b ON a.k = b.k AND a.id > b.id * 2`,
+		"right join":     `SELECT a.s, b.id FROM a RIGHT JOIN b ON a.k = b.k AND a.id > b.id * 2`,
+		"full join":      `SELECT a.s, b.id FROM a FULL JOIN b ON a.k = b.k AND b.id % 3 = 0`,
+		"semi-join":      `SELECT s FROM a WHERE EXISTS (SELECT FROM b WHERE b.k = a.k AND b.id > a.id)`,
+		"anti-join":      `SELECT s FROM a WHERE NOT EXISTS (SELECT FROM b WHERE b.k = a.k AND b.id + a.id > 5000)`,
+		"flipped anti":   `SELECT id FROM b WHERE NOT EXISTS (SELECT FROM a WHERE b.k = a.k AND b.id > a.id)`,
+		"nested loop":    `SELECT x.id, count(a.s) FROM (SELECT * FROM b LIMIT 3) x LEFT JOIN a ON a.id < x.id * 1000 GROUP BY 1`,
+		"groups":         `SELECT k, count(*), min(s), sum(id) FROM a GROUP BY k`,
+		"grouping sets":  `SELECT k, id % 2, count(*), array_agg(id ORDER BY s) FROM a GROUP BY CUBE (1, 2)`,
+		"distinct count": `SELECT count(DISTINCT s), count(DISTINCT k) FROM a`,
+		"except":         `SELECT k FROM a EXCEPT ALL SELECT k FROM b`,
+		"window":         `SELECT id, lag(s, 2000) OVER w, sum(k) OVER (w ROWS 2000 PRECEDING) FROM a WINDOW w AS (ORDER BY id)`,
+		"common table":   `WITH w AS MATERIALIZED (SELECT * FROM a) SELECT s FROM w UNION ALL SELECT k::text FROM w`,
+		"recursion":      `WITH RECURSIVE r AS (SELECT 1 AS round, s FROM a UNION ALL SELECT round + 1, s FROM r WHERE round < 3) SELECT * FROM r`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := client{t, c.conn}
+			digest := fmt.Sprintf(`SELECT count(*), sum(('x' || left(md5(q::text), 8))::bit(32)::int) FROM (%s) q`, query)
+			c.run(`SET work_mem = '64MB'`)
+			want := c.run(digest)
+			c.run(`SET work_mem = '64kB'`)
+			c.expect(digest, want)
+			if plan := c.run("EXPLAIN ANALYZE " + digest); !strings.Contains(plan, "Spilled to Disk") {
+				t.Errorf("nothing was spilled:\n%s", plan)
+			}
+		})
+	}
+}
+
+// TestTimeout requires queries that would never end to notice that they should.
+func TestTimeout(t *testing.T) {
+	c := connect(t, sqltest.Start(t))
+	c.run(`CREATE TABLE t AS SELECT 1 AS k FROM generate_series(1, 2000); SET statement_timeout = '50ms'`)
+	for _, query := range []string{
+		`WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT count(*) FROM r`,
+		`SELECT n FROM generate_series(1, 1e15::int8) n ORDER BY -n`,
+		`SELECT count(*) FROM t a, t b, t c, t d`,
+		`SELECT count(*) FROM t a JOIN t b USING (k) JOIN t c USING (k) JOIN t d USING (k)`,
+		`SELECT max(n) OVER (ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM generate_series(1, 200000) n`,
+		`INSERT INTO t SELECT 1 FROM t a, t b, t c`,
+	} {
+		c.expect(query, "canceling statement due to statement timeout")
+	}
+	c.expect(`RESET statement_timeout; SELECT count(*) FROM t`, "\n2000")
+}
+
+// TestTooLarge requires statements that would exhaust memory to be refused.
+func TestTooLarge(t *testing.T) {
+	c := connect(t, sqltest.Start(t))
+	c.run(`CREATE VIEW v0 AS SELECT n FROM (SELECT 1 AS n` + strings.Repeat(", 1", 1000) + `) wide`)
+	refused := ""
+	for i := 1; i < 30 && refused == ""; i++ {
+		output := c.try(fmt.Sprintf(`CREATE VIEW v%d AS SELECT a.n FROM v%d a, v%[2]d b`, i, i-1))
+		refused = strings.TrimPrefix(output, "CREATE VIEW")
+	}
+	if !strings.HasPrefix(refused, "ERROR 54001") {
+		t.Errorf("views that double at each level: got %q, want 54001", refused)
+	}
+	for query, code := range map[string]string{
+		"SELECT " + strings.Repeat("(SELECT ", 100_000) + "1" + strings.Repeat(")", 100_000): "54001",
+		"SELECT 1" + strings.Repeat(" + 1", 100_000):                                         "54001",
+		"SELECT 1" + strings.Repeat(", 1", 2000):                                             "54011",
+		"SELECT repeat('x', 2000000000)":                                                     "54000",
+		`WITH RECURSIVE r (a) AS (SELECT ARRAY[repeat('x', 1000000)] UNION ALL SELECT a` + strings.Repeat(" || a", 300) + ` FROM r) TABLE r`: "54000",
+	} {
+		if output := c.try(query); !strings.HasPrefix(output, "ERROR "+code) {
+			t.Errorf("%.60s: got %.100s, want %s", query, output, code)
+		}
+	}
+	c.expect("SELECT 1", "\n1")
+}
