@@ -118,6 +118,8 @@ func (b *Batch) write(space Space, key []byte, old, record Record, revision Revi
 			b.key = pastKey(b.key[:0], space, key, revision)
 			b.pending.set(b.key, b.value)
 		}
+	} else if len(b.gaps[space]) > 0 {
+		b.gaps[space] = b.gaps[space].without(key)
 	}
 	b.key, b.value = rangeKey(b.key[:0], latestRange+byte(space), key), b.value[:0]
 	if change.Deleted {
@@ -205,12 +207,15 @@ func (b *Batch) Commit(marker []byte) ([]Event, error) {
 		b.closeBlock(space)
 	}
 	b.marker = marker
+	if err := b.adoptGaps(); err != nil {
+		return nil, err
+	}
 	edits, err := b.rebalanceCounts()
 	if err != nil {
 		return nil, err
 	}
 	size, events := b.Bytes(), b.events
-	committed, err := b.db.commit(b.header, b.epoch, b.pending.take(), edits)
+	committed, err := b.db.commit(b.Reader, b.pending.take(), edits)
 	b.source.active, b.source.draining = committed.active, committed.draining
 	b.epoch++
 	b.events = b.events[:0]

@@ -20,9 +20,10 @@ import (
 // database is one Pebble directory with all that is derived from it. Installing a snapshot
 // replaces the store's database; views of the old one stay good, and the last of them closes it.
 type database struct {
-	pebble *pebble.DB
-	dir    string
-	cache  *cache
+	pebble     *pebble.DB
+	dir        string
+	cache      *cache
+	gapReports chan gapReport
 	// users counts the views, and the store while this is its database.
 	users  atomic.Int64
 	closed func(error)
@@ -81,6 +82,7 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 	db := &database{
 		dir: dir, cache: newCache(s.options.MemoryBytes / 4), fault: s.options.Fault, failed: s.failed,
 		generationBytes: s.generationBytes(), draining: make(chan struct{}, 1), collecting: make(chan struct{}, 1),
+		gapReports: make(chan gapReport, 4),
 	}
 	options := s.pebbleOptions()
 	options.ErrorIfNotExists = mustExist
@@ -149,7 +151,7 @@ func (db *database) publish(r Reader, over *base, edits []countEdit) {
 	}
 	over.views.Add(1)
 	db.users.Add(1)
-	r.cache, r.source.pebble = db.cache, over.Snapshot
+	r.cache, r.gapReports, r.source.pebble = db.cache, db.gapReports, over.Snapshot
 	db.replaceNewest((&View{Reader: r, db: db, base: over}).Retain(), edits)
 }
 

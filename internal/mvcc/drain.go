@@ -13,23 +13,24 @@ const (
 )
 
 // commit adds a batch's writes to the active generation, and makes the result the newest view.
-func (db *database) commit(h header, at epoch, writes generation, edits []countEdit) (source, error) {
+func (db *database) commit(r Reader, writes generation, edits []countEdit) (source, error) {
 	db.layering.Lock()
 	next := db.newest.source
 	if next.active.filter == nil && len(writes.runs) > 0 {
 		next.active.filter = make(filter, db.generationBytes/generationBytesPerFilterWord)
 	}
-	for _, r := range writes.runs {
-		for i := range r.items {
-			if key := r.key(i); filtered(key) {
+	for _, written := range writes.runs {
+		for i := range written.items {
+			if key := written.key(i); filtered(key) {
 				next.active.filter.add(newProbe(key))
 			}
 		}
-		next.active.runs = next.active.runs.push(r)
+		next.active.runs = next.active.runs.push(written)
 	}
 	next.active.discarded = append(slices.Clip(next.active.discarded), writes.discarded...)
 	next.active.bytes += writes.bytes
-	db.publish(Reader{header: h, source: next, epoch: at}, db.newest.base, edits)
+	r.source = next
+	db.publish(r, db.newest.base, edits)
 	db.layering.Unlock()
 
 	if next.active.bytes < db.generationBytes {

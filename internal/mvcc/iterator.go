@@ -14,22 +14,6 @@ type Iterator interface {
 	Close()
 }
 
-type latestIterator struct {
-	cursor
-	space  Space
-	record Record
-}
-
-func (it *latestIterator) Next() bool {
-	if !it.step() {
-		return false
-	}
-	it.record, it.err = decodeRecord(it.space, it.value)
-	return it.err == nil
-}
-
-func (it *latestIterator) Record() Record { return it.record }
-
 // Seeker looks up many keys of Tables in rising order, for less than a Get each, and without
 // filling the cache. It does not see large commits that are yet to be folded in.
 type Seeker struct {

@@ -65,6 +65,10 @@ func (m *model) span() Span {
 
 func (m *model) writeKeys(state map[string]Record) {
 	b, revision := m.store.Batch(), m.revision()+1
+	if m.IntN(8) == 0 && len(state) > 0 {
+		m.deleteSpan(state)
+		return
+	}
 	deletes := m.IntN(10)
 	for range 1 + m.IntN(60) {
 		key := m.key()
@@ -83,6 +87,18 @@ func (m *model) writeKeys(state map[string]Record) {
 		state[string(key)] = record
 	}
 	b.FinishRevision(int64(revision))
+}
+
+// deleteSpan leaves tombstones enough for scans to report a gap.
+func (m *model) deleteSpan(state map[string]Record) {
+	b, span := m.store.Batch(), m.span()
+	for i, key := range slices.Sorted(maps.Keys(state)) {
+		if i == 0 || span.Contains([]byte(key)) {
+			b.Delete([]byte(key), state[key])
+			delete(state, key)
+		}
+	}
+	b.FinishRevision(int64(m.revision() + 1))
 }
 
 func (m *model) writeRows(state map[string]Record) {
@@ -246,7 +262,7 @@ func TestStoreAgreesWithModel(t *testing.T) {
 				T: t, Rand: rand.New(rand.NewPCG(seed, 0)), fs: fs, store: openStore(t, fs),
 				space: Space(seed % 2), states: []map[string]Record{{}, {}}, horizon: FirstRevision,
 			}
-			for range 150 {
+			for range 250 {
 				m.step()
 			}
 			m.close()

@@ -22,6 +22,9 @@ type Reader struct {
 	source source
 	cache  *cache
 	epoch  epoch
+	gaps   [spaceCount]gaps
+	// gapReports is nil in a batch.
+	gapReports chan<- gapReport
 }
 
 // writing is true of a batch, which may hold writes beyond its last finished revision.
@@ -108,10 +111,7 @@ func (r *Reader) Scan(space Space, span Span, reverse bool) Iterator {
 }
 
 func (r *Reader) scanPublishedBy(space Space, span Span, reverse bool, at Revision) Iterator {
-	var it Iterator = &latestIterator{
-		cursor: newCursor(&r.source, latestRange+byte(space), span, reverse),
-		space:  space,
-	}
+	var it Iterator = r.scanLatest(space, span, reverse)
 	if space == Tables {
 		for _, stage := range r.published {
 			if stage.revision <= at && stage.overlaps(span) {

@@ -86,6 +86,9 @@ type cursor struct {
 	// These say which sides the current record came from, or hid.
 	fromRecent, fromPebble bool
 
+	// deletions counts the recent ones that were passed over.
+	deletions int
+
 	key, value []byte
 	err        error
 }
@@ -163,6 +166,7 @@ func (c *cursor) settle() bool {
 		}
 		switch {
 		case c.fromRecent && c.recent.value == nil:
+			c.deletions++
 		case c.fromRecent:
 			c.key, c.value = c.recent.key, c.recent.value
 			return true
@@ -175,6 +179,18 @@ func (c *cursor) settle() bool {
 		}
 	}
 	return false
+}
+
+// dead counts the records that the cursor has stepped over because they are deleted or replaced.
+func (c *cursor) dead() int {
+	if c.it == nil {
+		return c.deletions
+	}
+	stats := c.it.Stats()
+	steps := func(kind pebble.IteratorStatsKind) int {
+		return stats.ForwardStepCount[kind] + stats.ReverseStepCount[kind]
+	}
+	return c.deletions + steps(pebble.InternalIterCall) - steps(pebble.InterfaceCall)
 }
 
 // Key leaves out the byte that names the range.

@@ -118,6 +118,36 @@ func TestDiscardedRowsStayGoneAfterFolding(t *testing.T) {
 	}
 }
 
+func TestPollingAQueueStepsOverFewTombstones(t *testing.T) {
+	s := openStore(t, vfs.NewMem())
+	defer s.Close()
+	b, job := s.Batch(), func(i int) []byte { return fmt.Appendf(nil, "job%06d", i) }
+	write := func(writes Writes) {
+		check(t, b.WriteRows(writes))
+		b.FinishRevision(0)
+		_, err := b.Commit(nil)
+		check(t, err)
+	}
+	// The first job is never finished, and the last is added as each other one is.
+	for i := range 100 {
+		write(Writes(nil).Append(Write{Key: job(i)}))
+	}
+	for i := 1; i < 5000; i++ {
+		view, err := s.View()
+		check(t, err)
+		it := view.scanLatest(Tables, Prefix([]byte("job")), false)
+		if !it.Next() || !it.Next() || !bytes.Equal(it.Key(), job(i)) {
+			t.Fatalf("job %d is not the next", i)
+		}
+		if it.dead() > 4*minGapTombstones {
+			t.Fatalf("finding job %d stepped over %d tombstones", i, it.dead())
+		}
+		it.Close()
+		view.Release()
+		write(Writes(nil).Append(Write{Key: job(i), Delete: true}).Append(Write{Key: job(i + 99)}))
+	}
+}
+
 func FuzzDecoders(f *testing.F) {
 	f.Add(pastKey(nil, Keys, []byte("a\x00b"), 7))
 	f.Add(appendRecord(nil, Keys, Record{Create: 2, Mod: 3, Version: 2, Value: []byte("v")}))
