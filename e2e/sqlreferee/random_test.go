@@ -17,8 +17,9 @@ import (
 )
 
 var (
-	seed    = flag.Uint64("seed", 1, "of the generator")
-	queries = flag.Int("queries", 0, "how many to generate (default 100000, or 2000 with -short)")
+	seed       = flag.Uint64("seed", 1, "of the generator")
+	queries    = flag.Int("queries", 0, "how many to generate (default 100000, or 2000 with -short)")
+	printSetup = flag.Bool("setup", false, "print the statements that make the seed's tables, to look into a difference")
 )
 
 // maxDifferences is where a run stops reporting.
@@ -100,6 +101,9 @@ func TestRandomQueries(t *testing.T) {
 
 	g := &generator{Rand: rand.New(rand.NewPCG(*seed, 0)), features: map[string]int{}}
 	setup := g.setup()
+	if *printSetup {
+		fmt.Println(strings.Join(setup, ";\n") + ";")
+	}
 	for conn, statements := range map[*pgconn.PgConn][]string{
 		referee: setup, optimized: setup, plain: {setup[0], "SET quorate.optimizer = off", "SET quorate.indexes = off"},
 	} {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
 )
@@ -46,15 +47,20 @@ func init() {
 			parts, err := jsonParts(v)
 			return len(parts), err
 		}))
+		defineEach(t, "T_to_record(T) record", func(env Env, c *Call, args []Value) (Value, error) {
+			return populateRow(env, c, types.Null)(args[0])
+		}, Stable)
+		defineEach(t, "T_to_recordset(T) setof record", func(env Env, c *Call, args []Value) (Rows, error) {
+			return jsonRows(jsonb.Array, false, populateRow(env, c, types.Null))(env, c, args)
+		}, Stable)
 		defineEach(t, "T_populate_record(anyelement, T) anyelement", func(env Env, c *Call, args []Value) (Value, error) {
-			return populate(env, c.Result, args[0], args[1])
+			return populateRow(env, c, args[0])(args[1])
 		}, Stable, CalledOnNull)
 		defineEach(t, "T_populate_recordset(anyelement, T) setof anyelement", func(env Env, c *Call, args []Value) (Rows, error) {
 			if args[1].IsNull() {
 				return rowsOf(nil), nil
 			}
-			base := args[0]
-			return jsonRows(jsonb.Array, false, func(v Value) (Value, error) { return populate(env, c.Result, base, v) })(env, c, args[1:])
+			return jsonRows(jsonb.Array, false, populateRow(env, c, args[0]))(env, c, args[1:])
 		}, Stable, CalledOnNull)
 	}
 	Define("json_strip_nulls(json, strip_in_arrays bool=false) json", binaryErr(stripNullsInText))
@@ -167,6 +173,19 @@ func jsonRows(want jsonb.Kind, keys bool, finish unaryFunc) func(Env, *Call, []V
 			}
 		}
 		return rowsOf(values), err
+	}
+}
+
+// populateRow converts objects to the row type that a call returns.
+func populateRow(env Env, c *Call, base Value) unaryFunc {
+	return func(v Value) (Value, error) {
+		switch t := c.Result.Base(); {
+		case t.Kind() != types.KindRow || t.Is(types.Record) && t.Fields == nil:
+			return types.Null, sqlerr.New(sqlerr.FeatureNotSupported, "could not determine row type for result of %s", c.Func.Name)
+		case !v.IsNull() && jsonKind(v) != jsonb.Object:
+			return types.Null, invalidParameter("cannot call %s on a non-object", c.Func.Name)
+		}
+		return populate(env, c.Result, base, v)
 	}
 }
 

@@ -22,6 +22,9 @@ func init() {
 			defineEach(t, "T_build_object("+args+") T", buildObject, Stable, CalledOnNull)
 		}
 		defineEach(t, "T_object(text[]) T", func(env Env, c *Call, args []Value) (Value, error) {
+			if a := args[0].Array(); len(a.Elems)%2 != 0 || len(a.Dims) > 1 && a.Dims[1].Len != 2 {
+				return types.Null, sqlerr.New(sqlerr.ArraySubscriptError, "array must have even number of elements")
+			}
 			return buildObject(env, &Call{Args: []*types.Type{types.Text}, Result: c.Result}, args[0].Array().Elems)
 		})
 		defineEach(t, "T_object(text[], text[]) T", func(env Env, c *Call, args []Value) (Value, error) {
