@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 
@@ -44,6 +45,9 @@ var commands = []subcommand{
 
 func main() {
 	args := os.Args[1:]
+	if filepath.Base(os.Args[0]) == "etcdctl" { // a link, as in our image
+		os.Exit(runCtl(args))
+	}
 	for _, c := range commands {
 		if len(args) > 0 && args[0] == c.name {
 			os.Exit(c.run(args[1:]))

@@ -112,6 +112,26 @@ func TestVersionAndHelp(t *testing.T) {
 	wantText(t, harness.Must(run(quorate(t, "--help"), ""))(t), "quorate dev", "--listen-sql-urls")
 }
 
+func TestUnderEtcdsNamesAndSystemd(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"etcd", "etcdctl"} {
+		harness.Check(t, os.Symlink(harness.Must(harness.Quorate.Binary())(t), filepath.Join(dir, name)))
+	}
+	socket := filepath.Join(dir, "notify")
+	systemd := harness.Must(net.ListenPacket("unixgram", socket))(t)
+	defer systemd.Close()
+	url := "http://" + harness.FreeAddress()
+	member := exec.Command(filepath.Join(dir, "etcd"))
+	member.Dir, member.Env = dir, []string{"NOTIFY_SOCKET=" + socket, "ETCD_LISTEN_CLIENT_URLS=" + url, "ETCD_LISTEN_PEER_URLS=http://127.0.0.1:0"}
+	spawn(t, member)
+
+	notice := make([]byte, 100)
+	harness.Check(t, systemd.SetDeadline(time.Now().Add(harness.Patience)))
+	n, _, err := systemd.ReadFrom(notice)
+	wantText(t, string(notice[:harness.Must(n, err)(t)]), "READY=1")
+	wantText(t, harness.Must(harness.Run(filepath.Join(dir, "etcdctl"), "--endpoints="+url, "put", "k", "v"))(t), "OK")
+}
+
 func TestDevCluster(t *testing.T) {
 	// It takes nine ports in steps of ten, so try until a run of them is free.
 	harness.Eventually(t, func() error {

@@ -43,9 +43,9 @@ var Etcdutl = sync.OnceValues(func() (string, error) { return build("etcdutl", R
 // Binary returns the path of the server's program, which is up to date.
 func (k Kind) Binary() (string, error) { return binaries[k]() }
 
-func build(name, dir, pkg string) (string, error) {
+func build(name, dir string, args ...string) (string, error) {
 	return install(name, func(path string) *exec.Cmd {
-		cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, pkg)
+		cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-o", path}, args...)...)
 		cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
 		return cmd
 	})
@@ -84,4 +84,18 @@ func install(name string, command func(path string) *exec.Cmd) (string, error) {
 		}
 	}
 	return path, nil
+}
+
+// OldEtcd builds an earlier release of etcd, such as "v3.5.37", from its Go module.
+func OldEtcd(version string) (string, error) {
+	dir, err := os.MkdirTemp("", "old-etcd-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	const server = "go.etcd.io/etcd/server/v3"
+	if err := os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module old\ngo 1.26\nrequire "+server+" "+version+"\n"), 0o600); err != nil {
+		return "", err
+	}
+	return build("etcd-"+version, dir, "-mod=mod", server)
 }

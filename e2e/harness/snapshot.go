@@ -1,11 +1,17 @@
 package harness
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sort"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
 // Run runs a program to its end. An error carries what it printed.
@@ -58,4 +64,37 @@ func (c *Cluster) Restore(snapshot string, by Kind, extra ...string) error {
 		}
 	}
 	return c.StartAll()
+}
+
+// History describes a cluster's keys at every revision that it still has: those
+// at the oldest, and each event since. The last revision must have changed a key.
+func History(ctx context.Context, client *clientv3.Client) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	latest, err := client.Get(ctx, "\x00", clientv3.WithCountOnly())
+	if err != nil {
+		return nil, err
+	}
+	revision := latest.Header.Revision
+	oldest := 1 + int64(sort.Search(int(revision), func(i int) bool {
+		_, err := client.Get(ctx, "\x00", clientv3.WithRev(int64(i+1)))
+		return !errors.Is(err, rpctypes.ErrCompacted)
+	}))
+	base, err := client.Get(ctx, "\x00", clientv3.WithFromKey(), clientv3.WithRev(oldest))
+	if err != nil {
+		return nil, err
+	}
+	history := []string{fmt.Sprintf("revisions %d to %d", oldest, revision)}
+	for _, kv := range base.Kvs {
+		history = append(history, kv.String())
+	}
+	for resp := range client.Watch(ctx, "\x00", clientv3.WithFromKey(), clientv3.WithRev(oldest), clientv3.WithPrevKV()) {
+		for _, event := range resp.Events {
+			history = append(history, fmt.Sprint(event.Type, event.Kv, event.PrevKv))
+		}
+		if n := len(resp.Events); n == 0 || resp.Events[n-1].Kv.ModRevision == revision {
+			return history, resp.Err()
+		}
+	}
+	return nil, ctx.Err()
 }

@@ -68,9 +68,39 @@ func TestAPIServerThroughALeaderKill(t *testing.T) {
 	if got := strings.Fields(p.kubectl("", "get", "widgets,configmaps", "-o", "name", "--chunk-size=1")); !slices.Equal(got, want) {
 		t.Errorf("listed %q, want %q", got, want)
 	}
+	p.kubectl("", "apply", "--validate=strict", "--warnings-as-errors", "-f", filepath.Join(harness.Root(), "../deploy/kubernetes.yaml"))
 	p.kubectl("", "delete", "crd/widgets.example.com")
 	if left := p.kubectl("", "get", "crds", "-o", "name"); left != "" {
 		t.Errorf("after deleting the definition: %s", left)
+	}
+}
+
+func TestDataMovesFromEtcdAndBack(t *testing.T) {
+	p := newControlPlane(t)
+	p.Kind = harness.Etcd
+	p.addMember()
+	m := p.Members[0]
+	var created []string
+	for _, next := range []harness.Kind{harness.Quorate, harness.Etcd, ""} {
+		server := p.startAPIServer()
+		name := fmt.Sprintf("step%d-on-%s", len(created), p.Kind)
+		p.kubectl("{apiVersion: v1, kind: ConfigMap, metadata: {name: "+name+"}}", "apply", "-f", "-")
+		created = append(created, "configmap/"+name)
+		if got := strings.Fields(p.kubectl("", "get", "configmaps", "-o", "name")); !slices.Equal(got, created) {
+			t.Errorf("on %s: listed %q, want %q", p.Kind, got, created)
+		}
+		if server.Kill(); next == "" {
+			break
+		}
+
+		before := harness.Must(harness.History(t.Context(), harness.Must(p.Client())(t)))(t)
+		snapshot := harness.Must(p.Backup(m))(t)
+		p.Kind = next
+		harness.Check(t, p.Restore(snapshot, next))
+		if after := harness.Must(harness.History(t.Context(), harness.Must(p.Client())(t)))(t); !slices.Equal(before, after) {
+			t.Fatalf("moved to %s, %d records of %s became %d of %s", next, len(before), before[0], len(after), after[0])
+		}
+		t.Logf("moved %d records of %s to %s", len(before), before[0], next)
 	}
 }
 
@@ -84,7 +114,8 @@ func newControlPlane(t *testing.T) *controlPlane {
 	p.Members = nil
 	p.kubeadm("node", "certs", "all")
 	load := func(name string) harness.Cert {
-		return harness.Cert{Certificate: harness.Must(tls.LoadX509KeyPair(p.cert(name+".crt"), p.cert(name+".key")))(t)}
+		cert, key := p.cert(name+".crt"), p.cert(name+".key")
+		return harness.Cert{Certificate: harness.Must(tls.LoadX509KeyPair(cert, key))(t), CertFile: cert, KeyFile: key}
 	}
 	p.PKI = &harness.PKI{CA: load("etcd/ca"), Client: load("apiserver-etcd-client")}
 	return p
@@ -183,9 +214,9 @@ func probe(url string) error {
 	return nil
 }
 
-func (p *controlPlane) startAPIServer() {
+func (p *controlPlane) startAPIServer() *harness.Process {
 	host, port, _ := strings.Cut(p.apiAddress, ":")
-	p.spawn(exec.Command(filepath.Join(p.bin, "kube-apiserver"),
+	server := p.spawn(exec.Command(filepath.Join(p.bin, "kube-apiserver"),
 		"--etcd-servers="+strings.Join(p.ClientConfig().Endpoints, ","), "--etcd-cafile="+p.cert("etcd/ca.crt"),
 		"--etcd-certfile="+p.cert("apiserver-etcd-client.crt"), "--etcd-keyfile="+p.cert("apiserver-etcd-client.key"),
 		"--etcd-compaction-interval=5s",
@@ -195,6 +226,7 @@ func (p *controlPlane) startAPIServer() {
 		"--service-account-key-file="+p.cert("sa.pub"), "--service-account-signing-key-file="+p.cert("sa.key"),
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-cluster-ip-range=10.96.0.0/16"))
 	p.kubectl("", "get", "--raw=/readyz")
+	return server
 }
 
 func (p *controlPlane) kubectlCommand(args ...string) *exec.Cmd {

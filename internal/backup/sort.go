@@ -13,12 +13,12 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// runBytes is how much a sorter holds in memory.
-var runBytes = 16 << 20
-
 // A sorter orders distinct items, spilling sorted runs to files in dir.
 type sorter struct {
-	dir   string
+	dir string
+	// runBytes is how much it holds in memory.
+	runBytes int
+
 	items [][]byte
 	size  int
 	runs  []*os.File
@@ -27,7 +27,7 @@ type sorter struct {
 func (s *sorter) add(item []byte) error {
 	const sliceBytes = 24
 	s.items, s.size = append(s.items, item), s.size+len(item)+sliceBytes
-	if s.size < runBytes {
+	if s.size < s.runBytes {
 		return nil
 	}
 	return s.spill()

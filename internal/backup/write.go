@@ -249,7 +249,7 @@ func (w *writer) writeKeys(view *mvcc.View) error {
 // eachKeyBefore visits the keys whose record at the horizon is older than it,
 // in the order of their revisions.
 func (w *writer) eachKeyBefore(view *mvcc.View, horizon mvcc.Revision, visit func(key []byte) error) error {
-	sorter := &sorter{dir: w.dir}
+	sorter := &sorter{dir: w.dir, runBytes: 2 * commitBytes}
 	defer sorter.close()
 	it := view.ScanAt(mvcc.Keys, mvcc.Span{}, horizon)
 	defer it.Close()

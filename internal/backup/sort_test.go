@@ -1,0 +1,31 @@
+package backup
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestSorterMergesItsRuns(t *testing.T) {
+	dir := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		items := rapid.SliceOfDistinct(rapid.SliceOf(rapid.Byte()), func(b []byte) string { return string(b) }).Draw(t, "items")
+		s := &sorter{dir: dir, runBytes: rapid.IntRange(1, 500).Draw(t, "runBytes")}
+		defer s.close()
+		for _, item := range items {
+			if err := s.add(item); err != nil {
+				t.Fatal(err)
+			}
+		}
+		var got [][]byte
+		err := s.each(func(item []byte) error {
+			got = append(got, item)
+			return nil
+		})
+		if slices.SortFunc(items, bytes.Compare); err != nil || !slices.EqualFunc(got, items, bytes.Equal) {
+			t.Fatalf("got %q, %v; want %q", got, err, items)
+		}
+	})
+}
