@@ -199,7 +199,7 @@ func (c *Catalog) Complete(d Descriptor) (err error) {
 			}
 		}
 	}
-	return nil
+	return c.completeMembers(t)
 }
 
 func parseStored[T any](text string, parse func(string) (T, error)) (T, error) {

@@ -75,15 +75,17 @@ type Table struct {
 	ReferencedBy []ID       `json:",omitempty"`
 	Triggers     []*Trigger `json:",omitempty"`
 	// Storage is the span that holds the rows. TRUNCATE and rewrites replace it.
-	Storage     ID              `json:",omitempty"`
-	RowType     ID              `json:",omitempty"` // its array type is RowType+1
-	Query       *Query          `json:",omitempty"` // of a view or materialized view
-	Unpopulated bool            `json:",omitempty"` // a materialized view WITH NO DATA
-	Sequence    *Sequence       `json:",omitempty"`
-	Temporary   bool            `json:",omitempty"`
-	Unlogged    bool            `json:",omitempty"` // only recorded: all tables are logged
-	OnCommit    syntax.OnCommit `json:",omitempty"`
-	Options     []string        `json:",omitempty"` // storage parameters, as name=value
+	Storage      ID              `json:",omitempty"`
+	RowType      ID              `json:",omitempty"` // its array type is RowType+1
+	Query        *Query          `json:",omitempty"` // of a view or materialized view
+	Unpopulated  bool            `json:",omitempty"` // a materialized view WITH NO DATA
+	Sequence     *Sequence       `json:",omitempty"`
+	Partitioning *Partitioning   `json:",omitempty"`
+	Partition    *Partition      `json:",omitempty"`
+	Temporary    bool            `json:",omitempty"`
+	Unlogged     bool            `json:",omitempty"` // only recorded: all tables are logged
+	OnCommit     syntax.OnCommit `json:",omitempty"`
+	Options      []string        `json:",omitempty"` // storage parameters, as name=value
 
 	Database   ID            `json:"-"`
 	SchemaName string        `json:"-"`
@@ -167,6 +169,8 @@ type Index struct {
 	// name, or zero for a plain index.
 	Constraint ID `json:",omitempty"`
 	Deferral
+	// Parent is the index of a partitioned table that this one is a part of.
+	Parent ID `json:",omitempty"`
 	// Building marks an index that writers keep up, and that readers must not use yet.
 	Building          bool     `json:",omitempty"`
 	Options           []string `json:",omitempty"`
@@ -262,7 +266,8 @@ type Label struct {
 // Function describes a function or a procedure.
 type Function struct {
 	Object
-	Procedure       bool `json:",omitempty"`
+	Procedure       bool       `json:",omitempty"`
+	Aggregate       *Aggregate `json:",omitempty"`
 	Params          []Param
 	Returns         ID
 	ReturnsSet      bool `json:",omitempty"`
@@ -272,6 +277,18 @@ type Function struct {
 	SecurityDefiner bool      `json:",omitempty"`
 	Settings        []Setting `json:",omitempty"`
 }
+
+// Aggregate says how an aggregate is computed. Its functions are stored as
+// calls without arguments.
+type Aggregate struct {
+	State   ID
+	Initial *string `json:",omitempty"`
+	Step    *Expr
+	Final   *Expr `json:",omitempty"`
+}
+
+// Callee returns the name of the function that e is a call of.
+func (e *Expr) Callee() syntax.Name { return e.Tree.(*syntax.Call).Name }
 
 // Setting is a value that a setting has while a function runs.
 type Setting struct {

@@ -149,6 +149,9 @@ func Exprs(d Descriptor) []*Expr {
 		for _, p := range d.Params {
 			all = present(all, p.Default)
 		}
+		if a := d.Aggregate; a != nil {
+			all = present(all, a.Step, a.Final)
+		}
 	}
 	for _, c := range checks {
 		all = append(all, c.Expr)
@@ -182,7 +185,9 @@ func mentions(d Descriptor) []ID {
 	case *Type:
 		ids = append(ids, d.Base)
 	case *Function:
-		ids = append(ids, d.Returns)
+		if ids = append(ids, d.Returns); d.Aggregate != nil {
+			ids = append(ids, d.Aggregate.State)
+		}
 		for _, p := range d.Params {
 			ids = append(ids, p.TypeID)
 		}

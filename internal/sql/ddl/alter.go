@@ -27,9 +27,15 @@ func (r *runner) alterTable(s *syntax.AlterTable) {
 	}
 	for _, first := range []bool{true, false} {
 		for _, c := range s.Changes {
-			if drops(c) == first {
+			switch t := must(r.TableByID(l.table().ID)); {
+			case drops(c) != first:
+			case c.Kind == syntax.AttachPartition || c.Kind == syntax.DetachPartition:
+				r.changePartitions(l, c)
+			default:
 				checkChange(l, c)
-				r.alter(l.table().ID).apply(l.id, c)
+				r.checkPartitioned(t, c)
+				r.alter(t.ID).apply(l.id, c)
+				r.passDown(t, c, s.Only)
 			}
 		}
 	}

@@ -42,7 +42,10 @@ func (r *runner) create(t *catalog.Table) *alteration {
 // finish saves the draft, and makes the stored rows agree with it.
 func (a *alteration) finish() {
 	t := a.t
-	a.arrangeIndexes()
+	if a.arrangeIndexes(); t.Partitioning != nil { // which has no rows of its own
+		checkUniqueKeys(t)
+		a.rewrite, a.recheck, a.build, a.verify = false, false, nil, nil
+	}
 	if a.rewrite {
 		a.newSpans(t)
 	}

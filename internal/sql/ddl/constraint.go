@@ -139,6 +139,9 @@ func (a *alteration) addForeignKey(def *syntax.Constraint) {
 	if parent.ID == a.t.ID {
 		parent = a.t
 	}
+	if parent.Partitioning != nil {
+		check(sqlerr.Unsupported("a foreign key to a partitioned table"))
+	}
 	if parent.Temporary != a.t.Temporary {
 		refuse(sqlerr.InvalidTableDefinition, "constraints on %[1]s tables may reference only %[1]s tables",
 			choose(a.t.Temporary, "temporary", "permanent"))

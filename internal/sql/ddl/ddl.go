@@ -108,6 +108,8 @@ func (r *runner) statement(stmt syntax.Definition) {
 		r.alterDomain(s)
 	case *syntax.CreateFunction:
 		r.createFunction(s)
+	case *syntax.CreateAggregate:
+		r.createAggregate(s)
 	case *syntax.CreateTrigger:
 		r.createTrigger(s)
 	case *syntax.CreateDatabase:

@@ -60,6 +60,9 @@ func (r *runner) dependents(p part) (all []dependent) {
 			}
 		}
 	}
+	if t != nil {
+		all = append(all, inheritedParts(t, p)...)
+	}
 	for i := range all {
 		all[i].on = p
 	}
@@ -165,8 +168,7 @@ func (r *runner) describe(p part) string {
 		if t == nil {
 			return "constraint " + find(d.(*catalog.Type).Checks, func(c *catalog.Check) bool { return c.ID == p.id }).Name
 		}
-		all := t.Constraints()
-		return "constraint " + all[slices.IndexFunc(all, func(k catalog.Constraint) bool { return k.ID == p.id })].Name + " on " + holder
+		return "constraint " + constraintByID(t, p.id).Name + " on " + holder
 	}
 	return holder
 }

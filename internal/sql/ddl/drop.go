@@ -60,6 +60,8 @@ func (r *runner) namedParts(s *syntax.Drop, name syntax.ObjectName, l located) [
 	case s.Kind == syntax.IndexObject:
 		if p.kind, p.id = indexPart, l.id; l.index().Constraint != 0 {
 			owner = &p
+		} else if parent := l.index().Parent; parent != 0 {
+			owner = &part{t.Partition.Parent, indexPart, parent}
 		}
 	case s.Kind.IsRelation():
 		if l.expect(s.Kind); r.identityOwner(t) != nil {
@@ -156,6 +158,11 @@ func (r *runner) carryOut(plan *dropPlan) {
 	}
 	if wholes == nil {
 		return
+	}
+	for _, d := range wholes {
+		if t, ok := d.(*catalog.Table); ok && t.Partition != nil && !plan.has[part{holder: t.Partition.Parent}] {
+			r.release(t.Partition.Parent, t.ID)
+		}
 	}
 	check(r.Remove(wholes...))
 	for _, d := range wholes {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -22,12 +23,16 @@ func (r *runner) createIndex(s *syntax.CreateIndex) {
 		r.createIndexConcurrently(s)
 	} else if a, x := r.defineIndex(s); x != nil {
 		a.finish()
+		r.spread(a.t.ID, s.Only)
 	}
 }
 
 // defineIndex adds an index to a draft. It returns none if the name is taken.
 func (r *runner) defineIndex(s *syntax.CreateIndex) (*alteration, *catalog.Index) {
 	t := r.relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary, catalog.MaterializedView)
+	if s.Concurrently && t.Partitioning != nil {
+		refuse(sqlerr.FeatureNotSupported, `cannot create index on partitioned table "%s" concurrently`, t.Name)
+	}
 	if s.Name != "" && !r.reserve(t.Schema, catalog.Relations, s.Name, s.IfNotExists) {
 		return nil, nil
 	}
@@ -124,6 +129,7 @@ func (r *runner) renameIndex(t *catalog.Table, x *catalog.Index, to string) {
 func (r *runner) createIndexConcurrently(s *syntax.CreateIndex) {
 	var tableID, indexID catalog.ID
 	r.apart(func() {
+		r.lockGently(s.Table, txn.ShareRowExclusive)
 		if a, x := r.defineIndex(s); x != nil {
 			if x.Building, a.build = x.Storage != 0, nil; x.Building {
 				tableID, indexID = a.t.ID, x.ID
@@ -148,6 +154,29 @@ func (r *runner) createIndexConcurrently(s *syntax.CreateIndex) {
 		_ = try(func() { r.apart(func() { r.dropParts([]part{{tableID, indexPart, indexID}}, false) }) })
 	}
 	check(err)
+}
+
+var errYielded = errors.New("left the queue for a lock")
+
+// lockGently locks a table without holding others up for long. They would queue
+// behind this request, so it leaves the queue again and again, each time later.
+func (r *runner) lockGently(name syntax.Name, mode txn.Mode) {
+	for patience := 20 * time.Millisecond; ; patience += patience / 8 {
+		attempt := *r
+		ctx, cancel := context.WithTimeoutCause(r.ctx, patience, errYielded)
+		attempt.ctx = ctx
+		err := try(func() { attempt.locateRelation(name, mode, txn.Block) })
+		cancel()
+		if err == nil || !errors.Is(context.Cause(ctx), errYielded) {
+			check(err)
+			return
+		}
+		select {
+		case <-time.After(patience):
+		case <-r.ctx.Done():
+			check(context.Cause(r.ctx))
+		}
+	}
 }
 
 func (r *runner) lockIndex(tableID, indexID catalog.ID, mode txn.Mode) (*catalog.Table, *catalog.Index) {

@@ -8,6 +8,8 @@ import (
 // likeness spells out what LIKE copies from a relation, as if it had been written.
 type likeness struct {
 	*catalog.Table
+	// including holds the options of LIKE. With "counters", an identity column
+	// becomes a plain one that counts from the same sequence.
 	including map[string]bool
 }
 
@@ -31,7 +33,7 @@ func (l likeness) columns() (defs []*syntax.ColumnDef) {
 		c := l.Columns[slot]
 		source := syntax.Name{Database: l.SchemaName, Schema: l.Name, Name: c.Name}
 		def := &syntax.ColumnDef{Ident: syntax.Ident{Name: c.Name}, Type: &syntax.TypeName{Name: source, OfColumn: true}}
-		if c.Identity == catalog.NoIdentity && l.including["defaults"] {
+		if l.including[choose(c.Identity == catalog.NoIdentity, "defaults", "counters")] {
 			def.Default = treeOf(c.Default)
 		}
 		if c.Identity != catalog.NoIdentity && l.including["identity"] {
@@ -47,42 +49,51 @@ func (l likeness) columns() (defs []*syntax.ColumnDef) {
 
 func (l likeness) constraints() (defs []*syntax.Constraint) {
 	for _, k := range l.Constraints() {
-		def := &syntax.Constraint{
-			Kind: k.Kind, Name: k.Name, Columns: l.idents(k.Columns),
-			Deferrable: k.Deferrable, InitiallyDeferred: k.InitiallyDeferred,
+		if k.Kind == syntax.NotNull || k.Check != nil && l.including["constraints"] || k.Index != nil && l.including["indexes"] {
+			defs = append(defs, l.constraint(k))
 		}
-		switch {
-		case k.Check != nil && l.including["constraints"]:
-			def.Check = k.Check.Expr.Tree
-		case k.Index != nil && l.including["indexes"]:
-			def.Name, def.Include, def.NullsNotDistinct = "", l.idents(k.Index.Include), k.Index.NullsNotDistinct
-		case k.Kind != syntax.NotNull:
-			continue
-		}
-		defs = append(defs, def)
 	}
 	return defs
 }
 
+// constraint leaves it to the caller to say what a foreign key refers to.
+func (l likeness) constraint(k catalog.Constraint) *syntax.Constraint {
+	def := &syntax.Constraint{
+		Kind: k.Kind, Name: k.Name, Columns: l.idents(k.Columns), Deferrable: k.Deferrable, InitiallyDeferred: k.InitiallyDeferred,
+	}
+	switch fk := k.ForeignKey; {
+	case k.Check != nil:
+		def.Check, def.NotValid = k.Check.Expr.Tree, k.Check.NotValid
+	case k.Index != nil:
+		def.Name, def.Include, def.NullsNotDistinct = "", l.idents(k.Index.Include), k.Index.NullsNotDistinct
+	case fk != nil:
+		def.MatchFull, def.NotValid = fk.MatchFull, fk.NotValid
+		def.OnDelete, def.OnUpdate, def.SetColumns = fk.OnDelete, fk.OnUpdate, l.idents(fk.SetColumns)
+	}
+	return def
+}
+
 func (l likeness) indexes() (defs []*syntax.CreateIndex) {
 	for _, x := range l.Indexes {
-		if x.Constraint != 0 || !l.including["indexes"] {
-			continue
+		if x.Constraint == 0 && l.including["indexes"] {
+			defs = append(defs, l.index(x))
 		}
-		def := &syntax.CreateIndex{
-			Unique: x.Unique, NullsNotDistinct: x.NullsNotDistinct, Method: x.Method,
-			Include: l.idents(x.Include), Where: treeOf(x.Where),
-		}
-		for _, k := range x.Keys {
-			item := syntax.OrderItem{Expr: treeOf(k.Expr), Descending: k.Descending, NullsFirst: k.NullsFirst}
-			if k.Expr == nil {
-				item.Expr = columnRef(l.Columns[k.Column].Name)
-			}
-			def.Keys = append(def.Keys, syntax.IndexKey{OrderItem: item, OperatorClass: k.OperatorClass})
-		}
-		defs = append(defs, def)
 	}
 	return defs
+}
+
+func (l likeness) index(x *catalog.Index) *syntax.CreateIndex {
+	def := &syntax.CreateIndex{
+		Unique: x.Unique, NullsNotDistinct: x.NullsNotDistinct, Method: x.Method, Include: l.idents(x.Include), Where: treeOf(x.Where),
+	}
+	for _, k := range x.Keys {
+		item := syntax.OrderItem{Expr: treeOf(k.Expr), Descending: k.Descending, NullsFirst: k.NullsFirst}
+		if k.Expr == nil {
+			item.Expr = columnRef(l.Columns[k.Column].Name)
+		}
+		def.Keys = append(def.Keys, syntax.IndexKey{OrderItem: item, OperatorClass: k.OperatorClass})
+	}
+	return def
 }
 
 func columnRef(name string) syntax.Expr { return &syntax.ColumnRef{Names: []string{name}} }

@@ -177,6 +177,11 @@ func constraintOf(t *catalog.Table, name string) catalog.Constraint {
 	return k
 }
 
+func constraintByID(t *catalog.Table, id catalog.ID) catalog.Constraint {
+	all := t.Constraints()
+	return all[slices.IndexFunc(all, func(k catalog.Constraint) bool { return k.ID == id })]
+}
+
 func findTrigger(t *catalog.Table, name string) *catalog.Trigger {
 	return find(t.Triggers, func(g *catalog.Trigger) bool { return g.Name == name })
 }

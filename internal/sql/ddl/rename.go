@@ -24,9 +24,19 @@ func (r *runner) rename(s *syntax.Rename) {
 	case s.MemberKind != "" && t == nil:
 		refuse(sqlerr.UndefinedObject, `%s "%s" does not exist`, strings.ToLower(string(s.MemberKind)), s.Object.Member)
 	case s.MemberKind == syntax.ColumnObject:
-		r.renameColumn(t, s.Object.Member, s.To)
+		if t.Partition != nil {
+			refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited column "%s"`, s.Object.Member)
+		}
+		r.inFamily(t, func(t *catalog.Table) { r.renameColumn(t, s.Object.Member, s.To) })
 	case s.MemberKind == syntax.ConstraintObject:
-		r.renameConstraint(t, constraintOf(t, s.Object.Member), constraintName(t, s.To, nil, ""))
+		if constraintOf(t, s.Object.Member); t.Partition != nil && hasConstraint(must(r.TableByID(t.Partition.Parent)), s.Object.Member) {
+			refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited constraint "%s"`, s.Object.Member)
+		}
+		r.inFamily(t, func(t *catalog.Table) {
+			if k, ok := t.Constraint(s.Object.Member); ok {
+				r.renameConstraint(t, k, constraintName(t, s.To, nil, ""))
+			}
+		})
 	case s.MemberKind == syntax.TriggerObject:
 		checkTriggerName(t, s.To)
 		triggerOf(t, s.Object.Member).Name = s.To
@@ -38,6 +48,16 @@ func (r *runner) rename(s *syntax.Rename) {
 		return
 	}
 	r.save(l.holder)
+}
+
+// inFamily changes a draft, and makes and saves the same change in its partitions.
+func (r *runner) inFamily(t *catalog.Table, change func(*catalog.Table)) {
+	change(t)
+	for _, m := range t.Partitions() {
+		member := lock[*catalog.Table](r, m.ID, txn.AccessExclusive)
+		change(member)
+		r.save(member)
+	}
 }
 
 func (r *runner) renameObject(d catalog.Descriptor, to string) {

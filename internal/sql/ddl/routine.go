@@ -44,10 +44,14 @@ func (r *runner) findRoutine(kind syntax.ObjectKind, name syntax.ObjectName) cat
 	case len(found) > 1:
 		check(sqlerr.New(sqlerr.AmbiguousFunction, `%s name "%s" is not unique`, noun, name.Name).
 			WithHint("Specify the argument list to select the %s unambiguously.", noun))
-	case !isOfKind(found[0], kind):
+	case !isOfKind(found[0], kind) && kind != routineKind(found[0]):
 		refuse(sqlerr.WrongObjectType, "%s(%s) is not a %s", name.Name, r.typeList(found[0].InputTypes(), ", "), noun)
 	}
 	return catalog.Entry{ID: found[0].ID, Holder: found[0].ID}
+}
+
+func routineKind(f *catalog.Function) syntax.ObjectKind {
+	return choose(f.Aggregate != nil, syntax.AggregateObject, choose(f.Procedure, syntax.ProcedureObject, syntax.FunctionObject))
 }
 
 func noRoutine(kind syntax.ObjectKind, name syntax.ObjectName) *sqlerr.Error {
@@ -135,7 +139,7 @@ func (r *runner) takeOver(f *catalog.Function) {
 	switch sameOutput := func(a, b catalog.Param) bool { return a.TypeID == b.TypeID && a.Name == b.Name }; {
 	case !ok:
 		return
-	case old.Procedure != f.Procedure:
+	case routineKind(old) != routineKind(f):
 		refuse(sqlerr.WrongObjectType, "cannot change routine kind")
 	case old.Returns != f.Returns || old.ReturnsSet != f.ReturnsSet ||
 		len(old.Outputs()) > 1 && !slices.EqualFunc(old.Outputs(), f.Outputs(), sameOutput):
@@ -164,6 +168,9 @@ func (r *runner) createTrigger(s *syntax.CreateTrigger) {
 		refuse(sqlerr.FeatureNotSupported, "TRUNCATE FOR EACH ROW triggers are not supported")
 	}
 	t := r.relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary)
+	if t.Partitioning != nil && s.EachRow {
+		check(sqlerr.Unsupported("a row trigger on a partitioned table"))
+	}
 	f := r.locate(syntax.FunctionObject, syntax.ObjectName{Name: s.Function, HasArgs: true}, txn.AccessShare, false).holder.(*catalog.Function)
 	if f.Returns != catalog.ID(types.Trigger.OID) {
 		refuse(sqlerr.InvalidObjectDefinition, "function %s must return type trigger", s.Function)

@@ -34,6 +34,11 @@ func (r *runner) createTable(s *syntax.CreateTable) {
 	var columns []*syntax.ColumnDef
 	var constraints, copied []*syntax.Constraint
 	var indexes []*syntax.CreateIndex
+	var parent *catalog.Table
+	if s.Parent != nil {
+		parent = r.partitioned(*s.Parent)
+		columns = likeness{parent, map[string]bool{"defaults": true, "counters": true, "generated": true}}.columns()
+	}
 	for _, element := range s.Elements {
 		switch e := element.(type) {
 		case *syntax.ColumnDef:
@@ -59,7 +64,10 @@ func (r *runner) createTable(s *syntax.CreateTable) {
 	for _, index := range indexes {
 		a.addIndex(index)
 	}
-	a.finish()
+	a.partitionBy(s.Partitioning)
+	if a.finish(); parent != nil {
+		r.attach(parent, t.ID, s.Bound)
+	}
 }
 
 // withOptions returns storage parameters with some set anew. None of them
@@ -139,11 +147,19 @@ func (r *runner) truncate(s *syntax.Truncate) {
 	}
 	for i := 0; i < len(ids); i++ {
 		parent := must(r.TableByID(ids[i]))
+		for _, m := range parent.Partitions() {
+			if !slices.Contains(ids, m.ID) {
+				ids = append(ids, lock[*catalog.Table](r, m.ID, txn.AccessExclusive).ID)
+			}
+		}
 		for _, id := range parent.ReferencedBy {
 			if slices.Contains(ids, id) {
 				continue
 			}
 			child := lock[*catalog.Table](r, id, txn.AccessExclusive)
+			if child.Partition != nil && slices.Contains(ids, child.Partition.Parent) {
+				continue
+			}
 			if !s.Cascade {
 				check(sqlerr.New(sqlerr.FeatureNotSupported, "cannot truncate a table referenced in a foreign key constraint").
 					WithDetail(`Table "%s" references "%s".`, child.Name, parent.Name).
@@ -191,6 +207,9 @@ func (r *runner) lockTables(s *syntax.LockTable) {
 		}
 		if kind, _ := l.relation(); kind != syntax.TableObject && kind != syntax.ViewObject {
 			refuse(sqlerr.WrongObjectType, `cannot lock relation "%s"`, name)
+		}
+		for _, m := range l.table().Partitions() {
+			check(r.Lock(r.ctx, m.ID, lockModes[s.Mode], choose(s.NoWait, txn.NoWait, txn.Block)))
 		}
 	}
 }

@@ -124,10 +124,11 @@ func describeClass(b *builder, t *catalog.Table) {
 		"relnatts": len(t.Columns), "relchecks": len(t.Checks), "relhasindex": len(indexesOf(t)) > 0,
 		"relhasrules": t.Query != nil, "relispopulated": !t.Unpopulated, "relacl": acl(t), "reloptions": t.Options,
 		"relhastriggers": hasTriggers(t),
-	})
+	}, partitionRow(t))
 	for _, x := range indexesOf(t) {
 		b.add(common, Row{
-			"oid": x.ID, "relname": x.Name, "relkind": "i", "relam": accessMethods[x.Method], "relfilenode": x.Storage,
+			"oid": x.ID, "relname": x.Name, "relkind": choose(t.Partitioning != nil, "I", "i"), "relispartition": x.Parent != 0,
+			"relam": accessMethods[x.Method], "relfilenode": x.Storage,
 			"relnatts": len(x.Keys) + len(x.Include), "reloptions": x.Options,
 		})
 	}
@@ -157,6 +158,7 @@ func describeAttributes(b *builder, t *catalog.Table) {
 		b.add(attribute(t.ID, slot, c.Name, c.Type), Row{
 			"atttypid": choose(c.Dropped, 0, c.TypeID), "attisdropped": c.Dropped, "attnotnull": c.NotNull,
 			"atthasdef": shownDefault(c) != nil, "attidentity": c.Identity, "attcollation": collationOf(c.Type, c.Collation),
+			"attislocal": t.Partition == nil, "attinhcount": choose(t.Partition == nil, 0, 1),
 			"attgenerated": choose(c.Generated == nil, "", choose(c.Virtual, "v", "s")),
 		})
 	}
@@ -243,7 +245,7 @@ func describeConstraints(b *builder, d catalog.Descriptor) {
 		b.add(common, Row{
 			"oid": k.ID, "conname": k.Name, "contype": "ncpuf"[k.Kind], "conrelid": t.ID, "conkey": attnums(k.Columns),
 			"condeferrable": k.Deferrable, "condeferred": k.InitiallyDeferred,
-		}, own)
+		}, own, b.inheritedRow(t, k))
 	}
 }
 

@@ -26,6 +26,9 @@ func init() {
 		}
 	}), builtin.Stable, builtin.CalledOnNull)
 	defineText("pg_get_expr(pg_node_tree, oid, pretty bool=false)", func(l *lookup, args []types.Value) (string, bool) {
+		if bound, ok := strings.CutPrefix(args[0].Text(), boundMark); ok {
+			return bound, true
+		}
 		return l.expr(args[0].Text(), args[2].Bool()), true
 	})
 	defineText("pg_get_indexdef(oid, column int4=0, pretty bool=false)", func(l *lookup, args []types.Value) (string, bool) {
@@ -74,7 +77,7 @@ func init() {
 		}
 		return "", false
 	})
-	defineText("pg_get_partkeydef|pg_get_statisticsobjdef|pg_get_statisticsobjdef_columns|pg_get_partition_constraintdef(oid)", nothing)
+	defineText("pg_get_statisticsobjdef|pg_get_statisticsobjdef_columns|pg_get_partition_constraintdef(oid)", nothing)
 }
 
 func (l *lookup) shortest(space catalog.Space, name syntax.Name) syntax.Name {
@@ -160,7 +163,7 @@ func (l *lookup) indexDefinition(t *catalog.Table, x *catalog.Index, pretty bool
 		return l.indexKey(t, k, pretty) + class + syntax.FormatDirection(k.Descending, k.NullsFirst)
 	})
 	text := fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s (%s)", choose(x.Unique, "UNIQUE ", ""),
-		syntax.QuoteIdent(x.Name), l.relationName(t, pretty), x.Method, strings.Join(keys, ", "))
+		syntax.QuoteIdent(x.Name), choose(t.Partitioning != nil, "ONLY ", "")+l.relationName(t, pretty), x.Method, strings.Join(keys, ", "))
 	text += includeClause(t, x) + choose(x.NullsNotDistinct, " NULLS NOT DISTINCT", "")
 	if len(x.Options) > 0 {
 		text += " WITH (" + strings.Join(mapped(x.Options, func(option string) string {

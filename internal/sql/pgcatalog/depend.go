@@ -159,8 +159,8 @@ func describeDependencies(b *builder, d catalog.Descriptor) {
 		b.dependOnType(self, d.Returns)
 		for _, p := range d.Params {
 			b.dependOnType(self, p.TypeID)
-			b.dependOnUses(self, p.Default)
 		}
+		b.dependOnUses(self, catalog.Exprs(d)...)
 	case *catalog.Extension:
 		b.depend(self, address{pgNamespace, d.Home, 0}, normal)
 	}
@@ -173,6 +173,9 @@ func (b *builder) tableDependencies(t *catalog.Table) {
 			b.dependOnColumns(self, owner.ID, []int{s.OwnerColumn}, choose(owner.IsIdentitySequence(t), internal, automatic))
 		}
 		return
+	}
+	if t.Partition != nil {
+		b.depend(self, address{pgClass, t.Partition.Parent, 0}, automatic)
 	}
 	composite := t.Kind == catalog.Composite
 	b.depend(choose(composite, self, rowType), choose(composite, rowType, self), internal)

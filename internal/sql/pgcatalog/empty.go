@@ -4,11 +4,6 @@ package pgcatalog
 // them all the same.
 func init() {
 	for _, r := range []relation{
-		{id: 2600, name: "pg_aggregate", columns: `aggfnoid regproc, aggkind char, aggnumdirectargs int2,
-			aggtransfn regproc, aggfinalfn regproc, aggcombinefn regproc, aggserialfn regproc, aggdeserialfn regproc,
-			aggmtransfn regproc, aggminvtransfn regproc, aggmfinalfn regproc, aggfinalextra bool,
-			aggmfinalextra bool, aggfinalmodify char, aggmfinalmodify char, aggsortop oid, aggtranstype oid,
-			aggtransspace int4, aggmtranstype oid, aggmtransspace int4, agginitval text, aggminitval text`},
 		{id: 2602, name: "pg_amop", columns: `oid oid, amopfamily oid, amoplefttype oid, amoprighttype oid,
 			amopstrategy int2, amoppurpose char, amopopr oid, amopmethod oid, amopsortfamily oid`},
 		{id: 2603, name: "pg_amproc", columns: `oid oid, amprocfamily oid, amproclefttype oid, amprocrighttype oid,
@@ -27,13 +22,10 @@ func init() {
 		{id: 1417, name: "pg_foreign_server", columns: `oid oid, srvname name, srvowner oid, srvfdw oid, srvtype text,
 			srvversion text, srvacl aclitem[], srvoptions text[]`},
 		{id: 3118, name: "pg_foreign_table", columns: `ftrelid oid, ftserver oid, ftoptions text[]`},
-		{id: 2611, name: "pg_inherits", columns: `inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool`},
 		{id: 2613, name: "pg_largeobject", columns: `loid oid, pageno int4, data bytea`},
 		{id: 2995, name: "pg_largeobject_metadata", columns: `oid oid, lomowner oid, lomacl aclitem[]`},
 		{id: 2753, name: "pg_opfamily", columns: `oid oid, opfmethod oid, opfname name, opfnamespace oid, opfowner oid`},
 		{id: 6243, name: "pg_parameter_acl", columns: `oid oid, parname text, paracl aclitem[]`},
-		{id: 3350, name: "pg_partitioned_table", columns: `partrelid oid, partstrat char, partnatts int2, partdefid oid,
-			partattrs int2vector, partclass oidvector, partcollation oidvector, partexprs pg_node_tree`},
 		{id: 3256, name: "pg_policy", columns: `oid oid, polname name, polrelid oid, polcmd char, polpermissive bool,
 			polroles oid[], polqual pg_node_tree, polwithcheck pg_node_tree`},
 		{id: 6104, name: "pg_publication", columns: `oid oid, pubname name, pubowner oid, puballtables bool,

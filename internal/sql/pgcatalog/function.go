@@ -72,7 +72,6 @@ func init() {
 	})
 	defineValue("pg_relation_is_publishable(regclass) bool", func(*lookup, []types.Value) any { return false })
 	defineText("pg_tablespace_location(oid)", func(*lookup, []types.Value) (string, bool) { return "", true })
-	defineSet("pg_partition_ancestors(regclass) setof(relid regclass)", func(*lookup, []types.Value) rowList { return nil })
 	defineSet("pg_options_to_table(text[]) setof(option_name text, option_value text)", func(_ *lookup, args []types.Value) rowList {
 		return mapped(args[0].Array().Elems, func(option types.Value) []types.Value {
 			name, value, _ := strings.Cut(option.Text(), "=")

@@ -30,6 +30,14 @@ func init() {
 		describe: each(func(b *builder, f *catalog.Function) { b.add(routineRow(f), Row{"procost": 100.0}) }),
 	})
 	define(relation{
+		id: 2600, name: "pg_aggregate", personal: true, describe: each(describeAggregate),
+		columns: `aggfnoid regproc, aggkind char=n, aggnumdirectargs int2,
+			aggtransfn regproc, aggfinalfn regproc, aggcombinefn regproc, aggserialfn regproc, aggdeserialfn regproc,
+			aggmtransfn regproc, aggminvtransfn regproc, aggmfinalfn regproc, aggfinalextra bool,
+			aggmfinalextra bool, aggfinalmodify char=r, aggmfinalmodify char=r, aggsortop oid, aggtranstype oid,
+			aggtransspace int4, aggmtranstype oid, aggmtransspace int4, agginitval text, aggminitval text`,
+	})
+	define(relation{
 		id: 2617, name: "pg_operator",
 		columns: `oid oid, oprname name, oprnamespace oid=11, oprowner oid=10, oprkind char, oprcanmerge bool, oprcanhash bool,
 			oprleft oid, oprright oid, oprresult oid, oprcom oid, oprnegate oid, oprcode regproc, oprrest regproc, oprjoin regproc`,
@@ -94,10 +102,10 @@ func routineRow(f *catalog.Function) Row {
 	inputs := f.InputTypes()
 	row := Row{
 		"oid": f.ID, "proname": f.Name, "pronamespace": f.Schema, "proowner": roleID(f.Owner), "prolang": languages[f.Language],
-		"prokind": choose(f.Procedure, "p", "f"), "prosecdef": f.SecurityDefiner, "proisstrict": f.Strict,
+		"prokind": choose(f.Aggregate != nil, "a", choose(f.Procedure, "p", "f")), "prosecdef": f.SecurityDefiner, "proisstrict": f.Strict,
 		"proretset": f.ReturnsSet, "prorows": choose(f.ReturnsSet, 1000.0, 0), "provolatile": f.Volatility[:1],
 		"pronargs": len(inputs), "proargtypes": inputs, "prorettype": f.Returns, "prosrc": types.NewText(f.Body), "proacl": acl(f),
-		"pronargdefaults": len(catalog.Exprs(f)),
+		"pronargdefaults": len(slices.DeleteFunc(slices.Clone(f.Params), func(p catalog.Param) bool { return p.Default == nil })),
 		"proconfig":       mapped(f.Settings, func(s catalog.Setting) string { return s.Name + "=" + strings.Join(s.Values, ", ") }),
 	}
 	if slices.ContainsFunc(f.Params, func(p catalog.Param) bool { return p.Mode != syntax.InParam }) {
@@ -108,6 +116,24 @@ func routineRow(f *catalog.Function) Row {
 		row["proargnames"] = mapped(f.Params, func(p catalog.Param) types.Value { return types.NewText(p.Name) })
 	}
 	return row
+}
+
+func describeAggregate(b *builder, f *catalog.Function) {
+	a := f.Aggregate
+	if a == nil {
+		return
+	}
+	callee := func(e *catalog.Expr, inputs ...catalog.ID) catalog.ID {
+		return b.routineID(e.Callee(), func(g *catalog.Function) bool { return slices.Equal(g.InputTypes(), inputs) })
+	}
+	row := Row{"aggfnoid": f.ID, "aggtranstype": a.State, "aggtransfn": callee(a.Step, append([]catalog.ID{a.State}, f.InputTypes()...)...)}
+	if a.Final != nil {
+		row["aggfinalfn"] = callee(a.Final, a.State)
+	}
+	if a.Initial != nil {
+		row["agginitval"] = types.NewText(*a.Initial)
+	}
+	b.add(row)
 }
 
 func routineText(text func(*lookup, *catalog.Function) string) textFunc {

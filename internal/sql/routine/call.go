@@ -71,6 +71,12 @@ func (r *Runner) declare(f *catalog.Function) (_ *builtin.Function, err error) {
 	} else if d.Result, err = r.catalog().StoredType(f.Returns, types.NoMod); err != nil {
 		return nil, err
 	}
+	if f.Aggregate != nil {
+		d.Aggregate = func(env builtin.Env, c *builtin.Call) builtin.Accumulator {
+			return env.(Host).Routines().accumulator(f.Aggregate, c)
+		}
+		return d, nil
+	}
 	if !f.ReturnsSet {
 		d.General = func(env builtin.Env, c *builtin.Call, args []types.Value) (types.Value, error) {
 			done, err := env.(Host).Routines().call(env.Context(), f, c, args)

@@ -16,6 +16,7 @@ const (
 	DomainObject           ObjectKind = "DOMAIN"
 	FunctionObject         ObjectKind = "FUNCTION"
 	ProcedureObject        ObjectKind = "PROCEDURE"
+	AggregateObject        ObjectKind = "AGGREGATE"
 	RoutineObject          ObjectKind = "ROUTINE"
 	ExtensionObject        ObjectKind = "EXTENSION"
 	RoleObject             ObjectKind = "ROLE"
@@ -219,6 +220,18 @@ type CreateFunction struct {
 	Settings                []*Set
 }
 
+// CreateAggregate is CREATE AGGREGATE.
+type CreateAggregate struct {
+	Position
+	Name    Name
+	Replace bool
+	Params  []FunctionParam
+	State   *TypeName
+	Step    Name
+	Final   *Name
+	Initial *string
+}
+
 // TriggerTiming says when a trigger fires. The numbers are pg_trigger.tgtype's.
 type TriggerTiming uint8
 
@@ -304,6 +317,7 @@ func (*AlterEnum) Tag() string       { return "ALTER TYPE" }
 func (*CreateComposite) Tag() string { return "CREATE TYPE" }
 func (*CreateDomain) Tag() string    { return "CREATE DOMAIN" }
 func (*AlterDomain) Tag() string     { return "ALTER DOMAIN" }
+func (*CreateAggregate) Tag() string { return "CREATE AGGREGATE" }
 func (*CreateTrigger) Tag() string   { return "CREATE TRIGGER" }
 func (s *CreateFunction) Tag() string {
 	return choose(s.Procedure, "CREATE PROCEDURE", "CREATE FUNCTION")
@@ -337,6 +351,7 @@ func (*CreateComposite) statement() {}
 func (*CreateDomain) statement()    {}
 func (*AlterDomain) statement()     {}
 func (*CreateFunction) statement()  {}
+func (*CreateAggregate) statement() {}
 func (*CreateTrigger) statement()   {}
 func (*DefineRole) statement()      {}
 func (*Grant) statement()           {}

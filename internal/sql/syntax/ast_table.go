@@ -25,6 +25,9 @@ type CreateTable struct {
 	Elements                         []TableElement
 	Options                          []Option
 	OnCommit                         OnCommit
+	Partitioning                     *Partitioning
+	Parent                           *Name // PARTITION OF
+	Bound                            *PartitionBound
 }
 
 // TableElement is a [*ColumnDef], a [*Constraint] or a [*Like].
@@ -121,6 +124,7 @@ type CreateIndex struct {
 	Name                                                string
 	Table                                               Name
 	Unique, Concurrently, IfNotExists, NullsNotDistinct bool
+	Only                                                bool
 	Method                                              string
 	Keys                                                []IndexKey
 	Include                                             []Ident
@@ -135,6 +139,7 @@ type AlterTable struct {
 	Kind     ObjectKind
 	Name     Name
 	IfExists bool
+	Only     bool
 	Changes  []*Change
 }
 
@@ -160,11 +165,13 @@ const (
 	ValidateConstraint
 	AlterConstraint // Constraint, for its deferral
 	SetOwner
-	SetOptions   // Options
-	ResetOptions // Options
-	SetLogged    // On
-	SetTrigger   // On; Name is empty for all
-	TuneTable    // clustering or replica identity, which mean nothing here
+	SetOptions      // Options
+	ResetOptions    // Options
+	SetLogged       // On
+	SetTrigger      // On; Name is empty for all
+	AttachPartition // Partition, and Bound unless that is an index
+	DetachPartition // Partition
+	TuneTable       // clustering or replica identity, which mean nothing here
 )
 
 // Change is one change to a relation or a domain.
@@ -177,6 +184,8 @@ type Change struct {
 	Type         *TypeName
 	Expr         Expr
 	Identity     *IdentityDef
+	Partition    Name
+	Bound        *PartitionBound
 	Options      []Option
 	Optional     bool // IF EXISTS or IF NOT EXISTS
 	Cascade      bool

@@ -4,9 +4,7 @@ func (p *parser) alter(at Position) Definition {
 	p.lacks("ALTER ", "default privileges", "system", "extension")
 	kind := p.objectKind("ALTER ")
 	ifExists := p.ifExists()
-	if kind == TableObject {
-		p.accept("only")
-	}
+	only := kind == TableObject && p.accept("only")
 	object := p.objectName(kind)
 	if kind == TableObject {
 		p.accept("*")
@@ -20,7 +18,7 @@ func (p *parser) alter(at Position) Definition {
 		if kind == SequenceObject && !p.seesAny("owner", "set") {
 			return &AlterSequence{at, object.Name, ifExists, p.sequenceOptions()}
 		}
-		return &AlterTable{at, kind, object.Name, ifExists, list(p, (*parser).change)}
+		return &AlterTable{at, kind, object.Name, ifExists, only, list(p, (*parser).change)}
 	case p.accept("owner", "to"):
 		return &AlterOwner{at, kind, object, p.role()}
 	case kind == TypeObject && (p.sees("add", "value") || p.sees("rename")):
@@ -78,10 +76,17 @@ func (p *parser) alterEnum(s *AlterEnum) Definition {
 
 func (p *parser) change() *Change {
 	c := &Change{Position: p.pos()}
-	p.lacks("ALTER TABLE ... ", "attach partition", "detach partition", "inherit", "no inherit", "of", "not of",
+	p.lacks("ALTER TABLE ... ", "inherit", "no inherit", "of", "not of",
 		"enable row level security", "force row level security", "enable rule", "disable rule",
 		"enable replica", "enable always", "set access method")
 	switch {
+	case p.accept("attach", "partition"):
+		if c.Kind, c.Partition = AttachPartition, p.name(); !p.atStatementEnd() {
+			c.Bound = p.partitionBound()
+		}
+	case p.accept("detach", "partition"):
+		c.Kind, c.Partition = DetachPartition, p.name()
+		p.accept("concurrently")
 	case p.accept("add"):
 		if p.seesTableConstraint() {
 			c.Kind, c.Constraint = AddConstraint, p.tableConstraint()

@@ -49,7 +49,7 @@ func (p *parser) definition(at Position, word string) Definition {
 
 // foreignKinds are the kinds of object that PostgreSQL has and Quorate lacks.
 var foreignKinds = []string{
-	"access method", "aggregate", "cast", "collation", "constraint trigger", "conversion", "event trigger",
+	"access method", "cast", "collation", "constraint trigger", "conversion", "event trigger",
 	"foreign data wrapper", "foreign table", "language", "large object", "operator", "owned", "policy",
 	"procedural language", "publication", "recursive view", "rule", "server", "statistics", "subscription",
 	"tablespace", "text search", "transform", "trusted", "user mapping",
@@ -61,12 +61,12 @@ func (p *parser) objectKind(verb string) ObjectKind {
 		return RoleObject
 	}
 	return ObjectKind(strings.ToUpper(p.expectPhrase("table", "index", "view", "materialized view", "sequence", "schema",
-		"database", "type", "domain", "function", "procedure", "routine", "trigger", "extension", "role")))
+		"database", "type", "domain", "function", "procedure", "aggregate", "routine", "trigger", "extension", "role")))
 }
 
 // IsRoutine reports whether objects of the kind are listed in pg_proc.
 func (k ObjectKind) IsRoutine() bool {
-	return k == FunctionObject || k == ProcedureObject || k == RoutineObject
+	return k == FunctionObject || k == ProcedureObject || k == AggregateObject || k == RoutineObject
 }
 
 func (p *parser) objectNames(kind ObjectKind) []ObjectName {
@@ -143,6 +143,8 @@ func (p *parser) create(at Position) Definition {
 		return s
 	case FunctionObject, ProcedureObject:
 		return p.createFunction(&CreateFunction{Position: at, Replace: replace, Procedure: kind == ProcedureObject})
+	case AggregateObject:
+		return p.createAggregate(&CreateAggregate{Position: at, Replace: replace})
 	case TriggerObject:
 		return p.createTrigger(&CreateTrigger{Position: at, Replace: replace})
 	case ExtensionObject:

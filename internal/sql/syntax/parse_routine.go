@@ -110,6 +110,33 @@ func (p *parser) functionParam() FunctionParam {
 	return param
 }
 
+func (p *parser) createAggregate(s *CreateAggregate) Definition {
+	s.Name, s.Params = p.routineName(), enclosed(p, (*parser).functionParam)
+	p.expect("(")
+	for more := true; more; more = p.accept(",") {
+		option := p.acceptPhrase("sfunc", "stype", "finalfunc", "initcond", "parallel")
+		if option == "" {
+			p.unsupported("this option of an aggregate")
+		}
+		switch p.expect("="); option {
+		case "sfunc":
+			s.Step = p.routineName()
+		case "stype":
+			s.State = p.typeName()
+		case "finalfunc":
+			s.Final = new(p.routineName())
+		case "initcond":
+			s.Initial = new(p.value())
+		default:
+			p.value()
+		}
+	}
+	if p.expect(")"); s.State == nil || s.Step.Name == "" {
+		p.refuse(0, sqlerr.InvalidFunctionDefinition, "aggregate %s must be specified", choose(s.State == nil, "stype", "sfunc"))
+	}
+	return s
+}
+
 func (p *parser) createTrigger(s *CreateTrigger) Definition {
 	s.Name = p.ident()
 	s.Timing = []TriggerTiming{Before, After, InsteadOf}[p.oneOf([]string{"before", "after", "instead of"})]

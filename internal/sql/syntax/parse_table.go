@@ -12,10 +12,13 @@ func (p *parser) cascade() bool     { return !p.accept("restrict") && p.accept("
 
 func (p *parser) createTable(s *CreateTable, materialized bool) Definition {
 	s.IfNotExists, s.Name = p.ifNotExists(), p.name()
-	p.lacks("CREATE TABLE ... ", "of", "partition of")
+	if p.lacks("CREATE TABLE ... ", "of"); !materialized && p.accept("partition", "of") {
+		return p.partitionOf(s)
+	}
 	if namesOnly := p.peek(2).is(",") || p.peek(2).is(")"); p.sees("(", ")") || p.sees("(") && !namesOnly && !materialized {
 		s.Elements = possiblyEmpty(p, (*parser).tableElement)
-		p.lacks("CREATE TABLE ... ", "inherits", "partition by")
+		p.lacks("CREATE TABLE ... ", "inherits")
+		s.Partitioning = p.partitioning()
 		p.tableOptions(s)
 		return s
 	}
@@ -291,7 +294,8 @@ func (p *parser) createIndex(at Position) Definition {
 		s.Name = p.ident()
 	}
 	p.expect("on")
-	if s.Table = p.relation().Name; p.accept("using") {
+	on := p.relation()
+	if s.Table, s.Only = on.Name, on.Only; p.accept("using") {
 		s.Method = p.ident()
 	}
 	s.Keys, s.Include = enclosed(p, (*parser).indexKey), p.include()

@@ -66,9 +66,13 @@ func (b Builder) Add(ctx context.Context, row []types.Value) error {
 	return nil
 }
 
-// Verify checks an existing row against NOT NULL and the valid CHECK constraints.
+// Verify checks an existing row against a partition's bounds, NOT NULL and the
+// valid CHECK constraints.
 func (b Builder) Verify(ctx context.Context, row []types.Value) error {
 	w := b.w
+	if !w.inPlace(row) {
+		return w.violation(sqlerr.CheckViolation, "", `partition constraint of relation "%s" is violated by some row`, w.table.Name)
+	}
 	for slot, c := range w.table.Columns {
 		if c.NotNull && row[slot].IsNull() {
 			return w.violation(sqlerr.NotNullViolation, "", `column "%s" of relation "%s" contains null values`,
@@ -101,11 +105,14 @@ func (b Builder) index(ctx context.Context, x *index, key []byte, row []types.Va
 func (b Builder) put(ctx context.Context, e entry) (err error) {
 	w, x := b.w, e.index
 	taken := false
-	if e.unique {
+	switch {
+	case e.unique && x.Building:
 		var stored txn.Row
 		stored, taken, err = w.session.Txn.Latest().Get(e.key)
-		taken = taken && !(x.Building && bytes.Equal(stored.Value, e.value)) // a writer may have come first
-	} else if x != nil && distinct(x.Index, x.values) {
+		taken = taken && !bytes.Equal(stored.Value, e.value) // a writer may have come first
+	case e.unique:
+		_, taken = w.session.Txn.Written(e.key)
+	case x != nil && distinct(x.Index, x.values):
 		err = NewScanner(w.table, x.Index, nil).Each(ctx, w.session.Txn.Latest(), x.values, func([]byte, []types.Value) error {
 			taken = true
 			return nil

@@ -16,6 +16,9 @@ import (
 // of it. The result is false if a trigger suppressed it. A duplicate key may be
 // reported by a later call, at the latest by FinishStatement.
 func (w *Writer) Insert(ctx context.Context, row []types.Value) (done bool, err error) {
+	if w.table.Partitioning != nil {
+		return w.insertInMember(ctx, row)
+	}
 	if proceed, err := w.beforeRow(ctx, syntax.OnInsert, nil, row); !proceed {
 		return false, err
 	}
@@ -89,6 +92,9 @@ func (w *Writer) removeEntry(e entry) error {
 // Update replaces the row at key, which LockRow has locked and read into old.
 // It treats row as Insert does.
 func (w *Writer) Update(ctx context.Context, key []byte, old, row []types.Value) (done bool, err error) {
+	if w.table.Partitioning != nil {
+		return w.updateInMember(ctx, key, old, row)
+	}
 	s := w.session
 	if proceed, err := w.beforeRow(ctx, syntax.OnUpdate, old, row); !proceed {
 		return false, err
@@ -155,6 +161,9 @@ func (w *Writer) updateEntry(ctx context.Context, x *index, oldKey []byte, old [
 // Delete removes the row at key, which LockRow has locked and read into old.
 // The result is false if a trigger kept it.
 func (w *Writer) Delete(ctx context.Context, key []byte, old []types.Value) (done bool, err error) {
+	if w.table.Partitioning != nil {
+		return w.deleteInMember(ctx, key, old)
+	}
 	s := w.session
 	if proceed, err := w.beforeRow(ctx, syntax.OnDelete, old, nil); !proceed {
 		return false, err

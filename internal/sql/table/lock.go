@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"slices"
 
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -26,6 +27,9 @@ const (
 func (s *Session) LockRow(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte,
 	mode txn.Mode, wait txn.Wait, row []types.Value,
 ) ([]byte, RowState, error) {
+	if t.Partitioning != nil {
+		return s.lockInMember(ctx, t, snapshot, key, mode, wait, row)
+	}
 	key, state, err := s.writerFor(t).lockRow(ctx, snapshot.Revision(), key, mode, wait, row)
 	if state == Unchanged || err != nil || s.Txn.Isolation() == txn.ReadCommitted {
 		return key, state, err
@@ -46,6 +50,9 @@ func (s *Session) LockRows(ctx context.Context, t *catalog.Table, keys [][]byte,
 	w := s.writerFor(t)
 	locks := make([]txn.Lock, len(keys))
 	for i, key := range keys {
+		if t.Partitioning != nil {
+			w = s.writerFor(memberAt(t, key).Table)
+		}
 		locks[i] = w.lockOn(s.arena.copy(key), mode)
 	}
 	return s.Lock(ctx, txn.Block, locks...)
@@ -60,6 +67,7 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 ) ([]byte, RowState, error) {
 	s := w.session
 	s.nestedSinceLock = false
+	var left []string // the keys that the row has left in the commit that was last followed
 	for state := Unchanged; ; state = Changed {
 		key = s.arena.copy(key)
 		if err := s.Lock(ctx, wait, w.lockOn(key, mode)); err != nil {
@@ -73,7 +81,12 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 		if !found || changedSince(stored, seen) {
 			move, moved, err := latest.Get(moveKey(w.table, key))
 			if moved && changedSince(move, seen) {
-				key, seen = move.Value, move.Revision
+				key, seen, left = move.Value, move.Revision, []string{string(key)}
+				continue
+			}
+			// One commit may have moved it several times.
+			if moved && !found && left != nil && move.Revision == seen && !slices.Contains(left, string(key)) {
+				key, left = move.Value, append(left, string(key))
 				continue
 			}
 			if !found || err != nil {

@@ -23,11 +23,13 @@ type Scanner struct {
 	secondary bool
 	covered   bool // entries hold all that is needed
 	decoder   decoder
+	merger    *merger // of a partitioned table, which needs none of the rest
 
 	reader     *txn.Reader
 	start, end []byte
 	iterator   *txn.Iterator
-	pointAhead bool // start is the one key to read, and has not been read
+	pointAhead bool   // start is the one key to read, and has not been read
+	position   []byte // the current key in the index, less its span
 	key        []byte
 	keyBuffer  []byte
 }
@@ -37,6 +39,9 @@ type Scanner struct {
 func NewScanner(t *catalog.Table, index *catalog.Index, needed []int) *Scanner {
 	if index == nil {
 		index = t.ClusteredIndex()
+	}
+	if t.Partitioning != nil {
+		return &Scanner{table: t, merger: newMerger(t, index, needed)}
 	}
 	s := &Scanner{table: t, index: index, secondary: index != nil && !index.Clustered}
 	if s.covered = s.secondary && index.Covers(needed); s.covered {
@@ -50,7 +55,10 @@ func NewScanner(t *catalog.Table, index *catalog.Index, needed []int) *Scanner {
 // Open starts on the rows whose first keys equal the given values, where NULL
 // equals NULL, and whose next key lies between low and high.
 func (s *Scanner) Open(r *txn.Reader, equal []types.Value, low, high Bound, reverse bool) {
-	s.Close()
+	if s.Close(); s.merger != nil {
+		s.merger.open(r, equal, low, high, reverse)
+		return
+	}
 	s.reader = r
 	storage := s.table.Storage
 	if s.secondary {
@@ -109,10 +117,14 @@ func (s *Scanner) Next(row []types.Value) (bool, error) {
 			return false, err
 		}
 		s.key, value = s.start, stored.Value
+	case s.merger != nil:
+		key, err := s.merger.next(row)
+		s.key = key
+		return key != nil, err
 	default:
 		return false, nil
 	}
-	if s.secondary {
+	if s.position = s.key[catalog.SpanPrefixBytes:]; s.secondary {
 		return true, s.follow(value, row)
 	}
 	return true, s.decoder.row(value, row)
@@ -145,6 +157,8 @@ func (s *Scanner) Key() []byte { return s.key }
 func (s *Scanner) Close() {
 	if s.iterator != nil {
 		s.iterator.Close()
+	} else if s.merger != nil {
+		s.merger.close()
 	}
 	s.iterator, s.pointAhead = nil, false
 }

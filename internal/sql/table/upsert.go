@@ -22,11 +22,14 @@ const (
 )
 
 // InsertOrFind inserts row, unless another has its keys in one of the arbiters,
-// and returns the key of the one or the other. With lock set, the other row is
+// and returns the key of the one or the other. Nil stands for all unique indexes. With lock set, the other row is
 // locked for an update and read into existing.
 func (w *Writer) InsertOrFind(ctx context.Context, row []types.Value, arbiters []*catalog.Index, lock bool,
 	existing []types.Value,
 ) (key []byte, outcome Upsert, err error) {
+	if w.table.Partitioning != nil {
+		return w.upsertInMember(ctx, row, arbiters, lock, existing)
+	}
 	s := w.session
 	if proceed, err := w.beforeRow(ctx, syntax.OnInsert, nil, row); !proceed {
 		return nil, Suppressed, err
@@ -65,6 +68,9 @@ func (w *Writer) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 
 // claims returns locks on the keys that row would take in the arbiters.
 func (w *Writer) claims(ctx context.Context, row []types.Value, arbiters []*catalog.Index) ([]txn.Lock, error) {
+	if arbiters == nil {
+		arbiters = slices.DeleteFunc(slices.Clone(w.table.Indexes), func(x *catalog.Index) bool { return !x.Unique })
+	}
 	var locks []txn.Lock
 	for _, arbiter := range arbiters {
 		if arbiter.Deferrable {

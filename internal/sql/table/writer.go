@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -149,7 +150,7 @@ func (w *Writer) findChildren() error {
 			return cmp.Or(err, ErrStale)
 		}
 		for _, fk := range child.ForeignKeys {
-			if fk.Parent == w.table.ID {
+			if fk.Parent == w.table.ID && child.Partitioning == nil { // whose partitions have the key too
 				w.children = append(w.children, reference{id, fk})
 			}
 		}
@@ -174,6 +175,10 @@ func (w *Writer) complete(ctx context.Context, row []types.Value) error {
 		} else if !passed.IsNull() && !passed.Bool() {
 			return w.checkViolation(c.Name, row)
 		}
+	}
+	if !w.inPlace(row) {
+		return w.violation(sqlerr.CheckViolation, "", `new row for relation "%s" violates partition constraint`, w.table.Name).
+			WithDetail("%s", w.failingRow(row))
 	}
 	return nil
 }

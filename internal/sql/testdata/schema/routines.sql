@@ -151,3 +151,15 @@ SELECT what FROM audit ORDER BY n;
 > TRUNCATE STATEMENT
 DROP FUNCTION note;
 > ERROR 2BP01: cannot drop function note() because other objects depend on it
+-- Aggregates.
+CREATE FUNCTION times(a int, b int) RETURNS int LANGUAGE sql STRICT RETURN a * b;
+> CREATE FUNCTION
+CREATE FUNCTION shown(a int) RETURNS text LANGUAGE sql RETURN '=' || a;
+> CREATE FUNCTION
+CREATE AGGREGATE product(int) (SFUNC = times, STYPE = int, FINALFUNC = shown);
+> CREATE AGGREGATE
+SELECT product(nullif(n, 3)) FROM generate_series(1, 5) n;
+> product:text
+> =40
+DROP FUNCTION times;
+> ERROR 2BP01: cannot drop function times(integer,integer) because other objects depend on it

@@ -1,0 +1,92 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// Partitioning describes a table whose rows are kept in other tables. Its own
+// spans stay empty.
+type Partitioning struct {
+	List    bool `json:",omitempty"` // else by range
+	Keys    []int
+	Members []*Member `json:",omitempty"`
+}
+
+// Member is a partition, as its parent sees it.
+type Member struct {
+	ID    ID
+	Table *Table `json:"-"`
+	// Slots gives the partition's slot for each of the parent's, or -1 for a
+	// dropped column.
+	Slots []int `json:"-"`
+}
+
+// Partition says whose partition a table is, and which rows it takes.
+type Partition struct {
+	Parent ID
+	Keys   []int // its own slots for the parent's keys
+	Text   string
+	// Bounds are the partition's own; for a default one, those of all the others.
+	Bounds  []Bound `json:",omitempty"`
+	Default bool    `json:",omitempty"`
+}
+
+// Bound is a range of encoded keys, from From up to but not including To. A
+// value in a list has no To.
+type Bound struct {
+	From []byte
+	To   []byte `json:",omitempty"`
+}
+
+// Overlaps reports whether two bounds of the same kind share a key.
+func (b Bound) Overlaps(other Bound) bool {
+	if b.To == nil {
+		return bytes.Equal(b.From, other.From)
+	}
+	return bytes.Compare(b.From, other.To) < 0 && bytes.Compare(other.From, b.To) < 0
+}
+
+// Takes reports whether the partition is for the rows with these keys.
+func (p *Partition) Takes(values []types.Value) bool {
+	key := make([]byte, 0, 32)
+	for _, v := range values {
+		key = types.AppendKey(key, v, types.Order{})
+	}
+	hasNull := slices.ContainsFunc(values, types.Value.IsNull)
+	return p.Default != slices.ContainsFunc(p.Bounds, func(b Bound) bool {
+		if b.To == nil {
+			return bytes.Equal(key, b.From)
+		}
+		return !hasNull && bytes.Compare(b.From, key) <= 0 && bytes.Compare(key, b.To) < 0
+	})
+}
+
+// Partitions returns the members of a partitioned table, and none for another.
+func (t *Table) Partitions() []*Member {
+	if t.Partitioning == nil {
+		return nil
+	}
+	return t.Partitioning.Members
+}
+
+// IndexUnder returns the index that is the table's part of its parent's, or nil.
+func (t *Table) IndexUnder(parent ID) *Index {
+	return t.FindIndex(func(x *Index) bool { return x.Parent == parent })
+}
+
+func (c *Catalog) completeMembers(t *Table) (err error) {
+	for _, m := range t.Partitions() {
+		if m.Table, err = c.TableByID(m.ID); m.Table == nil {
+			return cmp.Or(err, missing("partition", m.ID))
+		}
+		m.Slots = make([]int, len(t.Columns))
+		for slot, column := range t.Columns {
+			m.Slots[slot] = m.Table.Slot(column.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+package ddl
+
+import (
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+func (r *runner) createAggregate(s *syntax.CreateAggregate) {
+	f := &catalog.Function{Object: r.newObject(s.Name, false, 1), Language: "internal", Body: "aggregate_dummy", Volatility: "immutable"}
+	state := must(r.Type(s.State))
+	args := []*types.Type{state}
+	for _, param := range s.Params {
+		r.addParam(f, param)
+		args = append(args, must(r.Type(param.Type)))
+	}
+	f.Aggregate = &catalog.Aggregate{State: catalog.ID(state.OID), Initial: s.Initial}
+	var step *builtin.Call
+	if f.Aggregate.Step, step = r.storeCallee(s.Step, args); !step.Result.Is(state) {
+		refuse(sqlerr.DatatypeMismatch, "return type of transition function %s is not %s", s.Step, state)
+	}
+	switch {
+	case s.Initial != nil && state.Category != types.CategoryPseudo:
+		must(state.Parse(r.bind.Values, *s.Initial))
+	case s.Initial == nil && step.Func.Strict && (len(args) < 2 || !args[1].Is(state)):
+		refuse(sqlerr.InvalidFunctionDefinition,
+			"must not omit initial value when transition function is strict and transition type is not compatible with input type")
+	}
+	if f.Returns = f.Aggregate.State; s.Final != nil {
+		var final *builtin.Call
+		f.Aggregate.Final, final = r.storeCallee(*s.Final, args[:1])
+		f.Returns = catalog.ID(final.Result.OID)
+	}
+	if s.Replace {
+		r.takeOver(f)
+	}
+	r.save(f)
+}
+
+// storeCallee finds a function, and returns its name in the form of a call.
+func (r *runner) storeCallee(name syntax.Name, args []*types.Type) (*catalog.Expr, *builtin.Call) {
+	call := must(bind.ResolveFunction(&r.bind, name, args))
+	e := &catalog.Expr{Tree: &syntax.Call{Name: name}}
+	e.Uses = r.pin(e.Tree)
+	e.Text = syntax.FormatExpr(e.Tree)
+	return e, call
+}

@@ -1,0 +1,359 @@
+package ddl
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+func (a *alteration) partitionBy(def *syntax.Partitioning) {
+	if def == nil {
+		return
+	}
+	if def.List && len(def.Columns) > 1 {
+		refuse(sqlerr.InvalidObjectDefinition, `cannot use "list" partition strategy with more than one column`)
+	}
+	keys := slotsOf(a.t, def.Columns, `column "%s" named in partition key does not exist`)
+	for _, slot := range keys {
+		if a.t.Columns[slot].Generated != nil {
+			refuse(sqlerr.InvalidObjectDefinition, "cannot use generated column in partition key")
+		}
+		checkKeyType(&catalog.Index{Storage: a.t.Storage, Method: "btree"}, a.t.Columns[slot].Type)
+	}
+	a.t.Partitioning = &catalog.Partitioning{List: def.List, Keys: keys}
+}
+
+// checkUniqueKeys refuses a unique index that partitions cannot keep each by itself.
+func checkUniqueKeys(t *catalog.Table) {
+	for _, x := range t.Indexes {
+		for _, slot := range t.Partitioning.Keys {
+			if x.Unique && !slices.Contains(x.KeySlots(), slot) {
+				refuse(sqlerr.FeatureNotSupported, "unique constraint on partitioned table must include all partitioning columns")
+			}
+		}
+	}
+}
+
+// partitioned locks a table that must be partitioned.
+func (r *runner) partitioned(name syntax.Name) *catalog.Table {
+	t := r.relation(name, txn.AccessExclusive, catalog.Ordinary)
+	if t.Partitioning == nil {
+		refuse(sqlerr.InvalidObjectDefinition, `"%s" is not partitioned`, t.Name)
+	}
+	return t
+}
+
+// attach makes a locked table a partition.
+func (r *runner) attach(parent *catalog.Table, id catalog.ID, def *syntax.PartitionBound) {
+	a := r.alter(id)
+	t := a.t
+	switch {
+	case t.Partition != nil:
+		refuse(sqlerr.WrongObjectType, `"%s" is already a partition`, t.Name)
+	case t.Partitioning != nil:
+		check(sqlerr.Unsupported("a partition that is itself partitioned"))
+	case t.Temporary != parent.Temporary:
+		refuse(sqlerr.WrongObjectType, "a partition must be temporary exactly if its parent is")
+	}
+	checkSameColumns(parent, t)
+	t.Partition = r.bounds(parent, t, def)
+	for _, m := range parent.Partitions() {
+		other := m.Table.Partition
+		if t.Partition.Default && other.Default {
+			refuseAt(def, sqlerr.InvalidObjectDefinition, `partition "%s" conflicts with existing default partition "%s"`, t.Name, m.Table.Name)
+		}
+		for _, b := range t.Partition.Bounds {
+			if !other.Default && slices.ContainsFunc(other.Bounds, b.Overlaps) {
+				refuse(sqlerr.InvalidObjectDefinition, `partition "%s" would overlap partition "%s"`, t.Name, m.Table.Name)
+			}
+		}
+	}
+	a.recheck = true
+	a.inherit(parent)
+	a.finish()
+	parent.Partitioning.Members = append(parent.Partitioning.Members, &catalog.Member{ID: id})
+	r.save(parent)
+	r.fitDefault(parent)
+}
+
+func checkSameColumns(parent, t *catalog.Table) {
+	for _, slot := range t.LiveSlots() {
+		if name := t.Columns[slot].Name; parent.Slot(name) < 0 {
+			refuse(sqlerr.DatatypeMismatch, `table "%s" contains column "%s" not found in parent "%s"`, t.Name, name, parent.Name)
+		}
+	}
+	for _, slot := range parent.LiveSlots() {
+		want := parent.Columns[slot]
+		if t.Slot(want.Name) < 0 {
+			refuse(sqlerr.DatatypeMismatch, `child table is missing column "%s"`, want.Name)
+		}
+		if c := t.Columns[t.Slot(want.Name)]; c.TypeID != want.TypeID || c.Typmod != want.Typmod || (c.Generated == nil) != (want.Generated == nil) {
+			refuse(sqlerr.DatatypeMismatch, `child table "%s" has different type for column "%s"`, t.Name, c.Name)
+		}
+	}
+}
+
+// bounds computes which rows of parent go to t.
+func (r *runner) bounds(parent, t *catalog.Table, def *syntax.PartitionBound) *catalog.Partition {
+	keys := parent.Partitioning.Keys
+	p := &catalog.Partition{Parent: parent.ID, Default: def.In == nil && def.From == nil, Text: "DEFAULT"}
+	for _, name := range parent.ColumnNames(keys) {
+		p.Keys = append(p.Keys, t.Slot(name))
+	}
+	switch list := parent.Partitioning.List; {
+	case p.Default:
+	case list != (def.In != nil):
+		refuseAt(def, sqlerr.InvalidTableDefinition, "invalid bound specification for a %s partition", choose(list, "list", "range"))
+	case list:
+		var texts []string
+		for _, e := range def.In {
+			key, text := r.boundValue(e, parent.Columns[keys[0]].Type)
+			p.Bounds, texts = append(p.Bounds, catalog.Bound{From: key}), append(texts, text)
+		}
+		p.Text = "FOR VALUES IN (" + strings.Join(texts, ", ") + ")"
+	default:
+		from, fromText := r.rangeEnd(parent, def.From, "FROM")
+		to, toText := r.rangeEnd(parent, def.To, "TO")
+		if bytes.Compare(from, to) >= 0 {
+			refuse(sqlerr.InvalidObjectDefinition, `empty range bound specified for partition "%s"`, t.Name)
+		}
+		p.Bounds, p.Text = []catalog.Bound{{From: from, To: to}}, fmt.Sprintf("FOR VALUES FROM (%s) TO (%s)", fromText, toText)
+	}
+	return p
+}
+
+func (r *runner) boundValue(e syntax.Expr, t *types.Type) (key []byte, text string) {
+	v := must(exec.Evaluate(r.ctx, r.env.Exec, must(bind.Expression(&r.bind, e, nil, t, "partition bound")), nil))
+	switch {
+	case v.IsNull():
+		text = "NULL"
+	case t.Is(types.Int4) && v.Int() >= 0:
+		text = t.Text(r.bind.Values, v)
+	default:
+		text = syntax.QuoteString(t.Text(r.bind.Values, v))
+	}
+	return types.AppendKey(nil, v, types.Order{}), text
+}
+
+// rangeEnd encodes one end of a range. No value's key starts with the bytes
+// that stand for MINVALUE and MAXVALUE.
+func (r *runner) rangeEnd(parent *catalog.Table, values []syntax.Expr, which string) (key []byte, text string) {
+	keys := parent.Partitioning.Keys
+	if len(values) != len(keys) {
+		refuse(sqlerr.InvalidTableDefinition, "%s must specify exactly one value per partitioning column", which)
+	}
+	texts := make([]string, len(values))
+	for i, e := range values {
+		var part []byte
+		switch word := syntax.FormatExpr(e); word {
+		case "minvalue", "maxvalue":
+			part, texts[i] = []byte{choose[byte](word == "minvalue", types.KeyNullFirst, types.KeyNullLast)}, strings.ToUpper(word)
+		default:
+			if part, texts[i] = r.boundValue(e, parent.Columns[keys[i]].Type); texts[i] == "NULL" {
+				refuse(sqlerr.InvalidObjectDefinition, "cannot specify NULL in range bound")
+			}
+		}
+		key = append(key, part...)
+	}
+	return key, strings.Join(texts, ", ")
+}
+
+// fitDefault tells the default partition, if there is one, what the others take.
+func (r *runner) fitDefault(parent *catalog.Table) {
+	var others []catalog.Bound
+	var id catalog.ID
+	for _, m := range parent.Partitions() {
+		if p := m.Table.Partition; p.Default {
+			id = m.ID
+		} else {
+			others = append(others, p.Bounds...)
+		}
+	}
+	if id != 0 {
+		a := r.alterMember(id)
+		a.recheck, a.t.Partition.Bounds = len(others) > len(a.t.Partition.Bounds), others
+		a.finish()
+	}
+}
+
+func (r *runner) alterMember(id catalog.ID) *alteration {
+	check(r.Lock(r.ctx, id, txn.AccessExclusive, txn.Block))
+	return r.alter(id)
+}
+
+// definition returns what tells whether two tables' indexes are alike.
+func definition(t *catalog.Table, x *catalog.Index) string {
+	def := likeness{Table: t}.index(x)
+	text := fmt.Sprint(x.Primary, x.Constraint != 0, x.Deferral, x.Unique, x.NullsNotDistinct, x.Method, def.Include)
+	for _, k := range def.Keys {
+		text += "\n" + syntax.FormatExpr(k.Expr) + syntax.FormatDirection(k.Descending, k.NullsFirst)
+	}
+	if x.Where != nil {
+		text += "\nWHERE " + x.Where.Text
+	}
+	return text
+}
+
+// inherit gives a partition those of its parent's constraints and indexes that
+// it lacks, or links to its parent those that it has.
+func (a *alteration) inherit(parent *catalog.Table) {
+	t, source := a.t, likeness{Table: parent}
+	for _, k := range parent.Constraints() {
+		if k.Index == nil && (k.Kind == syntax.NotNull || !hasConstraint(t, k.Name)) {
+			def := source.constraint(k)
+			if fk := k.ForeignKey; fk != nil {
+				referred := must(a.TableByID(fk.Parent))
+				def.Parent, def.ParentColumns = a.fullName(&referred.Object), likeness{Table: referred}.idents(fk.ParentColumns)
+			}
+			a.addConstraint(def)
+		}
+	}
+	for _, x := range parent.Indexes {
+		if t.IndexUnder(x.ID) != nil {
+			continue
+		}
+		alike := func(own *catalog.Index) bool {
+			return own.Parent == 0 && !own.Building && definition(t, own) == definition(parent, x)
+		}
+		if t.FindIndex(alike) == nil && x.Constraint != 0 {
+			a.addConstraint(source.constraint(constraintOf(parent, x.Name)))
+		} else if t.FindIndex(alike) == nil {
+			a.addIndex(source.index(x))
+		}
+		cmp.Or(t.FindIndex(alike), t.Indexes[len(t.Indexes)-1]).Parent = x.ID
+	}
+}
+
+// spread makes a table's partitions inherit what it has been given. With only,
+// its new indexes wait for those of the partitions to be attached.
+func (r *runner) spread(id catalog.ID, only bool) {
+	parent := must(r.TableByID(id))
+	if parent.Partitioning == nil {
+		return
+	}
+	for _, m := range choose(only, nil, parent.Partitions()) {
+		a := r.alterMember(m.ID)
+		a.inherit(parent)
+		a.finish()
+	}
+	draft := must(catalog.Draft[*catalog.Table](r.Editor, id))
+	for _, x := range draft.Indexes {
+		x.Building = slices.ContainsFunc(draft.Partitions(), func(m *catalog.Member) bool { return m.Table.IndexUnder(x.ID) == nil })
+	}
+	r.save(draft)
+}
+
+func (r *runner) attachIndex(parent located, name syntax.Name) {
+	l := r.locate(syntax.IndexObject, syntax.ObjectName{Name: name}, txn.AccessExclusive, false)
+	t, x := l.table(), l.index()
+	if other := t.IndexUnder(parent.id); t.Partition == nil || t.Partition.Parent != parent.table().ID || other != nil && other != x ||
+		definition(t, x) != definition(parent.table(), parent.index()) {
+		refuse(sqlerr.InvalidObjectDefinition, `cannot attach index "%s" as a partition of index "%s"`, x.Name, parent.index().Name)
+	}
+	x.Parent = parent.id
+	r.save(t)
+	r.spread(t.Partition.Parent, true)
+}
+
+// release takes a partition from its parent.
+func (r *runner) release(parentID, id catalog.ID) {
+	parent := lock[*catalog.Table](r, parentID, txn.AccessExclusive)
+	parent.Partitioning.Members = slices.DeleteFunc(parent.Partitioning.Members, func(m *catalog.Member) bool { return m.ID == id })
+	r.save(parent)
+	r.fitDefault(parent)
+}
+
+func (r *runner) changePartitions(l located, c *syntax.Change) {
+	if l.index() != nil && c.Bound == nil && c.Kind == syntax.AttachPartition {
+		r.attachIndex(l, c.Partition)
+		return
+	}
+	parent := r.partitioned(r.fullName(l.holder.Common()))
+	t := r.relation(c.Partition, txn.AccessExclusive, catalog.Ordinary)
+	switch {
+	case c.Kind == syntax.AttachPartition && c.Bound == nil:
+		refuseAt(c, sqlerr.SyntaxError, "a partition needs FOR VALUES or DEFAULT")
+	case c.Kind == syntax.AttachPartition:
+		r.attach(parent, t.ID, c.Bound)
+		return
+	case t.Partition == nil || t.Partition.Parent != parent.ID:
+		refuse(sqlerr.UndefinedTable, `relation "%s" is not a partition of relation "%s"`, t.Name, parent.Name)
+	}
+	r.release(parent.ID, t.ID)
+	t.Partition = nil
+	for _, x := range t.Indexes {
+		x.Parent = 0
+	}
+	r.save(t)
+}
+
+// checkPartitioned refuses a change that would make partitions differ from their parent.
+func (r *runner) checkPartitioned(t *catalog.Table, c *syntax.Change) {
+	reshapes := c.Kind == syntax.DropColumn || c.Kind == syntax.SetColumnType || c.Kind == syntax.SetExpression
+	if t.Partitioning != nil && reshapes && slices.Contains(t.Partitioning.Keys, t.Slot(c.Name)) {
+		refuse(sqlerr.InvalidTableDefinition, `cannot alter column "%s" because it is part of the partition key of relation "%s"`, c.Name, t.Name)
+	}
+	if len(t.Partitions()) > 0 && c.Kind == syntax.AddColumn && (c.Column.Identity != nil || serialTypes[c.Column.Type.Name.Name] != nil) {
+		check(sqlerr.Unsupported("adding a serial or identity column to a table with partitions"))
+	}
+	if t.Partition == nil {
+		return
+	}
+	parent := must(r.TableByID(t.Partition.Parent))
+	k, _ := t.Constraint(c.Name)
+	if reshapes || c.Kind == syntax.AddColumn ||
+		c.Kind == syntax.DropNotNull && parent.Columns[slotOf(parent, c.Name)].NotNull ||
+		c.Kind == syntax.DropConstraint && (hasConstraint(parent, c.Name) || k.Index != nil && k.Index.Parent != 0) {
+		refuse(sqlerr.InvalidTableDefinition, `cannot change what partition "%s" inherits`, t.Name)
+	}
+}
+
+// passDown makes a change that has been made to a table in its partitions too.
+// What is dropped goes with its dependents, and needs none of this.
+func (r *runner) passDown(t *catalog.Table, c *syntax.Change, only bool) {
+	switch c.Kind {
+	case syntax.AddColumn:
+		column := *c.Column
+		column.Constraints = nil // they are inherited
+		c = &syntax.Change{Kind: c.Kind, Column: &column, Optional: c.Optional}
+		fallthrough
+	case syntax.SetColumnType, syntax.SetExpression, syntax.SetColumnDefault, syntax.DropNotNull, syntax.ValidateConstraint:
+		for _, m := range choose(only && c.Kind == syntax.SetColumnDefault, nil, t.Partitions()) {
+			r.alterMember(m.ID).apply(m.ID, c)
+		}
+	}
+	r.spread(t.ID, only && c.Kind == syntax.AddConstraint && c.Constraint.Kind >= syntax.PrimaryKey && c.Constraint.Kind <= syntax.Unique)
+}
+
+// inheritedParts returns the parts of t's partitions that go with one of t's.
+func inheritedParts(t *catalog.Table, p part) (all []dependent) {
+	for _, m := range t.Partitions() {
+		own := part{m.ID, p.kind, 0}
+		switch p.kind {
+		case columnPart:
+			own.id = catalog.ID(m.Slots[p.id])
+		case indexPart:
+			x := m.Table.IndexUnder(p.id)
+			if x == nil {
+				continue
+			}
+			own.id = x.ID
+		case constraintPart:
+			own.id = constraintOf(m.Table, constraintByID(t, p.id).Name).ID
+		case defaultPart, triggerPart:
+			continue
+		}
+		all = append(all, dependent{part: own, automatic: true})
+	}
+	return all
+}

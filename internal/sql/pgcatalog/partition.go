@@ -1,0 +1,89 @@
+package pgcatalog
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+func init() {
+	define(relation{
+		id: 2611, name: "pg_inherits", byHolder: []string{"inhrelid"}, byValue: []string{"inhparent"},
+		columns: `inhrelid oid, inhparent oid, inhseqno int4=1, inhdetachpending bool`,
+		describe: each(func(b *builder, t *catalog.Table) {
+			if t.Partition != nil {
+				b.add(Row{"inhrelid": t.ID, "inhparent": t.Partition.Parent})
+			}
+			for _, x := range t.Indexes {
+				if x.Parent != 0 {
+					b.add(Row{"inhrelid": x.ID, "inhparent": x.Parent})
+				}
+			}
+		}),
+	})
+	define(relation{
+		id: 3350, name: "pg_partitioned_table", byHolder: []string{"partrelid"},
+		columns: `partrelid oid, partstrat char, partnatts int2, partdefid oid, partattrs int2vector, partclass oidvector,
+			partcollation oidvector, partexprs pg_node_tree`,
+		describe: each(func(b *builder, t *catalog.Table) {
+			if p := t.Partitioning; p != nil {
+				row := Row{"partrelid": t.ID, "partstrat": choose(p.List, "l", "r"), "partnatts": len(p.Keys), "partattrs": attnums(p.Keys)}
+				if i := slices.IndexFunc(p.Members, func(m *catalog.Member) bool { return m.Table.Partition.Default }); i >= 0 {
+					row["partdefid"] = p.Members[i].ID
+				}
+				b.add(row)
+			}
+		}),
+	})
+	defineText("pg_get_partkeydef(oid)", func(l *lookup, args []types.Value) (string, bool) {
+		t := l.table(idOf(args[0]))
+		if t == nil || t.Partitioning == nil {
+			return "", false
+		}
+		return choose(t.Partitioning.List, "LIST", "RANGE") + " (" + columnList(t, t.Partitioning.Keys) + ")", true
+	})
+	defineSet("pg_partition_ancestors(regclass) setof(relid regclass)", func(l *lookup, args []types.Value) rowList {
+		switch t := l.table(idOf(args[0])); {
+		case t != nil && t.Partition != nil:
+			return rowList{{args[0]}, {types.NewInt(int64(t.Partition.Parent))}}
+		case t != nil && t.Partitioning != nil:
+			return rowList{{args[0]}}
+		}
+		return nil
+	})
+}
+
+// boundMark starts a pg_node_tree that is a partition's bound, not an expression.
+const boundMark = "PARTITION "
+
+func partitionRow(t *catalog.Table) Row {
+	switch {
+	case t.Partitioning != nil:
+		return Row{"relkind": "p", "relam": 0, "relfilenode": 0, "relhassubclass": len(t.Partitions()) > 0}
+	case t.Partition != nil:
+		return Row{"relispartition": true, "relpartbound": boundMark + t.Partition.Text}
+	}
+	return nil
+}
+
+// inheritedRow returns what pg_constraint says of a partition's constraint that
+// comes from its parent.
+func (b *builder) inheritedRow(t *catalog.Table, k catalog.Constraint) Row {
+	if t.Partition == nil || b.table(t.Partition.Parent) == nil {
+		return nil
+	}
+	parent := b.table(t.Partition.Parent)
+	for _, source := range parent.Constraints() {
+		switch {
+		case source.Kind != k.Kind:
+		case k.Index != nil && k.Index.Parent == source.Index.ID, k.ForeignKey != nil && k.Name == source.Name:
+			return Row{"conislocal": false, "coninhcount": 1, "conparentid": source.ID, "connoinherit": false}
+		case k.Check != nil && k.Name == source.Name,
+			k.Kind == syntax.NotNull && slices.Equal(t.ColumnNames(k.Columns), parent.ColumnNames(source.Columns)):
+			return Row{"conislocal": false, "coninhcount": 1}
+		}
+	}
+	return nil
+}

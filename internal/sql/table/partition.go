@@ -1,0 +1,227 @@
+package table
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// A partitioned table passes each row to the partition that takes it, and is
+// read by merging its partitions.
+
+// toMember copies a row of a partitioned table to one of a partition.
+func toMember(m *catalog.Member, row []types.Value) []types.Value {
+	own := make([]types.Value, len(m.Table.Columns))
+	for slot, to := range m.Slots {
+		if to >= 0 {
+			own[to] = row[slot]
+		}
+	}
+	return own
+}
+
+// fromMember copies a partition's row to its parent's, which may be nil.
+func fromMember(m *catalog.Member, own, row []types.Value) {
+	for slot, from := range m.Slots {
+		if from >= 0 && row != nil {
+			row[slot] = own[from]
+		}
+	}
+}
+
+// memberFor returns the partition that takes a row.
+func (w *Writer) memberFor(row []types.Value) (*catalog.Member, error) {
+	keys := w.table.Partitioning.Keys
+	values := pick(row, keys)
+	for _, m := range w.table.Partitions() {
+		if m.Table.Partition.Takes(values) {
+			return m, nil
+		}
+	}
+	return nil, w.violation(sqlerr.CheckViolation, "", `no partition of relation "%s" found for row`, w.table.Name).
+		WithDetail("Partition key of the failing row contains %s.", strings.Replace(w.describeColumns(keys, values), ")=(", ") = (", 1))
+}
+
+// memberAt returns the partition that holds the row at key.
+func memberAt(t *catalog.Table, key []byte) *catalog.Member {
+	return t.Partitions()[slices.IndexFunc(t.Partitions(), func(m *catalog.Member) bool {
+		return bytes.HasPrefix(key, catalog.AppendSpan(make([]byte, 0, catalog.SpanPrefixBytes), t.Database, m.Table.Storage))
+	})]
+}
+
+// inPlace reports whether a row may be in the table, should that be a partition.
+func (w *Writer) inPlace(row []types.Value) bool {
+	p := w.table.Partition
+	return p == nil || p.Takes(pick(row, p.Keys))
+}
+
+// route calls write with the partition that takes a row, and the row as that has it.
+func (w *Writer) route(ctx context.Context, row []types.Value, write func(*Writer, *catalog.Member, []types.Value) error) error {
+	m, err := w.memberFor(row)
+	if err != nil {
+		return w.session.inOrder(ctx, err)
+	}
+	member, err := w.session.Writer(ctx, m.Table)
+	if err != nil {
+		return err
+	}
+	own := toMember(m, row)
+	err = write(member, m, own)
+	fromMember(m, own, row)
+	return err
+}
+
+func (w *Writer) insertInMember(ctx context.Context, row []types.Value) (done bool, err error) {
+	err = w.route(ctx, row, func(member *Writer, _ *catalog.Member, own []types.Value) error {
+		done, err = member.Insert(ctx, own)
+		return err
+	})
+	return done, err
+}
+
+func (w *Writer) upsertInMember(ctx context.Context, row []types.Value, arbiters []*catalog.Index, lock bool,
+	existing []types.Value,
+) (key []byte, outcome Upsert, err error) {
+	err = w.route(ctx, row, func(member *Writer, m *catalog.Member, own []types.Value) error {
+		var ownArbiters []*catalog.Index
+		for _, x := range arbiters {
+			if ownArbiters = append(ownArbiters, m.Table.IndexUnder(x.ID)); x.Building {
+				return sqlerr.New(sqlerr.InvalidColumnReference, `index "%s" is not valid`, x.Name)
+			}
+		}
+		other := member.newRow()
+		key, outcome, err = member.InsertOrFind(ctx, own, ownArbiters, lock, other)
+		fromMember(m, other, existing)
+		return err
+	})
+	return key, outcome, err
+}
+
+func (w *Writer) updateInMember(ctx context.Context, key []byte, old, row []types.Value) (done bool, err error) {
+	err = w.route(ctx, row, func(member *Writer, m *catalog.Member, own []types.Value) error {
+		if member.assigned = nil; m == memberAt(w.table, key) {
+			for _, slot := range w.assigned {
+				member.assigned = append(member.assigned, m.Slots[slot])
+			}
+			done, err = member.Update(ctx, key, toMember(m, old), own)
+		} else if done, err = w.deleteInMember(ctx, key, old); done && err == nil {
+			done, err = member.Insert(ctx, own)
+		}
+		return cmp.Or(err, w.session.Flush(ctx))
+	})
+	return done, err
+}
+
+func (w *Writer) deleteInMember(ctx context.Context, key []byte, old []types.Value) (done bool, err error) {
+	m := memberAt(w.table, key)
+	member, err := w.session.Writer(ctx, m.Table)
+	if err != nil {
+		return false, err
+	}
+	return member.Delete(ctx, key, toMember(m, old))
+}
+
+func (s *Session) lockInMember(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte,
+	mode txn.Mode, wait txn.Wait, row []types.Value,
+) ([]byte, RowState, error) {
+	m := memberAt(t, key)
+	if err := s.LockTable(ctx, m.Table, txn.RowShare, txn.Block); err != nil {
+		return nil, Gone, err
+	}
+	own := make([]types.Value, len(m.Table.Columns))
+	key, state, err := s.LockRow(ctx, m.Table, snapshot, key, mode, wait, own)
+	if state != Gone {
+		fromMember(m, own, row)
+	}
+	return key, state, err
+}
+
+// memberScan is one partition's part in a scan of its parent.
+type memberScan struct {
+	*Scanner
+	member *catalog.Member
+	row    []types.Value
+	// due is set while row has yet to be read, and ended once there is none.
+	due, ended bool
+}
+
+// merger reads the partitions of a table together, in the order of an index.
+type merger struct {
+	scans   []memberScan
+	needed  []int
+	reverse bool
+	// keys gives the place of each partition key among the index's keys, or -1.
+	keys []int
+}
+
+func newMerger(t *catalog.Table, index *catalog.Index, needed []int) *merger {
+	g := &merger{needed: slices.DeleteFunc(slices.Clone(needed), func(slot int) bool { return t.Columns[slot].Dropped })}
+	for _, m := range t.Partitions() {
+		var own *catalog.Index
+		if index != nil && !index.Building {
+			own = m.Table.IndexUnder(index.ID)
+		}
+		slots := make([]int, len(g.needed))
+		for i, slot := range g.needed {
+			slots[i] = m.Slots[slot]
+		}
+		g.scans = append(g.scans, memberScan{Scanner: NewScanner(m.Table, own, slots), member: m, row: make([]types.Value, len(m.Table.Columns))})
+	}
+	for _, slot := range t.Partitioning.Keys {
+		if g.keys = append(g.keys, -1); index != nil {
+			g.keys[len(g.keys)-1] = slices.Index(index.KeySlots(), slot)
+		}
+	}
+	return g
+}
+
+// open leaves out the partitions that cannot hold the equal keys.
+func (g *merger) open(r *txn.Reader, equal []types.Value, low, high Bound, reverse bool) {
+	g.reverse = reverse
+	known := slices.Min(g.keys) >= 0 && slices.Max(g.keys) < len(equal)
+	for i := range g.scans {
+		s := &g.scans[i]
+		if s.due, s.ended = true, known && !s.member.Table.Partition.Takes(pick(equal, g.keys)); !s.ended {
+			s.Open(r, equal, low, high, reverse)
+		}
+	}
+}
+
+// next fills row from the partition whose turn it is, and returns its key, or nil.
+func (g *merger) next(row []types.Value) (key []byte, err error) {
+	var first *memberScan
+	for i := range g.scans {
+		s := &g.scans[i]
+		if s.due && !s.ended {
+			more, err := s.Next(s.row)
+			if s.due, s.ended = false, !more; err != nil {
+				return nil, err
+			}
+		}
+		if !s.ended && (first == nil || bytes.Compare(s.position, first.position) < 0 != g.reverse) {
+			first = s
+		}
+	}
+	if first == nil {
+		return nil, nil
+	}
+	first.due = true
+	for _, slot := range g.needed {
+		row[slot] = first.row[first.member.Slots[slot]]
+	}
+	return first.key, nil
+}
+
+func (g *merger) close() {
+	for i := range g.scans {
+		g.scans[i].Close()
+		g.scans[i].ended = true
+	}
+}
