@@ -18,6 +18,10 @@ const (
 	// maxColumns bounds a statement once its views are expanded, since views
 	// over views can double it at each level.
 	maxColumns = 1 << 17
+	// maxFromItems bounds one FROM clause, and maxExprParts one expression.
+	maxFromItems = 1000
+	maxExprParts = 1 << 22
+	exprsPerPoll = 4096
 )
 
 // Env is what names are resolved in.
@@ -89,6 +93,8 @@ type Use struct {
 	Privilege Command
 	Slots     []int
 	Through   *catalog.Table // the view whose owner needs the privilege, or nil
+
+	ifRead bool // it is no use unless a column is named
 }
 
 // Scalar is an expression that stands alone, over the row of at most one table.
@@ -149,8 +155,11 @@ type binder struct {
 	query *Query
 	top   syntax.Statement
 
+	exprCount   int
 	takesParams bool
 	lifting     bool
+	// needsConstants is set once the statement names a table whose indexes it can only match by its constants.
+	needsConstants bool
 	// views is the chain of views being expanded, outermost first.
 	views []*catalog.Table
 	// stored counts the stored trees being bound, whose positions and literals
@@ -211,6 +220,7 @@ func (b *binder) finish(r result) *Query {
 	q.Outputs = mapSlice(r.fields, func(f field) Output {
 		return Output{Name: f.name, Type: f.typ, Column: f.column, Table: f.table, Attnum: f.attnum}
 	})
+	q.Uses = slices.DeleteFunc(q.Uses, func(u *Use) bool { return u.ifRead && len(u.Slots) == 0 })
 	for i, t := range q.Params {
 		if !isUnknown(t) {
 			continue

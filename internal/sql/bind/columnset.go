@@ -75,6 +75,9 @@ func (s ColumnSet) SubsetOf(t ColumnSet) bool {
 	return s.low&^t.low == 0
 }
 
+// Equal reports whether the sets have the same columns.
+func (s ColumnSet) Equal(t ColumnSet) bool { return s.SubsetOf(t) && t.SubsetOf(s) }
+
 // Union returns the columns in either set.
 func (s ColumnSet) Union(t ColumnSet) ColumnSet {
 	if len(s.high) < len(t.high) {

@@ -82,10 +82,16 @@ func (b *binder) compareRows(at syntax.Node, name string, left, right []*Expr) *
 	// term an index can serve.
 	result := pairs[len(pairs)-1]
 	for _, pair := range slices.Backward(pairs[:len(pairs)-1]) {
-		by := func(name string) *Expr { return b.operator(at, name, pair.Args[0], pair.Args[1]) }
-		result = NewCondition(And, by(name[:1]+"="), NewCondition(Or, by(name[:1]), NewCondition(And, by("="), result)))
+		result = b.letBoth(pair.Args[0], pair.Args[1], func(x, y *Expr) *Expr {
+			by := func(name string) *Expr { return b.operator(at, name, x, y) }
+			return NewCondition(And, by(name[:1]+"="), NewCondition(Or, by(name[:1]), NewCondition(And, by("="), result)))
+		})
 	}
 	return result
+}
+
+func (b *binder) letBoth(x, y *Expr, body func(x, y *Expr) *Expr) *Expr {
+	return b.let(x, func(x *Expr) *Expr { return b.let(y, func(y *Expr) *Expr { return body(x, y) }) })
 }
 
 func (b *binder) isDistinct(at syntax.Node, left, right *Expr) *Expr {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -60,6 +61,7 @@ type Expr struct {
 	Query  *Subquery
 
 	position int // one more than its offset in the text, or 0
+	parts    int // the binder's count of its nodes, or 0
 }
 
 // Conversion is a cast that changes a value. One that only changes its type
@@ -74,6 +76,10 @@ type Conversion struct {
 type Subquery struct {
 	Rel     Rel
 	Columns []ColumnID
+
+	// written is the expression that it came from, in the clauses whose
+	// expressions must be matched with one another.
+	written syntax.Expr
 }
 
 // NewConst returns a constant.
@@ -115,7 +121,7 @@ func (e *Expr) As(t *types.Type) *Expr {
 // WithArgs returns a copy of e with other arguments.
 func (e *Expr) WithArgs(args ...*Expr) *Expr {
 	changed := *e
-	changed.Args = args
+	changed.Args, changed.parts = args, 0
 	return &changed
 }
 
@@ -224,8 +230,14 @@ func (e *Expr) Equal(other *Expr) bool {
 		return true
 	case e == nil || other == nil:
 		return false
-	case e.Kind != other.Kind || e.Column != other.Column || e.Index != other.Index || e.Query != other.Query:
+	case e.Kind != other.Kind || e.Index != other.Index:
 		return false
+	case e.Query != other.Query:
+		return e.Query.written != nil && other.Query.written != nil && e.Columns().Equal(other.Columns()) &&
+			syntax.FormatExpr(e.Query.written) == syntax.FormatExpr(other.Query.written)
+	case e.Column != other.Column:
+		// The column that a Let defines is only a name for its value.
+		return e.Kind != ColumnRef && e.Equal(other.renamed(other.Column, e.Column))
 	case e.Kind == Const:
 		// By bytes, since 1.0 and 1.00 compare as equal and print differently.
 		return e.Type.Category == other.Type.Category &&
@@ -236,6 +248,15 @@ func (e *Expr) Equal(other *Expr) bool {
 		return false
 	}
 	return slices.EqualFunc(e.Args, other.Args, (*Expr).Equal)
+}
+
+func (e *Expr) renamed(from, to ColumnID) *Expr {
+	e = e.MapArgs(func(arg *Expr) *Expr { return arg.renamed(from, to) })
+	if e.Column == from {
+		e = e.WithArgs(e.Args...)
+		e.Column = to
+	}
+	return e
 }
 
 func sameType(a, b *types.Type) bool { return a.Is(b) && a.Mod == b.Mod }

@@ -112,8 +112,7 @@ func (b *binder) scan(t *catalog.Table, alias string) *source {
 func (b *binder) index(t *catalog.Table, index *catalog.Index, row Row) *Index {
 	stored := func(e *catalog.Expr) *Expr {
 		defer b.inStoredTree()()
-		// A query matches such an index by its constants, which must stay constants.
-		b.lifting = false
+		b.needsConstants = true
 		return b.exprIn(&scope{sources: []*source{b.tableSource(t, t.Name, row)}}, "index expressions", e.Tree)
 	}
 	bound := &Index{Index: index, Exprs: mapSlice(index.Keys, func(k catalog.IndexKey) *Expr {

@@ -138,7 +138,7 @@ func (b *binder) groupBy(s *scope, input Rel, sel *syntax.Select, targets []targ
 	if sel.GroupDistinct {
 		var distinct []ColumnSet
 		for _, set := range sets {
-			if !slices.ContainsFunc(distinct, func(d ColumnSet) bool { return d.SubsetOf(set) && set.SubsetOf(d) }) {
+			if !slices.ContainsFunc(distinct, set.Equal) {
 				distinct = append(distinct, set)
 			}
 		}
@@ -212,7 +212,7 @@ func (g *groups) columns(item syntax.Expr) ColumnSet {
 // key binds one expression of GROUP BY, where a name means an input column
 // before it means an output.
 func (g *groups) key(item syntax.Expr) *Expr {
-	const clause = "GROUP BY"
+	const clause = groupClause
 	b := g.b
 	isInput := false
 	if ref, ok := item.(*syntax.ColumnRef); ok && len(ref.Names) == 1 {

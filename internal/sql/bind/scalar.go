@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -17,6 +18,7 @@ const (
 	selectClause    = "SELECT"
 	whereClause     = "WHERE"
 	joinClause      = "JOIN conditions"
+	groupClause     = "GROUP BY"
 	havingClause    = "HAVING"
 	valuesClause    = "VALUES"
 	setClause       = "UPDATE"
@@ -47,6 +49,13 @@ func (b *binder) exprs(s *scope, exprs []syntax.Expr) []*Expr {
 
 func (b *binder) expr(s *scope, e syntax.Expr) *Expr {
 	bound := b.unplaced(s, e)
+	// Shorthand that repeats an operand could double it at each level of nesting.
+	if size(bound) > maxExprParts {
+		panic(b.errorf(e, sqlerr.StatementTooComplex, "expression has more than %d parts", maxExprParts))
+	}
+	if b.exprCount++; b.exprCount%exprsPerPoll == 0 {
+		b.check(nil, context.Cause(b.env.Values.Context()))
+	}
 	// As in PostgreSQL, an error about an expression points at its start.
 	if start := e.Pos() + 1; bound.position == 0 || start > 0 && start < bound.position {
 		bound.position = start
@@ -86,7 +95,7 @@ func (b *binder) unplaced(s *scope, e syntax.Expr) *Expr {
 	case *syntax.Subquery:
 		return b.scalarQuery(s, e)
 	case *syntax.Exists:
-		return &Expr{Kind: Exists, Type: types.Bool, Query: &Subquery{Rel: b.subquery(s, e, e.Query).rel}}
+		return s.queryExpr(Exists, types.Bool, e, result{rel: b.subquery(s, e, e.Query).rel})
 	case *syntax.Array:
 		return b.array(s, e, nil)
 	case *syntax.Row:
@@ -147,7 +156,7 @@ func (b *binder) literal(e *syntax.Literal) *Expr {
 // lift turns a literal into a parameter, where that is asked for and safe. In
 // other clauses a literal can be a column's number, or must match another.
 func (b *binder) lift(s *scope, e *syntax.Literal, value *Expr) *Expr {
-	if !b.lifting || b.stored > 0 || e.Ordinal == 0 {
+	if !b.lifting || b.needsConstants || b.stored > 0 || e.Ordinal == 0 {
 		return value
 	}
 	switch s.clause {
@@ -197,11 +206,13 @@ func (b *binder) let(value *Expr, body func(*Expr) *Expr) *Expr {
 }
 
 func size(e *Expr) int {
-	n := 1
-	for _, arg := range e.Args {
-		n += size(arg)
+	if e.parts == 0 {
+		e.parts = 1
+		for _, arg := range e.Args {
+			e.parts += size(arg)
+		}
 	}
-	return n
+	return e.parts
 }
 
 func (b *binder) is(s *scope, e *syntax.Is) *Expr {

@@ -313,6 +313,9 @@ func (b *binder) rename(src *source, alias syntax.Alias) *source {
 // checkNames refuses two FROM items of one name, unless they are different
 // tables that their schemas tell apart.
 func (b *binder) checkNames(old, added []*source) {
+	if len(old)+len(added) > maxFromItems+1 { // the last join is a source too
+		panic(b.errorf(nil, sqlerr.StatementTooComplex, "FROM has more than %d items", maxFromItems))
+	}
 	unaliased := func(src *source) bool { return src.table != nil && src.table.Name == src.name }
 	for _, x := range added {
 		for _, y := range old {

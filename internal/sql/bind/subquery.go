@@ -11,14 +11,28 @@ func (b *binder) subquery(s *scope, at syntax.Node, q *syntax.Query) result {
 	if s.standalone {
 		panic(b.errorf(at, sqlerr.FeatureNotSupported, "cannot use subquery in %s", s.clause))
 	}
+	if s.matchesExprs() && b.lifting {
+		b.lifting = false
+		defer func() { b.lifting = true }()
+	}
 	s.subqueries++
 	r := b.settleAll(b.statement(q, s))
 	s.subqueries--
 	return r
 }
 
-func newQueryExpr(kind Kind, t *types.Type, r result) *Expr {
-	return &Expr{Kind: kind, Type: t, Query: &Subquery{Rel: r.rel, Columns: r.columns()}}
+// matchesExprs reports whether the clause at hand is one in which an expression
+// must be recognized when it is written again, as it is in GROUP BY.
+func (s *scope) matchesExprs() bool {
+	return s.clause == selectClause || s.clause == groupClause || s.clause == havingClause
+}
+
+func (s *scope) queryExpr(kind Kind, t *types.Type, written syntax.Expr, r result) *Expr {
+	query := &Subquery{Rel: r.rel, Columns: r.columns()}
+	if s.matchesExprs() {
+		query.written = written
+	}
+	return &Expr{Kind: kind, Type: t, Query: query}
 }
 
 func (b *binder) singleColumn(s *scope, at syntax.Node, q *syntax.Query) result {
@@ -31,14 +45,14 @@ func (b *binder) singleColumn(s *scope, at syntax.Node, q *syntax.Query) result 
 
 func (b *binder) scalarQuery(s *scope, e *syntax.Subquery) *Expr {
 	r := b.singleColumn(s, e, e.Query)
-	bound := newQueryExpr(ScalarQuery, r.fields[0].typ, r)
+	bound := s.queryExpr(ScalarQuery, r.fields[0].typ, e, r)
 	bound.Name = r.fields[0].name
 	return bound
 }
 
 func (b *binder) arrayQuery(s *scope, e *syntax.Array) *Expr {
 	r := b.singleColumn(s, e, e.Query)
-	return newQueryExpr(ArrayQuery, b.arrayType(e, r.fields[0].typ), r)
+	return s.queryExpr(ArrayQuery, b.arrayType(e, r.fields[0].typ), e, r)
 }
 
 // rowQuery binds a subquery that stands for a row of the given width, or of any
@@ -51,7 +65,7 @@ func (b *binder) rowQuery(s *scope, e *syntax.Subquery, width int) *Expr {
 	row := newRow(mapSlice(r.fields, field.ref))
 	column := b.newColumn("row", row.Type)
 	rel := &Project{Input: r.rel, Definitions: []Definition{{column, row}}}
-	return newQueryExpr(ScalarQuery, row.Type, result{rel, []field{{column: column}}})
+	return s.queryExpr(ScalarQuery, row.Type, e, result{rel, []field{{column: column}}})
 }
 
 func (b *binder) checkWidth(at syntax.Node, r result, width int) {
@@ -65,7 +79,7 @@ func (b *binder) checkWidth(at syntax.Node, r result, width int) {
 
 // anyQuery tests whether an operator holds, or with negate whether it fails,
 // between an operand and some row of a query.
-func (b *binder) anyQuery(s *scope, at syntax.Node, operand syntax.Expr, name string, q *syntax.Query, negate bool) *Expr {
+func (b *binder) anyQuery(s *scope, at, operand syntax.Expr, name string, q *syntax.Query, negate bool) *Expr {
 	r := b.subquery(s, at, q)
 	test := func(left *Expr) *Expr {
 		operands := []*Expr{left}
@@ -73,7 +87,7 @@ func (b *binder) anyQuery(s *scope, at syntax.Node, operand syntax.Expr, name st
 			operands = left.Args
 		}
 		b.checkWidth(at, r, len(operands))
-		bound := newQueryExpr(AnyQuery, types.Bool, r)
+		bound := s.queryExpr(AnyQuery, types.Bool, at, r)
 		bound.Args = []*Expr{negateIf(negate, b.compareRows(at, name, operands, mapSlice(r.fields, field.ref)))}
 		return bound
 	}

@@ -32,7 +32,7 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 		w.target = b.scan(t, alias)
 		scan = w.target.rel.(*Scan)
 	}
-	b.track(w.target)
+	b.track(w.target).use.ifRead = true
 	t = b.checkWritable(scan.Table)
 	b.query.Writes = true
 	w.node = &Modify{Command: command, Table: t, Key: scan.Key, Old: scan.Row, New: b.newRow(t, alias)}

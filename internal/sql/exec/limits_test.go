@@ -78,10 +78,12 @@ func TestTooLarge(t *testing.T) {
 		t.Errorf("views that double at each level: got %q, want 54001", refused)
 	}
 	for query, code := range map[string]string{
-		"SELECT " + strings.Repeat("(SELECT ", 100_000) + "1" + strings.Repeat(")", 100_000): "54001",
-		"SELECT 1" + strings.Repeat(" + 1", 100_000):                                         "54001",
-		"SELECT 1" + strings.Repeat(", 1", 2000):                                             "54011",
-		"SELECT repeat('x', 2000000000)":                                                     "54000",
+		"SELECT " + strings.Repeat("(SELECT ", 100_000) + "1" + strings.Repeat(")", 100_000):                                                 "54001",
+		"SELECT 1" + strings.Repeat(" + 1", 100_000):                                                                                         "54001",
+		"SELECT 1" + strings.Repeat(", 1", 2000):                                                                                             "54011",
+		"SELECT " + strings.Repeat("true BETWEEN SYMMETRIC false AND (", 60) + "true" + strings.Repeat(")", 60):                              "54001",
+		"SELECT FROM (SELECT)" + strings.Repeat(", (SELECT)", 50_000):                                                                        "54001",
+		"SELECT repeat('x', 2000000000)":                                                                                                     "54000",
 		`WITH RECURSIVE r (a) AS (SELECT ARRAY[repeat('x', 1000000)] UNION ALL SELECT a` + strings.Repeat(" || a", 300) + ` FROM r) TABLE r`: "54000",
 	} {
 		if output := c.try(query); !strings.HasPrefix(output, "ERROR "+code) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -52,7 +53,7 @@ func isNull(e *bind.Expr) bool { return e.Kind == bind.Const && e.Value.IsNull()
 // arguments. One that fails is left to fail when, and if, it is run.
 func evaluate(e *bind.Expr, env builtin.Env, limit builtin.Volatility, valueOf func(*bind.Expr) (types.Value, bool)) (types.Value, bool) {
 	switch {
-	case e.Kind == bind.Call && e.Call.Func.Set == nil && e.Call.Func.Volatility <= limit:
+	case e.Kind == bind.Call && e.Call.Func.Set == nil && e.Call.Func.Volatility <= limit && isBuiltIn(e.Call.Func):
 	case e.Kind == bind.Cast && e.Cast.Volatility <= limit:
 	case e.Kind == bind.MakeArray && len(e.Args) > 0 && !e.Args[0].Type.Base().IsArray():
 	default:
@@ -78,6 +79,10 @@ func evaluate(e *bind.Expr, env builtin.Env, limit builtin.Volatility, valueOf f
 	}
 	return v, err == nil
 }
+
+// isBuiltIn is false for a user's function, which could run the very statement
+// that is being planned.
+func isBuiltIn(f *builtin.Function) bool { return catalog.ID(f.OID) < catalog.FirstUserID }
 
 func simplifyCase(e *bind.Expr) *bind.Expr {
 	args := e.Args

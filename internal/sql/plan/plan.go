@@ -2,8 +2,10 @@
 //
 // It works in two steps. First the passes rewrite the tree into one that is
 // better whatever the data: they fold constants, push conditions towards the
-// tables, and turn subqueries into joins. Each is a function from a tree to a
-// tree, in a file of its own. Then the planner walks down the result, telling
+// tables, turn subqueries into joins and bring inner joins together.
+// Each is a function from a tree to a tree, in a file of its own.
+//
+// Then the planner walks down the result, telling
 // each operator what is wanted of it (conditions, an order, a number of rows),
 // and builds the cheapest [Node] that it finds: this is where indexes, join
 // order and join methods are chosen, from sampled [Statistics].
@@ -57,6 +59,7 @@ func Build(ctx context.Context, q *bind.Query, options Options, args Arguments) 
 		ctx:     ctx,
 		options: options,
 		args:    args,
+		assumed: map[*bind.Expr]bool{},
 		plain:   map[bind.Rel]*Node{},
 	}
 	p.Root = p.plan(p.rewrite(q.Rel), want{})
@@ -73,9 +76,9 @@ func (p *planner) rewrite(r bind.Rel) bind.Rel {
 	r = foldConstants(r, p.args.Env)
 	r = pushFilters(r)
 	if joined := decorrelate(r); joined != r {
-		r = p.rewrite(joined) // what was inside the subqueries is now part of the tree
+		return p.rewrite(joined) // what was inside the subqueries is now part of the tree
 	}
-	return r
+	return gatherInnerJoins(r)
 }
 
 // assumption is a number of rows that was worked out from parameters.

@@ -18,7 +18,7 @@ type planner struct {
 	// plain holds the plan of each subtree of which nothing special is wanted.
 	plain map[bind.Rel]*Node
 	// assumed holds the expressions for which an assumption has been recorded.
-	assumed []*bind.Expr
+	assumed map[*bind.Expr]bool
 }
 
 // plan returns the best way to get what is wanted of a subtree.
@@ -169,7 +169,9 @@ func (p *planner) filter(input *Node, conditions []*bind.Expr) *Node {
 
 func (p *planner) planProject(r *bind.Project, w want) *Node {
 	s := newSubstitution(r.Definitions)
-	above, below := split(w.conditions, func(e *bind.Expr) bool { return e.Volatile() || e.Columns().Intersects(s.defined) })
+	volatile, movable := split(w.conditions, (*bind.Expr).Volatile)
+	below, above := s.applyAll(movable)
+	above = append(above, volatile...)
 	inner := want{conditions: below, rows: w.rows / p.selectivity(above)}
 	for _, key := range w.order {
 		e, ok := s.apply(key.Expr)
@@ -293,8 +295,8 @@ func (p *planner) commonPlan(t *bind.CommonTable) *Node {
 // others, notes that the plan only suits those that give a similar one.
 func (p *planner) assume(e *bind.Expr, estimate func(Arguments) float64, others ...*bind.Expr) float64 {
 	rows := estimate(p.args)
-	if !slices.Contains(p.assumed, e) && slices.ContainsFunc(append(others, e), hasParam) {
-		p.assumed = append(p.assumed, e)
+	if !p.assumed[e] && slices.ContainsFunc(append(others, e), hasParam) {
+		p.assumed[e] = true
 		p.assumptions = append(p.assumptions, assumption{rows, estimate})
 	}
 	return rows

@@ -125,3 +125,24 @@ SELECT DISTINCT ON (dept) name FROM emp ORDER BY salary;
 > ERROR 42P10: SELECT DISTINCT ON expressions must match initial ORDER BY expressions
 SELECT DISTINCT '{}'::json;
 > ERROR 42883: could not identify an equality operator for type json
+
+-- An expression is the same wherever it is written again.
+SELECT CASE (id + id + id + id + id + 1) % 2 WHEN 0 THEN 'odd' END AS parity, count(*) FROM emp GROUP BY CASE (id + id + id + id + id + 1) % 2 WHEN 0 THEN 'odd' END ORDER BY 1;
+> parity:text | count:int8
+> odd | 3
+> NULL | 3
+SELECT (SELECT name FROM dept WHERE id = e.dept AND id < 3), count(*) FROM emp e GROUP BY (SELECT name FROM dept WHERE id = e.dept AND id < 3) ORDER BY 1;
+> name:text | count:int8
+> eng | 3
+> ops | 1
+> NULL | 2
+SELECT (SELECT name FROM dept WHERE id = e.dept AND id < 3), count(*) FROM emp e GROUP BY (SELECT name FROM dept WHERE id = e.dept AND id < 2) ORDER BY 1;
+> ERROR 42803: subquery uses ungrouped column "e.dept" from outer query
+SELECT DISTINCT dept IN (SELECT id FROM dept) AS known FROM emp ORDER BY dept IN (SELECT id FROM dept);
+> known:bool
+> f
+> t
+> NULL
+SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY salary DESC) FROM emp;
+> percentile_disc:int4
+> 80

@@ -153,6 +153,32 @@ EXPLAIN (COSTS OFF) SELECT * FROM customers c LEFT JOIN orders o ON c.id = o.cus
 >         Index Cond: (c.id = o.customer)
 > EXPLAIN
 
+-- A left join or a common table does not stand in the way of the join order.
+EXPLAIN (COSTS OFF) SELECT * FROM orders o JOIN customers c ON c.id = o.customer LEFT JOIN orders prior ON prior.id = o.id - 1 JOIN customers referrer ON referrer.id = c.region WHERE referrer.email = 'user7' AND c.id < 20;
+> QUERY PLAN:text
+> Nested Loop Left Join
+>   ->  Nested Loop
+>         ->  Nested Loop
+>               Join Filter: (referrer.id = c.region)
+>               ->  Index Scan using customers_pkey on customers c
+>                     Index Cond: (c.id < 20)
+>               ->  Materialize
+>                     ->  Index Scan using by_email on customers referrer
+>                           Index Cond: (referrer.email = 'user7')
+>         ->  Index Scan using by_customer on orders o
+>               Index Cond: (c.id = o.customer)
+>   ->  Index Scan using orders_pkey on orders prior
+>         Index Cond: (prior.id = (o.id - 1))
+> EXPLAIN
+EXPLAIN (COSTS OFF) WITH o AS (SELECT * FROM orders) SELECT * FROM customers c JOIN o ON o.customer = c.id WHERE c.email = 'user7';
+> QUERY PLAN:text
+> Nested Loop
+>   ->  Index Scan using by_email on customers c
+>         Index Cond: (c.email = 'user7')
+>   ->  Index Scan using by_customer on orders
+>         Index Cond: (orders.customer = c.id)
+> EXPLAIN
+
 -- EXISTS and IN are joins, which either side can drive.
 EXPLAIN (COSTS OFF) SELECT * FROM customers c WHERE NOT EXISTS (SELECT FROM orders WHERE total = c.region);
 > QUERY PLAN:text
