@@ -1,4 +1,5 @@
-// Bench measures Quorate beside real etcd, through the official client:
+// Bench measures Quorate beside real etcd, through the official client, and
+// beside real PostgreSQL, through pgbench:
 //
 //	go run ./bench                      # the standard workloads, on 1 and 3 members
 //	go run ./bench -run 'put|get' -members 3
@@ -27,7 +28,7 @@ var (
 	pattern  = flag.String("run", "", "run the workloads whose whole name matches this regular expression, not the standard ones")
 	list     = flag.Bool("list", false, "list the workloads")
 	members  = flag.String("members", "1,3", "the cluster sizes")
-	servers  = flag.String("servers", "quorate,etcd", "the servers to measure")
+	alone    = flag.Bool("alone", false, "measure Quorate without its peer")
 	rounds   = flag.Int("rounds", 3, "how many times to measure each")
 	duration = flag.Duration("duration", 5*time.Second, "how long to measure, after a warm-up of a fifth of that")
 	sharing  = flag.Int("sharing", 16, "how many clients share a connection")
@@ -81,12 +82,11 @@ func run() error {
 // compare alternates between the servers, so that a change in the machine's
 // mood falls on both.
 func compare(w workload, size int) (row, error) {
-	r := row{workload: w.name, members: size, results: map[harness.Kind][]result{}}
+	r := row{workload: w.name, members: size, peer: w.peer(), results: map[harness.Kind][]result{}}
 	for round := range *rounds {
-		for name := range strings.SplitSeq(*servers, ",") {
-			kind := harness.Kind(name)
-			if kind != harness.Quorate && kind != harness.Etcd {
-				return row{}, fmt.Errorf("-servers: %q is neither quorate nor etcd", name)
+		for _, kind := range []harness.Kind{harness.Quorate, r.peer} {
+			if *alone && kind != harness.Quorate {
+				continue
 			}
 			res, err := measure(w, kind, size)
 			if err != nil {

@@ -29,8 +29,17 @@ type workload struct {
 	// secure turns on mutual TLS and auth, and unshared gives each client a
 	// connection of its own.
 	secure, unshared bool
+	// pgbench, if set, makes it a workload of SQL, with PostgreSQL as the peer.
+	pgbench *pgbenchRun
 	// prepare loads the cluster.
 	prepare func(context.Context, *bed) (step, error)
+}
+
+func (w workload) peer() harness.Kind {
+	if w.pgbench != nil {
+		return postgreSQL
+	}
+	return harness.Etcd
 }
 
 // A step does some operations, checks the answers, and says how many it did.
@@ -51,6 +60,9 @@ type client struct {
 }
 
 func measure(w workload, kind harness.Kind, size int) (result, error) {
+	if w.pgbench != nil {
+		return measurePgbench(w, kind, size)
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute+*duration)
 	defer cancel()
 	options := harness.Options{Kind: kind, Size: size}

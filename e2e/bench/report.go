@@ -27,6 +27,7 @@ type result [figures]float64
 type row struct {
 	workload string
 	members  int
+	peer     harness.Kind
 	results  map[harness.Kind][]result
 }
 
@@ -46,7 +47,7 @@ func printTable(out io.Writer, rows []row) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(w, "workload\tmembers\tserver\tCPU µs/op\top/s\tp50 ms\tp99 ms\tpeak MiB\t")
 	for _, r := range rows {
-		for _, kind := range []harness.Kind{harness.Quorate, harness.Etcd} {
+		for _, kind := range []harness.Kind{harness.Quorate, r.peer} {
 			if len(r.results[kind]) == 0 {
 				continue
 			}
@@ -63,7 +64,7 @@ func printTable(out io.Writer, rows []row) error {
 		fmt.Fprintf(w, "%s\t%d\tratio\t", r.workload, r.members)
 		for f := range figures {
 			ours, _ := summary(r.results[harness.Quorate], f)
-			theirs, _ := summary(r.results[harness.Etcd], f)
+			theirs, _ := summary(r.results[r.peer], f)
 			ratio := theirs / ours
 			if f == throughput {
 				ratio = 1 / ratio

@@ -12,6 +12,11 @@ var workloads = []workload{
 	{name: "put-alone", about: "one client puts", clients: 1, prepare: puts(keyCount, 256)},
 	{name: "get-alone", about: "one client gets", clients: 1, prepare: gets},
 
+	{name: "select", about: "pgbench select-only, prepared", pgbench: &pgbenchRun{script: "select-only", protocol: "prepared"}},
+	{name: "select-simple", about: "the same as simple queries", pgbench: &pgbenchRun{script: "select-only", protocol: "simple"}},
+	{name: "tpcb", about: "pgbench tpcb-like, prepared", pgbench: &pgbenchRun{script: "tpcb-like", protocol: "prepared"}},
+	{name: "tpcb-simple", about: "the same as simple queries", pgbench: &pgbenchRun{script: "tpcb-like", protocol: "simple"}},
+	{name: "tpcb-follower", about: "tpcb-like through a follower", extra: true, pgbench: &pgbenchRun{script: "tpcb-like", protocol: "prepared", viaFollower: true}},
 	{name: "page-10k", about: "a page of 500 from 10,000 keys", extra: true, clients: 16, prepare: pages(10_000)},
 	{name: "page-1m", about: "a page of 500 from 1,000,000 keys", extra: true, clients: 16, prepare: pages(1_000_000)},
 	{name: "watch-10k", about: "each event goes to 10,000 watchers", extra: true, clients: 16, prepare: watchers(10_000, 1)},

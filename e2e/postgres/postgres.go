@@ -49,14 +49,26 @@ func Start(settings ...string) (*Server, error) {
 }
 
 func (s *Server) start(settings []string) error {
-	initdb, err := s.command("initdb", "--username=postgres", "--auth=trust", "--no-sync", "--encoding=UTF8",
-		"--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8")
+	if err := s.run("initdb", "--username=postgres", "--auth=trust", "--no-sync", "--encoding=UTF8",
+		"--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"); err != nil {
+		return err
+	}
+	return s.serve("ready to accept connections", settings)
+}
+
+// run runs one of PostgreSQL's programs on the server's directory.
+func (s *Server) run(name string, args ...string) error {
+	cmd, err := s.command(name, args...)
 	if err != nil {
 		return err
 	}
-	if output, err := initdb.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", initdb, err, output)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, output)
 	}
+	return nil
+}
+
+func (s *Server) serve(readyLine string, settings []string) error {
 	address := harness.FreeAddress()
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
@@ -74,7 +86,7 @@ func (s *Server) start(settings []string) error {
 		return err
 	}
 	s.URL = "postgres://postgres@" + address + "/postgres"
-	return s.WaitFor("ready to accept connections")
+	return s.WaitFor(readyLine)
 }
 
 func (s *Server) command(name string, args ...string) (*exec.Cmd, error) {

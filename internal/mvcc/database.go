@@ -137,9 +137,10 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	// Reads must not set off compactions: a read-only load would pay for rewriting its data.
 	o.Experimental.ReadSamplingMultiplier = -1
 	o.Levels[0] = pebble.LevelOptions{
-		BlockSize:    16 << 10,
-		FilterPolicy: bloom.FilterPolicy(10),
-		Compression:  func() *sstable.CompressionProfile { return sstable.SnappyCompression },
+		BlockSize:      16 << 10,
+		IndexBlockSize: 256 << 10,
+		FilterPolicy:   bloom.FilterPolicy(10),
+		Compression:    func() *sstable.CompressionProfile { return sstable.SnappyCompression },
 	}
 	return o
 }

@@ -20,6 +20,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -227,7 +228,17 @@ type Stats struct {
 	RoundTrip time.Duration
 }
 
-type traffic struct{ sent, received, roundTrip, failedSends atomic.Int64 }
+type traffic struct {
+	sent, received, roundTrip, failedSends atomic.Int64
+	// near is set once any ping has been quick. The slow ones may only show that we were busy.
+	near atomic.Bool
+}
+
+// Distant reports whether there are peers, and none of them is near.
+func (t *Transport) Distant() bool {
+	links := t.allLinks()
+	return len(links) > 0 && !slices.ContainsFunc(links, func(l *link) bool { return l.near.Load() })
+}
 
 // Stats returns the traffic with each peer, in no order.
 func (t *Transport) Stats() (stats []Stats) {

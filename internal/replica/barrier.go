@@ -16,8 +16,14 @@ import (
 	"github.com/quoratedb/quorate/internal/state"
 )
 
-// maxReadersPerRound bounds the readers that pile up while the cluster does not answer.
-const maxReadersPerRound = 32 << 10
+const (
+	// maxReadersPerRound bounds the readers that pile up while the cluster does not answer.
+	maxReadersPerRound = 32 << 10
+
+	minCrowd      = 4
+	maxExpected   = 32
+	crowdPatience = 300 * time.Microsecond
+)
 
 // reads makes readers wait until this member has applied enough.
 //
@@ -36,7 +42,10 @@ type reads struct {
 	firstRequest, lastRequest uint64
 	askedAt                   time.Time
 	askedOf                   *consensus.Leadership
-	stopped                   bool
+	// The next round waits for this many readers, until patience runs out.
+	expected int
+	patience *time.Timer
+	stopped  bool
 }
 
 // wait ends when an entry at or after both index and term has been applied.
@@ -101,6 +110,12 @@ func (r *Replica) alone() bool {
 	return reign != nil && len(r.machine.Cluster().Members) == 1 && reign.ctx.Err() == nil && r.ctx.Err() == nil
 }
 
+// AwaitCommitted returns once this member has applied all that it knows to be committed. On a leader
+// that is a barrier, unless it has been deposed without knowing.
+func (r *Replica) AwaitCommitted(ctx context.Context) error {
+	return r.AwaitApplied(ctx, r.node.Commit(), 0)
+}
+
 // AwaitApplied returns once this member has applied an entry at or after both index and term.
 func (r *Replica) AwaitApplied(ctx context.Context, index, term uint64) error {
 	s := &r.reads
@@ -129,12 +144,35 @@ func (s *reads) park(w *wait) {
 	}
 }
 
+// expect holds the next round back a moment for the readers that the last one let go, if it was a
+// crowd. Their next reads are on the way, and a round costs more than a read does.
+func (s *reads) expect(served int) {
+	crowd := served
+	if s.gathering != nil {
+		crowd += s.gathering.readers
+	}
+	if crowd < minCrowd {
+		return
+	}
+	s.expected = min(crowd*3/4, maxExpected)
+	if s.patience == nil {
+		s.patience = time.AfterFunc(crowdPatience, func() {
+			s.mu.Lock()
+			s.expected = 0
+			s.askNextAndUnlock()
+		})
+	} else {
+		s.patience.Reset(crowdPatience)
+	}
+}
+
 // askNextAndUnlock starts the next round if none is under way.
 func (s *reads) askNextAndUnlock() {
-	if s.asking != nil || s.gathering == nil {
+	if s.asking != nil || s.gathering == nil || s.gathering.readers < s.expected {
 		s.mu.Unlock()
 		return
 	}
+	s.expected = 0
 	s.asking, s.gathering = s.gathering, nil
 	s.firstRequest = s.lastRequest + 1
 	s.askAndUnlock()
@@ -168,6 +206,7 @@ func (s *reads) confirm(read raft.ReadState) {
 		w.index, w.term = read.Index, s.replica.node.Leadership().Term
 		s.asking = nil
 		s.park(w)
+		s.expect(w.readers)
 	}
 	s.askNextAndUnlock()
 }

@@ -80,7 +80,7 @@ func (r *Replica) confirm(ctx context.Context, reign *Reign) error {
 		return err
 	}
 	if r.alone() {
-		if err := r.AwaitApplied(ctx, r.machine.Summary().Index, 0); err != nil {
+		if err := r.AwaitCommitted(ctx); err != nil {
 			return err
 		}
 	}

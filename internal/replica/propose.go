@@ -19,7 +19,8 @@ const (
 	// maxEntryBytes is the size at which an entry takes no more commands.
 	maxEntryBytes = 1 << 20
 	// maxEntriesInFlight bounds this member's entries that are proposed and not yet applied.
-	maxEntriesInFlight = 8
+	maxEntriesInFlight     = 8
+	minOverlappingCommands = 32
 	// Past either of these, or a sixteenth of the memory, clients' commands are refused at once.
 	maxQueuedBytes    = 64 << 20
 	maxQueuedCommands = 32 << 10
@@ -132,12 +133,12 @@ type proposer struct {
 	replica *Replica
 	full    atomic.Bool
 
-	mu          sync.Mutex
-	queue       []*Proposal
-	queuedBytes int
-	inFlight    []*entry
-	sequence    uint64
-	stopped     bool
+	mu               sync.Mutex
+	queue            []*Proposal
+	queuedBytes      int
+	inFlight         []*entry
+	sequence         uint64
+	distant, stopped bool
 }
 
 func (q *proposer) enqueue(p *Proposal) {
@@ -156,14 +157,18 @@ func (q *proposer) enqueue(p *Proposal) {
 }
 
 // worthSending batches by what has queued up, with no timer. A command goes at once if nothing is
-// in flight. Otherwise the next entry waits until it is as large as all those under way, so a few
-// clients overlap their round trips, and many clients share them.
+// in flight. Otherwise the next entry waits until it is as large as all those under way. An entry
+// costs three syncs and several messages, so a small one does not overlap another, unless the peers
+// are so far away that waiting would cost more.
 func (q *proposer) worthSending() bool {
-	underWay := 0
+	wanted := 0
 	for _, e := range q.inFlight {
-		underWay += len(e.proposals)
+		wanted += len(e.proposals)
 	}
-	return len(q.queue) > 0 && len(q.inFlight) < maxEntriesInFlight && (len(q.queue) >= underWay || q.queuedBytes >= maxEntryBytes)
+	if wanted > 0 && !q.distant {
+		wanted = max(wanted, minOverlappingCommands)
+	}
+	return len(q.queue) > 0 && len(q.inFlight) < maxEntriesInFlight && (len(q.queue) >= wanted || q.queuedBytes >= maxEntryBytes/4)
 }
 
 func (q *proposer) pump() {
@@ -284,6 +289,7 @@ func (q *proposer) review(leadership *consensus.Leadership) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	now := time.Now()
+	q.distant = q.replica.transport.Distant()
 	expire := func(p *Proposal) bool {
 		if p.leaderTerm == 0 && now.After(p.deadline) && !p.finished {
 			q.replica.metrics.proposalsFailed.Add(1)

@@ -17,7 +17,7 @@ import (
 func (t *Txn) Commit(ctx context.Context) error {
 	defer t.Rollback()
 	if t.writes.empty() && len(t.dropped) == 0 && len(t.messages) == 0 {
-		return nil
+		return explain(t.locks.confirm(ctx))
 	}
 	c := &command.Commit{Dropped: t.dropped, Messages: t.messages}
 	if t.session != nil {
@@ -53,18 +53,35 @@ func (m *Manager) commitUnlocked(ctx context.Context, c *command.Commit) error {
 // errVoid means that an attempt to commit did not take effect, and never will.
 var errVoid = errors.New("the commit is void")
 
+// secure has the locks held from the present leader, with nothing missed in between.
+func (s *lockSet) secure(ctx context.Context) (held claim, term uint64, err error) {
+	if err := s.manager.withLeader(ctx, func(l leader, in uint64) (err error) {
+		term = in
+		held, err = s.moveTo(ctx, l, in)
+		return err
+	}); err != nil {
+		return held, term, err
+	}
+	return held, term, s.catchUp(ctx, held.held)
+}
+
+// confirm does for a transaction that wrote nothing what its commit would have: it shows that any
+// trust in this member's leadership was right.
+func (s *lockSet) confirm(ctx context.Context) error {
+	if s == nil || !s.trusted {
+		return nil
+	}
+	if err := s.manager.replica.Barrier(ctx); err != nil {
+		return err
+	}
+	_, _, err := s.secure(ctx)
+	return err
+}
+
 func (s *lockSet) commit(ctx context.Context, c *command.Commit) error {
 	for {
-		var held claim
-		var term uint64
-		if err := s.manager.withLeader(ctx, func(l leader, in uint64) (err error) {
-			term = in
-			held, err = s.moveTo(ctx, l, in)
-			return err
-		}); err != nil {
-			return err
-		}
-		if err := s.catchUp(ctx, held.held); err != nil {
+		held, term, err := s.secure(ctx)
+		if err != nil {
 			return err
 		}
 		attempt := *c

@@ -69,7 +69,10 @@ func (l localLeader) acquire(ctx context.Context, request lockRequest) (grant, e
 
 func (l localLeader) release(c claim) { l.table.release(c) }
 
-func (l localLeader) commit(_ context.Context, held int, c *command.Commit) error {
+func (l localLeader) commit(ctx context.Context, held int, c *command.Commit) error {
+	if err := l.awaitOpen(ctx); err != nil {
+		return err
+	}
 	return l.table.commit(claim{c.ID, held}, func() error {
 		_, err := l.replica.Decide(l.reign, c)
 		return err

@@ -39,6 +39,9 @@ type lockSet struct {
 	interrupted bool
 	// firstFence is the member's fence at the first grant.
 	firstFence int64
+	// trusted is set once a statement has taken this member's leadership on trust. The fence shows
+	// that it was right to: until that moves, no later leader commits without having heard from us.
+	trusted bool
 	// lost is set if another transaction got one of them in between.
 	lost bool
 }
@@ -64,6 +67,20 @@ func (s *lockSet) count() int {
 		return 0
 	}
 	return len(s.held)
+}
+
+// trustLeadership reports whether the locks are held from this very member, which believes it leads.
+func (s *lockSet) trustLeadership() bool {
+	if s.count() == 0 {
+		return false
+	}
+	r := s.manager.replica
+	s.enter()
+	defer s.leave()
+	leadership := r.Leadership()
+	trusts := leadership.Leader == r.ID() && leadership.Term == s.term && !s.interrupted
+	s.trusted = s.trusted || trusts
+	return trusts
 }
 
 // Lock takes all the locks or none, with one round to the leader at most. Once it returns, Latest
@@ -250,7 +267,7 @@ func (s *lockSet) catchUp(ctx context.Context, oldest int) error {
 
 	s.enter()
 	defer s.leave()
-	if s.lost = s.lost || changed || err != nil; s.lost {
+	if s.lost = s.lost || s.trusted || changed || err != nil; s.lost {
 		s.abandon()
 		return ErrConflict
 	}
@@ -283,7 +300,7 @@ func (s *lockSet) release(keep int) {
 	s.held = slices.Delete(s.held, keep, len(s.held))
 	if keep == 0 {
 		s.abandon()
-		s.interrupted, s.lost = false, false
+		s.interrupted, s.lost, s.trusted = false, false, false
 	} else if s.term != 0 {
 		s.leader.release(claim{s.id, keep})
 	}

@@ -145,6 +145,9 @@ func (t *Txn) SetIsolation(isolation Isolation) { t.isolation = isolation }
 
 // StartStatement takes a snapshot that holds every commit acknowledged so far. Above ReadCommitted,
 // only the first statement does. It ends the life of the readers before it that were not held.
+//
+// On the leader, a transaction that holds locks spares itself the round to a quorum. Should that
+// leader have been deposed unawares, the snapshot may be stale, and the transaction cannot commit.
 func (t *Txn) StartStatement(ctx context.Context) error {
 	t.forgetNewest()
 	if t.view != nil && t.isolation != ReadCommitted {
@@ -154,7 +157,11 @@ func (t *Txn) StartStatement(ctx context.Context) error {
 	if err := r.State().CheckSound(); err != nil {
 		return explain(err)
 	}
-	if err := r.Barrier(ctx); err != nil {
+	catchUp := r.Barrier
+	if t.locks.trustLeadership() {
+		catchUp = r.AwaitCommitted
+	}
+	if err := catchUp(ctx); err != nil {
 		return explain(err)
 	}
 	view, err := r.State().Store().View()

@@ -356,3 +356,21 @@ func TestMessagesGoOutOnCommit(t *testing.T) {
 		}
 	})
 }
+
+func TestDeposedLeaderCommitsNothingThatReadStaleRows(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		writer, reader := c.begin(0), c.begin(0)
+		c.set(writer, "a", "")
+		c.expect(c.lock(reader, txn.Block, "b", txn.ForShare), nil)
+		c.isolate(0)
+		for _, t := range []*txn.Txn{writer, reader} {
+			c.expect(t.StartStatement(c.Context()), nil)
+		}
+		other := c.begin(2)
+		c.set(other, "c", "")
+		c.expect(other.Commit(c.Context()), nil)
+		c.network.Heal()
+		c.expect(writer.Commit(c.Context()), txn.ErrConflict)
+		c.expect(reader.Commit(c.Context()), txn.ErrConflict)
+	})
+}
