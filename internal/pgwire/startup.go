@@ -56,6 +56,11 @@ func (c *conn) start() error {
 	if err != nil {
 		return err
 	}
+	// libpq tries its next host only if it is turned away before it has been authenticated. This
+	// also makes the rules of authentication as new as any that have been acknowledged.
+	if err := c.server.engine.CheckAvailable(ctx); err != nil {
+		return err
+	}
 	if err := c.authenticate(startup.User); err != nil {
 		return err
 	}

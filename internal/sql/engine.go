@@ -19,6 +19,7 @@ package sql
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"maps"
 	"math"
@@ -71,6 +72,16 @@ func NewEngine(manager *txn.Manager, options Options) *Engine {
 
 // Close stops the engine's background work. Its sessions must have been closed.
 func (e *Engine) Close() { e.statistics.Close() }
+
+// CheckAvailable returns 57P03 if this member cannot reach a quorum of its cluster.
+func (e *Engine) CheckAvailable(ctx context.Context) error {
+	t := e.manager.Begin()
+	defer t.Rollback()
+	if err := t.StartStatement(ctx); err != nil {
+		return e.clientError(ctx, err)
+	}
+	return nil
+}
 
 // Session returns the session with that process id, or nil.
 func (e *Engine) Session(pid int32) *Session {

@@ -86,6 +86,10 @@ func (s *lockSet) trustLeadership() bool {
 // Lock takes all the locks or none, with one round to the leader at most. Once it returns, Latest
 // shows what their last holders committed. The keys belong to the transaction from now on.
 func (t *Txn) Lock(ctx context.Context, wait Wait, locks ...Lock) error {
+	if wait == Peek {
+		t.forgetNewest()
+		return nil
+	}
 	if t.locks == nil {
 		t.locks = t.manager.newLockSet(t.session)
 	}

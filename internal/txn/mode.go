@@ -71,8 +71,10 @@ type Lock struct {
 // Wait says what to do about a lock that another transaction holds.
 type Wait uint8
 
-// With NoWait, Lock fails with ErrLockNotAvailable and takes nothing.
+// With NoWait, Lock fails with ErrLockNotAvailable and takes nothing. With Peek it asks for nothing,
+// and only brings Latest up to what this member has, to see whether the lock is still worth a trip.
 const (
 	Block Wait = iota
 	NoWait
+	Peek
 )

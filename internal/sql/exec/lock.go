@@ -37,10 +37,16 @@ type rowLocker struct {
 // lock replaces the row in the registers with its newest version, and returns
 // the key of that. A row that is skipped counts as gone.
 func (l *rowLocker) lock() ([]byte, table.RowState) {
-	wait := txn.Block
-	if l.wait != syntax.Wait {
-		wait = txn.NoWait
+	if l.wait == syntax.Wait {
+		return l.lockAs(txn.Block)
 	}
+	return l.lockAs(txn.NoWait)
+}
+
+// peek is lock, as far as this member can tell without asking the leader.
+func (l *rowLocker) peek() ([]byte, table.RowState) { return l.lockAs(txn.Peek) }
+
+func (l *rowLocker) lockAs(wait txn.Wait) ([]byte, table.RowState) {
 	l.buffer = append(l.buffer[:0], l.key.Text()...)
 	key, state, err := l.m.env.Tables.LockRow(l.m.ctx, l.table, l.m.snapshot, l.buffer, l.mode, wait, l.row)
 	if errors.Is(err, txn.ErrLockNotAvailable) {
@@ -86,17 +92,22 @@ func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) oper
 
 func (o *lock) Next() bool {
 	for o.operator.Next() {
-		if o.lockAll() {
+		// A worker that paid a round trip for each job which others have taken since its snapshot
+		// could chase them to the end of the queue.
+		if len(o.lockers) > 0 && o.lockers[0].wait == syntax.SkipLocked && !o.stillWanted((*rowLocker).peek) {
+			continue
+		}
+		if o.stillWanted((*rowLocker).lock) {
 			return true
 		}
 	}
 	return false
 }
 
-func (o *lock) lockAll() bool {
+func (o *lock) stillWanted(reread func(*rowLocker) ([]byte, table.RowState)) bool {
 	changed := false
 	for _, l := range o.lockers {
-		_, state := l.lock()
+		_, state := reread(l)
 		if state == table.Gone {
 			return false
 		}
