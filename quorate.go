@@ -138,9 +138,13 @@ func (m *Member) peerListeners() (listeners []net.Listener) {
 func (m *Member) serve() {
 	defer close(m.served)
 	defer close(m.err)
+	var serving sync.WaitGroup
+	defer serving.Wait()
 	select {
 	case <-m.replica.Ready():
-		m.sql.serve(m.listeners.SQL)
+		for _, l := range m.listeners.SQL {
+			serving.Go(func() { _ = m.sql.server.Serve(l) }) // It returns only once it is closed.
+		}
 		close(m.ready)
 	case <-m.replica.Done():
 	}
@@ -178,6 +182,7 @@ func (m *Member) close() error {
 		m.config.Logger.Warn("could not hand over leadership", "error", err)
 	}
 	m.etcd.Close()
+	m.sql.close()
 	err := m.replica.Close()
 	<-m.served
 	m.listeners.Close()

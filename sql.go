@@ -23,11 +23,11 @@ const inMemorySpillDir = "/tmp"
 
 // sqlDoor is the SQL side of a member.
 type sqlDoor struct {
-	replica *replica.Replica
-	engine  *sql.Engine
-	server  *pgwire.Server
-	db      *gosql.DB
-	serving sync.WaitGroup
+	replica   *replica.Replica
+	engine    *sql.Engine
+	server    *pgwire.Server
+	db        *gosql.DB
+	closeOnce sync.Once
 }
 
 // newSQLDoor must come before the replica starts, since it answers the other members' transactions.
@@ -69,15 +69,11 @@ func (d *sqlDoor) Connect(ctx context.Context) (driver.Conn, error) {
 	return stdlib.GetConnector(*client).Connect(ctx)
 }
 
-func (d *sqlDoor) serve(listeners []config.Listener) {
-	for _, l := range listeners {
-		d.serving.Go(func() { _ = d.server.Serve(l) }) // It returns only once it is closed.
-	}
-}
-
+// close ends the sessions. A commit that is under way finishes first.
 func (d *sqlDoor) close() {
-	_ = d.db.Close() // Its connections end below, whatever it makes of them.
-	d.server.Close()
-	d.serving.Wait()
-	d.engine.Close()
+	d.closeOnce.Do(func() {
+		d.server.Close()
+		_ = d.db.Close() // Its connections have just ended, whatever it makes of that.
+		d.engine.Close()
+	})
 }
