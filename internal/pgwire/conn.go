@@ -173,6 +173,7 @@ func (c *conn) dispatch(kind byte, m *message) error {
 // ready tells the client that it may send its next query.
 func (c *conn) ready() error {
 	c.session.ReportSettings(c.reportSetting)
+	arrived := c.sendNotifications()
 	c.send(msgReady, byte(c.session.Ready()))
 	if err := c.flush(); err != nil {
 		return err
@@ -182,9 +183,43 @@ func (c *conn) ready() error {
 	}
 	if limit := c.session.IdleLimit(); limit > 0 {
 		c.hasDeadline = true
-		return c.socket.SetReadDeadline(time.Now().Add(limit))
+		if err := c.socket.SetReadDeadline(time.Now().Add(limit)); err != nil {
+			return err
+		}
+	}
+	if arrived != nil && c.session.Life().Err() == nil {
+		return c.relayNotifications(arrived)
 	}
 	return nil
+}
+
+// sendNotifications outputs those that wait, and returns the signal of more.
+func (c *conn) sendNotifications() <-chan struct{} {
+	waiting, arrived := c.session.Notifications()
+	for _, n := range waiting {
+		c.finish(appendText(appendText(appendInt32(c.begin(msgNotification), int(n.PID)), n.Channel), n.Payload))
+	}
+	return arrived
+}
+
+// relayNotifications sends them as they come, until the client speaks.
+func (c *conn) relayNotifications(arrived <-chan struct{}) error {
+	spoke := make(chan struct{})
+	go func() {
+		_, _ = c.in.Peek(1) // an error comes again at the next read
+		close(spoke)
+	}()
+	for {
+		select {
+		case <-spoke:
+			return nil
+		case <-arrived:
+			c.sendNotifications()
+			if err := c.flush(); err != nil {
+				return err
+			}
+		}
+	}
 }
 
 func (c *conn) parse(m *message) error {

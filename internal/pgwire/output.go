@@ -33,6 +33,7 @@ const (
 	msgNegotiateVersion     = 'v'
 	msgNoData               = 'n'
 	msgNotice               = 'N'
+	msgNotification         = 'A'
 	msgParameterDescription = 't'
 	msgParameterStatus      = 'S'
 	msgParseComplete        = '1'

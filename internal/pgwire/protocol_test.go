@@ -18,7 +18,9 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
+	"github.com/quoratedb/quorate/internal/txn/txntest"
 )
 
 func check(t testing.TB, err error) {
@@ -199,6 +201,27 @@ func TestEndedSessionFreesItsLocks(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 		expect(t, other, "SELECT pg_advisory_xact_lock(1); INSERT INTO t VALUES (1)", "INSERT 0 1")
+	}
+}
+
+func TestNotificationsCrossMembers(t *testing.T) {
+	members := txntest.Cluster(t, 3)
+	sender := sqltest.Connect(t, sqltest.Serve(t, members[0], pgwire.Options{}))
+	listener, err := pgx.Connect(t.Context(), sqltest.Serve(t, members[1], pgwire.Options{}))
+	check(t, err)
+	defer listener.Close(t.Context())
+	_, err = listener.Exec(t.Context(), "LISTEN jobs; LISTEN dropped; UNLISTEN dropped; COMMIT; BEGIN; LISTEN undone; ROLLBACK")
+	check(t, err)
+
+	expect(t, sender, "BEGIN; NOTIFY jobs, 'never'; ROLLBACK; NOTIFY dropped; NOTIFY undone", "NOTIFY")
+	expect(t, sender, `BEGIN; NOTIFY jobs, 'a'; SAVEPOINT s; NOTIFY jobs, 'never'; ROLLBACK TO s;
+		SELECT pg_notify('jobs', p) FROM unnest('{a,b}'::text[]) p; COMMIT; NOTIFY jobs, 'a'`, "COMMIT")
+	for _, want := range []string{"a", "b", "a"} {
+		n, err := listener.WaitForNotification(t.Context())
+		check(t, err)
+		if n.Channel != "jobs" || n.Payload != want || n.PID != sender.PID() {
+			t.Fatalf("got %+v, want %q", n, want)
+		}
 	}
 }
 

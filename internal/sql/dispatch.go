@@ -138,11 +138,13 @@ func (s *Session) command(stmt syntax.Statement) (string, error) {
 	case *syntax.Discard:
 		return "DISCARD " + strings.ToUpper(stmt.What), s.discard(stmt.What)
 	case *syntax.Unlisten:
-		return "UNLISTEN", nil // no session can be listening
+		s.subscribe(stmt.Channel, false)
+		return "UNLISTEN", nil
 	case *syntax.Listen:
-		return "", sqlerr.Unsupported("LISTEN")
+		s.subscribe(stmt.Channel, true)
+		return "LISTEN", nil
 	case *syntax.Notify:
-		return "", sqlerr.Unsupported("NOTIFY")
+		return "NOTIFY", s.notify(stmt.Channel, stmt.Payload)
 	case *syntax.Do:
 		return "DO", s.do(stmt)
 	case syntax.Definition:
@@ -182,6 +184,7 @@ func (s *Session) discard(what string) error {
 		clear(s.statements)
 		s.unlockAllAdvisory()
 		s.sequences = sequenceValues{}
+		s.subscribe("", false)
 		s.resetAll()
 	}
 	return s.dropTemporary()

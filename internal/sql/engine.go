@@ -51,6 +51,7 @@ type Engine struct {
 	catalogs   *catalog.Cache
 	statistics *plan.Statistics
 	plans      planCache
+	listeners  listeners
 
 	mu       sync.Mutex
 	sessions map[int32]*Session
@@ -61,13 +62,16 @@ type Engine struct {
 func NewEngine(manager *txn.Manager, options Options) *Engine {
 	options.MaxConnections = cmp.Or(options.MaxConnections, DefaultMaxConnections)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	return &Engine{
+	e := &Engine{
 		options:    options,
 		manager:    manager,
 		catalogs:   catalog.NewCache(manager, pgcatalog.Tables()...),
 		statistics: plan.NewStatistics(manager),
 		sessions:   map[int32]*Session{},
+		listeners:  listeners{sessions: map[channel]map[*Session]bool{}},
 	}
+	manager.Listen(e.listeners.deliver)
+	return e
 }
 
 // Close stops the engine's background work. Its sessions must have been closed.

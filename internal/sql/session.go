@@ -60,6 +60,7 @@ type Session struct {
 	portals    map[string]*portal
 	unnamed    portal // reused, since most statements run in it
 	sequences  sequenceValues
+	inbox      inbox
 	advisory   map[advisoryLock]*heldLock
 
 	readClock bool             // whether TransactionTime has been called
@@ -125,6 +126,7 @@ func (s *Session) Close() {
 			s.engine.options.Logger.Warn("could not drop a session's temporary tables", "error", err)
 		}
 	}
+	s.listenOn(nil)
 	s.terminate(nil)
 	s.engine.unregister(s)
 }

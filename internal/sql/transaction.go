@@ -34,15 +34,19 @@ type transaction struct {
 	failed      bool // only ROLLBACK is accepted
 	hasSnapshot bool
 	savepoints  []savepoint
+
+	subscriptions []subscription
+	id            uint64 // set by its first NOTIFY
 }
 
 // savepoint is everything that ROLLBACK TO restores.
 type savepoint struct {
-	name     string
-	txn      txn.Savepoint
-	tables   table.Mark
-	settings settingsPair
-	readOnly bool
+	name          string
+	txn           txn.Savepoint
+	tables        table.Mark
+	settings      settingsPair
+	readOnly      bool
+	subscriptions int
 }
 
 func (t *transaction) inBlock() bool { return t.explicit || t.compound }
@@ -84,7 +88,7 @@ func (s *Session) commit() error {
 		}
 	}
 	s.closePortals(func(p *portal) bool { return !p.holdable })
-	if err := s.tx.txn.Commit(s.ctx); err != nil {
+	if err := s.commitAndSubscribe(); err != nil {
 		return err
 	}
 	for _, p := range s.portals {
@@ -233,14 +237,14 @@ func (s *Session) setModes(modes syntax.TransactionModes) error {
 }
 
 func (s *Session) mark(name string) savepoint {
-	return savepoint{name, s.tx.txn.Savepoint(), s.tables.Mark(), s.settings.settingsPair, s.tx.readOnly}
+	return savepoint{name, s.tx.txn.Savepoint(), s.tables.Mark(), s.settings.settingsPair, s.tx.readOnly, len(s.tx.subscriptions)}
 }
 
 func (s *Session) restore(point savepoint) {
 	s.tx.txn.RollbackTo(point.txn)
 	s.tables.RollbackTo(point.tables)
 	s.useSettings(point.settings)
-	s.tx.readOnly = point.readOnly
+	s.tx.readOnly, s.tx.subscriptions = point.readOnly, s.tx.subscriptions[:point.subscriptions]
 }
 
 func (s *Session) addSavepoint(name string) error {
