@@ -25,6 +25,7 @@ import (
 var (
 	pattern  = flag.String("run", "", "run the queries whose name matches this regular expression")
 	sizes    = flag.String("rows", "10000,1000000", "the sizes of the larger table")
+	binary   = flag.String("binary", "", "the `path` of the Quorate to measure, instead of a fresh build")
 	rounds   = flag.Int("rounds", 5, "how many times to measure each query")
 	duration = flag.Duration("duration", 200*time.Millisecond, "how long a round repeats a query, at least")
 )
@@ -50,6 +51,7 @@ func run(ctx context.Context) error {
 			return fmt.Errorf("-rows: %q is not a number of at least 100", size)
 		}
 		err = compareAll(ctx, rows, selected, func(name string, ours, theirs timing) {
+			log.Printf("%s at %d rows: %v of CPU beside %v", name, rows, ours.cpu, theirs.cpu)
 			fmt.Fprintf(out, "%s\t%d\t%s%s\n", name, rows, cells(ours.wall, theirs.wall), cells(ours.cpu, theirs.cpu))
 		})
 		if err != nil {

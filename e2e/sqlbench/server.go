@@ -22,11 +22,12 @@ type server struct {
 }
 
 func startQuorate(ctx context.Context) (*server, error) {
-	cluster, err := harness.Start(harness.Options{Size: 1})
+	cluster, err := harness.Start(harness.Options{Size: 1, Binary: *binary, Args: []string{"--enable-pprof"}})
 	if err != nil {
 		return nil, err
 	}
 	member := cluster.Members[0]
+	log.Printf("Quorate's profiles are at %s/debug/pprof/", member.ClientURL)
 	s := &server{name: "Quorate", cpu: member.CPU, stop: cluster.Close}
 	return s, s.connect(ctx, member.SQLURL)
 }
