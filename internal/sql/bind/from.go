@@ -63,7 +63,7 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 	if src := b.commonSource(s, written.Name); src != nil {
 		return b.rename(src, written.Alias)
 	}
-	t := b.relation(written.Name)
+	t := b.relation(written)
 	var src *source
 	switch {
 	case t.Kind == catalog.View:
@@ -79,9 +79,11 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 	return b.rename(b.track(src), written.Alias)
 }
 
-func (b *binder) relation(name syntax.Name) *catalog.Table {
-	t, err := b.env.Catalog.Relation(name)
-	b.check(name, err)
+func (b *binder) relation(written *syntax.Table) *catalog.Table {
+	t, err := b.env.Catalog.Relation(written.Name)
+	if b.check(written, err); written.Only && t.Partitioning != nil {
+		panic(b.refuse(written, sqlerr.Unsupported("ONLY on a partitioned table")))
+	}
 	return t
 }
 

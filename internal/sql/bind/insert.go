@@ -32,7 +32,7 @@ func columnTargets(t *catalog.Table, slots []int) []syntax.ColumnTarget {
 }
 
 func (b *binder) insert(stmt *syntax.Insert, outer *scope) result {
-	w := b.startWriting(Insert, b.relation(stmt.Table.Name), stmt.Table.Alias.Name, outer)
+	w := b.startWriting(Insert, b.relation(stmt.Table), stmt.Table.Alias.Name, outer)
 	if rows, ok := plainValues(stmt.Source); ok {
 		w.insertValues(stmt, rows)
 	} else {
@@ -209,17 +209,20 @@ func (w *writing) arbiters(c *syntax.OnConflict) []*catalog.Index {
 		}
 		return []*catalog.Index{index}
 	}
+	if c.Keys == nil {
+		return nil
+	}
 	s := &scope{sources: []*source{w.target}}
 	keys := mapSlice(c.Keys, func(k syntax.IndexKey) *Expr { return w.exprIn(s, "index expressions", k.Expr) })
 	known := w.condition(s, "index predicates", c.KeyWhere).Terms(And)
 	arbiters := slices.DeleteFunc(slices.Clone(t.Indexes), func(x *catalog.Index) bool {
-		if !x.Unique || keys == nil {
-			return !x.Unique
+		if !x.Unique {
+			return true
 		}
 		index := w.index(t, x, w.node.Old)
 		return !containsAll(keys, index.Exprs) || !containsAll(index.Exprs, keys) || !containsAll(known, index.Predicate)
 	})
-	if keys != nil && len(arbiters) == 0 {
+	if len(arbiters) == 0 {
 		panic(w.errorf(nil, sqlerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification"))
 	}
 	return arbiters

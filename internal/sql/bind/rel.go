@@ -351,8 +351,8 @@ type Action struct {
 
 // Conflict says what an INSERT does about a row that is already there.
 type Conflict struct {
-	Arbiters []*catalog.Index
-	Excluded Row // the row that was to be inserted
+	Arbiters []*catalog.Index // nil for all unique indexes
+	Excluded Row              // the row that was to be inserted
 	Action   Action
 }
 

@@ -232,6 +232,9 @@ func (b *binder) systemColumn(src *source, name string) *Expr {
 	}
 	switch name {
 	case "tableoid":
+		if src.table.Partitioning != nil {
+			panic(b.refuse(nil, sqlerr.Unsupported("tableoid of a partitioned table")))
+		}
 		return b.ifPresent(src, NewConst(types.Oid, types.NewInt(int64(src.table.ID))))
 	case "xmax":
 		// Applications test it for zero, to tell an upsert's insert from its update.

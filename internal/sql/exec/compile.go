@@ -68,7 +68,7 @@ func (c *compiler) unmeasured(n *plan.Node, needed bind.ColumnSet) operator {
 	case *plan.TopSort:
 		return c.sort(n, op.Sort, op.Limit, needed)
 	case *bind.Filter:
-		return &filter{c.input(n, needed), c.allOf(op.Conditions)}
+		return c.filter(n, op, needed)
 	case *bind.Project:
 		return c.project(n, op, needed)
 	case *bind.Values:

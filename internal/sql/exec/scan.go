@@ -40,7 +40,7 @@ type bound struct {
 	inclusive bool
 }
 
-func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) operator {
+func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) *scan {
 	o := &scan{m: c.machine, row: c.row(op.Row), low: c.bounds(op.Low), high: c.bounds(op.High)}
 	o.request = VirtualScan{Table: op.Table, Reverse: op.Reverse, Needed: op.Row.Slots(needed), Equal: make([]types.Value, len(op.Equal))}
 	if op.Index != nil {

@@ -9,34 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-type filter struct {
-	operator
-	test func() bool
-}
-
-func (o *filter) Next() bool {
-	for o.operator.Next() {
-		if o.test() {
-			return true
-		}
-	}
-	return false
-}
-
-type gate struct {
-	input  operator
-	test   func() bool
-	passed bool
-}
-
-func (o *gate) Open() {
-	if o.passed = o.test(); o.passed {
-		o.input.Open()
-	}
-}
-
-func (o *gate) Next() bool { return o.passed && o.input.Next() }
-
 type project struct {
 	operator
 	computed assignments

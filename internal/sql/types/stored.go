@@ -141,6 +141,18 @@ func decodeMembers(t *Type, body []byte) (members []Value, err error) {
 
 // SkipValue returns what follows the first stored value.
 func SkipValue(src []byte) (rest []byte, err error) {
+	// Integers and short strings are most of what scans step over.
+	switch {
+	case len(src) < 2:
+	case src[0] >= tagTinyInt:
+		return src[1:], nil
+	case Kind(src[0]) == KindInt:
+		if end := varintEnd(src, 1); end <= uint64(len(src)) {
+			return src[end:], nil
+		}
+	case Kind(src[0]) == KindText && src[1] < 0x80 && 2+int(src[1]) <= len(src):
+		return src[2+int(src[1]):], nil
+	}
 	_, rest, err = splitValue(src)
 	return rest, err
 }

@@ -1,0 +1,74 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/plan"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+type filter struct {
+	operator
+	test func() bool
+}
+
+func (o *filter) Next() bool {
+	for o.operator.Next() {
+		if o.test() {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *compiler) filter(n *plan.Node, op *bind.Filter, needed bind.ColumnSet) operator {
+	input := n.Inputs[0]
+	if read, ok := input.Op.(*plan.Scan); ok && n.Rows < input.Rows/2 && c.explaining == nil {
+		if o := c.sieve(read, op.Conditions, withReads(n, needed)); o != nil {
+			return o
+		}
+	}
+	return &filter{c.input(n, needed), c.allOf(op.Conditions)}
+}
+
+// sieve decodes only what the first conditions read, and the other columns only
+// for the rows that pass. It returns nil where that cannot be done.
+func (c *compiler) sieve(op *plan.Scan, conditions []*bind.Expr, needed bind.ColumnSet) operator {
+	early := conditions[0].Columns()
+	late := op.Row.Slots(needed.Minus(early))
+	if len(late) == 0 || len(op.Equal) > 0 || op.Computed() || op.Table.Partitioning != nil || op.Index != nil && !op.Index.Clustered {
+		return nil
+	}
+	count := slices.IndexFunc(conditions, func(e *bind.Expr) bool { return !e.Columns().SubsetOf(early) })
+	if count < 0 {
+		count = len(conditions)
+	}
+	source := c.scan(op, early)
+	first, rest, decode := c.allOf(conditions[:count]), c.allOf(conditions[count:]), source.stored.Remainder(late)
+	needsKey, key := needed.Has(op.Key), &c.registers[op.Key]
+	return &filter{source, func() bool {
+		if !first() {
+			return false
+		}
+		if check(decode(source.row)); needsKey {
+			*key = types.NewBytes(source.stored.Key())
+		}
+		return rest()
+	}}
+}
+
+// gate yields its input if a test that does not depend on it passes.
+type gate struct {
+	input  operator
+	test   func() bool
+	passed bool
+}
+
+func (o *gate) Open() {
+	if o.passed = o.test(); o.passed {
+		o.input.Open()
+	}
+}
+
+func (o *gate) Next() bool { return o.passed && o.input.Next() }
