@@ -43,7 +43,7 @@ var definitionList = []definition{
 	{"DateStyle", "ISO, MDY", parseDateStyle, "How dates are written, and the order of day and month in input."},
 	{"default_table_access_method", "heap", oneOf("heap", ""), noEffect},
 	{"default_tablespace", "", oneOf("|pg_default", ""), noEffect},
-	{"default_text_search_config", "pg_catalog.simple", anyText, noEffect},
+	{"default_text_search_config", "pg_catalog.english", anyText, "The configuration of to_tsvector and its like, where none is named."},
 	{"default_transaction_deferrable", "off", boolean(nil), noEffect},
 	{"default_transaction_isolation", "read committed", parseDefaultIsolation, "The isolation level of new transactions."},
 	{"default_transaction_read_only", "off", boolean(func(c *settings, on bool) { c.readOnly = on }), "Whether new transactions are read-only."},

@@ -35,6 +35,7 @@ func init() {
 		}
 		if op.comparison == Eq || op.comparison == Ne {
 			defineEach("xid int4", op.name+"(xid, T) bool", op.impl, op.comparison)
+			defineEach("tsvector tsquery", op.name+"(T, T) bool", op.impl, op.comparison)
 		}
 	}
 	Define("num_nulls(variadic any) int4", variadic(func(args []Value) (int, error) { return countNulls(args), nil }), CalledOnNull)

@@ -230,6 +230,12 @@ type Trigger struct {
 	Comment  string   `json:",omitempty"`
 }
 
+// The one trigger function that is built in, which keeps a tsvector column up.
+const (
+	SearchTrigger     ID = 3752
+	SearchTriggerName    = "tsvector_update_trigger"
+)
+
 // Sequence describes a sequence.
 type Sequence struct {
 	// Counter is what nextval advances. A restart gives it a new key, which is

@@ -171,15 +171,12 @@ func (r *runner) createTrigger(s *syntax.CreateTrigger) {
 	if t.Partitioning != nil && s.EachRow {
 		check(sqlerr.Unsupported("a row trigger on a partitioned table"))
 	}
-	f := r.locate(syntax.FunctionObject, syntax.ObjectName{Name: s.Function, HasArgs: true}, txn.AccessShare, false).holder.(*catalog.Function)
-	if f.Returns != catalog.ID(types.Trigger.OID) {
-		refuse(sqlerr.InvalidObjectDefinition, "function %s must return type trigger", s.Function)
-	}
+	function := r.triggerFunction(s.Function)
 	if s.Replace {
 		t.Triggers = slices.DeleteFunc(t.Triggers, func(g *catalog.Trigger) bool { return g.Name == s.Name })
 	}
 	checkTriggerName(t, s.Name)
-	g := &catalog.Trigger{ID: r.newID(), Name: s.Name, Timing: s.Timing, Events: s.Events, EachRow: s.EachRow, Function: f.ID, Args: s.Args}
+	g := &catalog.Trigger{ID: r.newID(), Name: s.Name, Timing: s.Timing, Events: s.Events, EachRow: s.EachRow, Function: function, Args: s.Args}
 	for _, c := range s.Columns {
 		g.Columns = append(g.Columns, slotOf(t, c.Name))
 	}
@@ -189,6 +186,17 @@ func (r *runner) createTrigger(s *syntax.CreateTrigger) {
 	t.Triggers = append(t.Triggers, g)
 	sortTriggers(t)
 	r.save(t)
+}
+
+func (r *runner) triggerFunction(name syntax.Name) catalog.ID {
+	if name.Name == catalog.SearchTriggerName && (name.Schema == "" || name.Schema == syntax.SystemSchema) {
+		return catalog.SearchTrigger
+	}
+	f := r.locate(syntax.FunctionObject, syntax.ObjectName{Name: name, HasArgs: true}, txn.AccessShare, false).holder.(*catalog.Function)
+	if f.Returns != catalog.ID(types.Trigger.OID) {
+		refuse(sqlerr.InvalidObjectDefinition, "function %s must return type trigger", name)
+	}
+	return f.ID
 }
 
 // storeCondition stores a trigger's WHEN clause, whose columns are those of OLD and NEW.

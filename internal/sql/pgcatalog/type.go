@@ -83,7 +83,7 @@ const (
 
 var supportFunctions = map[types.OID]string{
 	arrayIn: "array_in", arrayOut: "array_out", arrayRecv: "array_recv", arraySend: "array_send",
-	arraySubscriptHandler: "array_subscript_handler",
+	arraySubscriptHandler: "array_subscript_handler", types.OID(catalog.SearchTrigger): catalog.SearchTriggerName,
 }
 
 func typeRow(t *types.Type) Row {

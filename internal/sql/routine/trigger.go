@@ -5,9 +5,11 @@ import (
 	"context"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/fulltext"
 )
 
 // triggerVariables are declared, after NEW and OLD, in the first slots of a
@@ -77,6 +79,9 @@ func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool
 			return true, err
 		}
 	}
+	if g.Function == catalog.SearchTrigger {
+		return true, updateSearchColumn(call)
+	}
 	function, err := catalog.Get[*catalog.Function](r.catalog(), g.Function)
 	if function == nil {
 		return false, cmp.Or(err, table.ErrStale)
@@ -90,4 +95,32 @@ func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool
 		call.New[slot] = result.Row().Fields[i]
 	}
 	return true, nil
+}
+
+// updateSearchColumn is the trigger function whose arguments name a tsvector
+// column, a configuration, and the text columns to reduce.
+func updateSearchColumn(call table.TriggerCall) error {
+	t, args := call.Table, call.Trigger.Args
+	if len(args) < 3 || call.New == nil || call.Trigger.Timing != syntax.Before {
+		return sqlerr.New(sqlerr.InvalidParameterValue,
+			"%s must be fired BEFORE each INSERT or UPDATE of a row, with at least three arguments", catalog.SearchTriggerName)
+	}
+	config, err := fulltext.ParseConfig(args[1])
+	if err != nil {
+		return err
+	}
+	document := make(fulltext.Vector)
+	for _, name := range args[2:] {
+		slot := t.Slot(name)
+		if slot < 0 || t.Columns[slot].Type.Category != types.CategoryString {
+			return sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is not of a character type`, name)
+		}
+		document.Append(config.Vector(call.New[slot].Text()))
+	}
+	slot := t.Slot(args[0])
+	if slot < 0 || !t.Columns[slot].Type.Is(types.TSVector) {
+		return sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is not of tsvector type`, args[0])
+	}
+	call.New[slot] = types.NewText(document.String())
+	return nil
 }

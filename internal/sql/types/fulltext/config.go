@@ -1,0 +1,136 @@
+package fulltext
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+)
+
+// Config says how text is turned into lexemes. Its value is its OID.
+type Config uint32
+
+// The configurations.
+const (
+	Simple  Config = 3748  // folds case
+	English Config = 13282 // also drops common words, and stems the others
+)
+
+// ParseConfig returns the configuration of a name.
+func ParseConfig(name string) (Config, error) {
+	for _, c := range []Config{Simple, English} {
+		if strings.TrimPrefix(strings.ToLower(name), "pg_catalog.") == c.String() {
+			return c, nil
+		}
+	}
+	return 0, sqlerr.Unsupported(`the text search configuration "%s"`, name)
+}
+
+func (c Config) String() string {
+	if c == Simple {
+		return "simple"
+	}
+	return "english"
+}
+
+// stopWords are the English words that are too common to search for.
+var stopWords = strings.Fields(`a about above after again against all am an and any are as at be because been before
+	being below between both but by can did do does doing don down during each few for from further had has have having
+	he her here hers herself him himself his how i if in into is it its itself just me more most my myself no nor not
+	now of off on once only or other our ours ourselves out over own s same she should so some such t than that the
+	their theirs them themselves then there these they this those through to too under until up very was we were what
+	when where which while who whom why will with you your yours yourself yourselves`)
+
+// token matches markup, or else an address, a host or decimal number, or a
+// word with any hyphens in it.
+var token = regexp.MustCompile(`</?[a-zA-Z][^<>]*>|&#?\w+;|(?:[\w.-]+@)?\w+(?:\.\w+)+|\pL[\pL\pM\pN]*(?:-\pL[\pL\pM\pN]*)+|[\pL\pM\pN]+`)
+
+const maxLexemeBytes = 2046
+
+// lexemes returns one for each word of a text, which is empty for a stop word.
+// A word with hyphens is followed by its parts.
+func (c Config) lexemes(text string) (all []string) {
+	for _, word := range token.FindAllString(strings.ToLower(text), -1) {
+		if word[0] == '<' || word[0] == '&' || len(word) > maxLexemeBytes {
+			continue
+		}
+		if all = append(all, c.lexeme(word)); strings.Contains(word, "-") && !strings.Contains(word, ".") {
+			for part := range strings.SplitSeq(word, "-") {
+				all = append(all, c.lexeme(part))
+			}
+		}
+	}
+	return all
+}
+
+func (c Config) lexeme(word string) string {
+	if c == Simple || strings.ContainsAny(word, "0123456789.") {
+		return word
+	}
+	if _, stop := slices.BinarySearch(stopWords, word); stop {
+		return ""
+	}
+	stemmer := snowballstem.NewEnv(word)
+	english.Stem(stemmer)
+	return stemmer.Current()
+}
+
+// Vector reduces a document.
+func (c Config) Vector(text string) Vector {
+	v := make(Vector)
+	for i, lexeme := range c.lexemes(text) {
+		if lexeme != "" {
+			v.Add(lexeme, Position{At: i + 1})
+		}
+	}
+	return v
+}
+
+// words joins with an operator a term like the given one for each word of its text.
+func (c Config) words(op Operator, term Query) (q *Query) {
+	last := 0
+	for i, lexeme := range c.lexemes(term.Lexeme) {
+		if term.Operator, term.Lexeme = Term, lexeme; lexeme != "" {
+			q, last = Join(op, q, new(term), i-last), i
+		}
+	}
+	return q
+}
+
+// Query reads a query whose terms are words.
+func (c Config) Query(text string) (*Query, error) {
+	return parseQuery(text, func(term Query) *Query { return c.words(Phrase, term) })
+}
+
+// AllWords returns a query for the words of a text, joined by And or Phrase.
+func (c Config) AllWords(op Operator, text string) (*Query, error) {
+	if len(text) > maxQueryNodes {
+		return nil, tooLarge()
+	}
+	return c.words(op, Query{Lexeme: text}), nil
+}
+
+var searchItem = regexp.MustCompile(`-?"[^"]*"?|[^\s"]+`)
+
+// WebSearch reads a query as people type it: words, "phrases", or, and -word.
+func (c Config) WebSearch(text string) (*Query, error) {
+	if len(text) > maxQueryNodes {
+		return nil, tooLarge()
+	}
+	var alternatives, current *Query
+	for _, item := range searchItem.FindAllString(text, -1) {
+		switch q := c.words(Phrase, Query{Lexeme: item}); {
+		case strings.EqualFold(item, "or") && current != nil:
+			alternatives, current = Join(Or, alternatives, current, 0), nil
+		case item[0] == '-':
+			current = Join(And, current, Negate(q), 0)
+		default:
+			current = Join(And, current, q, 0)
+		}
+	}
+	return Join(Or, alternatives, current, 0), nil
+}

@@ -1,0 +1,158 @@
+package fulltext
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+)
+
+// occurrences returns where a term occurs, and whether it does at all: a lexeme
+// without positions has any weight.
+func (v Vector) occurrences(term *Query) (all []Position, found bool) {
+	add := func(positions []Position) {
+		found = found || len(positions) == 0
+		for _, p := range positions {
+			if term.Weights == 0 || term.Weights&(1<<p.Weight) != 0 {
+				all, found = append(all, p), true
+			}
+		}
+	}
+	if !term.Prefix {
+		if positions, ok := v[term.Lexeme]; ok {
+			add(positions)
+		}
+		return all, found
+	}
+	for _, lexeme := range v.Lexemes() {
+		if strings.HasPrefix(lexeme, term.Lexeme) {
+			add(v[lexeme])
+		}
+	}
+	return all, found
+}
+
+// Matches reports whether the document meets a query.
+func (v Vector) Matches(q *Query) (bool, error) {
+	switch {
+	case q == nil:
+		return false, nil
+	case q.Operator == Term:
+		_, found := v.occurrences(q)
+		return found, nil
+	case q.Operator == Phrase:
+		spans, err := v.spans(q)
+		return len(spans) > 0, err
+	}
+	right, err := v.Matches(q.Right)
+	if q.Operator == Not || err != nil {
+		return !right, err
+	}
+	if right == (q.Operator == Or) {
+		return right, nil
+	}
+	return v.Matches(q.Left)
+}
+
+type span struct{ first, last int }
+
+// spans returns where a part of a phrase matches.
+func (v Vector) spans(q *Query) (map[span]bool, error) {
+	found := make(map[span]bool)
+	switch q.Operator {
+	case Term:
+		positions, _ := v.occurrences(q)
+		for _, p := range positions {
+			found[span{p.At, p.At}] = true
+		}
+		return found, nil
+	case Not, And:
+		return nil, sqlerr.Unsupported("! or & inside a phrase of a tsquery")
+	}
+	left, leftErr := v.spans(q.Left)
+	right, rightErr := v.spans(q.Right)
+	if err := cmp.Or(leftErr, rightErr); err != nil {
+		return nil, err
+	}
+	if q.Operator == Or {
+		maps.Copy(left, right)
+		return left, nil
+	}
+	for l := range left {
+		for r := range right {
+			if r.first-l.last == q.Distance {
+				found[span{l.first, r.last}] = true
+			}
+		}
+	}
+	return found, nil
+}
+
+var weightValues = [...]float32{0.1, 0.2, 0.4, 1}
+
+// Rank scores a document as ts_rank does: by how close together the terms of a
+// conjunction stand, and otherwise by how often they occur.
+func (v Vector) Rank(q *Query) float32 {
+	if q == nil || len(v) == 0 {
+		return 0
+	}
+	terms := make(map[string]bool) // whether each is a prefix
+	q.walk(func(n *Query) {
+		if n.Operator == Term {
+			terms[n.Lexeme] = n.Prefix
+		}
+	})
+	var hits [][]Position
+	for _, lexeme := range slices.Sorted(maps.Keys(terms)) {
+		if positions, found := v.occurrences(&Query{Lexeme: lexeme, Prefix: terms[lexeme]}); len(positions) > 0 {
+			hits = append(hits, positions)
+		} else if found {
+			hits = append(hits, []Position{{}})
+		}
+	}
+	if len(terms) > 1 && (q.Operator == And || q.Operator == Phrase) {
+		return closeness(hits)
+	}
+	var rank float32
+	for _, positions := range hits {
+		rank = float32(float64(rank) + float64(frequency(positions))/(math.Pi*math.Pi/6))
+	}
+	return rank / float32(len(terms))
+}
+
+// frequency counts the weightiest occurrence in full, and the nth at 1/n².
+func frequency(positions []Position) float32 {
+	var sum, best, bestShare float32
+	for i, p := range positions {
+		weight := weightValues[p.Weight]
+		share := weight / float32((i+1)*(i+1))
+		if sum += share; weight > best {
+			best, bestShare = weight, share
+		}
+	}
+	return best + sum - bestShare
+}
+
+// closeness takes each pair of occurrences of different terms as an independent
+// chance of relevance, which falls with their distance.
+func closeness(hits [][]Position) float32 {
+	const farthest, least = 100, 1e-20
+	var rank float32
+	for i, positions := range hits {
+		for _, earlier := range hits[:i] {
+			for _, a := range positions {
+				for _, b := range earlier {
+					if distance := max(a.At-b.At, b.At-a.At); distance > 0 && distance <= farthest {
+						nearness := float32(1 / (1.005 + 0.05*math.Exp(float64(distance)/1.5-2)))
+						chance := float32(math.Sqrt(float64(weightValues[a.Weight] * weightValues[b.Weight] * nearness)))
+						rank = float32(1 - (1-float64(rank))*(1-float64(chance)))
+					}
+				}
+			}
+		}
+	}
+	return max(rank, least)
+}

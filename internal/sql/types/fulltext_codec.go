@@ -1,0 +1,60 @@
+package types
+
+import (
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types/fulltext"
+)
+
+// The types of text search.
+var (
+	TSVector  = declare(3614, 3643, "tsvector", "", CategoryUser, KindText, -1, &tsvectorCodec)
+	TSQuery   = declare(3615, 3645, "tsquery", "", CategoryUser, KindText, -1, &tsqueryCodec)
+	RegConfig = declare(3734, 3735, "regconfig", "", CategoryNumeric, KindInt, 4, &regconfigCodec)
+)
+
+var tsvectorCodec, tsqueryCodec, regconfigCodec codec
+
+func init() {
+	appendHeld := func(_ *Type, _ Env, dst []byte, v Value) []byte { return append(dst, v.Text()...) }
+	tsvectorCodec = codec{
+		parse: func(_ *Type, _ Env, s string) (Value, error) {
+			v, err := fulltext.ParseVector(s)
+			return NewText(v.String()), err
+		},
+		appendText: appendHeld,
+		parseBinary: func(t *Type, _ Env, src []byte) (Value, error) {
+			if v, ok := fulltext.ParseBinaryVector(src); ok {
+				return NewText(v.String()), nil
+			}
+			return Null, t.invalidBinary()
+		},
+		appendBinary: func(_ *Type, _ Env, dst []byte, v Value) []byte {
+			vector, _ := fulltext.ParseVector(v.Text()) // it is canonical
+			return vector.AppendBinary(dst)
+		},
+	}
+	tsqueryCodec = codec{
+		parse: func(_ *Type, _ Env, s string) (Value, error) {
+			q, err := fulltext.ParseQuery(s)
+			return NewText(q.String()), err
+		},
+		appendText: appendHeld,
+		parseBinary: func(*Type, Env, []byte) (Value, error) {
+			return Null, sqlerr.Unsupported("a tsquery in binary form")
+		},
+		appendBinary: func(_ *Type, _ Env, dst []byte, v Value) []byte {
+			q, _ := fulltext.ParseQuery(v.Text())
+			return q.AppendBinary(dst)
+		},
+	}
+	regconfigCodec = codec{
+		parse: func(_ *Type, _ Env, s string) (Value, error) {
+			c, err := fulltext.ParseConfig(s)
+			return NewInt(int64(c)), err
+		},
+		appendText: func(_ *Type, _ Env, dst []byte, v Value) []byte {
+			return append(dst, fulltext.Config(v.Int()).String()...)
+		},
+		parseBinary: parseUnsigned, appendBinary: appendFixed,
+	}
+}
