@@ -47,6 +47,7 @@ type Options struct {
 // Engine is what the sessions of one member share.
 type Engine struct {
 	options    Options
+	started    time.Time
 	manager    *txn.Manager
 	catalogs   *catalog.Cache
 	statistics *plan.Statistics
@@ -64,6 +65,7 @@ func NewEngine(manager *txn.Manager, options Options) *Engine {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	e := &Engine{
 		options:    options,
+		started:    time.Now(),
 		manager:    manager,
 		catalogs:   catalog.NewCache(manager, pgcatalog.Tables()...),
 		statistics: plan.NewStatistics(manager),

@@ -27,6 +27,12 @@ func init() {
 			return types.NewBool(target != nil), nil
 		}
 	}
+	builtin.Define("pg_postmaster_start_time() timestamptz", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
+		return instant(env.(*Session).engine.started), nil
+	}, builtin.Stable)
+	builtin.Define("current_query() text", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
+		return types.NewText(env.(*Session).activity.query), nil
+	}, builtin.Volatile)
 	builtin.Define("pg_cancel_backend(int4) bool", signal((*Session).Cancel), builtin.Volatile)
 	builtin.Define("pg_terminate_backend(pid int4) bool", signal((*Session).Terminate), builtin.Volatile)
 }

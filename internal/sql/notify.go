@@ -38,6 +38,9 @@ func init() {
 	builtin.Define("pg_notify(text, text) void", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
 		return types.NewText(""), env.(*Session).notify(args[0].Text(), args[1].Text())
 	}, builtin.Volatile, builtin.CalledOnNull)
+	builtin.Define("pg_listening_channels() setof text", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (builtin.Rows, error) {
+		return builtin.TextRows(slices.Sorted(maps.Keys(env.(*Session).inbox.channels))), nil
+	}, builtin.Stable)
 }
 
 // Notification is a message from NOTIFY.

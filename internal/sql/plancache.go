@@ -30,10 +30,10 @@ type planContext struct {
 
 // planSettings are the settings that decide what names and literals mean.
 type planSettings struct {
-	searchPath, dateStyle    string
-	location                 *time.Location
-	noOptimizer, noIndexes   bool
-	noIndexScans, noSeqScans bool
+	searchPath, dateStyle, byteaOutput string
+	location                           *time.Location
+	noOptimizer, noIndexes             bool
+	noIndexScans, noSeqScans           bool
 }
 
 // compiled is a statement that is ready to run. It is immutable.

@@ -36,11 +36,12 @@ const (
 
 var definitionList = []definition{
 	{"application_name", "", anyText, "The name that the client goes by."},
-	{"bytea_output", "hex", oneOf("hex|escape", ""), "How bytea is written."},
+	{"bytea_output", "hex", parseByteaOutput, "How bytea is written."},
 	{"check_function_bodies", "on", boolean(nil), "Whether CREATE FUNCTION checks the body."},
 	{"client_encoding", "UTF8", parseEncoding, "The client's character set."},
 	{"client_min_messages", "notice", oneOf("debug5|debug4|debug3|debug2|debug1|debug|log|info|notice|warning|error", ""), "The least severe message that is sent."},
 	{"DateStyle", "ISO, MDY", parseDateStyle, "How dates are written, and the order of day and month in input."},
+	{"default_statistics_target", "100", anyText, noEffect},
 	{"default_table_access_method", "heap", oneOf("heap", ""), noEffect},
 	{"default_tablespace", "", oneOf("|pg_default", ""), noEffect},
 	{"default_text_search_config", "pg_catalog.english", anyText, "The configuration of to_tsvector and its like, where none is named."},
@@ -77,8 +78,10 @@ var definitionList = []definition{
 	{"max_parallel_workers_per_gather", "0", anyText, noEffect},
 	{"max_prepared_transactions", "0", nil, "There is no two-phase commit."},
 	{"password_encryption", "scram-sha-256", oneOf("scram-sha-256", "md5"), "How passwords are checked."},
+	{"plan_cache_mode", "auto", oneOf("auto|force_generic_plan|force_custom_plan", ""), noEffect},
 	{"quorate.indexes", "on", boolean(func(c *settings, on bool) { c.noIndexes = !on }), "Whether plans may use indexes."},
 	{"quorate.optimizer", "on", boolean(func(c *settings, on bool) { c.noOptimizer = !on }), "Whether plans are optimized."},
+	{"random_page_cost", "4", anyText, noEffect},
 	{"restrict_nonsystem_relation_kind", "", anyText, noEffect},
 	{"role", "none", oneOf("none|"+catalog.Superuser, ""), "The current role."},
 	{"row_security", "on", boolean(nil), noEffect},
@@ -216,6 +219,11 @@ func parseDefaultIsolation(c *settings, value string) (_ string, err error) {
 	return c.isolation, err
 }
 
+func parseByteaOutput(c *settings, value string) (_ string, err error) {
+	c.byteaOutput, err = oneOf("hex|escape", "")(c, value)
+	return c.byteaOutput, err
+}
+
 // parseEncoding also takes SQL_ASCII, which asks for the bytes as they are stored.
 func parseEncoding(_ *settings, value string) (string, error) {
 	switch strings.ToUpper(strings.NewReplacer("-", "", "_", "", "'", "").Replace(value)) {
@@ -244,10 +252,19 @@ func parseDateStyle(c *settings, value string) (string, error) {
 	return c.dateStyle, nil
 }
 
-// parseTimeZone takes a zone's name, or a number of hours east of UTC.
-func parseTimeZone(c *settings, value string) (_ string, err error) {
-	if hours, err := strconv.ParseFloat(value, 64); err == nil && math.Abs(hours) <= 24 {
-		offset := int(hours * 3600)
+// parseTimeZone takes a zone's name, or how far it is east of UTC, as a number
+// of hours or as INTERVAL '...'.
+func parseTimeZone(c *settings, value string) (string, error) {
+	hours, err := strconv.ParseFloat(value, 64)
+	if text, ok := strings.CutPrefix(strings.ToUpper(value), "INTERVAL "); ok {
+		var i datetime.Interval
+		if i, err = datetime.ParseInterval(strings.Trim(text, "'"), datetime.Hour, datetime.Hour); i.Months != 0 || i.Days != 0 {
+			return "", errInvalidValue
+		}
+		hours = float64(i.Micros) / datetime.MicrosPerHour
+	}
+	if err == nil && math.Abs(hours) <= 24 {
+		offset := int(math.Round(hours * 3600))
 		value = fmt.Sprintf("<%s>%s", datetime.AppendOffset(nil, offset), datetime.AppendOffset(nil, -offset))
 	}
 	if c.location, err = datetime.LoadZone(value); err != nil {

@@ -1,7 +1,9 @@
 package builtin
 
 import (
+	"math"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -68,6 +70,10 @@ func init() {
 				slices.Reverse(rows)
 			}
 		})
+	}))
+
+	Define("width_bucket(anycompatible, anycompatiblearray) int4", binary(func(v Value, bounds *array) int {
+		return sort.Search(len(bounds.Elems), func(i int) bool { return types.Compare(bounds.Elems[i], v) > 0 })
 	}))
 
 	for _, extra := range []string{"", ", text"} {
@@ -222,9 +228,15 @@ func arrayFill(args []Value) (Value, error) {
 			dim.Lower = int(lowers[i].Int())
 		}
 		a.Dims, count = append(a.Dims, dim), count*dim.Len
-		if err := types.CheckArraySize(int(uint(count) << 1 >> 1)); err != nil {
+		if dim.Len < 0 {
+			count = math.MaxInt
+		}
+		if err := types.CheckArraySize(count); err != nil {
 			return types.Null, err
 		}
+	}
+	if err := types.CheckSize(int64(count) * int64(args[0].Size()-types.Null.Size())); err != nil {
+		return types.Null, err
 	}
 	if a.Elems = slices.Repeat(args[:1], count); count == 0 {
 		a.Dims = nil

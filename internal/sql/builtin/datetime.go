@@ -162,18 +162,20 @@ func defineDateTimeArithmetic() {
 		clock, err := addToClock(clock, i)
 		return datetime.NewTimeTZ(clock, offset), err
 	}))
-	Define("date_add|+(timestamptz, interval) timestamptz", withEnv(func(env Env, args []Value) (timestamp, error) {
-		return args[0].Timestamp().Add(args[1].Interval(), env.Location())
-	}), Stable)
-	Define("+(interval, timestamptz) timestamptz", withEnv(func(env Env, args []Value) (timestamp, error) {
-		return args[1].Timestamp().Add(args[0].Interval(), env.Location())
-	}), Stable)
-	Define("date_subtract|-(timestamptz, interval) timestamptz", withEnv(func(env Env, args []Value) (timestamp, error) {
-		back, err := args[1].Interval().Neg()
+	forward := withEnv(shiftInstant)
+	back := withEnv(func(env Env, args []Value) (timestamp, error) {
+		i, err := args[1].Interval().Neg()
 		if err != nil {
 			return 0, err
 		}
-		return args[0].Timestamp().Add(back, env.Location())
+		return shiftInstant(env, append([]Value{args[0], types.NewInterval(i)}, args[2:]...))
+	})
+	Define("date_add|+(timestamptz, interval) timestamptz", forward, Stable)
+	Define("date_add(timestamptz, interval, text) timestamptz", forward)
+	Define("date_subtract|-(timestamptz, interval) timestamptz", back, Stable)
+	Define("date_subtract(timestamptz, interval, text) timestamptz", back)
+	Define("+(interval, timestamptz) timestamptz", withEnv(func(env Env, args []Value) (timestamp, error) {
+		return shiftInstant(env, []Value{args[1], args[0]})
 	}), Stable)
 
 	Define("+(date, int4) date", binaryErr(addDays))
@@ -200,6 +202,15 @@ func defineDateTimeArithmetic() {
 	Define("*(interval, float8) interval", multiplyInterval)
 	Define("*(float8, interval) interval", swapped(multiplyInterval))
 	Define("/(interval, float8) interval", binaryErr(divideInterval))
+}
+
+// shiftInstant takes an instant, an interval and optionally a zone.
+func shiftInstant(env Env, args []Value) (timestamp, error) {
+	loc, err := zoneArgument(env, args[2:])
+	if err != nil {
+		return 0, err
+	}
+	return args[0].Timestamp().Add(args[1].Interval(), loc)
 }
 
 func addDays(d, days date) (date, error) {

@@ -126,6 +126,9 @@ type listedRows []Value
 
 func rowsOf(values []Value) Rows { return (*listedRows)(&values) }
 
+// TextRows returns rows of one text column.
+func TextRows(ss []string) Rows { return rowsOf(texts(ss)) }
+
 func (r *listedRows) Next(out []Value) (bool, error) {
 	n := copy(out, *r)
 	*r = (*r)[n:]

@@ -106,7 +106,7 @@ func appendJSON(env Env, dst []byte, t *types.Type, v Value) []byte {
 		return append(dst, '}')
 	}
 	text, bare := jsonScalar(env, t, v)
-	if bare {
+	if dst = types.Bounded(dst); bare {
 		return append(dst, text...)
 	}
 	return jsonb.AppendQuoted(dst, text)

@@ -15,6 +15,8 @@ func init() {
 	insensitive := binaryErr(func(s, pattern string) (bool, error) { return like(strings.ToLower(s), strings.ToLower(pattern)) })
 	defineEach(matchableTypes, "~~(T, text) bool", sensitive)
 	defineEach(matchableTypes, "!~~(T, text) bool", negated(sensitive))
+	Define("~~(bytea, bytea) bool", binaryErr(likeBytes))
+	Define("!~~(bytea, bytea) bool", negated(binaryErr(likeBytes)))
 	defineEach(matchableTypes, "~~*(T, text) bool", insensitive)
 	defineEach(matchableTypes, "!~~*(T, text) bool", negated(insensitive))
 	Define("like_escape(text, text) text", binaryErr(likeEscape))
@@ -50,6 +52,15 @@ func like(s, pattern string) (bool, error) {
 		}
 	}
 	return strings.TrimLeft(pattern, "%") == "", nil
+}
+
+// likeBytes makes a character of each byte, for _ to match.
+func likeBytes(s, pattern string) (bool, error) {
+	widen := func(s string) string {
+		wide, _ := convert(s, "LATIN1", false) // a zero byte is no fault here
+		return wide
+	}
+	return like(widen(s), widen(pattern))
 }
 
 func dropChar(s string) string {

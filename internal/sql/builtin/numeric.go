@@ -30,6 +30,14 @@ func init() {
 	Define("mod|%(numeric, numeric) numeric", binaryErr(numeric.Mod))
 	Define("div(numeric, numeric) numeric", binaryErr(numeric.DivTruncated))
 	Define("gcd(numeric, numeric) numeric", binaryErr(numeric.GCD))
+	Define("lcm(numeric, numeric) numeric", binaryErr(func(a, b decimal) (decimal, error) {
+		if a.IsZero() || b.IsZero() {
+			return numeric.New(0, max(a.Scale(), b.Scale())), nil
+		}
+		var c calculation
+		multiple := c.do(numeric.Mul, c.do(numeric.DivTruncated, a, c.do(numeric.GCD, a, b)), b)
+		return multiple.Abs().Round(max(a.Scale(), b.Scale())), c.err
+	}))
 	Define("+(numeric) numeric", identity)
 	Define("-(numeric) numeric", unary(decimal.Neg))
 	Define("abs|@(numeric) numeric", unary(decimal.Abs))

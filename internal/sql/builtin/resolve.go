@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,6 +36,9 @@ func ResolveFunction(name string, args []*types.Type, opts CallOptions) (*Call, 
 	if len(candidates) == 1 {
 		return candidates[0].call(args, opts.Variadic)
 	}
+	if len(Lookup(name)) == 0 && len(opts.Extra) == 0 && lackedFunctions.MatchString(name) {
+		return nil, sqlerr.Unsupported("the function %s", name)
+	}
 	written := make([]string, len(args))
 	for i, t := range args {
 		if written[i] = t.String(); i < len(opts.Names) && opts.Names[i] != "" {
@@ -49,6 +53,10 @@ func ResolveFunction(name string, args []*types.Type, opts CallOptions) (*Call, 
 	return nil, sqlerr.New(sqlerr.AmbiguousFunction, "function %s is not unique", text).
 		WithHint("Could not choose a best candidate function. %s", castHint)
 }
+
+// lackedFunctions matches families of functions that PostgreSQL has and Quorate does not.
+var lackedFunctions = regexp.MustCompile(`^(jsonb_path_\w+|jsonb_set_lax|txid_\w+|pg_current_xact_id\w*|lo_\w+|xpath\w*|` +
+	`(int4|int8|num|ts|tstz|date)(multi)?range|a?(sin|cos|tan|cot)d|setseed|crypt|gen_salt|pgp_\w+|unistr|parse_ident|to_ascii)$`)
 
 const castHint = "You might need to add explicit type casts."
 

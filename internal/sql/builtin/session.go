@@ -28,6 +28,12 @@ func init() {
 	Define("current_schemas(bool) name[]", withEnv(func(env Env, args []Value) (Value, error) {
 		return types.NewList(texts(env.SearchPath(args[0].Bool()))), nil
 	}), Stable)
+	Define("getdatabaseencoding() name", ofEnv(func(Env) string { return "UTF8" }), Stable)
+	Define("pg_client_encoding() name", ofEnv(func(env Env) string {
+		encoding, _ := env.Setting("client_encoding")
+		return encoding
+	}), Stable)
+	Define("pg_column_size(any) int4", unary(func(v Value) int { return len(types.AppendValue(nil, v)) }), Stable)
 	Define("pg_typeof(any) regtype", func(_ Env, c *Call, _ []Value) (Value, error) {
 		return types.NewInt(int64(c.Args[0].OID)), nil
 	}, Stable, CalledOnNull)

@@ -91,6 +91,13 @@ func defineStringCasts() {
 	defineCast("text varchar bpchar", "char", Assignment, unaryErr(func(s string) (Value, error) {
 		return types.Char.Parse(types.DefaultEnv, s)
 	}))
+	defineCast("char", "int4", Explicit, unary(func(s string) int64 { return int64((s + "\x00")[0]) << 56 >> 56 }))
+	defineCast("int4", "char", Explicit, unaryErr(func(n int64) (string, error) {
+		if n < -128 || n > 127 {
+			return "", sqlerr.New(sqlerr.NumericValueOutOfRange, `"char" out of range`)
+		}
+		return strings.TrimPrefix(string([]byte{byte(n)}), "\x00"), nil
+	}))
 	defineCast("bool", "text varchar", Assignment, unary(strconv.FormatBool))
 	defineCast("bool", "bpchar", Assignment, unary(func(b bool) Value { return types.NewPadded(strconv.FormatBool(b)) }))
 }

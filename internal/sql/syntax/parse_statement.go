@@ -183,7 +183,7 @@ func (p *parser) setting(at Position) *Set {
 	switch {
 	case p.accept("default"), first == "time" && p.accept("local"):
 	case first == "time" && p.accept("interval"):
-		s.Values = []string{p.str()}
+		s.Values = []string{"INTERVAL " + QuoteString(p.str())}
 		p.intervalFields()
 	default:
 		s.Values = list(p, (*parser).value)

@@ -199,7 +199,7 @@ func appendSubarray(elem *Type, env Env, dst []byte, dims []Dim, elems []Value) 
 			if s == "" || strings.ContainsAny(s, `{},"\`+whitespace) || strings.EqualFold(s, "null") {
 				s = `"` + arrayEscaper.Replace(s) + `"`
 			}
-			dst = append(dst, s...)
+			dst = Bounded(append(dst, s...))
 		}
 	}
 	return append(dst, '}')
@@ -305,7 +305,7 @@ func appendArrayBinary(t *Type, env Env, dst []byte, v Value) []byte {
 		dst = appendWords(dst, dim.Len, dim.Lower)
 	}
 	for _, elem := range a.Elems {
-		dst = t.Elem.AppendCounted(env, dst, elem, true)
+		dst = Bounded(t.Elem.AppendCounted(env, dst, elem, true))
 	}
 	return dst
 }

@@ -61,8 +61,8 @@ func init() {
 	}
 	intervalCodec = codec{
 		parse: func(t *Type, _ Env, s string) (Value, error) {
-			_, unit := t.intervalMod()
-			i, err := datetime.ParseInterval(s, unit)
+			first, last := t.intervalRange()
+			i, err := datetime.ParseInterval(s, first, last)
 			return NewInterval(i), err
 		},
 		appendText: func(_ *Type, env Env, dst []byte, v Value) []byte {

@@ -24,16 +24,15 @@ const (
 )
 
 var intervalFields = []struct {
-	name string
 	mask int32
 	unit datetime.Unit
 }{
-	{"year", 1 << 2, datetime.Year},
-	{"month", 1 << 1, datetime.Month},
-	{"day", 1 << 3, datetime.Day},
-	{"hour", 1 << 10, datetime.Hour},
-	{"minute", 1 << 11, datetime.Minute},
-	{"second", 1 << 12, datetime.Second},
+	{1 << 2, datetime.Year},
+	{1 << 1, datetime.Month},
+	{1 << 3, datetime.Day},
+	{1 << 10, datetime.Hour},
+	{1 << 11, datetime.Minute},
+	{1 << 12, datetime.Second},
 }
 
 // WithMod returns t with an encoded modifier.
@@ -107,9 +106,9 @@ func (t *Type) WithIntervalFields(fields string, precision int) (*Type, error) {
 		first, last, _ := strings.Cut(strings.ToLower(fields), " to ")
 		inside := false
 		for _, f := range intervalFields {
-			if inside || f.name == first {
+			if inside || f.unit.String() == first {
 				mask |= f.mask
-				inside = last != "" && f.name != last
+				inside = last != "" && f.unit.String() != last
 			}
 		}
 		if mask == 0 || inside {
@@ -132,17 +131,18 @@ func (t *Type) numericMod() (precision, scale int) {
 	return int(mod >> 16), int(mod << 21 >> 21)
 }
 
-// intervalMod returns the fields of an interval type and the last one's unit.
-func (t *Type) intervalMod() (fields []string, last datetime.Unit) {
+// intervalRange returns the largest and smallest field of an interval type.
+// first is 0 if the type names no fields.
+func (t *Type) intervalRange() (first, last datetime.Unit) {
 	if t.Mod == NoMod || t.Mod>>16 == intervalAllFields {
-		return nil, datetime.Second
+		return 0, datetime.Second
 	}
 	for _, f := range intervalFields {
 		if t.Mod>>16&f.mask != 0 {
-			fields, last = append(fields, f.name), f.unit
+			first, last = max(first, f.unit), f.unit
 		}
 	}
-	return fields, last
+	return first, last
 }
 
 func (t *Type) modifierText() string {
@@ -158,10 +158,10 @@ func (t *Type) modifierText() string {
 		return fmt.Sprintf("(%d)", t.Mod)
 	}
 	var text string
-	if fields, _ := t.intervalMod(); len(fields) == 1 {
-		text = " " + fields[0]
-	} else if len(fields) > 1 {
-		text = " " + fields[0] + " to " + fields[len(fields)-1]
+	if first, last := t.intervalRange(); first == last {
+		text = " " + first.String()
+	} else if first != 0 {
+		text = " " + first.String() + " to " + last.String()
 	}
 	if precision := t.Mod & intervalAnyPrecision; precision != intervalAnyPrecision {
 		text += fmt.Sprintf("(%d)", precision)
@@ -185,7 +185,7 @@ func (t *Type) Fit(v Value, explicit bool) (Value, error) {
 	case t.Is(Numeric):
 		return t.fitNumeric(v.Numeric())
 	case t.Is(Interval):
-		_, last := t.intervalMod()
+		_, last := t.intervalRange()
 		i, err := v.Interval(), error(nil)
 		if last != datetime.Second {
 			i, err = i.Truncate(last)

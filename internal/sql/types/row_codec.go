@@ -86,12 +86,7 @@ func appendRow(_ *Type, env Env, dst []byte, v Value) []byte {
 		if s == "" || strings.ContainsAny(s, `(),"\`+whitespace) {
 			s = `"` + rowEscaper.Replace(s) + `"`
 		}
-		// Quoting doubles the text at each level of nesting, so a short query
-		// could ask for terabytes. The session reports this panic as an error.
-		if err := CheckSize(int64(len(s))); err != nil {
-			panic(err)
-		}
-		dst = append(dst, s...)
+		dst = Bounded(append(dst, s...))
 	}
 	return append(dst, ')')
 }
@@ -125,7 +120,7 @@ func appendRowBinary(_ *Type, env Env, dst []byte, v Value) []byte {
 	dst = appendWords(dst, len(row.Fields))
 	for i, field := range row.Fields {
 		t := row.Type.memberType(i)
-		dst = t.AppendCounted(env, appendWords(dst, int(t.OID)), field, true)
+		dst = Bounded(t.AppendCounted(env, appendWords(dst, int(t.OID)), field, true))
 	}
 	return dst
 }

@@ -58,7 +58,7 @@ func AppendValue(dst []byte, v Value) []byte {
 		fallthrough
 	case KindRow:
 		for _, member := range v.members() {
-			body = AppendValue(body, member)
+			body = Bounded(AppendValue(body, member))
 		}
 	}
 	return append(binary.AppendUvarint(append(dst, tag), uint64(len(body))), body...)

@@ -193,6 +193,20 @@ func (v Value) members() []Value {
 	return v.Row().Fields
 }
 
+// maxFormBytes bounds any form of one value. It leaves room for escapes.
+const maxFormBytes = 3 * MaxValueBytes
+
+// Bounded returns dst, to which the members of an array or a row are being
+// written. Members can share memory, so a small value can have a form that would
+// fill the machine. Past a limit Bounded panics with a *sqlerr.Error, which the
+// session reports as the error of its statement.
+func Bounded(dst []byte) []byte {
+	if len(dst) > maxFormBytes {
+		panic(CheckSize(int64(len(dst))))
+	}
+	return dst
+}
+
 // CheckSize refuses a value of more than MaxValueBytes.
 func CheckSize(bytes int64) error {
 	if bytes > MaxValueBytes {

@@ -125,3 +125,15 @@ SELECT to_date('2024-02-30', 'YYYY-MM-DD');
 > ERROR 22008: date/time field value out of range: "2024-02-30"
 SELECT to_date('2024-xx', 'YYYY-MM');
 > ERROR 22007: invalid value "xx" for "MM"
+
+-- A zone given as an interval counts eastward, and one given as text westward.
+SET TIME ZONE INTERVAL '-08:00' HOUR TO MINUTE;
+> SET
+SELECT current_setting('timezone'), timestamptz '2024-01-01 00:00+00';
+> current_setting:text | timestamptz:timestamptz
+> <-08>+08 | 2023-12-31 16:00:00-08
+SET TIME ZONE '-08:00';
+> SET
+SELECT timestamptz '2024-01-01 00:00+00', date_add('2024-03-30 12:00+00', '1 day', 'Europe/Paris'), interval '1:30' minute to second;
+> timestamptz:timestamptz | date_add:timestamptz | interval:interval
+> 2024-01-01 08:00:00+08 | 2024-03-31 19:00:00+08 | 00:01:30

@@ -89,3 +89,7 @@ SELECT '10.0.0.1/8'::cidr;
 > ERROR 22P02: invalid cidr value: "10.0.0.1/8"
 SELECT '10.0.0.256'::inet;
 > ERROR 22P02: invalid input syntax for type inet: "10.0.0.256"
+
+SELECT '\xc3a900'::bytea LIKE '___', 65::"char", 'A'::"char"::int, lcm(4.0, 6), width_bucket(5, ARRAY[1, 4, 8]);
+> ?column?:bool | char:char | int4:int4 | lcm:numeric | width_bucket:int4
+> t | A | 65 | 12.0 | 2

@@ -10,8 +10,9 @@ import (
 )
 
 // ParseInterval reads an interval in PostgreSQL's, SQL's or ISO 8601's spelling.
-// A number without a unit is taken to be in defaultUnit.
-func ParseInterval(input string, defaultUnit Unit) (Interval, error) {
+// first and last are the range of fields that its type names. A number without
+// a unit counts the last.
+func ParseInterval(input string, first, last Unit) (Interval, error) {
 	var sum intervalSum
 	var err error
 	switch s := strings.ToLower(strings.TrimSpace(input)); {
@@ -24,7 +25,7 @@ func ParseInterval(input string, defaultUnit Unit) (Interval, error) {
 	case strings.HasPrefix(s, "p"):
 		err = sum.scanISO(s[1:])
 	default:
-		err = sum.scan(s, defaultUnit)
+		err = sum.scan(s, first, last)
 	}
 	if err == nil && sum.seen == 0 {
 		err = errSyntax
@@ -41,13 +42,15 @@ type intervalSum struct {
 	seen  uint32 // a bit for each Unit
 }
 
-func (sum *intervalSum) scan(s string, defaultUnit Unit) (err error) {
+func (sum *intervalSum) scan(s string, first, last Unit) (err error) {
 	s, ago := strings.CutSuffix(strings.TrimPrefix(s, "@"), " ago")
 	for s = strings.TrimLeft(s, " ,"); s != "" && err == nil; s = strings.TrimLeft(s, " ,") {
 		var negative bool
 		var number, word string
 		negative, number, s = cutNumber(s)
 		switch {
+		case strings.Count(number, ":") == 1 && first == Minute && last == Second:
+			err = sum.addClock(negative, "0:"+number)
 		case strings.Contains(number, ":"):
 			err = sum.addClock(negative, number)
 		case len(s) > 1 && s[0] == '-' && isDigit(s[1]):
@@ -59,10 +62,10 @@ func (sum *intervalSum) scan(s string, defaultUnit Unit) (err error) {
 		default:
 			word, s = cutWhile(strings.TrimLeft(s, " "), isLetter)
 			unit := UnitNamed(word)
-			if _, next, _ := cutNumber(s); word == "" && (strings.Contains(next, ":") || next != "" && defaultUnit == Hour) {
+			if _, next, _ := cutNumber(s); word == "" && (strings.Contains(next, ":") || next != "" && last == Hour) {
 				unit = Day
 			} else if word == "" {
-				unit = defaultUnit
+				unit = last
 			}
 			err = sum.add(negative, number, unit)
 		}

@@ -52,6 +52,11 @@ var unitsByName = func() map[string]Unit {
 	return byName
 }()
 
+func (u Unit) String() string {
+	name, _, _ := strings.Cut(units[u].names, " ")
+	return name
+}
+
 // UnitNamed returns the unit with that lower-case name, or 0.
 func UnitNamed(name string) Unit { return unitsByName[name] }
 
