@@ -106,7 +106,7 @@ func (b *binder) checkPlainCall(e *syntax.Call) {
 
 // expansion takes a set-returning call out of a select list, into an [Expand].
 func (b *binder) expansion(s *scope, e *syntax.Call, call *Expr) *Expr {
-	if s.clause != selectClause && !s.expands {
+	if s.clause != selectClause && s.clause != groupClause && !s.expands {
 		panic(b.errorf(e, sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.clause))
 	}
 	i := slices.IndexFunc(s.expansions, func(c SetCall) bool { return c.Expr.Equal(call) })

@@ -25,6 +25,9 @@ func (b *binder) cast(e *Expr, to *types.Type, context builtin.CastContext) *Exp
 		}
 		return b.checkDomain(e, to)
 	}
+	if to.Elem != nil && to.Elem.Domain != nil {
+		return b.castToDomainArray(e, to, context)
+	}
 	if isUnknown(e.Type) {
 		e = b.readUnknown(e, to)
 		if e.Type.Is(to) && to.Mod < 0 {
@@ -38,12 +41,23 @@ func (b *binder) cast(e *Expr, to *types.Type, context builtin.CastContext) *Exp
 	switch {
 	case !ok:
 		return nil
-	case to.Elem != nil && to.Elem.Domain != nil && (to.Elem.Domain.NotNull || len(to.Elem.Domain.Checks) > 0):
-		panic(b.refuse(e, sqlerr.Unsupported("an array of a domain with constraints")))
 	case cast.Convert == nil:
 		return e.As(to)
 	}
 	return &Expr{Kind: Cast, Type: to, Args: []*Expr{e}, Cast: &Conversion{cast, to}, position: e.position}
+}
+
+// castToDomainArray casts to an array of the domain's base type, and checks each element.
+func (b *binder) castToDomainArray(e *Expr, to *types.Type, context builtin.CastContext) *Expr {
+	base := to.Elem.Domain.Base
+	if base.Base().IsArray() {
+		panic(b.refuse(e, sqlerr.Unsupported("an array of a domain over an array")))
+	}
+	if e = b.cast(e, b.arrayType(e, base), context); e == nil {
+		return nil
+	}
+	element := b.newColumn("value", base)
+	return &Expr{Kind: MapElements, Type: to, Column: element, Args: []*Expr{e, b.checkDomain(b.ref(element), to.Elem)}}
 }
 
 // readUnknown gives a type to a quoted literal or an untyped parameter. Any

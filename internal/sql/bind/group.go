@@ -148,8 +148,29 @@ func (b *binder) groupBy(s *scope, input Rel, sel *syntax.Select, targets []targ
 		g.node.Sets, g.node.SetNumber = sets, b.newColumn("grouping set", types.Int4)
 	}
 	computed := slices.DeleteFunc(slices.Clone(g.keys), func(d Definition) bool { return d.Expr.Column == d.Column })
-	g.node.Input = Projected(input, computed)
+	g.node.Input = Projected(expand(input, g.takeExpansions()), computed)
+	for _, call := range g.node.Calls {
+		if call.Call.Func.OrderedSet {
+			// Its direct arguments must be the same throughout a group.
+			mapSlice(call.Args[:len(call.Args)-len(call.OrderBy)], g.rewrite)
+		}
+	}
 	return g
+}
+
+// takeExpansions returns the set-returning calls that the keys need, which run
+// before the grouping and not after it.
+func (g *groups) takeExpansions() []SetCall {
+	needed := ColumnsOf(mapSlice(g.keys, func(d Definition) *Expr { return d.Expr }))
+	var early []SetCall
+	// A call comes after those in its arguments.
+	for i, call := range slices.Backward(g.s.expansions) {
+		if needed.Intersects(SetOf(call.Columns...)) {
+			early, needed = slices.Insert(early, 0, call), needed.Union(call.Expr.Columns())
+			g.s.expansions, g.owned = slices.Delete(g.s.expansions, i, i+1), g.owned.With(call.Columns...)
+		}
+	}
+	return early
 }
 
 func (g *groups) product(at syntax.Node, left, right []ColumnSet) []ColumnSet {
@@ -233,8 +254,6 @@ func (g *groups) key(item syntax.Expr) *Expr {
 		panic(b.errorf(key, sqlerr.GroupingError, "aggregate functions are not allowed in GROUP BY"))
 	case columns.Intersects(g.s.windowColumns()):
 		panic(b.errorf(key, sqlerr.WindowingError, "window functions are not allowed in GROUP BY"))
-	case slices.ContainsFunc(g.s.expansions, func(c SetCall) bool { return columns.Intersects(SetOf(c.Columns...)) }):
-		panic(b.refuse(key, sqlerr.Unsupported("a set-returning function in GROUP BY")))
 	}
 	return key
 }

@@ -120,6 +120,8 @@ func (c *compiler) function(e *bind.Expr) func() types.Value {
 		return c.field(e)
 	case bind.Element, bind.Slice:
 		return c.subscript(e)
+	case bind.MapElements:
+		return c.mapElements(e)
 	case bind.SetElement:
 		return c.setElement(e)
 	case bind.ScalarQuery, bind.Exists, bind.ArrayQuery:

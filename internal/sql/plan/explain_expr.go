@@ -79,6 +79,8 @@ func (x *explainer) expr(e *bind.Expr) string {
 		}
 	case bind.Cast, bind.DomainCheck:
 		return arg(0) + "::" + e.Cast.To.Format()
+	case bind.MapElements:
+		return arg(0) + "::" + e.Type.Format()
 	case bind.And:
 		return "(" + x.joined(e.Args, " AND ") + ")"
 	case bind.Or:

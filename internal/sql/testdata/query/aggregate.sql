@@ -146,3 +146,18 @@ SELECT DISTINCT dept IN (SELECT id FROM dept) AS known FROM emp ORDER BY dept IN
 SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY salary DESC) FROM emp;
 > percentile_disc:int4
 > 80
+SELECT percentile_cont(salary / 100.0) WITHIN GROUP (ORDER BY salary) FROM emp;
+> ERROR 42803: column "emp.salary" must appear in the GROUP BY clause or be used in an aggregate function
+
+-- A set-returning function in a key runs before the grouping.
+SELECT unnest(ARRAY[dept, boss]) AS n, count(*), generate_series(1, count(*) / 2) AS pair FROM emp GROUP BY 1 ORDER BY 1, 3;
+> n:int4 | count:int8 | pair:int8
+> 1 | 5 | 1
+> 1 | 5 | 2
+> 2 | 2 | 1
+> 3 | 2 | 1
+> NULL | 2 | 1
+SELECT count(*) FROM emp GROUP BY unnest(ARRAY[1, 2, 2]) ORDER BY 1;
+> count:int8
+> 6
+> 12

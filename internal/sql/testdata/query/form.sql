@@ -59,6 +59,13 @@ SELECT 0::positive;
 > ERROR 23514: value for domain positive violates check constraint "positive_check"
 SELECT NULL::positive;
 > ERROR 23502: domain positive does not allow null values
+SELECT '{1,2}'::positive[], ARRAY[3]::positive[];
+> positive:user-defined | array:user-defined
+> {1,2} | {3}
+SELECT '{1,-2}'::positive[];
+> ERROR 23514: value for domain positive violates check constraint "positive_check"
+SELECT '{1,NULL}'::positive[];
+> ERROR 23502: domain positive does not allow null values
 
 -- Columns are named as in PostgreSQL.
 SELECT 1, 1::int8, 'a'::varchar(3), abs(1)::text, (SELECT 1 AS inner_name), EXISTS (SELECT), text(1), true;
