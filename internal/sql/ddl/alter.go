@@ -101,7 +101,7 @@ func (a *alteration) apply(id catalog.ID, c *syntax.Change) {
 	case syntax.AlterConstraint:
 		a.alterConstraint(c.Name, c.Constraint)
 	case syntax.SetOwner:
-		t.Owner = a.role(c.Name)
+		a.setOwner(&t.Object, c.Name)
 	case syntax.SetOptions:
 		checkViewOptions(t, c.Options)
 		*options = withOptions(*options, c.Options)

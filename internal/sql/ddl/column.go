@@ -119,7 +119,7 @@ func (r *runner) storeDefault(e syntax.Expr, column string, typ *types.Type) *ca
 			column, typ, actual).WithHint("You will need to rewrite or cast the expression."))
 	}
 	// Length and domain are checked when the default is used.
-	stored, _ := r.store(e, nil, choose(typ.Base().Is(types.Bool), nil, typ.Base().Bare()), clause)
+	stored, _ := r.store(e, nil, typ.Base().Bare(), clause)
 	return stored
 }
 

@@ -22,8 +22,19 @@ func (r *runner) role(name string) string {
 
 func (r *runner) alterOwner(s *syntax.AlterOwner) {
 	d := r.locate(s.Kind, s.Object, editMode, false).holder
-	d.Common().Owner = r.role(s.To)
+	r.setOwner(d.Common(), s.To)
 	r.save(d)
+}
+
+// setOwner gives an object, and its old owner's privileges on it, to a role.
+func (r *runner) setOwner(o *catalog.Object, role string) {
+	role = r.role(role)
+	for i := range o.Grants {
+		if o.Grants[i].Role == o.Owner {
+			o.Grants[i].Role = role
+		}
+	}
+	o.Owner = role
 }
 
 func (r *runner) grant(s *syntax.Grant) {

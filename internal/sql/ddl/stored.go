@@ -3,6 +3,7 @@ package ddl
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
@@ -48,8 +49,8 @@ func (r *runner) pin(tree syntax.Node) (uses []catalog.ID) {
 func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, clause string) (*catalog.Expr, *bind.Scalar) {
 	bound := must(bind.Expression(&r.bind, e, over, want, clause))
 	format := syntax.Format{Replace: make(map[syntax.Expr][]syntax.Expr)}
-	constants := make(map[int]*types.Type)
-	constantTypes(bound.Expr, constants)
+	constants := make(map[int]*bind.Expr)
+	findConstants(bound.Expr, constants)
 	var slots []int // in the order of their first mention, as PostgreSQL lists them
 	syntax.Walk(e, func(n syntax.Node) bool {
 		switch n := n.(type) {
@@ -64,8 +65,8 @@ func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, cla
 				}
 			}
 		case *syntax.Literal:
-			if t := constants[n.Pos()]; n.Kind == syntax.StringLiteral && t != nil {
-				format.Replace[n] = []syntax.Expr{&syntax.Cast{Expr: new(*n), Type: typeName(t)}}
+			if c := constants[n.Pos()]; n.Kind == syntax.StringLiteral && c != nil {
+				format.Replace[n] = []syntax.Expr{settled(n, c)}
 			}
 		}
 		return true
@@ -81,14 +82,27 @@ func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, cla
 	return stored, bound
 }
 
-// constantTypes notes, by position, the types that the binder gave to constants.
-func constantTypes(e *bind.Expr, found map[int]*types.Type) {
+// findConstants notes, by position, what the binder made of constants.
+func findConstants(e *bind.Expr, found map[int]*bind.Expr) {
 	if e.Kind == bind.Const && e.Pos() >= 0 && e.Type.Category != types.CategoryUnknown && e.Type.Category != types.CategoryPseudo {
-		found[e.Pos()] = e.Type
+		found[e.Pos()] = e
 	}
 	for _, arg := range e.Args {
-		constantTypes(arg, found)
+		findConstants(arg, found)
 	}
+}
+
+// settled spells a string with the type that it was given, and so that it no
+// longer depends on the session's time zone or clock.
+func settled(written *syntax.Literal, c *bind.Expr) syntax.Expr {
+	text := written.Text
+	switch {
+	case c.Type.Is(types.Bool):
+		return &syntax.Literal{Kind: syntax.BoolLiteral, Text: strconv.FormatBool(c.Value.Bool())}
+	case c.Type.Category == types.CategoryDateTime:
+		text = c.Type.Text(types.DefaultEnv, c.Value)
+	}
+	return &syntax.Cast{Expr: &syntax.Literal{Kind: syntax.StringLiteral, Text: text}, Type: typeName(c.Type)}
 }
 
 // typeName returns the name of a type, without its modifier.

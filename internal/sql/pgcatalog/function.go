@@ -84,12 +84,17 @@ func init() {
 			return []types.Value{types.NewText(word), valueOf(types.Char, keywords[word])}
 		})
 	})
-	defineSet("_pg_expandarray(anyarray) setof(x anyelement, n int4)", func(_ *lookup, args []types.Value) (rows rowList) {
-		for i, elem := range args[0].Array().Elems {
-			rows = append(rows, []types.Value{elem, types.NewInt(int64(i + 1))})
-		}
-		return rows
-	})
+	// JDBC takes the catalog's arrays apart with this.
+	for _, t := range []*types.Type{types.Int2Vector, types.OidVector, types.ArrayOf(types.Int2), types.ArrayOf(types.Oid)} {
+		defineSet(fmt.Sprintf("information_schema._pg_expandarray(%s) setof(x %s, n int4)", t.Name, t.Elem.Name), numberElements)
+	}
+}
+
+func numberElements(_ *lookup, args []types.Value) (rows rowList) {
+	for i, elem := range args[0].Array().Elems {
+		rows = append(rows, []types.Value{elem, types.NewInt(int64(i + 1))})
+	}
+	return rows
 }
 
 func defineVisibility() {

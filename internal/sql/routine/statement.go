@@ -51,8 +51,8 @@ func newStatement(tree syntax.Statement, s *scope) *statement {
 	return &statement{tree: tree, scope: s, notifies: notifies}
 }
 
-// expandStars makes NEW.* and the like stand for a variable's fields, where
-// lists of values are expanded.
+// expandStars makes NEW.* and the like stand for a variable's fields in VALUES
+// and in rows.
 func expandStars(tree syntax.Node, s *scope) {
 	expand := func(e *syntax.Expr) {
 		if ref, ok := (*e).(*syntax.ColumnRef); ok && ref.Star && len(ref.Names) > 0 {

@@ -20,8 +20,12 @@ func Fingerprint(text string, key []byte, literals []Literal) ([]byte, []Literal
 	if l.next(&t); !startsQuery(&t) && !startsChange(&t) {
 		return key, literals, false
 	}
-	for ; t.kind != endToken && !t.is(";"); l.next(&t) {
-		key = append(key, byte(t.kind))
+	for changes := false; t.kind != endToken && !t.is(";"); l.next(&t) {
+		if t.class == reserved && t.text == "into" && !changes { // SELECT INTO
+			return key, literals, false
+		}
+		changes = t.is("insert") || t.is("merge")
+		key = append(key, choose(t.national, 'N', byte(t.kind)))
 		switch t.kind {
 		case badToken:
 			return key, literals, false

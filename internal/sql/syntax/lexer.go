@@ -31,10 +31,11 @@ type token struct {
 	start, end int32
 	// link is a literal's ordinal. For an opening parenthesis, the parser sets
 	// it to the index of the token that closes it.
-	link    int32
-	kind    tokenKind
-	class   class
-	needsAs bool
+	link     int32
+	kind     tokenKind
+	class    class
+	needsAs  bool
+	national bool // N'text', which is of type character
 }
 
 // is reports whether t is the given keyword or symbol.

@@ -16,7 +16,7 @@ func (l *lexer) scanPrefixed(t *token) bool {
 	switch prefix, quoted := l.peek(0)|0x20, l.peek(1) == '\''; {
 	case quoted && (prefix == 'e' || prefix == 'n'):
 		l.at++
-		t.kind, t.text = stringToken, l.scanQuoted(start, prefix == 'e')
+		t.kind, t.text, t.national = stringToken, l.scanQuoted(start, prefix == 'e'), prefix == 'n'
 	case quoted && (prefix == 'b' || prefix == 'x'):
 		l.at++
 		t.kind, t.text = bitToken, string(rune(prefix))+l.scanQuoted(start, false)

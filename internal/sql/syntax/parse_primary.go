@@ -15,7 +15,11 @@ func (p *parser) primary() Expr {
 	at := p.pos()
 	switch t := p.peek(0); t.kind {
 	case integerToken, numericToken, stringToken, bitToken:
-		return new(p.take().literal())
+		literal := new(p.take().literal())
+		if t.national {
+			return &Cast{at, literal, &TypeName{Name: systemName(at, "bpchar")}}
+		}
+		return literal
 	case paramToken:
 		n, err := strconv.Atoi(p.take().text)
 		if err != nil || n < 1 || n > maxParams {

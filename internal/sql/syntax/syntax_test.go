@@ -128,7 +128,7 @@ func TestFingerprint(t *testing.T) {
 			t.Errorf("%q and %q: keys %q and %q", c.a, c.b, a, b)
 		}
 	}
-	for _, text := range []string{"", "BEGIN", "SELECT 1; SELECT 2", "SELECT 'open"} {
+	for _, text := range []string{"", "BEGIN", "SELECT 1 INTO t", "SELECT 1; SELECT 2", "SELECT 'open"} {
 		if _, _, ok := Fingerprint(text, nil, nil); ok {
 			t.Errorf("%q has a fingerprint", text)
 		}

@@ -120,3 +120,9 @@ CREATE TABLE t ();
 > ERROR 42P07: relation "t" already exists
 CREATE TABLE IF NOT EXISTS t ();
 > CREATE TABLE
+-- A string in a default is read once, as the column's type.
+SET TIME ZONE 'Asia/Tokyo';
+CREATE TABLE defaults (b bool DEFAULT 'f', at timestamptz DEFAULT '2020-01-01 09:00', padded text DEFAULT N'a ');
+SET TIME ZONE 'UTC';
+INSERT INTO defaults DEFAULT VALUES RETURNING b, at, length(padded);
+SELECT * INTO copied FROM defaults;
