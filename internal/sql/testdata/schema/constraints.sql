@@ -122,7 +122,14 @@ CREATE TABLE IF NOT EXISTS t ();
 > CREATE TABLE
 -- A string in a default is read once, as the column's type.
 SET TIME ZONE 'Asia/Tokyo';
+> SET
 CREATE TABLE defaults (b bool DEFAULT 'f', at timestamptz DEFAULT '2020-01-01 09:00', padded text DEFAULT N'a ');
+> CREATE TABLE
 SET TIME ZONE 'UTC';
+> SET
 INSERT INTO defaults DEFAULT VALUES RETURNING b, at, length(padded);
+> b:bool | at:timestamptz | length:int4
+> f | 2020-01-01 00:00:00+00 | 1
+> INSERT 0 1
 SELECT * INTO copied FROM defaults;
+> SELECT 1
