@@ -60,13 +60,17 @@ func newConn(server *Server, socket net.Conn, origin origin) *conn {
 }
 
 func (c *conn) serve() {
-	err := c.start()
+	// A session contains the panics of its statements. Any other ends only this connection.
+	err := c.server.engine.Contain(c.start)
+	if err == nil {
+		err = c.server.engine.Contain(c.serveSession)
+	}
 	if c.session != nil {
-		if err == nil {
-			err = c.serveSession()
-		}
 		c.server.setCancelKey(c.session.BackendPID(), nil)
-		c.session.Close()
+		err = errors.Join(err, c.server.engine.Contain(func() error {
+			c.session.Close()
+			return nil
+		}))
 	}
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
 		last := *refusal

@@ -111,6 +111,7 @@ func (e *Engine) findDatabase(ctx context.Context, name string) (*catalog.Databa
 
 // Close rolls back what is open, and frees all that the session holds.
 func (s *Session) Close() {
+	defer s.engine.unregister(s)
 	s.rollback()
 	s.closePortals(func(*portal) bool { return true })
 	s.unlockAllAdvisory()
@@ -118,9 +119,9 @@ func (s *Session) Close() {
 		var cancel context.CancelFunc
 		s.ctx, cancel = context.WithTimeout(context.WithoutCancel(s.life), cleanupTimeout)
 		defer cancel()
-		err := s.contain(s.dropTemporary)
+		err := s.engine.Contain(s.dropTemporary)
 		if err == nil {
-			err = s.contain(s.commit)
+			err = s.engine.Contain(s.commit)
 		}
 		if s.rollback(); err != nil {
 			s.engine.options.Logger.Warn("could not drop a session's temporary tables", "error", err)
@@ -128,7 +129,6 @@ func (s *Session) Close() {
 	}
 	s.listenOn(nil)
 	s.terminate(nil)
-	s.engine.unregister(s)
 }
 
 // Cancel stops the statement that is running, if one is.
@@ -194,7 +194,7 @@ func (s *Session) guard(query string, work func() error) error {
 	s.mu.Unlock()
 	s.ctx = s.cancelable
 
-	err := s.contain(work)
+	err := s.engine.Contain(work)
 	if err == nil {
 		return nil
 	}
@@ -203,15 +203,15 @@ func (s *Session) guard(query string, work func() error) error {
 	return locate(refusal, query)
 }
 
-// contain turns a panic into an error.
-func (s *Session) contain(work func() error) (err error) {
+// Contain runs work, and turns a panic into an error.
+func (e *Engine) Contain(work func() error) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
 		case *sqlerr.Error:
 			err = cause
 		default:
-			s.engine.options.Logger.Error("a statement panicked", "panic", cause, "stack", string(debug.Stack()))
+			e.options.Logger.Error("a session panicked", "panic", cause, "stack", string(debug.Stack()))
 			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
 		}
 	}()

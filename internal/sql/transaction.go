@@ -131,10 +131,17 @@ func (s *Session) Abort() {
 		s.rollbackTo(len(s.tx.savepoints) - 1)
 		s.tx.failed = true
 	default:
+		ended := s.tx
 		s.rollback()
-		s.begin()
-		s.tx.explicit, s.tx.failed = true, true
+		s.chain(ended)
+		s.tx.failed = true
 	}
+}
+
+// chain opens a transaction block with the modes of one that has ended.
+func (s *Session) chain(ended transaction) {
+	s.begin()
+	s.tx.explicit, s.tx.isolation, s.tx.readOnly = true, ended.isolation, ended.readOnly
 }
 
 // checkRunnable refuses all but the end of a transaction block that has failed.
@@ -194,8 +201,7 @@ func (s *Session) endBlock(command string, chain bool) (string, error) {
 		return "", err
 	}
 	if chain {
-		s.begin()
-		s.tx.explicit, s.tx.isolation, s.tx.readOnly = true, ended.isolation, ended.readOnly
+		s.chain(ended)
 	}
 	return command, nil
 }

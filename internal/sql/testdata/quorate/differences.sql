@@ -1,0 +1,41 @@
+-- What Quorate lacks is refused by name, never taken for something else.
+SELECT 'abab' ~ '(ab)\1';
+> ERROR 0A000: a back reference in a regular expression is not supported
+SELECT 'ab' ~ 'a(?=b)';
+> ERROR 0A000: lookahead or lookbehind in a regular expression is not supported
+SELECT jsonb_path_exists('{}', '$');
+> ERROR 0A000: the function jsonb_path_exists is not supported
+SELECT to_char(14, 'RN');
+> ERROR 0A000: the pattern RN is not supported
+SET datestyle = 'German';
+> ERROR 0A000: the value "German" for parameter "DateStyle" is not supported
+SET client_encoding = 'LATIN1';
+> ERROR 0A000: the value "LATIN1" for parameter "client_encoding" is not supported
+SET standard_conforming_strings = off;
+> ERROR 0A000: the value "off" for parameter "standard_conforming_strings" is not supported
+SET session_replication_role = replica;
+> ERROR 0A000: the value "replica" for parameter "session_replication_role" is not supported
+BEGIN;
+> BEGIN
+DECLARE c CURSOR FOR SELECT generate_series(1, 3);
+> DECLARE CURSOR
+MOVE 2 IN c;
+> MOVE 2
+FETCH PRIOR FROM c;
+> ERROR 55000: cursor can only scan forward
+ROLLBACK;
+> ROLLBACK
+
+-- Limits.
+SELECT repeat('x', 300000000);
+> ERROR 54000: requested length too large
+SELECT array_fill(repeat('x', 1000000), '{1000000}');
+> ERROR 54000: requested length too large
+SELECT array_fill(0, '{100000,100000}');
+> ERROR 54000: array size exceeds the maximum allowed (16777216)
+SELECT (repeat('[', 1001) || repeat(']', 1001))::jsonb;
+> ERROR 54001: JSON is nested more than 1000 levels deep
+SELECT format('%999999999s', 'x');
+> ERROR 54000: requested length too large
+SELECT exp(100000.0);
+> ERROR 22003: value overflows numeric format
