@@ -164,7 +164,8 @@ func (m *Member) Config() Config { return m.config }
 func (m *Member) Client() *clientv3.Client { return m.etcd.Client() }
 
 // DB returns a pool of SQL connections that reach this member without a socket, as the user
-// postgres. They wait for Ready. It belongs to the member, which closes it.
+// postgres. They wait for Ready. It belongs to the member, which closes it. The driver is pgx, which
+// looks at the PG* variables when it connects: all are overridden, but PGSERVICE must be unset or valid.
 func (m *Member) DB() *sql.DB { return m.sql.db }
 
 // Ready is closed once the member has caught up with a quorum of its cluster and serves clients.

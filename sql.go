@@ -49,7 +49,8 @@ func (d *sqlDoor) Driver() driver.Driver { return stdlib.GetDefaultDriver() }
 func (d *sqlDoor) Connect(ctx context.Context) (driver.Conn, error) {
 	// The driver fills in from PG* variables whatever is not named here.
 	client, err := pgx.ParseConfig("host=localhost port=5432 user=postgres dbname=postgres password=none passfile=/dev/null " +
-		"sslmode=disable sslnegotiation=postgres channel_binding=disable require_auth='' connect_timeout=0 target_session_attrs=any")
+		"sslmode=disable sslnegotiation=postgres channel_binding=disable require_auth='' connect_timeout=0 target_session_attrs=any " +
+		"min_protocol_version=3.0 max_protocol_version=3.0")
 	if err != nil {
 		return nil, err
 	}

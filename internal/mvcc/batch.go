@@ -25,7 +25,8 @@ type Batch struct {
 	// growth is the change in the number of keys in each block of db.counts.
 	growth map[int]int
 	// foldedTo is where Fold left off in the oldest published stage.
-	foldedTo []byte
+	foldedTo   []byte
+	afterPiece func() error
 
 	key, value []byte // scratch
 }

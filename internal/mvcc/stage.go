@@ -127,6 +127,19 @@ func (b *Batch) Fold(maxBytes int) error {
 	return nil
 }
 
+// FoldAhead folds the pieces that WriteRows would have to, and calls afterPiece after each. That
+// may commit the batch, so that however much those pieces replace, no batch has to hold it all.
+func (b *Batch) FoldAhead(writes Writes, afterPiece func() error) error {
+	b.afterPiece = afterPiece
+	defer func() { b.afterPiece = nil }()
+	for in := wire.NewReader(writes); in.More(); {
+		if err := b.foldKey(readWrite(in).Key, len(b.published)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // foldKey folds the pieces that could hold key, among the given number of oldest stages.
 func (b *Batch) foldKey(key []byte, stages int) error {
 	for i, stage := range b.published[:stages] {
@@ -208,17 +221,21 @@ func (b *Batch) foldPiece(stageIndex int, pieceKey []byte, piece stagedPiece) er
 		if err != nil {
 			return err
 		}
+		// Even a deletion that finds nothing is noted. It counted as a change while it was staged,
+		// and how far a member has folded must not change the answer of TablesChanged.
+		change := Change{Revision: stage.revision, Key: w.Key, Deleted: true}
 		if old.Exists() || !w.Delete {
-			change := b.write(Tables, w.Key, old, w.record(stage.revision), stage.revision)
+			change = b.write(Tables, w.Key, old, w.record(stage.revision), stage.revision)
 			b.cache.forget(b.key, b.epoch)
-			change.Time = stage.time
-			change.append(&block, len(block) == 0)
 		}
+		change.Time = stage.time
+		change.append(&block, len(block) == 0)
 	}
-	if len(block) > 0 {
-		b.pending.set(blockKey(Tables, stage.revision, piece.number), block)
-	}
+	b.pending.set(blockKey(Tables, stage.revision, piece.number), block)
 	b.pending.delete(rangeKey(nil, stageRange, pieceKey))
+	if b.afterPiece != nil {
+		return b.afterPiece()
+	}
 	return nil
 }
 

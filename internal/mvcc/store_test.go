@@ -148,6 +148,20 @@ func TestPollingAQueueStepsOverFewTombstones(t *testing.T) {
 	}
 }
 
+func TestFoldingDoesNotChangeWhatCountsAsChanged(t *testing.T) {
+	s := openStore(t, vfs.NewMem())
+	defer s.Close()
+	b, absent := s.Batch(), []byte("absent")
+	check(t, b.Stage("s", 0, Writes(nil).Append(Write{Key: absent, Delete: true})))
+	b.Publish("s", Point(absent), 0)
+	before, err := b.TablesChanged([]Span{Point(absent)}, FirstRevision)
+	check(t, err)
+	check(t, b.Fold(1<<20))
+	if after, err := b.TablesChanged([]Span{Point(absent)}, FirstRevision); after != before || err != nil {
+		t.Errorf("it was %t, and after folding is %t, %v", before, after, err)
+	}
+}
+
 func FuzzDecoders(f *testing.F) {
 	f.Add(pastKey(nil, Keys, []byte("a\x00b"), 7))
 	f.Add(appendRecord(nil, Keys, Record{Create: 2, Mod: 3, Version: 2, Value: []byte("v")}))

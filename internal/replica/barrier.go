@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// maxReadersPerRound bounds the readers that pile up while the cluster does not answer.
-	maxReadersPerRound = 32 << 10
+	// maxReaders bounds the readers that pile up while the cluster does not answer.
+	maxReaders = 32 << 10
 
 	minCrowd      = 4
 	maxExpected   = 32
@@ -35,13 +35,15 @@ type reads struct {
 	applied atomic.Pointer[state.Summary]
 
 	mu sync.Mutex
-	// A wait is gathering readers, then asking for its index, and then waiting to reach it.
-	gathering, asking *wait
-	waiting           []*wait
-	// The requests numbered from firstRequest to lastRequest were all sent for asking.
-	firstRequest, lastRequest uint64
-	askedAt                   time.Time
-	askedOf                   *consensus.Leadership
+	// A wait is gathering readers, then asking for its index, and then waiting to reach it. More
+	// than one is asking only if requests go unanswered.
+	gathering       *wait
+	asking, waiting []*wait
+	// readers counts those that are gathering or asking.
+	readers     int
+	lastRequest uint64
+	askedAt     time.Time
+	askedOf     *consensus.Leadership
 	// The next round waits for this many readers, until patience runs out.
 	expected int
 	patience *time.Timer
@@ -52,9 +54,11 @@ type reads struct {
 type wait struct {
 	index, term uint64
 	readers     int
-	deadline    time.Time
-	done        chan struct{}
-	err         error
+	// firstRequest is the first that was sent after its last reader had come.
+	firstRequest uint64
+	deadline     time.Time
+	done         chan struct{}
+	err          error
 }
 
 func (s *reads) newWait() *wait {
@@ -91,14 +95,16 @@ func (r *Replica) Barrier(ctx context.Context) error {
 		s.mu.Unlock()
 		return rpctypes.ErrGRPCStopped
 	}
+	if s.readers >= maxReaders {
+		s.mu.Unlock()
+		return rpctypes.ErrGRPCRequestTooManyRequests
+	}
 	if s.gathering == nil {
 		s.gathering = s.newWait()
 	}
 	w := s.gathering
-	if w.readers++; w.readers > maxReadersPerRound {
-		s.mu.Unlock()
-		return rpctypes.ErrGRPCRequestTooManyRequests
-	}
+	w.readers++
+	s.readers++
 	s.askNextAndUnlock()
 	return w.await(ctx)
 }
@@ -168,13 +174,10 @@ func (s *reads) expect(served int) {
 
 // askNextAndUnlock starts the next round if none is under way.
 func (s *reads) askNextAndUnlock() {
-	if s.asking != nil || s.gathering == nil || s.gathering.readers < s.expected {
+	if len(s.asking) > 0 || s.gathering == nil || s.gathering.readers < s.expected {
 		s.mu.Unlock()
 		return
 	}
-	s.expected = 0
-	s.asking, s.gathering = s.gathering, nil
-	s.firstRequest = s.lastRequest + 1
 	s.askAndUnlock()
 }
 
@@ -182,6 +185,10 @@ func (s *reads) askNextAndUnlock() {
 func (s *reads) askAndUnlock() {
 	r := s.replica
 	s.lastRequest++
+	if w := s.gathering; w != nil {
+		w.firstRequest = s.lastRequest
+		s.asking, s.gathering, s.expected = append(s.asking, w), nil, 0
+	}
 	s.askedAt, s.askedOf = time.Now(), r.node.Leadership()
 	id := binary.BigEndian.AppendUint64(s.requestPrefix(), s.lastRequest)
 	hasLeader := s.askedOf.Leader != 0
@@ -200,11 +207,12 @@ func (s *reads) requestPrefix() []byte {
 func (s *reads) confirm(read raft.ReadState) {
 	number, ours := bytes.CutPrefix(read.RequestCtx, s.requestPrefix())
 	s.mu.Lock()
-	if w := s.asking; w != nil && ours && len(number) == 8 && binary.BigEndian.Uint64(number) >= s.firstRequest {
+	for ours && len(number) == 8 && len(s.asking) > 0 && binary.BigEndian.Uint64(number) >= s.asking[0].firstRequest {
+		w := s.asking[0]
 		// A lone voter gives its commit index even before it has committed anything in its term,
 		// when a crash may have set that index back.
 		w.index, w.term = read.Index, s.replica.node.Leadership().Term
-		s.asking = nil
+		s.asking, s.readers = slices.Delete(s.asking, 0, 1), s.readers-w.readers
 		s.park(w)
 		s.expect(w.readers)
 	}
@@ -233,7 +241,7 @@ func (s *reads) review(leadership *consensus.Leadership) {
 	now := time.Now()
 	s.mu.Lock()
 	s.endAll(rpctypes.ErrGRPCTimeout, func(w *wait) bool { return now.After(w.deadline) })
-	if s.asking != nil && (s.askedOf != leadership || now.Sub(s.askedAt) > 2*s.replica.options.Heartbeat) {
+	if len(s.asking) > 0 && (s.askedOf != leadership || now.Sub(s.askedAt) > 2*s.replica.options.Heartbeat) {
 		s.askAndUnlock()
 		return
 	}
@@ -242,11 +250,16 @@ func (s *reads) review(leadership *consensus.Leadership) {
 
 func (s *reads) endAll(err error, ends func(*wait) bool) {
 	s.endWaiting(err, ends)
-	for _, round := range []**wait{&s.asking, &s.gathering} {
-		if w := *round; w != nil && ends(w) {
-			w.end(err)
-			*round = nil
+	endRound := func(w *wait) bool {
+		if w == nil || !ends(w) {
+			return false
 		}
+		w.end(err)
+		s.readers -= w.readers
+		return true
+	}
+	if s.asking = slices.DeleteFunc(s.asking, endRound); endRound(s.gathering) {
+		s.gathering = nil
 	}
 }
 

@@ -87,7 +87,8 @@ func (h host) Install(index uint64) error {
 	}
 	signal(h.fold)
 	h.reads.advance(now)
-	h.proposer.skip(h.machine.LastCounted(h.Incarnation()), now.Term)
+	incarnation, counted := h.machine.LastCounted()
+	h.proposer.skip(incarnation, counted, now.Term)
 	h.logger.Info("installed a snapshot from the leader", "index", index, "revision", now.Revision)
 	return nil
 }

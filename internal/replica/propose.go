@@ -2,6 +2,7 @@ package replica
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -229,31 +230,43 @@ func (q *proposer) send(e *entry, leadership *consensus.Leadership) {
 	e.sentAt, e.safe = time.Now(), err == nil && leadership.Leader == e.Member && !changesMembers
 }
 
+var errForgotten = fmt.Errorf("%w: the cluster holds entries that it made later, so its data directory is an old copy", consensus.ErrLostEntries)
+
 // settle takes the outcomes of a batch that ended in the given term.
 func (q *proposer) settle(outcomes []state.Outcome, term uint64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if q.stopped {
+		return
+	}
 	counted := uint64(0)
 	for _, outcome := range outcomes {
-		if outcome.Incarnation != q.replica.Incarnation() {
+		if outcome.Incarnation < q.replica.Incarnation() {
 			continue
 		}
-		counted = outcome.Sequence
-		if i := slices.IndexFunc(q.inFlight, func(e *entry) bool { return e.Sequence == counted }); i >= 0 {
-			for j, p := range q.inFlight[i].proposals {
-				p.finish(outcome.Results[j])
-			}
-			q.inFlight = slices.Delete(q.inFlight, i, i+1)
+		i := slices.IndexFunc(q.inFlight, func(e *entry) bool { return e.Stamp == outcome.Stamp })
+		if i < 0 {
+			q.replica.fail(errForgotten)
+			return
 		}
+		for j, p := range q.inFlight[i].proposals {
+			p.finish(outcome.Results[j])
+		}
+		counted, q.inFlight = outcome.Sequence, slices.Delete(q.inFlight, i, i+1)
 	}
 	q.retire(func(e *entry) bool { return e.Sequence < counted || e.Term < term })
 }
 
 // skip takes a snapshot in place of outcomes. Entries up to the last that it counted may have
 // taken effect or not.
-func (q *proposer) skip(counted, term uint64) {
+func (q *proposer) skip(incarnation, counted, term uint64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if own := q.replica.Incarnation(); incarnation < own {
+		counted = 0
+	} else if incarnation > own || counted > q.sequence {
+		q.replica.fail(errForgotten)
+	}
 	for _, e := range q.inFlight {
 		if e.Sequence <= counted {
 			for _, p := range e.proposals {

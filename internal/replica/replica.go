@@ -196,6 +196,7 @@ func (r *Replica) announce() {
 	for r.ctx.Err() == nil {
 		_, err := r.Propose(r.ctx, command.Command{Op: says})
 		if err == nil {
+			r.adoptAlarm()
 			close(r.ready)
 			return
 		}

@@ -157,16 +157,22 @@ func TestMemberThatLostItsDataCannotComeBackAsItself(t *testing.T) {
 }
 
 func TestMemberWhoseDiskWentBackInTimeStops(t *testing.T) {
-	simulate(t, nil, func(c *cluster) {
-		backup := c.options[2].FS.Unwrap().(*vfs.MemFS).CrashClone(vfs.CrashCloneCfg{})
-		c.check(c.put(c.members[2], "a", 0))
-		c.check(c.members[2].Close())
-		c.options[2].FS = backup
-		c.check(c.start(2))
-		if <-c.members[2].Done(); !errors.Is(c.members[2].Err(), consensus.ErrLostEntries) {
-			c.Errorf("got %v", c.members[2].Err())
-		}
-	})
+	// The same leader remembers how far the member had got. Another does not, but has its entries.
+	for leader := range 2 {
+		simulate(t, nil, func(c *cluster) {
+			c.check(c.members[2].Close())
+			backup := c.options[2].FS.Unwrap().(*vfs.MemFS).CrashClone(vfs.CrashCloneCfg{})
+			c.check(c.start(2))
+			c.check(c.put(c.members[2], "a", 0))
+			c.check(c.members[2].Close())
+			c.check(c.members[0].MoveLeader(c.Context(), c.members[leader].ID()))
+			c.options[2].FS = backup
+			c.check(c.start(2))
+			if <-c.members[2].Done(); !errors.Is(c.members[2].Err(), consensus.ErrLostEntries) {
+				c.Errorf("got %v", c.members[2].Err())
+			}
+		})
+	}
 }
 
 func TestRevisionCompactionCountsOnlyKeys(t *testing.T) {

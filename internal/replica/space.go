@@ -3,6 +3,7 @@ package replica
 import (
 	"context"
 	"math"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -22,7 +23,7 @@ type space struct {
 	tight atomic.Bool
 	// alarming is set while an alarm is being proposed.
 	alarming atomic.Bool
-	// diskShort is set if the standing alarm is this process's, and about the disk. Such an alarm
+	// diskShort is set if the standing alarm is this member's, and about the disk. Such an alarm
 	// ends by itself. One about the quota stands until it is disarmed, as in etcd.
 	diskShort atomic.Bool
 }
@@ -101,6 +102,15 @@ func (r *Replica) raiseNoSpace(ctx context.Context) error {
 	r.space.diskShort.Store(r.space.tight.Load())
 	r.logger.Error("out of space: only reads and deletes are served", "disk", r.space.diskShort.Load())
 	return r.setAlarm(ctx, pb.AlarmRequest_ACTIVATE, pb.AlarmType_NOSPACE, r.ID())
+}
+
+// adoptAlarm takes up an alarm that this member raised before a restart. With no quota, it was
+// about the disk.
+func (r *Replica) adoptAlarm() {
+	own := state.Alarm{Member: r.ID(), Type: pb.AlarmType_NOSPACE}
+	if r.options.QuotaBytes <= 0 && slices.Contains(r.machine.Cluster().Alarms, own) {
+		r.space.diskShort.Store(true)
+	}
 }
 
 // checkSpace raises or ends this member's alarm, for writes that came through the others.

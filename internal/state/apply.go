@@ -9,6 +9,7 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/quoratedb/quorate/internal/auth"
@@ -51,11 +52,11 @@ func (a *applier) summarize() *Summary {
 // replies reports whether this member owes the client an answer. The others skip building it.
 func (a *applier) replies() bool { return a.stamp.Member == a.self }
 
-func (a *applier) applyEntry(entry *raftpb.Entry) (err error) {
+// applyEntry may call pause before it begins on the entry, where the batch can be committed.
+func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error) {
 	if entry.GetIndex() != a.progress.index+1 {
 		return fmt.Errorf("it follows entry %d", a.progress.index)
 	}
-	a.progress.index, a.progress.term = entry.GetIndex(), entry.GetTerm()
 	data := entry.GetData()
 	if entry.GetType() == raftpb.EntryConfChange {
 		var change raftpb.ConfChange
@@ -64,14 +65,17 @@ func (a *applier) applyEntry(entry *raftpb.Entry) (err error) {
 		}
 		data = change.GetContext()
 	}
-	if len(data) == 0 {
-		return nil
-	}
-	if a.stamp, a.commands, err = command.Decode(data, a.commands[:0]); err != nil {
-		return err
+	if a.commands = a.commands[:0]; len(data) > 0 {
+		if a.stamp, a.commands, err = command.Decode(data, a.commands); err != nil {
+			return err
+		}
 	}
 	defer clear(a.commands)
-	if a.cluster.WasRemoved(a.stamp.Member) || !a.progress.admit(a.stamp) {
+	if err := a.foldAhead(pause); err != nil {
+		return err
+	}
+	a.progress.index, a.progress.term = entry.GetIndex(), entry.GetTerm()
+	if len(data) == 0 || a.cluster.WasRemoved(a.stamp.Member) || !a.progress.admit(a.stamp) {
 		return nil
 	}
 
@@ -191,6 +195,10 @@ func readAuth(r *mvcc.Reader) (*auth.State, error) {
 
 func (a *applier) applyAuth(who auth.Identity, request proto.Message) (response proto.Message, err error) {
 	a.auth, response, err = a.auth.Apply(who, request, authWriter{a.batch})
+	if err != nil {
+		// It touches no disk, so whatever goes wrong there goes wrong alike on every member.
+		return nil, status.Convert(err).Err()
+	}
 	if headed, ok := response.(interface{ GetHeader() *pb.ResponseHeader }); ok && headed.GetHeader() != nil {
 		headed.GetHeader().Revision = int64(a.batch.Revision())
 	}

@@ -214,6 +214,8 @@ func (a *applier) setAlarm(request *pb.AlarmRequest) (*pb.AlarmResponse, error) 
 	alarm, next := Alarm{request.MemberID, request.Alarm}, a.cluster.clone()
 	standing := slices.Contains(next.Alarms, alarm)
 	switch {
+	case next.WasRemoved(alarm.Member) && !standing:
+		return response, nil
 	case request.Action == pb.AlarmRequest_ACTIVATE && alarm.Type != pb.AlarmType_NONE:
 		if !standing {
 			next.Alarms = append(next.Alarms, alarm)

@@ -13,12 +13,29 @@ import (
 )
 
 var (
-	errDeleteTooLarge = status.Error(codes.InvalidArgument, "quorate: one request may delete at most 1 GiB; delete the range in parts")
-	errLeaseTooFull   = status.Error(codes.InvalidArgument, "quorate: one lease may hold at most 1 GiB of keys and values")
+	errReplacesTooMuch = status.Error(codes.InvalidArgument, "quorate: one request may delete or overwrite at most 1 GiB; do it in parts")
+	errLeaseTooFull    = status.Error(codes.InvalidArgument, "quorate: one lease may hold at most 1 GiB of keys and values")
 )
 
+// recordOverheadBytes stands for the event, the change and the places in runs of a replaced record.
+const recordOverheadBytes = 384
+
 // replacementBytes is about what replacing a record adds to a batch: its key stands in all three ranges.
-func replacementBytes(key, value []byte) int64 { return int64(3*len(key) + len(value) + 64) }
+func replacementBytes(key, value []byte) int64 {
+	return int64(3*len(key) + len(value) + recordOverheadBytes)
+}
+
+// chargePut adds what a put of a transaction would copy to the total of its command.
+func (a *applier) chargePut(request *pb.PutRequest, total *int64) error {
+	old, err := a.batch.Get(mvcc.Keys, request.Key)
+	if *total += replacementBytes(request.Key, old.Value); request.IgnoreValue {
+		*total += int64(len(old.Value))
+	}
+	if err == nil && *total > MaxReplacedBytes {
+		return errReplacesTooMuch
+	}
+	return err
+}
 
 func (a *applier) applyPut(who auth.Identity, request *pb.PutRequest) (*pb.PutResponse, error) {
 	if a.cluster.OutOfSpace() {
@@ -50,7 +67,8 @@ func (a *applier) checkPut(request *pb.PutRequest) error {
 			leaseID = old.Lease
 		}
 	}
-	// A lease's keys all go in one batch, and its expiry cannot be refused.
+	// A lease's keys all go in one batch, and its expiry cannot be refused. One command can
+	// take it past the limit, by half as much again at most.
 	if leaseID != 0 && a.leases[leaseID].attachedBytes > MaxReplacedBytes {
 		return errLeaseTooFull
 	}
@@ -108,7 +126,7 @@ func (a *applier) checkDelete(request *pb.DeleteRangeRequest, total *int64) erro
 		return *total <= MaxReplacedBytes
 	})
 	if err == nil && *total > MaxReplacedBytes {
-		return errDeleteTooLarge
+		return errReplacesTooMuch
 	}
 	return err
 }

@@ -147,18 +147,30 @@ func (m *Machine) Apply(entries []*raftpb.Entry, applied func(*Effects)) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	a := m.applier
+	publish := func() error {
+		if err := m.commit(); err != nil {
+			return err
+		}
+		applied(&a.effects)
+		clear(a.effects.Events)
+		a.effects = Effects{}
+		return nil
+	}
+	publishIfLarge := func() error {
+		if a.batch.Bytes() > maxBatchBytes {
+			return publish()
+		}
+		return nil
+	}
 	for i, entry := range entries {
-		if err := a.applyEntry(entry); err != nil {
+		if err := a.applyEntry(entry, publishIfLarge); err != nil {
 			return fmt.Errorf("apply entry %d: %w", entry.GetIndex(), err)
 		}
 		removed := a.cluster.WasRemoved(m.self)
 		if i == len(entries)-1 || removed || a.effects.Check || a.batch.Bytes() > maxBatchBytes {
-			if err := m.commit(); err != nil {
+			if err := publish(); err != nil {
 				return err
 			}
-			applied(&a.effects)
-			clear(a.effects.Events)
-			a.effects = Effects{}
 		}
 		if removed {
 			return ErrRemoved
@@ -228,14 +240,12 @@ func (m *Machine) CheckSound() error {
 	return nil
 }
 
-// LastCounted returns the sequence of the last entry that counted from one incarnation of this member.
-func (m *Machine) LastCounted(incarnation uint64) uint64 {
+// LastCounted names this member's last entry that counted.
+func (m *Machine) LastCounted() (incarnation, sequence uint64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if p := m.applier.progress.proposer(m.self); p.incarnation == incarnation {
-		return p.sequence
-	}
-	return 0
+	p := m.applier.progress.proposer(m.self)
+	return p.incarnation, p.sequence
 }
 
 // view runs read on the newest view.

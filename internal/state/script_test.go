@@ -104,14 +104,51 @@ func (p *pair) parse(d *datadriven.TestData) any {
 	return request
 }
 
+// FuzzApply gives the state machine any request of etcd's, with no door in front of it. It may
+// refuse, but a fault would stop every member, at every start.
+func FuzzApply(f *testing.F) {
+	requests := []proto.Message{
+		&pb.AuthUserAddRequest{Name: "u", HashedPassword: "$2a$10$not-base64"},
+		&pb.AuthUserChangePasswordRequest{Name: "u", HashedPassword: "$"},
+		&pb.AuthRoleGrantPermissionRequest{Name: "r"},
+		&pb.InternalAuthenticateRequest{},
+		&pb.LeaseGrantRequest{ID: 1, TTL: 5},
+		&pb.PutRequest{Key: []byte("a"), Lease: 1},
+		&pb.DeleteRangeRequest{Key: []byte("a"), RangeEnd: []byte{0}},
+		&pb.TxnRequest{Compare: []*pb.Compare{{}}, Success: []*pb.RequestOp{{}}},
+		&pb.LeaseRevokeRequest{ID: 1},
+		&pb.CompactionRequest{Revision: 2},
+		&pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, Alarm: pb.AlarmType_NOSPACE},
+	}
+	for kind, request := range requests {
+		data, _ := proto.Marshal(request)
+		f.Add(uint8(kind), data)
+	}
+	f.Fuzz(func(t *testing.T, kind uint8, data []byte) {
+		request := requests[int(kind)%len(requests)].ProtoReflect().New().Interface()
+		if proto.Unmarshal(data, request) != nil {
+			return
+		}
+		p := newPair(t)
+		for i, op := range []proto.Message{&pb.LeaseGrantRequest{ID: 1}, &pb.PutRequest{Key: []byte("a"), Lease: 1}, request, request} {
+			p.apply(command.Stamp{Member: 1, Sequence: uint64(i + 1), Term: 1}, 1, command.Command{Op: op})
+		}
+	})
+}
+
+func newPair(t *testing.T) *pair {
+	p := &pair{T: t, fs: vfs.NewMem()}
+	for i := range p.members {
+		p.open(i)
+		p.check(p.members[i].Reconfigure(&Cluster{Members: []Member{{ID: 1}, {ID: 2}}}))
+		t.Cleanup(func() { p.check(p.members[i].store.Close()) })
+	}
+	return p
+}
+
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
-		p := &pair{T: t, fs: vfs.NewMem()}
-		for i := range p.members {
-			p.open(i)
-			p.check(p.members[i].Reconfigure(&Cluster{Members: []Member{{ID: 1}, {ID: 2}}}))
-			defer func() { p.check(p.members[i].store.Close()) }()
-		}
+		p := newPair(t)
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			c := command.Command{Op: p.parse(d)}
 			if request, ok := c.Op.(*pb.RangeRequest); ok {

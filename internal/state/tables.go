@@ -26,6 +26,20 @@ type CommitOutcome struct {
 	Refusal error
 }
 
+func (a *applier) foldAhead(pause func() error) error {
+	if !a.batch.Unfolded() {
+		return nil
+	}
+	for _, c := range a.commands {
+		if commit, ok := c.Op.(*command.Commit); ok {
+			if err := a.batch.FoldAhead(commit.Writes, pause); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (a *applier) commitTables(c *command.Commit) error {
 	if err := a.checkCommit(c); err != nil {
 		return err

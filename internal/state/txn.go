@@ -162,15 +162,15 @@ func (a *applier) applyTxn(who auth.Identity, txn *pb.TxnRequest) (*pb.TxnRespon
 }
 
 func (a *applier) checkSteps(steps []step) (err error) {
-	var deletedBytes int64
+	var replacedBytes int64
 	for _, s := range steps {
 		switch op := s.request.GetRequest().(type) {
 		case *pb.RequestOp_RequestRange:
 			err = checkRange(a.batch, op.RequestRange)
 		case *pb.RequestOp_RequestPut:
-			err = a.checkPut(op.RequestPut)
+			err = cmp.Or(a.checkPut(op.RequestPut), a.chargePut(op.RequestPut, &replacedBytes))
 		case *pb.RequestOp_RequestDeleteRange:
-			err = a.checkDelete(op.RequestDeleteRange, &deletedBytes)
+			err = a.checkDelete(op.RequestDeleteRange, &replacedBytes)
 		}
 		if err != nil {
 			return err

@@ -58,9 +58,10 @@ func (l localLeader) acquire(ctx context.Context, request lockRequest) (grant, e
 		l.watch(l.connected, l.member)
 	}
 	err := l.table.acquire(ctx, l.connected, l.reign.Context().Done(), request)
-	fence, fenceErr := l.fenceOf(l.member)
 	// In a later term, what has been applied says nothing about these locks.
 	applied := l.replica.Applied()
+	// Read second, an unmoved fence shows that the locks were still held at that revision.
+	fence, fenceErr := l.fenceOf(l.member)
 	if l.reign.Context().Err() != nil || applied.Term != l.reign.Term {
 		return grant{}, rpctypes.ErrGRPCNotLeader
 	}

@@ -186,7 +186,7 @@ func (s *lockSet) acquire(ctx context.Context, wait Wait, locks []Lock) error {
 			return rpctypes.ErrGRPCLeaderChanged
 		case err == nil:
 			if len(s.held) == 0 {
-				s.firstFence, s.interrupted = g.fence, false
+				s.firstFence, s.granted, s.interrupted = g.fence, g, false
 			}
 			s.held = append(s.held, locks...)
 			s.note(g)
@@ -204,6 +204,7 @@ func (s *lockSet) acquire(ctx context.Context, wait Wait, locks []Lock) error {
 }
 
 func (s *lockSet) note(g grant) {
+	s.interrupted = s.interrupted || g.fence != s.granted.fence
 	if s.granted = g; !s.interrupted {
 		s.validAt = g.revision
 	}
@@ -236,7 +237,6 @@ func (s *lockSet) moveTo(ctx context.Context, l leader, term uint64) (claim, err
 	}
 	g, err := l.acquire(ctx, lockRequest{claim: claim{id: s.id}, party: s.party, wait: NoWait, retakes: true, locks: s.held})
 	if err == nil {
-		s.interrupted = s.interrupted || g.fence != s.granted.fence
 		s.note(g)
 		return claim{s.id, len(s.held)}, nil
 	}

@@ -79,6 +79,16 @@ func (h *Hub) NewStream() *Stream {
 	return s
 }
 
+// request makes a change that the client asked for, and that is answered. With too many answers
+// unread it is dropped instead, and Next ends the stream.
+func (s *Stream) request(change func()) {
+	s.locked(func() {
+		if len(s.notices) <= maxNotices {
+			change()
+		}
+	})
+}
+
 // locked makes a change, and has Next look at it.
 func (s *Stream) locked(change func()) {
 	s.hub.mu.Lock()
@@ -123,7 +133,7 @@ func (s *Stream) Create(request *pb.WatchCreateRequest) {
 		visible = view.Revision()
 		view.Release()
 	}
-	s.locked(func() {
+	s.request(func() {
 		switch {
 		case w.start < 0:
 			s.refuse(rpctypes.ErrCompacted.Error())
@@ -156,7 +166,7 @@ func (s *Stream) add(w *watcher, now mvcc.Revision) {
 }
 
 // Refuse answers a request to create a watcher that the door has turned down.
-func (s *Stream) Refuse(reason string) { s.locked(func() { s.refuse(reason) }) }
+func (s *Stream) Refuse(reason string) { s.request(func() { s.refuse(reason) }) }
 
 func (s *Stream) refuse(reason string) {
 	s.notices = append(s.notices, Response{
@@ -166,7 +176,7 @@ func (s *Stream) refuse(reason string) {
 
 // Cancel ends a watcher. An unknown id gets no answer.
 func (s *Stream) Cancel(id int64) {
-	s.locked(func() {
+	s.request(func() {
 		if w := s.watchers[id]; w != nil {
 			s.drop(w)
 			s.notices = append(s.notices, Response{WatchID: id, Revision: s.hub.revision, Canceled: true})
