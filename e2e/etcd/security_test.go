@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/quoratedb/quorate/e2e/harness"
 	"github.com/quoratedb/quorate/e2e/rpc"
 )
@@ -100,6 +102,34 @@ func TestMutualTLS(t *testing.T) {
 		web := &http.Client{Transport: &http.Transport{TLSClientConfig: reading}}
 		wantText(t, fetch(t, web, http.MethodPost, url+"/v3/kv/range", `{"key": "YQ=="}`), "400", "CommonName")
 	})
+}
+
+func TestSQLIsNotTheWeakerDoor(t *testing.T) {
+	connect := func(url string) error {
+		conn, err := pgx.Connect(t.Context(), url)
+		if err == nil {
+			err = conn.Close(t.Context())
+		}
+		return err
+	}
+	plain := start(t, 1)
+	harness.Check(t, connect(plain.Members[0].SQLURL))
+	enableAuth(t, harness.Must(plain.Client())(t))
+	wantError(t, connect(plain.Members[0].SQLURL), "SQLSTATE 28")
+
+	password := filepath.Join(t.TempDir(), "password")
+	harness.Check(t, os.WriteFile(password, []byte("secret\r\n"), 0o600))
+	pki := harness.Must(harness.NewPKI(t.TempDir()))(t)
+	url := harness.New(t, harness.Options{PKI: pki, Args: []string{"--sql-password-file=" + password}}).Members[0].SQLURL
+	secure := url + "?sslmode=verify-full&sslrootcert=" + pki.CA.CertFile
+	certified := secure + "&sslcert=" + pki.Client.CertFile + "&sslkey=" + pki.Client.KeyFile
+	harness.Check(t, connect(certified+"&password=secret"))
+	wantError(t, connect(certified+"&password=wrong"), "SQLSTATE 28P01")
+	for _, weaker := range []string{secure, url + "?sslmode=disable"} {
+		if connect(weaker+"&password=secret") == nil {
+			t.Errorf("%s gets in", weaker)
+		}
+	}
 }
 
 func TestAutoTLS(t *testing.T) {

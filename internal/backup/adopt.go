@@ -150,6 +150,11 @@ func readFreshWAL(path string) (member uint64, fresh bool) {
 	// A later term would show within the first few records, so a log with none
 	// there has none at all.
 	data, err := io.ReadAll(io.LimitReader(file, maxFreshWALBytes))
+	member, fresh = decodeFreshWAL(data)
+	return member, fresh && err == nil
+}
+
+func decodeFreshWAL(data []byte) (member uint64, fresh bool) {
 	for len(data) >= 8 && binary.LittleEndian.Uint64(data) != 0 { // zeros are space not yet used
 		frame := binary.LittleEndian.Uint64(data)
 		size, padding := frame&(1<<56-1), frame>>56&7
@@ -173,5 +178,5 @@ func readFreshWAL(path string) (member uint64, fresh bool) {
 			return 0, false
 		}
 	}
-	return member, err == nil && member != 0
+	return member, member != 0
 }
