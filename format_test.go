@@ -47,13 +47,6 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func startIn(t *testing.T, dir string) *quorate.Member {
 	t.Helper()
 	m, err := quorate.Start(quorate.Config{DataDir: dir, NoListeners: true, BcryptCost: 4, SQLHistoryRetention: 100 * 365 * 24 * time.Hour})

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
 // A workload is steps that clients repeat, and a check of what they leave.
@@ -66,8 +64,7 @@ func runWorkload(args []string) int {
 		if _, keep := errors.AsType[wrongAnswer](err); keep {
 			return fmt.Errorf("%w; the keys are left under %s", err, space.prefix)
 		}
-		_, cleanErr := space.Delete(ctx, space.prefix, clientv3.WithPrefix())
-		return errors.Join(err, cleanErr)
+		return errors.Join(err, space.clear(ctx))
 	})
 }
 

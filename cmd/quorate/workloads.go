@@ -53,6 +53,17 @@ func (s *keySpace) fill(ctx context.Context, value func(i int) string) error {
 	return nil
 }
 
+// clear deletes the keys a part at a time, so that other writers get their turn.
+func (s *keySpace) clear(ctx context.Context) error {
+	const partBytes = 4 << 20
+	for i, part := 0, partBytes/(s.valueBytes+len(s.prefix))+1; i < s.keys; i += part {
+		if _, err := s.Delete(ctx, s.key(i), clientv3.WithRange(s.key(i+part))); err != nil {
+			return fmt.Errorf("keys are left under %s: %w", s.prefix, err)
+		}
+	}
+	return nil
+}
+
 // each visits every key at one revision, and fails if one is missing.
 func (s *keySpace) each(ctx context.Context, visit func(i int, value []byte) error) error {
 	const pageBytes = 1 << 20
