@@ -14,11 +14,13 @@ import (
 const maxKeptBufferBytes = 4 << 20
 
 // Log is the Raft log. One goroutine, the appender, calls Append, Reset and Close. Any may call
-// the rest. After an error nothing more may be appended: a failed sync is never tried again.
+// the rest. After an error nothing more is appended: a failed sync is never tried again.
 type Log struct {
 	options     Options
 	incarnation uint64
 	buf         []byte
+	// failed is the error of an earlier write.
+	failed error
 
 	mu       sync.Mutex
 	segments []*segment
@@ -65,6 +67,13 @@ func (l *Log) HardState() HardState {
 
 // Append makes a hard state and entries durable.
 func (l *Log) Append(hard HardState, entries []*raftpb.Entry) error {
+	if l.failed == nil {
+		l.failed = l.append(hard, entries)
+	}
+	return l.failed
+}
+
+func (l *Log) append(hard HardState, entries []*raftpb.Entry) error {
 	record := startRecord(l.buf)
 	writeAppend(&record, hard, entries)
 	if cap(record) <= maxKeptBufferBytes {
@@ -95,7 +104,10 @@ func (l *Log) Reset(hard HardState, snapshot Position) error {
 	l.mu.Lock()
 	l.hard = hard
 	l.mu.Unlock()
-	return l.roll(snapshot.Index, snapshot)
+	if l.failed == nil {
+		l.failed = l.roll(snapshot.Index, snapshot)
+	}
+	return l.failed
 }
 
 func (l *Log) roll(snapshot uint64, last Position) error {

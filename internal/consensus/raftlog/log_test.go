@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
@@ -124,6 +125,23 @@ func TestMissingSegmentIsDamage(t *testing.T) {
 	check(t, options.FS.Remove(l.segments[2].path))
 	if _, err := Open(options); !errors.Is(err, ErrDamaged) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestNothingIsWrittenAfterAFailedSync(t *testing.T) {
+	syncs, failing := 0, false
+	l, _ := create(t, errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if failing && op.Kind == errorfs.OpFileSyncData {
+			syncs++
+			return errorfs.ErrInjected
+		}
+		return nil
+	})), 1<<20)
+	failing = true
+	for range 2 {
+		if err := l.Append(HardState{Term: 1}, nil); err == nil || syncs != 1 {
+			t.Errorf("after %d syncs, got %v", syncs, err)
+		}
 	}
 }
 
