@@ -466,7 +466,7 @@ func (g *generator) statement() (text string, ordered bool) {
 	case "DISTINCT ON":
 		return fmt.Sprintf("SELECT DISTINCT ON (1) %s, id FROM %s ORDER BY 1 %s, 2 %s", g.expr(g.orderedType(), s, 1), from, g.direction(), g.direction()), true
 	case "change":
-		return "BEGIN; " + g.change() + "; TABLE t2; ROLLBACK", false
+		return "BEGIN; " + g.change() + "; TABLE t2", false
 	}
 	return g.query(g.shape(), nil, 2), false
 }

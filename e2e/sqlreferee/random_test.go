@@ -1,16 +1,17 @@
 package sqlreferee
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/quoratedb/quorate/e2e/harness"
 	"github.com/quoratedb/quorate/e2e/postgres"
@@ -22,8 +23,12 @@ var (
 	printSetup = flag.Bool("setup", false, "print the statements that make the seed's tables, to look into a difference")
 )
 
-// maxDifferences is where a run stops reporting.
-const maxDifferences = 40
+const (
+	// batchSize statements fit in a socket's buffer, so sending them cannot block.
+	batchSize = 50
+	// maxDifferences is where a run stops reporting.
+	maxDifferences = 40
+)
 
 // outcome is all that must be equal: the names and types of the columns, the
 // rows and the tags, or else the SQLSTATE.
@@ -33,41 +38,68 @@ type outcome struct {
 	err   *pgconn.PgError
 }
 
-func run(t *testing.T, conn *pgconn.PgConn, query string, ordered bool) (o outcome) {
+// statement is a query, and whether its rows come in a set order. One that
+// begins a transaction is rolled back.
+type statement struct {
+	text    string
+	ordered bool
+}
+
+// runAll sends a batch at once, so that the server does not wait between statements.
+func runAll(t *testing.T, conn *pgconn.PgConn, batch []statement) []outcome {
 	t.Helper()
-	results, err := conn.Exec(t.Context(), query).ReadAll()
-	if errors.As(err, &o.err) {
-		if conn.TxStatus() != 'I' {
-			run(t, conn, "ROLLBACK", false)
+	for _, s := range batch {
+		if conn.Frontend().Send(&pgproto3.Query{String: s.text}); strings.HasPrefix(s.text, "BEGIN") {
+			conn.Frontend().Send(&pgproto3.Query{String: "ROLLBACK"})
 		}
-		o.lines = []string{"ERROR " + o.err.Code}
-		return o
 	}
-	harness.Check(t, err)
-	for _, result := range results {
-		const firstUserOID = 16384
-		header := result.CommandTag.String()
-		for _, field := range result.FieldDescriptions {
-			header += fmt.Sprintf(" %s:%d", field.Name, min(field.DataTypeOID, firstUserOID))
+	harness.Check(t, conn.Frontend().Flush())
+	outcomes := make([]outcome, len(batch))
+	for i, s := range batch {
+		if outcomes[i] = receive(t, conn, s); strings.HasPrefix(s.text, "BEGIN") {
+			receive(t, conn, s)
 		}
-		var rows []string
-		for _, row := range result.Rows {
-			var line strings.Builder
-			for _, value := range row {
+	}
+	return outcomes
+}
+
+func receive(t *testing.T, conn *pgconn.PgConn, s statement) (o outcome) {
+	t.Helper()
+	const firstUserOID = 16384
+	var header string
+	var rows []string
+	for {
+		message, err := conn.Frontend().Receive()
+		if err != nil {
+			t.Fatalf("%s: %v", s.text, err)
+		}
+		switch m := message.(type) {
+		case *pgproto3.RowDescription:
+			for _, field := range m.Fields {
+				header += fmt.Sprintf("%s:%d ", field.Name, min(field.DataTypeOID, firstUserOID))
+			}
+		case *pgproto3.DataRow:
+			var line []byte
+			for _, value := range m.Values {
 				if value == nil {
-					line.WriteString("NULL ")
+					line = append(line, "NULL "...)
 				} else {
-					fmt.Fprintf(&line, "%q ", value)
+					line = append(strconv.AppendQuote(line, string(value)), ' ')
 				}
 			}
-			rows = append(rows, line.String())
+			rows = append(rows, string(line))
+		case *pgproto3.CommandComplete:
+			if !s.ordered {
+				slices.Sort(rows)
+			}
+			o.lines, o.rows = append(append(o.lines, rows...), header+string(m.CommandTag)), o.rows+len(rows)
+			header, rows = "", nil
+		case *pgproto3.ErrorResponse:
+			o = outcome{lines: []string{"ERROR " + m.Code}, err: pgconn.ErrorResponseToPgError(m)}
+		case *pgproto3.ReadyForQuery:
+			return o
 		}
-		if !ordered {
-			slices.Sort(rows)
-		}
-		o.lines, o.rows = append(append(o.lines, rows...), header), o.rows+len(rows)
 	}
-	return o
 }
 
 // difference describes the first line in which two outcomes differ, if any.
@@ -107,32 +139,37 @@ func TestRandomQueries(t *testing.T) {
 	for conn, statements := range map[*pgconn.PgConn][]string{
 		referee: setup, optimized: setup, plain: {setup[0], "SET quorate.optimizer = off", "SET quorate.indexes = off"},
 	} {
-		for _, statement := range statements {
-			if o := run(t, conn, statement, false); o.err != nil {
-				t.Fatalf("%s: %v", statement, o.err)
+		for _, text := range statements {
+			if _, err := conn.Exec(t.Context(), text).ReadAll(); err != nil {
+				t.Fatalf("%s: %v", text, err)
 			}
 		}
 	}
 
 	var succeeded, returnedRows, differences int
-	for i := range count {
-		query, ordered := g.statement()
-		want := run(t, referee, query, ordered)
-		if want.err == nil {
-			succeeded++
-		} else if strings.HasPrefix(want.err.Message, "FULL JOIN is only supported") {
-			continue // a limit of its planner
+	for done := 0; done < count; done += batchSize {
+		batch := make([]statement, min(batchSize, count-done))
+		for i := range batch {
+			batch[i].text, batch[i].ordered = g.statement()
 		}
-		returnedRows += min(want.rows, 1)
-		name, diff := "optimized", difference(run(t, optimized, query, ordered), want)
-		if diff == "" {
-			name, diff = "plain", difference(run(t, plain, query, ordered), want)
-		}
-		if diff != "" {
-			t.Errorf("seed %d, query %d, %s plan:\n%s\n%s", *seed, i, name, query, diff)
-			if differences++; differences == maxDifferences {
-				t.FailNow()
+		wanted := runAll(t, referee, batch)
+		answers := map[string][]outcome{"optimized": runAll(t, optimized, batch), "plain": runAll(t, plain, batch)}
+		for i, want := range wanted {
+			if want.err == nil {
+				succeeded++
+			} else if strings.HasPrefix(want.err.Message, "FULL JOIN is only supported") {
+				continue // a limit of its planner
 			}
+			returnedRows += min(want.rows, 1)
+			for name, got := range answers {
+				if diff := difference(got[i], want); diff != "" {
+					t.Errorf("seed %d, query %d, %s plan:\n%s\n%s", *seed, done+i, name, batch[i].text, diff)
+					differences++
+				}
+			}
+		}
+		if differences >= maxDifferences {
+			t.FailNow()
 		}
 	}
 	t.Logf("of %d queries, %d succeeded and %d returned rows", count, succeeded, returnedRows)

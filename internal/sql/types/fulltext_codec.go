@@ -55,6 +55,13 @@ func init() {
 		appendText: func(_ *Type, _ Env, dst []byte, v Value) []byte {
 			return append(dst, fulltext.Config(v.Int()).String()...)
 		},
-		parseBinary: parseUnsigned, appendBinary: appendFixed,
+		parseBinary: func(t *Type, env Env, src []byte) (Value, error) {
+			v, _ := parseUnsigned(t, env, src)
+			if named, err := t.Parse(env, t.Text(env, v)); err != nil || !Equal(named, v) {
+				return Null, t.invalidBinary()
+			}
+			return v, nil
+		},
+		appendBinary: appendFixed,
 	}
 }

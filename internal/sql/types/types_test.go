@@ -142,7 +142,8 @@ func TestNumericAgreesWithRationals(t *testing.T) {
 func FuzzInput(f *testing.F) {
 	for _, seed := range []string{
 		"-1.5e3", "2024-01-05 10:20:30.5 PM +05:30", "1 year -2 days 03:04", "P1Y2MT3S", `{"a": [1, "\u00e9"]}`,
-		`[0:1]={"a\"",NULL}`, `\x00ff`, "10.1/16", "\x00\x01\x00\x00\x00\x00\x00\x02\x00\x01",
+		`[0:1]={"a\"",NULL}`, `\x00ff`, "10.1/16", "x000000000000000", "0000",
+		"\x00\x01\x00\x00\x00\x00\x00\x02\x00\x01",
 	} {
 		f.Add([]byte(seed))
 	}

@@ -376,14 +376,18 @@ func parseClock(text string) (int64, error) {
 	if strings.Contains(seconds, ":") || strings.ContainsAny(fraction, ":.") {
 		return 0, errSyntax
 	}
-	h, m, s := int64(atoi(hours)), int64(atoi(minutes)), int64(atoi(seconds))
-	if h == math.MaxInt32 || m > 59 || s > 60 {
+	h, err := strconv.ParseInt("0"+hours, 10, 64)
+	m, s := int64(atoi(minutes)), int64(atoi(seconds))
+	if err != nil || h > math.MaxInt64/MicrosPerHour || m > 59 || s > 60 {
 		return 0, errField
 	}
 	micros := h*MicrosPerHour + m*MicrosPerMinute + s*MicrosPerSecond
 	if fraction != "" {
 		f, _ := strconv.ParseFloat("0."+fraction, 64)
 		micros += int64(math.RoundToEven(f * MicrosPerSecond))
+	}
+	if micros < 0 {
+		return 0, errField
 	}
 	return micros, nil
 }
