@@ -83,6 +83,11 @@ func compareAll(ctx context.Context, rows int, selected *regexp.Regexp, report f
 		if loads[i], err = s.load(ctx, schema(rows)); err != nil {
 			return fmt.Errorf("load %s: %w", s.name, err)
 		}
+		background, err := s.settle()
+		if err != nil {
+			return err
+		}
+		loads[i].cpu += background
 	}
 	report("load", loads[0], loads[1])
 	for _, w := range workloads {

@@ -39,6 +39,22 @@ func (s *server) load(ctx context.Context, statements []string) (timing, error) 
 	})
 }
 
+// settle waits for the work that a load leaves in the background, and returns
+// the CPU time that this takes.
+func (s *server) settle() (used time.Duration, err error) {
+	const interval, idle = time.Second, 10 * time.Millisecond
+	for range 60 {
+		t, err := s.measure(func() (int, error) {
+			time.Sleep(interval)
+			return 1, nil
+		})
+		if used += t.cpu; err != nil || t.cpu < idle {
+			return used, err
+		}
+	}
+	return used, nil
+}
+
 // answer runs a workload once, and returns its rows as text.
 func (s *server) answer(ctx context.Context, w workload, r *rand.Rand, size int) (string, error) {
 	sql, args := w.sql, []any{pgx.QueryResultFormats{pgx.TextFormatCode}}

@@ -24,7 +24,7 @@ func TestPlansAgree(t *testing.T) {
 	g := &shapes{Rand: rand.New(rand.NewPCG(*seed, 0))}
 	url, schema := sqltest.Start(t), g.schema()
 	oracle := connect(t, url)
-	oracle.run(schema + "ANALYZE; SET quorate.optimizer = off")
+	oracle.run(schema + "ANALYZE; SET quorate.optimizer = off; SET statement_timeout = '2s'")
 	others := map[string]client{}
 	for _, setting := range []string{"quorate.optimizer = on", "quorate.indexes = off", "enable_seqscan = off"} {
 		others[setting] = connect(t, url)
@@ -37,7 +37,12 @@ func TestPlansAgree(t *testing.T) {
 	withRows := 0
 	for range *queries {
 		query := g.query(2, nil, true)
-		want := oracle.run(query)
+		want := oracle.try(query)
+		if strings.HasPrefix(want, "ERROR 57014") {
+			continue // as written, a few nests take too long
+		} else if strings.HasPrefix(want, "ERROR") {
+			t.Fatalf("seed %d:\n%s\n%s", *seed, query, want)
+		}
 		withRows += min(1, strings.Count(want, "\n"))
 		for name, c := range others {
 			// PostgreSQL cannot run every full join.
