@@ -85,7 +85,7 @@ func (s *jsonStream) post() error {
 		return err
 	}
 	req.Header = s.header
-	resp, err := s.client.Do(req) //nolint:bodyclose // closed when the context ends
+	resp, err := s.client.Do(req)
 	if err != nil {
 		return err
 	}
