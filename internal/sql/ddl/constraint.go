@@ -233,9 +233,9 @@ func (a *alteration) validateConstraint(name string) {
 }
 
 func (a *alteration) alterConstraint(name string, def *syntax.Constraint) {
-	fk := constraintOf(a.t, name).ForeignKey
-	if fk == nil {
+	if fk := constraintOf(a.t, name).ForeignKey; fk != nil {
+		fk.Deferral = deferral(def)
+	} else {
 		refuse(sqlerr.WrongObjectType, `constraint "%s" of relation "%s" is not a foreign key constraint`, name, a.t.Name)
 	}
-	fk.Deferral = deferral(def)
 }
