@@ -99,11 +99,11 @@ func (m *Member) replicaOptions() replica.Options {
 
 		Name: c.Name, PeerURLs: c.AdvertisePeerURLs, ClientURLs: c.AdvertiseClientURLs, SQLURLs: c.AdvertiseSQLURLs,
 		Founding:        replica.Founding{Members: m.initialMembers, Token: c.InitialClusterToken, Join: c.JoinExisting, SameURLs: c.SameURLs},
-		ForceNewCluster: c.ForceNewCluster, SkipReconfigCheck: c.SkipReconfigCheck, MaxLearners: c.MaxLearners,
+		ForceNewCluster: c.ForceNewCluster, SkipReconfigCheck: c.SkipReconfigCheck, MaxLearners: max(c.MaxLearners, 0),
 
 		Heartbeat: c.HeartbeatInterval, ElectionTimeout: c.ElectionTimeout,
 		SnapshotCount: c.SnapshotCount, CatchUpEntries: c.SnapshotCatchUpEntries, MaxWALs: c.MaxWALs, MaxSnapshots: c.MaxSnapshots,
-		MemoryBytes: c.MemoryBudget, QuotaBytes: c.QuotaBytes, DiskReserveBytes: c.DiskReserve,
+		MemoryBytes: c.MemoryBudget, QuotaBytes: c.QuotaBytes, DiskReserveBytes: max(c.DiskReserve, 0),
 
 		AutoCompactionPeriod: c.AutoCompactionPeriod, AutoCompactionRevisions: c.AutoCompactionRevisions,
 		TableHistory: c.SQLHistoryRetention, StateCheckInterval: c.CorruptCheckInterval,

@@ -113,8 +113,10 @@ func TestSQLIsNotTheWeakerDoor(t *testing.T) {
 		return err
 	}
 	plain := start(t, 1)
-	harness.Check(t, connect(plain.Members[0].SQLURL))
+	early := harness.Must(pgx.Connect(t.Context(), plain.Members[0].SQLURL))(t)
+	defer early.Close(t.Context())
 	enableAuth(t, harness.Must(plain.Client())(t))
+	wantError(t, early.Ping(t.Context()), "SQLSTATE 28")
 	wantError(t, connect(plain.Members[0].SQLURL), "SQLSTATE 28")
 
 	password := filepath.Join(t.TempDir(), "password")

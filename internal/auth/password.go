@@ -23,9 +23,9 @@ var errNoPassword = errors.New("auth: authentication failed, password was given 
 const scramIterations = 4096
 
 // Seal turns a password into the HashedPassword of a request that is about to
-// be logged: etcd's base64 of a bcrypt hash, then a space and a SCRAM verifier,
-// so that one password opens both doors. A client that sends only a bcrypt hash
-// makes a user who cannot sign in to SQL.
+// be logged: etcd's base64 of a bcrypt hash, then a space and a SCRAM verifier.
+// SQL does not sign users in by it yet, but it can be made only now, while the
+// password is at hand.
 func Seal(password string, bcryptCost int) (string, error) {
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcryptCost)
 	if err != nil {
@@ -69,14 +69,6 @@ func sign(key []byte, message string) []byte {
 	mac := hmac.New(sha256.New, key)
 	mac.Write([]byte(message))
 	return mac.Sum(nil)
-}
-
-// Verifier returns a user's SCRAM verifier, or "" if there is none.
-func (s *State) Verifier(name string) string {
-	if u := s.users[name]; u != nil {
-		return u.SCRAM
-	}
-	return ""
 }
 
 // CheckPassword refuses a wrong user name or password. It is slow on purpose.

@@ -63,7 +63,7 @@ type Config struct {
 	Discovery Discovery
 	// SkipReconfigCheck allows membership changes that would lose the quorum.
 	SkipReconfigCheck bool
-	// MaxLearners bounds the members without a vote. Default 1.
+	// MaxLearners bounds the members without a vote. Default 1; negative is none.
 	MaxLearners int
 
 	// HeartbeatInterval defaults to 100 ms and ElectionTimeout to 1 s.
@@ -81,7 +81,7 @@ type Config struct {
 	// QuotaBytes raises the NOSPACE alarm at this size. Default none.
 	QuotaBytes int64
 	// DiskReserve raises the NOSPACE alarm when fewer bytes of the disk are
-	// free. Default 256 MiB.
+	// free. Default 256 MiB; negative is none.
 	DiskReserve int64
 	// AutoCompactionPeriod keeps this much key history, or else
 	// AutoCompactionRevisions this many revisions. By default all is kept.
@@ -136,8 +136,8 @@ type Config struct {
 	AuthTokenTTL time.Duration
 	// BcryptCost is the work factor of password hashes. Default 10.
 	BcryptCost int
-	// SQLPassword is the password of the SQL user postgres, until one is
-	// stored. Resolve reads it from SQLPasswordFile, if that is given.
+	// SQLPassword is the password of the SQL user postgres.
+	// Resolve reads it from SQLPasswordFile, if that is given.
 	SQLPassword, SQLPasswordFile string
 }
 

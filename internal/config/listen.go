@@ -109,7 +109,9 @@ func (c *Config) Listen() (_ *Listeners, err error) {
 	if len(c.AdvertisePeerURLs) == 0 {
 		c.AdvertisePeerURLs = []string{defaultPeerURL} // a member's id is made from its peer URLs
 	}
-	c.warnOfPlainPorts(all)
+	if err := c.checkPlainPorts(all); err != nil {
+		return nil, err
+	}
 	return all, nil
 }
 
@@ -155,14 +157,19 @@ func removeStaleSocket(path string) {
 	}
 }
 
-func (c *Config) warnOfPlainPorts(all *Listeners) {
-	warn := func(listeners []Listener, rules TLS) {
+// checkPlainPorts refuses rules on who may connect if no port could enforce them.
+func (c *Config) checkPlainPorts(all *Listeners) error {
+	check := func(side string, listeners []Listener, rules TLS) error {
+		restricts := rules.ClientCertAuth || rules.TrustedCAFile != "" || rules.CRLFile != "" || len(rules.AllowedCNs)+len(rules.AllowedHostnames) > 0
+		if restricts && len(listeners) > 0 && !slices.ContainsFunc(listeners, func(l Listener) bool { return l.TLS != nil }) {
+			return fmt.Errorf("certificates are required of every %s, but no URL in --listen-%[1]s-urls uses TLS", side)
+		}
 		for _, l := range listeners {
-			if l.TLS == nil && (rules.CertFile != "" || rules.Auto || rules.ClientCertAuth) {
+			if l.TLS == nil && (restricts || rules.CertFile != "" || rules.Auto) {
 				c.Logger.Warn("TLS is configured, but this URL's scheme does not use it", "url", l.Endpoint.String())
 			}
 		}
+		return nil
 	}
-	warn(slices.Concat(all.Client, all.ClientHTTP), c.ClientTLS)
-	warn(all.Peer, c.PeerTLS)
+	return errors.Join(check("client", slices.Concat(all.Client, all.ClientHTTP), c.ClientTLS), check("peer", all.Peer, c.PeerTLS))
 }

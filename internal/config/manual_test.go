@@ -39,7 +39,7 @@ func referenceTables() string {
 				names = append(names, "`--"+o.name+"`")
 			}
 			slices.Sort(names)
-			fmt.Fprintf(&b, "These tune machinery that Quorate does not have, or switch something that it always does: %s.\n", strings.Join(names, ", "))
+			fmt.Fprintf(&b, "These tune machinery that Quorate does not have, or switch something that is not optional here: %s.\n", strings.Join(names, ", "))
 			continue
 		}
 		b.WriteString("| Flag | Default | Meaning |\n|---|---|---|\n")

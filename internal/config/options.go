@@ -45,7 +45,7 @@ func (v *Invocation) sections() []section {
 			{"initial-cluster-token", text("TEXT", &c.InitialClusterToken), "etcd-cluster", "Tells apart clusters that have the same peer URLs."},
 			{"force-new-cluster", boolean(&c.ForceNewCluster), "", "Keep the data and drop every other member."},
 			{"strict-reconfig-check", inverted(&c.SkipReconfigCheck), "true", "Refuse membership changes that would lose the quorum."},
-			{"max-learners", count(&c.MaxLearners), "1", "The most members without a vote."},
+			{"max-learners", zeroIsOff(count, &c.MaxLearners), "1", "The most members without a vote."},
 			{"heartbeat-interval", countOf(time.Millisecond, "MILLISECONDS", &c.HeartbeatInterval), "100", "The time between the leader's heartbeats."},
 			{"election-timeout", countOf(time.Millisecond, "MILLISECONDS", &c.ElectionTimeout), "1000", "The silence after which a leader is replaced: at least five heartbeats, at most 50 s."},
 			{"corrupt-check-time", duration(&c.CorruptCheckInterval), "5m", "The time between comparisons of the members' state."},
@@ -70,7 +70,7 @@ func (v *Invocation) sections() []section {
 		{"Storage", []option{
 			{"memory-budget", size(&c.MemoryBudget), "a quarter of the machine or its cgroup", "Bounds caches and buffers."},
 			{"quota-backend-bytes", size(&c.QuotaBytes), "none", "Raise the NOSPACE alarm at this size."},
-			{"disk-reserve", size(&c.DiskReserve), "256MiB", "Raise the NOSPACE alarm when less of the disk is free."},
+			{"disk-reserve", zeroIsOff(size, &c.DiskReserve), "256MiB", "Raise the NOSPACE alarm when less of the disk is free."},
 			{"auto-compaction-mode", either(&v.compactByRevision, "periodic", "revision"), "periodic", "How to read the retention."},
 			{"auto-compaction-retention", text("AMOUNT", &v.compactionRetention), "0, which keeps all", "The key history to keep: a duration or a number of hours, or a number of revisions."},
 			{"sql-history-retention", duration(&c.SQLHistoryRetention), "1h", "How far back tables can be read."},
@@ -98,7 +98,7 @@ func (v *Invocation) sections() []section {
 			{"auth-token", text("SPEC", &c.AuthToken), "simple", "simple, or jwt,sign-method=RS256,priv-key=FILE,pub-key=FILE,ttl=5m."},
 			{"auth-token-ttl", countOf(time.Second, "SECONDS", &c.AuthTokenTTL), "300", "The time after which an unused simple token expires."},
 			{"bcrypt-cost", count(&c.BcryptCost), "10", "The work factor of password hashes."},
-			{"sql-password-file", text("FILE", &c.SQLPasswordFile), "", "The first password of the SQL user postgres. " + sqlPasswordVariable + " gives it directly."},
+			{"sql-password-file", text("FILE", &c.SQLPasswordFile), "", "The password of the SQL user postgres. " + sqlPasswordVariable + " gives it directly."},
 		}...)},
 		{"Peer security", append(tlsOptions("peer-", &c.PeerTLS), []option{
 			{"peer-crl-file", text("FILE", &c.PeerTLS.CRLFile), "", "Revoked peer certificates."},

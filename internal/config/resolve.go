@@ -149,10 +149,8 @@ func (c *Config) checkLimits() error {
 		value int64
 	}{
 		{"heartbeat-interval", int64(c.HeartbeatInterval)},
-		{"max-learners", int64(c.MaxLearners)},
 		{"snapshot-count", int64(c.SnapshotCount)},
 		{"snapshot-catchup-entries", int64(c.SnapshotCatchUpEntries)},
-		{"disk-reserve", c.DiskReserve},
 		{"auto-compaction-retention", min(int64(c.AutoCompactionPeriod), c.AutoCompactionRevisions)},
 		{"sql-history-retention", int64(c.SQLHistoryRetention)},
 		{"corrupt-check-time", int64(c.CorruptCheckInterval)},

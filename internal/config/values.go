@@ -77,7 +77,7 @@ func count(field *int) value { return parsed("N", field, parseCount) }
 
 // zeroIsOff is for options where 0 means off or unbounded. In a Config that is
 // a negative number, since 0 is the default.
-func zeroIsOff[T int | time.Duration](option func(*T) value, field *T) value {
+func zeroIsOff[T int | int64 | time.Duration](option func(*T) value, field *T) value {
 	inner := option(field)
 	return value{inner.kind, func(text string) error {
 		err := inner.set(text)

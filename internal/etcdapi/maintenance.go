@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"io"
 	"math"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/etcd/api/v3/version"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/state"
@@ -57,6 +60,9 @@ func (s *Server) alarm(ctx context.Context, who auth.Identity, request *pb.Alarm
 	if err := s.state.Auth().CheckAdmin(who); err != nil {
 		return nil, err
 	}
+	if pb.AlarmRequest_AlarmAction_name[int32(request.Action)] == "" || pb.AlarmType_name[int32(request.Alarm)] == "" {
+		return nil, status.Errorf(codes.InvalidArgument, "quorate: there is no alarm action %v of type %v", request.Action, request.Alarm)
+	}
 	return propose[*pb.AlarmResponse](ctx, s, who, request)
 }
 
@@ -86,6 +92,9 @@ func (s *Server) moveLeader(ctx context.Context, _ auth.Identity, request *pb.Mo
 func (s *Server) downgrade(_ context.Context, _ auth.Identity, request *pb.DowngradeRequest) (*pb.DowngradeResponse, error) {
 	if request.Action == pb.DowngradeRequest_CANCEL {
 		return nil, rpctypes.ErrGRPCNoInflightDowngrade
+	}
+	if _, err := fmt.Sscanf(request.Version, "%d.%d", new(int), new(int)); err != nil {
+		return nil, rpctypes.ErrGRPCWrongDowngradeVersionFormat
 	}
 	return nil, rpctypes.ErrGRPCInvalidDowngradeTargetVersion
 }

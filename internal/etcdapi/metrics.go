@@ -123,6 +123,9 @@ func (m *metrics) collectMember(out series) {
 		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
 		return
 	}
+	applied := s.state.Summary()
+	counter(out, "etcd_mvcc_put_total", "Keys that this member has put.", applied.Puts, nil)
+	counter(out, "etcd_mvcc_delete_total", "Keys that this member has deleted.", applied.Deletes, nil)
 	gauge(out, "etcd_server_id", "This member's id.", 1, prometheus.Labels{"server_id": hexID(s.replica.ID())})
 	gauge(out, "etcd_server_version", "The etcd release that this member stands in for.", 1, prometheus.Labels{"server_version": version.Version})
 	gauge(out, "etcd_server_has_leader", "Whether a leader is known.", flag(now.Leader != 0), nil)

@@ -45,8 +45,11 @@ func (s *Server) userAdd(ctx context.Context, who auth.Identity, request *pb.Aut
 
 func (s *Server) userChangePassword(ctx context.Context, who auth.Identity, request *pb.AuthUserChangePasswordRequest) (_ *pb.AuthUserChangePasswordResponse, err error) {
 	sealed := &pb.AuthUserChangePasswordRequest{Name: request.Name}
-	if sealed.HashedPassword, err = s.seal(request.Password, request.HashedPassword); err != nil {
-		return nil, err
+	// As in etcd, changing to no password at all locks the account.
+	if request.Password != "" || request.HashedPassword != "" {
+		if sealed.HashedPassword, err = s.seal(request.Password, request.HashedPassword); err != nil {
+			return nil, err
+		}
 	}
 	return propose[*pb.AuthUserChangePasswordResponse](ctx, s, who, sealed)
 }

@@ -36,11 +36,23 @@ func (c *conn) authenticate(user string) error {
 		return nil
 	case options.Password != "":
 		return c.checkPassword(user)
-	case c.origin == fromLoopback && (options.RequireAuth == nil || !options.RequireAuth()):
+	case c.origin == fromLoopback && !options.requireAuth():
+		c.anonymous = true
 		return nil
 	}
 	return sqlerr.New(sqlerr.InvalidAuthorizationSpecification, `user "%s" must be authenticated, and has no password`, user).
 		WithHint("Give the server a SQL password, or connect with a client certificate whose common name is the user.")
+}
+
+func (o *Options) requireAuth() bool { return o.RequireAuth != nil && o.RequireAuth() }
+
+// checkStillAdmitted ends a session that showed no credential, once one is required.
+func (c *conn) checkStillAdmitted() error {
+	if c.anonymous && c.server.options.requireAuth() {
+		return sqlerr.New(sqlerr.InvalidAuthorizationSpecification, "authentication has been turned on, and this session has not signed in").
+			WithSeverity(sqlerr.SeverityFatal)
+	}
+	return nil
 }
 
 func (c *conn) certifiedAs(user string) bool {

@@ -39,6 +39,8 @@ const (
 
 // conn is one connection, and the sql.Client of its session.
 type conn struct {
+	anonymous bool // admitted without a credential
+
 	server  *Server
 	origin  origin
 	socket  net.Conn
@@ -120,6 +122,9 @@ func (c *conn) serveSession() error {
 
 // handle answers one message. An error ends the connection.
 func (c *conn) handle(kind byte, body *message) error {
+	if err := c.checkStillAdmitted(); err != nil {
+		return err
+	}
 	if c.skipping && kind != msgSync {
 		return nil
 	}

@@ -227,15 +227,22 @@ func (r *Replica) cutLog(cleanAt time.Time) (time.Time, error) {
 
 // foldCommits moves large commits into place, in steps short enough for entries to go between.
 func (r *Replica) foldCommits() {
-	for {
+	for lastIndex := uint64(0); ; {
 		select {
 		case <-r.ctx.Done():
 			return
 		case <-r.fold:
 		}
-		if more, err := r.machine.Fold(); err != nil {
+		start, before := time.Now(), r.machine.Summary().Index
+		more, err := r.machine.Fold()
+		if err != nil {
 			r.fail(err)
-		} else if more {
+		}
+		// While others write, they get the state machine for half of the time.
+		if more && (before != lastIndex || r.node.Commit() != before) {
+			sleep(r.ctx, time.Since(start))
+		}
+		if lastIndex = before; more {
 			signal(r.fold)
 		}
 	}

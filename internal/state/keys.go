@@ -90,6 +90,7 @@ func (a *applier) put(request *pb.PutRequest) (*pb.PutResponse, error) {
 	a.release(request.Key, old)
 	a.attach(request.Key, value, lease)
 	a.batch.Put(request.Key, old, value, lease)
+	a.puts++
 	if !a.replies() {
 		return nil, nil
 	}
@@ -150,6 +151,7 @@ func (a *applier) delete(request *pb.DeleteRangeRequest) (*pb.DeleteRangeRespons
 func (a *applier) deleteKey(key []byte, old mvcc.Record) {
 	a.release(key, old)
 	a.batch.Delete(key, old)
+	a.deletes++
 }
 
 func (a *applier) compactKeys(request *pb.CompactionRequest) (*pb.CompactionResponse, error) {

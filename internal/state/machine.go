@@ -69,6 +69,8 @@ type Summary struct {
 	Revision    mvcc.Revision
 	Cluster     *Cluster
 	Auth        *auth.State
+	// Puts and Deletes count the keys that this member has changed since it opened the state.
+	Puts, Deletes int64
 }
 
 // Open takes up the state that a store holds, for the member with the given id.
@@ -216,7 +218,7 @@ func (m *Machine) Reconfigure(cluster *Cluster) error {
 }
 
 // foldStepBytes bounds how long Fold keeps entries waiting.
-const foldStepBytes = 512 << 10
+const foldStepBytes = 256 << 10
 
 // Fold does a little of the work that large commits left, and reports whether there is more.
 func (m *Machine) Fold() (more bool, err error) {
