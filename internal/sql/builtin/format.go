@@ -50,8 +50,9 @@ func format(env Env, c *Call, args []Value) (Value, error) {
 			continue
 		}
 		m := formatSpecifier.FindStringSubmatch(after)
-		widthText, err := m[3], error(nil)
+		widthText := m[3]
 		if strings.HasPrefix(widthText, "*") {
+			var err error
 			if widthText, _, err = take(strings.Trim(widthText, "*$")); err != nil {
 				return types.Null, err
 			}

@@ -1,10 +1,10 @@
 // Package types holds SQL's values and their types.
-
+//
 // A Value knows how it is represented (its Kind) but not its SQL type: a date
 // and an integer are both KindInt. That is enough to compare, hash and store
 // it, so those take no type. Reading and writing the forms that clients see
 // does depend on the Type.
-
+//
 // Values and Types are immutable. Representations are chosen so that the order
 // of the Kind is the order of the type: an enum is its label's sort position,
 // and an inet is bytes that sort as networks do.

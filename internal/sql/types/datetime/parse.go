@@ -300,7 +300,8 @@ func (f *fields) resolveClock() error {
 func (f *fields) resolveDate(p Parser) error {
 	n := f.numbers
 	var year string
-	month, day := f.month, 0
+	var day int
+	month := f.month
 	switch yearFirst := len(n[0]) > 2; {
 	case f.hasDate:
 		return nil
