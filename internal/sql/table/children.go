@@ -104,12 +104,17 @@ func (w *Writer) findReferrers(ctx context.Context, r *txn.Reader, fk *catalog.F
 }
 
 // eachChild locks the rows that refer to the items' keys, and visits those that
-// still do by then.
+// still do by then. Above READ COMMITTED, a child that is to be written must be
+// as the snapshot has it.
 func (w *Writer) eachChild(ctx context.Context, fk *catalog.ForeignKey, items []item, mode txn.Mode,
 	visit func(c child, row []types.Value) error,
 ) error {
 	latest := w.session.Txn.Latest()
 	seen := latest.Revision()
+	bySnapshot := mode != txn.ForKeyShare && w.session.Txn.Isolation() != txn.ReadCommitted
+	if bySnapshot {
+		seen = w.session.Txn.Snapshot().Revision()
+	}
 	children, err := w.findReferrers(ctx, latest, fk, items)
 	if err != nil {
 		return err
@@ -125,6 +130,9 @@ func (w *Writer) eachChild(ctx context.Context, fk *catalog.ForeignKey, items []
 		}
 		for _, c := range chunk {
 			key, state, err := w.lockRow(ctx, seen, c.key, mode, txn.Block, row)
+			if err == nil && bySnapshot && state != Unchanged {
+				return concurrentChange(state)
+			}
 			if err == nil && state != Gone && slices.EqualFunc(pick(row, fk.Columns), c.item.values, types.Equal) {
 				err = visit(child{key, c.item}, row)
 			}

@@ -114,8 +114,23 @@ func (w *Writer) checkParents(ctx context.Context, fk *catalog.ForeignKey, items
 			return err
 		}
 		if found && slices.EqualFunc(pick(row, fk.Columns), orphan.values, types.Equal) {
-			return w.missingParent(ctx, fk, orphan.values)
+			return w.refuseOrphan(ctx, fk, orphan.values)
 		}
 	}
 	return nil
+}
+
+// refuseOrphan returns the error for a child without a parent. Above READ
+// COMMITTED, a parent that the snapshot still has makes it one to retry on.
+func (w *Writer) refuseOrphan(ctx context.Context, fk *catalog.ForeignKey, values []types.Value) error {
+	if t := w.session.Txn; t.Isolation() != txn.ReadCommitted {
+		parent, err := w.parent(ctx, fk)
+		if err != nil {
+			return err
+		}
+		if _, found, err := t.Snapshot().Get(parent.referredKey(fk, values)); found || err != nil {
+			return cmp.Or(err, concurrentChange(Changed))
+		}
+	}
+	return w.missingParent(ctx, fk, values)
 }
