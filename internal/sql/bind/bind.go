@@ -33,8 +33,7 @@ type Env struct {
 	// LiftLiterals asks that literals become parameters where that changes no
 	// meaning, so that one plan serves statements that differ only in them.
 	LiftLiterals bool
-	// Stars, if not nil, receives the columns that each * and each name stood for.
-	Stars map[syntax.Expr][]Star
+	Resolution   *Resolution // or nil
 }
 
 // Routines supplies the functions that users have defined.
@@ -42,9 +41,6 @@ type Routines interface {
 	// Overloads returns those that a name reaches, to compete with the built-in ones.
 	Overloads(name syntax.Name) ([]*builtin.Function, error)
 }
-
-// Star is a column of a FROM item. Relation is empty if no name reaches it.
-type Star struct{ Relation, Column string }
 
 // Command is the kind of a statement.
 type Command string

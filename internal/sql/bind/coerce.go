@@ -75,6 +75,7 @@ func (b *binder) readUnknown(e *Expr, to *types.Type) *Expr {
 		v, err := as.Parse(b.env.Values, e.Value.Text())
 		b.check(e, err)
 		typed.Value = v
+		b.reportString(e, typed)
 		if as.Is(types.RegClass) {
 			b.dependOn(catalog.ID(v.Int()))
 		}

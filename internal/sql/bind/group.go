@@ -246,6 +246,9 @@ func (g *groups) key(item syntax.Expr) *Expr {
 	if i < 0 {
 		return b.known(b.exprIn(g.s, clause, item))
 	}
+	if b.recording() {
+		b.env.Resolution.Outputs[item] = i + 1
+	}
 	g.targets[i].expr = b.known(g.targets[i].expr)
 	key := g.targets[i].expr
 	columns := key.Columns()

@@ -113,6 +113,9 @@ func (b *binder) mergeColumns(j *syntax.Join, left, right []field) merging {
 				names = append(names, l.name)
 			}
 		}
+		if b.recording() {
+			b.env.Resolution.Common[j] = names
+		}
 	}
 	var m merging
 	for i, name := range names {

@@ -290,13 +290,6 @@ func (b *binder) star(s *scope, ref *syntax.ColumnRef) []field {
 	return fields
 }
 
-// report tells the caller, if it asked, which fields a reference stands for.
-func (b *binder) report(ref *syntax.ColumnRef, fields ...field) {
-	if b.env.Stars != nil && b.stored == 0 {
-		b.env.Stars[ref] = mapSlice(fields, func(f field) Star { return Star{f.owner, f.name} })
-	}
-}
-
 // rename applies an alias to a source.
 func (b *binder) rename(src *source, alias syntax.Alias) *source {
 	src.name = cmp.Or(alias.Name, src.name)

@@ -20,6 +20,10 @@ func (r *runner) alterTable(s *syntax.AlterTable) {
 	if l.holder == nil {
 		return
 	}
+	verifyViews := func() {}
+	if slices.ContainsFunc(s.Changes, func(c *syntax.Change) bool { return c.Kind == syntax.AddColumn || c.Kind == syntax.DropColumn }) {
+		verifyViews = r.watchViews(l.table())
+	}
 	// What is dropped goes first, so that its name and its place are free.
 	drops := func(c *syntax.Change) bool {
 		return c.Kind == syntax.DropColumn || c.Kind == syntax.DropConstraint || c.Kind == syntax.DropIdentity ||
@@ -39,6 +43,7 @@ func (r *runner) alterTable(s *syntax.AlterTable) {
 			}
 		}
 	}
+	verifyViews()
 }
 
 func checkChange(l located, c *syntax.Change) {

@@ -47,8 +47,9 @@ func (r *runner) pin(tree syntax.Node) (uses []catalog.ID) {
 // store checks an expression over the columns of a table, which may be nil, and
 // returns it in the form that descriptors hold.
 func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, clause string) (*catalog.Expr, *bind.Scalar) {
-	bound := must(bind.Expression(&r.bind, e, over, want, clause))
-	format := syntax.Format{Replace: make(map[syntax.Expr][]syntax.Expr)}
+	env := r.recordingEnv()
+	bound := must(bind.Expression(env, e, over, want, clause))
+	format := syntax.Format{Replace: settleStrings(e, env.Resolution)}
 	constants := make(map[int]*bind.Expr)
 	findConstants(bound.Expr, constants)
 	var slots []int // in the order of their first mention, as PostgreSQL lists them
@@ -95,14 +96,60 @@ func findConstants(e *bind.Expr, found map[int]*bind.Expr) {
 // settled spells a string with the type that it was given, and so that it no
 // longer depends on the session's time zone or clock.
 func settled(written *syntax.Literal, c *bind.Expr) syntax.Expr {
-	text := written.Text
-	switch {
-	case c.Type.Is(types.Bool):
+	if c.Type.Is(types.Bool) {
 		return &syntax.Literal{Kind: syntax.BoolLiteral, Text: strconv.FormatBool(c.Value.Bool())}
-	case c.Type.Category == types.CategoryDateTime:
+	}
+	return &syntax.Cast{Expr: portable(written, c), Type: typeName(c.Type)}
+}
+
+// portable spells a string so that every session reads the same times in it.
+func portable(written *syntax.Literal, c *bind.Expr) *syntax.Literal {
+	text := written.Text
+	if holdsTime(c.Type) {
 		text = c.Type.Text(types.DefaultEnv, c.Value)
 	}
-	return &syntax.Cast{Expr: &syntax.Literal{Kind: syntax.StringLiteral, Text: text}, Type: typeName(c.Type)}
+	return &syntax.Literal{Kind: syntax.StringLiteral, Text: text}
+}
+
+func holdsTime(t *types.Type) bool {
+	t = t.Base()
+	return t.Category == types.CategoryDateTime || t.Elem != nil && holdsTime(t.Elem) ||
+		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return holdsTime(f.Type) })
+}
+
+// namesObject reports whether constants of a type hold names that can be changed.
+func namesObject(t *types.Type) bool {
+	return t.Is(types.RegClass) || t.Category == types.CategoryEnum || t.Elem != nil && t.Elem.Category == types.CategoryEnum
+}
+
+// settleStrings respells the strings of a tree that could be read otherwise later:
+// times in full, and names with the cast by which a rename finds them.
+func settleStrings(tree syntax.Node, resolved *bind.Resolution) map[syntax.Expr][]syntax.Expr {
+	replace := make(map[syntax.Expr][]syntax.Expr)
+	var cast *syntax.Cast // the last one entered
+	syntax.Walk(tree, func(n syntax.Node) bool {
+		switch n := n.(type) {
+		case *syntax.Cast:
+			cast = n
+		case *syntax.Literal:
+			switch c := resolved.Constant(n); {
+			case c == nil:
+			case holdsTime(c.Type):
+				replace[n] = []syntax.Expr{portable(n, c)}
+			case namesObject(c.Type) && (cast == nil || cast.Expr != n || cast.Type.Name.Name != typeName(c.Type).Name.Name):
+				replace[n] = []syntax.Expr{settled(n, c)}
+			}
+		}
+		return true
+	})
+	return replace
+}
+
+// recordingEnv returns an environment for one tree, which notes how it was resolved.
+func (r *runner) recordingEnv() *bind.Env {
+	env := r.bind
+	env.Resolution = bind.NewResolution()
+	return &env
 }
 
 // typeName returns the name of a type, without its modifier.
@@ -128,17 +175,21 @@ func (r *runner) storeImmutable(e syntax.Expr, over *catalog.Table, want *types.
 // descriptors hold. Each column is spelled out with its relation, so that
 // columns that are added later change nothing.
 func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
-	env := r.bind
-	env.Stars = make(map[syntax.Expr][]bind.Star)
-	bound := must(bind.Statement(&env, q, nil))
+	env := r.recordingEnv()
+	bound := must(bind.Statement(env, q, nil))
 	if bound.Writes {
 		refuse(sqlerr.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
 	}
 	if len(bound.Params) > 0 {
 		refuse(sqlerr.UndefinedParameter, "there is no parameter $1")
 	}
-	format := syntax.Format{Replace: make(map[syntax.Expr][]syntax.Expr)}
-	for e, columns := range env.Stars {
+	resolved := env.Resolution
+	format := syntax.Format{Replace: settleStrings(q, resolved), Common: resolved.Common}
+	keepOutputNames(q, format)
+	for e, n := range resolved.Outputs {
+		format.Replace[e] = []syntax.Expr{&syntax.Literal{Kind: syntax.IntegerLiteral, Text: strconv.Itoa(n)}}
+	}
+	for e, columns := range resolved.Columns {
 		for _, c := range columns {
 			names := choose(c.Relation == "", []string{c.Column}, []string{c.Relation, c.Column})
 			format.Replace[e] = append(format.Replace[e], &syntax.ColumnRef{Names: names})
@@ -157,6 +208,20 @@ func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 	}
 	t.Query = &catalog.Query{Text: syntax.Format{}.Query(tree)}
 	return bound
+}
+
+// keepOutputNames names the outputs that are bare strings, which a cast would rename.
+func keepOutputNames(q *syntax.Query, format syntax.Format) {
+	syntax.Walk(q, func(n syntax.Node) bool {
+		if s, ok := n.(*syntax.Select); ok {
+			for i, t := range s.Targets {
+				if _, bare := t.Expr.(*syntax.Literal); bare && t.Alias == "" && format.Replace[t.Expr] != nil {
+					s.Targets[i].Alias = "?column?"
+				}
+			}
+		}
+		return true
+	})
 }
 
 // editTrees lets edit change the stored expressions and the query of a draft,

@@ -96,13 +96,29 @@ func (r *runner) renameLabel(t *catalog.Type, from, to string) {
 	r.editEach(must(r.Dependents(t.ID)), func(tree syntax.Node) {
 		syntax.Walk(tree, func(n syntax.Node) bool {
 			if cast, ok := n.(*syntax.Cast); ok && sameName(cast.Type.Name, name) {
-				if label, ok := cast.Expr.(*syntax.Literal); ok && label.Text == from {
+				if label, ok := cast.Expr.(*syntax.Literal); ok && cast.Type.Array {
+					label.Text = replaceElement(label.Text, from, to)
+				} else if ok && label.Text == from {
 					label.Text = to
 				}
 			}
 			return true
 		})
 	})
+}
+
+// replaceElement changes the elements that equal from in the text of an array.
+func replaceElement(array, from, to string) string {
+	v, err := types.ArrayOf(types.Text).Parse(types.DefaultEnv, array)
+	if err != nil { // it is NULL
+		return array
+	}
+	for i, e := range v.Array().Elems {
+		if !e.IsNull() && e.Text() == from {
+			v.Array().Elems[i] = types.NewText(to)
+		}
+	}
+	return types.ArrayOf(types.Text).Text(types.DefaultEnv, v)
 }
 
 func (r *runner) createDomain(s *syntax.CreateDomain) {

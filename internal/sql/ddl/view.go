@@ -28,12 +28,58 @@ func (r *runner) createView(s *syntax.CreateView) {
 	if slices.ContainsFunc(q.Uses, func(u *bind.Use) bool { return u.Table.ID == t.ID }) {
 		refuse(sqlerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, t.Name)
 	}
-	old := t.Columns
+	old, verifyViews := t.Columns, r.watchViews(t)
 	setOutputs(t, q, s.Columns)
 	keepColumns(t, old)
 	checkViewOptions(t, s.Options)
 	t.Query, t.Uses, t.Options = defined.Query, defined.Uses, withOptions(nil, s.Options)
 	r.save(t)
+	verifyViews()
+}
+
+// watchViews returns a function to call once t has gained or lost columns. It
+// refuses the change if a name in a view would no longer mean the same column,
+// as under a join's column aliases, which go by position.
+func (r *runner) watchViews(t *catalog.Table) (verify func()) {
+	users := must(r.Dependents(t.ID))
+	for _, m := range t.Partitions() {
+		users = slices.Concat(users, must(r.Dependents(m.ID)))
+	}
+	var views []*catalog.Table
+	var before [][]bind.Origin
+	for _, user := range users {
+		if view, ok := user.(*catalog.Table); ok && view.Query != nil {
+			// One that reads an unpopulated materialized view cannot be bound.
+			if origins, err := r.columnsNamed(view); err == nil {
+				views, before = append(views, view), append(before, origins)
+			}
+		}
+	}
+	return func() {
+		for i, was := range views {
+			view := must(r.TableByID(was.ID))
+			if view == nil {
+				continue
+			}
+			if after, err := r.columnsNamed(view); err != nil || !slices.Equal(after, before[i]) {
+				check(sqlerr.New(sqlerr.FeatureNotSupported, `changing the columns of "%s" would change the meaning of %s`,
+					t.Name, r.describeObject(view)).WithHint("Drop the view, make the change, and create the view again."))
+			}
+		}
+	}
+}
+
+// columnsNamed returns what the names in a view's query stand for, in order.
+func (r *runner) columnsNamed(view *catalog.Table) (origins []bind.Origin, err error) {
+	env := r.recordingEnv()
+	_, err = bind.Statement(env, view.Query.Tree, nil)
+	syntax.Walk(view.Query.Tree, func(n syntax.Node) bool {
+		if ref, ok := n.(*syntax.ColumnRef); ok && !ref.Star {
+			origins = append(origins, env.Resolution.Columns[ref]...)
+		}
+		return true
+	})
+	return origins, err
 }
 
 // keepColumns checks that a replaced view only adds columns.

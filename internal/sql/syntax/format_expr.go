@@ -13,6 +13,8 @@ type Format struct {
 	// Replace gives the expressions to write in place of some of the tree's.
 	// Only a star may stand for other than one.
 	Replace map[Expr][]Expr
+	// Common gives NATURAL joins the columns to write in a USING clause instead.
+	Common map[*Join][]string
 }
 
 // Expr formats an expression.

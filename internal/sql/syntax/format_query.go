@@ -151,6 +151,13 @@ func (f *formatter) functionTable(t *FunctionTable) {
 }
 
 func (f *formatter) join(j *Join, wrap bool) {
+	if names, ok := f.Common[j]; ok {
+		spelled := *j
+		if spelled.Natural, spelled.Using = false, names; names == nil {
+			spelled.On = &Literal{Kind: BoolLiteral, Text: "true"}
+		}
+		j = &spelled
+	}
 	wrap = wrap || j.Alias.Name != ""
 	f.printIf(wrap, "(")
 	f.tableExpr(j.Left)
