@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"regexp/syntax"
@@ -11,8 +12,8 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// Patterns are translated for Go's engine, which matches in linear time and so
-// has no back references or lookaround.
+// Patterns are translated for Go's parser. They match without backtracking, and
+// so have no back references or lookaround.
 
 const (
 	maxCachedPatterns     = 256
@@ -24,10 +25,10 @@ type patternKey struct{ pattern, flags string }
 
 var patterns = struct {
 	sync.RWMutex
-	compiled map[patternKey]*regexp.Regexp
-}{compiled: map[patternKey]*regexp.Regexp{}}
+	compiled map[patternKey]*regex
+}{compiled: map[patternKey]*regex{}}
 
-func compilePattern(pattern, flags string) (*regexp.Regexp, error) {
+func compilePattern(pattern, flags string) (*regex, error) {
 	key := patternKey{pattern, strings.ReplaceAll(flags, "g", "")}
 	patterns.RLock()
 	re := patterns.compiled[key]
@@ -50,7 +51,7 @@ func compilePattern(pattern, flags string) (*regexp.Regexp, error) {
 // leadingFlags matches options at the start of a pattern.
 var leadingFlags = regexp.MustCompile(`^\(\?([a-z]+)\)`)
 
-func (k patternKey) compile() (*regexp.Regexp, error) {
+func (k patternKey) compile() (*regex, error) {
 	pattern, flags := k.pattern, k.flags
 	if m := leadingFlags.FindStringSubmatch(pattern); m != nil {
 		pattern, flags = pattern[len(m[0]):], flags+m[1]
@@ -73,20 +74,31 @@ func (k patternKey) compile() (*regexp.Regexp, error) {
 		}
 	}
 	if literal {
-		return regexp.Compile(caseMode + regexp.QuoteMeta(pattern))
+		pattern, expanded = regexp.QuoteMeta(pattern), false
 	}
-	translated, lazy, err := translatePattern(pattern, expanded)
+	plain, marked, err := translatePattern(pattern, expanded)
 	if err != nil {
 		return nil, err
 	}
-	re, err := regexp.Compile(caseMode + lineMode + translated)
+	quick, err := regexp.Compile(caseMode + lineMode + plain)
+	var tree *syntax.Regexp
+	if err == nil {
+		tree, err = syntax.Parse(caseMode+lineMode+marked, syntax.Perl)
+	}
 	if fault, ok := errors.AsType[*syntax.Error](err); ok {
 		return nil, sqlerr.New(sqlerr.InvalidRegularExpression, "invalid regular expression: %s", fault.Code)
+	} else if err != nil {
+		return nil, err
 	}
-	if err == nil && !lazy {
-		re.Longest()
-	}
-	return re, err
+	quick.Longest()
+	return newRegex(quick, tree), nil
+}
+
+// markedSpellings are the tokens that an automaton needs as named groups.
+var markedSpellings = map[string]string{
+	`\m`: "(?P<" + markWordStart + ">)", `\M`: "(?P<" + markWordEnd + ">)",
+	`\y`: "(?P<" + markWordEdge + ">)", `\Y`: "(?P<" + markNoEdge + ">)",
+	"|": "|(?P<" + markStructure + ">)", "(?:": "(?P<" + markStructure + ">",
 }
 
 // unicodeClasses widens the classes that Go keeps to ASCII.
@@ -100,14 +112,18 @@ var escapeSpellings = map[string]string{
 }
 
 // patternToken matches the pieces of a pattern that are longer than a character.
-var patternToken = regexp.MustCompile(`(?s)^(?:\\u[[:xdigit:]]{4}|\\.|\[:[a-z]+:\]|\[\^?\]|\(\?<?[=!]|[*+?}]\?|.)`)
+var patternToken = regexp.MustCompile(`(?s)^(?:\\u[[:xdigit:]]{4}|\\.|\[:[a-z]+:\]|\[\^?\]|\(\?<?[=!]|\(\?[:<P]|.)`)
 
-// translatePattern also reports whether the pattern has a quantifier that is not greedy.
-func translatePattern(pattern string, expanded bool) (translated string, lazy bool, err error) {
-	var out strings.Builder
+// translatePattern spells a pattern for Go's engine, and with marks for an automaton.
+func translatePattern(pattern string, expanded bool) (plain, marked string, err error) {
+	var out, outMarked strings.Builder
 	for inBrackets := false; pattern != ""; {
 		token := patternToken.FindString(pattern)
 		pattern = pattern[len(token):]
+		var mark string
+		if !inBrackets {
+			mark = markedSpellings[token]
+		}
 		switch {
 		case len(token) == len(`\u0000`) && token[0] == '\\':
 			token = `\x{` + token[2:] + "}"
@@ -119,12 +135,12 @@ func translatePattern(pattern string, expanded bool) (translated string, lazy bo
 			inBrackets = token != "]" && token != "[]"
 		case token[0] == '[':
 			inBrackets = !strings.HasSuffix(token, ":]")
-		case token[0] == '(' && len(token) > 1:
-			return "", false, sqlerr.Unsupported("lookahead or lookbehind in a regular expression")
+		case token == "(?<" || token == "(?P":
+			return "", "", sqlerr.New(sqlerr.InvalidRegularExpression, "invalid regular expression: quantifier operand invalid")
+		case token[0] == '(' && len(token) > 1 && token != "(?:":
+			return "", "", sqlerr.Unsupported("lookahead or lookbehind in a regular expression")
 		case token >= `\1` && token <= `\9`:
-			return "", false, sqlerr.Unsupported("a back reference in a regular expression")
-		case len(token) == 2 && token[0] != '\\' && token[1] == '?':
-			lazy = true
+			return "", "", sqlerr.Unsupported("a back reference in a regular expression")
 		case expanded && token == "#":
 			_, pattern, _ = strings.Cut(pattern, "\n")
 			continue
@@ -132,8 +148,9 @@ func translatePattern(pattern string, expanded bool) (translated string, lazy bo
 			continue
 		}
 		out.WriteString(token)
+		outMarked.WriteString(cmp.Or(mark, token))
 	}
-	return out.String(), lazy, nil
+	return out.String(), outMarked.String(), nil
 }
 
 // similarToPattern rewrites a pattern of SIMILAR TO as a regular expression, in

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -102,7 +103,7 @@ func (m match) groups(s string) (groups []Value) {
 
 func matchesPattern(s, pattern, flags string) (bool, error) {
 	re, err := compilePattern(pattern, flags)
-	return err == nil && re.MatchString(s), err
+	return err == nil && re.matches(s), err
 }
 
 // findMatches finds the nth match of args[1] in args[0], or every one, from a
@@ -121,14 +122,15 @@ func findMatches(args []Value, flags string, start, n int64) (matches []match, e
 	if n == everyMatch {
 		limit = types.MaxArrayElems + 1
 	}
-	skipped := types.CharOffset(s, int(start)-1)
-	for _, m := range re.FindAllStringSubmatchIndex(s[skipped:], limit) {
-		for i := range m {
-			if m[i] >= 0 {
-				m[i] += skipped
-			}
+	for from := types.CharOffset(s, int(start)-1); from <= len(s) && len(matches) < limit; {
+		m := re.find(s, from)
+		if m == nil {
+			break
 		}
-		matches = append(matches, m)
+		if matches, from = append(matches, m), m[1]; m[0] == m[1] {
+			_, width := utf8.DecodeRuneInString(s[from:])
+			from += max(width, 1)
+		}
 	}
 	return matches[min(max(int(n)-1, 0), len(matches)):], types.CheckArraySize(len(matches))
 }
