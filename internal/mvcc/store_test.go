@@ -136,7 +136,7 @@ func TestPollingAQueueStepsOverFewTombstones(t *testing.T) {
 		view, err := s.View()
 		check(t, err)
 		it := view.scanLatest(Tables, Prefix([]byte("job")), false)
-		if !it.Next() || !it.Next() || !bytes.Equal(it.Key(), job(i)) {
+		if stuck := it.Next(); !stuck || !it.Next() || !bytes.Equal(it.Key(), job(i)) {
 			t.Fatalf("job %d is not the next", i)
 		}
 		if it.dead() > 4*minGapTombstones {
