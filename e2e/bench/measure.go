@@ -97,6 +97,9 @@ func measure(w workload, kind harness.Kind, size int) (result, error) {
 	if w.once {
 		return b.drive(ctx, do, 0)
 	}
+	if err := awaitIdle(b.Usage); err != nil {
+		return result{}, err
+	}
 	if _, err := b.drive(ctx, do, *duration/5); err != nil {
 		return result{}, err
 	}
@@ -108,6 +111,19 @@ func measure(w workload, kind harness.Kind, size int) (result, error) {
 	}
 	res, err := b.drive(ctx, do, *duration)
 	return res, cmp.Or(err, profilers.Wait())
+}
+
+// awaitIdle lets a server finish what loading it left to do, so that the workload is not charged
+// for that. One that never rests is measured as it is.
+func awaitIdle(usage func() (time.Duration, int64, error)) error {
+	const interval, idleCPU, patience = 500 * time.Millisecond, 30 * time.Millisecond, 20 * time.Second
+	for before, start := -time.Hour, time.Now(); ; time.Sleep(interval) {
+		cpu, _, err := usage()
+		if err != nil || cpu-before <= idleCPU || time.Since(start) > patience {
+			return err
+		}
+		before = cpu
+	}
 }
 
 func (b *bed) connect(ctx context.Context, w workload) error {

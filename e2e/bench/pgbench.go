@@ -115,7 +115,7 @@ func measurePgbench(w workload, kind harness.Kind, size int) (result, error) {
 		return result{}, err
 	}
 	// Neither server is charged for what the load left it to do, nor measured with cold caches.
-	if err := db.awaitIdle(); err != nil {
+	if err := awaitIdle(db.usage); err != nil {
 		return result{}, err
 	}
 	if _, err := db.drive(w.pgbench, *duration); err != nil {
@@ -129,17 +129,6 @@ func measurePgbench(w workload, kind harness.Kind, size int) (result, error) {
 	}
 	res, err := db.drive(w.pgbench, *duration)
 	return res, cmp.Or(err, profilers.Wait(), db.checkBalances())
-}
-
-func (db *database) awaitIdle() error {
-	const interval, idleCPU = 500 * time.Millisecond, 30 * time.Millisecond
-	for before := -time.Hour; ; time.Sleep(interval) {
-		cpu, _, err := db.usage()
-		if err != nil || cpu-before <= idleCPU {
-			return err
-		}
-		before = cpu
-	}
 }
 
 func (db *database) drive(run *pgbenchRun, period time.Duration) (res result, err error) {
