@@ -13,6 +13,7 @@
 //
 // One writer at a time fills a [Batch] and commits it. Readers pin a [View], which never changes.
 // Beside the two spaces, the writer may keep unversioned records of its own, the meta records.
+// Committed writes lie in sorted runs in memory until a generation of them is drained to Pebble.
 //
 // Invariants:
 //
@@ -21,5 +22,5 @@
 //   - Nothing reads below a space's horizon. When the bytes below it go, how changes are cut into
 //     blocks, and how far a large commit has been folded in are all local: two stores that took
 //     the same writes agree on every read, not on every byte.
-//   - Memory is bounded whatever the number of keys.
+//   - Memory is bounded whatever the number of keys. A view keeps its runs alive.
 package mvcc
