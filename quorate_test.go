@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
 	"github.com/quoratedb/quorate"
 )
 
@@ -65,4 +67,35 @@ func TestFailedStartReleasesWhatItTook(t *testing.T) {
 	probe, err = net.Listen("tcp", probe.Addr().String())
 	check(t, err)
 	check(t, probe.Close())
+}
+
+func TestRulesAreKeptOrRefused(t *testing.T) {
+	refuses := func(err error, want string) {
+		t.Helper()
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	plain := onAnyPorts(t.TempDir())
+	plain.PeerTLS.AllowedCNs = []string{"member"}
+	_, err := quorate.Start(plain)
+	refuses(err, "--listen-peer-urls")
+
+	member, err := quorate.Start(quorate.Config{InMemory: true, NoListeners: true, MaxLearners: -1, BcryptCost: 4})
+	check(t, err)
+	defer member.Close()
+	ctx, client := t.Context(), member.Client()
+	_, err = client.MemberAddAsLearner(ctx, []string{"http://127.0.0.1:1"})
+	refuses(err, "too many learner")
+	_, err = pb.NewMaintenanceClient(client.ActiveConnection()).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, Alarm: 9})
+	refuses(err, "no alarm action")
+
+	// An account whose password was changed to nothing is locked, not open.
+	_, addErr := client.UserAdd(ctx, "root", "secret")
+	_, grantErr := client.UserGrantRole(ctx, "root", "root")
+	_, changeErr := client.UserChangePassword(ctx, "root", "")
+	_, enableErr := client.AuthEnable(ctx)
+	check(t, addErr, grantErr, changeErr, enableErr)
+	_, err = client.Authenticate(ctx, "root", "")
+	refuses(err, "authentication failed")
 }

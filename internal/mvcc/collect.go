@@ -1,7 +1,9 @@
 package mvcc
 
 import (
+	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -39,33 +41,63 @@ func (s *Store) Collect(abandon <-chan struct{}) (more bool, err error) {
 	return more, err
 }
 
+// collection is how far a space's history has been freed. Starting from there skips the tombstones.
+type collection struct {
+	// The past records of the blocks before pastFrom are gone, and so are all those that were
+	// replaced up to pastThrough. The blocks before blocksFrom are gone themselves.
+	pastFrom, blocksFrom []byte
+	pastThrough          Revision
+}
+
 // findGarbage adds keys to delete, each with the size of its record as value.
 func (db *database) findGarbage(space Space, garbage *run) error {
-	h := db.drained.Load()
-	// The changes at the horizon itself stay, since a watch may start there.
-	below := max(h.horizons[space], 0)
+	h, done := db.drained.Load(), &db.collected[space]
+	horizon := max(h.horizons[space], 0)
 	if space == Tables && len(h.published) > 0 {
-		below = min(below, h.published[0].revision)
+		horizon = min(horizon, h.published[0].revision-1)
 	}
-	// Starting where the last step ended skips its tombstones.
-	from := &db.collectedTo[space]
-	blocks := newCursor(&source{pebble: db.pebble}, changesRange+byte(space), Span{*from, blockKey(space, below, 0)[1:]}, false)
+	if err := db.findPast(space, horizon, done, garbage); err != nil || done.pastFrom == nil {
+		return err
+	}
+	// The changes at the horizon itself stay, since a watch may start there.
+	end := slices.MinFunc([][]byte{done.pastFrom, blockKey(space, horizon, 0)[1:]}, bytes.Compare)
+	blocks := newCursor(&source{pebble: db.pebble}, changesRange+byte(space), Span{done.blocksFrom, end}, false)
+	defer blocks.Close()
+	for blocks.step() {
+		garbage.add(blocks.key, binary.AppendUvarint(nil, uint64(len(blocks.value))))
+		done.blocksFrom = Point(blocks.Key()).End
+	}
+	return blocks.Err()
+}
+
+// findPast adds the records that were replaced up to the horizon, and at it: a read there needs none.
+func (db *database) findPast(space Space, horizon Revision, done *collection, garbage *run) error {
+	if horizon <= done.pastThrough {
+		return nil
+	}
+	blocks := newCursor(&source{pebble: db.pebble}, changesRange+byte(space), Span{Start: done.pastFrom}, false)
 	defer blocks.Close()
 	var key []byte
-	for len(garbage.keys) < collectStepBytes && blocks.step() {
-		_, err := eachInBlock(blocks.value, func(c *Change) bool {
-			if c.replacedBytes > 0 && !c.repeats {
+	for blocks.step() {
+		if len(garbage.keys) >= collectStepBytes {
+			return nil
+		}
+		finished, err := eachInBlock(blocks.value, func(c *Change) bool {
+			if c.Revision > done.pastThrough && c.Revision <= horizon && c.replacedBytes > 0 && !c.repeats {
 				key = pastKey(key[:0], space, c.Key, c.Revision)
 				garbage.add(key, binary.AppendUvarint(nil, uint64(c.replacedBytes)))
 			}
-			return true
+			return c.Revision <= horizon
 		})
 		if err != nil {
 			return err
 		}
-		garbage.add(blocks.key, binary.AppendUvarint(nil, uint64(len(blocks.value))))
-		*from = Point(blocks.Key()).End
+		if !finished {
+			break
+		}
+		done.pastFrom = Point(blocks.Key()).End
 	}
+	done.pastThrough = horizon
 	return blocks.Err()
 }
 

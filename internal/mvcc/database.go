@@ -38,7 +38,7 @@ type database struct {
 	// deletedBytes counts what has been deleted since the last Rewrite.
 	deletedBytes atomic.Int64
 	collecting   chan struct{}
-	collectedTo  [spaceCount][]byte
+	collected    [spaceCount]collection
 
 	// Replacing the newest view takes layering and then mu. Either is enough to read it.
 	layering sync.Mutex

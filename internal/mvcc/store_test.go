@@ -41,9 +41,9 @@ func TestCollectFreesOnlyWhatTheHorizonHasPassed(t *testing.T) {
 	put(t, s, "b", "")
 	_, err := s.Collect(nil)
 	check(t, err)
-	// Revisions 92 to 101 replaced a record of a, and 102 made b.
-	if past, changes := countStored(t, s, pastRange), countStored(t, s, changesRange); past != 10 || changes != 11 {
-		t.Errorf("%d past records and %d blocks of changes are left, want 10 and 11", past, changes)
+	// Revisions 92 to 101 replaced a record of a, and 102 made b. What 92 replaced is below the horizon.
+	if past, changes := countStored(t, s, pastRange), countStored(t, s, changesRange); past != 9 || changes != 11 {
+		t.Errorf("%d past records and %d blocks of changes are left, want 9 and 11", past, changes)
 	}
 }
 
