@@ -103,7 +103,7 @@ func eachInBlock(block []byte, visit func(*Change) bool) (finished bool, err err
 			return false, nil
 		}
 	}
-	return true, damaged("changes", in.Finish())
+	return true, Damaged("changes", in.Finish())
 }
 
 // EachChange visits space's changes from the given revision on, in order, until visit returns

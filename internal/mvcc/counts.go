@@ -47,7 +47,7 @@ func loadCounts(r *Reader) (counts, error) {
 		in := wire.NewReader(stored.value)
 		size := int(in.Uint())
 		if err := in.Finish(); err != nil {
-			return c, damaged("count", err)
+			return c, Damaged("count", err)
 		}
 		c.starts, c.sizes = append(c.starts, bytes.Clone(stored.Key())), append(c.sizes, size)
 		c.total += size

@@ -129,7 +129,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 			// Pebble would retry for ever, and a sync that failed once proves nothing by passing.
 			BackgroundError: s.options.Fault,
 			DataCorruption: func(info pebble.DataCorruptionInfo) {
-				s.options.Fault(damaged(info.Path, info.Details))
+				s.options.Fault(Damaged(info.Path, info.Details))
 			},
 		},
 	}

@@ -103,7 +103,8 @@ const (
 // ErrDamaged marks stored bytes that do not decode.
 var ErrDamaged = errors.New("the store is damaged")
 
-func damaged(what string, err error) error {
+// Damaged marks an error of decoding as ErrDamaged, and leaves nil as it is.
+func Damaged(what string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -139,7 +140,7 @@ const pastSuffixBytes = 2 + 8
 
 func decodePastKey(dst, stored []byte) (key []byte, replacedAt Revision, err error) {
 	if len(stored) < 1+pastSuffixBytes {
-		return nil, 0, damaged("past key", wire.ErrMalformed)
+		return nil, 0, Damaged("past key", wire.ErrMalformed)
 	}
 	escaped := stored[1 : len(stored)-pastSuffixBytes]
 	for i := 0; i < len(escaped); i++ {
@@ -175,7 +176,7 @@ func decodeRecord(space Space, stored []byte) (Record, error) {
 		r.Lease = int64(in.Uint())
 	}
 	r.Value = in.Rest()
-	return r, damaged("record", in.Finish())
+	return r, Damaged("record", in.Finish())
 }
 
 // header is all that a batch says of the store as a whole. It is rewritten by every batch.
@@ -217,5 +218,5 @@ func decodeHeader(stored []byte) (header, error) {
 		}
 	})
 	h.marker = in.Rest()
-	return h, damaged("header", in.Finish())
+	return h, Damaged("header", in.Finish())
 }

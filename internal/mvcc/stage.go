@@ -42,7 +42,7 @@ func (ws Writes) decode(dst []Write) ([]Write, error) {
 	for in.More() {
 		dst = append(dst, readWrite(in))
 	}
-	return dst, damaged("writes", in.Finish())
+	return dst, Damaged("writes", in.Finish())
 }
 
 func (w Write) record(revision Revision) Record {
@@ -74,7 +74,7 @@ func (id StageID) from(key []byte) Span {
 // A stored piece is its number, in eight bytes, and then its writes.
 func decodePiece(stored []byte, dst []Write) (number uint64, writes []Write, err error) {
 	if len(stored) <= 8 {
-		return 0, nil, damaged("piece", wire.ErrMalformed)
+		return 0, nil, Damaged("piece", wire.ErrMalformed)
 	}
 	writes, err = Writes(stored[8:]).decode(dst)
 	return binary.BigEndian.Uint64(stored), writes, err

@@ -191,7 +191,7 @@ func readAuth(r *mvcc.Reader) (*auth.State, error) {
 		return nil, err
 	}
 	users, err := auth.Load(maps.All(records))
-	return users, damaged("users and roles", err)
+	return users, mvcc.Damaged("users and roles", err)
 }
 
 func (a *applier) applyAuth(who auth.Identity, request proto.Message) (response proto.Message, err error) {

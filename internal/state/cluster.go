@@ -10,6 +10,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
 // Cluster is the members and the alarms. It never changes once it has been shared.
@@ -122,7 +123,7 @@ func (a *applier) loadCluster() error {
 	if stored == nil {
 		return err
 	}
-	return damaged("members", json.Unmarshal(stored, a.cluster))
+	return mvcc.Damaged("members", json.Unmarshal(stored, a.cluster))
 }
 
 func (a *applier) setCluster(c *Cluster) error {

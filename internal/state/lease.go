@@ -47,7 +47,7 @@ func eachLease(r *mvcc.Reader, visit func(id int64, lease *Lease)) error {
 	return r.EachMeta(recordsOf(leaseRecord), func(name, value []byte) error {
 		in := wire.NewReader(value)
 		visit(leaseIDIn(name), &Lease{TTL: in.Int(), Remaining: in.Int(), Serial: in.Uint()})
-		return damaged("lease", in.Finish())
+		return mvcc.Damaged("lease", in.Finish())
 	})
 }
 
@@ -61,7 +61,7 @@ func (a *applier) loadLeases() error {
 		if lease := a.leases[leaseIDIn(name)]; lease != nil {
 			lease.attachedBytes += r.Int()
 		}
-		return damaged("a lease's key", r.Finish())
+		return mvcc.Damaged("a lease's key", r.Finish())
 	})
 }
 

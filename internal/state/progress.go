@@ -1,7 +1,6 @@
 package state
 
 import (
-	"fmt"
 	"slices"
 
 	"go.etcd.io/raft/v3/raftpb"
@@ -76,7 +75,7 @@ func decodeProgress(marker []byte) (progress, error) {
 		voters:    wire.ReadList(r, (*wire.Reader).Uint),
 		learners:  wire.ReadList(r, (*wire.Reader).Uint),
 	}
-	return p, damaged("progress", r.Finish())
+	return p, mvcc.Damaged("progress", r.Finish())
 }
 
 // Describe tells Raft what a store with the given marker holds.
@@ -96,11 +95,4 @@ func describe(index, term uint64, voters, learners []uint64) *raftpb.SnapshotMet
 		Index: &index, Term: &term,
 		ConfState: raftpb.EnsureConfState(&raftpb.ConfState{Voters: voters, Learners: learners}),
 	}
-}
-
-func damaged(what string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %s: %w", mvcc.ErrDamaged, what, err)
 }

@@ -95,7 +95,7 @@ func (a *applier) stagedPieces(id mvcc.StageID) (uint64, error) {
 		return 0, err
 	}
 	r := wire.NewReader(stored)
-	return r.Uint(), damaged("stage", r.Finish())
+	return r.Uint(), mvcc.Damaged("stage", r.Finish())
 }
 
 func (a *applier) stage(s *command.Stage) error {
@@ -182,5 +182,5 @@ func readCounter(reader *mvcc.Reader, key []byte) (*command.SetCounter, error) {
 		return nil, err
 	}
 	r := wire.NewReader(stored)
-	return &command.SetCounter{Key: key, Value: r.Int(), Used: r.Bool()}, damaged("counter", r.Finish())
+	return &command.SetCounter{Key: key, Value: r.Int(), Used: r.Bool()}, mvcc.Damaged("counter", r.Finish())
 }
