@@ -234,7 +234,7 @@ func (w *writer) writeKeys(view *mvcc.View) error {
 	}
 	walkErr := view.EachChange(mvcc.Keys, horizon, func(c *mvcc.Change) bool {
 		var e mvcc.Event
-		if e, err = view.Event(c, false); err == nil {
+		if e, err = view.Event(mvcc.Keys, c, false); err == nil {
 			err = write(e)
 		}
 		return err == nil
@@ -251,7 +251,7 @@ func (w *writer) writeKeys(view *mvcc.View) error {
 func (w *writer) eachKeyBefore(view *mvcc.View, horizon mvcc.Revision, visit func(key []byte) error) error {
 	sorter := &sorter{dir: w.dir, runBytes: 2 * commitBytes}
 	defer sorter.close()
-	it := view.ScanAt(mvcc.Keys, mvcc.Span{}, horizon)
+	it := view.ScanAt(mvcc.Keys, mvcc.Span{}, horizon, false)
 	defer it.Close()
 	for it.Next() {
 		if mod := it.Record().Mod; mod < horizon {

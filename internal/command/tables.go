@@ -63,6 +63,8 @@ type Commit struct {
 	Dropped []mvcc.Span
 	// Fence, if set, is a counter that must still have its value.
 	Fence *Fence
+	// Keys is nil unless the transaction has to do with etcd's keys.
+	Keys *KeyChanges
 	// Messages are handed to every member, and not stored.
 	Messages [][]byte
 }
@@ -89,6 +91,9 @@ func (c *Commit) Write(w *wire.Writer) {
 		w.Bytes(c.Fence.Key)
 		w.Int(c.Fence.Value)
 	}
+	if w.Bool(c.Keys != nil); c.Keys != nil {
+		c.Keys.write(w)
+	}
 	wire.WriteList(w, c.Messages, (*wire.Writer).Bytes)
 }
 
@@ -104,6 +109,9 @@ func (c *Commit) Read(r *wire.Reader) {
 	c.Dropped = wire.ReadList(r, ReadSpan)
 	if r.Bool() {
 		c.Fence = &Fence{r.Bytes(), r.Int()}
+	}
+	if r.Bool() {
+		c.Keys = readKeyChanges(r)
 	}
 	c.Messages = wire.ReadList(r, (*wire.Reader).Bytes)
 }

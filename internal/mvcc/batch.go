@@ -165,10 +165,10 @@ func (b *Batch) closeBlock(space Space) {
 	}
 }
 
-// TablesChanged is the Reader's, and sees this batch's revisions too.
-func (b *Batch) TablesChanged(spans []Span, after Revision) (bool, error) {
-	b.closeBlock(Tables)
-	return b.Reader.TablesChanged(spans, after)
+// ChangedSince is the Reader's, and sees this batch's revisions too.
+func (b *Batch) ChangedSince(space Space, spans []Span, after Revision) (bool, error) {
+	b.closeBlock(space)
+	return b.Reader.ChangedSince(space, spans, after)
 }
 
 // SetHorizon gives up space's history below the given revision.

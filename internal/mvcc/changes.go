@@ -127,72 +127,21 @@ func (r *Reader) EachChange(space Space, from Revision, visit func(*Change) bool
 	return blocks.Err()
 }
 
-// Event is a change to Keys with the records on either side of it.
-type Event struct {
-	Key []byte
-	// Record has only its Mod set if the key was deleted.
-	Record  Record
-	Deleted bool
-	// Previous is the key's record before this revision.
-	Previous Record
-}
-
-// Event looks up the records around a change to Keys. Previous is left out unless it is asked
-// for and lies within the horizon.
-func (r *Reader) Event(c *Change, withPrevious bool) (e Event, err error) {
-	e = Event{Key: bytes.Clone(c.Key), Record: Record{Mod: c.Revision}, Deleted: c.Deleted}
-	if c.superseded != nil {
-		e.Record, err = decodeRecord(Keys, bytes.Clone(c.superseded))
-	} else if !c.Deleted {
-		e.Record, err = r.GetAt(Keys, c.Key, c.Revision)
-	}
-	if err != nil || !withPrevious || c.Revision <= r.horizons[Keys] || c.growth() > 0 && !c.repeats {
-		return e, err
-	}
-	stored, err := r.source.get(pastKey(nil, Keys, c.Key, c.Revision))
-	if err == nil {
-		e.Previous, err = decodeRecord(Keys, stored)
-	}
-	return e, err
-}
-
-// RevisionAt returns the last revision that changed space at or before the given time, or the
-// horizon if none above it did.
-func (r *Reader) RevisionAt(space Space, time int64) (Revision, error) {
-	found := r.horizons[space]
-	var err error
-	// Times never fall, so search for the first revision whose next change is too late.
-	sort.Search(int(r.revision-found), func(i int) bool {
-		tooLate := true
-		searchErr := r.EachChange(space, r.horizons[space]+1+Revision(i), func(c *Change) bool {
-			if tooLate = c.Time > time; !tooLate {
-				found = max(found, c.Revision)
-			}
-			return false
-		})
-		if searchErr != nil {
-			err = searchErr
-		}
-		return tooLate
-	})
-	return found, err
-}
-
-// TablesChanged reports whether any key of spans was written after the given revision. The spans
+// ChangedSince reports whether any key of spans was written after the given revision. The spans
 // must be sorted and must not overlap. It costs in proportion to the writes since, not to the spans.
-func (r *Reader) TablesChanged(spans []Span, after Revision) (bool, error) {
+func (r *Reader) ChangedSince(space Space, spans []Span, after Revision) (bool, error) {
 	covered := func(key []byte) bool {
 		next := sort.Search(len(spans), func(i int) bool { return bytes.Compare(spans[i].Start, key) > 0 })
 		return next > 0 && spans[next-1].Contains(key)
 	}
 	changed := false
-	err := r.EachChange(Tables, after+1, func(c *Change) bool {
+	err := r.EachChange(space, after+1, func(c *Change) bool {
 		changed = covered(c.Key)
 		return !changed
 	})
 	for _, stage := range r.published {
 		for _, span := range spans {
-			if !changed && err == nil && stage.revision > after && stage.overlaps(span) {
+			if space == Tables && !changed && err == nil && stage.revision > after && stage.overlaps(span) {
 				staged := r.scanStage(stage, span, false)
 				changed, err = staged.Next(), staged.Err()
 				staged.Close()

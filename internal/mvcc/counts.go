@@ -133,7 +133,7 @@ func (b *Batch) splitBlock(span Span, size, target int) ([]countBlock, error) {
 
 // CountKeys returns how many of Keys lay in span at the given revision, by walking them.
 func (r *Reader) CountKeys(span Span, at Revision) (int, error) {
-	it := r.ScanAt(Keys, span, at)
+	it := r.ScanAt(Keys, span, at, false)
 	defer it.Close()
 	n := 0
 	for it.Next() {

@@ -45,63 +45,6 @@ func (s *Seeker) Get(key []byte) (Record, error) {
 // Close releases the seeker.
 func (s *Seeker) Close() { s.cursor.Close() }
 
-// notAfter leaves out the records written after a revision.
-type notAfter struct {
-	Iterator
-	at Revision
-}
-
-func (it *notAfter) Next() bool {
-	for it.Iterator.Next() {
-		if it.Record().Mod <= it.at {
-			return true
-		}
-	}
-	return false
-}
-
-// pastIterator yields the records that were live at a revision and have been replaced since. It
-// seeks, so it costs the same however many versions a key has.
-type pastIterator struct {
-	cursor
-	space       Space
-	at          Revision
-	key, target []byte
-	record      Record
-}
-
-func (r *Reader) scanPast(space Space, span Span, at Revision) *pastIterator {
-	stored := Span{Start: pastKey(nil, space, span.Start, 0)[1:]}
-	if span.End != nil {
-		stored.End = pastKey(nil, space, span.End, 0)[1:]
-	}
-	return &pastIterator{
-		cursor: newCursor(&r.source, pastRange+byte(space), stored, false),
-		space:  space, at: at, target: pastKey(nil, space, span.Start, at+1),
-	}
-}
-
-func (it *pastIterator) Next() bool {
-	for it.seek(it.target) {
-		var replacedAt Revision
-		if it.key, replacedAt, it.err = decodePastKey(it.key[:0], it.cursor.key); it.err != nil {
-			return false
-		}
-		if replacedAt <= it.at {
-			it.target = pastKey(it.target[:0], it.space, it.key, it.at+1)
-			continue
-		}
-		it.target = pastKey(it.target[:0], it.space, it.key, Latest)
-		if it.record, it.err = decodeRecord(it.space, it.value); it.err == nil && it.record.Mod <= it.at {
-			return true
-		}
-	}
-	return false
-}
-
-func (it *pastIterator) Key() []byte    { return it.key }
-func (it *pastIterator) Record() Record { return it.record }
-
 // Overlay merges two iterators that run in one direction. Where both have a key, top's record
 // wins, and where that is the zero Record the key is left out.
 func Overlay(base, top Iterator, reverse bool) Iterator {

@@ -213,7 +213,9 @@ func (m *model) verify(r *Reader, count func(Span, Revision) (int, error)) {
 	oldest := max(r.Horizon(m.space), FirstRevision)
 	span, at := m.span(), oldest+Revision(m.Int64N(int64(r.Revision()-oldest+1)))
 	want := m.expect(span, at)
-	m.same("ScanAt", m.collect(r.ScanAt(m.space, span, at)), want)
+	m.same("ScanAt", m.collect(r.ScanAt(m.space, span, at, false)), want)
+	slices.Reverse(want)
+	m.same("ScanAt in reverse", m.collect(r.ScanAt(m.space, span, at, true)), want)
 	backwards := m.collect(r.Scan(m.space, span, true))
 	slices.Reverse(backwards)
 	m.same("Scan", backwards, m.expect(span, r.Revision()))
@@ -231,25 +233,38 @@ func (m *model) verify(r *Reader, count func(Span, Revision) (int, error)) {
 		check(m, err)
 		m.same("CountKeys", n, len(want))
 	}
-	if m.space == Keys && !r.writing() {
+	if !r.writing() && at <= r.Settled() {
 		m.verifyEvents(r, at)
 	}
 }
 
-// verifyEvents replays the events after a revision, which must lead to the reader's state.
+func (m *model) changes(walk *Changes) (all []Change) {
+	for {
+		c, err := walk.Next()
+		if check(m, err); c == nil {
+			return all
+		}
+		all = append(all, *c)
+	}
+}
+
+// verifyEvents replays the events after a revision, which must lead to a later state.
 func (m *model) verifyEvents(r *Reader, at Revision) {
 	state := maps.Clone(m.states[at])
-	check(m, r.EachChange(Keys, at+1, func(c *Change) bool {
-		e, err := r.Event(c, true)
+	through := at + Revision(m.Int64N(int64(r.Settled()-at+1)))
+	changes := m.changes(r.Changes(m.space, at+1, through, false))
+	for _, c := range changes {
+		e, err := r.Event(m.space, &c, true)
 		check(m, err)
 		m.same("Previous", e.Previous, m.states[c.Revision-1][string(e.Key)])
 		if state[string(e.Key)] = e.Record; e.Deleted {
 			delete(state, string(e.Key))
 		}
-		return true
-	}))
-	m.same("the events' sum", state, m.states[r.Revision()])
-	found, err := r.RevisionAt(Keys, int64(at))
+	}
+	m.same("the events' sum", state, m.states[through])
+	slices.Reverse(changes)
+	m.same("Changes in reverse", m.changes(r.Changes(m.space, at+1, through, true)), changes)
+	found, err := r.RevisionAt(m.space, int64(at))
 	check(m, err)
 	m.same("RevisionAt", max(found, FirstRevision), at)
 }

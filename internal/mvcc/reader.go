@@ -95,14 +95,7 @@ func (r *Reader) GetAt(space Space, key []byte, at Revision) (Record, error) {
 	if err != nil || at == Latest || record.Exists() && record.Mod <= at {
 		return record, err
 	}
-	past := r.scanPast(space, Point(key), at)
-	defer past.Close()
-	if !past.Next() {
-		return Record{}, past.Err()
-	}
-	record = past.Record()
-	record.Value = bytes.Clone(record.Value)
-	return record, nil
+	return r.getPast(space, key, at)
 }
 
 // Scan walks the latest records in span, in key order or against it.
@@ -122,17 +115,17 @@ func (r *Reader) scanPublishedBy(space Space, span Span, reverse bool, at Revisi
 	return it
 }
 
-// ScanAt walks, in key order, the records that span had at the given revision.
-func (r *Reader) ScanAt(space Space, span Span, at Revision) Iterator {
+// ScanAt is Scan for the records that span had at the given revision.
+func (r *Reader) ScanAt(space Space, span Span, at Revision, reverse bool) Iterator {
 	if err := r.CheckRevision(space, at); err != nil {
 		return &latestIterator{cursor: cursor{err: err}}
 	}
-	latest := r.scanPublishedBy(space, span, false, at)
+	latest := r.scanPublishedBy(space, span, reverse, at)
 	if at == Latest || at == r.revision && !r.writing() {
 		return latest
 	}
 	// A key's record at that revision has either lasted until now or been replaced, never both.
-	return Overlay(&notAfter{latest, at}, r.scanPast(space, span, at), false)
+	return Overlay(&notAfter{latest, at}, r.scanPast(space, span, at, reverse), reverse)
 }
 
 // Discarded reports whether a key of Tables has been discarded, though a scan may still show it.

@@ -185,11 +185,19 @@ func (c *runCursor) next() {
 	})
 }
 
-// seek moves a forward walk on to the first key at or after the given one.
+// reached reports whether a walk that stands at a key need not move to seek a target.
+func (c *runCursor) reached(key, target []byte) bool {
+	return bytes.Compare(key, target) < 0 == c.reverse
+}
+
+// seek moves on to the first key at or after the given one, or in reverse to the first before it.
 func (c *runCursor) seek(key []byte) {
 	c.move(func(p *runPlace) int {
-		if bytes.Compare(p.key, key) >= 0 {
+		switch {
+		case c.reached(p.key, key):
 			return p.i
+		case c.reverse:
+			return p.run.search(key) - 1
 		}
 		return p.run.search(key)
 	})

@@ -123,13 +123,17 @@ func (c *cursor) step() bool {
 	return c.settle()
 }
 
-// seek moves on to the first record at or after a whole Pebble key. In a reverse walk it does not
-// apply.
+// seek moves on to the first record at or after a whole Pebble key. In a reverse walk that is the
+// first one before the key.
 func (c *cursor) seek(key []byte) bool {
 	if c.it == nil || c.err != nil {
 		return false
 	}
-	if !c.started || c.stored != nil && bytes.Compare(c.stored, key) < 0 {
+	switch {
+	case c.started && (c.stored == nil || c.recent.reached(c.stored, key)):
+	case c.recent.reverse:
+		c.land(c.it.SeekLT(key))
+	default:
 		c.land(c.it.SeekGE(key))
 	}
 	c.recent.seek(key)

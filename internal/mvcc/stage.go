@@ -95,11 +95,16 @@ func (b *Batch) Stage(id StageID, number uint64, piece Writes) error {
 // DropStage removes a stage that will never be published.
 func (b *Batch) DropStage(id StageID) { b.discard(stageRange, id.from(nil)) }
 
-// Publish makes a stage, whose keys all lie in span, the next revision.
+// Publish makes a stage, whose keys all lie in span, the next revision, together with what
+// has been written to Keys since the last.
 func (b *Batch) Publish(id StageID, span Span, time int64) {
 	// The pieces' changes will be stored under this revision, so no block may straddle it.
 	b.closeBlock(Tables)
-	b.revision++
+	if b.Changed() {
+		b.FinishRevision(time)
+	} else {
+		b.revision++
+	}
 	span = Span{bytes.Clone(span.Start), bytes.Clone(span.End)}
 	b.published = append(slices.Clip(b.published), publishedStage{id, b.revision, time, span})
 }
@@ -222,7 +227,7 @@ func (b *Batch) foldPiece(stageIndex int, pieceKey []byte, piece stagedPiece) er
 			return err
 		}
 		// Even a deletion that finds nothing is noted. It counted as a change while it was staged,
-		// and how far a member has folded must not change the answer of TablesChanged.
+		// and how far a member has folded must not change the answer of ChangedSince.
 		change := Change{Revision: stage.revision, Key: w.Key, Deleted: true}
 		if old.Exists() || !w.Delete {
 			change = b.write(Tables, w.Key, old, w.record(stage.revision), stage.revision)

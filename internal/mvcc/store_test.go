@@ -154,10 +154,10 @@ func TestFoldingDoesNotChangeWhatCountsAsChanged(t *testing.T) {
 	b, absent := s.Batch(), []byte("absent")
 	check(t, b.Stage("s", 0, Writes(nil).Append(Write{Key: absent, Delete: true})))
 	b.Publish("s", Point(absent), 0)
-	before, err := b.TablesChanged([]Span{Point(absent)}, FirstRevision)
+	before, err := b.ChangedSince(Tables, []Span{Point(absent)}, FirstRevision)
 	check(t, err)
 	check(t, b.Fold(1<<20))
-	if after, err := b.TablesChanged([]Span{Point(absent)}, FirstRevision); after != before || err != nil {
+	if after, err := b.ChangedSince(Tables, []Span{Point(absent)}, FirstRevision); after != before || err != nil {
 		t.Errorf("it was %t, and after folding is %t, %v", before, after, err)
 	}
 }

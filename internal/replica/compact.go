@@ -44,7 +44,7 @@ func (r *Replica) moveHorizon(reign *Reign, space mvcc.Space, interval time.Dura
 			return err
 		}
 		horizon, err := choose(view)
-		moves := horizon > view.Horizon(space)
+		moves := horizon > max(view.Horizon(space), 0)
 		view.Release()
 		switch {
 		case err != nil || !moves:

@@ -107,6 +107,7 @@ const (
 	methodTimeToLive
 	methodCaughtUp
 	methodStateHash
+	methodAppliedIndex
 
 	FirstFreeMethod peer.Method = 32
 )

@@ -43,6 +43,15 @@ func (r *Replica) LeaseTimeToLive(ctx context.Context, id int64) (left, granted 
 	return seconds[0], seconds[1], nil
 }
 
+// SecondsLeft is LeaseTimeToLive's first result for many leases.
+func (r *Replica) SecondsLeft(ctx context.Context, ids []int64) ([]int64, error) {
+	seconds, err := r.askOfLeases(ctx, methodTimeToLive, ids)
+	for i := range len(seconds) / 2 {
+		seconds[i] = seconds[2*i]
+	}
+	return seconds[:len(seconds)/2], err
+}
+
 func (r *Replica) askOfLeases(ctx context.Context, method peer.Method, ids []int64) ([]int64, error) {
 	if err := r.machine.CheckSound(); err != nil {
 		return nil, err

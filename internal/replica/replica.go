@@ -154,6 +154,7 @@ func (r *Replica) open(ctx context.Context) (err error) {
 	r.Handle(methodTimeToLive, r.answerTimeToLive)
 	r.Handle(methodCaughtUp, r.answerCaughtUp)
 	r.Handle(methodStateHash, r.answerStateHash)
+	r.Handle(methodAppliedIndex, r.answerAppliedIndex)
 	return err
 }
 

@@ -56,7 +56,7 @@ func (h *hasher) addAll(it mvcc.Iterator, skip func(key []byte) bool) error {
 // addHistory hashes the keys at the horizon, and then each change up to a revision.
 func (h *hasher) addHistory(v *mvcc.View, through mvcc.Revision) error {
 	horizon := max(v.Horizon(mvcc.Keys), mvcc.FirstRevision)
-	err := h.addAll(v.ScanAt(mvcc.Keys, mvcc.Span{}, horizon), nil)
+	err := h.addAll(v.ScanAt(mvcc.Keys, mvcc.Span{}, horizon, false), nil)
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (h *hasher) addHistory(v *mvcc.View, through mvcc.Revision) error {
 			return false
 		}
 		var event mvcc.Event
-		if event, err = v.Event(c, false); err == nil {
+		if event, err = v.Event(mvcc.Keys, c, false); err == nil {
 			err = h.add(event.Key, event.Record)
 		}
 		return err == nil

@@ -206,3 +206,32 @@ func (m *Machine) LeaseKeys(who auth.Identity, id int64) ([][]byte, error) {
 		return keys, err
 	})
 }
+
+// HasLease reports whether a lease exists in a state.
+func HasLease(r *mvcc.Reader, id int64) (bool, error) {
+	stored, err := r.Meta(leaseName(leaseRecord, id))
+	return stored != nil, err
+}
+
+// LeaseListing describes a lease.
+type LeaseListing struct{ ID, TTL, Keys int64 }
+
+// ListLeases returns the leases of a state, leaving out those with a key that the caller may not read.
+func ListLeases(r *mvcc.Reader, users *auth.State, who auth.Identity) ([]LeaseListing, error) {
+	var all []LeaseListing
+	if err := eachLease(r, func(id int64, lease *Lease) { all = append(all, LeaseListing{ID: id, TTL: lease.TTL}) }); err != nil {
+		return nil, err
+	}
+	readable := all[:0]
+	for _, lease := range all {
+		if err := eachAttached(r, lease.ID, func(key []byte) error {
+			lease.Keys++
+			return users.CheckRead(who, key, nil)
+		}); err == nil {
+			readable = append(readable, lease)
+		} else if !IsRefusal(err) {
+			return nil, err
+		}
+	}
+	return readable, nil
+}

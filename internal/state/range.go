@@ -27,8 +27,7 @@ type keyReader interface {
 	Revision() mvcc.Revision
 	CheckRevision(space mvcc.Space, at mvcc.Revision) error
 	GetAt(space mvcc.Space, key []byte, at mvcc.Revision) (mvcc.Record, error)
-	Scan(space mvcc.Space, span mvcc.Span, reverse bool) mvcc.Iterator
-	ScanAt(space mvcc.Space, span mvcc.Span, at mvcc.Revision) mvcc.Iterator
+	ScanAt(space mvcc.Space, span mvcc.Span, at mvcc.Revision, reverse bool) mvcc.Iterator
 	CountKeys(span mvcc.Span, at mvcc.Revision) (int, error)
 }
 
@@ -139,13 +138,8 @@ func (p *page) fill(r keyReader, span mvcc.Span, at mvcc.Revision) (rest mvcc.Sp
 		limit = int(p.request.Limit)
 	}
 	descending := p.request.SortOrder == pb.RangeRequest_DESCEND
-	inWalkOrder := p.request.SortTarget == pb.RangeRequest_KEY && (!descending || at == mvcc.Latest)
-	var it mvcc.Iterator
-	if inWalkOrder && descending {
-		it = r.Scan(mvcc.Keys, span, true)
-	} else {
-		it = r.ScanAt(mvcc.Keys, span, at)
-	}
+	inWalkOrder := p.request.SortTarget == pb.RangeRequest_KEY
+	it := r.ScanAt(mvcc.Keys, span, at, inWalkOrder && descending)
 	defer it.Close()
 
 	for ; it.Next(); passed++ {
@@ -237,7 +231,7 @@ func eachKey(r keyReader, key, rangeEnd []byte, visit func(key []byte, record mv
 		}
 		return err
 	}
-	it := r.Scan(mvcc.Keys, mvcc.EtcdSpan(key, rangeEnd), false)
+	it := r.ScanAt(mvcc.Keys, mvcc.EtcdSpan(key, rangeEnd), mvcc.Latest, false)
 	defer it.Close()
 	for it.Next() {
 		if !visit(it.Key(), it.Record()) {

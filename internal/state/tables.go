@@ -45,6 +45,9 @@ func (a *applier) commitTables(c *command.Commit) error {
 		return err
 	}
 	before := a.batch.Revision()
+	if err := a.changeKeys(c.Keys); err != nil {
+		return err
+	}
 	if c.Pieces > 0 {
 		a.batch.DeleteMeta(stageName(c.Stage.Stage()))
 		a.batch.Publish(c.Stage.Stage(), c.StagedSpan, a.progress.time)
@@ -77,10 +80,17 @@ func (a *applier) checkCommit(c *command.Commit) error {
 			return ErrConflict
 		}
 	}
-	if len(c.Unchanged) == 0 {
+	if err := a.checkKeyChanges(c.Keys); err != nil {
+		return err
+	}
+	return a.checkUnchanged(mvcc.Tables, c.Unchanged, c.Since)
+}
+
+func (a *applier) checkUnchanged(space mvcc.Space, spans []mvcc.Span, since mvcc.Revision) error {
+	if len(spans) == 0 {
 		return nil
 	}
-	changed, err := a.batch.TablesChanged(c.Unchanged, c.Since)
+	changed, err := a.batch.ChangedSince(space, spans, since)
 	if changed || errors.Is(err, mvcc.ErrCompacted) {
 		return ErrConflict
 	}

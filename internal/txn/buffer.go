@@ -73,6 +73,7 @@ type bufferIterator struct {
 	span             mvcc.Span
 	reverse, started bool
 	current          mvcc.Write
+	decode           func(mvcc.Write) mvcc.Record
 }
 
 func (b *bufferIterator) Next() bool {
@@ -96,6 +97,6 @@ func (b *bufferIterator) Next() bool {
 }
 
 func (b *bufferIterator) Key() []byte         { return b.current.Key }
-func (b *bufferIterator) Record() mvcc.Record { return recordOf(b.current) }
+func (b *bufferIterator) Record() mvcc.Record { return b.decode(b.current) }
 func (b *bufferIterator) Err() error          { return nil }
 func (b *bufferIterator) Close()              { b.it.Release() }

@@ -16,7 +16,7 @@ import (
 // their way to the log, canceling the context no longer stops it.
 func (t *Txn) Commit(ctx context.Context) error {
 	defer t.Rollback()
-	if t.writes.empty() && len(t.dropped) == 0 && len(t.messages) == 0 {
+	if t.writes.empty() && t.keys.guards.empty() && len(t.dropped) == 0 && len(t.messages) == 0 {
 		return explain(t.locks.confirm(ctx))
 	}
 	c := &command.Commit{Dropped: t.dropped, Messages: t.messages}
@@ -28,6 +28,9 @@ func (t *Txn) Commit(ctx context.Context) error {
 	}
 	if len(t.reads) > 0 {
 		c.Unchanged, c.Since = disjoint(t.reads), t.view.Revision()
+	}
+	if err := t.packKeys(c); err != nil {
+		return err
 	}
 	err := t.pack(ctx, c)
 	if err == nil && t.locks.count() > 0 {

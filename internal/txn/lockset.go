@@ -264,7 +264,7 @@ func (s *lockSet) catchUp(ctx context.Context, oldest int) error {
 		return err
 	}
 	defer view.Release()
-	changed, err := view.TablesChanged(covered(s.held[:oldest]), since)
+	changed, err := view.ChangedSince(mvcc.Tables, covered(s.held[:oldest]), since)
 	if err != nil && !errors.Is(err, mvcc.ErrCompacted) {
 		return err
 	}

@@ -39,6 +39,9 @@ func NewManager(r *replica.Replica) *Manager {
 	return m
 }
 
+// Replica returns the member that the manager runs on.
+func (m *Manager) Replica() *replica.Replica { return m.replica }
+
 func (m *Manager) newID() command.TxnID {
 	return command.TxnID{Member: m.replica.ID(), Incarnation: m.replica.Incarnation(), Number: m.numbers.Add(1)}
 }

@@ -22,7 +22,7 @@ const (
 
 // pack puts the transaction's writes into a commit, or stages them if they are many.
 func (t *Txn) pack(ctx context.Context, c *command.Commit) error {
-	view, _, err := t.newest.sources()
+	view, err := t.newest.View()
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -18,9 +19,11 @@ type Row struct {
 
 // Reader reads a state of the store, with the transaction's writes laid over it.
 type Reader struct {
-	txn    *Txn
-	view   *mvcc.View
-	writes buffer
+	txn  *Txn
+	view *mvcc.View
+	// at is the revision that is read, or mvcc.Latest.
+	at           mvcc.Revision
+	writes, keys buffer
 	// A live reader has no writes of its own: it follows the transaction's.
 	live bool
 	// tracked makes what is read a condition of the commit.
@@ -31,7 +34,8 @@ type Reader struct {
 // so a statement never meets its own. It is good until the next statement starts, unless it is held.
 func (t *Txn) Snapshot() *Reader {
 	if t.frozen == nil {
-		t.frozen = &Reader{txn: t, view: t.view, writes: t.writes.freeze(), tracked: t.isolation == Serializable}
+		t.frozen = &Reader{txn: t, view: t.view, at: cmp.Or(t.past, mvcc.Latest), tracked: t.isolation == Serializable}
+		t.frozen.writes, t.frozen.keys = t.writes.freeze(), t.keys.writes.freeze()
 	}
 	return t.frozen
 }
@@ -64,39 +68,44 @@ func (r *Reader) Untracked() *Reader {
 	return &untracked
 }
 
-func (r *Reader) sources() (view *mvcc.View, writes *buffer, err error) {
-	if !r.live {
-		return r.view, &r.writes, nil
-	}
-	if r.view == nil {
+// View returns the state of the store that r reads, which also has the history before it.
+func (r *Reader) View() (_ *mvcc.View, err error) {
+	if r.live && r.view == nil {
 		r.view, err = r.txn.manager.replica.State().Store().View()
 	}
-	return r.view, &r.txn.writes, explain(err)
+	return r.view, explain(err)
+}
+
+func (r *Reader) ownRows() *buffer {
+	if r.live {
+		return &r.txn.writes
+	}
+	return &r.writes
 }
 
 // Revision is that of the last commit that the reader sees.
 func (r *Reader) Revision() mvcc.Revision {
-	view, _, err := r.sources()
+	view, err := r.View()
 	if err != nil {
 		return 0
 	}
-	return view.Revision()
+	return min(view.Revision(), r.at)
 }
 
 // Get looks up one key. The row's value stays valid, and must not be changed.
 func (r *Reader) Get(key []byte) (Row, bool, error) {
-	view, writes, err := r.sources()
+	view, err := r.View()
 	if err != nil {
 		return Row{}, false, err
 	}
 	var record mvcc.Record
-	if w, written := writes.get(key); written {
+	if w, written := r.ownRows().get(key); written {
 		record = recordOf(w)
 	} else {
 		if r.tracked {
 			r.txn.reads.add(mvcc.Point(key))
 		}
-		record, err = view.Get(mvcc.Tables, key)
+		record, err = view.GetAt(mvcc.Tables, key, r.at)
 	}
 	return Row{record.Value, record.Mod}, record.Exists(), err
 }
@@ -110,18 +119,22 @@ type Iterator struct {
 
 // Scan walks the keys from start up to, but not including, end, or the other way.
 func (r *Reader) Scan(start, end []byte, reverse bool) *Iterator {
-	view, writes, err := r.sources()
-	if err != nil {
-		return &Iterator{err: err}
-	}
 	span := mvcc.Span{Start: start, End: end}
 	if r.tracked {
 		r.txn.reads.add(span)
 	}
-	records := view.Scan(mvcc.Tables, span, reverse)
-	if writes.touches(span) {
-		span = mvcc.Span{Start: bytes.Clone(start), End: bytes.Clone(end)}
-		records = mvcc.Overlay(records, &bufferIterator{it: writes.freeze().tree.Iter(), span: span, reverse: reverse}, reverse)
+	return r.scan(mvcc.Tables, span, reverse, r.ownRows(), recordOf)
+}
+
+func (r *Reader) scan(space mvcc.Space, span mvcc.Span, reverse bool, own *buffer, decode func(mvcc.Write) mvcc.Record) *Iterator {
+	view, err := r.View()
+	if err != nil {
+		return &Iterator{err: err}
+	}
+	records := view.ScanAt(space, span, r.at, reverse)
+	if own.touches(span) {
+		span = mvcc.Span{Start: bytes.Clone(span.Start), End: bytes.Clone(span.End)}
+		records = mvcc.Overlay(records, &bufferIterator{it: own.freeze().tree.Iter(), span: span, reverse: reverse, decode: decode}, reverse)
 	}
 	return &Iterator{records: records, view: view.Retain()}
 }
@@ -137,6 +150,9 @@ func (it *Iterator) Row() Row {
 	record := it.records.Record()
 	return Row{record.Value, record.Mod}
 }
+
+// Record is Row with all that one of etcd's keys has.
+func (it *Iterator) Record() mvcc.Record { return it.records.Record() }
 
 // Err returns what ended the walk early, if anything did.
 func (it *Iterator) Err() error {

@@ -1,4 +1,4 @@
-// Package txn runs interactive transactions over the table key space, on any member.
+// Package txn runs interactive transactions over tables and etcd's keys, on any member.
 //
 // A transaction reads its own member's store at a snapshot, through a private buffer of its
 // writes. Nothing is replicated until it commits. What keeps transactions apart is one lock table,
@@ -113,15 +113,18 @@ type Txn struct {
 	// newest is the reader that Latest returns. Its view is dropped when it may be out of date.
 	newest Reader
 	held   []*mvcc.View
+	// past, unless 0, is the revision that snapshots show.
+	past mvcc.Revision
 
 	work
-	locks *lockSet // nil until the first lock
-	reads readSet
+	locks           *lockSet // nil until the first lock
+	reads, keyReads readSet
 }
 
 // work is all that a savepoint brings back, but for the locks.
 type work struct {
 	writes              buffer
+	keys                keyWork
 	dropped             []mvcc.Span
 	messages            [][]byte
 	bytes, messageBytes int
@@ -130,7 +133,7 @@ type work struct {
 // Begin starts a transaction at ReadCommitted. It takes no snapshot yet.
 func (m *Manager) Begin() *Txn {
 	t := &Txn{manager: m}
-	t.newest = Reader{txn: t, live: true}
+	t.newest = Reader{txn: t, live: true, at: mvcc.Latest}
 	return t
 }
 
@@ -182,6 +185,9 @@ func (t *Txn) Put(key, value []byte) error { return t.write(mvcc.Write{Key: key,
 func (t *Txn) Delete(key []byte) error { return t.write(mvcc.Write{Key: key, Delete: true}) }
 
 func (t *Txn) write(w mvcc.Write) error {
+	if t.past != 0 {
+		return ErrInThePast
+	}
 	size := len(w.Key) + len(w.Value)
 	if size > MaxRowBytes || t.bytes+size > MaxBytes {
 		return ErrTooLarge
@@ -213,6 +219,7 @@ func (t *Txn) Savepoint() Savepoint {
 
 func (w work) freeze() work {
 	w.writes, w.dropped, w.messages = w.writes.freeze(), slices.Clip(w.dropped), slices.Clip(w.messages)
+	w.keys.writes, w.keys.guards = w.keys.writes.freeze(), w.keys.guards.freeze()
 	return w
 }
 
@@ -239,5 +246,6 @@ func (t *Txn) Rollback() {
 	for _, view := range t.held {
 		view.Release()
 	}
-	t.view, t.frozen, t.held, t.work, t.locks, t.reads = nil, nil, nil, work{}, nil, nil
+	t.view, t.frozen, t.held, t.work, t.locks = nil, nil, nil, work{}, nil
+	t.reads, t.keyReads = nil, nil
 }

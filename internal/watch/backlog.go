@@ -99,7 +99,7 @@ func readRound(view *mvcc.View, backlogs []*backlog) (through mvcc.Revision, err
 				return
 			}
 			field := encoded.of(b.watcher, func() *mvcc.Event {
-				event, eventErr := view.Event(c, b.watcher.previous)
+				event, eventErr := view.Event(mvcc.Keys, c, b.watcher.previous)
 				err = cmp.Or(err, eventErr)
 				return &event
 			})

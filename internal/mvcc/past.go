@@ -1,0 +1,102 @@
+package mvcc
+
+import "bytes"
+
+// notAfter leaves out the records written after a revision.
+type notAfter struct {
+	Iterator
+	at Revision
+}
+
+func (it *notAfter) Next() bool {
+	for it.Iterator.Next() {
+		if it.Record().Mod <= it.at {
+			return true
+		}
+	}
+	return false
+}
+
+// pastIterator yields the records that were live at a revision and have been replaced since. It
+// seeks, so it costs the same however many versions a key has.
+type pastIterator struct {
+	cursor
+	reader      *Reader
+	space       Space
+	at          Revision
+	key, target []byte
+	record      Record
+}
+
+func (r *Reader) scanPast(space Space, span Span, at Revision, reverse bool) *pastIterator {
+	stored := Span{Start: pastKey(nil, space, span.Start, 0)[1:]}
+	if span.End != nil {
+		stored.End = pastKey(nil, space, span.End, 0)[1:]
+	}
+	it := &pastIterator{cursor: newCursor(&r.source, pastRange+byte(space), stored, reverse), reader: r, space: space, at: at}
+	if reverse {
+		it.target = bytes.Clone(it.recent.upper)
+	} else {
+		it.target = pastKey(nil, space, span.Start, at+1)
+	}
+	return it
+}
+
+func (it *pastIterator) Next() bool {
+	for it.seek(it.target) {
+		var replacedAt Revision
+		if it.key, replacedAt, it.err = decodePastKey(it.key[:0], it.cursor.key); it.err != nil {
+			return false
+		}
+		switch it.record = (Record{}); {
+		case it.recent.reverse:
+			// Walking back meets a key's newest version, and cannot turn round to find the right one.
+			if it.target = pastKey(it.target[:0], it.space, it.key, 0); replacedAt > it.at {
+				it.record, it.err = it.reader.getPast(it.space, it.key, it.at)
+			}
+		case replacedAt <= it.at:
+			it.target = pastKey(it.target[:0], it.space, it.key, it.at+1)
+		default:
+			it.target = pastKey(it.target[:0], it.space, it.key, Latest)
+			it.record, it.err = decodeRecord(it.space, it.value)
+		}
+		if it.err == nil && it.record.Exists() && it.record.Mod <= it.at {
+			return true
+		}
+	}
+	return false
+}
+
+func (it *pastIterator) Key() []byte    { return it.key }
+func (it *pastIterator) Record() Record { return it.record }
+
+// getPast returns the record that key had at a revision, if that has been replaced since.
+func (r *Reader) getPast(space Space, key []byte, at Revision) (Record, error) {
+	past := r.scanPast(space, Point(key), at, false)
+	defer past.Close()
+	if !past.Next() {
+		return Record{}, past.Err()
+	}
+	record := past.Record()
+	record.Value = bytes.Clone(record.Value)
+	return record, nil
+}
+
+// Last returns the record that key has, or else the one that it had when it was last deleted, as
+// far as history goes back.
+func (r *Reader) Last(space Space, key []byte) (Record, error) {
+	record, err := r.Get(space, key)
+	// A deletion that is not folded in yet has left the record where it was.
+	if err == nil && !record.Exists() {
+		record, err = r.getPublishedBy(space, key, 0)
+	}
+	if err != nil || record.Exists() {
+		return record, err
+	}
+	past := r.scanPast(space, Point(key), 0, true)
+	defer past.Close()
+	if !past.step() {
+		return Record{}, past.Err()
+	}
+	return decodeRecord(space, bytes.Clone(past.value))
+}

@@ -1,0 +1,205 @@
+package txn
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+// A transaction may also read and write etcd's keys. etcd's clients know nothing of locks, so each
+// key that it relies on gets a guard as well, which the commit carries as a condition.
+
+// maxKeyBytes bounds a transaction's keys and guards, which must travel in one entry.
+const maxKeyBytes = 64 << 20
+
+// ErrTooManyKeys refuses a transaction that does too much with etcd's keys.
+var ErrTooManyKeys = fmt.Errorf("a transaction may write and lock at most %d MiB of etcd's keys and values", maxKeyBytes>>20)
+
+// keyWork is what a transaction has done with etcd's keys.
+type keyWork struct {
+	// writes holds encoded keyWrites, and guards the revisions of each KeyGuard.
+	writes, guards buffer
+	bytes          int
+}
+
+func (k *keyWork) set(b *buffer, w mvcc.Write) error {
+	size := len(w.Key) + len(w.Value) + itemOverheadBytes
+	if old, replaced := b.get(w.Key); replaced {
+		size = len(w.Value) - len(old.Value)
+	}
+	if k.bytes+size > maxKeyBytes {
+		return ErrTooManyKeys
+	}
+	b.set(w)
+	k.bytes += size
+	return nil
+}
+
+// keyWrite is a record as it will be once it is committed, and who wrote it.
+type keyWrite struct {
+	mvcc.Record
+	user string
+}
+
+func (k keyWrite) encode() []byte {
+	var w wire.Writer
+	w.String(k.user)
+	w.Int(int64(k.Create))
+	w.Int(k.Version)
+	w.Int(k.Lease)
+	return append(w, k.Value...)
+}
+
+func decodeKeyWrite(w mvcc.Write) keyWrite {
+	r := wire.NewReader(w.Value)
+	k := keyWrite{user: r.Text()}
+	if !w.Delete {
+		k.Record = mvcc.Record{Mod: Uncommitted, Create: mvcc.Revision(r.Int()), Version: r.Int(), Lease: r.Int(), Value: r.Rest()}
+	}
+	return k
+}
+
+func keyRecordOf(w mvcc.Write) mvcc.Record { return decodeKeyWrite(w).Record }
+
+func decodeGuard(w mvcc.Write) command.KeyGuard {
+	r := wire.NewReader(w.Value)
+	return command.KeyGuard{Key: w.Key, Create: mvcc.Revision(r.Int()), Mod: mvcc.Revision(r.Int())}
+}
+
+// KeyLock is the lock that keeps other transactions from one of etcd's keys.
+func KeyLock(key []byte, mode Mode) Lock {
+	return Lock{Key: append([]byte("\xff\xffkey"), key...), Mode: mode}
+}
+
+// GuardKey makes the commit depend on a key staying as Latest shows it, or at ForKeyShare only on
+// its not being deleted.
+func (t *Txn) GuardKey(key []byte, mode Mode) error {
+	_, err := t.guardKey(key, mode)
+	return err
+}
+
+func (t *Txn) guardKey(key []byte, mode Mode) (mvcc.Record, error) {
+	view, err := t.newest.View()
+	if err != nil {
+		return mvcc.Record{}, err
+	}
+	stored, err := view.Get(mvcc.Keys, key)
+	if err != nil {
+		return stored, err
+	}
+	if earlier, guarded := t.keys.guards.get(key); guarded && !decodeGuard(earlier).Holds(stored) {
+		return stored, ErrConflict
+	} else if guarded && mode == ForKeyShare {
+		return stored, nil
+	}
+	var revisions wire.Writer
+	if revisions.Int(int64(stored.Create)); mode == ForKeyShare {
+		revisions.Int(0)
+	} else {
+		revisions.Int(int64(stored.Mod))
+	}
+	return stored, t.keys.set(&t.keys.guards, mvcc.Write{Key: bytes.Clone(key), Value: revisions})
+}
+
+// WriteKey sets or deletes a key, and guards it.
+func (t *Txn) WriteKey(w command.KeyWrite) error {
+	if t.past != 0 {
+		return ErrInThePast
+	}
+	stored, err := t.guardKey(w.Key, ForUpdate)
+	if err != nil {
+		return err
+	}
+	record := mvcc.Record{Create: stored.Create, Version: stored.Version + 1, Lease: w.Lease, Value: w.Value}
+	if !stored.Exists() {
+		record.Create = Uncommitted
+	}
+	t.frozen = nil
+	return t.keys.set(&t.keys.writes, mvcc.Write{Key: bytes.Clone(w.Key), Value: keyWrite{record, w.User}.encode(), Delete: w.Delete})
+}
+
+// packKeys adds the transaction's keys to its commit.
+func (t *Txn) packKeys(c *command.Commit) error {
+	if t.keys.guards.empty() && len(t.keyReads) == 0 {
+		return nil
+	}
+	k := &command.KeyChanges{}
+	for guard := range t.keys.guards.all {
+		k.Guards = append(k.Guards, decodeGuard(guard))
+	}
+	for w := range t.keys.writes.all {
+		written := decodeKeyWrite(w)
+		w.Value = written.Value
+		k.Writes = append(k.Writes, command.KeyWrite{Write: w, Lease: written.Lease, User: written.user})
+		c.Grows = c.Grows || !w.Delete
+	}
+	if c.Keys = k; len(t.keyReads) == 0 {
+		return nil
+	}
+	k.Unchanged, k.Since = disjoint(t.keyReads), t.view.Revision()
+	t.forgetNewest()
+	newest, err := t.newest.View()
+	if err != nil || newest.Horizon(mvcc.Keys) <= k.Since {
+		return err
+	}
+	// A compaction has taken the changes that the commit would be checked against.
+	for _, span := range k.Unchanged {
+		if err := checkSameKeys(t.view, newest, span); err != nil {
+			return err
+		}
+	}
+	k.Since = newest.Revision()
+	return nil
+}
+
+// checkSameKeys returns ErrConflict if a span differs between two views.
+func checkSameKeys(older, newer *mvcc.View, span mvcc.Span) error {
+	count, err := older.Reader.CountKeys(span, mvcc.Latest)
+	if err != nil {
+		return err
+	}
+	it := newer.Scan(mvcc.Keys, span, false)
+	defer it.Close()
+	for ; it.Next(); count-- {
+		if it.Record().Mod > older.Revision() {
+			return ErrConflict
+		}
+	}
+	if it.Err() == nil && count != 0 {
+		return ErrConflict
+	}
+	return it.Err()
+}
+
+// GetKey looks up one of etcd's keys.
+func (r *Reader) GetKey(key []byte) (mvcc.Record, error) {
+	view, err := r.View()
+	if err != nil {
+		return mvcc.Record{}, err
+	}
+	if w, written := r.ownKeys().get(key); written {
+		return keyRecordOf(w), nil
+	}
+	if r.tracked {
+		r.txn.keyReads.add(mvcc.Point(key))
+	}
+	return view.GetAt(mvcc.Keys, key, r.at)
+}
+
+// ScanKeys walks a span of etcd's keys.
+func (r *Reader) ScanKeys(span mvcc.Span, reverse bool) *Iterator {
+	if r.tracked {
+		r.txn.keyReads.add(span)
+	}
+	return r.scan(mvcc.Keys, span, reverse, r.ownKeys(), keyRecordOf)
+}
+
+func (r *Reader) ownKeys() *buffer {
+	if r.live {
+		return &r.txn.keys.writes
+	}
+	return &r.keys
+}

@@ -1,0 +1,75 @@
+package txn
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+)
+
+// ErrInThePast refuses a write in a transaction that has travelled.
+var ErrInThePast = errors.New("a transaction that reads the past cannot write")
+
+// TravelTo has all snapshots show an earlier revision. The transaction must have started its first
+// statement above ReadCommitted, and written nothing.
+func (t *Txn) TravelTo(revision mvcc.Revision) { t.past, t.frozen = revision, nil }
+
+// InThePast reports whether the transaction has travelled.
+func (t *Txn) InThePast() bool { return t.past != 0 }
+
+// At returns a reader of the committed state at a revision that r's view still has. It is good for
+// as long as r is.
+func (r *Reader) At(revision mvcc.Revision) *Reader {
+	return &Reader{txn: r.txn, view: r.view, at: revision}
+}
+
+// Past reports whether r reads at a named revision.
+func (r *Reader) Past() bool { return r.at != mvcc.Latest }
+
+// Last returns the row that a key has, or else the one that it had when it was deleted.
+func (r *Reader) Last(key []byte) (Row, bool, error) {
+	row, found, err := r.Get(key)
+	if found || err != nil {
+		return row, found, err
+	}
+	record, err := r.view.Last(mvcc.Tables, key)
+	return Row{record.Value, record.Mod}, record.Exists(), err
+}
+
+// foldPollInterval is how often Await looks whether a large commit has been folded in.
+const foldPollInterval = 5 * time.Millisecond
+
+// Await waits until this member can read all changes through a revision. The reader that it returns
+// shows that state or a later one, and is good until it is released or the transaction ends.
+func (t *Txn) Await(ctx context.Context, revision mvcc.Revision) (*Reader, error) {
+	r := t.manager.replica
+	for ctx.Err() == nil {
+		applied := r.Applied()
+		view, err := r.State().Store().View()
+		if err != nil {
+			return nil, explain(err)
+		}
+		if view.Settled() >= revision {
+			t.held = append(t.held, view)
+			return &Reader{txn: t, view: view, at: view.Settled()}, nil
+		}
+		committed := view.Revision() >= revision
+		if view.Release(); committed {
+			time.Sleep(foldPollInterval)
+		} else if err := r.AwaitApplied(ctx, applied.Index+1, 0); err != nil && !errors.Is(err, rpctypes.ErrGRPCTimeout) {
+			return nil, explain(err)
+		}
+	}
+	return nil, context.Cause(ctx)
+}
+
+// Release ends the life of a reader from Await.
+func (r *Reader) Release() {
+	i := slices.Index(r.txn.held, r.view)
+	r.txn.held = slices.Delete(r.txn.held, i, i+1)
+	r.view.Release()
+}
