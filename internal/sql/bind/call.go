@@ -69,6 +69,13 @@ func (b *binder) findFunction(name syntax.Name, args []*types.Type, options buil
 			return nil, err
 		}
 	}
+	if b.env.Catalog != nil {
+		extended, _, err := b.env.Catalog.ExtensionFunctions(name)
+		if err != nil {
+			return nil, err
+		}
+		options.Extra = append(options.Extra, extended...)
+	}
 	if name.Schema == "pg_catalog" {
 		name.Schema = ""
 	}

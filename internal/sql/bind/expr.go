@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
@@ -40,6 +39,7 @@ const (
 	Slice                   // Args[0][Args[1]:Args[2]]...
 	SetElement              // Args[0] with Args[1] stored at [Args[2]][Args[3]]...
 	MapElements             // Args[0] with each element replaced by Args[1], with Column set to it
+	RowRevision             // the revision that wrote the row whose key is Args[0]
 	ScalarQuery             // the one value of Query
 	Exists                  // whether Query has a row
 	ArrayQuery              // ARRAY(Query)
@@ -212,7 +212,7 @@ func (e *Expr) Volatility() builtin.Volatility {
 		v = e.Cast.Volatility
 	case e.Query != nil && ShapeOf(e.Query.Rel).Volatile:
 		v = builtin.Volatile
-	case e.Query != nil, e.Kind == Param:
+	case e.Query != nil, e.Kind == Param, e.Kind == RowRevision:
 		v = builtin.Stable
 	}
 	for _, arg := range e.Args {
@@ -240,9 +240,7 @@ func (e *Expr) Equal(other *Expr) bool {
 		// The column that a Let defines is only a name for its value.
 		return e.Kind != ColumnRef && e.Equal(other.renamed(other.Column, e.Column))
 	case e.Kind == Const:
-		// By bytes, since 1.0 and 1.00 compare as equal and print differently.
-		return e.Type.Category == other.Type.Category &&
-			bytes.Equal(types.AppendValue(nil, e.Value), types.AppendValue(nil, other.Value))
+		return e.Type.Category == other.Type.Category && types.Identical(e.Value, other.Value)
 	case e.Call != nil && (!sameFunction(e.Call, other.Call) || e.Name != other.Name):
 		return false
 	case e.Cast != nil && !sameType(e.Cast.To, other.Cast.To):

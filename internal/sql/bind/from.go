@@ -106,7 +106,7 @@ func (b *binder) scan(t *catalog.Table, alias string) *source {
 		}
 	}
 	src := b.tableSource(t, alias, scan.Row)
-	src.rel = scan
+	src.rel, src.key = scan, scan.Key
 	return src
 }
 

@@ -38,8 +38,11 @@ func (w *writing) findRows(from []syntax.TableExpr, where syntax.Expr) {
 }
 
 func (w *writing) gatherRecheck(r Rel) {
-	changed := SetOf(w.node.Old.Columns()...)
-	w.node.Recheck.gather(r, &changed)
+	changed, recheck := SetOf(w.node.Old.Columns()...).With(w.node.Key), &w.node.Recheck
+	recheck.gather(r, &changed)
+	if slices.ContainsFunc(recheck.Conditions, func(e *Expr) bool { return namesVersion(e, w.node.Key) }) {
+		*recheck = Recheck{Conditions: []*Expr{NewBool(false)}}
+	}
 }
 
 func (w *writing) addTarget() {

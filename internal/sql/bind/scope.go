@@ -48,6 +48,8 @@ type source struct {
 	// present is NULL in rows where the source is missing, as after an outer
 	// join. It is NoColumn when that cannot happen.
 	present ColumnID
+	// key is the key of the row, if it is a stored table's.
+	key ColumnID
 	// replaced, in RETURNING, is NULL unless the row took another's place.
 	replaced ColumnID
 }
@@ -84,7 +86,7 @@ func (s *scope) add(sources ...*source) { s.sources = append(s.sources, sources.
 func (s *scope) owned() ColumnSet {
 	var columns []ColumnID
 	for _, src := range s.sources {
-		columns = append(columns, src.present)
+		columns = append(columns, src.present, src.key)
 		for _, f := range src.fields {
 			columns = append(columns, f.column)
 		}
@@ -223,30 +225,6 @@ func (b *binder) findSource(s *scope, ref *syntax.ColumnRef, path []string) *sou
 		}
 	}
 	panic(b.errorf(ref, sqlerr.UndefinedTable, `missing FROM-clause entry for table "%s"`, name))
-}
-
-// systemColumn returns one of the columns that every table has, or nil.
-func (b *binder) systemColumn(src *source, name string) *Expr {
-	if src.table == nil || src.table.Kind == catalog.View {
-		return nil
-	}
-	switch name {
-	case "tableoid":
-		if src.table.Partitioning != nil {
-			panic(b.refuse(nil, sqlerr.Unsupported("tableoid of a partitioned table")))
-		}
-		return b.ifPresent(src, NewConst(types.Oid, types.NewInt(int64(src.table.ID))))
-	case "xmax":
-		// Applications test it for zero, to tell an upsert's insert from its update.
-		if src.replaced != NoColumn {
-			return newCase(NewCondition(IsNull, b.ref(src.replaced)),
-				NewConst(types.Xid, types.NewInt(0)), NewConst(types.Xid, types.NewInt(1)))
-		}
-		fallthrough
-	case "xmin", "cmin", "cmax", "ctid":
-		panic(b.refuse(nil, sqlerr.Unsupported(`the system column "%s"`, name)))
-	}
-	return nil
 }
 
 func (b *binder) wholeRow(src *source) *Expr {

@@ -122,7 +122,12 @@ func (w *writing) returning(r *syntax.Returning) result {
 		return result{rel: w.node}
 	}
 	written := w.version(w.target.name, w.node.Result)
-	written.replaced = w.node.Key
+	if w.node.Command != Update {
+		written.replaced = w.node.Key
+	}
+	if w.node.Command == Delete {
+		written.key = w.target.key
+	}
 	s := &scope{parent: w.scope.parent, mergeAction: w.node.ActionName}
 	others := slices.DeleteFunc(slices.Clone(w.scope.sources), func(src *source) bool { return src == w.target })
 	if w.node.Command == Merge {

@@ -33,6 +33,7 @@ var conversions = []any{
 	conversion[bool]{Value.Bool, types.NewBool},
 	conversion[float64]{Value.Float, types.NewFloat},
 	conversion[string]{Value.Text, types.NewText},
+	conversion[[]byte]{func(v Value) []byte { return []byte(v.Text()) }, types.NewBytes},
 	conversion[numeric.Decimal]{Value.Numeric, types.NewNumeric},
 	conversion[datetime.Interval]{Value.Interval, types.NewInterval},
 	conversion[jsonb.Doc]{Value.JSONB, types.NewJSONB},
@@ -97,6 +98,14 @@ func withEnv[R any](f func(env Env, args []Value) (R, error)) generalFunc {
 // ofEnv adapts a function that only reads the Env.
 func ofEnv[R any](f func(env Env) R) generalFunc {
 	return withEnv(func(env Env, _ []Value) (R, error) { return f(env), nil })
+}
+
+// listing adapts a function that computes all its rows at once, one value after another.
+func listing(f func(args []Value) ([]Value, error)) func(Env, *Call, []Value) (Rows, error) {
+	return func(_ Env, _ *Call, args []Value) (Rows, error) {
+		values, err := f(args)
+		return rowsOf(values), err
+	}
 }
 
 func swapped(f binaryFunc) binaryFunc {

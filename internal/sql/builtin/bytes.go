@@ -1,9 +1,7 @@
 package builtin
 
 import (
-	"crypto/hmac"
 	"crypto/md5"
-	"crypto/rand"
 	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
@@ -22,10 +20,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-const (
-	base64LineBytes = 76
-	maxRandomBytes  = 1024
-)
+const base64LineBytes = 76
 
 var hashes = map[string]func() hash.Hash{
 	"md5": md5.New, "sha1": sha1.New,
@@ -86,36 +81,11 @@ func init() {
 		digest(h, s)
 		return int(int32(h.Sum32()))
 	}))
-
-	// From the extension pgcrypto.
-	defineEach("text bytea", "digest(T, text) bytea", binaryErr(func(s, algorithm string) (string, error) {
-		return withHash(algorithm, func(newHash func() hash.Hash) string { return digest(newHash(), s) })
-	}))
-	defineEach("text bytea", "hmac(T, T, text) bytea", variadic(func(args []Value) (string, error) {
-		return withHash(args[2].Text(), func(newHash func() hash.Hash) string {
-			return digest(hmac.New(newHash, []byte(args[1].Text())), args[0].Text())
-		})
-	}))
-	Define("gen_random_bytes(int4) bytea", unaryErr(func(n int) (string, error) {
-		if n < 1 || n > maxRandomBytes {
-			return "", invalidParameter("Length not in range")
-		}
-		b := make([]byte, n)
-		rand.Read(b)
-		return string(b), nil
-	}), Volatile)
 }
 
 func digest(h hash.Hash, s string) string {
 	h.Write([]byte(s))
 	return string(h.Sum(nil))
-}
-
-func withHash(algorithm string, use func(func() hash.Hash) string) (string, error) {
-	if newHash := hashes[strings.ToLower(algorithm)]; newHash != nil {
-		return use(newHash), nil
-	}
-	return "", invalidParameter(`Cannot use "%s": No such hash algorithm`, algorithm)
 }
 
 func trimBytesLeft(s, cut string) string {

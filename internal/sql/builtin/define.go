@@ -85,10 +85,12 @@ func Define(signature string, impl any, options ...Option) {
 		name, table := names, &operators
 		if names = ""; unicode.IsLetter(rune(name[0])) || name[0] == '_' {
 			name, names, _ = strings.Cut(name, "|")
-			table = &functions
+			if table = &functions; f.Extension != "" {
+				table = &extensionFunctions
+			}
 		}
 		named := f
-		named.Name, named.OID = name, types.OID(firstOID+len(functions.all)+len(operators.all))
+		named.Name, named.OID = name, types.OID(firstOID+len(functions.all)+len(operators.all)+len(extensionFunctions.all))
 		table.all = append(table.all, &named)
 		table.byName[name] = append(table.byName[name], &named)
 	}

@@ -75,6 +75,7 @@ type Function struct {
 	OrderedSet bool // an aggregate that takes WITHIN GROUP
 	Volatility Volatility
 	Comparison Comparison
+	Extension  string // that it belongs to, if any
 
 	// Exactly one of these is set. None may keep args.
 	Unary     func(a Value) (Value, error)

@@ -22,19 +22,15 @@ func init() {
 			defineEach(t, "T_build_object("+args+") T", buildObject, Stable, CalledOnNull)
 		}
 		defineEach(t, "T_object(text[]) T", func(env Env, c *Call, args []Value) (Value, error) {
-			if a := args[0].Array(); len(a.Elems)%2 != 0 || len(a.Dims) > 1 && a.Dims[1].Len != 2 {
-				return types.Null, sqlerr.New(sqlerr.ArraySubscriptError, "array must have even number of elements")
+			if err := checkPairs(args[0].Array()); err != nil {
+				return types.Null, err
 			}
 			return buildObject(env, &Call{Args: []*types.Type{types.Text}, Result: c.Result}, args[0].Array().Elems)
 		})
 		defineEach(t, "T_object(text[], text[]) T", func(env Env, c *Call, args []Value) (Value, error) {
-			keys, values := args[0].Array().Elems, args[1].Array().Elems
-			if len(keys) != len(values) {
-				return types.Null, sqlerr.New(sqlerr.ArraySubscriptError, "mismatched array dimensions")
-			}
-			var pairs []Value
-			for i := range keys {
-				pairs = append(pairs, keys[i], values[i])
+			pairs, err := interleave(args[0].Array().Elems, args[1].Array().Elems)
+			if err != nil {
+				return types.Null, err
 			}
 			return buildObject(env, &Call{Args: []*types.Type{types.Text}, Result: c.Result}, pairs)
 		})
@@ -45,6 +41,24 @@ func init() {
 	}
 	Define("row_to_json(record) json", jsonSpelling{}.build, Stable)
 	Define("array_to_json(anyarray) json", jsonSpelling{}.build, Stable)
+}
+
+// checkPairs refuses an array that does not hold keys and values by turns.
+func checkPairs(a *array) error {
+	if len(a.Elems)%2 != 0 || len(a.Dims) > 1 && a.Dims[1].Len != 2 {
+		return sqlerr.New(sqlerr.ArraySubscriptError, "array must have even number of elements")
+	}
+	return nil
+}
+
+func interleave(keys, values []Value) (pairs []Value, err error) {
+	if len(keys) != len(values) {
+		return nil, sqlerr.New(sqlerr.ArraySubscriptError, "mismatched array dimensions")
+	}
+	for i := range keys {
+		pairs = append(pairs, keys[i], values[i])
+	}
+	return pairs, nil
 }
 
 // jsonSpelling is the punctuation around the arguments of a function. With a
@@ -136,6 +150,9 @@ func jsonScalar(env Env, t *types.Type, v Value) (text string, bare bool) {
 		return string(v.Timestamp().AppendJSON(nil, nil)), false
 	case t.Is(types.TimestampTZ):
 		return string(v.Timestamp().AppendJSON(nil, env.Location())), false
+	}
+	if t.Is(types.Hstore) {
+		return v.JSONB().String(), true
 	}
 	text = t.Text(env, v)
 	switch t.Bare() {

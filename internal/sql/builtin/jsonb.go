@@ -26,15 +26,11 @@ func init() {
 	Define("jsonb_contains|@>(jsonb, jsonb) bool", binary(document.Contains))
 	Define("jsonb_contained|<@(jsonb, jsonb) bool", swapped(binary(document.Contains)))
 	Define("jsonb_exists|?(jsonb, text) bool", binary(hasKey))
-	Define("jsonb_exists_any|?|(jsonb, text[]) bool", binary(func(d document, keys *array) bool {
-		return slices.ContainsFunc(keys.Elems, func(key Value) bool { return !key.IsNull() && hasKey(d, key.Text()) })
-	}))
-	Define("jsonb_exists_all|?&(jsonb, text[]) bool", binary(func(d document, keys *array) bool {
-		return !slices.ContainsFunc(keys.Elems, func(key Value) bool { return !key.IsNull() && !hasKey(d, key.Text()) })
-	}))
+	Define("jsonb_exists_any|?|(jsonb, text[]) bool", binary(hasAnyKey))
+	Define("jsonb_exists_all|?&(jsonb, text[]) bool", binary(hasAllKeys))
 	Define("jsonb_concat|||(jsonb, jsonb) jsonb", binaryErr(concatenateJSONB))
-	Define("-(jsonb, text) jsonb", binaryErr(func(d document, key Value) (document, error) { return withoutKeys(d, key) }))
-	Define("-(jsonb, text[]) jsonb", binaryErr(func(d document, keys *array) (document, error) { return withoutKeys(d, keys.Elems...) }))
+	Define("-(jsonb, text) jsonb", binaryErr(withoutKey))
+	Define("-(jsonb, text[]) jsonb", binaryErr(withoutListedKeys))
 	Define("-(jsonb, int4) jsonb", binaryErr(func(d document, i int) (document, error) {
 		if d.IsScalar() {
 			return d, invalidParameter("cannot delete from scalar")
@@ -79,6 +75,14 @@ func hasKey(d document, key string) bool {
 	return d.Contains(jsonb.NewString(key))
 }
 
+func hasAnyKey(d document, keys *array) bool {
+	return slices.ContainsFunc(keys.Elems, func(key Value) bool { return !key.IsNull() && hasKey(d, key.Text()) })
+}
+
+func hasAllKeys(d document, keys *array) bool {
+	return !slices.ContainsFunc(keys.Elems, func(key Value) bool { return !key.IsNull() && !hasKey(d, key.Text()) })
+}
+
 func concatenateJSONB(a, b document) (document, error) {
 	if err := types.CheckSize(int64(len(a) + len(b))); err != nil {
 		return a, err
@@ -95,14 +99,20 @@ func concatenateJSONB(a, b document) (document, error) {
 	return jsonb.NewArray(elems), nil
 }
 
-// withoutKeys removes members from an object, or strings from an array.
-func withoutKeys(d document, keys ...Value) (document, error) {
-	listed := memberTest(&array{Elems: keys}, d.Len())
+func withoutMembers(d document, gone func(jsonb.Member) bool) document {
+	return jsonb.NewObject(slices.DeleteFunc(slices.Collect(d.Members()), gone))
+}
+
+func withoutKey(d document, key Value) (document, error) {
+	return withoutListedKeys(d, &array{Elems: []Value{key}})
+}
+
+// withoutListedKeys removes members from an object, or strings from an array.
+func withoutListedKeys(d document, keys *array) (document, error) {
+	listed := memberTest(keys, d.Len())
 	switch d.Kind() {
 	case jsonb.Object:
-		return jsonb.NewObject(slices.DeleteFunc(slices.Collect(d.Members()), func(m jsonb.Member) bool {
-			return listed(types.NewText(m.Key))
-		})), nil
+		return withoutMembers(d, func(m jsonb.Member) bool { return listed(types.NewText(m.Key)) }), nil
 	case jsonb.Array:
 		return jsonb.NewArray(slices.DeleteFunc(slices.Collect(d.Elements()), func(elem document) bool {
 			return elem.Kind() == jsonb.String && listed(types.NewText(elem.Content()))
@@ -185,7 +195,7 @@ func (e pathEdit) inObject(d document, depth int) (_ document, err error) {
 	case found && e.inserts:
 		return d, invalidParameter("cannot replace existing key")
 	case e.value == "":
-		return withoutKeys(d, e.path[depth])
+		return withoutKey(d, e.path[depth])
 	default:
 		value = e.value
 	}

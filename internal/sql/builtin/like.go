@@ -12,7 +12,7 @@ const matchableTypes = "text bpchar name"
 
 func init() {
 	sensitive := binaryErr(like)
-	insensitive := binaryErr(func(s, pattern string) (bool, error) { return like(strings.ToLower(s), strings.ToLower(pattern)) })
+	insensitive := binaryErr(likeAnyCase)
 	defineEach(matchableTypes, "~~(T, text) bool", sensitive)
 	defineEach(matchableTypes, "!~~(T, text) bool", negated(sensitive))
 	Define("~~(bytea, bytea) bool", binaryErr(likeBytes))
@@ -52,6 +52,10 @@ func like(s, pattern string) (bool, error) {
 		}
 	}
 	return strings.TrimLeft(pattern, "%") == "", nil
+}
+
+func likeAnyCase(s, pattern string) (bool, error) {
+	return like(strings.ToLower(s), strings.ToLower(pattern))
 }
 
 // likeBytes makes a character of each byte, for _ to match.

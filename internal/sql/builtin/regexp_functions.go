@@ -30,28 +30,11 @@ func init() {
 		matches, err := findMatches(args, args[3].Text(), args[2].Int(), everyMatch)
 		return len(matches), err
 	}))
-	Define("regexp_match"+subject+"flags text='') text[]", variadic(func(args []Value) (Value, error) {
-		if strings.Contains(args[2].Text(), "g") {
-			return types.Null, invalidParameter(`regexp_match() does not support the "global" option`)
-		}
-		lists, err := matchGroups(args)
-		return append(lists, types.Null)[0], err
-	}))
-	Define("regexp_matches"+subject+"flags text='') setof text[]", func(_ Env, _ *Call, args []Value) (Rows, error) {
-		lists, err := matchGroups(args)
-		return rowsOf(lists), err
-	})
-	Define("regexp_split_to_array"+subject+"flags text='') text[]", variadic(func(args []Value) (Value, error) {
-		parts, err := splitByPattern(args)
-		return types.NewList(parts), err
-	}))
-	Define("regexp_split_to_table"+subject+"flags text='') setof text", func(_ Env, _ *Call, args []Value) (Rows, error) {
-		parts, err := splitByPattern(args)
-		return rowsOf(parts), err
-	})
-	Define("regexp_replace"+subject+"replacement text, flags text='') text", variadic(func(args []Value) (Value, error) {
-		return replaceByPattern(args, args[3].Text(), 1, wanted(args[3].Text()))
-	}))
+	Define("regexp_match"+subject+"flags text='') text[]", variadic(firstMatchGroups))
+	Define("regexp_matches"+subject+"flags text='') setof text[]", listing(matchGroups))
+	Define("regexp_split_to_array"+subject+"flags text='') text[]", variadic(splitToArray))
+	Define("regexp_split_to_table"+subject+"flags text='') setof text", listing(splitByPattern))
+	Define("regexp_replace"+subject+"replacement text, flags text='') text", variadic(replaceByFlags))
 	Define("regexp_replace"+subject+"replacement text, start int4) text", variadic(func(args []Value) (Value, error) {
 		return replaceByPattern(args, "", args[3].Int(), 1)
 	}))
@@ -149,6 +132,23 @@ func matchGroups(args []Value) (lists []Value, err error) {
 		lists = append(lists, types.NewList(m.groups(args[0].Text())))
 	}
 	return lists, err
+}
+
+func firstMatchGroups(args []Value) (Value, error) {
+	if strings.Contains(args[2].Text(), "g") {
+		return types.Null, invalidParameter(`regexp_match() does not support the "global" option`)
+	}
+	lists, err := matchGroups(args)
+	return append(lists, types.Null)[0], err
+}
+
+func splitToArray(args []Value) (Value, error) {
+	parts, err := splitByPattern(args)
+	return types.NewList(parts), err
+}
+
+func replaceByFlags(args []Value) (Value, error) {
+	return replaceByPattern(args, args[3].Text(), 1, wanted(args[3].Text()))
 }
 
 func substringByPattern(s, pattern string) (Value, error) {

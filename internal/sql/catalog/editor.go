@@ -101,6 +101,11 @@ func (e *Editor) home(d Descriptor) store {
 func (e *Editor) rowsOf(d Descriptor) (rows, []ID, error) {
 	var uses []ID
 	for _, id := range mentions(d) {
+		if extension, err := e.ExtensionOfType(id); err != nil {
+			return nil, nil, err
+		} else if extension != nil {
+			id = extension.ID
+		}
 		if id < FirstUserID {
 			continue
 		}

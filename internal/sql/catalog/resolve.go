@@ -103,9 +103,9 @@ func (c *Catalog) searched(name syntax.Name) ([]*Schema, error) {
 
 // Named returns what a name stands for in one schema, which is zero for nothing.
 func (c *Catalog) Named(schema ID, space Space, name string) (Entry, error) {
-	if schema == SystemSchema && space == Types {
-		if t := types.ByName(name); t != nil {
-			return Entry{ID(t.OID), ID(t.OID)}, nil
+	if t := types.ByName(name); t != nil && space == Types {
+		if e, err := c.builtinType(schema, t); e.ID != 0 || err != nil {
+			return e, err
 		}
 	}
 	return c.entry(nameRow(schema, space, name))

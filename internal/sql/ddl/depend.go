@@ -72,6 +72,9 @@ func (r *runner) dependents(p part) (all []dependent) {
 // partsUsing returns the parts of an object that refer to another object.
 func (r *runner) partsUsing(user catalog.Descriptor, used catalog.ID) (all []dependent) {
 	is := func(id catalog.ID) bool {
+		if e := must(r.ExtensionOfType(id)); e != nil {
+			return e.ID == used
+		}
 		d := must(r.Holder(id))
 		return d != nil && d.Common().ID == used
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,16 +55,15 @@ func (a *alteration) addIndex(s *syntax.CreateIndex) *catalog.Index {
 	if len(s.Keys)+len(s.Include) > maxIndexColumns {
 		refuse(sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxIndexColumns)
 	}
-	a.setMethod(x)
+	checkMethod(x)
 	for _, key := range s.Keys {
 		checkCollation(key.Collation)
 		k := catalog.IndexKey{Descending: key.Descending, NullsFirst: key.NullsFirst, OperatorClass: key.OperatorClass}
-		if x.Storage != 0 && k.OperatorClass != "" && !strings.HasSuffix(k.OperatorClass, "_ops") {
-			refuse(sqlerr.UndefinedObject, `operator class "%s" does not exist for access method "%s"`, k.OperatorClass, x.Method)
-		}
+		a.checkOperatorClass(x, k.OperatorClass)
 		if column, ok := key.Expr.(*syntax.ColumnRef); ok && len(column.Names) == 1 {
 			k.Column = slotsOf(a.t, []syntax.Ident{{Name: column.Names[0]}}, noColumn)[0]
-			checkKeyType(x, a.t.Columns[k.Column].Type)
+			k.Type = a.t.Columns[k.Column].Type
+			checkKeyType(x, k)
 		} else {
 			a.setKeyExpr(x, &k, key.Expr)
 		}
@@ -73,21 +73,16 @@ func (a *alteration) addIndex(s *syntax.CreateIndex) *catalog.Index {
 		x.Where, _ = a.storeImmutable(s.Where, a.t, types.Bool, "index predicates",
 			"functions in index predicate must be marked IMMUTABLE")
 	}
-	if a.t.Indexes = append(a.t.Indexes, x); x.Storage != 0 {
-		a.build = append(a.build, x)
+	if a.t.Indexes = append(a.t.Indexes, x); searchable(x) {
+		x.Storage, a.build = x.ID, append(a.build, x)
+	} else {
+		a.notice(sqlerr.SuccessfulCompletion, `index "%s" is recorded, but queries do not use such %s indexes`, x.Name, x.Method)
 	}
 	return x
 }
 
-// setMethod gives an index storage if it is of a kind that an ordered index can
-// stand in for.
-func (a *alteration) setMethod(x *catalog.Index) {
-	switch x.Method {
-	case "btree", "hash":
-		x.Storage = x.ID
-	case "gin", "gist", "spgist", "brin":
-		a.notice(sqlerr.SuccessfulCompletion, `index "%s" is recorded, but queries do not use %s indexes`, x.Name, x.Method)
-	default:
+func checkMethod(x *catalog.Index) {
+	if !slices.Contains([]string{"btree", "hash", "gin", "gist", "spgist", "brin"}, x.Method) {
 		refuse(sqlerr.UndefinedObject, `access method "%s" does not exist`, x.Method)
 	}
 	if x.Unique && x.Method != "btree" {
@@ -95,14 +90,37 @@ func (a *alteration) setMethod(x *catalog.Index) {
 	}
 }
 
+func (a *alteration) checkOperatorClass(x *catalog.Index, class string) {
+	known := class == "" || strings.HasSuffix(class, "_ops")
+	if method, ok := strings.CutSuffix(class, "_trgm_ops"); ok {
+		known = method == x.Method && must(a.Extension("pg_trgm")) != nil
+	}
+	if !known {
+		refuse(sqlerr.UndefinedObject, `operator class "%s" does not exist for access method "%s"`, class, x.Method)
+	}
+}
+
+// searchable reports whether an ordered or an inverted index can stand in for x.
+func searchable(x *catalog.Index) bool {
+	if x.Method == "gist" {
+		return !slices.ContainsFunc(x.Keys, func(k catalog.IndexKey) bool {
+			return k.OperatorClass != "gist_trgm_ops" && !k.Type.Base().Is(types.TSVector) && !k.Type.Base().Is(types.Hstore)
+		})
+	}
+	return x.Method != "spgist" && x.Method != "brin"
+}
+
 func (a *alteration) setKeyExpr(x *catalog.Index, k *catalog.IndexKey, e syntax.Expr) {
 	k.Expr, k.Type = a.storeImmutable(e, a.t, nil, "index expressions", "functions in index expression must be marked IMMUTABLE")
 	k.Column, k.TypeID = -1, catalog.ID(k.Type.OID)
-	checkKeyType(x, k.Type)
+	checkKeyType(x, *k)
 }
 
-func checkKeyType(x *catalog.Index, t *types.Type) {
-	if x.Storage != 0 && !t.Ordered() {
+func checkKeyType(x *catalog.Index, k catalog.IndexKey) {
+	switch t := k.Type; {
+	case (x.Method == "gin" || x.Method == "gist") && k.OperatorClass != "" && k.Inverter() == nil:
+		refuse(sqlerr.DatatypeMismatch, `operator class "%s" does not accept data type %s`, k.OperatorClass, t)
+	case !t.Ordered():
 		check(sqlerr.New(sqlerr.UndefinedObject, `data type %s has no default operator class for access method "%s"`, t, x.Method).
 			WithHint("You must specify an operator class for the index or define a default operator class for the data type."))
 	}

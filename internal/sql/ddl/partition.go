@@ -28,7 +28,7 @@ func (a *alteration) partitionBy(def *syntax.Partitioning) {
 		if a.t.Columns[slot].Generated != nil {
 			refuse(sqlerr.InvalidObjectDefinition, "cannot use generated column in partition key")
 		}
-		checkKeyType(&catalog.Index{Storage: a.t.Storage, Method: "btree"}, a.t.Columns[slot].Type)
+		checkKeyType(&catalog.Index{Storage: a.t.Storage, Method: "btree"}, catalog.IndexKey{Type: a.t.Columns[slot].Type})
 	}
 	a.t.Partitioning = &catalog.Partitioning{List: def.List, Keys: keys}
 }

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -110,33 +108,4 @@ func (r *runner) createDatabase(s *syntax.CreateDatabase) {
 		}
 	}
 	r.save(db)
-}
-
-// extensions lists those that can be created, each with a function that shows
-// that it is built in. btree_gin only lets more be put in a GIN index.
-var extensions = map[string]string{"pgcrypto": "digest", "uuid-ossp": "uuid_generate_v4", "btree_gin": ""}
-
-// Extensions returns the names of the extensions that can be created.
-func Extensions() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(extensions)), func(name string) bool {
-		return extensions[name] != "" && builtin.Lookup(extensions[name]) == nil
-	})
-}
-
-func (r *runner) createExtension(s *syntax.CreateExtension) {
-	if s.Name == "plpgsql" {
-		r.present(s.IfNotExists, catalog.Taken(catalog.Extensions, s.Name))
-		return
-	}
-	if !slices.Contains(Extensions(), s.Name) {
-		check(sqlerr.Unsupported(`the extension "%s"`, s.Name))
-	}
-	if r.reserve(0, catalog.Extensions, s.Name, s.IfNotExists) {
-		home := catalog.SystemSchema
-		if s.Schema != syntax.SystemSchema {
-			home = r.homeOf(syntax.Name{Schema: s.Schema, Name: s.Name}, false).ID
-		}
-		object := catalog.Object{ID: r.newID(), Name: s.Name, Owner: r.User, Uses: []catalog.Use{{ID: home}}}
-		r.save(&catalog.Extension{Object: object, Home: home})
-	}
 }

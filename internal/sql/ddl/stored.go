@@ -27,6 +27,10 @@ func (r *runner) pin(tree syntax.Node) (uses []catalog.ID) {
 			for _, f := range must(r.Functions(*name)) {
 				found = append(found, f)
 			}
+			_, extension, err := r.ExtensionFunctions(*name)
+			if check(err); extension != nil {
+				found = append(found, extension)
+			}
 		}
 		for i, d := range found {
 			if d == nil { // a built-in type
@@ -34,7 +38,7 @@ func (r *runner) pin(tree syntax.Node) (uses []catalog.ID) {
 				continue
 			}
 			if i == 0 {
-				name.Database, name.Schema = "", r.fullName(d.Common()).Schema
+				name.Database, name.Schema = "", r.schemaOf(d)
 			}
 			if id := d.Common().ID; !slices.Contains(uses, id) {
 				uses = append(uses, id)
@@ -49,7 +53,7 @@ func (r *runner) pin(tree syntax.Node) (uses []catalog.ID) {
 func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, clause string) (*catalog.Expr, *bind.Scalar) {
 	env := r.recordingEnv()
 	bound := must(bind.Expression(env, e, over, want, clause))
-	format := syntax.Format{Replace: settleStrings(e, env.Resolution)}
+	format := syntax.Format{Replace: r.settleStrings(e, env.Resolution)}
 	constants := make(map[int]*bind.Expr)
 	findConstants(bound.Expr, constants)
 	var slots []int // in the order of their first mention, as PostgreSQL lists them
@@ -67,7 +71,7 @@ func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, cla
 			}
 		case *syntax.Literal:
 			if c := constants[n.Pos()]; n.Kind == syntax.StringLiteral && c != nil {
-				format.Replace[n] = []syntax.Expr{settled(n, c)}
+				format.Replace[n] = []syntax.Expr{r.settled(n, c)}
 			}
 		}
 		return true
@@ -95,11 +99,11 @@ func findConstants(e *bind.Expr, found map[int]*bind.Expr) {
 
 // settled spells a string with the type that it was given, and so that it no
 // longer depends on the session's time zone or clock.
-func settled(written *syntax.Literal, c *bind.Expr) syntax.Expr {
+func (r *runner) settled(written *syntax.Literal, c *bind.Expr) syntax.Expr {
 	if c.Type.Is(types.Bool) {
 		return &syntax.Literal{Kind: syntax.BoolLiteral, Text: strconv.FormatBool(c.Value.Bool())}
 	}
-	return &syntax.Cast{Expr: portable(written, c), Type: typeName(c.Type)}
+	return &syntax.Cast{Expr: portable(written, c), Type: r.typeName(c.Type)}
 }
 
 // portable spells a string so that every session reads the same times in it.
@@ -111,20 +115,29 @@ func portable(written *syntax.Literal, c *bind.Expr) *syntax.Literal {
 	return &syntax.Literal{Kind: syntax.StringLiteral, Text: text}
 }
 
-func holdsTime(t *types.Type) bool {
+// holds reports whether a type, or that of a member at any depth, passes a test.
+func holds(t *types.Type, test func(*types.Type) bool) bool {
 	t = t.Base()
-	return t.Category == types.CategoryDateTime || t.Elem != nil && holdsTime(t.Elem) ||
-		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return holdsTime(f.Type) })
+	return test(t) || t.Elem != nil && holds(t.Elem, test) ||
+		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return holds(f.Type, test) })
+}
+
+func holdsTime(t *types.Type) bool {
+	return holds(t, func(t *types.Type) bool { return t.Category == types.CategoryDateTime })
 }
 
 // namesObject reports whether constants of a type hold names that can be changed.
 func namesObject(t *types.Type) bool {
-	return t.Is(types.RegClass) || t.Category == types.CategoryEnum || t.Elem != nil && t.Elem.Category == types.CategoryEnum
+	return t.Is(types.RegClass) || holdsLabel(t)
+}
+
+func holdsLabel(t *types.Type) bool {
+	return holds(t, func(t *types.Type) bool { return t.Category == types.CategoryEnum })
 }
 
 // settleStrings respells the strings of a tree that could be read otherwise later:
 // times in full, and names with the cast by which a rename finds them.
-func settleStrings(tree syntax.Node, resolved *bind.Resolution) map[syntax.Expr][]syntax.Expr {
+func (r *runner) settleStrings(tree syntax.Node, resolved *bind.Resolution) map[syntax.Expr][]syntax.Expr {
 	replace := make(map[syntax.Expr][]syntax.Expr)
 	var cast *syntax.Cast // the last one entered
 	syntax.Walk(tree, func(n syntax.Node) bool {
@@ -136,8 +149,8 @@ func settleStrings(tree syntax.Node, resolved *bind.Resolution) map[syntax.Expr]
 			case c == nil:
 			case holdsTime(c.Type):
 				replace[n] = []syntax.Expr{portable(n, c)}
-			case namesObject(c.Type) && (cast == nil || cast.Expr != n || cast.Type.Name.Name != typeName(c.Type).Name.Name):
-				replace[n] = []syntax.Expr{settled(n, c)}
+			case namesObject(c.Type) && (cast == nil || cast.Expr != n || cast.Type.Name.Name != r.typeName(c.Type).Name.Name):
+				replace[n] = []syntax.Expr{r.settled(n, c)}
 			}
 		}
 		return true
@@ -153,12 +166,12 @@ func (r *runner) recordingEnv() *bind.Env {
 }
 
 // typeName returns the name of a type, without its modifier.
-func typeName(t *types.Type) *syntax.TypeName {
+func (r *runner) typeName(t *types.Type) *syntax.TypeName {
 	array := t.IsArray() && t.ArrayOID == 0
 	if array {
 		t = t.Elem
 	}
-	name := syntax.Name{Schema: cmp.Or(t.Schema, syntax.SystemSchema), Name: t.Name}
+	name := syntax.Name{Schema: cmp.Or(must(r.TypeSchema(t)), syntax.SystemSchema), Name: t.Name}
 	return &syntax.TypeName{Name: name, Array: array}
 }
 
@@ -184,7 +197,7 @@ func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 		refuse(sqlerr.UndefinedParameter, "there is no parameter $1")
 	}
 	resolved := env.Resolution
-	format := syntax.Format{Replace: settleStrings(q, resolved), Common: resolved.Common}
+	format := syntax.Format{Replace: r.settleStrings(q, resolved), Common: resolved.Common}
 	keepOutputNames(q, format)
 	for e, n := range resolved.Outputs {
 		format.Replace[e] = []syntax.Expr{&syntax.Literal{Kind: syntax.IntegerLiteral, Text: strconv.Itoa(n)}}

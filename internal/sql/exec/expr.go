@@ -124,6 +124,8 @@ func (c *compiler) function(e *bind.Expr) func() types.Value {
 		return c.mapElements(e)
 	case bind.SetElement:
 		return c.setElement(e)
+	case bind.RowRevision:
+		return c.rowRevision(e)
 	case bind.ScalarQuery, bind.Exists, bind.ArrayQuery:
 		return c.queryValue(e)
 	case bind.AnyQuery:

@@ -5,9 +5,11 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // scan reads a table: one range of an index for each combination of the values
@@ -21,6 +23,7 @@ type scan struct {
 	points    []*point
 	low, high []bound
 	like      *expr
+	probes    []probe
 	reading   bool
 
 	stored   *table.Scanner // nil for a virtual relation
@@ -40,6 +43,12 @@ type bound struct {
 	inclusive bool
 }
 
+// probe makes the query for one key of an inverted index.
+type probe struct {
+	plan.Probe
+	operand expr
+}
+
 func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) *scan {
 	o := &scan{m: c.machine, row: c.row(op.Row), low: c.bounds(op.Low), high: c.bounds(op.High)}
 	o.request = VirtualScan{Table: op.Table, Reverse: op.Reverse, Needed: op.Row.Slots(needed), Equal: make([]types.Value, len(op.Equal))}
@@ -54,11 +63,17 @@ func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) *scan {
 	if op.Like != nil {
 		o.like = new(c.expr(op.Like))
 	}
+	for _, p := range op.Probes {
+		o.probes = append(o.probes, probe{p, c.expr(p.Operand)})
+	}
 	if needed.Has(op.Key) {
 		o.key = &c.registers[op.Key]
 	}
-	if !op.Computed() {
-		o.stored = table.NewScanner(op.Table, o.request.Index, o.request.Needed)
+	switch index := o.request.Index; {
+	case index == catalog.ByAddress || op.Probes != nil:
+		o.stored = table.NewScanner(op.Table, nil, o.request.Needed)
+	case !op.Computed():
+		o.stored = table.NewScanner(op.Table, index, o.request.Needed)
 	}
 	c.atEnd(o.release)
 	return o
@@ -162,13 +177,29 @@ func (o *scan) seek() {
 	for i, p := range o.points {
 		o.request.Equal[i] = p.values[p.at]
 	}
-	if r := &o.request; o.stored != nil {
+	switch r := &o.request; {
+	case o.probes != nil:
+		check(o.stored.Search(o.m.ctx, o.m.snapshot, r.Index, o.termQueries()))
+	case r.Index == catalog.ByAddress:
+		o.stored.OpenAt(o.m.snapshot, r.Equal[0].Text())
+	case o.stored != nil:
 		o.stored.Open(o.m.snapshot, r.Equal, r.Low, r.High, r.Reverse)
-	} else {
+	default:
 		o.closeComputed()
 		o.computed = must(o.m.env.Virtual.Scan(o.m.ctx, o.request))
 	}
 	o.reading = true
+}
+
+func (o *scan) termQueries() []table.KeyQuery {
+	queries := make([]table.KeyQuery, len(o.probes))
+	for i, p := range o.probes {
+		queries[i].Key, queries[i].Kind = p.Key, builtin.AnyPart // which of no parts finds nothing
+		if operand := p.operand.get(); !operand.IsNull() {
+			queries[i].TermQuery = p.Query(o.m.env.Values, operand)
+		}
+	}
+	return queries
 }
 
 func (o *scan) Next() bool {
@@ -231,5 +262,20 @@ func (o *scan) release() {
 	o.closeComputed()
 	for _, p := range o.points {
 		p.values = emptied(p.values, 24)
+	}
+}
+
+// rowRevision compiles xmin, which is zero for a row that is not committed yet.
+func (c *compiler) rowRevision(e *bind.Expr) func() types.Value {
+	key, m := c.expr(e.Args[0]), c.machine
+	return func() types.Value {
+		if key.get().IsNull() {
+			return types.Null
+		}
+		row, _, err := m.snapshot.Get([]byte(key.get().Text()))
+		if check(err); row.Revision == txn.Uncommitted {
+			return types.NewInt(0)
+		}
+		return types.NewInt(int64(uint32(row.Revision)))
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
-	"github.com/quoratedb/quorate/internal/sql/ddl"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -88,12 +88,14 @@ func init() {
 			extconfig oid[], extcondition text[]`,
 		fixed: func(b *builder) { b.add(Row{"oid": plpgsqlID, "extname": "plpgsql"}) },
 		describe: each(func(b *builder, e *catalog.Extension) {
-			b.add(Row{"oid": e.ID, "extname": e.Name, "extnamespace": e.Home})
+			b.add(Row{"oid": e.ID, "extname": e.Name, "extnamespace": e.Home, "extrelocatable": true,
+				"extversion": builtin.FindExtension(e.Name).Version})
 		}),
 	})
 	defineSet("pg_available_extensions() setof(name name, default_version text, comment text)", func(*lookup, []types.Value) rowList {
-		return mapped(append(ddl.Extensions(), "plpgsql"), func(name string) []types.Value {
-			return []types.Value{types.NewText(name), types.NewText("1.0"), types.Null}
+		plpgsql := builtin.Extension{Name: "plpgsql", Version: "1.0", Comment: "PL/pgSQL procedural language"}
+		return mapped(append([]builtin.Extension{plpgsql}, builtin.Extensions...), func(e builtin.Extension) []types.Value {
+			return []types.Value{types.NewText(e.Name), types.NewText(e.Version), types.NewText(e.Comment)}
 		})
 	})
 	define(relation{

@@ -99,13 +99,14 @@ func (l *lookup) relationName(t *catalog.Table, short bool) string {
 // formatType names a type so that the search path finds it. Built-in types are
 // left to spell.
 func (l *lookup) formatType(t *types.Type, spell func(*types.Type) string) string {
-	switch {
-	case t.Schema == "":
+	schema, err := l.catalog.TypeSchema(t)
+	switch l.note(err); {
+	case schema == "":
 		return spell(t)
 	case isTrueArray(t):
 		return l.formatType(t.Elem, spell) + "[]"
 	}
-	return l.shortest(catalog.Types, syntax.Name{Schema: t.Schema, Name: t.Name}).Quoted()
+	return l.shortest(catalog.Types, syntax.Name{Schema: schema, Name: t.Name}).Quoted()
 }
 
 func (l *lookup) typeName(id catalog.ID) string {
@@ -157,9 +158,20 @@ func (l *lookup) indexKey(t *catalog.Table, k catalog.IndexKey, pretty bool) str
 	return "(" + l.expr(k.Expr.Text, pretty) + ")"
 }
 
+// operatorClassName gives a class of pg_trgm its schema, if the search path lacks that.
+func (l *lookup) operatorClassName(class string) string {
+	name := syntax.Name{Name: class}
+	if e, err := l.catalog.Extension("pg_trgm"); e != nil && strings.HasSuffix(class, "_trgm_ops") {
+		name = l.shortest(catalog.Functions, syntax.Name{Schema: l.schemaName(e.Home), Name: class})
+	} else {
+		l.note(err)
+	}
+	return name.Quoted()
+}
+
 func (l *lookup) indexDefinition(t *catalog.Table, x *catalog.Index, pretty bool) string {
 	keys := mapped(x.Keys, func(k catalog.IndexKey) string {
-		class := choose(k.OperatorClass == "", "", " "+syntax.QuoteIdent(k.OperatorClass))
+		class := choose(k.OperatorClass == "", "", " "+l.operatorClassName(k.OperatorClass))
 		return l.indexKey(t, k, pretty) + class + syntax.FormatDirection(k.Descending, k.NullsFirst)
 	})
 	text := fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s (%s)", choose(x.Unique, "UNIQUE ", ""),

@@ -167,7 +167,7 @@ func collationOf(t *types.Type, named string) catalog.ID {
 // special ones lie below the first type.
 const firstOperatorClass = 10000
 
-var specialOperatorClasses = []string{"text_pattern_ops", "varchar_pattern_ops", "bpchar_pattern_ops", "jsonb_path_ops"}
+var specialOperatorClasses = []string{"text_pattern_ops", "varchar_pattern_ops", "bpchar_pattern_ops", "jsonb_path_ops", "gin_trgm_ops", "gist_trgm_ops"}
 
 func operatorClassOf(k catalog.IndexKey) types.OID {
 	if i := slices.Index(specialOperatorClasses, k.OperatorClass); i >= 0 {

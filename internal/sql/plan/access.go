@@ -79,8 +79,12 @@ func (p *planner) searches(r *bind.Scan, conditions []*bind.Expr) []*search {
 			continue
 		}
 		s := &search{Scan: Scan{Scan: r, Index: p.foldedIndex(index)}, rest: slices.Clone(conditions)}
-		s.match()
-		if s.searchesRanges() || len(s.Equal) == len(index.Keys) {
+		if index.Inverted() {
+			s.matchTerms()
+		} else {
+			s.match()
+		}
+		if s.searchesRanges() || len(s.Equal) == len(index.Keys) || s.Probes != nil {
 			searches = append(searches, s)
 		}
 	}
@@ -97,8 +101,13 @@ func (p *planner) foldedIndex(index *bind.Index) *bind.Index {
 	return &folded
 }
 
-// searchesRanges is false for a virtual relation's index that only finds whole keys.
-func (s *search) searchesRanges() bool { return !s.Computed() || s.Index.Method == "btree" }
+// searchesRanges is false for an index that only finds whole keys, or terms.
+func (s *search) searchesRanges() bool {
+	if s.Computed() {
+		return s.Index.Method == "btree"
+	}
+	return !s.Index.Inverted() && s.Index.Index != catalog.ByAddress
+}
 
 func (s *search) narrows() bool { return len(s.Conditions) > 0 || len(s.Index.Predicate) > 0 }
 
@@ -131,6 +140,26 @@ func (s *search) match() {
 	if s.Computed() {
 		// A virtual relation may take the search as a mere hint.
 		s.rest = append(s.rest, s.Conditions...)
+	}
+}
+
+// matchTerms probes an inverted index with the conditions, which remain to be tested.
+func (s *search) matchTerms() {
+	for _, condition := range s.rest {
+		if condition.Kind != bind.Call || len(condition.Args) != 2 {
+			continue
+		}
+		for i, key := range s.Index.Exprs {
+			name, operand := condition.Call.Func.Name, condition.Args[1]
+			if !condition.Args[0].Equal(key) {
+				if name, operand = builtin.Commuted[name], condition.Args[0]; !condition.Args[1].Equal(key) {
+					continue
+				}
+			}
+			if query := s.Index.Keys[i].Inverter().Queries[name]; query != nil && s.isFixed(operand) {
+				s.Probes, s.Conditions = append(s.Probes, Probe{i, operand, query}), append(s.Conditions, condition)
+			}
+		}
 	}
 }
 
@@ -276,7 +305,7 @@ func (p *planner) scanNode(s *search, w want) *Node {
 		if s.hasWholeKey() {
 			n.Rows, eachSeek = min(rows, seeks), fetchCost
 		}
-		if !s.Computed() && !s.Index.Covers(s.Use.Slots) {
+		if !s.Computed() && (s.Probes != nil || !s.Index.Covers(s.Use.Slots)) {
 			eachRow += fetchCost
 		}
 	}

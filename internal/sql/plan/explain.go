@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -234,8 +235,13 @@ func (x *explainer) scanTitle(n *Node, op *Scan) string {
 	if op.Index == nil {
 		return "Seq Scan" + on
 	}
+	if op.Index.Index == catalog.ByAddress {
+		return "Tid Scan" + on
+	}
 	title := "Index Scan"
-	if !op.Index.Clustered && !op.Computed() && op.Index.Covers(op.Row.Slots(x.Needed[n])) {
+	if op.Probes != nil {
+		title = "Inverted Index Scan"
+	} else if !op.Index.Clustered && !op.Computed() && op.Index.Covers(op.Row.Slots(x.Needed[n])) {
 		title = "Index Only Scan"
 	}
 	if op.Reverse {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 )
 
 // Node is one step of a plan.
@@ -30,8 +31,16 @@ type Scan struct {
 	Low, High []Bound
 	Like      *bind.Expr // a pattern, whose fixed prefix the key must have
 	Reverse   bool
+	Probes    []Probe // of an inverted index, which has none of the above
 	// Conditions are those that the above stand for.
 	Conditions []*bind.Expr
+}
+
+// Probe asks an inverted index for the rows in which a key may meet a condition.
+type Probe struct {
+	Key     int
+	Operand *bind.Expr
+	Query   builtin.TermQuerier
 }
 
 // PointKind tells where a [Point] gets its values.
@@ -106,6 +115,9 @@ func (n *Node) Parts() (exprs []*bind.Expr, reads, defines bind.ColumnSet) {
 		}
 		if op.Like != nil {
 			exprs = append(exprs, op.Like)
+		}
+		for _, probe := range op.Probes {
+			exprs = append(exprs, probe.Operand)
 		}
 	case *Gate:
 		exprs = op.Conditions

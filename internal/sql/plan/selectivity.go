@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
@@ -14,8 +15,11 @@ const (
 	guessedOpen    = 1.0 / 3 // x > y
 	guessedBetween = 0.005
 	guessedOther   = 0.25
+	guessedSearch  = 0.01 // of containment, text search and patterns
 	minSelectivity = 1e-12
 )
+
+var searchOperators = []string{"@>", "<@", "&&", "?", "?|", "?&", "@@", "~~", "~~*", "%", "<%", "%>", "<<%", "%>>"}
 
 // selectivity estimates the fraction of rows that meet all the conditions,
 // taking those on different columns to be independent.
@@ -119,6 +123,8 @@ func (p *planner) conditionSelectivity(e *bind.Expr) float64 {
 	}
 	c, ok := asComparison(e, func(operand *bind.Expr) bool { return !operand.Columns().Empty() })
 	switch {
+	case !ok && e.Kind == bind.Call && slices.Contains(searchOperators, e.Call.Func.Name):
+		return guessedSearch
 	case !ok:
 		return guessedOther
 	case c.op == builtin.Ne:
@@ -167,6 +173,8 @@ func prefixFraction(c *columnSample, args Arguments, pattern *bind.Expr) float64
 	}
 	prefix, _ := builtin.LikePrefix(v.Text())
 	switch low := types.NewText(prefix); {
+	case prefix == "" && strings.Trim(v.Text(), "%_") != "":
+		return guessedSearch
 	case prefix == "":
 		return guessedOther
 	case !c.comparable(low):

@@ -63,7 +63,7 @@ func (b Builder) Add(ctx context.Context, row []types.Value) error {
 			return err
 		}
 	}
-	return nil
+	return w.post(ctx, nil, nil, stored.key, row)
 }
 
 // Verify checks an existing row against a partition's bounds, NOT NULL and the
@@ -94,6 +94,9 @@ func (b Builder) Verify(ctx context.Context, row []types.Value) error {
 }
 
 func (b Builder) index(ctx context.Context, x *index, key []byte, row []types.Value) error {
+	if x.Inverted() {
+		return b.w.postIn(ctx, x, nil, nil, key, row)
+	}
 	e, err := b.w.indexEntry(ctx, x, key, row)
 	if e.key == nil {
 		return err

@@ -55,6 +55,9 @@ func (w *Writer) insert(ctx context.Context, row []types.Value) ([]byte, error) 
 			return nil, err
 		}
 	}
+	if err := w.post(ctx, nil, nil, stored.key, row); err != nil {
+		return nil, err
+	}
 	w.afterRow(syntax.OnInsert, nil, row)
 	return stored.key, w.referToParents(stored.key, nil, row)
 }
@@ -126,6 +129,9 @@ func (w *Writer) Update(ctx context.Context, key []byte, old, row []types.Value)
 			return false, err
 		}
 	}
+	if err := w.post(ctx, key, old, stored.key, row); err != nil {
+		return false, err
+	}
 	w.afterRow(syntax.OnUpdate, old, row)
 	w.leaveChildren(old, row)
 	if moved {
@@ -184,6 +190,9 @@ func (w *Writer) Delete(ctx context.Context, key []byte, old []types.Value) (don
 		if err := w.removeEntry(e); err != nil {
 			return false, err
 		}
+	}
+	if err := w.post(ctx, key, old, nil, nil); err != nil {
+		return false, err
 	}
 	w.afterRow(syntax.OnDelete, old, nil)
 	w.leaveChildren(old, nil)

@@ -23,6 +23,7 @@ type Scanner struct {
 	secondary bool
 	covered   bool // entries hold all that is needed
 	decoder   decoder
+	found     rowKeys // of the rows that a search of an inverted index may want
 	merger    *merger // of a partitioned table, which needs none of the rest
 
 	reader     *txn.Reader
@@ -77,6 +78,13 @@ func (s *Scanner) Open(r *txn.Reader, equal []types.Value, low, high Bound, reve
 	s.iterator = r.Scan(s.start, s.end, reverse)
 }
 
+// OpenAt starts on the one row with a key, given without its span.
+func (s *Scanner) OpenAt(r *txn.Reader, key string) {
+	s.Close()
+	s.reader, s.pointAhead = r, true
+	s.start = append(catalog.AppendSpan(s.start[:0], s.table.Database, s.table.Storage), key...)
+}
+
 // narrow extends start and end, which are equal, by the bounds. It reports
 // whether any key can lie between them.
 func (s *Scanner) narrow(order types.Order, low, high Bound) bool {
@@ -117,6 +125,8 @@ func (s *Scanner) Next(row []types.Value) (bool, error) {
 			return false, err
 		}
 		s.key, value = s.start, stored.Value
+	case s.found != nil:
+		return s.nextFound(row)
 	case s.merger != nil:
 		key, err := s.merger.next(row)
 		s.key = key
@@ -160,7 +170,10 @@ func (s *Scanner) Close() {
 	} else if s.merger != nil {
 		s.merger.close()
 	}
-	s.iterator, s.pointAhead = nil, false
+	if s.found != nil {
+		s.found.close()
+	}
+	s.iterator, s.found, s.pointAhead = nil, nil, false
 }
 
 // Each calls visit for each row whose first keys equal the given values. The

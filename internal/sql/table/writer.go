@@ -24,6 +24,7 @@ type Writer struct {
 	checks    []check
 	clustered *index
 	secondary []*index
+	inverted  []*index
 	children  []reference // the foreign keys that refer to this table
 	keySlots  []int       // those that a foreign key could refer to
 
@@ -116,6 +117,8 @@ func (w *Writer) compileIndexes() error {
 		}
 		if x.Clustered {
 			w.clustered = x
+		} else if x.Inverted() {
+			w.inverted = append(w.inverted, x)
 		} else {
 			w.secondary = append(w.secondary, x)
 		}

@@ -40,7 +40,7 @@ var (
 	RegNamespace = declare(4089, 4090, "regnamespace", "", CategoryNumeric, KindInt, 4, &regCodec)
 	RegRole      = declare(4096, 4097, "regrole", "", CategoryNumeric, KindInt, 4, &regCodec)
 	Xid          = declare(28, 1011, "xid", "", CategoryUser, KindInt, 4, &oidCodec)
-	Tid          = declare(27, 1010, "tid", "", CategoryUser, KindInt, 6, &tidCodec)
+	Tid          = declare(27, 1010, "tid", "", CategoryUser, KindText, 6, &tidCodec)
 	Int2Vector   = declare(22, 1006, "int2vector", "", CategoryArray, KindArray, -1, &vectorCodec).of(Int2)
 	OidVector    = declare(30, 1013, "oidvector", "", CategoryArray, KindArray, -1, &vectorCodec).of(Oid)
 	NodeTree     = declare(194, 0, "pg_node_tree", "", CategoryInternal, KindText, -1, &textCodec)

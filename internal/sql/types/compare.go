@@ -1,6 +1,7 @@
 package types
 
 import (
+	"bytes"
 	"cmp"
 	"hash/maphash"
 	"math"
@@ -32,8 +33,8 @@ func Compare(a, b Value) int {
 		return strings.Compare(a.stringData(), b.stringData())
 	case KindFloat:
 		return cmp.Compare(a.floatRank(), b.floatRank())
-	case KindPadded:
-		return strings.Compare(a.unpadded(), b.unpadded())
+	case KindPadded, KindFolded:
+		return strings.Compare(a.significant(), b.significant())
 	case KindNumeric:
 		return numeric.Compare(a.Numeric(), b.Numeric())
 	case KindInterval:
@@ -58,6 +59,11 @@ func Equal(a, b Value) bool {
 	return Compare(a, b) == 0
 }
 
+// Identical reports whether nothing can tell a and b apart, as their text tells 1.0 from 1.00.
+func Identical(a, b Value) bool {
+	return a == b || bytes.Equal(AppendValue(nil, a), AppendValue(nil, b))
+}
+
 var stringSeed = maphash.MakeSeed()
 
 // Hash mixes v into seed. Equal values hash alike, but only within one process.
@@ -70,8 +76,8 @@ func Hash(seed uint64, v Value) uint64 {
 		h = v.floatRank()
 	case KindText:
 		h = maphash.String(stringSeed, v.stringData())
-	case KindPadded:
-		h = maphash.String(stringSeed, v.unpadded())
+	case KindPadded, KindFolded:
+		h = maphash.String(stringSeed, v.significant())
 	default:
 		var buf [64]byte
 		h = maphash.Bytes(stringSeed, AppendKey(buf[:0], v, Order{}))
@@ -93,4 +99,10 @@ func (v Value) floatRank() uint64 {
 	return uint64(v.bits) | signBit
 }
 
-func (v Value) unpadded() string { return strings.TrimRight(v.stringData(), " ") }
+// significant returns what counts of a character(n) or a citext when it is compared.
+func (v Value) significant() string {
+	if v.kind == KindFolded {
+		return strings.ToLower(v.stringData())
+	}
+	return strings.TrimRight(v.stringData(), " ")
+}

@@ -54,8 +54,8 @@ func AppendKey(dst []byte, v Value, order Order) []byte {
 		dst = binary.BigEndian.AppendUint64(append(dst, keyFloat), v.floatRank())
 	case KindText:
 		dst = appendBytesKey(dst, v.stringData())
-	case KindPadded:
-		dst = appendBytesKey(dst, v.unpadded())
+	case KindPadded, KindFolded:
+		dst = appendBytesKey(dst, v.significant())
 	case KindNumeric:
 		var buf [32]byte
 		dst = appendBytesKey(dst, string(v.Numeric().AppendKey(buf[:0])))

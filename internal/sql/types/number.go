@@ -3,7 +3,6 @@ package types
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -12,7 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types/numeric"
 )
 
-var boolCodec, intCodec, oidCodec, regCodec, tidCodec, floatCodec, numericCodec codec
+var boolCodec, intCodec, oidCodec, regCodec, floatCodec, numericCodec codec
 
 func init() {
 	boolCodec = codec{
@@ -29,7 +28,6 @@ func init() {
 	intCodec = codec{parseInt, appendInt, parseSigned, appendFixed}
 	oidCodec = codec{parseOID, appendInt, parseUnsigned, appendFixed}
 	regCodec = codec{parseReg, appendReg, parseUnsigned, appendFixed}
-	tidCodec = codec{parseTid, appendTid, parseUnsigned, appendFixed}
 	floatCodec = codec{parseFloat, appendFloat, parseFloatBinary, appendFloatBinary}
 	numericCodec = codec{
 		parse: func(_ *Type, _ Env, s string) (Value, error) {
@@ -138,19 +136,6 @@ func appendReg(t *Type, env Env, dst []byte, v Value) []byte {
 		return append(dst, name...)
 	}
 	return appendInt(t, env, dst, v)
-}
-
-func parseTid(t *Type, _ Env, s string) (Value, error) {
-	var block uint32
-	var offset uint16
-	if _, err := fmt.Sscanf(s, "(%d,%d)", &block, &offset); err != nil {
-		return Null, t.invalidText(s)
-	}
-	return NewInt(int64(block)<<16 | int64(offset)), nil
-}
-
-func appendTid(_ *Type, _ Env, dst []byte, v Value) []byte {
-	return fmt.Appendf(dst, "(%d,%d)", v.bits>>16, uint16(v.bits))
 }
 
 func parseFloat(t *Type, _ Env, input string) (Value, error) {

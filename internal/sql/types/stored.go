@@ -36,7 +36,7 @@ func AppendValue(dst []byte, v Value) []byte {
 		return binary.AppendVarint(append(dst, tag), v.bits)
 	case KindFloat:
 		return binary.LittleEndian.AppendUint64(append(dst, tag), uint64(v.bits))
-	case KindText, KindPadded, KindJSONB:
+	case KindText, KindPadded, KindFolded, KindJSONB:
 		return append(binary.AppendUvarint(append(dst, tag), uint64(v.bits)), v.stringData()...)
 	}
 	var body []byte
@@ -94,7 +94,7 @@ func DecodeValue(t *Type, src []byte) (v Value, rest []byte, err error) {
 	case KindNull:
 	case KindFloat:
 		v = Value{bits: int64(binary.LittleEndian.Uint64(body)), kind: KindFloat}
-	case KindText, KindPadded, KindJSONB:
+	case KindText, KindPadded, KindFolded, KindJSONB:
 		v = newString(kind, string(body))
 	case KindNumeric:
 		scale := next()

@@ -47,6 +47,8 @@ type Type struct {
 	Labels []Label // of an enum
 	Fields []Field // of a composite type, or of a record whose shape is known
 	Domain *Domain
+	// Extension names the one that must have been created for a built-in type to be found.
+	Extension string
 
 	sqlName   string // the standard's spelling, if it differs: "integer"
 	kind      Kind
@@ -138,7 +140,7 @@ func ArrayOf(elem *Type) *Type {
 func newArrayType(elem *Type) *Type {
 	id := Identity{OID: elem.ArrayOID, Schema: elem.Schema, Name: "_" + elem.Name}
 	t := id.newType(CategoryArray, KindArray, -1, &arrayCodec)
-	t.Elem, t.Mod = elem, elem.Mod
+	t.Elem, t.Mod, t.Extension = elem, elem.Mod, elem.Extension
 	return t
 }
 

@@ -39,6 +39,7 @@ const (
 	KindJSONB
 	KindArray
 	KindRow
+	KindFolded // citext, whose letter case does not count
 )
 
 // Value is one SQL value. The zero Value is NULL.
@@ -71,6 +72,9 @@ func NewText(s string) Value { return newString(KindText, s) }
 
 // NewPadded returns a character(n).
 func NewPadded(s string) Value { return newString(KindPadded, s) }
+
+// NewFolded returns a citext.
+func NewFolded(s string) Value { return newString(KindFolded, s) }
 
 // NewBytes returns a value of KindText that holds a copy of b.
 func NewBytes(b []byte) Value { return NewText(string(b)) }
@@ -116,9 +120,9 @@ func (v Value) Int() int64 { return v.bits }
 // Float returns a value of KindFloat.
 func (v Value) Float() float64 { return math.Float64frombits(uint64(v.bits)) }
 
-// Text returns a value of KindText or KindPadded. It is "" for NULL.
+// Text returns a value of KindText, KindPadded or KindFolded. It is "" for NULL.
 func (v Value) Text() string {
-	if v.kind != KindPadded && v.kind != KindNull {
+	if v.kind != KindText && v.kind != KindPadded && v.kind != KindFolded && v.kind != KindNull {
 		v.mustBe(KindText)
 	}
 	return v.stringData()
@@ -168,7 +172,7 @@ func (v Value) mustBe(kind Kind) {
 func (v Value) Size() int {
 	size := int(unsafe.Sizeof(v))
 	switch v.kind {
-	case KindText, KindPadded, KindJSONB:
+	case KindText, KindPadded, KindFolded, KindJSONB:
 		size += int(v.bits)
 	case KindNumeric:
 		if _, large, _ := v.Numeric().Parts(); large != nil {

@@ -1,0 +1,90 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// The system columns are computed from a row's key, which is its table's span
+// and then its place in the table.
+var (
+	// rowAddress is ctid. That of a partitioned table keeps the span, to stay unique.
+	rowAddress = ofRowKey("ctid", types.Tid, func(key string) types.Value { return types.NewText(key[catalog.SpanPrefixBytes:]) })
+	rowSpan    = ofRowKey("span", types.Bytea, func(key string) types.Value { return types.NewText(key[:catalog.SpanPrefixBytes]) })
+)
+
+func ofRowKey(name string, result *types.Type, f func(key string) types.Value) *builtin.Call {
+	function := &builtin.Function{Name: name, Strict: true, Unary: func(key types.Value) (types.Value, error) { return f(key.Text()), nil }}
+	return &builtin.Call{Func: function, Args: []*types.Type{types.Bytea}, Result: result}
+}
+
+func newCall(call *builtin.Call, args ...*Expr) *Expr {
+	return &Expr{Kind: Call, Type: call.Result, Call: call, Args: args}
+}
+
+func isSystemColumn(name string) bool {
+	return slices.Contains([]string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}, name)
+}
+
+// systemColumn returns one of the columns that every table has, or nil.
+func (b *binder) systemColumn(src *source, name string) *Expr {
+	if src.table == nil || src.table.Kind == catalog.View || !isSystemColumn(name) {
+		return nil
+	}
+	switch {
+	case name == "tableoid" && src.table.Partitioning == nil:
+		return b.ifPresent(src, newInt(types.Oid, int64(src.table.ID)))
+	case name == "xmax" && src.replaced != NoColumn:
+		// Applications test it for zero, to tell an upsert's insert from its update.
+		return newCase(NewCondition(IsNull, b.ref(src.replaced)), newInt(types.Xid, 0), newInt(types.Xid, 1))
+	case name == "xmax":
+		return b.ifPresent(src, newInt(types.Xid, 0))
+	case src.key == NoColumn:
+	case name == "tableoid":
+		return b.partitionOf(src.table, b.ref(src.key))
+	case name == "ctid":
+		return b.address(src)
+	case name == "xmin":
+		return &Expr{Kind: RowRevision, Type: types.Xid, Args: []*Expr{b.ref(src.key)}}
+	}
+	panic(b.refuse(nil, sqlerr.Unsupported(`the system column "%s" here`, name)))
+}
+
+// address returns a source's ctid, and lets the planner search by it.
+func (b *binder) address(src *source) *Expr {
+	key := b.ref(src.key)
+	if src.table.Partitioning != nil {
+		return key.As(types.Tid)
+	}
+	address, scan := newCall(rowAddress, key), b.query.Columns[src.key].Scan
+	if !slices.ContainsFunc(scan.Indexes, func(x *Index) bool { return x.Index == catalog.ByAddress }) {
+		scan.Indexes = append(scan.Indexes, &Index{Index: catalog.ByAddress, Exprs: []*Expr{address}})
+	}
+	return address
+}
+
+func (b *binder) partitionOf(t *catalog.Table, key *Expr) *Expr {
+	id := &Expr{Kind: Case, Type: types.Oid}
+	for _, m := range t.Partitions() {
+		span := NewConst(types.Bytea, types.NewBytes(catalog.AppendSpan(nil, t.Database, m.Table.Storage)))
+		id.Args = append(id.Args, b.operator(nil, "=", newCall(rowSpan, key), span), newInt(types.Oid, int64(m.Table.ID)))
+	}
+	id.Args = append(id.Args, NewConst(types.Oid, types.Null))
+	return id
+}
+
+// namesVersion reports whether a condition reads the ctid or the xmin of the row
+// with a given key. In PostgreSQL a change gives a row others, so that it no
+// longer meets the condition.
+func namesVersion(condition *Expr, key ColumnID) bool {
+	return condition.Contains(func(e *Expr) bool {
+		if e.Kind == RowRevision || e.Call == rowAddress {
+			return e.Args[0].Column == key
+		}
+		return e.Kind == ColumnRef && e.Column == key && e.Type.Is(types.Tid)
+	})
+}

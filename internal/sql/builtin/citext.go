@@ -1,0 +1,66 @@
+package builtin
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// What takes a citext needs no place in the extension's schema: it cannot be
+// reached without the type.
+func init() {
+	defineCast("citext", "text varchar", Implicit, unary(types.NewText))
+	defineCast("citext", "bpchar", Assignment, unary(types.NewPadded))
+	defineCast("text varchar", "citext", Assignment, unary(types.NewFolded))
+	defineCast("bpchar", "citext", Assignment, unary(func(s string) Value { return types.NewFolded(unpad(s)) }))
+	defineCast("bool", "citext", Assignment, unary(func(b bool) Value { return types.NewFolded(strconv.FormatBool(b)) }))
+
+	matches := binaryErr(func(s, pattern string) (bool, error) { return matchesPattern(s, pattern, "i") })
+	for op, impl := range map[string]binaryFunc{"~~": binaryErr(likeAnyCase), "~": matches} {
+		for _, name := range []string{op, op + "*"} {
+			defineEach("citext text", name+"(citext, T) bool", impl)
+			defineEach("citext text", "!"+name+"(citext, T) bool", negated(impl))
+		}
+	}
+
+	Define("strpos(citext, citext) int4", binary(func(s, part string) int {
+		return characters.position(strings.ToLower(s), strings.ToLower(part))
+	}))
+	Define("replace(citext, citext, citext) text", variadic(func(args []Value) (Value, error) {
+		literal := strings.ReplaceAll(args[2].Text(), `\`, `\\`)
+		return replaceByPattern([]Value{args[0], args[1], types.NewText(literal)}, "iq", 1, everyMatch)
+	}))
+	Define("split_part(citext, citext, int4) text", variadic(func(args []Value) (Value, error) {
+		parts, err := splitByPattern([]Value{args[0], args[1], types.NewText("iq")})
+		return types.NewList(parts).Array().At([]int{int(args[2].Int())}), err
+	}))
+	Define("translate(citext, citext, text) text", variadic(func(args []Value) (_ Value, err error) {
+		s := args[0]
+		for _, change := range []func(string) string{strings.ToLower, strings.ToUpper} {
+			if s, err = translate([]Value{s, types.NewText(change(args[1].Text())), args[2]}); err != nil {
+				break
+			}
+		}
+		return s, err
+	}))
+	// anyCase puts the flag i before the flags, which are the last argument.
+	anyCase := func(args []Value) []Value {
+		last := len(args) - 1
+		return append(slices.Clone(args[:last]), types.NewText("i"+args[last].Text()))
+	}
+	for name, impl := range map[string]func([]Value) (Value, error){
+		"regexp_match(citext, citext, flags text='') text[]":          firstMatchGroups,
+		"regexp_split_to_array(citext, citext, flags text='') text[]": splitToArray,
+		"regexp_replace(citext, citext, text, flags text='') text":    replaceByFlags,
+	} {
+		Define(name, variadic(func(args []Value) (Value, error) { return impl(anyCase(args)) }))
+	}
+	for name, impl := range map[string]func([]Value) ([]Value, error){
+		"regexp_matches(citext, citext, flags text='') setof text[]":      matchGroups,
+		"regexp_split_to_table(citext, citext, flags text='') setof text": splitByPattern,
+	} {
+		Define(name, listing(func(args []Value) ([]Value, error) { return impl(anyCase(args)) }))
+	}
+}

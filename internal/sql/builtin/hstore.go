@@ -1,0 +1,106 @@
+package builtin
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
+)
+
+// An hstore is a JSON object, so what only picks or compares members is jsonb's.
+func init() {
+	const in = extension("hstore")
+	defineCast("_text", "hstore", Explicit, unaryErr(hstoreOfPairs))
+	defineCast("hstore", "jsonb", Explicit, nil)
+	defineCast("hstore", "json", Explicit, unary(document.String))
+	Define("hstore_to_jsonb(hstore) jsonb", identity, in)
+	Define("hstore_to_json(hstore) json", unary(document.String), in)
+	Define("hstore(text[]) hstore", unaryErr(hstoreOfPairs), in)
+	Define("hstore(text, text) hstore", func(key, value Value) (Value, error) {
+		if key.IsNull() {
+			return key, nil
+		}
+		return types.NewHstore([]Value{key, value})
+	}, in, CalledOnNull)
+	Define("hstore(text[], text[]) hstore", binaryErr(func(keys, values *array) (Value, error) {
+		pairs, err := interleave(keys.Elems, values.Elems)
+		if err != nil {
+			return types.Null, err
+		}
+		return types.NewHstore(pairs)
+	}), in)
+	Define("hstore(record) hstore", withEnv(func(env Env, args []Value) (Value, error) {
+		var pairs []Value
+		for i, field := range args[0].Row().Type.Fields {
+			v := args[0].Row().Fields[i]
+			if !v.IsNull() {
+				v = types.NewText(field.Type.Text(env, v))
+			}
+			pairs = append(pairs, types.NewText(field.Name), v)
+		}
+		return types.NewHstore(pairs)
+	}), in)
+	Define("populate_record|#=(anyelement, hstore) anyelement", func(env Env, c *Call, args []Value) (Value, error) {
+		return populateRow(env, c, args[0])(args[1])
+	}, in, CalledOnNull)
+
+	Define("fetchval|->(hstore, text) text", binary(hstoreValue), in)
+	Define("slice_array|->(hstore, text[]) text[]", binaryErr(func(d document, keys *array) (Value, error) {
+		return keys.Map(func(key Value) (Value, error) { return hstoreValue(d, key.Text()), nil })
+	}), in)
+	Define("exist|?(hstore, text) bool", binary(hasKey), in)
+	Define("exists_any|?|(hstore, text[]) bool", binary(hasAnyKey), in)
+	Define("exists_all|?&(hstore, text[]) bool", binary(hasAllKeys), in)
+	Define("defined(hstore, text) bool", binary(func(d document, key string) bool { return !hstoreValue(d, key).IsNull() }), in)
+	Define("hs_contains|@>(hstore, hstore) bool", binary(document.Contains), in)
+	Define("hs_contained|<@(hstore, hstore) bool", swapped(binary(document.Contains)), in)
+	Define("hs_concat|||(hstore, hstore) hstore", binaryErr(concatenateJSONB), in)
+	Define("delete|-(hstore, text) hstore", binaryErr(withoutKey), in)
+	Define("delete|-(hstore, text[]) hstore", binaryErr(withoutListedKeys), in)
+	Define("delete|-(hstore, hstore) hstore", binary(func(d, other document) document {
+		gone := make(map[jsonb.Member]bool)
+		for m := range other.Members() {
+			gone[m] = true
+		}
+		return withoutMembers(d, func(m jsonb.Member) bool { return gone[m] })
+	}), in)
+	Define("slice(hstore, text[]) hstore", binary(func(d document, keys *array) document {
+		listed := memberTest(keys, d.Len())
+		return withoutMembers(d, func(m jsonb.Member) bool { return !listed(types.NewText(m.Key)) })
+	}), in)
+
+	// everyOther picks the keys, from 0, or the values, from 1.
+	everyOther := func(v Value, from int) (picked []Value) {
+		for pair := range slices.Chunk(v.HstorePairs(), 2) {
+			picked = append(picked, pair[from])
+		}
+		return picked
+	}
+	for from, what := range []string{"keys", "vals"} {
+		Define("a"+what+"(hstore) text[]", unary(func(v Value) Value { return types.NewList(everyOther(v, from)) }), in)
+		Define("s"+what+"(hstore) setof text", listing(func(args []Value) ([]Value, error) { return everyOther(args[0], from), nil }), in)
+	}
+	Define("each(hstore) setof(key text, value text)", listing(func(args []Value) ([]Value, error) { return args[0].HstorePairs(), nil }), in)
+	Define("hstore_to_array|%%(hstore) text[]", unary(func(v Value) Value { return types.NewList(v.HstorePairs()) }), in)
+	Define("hstore_to_matrix|%#(hstore) text[]", unaryErr(func(v Value) (Value, error) {
+		var rows []Value
+		for pair := range slices.Chunk(v.HstorePairs(), 2) {
+			rows = append(rows, types.NewList(pair))
+		}
+		return types.Stack(rows)
+	}), in)
+}
+
+func hstoreValue(d document, key string) Value {
+	if value, ok := d.Get(key); ok && value.Kind() == jsonb.String {
+		return types.NewText(value.Content())
+	}
+	return types.Null
+}
+
+func hstoreOfPairs(a *array) (Value, error) {
+	if err := checkPairs(a); err != nil {
+		return types.Null, err
+	}
+	return types.NewHstore(a.Elems)
+}

@@ -1,0 +1,74 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// Extension returns the extension of a name, or nil if it has not been created.
+func (c *Catalog) Extension(name string) (*Extension, error) {
+	e, err := c.entry(nameRow(0, Extensions, name))
+	if err != nil || e.ID == 0 {
+		return nil, err
+	}
+	return Get[*Extension](c, e.ID)
+}
+
+// ExtensionOfType returns the extension that a built-in type has come with, or nil.
+func (c *Catalog) ExtensionOfType(id ID) (*Extension, error) {
+	if t := types.ByOID(types.OID(id)); t != nil && t.Extension != "" {
+		return c.Extension(t.Extension)
+	}
+	return nil, nil
+}
+
+// builtinType is Named for the types that are built in.
+func (c *Catalog) builtinType(schema ID, t *types.Type) (Entry, error) {
+	id := ID(t.OID)
+	if t.Extension == "" && schema == SystemSchema {
+		return Entry{id, id}, nil
+	}
+	e, err := c.ExtensionOfType(id)
+	if e == nil || e.Home != schema {
+		return Entry{}, err
+	}
+	return Entry{id, e.ID}, nil
+}
+
+// ExtensionFunctions returns the functions of an extension that a name reaches.
+func (c *Catalog) ExtensionFunctions(name syntax.Name) ([]*builtin.Function, *Extension, error) {
+	functions := builtin.LookupInExtensions(name.Name)
+	if functions == nil {
+		return nil, nil, nil
+	}
+	e, err := c.Extension(functions[0].Extension)
+	if e == nil {
+		return nil, nil, err
+	}
+	schemas, err := c.searched(name)
+	if !slices.ContainsFunc(schemas, func(s *Schema) bool { return s.ID == e.Home }) {
+		return nil, nil, err
+	}
+	return functions, e, nil
+}
+
+// TypeSchema returns the name of a type's schema, which is "" for PostgreSQL's own.
+func (c *Catalog) TypeSchema(t *types.Type) (string, error) {
+	e, err := c.ExtensionOfType(ID(t.OID))
+	if e == nil {
+		return t.Schema, err
+	}
+	return c.SchemaName(e.Home)
+}
+
+// Inverted reports whether the index holds the terms of values, as GIN does.
+func (x *Index) Inverted() bool { return x.Storage != 0 && (x.Method == "gin" || x.Method == "gist") }
+
+// Inverter returns the operator class of a key of an inverted index, or nil.
+func (k *IndexKey) Inverter() *builtin.Inverter { return builtin.InverterFor(k.Type, k.OperatorClass) }
+
+// ByAddress stands for the search of a table by ctid, which needs no index.
+var ByAddress = &Index{Name: "ctid", Method: "tid", Unique: true, Keys: []IndexKey{{Column: -1, Type: types.Tid}}}
