@@ -20,7 +20,7 @@ var layers = []string{
 	"etcdapi pgwire",
 	"config",
 	"sql",
-	"sql/routine sql/pgcatalog sql/copyformat",
+	"sql/routine sql/native sql/pgcatalog sql/copyformat",
 	"sql/ddl",
 	"sql/exec",
 	"sql/plan",

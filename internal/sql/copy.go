@@ -28,7 +28,7 @@ func (s *Session) copy(stmt *syntax.Copy, plan *compiled, params []types.Value) 
 	if err != nil {
 		return 0, err
 	}
-	if t.Kind == catalog.View || t.Kind == catalog.SequenceKind || stmt.From && t.Kind != catalog.Ordinary {
+	if t.Kind == catalog.View || t.Kind == catalog.SequenceKind || stmt.From && !t.Writable() {
 		return 0, sqlerr.New(sqlerr.WrongObjectType, `cannot copy "%s", which is not a table`, t.Name)
 	}
 	slots, err := copiedSlots(t, stmt.Columns)

@@ -28,6 +28,7 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/native"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -37,11 +38,16 @@ import (
 // DefaultMaxConnections is how many sessions a member serves at once.
 const DefaultMaxConnections = 5000
 
+// defaultMaxKeyBytes is the size of etcd's largest request.
+const defaultMaxKeyBytes = 1536 << 10
+
 // Options configure an Engine. The zero Options are valid.
 type Options struct {
 	TempDir        string // where large sorts and joins spill
 	MaxConnections int
-	Logger         *slog.Logger
+	// MaxKeyBytes bounds one key of etcd.kv with its value.
+	MaxKeyBytes int
+	Logger      *slog.Logger
 }
 
 // Engine is what the sessions of one member share.
@@ -62,12 +68,13 @@ type Engine struct {
 // NewEngine returns an engine over a member's transactions.
 func NewEngine(manager *txn.Manager, options Options) *Engine {
 	options.MaxConnections = cmp.Or(options.MaxConnections, DefaultMaxConnections)
+	options.MaxKeyBytes = cmp.Or(options.MaxKeyBytes, defaultMaxKeyBytes)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	e := &Engine{
 		options:    options,
 		started:    time.Now(),
 		manager:    manager,
-		catalogs:   catalog.NewCache(manager, pgcatalog.Tables()...),
+		catalogs:   catalog.NewCache(manager, slices.Concat(pgcatalog.Tables(), native.Tables())...),
 		statistics: plan.NewStatistics(manager),
 		sessions:   map[int32]*Session{},
 		listeners:  listeners{sessions: map[channel]map[*Session]bool{}},

@@ -117,7 +117,7 @@ func (s *Session) compile(stmt syntax.Statement, params []*types.Type, lift bool
 	if err != nil {
 		return nil, false, err
 	}
-	return &compiled{context: s.planContext(), query: query, program: exec.Prepare(query, s.planOptions())}, !s.readClock, nil
+	return &compiled{context: s.planContext(), query: query, program: exec.Prepare(query, s.planOptions())}, !s.readClock && query.Rebind == nil, nil
 }
 
 // The first byte of a key in the cache.

@@ -11,6 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/ddl"
 	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/native"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/routine"
@@ -84,9 +85,9 @@ func (e *Engine) Connect(ctx context.Context, client Client, startup Startup) (*
 		activity: activity{database: database, user: startup.User, state: "idle", started: time.Now()},
 	}
 	s.routines = routine.New(&s.execEnv, s.ddlEnv)
-	s.bindEnv = bind.Env{Catalog: s.catalog, Values: s, Routines: s.routines}
+	s.bindEnv = bind.Env{Catalog: s.catalog, Values: s, Routines: s.routines, Past: s}
 	s.execEnv = exec.Env{Tables: &s.tables, Catalog: s.catalog, Values: s, TempDir: e.options.TempDir}
-	s.execEnv.Virtual = pgcatalog.Scanner(s)
+	s.execEnv.Virtual, s.execEnv.Keys = native.Scanner(s, pgcatalog.Scanner(s)), native.KeyTable(s, e.options.MaxKeyBytes)
 	s.tables = table.Session{Catalog: s.catalog, Compiler: exec.NewCompiler(&s.bindEnv, &s.execEnv), Triggers: s.routines, Env: s}
 	if err := s.initSettings(startup.Settings); err != nil {
 		return nil, err
@@ -249,6 +250,8 @@ var storeErrors = []struct {
 	{txn.ErrUnknownOutcome, sqlerr.StatementCompletionUnknown, ""},
 	{txn.ErrUnavailable, sqlerr.CannotConnectNow, ""},
 	{txn.ErrTooLarge, sqlerr.ProgramLimitExceeded, ""},
+	{txn.ErrTooManyKeys, sqlerr.ProgramLimitExceeded, ""},
+	{txn.ErrInThePast, sqlerr.ReadOnlySQLTransaction, ""},
 	{txn.ErrNoSpace, sqlerr.DiskFull, ""},
 }
 

@@ -212,6 +212,9 @@ func (s *Session) setTransaction(stmt *syntax.SetTransaction) (err error) {
 		s.warnOutsideBlock("SET TRANSACTION")
 		return s.setModes(modes)
 	}
+	if modes.AsOf != nil {
+		return sqlerr.Unsupported("AS OF SYSTEM TIME for a whole session")
+	}
 	if modes.Isolation != "" {
 		_, err = s.SetSetting("default_transaction_isolation", modes.Isolation, false)
 	}
@@ -226,7 +229,7 @@ func (s *Session) setTransaction(stmt *syntax.SetTransaction) (err error) {
 func (s *Session) setModes(modes syntax.TransactionModes) error {
 	switch {
 	case modes.AsOf != nil:
-		return sqlerr.Unsupported("AS OF SYSTEM TIME")
+		return s.travel(modes)
 	case modes.Isolation == "" || modes.Isolation == s.tx.isolation:
 	case s.tx.hasSnapshot || len(s.tx.savepoints) > 0:
 		return sqlerr.New(sqlerr.ActiveSQLTransaction, "SET TRANSACTION ISOLATION LEVEL must be called before any query")

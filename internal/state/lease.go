@@ -216,22 +216,30 @@ func HasLease(r *mvcc.Reader, id int64) (bool, error) {
 // LeaseListing describes a lease.
 type LeaseListing struct{ ID, TTL, Keys int64 }
 
-// ListLeases returns the leases of a state, leaving out those with a key that the caller may not read.
-func ListLeases(r *mvcc.Reader, users *auth.State, who auth.Identity) ([]LeaseListing, error) {
-	var all []LeaseListing
+// ListLeases returns the leases of a state, leaving out those with a key that is not allowed.
+func ListLeases(r *mvcc.Reader, allowed func(key []byte) bool) ([]LeaseListing, error) {
+	var all, kept []LeaseListing
 	if err := eachLease(r, func(id int64, lease *Lease) { all = append(all, LeaseListing{ID: id, TTL: lease.TTL}) }); err != nil {
 		return nil, err
 	}
-	readable := all[:0]
 	for _, lease := range all {
-		if err := eachAttached(r, lease.ID, func(key []byte) error {
-			lease.Keys++
-			return users.CheckRead(who, key, nil)
-		}); err == nil {
-			readable = append(readable, lease)
-		} else if !IsRefusal(err) {
+		keys, covered, err := CountAttached(r, lease.ID, allowed)
+		if err != nil {
 			return nil, err
 		}
+		if lease.Keys = keys; covered {
+			kept = append(kept, lease)
+		}
 	}
-	return readable, nil
+	return kept, nil
+}
+
+// CountAttached counts the keys of a lease, and reports whether they are all allowed.
+func CountAttached(r *mvcc.Reader, id int64, allowed func(key []byte) bool) (keys int64, covered bool, err error) {
+	covered = true
+	err = eachAttached(r, id, func(key []byte) error {
+		keys, covered = keys+1, covered && allowed(key)
+		return nil
+	})
+	return keys, covered, err
 }

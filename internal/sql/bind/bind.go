@@ -3,6 +3,7 @@ package bind
 import (
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -30,6 +31,7 @@ type Env struct {
 	Values    builtin.Env // for reading literals
 	Routines  Routines    // or nil
 	Variables Variables   // or nil
+	Past      Past
 	// LiftLiterals asks that literals become parameters where that changes no
 	// meaning, so that one plan serves statements that differ only in them.
 	LiftLiterals bool
@@ -71,6 +73,9 @@ type Query struct {
 	Columns []Column // by ColumnID
 	Uses    []*Use
 	Objects []catalog.ID // the user's types, and the objects named by reg* constants
+	// Rebind is set if the statement has AS OF SYSTEM TIME. What that means is settled only when it
+	// runs, so it must be bound again for each run. It is good only in its own session.
+	Rebind func(params []types.Value) (*Query, error)
 }
 
 // Output is a column of a statement's result.
@@ -104,10 +109,18 @@ type Scalar struct {
 
 // Statement binds a SELECT, VALUES, INSERT, UPDATE, DELETE or MERGE. The types
 // of parameters that are nil, unknown or past the end of params are inferred.
-func Statement(env *Env, stmt syntax.Statement, params []*types.Type) (_ *Query, err error) {
-	defer catch(&err)
+func Statement(env *Env, stmt syntax.Statement, params []*types.Type) (*Query, error) {
 	b := newBinder(env)
-	b.lifting, b.takesParams = env.LiftLiterals, !env.LiftLiterals
+	q, err := b.bindStatement(stmt, params)
+	if err == nil && b.travels {
+		q.Rebind = rebinder(*env, stmt, q)
+	}
+	return q, err
+}
+
+func (b *binder) bindStatement(stmt syntax.Statement, params []*types.Type) (_ *Query, err error) {
+	defer catch(&err)
+	b.lifting, b.takesParams = b.env.LiftLiterals, !b.env.LiftLiterals
 	for _, t := range params {
 		if t == nil {
 			t = types.Unknown
@@ -161,6 +174,12 @@ type binder struct {
 	// stored counts the stored trees being bound, whose positions and literals
 	// belong to another text.
 	stored int
+
+	// asOf is the revision that scans read, or 0 for the statement's snapshot. travels is set once
+	// any has been named, and arguments holds the values of the parameters if they are known.
+	asOf      mvcc.Revision
+	travels   bool
+	arguments []types.Value
 }
 
 // result is a bound query and the names of its columns.

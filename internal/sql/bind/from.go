@@ -57,11 +57,13 @@ func (b *binder) fromItem(s *scope, written syntax.TableExpr) item {
 }
 
 func (b *binder) table(s *scope, written *syntax.Table) *source {
-	if written.AsOf != nil {
-		panic(b.refuse(written.AsOf, sqlerr.Unsupported("AS OF SYSTEM TIME")))
-	}
-	if src := b.commonSource(s, written.Name); src != nil {
+	if src := b.commonSource(s, written.Name); src != nil && written.AsOf != nil {
+		panic(b.errorf(written.AsOf, sqlerr.WrongObjectType, "%s cannot be applied to a WITH query", asOfClause))
+	} else if src != nil {
 		return b.rename(src, written.Alias)
+	}
+	if written.AsOf != nil {
+		defer b.travel(written.AsOf)()
 	}
 	t := b.relation(written)
 	var src *source
@@ -93,8 +95,8 @@ func (r *Scan) Computed() bool {
 }
 
 func (b *binder) scan(t *catalog.Table, alias string) *source {
-	scan := &Scan{Table: t, Alias: alias, Row: b.newRow(t, alias)}
-	if !scan.Computed() {
+	scan := &Scan{Table: t, Alias: alias, Row: b.newRow(t, alias), AsOf: b.asOf}
+	if !scan.Computed() || t.Writable() {
 		scan.Key = b.newColumn("row key", types.Bytea)
 	}
 	for c := scan.Row.First; int(c) < len(b.query.Columns); c++ {

@@ -3,7 +3,6 @@ package bind
 import (
 	"slices"
 
-	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
@@ -101,7 +100,9 @@ func (b *binder) addLockTarget(node *Lock, clause syntax.Locking, scan *Scan, op
 	switch {
 	case optional:
 		panic(b.errorf(nil, sqlerr.FeatureNotSupported, "%s cannot be applied to the nullable side of an outer join", LockClause(clause.Strength)))
-	case scan.Table.Kind != catalog.Ordinary:
+	case scan.AsOf != 0:
+		panic(b.cannotLock(clause, asOfClause))
+	case !scan.Table.Writable():
 		panic(b.errorf(nil, sqlerr.WrongObjectType, `cannot lock rows in relation "%s"`, scan.Table.Name))
 	}
 	i := slices.IndexFunc(node.Targets, func(t LockTarget) bool { return t.Scan == scan })

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -82,9 +83,10 @@ type Scan struct {
 	Table   *catalog.Table
 	Alias   string
 	Row     Row
-	Key     ColumnID // the row's storage key; NoColumn for a virtual relation
-	Indexes []*Index // those that can be searched
-	Use     *Use     // tells which columns the statement names
+	Key     ColumnID      // the row's storage key; NoColumn for a relation that has none
+	Indexes []*Index      // those that can be searched
+	Use     *Use          // tells which columns the statement names
+	AsOf    mvcc.Revision // 0 for the statement's snapshot
 }
 
 // Index is an index with its keys and predicate bound to the columns of a [Scan].

@@ -48,10 +48,10 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 }
 
 func (b *binder) checkWritable(t *catalog.Table) *catalog.Table {
-	switch t.Kind {
-	case catalog.Ordinary:
+	switch {
+	case t.Writable():
 		return t
-	case catalog.Virtual:
+	case t.Kind == catalog.Virtual:
 		panic(b.errorf(nil, sqlerr.InsufficientPrivilege, "permission denied for table %s", t.Name))
 	}
 	kind := map[catalog.Kind]string{catalog.MaterializedView: "materialized view", catalog.SequenceKind: "sequence"}[t.Kind]

@@ -145,7 +145,8 @@ func (c *Catalog) Dependents(id ID) ([]Descriptor, error) { return c.holders(use
 // and then the others, oldest first.
 func (c *Catalog) Everything() ([]Descriptor, error) {
 	stored, err := c.holders("n")
-	return append(slices.SortedFunc(maps.Values(c.cache.system.objects), byID), stored...), err
+	builtIn := slices.SortedFunc(maps.Values(c.cache.system.objects), byID)
+	return append(slices.DeleteFunc(builtIn, func(d Descriptor) bool { return d.Common().ID.native() }), stored...), err
 }
 
 // Databases returns all databases.

@@ -52,14 +52,16 @@ func missing(noun string, id ID) error {
 func (c *Catalog) Path() ([]*Schema, error) {
 	var path []*Schema
 	for _, name := range c.SearchPath {
-		if name == "$user" {
+		personal := name == "$user"
+		if personal {
 			name = c.User
 		}
 		s, err := c.FindSchema(name)
 		if err != nil {
 			return nil, err
 		}
-		if s != nil && !slices.Contains(path, s) {
+		// A user may well be named etcd or quorate.
+		if s != nil && !slices.Contains(path, s) && (!personal || !s.ID.native()) {
 			path = append(path, s)
 		}
 	}

@@ -20,6 +20,9 @@ func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, o
 	if err != nil {
 		return nil, err
 	}
+	if p, err = p.settled(params); err != nil {
+		return nil, err
+	}
 	start := time.Now()
 	p.mu.Lock()
 	built, err := plan.Build(ctx, p.query, p.options, plan.Arguments{Env: env.Values, Params: params})

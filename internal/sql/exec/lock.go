@@ -48,7 +48,7 @@ func (l *rowLocker) peek() ([]byte, table.RowState) { return l.lockAs(txn.Peek) 
 
 func (l *rowLocker) lockAs(wait txn.Wait) ([]byte, table.RowState) {
 	l.buffer = append(l.buffer[:0], l.key.Text()...)
-	key, state, err := l.m.env.Tables.LockRow(l.m.ctx, l.table, l.m.snapshot, l.buffer, l.mode, wait, l.row)
+	key, state, err := l.m.locksOf(l.table).LockRow(l.m.ctx, l.table, l.m.snapshot, l.buffer, l.mode, wait, l.row)
 	if errors.Is(err, txn.ErrLockNotAvailable) {
 		if l.wait == syntax.SkipLocked {
 			return nil, table.Gone
@@ -85,7 +85,7 @@ func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) oper
 		o.lockers = append(o.lockers, &rowLocker{
 			m: m, table: scan.Table, key: &c.registers[scan.Key], row: c.row(scan.Row), mode: lockModes[target.Strength], wait: target.Wait,
 		})
-		m.starters = append(m.starters, func() { check(m.env.Tables.LockTable(m.ctx, scan.Table, txn.RowShare, txn.Block)) })
+		m.starters = append(m.starters, func() { check(m.locksOf(scan.Table).LockTable(m.ctx, scan.Table, txn.RowShare, txn.Block)) })
 	}
 	return o
 }
@@ -164,7 +164,7 @@ func (o *lockAhead) fill() bool {
 		}
 	}
 	if len(keys) > 1 {
-		check(m.env.Tables.LockRows(m.ctx, l.table, keys, l.mode))
+		check(m.locksOf(l.table).LockRows(m.ctx, l.table, keys, l.mode))
 	}
 	o.position = 0
 	return o.batch.len > 0

@@ -48,6 +48,7 @@ type Env struct {
 	Catalog *catalog.Catalog
 	Values  builtin.Env
 	Virtual VirtualTables
+	Keys    KeyTable
 	// WorkMem is how many bytes of rows one operator may hold, and TempLimit
 	// how many a statement may spill to files in TempDir. Zero means the default.
 	WorkMem, TempLimit int64
@@ -55,7 +56,8 @@ type Env struct {
 }
 
 // RowSource yields rows that come from outside the stored tables. If it has a
-// Close method, that is called when no more are wanted.
+// Close method, that is called when no more are wanted. That of a writable
+// relation has a Key method, which names the current row.
 type RowSource interface {
 	Next(row []types.Value) (bool, error)
 }
@@ -75,6 +77,20 @@ type VirtualScan struct {
 	Low, High table.Bound    // of the key after them
 	Reverse   bool
 	Needed    []int
+	Reader    *txn.Reader
+}
+
+// RowList is a RowSource of rows that have been built.
+type RowList [][]types.Value
+
+// Next takes the first row off the list.
+func (l *RowList) Next(row []types.Value) (bool, error) {
+	if len(*l) == 0 {
+		return false, nil
+	}
+	copy(row, (*l)[0])
+	*l = (*l)[1:]
+	return true, nil
 }
 
 // operator is a stream of rows. Open starts it, also over again. What it holds

@@ -31,7 +31,7 @@ type modify struct {
 
 	old, new, result, excluded []types.Value
 
-	writer         *table.Writer
+	writer         rowWriter
 	changed, grown int64
 	// unmatched is set when a MERGE's source row has lost its match and is still to be handled.
 	unmatched bool
@@ -116,7 +116,7 @@ func (o *modify) starter(op *bind.Modify) func() {
 		}
 	}
 	return func() {
-		o.writer, o.changed, o.grown = must(o.m.env.Tables.Writer(o.m.ctx, op.Table)), 0, 0
+		o.writer, o.changed, o.grown = o.m.writerOf(op.Table), 0, 0
 		for _, event := range events {
 			check(o.writer.Announce(o.m.ctx, event, assigned))
 		}

@@ -41,6 +41,10 @@ func Prepare(q *bind.Query, options plan.Options) *Program {
 // Start begins a run, in a statement of the session's transaction. The error
 // may be table.ErrStale. The caller must close the rows.
 func (p *Program) Start(ctx context.Context, env *Env, params []types.Value) (*Rows, error) {
+	p, err := p.settled(params)
+	if err != nil {
+		return nil, err
+	}
 	r, err := p.take(ctx, plan.Arguments{Env: env.Values, Params: params})
 	if err != nil {
 		return nil, err
@@ -50,6 +54,15 @@ func (p *Program) Start(ctx context.Context, env *Env, params []types.Value) (*R
 		return nil, err
 	}
 	return r, nil
+}
+
+// settled returns the program, or one for a single run if it has AS OF SYSTEM TIME.
+func (p *Program) settled(params []types.Value) (*Program, error) {
+	if p.query.Rebind == nil {
+		return p, nil
+	}
+	q, err := p.query.Rebind(params)
+	return Prepare(q, p.options), err
 }
 
 // Load runs a statement from [bind.Load], and returns how many rows it inserted.

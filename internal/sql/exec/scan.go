@@ -3,6 +3,7 @@ package exec
 import (
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -19,6 +20,7 @@ type scan struct {
 	request VirtualScan
 	row     []types.Value
 	key     *types.Value // nil if it is not needed
+	asOf    mvcc.Revision
 
 	points    []*point
 	low, high []bound
@@ -50,7 +52,7 @@ type probe struct {
 }
 
 func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) *scan {
-	o := &scan{m: c.machine, row: c.row(op.Row), low: c.bounds(op.Low), high: c.bounds(op.High)}
+	o := &scan{m: c.machine, row: c.row(op.Row), asOf: op.AsOf, low: c.bounds(op.Low), high: c.bounds(op.High)}
 	o.request = VirtualScan{Table: op.Table, Reverse: op.Reverse, Needed: op.Row.Slots(needed), Equal: make([]types.Value, len(op.Equal))}
 	if op.Index != nil {
 		o.request.Index = op.Index.Index
@@ -66,7 +68,7 @@ func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) *scan {
 	for _, p := range op.Probes {
 		o.probes = append(o.probes, probe{p, c.expr(p.Operand)})
 	}
-	if needed.Has(op.Key) {
+	if op.Key != bind.NoColumn && needed.Has(op.Key) {
 		o.key = &c.registers[op.Key]
 	}
 	switch index := o.request.Index; {
@@ -123,7 +125,9 @@ func (c *compiler) pointList(p plan.Point) func([]types.Value) []types.Value {
 }
 
 func (o *scan) Open() {
-	o.reading = false
+	if o.reading, o.request.Reader = false, o.m.snapshot; o.asOf != 0 {
+		o.request.Reader = o.m.snapshot.At(o.asOf)
+	}
 	for _, p := range o.points {
 		if p.load(); len(p.values) == 0 {
 			return
@@ -183,7 +187,7 @@ func (o *scan) seek() {
 	case r.Index == catalog.ByAddress:
 		o.stored.OpenAt(o.m.snapshot, r.Equal[0].Text())
 	case o.stored != nil:
-		o.stored.Open(o.m.snapshot, r.Equal, r.Low, r.High, r.Reverse)
+		o.stored.Open(r.Reader, r.Equal, r.Low, r.High, r.Reverse)
 	default:
 		o.closeComputed()
 		o.computed = must(o.m.env.Virtual.Scan(o.m.ctx, o.request))
@@ -231,6 +235,9 @@ rows:
 				continue rows
 			}
 		}
+		if o.key != nil {
+			*o.key = types.NewBytes(o.computed.(interface{ Key() []byte }).Key())
+		}
 		return true
 	}
 	return false
@@ -260,6 +267,7 @@ func (o *scan) release() {
 		o.stored.Close()
 	}
 	o.closeComputed()
+	o.request.Reader = nil
 	for _, p := range o.points {
 		p.values = emptied(p.values, 24)
 	}

@@ -24,7 +24,9 @@ func init() {
 			protrftypes oid[], prosrc text, probin text, prosqlbody pg_node_tree, proconfig text[], proacl aclitem[]`,
 		fixed: func(b *builder) {
 			for _, f := range builtin.Functions() {
-				b.add(routineRow(describeBuiltin(f)), Row{"prokind": choose(f.Aggregate != nil, "a", "f")})
+				if !strings.Contains(f.Name, ".") { // Quorate's own schemas are not listed
+					b.add(routineRow(describeBuiltin(f)), Row{"prokind": choose(f.Aggregate != nil, "a", "f")})
+				}
 			}
 		},
 		describe: each(func(b *builder, f *catalog.Function) { b.add(routineRow(f), Row{"procost": 100.0}) }),

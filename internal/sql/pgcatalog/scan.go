@@ -70,14 +70,4 @@ func (s scanner) all(r *relation) (rowList, error) {
 	})
 }
 
-// rowList yields rows that have been built.
-type rowList [][]types.Value
-
-func (l *rowList) Next(row []types.Value) (bool, error) {
-	if len(*l) == 0 {
-		return false, nil
-	}
-	copy(row, (*l)[0])
-	*l = (*l)[1:]
-	return true, nil
-}
+type rowList = exec.RowList

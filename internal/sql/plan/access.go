@@ -139,7 +139,7 @@ func (s *search) match() {
 	}
 	if s.Computed() {
 		// A virtual relation may take the search as a mere hint.
-		s.rest = append(s.rest, s.Conditions...)
+		s.rest = append(slices.DeleteFunc(s.rest, func(e *bind.Expr) bool { return slices.Contains(s.Conditions, e) }), s.Conditions...)
 	}
 }
 

@@ -232,6 +232,9 @@ func (x *explainer) scanTitle(n *Node, op *Scan) string {
 	if op.Alias != op.Table.Name {
 		on += " " + syntax.QuoteIdent(op.Alias)
 	}
+	if op.AsOf != 0 {
+		on += fmt.Sprintf(" as of revision %d", op.AsOf)
+	}
 	if op.Index == nil {
 		return "Seq Scan" + on
 	}

@@ -136,6 +136,7 @@ const (
 	CannotConnectNow                      Code = "57P03"
 	IdleSessionTimeout                    Code = "57P05"
 	IOError                               Code = "58030"
+	SnapshotTooOld                        Code = "72000"
 	RaiseException                        Code = "P0001"
 	InternalError                         Code = "XX000"
 	DataCorrupted                         Code = "XX001"

@@ -1,6 +1,9 @@
 package table
 
-import "github.com/quoratedb/quorate/internal/sql/types"
+import (
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
 
 // Remainder returns a function that decodes more slots of the current row, so
 // that a reader can first see whether it wants the row at all. It serves only scans
@@ -8,4 +11,9 @@ import "github.com/quoratedb/quorate/internal/sql/types"
 func (s *Scanner) Remainder(slots []int) func(row []types.Value) error {
 	d := newDecoder(s.table, allSlots(s.table), slots)
 	return func(row []types.Value) error { return d.row(s.iterator.Row().Value, row) }
+}
+
+// RowDecoder returns a function that decodes all slots of a stored row of t.
+func RowDecoder(t *catalog.Table) func(stored []byte, row []types.Value) error {
+	return newDecoder(t, allSlots(t), allSlots(t)).row
 }

@@ -1,0 +1,86 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+const asOfClause = "AS OF SYSTEM TIME"
+
+// Past finds the state that AS OF SYSTEM TIME names.
+type Past interface {
+	// At computes a moment, and returns its revision and the catalog there.
+	At(moment *Scalar) (mvcc.Revision, *catalog.Catalog, error)
+}
+
+// Moment binds the expression after AS OF SYSTEM TIME, to a bigint, a timestamptz, an interval or text.
+func Moment(env *Env, e syntax.Expr) (_ *Scalar, err error) {
+	defer catch(&err)
+	return newBinder(env).moment(e), nil
+}
+
+func (b *binder) moment(written syntax.Expr) *Scalar {
+	e := b.exprIn(&scope{standalone: true}, asOfClause, written)
+	want, ok := map[types.Category]*types.Type{
+		types.CategoryNumeric: types.Int8, types.CategoryDateTime: types.TimestampTZ, types.CategoryTimespan: types.Interval,
+		types.CategoryString: types.Text, types.CategoryUnknown: types.Text,
+	}[e.Type.Base().Category]
+	if e.Kind == Param && isUnknown(e.Type) {
+		want = types.Int8
+	} else if !ok {
+		panic(b.errorf(written, sqlerr.DatatypeMismatch, "%s takes a revision, a timestamp or a negative interval", asOfClause))
+	}
+	return &Scalar{Expr: b.assign(e, want, ""), Columns: b.query.Columns}
+}
+
+// travel has names mean what they did at a moment, and scans read that revision, until the returned
+// function is called. A moment that waits for parameters is taken as the present, for now.
+func (b *binder) travel(written syntax.Expr) (back func()) {
+	if b.env.Resolution != nil {
+		panic(b.refuse(written, sqlerr.Unsupported(asOfClause+" in a view")))
+	}
+	b.travels = true
+	moment := b.moment(written)
+	if b.arguments != nil {
+		moment.Expr = b.withArguments(moment.Expr)
+	} else if moment.Expr.Contains(func(e *Expr) bool { return e.Kind == Param }) {
+		return func() {}
+	}
+	outer, outerRevision, then := b.env, b.asOf, *b.env
+	var err error
+	b.asOf, then.Catalog, err = b.env.Past.At(moment)
+	b.check(written, err)
+	b.env = &then
+	return func() { b.env, b.asOf = outer, outerRevision }
+}
+
+func (b *binder) withArguments(e *Expr) *Expr {
+	if e.Kind == Param {
+		return NewConst(e.Type, b.arguments[e.Index])
+	}
+	return e.MapArgs(b.withArguments)
+}
+
+// rebinder returns the Rebind of a query.
+func rebinder(env Env, stmt syntax.Statement, first *Query) func([]types.Value) (*Query, error) {
+	return func(arguments []types.Value) (*Query, error) {
+		var params []*types.Type
+		if !env.LiftLiterals {
+			params = first.Params
+		}
+		b := newBinder(&env)
+		b.arguments = append([]types.Value{}, arguments...)
+		q, err := b.bindStatement(stmt, params)
+		sameType := func(a, b Output) bool { return a.Type.Is(b.Type) }
+		if err == nil && !(slices.EqualFunc(q.Outputs, first.Outputs, sameType) && slices.EqualFunc(q.Params, first.Params, (*types.Type).Is)) {
+			err = sqlerr.New(sqlerr.FeatureNotSupported, "the table had other columns at that time than the statement was prepared for").
+				WithHint("Write the time into the statement, instead of passing it as a parameter.")
+		}
+		return q, err
+	}
+}

@@ -1,0 +1,25 @@
+package catalog
+
+import "github.com/quoratedb/quorate/internal/txn"
+
+// The objects that Quorate has and PostgreSQL has not. They can be named, but are never listed, so
+// that no tool dumps or reflects them.
+const (
+	KeysTable     ID = 14000 // etcd.kv, which the other relations follow
+	EtcdSchema    ID = 14100
+	QuorateSchema ID = 14101
+)
+
+func (id ID) native() bool { return id >= KeysTable && id <= QuorateSchema }
+
+// Writable reports whether statements can change and lock the relation's rows.
+func (t *Table) Writable() bool { return t.Kind == Ordinary || t.ID == KeysTable }
+
+// At returns a view of the catalog as another reader has it.
+func (c *Catalog) At(r *txn.Reader) (*Catalog, error) {
+	then := c.Fork()
+	return then, then.Use(r)
+}
+
+// VersionKey is the key of the row that all DDL in the database writes.
+func (c *Catalog) VersionKey() []byte { return c.versionKey }

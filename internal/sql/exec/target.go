@@ -1,0 +1,49 @@
+package exec
+
+import (
+	"context"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// KeyTable does for etcd.kv what package table does for stored tables.
+type KeyTable interface {
+	tableLocks
+	rowWriter
+}
+
+// tableLocks is the part of [table.Session] that locks.
+type tableLocks interface {
+	LockTable(ctx context.Context, t *catalog.Table, mode txn.Mode, wait txn.Wait) error
+	LockRows(ctx context.Context, t *catalog.Table, keys [][]byte, mode txn.Mode) error
+	LockRow(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte, mode txn.Mode, wait txn.Wait,
+		row []types.Value) ([]byte, table.RowState, error)
+}
+
+// rowWriter is the part of [table.Writer] that statements use.
+type rowWriter interface {
+	Announce(ctx context.Context, event syntax.TriggerEvents, assigned []int) error
+	Insert(ctx context.Context, row []types.Value) (bool, error)
+	InsertOrFind(ctx context.Context, row []types.Value, arbiters []*catalog.Index, lock bool,
+		existing []types.Value) ([]byte, table.Upsert, error)
+	Update(ctx context.Context, key []byte, old, row []types.Value) (bool, error)
+	Delete(ctx context.Context, key []byte, old []types.Value) (bool, error)
+}
+
+func (m *machine) locksOf(t *catalog.Table) tableLocks {
+	if t.ID == catalog.KeysTable {
+		return m.env.Keys
+	}
+	return m.env.Tables
+}
+
+func (m *machine) writerOf(t *catalog.Table) rowWriter {
+	if t.ID == catalog.KeysTable {
+		return m.env.Keys
+	}
+	return must(m.env.Tables.Writer(m.ctx, t))
+}

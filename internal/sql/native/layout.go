@@ -1,0 +1,162 @@
+package native
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/table"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// The operations of a feed after which none of the earlier rows are left.
+const (
+	truncateMarker = "TRUNCATE"
+	rewriteMarker  = "REWRITE"
+	dropMarker     = "DROP"
+)
+
+// layout is where a table keeps its rows at some revision. Its zero value is no table.
+type layout struct {
+	table *catalog.Table
+	parts []*part
+}
+
+// part is a table, or one of its partitions.
+type part struct {
+	span    mvcc.Span
+	decode  func(stored []byte, row []types.Value) error
+	slots   []int
+	row     []types.Value
+	rowType *types.Type
+	toJSON  *builtin.Call
+
+	// freshAt is the revision at which all of its rows are given. unread is those that are left.
+	freshAt mvcc.Revision
+	unread  mvcc.Span
+	read    [][]byte
+}
+
+func layoutOf(t *catalog.Table) (l layout, err error) {
+	l.table = t
+	if t.Partitioning == nil {
+		p, err := newPart(t)
+		l.parts = []*part{p}
+		return l, err
+	}
+	for _, member := range t.Partitions() {
+		below, err := layoutOf(member.Table)
+		if err != nil {
+			return l, err
+		}
+		l.parts = append(l.parts, below.parts...)
+	}
+	return l, nil
+}
+
+func newPart(t *catalog.Table) (p *part, err error) {
+	p = &part{decode: table.RowDecoder(t), slots: t.LiveSlots(), row: make([]types.Value, len(t.Columns))}
+	p.span.Start, p.span.End = table.Span(t, t.Storage)
+	fields := make([]types.Field, len(p.slots))
+	for i, slot := range p.slots {
+		fields[i] = column(t.Columns[slot].Name, t.Columns[slot].Type)
+	}
+	p.unread, p.rowType = p.span, types.NewRecord(fields)
+	p.toJSON, err = builtin.ResolveFunction("to_jsonb", []*types.Type{p.rowType}, builtin.CallOptions{})
+	return p, err
+}
+
+func (l layout) partOf(key []byte) *part {
+	for _, p := range l.parts {
+		if p.span.Contains(key) {
+			return p
+		}
+	}
+	return nil
+}
+
+// markerFor tells how the rows of l are lost on the way to the next layout, or returns "" if they stay.
+func (l layout) markerFor(next layout) string {
+	switch {
+	case l.table == nil:
+		return ""
+	case next.table == nil || next.table.ID != l.table.ID:
+		return dropMarker
+	case !readAlike(l.table, next.table):
+		return rewriteMarker
+	}
+	lost := 0
+	for _, p := range l.parts {
+		if next.partOf(p.span.Start) == nil {
+			lost++
+		}
+	}
+	switch sameKey := (l.table.ClusteredIndex() == nil) == (next.table.ClusteredIndex() == nil); {
+	case lost == 0:
+		return ""
+	case lost == len(l.parts) && sameKey && len(l.table.Columns) == len(next.table.Columns):
+		return truncateMarker
+	}
+	return rewriteMarker
+}
+
+// readAlike reports whether a stored row means the same under a later definition, but for new
+// columns that are NULL.
+func readAlike(before, after *catalog.Table) bool {
+	if len(after.Columns) < len(before.Columns) {
+		return false
+	}
+	for slot, c := range before.Columns {
+		later := after.Columns[slot]
+		if c.Dropped != later.Dropped || !c.Dropped && (c.Name != later.Name || !printAlike(c.Type, later.Type)) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(after.Columns[len(before.Columns):], func(c *catalog.Column) bool { return c.Missing != nil })
+}
+
+func printAlike(before, after *types.Type) bool {
+	if before, after = before.Base(), after.Base(); !before.Is(after) {
+		return false
+	}
+	if before.Elem != nil {
+		return printAlike(before.Elem, after.Elem)
+	}
+	return !slices.ContainsFunc(before.Labels, func(l types.Label) bool { return !slices.Contains(after.Labels, l) }) &&
+		slices.EqualFunc(before.Fields, after.Fields, func(a, b types.Field) bool { return a.Name == b.Name && printAlike(a.Type, b.Type) })
+}
+
+func (p *part) json(env builtin.Env, stored []byte) (types.Value, error) {
+	if err := p.decode(stored, p.row); err != nil {
+		return types.Null, err
+	}
+	fields := make([]types.Value, len(p.slots))
+	for i, slot := range p.slots {
+		fields[i] = p.row[slot]
+	}
+	return p.toJSON.Eval(env, []types.Value{types.NewRow(p.rowType, fields)})
+}
+
+// readAheadBytes is how much nextStored reads at once. It keeps no iterator, since nobody closes a
+// function's rows.
+const readAheadBytes = 256 << 10
+
+// nextStored returns the next of all the part's rows, or nil.
+func (p *part) nextStored(r *txn.Reader) ([]byte, error) {
+	if len(p.read) == 0 {
+		it := r.Scan(p.unread.Start, p.unread.End, false)
+		defer it.Close()
+		for size := 0; size < readAheadBytes && it.Next(); size += len(it.Key()) + len(it.Row().Value) {
+			p.read, p.unread.Start = append(p.read, bytes.Clone(it.Row().Value)), mvcc.Point(it.Key()).End
+		}
+		if len(p.read) == 0 || it.Err() != nil {
+			return nil, it.Err()
+		}
+	}
+	stored := p.read[0]
+	p.read = p.read[1:]
+	return stored, nil
+}
