@@ -29,7 +29,7 @@ var layers = []string{
 	"sql/catalog",
 	"sql/builtin",
 	"sql/types sql/syntax",
-	"sql/types/jsonb sql/types/datetime sql/types/fulltext",
+	"sql/types/jsonb sql/types/datetime sql/types/fulltext sql/types/regex",
 	"sql/types/numeric",
 	"sql/sqlerr",
 	"txn backup",

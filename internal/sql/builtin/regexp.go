@@ -1,193 +1,196 @@
 package builtin
 
 import (
-	"cmp"
-	"errors"
-	"regexp"
-	"regexp/syntax"
 	"strings"
-	"sync"
 
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/regex"
 )
 
-// Patterns are translated for Go's parser. They match without backtracking, and
-// so have no back references or lookaround.
-
-const (
-	maxCachedPatterns     = 256
-	maxCachedPatternBytes = 1 << 10
-)
-
-// patternKey is a pattern with its flags, other than g.
-type patternKey struct{ pattern, flags string }
-
-var patterns = struct {
-	sync.RWMutex
-	compiled map[patternKey]*regex
-}{compiled: map[patternKey]*regex{}}
-
-func compilePattern(pattern, flags string) (*regex, error) {
-	key := patternKey{pattern, strings.ReplaceAll(flags, "g", "")}
-	patterns.RLock()
-	re := patterns.compiled[key]
-	patterns.RUnlock()
-	if re != nil {
-		return re, nil
+func init() {
+	for op, flags := range map[string]string{"~": "", "~*": "i"} {
+		matches := binaryErr(func(s, pattern string) (bool, error) { return matchesPattern(s, pattern, flags) })
+		defineEach(matchableTypes, op+"(T, text) bool", matches)
+		defineEach(matchableTypes, "!"+op+"(T, text) bool", negated(matches))
 	}
-	re, err := key.compile()
-	if err == nil && len(pattern)+len(flags) <= maxCachedPatternBytes {
-		patterns.Lock()
-		defer patterns.Unlock()
-		if len(patterns.compiled) == maxCachedPatterns {
-			clear(patterns.compiled)
+	const subject = "(string text, pattern text, "
+	Define(`similar_to_escape(text, escape text='\') text`, binaryErr(similarToPattern))
+	Define("substring(text, text) text", binaryErr(substringByPattern))
+	Define("substring(text, text, text) text", variadic(func(args []Value) (Value, error) {
+		pattern, err := similarToPattern(args[1].Text(), args[2].Text())
+		if err != nil {
+			return types.Null, err
 		}
-		patterns.compiled[patternKey{strings.Clone(pattern), strings.Clone(key.flags)}] = re
-	}
-	return re, err
+		return substringByPattern(args[0].Text(), pattern)
+	}))
+	Define("regexp_like"+subject+"flags text='') bool", variadic(func(args []Value) (bool, error) {
+		return matchesPattern(args[0].Text(), args[1].Text(), args[2].Text())
+	}))
+	Define("regexp_count"+subject+"start int4=1, flags text='') int4", variadic(func(args []Value) (int, error) {
+		matches, err := findMatches(args, args[3].Text(), args[2].Int(), everyMatch)
+		return len(matches), err
+	}))
+	Define("regexp_match"+subject+"flags text='') text[]", variadic(firstMatchGroups))
+	Define("regexp_matches"+subject+"flags text='') setof text[]", listing(matchGroups))
+	Define("regexp_split_to_array"+subject+"flags text='') text[]", variadic(splitToArray))
+	Define("regexp_split_to_table"+subject+"flags text='') setof text", listing(splitByPattern))
+	Define("regexp_replace"+subject+"replacement text, flags text='') text", variadic(replaceByFlags))
+	Define("regexp_replace"+subject+"replacement text, start int4) text", variadic(func(args []Value) (Value, error) {
+		return replaceByPattern(args, "", args[3].Int(), 1)
+	}))
+	Define("regexp_replace"+subject+"replacement text, start int4, n int4, flags text='') text", variadic(func(args []Value) (Value, error) {
+		return replaceByPattern(args, args[5].Text(), args[3].Int(), args[4].Int())
+	}))
+	Define("regexp_substr"+subject+"start int4=1, n int4=1, flags text='', subexpr int4=0) text", variadic(func(args []Value) (Value, error) {
+		m, err := nthMatch(args, args[4].Text())
+		return m.group(args[0].Text(), int(args[5].Int())), err
+	}))
+	Define("regexp_instr"+subject+"start int4=1, n int4=1, endoption int4=0, flags text='', subexpr int4=0) int4", variadic(func(args []Value) (int, error) {
+		m, err := nthMatch(args, args[5].Text())
+		if end := args[4].Int(); end != 0 && end != 1 {
+			return 0, invalidParameter(`invalid value for parameter "endoption": %d`, end)
+		} else if s := args[0].Text(); !m.group(s, int(args[6].Int())).IsNull() {
+			return characters.length(s[:m[2*args[6].Int()+end]]) + 1, nil
+		}
+		return 0, err
+	}))
 }
 
-// leadingFlags matches options at the start of a pattern.
-var leadingFlags = regexp.MustCompile(`^\(\?([a-z]+)\)`)
+// everyMatch asks for all matches, where a number would ask for one.
+const everyMatch = 0
 
-func (k patternKey) compile() (*regex, error) {
-	pattern, flags := k.pattern, k.flags
-	if m := leadingFlags.FindStringSubmatch(pattern); m != nil {
-		pattern, flags = pattern[len(m[0]):], flags+m[1]
+func wanted(flags string) int64 {
+	if strings.Contains(flags, "g") {
+		return everyMatch
 	}
-	caseMode, lineMode, expanded, literal := "", "(?s)", false, false
-	for _, flag := range flags {
-		switch flag {
-		case 'i':
-			caseMode = "(?i)"
-		case 'c':
-			caseMode = ""
-		case 'n', 'm', 'p', 'w', 's':
-			lineMode = map[rune]string{'n': "(?m)", 'm': "(?m)", 'w': "(?ms)", 's': "(?s)"}[flag]
-		case 'x', 't':
-			expanded = flag == 'x'
-		case 'q':
-			literal = true
-		default:
-			return nil, invalidParameter(`invalid regular expression option: "%c"`, flag)
-		}
+	return 1
+}
+
+// match holds the byte offsets at which each group starts and ends.
+type match []int
+
+func (m match) group(s string, n int) Value {
+	if n < 0 || 2*n >= len(m) || m[2*n] < 0 {
+		return types.Null
 	}
-	if literal {
-		pattern, expanded = regexp.QuoteMeta(pattern), false
+	return types.NewText(s[m[2*n]:m[2*n+1]])
+}
+
+// groups returns the parenthesized parts, or the whole match if there are none.
+func (m match) groups(s string) (groups []Value) {
+	for n := min(len(m)/2-1, 1); n < len(m)/2; n++ {
+		groups = append(groups, m.group(s, n))
 	}
-	plain, marked, err := translatePattern(pattern, expanded)
+	return groups
+}
+
+func matchesPattern(s, pattern, flags string) (bool, error) {
+	re, err := regex.Compile(pattern, flags)
+	if err != nil {
+		return false, err
+	}
+	return re.Matches(s)
+}
+
+// findMatches finds the nth match of args[1] in args[0], or every one, from a
+// character on.
+func findMatches(args []Value, flags string, start, n int64) (matches []match, err error) {
+	if start < 1 {
+		return nil, invalidParameter(`invalid value for parameter "start": %d`, start)
+	} else if n < 0 {
+		return nil, invalidParameter(`invalid value for parameter "n": %d`, n)
+	}
+	re, err := regex.Compile(args[1].Text(), strings.ReplaceAll(flags, "g", ""))
 	if err != nil {
 		return nil, err
 	}
-	quick, err := regexp.Compile(caseMode + lineMode + plain)
-	var tree *syntax.Regexp
-	if err == nil {
-		tree, err = syntax.Parse(caseMode+lineMode+marked, syntax.Perl)
+	s, limit := args[0].Text(), int(n)
+	if n == everyMatch {
+		limit = types.MaxArrayElems + 1
 	}
-	if fault, ok := errors.AsType[*syntax.Error](err); ok {
-		return nil, sqlerr.New(sqlerr.InvalidRegularExpression, "invalid regular expression: %s", fault.Code)
-	} else if err != nil {
-		return nil, err
-	}
-	quick.Longest()
-	return newRegex(quick, tree), nil
-}
-
-// markedSpellings are the tokens that an automaton needs as named groups.
-var markedSpellings = map[string]string{
-	`\m`: "(?P<" + markWordStart + ">)", `\M`: "(?P<" + markWordEnd + ">)",
-	`\y`: "(?P<" + markWordEdge + ">)", `\Y`: "(?P<" + markNoEdge + ">)",
-	"|": "|(?P<" + markStructure + ">)", "(?:": "(?P<" + markStructure + ">",
-}
-
-// unicodeClasses widens the classes that Go keeps to ASCII.
-var unicodeClasses = map[string]string{
-	"[:alpha:]": `\pL`, "[:alnum:]": `\pL0-9`, "[:upper:]": `\p{Lu}`, "[:lower:]": `\p{Ll}`, `\w`: `\pL0-9_`,
-}
-
-var escapeSpellings = map[string]string{
-	`\w`: `[\pL0-9_]`, `\W`: `[^\pL0-9_]`, `\y`: `\b`, `\m`: `\b`, `\M`: `\b`, `\Y`: `\B`, `\Z`: `\z`,
-	`\b`: `\x08`, `\B`: `\\`, `\e`: `\x1B`,
-}
-
-// patternToken matches the pieces of a pattern that are longer than a character.
-var patternToken = regexp.MustCompile(`(?s)^(?:\\u[[:xdigit:]]{4}|\\.|\[:[a-z]+:\]|\[\^?\]|\(\?<?[=!]|\(\?[:<P]|.)`)
-
-// translatePattern spells a pattern for Go's engine, and with marks for an automaton.
-func translatePattern(pattern string, expanded bool) (plain, marked string, err error) {
-	var out, outMarked strings.Builder
-	for inBrackets := false; pattern != ""; {
-		token := patternToken.FindString(pattern)
-		pattern = pattern[len(token):]
-		var mark string
-		if !inBrackets {
-			mark = markedSpellings[token]
+	for m, err := range re.All(s, types.CharOffset(s, int(start)-1)) {
+		if err != nil {
+			return nil, err
 		}
-		switch {
-		case len(token) == len(`\u0000`) && token[0] == '\\':
-			token = `\x{` + token[2:] + "}"
-		case inBrackets && unicodeClasses[token] != "":
-			token = unicodeClasses[token]
-		case escapeSpellings[token] != "":
-			token = escapeSpellings[token]
-		case inBrackets:
-			inBrackets = token != "]" && token != "[]"
-		case token[0] == '[':
-			inBrackets = !strings.HasSuffix(token, ":]")
-		case token == "(?<" || token == "(?P":
-			return "", "", sqlerr.New(sqlerr.InvalidRegularExpression, "invalid regular expression: quantifier operand invalid")
-		case token[0] == '(' && len(token) > 1 && token != "(?:":
-			return "", "", sqlerr.Unsupported("lookahead or lookbehind in a regular expression")
-		case token >= `\1` && token <= `\9`:
-			return "", "", sqlerr.Unsupported("a back reference in a regular expression")
-		case expanded && token == "#":
-			_, pattern, _ = strings.Cut(pattern, "\n")
-			continue
-		case expanded && strings.TrimSpace(token) == "":
-			continue
+		if matches = append(matches, m); len(matches) == limit {
+			break
 		}
-		out.WriteString(token)
-		outMarked.WriteString(cmp.Or(mark, token))
 	}
-	return out.String(), outMarked.String(), nil
+	return matches[min(max(int(n)-1, 0), len(matches)):], types.CheckArraySize(len(matches))
 }
 
-// similarToPattern rewrites a pattern of SIMILAR TO as a regular expression, in
-// which the part between escaped quotes is the only group.
-func similarToPattern(pattern, escape string) (string, error) {
-	if err := checkEscape(escape); err != nil {
-		return "", err
+func nthMatch(args []Value, flags string) (match, error) {
+	if args[3].Int() == everyMatch {
+		return nil, invalidParameter(`invalid value for parameter "n": 0`)
 	}
-	separators := []string{"){1,1}?(", "){1,1}(?:"}
-	var out strings.Builder
-	escaped, inBrackets := false, false
-	for _, r := range pattern {
-		text := string(r)
-		switch wasEscaped := escaped; {
-		case wasEscaped && r == '"' && !inBrackets:
-			if escaped = false; len(separators) == 0 {
-				return "", sqlerr.New(sqlerr.InvalidUseOfEscapeCharacter, "SQL regular expression may not contain more than two escape-double-quote separators")
+	matches, err := findMatches(args, flags, args[2].Int(), args[3].Int())
+	return append(matches, nil)[0], err
+}
+
+func matchGroups(args []Value) (lists []Value, err error) {
+	matches, err := findMatches(args, args[2].Text(), 1, wanted(args[2].Text()))
+	for _, m := range matches {
+		lists = append(lists, types.NewList(m.groups(args[0].Text())))
+	}
+	return lists, err
+}
+
+func firstMatchGroups(args []Value) (Value, error) {
+	if strings.Contains(args[2].Text(), "g") {
+		return types.Null, invalidParameter(`regexp_match() does not support the "global" option`)
+	}
+	lists, err := matchGroups(args)
+	return append(lists, types.Null)[0], err
+}
+
+func splitToArray(args []Value) (Value, error) {
+	parts, err := splitByPattern(args)
+	return types.NewList(parts), err
+}
+
+func replaceByFlags(args []Value) (Value, error) {
+	return replaceByPattern(args, args[3].Text(), 1, wanted(args[3].Text()))
+}
+
+func substringByPattern(s, pattern string) (Value, error) {
+	matches, err := findMatches(texts([]string{s, pattern}), "", 1, 1)
+	if len(matches) == 0 {
+		return types.Null, err
+	}
+	return matches[0].groups(s)[0], nil
+}
+
+func splitByPattern(args []Value) (parts []Value, err error) {
+	matches, err := findMatches(args, args[2].Text(), 1, everyMatch)
+	s, start := args[0].Text(), 0
+	for _, m := range matches {
+		if m[1] > start && m[0] < len(s) { // an empty match splits only between characters
+			parts, start = append(parts, types.NewText(s[start:m[0]])), m[1]
+		}
+	}
+	return append(parts, types.NewText(s[start:])), err
+}
+
+func replaceByPattern(args []Value, flags string, start, n int64) (Value, error) {
+	matches, err := findMatches(args, flags, start, n)
+	s, replacement, copied := args[0].Text(), args[2].Text(), 0
+	var out []byte
+	for _, m := range matches {
+		out, copied = append(out, s[copied:m[0]]...), m[1]
+		for i := 0; i < len(replacement); i++ {
+			text := replacement[i : i+1]
+			if text == `\` && i+1 < len(replacement) {
+				if n := strings.IndexByte("&123456789", replacement[i+1]); n >= 0 {
+					text, i = m.group(s, n).Text(), i+1
+				} else if replacement[i+1] == '\\' {
+					i++
+				}
 			}
-			text, separators = separators[0], separators[1:]
-		case wasEscaped:
-			text, escaped = `\`+text, false
-		case text == escape:
-			text, escaped = "", true
-		case r == '\\' || !inBrackets && strings.ContainsRune(".^$", r):
-			text = `\` + text
-		case inBrackets || r == '[':
-			inBrackets = r != ']'
-		case r == '%' && len(separators) == 2 && escape != "" && strings.Contains(pattern, escape+`"`):
-			text = ".*?"
-		case r == '%':
-			text = ".*"
-		case r == '_':
-			text = "."
-		case r == '(':
-			text = "(?:"
+			out = append(out, text...)
+			if err := types.CheckSize(int64(len(out))); err != nil {
+				return types.Null, err
+			}
 		}
-		out.WriteString(text)
 	}
-	return "^(?:" + out.String() + ")$", types.CheckSize(int64(out.Len()))
+	return types.NewText(string(out) + s[copied:]), err
 }

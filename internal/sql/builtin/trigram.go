@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/regex"
 )
 
 // A threshold is a setting of pg_trgm: how similar two texts must be to match.
@@ -75,7 +76,7 @@ func wordsOf(s string) []string {
 	return strings.FieldsFunc(strings.ToLower(s), func(r rune) bool { return !isLetterOrDigit(r) })
 }
 
-func isLetterOrDigit(r rune) bool { return r >= '0' && r <= '9' || unicode.In(r, alphabetic...) }
+func isLetterOrDigit(r rune) bool { return r >= '0' && r <= '9' || unicode.In(r, regex.Alphabetic...) }
 
 // appendTrigrams appends each run of three characters.
 func appendTrigrams(dst []string, s string) []string {

@@ -1,8 +1,4 @@
 -- What Quorate lacks is refused by name, never taken for something else.
-SELECT 'abab' ~ '(ab)\1';
-> ERROR 0A000: a back reference in a regular expression is not supported
-SELECT 'ab' ~ 'a(?=b)';
-> ERROR 0A000: lookahead or lookbehind in a regular expression is not supported
 SELECT jsonb_path_exists('{}', '$');
 > ERROR 0A000: the function jsonb_path_exists is not supported
 SELECT to_char(14, 'RN');

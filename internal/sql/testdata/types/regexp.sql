@@ -22,3 +22,38 @@ SELECT regexp_match('k=v; x', '^(\w+)(?:=(\w*))?(;|,)?\s*(.*?)$'), regexp_replac
 SELECT substring('foobar' SIMILAR '%#"o+#"%' ESCAPE '#'), substring('aab' SIMILAR 'a*#"a*b#"' ESCAPE '#'), regexp_match('ab', '(x){0}a(b){1,3}');
 > substring:text | substring:text | regexp_match:_text
 > oo | aab | {NULL,b}
+
+-- Classes, line modes and counted repeats.
+SELECT E'\u2003' ~ '\s', '¿' ~ '[[:punct:]]', '€' ~ '[[:punct:]]', '٣' ~ '\d', 'é' ~ '[\W]', 'é' ~* '[[:upper:]]', 'é' ~ '[[:graph:]]', E'\u00a0' ~ '[[:blank:]]', ']' ~ '[]a]', '-' ~ '[a-]', 'a{' ~ 'a{';
+> ?column?:bool | ?column?:bool | ?column?:bool | ?column?:bool | ?column?:bool | ?column?:bool | ?column?:bool | ?column?:bool | ?column?:bool | ?column?:bool | ?column?:bool
+> t | t | t | f | f | t | t | f | t | t | t
+SELECT regexp_match(E'a\nb', '[^x]+', 'n'), regexp_match(E'a\nb', '[^x]+$', 'p'), regexp_match(E'a\nb', '^.+', 'w'), regexp_match(E'a\nb', '\D+', 'n'), 'a.' ~ '***=a.', 'A' ~ '\x41|\101', 'ab' ~ '(?x) a # c';
+> regexp_match:_text | regexp_match:_text | regexp_match:_text | regexp_match:_text | ?column?:bool | ?column?:bool | ?column?:bool
+> {a} | {b} | {"a
+> b"} | {"a
+> b"} | t | t | t
+SELECT regexp_match('aaa', '(a+?){1,1}'), regexp_match('aaa', '(a+?){1}'), regexp_match('aaa', '(a+){1}?'), regexp_match('aaa', '(a+){1,1}?'), regexp_match('abab', '(a|ab|bab){0,2}');
+> regexp_match:_text | regexp_match:_text | regexp_match:_text | regexp_match:_text | regexp_match:_text
+> {aaa} | {a} | {aaa} | {a} | {ab}
+
+-- Lookaround and back references.
+SELECT regexp_replace('1234567', '(\d)(?=(\d{3})+$)', '\1,', 'g'), regexp_split_to_array('oneTwoThree', '(?<=[a-z])(?=[A-Z])'), 'Passw0rd' ~ '^(?=.*\d)(?!.*\s).{8,}$', substring('$12 €34' FROM '(?<!\$|\d)\d+');
+> regexp_replace:text | regexp_split_to_array:_text | ?column?:bool | substring:text
+> 1,234,567 | {one,Two,Three} | t | 34
+SELECT regexp_replace('the the cat Cat', '\m(\w+) \1\M', '\1', 'gi'), regexp_replace('aaabccdd', '(.)\1+', '\1', 'g'), regexp_match('<b>x</i></b>', '<(\w)>(.*?)</\1>'), 'b' ~ '(a)?b\1';
+> regexp_replace:text | regexp_replace:text | regexp_match:_text | ?column?:bool
+> the cat | abcd | {b,x</i>} | f
+SELECT 'a' ~ '(a\1)';
+> ERROR 2201B: invalid regular expression: invalid backreference number
+SELECT 'a' ~ 'a{256}';
+> ERROR 2201B: invalid regular expression: invalid repetition count(s)
+SELECT 'a' ~ '[b-a]';
+> ERROR 2201B: invalid regular expression: invalid character range
+SELECT 'a' ~ '\q';
+> ERROR 2201B: invalid regular expression: invalid escape \ sequence
+SELECT 'a' ~ 'a**';
+> ERROR 2201B: invalid regular expression: quantifier operand invalid
+SELECT 'a' ~ '(a';
+> ERROR 2201B: invalid regular expression: parentheses () not balanced
+SELECT 'a' ~ '[a';
+> ERROR 2201B: invalid regular expression: brackets [] not balanced

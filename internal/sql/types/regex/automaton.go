@@ -1,9 +1,8 @@
-package builtin
+package regex
 
 import (
 	"regexp/syntax"
 	"slices"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -12,26 +11,15 @@ import (
 // finds the shortest match too, and can run backward. A run takes linear time.
 type automaton struct {
 	program  *syntax.Prog
-	marks    []string // the names of the pattern's groups
 	backward bool
 }
 
-// The names of groups that the translation adds to a pattern. The first four
-// are empty, and test the position.
-const (
-	markWordStart = "start"
-	markWordEnd   = "end"
-	markWordEdge  = "edge"
-	markNoEdge    = "noedge"
-	markStructure = "kept" // keeps Go's parser from merging branches or groups
-)
-
-func newAutomaton(tree *syntax.Regexp, marks []string, backward bool) *automaton {
+func newAutomaton(tree *syntax.Regexp, backward bool) *automaton {
 	if backward {
 		tree = mirrored(tree)
 	}
 	program, _ := syntax.Compile(tree.Simplify()) // it has no failures
-	return &automaton{program, marks, backward}
+	return &automaton{program, backward}
 }
 
 func mirrored(tree *syntax.Regexp) *syntax.Regexp {
@@ -56,7 +44,7 @@ type thread struct {
 // A sweep is one run of an automaton over a text.
 type sweep struct {
 	*automaton
-	text          string
+	*subject
 	at            int
 	before, after rune     // around at, or -1
 	threads, old  []thread // in the order of their starts
@@ -64,8 +52,9 @@ type sweep struct {
 	matched       int      // the earliest start of a match that ends at at, or -1
 }
 
-func (a *automaton) begin(text string, at int) *sweep {
-	s := &sweep{automaton: a, text: text, visited: make([]int, len(a.program.Inst))}
+func (t *subject) begin(a *automaton, at int) *sweep {
+	s := &sweep{automaton: a, subject: t, visited: make([]int, len(a.program.Inst))}
+	t.steps += 16 + len(s.visited)/8
 	s.moveTo(at)
 	s.spawn()
 	return s
@@ -93,7 +82,7 @@ func (s *sweep) follow(pc uint32, start int) {
 			s.follow(inst.Arg, start)
 		case syntax.InstNop:
 		case syntax.InstCapture:
-			if !s.satisfies(s.marks[inst.Arg/2]) {
+			if test := int(inst.Arg/2) - firstTest; test >= 0 && !s.tests[test](s.subject, s.at) {
 				return
 			}
 		case syntax.InstEmptyWidth:
@@ -113,22 +102,6 @@ func (s *sweep) follow(pc uint32, start int) {
 	}
 }
 
-func inWord(r rune) bool { return r == '_' || r >= '0' && r <= '9' || unicode.IsLetter(r) }
-
-func (s *sweep) satisfies(mark string) bool {
-	switch mark {
-	case markWordStart:
-		return !inWord(s.before) && inWord(s.after)
-	case markWordEnd:
-		return inWord(s.before) && !inWord(s.after)
-	case markWordEdge:
-		return inWord(s.before) != inWord(s.after)
-	case markNoEdge:
-		return inWord(s.before) == inWord(s.after)
-	}
-	return true
-}
-
 // step reads one character.
 func (s *sweep) step() {
 	r, width := utf8.DecodeRuneInString(s.text[s.at:])
@@ -137,6 +110,7 @@ func (s *sweep) step() {
 		width = -width
 	}
 	s.moveTo(s.at + width)
+	s.steps += 1 + len(s.threads)
 	s.threads, s.old = s.old[:0], s.threads
 	for _, t := range s.old {
 		if inst := &s.program.Inst[t.pc]; inst.MatchRune(r) {
@@ -146,14 +120,14 @@ func (s *sweep) step() {
 }
 
 // search returns the leftmost match from an offset on, or a start of -1.
-func (a *automaton) search(text string, from int, shortest bool) (start, end int) {
+func (t *subject) search(a *automaton, from int, shortest bool) (start, end int) {
 	start = -1
-	for s := a.begin(text, from); ; {
+	for s := t.begin(a, from); ; {
 		if s.matched >= 0 {
 			start, end = s.matched, s.at
 			s.threads = slices.DeleteFunc(s.threads, func(t thread) bool { return t.start > start || shortest && t.start == start })
 		}
-		if s.at == len(text) || start >= 0 && len(s.threads) == 0 {
+		if s.at == len(s.text) || start >= 0 && len(s.threads) == 0 {
 			return start, end
 		}
 		if s.step(); start < 0 && s.matched < 0 {
@@ -164,8 +138,8 @@ func (a *automaton) search(text string, from int, shortest bool) (start, end int
 
 // reach returns, in ascending order, the offsets up to limit at which a match
 // that begins at from can end.
-func (a *automaton) reach(text string, from, limit int) (ends []int) {
-	for s := a.begin(text, from); ; s.step() {
+func (t *subject) reach(a *automaton, from, limit int) (ends []int) {
+	for s := t.begin(a, from); ; s.step() {
 		if s.matched >= 0 {
 			ends = append(ends, s.at)
 		}
@@ -177,4 +151,34 @@ func (a *automaton) reach(text string, from, limit int) (ends []int) {
 		slices.Reverse(ends)
 	}
 	return ends
+}
+
+// look reports whether a match of p starts at an offset, or if it is behind ends
+// there. One sweep from the other side finds that out for the whole text.
+func (t *subject) look(p *piece, behind bool, at int) bool {
+	if t.looks[p] == nil {
+		a, from, limit := p.backward, len(t.text), 0
+		if behind {
+			a, from, limit = p.forward, limit, from
+		}
+		holds := make([]bool, len(t.text)+1)
+		for s := t.begin(a(), from); ; s.spawn() {
+			if holds[s.at] = s.matched >= 0; s.at == limit {
+				break
+			}
+			s.step()
+		}
+		if t.looks == nil {
+			t.looks = map[*piece][]bool{}
+		}
+		t.looks[p] = holds
+	}
+	return t.looks[p][at]
+}
+
+// wordsAround reports whether a word's character comes before an offset, and after it.
+func (t *subject) wordsAround(at int) (before, after bool) {
+	last, _ := utf8.DecodeLastRuneInString(t.text[:at])
+	next, _ := utf8.DecodeRuneInString(t.text[at:])
+	return inWord(last), inWord(next)
 }

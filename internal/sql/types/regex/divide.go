@@ -1,0 +1,200 @@
+package regex
+
+import (
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Go's tree has no node for some of what a pattern holds. These are captures with a name.
+const (
+	// A testNode is empty, and holds where the test numbered by its Cap, less firstTest, does.
+	testNode = "test"
+	// A referenceNode repeats the group numbered by its Cap. Its operand matches at least what that can.
+	referenceNode = "reference"
+	firstTest     = 1 << 20
+	// exactCount is the flag of x{n}, which unlike x{n,n} prefers what x does.
+	exactCount = syntax.Literal
+)
+
+func hasNode(tree *syntax.Regexp, is func(*syntax.Regexp) bool) bool {
+	return is(tree) || slices.ContainsFunc(tree.Sub, func(sub *syntax.Regexp) bool { return hasNode(sub, is) })
+}
+
+func isReference(n *syntax.Regexp) bool { return n.Name == referenceNode }
+
+// needsPlace reports whether it matters which part of a match a node gets.
+func needsPlace(n *syntax.Regexp) bool { return n.Op == syntax.OpCapture && n.Name != testNode }
+
+func isRepetition(n *syntax.Regexp) bool { return n.Op == syntax.OpRepeat }
+
+type preference uint8
+
+const (
+	indifferent preference = iota
+	longest
+	shortest
+)
+
+func preferenceOf(n *syntax.Regexp) preference {
+	switch {
+	case isReference(n):
+		return indifferent
+	case isRepetition(n) && n.Flags&syntax.NonGreedy != 0:
+		return shortest
+	case n.Op == syntax.OpAlternate, isRepetition(n) && n.Flags&exactCount == 0:
+		return longest
+	}
+	for _, sub := range n.Sub {
+		if p := preferenceOf(sub); p != indifferent {
+			return p
+		}
+	}
+	return indifferent
+}
+
+// A piece is a part of a pattern. What it needs is made on first use.
+type piece struct {
+	tree              *syntax.Regexp
+	prefers           preference
+	placed, refers    bool // whether it holds what needs a place, and a back reference
+	forward, backward func() *automaton
+	parts             func() []*piece
+}
+
+func newPiece(tree *syntax.Regexp) *piece {
+	p := &piece{
+		tree: tree, prefers: preferenceOf(tree), placed: hasNode(tree, needsPlace), refers: hasNode(tree, isReference),
+		forward:  sync.OnceValue(func() *automaton { return newAutomaton(tree, false) }),
+		backward: sync.OnceValue(func() *automaton { return newAutomaton(tree, true) }),
+	}
+	p.parts = sync.OnceValue(func() (parts []*piece) {
+		if isRepetition(tree) && tree.Min == 0 && tree.Max < 0 {
+			return []*piece{newPiece(tree.Sub[0]), p}
+		}
+		for _, sub := range partsOf(tree) {
+			parts = append(parts, newPiece(sub))
+		}
+		return parts
+	})
+	return p
+}
+
+// partsOf returns the operands of a node. A sequence or a repetition has two,
+// which match one after the other.
+func partsOf(n *syntax.Regexp) []*syntax.Regexp {
+	switch {
+	case n.Op == syntax.OpConcat:
+		// What comes before a group is one part, as far as it has one preference.
+		head, seen := 0, indifferent
+		for ; !hasNode(n.Sub[head], needsPlace); head++ {
+			if seen |= preferenceOf(n.Sub[head]); seen == longest|shortest {
+				break
+			}
+		}
+		head = max(head, 1)
+		return []*syntax.Regexp{sequence(n.Sub[:head]), sequence(n.Sub[head:])}
+	case isRepetition(n):
+		fewer := &syntax.Regexp{Op: syntax.OpRepeat, Flags: n.Flags, Sub: n.Sub, Min: max(n.Min-1, 0), Max: max(n.Max-1, -1)}
+		if n.Min > 0 {
+			return []*syntax.Regexp{fewer, n.Sub[0]}
+		}
+		return []*syntax.Regexp{n.Sub[0], fewer}
+	}
+	return n.Sub
+}
+
+// preferred puts ascending offsets in the order in which the piece would end at them.
+func (p *piece) preferred(ends []int) []int {
+	if p.prefers != shortest {
+		slices.Reverse(ends)
+	}
+	return ends
+}
+
+// divide sets in m the groups of a piece whose automaton matches from start to
+// end. It fails, leaving m as it was, only over a back reference.
+func (s *subject) divide(p *piece, start, end int, m []int) bool {
+	if !p.placed {
+		return true
+	}
+	if s.steps += len(m); s.err() != nil {
+		return false
+	}
+	n := p.tree
+	if isReference(n) {
+		return m[2*n.Cap] >= 0 && s.same(s.text[m[2*n.Cap]:m[2*n.Cap+1]], s.text[start:end])
+	}
+	takesAll := func(part *piece) bool {
+		return slices.Contains(s.reach(part.forward(), start, end), end) && s.divide(part, start, end, m)
+	}
+	switch parts := p.parts(); {
+	case n.Op == syntax.OpCapture:
+		if !s.divide(parts[0], start, end, m) {
+			return false
+		}
+		m[2*n.Cap], m[2*n.Cap+1] = start, end
+		return true
+	case n.Op == syntax.OpAlternate:
+		return slices.ContainsFunc(parts, takesAll)
+	case n.Op == syntax.OpConcat || n.Min > 0:
+		return s.divideInTwo(p, start, end, m)
+	case start == end && isReference(n.Sub[0]):
+		return m[2*n.Sub[0].Cap] >= 0
+	case start == end:
+		// No round at all matches too, but an empty one is preferred.
+		_ = n.Max != 0 && parts[0].prefers != shortest && takesAll(parts[0])
+		return true
+	case p.refers:
+		return s.divideInTwo(p, start, end, m)
+	}
+	return s.divideLastRound(p, start, end, m)
+}
+
+func (s *subject) same(a, b string) bool {
+	s.steps += min(len(a), len(b)) / 16
+	return a == b || s.foldCase && strings.EqualFold(a, b)
+}
+
+// middles returns where a first part can end, of the places where the rest can start, best first.
+func (s *subject) middles(first *piece, start, end int, rests []int) []int {
+	return first.preferred(slices.DeleteFunc(s.reach(first.forward(), start, end), func(at int) bool {
+		_, found := slices.BinarySearch(rests, at)
+		return !found
+	}))
+}
+
+func (s *subject) divideInTwo(p *piece, start, end int, m []int) bool {
+	first, rest, before := p.parts()[0], p.parts()[1], slices.Clone(m)
+	repeats, optional := isRepetition(p.tree), isRepetition(p.tree) && p.tree.Min == 0
+	for _, middle := range s.middles(first, start, end, s.reach(rest.backward(), end, start)) {
+		if optional && middle == start {
+			continue
+		}
+		// Of a repetition only the last round counts.
+		if (repeats && !p.refers || s.divide(first, start, middle, m)) && (optional && middle == end || s.divide(rest, middle, end, m)) {
+			return true
+		}
+		if copy(m, before); s.err() != nil {
+			break
+		}
+	}
+	return false
+}
+
+// divideLastRound cuts what a repetition from zero matches into rounds that are not empty.
+func (s *subject) divideLastRound(p *piece, start, end int, m []int) bool {
+	var rests []int
+	for round := p.parts()[0]; ; p = p.parts()[1] {
+		if rests == nil || p.tree.Max >= 0 {
+			rests = s.reach(p.parts()[1].backward(), end, start)
+		}
+		later, _ := slices.BinarySearch(rests, start+1)
+		middle := s.middles(round, start, end, rests[later:])[0]
+		if middle == end {
+			return s.divide(round, start, end, m)
+		}
+		start = middle
+	}
+}

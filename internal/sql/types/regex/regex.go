@@ -1,0 +1,185 @@
+// Package regex matches PostgreSQL's regular expressions.
+//
+// They differ from Go's and Perl's in which match wins. The whole match is the
+// longest or the shortest, as the first quantifier prefers, and is then divided
+// among the parts from left to right, each by its own preference.
+//
+// A pattern is parsed into Go's syntax tree. Go's engine runs it where that gives
+// the same answer, and an automaton of our own elsewhere. Neither backtracks,
+// even for lookaround. Only back references need a search, which has a budget.
+package regex
+
+import (
+	"iter"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+)
+
+const (
+	maxCachedPatterns     = 256
+	maxCachedPatternBytes = 1 << 10
+	// maxSteps bounds the search for the matches of back references in one text,
+	// to about a second.
+	maxSteps = 50_000_000
+)
+
+// Regex is a compiled pattern.
+type Regex struct {
+	quick  *regexp.Regexp // Go's, or nil if it cannot even tell whether there is a match
+	whole  *piece
+	groups int
+	// tests holds the conditions on a position that Go lacks.
+	tests    []func(s *subject, at int) bool
+	foldCase bool
+
+	looksBack bool // quick cannot start in the middle of a text
+	ambiguous bool // quick may divide a match otherwise
+}
+
+type cacheKey struct{ pattern, flags string }
+
+var cache = struct {
+	sync.RWMutex
+	compiled map[cacheKey]*Regex
+}{compiled: map[cacheKey]*Regex{}}
+
+// Compile compiles a pattern under the option letters in flags.
+func Compile(pattern, flags string) (*Regex, error) {
+	cache.RLock()
+	re := cache.compiled[cacheKey{pattern, flags}]
+	cache.RUnlock()
+	if re != nil {
+		return re, nil
+	}
+	re, err := compile(pattern, flags)
+	if err == nil && len(pattern)+len(flags) <= maxCachedPatternBytes {
+		cache.Lock()
+		defer cache.Unlock()
+		if len(cache.compiled) == maxCachedPatterns {
+			clear(cache.compiled)
+		}
+		cache.compiled[cacheKey{strings.Clone(pattern), strings.Clone(flags)}] = re
+	}
+	return re, err
+}
+
+func compile(pattern, flags string) (*Regex, error) {
+	re := new(Regex)
+	tree, err := re.parse(pattern, flags)
+	if err != nil {
+		return nil, err
+	}
+	if re.whole = newPiece(tree); re.tests == nil && !re.whole.refers {
+		// Go refuses only repeats that multiply past its limit, which is lower than ours.
+		if re.quick, err = regexp.Compile(tree.String()); err == nil {
+			re.quick.Longest()
+		}
+	}
+	re.looksBack = hasNode(tree, func(n *syntax.Regexp) bool { return n.Op == syntax.OpBeginText || n.Op == syntax.OpBeginLine })
+	re.ambiguous = hasNode(tree, func(n *syntax.Regexp) bool {
+		return n.Op == syntax.OpAlternate || isRepetition(n) && (n.Flags&syntax.NonGreedy != 0 || n.Sub[0].Sub != nil)
+	})
+	return re, nil
+}
+
+func invalid(problem string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.InvalidRegularExpression, "invalid regular expression: %s", problem)
+}
+
+// subject is a text that is being searched.
+type subject struct {
+	*Regex
+	text string
+	// looks holds, for each lookaround that has been needed, where it matches.
+	looks map[*piece][]bool
+	steps int
+}
+
+// Matches reports whether there is a match anywhere in text.
+func (re *Regex) Matches(text string) (bool, error) {
+	if re.quick != nil {
+		return re.quick.MatchString(text), nil
+	}
+	s := &subject{Regex: re, text: text}
+	if !re.whole.refers {
+		start, _ := s.search(re.whole.forward(), 0, true)
+		return start >= 0, nil
+	}
+	return s.find(0) != nil, s.err()
+}
+
+// All yields the matches from an offset on. Each holds the offsets at which the
+// whole and each group start and end, or -1 for a group that took no part.
+func (re *Regex) All(text string, from int) iter.Seq2[[]int, error] {
+	return func(yield func([]int, error) bool) {
+		for s := (&subject{Regex: re, text: text}); from <= len(text); {
+			m := s.find(from)
+			if m == nil && s.err() == nil || !yield(m, s.err()) || m == nil {
+				return
+			}
+			if from = m[1]; m[0] == m[1] {
+				from = s.next(from)
+			}
+		}
+	}
+}
+
+func (s *subject) next(at int) int {
+	_, width := utf8.DecodeRuneInString(s.text[at:])
+	return at + max(width, 1)
+}
+
+func (s *subject) err() error {
+	if s.whole.refers && s.steps > maxSteps {
+		return sqlerr.New(sqlerr.InvalidRegularExpression, "regular expression failed: regular expression is too complex").
+			WithDetail("Its back references take too long to match.")
+	}
+	return nil
+}
+
+// find returns the first match from an offset on, or nil.
+func (s *subject) find(from int) []int {
+	if s.quick != nil && (!s.looksBack || from == 0) && s.whole.prefers != shortest {
+		m := s.quick.FindStringSubmatchIndex(s.text[from:])
+		for i := range m {
+			if m[i] >= 0 {
+				m[i] += from
+			}
+		}
+		if m == nil || !s.ambiguous {
+			return m
+		}
+		return s.groupsIn(m[0], m[1])
+	}
+	for from <= len(s.text) && s.err() == nil {
+		start, end := s.search(s.whole.forward(), from, s.whole.prefers == shortest)
+		if start < 0 {
+			return nil
+		}
+		if !s.whole.refers {
+			return s.groupsIn(start, end)
+		}
+		for _, end := range s.whole.preferred(s.reach(s.whole.forward(), start, len(s.text))) {
+			if m := s.groupsIn(start, end); m != nil {
+				return m
+			}
+		}
+		from = s.next(start)
+	}
+	return nil
+}
+
+// groupsIn divides a match, or returns nil if its back references cannot be met.
+func (s *subject) groupsIn(start, end int) []int {
+	m := append([]int{start, end}, slices.Repeat([]int{-1, -1}, s.groups)...)
+	if !s.divide(s.whole, start, end, m) {
+		return nil
+	}
+	return m
+}
