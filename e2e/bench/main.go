@@ -1,5 +1,5 @@
 // Bench measures Quorate beside real etcd, through the official client, and
-// beside real PostgreSQL, through pgbench:
+// beside real PostgreSQL, through pgbench, sysbench, psql and pgx:
 //
 //	go run ./bench                      # the standard workloads, on 1 and 3 members
 //	go run ./bench -run 'put|get' -members 3

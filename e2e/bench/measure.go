@@ -29,14 +29,14 @@ type workload struct {
 	// secure turns on mutual TLS and auth, and unshared gives each client a
 	// connection of its own.
 	secure, unshared bool
-	// pgbench, if set, makes it a workload of SQL, with PostgreSQL as the peer.
-	pgbench *pgbenchRun
+	// sql, if set, makes it a workload of SQL.
+	sql *sqlWorkload
 	// prepare loads the cluster.
 	prepare func(context.Context, *bed) (step, error)
 }
 
 func (w workload) peer() harness.Kind {
-	if w.pgbench != nil {
+	if w.sql != nil {
 		return postgreSQL
 	}
 	return harness.Etcd
@@ -60,8 +60,8 @@ type client struct {
 }
 
 func measure(w workload, kind harness.Kind, size int) (result, error) {
-	if w.pgbench != nil {
-		return measurePgbench(w, kind, size)
+	if w.sql != nil {
+		return measureSQL(w, kind, size)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute+*duration)
 	defer cancel()

@@ -99,3 +99,19 @@ func OldEtcd(version string) (string, error) {
 	}
 	return build("etcd-"+version, dir, "-mod=mod", server)
 }
+
+// Debian returns a directory with the files of some Debian packages, and unpacks
+// them under name if they are not there yet. It installs nothing on the system.
+func Debian(name string, packages ...string) (string, error) {
+	return install(name, func(path string) *exec.Cmd {
+		if _, err := os.Stat(path); err == nil {
+			return nil
+		}
+		const script = `mkdir -p "$0.part" && cd "$0.part" && apt-get -q download "$@" &&
+			for deb in *.deb; do dpkg-deb -x "$deb" . && rm "$deb" || exit; done && mv "$0.part" "$0"`
+		return exec.Command("sh", append([]string{"-c", script, path}, packages...)...)
+	})
+}
+
+// GoProgram builds a package of the module in dir, and returns the program's path.
+func GoProgram(name, dir, pkg string) (string, error) { return build(name, dir, pkg) }
