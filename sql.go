@@ -73,8 +73,11 @@ func (d *sqlDoor) Connect(ctx context.Context) (driver.Conn, error) {
 // close ends the sessions. A commit that is under way finishes first.
 func (d *sqlDoor) close() {
 	d.closeOnce.Do(func() {
-		d.server.Close()
-		_ = d.db.Close() // Its connections have just ended, whatever it makes of that.
+		// The pool's idle connections hang up meanwhile, or the server would wait to tell them why.
+		var closing sync.WaitGroup
+		closing.Go(d.server.Close)
+		_ = d.db.Close() // Its connections are ending, whatever it makes of that.
+		closing.Wait()
 		d.engine.Close()
 	})
 }

@@ -40,7 +40,7 @@ func endure(t *testing.T, c *harness.Cluster, faults int, strike func(*rand.Rand
 	for run := 0; run*faultsPerRun < faults; run++ {
 		seed := uint64(run + 1)
 		keys := &consistency.Keys{Seed: seed, Pause: 4 * time.Millisecond, Pick: func(r *rand.Rand) consistency.Member { return members[r.IntN(len(members))] }}
-		tables := &consistency.Tables{Seed: seed, Pause: 20 * time.Millisecond, Connect: func(ctx context.Context, r *rand.Rand) (*pgconn.PgConn, error) {
+		tables := &consistency.Tables{Seed: seed, Pause: 20 * time.Millisecond, Pick: keys.Pick, Connect: func(ctx context.Context, r *rand.Rand) (*pgconn.PgConn, error) {
 			return pgconn.Connect(ctx, sqlURLs[r.IntN(len(sqlURLs))]+"?sslmode=disable")
 		}}
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)

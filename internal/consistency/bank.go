@@ -30,7 +30,8 @@ func (s *session) transfer(ctx context.Context) {
 			return err
 		}
 		_, err := s.query(ctx, `UPDATE $accounts SET balance = balance + %d WHERE id = %d;
-			INSERT INTO $transfers (id, source, target, amount) VALUES (%d, %d, %d, %d)`, amount, target, id, source, target, amount)
+			INSERT INTO $transfers (id, source, target, amount) VALUES (%d, %d, %d, %d);
+			INSERT INTO etcd.kv (key, value) VALUES ('%s%d', '')`, amount, target, id, source, target, amount, s.outbox().Start, id)
 		return err
 	})
 	s.mu.Lock()

@@ -39,12 +39,18 @@ type Tables struct {
 	Seed uint64
 	// Connect opens a session on one of the members, which need not be up.
 	Connect func(context.Context, *rand.Rand) (*pgconn.PgConn, error)
+	// Pick returns one of the members, for the watcher.
+	Pick func(*rand.Rand) Member
 	// Pause is the longest that a client waits between transactions.
 	Pause time.Duration
 
 	numbers, answered atomic.Int64
 	stop              context.CancelFunc
 	done              sync.WaitGroup
+
+	watcher, consumer follower
+	stopFollowing     context.CancelFunc
+	following         sync.WaitGroup
 
 	mu         sync.Mutex
 	transfers  map[int64]outcome
@@ -160,6 +166,11 @@ func (t *Tables) Start(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
+	t.watcher.seen, t.consumer.seen = map[string]int64{}, map[string]int64{}
+	followCtx, stopFollowing := context.WithCancel(ctx)
+	t.stopFollowing = stopFollowing
+	t.following.Go(func() { t.watchOutbox(followCtx, t.newSession(100).random) })
+	t.following.Go(func() { t.newSession(101).consume(followCtx) })
 	ctx, t.stop = context.WithCancel(ctx)
 	for client := range sqlClients {
 		t.done.Go(func() {
@@ -188,8 +199,13 @@ func (t *Tables) Finish(ctx context.Context) error {
 	t.done.Wait()
 	s := t.newSession(0)
 	defer s.close()
-	var transfers, lists [][]string
+	defer t.following.Wait()
+	defer t.stopFollowing()
+	var revision, transfers, lists [][]string
 	if err := s.insist(ctx, func(ctx context.Context) (err error) {
+		if revision, err = s.query(ctx, "SELECT quorate.revision()"); err != nil {
+			return err
+		}
 		if transfers, err = s.query(ctx, "SELECT id FROM $transfers"); err != nil {
 			return err
 		}
@@ -200,7 +216,8 @@ func (t *Tables) Finish(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	return errors.Join(append(t.violations, t.checkTransfers(transfers), checkLists(t.level(), t.listTxns, lists))...)
+	followed := t.checkFollowers(ctx, number(revision[0][0]), transfers)
+	return errors.Join(append(t.violations, followed, t.checkTransfers(transfers), checkLists(t.level(), t.listTxns, lists))...)
 }
 
 // History returns all that was seen, in a form that can be saved as JSON.

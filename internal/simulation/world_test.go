@@ -108,7 +108,7 @@ func (w *world) exercise(plan *rand.Rand) error {
 	ctx, cancel := context.WithTimeout(w.ctx, time.Hour)
 	defer cancel()
 	w.keys = &consistency.Keys{Seed: w.seed, Pause: 60 * time.Millisecond, Pick: func(r *rand.Rand) consistency.Member { return w.pick(r) }}
-	w.tables = &consistency.Tables{Seed: w.seed, Pause: 300 * time.Millisecond, Connect: func(ctx context.Context, r *rand.Rand) (*pgconn.PgConn, error) {
+	w.tables = &consistency.Tables{Seed: w.seed, Pause: 300 * time.Millisecond, Pick: w.keys.Pick, Connect: func(ctx context.Context, r *rand.Rand) (*pgconn.PgConn, error) {
 		return w.pick(r).connect(ctx)
 	}}
 	if err := errors.Join(w.keys.Start(ctx), w.tables.Start(ctx)); err != nil {

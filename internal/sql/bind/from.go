@@ -78,6 +78,7 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 	default:
 		src = b.scan(t, cmp.Or(written.Alias.Name, t.Name))
 	}
+	src.past = written.AsOf != nil
 	return b.rename(b.track(src), written.Alias)
 }
 

@@ -52,6 +52,8 @@ type source struct {
 	key ColumnID
 	// replaced, in RETURNING, is NULL unless the row took another's place.
 	replaced ColumnID
+	// past is set under AS OF SYSTEM TIME, where its rows need not be of the type that they are now.
+	past bool
 }
 
 // field is a column under the name that a query knows it by.
@@ -235,7 +237,7 @@ func (b *binder) wholeRow(src *source) *Expr {
 }
 
 func (b *binder) rowType(src *source) *types.Type {
-	if src.table != nil && src.table.RowType != 0 {
+	if src.table != nil && src.table.RowType != 0 && !src.past {
 		t, err := b.env.Catalog.TypeByOID(types.OID(src.table.RowType))
 		b.check(nil, err)
 		return t

@@ -124,10 +124,16 @@ func (c *compiler) pointList(p plan.Point) func([]types.Value) []types.Value {
 	}
 }
 
-func (o *scan) Open() {
-	if o.reading, o.request.Reader = false, o.m.snapshot; o.asOf != 0 {
-		o.request.Reader = o.m.snapshot.At(o.asOf)
+// readerAt returns the reader for a scan's AsOf.
+func (m *machine) readerAt(asOf mvcc.Revision) *txn.Reader {
+	if asOf == 0 {
+		return m.snapshot
 	}
+	return m.snapshot.At(asOf)
+}
+
+func (o *scan) Open() {
+	o.reading, o.request.Reader = false, o.m.readerAt(o.asOf)
 	for _, p := range o.points {
 		if p.load(); len(p.values) == 0 {
 			return
@@ -183,9 +189,9 @@ func (o *scan) seek() {
 	}
 	switch r := &o.request; {
 	case o.probes != nil:
-		check(o.stored.Search(o.m.ctx, o.m.snapshot, r.Index, o.termQueries()))
+		check(o.stored.Search(o.m.ctx, r.Reader, r.Index, o.termQueries()))
 	case r.Index == catalog.ByAddress:
-		o.stored.OpenAt(o.m.snapshot, r.Equal[0].Text())
+		o.stored.OpenAt(r.Reader, r.Equal[0].Text())
 	case o.stored != nil:
 		o.stored.Open(r.Reader, r.Equal, r.Low, r.High, r.Reverse)
 	default:
@@ -275,12 +281,12 @@ func (o *scan) release() {
 
 // rowRevision compiles xmin, which is zero for a row that is not committed yet.
 func (c *compiler) rowRevision(e *bind.Expr) func() types.Value {
-	key, m := c.expr(e.Args[0]), c.machine
+	key, m, asOf := c.expr(e.Args[0]), c.machine, c.columns[e.Args[0].Column].Scan.AsOf
 	return func() types.Value {
 		if key.get().IsNull() {
 			return types.Null
 		}
-		row, _, err := m.snapshot.Get([]byte(key.get().Text()))
+		row, _, err := m.readerAt(asOf).Get([]byte(key.get().Text()))
 		if check(err); row.Revision == txn.Uncommitted {
 			return types.NewInt(0)
 		}
