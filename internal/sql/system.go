@@ -41,7 +41,16 @@ func (s *Session) SystemRows(relation string) (rows []pgcatalog.Row) {
 	case "pg_prepared_statements":
 		for name, st := range s.statements {
 			if name != "" {
-				rows = append(rows, pgcatalog.Row{"name": name, "statement": st.text, "from_sql": st.text == ""})
+				params, results := []types.OID{}, []types.OID(nil)
+				for _, t := range st.Params {
+					params = append(params, t.OID)
+				}
+				for _, c := range st.Columns {
+					results = append(results, c.Type.OID)
+				}
+				rows = append(rows, pgcatalog.Row{
+					"name": name, "statement": st.text, "from_sql": st.text == "", "parameter_types": params, "result_types": results,
+				})
 			}
 		}
 	case "pg_stat_activity":

@@ -39,7 +39,10 @@ func returnsSet(e *Expr) bool { return e.Kind == Call && e.Call.Func.Set != nil 
 
 // resolve picks the function that a call means, and casts its arguments.
 func (b *binder) resolve(s *scope, e *syntax.Call) *Expr {
-	args := b.exprs(s, e.Args)
+	// JDBC passes a parameter of type void in the place of each of a function's outputs.
+	args := slices.DeleteFunc(b.exprs(s, e.Args), func(arg *Expr) bool {
+		return arg.Kind == Param && arg.Type.Is(types.Void) && e.ArgNames == nil
+	})
 	if e.WithinGroup {
 		for _, item := range e.OrderBy {
 			args = append(args, b.expr(s, item.Expr))

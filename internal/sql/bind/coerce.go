@@ -75,11 +75,11 @@ func (b *binder) readUnknown(e *Expr, to *types.Type) *Expr {
 		v, err := as.Parse(b.env.Values, e.Value.Text())
 		b.check(e, err)
 		typed.Value = v
-		b.reportString(e, typed)
 		if as.Is(types.RegClass) {
 			b.dependOn(catalog.ID(v.Int()))
 		}
 	}
+	b.reportString(e, typed)
 	return typed
 }
 
@@ -206,7 +206,10 @@ func (b *binder) commonType(construct string, exprs []*Expr) *types.Type {
 // unify casts expressions to their common type.
 func (b *binder) unify(construct string, exprs []*Expr) ([]*Expr, *types.Type) {
 	t := b.commonType(construct, exprs)
-	return mapSlice(exprs, func(e *Expr) *Expr { return b.implicit(e, t) }), t
+	return mapSlice(exprs, func(e *Expr) *Expr {
+		b.reportCast(e, t)
+		return b.implicit(e, t)
+	}), t
 }
 
 // settle gives a type to a query's field that is still unknown. Until then

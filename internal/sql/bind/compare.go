@@ -34,6 +34,7 @@ func (b *binder) operator(at syntax.Node, name string, left, right *Expr) *Expr 
 
 // apply casts arguments as a resolved call needs them.
 func (b *binder) apply(call *builtin.Call, args ...*Expr) *Expr {
+	b.reportArgs(call, args)
 	cast := make([]*Expr, len(args))
 	for i, arg := range args {
 		cast[i] = b.implicit(arg, call.Args[i])
@@ -172,6 +173,9 @@ func (b *binder) in(s *scope, e *syntax.In) *Expr {
 		}
 		if array := b.listArray(left, fixed); array != nil {
 			terms, items = []*Expr{b.overArray(e, each, name, left, array)}, varying
+			if b.recording() && varying == nil {
+				b.env.Resolution.Lists[e] = List{array.Type, terms[0].Args[1].Type}
+			}
 		}
 		for _, item := range items {
 			terms = append(terms, b.compare(e, name, left, item))
@@ -194,6 +198,9 @@ func (b *binder) listArray(sought *Expr, items []*Expr) *Expr {
 	elements := mapSlice(items, func(item *Expr) *Expr { return b.cast(item, t, builtin.Implicit) })
 	if slices.Contains(elements, nil) {
 		return nil
+	}
+	for _, item := range items {
+		b.reportCast(item, t)
 	}
 	return &Expr{Kind: MakeArray, Type: types.ArrayOf(t), Args: elements}
 }
@@ -222,8 +229,10 @@ func (b *binder) overArray(at syntax.Node, kind Kind, name string, left, array *
 	if !call.Result.Is(types.Bool) {
 		panic(b.errorf(at, sqlerr.WrongObjectType, "op ANY/ALL (array) requires operator to yield boolean"))
 	}
-	if !element.Is(call.Args[1]) {
-		array = b.implicit(array, b.arrayType(at, call.Args[1]))
+	if b.reportArgs(call, []*Expr{left}); !element.Is(call.Args[1]) {
+		to := b.arrayType(at, call.Args[1])
+		b.reportCast(array, to)
+		array = b.implicit(array, to)
 	}
 	return &Expr{Kind: kind, Type: types.Bool, Call: call, Args: []*Expr{b.implicit(left, call.Args[0]), array}}
 }

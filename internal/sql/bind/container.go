@@ -68,7 +68,12 @@ func (b *binder) array(s *scope, e *syntax.Array, as *types.Type) *Expr {
 		if slices.ContainsFunc(elements, func(e *Expr) bool { return e.Type.IsArray() }) {
 			to = as
 		}
-		elements = mapSlice(elements, func(element *Expr) *Expr { return b.explicit(element, element, to) })
+		elements = mapSlice(elements, func(element *Expr) *Expr {
+			if to.Mod == types.NoMod && to.Domain == nil {
+				b.reportCast(element, to)
+			}
+			return b.explicit(element, element, to)
+		})
 	case len(elements) == 0:
 		panic(b.refuse(e, sqlerr.New(sqlerr.IndeterminateDatatype, "cannot determine type of empty array").
 			WithHint("Explicitly cast to the desired type, for example ARRAY[]::integer[].")))

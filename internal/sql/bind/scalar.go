@@ -63,6 +63,7 @@ func (b *binder) expr(s *scope, e syntax.Expr) *Expr {
 	if len(bound.Args) > 0 && bound.Args[0].position > 0 {
 		bound.position = min(bound.position, bound.Args[0].position)
 	}
+	b.reportExpr(e, bound)
 	return bound
 }
 

@@ -67,8 +67,14 @@ func (b *binder) expandOne(s *scope, e syntax.Expr) []target {
 	}
 	bound := b.expr(s, e)
 	name, _ := outputName(e, bound)
-	return []target{{expr: bound, origin: field{name: cmp.Or(name, "?column?")}}}
+	if name = cmp.Or(name, NoName); b.recording() {
+		b.env.Resolution.Names[e] = name
+	}
+	return []target{{expr: bound, origin: field{name: name}}}
 }
+
+// NoName is what an output is called when nothing gives it a name.
+const NoName = "?column?"
 
 // spread returns a target for each field of a row.
 func (b *binder) spread(row *Expr) []target {

@@ -53,29 +53,19 @@ func (r *runner) pin(tree syntax.Node) (uses []catalog.ID) {
 func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, clause string) (*catalog.Expr, *bind.Scalar) {
 	env := r.recordingEnv()
 	bound := must(bind.Expression(env, e, over, want, clause))
-	format := syntax.Format{Replace: r.settleStrings(e, env.Resolution)}
-	constants := make(map[int]*bind.Expr)
-	findConstants(bound.Expr, constants)
+	format := syntax.Format{Replace: make(map[syntax.Expr][]syntax.Expr)}
 	var slots []int // in the order of their first mention, as PostgreSQL lists them
 	syntax.Walk(e, func(n syntax.Node) bool {
-		switch n := n.(type) {
-		case *syntax.Cast:
-			_, typed := n.Expr.(*syntax.Literal)
-			return !typed
-		case *syntax.ColumnRef:
-			if last := len(n.Names) - 1; !n.Star {
-				format.Replace[n] = []syntax.Expr{columnRef(n.Names[last])}
-				if slot := over.Slot(n.Names[last]); slot >= 0 {
-					slots = append(slots, slot)
-				}
-			}
-		case *syntax.Literal:
-			if c := constants[n.Pos()]; n.Kind == syntax.StringLiteral && c != nil {
-				format.Replace[n] = []syntax.Expr{r.settled(n, c)}
+		if ref, ok := n.(*syntax.ColumnRef); ok && !ref.Star {
+			name := ref.Names[len(ref.Names)-1]
+			format.Replace[ref] = []syntax.Expr{columnRef(name)}
+			if slot := over.Slot(name); slot >= 0 {
+				slots = append(slots, slot)
 			}
 		}
 		return true
 	})
+	r.spell(e, env.Resolution, format.Replace)
 	stored := &catalog.Expr{Tree: must(syntax.ParseExpr(format.Expr(e)))}
 	for _, slot := range append(slots, bound.Slots...) {
 		if !slices.Contains(stored.Columns, slot) {
@@ -85,77 +75,6 @@ func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, cla
 	stored.Uses = r.pin(stored.Tree)
 	stored.Text = syntax.FormatExpr(stored.Tree)
 	return stored, bound
-}
-
-// findConstants notes, by position, what the binder made of constants.
-func findConstants(e *bind.Expr, found map[int]*bind.Expr) {
-	if e.Kind == bind.Const && e.Pos() >= 0 && e.Type.Category != types.CategoryUnknown && e.Type.Category != types.CategoryPseudo {
-		found[e.Pos()] = e
-	}
-	for _, arg := range e.Args {
-		findConstants(arg, found)
-	}
-}
-
-// settled spells a string with the type that it was given, and so that it no
-// longer depends on the session's time zone or clock.
-func (r *runner) settled(written *syntax.Literal, c *bind.Expr) syntax.Expr {
-	if c.Type.Is(types.Bool) {
-		return &syntax.Literal{Kind: syntax.BoolLiteral, Text: strconv.FormatBool(c.Value.Bool())}
-	}
-	return &syntax.Cast{Expr: portable(written, c), Type: r.typeName(c.Type)}
-}
-
-// portable spells a string so that every session reads the same times in it.
-func portable(written *syntax.Literal, c *bind.Expr) *syntax.Literal {
-	text := written.Text
-	if holdsTime(c.Type) {
-		text = c.Type.Text(types.DefaultEnv, c.Value)
-	}
-	return &syntax.Literal{Kind: syntax.StringLiteral, Text: text}
-}
-
-// holds reports whether a type, or that of a member at any depth, passes a test.
-func holds(t *types.Type, test func(*types.Type) bool) bool {
-	t = t.Base()
-	return test(t) || t.Elem != nil && holds(t.Elem, test) ||
-		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return holds(f.Type, test) })
-}
-
-func holdsTime(t *types.Type) bool {
-	return holds(t, func(t *types.Type) bool { return t.Category == types.CategoryDateTime })
-}
-
-// namesObject reports whether constants of a type hold names that can be changed.
-func namesObject(t *types.Type) bool {
-	return t.Is(types.RegClass) || holdsLabel(t)
-}
-
-func holdsLabel(t *types.Type) bool {
-	return holds(t, func(t *types.Type) bool { return t.Category == types.CategoryEnum })
-}
-
-// settleStrings respells the strings of a tree that could be read otherwise later:
-// times in full, and names with the cast by which a rename finds them.
-func (r *runner) settleStrings(tree syntax.Node, resolved *bind.Resolution) map[syntax.Expr][]syntax.Expr {
-	replace := make(map[syntax.Expr][]syntax.Expr)
-	var cast *syntax.Cast // the last one entered
-	syntax.Walk(tree, func(n syntax.Node) bool {
-		switch n := n.(type) {
-		case *syntax.Cast:
-			cast = n
-		case *syntax.Literal:
-			switch c := resolved.Constant(n); {
-			case c == nil:
-			case holdsTime(c.Type):
-				replace[n] = []syntax.Expr{portable(n, c)}
-			case namesObject(c.Type) && (cast == nil || cast.Expr != n || cast.Type.Name.Name != r.typeName(c.Type).Name.Name):
-				replace[n] = []syntax.Expr{r.settled(n, c)}
-			}
-		}
-		return true
-	})
-	return replace
 }
 
 // recordingEnv returns an environment for one tree, which notes how it was resolved.
@@ -197,8 +116,7 @@ func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 		refuse(sqlerr.UndefinedParameter, "there is no parameter $1")
 	}
 	resolved := env.Resolution
-	format := syntax.Format{Replace: r.settleStrings(q, resolved), Common: resolved.Common}
-	keepOutputNames(q, format)
+	format := syntax.Format{Replace: make(map[syntax.Expr][]syntax.Expr), Common: resolved.Common}
 	for e, n := range resolved.Outputs {
 		format.Replace[e] = []syntax.Expr{&syntax.Literal{Kind: syntax.IntegerLiteral, Text: strconv.Itoa(n)}}
 	}
@@ -208,6 +126,7 @@ func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 			format.Replace[e] = append(format.Replace[e], &syntax.ColumnRef{Names: names})
 		}
 	}
+	r.spell(q, resolved, format.Replace)
 	tree := must(syntax.ParseQuery(format.Query(q)))
 	t.Uses = nil
 	for _, id := range slices.Concat(r.pin(tree), bound.Objects) {
@@ -221,20 +140,6 @@ func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 	}
 	t.Query = &catalog.Query{Text: syntax.Format{}.Query(tree)}
 	return bound
-}
-
-// keepOutputNames names the outputs that are bare strings, which a cast would rename.
-func keepOutputNames(q *syntax.Query, format syntax.Format) {
-	syntax.Walk(q, func(n syntax.Node) bool {
-		if s, ok := n.(*syntax.Select); ok {
-			for i, t := range s.Targets {
-				if _, bare := t.Expr.(*syntax.Literal); bare && t.Alias == "" && format.Replace[t.Expr] != nil {
-					s.Targets[i].Alias = "?column?"
-				}
-			}
-		}
-		return true
-	})
 }
 
 // editTrees lets edit change the stored expressions and the query of a draft,

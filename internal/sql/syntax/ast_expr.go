@@ -205,6 +205,7 @@ type Call struct {
 	// ArgNames is nil, or holds for each argument the name in name => value,
 	// which is empty for a positional one.
 	ArgNames    []string
+	Keywords    bool // it was written in a grammar of its own, as in TRIM(BOTH FROM x)
 	Star        bool // count(*)
 	Distinct    bool
 	Variadic    bool // the last argument was marked VARIADIC

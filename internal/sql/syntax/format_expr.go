@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
 )
@@ -8,7 +9,7 @@ import (
 // Format says how trees are turned into text that parses to the same trees.
 // Like PostgreSQL, the zero Format puts each operator in parentheses.
 type Format struct {
-	// Bare leaves only the parentheses that precedence needs.
+	// Bare leaves out the parentheses that PostgreSQL does when it is asked to be pretty.
 	Bare bool
 	// Replace gives the expressions to write in place of some of the tree's.
 	// Only a star may stand for other than one.
@@ -43,9 +44,10 @@ func (n Name) Quoted() string {
 }
 
 type formatter struct {
-	strings.Builder
+	bytes.Buffer
 	Format
-	indent int
+	indent  int
+	inQuery bool
 }
 
 // print writes strings as they are, and formats expressions, lists of them,
@@ -110,7 +112,7 @@ func levelOf(e Expr) precedence {
 	return castLevel
 }
 
-func (f *formatter) expr(e Expr) { f.operand(e, orLevel) }
+func (f *formatter) expr(e Expr) { f.operand(e, notInfix) }
 
 // operand writes e where only operators at floor or above may show.
 func (f *formatter) operand(e Expr, floor precedence) {
@@ -123,23 +125,43 @@ func (f *formatter) operand(e Expr, floor precedence) {
 		f.atom(e)
 		return
 	}
-	wrap := !f.Bare || level < floor
+	wrap := !f.Bare || level < floor || standsApart(e, floor)
 	f.printIf(wrap, "(")
 	f.operation(e, level)
 	f.printIf(wrap, ")")
 }
 
+// standsApart reports whether an operation keeps parentheses that precedence does not need.
+func standsApart(e Expr, floor precedence) bool {
+	switch e := e.(type) {
+	case *Collate:
+		return true
+	case *In:
+		return e.Query != nil
+	case *Quantified:
+		return e.Query != nil || floor > notInfix
+	case *Operator:
+		return floor > notLevel && !isArithmetic(e)
+	}
+	return false
+}
+
+func isArithmetic(e *Operator) bool {
+	return e.Left != nil && (symbolLevel(e.Name) == addLevel || symbolLevel(e.Name) == multiplyLevel)
+}
+
 func (f *formatter) operation(e Expr, level precedence) {
-	tight := func(e Expr) { f.operand(e, level+1) }
+	loose := func(e Expr) { f.operand(e, level) }
+	tight := func(e Expr) { f.operand(e, castLevel) }
 	not := func(negated bool) string { return choose(negated, "NOT ", "") }
 	switch e := e.(type) {
 	case *Or:
-		separated(f, e.Terms, " OR ", tight)
+		separated(f, e.Terms, " OR ", loose)
 	case *And:
-		separated(f, e.Terms, " AND ", tight)
+		separated(f, e.Terms, " AND ", loose)
 	case *Not:
 		f.print("NOT ")
-		tight(e.Expr)
+		loose(e.Expr)
 	case *Is:
 		tight(e.Expr)
 		f.print(" IS ", not(e.Not), strings.ToUpper(isWords[e.Test]))
@@ -156,18 +178,21 @@ func (f *formatter) operation(e Expr, level precedence) {
 		f.print(" ", not(e.Not), "IN ")
 		f.queryOrList(e.Query, e.List)
 	case *Quantified:
-		f.operand(e.Left, symbolLevel(e.Operator)+1)
+		tight(e.Left)
 		f.print(" ", e.Operator, choose(e.All, " ALL ", " ANY "))
 		f.queryOrList(e.Query, []Expr{e.Array})
 	case *Operator:
-		if e.Left == nil {
+		switch {
+		case e.Left == nil:
 			f.print(e.Name, " ")
-			f.operand(e.Right, castLevel)
-			return
+			tight(e.Right)
+		case isArithmetic(e):
+			loose(e.Left)
+			f.print(" ", e.Name, " ")
+			f.operand(e.Right, level+1)
+		default:
+			separated(f, []Expr{e.Left, e.Right}, " "+e.Name+" ", tight)
 		}
-		f.operand(e.Left, choose(level == compareLevel, level+1, level))
-		f.print(" ", e.Name, " ")
-		tight(e.Right)
 	case *Collate:
 		tight(e.Expr)
 		f.print(" COLLATE ", e.Collation.Quoted())
@@ -196,7 +221,7 @@ func (f *formatter) atom(e Expr) {
 	case *Subquery:
 		f.print(e.Query)
 	case *Exists:
-		f.print("EXISTS ", e.Query)
+		f.print("(EXISTS ", e.Query, ")")
 	case *Array:
 		if e.Query != nil {
 			f.print("ARRAY", e.Query)
@@ -206,13 +231,7 @@ func (f *formatter) atom(e Expr) {
 	case *Row:
 		f.print("ROW(", e.Fields, ")")
 	case *Case:
-		f.print("CASE")
-		f.printIf(e.Operand != nil, " ", e.Operand)
-		for _, when := range e.Whens {
-			f.print(" WHEN ", when.Condition, " THEN ", when.Result)
-		}
-		f.printIf(e.Else != nil, " ELSE ", e.Else)
-		f.print(" END")
+		f.caseExpr(e)
 	case *Cast:
 		f.castOperand(e.Expr)
 		f.print("::", e.Type)
@@ -225,7 +244,11 @@ func (f *formatter) atom(e Expr) {
 		f.container(e.Expr, false)
 		f.print(".", choose(e.Star, "*", QuoteIdent(e.Name)))
 	case *Call:
-		f.call(e)
+		if e.Keywords {
+			f.keywordCall(e)
+		} else {
+			f.call(e)
+		}
 	case *Conditional:
 		f.print(strings.ToUpper(e.Name), "(", e.Args, ")")
 	case *Grouping:
@@ -238,6 +261,37 @@ func (f *formatter) atom(e Expr) {
 		f.print(strings.ToUpper(e.Name))
 		f.printIf(e.Precision >= 0, "(", strconv.Itoa(int(e.Precision)), ")")
 	}
+}
+
+func (f *formatter) caseExpr(e *Case) {
+	startLine := func() {
+		kept := bytes.TrimRight(f.Bytes(), " ")
+		f.Truncate(len(bytes.TrimSuffix(kept, []byte("\n"))))
+		f.print(f.line(choose(f.inQuery, 8, 0)))
+	}
+	startLine()
+	f.indent += 4
+	f.print("CASE")
+	f.printIf(e.Operand != nil, " ", e.Operand)
+	for _, when := range e.Whens {
+		startLine()
+		f.print("WHEN ", when.Condition, " THEN ", when.Result)
+	}
+	if e.Else != nil {
+		startLine()
+		f.print("ELSE ", e.Else)
+	}
+	f.indent -= 4
+	startLine()
+	f.print("END")
+}
+
+// replaced returns the expression that is written for e.
+func (f *formatter) replaced(e Expr) Expr {
+	for len(f.Replace[e]) == 1 {
+		e = f.Replace[e][0]
+	}
+	return e
 }
 
 func (f *formatter) literal(l *Literal) {
@@ -255,11 +309,13 @@ func (f *formatter) literal(l *Literal) {
 
 func (f *formatter) castOperand(e Expr) {
 	wrap := !f.Bare
-	switch e := e.(type) {
+	switch e := f.replaced(e).(type) {
 	case *Literal:
 		number := e.Kind == IntegerLiteral || e.Kind == NumericLiteral
 		wrap = number && (wrap || e.Text[0] == '-')
-	case *Array, *Row:
+	case *Array:
+		wrap = wrap && (e.Elements != nil || e.Query != nil)
+	case *Row:
 		wrap = false
 	}
 	f.printIf(wrap, "(")
@@ -269,7 +325,7 @@ func (f *formatter) castOperand(e Expr) {
 
 // container writes what a subscript or a field selection applies to.
 func (f *formatter) container(e Expr, subscripted bool) {
-	if column, ok := e.(*ColumnRef); ok && subscripted && !column.Star {
+	if column, ok := f.replaced(e).(*ColumnRef); ok && subscripted && !column.Star {
 		f.print(e)
 	} else {
 		f.print("(", e, ")")
@@ -300,10 +356,50 @@ func (f *formatter) call(c *Call) {
 	}
 }
 
+func (f *formatter) keywordCall(c *Call) {
+	switch args := c.Args; c.Name.Name {
+	case "extract":
+		f.print("EXTRACT(", QuoteIdent(args[0].(*Literal).Text), " FROM ", args[1], ")")
+	case "position":
+		f.print("POSITION((", args[1], ") IN (", args[0], "))")
+	case "timezone":
+		f.print("(")
+		f.operand(args[len(args)-1], castLevel)
+		if f.print(choose(len(args) == 1, " AT LOCAL", " AT TIME ZONE ")); len(args) > 1 {
+			f.operand(args[0], castLevel)
+		}
+		f.print(")")
+	case "substring", "overlay":
+		words := choose(c.Name.Name == "overlay", []string{"OVERLAY(", " PLACING "}, []string{"SUBSTRING("})
+		for i, word := range append(words, " FROM ", " FOR ")[:len(args)] {
+			f.print(word, args[i])
+		}
+		f.print(")")
+	default:
+		f.print("TRIM(", map[string]string{"btrim": "BOTH", "ltrim": "LEADING", "rtrim": "TRAILING"}[c.Name.Name])
+		f.printIf(len(args) > 1, " ", args[1:])
+		f.print(" FROM ", args[0], ")")
+	}
+}
+
+// key writes an expression that a query sorts or groups by.
+func (f *formatter) key(e Expr) {
+	wrap := false
+	switch e.(type) {
+	case *ColumnRef, *Literal, *Row, *GroupingSet:
+	case *Call:
+		wrap = true
+	default:
+		wrap = f.Bare
+	}
+	f.print(choose(wrap, "(", ""), e, choose(wrap, ")", ""))
+}
+
 func (f *formatter) orderBy(before string, items []OrderItem) {
 	f.printIf(items != nil, before, "ORDER BY ")
 	separated(f, items, ", ", func(item OrderItem) {
-		f.print(item.Expr, FormatDirection(item.Descending, item.NullsFirst))
+		f.key(item.Expr)
+		f.print(FormatDirection(item.Descending, item.NullsFirst))
 	})
 }
 

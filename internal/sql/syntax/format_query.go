@@ -26,6 +26,8 @@ func (f *formatter) nested(q *Query) {
 }
 
 func (f *formatter) query(q *Query) {
+	defer func(was bool) { f.inQuery = was }(f.inQuery)
+	f.inQuery = true
 	if q.With != nil {
 		f.print("WITH ", choose(q.With.Recursive, "RECURSIVE ", ""))
 		separated(f, q.With.Tables, ", ", func(t *CommonTable) {
@@ -97,7 +99,7 @@ func (f *formatter) groupItem(e Expr) {
 	if row, ok := e.(*Row); ok && len(row.Fields) > 1 {
 		f.print("(", row.Fields, ")")
 	} else {
-		f.expr(e)
+		f.key(e)
 	}
 }
 

@@ -138,10 +138,10 @@ func (p *parser) infix(left Expr, level precedence) Expr {
 		return p.match(left)
 	case zoneLevel:
 		if p.accept("at", "local") {
-			return systemCall(at, "timezone", left)
+			return keyworded(systemCall(at, "timezone", left))
 		}
 		p.expect("at", "time", "zone")
-		return systemCall(at, "timezone", p.exprAt(zoneLevel+1), left)
+		return keyworded(systemCall(at, "timezone", p.exprAt(zoneLevel+1), left))
 	case collateLevel:
 		p.take()
 		return &Collate{at, left, p.name()}
@@ -234,6 +234,11 @@ func (p *parser) match(left Expr) Expr {
 		}
 		return e
 	}
+}
+
+func keyworded(c *Call) *Call {
+	c.Keywords = true
+	return c
 }
 
 func systemCall(at Position, name string, args ...Expr) *Call {

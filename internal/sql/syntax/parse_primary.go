@@ -299,13 +299,13 @@ func (p *parser) castArguments(at Position) Expr {
 func (p *parser) extractArguments(at Position) Expr {
 	field := &Literal{Position: p.pos(), Kind: StringLiteral, Text: p.wordOrString()}
 	p.expect("from")
-	return systemCall(at, "extract", field, p.expr())
+	return keyworded(systemCall(at, "extract", field, p.expr()))
 }
 
 func (p *parser) positionArguments(at Position) Expr {
 	sought := p.exprAt(matchLevel + 1)
 	p.expect("in")
-	return systemCall(at, "position", p.exprAt(matchLevel+1), sought)
+	return keyworded(systemCall(at, "position", p.exprAt(matchLevel+1), sought))
 }
 
 func (p *parser) substringArguments(at Position) Expr {
@@ -325,7 +325,7 @@ func (p *parser) substringArguments(at Position) Expr {
 			count = &Cast{Expr: count, Type: &TypeName{Name: systemName(0, "int4")}}
 		}
 	}
-	c.Args = appendPresent(c.Args, from, count)
+	c.Args, c.Keywords = appendPresent(c.Args, from, count), from != nil
 	return c
 }
 
@@ -333,7 +333,7 @@ func (p *parser) overlayArguments(at Position) Expr {
 	c := systemCall(at, "overlay", list(p, (*parser).expr)...)
 	if replacement := p.clause("placing"); replacement != nil {
 		p.expect("from")
-		c.Args = appendPresent(c.Args, replacement, p.expr(), p.clause("for"))
+		c.Args, c.Keywords = appendPresent(c.Args, replacement, p.expr(), p.clause("for")), len(c.Args) == 1
 	}
 	return c
 }
@@ -351,7 +351,9 @@ func (p *parser) trimArguments(at Position) Expr {
 	if len(args) == 1 && p.accept("from") {
 		args = append(list(p, (*parser).expr), args[0])
 	}
-	return systemCall(at, name, args...)
+	c := systemCall(at, name, args...)
+	c.Keywords = len(args) <= 2
+	return c
 }
 
 func appendPresent(to []Expr, exprs ...Expr) []Expr {
