@@ -33,7 +33,7 @@ type sqlDoor struct {
 // newSQLDoor must come before the replica starts, since it answers the other members' transactions.
 func newSQLDoor(cfg *Config, listeners []config.Listener, r *replica.Replica) *sqlDoor {
 	d := &sqlDoor{replica: r}
-	options := pgwire.Options{Password: cfg.SQLPassword, CertificateAuth: cfg.ClientTLS.ClientCertAuth, RequireAuth: func() bool { return r.State().Auth().Enabled() }}
+	options := pgwire.Options{Password: cfg.SQLPassword, CertificateAuth: cfg.ClientTLS.ClientCertAuth}
 	if len(listeners) > 0 {
 		options.TLS = listeners[0].TLS
 	}

@@ -28,7 +28,7 @@ func (s *State) Apply(who Identity, req proto.Message, w Writer) (next *State, r
 			return s, nil, err
 		}
 	}
-	e := edit{State: &State{s.settings, maps.Clone(s.users), maps.Clone(s.roles)}, w: w}
+	e := s.edit(w)
 	resp, refusal = e.apply(req)
 	if refusal != nil {
 		return s, nil, refusal
@@ -44,7 +44,11 @@ func (s *State) Apply(who Identity, req proto.Message, w Writer) (next *State, r
 // of its checks before its first write.
 type edit struct {
 	*State
-	w Writer
+	w Writer // or nil
+}
+
+func (s *State) edit(w Writer) edit {
+	return edit{&State{s.settings, maps.Clone(s.users), maps.Clone(s.byID), maps.Clone(s.roles)}, w}
 }
 
 func (e edit) apply(req proto.Message) (proto.Message, error) {
@@ -83,7 +87,7 @@ func (e edit) enable() error {
 	switch root := e.users[Root]; {
 	case root == nil:
 		return rpctypes.ErrGRPCRootUserNotExist
-	case !root.hasRole(Root):
+	case !root.hasRole(Root) || root.NoLogin:
 		return rpctypes.ErrGRPCRootRoleNotExist
 	}
 	e.settings.Enabled = true
@@ -92,7 +96,7 @@ func (e edit) enable() error {
 
 func (e edit) disable() {
 	if e.Enabled() {
-		e.settings = settings{Revision: e.Revision() + 1}
+		e.settings = settings{Revision: e.Revision() + 1, Added: e.settings.Added}
 	}
 }
 
@@ -115,7 +119,12 @@ func (e edit) addUser(r *pb.AuthUserAddRequest) error {
 	if e.users[r.Name] != nil {
 		return rpctypes.ErrGRPCUserAlreadyExist
 	}
-	return e.setPassword(r.Name, user{NoPassword: r.GetOptions().GetNoPassword()}, r.HashedPassword)
+	return e.setPassword(User{ID: e.newID(), Name: r.Name, NoPassword: r.GetOptions().GetNoPassword()}, r.HashedPassword)
+}
+
+func (e edit) newID() UserID {
+	e.settings.Added++
+	return FirstEtcdID + e.settings.Added
 }
 
 func (e edit) changePassword(r *pb.AuthUserChangePasswordRequest) error {
@@ -123,10 +132,10 @@ func (e edit) changePassword(r *pb.AuthUserChangePasswordRequest) error {
 	if u == nil {
 		return rpctypes.ErrGRPCUserNotFound
 	}
-	return e.setPassword(r.Name, *u, r.HashedPassword)
+	return e.setPassword(*u, r.HashedPassword)
 }
 
-func (e edit) setPassword(name string, u user, sealed string) (err error) {
+func (e edit) setPassword(u User, sealed string) (err error) {
 	if !u.NoPassword {
 		if u.Bcrypt, u.SCRAM, err = unseal(sealed); err != nil {
 			return err
@@ -134,7 +143,7 @@ func (e edit) setPassword(name string, u user, sealed string) (err error) {
 	}
 	e.settings.Revision++
 	u.PasswordRevision = e.Revision()
-	e.putUser(name, u)
+	e.putUser(u)
 	return nil
 }
 
@@ -146,9 +155,16 @@ func (e edit) deleteUser(name string) error {
 		return rpctypes.ErrGRPCUserNotFound
 	}
 	e.settings.Revision++
-	delete(e.users, name)
-	e.w.Delete(userPrefix + name)
+	e.removeUser(e.users[name])
 	return nil
+}
+
+func (e edit) removeUser(u *User) {
+	delete(e.users, u.Name)
+	delete(e.byID, u.ID)
+	if e.w != nil {
+		e.w.Delete(userPrefix + u.Name)
+	}
 }
 
 func (e edit) grantRole(userName, roleName string) error {
@@ -163,7 +179,7 @@ func (e edit) grantRole(userName, roleName string) error {
 		granted := *u
 		granted.Roles = slices.Insert(slices.Clone(u.Roles), i, roleName)
 		e.settings.Revision++
-		e.putUser(userName, granted)
+		e.putUser(granted)
 	}
 	return nil
 }
@@ -185,7 +201,7 @@ func (e edit) revokeRole(userName, roleName string) error {
 func (e edit) takeRole(userName, roleName string) {
 	u := *e.users[userName]
 	u.Roles = slices.DeleteFunc(slices.Clone(u.Roles), func(r string) bool { return r == roleName })
-	e.putUser(userName, u)
+	e.putUser(u)
 }
 
 func (e edit) addRole(name string) error {
@@ -220,7 +236,7 @@ func (e edit) grantPermission(r *pb.AuthRoleGrantPermissionRequest) error {
 		return rpctypes.ErrGRPCPermissionNotGiven
 	}
 	p := permission{r.Perm.PermType, bytes.Clone(r.Perm.Key), bytes.Clone(r.Perm.RangeEnd)}
-	if s := newSpan(p.Key, p.RangeEnd); len(p.Key) == 0 || s.end != nil && bytes.Compare(s.start, s.end) >= 0 {
+	if s := newSpan(p.Key, p.RangeEnd); len(p.Key) == 0 || s.End != nil && bytes.Compare(s.Start, s.End) >= 0 {
 		return rpctypes.ErrGRPCInvalidAuthMgmt
 	}
 	old := e.roles[r.Name]
@@ -265,10 +281,14 @@ func (s *State) holders(roleName string) []string {
 	})
 }
 
-func (e edit) putUser(name string, u user) {
+func (e edit) putUser(u User) {
 	e.derivePermissions(&u)
-	e.users[name] = &u
-	e.store(userPrefix+name, u)
+	if e.byID[u.ID] = &u; u.ID == PostgresID {
+		e.store(postgresRecord, u)
+		return
+	}
+	e.users[u.Name] = &u
+	e.store(userPrefix+u.Name, u)
 }
 
 func (e edit) putRole(name string, permissions []permission) {
@@ -278,14 +298,20 @@ func (e edit) putRole(name string, permissions []permission) {
 	for _, holder := range e.holders(name) {
 		u := *e.users[holder]
 		e.derivePermissions(&u)
-		e.users[holder] = &u
+		e.users[holder], e.byID[u.ID] = &u, &u
 	}
 }
 
 func (e edit) store(name string, record any) {
+	if e.w != nil {
+		e.w.Set(name, encode(record))
+	}
+}
+
+func encode(record any) []byte {
 	value, err := json.Marshal(record)
 	if err != nil {
-		panic(fmt.Sprintf("encode auth record %q: %v", name, err)) // plain data always encodes
+		panic(fmt.Sprintf("encode %T: %v", record, err)) // plain data always encodes
 	}
-	e.w.Set(name, value)
+	return value
 }

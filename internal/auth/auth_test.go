@@ -103,8 +103,8 @@ func TestSpansCoverExactlyTheGrantedKeys(t *testing.T) {
 	for c := byte('a'); c <= 'f'; c++ {
 		universe = append(universe, []byte{c}, []byte{c, 0}, []byte{c, 0, 0})
 	}
-	holds := func(s span, key []byte) bool {
-		return bytes.Compare(s.start, key) <= 0 && (s.end == nil || bytes.Compare(key, s.end) < 0)
+	holds := func(s KeyRange, key []byte) bool {
+		return bytes.Compare(s.Start, key) <= 0 && (s.End == nil || bytes.Compare(key, s.End) < 0)
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func() (key, end []byte) {
@@ -117,7 +117,7 @@ func TestSpansCoverExactlyTheGrantedKeys(t *testing.T) {
 		}
 		key, end := draw()
 		want := !slices.ContainsFunc(universe, func(k []byte) bool {
-			return holds(newSpan(key, end), k) && !slices.ContainsFunc(granted, func(s span) bool { return holds(s, k) })
+			return holds(newSpan(key, end), k) && !slices.ContainsFunc(granted, func(s KeyRange) bool { return holds(s, k) })
 		})
 		if got := granted.merged().cover(key, end); got != want {
 			t.Fatalf("%q cover [%q, %q) = %v", granted, key, end, got)

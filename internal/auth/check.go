@@ -26,7 +26,7 @@ func (s *State) CheckAdmin(who Identity) error {
 	switch u := s.users[who.User]; {
 	case u == nil:
 		return rpctypes.ErrGRPCUserNotFound
-	case !u.hasRole(Root):
+	case !u.hasRole(Root) || u.NoLogin:
 		return rpctypes.ErrGRPCPermissionDenied
 	case who.Revision != 0 && who.Revision < u.PasswordRevision:
 		// A JWT from before the password changed must not keep its power.
@@ -54,7 +54,7 @@ func (s *State) checkKeys(who Identity, access authpb.Permission_Type, key, rang
 		return rpctypes.ErrGRPCAuthOldRevision
 	}
 	u := s.users[who.User]
-	if u == nil {
+	if u == nil || u.NoLogin {
 		return rpctypes.ErrGRPCPermissionDenied
 	}
 	granted := u.readable
@@ -67,8 +67,28 @@ func (s *State) checkKeys(who Identity, access authpb.Permission_Type, key, rang
 	return nil
 }
 
+// KeyRanges returns the keys that a user's roles let it read, or else write, in order and
+// whether or not auth is enabled. They must not be changed.
+func (s *State) KeyRanges(name string, write bool) []KeyRange {
+	switch u := s.SQLUser(name); {
+	case u == nil:
+		return nil
+	case u.Superuser():
+		return []KeyRange{{}}
+	case write:
+		return u.writable
+	default:
+		return u.readable
+	}
+}
+
+// MayWrite reports whether a key is among those that KeyRanges lets a user write.
+func (s *State) MayWrite(name string, key []byte) bool {
+	return spans(s.KeyRanges(name, true)).cover(key, nil)
+}
+
 // derivePermissions fills in what u may read and write, from its roles.
-func (s *State) derivePermissions(u *user) {
+func (s *State) derivePermissions(u *User) {
 	var readable, writable spans
 	for _, name := range u.Roles {
 		r := s.roles[name]
@@ -87,37 +107,37 @@ func (s *State) derivePermissions(u *user) {
 	u.readable, u.writable = readable.merged(), writable.merged()
 }
 
-// A span is the keys in [start, end). A nil end has no bound.
-type span struct{ start, end []byte }
+// KeyRange is the keys in [Start, End). A nil End has no bound.
+type KeyRange struct{ Start, End []byte }
 
-func newSpan(key, rangeEnd []byte) span {
+func newSpan(key, rangeEnd []byte) KeyRange {
 	switch {
 	case len(rangeEnd) == 0:
-		return span{key, append(slices.Clip(key), 0)}
+		return KeyRange{key, append(slices.Clip(key), 0)}
 	case isOpenEnded(rangeEnd):
-		return span{key, nil}
+		return KeyRange{key, nil}
 	}
-	return span{key, rangeEnd}
+	return KeyRange{key, rangeEnd}
 }
 
 func isOpenEnded(rangeEnd []byte) bool { return len(rangeEnd) == 1 && rangeEnd[0] == 0 }
 
 // reaches reports whether the span ends at or after key.
-func (s span) reaches(key []byte) bool { return s.end == nil || bytes.Compare(key, s.end) <= 0 }
+func (s KeyRange) reaches(key []byte) bool { return s.End == nil || bytes.Compare(key, s.End) <= 0 }
 
-type spans []span
+type spans []KeyRange
 
 // merged sorts the spans and joins those that overlap or touch.
 func (all spans) merged() spans {
-	slices.SortFunc(all, func(a, b span) int { return bytes.Compare(a.start, b.start) })
+	slices.SortFunc(all, func(a, b KeyRange) int { return bytes.Compare(a.Start, b.Start) })
 	var out spans
 	for _, next := range all {
 		last := len(out) - 1
 		switch {
-		case last < 0 || !out[last].reaches(next.start):
+		case last < 0 || !out[last].reaches(next.Start):
 			out = append(out, next)
-		case next.end == nil || !out[last].reaches(next.end):
-			out[last].end = next.end
+		case next.End == nil || !out[last].reaches(next.End):
+			out[last].End = next.End
 		}
 	}
 	return out
@@ -125,14 +145,14 @@ func (all spans) merged() spans {
 
 // cover reports whether merged spans hold the whole of a requested range.
 func (all spans) cover(key, rangeEnd []byte) bool {
-	i := sort.Search(len(all), func(i int) bool { return bytes.Compare(all[i].start, key) > 0 }) - 1
+	i := sort.Search(len(all), func(i int) bool { return bytes.Compare(all[i].Start, key) > 0 }) - 1
 	switch {
 	case i < 0:
 		return false
-	case all[i].end == nil:
+	case all[i].End == nil:
 		return true
 	case isOpenEnded(rangeEnd):
 		return false
 	}
-	return bytes.Compare(key, all[i].end) < 0 && all[i].reaches(rangeEnd)
+	return bytes.Compare(key, all[i].End) < 0 && all[i].reaches(rangeEnd)
 }

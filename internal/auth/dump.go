@@ -15,28 +15,26 @@ type Dump struct {
 	Revision uint64
 	Users    []*authpb.User
 	Roles    []*authpb.Role
-	// Verifiers are by user name. etcd carries them along, and knows nothing of them.
-	Verifiers map[string]Verifier
+	// SQL is carried along by etcd, which knows nothing of it.
+	SQL SQLDump
 }
 
-// A Verifier is a user's SCRAM verifier, with the bcrypt hash of the same
-// password. If the user has another hash by now, etcd changed the password.
-type Verifier struct {
-	SCRAM  string `json:"scram"`
-	Bcrypt []byte `json:"bcrypt"`
+// SQLDump holds the users as Quorate has them. Where etcd's part of a Dump says
+// otherwise, etcd has changed it since, and is right.
+type SQLDump struct {
+	Added    UserID           `json:"added"`
+	Postgres *User            `json:"postgres"`
+	Users    map[string]*User `json:"users"`
 }
 
 // Dump describes the state.
 func (s *State) Dump() Dump {
-	d := Dump{Enabled: s.Enabled(), Revision: s.Revision(), Verifiers: map[string]Verifier{}}
+	d := Dump{Enabled: s.Enabled(), Revision: s.Revision(), SQL: SQLDump{s.settings.Added, s.byID[PostgresID], s.users}}
 	for _, name := range slices.Sorted(maps.Keys(s.users)) {
 		u := s.users[name]
 		d.Users = append(d.Users, &authpb.User{
 			Name: []byte(name), Password: u.Bcrypt, Roles: u.Roles, Options: &authpb.UserAddOptions{NoPassword: u.NoPassword},
 		})
-		if u.SCRAM != "" {
-			d.Verifiers[name] = Verifier{u.SCRAM, u.Bcrypt}
-		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.roles)) {
 		d.Roles = append(d.Roles, &authpb.Role{Name: []byte(name), KeyPermission: toEtcd(s.roles[name].Permissions)})
@@ -53,18 +51,22 @@ func toEtcd(granted []permission) (permissions []*authpb.Permission) {
 
 // Store writes the records from which Load makes the state that d describes.
 func (d Dump) Store(w Writer) {
-	e := edit{w: w}
-	revision := max(d.Revision, 1)
-	e.store(settingsRecord, settings{Enabled: d.Enabled, Revision: revision})
+	e := edit{&State{settings: settings{Enabled: d.Enabled, Revision: max(d.Revision, 1), Added: d.SQL.Added}}, w}
 	for _, from := range d.Users {
-		u := user{
-			Roles: slices.Sorted(slices.Values(from.Roles)), NoPassword: from.GetOptions().GetNoPassword(),
-			Bcrypt: from.Password, PasswordRevision: revision,
+		u := User{
+			Name: string(from.Name), Roles: slices.Sorted(slices.Values(from.Roles)), NoPassword: from.GetOptions().GetNoPassword(),
+			Bcrypt: from.Password, PasswordRevision: e.Revision(),
 		}
-		if v := d.Verifiers[string(from.Name)]; bytes.Equal(v.Bcrypt, u.Bcrypt) {
-			u.SCRAM = v.SCRAM
+		if known := d.SQL.Users[u.Name]; known == nil {
+			u.ID = e.newID()
+		} else if u.ID, u.Profile = known.ID, known.Profile; bytes.Equal(known.Bcrypt, u.Bcrypt) {
+			u.SCRAM = known.SCRAM
 		}
-		e.store(userPrefix+string(from.Name), u)
+		e.store(userPrefix+u.Name, u)
+	}
+	e.store(settingsRecord, e.settings)
+	if d.SQL.Postgres != nil {
+		e.store(postgresRecord, d.SQL.Postgres)
 	}
 	for _, from := range d.Roles {
 		var r role

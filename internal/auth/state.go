@@ -1,5 +1,6 @@
 // Package auth holds users, roles and key permissions, and the credentials
-// that prove who a caller is.
+// that prove who a caller is. Both doors have the same users: the etcd door
+// changes them by its requests (Apply), and SQL by transactions (Commit).
 //
 // State is the replicated part. It is an immutable value, so readers share it
 // without locks, and Apply is deterministic, so every member computes the same
@@ -27,6 +28,7 @@ const Root = "root"
 // releases add fields.
 const (
 	settingsRecord = "settings"
+	postgresRecord = "postgres"
 	userPrefix     = "user/"
 	rolePrefix     = "role/"
 )
@@ -41,7 +43,8 @@ type Identity struct {
 // State is the users, roles and settings at one point of the log.
 type State struct {
 	settings settings
-	users    map[string]*user
+	users    map[string]*User
+	byID     map[UserID]*User // the same users, and postgres
 	roles    map[string]*role
 }
 
@@ -49,27 +52,11 @@ type settings struct {
 	Enabled bool `json:"enabled"`
 	// Revision counts changes to users and roles, from 1.
 	Revision uint64 `json:"revision"`
+	// Added counts the users that have been given an ID from FirstEtcdID on.
+	Added UserID `json:"added,omitempty"`
 	// TokenKey signs simple tokens. It is set by the first sign-in and
 	// dropped when auth is disabled.
 	TokenKey string `json:"tokenKey,omitempty"`
-}
-
-type user struct {
-	Roles      []string `json:"roles,omitempty"` // sorted
-	NoPassword bool     `json:"noPassword,omitempty"`
-	Bcrypt     []byte   `json:"bcrypt,omitempty"`
-	SCRAM      string   `json:"scram,omitempty"`
-	// PasswordRevision is the auth revision that set the password. Simple
-	// tokens are tied to it, which is how a new password revokes them.
-	PasswordRevision uint64 `json:"passwordRevision"`
-
-	// The union of the roles' permissions. Derived, not stored.
-	readable, writable spans
-}
-
-func (u *user) hasRole(name string) bool {
-	_, found := slices.BinarySearch(u.Roles, name)
-	return found
 }
 
 type role struct {
@@ -87,17 +74,21 @@ type permission struct {
 func Load(records iter.Seq2[string, []byte]) (*State, error) {
 	s := &State{
 		settings: settings{Revision: 1},
-		users:    map[string]*user{},
+		users:    map[string]*User{},
+		byID:     map[UserID]*User{PostgresID: initialPostgres},
 		roles:    map[string]*role{},
 	}
 	for name, value := range records {
 		var target any
 		if userName, ok := strings.CutPrefix(name, userPrefix); ok {
-			s.users[userName] = &user{}
+			s.users[userName] = &User{}
 			target = s.users[userName]
 		} else if roleName, ok := strings.CutPrefix(name, rolePrefix); ok {
 			s.roles[roleName] = &role{}
 			target = s.roles[roleName]
+		} else if name == postgresRecord {
+			s.byID[PostgresID] = &User{}
+			target = s.byID[PostgresID]
 		} else if name == settingsRecord {
 			target = &s.settings
 		} else {
@@ -107,7 +98,8 @@ func Load(records iter.Seq2[string, []byte]) (*State, error) {
 			return nil, fmt.Errorf("auth record %q: %w", name, err)
 		}
 	}
-	for _, u := range s.users {
+	for name, u := range s.users {
+		u.Name, s.byID[u.ID] = name, u // JSON may have mended the bytes of the name
 		s.derivePermissions(u)
 	}
 	return s, nil

@@ -10,7 +10,7 @@
 //	authUsers     name                         a User
 //	authRoles     name                         a Role
 //	members       id in hex                    JSON
-//	quorate       format, sequences and SCRAM verifiers
+//	quorate       format, sequences and what SQL knows of users
 //	quorate_rows  a serial number              a run of rows of the tables
 //
 // etcd carries the last two buckets along without reading them.
@@ -47,7 +47,7 @@ const (
 	authEnabledKey         = "authEnabled"
 	authRevisionKey        = "authRevision"
 	formatKey              = "format"
-	verifiersKey           = "verifiers"
+	usersKey               = "users"
 	counterPrefix          = "counter/"
 
 	// format is the version of our own two buckets, rows and sequences included.

@@ -193,8 +193,8 @@ func (f *File) readAuth() (err error) {
 		role := &authpb.Role{}
 		f.Auth.Roles, err = append(f.Auth.Roles, role), cmp.Or(err, proto.Unmarshal(record, role))
 	}
-	if verifiers := f.get(ownBucket, verifiersKey); verifiers != nil {
-		err = cmp.Or(err, json.Unmarshal(verifiers, &f.Auth.Verifiers))
+	if users := f.get(ownBucket, usersKey); users != nil {
+		err = cmp.Or(err, json.Unmarshal(users, &f.Auth.SQL))
 	}
 	return err
 }

@@ -195,7 +195,7 @@ func (w *writer) writeOutline(o state.Outline) {
 	for _, role := range o.Auth.Roles {
 		w.set(rolesBucket, string(role.Name), w.encoded(proto.Marshal(role)))
 	}
-	w.set(ownBucket, verifiersKey, w.encoded(json.Marshal(o.Auth.Verifiers)))
+	w.set(ownBucket, usersKey, w.encoded(json.Marshal(o.Auth.SQL)))
 }
 
 // writeCluster writes what etcd expects to find, though any restore replaces it.

@@ -3,6 +3,7 @@ package command
 import (
 	"encoding/binary"
 
+	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/wire"
 )
@@ -65,6 +66,8 @@ type Commit struct {
 	Fence *Fence
 	// Keys is nil unless the transaction has to do with etcd's keys.
 	Keys *KeyChanges
+	// Users are changed too, if they are still as the transaction found them.
+	Users []auth.Change
 	// Messages are handed to every member, and not stored.
 	Messages [][]byte
 }
@@ -94,6 +97,11 @@ func (c *Commit) Write(w *wire.Writer) {
 	if w.Bool(c.Keys != nil); c.Keys != nil {
 		c.Keys.write(w)
 	}
+	wire.WriteList(w, c.Users, func(w *wire.Writer, change auth.Change) {
+		w.Uint(uint64(change.ID))
+		w.Bytes(change.Before)
+		w.Bytes(change.After)
+	})
 	wire.WriteList(w, c.Messages, (*wire.Writer).Bytes)
 }
 
@@ -113,6 +121,9 @@ func (c *Commit) Read(r *wire.Reader) {
 	if r.Bool() {
 		c.Keys = readKeyChanges(r)
 	}
+	c.Users = wire.ReadList(r, func(r *wire.Reader) auth.Change {
+		return auth.Change{ID: auth.UserID(r.Uint()), Before: r.Bytes(), After: r.Bytes()}
+	})
 	c.Messages = wire.ReadList(r, (*wire.Reader).Bytes)
 }
 

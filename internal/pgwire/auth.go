@@ -1,127 +1,146 @@
 package pgwire
 
 import (
-	"crypto/hmac"
-	"crypto/pbkdf2"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/base64"
 	"fmt"
 	"strings"
 
-	"golang.org/x/text/secure/precis"
-
+	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
 // The kinds of Authentication message.
 const (
 	authOK           = 0
+	authCleartext    = 3
 	authSASL         = 10
 	authSASLContinue = 11
 	authSASLFinal    = 12
 )
 
-const (
-	scramMechanism  = "SCRAM-SHA-256"
-	scramIterations = 4096
-)
+const scramMechanism = "SCRAM-SHA-256"
 
-// authenticate applies the rules that Options describes.
-func (c *conn) authenticate(user string) error {
-	options := c.server.options
+// authenticate returns the user that a client has shown itself to be: by a certificate, or else by
+// the user's password. A user who has no password needs none for as long as anyone on this machine
+// could come in as postgres anyway.
+func (c *conn) authenticate(name string) (*auth.User, error) {
+	users := c.server.engine.Users()
+	user := users.SQLUser(name)
 	switch {
-	case c.origin == fromProcess || c.certifiedAs(user):
-		return nil
-	case options.Password != "":
-		return c.checkPassword(user)
-	case c.origin == fromLoopback && !options.requireAuth():
+	case c.origin == fromProcess || c.certifiedAs(users, name):
+	case c.origin == fromLoopback && c.server.isOpen(users) && (user == nil || !user.HasPassword()):
 		c.anonymous = true
-		return nil
+	default:
+		return user, c.checkPassword(name, user)
 	}
-	return sqlerr.New(sqlerr.InvalidAuthorizationSpecification, `user "%s" must be authenticated, and has no password`, user).
-		WithHint("Give the server a SQL password, or connect with a client certificate whose common name is the user.")
+	if user == nil {
+		return nil, notAdmitted(`role "%s" does not exist`, name)
+	}
+	return user, nil
 }
 
-func (o *Options) requireAuth() bool { return o.RequireAuth != nil && o.RequireAuth() }
+func notAdmitted(format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(sqlerr.InvalidAuthorizationSpecification, format, args...).WithSeverity(sqlerr.SeverityFatal)
+}
 
-// checkStillAdmitted ends a session that showed no credential, once one is required.
+// isOpen reports whether nothing has been done to keep local clients out.
+func (s *Server) isOpen(users *auth.State) bool {
+	return !users.Enabled() && s.options.Password == "" && !users.ByID(auth.PostgresID).HasPassword()
+}
+
+// checkStillAdmitted ends the session of a deleted user, and one that showed no credential once
+// etcd authentication is on.
 func (c *conn) checkStillAdmitted() error {
-	if c.anonymous && c.server.options.requireAuth() {
-		return sqlerr.New(sqlerr.InvalidAuthorizationSpecification, "authentication has been turned on, and this session has not signed in").
-			WithSeverity(sqlerr.SeverityFatal)
+	switch users := c.server.engine.Users(); {
+	case c.anonymous && users.Enabled():
+		return notAdmitted("authentication has been turned on, and this session has not signed in")
+	case users.ByID(c.session.Login()) == nil:
+		return notAdmitted("the role of this session has been dropped")
 	}
 	return nil
 }
 
-func (c *conn) certifiedAs(user string) bool {
+func (c *conn) certifiedAs(users *auth.State, name string) bool {
 	if c.tls() == nil || !c.server.options.CertificateAuth {
 		return false
 	}
+	// A certificate that the etcd door would give few rights must not get all of them here.
+	if namesake := users.EtcdUser(name); name == auth.Postgres && users.Enabled() && (namesake == nil || !namesake.Superuser()) {
+		return false
+	}
 	chain := c.tls().ConnectionState().PeerCertificates
-	return len(chain) > 0 && chain[0].Subject.CommonName == user
+	return len(chain) > 0 && chain[0].Subject.CommonName == name
 }
 
-// scramVerifier checks proofs of a password, as RFC 5802 and RFC 7677 describe.
-type scramVerifier struct {
-	salt      []byte
-	storedKey [sha256.Size]byte
-	serverKey []byte
-}
-
-func newScramVerifier(password string) (*scramVerifier, error) {
-	if normal, err := precis.OpaqueString.String(password); err == nil {
-		password = normal // clients too use a password as it is if it cannot be normalized
+// checkPassword treats a user who is nil like one whose password the client does not know.
+func (c *conn) checkPassword(name string, user *auth.User) (err error) {
+	var known bool
+	switch {
+	case user != nil && user.SCRAM != "":
+		verifier, _ := auth.ParseVerifier(user.SCRAM)
+		known, err = c.exchangeProofs(verifier)
+	case user != nil && user.HasPassword():
+		known, err = c.askPassword(user)
+	case name != auth.Postgres:
+		_, err = c.exchangeProofs(auth.Decoy(c.server.decoySecret, name))
+	case c.server.options.Password == "":
+		err = notAdmitted(`user "%s" must be authenticated, and has no password`, name).
+			WithHint("Give the server a SQL password, or sign in as another user, such as etcd's root.")
+	default:
+		var verifier auth.Verifier
+		if verifier, err = c.server.verifier(); err == nil {
+			known, err = c.exchangeProofs(verifier)
+		}
 	}
-	salt := make([]byte, 16)
-	rand.Read(salt)
-	salted, err := pbkdf2.Key(sha256.New, password, salt, scramIterations, sha256.Size)
-	return &scramVerifier{salt, sha256.Sum256(sign(salted, "Client Key")), sign(salted, "Server Key")}, err
-}
-
-func sign(key []byte, text string) []byte {
-	mac := hmac.New(sha256.New, key)
-	mac.Write([]byte(text))
-	return mac.Sum(nil)
-}
-
-func (c *conn) checkPassword(user string) error {
-	verifier, err := c.server.verifier()
-	if err != nil {
-		return err
+	if err == nil && (!known || user.Expired()) {
+		return sqlerr.New(sqlerr.InvalidPassword, `password authentication failed for user "%s"`, name)
 	}
+	return err
+}
+
+// askPassword is for a user who came from etcd, with only a bcrypt hash.
+func (c *conn) askPassword(user *auth.User) (bool, error) {
+	if c.tls() == nil {
+		return false, notAdmitted(`user "%s" can send a password only over TLS`, user.Name).
+			WithHint("Set the password again, by etcdctl user passwd or ALTER ROLE, to sign in without.")
+	}
+	answer, err := c.challenge(authCleartext, "")
+	return err == nil && user.Knows(answer.text()), err
+}
+
+// exchangeProofs runs SCRAM, and reports whether the client knew the password.
+func (c *conn) exchangeProofs(verifier auth.Verifier) (bool, error) {
 	encode := base64.StdEncoding.EncodeToString
 	initial, err := c.challenge(authSASL, scramMechanism+"\x00\x00")
 	if err != nil {
-		return err
+		return false, err
 	}
 	mechanism, clientFirst := initial.text(), string(initial.counted())
 	header, clientBare, _ := strings.Cut(clientFirst, ",,")
 	_, clientNonce, _ := strings.Cut(clientBare, ",r=")
 	if mechanism != scramMechanism || header != "n" && header != "y" || clientNonce == "" {
-		return violation("malformed SCRAM message")
+		return false, violation("malformed SCRAM message")
 	}
 
 	nonce := clientNonce + rand.Text()
-	serverFirst := fmt.Sprintf("r=%s,s=%s,i=%d", nonce, encode(verifier.salt), scramIterations)
+	serverFirst := fmt.Sprintf("r=%s,s=%s,i=%d", nonce, encode(verifier.Salt), verifier.Iterations)
 	final, err := c.challenge(authSASLContinue, serverFirst)
 	if err != nil {
-		return err
+		return false, err
 	}
 	clientFinal, proofText, _ := strings.Cut(string(final.rest), ",p=")
 	proof, err := base64.StdEncoding.DecodeString(proofText)
 	if err != nil || len(proof) != sha256.Size || clientFinal != "c="+encode([]byte(header+",,"))+",r="+nonce {
-		return violation("malformed SCRAM message")
+		return false, violation("malformed SCRAM message")
 	}
 
-	transcript := clientBare + "," + serverFirst + "," + clientFinal
-	subtle.XORBytes(proof, proof, sign(verifier.storedKey[:], transcript))
-	if claimed := sha256.Sum256(proof); !hmac.Equal(claimed[:], verifier.storedKey[:]) {
-		return sqlerr.New(sqlerr.InvalidPassword, `password authentication failed for user "%s"`, user)
+	signature, known := verifier.Check(clientBare+","+serverFirst+","+clientFinal, proof)
+	if known {
+		c.sendAuthentication(authSASLFinal, "v="+encode(signature))
 	}
-	c.sendAuthentication(authSASLFinal, "v="+encode(sign(verifier.serverKey, transcript)))
-	return nil
+	return known, nil
 }
 
 func (c *conn) sendAuthentication(kind int, data string) {

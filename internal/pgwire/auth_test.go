@@ -7,11 +7,16 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"net"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"golang.org/x/crypto/bcrypt"
 
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/sql"
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
@@ -38,28 +43,14 @@ func TestAdmission(t *testing.T) {
 	clientTLS := func(user string) *tls.Config {
 		return &tls.Config{ServerName: "server", RootCAs: pool, Certificates: selfSigned(t, user, pool)}
 	}
-	always := func() bool { return true }
-	for _, c := range []struct {
+	type attempt struct {
 		name   string
 		server pgwire.Options
 		query  string
 		tls    *tls.Config
 		want   string
-	}{
-		{"loopback", pgwire.Options{}, "", nil, admitted},
-		{"protocol 3.2", pgwire.Options{}, "max_protocol_version=3.2&options=-c%20work_mem%3D1MB", nil, admitted},
-		{"unknown user", pgwire.Options{}, "user=nobody", nil, refused},
-		{"unknown database", pgwire.Options{}, "dbname=nowhere", nil, "3D000"},
-		{"auth on, without a password", pgwire.Options{RequireAuth: always}, "password=guess", nil, refused},
-		{"right password", pgwire.Options{Password: "sésame"}, "password=sésame", nil, admitted},
-		{"wrong password", pgwire.Options{Password: "sésame"}, "password=sesame", nil, wrongPassword},
-		{"no password", pgwire.Options{Password: "sésame"}, "", nil, wrongPassword},
-		{"without TLS", pgwire.Options{TLS: serverTLS}, "", nil, refused},
-		{"direct TLS", pgwire.Options{TLS: serverTLS}, "sslnegotiation=direct", clientTLS("any"), admitted},
-		{"certificate", pgwire.Options{TLS: serverTLS, CertificateAuth: true, RequireAuth: always}, "", clientTLS("postgres"), admitted},
-		{"another's certificate", pgwire.Options{TLS: serverTLS, CertificateAuth: true, RequireAuth: always}, "", clientTLS("other"), refused},
-		{"certificates name no users", pgwire.Options{TLS: serverTLS, RequireAuth: always}, "", clientTLS("postgres"), refused},
-	} {
+	}
+	try := func(c attempt) {
 		config, err := pgconn.ParseConfig(sqltest.Serve(t, manager, c.server) + "?" + c.query)
 		check(t, err)
 		config.TLSConfig, config.Fallbacks = c.tls, nil
@@ -67,9 +58,70 @@ func TestAdmission(t *testing.T) {
 		if code(err) != c.want {
 			t.Errorf("%s: got %v, want %s", c.name, err, c.want)
 		} else if err == nil {
-			expect(t, conn, "SELECT current_user", "\npostgres")
+			expect(t, conn, "SELECT current_user", "\n"+config.User)
 			check(t, conn.Close(t.Context()))
 		}
+	}
+	etcdctl := func(requests ...any) {
+		for _, request := range requests {
+			_, err := manager.Replica().Propose(t.Context(), command.Command{Identity: auth.Identity{User: auth.Root}, Op: request})
+			check(t, err)
+		}
+	}
+	sealed, err := auth.Seal("sésame", bcrypt.MinCost)
+	check(t, err)
+	hashOnly, _, _ := strings.Cut(sealed, " ")
+	etcdctl(&pb.AuthUserAddRequest{Name: "root", HashedPassword: sealed}, &pb.AuthUserGrantRoleRequest{User: "root", Role: "root"},
+		&pb.AuthUserAddRequest{Name: "imported", HashedPassword: hashOnly}, &pb.AuthUserAddRequest{Name: "postgres", HashedPassword: sealed})
+	admin := sqltest.Connect(t, sqltest.Serve(t, manager, pgwire.Options{}))
+	expect(t, admin, `CREATE USER bare; CREATE USER ann PASSWORD 'secret'; CREATE ROLE staff PASSWORD 'secret';
+		CREATE USER late PASSWORD 'secret' VALID UNTIL '2001-01-01'; CREATE USER crowd CONNECTION LIMIT 0`, "CREATE ROLE")
+	expect(t, admin, "CREATE DATABASE private", "CREATE DATABASE")
+	expect(t, admin, "REVOKE CONNECT ON DATABASE private FROM PUBLIC", "REVOKE")
+
+	plain, secure, certified := pgwire.Options{}, pgwire.Options{TLS: serverTLS}, pgwire.Options{TLS: serverTLS, CertificateAuth: true}
+	guarded := pgwire.Options{Password: "sésame"}
+	for _, c := range []attempt{
+		{"loopback", plain, "", nil, admitted},
+		{"protocol 3.2", plain, "max_protocol_version=3.2&options=-c%20work_mem%3D1MB", nil, admitted},
+		{"unknown user", plain, "user=nobody", nil, refused},
+		{"unknown database", plain, "dbname=nowhere", nil, "3D000"},
+		{"a user without a password", plain, "user=bare", nil, admitted},
+		{"a user with one", plain, "user=ann&password=secret", nil, admitted},
+		{"a user with another", plain, "user=ann&password=guess", nil, wrongPassword},
+		{"NOLOGIN", plain, "user=staff&password=secret", nil, refused},
+		{"VALID UNTIL", plain, "user=late&password=secret", nil, wrongPassword},
+		{"CONNECTION LIMIT", plain, "user=crowd", nil, "53300"},
+		{"without CONNECT", plain, "user=bare&dbname=private", nil, "42501"},
+		{"another role as an option", plain, "user=bare&role=postgres", nil, "42501"},
+		{"another user as an option", plain, "user=bare&session_authorization=postgres", nil, "42501"},
+		{"right password", guarded, "password=sésame", nil, admitted},
+		{"wrong password", guarded, "password=sesame", nil, wrongPassword},
+		{"no password", guarded, "", nil, wrongPassword},
+		{"the password of postgres is nobody else's", guarded, "user=bare&password=sésame", nil, wrongPassword},
+		{"an unknown user looks like a known one", guarded, "user=nobody&password=sésame", nil, wrongPassword},
+		{"without TLS", secure, "", nil, refused},
+		{"direct TLS", secure, "sslnegotiation=direct", clientTLS("any"), admitted},
+	} {
+		try(c)
+	}
+
+	etcdctl(&pb.AuthEnableRequest{})
+	expect(t, admin, "SELECT 1", "28000")
+	for _, c := range []attempt{
+		{"auth on, postgres without a password", plain, "password=guess", nil, refused},
+		{"the password of etcd's own user postgres", plain, "password=sésame", nil, refused},
+		{"auth on, a user without a password", plain, "user=bare", nil, wrongPassword},
+		{"root", plain, "user=root&password=sésame&dbname=private", nil, admitted},
+		{"bcrypt in the clear", plain, "user=imported&password=sésame", nil, refused},
+		{"bcrypt over TLS", secure, "user=imported&password=sésame", clientTLS("any"), admitted},
+		{"wrong bcrypt over TLS", secure, "user=imported&password=guess", clientTLS("any"), wrongPassword},
+		{"certificate", certified, "user=bare", clientTLS("bare"), admitted},
+		{"another's certificate", certified, "user=root", clientTLS("bare"), wrongPassword},
+		{"a certificate for postgres, who is not root in etcd", certified, "", clientTLS("postgres"), refused},
+		{"certificates name no users", secure, "user=bare", clientTLS("bare"), wrongPassword},
+	} {
+		try(c)
 	}
 }
 

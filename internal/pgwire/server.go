@@ -8,6 +8,7 @@ package pgwire
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/subtle"
 	"crypto/tls"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sql"
 )
 
@@ -25,11 +27,7 @@ const (
 	farewellTimeout = time.Second
 )
 
-// Options configure a Server.
-//
-// A client is admitted if it shows a verified certificate for its user, or else
-// knows the Password. If there is no Password, a client is admitted without
-// either only by a listener on loopback, and only while RequireAuth is false.
+// Options configure a Server. See conn.authenticate for who is admitted.
 type Options struct {
 	// TLS, if set, is demanded of every client of a listener.
 	TLS *tls.Config
@@ -37,15 +35,16 @@ type Options struct {
 	// that a certificate's common name is a user.
 	CertificateAuth bool
 
-	Password    string // of the user postgres
-	RequireAuth func() bool
+	// Password is that of the user postgres, until ALTER ROLE gives it one.
+	Password string
 }
 
 // Server serves SQL connections.
 type Server struct {
-	engine   *sql.Engine
-	options  Options
-	verifier func() (*scramVerifier, error)
+	engine      *sql.Engine
+	options     Options
+	verifier    func() (auth.Verifier, error) // of options.Password
+	decoySecret []byte
 
 	life context.Context
 	stop context.CancelCauseFunc
@@ -57,8 +56,8 @@ type Server struct {
 
 // NewServer returns a server of an engine's sessions.
 func NewServer(engine *sql.Engine, options Options) *Server {
-	s := &Server{engine: engine, options: options, cancelKeys: map[int32][]byte{}}
-	s.verifier = sync.OnceValues(func() (*scramVerifier, error) { return newScramVerifier(options.Password) })
+	s := &Server{engine: engine, options: options, decoySecret: []byte(rand.Text()), cancelKeys: map[int32][]byte{}}
+	s.verifier = sync.OnceValues(func() (auth.Verifier, error) { return auth.NewVerifier(options.Password) })
 	if options.TLS != nil {
 		s.options.TLS = options.TLS.Clone()
 		s.options.TLS.NextProtos = []string{"postgresql"}

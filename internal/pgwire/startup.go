@@ -58,14 +58,15 @@ func (c *conn) start() error {
 	}
 	// libpq tries its next host only if it is turned away before it has been authenticated. This
 	// also makes the rules of authentication as new as any that have been acknowledged.
-	if err := c.server.engine.CheckAvailable(ctx); err != nil {
+	if err := c.server.engine.CatchUp(ctx); err != nil {
 		return err
 	}
-	if err := c.authenticate(startup.User); err != nil {
+	user, err := c.authenticate(startup.User)
+	if err != nil {
 		return err
 	}
 	c.sendAuthentication(authOK, "")
-	if c.session, err = c.server.engine.Connect(c.server.life, c, startup); err != nil {
+	if c.session, err = c.server.engine.Connect(c.server.life, c, user, startup); err != nil {
 		return err
 	}
 	key := make([]byte, 4)

@@ -19,7 +19,6 @@ package sql
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"maps"
 	"math"
@@ -27,6 +26,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/native"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
@@ -86,16 +86,6 @@ func NewEngine(manager *txn.Manager, options Options) *Engine {
 // Close stops the engine's background work. Its sessions must have been closed.
 func (e *Engine) Close() { e.statistics.Close() }
 
-// CheckAvailable returns 57P03 if this member cannot reach a quorum of its cluster.
-func (e *Engine) CheckAvailable(ctx context.Context) error {
-	t := e.manager.Begin()
-	defer t.Rollback()
-	if err := t.StartStatement(ctx); err != nil {
-		return e.clientError(ctx, err)
-	}
-	return nil
-}
-
 // Session returns the session with that process id, or nil.
 func (e *Engine) Session(pid int32) *Session {
 	e.mu.Lock()
@@ -107,7 +97,8 @@ func (e *Engine) Session(pid int32) *Session {
 type activity struct {
 	pid                                   int32
 	database                              *catalog.Database
-	user, application                     string
+	user                                  catalog.RoleID
+	application                           string
 	state, query                          string
 	started, transactionStart, queryStart time.Time // zero if there is none
 }
@@ -127,11 +118,14 @@ func (e *Engine) activities() []activity {
 }
 
 // register gives s a process id.
-func (e *Engine) register(s *Session) error {
+func (e *Engine) register(s *Session, user *auth.User) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if len(e.sessions) >= e.options.MaxConnections {
 		return sqlerr.New(sqlerr.TooManyConnections, "sorry, too many clients already")
+	}
+	if limit := user.ConnectionLimit; limit != nil && !user.Superuser() && e.countSessions(user.ID) >= *limit {
+		return sqlerr.New(sqlerr.TooManyConnections, `too many connections for role "%s"`, user.Name)
 	}
 	for s.activity.pid == 0 || e.sessions[s.activity.pid] != nil {
 		e.lastPID = e.lastPID%math.MaxInt32 + 1
@@ -139,6 +133,16 @@ func (e *Engine) register(s *Session) error {
 	}
 	e.sessions[s.activity.pid] = s
 	return nil
+}
+
+// countSessions is called with e.mu held.
+func (e *Engine) countSessions(user catalog.RoleID) (count int) {
+	for _, s := range e.sessions {
+		if s.login == user {
+			count++
+		}
+	}
+	return count
 }
 
 func (e *Engine) unregister(s *Session) {

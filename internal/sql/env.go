@@ -3,6 +3,7 @@ package sql
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
@@ -58,8 +59,8 @@ func (s *Session) TransactionTime() time.Time {
 	return s.tx.startedAt
 }
 
-// User returns the session's user.
-func (s *Session) User() string { return s.catalog.User }
+// User returns the current user.
+func (s *Session) User() string { return s.catalog.RoleName(s.catalog.User) }
 
 // Database returns the name of the session's database.
 func (s *Session) Database() string { return s.catalog.Database.Name }
@@ -112,7 +113,8 @@ func (v *sequenceValues) note(sequence types.OID, value int64) {
 }
 
 // sequence finds a sequence. If writer names a function, that is about to change it.
-func (s *Session) sequence(oid types.OID, writer string) (*catalog.Table, error) {
+// Any one of the privileges is enough, if there are any.
+func (s *Session) sequence(oid types.OID, writer string, privileges ...string) (*catalog.Table, error) {
 	t, err := s.catalog.TableByID(catalog.ID(oid))
 	if t == nil && err == nil { // DDL calls nextval on sequences that it has just made
 		latest := s.catalog.Fork()
@@ -127,6 +129,8 @@ func (s *Session) sequence(oid types.OID, writer string) (*catalog.Table, error)
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation with OID %d does not exist", oid)
 	case t.Sequence == nil:
 		return nil, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a sequence`, t.Name)
+	case privileges != nil && !slices.ContainsFunc(privileges, func(p string) bool { return s.catalog.CheckColumns(s.catalog.User, t, p, nil) == nil }):
+		return nil, catalog.Denied(t)
 	case writer != "" && !t.Temporary:
 		return t, s.checkWritable(writer)
 	}
@@ -134,8 +138,13 @@ func (s *Session) sequence(oid types.OID, writer string) (*catalog.Table, error)
 }
 
 // NextVal advances a sequence.
-func (s *Session) NextVal(oid types.OID) (int64, error) {
-	t, err := s.sequence(oid, "nextval()")
+func (s *Session) NextVal(oid types.OID) (int64, error) { return s.advance(oid, "USAGE", "UPDATE") }
+
+// NextIdentity advances the sequence of an identity column.
+func (s *Session) NextIdentity(oid types.OID) (int64, error) { return s.advance(oid) }
+
+func (s *Session) advance(oid types.OID, privileges ...string) (int64, error) {
+	t, err := s.sequence(oid, "nextval()", privileges...)
 	if err != nil {
 		return 0, err
 	}
@@ -155,7 +164,7 @@ func (s *Session) NextVal(oid types.OID) (int64, error) {
 
 // CurrVal returns the value that a sequence last gave this session.
 func (s *Session) CurrVal(oid types.OID) (int64, error) {
-	t, err := s.sequence(oid, "")
+	t, err := s.sequence(oid, "", "SELECT", "USAGE")
 	n, ok := s.sequences.current[oid]
 	if err == nil && !ok {
 		err = sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `currval of sequence "%s" is not yet defined in this session`, t.Name)
@@ -168,12 +177,12 @@ func (s *Session) LastVal() (int64, error) {
 	if s.sequences.last == 0 {
 		return 0, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "lastval is not yet defined in this session")
 	}
-	return s.sequences.current[s.sequences.last], nil
+	return s.CurrVal(s.sequences.last)
 }
 
 // SetVal moves a sequence.
 func (s *Session) SetVal(oid types.OID, value int64, called bool) error {
-	t, err := s.sequence(oid, "setval()")
+	t, err := s.sequence(oid, "setval()", "UPDATE")
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ const (
 // planContext is everything besides its text that a statement's plan depends on.
 type planContext struct {
 	version    catalog.Version
+	user       catalog.RoleID
 	tempSchema catalog.ID
 	settings   planSettings
 }
@@ -105,7 +106,7 @@ func (c *planCache) evict(key string, count int) {
 }
 
 func (s *Session) planContext() planContext {
-	return planContext{s.catalog.Version(), s.catalog.TempSchema, s.settings.current.planSettings}
+	return planContext{s.catalog.Version(), s.catalog.User, s.catalog.TempSchema, s.settings.current.planSettings}
 }
 
 // compile binds a statement. The plan may serve other statements unless it holds

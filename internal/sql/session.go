@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/ddl"
@@ -36,6 +37,7 @@ type Session struct {
 	engine *Engine
 	client Client
 	txns   *txn.Session
+	login  catalog.RoleID
 
 	life      context.Context // ends when the session is terminated
 	terminate context.CancelCauseFunc
@@ -69,45 +71,35 @@ type Session struct {
 	literals  []syntax.Literal // scratch
 }
 
-// Connect starts a session for a client that has been authenticated. The session
-// is terminated when ctx ends, and must be closed.
-func (e *Engine) Connect(ctx context.Context, client Client, startup Startup) (*Session, error) {
-	if startup.User != catalog.Superuser {
-		return nil, sqlerr.New(sqlerr.InvalidAuthorizationSpecification, `role "%s" does not exist`, startup.User)
-	}
-	database, err := e.findDatabase(ctx, startup.Database)
+// Connect starts a session for a client that has been authenticated as user, after CatchUp. The
+// session is terminated when ctx ends, and must be closed.
+func (e *Engine) Connect(ctx context.Context, client Client, user *auth.User, startup Startup) (*Session, error) {
+	t := e.manager.Begin()
+	defer t.Rollback()
+	view, err := e.admit(t.Latest(), user, startup.Database)
 	if err != nil {
 		return nil, e.clientError(ctx, err)
 	}
 	s := &Session{
-		engine: e, client: client, txns: e.manager.NewSession(), catalog: e.catalogs.Open(database),
+		engine: e, client: client, txns: e.manager.NewSession(), login: user.ID, catalog: view,
 		statements: map[string]*Statement{}, portals: map[string]*portal{},
-		activity: activity{database: database, user: startup.User, state: "idle", started: time.Now()},
+		activity: activity{database: view.Database, user: user.ID, state: "idle", started: time.Now()},
 	}
 	s.routines = routine.New(&s.execEnv, s.ddlEnv)
 	s.bindEnv = bind.Env{Catalog: s.catalog, Values: s, Routines: s.routines, Past: s}
 	s.execEnv = exec.Env{Tables: &s.tables, Catalog: s.catalog, Values: s, TempDir: e.options.TempDir}
 	s.execEnv.Virtual, s.execEnv.Keys = native.Scanner(s, pgcatalog.Scanner(s)), native.KeyTable(s, e.options.MaxKeyBytes)
 	s.tables = table.Session{Catalog: s.catalog, Compiler: exec.NewCompiler(&s.bindEnv, &s.execEnv), Triggers: s.routines, Env: s}
-	if err := s.initSettings(startup.Settings); err != nil {
+	if err := s.initSettings(user, startup.Settings); err != nil {
 		return nil, err
 	}
 	s.life, s.terminate = context.WithCancelCause(ctx)
 	s.cancelable, s.cancel = context.WithCancelCause(s.life)
-	if err := e.register(s); err != nil {
+	if err := e.register(s, user); err != nil {
 		s.terminate(err)
 		return nil, err
 	}
 	return s, nil
-}
-
-func (e *Engine) findDatabase(ctx context.Context, name string) (*catalog.Database, error) {
-	t := e.manager.Begin()
-	defer t.Rollback()
-	if err := t.StartStatement(ctx); err != nil {
-		return nil, err
-	}
-	return e.catalogs.Database(t.Snapshot(), name)
 }
 
 // Close rolls back what is open, and frees all that the session holds.
@@ -293,7 +285,10 @@ func (s *Session) planOptions() plan.Options {
 }
 
 func (s *Session) ddlEnv() *ddl.Env {
-	return &ddl.Env{Bind: &s.bindEnv, Exec: &s.execEnv, Plan: s.planOptions(), InBlock: s.tx.inBlock(), CheckRoutine: s.routines.Check}
+	return &ddl.Env{
+		Bind: &s.bindEnv, Exec: &s.execEnv, Plan: s.planOptions(), InBlock: s.tx.inBlock(),
+		CheckRoutine: s.routines.Check, CheckSetting: s.checkSetting,
+	}
 }
 
 func (s *Session) dropTemporary() error {

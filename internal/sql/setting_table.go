@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
-	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -83,13 +82,13 @@ var definitionList = []definition{
 	{"quorate.optimizer", "on", boolean(func(c *settings, on bool) { c.noOptimizer = !on }), "Whether plans are optimized."},
 	{"random_page_cost", "4", anyText, noEffect},
 	{"restrict_nonsystem_relation_kind", "", anyText, noEffect},
-	{"role", "none", oneOf("none|"+catalog.Superuser, ""), "The current role."},
+	{"role", "none", anyText, "The current role."},
 	{"row_security", "on", boolean(nil), noEffect},
 	{"search_path", `"$user", public`, parseSearchPath, "The schemas in which names are looked up."},
 	{"server_encoding", "UTF8", nil, "The character set of stored text."},
 	{"server_version", builtin.ServerVersion, nil, "The release of PostgreSQL that the server follows."},
 	{"server_version_num", "180000", nil, "server_version as a number."},
-	{"session_authorization", catalog.Superuser, oneOf(catalog.Superuser, ""), "The session's user."},
+	{"session_authorization", "", anyText, "The session's user."},
 	{"session_replication_role", "origin", oneOf("origin|local", "replica"), "Triggers and foreign keys always fire."},
 	{"standard_conforming_strings", "on", oneOf("on|true", "off|false"), "A backslash in a string is an ordinary character."},
 	{"statement_timeout", "0", duration(func(c *settings, d time.Duration) { c.statementTimeout = d }), "How long a statement may run."},

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ type settings struct {
 
 	// Some of them, parsed.
 	planSettings
+	identity
 	schemas                  []string
 	isolation                string
 	readOnly                 bool
@@ -80,24 +82,13 @@ func unknownSetting(name string) error {
 	return sqlerr.New(sqlerr.UndefinedObject, `unrecognized configuration parameter "%s"`, name)
 }
 
-func (s *Session) initSettings(startup map[string]string) (err error) {
-	initial := defaultSettings
-	for name, value := range startup {
-		if initial, err = initial.with(strings.ToLower(name), value); err != nil {
-			return err
-		}
-	}
-	s.settings.initial = initial
-	s.useSettings(settingsPair{initial, initial})
-	return nil
-}
-
 func (s *Session) useSettings(pair settingsPair) {
 	unchanged := pair.current == s.settings.current
 	if s.settings.settingsPair = pair; unchanged {
 		return
 	}
-	s.catalog.SearchPath = pair.current.schemas
+	s.catalog.SearchPath, s.catalog.SessionUser = pair.current.schemas, pair.current.sessionUser
+	s.catalog.SetRole(pair.current.role)
 	s.tables.LockTimeout, s.execEnv.WorkMem = pair.current.lockTimeout, pair.current.workMem
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -121,6 +112,9 @@ func (s *Session) Setting(name string) (string, bool) {
 // transaction. It returns the value as SHOW would.
 func (s *Session) SetSetting(name, value string, local bool) (string, error) {
 	name = strings.ToLower(name)
+	if name == roleSetting || name == authorizationSetting {
+		return value, s.setIdentity(name, value, local)
+	}
 	current, err := s.settings.current.with(name, value)
 	if err != nil {
 		return "", err
@@ -145,30 +139,38 @@ func (s *Session) SetSetting(name, value string, local bool) (string, error) {
 }
 
 func (s *Session) set(stmt *syntax.Set) error {
-	name := strings.ToLower(stmt.Name)
 	if stmt.Local {
 		s.warnOutsideBlock("SET LOCAL")
 	}
-	value := strings.Join(stmt.Values, ", ")
-	switch {
-	case stmt.Values == nil:
-		value, _ = s.settings.initial.get(name)
-	case name == "search_path":
-		quoted := make([]string, len(stmt.Values))
-		for i, schema := range stmt.Values {
-			quoted[i] = types.QuoteIdentifier(schema)
-		}
-		value = strings.Join(quoted, ", ")
-	case len(stmt.Values) > 1 && name != "datestyle":
-		return sqlerr.New(sqlerr.InvalidParameterValue, "SET %s takes only one argument", stmt.Name)
+	value, err := s.settingValue(stmt)
+	if err == nil {
+		_, err = s.SetSetting(stmt.Name, value, stmt.Local)
 	}
-	_, err := s.SetSetting(name, value, stmt.Local)
 	return err
+}
+
+// settingValue returns the value that SET gives, as one text.
+func (s *Session) settingValue(stmt *syntax.Set) (string, error) {
+	values := stmt.Values
+	switch name := strings.ToLower(stmt.Name); {
+	case values == nil:
+		value, _ := s.settings.initial.get(name)
+		return value, nil
+	case name == "search_path":
+		values = slices.Clone(values)
+		for i, schema := range values {
+			values[i] = types.QuoteIdentifier(schema)
+		}
+	case len(values) > 1 && name != "datestyle":
+		return "", sqlerr.New(sqlerr.InvalidParameterValue, "SET %s takes only one argument", stmt.Name)
+	}
+	return strings.Join(values, ", "), nil
 }
 
 func (s *Session) reset(name string) error {
 	if name == "all" {
-		s.resetAll()
+		initial := s.settings.initial // RESET ALL leaves the role alone
+		s.useSettings(settingsPair{initial.withIdentityOf(s.settings.current), initial.withIdentityOf(s.settings.session)})
 		return nil
 	}
 	return s.set(&syntax.Set{Name: name})

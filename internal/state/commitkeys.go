@@ -5,7 +5,6 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
-	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
@@ -29,9 +28,9 @@ func (a *applier) checkKeyChanges(k *command.KeyChanges) error {
 	for _, w := range k.Writes {
 		put := putOf(w)
 		// The statement has checked both, so a right or a lease has gone in the meantime.
-		if err := (permissions{a.auth, &a.batch.Reader, auth.Identity{User: w.User}}).put(put); IsRefusal(err) || w.Lease != 0 && a.leases[w.Lease] == nil {
+		if w.User != "" && !a.auth.MayWrite(w.User, w.Key) || w.Lease != 0 && a.leases[w.Lease] == nil {
 			return ErrConflict
-		} else if err := cmp.Or(err, a.checkPut(put), a.chargePut(put, &replacedBytes)); err != nil {
+		} else if err := cmp.Or(a.checkPut(put), a.chargePut(put, &replacedBytes)); err != nil {
 			return err
 		}
 	}

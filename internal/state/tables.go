@@ -44,6 +44,9 @@ func (a *applier) commitTables(c *command.Commit) error {
 	if err := a.checkCommit(c); err != nil {
 		return err
 	}
+	if err := a.commitUsers(c.Users); err != nil {
+		return err
+	}
 	before := a.batch.Revision()
 	if err := a.changeKeys(c.Keys); err != nil {
 		return err

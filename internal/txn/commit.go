@@ -16,10 +16,10 @@ import (
 // their way to the log, canceling the context no longer stops it.
 func (t *Txn) Commit(ctx context.Context) error {
 	defer t.Rollback()
-	if t.writes.empty() && t.keys.guards.empty() && len(t.dropped) == 0 && len(t.messages) == 0 {
+	if t.writes.empty() && t.keys.guards.empty() && len(t.dropped) == 0 && len(t.messages) == 0 && t.users.changes == nil {
 		return explain(t.locks.confirm(ctx))
 	}
-	c := &command.Commit{Dropped: t.dropped, Messages: t.messages}
+	c := &command.Commit{Dropped: t.dropped, Users: t.users.changes, Messages: t.messages}
 	if t.session != nil {
 		var err error
 		if c.Fence, err = t.session.fence(); err != nil {

@@ -125,6 +125,7 @@ type Txn struct {
 type work struct {
 	writes              buffer
 	keys                keyWork
+	users               userChanges
 	dropped             []mvcc.Span
 	messages            [][]byte
 	bytes, messageBytes int

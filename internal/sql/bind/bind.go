@@ -95,7 +95,8 @@ type Use struct {
 	Slots     []int
 	Through   *catalog.Table // the view whose owner needs the privilege, or nil
 
-	ifRead bool // it is no use unless a column is named
+	views  []*catalog.Table // all that it lies in, outermost first
+	ifRead bool             // it is no use unless a column is named
 }
 
 // Scalar is an expression that stands alone, over the row of at most one table.
@@ -269,7 +270,7 @@ func (b *binder) ref(c ColumnID) *Expr { return NewRef(c, b.query.Columns[c].Typ
 func (b *binder) use(t *catalog.Table, privilege Command) *Use {
 	use := &Use{Table: t, Privilege: privilege}
 	if len(b.views) > 0 {
-		use.Through = b.views[len(b.views)-1]
+		use.Through, use.views = b.views[len(b.views)-1], slices.Clone(b.views)
 	}
 	b.query.Uses = append(b.query.Uses, use)
 	return use
@@ -291,7 +292,11 @@ func (b *binder) dependOn(id catalog.ID) {
 // returned function is called.
 func (b *binder) inStoredTree() (leave func()) {
 	b.stored++
-	return func() { b.stored-- }
+	unpin := b.env.Catalog.Pin(true)
+	return func() {
+		unpin()
+		b.stored--
+	}
 }
 
 // refusal carries an error up through the recursion, as a panic that never

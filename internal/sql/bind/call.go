@@ -51,6 +51,7 @@ func (b *binder) resolve(s *scope, e *syntax.Call) *Expr {
 	options := builtin.CallOptions{Names: e.ArgNames, Variadic: e.Variadic}
 	call, err := b.findFunction(e.Name, typesOf(args), options)
 	if err == nil {
+		b.pinCall(e, call)
 		bound := b.apply(call, args...)
 		bound.Name = strings.Join(e.ArgNames, ",")
 		return bound

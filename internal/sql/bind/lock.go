@@ -48,7 +48,7 @@ func (b *binder) lock(s *scope, input Rel, sel *syntax.Select, clauses []syntax.
 	b.query.Locks = true
 	var changed ColumnSet
 	for _, target := range node.Targets {
-		b.use(target.Scan.Table, Update)
+		b.useThrough(target.Scan, Update)
 		changed = changed.Union(ShapeOf(target.Scan).Defined)
 	}
 	node.Recheck.gather(input, &changed)

@@ -144,6 +144,9 @@ func (b *binder) defaultValue(c *catalog.Column) *Expr {
 	if c.Generated != nil {
 		return NewConst(c.Type, types.Null)
 	}
+	if c.Identity != catalog.NoIdentity {
+		return b.identityValue(c)
+	}
 	var tree syntax.Expr = &syntax.Literal{Kind: syntax.NullLiteral}
 	if c.Default != nil {
 		tree = c.Default.Tree

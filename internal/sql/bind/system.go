@@ -35,6 +35,9 @@ func (b *binder) systemColumn(src *source, name string) *Expr {
 	if src.table == nil || src.table.Kind == catalog.View || !isSystemColumn(name) {
 		return nil
 	}
+	if len(src.fields) > 0 && src.fields[0].use != nil { // a ctid holds the primary key
+		src.fields[0].use.add(catalog.WholeRow)
+	}
 	switch {
 	case name == "tableoid" && src.table.Partitioning == nil:
 		return b.ifPresent(src, newInt(types.Oid, int64(src.table.ID)))

@@ -17,8 +17,9 @@ type writing struct {
 	node *Modify
 	// target is the existing row, of the table or of the view that the
 	// statement reaches it through.
-	target *source
-	scope  *scope
+	target  *source
+	scanned *Scan
+	scope   *scope
 }
 
 func (b *binder) startWriting(command Command, t *catalog.Table, alias string, outer *scope) *writing {
@@ -33,7 +34,7 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 		scan = w.target.rel.(*Scan)
 	}
 	b.track(w.target).use.ifRead = true
-	t = b.checkWritable(scan.Table)
+	w.scanned, t = scan, b.checkWritable(scan.Table)
 	b.query.Writes = true
 	w.node = &Modify{Command: command, Table: t, Key: scan.Key, Old: scan.Row, New: b.newRow(t, alias)}
 	switch command {
@@ -77,13 +78,15 @@ func (b *binder) tableBehind(command Command, view *catalog.Table, r Rel) *Scan 
 		WithDetail("Only views that select from a single table or view, without grouping or limits, are automatically updatable.")))
 }
 
-// need records a privilege on some slots of the table, and on the view in between.
+// need records a privilege on some slots of the table, and on the views in between.
 func (w *writing) need(privilege Command, slots []int) {
-	use := w.use(w.node.Table, privilege)
-	use.Slots = slots
-	if view := w.target.table; view != w.node.Table {
-		use.Through = view
-		w.use(view, privilege)
+	uses := w.useThrough(w.scanned, privilege)
+	if uses[len(uses)-1].Slots = slots; len(uses) > 1 {
+		for _, f := range w.target.fields {
+			if slot, ok := w.node.Old.Slot(f.column); ok && slices.Contains(slots, slot) {
+				uses[0].add(f.attnum - 1)
+			}
+		}
 	}
 }
 

@@ -18,7 +18,11 @@ func init() {
 	Define("version() text", ofEnv(func(Env) string {
 		return "PostgreSQL " + ServerVersion + " (Quorate) on " + runtime.GOARCH + "-" + runtime.GOOS + ", compiled by " + runtime.Version()
 	}), Stable)
-	Define("current_user|session_user|current_role|user() name", ofEnv(Env.User), Stable)
+	Define("current_user|current_role|user() name", ofEnv(Env.User), Stable)
+	Define("session_user() name", ofEnv(func(env Env) string {
+		name, _ := env.Setting("session_authorization")
+		return name
+	}), Stable)
 	Define("current_database|current_catalog() name", ofEnv(Env.Database), Stable)
 	Define("pg_backend_pid() int4", ofEnv(func(env Env) int { return int(env.BackendPID()) }), Stable)
 	Define("pg_is_in_recovery() bool", ofEnv(func(Env) bool { return false }), Volatile) // every member takes writes

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -70,6 +71,7 @@ type Version struct {
 	database ID
 	revision mvcc.Revision // of the version row; or else, with token, of the reader
 	token    uint64        // set when the reader's own transaction has changed the catalog
+	users    *auth.State
 }
 
 // A generation remembers what has been looked up in one version of a catalog.
@@ -99,7 +101,7 @@ func (c *Cache) generation(v Version) *generation {
 		return newest
 	}
 	g := &generation{version: v, known: make(map[question]any)}
-	if v.token == 0 && (newest == nil || newest.version.revision < v.revision) {
+	if v.token == 0 && (newest == nil || newest.version.revision <= v.revision) {
 		c.newest[v.database] = g
 	}
 	return g
@@ -141,7 +143,7 @@ func recall[T any](c *Catalog, q question, load func() (T, error)) (T, error) {
 
 // The top bit of an ID is left free, for package table to mark spans with.
 var (
-	objectIDs = txn.Sequence{Key: rowName("i").key(sharedDatabase), Start: int64(FirstUserID), Increment: 1, Min: 1, Max: math.MaxInt32}
+	objectIDs = txn.Sequence{Key: rowName("i").key(sharedDatabase), Start: int64(FirstUserID), Increment: 1, Min: 1, Max: int64(auth.FirstEtcdID)}
 	rowIDs    = txn.Sequence{Key: rowName("r").key(sharedDatabase), Start: 1, Increment: 1, Min: 1, Max: math.MaxInt64}
 )
 

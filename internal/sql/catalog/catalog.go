@@ -15,9 +15,10 @@ import (
 
 // Catalog is one session's view of its database's catalog.
 type Catalog struct {
-	Database   *Database
-	User       string
-	SearchPath []string
+	Database *Database
+	// User is the role whose privileges count now, and SessionUser the one that SET ROLE goes by.
+	User, SessionUser RoleID
+	SearchPath        []string
 	// TempSchema is the ID of the session's temporary schema, or zero if it
 	// has never made one. A rollback may have taken the schema away again.
 	TempSchema ID
@@ -26,12 +27,17 @@ type Catalog struct {
 	versionKey []byte
 	store      store
 	generation *generation
+
+	chosen   RoleID // by SET ROLE
+	borrowed int    // calls of As in force
+	pinned   bool
+	present  *Catalog
 }
 
 // Open returns a view of a database, which Use must point at a reader.
 func (c *Cache) Open(db *Database) *Catalog {
 	return &Catalog{
-		Database: db, User: Superuser, SearchPath: []string{"$user", "public"},
+		Database: db, User: Superuser, SessionUser: Superuser, chosen: Superuser, SearchPath: []string{"$user", "public"},
 		cache: c, versionKey: versionRow.key(db.ID),
 	}
 }
@@ -52,11 +58,12 @@ func (c *Catalog) Use(r *txn.Reader) error {
 
 func (c *Catalog) readVersion() (Version, error) {
 	row, _, err := c.store.reader.Get(c.versionKey)
-	v := Version{database: c.Database.ID, revision: row.Revision}
+	users, usersErr := c.store.reader.Users()
+	v := Version{database: c.Database.ID, revision: row.Revision, users: users}
 	if row.Revision == txn.Uncommitted {
 		v.revision, v.token = c.store.reader.Revision(), binary.BigEndian.Uint64(row.Value)
 	}
-	return v, err
+	return v, cmp.Or(err, usersErr)
 }
 
 // Version identifies what c shows. While it stays the same, so does the result

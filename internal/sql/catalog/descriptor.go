@@ -3,6 +3,7 @@ package catalog
 import (
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -18,7 +19,7 @@ type Object struct {
 	ID      ID
 	Name    string
 	Schema  ID      `json:",omitempty"`
-	Owner   string  `json:",omitempty"`
+	Owner   RoleID  `json:",omitempty"`
 	Comment string  `json:",omitempty"`
 	Grants  []Grant `json:",omitzero"` // nil for the defaults of its kind
 	// Uses lists the objects that this one cannot exist without.
@@ -31,21 +32,18 @@ type Use struct {
 	Columns []int `json:",omitempty"` // the slots in use, when that is a relation
 }
 
-// Grant is one privilege that a role holds. The role "" is PUBLIC.
-type Grant struct {
-	Role, Privilege string
-	Grantable       bool `json:",omitempty"`
-}
-
 // Database describes a database.
 type Database struct {
 	Object
+	Defaults []DefaultGrants `json:",omitempty"`
+	Settings []auth.Setting  `json:",omitempty"`
 }
 
 // Schema describes a schema.
 type Schema struct {
 	Object
-	Temporary bool `json:",omitempty"`
+	Temporary bool            `json:",omitempty"`
+	Defaults  []DefaultGrants `json:",omitempty"`
 }
 
 // Kind is the kind of a relation, as pg_class.relkind spells it.
@@ -120,10 +118,11 @@ type Column struct {
 	Identity  Identity `json:",omitempty"`
 	// Missing is the encoded value of rows that are older than the column; nil
 	// stands for NULL.
-	Missing   []byte `json:",omitempty"`
-	Dropped   bool   `json:",omitempty"`
-	Collation string `json:",omitempty"`
-	Comment   string `json:",omitempty"`
+	Missing   []byte  `json:",omitempty"`
+	Dropped   bool    `json:",omitempty"`
+	Collation string  `json:",omitempty"`
+	Grants    []Grant `json:",omitempty"`
+	Comment   string  `json:",omitempty"`
 }
 
 // Expr is a stored expression. Its names carry their schema, so that it means

@@ -47,15 +47,19 @@ func (e *Editor) Lock(ctx context.Context, id ID, mode txn.Mode, wait txn.Wait) 
 	return e.lock(ctx, wait, txn.Lock{Key: objectRow(id).key(e.Database.ID), Mode: mode})
 }
 
-// LockDatabase locks the database of the given name, and returns it.
-func (e *Editor) LockDatabase(ctx context.Context, name string) (*Database, error) {
+// LockDatabase locks the database of the given name, and returns it. It shows
+// the database to approve before it waits.
+func (e *Editor) LockDatabase(ctx context.Context, name string, mode txn.Mode, approve func(*Database)) (*Database, error) {
 	for locked := ID(0); ; {
 		db, err := e.cache.Database(e.store.reader, name)
-		if err != nil || db.ID == locked {
-			return db, err
+		if err != nil {
+			return nil, err
+		}
+		if approve(db); db.ID == locked {
+			return db, nil
 		}
 		locked = db.ID
-		err = e.lock(ctx, txn.Block, txn.Lock{Key: objectRow(db.ID).key(sharedDatabase), Mode: txn.AccessExclusive})
+		err = e.lock(ctx, txn.Block, txn.Lock{Key: objectRow(db.ID).key(sharedDatabase), Mode: mode})
 		if err != nil {
 			return nil, err
 		}
@@ -146,6 +150,13 @@ func (e *Editor) Save(ctx context.Context, d Descriptor) error {
 	// What d newly refers to must outlive this transaction.
 	o := d.Common()
 	uses = slices.DeleteFunc(uses, func(id ID) bool { return before[usersOf(id).and(o.ID)] != nil })
+	for _, id := range uses {
+		if t, err := Get[*Type](e.Catalog, id); err != nil {
+			return err
+		} else if t != nil && !e.Allows(e.User, t, "USAGE") {
+			return Denied(t)
+		}
+	}
 	if o.Schema != 0 {
 		uses = append(uses, o.Schema)
 	}
@@ -176,6 +187,11 @@ func (e *Editor) Save(ctx context.Context, d Descriptor) error {
 		} else if _, builtin := e.cache.system.names[name]; builtin || taken.ID != 0 {
 			rest := name[len(namesIn(0)):]
 			return Taken(Space(rest[0]), string(rest[1:]))
+		}
+	}
+	if database == sharedDatabase && before != nil { // its sessions cache its owner and its grants
+		if err := e.touch(o.ID); err != nil {
+			return err
 		}
 	}
 	return e.replace(database, before, after)

@@ -48,20 +48,20 @@ func missing(noun string, id ID) error {
 	return sqlerr.New(sqlerr.DataCorrupted, "the catalog refers to %s %d, which does not exist", noun, id)
 }
 
-// Path returns the schemas of the search path that exist.
+// Path returns the schemas of the search path that exist, and that the user may look in.
 func (c *Catalog) Path() ([]*Schema, error) {
 	var path []*Schema
 	for _, name := range c.SearchPath {
 		personal := name == "$user"
 		if personal {
-			name = c.User
+			name = c.RoleName(c.User)
 		}
 		s, err := c.FindSchema(name)
 		if err != nil {
 			return nil, err
 		}
 		// A user may well be named etcd or quorate.
-		if s != nil && !slices.Contains(path, s) && (!personal || !s.ID.native()) {
+		if s != nil && !slices.Contains(path, s) && (!personal || !s.ID.native()) && c.mayLookIn(s) {
 			path = append(path, s)
 		}
 	}
@@ -99,6 +99,8 @@ func (c *Catalog) searched(name syntax.Name) ([]*Schema, error) {
 	s, err := c.FindSchema(name.Schema)
 	if s == nil {
 		return nil, err
+	} else if !c.mayLookIn(s) {
+		return nil, Denied(s).At(name.Pos())
 	}
 	return []*Schema{s}, nil
 }
@@ -186,7 +188,9 @@ func (c *Catalog) Shortest(space Space, name syntax.Name) (syntax.Name, error) {
 		}
 		return name, err
 	}
+	unpin := c.Pin(true)
 	meant, err := c.Find(space, name)
+	unpin()
 	if err != nil {
 		return name, err
 	}
@@ -199,6 +203,9 @@ func (c *Catalog) Shortest(space Space, name syntax.Name) (syntax.Name, error) {
 // Functions returns the user-defined routines of the given name, leaving out
 // any that one with the same input types hides from earlier on the path.
 func (c *Catalog) Functions(name syntax.Name) ([]*Function, error) {
+	if c.pinned && name.Schema == "" {
+		return nil, nil
+	}
 	schemas, err := c.searched(name)
 	var all []*Function
 	for _, s := range schemas {

@@ -20,9 +20,6 @@ const (
 	// FirstUserID is the ID of the first object that is created.
 	FirstUserID ID = 16384
 
-	// Superuser is the role that owns what exists from the start.
-	Superuser = "postgres"
-
 	// sharedDatabase holds the descriptors of databases.
 	sharedDatabase ID = 0
 )
@@ -52,7 +49,10 @@ func decodeID(src []byte) ID            { return ID(binary.BigEndian.Uint32(src)
 // A row of a catalog is named by what follows the span's prefix in its key.
 type rowName string
 
-const versionRow rowName = "v"
+const (
+	versionRow rowName = "v"
+	rolesRow   rowName = "R" // only ever locked
+)
 
 func (r rowName) and(id ID) rowName { return rowName(appendID([]byte(r), id)) }
 

@@ -43,6 +43,10 @@ func (r *runner) createAggregate(s *syntax.CreateAggregate) {
 // storeCallee finds a function, and returns its name in the form of a call.
 func (r *runner) storeCallee(name syntax.Name, args []*types.Type) (*catalog.Expr, *builtin.Call) {
 	call := must(bind.ResolveFunction(&r.bind, name, args))
+	if f := must(catalog.Get[*catalog.Function](r.Catalog, catalog.ID(call.Func.OID))); f != nil {
+		check(r.Check(f, "EXECUTE"))
+		name = r.fullName(&f.Object)
+	}
 	e := &catalog.Expr{Tree: &syntax.Call{Name: name}}
 	e.Uses = r.pin(e.Tree)
 	e.Text = syntax.FormatExpr(e.Tree)

@@ -106,7 +106,9 @@ func (a *alteration) apply(id catalog.ID, c *syntax.Change) {
 	case syntax.AlterConstraint:
 		a.alterConstraint(c.Name, c.Constraint)
 	case syntax.SetOwner:
-		a.setOwner(&t.Object, c.Name)
+		if id == t.ID { // an index has its table's
+			a.changeOwner(t, a.role(c.Name))
+		}
 	case syntax.SetOptions:
 		checkViewOptions(t, c.Options)
 		*options = withOptions(*options, c.Options)

@@ -54,6 +54,7 @@ func (a *alteration) finish() {
 	if !a.rewrite && !a.recheck && a.build == nil && a.verify == nil || !t.Stored() {
 		return
 	}
+	defer a.As(t.Owner)() // whose functions its indexes and checks may call
 	builder := must(a.tables.Builder(t))
 	if a.rewrite {
 		a.copyRows(builder)

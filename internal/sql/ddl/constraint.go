@@ -135,7 +135,7 @@ func (a *alteration) adoptIndex(def *syntax.Constraint) *catalog.Index {
 
 func (a *alteration) addForeignKey(def *syntax.Constraint) {
 	const noColumn = `column "%s" referenced in foreign key constraint does not exist`
-	parent := a.relation(def.Parent, txn.ShareRowExclusive, catalog.Ordinary)
+	parent := a.needingAny("REFERENCES").relation(def.Parent, txn.ShareRowExclusive, catalog.Ordinary)
 	if parent.ID == a.t.ID {
 		parent = a.t
 	}
@@ -155,6 +155,9 @@ func (a *alteration) addForeignKey(def *syntax.Constraint) {
 	x := referredIndex(parent, fk.ParentColumns)
 	if fk.ParentIndex = x.ID; fk.ParentColumns == nil {
 		fk.ParentColumns = x.KeySlots()
+	}
+	if !a.AllowsColumns(a.User, parent, "REFERENCES", fk.ParentColumns) {
+		check(catalog.Denied(parent))
 	}
 	if len(fk.Columns) != len(fk.ParentColumns) {
 		refuse(sqlerr.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")

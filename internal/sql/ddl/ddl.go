@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
@@ -38,6 +39,8 @@ type Env struct {
 	// CheckRoutine refuses a new function or procedure whose body is not valid.
 	// If it is nil, there are no routines.
 	CheckRoutine func(context.Context, *catalog.Function) error
+	// CheckSetting returns a setting as it is to be stored for a role or a database.
+	CheckSetting func(*syntax.Set) (auth.Setting, error)
 }
 
 // runner runs one statement.
@@ -47,6 +50,8 @@ type runner struct {
 	env    *Env
 	bind   bind.Env
 	tables *table.Session
+	// suffices, if set, takes the place of ownership: see authorize.
+	suffices func(catalog.Descriptor) error
 }
 
 // Run runs a statement, and returns its command tag.
@@ -75,6 +80,9 @@ func run(ctx context.Context, env *Env, work func(*runner)) error {
 func (r *runner) edit() { r.Editor = must(r.tables.Catalog.Edit(r.tables.Txn, r.tables.Lock)) }
 
 func (r *runner) statement(stmt syntax.Definition) {
+	if r.roleStatement(stmt) {
+		return
+	}
 	switch s := stmt.(type) {
 	case *syntax.CreateTable:
 		r.createTable(s)
@@ -130,6 +138,10 @@ func (r *runner) statement(stmt syntax.Definition) {
 		r.comment(s)
 	case *syntax.Grant:
 		r.grant(s)
+	case *syntax.Disown:
+		r.disown(s)
+	case *syntax.AlterSettings:
+		r.alterDatabaseSettings(s)
 	default:
 		check(sqlerr.Unsupported("%s", stmt.Tag()))
 	}
@@ -201,6 +213,7 @@ func (r *runner) newID() catalog.ID           { return r.newIDs(1) }
 
 // save completes and stores a descriptor.
 func (r *runner) save(d catalog.Descriptor) {
+	r.grantDefaults(d)
 	check(r.Complete(d))
 	check(r.Save(r.ctx, d))
 }

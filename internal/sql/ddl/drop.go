@@ -23,7 +23,7 @@ func (r *runner) drop(s *syntax.Drop) {
 			r.absentRelation(s, name.Name)
 			continue
 		}
-		l := r.locate(s.Kind, name, txn.AccessExclusive, s.IfExists)
+		l := r.asking(r.mayDrop).locate(s.Kind, name, txn.AccessExclusive, s.IfExists)
 		if db, ok := l.holder.(*catalog.Database); ok {
 			if db.ID == r.Database.ID {
 				refuse(sqlerr.ObjectInUse, "cannot drop the currently open database")

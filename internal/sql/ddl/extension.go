@@ -19,6 +19,10 @@ func (r *runner) createExtension(s *syntax.CreateExtension) {
 	if !r.reserve(0, catalog.Extensions, s.Name, s.IfNotExists) {
 		return
 	}
+	if err := r.CheckDatabase("CREATE"); err != nil {
+		check(sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to create extension "%s"`, s.Name).
+			WithHint("Must have CREATE privilege on current database to create this extension."))
+	}
 	home := catalog.SystemSchema
 	if s.Schema != syntax.SystemSchema {
 		home = r.homeOf(syntax.Name{Schema: s.Schema, Name: s.Name}, false).ID

@@ -9,46 +9,50 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
 
-// role returns the name of a role that must exist.
-func (r *runner) role(name string) string {
-	if name == syntax.CurrentUser {
-		return r.User
-	}
-	if name != r.User && name != catalog.Superuser && name != catalog.DatabaseOwner {
-		refuse(sqlerr.UndefinedObject, `role "%s" does not exist`, name)
-	}
-	return name
-}
-
-func (r *runner) alterOwner(s *syntax.AlterOwner) {
-	d := r.locate(s.Kind, s.Object, editMode, false).holder
-	r.setOwner(d.Common(), s.To)
-	r.save(d)
-}
-
-// setOwner gives an object, and its old owner's privileges on it, to a role.
-func (r *runner) setOwner(o *catalog.Object, role string) {
-	role = r.role(role)
-	for i := range o.Grants {
-		if o.Grants[i].Role == o.Owner {
-			o.Grants[i].Role = role
-		}
-	}
-	o.Owner = role
+// granting is a GRANT or REVOKE under way.
+type granting struct {
+	*runner
+	*syntax.Grant
+	grantees []catalog.RoleID
 }
 
 func (r *runner) grant(s *syntax.Grant) {
-	for _, name := range s.Objects {
-		if !s.InSchemas {
-			r.grantOn(s, r.locate(s.Kind, name, editMode, false).holder)
-			continue
+	g := granting{runner: r, Grant: s}
+	for _, name := range s.Roles {
+		switch {
+		case name == "" && s.GrantOption && !s.Revoke:
+			refuse(sqlerr.InvalidGrantOperation, "grant options can only be granted to roles")
+		case name == "":
+			g.grantees = append(g.grantees, catalog.Public)
+		default:
+			g.grantees = append(g.grantees, choose(s.Revoke, r.roleOrOrphan, r.role)(name))
 		}
-		for _, member := range must(r.Members(must(r.Schema(name.Name.Name)).ID)) {
-			if !isOfKind(member, s.Kind) {
+	}
+	switch {
+	case s.Grantor != "" && r.role(s.Grantor) != r.User:
+		refuse(sqlerr.FeatureNotSupported, "grantor must be current user")
+	case s.Default:
+		g.onFutureObjects()
+	case s.InSchemas:
+		g.onMembers()
+	default:
+		for _, name := range s.Objects {
+			g.on(r.needingAny().locate(s.Kind, name, editMode, false))
+		}
+	}
+}
+
+func (g granting) onMembers() {
+	for _, name := range g.Objects {
+		home := must(g.Schema(name.Name.Name))
+		check(g.Check(home, "USAGE"))
+		for _, member := range must(g.Members(home.ID)) {
+			if !isOfKind(member, g.Kind) {
 				continue
 			}
-			if draft := lock[catalog.Descriptor](r, member.Common().ID, editMode); draft != nil {
-				r.grantOn(s, draft)
+			g.needingAny().authorize(member)
+			if draft := lock[catalog.Descriptor](g.runner, member.Common().ID, editMode); draft != nil {
+				g.on(located{draft.Common().ID, draft})
 			}
 		}
 	}
@@ -65,35 +69,181 @@ func isOfKind(d catalog.Descriptor, kind syntax.ObjectKind) bool {
 	return false
 }
 
-func (r *runner) grantOn(s *syntax.Grant, d catalog.Descriptor) {
-	privileges := catalog.Privileges(d)
-	if s.Privileges != nil {
-		possible := privileges
-		privileges = nil
-		for _, name := range s.Privileges {
-			name = choose(name == "temp", "TEMPORARY", strings.ToUpper(name))
-			if !slices.Contains(possible, name) {
-				refuse(sqlerr.InvalidGrantOperation, "invalid privilege type %s for %s", name, strings.ToLower(string(s.Kind)))
-			}
-			privileges = append(privileges, name)
+var classNouns = map[catalog.Class]string{
+	catalog.DatabaseClass: "database", catalog.SchemaClass: "schema", catalog.TableClass: "relation", catalog.ColumnClass: "column",
+	catalog.SequenceClass: "sequence", catalog.FunctionClass: "function", catalog.TypeClass: "type",
+}
+
+// privilegesOf returns those of a class that a word stands for.
+func privilegesOf(class catalog.Class, word string) []string {
+	if word == "all" {
+		return class.Privileges()
+	}
+	name := choose(word == "temp", "TEMPORARY", strings.ToUpper(word))
+	if slices.Contains(class.Privileges(), name) {
+		return []string{name}
+	}
+	for other := range classNouns {
+		if slices.Contains(other.Privileges(), name) {
+			refuse(sqlerr.InvalidGrantOperation, "invalid privilege type %s for %s", name, classNouns[class])
 		}
 	}
-	grants := catalog.Grants(d)
-	for _, role := range s.Roles {
-		if role != "" {
-			role = r.role(role)
+	panic(refusal{sqlerr.New(sqlerr.SyntaxError, `unrecognized privilege type "%s"`, word)})
+}
+
+func (g granting) on(l located) {
+	d, class := l.holder, catalog.ClassOf(l.holder)
+	if x := l.index(); x != nil {
+		refuse(sqlerr.WrongObjectType, `"%s" is an index`, x.Name)
+	}
+	asked, done := 0, 0
+	apply := func(grants *[]catalog.Grant, privilege string) {
+		asked++
+		if grantor, ok := g.Catalog.Grantor(g.User, d, *grants, privilege); ok {
+			*grants = g.change(*grants, privilege, grantor)
+			done++
 		}
-		for _, privilege := range privileges {
-			switch i := slices.IndexFunc(grants, func(g catalog.Grant) bool { return g.Role == role && g.Privilege == privilege }); {
-			case i < 0 && !s.Revoke:
-				grants = append(grants, catalog.Grant{Role: role, Privilege: privilege, Grantable: s.GrantOption})
-			case i >= 0 && s.GrantOption:
-				grants[i].Grantable = !s.Revoke
-			case i >= 0 && s.Revoke:
-				grants = slices.Delete(grants, i, i+1)
+	}
+	for _, p := range g.Privileges {
+		if p.Columns != nil && class != catalog.TableClass {
+			refuse(sqlerr.InvalidGrantOperation, "column privileges are only valid for relations")
+		}
+		for _, privilege := range privilegesOf(choose(p.Columns == nil, class, catalog.ColumnClass), p.Name) {
+			for _, name := range p.Columns {
+				apply(&l.table().Columns[slotOf(l.table(), name)].Grants, privilege)
+			}
+			if p.Columns != nil {
+				continue
+			}
+			d.Common().Grants = catalog.Grants(d)
+			apply(&d.Common().Grants, privilege)
+			if grantor, ok := g.Catalog.Grantor(g.User, d, nil, privilege); ok && g.Revoke && class == catalog.TableClass {
+				for _, c := range l.table().Columns {
+					c.Grants = g.change(c.Grants, privilege, grantor)
+				}
 			}
 		}
 	}
-	d.Common().Grants = grants
-	r.save(d)
+	if done == 0 || done < asked && g.Privileges[0].Name != "all" {
+		g.warn(choose(g.Revoke, privilegeNotRevoked, privilegeNotGranted), `%s privileges %s for "%s"`,
+			choose(done == 0, "no", "not all"), choose(g.Revoke, "could be revoked", "were granted"), d.Common().Name)
+	}
+	if dropAbandoned(d) && !g.Cascade {
+		check(dependentPrivileges())
+	}
+	g.save(d)
+}
+
+// The SQLSTATEs of a GRANT or REVOKE that did less than it said.
+const (
+	privilegeNotRevoked sqlerr.Code = "01006"
+	privilegeNotGranted sqlerr.Code = "01007"
+)
+
+func (r *runner) warn(code sqlerr.Code, format string, args ...any) {
+	r.bind.Values.Notice(sqlerr.Warning(code, format, args...))
+}
+
+func dependentPrivileges() error {
+	return sqlerr.New(sqlerr.DependentObjectsStillExist, "dependent privileges exist").WithHint("Use CASCADE to revoke them too.")
+}
+
+// change grants or revokes one privilege in a list.
+func (g granting) change(grants []catalog.Grant, privilege string, grantor catalog.RoleID) []catalog.Grant {
+	for _, role := range g.grantees {
+		switch i := slices.IndexFunc(grants, func(held catalog.Grant) bool {
+			return held.Role == role && held.Privilege == privilege && held.Grantor == grantor
+		}); {
+		case !g.Revoke:
+			grants = catalog.WithGrant(grants, catalog.Grant{Role: role, Privilege: privilege, Grantable: g.GrantOption, Grantor: grantor})
+		case i >= 0 && g.GrantOption:
+			grants[i].Grantable = false
+		case i >= 0:
+			grants = slices.Delete(grants, i, i+1)
+		}
+	}
+	return grants
+}
+
+// dropAbandoned removes the grants that no chain of grant options leads to from the owner any
+// more, and reports whether there were any.
+func dropAbandoned(d catalog.Descriptor) (dropped bool) {
+	for _, list := range catalog.GrantLists(d) {
+		type option struct {
+			role      catalog.RoleID
+			privilege string
+		}
+		options := map[option]bool{}
+		founded := func(g catalog.Grant) bool { return g.Grantor == 0 || options[option{g.Grantor, g.Privilege}] }
+		for known := -1; known < len(options); {
+			known = len(options)
+			for _, g := range slices.Concat(d.Common().Grants, *list) {
+				if g.Grantable && founded(g) {
+					options[option{g.Role, g.Privilege}] = true
+				}
+			}
+		}
+		before := len(*list)
+		*list = slices.DeleteFunc(*list, func(g catalog.Grant) bool { return !founded(g) })
+		dropped = dropped || len(*list) < before
+	}
+	return dropped
+}
+
+var futureClasses = map[syntax.ObjectKind]catalog.Class{
+	syntax.TableObject: catalog.TableClass, syntax.SequenceObject: catalog.SequenceClass, syntax.TypeObject: catalog.TypeClass,
+	syntax.FunctionObject: catalog.FunctionClass, syntax.RoutineObject: catalog.FunctionClass, syntax.SchemaObject: catalog.SchemaClass,
+}
+
+func (g granting) onFutureObjects() {
+	kind, scopes := syntax.SchemaObject, g.Objects
+	if scopes == nil {
+		kind, scopes = syntax.DatabaseObject, []syntax.ObjectName{{Name: syntax.Name{Name: must(g.CurrentDatabase()).Name}}}
+	} else if g.Kind == syntax.SchemaObject {
+		refuse(sqlerr.InvalidGrantOperation, "cannot use IN SCHEMA clause when using GRANT/REVOKE ON SCHEMAS")
+	}
+	for _, name := range choose(g.Creators == nil, []string{syntax.CurrentUser}, g.Creators) {
+		creator := g.role(name)
+		if !g.HasRightsOf(g.User, creator) {
+			refuse(sqlerr.InsufficientPrivilege, "permission denied to change default privileges")
+		}
+		for _, scope := range scopes {
+			d := g.asking(func(catalog.Descriptor) error { return nil }).locate(kind, scope, editMode, false).holder
+			g.changeDefaults(d, creator, futureClasses[g.Kind])
+			g.save(d)
+		}
+	}
+}
+
+func (g granting) changeDefaults(scope catalog.Descriptor, creator catalog.RoleID, class catalog.Class) {
+	all := catalog.DefaultsOf(scope)
+	if findDefaults(*all, creator, class) == nil {
+		*all = append(*all, catalog.DefaultGrants{ID: g.newID(), Role: creator, Class: class, Grants: withoutDefaults(scope, creator, class)})
+	}
+	entry := findDefaults(*all, creator, class)
+	for _, p := range g.Privileges {
+		if p.Columns != nil {
+			refuse(sqlerr.InvalidGrantOperation, "default privileges cannot be set for columns")
+		}
+		for _, privilege := range privilegesOf(class, p.Name) {
+			entry.Grants = g.change(entry.Grants, privilege, 0)
+		}
+	}
+	tidyDefaults(scope)
+}
+
+// withoutDefaults returns what the default grants of a database or a schema come to if there are none.
+func withoutDefaults(scope catalog.Descriptor, creator catalog.RoleID, class catalog.Class) []catalog.Grant {
+	if catalog.ClassOf(scope) == catalog.DatabaseClass {
+		return catalog.SortGrants(class.Initial(creator))
+	}
+	return nil
+}
+
+// tidyDefaults drops the default grants that change nothing.
+func tidyDefaults(scope catalog.Descriptor) {
+	all := catalog.DefaultsOf(scope)
+	*all = slices.DeleteFunc(*all, func(d catalog.DefaultGrants) bool {
+		return slices.Equal(catalog.SortGrants(d.Grants), withoutDefaults(scope, d.Role, d.Class))
+	})
 }

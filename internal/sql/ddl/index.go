@@ -31,6 +31,7 @@ func (r *runner) createIndex(s *syntax.CreateIndex) {
 // defineIndex adds an index to a draft. It returns none if the name is taken.
 func (r *runner) defineIndex(s *syntax.CreateIndex) (*alteration, *catalog.Index) {
 	t := r.relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary, catalog.MaterializedView)
+	r.checkMayCreateIn(must(catalog.Get[*catalog.Schema](r.Catalog, t.Schema)))
 	if s.Concurrently && t.Partitioning != nil {
 		refuse(sqlerr.FeatureNotSupported, `cannot create index on partitioned table "%s" concurrently`, t.Name)
 	}
@@ -217,6 +218,7 @@ func (r *runner) backfill(tableID, indexID catalog.ID) {
 			r.apart(func() {
 				t, x := r.lockIndex(tableID, indexID, txn.RowExclusive)
 				if storage = cmp.Or(storage, t.Storage); storage == t.Storage { // else a rewrite has built it
+					defer r.As(t.Owner)()
 					next = must(must(r.tables.Builder(t)).Backfill(r.ctx, x, start, count))
 				}
 			})

@@ -40,9 +40,14 @@ func (r *runner) settle(mode txn.Mode, wait txn.Wait, lookup func() catalog.Entr
 		case e.ID < catalog.FirstUserID && e.ID != catalog.PublicSchema:
 			refuse(sqlerr.InsufficientPrivilege, "permission denied: system objects cannot be changed")
 		case e.Holder == locked:
-			return located{e.ID, must(catalog.Draft[catalog.Descriptor](r.Editor, locked))}
+			l := located{e.ID, must(catalog.Draft[catalog.Descriptor](r.Editor, locked))}
+			r.authorize(l.holder)
+			return l
 		default:
 			locked = e.Holder
+			if d := must(r.Object(locked)); d != nil {
+				r.authorize(d)
+			}
 			check(r.Lock(r.ctx, locked, mode, wait))
 		}
 	}
@@ -63,7 +68,7 @@ func (r *runner) locate(kind syntax.ObjectKind, name syntax.ObjectName, mode txn
 	missing := sqlerr.New(sqlerr.UndefinedObject, `%s "%s" does not exist`, noun, name.Name)
 	switch {
 	case kind == syntax.DatabaseObject:
-		db, err := r.LockDatabase(r.ctx, name.Name.Name)
+		db, err := r.LockDatabase(r.ctx, name.Name.Name, mode, func(db *catalog.Database) { r.authorize(db) })
 		if missing.Code = sqlerr.InvalidCatalogName; sqlerr.CodeOf(err) != missing.Code {
 			l = located{must(db, err).ID, db}
 		}
@@ -77,7 +82,7 @@ func (r *runner) locate(kind syntax.ObjectKind, name syntax.ObjectName, mode txn
 		l = r.settle(mode, txn.Block, func() catalog.Entry { return r.findRoutine(kind, name) })
 		missing = noRoutine(kind, name)
 	case kind == syntax.RoleObject:
-		check(sqlerr.Unsupported("changing a role"))
+		check(sqlerr.Unsupported("this statement on a role"))
 	default:
 		l, missing = r.locateRelation(name.Name, mode, txn.Block), catalog.NoRelation(name.Name)
 		missing.Position = 0

@@ -18,6 +18,7 @@ func (r *runner) newObject(name syntax.Name, temporary bool, count int) catalog.
 // homeOf returns the schema in which an object of the given name is created.
 func (r *runner) homeOf(name syntax.Name, temporary bool) *catalog.Schema {
 	if name.Schema == catalog.TempAlias || temporary && name.Schema == "" {
+		r.checkMayCreateIn(&catalog.Schema{Temporary: true})
 		return r.tempSchema()
 	}
 	var home *catalog.Schema
@@ -38,6 +39,7 @@ func (r *runner) homeOf(name syntax.Name, temporary bool) *catalog.Schema {
 	case temporary && !home.Temporary:
 		refuseAt(name, sqlerr.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema")
 	}
+	r.checkMayCreateIn(home)
 	return home
 }
 

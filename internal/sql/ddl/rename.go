@@ -66,11 +66,14 @@ func (r *runner) renameObject(d catalog.Descriptor, to string) {
 		if d.ID == r.Database.ID {
 			refuse(sqlerr.FeatureNotSupported, "current database cannot be renamed")
 		}
+		r.checkNewDatabase(r.User)
 		d.Name = to
 		r.save(d)
 	case *catalog.Schema:
+		check(r.CheckDatabase("CREATE"))
 		r.renameSchema(d, to)
 	default:
+		r.checkMayCreateIn(must(catalog.Get[*catalog.Schema](r.Catalog, d.Common().Schema)))
 		if t, ok := d.(*catalog.Table); ok {
 			r.reserve(t.Schema, catalog.Relations, to, false)
 		}

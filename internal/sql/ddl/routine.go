@@ -167,7 +167,7 @@ func (r *runner) createTrigger(s *syntax.CreateTrigger) {
 	if s.EachRow && s.Events&syntax.OnTruncate != 0 {
 		refuse(sqlerr.FeatureNotSupported, "TRUNCATE FOR EACH ROW triggers are not supported")
 	}
-	t := r.relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary)
+	t := r.needing("TRIGGER").relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary)
 	if t.Partitioning != nil && s.EachRow {
 		check(sqlerr.Unsupported("a row trigger on a partitioned table"))
 	}
@@ -192,7 +192,7 @@ func (r *runner) triggerFunction(name syntax.Name) catalog.ID {
 	if name.Name == catalog.SearchTriggerName && (name.Schema == "" || name.Schema == syntax.SystemSchema) {
 		return catalog.SearchTrigger
 	}
-	f := r.locate(syntax.FunctionObject, syntax.ObjectName{Name: name, HasArgs: true}, txn.AccessShare, false).holder.(*catalog.Function)
+	f := r.needing("EXECUTE").locate(syntax.FunctionObject, syntax.ObjectName{Name: name, HasArgs: true}, txn.AccessShare, false).holder.(*catalog.Function)
 	if f.Returns != catalog.ID(types.Trigger.OID) {
 		refuse(sqlerr.InvalidObjectDefinition, "function %s must return type trigger", name)
 	}

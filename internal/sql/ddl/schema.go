@@ -21,8 +21,10 @@ func checkSchemaName(name string) {
 }
 
 func (r *runner) createSchema(s *syntax.CreateSchema) {
-	owner := r.role(cmp.Or(s.Owner, r.User))
-	name := cmp.Or(s.Name, owner)
+	owner := r.role(cmp.Or(s.Owner, syntax.CurrentUser))
+	name := cmp.Or(s.Name, r.RoleName(owner))
+	check(r.CheckDatabase("CREATE"))
+	r.checkCanBecome(owner)
 	if checkSchemaName(name); r.reserve(0, catalog.Schemas, name, s.IfNotExists) {
 		r.save(&catalog.Schema{Object: catalog.Object{ID: r.newID(), Name: name, Owner: owner}})
 	}
@@ -107,5 +109,6 @@ func (r *runner) createDatabase(s *syntax.CreateDatabase) {
 			check(sqlerr.Unsupported("CREATE DATABASE with %s = %s", strings.ToUpper(o.Name), o.Value).At(o.Pos()))
 		}
 	}
+	r.checkNewDatabase(db.Owner)
 	r.save(db)
 }

@@ -134,6 +134,9 @@ func (r *runner) setOwnedBy(t *catalog.Table, column syntax.ObjectName) {
 		return
 	}
 	owner := r.relation(column.Name, txn.AccessShare, catalog.Ordinary, catalog.View)
+	if owner.Owner != t.Owner {
+		refuse(sqlerr.ObjectNotInPrerequisiteState, "sequence must have same owner as table it is linked to")
+	}
 	if owner.Schema != t.Schema {
 		refuse(sqlerr.ObjectNotInPrerequisiteState, "sequence must be in same schema as table it is linked to")
 	}

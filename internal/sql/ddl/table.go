@@ -47,6 +47,7 @@ func (r *runner) createTable(s *syntax.CreateTable) {
 			constraints = append(constraints, e)
 		case *syntax.Like:
 			source := likeness{must(r.Relation(e.Source)), e.Including}
+			check(r.Check(source.Table, choose(source.Kind == catalog.Composite, "USAGE", "SELECT")))
 			columns, copied = append(columns, source.columns()...), append(copied, source.constraints()...)
 			indexes = append(indexes, source.indexes()...)
 		}
@@ -141,7 +142,7 @@ func (r *runner) fillFrom(t *catalog.Table, q *bind.Query) (count int64) {
 func (r *runner) truncate(s *syntax.Truncate) {
 	var ids []catalog.ID
 	for _, name := range s.Tables {
-		if id := r.relation(name, txn.AccessExclusive, catalog.Ordinary).ID; !slices.Contains(ids, id) {
+		if id := r.needing("TRUNCATE").relation(name, txn.AccessExclusive, catalog.Ordinary).ID; !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}
@@ -165,6 +166,7 @@ func (r *runner) truncate(s *syntax.Truncate) {
 					WithDetail(`Table "%s" references "%s".`, child.Name, parent.Name).
 					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, child.Name))
 			}
+			check(r.Check(child, "TRUNCATE"))
 			r.notice(sqlerr.SuccessfulCompletion, `truncate cascades to table "%s"`, child.Name)
 			ids = append(ids, id)
 		}
@@ -179,6 +181,7 @@ func (r *runner) truncate(s *syntax.Truncate) {
 		a.empty()
 		if s.RestartIdentity {
 			for _, owned := range r.ownedSequences(id) {
+				check(r.CheckOwner(owned))
 				r.changeSequence(lock[*catalog.Table](r, owned.ID, txn.AccessExclusive), syntax.SequenceOptions{Restart: true})
 			}
 		}
@@ -196,9 +199,10 @@ func (r *runner) lockTables(s *syntax.LockTable) {
 	if !r.env.InBlock {
 		refuse(sqlerr.NoActiveSQLTransaction, "LOCK TABLE can only be used in transaction blocks")
 	}
+	allowed := r.needing(lockPrivileges(lockModes[s.Mode])...)
 	for _, name := range s.Tables {
 		var l located
-		err := try(func() { l = r.locateRelation(name, lockModes[s.Mode], choose(s.NoWait, txn.NoWait, txn.Block)) })
+		err := try(func() { l = allowed.locateRelation(name, lockModes[s.Mode], choose(s.NoWait, txn.NoWait, txn.Block)) })
 		if errors.Is(err, txn.ErrLockNotAvailable) {
 			refuse(sqlerr.LockNotAvailable, `could not obtain lock on relation "%s"`, name)
 		}
@@ -233,7 +237,7 @@ func (r *runner) maintain(s *syntax.Maintain) {
 		objects = must(r.Everything())
 	}
 	for _, d := range objects {
-		if t, ok := d.(*catalog.Table); ok && t.Stored() {
+		if t, ok := d.(*catalog.Table); ok && t.Stored() && (r.Allows(r.User, t, "MAINTAIN") || r.HasRightsOf(r.User, catalog.DatabaseOwner)) {
 			check(r.env.Plan.Statistics.Analyze(r.ctx, snapshot, t))
 		}
 	}

@@ -71,6 +71,7 @@ func (r *runner) watchViews(t *catalog.Table) (verify func()) {
 
 // columnsNamed returns what the names in a view's query stand for, in order.
 func (r *runner) columnsNamed(view *catalog.Table) (origins []bind.Origin, err error) {
+	defer r.Pin(true)()
 	env := r.recordingEnv()
 	_, err = bind.Statement(env, view.Query.Tree, nil)
 	syntax.Walk(view.Query.Tree, func(n syntax.Node) bool {
@@ -108,9 +109,11 @@ func checkViewOptions(t *catalog.Table, options []syntax.Option) {
 }
 
 func (r *runner) refresh(s *syntax.Refresh) {
-	a := r.alter(r.relation(s.Name, txn.AccessExclusive, catalog.MaterializedView).ID)
+	a := r.alter(r.needing("MAINTAIN").relation(s.Name, txn.AccessExclusive, catalog.MaterializedView).ID)
 	a.t.Unpopulated = s.NoData
 	if a.empty(); !s.NoData {
+		defer r.As(a.t.Owner)()
+		defer r.Pin(true)()
 		r.fillFrom(a.t, r.bindAtSnapshot(a.t.Query.Tree))
 	}
 }

@@ -20,7 +20,7 @@ func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, o
 	if err != nil {
 		return nil, err
 	}
-	if p, err = p.settled(params); err != nil {
+	if p, err = p.settled(env, params); err != nil {
 		return nil, err
 	}
 	start := time.Now()

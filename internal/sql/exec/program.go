@@ -41,7 +41,7 @@ func Prepare(q *bind.Query, options plan.Options) *Program {
 // Start begins a run, in a statement of the session's transaction. The error
 // may be table.ErrStale. The caller must close the rows.
 func (p *Program) Start(ctx context.Context, env *Env, params []types.Value) (*Rows, error) {
-	p, err := p.settled(params)
+	p, err := p.settled(env, params)
 	if err != nil {
 		return nil, err
 	}
@@ -56,13 +56,17 @@ func (p *Program) Start(ctx context.Context, env *Env, params []types.Value) (*R
 	return r, nil
 }
 
-// settled returns the program, or one for a single run if it has AS OF SYSTEM TIME.
-func (p *Program) settled(params []types.Value) (*Program, error) {
-	if p.query.Rebind == nil {
-		return p, nil
+// settled returns the program, or one for a single run if it has AS OF SYSTEM TIME. It refuses a
+// user who may not run it.
+func (p *Program) settled(env *Env, params []types.Value) (*Program, error) {
+	if p.query.Rebind != nil {
+		q, err := p.query.Rebind(params)
+		if err != nil {
+			return nil, err
+		}
+		p = Prepare(q, p.options)
 	}
-	q, err := p.query.Rebind(params)
-	return Prepare(q, p.options), err
+	return p, p.query.Authorize(env.Catalog)
 }
 
 // Load runs a statement from [bind.Load], and returns how many rows it inserted.

@@ -226,6 +226,9 @@ func (f *feed) layoutAt(revision mvcc.Revision) (layout, error) {
 	case !t.Stored():
 		return layout{}, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a table, and has no change feed`, t.Name)
 	}
+	if err := today.CheckSelect(t); err != nil {
+		return layout{}, err
+	}
 	f.existed = true
 	return layoutOf(t)
 }

@@ -14,11 +14,10 @@ func readable(s Session) rights { return rightsOf(s, false) }
 func writable(s Session) rights { return rightsOf(s, true) }
 
 func rightsOf(s Session, write bool) (spans rights) {
-	user, unrestricted := keyUser(s)
-	if unrestricted {
-		return rights{{}}
+	user, _ := s.Catalog().KeyUser()
+	for _, keys := range s.Catalog().Users().KeyRanges(user, write) {
+		spans = append(spans, mvcc.Span(keys))
 	}
-	_ = user
 	return spans
 }
 
@@ -41,5 +40,3 @@ func (r rights) within(span mvcc.Span) (parts []mvcc.Span) {
 	}
 	return parts
 }
-
-func keyUser(s Session) (name string, unrestricted bool) { return s.User(), s.User() == "postgres" }

@@ -114,7 +114,7 @@ func indexesOf(t *catalog.Table) []*catalog.Index {
 
 func describeClass(b *builder, t *catalog.Table) {
 	common := Row{
-		"relnamespace": t.Schema, "relowner": roleID(t.Owner),
+		"relnamespace": t.Schema, "relowner": t.Owner,
 		"relpersistence": choose(t.Temporary, "t", choose(t.Unlogged, "u", "p")),
 	}
 	stored := t.Stored() || relkind(t) == catalog.Ordinary
@@ -122,7 +122,7 @@ func describeClass(b *builder, t *catalog.Table) {
 		"oid": t.ID, "relname": t.Name, "reltype": t.RowType, "relkind": relkind(t), "relfilenode": t.Storage,
 		"relam": choose(stored, accessMethods["heap"], 0), "relreplident": choose(t.Stored(), "d", "n"),
 		"relnatts": len(t.Columns), "relchecks": len(t.Checks), "relhasindex": len(indexesOf(t)) > 0,
-		"relhasrules": t.Query != nil, "relispopulated": !t.Unpopulated, "relacl": acl(t), "reloptions": t.Options,
+		"relhasrules": t.Query != nil, "relispopulated": !t.Unpopulated, "relacl": b.acl(t), "reloptions": t.Options,
 		"relhastriggers": hasTriggers(t),
 	}, partitionRow(t))
 	for _, x := range indexesOf(t) {
@@ -158,6 +158,7 @@ func describeAttributes(b *builder, t *catalog.Table) {
 		b.add(attribute(t.ID, slot, c.Name, c.Type), Row{
 			"atttypid": choose(c.Dropped, 0, c.TypeID), "attisdropped": c.Dropped, "attnotnull": c.NotNull,
 			"atthasdef": shownDefault(c) != nil, "attidentity": c.Identity, "attcollation": collationOf(c.Type, c.Collation),
+			"attacl":     choose(len(c.Grants) > 0, b.aclItems(c.Grants, t.Owner), nil),
 			"attislocal": t.Partition == nil, "attinhcount": choose(t.Partition == nil, 0, 1),
 			"attgenerated": choose(c.Generated == nil, "", choose(c.Virtual, "v", "s")),
 		})

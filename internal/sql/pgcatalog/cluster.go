@@ -10,17 +10,9 @@ import (
 )
 
 const (
-	superuserID     catalog.ID = 10
-	databaseOwnerID catalog.ID = 6171
-	plpgsqlID       catalog.ID = 13002 // of the extension
-	utf8Encoding               = 6
+	plpgsqlID    catalog.ID = 13002 // of the extension
+	utf8Encoding            = 6
 )
-
-var roles = map[catalog.ID]string{superuserID: catalog.Superuser, databaseOwnerID: catalog.DatabaseOwner}
-
-func roleID(name string) catalog.ID {
-	return choose(name == catalog.DatabaseOwner, databaseOwnerID, superuserID)
-}
 
 var accessMethods = map[string]catalog.ID{"heap": 2, "btree": 403, "hash": 405, "gist": 783, "gin": 2742, "brin": 3580, "spgist": 4000}
 
@@ -29,7 +21,7 @@ func init() {
 		id: pgNamespace, name: "pg_namespace", byHolder: []string{"oid"}, byValue: []string{"nspname"},
 		columns: `oid oid, nspname name, nspowner oid, nspacl aclitem[]`,
 		describe: each(func(b *builder, s *catalog.Schema) {
-			b.add(Row{"oid": s.ID, "nspname": s.Name, "nspowner": roleID(s.Owner), "nspacl": acl(s)})
+			b.add(Row{"oid": s.ID, "nspname": s.Name, "nspowner": s.Owner, "nspacl": b.acl(s)})
 		}),
 	})
 	define(relation{
@@ -40,7 +32,7 @@ func init() {
 			datcollversion text, datacl aclitem[]`,
 		fixed: func(b *builder) {
 			for _, db := range b.databases() {
-				b.add(Row{"oid": db.ID, "datname": db.Name, "datdba": roleID(db.Owner), "datacl": acl(db)})
+				b.add(Row{"oid": db.ID, "datname": db.Name, "datdba": db.Owner, "datacl": b.acl(db)})
 			}
 		},
 	})
@@ -52,23 +44,12 @@ func init() {
 					b.add(Row{"objoid": db.ID, "classoid": pgDatabase, "description": db.Comment})
 				}
 			}
+			for _, u := range b.catalog.Roles() {
+				if u.Comment != "" {
+					b.add(Row{"objoid": u.ID, "classoid": pgAuthID, "description": u.Comment})
+				}
+			}
 		},
-	})
-	define(relation{
-		id: 1260, name: "pg_authid", fixed: listRoles,
-		columns: `oid oid, rolname name, rolsuper bool, rolinherit bool=t, rolcreaterole bool, rolcreatedb bool, rolcanlogin bool,
-			rolreplication bool, rolbypassrls bool, rolconnlimit int4=-1, rolpassword text, rolvaliduntil timestamptz`,
-	})
-	define(relation{
-		name: "pg_roles", fixed: listRoles,
-		columns: `rolname name, rolsuper bool, rolinherit bool=t, rolcreaterole bool, rolcreatedb bool, rolcanlogin bool,
-			rolreplication bool, rolconnlimit int4=-1, rolpassword text=********, rolvaliduntil timestamptz, rolbypassrls bool,
-			rolconfig text[], oid oid`,
-	})
-	define(relation{
-		name: "pg_user", fixed: func(b *builder) { b.add(Row{"usename": catalog.Superuser, "usesysid": superuserID}) },
-		columns: `usename name, usesysid oid, usecreatedb bool=t, usesuper bool=t, userepl bool=t, usebypassrls bool=t,
-			passwd text=********, valuntil timestamptz, useconfig text[]`,
 	})
 	define(relation{
 		id: 2601, name: "pg_am", columns: `oid oid, amname name, amhandler regproc, amtype char`,
@@ -101,7 +82,7 @@ func init() {
 	define(relation{
 		id: 3394, name: "pg_init_privs", columns: `objoid oid, classoid oid, objsubid int4, privtype char=i, initprivs aclitem[]`,
 		fixed: func(b *builder) {
-			b.add(Row{"objoid": catalog.PublicSchema, "classoid": pgNamespace, "initprivs": acl(catalog.InitialSchema)})
+			b.add(Row{"objoid": catalog.PublicSchema, "classoid": pgNamespace, "initprivs": b.acl(catalog.InitialSchema)})
 		},
 	})
 	ofSession("pg_settings", `name text, setting text, unit text, category text, short_desc text, extra_desc text, context text,
@@ -127,46 +108,4 @@ func (l *lookup) databases() []*catalog.Database {
 	all, err := l.catalog.Databases()
 	l.note(err)
 	return all
-}
-
-func listRoles(b *builder) {
-	for _, id := range slices.Sorted(maps.Keys(roles)) {
-		super := id == superuserID
-		b.add(Row{
-			"oid": id, "rolname": roles[id], "rolsuper": super, "rolcreaterole": super, "rolcreatedb": super,
-			"rolcanlogin": super, "rolreplication": super, "rolbypassrls": super,
-		})
-	}
-}
-
-var privilegeLetters = map[string]string{
-	"INSERT": "a", "SELECT": "r", "UPDATE": "w", "DELETE": "d", "TRUNCATE": "D", "REFERENCES": "x", "TRIGGER": "t",
-	"MAINTAIN": "m", "EXECUTE": "X", "USAGE": "U", "CREATE": "C", "TEMPORARY": "T", "CONNECT": "c",
-}
-
-// acl returns an object's grants as aclitems, or nil if they are the defaults.
-func acl(d catalog.Descriptor) []string {
-	if d.Common().Grants == nil {
-		return nil
-	}
-	return aclItems(d)
-}
-
-func aclItems(d catalog.Descriptor) []string {
-	grants := catalog.Grants(d)
-	items, seen := []string{}, make(map[string]bool)
-	for _, first := range grants {
-		if seen[first.Role] {
-			continue
-		}
-		seen[first.Role] = true
-		item := first.Role + "="
-		for _, privilege := range catalog.Privileges(d) {
-			if i := slices.IndexFunc(grants, func(g catalog.Grant) bool { return g.Role == first.Role && g.Privilege == privilege }); i >= 0 {
-				item += privilegeLetters[privilege] + choose(grants[i].Grantable, "*", "")
-			}
-		}
-		items = append(items, item+"/"+d.Common().Owner)
-	}
-	return items
 }

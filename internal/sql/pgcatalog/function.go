@@ -1,7 +1,6 @@
 package pgcatalog
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -54,11 +53,7 @@ func defineSet(signature string, f func(l *lookup, args []types.Value) rowList) 
 
 func init() {
 	defineVisibility()
-	definePrivileges()
 	defineSequences()
-	defineValue("pg_get_userbyid(oid) name", func(_ *lookup, args []types.Value) any {
-		return cmp.Or(roles[idOf(args[0])], fmt.Sprintf("unknown (OID=%d)", args[0].Int()))
-	})
 	defineValue("pg_encoding_to_char(int4) name", func(_ *lookup, args []types.Value) any {
 		return types.NewText(choose(args[0].Int() == utf8Encoding, "UTF8", ""))
 	})
@@ -128,45 +123,6 @@ func defineVisibility() {
 		func(*lookup, []types.Value) any { return true })
 }
 
-func definePrivileges() {
-	// Sessions run as the superuser, so the question is only whether the object exists.
-	for function, reg := range map[string]*types.Type{
-		"has_table_privilege": types.RegClass, "has_sequence_privilege": types.RegClass, "has_any_column_privilege": types.RegClass,
-		"has_schema_privilege": types.RegNamespace, "has_type_privilege": types.RegType, "has_function_privilege": types.RegProcedure,
-		"pg_has_role": types.RegRole, "has_database_privilege": nil, "has_column_privilege": types.RegClass,
-	} {
-		rests := choose(function == "has_column_privilege", []string{"text, text", "int2, text"}, []string{"text"})
-		for _, role := range []string{"", "name, "} {
-			for _, object := range []string{"text", "oid"} {
-				for _, rest := range rests {
-					defineValue(function+"("+role+object+", "+rest+") bool", func(l *lookup, args []types.Value) any {
-						if role != "" {
-							l.objectID(types.RegRole, syntax.QuoteIdent(args[0].Text()))
-							args = args[1:]
-						}
-						if object == "text" && reg != nil {
-							l.objectID(reg, args[0].Text())
-						}
-						return true
-					})
-				}
-			}
-		}
-	}
-	defineValue("acldefault(char, oid) aclitem[]", func(_ *lookup, args []types.Value) any {
-		o := catalog.Object{Owner: roles[idOf(args[1])]}
-		d, ok := map[string]catalog.Descriptor{
-			"r": &catalog.Table{Object: o}, "s": &catalog.Table{Object: o, Sequence: new(catalog.Sequence)},
-			"d": &catalog.Database{Object: o}, "f": &catalog.Function{Object: o}, "n": &catalog.Schema{Object: o},
-			"T": &catalog.Type{Object: o}, "l": &catalog.Type{Object: o},
-		}[args[0].Text()]
-		if !ok {
-			return []string{}
-		}
-		return aclItems(d)
-	})
-}
-
 // position returns where a sequence stands.
 func (l *lookup) position(s *catalog.Sequence) (last int64, called bool) {
 	last, called, err := l.session.Txn().Manager().Peek(l.session.Context(), s.Counter)
@@ -175,7 +131,7 @@ func (l *lookup) position(s *catalog.Sequence) (last int64, called bool) {
 }
 
 func (l *lookup) lastValue(t *catalog.Table) any {
-	if t != nil && t.Sequence != nil {
+	if t != nil && t.Sequence != nil && l.catalog.AllowsAny(t, "SELECT", "USAGE") {
 		if last, called := l.position(t.Sequence); called {
 			return last
 		}
@@ -200,7 +156,7 @@ func defineSequences() {
 		return l.lastValue(l.table(idOf(args[0])))
 	})
 	defineSet("pg_get_sequence_data(regclass) setof(last_value int8, is_called bool)", func(l *lookup, args []types.Value) rowList {
-		if t := l.table(idOf(args[0])); t != nil && t.Sequence != nil {
+		if t := l.table(idOf(args[0])); t != nil && t.Sequence != nil && l.catalog.AllowsAny(t, "SELECT") {
 			last, called := l.position(t.Sequence)
 			return rowList{{types.NewInt(last), types.NewBool(called)}}
 		}

@@ -58,8 +58,13 @@ const (
 	constraintColumns = `constraint_catalog name, constraint_schema name, constraint_name name, `
 )
 
+// standard defines a view of the objects that the current user has any right on.
 func standard(name, columns string, describe func(*builder, catalog.Descriptor)) {
-	define(relation{name: "information_schema." + name, columns: columns, describe: describe, personal: true})
+	define(relation{name: "information_schema." + name, columns: columns, personal: true, describe: func(b *builder, d catalog.Descriptor) {
+		if b.catalog.AllowsAny(d) {
+			describe(b, d)
+		}
+	}})
 }
 
 // listed adapts a function of the tables and views that the standard lists.

@@ -61,10 +61,7 @@ func (l *lookup) objectID(reg *types.Type, text string) catalog.ID {
 			return s.ID
 		}
 	case reg.Is(types.RegRole):
-		if roles[roleID(name.Name)] == name.Name {
-			return roleID(name.Name)
-		}
-		l.note(sqlerr.New(sqlerr.UndefinedObject, `role "%s" does not exist`, name.Name))
+		return catalog.ID(l.roleID(name.Name))
 	case reg.Is(types.RegProc):
 		return l.routineID(name, func(*catalog.Function) bool { return true })
 	default:
@@ -121,7 +118,8 @@ func (l *lookup) objectName(reg *types.Type, id catalog.ID) (string, bool) {
 	case reg.Is(types.RegType):
 		return l.typeName(id), l.typ(id) != nil
 	case reg.Is(types.RegRole):
-		return roles[id], roles[id] != ""
+		name, found := l.roleName(catalog.RoleID(id))
+		return syntax.QuoteIdent(name), found
 	case reg.Is(types.RegNamespace):
 		if s, ok := l.holder(id).(*catalog.Schema); ok {
 			return syntax.QuoteIdent(s.Name), true

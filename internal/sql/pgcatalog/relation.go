@@ -35,8 +35,8 @@ type Session interface {
 }
 
 // Row gives the values of a row by column. They may be SQL values or Go's
-// booleans, numbers, strings and slices. A column that is left out has its
-// default.
+// booleans, numbers, strings and slices. A role is its name in a column of
+// text. A column that is left out has its default.
 type Row map[string]any
 
 // relation is a system relation, and the source of its rows.
@@ -56,6 +56,8 @@ type relation struct {
 	describe func(b *builder, d catalog.Descriptor)
 	// personal marks rows that depend on more than the catalog's version.
 	personal bool
+	// secret keeps it from all but superusers.
+	secret bool
 
 	table    *catalog.Table
 	defaults []types.Value
@@ -80,6 +82,9 @@ func define(r relation) {
 	t := &catalog.Table{
 		Object: catalog.Object{ID: r.id, Name: r.name, Schema: catalog.SystemSchema, Owner: catalog.Superuser},
 		Kind:   catalog.Virtual, SchemaName: syntax.SystemSchema,
+	}
+	if r.secret {
+		t.Grants = catalog.TableClass.Initial(t.Owner)
 	}
 	if schema, name, ok := strings.Cut(r.name, "."); ok {
 		t.Schema, t.SchemaName, t.Name = informationSchema, schema, name
@@ -169,6 +174,9 @@ func (b *builder) add(parts ...Row) {
 	for _, part := range parts {
 		for name, v := range part {
 			slot := t.Slot(name)
+			if role, ok := v.(catalog.RoleID); ok && t.Columns[slot].Type.Category == types.CategoryString {
+				v = b.catalog.RoleName(role)
+			}
 			values[slot] = valueOf(t.Columns[slot].Type, v)
 		}
 	}

@@ -29,7 +29,7 @@ func init() {
 				}
 			}
 		},
-		describe: each(func(b *builder, f *catalog.Function) { b.add(routineRow(f), Row{"procost": 100.0}) }),
+		describe: each(func(b *builder, f *catalog.Function) { b.add(routineRow(f), Row{"procost": 100.0, "proacl": b.acl(f)}) }),
 	})
 	define(relation{
 		id: 2600, name: "pg_aggregate", personal: true, describe: each(describeAggregate),
@@ -103,10 +103,10 @@ func (l *lookup) routine(id catalog.ID) *catalog.Function {
 func routineRow(f *catalog.Function) Row {
 	inputs := f.InputTypes()
 	row := Row{
-		"oid": f.ID, "proname": f.Name, "pronamespace": f.Schema, "proowner": roleID(f.Owner), "prolang": languages[f.Language],
+		"oid": f.ID, "proname": f.Name, "pronamespace": f.Schema, "proowner": f.Owner, "prolang": languages[f.Language],
 		"prokind": choose(f.Aggregate != nil, "a", choose(f.Procedure, "p", "f")), "prosecdef": f.SecurityDefiner, "proisstrict": f.Strict,
 		"proretset": f.ReturnsSet, "prorows": choose(f.ReturnsSet, 1000.0, 0), "provolatile": f.Volatility[:1],
-		"pronargs": len(inputs), "proargtypes": inputs, "prorettype": f.Returns, "prosrc": types.NewText(f.Body), "proacl": acl(f),
+		"pronargs": len(inputs), "proargtypes": inputs, "prorettype": f.Returns, "prosrc": types.NewText(f.Body),
 		"pronargdefaults": len(slices.DeleteFunc(slices.Clone(f.Params), func(p catalog.Param) bool { return p.Default == nil })),
 		"proconfig":       mapped(f.Settings, func(s catalog.Setting) string { return s.Name + "=" + strings.Join(s.Values, ", ") }),
 	}

@@ -22,7 +22,7 @@ func init() {
 			typacl aclitem[]`,
 		fixed: func(b *builder) {
 			for _, t := range types.Builtins() {
-				b.add(typeRow(t), Row{"typnamespace": catalog.SystemSchema, "typowner": superuserID})
+				b.add(typeRow(t), Row{"typnamespace": catalog.SystemSchema, "typowner": catalog.Superuser})
 			}
 		},
 	})
@@ -119,9 +119,9 @@ func describeType(b *builder, d catalog.Descriptor) {
 		return
 	}
 	o := d.Common()
-	common, own := Row{"typnamespace": o.Schema, "typowner": roleID(o.Owner)}, Row{"typrelid": o.ID}
+	common, own := Row{"typnamespace": o.Schema, "typowner": o.Owner}, Row{"typrelid": o.ID}
 	if declared, ok := d.(*catalog.Type); ok {
-		own = Row{"typacl": acl(d)}
+		own = Row{"typacl": b.acl(d)}
 		if declared.Base != 0 {
 			maps.Copy(own, Row{
 				"typbasetype": declared.Base, "typtypmod": declared.Typmod, "typnotnull": declared.NotNull,

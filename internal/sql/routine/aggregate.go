@@ -1,6 +1,7 @@
 package routine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
@@ -19,9 +20,11 @@ type accumulator struct {
 	err         error // from finding the functions
 }
 
-func (r *Runner) accumulator(a *catalog.Aggregate, c *builtin.Call) builtin.Accumulator {
+func (r *Runner) accumulator(f *catalog.Function, c *builtin.Call) builtin.Accumulator {
+	a := f.Aggregate
+	defer r.catalog().Pin(true)()
 	acc := &accumulator{env: r.session(), args: make([]types.Value, 1+len(c.Args)), started: a.Initial != nil}
-	acc.err = acc.prepare(r, a, c)
+	acc.err = cmp.Or(r.catalog().Check(f, "EXECUTE"), acc.prepare(r, a, c))
 	return acc
 }
 

@@ -73,7 +73,7 @@ func (r *Runner) declare(f *catalog.Function) (_ *builtin.Function, err error) {
 	}
 	if f.Aggregate != nil {
 		d.Aggregate = func(env builtin.Env, c *builtin.Call) builtin.Accumulator {
-			return env.(Host).Routines().accumulator(f.Aggregate, c)
+			return env.(Host).Routines().accumulator(f, c)
 		}
 		return d, nil
 	}
@@ -123,6 +123,9 @@ func (r *resultRows) Next(out []types.Value) (bool, error) {
 func (r *Runner) call(ctx context.Context, function *catalog.Function, c *builtin.Call, args []types.Value) (*frame, error) {
 	if c.Result.Is(types.Trigger) {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "trigger functions can only be called as triggers")
+	}
+	if err := r.catalog().Check(function, "EXECUTE"); err != nil {
+		return nil, err
 	}
 	b, err := r.body(bodyKey{routine: function.ID}, func() (*body, error) { return r.compile(function, nil) })
 	if err != nil {

@@ -65,6 +65,7 @@ type body struct {
 	inputs    []*variable
 	outputs   []*variable
 	conflicts conflictRule
+	pinned    bool // its names were resolved when it was stored
 	run       step
 }
 
@@ -160,6 +161,10 @@ func (r *Runner) run(f *frame) error {
 			WithDetail("Routines may call one another at most %d deep.", maxDepth)
 	}
 	defer func() { r.depth-- }()
+	defer r.catalog().Pin(f.body.pinned)()
+	if function.SecurityDefiner {
+		defer r.catalog().As(function.Owner)()
+	}
 	err := r.withSettings(function.Settings, func() error {
 		if !f.volatile() {
 			return f.body.run(f)

@@ -30,6 +30,7 @@ type statement struct {
 // prepared is a statement as it was bound under certain conditions.
 type prepared struct {
 	version catalog.Version
+	user    catalog.RoleID
 	path    []string
 	params  []*types.Type
 
@@ -93,7 +94,7 @@ func sameType(a, b *types.Type) bool {
 
 func (f *frame) prepare(s *statement, params []*types.Type) (*prepared, error) {
 	c := f.catalog()
-	if p := s.plan; p != nil && p.version == c.Version() && slices.Equal(p.path, c.SearchPath) && slices.EqualFunc(p.params, params, sameType) {
+	if p := s.plan; p != nil && p.version == c.Version() && p.user == c.User && slices.Equal(p.path, c.SearchPath) && slices.EqualFunc(p.params, params, sameType) {
 		return p, nil
 	}
 	q, err := bind.Statement(f.bindEnv(s), s.tree, params)
@@ -107,7 +108,7 @@ func (f *frame) prepare(s *statement, params []*types.Type) (*prepared, error) {
 	for i, output := range q.Outputs {
 		fields[i] = types.Field{Name: output.Name, Type: output.Type}
 	}
-	s.plan = &prepared{c.Version(), slices.Clone(c.SearchPath), slices.Clone(params), q, exec.Prepare(q, f.env().Plan), types.NewRecord(fields)}
+	s.plan = &prepared{c.Version(), c.User, slices.Clone(c.SearchPath), slices.Clone(params), q, exec.Prepare(q, f.env().Plan), types.NewRecord(fields)}
 	return s.plan, nil
 }
 

@@ -68,6 +68,7 @@ func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool
 		if err != nil {
 			return types.Null, err
 		}
+		b.pinned = id == g.ID
 		f := r.newFrame(ctx, b, result)
 		copy(f.values, values)
 		err = r.run(f)

@@ -40,6 +40,7 @@ type Drop struct {
 	Kind                            ObjectKind
 	Objects                         []ObjectName
 	IfExists, Cascade, Concurrently bool
+	Force                           bool // DROP DATABASE ends its sessions
 }
 
 // Rename is ALTER ... RENAME. It renames the object itself, or else its column,
@@ -272,34 +273,6 @@ type CreateTrigger struct {
 	Args             []string
 }
 
-// DefineRole is CREATE ROLE or CREATE USER, or else ALTER ROLE. An attribute
-// such as NOLOGIN is an option without a value.
-type DefineRole struct {
-	Position
-	Name    string
-	Alter   bool
-	Options []Option
-}
-
-// Grant is GRANT or REVOKE of privileges.
-type Grant struct {
-	Position
-	Revoke      bool
-	Privileges  []string // nil for ALL
-	Kind        ObjectKind
-	Objects     []ObjectName
-	InSchemas   bool     // ALL ... IN SCHEMA: Objects are the schemas
-	Roles       []string // "" is PUBLIC
-	GrantOption bool
-}
-
-// GrantRole is GRANT or REVOKE of roles.
-type GrantRole struct {
-	Position
-	Revoke         bool
-	Roles, Members []string
-}
-
 func (s *Drop) Tag() string          { return "DROP " + string(s.Kind) }
 func (s *Rename) Tag() string        { return "ALTER " + string(s.Kind) }
 func (s *SetSchema) Tag() string     { return "ALTER " + string(s.Kind) }
@@ -322,9 +295,6 @@ func (*CreateTrigger) Tag() string   { return "CREATE TRIGGER" }
 func (s *CreateFunction) Tag() string {
 	return choose(s.Procedure, "CREATE PROCEDURE", "CREATE FUNCTION")
 }
-func (s *DefineRole) Tag() string { return choose(s.Alter, "ALTER ROLE", "CREATE ROLE") }
-func (s *Grant) Tag() string      { return choose(s.Revoke, "REVOKE", "GRANT") }
-func (s *GrantRole) Tag() string  { return choose(s.Revoke, "REVOKE ROLE", "GRANT ROLE") }
 
 func choose[T any](condition bool, yes, no T) T {
 	if condition {
@@ -353,6 +323,3 @@ func (*AlterDomain) statement()     {}
 func (*CreateFunction) statement()  {}
 func (*CreateAggregate) statement() {}
 func (*CreateTrigger) statement()   {}
-func (*DefineRole) statement()      {}
-func (*Grant) statement()           {}
-func (*GrantRole) statement()       {}

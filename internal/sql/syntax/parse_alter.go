@@ -1,7 +1,10 @@
 package syntax
 
 func (p *parser) alter(at Position) Definition {
-	p.lacks("ALTER ", "default privileges", "system", "extension")
+	if p.accept("default", "privileges") {
+		return p.defaultPrivileges(at)
+	}
+	p.lacks("ALTER ", "role all", "user all", "system", "extension")
 	kind := p.objectKind("ALTER ")
 	ifExists := p.ifExists()
 	only := kind == TableObject && p.accept("only")
@@ -31,8 +34,10 @@ func (p *parser) alter(at Position) Definition {
 			p.columnChange(c)
 		}
 		return &AlterDomain{at, object.Name, c}
-	case kind == RoleObject && !p.seesAny("set", "reset", "in"):
-		return &DefineRole{at, object.Name.Name, true, p.roleOptions()}
+	case kind == RoleObject && !p.seesAny("add", "drop"):
+		return p.alterRole(at, object.Name.Name)
+	case kind == DatabaseObject && p.seesAny("set", "reset") && !p.sees("set", "tablespace"):
+		return p.alterSettings(&AlterSettings{Position: at, Database: object.Name.Name})
 	}
 	if p.peek(0).kind != wordToken {
 		p.unexpected()

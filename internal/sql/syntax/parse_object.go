@@ -13,13 +13,18 @@ func (p *parser) definition(at Position, word string) Definition {
 		return p.create(at)
 	case "alter":
 		return p.alter(at)
+	case "reassign":
+		return p.disown(at, true)
 	case "drop":
+		if p.sees("owned") {
+			return p.disown(at, false)
+		}
 		s := &Drop{Position: at, Kind: p.objectKind("DROP ")}
 		s.Concurrently, s.IfExists = s.Kind == IndexObject && p.accept("concurrently"), p.ifExists()
 		s.Objects, s.Cascade = p.objectNames(s.Kind), p.cascade()
 		if s.Kind == DatabaseObject {
 			p.accept("with")
-			p.accept("(", "force", ")")
+			s.Force = p.accept("(", "force", ")")
 		}
 		return s
 	case "comment":
@@ -50,7 +55,7 @@ func (p *parser) definition(at Position, word string) Definition {
 // foreignKinds are the kinds of object that PostgreSQL has and Quorate lacks.
 var foreignKinds = []string{
 	"access method", "cast", "collation", "constraint trigger", "conversion", "event trigger",
-	"foreign data wrapper", "foreign table", "language", "large object", "operator", "owned", "policy",
+	"foreign data wrapper", "foreign table", "language", "large object", "operator", "policy",
 	"procedural language", "publication", "recursive view", "rule", "server", "statistics", "subscription",
 	"tablespace", "text search", "transform", "trusted", "user mapping",
 }
@@ -150,12 +155,7 @@ func (p *parser) create(at Position) Definition {
 	case ExtensionObject:
 		return p.createExtension(at)
 	case RoleObject:
-		s := &DefineRole{Position: at, Name: p.role()}
-		if user {
-			s.Options = []Option{{Name: "login"}}
-		}
-		s.Options = append(s.Options, p.roleOptions()...)
-		return s
+		return &DefineRole{Position: at, Name: p.role(), Login: user, Options: p.roleOptions()}
 	}
 	p.index = start
 	p.unexpected()

@@ -2,15 +2,13 @@ package syntax
 
 import "strings"
 
-// CurrentUser stands in a tree for the role CURRENT_USER. No real role can
-// have the name, which holds a zero byte.
-const CurrentUser = "\x00current_user"
-
 func (p *parser) role() string {
-	if p.acceptAny("current_user", "current_role", "session_user") {
+	switch {
+	case p.acceptAny("current_user", "current_role"):
 		return CurrentUser
-	}
-	if p.peek(0).class == reserved {
+	case p.accept("session_user"):
+		return SessionUser
+	case p.peek(0).class == reserved:
 		p.unexpected()
 	}
 	return p.label()
@@ -20,14 +18,17 @@ func (p *parser) roleOptions() (options []Option) {
 	for p.accept("with"); !p.atStatementEnd(); {
 		o := Option{Position: p.pos()}
 		p.accept("encrypted")
-		switch o.Name = p.acceptPhrase("password", "connection limit", "valid until", "in role", "role", "admin"); o.Name {
+		switch o.Name = p.acceptPhrase("password", "connection limit", "valid until", "in role", "in group", "role", "user", "admin"); o.Name {
 		case "":
 			o.Name = p.label()
-		case "in role", "role", "admin":
+		case "in role", "in group", "role", "user", "admin":
+			o.Name = strings.NewReplacer("group", "role", "user", "role").Replace(o.Name)
 			o.List, o.HasValue = list(p, (*parser).role), true
+		case "connection limit":
+			o.Value, o.HasValue = p.number(), true
 		default:
-			if o.HasValue = !p.accept("null"); o.HasValue {
-				o.Value = p.value()
+			if o.HasValue = o.Name != "password" || !p.accept("null"); o.HasValue {
+				o.Value = p.str()
 			}
 		}
 		options = append(options, o)
@@ -35,43 +36,127 @@ func (p *parser) roleOptions() (options []Option) {
 	return options
 }
 
-func (p *parser) grant(at Position, revoke bool) Definition {
-	s := &Grant{Position: at, Revoke: revoke, GrantOption: revoke && p.accept("grant", "option", "for")}
-	if p.accept("all") {
-		p.accept("privileges")
+func (p *parser) alterRole(at Position, name string) Definition {
+	s := &AlterSettings{Position: at, Role: name}
+	if p.accept("in", "database") {
+		s.Database = p.ident()
+	} else if !p.seesAny("set", "reset") {
+		return &DefineRole{Position: at, Name: name, Alter: true, Options: p.roleOptions()}
+	}
+	return p.alterSettings(s)
+}
+
+func (p *parser) alterSettings(s *AlterSettings) Definition {
+	if at := p.pos(); p.either("set", "reset") {
+		s.Set = p.setting(at)
 	} else {
-		s.Privileges = list(p, (*parser).label)
+		s.Set = &Set{Position: at, Name: p.settingName()}
 	}
-	if p.sees("(") {
-		p.unsupported("a privilege on columns")
+	return s
+}
+
+func (p *parser) disown(at Position, reassign bool) Definition {
+	p.expect("owned", "by")
+	s := &Disown{Position: at, Roles: list(p, (*parser).role)}
+	if reassign {
+		p.expect("to")
+		s.Heir = p.role()
+	} else {
+		s.Cascade = p.cascade()
 	}
-	if s.Privileges != nil && p.accept(choose(revoke, "from", "to")) {
-		members := list(p, (*parser).role)
-		p.lacks("GRANT ... ", "with")
-		p.cascade()
-		return &GrantRole{at, revoke, s.Privileges, members}
+	return s
+}
+
+func (p *parser) privilege() Privilege {
+	name := p.label()
+	if name == "all" {
+		p.accept("privileges")
+	}
+	return Privilege{name, optional(p, (*parser).ident)}
+}
+
+func (p *parser) grant(at Position, revoke bool) Definition {
+	option := ""
+	if revoke && p.peek(1).is("option") {
+		option = p.expectPhrase("grant", "admin", "inherit", "set")
+		p.expect("option", "for")
+	}
+	s := &Grant{Position: at, Revoke: revoke, GrantOption: option == "grant", Privileges: list(p, (*parser).privilege)}
+	if !s.GrantOption && (option != "" || !p.sees("on")) {
+		return p.grantRole(s, option)
 	}
 	p.expect("on")
 	if s.InSchemas = p.accept("all"); s.InSchemas {
-		plural := p.expectPhrase("tables", "sequences", "functions", "procedures", "routines")
+		s.Kind = p.pluralKind("tables", "sequences", "functions", "procedures", "routines")
 		p.expect("in", "schema")
-		s.Kind, s.Objects = ObjectKind(strings.ToUpper(strings.TrimSuffix(plural, "s"))), p.objectNames(SchemaObject)
+		s.Objects = p.objectNames(SchemaObject)
 	} else {
 		if s.Kind = TableObject; p.peek(1).isIdent() {
+			p.lacks("GRANT ON ", "parameter")
 			s.Kind = p.objectKind("GRANT ON ")
 		}
 		s.Objects = p.objectNames(s.Kind)
 	}
-	p.expect(choose(revoke, "from", "to"))
+	return p.grantees(s)
+}
+
+func (p *parser) pluralKind(plurals ...string) ObjectKind {
+	return ObjectKind(strings.ToUpper(strings.TrimSuffix(p.expectPhrase(plurals...), "s")))
+}
+
+func (p *parser) grantees(s *Grant) Definition {
+	p.expect(choose(s.Revoke, "from", "to"))
 	s.Roles = list(p, func(p *parser) string {
 		p.accept("group")
 		role := p.role()
 		return choose(role == "public", "", role)
 	})
-	if revoke {
-		p.cascade()
-	} else {
-		s.GrantOption = p.accept("with", "grant", "option")
-	}
+	s.GrantOption = s.GrantOption || !s.Revoke && p.accept("with", "grant", "option")
+	s.Grantor, s.Cascade = p.grantor(), s.Revoke && p.cascade()
 	return s
+}
+
+func (p *parser) grantor() string {
+	if p.accept("granted", "by") {
+		return p.role()
+	}
+	return ""
+}
+
+// grantRole parses the rest of a GRANT whose privileges have turned out to be roles.
+func (p *parser) grantRole(start *Grant, revokedOption string) Definition {
+	s := &GrantRole{Position: start.Position, Revoke: start.Revoke, Options: map[string]bool{}}
+	for _, role := range start.Privileges {
+		if role.Columns != nil {
+			p.unexpected()
+		}
+		s.Roles = append(s.Roles, role.Name)
+	}
+	p.expect(choose(s.Revoke, "from", "to"))
+	if s.Members = list(p, (*parser).role); revokedOption != "" {
+		s.Options[revokedOption] = false
+	}
+	for more := !s.Revoke && p.accept("with"); more; more = p.accept(",") {
+		name := p.expectPhrase("admin", "inherit", "set")
+		s.Options[name] = p.expectPhrase("option", "true", "false") != "false"
+	}
+	s.Grantor, s.Cascade = p.grantor(), s.Revoke && p.cascade()
+	return s
+}
+
+func (p *parser) defaultPrivileges(at Position) Definition {
+	s := &Grant{Position: at, Default: true}
+	for p.seesAny("for", "in") {
+		if p.expectPhrase("for role", "for user", "in schema") == "in schema" {
+			s.Objects = p.objectNames(SchemaObject)
+		} else {
+			s.Creators = list(p, (*parser).role)
+		}
+	}
+	s.Revoke = p.either("revoke", "grant")
+	s.GrantOption, s.Privileges = s.Revoke && p.accept("grant", "option", "for"), list(p, (*parser).privilege)
+	p.expect("on")
+	p.lacks("", "large objects")
+	s.Kind = p.pluralKind("tables", "sequences", "functions", "routines", "types", "schemas")
+	return p.grantees(s)
 }

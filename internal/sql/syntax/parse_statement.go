@@ -7,7 +7,7 @@ func (p *parser) statement() Statement {
 	if startsQuery(first) || startsChange(first) || first.is("(") {
 		return p.queryStatement()
 	}
-	p.lacks("", "cluster", "load", "reassign owned", "security label", "import foreign schema",
+	p.lacks("", "cluster", "load", "security label", "import foreign schema",
 		"prepare transaction", "commit prepared", "rollback prepared")
 	if first.kind != wordToken {
 		p.unexpected()

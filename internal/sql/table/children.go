@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
@@ -175,12 +176,13 @@ func (w *Writer) followParents(ctx context.Context, fk *catalog.ForeignKey, t *t
 			slots = fk.SetColumns
 		}
 	}
-	switch {
-	case action == syntax.Restrict:
+	if action == syntax.Restrict {
 		return w.eachChild(ctx, fk, t.items, txn.ForKeyShare, func(c child, _ []types.Value) error {
 			return w.stillReferenced(parent, fk, c.item.values, true)
 		})
-	case action == syntax.Cascade && t.kind == actOnDelete:
+	}
+	defer w.actAsOwner()()
+	if action == syntax.Cascade && t.kind == actOnDelete {
 		return w.eachChild(ctx, fk, t.items, txn.ForUpdate, func(c child, row []types.Value) error {
 			_, err := w.Delete(ctx, c.key, row)
 			return err
@@ -202,6 +204,19 @@ func (w *Writer) followParents(ctx context.Context, fk *catalog.ForeignKey, t *t
 		_, err = w.Update(ctx, c.key, old, row)
 		return err
 	})
+}
+
+// actAsOwner runs the table's defaults and triggers as its owner, until the result is called.
+// Whoever changes a parent has not chosen to run the code of its children.
+func (w *Writer) actAsOwner() (restore func()) {
+	s := w.session
+	outer := s.instigator
+	s.instigator = cmp.Or(outer, s.Catalog.User)
+	restoreUser := s.Catalog.As(w.table.Owner)
+	return func() {
+		restoreUser()
+		s.instigator = outer
+	}
 }
 
 // replacement returns what computes a child's new value from its parent's new row.

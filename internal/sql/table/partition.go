@@ -45,8 +45,11 @@ func (w *Writer) memberFor(row []types.Value) (*catalog.Member, error) {
 			return m, nil
 		}
 	}
-	return nil, w.violation(sqlerr.CheckViolation, "", `no partition of relation "%s" found for row`, w.table.Name).
-		WithDetail("Partition key of the failing row contains %s.", strings.Replace(w.describeColumns(keys, values), ")=(", ") = (", 1))
+	e := w.violation(sqlerr.CheckViolation, "", `no partition of relation "%s" found for row`, w.table.Name)
+	if w.discloses(keys) {
+		e = e.WithDetail("Partition key of the failing row contains %s.", strings.Replace(w.describeKey(w.keysOf(keys), values), ")=(", ") = (", 1))
+	}
+	return nil, e
 }
 
 // memberAt returns the partition that holds the row at key.

@@ -40,6 +40,9 @@ type Session struct {
 	// nestedSinceLock is set if a function has run statements since a row was last locked.
 	nestedSinceLock bool
 
+	// instigator, unless zero, is the user whose statement a foreign key is acting on.
+	instigator catalog.RoleID
+
 	arena     arena
 	batch     batch
 	statement obligations // what the current statement has yet to do

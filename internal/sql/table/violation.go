@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -22,7 +23,24 @@ func (w *Writer) text(t *types.Type, v types.Value) string {
 	return t.Text(w.session.Env, v)
 }
 
+// discloses reports whether an error may show the values of some slots to the current user.
+func (w *Writer) discloses(slots []int) bool {
+	c := w.session.Catalog
+	return c.AllowsColumns(cmp.Or(w.session.instigator, c.User), w.table, "SELECT", slots)
+}
+
+// withKey adds a detail about a key of w's table, if the user may read that.
+func (w *Writer) withKey(e *sqlerr.Error, keys []catalog.IndexKey, values []types.Value, rest string) error {
+	if !w.discloses((&catalog.Index{Keys: keys}).KeySlots()) {
+		return e
+	}
+	return e.WithDetail("Key %s %s.", w.describeKey(keys, values), rest)
+}
+
 func (w *Writer) failingRow(row []types.Value) string {
+	if !w.discloses(w.table.LiveSlots()) {
+		return ""
+	}
 	const maxValueBytes = 64
 	var values []string
 	for _, slot := range w.table.LiveSlots() {
@@ -48,12 +66,12 @@ func (w *Writer) describeKey(keys []catalog.IndexKey, values []types.Value) stri
 	return "(" + strings.Join(names, ", ") + ")=(" + strings.Join(texts, ", ") + ")"
 }
 
-func (w *Writer) describeColumns(slots []int, values []types.Value) string {
+func (w *Writer) keysOf(slots []int) []catalog.IndexKey {
 	keys := make([]catalog.IndexKey, len(slots))
 	for i, slot := range slots {
 		keys[i] = catalog.IndexKey{Column: slot, Type: w.table.Columns[slot].Type}
 	}
-	return w.describeKey(keys, values)
+	return keys
 }
 
 func (w *Writer) nullViolation(c *catalog.Column, row []types.Value) error {
@@ -67,8 +85,8 @@ func (w *Writer) checkViolation(name string, row []types.Value) error {
 }
 
 func (w *Writer) uniqueViolation(x *catalog.Index, values []types.Value) error {
-	return w.violation(sqlerr.UniqueViolation, x.Name, `duplicate key value violates unique constraint "%s"`, x.Name).
-		WithDetail("Key %s already exists.", w.describeKey(x.Keys, values))
+	e := w.violation(sqlerr.UniqueViolation, x.Name, `duplicate key value violates unique constraint "%s"`, x.Name)
+	return w.withKey(e, x.Keys, values, "already exists")
 }
 
 func (w *Writer) orphanViolation(fk *catalog.ForeignKey) *sqlerr.Error {
@@ -81,8 +99,7 @@ func (w *Writer) missingParent(ctx context.Context, fk *catalog.ForeignKey, valu
 	if err != nil {
 		return err
 	}
-	return w.orphanViolation(fk).
-		WithDetail(`Key %s is not present in table "%s".`, w.describeColumns(fk.Columns, values), parent.table.Name)
+	return w.withKey(w.orphanViolation(fk), w.keysOf(fk.Columns), values, `is not present in table "`+parent.table.Name+`"`)
 }
 
 func (w *Writer) stillReferenced(parent *Writer, fk *catalog.ForeignKey, values []types.Value, restrict bool) error {
@@ -90,7 +107,7 @@ func (w *Writer) stillReferenced(parent *Writer, fk *catalog.ForeignKey, values 
 	if restrict {
 		code, setting, still = sqlerr.RestrictViolation, "RESTRICT setting of ", ""
 	}
-	return w.violation(code, fk.Name, `update or delete on table "%s" violates %sforeign key constraint "%s" on table "%s"`,
-		parent.table.Name, setting, fk.Name, w.table.Name).
-		WithDetail(`Key %s is %sreferenced from table "%s".`, parent.describeColumns(fk.ParentColumns, values), still, w.table.Name)
+	e := w.violation(code, fk.Name, `update or delete on table "%s" violates %sforeign key constraint "%s" on table "%s"`,
+		parent.table.Name, setting, fk.Name, w.table.Name)
+	return parent.withKey(e, parent.keysOf(fk.ParentColumns), values, "is "+still+`referenced from table "`+w.table.Name+`"`)
 }

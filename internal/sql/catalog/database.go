@@ -1,0 +1,48 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+)
+
+// FindDatabase returns the database of a name.
+func (c *Catalog) FindDatabase(name string) (*Database, error) {
+	return c.cache.Database(c.store.reader, name)
+}
+
+// CurrentDatabase returns the descriptor of c's database as c sees it. The field Database is as
+// it was when the session began.
+func (c *Catalog) CurrentDatabase() (*Database, error) {
+	db, err := recall(c, question{topic: "database"}, func() (Descriptor, error) {
+		return store{c.store.reader, sharedDatabase}.descriptor(c.Database.ID)
+	})
+	if db == nil && err == nil {
+		err = sqlerr.New(sqlerr.InvalidCatalogName, `database "%s" has been dropped`, c.Database.Name)
+	}
+	current, _ := db.(*Database)
+	return current, err
+}
+
+// Mentioning returns the objects of this database, and the databases, that refer to a role.
+func (c *Catalog) Mentioning(role RoleID) ([]Descriptor, error) {
+	all, err := c.Everything()
+	if err != nil {
+		return nil, err
+	}
+	databases, err := c.Databases()
+	for _, db := range databases {
+		all = append(all, db)
+	}
+	return slices.DeleteFunc(all, func(d Descriptor) bool { return !slices.Contains(RolesIn(d), role) }), err
+}
+
+// MentionedIn reports whether any object in another database refers to a role.
+func (c *Catalog) MentionedIn(db *Database, role RoleID) (bool, error) {
+	other := c.cache.Open(db)
+	if err := other.Use(c.store.reader); err != nil {
+		return false, err
+	}
+	all, err := other.Everything()
+	return slices.ContainsFunc(all, func(d Descriptor) bool { return slices.Contains(RolesIn(d), role) }), err
+}

@@ -1,0 +1,214 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// RoleID is the OID of a role. Roles are the cluster's users, which the etcd door has too. They
+// are no rows of the catalog, and a Catalog shows the newest whatever its snapshot.
+type RoleID = auth.UserID
+
+// The roles that exist from the start, under PostgreSQL's numbers.
+const (
+	Public        RoleID = 0 // everyone, as a grantee
+	Superuser            = auth.PostgresID
+	Monitor       RoleID = 3373
+	ReadAllStats  RoleID = 3375
+	SignalBackend RoleID = 4200
+	DatabaseOwner RoleID = 6171 // whoever owns the current database
+	ReadAllData   RoleID = 6181
+	WriteAllData  RoleID = 6182
+	Maintain      RoleID = 6337
+)
+
+var predefined = []*auth.User{
+	group(Monitor, "pg_monitor", auth.Membership{Role: ReadAllStats, Grantor: Superuser, Inherit: true, Set: true}),
+	group(ReadAllStats, "pg_read_all_stats"),
+	group(SignalBackend, "pg_signal_backend"),
+	group(DatabaseOwner, "pg_database_owner"),
+	group(ReadAllData, "pg_read_all_data"),
+	group(WriteAllData, "pg_write_all_data"),
+	group(Maintain, "pg_maintain"),
+}
+
+func group(id RoleID, name string, memberOf ...auth.Membership) *auth.User {
+	return &auth.User{ID: id, Name: name, Profile: auth.Profile{NoLogin: true, MemberOf: memberOf}}
+}
+
+func findPredefined(match func(*auth.User) bool) *auth.User {
+	if i := slices.IndexFunc(predefined, match); i >= 0 {
+		return predefined[i]
+	}
+	return nil
+}
+
+// Users returns the cluster's users, with the transaction's own changes.
+func (c *Catalog) Users() *auth.State { return c.generation.version.users }
+
+// Role returns a role, or nil.
+func (c *Catalog) Role(id RoleID) *auth.User {
+	if u := c.Users().ByID(id); u != nil {
+		return u
+	}
+	return findPredefined(func(u *auth.User) bool { return u.ID == id })
+}
+
+// FindRole returns the role of a name, or nil.
+func (c *Catalog) FindRole(name string) *auth.User {
+	if u := findPredefined(func(u *auth.User) bool { return u.Name == name }); u != nil {
+		return u
+	}
+	return c.Users().SQLUser(name)
+}
+
+// NoRole is the error for a name that no role has.
+func NoRole(name string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.UndefinedObject, `role "%s" does not exist`, name)
+}
+
+// Roles lists the roles.
+func (c *Catalog) Roles() []*auth.User {
+	users := slices.DeleteFunc(c.Users().SQLUsers(), func(u *auth.User) bool { return c.FindRole(u.Name) != u })
+	return slices.Concat(predefined, users)
+}
+
+// The etcd door deletes a user without a look at the tables. What still refers to one shows this
+// name, and gives nobody any right, until it is reassigned or dropped.
+const orphanFormat = "deleted_%d"
+
+// RoleName returns the name of a role, also of one that has been deleted.
+func (c *Catalog) RoleName(id RoleID) string {
+	if u := c.Role(id); u != nil {
+		return u.Name
+	}
+	return fmt.Sprintf(orphanFormat, id)
+}
+
+// Orphan returns the deleted role that RoleName calls so.
+func (c *Catalog) Orphan(name string) (id RoleID, ok bool) {
+	_, err := fmt.Sscanf(name, orphanFormat, &id)
+	return id, err == nil && id != Public && c.RoleName(id) == name
+}
+
+// SetRole sets the role that the session has chosen.
+func (c *Catalog) SetRole(id RoleID) {
+	if c.chosen = id; c.borrowed == 0 {
+		c.User = id
+	}
+}
+
+// As makes an object's owner the current user, until the result is called. Code that one role
+// wrote must not run with the rights of another who did not ask for it.
+func (c *Catalog) As(owner RoleID) (restore func()) {
+	outer := c.User
+	c.User = owner
+	c.borrowed++
+	return func() {
+		c.User = outer
+		c.borrowed--
+		c.SetRole(c.chosen)
+	}
+}
+
+// Borrowing reports whether As is in force.
+func (c *Catalog) Borrowing() bool { return c.borrowed > 0 }
+
+// IsSuperuser reports whether the current user is one.
+func (c *Catalog) IsSuperuser() bool { return c.Unlimited(c.User) }
+
+// Unlimited reports whether a role is a superuser.
+func (c *Catalog) Unlimited(role RoleID) bool {
+	if role == Superuser {
+		return true
+	}
+	u := c.Users().ByID(role)
+	return u != nil && u.Superuser()
+}
+
+// KeyUser returns the etcd user whose permissions on keys are the current user's.
+func (c *Catalog) KeyUser() (name string, unrestricted bool) {
+	if u := c.Users().ByID(c.User); u != nil {
+		return u.Name, u.Superuser()
+	}
+	return "", false
+}
+
+// reach lists a role and those that it is a member of, through memberships that count.
+func (c *Catalog) reach(member RoleID, counts func(auth.Membership) bool) (roles []RoleID) {
+	add := func(id RoleID) {
+		if c.Role(id) != nil && !slices.Contains(roles, id) {
+			roles = append(roles, id)
+		}
+	}
+	add(member)
+	db, _ := c.CurrentDatabase() // If it cannot be read, nobody counts as its owner.
+	for i := 0; i < len(roles); i++ {
+		for _, m := range c.Role(roles[i]).MemberOf {
+			if counts(m) {
+				add(m.Role)
+			}
+		}
+		if db != nil && db.Owner == roles[i] {
+			add(DatabaseOwner)
+		}
+	}
+	return roles
+}
+
+// Inherited lists the roles whose privileges a role has, itself first.
+func (c *Catalog) Inherited(member RoleID) []RoleID {
+	roles, _ := recall(c, question{topic: "inherited", id: ID(member)}, func() ([]RoleID, error) {
+		return c.reach(member, func(m auth.Membership) bool { return m.Inherit }), nil
+	})
+	return roles
+}
+
+// Groups lists a role and all that it is a member of.
+func (c *Catalog) Groups(member RoleID) []RoleID {
+	return c.reach(member, func(auth.Membership) bool { return true })
+}
+
+// HasRightsOf reports whether member may do what role may, without SET ROLE.
+func (c *Catalog) HasRightsOf(member, role RoleID) bool {
+	return c.Unlimited(member) || slices.Contains(c.Inherited(member), role)
+}
+
+// CanBecome reports whether member may SET ROLE to role.
+func (c *Catalog) CanBecome(member, role RoleID) bool {
+	return c.Unlimited(member) || slices.Contains(c.reach(member, func(m auth.Membership) bool { return m.Set }), role)
+}
+
+// Administrator returns the role by whose right member may grant role to others.
+func (c *Catalog) Administrator(member, role RoleID) (RoleID, bool) {
+	if c.Unlimited(member) {
+		return Superuser, true
+	}
+	for _, id := range c.Inherited(member) {
+		if slices.ContainsFunc(c.Role(id).MemberOf, func(m auth.Membership) bool { return m.Role == role && m.Admin }) {
+			return id, true
+		}
+	}
+	return 0, false
+}
+
+// LockRoles makes the transaction the only one that changes roles.
+func (e *Editor) LockRoles(ctx context.Context) error {
+	return e.lock(ctx, txn.Block, txn.Lock{Key: rolesRow.key(sharedDatabase), Mode: txn.Exclusive})
+}
+
+// SaveRole replaces a role. Before is nil for a new one, and after to drop one.
+func (e *Editor) SaveRole(before, after *auth.User) error {
+	if err := e.txn.ChangeUser(before, after); err != nil {
+		return err
+	}
+	if err := e.touch(e.Database.ID); err != nil { // which keeps what it shows to this transaction
+		return err
+	}
+	return e.refresh()
+}

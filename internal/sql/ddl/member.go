@@ -1,0 +1,119 @@
+package ddl
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+)
+
+// grantRoles grants or revokes membership.
+func (r *runner) grantRoles(s *syntax.GrantRole) {
+	for _, name := range s.Roles {
+		role := r.role(name)
+		grantor := r.roleGrantor(s, role)
+		for _, member := range s.Members {
+			if s.Revoke {
+				r.removeMember(s, role, r.role(member), grantor)
+			} else {
+				r.addMember(role, r.role(member), grantor, s.Options)
+			}
+		}
+	}
+}
+
+// roleGrantor returns by whose right the statement grants or revokes a role.
+func (r *runner) roleGrantor(s *syntax.GrantRole, role catalog.RoleID) catalog.RoleID {
+	verb, name := choose(s.Revoke, "revoke", "grant"), r.RoleName(role)
+	denied := sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to %s role "%s"`, verb, name)
+	grantor, administers := r.Administrator(r.User, role)
+	switch {
+	case role == catalog.DatabaseOwner && !s.Revoke:
+		refuse(sqlerr.FeatureNotSupported, `role "%s" cannot have explicit members`, name)
+	case r.Unlimited(role) && !r.IsSuperuser():
+		check(denied.WithDetail("Only roles with the SUPERUSER attribute may %s roles with the SUPERUSER attribute.", verb))
+	case !administers:
+		check(denied.WithDetail(`Only roles with the ADMIN option on role "%s" may %s this role.`, name, verb))
+	case s.Grantor != "":
+		grantor = r.role(s.Grantor)
+		own, ok := r.Administrator(grantor, role)
+		if !r.HasRightsOf(r.User, grantor) || !s.Revoke && (!ok || own != grantor) {
+			refuse(sqlerr.InsufficientPrivilege, `permission denied to %s privileges %s role "%s"`, verb, choose(s.Revoke, "granted by", "as"), r.RoleName(grantor))
+		}
+	}
+	return grantor
+}
+
+func findMembership(u *auth.User, role, grantor catalog.RoleID) int {
+	return slices.IndexFunc(u.MemberOf, func(m auth.Membership) bool { return m.Role == role && m.Grantor == grantor })
+}
+
+func setMemberOptions(m *auth.Membership, options map[string]bool) {
+	for name, field := range map[string]*bool{"admin": &m.Admin, "inherit": &m.Inherit, "set": &m.Set} {
+		if on, named := options[name]; named {
+			*field = on
+		}
+	}
+}
+
+func (r *runner) addMember(role, member, grantor catalog.RoleID, options map[string]bool) {
+	if slices.Contains(r.Groups(role), member) {
+		refuse(sqlerr.InvalidGrantOperation, `role "%s" is a member of role "%s"`, r.RoleName(role), r.RoleName(member))
+	}
+	r.editRole(member, func(u *auth.User) {
+		i := findMembership(u, role, grantor)
+		if i < 0 {
+			u.MemberOf = append(u.MemberOf, auth.Membership{Role: role, Grantor: grantor, Inherit: !u.NoInherit, Set: true})
+			setMemberOptions(&u.MemberOf[len(u.MemberOf)-1], options)
+			return
+		}
+		old := u.MemberOf[i]
+		if setMemberOptions(&u.MemberOf[i], options); old == u.MemberOf[i] {
+			r.notice(sqlerr.SuccessfulCompletion, `role "%s" has already been granted membership in role "%s" by role "%s"`,
+				u.Name, r.RoleName(role), r.RoleName(grantor))
+		}
+	})
+}
+
+func (r *runner) removeMember(s *syntax.GrantRole, role, member, grantor catalog.RoleID) {
+	i := findMembership(r.Role(member), role, grantor)
+	if i < 0 {
+		r.warn(sqlerr.GenericWarning, `role "%s" has not been granted membership in role "%s" by role "%s"`,
+			r.RoleName(member), r.RoleName(role), r.RoleName(grantor))
+		return
+	}
+	r.editRole(member, func(u *auth.User) {
+		if setMemberOptions(&u.MemberOf[i], s.Options); len(s.Options) == 0 {
+			u.MemberOf = slices.Delete(u.MemberOf, i, i+1)
+		}
+	})
+	// What was granted by the right of an ADMIN option goes with it.
+	founded := map[catalog.RoleID]bool{catalog.Superuser: true}
+	for known, users := 0, r.Users().SQLUsers(); known < len(founded); {
+		known = len(founded)
+		for _, u := range users {
+			if slices.ContainsFunc(u.MemberOf, func(m auth.Membership) bool {
+				return m.Role == role && m.Admin && (founded[m.Grantor] || r.Role(m.Grantor) == nil)
+			}) {
+				founded[u.ID] = true
+			}
+		}
+	}
+	abandoned := func(m auth.Membership) bool { return m.Role == role && !founded[m.Grantor] && r.Role(m.Grantor) != nil }
+	if r.removeMemberships(abandoned) && !s.Cascade {
+		check(dependentPrivileges())
+	}
+}
+
+// removeMemberships takes those that match from all roles, and reports whether there were any.
+func (r *runner) removeMemberships(match func(auth.Membership) bool) (found bool) {
+	for _, member := range r.Users().SQLUsers() {
+		if slices.ContainsFunc(member.MemberOf, match) {
+			found = true
+			r.editRole(member.ID, func(u *auth.User) { u.MemberOf = slices.DeleteFunc(u.MemberOf, match) })
+		}
+	}
+	return found
+}

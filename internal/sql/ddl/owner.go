@@ -1,0 +1,119 @@
+package ddl
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+func (r *runner) alterOwner(s *syntax.AlterOwner) {
+	d := r.locate(s.Kind, s.Object, editMode, false).holder
+	r.changeOwner(d, r.role(s.To))
+	r.save(d)
+}
+
+// changeOwner gives a draft to a role, if the current user could have created it as that role.
+func (r *runner) changeOwner(d catalog.Descriptor, heir catalog.RoleID) {
+	o := d.Common()
+	if o.Owner == heir {
+		return
+	}
+	r.checkCanBecome(heir)
+	switch home := must(r.Object(o.Schema)); {
+	case r.IsSuperuser():
+	case catalog.ClassOf(d) == catalog.DatabaseClass:
+		r.checkNewDatabase(heir)
+	case home == nil:
+		check(r.CheckDatabase("CREATE"))
+	case !r.Allows(heir, home, "CREATE"):
+		check(catalog.Denied(home))
+	}
+	if t, ok := d.(*catalog.Table); ok && t.Sequence != nil && t.Sequence.OwnerTable != 0 {
+		check(sqlerr.New(sqlerr.FeatureNotSupported, `cannot change owner of sequence "%s"`, t.Name).
+			WithDetail(`Sequence "%s" is linked to table "%s".`, t.Name, must(r.TableByID(t.Sequence.OwnerTable)).Name))
+	}
+	handOver(d, heir)
+	for _, owned := range r.ownedSequences(o.ID) {
+		sequence := lock[*catalog.Table](r, owned.ID, editMode)
+		handOver(sequence, heir)
+		r.save(sequence)
+	}
+}
+
+// handOver gives an object, and its old owner's privileges on it, to a role.
+func handOver(d catalog.Descriptor, heir catalog.RoleID) {
+	o, lists := d.Common(), catalog.GrantLists(d)
+	if catalog.DefaultsOf(d) != nil {
+		lists = lists[:1] // the others are about other objects
+	}
+	for _, list := range lists {
+		merged := (*list)[:0:0]
+		for _, g := range *list {
+			g.Role, g.Grantor = choose(g.Role == o.Owner, heir, g.Role), choose(g.Grantor == heir, 0, g.Grantor)
+			merged = catalog.WithGrant(merged, g)
+		}
+		*list = merged
+	}
+	o.Owner = heir
+}
+
+// disown runs REASSIGN OWNED or DROP OWNED, on this database's objects and on all databases.
+func (r *runner) disown(s *syntax.Disown) {
+	var heir catalog.RoleID
+	if s.Heir != "" {
+		heir = r.role(s.Heir)
+	}
+	var dropped []part
+	for _, name := range s.Roles {
+		role := r.roleOrOrphan(name)
+		switch verb := choose(heir == 0, "drop", "reassign"); {
+		case !r.HasRightsOf(r.User, role), heir != 0 && !r.HasRightsOf(r.User, heir):
+			refuse(sqlerr.InsufficientPrivilege, "permission denied to %s objects", verb)
+		case role < catalog.RoleID(catalog.FirstUserID):
+			refuse(sqlerr.DependentObjectsStillExist, "cannot %s objects owned by role %s because they are required by the database system",
+				choose(heir == 0, "drop", "reassign ownership of"), r.RoleName(role))
+		}
+		for _, found := range must(r.Mentioning(role)) {
+			d := r.redraft(found)
+			switch db, _ := d.(*catalog.Database); {
+			case d == nil, heir != 0 && d.Common().Owner != role:
+			case heir != 0:
+				handOver(d, heir)
+				r.save(d)
+			case db == nil && d.Common().Owner == role:
+				dropped = append(dropped, part{holder: d.Common().ID})
+			default:
+				r.revokeEverything(d, role)
+			}
+		}
+	}
+	r.dropParts(dropped, s.Cascade)
+}
+
+// redraft locks an object that was found by no name, and returns a draft unless it is gone.
+func (r *runner) redraft(d catalog.Descriptor) catalog.Descriptor {
+	if catalog.ClassOf(d) != catalog.DatabaseClass {
+		return lock[catalog.Descriptor](r, d.Common().ID, txn.ShareUpdateExclusive)
+	}
+	return must(r.LockDatabase(r.ctx, d.Common().Name, editMode, func(*catalog.Database) {}))
+}
+
+func (r *runner) revokeEverything(d catalog.Descriptor, role catalog.RoleID) {
+	lists := catalog.GrantLists(d)
+	defaults := catalog.DefaultsOf(d)
+	if db, ok := d.(*catalog.Database); ok && db.ID != r.Database.ID {
+		lists, defaults = lists[:1], nil // its default grants are its own business
+	}
+	for _, list := range choose(d.Common().Owner == role, lists[1:], lists) {
+		*list = slices.DeleteFunc(*list, func(g catalog.Grant) bool { return g.Role == role })
+	}
+	if defaults != nil {
+		*defaults = slices.DeleteFunc(*defaults, func(entry catalog.DefaultGrants) bool { return entry.Role == role })
+		tidyDefaults(d)
+	}
+	dropAbandoned(d)
+	r.save(d)
+}

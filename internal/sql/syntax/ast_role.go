@@ -1,0 +1,81 @@
+package syntax
+
+// These stand in a tree for roles. No real one can have their names, which hold a zero byte.
+const (
+	CurrentUser = "\x00current_user"
+	SessionUser = "\x00session_user"
+)
+
+// DefineRole is CREATE ROLE or CREATE USER, or else ALTER ROLE. An attribute
+// such as NOLOGIN is an option without a value.
+type DefineRole struct {
+	Position
+	Name    string
+	Alter   bool
+	Login   bool // unless an option says otherwise
+	Options []Option
+}
+
+// AlterSettings is ALTER ROLE or ALTER DATABASE with SET or RESET.
+type AlterSettings struct {
+	Position
+	Role, Database string // one may be empty, for all
+	Set            *Set   // without Values for RESET
+}
+
+// Privilege is a privilege as GRANT names it.
+type Privilege struct {
+	Name    string // "all" for ALL
+	Columns []string
+}
+
+// Grant is GRANT or REVOKE of privileges, or else ALTER DEFAULT PRIVILEGES.
+type Grant struct {
+	Position
+	Revoke      bool
+	Privileges  []Privilege
+	Kind        ObjectKind
+	Objects     []ObjectName
+	InSchemas   bool     // ALL ... IN SCHEMA: Objects are the schemas
+	Roles       []string // "" is PUBLIC
+	GrantOption bool
+	Grantor     string
+	Cascade     bool
+
+	// Default is set for ALTER DEFAULT PRIVILEGES, whose Objects are schemas.
+	Default  bool
+	Creators []string
+}
+
+// GrantRole is GRANT or REVOKE of roles.
+type GrantRole struct {
+	Position
+	Revoke         bool
+	Roles, Members []string
+	// Options holds "admin", "inherit" and "set", as far as they are named. REVOKE takes just those.
+	Options map[string]bool
+	Grantor string
+	Cascade bool
+}
+
+// Disown is REASSIGN OWNED, or DROP OWNED if Heir is empty.
+type Disown struct {
+	Position
+	Roles   []string
+	Heir    string
+	Cascade bool
+}
+
+func (s *DefineRole) Tag() string    { return choose(s.Alter, "ALTER ROLE", "CREATE ROLE") }
+func (s *AlterSettings) Tag() string { return choose(s.Role == "", "ALTER DATABASE", "ALTER ROLE") }
+func (s *GrantRole) Tag() string     { return choose(s.Revoke, "REVOKE ROLE", "GRANT ROLE") }
+func (s *Disown) Tag() string        { return choose(s.Heir == "", "DROP OWNED", "REASSIGN OWNED") }
+func (s *Grant) Tag() string {
+	return choose(s.Default, "ALTER DEFAULT PRIVILEGES", choose(s.Revoke, "REVOKE", "GRANT"))
+}
+
+func (*DefineRole) statement()    {}
+func (*AlterSettings) statement() {}
+func (*Grant) statement()         {}
+func (*GrantRole) statement()     {}
+func (*Disown) statement()        {}

@@ -1,0 +1,62 @@
+package txn
+
+import (
+	"errors"
+
+	"github.com/quoratedb/quorate/internal/auth"
+)
+
+// userChanges is what a transaction has done to users, who are no rows but a part of the state of their own.
+type userChanges struct {
+	changes []auth.Change
+	// draft is base with the changes made.
+	base, draft *auth.State
+}
+
+// Users returns the users as this member has them now.
+func (m *Manager) Users() *auth.State { return m.replica.State().Auth() }
+
+// Users returns the newest users, at any isolation level, with the transaction's own changes.
+func (r *Reader) Users() (*auth.State, error) {
+	own, newest := &r.txn.users, r.txn.manager.Users()
+	if own.changes == nil {
+		return newest, nil
+	}
+	if own.base != newest {
+		draft, err := newest.Commit(own.changes, nil)
+		if err != nil {
+			return nil, ErrConflict
+		}
+		own.base, own.draft = newest, draft
+	}
+	return own.draft, nil
+}
+
+// Present returns a reader of the newest state, for what must not go by an older one.
+func (r *Reader) Present() *Reader { return r.txn.Latest() }
+
+// ChangeUser replaces a user when the transaction commits. Either may be nil.
+func (t *Txn) ChangeUser(before, after *auth.User) error {
+	users, err := t.Latest().Users()
+	if err != nil {
+		return err
+	}
+	own, change := &t.users, auth.NewChange(before, after)
+	size := len(change.Before) + len(change.After)
+	if t.messageBytes+size > MaxRowBytes { // both travel in the commit's own entry
+		return ErrTooLarge
+	}
+	draft, err := users.Commit([]auth.Change{change}, nil)
+	if errors.Is(err, auth.ErrChanged) {
+		return ErrConflict
+	} else if err != nil {
+		return err
+	}
+	if own.changes == nil {
+		own.base = users
+	}
+	// A savepoint may share the slice, but only those that end before what is written here survive.
+	own.changes, own.draft = append(own.changes, change), draft
+	t.messageBytes += size
+	return nil
+}
