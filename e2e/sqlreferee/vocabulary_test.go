@@ -93,8 +93,7 @@ var sqlTypes = []*sqlType{
 	{"mood", "mood", list(`sad ; ok ; happy`), "", list(`enum_last({mood}) ; {mood}::text::mood`)},
 	{"positive", "positive", list(`1 ; 2 ; 30`), "", list(`(abs({int}) + 1)::positive`)},
 	{"price", "numeric(8,2)", list(`0 ; 19.99 ; 5 ; -0.005`), "round(%s, 2)", list(`({num} % 1000)::numeric(8,2)`)},
-	// coalesce keeps a bare ROW out of IN lists, where docs/sql.md lists a difference.
-	{"pair", "pair", list(`(1,a) ; (1,) ; (,) ; (2,"x, ""y""") ; (0,"")`), "", list(`coalesce(ROW({int}, {text})::pair)`)},
+	{"pair", "pair", list(`(1,a) ; (1,) ; (,) ; (2,"x, ""y""") ; (0,"")`), "", list(`ROW({int}, {text})::pair`)},
 	{"inet", "inet", list(`10.0.0.1 ; 10.0.0.0/8 ; 10.1.2.3/16 ; 192.168.1.5/24 ; ::1 ; 2001:db8::1/32`), "", list(`network({inet})::inet ; broadcast({inet}) ; netmask({inet}) ; set_masklen({inet}, 12)`)},
 	{"bits", "bit(4)", list(`0000 ; 1010 ; 0111 ; 1111`), "", list(`{bits} & {bits} ; {bits} | {bits} ; {bits} # {bits} ; ~{bits} ; {bits} << {small} ; {int}::bit(4) ; ({bits} || {bits})::bit(4)`)},
 	{"oid", "oid", list(`0 ; 23 ; 4294967295`), "", list(`{int}::oid ; 'text'::regtype::oid ; pg_typeof({num})::oid`)},

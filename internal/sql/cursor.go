@@ -2,6 +2,7 @@ package sql
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/exec"
@@ -20,6 +21,11 @@ func (s *Session) declare(stmt *syntax.Declare, plan *compiled, params []types.V
 		return needsBlock("DECLARE CURSOR")
 	case plan.query.Writes:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "DECLARE CURSOR must not contain data-modifying statements in WITH")
+	}
+	s.bindEnv.ForCursor = true
+	plan, _, err := s.compile(stmt.Query, plan.query.Params, false)
+	if s.bindEnv.ForCursor = false; err != nil {
+		return err
 	}
 	started, err := s.start(plan, params)
 	if err != nil {
@@ -43,13 +49,13 @@ func (s *Session) declare(stmt *syntax.Declare, plan *compiled, params []types.V
 func (p *portal) store(ctx context.Context) error {
 	stored := &storedRows{}
 	for bytes := 0; bytes <= maxStoredBytes; {
-		more, err := p.rows.Next(ctx)
+		more, err := p.read(ctx)
 		if !more || err != nil {
 			p.closeRows()
 			p.rows = stored
 			return err
 		}
-		stored.rows = append(stored.rows, slices.Clone(p.rows.Row()))
+		stored.rows, stored.positions = append(stored.rows, slices.Clone(p.rows.Row())), append(stored.positions, p.rows.(*exec.Rows).Position())
 		bytes += types.NewList(p.rows.Row()).Size()
 	}
 	return sqlerr.New(sqlerr.ProgramLimitExceeded, "a SCROLL or WITH HOLD cursor can hold at most %d MiB of rows", maxStoredBytes>>20)
@@ -155,9 +161,80 @@ func (s *Session) closeCursor(name string) (string, error) {
 		s.closeCursors()
 		return "CLOSE CURSOR ALL", nil
 	}
-	_, err := s.portal(name, "cursor")
-	s.ClosePortal(name)
-	return "CLOSE CURSOR", err
+	return "CLOSE CURSOR", s.CloseCursor(name)
+}
+
+// CloseCursor closes a cursor that must exist.
+func (s *Session) CloseCursor(name string) error {
+	err := s.checkIdle(name)
+	if err == nil {
+		s.ClosePortal(name)
+	}
+	return err
+}
+
+// checkIdle keeps a routine from the cursor whose query has called it.
+func (s *Session) checkIdle(name string) error {
+	p, err := s.portal(name, "cursor")
+	if err == nil && (p.busy || name == "") {
+		return sqlerr.New(sqlerr.InvalidCursorState, `cursor "%s" is in use`, name)
+	}
+	return err
+}
+
+// OpenCursor opens a routine's cursor.
+func (s *Session) OpenCursor(name string, columns []types.Field, rows [][]types.Value, positions []types.Value) (string, error) {
+	for n := len(s.portals) + 1; name == ""; n++ {
+		if free := fmt.Sprintf("<unnamed portal %d>", n); s.portals[free] == nil {
+			name = free
+		}
+	}
+	p, err := s.newPortal(name)
+	if err != nil {
+		return "", err
+	}
+	p.statement, p.started = &Statement{tree: new(syntax.Query)}, true
+	p.rows, p.outputs = &storedRows{rows: rows, positions: positions}, make([]Column, len(columns))
+	for i, c := range columns {
+		p.outputs[i] = Column{Name: c.Name, Type: c.Type}
+	}
+	return name, nil
+}
+
+// FetchCursor moves a cursor for a routine. If it comes to no row, the fields are NULL.
+func (s *Session) FetchCursor(stmt *syntax.Fetch) (count int64, row types.Value, err error) {
+	if err := s.checkIdle(stmt.Cursor); err != nil {
+		return 0, row, err
+	}
+	fetched, err := s.fetch(stmt, new(portal))
+	fields, values := make([]types.Field, len(fetched.outputs)), make([]types.Value, len(fetched.outputs))
+	for i, c := range fetched.outputs {
+		fields[i] = types.Field{Name: c.Name, Type: c.Type}
+	}
+	for more := err == nil; more; {
+		if more, err = fetched.rows.Next(s.ctx); more {
+			count++
+			copy(values, fetched.rows.Row())
+		}
+	}
+	return count, types.NewRow(types.NewRecord(fields), values), err
+}
+
+// CursorPosition returns the keys of the stored rows behind the row that a cursor is on.
+func (s *Session) CursorPosition(name string) (types.Value, error) {
+	p, err := s.portal(name, "cursor")
+	if err != nil {
+		return types.Null, err
+	}
+	if p.position == 0 || p.atEnd {
+		return types.Null, sqlerr.New(sqlerr.InvalidCursorState, `cursor "%s" is not positioned on a row`, name)
+	}
+	if stored, ok := p.rows.(*storedRows); ok && stored.positions != nil {
+		return stored.positions[p.position-1], nil
+	} else if rows, ok := p.rows.(*exec.Rows); ok {
+		return rows.Position(), nil
+	}
+	return types.Null, nil
 }
 
 func (s *Session) closeCursors() { s.closePortals(func(p *portal) bool { return p != &s.unnamed }) }

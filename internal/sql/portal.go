@@ -36,6 +36,7 @@ type portal struct {
 	result
 	position int64 // of the row last read, from 1; one more after the last
 	atEnd    bool
+	busy     bool // while it computes a row
 }
 
 // result is what starting a statement yields.
@@ -54,8 +55,9 @@ type rowSource interface {
 
 // storedRows are rows in memory, which can be read in any order.
 type storedRows struct {
-	rows [][]types.Value
-	next int
+	rows      [][]types.Value
+	positions []types.Value // of a cursor's rows, for WHERE CURRENT OF
+	next      int
 }
 
 func (r *storedRows) Next(context.Context) (bool, error) {
@@ -226,8 +228,15 @@ func (p *portal) next(ctx context.Context) (bool, error) {
 	if p.atEnd || p.rows == nil {
 		return false, nil
 	}
-	more, err := p.rows.Next(ctx)
+	more, err := p.read(ctx)
 	p.position++
 	p.atEnd = !more
+	return more, err
+}
+
+func (p *portal) read(ctx context.Context) (bool, error) {
+	p.busy = true
+	more, err := p.rows.Next(ctx)
+	p.busy = false
 	return more, err
 }

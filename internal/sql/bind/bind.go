@@ -35,6 +35,7 @@ type Env struct {
 	// LiftLiterals asks that literals become parameters where that changes no
 	// meaning, so that one plan serves statements that differ only in them.
 	LiftLiterals bool
+	ForCursor    bool        // asks for Query.Position
 	Resolution   *Resolution // or nil
 }
 
@@ -63,6 +64,8 @@ type Query struct {
 	Command Command
 	Rel     Rel
 	Outputs []Output
+	// Position, in the query of a cursor, holds the keys of the stored rows behind each row.
+	Position ColumnID
 	// ReturnsRows is false for a write without RETURNING.
 	ReturnsRows bool
 	// Writes and Locks tell whether any part of it writes or locks rows.
@@ -172,6 +175,8 @@ type binder struct {
 	needsConstants bool
 	// views is the chain of views being expanded, outermost first.
 	views []*catalog.Table
+	// expanded lists the views that have been bound, each after those that it reads.
+	expanded []expandedView
 	// stored counts the stored trees being bound, whose positions and literals
 	// belong to another text.
 	stored int
@@ -232,7 +237,9 @@ func (b *binder) statement(stmt syntax.Statement, outer *scope) result {
 
 func (b *binder) finish(r result) *Query {
 	q := b.query
-	q.Rel = r.rel
+	if q.Rel = r.rel; b.env.ForCursor {
+		b.addPosition()
+	}
 	q.Outputs = mapSlice(r.fields, func(f field) Output {
 		return Output{Name: f.name, Type: f.typ, Column: f.column, Table: f.table, Attnum: f.attnum}
 	})

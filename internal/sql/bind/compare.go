@@ -50,7 +50,7 @@ func (b *binder) compare(at syntax.Node, name string, left, right *Expr) *Expr {
 	return b.operator(at, name, left, right)
 }
 
-func isRowConstructor(e *Expr) bool { return e.Kind == MakeRow && e.Type.Is(types.Record) }
+func isRowConstructor(e *Expr) bool { return e.constructor && e.Type.Is(types.Record) }
 
 func (b *binder) checkRowLengths(at syntax.Node, left, right []*Expr) {
 	if len(left) != len(right) {
@@ -144,7 +144,7 @@ func (b *binder) reuse(s *scope, operand syntax.Expr, body func(*Expr) *Expr) *E
 		return body(value)
 	}
 	value := b.expr(s, operand)
-	if isRowConstructor(value) {
+	if value.constructor {
 		return body(value)
 	}
 	return b.let(value, body)
@@ -178,7 +178,12 @@ func (b *binder) in(s *scope, e *syntax.In) *Expr {
 			}
 		}
 		for _, item := range items {
-			terms = append(terms, b.compare(e, name, left, item))
+			// Here alone, a cast does not keep two constructors from being compared by their fields.
+			if left.constructor && item.constructor {
+				terms = append(terms, b.compareRows(e, name, left.Args, item.Args))
+			} else {
+				terms = append(terms, b.operator(e, name, left, item))
+			}
 		}
 		return NewCondition(all, terms...)
 	})

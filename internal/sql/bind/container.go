@@ -163,7 +163,16 @@ func (b *binder) store(s *scope, target syntax.ColumnTarget, old *Expr, path []s
 		stored := &Expr{Kind: SetElement, Type: old.Type.Base(), Args: append([]*Expr{old, value}, part.Args[1:]...)}
 		return b.assign(stored, old.Type, target.Name)
 	case Slice:
-		panic(b.refuse(target, sqlerr.Unsupported("assignment to a slice of an array")))
+		if len(indexes) > 1 {
+			panic(b.refuse(target, sqlerr.Unsupported("assignment to a slice of several dimensions")))
+		}
+		call := *builtin.AssignSlice
+		call.Result = old.Type.Base()
+		return b.assign(newCall(&call, old, value, part.Args[1], part.Args[2]), old.Type, target.Name)
 	}
-	panic(b.refuse(target, sqlerr.Unsupported("assignment to a subscript of jsonb").WithHint("Use jsonb_set.")))
+	if !old.Type.Base().Is(types.JSONB) {
+		panic(b.errorf(target, sqlerr.DatatypeMismatch, "cannot assign to a subscript of type %s", old.Type))
+	}
+	numbered := NewBool(b.expr(s, indexes[0].Upper).Type.Category == types.CategoryNumeric)
+	return b.assign(newCall(builtin.AssignJSONB, old, value, part.Args[1], numbered), old.Type, target.Name)
 }

@@ -61,8 +61,9 @@ type Expr struct {
 	Cast   *Conversion
 	Query  *Subquery
 
-	position int // one more than its offset in the text, or 0
-	parts    int // the binder's count of its nodes, or 0
+	constructor bool // it was written as ROW(...), perhaps with a cast
+	position    int  // one more than its offset in the text, or 0
+	parts       int  // the binder's count of its nodes, or 0
 }
 
 // Conversion is a cast that changes a value. One that only changes its type

@@ -65,6 +65,9 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 	if written.AsOf != nil {
 		defer b.travel(written.AsOf)()
 	}
+	if src := b.lentTable(written); src != nil {
+		return src
+	}
 	t := b.relation(written)
 	var src *source
 	switch {
@@ -79,7 +82,10 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 		src = b.scan(t, cmp.Or(written.Alias.Name, t.Name))
 	}
 	src.past = written.AsOf != nil
-	return b.rename(b.track(src), written.Alias)
+	if b.track(src); written.Sample != nil {
+		b.sample(src, written.Sample)
+	}
+	return b.rename(src, written.Alias)
 }
 
 func (b *binder) relation(written *syntax.Table) *catalog.Table {
@@ -148,6 +154,7 @@ func (b *binder) view(t *catalog.Table) *source {
 		targets[i] = target{expr: b.assign(r.fields[i].ref(), c.Type, c.Name), origin: field{name: c.Name, table: t.ID, attnum: i + 1}}
 	}
 	r = b.project(r.rel, targets)
+	b.expanded = append(b.expanded, expandedView{t, r.rel})
 	return &source{name: t.Name, table: t, fields: r.fields, rel: r.rel}
 }
 

@@ -35,6 +35,11 @@ func (b *binder) aggregate(s *scope, e *syntax.Call, call *Expr) *Expr {
 		}
 	}
 
+	return b.addAggregate(s, e, agg)
+}
+
+// addAggregate files a call with the query that it belongs to.
+func (b *binder) addAggregate(s *scope, e *syntax.Call, agg AggregateCall) *Expr {
 	inputs := ColumnsOf(agg.Inputs())
 	owner := b.aggregateOwner(s, e, inputs, "aggregate functions")
 	for _, inner := range owner.aggregates {
@@ -48,7 +53,7 @@ func (b *binder) aggregate(s *scope, e *syntax.Call, call *Expr) *Expr {
 	if i := slices.IndexFunc(owner.aggregates, agg.equal); i >= 0 {
 		return b.ref(owner.aggregates[i].Column)
 	}
-	agg.Column = b.newColumn(e.Name.Name, call.Type)
+	agg.Column = b.newColumn(e.Name.Name, agg.Call.Result)
 	owner.aggregates = append(owner.aggregates, agg)
 	return b.ref(agg.Column)
 }

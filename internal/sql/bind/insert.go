@@ -181,6 +181,9 @@ func (w *writing) withDefaults(given []Definition) []Definition {
 }
 
 func (w *writing) onConflict(c *syntax.OnConflict) *Conflict {
+	if w.node.Table.Kind == catalog.View {
+		panic(w.refuse(c, sqlerr.Unsupported("ON CONFLICT on a view that has triggers")))
+	}
 	conflict := &Conflict{Arbiters: w.arbiters(c)}
 	if slices.ContainsFunc(conflict.Arbiters, func(x *catalog.Index) bool { return x.Deferrable }) {
 		panic(w.errorf(nil, sqlerr.ObjectNotInPrerequisiteState,
@@ -189,10 +192,7 @@ func (w *writing) onConflict(c *syntax.OnConflict) *Conflict {
 	if c.Set == nil {
 		return conflict
 	}
-	if c.Keys == nil && c.Constraint == "" {
-		panic(w.refuse(c, sqlerr.New(sqlerr.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name").
-			WithHint("For example, ON CONFLICT (column_name).")))
-	}
+
 	conflict.Excluded = w.newRow(w.node.Table, "excluded")
 	s := &scope{parent: w.scope.parent, sources: []*source{w.target, w.version("excluded", conflict.Excluded)}}
 	conflict.Action = Action{Do: syntax.MergeUpdate, Set: w.assignments(s, c.Set), Condition: w.condition(s, whereClause, c.Where)}

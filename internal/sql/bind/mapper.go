@@ -261,6 +261,7 @@ func (r *Modify) Map(m Mapper) Rel {
 	mapped := *r
 	mapped.memo, mapped.Input = memo{}, m.input(r.Input)
 	mapped.Actions, mapped.Recheck = mapSlice(r.Actions, m.action), m.recheck(r.Recheck)
+	mapped.Checks = mapSlice(r.Checks, func(c ViewCheck) ViewCheck { return ViewCheck{c.View, m.recheck(c.Recheck)} })
 	if c := r.Conflict; c != nil {
 		m.defines(c.Excluded.Columns()...)
 		mapped.Conflict = &Conflict{Arbiters: c.Arbiters, Excluded: c.Excluded, Action: m.action(c.Action)}

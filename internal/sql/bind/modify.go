@@ -33,7 +33,11 @@ func (w *writing) findRows(from []syntax.TableExpr, where syntax.Expr) {
 		w.node.Repeats = true
 	}
 	w.addTarget()
-	w.node.Input = Filtered(rel, w.condition(w.scope, whereClause, where).Terms(And))
+	if current, ok := where.(*syntax.CurrentOf); ok {
+		w.node.Input = Filtered(rel, []*Expr{w.currentOf(current)})
+	} else {
+		w.node.Input = Filtered(rel, w.condition(w.scope, whereClause, where).Terms(And))
+	}
 	w.gatherRecheck(w.node.Input)
 }
 

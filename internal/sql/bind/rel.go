@@ -335,6 +335,7 @@ type Modify struct {
 	Remains  ColumnID
 	Actions  []Action
 	Conflict *Conflict
+	Checks   []ViewCheck
 	Recheck  Recheck
 	// Repeats is set when Input can yield the same row of Table twice.
 	Repeats bool

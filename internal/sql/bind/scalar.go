@@ -100,7 +100,9 @@ func (b *binder) unplaced(s *scope, e syntax.Expr) *Expr {
 	case *syntax.Array:
 		return b.array(s, e, nil)
 	case *syntax.Row:
-		return newRow(mapSlice(b.expandAll(s, e.Fields), func(t target) *Expr { return t.expr }))
+		row := newRow(mapSlice(b.expandAll(s, e.Fields), func(t target) *Expr { return t.expr }))
+		row.constructor = true
+		return row
 	case *syntax.Case:
 		return b.caseExpr(s, e)
 	case *syntax.Cast:
@@ -116,6 +118,8 @@ func (b *binder) unplaced(s *scope, e syntax.Expr) *Expr {
 		return b.field(e, b.expr(s, e.Expr), e.Name)
 	case *syntax.Call:
 		return b.call(s, e)
+	case *syntax.JSONCall:
+		return b.jsonCall(s, e)
 	case *syntax.Conditional:
 		return b.conditional(s, e)
 	case *syntax.Grouping:

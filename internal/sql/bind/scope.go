@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -146,6 +147,11 @@ func (b *binder) columnRef(s *scope, ref *syntax.ColumnRef) *Expr {
 		src := b.findSource(s, ref, ref.Names[:len(ref.Names)-1])
 		if e := b.systemColumn(src, name); e != nil {
 			return e
+		}
+		// A function of the whole row may be written as if it were a column.
+		if call, err := b.findFunction(syntax.Name{Name: name}, []*types.Type{b.rowType(src)}, builtin.CallOptions{}); err == nil &&
+			!src.scalar && call.Func.Aggregate == nil && call.Func.Set == nil {
+			return b.apply(call, b.wholeRow(src))
 		}
 		panic(b.errorf(ref, sqlerr.UndefinedColumn, "column %s.%s does not exist", src.name, name))
 	}

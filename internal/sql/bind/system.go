@@ -1,11 +1,15 @@
 package bind
 
 import (
+	"hash/crc64"
+	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -46,25 +50,28 @@ func (b *binder) systemColumn(src *source, name string) *Expr {
 		return newCase(NewCondition(IsNull, b.ref(src.replaced)), newInt(types.Xid, 0), newInt(types.Xid, 1))
 	case name == "xmax":
 		return b.ifPresent(src, newInt(types.Xid, 0))
-	case src.key == NoColumn:
+	case src.key == NoColumn || src.table.Kind == catalog.Virtual:
 	case name == "tableoid":
 		return b.partitionOf(src.table, b.ref(src.key))
 	case name == "ctid":
 		return b.address(src)
-	case name == "xmin":
+	case name == "xmin" && b.query.Columns[src.key].Scan.AsOf == 0:
 		return &Expr{Kind: RowRevision, Type: types.Xid, Args: []*Expr{b.ref(src.key)}}
 	}
 	panic(b.refuse(nil, sqlerr.Unsupported(`the system column "%s" here`, name)))
 }
 
-// address returns a source's ctid, and lets the planner search by it.
-func (b *binder) address(src *source) *Expr {
-	key := b.ref(src.key)
-	if src.table.Partitioning != nil {
+func addressOf(t *catalog.Table, key *Expr) *Expr {
+	if t.Partitioning != nil {
 		return key.As(types.Tid)
 	}
-	address, scan := newCall(rowAddress, key), b.query.Columns[src.key].Scan
-	if !slices.ContainsFunc(scan.Indexes, func(x *Index) bool { return x.Index == catalog.ByAddress }) {
+	return newCall(rowAddress, key)
+}
+
+// address returns a source's ctid, and lets the planner search by it.
+func (b *binder) address(src *source) *Expr {
+	address, scan := addressOf(src.table, b.ref(src.key)), b.query.Columns[src.key].Scan
+	if src.table.Partitioning == nil && !slices.ContainsFunc(scan.Indexes, func(x *Index) bool { return x.Index == catalog.ByAddress }) {
 		scan.Indexes = append(scan.Indexes, &Index{Index: catalog.ByAddress, Exprs: []*Expr{address}})
 	}
 	return address
@@ -91,3 +98,35 @@ func namesVersion(condition *Expr, key ColumnID) bool {
 		return e.Kind == ColumnRef && e.Column == key && e.Type.Is(types.Tid)
 	})
 }
+
+// sample keeps each row of a table by chance, for either method of TABLESAMPLE.
+func (b *binder) sample(src *source, written *syntax.Sample) {
+	if src.key == NoColumn {
+		panic(b.errorf(written, sqlerr.FeatureNotSupported, "TABLESAMPLE clause can only be applied to tables and materialized views"))
+	}
+	if written.Method != "system" && written.Method != "bernoulli" {
+		panic(b.errorf(written, sqlerr.UndefinedObject, "tablesample method %s does not exist", written.Method))
+	}
+	argument := func(e syntax.Expr) *Expr {
+		return b.require(b.exprIn(&scope{}, "TABLESAMPLE", e), types.Float8, "TABLESAMPLE")
+	}
+	seed := b.builtinCall(written, "random")
+	if written.Seed != nil {
+		seed = argument(written.Seed)
+	}
+	src.rel = Filtered(src.rel, []*Expr{newCall(inSample, b.ref(src.key), argument(written.Percent), seed)})
+}
+
+var inSample = &builtin.Call{Result: types.Bool, Func: &builtin.Function{
+	Name: "in_sample",
+	General: func(_ builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
+		percent := args[1].Float()
+		if args[1].IsNull() || !(percent >= 0 && percent <= 100) {
+			return types.Null, sqlerr.New("2202H", "sample percentage must be between 0 and 100")
+		}
+		row := crc64.Checksum([]byte(args[0].Text()[catalog.SpanPrefixBytes:]), sampleTable)
+		return types.NewBool(rand.New(rand.NewPCG(row, math.Float64bits(args[2].Float()))).Float64()*100 < percent), nil
+	},
+}}
+
+var sampleTable = crc64.MakeTable(crc64.ECMA)

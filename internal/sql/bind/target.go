@@ -93,7 +93,11 @@ func outputName(e syntax.Expr, bound *Expr) (name string, firm bool) {
 	case *syntax.Field:
 		return e.Name, true
 	case *syntax.Call:
-		return e.Name.Name, true
+		return cmp.Or(e.Label, e.Name.Name), true
+	case *syntax.JSONCall:
+		if e.Name != "is json" {
+			return e.Name, true
+		}
 	case *syntax.Conditional:
 		return e.Name, true
 	case *syntax.SessionValue:

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -11,6 +12,8 @@ type Variables interface {
 	// Resolve returns what a name stands for, in terms of parameters, or nil to
 	// leave it to the query. shadowed tells that the query has such a name too.
 	Resolve(ref *syntax.ColumnRef, shadowed bool) (syntax.Expr, error)
+	// Rows returns the array that holds the rows of a table of that name, or nil.
+	Rows(table string) syntax.Expr
 }
 
 // variable binds a reference to one of the variables, or returns nil.
@@ -23,6 +26,20 @@ func (b *binder) variable(s *scope, ref *syntax.ColumnRef, variables Variables) 
 		return nil
 	}
 	return b.expr(s, e)
+}
+
+// lentTable binds the name of a trigger's transition table, or returns nil.
+func (b *binder) lentTable(written *syntax.Table) *source {
+	if b.env.Variables == nil || b.stored > 0 || written.Schema != "" {
+		return nil
+	}
+	rows := b.env.Variables.Rows(written.Name.Name)
+	if rows == nil {
+		return nil
+	}
+	unnest := &syntax.Call{Name: syntax.Name{Schema: syntax.SystemSchema, Name: "unnest"}, Args: []syntax.Expr{rows}}
+	alias := syntax.Alias{Name: cmp.Or(written.Alias.Name, written.Name.Name), Columns: written.Alias.Columns}
+	return b.functionTable(&scope{}, &syntax.FunctionTable{Functions: []syntax.TableFunction{{Call: unnest}}, Alias: alias})
 }
 
 // reaches reports whether a reference names a column of a FROM item.

@@ -39,7 +39,7 @@ func isWindowFunction(e *syntax.Call) bool {
 
 func (b *binder) windowFunction(s *scope, e *syntax.Call) *Expr {
 	if e.WithinGroup {
-		panic(b.refuse(e, sqlerr.Unsupported("the hypothetical-set aggregate %s", e.Name)))
+		return b.hypothetical(s, e)
 	}
 	written := b.exprs(s, e.Args)
 	args, result := b.matchWindowSignature(windowFunctions[e.Name.Name], written)

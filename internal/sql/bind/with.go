@@ -15,6 +15,10 @@ type commonName struct {
 	table   *CommonTable
 	fields  []field
 	scans   int
+	// hidden counts the last fields, of SEARCH and CYCLE, which the recursive
+	// term does not see. parent holds them as its scan reads them.
+	hidden int
+	parent []*Expr
 }
 
 type commonState uint8
@@ -67,7 +71,11 @@ func (b *binder) define(c *commonName, recursive bool) {
 	} else {
 		r = b.settleAll(b.statement(c.written.Statement, c.scope))
 	}
+	if c.parent == nil && (c.written.Search != nil || c.written.Cycle != nil) {
+		panic(b.errorf(c.written, sqlerr.SyntaxError, "WITH query is not recursive"))
+	}
 	command, _ := describe(c.written.Statement)
+	c.hidden = 0
 	c.table = &CommonTable{Branch: r.branch(), Name: c.written.Name, Writes: command != Select}
 	c.table.Types = typesOf(mapSlice(r.fields, field.ref))
 	c.state, c.scans, c.fields = bound, 0, b.commonFieldNames(c, r.fields)
@@ -89,11 +97,24 @@ func (b *binder) commonFieldNames(c *commonName, fields []field) []field {
 func (b *binder) recursiveUnion(c *commonName, q *syntax.Query, s *scope) result {
 	op := q.Body.(*syntax.SetOperation)
 	start := b.settleAll(b.statement(op.Left, s))
+	own := start
+	start = b.traverse(c, own, nil)
+	c.hidden = len(start.fields) - len(own.fields)
 	working := &CommonTable{Name: c.written.Name, Round: b.newColumn("round", nil)}
 	c.state, c.table, c.fields = bindingStep, working, b.commonFieldNames(c, start.fields)
 	step := b.statement(op.Right, s)
 	if c.scans == 0 {
-		return b.orderSetOperation(q, b.combine(op, start, step), s)
+		return b.orderSetOperation(q, b.combine(op, own, step), s)
+	}
+	if c.hidden > 0 {
+		if !keepsRows(step.rel, working) {
+			panic(b.refuse(op.Right, sqlerr.Unsupported("SEARCH or CYCLE with a recursive term that is not a plain SELECT")))
+		}
+		converted := b.convert(step, b.commonFields(op, own, step))
+		for i, column := range converted.Columns {
+			step.fields[i] = field{name: own.fields[i].name, column: column, typ: b.query.Columns[column].Type}
+		}
+		step = b.traverse(c, result{converted.Rel, step.fields}, c.parent)
 	}
 	if q.OrderBy != nil || q.Limit != nil || q.Offset != nil || q.Locking != nil {
 		panic(b.errorf(q, sqlerr.FeatureNotSupported, "ORDER BY, LIMIT, OFFSET or FOR UPDATE in a recursive query is not implemented"))
@@ -176,5 +197,9 @@ func (b *binder) scanCommon(c *commonName, name syntax.Name, inSubquery bool) *s
 		b.query.Columns[f.column].Relation = name.Name
 		return f
 	})
-	return &source{name: name.Name, fields: fields, rel: &CommonScan{Table: c.table, Columns: result{fields: fields}.columns()}}
+	visible := len(fields) - c.hidden
+	if c.hidden > 0 {
+		c.parent = mapSlice(fields[visible:], field.ref)
+	}
+	return &source{name: name.Name, fields: fields[:visible], rel: &CommonScan{Table: c.table, Columns: result{fields: fields}.columns()}}
 }

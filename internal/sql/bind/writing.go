@@ -26,17 +26,23 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 	alias = cmp.Or(alias, t.Name)
 	w := &writing{binder: b, scope: &scope{parent: outer}}
 	var scan *Scan
-	if t.Kind == catalog.View {
+	var checks []ViewCheck
+	switch {
+	case hasInsteadTrigger(t, command):
+		w.target = b.rename(b.view(t), syntax.Alias{Name: alias})
+		scan = b.throughTriggers(command, w.target)
+	case t.Kind == catalog.View:
 		w.target = b.rename(b.view(t), syntax.Alias{Name: alias})
 		scan = b.tableBehind(command, t, w.target.rel)
-	} else {
+		checks = b.viewChecks(command, w.target.rel, t, false)
+	default:
 		w.target = b.scan(t, alias)
 		scan = w.target.rel.(*Scan)
 	}
 	b.track(w.target).use.ifRead = true
 	w.scanned, t = scan, b.checkWritable(scan.Table)
 	b.query.Writes = true
-	w.node = &Modify{Command: command, Table: t, Key: scan.Key, Old: scan.Row, New: b.newRow(t, alias)}
+	w.node = &Modify{Command: command, Table: t, Key: scan.Key, Old: scan.Row, New: b.newRow(t, alias), Checks: checks}
 	switch command {
 	case Delete:
 		w.node.Result = w.node.Old
@@ -50,7 +56,7 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 
 func (b *binder) checkWritable(t *catalog.Table) *catalog.Table {
 	switch {
-	case t.Writable():
+	case t.Writable(), t.Kind == catalog.View: // which has triggers
 		return t
 	case t.Kind == catalog.Virtual:
 		panic(b.errorf(nil, sqlerr.InsufficientPrivilege, "permission denied for table %s", t.Name))
@@ -65,9 +71,6 @@ func (c Command) preposition() string {
 
 // tableBehind returns the table of a view that only picks and computes from one.
 func (b *binder) tableBehind(command Command, view *catalog.Table, r Rel) *Scan {
-	if len(view.Triggers) > 0 {
-		panic(b.refuse(nil, sqlerr.Unsupported("writing to a view that has triggers")))
-	}
 	switch r := r.(type) {
 	case *Scan:
 		return r

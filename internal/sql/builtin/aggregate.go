@@ -20,11 +20,11 @@ func init() {
 	defineEach(extremeTypes, "min(T) T", extreme(-1))
 	defineEach(extremeTypes, "max(T) T", extreme(1))
 	Define("any_value(anyelement) anyelement", folding(func(first, _ Value) (Value, error) { return first, nil }))
-	Define("bool_and|every(bool) bool", folding(bitAnd))
-	Define("bool_or(bool) bool", folding(bitOr))
-	defineEach(integerTypes, "bit_and(T) T", folding(bitAnd))
-	defineEach(integerTypes, "bit_or(T) T", folding(bitOr))
-	defineEach(integerTypes, "bit_xor(T) T", folding(bitXor))
+	Define("bool_and|every(bool) bool", combining(bitAnd))
+	Define("bool_or(bool) bool", combining(bitOr))
+	defineEach(integerTypes, "bit_and(T) T", combining(bitAnd))
+	defineEach(integerTypes, "bit_or(T) T", combining(bitOr))
+	defineEach(integerTypes, "bit_xor(T) T", combining(bitXor))
 
 	defineEach("int2 int4", "sum(T) int8", func(Env, *Call) Accumulator { return new(smallSum) })
 	Define("sum(int8) numeric", func(Env, *Call) Accumulator { return new(integerSum) })
@@ -32,13 +32,13 @@ func init() {
 		return narrowFloat(types.NewFloat(a.Float() + b.Float()))
 	}))
 	Define("sum(float8) float8", folding(addFloats))
-	Define("sum(numeric) numeric", folding(addNumerics))
-	Define("sum(interval) interval", folding(addIntervals))
+	Define("sum(numeric) numeric", combining(addNumerics))
+	Define("sum(interval) interval", combining(addIntervals))
 
 	defineEach(integerTypes, "avg(T) numeric", func(Env, *Call) Accumulator { return &integerSum{average: true} })
-	defineEach(floatTypes, "avg(T) float8", averaging(addFloats, binary(func(sum float64, n int64) float64 { return sum / float64(n) })))
-	Define("avg(numeric) numeric", averaging(addNumerics, binaryErr(divideByCount)))
-	Define("avg(interval) interval", averaging(addIntervals, binaryErr(func(sum interval, n int64) (interval, error) {
+	defineEach(floatTypes, "avg(T) float8", averaging(folding(addFloats), binary(func(sum float64, n int64) float64 { return sum / float64(n) })))
+	Define("avg(numeric) numeric", averaging(combining(addNumerics), binaryErr(divideByCount)))
+	Define("avg(interval) interval", averaging(combining(addIntervals), binaryErr(func(sum interval, n int64) (interval, error) {
 		return divideInterval(sum, float64(n))
 	})))
 
@@ -60,12 +60,18 @@ func (c *counter) Result() (Value, error) { return types.NewInt(int64(*c)), nil 
 
 // fold combines each value with the result so far.
 type fold struct {
-	step  binaryFunc
-	state Value
+	step        binaryFunc
+	state       Value
+	associative bool
 }
 
 func folding(step binaryFunc) func(Env, *Call) Accumulator {
 	return func(Env, *Call) Accumulator { return &fold{step: step} }
+}
+
+// combining is folding for a step that gives the same however the values are bracketed.
+func combining(step binaryFunc) func(Env, *Call) Accumulator {
+	return func(Env, *Call) Accumulator { return &fold{step: step, associative: true} }
 }
 
 func (f *fold) Add(args []Value) (err error) {
@@ -80,7 +86,7 @@ func (f *fold) Add(args []Value) (err error) {
 func (f *fold) Result() (Value, error) { return f.state, nil }
 
 func extreme(sign int) func(Env, *Call) Accumulator {
-	return folding(func(best, v Value) (Value, error) {
+	return combining(func(best, v Value) (Value, error) {
 		if types.Compare(best, v)*sign > 0 {
 			return best, nil
 		}
@@ -89,13 +95,13 @@ func extreme(sign int) func(Env, *Call) Accumulator {
 }
 
 type average struct {
-	sum    fold
+	sum    Accumulator
 	count  int64
 	divide binaryFunc
 }
 
-func averaging(add, divide binaryFunc) func(Env, *Call) Accumulator {
-	return func(Env, *Call) Accumulator { return &average{sum: fold{step: add}, divide: divide} }
+func averaging(sum func(Env, *Call) Accumulator, divide binaryFunc) func(Env, *Call) Accumulator {
+	return func(env Env, c *Call) Accumulator { return &average{sum: sum(env, c), divide: divide} }
 }
 
 func (a *average) Add(args []Value) error {
@@ -104,10 +110,11 @@ func (a *average) Add(args []Value) error {
 }
 
 func (a *average) Result() (Value, error) {
-	if a.count == 0 {
-		return types.Null, nil
+	sum, err := a.sum.Result()
+	if a.count == 0 || err != nil {
+		return types.Null, err
 	}
-	return a.divide(a.sum.state, types.NewInt(a.count))
+	return a.divide(sum, types.NewInt(a.count))
 }
 
 func divideByCount(sum decimal, count int64) (decimal, error) {

@@ -1,13 +1,80 @@
 package builtin
 
-import "github.com/quoratedb/quorate/internal/sql/types"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
 
 // Remover is an Accumulator that can forget a row, so that a window's frame can
 // slide without being added up again. Sums of floats cannot: they round.
 type Remover interface {
 	Accumulator
-	// Remove undoes an Add of the same arguments.
+	// Remove undoes the oldest Add, whose arguments it is given again.
 	Remove(args []Value)
+}
+
+// Sliding returns, for a new accumulator, one that is a Remover if that can be.
+func Sliding(a Accumulator) Accumulator {
+	switch a := a.(type) {
+	case *fold:
+		if a.associative {
+			return &queue{newer: *a}
+		}
+	case *average:
+		if sum, ok := Sliding(a.sum).(Remover); ok {
+			return slidingAverage{&average{sum: sum, divide: a.divide}}
+		}
+	}
+	return a
+}
+
+type slidingAverage struct{ *average }
+
+func (a slidingAverage) Remove(args []Value) {
+	a.count--
+	a.sum.(Remover).Remove(args)
+}
+
+// queue folds values that come at one end and go at the other, in two steps for each.
+type queue struct {
+	// older holds for each of the older values, newest first, the fold from it to the newest of them.
+	older []Value
+	// pending are the values since, and newer is their fold.
+	pending []Value
+	newer   fold
+	bytes   int64
+	err     error
+}
+
+func (q *queue) Add(args []Value) error {
+	q.pending, q.bytes = append(q.pending, args[0]), q.bytes+int64(args[0].Size())
+	return cmp.Or(q.newer.Add(args), types.CheckSize(q.bytes))
+}
+
+func (q *queue) Remove(args []Value) {
+	if len(q.older) == 0 {
+		for _, v := range slices.Backward(q.pending) {
+			if last := len(q.older) - 1; last >= 0 && q.err == nil {
+				v, q.err = q.newer.step(v, q.older[last])
+			}
+			q.older = append(q.older, v)
+		}
+		q.pending, q.newer.state = q.pending[:0], types.Null
+	}
+	q.older, q.bytes = q.older[:len(q.older)-1], q.bytes-int64(args[0].Size())
+}
+
+func (q *queue) Result() (Value, error) {
+	switch last := len(q.older) - 1; {
+	case last < 0 || q.err != nil:
+		return q.newer.state, q.err
+	case len(q.pending) == 0:
+		return q.older[last], nil
+	default:
+		return q.newer.step(q.older[last], q.newer.state)
+	}
 }
 
 func (c *counter) Remove([]Value) { *c-- }

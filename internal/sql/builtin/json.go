@@ -250,19 +250,25 @@ func stripNullsInText(v Value, inArrays bool) (Value, error) {
 		return types.NewText(strings.TrimSpace(v.Text())), nil
 	}
 	parts, err := jsonParts(v)
-	var kept []string
-	for _, part := range parts {
-		if jsonKind(part.value) == jsonb.Null && (kind == jsonb.Object || inArrays) || err != nil {
-			continue
-		}
-		if part.value, err = stripNullsInText(part.value, inArrays); kind == jsonb.Object {
-			kept = append(kept, string(jsonb.AppendQuoted(nil, part.key))+":"+part.value.Text())
-		} else {
-			kept = append(kept, part.value.Text())
+	parts = slices.DeleteFunc(parts, func(part jsonPart) bool {
+		return jsonKind(part.value) == jsonb.Null && (kind == jsonb.Object || inArrays)
+	})
+	for i := 0; i < len(parts) && err == nil; i++ {
+		parts[i].value, err = stripNullsInText(parts[i].value, inArrays)
+	}
+	return joinJSON(kind, parts, ","), err
+}
+
+// joinJSON makes the text of an array or an object from its parts.
+func joinJSON(kind jsonb.Kind, parts []jsonPart, comma string) Value {
+	members := make([]string, len(parts))
+	for i, part := range parts {
+		if members[i] = part.value.Text(); kind == jsonb.Object {
+			members[i] = string(jsonb.AppendQuoted(nil, part.key)) + ":" + members[i]
 		}
 	}
 	if kind == jsonb.Object {
-		return types.NewText("{" + strings.Join(kept, ",") + "}"), err
+		return types.NewText("{" + strings.Join(members, comma) + "}")
 	}
-	return types.NewText("[" + strings.Join(kept, ",") + "]"), err
+	return types.NewText("[" + strings.Join(members, comma) + "]")
 }

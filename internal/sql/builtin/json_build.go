@@ -3,6 +3,7 @@ package builtin
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -15,8 +16,7 @@ import (
 func init() {
 	for _, t := range []string{"json", "jsonb"} {
 		defineEach(t, "to_T(anyelement) T", jsonSpelling{}.build, Stable)
-		buildArray := jsonSpelling{open: "[", comma: ", ", close: "]"}.build
-		buildObject := jsonSpelling{open: "{", colon: " : ", comma: ", ", close: "}"}.build
+		buildArray, buildObject := jsonArray.build, jsonObject.build
 		for _, args := range []string{"", "variadic any"} {
 			defineEach(t, "T_build_array("+args+") T", buildArray, Stable, CalledOnNull)
 			defineEach(t, "T_build_object("+args+") T", buildObject, Stable, CalledOnNull)
@@ -37,10 +37,29 @@ func init() {
 		aggregate := collecting(jsonSpelling{open: "[", comma: ", ", close: "]", lineBreaks: true}.build)
 		defineEach(t, "T_agg(anyelement) T", aggregate, Stable, CalledOnNull)
 		defineEach(t, "T_agg_strict(anyelement) T", aggregate, Stable)
-		defineEach(t, "T_object_agg(any, any) T", collecting(jsonSpelling{open: "{ ", colon: " : ", comma: ", ", close: " }"}.build), Stable, CalledOnNull)
+		for _, suffix := range []string{"", "_strict", "_unique", "_unique_strict"} {
+			spelling := jsonSpelling{open: "{ ", colon: " : ", comma: ", ", close: " }"}
+			spelling.strict, spelling.unique = strings.Contains(suffix, "strict"), strings.Contains(suffix, "unique")
+			defineEach(t, "T_object_agg"+suffix+"(any, any) T", collecting(spelling.build), Stable, CalledOnNull)
+		}
 	}
-	Define("row_to_json(record) json", jsonSpelling{}.build, Stable)
-	Define("array_to_json(anyarray) json", jsonSpelling{}.build, Stable)
+	Define("row_to_json(record, pretty bool=false) json", containerToJSON, Stable)
+	Define("array_to_json(anyarray, pretty bool=false) json", containerToJSON, Stable)
+}
+
+var (
+	jsonArray  = jsonSpelling{open: "[", comma: ", ", close: "]"}
+	jsonObject = jsonSpelling{open: "{", colon: " : ", comma: ", ", close: "}"}
+)
+
+// containerToJSON may put each member of a row or an array on a line of its own.
+func containerToJSON(env Env, c *Call, args []Value) (Value, error) {
+	v, err := jsonSpelling{}.build(env, c, args[:1])
+	if err != nil || !args[1].Bool() {
+		return v, err
+	}
+	parts, err := jsonParts(v)
+	return joinJSON(jsonKind(v), parts, ",\n "), err
 }
 
 // checkPairs refuses an array that does not hold keys and values by turns.
@@ -66,6 +85,7 @@ func interleave(keys, values []Value) (pairs []Value, err error) {
 type jsonSpelling struct {
 	open, colon, comma, close string
 	lineBreaks                bool // before each array or row but the first
+	strict, unique            bool // whether NULL values are left out, and equal keys refused
 }
 
 // build cycles through the types of the call, so that it serves aggregates too.
@@ -74,15 +94,19 @@ func (s jsonSpelling) build(env Env, c *Call, args []Value) (Value, error) {
 		return types.Null, invalidParameter("argument list must have even number of elements")
 	}
 	out := []byte(s.open)
+	keys := map[string]bool{}
 	for i, v := range args {
-		t := c.Args[i%len(c.Args)].Base()
+		if s.strict && (s.colon == "" && v.IsNull() || s.colon != "" && args[i|1].IsNull()) {
+			continue
+		}
+		t, later := c.Args[i%len(c.Args)].Base(), len(out) > len(s.open)
 		isKey, structured := s.colon != "" && i%2 == 0, v.Kind() == types.KindArray || v.Kind() == types.KindRow
 		switch {
 		case s.colon != "" && !isKey:
 			out = append(out, s.colon...)
-		case i > 0 && s.lineBreaks && structured:
+		case later && s.lineBreaks && structured:
 			out = append(out, s.comma+"\n "...)
-		case i > 0:
+		case later:
 			out = append(out, s.comma...)
 		}
 		switch {
@@ -94,7 +118,11 @@ func (s jsonSpelling) build(env Env, c *Call, args []Value) (Value, error) {
 			return types.Null, invalidParameter("key value must be scalar, not array, composite, or json")
 		default:
 			text, _ := jsonScalar(env, t, v)
-			out = jsonb.AppendQuoted(out, text)
+			if out = jsonb.AppendQuoted(out, text); keys[text] {
+				return types.Null, sqlerr.New(sqlerr.DuplicateJSONObjectKeyValue, `duplicate JSON object key value: "%s"`, text)
+			} else if s.unique {
+				keys[text] = true
+			}
 		}
 		if err := types.CheckSize(int64(len(out))); err != nil {
 			return types.Null, err

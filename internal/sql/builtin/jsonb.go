@@ -46,8 +46,10 @@ func init() {
 		return pathEdit{path: args[1].Array().Elems, value: args[2].JSONB(), creates: args[3].Bool()}.apply(args[0].JSONB())
 	}))
 	Define("jsonb_insert(jsonb, text[], jsonb, insert_after bool=false) jsonb", variadic(func(args []Value) (document, error) {
-		return pathEdit{args[1].Array().Elems, args[2].JSONB(), true, true, args[3].Bool()}.apply(args[0].JSONB())
+		return pathEdit{path: args[1].Array().Elems, value: args[2].JSONB(), creates: true, inserts: true, after: args[3].Bool()}.apply(args[0].JSONB())
 	}))
+	Define("jsonb_set_lax(jsonb, text[], jsonb, create_if_missing bool=true, null_value_treatment text='use_json_null') jsonb",
+		variadic(setLax), CalledOnNull)
 	Define("jsonb_strip_nulls(jsonb, strip_in_arrays bool=false) jsonb", binary(stripNulls))
 	Define("jsonb_pretty(jsonb) text", unaryErr(func(d document) (Value, error) { return sized(d.Pretty()) }))
 }
@@ -121,6 +123,29 @@ func withoutListedKeys(d document, keys *array) (document, error) {
 	return d, invalidParameter("cannot delete from scalar")
 }
 
+func setLax(args []Value) (Value, error) {
+	if args[0].IsNull() || args[1].IsNull() || args[3].IsNull() {
+		return types.Null, nil
+	}
+	edit := pathEdit{path: args[1].Array().Elems, creates: args[3].Bool()}
+	switch treatment := args[4].Text(); {
+	case !args[2].IsNull():
+		edit.value = args[2].JSONB()
+	case treatment == "use_json_null":
+		edit.value = jsonb.Literal(jsonb.Null)
+	case treatment == "delete_key":
+		edit.creates = false
+	case treatment == "return_target":
+		return args[0], nil
+	case treatment == "raise_exception":
+		return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "JSON value must not be null")
+	default:
+		return types.Null, invalidParameter(`null_value_treatment must be "delete_key", "return_target", "use_json_null", or "raise_exception"`)
+	}
+	d, err := edit.apply(args[0].JSONB())
+	return types.NewJSONB(d), err
+}
+
 func stripNulls(d document, inArrays bool) document {
 	var members []jsonb.Member
 	var elems []document
@@ -150,13 +175,14 @@ type pathEdit struct {
 	creates bool     // whether the last step may be missing
 	inserts bool     // whether an element that is there moves aside
 	after   bool     // whether the new element then comes after it
+	fills   bool     // whether all that is missing on the way is made
 }
 
 func (e pathEdit) apply(d document) (document, error) {
 	switch {
 	case d.IsScalar() && e.value == "":
 		return d, invalidParameter("cannot delete path in scalar")
-	case d.IsScalar():
+	case d.IsScalar() && !e.fills:
 		return d, invalidParameter("cannot set path in scalar")
 	case len(e.path) == 0 || d.Len() == 0 && !e.creates:
 		return d, nil
@@ -180,13 +206,28 @@ func (e pathEdit) at(d document, depth int) (document, error) {
 		return e.inObject(d, depth)
 	case d.Kind() == jsonb.Array:
 		return e.inArray(d, depth)
+	case e.fills:
+		return d, invalidParameter("cannot replace existing key")
 	}
 	return d, nil
+}
+
+// filler returns the empty container in which the step after one is taken.
+func (e pathEdit) filler(depth int) document {
+	if depth+1 < len(e.path) {
+		if _, err := strconv.Atoi(e.path[depth+1].Text()); err == nil {
+			return jsonb.Literal(jsonb.Array)
+		}
+	}
+	return jsonb.Literal(jsonb.Object)
 }
 
 func (e pathEdit) inObject(d document, depth int) (_ document, err error) {
 	key, last := e.path[depth].Text(), depth == len(e.path)-1
 	value, found := d.Get(key)
+	if !found && e.fills {
+		value, found = e.filler(depth), true
+	}
 	switch {
 	case !found && (!last || !e.creates):
 		return d, nil
@@ -208,8 +249,16 @@ func (e pathEdit) inArray(d document, depth int) (document, error) {
 		return d, sqlerr.New(sqlerr.InvalidTextRepresentation, `path element at position %d is not an integer: "%s"`, depth+1, e.path[depth].Text())
 	}
 	elems, last := slices.Collect(d.Elements()), depth == len(e.path)-1
-	if i < 0 {
+	switch {
+	case e.fills && i < -len(elems):
+		return d, invalidParameter("path element at position %d is out of range: %d", depth+1, i)
+	case i < 0:
 		i += len(elems)
+	case e.fills && i >= len(elems):
+		if err := types.CheckArraySize(i); err != nil {
+			return d, err
+		}
+		elems = append(append(elems, slices.Repeat([]document{jsonb.Literal(jsonb.Null)}, i-len(elems))...), e.filler(depth))
 	}
 	switch found := i >= 0 && i < len(elems); {
 	case !found && (!last || !e.creates):

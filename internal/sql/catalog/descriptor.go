@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -225,8 +226,11 @@ type Trigger struct {
 	When     *Expr `json:",omitempty"`
 	Function ID
 	Args     []string `json:",omitempty"`
-	Disabled bool     `json:",omitempty"`
-	Comment  string   `json:",omitempty"`
+	// OldTable and NewTable name the transition tables, if it has them.
+	OldTable string `json:",omitempty"`
+	NewTable string `json:",omitempty"`
+	Disabled bool   `json:",omitempty"`
+	Comment  string `json:",omitempty"`
 }
 
 // The one trigger function that is built in, which keeps a tsvector column up.
@@ -374,6 +378,16 @@ func (k *IndexKey) Order() types.Order {
 
 // SetType sets the column's type.
 func (c *Column) SetType(t *types.Type) { c.Type, c.TypeID, c.Typmod = t, ID(t.OID), t.Mod }
+
+// CheckOption returns "local" or "cascaded" for a view WITH CHECK OPTION, and else "".
+func (t *Table) CheckOption() string {
+	for _, option := range t.Options {
+		if value, ok := strings.CutPrefix(option, "check_option="); ok {
+			return value
+		}
+	}
+	return ""
+}
 
 // Stored reports whether the relation keeps rows of its own.
 func (t *Table) Stored() bool { return t.Storage != 0 }

@@ -10,7 +10,7 @@ import (
 )
 
 // missingTypes are PostgreSQL's types that Quorate lacks.
-var missingTypes = strings.Fields(`box circle line lseg path point polygon money macaddr macaddr8 xml jsonpath
+var missingTypes = strings.Fields(`box circle line lseg path point polygon money macaddr macaddr8 xml
 	pg_lsn int4range int8range numrange daterange tsrange tstzrange int4multirange
 	int8multirange nummultirange datemultirange tsmultirange tstzmultirange`)
 

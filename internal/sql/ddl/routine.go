@@ -161,13 +161,12 @@ func sortTriggers(t *catalog.Table) {
 }
 
 func (r *runner) createTrigger(s *syntax.CreateTrigger) {
-	if s.Timing == syntax.InsteadOf {
-		check(sqlerr.Unsupported("an INSTEAD OF trigger"))
-	}
+
 	if s.EachRow && s.Events&syntax.OnTruncate != 0 {
 		refuse(sqlerr.FeatureNotSupported, "TRUNCATE FOR EACH ROW triggers are not supported")
 	}
-	t := r.needing("TRIGGER").relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary)
+	t := r.needing("TRIGGER").relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary, catalog.View)
+	checkTriggerForm(t, s)
 	if t.Partitioning != nil && s.EachRow {
 		check(sqlerr.Unsupported("a row trigger on a partitioned table"))
 	}
@@ -177,6 +176,7 @@ func (r *runner) createTrigger(s *syntax.CreateTrigger) {
 	}
 	checkTriggerName(t, s.Name)
 	g := &catalog.Trigger{ID: r.newID(), Name: s.Name, Timing: s.Timing, Events: s.Events, EachRow: s.EachRow, Function: function, Args: s.Args}
+	g.OldTable, g.NewTable = s.OldTable, s.NewTable
 	for _, c := range s.Columns {
 		g.Columns = append(g.Columns, slotOf(t, c.Name))
 	}
@@ -186,6 +186,33 @@ func (r *runner) createTrigger(s *syntax.CreateTrigger) {
 	t.Triggers = append(t.Triggers, g)
 	sortTriggers(t)
 	r.save(t)
+}
+
+func checkTriggerForm(t *catalog.Table, s *syntax.CreateTrigger) {
+	instead, transitions := s.Timing == syntax.InsteadOf, s.OldTable != "" || s.NewTable != ""
+	switch {
+	case t.Kind != catalog.View && instead:
+		check(sqlerr.New(sqlerr.WrongObjectType, `"%s" is a table`, t.Name).WithDetail("Tables cannot have INSTEAD OF triggers."))
+	case t.Kind == catalog.View && (!instead && s.EachRow || transitions || s.Events&syntax.OnTruncate != 0):
+		check(sqlerr.New(sqlerr.WrongObjectType, `"%s" is a view`, t.Name).
+			WithDetail("Views cannot have row-level BEFORE or AFTER triggers, TRUNCATE triggers or transition tables."))
+	case instead && !s.EachRow:
+		refuse(sqlerr.FeatureNotSupported, "INSTEAD OF triggers must be FOR EACH ROW")
+	case instead && (s.When != nil || s.Columns != nil):
+		refuse(sqlerr.FeatureNotSupported, "INSTEAD OF triggers cannot have %s", choose(s.When != nil, "WHEN conditions", "column lists"))
+	case !transitions:
+	case s.Timing != syntax.After:
+		refuse(sqlerr.InvalidObjectDefinition, "transition table name can only be specified for an AFTER trigger")
+	case s.Events&(s.Events-1) != 0 || s.Columns != nil:
+		refuse(sqlerr.FeatureNotSupported, "transition tables cannot be specified for triggers with %s",
+			choose(s.Columns != nil, "column lists", "more than one event"))
+	case s.NewTable != "" && s.Events&(syntax.OnInsert|syntax.OnUpdate) == 0:
+		refuse(sqlerr.InvalidObjectDefinition, "NEW TABLE can only be specified for an INSERT or UPDATE trigger")
+	case s.OldTable != "" && s.Events&(syntax.OnDelete|syntax.OnUpdate) == 0:
+		refuse(sqlerr.InvalidObjectDefinition, "OLD TABLE can only be specified for a DELETE or UPDATE trigger")
+	case t.Partitioning != nil || t.Partition != nil:
+		check(sqlerr.Unsupported("a transition table of a partition or a partitioned table"))
+	}
 }
 
 func (r *runner) triggerFunction(name syntax.Name) catalog.ID {

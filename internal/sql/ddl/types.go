@@ -90,35 +90,33 @@ func orderAt(labels []catalog.Label, at int) float64 {
 	return middle
 }
 
-// renameLabel changes the constants of an enum in stored expressions.
-func (r *runner) renameLabel(t *catalog.Type, from, to string) {
-	name := r.fullName(&t.Object)
-	r.editEach(must(r.Dependents(t.ID)), func(tree syntax.Node) {
+// renameLabel changes the stored constants that hold a label of an enum, at any depth.
+func (r *runner) renameLabel(enum *catalog.Type, from, to string) {
+	users := slices.Clone(must(r.Dependents(enum.ID)))
+	for i := 0; i < len(users); i++ {
+		for _, user := range must(r.Dependents(users[i].Common().ID)) {
+			if !slices.ContainsFunc(users, func(d catalog.Descriptor) bool { return d.Common().ID == user.Common().ID }) {
+				users = append(users, user)
+			}
+		}
+	}
+	var rename func(t *types.Type, text string) string
+	rename = func(t *types.Type, text string) string {
+		if t = t.Base(); t.Elem == nil && t.Fields == nil {
+			return choose(catalog.ID(t.OID) == enum.ID && text == from, to, text)
+		}
+		return must(t.EditMembers(text, rename))
+	}
+	r.editEach(users, func(tree syntax.Node) {
 		syntax.Walk(tree, func(n syntax.Node) bool {
-			if cast, ok := n.(*syntax.Cast); ok && sameName(cast.Type.Name, name) {
-				if label, ok := cast.Expr.(*syntax.Literal); ok && cast.Type.Array {
-					label.Text = replaceElement(label.Text, from, to)
-				} else if ok && label.Text == from {
-					label.Text = to
+			if cast, ok := n.(*syntax.Cast); ok {
+				if l, ok := cast.Expr.(*syntax.Literal); ok && l.Kind == syntax.StringLiteral && holdsType(must(r.Type(cast.Type)), enum.ID) {
+					l.Text = rename(must(r.Type(cast.Type)), l.Text)
 				}
 			}
 			return true
 		})
 	})
-}
-
-// replaceElement changes the elements that equal from in the text of an array.
-func replaceElement(array, from, to string) string {
-	v, err := types.ArrayOf(types.Text).Parse(types.DefaultEnv, array)
-	if err != nil { // it is NULL
-		return array
-	}
-	for i, e := range v.Array().Elems {
-		if !e.IsNull() && e.Text() == from {
-			v.Array().Elems[i] = types.NewText(to)
-		}
-	}
-	return types.ArrayOf(types.Text).Text(types.DefaultEnv, v)
 }
 
 func (r *runner) createDomain(s *syntax.CreateDomain) {

@@ -101,10 +101,15 @@ func keepColumns(t *catalog.Table, old []*catalog.Column) {
 	}
 }
 
-// checkViewOptions refuses a view's options, which all promise something.
+// checkViewOptions refuses the options of a view whose promise would not be kept.
 func checkViewOptions(t *catalog.Table, options []syntax.Option) {
-	if t.Kind == catalog.View && len(options) > 0 {
-		check(sqlerr.Unsupported("the view option %s", options[0].Name))
+	for _, o := range choose(t.Kind == catalog.View, options, nil) {
+		switch {
+		case o.Name != "check_option":
+			check(sqlerr.Unsupported("the view option %s", o.Name))
+		case o.HasValue && o.Value != "local" && o.Value != "cascaded":
+			refuse(sqlerr.InvalidParameterValue, `invalid value for enum option "check_option": %s`, o.Value)
+		}
 	}
 }
 

@@ -37,6 +37,9 @@ type rowLocker struct {
 // lock replaces the row in the registers with its newest version, and returns
 // the key of that. A row that is skipped counts as gone.
 func (l *rowLocker) lock() ([]byte, table.RowState) {
+	if l.table.Kind == catalog.View { // its triggers lock what they write
+		return nil, table.Unchanged
+	}
 	if l.wait == syntax.Wait {
 		return l.lockAs(txn.Block)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -26,6 +27,7 @@ type modify struct {
 	onConflict *action
 	locker     *rowLocker
 	recheck    func() bool
+	checks     []func() bool // for op.Checks
 	// repeats is set if the statement could reach a row that it has already written.
 	repeats bool
 
@@ -67,13 +69,19 @@ func (c *compiler) modify(n *plan.Node, op *bind.Modify, needed bind.ColumnSet) 
 		o.repeats = o.onConflict.Do == syntax.MergeUpdate && (o.repeats || !ok || len(values.Rows) > 1)
 	}
 
+	for _, check := range op.Checks {
+		o.checks = append(o.checks, c.recheck(check.Recheck))
+	}
 	needed = withReads(n, needed)
-	if op.Command == bind.Update || op.Command == bind.Delete {
+	locks := op.Command == bind.Update || op.Command == bind.Delete
+	if op.Table.Kind == catalog.View {
+		locks, o.repeats, needed = false, false, needed.With(op.Old.Columns()...)
+	} else if locks {
 		// Locking a row reads all of it, so the scan need not.
 		needed = needed.Minus(bind.SetOf(op.Old.Columns()...))
 	}
 	o.input = c.operator(source, needed)
-	if (op.Command == bind.Update || op.Command == bind.Delete) && source.Rows > 1 {
+	if locks && source.Rows > 1 {
 		// The whole of the old row is kept, since the input may still be reading it.
 		o.input = c.lockAhead(o.input, c.kept(source, needed.With(op.Old.Columns()...)), o.locker)
 	}
@@ -226,7 +234,9 @@ func (o *modify) wrote(a *action, row []types.Value, growth int64, done bool) bo
 	if !done {
 		return false
 	}
-	o.grown += growth
+	if o.grown += growth; growth >= 0 && o.checks != nil {
+		o.checkViews()
+	}
 	if o.op.Remains != bind.NoColumn {
 		if o.m.registers[o.op.Remains] = types.Null; growth >= 0 {
 			o.m.registers[o.op.Remains] = types.NewBool(true)
@@ -237,6 +247,17 @@ func (o *modify) wrote(a *action, row []types.Value, growth int64, done bool) bo
 		o.m.registers[o.op.ActionName] = types.NewText(actionNames[a.Do])
 	}
 	return true
+}
+
+// checkViews refuses a new row that the views which it was written through would not show.
+func (o *modify) checkViews() {
+	defer copy(o.old, slices.Clone(o.old))
+	copy(o.old, o.new)
+	for i, shown := range o.checks {
+		if !shown() {
+			fail(sqlerr.New(sqlerr.WithCheckOptionViolation, `new row violates check option for view "%s"`, o.op.Checks[i].View))
+		}
+	}
 }
 
 // alreadyWritten reports whether the statement has written a row. UPDATE and

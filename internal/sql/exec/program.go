@@ -146,7 +146,7 @@ func (c *compiler) rows() *Rows {
 		columns[i] = output.Column
 	}
 	r := &Rows{machine: c.machine, outputs: c.layout(columns), row: make([]types.Value, len(columns))}
-	r.root = c.operator(c.plan.Root, bind.SetOf(columns...))
+	r.root = c.operator(c.plan.Root, bind.SetOf(columns...).With(c.plan.Query.Position))
 	if c.plan.Query.Writes {
 		r.returned = c.newSpool(r.outputs.types)
 	}
@@ -206,6 +206,9 @@ func (r *Rows) write() {
 
 // Row returns the current row, which is valid until the next call of Next.
 func (r *Rows) Row() []types.Value { return r.row }
+
+// Position returns the current value of the query's Position.
+func (r *Rows) Position() types.Value { return r.registers[r.plan.Query.Position] }
 
 // Count returns the number of rows that were written, or else yielded so far.
 func (r *Rows) Count() int64 { return r.count }

@@ -45,5 +45,9 @@ func (m *machine) writerOf(t *catalog.Table) rowWriter {
 	if t.ID == catalog.KeysTable {
 		return m.env.Keys
 	}
-	return must(m.env.Tables.Writer(m.ctx, t))
+	w := must(m.env.Tables.Writer(m.ctx, t))
+	if t.Kind == catalog.View {
+		return table.ViewWriter{Writer: w}
+	}
+	return w
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -170,6 +171,9 @@ func (a *windowAggregate) value() types.Value {
 		return a.result
 	}
 	a.accumulator = a.call.Func.Aggregate(a.frame.w.m.env.Values, a.call)
+	if a.frame.start.kind != syntax.UnboundedPreceding && len(spans) == 1 {
+		a.accumulator = builtin.Sliding(a.accumulator)
+	}
 	for _, a.covered = range spans {
 		a.add(a.covered)
 	}

@@ -317,6 +317,12 @@ func eventsOf(g *catalog.Trigger) []syntax.TriggerEvents {
 	return slices.DeleteFunc(all, func(e syntax.TriggerEvents) bool { return g.Events&e == 0 })
 }
 
+func transitionClause(g *catalog.Trigger) string {
+	tables := choose(g.OldTable == "", "", "OLD TABLE AS "+syntax.QuoteIdent(g.OldTable)+" ") +
+		choose(g.NewTable == "", "", "NEW TABLE AS "+syntax.QuoteIdent(g.NewTable)+" ")
+	return choose(tables == "", "", "REFERENCING "+tables)
+}
+
 func (l *lookup) triggerAction(g *catalog.Trigger) string {
 	name, _ := l.objectName(types.RegProc, g.Function)
 	return "EXECUTE FUNCTION " + name + "(" + strings.Join(mapped(g.Args, syntax.QuoteString), ", ") + ")"
@@ -326,8 +332,8 @@ func (l *lookup) triggerDefinition(t *catalog.Table, g *catalog.Trigger, pretty 
 	events := mapped(eventsOf(g), func(e syntax.TriggerEvents) string {
 		return e.String() + choose(e == syntax.OnUpdate && g.Columns != nil, " OF "+columnList(t, g.Columns), "")
 	})
-	text := fmt.Sprintf("CREATE TRIGGER %s %s %s ON %s FOR EACH %s ", syntax.QuoteIdent(g.Name),
-		choose(g.Timing == syntax.Before, "BEFORE", "AFTER"), strings.Join(events, " OR "), l.relationName(t, pretty),
+	text := fmt.Sprintf("CREATE TRIGGER %s %s %s ON %s %sFOR EACH %s ", syntax.QuoteIdent(g.Name),
+		g.Timing, strings.Join(events, " OR "), l.relationName(t, pretty), transitionClause(g),
 		choose(g.EachRow, "ROW", "STATEMENT"))
 	if g.When != nil {
 		text += "WHEN (" + l.expr(g.When.Text, pretty) + ") "

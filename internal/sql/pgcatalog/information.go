@@ -29,7 +29,8 @@ func init() {
 		}))
 	standard("views", tableColumns+`view_definition varchar, check_option varchar=NONE, is_updatable varchar=NO,
 		is_insertable_into varchar=NO`, ofKind(catalog.View, func(b *builder, t *catalog.Table) {
-		b.add(b.named("table", t.SchemaName, t.Name), Row{"view_definition": b.viewDefinition(t, false)})
+		b.add(b.named("table", t.SchemaName, t.Name), Row{"view_definition": b.viewDefinition(t, false),
+			"check_option": strings.ToUpper(cmp.Or(t.CheckOption(), "none"))})
 	}))
 	standard("columns", tableColumns+`column_name name, ordinal_position int4, column_default varchar, is_nullable varchar,
 		data_type varchar, character_maximum_length int4?, character_octet_length int4?, numeric_precision int4?,
@@ -181,7 +182,7 @@ func describeStandardTriggers(b *builder, t *catalog.Table) {
 				"event_manipulation": event.String(), "event_object_catalog": b.catalog.Database.Name,
 				"event_object_schema": t.SchemaName, "event_object_table": t.Name, "action_statement": b.triggerAction(g),
 				"action_orientation": choose(g.EachRow, "ROW", "STATEMENT"),
-				"action_timing":      choose(g.Timing == syntax.Before, "BEFORE", "AFTER"),
+				"action_timing":      g.Timing.String(),
 			})
 		}
 	}

@@ -130,6 +130,7 @@ func (s *search) match() {
 			}
 		}
 		if at < 0 {
+			s.rest = append(s.rest, s.narrowed(key)...)
 			s.matchRange(key)
 			break
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -98,6 +99,9 @@ func (f *frame) replace(name string, whole typed, path []selector, v typed) (_ t
 		fields[i], err = f.replace(name, typed{fields[i], t.Fields[i].Type}, path[1:], v)
 		return types.NewRow(t, fields), err
 	}
+	if t.Is(types.JSONB) {
+		return f.replaceInJSONB(whole.Value, path[0].indexes, v)
+	}
 	if !t.IsArray() {
 		return types.Null, sqlerr.New(sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", t)
 	}
@@ -115,6 +119,25 @@ func (f *frame) replace(name string, whole typed, path []selector, v typed) (_ t
 		return types.Null, err
 	}
 	return array.With(indexes, elem)
+}
+
+func (f *frame) replaceInJSONB(whole types.Value, indexes []expression, v typed) (types.Value, error) {
+	path, numbered := make([]types.Value, len(indexes)), false
+	for i, e := range indexes {
+		step, err := e(f)
+		if err == nil {
+			path[i], err = f.convert(step, types.Text)
+		}
+		if err != nil {
+			return types.Null, err
+		}
+		numbered = numbered || i == 0 && step.typ.Category == types.CategoryNumeric
+	}
+	value, err := f.convert(v, types.JSONB)
+	if err != nil {
+		return types.Null, err
+	}
+	return builtin.AssignJSONB.Eval(f.session(), []types.Value{whole, value, types.NewList(path), types.NewBool(numbered)})
 }
 
 // storeRow gives a row to one record, or else a column to each target.

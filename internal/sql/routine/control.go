@@ -63,8 +63,12 @@ func (p *parser) statement() step {
 		return p.diagnostics()
 	case p.accept("null"):
 		return sequence(nil)
-	case p.seesAny("open", "fetch", "move", "close"):
-		panic(refusal{sqlerr.Unsupported("a cursor in PL/pgSQL")})
+	case p.accept("open"):
+		return p.open(p.cursor())
+	case p.seesAny("fetch", "move"):
+		return p.fetch()
+	case p.accept("close"):
+		return closeCursor(p.cursor())
 	}
 	return p.command()
 }
@@ -213,6 +217,9 @@ func (p *parser) forLoop() iteration {
 	if p.tokens = start; counts {
 		return p.countingLoop()
 	}
+	if v, _ := p.scope.find([]string{p.peek(2).Text}); v != nil && v.cursor != nil && p.peek(1).Is("in") {
+		return p.cursorLoop()
+	}
 	targets := p.targets()
 	p.expect("in")
 	rows := p.rowSource("loop")
@@ -262,9 +269,9 @@ func (p *parser) countingLoop() iteration {
 }
 
 func (p *parser) arrayLoop() iteration {
-	t := p.assigned()
-	if p.seesAny("slice", ",") {
-		panic(refusal{sqlerr.Unsupported("FOREACH with SLICE or several variables")})
+	targets, depth := p.targets(), 0
+	if p.accept("slice") {
+		depth = int(must(types.Int4.Parse(types.DefaultEnv, p.source("in"))).Int())
 	}
 	p.expect("in", "array")
 	source := p.expr("loop")
@@ -278,8 +285,23 @@ func (p *parser) arrayLoop() iteration {
 		case !array.typ.Base().IsArray():
 			return sqlerr.New(sqlerr.DatatypeMismatch, "FOREACH expression must yield an array, not type %s", array.typ)
 		}
-		for _, elem := range array.Array().Elems {
-			if err := f.store(t, typed{elem, array.typ.Base().Elem}); err != nil {
+		dims, size := array.Array().Dims, 1
+		if depth < 0 || depth > len(dims) {
+			return sqlerr.New(sqlerr.ArraySubscriptError, "slice dimension (%d) is out of the valid range 0..%d", depth, len(dims))
+		}
+		for _, dim := range dims[len(dims)-depth:] {
+			size *= dim.Len
+		}
+		for elems := range slices.Chunk(array.Array().Elems, size) {
+			switch elem := (typed{elems[0], array.typ.Base().Elem}); {
+			case depth > 0:
+				err = f.store(targets[0], typed{types.NewArray(&types.Array{Dims: dims[len(dims)-depth:], Elems: elems}), array.typ})
+			case len(targets) > 1 && elem.typ.Base().Kind() == types.KindRow:
+				err = f.storeRow(targets, typed{elem.Value, elem.typ.Base()})
+			default:
+				err = f.store(targets[0], elem)
+			}
+			if err != nil {
 				return err
 			}
 			if err := round(); err != nil {

@@ -17,6 +17,7 @@ type variable struct {
 	slot              int
 	typ               *types.Type
 	constant, notNull bool
+	cursor            *boundCursor // if it was declared with a query
 }
 
 // scope holds the variables of one block or loop.
@@ -100,6 +101,7 @@ type frame struct {
 	result     types.Value
 	rows       []types.Value // that a set-returning function has returned so far
 	rowBytes   int
+	position   types.Value   // of the row that a cursor's query has just given
 	rowCount   int64         // of the last statement
 	caught     *sqlerr.Error // the error that is being handled
 }

@@ -274,10 +274,10 @@ func (p *parser) declaration() step {
 		p.expect(";")
 		return sequence(nil)
 	}
-	if p.seesAny("cursor", "scroll", "no", "refcursor") {
-		panic(refusal{sqlerr.Unsupported("a cursor in PL/pgSQL")})
+	if p.scrolling(); p.accept("cursor") {
+		return p.cursorDeclaration(name)
 	}
-	constant, t, notNull := p.accept("constant"), p.declaredType(), p.accept("not", "null")
+	constant, t, notNull := p.accept("constant"), p.declaredType("not", ":=", "=", "default"), p.accept("not", "null")
 	initial := expression(func(*frame) (typed, error) { return typed{types.Null, types.Text}, nil })
 	if p.assignmentSign() || p.accept("default") {
 		// It is bound later, and must then see only what has been declared by now.
@@ -292,12 +292,12 @@ func (p *parser) declaration() step {
 	return assign(target{variable: v}, initial)
 }
 
-func (p *parser) declaredType() *types.Type {
+func (p *parser) declaredType(stops ...string) *types.Type {
 	start := p.tokens
 	names := p.dottedName()
 	if !p.accept("%") {
 		p.tokens = start
-		return must(p.catalog().Type(must(syntax.ParseType(p.source("not", ":=", "=", "default")))))
+		return must(p.catalog().Type(must(syntax.ParseType(p.source(stops...)))))
 	}
 	names = append([]string{"", ""}, names...)
 	last := len(names) - 1

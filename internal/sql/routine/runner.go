@@ -34,7 +34,14 @@ const maxDepth = 500
 
 // Host is a session that runs routines. The builtin.Env that functions are
 // called with must be one.
-type Host interface{ Routines() *Runner }
+type Host interface {
+	Routines() *Runner
+	// OpenCursor makes a cursor of rows and their positions, and returns its name, which it makes up if that is empty.
+	OpenCursor(name string, columns []types.Field, rows [][]types.Value, positions []types.Value) (string, error)
+	// FetchCursor runs FETCH or MOVE, and returns how many rows it came to, and the last of them.
+	FetchCursor(fetch *syntax.Fetch) (count int64, row types.Value, err error)
+	CloseCursor(name string) error
+}
 
 // Runner runs the routines of one session. It is the session's bind.Routines
 // and table.TriggerRunner.
@@ -47,9 +54,9 @@ type Runner struct {
 	version catalog.Version
 }
 
-// A body is compiled for each table that it is a trigger of, and each trigger's
+// A body is compiled for each trigger that calls it, and each trigger's
 // condition is a body too.
-type bodyKey struct{ routine, table catalog.ID }
+type bodyKey struct{ routine, trigger catalog.ID }
 
 // New returns a runner that works in a session's environment, as it is at the time.
 func New(exec *exec.Env, env func() *ddl.Env) *Runner { return &Runner{exec: exec, env: env} }
@@ -64,6 +71,7 @@ type body struct {
 	variables []*variable // by slot
 	inputs    []*variable
 	outputs   []*variable
+	tables    map[string]*variable // a trigger's transition tables
 	conflicts conflictRule
 	pinned    bool // its names were resolved when it was stored
 	run       step
@@ -84,7 +92,7 @@ func (r *Runner) body(key bodyKey, compile func() (*body, error)) (b *body, err 
 	return b, err
 }
 
-func (r *Runner) compile(f *catalog.Function, rowType *types.Type) (*body, error) {
+func (r *Runner) compile(f *catalog.Function, trigger *firing) (*body, error) {
 	b := &body{function: f}
 	s := &scope{body: b, label: f.Name}
 	for _, p := range f.Params {
@@ -103,8 +111,8 @@ func (r *Runner) compile(f *catalog.Function, rowType *types.Type) (*body, error
 			b.outputs = append(b.outputs, v)
 		}
 	}
-	if rowType != nil {
-		declareTriggerVariables(s, rowType)
+	if trigger != nil {
+		trigger.declare(s)
 	}
 	var err error
 	if f.Language == "sql" {
@@ -132,7 +140,7 @@ func (r *Runner) Check(_ context.Context, f *catalog.Function) error {
 	if setting, _ := r.session().Setting("check_function_bodies"); setting == "off" {
 		return nil
 	}
-	_, err := r.compile(f, choose(trigger, types.Record, nil))
+	_, err := r.compile(f, choose(trigger, &firing{rowType: types.Record}, nil))
 	return err
 }
 

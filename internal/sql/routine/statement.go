@@ -24,7 +24,8 @@ type statement struct {
 	scope *scope // nil if its parameters are not a frame's slots
 	plan  *prepared
 	// notifies marks a NOTIFY, which is run as a query of no rows.
-	notifies bool
+	notifies  bool
+	forCursor bool
 }
 
 // prepared is a statement as it was bound under certain conditions.
@@ -81,7 +82,7 @@ func expandStars(tree syntax.Node, s *scope) {
 
 func (f *frame) bindEnv(s *statement) *bind.Env {
 	env := *f.env().Bind
-	if env.LiftLiterals = false; s.scope != nil {
+	if env.LiftLiterals, env.ForCursor = false, s.forCursor; s.scope != nil {
 		env.Variables = s.scope
 	}
 	return &env
@@ -182,6 +183,7 @@ func (f *frame) stream(s *statement, paramTypes []*types.Type, params []types.Va
 	defer rows.Close()
 	for more := true; more && err == nil; {
 		if more, err = rows.Next(f.ctx); more && each != nil {
+			f.position = rows.Position()
 			err = each(typed{types.NewRow(p.rowType, slices.Clone(rows.Row())), p.rowType})
 		}
 	}

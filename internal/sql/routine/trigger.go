@@ -21,12 +21,30 @@ var triggerVariables = []types.Field{
 	{Name: "tg_nargs", Type: types.Int4}, {Name: "tg_argv", Type: types.ArrayOf(types.Text)},
 }
 
-func declareTriggerVariables(s *scope, rowType *types.Type) {
-	s.declare("new", rowType)
-	s.declare("old", rowType)
+// firing is what a trigger function is compiled for.
+type firing struct {
+	rowType            *types.Type
+	oldTable, newTable string
+}
+
+func (t *firing) declare(s *scope) {
+	s.declare("new", t.rowType)
+	s.declare("old", t.rowType)
 	for _, v := range triggerVariables {
 		s.declare(v.Name, v.Type)
 	}
+	s.body.tables = map[string]*variable{}
+	for _, name := range []string{t.oldTable, t.newTable} {
+		s.body.tables[name] = s.declare("", types.ArrayOf(t.rowType))
+	}
+}
+
+// Rows makes a transition table a parameter.
+func (s *scope) Rows(name string) syntax.Expr {
+	if v := s.body.tables[name]; v != nil {
+		return &syntax.Param{Number: v.slot + 1}
+	}
+	return nil
 }
 
 func triggerValues(call table.TriggerCall, rowType *types.Type) []types.Value {
@@ -41,6 +59,10 @@ func triggerValues(call table.TriggerCall, rowType *types.Type) []types.Value {
 		}
 		return types.NewRow(rowType, fields)
 	}
+	var tables [2][]types.Value
+	for i := 0; call.Changed != nil && i < len(call.Changed.New); i++ {
+		tables[0], tables[1] = append(tables[0], whole(call.Changed.Old[i])), append(tables[1], whole(call.Changed.New[i]))
+	}
 	args := types.Null
 	if len(g.Args) > 0 {
 		array := &types.Array{Dims: []types.Dim{{Lower: 0, Len: len(g.Args)}}}
@@ -50,9 +72,9 @@ func triggerValues(call table.TriggerCall, rowType *types.Type) []types.Value {
 		args = types.NewArray(array)
 	}
 	return []types.Value{
-		whole(call.New), whole(call.Old), text(g.Name), text(choose(g.Timing == syntax.Before, "BEFORE", "AFTER")),
+		whole(call.New), whole(call.Old), text(g.Name), text(g.Timing.String()),
 		text(choose(g.EachRow, "ROW", "STATEMENT")), text(call.Event.String()), types.NewInt(int64(t.ID)), text(t.Name),
-		text(t.Name), text(t.SchemaName), types.NewInt(int64(len(g.Args))), args,
+		text(t.Name), text(t.SchemaName), types.NewInt(int64(len(g.Args))), args, types.NewList(tables[0]), types.NewList(tables[1]),
 	}
 }
 
@@ -64,7 +86,7 @@ func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool
 	}
 	g, values := call.Trigger, triggerValues(call, rowType)
 	run := func(id catalog.ID, function *catalog.Function, result *types.Type) (types.Value, error) {
-		b, err := r.body(bodyKey{id, call.Table.ID}, func() (*body, error) { return r.compile(function, rowType) })
+		b, err := r.body(bodyKey{id, g.ID}, func() (*body, error) { return r.compile(function, &firing{rowType, g.OldTable, g.NewTable}) })
 		if err != nil {
 			return types.Null, err
 		}
@@ -87,7 +109,7 @@ func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool
 	if function == nil {
 		return false, cmp.Or(err, table.ErrStale)
 	}
-	heeded := g.EachRow && g.Timing == syntax.Before
+	heeded := g.EachRow && g.Timing != syntax.After
 	result, err := run(function.ID, function, choose(heeded, rowType, types.Record))
 	if err != nil || !heeded || result.IsNull() {
 		return !heeded, err

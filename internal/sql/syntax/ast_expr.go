@@ -46,6 +46,12 @@ type ColumnRef struct {
 // Default is the word DEFAULT in VALUES or SET.
 type Default struct{ Position }
 
+// CurrentOf is CURRENT OF, as all of the WHERE clause of an UPDATE or a DELETE.
+type CurrentOf struct {
+	Position
+	Cursor string
+}
+
 // Operator applies a named operator, and is positioned at it. Left is nil for
 // a prefix operator. A comparison of rows is an Operator on two [Row] nodes.
 type Operator struct {
@@ -213,6 +219,7 @@ type Call struct {
 	WithinGroup bool // OrderBy came from WITHIN GROUP
 	Filter      Expr
 	Over        *Window
+	Label       string // the name that it was written with, if that is another
 }
 
 // Conditional is "coalesce", "nullif", "greatest" or "least", which look like
@@ -325,6 +332,7 @@ func (*Literal) expr()      {}
 func (*Param) expr()        {}
 func (*ColumnRef) expr()    {}
 func (*Default) expr()      {}
+func (*CurrentOf) expr()    {}
 func (*Operator) expr()     {}
 func (*And) expr()          {}
 func (*Or) expr()           {}

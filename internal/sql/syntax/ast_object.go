@@ -262,15 +262,16 @@ func (e TriggerEvents) String() string {
 // CreateTrigger is CREATE TRIGGER.
 type CreateTrigger struct {
 	Position
-	Name             string
-	Table            Name
-	Replace, EachRow bool
-	Timing           TriggerTiming
-	Events           TriggerEvents
-	Columns          []Ident
-	When             Expr
-	Function         Name
-	Args             []string
+	Name               string
+	Table              Name
+	Replace, EachRow   bool
+	Timing             TriggerTiming
+	Events             TriggerEvents
+	Columns            []Ident
+	OldTable, NewTable string
+	When               Expr
+	Function           Name
+	Args               []string
 }
 
 func (s *Drop) Tag() string          { return "DROP " + string(s.Kind) }
@@ -323,3 +324,7 @@ func (*AlterDomain) statement()     {}
 func (*CreateFunction) statement()  {}
 func (*CreateAggregate) statement() {}
 func (*CreateTrigger) statement()   {}
+
+func (t TriggerTiming) String() string {
+	return map[TriggerTiming]string{Before: "BEFORE", After: "AFTER", InsteadOf: "INSTEAD OF"}[t]
+}

@@ -83,6 +83,22 @@ type CommonTable struct {
 	Columns                       []string
 	Materialized, NotMaterialized bool
 	Statement                     Statement // *Query, *Insert, *Update, *Delete or *Merge
+	Search                        *Search
+	Cycle                         *Cycle
+}
+
+// Search is SEARCH ... FIRST BY columns SET sequence.
+type Search struct {
+	BreadthFirst bool
+	Columns      []string
+	Sequence     string
+}
+
+// Cycle is CYCLE columns SET mark TO marked DEFAULT unmarked USING path.
+type Cycle struct {
+	Columns          []string
+	Mark, Path       string
+	Marked, Unmarked Expr
 }
 
 // LockStrength is the strength of a FOR ... clause, weakest first.
@@ -130,9 +146,17 @@ type Alias struct {
 // Table names a relation or a common table.
 type Table struct {
 	Name
-	Only  bool
-	Alias Alias
-	AsOf  Expr // AS OF SYSTEM TIME
+	Only   bool
+	Alias  Alias
+	AsOf   Expr // AS OF SYSTEM TIME
+	Sample *Sample
+}
+
+// Sample is TABLESAMPLE.
+type Sample struct {
+	Position
+	Method        string
+	Percent, Seed Expr
 }
 
 // DerivedTable is a query in FROM.

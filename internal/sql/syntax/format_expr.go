@@ -249,6 +249,8 @@ func (f *formatter) atom(e Expr) {
 		} else {
 			f.call(e)
 		}
+	case *JSONCall:
+		f.jsonCall(e)
 	case *Conditional:
 		f.print(strings.ToUpper(e.Name), "(", e.Args, ")")
 	case *Grouping:

@@ -35,6 +35,7 @@ func (f *formatter) query(q *Query) {
 			f.names(t.Columns)
 			f.print(" AS ", choose(t.NotMaterialized, "NOT ", ""))
 			f.print(choose(t.Materialized || t.NotMaterialized, "MATERIALIZED ", ""), t.Statement)
+			f.traversal(t)
 		})
 		f.print(f.line(1))
 	}
@@ -60,6 +61,20 @@ func (f *formatter) query(q *Query) {
 		f.print(f.line(1), "FOR ", strings.ToUpper(lockStrengths[l.Strength]), choose(l.Of != nil, " OF ", ""))
 		separated(f, l.Of, ", ", func(n Name) { f.print(n.Quoted()) })
 		f.print([]string{SkipLocked: " SKIP LOCKED", NoWait: " NOWAIT"}[l.Wait])
+	}
+}
+
+// traversal writes the SEARCH and CYCLE clauses.
+func (f *formatter) traversal(t *CommonTable) {
+	if s := t.Search; s != nil {
+		f.print(" SEARCH ", choose(s.BreadthFirst, "BREADTH", "DEPTH"), " FIRST BY ")
+		separated(f, s.Columns, ", ", f.ident)
+		f.print(" SET ", QuoteIdent(s.Sequence))
+	}
+	if c := t.Cycle; c != nil {
+		f.print(" CYCLE ")
+		separated(f, c.Columns, ", ", f.ident)
+		f.print(" SET ", QuoteIdent(c.Mark), " TO ", c.Marked, " DEFAULT ", c.Unmarked, " USING ", QuoteIdent(c.Path))
 	}
 }
 
@@ -121,7 +136,10 @@ func (f *formatter) tableExpr(t TableExpr) {
 	case *Table:
 		f.print(choose(t.Only, "ONLY ", ""), t.Quoted())
 		f.printIf(t.AsOf != nil, " AS OF SYSTEM TIME (", t.AsOf, ")")
-		f.alias(t.Alias)
+		if f.alias(t.Alias); t.Sample != nil {
+			f.print(" TABLESAMPLE ", t.Sample.Method, " (", t.Sample.Percent, ")")
+			f.printIf(t.Sample.Seed != nil, " REPEATABLE (", t.Sample.Seed, ")")
+		}
 	case *DerivedTable:
 		f.print(choose(t.Lateral, "LATERAL ", ""), t.Query)
 		f.alias(t.Alias)

@@ -21,6 +21,11 @@ func (p *parser) call() *Call {
 		}
 		p.expect(")")
 	}
+	return p.aggregation(c)
+}
+
+// aggregation parses the FILTER and OVER that may follow a call.
+func (p *parser) aggregation(c *Call) *Call {
 	if p.accept("filter") {
 		p.expect("(", "where")
 		c.Filter = p.expr()

@@ -160,8 +160,8 @@ func (p *parser) changedTable() *Table {
 }
 
 func (p *parser) changedRows() Expr {
-	if p.sees("where", "current", "of") {
-		p.unsupported("WHERE CURRENT OF")
+	if at := p.pos(); p.accept("where", "current", "of") {
+		return &CurrentOf{at, p.ident()}
 	}
 	return p.clause("where")
 }

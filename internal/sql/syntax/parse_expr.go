@@ -197,7 +197,15 @@ func (p *parser) test(left Expr) Expr {
 			return &Is{at, left, IsTest(test), not}
 		}
 	}
-	p.lacks("IS ", "json", "document", "normalized", "nfc", "nfd", "nfkc", "nfkd")
+	negated := func(e Expr) Expr { return choose[Expr](not, &Not{at, e}, e) }
+	if p.accept("json") {
+		return negated(p.jsonTest(at, left))
+	}
+	if p.sees("normalized") || p.seesAny(normalForms...) {
+		defer p.expect("normalized")
+		return negated(systemCall(at, "is_normalized", left, normalForm(p.pos(), p.acceptPhrase(normalForms...))))
+	}
+	p.lacks("IS ", "document")
 	p.expect("distinct", "from")
 	return &IsDistinct{at, left, p.exprAt(isLevel + 1), not}
 }

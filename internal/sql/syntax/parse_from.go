@@ -70,7 +70,11 @@ func (p *parser) tablePrimary() TableExpr {
 	if t.Alias = p.alias(); t.AsOf == nil {
 		t.AsOf = p.asOf()
 	}
-	p.lacks("", "tablesample")
+	if at := p.pos(); p.accept("tablesample") {
+		if t.Sample = (&Sample{Position: at, Method: p.label(), Percent: p.parenthesized()}); p.accept("repeatable") {
+			t.Sample.Seed = p.parenthesized()
+		}
+	}
 	return t
 }
 

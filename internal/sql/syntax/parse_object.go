@@ -130,7 +130,9 @@ func (p *parser) create(at Position) Definition {
 		s.Columns, s.Options = optional(p, (*parser).ident), p.storageOptions()
 		p.expect("as")
 		s.Query = p.query()
-		p.lacks("", "with check option", "with local check option", "with cascaded check option")
+		if phrase := p.acceptPhrase("with check option", "with local check option", "with cascaded check option"); phrase != "" {
+			s.Options = append(s.Options, Option{Name: "check_option", HasValue: true, Value: choose(phrase == "with local check option", "local", "cascaded")})
+		}
 		return s
 	case SequenceObject:
 		return &CreateSequence{Position: at, Temporary: temporary, IfNotExists: p.ifNotExists(), Name: p.name(), Options: p.sequenceOptions()}

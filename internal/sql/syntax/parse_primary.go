@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -256,8 +257,10 @@ func (p *parser) keywordCall() Expr {
 	case "grouping":
 		p.take()
 		return &Grouping{at, enclosed(p, (*parser).expr)}
-	case "merge_action", "normalize", "json_object":
+	case "merge_action":
 		return p.call()
+	case "normalize":
+		arguments = p.normalizeArguments
 	case "nullif":
 		arguments = p.nullifArguments
 	case "cast":
@@ -273,7 +276,10 @@ func (p *parser) keywordCall() Expr {
 	case "trim":
 		arguments = p.trimArguments
 	default:
-		if strings.HasPrefix(word, "xml") || strings.HasPrefix(word, "json") || word == "treat" {
+		if strings.HasPrefix(word, "json") {
+			return p.jsonCall()
+		}
+		if strings.HasPrefix(word, "xml") || word == "treat" {
 			p.unsupported(strings.ToUpper(word) + "()")
 		}
 		return nil
@@ -288,6 +294,20 @@ func (p *parser) nullifArguments(at Position) Expr {
 	first := p.expr()
 	p.expect(",")
 	return &Conditional{at, "nullif", []Expr{first, p.expr()}}
+}
+
+var normalForms = []string{"nfc", "nfd", "nfkc", "nfkd"}
+
+func normalForm(at Position, word string) Expr {
+	return &Literal{Position: at, Kind: StringLiteral, Text: strings.ToUpper(cmp.Or(word, "nfc"))}
+}
+
+func (p *parser) normalizeArguments(at Position) Expr {
+	c := systemCall(at, "normalize", p.expr())
+	if p.accept(",") {
+		c.Args = append(c.Args, normalForm(p.pos(), p.expectPhrase(normalForms...)))
+	}
+	return c
 }
 
 func (p *parser) castArguments(at Position) Expr {

@@ -60,8 +60,28 @@ func (p *parser) commonTable() *CommonTable {
 	p.expect("(")
 	t.Statement = p.queryOrChange()
 	p.expect(")")
-	p.lacks("WITH ... ", "search", "cycle")
+	if p.accept("search") {
+		t.Search = &Search{BreadthFirst: p.either("breadth first by", "depth first by"), Columns: list(p, (*parser).ident)}
+		p.expect("set")
+		t.Search.Sequence = p.ident()
+	}
+	if p.accept("cycle") {
+		t.Cycle = p.cycle()
+	}
 	return t
+}
+
+func (p *parser) cycle() *Cycle {
+	c := &Cycle{Columns: list(p, (*parser).ident), Marked: &Literal{Kind: BoolLiteral, Text: "true"}, Unmarked: &Literal{Kind: BoolLiteral, Text: "false"}}
+	p.expect("set")
+	if c.Mark = p.ident(); p.accept("to") {
+		c.Marked = p.exprAt(signLevel)
+		p.expect("default")
+		c.Unmarked = p.exprAt(signLevel)
+	}
+	p.expect("using")
+	c.Path = p.ident()
+	return c
 }
 
 // queryAfter parses a query whose WITH clause, if any, has been read.

@@ -148,7 +148,11 @@ func (p *parser) createTrigger(s *CreateTrigger) Definition {
 	}
 	p.expect("on")
 	s.Table = p.name()
-	p.lacks("CREATE TRIGGER ... ", "referencing")
+	for more := p.accept("referencing"); more; more = p.seesAny("old", "new") {
+		name := choose(p.either("old table", "new table"), &s.OldTable, &s.NewTable)
+		p.accept("as")
+		*name = p.ident()
+	}
 	if p.accept("for") {
 		p.accept("each")
 		s.EachRow = p.either("row", "statement")

@@ -137,6 +137,11 @@ func (w walker) expr(e Expr) {
 		if w.node(e.Filter); e.Over != nil {
 			w.node(e.Over)
 		}
+	case *JSONCall:
+		w.exprs(e.Args...)
+		if w.exprs(e.OnEmpty.Default, e.OnError.Default); e.Returning != nil {
+			w.node(e.Returning)
+		}
 	case *Conditional:
 		w.exprs(e.Args...)
 	case *Grouping:
@@ -149,7 +154,9 @@ func (w walker) expr(e Expr) {
 func (w walker) tableExpr(t TableExpr) {
 	switch t := t.(type) {
 	case *Table:
-		w.node(t.AsOf)
+		if w.node(t.AsOf); t.Sample != nil {
+			w.exprs(t.Sample.Percent, t.Sample.Seed)
+		}
 	case *DerivedTable:
 		w.node(t.Query)
 	case *FunctionTable:

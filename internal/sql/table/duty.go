@@ -47,9 +47,10 @@ type task struct {
 
 // obligations are what a statement must do before it ends.
 type obligations struct {
-	tasks    []*task
-	recent   int // parents to check that were added since settleEarly
-	triggers []TriggerCall
+	tasks       []*task
+	recent      int // parents to check that were added since settleEarly
+	triggers    []TriggerCall
+	transitions map[transitionKey]*Transition
 }
 
 // deferred is what a commit must do. A Mark shares its slice and its map, so

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -16,6 +17,50 @@ type TriggerCall struct {
 	Trigger  *catalog.Trigger
 	Event    syntax.TriggerEvents
 	Old, New []types.Value
+	// Changed holds all the rows of the event, for a trigger that has transition tables.
+	Changed *Transition
+}
+
+// Transition holds the rows that a statement has changed, as they were and as they are.
+type Transition struct{ Old, New [][]types.Value }
+
+type transitionKey struct {
+	table catalog.ID
+	event syntax.TriggerEvents
+}
+
+// transition returns where the statement's rows gather for a trigger, or nil if it wants none.
+func (w *Writer) transition(t *catalog.Trigger, event syntax.TriggerEvents) *Transition {
+	if t.OldTable == "" && t.NewTable == "" {
+		return nil
+	}
+	s, key := &w.session.statement, transitionKey{w.table.ID, event}
+	if s.transitions == nil {
+		s.transitions = make(map[transitionKey]*Transition)
+	}
+	if s.transitions[key] == nil {
+		s.transitions[key] = new(Transition)
+	}
+	return s.transitions[key]
+}
+
+// ViewWriter writes to a view through its INSTEAD OF triggers.
+type ViewWriter struct{ *Writer }
+
+func (w ViewWriter) Insert(ctx context.Context, row []types.Value) (bool, error) {
+	return w.instead(ctx, syntax.OnInsert, nil, row)
+}
+
+func (w ViewWriter) Update(ctx context.Context, _ []byte, old, row []types.Value) (bool, error) {
+	return w.instead(ctx, syntax.OnUpdate, old, row)
+}
+
+func (w ViewWriter) Delete(ctx context.Context, _ []byte, old []types.Value) (bool, error) {
+	return w.instead(ctx, syntax.OnDelete, old, nil)
+}
+
+func (w ViewWriter) instead(ctx context.Context, event syntax.TriggerEvents, old, row []types.Value) (bool, error) {
+	return w.fireForRow(ctx, syntax.InsteadOf, event, old, row)
 }
 
 // TriggerRunner runs triggers' conditions and functions.
@@ -46,6 +91,7 @@ func (w *Writer) Announce(ctx context.Context, event syntax.TriggerEvents, assig
 			continue
 		}
 		if w.fires(t, syntax.After, event) {
+			call.Changed = w.transition(t, event)
 			w.session.statement.triggers = append(w.session.statement.triggers, call)
 		} else if w.fires(t, syntax.Before, event) {
 			if _, err := w.session.fire(ctx, call); err != nil {
@@ -57,9 +103,13 @@ func (w *Writer) Announce(ctx context.Context, event syntax.TriggerEvents, assig
 }
 
 func (w *Writer) beforeRow(ctx context.Context, event syntax.TriggerEvents, old, row []types.Value) (proceed bool, err error) {
+	return w.fireForRow(ctx, syntax.Before, event, old, row)
+}
+
+func (w *Writer) fireForRow(ctx context.Context, timing syntax.TriggerTiming, event syntax.TriggerEvents, old, row []types.Value) (proceed bool, err error) {
 	for _, t := range w.table.Triggers {
-		if t.EachRow && w.fires(t, syntax.Before, event) {
-			if proceed, err := w.session.fire(ctx, TriggerCall{w.table, t, event, old, row}); !proceed || err != nil {
+		if t.EachRow && w.fires(t, timing, event) {
+			if proceed, err := w.session.fire(ctx, TriggerCall{w.table, t, event, old, row, nil}); !proceed || err != nil {
 				return false, err
 			}
 		}
@@ -68,11 +118,18 @@ func (w *Writer) beforeRow(ctx context.Context, event syntax.TriggerEvents, old,
 }
 
 func (w *Writer) afterRow(event syntax.TriggerEvents, old, row []types.Value) {
+	var changed *Transition
 	for _, t := range w.table.Triggers {
-		if t.EachRow && w.fires(t, syntax.After, event) {
-			call := TriggerCall{w.table, t, event, slices.Clone(old), slices.Clone(row)}
+		if !w.fires(t, syntax.After, event) {
+			continue
+		}
+		if changed = cmp.Or(changed, w.transition(t, event)); t.EachRow {
+			call := TriggerCall{w.table, t, event, slices.Clone(old), slices.Clone(row), changed}
 			w.session.statement.triggers = append(w.session.statement.triggers, call)
 		}
+	}
+	if changed != nil {
+		changed.Old, changed.New = append(changed.Old, slices.Clone(old)), append(changed.New, slices.Clone(row))
 	}
 }
 

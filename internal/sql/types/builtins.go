@@ -44,6 +44,7 @@ var (
 	Int2Vector   = declare(22, 1006, "int2vector", "", CategoryArray, KindArray, -1, &vectorCodec).of(Int2)
 	OidVector    = declare(30, 1013, "oidvector", "", CategoryArray, KindArray, -1, &vectorCodec).of(Oid)
 	NodeTree     = declare(194, 0, "pg_node_tree", "", CategoryInternal, KindText, -1, &textCodec)
+	RefCursor    = declare(1790, 2201, "refcursor", "", CategoryUser, KindText, -1, &textCodec)
 	ACLItem      = declare(1033, 1034, "aclitem", "", CategoryUser, KindText, 16, &textCodec)
 
 	Unknown = declare(705, 0, "unknown", "", CategoryUnknown, KindText, -2, &textCodec)

@@ -15,9 +15,6 @@ import (
 // maxNameBytes is the length at which a name is cut off.
 const maxNameBytes = 63
 
-// jsonbWireVersion starts the binary form of jsonb, which is otherwise its text.
-const jsonbWireVersion = 1
-
 var textCodec, charCodec, byteaCodec, uuidCodec, bitCodec, enumCodec, jsonCodec, jsonbCodec, voidCodec, pseudoCodec codec
 
 func init() {
@@ -31,22 +28,13 @@ func init() {
 		parse:      func(_ *Type, _ Env, s string) (Value, error) { return NewText(s), jsonb.Validate(s) },
 		appendText: appendRaw,
 	}
-	jsonbCodec = codec{
+	jsonbCodec = versioned(codec{
 		parse: func(_ *Type, _ Env, s string) (Value, error) {
 			doc, err := jsonb.Parse(s)
 			return NewJSONB(doc), err
 		},
 		appendText: func(_ *Type, _ Env, dst []byte, v Value) []byte { return v.JSONB().Append(dst) },
-		parseBinary: func(t *Type, env Env, src []byte) (Value, error) {
-			if len(src) == 0 || src[0] != jsonbWireVersion {
-				return Null, t.invalidBinary()
-			}
-			return t.ParseBytes(env, src[1:])
-		},
-		appendBinary: func(_ *Type, _ Env, dst []byte, v Value) []byte {
-			return v.JSONB().Append(append(dst, jsonbWireVersion))
-		},
-	}
+	})
 	voidCodec = codec{
 		parse:      func(*Type, Env, string) (Value, error) { return NewText(""), nil },
 		appendText: func(_ *Type, _ Env, dst []byte, _ Value) []byte { return dst },
@@ -57,6 +45,21 @@ func init() {
 		},
 		appendText: appendRaw,
 	}
+}
+
+// versioned gives a codec the binary form that is a version number and then the text.
+func versioned(c codec) codec {
+	const version = 1
+	c.parseBinary = func(t *Type, env Env, src []byte) (Value, error) {
+		if len(src) == 0 || src[0] != version {
+			return Null, t.invalidBinary()
+		}
+		return t.ParseBytes(env, src[1:])
+	}
+	c.appendBinary = func(t *Type, env Env, dst []byte, v Value) []byte {
+		return c.appendText(t, env, append(dst, version), v)
+	}
+	return c
 }
 
 func parseRaw(_ *Type, _ Env, src []byte) (Value, error) { return NewBytes(src), nil }

@@ -1,6 +1,4 @@
 -- What Quorate lacks is refused by name, never taken for something else.
-SELECT jsonb_path_exists('{}', '$');
-> ERROR 0A000: the function jsonb_path_exists is not supported
 SELECT to_char(14, 'RN');
 > ERROR 0A000: the pattern RN is not supported
 SET datestyle = 'German';

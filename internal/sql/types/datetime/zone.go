@@ -1,12 +1,16 @@
 package datetime
 
 import (
+	_ "embed"
+	"iter"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
-	_ "time/tzdata" // so that zones work on a machine without a zone database
+	_ "time/tzdata"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
@@ -62,27 +66,28 @@ func LoadZone(name string) (*time.Location, error) {
 			return time.FixedZone(strings.ToUpper(name), offset), nil
 		}
 	}
-	if zoneName.MatchString(key) && !strings.HasPrefix(key, "local") {
-		region, place, _ := strings.Cut(key, "/")
-		for _, spelling := range []string{
-			name, titleCase(key), strings.ToUpper(key),
-			titleCase(region) + "/" + strings.ToUpper(place), strings.ToUpper(region) + "/" + titleCase(place),
-		} {
-			if loc, err := time.LoadLocation(spelling); err == nil {
-				namedZones.Store(key, loc)
-				return loc, nil
-			}
+	for known := range ZoneNames() {
+		if !strings.EqualFold(known, name) {
+			continue
+		}
+		if loc, err := time.LoadLocation(known); err == nil {
+			namedZones.Store(key, loc)
+			return loc, nil
 		}
 	}
 	return nil, sqlerr.New(sqlerr.InvalidParameterValue, `time zone "%s" not recognized`, name)
 }
 
-var (
-	zoneName  = regexp.MustCompile(`^[a-z][a-z0-9_+-]*(/[a-z0-9_+-]+){0,2}$`)
-	wordStart = regexp.MustCompile(`(^|[^a-z])[a-z]`)
-)
+// zoneNames are those of the IANA database, which package time holds but cannot list.
+//
+//go:embed zones.txt
+var zoneNames string
 
-func titleCase(s string) string { return wordStart.ReplaceAllStringFunc(s, strings.ToUpper) }
+// ZoneNames yields the names in the zone database.
+func ZoneNames() iter.Seq[string] { return strings.FieldsSeq(zoneNames) }
+
+// Abbreviations returns those that FindZone knows, in order.
+func Abbreviations() []string { return slices.Sorted(maps.Keys(abbreviations)) }
 
 // Zone returns the abbreviation of loc at the instant t, and its offset in
 // seconds east of UTC.

@@ -15,19 +15,14 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
+	"github.com/quoratedb/quorate/internal/sql/memo"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
-const (
-	maxCachedPatterns     = 256
-	maxCachedPatternBytes = 1 << 10
-	// maxSteps bounds the search for the matches of back references in one text,
-	// to about a second.
-	maxSteps = 50_000_000
-)
+// maxSteps bounds the search for the matches of back references in one text, to about a second.
+const maxSteps = 50_000_000
 
 // Regex is a compiled pattern.
 type Regex struct {
@@ -42,31 +37,18 @@ type Regex struct {
 	ambiguous bool // quick may divide a match otherwise
 }
 
-type cacheKey struct{ pattern, flags string }
-
-var cache = struct {
-	sync.RWMutex
-	compiled map[cacheKey]*Regex
-}{compiled: map[cacheKey]*Regex{}}
+// compiled is keyed by a pattern, and then any flags after a zero byte, which no text holds.
+var compiled = memo.New(func(key string) (*Regex, error) {
+	pattern, flags, _ := strings.Cut(key, "\x00")
+	return compile(pattern, flags)
+})
 
 // Compile compiles a pattern under the option letters in flags.
 func Compile(pattern, flags string) (*Regex, error) {
-	cache.RLock()
-	re := cache.compiled[cacheKey{pattern, flags}]
-	cache.RUnlock()
-	if re != nil {
-		return re, nil
+	if flags == "" {
+		return compiled.Get(pattern)
 	}
-	re, err := compile(pattern, flags)
-	if err == nil && len(pattern)+len(flags) <= maxCachedPatternBytes {
-		cache.Lock()
-		defer cache.Unlock()
-		if len(cache.compiled) == maxCachedPatterns {
-			clear(cache.compiled)
-		}
-		cache.compiled[cacheKey{strings.Clone(pattern), strings.Clone(flags)}] = re
-	}
-	return re, err
+	return compiled.Get(pattern + "\x00" + flags)
 }
 
 func compile(pattern, flags string) (*Regex, error) {

@@ -1,0 +1,52 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// hypothetical spells out rank(x) WITHIN GROUP (ORDER BY y) and its like, by
+// counting the rows that sort before x.
+func (b *binder) hypothetical(s *scope, e *syntax.Call) *Expr {
+	if signature := windowFunctions[e.Name.Name]; signature.args != nil || e.Name.Name == "row_number" || e.Over != nil {
+		panic(b.errorf(e, sqlerr.WrongObjectType, "window function %s cannot have WITHIN GROUP", e.Name))
+	}
+	if len(e.Args) != len(e.OrderBy) {
+		panic(b.errorf(e, sqlerr.UndefinedFunction, "function %s needs as many arguments as it has ordering columns", e.Name))
+	}
+	before, peer := NewBool(false), NewBool(true)
+	var keys []*Expr
+	for i, item := range slices.Backward(e.OrderBy) {
+		pair, _ := b.unify("WITHIN GROUP", b.exprs(s, []syntax.Expr{item.Expr, e.Args[i]}))
+		key, value, operator, null, present := pair[0], pair[1], "<", pair[1], pair[0]
+		if item.Descending {
+			operator = ">"
+		}
+		if item.NullsFirst {
+			null, present = key, value
+		}
+		same := NewCondition(Not, b.isDistinct(e, key, value))
+		before = NewCondition(Or, b.operator(e, operator, key, value),
+			NewCondition(And, NewCondition(IsNull, null), NewCondition(IsNotNull, present)), NewCondition(And, same, before))
+		peer, keys = NewCondition(And, same, peer), append(keys, key)
+	}
+	filter := b.condition(s, "FILTER", e.Filter)
+	count := func(condition *Expr, distinct bool) *Expr {
+		call := b.builtinCall(e, "count", newRow(keys))
+		return b.addAggregate(s, e, AggregateCall{
+			Call: call.Call, Args: call.Args, Distinct: distinct, Filter: NewCondition(And, append(filter.Terms(And), condition)...),
+		})
+	}
+	one := newInt(types.Int8, 1)
+	share := func(part, whole *Expr) *Expr { return b.operator(e, "/", b.implicit(part, types.Float8), whole) }
+	switch e.Name.Name {
+	case "percent_rank":
+		return share(count(before, false), &Expr{Kind: Greatest, Type: types.Int8, Args: []*Expr{count(NewBool(true), false), one}})
+	case "cume_dist":
+		return share(b.operator(e, "+", count(NewCondition(Or, before, peer), false), one), b.operator(e, "+", count(NewBool(true), false), one))
+	}
+	return b.operator(e, "+", count(before, e.Name.Name == "dense_rank"), one)
+}

@@ -1,0 +1,91 @@
+CREATE TABLE item (id int PRIMARY KEY, price int);
+> CREATE TABLE
+
+-- WITH CHECK OPTION tests a view's own condition, or also those of the views under it.
+CREATE VIEW priced AS SELECT id, price FROM item WHERE price > 0;
+> CREATE VIEW
+CREATE VIEW cheap AS SELECT * FROM priced WHERE price < 10 WITH LOCAL CHECK OPTION;
+> CREATE VIEW
+CREATE VIEW even AS SELECT * FROM priced WHERE id IN (SELECT generate_series(0, 10, 2)) WITH CHECK OPTION;
+> CREATE VIEW
+INSERT INTO cheap VALUES (1, -1), (2, 5);
+> INSERT 0 2
+INSERT INTO cheap VALUES (3, 10);
+> ERROR 44000: new row violates check option for view "cheap"
+INSERT INTO cheap VALUES (3, NULL);
+> ERROR 44000: new row violates check option for view "cheap"
+INSERT INTO even VALUES (4, -1);
+> ERROR 44000: new row violates check option for view "priced"
+UPDATE even SET id = 3;
+> ERROR 44000: new row violates check option for view "even"
+UPDATE even SET id = 4 RETURNING old.id, new.id;
+> id:int4 | id:int4
+> 2 | 4
+> UPDATE 1
+INSERT INTO cheap VALUES (4, 1) ON CONFLICT (id) DO UPDATE SET price = 50;
+> ERROR 44000: new row violates check option for view "cheap"
+SELECT table_name::text, check_option::text FROM information_schema.views WHERE table_schema = 'public' ORDER BY 1;
+> table_name:text | check_option:text
+> cheap | LOCAL
+> even | CASCADED
+> priced | NONE
+
+-- INSTEAD OF triggers.
+CREATE VIEW total AS SELECT id % 2 AS parity, sum(price)::int AS price FROM item GROUP BY 1;
+> CREATE VIEW
+CREATE FUNCTION write_total() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  IF TG_OP = 'DELETE' THEN DELETE FROM item WHERE id % 2 = OLD.parity; RETURN OLD; END IF;
+  IF NEW.price < 0 THEN RETURN NULL; END IF;
+  INSERT INTO item SELECT max(id) / 2 * 2 + 2 + NEW.parity, NEW.price - coalesce(OLD.price, 0) FROM item;
+  NEW.parity := NEW.parity + length(TG_WHEN);
+  RETURN NEW;
+END $$;
+> CREATE FUNCTION
+CREATE TRIGGER writes INSTEAD OF INSERT OR UPDATE OR DELETE ON total FOR EACH ROW EXECUTE FUNCTION write_total();
+> CREATE TRIGGER
+CREATE TRIGGER writes INSTEAD OF INSERT ON item FOR EACH ROW EXECUTE FUNCTION write_total();
+> ERROR 42809: "item" is a table
+INSERT INTO total VALUES (1, 7), (0, -7) RETURNING *;
+> parity:int4 | price:int4
+> 11 | 7
+> INSERT 0 1
+UPDATE total SET price = price * 2 WHERE parity = 0 RETURNING *;
+> parity:int4 | price:int4
+> 10 | 10
+> UPDATE 1
+DELETE FROM total WHERE parity = 1 RETURNING *;
+> parity:int4 | price:int4
+> 1 | 6
+> DELETE 1
+SELECT * FROM item ORDER BY id;
+> id:int4 | price:int4
+> 4 | 5
+> 8 | 5
+SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE tgname = 'writes';
+> pg_get_triggerdef:text
+> CREATE TRIGGER writes INSTEAD OF INSERT OR DELETE OR UPDATE ON public.total FOR EACH ROW EXECUTE FUNCTION write_total()
+DROP TRIGGER writes ON total;
+> DROP TRIGGER
+DELETE FROM total;
+> ERROR 55000: cannot delete from view "total"
+
+-- Transition tables.
+CREATE TABLE audit (n bigint, rise bigint);
+> CREATE TABLE
+CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN INSERT INTO audit SELECT count(*), sum(n.price - was.price) FROM now n JOIN was USING (id); RETURN NULL; END $$;
+> CREATE FUNCTION
+CREATE TRIGGER audit AFTER UPDATE ON item REFERENCING OLD TABLE AS was NEW TABLE now FOR EACH STATEMENT EXECUTE FUNCTION audit();
+> CREATE TRIGGER
+UPDATE item SET price = price + id;
+> UPDATE 2
+UPDATE item SET price = 0 WHERE false;
+> UPDATE 0
+SELECT * FROM audit ORDER BY n;
+> n:int8 | rise:int8
+> 0 | NULL
+> 2 | 12
+SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE tgname = 'audit';
+> pg_get_triggerdef:text
+> CREATE TRIGGER audit AFTER UPDATE ON public.item REFERENCING OLD TABLE AS was NEW TABLE AS now FOR EACH STATEMENT EXECUTE FUNCTION audit()

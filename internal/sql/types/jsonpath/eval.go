@@ -1,0 +1,304 @@
+package jsonpath
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
+	"github.com/quoratedb/quorate/internal/sql/types/numeric"
+)
+
+// The SQLSTATEs of paths.
+const (
+	badDatetime       sqlerr.Code = "22031"
+	badSubscript      sqlerr.Code = "22033"
+	nonNumeric        sqlerr.Code = "22036"
+	SingletonRequired sqlerr.Code = "22038"
+	arrayNotFound     sqlerr.Code = "22039"
+	memberNotFound    sqlerr.Code = "2203A"
+	numberNotFound    sqlerr.Code = "2203B"
+	objectNotFound    sqlerr.Code = "2203C"
+)
+
+// IsDataError reports whether a path failed over the document. A filter takes
+// that for unknown, and callers may keep silent about it.
+func IsDataError(err error) bool {
+	return err != nil && strings.HasPrefix(string(sqlerr.CodeOf(err)), "22")
+}
+
+// Input is what a path is applied to.
+type Input struct {
+	Document  jsonb.Doc
+	Variables jsonb.Doc // an object
+	// Location, unless nil, lets times with and without a zone be compared.
+	Location *time.Location
+}
+
+// item is a JSON value. One that a method has read as a time is a string that knows it.
+type item struct {
+	jsonb.Doc
+	moment *moment
+}
+
+// place is where in the evaluation a node stands.
+type place struct {
+	current   item
+	lastIndex int
+	// forgiving is set where what does not fit the path is passed over: in lax mode, and under .**.
+	forgiving bool
+}
+
+type evaluation struct {
+	Input
+	ctx     context.Context
+	lax     bool
+	objects int // that keyvalue has numbered
+}
+
+type sink func(item) error
+
+// errEnough ends an evaluation early.
+var errEnough = errors.New("no more items are wanted")
+
+// Each calls visit for the items that the path yields, until that returns false.
+func (p *Path) Each(ctx context.Context, in Input, visit func(jsonb.Doc) bool) error {
+	return p.start(ctx, in).each(p.root, place{forgiving: !p.strict}, func(it item) bool { return visit(it.Doc) })
+}
+
+// Exists reports whether the path yields any item.
+func (p *Path) Exists(ctx context.Context, in Input) (bool, error) {
+	return p.start(ctx, in).exists(p.root, place{forgiving: !p.strict})
+}
+
+func (p *Path) start(ctx context.Context, in Input) *evaluation {
+	return &evaluation{Input: in, ctx: ctx, lax: !p.strict}
+}
+
+func (e *evaluation) each(n *node, at place, visit func(item) bool) error {
+	err := e.eval(n, at, func(it item) error {
+		if !visit(it) {
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+// exists stops at the first item only in lax mode, where later errors do not count.
+func (e *evaluation) exists(n *node, at place) (found bool, err error) {
+	err = e.each(n, at, func(item) bool {
+		found = true
+		return !e.lax
+	})
+	return found, err
+}
+
+// unwrapping passes on, in lax mode, the elements of an array in its place.
+func (e *evaluation) unwrapping(emit sink) sink {
+	return func(it item) error {
+		if e.lax && it.Kind() == jsonb.Array {
+			return emitAll(children(it.Doc), emit)
+		}
+		return emit(it)
+	}
+}
+
+func children(d jsonb.Doc) []jsonb.Doc {
+	all := slices.Collect(d.Elements())
+	for m := range d.Members() {
+		all = append(all, m.Value)
+	}
+	return all
+}
+
+func emitAll(docs []jsonb.Doc, emit sink) error {
+	for _, d := range docs {
+		if err := emit(item{Doc: d}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// operands returns the items of an operand, unwrapped.
+func (e *evaluation) operands(n *node, at place) (all []item, err error) {
+	const maxOperands = 1 << 22
+	err = e.eval(n, at, e.unwrapping(func(it item) error {
+		if all = append(all, it); len(all) > maxOperands {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "an operand in a jsonpath may have at most %d items", maxOperands)
+		}
+		return nil
+	}))
+	return all, err
+}
+
+func number(d numeric.Decimal) item { return item{Doc: jsonb.NewNumber(d)} }
+
+func integer(n int) item { return number(numeric.FromInt(int64(n))) }
+
+func (e *evaluation) eval(n *node, at place, emit sink) error {
+	if n.isPredicate() {
+		t, err := e.test(n, at)
+		if err != nil {
+			return err
+		}
+		return emit(item{Doc: jsonb.Literal(jsonb.Kind(t))})
+	}
+	switch n.kind {
+	case literal:
+		return emit(item{Doc: n.value})
+	case whole:
+		return emit(item{Doc: e.Document})
+	case current:
+		return emit(at.current)
+	case last:
+		return emit(integer(at.lastIndex))
+	case variable:
+		if value, ok := e.Variables.Get(n.text); ok {
+			return emit(item{Doc: value})
+		}
+		return sqlerr.New(sqlerr.UndefinedObject, `could not find jsonpath variable "%s"`, n.text)
+	case sum, product:
+		return e.arithmetic(n, at, emit)
+	case sign:
+		return e.eval(n.left, at, e.unwrapping(func(it item) error {
+			if it.Kind() != jsonb.Number {
+				return sqlerr.New(numberNotFound, "operand of unary jsonpath operator %s is not a numeric value", n.text)
+			} else if n.text == "-" {
+				it = number(it.Number().Neg())
+			}
+			return emit(it)
+		}))
+	}
+	inner := at
+	for base := n.left; base.kind >= key; base = base.left {
+		inner.forgiving = inner.forgiving || base.kind == descendants
+	}
+	apply := sink(func(it item) error {
+		if e.ctx.Err() != nil {
+			return context.Cause(e.ctx)
+		}
+		return e.access(n, inner, it, emit)
+	})
+	if n.kind == key || n.kind == anyKey || n.kind == filter || n.kind == method && n.text != "type" && n.text != "size" {
+		apply = e.unwrapping(apply)
+	}
+	return e.eval(n.left, at, apply)
+}
+
+func (at place) misfit(code sqlerr.Code, format string, args ...any) error {
+	if at.forgiving {
+		return nil
+	}
+	return sqlerr.New(code, format, args...)
+}
+
+// access applies an accessor to one item.
+func (e *evaluation) access(n *node, at place, it item, emit sink) error {
+	switch n.kind {
+	case key:
+		if value, ok := it.Get(n.text); ok {
+			return emit(item{Doc: value})
+		} else if it.Kind() == jsonb.Object {
+			return at.misfit(memberNotFound, `JSON object does not contain key "%s"`, n.text)
+		}
+		return at.misfit(memberNotFound, "jsonpath member accessor can only be applied to an object")
+	case anyKey:
+		if it.Kind() != jsonb.Object {
+			return at.misfit(objectNotFound, "jsonpath wildcard member accessor can only be applied to an object")
+		}
+		return emitAll(children(it.Doc), emit)
+	case anyElement:
+		if it.Kind() == jsonb.Array {
+			return emitAll(children(it.Doc), emit)
+		} else if e.lax {
+			return emit(it)
+		}
+		return at.misfit(arrayNotFound, "jsonpath wildcard array accessor can only be applied to an array")
+	case subscripts:
+		return e.subscripts(n, at, it, emit)
+	case descendants:
+		return descend(it, 0, n.levels, emit)
+	case filter:
+		at.current = it
+		if t, err := e.test(n.right, at); t != yes {
+			return err
+		}
+		return emit(it)
+	}
+	return e.call(n, at, it, emit)
+}
+
+func descend(it item, level int, levels [2]int, emit sink) error {
+	if level >= levels[0] || levels[0] == lastLevel && level > 0 && it.IsScalar() {
+		if err := emit(it); err != nil {
+			return err
+		}
+	}
+	if level >= levels[1] {
+		return nil
+	}
+	return emitAll(children(it.Doc), func(child item) error { return descend(child, level+1, levels, emit) })
+}
+
+func (e *evaluation) subscripts(n *node, at place, it item, emit sink) error {
+	elements := []jsonb.Doc{it.Doc}
+	if it.Kind() == jsonb.Array {
+		elements = children(it.Doc)
+	} else if !e.lax {
+		return at.misfit(arrayNotFound, "jsonpath array accessor can only be applied to an array")
+	}
+	at.lastIndex = len(elements) - 1
+	for _, r := range n.ranges {
+		var bounds [2]int
+		for i := range bounds {
+			found, err := e.operands(cmp.Or(r[i], r[0]), at)
+			if err != nil || len(found) != 1 || found[0].Kind() != jsonb.Number {
+				return cmp.Or[error](err, sqlerr.New(badSubscript, "jsonpath array subscript is not a single numeric value"))
+			}
+			index, ok := found[0].Number().Truncate(0).Int64()
+			if bounds[i] = int(index); !ok || index != int64(int32(index)) {
+				return sqlerr.New(badSubscript, "jsonpath array subscript is out of integer range")
+			}
+		}
+		from, to := max(bounds[0], 0), min(bounds[1], at.lastIndex)
+		if !at.forgiving && (from > to || bounds != [2]int{from, to}) {
+			return sqlerr.New(badSubscript, "jsonpath array subscript is out of bounds")
+		}
+		if from <= to {
+			if err := emitAll(elements[from:to+1], emit); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+var arithmetic = map[string]func(a, b numeric.Decimal) (numeric.Decimal, error){
+	"+": numeric.Add, "-": numeric.Sub, "*": numeric.Mul, "/": numeric.Div, "%": numeric.Mod,
+}
+
+func (e *evaluation) arithmetic(n *node, at place, emit sink) error {
+	var values [2]numeric.Decimal
+	for i, operand := range [...]*node{n.left, n.right} {
+		found, err := e.operands(operand, at)
+		if err != nil || len(found) != 1 || found[0].Kind() != jsonb.Number {
+			return cmp.Or[error](err, sqlerr.New(SingletonRequired, "%s operand of jsonpath operator %s is not a single numeric value",
+				[...]string{"left", "right"}[i], n.text))
+		}
+		values[i] = found[0].Number()
+	}
+	result, err := arithmetic[n.text](values[0], values[1])
+	if err != nil {
+		return err
+	}
+	return emit(number(result))
+}
