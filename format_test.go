@@ -107,6 +107,8 @@ func writeExample(t *testing.T) {
 	must(m.DB().ExecContext(ctx, fmt.Sprintf(`CREATE TABLE example (%s, id serial PRIMARY KEY);
 		CREATE UNIQUE INDEX ON example (c7, c6); INSERT INTO example VALUES (%s)`, strings.Join(columns, ","), strings.Join(values, ","))))
 
+	must(m.DB().ExecContext(ctx, `CREATE ROLE readers; CREATE USER ann PASSWORD 'word' CREATEDB IN ROLE readers;
+		GRANT SELECT (id) ON example TO readers; ALTER ROLE postgres SET work_mem = '5MB'`))
 	must(client.UserAdd(ctx, "root", "secret"))
 	must(client.UserGrantRole(ctx, "root", "root"))
 	must(client.AuthEnable(ctx))
@@ -131,6 +133,14 @@ func checkExample(t *testing.T, m *quorate.Member) {
 		t.Errorf("the lease has the keys %q", keys)
 	}
 	must(client.Authenticate(ctx, "root", "secret"))
+	must(client.Authenticate(ctx, "ann", "word"))
+	var kept bool
+	check(t, m.DB().QueryRowContext(ctx, `SELECT rolcreatedb AND rolpassword LIKE 'SCRAM%' AND current_setting('work_mem') = '5MB'
+		AND has_column_privilege('ann', 'example', 'id', 'SELECT') AND NOT has_table_privilege('ann', 'example', 'SELECT')
+		AND (SELECT rolsuper FROM pg_roles WHERE rolname = 'root') FROM pg_authid WHERE rolname = 'ann'`).Scan(&kept))
+	if !kept {
+		t.Error("the roles are not as they were")
+	}
 
 	for i, example := range exampleValues {
 		var same bool

@@ -75,7 +75,7 @@ func StartContext(ctx context.Context, cfg Config) (*Member, error) {
 	}
 	m.sql = newSQLDoor(&m.config, m.listeners.SQL, m.replica)
 	m.replica.Start(m.peerListeners()...)
-	if m.etcd, err = etcdapi.Serve(m.config, m.listeners, m.replica); err != nil {
+	if m.etcd, err = etcdapi.Serve(m.config, m.listeners, m.replica, m.sql.engine.Collectors()...); err != nil {
 		m.sql.close()
 		m.listeners.Close()
 		return nil, errors.Join(err, m.replica.Close())

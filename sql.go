@@ -37,7 +37,7 @@ func newSQLDoor(cfg *Config, listeners []config.Listener, r *replica.Replica) *s
 	if len(listeners) > 0 {
 		options.TLS = listeners[0].TLS
 	}
-	d.engine = sql.NewEngine(txn.NewManager(r), sql.Options{TempDir: cmp.Or(cfg.DataDir, inMemorySpillDir), MaxKeyBytes: cfg.MaxRequestBytes, Logger: cfg.Logger})
+	d.engine = sql.NewEngine(txn.NewManager(r), sql.Options{TempDir: cmp.Or(cfg.DataDir, inMemorySpillDir), MaxKeyBytes: cfg.MaxRequestBytes, SlowQuery: cfg.SQLSlowQuery, MaxConnections: cfg.SQLMaxConnections, Logger: cfg.Logger})
 	d.server = pgwire.NewServer(d.engine, options)
 	d.db = gosql.OpenDB(d)
 	return d

@@ -38,7 +38,8 @@ func TestBackupUnderLoadIsOneRevision(t *testing.T) {
 	harness.Must(conn.Exec(t.Context(), `
 		CREATE TABLE dropped (n int); INSERT INTO dropped VALUES (1); DROP TABLE dropped;
 		CREATE TABLE accounts (id int PRIMARY KEY, balance int); INSERT INTO accounts VALUES (1, 0), (2, 0);
-		CREATE TABLE transfers (id serial PRIMARY KEY, note text); CREATE INDEX ON transfers (note)`))(t)
+		CREATE TABLE transfers (id serial PRIMARY KEY, note text); CREATE INDEX ON transfers (note);
+		CREATE ROLE auditors; CREATE USER ann PASSWORD 'word' IN ROLE auditors; GRANT SELECT ON transfers TO auditors`))(t)
 	client := harness.Must(c.Client())(t)
 	base := harness.Must(client.Get(t.Context(), "k"))(t).Header.Revision
 
@@ -75,6 +76,12 @@ func TestBackupUnderLoadIsOneRevision(t *testing.T) {
 		keys := harness.Must(harness.Must(c.Client(c.Members[2]))(t).Get(t.Context(), "load/", clientv3.WithPrefix(), clientv3.WithCountOnly()))(t)
 		conn := connectSQL(t, c.Members[2])
 		rows := count(t, conn, "SELECT count(*) FROM transfers WHERE note = 'x'")
+		ann := harness.Must(pgx.Connect(t.Context(), conn.Config().ConnString()+"?user=ann&password=word"))(t)
+		_, denial := ann.Exec(t.Context(), "SELECT FROM accounts")
+		if seen := count(t, ann, "SELECT count(*) FROM transfers"); seen != rows || denial == nil {
+			t.Errorf("the restored user sees %d of %d transfers, and on the accounts gets %v", seen, rows, denial)
+		}
+		harness.Check(t, ann.Close(t.Context()))
 		// Each key and each transfer took one revision, so none can be missing or extra.
 		if keys.Header.Revision != revision || base+keys.Count+rows != revision || rows == 0 {
 			t.Errorf("by %s: revision %d has %d keys and %d transfers after revision %d", tool, keys.Header.Revision, keys.Count, rows, base)

@@ -25,18 +25,25 @@ func (a *AddMember) Read(r *wire.Reader) {
 type Announce struct {
 	Name                string
 	ClientURLs, SQLURLs []string
-	// Features is the newest set of commands that it can apply. The cluster uses the lowest.
-	Features uint64
+	// Version is the newest protocol version that it knows.
+	Version uint64
 }
 
-// Features is this version's set of commands. Any change to what apply does takes the next number.
-const Features = 1
+// Version is this release's protocol version. A new command or stored format, or any change to
+// what apply does, takes the next number, and is used only once the cluster's version has reached it.
+const Version = 1
+
+// Versioned is an operation that the first protocol version does not have, or not in this form.
+type Versioned interface {
+	// Since returns the version that it needs.
+	Since() uint64
+}
 
 func (a *Announce) Write(w *wire.Writer) {
 	w.String(a.Name)
 	wire.WriteList(w, a.ClientURLs, (*wire.Writer).String)
 	wire.WriteList(w, a.SQLURLs, (*wire.Writer).String)
-	w.Uint(a.Features)
+	w.Uint(a.Version)
 }
 
 func (a *Announce) Read(r *wire.Reader) {

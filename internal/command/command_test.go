@@ -17,7 +17,7 @@ var (
 	id       = TxnID{1, 2, 3}
 	examples = []any{
 		&AddMember{7, []string{"http://a"}, true, 1},
-		&Announce{"a", []string{"http://b"}, []string{"postgres://c"}, Features},
+		&Announce{"a", []string{"http://b"}, []string{"postgres://c"}, Version},
 		&CheckState{},
 		&ExpireLeases{[]LeaseRef{{-1, 2}}},
 		&CheckpointLeases{[]LeaseCheckpoint{{LeaseRef{1, 2}, 3}}},

@@ -110,6 +110,10 @@ type Config struct {
 	KeepAliveInterval, KeepAliveTimeout time.Duration
 	// SlowRequestThreshold logs requests that take longer. Default 300 ms.
 	SlowRequestThreshold time.Duration
+	// SQLSlowQuery logs SQL queries that take longer, without their values. Default 5 s.
+	SQLSlowQuery time.Duration
+	// SQLMaxConnections is how many SQL sessions the member serves at once. Default 5,000.
+	SQLMaxConnections int
 	// DisableGateway turns the JSON form of etcd's API off.
 	DisableGateway bool
 	// ExtensiveMetrics adds a latency histogram for each RPC.

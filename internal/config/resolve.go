@@ -79,6 +79,7 @@ func (c *Config) fillDefaults() {
 	setDefault(&c.KeepAliveInterval, 2*time.Hour)
 	setDefault(&c.KeepAliveTimeout, 20*time.Second)
 	setDefault(&c.SlowRequestThreshold, 300*time.Millisecond)
+	setDefault(&c.SQLSlowQuery, 5*time.Second)
 	setDefault(&c.TLSMinVersion, "TLS1.2")
 	setDefault(&c.SelfSignedCertYears, 1)
 	setDefault(&c.AuthToken, "simple")

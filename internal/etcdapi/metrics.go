@@ -9,6 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"go.etcd.io/etcd/api/v3/version"
 	"google.golang.org/grpc/codes"
+
+	"github.com/quoratedb/quorate/internal/command"
 )
 
 const peerSampleInterval = 5 * time.Second
@@ -146,6 +148,17 @@ func (m *metrics) collectMember(out series) {
 	watchers, behind := s.replica.Watches().Counts()
 	gauge(out, "etcd_debugging_mvcc_watcher_total", "Watchers.", watchers, nil)
 	gauge(out, "etcd_debugging_mvcc_slow_watcher_total", "Watchers that are catching up from the store.", behind, nil)
+
+	gauge(out, "quorate_protocol_version", "The newest protocol version that this member knows.", uint64(command.Version), nil)
+	gauge(out, "quorate_cluster_protocol_version", "The protocol version that the cluster uses.", applied.Cluster.InUse(), nil)
+	gauge(out, "quorate_record_cache_bytes", "The size of the hot keys and rows in the cache.", now.RecordCacheBytes, nil)
+	gauge(out, "quorate_pebble_block_cache_bytes", "The size of the block cache.", now.BlockCacheBytes, nil)
+	counter(out, "quorate_pebble_block_cache_hits_total", "Blocks found in the cache.", now.BlockCacheHits, nil)
+	counter(out, "quorate_pebble_block_cache_misses_total", "Blocks read from files.", now.BlockCacheMisses, nil)
+	counter(out, "quorate_pebble_flushes_total", "Flushes of memtables.", now.Flushes, nil)
+	counter(out, "quorate_pebble_compactions_total", "Compactions of files.", now.Compactions, nil)
+	gauge(out, "quorate_pebble_compaction_debt_bytes", "What compactions have yet to write.", now.CompactionDebtBytes, nil)
+	gauge(out, "quorate_pebble_read_amplification", "The levels that a read may have to search.", now.ReadAmplification, nil)
 
 	counter(out, "etcd_network_client_grpc_received_bytes_total", "Bytes of gRPC messages from clients.", m.receivedBytes.Load(), nil)
 	counter(out, "etcd_network_client_grpc_sent_bytes_total", "Bytes of gRPC messages to clients.", m.sentBytes.Load(), nil)

@@ -98,7 +98,7 @@ type Server struct {
 
 // Serve opens the door of a replica on the client, HTTP and metrics listeners,
 // which it then owns. cfg must be resolved.
-func Serve(cfg config.Config, listeners *config.Listeners, r *replica.Replica) (*Server, error) {
+func Serve(cfg config.Config, listeners *config.Listeners, r *replica.Replica, more ...prometheus.Collector) (*Server, error) {
 	tokens, err := auth.NewTokens(cfg.AuthToken, cfg.AuthTokenTTL)
 	if err != nil {
 		return nil, err
@@ -115,6 +115,7 @@ func Serve(cfg config.Config, listeners *config.Listeners, r *replica.Replica) (
 	s.slowReports.Interval, s.rejections.Interval = time.Second, time.Second
 	s.methods = s.methodTable()
 	s.metrics = newMetrics(s)
+	s.metrics.registry.MustRegister(more...)
 	s.grpc = s.newGRPCServer()
 	s.http = s.newHTTPServer()
 	s.watchLeader()

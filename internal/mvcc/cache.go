@@ -61,6 +61,16 @@ func newCache(budgetBytes int64) *cache {
 	return c
 }
 
+func (c *cache) liveBytes() (total int64) {
+	for i := range c.shards {
+		s := &c.shards[i]
+		s.mu.Lock()
+		total += int64(s.liveBytes)
+		s.mu.Unlock()
+	}
+	return total
+}
+
 func (c *cache) lock(key []byte) (hash uint64, shard *cacheShard, stamp *epoch) {
 	hash = maphash.Bytes(c.seed, key)
 	shard = &c.shards[hash%cacheShards]

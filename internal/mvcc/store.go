@@ -177,6 +177,14 @@ type Usage struct {
 	DeletedBytes int64
 	// Keys is the number of keys in the Keys space.
 	Keys int64
+
+	// RecordCacheBytes is the size of the hot records in the cache.
+	RecordCacheBytes int64
+
+	// The rest are Pebble's own figures. The counts start again when a snapshot is installed.
+	BlockCacheBytes, BlockCacheHits, BlockCacheMisses int64
+	Flushes, Compactions, CompactionDebtBytes         int64
+	ReadAmplification                                 int
 }
 
 // Usage measures the store.
@@ -185,6 +193,9 @@ func (s *Store) Usage() (u Usage, err error) {
 		m := v.db.pebble.Metrics()
 		unflushed := v.source.active.bytes + v.source.draining.bytes
 		garbage := m.Table.Garbage.PointDeletionsBytesEstimate + m.Table.Garbage.RangeDeletionsBytesEstimate
+		u.BlockCacheBytes, u.BlockCacheHits, u.BlockCacheMisses = m.BlockCache.Size, m.BlockCache.Hits, m.BlockCache.Misses
+		u.Flushes, u.Compactions, u.CompactionDebtBytes = m.Flush.Count, m.Compact.Count, int64(m.Compact.EstimatedDebt)
+		u.ReadAmplification, u.RecordCacheBytes = m.ReadAmp(), v.db.cache.liveBytes()
 		u.Bytes = int64(m.DiskSpaceUsage()) + unflushed
 		u.DeletedBytes = max(v.db.deletedBytes.Load(), int64(garbage))
 		u.LiveBytes = min(max(int64(m.Table.Local.LiveSize)-int64(garbage), 1)+unflushed, u.Bytes)

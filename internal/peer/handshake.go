@@ -21,19 +21,20 @@ const (
 	snapshotPath = "/snapshot"
 	describePath = "/describe"
 
-	removedReason = "the member has been permanently removed from the cluster"
+	removedReason  = "the member has been permanently removed from the cluster"
+	outdatedReason = "this member is too old for its cluster"
 	// maxDescriptionBytes bounds what is read of a refusal or of a cluster's description.
 	maxDescriptionBytes = 1 << 20
 )
 
 // hello is what a member says of itself when it connects.
 type hello struct {
-	cluster, from, to uint64
-	urls              []string
+	cluster, from, to, version uint64
+	urls                       []string
 }
 
 func (h *hello) ids() map[string]*uint64 {
-	return map[string]*uint64{"Quorate-Cluster": &h.cluster, "Quorate-From": &h.from, "Quorate-To": &h.to}
+	return map[string]*uint64{"Quorate-Cluster": &h.cluster, "Quorate-From": &h.from, "Quorate-To": &h.to, "Quorate-Version": &h.version}
 }
 
 const urlsHeader = "Quorate-Peer-Url"
@@ -137,6 +138,8 @@ func (t *Transport) check(request *http.Request, h hello) string {
 		return removedReason
 	case h.to != t.Self:
 		return fmt.Sprintf("this is member %x, not %x", t.Self, h.to)
+	case h.version < t.Handler.VersionInUse():
+		return fmt.Sprintf("%s, which uses protocol version %d where it knows only %d: run a newer release", outdatedReason, t.Handler.VersionInUse(), h.version)
 	}
 	return ""
 }

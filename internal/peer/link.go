@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -53,6 +54,8 @@ func (l *link) run() {
 			return
 		case reason == removedReason:
 			t.Handler.Expelled()
+		case strings.HasPrefix(reason, outdatedReason):
+			t.Handler.Outdated(err)
 		case reason != reported:
 			logger.Warn("no connection to remote peer", "error", err)
 			reported = reason
@@ -69,7 +72,7 @@ func (l *link) run() {
 // dial takes the peer's URLs in turn, one for each attempt.
 func (l *link) dial(ctx context.Context, path string, attempt int) (*conn, error) {
 	t, urls := l.transport, *l.urls.Load()
-	greeting := hello{cluster: t.Cluster, from: t.Self, to: l.member, urls: t.URLs}
+	greeting := hello{cluster: t.Cluster, from: t.Self, to: l.member, version: t.Version, urls: t.URLs}
 	raw, err := upgrade(ctx, t.Dial, urls[attempt%len(urls)], path, greeting, t.patience())
 	if err != nil {
 		return nil, err

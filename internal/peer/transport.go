@@ -56,6 +56,8 @@ type Handler interface {
 	Describe() []byte
 	// WasRemoved reports whether a member must be turned away.
 	WasRemoved(member uint64) bool
+	// VersionInUse returns the protocol version that a member must know.
+	VersionInUse() uint64
 
 	// Unreachable tells that messages to a member were dropped.
 	Unreachable(member uint64)
@@ -63,11 +65,15 @@ type Handler interface {
 	HungUp(member uint64)
 	// Expelled tells that a peer knows this member to have been removed.
 	Expelled()
+	// Outdated tells that a peer has refused this member for its version.
+	Outdated(reason error)
 }
 
 // Options configures a Transport.
 type Options struct {
 	Cluster, Self uint64
+	// Version is the newest protocol version that this member knows.
+	Version uint64
 	// URLs are this member's, for peers that have yet to learn of it.
 	URLs    []string
 	Dial    Dialer

@@ -68,7 +68,6 @@ func (c *conn) serve() {
 		err = c.server.engine.Contain(c.serveSession)
 	}
 	if c.session != nil {
-		c.server.setCancelKey(c.session.BackendPID(), nil)
 		err = errors.Join(err, c.server.engine.Contain(func() error {
 			c.session.Close()
 			return nil

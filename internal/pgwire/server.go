@@ -9,7 +9,6 @@ package pgwire
 import (
 	"context"
 	"crypto/rand"
-	"crypto/subtle"
 	"crypto/tls"
 	"errors"
 	"net"
@@ -50,13 +49,12 @@ type Server struct {
 	stop context.CancelCauseFunc
 
 	mu          sync.Mutex
-	cancelKeys  map[int32][]byte // by process id
-	connections sync.WaitGroup   // added to under mu, while life lasts
+	connections sync.WaitGroup // added to under mu, while life lasts
 }
 
 // NewServer returns a server of an engine's sessions.
 func NewServer(engine *sql.Engine, options Options) *Server {
-	s := &Server{engine: engine, options: options, decoySecret: []byte(rand.Text()), cancelKeys: map[int32][]byte{}}
+	s := &Server{engine: engine, options: options, decoySecret: []byte(rand.Text())}
 	s.verifier = sync.OnceValues(func() (auth.Verifier, error) { return auth.NewVerifier(options.Password) })
 	if options.TLS != nil {
 		s.options.TLS = options.TLS.Clone()
@@ -109,22 +107,4 @@ func (s *Server) Close() {
 	s.stop(sql.Terminated())
 	s.mu.Unlock()
 	s.connections.Wait()
-}
-
-// setCancelKey notes the secret of a session, or forgets it if key is nil.
-func (s *Server) setCancelKey(pid int32, key []byte) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.cancelKeys[pid] = key; key == nil {
-		delete(s.cancelKeys, pid)
-	}
-}
-
-func (s *Server) cancel(pid int32, key []byte) {
-	s.mu.Lock()
-	want := s.cancelKeys[pid]
-	s.mu.Unlock()
-	if session := s.engine.Session(pid); session != nil && want != nil && subtle.ConstantTimeCompare(key, want) == 1 {
-		session.Cancel()
-	}
 }

@@ -66,15 +66,15 @@ func (c *conn) start() error {
 		return err
 	}
 	c.sendAuthentication(authOK, "")
-	if c.session, err = c.server.engine.Connect(c.server.life, c, user, startup); err != nil {
-		return err
-	}
 	key := make([]byte, 4)
 	if minor >= protocolMinor {
 		key = make([]byte, 32)
 	}
 	rand.Read(key)
-	c.server.setCancelKey(c.session.BackendPID(), key)
+	startup.CancelKey, startup.Address = key, c.socket.RemoteAddr().String()
+	if c.session, err = c.server.engine.Connect(c.server.life, c, user, startup); err != nil {
+		return err
+	}
 	c.finish(append(appendInt32(c.begin(msgBackendKey), int(c.session.BackendPID())), key...))
 	if !stop() {
 		return context.Cause(ctx)
@@ -97,7 +97,7 @@ func (c *conn) negotiate() (version int32, packet message, err error) {
 		}
 		switch version = packet.int32(); {
 		case version == cancelRequest:
-			c.server.cancel(packet.int32(), packet.rest)
+			c.server.engine.Cancel(c.server.life, packet.int32(), packet.rest)
 			return 0, packet, io.EOF
 		case version != tlsRequest && version != gssRequest || asked[version] || c.tls() != nil:
 			if offersTLS && c.tls() == nil {

@@ -97,6 +97,11 @@ func (r *Replica) followCluster(cluster *state.Cluster) {
 	if cluster == r.peersOf {
 		return
 	}
+	if err := r.checkVersion(cluster); err != nil {
+		r.fail(err)
+	} else if r.peersOf != nil && cluster.InUse() > r.peersOf.InUse() {
+		r.logger.Info("all members have been upgraded", "protocol", cluster.InUse())
+	}
 	r.peersOf = cluster
 	for _, member := range cluster.Members {
 		r.transport.SetPeer(member.ID, member.PeerURLs)

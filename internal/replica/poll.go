@@ -15,24 +15,37 @@ type MemberReport struct {
 	AppliedIndex uint64
 }
 
-// Poll asks all members how far they have applied. It waits one election timeout at most.
-func (r *Replica) Poll(ctx context.Context) []MemberReport {
+// AskAll calls all members, this one too, and returns the replies by member. It waits one election
+// timeout at most.
+func (r *Replica) AskAll(ctx context.Context, method peer.Method, request []byte) map[uint64][]byte {
 	ctx, cancel := context.WithTimeout(ctx, r.options.ElectionTimeout)
 	defer cancel()
-	members := r.machine.Cluster().Members
-	reports := make([]MemberReport, len(members))
+	var mu sync.Mutex
 	var asking sync.WaitGroup
-	for i, member := range members {
-		reports[i].Member = member
+	replies := map[uint64][]byte{}
+	for _, member := range r.machine.Cluster().Members {
 		asking.Go(func() {
-			if reply, err := r.call(ctx, nil, member.ID, methodAppliedIndex, nil); err == nil {
-				if ints, err := decodeInts(reply); err == nil && len(ints) > 0 {
-					reports[i].Reachable, reports[i].AppliedIndex = true, uint64(ints[0])
-				}
+			if reply, err := r.call(ctx, nil, member.ID, method, request); err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				replies[member.ID] = reply
 			}
 		})
 	}
 	asking.Wait()
+	return replies
+}
+
+// Poll asks all members how far they have applied.
+func (r *Replica) Poll(ctx context.Context) (reports []MemberReport) {
+	replies := r.AskAll(ctx, methodAppliedIndex, nil)
+	for _, member := range r.machine.Cluster().Members {
+		report := MemberReport{Member: member}
+		if ints, err := decodeInts(replies[member.ID]); err == nil && len(ints) > 0 {
+			report.Reachable, report.AppliedIndex = true, uint64(ints[0])
+		}
+		reports = append(reports, report)
+	}
 	return reports
 }
 

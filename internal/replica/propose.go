@@ -54,8 +54,11 @@ func (r *Replica) Submit(ctx context.Context, c command.Command) *Proposal {
 		leaderTerm: c.LeaderTerm, changesMembers: c.ChangesMembers(),
 		abandoned: ctx.Done(), done: make(chan struct{}),
 	}
-	var err error
-	if p.encoded, err = c.Encode(); err == nil {
+	err := r.checkUsable(c.Op)
+	if err == nil {
+		p.encoded, err = c.Encode()
+	}
+	if err == nil {
 		err = r.admit(ctx, c, len(p.encoded))
 	}
 	if err != nil {

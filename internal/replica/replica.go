@@ -14,6 +14,7 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,6 +64,9 @@ type Options struct {
 	AutoCompactionRevisions int64
 	TableHistory            time.Duration
 	StateCheckInterval      time.Duration
+
+	// Version is command.Version, unless a test plays another release.
+	Version uint64
 }
 
 // Replica is a running member.
@@ -111,6 +115,7 @@ type Observer interface {
 // Open takes up the data directory, founding or joining a cluster if it is new. The member is idle
 // until Start, and must be closed either way.
 func Open(ctx context.Context, options Options) (*Replica, error) {
+	options.Version = cmp.Or(options.Version, command.Version)
 	r := &Replica{
 		options: options, logger: options.Logger, methods: map[peer.Method]Answer{},
 		ready: make(chan struct{}), fold: make(chan struct{}, 1),
@@ -132,6 +137,9 @@ func (r *Replica) open(ctx context.Context) (err error) {
 	if r.machine.Cluster().WasRemoved(r.ID()) {
 		return state.ErrRemoved
 	}
+	if err := r.checkVersion(r.machine.Cluster()); err != nil {
+		return err
+	}
 	o := r.options
 	r.watches = watch.NewHub(r.store, r.machine.Revision())
 	r.proposer.replica, r.reads.replica = r, r
@@ -140,7 +148,7 @@ func (r *Replica) open(ctx context.Context) (err error) {
 		ID: r.ID(), Log: r.log, Host: host{r}, Heartbeat: o.Heartbeat, ElectionTimeout: o.ElectionTimeout, Logger: r.logger,
 	})
 	r.transport = peer.New(peer.Options{
-		Cluster: r.ClusterID(), Self: r.ID(), URLs: o.PeerURLs, Dial: o.Dial, Handler: host{r},
+		Cluster: r.ClusterID(), Self: r.ID(), URLs: o.PeerURLs, Version: o.Version, Dial: o.Dial, Handler: host{r},
 		Heartbeat: o.Heartbeat, ElectionTimeout: o.ElectionTimeout, Logger: r.logger,
 	})
 	context.AfterFunc(r.ctx, func() {
@@ -193,7 +201,7 @@ func (r *Replica) spawn(task func()) (started bool) {
 // it had applied before, so that not even a serializable read goes back in time.
 func (r *Replica) announce() {
 	o := r.options
-	says := &command.Announce{Name: o.Name, ClientURLs: o.ClientURLs, SQLURLs: o.SQLURLs, Features: command.Features}
+	says := &command.Announce{Name: o.Name, ClientURLs: o.ClientURLs, SQLURLs: o.SQLURLs, Version: o.Version}
 	for r.ctx.Err() == nil {
 		_, err := r.Propose(r.ctx, command.Command{Op: says})
 		if err == nil {

@@ -26,11 +26,36 @@ type space struct {
 	// diskShort is set if the standing alarm is this member's, and about the disk. Such an alarm
 	// ends by itself. One about the quota stands until it is disarmed, as in etcd.
 	diskShort atomic.Bool
+	last      atomic.Pointer[measurement]
+}
+
+// measurement is the store's size at one entry and time.
+type measurement struct {
+	mvcc.Usage
+	index uint64
+	at    time.Time
+}
+
+// idleMeasureInterval is how often a store is measured that nothing is written to, and that has room.
+const idleMeasureInterval = 10 * time.Second
+
+// usage is the store's Usage, which is costly enough to show in an idle member's CPU time.
+func (r *Replica) usage() (mvcc.Usage, error) {
+	applied := r.machine.Summary()
+	short := r.space.tight.Load() || r.space.room.Load() <= 0 || applied.Cluster.OutOfSpace()
+	if last := r.space.last.Load(); last != nil && last.index == applied.Index && !short && time.Since(last.at) < idleMeasureInterval {
+		return last.Usage, nil
+	}
+	usage, err := r.store.Usage()
+	if err == nil {
+		r.space.last.Store(&measurement{usage, applied.Index, time.Now()})
+	}
+	return usage, err
 }
 
 // measure returns the store's size, and works out how much room is left.
 func (r *Replica) measure() (mvcc.Usage, error) {
-	usage, err := r.store.Usage()
+	usage, err := r.usage()
 	// A delete copies what it removes into history, so there must be room for the largest one.
 	room := r.diskRoom() - min(usage.Bytes, state.MaxReplacedBytes)
 	r.space.tight.Store(room < r.options.DiskReserveBytes/8)
@@ -66,13 +91,14 @@ const (
 // reclaimSpace gives back the space of deleted data, which Pebble does only as further writes come.
 func (r *Replica) reclaimSpace() {
 	for sleep(r.ctx, reclaimInterval) {
-		usage, err := r.store.Usage()
+		usage, err := r.usage()
 		worthwhile := max(minReclaimBytes, usage.Bytes/2)
 		if r.space.tight.Load() {
 			worthwhile = minUrgentReclaimBytes
 		}
 		if err == nil && usage.DeletedBytes > worthwhile {
 			err = r.store.Rewrite(r.ctx, false)
+			r.space.last.Store(nil)
 		}
 		if err != nil {
 			r.fail(err)

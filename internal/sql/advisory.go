@@ -1,9 +1,12 @@
 package sql
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -52,13 +55,29 @@ func init() {
 	}, builtin.Volatile)
 }
 
-// advisoryKey names a lock by a key that no row has.
+// advisoryPrefix starts a key that no row has.
+const advisoryPrefix = "\xffadvisory"
+
+// advisoryName is an advisory lock as pg_locks shows it. One argument is split into two halves.
+type advisoryName struct {
+	Database  catalog.ID
+	High, Low uint32
+	Arguments uint16
+}
+
 func (s *Session) advisoryKey(args []types.Value) string {
-	key := types.AppendKey([]byte("\xffadvisory"), types.NewInt(int64(s.catalog.Database.ID)), types.Order{})
-	for _, arg := range args {
-		key = types.AppendKey(key, arg, types.Order{})
+	name := advisoryName{s.catalog.Database.ID, uint32(args[0].Int() >> 32), uint32(args[len(args)-1].Int()), uint16(len(args))}
+	if len(args) == 2 {
+		name.High = uint32(args[0].Int())
 	}
+	key, _ := binary.Append([]byte(advisoryPrefix), binary.BigEndian, name) // Its size is fixed.
 	return string(key)
+}
+
+func parseAdvisoryKey(key []byte) (name advisoryName, ok bool) {
+	rest, ok := bytes.CutPrefix(key, []byte(advisoryPrefix))
+	_, err := binary.Decode(rest, binary.BigEndian, &name)
+	return name, ok && err == nil
 }
 
 // lockAs takes a lock for a transaction, and reports whether it was free.
@@ -95,8 +114,7 @@ func (s *Session) lockForSession(lock advisoryLock, wait txn.Wait) (bool, error)
 func (s *Session) unlockAdvisory(lock advisoryLock) (bool, error) {
 	held := s.advisory[lock]
 	if held == nil {
-		name := map[txn.Mode]string{txn.Exclusive: "ExclusiveLock", txn.Share: "ShareLock"}[lock.mode]
-		s.Notice(sqlerr.Warning(sqlerr.GenericWarning, "you don't own a lock of type %s", name))
+		s.Notice(sqlerr.Warning(sqlerr.GenericWarning, "you don't own a lock of type %s", lockModeNames[lock.mode]))
 		return false, nil
 	}
 	if held.count--; held.count == 0 {

@@ -20,8 +20,6 @@ package sql
 import (
 	"cmp"
 	"log/slog"
-	"maps"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -47,7 +45,9 @@ type Options struct {
 	MaxConnections int
 	// MaxKeyBytes bounds one key of etcd.kv with its value.
 	MaxKeyBytes int
-	Logger      *slog.Logger
+	// SlowQuery, if positive, has queries logged that take longer.
+	SlowQuery time.Duration
+	Logger    *slog.Logger
 }
 
 // Engine is what the sessions of one member share.
@@ -59,10 +59,10 @@ type Engine struct {
 	statistics *plan.Statistics
 	plans      planCache
 	listeners  listeners
+	metrics    *metrics
 
 	mu       sync.Mutex
 	sessions map[int32]*Session
-	lastPID  int32
 }
 
 // NewEngine returns an engine over a member's transactions.
@@ -72,6 +72,7 @@ func NewEngine(manager *txn.Manager, options Options) *Engine {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	e := &Engine{
 		options:    options,
+		metrics:    newMetrics(),
 		started:    time.Now(),
 		manager:    manager,
 		catalogs:   catalog.NewCache(manager, slices.Concat(pgcatalog.Tables(), native.Tables())...),
@@ -80,44 +81,14 @@ func NewEngine(manager *txn.Manager, options Options) *Engine {
 		listeners:  listeners{sessions: map[channel]map[*Session]bool{}},
 	}
 	manager.Listen(e.listeners.deliver)
+	manager.AnswerMembers(e.answerMember)
 	return e
 }
 
 // Close stops the engine's background work. Its sessions must have been closed.
 func (e *Engine) Close() { e.statistics.Close() }
 
-// Session returns the session with that process id, or nil.
-func (e *Engine) Session(pid int32) *Session {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.sessions[pid]
-}
-
-// activity is what a session is doing, as pg_stat_activity shows it.
-type activity struct {
-	pid                                   int32
-	database                              *catalog.Database
-	user                                  catalog.RoleID
-	application                           string
-	state, query                          string
-	started, transactionStart, queryStart time.Time // zero if there is none
-}
-
-// activities lists the sessions of this member, by process id.
-func (e *Engine) activities() []activity {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	var all []activity
-	for _, pid := range slices.Sorted(maps.Keys(e.sessions)) {
-		s := e.sessions[pid]
-		s.mu.Lock()
-		all = append(all, s.activity)
-		s.mu.Unlock()
-	}
-	return all
-}
-
-// register gives s a process id.
+// register counts s against the limits on connections.
 func (e *Engine) register(s *Session, user *auth.User) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -127,11 +98,11 @@ func (e *Engine) register(s *Session, user *auth.User) error {
 	if limit := user.ConnectionLimit; limit != nil && !user.Superuser() && e.countSessions(user.ID) >= *limit {
 		return sqlerr.New(sqlerr.TooManyConnections, `too many connections for role "%s"`, user.Name)
 	}
-	for s.activity.pid == 0 || e.sessions[s.activity.pid] != nil {
-		e.lastPID = e.lastPID%math.MaxInt32 + 1
-		s.activity.pid = e.lastPID
+	if e.sessions[s.activity.PID] != nil {
+		return sqlerr.New(sqlerr.TooManyConnections, "the process id is still in use; connect again")
 	}
-	e.sessions[s.activity.pid] = s
+	e.metrics.connects.Inc()
+	e.sessions[s.activity.PID] = s
 	return nil
 }
 
@@ -148,5 +119,5 @@ func (e *Engine) countSessions(user catalog.RoleID) (count int) {
 func (e *Engine) unregister(s *Session) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	delete(e.sessions, s.activity.pid)
+	delete(e.sessions, s.activity.PID)
 }

@@ -17,25 +17,12 @@ import (
 var _ builtin.Env = (*Session)(nil)
 
 func init() {
-	signal := func(send func(*Session)) func(builtin.Env, *builtin.Call, []types.Value) (types.Value, error) {
-		return func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
-			target := env.(*Session).engine.Session(int32(args[0].Int()))
-			if target == nil {
-				env.Notice(sqlerr.Warning(sqlerr.GenericWarning, "PID %d is not a PostgreSQL backend process", args[0].Int()))
-			} else {
-				send(target)
-			}
-			return types.NewBool(target != nil), nil
-		}
-	}
 	builtin.Define("pg_postmaster_start_time() timestamptz", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
 		return instant(env.(*Session).engine.started), nil
 	}, builtin.Stable)
 	builtin.Define("current_query() text", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
-		return types.NewText(env.(*Session).activity.query), nil
+		return types.NewText(env.(*Session).activity.Query), nil
 	}, builtin.Volatile)
-	builtin.Define("pg_cancel_backend(int4) bool", signal((*Session).Cancel), builtin.Volatile)
-	builtin.Define("pg_terminate_backend(pid int4) bool", signal((*Session).Terminate), builtin.Volatile)
 }
 
 // Catalog returns the catalog at the statement's snapshot.
@@ -65,8 +52,8 @@ func (s *Session) User() string { return s.catalog.RoleName(s.catalog.User) }
 // Database returns the name of the session's database.
 func (s *Session) Database() string { return s.catalog.Database.Name }
 
-// BackendPID identifies the session on its member.
-func (s *Session) BackendPID() int32 { return s.activity.pid }
+// BackendPID identifies the session in the cluster.
+func (s *Session) BackendPID() int32 { return s.activity.PID }
 
 // Notice sends a notice, unless client_min_messages hides it.
 func (s *Session) Notice(notice *sqlerr.Error) {

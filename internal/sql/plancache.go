@@ -112,6 +112,7 @@ func (s *Session) planContext() planContext {
 // compile binds a statement. The plan may serve other statements unless it holds
 // the time, as the literal 'now' does.
 func (s *Session) compile(stmt syntax.Statement, params []*types.Type, lift bool) (plan *compiled, reusable bool, err error) {
+	s.engine.metrics.plans.Inc()
 	env := s.bindEnv
 	env.LiftLiterals, s.readClock = lift, false
 	query, err := bind.Statement(&env, stmt, params)

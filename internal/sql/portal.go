@@ -166,6 +166,7 @@ func (s *Session) run(p *portal, limit int64, last bool) error {
 			if !stale && !conflict || !fresh || attempts == maxAttempts || !s.client.Retract(output) {
 				return err
 			}
+			s.engine.metrics.retries.Inc()
 			if p.closeRows(); stale {
 				s.restore(before)
 			} else {

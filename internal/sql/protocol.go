@@ -12,6 +12,7 @@ import (
 // Query runs the statements of a simple query. Those outside a transaction
 // block share one transaction.
 func (s *Session) Query(text string) error {
+	defer s.observe(text)
 	return s.guard(text, func() error {
 		s.CloseStatement("")
 		if err := types.CheckText(text); err != nil {
@@ -152,6 +153,7 @@ func (s *Session) Execute(name string, maxRows int64, thenSync bool) error {
 	if err != nil {
 		return err
 	}
+	defer s.observe(p.statement.text)
 	return s.guard(p.statement.text, func() error {
 		if p.statement.tree == nil {
 			s.client.Empty()

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime/debug"
@@ -30,6 +31,8 @@ const cleanupTimeout = 5 * time.Second
 type Startup struct {
 	User, Database string
 	Settings       map[string]string
+	Address        string // of the client
+	CancelKey      []byte // the secret that a cancel request must show
 }
 
 // Session is one client's connection to a database.
@@ -39,6 +42,8 @@ type Session struct {
 	txns   *txn.Session
 	login  catalog.RoleID
 
+	cancelKey []byte
+
 	life      context.Context // ends when the session is terminated
 	terminate context.CancelCauseFunc
 	// cancelable is replaced only after it has been canceled, so that a
@@ -46,6 +51,7 @@ type Session struct {
 	cancelable context.Context
 	ctx        context.Context // of the statement that is running
 	startedAt  time.Time       // when it started
+	took       time.Duration   // by the last query
 
 	mu       sync.Mutex // guards what other sessions reach
 	cancel   context.CancelCauseFunc
@@ -80,10 +86,18 @@ func (e *Engine) Connect(ctx context.Context, client Client, user *auth.User, st
 	if err != nil {
 		return nil, e.clientError(ctx, err)
 	}
+	pid, err := e.catalogs.NewProcessID(ctx)
+	if err != nil {
+		return nil, e.clientError(ctx, err)
+	}
 	s := &Session{
 		engine: e, client: client, txns: e.manager.NewSession(), login: user.ID, catalog: view,
 		statements: map[string]*Statement{}, portals: map[string]*portal{},
-		activity: activity{database: view.Database, user: user.ID, state: "idle", started: time.Now()},
+		cancelKey: startup.CancelKey,
+	}
+	s.activity = activity{
+		PID: pid, Locker: s.txns.ID(), DatabaseID: view.Database.ID, Database: view.Database.Name, User: user.ID,
+		Address: startup.Address, State: "idle", Started: time.Now(),
 	}
 	s.routines = routine.New(&s.execEnv, s.ddlEnv)
 	s.bindEnv = bind.Env{Catalog: s.catalog, Values: s, Routines: s.routines, Past: s}
@@ -99,6 +113,10 @@ func (e *Engine) Connect(ctx context.Context, client Client, user *auth.User, st
 		s.terminate(err)
 		return nil, err
 	}
+	abandoned, _ := e.abandonedSchemas(view) // The first statement reports a catalog that cannot be read.
+	for _, id := range abandoned {
+		s.cleanUp(id)
+	}
 	return s, nil
 }
 
@@ -109,16 +127,7 @@ func (s *Session) Close() {
 	s.closePortals(func(*portal) bool { return true })
 	s.unlockAllAdvisory()
 	if s.catalog.TempSchema != 0 {
-		var cancel context.CancelFunc
-		s.ctx, cancel = context.WithTimeout(context.WithoutCancel(s.life), cleanupTimeout)
-		defer cancel()
-		err := s.engine.Contain(s.dropTemporary)
-		if err == nil {
-			err = s.engine.Contain(s.commit)
-		}
-		if s.rollback(); err != nil {
-			s.engine.options.Logger.Warn("could not drop a session's temporary tables", "error", err)
-		}
+		s.cleanUp(s.catalog.TempSchema)
 	}
 	s.listenOn(nil)
 	s.terminate(nil)
@@ -153,7 +162,7 @@ func (s *Session) Ready() Status {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.activity.state, s.activity.transactionStart = state, s.tx.startedAt
+	s.activity.State, s.activity.TransactionStart, s.activity.StateChanged = state, s.tx.startedAt, s.startedAt.Add(s.took)
 	return status
 }
 
@@ -182,7 +191,8 @@ func (s *Session) guard(query string, work func() error) error {
 		s.cancelable, s.cancel = context.WithCancelCause(s.life)
 	}
 	if query != "" {
-		s.activity.state, s.activity.query, s.activity.queryStart = "active", query, s.startedAt
+		s.activity.State, s.activity.Query, s.activity.QueryStart = "active", query, s.startedAt
+		s.activity.StateChanged, s.activity.TransactionStart = s.startedAt, cmp.Or(s.tx.startedAt, s.startedAt)
 	}
 	s.mu.Unlock()
 	s.ctx = s.cancelable
@@ -192,6 +202,7 @@ func (s *Session) guard(query string, work func() error) error {
 		return nil
 	}
 	refusal := s.engine.clientError(s.ctx, err)
+	s.engine.metrics.errors.WithLabelValues(string(refusal.Code)).Inc()
 	s.Abort()
 	return locate(refusal, query)
 }
@@ -287,18 +298,8 @@ func (s *Session) planOptions() plan.Options {
 func (s *Session) ddlEnv() *ddl.Env {
 	return &ddl.Env{
 		Bind: &s.bindEnv, Exec: &s.execEnv, Plan: s.planOptions(), InBlock: s.tx.inBlock(),
-		CheckRoutine: s.routines.Check, CheckSetting: s.checkSetting,
+		CheckRoutine: s.routines.Check, CheckSetting: s.checkSetting, Vacate: s.vacate,
 	}
-}
-
-func (s *Session) dropTemporary() error {
-	if s.catalog.TempSchema == 0 {
-		return nil
-	}
-	if err := s.takeSnapshot(); err != nil {
-		return err
-	}
-	return ddl.DropTemporary(s.ctx, s.ddlEnv())
 }
 
 // evaluate computes an expression that refers to no table, as a value of type t.

@@ -92,7 +92,7 @@ func (s *Session) useSettings(pair settingsPair) {
 	s.tables.LockTimeout, s.execEnv.WorkMem = pair.current.lockTimeout, pair.current.workMem
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.activity.application, _ = pair.current.get("application_name")
+	s.activity.Application, _ = pair.current.get("application_name")
 }
 
 // Setting returns the value of a setting.

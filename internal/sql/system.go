@@ -25,7 +25,7 @@ func (s *Session) ObjectName(reg *types.Type, oid types.OID) (string, bool) {
 }
 
 // SystemRows returns the rows of the system views that show sessions.
-func (s *Session) SystemRows(relation string) (rows []pgcatalog.Row) {
+func (s *Session) SystemRows(relation string) (rows []pgcatalog.Row, err error) {
 	switch relation {
 	case "pg_settings":
 		for _, def := range definitionList {
@@ -54,15 +54,11 @@ func (s *Session) SystemRows(relation string) (rows []pgcatalog.Row) {
 			}
 		}
 	case "pg_stat_activity":
-		for _, a := range s.engine.activities() {
-			rows = append(rows, pgcatalog.Row{
-				"pid": a.pid, "datid": a.database.ID, "datname": a.database.Name, "usename": a.user,
-				"application_name": a.application, "state": a.state, "query": a.query, "backend_type": "client backend",
-				"backend_start": instant(a.started), "xact_start": instant(a.transactionStart), "query_start": instant(a.queryStart),
-			})
-		}
+		return s.activityRows()
+	case "pg_locks":
+		return s.lockRows()
 	}
-	return rows
+	return rows, nil
 }
 
 func instant(t time.Time) types.Value {

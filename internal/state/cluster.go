@@ -20,6 +20,8 @@ type Cluster struct {
 	// Removed holds the ids that may never be used again.
 	Removed []uint64 `json:"removed,omitempty"`
 	Alarms  []Alarm  `json:"alarms,omitempty"`
+	// Version is the highest protocol version that all members have known at once. It never falls.
+	Version uint64 `json:"version,omitempty"`
 }
 
 // Member is one member. It has no client URLs, and a late joiner no name, until it has started.
@@ -30,12 +32,12 @@ type Member struct {
 	ClientURLs []string `json:"clientURLs,omitempty"`
 	SQLURLs    []string `json:"sqlURLs,omitempty"`
 	Learner    bool     `json:"isLearner,omitempty"`
-	// Features is 0 until the member has announced itself.
-	Features uint64 `json:"features,omitempty"`
+	// Version is the newest protocol version that it knows, and 0 until it has announced itself.
+	Version uint64 `json:"version,omitempty"`
 }
 
 // Started reports whether the member has ever taken part.
-func (m Member) Started() bool { return m.Features != 0 }
+func (m Member) Started() bool { return m.Version != 0 }
 
 // Alarm is a standing alarm, and the member that it is about.
 type Alarm struct {
@@ -88,7 +90,7 @@ func (c *Cluster) roles() (voters, learners []uint64) {
 }
 
 func (c *Cluster) clone() *Cluster {
-	return &Cluster{slices.Clone(c.Members), slices.Clone(c.Removed), slices.Clone(c.Alarms)}
+	return &Cluster{slices.Clone(c.Members), slices.Clone(c.Removed), slices.Clone(c.Alarms), c.Version}
 }
 
 // Without returns the cluster less one member, and less the alarms about it.
@@ -97,7 +99,7 @@ func (c *Cluster) Without(id uint64) *Cluster {
 	next.Members = slices.DeleteFunc(next.Members, func(m Member) bool { return m.ID == id })
 	next.Alarms = slices.DeleteFunc(next.Alarms, func(a Alarm) bool { return a.Member == id })
 	next.Removed = append(next.Removed, id)
-	return next
+	return next.raised()
 }
 
 // With returns the cluster with a member added, or replaced if its id is known.
@@ -108,8 +110,19 @@ func (c *Cluster) With(member Member) *Cluster {
 		next.Members = slices.Insert(next.Members, i, Member{})
 	}
 	next.Members[i] = member
-	return next
+	return next.raised()
 }
+
+// raised moves the version of a cluster that is not shared yet up to that of its oldest member.
+func (c *Cluster) raised() *Cluster {
+	if len(c.Members) > 0 {
+		c.Version = max(c.Version, slices.MinFunc(c.Members, func(a, b Member) int { return cmp.Compare(a.Version, b.Version) }).Version)
+	}
+	return c
+}
+
+// InUse returns the protocol version that members may use.
+func (c *Cluster) InUse() uint64 { return max(c.Version, 1) }
 
 func (c *Cluster) peerURLTaken(urls []string, except uint64) bool {
 	return slices.ContainsFunc(c.Members, func(m Member) bool {
@@ -206,7 +219,7 @@ func (a *applier) announce(says *command.Announce) error {
 	if err := a.dropStagesOf(member.ID, a.stamp.Incarnation); err != nil {
 		return err
 	}
-	member.Name, member.ClientURLs, member.SQLURLs, member.Features = says.Name, says.ClientURLs, says.SQLURLs, says.Features
+	member.Name, member.ClientURLs, member.SQLURLs, member.Version = says.Name, says.ClientURLs, says.SQLURLs, says.Version
 	return a.setCluster(a.cluster.With(member))
 }
 

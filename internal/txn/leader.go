@@ -20,6 +20,7 @@ type leader interface {
 	// retaken tells that this member has taken its locks again.
 	retaken(ctx context.Context) error
 	count(ctx context.Context, request countRequest) (counter, error)
+	survey(ctx context.Context) ([]LockState, error)
 }
 
 type lockRequest struct {

@@ -21,6 +21,7 @@ type Manager struct {
 	office   atomic.Pointer[office]
 	outcomes outcomes
 	listener atomic.Pointer[func([][]byte)]
+	answer   atomic.Pointer[func([]byte) ([]byte, error)]
 
 	mu sync.Mutex
 	// lockSets holds those of all transactions that have asked for a lock.

@@ -18,6 +18,8 @@ const (
 	methodCommit
 	methodRetaken
 	methodCount
+	methodSurvey
+	methodSessions // which any member answers, and has no term
 )
 
 // remoteLeader reaches the office of another member.
@@ -151,9 +153,10 @@ func serveCount(ctx context.Context, l localLeader, r *wire.Reader, w *wire.Writ
 
 // handleCalls makes this member's office reachable from the others.
 func (m *Manager) handleCalls() {
+	m.replica.Handle(methodSessions, m.answerMember)
 	for method, serve := range map[peer.Method]func(context.Context, localLeader, *wire.Reader, *wire.Writer) error{
 		methodAcquire: serveAcquire, methodRelease: serveRelease, methodCommit: serveCommit,
-		methodRetaken: serveRetaken, methodCount: serveCount,
+		methodRetaken: serveRetaken, methodCount: serveCount, methodSurvey: serveSurvey,
 	} {
 		m.replica.Handle(method, func(ctx context.Context, from peer.Caller, request []byte) ([]byte, error) {
 			r := wire.NewReader(request)

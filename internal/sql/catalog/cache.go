@@ -22,10 +22,7 @@ type Cache struct {
 	mu     sync.Mutex
 	newest map[ID]*generation // by database
 
-	rowIDs struct {
-		sync.Mutex
-		next, end int64
-	}
+	rowIDs, processIDs block
 }
 
 // system holds the objects that are part of the program.
@@ -143,26 +140,45 @@ func recall[T any](c *Catalog, q question, load func() (T, error)) (T, error) {
 
 // The top bit of an ID is left free, for package table to mark spans with.
 var (
-	objectIDs = txn.Sequence{Key: rowName("i").key(sharedDatabase), Start: int64(FirstUserID), Increment: 1, Min: 1, Max: int64(auth.FirstEtcdID)}
-	rowIDs    = txn.Sequence{Key: rowName("r").key(sharedDatabase), Start: 1, Increment: 1, Min: 1, Max: math.MaxInt64}
+	objectIDs  = txn.Sequence{Key: rowName("i").key(sharedDatabase), Start: int64(FirstUserID), Increment: 1, Min: 1, Max: int64(auth.FirstEtcdID)}
+	rowIDs     = txn.Sequence{Key: rowName("r").key(sharedDatabase), Start: 1, Increment: 1, Min: 1, Max: math.MaxInt64}
+	processIDs = txn.Sequence{Key: rowName("s").key(sharedDatabase), Start: 0, Increment: 1, Min: 0, Max: math.MaxInt64}
 )
 
-// rowIDBlock is how many hidden row ids a member reserves at once.
-const rowIDBlock = 1 << 14
+// How many numbers a member reserves at once.
+const (
+	rowIDBlock     = 1 << 14
+	processIDBlock = 1 << 12
+)
+
+// A block is the numbers of a sequence that a member has reserved.
+type block struct {
+	mu        sync.Mutex
+	next, end int64
+}
+
+func (b *block) take(ctx context.Context, m *txn.Manager, from txn.Sequence, size int64) (int64, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.next == b.end {
+		first, err := m.Next(ctx, from, size)
+		if err != nil {
+			return 0, err
+		}
+		b.next, b.end = first, first+size
+	}
+	b.next++
+	return b.next - 1, nil
+}
 
 // NewRowID returns a key for a row of a table without a primary key. Those
 // that one member hands out rise, so its rows read back in the order written.
 func (c *Catalog) NewRowID(ctx context.Context) (int64, error) {
-	ids := &c.cache.rowIDs
-	ids.Lock()
-	defer ids.Unlock()
-	if ids.next == ids.end {
-		first, err := c.cache.manager.Next(ctx, rowIDs, rowIDBlock)
-		if err != nil {
-			return 0, err
-		}
-		ids.next, ids.end = first, first+rowIDBlock
-	}
-	ids.next++
-	return ids.next - 1, nil
+	return c.cache.rowIDs.take(ctx, c.cache.manager, rowIDs, rowIDBlock)
+}
+
+// NewProcessID names a session in the whole cluster. It comes again after two billion others.
+func (c *Cache) NewProcessID(ctx context.Context) (int32, error) {
+	n, err := c.processIDs.take(ctx, c.manager, processIDs, processIDBlock)
+	return int32(n%math.MaxInt32 + 1), err
 }

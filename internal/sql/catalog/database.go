@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -45,4 +46,22 @@ func (c *Catalog) MentionedIn(db *Database, role RoleID) (bool, error) {
 	}
 	all, err := other.Everything()
 	return slices.ContainsFunc(all, func(d Descriptor) bool { return slices.Contains(RolesIn(d), role) }), err
+}
+
+// TemporarySchemas lists those of all sessions.
+func (c *Catalog) TemporarySchemas() (temporary []*Schema, err error) {
+	schemas, err := c.holders(nameRow(0, Schemas, TempAlias))
+	for _, s := range schemas {
+		temporary = append(temporary, s.(*Schema))
+	}
+	return temporary, err
+}
+
+// LockedObject returns the object in a database that a lock is on, if it is on one.
+func LockedObject(lock []byte) (database, id ID, ok bool) {
+	if len(lock) != len(objectRow(0).key(0)) {
+		return 0, 0, false
+	}
+	database, id = decodeID(lock), decodeID(lock[SpanPrefixBytes+1:])
+	return database, id, database != sharedDatabase && bytes.Equal(lock, objectRow(id).key(database))
 }

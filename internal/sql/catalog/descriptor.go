@@ -43,6 +43,9 @@ type Database struct {
 // Schema describes a schema.
 type Schema struct {
 	Object
+	// Member and PID name the session of a temporary schema.
+	Member    uint64          `json:",omitempty"`
+	PID       int32           `json:",omitempty"`
 	Temporary bool            `json:",omitempty"`
 	Defaults  []DefaultGrants `json:",omitempty"`
 }

@@ -23,11 +23,17 @@ func (r *runner) drop(s *syntax.Drop) {
 			r.absentRelation(s, name.Name)
 			continue
 		}
+		if s.Force { // before the lock, which one of its sessions may hold
+			if db, _ := r.FindDatabase(name.Name.Name); db != nil && db.ID != r.Database.ID && r.Owns(db) {
+				check(r.env.Vacate(db, true))
+			}
+		}
 		l := r.asking(r.mayDrop).locate(s.Kind, name, txn.AccessExclusive, s.IfExists)
 		if db, ok := l.holder.(*catalog.Database); ok {
 			if db.ID == r.Database.ID {
 				refuse(sqlerr.ObjectInUse, "cannot drop the currently open database")
 			}
+			check(r.env.Vacate(db, s.Force))
 			check(r.Remove(db))
 		} else if l.holder != nil {
 			parts = append(parts, r.namedParts(s, name, l)...)

@@ -67,6 +67,7 @@ func (r *runner) renameObject(d catalog.Descriptor, to string) {
 			refuse(sqlerr.FeatureNotSupported, "current database cannot be renamed")
 		}
 		r.checkNewDatabase(r.User)
+		check(r.env.Vacate(d, false))
 		d.Name = to
 		r.save(d)
 	case *catalog.Schema:

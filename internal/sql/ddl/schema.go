@@ -39,19 +39,17 @@ func (r *runner) tempSchema() *catalog.Schema {
 	if s == nil {
 		name := fmt.Sprintf("%s_%d", catalog.TempAlias, r.TempSchema)
 		s = &catalog.Schema{Object: catalog.Object{ID: r.TempSchema, Name: name, Owner: r.User}, Temporary: true}
+		s.Member, s.PID = r.tables.Txn.Manager().Replica().ID(), r.bind.Values.BackendPID()
 		r.save(s)
 	}
 	return s
 }
 
-// DropTemporary drops the session's temporary objects.
-func DropTemporary(ctx context.Context, env *Env) error {
-	if env.Bind.Catalog.TempSchema == 0 {
-		return nil
-	}
+// DropTemporary drops a temporary schema, if it is still there.
+func DropTemporary(ctx context.Context, env *Env, schema catalog.ID) error {
 	return run(ctx, env, func(r *runner) {
-		if must(r.FindSchema(catalog.TempAlias)) != nil {
-			r.carryOut(r.planDrop([]part{{holder: r.TempSchema}}))
+		if must(r.Object(schema)) != nil {
+			r.carryOut(r.planDrop([]part{{holder: schema}}))
 		}
 	})
 }

@@ -90,6 +90,9 @@ func init() {
 		sourcefile text, sourceline int4?, pending_restart bool`)
 	ofSession("pg_prepared_statements", `name text, statement text, prepare_time timestamptz, parameter_types regtype[],
 		result_types regtype[], from_sql bool, generic_plans int8, custom_plans int8`)
+	ofSession("pg_locks", `locktype text, database oid?, relation oid?, page int4?, tuple int2?, virtualxid text, transactionid xid?,
+		classid oid?, objid oid?, objsubid int2?, virtualtransaction text, pid int4?, mode text, granted bool, fastpath bool,
+		waitstart timestamptz`)
 	ofSession("pg_stat_activity", `datid oid, datname name, pid int4, leader_pid int4?, usesysid oid, usename name,
 		application_name text, client_addr inet, client_hostname text, client_port int4?, backend_start timestamptz,
 		xact_start timestamptz, query_start timestamptz, state_change timestamptz, wait_event_type text, wait_event text,
@@ -98,7 +101,9 @@ func init() {
 
 func ofSession(name, columns string) {
 	define(relation{name: name, columns: columns, personal: true, fixed: func(b *builder) {
-		for _, row := range b.session.SystemRows(name) {
+		rows, err := b.session.SystemRows(name)
+		b.note(err)
+		for _, row := range rows {
 			b.add(row)
 		}
 	}})

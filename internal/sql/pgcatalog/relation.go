@@ -31,7 +31,7 @@ type Session interface {
 	Txn() *txn.Txn
 	// SystemRows returns the rows of a relation that describes sessions or
 	// their settings, such as pg_settings.
-	SystemRows(relation string) []Row
+	SystemRows(relation string) ([]Row, error)
 }
 
 // Row gives the values of a row by column. They may be SQL values or Go's

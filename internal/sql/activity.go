@@ -1,0 +1,227 @@
+package sql
+
+import (
+	"cmp"
+	"context"
+	"crypto/subtle"
+	"encoding/json"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// activity is what a session is doing. Members send it to one another as JSON.
+type activity struct {
+	PID                                                 int32
+	Locker                                              command.TxnID
+	DatabaseID                                          catalog.ID
+	User                                                catalog.RoleID
+	Database, Application, State, Query, Address        string
+	Started, TransactionStart, QueryStart, StateChanged time.Time // zero if there is none
+}
+
+// maxShownQueryBytes is how much of a query others see, as in PostgreSQL.
+const maxShownQueryBytes = 1023
+
+// A summons is what one member asks of the sessions of all. They answer with those that it names.
+type summons struct {
+	PID    int32 // or zero for all
+	Signal signal
+	// Key, unless nil, must be the session's cancel key.
+	Key []byte
+}
+
+type signal string
+
+const (
+	cancelSignal    signal = "cancel"
+	terminateSignal signal = "terminate"
+)
+
+// summon returns the sessions that a summons names, by process id, on all members that answer.
+func (e *Engine) summon(ctx context.Context, call summons) []activity {
+	if call.PID != 0 {
+		if found := e.answer(call); found != nil {
+			return found
+		}
+	}
+	var all []activity
+	request, _ := json.Marshal(call) // It is plain data.
+	for _, reply := range e.manager.AskMembers(ctx, request) {
+		var found []activity
+		if json.Unmarshal(reply, &found) == nil {
+			all = append(all, found...)
+		}
+	}
+	slices.SortFunc(all, func(a, b activity) int { return cmp.Compare(a.PID, b.PID) })
+	return all
+}
+
+func (e *Engine) answerMember(request []byte) ([]byte, error) {
+	var call summons
+	if err := json.Unmarshal(request, &call); err != nil {
+		return nil, err
+	}
+	return json.Marshal(e.answer(call))
+}
+
+func (e *Engine) answer(call summons) (found []activity) {
+	e.mu.Lock()
+	sessions := []*Session{e.sessions[call.PID]}
+	if call.PID == 0 {
+		sessions = slices.Collect(maps.Values(e.sessions))
+	}
+	e.mu.Unlock()
+	for _, s := range sessions {
+		if s == nil || call.Key != nil && subtle.ConstantTimeCompare(call.Key, s.cancelKey) == 0 {
+			continue
+		}
+		switch call.Signal {
+		case cancelSignal:
+			s.Cancel()
+		case terminateSignal:
+			s.Terminate()
+		}
+		s.mu.Lock()
+		a := s.activity
+		s.mu.Unlock()
+		a.Query = syntax.Clip(a.Query, maxShownQueryBytes)
+		found = append(found, a)
+	}
+	return found
+}
+
+// Cancel serves a client's cancel request, which a load balancer may have sent to any member.
+func (e *Engine) Cancel(ctx context.Context, pid int32, key []byte) {
+	if pid != 0 && len(key) > 0 {
+		e.summon(ctx, summons{pid, cancelSignal, key})
+	}
+}
+
+func init() {
+	builtin.Define("pg_cancel_backend(int4) bool", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
+		sent, err := env.(*Session).signal(int32(args[0].Int()), cancelSignal)
+		return types.NewBool(sent), err
+	}, builtin.Volatile)
+	builtin.Define("pg_terminate_backend(pid int4, timeout int8=0) bool", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
+		s, pid, timeout := env.(*Session), int32(args[0].Int()), time.Duration(args[1].Int())*time.Millisecond
+		ended, err := s.signal(pid, terminateSignal)
+		if ended && timeout > 0 {
+			ended = s.awaitEnd(timeout, func(a activity) bool { return a.PID == pid }) == 0
+		}
+		return types.NewBool(ended), err
+	}, builtin.Volatile)
+}
+
+// signal sends a signal to a session, and reports whether there is one.
+func (s *Session) signal(pid int32, what signal) (bool, error) {
+	var found []activity
+	if pid != 0 {
+		found = s.engine.summon(s.ctx, summons{PID: pid})
+	}
+	if found == nil {
+		s.Notice(sqlerr.Warning(sqlerr.GenericWarning, "PID %d is not a PostgreSQL backend process", pid))
+		return false, nil
+	}
+	if err := s.checkSignal(found[0], what); err != nil {
+		return false, err
+	}
+	return s.engine.summon(s.ctx, summons{PID: pid, Signal: what}) != nil, nil
+}
+
+func (s *Session) checkSignal(target activity, what signal) error {
+	c := s.catalog
+	if c.IsSuperuser() || !c.Unlimited(target.User) && (c.HasRightsOf(c.User, target.User) || c.HasRightsOf(c.User, catalog.SignalBackend)) {
+		return nil
+	}
+	object := map[signal]string{cancelSignal: "query", terminateSignal: "process"}[what]
+	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to %s %s", what, object).
+		WithDetail("It takes the privileges of the session's role or of pg_signal_backend, and a superuser for a superuser's session.")
+}
+
+// awaitEnd waits for the sessions that match to end, and returns how many have not.
+func (s *Session) awaitEnd(timeout time.Duration, match func(activity) bool) int {
+	deadline := time.Now().Add(timeout)
+	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		left := len(s.otherSessions(match))
+		if left == 0 || s.ctx.Err() != nil || time.Now().After(deadline) {
+			return left
+		}
+		time.Sleep(pause)
+	}
+}
+
+func (s *Session) otherSessions(match func(activity) bool) []activity {
+	return slices.DeleteFunc(s.engine.summon(s.ctx, summons{}), func(a activity) bool { return a.PID == s.BackendPID() || !match(a) })
+}
+
+// vacateTimeout is how long the sessions of a database get to leave it, as in PostgreSQL.
+const vacateTimeout = 5 * time.Second
+
+// vacate refuses a database that has other sessions, after ending them if it is forced to.
+func (s *Session) vacate(db *catalog.Database, force bool) error {
+	connected := func(a activity) bool { return a.DatabaseID == db.ID }
+	if force {
+		occupants := s.otherSessions(connected)
+		for _, a := range occupants {
+			if err := s.checkSignal(a, terminateSignal); err != nil {
+				return err
+			}
+		}
+		for _, a := range occupants {
+			s.engine.summon(s.ctx, summons{PID: a.PID, Signal: terminateSignal})
+		}
+	}
+	if left := s.awaitEnd(vacateTimeout, connected); left > 0 && s.ctx.Err() == nil {
+		return sqlerr.New(sqlerr.ObjectInUse, `database "%s" is being accessed by other users`, db.Name).
+			WithDetail("Other sessions using the database: %d.", left)
+	}
+	return context.Cause(s.ctx)
+}
+
+// activityRows are those of pg_stat_activity. What a session does is shown only to those who
+// could act as its user.
+func (s *Session) activityRows() (rows []pgcatalog.Row, err error) {
+	locks, err := s.locks()
+	if err != nil {
+		return nil, err
+	}
+	waits := map[int32]string{}
+	for _, l := range locks {
+		if l.Blockers != nil {
+			waits[l.pid] = l.describe()["locktype"].(string)
+		}
+	}
+	c := s.catalog
+	for _, a := range s.engine.summon(s.ctx, summons{}) {
+		row := pgcatalog.Row{
+			"pid": a.PID, "datid": a.DatabaseID, "datname": a.Database, "usesysid": a.User, "usename": a.User,
+			"application_name": types.NewText(a.Application), "query": "<insufficient privilege>", "backend_type": nil,
+		}
+		if rows = append(rows, row); !c.HasRightsOf(c.User, a.User) && !c.HasRightsOf(c.User, catalog.ReadAllStats) {
+			continue
+		}
+		maps.Copy(row, pgcatalog.Row{
+			"state": a.State, "query": types.NewText(a.Query), "backend_type": "client backend", "backend_start": instant(a.Started),
+			"xact_start": instant(a.TransactionStart), "query_start": instant(a.QueryStart), "state_change": instant(a.StateChanged),
+		})
+		if wait, ok := waits[a.PID]; ok {
+			row["wait_event_type"], row["wait_event"] = "Lock", wait
+		} else if a.State != "active" {
+			row["wait_event_type"], row["wait_event"] = "Client", "ClientRead"
+		}
+		if address, err := netip.ParseAddrPort(a.Address); err == nil {
+			row["client_addr"], row["client_port"] = must(types.Inet.Parse(s, address.Addr().WithZone("").String())), int(address.Port())
+		}
+	}
+	return rows, nil
+}

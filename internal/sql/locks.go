@@ -1,0 +1,82 @@
+package sql
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// sessionLock is a lock in the leader's table, with process ids for its sessions.
+type sessionLock struct {
+	txn.LockState
+	pid          int32
+	blockingPIDs []int32
+}
+
+func (s *Session) locks() ([]sessionLock, error) {
+	states, err := s.engine.manager.Locks(s.ctx)
+	if err != nil || states == nil {
+		return nil, err
+	}
+	pids := map[command.TxnID]int32{}
+	for _, a := range s.engine.summon(s.ctx, summons{}) {
+		pids[a.Locker] = a.PID
+	}
+	locks := make([]sessionLock, len(states))
+	for i, state := range states {
+		locks[i] = sessionLock{LockState: state, pid: pids[state.Session]}
+		for _, blocker := range state.Blockers {
+			locks[i].blockingPIDs = append(locks[i].blockingPIDs, pids[blocker])
+		}
+	}
+	return locks, nil
+}
+
+var lockModeNames = map[txn.Mode]string{
+	txn.AccessShare: "AccessShareLock", txn.RowShare: "RowShareLock", txn.RowExclusive: "RowExclusiveLock",
+	txn.ShareUpdateExclusive: "ShareUpdateExclusiveLock", txn.Share: "ShareLock", txn.ShareRowExclusive: "ShareRowExclusiveLock",
+	txn.Exclusive: "ExclusiveLock", txn.AccessExclusive: "AccessExclusiveLock",
+}
+
+// describe returns the row of pg_locks. It never shows a row's key.
+func (l sessionLock) describe() pgcatalog.Row {
+	row := pgcatalog.Row{"locktype": "object", "mode": lockModeNames[l.Mode], "granted": l.Blockers == nil}
+	if l.pid != 0 { // or else its member has not answered
+		row["pid"] = l.pid
+	}
+	if advisory, ok := parseAdvisoryKey(l.Key); ok {
+		row["locktype"], row["database"] = "advisory", advisory.Database
+		row["classid"], row["objid"], row["objsubid"] = advisory.High, advisory.Low, advisory.Arguments
+	} else if l.Mode.OfRow() { // PostgreSQL shows it as a wait for the holder's transaction
+		row["locktype"], row["mode"] = "transactionid", lockModeNames[txn.Share]
+	} else if database, id, ok := catalog.LockedObject(l.Key); ok {
+		row["locktype"], row["database"], row["relation"] = "relation", database, id
+	}
+	return row
+}
+
+func (s *Session) lockRows() (rows []pgcatalog.Row, err error) {
+	locks, err := s.locks()
+	for _, l := range locks {
+		rows = append(rows, l.describe())
+	}
+	return rows, err
+}
+
+func init() {
+	builtin.Define("pg_blocking_pids(int4) int4[]", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
+		locks, err := env.(*Session).locks()
+		var pids []types.Value
+		if i := slices.IndexFunc(locks, func(l sessionLock) bool { return int64(l.pid) == args[0].Int() && l.Blockers != nil }); i >= 0 {
+			for _, pid := range locks[i].blockingPIDs {
+				pids = append(pids, types.NewInt(int64(pid)))
+			}
+		}
+		return types.NewList(pids), err
+	}, builtin.Volatile)
+}
