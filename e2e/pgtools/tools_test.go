@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,15 +44,49 @@ func read(t *testing.T, path string) string { return string(harness.Must(os.Read
 
 func same(t *testing.T, what, want, got string) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s differs (-PostgreSQL +Quorate):\n%.6000s", what, diff)
+	if diff := cmp.Diff(strings.Split(want, "\n"), strings.Split(got, "\n")); diff != "" {
+		t.Errorf("%s differs (-PostgreSQL +Quorate):\n%.30000s", what, diff)
 	}
 }
 
+// samples gives the files of each sample database.
+var samples = map[string][]string{
+	"features": {"testdata/schema.sql"},
+	"chinook":  {"../../../shared/dumps/chinook/Chinook_PostgreSql.sql"},
+	"pagila":   {"../../../shared/dumps/pagila/pagila-schema.sql", "../../../shared/dumps/pagila/pagila-data.sql"},
+}
+
+// load makes a sample database on a server, and returns its URL.
+func load(t *testing.T, server, name string) string {
+	t.Helper()
+	if _, err := os.Stat(samples[name][0]); err != nil || testing.Short() && name != "features" {
+		t.Skip("needs the sample databases, and no -short")
+	}
+	url := newDatabase(t, server, name)
+	for _, file := range samples[name] {
+		script := read(t, file)
+		if _, rest, connects := strings.Cut(script, `\c chinook;`); connects {
+			script = rest // past where it makes a database of its own
+		}
+		psql(t, url, script)
+	}
+	return url
+}
+
+// sizes matches what depends on how rows are stored.
+var sizes = regexp.MustCompile(`\|\d+ (bytes|kB|MB)\|`)
+
 func TestPsqlDescribes(t *testing.T) {
 	ours, theirs := harness.New(t, harness.Options{}).Members[0].SQLURL, postgres.New(t).URL
-	script := read(t, "testdata/schema.sql") + read(t, "testdata/describe.psql")
-	same(t, "psql's output", psql(t, theirs, script), psql(t, ours, script))
+	for name := range samples {
+		t.Run(name, func(t *testing.T) {
+			script := read(t, "testdata/describe.psql")
+			describe := func(server string) string {
+				return sizes.ReplaceAllString(psql(t, load(t, server, name), script), "|size|")
+			}
+			same(t, "psql's output", describe(theirs), describe(ours))
+		})
+	}
 }
 
 var (
@@ -83,28 +116,9 @@ func transfer(t *testing.T, from, to, format string) {
 // It must come out as it does when it goes through PostgreSQL alone.
 func TestDumpAndRestore(t *testing.T) {
 	ours, theirs := harness.New(t, harness.Options{}).Members[0].SQLURL, postgres.New(t).URL
-	samples := filepath.Join(harness.Root(), "../../shared/dumps")
-	for name, files := range map[string][]string{
-		"features": {"testdata/schema.sql"},
-		"chinook":  {samples + "/chinook/Chinook_PostgreSql.sql"},
-		"pagila":   {samples + "/pagila/pagila-schema.sql", samples + "/pagila/pagila-data.sql"},
-	} {
+	for name := range samples {
 		t.Run(name, func(t *testing.T) {
-			if _, err := os.Stat(files[0]); err != nil || testing.Short() && name != "features" {
-				t.Skip("needs the sample databases, and no -short")
-			}
-			load := func(server string) string {
-				url := newDatabase(t, server, name)
-				for _, file := range files {
-					script := read(t, file)
-					if _, rest, connects := strings.Cut(script, `\c chinook;`); connects {
-						script = rest // past where it makes a database of its own
-					}
-					psql(t, url, script)
-				}
-				return url
-			}
-			loaded, original := load(ours), load(theirs)
+			loaded, original := load(t, ours, name), load(t, theirs, name)
 			copies := 0
 			through := func(from, server, format string) string {
 				copies++

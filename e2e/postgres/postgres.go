@@ -50,7 +50,7 @@ func Start(settings ...string) (*Server, error) {
 
 func (s *Server) start(settings []string) error {
 	if err := s.run("initdb", "--username=postgres", "--auth=trust", "--no-sync", "--encoding=UTF8",
-		"--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"); err != nil {
+		"--locale=C", "--lc-collate=C.UTF-8", "--lc-ctype=C.UTF-8", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"); err != nil {
 		return err
 	}
 	return s.serve("ready to accept connections", settings)

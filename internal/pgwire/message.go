@@ -51,8 +51,9 @@ func (c *conn) readBody(limit int) (message, error) {
 
 func (c *conn) take(n int) ([]byte, error) {
 	if n > readBufferBytes {
-		var large bytes.Buffer // grows as the bytes arrive, whatever length was claimed
-		_, err := io.CopyN(&large, c.in, int64(n))
+		// Past a megabyte it grows as the bytes arrive, whatever length was claimed.
+		large := bytes.NewBuffer(make([]byte, 0, min(n, 1<<20)+bytes.MinRead))
+		_, err := io.CopyN(large, c.in, int64(n))
 		return large.Bytes(), err
 	}
 	data, err := c.in.Peek(n)

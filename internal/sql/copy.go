@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -117,9 +119,6 @@ func (s *Session) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Value
 }
 
 func (s *Session) copyFrom(stmt *syntax.Copy, t *catalog.Table, slots []int) (int64, error) {
-	if stmt.Where != nil {
-		return 0, sqlerr.Unsupported("COPY FROM with WHERE")
-	}
 	options, err := copyformat.ParseOptions(stmt.Options, t.ColumnNames(slots), true)
 	if err != nil {
 		return 0, err
@@ -131,7 +130,10 @@ func (s *Session) copyFrom(stmt *syntax.Copy, t *catalog.Table, slots []int) (in
 	if err := s.checkReadOnly(query); err != nil {
 		return 0, err
 	}
-	source := &copySource{session: s, table: t, slots: slots, options: options}
+	source := &copySource{session: s, table: t, slots: slots, options: options, defaults: map[int]table.Eval{}}
+	if err := source.filterBy(stmt.Where); err != nil {
+		return 0, err
+	}
 	count, err := exec.Prepare(query, s.planOptions()).Load(s.ctx, &s.execEnv, source)
 	if source.skipped > 0 {
 		s.Notice(sqlerr.Notice(sqlerr.SuccessfulCompletion, "%d rows were skipped due to data type incompatibility", source.skipped))
@@ -151,6 +153,50 @@ type copySource struct {
 	options *copyformat.Options
 	reader  *copyformat.Reader
 	skipped int64
+
+	defaults map[int]table.Eval // by field, once it has needed one
+	where    table.Eval         // or nil
+	tableRow []types.Value      // for where
+}
+
+func (c *copySource) filterBy(where syntax.Expr) error {
+	if where == nil {
+		return nil
+	}
+	bound, err := bind.Expression(&c.session.bindEnv, where, c.table, types.Bool, "COPY FROM WHERE conditions")
+	if err != nil {
+		return err
+	} else if slices.ContainsFunc(bound.Slots, func(slot int) bool { return !slices.Contains(c.slots, slot) }) {
+		return sqlerr.Unsupported("a condition on a column that COPY does not read")
+	}
+	c.tableRow = make([]types.Value, len(c.table.Columns))
+	c.where, err = c.session.tables.Compiler.Compile(c.table, &catalog.Expr{Tree: where}, types.Bool)
+	return err
+}
+
+func (c *copySource) wants(row []types.Value) (bool, error) {
+	if c.where == nil {
+		return true, nil
+	}
+	for i, slot := range c.slots {
+		c.tableRow[slot] = row[i]
+	}
+	wanted, err := c.where(c.session.ctx, c.tableRow)
+	return wanted.Bool(), err
+}
+
+func (c *copySource) defaultOf(field int) (types.Value, error) {
+	if c.defaults[field] == nil {
+		column := c.table.Columns[c.slots[field]]
+		tree, err := bind.DefaultOf(column)
+		if err == nil {
+			c.defaults[field], err = c.session.tables.Compiler.Compile(c.table, &catalog.Expr{Tree: tree}, column.Type)
+		}
+		if err != nil {
+			return types.Null, err
+		}
+	}
+	return c.defaults[field](c.session.ctx, nil)
 }
 
 func (c *copySource) Next(row []types.Value) (bool, error) {
@@ -168,10 +214,19 @@ func (c *copySource) Next(row []types.Value) (bool, error) {
 		} else if err != nil {
 			return false, err
 		}
-		if err = c.decode(fields, row); err == nil || !c.options.IgnoreErrors {
-			return err == nil, err
+		switch err := c.decode(fields, row); {
+		case err == nil:
+			if wanted, err := c.wants(row); wanted || err != nil {
+				return err == nil, err
+			}
+		case !c.options.IgnoreErrors:
+			return false, err
+		case c.skipped == c.options.RejectLimit && c.skipped > 0:
+			return false, sqlerr.New(sqlerr.InvalidTextRepresentation,
+				"skipped more than REJECT_LIMIT (%d) rows due to data type incompatibility", c.skipped)
+		default:
+			c.skipped++
 		}
-		c.skipped++
 	}
 }
 
@@ -179,10 +234,15 @@ func (c *copySource) decode(fields [][]byte, row []types.Value) (err error) {
 	const shownBytes = 100
 	for i, field := range fields {
 		column := c.table.Columns[c.slots[i]]
-		if row[i], err = c.session.decodeParam(column.Type, field, c.options.Binary); err != nil {
+		if slices.Contains(c.reader.Defaulted, i) {
+			row[i], err = c.defaultOf(i)
+		} else {
+			row[i], err = c.session.decodeParam(column.Type, field, c.options.Binary)
+		}
+		if err != nil {
 			refusal := c.locate(c.session.engine.clientError(c.session.ctx, err))
 			if refusal.Where += ", column " + column.Name; !c.options.Binary {
-				refusal.Where += fmt.Sprintf(`: "%s"`, field[:min(len(field), shownBytes)])
+				refusal.Where += fmt.Sprintf(`: "%s"`, bytes.ToValidUTF8(field[:min(len(field), shownBytes)], []byte("\uFFFD")))
 			}
 			return refusal
 		}

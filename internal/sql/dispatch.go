@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
@@ -94,12 +95,27 @@ func (s *Session) explain(stmt *syntax.Explain, plan *compiled, params []types.V
 			}
 		}
 	}
-	lines, err := plan.program.Explain(s.ctx, &s.execEnv, params, stmt.Options)
-	rows := &storedRows{}
+	explanation, err := plan.program.Explain(s.ctx, &s.execEnv, params, stmt.Options)
+	if err != nil {
+		return result{}, err
+	}
+	columns, lines, rows := explainColumns(stmt), explanation.Lines(), &storedRows{}
+	if columns[0].Type == types.JSON {
+		lines = lines[:1]
+		lines[0], err = explanation.JSON()
+	}
 	for _, line := range lines {
 		rows.addText(line)
 	}
-	return result{Tag{Command: "EXPLAIN"}, textColumns("QUERY PLAN"), rows}, err
+	return result{Tag{Command: "EXPLAIN"}, columns, rows}, err
+}
+
+func explainColumns(stmt *syntax.Explain) []Column {
+	columns := textColumns("QUERY PLAN")
+	if slices.ContainsFunc(stmt.Options, func(o syntax.Option) bool { return o.Name == "format" && strings.EqualFold(o.Value, "json") }) {
+		columns[0].Type = types.JSON
+	}
+	return columns
 }
 
 // command runs a statement that returns no rows, and returns its tag.

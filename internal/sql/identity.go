@@ -86,6 +86,9 @@ func (s *Session) initSettings(user *auth.User, startup map[string]string) error
 // changed is from.with, but also for the settings that say who the session is.
 func (s *Session) changed(c *catalog.Catalog, from *settings, name, value string) (*settings, error) {
 	if name != roleSetting && name != authorizationSetting {
+		if name == replicationRoleSetting && !c.Unlimited(s.login) {
+			return nil, forSuperusers(name)
+		}
 		return from.with(name, value)
 	}
 	if name == roleSetting && value == noRole {

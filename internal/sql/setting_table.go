@@ -89,7 +89,7 @@ var definitionList = []definition{
 	{"server_version", builtin.ServerVersion, nil, "The release of PostgreSQL that the server follows."},
 	{"server_version_num", "180000", nil, "server_version as a number."},
 	{"session_authorization", "", anyText, "The session's user."},
-	{"session_replication_role", "origin", oneOf("origin|local", "replica"), "Triggers and foreign keys always fire."},
+	{replicationRoleSetting, "origin", parseReplicationRole, "Under replica, which only a superuser may set, triggers and foreign keys do not fire."},
 	{"standard_conforming_strings", "on", oneOf("on|true", "off|false"), "A backslash in a string is an ordinary character."},
 	{"statement_timeout", "0", duration(func(c *settings, d time.Duration) { c.statementTimeout = d }), "How long a statement may run."},
 	{"synchronize_seqscans", "off", boolean(nil), noEffect},
@@ -216,6 +216,12 @@ func memory(note func(*settings, int64)) parser {
 func parseDefaultIsolation(c *settings, value string) (_ string, err error) {
 	c.isolation, err = oneOf(isolationNames, "")(c, value)
 	return c.isolation, err
+}
+
+func parseReplicationRole(c *settings, value string) (string, error) {
+	role, err := oneOf("origin|local|replica", "")(c, value)
+	c.replica = role == "replica"
+	return role, err
 }
 
 func parseByteaOutput(c *settings, value string) (_ string, err error) {

@@ -25,6 +25,7 @@ type settings struct {
 	schemas                  []string
 	isolation                string
 	readOnly                 bool
+	replica                  bool
 	workMem                  int64
 	statementTimeout         time.Duration
 	lockTimeout              time.Duration
@@ -78,6 +79,12 @@ func (c *settings) with(name, value string) (*settings, error) {
 	return &next, nil
 }
 
+const replicationRoleSetting = "session_replication_role"
+
+func forSuperusers(name string) error {
+	return sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to set parameter "%s"`, name)
+}
+
 func unknownSetting(name string) error {
 	return sqlerr.New(sqlerr.UndefinedObject, `unrecognized configuration parameter "%s"`, name)
 }
@@ -89,6 +96,7 @@ func (s *Session) useSettings(pair settingsPair) {
 	}
 	s.catalog.SearchPath, s.catalog.SessionUser = pair.current.schemas, pair.current.sessionUser
 	s.catalog.SetRole(pair.current.role)
+	s.tables.Replica = pair.current.replica
 	s.tables.LockTimeout, s.execEnv.WorkMem = pair.current.lockTimeout, pair.current.workMem
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -118,6 +126,9 @@ func (s *Session) SetSetting(name, value string, local bool) (string, error) {
 	current, err := s.settings.current.with(name, value)
 	if err != nil {
 		return "", err
+	}
+	if name == replicationRoleSetting && !s.catalog.IsSuperuser() {
+		return "", forSuperusers(name)
 	}
 	value, _ = current.get(name)
 	pair := settingsPair{current, s.settings.session}

@@ -122,7 +122,7 @@ func (s *Session) columnsOf(st *Statement) []Column {
 	switch tree := st.tree.(type) {
 	case *syntax.Declare, *syntax.Copy:
 	case *syntax.Explain:
-		return textColumns("QUERY PLAN")
+		return explainColumns(tree)
 	case *syntax.Show:
 		return showColumns(tree.Name)
 	case *syntax.Execute:

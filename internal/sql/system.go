@@ -38,6 +38,11 @@ func (s *Session) SystemRows(relation string) (rows []pgcatalog.Row, err error) 
 				"name": def.name, "setting": value, "boot_val": def.value, "short_desc": def.description, "context": context,
 			})
 		}
+	case "pg_cursors":
+		for name, p := range s.portals {
+			_, scrolls := p.rows.(*storedRows)
+			rows = append(rows, pgcatalog.Row{"name": name, "is_holdable": p.holdable, "is_binary": p.formats.Binary(0), "is_scrollable": scrolls})
+		}
 	case "pg_prepared_statements":
 		for name, st := range s.statements {
 			if name != "" {

@@ -37,6 +37,7 @@ type transaction struct {
 
 	subscriptions []subscription
 	id            uint64 // set by its first NOTIFY
+	number        int64  // set by its first txid_current
 }
 
 // savepoint is everything that ROLLBACK TO restores.

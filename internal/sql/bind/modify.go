@@ -141,6 +141,19 @@ func generatedAlways(c *catalog.Column, format string) *sqlerr.Error {
 	return err.WithDetail(`Column "%s" is an identity column defined as GENERATED ALWAYS.`, c.Name)
 }
 
+// DefaultOf returns the default of a column, or else of its domain, or else NULL.
+func DefaultOf(c *catalog.Column) (syntax.Expr, error) {
+	if c.Default != nil {
+		return c.Default.Tree, nil
+	}
+	for t := c.Type; t.Domain != nil; t = t.Domain.Base {
+		if t.Domain.Default != "" {
+			return syntax.ParseExpr(t.Domain.Default)
+		}
+	}
+	return &syntax.Literal{Kind: syntax.NullLiteral}, nil
+}
+
 // defaultValue returns what a column gets when it is given no value. Generated
 // columns are left to the table.
 func (b *binder) defaultValue(c *catalog.Column) *Expr {
@@ -151,19 +164,8 @@ func (b *binder) defaultValue(c *catalog.Column) *Expr {
 	if c.Identity != catalog.NoIdentity {
 		return b.identityValue(c)
 	}
-	var tree syntax.Expr = &syntax.Literal{Kind: syntax.NullLiteral}
-	if c.Default != nil {
-		tree = c.Default.Tree
-	} else {
-		for t := c.Type; t.Domain != nil; t = t.Domain.Base {
-			if t.Domain.Default != "" {
-				var err error
-				tree, err = syntax.ParseExpr(t.Domain.Default)
-				b.check(nil, err)
-				break
-			}
-		}
-	}
+	tree, err := DefaultOf(c)
+	b.check(nil, err)
 	return b.assign(b.exprIn(&scope{}, "DEFAULT expressions", tree), c.Type, c.Name)
 }
 

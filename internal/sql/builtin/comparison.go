@@ -12,7 +12,7 @@ import (
 var comparableFamilies = []string{
 	"bool", "int2 int4 int8", "float4 float8", "numeric", "text name", "bpchar", "char", "bytea",
 	"date", "time", "timetz", "timestamp", "timestamptz", "interval",
-	"uuid", "jsonb", "inet", "bit", "varbit", "oid", "tid", "anyenum", "anyarray", "record", "citext", "hstore",
+	"uuid", "jsonb", "inet", "bit", "varbit", "oid", "xid8", "tid", "anyenum", "anyarray", "record", "citext", "hstore",
 }
 
 func init() {

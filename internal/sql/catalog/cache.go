@@ -142,6 +142,7 @@ func recall[T any](c *Catalog, q question, load func() (T, error)) (T, error) {
 var (
 	objectIDs  = txn.Sequence{Key: rowName("i").key(sharedDatabase), Start: int64(FirstUserID), Increment: 1, Min: 1, Max: int64(auth.FirstEtcdID)}
 	rowIDs     = txn.Sequence{Key: rowName("r").key(sharedDatabase), Start: 1, Increment: 1, Min: 1, Max: math.MaxInt64}
+	txnNumbers = txn.Sequence{Key: rowName("t").key(sharedDatabase), Start: 1, Increment: 1, Min: 1, Max: math.MaxInt64}
 	processIDs = txn.Sequence{Key: rowName("s").key(sharedDatabase), Start: 0, Increment: 1, Min: 0, Max: math.MaxInt64}
 )
 
@@ -169,6 +170,11 @@ func (b *block) take(ctx context.Context, m *txn.Manager, from txn.Sequence, siz
 	}
 	b.next++
 	return b.next - 1, nil
+}
+
+// NewTransactionNumber returns a number above all that it has returned on any member.
+func (c *Catalog) NewTransactionNumber(ctx context.Context) (int64, error) {
+	return c.cache.manager.Next(ctx, txnNumbers, 1)
 }
 
 // NewRowID returns a key for a row of a table without a primary key. Those

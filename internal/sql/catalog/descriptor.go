@@ -76,6 +76,10 @@ type Table struct {
 	// ReferencedBy lists the tables with a foreign key to this one.
 	ReferencedBy []ID       `json:",omitempty"`
 	Triggers     []*Trigger `json:",omitempty"`
+	// KeysDisabled is set while writes to the table neither check foreign keys nor carry out their
+	// actions, which in PostgreSQL are triggers too.
+	KeysDisabled bool `json:",omitempty"`
+
 	// Storage is the span that holds the rows. TRUNCATE and rewrites replace it.
 	Storage      ID              `json:",omitempty"`
 	RowType      ID              `json:",omitempty"` // its array type is RowType+1

@@ -4,6 +4,11 @@
 package copyformat
 
 import (
+	"strconv"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+
 	"slices"
 	"strings"
 
@@ -20,13 +25,22 @@ type Options struct {
 	Binary, CSV  bool
 	Columns      []string
 	Header       bool
-	MatchHeader  bool // whether the header must name the Columns
-	IgnoreErrors bool // whether a row with a bad value is skipped
+	MatchHeader  bool  // whether the header must name the Columns
+	IgnoreErrors bool  // whether a row with a bad value is skipped
+	RejectLimit  int64 // how many may be, if not any number
 
 	delimiter, quote, escape byte
 	null                     string
+	defaultMark              *string           // what stands for a column's default
+	charset                  encoding.Encoding // nil for UTF-8
 	// By column.
 	forceQuote, forceNotNull, forceNull []bool
+}
+
+// charsets are those that spreadsheets save in, by PostgreSQL's names without punctuation.
+var charsets = map[string]encoding.Encoding{
+	"utf8": nil, "unicode": nil, "latin1": charmap.ISO8859_1, "iso88591": charmap.ISO8859_1, "latin2": charmap.ISO8859_2,
+	"latin9": charmap.ISO8859_15, "win1250": charmap.Windows1250, "win1251": charmap.Windows1251, "win1252": charmap.Windows1252,
 }
 
 // ParseOptions checks the options of a COPY of the named columns.
@@ -60,6 +74,12 @@ func ParseOptions(list []syntax.Option, columns []string, reading bool) (*Option
 		o.escape = o.quote
 	}
 	switch {
+	case o.RejectLimit > 0 && !o.IgnoreErrors:
+		return nil, invalid("COPY REJECT_LIMIT requires ON_ERROR to be set to IGNORE")
+	case o.defaultMark != nil && *o.defaultMark == o.null:
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "NULL specification and DEFAULT specification cannot be the same")
+	case o.charset != nil && (o.Binary || !reading):
+		return nil, sqlerr.Unsupported("an encoding other than UTF8, except to read text or CSV,")
 	case strings.ContainsAny(string(o.delimiter)+o.null, "\r\n"):
 		return nil, invalid("COPY delimiter and null representation cannot use newline or carriage return")
 	case !o.CSV && strings.IndexByte(`\.abcdefghijklmnopqrstuvwxyz0123456789`, o.delimiter) >= 0:
@@ -80,11 +100,11 @@ func (o *Options) set(option syntax.Option, reading bool) (err error) {
 	name, value, label := option.Name, strings.ToLower(option.Value), strings.ToUpper(option.Name)
 	isForce := strings.HasPrefix(name, "force_")
 	switch {
-	case o.Binary && (name == "delimiter" || name == "null" || name == "header" || name == "on_error"):
+	case o.Binary && (name == "delimiter" || name == "null" || name == "default" || name == "header" || name == "on_error"):
 		return sqlerr.New(sqlerr.SyntaxError, "cannot specify %s in BINARY mode", label)
 	case !o.CSV && (name == "quote" || name == "escape" || isForce):
 		return sqlerr.New(sqlerr.FeatureNotSupported, "COPY %s requires CSV mode", label)
-	case isForce && reading == (name == "force_quote"), !reading && (name == "on_error" || name == "header" && value == "match"):
+	case isForce && reading == (name == "force_quote"), !reading && (name == "on_error" || name == "default" || name == "header" && value == "match"):
 		return invalid("COPY %s cannot be used in this direction", label)
 	}
 	switch name {
@@ -114,11 +134,16 @@ func (o *Options) set(option syntax.Option, reading bool) (err error) {
 			return invalid(`COPY ON_ERROR "%s" not recognized`, option.Value)
 		}
 	case "encoding":
-		if value != "utf8" && value != "utf-8" {
+		var known bool
+		if o.charset, known = charsets[strings.NewReplacer("-", "", "_", "", "windows", "win").Replace(value)]; !known {
 			return sqlerr.Unsupported("COPY in the encoding %s", option.Value)
 		}
-	case "default", "reject_limit":
-		return sqlerr.Unsupported("the option %s of COPY", label)
+	case "default":
+		o.defaultMark = &option.Value
+	case "reject_limit":
+		if o.RejectLimit, err = strconv.ParseInt(value, 10, 64); err != nil || o.RejectLimit <= 0 {
+			return invalid("REJECT_LIMIT (%s) must be greater than zero", value)
+		}
 	default:
 		return sqlerr.New(sqlerr.SyntaxError, `option "%s" not recognized`, name).At(option.Pos())
 	}

@@ -20,23 +20,34 @@ const (
 	readBufferBytes = 64 << 10
 )
 
-// Reader reads rows. A line may end in LF or CRLF, and a byte-order mark at the
-// start is dropped.
+// Reader reads rows. Lines end in LF or CRLF, or all in CR, and a byte-order mark
+// at the start is dropped.
 type Reader struct {
 	*Options
 	// Line is the number of the line that was read last, or of the binary row.
 	Line int
+	// Defaulted lists the fields of that row that stand for their column's default.
+	Defaulted []int
 
 	in      *bufio.Reader
 	started bool
-	long    []byte // a line that did not fit the buffer of in
-	decoded []byte // holds the fields that differ from their spelling
+	lineEnd byte
+	special [256]bool // the bytes that may mean something in CSV
+	long    []byte    // a line that did not fit the buffer of in
+	decoded []byte    // holds the fields that differ from their spelling
 	fields  [][]byte
 }
 
 // NewReader returns a reader of in.
 func NewReader(in io.Reader, o *Options) *Reader {
-	return &Reader{Options: o, in: bufio.NewReaderSize(in, readBufferBytes), decoded: []byte{}}
+	if o.charset != nil {
+		in = o.charset.NewDecoder().Reader(in)
+	}
+	r := &Reader{Options: o, in: bufio.NewReaderSize(in, readBufferBytes), decoded: []byte{}}
+	for _, c := range []byte{o.delimiter, o.quote, o.escape, '\r', '\n'} {
+		r.special[c] = true
+	}
+	return r
 }
 
 func badFormat(format string, args ...any) *sqlerr.Error {
@@ -66,7 +77,8 @@ func (r *Reader) Next() ([][]byte, error) {
 func (r *Reader) readHeader() error {
 	if r.Binary {
 		return r.readBinaryHeader()
-	} else if !r.Header {
+	}
+	if r.lineEnd = r.firstLineEnd(); !r.Header {
 		return nil
 	}
 	if err := r.readRow(); err != nil || !r.MatchHeader {
@@ -83,8 +95,26 @@ func (r *Reader) readHeader() error {
 	return nil
 }
 
+// firstLineEnd returns the last byte of the first line's end. An error of the input comes again.
+func (r *Reader) firstLineEnd() byte {
+	for n, inQuotes := 1, false; ; n++ {
+		start, _ := r.in.Peek(n + 1)
+		switch {
+		case len(start) < n:
+			return '\n'
+		case r.CSV && start[n-1] == r.quote:
+			inQuotes = !inQuotes
+		case inQuotes:
+		case start[n-1] == '\n' || start[n-1] == '\r' && len(start) > n && start[n] == '\n':
+			return '\n'
+		case start[n-1] == '\r' && len(start) > n:
+			return '\r'
+		}
+	}
+}
+
 func (r *Reader) readRow() error {
-	r.fields, r.decoded = r.fields[:0], r.decoded[:0]
+	r.fields, r.decoded, r.Defaulted = r.fields[:0], r.decoded[:0], r.Defaulted[:0]
 	if r.Binary {
 		return r.readBinaryRow()
 	}
@@ -111,13 +141,13 @@ func (r *Reader) drain() error {
 // readLine returns a line with its end.
 func (r *Reader) readLine() ([]byte, error) {
 	r.Line++
-	line, err := r.in.ReadSlice('\n')
+	line, err := r.in.ReadSlice(r.lineEnd)
 	if errors.Is(err, bufio.ErrBufferFull) {
 		for r.long = append(r.long[:0], line...); errors.Is(err, bufio.ErrBufferFull); r.long = append(r.long, line...) {
 			if err := types.CheckSize(int64(len(r.long))); err != nil {
 				return nil, err
 			}
-			line, err = r.in.ReadSlice('\n')
+			line, err = r.in.ReadSlice(r.lineEnd)
 		}
 		line = r.long
 	}
@@ -134,16 +164,25 @@ func trimLineEnd(line []byte) []byte {
 	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
 }
 
+// noteDefault is called before a field that was not quoted is added.
+func (r *Reader) noteDefault(field []byte) {
+	if r.defaultMark != nil && string(field) == *r.defaultMark {
+		r.Defaulted = append(r.Defaulted, len(r.fields))
+	}
+}
+
 func (r *Reader) splitText(line []byte) error {
 	line = trimLineEnd(line)
 	if bytes.IndexByte(line, '\r') >= 0 {
 		return badFormat("literal carriage return found in data").WithHint(`Use "\r" to represent carriage return.`)
+	} else if r.lineEnd == '\r' && bytes.IndexByte(line, '\n') >= 0 {
+		return badFormat("literal newline found in data").WithHint(`Use "\n" to represent newline.`)
 	}
 	for start, i, escaped := 0, 0, false; i <= len(line); i++ {
 		switch {
 		case i == len(line) || line[i] == r.delimiter:
 			field := line[start:i]
-			if string(field) == r.null {
+			if r.noteDefault(field); string(field) == r.null {
 				field = nil
 			} else if escaped {
 				field = r.unescape(field)
@@ -220,13 +259,22 @@ func (r *Reader) splitCSV(line []byte) (err error) {
 			quoted, inQuotes = true, !inQuotes
 		case line[i] == '\r' && !inQuotes:
 			return badFormat("unquoted carriage return found in data").WithHint("Use quoted CSV field to represent carriage return.")
+		case line[i] == '\n' && !inQuotes:
+			return badFormat("unquoted newline found in data").WithHint("Use quoted CSV field to represent newline.")
 		default:
-			r.decoded = append(r.decoded, line[i])
+			from := i
+			for i+1 < len(line) && !r.special[line[i+1]] {
+				i++
+			}
+			r.decoded = append(r.decoded, line[from:i+1]...)
 		}
 	}
 }
 
 func (r *Reader) addCSVField(field []byte, quoted bool) {
+	if !quoted {
+		r.noteDefault(field)
+	}
 	if i := len(r.fields); i < len(r.Columns) && string(field) == r.null && (quoted && r.forceNull[i] || !quoted && !r.forceNotNull[i]) {
 		field = nil
 	}

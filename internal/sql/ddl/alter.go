@@ -117,6 +117,11 @@ func (a *alteration) apply(id catalog.ID, c *syntax.Change) {
 	case syntax.SetLogged:
 		t.Unlogged = !c.On
 	case syntax.SetTrigger:
+		if c.All && len(t.ForeignKeys)+len(t.ReferencedBy) > 0 && !a.IsSuperuser() {
+			refuse(sqlerr.InsufficientPrivilege, `permission denied: the foreign keys of "%s" are system triggers`, t.Name)
+		} else if c.All {
+			t.KeysDisabled = !c.On && len(t.ForeignKeys)+len(t.ReferencedBy) > 0
+		}
 		for _, g := range t.Triggers {
 			g.Disabled = choose(c.Name == "" || g == triggerOf(t, c.Name), !c.On, g.Disabled)
 		}

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -15,7 +14,7 @@ import (
 
 // Explain describes the plan for the given parameters. With the option ANALYZE
 // it runs the plan, writes and all, and adds what each step did.
-func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, options []syntax.Option) ([]string, error) {
+func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, options []syntax.Option) (*plan.Explanation, error) {
 	on, err := explainSwitches(env, options)
 	if err != nil {
 		return nil, err
@@ -38,7 +37,7 @@ func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, o
 		c.explaining.Actual = map[*plan.Node]*plan.Actual{}
 	}
 	rows := c.rows()
-	summary := []string{timeLine("Planning", start)}
+	summary := []plan.Property{timeSince("Planning", start)}
 
 	if on["analyze"] {
 		defer rows.release()
@@ -50,17 +49,17 @@ func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, o
 		if err != nil {
 			return nil, err
 		}
-		summary = append(summary, timeLine("Execution", start))
+		summary = append(summary, timeSince("Execution", start))
 	}
-	lines := built.Explain(env.Values, *c.explaining)
+	explanation := built.Explain(env.Values, *c.explaining)
 	if on["summary"] {
-		lines = append(lines, summary...)
+		explanation.Milliseconds = summary
 	}
-	return lines, nil
+	return explanation, nil
 }
 
-func timeLine(phase string, start time.Time) string {
-	return fmt.Sprintf("%s Time: %.3f ms", phase, time.Since(start).Seconds()*1000)
+func timeSince(phase string, start time.Time) plan.Property {
+	return plan.Property{Name: phase + " Time", Value: time.Since(start).Seconds() * 1000}
 }
 
 func explainSwitches(env *Env, options []syntax.Option) (map[string]bool, error) {
@@ -81,7 +80,7 @@ func explainSwitches(env *Env, options []syntax.Option) (map[string]bool, error)
 			on[o.Name] = value
 		case "buffers", "wal", "settings", "memory": // there is nothing of the kind to report
 		case "format":
-			if !strings.EqualFold(o.Value, "text") {
+			if !strings.EqualFold(o.Value, "text") && !strings.EqualFold(o.Value, "json") {
 				return nil, sqlerr.Unsupported("EXPLAIN in the format %s", o.Value).At(o.Pos())
 			}
 		case "generic_plan", "serialize":

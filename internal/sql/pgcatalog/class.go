@@ -13,6 +13,7 @@ import (
 // The OIDs of system relations that others refer to.
 const (
 	pgType       catalog.ID = 1247
+	pgAttribute  catalog.ID = 1249
 	pgProc       catalog.ID = 1255
 	pgClass      catalog.ID = 1259
 	pgDatabase   catalog.ID = 1262
@@ -35,7 +36,7 @@ func init() {
 			relfrozenxid xid, relminmxid xid, relacl aclitem[], reloptions text[], relpartbound pg_node_tree`,
 	})
 	define(relation{
-		id: 1249, name: "pg_attribute", byHolder: []string{"attrelid"}, describe: each(describeAttributes),
+		id: pgAttribute, name: "pg_attribute", byHolder: []string{"attrelid"}, describe: each(describeAttributes),
 		columns: `attrelid oid, attname name, atttypid oid, attlen int2, attnum int2, atttypmod int4, attndims int2,
 			attbyval bool, attalign char, attstorage char, attcompression char=, attnotnull bool, atthasdef bool,
 			atthasmissing bool, attidentity char=, attgenerated char=, attisdropped bool, attislocal bool=t,
@@ -144,6 +145,11 @@ func shownDefault(c *catalog.Column) *catalog.Expr {
 
 // defaultID makes up an OID for a column's default, in a range that no object has.
 func defaultID(t *catalog.Table, slot int) catalog.ID { return 1<<31 | t.ID<<11 | catalog.ID(slot) }
+
+// defaultAt undoes defaultID.
+func defaultAt(id catalog.ID) (table catalog.ID, slot int) {
+	return id &^ (1 << 31) >> 11, int(id % (1 << 11))
+}
 
 func attribute(owner catalog.ID, slot int, name string, t *types.Type) Row {
 	return Row{

@@ -31,6 +31,15 @@ func init() {
 			datcollate text=C.UTF-8, datctype text=C.UTF-8, datlocale text=C.UTF-8, daticurules text,
 			datcollversion text, datacl aclitem[]`,
 		fixed: func(b *builder) {
+			// These can be named in CREATE DATABASE. Nobody can connect to them, so they stay empty.
+			for id, name := range []string{1: "template1", 4: "template0"} {
+				if name != "" {
+					b.add(Row{
+						"oid": id, "datname": name, "datdba": catalog.Superuser, "datistemplate": true, "datallowconn": false,
+						"datacl": []string{"=c/postgres", "postgres=CTc/postgres"},
+					})
+				}
+			}
 			for _, db := range b.databases() {
 				b.add(Row{"oid": db.ID, "datname": db.Name, "datdba": db.Owner, "datacl": b.acl(db)})
 			}
@@ -73,11 +82,24 @@ func init() {
 				"extversion": builtin.FindExtension(e.Name).Version})
 		}),
 	})
+	available := append([]builtin.Extension{{Name: "plpgsql", Version: "1.0", Comment: "PL/pgSQL procedural language"}}, builtin.Extensions...)
 	defineSet("pg_available_extensions() setof(name name, default_version text, comment text)", func(*lookup, []types.Value) rowList {
-		plpgsql := builtin.Extension{Name: "plpgsql", Version: "1.0", Comment: "PL/pgSQL procedural language"}
-		return mapped(append([]builtin.Extension{plpgsql}, builtin.Extensions...), func(e builtin.Extension) []types.Value {
+		return mapped(available, func(e builtin.Extension) []types.Value {
 			return []types.Value{types.NewText(e.Name), types.NewText(e.Version), types.NewText(e.Comment)}
 		})
+	})
+	define(relation{
+		name: "pg_available_extensions", columns: `name name, default_version text, installed_version text, comment text`,
+		fixed: func(b *builder) {
+			for _, e := range available {
+				entry, err := b.catalog.Named(0, catalog.Extensions, e.Name)
+				b.note(err)
+				b.add(Row{
+					"name": e.Name, "default_version": e.Version, "comment": e.Comment,
+					"installed_version": choose(entry.ID != 0 || e.Name == "plpgsql", e.Version, ""),
+				})
+			}
+		},
 	})
 	define(relation{
 		id: 3394, name: "pg_init_privs", columns: `objoid oid, classoid oid, objsubid int4, privtype char=i, initprivs aclitem[]`,
@@ -88,6 +110,7 @@ func init() {
 	ofSession("pg_settings", `name text, setting text, unit text, category text, short_desc text, extra_desc text, context text,
 		vartype text, source text, min_val text, max_val text, enumvals text[], boot_val text, reset_val text,
 		sourcefile text, sourceline int4?, pending_restart bool`)
+	ofSession("pg_cursors", `name text, statement text, is_holdable bool, is_binary bool, is_scrollable bool, creation_time timestamptz`)
 	ofSession("pg_prepared_statements", `name text, statement text, prepare_time timestamptz, parameter_types regtype[],
 		result_types regtype[], from_sql bool, generic_plans int8, custom_plans int8`)
 	ofSession("pg_locks", `locktype text, database oid?, relation oid?, page int4?, tuple int2?, virtualxid text, transactionid xid?,

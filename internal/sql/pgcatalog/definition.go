@@ -77,7 +77,7 @@ func init() {
 		}
 		return "", false
 	})
-	defineText("pg_get_statisticsobjdef|pg_get_statisticsobjdef_columns|pg_get_partition_constraintdef(oid)", nothing)
+	defineText("pg_get_statisticsobjdef|pg_get_statisticsobjdef_columns(oid)", nothing)
 }
 
 func (l *lookup) shortest(space catalog.Space, name syntax.Name) syntax.Name {
@@ -127,6 +127,9 @@ func (l *lookup) shorten(tree syntax.Node) {
 
 // expr shows stored expressions, which commas may separate.
 func (l *lookup) expr(stored string, pretty bool) string {
+	if stored == "" {
+		return ""
+	}
 	tree, err := syntax.ParseExpr("ROW(" + stored + ")")
 	row, ok := tree.(*syntax.Row)
 	if l.note(err); !ok {

@@ -54,6 +54,21 @@ func init() {
 		{id: 3764, name: "pg_ts_template", columns: `oid oid, tmplname name, tmplnamespace oid, tmplinit regproc,
 			tmpllexize regproc`},
 		{id: 1418, name: "pg_user_mapping", columns: `oid oid, umuser oid, umserver oid, umoptions text[]`},
+		{name: "pg_user_mappings", columns: `umid oid, srvid oid, srvname name, umuser oid, usename name, umoptions text[]`},
+		{name: "pg_policies", columns: `schemaname name, tablename name, policyname name, permissive text, roles name[],
+			cmd text, qual text, with_check text`},
+		{name: "pg_rules", columns: `schemaname name, tablename name, rulename name, definition text`},
+		{name: "pg_publication_tables", columns: `pubname name, schemaname name, tablename name, attnames name[], rowfilter text`},
+		{name: "pg_prepared_xacts", columns: `transaction xid, gid text, prepared timestamptz, owner name, database name`},
+		{name: "pg_replication_slots", columns: `slot_name name, plugin name, slot_type text, datoid oid, database name,
+			temporary bool, active bool, active_pid int4`},
+		{name: "pg_stat_replication", columns: `pid int4, usesysid oid, usename name, application_name text, client_addr inet,
+			backend_start timestamptz, state text, write_lag interval, flush_lag interval, replay_lag interval, sync_state text`},
+		{name: "pg_stats", columns: `schemaname name, tablename name, attname name, inherited bool, null_frac float4,
+			avg_width int4, n_distinct float4, most_common_vals text[], most_common_freqs float4[], histogram_bounds text[],
+			correlation float4`},
+		{name: "information_schema.foreign_tables", columns: `foreign_table_catalog name, foreign_table_schema name,
+			foreign_table_name name, foreign_server_catalog name, foreign_server_name name`},
 	} {
 		define(r)
 	}

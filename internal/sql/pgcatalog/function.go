@@ -119,7 +119,9 @@ func defineVisibility() {
 		return !ok || l.shortest(catalog.Functions, syntax.Name{Schema: l.schemaName(f.Schema), Name: f.Name}).Schema == ""
 	})
 	// All of these are built in.
-	defineValue("pg_collation_is_visible|pg_operator_is_visible|pg_opclass_is_visible|pg_opfamily_is_visible(oid) bool",
+	defineValue("pg_collation_is_visible|pg_operator_is_visible|pg_opclass_is_visible|pg_opfamily_is_visible|"+
+		"pg_conversion_is_visible|pg_statistics_obj_is_visible|pg_ts_config_is_visible|pg_ts_dict_is_visible|"+
+		"pg_ts_parser_is_visible|pg_ts_template_is_visible(oid) bool",
 		func(*lookup, []types.Value) any { return true })
 }
 

@@ -16,10 +16,13 @@ import (
 
 // The standard's views, with the columns that say something in PostgreSQL.
 func init() {
-	standard("schemata", `catalog_name name, schema_name name, schema_owner name`, each(func(b *builder, s *catalog.Schema) {
+	standard("schemata", `catalog_name name, schema_name name, schema_owner name, default_character_set_catalog name,
+		default_character_set_schema name, default_character_set_name name, sql_path varchar`, each(func(b *builder, s *catalog.Schema) {
 		b.add(Row{"catalog_name": b.catalog.Database.Name, "schema_name": s.Name, "schema_owner": s.Owner})
 	}))
-	standard("tables", tableColumns+`table_type varchar, is_insertable_into varchar, is_typed varchar=NO, commit_action varchar`,
+	standard("tables", tableColumns+`table_type varchar, self_referencing_column_name name, reference_generation varchar,
+		user_defined_type_catalog name, user_defined_type_schema name, user_defined_type_name name,
+		is_insertable_into varchar, is_typed varchar=NO, commit_action varchar`,
 		listed(func(b *builder, t *catalog.Table) {
 			view := relkind(t) == catalog.View
 			b.add(b.named("table", t.SchemaName, t.Name), Row{
@@ -46,11 +49,15 @@ func init() {
 		numeric_precision int4, numeric_precision_radix int4, numeric_scale int4, start_value varchar, minimum_value varchar,
 		maximum_value varchar, increment varchar, cycle_option varchar`, ofKind(catalog.SequenceKind, describeSequence))
 	standard("routines", `specific_catalog name, specific_schema name, specific_name name, routine_catalog name,
-		routine_schema name, routine_name name, routine_type varchar, data_type varchar, routine_body varchar,
-		routine_definition varchar, external_language varchar`, each(describeRoutine))
+		routine_schema name, routine_name name, routine_type varchar, data_type varchar, type_udt_catalog name,
+		type_udt_schema name, type_udt_name name, routine_body varchar, routine_definition varchar, external_name varchar,
+		external_language varchar, parameter_style varchar=GENERAL, is_deterministic varchar, sql_data_access varchar=MODIFIES,
+		is_null_call varchar, security_type varchar, created timestamptz, last_altered timestamptz`, each(describeRoutine))
 	standard("triggers", `trigger_catalog name, trigger_schema name, trigger_name name, event_manipulation varchar,
-		event_object_catalog name, event_object_schema name, event_object_table name, action_statement varchar,
-		action_orientation varchar, action_timing varchar`, each(describeStandardTriggers))
+		event_object_catalog name, event_object_schema name, event_object_table name, action_order int4,
+		action_condition varchar, action_statement varchar, action_orientation varchar, action_timing varchar,
+		action_reference_old_table name, action_reference_new_table name, action_reference_old_row name,
+		action_reference_new_row name, created timestamptz`, each(describeStandardTriggers))
 	defineStandardConstraints()
 }
 
@@ -133,8 +140,7 @@ func describeColumns(b *builder, t *catalog.Table) {
 			maps.Copy(row, b.named("domain", typ.Schema, typ.Name))
 			typ = typ.Domain.Base
 		}
-		b.add(b.named("table", t.SchemaName, t.Name), row, b.named("udt", typ.Schema, typ.Name),
-			Row{"data_type": dataType(typ)}, measures(typ), b.identity(c))
+		b.add(b.named("table", t.SchemaName, t.Name), row, b.typed("udt", typ), measures(typ), b.identity(c))
 	}
 }
 
@@ -168,17 +174,24 @@ func describeRoutine(b *builder, f *catalog.Function) {
 	schema, row := b.schemaName(f.Schema), Row{
 		"routine_type": choose(f.Procedure, "PROCEDURE", "FUNCTION"), "routine_body": choose(f.Language == "sql", "SQL", "EXTERNAL"),
 		"routine_definition": f.Body, "external_language": strings.ToUpper(f.Language),
+		"is_deterministic": yesNo(f.Volatility == "immutable"), "is_null_call": choose(f.Procedure, "", yesNo(f.Strict)),
+		"security_type": choose(f.SecurityDefiner, "DEFINER", "INVOKER"),
 	}
 	if result := b.typ(f.Returns); result != nil && !f.Procedure {
-		row["data_type"] = dataType(result)
+		maps.Copy(row, b.typed("type_udt", result))
 	}
-	b.add(b.named("specific", schema, fmt.Sprintf("%s_%d", f.Name, f.ID)), b.named("routine", schema, f.Name), row)
+	b.add(b.named("specific", schema, specificName(f)), b.named("routine", schema, f.Name), row)
 }
 
 func describeStandardTriggers(b *builder, t *catalog.Table) {
+	order := map[string]int{}
 	for _, g := range t.Triggers {
 		for _, event := range eventsOf(g) {
+			moment := fmt.Sprint(event, g.Timing, g.EachRow)
+			order[moment]++
 			b.add(b.named("trigger", t.SchemaName, g.Name), Row{
+				"action_order": order[moment], "action_condition": b.expr(textOf(g.When), false),
+				"action_reference_old_table": g.OldTable, "action_reference_new_table": g.NewTable,
 				"event_manipulation": event.String(), "event_object_catalog": b.catalog.Database.Name,
 				"event_object_schema": t.SchemaName, "event_object_table": t.Name, "action_statement": b.triggerAction(g),
 				"action_orientation": choose(g.EachRow, "ROW", "STATEMENT"),

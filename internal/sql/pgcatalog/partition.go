@@ -45,14 +45,48 @@ func init() {
 		return choose(t.Partitioning.List, "LIST", "RANGE") + " (" + columnList(t, t.Partitioning.Keys) + ")", true
 	})
 	defineSet("pg_partition_ancestors(regclass) setof(relid regclass)", func(l *lookup, args []types.Value) rowList {
-		switch t := l.table(idOf(args[0])); {
-		case t != nil && t.Partition != nil:
-			return rowList{{args[0]}, {types.NewInt(int64(t.Partition.Parent))}}
-		case t != nil && t.Partitioning != nil:
-			return rowList{{args[0]}}
+		return mapped(l.ancestors(idOf(args[0])), func(id catalog.ID) []types.Value { return []types.Value{valueOf(types.RegClass, id)} })
+	})
+	defineValue("pg_partition_root(regclass) regclass", func(l *lookup, args []types.Value) any {
+		if line := l.ancestors(idOf(args[0])); line != nil {
+			return line[len(line)-1]
 		}
 		return nil
 	})
+	defineSet("pg_partition_tree(regclass) setof(relid regclass, parentrelid regclass, isleaf bool, level int4)", listPartitions)
+}
+
+// ancestors returns a table or an index and those that it is a part of, or nil if it is in no such tree.
+func (l *lookup) ancestors(id catalog.ID) (line []catalog.ID) {
+	for t := l.table(id); t != nil && (t.Partition != nil || t.Partitioning != nil); t = l.table(id) {
+		line = append(line, id)
+		if x := t.IndexByID(id); x != nil {
+			id = x.Parent
+		} else if id = 0; t.Partition != nil {
+			id = t.Partition.Parent
+		}
+	}
+	return line
+}
+
+func listPartitions(l *lookup, args []types.Value) (rows rowList) {
+	top := len(l.ancestors(idOf(args[0])))
+	for queue := []catalog.ID{idOf(args[0])}; top > 0 && len(queue) > 0 && l.err == nil; queue = queue[1:] {
+		t, line := l.table(queue[0]), l.ancestors(queue[0])
+		parent := types.Null
+		if len(line) > 1 {
+			parent = valueOf(types.RegClass, line[1])
+		}
+		rows = append(rows, []types.Value{valueOf(types.RegClass, queue[0]), parent, types.NewBool(t.Partitioning == nil), types.NewInt(int64(len(line) - top))})
+		for _, m := range t.Partitions() {
+			if queue[0] == t.ID {
+				queue = append(queue, m.ID)
+			} else if x := m.Table.IndexUnder(queue[0]); x != nil {
+				queue = append(queue, x.ID)
+			}
+		}
+	}
+	return rows
 }
 
 // boundMark starts a pg_node_tree that is a partition's bound, not an expression.

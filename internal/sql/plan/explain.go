@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -31,8 +33,7 @@ type Actual struct {
 type explainer struct {
 	*Plan
 	ExplainOptions
-	env   types.Env
-	lines []string
+	env types.Env
 	// computed holds the expression behind each computed column.
 	computed map[bind.ColumnID]*bind.Expr
 	subplans []*bind.Subquery // numbered from 1, in order of mention
@@ -40,7 +41,7 @@ type explainer struct {
 }
 
 // Explain describes the plan, in the manner of PostgreSQL.
-func (p *Plan) Explain(env types.Env, options ExplainOptions) []string {
+func (p *Plan) Explain(env types.Env, options ExplainOptions) *Explanation {
 	x := &explainer{Plan: p, ExplainOptions: options, env: env, computed: map[bind.ColumnID]*bind.Expr{}}
 	var relations []string
 	for _, c := range p.Query.Columns {
@@ -56,12 +57,11 @@ func (p *Plan) Explain(env types.Env, options ExplainOptions) []string {
 			}
 		}
 	}
-	x.node(p.Root, "", "")
-	return x.lines
+	return &Explanation{root: x.node(p.Root, "")}
 }
 
-// node prints a node. Filters and projections are shown as details of the node below them.
-func (x *explainer) node(top *Node, indent, arrow string) {
+// node describes a node. Filters and projections are shown as details of the node below them.
+func (x *explainer) node(top *Node, subplan string) *step {
 	mentioned := len(x.subplans)
 	n := top
 	var attached []string
@@ -85,27 +85,44 @@ func (x *explainer) node(top *Node, indent, arrow string) {
 	if actual := x.Actual[n]; actual != nil && actual.SpilledBytes > 0 {
 		details = append(details, fmt.Sprintf("Spilled to Disk: %d kB", actual.SpilledBytes>>10))
 	}
-	x.lines = append(x.lines, indent+arrow+title+x.figures(top))
-	indent += strings.Repeat(" ", len(arrow)+2)
-	for _, detail := range append(details, attached...) {
-		x.lines = append(x.lines, indent+detail)
-	}
-
-	titled := func(title string, n *Node) {
-		x.lines = append(x.lines, indent+title)
-		x.node(n, indent+"  ", "->  ")
-	}
+	s := &step{subplan: subplan, title: title, figures: x.figures(top), facts: x.facts(title, top, n), details: append(details, attached...)}
 	for i, q := range x.subplans[mentioned:] {
-		titled(x.subplanName(mentioned+i), x.Subplans[q])
+		s.children = append(s.children, x.node(x.Subplans[q], x.subplanName(mentioned+i)))
 	}
 	if with, ok := n.Op.(*bind.With); ok {
 		for _, t := range with.Tables {
-			titled("CTE "+t.Name, x.Common[t])
+			s.children = append(s.children, x.node(x.Common[t], "CTE "+t.Name))
 		}
 	}
 	for _, input := range n.Inputs {
-		x.node(input, indent, "->  ")
+		s.children = append(s.children, x.node(input, ""))
 	}
+	return s
+}
+
+// facts gives what the title and the figures of a node say, one by one.
+func (x *explainer) facts(title string, top, n *Node) []Property {
+	title, _, _ = strings.Cut(title, " using ")
+	title, _, _ = strings.Cut(title, " on ")
+	facts := []Property{{"Node Type", strings.TrimSuffix(title, " Backward")}}
+	if scan, ok := n.Op.(*Scan); ok {
+		if scan.Index != nil {
+			facts = append(facts, Property{"Index Name", scan.Index.Name})
+		}
+		facts = append(facts, Property{"Relation Name", scan.Table.Name}, Property{"Alias", scan.Alias})
+	}
+	if x.Costs {
+		facts = append(facts, Property{"Startup Cost", min(top.Startup, top.Cost)}, Property{"Total Cost", top.Cost}, Property{"Plan Rows", math.Round(top.Rows)})
+	}
+	if x.Actual != nil {
+		actual := cmp.Or(x.Actual[top], &Actual{})
+		loops := float64(max(actual.Loops, 1))
+		if x.Timing {
+			facts = append(facts, Property{"Actual Total Time", actual.Elapsed.Seconds() * 1000 / loops})
+		}
+		facts = append(facts, Property{"Actual Rows", float64(actual.Rows) / loops}, Property{"Actual Loops", actual.Loops})
+	}
+	return facts
 }
 
 func (x *explainer) figures(n *Node) string {

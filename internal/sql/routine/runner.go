@@ -46,10 +46,12 @@ type Host interface {
 // Runner runs the routines of one session. It is the session's bind.Routines
 // and table.TriggerRunner.
 type Runner struct {
-	env    func() *ddl.Env
-	exec   *exec.Env // env().Exec, which never changes
-	depth  int
-	bodies map[bodyKey]*body
+	env   func() *ddl.Env
+	exec  *exec.Env // env().Exec, which never changes
+	depth int
+	// triggerDepth counts the triggers among the routines that are running.
+	triggerDepth int
+	bodies       map[bodyKey]*body
 	// version is that of the catalog that the bodies were compiled in.
 	version catalog.Version
 }

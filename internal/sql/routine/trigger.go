@@ -80,6 +80,8 @@ func triggerValues(call table.TriggerCall, rowType *types.Type) []types.Value {
 
 // Fire runs a trigger, if its condition holds.
 func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool, err error) {
+	r.triggerDepth++
+	defer func() { r.triggerDepth-- }()
 	rowType, err := r.catalog().StoredType(call.Table.RowType, types.NoMod)
 	if err != nil {
 		return false, err
@@ -147,3 +149,6 @@ func updateSearchColumn(call table.TriggerCall) error {
 	call.New[slot] = types.NewText(document.String())
 	return nil
 }
+
+// TriggerDepth returns how many triggers are running, one inside another.
+func (r *Runner) TriggerDepth() int { return r.triggerDepth }

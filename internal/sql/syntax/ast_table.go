@@ -191,6 +191,7 @@ type Change struct {
 	Cascade      bool
 	SetGenerated bool
 	On           bool
+	All          bool // of triggers: also those of foreign keys
 }
 
 // Truncate is TRUNCATE.

@@ -119,7 +119,7 @@ func (p *parser) change() *Change {
 		c.Kind, c.On = SetLogged, p.either("set logged", "set unlogged")
 	case p.sees("enable", "trigger"), p.sees("disable", "trigger"):
 		c.Kind, c.On = SetTrigger, p.either("enable trigger", "disable trigger")
-		if !p.acceptAny("all", "user") {
+		if c.All = p.accept("all"); !c.All && !p.accept("user") {
 			c.Name = p.ident()
 		}
 	case p.sees("set", "tablespace"):

@@ -62,6 +62,11 @@ func ParseExpr(text string) (Expr, error) { return parse(text, (*parser).expr) }
 // ParseType parses the name of a type.
 func ParseType(text string) (*TypeName, error) { return parse(text, (*parser).typeName) }
 
+// ParsePartitionBound parses FOR VALUES and what follows it.
+func ParsePartitionBound(text string) (*PartitionBound, error) {
+	return parse(text, (*parser).partitionBound)
+}
+
 // ParseName parses a name with an optional schema, as regclass takes it: even
 // reserved words need no quotes.
 func ParseName(text string) (Name, error) {

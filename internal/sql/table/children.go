@@ -15,6 +15,9 @@ import (
 // leaveChildren notes what must become of the children of a row that has been
 // replaced by row, or deleted if that is nil.
 func (w *Writer) leaveChildren(old, row []types.Value) {
+	if w.ignoresKeys() {
+		return
+	}
 	for _, ref := range w.children {
 		if row != nil && !differ(old, row, ref.ParentColumns) {
 			continue

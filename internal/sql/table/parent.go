@@ -14,6 +14,9 @@ import (
 // referToParents notes that the parents of a row must exist, but for those that
 // old, which may be nil, had too.
 func (w *Writer) referToParents(key []byte, old, row []types.Value) error {
+	if w.ignoresKeys() {
+		return nil
+	}
 	for _, fk := range w.table.ForeignKeys {
 		if old != nil && !differ(old, row, fk.Columns) {
 			continue
@@ -27,6 +30,8 @@ func (w *Writer) referToParents(key []byte, old, row []types.Value) error {
 	}
 	return nil
 }
+
+func (w *Writer) ignoresKeys() bool { return w.table.KeysDisabled || w.session.Replica }
 
 // referringValues returns a row's foreign key, or nil if it needs no parent.
 func (w *Writer) referringValues(fk *catalog.ForeignKey, row []types.Value) ([]types.Value, error) {

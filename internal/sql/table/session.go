@@ -32,6 +32,8 @@ type Session struct {
 	Triggers    TriggerRunner
 	Env         types.Env     // prints values in errors
 	LockTimeout time.Duration // zero for none
+	// Replica turns triggers and foreign keys off, for rows that have met them elsewhere.
+	Replica bool
 
 	writers map[*catalog.Table]*Writer
 	version catalog.Version  // at which the writers were compiled

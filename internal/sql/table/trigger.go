@@ -71,7 +71,7 @@ type TriggerRunner interface {
 }
 
 func (w *Writer) fires(t *catalog.Trigger, timing syntax.TriggerTiming, event syntax.TriggerEvents) bool {
-	if t.Disabled || t.Timing != timing || t.Events&event == 0 {
+	if t.Disabled || w.session.Replica || t.Timing != timing || t.Events&event == 0 {
 		return false
 	}
 	return event != syntax.OnUpdate || t.Columns == nil || w.assigned == nil ||

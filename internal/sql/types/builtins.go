@@ -40,6 +40,7 @@ var (
 	RegNamespace = declare(4089, 4090, "regnamespace", "", CategoryNumeric, KindInt, 4, &regCodec)
 	RegRole      = declare(4096, 4097, "regrole", "", CategoryNumeric, KindInt, 4, &regCodec)
 	Xid          = declare(28, 1011, "xid", "", CategoryUser, KindInt, 4, &oidCodec)
+	Xid8         = declare(5069, 271, "xid8", "", CategoryUser, KindInt, 8, &intCodec)
 	Tid          = declare(27, 1010, "tid", "", CategoryUser, KindText, 6, &tidCodec)
 	Int2Vector   = declare(22, 1006, "int2vector", "", CategoryArray, KindArray, -1, &vectorCodec).of(Int2)
 	OidVector    = declare(30, 1013, "oidvector", "", CategoryArray, KindArray, -1, &vectorCodec).of(Oid)
@@ -55,6 +56,8 @@ var (
 // The types that stand for others in the signatures of functions.
 var (
 	Any                   = declarePseudo(2276, "any", `"any"`)
+	CString               = declarePseudo(2275, "cstring", "")
+	Internal              = declarePseudo(2281, "internal", "")
 	AnyElement            = declarePseudo(2283, "anyelement", "")
 	AnyArray              = declarePseudo(2277, "anyarray", "")
 	AnyNonArray           = declarePseudo(2776, "anynonarray", "")

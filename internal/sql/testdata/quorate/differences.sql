@@ -7,8 +7,6 @@ SET client_encoding = 'LATIN1';
 > ERROR 0A000: the value "LATIN1" for parameter "client_encoding" is not supported
 SET standard_conforming_strings = off;
 > ERROR 0A000: the value "off" for parameter "standard_conforming_strings" is not supported
-SET session_replication_role = replica;
-> ERROR 0A000: the value "replica" for parameter "session_replication_role" is not supported
 BEGIN;
 > BEGIN
 DECLARE c CURSOR FOR SELECT generate_series(1, 3);

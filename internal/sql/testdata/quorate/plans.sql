@@ -261,3 +261,23 @@ EXPLAIN (COSTS OFF) SELECT * FROM orders o JOIN customers c ON c.id = o.customer
 >   ->  Materialize
 >         ->  Seq Scan on customers c
 > EXPLAIN
+
+-- A plan for programs.
+EXPLAIN (FORMAT JSON, COSTS OFF) SELECT count(*) FROM pg_class c WHERE relpages > 0;
+> QUERY PLAN:json
+> [
+>   {
+>     "Plan": {
+>       "Node Type": "Aggregate",
+>       "Plans": [
+>         {
+>           "Node Type": "Seq Scan",
+>           "Relation Name": "pg_class",
+>           "Alias": "c",
+>           "Filter": "(relpages > 0)"
+>         }
+>       ]
+>     }
+>   }
+> ]
+> EXPLAIN

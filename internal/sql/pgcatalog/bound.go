@@ -1,0 +1,130 @@
+package pgcatalog
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+func init() {
+	defineText("pg_get_partition_constraintdef(oid)", func(l *lookup, args []types.Value) (string, bool) {
+		if t := l.table(idOf(args[0])); t != nil && t.ID == idOf(args[0]) && t.Partition != nil {
+			if condition := l.partitionCondition(t); condition != nil {
+				return l.expr(syntax.FormatExpr(condition), false), true
+			}
+		}
+		return "", false
+	})
+}
+
+// partitionCondition returns what holds for the rows of a partition, or nil if it takes any.
+func (l *lookup) partitionCondition(t *catalog.Table) syntax.Expr {
+	parent := l.table(t.Partition.Parent)
+	if parent == nil {
+		return nil
+	}
+	tables := []*catalog.Table{t}
+	if t.Partition.Default {
+		tables = mapped(parent.Partitions(), func(m *catalog.Member) *catalog.Table { return m.Table })
+	}
+	var bounds []*syntax.PartitionBound
+	for _, t := range tables {
+		if !t.Partition.Default {
+			bound, err := syntax.ParsePartitionBound(t.Partition.Text)
+			if l.note(err); err == nil {
+				bounds = append(bounds, bound)
+			}
+		}
+	}
+	if bounds == nil {
+		return nil
+	}
+	keys := partitionKeys{l, mapped(t.Partition.Keys, func(slot int) *catalog.Column { return t.Columns[slot] })}
+	condition := choose(parent.Partitioning.List, keys.inLists, keys.inRanges)(bounds)
+	if t.Partition.Default {
+		return &syntax.Not{Expr: condition}
+	}
+	return condition
+}
+
+type partitionKeys struct {
+	*lookup
+	columns []*catalog.Column
+}
+
+func (k partitionKeys) column(i int) syntax.Expr {
+	return &syntax.ColumnRef{Names: []string{k.columns[i].Name}}
+}
+
+func (k partitionKeys) typed(i int, value syntax.Expr) syntax.Expr {
+	if l, ok := value.(*syntax.Literal); !ok || l.Kind != syntax.StringLiteral {
+		return value
+	}
+	name, err := syntax.ParseType(k.formatType(k.columns[i].Type, (*types.Type).Format))
+	if k.note(err); err != nil {
+		return value
+	}
+	return &syntax.Cast{Expr: value, Type: name}
+}
+
+func (k partitionKeys) compare(i int, operator string, value syntax.Expr) syntax.Expr {
+	return &syntax.Operator{Name: operator, Left: k.column(i), Right: k.typed(i, value)}
+}
+
+func allOf(terms ...syntax.Expr) syntax.Expr {
+	return choose[syntax.Expr](len(terms) == 1, terms[0], &syntax.And{Terms: terms})
+}
+
+func anyOf(terms ...syntax.Expr) syntax.Expr {
+	return choose[syntax.Expr](len(terms) == 1, terms[0], &syntax.Or{Terms: terms})
+}
+
+func (k partitionKeys) inLists(bounds []*syntax.PartitionBound) syntax.Expr {
+	listed := slices.Concat(mapped(bounds, func(b *syntax.PartitionBound) []syntax.Expr { return b.In })...)
+	values := slices.DeleteFunc(slices.Clone(listed), func(e syntax.Expr) bool { return syntax.FormatExpr(e) == "NULL" })
+	takesNull := len(values) < len(listed)
+	terms := []syntax.Expr{&syntax.Is{Expr: k.column(0), Not: !takesNull}}
+	if len(values) == 1 {
+		terms = append(terms, k.compare(0, "=", values[0]))
+	} else if len(values) > 1 {
+		array := &syntax.Array{Elements: mapped(values, func(e syntax.Expr) syntax.Expr { return k.typed(0, e) })}
+		terms = append(terms, &syntax.Quantified{Left: k.column(0), Operator: "=", Array: array})
+	}
+	return choose(takesNull, anyOf, allOf)(terms...)
+}
+
+func (k partitionKeys) inRanges(bounds []*syntax.PartitionBound) syntax.Expr {
+	var terms, ranges []syntax.Expr
+	for i := range k.columns {
+		terms = append(terms, &syntax.Is{Expr: k.column(i), Not: true})
+	}
+	for _, b := range bounds {
+		ends := slices.Concat(k.beyond(b.From, ">", "minvalue"), k.beyond(b.To, "<", "maxvalue"))
+		if len(bounds) == 1 {
+			return allOf(append(terms, ends...)...)
+		} else if ends != nil {
+			ranges = append(ranges, allOf(ends...))
+		}
+	}
+	return allOf(append(terms, anyOf(ranges...))...)
+}
+
+// beyond returns the condition, if any, that a key is on the inner side of one end of a range. The
+// word open stands for no limit on that side.
+func (k partitionKeys) beyond(end []syntax.Expr, inward, open string) []syntax.Expr {
+	var arms, equal []syntax.Expr
+	for i, value := range end {
+		if _, unbounded := value.(*syntax.ColumnRef); unbounded {
+			break
+		}
+		inclusive := i+1 == len(end) && inward == ">" || i+1 < len(end) && syntax.FormatExpr(end[i+1]) == open
+		arms = append(arms, allOf(append(slices.Clone(equal), k.compare(i, inward+choose(inclusive, "=", ""), value))...))
+		equal = append(equal, k.compare(i, "=", value))
+	}
+	if arms == nil {
+		return nil
+	}
+	return []syntax.Expr{anyOf(arms...)}
+}
