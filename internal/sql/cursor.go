@@ -183,7 +183,7 @@ func (s *Session) checkIdle(name string) error {
 }
 
 // OpenCursor opens a routine's cursor.
-func (s *Session) OpenCursor(name string, columns []types.Field, rows [][]types.Value, positions []types.Value) (string, error) {
+func (s *Session) OpenCursor(name string, held bool, columns []types.Field, rows [][]types.Value, positions []types.Value) (string, error) {
 	for n := len(s.portals) + 1; name == ""; n++ {
 		if free := fmt.Sprintf("<unnamed portal %d>", n); s.portals[free] == nil {
 			name = free
@@ -193,7 +193,9 @@ func (s *Session) OpenCursor(name string, columns []types.Field, rows [][]types.
 	if err != nil {
 		return "", err
 	}
-	p.statement, p.started = &Statement{tree: new(syntax.Query)}, true
+	if p.statement, p.started = (&Statement{tree: new(syntax.Query)}), true; held {
+		p.holdable, p.depth = true, outlived
+	}
 	p.rows, p.outputs = &storedRows{rows: rows, positions: positions}, make([]Column, len(columns))
 	for i, c := range columns {
 		p.outputs[i] = Column{Name: c.Name, Type: c.Type}

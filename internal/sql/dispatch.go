@@ -1,11 +1,11 @@
 package sql
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/ddl"
+	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -99,24 +99,15 @@ func (s *Session) explain(stmt *syntax.Explain, plan *compiled, params []types.V
 	if err != nil {
 		return result{}, err
 	}
-	columns, lines, rows := explainColumns(stmt), explanation.Lines(), &storedRows{}
-	if columns[0].Type == types.JSON {
-		lines = lines[:1]
-		lines[0], err = explanation.JSON()
-	}
+	columns, rows := explainColumns(stmt), &storedRows{}
+	lines, err := explanation.Rows(columns[0])
 	for _, line := range lines {
 		rows.addText(line)
 	}
 	return result{Tag{Command: "EXPLAIN"}, columns, rows}, err
 }
 
-func explainColumns(stmt *syntax.Explain) []Column {
-	columns := textColumns("QUERY PLAN")
-	if slices.ContainsFunc(stmt.Options, func(o syntax.Option) bool { return o.Name == "format" && strings.EqualFold(o.Value, "json") }) {
-		columns[0].Type = types.JSON
-	}
-	return columns
-}
+func explainColumns(stmt *syntax.Explain) []Column { return []Column{plan.ExplainColumn(stmt)} }
 
 // command runs a statement that returns no rows, and returns its tag.
 func (s *Session) command(stmt syntax.Statement) (string, error) {

@@ -182,3 +182,6 @@ func (s *Session) SetVal(oid types.OID, value int64, called bool) error {
 	}
 	return err
 }
+
+// Random returns the source of random().
+func (s *Session) Random() *builtin.Random { return &s.random }

@@ -160,7 +160,9 @@ func (s *Session) run(p *portal, limit int64, last bool) error {
 			s.begin()
 			s.tx.compound = s.tx.compound || s.tx.ran && !s.tx.explicit
 			lone, fresh, before := last && !s.tx.inBlock(), !p.started, s.mark("")
+			ended := s.endedByRoutines
 			err := s.attempt(p, limit, last)
+			fresh = fresh && ended == s.endedByRoutines
 			stale := errors.Is(err, table.ErrStale) && s.tx.txn != nil
 			conflict := errors.Is(err, txn.ErrConflict) && lone
 			if !stale && !conflict || !fresh || attempts == maxAttempts || !s.client.Retract(output) {

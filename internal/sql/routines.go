@@ -1,13 +1,40 @@
 package sql
 
 import (
+	"time"
+
 	"github.com/quoratedb/quorate/internal/sql/routine"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
 // Routines returns what runs the session's functions and triggers.
 func (s *Session) Routines() *routine.Runner { return s.routines }
+
+// RunCommand runs a routine's statement that only changes the session.
+func (s *Session) RunCommand(stmt syntax.Statement) error {
+	_, err := s.command(stmt)
+	return err
+}
+
+// EndTransaction runs a procedure's COMMIT or ROLLBACK.
+func (s *Session) EndTransaction(commit, chain bool) error {
+	ended := s.tx
+	if ended.inBlock() {
+		return sqlerr.New(sqlerr.InvalidTransactionTermination, "invalid transaction termination")
+	}
+	if s.endedByRoutines++; !commit {
+		s.rollback()
+	} else if err := s.commit(); err != nil {
+		return err
+	}
+	if s.begin(); chain {
+		s.tx.isolation, s.tx.readOnly = ended.isolation, ended.readOnly
+	}
+	s.tx.startedAt = time.Now()
+	return s.takeSnapshot()
+}
 
 func (s *Session) do(stmt *syntax.Do) error {
 	if err := s.takeSnapshot(); err != nil {

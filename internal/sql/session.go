@@ -10,6 +10,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/ddl"
 	"github.com/quoratedb/quorate/internal/sql/exec"
@@ -62,6 +63,9 @@ type Session struct {
 	bindEnv  bind.Env
 	execEnv  exec.Env
 	routines *routine.Runner
+	// endedByRoutines counts the transactions that a statement has ended midway. It cannot then be run again.
+	endedByRoutines int
+	random          builtin.Random
 
 	tx         transaction
 	settings   sessionSettings

@@ -57,7 +57,7 @@ var definitionList = []definition{
 	{"enable_seqscan", "on", boolean(func(c *settings, on bool) { c.noSeqScans = !on }), "Whether plans may read a whole table where an index could serve."},
 	{"enable_sort", "on", boolean(nil), noEffect},
 	{"escape_string_warning", "on", boolean(nil), noEffect},
-	{"extra_float_digits", "1", oneOf("1|2|3|0", ""), "Floats are always written in their shortest exact form."},
+	{"extra_float_digits", "1", parseFloatDigits, "Above 0, floats are written in their shortest exact form, and else rounded."},
 	{"idle_in_transaction_session_timeout", "0", duration(func(c *settings, d time.Duration) { c.idleInTransactionTimeout = d }), "How long a transaction block may wait for its client."},
 	{"idle_session_timeout", "0", duration(func(c *settings, d time.Duration) { c.idleTimeout = d }), "How long a session may wait for its client."},
 	{"in_hot_standby", "off", nil, "Every member takes writes."},
@@ -299,4 +299,12 @@ func parseSearchPath(c *settings, value string) (string, error) {
 		start = i + 1
 	}
 	return value, nil
+}
+
+func parseFloatDigits(_ *settings, text string) (string, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < -15 || n > 3 {
+		return "", sqlerr.New(sqlerr.InvalidParameterValue, `%s is outside the valid range for parameter "extra_float_digits" (-15 .. 3)`, text)
+	}
+	return strconv.Itoa(n), nil
 }

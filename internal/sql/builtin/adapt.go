@@ -104,7 +104,7 @@ func ofEnv[R any](f func(env Env) R) generalFunc {
 func listing(f func(args []Value) ([]Value, error)) func(Env, *Call, []Value) (Rows, error) {
 	return func(_ Env, _ *Call, args []Value) (Rows, error) {
 		values, err := f(args)
-		return rowsOf(values), err
+		return RowsOf(values), err
 	}
 }
 

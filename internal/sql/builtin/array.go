@@ -63,14 +63,8 @@ func init() {
 		return a.Slice([]types.Bounds{{Lower: first.Lower, Upper: first.Upper() - n}}), nil
 	}))
 	Define("array_reverse(anyarray) anyarray", unary(func(a *array) *array { return reordered(a, slices.Reverse) }))
-	Define("array_sort(array anyarray, descending bool=false) anyarray", binary(func(a *array, descending bool) *array {
-		return reordered(a, func(rows [][]Value) {
-			slices.SortStableFunc(rows, func(x, y []Value) int { return slices.CompareFunc(x, y, types.Compare) })
-			if descending {
-				slices.Reverse(rows)
-			}
-		})
-	}))
+	Define("array_sort(array anyarray, descending bool=false) anyarray", variadic(arraySort))
+	Define("array_sort(array anyarray, descending bool, nulls_first bool) anyarray", variadic(arraySort))
 
 	Define("width_bucket(anycompatible, anycompatiblearray) int4", binary(func(v Value, bounds *array) int {
 		return sort.Search(len(bounds.Elems), func(i int) bool { return types.Compare(bounds.Elems[i], v) > 0 })
@@ -84,16 +78,16 @@ func init() {
 		}), CalledOnNull)
 		Define("string_to_table(text, text"+extra+") setof text", func(_ Env, _ *Call, args []Value) (Rows, error) {
 			parts, err := splitString(args)
-			return rowsOf(parts), err
+			return RowsOf(parts), err
 		}, CalledOnNull)
 	}
 	Define("unnest(anyarray) setof anyelement", func(_ Env, _ *Call, args []Value) (Rows, error) {
-		return rowsOf(args[0].Array().Elems), nil
+		return RowsOf(args[0].Array().Elems), nil
 	})
 	Define("generate_subscripts(anyarray, int4, reverse bool=false) setof int4", func(_ Env, _ *Call, args []Value) (Rows, error) {
 		dims, i := args[0].Array().Dims, int(args[1].Int())-1
 		if i < 0 || i >= len(dims) {
-			return rowsOf(nil), nil
+			return RowsOf(nil), nil
 		}
 		first, last, step := types.NewInt(int64(dims[i].Lower)), types.NewInt(int64(dims[i].Upper())), int64(1)
 		if args[2].Bool() {
@@ -119,6 +113,22 @@ func listOf(lower int, elems []Value, err error) (Value, error) {
 		return types.Null, err
 	}
 	return types.NewListFrom(lower, elems), types.CheckArraySize(len(elems))
+}
+
+func arraySort(args []Value) (*array, error) {
+	descending, nullsFirst := args[1].Bool(), args[len(args)-1].Bool()
+	return reordered(args[0].Array(), func(rows [][]Value) {
+		slices.SortStableFunc(rows, func(x, y []Value) int {
+			order, reversed := slices.CompareFunc(x, y, types.Compare), descending
+			if len(x) == 1 && (x[0].IsNull() || y[0].IsNull()) {
+				reversed = nullsFirst
+			}
+			if reversed {
+				return -order
+			}
+			return order
+		})
+	}), nil
 }
 
 func arrayCat(x, y Value) (Value, error) {

@@ -3,7 +3,6 @@ package builtin
 import (
 	"cmp"
 	"math"
-	"math/rand/v2"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -36,7 +35,16 @@ func init() {
 		"asin": math.Asin, "acos": math.Acos, "atan": math.Atan, "erf": math.Erf, "erfc": math.Erfc,
 		"sinh": math.Sinh, "cosh": math.Cosh, "tanh": math.Tanh,
 		"asinh": math.Asinh, "acosh": math.Acosh, "atanh": math.Atanh,
-		"cot":     func(x float64) float64 { return 1 / math.Tan(x) },
+		"cot":  func(x float64) float64 { return 1 / math.Tan(x) },
+		"sind": sinDegrees, "cosd": cosDegrees, "gamma": math.Gamma,
+		"tand":  func(x float64) float64 { return sinDegrees(x)/cosDegrees(x) + 0 },
+		"cotd":  func(x float64) float64 { return cosDegrees(x)/sinDegrees(x) + 0 },
+		"asind": asinDegrees, "acosd": func(x float64) float64 { return 90 - asinDegrees(x) },
+		"atand": func(x float64) float64 { return math.Atan(x) / math.Atan(1) * 45 },
+		"lgamma": func(x float64) float64 {
+			y, _ := math.Lgamma(x)
+			return y
+		},
 		"degrees": func(x float64) float64 { return x / radiansPerDegree },
 		"radians": func(x float64) float64 { return x * radiansPerDegree },
 	} {
@@ -79,18 +87,7 @@ func init() {
 		infinite := math.IsInf(x, 0) || math.IsInf(y, 0)
 		return floatResult(math.Pow(x, y), infinite, infinite || x == 0)
 	}))
-	Define("random() float8", ofEnv(func(Env) float64 { return rand.Float64() }), Volatile)
-	Define("random_normal(mean float8=0, stddev float8=1) float8", binary(func(mean, stddev float64) float64 {
-		return mean + rand.NormFloat64()*stddev
-	}), Volatile)
-	defineEach("int4 int8", "random(min T, max T) T", binaryErr(func(low, high int64) (int64, error) {
-		if low > high {
-			return 0, invalidParameter("lower bound must be less than or equal to upper bound")
-		} else if span := uint64(high-low) + 1; span != 0 {
-			return low + int64(rand.Uint64N(span)), nil
-		}
-		return int64(rand.Uint64()), nil
-	}), Volatile)
+	Define("atan2d(float8, float8) float8", binary(func(y, x float64) float64 { return math.Atan2(y, x) / math.Atan(1) * 45 }))
 
 	defineCast("float4", "float8", Implicit, nil)
 	defineCast("float8", "float4", Assignment, narrowFloat)
@@ -102,6 +99,28 @@ func init() {
 			return w.result(int64(x), x >= math.MinInt64 && x < math.MaxInt64)
 		}))
 	}
+}
+
+// sinDegrees is exact at the multiples of 30 degrees where it can be.
+func sinDegrees(x float64) float64 {
+	switch x = math.Remainder(x, 360); {
+	case x < 0:
+		return -sinDegrees(-x)
+	case x > 90:
+		return sinDegrees(180 - x)
+	case x == 30:
+		return 0.5
+	}
+	return math.Sin(x * radiansPerDegree)
+}
+
+func cosDegrees(x float64) float64 { return sinDegrees(90 - math.Abs(math.Remainder(x, 360))) }
+
+func asinDegrees(x float64) float64 {
+	if math.Abs(x) == 0.5 {
+		return 60 * x
+	}
+	return math.Asin(x) / radiansPerDegree
 }
 
 // floatResult refuses an infinity or a zero that comes only from running out of range.

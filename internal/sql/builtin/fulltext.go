@@ -2,9 +2,12 @@ package builtin
 
 import (
 	"fmt"
+	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/fulltext"
+	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
 )
 
 func init() {
@@ -20,9 +23,58 @@ func init() {
 	}
 	Define("@@(tsvector, tsquery) bool", matches)
 	Define("@@(tsquery, tsvector) bool", func(query, document Value) (Value, error) { return matches(document, query) })
-	Define("ts_rank(tsvector, tsquery) float4", func(document, query Value) (Value, error) {
-		return types.NewFloat(float64(vectorOf(document).Rank(queryOf(query)))), nil
+	for _, query := range []string{"text", "tsquery"} {
+		Define("@@(text, "+query+") bool", withEnv(func(env Env, args []Value) (_ bool, err error) {
+			c, err := sessionConfig(env)
+			var q *fulltext.Query
+			if query == "tsquery" {
+				q = queryOf(args[1])
+			} else if err == nil {
+				q, err = c.AllWords(fulltext.And, args[1].Text())
+			}
+			if err != nil {
+				return false, err
+			}
+			return c.Vector(args[0].Text()).Matches(q)
+		}), Stable)
+	}
+	for _, t := range []string{"json", "jsonb"} {
+		defineWithConfig("to_tsvector", t, "tsvector", func(c fulltext.Config, args []Value) (Value, error) {
+			return jsonVector(c, args[0], `"string"`)
+		})
+		defineWithConfig(t+"_to_tsvector", t+", jsonb", "tsvector", func(c fulltext.Config, args []Value) (Value, error) {
+			return jsonVector(c, args[0], strings.ToLower(args[1].JSONB().String()))
+		})
+	}
+	Define("get_current_ts_config() regconfig", withEnv(func(env Env, _ []Value) (int, error) {
+		c, err := sessionConfig(env)
+		return int(c), err
+	}), Stable)
+	Define("numnode(tsquery) int4", unary(func(query Value) int { return queryOf(query).Nodes() }))
+	Define("!!(tsquery) tsquery", func(query Value) (Value, error) { return checkedQuery(fulltext.Negate(queryOf(query))) })
+	Define("tsquery_phrase(tsquery, tsquery, distance int4=1) tsquery", variadic(func(args []Value) (Value, error) {
+		return checkedQuery(fulltext.Join(fulltext.Phrase, queryOf(args[0]), queryOf(args[1]), int(args[2].Int())))
+	}))
+	Define("array_to_tsvector(text[]) tsvector", unaryErr(func(lexemes *array) (Value, error) {
+		v := make(fulltext.Vector)
+		for _, lexeme := range lexemes.Elems {
+			if v[lexeme.Text()] = nil; lexeme.Text() == "" {
+				return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "lexeme array may not contain nulls or empty strings")
+			}
+		}
+		return canonical(v)
+	}))
+	defineEach("text text[]", "ts_delete(tsvector, T) tsvector", func(document, gone Value) (Value, error) {
+		v, lexemes := vectorOf(document), []Value{gone}
+		if gone.Kind() == types.KindArray {
+			lexemes = gone.Array().Elems
+		}
+		for _, lexeme := range lexemes {
+			delete(v, lexeme.Text())
+		}
+		return canonical(v)
 	})
+	Define("unnest(tsvector) setof(lexeme text, positions int2[], weights text[])", listing(lexemeRows))
 
 	Define("||(tsvector, tsvector) tsvector", func(a, b Value) (Value, error) {
 		v := vectorOf(a)
@@ -44,31 +96,82 @@ func init() {
 
 	for op, name := range []string{fulltext.Or: "||", fulltext.And: "&&", fulltext.Phrase: "<->"} {
 		Define(name+"(tsquery, tsquery) tsquery", func(a, b Value) (Value, error) {
-			// Parsing it again keeps it within the limit on size.
-			return types.TSQuery.Parse(types.DefaultEnv, fulltext.Join(fulltext.Operator(op), queryOf(a), queryOf(b), 1).String())
+			return checkedQuery(fulltext.Join(fulltext.Operator(op), queryOf(a), queryOf(b), 1))
 		})
 	}
 }
 
-// defineReducer defines a function of a configuration and a text, and one of
-// the text alone, which uses the session's.
+// checkedQuery parses a query again, which keeps it within the limits.
+func checkedQuery(q *fulltext.Query) (Value, error) {
+	return types.TSQuery.Parse(types.DefaultEnv, q.String())
+}
+
+func sessionConfig(env Env) (fulltext.Config, error) {
+	setting, _ := env.Setting("default_text_search_config")
+	return fulltext.ParseConfig(setting)
+}
+
+// defineWithConfig defines a function that takes a configuration first, and one that uses the session's.
+func defineWithConfig(name, params, result string, f func(c fulltext.Config, args []Value) (Value, error)) {
+	Define(name+"(regconfig, "+params+") "+result, variadic(func(args []Value) (Value, error) { return f(fulltext.Config(args[0].Int()), args[1:]) }))
+	Define(name+"("+params+") "+result, withEnv(func(env Env, args []Value) (Value, error) {
+		c, err := sessionConfig(env)
+		if err != nil {
+			return types.Null, err
+		}
+		return f(c, args)
+	}), Stable)
+}
+
 func defineReducer(name, result string, reduce func(fulltext.Config, string) (fmt.Stringer, error)) {
-	with := func(config, text Value) (Value, error) {
-		reduced, err := reduce(fulltext.Config(config.Int()), text.Text())
+	defineWithConfig(name, "text", result, func(c fulltext.Config, args []Value) (Value, error) {
+		reduced, err := reduce(c, args[0].Text())
 		if err != nil {
 			return types.Null, err
 		}
 		return canonical(reduced)
-	}
-	Define(name+"(regconfig, text) "+result, with)
-	Define(name+"(text) "+result, func(env Env, _ *Call, args []Value) (Value, error) {
-		setting, _ := env.Setting("default_text_search_config")
-		config, err := types.RegConfig.Parse(env, setting)
-		if err != nil {
-			return types.Null, err
+	})
+}
+
+// jsonVector reduces those parts of a document whose kinds are named in a JSON text.
+func jsonVector(c fulltext.Config, whole Value, kinds string) (Value, error) {
+	v, words := make(fulltext.Vector), 0
+	add := func(kind, text string) {
+		if strings.Contains(kinds, `"`+kind+`"`) || strings.Contains(kinds, `"all"`) {
+			words = c.AddTo(v, text, words)
 		}
-		return with(config, args[0])
-	}, Stable)
+	}
+	var visit func(part Value) error
+	visit = func(part Value) error {
+		kind := jsonKind(part)
+		if kind < jsonb.Array {
+			text, err := jsonAsText(part)
+			add(strings.Replace(kind.String(), "number", "numeric", 1), text.Text())
+			return err
+		}
+		members, err := jsonParts(part)
+		for i := 0; i < len(members) && err == nil; i++ {
+			add("key", members[i].key)
+			err = visit(members[i].value)
+		}
+		return err
+	}
+	if err := visit(whole); err != nil {
+		return types.Null, err
+	}
+	return canonical(v)
+}
+
+func lexemeRows(args []Value) (rows []Value, _ error) {
+	v := vectorOf(args[0])
+	for _, lexeme := range v.Lexemes() {
+		var places, weights []Value
+		for _, p := range v[lexeme] {
+			places, weights = append(places, types.NewInt(int64(p.At))), append(weights, types.NewText("DCBA"[p.Weight:][:1]))
+		}
+		rows = append(rows, types.NewText(lexeme), optional(types.NewList(places), places != nil), optional(types.NewList(weights), places != nil))
+	}
+	return rows, nil
 }
 
 func canonical(v fmt.Stringer) (Value, error) {

@@ -125,10 +125,11 @@ func (c *Call) Eval(env Env, args []Value) (Value, error) {
 // listedRows yields values that were computed beforehand, a row at a time.
 type listedRows []Value
 
-func rowsOf(values []Value) Rows { return (*listedRows)(&values) }
+// RowsOf returns rows that were computed beforehand, given one value after another.
+func RowsOf(values []Value) Rows { return (*listedRows)(&values) }
 
 // TextRows returns rows of one text column.
-func TextRows(ss []string) Rows { return rowsOf(texts(ss)) }
+func TextRows(ss []string) Rows { return RowsOf(texts(ss)) }
 
 func (r *listedRows) Next(out []Value) (bool, error) {
 	n := copy(out, *r)

@@ -58,7 +58,7 @@ func init() {
 		}, Stable, CalledOnNull)
 		defineEach(t, "T_populate_recordset(anyelement, T) setof anyelement", func(env Env, c *Call, args []Value) (Rows, error) {
 			if args[1].IsNull() {
-				return rowsOf(nil), nil
+				return RowsOf(nil), nil
 			}
 			return jsonRows(jsonb.Array, false, populateRow(env, c, args[0]))(env, c, args[1:])
 		}, Stable, CalledOnNull)
@@ -172,7 +172,7 @@ func jsonRows(want jsonb.Kind, keys bool, finish unaryFunc) func(Env, *Call, []V
 				values = append(values, part.value)
 			}
 		}
-		return rowsOf(values), err
+		return RowsOf(values), err
 	}
 }
 

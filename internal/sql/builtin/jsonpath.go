@@ -54,7 +54,7 @@ func init() {
 				if err != nil {
 					return nil, err
 				}
-				return rowsOf(list.Array().Elems), nil
+				return RowsOf(list.Array().Elems), nil
 			}, volatility)
 		}
 	}

@@ -21,8 +21,15 @@ func init() {
 		if err != nil {
 			return "", err
 		}
-		d, err := numeric.Parse(strconv.FormatFloat(x, 'f', t.after, 64))
-		return t.format(d), err
+		decimals := t.after
+		if t.has("EEEE", "V") {
+			decimals = -1
+		}
+		d, err := numeric.Parse(strconv.FormatFloat(x, 'f', decimals, 64))
+		if err != nil {
+			return "", err
+		}
+		return formatNumber(d, template)
 	}), Stable)
 	Define("to_number(text, text) numeric", binaryErr(scanNumber), Stable)
 }
@@ -35,6 +42,7 @@ type numberTemplate struct {
 	before, after int            // digits around the point
 	firstZero     int            // the first digit that is shown even if it is a leading zero
 	lastZero      int            // the digits that FM may not drop
+	shift         int            // the digits after V
 	trimmed       bool
 }
 
@@ -47,8 +55,7 @@ func parseNumberTemplate(template string) (*numberTemplate, error) {
 		}
 		template = template[len(item.text):]
 		switch item.pattern {
-		case "EEEE", "RN", "V":
-			return nil, sqlerr.Unsupported("the pattern %s", item.pattern)
+
 		case "FM":
 			t.trimmed = true
 		case "G":
@@ -74,6 +81,9 @@ func (t *numberTemplate) has(patterns ...string) bool {
 }
 
 func (t *numberTemplate) addDigit(zero bool) {
+	if t.has("V") {
+		t.shift++
+	}
 	if t.has(".") {
 		t.after++
 	} else if t.before++; zero && t.firstZero < 0 {
@@ -89,8 +99,58 @@ func formatNumber(d decimal, template string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return t.format(d), nil
+	if t.has("EEEE") {
+		return t.scientific(d)
+	}
+	if t.shift > 0 {
+		d, err = timesPowerOfTen(d, t.shift)
+	}
+	return t.format(d), err
 }
+
+func timesPowerOfTen(d decimal, exponent int) (decimal, error) {
+	power, err := numeric.Parse("1e" + strconv.Itoa(exponent))
+	if err != nil {
+		return d, err
+	}
+	return numeric.Mul(d, power)
+}
+
+func (t *numberTemplate) scientific(d decimal) (string, error) {
+	if !d.IsFinite() {
+		return " " + strings.Repeat("#", t.before) + "." + strings.Repeat("#", t.after+4), nil
+	}
+	whole, fraction, _ := strings.Cut(d.Abs().String(), ".")
+	exponent := len(strings.TrimLeft(whole+fraction, "0")) - len(fraction) - 1
+	if d.IsZero() {
+		exponent = 0
+	}
+	mantissa, err := timesPowerOfTen(d, -exponent)
+	text := fmt.Sprintf("%se%+03d", mantissa.Round(t.after), exponent)
+	if d.Sign() >= 0 {
+		text = " " + text
+	}
+	return text, err
+}
+
+// romanNumeral spells a number from 1 to 3999, in the letter case of the pattern.
+func romanNumeral(d decimal, pattern string) string {
+	n, ok := d.Int64()
+	if !ok || n < 1 || n > 3999 {
+		return strings.Repeat("#", romanWidth)
+	}
+	var text string
+	for i, letters := range strings.Fields("M CM D CD C XC L XL X IX V IV I") {
+		worth := [...]int64{1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1}[i]
+		text, n = text+strings.Repeat(letters, int(n/worth)), n%worth
+	}
+	if pattern == "rn" {
+		return strings.ToLower(text)
+	}
+	return text
+}
+
+const romanWidth = 15
 
 // digits returns a character for each digit of the template, a space where
 // nothing is shown.
@@ -168,8 +228,11 @@ func (t *numberTemplate) format(d decimal) string {
 			text = sign(">", blank)
 		case "L":
 			text = " "
-		case "FM":
+		case "FM", "V":
 			text = ""
+		case "RN":
+			text = romanNumeral(d, item.text)
+			text = strings.Repeat(blank, romanWidth-len(text)) + text
 		case "TH":
 			if text = ""; !negative && !t.has(".") && len(digits) > 0 && digits[0] != '#' {
 				text = ordinalSuffix(string(digits), item.text)
@@ -186,6 +249,9 @@ func scanNumber(text, template string) (Value, error) {
 	t, err := parseNumberTemplate(template)
 	if err != nil || template == "" {
 		return types.Null, err
+	}
+	if t.has("EEEE", "RN", "V") {
+		return types.Null, sqlerr.Unsupported("reading a number by the pattern EEEE, RN or V")
 	}
 	whole, fraction, _ := strings.Cut(text, ".")
 	keepDigits := func(s string, count int) string {

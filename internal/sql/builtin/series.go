@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/datetime"
 	"github.com/quoratedb/quorate/internal/sql/types/numeric"
 )
 
@@ -21,12 +22,20 @@ func init() {
 		return series(args, types.NewNumeric(numeric.FromInt(0)), addNumerics)
 	})
 	timestamps := func(env Env, c *Call, args []Value) (Rows, error) {
+		zone := zoneOf(env, c.Result)
+		if len(args) > 3 {
+			var err error
+			if zone, err = datetime.FindZone(args[3].Text()); err != nil {
+				return nil, err
+			}
+		}
 		return series(args, types.NewInterval(interval{}), func(v, step Value) (Value, error) {
-			return types.IntResult(v.Timestamp().Add(step.Interval(), zoneOf(env, c.Result)))
+			return types.IntResult(v.Timestamp().Add(step.Interval(), zone))
 		})
 	}
 	Define("generate_series(timestamp, timestamp, interval) setof timestamp", timestamps)
 	Define("generate_series(timestamptz, timestamptz, interval) setof timestamptz", timestamps, Stable)
+	Define("generate_series(timestamptz, timestamptz, interval, text) setof timestamptz", timestamps)
 }
 
 // series counts from args[0] to args[1] in steps of args[2].

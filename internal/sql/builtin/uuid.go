@@ -1,10 +1,13 @@
 package builtin
 
 import (
+	"cmp"
+	"math/big"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/datetime"
 )
@@ -19,6 +22,16 @@ func init() {
 	Define("gen_random_uuid|uuidv4() uuid", generator(uuid.NewRandom), Volatile)
 	Define("gen_random_uuid() uuid", generator(uuid.NewRandom), Volatile, extension("pgcrypto"))
 	Define("uuidv7() uuid", generator(uuid.NewV7), Volatile)
+	Define("uuidv7(shift interval) uuid", withEnv(func(env Env, args []Value) (string, error) {
+		id, err := uuid.NewV7()
+		made, shiftErr := datetime.FromTime(time.Now()).Add(args[0].Interval(), env.Location())
+		millis := int64(made-datetime.UnixEpoch) / 1000
+		if millis>>48 != 0 {
+			return "", sqlerr.New(sqlerr.DatetimeFieldOverflow, "timestamp out of range for UUID version 7")
+		}
+		big.NewInt(millis).FillBytes(id[:6])
+		return string(id[:]), cmp.Or(err, shiftErr)
+	}), Volatile)
 	Define("uuid_extract_version(uuid) int2", unary(func(s string) Value {
 		id := uuid.UUID([]byte(s))
 		return optional(types.NewInt(int64(id.Version())), id.Variant() == uuid.RFC4122)

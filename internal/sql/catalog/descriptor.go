@@ -233,6 +233,9 @@ type Trigger struct {
 	When     *Expr `json:",omitempty"`
 	Function ID
 	Args     []string `json:",omitempty"`
+	// Constraint marks a CONSTRAINT TRIGGER, which may be deferred.
+	Constraint bool `json:",omitempty"`
+	Deferral
 	// OldTable and NewTable name the transition tables, if it has them.
 	OldTable string `json:",omitempty"`
 	NewTable string `json:",omitempty"`

@@ -245,6 +245,11 @@ func (c *Catalog) Constraints(name syntax.Name) ([]Constraint, error) {
 				if k, ok := t.Constraint(name.Name); ok {
 					found = append(found, k)
 				}
+				for _, g := range t.Triggers {
+					if g.Constraint && g.Name == name.Name {
+						found = append(found, Constraint{ID: g.ID, Name: g.Name, Deferral: g.Deferral})
+					}
+				}
 			}
 		}
 		if found != nil {

@@ -26,11 +26,13 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
+	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // Env is what a session lends to its DDL.
 type Env struct {
+	Lent Lent
 	Bind *bind.Env
 	Exec *exec.Env
 	Plan plan.Options
@@ -243,4 +245,11 @@ func find[T any](items []*T, match func(*T) bool) *T {
 		return items[i]
 	}
 	return nil
+}
+
+// Lent are the parameters that a routine lends to the query of CREATE TABLE AS.
+type Lent struct {
+	Variables bind.Variables // or nil
+	Types     []*types.Type
+	Values    []types.Value
 }

@@ -177,6 +177,7 @@ func (r *runner) createTrigger(s *syntax.CreateTrigger) {
 	checkTriggerName(t, s.Name)
 	g := &catalog.Trigger{ID: r.newID(), Name: s.Name, Timing: s.Timing, Events: s.Events, EachRow: s.EachRow, Function: function, Args: s.Args}
 	g.OldTable, g.NewTable = s.OldTable, s.NewTable
+	g.Constraint, g.Deferral = s.Constraint, catalog.Deferral{Deferrable: s.Deferrable, InitiallyDeferred: s.InitiallyDeferred}
 	for _, c := range s.Columns {
 		g.Columns = append(g.Columns, slotOf(t, c.Name))
 	}

@@ -97,7 +97,7 @@ func (r *runner) createTableAs(s *syntax.CreateTableAs) (rows int64, filled bool
 		r.storeQuery(t, s.Query)
 		t.Unpopulated = s.NoData
 	}
-	q := r.bindAtSnapshot(s.Query)
+	q := r.bindAtSnapshot(s.Query, r.env.Lent)
 	setOutputs(t, q, s.Columns)
 	r.save(t)
 	if s.NoData {
@@ -108,10 +108,12 @@ func (r *runner) createTableAs(s *syntax.CreateTableAs) (rows int64, filled bool
 
 // bindAtSnapshot binds a query to the definitions that go with the rows that it
 // will read.
-func (r *runner) bindAtSnapshot(q *syntax.Query) *bind.Query {
+func (r *runner) bindAtSnapshot(q *syntax.Query, lent Lent) *bind.Query {
 	check(r.Use(r.tables.Txn.Snapshot()))
 	defer r.edit()
-	return must(bind.Statement(&r.bind, q, nil))
+	env := r.bind
+	env.Variables = lent.Variables
+	return must(bind.Statement(&env, q, lent.Types))
 }
 
 // setOutputs gives t a column for each output of a query.
@@ -131,7 +133,7 @@ func setOutputs(t *catalog.Table, q *bind.Query, names []string) {
 // fillFrom stores the result of a query in an empty table.
 func (r *runner) fillFrom(t *catalog.Table, q *bind.Query) (count int64) {
 	builder := must(r.tables.Builder(t))
-	rows := must(exec.Prepare(q, r.env.Plan).Start(r.ctx, r.env.Exec, nil))
+	rows := must(exec.Prepare(q, r.env.Plan).Start(r.ctx, r.env.Exec, r.env.Lent.Values))
 	defer rows.Close()
 	for ; must(rows.Next(r.ctx)); count++ {
 		check(builder.Add(r.ctx, rows.Row()))

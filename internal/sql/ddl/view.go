@@ -119,6 +119,6 @@ func (r *runner) refresh(s *syntax.Refresh) {
 	if a.empty(); !s.NoData {
 		defer r.As(a.t.Owner)()
 		defer r.Pin(true)()
-		r.fillFrom(a.t, r.bindAtSnapshot(a.t.Query.Tree))
+		r.fillFrom(a.t, r.bindAtSnapshot(a.t.Query.Tree, Lent{}))
 	}
 }

@@ -320,7 +320,11 @@ func eventsOf(g *catalog.Trigger) []syntax.TriggerEvents {
 	return slices.DeleteFunc(all, func(e syntax.TriggerEvents) bool { return g.Events&e == 0 })
 }
 
-func transitionClause(g *catalog.Trigger) string {
+// triggerClauses spells a trigger's deferral or its transition tables.
+func triggerClauses(g *catalog.Trigger) string {
+	if g.Constraint {
+		return choose(g.Deferrable, "", "NOT ") + "DEFERRABLE INITIALLY " + choose(g.InitiallyDeferred, "DEFERRED ", "IMMEDIATE ")
+	}
 	tables := choose(g.OldTable == "", "", "OLD TABLE AS "+syntax.QuoteIdent(g.OldTable)+" ") +
 		choose(g.NewTable == "", "", "NEW TABLE AS "+syntax.QuoteIdent(g.NewTable)+" ")
 	return choose(tables == "", "", "REFERENCING "+tables)
@@ -335,8 +339,8 @@ func (l *lookup) triggerDefinition(t *catalog.Table, g *catalog.Trigger, pretty 
 	events := mapped(eventsOf(g), func(e syntax.TriggerEvents) string {
 		return e.String() + choose(e == syntax.OnUpdate && g.Columns != nil, " OF "+columnList(t, g.Columns), "")
 	})
-	text := fmt.Sprintf("CREATE TRIGGER %s %s %s ON %s %sFOR EACH %s ", syntax.QuoteIdent(g.Name),
-		g.Timing, strings.Join(events, " OR "), l.relationName(t, pretty), transitionClause(g),
+	text := fmt.Sprintf("CREATE %sTRIGGER %s %s %s ON %s %sFOR EACH %s ", choose(g.Constraint, "CONSTRAINT ", ""), syntax.QuoteIdent(g.Name),
+		g.Timing, strings.Join(events, " OR "), l.relationName(t, pretty), triggerClauses(g),
 		choose(g.EachRow, "ROW", "STATEMENT"))
 	if g.When != nil {
 		text += "WHEN (" + l.expr(g.When.Text, pretty) + ") "

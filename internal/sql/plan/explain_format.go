@@ -5,7 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
 // Explanation describes a plan, in the manner of PostgreSQL.
@@ -39,6 +44,23 @@ func (e *Explanation) Lines() []string {
 		lines = append(lines, fmt.Sprintf("%s: %.3f ms", phase.Name, phase.Value))
 	}
 	return lines
+}
+
+// ExplainColumn returns the column of a statement's result, whose type goes with its format.
+func ExplainColumn(stmt *syntax.Explain) bind.Output {
+	if slices.ContainsFunc(stmt.Options, func(o syntax.Option) bool { return o.Name == "format" && strings.EqualFold(o.Value, "json") }) {
+		return bind.Output{Name: "QUERY PLAN", Type: types.JSON}
+	}
+	return bind.Output{Name: "QUERY PLAN", Type: types.Text}
+}
+
+// Rows returns the values of that column.
+func (e *Explanation) Rows(column bind.Output) ([]string, error) {
+	if column.Type.Is(types.JSON) {
+		text, err := e.JSON()
+		return []string{text}, err
+	}
+	return e.Lines(), nil
 }
 
 func (s *step) appendLines(lines []string, indent, arrow string) []string {

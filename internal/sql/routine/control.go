@@ -63,6 +63,8 @@ func (p *parser) statement() step {
 		return p.diagnostics()
 	case p.accept("null"):
 		return sequence(nil)
+	case p.seesAny("commit", "rollback") && (p.peek(1).Is(";") || p.peek(1).Is("and")):
+		return p.endTransaction()
 	case p.accept("open"):
 		return p.open(p.cursor())
 	case p.seesAny("fetch", "move"):
@@ -224,7 +226,7 @@ func (p *parser) forLoop() iteration {
 	p.expect("in")
 	rows := p.rowSource("loop")
 	return func(f *frame, round func() error) error {
-		_, err := rows(f, func(row typed) error {
+		_, err := rows.outlasting(f, func(row typed) error {
 			if err := f.storeRow(targets, row); err != nil {
 				return err
 			}

@@ -83,28 +83,37 @@ func (p *parser) cursorArguments(v *variable) step {
 // open parses what follows OPEN and a cursor.
 func (p *parser) open(v *variable) step {
 	if v.cursor != nil {
-		return sequence([]step{p.cursorArguments(v), openCursor(v, v.cursor.query.rows)})
+		return sequence([]step{p.cursorArguments(v), openCursor(v, false, v.cursor.query.rows)})
 	}
 	p.scrolling()
 	if p.expect("for"); p.seesAny("execute") {
-		return openCursor(v, p.rowSource())
+		return openCursor(v, false, p.rowSource())
 	}
-	return openCursor(v, p.cursorQuery().rows)
+	return openCursor(v, false, p.cursorQuery().rows)
 }
 
-func openCursor(v *variable, source rowSource) step {
+// gathered are all the rows of a query, with their positions if it is a cursor's.
+type gathered struct {
+	rows      [][]types.Value
+	positions []types.Value
+}
+
+func (source rowSource) gather(f *frame) (all gathered, o outcome, err error) {
+	bytes := 0
+	o, err = source(f, func(row typed) error {
+		all.rows, all.positions, bytes = append(all.rows, row.Row().Fields), append(all.positions, f.position), bytes+row.Size()
+		return types.CheckSize(int64(bytes))
+	})
+	return all, o, err
+}
+
+func openCursor(v *variable, held bool, source rowSource) step {
 	return func(f *frame) error {
-		var rows [][]types.Value
-		var positions []types.Value
-		bytes := 0
-		o, err := source(f, func(row typed) error {
-			rows, positions, bytes = append(rows, row.Row().Fields), append(positions, f.position), bytes+row.Size()
-			return types.CheckSize(int64(bytes))
-		})
+		all, o, err := source.gather(f)
 		if err != nil || o.rowType == nil {
 			return cmp.Or[error](err, sqlerr.New(sqlerr.InvalidCursorDefinition, "cannot open a statement that returns no rows as cursor"))
 		}
-		name, err := f.host().OpenCursor(f.values[v.slot].Text(), o.rowType.Fields, rows, positions)
+		name, err := f.host().OpenCursor(f.values[v.slot].Text(), held, o.rowType.Fields, all.rows, all.positions)
 		if err == nil {
 			f.values[v.slot] = types.NewText(name)
 		}
@@ -193,7 +202,7 @@ func (p *parser) cursorLoop() iteration {
 	name := p.name()
 	p.expect("in")
 	v := p.cursor()
-	open := p.open(v)
+	open := sequence([]step{p.cursorArguments(v), openCursor(v, true, v.cursor.query.rows)})
 	record := []target{{variable: p.scope.declare(name, types.Record)}}
 	return func(f *frame, round func() error) (err error) {
 		defer func(name types.Value) { f.values[v.slot] = name }(f.values[v.slot])

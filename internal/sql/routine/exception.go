@@ -2,6 +2,7 @@ package routine
 
 import (
 	"cmp"
+	_ "embed" // for the names of conditions
 	"errors"
 	"regexp"
 	"slices"
@@ -23,28 +24,15 @@ const (
 	assertFailure     sqlerr.Code = "P0004"
 )
 
+// conditionNames lists each SQLSTATE with its name.
+//
+//go:embed conditions.txt
+var conditionNames string
+
 // conditions gives the SQLSTATE of each condition that can be named.
 var conditions = func() map[string]sqlerr.Code {
 	codes := make(map[string]sqlerr.Code)
-	for pair := range slices.Chunk(strings.Fields(`
-		0A000 feature_not_supported 20000 case_not_found 21000 cardinality_violation 22000 data_exception
-		22001 string_data_right_truncation 22003 numeric_value_out_of_range 22004 null_value_not_allowed
-		22007 invalid_datetime_format 22008 datetime_field_overflow 22012 division_by_zero
-		2201B invalid_regular_expression 22021 character_not_in_repertoire 22023 invalid_parameter_value
-		2202E array_subscript_error 22P02 invalid_text_representation 23000 integrity_constraint_violation
-		23001 restrict_violation 23502 not_null_violation 23503 foreign_key_violation 23505 unique_violation
-		23514 check_violation 23P01 exclusion_violation 25006 read_only_sql_transaction
-		27000 triggered_data_change_violation 28000 invalid_authorization_specification 28P01 invalid_password
-		2BP01 dependent_objects_still_exist 3D000 invalid_catalog_name 3F000 invalid_schema_name
-		40000 transaction_rollback 40001 serialization_failure 40P01 deadlock_detected
-		42000 syntax_error_or_access_rule_violation 42501 insufficient_privilege 42601 syntax_error
-		42701 duplicate_column 42702 ambiguous_column 42703 undefined_column 42704 undefined_object
-		42710 duplicate_object 42723 duplicate_function 42804 datatype_mismatch 42809 wrong_object_type
-		42846 cannot_coerce 42883 undefined_function 42P01 undefined_table 42P04 duplicate_database
-		42P06 duplicate_schema 42P07 duplicate_table 42P16 invalid_table_definition 42P17 invalid_object_definition
-		54000 program_limit_exceeded 54001 statement_too_complex 55000 object_not_in_prerequisite_state
-		55006 object_in_use 55P03 lock_not_available 57014 query_canceled 58P01 undefined_file P0000 plpgsql_error
-		P0001 raise_exception P0002 no_data_found P0003 too_many_rows P0004 assert_failure XX000 internal_error`), 2) {
+	for pair := range slices.Chunk(strings.Fields(conditionNames), 2) {
 		codes[pair[1]] = sqlerr.Code(pair[0])
 	}
 	return codes
@@ -116,7 +104,9 @@ func (p *parser) handlers(body step) step {
 	return func(f *frame) error {
 		tables := f.tables()
 		savepoint, mark := tables.Txn.Savepoint(), tables.Mark()
+		f.guards++
 		err := body(f)
+		f.guards--
 		caught := f.catchable(err)
 		i := slices.IndexFunc(all, func(h handler) bool { return caught != nil && catches(h.condition, caught.Code) })
 		if i < 0 {
@@ -163,11 +153,13 @@ func (p *parser) diagnostics() step {
 		t := p.assigned()
 		p.assignmentSign()
 		item := p.name()
-		if stacked && diagnosticItems[item] == "" || !stacked && item != "row_count" {
+		if stacked && diagnosticItems[item] == "" || !stacked && item != "row_count" && item != "pg_context" {
 			panic(refusal{sqlerr.Unsupported("the diagnostics item %s here", strings.ToUpper(item))})
 		}
 		steps = append(steps, assign(t, func(f *frame) (typed, error) {
-			if !stacked {
+			if item == "pg_context" {
+				return typed{types.NewText(f.body.context()), types.Text}, nil
+			} else if !stacked {
 				return typed{types.NewInt(f.rowCount), types.Int8}, nil
 			}
 			caught, err := f.handling("GET STACKED DIAGNOSTICS")

@@ -101,6 +101,7 @@ type frame struct {
 	result     types.Value
 	rows       []types.Value // that a set-returning function has returned so far
 	rowBytes   int
+	guards     int           // how many blocks with handlers it is inside of
 	position   types.Value   // of the row that a cursor's query has just given
 	rowCount   int64         // of the last statement
 	caught     *sqlerr.Error // the error that is being handled

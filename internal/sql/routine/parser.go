@@ -277,7 +277,11 @@ func (p *parser) declaration() step {
 	if p.scrolling(); p.accept("cursor") {
 		return p.cursorDeclaration(name)
 	}
-	constant, t, notNull := p.accept("constant"), p.declaredType("not", ":=", "=", "default"), p.accept("not", "null")
+	constant, t := p.accept("constant"), p.declaredType("collate", "not", ":=", "=", "default")
+	if p.seesAny("collate") {
+		panic(refusal{sqlerr.Unsupported("the collation of a variable")})
+	}
+	notNull := p.accept("not", "null")
 	initial := expression(func(*frame) (typed, error) { return typed{types.Null, types.Text}, nil })
 	if p.assignmentSign() || p.accept("default") {
 		// It is bound later, and must then see only what has been declared by now.

@@ -7,7 +7,8 @@
 // when it is first reached, so that it can use a table that the routine has
 // just made.
 //
-// Routines run inside their caller's transaction, and cannot end it.
+// Routines run inside their caller's transaction. Only a procedure or a DO block
+// that the client has called outside a transaction block can end it.
 package routine
 
 import (
@@ -37,10 +38,15 @@ const maxDepth = 500
 type Host interface {
 	Routines() *Runner
 	// OpenCursor makes a cursor of rows and their positions, and returns its name, which it makes up if that is empty.
-	OpenCursor(name string, columns []types.Field, rows [][]types.Value, positions []types.Value) (string, error)
+	// One that is held outlives the transaction.
+	OpenCursor(name string, held bool, columns []types.Field, rows [][]types.Value, positions []types.Value) (string, error)
 	// FetchCursor runs FETCH or MOVE, and returns how many rows it came to, and the last of them.
 	FetchCursor(fetch *syntax.Fetch) (count int64, row types.Value, err error)
 	CloseCursor(name string) error
+	// EndTransaction commits or rolls back, and begins another.
+	EndTransaction(commit, chain bool) error
+	// RunCommand runs SET, RESET, LISTEN or UNLISTEN.
+	RunCommand(syntax.Statement) error
 }
 
 // Runner runs the routines of one session. It is the session's bind.Routines
@@ -75,6 +81,7 @@ type body struct {
 	outputs   []*variable
 	tables    map[string]*variable // a trigger's transition tables
 	conflicts conflictRule
+	commits   bool // whether it has COMMIT or ROLLBACK
 	pinned    bool // its names were resolved when it was stored
 	run       step
 }
@@ -185,9 +192,13 @@ func (r *Runner) run(f *frame) error {
 		return nil
 	}
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok && e.Where == "" {
-		e.Where = fmt.Sprintf(`%s function "%s"`, choose(function.Language == "sql", "SQL", "PL/pgSQL"), function.Name)
+		e.Where = f.body.context()
 	}
 	return unplaced(err)
+}
+
+func (b *body) context() string {
+	return fmt.Sprintf(`%s function "%s"`, choose(b.function.Language == "sql", "SQL", "PL/pgSQL"), b.function.Name)
 }
 
 // settingText returns a setting's values as one text.

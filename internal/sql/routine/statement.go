@@ -11,6 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/ddl"
 	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -199,7 +200,7 @@ func (f *frame) utility(s *statement, paramTypes []*types.Type, params []types.V
 			return o, err
 		}
 		env := f.env()
-		env.InBlock = true
+		env.InBlock, env.Lent = true, ddl.Lent{Variables: f.bindEnv(s).Variables, Types: paramTypes, Values: params}
 		_, err = ddl.Run(f.ctx, env, tree)
 	case *syntax.CallProcedure:
 		return f.callProcedure(s, tree, paramTypes, params, each)
@@ -209,17 +210,41 @@ func (f *frame) utility(s *statement, paramTypes []*types.Type, params []types.V
 		}
 	case *syntax.SetConstraints:
 		err = f.tables().SetConstraints(f.ctx, tree)
-	case *syntax.Set:
-		if tree.Values == nil {
-			return o, sqlerr.Unsupported("SET ... TO DEFAULT in a routine")
-		}
-		_, err = f.session().SetSetting(tree.Name, settingText(tree.Name, tree.Values), tree.Local)
+	case *syntax.Set, *syntax.Reset, *syntax.Listen, *syntax.Unlisten:
+		err = f.host().RunCommand(tree)
+	case *syntax.Show:
+		name := &syntax.Literal{Kind: syntax.StringLiteral, Text: tree.Name}
+		value := syntax.Target{Expr: &syntax.Call{Name: syntax.Name{Name: "current_setting"}, Args: []syntax.Expr{name}}, Alias: tree.Name}
+		return f.stream(&statement{tree: &syntax.Query{Body: &syntax.Select{Targets: []syntax.Target{value}}}}, nil, nil, each)
+	case *syntax.Explain:
+		return f.explain(&statement{tree: tree.Statement, scope: s.scope}, tree, paramTypes, params, each)
 	case *syntax.Commit, *syntax.Rollback, *syntax.Begin, *syntax.Savepoint, *syntax.RollbackTo, *syntax.Release:
 		err = sqlerr.Unsupported("transaction control in a routine")
 	default:
 		err = sqlerr.Unsupported("%s in a routine", strings.ToUpper(reflect.TypeOf(tree).Elem().Name()))
 	}
 	return o, err
+}
+
+func (f *frame) explain(s *statement, tree *syntax.Explain, paramTypes []*types.Type, params []types.Value, each func(typed) error) (outcome, error) {
+	p, err := f.prepare(s, paramTypes)
+	if err == nil && (p.query.Writes || p.query.Locks) {
+		err = f.permit("EXPLAIN")
+	}
+	if err != nil {
+		return outcome{}, err
+	}
+	explanation, err := p.program.Explain(f.ctx, f.exec, params, tree.Options)
+	if err != nil {
+		return outcome{}, err
+	}
+	column := plan.ExplainColumn(tree)
+	lines, err := explanation.Rows(column)
+	t := types.NewRecord([]types.Field{{Name: column.Name, Type: column.Type}})
+	for i := 0; i < len(lines) && err == nil && each != nil; i++ {
+		err = each(typed{types.NewRow(t, []types.Value{types.NewText(lines[i])}), t})
+	}
+	return outcome{count: int64(len(lines)), rowType: t}, choose(errors.Is(err, errEnough), nil, err)
 }
 
 func (f *frame) callProcedure(s *statement, tree *syntax.CallProcedure, paramTypes []*types.Type, params []types.Value,

@@ -262,16 +262,17 @@ func (e TriggerEvents) String() string {
 // CreateTrigger is CREATE TRIGGER.
 type CreateTrigger struct {
 	Position
-	Name               string
-	Table              Name
-	Replace, EachRow   bool
-	Timing             TriggerTiming
-	Events             TriggerEvents
-	Columns            []Ident
-	OldTable, NewTable string
-	When               Expr
-	Function           Name
-	Args               []string
+	Name                                      string
+	Table                                     Name
+	Replace, EachRow                          bool
+	Timing                                    TriggerTiming
+	Events                                    TriggerEvents
+	Columns                                   []Ident
+	OldTable, NewTable                        string
+	Constraint, Deferrable, InitiallyDeferred bool
+	When                                      Expr
+	Function                                  Name
+	Args                                      []string
 }
 
 func (s *Drop) Tag() string          { return "DROP " + string(s.Kind) }

@@ -54,9 +54,9 @@ func (p *parser) definition(at Position, word string) Definition {
 
 // foreignKinds are the kinds of object that PostgreSQL has and Quorate lacks.
 var foreignKinds = []string{
-	"access method", "cast", "collation", "constraint trigger", "conversion", "event trigger",
+	"access method", "cast", "collation", "conversion", "event trigger",
 	"foreign data wrapper", "foreign table", "language", "large object", "operator", "policy",
-	"procedural language", "publication", "recursive view", "rule", "server", "statistics", "subscription",
+	"procedural language", "publication", "rule", "server", "statistics", "subscription",
 	"tablespace", "text search", "transform", "trusted", "user mapping",
 }
 
@@ -116,6 +116,10 @@ func (p *parser) create(at Position) Definition {
 	if p.seesAny("unique", "index") && !replace && !temporary && !unlogged {
 		return p.createIndex(at)
 	}
+	recursive, constraint := p.sees("recursive", "view"), p.sees("constraint", "trigger")
+	if recursive || constraint {
+		p.take()
+	}
 	start, user := p.index, p.sees("user")
 	kind := p.objectKind("CREATE ")
 	if replace && kind != ViewObject && kind != TriggerObject && !kind.IsRoutine() ||
@@ -129,7 +133,9 @@ func (p *parser) create(at Position) Definition {
 		s := &CreateView{Position: at, Replace: replace, Temporary: temporary, Name: p.name()}
 		s.Columns, s.Options = optional(p, (*parser).ident), p.storageOptions()
 		p.expect("as")
-		s.Query = p.query()
+		if s.Query = p.query(); recursive {
+			s.Query = recursiveView(s)
+		}
 		if phrase := p.acceptPhrase("with check option", "with local check option", "with cascaded check option"); phrase != "" {
 			s.Options = append(s.Options, Option{Name: "check_option", HasValue: true, Value: choose(phrase == "with local check option", "local", "cascaded")})
 		}
@@ -153,7 +159,7 @@ func (p *parser) create(at Position) Definition {
 	case AggregateObject:
 		return p.createAggregate(&CreateAggregate{Position: at, Replace: replace})
 	case TriggerObject:
-		return p.createTrigger(&CreateTrigger{Position: at, Replace: replace})
+		return p.createTrigger(&CreateTrigger{Position: at, Replace: replace, Constraint: constraint})
 	case ExtensionObject:
 		return p.createExtension(at)
 	case RoleObject:
@@ -269,4 +275,11 @@ func (p *parser) reindex(at Position) Definition {
 		p.ident()
 	}
 	return s
+}
+
+// recursiveView returns the query that CREATE RECURSIVE VIEW stands for.
+func recursiveView(s *CreateView) *Query {
+	table := &CommonTable{Name: s.Name.Name, Columns: s.Columns, Statement: s.Query}
+	all := &Select{Targets: []Target{{Expr: &ColumnRef{Star: true}}}, From: []TableExpr{&Table{Name: Name{Name: table.Name}}}}
+	return &Query{With: &With{Recursive: true, Tables: []*CommonTable{table}}, Body: all}
 }

@@ -148,6 +148,14 @@ func (p *parser) createTrigger(s *CreateTrigger) Definition {
 	}
 	p.expect("on")
 	s.Table = p.name()
+	if s.Constraint {
+		p.lacks("CREATE CONSTRAINT TRIGGER ... ", "from")
+		s.Deferrable = p.acceptPhrase("deferrable", "not deferrable") == "deferrable"
+		s.InitiallyDeferred = p.accept("initially") && p.either("deferred", "immediate")
+		if s.Deferrable = s.Deferrable || s.InitiallyDeferred; s.Timing != After || !p.sees("for", "each", "row") {
+			p.unexpected()
+		}
+	}
 	for more := p.accept("referencing"); more; more = p.seesAny("old", "new") {
 		name := choose(p.either("old table", "new table"), &s.OldTable, &s.NewTable)
 		p.accept("as")

@@ -56,8 +56,9 @@ type obligations struct {
 // deferred is what a commit must do. A Mark shares its slice and its map, so
 // they are appended to or replaced, never changed.
 type deferred struct {
-	tasks []*task
-	modes map[catalog.ID]bool // from SET CONSTRAINTS; ID 0 stands for ALL
+	tasks    []*task
+	triggers []TriggerCall
+	modes    map[catalog.ID]bool // from SET CONSTRAINTS; ID 0 stands for ALL
 }
 
 func (d *deferred) postpones(k catalog.Constraint) bool {
@@ -193,7 +194,7 @@ func (w *Writer) checkUnique(ctx context.Context, x *catalog.Index, items []item
 
 // BeforeCommit checks the constraints that were deferred.
 func (s *Session) BeforeCommit(ctx context.Context) error {
-	if len(s.deferred.tasks) == 0 {
+	if len(s.deferred.tasks) == 0 && len(s.deferred.triggers) == 0 {
 		return nil
 	}
 	return s.setModes(ctx, map[catalog.ID]bool{0: false})
@@ -225,16 +226,18 @@ func (s *Session) SetConstraints(ctx context.Context, stmt *syntax.SetConstraint
 // setModes does the deferred duties that the new modes no longer postpone.
 func (s *Session) setModes(ctx context.Context, modes map[catalog.ID]bool) error {
 	tasks := s.deferred.tasks
+	s.statement.triggers = append(s.statement.triggers, s.deferred.triggers...)
 	s.deferred = deferred{modes: modes}
 	for _, t := range tasks {
 		if err := s.perform(ctx, t); err != nil {
 			return err
 		}
 	}
-	return nil
+	return s.fireQueued(ctx)
 }
 
 // HasDeferred reports whether checks of a table's constraints await the commit.
 func (s *Session) HasDeferred(table catalog.ID) bool {
-	return slices.ContainsFunc(s.deferred.tasks, func(t *task) bool { return t.table == table && t.kind != checkChildren })
+	return slices.ContainsFunc(s.deferred.tasks, func(t *task) bool { return t.table == table && t.kind != checkChildren }) ||
+		slices.ContainsFunc(s.deferred.triggers, func(call TriggerCall) bool { return call.Table.ID == table })
 }

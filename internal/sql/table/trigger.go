@@ -147,7 +147,10 @@ func (s *Session) fireQueued(ctx context.Context) error {
 	s.statement = obligations{}
 	for _, forRows := range []bool{true, false} {
 		for _, call := range calls {
-			if call.Trigger.EachRow != forRows {
+			if g := call.Trigger; g.EachRow != forRows {
+				continue
+			} else if s.deferred.postpones(catalog.Constraint{ID: g.ID, Deferral: g.Deferral}) {
+				s.deferred.triggers = append(s.deferred.triggers, call)
 				continue
 			}
 			if _, err := s.fire(ctx, call); err != nil {

@@ -155,8 +155,8 @@ func parseFloat(t *Type, _ Env, input string) (Value, error) {
 	return NewFloat(f), nil
 }
 
-// appendFloat writes the shortest text that reads back as the same float.
-func appendFloat(t *Type, _ Env, dst []byte, v Value) []byte {
+// appendFloat writes the shortest text that reads back as the same float, unless the session asks for fewer digits.
+func appendFloat(t *Type, env Env, dst []byte, v Value) []byte {
 	f := v.Float()
 	switch {
 	case math.IsInf(f, 1):
@@ -164,9 +164,13 @@ func appendFloat(t *Type, _ Env, dst []byte, v Value) []byte {
 	case math.IsInf(f, -1):
 		return append(dst, "-Infinity"...)
 	}
-	low, high := 1e-4, 1e15
+	low, high, digits := 1e-4, 1e15, 15
 	if t.Len == 4 {
-		low, high = float64(float32(1e-4)), 1e6
+		low, high, digits = float64(float32(1e-4)), 1e6, 6
+	}
+	if setting, _ := env.Setting("extra_float_digits"); setting != "" && setting < "1" {
+		extra, _ := strconv.Atoi(setting)
+		return strconv.AppendFloat(dst, f, 'g', max(digits+extra, 1), 64)
 	}
 	format := byte('f')
 	if size := math.Abs(f); size != 0 && (size < low || size >= high) {

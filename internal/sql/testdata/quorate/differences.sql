@@ -1,6 +1,4 @@
 -- What Quorate lacks is refused by name, never taken for something else.
-SELECT to_char(14, 'RN');
-> ERROR 0A000: the pattern RN is not supported
 SET datestyle = 'German';
 > ERROR 0A000: the value "German" for parameter "DateStyle" is not supported
 SET client_encoding = 'LATIN1';

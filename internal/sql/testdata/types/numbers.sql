@@ -127,3 +127,29 @@ SELECT array_agg(n) FROM generate_series(1.0, 2, 0.25) n;
 SELECT count(*) FROM generate_series(9223372036854775806, 9223372036854775807);
 > count:int8
 > 2
+
+SELECT to_char(1234, '9.99EEEE'), to_char(-0.00012, '9.9EEEE'), to_char(1994, 'RN'), to_char(14, 'FMrn'), to_char(12.45, '99V9');
+> to_char:text | to_char:text | to_char:text | to_char:text | to_char:text
+>  1.23e+03 | -1.2e-04 |         MCMXCIV | xiv |  125
+SELECT sind(30), cosd(60), cosd(90), sind(-180), tand(45), tand(90), cotd(45), asind(0.5), acosd(-1), atand(1), atan2d(1, -1), gamma(5), lgamma(1);
+> sind:float8 | cosd:float8 | cosd:float8 | sind:float8 | tand:float8 | tand:float8 | cotd:float8 | asind:float8 | acosd:float8 | atand:float8 | atan2d:float8 | gamma:float8 | lgamma:float8
+> 0.5 | 0.5 | 0 | -0 | 1 | Infinity | 1 | 30 | 180 | 45 | 135 | 24 | 0
+SELECT setseed(0.25), random(), random(), random(1.5, 1.50), array_sample('{1,1,1}'::int[], 2), cardinality(array_shuffle('{1,2}'::int[]));
+> setseed:void | random:float8 | random:float8 | random:numeric | array_sample:_int4 | cardinality:int4
+>  | 0.19726358498438978 | 0.21053219395365486 | 1.50 | {1,1} | 2
+SET extra_float_digits = 0;
+> SET
+SELECT 0.1::float8 + 0.2, 1::real / 3::real, 1e15::float8, 123456789::real;
+> ?column?:float8 | ?column?:float4 | float8:float8 | float4:float4
+> 0.3 | 0.333333 | 1e+15 | 1.23457e+08
+RESET extra_float_digits;
+> RESET
+SELECT pg_size_bytes('1.5 MB'), pg_input_is_valid('x', 'int'), pg_input_is_valid('12.3', 'numeric(3,1)'), pg_input_is_valid('abcd', 'varchar(3)'), parse_ident('A."b.C"'), unistr('\0041\+01F600\\');
+> pg_size_bytes:int8 | pg_input_is_valid:bool | pg_input_is_valid:bool | pg_input_is_valid:bool | parse_ident:_text | unistr:text
+> 1572864 | f | t | f | {a,b.C} | A😀\
+SELECT * FROM pg_input_error_info('99999999999', 'int');
+> message:text | detail:text | hint:text | sql_error_code:text
+> value "99999999999" is out of range for type integer | NULL | NULL | 22003
+SELECT array_sort('{1,NULL,2}'::int[], true), array_sort('{1,NULL,2}'::int[], true, false), uuid_extract_timestamp(uuidv7('-2 days')) < now() - interval '1 day';
+> array_sort:_int4 | array_sort:_int4 | ?column?:bool
+> {NULL,2,1} | {2,1,NULL} | t

@@ -45,36 +45,27 @@ var stopWords = strings.Fields(`a about above after again against all am an and 
 	their theirs them themselves then there these they this those through to too under until up very was we were what
 	when where which while who whom why will with you your yours yourself yourselves`)
 
-// token matches markup, or else an address, a host or decimal number, or a
-// word with any hyphens in it.
-var token = regexp.MustCompile(`</?[a-zA-Z][^<>]*>|&#?\w+;|(?:[\w.-]+@)?\w+(?:\.\w+)+|\pL[\pL\pM\pN]*(?:-\pL[\pL\pM\pN]*)+|[\pL\pM\pN]+`)
-
 const maxLexemeBytes = 2046
 
 // lexemes returns one for each word of a text, which is empty for a stop word.
-// A word with hyphens is followed by its parts.
 func (c Config) lexemes(text string) (all []string) {
-	for _, word := range token.FindAllString(strings.ToLower(text), -1) {
-		if word[0] == '<' || word[0] == '&' || len(word) > maxLexemeBytes {
-			continue
-		}
-		if all = append(all, c.lexeme(word)); strings.Contains(word, "-") && !strings.Contains(word, ".") {
-			for part := range strings.SplitSeq(word, "-") {
-				all = append(all, c.lexeme(part))
-			}
+	for _, t := range tokens(text) {
+		if t.counts() {
+			all = append(all, c.lexeme(t))
 		}
 	}
 	return all
 }
 
-func (c Config) lexeme(word string) string {
-	if c == Simple || strings.ContainsAny(word, "0123456789.") {
-		return word
+func (c Config) lexeme(t token) string {
+	lower := strings.ToLower(t.text)
+	if c == Simple || t.kind == verbatim || strings.ContainsAny(lower, "0123456789.") {
+		return lower
 	}
-	if _, stop := slices.BinarySearch(stopWords, word); stop {
+	if _, stop := slices.BinarySearch(stopWords, lower); stop {
 		return ""
 	}
-	stemmer := snowballstem.NewEnv(word)
+	stemmer := snowballstem.NewEnv(lower)
 	english.Stem(stemmer)
 	return stemmer.Current()
 }
@@ -82,12 +73,23 @@ func (c Config) lexeme(word string) string {
 // Vector reduces a document.
 func (c Config) Vector(text string) Vector {
 	v := make(Vector)
-	for i, lexeme := range c.lexemes(text) {
+	c.AddTo(v, text, 0)
+	return v
+}
+
+// AddTo adds a text to a document after a position, and returns the one after
+// which the next text goes. That leaves a gap, so that no phrase spans two.
+func (c Config) AddTo(v Vector, text string, after int) int {
+	lexemes := c.lexemes(text)
+	for i, lexeme := range lexemes {
 		if lexeme != "" {
-			v.Add(lexeme, Position{At: i + 1})
+			v.Add(lexeme, Position{At: after + i + 1})
 		}
 	}
-	return v
+	if slices.ContainsFunc(lexemes, func(lexeme string) bool { return lexeme != "" }) {
+		after++
+	}
+	return after + len(lexemes)
 }
 
 // words joins with an operator a term like the given one for each word of its text.

@@ -91,11 +91,15 @@ func (v Vector) spans(q *Query) (map[span]bool, error) {
 	return found, nil
 }
 
-var weightValues = [...]float32{0.1, 0.2, 0.4, 1}
+// Weights says what an occurrence of each Weight counts for.
+type Weights [4]float32
+
+// DefaultWeights are PostgreSQL's.
+var DefaultWeights = Weights{0.1, 0.2, 0.4, 1}
 
 // Rank scores a document as ts_rank does: by how close together the terms of a
 // conjunction stand, and otherwise by how often they occur.
-func (v Vector) Rank(q *Query) float32 {
+func (v Vector) Rank(q *Query, weights Weights) float32 {
 	if q == nil || len(v) == 0 {
 		return 0
 	}
@@ -114,20 +118,20 @@ func (v Vector) Rank(q *Query) float32 {
 		}
 	}
 	if len(terms) > 1 && (q.Operator == And || q.Operator == Phrase) {
-		return closeness(hits)
+		return weights.closeness(hits)
 	}
 	var rank float32
 	for _, positions := range hits {
-		rank = float32(float64(rank) + float64(frequency(positions))/(math.Pi*math.Pi/6))
+		rank = float32(float64(rank) + float64(weights.frequency(positions))/(math.Pi*math.Pi/6))
 	}
 	return rank / float32(len(terms))
 }
 
 // frequency counts the weightiest occurrence in full, and the nth at 1/n².
-func frequency(positions []Position) float32 {
+func (w Weights) frequency(positions []Position) float32 {
 	var sum, best, bestShare float32
 	for i, p := range positions {
-		weight := weightValues[p.Weight]
+		weight := w[p.Weight]
 		share := weight / float32((i+1)*(i+1))
 		if sum += share; weight > best {
 			best, bestShare = weight, share
@@ -138,7 +142,7 @@ func frequency(positions []Position) float32 {
 
 // closeness takes each pair of occurrences of different terms as an independent
 // chance of relevance, which falls with their distance.
-func closeness(hits [][]Position) float32 {
+func (w Weights) closeness(hits [][]Position) float32 {
 	const farthest, least = 100, 1e-20
 	var rank float32
 	for i, positions := range hits {
@@ -147,7 +151,7 @@ func closeness(hits [][]Position) float32 {
 				for _, b := range earlier {
 					if distance := max(a.At-b.At, b.At-a.At); distance > 0 && distance <= farthest {
 						nearness := float32(1 / (1.005 + 0.05*math.Exp(float64(distance)/1.5-2)))
-						chance := float32(math.Sqrt(float64(weightValues[a.Weight] * weightValues[b.Weight] * nearness)))
+						chance := float32(math.Sqrt(float64(w[a.Weight] * w[b.Weight] * nearness)))
 						rank = float32(1 - (1-float64(rank))*(1-float64(chance)))
 					}
 				}

@@ -110,6 +110,12 @@ func (q *Query) AppendBinary(dst []byte) []byte {
 	return dst
 }
 
+// Nodes counts the terms and operators.
+func (q *Query) Nodes() (count int) {
+	q.walk(func(*Query) { count++ })
+	return count
+}
+
 // walk visits each node, then its right side, then its left.
 func (q *Query) walk(visit func(*Query)) {
 	if q != nil {

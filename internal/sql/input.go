@@ -1,0 +1,52 @@
+package sql
+
+import (
+	"errors"
+
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// These try a cast, which for a domain takes the binder.
+func init() {
+	builtin.Define("pg_input_is_valid(text, text) bool", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
+		refusal, err := env.(*Session).tryInput(args[0].Text(), args[1].Text())
+		return types.NewBool(refusal == nil), err
+	}, builtin.Stable)
+	builtin.Define("pg_input_error_info(text, text) setof(message text, detail text, hint text, sql_error_code text)",
+		func(env builtin.Env, _ *builtin.Call, args []types.Value) (builtin.Rows, error) {
+			refusal, err := env.(*Session).tryInput(args[0].Text(), args[1].Text())
+			row := make([]types.Value, 4)
+			if refusal != nil {
+				for i, text := range []string{refusal.Message, refusal.Detail, refusal.Hint, string(refusal.Code)} {
+					if text != "" {
+						row[i] = types.NewText(text)
+					}
+				}
+			}
+			return builtin.RowsOf(row), err
+		}, builtin.Stable)
+}
+
+// tryInput returns why a text is no value of a type, or nil if it is one.
+func (s *Session) tryInput(text, typeName string) (*sqlerr.Error, error) {
+	name, err := syntax.ParseType(typeName)
+	if err != nil {
+		return nil, err
+	}
+	t, err := s.catalog.Type(name)
+	if err != nil {
+		return nil, err
+	}
+	if t.Domain == nil {
+		_, err = t.Parse(s, text)
+	} else {
+		_, err = s.evaluate(&syntax.Literal{Kind: syntax.StringLiteral, Text: text}, t, "input")
+	}
+	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok && s.ctx.Err() == nil && refusal.Code != sqlerr.FeatureNotSupported {
+		return refusal, nil
+	}
+	return nil, err
+}
