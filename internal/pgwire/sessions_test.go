@@ -41,6 +41,7 @@ func inBackground(t *testing.T, conn *pgconn.PgConn, query string) (await func(w
 }
 
 func TestSessionsAcrossMembers(t *testing.T) {
+	t.Parallel() // DROP DATABASE waits for five seconds
 	var urls []string
 	for _, manager := range txntest.Cluster(t, 3) {
 		urls = append(urls, sqltest.Serve(t, manager, pgwire.Options{}))
@@ -99,6 +100,7 @@ transactionid | NULL | NULL | NULL | NULL | ShareLock | f`)
 
 	expect(t, admin, "CREATE DATABASE busy", "CREATE DATABASE")
 	occupant := sqltest.Connect(t, urls[1]+"?dbname=busy")
+	expect(t, admin, "DROP DATABASE busy", "55006")
 	expect(t, occupant, "BEGIN; CREATE TABLE held ()", "CREATE TABLE")
 	expect(t, admin, "DROP DATABASE busy WITH (FORCE)", "DROP DATABASE")
 	expect(t, occupant, "SELECT 1", "57P01")

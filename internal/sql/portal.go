@@ -189,6 +189,9 @@ func (s *Session) attempt(p *portal, limit int64, last bool) (err error) {
 			s.client.Describe(p.outputs, p.formats)
 		}
 	}
+	if rows, ok := p.rows.(*exec.Rows); ok && limit == 0 {
+		rows.ReadAll()
+	}
 	tag := p.tag
 	for sent := int64(0); p.rows != nil; sent++ {
 		if sent == limit && limit > 0 {

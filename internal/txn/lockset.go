@@ -282,12 +282,14 @@ func (s *lockSet) catchUp(ctx context.Context, oldest int) error {
 
 // covered returns the keys that locks keep others from writing.
 func covered(locks []Lock) []mvcc.Span {
-	spans := make([]mvcc.Span, len(locks))
-	for i, lock := range locks {
+	spans := make([]mvcc.Span, 0, len(locks))
+	for _, lock := range locks {
 		if lock.Mode.freezesRows() {
 			return []mvcc.Span{{}} // Which keys are the table's is not known here.
 		}
-		spans[i] = mvcc.Point(lock.Key)
+		if lock.Mode != AwaitDelete {
+			spans = append(spans, mvcc.Point(lock.Key))
+		}
 	}
 	return disjoint(spans)
 }

@@ -121,7 +121,7 @@ func (t *lockTable) acquire(ctx, connected context.Context, over <-chan struct{}
 		}
 		request := waiter{owner: o, lock: l, mode: wanted.Mode, jumps: slices.ContainsFunc(l.holders, func(h holder) bool { return h.owner.party == o.party })}
 		switch {
-		case !request.blocked():
+		case !request.blocked(), r.retakes && wanted.Mode == AwaitDelete:
 			request.grant()
 			continue
 		case r.wait == NoWait:

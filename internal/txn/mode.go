@@ -1,14 +1,19 @@
 package txn
 
-// Mode is how strongly a lock is held. The modes and their conflicts are PostgreSQL's.
+// Mode is how strongly a lock is held. The modes and their conflicts are PostgreSQL's, but for two that
+// stand in for its waiting on a transaction that has deleted a row.
 type Mode uint8
 
 // The modes of row locks, and then those of table locks, each from weakest to strongest.
 const (
-	ForKeyShare Mode = iota
+	// AwaitDelete waits for a holder of ForDelete, and itself keeps nobody out.
+	AwaitDelete Mode = iota
+	ForKeyShare
 	ForShare
 	ForNoKeyUpdate
 	ForUpdate
+	// ForDelete is the ForUpdate of one who does take the row away from its key.
+	ForDelete
 
 	AccessShare
 	RowShare
@@ -30,10 +35,12 @@ func (m Mode) set() modeSet { return 1 << m }
 func modes(from, through Mode) modeSet { return through.set()<<1 - from.set() }
 
 var conflicts = [modeCount]modeSet{
-	ForKeyShare:    ForUpdate.set(),
-	ForShare:       modes(ForNoKeyUpdate, ForUpdate),
-	ForNoKeyUpdate: modes(ForShare, ForUpdate),
-	ForUpdate:      modes(ForKeyShare, ForUpdate),
+	AwaitDelete:    ForDelete.set(),
+	ForKeyShare:    modes(ForUpdate, ForDelete),
+	ForShare:       modes(ForNoKeyUpdate, ForDelete),
+	ForNoKeyUpdate: modes(ForShare, ForDelete),
+	ForUpdate:      modes(ForKeyShare, ForDelete),
+	ForDelete:      modes(ForKeyShare, ForDelete),
 
 	AccessShare:          AccessExclusive.set(),
 	RowShare:             modes(Exclusive, AccessExclusive),
@@ -47,6 +54,9 @@ var conflicts = [modeCount]modeSet{
 
 // covers reports whether holding these modes already keeps out all that another would.
 func (s modeSet) covers(wanted Mode) bool {
+	if wanted == ForDelete { // which differs from ForUpdate in who waits for it
+		return s&wanted.set() != 0
+	}
 	var excluded modeSet
 	for m := range modeCount {
 		if s&m.set() != 0 {

@@ -69,6 +69,7 @@ type Version struct {
 	revision mvcc.Revision // of the version row; or else, with token, of the reader
 	token    uint64        // set when the reader's own transaction has changed the catalog
 	users    *auth.State
+	rows     mvcc.Revision // of the snapshot that it is ahead of, or zero
 }
 
 // A generation remembers what has been looked up in one version of a catalog.
@@ -98,7 +99,7 @@ func (c *Cache) generation(v Version) *generation {
 		return newest
 	}
 	g := &generation{version: v, known: make(map[question]any)}
-	if v.token == 0 && (newest == nil || newest.version.revision <= v.revision) {
+	if v.token == 0 && v.rows == 0 && (newest == nil || newest.version.revision <= v.revision) {
 		c.newest[v.database] = g
 	}
 	return g

@@ -22,11 +22,15 @@ type Catalog struct {
 	// TempSchema is the ID of the session's temporary schema, or zero if it
 	// has never made one. A rollback may have taken the schema away again.
 	TempSchema ID
+	// Ahead has it show the newest definitions, though rows are read from a snapshot. That is how a
+	// transaction at REPEATABLE READ goes on to write a table that has been altered.
+	Ahead bool
 
 	cache      *Cache
 	versionKey []byte
 	store      store
 	generation *generation
+	rows       *txn.Reader // the snapshot, while it is Ahead of that
 
 	chosen   RoleID // by SET ROLE
 	borrowed int    // calls of As in force
@@ -47,6 +51,9 @@ func (c *Catalog) Fork() *Catalog { return new(*c) }
 
 // Use makes c show the catalog as r sees it.
 func (c *Catalog) Use(r *txn.Reader) error {
+	if c.rows = nil; c.Ahead && r != r.Present() && !r.Past() {
+		c.rows, r = r, r.Present()
+	}
 	// Table locks, not read sets, keep writers in step with DDL.
 	c.store = store{r.Untracked(), c.Database.ID}
 	v, err := c.readVersion()
@@ -60,6 +67,9 @@ func (c *Catalog) readVersion() (Version, error) {
 	row, _, err := c.store.reader.Get(c.versionKey)
 	users, usersErr := c.store.reader.Users()
 	v := Version{database: c.Database.ID, revision: row.Revision, users: users}
+	if c.rows != nil {
+		v.rows = c.rows.Revision()
+	}
 	if row.Revision == txn.Uncommitted {
 		v.revision, v.token = c.store.reader.Revision(), binary.BigEndian.Uint64(row.Value)
 	}
@@ -81,6 +91,9 @@ func (c *Catalog) Object(id ID) (Descriptor, error) {
 func (c *Catalog) load(id ID) (Descriptor, error) {
 	d, err := c.store.descriptor(id)
 	if err != nil || d == nil {
+		return nil, err
+	}
+	if d, err = c.fitted(d); err != nil {
 		return nil, err
 	}
 	return d, c.Complete(d)

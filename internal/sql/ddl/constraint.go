@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
 )
@@ -198,23 +199,11 @@ func referredIndex(parent *catalog.Table, slots []int) *catalog.Index {
 	return x
 }
 
-// keyFamilies are sets of types in which equal values have equal keys.
-var keyFamilies = [][]*types.Type{
-	{types.Int2, types.Int4, types.Int8},
-	{types.Text, types.Varchar, types.Bpchar, types.Name},
-}
-
 func checkKeyTypes(fk *catalog.ForeignKey, child, parent *catalog.Table) {
 	for i, slot := range fk.Columns {
 		from, to := child.Columns[slot], parent.Columns[fk.ParentColumns[i]]
-		a, b := from.Type.Base(), to.Type.Base()
-		if a.Is(b) || slices.ContainsFunc(keyFamilies, func(family []*types.Type) bool {
-			return slices.ContainsFunc(family, a.Is) && slices.ContainsFunc(family, b.Is)
-		}) {
+		if _, convertible := builtin.FindCast(from.Type.Base(), to.Type.Base(), builtin.Implicit); convertible || table.SameKeys(from.Type, to.Type) {
 			continue
-		}
-		if _, convertible := builtin.FindCast(a, b, builtin.Implicit); convertible {
-			check(sqlerr.Unsupported("a foreign key from %s to %s", a, b))
 		}
 		check(sqlerr.New(sqlerr.DatatypeMismatch, `foreign key constraint "%s" cannot be implemented`, fk.Name).WithDetail(
 			`Key columns "%s" of the referencing table and "%s" of the referenced table are of incompatible types: %s and %s.`,

@@ -79,6 +79,10 @@ type lock struct {
 	operator
 	lockers []*rowLocker
 	recheck func() bool
+	// Only rows that are returned may be locked. So the input is read ahead in batches only if all
+	// will be, and batched is nil if the plan rules that out.
+	m                 *machine
+	oneByOne, batched operator
 }
 
 func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) operator {
@@ -90,7 +94,30 @@ func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) oper
 		})
 		m.starters = append(m.starters, func() { check(m.locksOf(scan.Table).LockTable(m.ctx, scan.Table, txn.RowShare, txn.Block)) })
 	}
+	if source := n.Inputs[0]; len(op.Targets) == 1 && op.Targets[0].Wait == syntax.Wait && source.Rows > 1 && c.returnsAllOf(n) {
+		o.oneByOne = o.operator
+		o.batched = c.lockAhead(o.operator, c.kept(source, withReads(n, needed).With(op.Targets[0].Scan.Row.Columns()...)), o.lockers[0])
+		o.m = m
+	}
 	return o
+}
+
+// returnsAllOf reports whether the statement returns a row for each of n's.
+func (c *compiler) returnsAllOf(n *plan.Node) bool {
+	at := c.plan.Root
+	for _, projects := at.Op.(*bind.Project); projects; _, projects = at.Op.(*bind.Project) {
+		at = at.Inputs[0]
+	}
+	return at == n
+}
+
+func (o *lock) Open() {
+	if o.batched != nil {
+		if o.operator = o.oneByOne; o.m.readsAll {
+			o.operator = o.batched
+		}
+	}
+	o.operator.Open()
 }
 
 func (o *lock) Next() bool {

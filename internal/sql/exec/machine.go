@@ -102,6 +102,7 @@ type operator interface {
 
 // machine is one compiled copy of a plan. It serves one run at a time.
 type machine struct {
+	readsAll  bool // see Rows.ReadAll
 	plan      *plan.Plan
 	columns   []bind.Column
 	registers []types.Value

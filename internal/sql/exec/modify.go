@@ -59,7 +59,7 @@ func (c *compiler) modify(n *plan.Node, op *bind.Modify, needed bind.ColumnSet) 
 	o.locker = &rowLocker{m: c.machine, table: op.Table, key: &c.registers[op.Key], row: o.old, mode: txn.ForNoKeyUpdate}
 	for _, a := range op.Actions {
 		if o.actions = append(o.actions, c.action(a)); a.Do == syntax.MergeDelete {
-			o.locker.mode = txn.ForUpdate
+			o.locker.mode = txn.ForDelete
 		}
 	}
 	source := n.Inputs[0]

@@ -156,7 +156,7 @@ func (c *compiler) rows() *Rows {
 func (r *Rows) start(ctx context.Context, env *Env, params []types.Value) (err error) {
 	defer catch(&err)
 	r.ctx, r.env, r.snapshot = ctx, env, env.Tables.Txn.Snapshot()
-	r.state, r.count = unopened, 0
+	r.state, r.count, r.readsAll = unopened, 0, false
 	copy(r.params, params)
 	for _, start := range r.starters {
 		start()
@@ -212,6 +212,9 @@ func (r *Rows) Position() types.Value { return r.registers[r.plan.Query.Position
 
 // Count returns the number of rows that were written, or else yielded so far.
 func (r *Rows) Count() int64 { return r.count }
+
+// ReadAll promises, before the first row, that all will be asked for.
+func (r *Rows) ReadAll() { r.readsAll = true }
 
 // Hold keeps the rows readable while later statements of the transaction run.
 func (r *Rows) Hold() { r.snapshot.Hold() }

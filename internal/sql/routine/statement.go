@@ -16,7 +16,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // statement is SQL inside a routine, with its plan once it has run.
@@ -146,7 +145,7 @@ func (f *frame) execute(s *statement, paramTypes []*types.Type, params []types.V
 	}
 	// A volatile routine sees, at each statement, what has been committed by then.
 	t := f.tables().Txn
-	for again := true; again; again = errors.Is(err, table.ErrStale) && o.count == 0 && f.ctx.Err() == nil && t.Isolation() == txn.ReadCommitted {
+	for again := true; again; again = errors.Is(err, table.ErrStale) && o.count == 0 && f.ctx.Err() == nil {
 		err = t.Substatement(func() error {
 			if err := f.catalog().Use(t.Snapshot()); err != nil {
 				return err

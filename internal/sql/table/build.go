@@ -216,7 +216,7 @@ func (b Builder) eachLocked(rows []txn.Lock, visit func(key []byte, row []types.
 // saved, and are locked against writers.
 func (b Builder) VerifyForeignKey(ctx context.Context, fk *catalog.ForeignKey) error {
 	w := b.w
-	parent, err := w.parent(ctx, fk)
+	l, err := w.link(ctx, fk)
 	if err != nil {
 		return err
 	}
@@ -225,7 +225,11 @@ func (b Builder) VerifyForeignKey(ctx context.Context, fk *catalog.ForeignKey) e
 		if values == nil {
 			return err
 		}
-		if key, err := parent.rowKeyAt(parent.referredKey(fk, values)); key != nil || err != nil {
+		unique, err := l.referredKey(ctx, values)
+		if err != nil {
+			return err
+		}
+		if key, err := l.parent.rowKeyAt(unique); key != nil || err != nil {
 			return err
 		}
 		return w.missingParent(ctx, fk, values)

@@ -111,7 +111,7 @@ func (w *Writer) Update(ctx context.Context, key []byte, old, row []types.Value)
 	}
 	if differ(old, row, w.keySlots) {
 		key = s.arena.copy(key)
-		if err := s.Lock(ctx, txn.Block, w.lockOn(key, txn.ForUpdate)); err != nil {
+		if err := s.Lock(ctx, txn.Block, w.lockOn(key, txn.ForDelete)); err != nil {
 			return false, err
 		}
 	}

@@ -69,8 +69,8 @@ type child struct {
 }
 
 // findReferrers returns the rows that refer to the items' keys. Without an
-// index, one pass over the table serves all the items.
-func (w *Writer) findReferrers(ctx context.Context, r *txn.Reader, fk *catalog.ForeignKey, items []item) ([]child, error) {
+// index, or if the types differ, one pass over the table serves all the items.
+func (w *Writer) findReferrers(ctx context.Context, r *txn.Reader, fk *link, items []item) ([]child, error) {
 	sought := make(map[string]*item, len(items))
 	for i := range items {
 		sought[string(fingerprint(nil, items[i].values))] = &items[i]
@@ -78,17 +78,25 @@ func (w *Writer) findReferrers(ctx context.Context, r *txn.Reader, fk *catalog.F
 	var found []child
 	var only *item // whose children the current search is for
 	var buffer []byte
+	own := make([]types.Value, len(fk.Columns))
 	collect := func(key []byte, row []types.Value) error {
-		buffer = buffer[:0]
-		for _, slot := range fk.Columns {
-			buffer = types.AppendKey(buffer, row[slot], types.Order{})
+		for i, slot := range fk.Columns {
+			own[i] = row[slot]
 		}
+		values, err := fk.inParent(ctx, own)
+		if err != nil {
+			return err
+		}
+		buffer = fingerprint(buffer[:0], values)
 		if it := sought[string(buffer)]; it != nil && (only == nil || only == it) {
 			found = append(found, child{bytes.Clone(key), it})
 		}
 		return nil
 	}
 	x, keys := searchIndex(w.table, fk.Columns)
+	if fk.casts != nil {
+		x = nil
+	}
 	scanner := NewScanner(w.table, x, fk.Columns)
 	if x == nil {
 		err := scanner.Each(ctx, r, nil, collect)
@@ -110,7 +118,7 @@ func (w *Writer) findReferrers(ctx context.Context, r *txn.Reader, fk *catalog.F
 // eachChild locks the rows that refer to the items' keys, and visits those that
 // still do by then. Above READ COMMITTED, a child that is to be written must be
 // as the snapshot has it.
-func (w *Writer) eachChild(ctx context.Context, fk *catalog.ForeignKey, items []item, mode txn.Mode,
+func (w *Writer) eachChild(ctx context.Context, fk *link, items []item, mode txn.Mode,
 	visit func(c child, row []types.Value) error,
 ) error {
 	latest := w.session.Txn.Latest()
@@ -137,7 +145,11 @@ func (w *Writer) eachChild(ctx context.Context, fk *catalog.ForeignKey, items []
 			if err == nil && bySnapshot && state != Unchanged {
 				return concurrentChange(state)
 			}
-			if err == nil && state != Gone && slices.EqualFunc(pick(row, fk.Columns), c.item.values, types.Equal) {
+			var values []types.Value
+			if err == nil && state != Gone {
+				values, err = fk.inParent(ctx, pick(row, fk.Columns))
+			}
+			if err == nil && slices.EqualFunc(values, c.item.values, types.Equal) {
 				err = visit(child{key, c.item}, row)
 			}
 			if err != nil {
@@ -150,29 +162,31 @@ func (w *Writer) eachChild(ctx context.Context, fk *catalog.ForeignKey, items []
 
 // checkChildren refuses any child of a key that no parent has any more.
 func (w *Writer) checkChildren(ctx context.Context, fk *catalog.ForeignKey, items []item) error {
-	parent, err := w.parent(ctx, fk)
+	l, err := w.link(ctx, fk)
 	if err != nil {
 		return err
 	}
+	parent := l.parent
 	var gone []item
 	for _, it := range items {
-		if key, err := parent.rowKeyAt(parent.referredKey(fk, it.values)); err != nil {
+		if key, err := parent.rowKeyAt(l.parentKey(it.values)); err != nil {
 			return err
 		} else if key == nil {
 			gone = append(gone, it)
 		}
 	}
-	return w.eachChild(ctx, fk, gone, txn.ForKeyShare, func(c child, _ []types.Value) error {
+	return w.eachChild(ctx, l, gone, txn.ForKeyShare, func(c child, _ []types.Value) error {
 		return w.stillReferenced(parent, fk, c.item.values, false)
 	})
 }
 
 // followParents carries out a foreign key's action.
 func (w *Writer) followParents(ctx context.Context, fk *catalog.ForeignKey, t *task) error {
-	parent, err := w.parent(ctx, fk)
+	l, err := w.link(ctx, fk)
 	if err != nil {
 		return err
 	}
+	parent := l.parent
 	action, slots := fk.OnUpdate, fk.Columns
 	if t.kind == actOnDelete {
 		if action = fk.OnDelete; fk.SetColumns != nil {
@@ -180,13 +194,13 @@ func (w *Writer) followParents(ctx context.Context, fk *catalog.ForeignKey, t *t
 		}
 	}
 	if action == syntax.Restrict {
-		return w.eachChild(ctx, fk, t.items, txn.ForKeyShare, func(c child, _ []types.Value) error {
+		return w.eachChild(ctx, l, t.items, txn.ForKeyShare, func(c child, _ []types.Value) error {
 			return w.stillReferenced(parent, fk, c.item.values, true)
 		})
 	}
 	defer w.actAsOwner()()
 	if action == syntax.Cascade && t.kind == actOnDelete {
-		return w.eachChild(ctx, fk, t.items, txn.ForUpdate, func(c child, row []types.Value) error {
+		return w.eachChild(ctx, l, t.items, txn.ForDelete, func(c child, row []types.Value) error {
 			_, err := w.Delete(ctx, c.key, row)
 			return err
 		})
@@ -197,7 +211,7 @@ func (w *Writer) followParents(ctx context.Context, fk *catalog.ForeignKey, t *t
 			return err
 		}
 	}
-	return w.eachChild(ctx, fk, t.items, txn.ForNoKeyUpdate, func(c child, old []types.Value) (err error) {
+	return w.eachChild(ctx, l, t.items, txn.ForNoKeyUpdate, func(c child, old []types.Value) (err error) {
 		row := slices.Clone(old)
 		for i, slot := range slots {
 			if row[slot], err = sources[i](ctx, c.item.parent); err != nil {

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
@@ -23,18 +25,36 @@ const (
 
 // LockRow locks the row that snapshot has at key, and fills row with its newest
 // version. If its key has changed, the row is followed, and the key returned is
-// the new one. Above READ COMMITTED, any change is a serialization failure.
+// the new one. Above READ COMMITTED, any change that the mode is
+// against is a serialization failure.
 func (s *Session) LockRow(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte,
 	mode txn.Mode, wait txn.Wait, row []types.Value,
 ) ([]byte, RowState, error) {
 	if t.Partitioning != nil {
 		return s.lockInMember(ctx, t, snapshot, key, mode, wait, row)
 	}
-	key, state, err := s.writerFor(t).lockRow(ctx, snapshot.Revision(), key, mode, wait, row)
+	w, asked := s.writerFor(t), key
+	key, state, err := w.lockRow(ctx, snapshot.Revision(), key, mode, wait, row)
 	if state == Unchanged || err != nil || s.Txn.Isolation() == txn.ReadCommitted {
 		return key, state, err
 	}
+	if mode == txn.ForKeyShare && state == Changed && bytes.Equal(key, asked) {
+		return key, Unchanged, w.sameKeysAsIn(snapshot, key, row)
+	}
 	return key, state, concurrentChange(state)
+}
+
+// sameKeysAsIn replaces the newest version of a row by the snapshot's, if their keys are the same.
+func (w *Writer) sameKeysAsIn(snapshot *txn.Reader, key []byte, row []types.Value) error {
+	newest := slices.Clone(row)
+	stored, found, err := snapshot.Get(key)
+	if found {
+		err = cmp.Or(w.compile(), w.decoder.row(stored.Value, row))
+	}
+	if err == nil && (!found || differ(newest, row, w.keySlots)) {
+		return concurrentChange(Changed)
+	}
+	return err
 }
 
 func concurrentChange(state RowState) error {

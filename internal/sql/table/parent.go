@@ -45,31 +45,13 @@ func (w *Writer) referringValues(fk *catalog.ForeignKey, row []types.Value) ([]t
 	return nil, nil
 }
 
-// parent locks and returns the table that fk refers to.
-func (w *Writer) parent(ctx context.Context, fk *catalog.ForeignKey) (*Writer, error) {
-	parent, err := w.session.lockRelated(ctx, fk.Parent, txn.RowShare)
-	if parent == nil {
-		return nil, cmp.Or(err, ErrStale)
-	}
-	return parent, err
-}
-
-// referredKey returns the unique key of w's table that the values refer to.
-func (w *Writer) referredKey(fk *catalog.ForeignKey, values []types.Value) []byte {
-	x := w.table.IndexByID(fk.ParentIndex)
-	key := catalog.AppendSpan(w.buffer[:0], w.table.Database, x.Storage)
-	for _, k := range x.Keys {
-		key = types.AppendKey(key, values[slices.Index(fk.ParentColumns, k.Column)], k.Order())
-	}
-	return w.keep(key)
-}
-
 // lockParents locks the parents of the items, and returns the items that have none.
 func (w *Writer) lockParents(ctx context.Context, fk *catalog.ForeignKey, items []item) (orphans []item, err error) {
-	parent, err := w.parent(ctx, fk)
+	l, err := w.link(ctx, fk)
 	if err != nil {
 		return nil, err
 	}
+	parent := l.parent
 	type search struct {
 		item
 		unique, locked []byte
@@ -77,14 +59,18 @@ func (w *Writer) lockParents(ctx context.Context, fk *catalog.ForeignKey, items 
 	for chunk := range slices.Chunk(items, maxBatchLocks) {
 		open := make([]search, len(chunk))
 		for i, it := range chunk {
-			open[i] = search{item: it, unique: parent.referredKey(fk, it.values)}
+			unique, err := l.referredKey(ctx, it.values)
+			if err != nil {
+				return nil, err
+			}
+			open[i] = search{item: it, unique: unique}
 		}
 		// A parent is found for good when it still has the key under its lock.
 		for len(open) > 0 {
 			var locks []txn.Lock
 			again := open[:0]
 			for _, sought := range open {
-				switch key, err := parent.rowKeyAt(sought.unique); {
+				switch key, err := l.visibleParent(sought.unique); {
 				case err != nil:
 					return nil, err
 				case key == nil:
@@ -101,6 +87,30 @@ func (w *Writer) lockParents(ctx context.Context, fk *catalog.ForeignKey, items 
 		}
 	}
 	return orphans, nil
+}
+
+// visibleParent returns the key of the row that now has a unique key, or nil. Above READ
+// COMMITTED, the snapshot must have it too.
+func (l *link) visibleParent(unique []byte) ([]byte, error) {
+	w, t := l.parent, l.parent.session.Txn
+	key, err := w.rowKeyAt(unique)
+	if key == nil || t.Isolation() == txn.ReadCommitted {
+		return key, err
+	}
+	// The row is asked and not the index, which may be newer than the snapshot.
+	newest, _, err := t.Latest().Get(key)
+	if err != nil || !changedSince(newest, t.Snapshot().Revision()) {
+		return key, err
+	}
+	stored, found, err := t.Snapshot().Untracked().Get(key)
+	row := w.newRow()
+	if found {
+		err = w.decoder.row(stored.Value, row)
+	}
+	if !found || err != nil || !bytes.Equal(l.parentKey(pick(row, l.ParentColumns)), unique) {
+		return nil, err
+	}
+	return key, nil
 }
 
 func (w *Writer) checkParents(ctx context.Context, fk *catalog.ForeignKey, items []item) error {
@@ -129,11 +139,15 @@ func (w *Writer) checkParents(ctx context.Context, fk *catalog.ForeignKey, items
 // COMMITTED, a parent that the snapshot still has makes it one to retry on.
 func (w *Writer) refuseOrphan(ctx context.Context, fk *catalog.ForeignKey, values []types.Value) error {
 	if t := w.session.Txn; t.Isolation() != txn.ReadCommitted {
-		parent, err := w.parent(ctx, fk)
+		l, err := w.link(ctx, fk)
 		if err != nil {
 			return err
 		}
-		if _, found, err := t.Snapshot().Get(parent.referredKey(fk, values)); found || err != nil {
+		unique, err := l.referredKey(ctx, values)
+		if err != nil {
+			return err
+		}
+		if _, found, err := t.Snapshot().Get(unique); found || err != nil {
 			return cmp.Or(err, concurrentChange(Changed))
 		}
 	}

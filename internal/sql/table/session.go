@@ -56,7 +56,7 @@ const maxWriters = 256
 
 // Reset starts a new transaction.
 func (s *Session) Reset(t *txn.Txn) {
-	s.Txn, s.arena = t, arena{}
+	s.Txn, s.arena, s.Catalog.Ahead = t, arena{}, false
 	s.RollbackTo(Mark{})
 }
 
@@ -84,14 +84,16 @@ func (s *Session) Lock(ctx context.Context, wait txn.Wait, locks ...txn.Lock) er
 }
 
 // LockTable locks a table. If its definition has changed by then, the result
-// is ErrStale, or a serialization failure where the snapshot cannot move.
+// is ErrStale, or a serialization failure where starting again cannot help.
 func (s *Session) LockTable(ctx context.Context, t *catalog.Table, mode txn.Mode, wait txn.Wait) error {
 	name := s.writerFor(t).lockName
 	if err := s.Lock(ctx, wait, txn.Lock{Key: name, Mode: mode}); err != nil {
 		return err
 	}
 	err := t.CheckCurrent(s.Txn.Latest(), name)
-	if errors.Is(err, ErrStale) && s.Txn.Isolation() != txn.ReadCommitted {
+	if errors.Is(err, ErrStale) && s.Txn.Isolation() == txn.RepeatableRead && !s.Catalog.Ahead {
+		s.Catalog.Ahead = true
+	} else if errors.Is(err, ErrStale) && s.Txn.Isolation() != txn.ReadCommitted {
 		return sqlerr.New(sqlerr.SerializationFailure,
 			`could not serialize access due to a concurrent change to the definition of "%s"`, t.Name)
 	}

@@ -44,6 +44,10 @@ func (w *Writer) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 	// Each answer counts only if it is still true once the right lock is held:
 	// that on the other row if there is one, and else those on the keys.
 	var locked []byte
+	mode := txn.AwaitDelete
+	if lock {
+		mode = txn.ForNoKeyUpdate
+	}
 	for claimed := false; ; {
 		switch key, err = w.holderOf(claims); {
 		case err != nil:
@@ -55,8 +59,8 @@ func (w *Writer) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 			return key, Inserted, s.Flush(ctx)
 		case key == nil:
 			claimed, err = true, s.Lock(ctx, txn.Block, claims...)
-		case lock && !slices.Equal(key, locked):
-			locked, err = key, s.Lock(ctx, txn.Block, w.lockOn(key, txn.ForNoKeyUpdate))
+		case !slices.Equal(key, locked):
+			locked, err = key, s.Lock(ctx, txn.Block, w.lockOn(key, mode))
 		default:
 			return key, Found, w.readConflict(key, existing)
 		}

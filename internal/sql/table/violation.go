@@ -95,11 +95,11 @@ func (w *Writer) orphanViolation(fk *catalog.ForeignKey) *sqlerr.Error {
 }
 
 func (w *Writer) missingParent(ctx context.Context, fk *catalog.ForeignKey, values []types.Value) error {
-	parent, err := w.parent(ctx, fk)
+	l, err := w.link(ctx, fk)
 	if err != nil {
 		return err
 	}
-	return w.withKey(w.orphanViolation(fk), w.keysOf(fk.Columns), values, `is not present in table "`+parent.table.Name+`"`)
+	return w.withKey(w.orphanViolation(fk), w.keysOf(fk.Columns), values, `is not present in table "`+l.parent.table.Name+`"`)
 }
 
 func (w *Writer) stillReferenced(parent *Writer, fk *catalog.ForeignKey, values []types.Value, restrict bool) error {

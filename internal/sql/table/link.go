@@ -1,0 +1,92 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// keyFamilies are sets of types in which equal values have equal keys.
+var keyFamilies = [][]*types.Type{
+	{types.Int2, types.Int4, types.Int8},
+	{types.Text, types.Varchar, types.Bpchar, types.Name},
+}
+
+// SameKeys reports whether equal values of two types have equal keys.
+func SameKeys(a, b *types.Type) bool {
+	a, b = a.Base(), b.Base()
+	return a.Is(b) || slices.ContainsFunc(keyFamilies, func(family []*types.Type) bool {
+		return slices.ContainsFunc(family, a.Is) && slices.ContainsFunc(family, b.Is)
+	})
+}
+
+// link is a foreign key with its parent locked.
+type link struct {
+	*catalog.ForeignKey
+	parent *Writer
+	// casts is nil unless a column of the child must be cast to be looked up in the parent.
+	casts []Eval
+	row   []types.Value
+}
+
+// link locks the parent of one of w's foreign keys.
+func (w *Writer) link(ctx context.Context, fk *catalog.ForeignKey) (*link, error) {
+	parent, err := w.session.lockRelated(ctx, fk.Parent, txn.RowShare)
+	if parent == nil || err != nil {
+		return nil, cmp.Or(err, ErrStale)
+	}
+	l := &link{ForeignKey: fk, parent: parent}
+	for i, slot := range fk.Columns {
+		from, to := w.table.Columns[slot], parent.table.Columns[fk.ParentColumns[i]]
+		if SameKeys(from.Type, to.Type) {
+			continue
+		}
+		if l.casts == nil {
+			l.casts, l.row = make([]Eval, len(fk.Columns)), w.newRow()
+		}
+		if l.casts[i], err = w.compileExpr(&catalog.Expr{Tree: &syntax.ColumnRef{Names: []string{from.Name}}}, to.Type.Base().Bare()); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+// inParent returns a child's values in the types of its parent.
+func (l *link) inParent(ctx context.Context, values []types.Value) (_ []types.Value, err error) {
+	if l.casts == nil {
+		return values, nil
+	}
+	values = slices.Clone(values)
+	for i, cast := range l.casts {
+		if cast != nil && err == nil {
+			l.row[l.Columns[i]] = values[i]
+			values[i], err = cast(ctx, l.row)
+		}
+	}
+	return values, err
+}
+
+// referredKey returns the unique key of the parent that a child's values refer to.
+func (l *link) referredKey(ctx context.Context, values []types.Value) ([]byte, error) {
+	values, err := l.inParent(ctx, values)
+	if err != nil {
+		return nil, err
+	}
+	return l.parentKey(values), nil
+}
+
+// parentKey is referredKey for values of the parent's own types.
+func (l *link) parentKey(values []types.Value) []byte {
+	w := l.parent
+	x := w.table.IndexByID(l.ParentIndex)
+	key := catalog.AppendSpan(w.buffer[:0], w.table.Database, x.Storage)
+	for _, k := range x.Keys {
+		key = types.AppendKey(key, values[slices.Index(l.ParentColumns, k.Column)], k.Order())
+	}
+	return w.keep(key)
+}
