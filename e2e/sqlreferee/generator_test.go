@@ -79,7 +79,8 @@ func (g *generator) setup() []string {
 	}
 	return append(statements, list(`
 		CREATE INDEX ON t2 (c_int, c_text DESC) INCLUDE (c_num) ; CREATE INDEX ON t2 (c_date) WHERE c_bool ; CREATE INDEX ON t3 (lower(c_text))
-		CREATE VIEW v1 AS SELECT * FROM t1 WHERE id % 3 > 0 ; ANALYZE`)...)
+		CREATE INDEX ON t2 USING gin (c_jsonb, c_ints) ; CREATE INDEX ON t1 USING gin (c_texts) ; CREATE INDEX ON t1 USING gin (c_jsonb jsonb_path_ops)
+CREATE VIEW v1 AS SELECT * FROM t1 WHERE id % 3 > 0 ; ANALYZE`)...)
 }
 
 func (g *generator) direction() string {

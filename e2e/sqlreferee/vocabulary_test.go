@@ -36,7 +36,8 @@ var sqlTypes = []*sqlType{
 		{text} ~ '^[a-c]+$' ; {text} ~* '\w\s\w' ; {text} !~ '\d{2,}' ; starts_with({text}, {text}) ; regexp_like({text}, 'B.', 'i')
 		{jsonb} @> {jsonb} ; {jsonb} <@ {jsonb} ; {jsonb} ? {text} ; {jsonb} ?| {texts} ; {jsonb} ?& {texts}
 		{ints} @> {ints} ; {ints} && {ints} ; {texts} <@ {texts} ; {inet} << {inet} ; {inet} >>= {inet} ; {inet} && {inet}
-		({ts}, {ts}) OVERLAPS ({ts}, {ts}) ; isfinite({date}) ; {int}::boolean ; {pair} IS NOT NULL`)},
+		({ts}, {ts}) OVERLAPS ({ts}, {ts}) ; {range} && {range} ; {range} @> {int} ; {range} <@ {range} ; {range} -|- {range} ; {jsonb} @? '$.a.b[*] ? (@ > 1)' ; {jsonb} @@ '$[*] == "a"'
+{text} ~ '(\w)\1|[[:punct:]](?!\s)' ; {text} IS JSON ; isfinite({date}) ; {int}::boolean ; {pair} IS NOT NULL`)},
 	{"small", "smallint", list(`0 ; 1 ; 2 ; -3 ; 7`), "", list(`{small} % 5::int2 ; -{small} ; {small} & {small} ; ({int} % 100)::int2`)},
 	{"int", "integer", list(`0 ; 1 ; 2 ; 3 ; 5 ; -1 ; -7 ; 10 ; 42`), "", list(`
 		{int} + {int} ; {int} - {small} ; {int} % 20 * ({int} % 20) ; {int} / 3 ; {int} % 4 ; -{int} ; abs({int}) ; {int} & {int} ; {int} | {int} ; {int} # {int} ; ~{int} ; {int} >> 1
@@ -83,6 +84,7 @@ var sqlTypes = []*sqlType{
 		json_build_object('k', {int}, 'l', {json}) ; json_build_array({float}, {date}, {bool}, {span})`)},
 	{"jsonb", "jsonb", list(`{"a": 1} ; {"a": {"b": [1, 2]}, "ab": null} ; {"b": "a"} ; [1, "a", [2], {"a": 1}] ; ["a", "b"] ; "a" ; 1 ; true ; null ; {} ; []`), "to_jsonb(%s::text)", list(`
 		{jsonb} -> {text} ; {jsonb} -> {int} ; {jsonb} #> {texts} ; {jsonb} || {jsonb} ; {json}::jsonb ; to_jsonb({num}) ; to_jsonb({texts}) ; to_jsonb({pair}) ; to_jsonb({ts}) ; jsonb_strip_nulls({jsonb})
+jsonb_path_query_array({jsonb}, 'lax $.**.a') ; jsonb_path_query_first({jsonb}, '$[last].type()') ; JSON_QUERY({jsonb}, '$[*]' WITH CONDITIONAL WRAPPER)
 		jsonb_build_object('a', {jsonb}, 'bb', {text}, 'c', {mood}) ; jsonb_build_array({int}, {jsonb}) - {int} ; jsonb_build_object('a', 1, 'b', {int}) - {text}
 		jsonb_set(jsonb_build_object('a', {int}), '{b}', {jsonb}) ; jsonb_insert(jsonb_build_array({int}, 2), ARRAY[{"int}::text], {jsonb})`)},
 	{"ints", "integer[]", list(`{} ; {1} ; {1,2,3} ; {3,NULL,1} ; {2,2} ; [0:1]={5,1}`), "", list(`
@@ -96,6 +98,7 @@ var sqlTypes = []*sqlType{
 	{"pair", "pair", list(`(1,a) ; (1,) ; (,) ; (2,"x, ""y""") ; (0,"")`), "", list(`ROW({int}, {text})::pair`)},
 	{"inet", "inet", list(`10.0.0.1 ; 10.0.0.0/8 ; 10.1.2.3/16 ; 192.168.1.5/24 ; ::1 ; 2001:db8::1/32`), "", list(`network({inet})::inet ; broadcast({inet}) ; netmask({inet}) ; set_masklen({inet}, 12)`)},
 	{"bits", "bit(4)", list(`0000 ; 1010 ; 0111 ; 1111`), "", list(`{bits} & {bits} ; {bits} | {bits} ; {bits} # {bits} ; ~{bits} ; {bits} << {small} ; {int}::bit(4) ; ({bits} || {bits})::bit(4)`)},
+	{"range", "int4range", list(`empty ; [1,3) ; (2,5] ; [3,) ; (,0] ; (,)`), "", list(`{range} * {range} ; range_merge({range}, {range}) ; int4range({int}, NULL, '(]')`)},
 	{"oid", "oid", list(`0 ; 23 ; 4294967295`), "", list(`{int}::oid ; 'text'::regtype::oid ; pg_typeof({num})::oid`)},
 }
 
@@ -143,6 +146,7 @@ var aggregates = map[string][]string{
 var sortedAggregates = list(`
 	int:array_agg(%[1]s ORDER BY %[1]s DESC) ; text:string_agg(%[1]s, ',' ORDER BY %[1]s) ; text:array_agg(DISTINCT %[1]s ORDER BY %[1]s)
 	date:jsonb_agg(%[1]s ORDER BY %[1]s NULLS FIRST) ; pair:json_agg(%[1]s ORDER BY %[1]s) ; int:mode() WITHIN GROUP (ORDER BY %[1]s)
+int:rank(2) WITHIN GROUP (ORDER BY %[1]s DESC) ; text:cume_dist('ab') WITHIN GROUP (ORDER BY %[1]s NULLS FIRST)
 	text:percentile_disc(0.3) WITHIN GROUP (ORDER BY %[1]s) ; int:percentile_cont(ARRAY[0.25, 0.5]) WITHIN GROUP (ORDER BY %[1]s)`)
 
 var (

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
@@ -14,7 +15,7 @@ func (b *binder) operatorExpr(s *scope, e *syntax.Operator) *Expr {
 		arg := b.expr(s, e.Right)
 		call, err := builtin.ResolveOperator(e.Name, nil, arg.Type)
 		b.check(e, err)
-		return b.apply(call, arg)
+		return b.placeOperator(e, &e.Schema, b.apply(call, arg))
 	}
 	left := b.expr(s, e.Left)
 	if query, ok := e.Right.(*syntax.Subquery); ok && isRowConstructor(left) {
@@ -22,7 +23,31 @@ func (b *binder) operatorExpr(s *scope, e *syntax.Operator) *Expr {
 			return b.compareRows(e, e.Name, left.Args, fieldsOf(row))
 		})
 	}
-	return b.compare(e, e.Name, left, b.expr(s, e.Right))
+	return b.placeOperator(e, &e.Schema, b.compare(e, e.Name, left, b.expr(s, e.Right)))
+}
+
+// placeOperator checks the schema that an operator was written with. If it is
+// an extension's and about to be stored, it gets that schema, as a dump needs.
+func (b *binder) placeOperator(at syntax.Node, schema *string, e *Expr) *Expr {
+	if e.Call == nil || *schema == "" && !b.recording() {
+		return e
+	}
+	name, home := e.Call.Func.Extension, ""
+	for _, t := range e.Call.Func.Args {
+		name = cmp.Or(name, t.Extension)
+	}
+	extension, err := b.env.Catalog.Extension(name)
+	if b.check(at, err); extension != nil {
+		home, err = b.env.Catalog.SchemaName(extension.Home)
+		b.check(at, err)
+	}
+	if *schema != "" && *schema != home {
+		panic(b.errorf(at, sqlerr.UndefinedFunction, "operator does not exist: %s.%s", *schema, e.Call.Func.Name))
+	}
+	if b.recording() && home != syntax.SystemSchema {
+		*schema = home
+	}
+	return e
 }
 
 // operator applies a binary operator.
@@ -218,7 +243,7 @@ func (b *binder) quantified(s *scope, e *syntax.Quantified) *Expr {
 	if e.All {
 		kind = AllElements
 	}
-	return b.overArray(e, kind, e.Operator, b.expr(s, e.Left), b.expr(s, e.Array))
+	return b.placeOperator(e, &e.Schema, b.overArray(e, kind, e.Operator, b.expr(s, e.Left), b.expr(s, e.Array)))
 }
 
 // overArray applies an operator to a value and each element of an array.

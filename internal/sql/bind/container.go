@@ -94,6 +94,8 @@ func (b *binder) subscript(s *scope, at syntax.Node, container *Expr, indexes []
 		return b.operator(at, "#>", container, b.jsonPath(s, indexes))
 	case t.Is(types.Name) && !sliced && len(indexes) == 1:
 		return b.builtinCall(at, "name_byte", container, b.arrayIndex(s, indexes[0].Upper))
+	case t.Is(types.Point) && !sliced && len(indexes) == 1:
+		return newCall(builtin.Coordinate, container, b.arrayIndex(s, indexes[0].Upper))
 	case t.Elem == nil:
 		panic(b.errorf(container, sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", t))
 	case !sliced:

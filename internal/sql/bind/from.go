@@ -225,7 +225,7 @@ func (b *binder) tableFunction(s *scope, f syntax.TableFunction) *Expr {
 		call = b.known(b.expr(s, f.Call))
 	}
 
-	open := call.Type.Is(types.Record) && len(call.Type.Fields) == 0 && (call.Kind != Call || len(call.Call.Func.Columns) == 0)
+	open := call.Type.Is(types.Record) && (len(call.Type.Fields) == 0 || f.Columns != nil) && (call.Kind != Call || len(call.Call.Func.Columns) == 0)
 	switch {
 	case open && f.Columns == nil:
 		panic(b.errorf(f.Call, sqlerr.SyntaxError, `a column definition list is required for functions returning "record"`))
@@ -241,6 +241,9 @@ func (b *binder) tableFunction(s *scope, f syntax.TableFunction) *Expr {
 	shaped.Result = types.NewRecord(mapSlice(f.Columns, func(c syntax.TypedName) types.Field {
 		return types.Field{Name: c.Name, Type: b.resolveType(c.Type)}
 	}))
+	if known := call.Type.Fields; known != nil && !slices.EqualFunc(known, shaped.Result.Fields, func(a, b types.Field) bool { return a.Type.Is(b.Type) }) {
+		panic(b.errorf(nil, sqlerr.DatatypeMismatch, "function return row and query-specified return row do not match"))
+	}
 	call.Call, call.Type = &shaped, shaped.Result
 	return call
 }

@@ -192,6 +192,9 @@ func (w *writing) onConflict(c *syntax.OnConflict) *Conflict {
 	if c.Set == nil {
 		return conflict
 	}
+	if conflict.Arbiters[0].Exclusion != nil {
+		panic(w.errorf(nil, sqlerr.WrongObjectType, "ON CONFLICT DO UPDATE not supported with exclusion constraints"))
+	}
 
 	conflict.Excluded = w.newRow(w.node.Table, "excluded")
 	s := &scope{parent: w.scope.parent, sources: []*source{w.target, w.version("excluded", conflict.Excluded)}}

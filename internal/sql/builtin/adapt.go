@@ -38,6 +38,8 @@ var conversions = []any{
 	conversion[datetime.Interval]{Value.Interval, types.NewInterval},
 	conversion[jsonb.Doc]{Value.JSONB, types.NewJSONB},
 	conversion[*types.Array]{Value.Array, types.NewArray},
+	conversion[types.Range]{Value.Range, types.NewRange},
+	conversion[complex128]{Value.Point, types.NewPoint},
 	conversion[network]{Value.Inet, types.NewInet},
 	integerConversion[int](),
 	integerConversion[int64](),

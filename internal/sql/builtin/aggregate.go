@@ -10,7 +10,7 @@ import (
 )
 
 const extremeTypes = integerTypes + " " + floatTypes +
-	" numeric text citext bpchar bytea date time timetz timestamp timestamptz interval inet oid tid anyenum anyarray record"
+	" numeric money text citext bpchar bytea date time timetz timestamp timestamptz interval inet oid tid anyenum anyarray record"
 
 func init() {
 	newCounter := func(Env, *Call) Accumulator { return new(counter) }

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -127,8 +128,8 @@ func castThroughText(from, to *types.Type) Cast {
 // textVolatility says whether the text form of t depends on the session.
 func textVolatility(t *types.Type) Volatility {
 	switch t = t.Base(); {
-	case t.IsArray():
-		return textVolatility(t.Elem)
+	case t.IsArray() || t.Subtype != nil:
+		return textVolatility(cmp.Or(t.Elem, t.Subtype))
 	case t.Category == types.CategoryDateTime, t.Kind() == types.KindRow, t.Is(types.Interval),
 		t.Schema == "" && strings.HasPrefix(t.Name, "reg"):
 		return Stable

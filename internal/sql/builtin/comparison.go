@@ -13,6 +13,7 @@ var comparableFamilies = []string{
 	"bool", "int2 int4 int8", "float4 float8", "numeric", "text name", "bpchar", "char", "bytea",
 	"date", "time", "timetz", "timestamp", "timestamptz", "interval",
 	"uuid", "jsonb", "inet", "bit", "varbit", "oid", "xid8", "tid", "anyenum", "anyarray", "record", "citext", "hstore",
+	"int4range", "int8range", "numrange", "daterange", "tsrange", "tstzrange", "money", "macaddr",
 }
 
 func init() {

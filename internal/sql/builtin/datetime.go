@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -44,7 +45,9 @@ func init() {
 	Define("justify_interval(interval) interval", unaryErr(func(i interval) (interval, error) { return i.Justify(true, true) }))
 	defineEach("timestamp timestamptz", "date_bin(interval, T, T) T", variadic(dateBin))
 	defineEach("time timetz timestamp timestamptz", "overlaps(T, T, T, T) bool", variadic(overlaps), CalledOnNull)
-	defineEach("timestamp timestamptz", "overlaps(T, interval, T, interval) bool", overlapsFor, CalledOnNull, Stable)
+	for _, params := range []string{"T, interval, T, interval", "T, interval, T, T", "T, T, T, interval"} {
+		defineEach("time timestamp timestamptz", "overlaps("+params+") bool", overlapsFor, CalledOnNull, Stable)
+	}
 
 	Define("age(timestamp, timestamp) interval", binaryErr(timestamp.Age))
 	Define("age(timestamptz, timestamptz) interval", withEnv(func(env Env, args []Value) (interval, error) {
@@ -388,15 +391,22 @@ func overlaps(args []Value) (Value, error) {
 	return optional(types.NewBool(order == 0), !secondEnd.IsNull()), nil
 }
 
+// overlapsFor is overlaps where a period may be given by its length.
 func overlapsFor(env Env, c *Call, args []Value) (_ Value, err error) {
-	ends := []Value{args[0], types.Null, args[2], types.Null}
-	for i := 0; i < len(ends); i += 2 {
-		if args[i].IsNull() || args[i+1].IsNull() {
-			continue
+	ends := slices.Clone(args)
+	for i := 0; i < len(ends) && err == nil; i += 2 {
+		switch start, length := args[i], args[i+1]; {
+		case length.Kind() != types.KindInterval:
+		case start.IsNull():
+			ends[i+1] = start
+		case c.Args[i].Is(types.Time):
+			ends[i+1] = types.NewInt(datetime.WrapClock(start.Int() + length.Interval().Micros))
+		default:
+			ends[i+1], err = types.IntResult(start.Timestamp().Add(length.Interval(), zoneOf(env, c.Args[i])))
 		}
-		if ends[i+1], err = types.IntResult(args[i].Timestamp().Add(args[i+1].Interval(), zoneOf(env, c.Args[i]))); err != nil {
-			return types.Null, err
-		}
+	}
+	if err != nil {
+		return types.Null, err
 	}
 	return overlaps(ends)
 }

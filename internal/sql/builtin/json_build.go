@@ -100,7 +100,7 @@ func (s jsonSpelling) build(env Env, c *Call, args []Value) (Value, error) {
 			continue
 		}
 		t, later := c.Args[i%len(c.Args)].Base(), len(out) > len(s.open)
-		isKey, structured := s.colon != "" && i%2 == 0, v.Kind() == types.KindArray || v.Kind() == types.KindRow
+		isKey, structured := s.colon != "" && i%2 == 0, !v.IsNull() && t.IsArray() || v.Kind() == types.KindRow
 		switch {
 		case s.colon != "" && !isKey:
 			out = append(out, s.colon...)
@@ -112,6 +112,8 @@ func (s jsonSpelling) build(env Env, c *Call, args []Value) (Value, error) {
 		switch {
 		case !isKey:
 			out = appendJSON(env, out, t, v)
+		case v.IsNull() && c.Func != nil && c.Func.Name == "jsonb_build_object":
+			return types.Null, invalidParameter("argument %d: key must not be null", i+1)
 		case v.IsNull():
 			return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "null value not allowed for object key")
 		case structured || t.Is(types.JSON) || t.Is(types.JSONB):

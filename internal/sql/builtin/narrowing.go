@@ -2,6 +2,8 @@ package builtin
 
 import (
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/datetime"
@@ -15,7 +17,7 @@ import (
 func Narrowing(from, to *types.Type) (lowest, highest *Call) {
 	var bound func(env Env, v Value, direction int) int64
 	switch from, to := from.Base().Bare(), to.Base().Bare(); {
-	case from.Category == types.CategoryNumeric && from.Kind() == types.KindInt && (to.Is(types.Numeric) || to.Is(types.Float8)):
+	case slices.Contains(strings.Fields(integerTypes), from.Name) && from.Schema == "" && (to.Is(types.Numeric) || to.Is(types.Float8)):
 		bound = integerBound
 	case from.Is(types.Timestamp) && to.Is(types.TimestampTZ):
 		bound = localBound

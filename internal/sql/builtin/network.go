@@ -33,6 +33,25 @@ func init() {
 		return int8.result(difference.Int64(), difference.IsInt64())
 	}))
 
+	for operator, combine := range map[string]func(z, x, y *big.Int) *big.Int{"&": (*big.Int).And, "|": (*big.Int).Or} {
+		Define(operator+"(inet, inet) inet", binaryErr(func(a, b network) (network, error) {
+			if a.Addr().Is4() != b.Addr().Is4() {
+				return a, invalidParameter("cannot combine inet values of different sizes")
+			}
+			addr, _ := netip.AddrFromSlice(combine(new(big.Int), addressNumber(a), addressNumber(b)).FillBytes(a.Addr().AsSlice()))
+			return netip.PrefixFrom(addr, max(a.Bits(), b.Bits())), nil
+		}))
+	}
+	Define("~(inet) inet", unary(func(p network) network {
+		return netip.PrefixFrom(withMask(p, func(address, _ byte) byte { return ^address }), p.Bits())
+	}))
+	Define("inet_merge(inet, inet) cidr", binaryErr(func(a, b network) (network, error) {
+		if a.Addr().Is4() != b.Addr().Is4() {
+			return a, invalidParameter("cannot merge addresses from different families")
+		}
+		shared := a.Addr().BitLen() - new(big.Int).Xor(addressNumber(a), addressNumber(b)).BitLen()
+		return a.Addr().Prefix(min(a.Bits(), b.Bits(), shared))
+	}))
 	Define("host(inet) text", unary(func(p network) string { return p.Addr().String() }))
 	Define("abbrev(inet) text", unary(func(v Value) string { return types.Inet.Text(types.DefaultEnv, v) }))
 	Define("masklen(inet) int4", unary(network.Bits))

@@ -1,7 +1,7 @@
 package builtin
 
 import (
-	"regexp"
+	_ "embed"
 	"slices"
 	"strings"
 
@@ -36,7 +36,7 @@ func ResolveFunction(name string, args []*types.Type, opts CallOptions) (*Call, 
 	if len(candidates) == 1 {
 		return candidates[0].call(args, opts.Variadic)
 	}
-	if len(Lookup(name)) == 0 && len(opts.Extra) == 0 && lackedFunctions.MatchString(name) {
+	if len(Lookup(name)) == 0 && len(opts.Extra) == 0 && lacks(name) {
 		return nil, sqlerr.Unsupported("the function %s", name)
 	}
 	written := make([]string, len(args))
@@ -54,9 +54,12 @@ func ResolveFunction(name string, args []*types.Type, opts CallOptions) (*Call, 
 		WithHint("Could not choose a best candidate function. %s", castHint)
 }
 
-// lackedFunctions matches families of functions that PostgreSQL has and Quorate does not.
-var lackedFunctions = regexp.MustCompile(`^(jsonb_path_\w+|jsonb_set_lax|txid_\w+|pg_current_xact_id\w*|lo_\w+|xpath\w*|` +
-	`(int4|int8|num|ts|tstz|date)(multi)?range|a?(sin|cos|tan|cot)d|setseed|crypt|gen_salt|pgp_\w+|unistr|parse_ident|to_ascii)$`)
+// lackedFunctions names the functions that PostgreSQL's manual has and Quorate does not.
+//
+//go:embed lacked.txt
+var lackedFunctions string
+
+func lacks(function string) bool { return slices.Contains(strings.Fields(lackedFunctions), function) }
 
 const castHint = "You might need to add explicit type casts."
 

@@ -176,6 +176,9 @@ type Index struct {
 	// name, or zero for a plain index.
 	Constraint ID `json:",omitempty"`
 	Deferral
+	// Exclusion holds the operator for each key of an EXCLUDE constraint. All are
+	// =, but that the last may be && on a range.
+	Exclusion []string `json:",omitempty"`
 	// Parent is the index of a partitioned table that this one is a part of.
 	Parent ID `json:",omitempty"`
 	// Building marks an index that writers keep up, and that readers must not use yet.

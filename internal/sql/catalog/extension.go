@@ -65,7 +65,9 @@ func (c *Catalog) TypeSchema(t *types.Type) (string, error) {
 }
 
 // Inverted reports whether the index holds the terms of values, as GIN does.
-func (x *Index) Inverted() bool { return x.Storage != 0 && (x.Method == "gin" || x.Method == "gist") }
+func (x *Index) Inverted() bool {
+	return x.Storage != 0 && x.Exclusion == nil && (x.Method == "gin" || x.Method == "gist")
+}
 
 // Inverter returns the operator class of a key of an inverted index, or nil.
 func (k *IndexKey) Inverter() *builtin.Inverter { return builtin.InverterFor(k.Type, k.OperatorClass) }

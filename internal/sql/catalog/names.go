@@ -33,6 +33,10 @@ func editNames(tree syntax.Node, common []string, edit func(Space, *syntax.Name)
 			edit(Types, &n.Name)
 		case *syntax.Call:
 			edit(Functions, &n.Name)
+		case *syntax.Operator:
+			n.Schema = editOperator(n.Schema, n.Name, edit)
+		case *syntax.Quantified:
+			n.Schema = editOperator(n.Schema, n.Operator, edit)
 		case *syntax.Cast:
 			if text, ok := n.Expr.(*syntax.Literal); ok && n.Type.Name.Name == "regclass" && !n.Type.Array {
 				if name, err := syntax.ParseName(text.Text); err == nil {
@@ -43,6 +47,15 @@ func editNames(tree syntax.Node, common []string, edit func(Space, *syntax.Name)
 		}
 		return true
 	})
+}
+
+// editOperator treats an extension's operator as a function, and returns its schema.
+func editOperator(schema, symbol string, edit func(Space, *syntax.Name)) string {
+	name := syntax.Name{Schema: schema, Name: symbol}
+	if schema != "" {
+		edit(Functions, &name)
+	}
+	return name.Schema
 }
 
 func editWith(q *syntax.Query, common []string, edit func(Space, *syntax.Name)) {

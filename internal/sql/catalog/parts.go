@@ -35,6 +35,8 @@ func (t *Table) Constraints() []Constraint {
 		k := Constraint{ID: x.Constraint, Name: x.Name, Kind: syntax.Unique, Columns: x.KeySlots(), Deferral: x.Deferral, Index: x}
 		if x.Primary {
 			k.Kind = syntax.PrimaryKey
+		} else if x.Exclusion != nil {
+			k.Kind = syntax.Exclude
 		}
 		if k.ID != 0 {
 			all = append(all, k)

@@ -10,8 +10,8 @@ import (
 )
 
 // missingTypes are PostgreSQL's types that Quorate lacks.
-var missingTypes = strings.Fields(`box circle line lseg path point polygon money macaddr macaddr8 xml
-	pg_lsn int4range int8range numrange daterange tsrange tstzrange int4multirange
+var missingTypes = strings.Fields(`box circle line lseg path polygon macaddr8 xml
+	pg_lsn int4multirange
 	int8multirange nummultirange datemultirange tsmultirange tstzmultirange`)
 
 // Type returns the type that a name stands for, with its modifier.

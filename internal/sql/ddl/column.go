@@ -264,7 +264,11 @@ func (a *alteration) retypeIndexes(slot int) {
 			if k := &x.Keys[i]; k.Expr != nil {
 				a.setKeyExpr(x, k, k.Expr.Tree)
 			} else {
-				checkKeyType(x, catalog.IndexKey{Type: a.t.Columns[k.Column].Type, OperatorClass: k.OperatorClass})
+				k.Type = a.t.Columns[k.Column].Type
+				checkKeyType(x, *k)
+			}
+			if x.Exclusion != nil {
+				checkExclusionKey(x, x.Keys[i], i)
 			}
 		}
 	}

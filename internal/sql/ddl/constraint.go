@@ -43,6 +43,8 @@ func (a *alteration) addConstraint(def *syntax.Constraint) {
 		a.recheck = a.recheck || !def.NotValid
 	case syntax.ForeignKey:
 		a.addForeignKey(def)
+	case syntax.Exclude:
+		a.addExclusion(def)
 	default:
 		a.addKey(def)
 	}

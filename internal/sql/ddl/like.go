@@ -58,9 +58,12 @@ func (l likeness) constraints() (defs []*syntax.Constraint) {
 
 // constraint leaves it to the caller to say what a foreign key refers to.
 func (l likeness) constraint(k catalog.Constraint) *syntax.Constraint {
-	def := &syntax.Constraint{
-		Kind: k.Kind, Name: k.Name, Columns: l.idents(k.Columns), Deferrable: k.Deferrable, InitiallyDeferred: k.InitiallyDeferred,
+	def := &syntax.Constraint{Kind: k.Kind, Name: k.Name, Deferrable: k.Deferrable, InitiallyDeferred: k.InitiallyDeferred}
+	if k.Kind == syntax.Exclude {
+		def.Name, def.Index, def.Operators = "", l.index(k.Index), k.Index.Exclusion
+		return def
 	}
+	def.Columns = l.idents(k.Columns)
 	switch fk := k.ForeignKey; {
 	case k.Check != nil:
 		def.Check, def.NotValid = k.Check.Expr.Tree, k.Check.NotValid

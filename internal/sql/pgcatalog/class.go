@@ -209,7 +209,7 @@ func describeIndexes(b *builder, t *catalog.Table) {
 		}
 		b.add(Row{
 			"indexrelid": x.ID, "indrelid": t.ID, "indnatts": len(x.Keys) + len(x.Include), "indnkeyatts": len(x.Keys),
-			"indisunique": x.Unique, "indnullsnotdistinct": x.NullsNotDistinct, "indisprimary": x.Primary,
+			"indisunique": x.Unique, "indnullsnotdistinct": x.NullsNotDistinct, "indisprimary": x.Primary, "indisexclusion": x.Exclusion != nil,
 			"indimmediate": !x.Deferrable, "indisvalid": !x.Building, "indkey": attnums(append(x.KeySlots(), x.Include...)),
 			"indexprs": strings.Join(exprs, ", "), "indpred": textOf(x.Where), "indclass": mapped(x.Keys, operatorClassOf),
 			"indcollation": mapped(x.Keys, func(k catalog.IndexKey) catalog.ID { return collationOf(k.Type, "") }),
@@ -250,7 +250,7 @@ func describeConstraints(b *builder, d catalog.Descriptor) {
 			}
 		}
 		b.add(common, Row{
-			"oid": k.ID, "conname": k.Name, "contype": "ncpuf"[k.Kind], "conrelid": t.ID, "conkey": attnums(k.Columns),
+			"oid": k.ID, "conname": k.Name, "contype": "ncpufx"[k.Kind], "conrelid": t.ID, "conkey": attnums(k.Columns),
 			"condeferrable": k.Deferrable, "condeferred": k.InitiallyDeferred,
 		}, own, b.inheritedRow(t, k))
 	}

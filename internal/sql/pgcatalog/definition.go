@@ -228,8 +228,11 @@ func (l *lookup) domainCheckDefinition(c *catalog.Check, pretty bool) string {
 }
 
 func (l *lookup) tableConstraintDefinition(t *catalog.Table, k catalog.Constraint, pretty bool) string {
-	columns := columnList(t, k.Columns)
 	deferral := choose(k.Deferrable, " DEFERRABLE", "") + choose(k.InitiallyDeferred, " INITIALLY DEFERRED", "")
+	if k.Kind == syntax.Exclude {
+		return l.exclusionDefinition(t, k.Index, pretty) + deferral
+	}
+	columns := columnList(t, k.Columns)
 	switch k.Kind {
 	case syntax.NotNull:
 		return "NOT NULL " + columns
@@ -249,6 +252,18 @@ func (l *lookup) tableConstraintDefinition(t *catalog.Table, k catalog.Constrain
 	return fmt.Sprintf("FOREIGN KEY (%s) REFERENCES %s(%s)", columns, l.relationName(parent, true), columnList(parent, fk.ParentColumns)) +
 		choose(fk.MatchFull, " MATCH FULL", "") + action("UPDATE", fk.OnUpdate) + action("DELETE", fk.OnDelete) +
 		choose(fk.SetColumns == nil, "", " ("+columnList(t, fk.SetColumns)+")") + deferral + choose(fk.NotValid, " NOT VALID", "")
+}
+
+func (l *lookup) exclusionDefinition(t *catalog.Table, x *catalog.Index, pretty bool) string {
+	keys := make([]string, len(x.Keys))
+	for i, k := range x.Keys {
+		keys[i] = l.indexKey(t, k, pretty) + " WITH " + x.Exclusion[i]
+	}
+	text := "EXCLUDE USING " + x.Method + " (" + strings.Join(keys, ", ") + ")" + includeClause(t, x)
+	if x.Where != nil {
+		text += " WHERE (" + l.expr(x.Where.Text, pretty) + ")"
+	}
+	return text
 }
 
 func (l *lookup) viewDefinition(view *catalog.Table, pretty bool) string {

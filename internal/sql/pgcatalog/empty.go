@@ -28,8 +28,6 @@ func init() {
 		{id: 6237, name: "pg_publication_namespace", columns: `oid oid, pnpubid oid, pnnspid oid`},
 		{id: 6106, name: "pg_publication_rel", columns: `oid oid, prpubid oid, prrelid oid, prqual pg_node_tree,
 			prattrs int2vector`},
-		{id: 3541, name: "pg_range", columns: `rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid,
-			rngsubopc oid, rngcanonical regproc, rngsubdiff regproc`},
 		{id: 3596, name: "pg_seclabel", columns: `objoid oid, classoid oid, objsubid int4, provider text, label text`},
 		{name: "pg_seclabels", columns: `objoid oid, classoid oid, objsubid int4, objtype text,
 			objnamespace oid, objname text, provider text, label text`},

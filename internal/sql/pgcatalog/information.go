@@ -204,7 +204,9 @@ func describeStandardTriggers(b *builder, t *catalog.Table) {
 func eachConstraint(describe func(b *builder, t *catalog.Table, k catalog.Constraint, name Row)) func(*builder, catalog.Descriptor) {
 	return listed(func(b *builder, t *catalog.Table) {
 		for _, k := range t.Constraints() {
-			describe(b, t, k, b.named("constraint", t.SchemaName, k.Name))
+			if k.Kind != syntax.Exclude { // which the standard lacks
+				describe(b, t, k, b.named("constraint", t.SchemaName, k.Name))
+			}
 		}
 	})
 }

@@ -27,6 +27,15 @@ func init() {
 		},
 	})
 	define(relation{
+		id: 3541, name: "pg_range",
+		columns: `rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid, rngsubopc oid, rngcanonical regproc, rngsubdiff regproc`,
+		fixed: func(b *builder) {
+			for _, t := range types.Ranges {
+				b.add(Row{"rngtypid": t.OID, "rngsubtype": t.Subtype.OID})
+			}
+		},
+	})
+	define(relation{
 		id: 3501, name: "pg_enum", byHolder: []string{"enumtypid"},
 		columns: `oid oid, enumtypid oid, enumsortorder float4, enumlabel name`,
 		describe: each(func(b *builder, t *catalog.Type) {
@@ -109,7 +118,7 @@ func typtype(t *types.Type) string {
 		return "d"
 	}
 	return cmp.Or(map[types.Category]string{
-		types.CategoryComposite: "c", types.CategoryEnum: "e", types.CategoryPseudo: "p", types.CategoryUnknown: "p",
+		types.CategoryRange: "r", types.CategoryComposite: "c", types.CategoryEnum: "e", types.CategoryPseudo: "p", types.CategoryUnknown: "p",
 	}[t.Category], "b")
 }
 

@@ -58,6 +58,7 @@ type Operator struct {
 	Position
 	Name        string
 	Left, Right Expr
+	Schema      string // that of an extension, in OPERATOR(schema.name)
 }
 
 // And is the conjunction of two or more terms.
@@ -126,6 +127,7 @@ type Quantified struct {
 	Position
 	Left     Expr
 	Operator string
+	Schema   string // as in an Operator
 	All      bool
 	Array    Expr
 	Query    *Query

@@ -73,6 +73,7 @@ const (
 	PrimaryKey
 	Unique
 	ForeignKey
+	Exclude
 )
 
 // Action is what a foreign key does when its parent goes or changes, as
@@ -100,6 +101,10 @@ type Constraint struct {
 	NullsNotDistinct bool
 	UsingIndex       string
 	Options          []Option
+
+	// Index is that of an EXCLUDE constraint, which has one of Operators for each key.
+	Index     *CreateIndex
+	Operators []string
 
 	Parent             Name
 	ParentColumns      []Ident

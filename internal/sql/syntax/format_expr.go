@@ -102,7 +102,7 @@ func levelOf(e Expr) precedence {
 	case *Quantified:
 		return min(symbolLevel(e.Operator), otherLevel)
 	case *Operator:
-		if e.Left == nil {
+		if e.Left == nil || e.Schema != "" {
 			return otherLevel
 		}
 		return symbolLevel(e.Name)
@@ -147,7 +147,7 @@ func standsApart(e Expr, floor precedence) bool {
 }
 
 func isArithmetic(e *Operator) bool {
-	return e.Left != nil && (symbolLevel(e.Name) == addLevel || symbolLevel(e.Name) == multiplyLevel)
+	return e.Left != nil && e.Schema == "" && (symbolLevel(e.Name) == addLevel || symbolLevel(e.Name) == multiplyLevel)
 }
 
 func (f *formatter) operation(e Expr, level precedence) {
@@ -179,24 +179,28 @@ func (f *formatter) operation(e Expr, level precedence) {
 		f.queryOrList(e.Query, e.List)
 	case *Quantified:
 		tight(e.Left)
-		f.print(" ", e.Operator, choose(e.All, " ALL ", " ANY "))
+		f.print(" ", operatorText(e.Schema, e.Operator), choose(e.All, " ALL ", " ANY "))
 		f.queryOrList(e.Query, []Expr{e.Array})
 	case *Operator:
 		switch {
 		case e.Left == nil:
-			f.print(e.Name, " ")
+			f.print(operatorText(e.Schema, e.Name), " ")
 			tight(e.Right)
 		case isArithmetic(e):
 			loose(e.Left)
-			f.print(" ", e.Name, " ")
+			f.print(" ", operatorText(e.Schema, e.Name), " ")
 			f.operand(e.Right, level+1)
 		default:
-			separated(f, []Expr{e.Left, e.Right}, " "+e.Name+" ", tight)
+			separated(f, []Expr{e.Left, e.Right}, " "+operatorText(e.Schema, e.Name)+" ", tight)
 		}
 	case *Collate:
 		tight(e.Expr)
 		f.print(" COLLATE ", e.Collation.Quoted())
 	}
+}
+
+func operatorText(schema, symbol string) string {
+	return choose(schema == "", symbol, "OPERATOR("+QuoteIdent(schema)+"."+symbol+")")
 }
 
 func (f *formatter) queryOrList(q *Query, list []Expr) {

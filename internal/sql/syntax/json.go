@@ -127,12 +127,22 @@ func (p *parser) jsonQuery(c *JSONCall) {
 	document := p.jsonValue()
 	p.expect(",")
 	c.Args = []Expr{document, p.expr()}
+	p.passing(c)
+	p.jsonOutput(c)
+	p.jsonBehavior(c)
+}
+
+func (p *parser) passing(c *JSONCall) {
 	for more := p.accept("passing"); more; more = p.accept(",") {
 		c.Args = append(c.Args, p.jsonValue())
 		p.expect("as")
 		c.Passing = append(c.Passing, p.label())
 	}
-	if p.jsonOutput(c); c.Name == "json_query" && p.seesAny("with", "without") {
+}
+
+// jsonBehavior parses the clauses that say what becomes of the items of a path.
+func (p *parser) jsonBehavior(c *JSONCall) {
+	if c.Name == "json_query" && p.seesAny("with", "without") {
 		if p.either("with", "without") {
 			c.Form = cmp.Or(p.acceptPhrase("conditional", "unconditional"), "unconditional")
 		}
@@ -147,7 +157,7 @@ func (p *parser) jsonQuery(c *JSONCall) {
 		"json_exists": {"error", "true", "false", "unknown"}, "json_value": {"error", "null", "default"},
 		"json_query": {"error", "null", "default", "empty array", "empty object", "empty"},
 	}[c.Name]
-	for !p.sees(")") {
+	for !p.seesAny(")", ",") {
 		behavior := JSONBehavior{Words: p.expectPhrase(allowed...)}
 		if behavior.Words == "default" {
 			behavior.Default = p.expr()

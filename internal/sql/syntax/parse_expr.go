@@ -100,26 +100,25 @@ func (p *parser) prefixed() Expr {
 		}
 		return &Operator{Position: at, Name: sign, Right: operand}
 	case p.infixLevel() == otherLevel:
-		return &Operator{Position: at, Name: p.operatorName(), Right: p.exprAt(otherLevel + 1)}
+		name := p.operatorName()
+		return &Operator{Position: at, Name: name.Name, Schema: name.Schema, Right: p.exprAt(otherLevel + 1)}
 	}
 	return p.primary()
 }
 
-// operatorName parses a symbol or OPERATOR(pg_catalog.symbol).
-func (p *parser) operatorName() string {
+// operatorName parses a symbol or OPERATOR(schema.symbol).
+func (p *parser) operatorName() (name Name) {
 	wrapped := p.accept("operator", "(")
 	if wrapped && p.peek(0).isIdent() {
-		if p.peek(0).text != SystemSchema {
-			p.unsupported("an operator outside pg_catalog")
+		if schema := p.ident(); schema != SystemSchema {
+			name.Schema = schema
 		}
-		p.take()
 		p.expect(".")
 	}
 	if t := p.peek(0); t.kind != symbolToken || !isOperator(t.text[0]) {
 		p.unexpected()
 	}
-	name := p.take().text
-	if wrapped {
+	if name.Name = p.take().text; wrapped {
 		p.expect(")")
 	}
 	return name
@@ -161,9 +160,9 @@ func (p *parser) terms(first Expr, word string, level precedence) []Expr {
 }
 
 // rightOperand parses what follows a binary operator.
-func (p *parser) rightOperand(at Position, operator string, left Expr, level precedence) Expr {
+func (p *parser) rightOperand(at Position, operator Name, left Expr, level precedence) Expr {
 	if p.seesAny("any", "some", "all") {
-		q := &Quantified{Position: at, Left: left, Operator: operator, All: p.take().text == "all"}
+		q := &Quantified{Position: at, Left: left, Operator: operator.Name, Schema: operator.Schema, All: p.take().text == "all"}
 		if p.seesSubquery() {
 			q.Query = p.subquery()
 		} else {
@@ -175,7 +174,7 @@ func (p *parser) rightOperand(at Position, operator string, left Expr, level pre
 	if level == compareLevel && p.infixLevel() == compareLevel {
 		p.unexpected() // a < b < c
 	}
-	return &Operator{at, operator, left, right}
+	return &Operator{at, operator.Name, left, right, operator.Schema}
 }
 
 func (p *parser) parenthesized() Expr {
@@ -234,9 +233,9 @@ func (p *parser) match(left Expr) Expr {
 		if p.accept("escape") {
 			pattern.Args = append(pattern.Args, p.exprAt(matchLevel+1))
 		}
-		return &Operator{at, negation + "~", left, pattern}
+		return &Operator{Position: at, Name: negation + "~", Left: left, Right: pattern}
 	default:
-		e := p.rightOperand(at, negation+choose(word == "like", "~~", "~~*"), left, matchLevel)
+		e := p.rightOperand(at, Name{Name: negation + choose(word == "like", "~~", "~~*")}, left, matchLevel)
 		if like, ok := e.(*Operator); ok && p.accept("escape") {
 			like.Right = systemCall(at, "like_escape", like.Right, p.exprAt(matchLevel+1))
 		}

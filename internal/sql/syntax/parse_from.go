@@ -50,6 +50,8 @@ func (p *parser) tablePrimary() TableExpr {
 	switch {
 	case p.seesSubquery():
 		return &DerivedTable{at, p.subquery(), lateral, p.alias()}
+	case p.sees("json_table", "("):
+		return p.jsonTable()
 	case p.sees("rows", "from") || p.seesCall():
 		return p.functionTable()
 	case lateral:

@@ -166,8 +166,9 @@ func (p *parser) constraintName() *Constraint {
 
 func (p *parser) tableConstraint() *Constraint {
 	k := p.constraintName()
-	p.lacks("the constraint ", "exclude")
 	switch {
+	case p.accept("exclude"):
+		return p.exclusion(k)
 	case p.accept("not", "null"):
 		k.Columns = []Ident{p.placedIdent()}
 		return p.constraintAttributes(k)
@@ -179,6 +180,26 @@ func (p *parser) tableConstraint() *Constraint {
 		p.unexpected()
 	}
 	return p.constraintBody(k)
+}
+
+func (p *parser) exclusion(k *Constraint) *Constraint {
+	k.Kind, k.Index = Exclude, &CreateIndex{Method: "btree"}
+	if p.accept("using") {
+		k.Index.Method = p.ident()
+	}
+	k.Index.Keys = enclosed(p, func(p *parser) IndexKey {
+		key := p.indexKey()
+		p.expect("with")
+		k.Operators = append(k.Operators, p.operatorName().Name)
+		return key
+	})
+	if p.accept("include") {
+		k.Index.Include = enclosed(p, (*parser).placedIdent)
+	}
+	if k.Index.Options = p.storageOptions(); p.accept("where") {
+		k.Index.Where = p.parenthesized()
+	}
+	return p.constraintAttributes(k)
 }
 
 // constraintBody parses what constraints of columns and of tables share. The

@@ -115,6 +115,8 @@ func (b Builder) put(ctx context.Context, e entry) (err error) {
 		taken = taken && !bytes.Equal(stored.Value, e.value) // a writer may have come first
 	case e.unique:
 		_, taken = w.session.Txn.Written(e.key)
+	case x != nil && x.Exclusion != nil:
+		err = b.checkExcluded(ctx, x)
 	case x != nil && distinct(x.Index, x.values):
 		err = NewScanner(w.table, x.Index, nil).Each(ctx, w.session.Txn.Latest(), x.values, func([]byte, []types.Value) error {
 			taken = true

@@ -67,7 +67,7 @@ func (w *Writer) addEntry(e, stored entry) error {
 	if e.key == nil {
 		return nil
 	}
-	if x := e.index; x.Deferrable && distinct(x.Index, x.values) {
+	if x := e.index; x.Deferrable && distinct(x.Index, x.values) || excludes(x.Index, x.values) {
 		w.session.owe(duty{kind: checkUnique, table: w.table.ID, constraint: x.Constraint}, item{values: slices.Clone(x.values)})
 	}
 	e.row = stored.value

@@ -135,6 +135,8 @@ func (s *Session) perform(ctx context.Context, t *task) error {
 	case s.deferred.postpones(k):
 		s.deferred.tasks = append(s.deferred.tasks, t)
 		return nil
+	case t.kind == checkUnique && k.Kind == syntax.Exclude:
+		return w.checkExclusion(ctx, k.Index, t.items)
 	case t.kind == checkUnique:
 		return w.checkUnique(ctx, k.Index, t.items)
 	case t.kind == checkChildren:

@@ -37,6 +37,9 @@ func (w *Writer) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 	if err := w.complete(ctx, row); err != nil {
 		return nil, 0, err
 	}
+	if excluded, err := w.excluded(ctx, row, arbiters); excluded || err != nil {
+		return nil, Found, err
+	}
 	claims, err := w.claims(ctx, row, arbiters)
 	if err != nil {
 		return nil, 0, err
@@ -83,7 +86,7 @@ func (w *Writer) claims(ctx context.Context, row []types.Value, arbiters []*cata
 		}
 		x := w.clustered
 		if !arbiter.Clustered {
-			x = w.secondary[slices.IndexFunc(w.secondary, func(x *index) bool { return x.ID == arbiter.ID })]
+			x = w.compiledIndex(arbiter.ID)
 		}
 		if in, err := x.load(ctx, row); err != nil {
 			return nil, err

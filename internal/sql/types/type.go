@@ -43,10 +43,11 @@ type Type struct {
 	Preferred bool
 	Len       int16 // as in pg_type.typlen
 
-	Elem   *Type   // of an array
-	Labels []Label // of an enum
-	Fields []Field // of a composite type, or of a record whose shape is known
-	Domain *Domain
+	Elem    *Type   // of an array
+	Subtype *Type   // of a range
+	Labels  []Label // of an enum
+	Fields  []Field // of a composite type, or of a record whose shape is known
+	Domain  *Domain
 	// Extension names the one that must have been created for a built-in type to be found.
 	Extension string
 

@@ -140,3 +140,11 @@ INSERT INTO diary DEFAULT VALUES RETURNING s::text, (SELECT s FROM states);
 SELECT length(normalize('é', NFD)), 'é' IS NFD NORMALIZED, 'é' IS NOT NORMALIZED;
 > length:int4 | is_normalized:bool | ?column?:bool
 > 2 | f | f
+SELECT (date '2024-01-01', date '2024-01-03') OVERLAPS (date '2024-01-02', interval '1 day'), ~ inet '10.0.0.1', inet '10.1.2.3' & '255.0.0.0', inet_merge('10.0.0.1', '10.0.0.9');
+> overlaps:bool | ?column?:inet | ?column?:inet | inet_merge:cidr
+> t | 245.255.255.254 | 10.0.0.0 | 10.0.0.0/28
+SELECT interval '2024-01-01';
+> ERROR 22007: invalid input syntax for type interval: "2024-01-01"
+SELECT * FROM unnest(ARRAY[ROW(1, 'a'::text)]) AS t (a int, b text);
+> a:int4 | b:text
+> 1 | a

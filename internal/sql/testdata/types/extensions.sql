@@ -120,3 +120,17 @@ SELECT pgp_sym_decrypt(pgp_sym_encrypt('héllo', 'pw'), 'other');
 SELECT pgp_sym_decrypt('\xc30d040703021c4ea82d0e057fad6ed2400144c7ece81cad0fbd94665b6c6929db54606d127aaac705708007ca39d8653d6e2c0085425216388a0b3ccf931449ae90c3ede6a5f34fd7f7541c291d53c3d7', 'pw');
 > pgp_sym_decrypt:text
 > from PostgreSQL
+
+-- A stored operator keeps its extension's schema.
+CREATE TABLE tag (name citext CHECK (name OPERATOR(public.<>) 'root'), CHECK (name ~ '^[a-z]+$'));
+> CREATE TABLE
+INSERT INTO tag VALUES ('ROOT');
+> ERROR 23514: new row for relation "tag" violates check constraint "tag_name_check"
+SET search_path = '';
+> SET
+SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = 'public.tag'::regclass ORDER BY conname;
+> pg_get_constraintdef:text
+> CHECK ((name OPERATOR(public.<>) 'root'::public.citext))
+> CHECK ((name OPERATOR(public.~) '^[a-z]+$'::public.citext))
+INSERT INTO public.tag VALUES ('ABC');
+> INSERT 0 1

@@ -93,3 +93,11 @@ SELECT row_to_json(ROW(1, 2), true), jsonb_set_lax('{"a": 1}', '{a}', NULL, true
 >  "f2":2} | {} | 5
 SELECT json_object_agg_unique(1, n) FROM generate_series(1, 2) n;
 > ERROR 22030: duplicate JSON object key value: "1"
+
+CREATE VIEW flat AS SELECT x.* FROM t, JSON_TABLE(j, '$.l[*] ? (exists(@.p) || $all)' PASSING true AS "all" COLUMNS (n FOR ORDINALITY, p numeric, has bool EXISTS PATH '$.r', whole jsonb PATH '$.q',
+  NESTED '$.q[*]' COLUMNS (q int PATH '$'), NESTED PATH '$.p' COLUMNS (big text PATH '$ ? (@ > 10)' DEFAULT 'no' ON EMPTY))) x;
+> ERROR 42601: syntax error at or near ")" of jsonpath input
+SELECT * FROM flat ORDER BY n, q;
+> ERROR 42P01: relation "flat" does not exist
+SELECT * FROM JSON_TABLE('{}', 'strict $.a' COLUMNS (a int) ERROR ON ERROR);
+> ERROR 2203A: JSON object does not contain key "a"

@@ -57,6 +57,8 @@ func (sum *intervalSum) scan(s string, first, last Unit) (err error) {
 			var months string
 			if months, s = cutWhile(s[1:], isDigit); atoi(months) > 11 {
 				return errField
+			} else if strings.HasPrefix(s, "-") { // a date
+				return errSyntax
 			}
 			err = errors.Join(sum.add(negative, number, Year), sum.add(negative, months, Month))
 		default:

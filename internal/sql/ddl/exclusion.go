@@ -1,0 +1,42 @@
+package ddl
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+)
+
+// addExclusion adds an EXCLUDE constraint of a form that an ordered index can keep.
+func (a *alteration) addExclusion(def *syntax.Constraint) {
+	if a.t.Partitioning != nil {
+		check(sqlerr.Unsupported("EXCLUDE on a partitioned table"))
+	}
+	index, operators := *def.Index, slices.Clone(def.Operators)
+	if index.Name = def.Name; def.Name == "" {
+		index.Name = a.freeRelationName(a.t, keyNames(&index), "excl")
+	} else if !hasIndex(a.t, def.Name) {
+		constraintName(a.t, def.Name, nil, "")
+	}
+	index.Keys, index.Method = slices.Clone(index.Keys), "btree"
+	last := len(operators) - 1
+	if i := slices.Index(operators, "&&"); i >= 0 {
+		index.Keys[i], index.Keys[last] = index.Keys[last], index.Keys[i]
+		operators[i], operators[last] = operators[last], operators[i]
+	}
+	x := a.addIndex(&index)
+	x.Method, x.Exclusion, x.Constraint, x.Deferral = def.Index.Method, operators, a.newID(), deferral(def)
+	checkMethod(x)
+	for i, k := range x.Keys {
+		checkExclusionKey(x, k, i)
+	}
+}
+
+// checkExclusionKey refuses the operator of a key, if the constraint could not be kept with it.
+func checkExclusionKey(x *catalog.Index, k catalog.IndexKey, i int) {
+	if operator := x.Exclusion[i]; operator != "=" && (operator != "&&" || i < len(x.Exclusion)-1 || k.Type.Base().Subtype == nil) {
+		check(sqlerr.Unsupported("EXCLUDE with the operator %s on %s", operator, k.Type).
+			WithHint("A constraint may use = on any number of keys, and && on one range."))
+	}
+}
