@@ -4,6 +4,10 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net"
+	"strings"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/quoratedb/quorate"
 )
@@ -47,4 +51,71 @@ func ExampleMember_DB() {
 	}
 	fmt.Println(people)
 	// Output: 990000
+}
+
+// One commit changes a table and a key, so a watcher hears of exactly the orders that exist.
+func Example_outbox() {
+	member, err := quorate.Start(quorate.Config{InMemory: true, NoListeners: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer member.Close()
+
+	events := member.Client().Watch(context.Background(), "/orders/", clientv3.WithPrefix(), clientv3.WithRev(1))
+	if _, err := member.DB().Exec(`
+		CREATE TABLE orders (id int PRIMARY KEY, item text);
+		INSERT INTO orders VALUES (1, 'kettle');
+		INSERT INTO etcd.kv (key, value) VALUES ('/orders/1', 'placed')`); err != nil {
+		log.Fatal(err)
+	}
+	event := (<-events).Events[0]
+	fmt.Printf("%s is %s\n", event.Kv.Key, event.Kv.Value)
+	// Output: /orders/1 is placed
+}
+
+// Three members in one process. The two that are left when one stops have its data, and go on.
+func ExampleStart_cluster() {
+	configs := make([]quorate.Config, 3)
+	var founders []string
+	for i := range configs {
+		name, peerURL := fmt.Sprint("member", i), "http://"+freeAddress()
+		configs[i] = quorate.Config{
+			Name: name, InMemory: true, ListenPeerURLs: []string{peerURL},
+			ListenClientURLs: []string{"http://127.0.0.1:0"}, ListenSQLURLs: []string{"postgres://127.0.0.1:0"},
+		}
+		founders = append(founders, name+"="+peerURL)
+	}
+	var members []*quorate.Member
+	for _, config := range configs {
+		config.InitialCluster = strings.Join(founders, ",")
+		member, err := quorate.Start(config)
+		if err != nil {
+			log.Fatal(err)
+		}
+		defer member.Close()
+		members = append(members, member)
+	}
+	for _, member := range members {
+		<-member.Ready()
+	}
+
+	if _, err := members[0].DB().Exec(`CREATE TABLE notes AS SELECT 'kept' AS note`); err != nil {
+		log.Fatal(err)
+	}
+	members[0].Close()
+	var note string
+	if err := members[1].DB().QueryRow(`SELECT note FROM notes`).Scan(&note); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(note)
+	// Output: kept
+}
+
+func freeAddress() string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
 }

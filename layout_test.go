@@ -14,7 +14,7 @@ import (
 var layers = []string{
 	"cmd/quorate",
 	".",
-	"consistency simulation sql/sqltest",
+	"consistency shell simulation sql/sqltest",
 	"txn/txntest",
 	"testcluster",
 	"etcdapi pgwire",

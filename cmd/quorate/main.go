@@ -14,7 +14,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"go.etcd.io/etcd/api/v3/version"
 	"go.etcd.io/etcd/etcdctl/v3/ctlv3"
@@ -33,24 +35,47 @@ type subcommand struct {
 	run           func(args []string) (status int)
 }
 
-var commands = []subcommand{
-	{"dev", "run a local cluster of three members", runDev},
-	{"ctl", "run etcdctl", runCtl},
-	{"status", "show the members, the leader and the alarms", runStatus},
-	{"backup", "save a snapshot file and verify it", runBackup},
-	{"restore", "make a data directory from a snapshot file", runRestore},
-	{"workload", "load a cluster and verify its data", runWorkload},
-	{"log", "print a stopped member's Raft log", runLog},
+type commandGroup struct {
+	title    string
+	commands []subcommand
 }
+
+func commandGroups() []commandGroup {
+	return []commandGroup{
+		{"Try it", []subcommand{
+			{"dev", "run a local cluster of three members", runDev},
+			{"workload", "load a cluster and verify its data", runWorkload},
+		}},
+		{"Clients", []subcommand{
+			{"sql", "run SQL, in a shell or from a file", runSQL},
+			{"ctl", "run etcdctl", runCtl},
+			{"completion", "print the completion script for bash, zsh or fish", runCompletion},
+		}},
+		{"Operations", []subcommand{
+			{"status", "show the members, the leader and the alarms", runStatus},
+			{"backup", "save a snapshot file and verify it", runBackup},
+			{"restore", "make a data directory from a snapshot file", runRestore},
+			{"log", "print a stopped member's Raft log", runLog},
+		}},
+	}
+}
+
+// release is set by the linker in a release archive.
+var release string
 
 func main() {
 	args := os.Args[1:]
 	if filepath.Base(os.Args[0]) == "etcdctl" { // a link, as in our image
 		os.Exit(runCtl(args))
 	}
-	for _, c := range commands {
-		if len(args) > 0 && args[0] == c.name {
-			os.Exit(c.run(args[1:]))
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		os.Exit(runCobra(args))
+	}
+	for _, group := range commandGroups() {
+		for _, c := range group.commands {
+			if len(args) > 0 && args[0] == c.name {
+				os.Exit(c.run(args[1:]))
+			}
 		}
 	}
 	os.Exit(runMember(args))
@@ -73,18 +98,20 @@ func usageFailure(err error, writeUsage func(io.Writer)) int {
 }
 
 func writeMemberUsage(w io.Writer) {
-	fmt.Fprint(w, "Usage:\n  quorate [FLAGS]          run a member\n")
-	for _, c := range commands {
-		fmt.Fprintf(w, "  quorate %-16s %s\n", c.name+" ...", c.summary)
+	fmt.Fprint(w, "Usage:\n  quorate [FLAGS]     run a member\n  quorate COMMAND     each has its own --help\n")
+	for _, group := range commandGroups() {
+		fmt.Fprintf(w, "\n%s:\n", group.title)
+		for _, c := range group.commands {
+			fmt.Fprintf(w, "  %-12s %s\n", c.name, c.summary)
+		}
 	}
-	fmt.Fprint(w, "\nEach flag is also a variable: --data-dir is ETCD_DATA_DIR.\n")
+	fmt.Fprint(w, "\nA member has the flags below. Each is also a variable: --data-dir is ETCD_DATA_DIR.\n")
 	config.WriteUsage(w)
 }
 
 // printVersion starts with etcd's line, which scripts look for.
 func printVersion() {
-	release := "(devel)"
-	if build, ok := debug.ReadBuildInfo(); ok {
+	if build, ok := debug.ReadBuildInfo(); ok && release == "" {
 		release = build.Main.Version
 	}
 	fmt.Printf("etcd Version: %s\nQuorate Version: %s\nGo Version: %s\nGo OS/Arch: %s/%s\n",

@@ -1,0 +1,243 @@
+// Package shell is a small SQL client, for machines without psql.
+//
+// It reads lines, cuts them into statements with the server's own lexer, and sends each by itself.
+// A line that starts with a backslash, between statements, is a command to the shell.
+package shell
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+)
+
+// Input is where lines come from.
+type Input interface {
+	// Line returns the next one, with its line break if it has one, or io.EOF or ErrAbandoned.
+	Line(prompt string) (string, error)
+	// Remember is given each whole statement or command.
+	Remember(text string)
+}
+
+// ErrAbandoned means that the user has given up the statement that was being typed.
+var ErrAbandoned = errors.New("abandoned")
+
+// Shell is one session.
+type Shell struct {
+	Config   *pgconn.Config
+	Out, Err io.Writer
+	// Interactive has it go on after an error.
+	Interactive bool
+	CSV, Timing bool
+	// Interrupts cancels the statement that is running.
+	Interrupts <-chan os.Signal
+
+	conn     *pgconn.PgConn
+	input    Input
+	line     int // how many have been read
+	expanded bool
+}
+
+// Connect opens a connection in place of the present one, which stays if that fails.
+func (s *Shell) Connect(ctx context.Context, config *pgconn.Config) error {
+	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { fmt.Fprintln(s.Err, describe((*pgconn.PgError)(n))) }
+	config.OnNotification = func(_ *pgconn.PgConn, n *pgconn.Notification) {
+		fmt.Fprintf(s.Err, "Notification on %q: %q\n", n.Channel, n.Payload)
+	}
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err == nil {
+		s.Close()
+		s.conn, s.Config = conn, config
+	}
+	return err
+}
+
+// Close ends the session.
+func (s *Shell) Close() {
+	if s.conn != nil {
+		_ = s.conn.Close(context.Background()) // The server rolls back either way.
+	}
+}
+
+// Run runs the input to its end or, unless it is interactive, to its first error.
+func (s *Shell) Run(ctx context.Context, input Input) error {
+	s.input, s.line = input, 0
+	var pending strings.Builder
+	var splitter syntax.Splitter
+	restart := func(rest string) {
+		pending.Reset()
+		pending.WriteString(rest)
+		splitter = syntax.Splitter{}
+	}
+	for {
+		line, err := s.readLine(s.prompt(splitter.Started))
+		switch {
+		case errors.Is(err, ErrAbandoned):
+			restart("")
+			continue
+		case errors.Is(err, io.EOF) && splitter.Started && !s.Interactive:
+			return s.settle(ctx, s.statement(ctx, pending.String(), ""))
+		case errors.Is(err, io.EOF), err == nil && !splitter.Started && isQuit(line):
+			return nil
+		case err != nil:
+			return err
+		case !splitter.Started && strings.HasPrefix(strings.TrimSpace(line), `\`):
+			input.Remember(line)
+			if err := s.settle(ctx, s.at(s.line, s.command(ctx, strings.TrimSpace(line)))); err != nil {
+				return err
+			}
+			continue
+		}
+		pending.WriteString(line)
+		rest := pending.String()
+		for end := splitter.End(rest); end > 0; end = splitter.End(rest) {
+			input.Remember(rest[:end])
+			if err := s.settle(ctx, s.statement(ctx, rest[:end], rest[end:])); err != nil {
+				return err
+			}
+			rest, splitter = rest[end:], syntax.Splitter{}
+		}
+		if !splitter.Started {
+			restart("")
+		} else if len(rest) < pending.Len() {
+			pending.Reset()
+			pending.WriteString(rest)
+		}
+	}
+}
+
+func isQuit(line string) bool {
+	word := strings.TrimSpace(line)
+	return word == `\q` || word == "quit" || word == "exit"
+}
+
+func (s *Shell) readLine(prompt string) (string, error) {
+	line, err := s.input.Line(prompt)
+	if err == nil {
+		s.line++
+	}
+	return line, err
+}
+
+// prompt shows, as psql's does, an open transaction by * and a failed one by !.
+func (s *Shell) prompt(continued bool) string {
+	mark := "="
+	if continued {
+		mark = "-"
+	}
+	return printable(s.Config.Database) + mark + map[byte]string{'T': "*", 'E': "!"}[s.conn.TxStatus()] + "> "
+}
+
+// settle reports an error that an interactive session outlives, and returns any other.
+func (s *Shell) settle(ctx context.Context, err error) error {
+	if err == nil || !s.Interactive {
+		return err
+	}
+	if fmt.Fprintln(s.Err, err); !s.conn.IsClosed() {
+		return nil
+	}
+	fmt.Fprintln(s.Err, "The connection was lost, and any open transaction with it. Connecting again.")
+	return s.Connect(ctx, s.Config)
+}
+
+// at names the line of a script in an error.
+func (s *Shell) at(line int, err error) error {
+	if err == nil || s.Interactive {
+		return err
+	}
+	return fmt.Errorf("line %d: %w", line, err)
+}
+
+// statement runs one statement. rest is what has been read beyond it.
+func (s *Shell) statement(ctx context.Context, text, rest string) error {
+	text, started := strings.TrimSpace(text), time.Now()
+	lastLine := s.line - strings.Count(strings.TrimSuffix(rest, "\n"), "\n")
+	err := s.cancelable(ctx, func() error { return s.send(ctx, text) })
+	if s.Timing {
+		fmt.Fprintf(s.Err, "Time: %.3f ms\n", time.Since(started).Seconds()*1000)
+	}
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return s.at(lastLine, err)
+	}
+	message, characters := describe(refusal), []rune(text)
+	if position := int(refusal.Position) - 1; position >= 0 && position <= len(characters) {
+		before, after := string(characters[:position]), string(characters[position:])
+		lastLine -= strings.Count(after, "\n")
+		message += "\n" + pointAt(before, after)
+	}
+	return s.at(lastLine, errors.New(message))
+}
+
+func (s *Shell) cancelable(ctx context.Context, work func() error) error {
+	if len(s.Interrupts) > 0 { // It was meant for nothing.
+		<-s.Interrupts
+	}
+	conn, done := s.conn, make(chan struct{})
+	defer close(done)
+	go func() {
+		for {
+			select {
+			case <-s.Interrupts:
+				_ = conn.CancelRequest(ctx) // If it does not arrive, the user can try again.
+			case <-done:
+				return
+			}
+		}
+	}()
+	return work()
+}
+
+func (s *Shell) send(ctx context.Context, text string) (err error) {
+	tree, _ := syntax.ParseOne(text) // The server reports what does not parse.
+	if stmt, ok := tree.(*syntax.Copy); ok && stmt.From {
+		var tag pgconn.CommandTag
+		if tag, err = s.copyFrom(ctx, text); err == nil {
+			s.printTag(tag)
+		}
+		return err
+	} else if ok {
+		_, err = s.conn.CopyTo(ctx, s.Out, text)
+		return err
+	}
+	results := s.conn.Exec(ctx, text)
+	for err == nil && results.NextResult() {
+		err = s.print(results.ResultReader())
+	}
+	return cmp.Or(results.Close(), err)
+}
+
+// copyFrom sends the lines that follow, up to one that holds only \. It reads them all even if the
+// server refuses, so that none is taken for SQL.
+func (s *Shell) copyFrom(ctx context.Context, text string) (tag pgconn.CommandTag, err error) {
+	data, feed := io.Pipe()
+	sent := make(chan struct{})
+	go func() {
+		defer close(sent)
+		tag, err = s.conn.CopyFrom(ctx, data, text)
+		_ = data.Close()
+	}()
+	buffered := bufio.NewWriterSize(feed, 64<<10)
+	for {
+		line, readErr := s.readLine(">> ")
+		if errors.Is(readErr, io.EOF) || readErr == nil && strings.TrimRight(line, "\r\n") == `\.` {
+			_ = feed.CloseWithError(buffered.Flush())
+			break
+		} else if readErr != nil {
+			_ = feed.CloseWithError(readErr)
+			break
+		}
+		_, _ = buffered.WriteString(line) // A refusal comes from CopyFrom.
+	}
+	<-sent
+	return tag, err
+}

@@ -1,0 +1,40 @@
+package syntax
+
+import "strings"
+
+// A Splitter finds where a statement ends, in a text that arrives bit by bit.
+type Splitter struct {
+	// Started is set once the text holds more than space and whole comments.
+	Started bool
+
+	scanned        int
+	parens, blocks int // that are open; a block is BEGIN ATOMIC, or a CASE in one
+	afterBegin     bool
+}
+
+// End returns the length of the first statement with its semicolon, or 0 if more is needed. Each
+// text must continue the one before. One that is no SQL ends with it, for the parser to refuse.
+func (s *Splitter) End(text string) int {
+	source := lexer{src: text, at: s.scanned}
+	for t := new(token); ; s.scanned, s.afterBegin = source.at, t.is("begin") {
+		source.next(t)
+		open := t.kind == badToken && strings.HasPrefix(source.err.Message, "unterminated")
+		s.Started = s.scanned > 0 || t.kind != endToken
+		switch {
+		case open || t.kind == endToken:
+			return 0
+		case t.kind == badToken:
+			return len(text)
+		case t.is(";") && s.parens <= 0 && s.blocks == 0:
+			return source.at
+		case t.is("("):
+			s.parens++
+		case t.is(")"):
+			s.parens--
+		case t.is("atomic") && s.afterBegin, t.is("case") && s.blocks > 0:
+			s.blocks++
+		case t.is("end") && s.blocks > 0:
+			s.blocks--
+		}
+	}
+}
