@@ -33,7 +33,11 @@ const (
 	isolationNames = "read uncommitted|read committed|repeatable read|serializable"
 )
 
-var definitionList = []definition{
+var definitionList = withTuning([]definition{
+	{"array_nulls", "on", oneOf("on|true", "off|false"), "NULL in the text of an array is a null."},
+	{"block_size", "8192", nil, "There are no pages, but tools ask for their size."},
+	{"max_function_args", "100", nil, "How many arguments a tool may count on."},
+	{"track_counts", "off", nil, "The counts in pg_stat_user_tables and its like are not kept."},
 	{"application_name", "", anyText, "The name that the client goes by."},
 	{"bytea_output", "hex", parseByteaOutput, "How bytea is written."},
 	{"check_function_bodies", "on", boolean(nil), "Whether CREATE FUNCTION checks the body."},
@@ -101,6 +105,27 @@ var definitionList = []definition{
 	{"transaction_timeout", "0", parseZeroOnly, "Transactions have no limit of time."},
 	{"work_mem", "32MB", memory(func(c *settings, bytes int64) { c.workMem = bytes }), "The memory that a sort, join or aggregation uses before it spills to disk."},
 	{"xmloption", "content", oneOf("content|document", ""), noEffect},
+})
+
+// tuningSettings are more of PostgreSQL's that applications and their administrators set, with their
+// defaults. Quorate has nothing that they would tune.
+const tuningSettings = `client_connection_check_interval=0 constraint_exclusion=partition cpu_index_tuple_cost=0.005
+	cpu_operator_cost=0.0025 cpu_tuple_cost=0.01 cursor_tuple_fraction=0.1 deadlock_timeout=1s default_toast_compression=pglz
+	effective_cache_size=4GB effective_io_concurrency=16 enable_incremental_sort=on enable_indexonlyscan=on enable_material=on
+	enable_memoize=on enable_parallel_hash=on enable_partition_pruning=on enable_partitionwise_aggregate=off
+	enable_partitionwise_join=off enable_tidscan=on from_collapse_limit=8 geqo=on geqo_threshold=12 gin_pending_list_limit=4MB
+	hash_mem_multiplier=2 jit_above_cost=100000 join_collapse_limit=8 log_duration=off log_min_duration_statement=-1
+	log_min_error_statement=error log_min_messages=warning log_statement=none max_parallel_maintenance_workers=0
+	max_parallel_workers=0 parallel_setup_cost=1000 parallel_tuple_cost=0.1 seq_page_cost=1 tcp_keepalives_count=0
+	tcp_keepalives_idle=0 tcp_keepalives_interval=0 tcp_user_timeout=0 temp_buffers=8MB`
+
+func withTuning(list []definition) []definition {
+	for setting := range strings.FieldsSeq(tuningSettings) {
+		name, value, _ := strings.Cut(setting, "=")
+		list = append(list, definition{name, value, anyText, noEffect})
+	}
+	slices.SortFunc(list, func(a, b definition) int { return strings.Compare(strings.ToLower(a.name), strings.ToLower(b.name)) })
+	return list
 }
 
 // reportedSettings are sent to the client whenever they change.

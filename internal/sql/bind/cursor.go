@@ -48,7 +48,7 @@ func (w *writing) currentOf(e *syntax.CurrentOf) *Expr {
 	}
 	spans := []string{string(catalog.AppendSpan(nil, t.Database, t.Storage))}
 	if t.Partitioning != nil {
-		spans = mapSlice(t.Partitions(), func(m *catalog.Member) string { return string(catalog.AppendSpan(nil, t.Database, m.Table.Storage)) })
+		spans = mapSlice(t.Descendants(), func(member *catalog.Table) string { return string(catalog.AppendSpan(nil, t.Database, member.Storage)) })
 	}
 	find := func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
 		position, err := env.(Cursors).CursorPosition(args[0].Text())

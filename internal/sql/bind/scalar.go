@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -306,7 +306,7 @@ func (b *binder) collate(s *scope, e *syntax.Collate) *Expr {
 	if t.Category != types.Text.Category {
 		panic(b.errorf(e, sqlerr.DatatypeMismatch, "collations are not supported by type %s", arg.Type))
 	}
-	if !slices.Contains([]string{"default", "C", "POSIX", "ucs_basic", "pg_c_utf8"}, e.Collation.Name) {
+	if catalog.Collations[e.Collation.Name] == 0 {
 		panic(b.refuse(e, sqlerr.Unsupported(`collation "%s"`, e.Collation.Name)))
 	}
 	return arg

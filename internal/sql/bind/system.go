@@ -79,9 +79,9 @@ func (b *binder) address(src *source) *Expr {
 
 func (b *binder) partitionOf(t *catalog.Table, key *Expr) *Expr {
 	id := &Expr{Kind: Case, Type: types.Oid}
-	for _, m := range t.Partitions() {
-		span := NewConst(types.Bytea, types.NewBytes(catalog.AppendSpan(nil, t.Database, m.Table.Storage)))
-		id.Args = append(id.Args, b.operator(nil, "=", newCall(rowSpan, key), span), newInt(types.Oid, int64(m.Table.ID)))
+	for _, member := range t.Descendants() {
+		span := NewConst(types.Bytea, types.NewBytes(catalog.AppendSpan(nil, t.Database, member.Storage)))
+		id.Args = append(id.Args, b.operator(nil, "=", newCall(rowSpan, key), span), newInt(types.Oid, int64(member.ID)))
 	}
 	id.Args = append(id.Args, NewConst(types.Oid, types.Null))
 	return id

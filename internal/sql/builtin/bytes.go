@@ -9,7 +9,6 @@ import (
 	"encoding/hex"
 	"hash"
 	"hash/crc32"
-	"hash/fnv"
 	"math/bits"
 	"slices"
 	"strings"
@@ -75,11 +74,9 @@ func init() {
 	for name, polynomial := range map[string]uint32{"crc32": crc32.IEEE, "crc32c": crc32.Castagnoli} {
 		Define(name+"(bytea) int8", unary(func(s string) int { return int(crc32.Checksum([]byte(s), crc32.MakeTable(polynomial))) }))
 	}
-	// Applications use hashtext to make keys for advisory locks. As in PostgreSQL, its values are not promised.
+	Define("hashtextextended(text, int8) int8", binary(func(s string, seed int64) int64 { return int64(types.HashBytes(s, uint64(seed))) }))
 	Define("hashtext(text) int4", unary(func(s string) int {
-		h := fnv.New32a()
-		digest(h, s)
-		return int(int32(h.Sum32()))
+		return int(int32(types.HashBytes(s, 0)))
 	}))
 }
 

@@ -18,6 +18,9 @@ var Extensions = []Extension{
 	{"uuid-ossp", "1.1", "generate universally unique identifiers (UUIDs)"},
 }
 
+// PLpgSQL is the extension that every database has.
+var PLpgSQL = Extension{Name: "plpgsql", Version: "1.0", Comment: "PL/pgSQL procedural language"}
+
 // FindExtension returns the extension of a name, or nil.
 func FindExtension(name string) *Extension {
 	if i := slices.IndexFunc(Extensions, func(e Extension) bool { return e.Name == name }); i >= 0 {

@@ -12,7 +12,7 @@ import (
 )
 
 // ID names an object, and is its OID. It also names a span of stored rows.
-// No ID is used twice in a cluster.
+// No ID is handed out twice, but the objects of a copied database keep theirs.
 type ID uint32
 
 // Object is what all descriptors have in common.
@@ -197,6 +197,7 @@ type IndexKey struct {
 	Descending    bool        `json:",omitempty"`
 	NullsFirst    bool        `json:",omitempty"`
 	OperatorClass string      `json:",omitempty"`
+	Collation     string      `json:",omitempty"` // only recorded: all sort alike
 }
 
 // Check is a CHECK constraint of a table or a domain.
@@ -243,6 +244,7 @@ type Trigger struct {
 	OldTable string `json:",omitempty"`
 	NewTable string `json:",omitempty"`
 	Disabled bool   `json:",omitempty"`
+	Parent   ID     `json:",omitempty"` // the trigger of a partitioned table that this one is a copy of
 	Comment  string `json:",omitempty"`
 }
 
@@ -298,6 +300,10 @@ type Function struct {
 	Strict          bool      `json:",omitempty"`
 	SecurityDefiner bool      `json:",omitempty"`
 	Settings        []Setting `json:",omitempty"`
+	// These are hints to PostgreSQL's planner, which are only recorded. Zero is the default.
+	Parallel   string  `json:",omitempty"` // "safe" or "restricted"
+	Cost, Rows float64 `json:",omitempty"`
+	Leakproof  bool    `json:",omitempty"`
 }
 
 // Aggregate says how an aggregate is computed. Its functions are stored as

@@ -11,9 +11,9 @@ import (
 // Partitioning describes a table whose rows are kept in other tables. Its own
 // spans stay empty.
 type Partitioning struct {
-	List    bool `json:",omitempty"` // else by range
-	Keys    []int
-	Members []*Member `json:",omitempty"`
+	Strategy string // "range", "list" or "hash"
+	Keys     []int
+	Members  []*Member `json:",omitempty"`
 }
 
 // Member is a partition, as its parent sees it.
@@ -33,6 +33,8 @@ type Partition struct {
 	// Bounds are the partition's own; for a default one, those of all the others.
 	Bounds  []Bound `json:",omitempty"`
 	Default bool    `json:",omitempty"`
+	// Modulus is set, in the place of bounds, if it takes the keys whose hash leaves Remainder.
+	Modulus, Remainder uint64 `json:",omitempty"`
 }
 
 // Bound is a range of encoded keys, from From up to but not including To. A
@@ -52,6 +54,9 @@ func (b Bound) Overlaps(other Bound) bool {
 
 // Takes reports whether the partition is for the rows with these keys.
 func (p *Partition) Takes(values []types.Value) bool {
+	if p.Modulus > 0 {
+		return types.PartitionHash(values)%p.Modulus == p.Remainder
+	}
 	key := make([]byte, 0, 32)
 	for _, v := range values {
 		key = types.AppendKey(key, v, types.Order{})
@@ -71,6 +76,14 @@ func (t *Table) Partitions() []*Member {
 		return nil
 	}
 	return t.Partitioning.Members
+}
+
+// Descendants returns the partitions of a table at all levels, each before its own.
+func (t *Table) Descendants() (all []*Table) {
+	for _, m := range t.Partitions() {
+		all = append(append(all, m.Table), m.Table.Descendants()...)
+	}
+	return all
 }
 
 // IndexUnder returns the index that is the table's part of its parent's, or nil.

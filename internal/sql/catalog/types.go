@@ -32,7 +32,16 @@ func (c *Catalog) Type(name *syntax.TypeName) (*types.Type, error) {
 	return t, nil
 }
 
+// standardDomains are the types of information_schema's columns, which tools cast to.
+var standardDomains = map[string]*types.Type{
+	"sql_identifier": types.Name, "character_data": types.Varchar, "yes_or_no": types.Varchar,
+	"cardinal_number": types.Int4, "time_stamp": types.TimestampTZ,
+}
+
 func (c *Catalog) namedType(name *syntax.TypeName) (*types.Type, error) {
+	if t := standardDomains[name.Name.Name]; t != nil && name.Schema == "information_schema" && !name.OfColumn {
+		return t, nil
+	}
 	if name.OfColumn {
 		t, err := c.Relation(syntax.Name{Schema: name.Database, Name: name.Schema})
 		if err != nil {
@@ -165,4 +174,9 @@ func (c *Catalog) domain(identity types.Identity, d *Type) (*types.Type, error) 
 		domain.Checks = append(domain.Checks, types.Check{Name: check.Name, Expr: check.Expr.Text})
 	}
 	return types.NewDomain(identity, domain), nil
+}
+
+// Collations gives the IDs of the collations, which all sort by code point.
+var Collations = map[string]ID{
+	"default": 100, "pg_c_utf8": 811, "C": 950, "POSIX": 951, "ucs_basic": 962, "C.UTF-8": 963, "C.utf8": 964,
 }

@@ -20,6 +20,9 @@ func (r *runner) alterTable(s *syntax.AlterTable) {
 	if l.holder == nil {
 		return
 	}
+	if s.Kind == syntax.TypeObject && (l.table() == nil || l.table().Kind != catalog.Composite) {
+		refuse(sqlerr.WrongObjectType, `"%s" is not a composite type`, s.Name.Name)
+	}
 	verifyViews := func() {}
 	if slices.ContainsFunc(s.Changes, func(c *syntax.Change) bool { return c.Kind == syntax.AddColumn || c.Kind == syntax.DropColumn }) {
 		verifyViews = r.watchViews(l.table())
@@ -51,6 +54,7 @@ func checkChange(l located, c *syntax.Change) {
 	switch {
 	case kind == syntax.TableObject, c.Kind == syntax.SetOwner:
 	case kind != syntax.SequenceObject && (c.Kind == syntax.SetOptions || c.Kind == syntax.ResetOptions):
+	case l.table().Kind == catalog.Composite && (c.Kind == syntax.AddColumn || c.Kind == syntax.DropColumn || c.Kind == syntax.SetColumnType):
 	case kind == syntax.ViewObject && c.Kind == syntax.SetColumnDefault:
 	default:
 		check(sqlerr.New(sqlerr.WrongObjectType, `this ALTER action cannot be performed on relation "%s"`, name).

@@ -42,8 +42,10 @@ func (r *runner) create(t *catalog.Table) *alteration {
 // finish saves the draft, and makes the stored rows agree with it.
 func (a *alteration) finish() {
 	t := a.t
-	if a.arrangeIndexes(); t.Partitioning != nil { // which has no rows of its own
+	if a.arrangeIndexes(); t.Partitioning != nil {
 		checkUniqueKeys(t)
+	}
+	if t.Partitioning != nil || t.Kind == catalog.Composite { // which have no rows of their own
 		a.rewrite, a.recheck, a.build, a.verify = false, false, nil, nil
 	}
 	if a.rewrite {

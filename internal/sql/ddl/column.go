@@ -19,7 +19,6 @@ const maxColumns = 1600
 var (
 	systemColumns = []string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}
 	// All of these sort by code point.
-	collations  = []string{"default", "C", "POSIX", "C.UTF-8", "C.utf8", "pg_c_utf8", "ucs_basic"}
 	serialTypes = map[string]*types.Type{
 		"smallserial": types.Int2, "serial2": types.Int2, "serial": types.Int4,
 		"serial4": types.Int4, "bigserial": types.Int8, "serial8": types.Int8,
@@ -49,7 +48,7 @@ func holdsType(t *types.Type, id catalog.ID) bool {
 }
 
 func checkCollation(name string) {
-	if name != "" && !slices.Contains(collations, name) {
+	if name != "" && catalog.Collations[name] == 0 {
 		check(sqlerr.Unsupported(`the collation "%s"`, name))
 	}
 }

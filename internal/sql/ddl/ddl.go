@@ -120,6 +120,8 @@ func (r *runner) statement(stmt syntax.Definition) {
 		r.alterDomain(s)
 	case *syntax.CreateFunction:
 		r.createFunction(s)
+	case *syntax.AlterRoutine:
+		r.alterRoutine(s)
 	case *syntax.CreateAggregate:
 		r.createAggregate(s)
 	case *syntax.CreateTrigger:

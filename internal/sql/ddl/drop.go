@@ -62,7 +62,9 @@ func (r *runner) namedParts(s *syntax.Drop, name syntax.ObjectName, l located) [
 			r.absent(s.IfExists, noTrigger(t, name.Member))
 			return nil
 		}
-		p.kind, p.id = triggerPart, g.ID
+		if p.kind, p.id = triggerPart, g.ID; g.Parent != 0 {
+			owner = &part{t.Partition.Parent, triggerPart, g.Parent}
+		}
 	case s.Kind == syntax.IndexObject:
 		if p.kind, p.id = indexPart, l.id; l.index().Constraint != 0 {
 			owner = &p
@@ -75,8 +77,8 @@ func (r *runner) namedParts(s *syntax.Drop, name syntax.ObjectName, l located) [
 		}
 	}
 	if owner != nil {
-		check(sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s %s because %s requires it",
-			strings.ToLower(string(s.Kind)), name.Name.Name, r.describe(*owner)).
+		what := choose(p.kind == triggerPart, r.describe(p), strings.ToLower(string(s.Kind))+" "+name.Name.Name)
+		check(sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s because %s requires it", what, r.describe(*owner)).
 			WithHint("You can drop %s instead.", r.describe(*owner)))
 	}
 	return []part{p}

@@ -59,7 +59,7 @@ func (a *alteration) addIndex(s *syntax.CreateIndex) *catalog.Index {
 	checkMethod(x)
 	for _, key := range s.Keys {
 		checkCollation(key.Collation)
-		k := catalog.IndexKey{Descending: key.Descending, NullsFirst: key.NullsFirst, OperatorClass: key.OperatorClass}
+		k := catalog.IndexKey{Descending: key.Descending, NullsFirst: key.NullsFirst, OperatorClass: key.OperatorClass, Collation: key.Collation}
 		a.checkOperatorClass(x, k.OperatorClass)
 		if column, ok := key.Expr.(*syntax.ColumnRef); ok && len(column.Names) == 1 {
 			k.Column = slotsOf(a.t, []syntax.Ident{{Name: column.Names[0]}}, noColumn)[0]

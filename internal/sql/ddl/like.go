@@ -94,7 +94,7 @@ func (l likeness) index(x *catalog.Index) *syntax.CreateIndex {
 		if k.Expr == nil {
 			item.Expr = columnRef(l.Columns[k.Column].Name)
 		}
-		def.Keys = append(def.Keys, syntax.IndexKey{OrderItem: item, OperatorClass: k.OperatorClass})
+		def.Keys = append(def.Keys, syntax.IndexKey{OrderItem: item, OperatorClass: k.OperatorClass, Collation: k.Collation})
 	}
 	return def
 }

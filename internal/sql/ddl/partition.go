@@ -20,7 +20,7 @@ func (a *alteration) partitionBy(def *syntax.Partitioning) {
 	if def == nil {
 		return
 	}
-	if def.List && len(def.Columns) > 1 {
+	if def.Strategy == "list" && len(def.Columns) > 1 {
 		refuse(sqlerr.InvalidObjectDefinition, `cannot use "list" partition strategy with more than one column`)
 	}
 	keys := slotsOf(a.t, def.Columns, `column "%s" named in partition key does not exist`)
@@ -29,8 +29,11 @@ func (a *alteration) partitionBy(def *syntax.Partitioning) {
 			refuse(sqlerr.InvalidObjectDefinition, "cannot use generated column in partition key")
 		}
 		checkKeyType(&catalog.Index{Storage: a.t.Storage, Method: "btree"}, catalog.IndexKey{Type: a.t.Columns[slot].Type})
+		if typ := a.t.Columns[slot].Type; def.Strategy == "hash" && !typ.Hashable() {
+			check(sqlerr.Unsupported("partitioning by the hash of type %s", typ))
+		}
 	}
-	a.t.Partitioning = &catalog.Partitioning{List: def.List, Keys: keys}
+	a.t.Partitioning = &catalog.Partitioning{Strategy: def.Strategy, Keys: keys}
 }
 
 // checkUniqueKeys refuses a unique index that partitions cannot keep each by itself.
@@ -60,8 +63,10 @@ func (r *runner) attach(parent *catalog.Table, id catalog.ID, def *syntax.Partit
 	switch {
 	case t.Partition != nil:
 		refuse(sqlerr.WrongObjectType, `"%s" is already a partition`, t.Name)
-	case t.Partitioning != nil:
-		check(sqlerr.Unsupported("a partition that is itself partitioned"))
+	case id == parent.ID || slices.ContainsFunc(t.Descendants(), func(d *catalog.Table) bool { return d.ID == parent.ID }):
+		refuse(sqlerr.DuplicateTable, "circular inheritance not allowed")
+	case r.levelsAbove(parent)+levelsBelow(t) >= maxPartitionLevels:
+		refuse(sqlerr.ProgramLimitExceeded, "partitions can have at most %d levels", maxPartitionLevels)
 	case t.Temporary != parent.Temporary:
 		refuse(sqlerr.WrongObjectType, "a partition must be temporary exactly if its parent is")
 	}
@@ -72,18 +77,54 @@ func (r *runner) attach(parent *catalog.Table, id catalog.ID, def *syntax.Partit
 		if t.Partition.Default && other.Default {
 			refuseAt(def, sqlerr.InvalidObjectDefinition, `partition "%s" conflicts with existing default partition "%s"`, t.Name, m.Table.Name)
 		}
-		for _, b := range t.Partition.Bounds {
-			if !other.Default && slices.ContainsFunc(other.Bounds, b.Overlaps) {
-				refuse(sqlerr.InvalidObjectDefinition, `partition "%s" would overlap partition "%s"`, t.Name, m.Table.Name)
-			}
+		if overlap(t.Partition, other) {
+			refuse(sqlerr.InvalidObjectDefinition, `partition "%s" would overlap partition "%s"`, t.Name, m.Table.Name)
 		}
 	}
 	a.recheck = true
 	a.inherit(parent)
 	a.finish()
+	r.spread(id, false)
+	r.recheckDescendants(id)
 	parent.Partitioning.Members = append(parent.Partitioning.Members, &catalog.Member{ID: id})
 	r.save(parent)
 	r.fitDefault(parent)
+}
+
+const maxPartitionLevels = 16
+
+func (r *runner) levelsAbove(t *catalog.Table) int {
+	if t.Partition == nil {
+		return 0
+	}
+	return 1 + r.levelsAbove(must(r.TableByID(t.Partition.Parent)))
+}
+
+func levelsBelow(t *catalog.Table) (levels int) {
+	for _, m := range t.Partitions() {
+		levels = max(levels, 1+levelsBelow(m.Table))
+	}
+	return levels
+}
+
+// overlap reports whether two partitions of one table would take the same row.
+func overlap(a, b *catalog.Partition) bool {
+	if small := min(a.Modulus, b.Modulus); small > 0 {
+		if max(a.Modulus, b.Modulus)%small != 0 {
+			refuse(sqlerr.InvalidObjectDefinition, "every hash partition modulus must be a factor of the next larger modulus")
+		}
+		return a.Remainder%small == b.Remainder%small
+	}
+	return !b.Default && slices.ContainsFunc(a.Bounds, func(bound catalog.Bound) bool { return slices.ContainsFunc(b.Bounds, bound.Overlaps) })
+}
+
+// recheckDescendants tests the rows below a partition whose bounds have narrowed.
+func (r *runner) recheckDescendants(id catalog.ID) {
+	for _, t := range must(r.TableByID(id)).Descendants() {
+		a := r.alterMember(t.ID)
+		a.recheck = true
+		a.finish()
+	}
 }
 
 func checkSameColumns(parent, t *catalog.Table) {
@@ -106,15 +147,20 @@ func checkSameColumns(parent, t *catalog.Table) {
 // bounds computes which rows of parent go to t.
 func (r *runner) bounds(parent, t *catalog.Table, def *syntax.PartitionBound) *catalog.Partition {
 	keys := parent.Partitioning.Keys
-	p := &catalog.Partition{Parent: parent.ID, Default: def.In == nil && def.From == nil, Text: "DEFAULT"}
+	p := &catalog.Partition{Parent: parent.ID, Default: def.Strategy() == "", Text: "DEFAULT"}
 	for _, name := range parent.ColumnNames(keys) {
 		p.Keys = append(p.Keys, t.Slot(name))
 	}
-	switch list := parent.Partitioning.List; {
+	switch strategy := parent.Partitioning.Strategy; {
+	case p.Default && strategy == "hash":
+		refuse(sqlerr.InvalidTableDefinition, "a hash-partitioned table may not have a default partition")
 	case p.Default:
-	case list != (def.In != nil):
-		refuseAt(def, sqlerr.InvalidTableDefinition, "invalid bound specification for a %s partition", choose(list, "list", "range"))
-	case list:
+	case strategy != def.Strategy():
+		refuseAt(def, sqlerr.InvalidTableDefinition, "invalid bound specification for a %s partition", strategy)
+	case strategy == "hash":
+		p.Modulus, p.Remainder = def.Modulus, def.Remainder
+		p.Text = fmt.Sprintf("FOR VALUES WITH (modulus %d, remainder %d)", p.Modulus, p.Remainder)
+	case strategy == "list":
 		var texts []string
 		for _, e := range def.In {
 			key, text := r.boundValue(e, parent.Columns[keys[0]].Type)
@@ -181,8 +227,11 @@ func (r *runner) fitDefault(parent *catalog.Table) {
 	}
 	if id != 0 {
 		a := r.alterMember(id)
-		a.recheck, a.t.Partition.Bounds = len(others) > len(a.t.Partition.Bounds), others
-		a.finish()
+		narrowed := len(others) > len(a.t.Partition.Bounds)
+		a.recheck, a.t.Partition.Bounds = narrowed, others
+		if a.finish(); narrowed {
+			r.recheckDescendants(id)
+		}
 	}
 }
 
@@ -232,6 +281,34 @@ func (a *alteration) inherit(parent *catalog.Table) {
 		}
 		cmp.Or(t.FindIndex(alike), t.Indexes[len(t.Indexes)-1]).Parent = x.ID
 	}
+	a.inheritTriggers(parent)
+}
+
+// inheritTriggers gives a partition a copy of each of its parent's row triggers, and no other copies.
+func (a *alteration) inheritTriggers(parent *catalog.Table) {
+	t := a.t
+	t.Triggers = slices.DeleteFunc(t.Triggers, func(g *catalog.Trigger) bool {
+		return g.Parent != 0 && find(parent.Triggers, func(source *catalog.Trigger) bool { return source.ID == g.Parent }) == nil
+	})
+	ownSlots := func(slots []int) []int {
+		return slotsOf(t, likeness{Table: parent}.idents(slots), `column "%s" does not exist`)
+	}
+	for _, source := range parent.Triggers {
+		if source.EachRow && triggerUnder(t, source.ID) == nil {
+			checkTriggerName(t, source.Name)
+			g := new(*source)
+			g.ID, g.Parent, g.Columns, g.Comment = a.newID(), source.ID, ownSlots(source.Columns), ""
+			if g.When != nil {
+				g.When = &catalog.Expr{Text: g.When.Text, Columns: ownSlots(g.When.Columns), Uses: g.When.Uses}
+			}
+			t.Triggers = append(t.Triggers, g)
+		}
+	}
+	sortTriggers(t)
+}
+
+func triggerUnder(t *catalog.Table, parent catalog.ID) *catalog.Trigger {
+	return find(t.Triggers, func(g *catalog.Trigger) bool { return g.Parent == parent })
 }
 
 // spread makes a table's partitions inherit what it has been given. With only,
@@ -245,10 +322,14 @@ func (r *runner) spread(id catalog.ID, only bool) {
 		a := r.alterMember(m.ID)
 		a.inherit(parent)
 		a.finish()
+		r.spread(m.ID, false)
 	}
 	draft := must(catalog.Draft[*catalog.Table](r.Editor, id))
 	for _, x := range draft.Indexes {
-		x.Building = slices.ContainsFunc(draft.Partitions(), func(m *catalog.Member) bool { return m.Table.IndexUnder(x.ID) == nil })
+		x.Building = slices.ContainsFunc(draft.Partitions(), func(m *catalog.Member) bool {
+			part := m.Table.IndexUnder(x.ID)
+			return part == nil || part.Building
+		})
 	}
 	r.save(draft)
 }
@@ -262,7 +343,10 @@ func (r *runner) attachIndex(parent located, name syntax.Name) {
 	}
 	x.Parent = parent.id
 	r.save(t)
-	r.spread(t.Partition.Parent, true)
+	for ; t.Partition != nil; t = must(r.TableByID(t.Partition.Parent)) {
+		check(r.Lock(r.ctx, t.Partition.Parent, txn.AccessExclusive, txn.Block))
+		r.spread(t.Partition.Parent, true)
+	}
 }
 
 // release takes a partition from its parent.
@@ -294,14 +378,19 @@ func (r *runner) changePartitions(l located, c *syntax.Change) {
 	for _, x := range t.Indexes {
 		x.Parent = 0
 	}
+	t.Triggers = slices.DeleteFunc(t.Triggers, func(g *catalog.Trigger) bool { return g.Parent != 0 })
 	r.save(t)
+	r.spread(t.ID, false)
 }
 
 // checkPartitioned refuses a change that would make partitions differ from their parent.
 func (r *runner) checkPartitioned(t *catalog.Table, c *syntax.Change) {
 	reshapes := c.Kind == syntax.DropColumn || c.Kind == syntax.SetColumnType || c.Kind == syntax.SetExpression
-	if t.Partitioning != nil && reshapes && slices.Contains(t.Partitioning.Keys, t.Slot(c.Name)) {
-		refuse(sqlerr.InvalidTableDefinition, `cannot alter column "%s" because it is part of the partition key of relation "%s"`, c.Name, t.Name)
+	for _, t := range append(t.Descendants(), t) {
+		if t.Partitioning != nil && reshapes && slices.Contains(t.Partitioning.Keys, t.Slot(c.Name)) {
+			refuse(sqlerr.InvalidTableDefinition, `cannot %s column "%s" because it is part of the partition key of relation "%s"`,
+				choose(c.Kind == syntax.DropColumn, "drop", "alter"), c.Name, t.Name)
+		}
 	}
 	if len(t.Partitions()) > 0 && c.Kind == syntax.AddColumn && (c.Column.Identity != nil || serialTypes[c.Column.Type.Name.Name] != nil) {
 		check(sqlerr.Unsupported("adding a serial or identity column to a table with partitions"))
@@ -328,8 +417,14 @@ func (r *runner) passDown(t *catalog.Table, c *syntax.Change, only bool) {
 		c = &syntax.Change{Kind: c.Kind, Column: &column, Optional: c.Optional}
 		fallthrough
 	case syntax.SetColumnType, syntax.SetExpression, syntax.SetColumnDefault, syntax.DropNotNull, syntax.ValidateConstraint:
-		for _, m := range choose(only && c.Kind == syntax.SetColumnDefault, nil, t.Partitions()) {
-			r.alterMember(m.ID).apply(m.ID, c)
+		for _, member := range choose(only && c.Kind == syntax.SetColumnDefault, nil, t.Descendants()) {
+			r.alterMember(member.ID).apply(member.ID, c)
+		}
+	case syntax.SetTrigger:
+		for _, member := range choose(only, nil, t.Descendants()) {
+			if c.Name == "" || triggerOf(t, c.Name).EachRow {
+				r.alterMember(member.ID).apply(member.ID, c)
+			}
 		}
 	}
 	r.spread(t.ID, only && c.Kind == syntax.AddConstraint && c.Constraint.Kind >= syntax.PrimaryKey && c.Constraint.Kind <= syntax.Unique)
@@ -350,7 +445,13 @@ func inheritedParts(t *catalog.Table, p part) (all []dependent) {
 			own.id = x.ID
 		case constraintPart:
 			own.id = constraintOf(m.Table, constraintByID(t, p.id).Name).ID
-		case defaultPart, triggerPart:
+		case triggerPart:
+			g := triggerUnder(m.Table, p.id)
+			if g == nil {
+				continue
+			}
+			own.id = g.ID
+		case defaultPart:
 			continue
 		}
 		all = append(all, dependent{part: own, automatic: true})

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -38,9 +39,17 @@ func (r *runner) rename(s *syntax.Rename) {
 			}
 		})
 	case s.MemberKind == syntax.TriggerObject:
-		checkTriggerName(t, s.To)
-		triggerOf(t, s.Object.Member).Name = s.To
-		sortTriggers(t)
+		g := triggerOf(t, s.Object.Member)
+		if g.Parent != 0 {
+			refuse(sqlerr.FeatureNotSupported, `cannot rename trigger "%s" on table "%s"`, g.Name, t.Name)
+		}
+		r.inFamily(t, func(member *catalog.Table) {
+			if member == t || g.EachRow {
+				checkTriggerName(member, s.To)
+				triggerOf(member, s.Object.Member).Name = s.To
+				sortTriggers(member)
+			}
+		})
 	case l.index() != nil:
 		r.renameIndex(t, l.index(), s.To)
 	default:
@@ -53,7 +62,7 @@ func (r *runner) rename(s *syntax.Rename) {
 // inFamily changes a draft, and makes and saves the same change in its partitions.
 func (r *runner) inFamily(t *catalog.Table, change func(*catalog.Table)) {
 	change(t)
-	for _, m := range t.Partitions() {
+	for _, m := range t.Descendants() {
 		member := lock[*catalog.Table](r, m.ID, txn.AccessExclusive)
 		change(member)
 		r.save(member)
@@ -177,6 +186,12 @@ func (r *runner) renameConstraint(t *catalog.Table, k catalog.Constraint, to str
 }
 
 func (r *runner) comment(s *syntax.Comment) {
+	if s.Kind == syntax.ExtensionObject && s.Object.Name.Name == builtin.PLpgSQL.Name { // as old dumps have it
+		if s.Text != builtin.PLpgSQL.Comment {
+			check(sqlerr.Unsupported("another comment on plpgsql"))
+		}
+		return
+	}
 	l := r.locate(s.Kind, s.Object, editMode, false)
 	t, text := l.table(), &l.holder.Common().Comment
 	switch s.Kind {

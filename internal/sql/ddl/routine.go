@@ -72,11 +72,9 @@ func (r *runner) createFunction(s *syntax.CreateFunction) {
 	}
 	f := &catalog.Function{
 		Object: r.newObject(s.Name, false, 1), Procedure: s.Procedure, ReturnsSet: s.ReturnsSet,
-		Language: s.Language, Body: s.Body, Volatility: s.Volatility, Strict: s.Strict, SecurityDefiner: s.SecurityDefiner,
+		Language: s.Language, Body: s.Body, Volatility: "volatile",
 	}
-	for _, setting := range s.Settings {
-		f.Settings = append(f.Settings, catalog.Setting{Name: setting.Name, Values: setting.Values})
-	}
+	r.setTraits(f, s.RoutineTraits)
 	for _, param := range s.Params {
 		r.addParam(f, param)
 	}
@@ -86,6 +84,30 @@ func (r *runner) createFunction(s *syntax.CreateFunction) {
 	}
 	r.save(f)
 	check(r.env.CheckRoutine(r.ctx, f))
+}
+
+func (r *runner) alterRoutine(s *syntax.AlterRoutine) {
+	f := r.locate(s.Kind, s.Object, editMode, false).holder.(*catalog.Function)
+	if f.Aggregate != nil {
+		refuse(sqlerr.WrongObjectType, `"%s" is an aggregate function`, f.Name)
+	}
+	r.setTraits(f, s.RoutineTraits)
+	r.save(f)
+}
+
+func (r *runner) setTraits(f *catalog.Function, t syntax.RoutineTraits) {
+	if t.Leakproof != nil && *t.Leakproof && !r.IsSuperuser() {
+		refuse(sqlerr.InsufficientPrivilege, "only superuser can define a leakproof function")
+	}
+	f.Strict, f.Leakproof = *cmp.Or(t.Strict, &f.Strict), *cmp.Or(t.Leakproof, &f.Leakproof)
+	f.SecurityDefiner, f.Volatility = *cmp.Or(t.SecurityDefiner, &f.SecurityDefiner), cmp.Or(t.Volatility, f.Volatility)
+	f.Cost, f.Rows, f.Parallel = cmp.Or(t.Cost, f.Cost), cmp.Or(t.Rows, f.Rows), choose(t.Parallel == "unsafe", "", cmp.Or(t.Parallel, f.Parallel))
+	for _, setting := range t.Settings {
+		f.Settings = slices.DeleteFunc(f.Settings, func(old catalog.Setting) bool { return setting.Name == "all" || old.Name == setting.Name })
+		if setting.Values != nil {
+			f.Settings = append(f.Settings, catalog.Setting{Name: setting.Name, Values: setting.Values})
+		}
+	}
 }
 
 func (r *runner) addParam(f *catalog.Function, def syntax.FunctionParam) {
@@ -167,8 +189,8 @@ func (r *runner) createTrigger(s *syntax.CreateTrigger) {
 	}
 	t := r.needing("TRIGGER").relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary, catalog.View)
 	checkTriggerForm(t, s)
-	if t.Partitioning != nil && s.EachRow {
-		check(sqlerr.Unsupported("a row trigger on a partitioned table"))
+	if old := findTrigger(t, s.Name); s.Replace && old != nil && old.Parent != 0 {
+		refuse(sqlerr.DuplicateObject, `trigger "%s" for relation "%s" is an internal or a child trigger`, s.Name, t.Name)
 	}
 	function := r.triggerFunction(s.Function)
 	if s.Replace {
@@ -187,6 +209,7 @@ func (r *runner) createTrigger(s *syntax.CreateTrigger) {
 	t.Triggers = append(t.Triggers, g)
 	sortTriggers(t)
 	r.save(t)
+	r.spread(t.ID, false)
 }
 
 func checkTriggerForm(t *catalog.Table, s *syntax.CreateTrigger) {

@@ -97,8 +97,11 @@ func (r *runner) createDatabase(s *syntax.CreateDatabase) {
 	if slices.Contains(databaseOptions["template"], s.Name) {
 		check(catalog.Taken(catalog.Databases, s.Name))
 	}
+	var template *catalog.Database
 	for _, o := range s.Options {
 		switch allowed, known := databaseOptions[o.Name]; {
+		case o.Name == "template" && !slices.Contains(allowed, o.Value):
+			template = r.template(o.Value)
 		case o.Name == "owner":
 			db.Owner = r.role(o.Value)
 		case o.Name == "locale" || o.Name == "builtin_locale" || o.Name == "lc_collate" || o.Name == "lc_ctype":
@@ -108,5 +111,19 @@ func (r *runner) createDatabase(s *syntax.CreateDatabase) {
 		}
 	}
 	r.checkNewDatabase(db.Owner)
-	r.save(db)
+	if r.save(db); template != nil {
+		check(r.CopyDatabase(r.ctx, template, db))
+	}
+}
+
+// template returns a database that the current user may copy.
+func (r *runner) template(name string) *catalog.Database {
+	db, err := r.FindDatabase(name)
+	if sqlerr.CodeOf(err) == sqlerr.InvalidCatalogName {
+		refuse(sqlerr.InvalidCatalogName, `template database "%s" does not exist`, name)
+	}
+	if check(err); !r.Owns(db) {
+		refuse(sqlerr.InsufficientPrivilege, `permission denied to copy database "%s"`, name)
+	}
+	return db
 }

@@ -214,7 +214,7 @@ func (r *runner) lockTables(s *syntax.LockTable) {
 		if kind, _ := l.relation(); kind != syntax.TableObject && kind != syntax.ViewObject {
 			refuse(sqlerr.WrongObjectType, `cannot lock relation "%s"`, name)
 		}
-		for _, m := range l.table().Partitions() {
+		for _, m := range l.table().Descendants() {
 			check(r.Lock(r.ctx, m.ID, lockModes[s.Mode], choose(s.NoWait, txn.NoWait, txn.Block)))
 		}
 	}

@@ -42,7 +42,7 @@ func (r *runner) createView(s *syntax.CreateView) {
 // as under a join's column aliases, which go by position.
 func (r *runner) watchViews(t *catalog.Table) (verify func()) {
 	users := must(r.Dependents(t.ID))
-	for _, m := range t.Partitions() {
+	for _, m := range t.Descendants() {
 		users = slices.Concat(users, must(r.Dependents(m.ID)))
 	}
 	var views []*catalog.Table

@@ -1,21 +1,37 @@
 package pgcatalog
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
 func init() {
+	builtin.Define("satisfies_hash_partition(oid, int4, int4, variadic any) bool", withLookup(func(_ *lookup, args []types.Value) types.Value {
+		p := catalog.Partition{Modulus: uint64(args[1].Int()), Remainder: uint64(args[2].Int())}
+		return types.NewBool(p.Takes(args[3:]))
+	}), builtin.CalledOnNull)
 	defineText("pg_get_partition_constraintdef(oid)", func(l *lookup, args []types.Value) (string, bool) {
-		if t := l.table(idOf(args[0])); t != nil && t.ID == idOf(args[0]) && t.Partition != nil {
-			if condition := l.partitionCondition(t); condition != nil {
-				return l.expr(syntax.FormatExpr(condition), false), true
+		var terms []syntax.Expr
+		for _, id := range slices.Backward(l.ancestors(idOf(args[0]))) {
+			if t := l.table(id); t.ID == id && t.Partition != nil {
+				switch condition := l.partitionCondition(t).(type) {
+				case nil:
+				case *syntax.And:
+					terms = append(terms, condition.Terms...)
+				default:
+					terms = append(terms, condition)
+				}
 			}
 		}
-		return "", false
+		if terms == nil {
+			return "", false
+		}
+		return l.expr(syntax.FormatExpr(allOf(terms...)), false), true
 	})
 }
 
@@ -42,7 +58,13 @@ func (l *lookup) partitionCondition(t *catalog.Table) syntax.Expr {
 		return nil
 	}
 	keys := partitionKeys{l, mapped(t.Partition.Keys, func(slot int) *catalog.Column { return t.Columns[slot] })}
-	condition := choose(parent.Partitioning.List, keys.inLists, keys.inRanges)(bounds)
+	if p := t.Partition; p.Modulus > 0 {
+		call := fmt.Sprintf("satisfies_hash_partition('%d'::oid, %d, %d, %s)", p.Parent, p.Modulus, p.Remainder, columnList(t, p.Keys))
+		condition, err := syntax.ParseExpr(call)
+		l.note(err)
+		return condition
+	}
+	condition := choose(parent.Partitioning.Strategy == "list", keys.inLists, keys.inRanges)(bounds)
 	if t.Partition.Default {
 		return &syntax.Not{Expr: condition}
 	}

@@ -212,7 +212,7 @@ func describeIndexes(b *builder, t *catalog.Table) {
 			"indisunique": x.Unique, "indnullsnotdistinct": x.NullsNotDistinct, "indisprimary": x.Primary, "indisexclusion": x.Exclusion != nil,
 			"indimmediate": !x.Deferrable, "indisvalid": !x.Building, "indkey": attnums(append(x.KeySlots(), x.Include...)),
 			"indexprs": strings.Join(exprs, ", "), "indpred": textOf(x.Where), "indclass": mapped(x.Keys, operatorClassOf),
-			"indcollation": mapped(x.Keys, func(k catalog.IndexKey) catalog.ID { return collationOf(k.Type, "") }),
+			"indcollation": mapped(x.Keys, func(k catalog.IndexKey) catalog.ID { return collationOf(k.Type, k.Collation) }),
 			"indoption":    mapped(x.Keys, func(k catalog.IndexKey) int { return choose(k.Descending, 1, 0) | choose(k.NullsFirst, 2, 0) }),
 		})
 	}
@@ -259,7 +259,7 @@ func describeConstraints(b *builder, d catalog.Descriptor) {
 func describeTriggers(b *builder, t *catalog.Table) {
 	for _, g := range t.Triggers {
 		b.add(Row{
-			"oid": g.ID, "tgrelid": t.ID, "tgname": g.Name, "tgfoid": g.Function, "tgenabled": choose(g.Disabled, "D", "O"),
+			"oid": g.ID, "tgrelid": t.ID, "tgparentid": g.Parent, "tgname": g.Name, "tgfoid": g.Function, "tgenabled": choose(g.Disabled, "D", "O"),
 			"tgtype": int(g.Timing) | int(g.Events) | choose(g.EachRow, 1, 0), "tgattr": attnums(g.Columns),
 			"tgnargs": len(g.Args), "tgqual": textOf(g.When),
 			"tgargs": strings.Join(mapped(g.Args, func(arg string) string { return arg + "\x00" }), ""),

@@ -82,7 +82,7 @@ func init() {
 				"extversion": builtin.FindExtension(e.Name).Version})
 		}),
 	})
-	available := append([]builtin.Extension{{Name: "plpgsql", Version: "1.0", Comment: "PL/pgSQL procedural language"}}, builtin.Extensions...)
+	available := append([]builtin.Extension{builtin.PLpgSQL}, builtin.Extensions...)
 	defineSet("pg_available_extensions() setof(name name, default_version text, comment text)", func(*lookup, []types.Value) rowList {
 		return mapped(available, func(e builtin.Extension) []types.Value {
 			return []types.Value{types.NewText(e.Name), types.NewText(e.Version), types.NewText(e.Comment)}

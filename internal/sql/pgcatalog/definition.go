@@ -175,7 +175,8 @@ func (l *lookup) operatorClassName(class string) string {
 func (l *lookup) indexDefinition(t *catalog.Table, x *catalog.Index, pretty bool) string {
 	keys := mapped(x.Keys, func(k catalog.IndexKey) string {
 		class := choose(k.OperatorClass == "", "", " "+l.operatorClassName(k.OperatorClass))
-		return l.indexKey(t, k, pretty) + class + syntax.FormatDirection(k.Descending, k.NullsFirst)
+		collation := choose(k.Collation == "" || k.Collation == "default", "", " COLLATE "+syntax.QuoteIdent(k.Collation))
+		return l.indexKey(t, k, pretty) + collation + class + syntax.FormatDirection(k.Descending, k.NullsFirst)
 	})
 	text := fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s (%s)", choose(x.Unique, "UNIQUE ", ""),
 		syntax.QuoteIdent(x.Name), choose(t.Partitioning != nil, "ONLY ", "")+l.relationName(t, pretty), x.Method, strings.Join(keys, ", "))

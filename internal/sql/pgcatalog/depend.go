@@ -3,6 +3,7 @@ package pgcatalog
 import (
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -16,7 +17,7 @@ func init() {
 		id: 2609, name: "pg_description", byHolder: []string{"objoid"},
 		columns: `objoid oid, classoid oid, objsubid int4, description text`,
 		fixed: func(b *builder) {
-			b.add(Row{"objoid": plpgsqlID, "classoid": pgExtension, "description": "PL/pgSQL procedural language"})
+			b.add(Row{"objoid": plpgsqlID, "classoid": pgExtension, "description": builtin.PLpgSQL.Comment})
 		},
 		describe: func(b *builder, d catalog.Descriptor) {
 			eachComment(d, func(at address, text string) {

@@ -85,7 +85,7 @@ func init() {
 		name: "information_schema.collations", personal: true,
 		columns: `collation_catalog name, collation_schema name, collation_name name, pad_attribute varchar=NO PAD`,
 		fixed: func(b *builder) {
-			for _, name := range slices.Sorted(maps.Keys(collations)) {
+			for _, name := range slices.Sorted(maps.Keys(catalog.Collations)) {
 				b.add(b.named("collation", "", name))
 			}
 		},

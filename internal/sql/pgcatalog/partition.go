@@ -2,6 +2,7 @@ package pgcatalog
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -29,7 +30,7 @@ func init() {
 			partcollation oidvector, partexprs pg_node_tree`,
 		describe: each(func(b *builder, t *catalog.Table) {
 			if p := t.Partitioning; p != nil {
-				row := Row{"partrelid": t.ID, "partstrat": choose(p.List, "l", "r"), "partnatts": len(p.Keys), "partattrs": attnums(p.Keys)}
+				row := Row{"partrelid": t.ID, "partstrat": p.Strategy[:1], "partnatts": len(p.Keys), "partattrs": attnums(p.Keys)}
 				if i := slices.IndexFunc(p.Members, func(m *catalog.Member) bool { return m.Table.Partition.Default }); i >= 0 {
 					row["partdefid"] = p.Members[i].ID
 				}
@@ -42,7 +43,7 @@ func init() {
 		if t == nil || t.Partitioning == nil {
 			return "", false
 		}
-		return choose(t.Partitioning.List, "LIST", "RANGE") + " (" + columnList(t, t.Partitioning.Keys) + ")", true
+		return strings.ToUpper(t.Partitioning.Strategy) + " (" + columnList(t, t.Partitioning.Keys) + ")", true
 	})
 	defineSet("pg_partition_ancestors(regclass) setof(relid regclass)", func(l *lookup, args []types.Value) rowList {
 		return mapped(l.ancestors(idOf(args[0])), func(id catalog.ID) []types.Value { return []types.Value{valueOf(types.RegClass, id)} })
@@ -93,13 +94,14 @@ func listPartitions(l *lookup, args []types.Value) (rows rowList) {
 const boundMark = "PARTITION "
 
 func partitionRow(t *catalog.Table) Row {
-	switch {
-	case t.Partitioning != nil:
-		return Row{"relkind": "p", "relam": 0, "relfilenode": 0, "relhassubclass": len(t.Partitions()) > 0}
-	case t.Partition != nil:
-		return Row{"relispartition": true, "relpartbound": boundMark + t.Partition.Text}
+	row := Row{}
+	if t.Partitioning != nil {
+		row = Row{"relkind": "p", "relam": 0, "relfilenode": 0, "relhassubclass": len(t.Partitions()) > 0}
 	}
-	return nil
+	if t.Partition != nil {
+		row["relispartition"], row["relpartbound"] = true, boundMark+t.Partition.Text
+	}
+	return row
 }
 
 // inheritedRow returns what pg_constraint says of a partition's constraint that

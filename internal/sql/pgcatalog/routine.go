@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,8 @@ import (
 )
 
 var languages = map[string]catalog.ID{"internal": 12, "c": 13, "sql": 14, "plpgsql": 13001}
+
+const defaultCost, defaultRows = 100, 1000
 
 func init() {
 	define(relation{
@@ -29,7 +32,9 @@ func init() {
 				}
 			}
 		},
-		describe: each(func(b *builder, f *catalog.Function) { b.add(routineRow(f), Row{"procost": 100.0, "proacl": b.acl(f)}) }),
+		describe: each(func(b *builder, f *catalog.Function) {
+			b.add(routineRow(f), Row{"procost": cmp.Or(f.Cost, defaultCost), "proacl": b.acl(f)})
+		}),
 	})
 	define(relation{
 		id: 2600, name: "pg_aggregate", personal: true, describe: each(describeAggregate),
@@ -105,7 +110,8 @@ func routineRow(f *catalog.Function) Row {
 	row := Row{
 		"oid": f.ID, "proname": f.Name, "pronamespace": f.Schema, "proowner": f.Owner, "prolang": languages[f.Language],
 		"prokind": choose(f.Aggregate != nil, "a", choose(f.Procedure, "p", "f")), "prosecdef": f.SecurityDefiner, "proisstrict": f.Strict,
-		"proretset": f.ReturnsSet, "prorows": choose(f.ReturnsSet, 1000.0, 0), "provolatile": f.Volatility[:1],
+		"proretset": f.ReturnsSet, "prorows": choose(f.ReturnsSet, cmp.Or(f.Rows, defaultRows), 0),
+		"proparallel": cmp.Or(f.Parallel, "unsafe")[:1], "proleakproof": f.Leakproof, "provolatile": f.Volatility[:1],
 		"pronargs": len(inputs), "proargtypes": inputs, "prorettype": f.Returns, "prosrc": types.NewText(f.Body),
 		"pronargdefaults": len(slices.DeleteFunc(slices.Clone(f.Params), func(p catalog.Param) bool { return p.Default == nil })),
 		"proconfig":       mapped(f.Settings, func(s catalog.Setting) string { return s.Name + "=" + strings.Join(s.Values, ", ") }),
@@ -185,7 +191,10 @@ func (l *lookup) routineDefinition(f *catalog.Function) string {
 	text := fmt.Sprintf("CREATE OR REPLACE %s %s(%s)\n", strings.ToUpper(noun), name.Quoted(), l.arguments(f, true))
 	text += choose(f.Procedure, "", " RETURNS "+l.result(f)+"\n") + " LANGUAGE " + f.Language + "\n"
 	traits := choose(f.Volatility == "volatile", "", " "+strings.ToUpper(f.Volatility)) +
-		choose(f.Strict, " STRICT", "") + choose(f.SecurityDefiner, " SECURITY DEFINER", "")
+		choose(f.Parallel == "", "", " PARALLEL "+strings.ToUpper(f.Parallel)) +
+		choose(f.Strict, " STRICT", "") + choose(f.SecurityDefiner, " SECURITY DEFINER", "") + choose(f.Leakproof, " LEAKPROOF", "") +
+		choose(cmp.Or(f.Cost, defaultCost) == defaultCost, "", fmt.Sprintf(" COST %g", f.Cost)) +
+		choose(cmp.Or(f.Rows, defaultRows) == defaultRows, "", fmt.Sprintf(" ROWS %g", f.Rows))
 	text += traits + choose(traits == "", "", "\n")
 	for _, s := range f.Settings {
 		text += " SET " + s.Name + " TO " + strings.Join(mapped(s.Values, syntax.QuoteString), ", ") + "\n"

@@ -49,8 +49,8 @@ func init() {
 		columns: `oid oid, collname name, collnamespace oid=11, collowner oid=10, collprovider char, collisdeterministic bool=t,
 			collencoding int4=-1, collcollate text, collctype text, colllocale text, collicurules text, collversion text`,
 		fixed: func(b *builder) {
-			for _, name := range slices.Sorted(maps.Keys(collations)) {
-				b.add(Row{"oid": collations[name], "collname": name, "collprovider": choose(name == "default", "d", "b")})
+			for _, name := range slices.Sorted(maps.Keys(catalog.Collations)) {
+				b.add(Row{"oid": catalog.Collations[name], "collname": name, "collprovider": choose(name == "default", "d", "b")})
 			}
 		},
 	})
@@ -156,10 +156,6 @@ func storage(t *types.Type) string {
 	return choose(t.Len == -1, "x", "p")
 }
 
-var collations = map[string]catalog.ID{
-	"default": 100, "pg_c_utf8": 811, "C": 950, "POSIX": 951, "ucs_basic": 962, "C.UTF-8": 963, "C.utf8": 964,
-}
-
 // collationOf returns the OID of the collation of a type, or of the one that
 // was named for it.
 func collationOf(t *types.Type, named string) catalog.ID {
@@ -169,7 +165,7 @@ func collationOf(t *types.Type, named string) catalog.ID {
 	case t.Category != types.CategoryString:
 		return 0
 	}
-	return collations[cmp.Or(named, choose(t.Is(types.Name), "C", "default"))]
+	return catalog.Collations[cmp.Or(named, choose(t.Is(types.Name), "C", "default"))]
 }
 
 // A type's default operator class is numbered from here by the type's OID. The

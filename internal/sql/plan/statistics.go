@@ -32,7 +32,7 @@ type Statistics struct {
 	turn    chan struct{} // held by the one background sample that may run
 
 	mu     sync.RWMutex
-	tables map[catalog.ID]*tableStatistics // by storage
+	tables map[span]*tableStatistics
 }
 
 type tableStatistics struct {
@@ -63,7 +63,7 @@ type sampledTable struct {
 // NewStatistics returns an empty cache, which reads tables through m.
 func NewStatistics(m *txn.Manager) *Statistics {
 	ctx, stop := context.WithCancel(context.Background())
-	return &Statistics{manager: m, ctx: ctx, stop: stop, turn: make(chan struct{}, 1), tables: map[catalog.ID]*tableStatistics{}}
+	return &Statistics{manager: m, ctx: ctx, stop: stop, turn: make(chan struct{}, 1), tables: map[span]*tableStatistics{}}
 }
 
 // Close stops the background work and waits for it. No query may be running.
@@ -88,23 +88,23 @@ func (s *Statistics) Wrote(t *catalog.Table, changed, grown int64) {
 
 func (s *Statistics) of(t *catalog.Table) *tableStatistics {
 	s.mu.RLock()
-	stats := s.tables[t.Storage]
+	stats := s.tables[spanOf(t)]
 	s.mu.RUnlock()
 	if stats != nil {
 		return stats
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.tables[t.Storage] == nil {
+	if s.tables[spanOf(t)] == nil {
 		for id := range s.tables {
 			if len(s.tables) < maxSampledTables {
 				break
 			}
 			delete(s.tables, id)
 		}
-		s.tables[t.Storage] = &tableStatistics{}
+		s.tables[spanOf(t)] = &tableStatistics{}
 	}
-	return s.tables[t.Storage]
+	return s.tables[spanOf(t)]
 }
 
 func (s *Statistics) lookUp(ctx context.Context, t *catalog.Table) sampledTable {
@@ -178,3 +178,8 @@ func (stats *tableStatistics) resample(ctx context.Context, r *txn.Reader, t *ca
 	stats.current.Store(dated)
 	return nil
 }
+
+// span names the stored rows of a table.
+type span struct{ database, storage catalog.ID }
+
+func spanOf(t *catalog.Table) span { return span{t.Database, t.Storage} }

@@ -210,15 +210,31 @@ type FunctionParam struct {
 // SQL (RETURN x, BEGIN ATOMIC) is given as the equivalent text.
 type CreateFunction struct {
 	Position
-	Name                    Name
-	Replace, Procedure      bool
-	Params                  []FunctionParam
-	Returns                 *TypeName // nil when the output parameters say
-	ReturnsSet              bool
-	Language, Body          string
-	Volatility              string // "immutable", "stable" or "volatile"
-	Strict, SecurityDefiner bool
-	Settings                []*Set
+	Name               Name
+	Replace, Procedure bool
+	Params             []FunctionParam
+	Returns            *TypeName // nil when the output parameters say
+	ReturnsSet         bool
+	Language, Body     string
+	RoutineTraits
+}
+
+// RoutineTraits are the options that both CREATE and ALTER give a routine. Each is zero unless written.
+type RoutineTraits struct {
+	Volatility                         string // "immutable", "stable" or "volatile"
+	Parallel                           string // "safe", "restricted" or "unsafe"
+	Strict, SecurityDefiner, Leakproof *bool
+	Cost, Rows                         float64
+	// Settings are in order. One without values is a RESET, of all if its name is "all".
+	Settings []*Set
+}
+
+// AlterRoutine is ALTER FUNCTION, PROCEDURE or ROUTINE with options.
+type AlterRoutine struct {
+	Position
+	Kind   ObjectKind
+	Object ObjectName
+	RoutineTraits
 }
 
 // CreateAggregate is CREATE AGGREGATE.
@@ -277,6 +293,7 @@ type CreateTrigger struct {
 
 func (s *Drop) Tag() string          { return "DROP " + string(s.Kind) }
 func (s *Rename) Tag() string        { return "ALTER " + string(s.Kind) }
+func (s *AlterRoutine) Tag() string  { return "ALTER " + string(s.Kind) }
 func (s *SetSchema) Tag() string     { return "ALTER " + string(s.Kind) }
 func (s *AlterOwner) Tag() string    { return "ALTER " + string(s.Kind) }
 func (*Comment) Tag() string         { return "COMMENT" }
@@ -307,6 +324,7 @@ func choose[T any](condition bool, yes, no T) T {
 
 func (*Drop) statement()            {}
 func (*Rename) statement()          {}
+func (*AlterRoutine) statement()    {}
 func (*SetSchema) statement()       {}
 func (*AlterOwner) statement()      {}
 func (*Comment) statement()         {}

@@ -121,7 +121,10 @@ func (f *formatter) operand(e Expr, floor precedence) {
 		return
 	}
 	level := levelOf(e)
-	if level == castLevel {
+	if _, query := e.(*Subquery); query && f.Bare && floor > notLevel {
+		f.print("(", e, ")")
+		return
+	} else if level == castLevel {
 		f.atom(e)
 		return
 	}

@@ -26,6 +26,14 @@ func (p *parser) alter(at Position) Definition {
 		return &AlterOwner{at, kind, object, p.role()}
 	case kind == TypeObject && (p.sees("add", "value") || p.sees("rename")):
 		return p.alterEnum(&AlterEnum{Position: at, Name: object.Name})
+	case kind.IsRoutine() && kind != AggregateObject && !p.seesAny("depends", "no", "support"):
+		s := &AlterRoutine{Position: at, Kind: kind, Object: object}
+		for more := true; more; more = !p.accept("restrict") && !p.atStatementEnd() {
+			p.routineTrait(&s.RoutineTraits)
+		}
+		return s
+	case kind == TypeObject && p.peek(1).is("attribute"):
+		return &AlterTable{at, kind, object.Name, false, false, list(p, (*parser).attributeChange)}
 	case kind == DomainObject:
 		c := &Change{Position: p.pos()}
 		if p.seesAny("add", "validate") || p.sees("drop", "constraint") {
@@ -133,6 +141,22 @@ func (p *parser) change() *Change {
 		p.expectPhrase("set without cluster", "set without oids", "disable row level security", "no force row level security",
 			"replica identity default", "replica identity full", "replica identity nothing")
 	}
+	return c
+}
+
+func (p *parser) attributeChange() *Change {
+	c := &Change{Position: p.pos()}
+	switch p.expectPhrase("add attribute", "drop attribute", "alter attribute") {
+	case "add attribute":
+		c.Kind, c.Column = AddColumn, &ColumnDef{Ident: p.placedIdent(), Type: p.typeName()}
+	case "drop attribute":
+		c.Kind, c.Optional, c.Name = DropColumn, p.ifExists(), p.ident()
+	default:
+		c.Name = p.ident()
+		p.columnChange(c)
+		c.Expr = &Literal{Kind: NullLiteral} // there are no values to convert
+	}
+	c.Cascade = p.cascade()
 	return c
 }
 

@@ -1,24 +1,30 @@
 package syntax
 
+import (
+	"strconv"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+)
+
 // Partitioning is PARTITION BY.
 type Partitioning struct {
-	List    bool // else by range
-	Columns []Ident
+	Strategy string // "range", "list" or "hash"
+	Columns  []Ident
 }
 
 // PartitionBound is FOR VALUES, or DEFAULT if it has no values. MINVALUE and
 // MAXVALUE are column references.
 type PartitionBound struct {
 	Position
-	In, From, To []Expr
+	In, From, To       []Expr
+	Modulus, Remainder uint64
 }
 
 func (p *parser) partitioning() *Partitioning {
 	if !p.accept("partition", "by") {
 		return nil
 	}
-	p.lacks("PARTITION BY ", "hash")
-	return &Partitioning{p.either("list", "range"), enclosed(p, func(p *parser) Ident {
+	return &Partitioning{p.expectPhrase("range", "list", "hash"), enclosed(p, func(p *parser) Ident {
 		if !p.peek(1).is(",") && !p.peek(1).is(")") {
 			p.unsupported("a partition key other than a plain column")
 		}
@@ -32,7 +38,10 @@ func (p *parser) partitionBound() *PartitionBound {
 		return b
 	}
 	p.expect("for", "values")
-	if p.lacks("FOR VALUES ", "with"); p.accept("in") {
+	if p.accept("with") {
+		p.hashBound(b)
+		return b
+	} else if p.accept("in") {
 		b.In = enclosed(p, (*parser).expr)
 		return b
 	}
@@ -41,6 +50,31 @@ func (p *parser) partitionBound() *PartitionBound {
 	p.expect("to")
 	b.To = enclosed(p, (*parser).expr)
 	return b
+}
+
+func (p *parser) hashBound(b *PartitionBound) {
+	numbers := map[string]uint64{}
+	for _, o := range enclosed(p, (*parser).option) {
+		if n, err := strconv.ParseUint(o.Value, 10, 31); err == nil {
+			numbers[o.Name] = n
+		} else {
+			p.refuse(o.Position, sqlerr.SyntaxError, "%s for hash partition must be a whole number", o.Name)
+		}
+	}
+	_, hasRemainder := numbers["remainder"]
+	switch b.Modulus, b.Remainder = numbers["modulus"], numbers["remainder"]; {
+	case len(numbers) != 2 || !hasRemainder:
+		p.refuse(b.Position, sqlerr.SyntaxError, "a hash partition needs a modulus and a remainder")
+	case b.Modulus == 0:
+		p.refuse(b.Position, sqlerr.InvalidTableDefinition, "modulus for hash partition must be an integer value greater than zero")
+	case b.Remainder >= b.Modulus:
+		p.refuse(b.Position, sqlerr.InvalidTableDefinition, "remainder for hash partition must be less than modulus")
+	}
+}
+
+// Strategy returns the kind of partitioning that the bound is for, or nothing for DEFAULT.
+func (b *PartitionBound) Strategy() string {
+	return choose(b.In != nil, "list", choose(b.From != nil, "range", choose(b.Modulus > 0, "hash", "")))
 }
 
 // partitionOf parses the rest of CREATE TABLE ... PARTITION OF.

@@ -1,13 +1,15 @@
 package syntax
 
 import (
+	"math"
+	"strconv"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
 func (p *parser) createFunction(s *CreateFunction) Definition {
-	s.Name, s.Params, s.Volatility = p.routineName(), possiblyEmpty(p, (*parser).functionParam), "volatile"
+	s.Name, s.Params = p.routineName(), possiblyEmpty(p, (*parser).functionParam)
 	if p.accept("returns", "table") {
 		s.ReturnsSet = true
 		for _, column := range enclosed(p, (*parser).typedName) {
@@ -29,7 +31,7 @@ func (p *parser) createFunction(s *CreateFunction) Definition {
 // functionOption parses one option, and reports whether it was the body.
 func (p *parser) functionOption(s *CreateFunction) (body bool) {
 	p.lacks("CREATE FUNCTION ... ", "window", "transform", "support")
-	switch at := p.pos(); {
+	switch {
 	case p.accept("as"):
 		s.Body = p.str()
 		return true
@@ -43,20 +45,38 @@ func (p *parser) functionOption(s *CreateFunction) (body bool) {
 		return true
 	case p.accept("language"):
 		s.Language = strings.ToLower(p.wordOrString())
-	case p.seesAny("immutable", "stable", "volatile"):
-		s.Volatility = p.take().text
-	case p.acceptPhrase("strict", "returns null on null input") != "":
-		s.Strict = true
-	case p.acceptPhrase("security", "external security") != "":
-		s.SecurityDefiner = p.either("definer", "invoker")
-	case p.accept("set"):
-		s.Settings = append(s.Settings, p.setting(at))
-	case p.acceptAny("cost", "rows", "parallel"):
-		p.value()
 	default:
-		p.expectPhrase("called on null input", "leakproof", "not leakproof")
+		p.routineTrait(&s.RoutineTraits)
 	}
 	return false
+}
+
+func (p *parser) routineTrait(t *RoutineTraits) {
+	switch at := p.pos(); {
+	case p.seesAny("immutable", "stable", "volatile"):
+		t.Volatility = p.take().text
+	case p.acceptPhrase("security", "external security") != "":
+		t.SecurityDefiner = new(p.either("definer", "invoker"))
+	case p.accept("set"):
+		t.Settings = append(t.Settings, p.setting(at))
+	case p.accept("reset"):
+		t.Settings = append(t.Settings, &Set{Position: at, Name: "all"})
+		if !p.accept("all") {
+			t.Settings[len(t.Settings)-1].Name = p.settingName()
+		}
+	case p.accept("parallel"):
+		t.Parallel = p.expectPhrase("safe", "restricted", "unsafe")
+	case p.seesAny("cost", "rows"):
+		word := p.take().text
+		n, err := strconv.ParseFloat(p.value(), 32)
+		if *choose(word == "cost", &t.Cost, &t.Rows) = n; err != nil || !(n > 0) || math.IsInf(n, 0) {
+			p.refuse(at, sqlerr.InvalidParameterValue, "%s must be positive", strings.ToUpper(word))
+		}
+	case p.seesAny("leakproof", "not"):
+		t.Leakproof = new(p.either("leakproof", "not leakproof"))
+	default:
+		t.Strict = new(p.expectPhrase("strict", "returns null on null input", "called on null input") != "called on null input")
+	}
 }
 
 func (p *parser) atomicBody() string {

@@ -71,7 +71,7 @@ func (s *Session) LockRows(ctx context.Context, t *catalog.Table, keys [][]byte,
 	locks := make([]txn.Lock, len(keys))
 	for i, key := range keys {
 		if t.Partitioning != nil {
-			w = s.writerFor(memberAt(t, key).Table)
+			w = s.writerFor(holderOf(t, key))
 		}
 		locks[i] = w.lockOn(s.arena.copy(key), mode)
 	}

@@ -52,17 +52,47 @@ func (w *Writer) memberFor(row []types.Value) (*catalog.Member, error) {
 	return nil, e
 }
 
-// memberAt returns the partition that holds the row at key.
+// memberAt returns the partition that holds the row at key, itself or in one of its own, or nil.
 func memberAt(t *catalog.Table, key []byte) *catalog.Member {
-	return t.Partitions()[slices.IndexFunc(t.Partitions(), func(m *catalog.Member) bool {
-		return bytes.HasPrefix(key, catalog.AppendSpan(make([]byte, 0, catalog.SpanPrefixBytes), t.Database, m.Table.Storage))
-	})]
+	for _, m := range t.Partitions() {
+		if bytes.HasPrefix(key, catalog.AppendSpan(make([]byte, 0, catalog.SpanPrefixBytes), t.Database, m.Table.Storage)) || memberAt(m.Table, key) != nil {
+			return m
+		}
+	}
+	return nil
+}
+
+// holderOf returns the table that stores the row at key: t, or one below it.
+func holderOf(t *catalog.Table, key []byte) *catalog.Table {
+	for t.Partitioning != nil {
+		t = memberAt(t, key).Table
+	}
+	return t
+}
+
+// findPlaces notes the bounds of the table and of those above it, each over the table's own slots.
+func (w *Writer) findPlaces() error {
+	for t := w.table; t.Partition != nil; {
+		place := *t.Partition
+		place.Keys = nil
+		for _, name := range t.ColumnNames(t.Partition.Keys) {
+			place.Keys = append(place.Keys, w.table.Slot(name))
+		}
+		w.places = append(w.places, place)
+		c, err := w.session.latestCatalog()
+		if err != nil {
+			return err
+		}
+		if t, err = c.TableByID(place.Parent); t == nil {
+			return cmp.Or(err, ErrStale)
+		}
+	}
+	return nil
 }
 
 // inPlace reports whether a row may be in the table, should that be a partition.
 func (w *Writer) inPlace(row []types.Value) bool {
-	p := w.table.Partition
-	return p == nil || p.Takes(pick(row, p.Keys))
+	return !slices.ContainsFunc(w.places, func(p catalog.Partition) bool { return !p.Takes(pick(row, p.Keys)) })
 }
 
 // route calls write with the partition that takes a row, and the row as that has it.
@@ -197,8 +227,8 @@ func (g *merger) open(r *txn.Reader, equal []types.Value, low, high Bound, rever
 	}
 }
 
-// next fills row from the partition whose turn it is, and returns its key, or nil.
-func (g *merger) next(row []types.Value) (key []byte, err error) {
+// next fills row from the partition whose turn it is, and returns its scanner, or nil.
+func (g *merger) next(row []types.Value) (*Scanner, error) {
 	var first *memberScan
 	for i := range g.scans {
 		s := &g.scans[i]
@@ -219,7 +249,7 @@ func (g *merger) next(row []types.Value) (key []byte, err error) {
 	for _, slot := range g.needed {
 		row[slot] = first.row[first.member.Slots[slot]]
 	}
-	return first.key, nil
+	return first.Scanner, nil
 }
 
 func (g *merger) close() {

@@ -128,9 +128,11 @@ func (s *Scanner) Next(row []types.Value) (bool, error) {
 	case s.found != nil:
 		return s.nextFound(row)
 	case s.merger != nil:
-		key, err := s.merger.next(row)
-		s.key = key
-		return key != nil, err
+		member, err := s.merger.next(row)
+		if member != nil {
+			s.key, s.position = member.key, member.position
+		}
+		return member != nil, err
 	default:
 		return false, nil
 	}

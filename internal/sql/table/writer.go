@@ -22,6 +22,7 @@ type Writer struct {
 	compiled  bool
 	generated []generated
 	checks    []check
+	places    []catalog.Partition // the bounds that its rows must be within
 	clustered *index
 	secondary []*index
 	inverted  []*index
@@ -67,7 +68,7 @@ func (w *Writer) compile() error {
 		return nil
 	}
 	ready := newWriter(w.session, w.table)
-	if err := cmp.Or(ready.compileRules(), ready.compileIndexes(), ready.findChildren()); err != nil {
+	if err := cmp.Or(ready.compileRules(), ready.compileIndexes(), ready.findChildren(), ready.findPlaces()); err != nil {
 		return err
 	}
 	*w, w.compiled = *ready, true

@@ -29,3 +29,13 @@ SELECT format('%999999999s', 'x');
 > ERROR 54000: requested length too large
 SELECT exp(100000.0);
 > ERROR 22003: value overflows numeric format
+
+-- Stored values of a composite type keep their shape.
+CREATE TYPE shaped AS (a int);
+> CREATE TYPE
+CREATE TABLE holds_shape (s shaped);
+> CREATE TABLE
+ALTER TYPE shaped ADD ATTRIBUTE b int;
+> ERROR 0A000: cannot alter table "shaped" because column "holds_shape.s" uses its row type
+ALTER TYPE shaped ALTER ATTRIBUTE a TYPE text;
+> ERROR 0A000: cannot alter table "shaped" because column "holds_shape.s" uses its row type

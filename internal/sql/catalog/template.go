@@ -1,0 +1,75 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// CopyDatabase fills a new database with what the transaction's snapshot shows of another, but for
+// temporary objects. The copies keep their IDs, which stored values and descriptors hold.
+func (e *Editor) CopyDatabase(ctx context.Context, from, to *Database) error {
+	source, reader := e.cache.Open(from), e.txn.Snapshot().Untracked()
+	if err := source.Use(reader); err != nil {
+		return err
+	}
+	all, err := source.holders("n")
+	if err != nil {
+		return err
+	}
+	copied := make(rows)
+	for _, d := range all {
+		if schema, _ := Get[*Schema](source, cmp.Or(d.Common().Schema, d.Common().ID)); schema != nil && schema.Temporary {
+			continue
+		}
+		if t, ok := d.(*Table); ok {
+			if d, err = e.copyContents(ctx, reader, t, to.ID); err != nil {
+				return err
+			}
+		}
+		own, _, err := (&Editor{Catalog: source}).rowsOf(d)
+		if err != nil {
+			return err
+		}
+		maps.Copy(copied, own)
+	}
+	return e.replace(to.ID, implied(to.ID), copied)
+}
+
+// copyContents copies a relation's rows or its counter, and returns the descriptor of the copy.
+func (e *Editor) copyContents(ctx context.Context, reader *txn.Reader, t *Table, database ID) (*Table, error) {
+	moved := func(key []byte) []byte { return append(appendID(make([]byte, 0, len(key)), database), key[4:]...) }
+	if t.Sequence != nil {
+		twin := new(*t)
+		twin.Sequence = new(*t.Sequence)
+		twin.Sequence.Counter.Key = moved(t.Sequence.Counter.Key)
+		last, called, err := e.cache.manager.Peek(ctx, t.Sequence.Counter)
+		if err != nil {
+			return nil, err
+		}
+		return twin, e.cache.manager.Set(ctx, twin.Sequence.Counter, last, called)
+	}
+	spans := []ID{t.Storage}
+	for _, x := range t.Indexes {
+		spans = append(spans, x.Storage)
+	}
+	for _, span := range slices.Compact(slices.Sorted(slices.Values(spans))) {
+		if span == 0 {
+			continue
+		}
+		it := reader.Scan(AppendSpan(nil, t.Database, span), AppendSpan(nil, t.Database, span+1), false)
+		var err error
+		for err == nil && it.Next() {
+			err = cmp.Or(context.Cause(ctx), e.txn.Put(moved(it.Key()), bytes.Clone(it.Row().Value)))
+		}
+		err = cmp.Or(err, it.Err())
+		if it.Close(); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
