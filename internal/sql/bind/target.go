@@ -167,15 +167,18 @@ func (b *binder) findTarget(targets []target, e syntax.Expr, clause string) int 
 // project gives each target a column, computing those that are not one already.
 func (b *binder) project(input Rel, targets []target) result {
 	var definitions []Definition
+	var taken ColumnSet
 	defined := ShapeOf(input).Defined
 	fields := mapSlice(targets, func(t target) field {
 		f := t.origin
 		f.typ, f.column, f.position = t.expr.Type, t.expr.Column, t.expr.position
 		// A column of an outer query is copied: an outer join may set this one to NULL.
-		if t.expr.Kind != ColumnRef || !defined.Has(f.column) {
+		// So is a repeated one: a grouping set may hold one copy and not the other.
+		if t.expr.Kind != ColumnRef || !defined.Has(f.column) || taken.Has(f.column) {
 			f.column = b.newColumn(f.name, f.typ)
 			definitions = append(definitions, Definition{f.column, t.expr})
 		}
+		taken = taken.With(f.column)
 		if isUnknown(f.typ) {
 			f.unknown = t.expr
 		}

@@ -73,7 +73,7 @@ func (q JSONQuery) convert(env Env, items []document) (Value, error) {
 	switch {
 	case item.Kind() == jsonb.String && (q.OmitQuotes || q.Name == "json_value" && !isJSON):
 		return q.Result.Parse(env, item.Content())
-	case item.IsScalar() && item.Kind() != jsonb.Null:
+	case item.IsScalar():
 		return q.Result.Parse(env, item.String())
 	}
 	return populate(env, q.Result, types.Null, types.NewJSONB(item))

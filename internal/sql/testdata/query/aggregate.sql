@@ -161,3 +161,13 @@ SELECT count(*) FROM emp GROUP BY unnest(ARRAY[1, 2, 2]) ORDER BY 1;
 > count:int8
 > 6
 > 12
+
+-- Two outputs of a subquery are two columns, though they hold the same one.
+SELECT a, b, grouping(a, b) FROM (SELECT x, x FROM (VALUES (1)) v (x)) s (a, b) GROUP BY CUBE (a, b) ORDER BY 3;
+> a:int4 | b:int4 | grouping:int4
+> 1 | 1 | 0
+> 1 | NULL | 1
+> NULL | 1 | 2
+> NULL | NULL | 3
+SELECT b FROM (SELECT x, x FROM (VALUES (1)) v (x)) s (a, b) GROUP BY a;
+> ERROR 42803: column "s.b" must appear in the GROUP BY clause or be used in an aggregate function

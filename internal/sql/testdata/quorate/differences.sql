@@ -39,3 +39,9 @@ ALTER TYPE shaped ADD ATTRIBUTE b int;
 > ERROR 0A000: cannot alter table "shaped" because column "holds_shape.s" uses its row type
 ALTER TYPE shaped ALTER ATTRIBUTE a TYPE text;
 > ERROR 0A000: cannot alter table "shaped" because column "holds_shape.s" uses its row type
+
+-- A function of PostgreSQL's that Quorate lacks is told from one that nobody has.
+SELECT xpath('/a', 'b');
+> ERROR 0A000: the function xpath is not supported
+SELECT no_such_function(1);
+> ERROR 42883: function no_such_function(integer) does not exist

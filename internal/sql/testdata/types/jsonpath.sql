@@ -94,10 +94,20 @@ SELECT row_to_json(ROW(1, 2), true), jsonb_set_lax('{"a": 1}', '{a}', NULL, true
 SELECT json_object_agg_unique(1, n) FROM generate_series(1, 2) n;
 > ERROR 22030: duplicate JSON object key value: "1"
 
-CREATE VIEW flat AS SELECT x.* FROM t, JSON_TABLE(j, '$.l[*] ? (exists(@.p) || $all)' PASSING true AS "all" COLUMNS (n FOR ORDINALITY, p numeric, has bool EXISTS PATH '$.r', whole jsonb PATH '$.q',
+CREATE VIEW flat AS SELECT x.* FROM t, JSON_TABLE(j, '$.l[*] ? (exists(@.p) || $all == true)' PASSING true AS "all" COLUMNS (n FOR ORDINALITY, p numeric, has bool EXISTS PATH '$.r', whole jsonb PATH '$.q',
   NESTED '$.q[*]' COLUMNS (q int PATH '$'), NESTED PATH '$.p' COLUMNS (big text PATH '$ ? (@ > 10)' DEFAULT 'no' ON EMPTY))) x;
-> ERROR 42601: syntax error at or near ")" of jsonpath input
+> CREATE VIEW
 SELECT * FROM flat ORDER BY n, q;
-> ERROR 42P01: relation "flat" does not exist
+> n:int4 | p:numeric | has:bool | whole:jsonb | q:int4 | big:text
+> 1 | 1.5 | f | [1, 2] | 1 | NULL
+> 1 | 1.5 | f | [1, 2] | 2 | NULL
+> 1 | 1.5 | f | [1, 2] | NULL | no
+> 2 | 20 | f | 3 | 3 | NULL
+> 2 | 20 | f | 3 | NULL | 20
+> 3 | NULL | t | NULL | NULL | NULL
 SELECT * FROM JSON_TABLE('{}', 'strict $.a' COLUMNS (a int) ERROR ON ERROR);
 > ERROR 2203A: JSON object does not contain key "a"
+
+SELECT json_query('null', '$'), json_query('null', '$' RETURNING text), json_query('null', '$' RETURNING int), json_query('null', '$' RETURNING int[]), json_query('null', '$[*]' WITH CONDITIONAL WRAPPER);
+> json_query:jsonb | json_query:text | json_query:int4 | json_query:_int4 | json_query:jsonb
+> null | null | NULL | NULL | null
