@@ -73,8 +73,8 @@ func load(t *testing.T, server, name string) string {
 	return url
 }
 
-// sizes matches what depends on how rows are stored.
-var sizes = regexp.MustCompile(`\|\d+ (bytes|kB|MB)\|`)
+// storage matches what depends on how rows are stored: sizes, OIDs, and the inside of Pagila's GiST index.
+var storage = regexp.MustCompile(`'\d+'::oid|\|\d+ (bytes|kB|MB)\||(?s: *Index "public.film_fulltext_idx".*?\n\n)`)
 
 func TestPsqlDescribes(t *testing.T) {
 	ours, theirs := harness.New(t, harness.Options{}).Members[0].SQLURL, postgres.New(t).URL
@@ -82,7 +82,7 @@ func TestPsqlDescribes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			script := read(t, "testdata/describe.psql")
 			describe := func(server string) string {
-				return sizes.ReplaceAllString(psql(t, load(t, server, name), script), "|size|")
+				return storage.ReplaceAllString(psql(t, load(t, server, name), script), "|")
 			}
 			same(t, "psql's output", describe(theirs), describe(ours))
 		})
