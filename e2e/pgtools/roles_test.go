@@ -1,6 +1,7 @@
 package pgtools_test
 
 import (
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -19,7 +20,9 @@ func TestRolesAndPrivileges(t *testing.T) {
 		return psql(t, shop, "\\du+\n\\drg\n\\drds\n\\dp shop.*\n\\ddp\n\\dn+\n\\df+ shop.*\n\\dT+ shop.*\n"+
 			"SELECT datdba::regrole, datacl FROM pg_database WHERE datname = 'shop'")
 	}
-	dumpAll := func(server string) string { return tool(t, "", "pg_dumpall", "--exclude-database=template1", "--dbname", server) }
+	dumpAll := func(server string) string {
+		return tool(t, "", "pg_dumpall", "--exclude-database=template1", "--dbname", server)
+	}
 	steady := func(dump string) string { return locales.ReplaceAllString(perDump.ReplaceAllString(dump, ""), "") }
 
 	ours, theirs := fresh(), postgres.New(t).URL
@@ -29,6 +32,13 @@ func TestRolesAndPrivileges(t *testing.T) {
 	same(t, "psql's output", describe(theirs), describe(ours))
 	original := dumpAll(theirs)
 	same(t, "pg_dumpall's output", steady(original), steady(dumpAll(ours)))
+
+	// The workers of a parallel dump share their leader's snapshot.
+	directory := filepath.Join(t.TempDir(), "dump")
+	tool(t, "", "pg_dump", "--format=directory", "--jobs=2", "--file", directory, strings.TrimSuffix(ours, "postgres")+"shop")
+	if data := tool(t, "", "pg_restore", "--data-only", "--file=-", directory); !strings.Contains(data, "1\tfirst\n") {
+		t.Errorf("the parallel dump lacks the row:\n%s", data)
+	}
 
 	restored := fresh()
 	psql(t, restored, strings.Replace(original, "CREATE ROLE postgres;", "", 1))

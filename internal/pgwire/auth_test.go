@@ -77,6 +77,9 @@ func TestAdmission(t *testing.T) {
 	expect(t, admin, `CREATE USER bare; CREATE USER ann PASSWORD 'secret'; CREATE ROLE staff PASSWORD 'secret';
 		CREATE USER late PASSWORD 'secret' VALID UNTIL '2001-01-01'; CREATE USER crowd CONNECTION LIMIT 0`, "CREATE ROLE")
 	expect(t, admin, "CREATE DATABASE private", "CREATE DATABASE")
+	expect(t, admin, "CREATE DATABASE closed", "CREATE DATABASE")
+	expect(t, admin, "ALTER DATABASE closed ALLOW_CONNECTIONS false", "ALTER DATABASE")
+	expect(t, admin, "CREATE DATABASE crowded CONNECTION LIMIT 0", "CREATE DATABASE")
 	expect(t, admin, "REVOKE CONNECT ON DATABASE private FROM PUBLIC", "REVOKE")
 
 	plain, secure, certified := pgwire.Options{}, pgwire.Options{TLS: serverTLS}, pgwire.Options{TLS: serverTLS, CertificateAuth: true}
@@ -92,6 +95,8 @@ func TestAdmission(t *testing.T) {
 		{"NOLOGIN", plain, "user=staff&password=secret", nil, refused},
 		{"VALID UNTIL", plain, "user=late&password=secret", nil, wrongPassword},
 		{"CONNECTION LIMIT", plain, "user=crowd", nil, "53300"},
+		{"a database's CONNECTION LIMIT", plain, "user=bare&dbname=crowded", nil, "53300"},
+		{"a closed database", plain, "dbname=closed", nil, "55000"},
 		{"without CONNECT", plain, "user=bare&dbname=private", nil, "42501"},
 		{"another role as an option", plain, "user=bare&role=postgres", nil, "42501"},
 		{"another user as an option", plain, "user=bare&session_authorization=postgres", nil, "42501"},

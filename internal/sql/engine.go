@@ -95,8 +95,13 @@ func (e *Engine) register(s *Session, user *auth.User) error {
 	if len(e.sessions) >= e.options.MaxConnections {
 		return sqlerr.New(sqlerr.TooManyConnections, "sorry, too many clients already")
 	}
-	if limit := user.ConnectionLimit; limit != nil && !user.Superuser() && e.countSessions(user.ID) >= *limit {
+	db := s.catalog.Database
+	switch {
+	case user.Superuser():
+	case e.reached(user.ConnectionLimit, func(other *Session) bool { return other.login == user.ID }):
 		return sqlerr.New(sqlerr.TooManyConnections, `too many connections for role "%s"`, user.Name)
+	case e.reached(db.ConnectionLimit, func(other *Session) bool { return other.activity.DatabaseID == db.ID }):
+		return sqlerr.New(sqlerr.TooManyConnections, `too many connections for database "%s"`, db.Name)
 	}
 	if e.sessions[s.activity.PID] != nil {
 		return sqlerr.New(sqlerr.TooManyConnections, "the process id is still in use; connect again")
@@ -106,14 +111,18 @@ func (e *Engine) register(s *Session, user *auth.User) error {
 	return nil
 }
 
-// countSessions is called with e.mu held.
-func (e *Engine) countSessions(user catalog.RoleID) (count int) {
+// reached reports whether as many sessions match as a limit allows. It is called with e.mu held.
+func (e *Engine) reached(limit *int, match func(*Session) bool) bool {
+	if limit == nil {
+		return false
+	}
+	count := 0
 	for _, s := range e.sessions {
-		if s.login == user {
+		if match(s) {
 			count++
 		}
 	}
-	return count
+	return count >= *limit
 }
 
 func (e *Engine) unregister(s *Session) {

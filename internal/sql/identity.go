@@ -46,6 +46,9 @@ func (e *Engine) admit(r *txn.Reader, user *auth.User, database string) (*catalo
 	if err != nil {
 		return nil, err
 	}
+	if db.Closed {
+		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `database "%s" is not currently accepting connections`, db.Name)
+	}
 	c := e.catalogs.Open(db)
 	if err = c.Use(r); err == nil && !c.Allows(user.ID, db, "CONNECT") {
 		err = sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied for database "%s"`, db.Name).

@@ -18,11 +18,11 @@ func (q *Query) Authorize(c *catalog.Catalog) error {
 			if (use.Through == nil) != direct {
 				continue
 			}
-			role := c.User
-			if !direct {
-				role = use.Through.Owner
+			role, err := c.Reader(use.Through)
+			if err == nil {
+				err = c.CheckColumns(role, use.Table, string(use.Privilege), use.Slots)
 			}
-			if err := c.CheckColumns(role, use.Table, string(use.Privilege), use.Slots); err != nil {
+			if err != nil {
 				return err
 			}
 		}

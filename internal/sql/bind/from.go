@@ -153,6 +153,9 @@ func (b *binder) view(t *catalog.Table) *source {
 	for i, c := range t.Columns {
 		targets[i] = target{expr: b.assign(r.fields[i].ref(), c.Type, c.Name), origin: field{name: c.Name, table: t.ID, attnum: i + 1}}
 	}
+	if t.HasOption("security_barrier") { // No condition is pushed past an OFFSET, so none sees a hidden row.
+		r.rel = &Limit{Input: r.rel, Offset: newInt(types.Int8, 0)}
+	}
 	r = b.project(r.rel, targets)
 	b.expanded = append(b.expanded, expandedView{t, r.rel})
 	return &source{name: t.Name, table: t, fields: r.fields, rel: r.rel}

@@ -31,6 +31,8 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 	case hasInsteadTrigger(t, command):
 		w.target = b.rename(b.view(t), syntax.Alias{Name: alias})
 		scan = b.throughTriggers(command, w.target)
+	case t.Kind == catalog.View && t.HasOption("security_barrier"):
+		panic(b.refuse(nil, sqlerr.Unsupported("writing through a view with security_barrier")))
 	case t.Kind == catalog.View:
 		w.target = b.rename(b.view(t), syntax.Alias{Name: alias})
 		scan = b.tableBehind(command, t, w.target.rel)

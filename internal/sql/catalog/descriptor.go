@@ -36,8 +36,10 @@ type Use struct {
 // Database describes a database.
 type Database struct {
 	Object
-	Defaults []DefaultGrants `json:",omitempty"`
-	Settings []auth.Setting  `json:",omitempty"`
+	Defaults        []DefaultGrants `json:",omitempty"`
+	Closed          bool            `json:",omitempty"` // to new connections
+	ConnectionLimit *int            `json:",omitempty"`
+	Settings        []auth.Setting  `json:",omitempty"`
 }
 
 // Schema describes a schema.

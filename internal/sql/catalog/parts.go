@@ -2,8 +2,10 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
 // Constraint is any constraint of a table. Which of the last fields is set
@@ -201,4 +203,13 @@ func mentions(d Descriptor) []ID {
 func (t *Table) IsIdentitySequence(sequence *Table) bool {
 	c := t.Columns[sequence.Sequence.OwnerColumn]
 	return c.Identity != NoIdentity && c.Default.Uses[0] == sequence.ID
+}
+
+// HasOption reports whether one of a relation's Boolean options is on.
+func (t *Table) HasOption(name string) bool {
+	return slices.ContainsFunc(t.Options, func(option string) bool {
+		value, named := strings.CutPrefix(option, name+"=")
+		on, _ := types.ParseBool(value)
+		return named && on
+	})
 }

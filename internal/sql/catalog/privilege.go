@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -150,11 +151,11 @@ func (c *Catalog) CheckColumns(role RoleID, t *Table, privilege string, slots []
 	if err != nil {
 		return err
 	}
-	today, err := present.TableByID(t.ID)
-	if today == nil && err == nil && !c.store.reader.Past() {
-		today, err = c.TableByID(t.ID) // Readers hold up no DROP, so one may have come after the snapshot.
+	now, err := present.TableByID(t.ID)
+	if now == nil && err == nil {
+		now, err = today[*Table](c, t.ID) // Readers hold up no DROP, so one may have come after the snapshot.
 	}
-	if err != nil || today == nil && present.HasRightsOf(role, t.Owner) || today != nil && present.AllowsColumns(role, today, privilege, slots) {
+	if err != nil || now == nil && present.HasRightsOf(role, t.Owner) || now != nil && present.AllowsColumns(role, now, privilege, slots) {
 		return err
 	}
 	return Denied(t)
@@ -163,6 +164,51 @@ func (c *Catalog) CheckColumns(role RoleID, t *Table, privilege string, slots []
 // CheckSelect refuses a current user who may not read all of a relation today.
 func (c *Catalog) CheckSelect(t *Table) error {
 	return c.CheckColumns(c.User, t, "SELECT", []int{WholeRow})
+}
+
+// today returns an object as it is now, if c shows the past, and otherwise as c has it.
+func today[T Descriptor](c *Catalog, id ID) (now T, err error) {
+	if c.store.reader.Past() {
+		if c, err = c.Present(); err != nil {
+			return now, err
+		}
+	}
+	return Get[T](c, id)
+}
+
+// Reader returns whose privileges count for what is read through a view, which may be nil. An old
+// definition may show what its owner has since hidden, so only today's lends the owner's rights.
+func (c *Catalog) Reader(view *Table) (RoleID, error) {
+	if view == nil || view.HasOption("security_invoker") {
+		return c.User, nil
+	}
+	now, err := today[*Table](c, view.ID)
+	if now != view && (now == nil || now.Query.Text != view.Query.Text || !slices.Equal(now.Options, view.Options)) {
+		return c.User, err
+	}
+	return now.Owner, nil
+}
+
+// CheckCall refuses a current user who may not call a routine today. As with a view, an old
+// definition lends no rights.
+func (c *Catalog) CheckCall(f *Function) error {
+	if !c.store.reader.Past() || c.IsSuperuser() {
+		return c.Check(f, "EXECUTE")
+	}
+	switch now, err := today[*Function](c, f.ID); {
+	case err != nil:
+		return err
+	case now == nil, f.SecurityDefiner && !bytes.Equal(withoutGrants(f), withoutGrants(now)):
+		return c.CheckOwner(f)
+	default:
+		return c.Check(now, "EXECUTE")
+	}
+}
+
+func withoutGrants(f *Function) []byte {
+	bare := *f
+	bare.Grants, bare.Comment = nil, ""
+	return encodeDescriptor(&bare)
 }
 
 // Present returns the catalog in its newest state. It is good until the next call.
@@ -188,8 +234,8 @@ func (c *Catalog) mayLookIn(s *Schema) bool {
 		return true
 	}
 	if present, err := c.Present(); err == nil {
-		if today, _ := Get[*Schema](present, s.ID); today != nil {
-			return present.Allows(c.User, today, "USAGE")
+		if now, _ := Get[*Schema](present, s.ID); now != nil {
+			return present.Allows(c.User, now, "USAGE")
 		}
 	}
 	return c.Owns(s) || !c.store.reader.Past() && c.Allows(c.User, s, "USAGE")

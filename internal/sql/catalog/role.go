@@ -19,7 +19,10 @@ const (
 	Public        RoleID = 0 // everyone, as a grantee
 	Superuser            = auth.PostgresID
 	Monitor       RoleID = 3373
+	readSettings  RoleID = 3374
 	ReadAllStats  RoleID = 3375
+	scanTables    RoleID = 3377
+	checkpoint    RoleID = 4544
 	SignalBackend RoleID = 4200
 	DatabaseOwner RoleID = 6171 // whoever owns the current database
 	ReadAllData   RoleID = 6181
@@ -28,7 +31,9 @@ const (
 )
 
 var predefined = []*auth.User{
-	group(Monitor, "pg_monitor", auth.Membership{Role: ReadAllStats, Grantor: Superuser, Inherit: true, Set: true}),
+	group(Monitor, "pg_monitor", readSettings, ReadAllStats, scanTables),
+	// These three allow what is open to everyone here.
+	group(readSettings, "pg_read_all_settings"), group(scanTables, "pg_stat_scan_tables"), group(checkpoint, "pg_checkpoint"),
 	group(ReadAllStats, "pg_read_all_stats"),
 	group(SignalBackend, "pg_signal_backend"),
 	group(DatabaseOwner, "pg_database_owner"),
@@ -37,8 +42,12 @@ var predefined = []*auth.User{
 	group(Maintain, "pg_maintain"),
 }
 
-func group(id RoleID, name string, memberOf ...auth.Membership) *auth.User {
-	return &auth.User{ID: id, Name: name, Profile: auth.Profile{NoLogin: true, MemberOf: memberOf}}
+func group(id RoleID, name string, memberOf ...RoleID) *auth.User {
+	u := &auth.User{ID: id, Name: name, Profile: auth.Profile{NoLogin: true}}
+	for _, role := range memberOf {
+		u.MemberOf = append(u.MemberOf, auth.Membership{Role: role, Grantor: Superuser, Inherit: true, Set: true})
+	}
+	return u
 }
 
 func findPredefined(match func(*auth.User) bool) *auth.User {

@@ -55,6 +55,7 @@ func checkChange(l located, c *syntax.Change) {
 	case kind == syntax.TableObject, c.Kind == syntax.SetOwner:
 	case kind != syntax.SequenceObject && (c.Kind == syntax.SetOptions || c.Kind == syntax.ResetOptions):
 	case l.table().Kind == catalog.Composite && (c.Kind == syntax.AddColumn || c.Kind == syntax.DropColumn || c.Kind == syntax.SetColumnType):
+	case kind == syntax.SequenceObject && c.Kind == syntax.SetLogged:
 	case kind == syntax.ViewObject && c.Kind == syntax.SetColumnDefault:
 	default:
 		check(sqlerr.New(sqlerr.WrongObjectType, `this ALTER action cannot be performed on relation "%s"`, name).

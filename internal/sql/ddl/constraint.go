@@ -207,6 +207,9 @@ func checkKeyTypes(fk *catalog.ForeignKey, child, parent *catalog.Table) {
 		if _, convertible := builtin.FindCast(from.Type.Base(), to.Type.Base(), builtin.Implicit); convertible || table.SameKeys(from.Type, to.Type) {
 			continue
 		}
+		if category := from.Type.Base().Category; category == to.Type.Base().Category && (category == types.CategoryDateTime || to.Type.Base().Is(types.Float4)) {
+			check(sqlerr.Unsupported("a foreign key from %s to the narrower %s", from.Type, to.Type))
+		}
 		check(sqlerr.New(sqlerr.DatatypeMismatch, `foreign key constraint "%s" cannot be implemented`, fk.Name).WithDetail(
 			`Key columns "%s" of the referencing table and "%s" of the referenced table are of incompatible types: %s and %s.`,
 			from.Name, to.Name, from.Type, to.Type))

@@ -146,6 +146,8 @@ func (r *runner) statement(stmt syntax.Definition) {
 		r.grant(s)
 	case *syntax.Disown:
 		r.disown(s)
+	case *syntax.AlterDatabase:
+		r.alterDatabase(s)
 	case *syntax.AlterSettings:
 		r.alterDatabaseSettings(s)
 	default:

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/auth"
@@ -195,11 +194,7 @@ func (r *runner) setAttributes(u *auth.User, s *syntax.DefineRole) {
 		case o.Name == "valid until":
 			u.ValidUntil = new(must(types.TimestampTZ.Parse(r.bind.Values, o.Value)).Int())
 		case o.Name == "connection limit":
-			limit, err := strconv.ParseInt(o.Value, 10, 32)
-			if err != nil || limit < -1 {
-				refuse(sqlerr.InvalidParameterValue, "invalid connection limit: %s", o.Value)
-			}
-			u.ConnectionLimit = choose(limit >= 0, new(int(limit)), nil)
+			u.ConnectionLimit = connectionLimit(o.Value)
 		case o.List == nil || s.Alter:
 			refuseAt(o, sqlerr.SyntaxError, `unrecognized role option "%s"`, o.Name)
 		}
@@ -276,12 +271,6 @@ func (r *runner) alterRoleSettings(s *syntax.AlterSettings) {
 		database = must(r.FindDatabase(s.Database)).ID
 	}
 	r.editRole(id, func(u *auth.User) { u.Settings = r.withSetting(u.Settings, database, s.Set) })
-}
-
-func (r *runner) alterDatabaseSettings(s *syntax.AlterSettings) {
-	db := r.locate(syntax.DatabaseObject, syntax.ObjectName{Name: syntax.Name{Name: s.Database}}, editMode, false).holder.(*catalog.Database)
-	db.Settings = r.withSetting(db.Settings, 0, s.Set)
-	r.save(db)
 }
 
 // withSetting sets or resets one of the values that sessions start with.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -77,53 +76,4 @@ func (r *runner) hasRows(t *catalog.Table) bool {
 	s.Open(r.tables.Txn.Latest(), nil, table.Bound{}, table.Bound{}, false)
 	defer s.Close()
 	return must(s.Next(nil))
-}
-
-// databaseOptions lists the values that describe what each database is like.
-var databaseOptions = map[string][]string{
-	"template":          {"template0", "template1"},
-	"encoding":          {"utf8", "utf-8", "unicode", "6"},
-	"locale_provider":   {"builtin", "libc"},
-	"tablespace":        {"pg_default"},
-	"strategy":          {"wal_log", "file_copy"},
-	"connection_limit":  {"-1"},
-	"allow_connections": {"true", "on"},
-	"is_template":       {"false", "off"},
-}
-
-func (r *runner) createDatabase(s *syntax.CreateDatabase) {
-	r.refuseInBlock("CREATE DATABASE")
-	db := &catalog.Database{Object: catalog.Object{ID: r.newID(), Name: s.Name, Owner: r.User}}
-	if slices.Contains(databaseOptions["template"], s.Name) {
-		check(catalog.Taken(catalog.Databases, s.Name))
-	}
-	var template *catalog.Database
-	for _, o := range s.Options {
-		switch allowed, known := databaseOptions[o.Name]; {
-		case o.Name == "template" && !slices.Contains(allowed, o.Value):
-			template = r.template(o.Value)
-		case o.Name == "owner":
-			db.Owner = r.role(o.Value)
-		case o.Name == "locale" || o.Name == "builtin_locale" || o.Name == "lc_collate" || o.Name == "lc_ctype":
-			checkCollation(o.Value)
-		case !known || !slices.Contains(allowed, strings.ToLower(o.Value)):
-			check(sqlerr.Unsupported("CREATE DATABASE with %s = %s", strings.ToUpper(o.Name), o.Value).At(o.Pos()))
-		}
-	}
-	r.checkNewDatabase(db.Owner)
-	if r.save(db); template != nil {
-		check(r.CopyDatabase(r.ctx, template, db))
-	}
-}
-
-// template returns a database that the current user may copy.
-func (r *runner) template(name string) *catalog.Database {
-	db, err := r.FindDatabase(name)
-	if sqlerr.CodeOf(err) == sqlerr.InvalidCatalogName {
-		refuse(sqlerr.InvalidCatalogName, `template database "%s" does not exist`, name)
-	}
-	if check(err); !r.Owns(db) {
-		refuse(sqlerr.InsufficientPrivilege, `permission denied to copy database "%s"`, name)
-	}
-	return db
 }

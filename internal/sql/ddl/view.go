@@ -7,6 +7,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -105,6 +106,10 @@ func keepColumns(t *catalog.Table, old []*catalog.Column) {
 func checkViewOptions(t *catalog.Table, options []syntax.Option) {
 	for _, o := range choose(t.Kind == catalog.View, options, nil) {
 		switch {
+		case o.Name == "security_invoker" || o.Name == "security_barrier":
+			if _, ok := types.ParseBool(o.Value); o.HasValue && !ok {
+				refuse(sqlerr.InvalidParameterValue, `invalid value for boolean option "%s": %s`, o.Name, o.Value)
+			}
 		case o.Name != "check_option":
 			check(sqlerr.Unsupported("the view option %s", o.Name))
 		case o.HasValue && o.Value != "local" && o.Value != "cascaded":

@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -41,7 +42,10 @@ func init() {
 				}
 			}
 			for _, db := range b.databases() {
-				b.add(Row{"oid": db.ID, "datname": db.Name, "datdba": db.Owner, "datacl": b.acl(db)})
+				b.add(Row{
+					"oid": db.ID, "datname": db.Name, "datdba": db.Owner, "datacl": b.acl(db),
+					"datallowconn": !db.Closed, "datconnlimit": *cmp.Or(db.ConnectionLimit, new(-1)),
+				})
 			}
 		},
 	})

@@ -24,7 +24,7 @@ func (r *Runner) accumulator(f *catalog.Function, c *builtin.Call) builtin.Accum
 	a := f.Aggregate
 	defer r.catalog().Pin(true)()
 	acc := &accumulator{env: r.session(), args: make([]types.Value, 1+len(c.Args)), started: a.Initial != nil}
-	acc.err = cmp.Or(r.catalog().Check(f, "EXECUTE"), acc.prepare(r, a, c))
+	acc.err = cmp.Or(r.catalog().CheckCall(f), acc.prepare(r, a, c))
 	return acc
 }
 

@@ -124,7 +124,7 @@ func (r *Runner) call(ctx context.Context, function *catalog.Function, c *builti
 	if c.Result.Is(types.Trigger) {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "trigger functions can only be called as triggers")
 	}
-	if err := r.catalog().Check(function, "EXECUTE"); err != nil {
+	if err := r.catalog().CheckCall(function); err != nil {
 		return nil, err
 	}
 	b, err := r.body(bodyKey{routine: function.ID}, func() (*body, error) { return r.compile(function, nil) })

@@ -23,6 +23,13 @@ type AlterSettings struct {
 	Set            *Set   // without Values for RESET
 }
 
+// AlterDatabase is ALTER DATABASE with the options of CREATE DATABASE.
+type AlterDatabase struct {
+	Position
+	Name    string
+	Options []Option
+}
+
 // Privilege is a privilege as GRANT names it.
 type Privilege struct {
 	Name    string // "all" for ALL
@@ -68,6 +75,7 @@ type Disown struct {
 
 func (s *DefineRole) Tag() string    { return choose(s.Alter, "ALTER ROLE", "CREATE ROLE") }
 func (s *AlterSettings) Tag() string { return choose(s.Role == "", "ALTER DATABASE", "ALTER ROLE") }
+func (*AlterDatabase) Tag() string   { return "ALTER DATABASE" }
 func (s *GrantRole) Tag() string     { return choose(s.Revoke, "REVOKE ROLE", "GRANT ROLE") }
 func (s *Disown) Tag() string        { return choose(s.Heir == "", "DROP OWNED", "REASSIGN OWNED") }
 func (s *Grant) Tag() string {
@@ -76,6 +84,7 @@ func (s *Grant) Tag() string {
 
 func (*DefineRole) statement()    {}
 func (*AlterSettings) statement() {}
+func (*AlterDatabase) statement() {}
 func (*Grant) statement()         {}
 func (*GrantRole) statement()     {}
 func (*Disown) statement()        {}

@@ -183,7 +183,10 @@ func (p *parser) createSchema(at Position) Definition {
 }
 
 func (p *parser) createDatabase(at Position) Definition {
-	s := &CreateDatabase{Position: at, Name: p.ident()}
+	return &CreateDatabase{Position: at, Name: p.ident(), Options: p.databaseOptions()}
+}
+
+func (p *parser) databaseOptions() (options []Option) {
 	for p.accept("with"); !p.atStatementEnd(); {
 		o := Option{Position: p.pos(), Name: "connection_limit", HasValue: true}
 		if !p.accept("connection", "limit") {
@@ -192,10 +195,10 @@ func (p *parser) createDatabase(at Position) Definition {
 		p.accept("=")
 		if !p.accept("default") {
 			o.Value = p.value()
-			s.Options = append(s.Options, o)
+			options = append(options, o)
 		}
 	}
-	return s
+	return options
 }
 
 func (p *parser) createExtension(at Position) Definition {

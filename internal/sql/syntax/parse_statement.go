@@ -144,7 +144,9 @@ func (p *parser) set(at Position) Statement {
 	if local || p.sees("session") && p.peek(1).isLabel() && !p.peek(1).is("authorization") {
 		p.take()
 	}
-	p.lacks("SET ", "transaction snapshot")
+	if p.accept("transaction", "snapshot") { // An exported snapshot is a revision.
+		return &SetTransaction{at, false, TransactionModes{AsOf: &Literal{Position: p.pos(), Kind: StringLiteral, Text: p.str()}}}
+	}
 	if p.accept("transaction") {
 		return &SetTransaction{at, false, p.transactionModes()}
 	}

@@ -14,10 +14,10 @@ import (
 // keyFamilies are sets of types in which equal values have equal keys.
 var keyFamilies = [][]*types.Type{
 	{types.Int2, types.Int4, types.Int8},
-	{types.Text, types.Varchar, types.Bpchar, types.Name},
+	{types.Text, types.Varchar, types.Name},
 }
 
-// SameKeys reports whether equal values of two types have equal keys.
+// SameKeys reports whether a value of type a has the key of the value of type b that it equals.
 func SameKeys(a, b *types.Type) bool {
 	a, b = a.Base(), b.Base()
 	return a.Is(b) || slices.ContainsFunc(keyFamilies, func(family []*types.Type) bool {

@@ -205,6 +205,26 @@ CREATE VIEW around AS SELECT * FROM names;
 DELETE FROM around;
 > ERROR 42501: permission denied for view names
 
+-- A barrier keeps hidden rows from the reader's conditions.
+SET ROLE p_owner;
+> SET
+CREATE VIEW low WITH (security_barrier) AS SELECT id, salary FROM pay WHERE (SELECT salary < 150);
+> CREATE VIEW
+CREATE VIEW as_invoker WITH (security_invoker = on) AS SELECT id FROM pay;
+> CREATE VIEW
+GRANT SELECT ON low, as_invoker TO p_guest;
+> GRANT
+SET ROLE p_guest;
+> SET
+SELECT id FROM low WHERE 1 / (salary - 200) < 1;
+> id:int4
+> 1
+SELECT EXISTS (SELECT FROM low WHERE id = 2 AND 1 / (salary - 200) < 1);
+> exists:bool
+> f
+SELECT * FROM as_invoker;
+> ERROR 42501: permission denied for table pay
+
 -- Privileges on columns.
 SET ROLE p_owner;
 > SET

@@ -1,0 +1,108 @@
+package ddl
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+func (r *runner) lockDatabase(name string) *catalog.Database {
+	return r.locate(syntax.DatabaseObject, syntax.ObjectName{Name: syntax.Name{Name: name}}, editMode, false).holder.(*catalog.Database)
+}
+
+func (r *runner) alterDatabase(s *syntax.AlterDatabase) {
+	db := r.lockDatabase(s.Name)
+	for _, o := range s.Options {
+		if !setAdmission(db, o) {
+			check(sqlerr.Unsupported("ALTER DATABASE with %s", o.Name).At(o.Pos()))
+		}
+	}
+	if db.Closed && db.ID == r.Database.ID {
+		refuse(sqlerr.FeatureNotSupported, "cannot disallow connections for current database")
+	}
+	r.save(db)
+}
+
+// setAdmission applies an option if it is about who may connect, and reports whether it was.
+func setAdmission(db *catalog.Database, o syntax.Option) bool {
+	switch o.Name {
+	case "connection_limit":
+		db.ConnectionLimit = connectionLimit(o.Value)
+	case "allow_connections":
+		allowed, ok := types.ParseBool(o.Value)
+		if db.Closed = !allowed; !ok {
+			refuse(sqlerr.SyntaxError, "allow_connections requires a Boolean value")
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// connectionLimit returns nil for none.
+func connectionLimit(text string) *int {
+	limit, err := strconv.ParseInt(text, 10, 32)
+	if err != nil || limit < -1 {
+		refuse(sqlerr.InvalidParameterValue, "invalid connection limit: %s", text)
+	}
+	return choose(limit >= 0, new(int(limit)), nil)
+}
+
+func (r *runner) alterDatabaseSettings(s *syntax.AlterSettings) {
+	db := r.lockDatabase(s.Database)
+	db.Settings = r.withSetting(db.Settings, 0, s.Set)
+	r.save(db)
+}
+
+// databaseOptions lists the values that describe what each database is like.
+var databaseOptions = map[string][]string{
+	"template":        {"template0", "template1"},
+	"encoding":        {"utf8", "utf-8", "unicode", "6"},
+	"locale_provider": {"builtin", "libc"},
+	"tablespace":      {"pg_default"},
+	"strategy":        {"wal_log", "file_copy"},
+	"is_template":     {"false", "off"},
+}
+
+func (r *runner) createDatabase(s *syntax.CreateDatabase) {
+	r.refuseInBlock("CREATE DATABASE")
+	db := &catalog.Database{Object: catalog.Object{ID: r.newID(), Name: s.Name, Owner: r.User}}
+	if slices.Contains(databaseOptions["template"], s.Name) {
+		check(catalog.Taken(catalog.Databases, s.Name))
+	}
+	var template *catalog.Database
+	for _, o := range s.Options {
+		switch allowed, known := databaseOptions[o.Name]; {
+		case o.Name == "template" && !slices.Contains(allowed, o.Value):
+			template = r.template(o.Value)
+		case setAdmission(db, o):
+		case o.Name == "owner":
+			db.Owner = r.role(o.Value)
+		case o.Name == "locale" || o.Name == "builtin_locale" || o.Name == "lc_collate" || o.Name == "lc_ctype":
+			checkCollation(o.Value)
+		case !known || !slices.Contains(allowed, strings.ToLower(o.Value)):
+			check(sqlerr.Unsupported("CREATE DATABASE with %s = %s", strings.ToUpper(o.Name), o.Value).At(o.Pos()))
+		}
+	}
+	r.checkNewDatabase(db.Owner)
+	if r.save(db); template != nil {
+		check(r.CopyDatabase(r.ctx, template, db))
+	}
+}
+
+// template returns a database that the current user may copy.
+func (r *runner) template(name string) *catalog.Database {
+	db, err := r.FindDatabase(name)
+	if sqlerr.CodeOf(err) == sqlerr.InvalidCatalogName {
+		refuse(sqlerr.InvalidCatalogName, `template database "%s" does not exist`, name)
+	}
+	if check(err); !r.Owns(db) {
+		refuse(sqlerr.InsufficientPrivilege, `permission denied to copy database "%s"`, name)
+	}
+	return db
+}
