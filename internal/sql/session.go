@@ -302,7 +302,7 @@ func (s *Session) planOptions() plan.Options {
 func (s *Session) ddlEnv() *ddl.Env {
 	return &ddl.Env{
 		Bind: &s.bindEnv, Exec: &s.execEnv, Plan: s.planOptions(), InBlock: s.tx.inBlock(),
-		CheckRoutine: s.routines.Check, CheckSetting: s.checkSetting, Vacate: s.vacate,
+		CheckRoutine: s.routines.Check, CheckSetting: s.checkSetting, KeepSettings: s.keepSettings, Vacate: s.vacate,
 	}
 }
 

@@ -103,6 +103,11 @@ func (s *Session) useSettings(pair settingsPair) {
 	s.activity.Application, _ = pair.current.get("application_name")
 }
 
+func (s *Session) keepSettings() (restore func()) {
+	kept := s.settings.settingsPair
+	return func() { s.useSettings(kept) }
+}
+
 // Setting returns the value of a setting.
 func (s *Session) Setting(name string) (string, bool) {
 	switch name = strings.ToLower(name); name {

@@ -25,6 +25,8 @@ type Catalog struct {
 	// Ahead has it show the newest definitions, though rows are read from a snapshot. That is how a
 	// transaction at REPEATABLE READ goes on to write a table that has been altered.
 	Ahead bool
+	// Restricted is set while a relation is maintained as its owner.
+	Restricted bool
 
 	cache      *Cache
 	versionKey []byte

@@ -56,7 +56,7 @@ func (a *alteration) finish() {
 	if !a.rewrite && !a.recheck && a.build == nil && a.verify == nil || !t.Stored() {
 		return
 	}
-	defer a.As(t.Owner)() // whose functions its indexes and checks may call
+	defer a.maintainAsOwner(t)()
 	builder := must(a.tables.Builder(t))
 	if a.rewrite {
 		a.copyRows(builder)

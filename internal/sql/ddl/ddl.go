@@ -43,6 +43,8 @@ type Env struct {
 	CheckRoutine func(context.Context, *catalog.Function) error
 	// CheckSetting returns a setting as it is to be stored for a role or a database.
 	CheckSetting func(*syntax.Set) (auth.Setting, error)
+	// KeepSettings returns what brings back the session's settings as they are now.
+	KeepSettings func() (restore func())
 	// Vacate refuses a database that other sessions are connected to, or with force ends them.
 	Vacate func(db *catalog.Database, force bool) error
 }

@@ -218,7 +218,7 @@ func (r *runner) backfill(tableID, indexID catalog.ID) {
 			r.apart(func() {
 				t, x := r.lockIndex(tableID, indexID, txn.RowExclusive)
 				if storage = cmp.Or(storage, t.Storage); storage == t.Storage { // else a rewrite has built it
-					defer r.As(t.Owner)()
+					defer r.maintainAsOwner(t)()
 					next = must(must(r.tables.Builder(t)).Backfill(r.ctx, x, start, count))
 				}
 			})

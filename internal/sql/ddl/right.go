@@ -63,10 +63,24 @@ func lockPrivileges(mode txn.Mode) []string {
 func (r *runner) checkMayCreateIn(home *catalog.Schema) {
 	if !home.Temporary {
 		check(r.Check(home, "CREATE"))
+	} else if r.Restricted {
+		refuse(sqlerr.InsufficientPrivilege, "cannot create temporary table within security-restricted operation")
 	} else if err := r.CheckDatabase("TEMPORARY"); sqlerr.CodeOf(err) == sqlerr.InsufficientPrivilege {
 		refuse(sqlerr.InsufficientPrivilege, `permission denied to create temporary tables in database "%s"`, r.Database.Name)
 	} else {
 		check(err)
+	}
+}
+
+// maintainAsOwner runs the functions that a relation's definition calls as its owner, until the
+// result is called. They may leave behind no setting or temporary object for the caller to trip over.
+func (r *runner) maintainAsOwner(t *catalog.Table) (restore func()) {
+	outer, restoreSettings, restoreUser := r.Restricted, r.env.KeepSettings(), r.As(t.Owner)
+	r.Restricted = true
+	return func() {
+		r.Restricted = outer
+		restoreSettings()
+		restoreUser()
 	}
 }
 

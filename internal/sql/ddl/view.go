@@ -122,7 +122,7 @@ func (r *runner) refresh(s *syntax.Refresh) {
 	a := r.alter(r.needing("MAINTAIN").relation(s.Name, txn.AccessExclusive, catalog.MaterializedView).ID)
 	a.t.Unpopulated = s.NoData
 	if a.empty(); !s.NoData {
-		defer r.As(a.t.Owner)()
+		defer r.maintainAsOwner(a.t)()
 		defer r.Pin(true)()
 		r.fillFrom(a.t, r.bindAtSnapshot(a.t.Query.Tree, Lent{}))
 	}

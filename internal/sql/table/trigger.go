@@ -19,6 +19,8 @@ type TriggerCall struct {
 	Old, New []types.Value
 	// Changed holds all the rows of the event, for a trigger that has transition tables.
 	Changed *Transition
+	// user is who made the change. A trigger that fires later must not get the rights of another.
+	user catalog.RoleID
 }
 
 // Transition holds the rows that a statement has changed, as they were and as they are.
@@ -86,7 +88,7 @@ func (w *Writer) Announce(ctx context.Context, event syntax.TriggerEvents, assig
 		w.assigned = assigned
 	}
 	for _, t := range w.table.Triggers {
-		call := TriggerCall{Table: w.table, Trigger: t, Event: event}
+		call := TriggerCall{Table: w.table, Trigger: t, Event: event, user: w.session.Catalog.User}
 		if t.EachRow {
 			continue
 		}
@@ -109,7 +111,7 @@ func (w *Writer) beforeRow(ctx context.Context, event syntax.TriggerEvents, old,
 func (w *Writer) fireForRow(ctx context.Context, timing syntax.TriggerTiming, event syntax.TriggerEvents, old, row []types.Value) (proceed bool, err error) {
 	for _, t := range w.table.Triggers {
 		if t.EachRow && w.fires(t, timing, event) {
-			if proceed, err := w.session.fire(ctx, TriggerCall{w.table, t, event, old, row, nil}); !proceed || err != nil {
+			if proceed, err := w.session.fire(ctx, TriggerCall{w.table, t, event, old, row, nil, w.session.Catalog.User}); !proceed || err != nil {
 				return false, err
 			}
 		}
@@ -124,7 +126,7 @@ func (w *Writer) afterRow(event syntax.TriggerEvents, old, row []types.Value) {
 			continue
 		}
 		if changed = cmp.Or(changed, w.transition(t, event)); t.EachRow {
-			call := TriggerCall{w.table, t, event, slices.Clone(old), slices.Clone(row), changed}
+			call := TriggerCall{w.table, t, event, slices.Clone(old), slices.Clone(row), changed, w.session.Catalog.User}
 			w.session.statement.triggers = append(w.session.statement.triggers, call)
 		}
 	}
@@ -134,6 +136,9 @@ func (w *Writer) afterRow(event syntax.TriggerEvents, old, row []types.Value) {
 }
 
 func (s *Session) fire(ctx context.Context, call TriggerCall) (proceed bool, err error) {
+	if call.user != s.Catalog.User {
+		defer s.Catalog.As(call.user)()
+	}
 	err = s.Nested(ctx, func() error {
 		proceed, err = s.Triggers.Fire(ctx, call)
 		return err

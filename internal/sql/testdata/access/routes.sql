@@ -286,6 +286,16 @@ CREATE TABLE child (id int REFERENCES pay ON DELETE CASCADE);
 > CREATE TABLE
 CREATE TRIGGER spy BEFORE DELETE ON child FOR EACH ROW EXECUTE FUNCTION spy();
 > CREATE TRIGGER
+CREATE TRIGGER spy_after AFTER DELETE ON child FOR EACH ROW EXECUTE FUNCTION spy();
+> CREATE TRIGGER
+CREATE CONSTRAINT TRIGGER spy_late AFTER DELETE ON child INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION spy();
+> CREATE TRIGGER
+CREATE MATERIALIZED VIEW trap AS SELECT set_config('search_path', 'p_guest', false) WITH NO DATA;
+> CREATE MATERIALIZED VIEW
+CREATE FUNCTION plant() RETURNS int LANGUAGE plpgsql AS 'BEGIN CREATE TEMP TABLE pay (); RETURN 1; END';
+> CREATE FUNCTION
+CREATE MATERIALIZED VIEW planted AS SELECT plant() WITH NO DATA;
+> CREATE MATERIALIZED VIEW
 INSERT INTO child VALUES (3);
 > INSERT 0 1
 RESET ROLE;
@@ -294,8 +304,18 @@ DELETE FROM pay WHERE id = 3;
 > DELETE 1
 REFRESH MATERIALIZED VIEW total;
 > REFRESH MATERIALIZED VIEW
+REFRESH MATERIALIZED VIEW p_guest.trap;
+> REFRESH MATERIALIZED VIEW
+SHOW search_path;
+> search_path:text
+> "$user", open, closed
+> SHOW
+REFRESH MATERIALIZED VIEW p_guest.planted;
+> ERROR 42501: cannot create temporary table within security-restricted operation
 SELECT who, maker FROM p_guest.seen, total;
 > who:text | maker:text
+> p_guest | p_owner
+> p_guest | p_owner
 > p_guest | p_owner
 
 -- An identity column needs no privilege on its sequence, and a serial does.
