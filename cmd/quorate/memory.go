@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"runtime/debug"
 	"strings"
 )
 
@@ -12,22 +11,7 @@ const (
 	// assumedMemoryBytes stands in where the machine's memory cannot be read.
 	assumedMemoryBytes = 4 << 30
 	minDefaultBudget   = 64 << 20
-	maxBallastBytes    = 64 << 20
 )
-
-// ballast is never touched, so it takes no real memory. It keeps the collector
-// from running every few megabytes while the heap is small.
-var ballast []byte
-
-// tuneCollector leaves alone whatever the operator has set.
-func tuneCollector(budget int64) {
-	if os.Getenv("GOGC") == "" {
-		ballast = make([]byte, min(budget/8, maxBallastBytes))
-	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(budget + int64(len(ballast)))
-	}
-}
 
 // defaultMemoryBudget is a quarter of the machine, or of the tightest cgroup
 // that this process is in.

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+
+	"github.com/quoratedb/quorate/internal/socket"
 )
 
 // A Listener is a bound port. It yields raw connections, and whoever serves it
@@ -43,11 +45,16 @@ func (l *Listeners) DialPeer(ctx context.Context, url string) (net.Conn, error) 
 	if err != nil {
 		return nil, err
 	}
-	if !e.Secure() {
-		return new(net.Dialer).DialContext(ctx, e.Network, e.Address)
+	conn, err := new(net.Dialer).DialContext(ctx, e.Network, e.Address)
+	if conn = socket.Wrap(conn); err != nil || !e.Secure() {
+		return conn, err
 	}
-	dialer := tls.Dialer{Config: l.peerTLS.dialConfig(cmp.Or(e.Host(), "localhost"))}
-	return dialer.DialContext(ctx, e.Network, e.Address)
+	secured := tls.Client(conn, l.peerTLS.dialConfig(cmp.Or(e.Host(), "localhost")))
+	if err := secured.HandshakeContext(ctx); err != nil {
+		_ = conn.Close() // The handshake's error is the one to tell.
+		return nil, err
+	}
+	return secured, nil
 }
 
 // Close closes every port that is still open.
@@ -133,6 +140,7 @@ func (c *Config) bind(raw string, side *tlsSide) (Listener, error) {
 	if l.Listener, err = net.Listen(e.Network, e.Address); err != nil {
 		return Listener{}, err
 	}
+	l.Listener = socket.Listener(l.Listener)
 	if addr, isTCP := l.Addr().(*net.TCPAddr); isTCP {
 		host := e.Host()
 		l.Endpoint.Address = net.JoinHostPort(host, strconv.Itoa(addr.Port))

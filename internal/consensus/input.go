@@ -25,6 +25,7 @@ func (n *Node) Tick() {
 		if leader != 0 {
 			n.standIn = 0
 		}
+		n.sendNotices()
 		n.standIn--
 		n.seekingPrompt, n.lastAck = true, ack{}
 		switch {
@@ -79,6 +80,7 @@ func (n *Node) Step(messages ...*raftpb.Message) {
 			case n.answerRead(m):
 			default:
 				n.notePrompt(m)
+				n.noteProposal(m)
 				_ = raw.Step(m)
 			}
 		}

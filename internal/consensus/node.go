@@ -116,6 +116,7 @@ type Node struct {
 	// standIn counts down the ticks until this member stands for election early.
 	standIn int
 	lastAck ack
+	notices notices
 	// prompt is the follower that answers first, and askOnly is set while only that one is to be asked.
 	prompt, askOnly uint64
 	seekingPrompt   bool
@@ -130,7 +131,7 @@ func New(config Config) (*Node, error) {
 	}
 	n := &Node{
 		Config: config, appends: newQueue(), applies: newQueue(), stopping: make(chan struct{}),
-		hard: config.Log.HardState(), lastIndex: config.Log.Last().Index,
+		hard: config.Log.HardState(), lastIndex: config.Log.Last().Index, notices: notices{awaited: map[uint64]uint64{}},
 	}
 	// A change of the commit index alone is not written, so the store may know of a later one.
 	n.hard.Commit = max(n.hard.Commit, applied.GetIndex())
@@ -263,6 +264,7 @@ func (n *Node) dispatch(ready *raft.Ready) {
 		n.leadership.Store(&Leadership{leader, n.hard.Term, make(chan struct{})})
 		close(was.Changed)
 	}
+	applying := len(ready.CommittedEntries) > 0 || !n.applies.idle()
 	for _, m := range ready.Messages {
 		switch m.GetTo() {
 		case raft.LocalAppendThread:
@@ -270,7 +272,8 @@ func (n *Node) dispatch(ready *raft.Ready) {
 		case raft.LocalApplyThread:
 			n.applies.push(job{Message: m})
 		default:
-			if n.askOnly == 0 || m.GetTo() == n.askOnly || m.GetType() != raftpb.MsgHeartbeat {
+			unasked := m.GetType() == raftpb.MsgHeartbeat && n.askOnly != 0 && m.GetTo() != n.askOnly
+			if !unasked && !n.holdBack(m, applying) {
 				n.Host.Send(m)
 			}
 		}

@@ -82,7 +82,9 @@ func (n *Node) work(q *queue, do func([]job) error) {
 			return
 		}
 		n.tell(func(*raft.RawNode) {
-			q.finish(len(jobs))
+			if q.finish(len(jobs)); q == n.applies {
+				n.sendNotices()
+			}
 			for _, j := range jobs {
 				if j.installed == nil {
 					n.respond(j.Responses)
@@ -167,6 +169,7 @@ func (n *Node) applyEntries(entries []*raftpb.Entry) error {
 		return nil
 	}
 	changes, err := n.Host.Apply(entries)
+	n.Log.Release(entries[len(entries)-1].GetIndex())
 	for _, change := range changes {
 		n.tell(func(raw *raft.RawNode) {
 			// Raft takes a snapshot's configuration at once, while older entries still wait here.

@@ -73,10 +73,10 @@ func (b *Batch) changeKey(key []byte, old, record Record) {
 		}
 	}
 
-	change := b.write(Keys, key, old, record, revision)
+	change, stored := b.write(Keys, key, old, record, revision)
 	change.repeats = earlier >= 0
 	b.openDeletes = b.openDeletes || change.Deleted
-	b.cache.write(b.key, b.value, b.epoch)
+	b.cache.write(b.key, stored, b.epoch)
 	b.open[Keys] = append(b.open[Keys], change)
 	b.events = append(b.events, event)
 	if growth := change.growth(); growth != 0 {
@@ -102,35 +102,46 @@ func (b *Batch) WriteRows(writes Writes) error {
 			return err
 		}
 		if old.Exists() || !w.Delete {
-			b.open[Tables] = append(b.open[Tables], b.write(Tables, w.Key, old, w.record(revision), revision))
-			b.cache.write(b.key, b.value, b.epoch)
+			change, stored := b.write(Tables, w.Key, old, w.record(revision), revision)
+			b.open[Tables] = append(b.open[Tables], change)
+			b.cache.write(b.key, stored, b.epoch)
 		}
 	}
 	return in.Finish()
 }
 
-// write replaces old with record, and leaves the latest key and stored record in b.key and b.value.
-func (b *Batch) write(space Space, key []byte, old, record Record, revision Revision) Change {
-	change := Change{Revision: revision, Key: key, Deleted: !record.Exists()}
+// write replaces old with record. It leaves the latest key in b.key, and returns the stored record.
+func (b *Batch) write(space Space, key []byte, old, record Record, revision Revision) (change Change, stored []byte) {
+	change = Change{Revision: revision, Key: key, Deleted: !record.Exists()}
+	b.key = rangeKey(b.key[:0], latestRange+byte(space), key)
 	if old.Exists() {
-		b.value = appendRecord(b.value[:0], space, old)
-		change.replacedBytes = len(b.value)
-		if old.Mod != revision {
-			b.key = pastKey(b.key[:0], space, key, revision)
-			b.pending.set(b.key, b.value)
-		}
+		change.replacedBytes = b.keepPast(space, key, old, revision)
 	} else if len(b.gaps[space]) > 0 {
 		b.gaps[space] = b.gaps[space].without(key)
 	}
-	b.key, b.value = rangeKey(b.key[:0], latestRange+byte(space), key), b.value[:0]
 	if change.Deleted {
-		b.pending.delete(b.key)
 		b.db.deletedBytes.Add(int64(change.replacedBytes))
 	} else {
-		b.value = appendRecord(b.value, space, record)
-		b.pending.set(b.key, b.value)
+		stored = b.pending.record(space, record)
 	}
-	return change
+	b.pending.add(b.key, stored)
+	return change, stored
+}
+
+// keepPast moves the record under b.key into history, and returns its size.
+func (b *Batch) keepPast(space Space, key []byte, old Record, revision Revision) int {
+	var stored []byte
+	if len(old.Value) >= minSharedBytes {
+		stored = b.cache.shared(b.key, b.epoch)
+	}
+	if stored == nil {
+		stored = b.pending.record(space, old)
+	}
+	if old.Mod != revision {
+		b.value = pastKey(b.value[:0], space, key, revision)
+		b.pending.add(b.value, stored)
+	}
+	return len(stored)
 }
 
 // Changed reports whether the unfinished revision has changed anything.

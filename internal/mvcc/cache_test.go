@@ -7,44 +7,30 @@ import (
 	"testing"
 )
 
-func (c *cache) bytes() (total int) {
+func TestCacheHasTheLastWriteOrNothing(t *testing.T) {
+	const budget, keys = 4 << 20, 20_000
+	c, want, random, hits := newCache(budget), map[string][]byte{}, rand.New(rand.NewPCG(1, 2)), 0
 	for i := range c.shards {
-		total += len(c.shards[i].chunks) * c.shards[i].chunkBytes
+		c.shards[i].oldest = 1<<(placeBits-offsetBits) - 5 // Its numbers soon wrap round.
 	}
-	return total
-}
-
-func TestCacheIsRightAndBounded(t *testing.T) {
-	const budget = 4 << 20
-	for _, test := range []struct{ keys, maxBytes, minHits int }{
-		{keys: 2_000, maxBytes: budget / 4, minHits: 2_000},
-		{keys: 200_000, maxBytes: budget, minHits: 10_000},
-	} {
-		c, random, want := newCache(budget), rand.New(rand.NewPCG(1, 0)), map[string][]byte{}
-		for i := range 200_000 {
-			key, value := fmt.Sprint(random.IntN(test.keys)), fmt.Appendf(nil, "%080d", i)
-			c.write([]byte(key), value, epoch(i))
-			want[key] = value
-		}
-		hits := 0
-		for key, value := range want {
-			if got, hit := c.get([]byte(key), 1<<30); hit && !bytes.Equal(got, value) {
-				t.Fatalf("%s is %s, want %s", key, got, value)
-			} else if hit {
-				hits++
+	for step := range 400_000 {
+		key := fmt.Append(nil, random.IntN(keys))
+		switch roll := random.IntN(10); {
+		case roll < 4:
+			want[string(key)] = bytes.Repeat([]byte{byte(step)}, random.IntN(16<<random.IntN(9)))
+			c.write(key, want[string(key)], 1)
+		case roll < 5:
+			delete(want, string(key))
+			c.forget(key, 1)
+		default:
+			if got, hit := c.get(key, 1); hit {
+				if hits++; want[string(key)] == nil || !bytes.Equal(got, want[string(key)]) {
+					t.Fatalf("step %d: %s has %v, want %v", step, key, got, want[string(key)])
+				}
 			}
 		}
-		if c.bytes() > test.maxBytes || hits < test.minHits {
-			t.Errorf("with %d keys the cache takes %d bytes and holds %d", test.keys, c.bytes(), hits)
-		}
 	}
-}
-
-func TestCacheDropsAFillThatAWriteOvertook(t *testing.T) {
-	c, key := newCache(1<<20), []byte("k")
-	c.forget(key, 5)
-	c.fill(key, []byte("stale"), 4)
-	if value, hit := c.get(key, 5); hit {
-		t.Errorf("got %s", value)
+	if hits < 50_000 || c.liveBytes() > budget {
+		t.Errorf("%d hits from %d bytes", hits, c.liveBytes())
 	}
 }

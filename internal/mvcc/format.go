@@ -152,6 +152,9 @@ func decodePastKey(dst, stored []byte) (key []byte, replacedAt Revision, err err
 	return dst, Revision(binary.BigEndian.Uint64(stored[len(stored)-8:])), nil
 }
 
+// maxRecordHeadBytes is the most that a stored record takes beside its value.
+const maxRecordHeadBytes = 4 * binary.MaxVarintLen64
+
 func appendRecord(dst []byte, space Space, r Record) []byte {
 	w := wire.Writer(dst)
 	w.Uint(uint64(r.Mod))
@@ -164,19 +167,25 @@ func appendRecord(dst []byte, space Space, r Record) []byte {
 }
 
 // decodeRecord returns a record whose Value points into stored. No bytes stand for no record.
-func decodeRecord(space Space, stored []byte) (Record, error) {
-	if len(stored) == 0 {
-		return Record{}, nil
+func decodeRecord(space Space, stored []byte) (r Record, err error) {
+	if len(stored) > 0 {
+		err = r.decode(space, stored)
 	}
-	in := wire.NewReader(stored)
-	r := Record{Mod: Revision(in.Uint())}
-	if space == Keys {
-		r.Create = r.Mod - Revision(in.Uint())
-		r.Version = int64(in.Uint())
-		r.Lease = int64(in.Uint())
+	return r, err
+}
+
+// decode works in place, since a scan does little else for each row.
+func (r *Record) decode(space Space, stored []byte) error {
+	mod, width := binary.Uvarint(stored)
+	if width <= 0 {
+		return Damaged("record", wire.ErrMalformed)
 	}
-	r.Value = in.Rest()
-	return r, Damaged("record", in.Finish())
+	if r.Mod, r.Value = Revision(mod), stored[width:]; space == Tables {
+		return nil
+	}
+	in := wire.NewReader(r.Value)
+	r.Create, r.Version, r.Lease, r.Value = r.Mod-Revision(in.Uint()), int64(in.Uint()), int64(in.Uint()), in.Rest()
+	return Damaged("record", in.Finish())
 }
 
 // header is all that a batch says of the store as a whole. It is rewritten by every batch.

@@ -165,12 +165,14 @@ func (it *latestIterator) Next() bool {
 		it.gapsCrossed++
 		it.openNextPart()
 	}
-	it.endStretch(it.Key())
-	it.record, it.err = decodeRecord(it.space, it.value)
+	if it.rows < watchedRows {
+		it.endStretch(it.Key())
+	}
+	it.err = it.record.decode(it.space, it.value)
 	return it.err == nil
 }
 
-func (it *latestIterator) Record() Record { return it.record }
+func (it *latestIterator) Record() *Record { return &it.record }
 
 // endStretch is called at each row, and with nil at the end of the span.
 func (it *latestIterator) endStretch(key []byte) {

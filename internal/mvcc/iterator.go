@@ -9,7 +9,7 @@ import (
 type Iterator interface {
 	Next() bool
 	Key() []byte
-	Record() Record
+	Record() *Record
 	Err() error
 	Close()
 }
@@ -89,7 +89,7 @@ func (o *overlay) Next() bool {
 	}
 }
 
-func (o *overlay) Key() []byte    { return o.current.Key() }
-func (o *overlay) Record() Record { return o.current.Record() }
-func (o *overlay) Err() error     { return cmp.Or(o.base.Err(), o.top.Err()) }
-func (o *overlay) Close()         { o.base.Close(); o.top.Close() }
+func (o *overlay) Key() []byte     { return o.current.Key() }
+func (o *overlay) Record() *Record { return o.current.Record() }
+func (o *overlay) Err() error      { return cmp.Or(o.base.Err(), o.top.Err()) }
+func (o *overlay) Close()          { o.base.Close(); o.top.Close() }

@@ -187,7 +187,7 @@ func (m *model) collect(it Iterator) (entries []entry) {
 	for it.Next() {
 		record := it.Record()
 		record.Value = bytes.Clone(record.Value)
-		entries = append(entries, entry{string(it.Key()), record})
+		entries = append(entries, entry{string(it.Key()), *record})
 	}
 	check(m, it.Err())
 	return entries

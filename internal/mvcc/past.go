@@ -58,7 +58,7 @@ func (it *pastIterator) Next() bool {
 			it.target = pastKey(it.target[:0], it.space, it.key, it.at+1)
 		default:
 			it.target = pastKey(it.target[:0], it.space, it.key, Latest)
-			it.record, it.err = decodeRecord(it.space, it.value)
+			it.err = it.record.decode(it.space, it.value)
 		}
 		if it.err == nil && it.record.Exists() && it.record.Mod <= it.at {
 			return true
@@ -67,8 +67,8 @@ func (it *pastIterator) Next() bool {
 	return false
 }
 
-func (it *pastIterator) Key() []byte    { return it.key }
-func (it *pastIterator) Record() Record { return it.record }
+func (it *pastIterator) Key() []byte     { return it.key }
+func (it *pastIterator) Record() *Record { return &it.record }
 
 // getPast returns the record that key had at a revision, if that has been replaced since.
 func (r *Reader) getPast(space Space, key []byte, at Revision) (Record, error) {
@@ -77,7 +77,7 @@ func (r *Reader) getPast(space Space, key []byte, at Revision) (Record, error) {
 	if !past.Next() {
 		return Record{}, past.Err()
 	}
-	record := past.Record()
+	record := past.record
 	record.Value = bytes.Clone(record.Value)
 	return record, nil
 }

@@ -79,8 +79,7 @@ func (r *Reader) getStored(space Space, key []byte) ([]byte, error) {
 	}
 	// The clone keeps buf on the stack, so that a hit allocates nothing.
 	stored, err := r.source.get(bytes.Clone(latestKey))
-	// A batch fills nothing: it mostly reads what it is about to write.
-	if err == nil && !r.writing() {
+	if err == nil {
 		r.cache.fill(latestKey, stored, r.epoch)
 	}
 	return stored, err

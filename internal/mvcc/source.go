@@ -1,9 +1,9 @@
 package mvcc
 
 import (
-	"bytes"
 	"errors"
 	"hash/maphash"
+	"slices"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -210,8 +210,10 @@ func (c *cursor) Close() {
 }
 
 const (
-	// Values are copied into blocks of this size, but for the large ones.
+	// Small values are copied into blocks of this size. A record from minSharedBytes on has memory of
+	// its own, so that latest, past and the cache can all point to it.
 	valueBlockBytes = 64 << 10
+	minSharedBytes  = 1 << 10
 	// ownFilterWords suits the usual batch. In a far larger one, lookups merely search more.
 	ownFilterWords = 256
 )
@@ -224,17 +226,26 @@ type ownWrites struct {
 	values   []byte
 }
 
-func (w *ownWrites) set(key, value []byte) {
-	if len(value) > valueBlockBytes/8 {
-		w.add(key, bytes.Clone(value))
-		return
+// keep has a function append up to the given number of bytes, to a place where they stay.
+func (w *ownWrites) keep(maxBytes int, fill func([]byte) []byte) []byte {
+	if maxBytes >= minSharedBytes {
+		return fill(make([]byte, 0, maxBytes))
 	}
-	if len(value) >= cap(w.values)-len(w.values) {
+	if maxBytes >= cap(w.values)-len(w.values) {
 		w.values = make([]byte, 0, valueBlockBytes)
 	}
 	start := len(w.values)
-	w.values = append(w.values, value...)
-	w.add(key, w.values[start:len(w.values):len(w.values)])
+	w.values = fill(w.values)
+	return slices.Clip(w.values[start:])
+}
+
+// record returns a record in its stored form.
+func (w *ownWrites) record(space Space, r Record) []byte {
+	return w.keep(maxRecordHeadBytes+len(r.Value), func(dst []byte) []byte { return appendRecord(dst, space, r) })
+}
+
+func (w *ownWrites) set(key, value []byte) {
+	w.add(key, w.keep(len(value), func(dst []byte) []byte { return append(dst, value...) }))
 }
 
 func (w *ownWrites) delete(key []byte) { w.add(key, nil) }

@@ -230,7 +230,7 @@ func (b *Batch) foldPiece(stageIndex int, pieceKey []byte, piece stagedPiece) er
 		// and how far a member has folded must not change the answer of ChangedSince.
 		change := Change{Revision: stage.revision, Key: w.Key, Deleted: true}
 		if old.Exists() || !w.Delete {
-			change = b.write(Tables, w.Key, old, w.record(stage.revision), stage.revision)
+			change, _ = b.write(Tables, w.Key, old, w.record(stage.revision), stage.revision)
 			b.cache.forget(b.key, b.epoch)
 		}
 		change.Time = stage.time
@@ -252,7 +252,7 @@ func (r *Reader) getStaged(key []byte, at Revision) (record Record, staged bool,
 		}
 		it := r.scanStage(stage, Point(key), false)
 		if staged = it.Next(); staged {
-			record = it.Record()
+			record = *it.Record()
 			record.Value = bytes.Clone(record.Value)
 		}
 		it.Close()
@@ -271,6 +271,7 @@ type stageIterator struct {
 	piece   []Write
 	rest    []Write // what is left of piece, in the order of the walk
 	current Write
+	record  Record
 }
 
 func (r *Reader) scanStage(stage publishedStage, span Span, reverse bool) *stageIterator {
@@ -292,6 +293,7 @@ func (it *stageIterator) Next() bool {
 	for len(it.rest) > 0 || it.nextPiece() {
 		it.current, it.rest = it.rest[0], it.rest[1:]
 		if it.span.Contains(it.current.Key) {
+			it.record = it.current.record(it.stage.revision)
 			return true
 		}
 		if before := bytes.Compare(it.current.Key, it.span.Start) < 0; before == it.recent.reverse {
@@ -312,5 +314,5 @@ func (it *stageIterator) nextPiece() bool {
 	return it.err == nil
 }
 
-func (it *stageIterator) Key() []byte    { return it.current.Key }
-func (it *stageIterator) Record() Record { return it.current.record(it.stage.revision) }
+func (it *stageIterator) Key() []byte     { return it.current.Key }
+func (it *stageIterator) Record() *Record { return &it.record }

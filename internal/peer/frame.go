@@ -2,6 +2,7 @@ package peer
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -40,6 +41,8 @@ const (
 // maxFrameBytes is far above any entry, and keeps a wrong length from taking all memory.
 const maxFrameBytes = 1 << 30
 
+const usualFrameBytes = 4 << 20
+
 func (f frame) append(dst []byte) ([]byte, error) {
 	start := len(dst)
 	w := wire.Writer(append(dst, 0, 0, 0, 0))
@@ -70,8 +73,11 @@ func readFrame(r *bufio.Reader) (frame, int, error) {
 		if data, err = r.Peek(size); err == nil {
 			_, err = r.Discard(size)
 		}
-	} else if data, err = io.ReadAll(io.LimitReader(r, int64(size))); err == nil && len(data) < size {
-		err = io.ErrUnexpectedEOF
+	} else {
+		// The room grows with what arrives, past the size of the usual large frame.
+		whole := bytes.NewBuffer(make([]byte, 0, min(size, usualFrameBytes)+bytes.MinRead))
+		_, err = io.CopyN(whole, r, int64(size))
+		data = whole.Bytes()
 	}
 	if err != nil {
 		return frame{}, 0, err

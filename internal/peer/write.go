@@ -3,7 +3,8 @@ package peer
 import (
 	"net"
 	"sync"
-	"syscall"
+
+	"github.com/quoratedb/quorate/internal/socket"
 )
 
 const (
@@ -19,8 +20,8 @@ const (
 // Waking a goroutine to write costs about as much as the write. So whoever has queued frames tries
 // one write that cannot block, and only what is left over goes to the connection's writer.
 type outbox struct {
-	// socket is nil where that cannot be done, as under TLS.
-	socket syscall.RawConn
+	// direct is nil where that cannot be done, as under TLS.
+	direct socket.TryWriter
 	wake   chan struct{}
 
 	mu     sync.Mutex
@@ -35,9 +36,7 @@ type outbox struct {
 
 func (o *outbox) init(raw net.Conn) {
 	o.wake = make(chan struct{}, 1)
-	if socket, ok := raw.(syscall.Conn); ok {
-		o.socket, _ = socket.SyscallConn() // Without it, all writes go to the writer.
-	}
+	o.direct, _ = raw.(socket.TryWriter)
 }
 
 // queue adds a frame for the next flush, and reports whether there was room.
@@ -65,26 +64,17 @@ func (c *conn) flush() {
 	if !idle {
 		return
 	}
-	if c.socket != nil {
-		err := c.encode()
-		if err == nil {
-			err = c.socket.Write(c.writeWhatFits)
-		}
-		if err != nil {
+	if c.direct != nil {
+		if err := c.encode(); err != nil {
 			c.close(err)
+			return
 		}
-		if err != nil || len(c.encoded) == 0 && c.finished() {
+		c.encoded = append(c.encoded[:0], c.encoded[c.direct.TryWrite(c.encoded):]...)
+		if len(c.encoded) == 0 && c.finished() {
 			return
 		}
 	}
 	c.wake <- struct{}{}
-}
-
-func (c *conn) writeWhatFits(fd uintptr) (done bool) {
-	// On any error the writer gets the bytes, and learns the error for itself.
-	n, _ := syscall.Write(int(fd), c.encoded)
-	c.encoded = append(c.encoded[:0], c.encoded[max(n, 0):]...)
-	return true
 }
 
 // encode adds frames to c.encoded, until there is enough for one write.

@@ -13,6 +13,9 @@ import (
 
 // open starts the statement of a portal.
 func (s *Session) open(p *portal) (result, error) {
+	if err := s.lockEarly(p); err != nil {
+		return result{}, err
+	}
 	if p.statement == nil {
 		if err := s.takeSnapshot(); err != nil {
 			return result{}, err

@@ -11,6 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // The bounds of the plan cache. The size of a plan follows that of its text.
@@ -42,6 +43,7 @@ type compiled struct {
 	context planContext
 	query   *bind.Query
 	program *exec.Program
+	lock    *txn.Lock // see tableLock
 	// literals are those of the text that it was made from. Other texts may
 	// differ in the ones that are lifted, which have become parameters.
 	literals []syntax.Literal
@@ -119,7 +121,7 @@ func (s *Session) compile(stmt syntax.Statement, params []*types.Type, lift bool
 	if err != nil {
 		return nil, false, err
 	}
-	return &compiled{context: s.planContext(), query: query, program: exec.Prepare(query, s.planOptions())}, !s.readClock && query.Rebind == nil, nil
+	return &compiled{context: s.planContext(), query: query, lock: tableLock(query.Rel), program: exec.Prepare(query, s.planOptions())}, !s.readClock && query.Rebind == nil, nil
 }
 
 // The first byte of a key in the cache.

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -162,6 +163,9 @@ func (s *Session) run(p *portal, limit int64, last bool) error {
 			lone, fresh, before := last && !s.tx.inBlock(), !p.started, s.mark("")
 			ended := s.endedByRoutines
 			err := s.attempt(p, limit, last)
+			if _, refused := errors.AsType[*sqlerr.Error](err); refused && s.tx.txn != nil && s.ctx.Err() == nil {
+				err = cmp.Or(s.tx.txn.Confirm(s.ctx), err) // An error tells of what was read, too.
+			}
 			fresh = fresh && ended == s.endedByRoutines
 			stale := errors.Is(err, table.ErrStale) && s.tx.txn != nil
 			conflict := errors.Is(err, txn.ErrConflict) && lone

@@ -46,7 +46,7 @@ func (h *hasher) addAll(it mvcc.Iterator, skip func(key []byte) bool) error {
 		if skip != nil && skip(it.Key()) {
 			continue
 		}
-		if err := h.add(it.Key(), it.Record()); err != nil {
+		if err := h.add(it.Key(), *it.Record()); err != nil {
 			return err
 		}
 	}

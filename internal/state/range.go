@@ -143,7 +143,7 @@ func (p *page) fill(r keyReader, span mvcc.Span, at mvcc.Revision) (rest mvcc.Sp
 	defer it.Close()
 
 	for ; it.Next(); passed++ {
-		if !passesFilters(p.request, it.Record()) {
+		if !passesFilters(p.request, *it.Record()) {
 			continue
 		}
 		if inWalkOrder && (len(p.kvs) == limit || p.bytes >= p.maxBytes) {
@@ -155,7 +155,7 @@ func (p *page) fill(r keyReader, span mvcc.Span, at mvcc.Revision) (rest mvcc.Sp
 			}
 			return span, passed, nil
 		}
-		if p.add(it.Key(), it.Record()); p.bytes > maxResponseBytes {
+		if p.add(it.Key(), *it.Record()); p.bytes > maxResponseBytes {
 			return span, 0, errResponseTooLarge
 		}
 		if !inWalkOrder && (len(p.kvs)-sortSlack)/2 > limit {
@@ -234,7 +234,7 @@ func eachKey(r keyReader, key, rangeEnd []byte, visit func(key []byte, record mv
 	it := r.ScanAt(mvcc.Keys, mvcc.EtcdSpan(key, rangeEnd), mvcc.Latest, false)
 	defer it.Close()
 	for it.Next() {
-		if !visit(it.Key(), it.Record()) {
+		if !visit(it.Key(), *it.Record()) {
 			break
 		}
 	}

@@ -2,6 +2,9 @@ package txn
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
 
 	"github.com/tidwall/btree"
 
@@ -13,21 +16,96 @@ type buffer struct {
 	tree *btree.BTreeG[mvcc.Write]
 	// hint makes a run of neighbouring keys, as in a bulk load, skip most of the search.
 	hint btree.PathHint
+	// bytes is what the writes are charged.
+	bytes int
+
+	// A long streak of writes with no read between, as when an index is built, gathers in unsorted.
+	// Sorting it once costs far less than a search of the tree for each.
+	streak   int
+	unsorted [][]mvcc.Write
 }
 
-// bufferDegree is small, since each statement that writes copies the nodes on its path.
-const bufferDegree = 16
+const (
+	// bufferDegree is small, since each statement that writes copies the nodes on its path.
+	bufferDegree = 16
+	// streakWrites is the length from which a streak gathers, and the size of the slices that it fills.
+	streakWrites = 4096
+)
 
-func (b *buffer) set(w mvcc.Write) (old mvcc.Write, replaced bool) {
+func charge(w mvcc.Write) int { return len(w.Key) + len(w.Value) + itemOverheadBytes }
+
+func (b *buffer) set(w mvcc.Write) {
+	b.bytes += charge(w)
+	if b.streak++; b.streak <= streakWrites {
+		b.insert(w)
+		return
+	}
+	if b.streak%streakWrites == 1 {
+		b.unsorted = append(b.unsorted, make([]mvcc.Write, 0, streakWrites))
+	}
+	last := &b.unsorted[len(b.unsorted)-1]
+	*last = append(*last, w)
+}
+
+func (b *buffer) insert(w mvcc.Write) {
 	if b.tree == nil {
 		less := func(a, b mvcc.Write) bool { return bytes.Compare(a.Key, b.Key) < 0 }
 		b.tree = btree.NewBTreeGOptions(less, btree.Options{Degree: bufferDegree, NoLocks: true})
 	}
-	return b.tree.SetHint(w, &b.hint)
+	if old, replaced := b.tree.SetHint(w, &b.hint); replaced {
+		b.bytes -= charge(old)
+	}
+}
+
+// settle ends a streak, and returns the tree, which is nil if there are no writes.
+func (b *buffer) settle() *btree.BTreeG[mvcc.Write] {
+	if b.streak = 0; b.unsorted == nil {
+		return b.tree
+	}
+	at := func(i int) *mvcc.Write { return &b.unsorted[i/streakWrites][i%streakWrites] }
+	count := (len(b.unsorted)-1)*streakWrites + len(b.unsorted[len(b.unsorted)-1])
+	for _, place := range orderOf(count, func(i int) []byte { return at(i).Key }) {
+		b.insert(*at(place.index))
+	}
+	b.unsorted = nil
+	return b.tree
+}
+
+// sortPlace is one of the keys being sorted. Most comparisons need only the two words that follow
+// what all keys share, and so do not reach into memory for the key.
+type sortPlace struct {
+	high, low uint64
+	index     int
+}
+
+// orderOf returns the places of some keys in their order. Equal keys keep theirs.
+func orderOf(count int, key func(int) []byte) []sortPlace {
+	shared := key(0)
+	for i := range count {
+		for !bytes.HasPrefix(key(i), shared) {
+			shared = shared[:len(shared)-1]
+		}
+	}
+	places := make([]sortPlace, count)
+	for i := range places {
+		var words [16]byte
+		copy(words[:], key(i)[len(shared):])
+		places[i] = sortPlace{binary.BigEndian.Uint64(words[:]), binary.BigEndian.Uint64(words[8:]), i}
+	}
+	slices.SortFunc(places, func(a, b sortPlace) int {
+		switch {
+		case a.high != b.high:
+			return cmp.Compare(a.high, b.high)
+		case a.low != b.low:
+			return cmp.Compare(a.low, b.low)
+		}
+		return cmp.Or(bytes.Compare(key(a.index), key(b.index)), a.index-b.index)
+	})
+	return places
 }
 
 func (b *buffer) get(key []byte) (mvcc.Write, bool) {
-	if b.tree == nil {
+	if b.settle() == nil {
 		return mvcc.Write{}, false
 	}
 	return b.tree.GetHint(mvcc.Write{Key: key}, &b.hint)
@@ -37,21 +115,21 @@ func (b *buffer) empty() bool { return b.tree == nil }
 
 // freeze returns a copy that shares its nodes until either side writes.
 func (b *buffer) freeze() buffer {
-	if b.tree == nil {
+	if b.settle() == nil {
 		return buffer{}
 	}
-	return buffer{tree: b.tree.Copy()}
+	return buffer{tree: b.tree.Copy(), bytes: b.bytes}
 }
 
 func (b *buffer) all(yield func(mvcc.Write) bool) {
-	if b.tree != nil {
+	if b.settle() != nil {
 		b.tree.Scan(yield)
 	}
 }
 
 // touches reports whether any write lies in span.
 func (b *buffer) touches(span mvcc.Span) (found bool) {
-	if b.tree != nil {
+	if b.settle() != nil {
 		b.tree.Ascend(mvcc.Write{Key: span.Start}, func(w mvcc.Write) bool {
 			found = span.Contains(w.Key)
 			return false
@@ -72,6 +150,7 @@ type bufferIterator struct {
 	it               btree.IterG[mvcc.Write]
 	span             mvcc.Span
 	reverse, started bool
+	record           mvcc.Record
 	current          mvcc.Write
 	decode           func(mvcc.Write) mvcc.Record
 }
@@ -92,11 +171,12 @@ func (b *bufferIterator) Next() bool {
 	}
 	if b.started = true; valid {
 		b.current = b.it.Item()
+		b.record = b.decode(b.current)
 	}
 	return valid && b.span.Contains(b.current.Key)
 }
 
-func (b *bufferIterator) Key() []byte         { return b.current.Key }
-func (b *bufferIterator) Record() mvcc.Record { return b.decode(b.current) }
-func (b *bufferIterator) Err() error          { return nil }
-func (b *bufferIterator) Close()              { b.it.Release() }
+func (b *bufferIterator) Key() []byte          { return b.current.Key }
+func (b *bufferIterator) Record() *mvcc.Record { return &b.record }
+func (b *bufferIterator) Err() error           { return nil }
+func (b *bufferIterator) Close()               { b.it.Release() }

@@ -17,7 +17,7 @@ import (
 func (t *Txn) Commit(ctx context.Context) error {
 	defer t.Rollback()
 	if t.writes.empty() && t.keys.guards.empty() && len(t.dropped) == 0 && len(t.messages) == 0 && t.users.changes == nil {
-		return explain(t.locks.confirm(ctx))
+		return t.Confirm(ctx)
 	}
 	c := &command.Commit{Dropped: t.dropped, Users: t.users.changes, Messages: t.messages}
 	if t.session != nil {
@@ -43,6 +43,15 @@ func (t *Txn) Commit(ctx context.Context) error {
 		t.manager.replica.Submit(context.Background(), command.Command{Op: &command.DropStage{ID: c.Stage}})
 	}
 	return explain(err)
+}
+
+// Confirm shows that all that the transaction has read was up to date, as its commit would.
+func (t *Txn) Confirm(ctx context.Context) error { return explain(t.locks.confirm(ctx)) }
+
+// LockSparesBarrier reports whether StartStatement would go to a quorum only for want of a lock.
+func (t *Txn) LockSparesBarrier() bool {
+	r := t.manager.replica
+	return t.locks.count() == 0 && r.Leadership().Leader == r.ID() && len(r.State().Cluster().Members) > 1
 }
 
 func (m *Manager) commitUnlocked(ctx context.Context, c *command.Commit) error {

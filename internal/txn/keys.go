@@ -22,19 +22,13 @@ var ErrTooManyKeys = fmt.Errorf("a transaction may write and lock at most %d MiB
 type keyWork struct {
 	// writes holds encoded keyWrites, and guards the revisions of each KeyGuard.
 	writes, guards buffer
-	bytes          int
 }
 
 func (k *keyWork) set(b *buffer, w mvcc.Write) error {
-	size := len(w.Key) + len(w.Value) + itemOverheadBytes
-	if old, replaced := b.get(w.Key); replaced {
-		size = len(w.Value) - len(old.Value)
-	}
-	if k.bytes+size > maxKeyBytes {
+	if k.writes.bytes+k.guards.bytes+charge(w) > maxKeyBytes {
 		return ErrTooManyKeys
 	}
 	b.set(w)
-	k.bytes += size
 	return nil
 }
 

@@ -99,14 +99,14 @@ func (t *Txn) Lock(ctx context.Context, wait Wait, locks ...Lock) error {
 		return nil
 	}
 	err := ErrTooLarge
-	if t.bytes+size <= MaxBytes {
+	if t.hasRoomFor(size) {
 		err = s.acquire(ctx, wait, needed)
 	}
 	if err != nil {
 		s.unreserve(needed)
 		return explain(err)
 	}
-	t.bytes += size
+	t.lockBytes += size
 	t.forgetNewest()
 	return t.escalate(ctx, needed)
 }

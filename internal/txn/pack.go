@@ -26,8 +26,8 @@ func (t *Txn) pack(ctx context.Context, c *command.Commit) error {
 	if err != nil {
 		return err
 	}
-	if t.bytes <= maxDirectBytes || t.writes.empty() {
-		c.Writes = make(mvcc.Writes, 0, min(t.bytes, maxDirectBytes))
+	if t.writes.bytes <= maxDirectBytes {
+		c.Writes = make(mvcc.Writes, 0, t.writes.bytes)
 		for w := range t.writes.all {
 			old, err := view.Get(mvcc.Tables, w.Key)
 			if err != nil {
@@ -56,7 +56,7 @@ type stager struct {
 }
 
 func (s *stager) stage(ctx context.Context, view *mvcc.View, writes *buffer) error {
-	first, _ := writes.tree.Min()
+	first, _ := writes.settle().Min()
 	last, _ := writes.tree.Max()
 	s.commit.StagedSpan = mvcc.Span{Start: first.Key, End: mvcc.Point(last.Key).End}
 	stored := view.Seeker(s.commit.StagedSpan)

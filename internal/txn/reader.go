@@ -152,7 +152,7 @@ func (it *Iterator) Row() Row {
 }
 
 // Record is Row with all that one of etcd's keys has.
-func (it *Iterator) Record() mvcc.Record { return it.records.Record() }
+func (it *Iterator) Record() mvcc.Record { return *it.records.Record() }
 
 // Err returns what ended the walk early, if anything did.
 func (it *Iterator) Err() error {

@@ -123,12 +123,12 @@ type Txn struct {
 
 // work is all that a savepoint brings back, but for the locks.
 type work struct {
-	writes              buffer
-	keys                keyWork
-	users               userChanges
-	dropped             []mvcc.Span
-	messages            [][]byte
-	bytes, messageBytes int
+	writes                  buffer
+	keys                    keyWork
+	users                   userChanges
+	dropped                 []mvcc.Span
+	messages                [][]byte
+	lockBytes, messageBytes int
 }
 
 // Begin starts a transaction at ReadCommitted. It takes no snapshot yet.
@@ -189,16 +189,19 @@ func (t *Txn) write(w mvcc.Write) error {
 	if t.past != 0 {
 		return ErrInThePast
 	}
-	size := len(w.Key) + len(w.Value)
-	if size > MaxRowBytes || t.bytes+size > MaxBytes {
+	if len(w.Key)+len(w.Value) > MaxRowBytes || !t.hasRoomFor(charge(w)) {
 		return ErrTooLarge
 	}
-	t.bytes += size + itemOverheadBytes
-	if old, replaced := t.writes.set(w); replaced {
-		t.bytes -= len(old.Key) + len(old.Value) + itemOverheadBytes
-	}
+	t.writes.set(w)
 	t.frozen = nil
 	return nil
+}
+
+func (t *Txn) hasRoomFor(size int) bool {
+	if t.lockBytes+t.writes.bytes+size > MaxBytes {
+		t.writes.settle() // which takes off what has been overwritten
+	}
+	return t.lockBytes+t.writes.bytes+size <= MaxBytes
 }
 
 // DropSpan says that once the transaction commits, nothing will refer to a span or write to it
@@ -218,10 +221,11 @@ func (t *Txn) Savepoint() Savepoint {
 	return Savepoint{t.work.freeze(), t.locks.count()}
 }
 
-func (w work) freeze() work {
-	w.writes, w.dropped, w.messages = w.writes.freeze(), slices.Clip(w.dropped), slices.Clip(w.messages)
-	w.keys.writes, w.keys.guards = w.keys.writes.freeze(), w.keys.guards.freeze()
-	return w
+func (w *work) freeze() work {
+	frozen := *w
+	frozen.writes, frozen.dropped, frozen.messages = w.writes.freeze(), slices.Clip(w.dropped), slices.Clip(w.messages)
+	frozen.keys = keyWork{w.keys.writes.freeze(), w.keys.guards.freeze()}
+	return frozen
 }
 
 // RollbackTo undoes the writes made since a savepoint, and frees the locks taken since.

@@ -1,8 +1,36 @@
 package txn
 
+import (
+	"bytes"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+)
+
 // Written looks a key up among the transaction's own writes. In a span that it has made itself,
 // that is all that there is to find.
 func (t *Txn) Written(key []byte) (value []byte, found bool) {
 	w, written := t.writes.get(key)
 	return w.Value, written && !w.Delete
+}
+
+// minSoughtKeys is the number of keys from which looking them up in order is worth an iterator.
+const minSoughtKeys = 32
+
+// AnyStored reports whether any of some keys may be in the store as Latest shows it, leaving aside
+// the transaction's own writes. New keys mostly lie side by side, and so take few seeks.
+func (t *Txn) AnyStored(keys [][]byte) (bool, error) {
+	view, err := t.newest.View()
+	if err != nil || len(keys) < minSoughtKeys || view.Unfolded() {
+		return true, err
+	}
+	slices.SortFunc(keys, bytes.Compare)
+	stored := view.Seeker(mvcc.Span{Start: keys[0], End: mvcc.Point(keys[len(keys)-1]).End})
+	defer stored.Close()
+	for _, key := range keys {
+		if record, err := stored.Get(key); record.Exists() || err != nil {
+			return true, err
+		}
+	}
+	return false, nil
 }

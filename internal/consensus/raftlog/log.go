@@ -13,6 +13,9 @@ import (
 // maxKeptBufferBytes is the largest record whose buffer is kept for the next one.
 const maxKeptBufferBytes = 4 << 20
 
+// minCachedBytes serves a follower that is only a little behind.
+const minCachedBytes = 2 << 20
+
 // Log is the Raft log. One goroutine, the appender, calls Append, Reset and Close. Any may call
 // the rest. After an error nothing more is appended: a failed sync is never tried again.
 type Log struct {
@@ -163,6 +166,15 @@ func (l *Log) index(entries []*raftpb.Entry, at place, cache bool) {
 		}
 	}
 	for l.cachedBytes > l.options.CacheBytes {
+		l.uncache(&l.slots[len(l.slots)-l.cached])
+	}
+}
+
+// Release lets the entries up to an index go from memory, but for the newest few.
+func (l *Log) Release(through uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.cachedBytes > minCachedBytes && l.last().Index-uint64(l.cached) < through {
 		l.uncache(&l.slots[len(l.slots)-l.cached])
 	}
 }

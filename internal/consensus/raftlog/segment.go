@@ -19,6 +19,8 @@ const (
 	zeroAheadBytes = 512 << 10
 	// maxZeroedRecordBytes is the size from which a record bears the cost of growing the file.
 	maxZeroedRecordBytes = 64 << 10
+	// The log is read only after a crash, or for a follower that has fallen behind.
+	uncacheEveryBytes = 2 << 20
 )
 
 var zeros [zeroAheadBytes]byte
@@ -70,7 +72,11 @@ func (s *segment) append(record []byte, maxFileBytes int64) (place, error) {
 		s.zeroedTo = end + ahead
 	}
 	s.end = end
-	return at, s.file.SyncData()
+	err := s.file.SyncData()
+	if at.offset/uncacheEveryBytes != end/uncacheEveryBytes {
+		disk.Uncache(s.file, end-end%uncacheEveryBytes)
+	}
+	return at, err
 }
 
 // place is where a record lies.

@@ -40,6 +40,7 @@ func (s system) add(d Descriptor) {
 // schemas, exist in every database.
 func NewCache(m *txn.Manager, virtual ...*Table) *Cache {
 	c := &Cache{manager: m, newest: make(map[ID]*generation), system: system{make(map[ID]Descriptor), make(map[rowName]Entry)}}
+	c.rowIDs.busy, c.processIDs.busy = make(chan struct{}, 1), make(chan struct{}, 1)
 	c.system.add(&Schema{Object: Object{ID: SystemSchema, Name: syntax.SystemSchema, Owner: Superuser}})
 	for _, t := range virtual {
 		c.system.add(&Schema{Object: Object{ID: t.Schema, Name: t.SchemaName, Owner: Superuser}})
@@ -155,13 +156,18 @@ const (
 
 // A block is the numbers of a sequence that a member has reserved.
 type block struct {
-	mu        sync.Mutex
+	// busy is a lock that is held while the leader is asked.
+	busy      chan struct{}
 	next, end int64
 }
 
 func (b *block) take(ctx context.Context, m *txn.Manager, from txn.Sequence, size int64) (int64, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	select {
+	case b.busy <- struct{}{}:
+		defer func() { <-b.busy }()
+	case <-ctx.Done():
+		return 0, context.Cause(ctx)
+	}
 	if b.next == b.end {
 		first, err := m.Next(ctx, from, size)
 		if err != nil {

@@ -19,6 +19,7 @@ type entry struct {
 // unique keys that have been removed.
 type batch struct {
 	entries []entry
+	keys    [][]byte // of the entries, in any order
 	locks   []txn.Lock
 	bytes   int
 }
@@ -36,8 +37,9 @@ func (b *batch) full() bool { return len(b.locks) >= maxBatchLocks || b.bytes >=
 
 func (b *batch) reset() {
 	clear(b.entries)
+	clear(b.keys)
 	clear(b.locks)
-	*b = batch{entries: b.entries[:0], locks: b.locks[:0]}
+	*b = batch{entries: b.entries[:0], keys: b.keys[:0], locks: b.locks[:0]}
 }
 
 // add stores an entry, or queues it if it must be checked first.
@@ -45,7 +47,7 @@ func (s *Session) add(e entry) error {
 	if !e.unique {
 		return s.Txn.Put(e.key, e.value)
 	}
-	s.batch.entries = append(s.batch.entries, e)
+	s.batch.entries, s.batch.keys = append(s.batch.entries, e), append(s.batch.keys, e.key)
 	s.batch.locks = append(s.batch.locks, e.writer.lockOn(e.key, keyLock))
 	s.batch.bytes += len(e.row)
 	return nil
@@ -60,10 +62,18 @@ func (s *Session) Flush(ctx context.Context) error {
 	if err := s.Lock(ctx, txn.Block, s.batch.locks...); err != nil {
 		return err
 	}
+	anyStored, err := s.Txn.AnyStored(s.batch.keys)
+	if err != nil {
+		return err
+	}
 	for _, e := range s.batch.entries {
-		if _, taken, err := s.Txn.Latest().Get(e.key); err != nil {
+		var taken bool
+		if !anyStored {
+			_, taken = s.Txn.Written(e.key)
+		} else if _, taken, err = s.Txn.Latest().Get(e.key); err != nil {
 			return err
-		} else if taken {
+		}
+		if taken {
 			return s.firstDuplicate(ctx, e)
 		}
 		if err := s.Txn.Put(e.key, e.value); err != nil {

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"math"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// Go lets the heap grow by its live size between collections. But most of ours is cached bytes with
+// no pointers, which cost a collection nothing, so that would double the memory for no gain. And a
+// small heap would be collected every few megabytes. So the room follows the work: the bytes to scan.
+
+const (
+	maxMinRoomBytes = 48 << 20
+	roomPerScanned  = 2
+	// The heap's target falls slowly, or the memory of each burst would be given back to the system
+	// only to be faulted in for the next.
+	targetHalfLife = 30 * time.Second
+	// smallestHeapBytes is Go's own least target, which it scales by the percentage too.
+	smallestHeapBytes = 4 << 20
+)
+
+// tuneCollector leaves alone whatever the operator has set.
+func tuneCollector(budget int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(budget)
+	}
+	if os.Getenv("GOGC") == "" {
+		(&heapPacer{minRoom: float64(min(budget/8, maxMinRoomBytes))}).pace()
+	}
+}
+
+type heapPacer struct {
+	minRoom, target, percent float64
+	pacedAt                  time.Time
+}
+
+// pace sets the next collection's target, and has itself called after that.
+func (p *heapPacer) pace() {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}}
+	metrics.Read(samples)
+	live, scanned := max(float64(samples[0].Value.Uint64()), smallestHeapBytes), float64(samples[1].Value.Uint64())
+	decayed := p.target * math.Exp2(-time.Since(p.pacedAt).Seconds()/targetHalfLife.Seconds())
+	p.target, p.pacedAt = max(live+max(p.minRoom, min(roomPerScanned*scanned, live), live/8), decayed), time.Now()
+	// Setting it stops the world, which a small change is not worth.
+	if percent := 100 * (p.target - live) / live; math.Abs(percent-p.percent) > p.percent/8 {
+		p.percent = percent
+		debug.SetGCPercent(int(percent))
+	}
+	runtime.AddCleanup(new(*heapPacer), (*heapPacer).pace, p)
+}
