@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"go.etcd.io/etcd/api/v3/authpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
 
@@ -292,5 +293,55 @@ func expectRows(b *testing.B, member *quorate.Member, want int64, query string, 
 	}
 	if got, err := result.RowsAffected(); got != want {
 		b.Fatal(got, err)
+	}
+}
+
+func TestAUserHasOnlyTheKeysOfTheirRoles(t *testing.T) {
+	s, _ := startRecipes(t)
+	s.run("CREATE USER app; GRANT SELECT ON orders TO app; INSERT INTO orders VALUES (1, 'tea')")
+	ctx, before := t.Context(), s.revision()
+	_, roleErr := s.keys.RoleAdd(ctx, "app")
+	_, userErr := s.keys.UserGrantRole(ctx, "app", "app")
+	lease, leaseErr := s.keys.Grant(ctx, 60)
+	check(t, roleErr, userErr, leaseErr)
+	for prefix, access := range map[string]authpb.Permission_Type{"/both/": clientv3.PermReadWrite, "/read/": clientv3.PermRead, "/write/": clientv3.PermWrite} {
+		_, err := s.keys.RoleGrantPermission(ctx, "app", prefix, clientv3.GetPrefixRangeEnd(prefix), clientv3.PermissionType(access))
+		check(t, err)
+		s.put(prefix+"k", "1")
+	}
+	s.put("/secret", "not a number", clientv3.WithLease(lease.ID))
+
+	app := s.another()
+	app.run("SET ROLE app")
+	app.expect("/read/k\n/both/k", "SELECT key FROM etcd.kv WHERE value::int = 1 ORDER BY key DESC")
+	app.expect("2|0", "SELECT count(*), (SELECT count(*) FROM etcd.leases) FROM etcd.history WHERE value::int = 1")
+	app.expect("", "DELETE FROM etcd.kv WHERE key IN ('/secret', '/write/k') RETURNING key")
+	app.run("UPDATE etcd.kv SET value = '2' WHERE key = '/both/k'; INSERT INTO etcd.kv (key, value) VALUES ('/write/new', '')")
+	for _, statement := range []string{
+		"UPDATE etcd.kv SET value = '' WHERE key = '/read/k'", "DELETE FROM etcd.kv",
+		"UPDATE etcd.kv SET key = '/both/moved' WHERE key = '/read/k'", "UPDATE etcd.kv SET key = '/moved' WHERE key = '/both/k'",
+		"INSERT INTO etcd.kv (key, value) VALUES ('/secret', '')", "INSERT INTO etcd.kv (key, value) VALUES ('/absent', '')",
+		"INSERT INTO etcd.kv (key, value) VALUES ('/write/k', '') ON CONFLICT (key) DO UPDATE SET value = kv.value RETURNING value",
+		fmt.Sprintf("UPDATE etcd.kv SET lease = %d WHERE key = '/both/k'", lease.ID), "SELECT quorate.fence('/secret', 1)",
+	} {
+		app.refuses("42501", statement)
+	}
+
+	// A right that is taken away is gone for a write under way, and for the past.
+	app.run("BEGIN; UPDATE etcd.kv SET value = '3' WHERE key = '/both/k'")
+	_, err := s.keys.UserRevokeRole(ctx, "app", "app")
+	check(t, err)
+	app.refuses("40001", "COMMIT")
+	app.expect("", "SELECT key FROM etcd.kv AS OF SYSTEM TIME $1", s.revision()-1)
+	s.run("BEGIN; ALTER TABLE orders RENAME TO kept; CREATE TABLE orders (); GRANT SELECT ON orders TO app; COMMIT; DROP TABLE orders")
+	app.expect("DROP\nDROP", "SELECT operation FROM quorate.changes('orders', $1)", before)
+	s.run("REVOKE SELECT ON kept FROM app")
+	for _, change := range []string{"SELECT", "DROP TABLE kept"} {
+		s.run(change)
+		app.refuses("42501", "SELECT FROM quorate.changes('orders', $1)", before)
+		app.refuses("42501", fmt.Sprint("SELECT FROM orders AS OF SYSTEM TIME ", before))
+		app.run(fmt.Sprint("BEGIN AS OF SYSTEM TIME ", before))
+		app.refuses("42501", "SELECT FROM orders")
+		app.run("ROLLBACK")
 	}
 }

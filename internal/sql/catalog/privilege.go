@@ -142,7 +142,7 @@ func Noun(d Descriptor) string {
 }
 
 // CheckColumns refuses a role for which AllowsColumns does not hold today, however old the
-// snapshot that t is from. A relation that has been dropped is left to its owner.
+// snapshot that t is from. A relation that has been dropped keeps the privileges that it had last.
 func (c *Catalog) CheckColumns(role RoleID, t *Table, privilege string, slots []int) error {
 	if c.Unlimited(role) {
 		return nil
@@ -153,9 +153,9 @@ func (c *Catalog) CheckColumns(role RoleID, t *Table, privilege string, slots []
 	}
 	now, err := present.TableByID(t.ID)
 	if now == nil && err == nil {
-		now, err = today[*Table](c, t.ID) // Readers hold up no DROP, so one may have come after the snapshot.
+		now, err = present.dropped(t.ID)
 	}
-	if err != nil || now == nil && present.HasRightsOf(role, t.Owner) || now != nil && present.AllowsColumns(role, now, privilege, slots) {
+	if err != nil || now != nil && present.AllowsColumns(role, now, privilege, slots) {
 		return err
 	}
 	return Denied(t)
