@@ -35,6 +35,9 @@ func (r *Reader) Users() (*auth.State, error) {
 // Present returns a reader of the newest state, for what must not go by an older one.
 func (r *Reader) Present() *Reader { return r.txn.Latest() }
 
+// Fresh reports whether r shows all that was committed before its statement began.
+func (r *Reader) Fresh() bool { return !r.Past() && (r.live || r.txn.isolation == ReadCommitted) }
+
 // ChangeUser replaces a user when the transaction commits. Either may be nil.
 func (t *Txn) ChangeUser(before, after *auth.User) error {
 	users, err := t.Latest().Users()

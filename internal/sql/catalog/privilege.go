@@ -211,8 +211,11 @@ func withoutGrants(f *Function) []byte {
 	return encodeDescriptor(&bare)
 }
 
-// Present returns the catalog in its newest state. It is good until the next call.
+// Present returns the catalog as of this statement, at least. It is good until the next call.
 func (c *Catalog) Present() (*Catalog, error) {
+	if c.store.reader.Fresh() {
+		return c, nil
+	}
 	if c.present == nil {
 		c.present = c.Fork()
 	}
