@@ -51,9 +51,10 @@ func same(t *testing.T, what, want, got string) {
 
 // samples gives the files of each sample database.
 var samples = map[string][]string{
-	"features": {"testdata/schema.sql"},
-	"chinook":  {"../../../shared/dumps/chinook/Chinook_PostgreSql.sql"},
-	"pagila":   {"../../../shared/dumps/pagila/pagila-schema.sql", "../../../shared/dumps/pagila/pagila-data.sql"},
+	"features":   {"testdata/schema.sql"},
+	"extensions": {"testdata/extensions.sql"},
+	"chinook":    {"../../../shared/dumps/chinook/Chinook_PostgreSql.sql"},
+	"pagila":     {"../../../shared/dumps/pagila/pagila-schema.sql", "../../../shared/dumps/pagila/pagila-data.sql"},
 }
 
 // load makes a sample database on a server, and returns its URL.
@@ -80,6 +81,9 @@ func TestPsqlDescribes(t *testing.T) {
 	ours, theirs := harness.New(t, harness.Options{}).Members[0].SQLURL, postgres.New(t).URL
 	for name := range samples {
 		t.Run(name, func(t *testing.T) {
+			if name == "extensions" {
+				t.Skip("Quorate's catalogs do not list the members of extensions")
+			}
 			script := read(t, "testdata/describe.psql")
 			describe := func(server string) string {
 				return storage.ReplaceAllString(psql(t, load(t, server, name), script), "|")

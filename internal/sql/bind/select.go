@@ -58,7 +58,8 @@ func (b *binder) selectList(s *scope, rel Rel, sel *syntax.Select, q *syntax.Que
 	for _, w := range s.windows {
 		rel = b.applyWindow(rel, w)
 	}
-	r := b.project(expand(rel, s.expansions), targets)
+	rel = expand(rel, s.expansions)
+	r := b.project(rel, targets)
 
 	keys := mapSlice(order, func(o ordering) SortKey { return b.sortKey(r.fields[o.target].ref(), o.item) })
 	switch {
@@ -67,7 +68,7 @@ func (b *binder) selectList(s *scope, rel Rel, sel *syntax.Select, q *syntax.Que
 	case sel.Distinct:
 		r.rel = sorted(distinct(r.rel, r.columns()), keys)
 	default:
-		r.rel = sorted(r.rel, keys)
+		r.rel = sortedEarly(r.rel, keys, rel, q.Limit != nil)
 	}
 	r.rel = b.limit(s, b.lock(s, r.rel, sel, q.Locking), q, keys)
 	r.fields = r.fields[:width]
@@ -125,6 +126,25 @@ func sorted(input Rel, keys []SortKey) Rel {
 		return input
 	}
 	return &Sort{Input: input, Keys: keys}
+}
+
+// sortedEarly sorts what a select list makes of its input. Outputs that have side
+// effects are computed afterwards, in the order of the rows and only for those that
+// are read. So are subqueries, if a limit may save them.
+func sortedEarly(list Rel, keys []SortKey, input Rel, limited bool) Rel {
+	if list == input || len(keys) == 0 {
+		return sorted(list, keys)
+	}
+	var early, late []Definition
+	needed := ColumnsOf(KeyExprs(keys))
+	for _, d := range list.(*Project).Definitions {
+		if !needed.Has(d.Column) && (d.Expr.Volatile() || limited && d.Expr.HasSubquery()) {
+			late = append(late, d)
+		} else {
+			early = append(early, d)
+		}
+	}
+	return Projected(sorted(Projected(input, early), keys), late)
 }
 
 func distinct(input Rel, columns []ColumnID) Rel {

@@ -39,6 +39,7 @@ var conversions = []any{
 	conversion[jsonb.Doc]{Value.JSONB, types.NewJSONB},
 	conversion[*types.Array]{Value.Array, types.NewArray},
 	conversion[types.Range]{Value.Range, types.NewRange},
+	conversion[[]types.Range]{Value.Multirange, types.NewMultirange},
 	conversion[complex128]{Value.Point, types.NewPoint},
 	conversion[network]{Value.Inet, types.NewInet},
 	integerConversion[int](),

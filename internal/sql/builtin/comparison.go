@@ -14,6 +14,7 @@ var comparableFamilies = []string{
 	"date", "time", "timetz", "timestamp", "timestamptz", "interval",
 	"uuid", "jsonb", "inet", "bit", "varbit", "oid", "xid8", "tid", "anyenum", "anyarray", "record", "citext", "hstore",
 	"int4range", "int8range", "numrange", "daterange", "tsrange", "tstzrange", "money", "macaddr",
+	"int4multirange", "int8multirange", "nummultirange", "datemultirange", "tsmultirange", "tstzmultirange",
 }
 
 func init() {

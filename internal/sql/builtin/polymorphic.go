@@ -120,3 +120,9 @@ func (b binding) instantiate(declared, actual *types.Type) (*types.Type, error) 
 	}
 	return types.ArrayOf(bound), nil
 }
+
+// Instantiate returns the type that a declared one, which may be polymorphic, stands for in the call.
+func (c *Call) Instantiate(declared *types.Type) (*types.Type, error) {
+	b, _ := bindPolymorphic(c.Func.Args[:min(len(c.Func.Args), len(c.Args))], c.Args)
+	return b.instantiate(declared, declared)
+}

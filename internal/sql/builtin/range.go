@@ -37,7 +37,7 @@ func init() {
 		define("*(R, R) R", binary(valueRange.Intersect))
 		define("range_intersect_agg(R) R", combining(binary(valueRange.Intersect)))
 		define("range_merge(R, R) R", binary(rangeHull))
-		define("+(R, R) R", binaryErr(rangeUnion))
+		define("+(R, R) R", binaryErr(rangeSum))
 		define("-(R, R) R", binaryErr(rangeDifference))
 	}
 }
@@ -85,7 +85,7 @@ func rangeHull(a, b valueRange) valueRange {
 	return valueRange{Lower: slices.MinFunc(cuts, types.Cut.Compare), Upper: slices.MaxFunc(cuts, types.Cut.Compare)}
 }
 
-func rangeUnion(a, b valueRange) (valueRange, error) {
+func rangeSum(a, b valueRange) (valueRange, error) {
 	if both := a.Intersect(b); !a.Empty() && !b.Empty() && both.Lower.Compare(both.Upper) > 0 {
 		return a, sqlerr.New(sqlerr.DataException, "result of range union would not be contiguous")
 	}

@@ -27,7 +27,7 @@ type candidate struct {
 // ResolveFunction picks the overload of a function for arguments of these types.
 func ResolveFunction(name string, args []*types.Type, opts CallOptions) (*Call, error) {
 	var candidates []candidate
-	for _, f := range slices.Concat(Lookup(name), opts.Extra) {
+	for _, f := range slices.Concat(Lookup(name), operatorNamed(name), opts.Extra) {
 		if c, ok := layOut(f, len(args), opts); ok {
 			candidates = append(candidates, c)
 		}

@@ -10,9 +10,7 @@ import (
 )
 
 // missingTypes are PostgreSQL's types that Quorate lacks.
-var missingTypes = strings.Fields(`box circle line lseg path polygon macaddr8 xml
-	pg_lsn int4multirange
-	int8multirange nummultirange datemultirange tsmultirange tstzmultirange`)
+var missingTypes = strings.Fields(`box circle line lseg path polygon macaddr8 xml pg_lsn`)
 
 // Type returns the type that a name stands for, with its modifier.
 func (c *Catalog) Type(name *syntax.TypeName) (*types.Type, error) {

@@ -35,7 +35,7 @@ func (a *alteration) addExclusion(def *syntax.Constraint) {
 
 // checkExclusionKey refuses the operator of a key, if the constraint could not be kept with it.
 func checkExclusionKey(x *catalog.Index, k catalog.IndexKey, i int) {
-	if operator := x.Exclusion[i]; operator != "=" && (operator != "&&" || i < len(x.Exclusion)-1 || k.Type.Base().Subtype == nil) {
+	if operator := x.Exclusion[i]; operator != "=" && (operator != "&&" || i < len(x.Exclusion)-1 || !k.Type.Base().IsRange()) {
 		check(sqlerr.Unsupported("EXCLUDE with the operator %s on %s", operator, k.Type).
 			WithHint("A constraint may use = on any number of keys, and && on one range."))
 	}

@@ -231,6 +231,6 @@ func (s speller) in(e *syntax.In) syntax.Expr {
 // holds reports whether a type, or that of a member at any depth, passes a test.
 func holds(t *types.Type, test func(*types.Type) bool) bool {
 	t = t.Base()
-	return test(t) || t.Elem != nil && holds(t.Elem, test) || t.Subtype != nil && test(t.Subtype) ||
+	return test(t) || t.Elem != nil && holds(t.Elem, test) || t.Subtype != nil && holds(t.Subtype, test) ||
 		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return holds(f.Type, test) })
 }

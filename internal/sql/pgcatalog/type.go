@@ -30,8 +30,8 @@ func init() {
 		id: 3541, name: "pg_range",
 		columns: `rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid, rngsubopc oid, rngcanonical regproc, rngsubdiff regproc`,
 		fixed: func(b *builder) {
-			for _, t := range types.Ranges {
-				b.add(Row{"rngtypid": t.OID, "rngsubtype": t.Subtype.OID})
+			for i, t := range types.Ranges {
+				b.add(Row{"rngtypid": t.OID, "rngsubtype": t.Subtype.OID, "rngmultitypid": types.Multiranges[i].OID})
 			}
 		},
 	})
@@ -116,6 +116,9 @@ func isTrueArray(t *types.Type) bool { return t.IsArray() && t.ArrayOID == 0 }
 func typtype(t *types.Type) string {
 	if t.Domain != nil {
 		return "d"
+	}
+	if slices.Contains(types.Multiranges, t) {
+		return "m"
 	}
 	return cmp.Or(map[types.Category]string{
 		types.CategoryRange: "r", types.CategoryComposite: "c", types.CategoryEnum: "e", types.CategoryPseudo: "p", types.CategoryUnknown: "p",

@@ -133,6 +133,9 @@ func throughSort(input bind.Rel, w want) want {
 	if lock, ok := input.(*bind.Lock); ok {
 		input = lock.Input
 	}
+	if project, ok := input.(*bind.Project); ok {
+		input = project.Input
+	}
 	if _, ok := input.(*bind.Sort); !ok {
 		w.order = nil
 	}
@@ -224,11 +227,8 @@ func (p *planner) planLimit(r *bind.Limit, w want) *Node {
 		inner.rows = clampRows(offset + amount(r.Count))
 	}
 	input := p.plan(r.Input, inner)
-	if sort, ok := input.Op.(*bind.Sort); ok && r.Count != nil && r.Ties == nil && !p.options.NoOptimizer &&
-		!r.Count.Volatile() && (r.Offset == nil || !r.Offset.Volatile()) {
-		top := *input
-		top.Op = &TopSort{sort, r}
-		input = &top
+	if r.Count != nil && r.Ties == nil && !p.options.NoOptimizer && !r.Count.Volatile() && (r.Offset == nil || !r.Offset.Volatile()) {
+		input = boundSort(input, r)
 	}
 	n := p.newNode(r, input)
 	n.Cost = want{rows: inner.rows}.costOf(input)
@@ -237,6 +237,20 @@ func (p *planner) planLimit(r *bind.Limit, w want) *Node {
 	}
 	n.Rows = clampRows(n.Rows - offset)
 	return n
+}
+
+// boundSort tells the sort that yields a node's rows, if one does, how few of them are read.
+func boundSort(n *Node, limit *bind.Limit) *Node {
+	bounded := *n
+	switch op := n.Op.(type) {
+	case *bind.Sort:
+		bounded.Op = &TopSort{op, limit}
+	case *bind.Project:
+		bounded.Inputs = []*Node{boundSort(n.Inputs[0], limit)}
+	default:
+		return n
+	}
+	return &bounded
 }
 
 // expansionRows estimates how many rows set-returning functions yield for each

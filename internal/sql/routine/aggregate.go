@@ -7,7 +7,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -33,8 +32,8 @@ func (acc *accumulator) prepare(r *Runner, a *catalog.Aggregate, c *builtin.Call
 	if err != nil {
 		return err
 	}
-	if state.Category == types.CategoryPseudo {
-		return sqlerr.Unsupported("an aggregate with a state of type %s", state)
+	if state, err = c.Instantiate(state); err != nil {
+		return err
 	}
 	args := append([]*types.Type{state}, c.Args...)
 	if acc.step, err = bind.ResolveFunction(r.env().Bind, a.Step.Callee(), args); err == nil && a.Final != nil {

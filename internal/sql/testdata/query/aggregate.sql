@@ -171,3 +171,18 @@ SELECT a, b, grouping(a, b) FROM (SELECT x, x FROM (VALUES (1)) v (x)) s (a, b) 
 > NULL | NULL | 3
 SELECT b FROM (SELECT x, x FROM (VALUES (1)) v (x)) s (a, b) GROUP BY a;
 > ERROR 42803: column "s.b" must appear in the GROUP BY clause or be used in an aggregate function
+
+-- Aggregates made of operators, and of polymorphic functions.
+CREATE AGGREGATE product(numeric) (sfunc = numeric_mul, stype = numeric, initcond = '1');
+> CREATE AGGREGATE
+CREATE FUNCTION keep_first(anyelement, anyelement) RETURNS anyelement LANGUAGE sql IMMUTABLE STRICT AS 'SELECT $1';
+> CREATE FUNCTION
+CREATE AGGREGATE first(anyelement) (sfunc = keep_first, stype = anyelement);
+> CREATE AGGREGATE
+CREATE AGGREGATE gather(anycompatible) (sfunc = array_append, stype = anycompatiblearray, initcond = '{}');
+> CREATE AGGREGATE
+CREATE AGGREGATE flatten(anycompatiblearray) (sfunc = array_cat, stype = anycompatiblearray);
+> CREATE AGGREGATE
+SELECT product(n), first(n ORDER BY n DESC), first(n::text ORDER BY n), gather(n ORDER BY n), flatten(ARRAY[n, 0] ORDER BY n), arrayoverlap(gather(n), '{2}'), textcat('a', 'b') FROM generate_series(2, 4) n;
+> product:numeric | first:int4 | first:text | gather:_int4 | flatten:_int4 | arrayoverlap:bool | textcat:text
+> 24 | 4 | 2 | {2,3,4} | {2,0,3,0,4,0} | t | ab

@@ -77,3 +77,18 @@ SELECT *;
 > ERROR 42601: SELECT * with no tables specified is not valid
 SELECT $1;
 > ERROR 42P02: there is no parameter $1
+
+-- Outputs with side effects are computed after the sort, and only for the rows that are read.
+CREATE SEQUENCE numbering;
+> CREATE SEQUENCE
+SELECT nextval('numbering'), x FROM unnest('{c,a,b}'::text[]) x ORDER BY x;
+> nextval:int8 | x:text
+> 1 | a
+> 2 | b
+> 3 | c
+SELECT nextval('numbering'), x FROM unnest('{c,a,b}'::text[]) x ORDER BY x DESC OFFSET 1 LIMIT 1;
+> nextval:int8 | x:text
+> 5 | b
+SELECT nextval('numbering') n, x FROM unnest('{c,a,b}'::text[]) x ORDER BY n DESC LIMIT 1;
+> n:int8 | x:text
+> 8 | b

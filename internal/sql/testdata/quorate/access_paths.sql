@@ -78,3 +78,16 @@ EXPLAIN (COSTS OFF) SELECT id, id AS pk FROM docs ORDER BY pk LIMIT 1;
 > Limit
 >   ->  Index Scan using docs_pkey on docs
 > EXPLAIN
+
+-- A subquery runs only for the rows that a limit keeps.
+EXPLAIN (COSTS OFF) SELECT id, (SELECT title FROM docs WHERE id = d.id + 1) FROM docs d ORDER BY d.title LIMIT 5;
+> QUERY PLAN:text
+> Limit
+>   ->  Top-N Sort
+>         Sort Key: d.title
+>         Compute: (SubPlan 1)
+>         SubPlan 1
+>           ->  Index Scan using docs_pkey on docs
+>                 Index Cond: (docs.id = (d.id + 1))
+>         ->  Seq Scan on docs d
+> EXPLAIN

@@ -89,3 +89,53 @@ COMMIT;
 > COMMIT
 INSERT INTO r VALUES ('[2,3)');
 > ERROR 23P01: conflicting key value violates exclusion constraint "apart"
+
+-- Multiranges.
+SELECT '{ [1,3) , empty, [3,5], (7,9) }'::int4multirange, '{}'::nummultirange, int8multirange(), nummultirange(numrange(1, 2), numrange(2, 3, '()')), multirange(int4range(1, 2)), int4range(4, 5)::int4multirange;
+> int4multirange:int4multirange | nummultirange:nummultirange | int8multirange:int8multirange | nummultirange:nummultirange | multirange:int4multirange | int4range:int4multirange
+> {[1,6),[8,9)} | {} | {} | {[1,2),(2,3)} | {[1,2)} | {[4,5)}
+SELECT '{[1,2),}'::int4multirange;
+> ERROR 22P02: malformed multirange literal: "{[1,2),}"
+SELECT '{[1,2) [3,4)}'::int4multirange;
+> ERROR 22P02: malformed multirange literal: "{[1,2) [3,4)}"
+SELECT '[1,2)'::int4multirange;
+> ERROR 22P02: malformed multirange literal: "[1,2)"
+CREATE TABLE busy (id int, at tsmultirange UNIQUE, n int4multirange);
+> CREATE TABLE
+INSERT INTO busy VALUES (1, '{["2024-01-01 10:00","2024-01-01 11:00"),[2024-02-01,)}', '{[1,4),[6,9)}'), (2, '{}', '{(,2),[8,)}'), (3, NULL, '{}'), (4, '{(,)}', '{[4,6)}');
+> INSERT 0 4
+SELECT id, at, lower(n), upper(n), isempty(n), lower_inf(n), upper_inc(n), range_merge(n), n @> 3, 8 <@ n, to_jsonb(n), ARRAY[n] FROM busy ORDER BY at;
+> id:int4 | at:tsmultirange | lower:int4 | upper:int4 | isempty:bool | lower_inf:bool | upper_inc:bool | range_merge:int4range | ?column?:bool | ?column?:bool | to_jsonb:jsonb | array:_int4multirange
+> 2 | {} | NULL | NULL | f | t | f | (,) | f | t | "{(,2),[8,)}" | {"{(,2),[8,)}"}
+> 4 | {(,)} | 4 | 6 | f | f | f | [4,6) | f | f | "{[4,6)}" | {"{[4,6)}"}
+> 1 | {["2024-01-01 10:00:00","2024-01-01 11:00:00"),["2024-02-01 00:00:00",)} | 1 | 9 | f | f | f | [1,9) | t | t | "{[1,4),[6,9)}" | {"{[1,4),[6,9)}"}
+> 3 | NULL | NULL | NULL | t | f | f | empty | f | f | "{}" | {"{}"}
+SELECT a.id, b.id, a.n + b.n, a.n * b.n, a.n - b.n, a.n && b.n, a.n @> b.n, a.n << b.n, a.n &< b.n, a.n -|- b.n, a.n < b.n, a.n @> range_merge(b.n), range_merge(a.n) @> b.n FROM busy a, busy b ORDER BY 1, 2;
+> id:int4 | id:int4 | ?column?:int4multirange | ?column?:int4multirange | ?column?:int4multirange | ?column?:bool | ?column?:bool | ?column?:bool | ?column?:bool | ?column?:bool | ?column?:bool | ?column?:bool | ?column?:bool
+> 1 | 1 | {[1,4),[6,9)} | {[1,4),[6,9)} | {} | t | t | f | t | f | f | f | t
+> 1 | 2 | {(,4),[6,)} | {[1,2),[8,9)} | {[2,4),[6,8)} | t | f | f | t | f | f | f | f
+> 1 | 3 | {[1,4),[6,9)} | {} | {[1,4),[6,9)} | f | t | f | f | f | f | t | t
+> 1 | 4 | {[1,9)} | {} | {[1,4),[6,9)} | f | f | f | f | f | t | f | t
+> 2 | 1 | {(,4),[6,)} | {[1,2),[8,9)} | {(,1),[9,)} | t | f | f | f | f | t | f | t
+> 2 | 2 | {(,2),[8,)} | {(,2),[8,)} | {} | t | t | f | t | f | f | f | t
+> 2 | 3 | {(,2),[8,)} | {} | {(,2),[8,)} | f | t | f | f | f | f | t | t
+> 2 | 4 | {(,2),[4,6),[8,)} | {} | {(,2),[8,)} | f | f | f | f | f | t | f | t
+> 3 | 1 | {[1,4),[6,9)} | {} | {} | f | f | f | f | f | t | f | f
+> 3 | 2 | {(,2),[8,)} | {} | {} | f | f | f | f | f | t | f | f
+> 3 | 3 | {} | {} | {} | f | t | f | f | f | f | t | t
+> 3 | 4 | {[4,6)} | {} | {} | f | f | f | f | f | t | f | f
+> 4 | 1 | {[1,9)} | {} | {[4,6)} | f | f | f | t | f | f | f | f
+> 4 | 2 | {(,2),[4,6),[8,)} | {} | {[4,6)} | f | f | f | t | f | f | f | f
+> 4 | 3 | {[4,6)} | {} | {[4,6)} | f | t | f | f | f | f | t | t
+> 4 | 4 | {[4,6)} | {[4,6)} | {} | t | t | f | t | f | f | t | t
+SELECT range_agg(n), range_intersect_agg(n), range_agg(range_merge(n)) FILTER (WHERE id > 2), range_agg(n) FILTER (WHERE false) FROM busy;
+> range_agg:int4multirange | range_intersect_agg:int4multirange | range_agg:int4multirange | range_agg:int4multirange
+> {(,)} | {} | {[4,6)} | NULL
+SELECT unnest(int4multirange(int4range(0, 10)) - range_agg(n)) AS free FROM busy WHERE id IN (1, 3);
+> free:int4range
+> [0,1)
+> [4,6)
+> [9,10)
+SELECT typtype, rngtypid::regtype FROM pg_type JOIN pg_range ON rngmultitypid = oid WHERE typname = 'datemultirange';
+> typtype:char | rngtypid:regtype
+> m | daterange

@@ -1,0 +1,122 @@
+package builtin
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// A multirange is ranges that are in order and do not touch.
+type multirange = []valueRange
+
+func init() {
+	for _, t := range types.Multiranges {
+		defineMultirange(t)
+	}
+}
+
+func defineMultirange(t *types.Type) {
+	define := func(signature string, impl any, options ...Option) {
+		Define(strings.NewReplacer("M", t.Name, "R", t.Subtype.Name, "E", t.Subtype.Subtype.Name).Replace(signature), impl, options...)
+	}
+	single := unary(func(r valueRange) multirange { return multirange{r} })
+	defineCast(t.Subtype.Name, t.Name, Explicit, single)
+	define("multirange(R) M", single)
+	define("M() M", variadic(multirangeOf))
+	define("M(variadic R) M", variadic(multirangeOf))
+	define("unnest(M) setof R", listing(func(args []Value) ([]Value, error) { return args[0].Array().Elems, nil }))
+	define("range_merge(M) R", unary(span))
+	define("lower(M) E", unary(func(m multirange) Value { return span(m).Lower.Value }))
+	define("upper(M) E", unary(func(m multirange) Value { return span(m).Upper.Value }))
+	for name, test := range rangeProperties {
+		define(name+"(M) bool", unary(func(m multirange) bool { return test(span(m)) }))
+	}
+	for operator, test := range multirangeRelations() {
+		define(operator+"(M, M) bool", binary(test))
+		define(operator+"(M, R) bool", binary(func(m multirange, r valueRange) bool { return test(m, alone(r)) }))
+		define(operator+"(R, M) bool", binary(func(r valueRange, m multirange) bool { return test(alone(r), m) }))
+	}
+	holds := binary(func(m multirange, v Value) bool {
+		return slices.ContainsFunc(m, func(r valueRange) bool { return rangeHolds(r, v) })
+	})
+	define("@>(M, E) bool", holds)
+	define("<@(E, M) bool", swapped(holds))
+	define("+(M, M) M", binary(func(a, b multirange) multirange { return append(a, b...) }))
+	define("*(M, M) M", binary(common))
+	define("-(M, M) M", binary(without))
+	define("range_intersect_agg(M) M", combining(binary(common)))
+	define("range_agg(M) M", func(Env, *Call) Accumulator { return &rangeUnion{ranges: Value.Multirange} })
+	define("range_agg(R) M", func(Env, *Call) Accumulator {
+		return &rangeUnion{ranges: func(v Value) multirange { return alone(v.Range()) }}
+	})
+}
+
+func multirangeRelations() map[string]func(a, b multirange) bool {
+	relations := map[string]func(a, b multirange) bool{}
+	for operator, test := range rangeRelations {
+		relations[operator] = func(a, b multirange) bool { return len(a) > 0 && len(b) > 0 && test(span(a), span(b)) }
+	}
+	relations["&&"] = func(a, b multirange) bool { return len(common(a, b)) > 0 }
+	relations["@>"] = func(a, b multirange) bool { return len(without(b, a)) == 0 }
+	relations["<@"] = func(a, b multirange) bool { return len(without(a, b)) == 0 }
+	return relations
+}
+
+func multirangeOf(args []Value) (m multirange, err error) {
+	for _, arg := range args {
+		if arg.IsNull() {
+			return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "multirange values cannot contain null members")
+		}
+		m = append(m, arg.Range())
+	}
+	return m, nil
+}
+
+func alone(r valueRange) multirange { return slices.DeleteFunc(multirange{r}, valueRange.Empty) }
+
+// span returns the smallest range that holds all of m.
+func span(m multirange) valueRange {
+	if len(m) == 0 {
+		return valueRange{}
+	}
+	return valueRange{Lower: m[0].Lower, Upper: m[len(m)-1].Upper}
+}
+
+func common(a, b multirange) (both multirange) {
+	for len(a) > 0 && len(b) > 0 {
+		both = append(both, alone(a[0].Intersect(b[0]))...)
+		if a[0].Upper.Compare(b[0].Upper) < 0 {
+			a = a[1:]
+		} else {
+			b = b[1:]
+		}
+	}
+	return both
+}
+
+func without(a, b multirange) multirange {
+	gaps := make(multirange, len(b)+1)
+	gaps[len(b)].Upper.Above = true
+	for i, r := range b {
+		gaps[i].Upper, gaps[i+1].Lower = r.Lower, r.Upper
+	}
+	return common(a, gaps)
+}
+
+// rangeUnion is range_agg.
+type rangeUnion struct {
+	ranges  func(Value) multirange
+	all     multirange
+	started bool
+}
+
+func (u *rangeUnion) Add(args []Value) error {
+	u.all, u.started = append(u.all, u.ranges(args[0])...), true
+	return nil
+}
+
+func (u *rangeUnion) Result() (Value, error) {
+	return optional(types.NewMultirange(u.all), u.started), nil
+}
