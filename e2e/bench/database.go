@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -41,13 +44,13 @@ type database struct {
 	close   func()
 }
 
-func startQuorate(w *sqlWorkload, size int) (*database, error) {
-	c, err := harness.Start(harness.Options{Size: size, Args: []string{"--enable-pprof"}})
+func startQuorate(w workload, size int) (*database, error) {
+	c, err := harness.Start(w.options(harness.Quorate, size))
 	if err != nil {
 		return nil, err
 	}
 	member, err := c.Leader()
-	if w.viaFollower && size > 1 {
+	if w.sql.viaFollower && size > 1 {
 		member, err = c.Follower()
 	}
 	if err != nil {
@@ -57,7 +60,7 @@ func startQuorate(w *sqlWorkload, size int) (*database, error) {
 	return &database{member.SQLURL, c.Usage, c.Members, c.Close}, nil
 }
 
-func startPostgres(_ *sqlWorkload, size int) (*database, error) {
+func startPostgres(w workload, size int) (*database, error) {
 	var settings []string
 	if size > 1 {
 		settings = []string{fmt.Sprintf("synchronous_standby_names=ANY %d (*)", size/2)}
@@ -68,7 +71,17 @@ func startPostgres(_ *sqlWorkload, size int) (*database, error) {
 	}
 	servers := []*postgres.Server{primary}
 	db := &database{url: primary.URL}
+	front, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, errors.Join(err, primary.Close())
+	}
+	source := primary.URL
+	if address := regexp.MustCompile(`127[.0-9]+:[0-9]+`).FindString(source); w.roundTrip > 0 {
+		go harness.Delay(front, address, w.roundTrip)
+		source = strings.Replace(source, address, front.Addr().String(), 1)
+	}
 	db.close = func() {
+		front.Close()
 		for _, s := range servers {
 			s.Close()
 		}
@@ -81,7 +94,7 @@ func startPostgres(_ *sqlWorkload, size int) (*database, error) {
 		return cpu, bytes, err
 	}
 	for range size - 1 {
-		standby, err := primary.StartStandby()
+		standby, err := postgres.StartStandby(source)
 		if err != nil {
 			db.close()
 			return nil, err
@@ -130,7 +143,7 @@ func measureSQL(w workload, kind harness.Kind, size int) (result, error) {
 	if kind == postgreSQL {
 		start = startPostgres
 	}
-	db, err := start(w.sql, size)
+	db, err := start(w, size)
 	if err != nil {
 		return result{}, err
 	}

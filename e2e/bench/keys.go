@@ -100,18 +100,20 @@ func batches(context.Context, *bed) (step, error) {
 	}, nil
 }
 
-func gets(ctx context.Context, b *bed) (step, error) {
-	return func(ctx context.Context, c *client) (int, error) {
-		i := c.IntN(keyCount)
-		resp, err := c.Get(ctx, key(i))
-		if err != nil {
-			return 0, err
-		}
-		if len(resp.Kvs) != 1 {
-			return 0, fmt.Errorf("%s is missing", key(i))
-		}
-		return 1, checkValue(i, resp.Kvs[0].Value)
-	}, b.load(ctx, keyCount)
+func gets(count int) func(context.Context, *bed) (step, error) {
+	return func(ctx context.Context, b *bed) (step, error) {
+		return func(ctx context.Context, c *client) (int, error) {
+			i := c.IntN(count)
+			resp, err := c.Get(ctx, key(i))
+			if err != nil {
+				return 0, err
+			}
+			if len(resp.Kvs) != 1 {
+				return 0, fmt.Errorf("%s is missing", key(i))
+			}
+			return 1, checkValue(i, resp.Kvs[0].Value)
+		}, b.load(ctx, count)
+	}
 }
 
 // pages reads from a random key to the end of the prefix, as a client that

@@ -32,6 +32,8 @@ var (
 	rounds   = flag.Int("rounds", 3, "how many times to measure each")
 	duration = flag.Duration("duration", 5*time.Second, "how long to measure, after a warm-up of a fifth of that")
 	sharing  = flag.Int("sharing", 16, "how many clients share a connection")
+	program  = flag.String("binary", "", "the `path` of the Quorate to measure, instead of a fresh build")
+	chart    = flag.String("chart", "", "draw the standard workloads in this SVG `file`")
 	profiles = flag.String("profile", "", "save CPU profiles of Quorate's members in this `directory`")
 )
 
@@ -76,15 +78,18 @@ func run() error {
 	if len(rows) == 0 {
 		return fmt.Errorf("no workload matches %q", *pattern)
 	}
-	return printTable(os.Stdout, rows)
+	if printTables(os.Stdout, rows); *chart != "" {
+		return writeChart(*chart, rows)
+	}
+	return nil
 }
 
 // compare alternates between the servers, so that a change in the machine's
 // mood falls on both.
 func compare(w workload, size int) (row, error) {
-	r := row{workload: w.name, members: size, peer: w.peer(), results: map[harness.Kind][]result{}}
+	r := row{workload: w, members: size, results: map[harness.Kind][]result{}}
 	for round := range *rounds {
-		for _, kind := range []harness.Kind{harness.Quorate, r.peer} {
+		for _, kind := range []harness.Kind{harness.Quorate, w.peer()} {
 			if *alone && kind != harness.Quorate {
 				continue
 			}

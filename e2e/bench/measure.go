@@ -31,6 +31,9 @@ type workload struct {
 	secure, unshared bool
 	// sql, if set, makes it a workload of SQL.
 	sql *sqlWorkload
+	// roundTrip is added between the members, and memoryBudget replaces Quorate's default.
+	roundTrip    time.Duration
+	memoryBudget string
 	// prepare loads the cluster.
 	prepare func(context.Context, *bed) (step, error)
 }
@@ -40,6 +43,20 @@ func (w workload) peer() harness.Kind {
 		return postgreSQL
 	}
 	return harness.Etcd
+}
+
+func (w workload) options(kind harness.Kind, size int) harness.Options {
+	options := harness.Options{Kind: kind, Size: size, RoundTrip: w.roundTrip}
+	if kind == harness.Quorate && *profiles != "" {
+		options.Args = append(options.Args, "--enable-pprof")
+	}
+	if kind == harness.Quorate && w.memoryBudget != "" {
+		options.Args = append(options.Args, "--memory-budget="+w.memoryBudget)
+	}
+	if kind == harness.Quorate {
+		options.Binary = *program
+	}
+	return options
 }
 
 // A step does some operations, checks the answers, and says how many it did.
@@ -65,11 +82,8 @@ func measure(w workload, kind harness.Kind, size int) (result, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute+*duration)
 	defer cancel()
-	options := harness.Options{Kind: kind, Size: size}
+	options := w.options(kind, size)
 	profiling := *profiles != "" && kind == harness.Quorate && !w.secure
-	if profiling {
-		options.Args = []string{"--enable-pprof"}
-	}
 	if w.secure {
 		dir, err := os.MkdirTemp("", "pki-")
 		if err != nil {

@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"text/tabwriter"
+	"strings"
 
 	"github.com/quoratedb/quorate/e2e/harness"
 )
@@ -25,10 +25,9 @@ const (
 type result [figures]float64
 
 type row struct {
-	workload string
-	members  int
-	peer     harness.Kind
-	results  map[harness.Kind][]result
+	workload
+	members int
+	results map[harness.Kind][]result
 }
 
 // summary returns a figure's median over the rounds, and half of its range as
@@ -43,37 +42,57 @@ func summary(results []result, f figure) (median, spread float64) {
 	return median, (values[len(values)-1] - values[0]) / 2 / median
 }
 
-func printTable(out io.Writer, rows []row) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(w, "workload\tmembers\tserver\tCPU µs/op\top/s\tp50 ms\tp99 ms\tpeak MiB\t")
-	for _, r := range rows {
-		for _, kind := range []harness.Kind{harness.Quorate, r.peer} {
-			if len(r.results[kind]) == 0 {
+// ratio is above 1 where Quorate does better.
+func (r row) ratio(f figure) float64 {
+	ours, _ := summary(r.results[harness.Quorate], f)
+	theirs, _ := summary(r.results[r.peer()], f)
+	if f == throughput {
+		return ours / theirs
+	}
+	return theirs / ours
+}
+
+var peerNames = map[harness.Kind]string{harness.Etcd: "etcd", postgreSQL: "PostgreSQL"}
+
+// printTables writes Markdown, with a table for each peer. A cell has Quorate's figure first.
+func printTables(out io.Writer, rows []row) {
+	for _, peer := range []harness.Kind{harness.Etcd, postgreSQL} {
+		heading := "\n| beside " + peerNames[peer] + " | members | CPU µs | ratio | per second | ratio | p50 ms | p99 ms | peak MiB |\n" +
+			"|---|--:|--:|--:|--:|--:|--:|--:|--:|\n"
+		for _, r := range rows {
+			if r.peer() != peer {
 				continue
 			}
-			fmt.Fprintf(w, "%s\t%d\t%s\t", r.workload, r.members, kind)
+			fmt.Fprintf(out, "%s| %s | %d |", heading, r.name, r.members)
 			for f := range figures {
-				median, spread := summary(r.results[kind], f)
-				fmt.Fprintf(w, "%s ±%.0f%%\t", round(median), 100*spread)
+				fmt.Fprint(out, r.cells(f))
 			}
-			fmt.Fprintln(w)
+			fmt.Fprintln(out)
+			heading = ""
 		}
-		if len(r.results) < 2 {
-			continue
-		}
-		fmt.Fprintf(w, "%s\t%d\tratio\t", r.workload, r.members)
-		for f := range figures {
-			ours, _ := summary(r.results[harness.Quorate], f)
-			theirs, _ := summary(r.results[r.peer], f)
-			ratio := theirs / ours
-			if f == throughput {
-				ratio = 1 / ratio
-			}
-			fmt.Fprintf(w, "%.2fx\t", ratio)
-		}
-		fmt.Fprintln(w)
 	}
-	return w.Flush()
+}
+
+func (r row) cells(f figure) string {
+	var both []string
+	for _, kind := range []harness.Kind{harness.Quorate, r.peer()} {
+		if results := r.results[kind]; len(results) > 0 {
+			median, spread := summary(results, f)
+			text := round(median)
+			if f <= throughput && len(results) > 1 {
+				text += fmt.Sprintf(" ±%.0f%%", 100*spread)
+			}
+			both = append(both, text)
+		}
+	}
+	cells := " " + strings.Join(both, " / ") + " |"
+	switch {
+	case f > throughput:
+		return cells
+	case len(both) < 2:
+		return cells + " |"
+	}
+	return fmt.Sprintf("%s **%.2f** |", cells, r.ratio(f))
 }
 
 // round keeps three significant digits, or all of those before the point.

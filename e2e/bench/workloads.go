@@ -1,16 +1,18 @@
 package main
 
+import "time"
+
 var workloads = []workload{
 	{name: "put", about: "256 clients put 256 bytes", clients: 256, prepare: puts(keyCount, 256)},
 	{name: "cas", about: "compare-and-swap of 2 to 6 KB, as Kubernetes does it", clients: 256, prepare: compareAndSwap},
-	{name: "get", about: "linearizable get among 100,000 keys", clients: 256, prepare: gets},
+	{name: "get", about: "linearizable get among 100,000 keys", clients: 256, prepare: gets(keyCount)},
 	{name: "page", about: "a page of 500 from 100,000 keys", clients: 16, prepare: pages(keyCount)},
 	{name: "watch", about: "each event goes to 1,000 watchers", clients: 16, prepare: watchers(1000, 1)},
 	{name: "mixed", about: "gets, puts, lists and deletes, with skewed keys and sizes", clients: 256, prepare: mixed},
 	{name: "txn", about: "transactions of 100 puts; an operation is a put", clients: 32, prepare: batches},
 	{name: "keepalive", about: "renewals of 10,000 leases", clients: 256, prepare: keepAlives(10_000)},
 	{name: "put-alone", about: "one client puts", clients: 1, prepare: puts(keyCount, 256)},
-	{name: "get-alone", about: "one client gets", clients: 1, prepare: gets},
+	{name: "get-alone", about: "one client gets", clients: 1, prepare: gets(keyCount)},
 
 	{name: "select", about: "pgbench select-only, prepared", sql: pgbench("select-only", "prepared")},
 	{name: "select-simple", about: "the same as simple queries", sql: pgbench("select-only", "simple")},
@@ -34,5 +36,8 @@ var workloads = []workload{
 	{name: "put-100kb", about: "puts of 100 KB", extra: true, clients: 16, prepare: puts(1000, 100_000)},
 	{name: "mixed-secure", about: "the mixed load with mutual TLS and auth", extra: true, secure: true, clients: 256, prepare: mixed},
 	{name: "mixed-1000", about: "the mixed load on 1,000 connections", extra: true, unshared: true, clients: 1000, prepare: mixed},
+	{name: "get-large", about: "gets among 280 MB, with 64 MiB of caches", extra: true, memoryBudget: "128MiB", clients: 256, prepare: gets(1_000_000)},
+	{name: "mixed-2ms", about: "the mixed load, with the members 2 ms apart", extra: true, roundTrip: 2 * time.Millisecond, clients: 256, prepare: mixed},
+	{name: "tpcb-2ms", about: "tpcb-like, with the members 2 ms apart", extra: true, roundTrip: 2 * time.Millisecond, sql: pgbench("tpcb-like", "prepared")},
 	{name: "json", about: "a put and a get through the JSON gateway", extra: true, clients: 64, prepare: overJSON},
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -26,14 +25,9 @@ func startBehindProxies(t *testing.T, options harness.Options) (*harness.Cluster
 	c, p := harness.Must(harness.Prepare(options))(t), &partitioner{}
 	c.CloseAfter(t)
 	for _, m := range c.Members {
-		listener := harness.Must(net.Listen("tcp", strings.TrimPrefix(m.PeerURL, "http://")))(t)
+		listener, behind, err := m.ListenInFront()
+		harness.Check(t, err)
 		t.Cleanup(func() { listener.Close() })
-		behind := harness.FreeAddress()
-		for i, arg := range m.Args {
-			if strings.HasPrefix(arg, "--listen-peer-urls=") {
-				m.Args[i] = "--listen-peer-urls=http://" + behind
-			}
-		}
 		m.Args = append(m.Args, "--initial-cluster="+c.InitialCluster())
 		go p.serve(listener, m.PeerURL, behind)
 	}

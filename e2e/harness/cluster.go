@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,6 +28,8 @@ type Options struct {
 	Binary string
 	// PKI, if set, puts mutual TLS on the client and peer ports.
 	PKI *PKI
+	// RoundTrip, if set, is added between the members of a cluster that Start makes.
+	RoundTrip time.Duration
 }
 
 // A Cluster is a set of members with their data in a temporary directory.
@@ -37,6 +40,7 @@ type Cluster struct {
 
 	named   int // members so far, of which a test may have dropped some
 	clients []*clientv3.Client
+	proxies []net.Listener
 }
 
 // A Member is one server. Its Process is that of its latest start.
@@ -60,6 +64,15 @@ func Start(options Options) (*Cluster, error) {
 	}
 	for _, m := range c.Members {
 		m.Args = append(m.Args, "--initial-cluster="+c.InitialCluster())
+		if c.RoundTrip > 0 {
+			front, behind, err := m.ListenInFront()
+			if err != nil {
+				c.Close()
+				return nil, err
+			}
+			c.proxies = append(c.proxies, front)
+			go Delay(front, behind, c.RoundTrip)
+		}
 	}
 	if err := c.StartAll(); err != nil {
 		c.Close()
@@ -239,6 +252,9 @@ func (c *Cluster) Usage() (cpu time.Duration, peakBytes int64, err error) {
 
 // Close kills the members and removes their data.
 func (c *Cluster) Close() {
+	for _, proxy := range c.proxies {
+		defer proxy.Close()
+	}
 	for _, client := range c.clients {
 		client.Close()
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,6 +68,10 @@ func TestAPIServerThroughALeaderKill(t *testing.T) {
 	want := []string{"widget.example.com/after", "widget.example.com/during", "configmap/after", "configmap/during"}
 	if got := strings.Fields(p.kubectl("", "get", "widgets,configmaps", "-o", "name", "--chunk-size=1")); !slices.Equal(got, want) {
 		t.Errorf("listed %q, want %q", got, want)
+	}
+	if p.Kind == harness.Quorate {
+		p.expectRecipe("What takes the space", `(?m)^widgets\|default\|2\|\d+$`, `(?m)^clusterroles\|\|\d\d\|\d+$`)
+		p.expectRecipe("Which keys change", `(?m)^/registry/example.com/widgets/default/before\|2$`)
 	}
 	p.kubectl("", "apply", "--validate=strict", "--warnings-as-errors", "-f", filepath.Join(harness.Root(), "../deploy/kubernetes.yaml"))
 	p.kubectl("", "delete", "crd/widgets.example.com")
@@ -175,6 +180,9 @@ func (p *controlPlane) addMember() {
 		"https://"+nodeAddress+":2379", m.ClientURL, "https://"+nodeAddress+":2380", m.PeerURL)
 	manifest := toLoopback.Replace(p.kubeadm(m.Name, "etcd", "local", "--dry-run"))
 	m.Args = regexp.MustCompile(`--[a-z-]+=\S+`).FindAllString(manifest, -1)
+	if p.Kind == harness.Quorate {
+		m.Args = append(m.Args, "--listen-sql-urls=postgres://"+harness.Must(url.Parse(m.SQLURL))(p).Host)
+	}
 
 	if first := p.Members[0]; m == first {
 		harness.Check(p, m.Start())
@@ -248,4 +256,20 @@ func (p *controlPlane) kubectl(input string, args ...string) (output string) {
 		return nil
 	})
 	return output
+}
+
+// expectRecipe runs the query under a heading of the manual, whose answer must match some patterns.
+func (p *controlPlane) expectRecipe(heading string, patterns ...string) {
+	page := harness.Must(os.ReadFile(filepath.Join(harness.Root(), "../docs/keys-and-tables.md")))(p)
+	query := regexp.MustCompile("(?s)## " + heading + ".*?```sql(.*?)LIMIT").FindSubmatch(page)[1]
+	p.Chdir(p.TempDir()) // which is where the certificate goes
+	cert := harness.Must(p.PKI.Issue("postgres"))(p)
+	psql := filepath.Join(harness.Must(harness.Conda("postgres", "postgresql=18"))(p), "psql")
+	answer := p.run(exec.Command(psql, "-Atc", string(query), p.Members[0].SQLURL+"?sslmode=require&sslcert="+cert.CertFile+"&sslkey="+cert.KeyFile))
+	p.Logf("%s:\n%.600s", heading, answer)
+	for _, pattern := range patterns {
+		if !regexp.MustCompile(pattern).MatchString(answer) {
+			p.Errorf("nothing matches %s", pattern)
+		}
+	}
 }

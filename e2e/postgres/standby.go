@@ -9,16 +9,16 @@ import (
 	"time"
 )
 
-// StartStandby copies a server, and starts the copy as its streaming standby.
-func (s *Server) StartStandby(settings ...string) (*Server, error) {
+// StartStandby starts a streaming standby of the server at a URL.
+func StartStandby(url string) (*Server, error) {
 	dir, err := os.MkdirTemp("", "postgres")
 	if err != nil {
 		return nil, err
 	}
 	standby := &Server{dir: dir}
-	err = standby.run("pg_basebackup", "--dbname="+s.URL, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+	err = standby.run("pg_basebackup", "--dbname="+url, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
 	if err == nil {
-		err = standby.serve("ready to accept read-only connections", settings)
+		err = standby.serve("ready to accept read-only connections", nil)
 	}
 	if err != nil {
 		return nil, errors.Join(err, standby.Close())

@@ -2,6 +2,7 @@ package mvcc
 
 import (
 	"bytes"
+	"encoding/binary"
 
 	"github.com/quoratedb/quorate/internal/wire"
 )
@@ -137,10 +138,14 @@ func (b *Batch) keepPast(space Space, key []byte, old Record, revision Revision)
 	if stored == nil {
 		stored = b.pending.record(space, old)
 	}
-	if old.Mod != revision {
-		b.value = pastKey(b.value[:0], space, key, revision)
-		b.pending.add(b.value, stored)
+	if old.Mod == revision {
+		return len(stored)
 	}
+	if b.value = pastKey(b.value[:0], space, key, revision); len(stored) >= minArchivedBytes {
+		b.pending.set(b.value, binary.AppendUvarint([]byte{0}, uint64(old.Mod)))
+		b.value = archiveKey(b.value[:0], space, key, revision)
+	}
+	b.pending.add(b.value, stored)
 	return len(stored)
 }
 

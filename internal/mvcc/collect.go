@@ -11,6 +11,9 @@ import (
 // collectStepBytes bounds the keys that one step of collection deletes.
 const collectStepBytes = 512 << 10
 
+// stubBytes is about the size of what an archived record leaves in past.
+const stubBytes = 5
+
 // Collect deletes some of the history below the horizons, and reports whether more is left. It
 // runs beside the writer, and reads only the changes that it frees, never the live keys.
 func (s *Store) Collect(abandon <-chan struct{}) (more bool, err error) {
@@ -84,7 +87,10 @@ func (db *database) findPast(space Space, horizon Revision, done *collection, ga
 		}
 		finished, err := eachInBlock(blocks.value, func(c *Change) bool {
 			if c.Revision > done.pastThrough && c.Revision <= horizon && c.replacedBytes > 0 && !c.repeats {
-				key = pastKey(key[:0], space, c.Key, c.Revision)
+				if key = pastKey(key[:0], space, c.Key, c.Revision); c.replacedBytes >= minArchivedBytes {
+					garbage.add(key, binary.AppendUvarint(nil, uint64(stubBytes)))
+					key = archiveKey(key[:0], space, c.Key, c.Revision)
+				}
 				garbage.add(key, binary.AppendUvarint(nil, uint64(c.replacedBytes)))
 			}
 			return c.Revision <= horizon

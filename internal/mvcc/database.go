@@ -5,16 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/vfs"
-
-	"github.com/quoratedb/quorate/internal/disk"
 )
 
 // database is one Pebble directory with all that is derived from it. Installing a snapshot
@@ -86,6 +82,8 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 	}
 	options := s.pebbleOptions()
 	options.ErrorIfNotExists = mustExist
+	options.EventListener.FlushEnd = func(info pebble.FlushInfo) { uncacheArchives(s.options.FS, dir, info.Output) }
+	options.EventListener.CompactionEnd = func(info pebble.CompactionInfo) { uncacheArchives(s.options.FS, dir, info.Output.Tables) }
 	opened, err := pebble.Open(dir, options)
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
@@ -114,7 +112,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	// A generation is too large for the memtable, and so is flushed as it stands.
 	memtableBytes := s.generationBytes() / 4
 	o := &pebble.Options{
-		FS:                 orderedFS{s.options.FS},
+		FS:                 pebbleFS{s.options.FS},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		// The Raft log is the only log. Only a flush makes a batch durable here.
 		DisableWAL:                  true,
@@ -124,6 +122,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		L0CompactionThreshold:       4,
 		L0StopWritesThreshold:       64,
 		LBaseMaxBytes:               8 * s.generationBytes(),
+		BytesPerSync:                1 << 20,
 		Logger:                      pebbleLogger{s.options},
 		EventListener: &pebble.EventListener{
 			// Pebble would retry for ever, and a sync that failed once proves nothing by passing.
@@ -199,21 +198,6 @@ func (db *database) newBatch() *Batch {
 	b.source = source{own: &b.pending, pebble: db.pebble}
 	return b
 }
-
-// orderedFS syncs a directory before Pebble puts a marker in it. A marker names the manifest that
-// was created just before, and a file system may otherwise keep the one and lose the other.
-type orderedFS struct{ vfs.FS }
-
-func (fs orderedFS) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	if strings.HasPrefix(fs.PathBase(path), "marker.") {
-		if err := disk.SyncDir(fs.FS, fs.PathDir(path)); err != nil {
-			return nil, err
-		}
-	}
-	return fs.FS.Create(path, category)
-}
-
-func (fs orderedFS) Unwrap() vfs.FS { return fs.FS }
 
 type pebbleLogger struct{ options Options }
 

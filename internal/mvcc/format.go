@@ -98,6 +98,7 @@ const (
 	latestRange  byte = 0x10 // plus the space
 	pastRange    byte = 0x20 // plus the space
 	changesRange byte = 0x30 // plus the space
+	archiveRange byte = 0x40 // plus the space
 )
 
 // ErrDamaged marks stored bytes that do not decode.
@@ -134,6 +135,14 @@ func pastKey(dst []byte, space Space, key []byte, replacedAt Revision) []byte {
 		}
 	}
 	return binary.BigEndian.AppendUint64(append(dst, 0, 1), uint64(replacedAt))
+}
+
+// Past is in the order of keys, so compactions rewrite it again and again. A large record goes to
+// the archive instead, which only grows at its end, and leaves a stub: a zero, and then its Mod.
+const minArchivedBytes = 1 << 10
+
+func archiveKey(dst []byte, space Space, key []byte, replacedAt Revision) []byte {
+	return append(binary.BigEndian.AppendUint64(append(dst, archiveRange+byte(space)), uint64(replacedAt)), key...)
 }
 
 const pastSuffixBytes = 2 + 8

@@ -115,7 +115,7 @@ func (r *Reader) Event(space Space, c *Change, withPrevious bool) (e Event, err 
 	}
 	stored, err := r.source.get(pastKey(nil, space, c.Key, c.Revision))
 	if err == nil {
-		e.Previous, err = decodeRecord(space, stored)
+		e.Previous, err = r.decodePast(space, c.Key, c.Revision, stored, Latest)
 	}
 	return e, err
 }

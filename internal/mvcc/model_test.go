@@ -79,7 +79,7 @@ func (m *model) writeKeys(state map[string]Record) {
 			delete(state, string(key))
 			continue
 		}
-		record := Record{Create: revision, Mod: revision, Version: state[string(key)].Version + 1, Lease: m.Int64(), Value: fmt.Append(nil, m.Uint32())}
+		record := Record{Create: revision, Mod: revision, Version: state[string(key)].Version + 1, Lease: m.Int64(), Value: m.value()}
 		if was, ok := state[string(key)]; ok {
 			record.Create = was.Create
 		}
@@ -114,7 +114,7 @@ func (m *model) writeRows(state map[string]Record) {
 		for i, key := range piece {
 			w := Write{Key: []byte(key), Delete: i > 0 && m.IntN(3) == 0}
 			if delete(state, key); !w.Delete {
-				w.Value = fmt.Append(nil, m.Uint32())
+				w.Value = m.value()
 				state[key] = Record{Mod: revision, Value: w.Value}
 			}
 			writes = writes.Append(w)
@@ -200,6 +200,14 @@ func (m *model) expect(span Span, at Revision) (entries []entry) {
 		}
 	}
 	return entries
+}
+
+// value is now and then large enough to be shared and archived.
+func (m *model) value() []byte {
+	if m.IntN(40) == 0 {
+		return fmt.Appendf(nil, "%*d", minArchivedBytes-20+m.IntN(40), m.Uint32())
+	}
+	return fmt.Append(nil, m.Uint32())
 }
 
 func (m *model) same(what string, got, want any) {

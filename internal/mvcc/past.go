@@ -1,6 +1,12 @@
 package mvcc
 
-import "bytes"
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+
+	"github.com/quoratedb/quorate/internal/wire"
+)
 
 // notAfter leaves out the records written after a revision.
 type notAfter struct {
@@ -58,7 +64,7 @@ func (it *pastIterator) Next() bool {
 			it.target = pastKey(it.target[:0], it.space, it.key, it.at+1)
 		default:
 			it.target = pastKey(it.target[:0], it.space, it.key, Latest)
-			it.err = it.record.decode(it.space, it.value)
+			it.record, it.err = it.reader.decodePast(it.space, it.key, replacedAt, it.value, it.at)
 		}
 		if it.err == nil && it.record.Exists() && it.record.Mod <= it.at {
 			return true
@@ -98,5 +104,22 @@ func (r *Reader) Last(space Space, key []byte) (Record, error) {
 	if !past.step() {
 		return Record{}, past.Err()
 	}
-	return decodeRecord(space, bytes.Clone(past.value))
+	_, replacedAt, err := decodePastKey(nil, past.cursor.key)
+	if err != nil {
+		return Record{}, err
+	}
+	return r.decodePast(space, key, replacedAt, bytes.Clone(past.value), Latest)
+}
+
+// decodePast reads a value of past. It does not follow the stub of a record from after a revision.
+func (r *Reader) decodePast(space Space, key []byte, replacedAt Revision, stored []byte, at Revision) (_ Record, err error) {
+	if len(stored) > 0 && stored[0] == 0 {
+		if mod, _ := binary.Uvarint(stored[1:]); Revision(mod) > at {
+			return Record{}, nil
+		}
+		if stored, err = r.source.get(archiveKey(nil, space, key, replacedAt)); stored == nil {
+			return Record{}, cmp.Or(err, Damaged("archive", wire.ErrMalformed))
+		}
+	}
+	return decodeRecord(space, stored)
 }

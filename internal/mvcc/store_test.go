@@ -3,6 +3,7 @@ package mvcc
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -35,7 +36,7 @@ func TestCollectFreesOnlyWhatTheHorizonHasPassed(t *testing.T) {
 	s := openStore(t, vfs.NewMem())
 	defer s.Close()
 	for i := range 100 {
-		put(t, s, "a", fmt.Sprint(i))
+		put(t, s, "a", strings.Repeat("x", i%2*minArchivedBytes))
 	}
 	s.Batch().SetHorizon(Keys, 92)
 	put(t, s, "b", "")
@@ -44,6 +45,9 @@ func TestCollectFreesOnlyWhatTheHorizonHasPassed(t *testing.T) {
 	// Revisions 92 to 101 replaced a record of a, and 102 made b. What 92 replaced is below the horizon.
 	if past, changes := countStored(t, s, pastRange), countStored(t, s, changesRange); past != 9 || changes != 11 {
 		t.Errorf("%d past records and %d blocks of changes are left, want 9 and 11", past, changes)
+	}
+	if archived := countStored(t, s, archiveRange); archived != 4 {
+		t.Errorf("%d archived records are left, want 4", archived)
 	}
 }
 

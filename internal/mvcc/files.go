@@ -1,0 +1,77 @@
+package mvcc
+
+import (
+	"bufio"
+	"cmp"
+	"strings"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/quoratedb/quorate/internal/disk"
+)
+
+// pebbleFS is the file system as Pebble gets it.
+type pebbleFS struct{ vfs.FS }
+
+const tableSuffix = ".sst"
+
+func (fs pebbleFS) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	// A marker names the manifest that was created just before, and a file system may otherwise
+	// keep the one and lose the other.
+	if strings.HasPrefix(fs.PathBase(path), "marker.") {
+		if err := disk.SyncDir(fs.FS, fs.PathDir(path)); err != nil {
+			return nil, err
+		}
+	}
+	file, err := fs.FS.Create(path, category)
+	if err != nil || !strings.HasSuffix(path, tableSuffix) {
+		return file, err
+	}
+	buffer := tableBuffers.Get().(*bufio.Writer)
+	buffer.Reset(file)
+	return &tableFile{file, buffer}, nil
+}
+
+func (fs pebbleFS) Unwrap() vfs.FS { return fs.FS }
+
+var tableBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
+
+// tableFile is a table being written. Pebble would make a system call for each block.
+type tableFile struct {
+	vfs.File
+	buffer *bufio.Writer
+}
+
+func (f *tableFile) Write(p []byte) (int, error) { return f.buffer.Write(p) }
+func (f *tableFile) Sync() error                 { return cmp.Or(f.buffer.Flush(), f.File.Sync()) }
+func (f *tableFile) SyncData() error             { return cmp.Or(f.buffer.Flush(), f.File.SyncData()) }
+
+// SyncTo only spreads out the work of a later sync, so it claims nothing of what is buffered.
+func (f *tableFile) SyncTo(length int64) (fullSync bool, err error) {
+	_, err = f.File.SyncTo(length)
+	return false, err
+}
+
+func (f *tableFile) Close() error {
+	err := cmp.Or(f.buffer.Flush(), f.File.Close())
+	f.buffer.Reset(nil)
+	tableBuffers.Put(f.buffer)
+	return err
+}
+
+// uncacheArchives keeps new tables of archived records, which are seldom read, from pushing others
+// out of the system's cache.
+func uncacheArchives(fs vfs.FS, dir string, tables []pebble.TableInfo) {
+	for _, t := range tables {
+		if t.Smallest.UserKey[0] < archiveRange {
+			continue
+		}
+		// If it does not open, a compaction has taken it already.
+		if file, err := fs.Open(fs.PathJoin(dir, t.FileNum.String()+tableSuffix)); err == nil {
+			disk.Uncache(file, int64(t.Size))
+			_ = file.Close() // Nothing was written.
+		}
+	}
+}
