@@ -17,7 +17,8 @@ type UserID uint32
 const (
 	// Postgres names the superuser that SQL has from the start. The etcd door does not list it,
 	// and a user whom that door adds under this name is another one, which SQL does not see.
-	Postgres          = "postgres"
+	Postgres = "postgres"
+	// PostgresID is its OID in PostgreSQL too.
 	PostgresID UserID = 10
 	// FirstEtcdID starts the IDs of the users that the etcd door adds. SQL brings its own, below it.
 	FirstEtcdID UserID = 2_000_000_000

@@ -78,7 +78,8 @@ func TestAdmission(t *testing.T) {
 		CREATE USER late PASSWORD 'secret' VALID UNTIL '2001-01-01'; CREATE USER crowd CONNECTION LIMIT 0`, "CREATE ROLE")
 	expect(t, admin, "CREATE DATABASE private", "CREATE DATABASE")
 	expect(t, admin, "CREATE DATABASE closed", "CREATE DATABASE")
-	expect(t, admin, "ALTER DATABASE closed ALLOW_CONNECTIONS false", "ALTER DATABASE")
+	expect(t, admin, "ALTER DATABASE closed ALLOW_CONNECTIONS false IS_TEMPLATE true", "ALTER DATABASE")
+	expect(t, admin, "DROP DATABASE closed", "42809")
 	expect(t, admin, "CREATE DATABASE crowded CONNECTION LIMIT 0", "CREATE DATABASE")
 	expect(t, admin, "REVOKE CONNECT ON DATABASE private FROM PUBLIC", "REVOKE")
 

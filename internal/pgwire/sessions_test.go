@@ -68,6 +68,8 @@ relation | t | NULL | NULL | NULL | RowExclusiveLock | t
 relation | t | NULL | NULL | NULL | RowShareLock | t
 transactionid | NULL | NULL | NULL | NULL | ShareLock | f`)
 
+	expect(t, bob, "SELECT host(inet_client_addr()) || ':' || inet_client_port(), host(inet_server_addr()) || ':' || inet_server_port()",
+		bob.Conn().LocalAddr().String()+" | "+bob.Conn().RemoteAddr().String())
 	expect(t, bob, ofAnn("usename, state, client_addr, query"), "ann | NULL | NULL | <insufficient privilege>")
 	expect(t, bob, ofAnn("pg_cancel_backend(pid)"), "42501")
 	expect(t, bob, ofAnn("pg_terminate_backend(pid)"), "42501")

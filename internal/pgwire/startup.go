@@ -71,7 +71,7 @@ func (c *conn) start() error {
 		key = make([]byte, 32)
 	}
 	rand.Read(key)
-	startup.CancelKey, startup.Address = key, c.socket.RemoteAddr().String()
+	startup.CancelKey, startup.Address, startup.ServerAddress = key, c.socket.RemoteAddr().String(), c.socket.LocalAddr().String()
 	if c.session, err = c.server.engine.Connect(c.server.life, c, user, startup); err != nil {
 		return err
 	}

@@ -108,6 +108,16 @@ func (e *Engine) Cancel(ctx context.Context, pid int32, key []byte) {
 }
 
 func init() {
+	for side, address := range map[string]func(*Session) string{
+		"client": func(s *Session) string { return s.activity.Address }, "server": func(s *Session) string { return s.serverAddress },
+	} {
+		for i, part := range []string{"addr() inet", "port() int4"} {
+			builtin.Define("inet_"+side+"_"+part, func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
+				host, port := splitAddress(address(env.(*Session)))
+				return []types.Value{host, port}[i], nil
+			}, builtin.Stable)
+		}
+	}
 	builtin.Define("pg_cancel_backend(int4) bool", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
 		sent, err := env.(*Session).signal(int32(args[0].Int()), cancelSignal)
 		return types.NewBool(sent), err
@@ -219,9 +229,16 @@ func (s *Session) activityRows() (rows []pgcatalog.Row, err error) {
 		} else if a.State != "active" {
 			row["wait_event_type"], row["wait_event"] = "Client", "ClientRead"
 		}
-		if address, err := netip.ParseAddrPort(a.Address); err == nil {
-			row["client_addr"], row["client_port"] = must(types.Inet.Parse(s, address.Addr().WithZone("").String())), int(address.Port())
-		}
+		row["client_addr"], row["client_port"] = splitAddress(a.Address)
 	}
 	return rows, nil
+}
+
+// splitAddress returns an inet and a port, which are NULL for a connection from within the process.
+func splitAddress(text string) (host, port types.Value) {
+	address, err := netip.ParseAddrPort(text)
+	if err != nil {
+		return types.Null, types.Null
+	}
+	return must(types.Inet.Parse(types.DefaultEnv, address.Addr().WithZone("").String())), types.NewInt(int64(address.Port()))
 }

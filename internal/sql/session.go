@@ -32,8 +32,9 @@ const cleanupTimeout = 5 * time.Second
 type Startup struct {
 	User, Database string
 	Settings       map[string]string
-	Address        string // of the client
-	CancelKey      []byte // the secret that a cancel request must show
+	// Address is the client's, and ServerAddress the one that it has reached.
+	Address, ServerAddress string
+	CancelKey              []byte // the secret that a cancel request must show
 }
 
 // Session is one client's connection to a database.
@@ -43,7 +44,8 @@ type Session struct {
 	txns   *txn.Session
 	login  catalog.RoleID
 
-	cancelKey []byte
+	cancelKey     []byte
+	serverAddress string
 
 	life      context.Context // ends when the session is terminated
 	terminate context.CancelCauseFunc
@@ -97,7 +99,7 @@ func (e *Engine) Connect(ctx context.Context, client Client, user *auth.User, st
 	s := &Session{
 		engine: e, client: client, txns: e.manager.NewSession(), login: user.ID, catalog: view,
 		statements: map[string]*Statement{}, portals: map[string]*portal{},
-		cancelKey: startup.CancelKey,
+		cancelKey: startup.CancelKey, serverAddress: startup.ServerAddress,
 	}
 	s.activity = activity{
 		PID: pid, Locker: s.txns.ID(), DatabaseID: view.Database.ID, Database: view.Database.Name, User: user.ID,

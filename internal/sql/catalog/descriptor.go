@@ -37,6 +37,7 @@ type Use struct {
 type Database struct {
 	Object
 	Defaults        []DefaultGrants `json:",omitempty"`
+	Template        bool            `json:",omitempty"` // which anyone may copy, and nobody drop
 	Closed          bool            `json:",omitempty"` // to new connections
 	ConnectionLimit *int            `json:",omitempty"`
 	Settings        []auth.Setting  `json:",omitempty"`

@@ -156,8 +156,8 @@ func (c *Catalog) reach(member RoleID, counts func(auth.Membership) bool) (roles
 		}
 	}
 	add(member)
-	db, _ := c.CurrentDatabase() // If it cannot be read, nobody counts as its owner.
-	for i := 0; i < len(roles); i++ {
+	db, _ := c.CurrentDatabase()      // If it cannot be read, nobody counts as its owner.
+	for i := 0; i < len(roles); i++ { //nolint:intrange // The list grows.
 		for _, m := range c.Role(roles[i]).MemberOf {
 			if counts(m) {
 				add(m.Role)

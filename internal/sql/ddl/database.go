@@ -28,20 +28,27 @@ func (r *runner) alterDatabase(s *syntax.AlterDatabase) {
 	r.save(db)
 }
 
-// setAdmission applies an option if it is about who may connect, and reports whether it was.
+// setAdmission applies an option if it is about who may connect or copy, and reports whether it was.
 func setAdmission(db *catalog.Database, o syntax.Option) bool {
 	switch o.Name {
 	case "connection_limit":
 		db.ConnectionLimit = connectionLimit(o.Value)
 	case "allow_connections":
-		allowed, ok := types.ParseBool(o.Value)
-		if db.Closed = !allowed; !ok {
-			refuse(sqlerr.SyntaxError, "allow_connections requires a Boolean value")
-		}
+		db.Closed = !isOn(o)
+	case "is_template":
+		db.Template = isOn(o)
 	default:
 		return false
 	}
 	return true
+}
+
+func isOn(o syntax.Option) bool {
+	on, ok := types.ParseBool(o.Value)
+	if !ok {
+		refuse(sqlerr.SyntaxError, "%s requires a Boolean value", o.Name)
+	}
+	return on
 }
 
 // connectionLimit returns nil for none.
@@ -66,7 +73,6 @@ var databaseOptions = map[string][]string{
 	"locale_provider": {"builtin", "libc"},
 	"tablespace":      {"pg_default"},
 	"strategy":        {"wal_log", "file_copy"},
-	"is_template":     {"false", "off"},
 }
 
 func (r *runner) createDatabase(s *syntax.CreateDatabase) {
@@ -101,7 +107,7 @@ func (r *runner) template(name string) *catalog.Database {
 	if sqlerr.CodeOf(err) == sqlerr.InvalidCatalogName {
 		refuse(sqlerr.InvalidCatalogName, `template database "%s" does not exist`, name)
 	}
-	if check(err); !r.Owns(db) {
+	if check(err); !db.Template && !r.Owns(db) {
 		refuse(sqlerr.InsufficientPrivilege, `permission denied to copy database "%s"`, name)
 	}
 	return db

@@ -24,7 +24,7 @@ func (r *runner) drop(s *syntax.Drop) {
 			continue
 		}
 		if s.Force { // before the lock, which one of its sessions may hold
-			if db, _ := r.FindDatabase(name.Name.Name); db != nil && db.ID != r.Database.ID && r.Owns(db) {
+			if db, _ := r.FindDatabase(name.Name.Name); db != nil && db.ID != r.Database.ID && r.Owns(db) && !db.Template {
 				check(r.env.Vacate(db, true))
 			}
 		}
@@ -32,6 +32,9 @@ func (r *runner) drop(s *syntax.Drop) {
 		if db, ok := l.holder.(*catalog.Database); ok {
 			if db.ID == r.Database.ID {
 				refuse(sqlerr.ObjectInUse, "cannot drop the currently open database")
+			}
+			if db.Template {
+				refuse(sqlerr.WrongObjectType, "cannot drop a template database")
 			}
 			check(r.env.Vacate(db, s.Force))
 			check(r.Remove(db))

@@ -56,7 +56,7 @@ func (r *runner) role(name string) catalog.RoleID {
 		u, name = r.Role(id), r.RoleName(id)
 	}
 	if u == nil {
-		check(catalog.NoRole(name))
+		panic(refusal{catalog.NoRole(name)})
 	}
 	return u.ID
 }
@@ -80,7 +80,7 @@ func (r *runner) saveRole(before, after *auth.User) {
 func (r *runner) editRole(id catalog.RoleID, change func(*auth.User)) {
 	before := r.Users().ByID(id)
 	if before == nil {
-		refuse(sqlerr.ReservedName, `role name "%s" is reserved`, r.RoleName(id))
+		panic(refusal{sqlerr.New(sqlerr.ReservedName, `role name "%s" is reserved`, r.RoleName(id))})
 	}
 	after := before.Clone()
 	change(after)

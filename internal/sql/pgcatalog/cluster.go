@@ -10,10 +10,10 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-const (
-	plpgsqlID    catalog.ID = 13002 // of the extension
-	utf8Encoding            = 6
-)
+// plpgsqlID is that of the extension.
+const plpgsqlID catalog.ID = 13002
+
+const utf8Encoding = 6
 
 var accessMethods = map[string]catalog.ID{"heap": 2, "btree": 403, "hash": 405, "gist": 783, "gin": 2742, "brin": 3580, "spgist": 4000}
 
@@ -44,7 +44,7 @@ func init() {
 			for _, db := range b.databases() {
 				b.add(Row{
 					"oid": db.ID, "datname": db.Name, "datdba": db.Owner, "datacl": b.acl(db),
-					"datallowconn": !db.Closed, "datconnlimit": *cmp.Or(db.ConnectionLimit, new(-1)),
+					"datistemplate": db.Template, "datallowconn": !db.Closed, "datconnlimit": *cmp.Or(db.ConnectionLimit, new(-1)),
 				})
 			}
 		},

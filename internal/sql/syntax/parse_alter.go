@@ -46,7 +46,7 @@ func (p *parser) alter(at Position) Definition {
 		return p.alterRole(at, object.Name.Name)
 	case kind == DatabaseObject && p.seesAny("set", "reset") && !p.sees("set", "tablespace"):
 		return p.alterSettings(&AlterSettings{Position: at, Database: object.Name.Name})
-	case kind == DatabaseObject && p.seesAny("with", "connection", "allow_connections"):
+	case kind == DatabaseObject && p.seesAny("with", "connection", "allow_connections", "is_template"):
 		return &AlterDatabase{at, object.Name.Name, p.databaseOptions()}
 	}
 	if p.peek(0).kind != wordToken {
