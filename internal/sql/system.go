@@ -3,6 +3,8 @@ package sql
 import (
 	"time"
 
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/datetime"
@@ -71,4 +73,9 @@ func instant(t time.Time) types.Value {
 		return types.Null
 	}
 	return types.NewInt(int64(datetime.FromTime(t)))
+}
+
+// WritableColumns tells what a command can write of a table or a view.
+func (s *Session) WritableColumns(t *catalog.Table, command bind.Command) (slots []int, ok bool) {
+	return bind.WritableColumns(&s.bindEnv, t, command)
 }

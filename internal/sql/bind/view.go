@@ -22,7 +22,8 @@ type ViewCheck struct {
 	Recheck
 }
 
-func hasInsteadTrigger(view *catalog.Table, command Command) bool {
+// HasInsteadTrigger reports whether a command on a view runs a trigger in its place.
+func HasInsteadTrigger(view *catalog.Table, command Command) bool {
 	events, ok := map[Command]syntax.TriggerEvents{Insert: syntax.OnInsert, Update: syntax.OnUpdate, Delete: syntax.OnDelete}[command]
 	return slices.ContainsFunc(view.Triggers, func(g *catalog.Trigger) bool {
 		return g.Timing == syntax.InsteadOf && (!ok || g.Events&events != 0)
@@ -51,7 +52,7 @@ func (b *binder) viewChecks(command Command, r Rel, view *catalog.Table, cascade
 		if v.rel != r {
 			continue
 		}
-		if view, cascaded = v.Table, cascaded || v.CheckOption() == "cascaded"; hasInsteadTrigger(view, command) {
+		if view, cascaded = v.Table, cascaded || v.CheckOption() == "cascaded"; HasInsteadTrigger(view, command) {
 			panic(b.refuse(nil, sqlerr.Unsupported("writing through a view of a view that has triggers")))
 		}
 	}

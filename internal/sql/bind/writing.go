@@ -28,7 +28,7 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 	var scan *Scan
 	var checks []ViewCheck
 	switch {
-	case hasInsteadTrigger(t, command):
+	case HasInsteadTrigger(t, command):
 		w.target = b.rename(b.view(t), syntax.Alias{Name: alias})
 		scan = b.throughTriggers(command, w.target)
 	case t.Kind == catalog.View && t.HasOption("security_barrier"):

@@ -22,6 +22,7 @@ type Cache struct {
 	mu     sync.Mutex
 	newest map[ID]*generation // by database
 
+	lasting            lasting
 	rowIDs, processIDs block
 }
 
@@ -40,6 +41,7 @@ func (s system) add(d Descriptor) {
 // schemas, exist in every database.
 func NewCache(m *txn.Manager, virtual ...*Table) *Cache {
 	c := &Cache{manager: m, newest: make(map[ID]*generation), system: system{make(map[ID]Descriptor), make(map[rowName]Entry)}}
+	c.lasting.tables = make(map[[2]ID]*Table)
 	c.rowIDs.busy, c.processIDs.busy = make(chan struct{}, 1), make(chan struct{}, 1)
 	c.system.add(&Schema{Object: Object{ID: SystemSchema, Name: syntax.SystemSchema, Owner: Superuser}})
 	for _, t := range virtual {

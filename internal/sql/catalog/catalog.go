@@ -87,7 +87,7 @@ func (c *Catalog) Object(id ID) (Descriptor, error) {
 	if d, ok := c.cache.system.objects[id]; ok {
 		return d, nil
 	}
-	return recall(c, question{id: id}, func() (Descriptor, error) { return c.load(id) })
+	return recall(c, question{id: id}, func() (Descriptor, error) { return c.share(id) })
 }
 
 func (c *Catalog) load(id ID) (Descriptor, error) {
@@ -166,7 +166,7 @@ func (c *Catalog) Dependents(id ID) ([]Descriptor, error) { return c.holders(use
 // Everything returns all the descriptors of the database: the built-in ones,
 // and then the others, oldest first.
 func (c *Catalog) Everything() ([]Descriptor, error) {
-	stored, err := c.holders("n")
+	stored, err := c.stored()
 	builtIn := slices.SortedFunc(maps.Values(c.cache.system.objects), byID)
 	return append(slices.DeleteFunc(builtIn, func(d Descriptor) bool { return d.Common().ID.native() }), stored...), err
 }

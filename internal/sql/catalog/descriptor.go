@@ -3,6 +3,7 @@ package catalog
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -99,6 +100,7 @@ type Table struct {
 	Database   ID            `json:"-"`
 	SchemaName string        `json:"-"`
 	revision   mvcc.Revision // of the descriptor's row
+	derived    *sync.Map     // set if it outlasts its generation: see Derive
 }
 
 // Identity says whether a column is an identity column, as
@@ -149,6 +151,14 @@ type Expr struct {
 type Query struct {
 	Text string
 	Tree *syntax.Query `json:"-"`
+	// Origins gives, for each output, the column that it shows unchanged, if any.
+	Origins []Origin `json:",omitempty"`
+}
+
+// Origin is a column of a relation, by its number from 1.
+type Origin struct {
+	Table  ID
+	Attnum int
 }
 
 // Deferral says when a constraint is checked.

@@ -17,7 +17,7 @@ func (e *Editor) CopyDatabase(ctx context.Context, from, to *Database) error {
 	if err := source.Use(reader); err != nil {
 		return err
 	}
-	all, err := source.holders("n")
+	all, err := source.stored()
 	if err != nil {
 		return err
 	}

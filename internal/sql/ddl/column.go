@@ -102,7 +102,7 @@ func (a *alteration) addColumn(def *syntax.ColumnDef) *catalog.Column {
 
 // storeDefault returns the stored form of a default, which may be nil.
 func (r *runner) storeDefault(e syntax.Expr, column string, typ *types.Type) *catalog.Expr {
-	if l, ok := e.(*syntax.Literal); e == nil || ok && l.Kind == syntax.NullLiteral && typ.Domain == nil {
+	if l, ok := e.(*syntax.Literal); e == nil || ok && l.Kind == syntax.NullLiteral && typ.Domain == nil && typ.Mod == types.NoMod {
 		return nil
 	}
 	syntax.Walk(e, func(n syntax.Node) bool {

@@ -139,6 +139,9 @@ func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 		t.Uses = append(t.Uses, use)
 	}
 	t.Query = &catalog.Query{Text: syntax.Format{}.Query(tree)}
+	for _, output := range bound.Outputs {
+		t.Query.Origins = append(t.Query.Origins, catalog.Origin{Table: output.Table, Attnum: output.Attnum})
+	}
 	return bound
 }
 

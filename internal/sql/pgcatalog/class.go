@@ -2,6 +2,7 @@ package pgcatalog
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -88,7 +89,7 @@ func init() {
 			ev_qual pg_node_tree=<>, ev_action pg_node_tree`,
 		describe: each(func(b *builder, t *catalog.Table) {
 			if t.Query != nil {
-				b.add(Row{"oid": t.ID, "ev_class": t.ID, "ev_action": t.Query.Text})
+				b.add(Row{"oid": t.ID, "ev_class": t.ID, "ev_action": ruleAction(t.Query)})
 			}
 		}),
 	})
@@ -98,6 +99,16 @@ func init() {
 			tgisinternal bool, tgconstrrelid oid, tgconstrindid oid, tgconstraint oid, tgdeferrable bool, tginitdeferred bool,
 			tgnargs int2, tgattr int2vector, tgargs bytea, tgqual pg_node_tree, tgoldtable name, tgnewtable name`,
 	})
+}
+
+// ruleAction spells the part of a view's query tree that PostgREST and its kin read, to follow
+// foreign keys through views.
+func ruleAction(q *catalog.Query) string {
+	targets := make([]string, len(q.Origins))
+	for i, origin := range q.Origins {
+		targets[i] = fmt.Sprintf("{TARGETENTRY :resno %d :resorigtbl %d :resorigcol %d :resjunk false}", i+1, origin.Table, origin.Attnum)
+	}
+	return "({QUERY :commandType 1 :targetList (" + strings.Join(targets, " ") + ")})"
 }
 
 // relkind returns a relation's kind as PostgreSQL would have it.

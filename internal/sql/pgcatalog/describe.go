@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -50,6 +51,23 @@ func init() {
 		}
 		return nil
 	})
+	defineValue("pg_relation_is_updatable(regclass, bool) int4", func(l *lookup, args []types.Value) any {
+		mask, t := 0, l.table(idOf(args[0]))
+		for command, bit := range map[bind.Command]int{bind.Update: 4, bind.Insert: 8, bind.Delete: 16} {
+			if t != nil && t.ID == idOf(args[0]) && l.takes(t, command, args[1].Bool()) {
+				mask |= bit
+			}
+		}
+		return mask
+	})
+	defineValue("pg_column_is_updatable(regclass, int2, bool) bool", func(l *lookup, args []types.Value) any {
+		t := l.table(idOf(args[0]))
+		if t == nil || t.ID != idOf(args[0]) {
+			return false
+		}
+		slots, _ := l.writable(t, bind.Update, args[2].Bool())
+		return slices.Contains(slots, int(args[1].Int())-1)
+	})
 	defineValue("pg_basetype(regtype) regtype", func(l *lookup, args []types.Value) any {
 		if t := l.typ(idOf(args[0])); t != nil {
 			return t.Base().OID
@@ -59,6 +77,22 @@ func init() {
 	defineValue("pg_encoding_max_length(int4) int4", func(_ *lookup, args []types.Value) any { return choose[any](args[0].Int() == utf8Encoding, 4, nil) })
 	defineValue("row_security_active(regclass) bool", func(*lookup, []types.Value) any { return false })
 	defineValue("pg_get_replica_identity_index(regclass) regclass", func(*lookup, []types.Value) any { return nil })
+}
+
+// writable returns the slots of a relation that a command can write, and whether it can run at all.
+func (l *lookup) writable(t *catalog.Table, command bind.Command, throughTriggers bool) (slots []int, ok bool) {
+	switch {
+	case t.Kind == catalog.Ordinary:
+		return t.LiveSlots(), true
+	case t.Kind != catalog.View || !throughTriggers && bind.HasInsteadTrigger(t, command):
+		return nil, false
+	}
+	return l.session.WritableColumns(t, command)
+}
+
+func (l *lookup) takes(t *catalog.Table, command bind.Command, throughTriggers bool) bool {
+	_, ok := l.writable(t, command, throughTriggers)
+	return ok
 }
 
 // describeObject returns the kind and the name of an object, or nothing if there is none.

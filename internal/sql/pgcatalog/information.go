@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -27,13 +28,16 @@ func init() {
 			view := relkind(t) == catalog.View
 			b.add(b.named("table", t.SchemaName, t.Name), Row{
 				"table_type":         choose(view, "VIEW", choose(t.Temporary, "LOCAL TEMPORARY", "BASE TABLE")),
-				"is_insertable_into": yesNo(t.Stored()),
+				"is_insertable_into": yesNo(b.takes(t, bind.Insert, false)),
 			})
 		}))
-	standard("views", tableColumns+`view_definition varchar, check_option varchar=NONE, is_updatable varchar=NO,
-		is_insertable_into varchar=NO`, ofKind(catalog.View, func(b *builder, t *catalog.Table) {
+	standard("views", tableColumns+`view_definition varchar, check_option varchar=NONE, is_updatable varchar,
+		is_insertable_into varchar, is_trigger_updatable varchar, is_trigger_deletable varchar, is_trigger_insertable_into varchar`, ofKind(catalog.View, func(b *builder, t *catalog.Table) {
 		b.add(b.named("table", t.SchemaName, t.Name), Row{"view_definition": b.viewDefinition(t, false),
-			"check_option": strings.ToUpper(cmp.Or(t.CheckOption(), "none"))})
+			"is_updatable": yesNo(b.takes(t, bind.Update, false)), "is_insertable_into": yesNo(b.takes(t, bind.Insert, false)),
+			"is_trigger_updatable": yesNo(bind.HasInsteadTrigger(t, bind.Update)), "is_trigger_deletable": yesNo(bind.HasInsteadTrigger(t, bind.Delete)),
+			"is_trigger_insertable_into": yesNo(bind.HasInsteadTrigger(t, bind.Insert)),
+			"check_option":               strings.ToUpper(cmp.Or(t.CheckOption(), "none"))})
 	}))
 	standard("columns", tableColumns+`column_name name, ordinal_position int4, column_default varchar, is_nullable varchar,
 		data_type varchar, character_maximum_length int4?, character_octet_length int4?, numeric_precision int4?,
@@ -68,11 +72,17 @@ const (
 
 // standard defines a view of the objects that the current user has any right on.
 func standard(name, columns string, describe func(*builder, catalog.Descriptor)) {
-	define(relation{name: "information_schema." + name, columns: columns, personal: true, describe: func(b *builder, d catalog.Descriptor) {
+	r := relation{name: "information_schema." + name, columns: columns, personal: true, namesParents: strings.HasPrefix(name, "constraint_")}
+	r.describe = func(b *builder, d catalog.Descriptor) {
 		if b.catalog.AllowsAny(d) {
 			describe(b, d)
 		}
-	}})
+	}
+	// The rows of a domain or of a view may name what is not their own.
+	if !strings.HasPrefix(name, "domain_") && !strings.HasPrefix(name, "view_") {
+		r.byName = slices.DeleteFunc([]string{"table_name", "constraint_name"}, func(column string) bool { return !strings.Contains(columns, " "+column+" ") })
+	}
+	define(r)
 }
 
 // listed adapts a function of the tables and views that the standard lists.
@@ -123,11 +133,12 @@ func measures(t *types.Type) Row {
 }
 
 func describeColumns(b *builder, t *catalog.Table) {
+	updatable, _ := b.writable(t, bind.Update, false)
 	for _, slot := range t.LiveSlots() {
 		c, typ := t.Columns[slot], t.Columns[slot].Type
 		row := Row{
 			"column_name": c.Name, "ordinal_position": slot + 1, "dtd_identifier": strconv.Itoa(slot + 1),
-			"is_nullable": yesNo(!c.NotNull && (typ.Domain == nil || !typ.Domain.NotNull)), "is_updatable": yesNo(t.Stored()),
+			"is_nullable": yesNo(!c.NotNull && (typ.Domain == nil || !typ.Domain.NotNull)), "is_updatable": yesNo(slices.Contains(updatable, slot)),
 			"is_identity": yesNo(c.Identity != catalog.NoIdentity), "is_generated": choose(c.Generated != nil, "ALWAYS", "NEVER"),
 		}
 		if e := shownDefault(c); e != nil {

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -29,6 +30,8 @@ type Session interface {
 	builtin.Env
 	Catalog() *catalog.Catalog
 	Txn() *txn.Txn
+	// WritableColumns is the function of that name in package bind, as the session would call it.
+	WritableColumns(t *catalog.Table, command bind.Command) (slots []int, ok bool)
 	// SystemRows returns the rows of a relation that describes sessions or
 	// their settings, such as pg_settings.
 	SystemRows(relation string) ([]Row, error)
@@ -50,6 +53,10 @@ type relation struct {
 	// byHolder lists columns that hold the OID of the row's descriptor or of a
 	// part of it, and byValue others that are worth looking up by.
 	byHolder, byValue []string
+	// byName lists columns that hold the name of the row's table, or of one of its indexes or
+	// constraints. With namesParents, it may be that of a table that it has a foreign key to.
+	byName       []string
+	namesParents bool
 
 	// The rows are those of fixed, and those that describe gives for each descriptor.
 	fixed    func(b *builder)
@@ -61,6 +68,7 @@ type relation struct {
 
 	table    *catalog.Table
 	defaults []types.Value
+	slots    map[string]int // by name
 }
 
 const informationSchema catalog.ID = 13000
@@ -89,11 +97,13 @@ func define(r relation) {
 	if schema, name, ok := strings.Cut(r.name, "."); ok {
 		t.Schema, t.SchemaName, t.Name = informationSchema, schema, name
 	}
+	r.slots = make(map[string]int)
 	for declaration := range strings.SplitSeq(r.columns, ",") {
 		column, value := declareColumn(strings.TrimSpace(declaration))
+		r.slots[column.Name] = len(t.Columns)
 		t.Columns, r.defaults = append(t.Columns, column), append(r.defaults, value)
 	}
-	for _, name := range slices.Concat(r.byHolder, r.byValue) {
+	for _, name := range slices.Concat(r.byHolder, r.byValue, r.byName) {
 		key := catalog.IndexKey{Column: t.Slot(name), Type: t.Columns[t.Slot(name)].Type}
 		t.Indexes = append(t.Indexes, &catalog.Index{
 			Name: t.Name + "_" + name + "_index", Method: "hash", Keys: []catalog.IndexKey{key}, Unique: name == "oid",
@@ -173,7 +183,10 @@ func (b *builder) add(parts ...Row) {
 	t, values := b.relation.table, slices.Clone(b.relation.defaults)
 	for _, part := range parts {
 		for name, v := range part {
-			slot := t.Slot(name)
+			slot, ok := b.relation.slots[name]
+			if !ok {
+				panic(t.Name + " has no column " + name)
+			}
 			if role, ok := v.(catalog.RoleID); ok && t.Columns[slot].Type.Category == types.CategoryString {
 				v = b.catalog.RoleName(role)
 			}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
 // Quorate keeps no counts of what is done to a table. These views list their objects, since tools
@@ -32,6 +33,7 @@ func init() {
 		})
 		define(relation{name: "pg_statio_" + scope + "_indexes", describe: each(indexes), columns: index + counts(`idx_blks_read idx_blks_hit`)})
 	}
+	defineValue("pg_stat_get_live_tuples|pg_stat_get_dead_tuples(oid) int8", func(*lookup, []types.Value) any { return nil })
 	define(relation{
 		name: "pg_stat_database", personal: true,
 		columns: `datid oid, datname name, numbackends int4?, ` + counts(`xact_commit xact_rollback blks_read blks_hit tup_returned

@@ -16,7 +16,8 @@ func init() {
 		}),
 	})
 	define(relation{
-		name: "pg_views", personal: true, columns: `schemaname name, viewname name, viewowner name, definition text`,
+		name: "pg_views", personal: true, byName: []string{"viewname"},
+		columns: `schemaname name, viewname name, viewowner name, definition text`,
 		describe: ofKind(catalog.View, func(b *builder, t *catalog.Table) {
 			b.add(Row{"schemaname": t.SchemaName, "viewname": t.Name, "viewowner": t.Owner, "definition": b.viewDefinition(t, false)})
 		}),
@@ -32,7 +33,8 @@ func init() {
 		}),
 	})
 	define(relation{
-		name: "pg_indexes", personal: true, columns: `schemaname name, tablename name, indexname name, tablespace name, indexdef text`,
+		name: "pg_indexes", personal: true, byName: []string{"tablename", "indexname"},
+		columns: `schemaname name, tablename name, indexname name, tablespace name, indexdef text`,
 		describe: each(func(b *builder, t *catalog.Table) {
 			for _, x := range indexesOf(t) {
 				b.add(Row{"schemaname": t.SchemaName, "tablename": t.Name, "indexname": x.Name, "indexdef": b.indexDefinition(t, x, false)})

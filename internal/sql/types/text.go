@@ -19,7 +19,7 @@ var textCodec, charCodec, byteaCodec, uuidCodec, bitCodec, enumCodec, jsonCodec,
 
 func init() {
 	textCodec = codec{parse: parseText, appendText: appendRaw}
-	charCodec = codec{parse: parseChar, appendText: appendChar}
+	charCodec = codec{parseChar, appendChar, parseCharBinary, appendCharBinary}
 	byteaCodec = codec{parseBytea, appendBytea, parseRaw, appendRaw}
 	uuidCodec = codec{parseUUID, appendUUID, parseRaw, appendRaw}
 	bitCodec = codec{parseBits, appendRaw, parseBitsBinary, appendBitsBinary}
@@ -89,6 +89,14 @@ func appendChar(_ *Type, _ Env, dst []byte, v Value) []byte {
 		return fmt.Appendf(dst, `\%03o`, s[0])
 	}
 	return append(dst, v.Text()...)
+}
+
+func parseCharBinary(_ *Type, _ Env, src []byte) (Value, error) {
+	return NewText(strings.TrimPrefix(string(src), "\x00")), nil
+}
+
+func appendCharBinary(_ *Type, _ Env, dst []byte, v Value) []byte {
+	return append(dst, (v.Text() + "\x00")[0])
 }
 
 // octalEscape reads a backslash and three octal digits at the start of s.

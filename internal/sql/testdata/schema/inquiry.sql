@@ -164,3 +164,71 @@ SELECT * FROM pg_partition_tree('l') ORDER BY relid::text;
 > l1 | l | t | 1
 > l2 | l | t | 1
 > l3 | l | t | 1
+
+-- Which views can be written.
+CREATE TABLE base (id int PRIMARY KEY, name varchar(5) DEFAULT NULL, n int DEFAULT NULL);
+> CREATE TABLE
+CREATE VIEW simple AS SELECT id, id + 1 AS next FROM base;
+> CREATE VIEW
+CREATE VIEW summed AS SELECT sum(id) FROM base;
+> CREATE VIEW
+SELECT relname, pg_relation_is_updatable(oid, true), pg_column_is_updatable(oid, 2::int2, true) FROM pg_class WHERE relname IN ('base', 'base_pkey', 'simple', 'summed') ORDER BY 1;
+> relname:name | pg_relation_is_updatable:int4 | pg_column_is_updatable:bool
+> base | 28 | t
+> base_pkey | 0 | f
+> simple | 28 | f
+> summed | 0 | f
+SELECT table_name, is_updatable, is_insertable_into, is_trigger_updatable FROM information_schema.views WHERE table_name IN ('simple', 'summed') ORDER BY 1;
+> table_name:name | is_updatable:varchar | is_insertable_into:varchar | is_trigger_updatable:varchar
+> simple | YES | YES | NO
+> summed | NO | NO | NO
+SELECT table_name, column_name, column_default, is_updatable FROM information_schema.columns WHERE table_name IN ('base', 'simple') ORDER BY 1, 2;
+> table_name:name | column_name:name | column_default:varchar | is_updatable:varchar
+> base | id | NULL | YES
+> base | n | NULL | YES
+> base | name | NULL::character varying | YES
+> simple | id | NULL | YES
+> simple | next | NULL | NO
+SELECT regexp_matches(ev_action::text, ':resorigcol (\d+)', 'g') FROM pg_rewrite WHERE ev_class = 'simple'::regclass;
+> regexp_matches:_text
+> {1}
+> {0}
+
+-- What is remembered of a table follows its schema and its parents.
+CREATE SCHEMA here;
+> CREATE SCHEMA
+CREATE TABLE here.base (id int REFERENCES base);
+> CREATE TABLE
+SELECT table_schema, constraint_name FROM information_schema.constraint_column_usage WHERE table_name = 'base' ORDER BY 2;
+> table_schema:name | constraint_name:name
+> public | base_id_fkey
+> public | base_id_not_null
+> public | base_pkey
+SELECT schemaname FROM pg_tables WHERE tablename = 'base' ORDER BY 1;
+> schemaname:name
+> here
+> public
+ALTER SCHEMA here RENAME TO there;
+> ALTER SCHEMA
+ALTER TABLE base RENAME TO renamed;
+> ALTER TABLE
+SELECT schemaname FROM pg_tables WHERE tablename = 'base';
+> schemaname:name
+> there
+SELECT table_schema, constraint_name FROM information_schema.constraint_column_usage WHERE table_name = 'renamed' ORDER BY 2;
+> table_schema:name | constraint_name:name
+> public | base_id_fkey
+> public | base_id_not_null
+> public | base_pkey
+BEGIN;
+> BEGIN
+ALTER TABLE there.base ADD extra int;
+> ALTER TABLE
+SELECT relnatts FROM pg_class WHERE relname = 'base';
+> relnatts:int2
+> 2
+ROLLBACK;
+> ROLLBACK
+SELECT relnatts FROM pg_class WHERE relname = 'base';
+> relnatts:int2
+> 1
