@@ -45,7 +45,11 @@ func (s *Session) open(p *portal) (result, error) {
 	case *syntax.Fetch:
 		return s.fetch(stmt, p)
 	case *syntax.Execute:
-		return s.runExecute(stmt)
+		plan, params, err := s.planOfExecute(stmt)
+		if err != nil {
+			return result{}, err
+		}
+		return s.start(plan, params)
 	case *syntax.CallProcedure:
 		return s.call(stmt, p)
 	case *syntax.Show:
@@ -90,7 +94,12 @@ func (s *Session) checkReadOnly(query *bind.Query) error {
 	return nil
 }
 
-func (s *Session) explain(stmt *syntax.Explain, plan *compiled, params []types.Value) (result, error) {
+func (s *Session) explain(stmt *syntax.Explain, plan *compiled, params []types.Value) (_ result, err error) {
+	if execute, ok := stmt.Statement.(*syntax.Execute); ok {
+		if plan, params, err = s.planOfExecute(execute); err != nil {
+			return result{}, err
+		}
+	}
 	for _, option := range stmt.Options {
 		if analyzes, _ := types.ParseBool(option.Value); option.Name == "analyze" && (analyzes || !option.HasValue) {
 			if err := s.checkReadOnly(plan.query); err != nil {

@@ -60,7 +60,9 @@ func (s *Session) prepare(st *Statement) (err error) {
 // that is good at its snapshot. For any other statement it does nothing.
 func (s *Session) currentPlan(st *Statement) (*compiled, error) {
 	query := planned(st.tree)
-	if explain, ok := st.tree.(*syntax.Explain); ok && planned(query) != explain.Statement {
+	if _, explainsExecute := query.(*syntax.Execute); explainsExecute {
+		return nil, nil
+	} else if explain, ok := st.tree.(*syntax.Explain); ok && planned(query) != explain.Statement {
 		return nil, sqlerr.Unsupported("EXPLAIN of this kind of statement")
 	} else if query == nil {
 		return nil, nil
@@ -203,29 +205,29 @@ func (s *Session) runPrepare(stmt *syntax.Prepare) error {
 	return s.addStatement(stmt.Name, st)
 }
 
-// runExecute runs EXECUTE.
-func (s *Session) runExecute(stmt *syntax.Execute) (result, error) {
+// planOfExecute returns the plan that EXECUTE runs, and the values of its parameters.
+func (s *Session) planOfExecute(stmt *syntax.Execute) (*compiled, []types.Value, error) {
 	st, err := s.Statement(stmt.Name)
 	if err != nil {
-		return result{}, err
+		return nil, nil, err
 	}
 	if len(stmt.Args) != len(st.Params) {
-		return result{}, sqlerr.New(sqlerr.SyntaxError, `wrong number of parameters for prepared statement "%s"`, stmt.Name).
+		return nil, nil, sqlerr.New(sqlerr.SyntaxError, `wrong number of parameters for prepared statement "%s"`, stmt.Name).
 			WithDetail("Expected %d parameters but got %d.", len(st.Params), len(stmt.Args))
 	}
 	plan, err := s.currentPlan(st)
 	if err != nil {
-		return result{}, err
+		return nil, nil, err
 	} else if planned(st.tree) != st.tree || plan == nil {
-		return result{}, sqlerr.Unsupported("EXECUTE of a statement that is not a query")
+		return nil, nil, sqlerr.Unsupported("EXECUTE of a statement that is not a query")
 	}
 	params := make([]types.Value, len(st.Params))
 	for i, arg := range stmt.Args {
 		if params[i], err = s.evaluate(arg, st.Params[i], "EXECUTE parameters"); err != nil {
-			return result{}, err
+			return nil, nil, err
 		}
 	}
-	return s.start(plan, params)
+	return plan, params, nil
 }
 
 func (s *Session) deallocate(name string) (string, error) {

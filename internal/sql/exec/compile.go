@@ -80,6 +80,9 @@ func (c *compiler) unmeasured(n *plan.Node, needed bind.ColumnSet) operator {
 	case *bind.Aggregate:
 		return c.aggregate(n, op, needed, len(op.GroupBy) == 0 && op.Sets == nil)
 	case *bind.Window:
+		if onlyRanks(op) {
+			return c.ranking(n, op, needed)
+		}
 		return c.window(n, op, needed)
 	case *bind.Sort:
 		return c.sort(n, op, nil, needed)

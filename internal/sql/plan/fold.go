@@ -55,6 +55,7 @@ func evaluate(e *bind.Expr, env builtin.Env, limit builtin.Volatility, valueOf f
 	switch {
 	case e.Kind == bind.Call && e.Call.Func.Set == nil && e.Call.Func.Volatility <= limit && isBuiltIn(e.Call.Func):
 	case e.Kind == bind.Cast && e.Cast.Volatility <= limit:
+	case (e.Kind == bind.IsNull || e.Kind == bind.IsNotNull) && e.Args[0].Type.Base().Kind() != types.KindRow, e.Kind == bind.Not:
 	case e.Kind == bind.MakeArray && len(e.Args) > 0 && !e.Args[0].Type.Base().IsArray():
 	default:
 		return types.Null, false
@@ -74,7 +75,12 @@ func evaluate(e *bind.Expr, env builtin.Env, limit builtin.Volatility, valueOf f
 		v = types.NewList(args)
 	case e.Kind == bind.Call:
 		v, err = e.Call.Eval(env, args)
-	case !args[0].IsNull():
+	case e.Kind == bind.IsNull || e.Kind == bind.IsNotNull:
+		v = types.NewBool(args[0].IsNull() == (e.Kind == bind.IsNull))
+	case args[0].IsNull():
+	case e.Kind == bind.Not:
+		v = types.NewBool(!args[0].Bool())
+	default:
 		v, err = e.Cast.Convert(env, args[0])
 	}
 	return v, err == nil

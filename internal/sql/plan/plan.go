@@ -10,9 +10,9 @@
 // and builds the cheapest [Node] that it finds: this is where indexes, join
 // order and join methods are chosen, from sampled [Statistics].
 //
-// A plan is right for any parameters and any data, but is only good for those
-// like the ones that it was made for. It remembers what it assumed, and
-// [Plan.Suits] says when to make another.
+// A plan is right for any data, and for any parameters that meet its premises,
+// but is only good for those like the ones that it was made for. It remembers
+// what it assumed, and [Plan.Suits] says when to make another.
 package plan
 
 import (
@@ -47,6 +47,7 @@ type Plan struct {
 	Subplans map[*bind.Subquery]*Node
 	Common   map[*bind.CommonTable]*Node
 
+	premises    []premise
 	assumptions []assumption
 	sampled     []sampledTable
 }
@@ -73,12 +74,15 @@ func (p *planner) rewrite(r bind.Rel) bind.Rel {
 		return r
 	}
 	r = inlineCommonTables(r)
+	if len(p.args.Params) > 0 {
+		r = p.settleSwitches(r)
+	}
 	r = foldConstants(r, p.args.Env)
 	r = pushFilters(r)
 	if joined := decorrelate(r); joined != r {
 		return p.rewrite(joined) // what was inside the subqueries is now part of the tree
 	}
-	return gatherInnerJoins(r)
+	return p.hashExists(gatherInnerJoins(limitBranches(r)))
 }
 
 // assumption is a number of rows that was worked out from parameters.
@@ -87,12 +91,17 @@ type assumption struct {
 	estimate func(Arguments) float64
 }
 
-// Suits reports whether the plan is still a good one for these arguments and
-// for the tables as they now are.
+// Suits reports whether the plan may run with these arguments, and is still a
+// good one for them and for the tables as they now are.
 func (p *Plan) Suits(ctx context.Context, args Arguments) bool {
 	// Below some tens of rows any plan is quick, and above that only a
 	// difference of a magnitude changes which is best.
 	const slackRows, tolerance = 50, 8
+	for _, premise := range p.premises {
+		if !premise.holds(args) {
+			return false
+		}
+	}
 	for _, a := range p.assumptions {
 		ratio := (a.estimate(args) + slackRows) / (a.rows + slackRows)
 		if ratio > tolerance || ratio < 1.0/tolerance {

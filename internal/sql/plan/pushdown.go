@@ -88,17 +88,20 @@ func pushIntoAppend(r *bind.Append, conditions []*bind.Expr) (bind.Rel, []*bind.
 	stuck, movable := split(conditions, (*bind.Expr).HasSubquery)
 	pushed := &bind.Append{Columns: r.Columns}
 	for _, branch := range r.Branches {
-		var rename func(e *bind.Expr) *bind.Expr
-		rename = func(e *bind.Expr) *bind.Expr {
-			if i := slices.Index(r.Columns, e.Column); isColumn(e) && i >= 0 {
-				return bind.NewRef(branch.Columns[i], e.Type)
-			}
-			return e.MapArgs(rename)
-		}
-		renamed := (&bind.Expr{Args: movable}).MapArgs(rename).Args
+		renamed := (&bind.Expr{Args: movable}).MapArgs(inBranch(r, branch)).Args
 		pushed.Branches = append(pushed.Branches, bind.Branch{Rel: push(branch.Rel, renamed), Columns: branch.Columns})
 	}
 	return pushed, stuck
+}
+
+// inBranch returns a function that makes an expression read a branch instead of the whole.
+func inBranch(r *bind.Append, branch bind.Branch) (rename func(*bind.Expr) *bind.Expr) {
+	return func(e *bind.Expr) *bind.Expr {
+		if i := slices.Index(r.Columns, e.Column); isColumn(e) && i >= 0 {
+			return bind.NewRef(branch.Columns[i], e.Type)
+		}
+		return e.MapArgs(rename)
+	}
 }
 
 func pushIntoJoin(r *bind.Join, above []*bind.Expr) (bind.Rel, []*bind.Expr) {

@@ -92,3 +92,47 @@ SELECT nextval('numbering'), x FROM unnest('{c,a,b}'::text[]) x ORDER BY x DESC 
 SELECT nextval('numbering') n, x FROM unnest('{c,a,b}'::text[]) x ORDER BY n DESC LIMIT 1;
 > n:int8 | x:text
 > 8 | b
+
+-- Parameters that turn conditions on and off.
+PREPARE optional(int, bool, int, text) AS SELECT array_agg(n) FROM generate_series(1, 5) n
+  WHERE ($1 IS NULL OR n > $1) AND CASE WHEN $2 THEN n % 2 = 0 ELSE true END AND n = coalesce($3, n) AND NOT ($4 = '' OR n < 0);
+> PREPARE
+EXECUTE optional(NULL, false, NULL, 'a');
+> array_agg:_int4
+> {1,2,3,4,5}
+EXECUTE optional(2, false, NULL, 'a');
+> array_agg:_int4
+> {3,4,5}
+EXECUTE optional(NULL, true, NULL, 'a');
+> array_agg:_int4
+> {2,4}
+EXECUTE optional(NULL, NULL, 3, 'a');
+> array_agg:_int4
+> {3}
+EXECUTE optional(NULL, false, NULL, NULL);
+> array_agg:_int4
+> NULL
+EXECUTE optional(NULL, false, NULL, '');
+> array_agg:_int4
+> NULL
+EXECUTE optional(NULL, false, NULL, 'a');
+> array_agg:_int4
+> {1,2,3,4,5}
+
+-- A limit over a sorted union.
+PREPARE page(int8, int8) AS SELECT generate_series(1, 3) UNION ALL SELECT generate_series(2, 6, 2) ORDER BY 1 DESC LIMIT $1 OFFSET $2;
+> PREPARE
+EXECUTE page(2, 2);
+> generate_series:int4
+> 3
+> 2
+EXECUTE page(2, NULL);
+> generate_series:int4
+> 6
+> 4
+EXECUTE page(9223372036854775807, 4);
+> generate_series:int4
+> 2
+> 1
+EXECUTE page(1, -2);
+> ERROR 2201X: OFFSET must not be negative

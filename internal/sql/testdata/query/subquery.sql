@@ -126,3 +126,14 @@ SELECT id FROM emp WHERE (salary, id) > (80, 2) ORDER BY salary, id;
 > 1
 SELECT (1, 2) = (1, 2, 3);
 > ERROR 42601: unequal number of entries in row expressions
+
+-- EXISTS is never unknown, though it is hashed like an IN.
+CREATE TABLE sought AS SELECT nullif(n, 1) a, nullif(n, 2) b FROM generate_series(1, 500) n;
+> SELECT 500
+CREATE TABLE searched AS SELECT nullif(n, 3)::int8 a, nullif(n, 4) b FROM generate_series(1, 400) n;
+> SELECT 400
+SELECT EXISTS (SELECT FROM searched w WHERE w.a = v.a), NOT EXISTS (SELECT FROM searched w WHERE v.a = w.a AND w.b = v.b), count(*) FROM sought v GROUP BY 1, 2 ORDER BY 1, 2;
+> exists:bool | ?column?:bool | count:int8
+> f | t | 102
+> t | f | 396
+> t | t | 2

@@ -91,3 +91,60 @@ EXPLAIN (COSTS OFF) SELECT id, (SELECT title FROM docs WHERE id = d.id + 1) FROM
 >                 Index Cond: (docs.id = (d.id + 1))
 >         ->  Seq Scan on docs d
 > EXPLAIN
+
+-- An EXISTS that is no join is hashed, unless an index serves it or it runs for few rows.
+EXPLAIN (COSTS OFF) SELECT EXISTS (SELECT FROM docs WHERE body = d.body), EXISTS (SELECT FROM docs WHERE id = d.id) FROM docs d;
+> QUERY PLAN:text
+> Seq Scan on docs d
+>   Compute: ((d.body IS NOT NULL) AND (ANY (d.body = docs.body) OF (InitPlan 1))), EXISTS(SubPlan 2)
+>   InitPlan 1
+>     ->  Seq Scan on docs
+>           Filter: (docs.body IS NOT NULL)
+>   SubPlan 2
+>     ->  Index Scan using docs_pkey on docs
+>           Index Cond: (docs.id = d.id)
+> EXPLAIN
+EXPLAIN (COSTS OFF) SELECT EXISTS (SELECT FROM docs WHERE body = d.body) FROM docs d WHERE id = 1;
+> QUERY PLAN:text
+> Index Scan using docs_pkey on docs d
+>   Index Cond: (d.id = 1)
+>   Compute: EXISTS(SubPlan 1)
+>   SubPlan 1
+>     ->  Seq Scan on docs
+>           Filter: (docs.body = d.body)
+> EXPLAIN
+
+-- Each branch gives only its first rows.
+EXPLAIN (COSTS OFF) SELECT id, at FROM docs UNION ALL SELECT -id, at FROM docs ORDER BY at DESC LIMIT 5 OFFSET 5;
+> QUERY PLAN:text
+> Limit
+>   ->  Top-N Sort
+>         Sort Key: at DESC
+>         ->  Append
+>               ->  Limit
+>                     ->  Index Only Scan Backward using docs_at_idx on docs
+>               ->  Limit
+>                     ->  Index Only Scan Backward using docs_at_idx on docs
+> EXPLAIN
+
+PREPARE tagged(text) AS SELECT id FROM docs WHERE tags @> ARRAY[$1];
+> PREPARE
+EXPLAIN (COSTS OFF) EXECUTE tagged('t1');
+> QUERY PLAN:text
+> Inverted Index Scan using docs_tags_idx on docs
+>   Index Cond: (tags @> ARRAY[$1])
+>   Filter: (tags @> ARRAY[$1])
+> EXPLAIN
+
+-- A condition that a parameter can turn off.
+PREPARE one_or_all(int) AS SELECT title FROM docs WHERE $1 IS NULL OR id = $1;
+> PREPARE
+EXPLAIN (COSTS OFF) EXECUTE one_or_all(1);
+> QUERY PLAN:text
+> Index Scan using docs_pkey on docs
+>   Index Cond: (id = $1)
+> EXPLAIN
+EXPLAIN (COSTS OFF) EXECUTE one_or_all(NULL);
+> QUERY PLAN:text
+> Seq Scan on docs
+> EXPLAIN
