@@ -1,8 +1,8 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -35,21 +35,21 @@ func (s scanner) Scan(ctx context.Context, scan exec.VirtualScan) (exec.RowSourc
 		}
 		return b.having(slot, key)
 	case slices.Contains(r.byName, column):
-		for _, d := range b.bearers(r.namesParents)[key.Text()] {
+		for _, d := range b.bearers(r.namingOf(column))[key.Text()] {
 			b.include(d)
 		}
 		return b.having(slot, key)
 	}
-	groups, err := remember(s, r, scan.Index.Name, func() (map[string]rowList, error) {
+	groups, err := remember(s, r, scan.Index.Name, func() (map[hashKey]rowList, error) {
 		rows, err := s.all(r)
-		groups := make(map[string]rowList)
+		groups := make(map[hashKey]rowList, len(rows))
 		for _, row := range rows {
-			key := hashKey(row[slot])
+			key := keyOf(row[slot])
 			groups[key] = append(groups[key], row)
 		}
 		return groups, err
 	})
-	return new(groups[hashKey(key)]), err
+	return new(groups[keyOf(key)]), err
 }
 
 // include adds the rows of a descriptor.
@@ -71,44 +71,68 @@ func (b *builder) having(slot int, value types.Value) (*rowList, error) {
 	return new(rowList(slices.DeleteFunc(b.rows, func(row []types.Value) bool { return !types.Equal(row[slot], value) }))), b.err
 }
 
-// bearers lists the tables under their own names and those of their indexes and constraints, and if
-// asked under those of the tables that they refer to.
-func (l *lookup) bearers(withParents bool) map[string][]*catalog.Table {
-	index, err := catalog.Memo(l.catalog, fmt.Sprint("bearers ", withParents), func() (map[string][]*catalog.Table, error) {
+// A naming is a set of names under which a table can be found.
+type naming string
+
+const (
+	ownName     naming = "tables"
+	partNames   naming = "indexes and constraints"
+	parentNames naming = "tables and their parents"
+)
+
+func (r *relation) namingOf(column string) naming {
+	if column == "constraint_name" || column == "indexname" {
+		return partNames
+	}
+	return choose(r.namesParents, parentNames, ownName)
+}
+
+func (l *lookup) names(t *catalog.Table, by naming) []string {
+	if by == partNames {
+		return append(mapped(t.Indexes, func(x *catalog.Index) string { return x.Name }),
+			mapped(t.Constraints(), func(k catalog.Constraint) string { return k.Name })...)
+	}
+	names := []string{t.Name}
+	for _, fk := range choose(by == parentNames, t.ForeignKeys, nil) {
+		if parent := l.table(fk.Parent); parent != nil {
+			names = append(names, parent.Name)
+		}
+	}
+	return names
+}
+
+// bearers lists the tables by name.
+func (l *lookup) bearers(by naming) map[string][]*catalog.Table {
+	index, err := catalog.Memo(l.catalog, string(by), func() (map[string][]*catalog.Table, error) {
 		all, err := l.catalog.Everything()
-		index, tables := make(map[string][]*catalog.Table), make(map[catalog.ID]*catalog.Table)
+		index := make(map[string][]*catalog.Table, len(all))
 		for _, d := range all {
 			if t, ok := d.(*catalog.Table); ok {
-				tables[t.ID] = t
-			}
-		}
-		for _, d := range all {
-			t := tables[d.Common().ID]
-			if t == nil {
-				continue
-			}
-			list := func(name string) {
-				if others := index[name]; others == nil || others[len(others)-1] != t {
-					index[name] = append(others, t)
-				}
-			}
-			list(t.Name)
-			for _, x := range t.Indexes {
-				list(x.Name)
-			}
-			for _, k := range t.Constraints() {
-				if list(k.Name); withParents && k.ForeignKey != nil && tables[k.ForeignKey.Parent] != nil {
-					list(tables[k.ForeignKey.Parent].Name)
+				for _, name := range l.names(t, by) {
+					if others := index[name]; others == nil || others[len(others)-1] != t {
+						index[name] = append(others, t)
+					}
 				}
 			}
 		}
-		return index, err
+		return index, cmp.Or(err, l.err)
 	})
 	l.note(err)
 	return index
 }
 
-func hashKey(v types.Value) string { return string(types.AppendKey(nil, v, types.Order{})) }
+// hashKey is an OID or a name.
+type hashKey struct {
+	oid  int64
+	name string
+}
+
+func keyOf(v types.Value) hashKey {
+	if v.Kind() == types.KindInt {
+		return hashKey{oid: v.Int()}
+	}
+	return hashKey{name: v.Text()}
+}
 
 func remember[T any](s scanner, r *relation, topic string, build func() (T, error)) (T, error) {
 	if r.personal {
