@@ -11,6 +11,7 @@ var Extensions = []Extension{
 	{"btree_gin", "1.3", "support for indexing common datatypes in GIN"},
 	{"btree_gist", "1.8", "support for indexing common datatypes in GiST"},
 	{"citext", "1.8", "data type for case-insensitive character strings"},
+	{"fuzzystrmatch", "1.2", "determine similarities and distance between strings"},
 	{"hstore", "1.8", "data type for storing sets of (key, value) pairs"},
 	{"pg_trgm", "1.6", "text similarity measurement and index searching based on trigrams"},
 	{"pgcrypto", "1.4", "cryptographic functions"},

@@ -30,9 +30,33 @@ func Narrowing(from, to *types.Type) (lowest, highest *Call) {
 	default:
 		return nil, nil
 	}
+	return boundingCalls(to, from, bound)
+}
+
+// RangeBounds is like Narrowing for the members of a range of integers, dates or timestamps.
+func RangeBounds(member, of *types.Type) (lowest, highest *Call) {
+	if member = member.Base().Bare(); !of.Base().IsRange() || member.Kind() != types.KindInt {
+		return nil, nil
+	}
+	return boundingCalls(of, member, func(_ Env, v Value, direction int) int64 {
+		end, widest := v.Range().Upper.Value, int64(math.MaxInt64)
+		if direction < 0 {
+			end, widest = v.Range().Lower.Value, math.MinInt64
+		}
+		switch {
+		case v.Range().Empty():
+			return 0
+		case end.IsNull():
+			return widest
+		}
+		return end.Int()
+	})
+}
+
+func boundingCalls(argument, result *types.Type, bound func(env Env, v Value, direction int) int64) (lowest, highest *Call) {
 	call := func(name string, direction int) *Call {
 		eval := withEnv(func(env Env, args []Value) (int64, error) { return bound(env, args[0], direction), nil })
-		return &Call{Func: &Function{Name: name, Strict: true, Volatility: Stable, General: eval}, Args: []*types.Type{to}, Result: from}
+		return &Call{Func: &Function{Name: name, Strict: true, Volatility: Stable, General: eval}, Args: []*types.Type{argument}, Result: result}
 	}
 	return call("lowest", -1), call("highest", 1)
 }

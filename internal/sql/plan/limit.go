@@ -48,3 +48,48 @@ func rowsRead(limit *bind.Limit) *bind.Expr {
 	}
 	return &bind.Expr{Kind: bind.Call, Type: types.Int8, Call: countAndOffset, Args: []*bind.Expr{limit.Count, limit.Offset}}
 }
+
+func (p *planner) planLimit(r *bind.Limit, w want) *Node {
+	const guessedCount = 100
+	amount := func(e *bind.Expr) float64 {
+		return p.assume(e, func(args Arguments) float64 {
+			if v, ok := args.value(e); ok && !v.IsNull() {
+				return max(0, float64(v.Int()))
+			}
+			return guessedCount
+		})
+	}
+	var offset float64
+	if r.Offset != nil {
+		offset = amount(r.Offset)
+	}
+	inner := throughSort(r.Input, want{order: w.order})
+	if r.Count != nil {
+		inner.rows = clampRows(offset + amount(r.Count))
+	}
+	input := p.plan(r.Input, inner)
+	if r.Count != nil && r.Ties == nil && !p.options.NoOptimizer && !r.Count.Volatile() && (r.Offset == nil || !r.Offset.Volatile()) {
+		input = boundSort(input, r)
+	}
+	n := p.newNode(r, input)
+	n.Cost = want{rows: inner.rows}.costOf(input)
+	if r.Count != nil {
+		n.Rows = min(n.Rows, inner.rows)
+	}
+	n.Rows = clampRows(n.Rows - offset)
+	return n
+}
+
+// boundSort tells the sort that yields a node's rows, if one does, how few of them are read.
+func boundSort(n *Node, limit *bind.Limit) *Node {
+	bounded := *n
+	switch op := n.Op.(type) {
+	case *bind.Sort:
+		bounded.Op = &TopSort{op, limit}
+	case *bind.Project:
+		bounded.Inputs = []*Node{boundSort(n.Inputs[0], limit)}
+	default:
+		return n
+	}
+	return &bounded
+}

@@ -148,3 +148,10 @@ EXPLAIN (COSTS OFF) EXECUTE one_or_all(NULL);
 > QUERY PLAN:text
 > Seq Scan on docs
 > EXPLAIN
+
+EXPLAIN (COSTS OFF) SELECT id FROM docs WHERE at <@ tsrange('2024-01-05', '2024-01-06');
+> QUERY PLAN:text
+> Index Only Scan using docs_at_idx on docs
+>   Index Cond: ((at >= lowest('["2024-01-05 00:00:00","2024-01-06 00:00:00")')) AND (at <= highest('["2024-01-05 00:00:00","2024-01-06 00:00:00")')))
+>   Filter: (at <@ '["2024-01-05 00:00:00","2024-01-06 00:00:00")')
+> EXPLAIN

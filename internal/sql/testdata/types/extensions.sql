@@ -134,3 +134,9 @@ SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = 'public.tag
 > CHECK ((name OPERATOR(public.~) '^[a-z]+$'::public.citext))
 INSERT INTO public.tag VALUES ('ABC');
 > INSERT 0 1
+
+CREATE EXTENSION fuzzystrmatch;
+> ERROR 3F000: no schema has been selected to create in
+SELECT a, b, levenshtein(a, b), levenshtein(a, b, 2, 3, 4), levenshtein_less_equal(a, b, 9), soundex(a), soundex(b), difference(a, b)
+FROM (VALUES ('kitten', 'sitting'), ('', 'Ashcraft'), ('Tymczak', '1 o''Hara-ross'), ('Pfister', 'Pfïster'), ('b-b', 'bb')) v (a, b);
+> ERROR 42883: function levenshtein(text, text) does not exist

@@ -139,3 +139,32 @@ SELECT unnest(int4multirange(int4range(0, 10)) - range_agg(n)) AS free FROM busy
 SELECT typtype, rngtypid::regtype FROM pg_type JOIN pg_range ON rngmultitypid = oid WHERE typname = 'datemultirange';
 > typtype:char | rngtypid:regtype
 > m | daterange
+
+-- An index finds the members of a range.
+CREATE TABLE days AS SELECT n, date '2024-01-01' + n AS day FROM generate_series(-500, 500) n;
+> SELECT 1001
+INSERT INTO days VALUES (NULL, 'infinity'), (2147483647, '-infinity');
+> INSERT 0 2
+CREATE INDEX ON days (day);
+> CREATE INDEX
+CREATE INDEX ON days (n DESC);
+> CREATE INDEX
+SET enable_seqscan = off;
+> SET
+SELECT r, (SELECT count(*) FROM days WHERE day <@ r) FROM unnest('{"[2024-01-01,2024-01-05]","(,2024-01-01)","[2024-01-01,)","[2024-01-01,infinity)",empty,NULL}'::daterange[]) r;
+> r:daterange | count:int8
+> [2024-01-01,2024-01-06) | 5
+> (,2024-01-01) | 501
+> [2024-01-01,) | 502
+> [2024-01-01,infinity) | 501
+> empty | 0
+> NULL | 0
+SELECT r, (SELECT count(*) FROM days WHERE r @> n) FROM unnest('{"(0,3)","(,)","[0,)","(,0]",empty}'::int4range[]) r;
+> r:int4range | count:int8
+> [1,3) | 2
+> (,) | 1002
+> [0,) | 502
+> (,1) | 501
+> empty | 0
+RESET enable_seqscan;
+> RESET

@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// hashExists rewrites an EXISTS that could not become a join as a search in the
+// rows of a query that runs only once, where that is cheaper.
+func (p *planner) hashExists(r bind.Rel) bind.Rel {
+	r = r.Map(bind.Mapper{Input: p.hashExists})
+	var rewrite func(e *bind.Expr) *bind.Expr
+	rewrite = func(e *bind.Expr) *bind.Expr {
+		if e.Kind != bind.Exists {
+			return e.MapArgs(rewrite)
+		}
+		search, guards := asSearch(e)
+		if search == nil {
+			return e
+		}
+		if each := p.subplan(e); each.Cost > minSeqScanCost {
+			if once := p.subplan(search); once.Cost+once.Rows*hashBuildCost < p.rowsTested(r)*wantOf(e).costOf(each) {
+				return bind.NewCondition(bind.And, append(guards, search)...)
+			}
+		}
+		return e
+	}
+	return r.Map(bind.Mapper{Expr: rewrite})
+}
+
+// rowsTested estimates for how many rows an operator runs its subqueries.
+func (p *planner) rowsTested(r bind.Rel) (rows float64) {
+	if f, ok := r.(*bind.Filter); ok {
+		_, cheap := split(f.Conditions, (*bind.Expr).HasSubquery)
+		return p.plan(f.Input, want{conditions: cheap}).Rows
+	}
+	for _, input := range bind.Inputs(r) {
+		rows = max(rows, p.plan(input, want{}).Rows)
+	}
+	return rows
+}
+
+// asSearch returns the IN that an EXISTS amounts to where the guards hold, or nil.
+// Elsewhere it is false. NULLs are kept from both sides, since they would make IN unknown.
+func asSearch(exists *bind.Expr) (search *bind.Expr, guards []*bind.Expr) {
+	// A subquery within would be planned for both forms, and so on at each depth.
+	if hasSubquery(exists.Query.Rel) {
+		return nil, nil
+	}
+	outer := bind.ShapeOf(exists.Query.Rel).Free
+	j := asJoin(exists, outer)
+	if j == nil {
+		return nil, nil
+	}
+	var tests, present []*bind.Expr
+	for _, condition := range j.Conditions {
+		c, ok := asJoinKey(condition, outer, bind.ShapeOf(j.Right).Defined)
+		if !ok || c.op != builtin.Eq || !isColumn(c.key) || !isColumn(c.value) || c.key.Type.Kind() == types.KindRow {
+			return nil, nil
+		}
+		equal, err := builtin.ResolveOperator("=", c.key.Type, c.value.Type)
+		if err != nil {
+			return nil, nil
+		}
+		tests = append(tests, &bind.Expr{Kind: bind.Call, Type: types.Bool, Call: equal, Args: []*bind.Expr{c.key, c.value}})
+		guards, present = append(guards, bind.NewCondition(bind.IsNotNull, c.key)), append(present, bind.NewCondition(bind.IsNotNull, c.value))
+	}
+	query := &bind.Subquery{Rel: bind.Filtered(j.Right, present), Columns: bind.ColumnsOf(present).List()}
+	return &bind.Expr{Kind: bind.AnyQuery, Type: types.Bool, Args: []*bind.Expr{bind.NewCondition(bind.And, tests...)}, Query: query}, guards
+}
+
+func hasSubquery(r bind.Rel) (found bool) {
+	r.Map(bind.Mapper{Expr: func(e *bind.Expr) *bind.Expr {
+		found = found || e.HasSubquery()
+		return e
+	}})
+	return found || slices.ContainsFunc(bind.Inputs(r), hasSubquery)
+}
