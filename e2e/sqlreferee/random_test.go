@@ -118,6 +118,14 @@ func difference(got, want outcome) string {
 	return ""
 }
 
+// contradictsItself reports whether PostgreSQL gives other rows by another plan.
+// Version 18.6 repeats rows for some IN subqueries whose output is an outer column.
+func contradictsItself(t *testing.T, referee *pgconn.PgConn, s statement, first outcome) bool {
+	t.Helper()
+	second := runAll(t, referee, []statement{{text: "SET enable_hashagg = off"}, s, {text: "RESET enable_hashagg"}})[1]
+	return first.err == nil && second.err == nil && difference(second, first) != ""
+}
+
 // TestRandomQueries sends the same statements to PostgreSQL, to Quorate, and to
 // Quorate without its optimizer and indexes.
 func TestRandomQueries(t *testing.T) {
@@ -162,7 +170,9 @@ func TestRandomQueries(t *testing.T) {
 			}
 			returnedRows += min(want.rows, 1)
 			for name, got := range answers {
-				if diff := difference(got[i], want); diff != "" {
+				if diff := difference(got[i], want); diff != "" && contradictsItself(t, referee, batch[i], want) {
+					t.Logf("seed %d, query %d, has no one answer in PostgreSQL:\n%s\n%s", *seed, done+i, batch[i].text, diff)
+				} else if diff != "" {
 					t.Errorf("seed %d, query %d, %s plan:\n%s\n%s", *seed, done+i, name, batch[i].text, diff)
 					differences++
 				}

@@ -36,7 +36,7 @@ var sqlTypes = []*sqlType{
 		{text} ~ '^[a-c]+$' ; {text} ~* '\w\s\w' ; {text} !~ '\d{2,}' ; starts_with({text}, {text}) ; regexp_like({text}, 'B.', 'i')
 		{jsonb} @> {jsonb} ; {jsonb} <@ {jsonb} ; {jsonb} ? {text} ; {jsonb} ?| {texts} ; {jsonb} ?& {texts}
 		{ints} @> {ints} ; {ints} && {ints} ; {texts} <@ {texts} ; {inet} << {inet} ; {inet} >>= {inet} ; {inet} && {inet}
-		({ts}, {ts}) OVERLAPS ({ts}, {ts}) ; {range} && {range} ; {range} @> {int} ; {range} <@ {range} ; {range} -|- {range} ; {jsonb} @? '$.a.b[*] ? (@ > 1)' ; {jsonb} @@ '$[*] == "a"'
+		({ts}, {ts}) OVERLAPS ({ts}, {ts}) ; {range} && {range} ; {range} @> coalesce({int}, 0) ; '(2,5]'::int4range @> {int} ; {int} <@ '(,0]'::int4range ; {range} <@ {range} ; {range} -|- {range} ; {jsonb} @? '$.a.b[*] ? (@ > 1)' ; {jsonb} @@ '$[*] == "a"'
 {text} ~ '(\w)\1|[[:punct:]](?!\s)' ; {text} IS JSON ; isfinite({date}) ; {int}::boolean ; {pair} IS NOT NULL`)},
 	{"small", "smallint", list(`0 ; 1 ; 2 ; -3 ; 7`), "", list(`{small} % 5::int2 ; -{small} ; {small} & {small} ; ({int} % 100)::int2`)},
 	{"int", "integer", list(`0 ; 1 ; 2 ; 3 ; 5 ; -1 ; -7 ; 10 ; 42`), "", list(`
@@ -98,6 +98,7 @@ jsonb_path_query_array({jsonb}, 'lax $.**.a') ; jsonb_path_query_first({jsonb}, 
 	{"pair", "pair", list(`(1,a) ; (1,) ; (,) ; (2,"x, ""y""") ; (0,"")`), "", list(`ROW({int}, {text})::pair`)},
 	{"inet", "inet", list(`10.0.0.1 ; 10.0.0.0/8 ; 10.1.2.3/16 ; 192.168.1.5/24 ; ::1 ; 2001:db8::1/32`), "", list(`network({inet})::inet ; broadcast({inet}) ; netmask({inet}) ; set_masklen({inet}, 12)`)},
 	{"bits", "bit(4)", list(`0000 ; 1010 ; 0111 ; 1111`), "", list(`{bits} & {bits} ; {bits} | {bits} ; {bits} # {bits} ; ~{bits} ; {bits} << {small} ; {int}::bit(4) ; ({bits} || {bits})::bit(4)`)},
+	// No template asks whether a constant that is empty or unbounded holds NULL: see docs/sql.md.
 	{"range", "int4range", list(`empty ; [1,3) ; (2,5] ; [3,) ; (,0] ; (,)`), "", list(`{range} * {range} ; range_merge({range}, {range}) ; int4range({int}, NULL, '(]')`)},
 	{"oid", "oid", list(`0 ; 23 ; 4294967295`), "", list(`{int}::oid ; 'text'::regtype::oid ; pg_typeof({num})::oid`)},
 }

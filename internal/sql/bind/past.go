@@ -77,7 +77,7 @@ func rebinder(env Env, stmt syntax.Statement, first *Query) func([]types.Value) 
 		b.arguments = append([]types.Value{}, arguments...)
 		q, err := b.bindStatement(stmt, params)
 		sameType := func(a, b Output) bool { return a.Type.Is(b.Type) }
-		if err == nil && !(slices.EqualFunc(q.Outputs, first.Outputs, sameType) && slices.EqualFunc(q.Params, first.Params, (*types.Type).Is)) {
+		if err == nil && (!slices.EqualFunc(q.Outputs, first.Outputs, sameType) || !slices.EqualFunc(q.Params, first.Params, (*types.Type).Is)) {
 			err = sqlerr.New(sqlerr.FeatureNotSupported, "the table had other columns at that time than the statement was prepared for").
 				WithHint("Write the time into the statement, instead of passing it as a parameter.")
 		}

@@ -17,9 +17,9 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/crypto/blowfish"
-	"golang.org/x/crypto/openpgp"
-	"golang.org/x/crypto/openpgp/packet"
+	"golang.org/x/crypto/blowfish"       //nolint:staticcheck // bcrypt is made of it, and its own package takes no salt
+	"golang.org/x/crypto/openpgp"        //nolint:staticcheck // for pgcrypto's messages under a password; no keys or signatures
+	"golang.org/x/crypto/openpgp/packet" //nolint:staticcheck // likewise
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"

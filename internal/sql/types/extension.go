@@ -55,9 +55,9 @@ func (v Value) HstorePairs() (pairs []Value) {
 func parseHstore(_ *Type, _ Env, input string) (Value, error) {
 	var pairs []Value
 	s := trimSpace(input)
-	for ok := true; s != ""; {
+	for s != "" {
 		var key, value string
-		var quoted bool
+		var quoted, ok bool
 		if key, _, s, ok = scanHstoreWord(s, '='); ok {
 			s, ok = strings.CutPrefix(s, "=>")
 		}

@@ -1,9 +1,11 @@
 package types
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/big"
 	"strconv"
 	"strings"
 
@@ -176,7 +178,30 @@ func appendFloat(t *Type, env Env, dst []byte, v Value) []byte {
 	if size := math.Abs(f); size != 0 && (size < low || size >= high) {
 		format = 'e'
 	}
-	return strconv.AppendFloat(dst, f, format, -1, 8*int(t.Len))
+	start, bits := len(dst), 8*int(t.Len)
+	dst = strconv.AppendFloat(dst, f, format, -1, bits)
+	// The shortest text may lie midway to the next float. PostgreSQL then writes more digits.
+	for format == 'e' && isMidway(dst[start:], f, bits) {
+		mantissa, _, _ := bytes.Cut(bytes.TrimPrefix(dst[start:], []byte("-")), []byte("e"))
+		dst = strconv.AppendFloat(dst[:start], f, format, max(len(mantissa)-1, 1), 64)
+	}
+	return dst
+}
+
+// isMidway reports whether a number is as far from f as from a neighbour of f among the floats of that size.
+func isMidway(number []byte, f float64, bits int) bool {
+	f = math.Abs(f)
+	below, above := math.Nextafter(f, 0), math.Nextafter(f, math.MaxFloat64)
+	if bits == 32 {
+		below, above = float64(math.Nextafter32(float32(f), 0)), float64(math.Nextafter32(float32(f), math.MaxFloat32))
+	}
+	if f-below < 1 { // such a midpoint has too many digits to be chosen
+		return false
+	}
+	exact := func(f float64) *big.Rat { return new(big.Rat).SetFloat64(f) }
+	mirrored, _ := new(big.Rat).SetString(string(number))
+	mirrored.Abs(mirrored).Add(mirrored, mirrored).Sub(mirrored, exact(f))
+	return mirrored.Cmp(exact(below)) == 0 || above > f && mirrored.Cmp(exact(above)) == 0
 }
 
 func parseFloatBinary(t *Type, _ Env, src []byte) (Value, error) {

@@ -153,3 +153,11 @@ SELECT * FROM pg_input_error_info('99999999999', 'int');
 SELECT array_sort('{1,NULL,2}'::int[], true), array_sort('{1,NULL,2}'::int[], true, false), uuid_extract_timestamp(uuidv7('-2 days')) < now() - interval '1 day';
 > array_sort:_int4 | array_sort:_int4 | ?column?:bool
 > {NULL,2,1} | {2,1,NULL} | t
+
+-- The shortest text of a float is never midway to the next.
+SELECT 1e23::float8, -1e23::float8, 97750976::float4, 1e22::float8, 1.7976931348623157e308::float8, 3.4028235e38::float4, 5e-324::float8;
+> float8:float8 | ?column?:float8 | float4:float4 | float8:float8 | float8:float8 | float4:float4 | float8:float8
+> 9.999999999999999e+22 | -9.999999999999999e+22 | 9.7750976e+07 | 1e+22 | 1.7976931348623157e+308 | 3.4028235e+38 | 5e-324
+SELECT md5(string_agg((n * 1237.0)::float4 || ' ' || (n * 1e17::float8) || ' ' || (n || 'e9')::float4 || ' ' || (n * 99991::float8 * 2 ^ 22), ',')) FROM generate_series(1, 30000) n;
+> md5:text
+> 8ae98574e05871413f107afaace14b97

@@ -52,12 +52,12 @@ type sweep struct {
 	matched       int      // the earliest start of a match that ends at at, or -1
 }
 
-func (t *subject) begin(a *automaton, at int) *sweep {
-	s := &sweep{automaton: a, subject: t, visited: make([]int, len(a.program.Inst))}
-	t.steps += 16 + len(s.visited)/8
-	s.moveTo(at)
-	s.spawn()
-	return s
+func (s *subject) begin(a *automaton, at int) *sweep {
+	w := &sweep{automaton: a, subject: s, visited: make([]int, len(a.program.Inst))}
+	s.steps += 16 + len(w.visited)/8
+	w.moveTo(at)
+	w.spawn()
+	return w
 }
 
 func (s *sweep) moveTo(at int) {
@@ -120,30 +120,30 @@ func (s *sweep) step() {
 }
 
 // search returns the leftmost match from an offset on, or a start of -1.
-func (t *subject) search(a *automaton, from int, shortest bool) (start, end int) {
+func (s *subject) search(a *automaton, from int, shortest bool) (start, end int) {
 	start = -1
-	for s := t.begin(a, from); ; {
-		if s.matched >= 0 {
-			start, end = s.matched, s.at
-			s.threads = slices.DeleteFunc(s.threads, func(t thread) bool { return t.start > start || shortest && t.start == start })
+	for w := s.begin(a, from); ; {
+		if w.matched >= 0 {
+			start, end = w.matched, w.at
+			w.threads = slices.DeleteFunc(w.threads, func(s thread) bool { return s.start > start || shortest && s.start == start })
 		}
-		if s.at == len(s.text) || start >= 0 && len(s.threads) == 0 {
+		if w.at == len(w.text) || start >= 0 && len(w.threads) == 0 {
 			return start, end
 		}
-		if s.step(); start < 0 && s.matched < 0 {
-			s.spawn()
+		if w.step(); start < 0 && w.matched < 0 {
+			w.spawn()
 		}
 	}
 }
 
 // reach returns, in ascending order, the offsets up to limit at which a match
 // that begins at from can end.
-func (t *subject) reach(a *automaton, from, limit int) (ends []int) {
-	for s := t.begin(a, from); ; s.step() {
-		if s.matched >= 0 {
-			ends = append(ends, s.at)
+func (s *subject) reach(a *automaton, from, limit int) (ends []int) {
+	for w := s.begin(a, from); ; w.step() {
+		if w.matched >= 0 {
+			ends = append(ends, w.at)
 		}
-		if s.at == limit || len(s.threads) == 0 {
+		if w.at == limit || len(w.threads) == 0 {
 			break
 		}
 	}
@@ -155,30 +155,30 @@ func (t *subject) reach(a *automaton, from, limit int) (ends []int) {
 
 // look reports whether a match of p starts at an offset, or if it is behind ends
 // there. One sweep from the other side finds that out for the whole text.
-func (t *subject) look(p *piece, behind bool, at int) bool {
-	if t.looks[p] == nil {
-		a, from, limit := p.backward, len(t.text), 0
+func (s *subject) look(p *piece, behind bool, at int) bool {
+	if s.looks[p] == nil {
+		a, from, limit := p.backward, len(s.text), 0
 		if behind {
 			a, from, limit = p.forward, limit, from
 		}
-		holds := make([]bool, len(t.text)+1)
-		for s := t.begin(a(), from); ; s.spawn() {
-			if holds[s.at] = s.matched >= 0; s.at == limit {
+		holds := make([]bool, len(s.text)+1)
+		for w := s.begin(a(), from); ; w.spawn() {
+			if holds[w.at] = w.matched >= 0; w.at == limit {
 				break
 			}
-			s.step()
+			w.step()
 		}
-		if t.looks == nil {
-			t.looks = map[*piece][]bool{}
+		if s.looks == nil {
+			s.looks = map[*piece][]bool{}
 		}
-		t.looks[p] = holds
+		s.looks[p] = holds
 	}
-	return t.looks[p][at]
+	return s.looks[p][at]
 }
 
 // wordsAround reports whether a word's character comes before an offset, and after it.
-func (t *subject) wordsAround(at int) (before, after bool) {
-	last, _ := utf8.DecodeLastRuneInString(t.text[:at])
-	next, _ := utf8.DecodeRuneInString(t.text[at:])
+func (s *subject) wordsAround(at int) (before, after bool) {
+	last, _ := utf8.DecodeLastRuneInString(s.text[:at])
+	next, _ := utf8.DecodeRuneInString(s.text[at:])
 	return inWord(last), inWord(next)
 }
