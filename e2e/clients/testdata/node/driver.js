@@ -2,6 +2,7 @@
 import assert from 'node:assert'
 import { readFileSync } from 'node:fs'
 import { once } from 'node:events'
+import { setTimeout as sleep } from 'node:timers/promises'
 import pg from 'pg'
 import { print, step } from './steps.js'
 
@@ -49,9 +50,15 @@ await step('notifications', async () => {
 await step('cancellation', async () => {
   const query = new pg.Query('SELECT pg_sleep(60)')
   client.query(query)
-  const canceler = setInterval(() => new pg.Client({ connectionString }).cancel(client, query), 200)
-  const [error] = await once(query, 'error')
-  clearInterval(canceler)
+  const failure = once(query, 'error')
+  let error
+  // Each request is seen to its end, so that none is left to hit the next query.
+  while (!error) {
+    const canceler = new pg.Client({ connectionString })
+    canceler.cancel(client, query)
+    await once(canceler.connection, 'end')
+    ;[error] = await Promise.race([failure, sleep(200, [])])
+  }
   print(error.code, (await client.query("SELECT 'still here' AS answer")).rows)
 })
 
