@@ -216,7 +216,9 @@ func (s speller) in(e *syntax.In) syntax.Expr {
 	switch {
 	case e.Query != nil && e.Not:
 		return &syntax.Not{Expr: &syntax.In{Expr: e.Expr, Query: e.Query}}
-	case len(e.List) == 1 && !isRow(e.Expr):
+	case s.resolved.Types[e.Expr] != nil && len(s.resolved.Types[e.Expr].Base().Fields) > 0:
+		return nil // IN compares rows field by field, where = may compare them whole
+	case len(e.List) == 1:
 		return &syntax.Operator{Name: operator, Left: e.Expr, Right: e.List[0]}
 	case !isArray:
 		return nil

@@ -123,6 +123,9 @@ func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 	for e, columns := range resolved.Columns {
 		for _, c := range columns {
 			names := choose(c.Relation == "", []string{c.Column}, []string{c.Relation, c.Column})
+			if ref, ok := e.(*syntax.ColumnRef); ok && c.Relation == "" && len(ref.Names) == choose(ref.Star, 1, 2) {
+				names = []string{ref.Names[0], c.Column} // the alias of a USING clause
+			}
 			format.Replace[e] = append(format.Replace[e], &syntax.ColumnRef{Names: names})
 		}
 	}

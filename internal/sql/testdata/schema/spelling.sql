@@ -126,3 +126,17 @@ SELECT pg_get_indexdef('live'::regclass);
 INSERT INTO job VALUES ('a', 'new', 1), ('A', 'run', 2)
   ON CONFLICT (lower(name), coalesce(n, -1)) WHERE state IN ('new', 'run') AND price BETWEEN 0 AND 9 DO NOTHING;
 > INSERT 0 1
+
+-- Spelling a view out changes no answer.
+CREATE TYPE pair AS (a int, b text);
+> CREATE TYPE
+CREATE VIEW paired AS SELECT ROW(1, NULL)::pair IN (ROW(1, NULL)::pair) AS found;
+> CREATE VIEW
+SELECT * FROM paired;
+> found:bool
+> NULL
+CREATE VIEW aliased AS SELECT u.n FROM job a JOIN job b USING (n) AS u, job c;
+> CREATE VIEW
+SELECT count(*) FROM aliased;
+> count:int8
+> 0
