@@ -167,6 +167,9 @@ func TestRandomQueries(t *testing.T) {
 				succeeded++
 			} else if strings.HasPrefix(want.err.Message, "FULL JOIN is only supported") {
 				continue // a limit of its planner
+			} else if want.err.Code == "XX000" {
+				t.Logf("seed %d, query %d, meets a fault in PostgreSQL:\n%s\n%v", *seed, done+i, batch[i].text, want.err)
+				continue
 			}
 			returnedRows += min(want.rows, 1)
 			for name, got := range answers {
