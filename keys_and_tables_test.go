@@ -168,7 +168,10 @@ func TestAHolderWhoLostItsLockCannotCommit(t *testing.T) {
 	s.refuses("55000", fenced, key, created)
 	s.put(key, "the same name, taken again")
 	s.refuses("55000", fenced, key, created)
-	s.run("DELETE FROM etcd.kv")
+	replaced := s.put("/taken/over", "")
+	s.run("BEGIN; DELETE FROM etcd.kv; INSERT INTO etcd.kv (key, value) VALUES ('/taken/over', ''); COMMIT")
+	s.refuses("55000", fenced, "/taken/over", replaced)
+	s.expect("DELETE\nPUT", "SELECT event_type FROM etcd.history WHERE key = '/taken/over' AND revision > $1", replaced)
 
 	for _, fence := range []string{fenced, "SELECT quorate.fence($1, $2)", "SELECT FROM etcd.kv WHERE key = $1 AND create_revision = $2 FOR SHARE"} {
 		key, created, revoke = lock()
@@ -333,8 +336,18 @@ func TestAUserHasOnlyTheKeysOfTheirRoles(t *testing.T) {
 	check(t, err)
 	app.refuses("40001", "COMMIT")
 	app.expect("", "SELECT key FROM etcd.kv AS OF SYSTEM TIME $1", s.revision()-1)
+	const revokeMeanwhile = `DO $$ BEGIN
+		WHILE NOT EXISTS (SELECT FROM pg_stat_activity WHERE query LIKE '%1 minute%' AND state = 'active' AND pid <> pg_backend_pid())
+		LOOP PERFORM pg_sleep(0.01); END LOOP;
+		REVOKE SELECT ON orders FROM app; INSERT INTO orders VALUES (2, 'hidden'); END $$`
+	var revoking sync.WaitGroup
+	since := s.revision()
+	revoking.Go(func() { s.run(revokeMeanwhile) })
+	app.refuses("42501", fmt.Sprintf("SELECT FROM quorate.changes('orders', %d, '1 minute')", since))
+	revoking.Wait()
+	s.run("GRANT SELECT ON orders TO app")
 	s.run("BEGIN; ALTER TABLE orders RENAME TO kept; CREATE TABLE orders (); GRANT SELECT ON orders TO app; COMMIT; DROP TABLE orders")
-	app.expect("DROP\nDROP", "SELECT operation FROM quorate.changes('orders', $1)", before)
+	app.expect("INSERT\nDROP\nDROP", "SELECT operation FROM quorate.changes('orders', $1)", before)
 	s.run("REVOKE SELECT ON kept FROM app")
 	for _, change := range []string{"SELECT", "DROP TABLE kept"} {
 		s.run(change)

@@ -63,14 +63,12 @@ func TestBothDoorsHaveTheSameUsers(t *testing.T) {
 	app("SELECT * FROM quorate.changes('t', "+then+")", "permission denied for table t")
 	app("BEGIN READ ONLY AS OF SYSTEM TIME "+then+"; SELECT n FROM t", "permission denied for table t")
 
-	// What was lent once and has been taken back is not to be had from the past either.
+	// Views and routines lend their owner's rights only to the present.
 	root(`CREATE VIEW v AS SELECT n FROM t; GRANT SELECT ON v TO app;
 		CREATE FUNCTION f() RETURNS int LANGUAGE sql SECURITY DEFINER AS 'SELECT n FROM t'`, "CREATE FUNCTION")
 	check(t, m.DB().QueryRow("SELECT quorate.revision()").Scan(&then))
 	inThePast := "ROLLBACK; BEGIN READ ONLY AS OF SYSTEM TIME " + then
-	app(inThePast+"; SELECT n + f() FROM v", "\n2")
-	root(`CREATE OR REPLACE VIEW v AS SELECT n FROM t WHERE false;
-		CREATE OR REPLACE FUNCTION f() RETURNS int LANGUAGE sql SECURITY DEFINER AS 'SELECT 0'`, "CREATE FUNCTION")
+	app("ROLLBACK; SELECT n + f() FROM v", "\n2")
 	app(inThePast+"; SELECT f()", "must be owner of function f")
 	app(inThePast+"; SELECT n FROM v", "permission denied for table t")
 	app("ROLLBACK; SELECT n FROM v AS OF SYSTEM TIME "+then, "permission denied for table t")

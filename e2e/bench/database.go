@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/quoratedb/quorate/e2e/harness"
 	"github.com/quoratedb/quorate/e2e/postgres"
@@ -138,33 +137,22 @@ func (db *database) tool(name string, args ...string) (string, error) {
 	return harness.Run(path, append(args, db.url)...)
 }
 
-func measureSQL(w workload, kind harness.Kind, size int) (result, error) {
+func (s *subject) startSQL(w workload, kind harness.Kind, size int) error {
 	start := startQuorate
 	if kind == postgreSQL {
 		start = startPostgres
 	}
 	db, err := start(w, size)
 	if err != nil {
-		return result{}, err
+		return err
 	}
-	defer db.close()
+	s.members, s.cleanups = db.members, append(s.cleanups, db.close)
+	s.round = func() (result, error) { return db.measure(w) }
 	// Neither server is charged for what the load left it to do, nor measured with cold caches.
-	if err := cmp.Or(w.sql.load(db), awaitIdle(db.usage)); err != nil {
-		return result{}, err
+	if err := cmp.Or(w.sql.load(db), awaitIdle(db.usage)); err != nil || w.once {
+		return err
 	}
-	if !w.once {
-		if _, err := w.sql.drive(db, *duration); err != nil {
-			return result{}, err
-		}
-	}
-	var profilers errgroup.Group
-	if *profiles != "" {
-		for _, m := range db.members {
-			profilers.Go(func() error { return saveProfile(m, fmt.Sprintf("%s-%d-%s.prof", w.name, size, m.Name)) })
-		}
-	}
-	res, err := db.measure(w)
-	return res, cmp.Or(err, profilers.Wait())
+	return cmp.Or(failure(w.sql.drive(db, *duration/2)), awaitIdle(db.usage))
 }
 
 func (db *database) measure(w workload) (result, error) {
@@ -179,10 +167,7 @@ func (db *database) measure(w workload) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	time.Sleep(100 * time.Millisecond) // for PostgreSQL to reap them
-	if w.once {
-		err = awaitIdle(db.usage) // a single step pays for the work that it leaves
-	}
+	err = awaitIdle(db.usage) // A round pays for the work that it leaves.
 	cpuAfter, _, usageErr := db.usage()
 	return result{
 		cpuMicros: float64((cpuAfter - cpuBefore).Microseconds()) / done.operations, throughput: done.perSecond,

@@ -5,8 +5,8 @@
 //	go run ./bench -run 'put|get' -members 3
 //	go run ./bench -list
 //
-// Each round starts a fresh cluster of each server in turn, with default
-// settings and fsync on. Every answer is checked. Figures are medians over the
+// Each workload gets a fresh cluster of each server, with default settings and
+// fsync on, and the two take turns. Every answer is checked. Figures are medians over the
 // rounds, and a ratio above 1 is in Quorate's favour.
 package main
 
@@ -30,7 +30,7 @@ var (
 	members  = flag.String("members", "1,3", "the cluster sizes")
 	alone    = flag.Bool("alone", false, "measure Quorate without its peer")
 	rounds   = flag.Int("rounds", 3, "how many times to measure each")
-	duration = flag.Duration("duration", 5*time.Second, "how long to measure, after a warm-up of a fifth of that")
+	duration = flag.Duration("duration", 5*time.Second, "how long to measure, after a warm-up of half of that")
 	sharing  = flag.Int("sharing", 16, "how many clients share a connection")
 	program  = flag.String("binary", "", "the `path` of the Quorate to measure, instead of a fresh build")
 	chart    = flag.String("chart", "", "draw the standard workloads in this SVG `file`")
@@ -88,18 +88,44 @@ func run() error {
 // mood falls on both.
 func compare(w workload, size int) (row, error) {
 	r := row{workload: w, members: size, results: map[harness.Kind][]result{}}
-	for round := range *rounds {
-		for _, kind := range []harness.Kind{harness.Quorate, w.peer()} {
-			if *alone && kind != harness.Quorate {
-				continue
-			}
-			res, err := measure(w, kind, size)
-			if err != nil {
-				return row{}, fmt.Errorf("%s on %d of %s: %w", w.name, size, kind, err)
-			}
-			log.Printf("%s, %d of %s, round %d: %.0f/s, %.1f µs of CPU each", w.name, size, kind, round+1, res[throughput], res[cpuMicros])
-			r.results[kind] = append(r.results[kind], res)
+	if !w.once {
+		return r, r.measure(*rounds)
+	}
+	for range *rounds {
+		if err := r.measure(1); err != nil {
+			return r, err
 		}
 	}
 	return r, nil
+}
+
+// measure adds some rounds on one fresh pair of servers.
+func (r row) measure(rounds int) error {
+	kinds := []harness.Kind{harness.Quorate, r.peer()}
+	if *alone {
+		kinds = kinds[:1]
+	}
+	subjects := make([]subject, len(kinds))
+	for round := range rounds {
+		for i, kind := range kinds {
+			s, name := &subjects[i], fmt.Sprintf("%s on %d of %s", r.name, r.members, kind)
+			if round == 0 {
+				defer s.close()
+				if err := s.start(r.workload, kind, r.members); err != nil {
+					return fmt.Errorf("%s: %w", name, err)
+				}
+			}
+			take := s.round
+			if *profiles != "" && kind == harness.Quorate && !r.secure {
+				take = func() (result, error) { return s.profiledRound(r.workload) }
+			}
+			res, err := take()
+			if err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+			log.Printf("%s: %.0f/s, %.1f µs of CPU each", name, res[throughput], res[cpuMicros])
+			r.results[kind] = append(r.results[kind], res)
+		}
+	}
+	return nil
 }

@@ -76,61 +76,68 @@ type client struct {
 	id int
 }
 
-func measure(w workload, kind harness.Kind, size int) (result, error) {
-	if w.sql != nil {
-		return measureSQL(w, kind, size)
+// A subject is a server that has been loaded for a workload, and warmed up.
+type subject struct {
+	members []*harness.Member
+	round   func() (result, error)
+	// cleanups are run last to first.
+	cleanups []func()
+}
+
+func (s *subject) close() {
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		cleanup()
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute+*duration)
-	defer cancel()
+}
+
+func (s *subject) start(w workload, kind harness.Kind, size int) error {
+	if w.sql != nil {
+		return s.startSQL(w, kind, size)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Hour)
+	s.cleanups = append(s.cleanups, cancel)
 	options := w.options(kind, size)
-	profiling := *profiles != "" && kind == harness.Quorate && !w.secure
 	if w.secure {
 		dir, err := os.MkdirTemp("", "pki-")
 		if err != nil {
-			return result{}, err
+			return err
 		}
-		defer os.RemoveAll(dir)
+		s.cleanups = append(s.cleanups, func() { os.RemoveAll(dir) })
 		if options.PKI, err = harness.NewPKI(dir); err != nil {
-			return result{}, err
+			return err
 		}
 	}
 	cluster, err := harness.Start(options)
 	if err != nil {
-		return result{}, err
+		return err
 	}
-	defer cluster.Close()
 	b := &bed{Cluster: cluster}
-	defer b.disconnect()
+	s.members, s.cleanups = cluster.Members, append(s.cleanups, cluster.Close, b.disconnect)
 	if err := b.connect(ctx, w); err != nil {
-		return result{}, err
+		return err
 	}
 	do, err := w.prepare(ctx, b)
-	if err != nil {
-		return result{}, err
+	if err != nil || w.once {
+		s.round = func() (result, error) { return b.drive(ctx, do, 0) }
+		return err
 	}
-	if w.once {
-		return b.drive(ctx, do, 0)
-	}
-	if err := awaitIdle(b.Usage); err != nil {
-		return result{}, err
-	}
-	if _, err := b.drive(ctx, do, *duration/5); err != nil {
-		return result{}, err
-	}
+	s.round = func() (result, error) { return b.drive(ctx, do, *duration) }
+	return cmp.Or(awaitIdle(b.Usage), failure(b.drive(ctx, do, *duration/2)))
+}
+
+func (s *subject) profiledRound(w workload) (result, error) {
 	var profilers errgroup.Group
-	if profiling {
-		for _, m := range b.Members {
-			profilers.Go(func() error { return saveProfile(m, fmt.Sprintf("%s-%d-%s.prof", w.name, size, m.Name)) })
-		}
+	for _, m := range s.members {
+		profilers.Go(func() error { return saveProfile(m, fmt.Sprintf("%s-%d-%s.prof", w.name, len(s.members), m.Name)) })
 	}
-	res, err := b.drive(ctx, do, *duration)
+	res, err := s.round()
 	return res, cmp.Or(err, profilers.Wait())
 }
 
 // awaitIdle lets a server finish what loading it left to do, so that the workload is not charged
 // for that. One that never rests is measured as it is.
 func awaitIdle(usage func() (time.Duration, int64, error)) error {
-	const interval, idleCPU, patience = 500 * time.Millisecond, 30 * time.Millisecond, 20 * time.Second
+	const interval, idleCPU, patience = 200 * time.Millisecond, 15 * time.Millisecond, 20 * time.Second
 	for before, start := -time.Hour, time.Now(); ; time.Sleep(interval) {
 		cpu, _, err := usage()
 		if err != nil || cpu-before <= idleCPU || time.Since(start) > patience {
@@ -223,6 +230,10 @@ func (b *bed) drive(ctx context.Context, do step, period time.Duration) (result,
 		return result{}, err
 	}
 	elapsed := time.Since(start)
+	// A round pays for the work that it leaves, which must not fall on the other server's.
+	if err := awaitIdle(b.Usage); err != nil {
+		return result{}, err
+	}
 	cpuAfter, peakBytes, err := b.Usage()
 	total := 0.0
 	for _, n := range operations {

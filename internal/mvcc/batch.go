@@ -1,7 +1,6 @@
 package mvcc
 
 import (
-	"bytes"
 	"encoding/binary"
 
 	"github.com/quoratedb/quorate/internal/wire"
@@ -23,6 +22,9 @@ type Batch struct {
 	events []Event
 	// openDeletes is whether the unfinished revision has deleted from Keys.
 	openDeletes bool
+	// openPlaces finds the first openPlaced changes to Keys. It is made only when it is needed.
+	openPlaces map[string]int
+	openPlaced int
 	// growth is the change in the number of keys in each block of db.counts.
 	growth map[int]int
 	// foldedTo is where Fold left off in the oldest published stage.
@@ -49,11 +51,12 @@ func (b *Batch) Put(key []byte, old Record, value []byte, lease int64) {
 	b.changeKey(key, old, record)
 }
 
-// Delete removes an existing key of Keys, given its latest record.
+// Delete removes an existing key of Keys, given its latest record, which need not outlast the call.
 func (b *Batch) Delete(key []byte, old Record) { b.changeKey(key, old, Record{}) }
 
 func (b *Batch) changeKey(key []byte, old, record Record) {
 	revision := b.revision + 1
+	change, stored := b.write(Keys, key, &old, record, revision)
 	event := Event{Key: key, Record: record, Deleted: !record.Exists(), Previous: old}
 	event.Record.Mod = revision
 
@@ -61,11 +64,7 @@ func (b *Batch) changeKey(key []byte, old, record Record) {
 	// record from before the revision.
 	earlier := -1
 	if old.Mod == revision || !old.Exists() && b.openDeletes {
-		for i, c := range b.open[Keys] {
-			if bytes.Equal(c.Key, key) {
-				earlier = i
-			}
-		}
+		earlier = b.lastOpenChange(key)
 	}
 	if earlier >= 0 {
 		event.Previous = b.events[len(b.events)-len(b.open[Keys])+earlier].Previous
@@ -74,7 +73,6 @@ func (b *Batch) changeKey(key []byte, old, record Record) {
 		}
 	}
 
-	change, stored := b.write(Keys, key, old, record, revision)
 	change.repeats = earlier >= 0
 	b.openDeletes = b.openDeletes || change.Deleted
 	b.cache.write(b.key, stored, b.epoch)
@@ -83,6 +81,20 @@ func (b *Batch) changeKey(key []byte, old, record Record) {
 	if growth := change.growth(); growth != 0 {
 		b.growth[b.db.counts.find(key)] += growth
 	}
+}
+
+// lastOpenChange returns the place of key's last change in the unfinished revision, or -1.
+func (b *Batch) lastOpenChange(key []byte) int {
+	if b.openPlaces == nil {
+		b.openPlaces = map[string]int{}
+	}
+	for ; b.openPlaced < len(b.open[Keys]); b.openPlaced++ {
+		b.openPlaces[string(b.open[Keys][b.openPlaced].Key)] = b.openPlaced
+	}
+	if place, found := b.openPlaces[string(key)]; found {
+		return place
+	}
+	return -1
 }
 
 // WriteRows applies writes to Tables. A revision may write a key only once.
@@ -103,7 +115,7 @@ func (b *Batch) WriteRows(writes Writes) error {
 			return err
 		}
 		if old.Exists() || !w.Delete {
-			change, stored := b.write(Tables, w.Key, old, w.record(revision), revision)
+			change, stored := b.write(Tables, w.Key, &old, w.record(revision), revision)
 			b.open[Tables] = append(b.open[Tables], change)
 			b.cache.write(b.key, stored, b.epoch)
 		}
@@ -112,7 +124,7 @@ func (b *Batch) WriteRows(writes Writes) error {
 }
 
 // write replaces old with record. It leaves the latest key in b.key, and returns the stored record.
-func (b *Batch) write(space Space, key []byte, old, record Record, revision Revision) (change Change, stored []byte) {
+func (b *Batch) write(space Space, key []byte, old *Record, record Record, revision Revision) (change Change, stored []byte) {
 	change = Change{Revision: revision, Key: key, Deleted: !record.Exists()}
 	b.key = rangeKey(b.key[:0], latestRange+byte(space), key)
 	if old.Exists() {
@@ -129,16 +141,17 @@ func (b *Batch) write(space Space, key []byte, old, record Record, revision Revi
 	return change, stored
 }
 
-// keepPast moves the record under b.key into history, and returns its size.
-func (b *Batch) keepPast(space Space, key []byte, old Record, revision Revision) int {
+// keepPast moves the record under b.key into history, points old at that lasting copy, and returns
+// its size.
+func (b *Batch) keepPast(space Space, key []byte, old *Record, revision Revision) int {
 	var stored []byte
 	if len(old.Value) >= minSharedBytes {
 		stored = b.cache.shared(b.key, b.epoch)
 	}
 	if stored == nil {
-		stored = b.pending.record(space, old)
+		stored = b.pending.record(space, *old)
 	}
-	if old.Mod == revision {
+	if old.Value = stored[len(stored)-len(old.Value):]; old.Mod == revision {
 		return len(stored)
 	}
 	if b.value = pastKey(b.value[:0], space, key, revision); len(stored) >= minArchivedBytes {
@@ -158,7 +171,7 @@ func (b *Batch) FinishRevision(time int64) {
 		return
 	}
 	b.revision++
-	b.openDeletes = false
+	b.openDeletes, b.openPlaces, b.openPlaced = false, nil, 0
 	for space := range spaceCount {
 		block := &b.blocks[space]
 		for i := range b.open[space] {

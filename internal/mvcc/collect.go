@@ -15,13 +15,14 @@ const collectStepBytes = 512 << 10
 const stubBytes = 5
 
 // Collect deletes some of the history below the horizons, and reports whether more is left. It
-// runs beside the writer, and reads only the changes that it frees, never the live keys.
-func (s *Store) Collect(abandon <-chan struct{}) (more bool, err error) {
+// runs beside the writer, and reads only the changes that it frees, never the live keys. Unless it
+// is hurried, it leaves a new horizon to the next drain.
+func (s *Store) Collect(abandon <-chan struct{}, hurried bool) (more bool, err error) {
 	err = s.withView(func(v *View) error {
 		db := v.db
 		// A horizon must reach Pebble before the deletions that it allows, or a crash could keep
 		// them and lose it.
-		if drained := db.drained.Load(); drained.horizons != v.horizons || len(drained.published) > len(v.published) {
+		if drained := db.drained.Load(); hurried && (drained.horizons != v.horizons || len(drained.published) > len(v.published)) {
 			if err := db.drainNow(abandon); err != nil {
 				return err
 			}

@@ -142,7 +142,7 @@ func (m *model) step() {
 		m.horizon = max(m.horizon, m.revision()-Revision(m.IntN(10)))
 		b.SetHorizon(m.space, m.horizon)
 	case 1:
-		_, err := m.store.Collect(nil)
+		_, err := m.store.Collect(nil, true)
 		check(m, err)
 	case 2:
 		check(m, b.Fold(b.Bytes()+m.IntN(4000)))

@@ -35,7 +35,7 @@ func (b *Batch) RestoreKey(e Event, time int64) error {
 }
 
 func (b *Batch) restoreLatest(key []byte, old, record Record) {
-	b.write(Keys, key, Record{}, record, record.Mod)
+	b.write(Keys, key, &Record{}, record, record.Mod)
 	b.cache.forget(b.key, b.epoch)
 	if old.Exists() && !record.Exists() {
 		b.growth[b.db.counts.find(key)]--
@@ -57,7 +57,7 @@ func (b *Batch) RestoreRows(rows Writes) error {
 	in := wire.NewReader(bytes.Clone(rows))
 	for in.More() {
 		w := readWrite(in)
-		b.write(Tables, w.Key, Record{}, w.record(b.revision), b.revision)
+		b.write(Tables, w.Key, &Record{}, w.record(b.revision), b.revision)
 	}
 	return in.Finish()
 }

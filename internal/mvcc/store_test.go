@@ -40,7 +40,7 @@ func TestCollectFreesOnlyWhatTheHorizonHasPassed(t *testing.T) {
 	}
 	s.Batch().SetHorizon(Keys, 92)
 	put(t, s, "b", "")
-	_, err := s.Collect(nil)
+	_, err := s.Collect(nil, true)
 	check(t, err)
 	// Revisions 92 to 101 replaced a record of a, and 102 made b. What 92 replaced is below the horizon.
 	if past, changes := countStored(t, s, pastRange), countStored(t, s, changesRange); past != 9 || changes != 11 {

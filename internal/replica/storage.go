@@ -149,14 +149,16 @@ const (
 func (r *Replica) keepUpStorage() {
 	ticker := time.NewTicker(upkeepInterval)
 	defer ticker.Stop()
-	cleanAt := time.Now()
+	cleanAt, lastIndex := time.Now(), uint64(0)
 	for {
 		err := r.checkSpace()
 		if err == nil {
 			cleanAt, err = r.cutLog(cleanAt)
 		}
 		if err == nil {
-			err = r.collect(upkeepInterval)
+			// Writes bring a drain soon enough. Forcing one at each compaction would only add to the work.
+			hurried := r.space.tight.Load() || r.machine.Summary().Index == lastIndex
+			lastIndex, err = r.machine.Summary().Index, r.collect(upkeepInterval, hurried)
 		}
 		if err != nil {
 			r.fail(err)
@@ -170,10 +172,10 @@ func (r *Replica) keepUpStorage() {
 }
 
 // collect frees history, at its share of a core, for at most the given time.
-func (r *Replica) collect(limit time.Duration) error {
+func (r *Replica) collect(limit time.Duration, hurried bool) error {
 	for start := time.Now(); time.Since(start) < limit; {
 		step := time.Now()
-		more, err := r.store.Collect(r.ctx.Done())
+		more, err := r.store.Collect(r.ctx.Done(), hurried)
 		if !more || err != nil || !sleep(r.ctx, (collectionShare-1)*time.Since(step)) {
 			return err
 		}
@@ -251,7 +253,7 @@ func (r *Replica) foldCommits() {
 // Collect frees all the history below the horizons before it returns.
 func (r *Replica) Collect(ctx context.Context) error {
 	for ctx.Err() == nil {
-		if more, err := r.store.Collect(r.ctx.Done()); !more || err != nil {
+		if more, err := r.store.Collect(r.ctx.Done(), true); !more || err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,8 @@
 package sql
 
 import (
+	"errors"
+
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/txn"
 )
@@ -39,5 +41,9 @@ func (s *Session) lockEarly(p *portal) error {
 	if likely == nil || likely.lock == nil || likely.context != s.planContext() {
 		return nil
 	}
-	return s.tables.Lock(s.ctx, txn.Block, *likely.lock)
+	// It must not wait, since the name may mean another table by now.
+	if err := s.tables.Lock(s.ctx, txn.NoWait, *likely.lock); !errors.Is(err, txn.ErrLockNotAvailable) {
+		return err
+	}
+	return nil
 }

@@ -136,10 +136,11 @@ func (a *applier) delete(request *pb.DeleteRangeRequest) (*pb.DeleteRangeRespons
 	response := &pb.DeleteRangeResponse{}
 	// An iterator does not see the writes that its batch takes after it was opened.
 	err := eachKey(a.batch, request.Key, request.RangeEnd, func(key []byte, old mvcc.Record) bool {
-		key, old.Value = bytes.Clone(key), bytes.Clone(old.Value)
+		key = bytes.Clone(key)
 		a.deleteKey(key, old)
 		response.Deleted++
 		if request.PrevKv && a.replies() {
+			old.Value = bytes.Clone(old.Value)
 			response.PrevKvs = append(response.PrevKvs, old.KeyValue(key))
 		}
 		return true

@@ -16,6 +16,8 @@ type buffer struct {
 	tree *btree.BTreeG[mvcc.Write]
 	// hint makes a run of neighbouring keys, as in a bulk load, skip most of the search.
 	hint btree.PathHint
+	// last is the greatest key in the tree. Rows mostly come in order, and so need no search at all.
+	last []byte
 	// bytes is what the writes are charged.
 	bytes int
 
@@ -52,10 +54,15 @@ func (b *buffer) insert(w mvcc.Write) {
 		less := func(a, b mvcc.Write) bool { return bytes.Compare(a.Key, b.Key) < 0 }
 		b.tree = btree.NewBTreeGOptions(less, btree.Options{Degree: bufferDegree, NoLocks: true})
 	}
-	if old, replaced := b.tree.SetHint(w, &b.hint); replaced {
+	if b.beyond(w.Key) {
+		b.last = w.Key
+		b.tree.Load(w)
+	} else if old, replaced := b.tree.SetHint(w, &b.hint); replaced {
 		b.bytes -= charge(old)
 	}
 }
+
+func (b *buffer) beyond(key []byte) bool { return bytes.Compare(key, b.last) > 0 }
 
 // settle ends a streak, and returns the tree, which is nil if there are no writes.
 func (b *buffer) settle() *btree.BTreeG[mvcc.Write] {
@@ -105,7 +112,7 @@ func orderOf(count int, key func(int) []byte) []sortPlace {
 }
 
 func (b *buffer) get(key []byte) (mvcc.Write, bool) {
-	if b.settle() == nil {
+	if b.settle() == nil || b.beyond(key) {
 		return mvcc.Write{}, false
 	}
 	return b.tree.GetHint(mvcc.Write{Key: key}, &b.hint)
@@ -118,7 +125,7 @@ func (b *buffer) freeze() buffer {
 	if b.settle() == nil {
 		return buffer{}
 	}
-	return buffer{tree: b.tree.Copy(), bytes: b.bytes}
+	return buffer{tree: b.tree.Copy(), last: b.last, bytes: b.bytes}
 }
 
 func (b *buffer) all(yield func(mvcc.Write) bool) {

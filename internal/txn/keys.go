@@ -108,8 +108,8 @@ func (t *Txn) WriteKey(w command.KeyWrite) error {
 		return err
 	}
 	record := mvcc.Record{Create: stored.Create, Version: stored.Version + 1, Lease: w.Lease, Value: w.Value}
-	if !stored.Exists() {
-		record.Create = Uncommitted
+	if earlier, written := t.keys.writes.get(w.Key); !stored.Exists() || written && keyRecordOf(earlier).Create != stored.Create {
+		record.Create, record.Version = Uncommitted, 1
 	}
 	t.frozen = nil
 	return t.keys.set(&t.keys.writes, mvcc.Write{Key: bytes.Clone(w.Key), Value: keyWrite{record, w.User}.encode(), Delete: w.Delete})
@@ -126,6 +126,10 @@ func (t *Txn) packKeys(c *command.Commit) error {
 	}
 	for w := range t.keys.writes.all {
 		written := decodeKeyWrite(w)
+		if guard, _ := t.keys.guards.get(w.Key); written.Create == Uncommitted && decodeGuard(guard).Create != 0 {
+			// It was deleted first, and whoever relied on the old key must find that gone.
+			k.Writes = append(k.Writes, command.KeyWrite{Write: mvcc.Write{Key: w.Key, Delete: true}, User: written.user})
+		}
 		w.Value = written.Value
 		k.Writes = append(k.Writes, command.KeyWrite{Write: w, Lease: written.Lease, User: written.user})
 		c.Grows = c.Grows || !w.Delete

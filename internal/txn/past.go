@@ -44,7 +44,7 @@ func (r *Reader) Last(key []byte) (Row, bool, error) {
 const foldPollInterval = 5 * time.Millisecond
 
 // Await waits until this member can read all changes through a revision. The reader that it returns
-// shows that state or a later one, and is good until it is released or the transaction ends.
+// shows that state or a later one, as Latest then does, and is good until it is released or the transaction ends.
 func (t *Txn) Await(ctx context.Context, revision mvcc.Revision) (*Reader, error) {
 	r := t.manager.replica
 	for ctx.Err() == nil {
@@ -55,6 +55,7 @@ func (t *Txn) Await(ctx context.Context, revision mvcc.Revision) (*Reader, error
 		}
 		if view.Settled() >= revision {
 			t.held = append(t.held, view)
+			t.forgetNewest()
 			return &Reader{txn: t, view: view, at: view.Settled()}, nil
 		}
 		committed := view.Revision() >= revision

@@ -162,7 +162,7 @@ func TestWatchMayStartAtTheHorizonButNotBelow(t *testing.T) {
 	f.hub.Publish(f.put(nil, "a"))
 	f.store.Batch().SetHorizon(mvcc.Keys, 3)
 	f.hub.Publish(f.put(nil, "a"))
-	_, err := f.store.Collect(nil)
+	_, err := f.store.Collect(nil, true)
 	f.check(err)
 	f.stream.Create(&pb.WatchCreateRequest{Key: []byte("a"), StartRevision: 2})
 	f.stream.Create(&pb.WatchCreateRequest{Key: []byte("a"), StartRevision: 3})

@@ -18,11 +18,7 @@ func (q *Query) Authorize(c *catalog.Catalog) error {
 			if (use.Through == nil) != direct {
 				continue
 			}
-			role, err := c.Reader(use.Through)
-			if err == nil {
-				err = c.CheckColumns(role, use.Table, string(use.Privilege), use.Slots)
-			}
-			if err != nil {
+			if err := c.CheckColumns(c.Reader(use.Through), use.Table, string(use.Privilege), use.Slots); err != nil {
 				return err
 			}
 		}

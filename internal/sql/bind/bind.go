@@ -276,7 +276,7 @@ func (b *binder) ref(c ColumnID) *Expr { return NewRef(c, b.query.Columns[c].Typ
 
 func (b *binder) use(t *catalog.Table, privilege Command) *Use {
 	use := &Use{Table: t, Privilege: privilege}
-	if len(b.views) > 0 {
+	if len(b.views) > 0 && b.asOf == 0 { // A view lends no rights to the past.
 		use.Through, use.views = b.views[len(b.views)-1], slices.Clone(b.views)
 	}
 	b.query.Uses = append(b.query.Uses, use)

@@ -1,7 +1,7 @@
 package catalog
 
 import (
-	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -166,49 +166,34 @@ func (c *Catalog) CheckSelect(t *Table) error {
 	return c.CheckColumns(c.User, t, "SELECT", []int{WholeRow})
 }
 
-// today returns an object as it is now, if c shows the past, and otherwise as c has it.
-func today[T Descriptor](c *Catalog, id ID) (now T, err error) {
-	if c.store.reader.Past() {
-		if c, err = c.Present(); err != nil {
-			return now, err
-		}
+// The past lends no rights. Its definitions, and the rows that they filter by, may show what their
+// owner has since hidden.
+
+// Reader returns whose privileges count for what is read through a view, which may be nil.
+func (c *Catalog) Reader(view *Table) RoleID {
+	if view == nil || view.HasOption("security_invoker") || c.store.reader.Past() {
+		return c.User
 	}
-	return Get[T](c, id)
+	return view.Owner
 }
 
-// Reader returns whose privileges count for what is read through a view, which may be nil. An old
-// definition may show what its owner has since hidden, so only today's lends the owner's rights.
-func (c *Catalog) Reader(view *Table) (RoleID, error) {
-	if view == nil || view.HasOption("security_invoker") {
-		return c.User, nil
-	}
-	now, err := today[*Table](c, view.ID)
-	if now != view && (now == nil || now.Query.Text != view.Query.Text || !slices.Equal(now.Options, view.Options)) {
-		return c.User, err
-	}
-	return now.Owner, nil
-}
-
-// CheckCall refuses a current user who may not call a routine today. As with a view, an old
-// definition lends no rights.
+// CheckCall refuses a current user who may not call a routine today.
 func (c *Catalog) CheckCall(f *Function) error {
 	if !c.store.reader.Past() || c.IsSuperuser() {
 		return c.Check(f, "EXECUTE")
 	}
-	switch now, err := today[*Function](c, f.ID); {
+	present, err := c.Present()
+	if err != nil {
+		return err
+	}
+	switch now, err := Get[*Function](present, f.ID); {
 	case err != nil:
 		return err
-	case now == nil, f.SecurityDefiner && !bytes.Equal(withoutGrants(f), withoutGrants(now)):
-		return c.CheckOwner(f)
+	case now == nil, f.SecurityDefiner:
+		return cmp.Or(c.CheckOwner(f), c.CheckOwner(cmp.Or(now, f)))
 	default:
 		return c.Check(now, "EXECUTE")
 	}
-}
-
-func withoutGrants(f *Function) []byte {
-	bare := *f
-	bare.Grants, bare.Comment = nil, ""
-	return encodeDescriptor(&bare)
 }
 
 // Present returns the catalog as of this statement, at least. It is good until the next call.

@@ -113,7 +113,14 @@ func (r *runner) bindAtSnapshot(q *syntax.Query, lent Lent) *bind.Query {
 	defer r.edit()
 	env := r.bind
 	env.Variables = lent.Variables
-	return must(bind.Statement(&env, q, lent.Types))
+	bound := must(bind.Statement(&env, q, lent.Types))
+	for _, output := range bound.Outputs {
+		if t := output.Type; bound.Rebind != nil && t.Schema != "" && must(r.TypeByOID(t.OID)) == nil {
+			check(sqlerr.New(sqlerr.UndefinedObject, `type "%s" of column "%s" has been dropped since`, t.Name, output.Name).
+				WithHint("Cast the column to text."))
+		}
+	}
+	return bound
 }
 
 // setOutputs gives t a column for each output of a query.

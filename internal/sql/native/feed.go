@@ -9,6 +9,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -128,7 +129,19 @@ func (f *feed) wait(ctx context.Context) (bool, error) {
 	if err != nil && waiting.Err() != nil && ctx.Err() == nil {
 		return false, nil
 	}
+	if err == nil && f.layout.table != nil {
+		err = f.checkSelect(f.layout.table)
+	}
 	return err == nil, err
+}
+
+// checkSelect goes by the newest privileges, which may have changed while the feed waited.
+func (f *feed) checkSelect(t *catalog.Table) error {
+	caughtUp, err := f.session.Catalog().At(f.reader)
+	if err != nil {
+		return err
+	}
+	return caughtUp.CheckSelect(t)
 }
 
 var errCaughtUp = errors.New("the feed has no more changes yet")
@@ -212,8 +225,7 @@ func (f *feed) redefine() error {
 
 // layoutAt returns the table that has the name at a revision, if the user may read it today.
 func (f *feed) layoutAt(revision mvcc.Revision) (layout, error) {
-	today := f.session.Catalog()
-	then, err := today.At(f.reader.At(revision))
+	then, err := f.session.Catalog().At(f.reader.At(revision))
 	if err != nil {
 		return layout{}, err
 	}
@@ -226,7 +238,7 @@ func (f *feed) layoutAt(revision mvcc.Revision) (layout, error) {
 	case !t.Stored():
 		return layout{}, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a table, and has no change feed`, t.Name)
 	}
-	if err := today.CheckSelect(t); err != nil {
+	if err := f.checkSelect(t); err != nil {
 		return layout{}, err
 	}
 	f.existed = true

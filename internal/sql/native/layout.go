@@ -65,7 +65,7 @@ func newPart(t *catalog.Table) (p *part, err error) {
 		fields[i] = column(t.Columns[slot].Name, t.Columns[slot].Type)
 	}
 	p.unread, p.rowType = p.span, types.NewRecord(fields)
-	p.toJSON, err = builtin.ResolveFunction("to_jsonb", []*types.Type{p.rowType}, builtin.CallOptions{})
+	p.toJSON, err = resolveToJSONB(p.rowType)
 	return p, err
 }
 
@@ -137,7 +137,31 @@ func (p *part) json(env builtin.Env, stored []byte) (types.Value, error) {
 	for i, slot := range p.slots {
 		fields[i] = p.row[slot]
 	}
-	return p.toJSON.Eval(env, []types.Value{types.NewRow(p.rowType, fields)})
+	row, err := p.toJSON.Eval(env, []types.Value{types.NewRow(p.rowType, fields)})
+	if err == nil {
+		return row, nil
+	}
+	// json holds a few values that jsonb cannot, and one of them must not block the feed.
+	columns := slices.Clone(p.rowType.Fields)
+	for i, c := range columns {
+		if _, err := toJSONB(env, c.Type, fields[i]); err != nil {
+			columns[i].Type, fields[i] = types.Text, types.NewText(c.Type.Text(env, fields[i]))
+		}
+	}
+	printed := types.NewRecord(columns)
+	return toJSONB(env, printed, types.NewRow(printed, fields))
+}
+
+func resolveToJSONB(t *types.Type) (*builtin.Call, error) {
+	return builtin.ResolveFunction("to_jsonb", []*types.Type{t}, builtin.CallOptions{})
+}
+
+func toJSONB(env builtin.Env, t *types.Type, v types.Value) (types.Value, error) {
+	call, err := resolveToJSONB(t)
+	if err != nil {
+		return types.Null, err
+	}
+	return call.Eval(env, []types.Value{v})
 }
 
 // readAheadBytes is how much nextStored reads at once. It keeps no iterator, since nobody closes a

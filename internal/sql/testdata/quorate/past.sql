@@ -175,3 +175,18 @@ CREATE VIEW v AS SELECT * FROM t AS OF SYSTEM TIME 3;
 > ERROR 0A000: AS OF SYSTEM TIME in a view is not supported
 BEGIN READ WRITE AS OF SYSTEM TIME 3;
 > ERROR 25006: a transaction AS OF SYSTEM TIME cannot be READ WRITE
+
+-- Neither a value that jsonb cannot hold nor a dropped type stands in the way.
+CREATE TYPE mood AS ENUM ('calm');
+> CREATE TYPE
+CREATE TABLE odd AS SELECT '"\u0000"'::json AS bad, '[1]'::json AS good, 'calm'::mood AS mood;
+> SELECT 1
+DROP TYPE mood CASCADE;
+> DROP TYPE
+SELECT operation, new_row FROM quorate.changes('odd', 0) LIMIT 1;
+> operation:text | new_row:jsonb
+> INSERT | {"bad": "\"\\u0000\"", "good": [1], "mood": "calm"}
+CREATE TABLE again AS SELECT * FROM odd AS OF SYSTEM TIME quorate.revision() - 1;
+> ERROR 42704: type "mood" of column "mood" has been dropped since
+CREATE TABLE again AS SELECT mood::text FROM odd AS OF SYSTEM TIME quorate.revision() - 1;
+> SELECT 1
