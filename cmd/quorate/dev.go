@@ -36,6 +36,7 @@ func runDev(args []string) int {
 		return usageFailure(err, t.writeUsage)
 	}
 	budget := defaultMemoryBudget()
+	loosenTimers()
 	tuneCollector(budget)
 
 	configs := make([]quorate.Config, devMembers)
