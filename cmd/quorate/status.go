@@ -14,6 +14,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"github.com/quoratedb/quorate/internal/wire"
 )
 
 const exitDegraded = 3
@@ -113,7 +115,7 @@ func examine(ctx context.Context, cluster *connection) (clusterReport, error) {
 }
 
 func examineMember(ctx context.Context, cluster *connection, m *pb.Member) memberReport {
-	report := memberReport{ID: strconv.FormatUint(m.ID, 16), Name: m.Name, ClientURLs: m.ClientURLs}
+	report := memberReport{ID: wire.HexID(m.ID), Name: m.Name, ClientURLs: m.ClientURLs}
 	if len(m.ClientURLs) == 0 {
 		report.Error = "it has been added, but has never started"
 		return report

@@ -109,7 +109,7 @@ func TestConfigurationFileAndUnixSockets(t *testing.T) {
 
 func TestVersionAndHelp(t *testing.T) {
 	wantText(t, harness.Must(run(quorate(t, "--version"), ""))(t), "etcd Version: 3.7.4\n")
-	wantText(t, harness.Must(run(quorate(t, "--help"), ""))(t), "quorate dev", "--listen-sql-urls")
+	wantText(t, harness.Must(run(quorate(t, "--help"), ""))(t), "run a local cluster", "--listen-sql-urls")
 }
 
 func TestUnderEtcdsNamesAndSystemd(t *testing.T) {

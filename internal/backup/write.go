@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"go.etcd.io/bbolt"
 	"google.golang.org/grpc/codes"
@@ -20,6 +19,7 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
+	"github.com/quoratedb/quorate/internal/wire"
 )
 
 // commitBytes bounds the memory of one bbolt transaction.
@@ -205,7 +205,7 @@ func (w *writer) writeCluster(now *state.Summary) {
 	w.set(metaBucket, "term", number(now.Term))
 	w.set(metaBucket, "confState", w.encoded(json.Marshal(now.Describe().ConfState)))
 	for _, member := range now.Cluster.Members {
-		w.set(membersBucket, strconv.FormatUint(member.ID, 16), w.encoded(json.Marshal(member)))
+		w.set(membersBucket, wire.HexID(member.ID), w.encoded(json.Marshal(member)))
 	}
 }
 

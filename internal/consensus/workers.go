@@ -10,6 +10,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/quoratedb/quorate/internal/consensus/raftlog"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // job is one of Raft's requests to the appender or the applier.
@@ -38,10 +39,7 @@ func (q *queue) push(j job) {
 	q.jobs = append(q.jobs, j)
 	q.unfinished++
 	q.mu.Unlock()
-	select {
-	case q.wake <- struct{}{}:
-	default:
-	}
+	terse.Signal(q.wake)
 }
 
 // take returns all waiting jobs, and keeps spare for the next ones.

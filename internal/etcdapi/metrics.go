@@ -1,7 +1,6 @@
 package etcdapi
 
 import (
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/wire"
 )
 
 const peerSampleInterval = 5 * time.Second
@@ -92,13 +92,11 @@ func (m *metrics) samplePeers() {
 		status, _ := m.server.replica.Status() // a member that has failed has no peers
 		for _, peer := range status.Peers {
 			if peer.Connected && peer.RoundTrip > 0 {
-				m.roundTrips.WithLabelValues(hexID(peer.Member)).Observe(peer.RoundTrip.Seconds())
+				m.roundTrips.WithLabelValues(wire.HexID(peer.Member)).Observe(peer.RoundTrip.Seconds())
 			}
 		}
 	}
 }
-
-func hexID(id uint64) string { return strconv.FormatUint(id, 16) }
 
 // Describe sends nothing, since which series exist depends on the peers.
 func (m *metrics) Describe(chan<- *prometheus.Desc) {}
@@ -128,7 +126,7 @@ func (m *metrics) collectMember(out series) {
 	applied := s.state.Summary()
 	counter(out, "etcd_mvcc_put_total", "Keys that this member has put.", applied.Puts, nil)
 	counter(out, "etcd_mvcc_delete_total", "Keys that this member has deleted.", applied.Deletes, nil)
-	gauge(out, "etcd_server_id", "This member's id.", 1, prometheus.Labels{"server_id": hexID(s.replica.ID())})
+	gauge(out, "etcd_server_id", "This member's id.", 1, prometheus.Labels{"server_id": wire.HexID(s.replica.ID())})
 	gauge(out, "etcd_server_version", "The etcd release that this member stands in for.", 1, prometheus.Labels{"server_version": version.Version})
 	gauge(out, "etcd_server_has_leader", "Whether a leader is known.", flag(now.Leader != 0), nil)
 	gauge(out, "etcd_server_is_leader", "Whether this member leads.", flag(now.Leader == s.replica.ID()), nil)
@@ -163,12 +161,12 @@ func (m *metrics) collectMember(out series) {
 	counter(out, "etcd_network_client_grpc_received_bytes_total", "Bytes of gRPC messages from clients.", m.receivedBytes.Load(), nil)
 	counter(out, "etcd_network_client_grpc_sent_bytes_total", "Bytes of gRPC messages to clients.", m.sentBytes.Load(), nil)
 	for _, peer := range now.Peers {
-		from, to := prometheus.Labels{"From": hexID(peer.Member)}, prometheus.Labels{"To": hexID(peer.Member)}
+		from, to := prometheus.Labels{"From": wire.HexID(peer.Member)}, prometheus.Labels{"To": wire.HexID(peer.Member)}
 		counter(out, "etcd_network_peer_received_bytes_total", "Bytes from a peer.", peer.ReceivedBytes, from)
 		counter(out, "etcd_network_peer_sent_bytes_total", "Bytes to a peer.", peer.SentBytes, to)
 		counter(out, "etcd_network_peer_sent_failures_total", "Messages to a peer that were dropped.", peer.FailedSends, to)
 		gauge(out, "etcd_network_active_peers", "Whether a peer is connected.", flag(peer.Connected),
-			prometheus.Labels{"Local": hexID(s.replica.ID()), "Remote": hexID(peer.Member)})
+			prometheus.Labels{"Local": wire.HexID(s.replica.ID()), "Remote": wire.HexID(peer.Member)})
 	}
 }
 

@@ -11,6 +11,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/quoratedb/quorate/internal/terse"
+	"github.com/quoratedb/quorate/internal/wire"
 )
 
 const (
@@ -46,7 +49,7 @@ func (h hello) request(path string) (*http.Request, error) {
 	}
 	request.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {protocol}, urlsHeader: h.urls}
 	for name, id := range h.ids() {
-		request.Header.Set(name, strconv.FormatUint(*id, 16))
+		request.Header.Set(name, wire.HexID(*id))
 	}
 	return request, nil
 }
@@ -182,10 +185,7 @@ func (t *Transport) accept(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	if l.conn.Load() == nil {
-		select {
-		case l.hurry <- struct{}{}:
-		default:
-		}
+		terse.Signal(l.hurry)
 	}
 	t.Logger.Debug("a peer's connection ended", "error", t.run(c, h.from))
 	t.Handler.HungUp(h.from)

@@ -3,10 +3,11 @@ package peer
 import (
 	"context"
 	"errors"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/quoratedb/quorate/internal/wire"
 )
 
 // link keeps up this member's connection to one peer.
@@ -32,7 +33,7 @@ func newLink(t *Transport, member uint64, urls []string) *link {
 
 func (l *link) run() {
 	t := l.transport
-	logger := t.Logger.With("remote-peer-id", strconv.FormatUint(l.member, 16))
+	logger := t.Logger.With("remote-peer-id", wire.HexID(l.member))
 	// A peer that is down is told of once, and one that turns us away once for each reason.
 	reported := ""
 	for attempt := 0; ; attempt++ {

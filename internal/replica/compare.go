@@ -135,7 +135,7 @@ func (r *Replica) accuseDissenters(reign *Reign, hashes map[uint64]string, agree
 		if hash == agreed {
 			continue
 		}
-		r.logger.Error("a member's state differs from the majority's, and it must be replaced", "member", hexID(member))
+		r.logger.Error("a member's state differs from the majority's, and it must be replaced", "member", wire.HexID(member))
 		if err := r.setAlarm(reign.ctx, pb.AlarmRequest_ACTIVATE, pb.AlarmType_CORRUPT, member); err != nil {
 			return err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/quoratedb/quorate/internal/consensus"
 	"github.com/quoratedb/quorate/internal/peer"
 	"github.com/quoratedb/quorate/internal/state"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // host is the replica as consensus and the transport see it.
@@ -69,7 +70,7 @@ func (r *Replica) applied(e *state.Effects) {
 		r.startStateCheck(e.Index)
 	}
 	if e.Unfolded {
-		signal(r.fold)
+		terse.Signal(r.fold)
 	}
 	r.reads.advance(e.Summary)
 	r.proposer.settle(e.Own, e.Term)
@@ -85,7 +86,7 @@ func (h host) Install(index uint64) error {
 	if h.observer != nil {
 		h.observer.Skipped()
 	}
-	signal(h.fold)
+	terse.Signal(h.fold)
 	h.reads.advance(now)
 	incarnation, counted := h.machine.LastCounted()
 	h.proposer.skip(incarnation, counted, now.Term)

@@ -20,7 +20,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,7 +34,9 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/peer"
 	"github.com/quoratedb/quorate/internal/state"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/watch"
+	"github.com/quoratedb/quorate/internal/wire"
 )
 
 // Options configures a Replica. Those that have a flag mean what it does.
@@ -181,7 +182,7 @@ func (r *Replica) Start(peerListeners ...net.Listener) {
 	for _, listener := range peerListeners {
 		r.transport.Serve(listener)
 	}
-	signal(r.fold)
+	terse.Signal(r.fold)
 	for _, task := range []func(){r.keepTime, r.announce, r.keepUpStorage, r.foldCommits, r.reclaimSpace} {
 		r.spawn(task)
 	}
@@ -239,7 +240,7 @@ func (r *Replica) keepTime() {
 func (r *Replica) noteLeader(now *consensus.Leadership) {
 	if now.Leader != 0 {
 		r.metrics.leaderChanges.Add(1)
-		r.logger.Info("the cluster has a leader", "leader", hexID(now.Leader), "term", now.Term)
+		r.logger.Info("the cluster has a leader", "leader", wire.HexID(now.Leader), "term", now.Term)
 	}
 }
 
@@ -320,15 +321,6 @@ func (r *Replica) close() error {
 		return err
 	case <-time.After(faultyCloseWait):
 		return errors.New("the failed storage did not close")
-	}
-}
-
-func hexID(id uint64) string { return strconv.FormatUint(id, 16) }
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }
 

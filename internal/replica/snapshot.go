@@ -11,6 +11,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/peer"
 	"github.com/quoratedb/quorate/internal/state"
+	"github.com/quoratedb/quorate/internal/wire"
 )
 
 type snapshots struct {
@@ -24,7 +25,7 @@ var errSnapshotBusy = errors.New("too many snapshots are in transfer")
 func (r *Replica) sendSnapshot(m *raftpb.Message) {
 	err := r.transferStore(proto.CloneOf(m))
 	if err != nil && r.ctx.Err() == nil {
-		r.logger.Warn("could not send a snapshot", "remote-peer-id", hexID(m.GetTo()), "error", err)
+		r.logger.Warn("could not send a snapshot", "remote-peer-id", wire.HexID(m.GetTo()), "error", err)
 		// Raft would ask again at the next heartbeat, and each try costs a flush.
 		sleep(r.ctx, r.options.ElectionTimeout/2)
 	}
@@ -48,7 +49,7 @@ func (r *Replica) transferStore(m *raftpb.Message) error {
 		return err
 	}
 	if m.Snapshot.Metadata, err = state.Describe(checkpoint.Marker); err == nil {
-		r.logger.Info("sending a snapshot", "remote-peer-id", hexID(m.GetTo()), "index", m.Snapshot.Metadata.GetIndex())
+		r.logger.Info("sending a snapshot", "remote-peer-id", wire.HexID(m.GetTo()), "index", m.Snapshot.Metadata.GetIndex())
 		// The store may have moved on into a later term, of which this message must tell nothing.
 		if m.Snapshot.Metadata.GetTerm() > m.GetTerm() {
 			err = errors.New("this member no longer leads")

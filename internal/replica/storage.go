@@ -11,6 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/state"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func (r *Replica) logOptions() raftlog.Options {
@@ -245,7 +246,7 @@ func (r *Replica) foldCommits() {
 			sleep(r.ctx, time.Since(start))
 		}
 		if lastIndex = before; more {
-			signal(r.fold)
+			terse.Signal(r.fold)
 		}
 	}
 }

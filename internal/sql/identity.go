@@ -76,6 +76,9 @@ func (s *Session) initSettings(user *auth.User, startup map[string]string) error
 		}
 	}
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(startup))) { // the role after the authorization
+		if strings.EqualFold(name, replicationRoleSetting) && !s.catalog.Unlimited(s.login) {
+			return forSuperusers(replicationRoleSetting)
+		}
 		var err error
 		if initial, err = s.changed(s.catalog, initial, strings.ToLower(name), startup[name]); err != nil {
 			return err
@@ -89,9 +92,6 @@ func (s *Session) initSettings(user *auth.User, startup map[string]string) error
 // changed is from.with, but also for the settings that say who the session is.
 func (s *Session) changed(c *catalog.Catalog, from *settings, name, value string) (*settings, error) {
 	if name != roleSetting && name != authorizationSetting {
-		if name == replicationRoleSetting && !c.Unlimited(s.login) {
-			return nil, forSuperusers(name)
-		}
 		return from.with(name, value)
 	}
 	if name == roleSetting && value == noRole {
@@ -159,6 +159,8 @@ func (s *Session) checkSetting(stmt *syntax.Set) (auth.Setting, error) {
 	value, err := s.settingValue(stmt)
 	if err == nil && name == authorizationSetting {
 		err = sqlerr.Unsupported("a stored value of %s", name)
+	} else if err == nil && name == replicationRoleSetting && !s.catalog.IsSuperuser() {
+		err = forSuperusers(name)
 	} else if err == nil {
 		_, err = s.changed(s.catalog, s.settings.current, name, value)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 const (
@@ -132,10 +133,7 @@ func (s *Session) receive(n Notification) {
 		return
 	}
 	s.inbox.waiting = append(s.inbox.waiting, n)
-	select {
-	case s.inbox.arrived <- struct{}{}:
-	default:
-	}
+	terse.Signal(s.inbox.arrived)
 }
 
 // Notifications takes what has arrived, and returns a signal of more. Inside a

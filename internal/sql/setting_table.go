@@ -35,6 +35,9 @@ const (
 
 var definitionList = withTuning([]definition{
 	{"array_nulls", "on", oneOf("on|true", "off|false"), "NULL in the text of an array is a null."},
+	{"quote_all_identifiers", "off", oneOf("off|false", "on|true"), "Names are quoted only where they must be."},
+	{"transform_null_equals", "off", oneOf("off|false", "on|true"), "x = NULL is null."},
+	{"temp_file_limit", "-1", nil, "A statement may spill as much as the disk holds."},
 	{"block_size", "8192", nil, "There are no pages, but tools ask for their size."},
 	{"max_function_args", "100", nil, "How many arguments a tool may count on."},
 	{"track_counts", "off", nil, "The counts in pg_stat_user_tables and its like are not kept."},

@@ -43,6 +43,8 @@ type sessionSettings struct {
 	initial  *settings // what RESET returns to
 	atBegin  *settings // what a rollback returns to
 	reported *settings // what the client knows
+	// invented has the names that the session has made up. Once undone, they are empty rather than unknown.
+	invented map[string]bool
 }
 
 func (c *settings) get(name string) (string, bool) {
@@ -118,7 +120,8 @@ func (s *Session) Setting(name string) (string, bool) {
 	case "max_connections":
 		return types.Int8.Text(s, types.NewInt(int64(s.engine.options.MaxConnections))), true
 	}
-	return s.settings.current.get(name)
+	value, found := s.settings.current.get(name)
+	return value, found || s.settings.invented[name]
 }
 
 // SetSetting changes a setting for the session or, if local, for the
@@ -134,6 +137,12 @@ func (s *Session) SetSetting(name, value string, local bool) (string, error) {
 	}
 	if name == replicationRoleSetting && !s.catalog.IsSuperuser() {
 		return "", forSuperusers(name)
+	}
+	if _, known := definitions[name]; !known && len(s.settings.invented) < maxSettings {
+		if s.settings.invented == nil {
+			s.settings.invented = map[string]bool{}
+		}
+		s.settings.invented[name] = true
 	}
 	value, _ = current.get(name)
 	pair := settingsPair{current, s.settings.session}

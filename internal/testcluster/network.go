@@ -9,6 +9,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Network is connections in memory, between hosts that are named by their URLs. All its waiting is
@@ -129,13 +131,6 @@ type chunk struct {
 	arrives time.Time
 }
 
-func (p *pipe) signal() {
-	select {
-	case p.wake <- struct{}{}:
-	default:
-	}
-}
-
 type conn struct {
 	network  *Network
 	local    string
@@ -155,7 +150,7 @@ func (c *conn) Write(data []byte) (int, error) {
 	}
 	if len(sent) > 0 {
 		c.out.chunks = append(c.out.chunks, chunk{sent, time.Now().Add(link.Delay)})
-		c.out.signal()
+		terse.Signal(c.out.wake)
 	}
 	return len(data), nil
 }
@@ -216,15 +211,15 @@ func (c *conn) Close() error {
 func (c *conn) closeLocked() {
 	delete(c.network.conns, c)
 	c.in.closed, c.out.closed = true, true
-	c.in.signal()
-	c.out.signal()
+	terse.Signal(c.in.wake)
+	terse.Signal(c.out.wake)
 }
 
 func (c *conn) SetReadDeadline(t time.Time) error {
 	c.network.mu.Lock()
 	defer c.network.mu.Unlock()
 	c.deadline = t
-	c.in.signal()
+	terse.Signal(c.in.wake)
 	return nil
 }
 

@@ -11,6 +11,11 @@ import (
 // Uncommitted is the revision of a row that the transaction itself has written.
 const Uncommitted = mvcc.Latest
 
+// CommittedAfter reports whether a version is the work of another transaction, later than seen.
+func CommittedAfter(version, seen mvcc.Revision) bool {
+	return version != Uncommitted && version > seen
+}
+
 // Row is a value, and the revision of the commit that wrote it.
 type Row struct {
 	Value    []byte

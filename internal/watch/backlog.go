@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 const (
@@ -64,7 +65,7 @@ func (s *Stream) catchUp(backlogs []*backlog) error {
 	}
 	// Those that caught up must leave now, or falling behind again would list them twice.
 	s.behind = slices.DeleteFunc(s.behind, func(w *watcher) bool { return !w.isBehind() })
-	s.signal()
+	terse.Signal(s.wake)
 	return nil
 }
 

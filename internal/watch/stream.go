@@ -9,6 +9,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // AllWatchers is the id of a response that is about the whole stream, or about no watcher.
@@ -94,14 +95,7 @@ func (s *Stream) locked(change func()) {
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
 	change()
-	s.signal()
-}
-
-func (s *Stream) signal() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	terse.Signal(s.wake)
 }
 
 // Close drops the stream's watchers.
@@ -205,7 +199,7 @@ func (s *Stream) NotifyIdle() { s.locked(func() { s.wantsPeriodic = true }) }
 func (s *Stream) queue(w *watcher, e Event) {
 	if len(w.queued) == 0 && !w.isBehind() {
 		s.ready = append(s.ready, w)
-		s.signal()
+		terse.Signal(s.wake)
 	}
 	w.queued = append(w.queued, e)
 	if s.queuedBytes += len(e.Field); s.queuedBytes <= maxQueuedBytes {
@@ -242,7 +236,7 @@ func (s *Stream) fallBehind(w *watcher, from mvcc.Revision) {
 	if w.next, w.backlogEnd = max(w.next, from), s.hub.revision; w.isBehind() {
 		s.behind = append(s.behind, w)
 		s.hub.behind++
-		s.signal()
+		terse.Signal(s.wake)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 const (
@@ -123,7 +124,7 @@ func Statement(env *Env, stmt syntax.Statement, params []*types.Type) (*Query, e
 }
 
 func (b *binder) bindStatement(stmt syntax.Statement, params []*types.Type) (_ *Query, err error) {
-	defer catch(&err)
+	defer sqlerr.Catch(&err)
 	b.lifting, b.takesParams = b.env.LiftLiterals, !b.env.LiftLiterals
 	for _, t := range params {
 		if t == nil {
@@ -142,7 +143,7 @@ func (b *binder) bindStatement(stmt syntax.Statement, params []*types.Type) (_ *
 // and casts it as an assignment to want would, unless that is nil. The clause
 // names the place in errors, such as "DEFAULT expressions".
 func Expression(env *Env, e syntax.Expr, over *catalog.Table, want *types.Type, clause string) (_ *Scalar, err error) {
-	defer catch(&err)
+	defer sqlerr.Catch(&err)
 	b := newBinder(env)
 	s := &scope{standalone: true}
 	var row Row
@@ -195,7 +196,7 @@ type result struct {
 }
 
 func (r result) columns() []ColumnID {
-	return mapSlice(r.fields, func(f field) ColumnID { return f.column })
+	return terse.Map(r.fields, func(f field) ColumnID { return f.column })
 }
 
 func (r result) branch() Branch { return Branch{r.rel, r.columns()} }
@@ -240,12 +241,12 @@ func (b *binder) finish(r result) *Query {
 	if q.Rel = r.rel; b.env.ForCursor {
 		b.addPosition()
 	}
-	q.Outputs = mapSlice(r.fields, func(f field) Output {
+	q.Outputs = terse.Map(r.fields, func(f field) Output {
 		return Output{Name: f.name, Type: f.typ, Column: f.column, Table: f.table, Attnum: f.attnum}
 	})
 	q.Uses = slices.DeleteFunc(q.Uses, func(u *Use) bool { return u.ifRead && len(u.Slots) == 0 })
 	for i, t := range q.Params {
-		if !isUnknown(t) {
+		if !t.IsUnknown() {
 			continue
 		}
 		if !b.env.LiftLiterals {
@@ -306,29 +307,15 @@ func (b *binder) inStoredTree() (leave func()) {
 	}
 }
 
-// refusal carries an error up through the recursion, as a panic that never
-// leaves the package.
-type refusal struct{ err error }
-
-func catch(err *error) {
-	switch r := recover().(type) {
-	case nil:
-	case refusal:
-		*err = r.err
-	default:
-		panic(r)
-	}
-}
-
 // refuse returns what to panic with to fail with err at a node, which may be nil.
-func (b *binder) refuse(at syntax.Node, err error) refusal {
+func (b *binder) refuse(at syntax.Node, err error) sqlerr.Refusal {
 	if at == nil || b.stored > 0 {
-		return refusal{err}
+		return sqlerr.Refusal{Err: err}
 	}
-	return refusal{sqlerr.At(err, at.Pos())}
+	return sqlerr.Refusal{Err: sqlerr.At(err, at.Pos())}
 }
 
-func (b *binder) errorf(at syntax.Node, code sqlerr.Code, format string, args ...any) refusal {
+func (b *binder) errorf(at syntax.Node, code sqlerr.Code, format string, args ...any) sqlerr.Refusal {
 	return b.refuse(at, sqlerr.New(code, format, args...))
 }
 

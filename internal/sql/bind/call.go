@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func (b *binder) call(s *scope, e *syntax.Call) *Expr {
@@ -126,7 +127,7 @@ func (b *binder) expansion(s *scope, e *syntax.Call, call *Expr) *Expr {
 		fields := b.setFields(e.Name.Name, call)
 		s.expansions = append(s.expansions, SetCall{call, result{fields: fields}.columns()})
 	}
-	columns := mapSlice(s.expansions[i].Columns, b.ref)
+	columns := terse.Map(s.expansions[i].Columns, b.ref)
 	if out := call.Call.Func.Columns; len(out) > 1 {
 		return &Expr{Kind: MakeRow, Type: types.NewRecord(out), Args: columns}
 	}
@@ -139,7 +140,7 @@ func (b *binder) setFields(name string, call *Expr) []field {
 	if returnsSet(call) && len(call.Call.Func.Columns) > 0 {
 		out = call.Call.Func.Columns
 	}
-	return mapSlice(out, func(f types.Field) field { return b.newField(f.Name, f.Type) })
+	return terse.Map(out, func(f types.Field) field { return b.newField(f.Name, f.Type) })
 }
 
 func (b *binder) newField(name string, t *types.Type) field {

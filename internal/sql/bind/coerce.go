@@ -6,12 +6,11 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
-func isUnknown(t *types.Type) bool { return t.Is(types.Unknown) }
-
 func typesOf(exprs []*Expr) []*types.Type {
-	return mapSlice(exprs, func(e *Expr) *types.Type { return e.Type })
+	return terse.Map(exprs, func(e *Expr) *types.Type { return e.Type })
 }
 
 // cast converts e to a type, or returns nil if the context allows no such cast.
@@ -28,7 +27,7 @@ func (b *binder) cast(e *Expr, to *types.Type, context builtin.CastContext) *Exp
 	if to.Elem != nil && to.Elem.Domain != nil {
 		return b.castToDomainArray(e, to, context)
 	}
-	if isUnknown(e.Type) {
+	if e.Type.IsUnknown() {
 		e = b.readUnknown(e, to)
 		if e.Type.Is(to) && to.Mod < 0 {
 			return e
@@ -85,13 +84,13 @@ func (b *binder) readUnknown(e *Expr, to *types.Type) *Expr {
 
 // typeParam settles the type of e, if it is a parameter that has none yet.
 func (b *binder) typeParam(e *Expr, t *types.Type) *Expr {
-	if e.Kind != Param || !isUnknown(e.Type) {
+	if e.Kind != Param || !e.Type.IsUnknown() {
 		return e
 	}
 	if !t.Is(types.Interval) {
 		t = t.Bare()
 	}
-	if known := b.query.Params[e.Index]; !isUnknown(known) && !known.Is(t) {
+	if known := b.query.Params[e.Index]; !known.IsUnknown() && !known.Is(t) {
 		panic(b.refuse(e, sqlerr.New(sqlerr.AmbiguousParameter, "inconsistent types deduced for parameter $%d", e.Index+1).
 			WithDetail("%s versus %s", known, t)))
 	}
@@ -179,7 +178,7 @@ func (b *binder) require(e *Expr, t *types.Type, construct string) *Expr {
 
 // known makes text of a value whose type nothing else has settled.
 func (b *binder) known(e *Expr) *Expr {
-	if isUnknown(e.Type) {
+	if e.Type.IsUnknown() {
 		return b.implicit(e, types.Text)
 	}
 	return e
@@ -206,7 +205,7 @@ func (b *binder) commonType(construct string, exprs []*Expr) *types.Type {
 // unify casts expressions to their common type.
 func (b *binder) unify(construct string, exprs []*Expr) ([]*Expr, *types.Type) {
 	t := b.commonType(construct, exprs)
-	return mapSlice(exprs, func(e *Expr) *Expr {
+	return terse.Map(exprs, func(e *Expr) *Expr {
 		b.reportCast(e, t)
 		return b.implicit(e, t)
 	}), t

@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func (b *binder) operatorExpr(s *scope, e *syntax.Operator) *Expr {
@@ -225,7 +226,7 @@ func (b *binder) listArray(sought *Expr, items []*Expr) *Expr {
 		return nil
 	}
 	t = t.Base().Bare()
-	elements := mapSlice(items, func(item *Expr) *Expr { return b.cast(item, t, builtin.Implicit) })
+	elements := terse.Map(items, func(item *Expr) *Expr { return b.cast(item, t, builtin.Implicit) })
 	if slices.Contains(elements, nil) {
 		return nil
 	}
@@ -249,7 +250,7 @@ func (b *binder) quantified(s *scope, e *syntax.Quantified) *Expr {
 // overArray applies an operator to a value and each element of an array.
 func (b *binder) overArray(at syntax.Node, kind Kind, name string, left, array *Expr) *Expr {
 	element := types.Unknown
-	if !isUnknown(array.Type) {
+	if !array.Type.IsUnknown() {
 		if element = array.Type.Base().Elem; element == nil {
 			panic(b.errorf(at, sqlerr.WrongObjectType, "op ANY/ALL (array) requires array on right side"))
 		}

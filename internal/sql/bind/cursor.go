@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Cursors is a session that has them. The builtin.Env of a statement with WHERE
@@ -48,7 +49,7 @@ func (w *writing) currentOf(e *syntax.CurrentOf) *Expr {
 	}
 	spans := []string{string(catalog.AppendSpan(nil, t.Database, t.Storage))}
 	if t.Partitioning != nil {
-		spans = mapSlice(t.Descendants(), func(member *catalog.Table) string { return string(catalog.AppendSpan(nil, t.Database, member.Storage)) })
+		spans = terse.Map(t.Descendants(), func(member *catalog.Table) string { return string(catalog.AppendSpan(nil, t.Database, member.Storage)) })
 	}
 	find := func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
 		position, err := env.(Cursors).CursorPosition(args[0].Text())

@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // item is a bound FROM item. The last of its sources has all of its columns.
@@ -126,7 +127,7 @@ func (b *binder) index(t *catalog.Table, index *catalog.Index, row Row) *Index {
 		b.needsConstants = true
 		return b.exprIn(&scope{sources: []*source{b.tableSource(t, t.Name, row)}}, "index expressions", e.Tree)
 	}
-	bound := &Index{Index: index, Exprs: mapSlice(index.Keys, func(k catalog.IndexKey) *Expr {
+	bound := &Index{Index: index, Exprs: terse.Map(index.Keys, func(k catalog.IndexKey) *Expr {
 		if k.Expr != nil {
 			return b.known(stored(k.Expr))
 		}
@@ -157,7 +158,7 @@ func (b *binder) view(t *catalog.Table) *source {
 		r.rel = &Limit{Input: r.rel, Offset: newInt(types.Int8, 0)}
 	}
 	r = b.project(r.rel, targets)
-	b.expanded = append(b.expanded, expandedView{t, r.rel})
+	b.expanded = append(b.expanded, expandedView{t, r.rel, r.fields})
 	return &source{name: t.Name, table: t, fields: r.fields, rel: r.rel}
 }
 
@@ -176,7 +177,7 @@ func (b *binder) functionTable(s *scope, t *syntax.FunctionTable) *source {
 		fields := b.setFields(name, call)
 		node.Calls = append(node.Calls, SetCall{call, result{fields: fields}.columns()})
 		if len(fields) == 1 && len(fields[0].typ.Base().Fields) > 0 {
-			fields = mapSlice(fieldsOf(fields[0].ref()), func(part *Expr) field {
+			fields = terse.Map(fieldsOf(fields[0].ref()), func(part *Expr) field {
 				f := b.newField(part.Name, part.Type)
 				spread = append(spread, Definition{f.column, part})
 				return f
@@ -241,7 +242,7 @@ func (b *binder) tableFunction(s *scope, f syntax.TableFunction) *Expr {
 	}
 	// The function learns from its call which record it is to return.
 	shaped := *call.Call
-	shaped.Result = types.NewRecord(mapSlice(f.Columns, func(c syntax.TypedName) types.Field {
+	shaped.Result = types.NewRecord(terse.Map(f.Columns, func(c syntax.TypedName) types.Field {
 		return types.Field{Name: c.Name, Type: b.resolveType(c.Type)}
 	}))
 	if known := call.Type.Fields; known != nil && !slices.EqualFunc(known, shaped.Result.Fields, func(a, b types.Field) bool { return a.Type.Is(b.Type) }) {

@@ -6,6 +6,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // maxGroupingSets is PostgreSQL's limit.
@@ -157,7 +158,7 @@ func (b *binder) groupBy(s *scope, input Rel, sel *syntax.Select, targets []targ
 	for _, call := range g.node.Calls {
 		if call.Call.Func.OrderedSet {
 			// Its direct arguments must be the same throughout a group.
-			mapSlice(call.Args[:len(call.Args)-len(call.OrderBy)], g.rewrite)
+			terse.Map(call.Args[:len(call.Args)-len(call.OrderBy)], g.rewrite)
 		}
 	}
 	return g
@@ -166,7 +167,7 @@ func (b *binder) groupBy(s *scope, input Rel, sel *syntax.Select, targets []targ
 // takeExpansions returns the set-returning calls that the keys need, which run
 // before the grouping and not after it.
 func (g *groups) takeExpansions() []SetCall {
-	needed := ColumnsOf(mapSlice(g.keys, func(d Definition) *Expr { return d.Expr }))
+	needed := ColumnsOf(terse.Map(g.keys, func(d Definition) *Expr { return d.Expr }))
 	var early []SetCall
 	// A call comes after those in its arguments.
 	for i, call := range slices.Backward(g.s.expansions) {
@@ -208,7 +209,7 @@ func (g *groups) sets(item syntax.Expr) []ColumnSet {
 			sets = g.product(set, sets, []ColumnSet{g.columns(item), {}})
 		}
 	case syntax.GroupingSets:
-		sets = slices.Concat(mapSlice(set.Items, g.sets)...)
+		sets = slices.Concat(terse.Map(set.Items, g.sets)...)
 	}
 	return sets
 }
@@ -312,7 +313,7 @@ func (g *groups) available(c ColumnID) bool {
 	if primary == nil || primary.Deferrable {
 		return false
 	}
-	key := SetOf(mapSlice(primary.KeySlots(), scan.Row.Column)...)
+	key := SetOf(terse.Map(primary.KeySlots(), scan.Row.Column)...)
 	if !key.SubsetOf(SetOf(g.node.GroupBy...)) ||
 		slices.ContainsFunc(g.node.Sets, func(set ColumnSet) bool { return !key.SubsetOf(set) }) {
 		return false
@@ -350,6 +351,6 @@ func (g *groups) groupingMask(e *Expr) *Expr {
 	if g.node.Sets == nil {
 		return newInt(types.Int4, 0)
 	}
-	table := NewConst(types.ArrayOf(types.Int4), types.NewListFrom(0, mapSlice(masks, types.NewInt)))
+	table := NewConst(types.ArrayOf(types.Int4), types.NewListFrom(0, terse.Map(masks, types.NewInt)))
 	return &Expr{Kind: Element, Type: types.Int4, Args: []*Expr{table, g.b.ref(g.node.SetNumber)}}
 }

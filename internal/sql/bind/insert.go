@@ -7,16 +7,17 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Load binds an INSERT of rows that the caller will feed to it, each with a
 // value for the given slots.
 func Load(env *Env, t *catalog.Table, slots []int) (_ *Query, err error) {
-	defer catch(&err)
+	defer sqlerr.Catch(&err)
 	b := newBinder(env)
 	w := b.startWriting(Insert, t, "", nil)
 	feed := &Feed{Row: Row{First: ColumnID(len(b.query.Columns)), Len: len(slots)}}
-	values := mapSlice(slots, func(slot int) *Expr {
+	values := terse.Map(slots, func(slot int) *Expr {
 		return b.ref(b.newColumn(t.Columns[slot].Name, t.Columns[slot].Type.Base().Bare()))
 	})
 	w.node.Input = feed
@@ -26,7 +27,7 @@ func Load(env *Env, t *catalog.Table, slots []int) (_ *Query, err error) {
 }
 
 func columnTargets(t *catalog.Table, slots []int) []syntax.ColumnTarget {
-	return mapSlice(slots, func(slot int) syntax.ColumnTarget {
+	return terse.Map(slots, func(slot int) syntax.ColumnTarget {
 		return syntax.ColumnTarget{Ident: syntax.Ident{Name: t.Columns[slot].Name}}
 	})
 }
@@ -82,7 +83,7 @@ func (w *writing) insertValues(stmt *syntax.Insert, written [][]syntax.Expr) {
 			panic(w.errorf(row[0], sqlerr.SyntaxError, "VALUES lists must all be the same length"))
 		}
 		given = w.givenValues(s, targets, values, stmt.Overriding)
-		node.Rows[i] = mapSlice(given, func(d Definition) *Expr { return d.Expr })
+		node.Rows[i] = terse.Map(given, func(d Definition) *Expr { return d.Expr })
 	}
 	for i, d := range given {
 		column := w.query.Columns[d.Column]
@@ -95,7 +96,7 @@ func (w *writing) insertValues(stmt *syntax.Insert, written [][]syntax.Expr) {
 
 func (w *writing) insertQuery(stmt *syntax.Insert) {
 	r := w.statement(stmt.Source, &scope{parent: w.scope.parent, unreachable: []*source{w.target}})
-	values := mapSlice(r.fields, field.written)
+	values := terse.Map(r.fields, field.written)
 	for i, target := range w.insertTargets(stmt.Columns, values) {
 		t := types.Text
 		if len(target.Path) == 0 {
@@ -104,7 +105,7 @@ func (w *writing) insertQuery(stmt *syntax.Insert) {
 		w.settle(&r.fields[i], t)
 	}
 	w.node.Input = r.rel
-	w.setInserted(w.insertRow(w.scope, stmt.Columns, mapSlice(r.fields, field.written), stmt.Overriding))
+	w.setInserted(w.insertRow(w.scope, stmt.Columns, terse.Map(r.fields, field.written), stmt.Overriding))
 }
 
 // insertRow defines all the columns of a new row. A nil value stands for DEFAULT.
@@ -155,7 +156,7 @@ func (w *writing) givenValues(s *scope, targets []syntax.ColumnTarget, values []
 		const refused = `cannot insert a non-DEFAULT value into column "%s"`
 		switch {
 		case value == nil || column.Identity != catalog.NoIdentity && o == syntax.OverridingUserValue:
-			whole.Expr = w.defaultValue(column)
+			whole.Expr = w.defaultAt(slot)
 		case column.Generated != nil:
 			panic(w.refuse(nil, generatedAlways(column, refused)))
 		case column.Identity == catalog.IdentityAlways && o == syntax.OverridingNothing:
@@ -170,13 +171,13 @@ func (w *writing) givenValues(s *scope, targets []syntax.ColumnTarget, values []
 
 // withDefaults completes a new row, in the order of its columns.
 func (w *writing) withDefaults(given []Definition) []Definition {
-	w.need(Insert, mapSlice(given, func(d Definition) int { return int(d.Column - w.node.New.First) }))
-	return mapSlice(w.node.Table.LiveSlots(), func(slot int) Definition {
+	w.need(Insert, terse.Map(given, func(d Definition) int { return int(d.Column - w.node.New.First) }))
+	return terse.Map(w.node.Table.LiveSlots(), func(slot int) Definition {
 		column := w.node.New.Column(slot)
 		if i := slices.IndexFunc(given, func(d Definition) bool { return d.Column == column }); i >= 0 {
 			return given[i]
 		}
-		return Definition{column, w.defaultValue(w.node.Table.Columns[slot])}
+		return Definition{column, w.defaultAt(slot)}
 	})
 }
 
@@ -216,7 +217,7 @@ func (w *writing) arbiters(c *syntax.OnConflict) []*catalog.Index {
 		return nil
 	}
 	s := &scope{sources: []*source{w.target}}
-	keys := mapSlice(c.Keys, func(k syntax.IndexKey) *Expr { return w.exprIn(s, "index expressions", k.Expr) })
+	keys := terse.Map(c.Keys, func(k syntax.IndexKey) *Expr { return w.exprIn(s, "index expressions", k.Expr) })
 	known := w.condition(s, "index predicates", c.KeyWhere).Terms(And)
 	arbiters := slices.DeleteFunc(slices.Clone(t.Indexes), func(x *catalog.Index) bool {
 		if !x.Unique {

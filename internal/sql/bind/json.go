@@ -7,6 +7,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func (b *binder) jsonCall(s *scope, e *syntax.JSONCall) *Expr {
@@ -27,7 +28,7 @@ func (b *binder) jsonCall(s *scope, e *syntax.JSONCall) *Expr {
 	case "json_serialize":
 		return b.explicit(e, b.explicit(e, args[0], types.JSON), returning(types.Text))
 	case "json_object", "json_array":
-		args = mapSlice(args, b.known)
+		args = terse.Map(args, b.known)
 		built := types.JSON
 		if slices.ContainsFunc(typesOf(args), types.JSONB.Is) || returning(built).Is(types.JSONB) {
 			built = types.JSONB

@@ -18,7 +18,7 @@ func (b *binder) forbidLocking(q *syntax.Query, construct string) {
 	}
 }
 
-func (b *binder) cannotLock(clause syntax.Locking, construct string) refusal {
+func (b *binder) cannotLock(clause syntax.Locking, construct string) sqlerr.Refusal {
 	return b.errorf(nil, sqlerr.FeatureNotSupported, "%s is not allowed with %s", LockClause(clause.Strength), construct)
 }
 

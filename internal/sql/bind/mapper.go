@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Mapper visits the parts of one operator, and may replace its inputs and
@@ -108,14 +109,14 @@ func (m Mapper) defines(columns ...ColumnID) {
 }
 
 func (m Mapper) definitions(definitions []Definition) []Definition {
-	return mapSlice(definitions, func(d Definition) Definition {
+	return terse.Map(definitions, func(d Definition) Definition {
 		m.defines(d.Column)
 		return Definition{d.Column, m.expr(d.Expr)}
 	})
 }
 
 func (m Mapper) keys(keys []SortKey) []SortKey {
-	return mapSlice(keys, func(k SortKey) SortKey { return SortKey{m.expr(k.Expr), k.Order} })
+	return terse.Map(keys, func(k SortKey) SortKey { return SortKey{m.expr(k.Expr), k.Order} })
 }
 
 func (m Mapper) branch(b Branch) Branch {
@@ -143,17 +144,6 @@ func (m Mapper) windowCall(c WindowCall) WindowCall {
 	return c
 }
 
-func mapSlice[T, U any](items []T, f func(T) U) []U {
-	if len(items) == 0 {
-		return nil
-	}
-	mapped := make([]U, len(items))
-	for i, item := range items {
-		mapped[i] = f(item)
-	}
-	return mapped
-}
-
 func (r *Scan) Map(m Mapper) Rel {
 	if m.Defines != nil {
 		m.Defines(append(r.Row.Columns(), r.Key)...)
@@ -166,7 +156,7 @@ func (r *Values) Map(m Mapper) Rel {
 	if m.Expr == nil {
 		return r
 	}
-	return &Values{Columns: r.Columns, Rows: mapSlice(r.Rows, m.exprs)}
+	return &Values{Columns: r.Columns, Rows: terse.Map(r.Rows, m.exprs)}
 }
 
 func (r *Feed) Map(m Mapper) Rel {
@@ -176,7 +166,7 @@ func (r *Feed) Map(m Mapper) Rel {
 
 func (r *Expand) Map(m Mapper) Rel {
 	m.defines(r.Ordinality)
-	calls := mapSlice(r.Calls, func(c SetCall) SetCall {
+	calls := terse.Map(r.Calls, func(c SetCall) SetCall {
 		m.defines(c.Columns...)
 		return SetCall{m.expr(c.Expr), c.Columns}
 	})
@@ -201,7 +191,7 @@ func (r *Aggregate) Map(m Mapper) Rel {
 	m.defines(r.SetNumber)
 	mapped := *r
 	mapped.memo, mapped.Input = memo{}, m.input(r.Input)
-	mapped.Calls = mapSlice(r.Calls, func(c AggregateCall) AggregateCall {
+	mapped.Calls = terse.Map(r.Calls, func(c AggregateCall) AggregateCall {
 		m.defines(c.Column)
 		c.Args, c.OrderBy, c.Filter = m.exprs(c.Args), m.keys(c.OrderBy), m.expr(c.Filter)
 		return c
@@ -212,7 +202,7 @@ func (r *Aggregate) Map(m Mapper) Rel {
 func (r *Window) Map(m Mapper) Rel {
 	return &Window{
 		Input: m.input(r.Input), PartitionBy: m.keys(r.PartitionBy), OrderBy: m.keys(r.OrderBy),
-		Calls: mapSlice(r.Calls, m.windowCall),
+		Calls: terse.Map(r.Calls, m.windowCall),
 	}
 }
 
@@ -226,7 +216,7 @@ func (r *Limit) Map(m Mapper) Rel {
 
 func (r *Append) Map(m Mapper) Rel {
 	m.defines(r.Columns...)
-	return &Append{Branches: mapSlice(r.Branches, m.branch), Columns: r.Columns}
+	return &Append{Branches: terse.Map(r.Branches, m.branch), Columns: r.Columns}
 }
 
 func (r *With) Map(m Mapper) Rel { return &With{Input: m.input(r.Input), Tables: r.Tables} }
@@ -260,8 +250,8 @@ func (r *Modify) Map(m Mapper) Rel {
 	m.defines(slices.Concat(r.Old.Columns(), r.New.Columns(), r.Result.Columns(), []ColumnID{r.Key, r.Remains, r.ActionName})...)
 	mapped := *r
 	mapped.memo, mapped.Input = memo{}, m.input(r.Input)
-	mapped.Actions, mapped.Recheck = mapSlice(r.Actions, m.action), m.recheck(r.Recheck)
-	mapped.Checks = mapSlice(r.Checks, func(c ViewCheck) ViewCheck { return ViewCheck{c.View, m.recheck(c.Recheck)} })
+	mapped.Actions, mapped.Recheck = terse.Map(r.Actions, m.action), m.recheck(r.Recheck)
+	mapped.Checks = terse.Map(r.Checks, func(c ViewCheck) ViewCheck { return ViewCheck{c.View, m.recheck(c.Recheck)} })
 	if c := r.Conflict; c != nil {
 		m.defines(c.Excluded.Columns()...)
 		mapped.Conflict = &Conflict{Arbiters: c.Arbiters, Excluded: c.Excluded, Action: m.action(c.Action)}

@@ -73,7 +73,7 @@ func (w *writing) assignments(s *scope, list []syntax.Assignment) []Definition {
 			case value == nil && len(target.Path) > 0:
 				panic(w.errorf(target, sqlerr.FeatureNotSupported, "cannot set a part of a column to DEFAULT"))
 			case value == nil:
-				value = w.defaultValue(column)
+				value = w.defaultAt(slot)
 			case column.Generated != nil || column.Identity == catalog.IdentityAlways:
 				panic(w.refuse(nil, generatedAlways(column, `column "%s" can only be updated to DEFAULT`)))
 			default:
@@ -152,6 +152,19 @@ func DefaultOf(c *catalog.Column) (syntax.Expr, error) {
 		}
 	}
 	return &syntax.Literal{Kind: syntax.NullLiteral}, nil
+}
+
+// defaultAt returns the default for a slot of the table. That of the outermost view which has one comes first.
+func (w *writing) defaultAt(slot int) *Expr {
+	column := w.node.Table.Columns[slot]
+	for _, e := range slices.Backward(w.through) {
+		for i, f := range e.fields {
+			if shown, ok := w.node.Old.Slot(f.column); ok && shown == slot && e.Columns[i].Default != nil {
+				return w.defaultValue(e.Columns[i])
+			}
+		}
+	}
+	return w.defaultValue(column)
 }
 
 // defaultValue returns what a column gets when it is given no value. Generated

@@ -20,7 +20,7 @@ type Past interface {
 
 // Moment binds the expression after AS OF SYSTEM TIME, to a bigint, a timestamptz, an interval or text.
 func Moment(env *Env, e syntax.Expr) (_ *Scalar, err error) {
-	defer catch(&err)
+	defer sqlerr.Catch(&err)
 	return newBinder(env).moment(e), nil
 }
 
@@ -30,7 +30,7 @@ func (b *binder) moment(written syntax.Expr) *Scalar {
 		types.CategoryNumeric: types.Int8, types.CategoryDateTime: types.TimestampTZ, types.CategoryTimespan: types.Interval,
 		types.CategoryString: types.Text, types.CategoryUnknown: types.Text,
 	}[e.Type.Base().Category]
-	if e.Kind == Param && isUnknown(e.Type) {
+	if e.Kind == Param && e.Type.IsUnknown() {
 		want = types.Int8
 	} else if !ok {
 		panic(b.errorf(written, sqlerr.DatatypeMismatch, "%s takes a revision, a timestamp or a negative interval", asOfClause))

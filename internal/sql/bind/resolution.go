@@ -5,6 +5,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Resolution records what the binder made of the parts of a tree whose meaning
@@ -65,7 +66,7 @@ func (b *binder) recording() bool { return b.env.Resolution != nil && b.stored =
 // report records which fields a reference stands for.
 func (b *binder) report(ref *syntax.ColumnRef, fields ...field) {
 	if b.recording() {
-		b.env.Resolution.Columns[ref] = mapSlice(fields, func(f field) Origin {
+		b.env.Resolution.Columns[ref] = terse.Map(fields, func(f field) Origin {
 			return Origin{f.owner, f.name, f.table, f.attnum, b.query.Columns[f.column].Name}
 		})
 	}
@@ -78,14 +79,14 @@ func (b *binder) reportExpr(e syntax.Expr, bound *Expr) {
 	}
 	r := b.env.Resolution
 	r.written[bound], r.Types[e] = e, bound.Type
-	if l, ok := e.(*syntax.Literal); ok && !isUnknown(bound.Type) {
+	if l, ok := e.(*syntax.Literal); ok && !bound.Type.IsUnknown() {
 		r.constants[placedConstant{l.Pos(), l.Text}] = NewConst(bound.Type, bound.Value)
 	}
 }
 
 // reportCast records that e was taken as a value of some type.
 func (b *binder) reportCast(e *Expr, to *types.Type) {
-	if !b.recording() || isUnknown(e.Type) {
+	if !b.recording() || e.Type.IsUnknown() {
 		return
 	}
 	r := b.env.Resolution
@@ -105,7 +106,7 @@ func (b *binder) reportArgs(call *builtin.Call, args []*Expr) {
 	for i, arg := range args {
 		switch declared := call.Func.Args; {
 		case len(declared) > 0 && declared[min(i, len(declared)-1)].Is(types.Any):
-			if isUnknown(arg.Type) && arg.Kind == Const { // it has no type to spell
+			if arg.Type.IsUnknown() && arg.Kind == Const { // it has no type to spell
 				b.env.Resolution.constants[placeOf(arg)] = nil
 			}
 		case call.Func.Comparison != 0 && arg.Type.Category == types.CategoryDateTime && arg.Type.Domain == nil:

@@ -11,6 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // The clauses that other code tests for, as error messages name them.
@@ -44,7 +45,7 @@ func (b *binder) condition(s *scope, clause string, e syntax.Expr) *Expr {
 }
 
 func (b *binder) exprs(s *scope, exprs []syntax.Expr) []*Expr {
-	return mapSlice(exprs, func(e syntax.Expr) *Expr { return b.expr(s, e) })
+	return terse.Map(exprs, func(e syntax.Expr) *Expr { return b.expr(s, e) })
 }
 
 func (b *binder) expr(s *scope, e syntax.Expr) *Expr {
@@ -100,7 +101,7 @@ func (b *binder) unplaced(s *scope, e syntax.Expr) *Expr {
 	case *syntax.Array:
 		return b.array(s, e, nil)
 	case *syntax.Row:
-		row := newRow(mapSlice(b.expandAll(s, e.Fields), func(t target) *Expr { return t.expr }))
+		row := newRow(terse.Map(b.expandAll(s, e.Fields), func(t target) *Expr { return t.expr }))
 		row.constructor = true
 		return row
 	case *syntax.Case:
@@ -197,7 +198,7 @@ func negateIf(not bool, e *Expr) *Expr {
 }
 
 func (b *binder) booleans(s *scope, construct string, terms ...syntax.Expr) []*Expr {
-	return mapSlice(terms, func(e syntax.Expr) *Expr { return b.require(b.expr(s, e), types.Bool, construct) })
+	return terse.Map(terms, func(e syntax.Expr) *Expr { return b.require(b.expr(s, e), types.Bool, construct) })
 }
 
 // let lets body use a value many times that is computed only once.

@@ -6,6 +6,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // queryBody binds a query, but for its WITH clause. Fields that are bare
@@ -41,10 +42,10 @@ func (b *binder) selectList(s *scope, rel Rel, sel *syntax.Select, q *syntax.Que
 	width := len(targets)
 	rel = Filtered(rel, b.condition(s, whereClause, sel.Where).Terms(And))
 	having := b.condition(s, havingClause, sel.Having)
-	order := mapSlice(q.OrderBy, func(item syntax.OrderItem) ordering {
+	order := terse.Map(q.OrderBy, func(item syntax.OrderItem) ordering {
 		return ordering{b.keyTarget(s, &targets, item.Expr, "ORDER BY", "ordering"), item}
 	})
-	distinctOn := mapSlice(sel.DistinctOn, func(e syntax.Expr) int {
+	distinctOn := terse.Map(sel.DistinctOn, func(e syntax.Expr) int {
 		return b.keyTarget(s, &targets, e, "DISTINCT ON", "equality")
 	})
 	if sel.Distinct && distinctOn == nil {
@@ -61,7 +62,7 @@ func (b *binder) selectList(s *scope, rel Rel, sel *syntax.Select, q *syntax.Que
 	rel = expand(rel, s.expansions)
 	r := b.project(rel, targets)
 
-	keys := mapSlice(order, func(o ordering) SortKey { return b.sortKey(r.fields[o.target].ref(), o.item) })
+	keys := terse.Map(order, func(o ordering) SortKey { return b.sortKey(r.fields[o.target].ref(), o.item) })
 	switch {
 	case distinctOn != nil:
 		r.rel = b.distinctOn(sel, r, distinctOn, order, keys)
@@ -119,7 +120,9 @@ func (b *binder) sortKey(e *Expr, item syntax.OrderItem) SortKey {
 func (k SortKey) Equal(other SortKey) bool { return k.Order == other.Order && k.Expr.Equal(other.Expr) }
 
 // KeyExprs returns the expression of each key.
-func KeyExprs(keys []SortKey) []*Expr { return mapSlice(keys, func(k SortKey) *Expr { return k.Expr }) }
+func KeyExprs(keys []SortKey) []*Expr {
+	return terse.Map(keys, func(k SortKey) *Expr { return k.Expr })
+}
 
 func sorted(input Rel, keys []SortKey) Rel {
 	if len(keys) == 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // target is an expression of a select list, or one that is computed beside it
@@ -36,7 +37,7 @@ func (b *binder) targets(s *scope, clause string, list []syntax.Target) []target
 }
 
 func (b *binder) expandAll(s *scope, exprs []syntax.Expr) []target {
-	return slices.Concat(mapSlice(exprs, func(e syntax.Expr) []target { return b.expandOne(s, e) })...)
+	return slices.Concat(terse.Map(exprs, func(e syntax.Expr) []target { return b.expandOne(s, e) })...)
 }
 
 // expandOne binds an expression in a place where a star stands for many.
@@ -55,7 +56,7 @@ func (b *binder) expandOne(s *scope, e syntax.Expr) []target {
 			return []target{{expr: value, origin: field{name: e.Names[len(e.Names)-1]}}}
 		}
 		if e.Star {
-			return mapSlice(b.star(s, e), show)
+			return terse.Map(b.star(s, e), show)
 		}
 		if f, ok := b.findField(s, e); ok {
 			return []target{show(f)}
@@ -81,7 +82,7 @@ func (b *binder) spread(row *Expr) []target {
 	if len(row.Type.Base().Fields) == 0 {
 		panic(b.errorf(nil, sqlerr.WrongObjectType, "type %s is not composite", row.Type))
 	}
-	return mapSlice(fieldsOf(row), func(f *Expr) target { return target{expr: f, origin: field{name: f.Name}} })
+	return terse.Map(fieldsOf(row), func(f *Expr) target { return target{expr: f, origin: field{name: f.Name}} })
 }
 
 // outputName returns the name that PostgreSQL gives a column without an alias.
@@ -169,7 +170,7 @@ func (b *binder) project(input Rel, targets []target) result {
 	var definitions []Definition
 	var taken ColumnSet
 	defined := ShapeOf(input).Defined
-	fields := mapSlice(targets, func(t target) field {
+	fields := terse.Map(targets, func(t target) field {
 		f := t.origin
 		f.typ, f.column, f.position = t.expr.Type, t.expr.Column, t.expr.position
 		// A column of an outer query is copied: an outer join may set this one to NULL.
@@ -179,7 +180,7 @@ func (b *binder) project(input Rel, targets []target) result {
 			definitions = append(definitions, Definition{f.column, t.expr})
 		}
 		taken = taken.With(f.column)
-		if isUnknown(f.typ) {
+		if f.typ.IsUnknown() {
 			f.unknown = t.expr
 		}
 		return f

@@ -6,6 +6,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // SEARCH and CYCLE add columns to a recursive query, which each row computes
@@ -16,7 +17,7 @@ import (
 func (b *binder) traverse(c *commonName, r result, parent []*Expr) result {
 	written, named := c.written, b.commonFieldNames(c, r.fields)
 	keys := func(clause string, names []string) []*Expr {
-		return mapSlice(names, func(name string) *Expr {
+		return terse.Map(names, func(name string) *Expr {
 			i := slices.IndexFunc(named, func(f field) bool { return f.name == name })
 			if i < 0 {
 				panic(b.errorf(written, sqlerr.SyntaxError, `%s column "%s" not in WITH query column list`, clause, name))
@@ -31,7 +32,7 @@ func (b *binder) traverse(c *commonName, r result, parent []*Expr) result {
 		}
 		return b.operator(written, "||", parent[earlier], path).As(path.Type)
 	}
-	targets := mapSlice(r.fields, func(f field) target { return target{expr: f.written(), origin: f} })
+	targets := terse.Map(r.fields, func(f field) target { return target{expr: f.written(), origin: f} })
 	add := func(name string, e *Expr) { targets = append(targets, target{expr: e, origin: field{name: name}}) }
 
 	switch s := written.Search; {

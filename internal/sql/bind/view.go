@@ -12,7 +12,8 @@ import (
 // expandedView is a view, and the operator that stands for it in the statement.
 type expandedView struct {
 	*catalog.Table
-	rel Rel
+	rel    Rel
+	fields []field
 }
 
 // ViewCheck is a condition of a view that a row written through it must meet.

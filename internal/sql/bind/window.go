@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // windowSignature describes a function that exists only over a window. A nil
@@ -45,7 +46,7 @@ func (b *binder) windowFunction(s *scope, e *syntax.Call) *Expr {
 	args, result := b.matchWindowSignature(windowFunctions[e.Name.Name], written)
 	switch {
 	case result == nil:
-		names := mapSlice(written, func(arg *Expr) string { return arg.Type.String() })
+		names := terse.Map(written, func(arg *Expr) string { return arg.Type.String() })
 		panic(b.refuse(e, sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", e.Name, strings.Join(names, ", ")).
 			WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")))
 	case e.Over == nil:
@@ -112,12 +113,12 @@ func (b *binder) addWindowCall(s *scope, e *syntax.Call, call WindowCall, t *typ
 		panic(b.errorf(findRef(call.Args, c), sqlerr.WindowingError, "window function calls cannot be nested"))
 	}
 	spec := b.windowSpec(s.namedWindows, e.Over)
-	partitionBy := mapSlice(spec.PartitionBy, func(e syntax.Expr) SortKey {
+	partitionBy := terse.Map(spec.PartitionBy, func(e syntax.Expr) SortKey {
 		key := b.known(b.exprIn(s, windowClause, e))
 		b.comparable(key, "equality")
 		return SortKey{Expr: key}
 	})
-	orderBy := mapSlice(spec.OrderBy, func(item syntax.OrderItem) SortKey {
+	orderBy := terse.Map(spec.OrderBy, func(item syntax.OrderItem) SortKey {
 		return b.sortKey(b.known(b.exprIn(s, windowClause, item.Expr)), item)
 	})
 	call.Frame = b.frame(s, spec, orderBy)
@@ -263,7 +264,7 @@ func (b *binder) applyWindow(input Rel, w *Window) Rel {
 		}
 		return k
 	}
-	partitionBy, orderBy := mapSlice(w.PartitionBy, pin), mapSlice(w.OrderBy, pin)
+	partitionBy, orderBy := terse.Map(w.PartitionBy, pin), terse.Map(w.OrderBy, pin)
 	input = sorted(Projected(input, computed), slices.Concat(partitionBy, orderBy))
 	return &Window{Input: input, PartitionBy: partitionBy, OrderBy: orderBy, Calls: w.Calls}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // commonName is a name that a WITH clause has brought into scope.
@@ -55,7 +56,7 @@ func (b *binder) with(w *syntax.With, outer *scope, topLevel bool, body func(*sc
 		}
 	}
 	r := body(s)
-	tables := mapSlice(s.common, func(c *commonName) *CommonTable {
+	tables := terse.Map(s.common, func(c *commonName) *CommonTable {
 		c.table.Inline = c.scans == 1 && !c.written.Materialized && !ShapeOf(c.table.Rel).Volatile
 		return c.table
 	})
@@ -77,7 +78,7 @@ func (b *binder) define(c *commonName, recursive bool) {
 	command, _ := describe(c.written.Statement)
 	c.hidden = 0
 	c.table = &CommonTable{Branch: r.branch(), Name: c.written.Name, Writes: command != Select}
-	c.table.Types = typesOf(mapSlice(r.fields, field.ref))
+	c.table.Types = typesOf(terse.Map(r.fields, field.ref))
 	c.state, c.scans, c.fields = bound, 0, b.commonFieldNames(c, r.fields)
 }
 
@@ -154,7 +155,7 @@ func (b *binder) checkRecursiveTerm(c *commonName, r Rel) {
 	}
 }
 
-func (b *binder) badRecursion(at syntax.Node, c *commonName, place string) refusal {
+func (b *binder) badRecursion(at syntax.Node, c *commonName, place string) sqlerr.Refusal {
 	return b.errorf(at, sqlerr.InvalidRecursion, `recursive reference to query "%s" must not appear %s`, c.written.Name, place)
 }
 
@@ -192,14 +193,14 @@ func (b *binder) scanCommon(c *commonName, name syntax.Name, inSubquery bool) *s
 		panic(b.errorf(name, sqlerr.FeatureNotSupported, `WITH query "%s" does not have a RETURNING clause`, name.Name))
 	}
 	c.scans++
-	fields := mapSlice(c.fields, func(f field) field {
+	fields := terse.Map(c.fields, func(f field) field {
 		f.column = b.newColumn(f.name, f.typ)
 		b.query.Columns[f.column].Relation = name.Name
 		return f
 	})
 	visible := len(fields) - c.hidden
 	if c.hidden > 0 {
-		c.parent = mapSlice(fields[visible:], field.ref)
+		c.parent = terse.Map(fields[visible:], field.ref)
 	}
 	return &source{name: name.Name, fields: fields[:visible], rel: &CommonScan{Table: c.table, Columns: result{fields: fields}.columns()}}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // writing is a statement that writes to a table, while it is being bound.
@@ -20,6 +21,7 @@ type writing struct {
 	target  *source
 	scanned *Scan
 	scope   *scope
+	through []expandedView // the views between the statement and the table, innermost first
 }
 
 func (b *binder) startWriting(command Command, t *catalog.Table, alias string, outer *scope) *writing {
@@ -34,7 +36,9 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 	case t.Kind == catalog.View && t.HasOption("security_barrier"):
 		panic(b.refuse(nil, sqlerr.Unsupported("writing through a view with security_barrier")))
 	case t.Kind == catalog.View:
+		earlier := len(b.expanded)
 		w.target = b.rename(b.view(t), syntax.Alias{Name: alias})
+		w.through = slices.Clone(b.expanded[earlier:])
 		scan = b.tableBehind(command, t, w.target.rel)
 		checks = b.viewChecks(command, w.target.rel, t, false)
 	default:
@@ -113,7 +117,7 @@ func (w *writing) slotOf(target syntax.ColumnTarget) int {
 // version returns the target under another name, over another version of its row.
 func (w *writing) version(name string, row Row) *source {
 	src := &source{name: name, table: w.target.table}
-	src.fields = mapSlice(w.target.fields, func(f field) field {
+	src.fields = terse.Map(w.target.fields, func(f field) field {
 		slot, ok := w.node.Old.Slot(f.column)
 		if !ok {
 			panic(w.refuse(nil, sqlerr.Unsupported("RETURNING or ON CONFLICT on a view with computed columns")))

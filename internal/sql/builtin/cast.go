@@ -61,7 +61,7 @@ func defineCast(sources, targets string, ctx CastContext, impl any) {
 
 // coercible reports whether there is an implicit cast.
 func coercible(from, to *types.Type) bool {
-	if isUnknown(from) {
+	if from.IsUnknown() {
 		return true
 	}
 	_, ok := findBareCast(from.Base(), to.Base(), Implicit)
@@ -103,7 +103,7 @@ func findBareCast(from, to *types.Type, ctx CastContext) (Cast, bool) {
 		return entry.Cast, entry.Context <= ctx
 	}
 	switch {
-	case isUnknown(from):
+	case from.IsUnknown():
 		return castThroughText(from, to), true
 	case from.IsArray() && to.IsArray() && to.ArrayOID == 0:
 		return castElements(from.Elem, to.Elem, ctx)

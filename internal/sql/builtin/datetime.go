@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/datetime"
+	"github.com/quoratedb/quorate/internal/sql/types/numeric"
 )
 
 type (
@@ -232,7 +233,7 @@ func addToClock(clock int64, i interval) (int64, error) {
 
 func divideInterval(i interval, divisor float64) (interval, error) {
 	if divisor == 0 {
-		return i, divisionByZero()
+		return i, numeric.DivisionByZero()
 	}
 	return i.Scale(func(x float64) float64 { return x / divisor })
 }

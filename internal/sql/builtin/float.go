@@ -6,6 +6,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/numeric"
 )
 
 const (
@@ -154,7 +155,7 @@ func multiplyFloats(a, b Value) (Value, error) {
 
 func divideFloats(a, b Value) (Value, error) {
 	if b.Float() == 0 && !math.IsNaN(a.Float()) {
-		return types.Null, divisionByZero()
+		return types.Null, numeric.DivisionByZero()
 	}
 	return floatResult(a.Float()/b.Float(), isInfinite(a), a.Float() == 0 || isInfinite(b))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/sql/types/numeric"
 )
 
 const (
@@ -128,7 +129,7 @@ func (w integer) multiply(a, b Value) (Value, error) {
 func (w integer) divide(a, b Value) (Value, error) {
 	switch b.Int() {
 	case 0:
-		return types.Null, divisionByZero()
+		return types.Null, numeric.DivisionByZero()
 	case -1:
 		return w.negate(a)
 	}
@@ -137,7 +138,7 @@ func (w integer) divide(a, b Value) (Value, error) {
 
 func modulo(a, b Value) (Value, error) {
 	if b.Int() == 0 {
-		return types.Null, divisionByZero()
+		return types.Null, numeric.DivisionByZero()
 	}
 	return types.NewInt(a.Int() % b.Int()), nil
 }
@@ -170,5 +171,3 @@ func (w integer) lcm(a, b Value) (Value, error) {
 	}
 	return w.abs(multiple)
 }
-
-func divisionByZero() error { return sqlerr.New(sqlerr.DivisionByZero, "division by zero") }

@@ -1,6 +1,10 @@
 package builtin
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
 
 // operatorNames gives the operator that each of these functions of PostgreSQL's
 // implements. They are mostly written as the steps of aggregates.
@@ -14,12 +18,24 @@ var operatorNames = map[string]string{
 	"tsvector_concat": "|| tsvector", "interval_pl": "+ interval",
 }
 
-// operatorNamed returns the operator that a function's name stands for, if there is one.
-func operatorNamed(function string) []*Function {
+// OperatorNamed returns the operator that a function's name stands for, if there is one.
+func OperatorNamed(function string) []*Function {
 	symbol, operand, _ := strings.Cut(operatorNames[function], " ")
 	for _, f := range operators.byName[symbol] {
 		if len(f.Args) == 2 && f.Args[0].Name == operand && f.Args[1].Name == operand {
 			return []*Function{f}
+		}
+	}
+	return nil
+}
+
+// NamedOperator returns the operator with an OID under the name of its function, or nil.
+func NamedOperator(oid types.OID) *Function {
+	for name := range operatorNames {
+		if found := OperatorNamed(name); found != nil && found[0].OID == oid {
+			named := *found[0]
+			named.Name = name
+			return &named
 		}
 	}
 	return nil

@@ -19,7 +19,7 @@ func CommonType(construct string, ts []*types.Type) (*types.Type, error) {
 	var common *types.Type
 	for _, t := range ts {
 		switch t = t.Base(); {
-		case isUnknown(t):
+		case t.IsUnknown():
 		case common == nil:
 			common = t
 		case t.Category != common.Category:
@@ -56,7 +56,7 @@ func bindPolymorphic(params, args []*types.Type) (b binding, ok bool) {
 	var compatible []*types.Type
 	for i, param := range params {
 		arg := args[i]
-		if !isPolymorphic(param) || param == types.Any || isUnknown(arg) {
+		if !isPolymorphic(param) || param == types.Any || arg.IsUnknown() {
 			continue
 		}
 		switch param {
@@ -97,9 +97,9 @@ func (b binding) instantiate(declared, actual *types.Type) (*types.Type, error) 
 	bound := b.element
 	switch declared {
 	case types.Any, types.Record:
-		if isUnknown(actual) && declared == types.Any {
+		if actual.IsUnknown() && declared == types.Any {
 			return types.Text, nil
-		} else if isUnknown(actual) {
+		} else if actual.IsUnknown() {
 			return declared, nil
 		}
 		return actual, nil

@@ -27,7 +27,7 @@ type candidate struct {
 // ResolveFunction picks the overload of a function for arguments of these types.
 func ResolveFunction(name string, args []*types.Type, opts CallOptions) (*Call, error) {
 	var candidates []candidate
-	for _, f := range slices.Concat(Lookup(name), operatorNamed(name), opts.Extra) {
+	for _, f := range slices.Concat(Lookup(name), OperatorNamed(name), opts.Extra) {
 		if c, ok := layOut(f, len(args), opts); ok {
 			candidates = append(candidates, c)
 		}
@@ -71,7 +71,7 @@ func ResolveOperator(name string, left, right *types.Type) (*Call, error) {
 	}
 	// A literal is first tried as the type of the other operand.
 	likely := slices.Clone(args)
-	if known := slices.IndexFunc(args, isKnown); known >= 0 && slices.ContainsFunc(args, isUnknown) {
+	if known := slices.IndexFunc(args, isKnown); known >= 0 && slices.ContainsFunc(args, (*types.Type).IsUnknown) {
 		likely[0], likely[1] = args[known].Base(), args[known].Base()
 	}
 	var candidates []candidate
@@ -100,8 +100,7 @@ func ResolveOperator(name string, left, right *types.Type) (*Call, error) {
 		WithHint("Could not choose a best candidate operator. %s", castHint)
 }
 
-func isUnknown(t *types.Type) bool { return t.Is(types.Unknown) }
-func isKnown(t *types.Type) bool   { return !isUnknown(t) }
+func isKnown(t *types.Type) bool { return !t.IsUnknown() }
 
 // layOut matches the written arguments to the parameters of f.
 func layOut(f *Function, count int, opts CallOptions) (c candidate, ok bool) {
@@ -158,13 +157,13 @@ func choose(candidates []candidate, args []*types.Type) []candidate {
 	candidates = keepBest(candidates, args, func(param, arg *types.Type) bool {
 		return param.Is(arg) || param.Preferred && param.Category == arg.Category
 	})
-	if len(candidates) <= 1 || !slices.ContainsFunc(args, isUnknown) {
+	if len(candidates) <= 1 || !slices.ContainsFunc(args, (*types.Type).IsUnknown) {
 		return candidates
 	}
 	if kept := keepLikelyCategories(candidates, args); len(kept) > 0 {
 		candidates = kept
 	}
-	known := slices.DeleteFunc(slices.Clone(args), isUnknown)
+	known := slices.DeleteFunc(slices.Clone(args), (*types.Type).IsUnknown)
 	if len(candidates) > 1 && len(slices.CompactFunc(known, (*types.Type).Is)) == 1 {
 		assumed := slices.Repeat(known[:1], len(args))
 		if kept := slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool { return !c.accepts(assumed) }); len(kept) == 1 {

@@ -20,13 +20,13 @@ func (r *runner) createAggregate(s *syntax.CreateAggregate) {
 	f.Aggregate = &catalog.Aggregate{State: catalog.ID(state.OID), Initial: s.Initial}
 	var step *builtin.Call
 	if f.Aggregate.Step, step = r.storeCallee(s.Step, args); !step.Result.Is(state) {
-		refuse(sqlerr.DatatypeMismatch, "return type of transition function %s is not %s", s.Step, state)
+		sqlerr.Refuse(sqlerr.DatatypeMismatch, "return type of transition function %s is not %s", s.Step, state)
 	}
 	switch {
 	case s.Initial != nil && state.Category != types.CategoryPseudo:
 		must(state.Parse(r.bind.Values, *s.Initial))
 	case s.Initial == nil && step.Func.Strict && (len(args) < 2 || !args[1].Is(state)):
-		refuse(sqlerr.InvalidFunctionDefinition,
+		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition,
 			"must not omit initial value when transition function is strict and transition type is not compatible with input type")
 	}
 	if f.Returns = f.Aggregate.State; s.Final != nil {

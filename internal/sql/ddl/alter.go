@@ -21,7 +21,7 @@ func (r *runner) alterTable(s *syntax.AlterTable) {
 		return
 	}
 	if s.Kind == syntax.TypeObject && (l.table() == nil || l.table().Kind != catalog.Composite) {
-		refuse(sqlerr.WrongObjectType, `"%s" is not a composite type`, s.Name.Name)
+		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is not a composite type`, s.Name.Name)
 	}
 	verifyViews := func() {}
 	if slices.ContainsFunc(s.Changes, func(c *syntax.Change) bool { return c.Kind == syntax.AddColumn || c.Kind == syntax.DropColumn }) {
@@ -41,6 +41,9 @@ func (r *runner) alterTable(s *syntax.AlterTable) {
 			default:
 				checkChange(l, c)
 				r.checkPartitioned(t, c)
+				if s.Only {
+					checkOnly(t, c)
+				}
 				r.alter(t.ID).apply(l.id, c)
 				r.passDown(t, c, s.Only)
 			}
@@ -123,12 +126,20 @@ func (a *alteration) apply(id catalog.ID, c *syntax.Change) {
 		t.Unlogged = !c.On
 	case syntax.SetTrigger:
 		if c.All && len(t.ForeignKeys)+len(t.ReferencedBy) > 0 && !a.IsSuperuser() {
-			refuse(sqlerr.InsufficientPrivilege, `permission denied: the foreign keys of "%s" are system triggers`, t.Name)
+			sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied: the foreign keys of "%s" are system triggers`, t.Name)
 		} else if c.All {
 			t.KeysDisabled = !c.On && len(t.ForeignKeys)+len(t.ReferencedBy) > 0
 		}
-		for _, g := range t.Triggers {
-			g.Disabled = choose(c.Name == "" || g == triggerOf(t, c.Name), !c.On, g.Disabled)
+		triggers := t.Triggers
+		if c.Name != "" {
+			triggers = []*catalog.Trigger{triggerOf(t, c.Name)}
+		}
+		for _, g := range triggers {
+			g.Disabled = !c.On
+		}
+	case syntax.TuneTable:
+		if c.Name != "" && !slices.ContainsFunc(t.Indexes, func(x *catalog.Index) bool { return x.Name == c.Name }) {
+			sqlerr.Refuse(sqlerr.UndefinedObject, `index "%s" for table "%s" does not exist`, c.Name, t.Name)
 		}
 	}
 	a.finish()

@@ -113,7 +113,7 @@ func (a *alteration) newSpans(t *catalog.Table) {
 // refuseDeferred refuses to move or drop rows that have yet to be checked.
 func (r *runner) refuseDeferred(t *catalog.Table, command string) {
 	if r.tables.HasDeferred(t.ID) {
-		refuse(sqlerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, command, t.Name)
+		sqlerr.Refuse(sqlerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, command, t.Name)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -27,17 +28,17 @@ var (
 
 func checkColumnName(t *catalog.Table, name string) {
 	if t.Stored() && slices.Contains(systemColumns, name) {
-		refuse(sqlerr.DuplicateColumn, `column name "%s" conflicts with a system column name`, name)
+		sqlerr.Refuse(sqlerr.DuplicateColumn, `column name "%s" conflicts with a system column name`, name)
 	}
 }
 
 func checkColumnType(t *catalog.Table, name string, typ *types.Type) {
 	if typ.Category == types.CategoryPseudo || typ.Category == types.CategoryUnknown ||
 		typ.IsArray() && typ.Elem.Category == types.CategoryPseudo {
-		refuse(sqlerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, name, typ)
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, name, typ)
 	}
 	if holdsType(typ, t.RowType) {
-		refuse(sqlerr.InvalidTableDefinition, "composite type %s cannot be made a member of itself", t.Name)
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "composite type %s cannot be made a member of itself", t.Name)
 	}
 }
 
@@ -65,10 +66,10 @@ func appendColumn(t *catalog.Table, name string, typ *types.Type) *catalog.Colum
 	checkColumnName(t, name)
 	checkColumnType(t, name, typ)
 	if t.Slot(name) >= 0 {
-		refuse(sqlerr.DuplicateColumn, `column "%s" specified more than once`, name)
+		sqlerr.Refuse(sqlerr.DuplicateColumn, `column "%s" specified more than once`, name)
 	}
 	if len(t.Columns) == maxColumns {
-		refuse(sqlerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
+		sqlerr.Refuse(sqlerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
 	}
 	c := &catalog.Column{Name: name}
 	c.SetType(typ)
@@ -84,7 +85,7 @@ func (a *alteration) addColumn(def *syntax.ColumnDef) *catalog.Column {
 	} else if def.Type.Array {
 		refuseAt(def.Type, sqlerr.FeatureNotSupported, "array of serial is not implemented")
 	} else if def.Default != nil || def.Identity != nil || def.Generated != nil {
-		refuse(sqlerr.SyntaxError, `multiple default values specified for column "%s" of table "%s"`, def.Name, a.t.Name)
+		sqlerr.Refuse(sqlerr.SyntaxError, `multiple default values specified for column "%s" of table "%s"`, def.Name, a.t.Name)
 	}
 	slot := len(a.t.Columns)
 	c := appendColumn(a.t, def.Name, typ)
@@ -132,7 +133,7 @@ func (a *alteration) setGenerated(slot int, e syntax.Expr) {
 	for _, other := range a.t.Columns {
 		for i := 0; other.Generated != nil && i < len(other.Generated.Columns); i++ {
 			if source := a.t.Columns[other.Generated.Columns[i]]; source.Generated != nil {
-				refuse(sqlerr.InvalidObjectDefinition, `cannot use generated column "%s" in column generation expression`, source.Name)
+				sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `cannot use generated column "%s" in column generation expression`, source.Name)
 			}
 		}
 	}
@@ -174,19 +175,19 @@ func (r *runner) refuseStoredRows(t *catalog.Table) {
 	for _, d := range must(r.Dependents(t.ID)) {
 		if other, ok := d.(*catalog.Table); ok && other.Query == nil {
 			if c := find(other.Columns, func(c *catalog.Column) bool { return holdsType(c.Type, t.RowType) }); c != nil {
-				refuse(sqlerr.FeatureNotSupported, `cannot alter table "%s" because column "%s.%s" uses its row type`,
+				sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot alter table "%s" because column "%s.%s" uses its row type`,
 					t.Name, other.Name, c.Name)
 			}
 		} else if domain, ok := d.(*catalog.Type); ok {
-			refuse(sqlerr.FeatureNotSupported, `cannot alter table "%s" because domain "%s" uses its row type`, t.Name, domain.Name)
+			sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot alter table "%s" because domain "%s" uses its row type`, t.Name, domain.Name)
 		}
 	}
 }
 
 func (a *alteration) setDefault(c *catalog.Column, e syntax.Expr) {
 	if c.Identity != catalog.NoIdentity || c.Generated != nil {
-		refuse(sqlerr.SyntaxError, `column "%s" of relation "%s" is %s column`,
-			c.Name, a.t.Name, choose(c.Generated != nil, "a generated", "an identity"))
+		sqlerr.Refuse(sqlerr.SyntaxError, `column "%s" of relation "%s" is %s column`,
+			c.Name, a.t.Name, terse.If(c.Generated != nil, "a generated", "an identity"))
 	}
 	c.Default = a.storeDefault(e, c.Name, c.Type)
 }
@@ -221,7 +222,7 @@ func (a *alteration) setType(slot int, change *syntax.Change) {
 	c.Collation = collationOf(change.Column)
 	if c.Default != nil {
 		if _, err := bind.Expression(&a.bind, c.Default.Tree, nil, typ, "DEFAULT expressions"); err != nil {
-			refuse(sqlerr.DatatypeMismatch, `default for column "%s" cannot be cast automatically to type %s`, c.Name, typ)
+			sqlerr.Refuse(sqlerr.DatatypeMismatch, `default for column "%s" cannot be cast automatically to type %s`, c.Name, typ)
 		}
 	}
 	if c.Identity != catalog.NoIdentity {

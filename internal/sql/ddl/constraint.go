@@ -10,6 +10,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -38,7 +39,7 @@ func (a *alteration) addConstraint(def *syntax.Constraint) {
 		a.setNotNull(slotOf(a.t, def.Columns[0].Name), def.Name)
 	case syntax.Check:
 		e, _ := a.store(def.Check, a.t, types.Bool, "check constraints")
-		name := constraintName(a.t, def.Name, choose(len(e.Columns) == 1, e.Columns, nil), "check")
+		name := constraintName(a.t, def.Name, terse.If(len(e.Columns) == 1, e.Columns, nil), "check")
 		a.t.Checks = append(a.t.Checks, &catalog.Check{ID: a.newID(), Name: name, Expr: e, NotValid: def.NotValid})
 		a.recheck = a.recheck || !def.NotValid
 	case syntax.ForeignKey:
@@ -62,10 +63,10 @@ func (a *alteration) setNotNull(slot int, name string) {
 func (a *alteration) dropNotNull(slot int) {
 	c := a.t.Columns[slot]
 	if primary := a.t.PrimaryKey(); primary != nil && slices.Contains(primary.KeySlots(), slot) {
-		refuse(sqlerr.InvalidTableDefinition, `column "%s" is in a primary key`, c.Name)
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, `column "%s" is in a primary key`, c.Name)
 	}
 	if c.Identity != catalog.NoIdentity {
-		refuse(sqlerr.SyntaxError, `column "%s" of relation "%s" is an identity column`, c.Name, a.t.Name)
+		sqlerr.Refuse(sqlerr.SyntaxError, `column "%s" of relation "%s" is an identity column`, c.Name, a.t.Name)
 	}
 	c.NotNull, c.NotNullID, c.NotNullName = false, 0, ""
 }
@@ -87,7 +88,7 @@ func (a *alteration) addKey(def *syntax.Constraint) {
 		x = a.keyIndex(def)
 	}
 	x.Primary, x.Constraint, x.Deferral = primary, a.newID(), deferral(def)
-	for _, slot := range choose(primary, x.KeySlots(), nil) {
+	for _, slot := range terse.If(primary, x.KeySlots(), nil) {
 		a.setNotNull(slot, "")
 	}
 }
@@ -101,7 +102,7 @@ func (a *alteration) keyIndex(def *syntax.Constraint) *catalog.Index {
 	for i, c := range def.Columns {
 		if slices.Index(slots, slots[i]) < i {
 			refuseAt(def, sqlerr.DuplicateColumn, `column "%s" appears twice in %s constraint`,
-				c.Name, choose(def.Kind == syntax.PrimaryKey, "primary key", "unique"))
+				c.Name, terse.If(def.Kind == syntax.PrimaryKey, "primary key", "unique"))
 		}
 		index.Keys = append(index.Keys, syntax.IndexKey{OrderItem: syntax.OrderItem{Expr: columnRef(c.Name)}})
 	}
@@ -146,8 +147,8 @@ func (a *alteration) addForeignKey(def *syntax.Constraint) {
 		check(sqlerr.Unsupported("a foreign key to a partitioned table"))
 	}
 	if parent.Temporary != a.t.Temporary {
-		refuse(sqlerr.InvalidTableDefinition, "constraints on %[1]s tables may reference only %[1]s tables",
-			choose(a.t.Temporary, "temporary", "permanent"))
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "constraints on %[1]s tables may reference only %[1]s tables",
+			terse.If(a.t.Temporary, "temporary", "permanent"))
 	}
 	fk := &catalog.ForeignKey{
 		ID: a.newID(), Parent: parent.ID, MatchFull: def.MatchFull, OnDelete: def.OnDelete, OnUpdate: def.OnUpdate,
@@ -163,11 +164,11 @@ func (a *alteration) addForeignKey(def *syntax.Constraint) {
 		check(catalog.Denied(parent))
 	}
 	if len(fk.Columns) != len(fk.ParentColumns) {
-		refuse(sqlerr.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
+		sqlerr.Refuse(sqlerr.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
 	}
 	for _, slot := range fk.SetColumns {
 		if !slices.Contains(fk.Columns, slot) {
-			refuse(sqlerr.InvalidColumnReference,
+			sqlerr.Refuse(sqlerr.InvalidColumnReference,
 				`column "%s" referenced in ON DELETE SET action must be part of foreign key`, a.t.Columns[slot].Name)
 		}
 	}
@@ -191,12 +192,12 @@ func referredIndex(parent *catalog.Table, slots []int) *catalog.Index {
 	switch {
 	case x != nil:
 	case parent.FindIndex(matches) != nil:
-		refuse(sqlerr.ObjectNotInPrerequisiteState, `cannot use a deferrable %s for referenced table "%s"`,
-			choose(slots == nil, "primary key", "unique constraint"), parent.Name)
+		sqlerr.Refuse(sqlerr.ObjectNotInPrerequisiteState, `cannot use a deferrable %s for referenced table "%s"`,
+			terse.If(slots == nil, "primary key", "unique constraint"), parent.Name)
 	case slots == nil:
-		refuse(sqlerr.UndefinedObject, `there is no primary key for referenced table "%s"`, parent.Name)
+		sqlerr.Refuse(sqlerr.UndefinedObject, `there is no primary key for referenced table "%s"`, parent.Name)
 	default:
-		refuse(sqlerr.InvalidForeignKey, `there is no unique constraint matching given keys for referenced table "%s"`, parent.Name)
+		sqlerr.Refuse(sqlerr.InvalidForeignKey, `there is no unique constraint matching given keys for referenced table "%s"`, parent.Name)
 	}
 	return x
 }
@@ -225,7 +226,7 @@ func (a *alteration) validateConstraint(name string) {
 			k.ForeignKey.NotValid, a.verify = false, append(a.verify, k.ForeignKey)
 		}
 	case k.Index != nil:
-		refuse(sqlerr.WrongObjectType, `cannot validate constraint "%s" of relation "%s"`, name, a.t.Name)
+		sqlerr.Refuse(sqlerr.WrongObjectType, `cannot validate constraint "%s" of relation "%s"`, name, a.t.Name)
 	}
 }
 
@@ -233,6 +234,6 @@ func (a *alteration) alterConstraint(name string, def *syntax.Constraint) {
 	if fk := constraintOf(a.t, name).ForeignKey; fk != nil {
 		fk.Deferral = deferral(def)
 	} else {
-		refuse(sqlerr.WrongObjectType, `constraint "%s" of relation "%s" is not a foreign key constraint`, name, a.t.Name)
+		sqlerr.Refuse(sqlerr.WrongObjectType, `constraint "%s" of relation "%s" is not a foreign key constraint`, name, a.t.Name)
 	}
 }

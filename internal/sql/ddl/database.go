@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func (r *runner) lockDatabase(name string) *catalog.Database {
@@ -23,7 +24,7 @@ func (r *runner) alterDatabase(s *syntax.AlterDatabase) {
 		}
 	}
 	if db.Closed && db.ID == r.Database.ID {
-		refuse(sqlerr.FeatureNotSupported, "cannot disallow connections for current database")
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot disallow connections for current database")
 	}
 	r.save(db)
 }
@@ -46,7 +47,7 @@ func setAdmission(db *catalog.Database, o syntax.Option) bool {
 func isOn(o syntax.Option) bool {
 	on, ok := types.ParseBool(o.Value)
 	if !ok {
-		refuse(sqlerr.SyntaxError, "%s requires a Boolean value", o.Name)
+		sqlerr.Refuse(sqlerr.SyntaxError, "%s requires a Boolean value", o.Name)
 	}
 	return on
 }
@@ -55,9 +56,9 @@ func isOn(o syntax.Option) bool {
 func connectionLimit(text string) *int {
 	limit, err := strconv.ParseInt(text, 10, 32)
 	if err != nil || limit < -1 {
-		refuse(sqlerr.InvalidParameterValue, "invalid connection limit: %s", text)
+		sqlerr.Refuse(sqlerr.InvalidParameterValue, "invalid connection limit: %s", text)
 	}
-	return choose(limit >= 0, new(int(limit)), nil)
+	return terse.If(limit >= 0, new(int(limit)), nil)
 }
 
 func (r *runner) alterDatabaseSettings(s *syntax.AlterSettings) {
@@ -105,10 +106,10 @@ func (r *runner) createDatabase(s *syntax.CreateDatabase) {
 func (r *runner) template(name string) *catalog.Database {
 	db, err := r.FindDatabase(name)
 	if sqlerr.CodeOf(err) == sqlerr.InvalidCatalogName {
-		refuse(sqlerr.InvalidCatalogName, `template database "%s" does not exist`, name)
+		sqlerr.Refuse(sqlerr.InvalidCatalogName, `template database "%s" does not exist`, name)
 	}
 	if check(err); !db.Template && !r.Owns(db) {
-		refuse(sqlerr.InsufficientPrivilege, `permission denied to copy database "%s"`, name)
+		sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to copy database "%s"`, name)
 	}
 	return db
 }

@@ -157,35 +157,12 @@ func (r *runner) statement(stmt syntax.Definition) {
 	}
 }
 
-type refusal struct{ err error }
-
 // try runs work, and returns the error that ended it, if one did.
 func try(work func()) (err error) {
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case refusal:
-			err = r.err
-		default:
-			panic(r)
-		}
-	}()
+	defer sqlerr.Catch(&err)
 	work()
 	return nil
 }
-
-func check(err error) {
-	if err != nil {
-		panic(refusal{err})
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func refuse(code sqlerr.Code, format string, args ...any) { check(sqlerr.New(code, format, args...)) }
 
 func refuseAt(at syntax.Node, code sqlerr.Code, format string, args ...any) {
 	check(sqlerr.New(code, format, args...).At(at.Pos()))
@@ -214,7 +191,7 @@ func (r *runner) present(optional bool, err *sqlerr.Error) {
 
 func (r *runner) refuseInBlock(command string) {
 	if r.env.InBlock {
-		refuse(sqlerr.ActiveSQLTransaction, "%s cannot run inside a transaction block", command)
+		sqlerr.Refuse(sqlerr.ActiveSQLTransaction, "%s cannot run inside a transaction block", command)
 	}
 }
 
@@ -238,13 +215,6 @@ func lock[T catalog.Descriptor](r *runner, id catalog.ID, mode txn.Mode) T {
 // for changes that do not concern writers of rows.
 const editMode = txn.ShareUpdateExclusive
 
-func choose[T any](condition bool, yes, no T) T {
-	if condition {
-		return yes
-	}
-	return no
-}
-
 // find returns the first item that matches, or nil.
 func find[T any](items []*T, match func(*T) bool) *T {
 	if i := slices.IndexFunc(items, match); i >= 0 {
@@ -259,3 +229,8 @@ type Lent struct {
 	Types     []*types.Type
 	Values    []types.Value
 }
+
+// Nearly every step here can fail, so these two have short names.
+
+func check(err error)                  { sqlerr.Check(err) }
+func must[T any](value T, err error) T { return sqlerr.Must(value, err) }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // A part is something that can be dropped: an object, or a piece of one.
@@ -161,10 +162,10 @@ func (r *runner) describe(p part) string {
 	holder := r.describeObject(d)
 	switch p.kind {
 	case columnPart, defaultPart:
-		return choose(p.kind == defaultPart, "default value for ", "") + "column " + t.Columns[p.id].Name + " of " + holder
+		return terse.If(p.kind == defaultPart, "default value for ", "") + "column " + t.Columns[p.id].Name + " of " + holder
 	case indexPart:
 		x := t.IndexByID(p.id)
-		return choose(x.Constraint != 0, "constraint "+x.Name+" on "+holder, "index "+x.Name)
+		return terse.If(x.Constraint != 0, "constraint "+x.Name+" on "+holder, "index "+x.Name)
 	case triggerPart:
 		return "trigger " + find(t.Triggers, func(g *catalog.Trigger) bool { return g.ID == p.id }).Name + " on " + holder
 	case constraintPart:
@@ -180,7 +181,7 @@ func (r *runner) describeObject(d catalog.Descriptor) string {
 	name := func(space catalog.Space) string { return must(r.Shortest(space, r.fullName(d.Common()))).Quoted() }
 	switch d := d.(type) {
 	case *catalog.Table:
-		return choose(d.Kind == catalog.Composite, "type", d.Kind.Noun()) + " " + name(catalog.Relations)
+		return terse.If(d.Kind == catalog.Composite, "type", d.Kind.Noun()) + " " + name(catalog.Relations)
 	case *catalog.Type:
 		return "type " + name(catalog.Types)
 	case *catalog.Function:

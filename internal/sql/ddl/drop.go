@@ -10,12 +10,13 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
 func (r *runner) drop(s *syntax.Drop) {
 	if s.Concurrently || s.Kind == syntax.DatabaseObject {
-		r.refuseInBlock(s.Tag() + choose(s.Concurrently, " CONCURRENTLY", ""))
+		r.refuseInBlock(s.Tag() + terse.If(s.Concurrently, " CONCURRENTLY", ""))
 	}
 	var parts []part
 	for _, name := range s.Objects {
@@ -31,10 +32,10 @@ func (r *runner) drop(s *syntax.Drop) {
 		l := r.asking(r.mayDrop).locate(s.Kind, name, txn.AccessExclusive, s.IfExists)
 		if db, ok := l.holder.(*catalog.Database); ok {
 			if db.ID == r.Database.ID {
-				refuse(sqlerr.ObjectInUse, "cannot drop the currently open database")
+				sqlerr.Refuse(sqlerr.ObjectInUse, "cannot drop the currently open database")
 			}
 			if db.Template {
-				refuse(sqlerr.WrongObjectType, "cannot drop a template database")
+				sqlerr.Refuse(sqlerr.WrongObjectType, "cannot drop a template database")
 			}
 			check(r.env.Vacate(db, s.Force))
 			check(r.Remove(db))
@@ -46,7 +47,7 @@ func (r *runner) drop(s *syntax.Drop) {
 }
 
 func (r *runner) absentRelation(s *syntax.Drop, name syntax.Name) {
-	code := choose(s.Kind == syntax.IndexObject, sqlerr.UndefinedObject, sqlerr.UndefinedTable)
+	code := terse.If(s.Kind == syntax.IndexObject, sqlerr.UndefinedObject, sqlerr.UndefinedTable)
 	err := sqlerr.New(code, `%s "%s" does not exist`, strings.ToLower(string(s.Kind)), name.Name)
 	if name.Schema != "" && must(r.FindSchema(name.Schema)) == nil {
 		err = sqlerr.New(sqlerr.InvalidSchemaName, `schema "%s" does not exist`, name.Schema)
@@ -80,7 +81,7 @@ func (r *runner) namedParts(s *syntax.Drop, name syntax.ObjectName, l located) [
 		}
 	}
 	if owner != nil {
-		what := choose(p.kind == triggerPart, r.describe(p), strings.ToLower(string(s.Kind))+" "+name.Name.Name)
+		what := terse.If(p.kind == triggerPart, r.describe(p), strings.ToLower(string(s.Kind))+" "+name.Name.Name)
 		check(sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s because %s requires it", what, r.describe(*owner)).
 			WithHint("You can drop %s instead.", r.describe(*owner)))
 	}
@@ -139,9 +140,9 @@ func (r *runner) dropParts(parts []part, cascade bool) {
 	switch detail := strings.Join(lines, "\n"); {
 	case lines == nil:
 	case !cascade:
-		what := choose(len(parts) == 1, r.describe(parts[0]), "desired object(s)")
+		what := terse.If(len(parts) == 1, r.describe(parts[0]), "desired object(s)")
 		check(sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s because other objects depend on %s",
-			what, choose(len(parts) == 1, "it", "them")).
+			what, terse.If(len(parts) == 1, "it", "them")).
 			WithDetail("%s", detail).WithHint("Use DROP ... CASCADE to drop the dependent objects too."))
 	case len(lines) == 1:
 		r.notice(sqlerr.SuccessfulCompletion, "%s", detail)
@@ -222,7 +223,7 @@ func (a *alteration) dropColumn(slot int) {
 	position := slices.Index(a.t.LiveSlots(), slot)
 	a.editViews(a.t, func(from *syntax.Table) {
 		if names := &from.Alias.Columns; position < len(*names) {
-			*names = choose(len(*names) == 1, nil, slices.Delete(*names, position, position+1))
+			*names = terse.If(len(*names) == 1, nil, slices.Delete(*names, position, position+1))
 		}
 	})
 	c := &catalog.Column{Name: fmt.Sprintf("........pg.dropped.%d........", slot+1), Dropped: true}

@@ -7,6 +7,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // granting is a GRANT or REVOKE under way.
@@ -21,16 +22,16 @@ func (r *runner) grant(s *syntax.Grant) {
 	for _, name := range s.Roles {
 		switch {
 		case name == "" && s.GrantOption && !s.Revoke:
-			refuse(sqlerr.InvalidGrantOperation, "grant options can only be granted to roles")
+			sqlerr.Refuse(sqlerr.InvalidGrantOperation, "grant options can only be granted to roles")
 		case name == "":
 			g.grantees = append(g.grantees, catalog.Public)
 		default:
-			g.grantees = append(g.grantees, choose(s.Revoke, r.roleOrOrphan, r.role)(name))
+			g.grantees = append(g.grantees, terse.If(s.Revoke, r.roleOrOrphan, r.role)(name))
 		}
 	}
 	switch {
 	case s.Grantor != "" && r.role(s.Grantor) != r.User:
-		refuse(sqlerr.FeatureNotSupported, "grantor must be current user")
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "grantor must be current user")
 	case s.Default:
 		g.onFutureObjects()
 	case s.InSchemas:
@@ -62,9 +63,9 @@ func (g granting) onMembers() {
 func isOfKind(d catalog.Descriptor, kind syntax.ObjectKind) bool {
 	switch d := d.(type) {
 	case *catalog.Table:
-		return d.Kind != catalog.Composite && kind == choose(d.Sequence != nil, syntax.SequenceObject, syntax.TableObject)
+		return d.Kind != catalog.Composite && kind == terse.If(d.Sequence != nil, syntax.SequenceObject, syntax.TableObject)
 	case *catalog.Function:
-		return kind == syntax.RoutineObject || kind == choose(d.Procedure, syntax.ProcedureObject, syntax.FunctionObject)
+		return kind == syntax.RoutineObject || kind == terse.If(d.Procedure, syntax.ProcedureObject, syntax.FunctionObject)
 	}
 	return false
 }
@@ -79,22 +80,22 @@ func privilegesOf(class catalog.Class, word string) []string {
 	if word == "all" {
 		return class.Privileges()
 	}
-	name := choose(word == "temp", "TEMPORARY", strings.ToUpper(word))
+	name := terse.If(word == "temp", "TEMPORARY", strings.ToUpper(word))
 	if slices.Contains(class.Privileges(), name) {
 		return []string{name}
 	}
 	for other := range classNouns {
 		if slices.Contains(other.Privileges(), name) {
-			refuse(sqlerr.InvalidGrantOperation, "invalid privilege type %s for %s", name, classNouns[class])
+			sqlerr.Refuse(sqlerr.InvalidGrantOperation, "invalid privilege type %s for %s", name, classNouns[class])
 		}
 	}
-	panic(refusal{sqlerr.New(sqlerr.SyntaxError, `unrecognized privilege type "%s"`, word)})
+	panic(sqlerr.Refusal{Err: sqlerr.New(sqlerr.SyntaxError, `unrecognized privilege type "%s"`, word)})
 }
 
 func (g granting) on(l located) {
 	d, class := l.holder, catalog.ClassOf(l.holder)
 	if x := l.index(); x != nil {
-		refuse(sqlerr.WrongObjectType, `"%s" is an index`, x.Name)
+		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is an index`, x.Name)
 	}
 	asked, done := 0, 0
 	apply := func(grants *[]catalog.Grant, privilege string) {
@@ -106,9 +107,9 @@ func (g granting) on(l located) {
 	}
 	for _, p := range g.Privileges {
 		if p.Columns != nil && class != catalog.TableClass {
-			refuse(sqlerr.InvalidGrantOperation, "column privileges are only valid for relations")
+			sqlerr.Refuse(sqlerr.InvalidGrantOperation, "column privileges are only valid for relations")
 		}
-		for _, privilege := range privilegesOf(choose(p.Columns == nil, class, catalog.ColumnClass), p.Name) {
+		for _, privilege := range privilegesOf(terse.If(p.Columns == nil, class, catalog.ColumnClass), p.Name) {
 			for _, name := range p.Columns {
 				apply(&l.table().Columns[slotOf(l.table(), name)].Grants, privilege)
 			}
@@ -125,8 +126,8 @@ func (g granting) on(l located) {
 		}
 	}
 	if done == 0 || done < asked && g.Privileges[0].Name != "all" {
-		g.warn(choose(g.Revoke, privilegeNotRevoked, privilegeNotGranted), `%s privileges %s for "%s"`,
-			choose(done == 0, "no", "not all"), choose(g.Revoke, "could be revoked", "were granted"), d.Common().Name)
+		g.warn(terse.If(g.Revoke, privilegeNotRevoked, privilegeNotGranted), `%s privileges %s for "%s"`,
+			terse.If(done == 0, "no", "not all"), terse.If(g.Revoke, "could be revoked", "were granted"), d.Common().Name)
 	}
 	if dropAbandoned(d) && !g.Cascade {
 		check(dependentPrivileges())
@@ -200,12 +201,12 @@ func (g granting) onFutureObjects() {
 	if scopes == nil {
 		kind, scopes = syntax.DatabaseObject, []syntax.ObjectName{{Name: syntax.Name{Name: must(g.CurrentDatabase()).Name}}}
 	} else if g.Kind == syntax.SchemaObject {
-		refuse(sqlerr.InvalidGrantOperation, "cannot use IN SCHEMA clause when using GRANT/REVOKE ON SCHEMAS")
+		sqlerr.Refuse(sqlerr.InvalidGrantOperation, "cannot use IN SCHEMA clause when using GRANT/REVOKE ON SCHEMAS")
 	}
-	for _, name := range choose(g.Creators == nil, []string{syntax.CurrentUser}, g.Creators) {
+	for _, name := range terse.If(g.Creators == nil, []string{syntax.CurrentUser}, g.Creators) {
 		creator := g.role(name)
 		if !g.HasRightsOf(g.User, creator) {
-			refuse(sqlerr.InsufficientPrivilege, "permission denied to change default privileges")
+			sqlerr.Refuse(sqlerr.InsufficientPrivilege, "permission denied to change default privileges")
 		}
 		for _, scope := range scopes {
 			d := g.asking(func(catalog.Descriptor) error { return nil }).locate(kind, scope, editMode, false).holder
@@ -223,7 +224,7 @@ func (g granting) changeDefaults(scope catalog.Descriptor, creator catalog.RoleI
 	entry := findDefaults(*all, creator, class)
 	for _, p := range g.Privileges {
 		if p.Columns != nil {
-			refuse(sqlerr.InvalidGrantOperation, "default privileges cannot be set for columns")
+			sqlerr.Refuse(sqlerr.InvalidGrantOperation, "default privileges cannot be set for columns")
 		}
 		for _, privilege := range privilegesOf(class, p.Name) {
 			entry.Grants = g.change(entry.Grants, privilege, 0)

@@ -33,7 +33,7 @@ func (r *runner) defineIndex(s *syntax.CreateIndex) (*alteration, *catalog.Index
 	t := r.relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary, catalog.MaterializedView)
 	r.checkMayCreateIn(must(catalog.Get[*catalog.Schema](r.Catalog, t.Schema)))
 	if s.Concurrently && t.Partitioning != nil {
-		refuse(sqlerr.FeatureNotSupported, `cannot create index on partitioned table "%s" concurrently`, t.Name)
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot create index on partitioned table "%s" concurrently`, t.Name)
 	}
 	if s.Name != "" && !r.reserve(t.Schema, catalog.Relations, s.Name, s.IfNotExists) {
 		return nil, nil
@@ -54,7 +54,7 @@ func (a *alteration) addIndex(s *syntax.CreateIndex) *catalog.Index {
 		check(catalog.Taken(catalog.Relations, x.Name))
 	}
 	if len(s.Keys)+len(s.Include) > maxIndexColumns {
-		refuse(sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxIndexColumns)
+		sqlerr.Refuse(sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxIndexColumns)
 	}
 	checkMethod(x)
 	for _, key := range s.Keys {
@@ -84,10 +84,10 @@ func (a *alteration) addIndex(s *syntax.CreateIndex) *catalog.Index {
 
 func checkMethod(x *catalog.Index) {
 	if !slices.Contains([]string{"btree", "hash", "gin", "gist", "spgist", "brin"}, x.Method) {
-		refuse(sqlerr.UndefinedObject, `access method "%s" does not exist`, x.Method)
+		sqlerr.Refuse(sqlerr.UndefinedObject, `access method "%s" does not exist`, x.Method)
 	}
 	if x.Unique && x.Method != "btree" {
-		refuse(sqlerr.FeatureNotSupported, `access method "%s" does not support unique indexes`, x.Method)
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, `access method "%s" does not support unique indexes`, x.Method)
 	}
 }
 
@@ -97,7 +97,7 @@ func (a *alteration) checkOperatorClass(x *catalog.Index, class string) {
 		known = method == x.Method && must(a.Extension("pg_trgm")) != nil
 	}
 	if !known {
-		refuse(sqlerr.UndefinedObject, `operator class "%s" does not exist for access method "%s"`, class, x.Method)
+		sqlerr.Refuse(sqlerr.UndefinedObject, `operator class "%s" does not exist for access method "%s"`, class, x.Method)
 	}
 }
 
@@ -120,7 +120,7 @@ func (a *alteration) setKeyExpr(x *catalog.Index, k *catalog.IndexKey, e syntax.
 func checkKeyType(x *catalog.Index, k catalog.IndexKey) {
 	switch t := k.Type; {
 	case (x.Method == "gin" || x.Method == "gist") && k.OperatorClass != "" && k.Inverter() == nil:
-		refuse(sqlerr.DatatypeMismatch, `operator class "%s" does not accept data type %s`, k.OperatorClass, t)
+		sqlerr.Refuse(sqlerr.DatatypeMismatch, `operator class "%s" does not accept data type %s`, k.OperatorClass, t)
 	case !t.Ordered():
 		check(sqlerr.New(sqlerr.UndefinedObject, `data type %s has no default operator class for access method "%s"`, t, x.Method).
 			WithHint("You must specify an operator class for the index or define a default operator class for the data type."))
@@ -201,7 +201,7 @@ func (r *runner) lockGently(name syntax.Name, mode txn.Mode) {
 func (r *runner) lockIndex(tableID, indexID catalog.ID, mode txn.Mode) (*catalog.Table, *catalog.Index) {
 	t := lock[*catalog.Table](r, tableID, mode)
 	if t == nil || t.IndexByID(indexID) == nil {
-		refuse(sqlerr.UndefinedObject, "the index was dropped while it was being built")
+		sqlerr.Refuse(sqlerr.UndefinedObject, "the index was dropped while it was being built")
 	}
 	return t, t.IndexByID(indexID)
 }

@@ -3,6 +3,7 @@ package ddl
 import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // likeness spells out what LIKE copies from a relation, as if it had been written.
@@ -33,7 +34,7 @@ func (l likeness) columns() (defs []*syntax.ColumnDef) {
 		c := l.Columns[slot]
 		source := syntax.Name{Database: l.SchemaName, Schema: l.Name, Name: c.Name}
 		def := &syntax.ColumnDef{Ident: syntax.Ident{Name: c.Name}, Type: &syntax.TypeName{Name: source, OfColumn: true}}
-		if l.including[choose(c.Identity == catalog.NoIdentity, "defaults", "counters")] {
+		if l.including[terse.If(c.Identity == catalog.NoIdentity, "defaults", "counters")] {
 			def.Default = treeOf(c.Default)
 		}
 		if c.Identity != catalog.NoIdentity && l.including["identity"] {

@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -38,7 +39,7 @@ func (r *runner) settle(mode txn.Mode, wait txn.Wait, lookup func() catalog.Entr
 		case e.ID == 0:
 			return located{}
 		case e.ID < catalog.FirstUserID && e.ID != catalog.PublicSchema:
-			refuse(sqlerr.InsufficientPrivilege, "permission denied: system objects cannot be changed")
+			sqlerr.Refuse(sqlerr.InsufficientPrivilege, "permission denied: system objects cannot be changed")
 		case e.Holder == locked:
 			l := located{e.ID, must(catalog.Draft[catalog.Descriptor](r.Editor, locked))}
 			r.authorize(l.holder)
@@ -102,10 +103,10 @@ func (r *runner) locateRelation(name syntax.Name, mode txn.Mode, wait txn.Wait) 
 func (r *runner) locateType(kind syntax.ObjectKind, name syntax.Name, mode txn.Mode) located {
 	l := r.settle(mode, txn.Block, r.finder(catalog.Types, name))
 	if t := l.table(); t != nil && t.Kind != catalog.Composite {
-		refuse(sqlerr.WrongObjectType, "%s is a table's row type", name)
+		sqlerr.Refuse(sqlerr.WrongObjectType, "%s is a table's row type", name)
 	}
 	if t, _ := l.holder.(*catalog.Type); l.holder != nil && kind == syntax.DomainObject && (t == nil || t.Base == 0) {
-		refuse(sqlerr.WrongObjectType, `"%s" is not a domain`, name)
+		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is not a domain`, name)
 	}
 	return l
 }
@@ -128,12 +129,12 @@ func (l located) relation() (syntax.ObjectKind, string) {
 
 func (l located) expect(kind syntax.ObjectKind) {
 	if actual, name := l.relation(); actual != kind {
-		refuse(sqlerr.WrongObjectType, `"%s" is not %s`, name, withArticle(kind))
+		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is not %s`, name, withArticle(kind))
 	}
 }
 
 func withArticle(kind syntax.ObjectKind) string {
-	return choose(kind == syntax.IndexObject, "an ", "a ") + strings.ToLower(string(kind))
+	return terse.If(kind == syntax.IndexObject, "an ", "a ") + strings.ToLower(string(kind))
 }
 
 // relation locks a relation of one of the kinds, and returns a draft of it.
@@ -143,7 +144,7 @@ func (r *runner) relation(name syntax.Name, mode txn.Mode, kinds ...catalog.Kind
 		l.expect(relationKinds[kinds[0]])
 	}
 	if t := l.table(); t.Temporary && t.Schema != r.TempSchema {
-		refuse(sqlerr.FeatureNotSupported, "cannot access temporary tables of other sessions")
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot access temporary tables of other sessions")
 	}
 	return l.table()
 }
@@ -163,7 +164,7 @@ func slotsOf(t *catalog.Table, columns []syntax.Ident, format string) []int {
 	for _, c := range columns {
 		slot := t.Slot(c.Name)
 		if slot < 0 {
-			refuse(sqlerr.UndefinedColumn, format, c.Name)
+			sqlerr.Refuse(sqlerr.UndefinedColumn, format, c.Name)
 		}
 		slots = append(slots, slot)
 	}

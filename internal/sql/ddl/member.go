@@ -7,6 +7,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // grantRoles grants or revokes membership.
@@ -26,12 +27,12 @@ func (r *runner) grantRoles(s *syntax.GrantRole) {
 
 // roleGrantor returns by whose right the statement grants or revokes a role.
 func (r *runner) roleGrantor(s *syntax.GrantRole, role catalog.RoleID) catalog.RoleID {
-	verb, name := choose(s.Revoke, "revoke", "grant"), r.RoleName(role)
+	verb, name := terse.If(s.Revoke, "revoke", "grant"), r.RoleName(role)
 	denied := sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to %s role "%s"`, verb, name)
 	grantor, administers := r.Administrator(r.User, role)
 	switch {
 	case role == catalog.DatabaseOwner && !s.Revoke:
-		refuse(sqlerr.FeatureNotSupported, `role "%s" cannot have explicit members`, name)
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, `role "%s" cannot have explicit members`, name)
 	case r.Unlimited(role) && !r.IsSuperuser():
 		check(denied.WithDetail("Only roles with the SUPERUSER attribute may %s roles with the SUPERUSER attribute.", verb))
 	case !administers:
@@ -40,7 +41,7 @@ func (r *runner) roleGrantor(s *syntax.GrantRole, role catalog.RoleID) catalog.R
 		grantor = r.role(s.Grantor)
 		own, ok := r.Administrator(grantor, role)
 		if !r.HasRightsOf(r.User, grantor) || !s.Revoke && (!ok || own != grantor) {
-			refuse(sqlerr.InsufficientPrivilege, `permission denied to %s privileges %s role "%s"`, verb, choose(s.Revoke, "granted by", "as"), r.RoleName(grantor))
+			sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to %s privileges %s role "%s"`, verb, terse.If(s.Revoke, "granted by", "as"), r.RoleName(grantor))
 		}
 	}
 	return grantor
@@ -60,7 +61,7 @@ func setMemberOptions(m *auth.Membership, options map[string]bool) {
 
 func (r *runner) addMember(role, member, grantor catalog.RoleID, options map[string]bool) {
 	if slices.Contains(r.Groups(role), member) {
-		refuse(sqlerr.InvalidGrantOperation, `role "%s" is a member of role "%s"`, r.RoleName(role), r.RoleName(member))
+		sqlerr.Refuse(sqlerr.InvalidGrantOperation, `role "%s" is a member of role "%s"`, r.RoleName(role), r.RoleName(member))
 	}
 	r.editRole(member, func(u *auth.User) {
 		i := findMembership(u, role, grantor)

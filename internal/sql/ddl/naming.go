@@ -7,6 +7,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // newObject starts the descriptor of an object in the schema that its name
@@ -33,7 +34,7 @@ func (r *runner) homeOf(name syntax.Name, temporary bool) *catalog.Schema {
 	}
 	switch {
 	case home.ID < catalog.FirstUserID && home.ID != catalog.PublicSchema:
-		refuse(sqlerr.InsufficientPrivilege, `permission denied to create "%s.%s"`, home.Name, name.Name)
+		sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to create "%s.%s"`, home.Name, name.Name)
 	case home.Temporary && home.ID != r.TempSchema:
 		refuseAt(name, sqlerr.InvalidTableDefinition, "cannot create relations in temporary schemas of other sessions")
 	case temporary && !home.Temporary:
@@ -77,9 +78,9 @@ func freeName(owner string, columns []string, label string, taken func(string) b
 		if n > 0 {
 			suffix += strconv.Itoa(n)
 		}
-		separator := choose(second == "", "", "_")
+		separator := terse.If(second == "", "", "_")
 		for len(first)+len(separator)+len(second)+len(suffix) > syntax.MaxNameBytes {
-			longer := choose(len(first) > len(second), &first, &second)
+			longer := terse.If(len(first) > len(second), &first, &second)
 			*longer = syntax.Clip(*longer, len(*longer)-1)
 		}
 		if name := first + separator + second + suffix; !taken(name) {
@@ -110,7 +111,7 @@ func constraintName(t *catalog.Table, given string, slots []int, label string) s
 		return freeName(t.Name, t.ColumnNames(slots), label, func(name string) bool { return hasConstraint(t, name) })
 	}
 	if hasConstraint(t, given) {
-		refuse(sqlerr.DuplicateObject, `constraint "%s" for relation "%s" already exists`, given, t.Name)
+		sqlerr.Refuse(sqlerr.DuplicateObject, `constraint "%s" for relation "%s" already exists`, given, t.Name)
 	}
 	return given
 }

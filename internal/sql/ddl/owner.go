@@ -6,6 +6,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -52,7 +53,7 @@ func handOver(d catalog.Descriptor, heir catalog.RoleID) {
 	for _, list := range lists {
 		merged := (*list)[:0:0]
 		for _, g := range *list {
-			g.Role, g.Grantor = choose(g.Role == o.Owner, heir, g.Role), choose(g.Grantor == heir, 0, g.Grantor)
+			g.Role, g.Grantor = terse.If(g.Role == o.Owner, heir, g.Role), terse.If(g.Grantor == heir, 0, g.Grantor)
 			merged = catalog.WithGrant(merged, g)
 		}
 		*list = merged
@@ -69,12 +70,12 @@ func (r *runner) disown(s *syntax.Disown) {
 	var dropped []part
 	for _, name := range s.Roles {
 		role := r.roleOrOrphan(name)
-		switch verb := choose(heir == 0, "drop", "reassign"); {
+		switch verb := terse.If(heir == 0, "drop", "reassign"); {
 		case !r.HasRightsOf(r.User, role), heir != 0 && !r.HasRightsOf(r.User, heir):
-			refuse(sqlerr.InsufficientPrivilege, "permission denied to %s objects", verb)
+			sqlerr.Refuse(sqlerr.InsufficientPrivilege, "permission denied to %s objects", verb)
 		case role < catalog.RoleID(catalog.FirstUserID):
-			refuse(sqlerr.DependentObjectsStillExist, "cannot %s objects owned by role %s because they are required by the database system",
-				choose(heir == 0, "drop", "reassign ownership of"), r.RoleName(role))
+			sqlerr.Refuse(sqlerr.DependentObjectsStillExist, "cannot %s objects owned by role %s because they are required by the database system",
+				terse.If(heir == 0, "drop", "reassign ownership of"), r.RoleName(role))
 		}
 		for _, found := range must(r.Mentioning(role)) {
 			d := r.redraft(found)
@@ -107,7 +108,7 @@ func (r *runner) revokeEverything(d catalog.Descriptor, role catalog.RoleID) {
 	if db, ok := d.(*catalog.Database); ok && db.ID != r.Database.ID {
 		lists, defaults = lists[:1], nil // its default grants are its own business
 	}
-	for _, list := range choose(d.Common().Owner == role, lists[1:], lists) {
+	for _, list := range terse.If(d.Common().Owner == role, lists[1:], lists) {
 		*list = slices.DeleteFunc(*list, func(g catalog.Grant) bool { return g.Role == role })
 	}
 	if defaults != nil {

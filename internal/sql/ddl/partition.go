@@ -13,6 +13,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -21,12 +22,12 @@ func (a *alteration) partitionBy(def *syntax.Partitioning) {
 		return
 	}
 	if def.Strategy == "list" && len(def.Columns) > 1 {
-		refuse(sqlerr.InvalidObjectDefinition, `cannot use "list" partition strategy with more than one column`)
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `cannot use "list" partition strategy with more than one column`)
 	}
 	keys := slotsOf(a.t, def.Columns, `column "%s" named in partition key does not exist`)
 	for _, slot := range keys {
 		if a.t.Columns[slot].Generated != nil {
-			refuse(sqlerr.InvalidObjectDefinition, "cannot use generated column in partition key")
+			sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "cannot use generated column in partition key")
 		}
 		checkKeyType(&catalog.Index{Storage: a.t.Storage, Method: "btree"}, catalog.IndexKey{Type: a.t.Columns[slot].Type})
 		if typ := a.t.Columns[slot].Type; def.Strategy == "hash" && !typ.Hashable() {
@@ -41,7 +42,7 @@ func checkUniqueKeys(t *catalog.Table) {
 	for _, x := range t.Indexes {
 		for _, slot := range t.Partitioning.Keys {
 			if x.Unique && !slices.Contains(x.KeySlots(), slot) {
-				refuse(sqlerr.FeatureNotSupported, "unique constraint on partitioned table must include all partitioning columns")
+				sqlerr.Refuse(sqlerr.FeatureNotSupported, "unique constraint on partitioned table must include all partitioning columns")
 			}
 		}
 	}
@@ -51,7 +52,7 @@ func checkUniqueKeys(t *catalog.Table) {
 func (r *runner) partitioned(name syntax.Name) *catalog.Table {
 	t := r.relation(name, txn.AccessExclusive, catalog.Ordinary)
 	if t.Partitioning == nil {
-		refuse(sqlerr.InvalidObjectDefinition, `"%s" is not partitioned`, t.Name)
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `"%s" is not partitioned`, t.Name)
 	}
 	return t
 }
@@ -62,13 +63,13 @@ func (r *runner) attach(parent *catalog.Table, id catalog.ID, def *syntax.Partit
 	t := a.t
 	switch {
 	case t.Partition != nil:
-		refuse(sqlerr.WrongObjectType, `"%s" is already a partition`, t.Name)
+		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is already a partition`, t.Name)
 	case id == parent.ID || slices.ContainsFunc(t.Descendants(), func(d *catalog.Table) bool { return d.ID == parent.ID }):
-		refuse(sqlerr.DuplicateTable, "circular inheritance not allowed")
+		sqlerr.Refuse(sqlerr.DuplicateTable, "circular inheritance not allowed")
 	case r.levelsAbove(parent)+levelsBelow(t) >= maxPartitionLevels:
-		refuse(sqlerr.ProgramLimitExceeded, "partitions can have at most %d levels", maxPartitionLevels)
+		sqlerr.Refuse(sqlerr.ProgramLimitExceeded, "partitions can have at most %d levels", maxPartitionLevels)
 	case t.Temporary != parent.Temporary:
-		refuse(sqlerr.WrongObjectType, "a partition must be temporary exactly if its parent is")
+		sqlerr.Refuse(sqlerr.WrongObjectType, "a partition must be temporary exactly if its parent is")
 	}
 	checkSameColumns(parent, t)
 	t.Partition = r.bounds(parent, t, def)
@@ -78,7 +79,7 @@ func (r *runner) attach(parent *catalog.Table, id catalog.ID, def *syntax.Partit
 			refuseAt(def, sqlerr.InvalidObjectDefinition, `partition "%s" conflicts with existing default partition "%s"`, t.Name, m.Table.Name)
 		}
 		if overlap(t.Partition, other) {
-			refuse(sqlerr.InvalidObjectDefinition, `partition "%s" would overlap partition "%s"`, t.Name, m.Table.Name)
+			sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `partition "%s" would overlap partition "%s"`, t.Name, m.Table.Name)
 		}
 	}
 	a.recheck = true
@@ -111,7 +112,7 @@ func levelsBelow(t *catalog.Table) (levels int) {
 func overlap(a, b *catalog.Partition) bool {
 	if small := min(a.Modulus, b.Modulus); small > 0 {
 		if max(a.Modulus, b.Modulus)%small != 0 {
-			refuse(sqlerr.InvalidObjectDefinition, "every hash partition modulus must be a factor of the next larger modulus")
+			sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "every hash partition modulus must be a factor of the next larger modulus")
 		}
 		return a.Remainder%small == b.Remainder%small
 	}
@@ -130,16 +131,16 @@ func (r *runner) recheckDescendants(id catalog.ID) {
 func checkSameColumns(parent, t *catalog.Table) {
 	for _, slot := range t.LiveSlots() {
 		if name := t.Columns[slot].Name; parent.Slot(name) < 0 {
-			refuse(sqlerr.DatatypeMismatch, `table "%s" contains column "%s" not found in parent "%s"`, t.Name, name, parent.Name)
+			sqlerr.Refuse(sqlerr.DatatypeMismatch, `table "%s" contains column "%s" not found in parent "%s"`, t.Name, name, parent.Name)
 		}
 	}
 	for _, slot := range parent.LiveSlots() {
 		want := parent.Columns[slot]
 		if t.Slot(want.Name) < 0 {
-			refuse(sqlerr.DatatypeMismatch, `child table is missing column "%s"`, want.Name)
+			sqlerr.Refuse(sqlerr.DatatypeMismatch, `child table is missing column "%s"`, want.Name)
 		}
 		if c := t.Columns[t.Slot(want.Name)]; c.TypeID != want.TypeID || c.Typmod != want.Typmod || (c.Generated == nil) != (want.Generated == nil) {
-			refuse(sqlerr.DatatypeMismatch, `child table "%s" has different type for column "%s"`, t.Name, c.Name)
+			sqlerr.Refuse(sqlerr.DatatypeMismatch, `child table "%s" has different type for column "%s"`, t.Name, c.Name)
 		}
 	}
 }
@@ -153,7 +154,7 @@ func (r *runner) bounds(parent, t *catalog.Table, def *syntax.PartitionBound) *c
 	}
 	switch strategy := parent.Partitioning.Strategy; {
 	case p.Default && strategy == "hash":
-		refuse(sqlerr.InvalidTableDefinition, "a hash-partitioned table may not have a default partition")
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "a hash-partitioned table may not have a default partition")
 	case p.Default:
 	case strategy != def.Strategy():
 		refuseAt(def, sqlerr.InvalidTableDefinition, "invalid bound specification for a %s partition", strategy)
@@ -171,7 +172,7 @@ func (r *runner) bounds(parent, t *catalog.Table, def *syntax.PartitionBound) *c
 		from, fromText := r.rangeEnd(parent, def.From, "FROM")
 		to, toText := r.rangeEnd(parent, def.To, "TO")
 		if bytes.Compare(from, to) >= 0 {
-			refuse(sqlerr.InvalidObjectDefinition, `empty range bound specified for partition "%s"`, t.Name)
+			sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `empty range bound specified for partition "%s"`, t.Name)
 		}
 		p.Bounds, p.Text = []catalog.Bound{{From: from, To: to}}, fmt.Sprintf("FOR VALUES FROM (%s) TO (%s)", fromText, toText)
 	}
@@ -196,17 +197,17 @@ func (r *runner) boundValue(e syntax.Expr, t *types.Type) (key []byte, text stri
 func (r *runner) rangeEnd(parent *catalog.Table, values []syntax.Expr, which string) (key []byte, text string) {
 	keys := parent.Partitioning.Keys
 	if len(values) != len(keys) {
-		refuse(sqlerr.InvalidTableDefinition, "%s must specify exactly one value per partitioning column", which)
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "%s must specify exactly one value per partitioning column", which)
 	}
 	texts := make([]string, len(values))
 	for i, e := range values {
 		var part []byte
 		switch word := syntax.FormatExpr(e); word {
 		case "minvalue", "maxvalue":
-			part, texts[i] = []byte{choose[byte](word == "minvalue", types.KeyNullFirst, types.KeyNullLast)}, strings.ToUpper(word)
+			part, texts[i] = []byte{terse.If[byte](word == "minvalue", types.KeyNullFirst, types.KeyNullLast)}, strings.ToUpper(word)
 		default:
 			if part, texts[i] = r.boundValue(e, parent.Columns[keys[i]].Type); texts[i] == "NULL" {
-				refuse(sqlerr.InvalidObjectDefinition, "cannot specify NULL in range bound")
+				sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "cannot specify NULL in range bound")
 			}
 		}
 		key = append(key, part...)
@@ -318,7 +319,7 @@ func (r *runner) spread(id catalog.ID, only bool) {
 	if parent.Partitioning == nil {
 		return
 	}
-	for _, m := range choose(only, nil, parent.Partitions()) {
+	for _, m := range terse.If(only, nil, parent.Partitions()) {
 		a := r.alterMember(m.ID)
 		a.inherit(parent)
 		a.finish()
@@ -339,7 +340,7 @@ func (r *runner) attachIndex(parent located, name syntax.Name) {
 	t, x := l.table(), l.index()
 	if other := t.IndexUnder(parent.id); t.Partition == nil || t.Partition.Parent != parent.table().ID || other != nil && other != x ||
 		definition(t, x) != definition(parent.table(), parent.index()) {
-		refuse(sqlerr.InvalidObjectDefinition, `cannot attach index "%s" as a partition of index "%s"`, x.Name, parent.index().Name)
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `cannot attach index "%s" as a partition of index "%s"`, x.Name, parent.index().Name)
 	}
 	x.Parent = parent.id
 	r.save(t)
@@ -371,7 +372,7 @@ func (r *runner) changePartitions(l located, c *syntax.Change) {
 		r.attach(parent, t.ID, c.Bound)
 		return
 	case t.Partition == nil || t.Partition.Parent != parent.ID:
-		refuse(sqlerr.UndefinedTable, `relation "%s" is not a partition of relation "%s"`, t.Name, parent.Name)
+		sqlerr.Refuse(sqlerr.UndefinedTable, `relation "%s" is not a partition of relation "%s"`, t.Name, parent.Name)
 	}
 	r.release(parent.ID, t.ID)
 	t.Partition = nil
@@ -388,8 +389,8 @@ func (r *runner) checkPartitioned(t *catalog.Table, c *syntax.Change) {
 	reshapes := c.Kind == syntax.DropColumn || c.Kind == syntax.SetColumnType || c.Kind == syntax.SetExpression
 	for _, t := range append(t.Descendants(), t) {
 		if t.Partitioning != nil && reshapes && slices.Contains(t.Partitioning.Keys, t.Slot(c.Name)) {
-			refuse(sqlerr.InvalidTableDefinition, `cannot %s column "%s" because it is part of the partition key of relation "%s"`,
-				choose(c.Kind == syntax.DropColumn, "drop", "alter"), c.Name, t.Name)
+			sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot %s column "%s" because it is part of the partition key of relation "%s"`,
+				terse.If(c.Kind == syntax.DropColumn, "drop", "alter"), c.Name, t.Name)
 		}
 	}
 	if len(t.Partitions()) > 0 && c.Kind == syntax.AddColumn && (c.Column.Identity != nil || serialTypes[c.Column.Type.Name.Name] != nil) {
@@ -403,7 +404,26 @@ func (r *runner) checkPartitioned(t *catalog.Table, c *syntax.Change) {
 	if reshapes || c.Kind == syntax.AddColumn ||
 		c.Kind == syntax.DropNotNull && parent.Columns[slotOf(parent, c.Name)].NotNull ||
 		c.Kind == syntax.DropConstraint && (hasConstraint(parent, c.Name) || k.Index != nil && k.Index.Parent != 0) {
-		refuse(sqlerr.InvalidTableDefinition, `cannot change what partition "%s" inherits`, t.Name)
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot change what partition "%s" inherits`, t.Name)
+	}
+}
+
+// checkOnly refuses ONLY for a change that the partitions of a table must share.
+func checkOnly(t *catalog.Table, c *syntax.Change) {
+	var refusal string
+	switch {
+	case len(t.Partitions()) == 0:
+	case c.Kind == syntax.AddColumn:
+		refusal = "column must be added to child tables too"
+	case c.Kind == syntax.DropColumn:
+		refusal = "cannot drop column from only the partitioned table when partitions exist"
+	case c.Kind == syntax.SetColumnType:
+		refusal = `type of inherited column "` + c.Name + `" must be changed in child tables too`
+	case c.Kind == syntax.AddConstraint && c.Constraint.Kind == syntax.Check:
+		refusal = "constraint must be added to child tables too"
+	}
+	if refusal != "" {
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "%s", refusal)
 	}
 }
 
@@ -417,11 +437,11 @@ func (r *runner) passDown(t *catalog.Table, c *syntax.Change, only bool) {
 		c = &syntax.Change{Kind: c.Kind, Column: &column, Optional: c.Optional}
 		fallthrough
 	case syntax.SetColumnType, syntax.SetExpression, syntax.SetColumnDefault, syntax.DropNotNull, syntax.ValidateConstraint:
-		for _, member := range choose(only && c.Kind == syntax.SetColumnDefault, nil, t.Descendants()) {
+		for _, member := range terse.If(only && c.Kind == syntax.SetColumnDefault, nil, t.Descendants()) {
 			r.alterMember(member.ID).apply(member.ID, c)
 		}
 	case syntax.SetTrigger:
-		for _, member := range choose(only, nil, t.Descendants()) {
+		for _, member := range terse.If(only, nil, t.Descendants()) {
 			if c.Name == "" || triggerOf(t, c.Name).EachRow {
 				r.alterMember(member.ID).apply(member.ID, c)
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -23,15 +24,17 @@ func (r *runner) rename(s *syntax.Rename) {
 	case s.MemberKind == syntax.ConstraintObject && domain != nil && domainCheck(domain, s.Object.Member) != nil:
 		domainCheck(domain, s.Object.Member).Name = s.To
 	case s.MemberKind != "" && t == nil:
-		refuse(sqlerr.UndefinedObject, `%s "%s" does not exist`, strings.ToLower(string(s.MemberKind)), s.Object.Member)
+		sqlerr.Refuse(sqlerr.UndefinedObject, `%s "%s" does not exist`, strings.ToLower(string(s.MemberKind)), s.Object.Member)
+	case s.Only && len(t.Partitions()) > 0 && s.MemberKind == syntax.ColumnObject:
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, `inherited column "%s" must be renamed in child tables too`, s.Object.Member)
 	case s.MemberKind == syntax.ColumnObject:
 		if t.Partition != nil {
-			refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited column "%s"`, s.Object.Member)
+			sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited column "%s"`, s.Object.Member)
 		}
 		r.inFamily(t, func(t *catalog.Table) { r.renameColumn(t, s.Object.Member, s.To) })
 	case s.MemberKind == syntax.ConstraintObject:
 		if constraintOf(t, s.Object.Member); t.Partition != nil && hasConstraint(must(r.TableByID(t.Partition.Parent)), s.Object.Member) {
-			refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited constraint "%s"`, s.Object.Member)
+			sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited constraint "%s"`, s.Object.Member)
 		}
 		r.inFamily(t, func(t *catalog.Table) {
 			if k, ok := t.Constraint(s.Object.Member); ok {
@@ -41,7 +44,7 @@ func (r *runner) rename(s *syntax.Rename) {
 	case s.MemberKind == syntax.TriggerObject:
 		g := triggerOf(t, s.Object.Member)
 		if g.Parent != 0 {
-			refuse(sqlerr.FeatureNotSupported, `cannot rename trigger "%s" on table "%s"`, g.Name, t.Name)
+			sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot rename trigger "%s" on table "%s"`, g.Name, t.Name)
 		}
 		r.inFamily(t, func(member *catalog.Table) {
 			if member == t || g.EachRow {
@@ -73,7 +76,7 @@ func (r *runner) renameObject(d catalog.Descriptor, to string) {
 	switch d := d.(type) {
 	case *catalog.Database:
 		if d.ID == r.Database.ID {
-			refuse(sqlerr.FeatureNotSupported, "current database cannot be renamed")
+			sqlerr.Refuse(sqlerr.FeatureNotSupported, "current database cannot be renamed")
 		}
 		r.checkNewDatabase(r.User)
 		check(r.env.Vacate(d, false))
@@ -95,6 +98,7 @@ func (r *runner) renameObject(d catalog.Descriptor, to string) {
 // expressions and queries that mention it.
 func (r *runner) move(d catalog.Descriptor, schema catalog.ID, name string) {
 	o := d.Common()
+	r.refuseIfInBody(o.ID)
 	from := r.fullName(o)
 	o.Schema, o.Name = schema, name
 	to := r.fullName(o)
@@ -118,10 +122,11 @@ func (r *runner) renameSchema(s *catalog.Schema, to string) {
 	r.save(s)
 	var users []catalog.Descriptor
 	for _, member := range must(r.Members(s.ID)) {
+		r.refuseIfInBody(member.Common().ID)
 		users = append(append(users, member), must(r.Dependents(member.Common().ID))...)
 	}
 	r.editEach(users, func(tree syntax.Node) {
-		catalog.EditNames(tree, func(_ catalog.Space, n *syntax.Name) { n.Schema = choose(n.Schema == from, to, n.Schema) })
+		catalog.EditNames(tree, func(_ catalog.Space, n *syntax.Name) { n.Schema = terse.If(n.Schema == from, to, n.Schema) })
 	})
 }
 
@@ -133,11 +138,11 @@ func (r *runner) setSchema(s *syntax.SetSchema) {
 	o, home := l.holder.Common(), r.homeOf(syntax.Name{Schema: s.To, Name: s.Object.Name.Name}, false)
 	switch t := l.table(); {
 	case l.index() != nil || o.Schema == 0:
-		refuse(sqlerr.WrongObjectType, `cannot change schema of "%s"`, s.Object.Name.Name)
+		sqlerr.Refuse(sqlerr.WrongObjectType, `cannot change schema of "%s"`, s.Object.Name.Name)
 	case home.Temporary || o.Schema == r.TempSchema:
-		refuse(sqlerr.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
 	case t != nil && t.Sequence != nil && t.Sequence.OwnerTable != 0:
-		refuse(sqlerr.FeatureNotSupported, "cannot move an owned sequence into another schema")
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot move an owned sequence into another schema")
 	}
 	r.move(l.holder, home.ID, o.Name)
 	for _, owned := range r.ownedSequences(o.ID) {
@@ -148,8 +153,9 @@ func (r *runner) setSchema(s *syntax.SetSchema) {
 func (r *runner) renameColumn(t *catalog.Table, from, to string) {
 	slot := slotsOf(t, []syntax.Ident{{Name: from}}, `column "%s" does not exist`)[0]
 	if checkColumnName(t, to); t.Slot(to) >= 0 {
-		refuse(sqlerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, to, t.Name)
+		sqlerr.Refuse(sqlerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, to, t.Name)
 	}
+	r.refuseIfInBody(t.ID)
 	// Views go on with the old name, as an alias.
 	live := t.LiveSlots()
 	names := t.ColumnNames(live[:slices.Index(live, slot)+1])

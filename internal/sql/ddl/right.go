@@ -64,9 +64,9 @@ func (r *runner) checkMayCreateIn(home *catalog.Schema) {
 	if !home.Temporary {
 		check(r.Check(home, "CREATE"))
 	} else if r.Restricted {
-		refuse(sqlerr.InsufficientPrivilege, "cannot create temporary table within security-restricted operation")
+		sqlerr.Refuse(sqlerr.InsufficientPrivilege, "cannot create temporary table within security-restricted operation")
 	} else if err := r.CheckDatabase("TEMPORARY"); sqlerr.CodeOf(err) == sqlerr.InsufficientPrivilege {
-		refuse(sqlerr.InsufficientPrivilege, `permission denied to create temporary tables in database "%s"`, r.Database.Name)
+		sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to create temporary tables in database "%s"`, r.Database.Name)
 	} else {
 		check(err)
 	}
@@ -87,14 +87,14 @@ func (r *runner) maintainAsOwner(t *catalog.Table) (restore func()) {
 // checkCanBecome refuses to give something to a role that the current user could not act as.
 func (r *runner) checkCanBecome(role catalog.RoleID) {
 	if !r.CanBecome(r.User, role) {
-		refuse(sqlerr.InsufficientPrivilege, `must be able to SET ROLE "%s"`, r.RoleName(role))
+		sqlerr.Refuse(sqlerr.InsufficientPrivilege, `must be able to SET ROLE "%s"`, r.RoleName(role))
 	}
 }
 
 // checkNewDatabase refuses a current user who may not create a database for an owner.
 func (r *runner) checkNewDatabase(owner catalog.RoleID) {
 	if !r.IsSuperuser() && !r.self().CreateDB {
-		refuse(sqlerr.InsufficientPrivilege, "permission denied to create database")
+		sqlerr.Refuse(sqlerr.InsufficientPrivilege, "permission denied to create database")
 	}
 	r.checkCanBecome(owner)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // roleStatement runs a statement if it is about roles, and reports whether it was.
@@ -19,17 +20,17 @@ func (r *runner) roleStatement(stmt syntax.Definition) bool {
 	var run func()
 	switch s := stmt.(type) {
 	case *syntax.DefineRole:
-		run = func() { choose(s.Alter, r.alterRole, r.createRole)(s) }
+		run = func() { terse.If(s.Alter, r.alterRole, r.createRole)(s) }
 	case *syntax.GrantRole:
 		run = func() { r.grantRoles(s) }
 	case *syntax.AlterSettings:
-		run = choose(s.Role != "", func() { r.alterRoleSettings(s) }, nil)
+		run = terse.If(s.Role != "", func() { r.alterRoleSettings(s) }, nil)
 	case *syntax.Drop:
-		run = choose(s.Kind == syntax.RoleObject, func() { r.dropRoles(s) }, nil)
+		run = terse.If(s.Kind == syntax.RoleObject, func() { r.dropRoles(s) }, nil)
 	case *syntax.Rename:
-		run = choose(s.Kind == syntax.RoleObject, func() { r.renameRole(s) }, nil)
+		run = terse.If(s.Kind == syntax.RoleObject, func() { r.renameRole(s) }, nil)
 	case *syntax.Comment:
-		run = choose(s.Kind == syntax.RoleObject, func() {
+		run = terse.If(s.Kind == syntax.RoleObject, func() {
 			r.editRole(r.managed(s.Object.Name.Name, "alter"), func(u *auth.User) { u.Comment = s.Text })
 		}, nil)
 	}
@@ -52,11 +53,11 @@ func (r *runner) self() *auth.User {
 func (r *runner) role(name string) catalog.RoleID {
 	u := r.FindRole(name)
 	if name == syntax.CurrentUser || name == syntax.SessionUser {
-		id := choose(name == syntax.CurrentUser, r.User, r.SessionUser)
+		id := terse.If(name == syntax.CurrentUser, r.User, r.SessionUser)
 		u, name = r.Role(id), r.RoleName(id)
 	}
 	if u == nil {
-		panic(refusal{catalog.NoRole(name)})
+		panic(sqlerr.Refusal{Err: catalog.NoRole(name)})
 	}
 	return u.ID
 }
@@ -72,7 +73,7 @@ func (r *runner) roleOrOrphan(name string) catalog.RoleID {
 func (r *runner) saveRole(before, after *auth.User) {
 	err := r.SaveRole(before, after)
 	if errors.Is(err, auth.ErrRootNeeded) {
-		refuse(sqlerr.ObjectInUse, "%v", err)
+		sqlerr.Refuse(sqlerr.ObjectInUse, "%v", err)
 	}
 	check(err)
 }
@@ -80,7 +81,7 @@ func (r *runner) saveRole(before, after *auth.User) {
 func (r *runner) editRole(id catalog.RoleID, change func(*auth.User)) {
 	before := r.Users().ByID(id)
 	if before == nil {
-		panic(refusal{sqlerr.New(sqlerr.ReservedName, `role name "%s" is reserved`, r.RoleName(id))})
+		panic(sqlerr.Refusal{Err: sqlerr.New(sqlerr.ReservedName, `role name "%s" is reserved`, r.RoleName(id))})
 	}
 	after := before.Clone()
 	change(after)
@@ -107,11 +108,11 @@ func (r *runner) managed(name, verb string) catalog.RoleID {
 func (r *runner) checkRoleName(name string) {
 	switch {
 	case name == syntax.CurrentUser || name == syntax.SessionUser:
-		refuse(sqlerr.ReservedName, "%s cannot be used as a role name here", strings.ToUpper(name[1:]))
+		sqlerr.Refuse(sqlerr.ReservedName, "%s cannot be used as a role name here", strings.ToUpper(name[1:]))
 	case name == "public" || name == "none" || strings.HasPrefix(name, "pg_"):
-		refuse(sqlerr.ReservedName, `role name "%s" is reserved`, name)
+		sqlerr.Refuse(sqlerr.ReservedName, `role name "%s" is reserved`, name)
 	case r.FindRole(name) != nil:
-		refuse(sqlerr.DuplicateObject, `role "%s" already exists`, name)
+		sqlerr.Refuse(sqlerr.DuplicateObject, `role "%s" already exists`, name)
 	case name == auth.Root && !r.IsSuperuser():
 		denyRole("create", "Turning on etcd authentication makes the role root a superuser.")
 	}
@@ -164,7 +165,7 @@ func (r *runner) setAttributes(u *auth.User, s *syntax.DefineRole) {
 		seen[name] = true
 		// Nobody gives an attribute that they lack, or takes it away.
 		given := func(held bool) bool {
-			if verb := choose(s.Alter, "alter", "create"); !held && !r.IsSuperuser() && (s.Alter || !off) {
+			if verb := terse.If(s.Alter, "alter", "create"); !held && !r.IsSuperuser() && (s.Alter || !off) {
 				denyRole(verb, "Only roles with the %[1]s attribute may %[2]s roles with the %[1]s attribute.", strings.ToUpper(name), verb)
 			}
 			return !off
@@ -204,7 +205,7 @@ func (r *runner) setAttributes(u *auth.User, s *syntax.DefineRole) {
 func (r *runner) renameRole(s *syntax.Rename) {
 	switch id := r.role(s.Object.Name.Name); id {
 	case r.SessionUser, r.User:
-		refuse(sqlerr.FeatureNotSupported, "%s user cannot be renamed", choose(id == r.SessionUser, "session", "current"))
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "%s user cannot be renamed", terse.If(id == r.SessionUser, "session", "current"))
 	case catalog.Superuser:
 		check(sqlerr.Unsupported("renaming the role %s", auth.Postgres))
 	}
@@ -217,15 +218,15 @@ func (r *runner) dropRoles(s *syntax.Drop) {
 	for _, object := range s.Objects {
 		name := object.Name.Name
 		if name == syntax.CurrentUser || name == syntax.SessionUser {
-			refuse(sqlerr.InvalidParameterValue, "cannot use special role specifier in DROP ROLE")
+			sqlerr.Refuse(sqlerr.InvalidParameterValue, "cannot use special role specifier in DROP ROLE")
 		}
 		switch u := r.FindRole(name); {
 		case u == nil:
 			r.absent(s.IfExists, catalog.NoRole(name))
 		case u.ID == r.User || u.ID == r.SessionUser:
-			refuse(sqlerr.ObjectInUse, "%s user cannot be dropped", choose(u.ID == r.User, "current", "session"))
+			sqlerr.Refuse(sqlerr.ObjectInUse, "%s user cannot be dropped", terse.If(u.ID == r.User, "current", "session"))
 		case r.managed(name, "drop") < catalog.RoleID(catalog.FirstUserID):
-			refuse(sqlerr.DependentObjectsStillExist, "cannot drop role %s because it is required by the database system", name)
+			sqlerr.Refuse(sqlerr.DependentObjectsStillExist, "cannot drop role %s because it is required by the database system", name)
 		default:
 			r.dropRole(u)
 		}
@@ -239,7 +240,7 @@ func (r *runner) dropRole(u *auth.User) {
 		if catalog.ClassOf(d) != catalog.DatabaseClass {
 			what = r.describeObject(d)
 		}
-		lines = append(lines, choose(d.Common().Owner == u.ID, "owner of ", "privileges for ")+what)
+		lines = append(lines, terse.If(d.Common().Owner == u.ID, "owner of ", "privileges for ")+what)
 	}
 	for _, db := range must(r.Databases()) {
 		if db.ID != r.Database.ID && must(r.MentionedIn(db, u.ID)) {

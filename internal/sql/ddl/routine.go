@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -45,13 +46,13 @@ func (r *runner) findRoutine(kind syntax.ObjectKind, name syntax.ObjectName) cat
 		check(sqlerr.New(sqlerr.AmbiguousFunction, `%s name "%s" is not unique`, noun, name.Name).
 			WithHint("Specify the argument list to select the %s unambiguously.", noun))
 	case !isOfKind(found[0], kind) && kind != routineKind(found[0]):
-		refuse(sqlerr.WrongObjectType, "%s(%s) is not a %s", name.Name, r.typeList(found[0].InputTypes(), ", "), noun)
+		sqlerr.Refuse(sqlerr.WrongObjectType, "%s(%s) is not a %s", name.Name, r.typeList(found[0].InputTypes(), ", "), noun)
 	}
 	return catalog.Entry{ID: found[0].ID, Holder: found[0].ID}
 }
 
 func routineKind(f *catalog.Function) syntax.ObjectKind {
-	return choose(f.Aggregate != nil, syntax.AggregateObject, choose(f.Procedure, syntax.ProcedureObject, syntax.FunctionObject))
+	return terse.If(f.Aggregate != nil, syntax.AggregateObject, terse.If(f.Procedure, syntax.ProcedureObject, syntax.FunctionObject))
 }
 
 func noRoutine(kind syntax.ObjectKind, name syntax.ObjectName) *sqlerr.Error {
@@ -79,6 +80,9 @@ func (r *runner) createFunction(s *syntax.CreateFunction) {
 		r.addParam(f, param)
 	}
 	r.setResult(f, s.Returns)
+	if s.Standard {
+		r.pinBody(f)
+	}
 	if s.Replace {
 		r.takeOver(f)
 	}
@@ -89,7 +93,7 @@ func (r *runner) createFunction(s *syntax.CreateFunction) {
 func (r *runner) alterRoutine(s *syntax.AlterRoutine) {
 	f := r.locate(s.Kind, s.Object, editMode, false).holder.(*catalog.Function)
 	if f.Aggregate != nil {
-		refuse(sqlerr.WrongObjectType, `"%s" is an aggregate function`, f.Name)
+		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is an aggregate function`, f.Name)
 	}
 	r.setTraits(f, s.RoutineTraits)
 	r.save(f)
@@ -97,11 +101,11 @@ func (r *runner) alterRoutine(s *syntax.AlterRoutine) {
 
 func (r *runner) setTraits(f *catalog.Function, t syntax.RoutineTraits) {
 	if t.Leakproof != nil && *t.Leakproof && !r.IsSuperuser() {
-		refuse(sqlerr.InsufficientPrivilege, "only superuser can define a leakproof function")
+		sqlerr.Refuse(sqlerr.InsufficientPrivilege, "only superuser can define a leakproof function")
 	}
 	f.Strict, f.Leakproof = *cmp.Or(t.Strict, &f.Strict), *cmp.Or(t.Leakproof, &f.Leakproof)
 	f.SecurityDefiner, f.Volatility = *cmp.Or(t.SecurityDefiner, &f.SecurityDefiner), cmp.Or(t.Volatility, f.Volatility)
-	f.Cost, f.Rows, f.Parallel = cmp.Or(t.Cost, f.Cost), cmp.Or(t.Rows, f.Rows), choose(t.Parallel == "unsafe", "", cmp.Or(t.Parallel, f.Parallel))
+	f.Cost, f.Rows, f.Parallel = cmp.Or(t.Cost, f.Cost), cmp.Or(t.Rows, f.Rows), terse.If(t.Parallel == "unsafe", "", cmp.Or(t.Parallel, f.Parallel))
 	for _, setting := range t.Settings {
 		f.Settings = slices.DeleteFunc(f.Settings, func(old catalog.Setting) bool { return setting.Name == "all" || old.Name == setting.Name })
 		if setting.Values != nil {
@@ -114,21 +118,21 @@ func (r *runner) addParam(f *catalog.Function, def syntax.FunctionParam) {
 	t := must(r.Type(def.Type))
 	p := catalog.Param{Name: def.Name, Mode: def.Mode, TypeID: catalog.ID(t.OID)}
 	if def.Default != nil {
-		p.Default, _ = r.store(def.Default, nil, choose(t.Category == types.CategoryPseudo, nil, t.Bare()), "DEFAULT expressions")
+		p.Default, _ = r.store(def.Default, nil, terse.If(t.Category == types.CategoryPseudo, nil, t.Bare()), "DEFAULT expressions")
 	}
 	for _, earlier := range f.Params {
 		bothIn := earlier.Mode.IsInput() && p.Mode.IsInput()
 		switch {
 		case p.Name != "" && p.Name == earlier.Name && (bothIn || earlier.Mode.IsOutput() && p.Mode.IsOutput()):
-			refuse(sqlerr.InvalidFunctionDefinition, `parameter name "%s" used more than once`, p.Name)
+			sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, `parameter name "%s" used more than once`, p.Name)
 		case bothIn && earlier.Mode == syntax.VariadicParam:
-			refuse(sqlerr.InvalidFunctionDefinition, "VARIADIC parameter must be the last input parameter")
+			sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "VARIADIC parameter must be the last input parameter")
 		case bothIn && earlier.Default != nil && p.Default == nil:
-			refuse(sqlerr.InvalidFunctionDefinition, "input parameters after one with a default value must also have defaults")
+			sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "input parameters after one with a default value must also have defaults")
 		}
 	}
 	if p.Mode == syntax.VariadicParam && !t.IsArray() && !t.Is(types.AnyArray) {
-		refuse(sqlerr.InvalidFunctionDefinition, "VARIADIC parameter must be an array")
+		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "VARIADIC parameter must be an array")
 	}
 	f.Params = append(f.Params, p)
 }
@@ -142,14 +146,14 @@ func (r *runner) setResult(f *catalog.Function, declared *syntax.TypeName) {
 	case f.Procedure:
 		f.Returns = catalog.ID(types.Void.OID)
 	case declared == nil:
-		refuse(sqlerr.InvalidFunctionDefinition, "function result type must be specified")
+		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "function result type must be specified")
 	}
 	if declared == nil {
 		return
 	}
 	id := catalog.ID(must(r.Type(declared)).OID)
 	if f.Returns = cmp.Or(f.Returns, id); f.Returns != id {
-		refuse(sqlerr.InvalidFunctionDefinition, "function result type must be %s because of OUT parameters",
+		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "function result type must be %s because of OUT parameters",
 			r.typeList([]catalog.ID{f.Returns}, ""))
 	}
 }
@@ -162,7 +166,7 @@ func (r *runner) takeOver(f *catalog.Function) {
 	case !ok:
 		return
 	case routineKind(old) != routineKind(f):
-		refuse(sqlerr.WrongObjectType, "cannot change routine kind")
+		sqlerr.Refuse(sqlerr.WrongObjectType, "cannot change routine kind")
 	case old.Returns != f.Returns || old.ReturnsSet != f.ReturnsSet ||
 		len(old.Outputs()) > 1 && !slices.EqualFunc(old.Outputs(), f.Outputs(), sameOutput):
 		check(sqlerr.New(sqlerr.InvalidFunctionDefinition, "cannot change return type of existing function").
@@ -173,7 +177,7 @@ func (r *runner) takeOver(f *catalog.Function) {
 
 func checkTriggerName(t *catalog.Table, name string) {
 	if findTrigger(t, name) != nil {
-		refuse(sqlerr.DuplicateObject, `trigger "%s" for relation "%s" already exists`, name, t.Name)
+		sqlerr.Refuse(sqlerr.DuplicateObject, `trigger "%s" for relation "%s" already exists`, name, t.Name)
 	}
 }
 
@@ -185,12 +189,12 @@ func sortTriggers(t *catalog.Table) {
 func (r *runner) createTrigger(s *syntax.CreateTrigger) {
 
 	if s.EachRow && s.Events&syntax.OnTruncate != 0 {
-		refuse(sqlerr.FeatureNotSupported, "TRUNCATE FOR EACH ROW triggers are not supported")
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "TRUNCATE FOR EACH ROW triggers are not supported")
 	}
 	t := r.needing("TRIGGER").relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary, catalog.View)
 	checkTriggerForm(t, s)
 	if old := findTrigger(t, s.Name); s.Replace && old != nil && old.Parent != 0 {
-		refuse(sqlerr.DuplicateObject, `trigger "%s" for relation "%s" is an internal or a child trigger`, s.Name, t.Name)
+		sqlerr.Refuse(sqlerr.DuplicateObject, `trigger "%s" for relation "%s" is an internal or a child trigger`, s.Name, t.Name)
 	}
 	function := r.triggerFunction(s.Function)
 	if s.Replace {
@@ -221,19 +225,19 @@ func checkTriggerForm(t *catalog.Table, s *syntax.CreateTrigger) {
 		check(sqlerr.New(sqlerr.WrongObjectType, `"%s" is a view`, t.Name).
 			WithDetail("Views cannot have row-level BEFORE or AFTER triggers, TRUNCATE triggers or transition tables."))
 	case instead && !s.EachRow:
-		refuse(sqlerr.FeatureNotSupported, "INSTEAD OF triggers must be FOR EACH ROW")
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "INSTEAD OF triggers must be FOR EACH ROW")
 	case instead && (s.When != nil || s.Columns != nil):
-		refuse(sqlerr.FeatureNotSupported, "INSTEAD OF triggers cannot have %s", choose(s.When != nil, "WHEN conditions", "column lists"))
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "INSTEAD OF triggers cannot have %s", terse.If(s.When != nil, "WHEN conditions", "column lists"))
 	case !transitions:
 	case s.Timing != syntax.After:
-		refuse(sqlerr.InvalidObjectDefinition, "transition table name can only be specified for an AFTER trigger")
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "transition table name can only be specified for an AFTER trigger")
 	case s.Events&(s.Events-1) != 0 || s.Columns != nil:
-		refuse(sqlerr.FeatureNotSupported, "transition tables cannot be specified for triggers with %s",
-			choose(s.Columns != nil, "column lists", "more than one event"))
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "transition tables cannot be specified for triggers with %s",
+			terse.If(s.Columns != nil, "column lists", "more than one event"))
 	case s.NewTable != "" && s.Events&(syntax.OnInsert|syntax.OnUpdate) == 0:
-		refuse(sqlerr.InvalidObjectDefinition, "NEW TABLE can only be specified for an INSERT or UPDATE trigger")
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "NEW TABLE can only be specified for an INSERT or UPDATE trigger")
 	case s.OldTable != "" && s.Events&(syntax.OnDelete|syntax.OnUpdate) == 0:
-		refuse(sqlerr.InvalidObjectDefinition, "OLD TABLE can only be specified for a DELETE or UPDATE trigger")
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "OLD TABLE can only be specified for a DELETE or UPDATE trigger")
 	case t.Partitioning != nil || t.Partition != nil:
 		check(sqlerr.Unsupported("a transition table of a partition or a partitioned table"))
 	}
@@ -245,7 +249,7 @@ func (r *runner) triggerFunction(name syntax.Name) catalog.ID {
 	}
 	f := r.needing("EXECUTE").locate(syntax.FunctionObject, syntax.ObjectName{Name: name, HasArgs: true}, txn.AccessShare, false).holder.(*catalog.Function)
 	if f.Returns != catalog.ID(types.Trigger.OID) {
-		refuse(sqlerr.InvalidObjectDefinition, "function %s must return type trigger", name)
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "function %s must return type trigger", name)
 	}
 	return f.ID
 }

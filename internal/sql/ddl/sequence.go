@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -53,13 +54,13 @@ func (r *runner) changeSequence(t *catalog.Table, o syntax.SequenceOptions) {
 	fresh := c.Key == nil
 	r.setRange(s, o, fresh)
 	if fresh {
-		s.Start = choose(c.Increment > 0, c.Min, c.Max)
+		s.Start = terse.If(c.Increment > 0, c.Min, c.Max)
 	}
 	override(&s.Start, o.Start)
 	override(&s.Cache, o.Cache)
 	override(&c.Cycle, o.Cycle)
 	if s.Cache < 1 {
-		refuse(sqlerr.InvalidParameterValue, "CACHE (%d) must be greater than zero", s.Cache)
+		sqlerr.Refuse(sqlerr.InvalidParameterValue, "CACHE (%d) must be greater than zero", s.Cache)
 	}
 	checkInRange("START", s.Start, c)
 	if fresh || o.Restart {
@@ -92,53 +93,53 @@ func (r *runner) setRange(s *catalog.Sequence, o syntax.SequenceOptions, fresh b
 	}
 	top := largest(s.TypeID)
 	if top == 0 {
-		refuse(sqlerr.InvalidParameterValue, "sequence type must be smallint, integer, or bigint")
+		sqlerr.Refuse(sqlerr.InvalidParameterValue, "sequence type must be smallint, integer, or bigint")
 	}
 	if override(&c.Increment, o.Increment); c.Increment == 0 {
-		refuse(sqlerr.InvalidParameterValue, "INCREMENT must not be zero")
+		sqlerr.Refuse(sqlerr.InvalidParameterValue, "INCREMENT must not be zero")
 	}
 	// A bound that was the old type's own moves with the type.
 	if fresh || o.NoMax || c.Max == oldTop && top != oldTop {
-		c.Max = choose(c.Increment > 0, top, -1)
+		c.Max = terse.If(c.Increment > 0, top, -1)
 	}
 	if fresh || o.NoMin || c.Min == -oldTop-1 && top != oldTop {
-		c.Min = choose(c.Increment > 0, 1, -top-1)
+		c.Min = terse.If(c.Increment > 0, 1, -top-1)
 	}
 	override(&c.Max, o.Max)
 	override(&c.Min, o.Min)
 	switch typ := types.ByOID(types.OID(s.TypeID)); {
 	case c.Max > top:
-		refuse(sqlerr.InvalidParameterValue, "MAXVALUE (%d) is out of range for sequence data type %s", c.Max, typ)
+		sqlerr.Refuse(sqlerr.InvalidParameterValue, "MAXVALUE (%d) is out of range for sequence data type %s", c.Max, typ)
 	case c.Min < -top-1:
-		refuse(sqlerr.InvalidParameterValue, "MINVALUE (%d) is out of range for sequence data type %s", c.Min, typ)
+		sqlerr.Refuse(sqlerr.InvalidParameterValue, "MINVALUE (%d) is out of range for sequence data type %s", c.Min, typ)
 	case c.Min >= c.Max:
-		refuse(sqlerr.InvalidParameterValue, "MINVALUE (%d) must be less than MAXVALUE (%d)", c.Min, c.Max)
+		sqlerr.Refuse(sqlerr.InvalidParameterValue, "MINVALUE (%d) must be less than MAXVALUE (%d)", c.Min, c.Max)
 	}
 }
 
 func checkInRange(what string, value int64, c *txn.Sequence) {
 	if value < c.Min {
-		refuse(sqlerr.InvalidParameterValue, "%s value (%d) cannot be less than MINVALUE (%d)", what, value, c.Min)
+		sqlerr.Refuse(sqlerr.InvalidParameterValue, "%s value (%d) cannot be less than MINVALUE (%d)", what, value, c.Min)
 	}
 	if value > c.Max {
-		refuse(sqlerr.InvalidParameterValue, "%s value (%d) cannot be greater than MAXVALUE (%d)", what, value, c.Max)
+		sqlerr.Refuse(sqlerr.InvalidParameterValue, "%s value (%d) cannot be greater than MAXVALUE (%d)", what, value, c.Max)
 	}
 }
 
 func (r *runner) setOwnedBy(t *catalog.Table, column syntax.ObjectName) {
 	s := t.Sequence
 	if r.identityOwner(t) != nil {
-		refuse(sqlerr.FeatureNotSupported, "cannot change ownership of identity sequence")
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot change ownership of identity sequence")
 	}
 	if s.OwnerTable, s.OwnerColumn = 0, 0; column.Member == "" {
 		return
 	}
 	owner := r.relation(column.Name, txn.AccessShare, catalog.Ordinary, catalog.View)
 	if owner.Owner != t.Owner {
-		refuse(sqlerr.ObjectNotInPrerequisiteState, "sequence must have same owner as table it is linked to")
+		sqlerr.Refuse(sqlerr.ObjectNotInPrerequisiteState, "sequence must have same owner as table it is linked to")
 	}
 	if owner.Schema != t.Schema {
-		refuse(sqlerr.ObjectNotInPrerequisiteState, "sequence must be in same schema as table it is linked to")
+		sqlerr.Refuse(sqlerr.ObjectNotInPrerequisiteState, "sequence must be in same schema as table it is linked to")
 	}
 	s.OwnerTable, s.OwnerColumn = owner.ID, slotOf(owner, column.Member)
 }
@@ -179,12 +180,12 @@ func (a *alteration) countFromSequence(slot int, o syntax.SequenceOptions) {
 
 func checkIdentityType(t *types.Type) {
 	if largest(catalog.ID(t.OID)) == 0 {
-		refuse(sqlerr.InvalidParameterValue, "identity column type must be smallint, integer, or bigint")
+		sqlerr.Refuse(sqlerr.InvalidParameterValue, "identity column type must be smallint, integer, or bigint")
 	}
 }
 
 func identityKind(def *syntax.IdentityDef) catalog.Identity {
-	return choose(def.Always, catalog.IdentityAlways, catalog.IdentityByDefault)
+	return terse.If(def.Always, catalog.IdentityAlways, catalog.IdentityByDefault)
 }
 
 func (a *alteration) addIdentity(slot int, def *syntax.IdentityDef) {

@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // speller writes a tree out as PostgreSQL shows it: constants with their types, implied casts, and
@@ -107,7 +108,7 @@ func (s speller) form(e syntax.Expr) syntax.Expr {
 			return &syntax.Not{Expr: &syntax.IsDistinct{Left: e.Left, Right: e.Right}}
 		}
 	case *syntax.Call:
-		for _, arg := range choose(e.Keywords, e.Args, nil) {
+		for _, arg := range terse.If(e.Keywords, e.Args, nil) {
 			delete(s.resolved.Casts, arg)
 		}
 	case *syntax.Case:
@@ -129,7 +130,7 @@ func (s speller) literal(e *syntax.Literal) syntax.Expr {
 	switch t := c.Type; {
 	case c.Value.IsNull():
 	case t.Is(types.Bool):
-		l.Kind, l.Text = syntax.BoolLiteral, choose(c.Value.Bool(), "true", "false")
+		l.Kind, l.Text = syntax.BoolLiteral, terse.If(c.Value.Bool(), "true", "false")
 	case t.Is(types.Int4) && c.Value.Int() >= 0:
 		l.Kind = syntax.IntegerLiteral
 	case t.Is(types.Numeric) && l.Text[0] != '-' && strings.Contains(l.Text, "."):
@@ -211,7 +212,7 @@ func comparisons(e *syntax.Between) syntax.Expr {
 }
 
 func (s speller) in(e *syntax.In) syntax.Expr {
-	operator := choose(e.Not, "<>", "=")
+	operator := terse.If(e.Not, "<>", "=")
 	list, isArray := s.resolved.Lists[e]
 	switch {
 	case e.Query != nil && e.Not:

@@ -12,6 +12,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // pin gives the names in a tree their schemas, so that it means the same under
@@ -98,7 +99,7 @@ func (r *runner) typeName(t *types.Type) *syntax.TypeName {
 func (r *runner) storeImmutable(e syntax.Expr, over *catalog.Table, want *types.Type, clause, problem string) (*catalog.Expr, *types.Type) {
 	stored, bound := r.store(e, over, want, clause)
 	if bound.Expr.Volatility() != builtin.Immutable {
-		refuse(sqlerr.InvalidObjectDefinition, "%s", problem)
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "%s", problem)
 	}
 	return stored, bound.Expr.Type
 }
@@ -110,10 +111,10 @@ func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 	env := r.recordingEnv()
 	bound := must(bind.Statement(env, q, nil))
 	if bound.Writes {
-		refuse(sqlerr.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
 	}
 	if len(bound.Params) > 0 {
-		refuse(sqlerr.UndefinedParameter, "there is no parameter $1")
+		sqlerr.Refuse(sqlerr.UndefinedParameter, "there is no parameter $1")
 	}
 	resolved := env.Resolution
 	format := syntax.Format{Replace: make(map[syntax.Expr][]syntax.Expr), Common: resolved.Common}
@@ -122,8 +123,8 @@ func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 	}
 	for e, columns := range resolved.Columns {
 		for _, c := range columns {
-			names := choose(c.Relation == "", []string{c.Column}, []string{c.Relation, c.Column})
-			if ref, ok := e.(*syntax.ColumnRef); ok && c.Relation == "" && len(ref.Names) == choose(ref.Star, 1, 2) {
+			names := terse.If(c.Relation == "", []string{c.Column}, []string{c.Relation, c.Column})
+			if ref, ok := e.(*syntax.ColumnRef); ok && c.Relation == "" && len(ref.Names) == terse.If(ref.Star, 1, 2) {
 				names = []string{ref.Names[0], c.Column} // the alias of a USING clause
 			}
 			format.Replace[e] = append(format.Replace[e], &syntax.ColumnRef{Names: names})

@@ -10,6 +10,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -19,7 +20,7 @@ func (r *runner) newTable(kind catalog.Kind, s *syntax.CreateTable) *catalog.Tab
 		return nil
 	}
 	if s.OnCommit != syntax.PreserveRows && !t.Temporary {
-		refuse(sqlerr.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")
 	}
 	t.Unlogged, t.OnCommit, t.Options = s.Unlogged, s.OnCommit, withOptions(nil, s.Options)
 	return t
@@ -47,7 +48,7 @@ func (r *runner) createTable(s *syntax.CreateTable) {
 			constraints = append(constraints, e)
 		case *syntax.Like:
 			source := likeness{must(r.Relation(e.Source)), e.Including}
-			check(r.Check(source.Table, choose(source.Kind == catalog.Composite, "USAGE", "SELECT")))
+			check(r.Check(source.Table, terse.If(source.Kind == catalog.Composite, "USAGE", "SELECT")))
 			columns, copied = append(columns, source.columns()...), append(copied, source.constraints()...)
 			indexes = append(indexes, source.indexes()...)
 		}
@@ -76,7 +77,7 @@ func (r *runner) createTable(s *syntax.CreateTable) {
 func withOptions(stored []string, options []syntax.Option) []string {
 	stored = withoutOptions(stored, options)
 	for _, o := range options {
-		stored = append(stored, o.Name+"="+choose(o.HasValue, o.Value, "true"))
+		stored = append(stored, o.Name+"="+terse.If(o.HasValue, o.Value, "true"))
 	}
 	return stored
 }
@@ -89,7 +90,7 @@ func withoutOptions(stored []string, options []syntax.Option) []string {
 
 // createTableAs returns the number of rows, and whether the query was run.
 func (r *runner) createTableAs(s *syntax.CreateTableAs) (rows int64, filled bool) {
-	t := r.newTable(choose(s.Materialized, catalog.MaterializedView, catalog.Ordinary), &s.CreateTable)
+	t := r.newTable(terse.If(s.Materialized, catalog.MaterializedView, catalog.Ordinary), &s.CreateTable)
 	if t == nil {
 		return 0, false
 	}
@@ -126,7 +127,7 @@ func (r *runner) bindAtSnapshot(q *syntax.Query, lent Lent) *bind.Query {
 // setOutputs gives t a column for each output of a query.
 func setOutputs(t *catalog.Table, q *bind.Query, names []string) {
 	if len(names) > len(q.Outputs) {
-		refuse(sqlerr.SyntaxError, "too many column names were specified")
+		sqlerr.Refuse(sqlerr.SyntaxError, "too many column names were specified")
 	}
 	t.Columns = nil
 	for i, output := range q.Outputs {
@@ -150,9 +151,14 @@ func (r *runner) fillFrom(t *catalog.Table, q *bind.Query) (count int64) {
 
 func (r *runner) truncate(s *syntax.Truncate) {
 	var ids []catalog.ID
-	for _, name := range s.Tables {
-		if id := r.needing("TRUNCATE").relation(name, txn.AccessExclusive, catalog.Ordinary).ID; !slices.Contains(ids, id) {
-			ids = append(ids, id)
+	for _, named := range s.Tables {
+		t := r.needing("TRUNCATE").relation(named.Name, txn.AccessExclusive, catalog.Ordinary)
+		if named.Only && t.Partitioning != nil {
+			check(sqlerr.New(sqlerr.WrongObjectType, "cannot truncate only a partitioned table").
+				WithHint("Do not specify the ONLY keyword, or use TRUNCATE ONLY on the partitions directly."))
+		}
+		if !slices.Contains(ids, t.ID) {
+			ids = append(ids, t.ID)
 		}
 	}
 	for i := 0; i < len(ids); i++ {
@@ -206,23 +212,23 @@ var lockModes = map[string]txn.Mode{
 
 func (r *runner) lockTables(s *syntax.LockTable) {
 	if !r.env.InBlock {
-		refuse(sqlerr.NoActiveSQLTransaction, "LOCK TABLE can only be used in transaction blocks")
+		sqlerr.Refuse(sqlerr.NoActiveSQLTransaction, "LOCK TABLE can only be used in transaction blocks")
 	}
 	allowed := r.needing(lockPrivileges(lockModes[s.Mode])...)
 	for _, name := range s.Tables {
 		var l located
-		err := try(func() { l = allowed.locateRelation(name, lockModes[s.Mode], choose(s.NoWait, txn.NoWait, txn.Block)) })
+		err := try(func() { l = allowed.locateRelation(name, lockModes[s.Mode], terse.If(s.NoWait, txn.NoWait, txn.Block)) })
 		if errors.Is(err, txn.ErrLockNotAvailable) {
-			refuse(sqlerr.LockNotAvailable, `could not obtain lock on relation "%s"`, name)
+			sqlerr.Refuse(sqlerr.LockNotAvailable, `could not obtain lock on relation "%s"`, name)
 		}
 		if check(err); l.holder == nil {
-			refuse(sqlerr.UndefinedTable, `relation "%s" does not exist`, name)
+			sqlerr.Refuse(sqlerr.UndefinedTable, `relation "%s" does not exist`, name)
 		}
 		if kind, _ := l.relation(); kind != syntax.TableObject && kind != syntax.ViewObject {
-			refuse(sqlerr.WrongObjectType, `cannot lock relation "%s"`, name)
+			sqlerr.Refuse(sqlerr.WrongObjectType, `cannot lock relation "%s"`, name)
 		}
 		for _, m := range l.table().Descendants() {
-			check(r.Lock(r.ctx, m.ID, lockModes[s.Mode], choose(s.NoWait, txn.NoWait, txn.Block)))
+			check(r.Lock(r.ctx, m.ID, lockModes[s.Mode], terse.If(s.NoWait, txn.NoWait, txn.Block)))
 		}
 	}
 }
@@ -236,8 +242,20 @@ func (r *runner) maintain(s *syntax.Maintain) {
 	snapshot := r.tables.Txn.Snapshot()
 	check(r.Use(snapshot))
 	var objects []catalog.Descriptor
-	for _, name := range s.Relations {
-		objects = append(objects, must(r.Object(must(r.RelationID(name)))))
+	if s.Command == "CHECKPOINT" && !r.IsSuperuser() {
+		sqlerr.Refuse(sqlerr.InsufficientPrivilege, "permission denied to execute CHECKPOINT command")
+	}
+	for _, named := range s.Relations {
+		d := must(r.Holder(must(r.RelationID(named.Name))))
+		if t, ok := d.(*catalog.Table); ok {
+			for _, column := range named.Columns {
+				slotOf(t, column.Name)
+			}
+			if s.Command == "REINDEX" {
+				check(r.Check(t, "MAINTAIN"))
+			}
+		}
+		objects = append(objects, d)
 	}
 	if !s.Analyze || r.env.Plan.Statistics == nil {
 		return

@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -48,7 +49,7 @@ func checkLabel(t *catalog.Type, name string) error {
 func (r *runner) alterEnum(s *syntax.AlterEnum) {
 	t, _ := r.locate(syntax.TypeObject, syntax.ObjectName{Name: s.Name}, editMode, false).holder.(*catalog.Type)
 	if t == nil || t.Base != 0 {
-		refuse(sqlerr.WrongObjectType, "%s is not an enum", s.Name)
+		sqlerr.Refuse(sqlerr.WrongObjectType, "%s is not an enum", s.Name)
 	}
 	err := checkLabel(t, s.Label)
 	if s.IfNotExists && sqlerr.CodeOf(err) == sqlerr.DuplicateObject {
@@ -59,14 +60,14 @@ func (r *runner) alterEnum(s *syntax.AlterEnum) {
 	at := len(t.Labels) - 1
 	if s.Other != nil {
 		if at = labelIndex(t, *s.Other); at < 0 {
-			refuse(sqlerr.InvalidParameterValue, `"%s" is not an existing enum label`, *s.Other)
+			sqlerr.Refuse(sqlerr.InvalidParameterValue, `"%s" is not an existing enum label`, *s.Other)
 		}
 	}
 	if s.Rename {
 		t.Labels[at].Name = s.Label
 		r.renameLabel(t, *s.Other, s.Label)
 	} else {
-		at += choose(s.Before, 0, 1)
+		at += terse.If(s.Before, 0, 1)
 		t.Labels = slices.Insert(t.Labels, at, catalog.Label{ID: r.newID(), Name: s.Label, Order: orderAt(t.Labels, at)})
 	}
 	r.save(t)
@@ -85,7 +86,7 @@ func orderAt(labels []catalog.Label, at int) float64 {
 	before, after := labels[at-1].Order, labels[at].Order
 	middle := (before + after) / 2
 	if middle == before || middle == after {
-		refuse(sqlerr.ProgramLimitExceeded, `there is no room for another label after "%s"`, labels[at-1].Name)
+		sqlerr.Refuse(sqlerr.ProgramLimitExceeded, `there is no room for another label after "%s"`, labels[at-1].Name)
 	}
 	return middle
 }
@@ -103,7 +104,7 @@ func (r *runner) renameLabel(enum *catalog.Type, from, to string) {
 	var rename func(t *types.Type, text string) string
 	rename = func(t *types.Type, text string) string {
 		if t = t.Base(); t.Elem == nil && t.Fields == nil {
-			return choose(catalog.ID(t.OID) == enum.ID && text == from, to, text)
+			return terse.If(catalog.ID(t.OID) == enum.ID && text == from, to, text)
 		}
 		return must(t.EditMembers(text, rename))
 	}
@@ -125,7 +126,7 @@ func (r *runner) createDomain(s *syntax.CreateDomain) {
 		refuseAt(def.Type, sqlerr.DatatypeMismatch, `"%s" is not a valid base type for a domain`, base)
 	}
 	if def.Generated != nil || def.Identity != nil {
-		refuse(sqlerr.FeatureNotSupported, "specifying GENERATED not supported for domains")
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "specifying GENERATED not supported for domains")
 	}
 	collationOf(def)
 	t := &catalog.Type{Object: r.newObject(s.Name, false, 2), Base: catalog.ID(base.OID), Typmod: base.Mod}
@@ -154,7 +155,7 @@ func (r *runner) addDomainConstraint(t *catalog.Type, def *syntax.Constraint) {
 	case syntax.Check:
 		taken := func(name string) bool { return domainCheck(t, name) != nil }
 		if taken(def.Name) {
-			refuse(sqlerr.DuplicateObject, `constraint "%s" for domain "%s" already exists`, def.Name, t.Name)
+			sqlerr.Refuse(sqlerr.DuplicateObject, `constraint "%s" for domain "%s" already exists`, def.Name, t.Name)
 		}
 		e, _ := r.store(def.Check, r.valueTable(t), types.Bool, "check constraints")
 		name := cmp.Or(def.Name, freeName(t.Name, nil, "check", taken))
@@ -220,7 +221,7 @@ func (r *runner) verifyDomain(t *catalog.Type, used catalog.ID) {
 func (r *runner) verifyDomainColumn(t *catalog.Type, holder *catalog.Table, slot int) {
 	c := holder.Columns[slot]
 	if !holder.Stored() || holdsType(c.Type.Base(), t.ID) {
-		refuse(sqlerr.FeatureNotSupported, `cannot alter type "%s" because column "%s.%s" uses it`, t.Name, holder.Name, c.Name)
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot alter type "%s" because column "%s.%s" uses it`, t.Name, holder.Name, c.Name)
 	}
 	var tests []table.Eval
 	for _, k := range t.Checks {

@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -27,7 +28,7 @@ func (r *runner) createView(s *syntax.CreateView) {
 		t = r.newRelation(catalog.View, s.Name, temporary, false)
 	}
 	if slices.ContainsFunc(q.Uses, func(u *bind.Use) bool { return u.Table.ID == t.ID }) {
-		refuse(sqlerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, t.Name)
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, t.Name)
 	}
 	old, verifyViews := t.Columns, r.watchViews(t)
 	setOutputs(t, q, s.Columns)
@@ -87,7 +88,7 @@ func (r *runner) columnsNamed(view *catalog.Table) (origins []bind.Origin, err e
 // keepColumns checks that a replaced view only adds columns.
 func keepColumns(t *catalog.Table, old []*catalog.Column) {
 	if len(t.Columns) < len(old) {
-		refuse(sqlerr.InvalidTableDefinition, "cannot drop columns from view")
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "cannot drop columns from view")
 	}
 	for i, was := range old {
 		switch c := t.Columns[i]; {
@@ -95,7 +96,7 @@ func keepColumns(t *catalog.Table, old []*catalog.Column) {
 			check(sqlerr.New(sqlerr.InvalidTableDefinition, `cannot change name of view column "%s" to "%s"`, was.Name, c.Name).
 				WithHint("Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead."))
 		case c.TypeID != was.TypeID || c.Typmod != was.Typmod:
-			refuse(sqlerr.InvalidTableDefinition, `cannot change data type of view column "%s" from %s to %s`,
+			sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot change data type of view column "%s" from %s to %s`,
 				c.Name, was.Type.Format(), c.Type.Format())
 		}
 		t.Columns[i] = was
@@ -104,22 +105,26 @@ func keepColumns(t *catalog.Table, old []*catalog.Column) {
 
 // checkViewOptions refuses the options of a view whose promise would not be kept.
 func checkViewOptions(t *catalog.Table, options []syntax.Option) {
-	for _, o := range choose(t.Kind == catalog.View, options, nil) {
+	for _, o := range terse.If(t.Kind == catalog.View, options, nil) {
 		switch {
 		case o.Name == "security_invoker" || o.Name == "security_barrier":
 			if _, ok := types.ParseBool(o.Value); o.HasValue && !ok {
-				refuse(sqlerr.InvalidParameterValue, `invalid value for boolean option "%s": %s`, o.Name, o.Value)
+				sqlerr.Refuse(sqlerr.InvalidParameterValue, `invalid value for boolean option "%s": %s`, o.Name, o.Value)
 			}
 		case o.Name != "check_option":
 			check(sqlerr.Unsupported("the view option %s", o.Name))
 		case o.HasValue && o.Value != "local" && o.Value != "cascaded":
-			refuse(sqlerr.InvalidParameterValue, `invalid value for enum option "check_option": %s`, o.Value)
+			sqlerr.Refuse(sqlerr.InvalidParameterValue, `invalid value for enum option "check_option": %s`, o.Value)
 		}
 	}
 }
 
 func (r *runner) refresh(s *syntax.Refresh) {
 	a := r.alter(r.needing("MAINTAIN").relation(s.Name, txn.AccessExclusive, catalog.MaterializedView).ID)
+	if s.Concurrently && !slices.ContainsFunc(a.t.Indexes, func(x *catalog.Index) bool { return x.Unique }) {
+		check(sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `cannot refresh materialized view "%s" concurrently`, r.fullName(&a.t.Object)).
+			WithHint("Create a unique index with no WHERE clause on one or more columns of the materialized view."))
+	}
 	a.t.Unpopulated = s.NoData
 	if a.empty(); !s.NoData {
 		defer r.maintainAsOwner(a.t)()

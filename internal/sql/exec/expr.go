@@ -238,7 +238,7 @@ func (c *compiler) domainCheck(e *bind.Expr) func() types.Value {
 			err = sqlerr.New(sqlerr.NotNullViolation, "domain %s does not allow null values", domain)
 		}
 		err.Schema, err.DataType = domain.Schema, domain.Name
-		panic(failure{err})
+		panic(sqlerr.Refusal{Err: err})
 	}
 }
 

@@ -193,28 +193,9 @@ func (l layout) setNull() {
 	}
 }
 
-// failure carries an error from where it happens to the package's entry points.
-type failure struct{ err error }
+func fail(err error) { panic(sqlerr.Refusal{Err: err}) }
 
-func fail(err error) { panic(failure{err}) }
+// Nearly every step here can fail, so these two have short names.
 
-func check(err error) {
-	if err != nil {
-		fail(err)
-	}
-}
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
-func catch(err *error) {
-	switch r := recover().(type) {
-	case nil:
-	case failure:
-		*err = r.err
-	default:
-		panic(r)
-	}
-}
+func check(err error)                  { sqlerr.Check(err) }
+func must[T any](value T, err error) T { return sqlerr.Must(value, err) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/plan"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -154,7 +155,7 @@ func (c *compiler) rows() *Rows {
 }
 
 func (r *Rows) start(ctx context.Context, env *Env, params []types.Value) (err error) {
-	defer catch(&err)
+	defer sqlerr.Catch(&err)
 	r.ctx, r.env, r.snapshot = ctx, env, env.Tables.Txn.Snapshot()
 	r.state, r.count, r.readsAll = unopened, 0, false
 	copy(r.params, params)
@@ -166,7 +167,7 @@ func (r *Rows) start(ctx context.Context, env *Env, params []types.Value) (err e
 
 // Next moves to the next row. After an error there are none.
 func (r *Rows) Next(ctx context.Context) (more bool, err error) {
-	defer catch(&err)
+	defer sqlerr.Catch(&err)
 	r.ctx = ctx
 	state := r.state
 	r.state = exhausted

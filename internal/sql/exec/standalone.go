@@ -5,6 +5,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -20,7 +21,7 @@ func CompileScalar(env *Env, s *bind.Scalar) table.Eval {
 	c := &compiler{machine: &machine{columns: s.Columns, registers: make([]types.Value, len(s.Columns)), env: env}}
 	value, registers := c.expr(s.Expr), c.row(s.Row)
 	return func(ctx context.Context, row []types.Value) (_ types.Value, err error) {
-		defer catch(&err)
+		defer sqlerr.Catch(&err)
 		c.ctx = ctx
 		for _, slot := range s.Slots {
 			registers[slot] = row[slot]

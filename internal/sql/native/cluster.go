@@ -4,12 +4,12 @@ import (
 	"context"
 	"net/url"
 	"slices"
-	"strconv"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/state"
+	"github.com/quoratedb/quorate/internal/wire"
 )
 
 var leasesTable = declare(catalog.KeysTable+2, catalog.EtcdSchema, "leases",
@@ -62,7 +62,7 @@ func scanMembers(ctx context.Context, s Session, _ exec.VirtualScan) (exec.RowSo
 			applied = types.NewInt(int64(m.AppliedIndex))
 		}
 		rows = append(rows, []types.Value{
-			types.NewText(strconv.FormatUint(m.ID, 16)), types.NewText(m.Name),
+			types.NewText(wire.HexID(m.ID)), types.NewText(m.Name),
 			types.NewBool(m.ID == r.Leadership().Leader), types.NewBool(m.Learner), textArray(m.ClientURLs), address,
 			applied, types.NewBool(m.Reachable), types.NewBool(m.ID == r.ID()), textArray(m.PeerURLs),
 		})

@@ -94,7 +94,7 @@ func (k keyTable) LockRow(ctx context.Context, _ *catalog.Table, snapshot *txn.R
 	if err != nil {
 		return nil, table.Gone, err
 	}
-	changed := !record.Exists() || changedSince(record, snapshot)
+	changed := !record.Exists() || txn.CommittedAfter(record.Mod, snapshot.Revision())
 	if changed && t.Isolation() != txn.ReadCommitted {
 		return nil, table.Gone, txn.ErrConflict
 	} else if !record.Exists() {
@@ -107,10 +107,6 @@ func (k keyTable) LockRow(ctx context.Context, _ *catalog.Table, snapshot *txn.R
 		return key, table.Changed, err
 	}
 	return key, table.Unchanged, err
-}
-
-func changedSince(record mvcc.Record, snapshot *txn.Reader) bool {
-	return record.Mod != txn.Uncommitted && record.Mod > snapshot.Revision()
 }
 
 func (k keyTable) Insert(ctx context.Context, row []types.Value) (bool, error) {
@@ -150,7 +146,7 @@ func (k keyTable) InsertOrFind(ctx context.Context, row []types.Value, _ []*cata
 		return nil, 0, err
 	case !record.Exists():
 		return w.Key, table.Inserted, k.write(w, row)
-	case t.Isolation() != txn.ReadCommitted && changedSince(record, t.Snapshot()):
+	case t.Isolation() != txn.ReadCommitted && txn.CommittedAfter(record.Mod, t.Snapshot().Revision()):
 		return nil, 0, txn.ErrConflict
 	case lock:
 		fillKV(existing, allKVSlots, w.Key, record)

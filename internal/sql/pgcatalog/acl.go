@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // privilegeLetters spells privileges in an aclitem, in this order.
@@ -73,7 +75,7 @@ func (b *builder) eachGrant(t *catalog.Table, grants []catalog.Grant, view strin
 		grantor, public := cmp.Or(g.Grantor, t.Owner), g.Role == catalog.Public
 		if c.HasRightsOf(c.User, grantor) || c.HasRightsOf(c.User, g.Role) || public && !strings.HasPrefix(view, "role_") {
 			visit(g, Row{
-				"grantor": grantor, "grantee": choose(public, "PUBLIC", c.RoleName(g.Role)), "privilege_type": g.Privilege,
+				"grantor": grantor, "grantee": terse.If(public, "PUBLIC", c.RoleName(g.Role)), "privilege_type": g.Privilege,
 				"is_grantable": yesNo(g.Grantable || c.HasRightsOf(g.Role, t.Owner)),
 			})
 		}
@@ -104,7 +106,7 @@ func (l *lookup) aclItems(grants []catalog.Grant, owner catalog.RoleID) []string
 		item := l.aclName(first.Role) + "="
 		for n, privilege := range privilegeNames {
 			if j := slices.IndexFunc(grants[i:], func(g catalog.Grant) bool { return between(g) && g.Privilege == privilege }); j >= 0 {
-				item += privilegeLetters[n:n+1] + choose(grants[i+j].Grantable, "*", "")
+				item += privilegeLetters[n:n+1] + terse.If(grants[i+j].Grantable, "*", "")
 			}
 		}
 		items = append(items, item+"/"+l.aclName(cmp.Or(first.Grantor, owner)))
@@ -118,7 +120,7 @@ var (
 )
 
 func (l *lookup) aclName(role catalog.RoleID) string {
-	name := choose(role == catalog.Public, "", l.catalog.RoleName(role))
+	name := terse.If(role == catalog.Public, "", l.catalog.RoleName(role))
 	if plainName.MatchString(name) {
 		return name
 	}
@@ -136,7 +138,7 @@ func (l *lookup) aclRole(name string) types.Value {
 	return types.NewInt(int64(id))
 }
 
-func explode(l *lookup, args []types.Value) (rows rowList) {
+func explode(l *lookup, args []types.Value) (rows exec.RowList) {
 	for _, item := range args[0].Array().Elems {
 		parts := aclItemForm.FindStringSubmatch(item.Text())
 		if parts == nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func init() {
@@ -43,7 +44,7 @@ func (l *lookup) partitionCondition(t *catalog.Table) syntax.Expr {
 	}
 	tables := []*catalog.Table{t}
 	if t.Partition.Default {
-		tables = mapped(parent.Partitions(), func(m *catalog.Member) *catalog.Table { return m.Table })
+		tables = terse.Map(parent.Partitions(), func(m *catalog.Member) *catalog.Table { return m.Table })
 	}
 	var bounds []*syntax.PartitionBound
 	for _, t := range tables {
@@ -57,14 +58,14 @@ func (l *lookup) partitionCondition(t *catalog.Table) syntax.Expr {
 	if bounds == nil {
 		return nil
 	}
-	keys := partitionKeys{l, mapped(t.Partition.Keys, func(slot int) *catalog.Column { return t.Columns[slot] })}
+	keys := partitionKeys{l, terse.Map(t.Partition.Keys, func(slot int) *catalog.Column { return t.Columns[slot] })}
 	if p := t.Partition; p.Modulus > 0 {
 		call := fmt.Sprintf("satisfies_hash_partition('%d'::oid, %d, %d, %s)", p.Parent, p.Modulus, p.Remainder, columnList(t, p.Keys))
 		condition, err := syntax.ParseExpr(call)
 		l.note(err)
 		return condition
 	}
-	condition := choose(parent.Partitioning.Strategy == "list", keys.inLists, keys.inRanges)(bounds)
+	condition := terse.If(parent.Partitioning.Strategy == "list", keys.inLists, keys.inRanges)(bounds)
 	if t.Partition.Default {
 		return &syntax.Not{Expr: condition}
 	}
@@ -96,25 +97,25 @@ func (k partitionKeys) compare(i int, operator string, value syntax.Expr) syntax
 }
 
 func allOf(terms ...syntax.Expr) syntax.Expr {
-	return choose[syntax.Expr](len(terms) == 1, terms[0], &syntax.And{Terms: terms})
+	return terse.If[syntax.Expr](len(terms) == 1, terms[0], &syntax.And{Terms: terms})
 }
 
 func anyOf(terms ...syntax.Expr) syntax.Expr {
-	return choose[syntax.Expr](len(terms) == 1, terms[0], &syntax.Or{Terms: terms})
+	return terse.If[syntax.Expr](len(terms) == 1, terms[0], &syntax.Or{Terms: terms})
 }
 
 func (k partitionKeys) inLists(bounds []*syntax.PartitionBound) syntax.Expr {
-	listed := slices.Concat(mapped(bounds, func(b *syntax.PartitionBound) []syntax.Expr { return b.In })...)
+	listed := slices.Concat(terse.Map(bounds, func(b *syntax.PartitionBound) []syntax.Expr { return b.In })...)
 	values := slices.DeleteFunc(slices.Clone(listed), func(e syntax.Expr) bool { return syntax.FormatExpr(e) == "NULL" })
 	takesNull := len(values) < len(listed)
 	terms := []syntax.Expr{&syntax.Is{Expr: k.column(0), Not: !takesNull}}
 	if len(values) == 1 {
 		terms = append(terms, k.compare(0, "=", values[0]))
 	} else if len(values) > 1 {
-		array := &syntax.Array{Elements: mapped(values, func(e syntax.Expr) syntax.Expr { return k.typed(0, e) })}
+		array := &syntax.Array{Elements: terse.Map(values, func(e syntax.Expr) syntax.Expr { return k.typed(0, e) })}
 		terms = append(terms, &syntax.Quantified{Left: k.column(0), Operator: "=", Array: array})
 	}
-	return choose(takesNull, anyOf, allOf)(terms...)
+	return terse.If(takesNull, anyOf, allOf)(terms...)
 }
 
 func (k partitionKeys) inRanges(bounds []*syntax.PartitionBound) syntax.Expr {
@@ -142,7 +143,7 @@ func (k partitionKeys) beyond(end []syntax.Expr, inward, open string) []syntax.E
 			break
 		}
 		inclusive := i+1 == len(end) && inward == ">" || i+1 < len(end) && syntax.FormatExpr(end[i+1]) == open
-		arms = append(arms, allOf(append(slices.Clone(equal), k.compare(i, inward+choose(inclusive, "=", ""), value))...))
+		arms = append(arms, allOf(append(slices.Clone(equal), k.compare(i, inward+terse.If(inclusive, "=", ""), value))...))
 		equal = append(equal, k.compare(i, "=", value))
 	}
 	if arms == nil {

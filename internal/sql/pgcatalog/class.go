@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // The OIDs of system relations that others refer to.
@@ -114,32 +115,32 @@ func ruleAction(q *catalog.Query) string {
 // relkind returns a relation's kind as PostgreSQL would have it.
 func relkind(t *catalog.Table) catalog.Kind {
 	if t.Kind == catalog.Virtual {
-		return choose(t.ID < firstViewID, catalog.Ordinary, catalog.View)
+		return terse.If(t.ID < firstViewID, catalog.Ordinary, catalog.View)
 	}
 	return t.Kind
 }
 
 // indexesOf leaves out the indexes of virtual relations, which have no OIDs.
 func indexesOf(t *catalog.Table) []*catalog.Index {
-	return choose(t.Kind == catalog.Virtual, nil, t.Indexes)
+	return terse.If(t.Kind == catalog.Virtual, nil, t.Indexes)
 }
 
 func describeClass(b *builder, t *catalog.Table) {
 	common := Row{
 		"relnamespace": t.Schema, "relowner": t.Owner,
-		"relpersistence": choose(t.Temporary, "t", choose(t.Unlogged, "u", "p")),
+		"relpersistence": terse.If(t.Temporary, "t", terse.If(t.Unlogged, "u", "p")),
 	}
 	stored := t.Stored() || relkind(t) == catalog.Ordinary
 	b.add(common, Row{
 		"oid": t.ID, "relname": t.Name, "reltype": t.RowType, "relkind": relkind(t), "relfilenode": t.Storage,
-		"relam": choose(stored, accessMethods["heap"], 0), "relreplident": choose(t.Stored(), "d", "n"),
+		"relam": terse.If(stored, accessMethods["heap"], 0), "relreplident": terse.If(t.Stored(), "d", "n"),
 		"relnatts": len(t.Columns), "relchecks": len(t.Checks), "relhasindex": len(indexesOf(t)) > 0,
 		"relhasrules": t.Query != nil, "relispopulated": !t.Unpopulated, "relacl": b.acl(t), "reloptions": t.Options,
 		"relhastriggers": hasTriggers(t),
 	}, partitionRow(t))
 	for _, x := range indexesOf(t) {
 		b.add(common, Row{
-			"oid": x.ID, "relname": x.Name, "relkind": choose(t.Partitioning != nil, "I", "i"), "relispartition": x.Parent != 0,
+			"oid": x.ID, "relname": x.Name, "relkind": terse.If(t.Partitioning != nil, "I", "i"), "relispartition": x.Parent != 0,
 			"relam": accessMethods[x.Method], "relfilenode": x.Storage,
 			"relnatts": len(x.Keys) + len(x.Include), "reloptions": x.Options,
 		})
@@ -165,7 +166,7 @@ func defaultAt(id catalog.ID) (table catalog.ID, slot int) {
 func attribute(owner catalog.ID, slot int, name string, t *types.Type) Row {
 	return Row{
 		"attrelid": owner, "attnum": slot + 1, "attname": name, "atttypid": t.OID, "atttypmod": t.Mod, "attlen": t.Len,
-		"attndims": choose(t.IsArray(), 1, 0), "attbyval": byValue(t), "attalign": alignment(t), "attstorage": storage(t),
+		"attndims": terse.If(t.IsArray(), 1, 0), "attbyval": byValue(t), "attalign": alignment(t), "attstorage": storage(t),
 		"attcollation": collationOf(t, ""),
 	}
 }
@@ -173,11 +174,11 @@ func attribute(owner catalog.ID, slot int, name string, t *types.Type) Row {
 func describeAttributes(b *builder, t *catalog.Table) {
 	for slot, c := range t.Columns {
 		b.add(attribute(t.ID, slot, c.Name, c.Type), Row{
-			"atttypid": choose(c.Dropped, 0, c.TypeID), "attisdropped": c.Dropped, "attnotnull": c.NotNull,
+			"atttypid": terse.If(c.Dropped, 0, c.TypeID), "attisdropped": c.Dropped, "attnotnull": c.NotNull,
 			"atthasdef": shownDefault(c) != nil, "attidentity": c.Identity, "attcollation": collationOf(c.Type, c.Collation),
-			"attacl":     choose(len(c.Grants) > 0, b.aclItems(c.Grants, t.Owner), nil),
-			"attislocal": t.Partition == nil, "attinhcount": choose(t.Partition == nil, 0, 1),
-			"attgenerated": choose(c.Generated == nil, "", choose(c.Virtual, "v", "s")),
+			"attacl":     terse.If(len(c.Grants) > 0, b.aclItems(c.Grants, t.Owner), nil),
+			"attislocal": t.Partition == nil, "attinhcount": terse.If(t.Partition == nil, 0, 1),
+			"attgenerated": terse.If(c.Generated == nil, "", terse.If(c.Virtual, "v", "s")),
 		})
 	}
 	for _, x := range indexesOf(t) {
@@ -191,7 +192,7 @@ func describeAttributes(b *builder, t *catalog.Table) {
 
 // indexColumns returns an index's keys, followed by the columns that it includes.
 func indexColumns(t *catalog.Table, x *catalog.Index) []catalog.IndexKey {
-	return slices.Concat(x.Keys, mapped(x.Include, func(slot int) catalog.IndexKey {
+	return slices.Concat(x.Keys, terse.Map(x.Include, func(slot int) catalog.IndexKey {
 		return catalog.IndexKey{Column: slot, Type: t.Columns[slot].Type}
 	}))
 }
@@ -222,9 +223,9 @@ func describeIndexes(b *builder, t *catalog.Table) {
 			"indexrelid": x.ID, "indrelid": t.ID, "indnatts": len(x.Keys) + len(x.Include), "indnkeyatts": len(x.Keys),
 			"indisunique": x.Unique, "indnullsnotdistinct": x.NullsNotDistinct, "indisprimary": x.Primary, "indisexclusion": x.Exclusion != nil,
 			"indimmediate": !x.Deferrable, "indisvalid": !x.Building, "indkey": attnums(append(x.KeySlots(), x.Include...)),
-			"indexprs": strings.Join(exprs, ", "), "indpred": textOf(x.Where), "indclass": mapped(x.Keys, operatorClassOf),
-			"indcollation": mapped(x.Keys, func(k catalog.IndexKey) catalog.ID { return collationOf(k.Type, k.Collation) }),
-			"indoption":    mapped(x.Keys, func(k catalog.IndexKey) int { return choose(k.Descending, 1, 0) | choose(k.NullsFirst, 2, 0) }),
+			"indexprs": strings.Join(exprs, ", "), "indpred": textOf(x.Where), "indclass": terse.Map(x.Keys, operatorClassOf),
+			"indcollation": terse.Map(x.Keys, func(k catalog.IndexKey) catalog.ID { return collationOf(k.Type, k.Collation) }),
+			"indoption":    terse.Map(x.Keys, func(k catalog.IndexKey) int { return terse.If(k.Descending, 1, 0) | terse.If(k.NullsFirst, 2, 0) }),
 		})
 	}
 }
@@ -256,7 +257,7 @@ func describeConstraints(b *builder, d catalog.Descriptor) {
 		case fk != nil:
 			own = Row{
 				"conindid": fk.ParentIndex, "confrelid": fk.Parent, "confkey": attnums(fk.ParentColumns),
-				"confupdtype": fk.OnUpdate, "confdeltype": fk.OnDelete, "confmatchtype": choose(fk.MatchFull, "f", "s"),
+				"confupdtype": fk.OnUpdate, "confdeltype": fk.OnDelete, "confmatchtype": terse.If(fk.MatchFull, "f", "s"),
 				"confdelsetcols": attnums(fk.SetColumns), "convalidated": !fk.NotValid, "connoinherit": true,
 			}
 		}
@@ -270,10 +271,10 @@ func describeConstraints(b *builder, d catalog.Descriptor) {
 func describeTriggers(b *builder, t *catalog.Table) {
 	for _, g := range t.Triggers {
 		b.add(Row{
-			"oid": g.ID, "tgrelid": t.ID, "tgparentid": g.Parent, "tgname": g.Name, "tgfoid": g.Function, "tgenabled": choose(g.Disabled, "D", "O"),
-			"tgtype": int(g.Timing) | int(g.Events) | choose(g.EachRow, 1, 0), "tgattr": attnums(g.Columns),
+			"oid": g.ID, "tgrelid": t.ID, "tgparentid": g.Parent, "tgname": g.Name, "tgfoid": g.Function, "tgenabled": terse.If(g.Disabled, "D", "O"),
+			"tgtype": int(g.Timing) | int(g.Events) | terse.If(g.EachRow, 1, 0), "tgattr": attnums(g.Columns),
 			"tgnargs": len(g.Args), "tgqual": textOf(g.When),
-			"tgargs": strings.Join(mapped(g.Args, func(arg string) string { return arg + "\x00" }), ""),
+			"tgargs": strings.Join(terse.Map(g.Args, func(arg string) string { return arg + "\x00" }), ""),
 		})
 	}
 }

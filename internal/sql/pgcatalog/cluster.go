@@ -7,7 +7,9 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // plpgsqlID is that of the extension.
@@ -68,7 +70,7 @@ func init() {
 		id: 2601, name: "pg_am", columns: `oid oid, amname name, amhandler regproc, amtype char`,
 		fixed: func(b *builder) {
 			for _, name := range slices.Sorted(maps.Keys(accessMethods)) {
-				b.add(Row{"oid": accessMethods[name], "amname": name, "amtype": choose(name == "heap", "t", "i")})
+				b.add(Row{"oid": accessMethods[name], "amname": name, "amtype": terse.If(name == "heap", "t", "i")})
 			}
 		},
 	})
@@ -87,8 +89,8 @@ func init() {
 		}),
 	})
 	available := append([]builtin.Extension{builtin.PLpgSQL}, builtin.Extensions...)
-	defineSet("pg_available_extensions() setof(name name, default_version text, comment text)", func(*lookup, []types.Value) rowList {
-		return mapped(available, func(e builtin.Extension) []types.Value {
+	defineSet("pg_available_extensions() setof(name name, default_version text, comment text)", func(*lookup, []types.Value) exec.RowList {
+		return terse.Map(available, func(e builtin.Extension) []types.Value {
 			return []types.Value{types.NewText(e.Name), types.NewText(e.Version), types.NewText(e.Comment)}
 		})
 	})
@@ -100,7 +102,7 @@ func init() {
 				b.note(err)
 				b.add(Row{
 					"name": e.Name, "default_version": e.Version, "comment": e.Comment,
-					"installed_version": choose(entry.ID != 0 || e.Name == "plpgsql", e.Version, ""),
+					"installed_version": terse.If(entry.ID != 0 || e.Name == "plpgsql", e.Version, ""),
 				})
 			}
 		},

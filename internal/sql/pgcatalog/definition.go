@@ -10,6 +10,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func init() {
@@ -18,7 +19,7 @@ func init() {
 		case args[0].IsNull():
 			return types.Null
 		case t == nil:
-			return types.NewText(choose(args[0].Int() == 0, "-", "???"))
+			return types.NewText(terse.If(args[0].Int() == 0, "-", "???"))
 		case args[1].IsNull():
 			return types.NewText(l.typeName(idOf(args[0])))
 		default:
@@ -136,19 +137,19 @@ func (l *lookup) expr(stored string, pretty bool) string {
 		return ""
 	}
 	l.shorten(row)
-	return strings.Join(mapped(row.Fields, syntax.Format{Bare: pretty}.Expr), ", ")
+	return strings.Join(terse.Map(row.Fields, syntax.Format{Bare: pretty}.Expr), ", ")
 }
 
 func checkDefinition(c *catalog.Check, condition string) string {
-	return "CHECK (" + condition + ")" + choose(c.NotValid, " NOT VALID", "")
+	return "CHECK (" + condition + ")" + terse.If(c.NotValid, " NOT VALID", "")
 }
 
 func columnList(t *catalog.Table, slots []int) string {
-	return strings.Join(mapped(t.ColumnNames(slots), syntax.QuoteIdent), ", ")
+	return strings.Join(terse.Map(t.ColumnNames(slots), syntax.QuoteIdent), ", ")
 }
 
 func includeClause(t *catalog.Table, x *catalog.Index) string {
-	return choose(x.Include == nil, "", " INCLUDE ("+columnList(t, x.Include)+")")
+	return terse.If(x.Include == nil, "", " INCLUDE ("+columnList(t, x.Include)+")")
 }
 
 func (l *lookup) indexKey(t *catalog.Table, k catalog.IndexKey, pretty bool) string {
@@ -173,16 +174,16 @@ func (l *lookup) operatorClassName(class string) string {
 }
 
 func (l *lookup) indexDefinition(t *catalog.Table, x *catalog.Index, pretty bool) string {
-	keys := mapped(x.Keys, func(k catalog.IndexKey) string {
-		class := choose(k.OperatorClass == "", "", " "+l.operatorClassName(k.OperatorClass))
-		collation := choose(k.Collation == "" || k.Collation == "default", "", " COLLATE "+syntax.QuoteIdent(k.Collation))
+	keys := terse.Map(x.Keys, func(k catalog.IndexKey) string {
+		class := terse.If(k.OperatorClass == "", "", " "+l.operatorClassName(k.OperatorClass))
+		collation := terse.If(k.Collation == "" || k.Collation == "default", "", " COLLATE "+syntax.QuoteIdent(k.Collation))
 		return l.indexKey(t, k, pretty) + collation + class + syntax.FormatDirection(k.Descending, k.NullsFirst)
 	})
-	text := fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s (%s)", choose(x.Unique, "UNIQUE ", ""),
-		syntax.QuoteIdent(x.Name), choose(t.Partitioning != nil, "ONLY ", "")+l.relationName(t, pretty), x.Method, strings.Join(keys, ", "))
-	text += includeClause(t, x) + choose(x.NullsNotDistinct, " NULLS NOT DISTINCT", "")
+	text := fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s (%s)", terse.If(x.Unique, "UNIQUE ", ""),
+		syntax.QuoteIdent(x.Name), terse.If(t.Partitioning != nil, "ONLY ", "")+l.relationName(t, pretty), x.Method, strings.Join(keys, ", "))
+	text += includeClause(t, x) + terse.If(x.NullsNotDistinct, " NULLS NOT DISTINCT", "")
 	if len(x.Options) > 0 {
-		text += " WITH (" + strings.Join(mapped(x.Options, func(option string) string {
+		text += " WITH (" + strings.Join(terse.Map(x.Options, func(option string) string {
 			name, value, _ := strings.Cut(option, "=")
 			return name + "=" + syntax.QuoteString(value)
 		}), ", ") + ")"
@@ -201,7 +202,7 @@ func (l *lookup) constraintDefinition(id catalog.ID, pretty bool) string {
 				return l.domainCheckDefinition(c, pretty)
 			}
 		}
-		return choose(d.NotNull && d.ID == id, "NOT NULL", "")
+		return terse.If(d.NotNull && d.ID == id, "NOT NULL", "")
 	case *catalog.Table:
 		for _, k := range d.Constraints() {
 			if k.ID == id {
@@ -229,7 +230,7 @@ func (l *lookup) domainCheckDefinition(c *catalog.Check, pretty bool) string {
 }
 
 func (l *lookup) tableConstraintDefinition(t *catalog.Table, k catalog.Constraint, pretty bool) string {
-	deferral := choose(k.Deferrable, " DEFERRABLE", "") + choose(k.InitiallyDeferred, " INITIALLY DEFERRED", "")
+	deferral := terse.If(k.Deferrable, " DEFERRABLE", "") + terse.If(k.InitiallyDeferred, " INITIALLY DEFERRED", "")
 	if k.Kind == syntax.Exclude {
 		return l.exclusionDefinition(t, k.Index, pretty) + deferral
 	}
@@ -240,7 +241,7 @@ func (l *lookup) tableConstraintDefinition(t *catalog.Table, k catalog.Constrain
 	case syntax.Check:
 		return checkDefinition(k.Check, l.expr(k.Check.Expr.Text, pretty))
 	case syntax.PrimaryKey, syntax.Unique:
-		return choose(k.Index.Primary, "PRIMARY KEY", "UNIQUE") + choose(k.Index.NullsNotDistinct, " NULLS NOT DISTINCT", "") +
+		return terse.If(k.Index.Primary, "PRIMARY KEY", "UNIQUE") + terse.If(k.Index.NullsNotDistinct, " NULLS NOT DISTINCT", "") +
 			" (" + columns + ")" + includeClause(t, k.Index) + deferral
 	}
 	fk, parent := k.ForeignKey, l.table(k.ForeignKey.Parent)
@@ -248,11 +249,11 @@ func (l *lookup) tableConstraintDefinition(t *catalog.Table, k catalog.Constrain
 		return ""
 	}
 	action := func(event string, a syntax.Action) string {
-		return choose(a == syntax.NoAction, "", " ON "+event+" "+strings.ToUpper(a.String()))
+		return terse.If(a == syntax.NoAction, "", " ON "+event+" "+strings.ToUpper(a.String()))
 	}
 	return fmt.Sprintf("FOREIGN KEY (%s) REFERENCES %s(%s)", columns, l.relationName(parent, true), columnList(parent, fk.ParentColumns)) +
-		choose(fk.MatchFull, " MATCH FULL", "") + action("UPDATE", fk.OnUpdate) + action("DELETE", fk.OnDelete) +
-		choose(fk.SetColumns == nil, "", " ("+columnList(t, fk.SetColumns)+")") + deferral + choose(fk.NotValid, " NOT VALID", "")
+		terse.If(fk.MatchFull, " MATCH FULL", "") + action("UPDATE", fk.OnUpdate) + action("DELETE", fk.OnDelete) +
+		terse.If(fk.SetColumns == nil, "", " ("+columnList(t, fk.SetColumns)+")") + deferral + terse.If(fk.NotValid, " NOT VALID", "")
 }
 
 func (l *lookup) exclusionDefinition(t *catalog.Table, x *catalog.Index, pretty bool) string {
@@ -303,7 +304,7 @@ func nameOutputs(q *syntax.Query, view *catalog.Table) {
 				}
 			}
 			ref, plain := target.Expr.(*syntax.ColumnRef)
-			target.Alias = choose(plain && (ref.Star || ref.Names[len(ref.Names)-1] == name), "", name)
+			target.Alias = terse.If(plain && (ref.Star || ref.Names[len(ref.Names)-1] == name), "", name)
 		}
 	}
 }
@@ -320,7 +321,7 @@ func dropQualifiers(q *syntax.Query) {
 		case *syntax.ColumnRef:
 			refs = append(refs, n)
 		case *syntax.Select:
-			aliases = append(aliases, mapped(n.Targets, func(t syntax.Target) string { return t.Alias })...)
+			aliases = append(aliases, terse.Map(n.Targets, func(t syntax.Target) string { return t.Alias })...)
 		}
 		return true
 	})
@@ -339,25 +340,25 @@ func eventsOf(g *catalog.Trigger) []syntax.TriggerEvents {
 // triggerClauses spells a trigger's deferral or its transition tables.
 func triggerClauses(g *catalog.Trigger) string {
 	if g.Constraint {
-		return choose(g.Deferrable, "", "NOT ") + "DEFERRABLE INITIALLY " + choose(g.InitiallyDeferred, "DEFERRED ", "IMMEDIATE ")
+		return terse.If(g.Deferrable, "", "NOT ") + "DEFERRABLE INITIALLY " + terse.If(g.InitiallyDeferred, "DEFERRED ", "IMMEDIATE ")
 	}
-	tables := choose(g.OldTable == "", "", "OLD TABLE AS "+syntax.QuoteIdent(g.OldTable)+" ") +
-		choose(g.NewTable == "", "", "NEW TABLE AS "+syntax.QuoteIdent(g.NewTable)+" ")
-	return choose(tables == "", "", "REFERENCING "+tables)
+	tables := terse.If(g.OldTable == "", "", "OLD TABLE AS "+syntax.QuoteIdent(g.OldTable)+" ") +
+		terse.If(g.NewTable == "", "", "NEW TABLE AS "+syntax.QuoteIdent(g.NewTable)+" ")
+	return terse.If(tables == "", "", "REFERENCING "+tables)
 }
 
 func (l *lookup) triggerAction(g *catalog.Trigger) string {
 	name, _ := l.objectName(types.RegProc, g.Function)
-	return "EXECUTE FUNCTION " + name + "(" + strings.Join(mapped(g.Args, syntax.QuoteString), ", ") + ")"
+	return "EXECUTE FUNCTION " + name + "(" + strings.Join(terse.Map(g.Args, syntax.QuoteString), ", ") + ")"
 }
 
 func (l *lookup) triggerDefinition(t *catalog.Table, g *catalog.Trigger, pretty bool) string {
-	events := mapped(eventsOf(g), func(e syntax.TriggerEvents) string {
-		return e.String() + choose(e == syntax.OnUpdate && g.Columns != nil, " OF "+columnList(t, g.Columns), "")
+	events := terse.Map(eventsOf(g), func(e syntax.TriggerEvents) string {
+		return e.String() + terse.If(e == syntax.OnUpdate && g.Columns != nil, " OF "+columnList(t, g.Columns), "")
 	})
-	text := fmt.Sprintf("CREATE %sTRIGGER %s %s %s ON %s %sFOR EACH %s ", choose(g.Constraint, "CONSTRAINT ", ""), syntax.QuoteIdent(g.Name),
+	text := fmt.Sprintf("CREATE %sTRIGGER %s %s %s ON %s %sFOR EACH %s ", terse.If(g.Constraint, "CONSTRAINT ", ""), syntax.QuoteIdent(g.Name),
 		g.Timing, strings.Join(events, " OR "), l.relationName(t, pretty), triggerClauses(g),
-		choose(g.EachRow, "ROW", "STATEMENT"))
+		terse.If(g.EachRow, "ROW", "STATEMENT"))
 	if g.When != nil {
 		text += "WHEN (" + l.expr(g.When.Text, pretty) + ") "
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func init() {
@@ -52,7 +53,7 @@ type address struct {
 func addressOf(d catalog.Descriptor) address {
 	switch d := d.(type) {
 	case *catalog.Table:
-		return choose(d.Kind == catalog.Composite, address{pgType, d.RowType, 0}, address{pgClass, d.ID, 0})
+		return terse.If(d.Kind == catalog.Composite, address{pgType, d.RowType, 0}, address{pgClass, d.ID, 0})
 	case *catalog.Type:
 		return address{pgType, d.ID, 0}
 	case *catalog.Function:
@@ -174,7 +175,7 @@ func (b *builder) tableDependencies(t *catalog.Table) {
 	self, rowType := address{pgClass, t.ID, 0}, address{pgType, t.RowType, 0}
 	if s := t.Sequence; s != nil {
 		if owner := b.table(s.OwnerTable); owner != nil {
-			b.dependOnColumns(self, owner.ID, []int{s.OwnerColumn}, choose(owner.IsIdentitySequence(t), internal, automatic))
+			b.dependOnColumns(self, owner.ID, []int{s.OwnerColumn}, terse.If(owner.IsIdentitySequence(t), internal, automatic))
 		}
 		return
 	}
@@ -182,13 +183,13 @@ func (b *builder) tableDependencies(t *catalog.Table) {
 		b.depend(self, address{pgClass, t.Partition.Parent, 0}, automatic)
 	}
 	composite := t.Kind == catalog.Composite
-	b.depend(choose(composite, self, rowType), choose(composite, rowType, self), internal)
+	b.depend(terse.If(composite, self, rowType), terse.If(composite, rowType, self), internal)
 	b.depend(address{pgType, t.RowType + 1, 0}, rowType, internal)
 	for slot, c := range t.Columns {
 		b.dependOnType(address{pgClass, t.ID, slot + 1}, c.TypeID)
 		if e := shownDefault(c); e != nil {
 			at := address{pgAttrdef, defaultID(t, slot), 0}
-			b.dependOnColumns(at, t.ID, []int{slot}, choose(c.Generated != nil, internal, automatic))
+			b.dependOnColumns(at, t.ID, []int{slot}, terse.If(c.Generated != nil, internal, automatic))
 			b.dependOnUses(at, e)
 		}
 	}

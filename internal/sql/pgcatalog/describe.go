@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // These functions answer small questions about one object.
@@ -74,7 +75,7 @@ func init() {
 		}
 		return nil
 	})
-	defineValue("pg_encoding_max_length(int4) int4", func(_ *lookup, args []types.Value) any { return choose[any](args[0].Int() == utf8Encoding, 4, nil) })
+	defineValue("pg_encoding_max_length(int4) int4", func(_ *lookup, args []types.Value) any { return terse.If[any](args[0].Int() == utf8Encoding, 4, nil) })
 	defineValue("row_security_active(regclass) bool", func(*lookup, []types.Value) any { return false })
 	defineValue("pg_get_replica_identity_index(regclass) regclass", func(*lookup, []types.Value) any { return nil })
 }
@@ -99,7 +100,7 @@ func (l *lookup) takes(t *catalog.Table, command bind.Command, throughTriggers b
 func (l *lookup) describeObject(at address) string {
 	named := func(noun string, reg *types.Type) string {
 		name, found := l.objectName(reg, at.id)
-		return choose(found, noun+" "+name, "")
+		return terse.If(found, noun+" "+name, "")
 	}
 	switch d := l.holder(at.id); {
 	case at.class == pgType:
@@ -115,7 +116,7 @@ func (l *lookup) describeObject(at address) string {
 	case at.class == pgAttrdef:
 		table, slot := defaultAt(at.id)
 		column := l.describeObject(address{pgClass, table, slot + 1})
-		return choose(column == "", "", "default value for "+column)
+		return terse.If(column == "", "", "default value for "+column)
 	}
 	t := l.table(at.id)
 	if t == nil {

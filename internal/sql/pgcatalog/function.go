@@ -8,8 +8,10 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func idOf(v types.Value) catalog.ID { return catalog.ID(v.Int()) }
@@ -31,7 +33,7 @@ func nothing(*lookup, []types.Value) (string, bool) { return "", false }
 func defineText(signature string, f textFunc) {
 	builtin.Define(signature+" text", withLookup(func(l *lookup, args []types.Value) types.Value {
 		text, ok := f(l, args)
-		return choose(ok, types.NewText(text), types.Null)
+		return terse.If(ok, types.NewText(text), types.Null)
 	}), builtin.Stable)
 }
 
@@ -44,7 +46,7 @@ func defineValue(signature string, f func(l *lookup, args []types.Value) any) {
 }
 
 // defineSet defines a function whose rows are listed at once.
-func defineSet(signature string, f func(l *lookup, args []types.Value) rowList) {
+func defineSet(signature string, f func(l *lookup, args []types.Value) exec.RowList) {
 	builtin.Define(signature, func(env builtin.Env, _ *builtin.Call, args []types.Value) (builtin.Rows, error) {
 		l := newLookup(env.(Session))
 		return new(f(l, args)), l.err
@@ -55,10 +57,10 @@ func init() {
 	defineVisibility()
 	defineSequences()
 	defineValue("pg_encoding_to_char(int4) name", func(_ *lookup, args []types.Value) any {
-		return types.NewText(choose(args[0].Int() == utf8Encoding, "UTF8", ""))
+		return types.NewText(terse.If(args[0].Int() == utf8Encoding, "UTF8", ""))
 	})
 	defineValue("pg_char_to_encoding(name) int4", func(_ *lookup, args []types.Value) any {
-		return choose(strings.EqualFold(strings.ReplaceAll(args[0].Text(), "-", ""), "utf8"), utf8Encoding, -1)
+		return terse.If(strings.EqualFold(strings.ReplaceAll(args[0].Text(), "-", ""), "utf8"), utf8Encoding, -1)
 	})
 	defineValue("pg_my_temp_schema() oid", func(l *lookup, _ []types.Value) any { return l.catalog.TempSchema })
 	defineValue("pg_is_other_temp_schema(oid) bool", func(l *lookup, args []types.Value) any {
@@ -67,15 +69,15 @@ func init() {
 	})
 	defineValue("pg_relation_is_publishable(regclass) bool", func(*lookup, []types.Value) any { return false })
 	defineText("pg_tablespace_location(oid)", func(*lookup, []types.Value) (string, bool) { return "", true })
-	defineSet("pg_options_to_table(text[]) setof(option_name text, option_value text)", func(_ *lookup, args []types.Value) rowList {
-		return mapped(args[0].Array().Elems, func(option types.Value) []types.Value {
+	defineSet("pg_options_to_table(text[]) setof(option_name text, option_value text)", func(_ *lookup, args []types.Value) exec.RowList {
+		return terse.Map(args[0].Array().Elems, func(option types.Value) []types.Value {
 			name, value, _ := strings.Cut(option.Text(), "=")
 			return []types.Value{types.NewText(name), types.NewText(value)}
 		})
 	})
-	defineSet("pg_get_keywords() setof(word text, catcode char)", func(*lookup, []types.Value) rowList {
+	defineSet("pg_get_keywords() setof(word text, catcode char)", func(*lookup, []types.Value) exec.RowList {
 		keywords := syntax.Keywords()
-		return mapped(slices.Sorted(maps.Keys(keywords)), func(word string) []types.Value {
+		return terse.Map(slices.Sorted(maps.Keys(keywords)), func(word string) []types.Value {
 			return []types.Value{types.NewText(word), valueOf(types.Char, keywords[word])}
 		})
 	})
@@ -85,7 +87,7 @@ func init() {
 	}
 }
 
-func numberElements(_ *lookup, args []types.Value) (rows rowList) {
+func numberElements(_ *lookup, args []types.Value) (rows exec.RowList) {
 	for i, elem := range args[0].Array().Elems {
 		rows = append(rows, []types.Value{elem, types.NewInt(int64(i + 1))})
 	}
@@ -157,12 +159,12 @@ func defineSequences() {
 	defineValue("pg_sequence_last_value(regclass) int8", func(l *lookup, args []types.Value) any {
 		return l.lastValue(l.table(idOf(args[0])))
 	})
-	defineSet("pg_get_sequence_data(regclass) setof(last_value int8, is_called bool)", func(l *lookup, args []types.Value) rowList {
+	defineSet("pg_get_sequence_data(regclass) setof(last_value int8, is_called bool)", func(l *lookup, args []types.Value) exec.RowList {
 		if t := l.table(idOf(args[0])); t != nil && t.Sequence != nil && l.catalog.AllowsAny(t, "SELECT") {
 			last, called := l.position(t.Sequence)
-			return rowList{{types.NewInt(last), types.NewBool(called)}}
+			return exec.RowList{{types.NewInt(last), types.NewBool(called)}}
 		}
-		return rowList{{types.Null, types.Null}}
+		return exec.RowList{{types.Null, types.Null}}
 	})
 	defineText("pg_get_serial_sequence(text, text)", func(l *lookup, args []types.Value) (string, bool) {
 		t := l.table(l.objectID(types.RegClass, args[0].Text()))

@@ -13,6 +13,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // The standard's views, with the columns that say something in PostgreSQL.
@@ -27,7 +28,7 @@ func init() {
 		listed(func(b *builder, t *catalog.Table) {
 			view := relkind(t) == catalog.View
 			b.add(b.named("table", t.SchemaName, t.Name), Row{
-				"table_type":         choose(view, "VIEW", choose(t.Temporary, "LOCAL TEMPORARY", "BASE TABLE")),
+				"table_type":         terse.If(view, "VIEW", terse.If(t.Temporary, "LOCAL TEMPORARY", "BASE TABLE")),
 				"is_insertable_into": yesNo(b.takes(t, bind.Insert, false)),
 			})
 		}))
@@ -99,11 +100,11 @@ func (b *builder) named(prefix, schema, name string) Row {
 	return Row{prefix + "_catalog": b.catalog.Database.Name, prefix + "_schema": cmp.Or(schema, syntax.SystemSchema), prefix + "_name": name}
 }
 
-func yesNo(condition bool) string { return choose(condition, "YES", "NO") }
+func yesNo(condition bool) string { return terse.If(condition, "YES", "NO") }
 func decimal(n int64) string      { return strconv.FormatInt(n, 10) }
 
 func dataType(t *types.Type) string {
-	return choose(t.IsArray(), "ARRAY", choose(t.Schema != "", "USER-DEFINED", t.String()))
+	return terse.If(t.IsArray(), "ARRAY", terse.If(t.Schema != "", "USER-DEFINED", t.String()))
 }
 
 // measures returns the columns that give a type's length or precision.
@@ -119,7 +120,7 @@ func measures(t *types.Type) Row {
 	case t.Is(types.Int2), t.Is(types.Int4), t.Is(types.Int8):
 		return Row{"numeric_precision": 8 * t.Len, "numeric_precision_radix": 2, "numeric_scale": 0}
 	case t.Is(types.Float4), t.Is(types.Float8):
-		return Row{"numeric_precision": choose(t.Len == 4, 24, 53), "numeric_precision_radix": 2}
+		return Row{"numeric_precision": terse.If(t.Len == 4, 24, 53), "numeric_precision_radix": 2}
 	case t.Is(types.Numeric) && mod != types.NoMod:
 		return Row{"numeric_precision": (mod - header) >> 16, "numeric_precision_radix": 10, "numeric_scale": (mod - header) & 0xffff}
 	case t.Is(types.Numeric):
@@ -135,14 +136,19 @@ func measures(t *types.Type) Row {
 func describeColumns(b *builder, t *catalog.Table) {
 	updatable, _ := b.writable(t, bind.Update, false)
 	for _, slot := range t.LiveSlots() {
+		if !b.catalog.HasRightsOf(b.catalog.User, t.Owner) && !slices.ContainsFunc(catalog.ColumnClass.Privileges(), func(privilege string) bool {
+			return b.catalog.AllowsColumns(b.catalog.User, t, privilege, []int{slot})
+		}) {
+			continue
+		}
 		c, typ := t.Columns[slot], t.Columns[slot].Type
 		row := Row{
 			"column_name": c.Name, "ordinal_position": slot + 1, "dtd_identifier": strconv.Itoa(slot + 1),
 			"is_nullable": yesNo(!c.NotNull && (typ.Domain == nil || !typ.Domain.NotNull)), "is_updatable": yesNo(slices.Contains(updatable, slot)),
-			"is_identity": yesNo(c.Identity != catalog.NoIdentity), "is_generated": choose(c.Generated != nil, "ALWAYS", "NEVER"),
+			"is_identity": yesNo(c.Identity != catalog.NoIdentity), "is_generated": terse.If(c.Generated != nil, "ALWAYS", "NEVER"),
 		}
 		if e := shownDefault(c); e != nil {
-			row[choose(c.Generated != nil, "generation_expression", "column_default")] = b.expr(e.Text, false)
+			row[terse.If(c.Generated != nil, "generation_expression", "column_default")] = b.expr(e.Text, false)
 		}
 		if c.Collation != "" {
 			maps.Copy(row, b.named("collation", "", c.Collation))
@@ -165,7 +171,7 @@ func (b *builder) identity(c *catalog.Column) Row {
 	}
 	s := t.Sequence
 	return Row{
-		"identity_generation": choose(c.Identity == catalog.IdentityAlways, "ALWAYS", "BY DEFAULT"),
+		"identity_generation": terse.If(c.Identity == catalog.IdentityAlways, "ALWAYS", "BY DEFAULT"),
 		"identity_start":      decimal(s.Start), "identity_increment": decimal(s.Counter.Increment),
 		"identity_maximum": decimal(s.Counter.Max), "identity_minimum": decimal(s.Counter.Min), "identity_cycle": yesNo(s.Counter.Cycle),
 	}
@@ -183,10 +189,10 @@ func describeSequence(b *builder, t *catalog.Table) {
 
 func describeRoutine(b *builder, f *catalog.Function) {
 	schema, row := b.schemaName(f.Schema), Row{
-		"routine_type": choose(f.Procedure, "PROCEDURE", "FUNCTION"), "routine_body": choose(f.Language == "sql", "SQL", "EXTERNAL"),
+		"routine_type": terse.If(f.Procedure, "PROCEDURE", "FUNCTION"), "routine_body": terse.If(f.Language == "sql", "SQL", "EXTERNAL"),
 		"routine_definition": f.Body, "external_language": strings.ToUpper(f.Language),
-		"is_deterministic": yesNo(f.Volatility == "immutable"), "is_null_call": choose(f.Procedure, "", yesNo(f.Strict)),
-		"security_type": choose(f.SecurityDefiner, "DEFINER", "INVOKER"),
+		"is_deterministic": yesNo(f.Volatility == "immutable"), "is_null_call": terse.If(f.Procedure, "", yesNo(f.Strict)),
+		"security_type": terse.If(f.SecurityDefiner, "DEFINER", "INVOKER"),
 	}
 	if result := b.typ(f.Returns); result != nil && !f.Procedure {
 		maps.Copy(row, b.typed("type_udt", result))
@@ -205,7 +211,7 @@ func describeStandardTriggers(b *builder, t *catalog.Table) {
 				"action_reference_old_table": g.OldTable, "action_reference_new_table": g.NewTable,
 				"event_manipulation": event.String(), "event_object_catalog": b.catalog.Database.Name,
 				"event_object_schema": t.SchemaName, "event_object_table": t.Name, "action_statement": b.triggerAction(g),
-				"action_orientation": choose(g.EachRow, "ROW", "STATEMENT"),
+				"action_orientation": terse.If(g.EachRow, "ROW", "STATEMENT"),
 				"action_timing":      g.Timing.String(),
 			})
 		}
@@ -229,7 +235,7 @@ func defineStandardConstraints() {
 			b.add(name, b.named("table", t.SchemaName, t.Name), Row{
 				"constraint_type": []string{"CHECK", "CHECK", "PRIMARY KEY", "UNIQUE", "FOREIGN KEY"}[k.Kind],
 				"is_deferrable":   yesNo(k.Deferrable), "initially_deferred": yesNo(k.InitiallyDeferred),
-				"nulls_distinct": choose(k.Kind == syntax.Unique, yesNo(k.Index == nil || !k.Index.NullsNotDistinct), ""),
+				"nulls_distinct": terse.If(k.Kind == syntax.Unique, yesNo(k.Index == nil || !k.Index.NullsNotDistinct), ""),
 			})
 		}))
 	standard("check_constraints", constraintColumns+`check_clause varchar`,
@@ -256,7 +262,7 @@ func defineStandardConstraints() {
 		eachConstraint(func(b *builder, _ *catalog.Table, k catalog.Constraint, name Row) {
 			if parent, key := b.referredKey(k); key != nil {
 				b.add(name, b.named("unique_constraint", parent.SchemaName, key.Name), Row{
-					"match_option": choose(k.ForeignKey.MatchFull, "FULL", "NONE"),
+					"match_option": terse.If(k.ForeignKey.MatchFull, "FULL", "NONE"),
 					"update_rule":  strings.ToUpper(k.ForeignKey.OnUpdate.String()),
 					"delete_rule":  strings.ToUpper(k.ForeignKey.OnDelete.String()),
 				})
@@ -276,7 +282,7 @@ func (b *builder) referredKey(k catalog.Constraint) (*catalog.Table, *catalog.In
 
 func describeKeyColumns(b *builder, t *catalog.Table, k catalog.Constraint, name Row) {
 	_, key := b.referredKey(k)
-	for i, slot := range choose(k.Kind >= syntax.PrimaryKey, k.Columns, nil) {
+	for i, slot := range terse.If(k.Kind >= syntax.PrimaryKey, k.Columns, nil) {
 		row := Row{"column_name": t.Columns[slot].Name, "ordinal_position": i + 1}
 		if key != nil {
 			row["position_in_unique_constraint"] = slices.Index(key.KeySlots(), k.ForeignKey.ParentColumns[i]) + 1

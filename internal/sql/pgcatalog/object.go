@@ -10,6 +10,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func init() {
@@ -44,7 +45,7 @@ func (l *lookup) objectID(reg *types.Type, text string) catalog.ID {
 	if reg.Is(types.RegType) {
 		return l.typeID(text)
 	}
-	text, args, _ := strings.Cut(text, choose(reg.Is(types.RegProcedure), "(", "\x00"))
+	text, args, _ := strings.Cut(text, terse.If(reg.Is(types.RegProcedure), "(", "\x00"))
 	name, err := syntax.ParseName(text)
 	if err != nil {
 		l.note(sqlerr.New(sqlerr.InvalidName, "invalid name syntax"))
@@ -96,7 +97,7 @@ func (l *lookup) routineID(name syntax.Name, match func(*catalog.Function) bool)
 				return catalog.ID(id)
 			}
 		}
-		all = append(all, mapped(builtin.Lookup(name.Name), describeBuiltin)...)
+		all = append(all, terse.Map(slices.Concat(builtin.Lookup(name.Name), builtin.OperatorNamed(name.Name)), describeBuiltin)...)
 	}
 	switch all = slices.DeleteFunc(all, func(f *catalog.Function) bool { return !match(f) }); len(all) {
 	case 1:
@@ -133,7 +134,7 @@ func (l *lookup) objectName(reg *types.Type, id catalog.ID) (string, bool) {
 	}
 	name := l.shortest(catalog.Functions, syntax.Name{Schema: l.schemaName(f.Schema), Name: f.Name}).Quoted()
 	if reg.Is(types.RegProcedure) {
-		name += "(" + strings.Join(mapped(f.InputTypes(), l.typeName), ",") + ")"
+		name += "(" + strings.Join(terse.Map(f.InputTypes(), l.typeName), ",") + ")"
 	}
 	return name, true
 }

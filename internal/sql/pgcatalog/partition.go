@@ -5,8 +5,10 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func init() {
@@ -45,8 +47,8 @@ func init() {
 		}
 		return strings.ToUpper(t.Partitioning.Strategy) + " (" + columnList(t, t.Partitioning.Keys) + ")", true
 	})
-	defineSet("pg_partition_ancestors(regclass) setof(relid regclass)", func(l *lookup, args []types.Value) rowList {
-		return mapped(l.ancestors(idOf(args[0])), func(id catalog.ID) []types.Value { return []types.Value{valueOf(types.RegClass, id)} })
+	defineSet("pg_partition_ancestors(regclass) setof(relid regclass)", func(l *lookup, args []types.Value) exec.RowList {
+		return terse.Map(l.ancestors(idOf(args[0])), func(id catalog.ID) []types.Value { return []types.Value{valueOf(types.RegClass, id)} })
 	})
 	defineValue("pg_partition_root(regclass) regclass", func(l *lookup, args []types.Value) any {
 		if line := l.ancestors(idOf(args[0])); line != nil {
@@ -70,7 +72,7 @@ func (l *lookup) ancestors(id catalog.ID) (line []catalog.ID) {
 	return line
 }
 
-func listPartitions(l *lookup, args []types.Value) (rows rowList) {
+func listPartitions(l *lookup, args []types.Value) (rows exec.RowList) {
 	top := len(l.ancestors(idOf(args[0])))
 	for queue := []catalog.ID{idOf(args[0])}; top > 0 && len(queue) > 0 && l.err == nil; queue = queue[1:] {
 		t, line := l.table(queue[0]), l.ancestors(queue[0])

@@ -21,6 +21,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -246,20 +247,5 @@ func each[T catalog.Descriptor](describe func(*builder, T)) func(*builder, catal
 	}
 }
 
-func choose[T any](condition bool, yes, no T) T {
-	if condition {
-		return yes
-	}
-	return no
-}
-
-func mapped[T, U any](items []T, f func(T) U) []U {
-	var result []U
-	for _, item := range items {
-		result = append(result, f(item))
-	}
-	return result
-}
-
 // attnums returns the numbers by which PostgreSQL knows slots.
-func attnums(slots []int) []int { return mapped(slots, func(slot int) int { return slot + 1 }) }
+func attnums(slots []int) []int { return terse.Map(slots, func(slot int) int { return slot + 1 }) }

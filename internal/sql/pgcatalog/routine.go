@@ -11,6 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 var languages = map[string]catalog.ID{"internal": 12, "c": 13, "sql": 14, "plpgsql": 13001}
@@ -28,7 +29,7 @@ func init() {
 		fixed: func(b *builder) {
 			for _, f := range builtin.Functions() {
 				if !strings.Contains(f.Name, ".") { // Quorate's own schemas are not listed
-					b.add(routineRow(describeBuiltin(f)), Row{"prokind": choose(f.Aggregate != nil, "a", "f")})
+					b.add(routineRow(describeBuiltin(f)), Row{"prokind": terse.If(f.Aggregate != nil, "a", "f")})
 				}
 			}
 		},
@@ -52,8 +53,8 @@ func init() {
 			for _, f := range builtin.Operators() {
 				binary := len(f.Args) == 2
 				b.add(Row{
-					"oid": f.OID, "oprname": f.Name, "oprkind": choose(binary, "b", "l"), "oprresult": f.Result.OID,
-					"oprleft": choose(binary, f.Args[0].OID, 0), "oprright": f.Args[len(f.Args)-1].OID,
+					"oid": f.OID, "oprname": f.Name, "oprkind": terse.If(binary, "b", "l"), "oprresult": f.Result.OID,
+					"oprleft": terse.If(binary, f.Args[0].OID, 0), "oprright": f.Args[len(f.Args)-1].OID,
 				})
 			}
 		},
@@ -99,6 +100,8 @@ func (l *lookup) routine(id catalog.ID) *catalog.Function {
 		all := builtin.Functions()
 		if i := slices.IndexFunc(all, func(f *builtin.Function) bool { return catalog.ID(f.OID) == id }); i >= 0 {
 			return describeBuiltin(all[i])
+		} else if f := builtin.NamedOperator(types.OID(id)); f != nil {
+			return describeBuiltin(f)
 		}
 	}
 	f, _ := l.holder(id).(*catalog.Function)
@@ -109,19 +112,19 @@ func routineRow(f *catalog.Function) Row {
 	inputs := f.InputTypes()
 	row := Row{
 		"oid": f.ID, "proname": f.Name, "pronamespace": f.Schema, "proowner": f.Owner, "prolang": languages[f.Language],
-		"prokind": choose(f.Aggregate != nil, "a", choose(f.Procedure, "p", "f")), "prosecdef": f.SecurityDefiner, "proisstrict": f.Strict,
-		"proretset": f.ReturnsSet, "prorows": choose(f.ReturnsSet, cmp.Or(f.Rows, defaultRows), 0),
+		"prokind": terse.If(f.Aggregate != nil, "a", terse.If(f.Procedure, "p", "f")), "prosecdef": f.SecurityDefiner, "proisstrict": f.Strict,
+		"proretset": f.ReturnsSet, "prorows": terse.If(f.ReturnsSet, cmp.Or(f.Rows, defaultRows), 0),
 		"proparallel": cmp.Or(f.Parallel, "unsafe")[:1], "proleakproof": f.Leakproof, "provolatile": f.Volatility[:1],
 		"pronargs": len(inputs), "proargtypes": inputs, "prorettype": f.Returns, "prosrc": types.NewText(f.Body),
 		"pronargdefaults": len(slices.DeleteFunc(slices.Clone(f.Params), func(p catalog.Param) bool { return p.Default == nil })),
-		"proconfig":       mapped(f.Settings, func(s catalog.Setting) string { return s.Name + "=" + strings.Join(s.Values, ", ") }),
+		"proconfig":       terse.Map(f.Settings, func(s catalog.Setting) string { return s.Name + "=" + strings.Join(s.Values, ", ") }),
 	}
 	if slices.ContainsFunc(f.Params, func(p catalog.Param) bool { return p.Mode != syntax.InParam }) {
-		row["proallargtypes"] = mapped(f.Params, func(p catalog.Param) catalog.ID { return p.TypeID })
-		row["proargmodes"] = mapped(f.Params, func(p catalog.Param) syntax.ParamMode { return p.Mode })
+		row["proallargtypes"] = terse.Map(f.Params, func(p catalog.Param) catalog.ID { return p.TypeID })
+		row["proargmodes"] = terse.Map(f.Params, func(p catalog.Param) syntax.ParamMode { return p.Mode })
 	}
 	if slices.ContainsFunc(f.Params, func(p catalog.Param) bool { return p.Name != "" }) {
-		row["proargnames"] = mapped(f.Params, func(p catalog.Param) types.Value { return types.NewText(p.Name) })
+		row["proargnames"] = terse.Map(f.Params, func(p catalog.Param) types.Value { return types.NewText(p.Name) })
 	}
 	return row
 }
@@ -158,7 +161,7 @@ var modeWords = map[syntax.ParamMode]string{
 }
 
 func (l *lookup) parameter(p catalog.Param) string {
-	return choose(p.Name == "", "", syntax.QuoteIdent(p.Name)+" ") + l.typeName(p.TypeID)
+	return terse.If(p.Name == "", "", syntax.QuoteIdent(p.Name)+" ") + l.typeName(p.TypeID)
 }
 
 func (l *lookup) arguments(f *catalog.Function, withDefaults bool) string {
@@ -180,24 +183,24 @@ func (l *lookup) arguments(f *catalog.Function, withDefaults bool) string {
 
 func (l *lookup) result(f *catalog.Function) string {
 	if outputs := f.Outputs(); len(outputs) > 0 && outputs[0].Mode == syntax.TableParam {
-		return "TABLE(" + strings.Join(mapped(outputs, l.parameter), ", ") + ")"
+		return "TABLE(" + strings.Join(terse.Map(outputs, l.parameter), ", ") + ")"
 	}
-	return choose(f.ReturnsSet, "SETOF ", "") + l.typeName(f.Returns)
+	return terse.If(f.ReturnsSet, "SETOF ", "") + l.typeName(f.Returns)
 }
 
 func (l *lookup) routineDefinition(f *catalog.Function) string {
-	noun := choose(f.Procedure, "procedure", "function")
+	noun := terse.If(f.Procedure, "procedure", "function")
 	name := syntax.Name{Schema: l.schemaName(f.Schema), Name: f.Name}
 	text := fmt.Sprintf("CREATE OR REPLACE %s %s(%s)\n", strings.ToUpper(noun), name.Quoted(), l.arguments(f, true))
-	text += choose(f.Procedure, "", " RETURNS "+l.result(f)+"\n") + " LANGUAGE " + f.Language + "\n"
-	traits := choose(f.Volatility == "volatile", "", " "+strings.ToUpper(f.Volatility)) +
-		choose(f.Parallel == "", "", " PARALLEL "+strings.ToUpper(f.Parallel)) +
-		choose(f.Strict, " STRICT", "") + choose(f.SecurityDefiner, " SECURITY DEFINER", "") + choose(f.Leakproof, " LEAKPROOF", "") +
-		choose(cmp.Or(f.Cost, defaultCost) == defaultCost, "", fmt.Sprintf(" COST %g", f.Cost)) +
-		choose(cmp.Or(f.Rows, defaultRows) == defaultRows, "", fmt.Sprintf(" ROWS %g", f.Rows))
-	text += traits + choose(traits == "", "", "\n")
+	text += terse.If(f.Procedure, "", " RETURNS "+l.result(f)+"\n") + " LANGUAGE " + f.Language + "\n"
+	traits := terse.If(f.Volatility == "volatile", "", " "+strings.ToUpper(f.Volatility)) +
+		terse.If(f.Parallel == "", "", " PARALLEL "+strings.ToUpper(f.Parallel)) +
+		terse.If(f.Strict, " STRICT", "") + terse.If(f.SecurityDefiner, " SECURITY DEFINER", "") + terse.If(f.Leakproof, " LEAKPROOF", "") +
+		terse.If(cmp.Or(f.Cost, defaultCost) == defaultCost, "", fmt.Sprintf(" COST %g", f.Cost)) +
+		terse.If(cmp.Or(f.Rows, defaultRows) == defaultRows, "", fmt.Sprintf(" ROWS %g", f.Rows))
+	text += traits + terse.If(traits == "", "", "\n")
 	for _, s := range f.Settings {
-		text += " SET " + s.Name + " TO " + strings.Join(mapped(s.Values, syntax.QuoteString), ", ") + "\n"
+		text += " SET " + s.Name + " TO " + strings.Join(terse.Map(s.Values, syntax.QuoteString), ", ") + "\n"
 	}
 	quote := "$" + noun
 	for strings.Contains(f.Body, quote) {

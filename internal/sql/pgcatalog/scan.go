@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Scanner returns the source of the rows of system relations, and of sequences
@@ -19,7 +20,7 @@ type scanner struct{ session Session }
 func (s scanner) Scan(ctx context.Context, scan exec.VirtualScan) (exec.RowSource, error) {
 	if sequence := scan.Table.Sequence; sequence != nil {
 		last, called, err := s.session.Txn().Manager().Peek(ctx, sequence.Counter)
-		return &rowList{{types.NewInt(last), types.NewInt(0), types.NewBool(called)}}, err
+		return &exec.RowList{{types.NewInt(last), types.NewInt(0), types.NewBool(called)}}, err
 	}
 	r := relations[scan.Table.ID]
 	if scan.Index == nil {
@@ -40,9 +41,9 @@ func (s scanner) Scan(ctx context.Context, scan exec.VirtualScan) (exec.RowSourc
 		}
 		return b.having(slot, key)
 	}
-	groups, err := remember(s, r, scan.Index.Name, func() (map[hashKey]rowList, error) {
+	groups, err := remember(s, r, scan.Index.Name, func() (map[hashKey]exec.RowList, error) {
 		rows, err := s.all(r)
-		groups := make(map[hashKey]rowList, len(rows))
+		groups := make(map[hashKey]exec.RowList, len(rows))
 		for _, row := range rows {
 			key := keyOf(row[slot])
 			groups[key] = append(groups[key], row)
@@ -67,8 +68,8 @@ func (b *builder) include(d catalog.Descriptor) {
 }
 
 // having returns those of the rows that have a value.
-func (b *builder) having(slot int, value types.Value) (*rowList, error) {
-	return new(rowList(slices.DeleteFunc(b.rows, func(row []types.Value) bool { return !types.Equal(row[slot], value) }))), b.err
+func (b *builder) having(slot int, value types.Value) (*exec.RowList, error) {
+	return new(exec.RowList(slices.DeleteFunc(b.rows, func(row []types.Value) bool { return !types.Equal(row[slot], value) }))), b.err
 }
 
 // A naming is a set of names under which a table can be found.
@@ -84,16 +85,16 @@ func (r *relation) namingOf(column string) naming {
 	if column == "constraint_name" || column == "indexname" {
 		return partNames
 	}
-	return choose(r.namesParents, parentNames, ownName)
+	return terse.If(r.namesParents, parentNames, ownName)
 }
 
 func (l *lookup) names(t *catalog.Table, by naming) []string {
 	if by == partNames {
-		return append(mapped(t.Indexes, func(x *catalog.Index) string { return x.Name }),
-			mapped(t.Constraints(), func(k catalog.Constraint) string { return k.Name })...)
+		return append(terse.Map(t.Indexes, func(x *catalog.Index) string { return x.Name }),
+			terse.Map(t.Constraints(), func(k catalog.Constraint) string { return k.Name })...)
 	}
 	names := []string{t.Name}
-	for _, fk := range choose(by == parentNames, t.ForeignKeys, nil) {
+	for _, fk := range terse.If(by == parentNames, t.ForeignKeys, nil) {
 		if parent := l.table(fk.Parent); parent != nil {
 			names = append(names, parent.Name)
 		}
@@ -141,8 +142,8 @@ func remember[T any](s scanner, r *relation, topic string, build func() (T, erro
 	return catalog.Memo(s.session.Catalog(), topic, build)
 }
 
-func (s scanner) all(r *relation) (rowList, error) {
-	return remember(s, r, r.name, func() (rowList, error) {
+func (s scanner) all(r *relation) (exec.RowList, error) {
+	return remember(s, r, r.name, func() (exec.RowList, error) {
 		b := &builder{lookup: newLookup(s.session), relation: r}
 		if r.fixed != nil {
 			r.fixed(b)
@@ -157,5 +158,3 @@ func (s scanner) all(r *relation) (rowList, error) {
 		return b.rows, b.err
 	})
 }
-
-type rowList = exec.RowList

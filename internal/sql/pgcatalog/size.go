@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Sizes are those of keys and values before compression. They are counted by
@@ -35,11 +36,11 @@ func ownSpan(t *catalog.Table, x *catalog.Index) catalog.ID {
 	if x == nil {
 		return t.Storage
 	}
-	return choose(x.Clustered, 0, x.Storage)
+	return terse.If(x.Clustered, 0, x.Storage)
 }
 
 func indexSpans(t *catalog.Table, only *catalog.Index) []catalog.ID {
-	return mapped(choose(only == nil, t.Indexes, nil), func(x *catalog.Index) catalog.ID { return ownSpan(t, x) })
+	return terse.Map(terse.If(only == nil, t.Indexes, nil), func(x *catalog.Index) catalog.ID { return ownSpan(t, x) })
 }
 
 func defineSize(names string, spans func(*catalog.Table, *catalog.Index) []catalog.ID) {

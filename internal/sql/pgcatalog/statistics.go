@@ -5,6 +5,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Quorate keeps no counts of what is done to a table. These views list their objects, since tools
@@ -48,7 +49,7 @@ func init() {
 
 // counts declares columns that count something, or tell when it last happened.
 func counts(names string) string {
-	return strings.Join(mapped(strings.Fields(names), func(name string) string {
-		return name + choose(strings.HasPrefix(name, "last_"), " timestamptz", " int8")
+	return strings.Join(terse.Map(strings.Fields(names), func(name string) string {
+		return name + terse.If(strings.HasPrefix(name, "last_"), " timestamptz", " int8")
 	}), ", ")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func init() {
@@ -50,7 +51,7 @@ func init() {
 			collencoding int4=-1, collcollate text, collctype text, colllocale text, collicurules text, collversion text`,
 		fixed: func(b *builder) {
 			for _, name := range slices.Sorted(maps.Keys(catalog.Collations)) {
-				b.add(Row{"oid": catalog.Collations[name], "collname": name, "collprovider": choose(name == "default", "d", "b")})
+				b.add(Row{"oid": catalog.Collations[name], "collname": name, "collprovider": terse.If(name == "default", "d", "b")})
 			}
 		},
 	})
@@ -156,7 +157,7 @@ func storage(t *types.Type) string {
 	if t = t.Base(); t.Is(types.Numeric) || t.Category == types.CategoryNetwork {
 		return "m"
 	}
-	return choose(t.Len == -1, "x", "p")
+	return terse.If(t.Len == -1, "x", "p")
 }
 
 // collationOf returns the OID of the collation of a type, or of the one that
@@ -168,7 +169,7 @@ func collationOf(t *types.Type, named string) catalog.ID {
 	case t.Category != types.CategoryString:
 		return 0
 	}
-	return catalog.Collations[cmp.Or(named, choose(t.Is(types.Name), "C", "default"))]
+	return catalog.Collations[cmp.Or(named, terse.If(t.Is(types.Name), "C", "default"))]
 }
 
 // A type's default operator class is numbered from here by the type's OID. The

@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // target is a variable that is assigned to, or a part of one.
@@ -26,7 +27,7 @@ func (p *parser) target() target {
 	names := p.dottedName()
 	v, fields := p.scope.find(names)
 	if v == nil {
-		refuse(sqlerr.SyntaxError, `"%s" is not a known variable`, strings.Join(names, "."))
+		sqlerr.Refuse(sqlerr.SyntaxError, `"%s" is not a known variable`, strings.Join(names, "."))
 	}
 	t := target{variable: v}
 	for _, name := range fields {
@@ -50,7 +51,7 @@ func (p *parser) target() target {
 func (p *parser) assigned() target {
 	t := p.target()
 	if t.constant {
-		refuse(errorInAssignment, `variable "%s" is declared CONSTANT`, t.name)
+		sqlerr.Refuse(errorInAssignment, `variable "%s" is declared CONSTANT`, t.name)
 	}
 	return t
 }
@@ -113,7 +114,7 @@ func (f *frame) replace(name string, whole typed, path []selector, v typed) (_ t
 		}
 		indexes = append(indexes, int(index.Int()))
 	}
-	array := choose(whole.IsNull(), types.NewList(nil), whole.Value).Array()
+	array := terse.If(whole.IsNull(), types.NewList(nil), whole.Value).Array()
 	elem, err := f.replace(name, typed{array.At(indexes), t.Elem}, path[1:], v)
 	if err != nil {
 		return types.Null, err

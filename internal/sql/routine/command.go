@@ -7,6 +7,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // A rowSource runs SQL, and gives its rows to each, unless that is nil.
@@ -52,7 +53,7 @@ func (d *dynamic) rows(f *frame, each func(typed) error) (o outcome, err error) 
 	}
 	parsed, err := syntax.Parse(text.Text())
 	for i := 0; err == nil && i < len(parsed); i++ {
-		o, err = f.execute(newStatement(parsed[i].Statement, nil), argTypes, args, choose(i == len(parsed)-1, each, nil))
+		o, err = f.execute(newStatement(parsed[i].Statement, nil), argTypes, args, terse.If(i == len(parsed)-1, each, nil))
 	}
 	return o, err
 }
@@ -107,7 +108,7 @@ func (p *parser) command() step {
 	}
 	discards, found := p.accept("perform"), p.found
 	text, in := p.commandText()
-	s := p.sql(choose(discards, "SELECT ", "") + text)
+	s := p.sql(terse.If(discards, "SELECT ", "") + text)
 	if call, ok := s.tree.(*syntax.CallProcedure); ok {
 		return p.call(s, call.Call)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // errReturn leaves the routine, and a jump leaves a block or a loop, or starts
@@ -152,7 +153,7 @@ func (p *parser) jump() step {
 		s = s.parent
 	}
 	if s.parent == nil || j.again && !s.loop {
-		refuse(sqlerr.SyntaxError, "%s is not inside a loop or a block that it can leave", choose(j.again, "CONTINUE", "EXIT"))
+		sqlerr.Refuse(sqlerr.SyntaxError, "%s is not inside a loop or a block that it can leave", terse.If(j.again, "CONTINUE", "EXIT"))
 	}
 	leave := func(*frame) error { return j }
 	if p.accept("when") {
@@ -178,14 +179,14 @@ func (p *parser) loop(label string) step {
 			ran = true
 			err := cmp.Or(context.Cause(f.ctx), body(f))
 			if j, ok := errors.AsType[*jump](err); ok && (j.label == "" || j.label == label) {
-				return choose(j.again, nil, errEnough)
+				return terse.If(j.again, nil, errEnough)
 			}
 			return err
 		})
 		if setsFound {
 			f.values[found] = types.NewBool(ran)
 		}
-		return choose(errors.Is(err, errEnough), nil, err)
+		return terse.If(errors.Is(err, errEnough), nil, err)
 	}
 }
 
@@ -239,7 +240,7 @@ func (p *parser) forLoop() iteration {
 func (p *parser) countingLoop() iteration {
 	name := p.name()
 	p.expect("in")
-	sign := choose[int64](p.accept("reverse"), -1, 1)
+	sign := terse.If[int64](p.accept("reverse"), -1, 1)
 	inside := p.scope
 	p.scope = inside.parent // the bounds cannot see the counter
 	bounds := []expression{p.expr(".."), nil, p.exprFrom("1")}
@@ -273,7 +274,7 @@ func (p *parser) countingLoop() iteration {
 func (p *parser) arrayLoop() iteration {
 	targets, depth := p.targets(), 0
 	if p.accept("slice") {
-		depth = int(must(types.Int4.Parse(types.DefaultEnv, p.source("in"))).Int())
+		depth = int(sqlerr.Must(types.Int4.Parse(types.DefaultEnv, p.source("in"))).Int())
 	}
 	p.expect("in", "array")
 	source := p.expr("loop")
@@ -320,7 +321,7 @@ func (p *parser) returning() step {
 	}
 	if !p.returnsValue() {
 		if !p.seesAny(";") {
-			refuse(sqlerr.DatatypeMismatch, "RETURN cannot have a parameter in this function")
+			sqlerr.Refuse(sqlerr.DatatypeMismatch, "RETURN cannot have a parameter in this function")
 		}
 		return func(*frame) error { return errReturn }
 	}
@@ -335,7 +336,7 @@ func (p *parser) returning() step {
 func (p *parser) returningMore() step {
 	word := p.name()
 	if !p.scope.body.function.ReturnsSet {
-		refuse(sqlerr.DatatypeMismatch, "cannot use RETURN %s in a non-SETOF function", strings.ToUpper(word))
+		sqlerr.Refuse(sqlerr.DatatypeMismatch, "cannot use RETURN %s in a non-SETOF function", strings.ToUpper(word))
 	}
 	if word == "query" {
 		rows, found := p.rowSource(), p.found

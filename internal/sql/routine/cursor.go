@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // A routine's cursor belongs to the session, so that it can be returned. Its
@@ -51,7 +52,7 @@ func (p *parser) cursorDeclaration(name string) step {
 func (p *parser) cursor() *variable {
 	v := p.variable()
 	if !v.typ.Is(types.RefCursor) {
-		refuse(sqlerr.DatatypeMismatch, `variable "%s" must be of type cursor or refcursor`, v.name)
+		sqlerr.Refuse(sqlerr.DatatypeMismatch, `variable "%s" must be of type cursor or refcursor`, v.name)
 	}
 	return v
 }
@@ -68,14 +69,14 @@ func (p *parser) cursorArguments(v *variable) step {
 				p.tokens = p.tokens[2:]
 			}
 			if i < 0 || i >= len(params) {
-				refuse(sqlerr.SyntaxError, `cursor "%s" has no such argument`, v.name)
+				sqlerr.Refuse(sqlerr.SyntaxError, `cursor "%s" has no such argument`, v.name)
 			}
 			steps = append(steps, assign(target{variable: params[i]}, p.expr(",", ")")))
 		}
 		p.expect(")")
 	}
 	if len(steps) != len(params) {
-		refuse(sqlerr.SyntaxError, `not enough arguments for cursor "%s"`, v.name)
+		sqlerr.Refuse(sqlerr.SyntaxError, `not enough arguments for cursor "%s"`, v.name)
 	}
 	return sequence(steps)
 }
@@ -180,9 +181,9 @@ func (p *parser) direction() (direction syntax.FetchDirection, count expression)
 	case p.accept("prior"):
 		direction = syntax.FetchBackward
 	case p.seesAny("first", "last"):
-		direction, text = syntax.FetchAbsolute, choose(p.name() == "first", "1", "-1")
+		direction, text = syntax.FetchAbsolute, terse.If(p.name() == "first", "1", "-1")
 	case p.seesAny("absolute", "relative"):
-		direction, text = choose(p.name() == "absolute", syntax.FetchAbsolute, syntax.FetchRelative), p.source("from", "in")
+		direction, text = terse.If(p.name() == "absolute", syntax.FetchAbsolute, syntax.FetchRelative), p.source("from", "in")
 	default:
 		if !p.accept("forward") && p.accept("backward") {
 			direction = syntax.FetchBackward

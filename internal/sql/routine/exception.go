@@ -11,6 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -50,9 +51,9 @@ func codeOf(text string) (sqlerr.Code, error) {
 
 func (p *parser) condition() sqlerr.Code {
 	if p.accept("sqlstate") {
-		return must(codeOf(p.take(syntax.Token.IsString)))
+		return sqlerr.Must(codeOf(p.take(syntax.Token.IsString)))
 	}
-	return must(codeOf(p.name()))
+	return sqlerr.Must(codeOf(p.name()))
 }
 
 // others stands for the condition OTHERS.
@@ -154,7 +155,7 @@ func (p *parser) diagnostics() step {
 		p.assignmentSign()
 		item := p.name()
 		if stacked && diagnosticItems[item] == "" || !stacked && item != "row_count" && item != "pg_context" {
-			panic(refusal{sqlerr.Unsupported("the diagnostics item %s here", strings.ToUpper(item))})
+			panic(sqlerr.Refusal{Err: sqlerr.Unsupported("the diagnostics item %s here", strings.ToUpper(item))})
 		}
 		steps = append(steps, assign(t, func(f *frame) (typed, error) {
 			if item == "pg_context" {
@@ -186,7 +187,7 @@ func (p *parser) raise() step {
 	if p.seesAny(";") {
 		return func(f *frame) error {
 			caught, err := f.handling("RAISE without parameters")
-			return choose[error](err != nil, err, caught)
+			return terse.If[error](err != nil, err, caught)
 		}
 	}
 	r := &raising{level: "exception", options: make(map[string]expression)}
@@ -199,16 +200,16 @@ func (p *parser) raise() step {
 			r.args = append(r.args, p.expr(",", "using"))
 		}
 		if len(r.args) != len(r.format)-1 {
-			refuse(sqlerr.SyntaxError, "too %s parameters specified for RAISE", choose(len(r.args) < len(r.format), "few", "many"))
+			sqlerr.Refuse(sqlerr.SyntaxError, "too %s parameters specified for RAISE", terse.If(len(r.args) < len(r.format), "few", "many"))
 		}
 	} else if !p.seesAny("using") {
-		r.message = p.peek(choose(p.seesAny("sqlstate"), 1, 0)).Text
+		r.message = p.peek(terse.If(p.seesAny("sqlstate"), 1, 0)).Text
 		r.code = p.condition()
 	}
 	for more := p.accept("using"); more; more = p.accept(",") {
 		name := p.name()
 		if errorFields(new(sqlerr.Error))[name] == nil || !p.assignmentSign() {
-			refuse(sqlerr.SyntaxError, `unrecognized RAISE statement option at or near "%s"`, name)
+			sqlerr.Refuse(sqlerr.SyntaxError, `unrecognized RAISE statement option at or near "%s"`, name)
 		}
 		r.options[name] = p.expr(",")
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // variable is a slot of a frame.
@@ -159,7 +160,7 @@ func (f *frame) convert(v typed, to *types.Type) (result types.Value, err error)
 	case v.IsNull(), v.typ == to, isRow && to.Is(types.Record) && to.Fields == nil:
 		return v.Value, nil
 	case isRow && to.Kind() == types.KindRow:
-		from := choose(v.typ.Base().Fields != nil, v.typ.Base(), v.Row().Type)
+		from := terse.If(v.typ.Base().Fields != nil, v.typ.Base(), v.Row().Type)
 		return f.convertRow(v.Row().Fields, from.Fields, to)
 	}
 	cast, ok := builtin.FindCast(v.typ, to, builtin.Assignment)

@@ -22,19 +22,9 @@ type parser struct {
 	depth  int
 }
 
-type refusal struct{ err error }
-
 func compilePLpgSQL(r *Runner, s *scope, text string) (run step, err error) {
-	defer func() {
-		switch recovered := recover().(type) {
-		case nil:
-		case refusal:
-			err = recovered.err
-		default:
-			panic(recovered)
-		}
-	}()
-	p := &parser{Runner: r, text: text, tokens: must(syntax.Tokens(text)), scope: s, found: s.declare("found", types.Bool)}
+	defer sqlerr.Catch(&err)
+	p := &parser{Runner: r, text: text, tokens: sqlerr.Must(syntax.Tokens(text)), scope: s, found: s.declare("found", types.Bool)}
 	s.body.conflicts = refuseConflict
 	if p.accept("#", "variable_conflict") {
 		s.body.conflicts = map[string]conflictRule{"use_column": useColumn, "use_variable": useVariable, "error": refuseConflict}[p.name()]
@@ -59,22 +49,11 @@ func (p *parser) returnsValue() bool {
 	return b.outputs == nil && !b.function.ReturnsSet && b.function.Returns != catalog.ID(types.Void.OID)
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(refusal{err})
-	}
-	return value
-}
-
-func refuse(code sqlerr.Code, format string, args ...any) {
-	panic(refusal{sqlerr.New(code, format, args...)})
-}
-
 func (p *parser) unexpected() {
 	if len(p.tokens) == 0 {
-		refuse(sqlerr.SyntaxError, "syntax error at end of input")
+		sqlerr.Refuse(sqlerr.SyntaxError, "syntax error at end of input")
 	}
-	refuse(sqlerr.SyntaxError, `syntax error at or near "%s"`, p.textOf(p.tokens[:1]))
+	sqlerr.Refuse(sqlerr.SyntaxError, `syntax error at or near "%s"`, p.textOf(p.tokens[:1]))
 }
 
 func (p *parser) textOf(tokens []syntax.Token) string {
@@ -161,7 +140,7 @@ func (p *parser) source(stops ...string) string {
 }
 
 func (p *parser) sql(text string) *statement {
-	return newStatement(must(syntax.ParseOne(text)), p.scope)
+	return newStatement(sqlerr.Must(syntax.ParseOne(text)), p.scope)
 }
 
 // An expression computes a value from a frame.
@@ -170,7 +149,7 @@ type expression func(f *frame) (typed, error)
 func (p *parser) expr(stops ...string) expression { return p.exprFrom(p.source(stops...)) }
 
 func (p *parser) exprFrom(text string) expression {
-	s := newStatement(must(syntax.ParseQuery("SELECT "+text)), p.scope)
+	s := newStatement(sqlerr.Must(syntax.ParseQuery("SELECT "+text)), p.scope)
 	return func(f *frame) (typed, error) {
 		var first typed
 		o, err := f.query(s, func(row typed) error {
@@ -216,7 +195,7 @@ func (p *parser) label() string {
 // enter opens a scope, and returns what closes it.
 func (p *parser) enter(label string) (leave func()) {
 	if p.depth++; p.depth > syntax.MaxDepth {
-		refuse(sqlerr.StatementTooComplex, "statement is nested more than %d deep", syntax.MaxDepth)
+		sqlerr.Refuse(sqlerr.StatementTooComplex, "statement is nested more than %d deep", syntax.MaxDepth)
 	}
 	p.scope = p.scope.nested(label)
 	return func() { p.scope, p.depth = p.scope.parent, p.depth-1 }
@@ -267,7 +246,7 @@ func (p *parser) block(label string) step {
 func (p *parser) declaration() step {
 	name := p.name()
 	if p.scope.names[name] != nil {
-		refuse(sqlerr.SyntaxError, `duplicate declaration at or near "%s"`, name)
+		sqlerr.Refuse(sqlerr.SyntaxError, `duplicate declaration at or near "%s"`, name)
 	}
 	if p.accept("alias", "for") {
 		p.scope.alias(name, p.variable())
@@ -279,7 +258,7 @@ func (p *parser) declaration() step {
 	}
 	constant, t := p.accept("constant"), p.declaredType("collate", "not", ":=", "=", "default")
 	if p.seesAny("collate") {
-		panic(refusal{sqlerr.Unsupported("the collation of a variable")})
+		panic(sqlerr.Refusal{Err: sqlerr.Unsupported("the collation of a variable")})
 	}
 	notNull := p.accept("not", "null")
 	initial := expression(func(*frame) (typed, error) { return typed{types.Null, types.Text}, nil })
@@ -301,7 +280,7 @@ func (p *parser) declaredType(stops ...string) *types.Type {
 	names := p.dottedName()
 	if !p.accept("%") {
 		p.tokens = start
-		return must(p.catalog().Type(must(syntax.ParseType(p.source(stops...)))))
+		return sqlerr.Must(p.catalog().Type(sqlerr.Must(syntax.ParseType(p.source(stops...)))))
 	}
 	names = append([]string{"", ""}, names...)
 	last := len(names) - 1
@@ -314,7 +293,7 @@ func (p *parser) declaredType(stops ...string) *types.Type {
 		name.OfColumn = true
 	}
 	name.Array = p.accept("[", "]")
-	return must(p.catalog().Type(name))
+	return sqlerr.Must(p.catalog().Type(name))
 }
 
 func (p *parser) variable() *variable {

@@ -28,6 +28,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // maxDepth bounds how deeply routines may call one another.
@@ -149,7 +150,7 @@ func (r *Runner) Check(_ context.Context, f *catalog.Function) error {
 	if setting, _ := r.session().Setting("check_function_bodies"); setting == "off" {
 		return nil
 	}
-	_, err := r.compile(f, choose(trigger, &firing{rowType: types.Record}, nil))
+	_, err := r.compile(f, terse.If(trigger, &firing{rowType: types.Record}, nil))
 	return err
 }
 
@@ -198,7 +199,7 @@ func (r *Runner) run(f *frame) error {
 }
 
 func (b *body) context() string {
-	return fmt.Sprintf(`%s function "%s"`, choose(b.function.Language == "sql", "SQL", "PL/pgSQL"), b.function.Name)
+	return fmt.Sprintf(`%s function "%s"`, terse.If(b.function.Language == "sql", "SQL", "PL/pgSQL"), b.function.Name)
 }
 
 // settingText returns a setting's values as one text.
@@ -224,11 +225,4 @@ func (r *Runner) withSettings(settings []catalog.Setting, run func() error) erro
 	err := r.withSettings(settings[1:], run)
 	_, restoring := r.session().SetSetting(s.Name, old, true)
 	return cmp.Or(err, restoring)
-}
-
-func choose[T any](condition bool, yes, no T) T {
-	if condition {
-		return yes
-	}
-	return no
 }

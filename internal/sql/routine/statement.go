@@ -16,6 +16,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // statement is SQL inside a routine, with its plan once it has run.
@@ -187,8 +188,8 @@ func (f *frame) stream(s *statement, paramTypes []*types.Type, params []types.Va
 			err = each(typed{types.NewRow(p.rowType, slices.Clone(rows.Row())), p.rowType})
 		}
 	}
-	o = outcome{rows.Count(), choose(p.query.ReturnsRows, p.rowType, nil), p.query.Writes}
-	return o, choose(errors.Is(err, errEnough), nil, err)
+	o = outcome{rows.Count(), terse.If(p.query.ReturnsRows, p.rowType, nil), p.query.Writes}
+	return o, terse.If(errors.Is(err, errEnough), nil, err)
 }
 
 // utility runs a statement that is not planned.
@@ -243,7 +244,7 @@ func (f *frame) explain(s *statement, tree *syntax.Explain, paramTypes []*types.
 	for i := 0; i < len(lines) && err == nil && each != nil; i++ {
 		err = each(typed{types.NewRow(t, []types.Value{types.NewText(lines[i])}), t})
 	}
-	return outcome{count: int64(len(lines)), rowType: t}, choose(errors.Is(err, errEnough), nil, err)
+	return outcome{count: int64(len(lines)), rowType: t}, terse.If(errors.Is(err, errEnough), nil, err)
 }
 
 func (f *frame) callProcedure(s *statement, tree *syntax.CallProcedure, paramTypes []*types.Type, params []types.Value,
@@ -259,7 +260,7 @@ func (f *frame) callProcedure(s *statement, tree *syntax.CallProcedure, paramTyp
 	}
 	t := types.NewRecord(p.Outputs)
 	err = each(typed{types.NewRow(t, values), t})
-	return outcome{count: 1, rowType: t}, choose(errors.Is(err, errEnough), nil, err)
+	return outcome{count: 1, rowType: t}, terse.If(errors.Is(err, errEnough), nil, err)
 }
 
 // compileSQL compiles a body in SQL, whose result is that of its last statement.

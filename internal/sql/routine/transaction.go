@@ -3,6 +3,7 @@ package routine
 import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // endTransaction parses COMMIT or ROLLBACK.
@@ -14,7 +15,7 @@ func (p *parser) endTransaction() step {
 		function := f.body.function
 		switch {
 		case f.guards > 0:
-			return sqlerr.New(sqlerr.InvalidTransactionTermination, "cannot %s while a subtransaction is active", choose(commit, "commit", "roll back"))
+			return sqlerr.New(sqlerr.InvalidTransactionTermination, "cannot %s while a subtransaction is active", terse.If(commit, "commit", "roll back"))
 		case !function.Procedure || function.SecurityDefiner || function.Settings != nil:
 			return sqlerr.New(sqlerr.InvalidTransactionTermination, "invalid transaction termination")
 		case f.depth > 1:

@@ -10,6 +10,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/fulltext"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // triggerVariables are declared, after NEW and OLD, in the first slots of a
@@ -73,7 +74,7 @@ func triggerValues(call table.TriggerCall, rowType *types.Type) []types.Value {
 	}
 	return []types.Value{
 		whole(call.New), whole(call.Old), text(g.Name), text(g.Timing.String()),
-		text(choose(g.EachRow, "ROW", "STATEMENT")), text(call.Event.String()), types.NewInt(int64(t.ID)), text(t.Name),
+		text(terse.If(g.EachRow, "ROW", "STATEMENT")), text(call.Event.String()), types.NewInt(int64(t.ID)), text(t.Name),
 		text(t.Name), text(t.SchemaName), types.NewInt(int64(len(g.Args))), args, types.NewList(tables[0]), types.NewList(tables[1]),
 	}
 }
@@ -112,11 +113,11 @@ func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool
 		return false, cmp.Or(err, table.ErrStale)
 	}
 	heeded := g.EachRow && g.Timing != syntax.After
-	result, err := run(function.ID, function, choose(heeded, rowType, types.Record))
+	result, err := run(function.ID, function, terse.If(heeded, rowType, types.Record))
 	if err != nil || !heeded || result.IsNull() {
 		return !heeded, err
 	}
-	for i, slot := range choose(call.New == nil, nil, call.Table.LiveSlots()) {
+	for i, slot := range terse.If(call.New == nil, nil, call.Table.LiveSlots()) {
 		call.New[slot] = result.Row().Fields[i]
 	}
 	return true, nil

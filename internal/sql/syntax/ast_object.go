@@ -1,5 +1,7 @@
 package syntax
 
+import "github.com/quoratedb/quorate/internal/terse"
+
 // ObjectKind is a kind of object, as statements spell it.
 type ObjectKind string
 
@@ -49,7 +51,7 @@ type Rename struct {
 	Position
 	Kind, MemberKind ObjectKind
 	Object           ObjectName
-	IfExists         bool
+	IfExists, Only   bool
 	To               string
 }
 
@@ -112,8 +114,9 @@ type CreateView struct {
 // Refresh is REFRESH MATERIALIZED VIEW.
 type Refresh struct {
 	Position
-	Name   Name
-	NoData bool
+	Concurrently bool
+	Name         Name
+	NoData       bool
 }
 
 // SequenceOptions are the options of a sequence. A nil field was not written.
@@ -207,7 +210,7 @@ type FunctionParam struct {
 }
 
 // CreateFunction is CREATE FUNCTION or CREATE PROCEDURE. A body in standard
-// SQL (RETURN x, BEGIN ATOMIC) is given as the equivalent text.
+// SQL (RETURN x, BEGIN ATOMIC) is given as the equivalent text, with Standard set.
 type CreateFunction struct {
 	Position
 	Name               Name
@@ -216,6 +219,7 @@ type CreateFunction struct {
 	Returns            *TypeName // nil when the output parameters say
 	ReturnsSet         bool
 	Language, Body     string
+	Standard           bool
 	RoutineTraits
 }
 
@@ -312,14 +316,7 @@ func (*AlterDomain) Tag() string     { return "ALTER DOMAIN" }
 func (*CreateAggregate) Tag() string { return "CREATE AGGREGATE" }
 func (*CreateTrigger) Tag() string   { return "CREATE TRIGGER" }
 func (s *CreateFunction) Tag() string {
-	return choose(s.Procedure, "CREATE PROCEDURE", "CREATE FUNCTION")
-}
-
-func choose[T any](condition bool, yes, no T) T {
-	if condition {
-		return yes
-	}
-	return no
+	return terse.If(s.Procedure, "CREATE PROCEDURE", "CREATE FUNCTION")
 }
 
 func (*Drop) statement()            {}

@@ -1,5 +1,7 @@
 package syntax
 
+import "github.com/quoratedb/quorate/internal/terse"
+
 // These stand in a tree for roles. No real one can have their names, which hold a zero byte.
 const (
 	CurrentUser = "\x00current_user"
@@ -73,13 +75,13 @@ type Disown struct {
 	Cascade bool
 }
 
-func (s *DefineRole) Tag() string    { return choose(s.Alter, "ALTER ROLE", "CREATE ROLE") }
-func (s *AlterSettings) Tag() string { return choose(s.Role == "", "ALTER DATABASE", "ALTER ROLE") }
+func (s *DefineRole) Tag() string    { return terse.If(s.Alter, "ALTER ROLE", "CREATE ROLE") }
+func (s *AlterSettings) Tag() string { return terse.If(s.Role == "", "ALTER DATABASE", "ALTER ROLE") }
 func (*AlterDatabase) Tag() string   { return "ALTER DATABASE" }
-func (s *GrantRole) Tag() string     { return choose(s.Revoke, "REVOKE ROLE", "GRANT ROLE") }
-func (s *Disown) Tag() string        { return choose(s.Heir == "", "DROP OWNED", "REASSIGN OWNED") }
+func (s *GrantRole) Tag() string     { return terse.If(s.Revoke, "REVOKE ROLE", "GRANT ROLE") }
+func (s *Disown) Tag() string        { return terse.If(s.Heir == "", "DROP OWNED", "REASSIGN OWNED") }
 func (s *Grant) Tag() string {
-	return choose(s.Default, "ALTER DEFAULT PRIVILEGES", choose(s.Revoke, "REVOKE", "GRANT"))
+	return terse.If(s.Default, "ALTER DEFAULT PRIVILEGES", terse.If(s.Revoke, "REVOKE", "GRANT"))
 }
 
 func (*DefineRole) statement()    {}

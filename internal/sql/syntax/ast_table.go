@@ -202,7 +202,7 @@ type Change struct {
 // Truncate is TRUNCATE.
 type Truncate struct {
 	Position
-	Tables                   []Name
+	Tables                   []*Table
 	RestartIdentity, Cascade bool
 }
 
@@ -219,7 +219,13 @@ type Maintain struct {
 	Position
 	Command   string
 	Analyze   bool
-	Relations []Name
+	Relations []Maintained
+}
+
+// Maintained is a relation to maintain, and the columns that were listed after it.
+type Maintained struct {
+	Name    Name
+	Columns []Ident
 }
 
 func (*ColumnDef) tableElement()  {}

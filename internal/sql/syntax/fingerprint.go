@@ -1,6 +1,10 @@
 package syntax
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/quoratedb/quorate/internal/terse"
+)
 
 // Fingerprint appends to key a form of the statement that lacks its spacing,
 // comments and the values of its numbers and strings, and appends those values
@@ -25,7 +29,7 @@ func Fingerprint(text string, key []byte, literals []Literal) ([]byte, []Literal
 			return key, literals, false
 		}
 		changes = t.is("insert") || t.is("merge")
-		key = append(key, choose(t.national, 'N', byte(t.kind)))
+		key = append(key, terse.If(t.national, 'N', byte(t.kind)))
 		switch t.kind {
 		case badToken:
 			return key, literals, false

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"strconv"
 	"strings"
+
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Format says how trees are turned into text that parses to the same trees.
@@ -156,7 +158,7 @@ func isArithmetic(e *Operator) bool {
 func (f *formatter) operation(e Expr, level precedence) {
 	loose := func(e Expr) { f.operand(e, level) }
 	tight := func(e Expr) { f.operand(e, castLevel) }
-	not := func(negated bool) string { return choose(negated, "NOT ", "") }
+	not := func(negated bool) string { return terse.If(negated, "NOT ", "") }
 	switch e := e.(type) {
 	case *Or:
 		separated(f, e.Terms, " OR ", loose)
@@ -174,7 +176,7 @@ func (f *formatter) operation(e Expr, level precedence) {
 		tight(e.Right)
 	case *Between:
 		tight(e.Expr)
-		f.print(" ", not(e.Not), "BETWEEN ", choose(e.Symmetric, "SYMMETRIC ", ""))
+		f.print(" ", not(e.Not), "BETWEEN ", terse.If(e.Symmetric, "SYMMETRIC ", ""))
 		separated(f, []Expr{e.Low, e.High}, " AND ", tight)
 	case *In:
 		tight(e.Expr)
@@ -182,7 +184,7 @@ func (f *formatter) operation(e Expr, level precedence) {
 		f.queryOrList(e.Query, e.List)
 	case *Quantified:
 		tight(e.Left)
-		f.print(" ", operatorText(e.Schema, e.Operator), choose(e.All, " ALL ", " ANY "))
+		f.print(" ", operatorText(e.Schema, e.Operator), terse.If(e.All, " ALL ", " ANY "))
 		f.queryOrList(e.Query, []Expr{e.Array})
 	case *Operator:
 		switch {
@@ -203,7 +205,7 @@ func (f *formatter) operation(e Expr, level precedence) {
 }
 
 func operatorText(schema, symbol string) string {
-	return choose(schema == "", symbol, "OPERATOR("+QuoteIdent(schema)+"."+symbol+")")
+	return terse.If(schema == "", symbol, "OPERATOR("+QuoteIdent(schema)+"."+symbol+")")
 }
 
 func (f *formatter) queryOrList(q *Query, list []Expr) {
@@ -222,7 +224,7 @@ func (f *formatter) atom(e Expr) {
 		f.print("$", strconv.Itoa(e.Number))
 	case *ColumnRef:
 		separated(f, e.Names, ".", f.ident)
-		f.printIf(e.Star, choose(len(e.Names) > 0, ".*", "*"))
+		f.printIf(e.Star, terse.If(len(e.Names) > 0, ".*", "*"))
 	case *Default:
 		f.print("DEFAULT")
 	case *Subquery:
@@ -245,11 +247,11 @@ func (f *formatter) atom(e Expr) {
 	case *Subscript:
 		f.container(e.Expr, true)
 		for _, i := range e.Indexes {
-			f.print("[", i.Lower, choose(i.Slice, ":", ""), i.Upper, "]")
+			f.print("[", i.Lower, terse.If(i.Slice, ":", ""), i.Upper, "]")
 		}
 	case *Field:
 		f.container(e.Expr, false)
-		f.print(".", choose(e.Star, "*", QuoteIdent(e.Name)))
+		f.print(".", terse.If(e.Star, "*", QuoteIdent(e.Name)))
 	case *Call:
 		if e.Keywords {
 			f.keywordCall(e)
@@ -276,7 +278,7 @@ func (f *formatter) caseExpr(e *Case) {
 	startLine := func() {
 		kept := bytes.TrimRight(f.Bytes(), " ")
 		f.Truncate(len(bytes.TrimSuffix(kept, []byte("\n"))))
-		f.print(f.line(choose(f.inQuery, 8, 0)))
+		f.print(f.line(terse.If(f.inQuery, 8, 0)))
 	}
 	startLine()
 	f.indent += 4
@@ -347,7 +349,7 @@ func (f *formatter) call(c *Call) {
 	} else {
 		f.print(c.Name.Quoted())
 	}
-	f.print("(", choose(c.Star, "*", ""), choose(c.Distinct, "DISTINCT ", ""))
+	f.print("(", terse.If(c.Star, "*", ""), terse.If(c.Distinct, "DISTINCT ", ""))
 	for i, arg := range c.Args {
 		f.printIf(i > 0, ", ")
 		f.printIf(c.Variadic && i == len(c.Args)-1, "VARIADIC ")
@@ -356,7 +358,7 @@ func (f *formatter) call(c *Call) {
 		}
 		f.expr(arg)
 	}
-	f.orderBy(choose(c.WithinGroup, ") WITHIN GROUP (", " "), c.OrderBy)
+	f.orderBy(terse.If(c.WithinGroup, ") WITHIN GROUP (", " "), c.OrderBy)
 	f.print(")")
 	f.printIf(c.Filter != nil, " FILTER (WHERE ", c.Filter, ")")
 	if c.Over != nil {
@@ -374,12 +376,12 @@ func (f *formatter) keywordCall(c *Call) {
 	case "timezone":
 		f.print("(")
 		f.operand(args[len(args)-1], castLevel)
-		if f.print(choose(len(args) == 1, " AT LOCAL", " AT TIME ZONE ")); len(args) > 1 {
+		if f.print(terse.If(len(args) == 1, " AT LOCAL", " AT TIME ZONE ")); len(args) > 1 {
 			f.operand(args[0], castLevel)
 		}
 		f.print(")")
 	case "substring", "overlay":
-		words := choose(c.Name.Name == "overlay", []string{"OVERLAY(", " PLACING "}, []string{"SUBSTRING("})
+		words := terse.If(c.Name.Name == "overlay", []string{"OVERLAY(", " PLACING "}, []string{"SUBSTRING("})
 		for i, word := range append(words, " FROM ", " FOR ")[:len(args)] {
 			f.print(word, args[i])
 		}
@@ -401,7 +403,7 @@ func (f *formatter) key(e Expr) {
 	default:
 		wrap = f.Bare
 	}
-	f.print(choose(wrap, "(", ""), e, choose(wrap, ")", ""))
+	f.print(terse.If(wrap, "(", ""), e, terse.If(wrap, ")", ""))
 }
 
 func (f *formatter) orderBy(before string, items []OrderItem) {
@@ -414,9 +416,9 @@ func (f *formatter) orderBy(before string, items []OrderItem) {
 
 // FormatDirection spells what follows a sort key, if it is not the default.
 func FormatDirection(descending, nullsFirst bool) string {
-	text := choose(descending, " DESC", "")
+	text := terse.If(descending, " DESC", "")
 	if nullsFirst != descending {
-		text += choose(nullsFirst, " NULLS FIRST", " NULLS LAST")
+		text += terse.If(nullsFirst, " NULLS FIRST", " NULLS LAST")
 	}
 	return text
 }
@@ -428,7 +430,7 @@ func (f *formatter) window(w *Window) {
 	}
 	f.print("(")
 	start := f.Len()
-	space := func() string { return choose(f.Len() > start, " ", "") }
+	space := func() string { return terse.If(f.Len() > start, " ", "") }
 	f.printIf(w.Base != "", QuoteIdent(w.Base))
 	f.printIf(w.PartitionBy != nil, space(), "PARTITION BY ", w.PartitionBy)
 	f.orderBy(space(), w.OrderBy)
@@ -464,7 +466,7 @@ func (f *formatter) typeName(t *TypeName) {
 	spelling, ok := typeSpellings[name]
 	// Without a length, the keywords character and bit would mean length one.
 	if !ok || t.Schema != SystemSchema || modifiers == nil && (name == "bpchar" || name == "bit") {
-		spelling = [2]string{choose(IsKeywordType(t.Name), QuoteIdent(name), t.Name.Quoted())}
+		spelling = [2]string{terse.If(IsKeywordType(t.Name), QuoteIdent(name), t.Name.Quoted())}
 	} else if name == "interval" && modifiers != nil {
 		spelling[0] = strings.TrimSpace("interval " + IntervalFields(modifiers[0]))
 		modifiers = modifiers[1:]
@@ -475,5 +477,5 @@ func (f *formatter) typeName(t *TypeName) {
 		separated(f, modifiers, ",", func(n int32) { f.print(strconv.Itoa(int(n))) })
 		f.print(")")
 	}
-	f.print(spelling[1], choose(t.Array, "[]", ""))
+	f.print(spelling[1], terse.If(t.Array, "[]", ""))
 }

@@ -1,6 +1,10 @@
 package syntax
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/terse"
+)
 
 // Query formats a query that changes no rows, as PostgreSQL lays out a view.
 func (format Format) Query(q *Query) string {
@@ -29,12 +33,12 @@ func (f *formatter) query(q *Query) {
 	defer func(was bool) { f.inQuery = was }(f.inQuery)
 	f.inQuery = true
 	if q.With != nil {
-		f.print("WITH ", choose(q.With.Recursive, "RECURSIVE ", ""))
+		f.print("WITH ", terse.If(q.With.Recursive, "RECURSIVE ", ""))
 		separated(f, q.With.Tables, ", ", func(t *CommonTable) {
 			f.ident(t.Name)
 			f.names(t.Columns)
-			f.print(" AS ", choose(t.NotMaterialized, "NOT ", ""))
-			f.print(choose(t.Materialized || t.NotMaterialized, "MATERIALIZED ", ""), t.Statement)
+			f.print(" AS ", terse.If(t.NotMaterialized, "NOT ", ""))
+			f.print(terse.If(t.Materialized || t.NotMaterialized, "MATERIALIZED ", ""), t.Statement)
 			f.traversal(t)
 		})
 		f.print(f.line(1))
@@ -47,7 +51,7 @@ func (f *formatter) query(q *Query) {
 		separated(f, body.Rows, ", ", func(row []Expr) { f.print("(", row, ")") })
 	case *SetOperation:
 		f.branch(body.Left, func(inner *SetOperation) bool { return inner.Operator == Intersect || body.Operator != Intersect })
-		f.print(f.line(0), []string{"UNION", "INTERSECT", "EXCEPT"}[body.Operator], choose(body.All, " ALL", ""), f.line(1))
+		f.print(f.line(0), []string{"UNION", "INTERSECT", "EXCEPT"}[body.Operator], terse.If(body.All, " ALL", ""), f.line(1))
 		f.branch(body.Right, func(*SetOperation) bool { return false })
 	}
 	f.orderBy(f.line(2), q.OrderBy)
@@ -58,7 +62,7 @@ func (f *formatter) query(q *Query) {
 		f.printIf(q.Limit != nil, f.line(1), "LIMIT ", q.Limit)
 	}
 	for _, l := range q.Locking {
-		f.print(f.line(1), "FOR ", strings.ToUpper(lockStrengths[l.Strength]), choose(l.Of != nil, " OF ", ""))
+		f.print(f.line(1), "FOR ", strings.ToUpper(lockStrengths[l.Strength]), terse.If(l.Of != nil, " OF ", ""))
 		separated(f, l.Of, ", ", func(n Name) { f.print(n.Quoted()) })
 		f.print([]string{SkipLocked: " SKIP LOCKED", NoWait: " NOWAIT"}[l.Wait])
 	}
@@ -67,7 +71,7 @@ func (f *formatter) query(q *Query) {
 // traversal writes the SEARCH and CYCLE clauses.
 func (f *formatter) traversal(t *CommonTable) {
 	if s := t.Search; s != nil {
-		f.print(" SEARCH ", choose(s.BreadthFirst, "BREADTH", "DEPTH"), " FIRST BY ")
+		f.print(" SEARCH ", terse.If(s.BreadthFirst, "BREADTH", "DEPTH"), " FIRST BY ")
 		separated(f, s.Columns, ", ", f.ident)
 		f.print(" SET ", QuoteIdent(s.Sequence))
 	}
@@ -90,7 +94,7 @@ func (f *formatter) branch(q *Query, chains func(*SetOperation) bool) {
 }
 
 func (f *formatter) selectBlock(s *Select) {
-	f.print("SELECT ", choose(s.Distinct, "DISTINCT ", ""))
+	f.print("SELECT ", terse.If(s.Distinct, "DISTINCT ", ""))
 	f.printIf(s.DistinctOn != nil, "ON (", s.DistinctOn, ") ")
 	separated(f, s.Targets, ","+f.line(4), func(t Target) {
 		f.expr(t.Expr)
@@ -99,7 +103,7 @@ func (f *formatter) selectBlock(s *Select) {
 	f.printIf(s.From != nil, f.line(3), "FROM ")
 	separated(f, s.From, ","+f.line(4), f.tableExpr)
 	f.printIf(s.Where != nil, f.line(2), "WHERE ", s.Where)
-	f.printIf(s.GroupBy != nil, f.line(2), "GROUP BY ", choose(s.GroupDistinct, "DISTINCT ", ""))
+	f.printIf(s.GroupBy != nil, f.line(2), "GROUP BY ", terse.If(s.GroupDistinct, "DISTINCT ", ""))
 	separated(f, s.GroupBy, ", ", f.groupItem)
 	f.printIf(s.Having != nil, f.line(1), "HAVING ", s.Having)
 	f.printIf(s.Windows != nil, f.line(2), "WINDOW ")
@@ -134,14 +138,14 @@ func (f *formatter) alias(a Alias) {
 func (f *formatter) tableExpr(t TableExpr) {
 	switch t := t.(type) {
 	case *Table:
-		f.print(choose(t.Only, "ONLY ", ""), t.Quoted())
+		f.print(terse.If(t.Only, "ONLY ", ""), t.Quoted())
 		f.printIf(t.AsOf != nil, " AS OF SYSTEM TIME (", t.AsOf, ")")
 		if f.alias(t.Alias); t.Sample != nil {
 			f.print(" TABLESAMPLE ", t.Sample.Method, " (", t.Sample.Percent, ")")
 			f.printIf(t.Sample.Seed != nil, " REPEATABLE (", t.Sample.Seed, ")")
 		}
 	case *DerivedTable:
-		f.print(choose(t.Lateral, "LATERAL ", ""), t.Query)
+		f.print(terse.If(t.Lateral, "LATERAL ", ""), t.Query)
 		f.alias(t.Alias)
 	case *FunctionTable:
 		f.functionTable(t)
@@ -181,7 +185,7 @@ func (f *formatter) join(j *Join, wrap bool) {
 	wrap = wrap || j.Alias.Name != ""
 	f.printIf(wrap, "(")
 	f.tableExpr(j.Left)
-	f.print(f.line(5), choose(j.Natural, "NATURAL ", ""))
+	f.print(f.line(5), terse.If(j.Natural, "NATURAL ", ""))
 	f.printIf(j.Kind != InnerJoin, strings.ToUpper(joinWords[j.Kind]), " ")
 	f.print("JOIN ")
 	if right, ok := j.Right.(*Join); ok {
@@ -189,7 +193,7 @@ func (f *formatter) join(j *Join, wrap bool) {
 	} else {
 		f.tableExpr(j.Right)
 	}
-	f.printIf(j.On != nil, " ON ", choose(f.Bare, "", "("), j.On, choose(f.Bare, "", ")"))
+	f.printIf(j.On != nil, " ON ", terse.If(f.Bare, "", "("), j.On, terse.If(f.Bare, "", ")"))
 	f.printIf(j.Using != nil, " USING ")
 	f.names(j.Using)
 	f.printIf(j.UsingAlias != "", " AS ", QuoteIdent(j.UsingAlias))

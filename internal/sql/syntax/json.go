@@ -3,6 +3,8 @@ package syntax
 import (
 	"cmp"
 	"strings"
+
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // JSONCall is one of the standard's JSON functions, which have clauses of their
@@ -118,7 +120,7 @@ func (p *parser) jsonAggregate(written *JSONCall) Expr {
 			p.unsupported("a JSON aggregate that returns another type")
 		}
 	}
-	c.Name.Name += choose(len(c.Args) == 2, "_object_agg", "_agg") + choose(written.AbsentOnNull, "_strict", "")
+	c.Name.Name += terse.If(len(c.Args) == 2, "_object_agg", "_agg") + terse.If(written.AbsentOnNull, "_strict", "")
 	p.expect(")")
 	return p.aggregation(c)
 }
@@ -162,7 +164,7 @@ func (p *parser) jsonBehavior(c *JSONCall) {
 		if behavior.Words == "default" {
 			behavior.Default = p.expr()
 		}
-		*choose(p.either("on empty", "on error"), &c.OnEmpty, &c.OnError) = behavior
+		*terse.If(p.either("on empty", "on error"), &c.OnEmpty, &c.OnError) = behavior
 	}
 }
 
@@ -182,17 +184,17 @@ func (f *formatter) jsonCall(c *JSONCall) {
 	f.print(strings.ToUpper(c.Name), "(")
 	firstPassed := len(c.Args) - len(c.Passing)
 	for i, arg := range c.Args {
-		f.printIf(i > 0, choose(i == firstPassed, " PASSING ", choose(c.Name == "json_object" && i%2 == 1, " : ", ", ")))
+		f.printIf(i > 0, terse.If(i == firstPassed, " PASSING ", terse.If(c.Name == "json_object" && i%2 == 1, " : ", ", ")))
 		if f.expr(arg); i >= firstPassed {
 			f.print(" AS ", QuoteIdent(c.Passing[i-firstPassed]))
 		}
 	}
-	f.printIf(c.Args != nil && c.AbsentOnNull != (c.Name == "json_array"), choose(c.AbsentOnNull, " ABSENT", " NULL"), " ON NULL")
+	f.printIf(c.Args != nil && c.AbsentOnNull != (c.Name == "json_array"), terse.If(c.AbsentOnNull, " ABSENT", " NULL"), " ON NULL")
 	f.printIf(c.Returning != nil, " RETURNING ", c.Returning)
 	f.printIf(c.Form != "", " WITH ", strings.ToUpper(c.Form), " WRAPPER")
 	f.printIf(c.OmitQuotes, " OMIT QUOTES")
 	for i, b := range []JSONBehavior{c.OnEmpty, c.OnError} {
-		f.printIf(b.Words != "", " ", strings.ToUpper(b.Words), choose(b.Default != nil, " ", ""), b.Default, choose(i == 0, " ON EMPTY", " ON ERROR"))
+		f.printIf(b.Words != "", " ", strings.ToUpper(b.Words), terse.If(b.Default != nil, " ", ""), b.Default, terse.If(i == 0, " ON EMPTY", " ON ERROR"))
 	}
 	f.print(")")
 }

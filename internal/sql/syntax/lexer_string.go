@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // scanPrefixed scans E'..', B'..', X'..', N'..', U&'..' or U&"..", if the text
@@ -64,7 +65,7 @@ func (l *lexer) scanQuoted(start int, backslashes bool) string {
 		}
 		from = l.at
 	}
-	l.fail(start, "unterminated quoted "+choose(quote == '"', "identifier", "string"))
+	l.fail(start, "unterminated quoted "+terse.If(quote == '"', "identifier", "string"))
 	return ""
 }
 

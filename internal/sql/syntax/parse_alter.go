@@ -1,5 +1,7 @@
 package syntax
 
+import "github.com/quoratedb/quorate/internal/terse"
+
 func (p *parser) alter(at Position) Definition {
 	if p.accept("default", "privileges") {
 		return p.defaultPrivileges(at)
@@ -14,7 +16,7 @@ func (p *parser) alter(at Position) Definition {
 	}
 	switch {
 	case p.sees("rename") && !p.sees("rename", "value"):
-		return p.rename(&Rename{Position: at, Kind: kind, Object: object, IfExists: ifExists})
+		return p.rename(&Rename{Position: at, Kind: kind, Object: object, IfExists: ifExists, Only: only})
 	case p.accept("set", "schema"):
 		return &SetSchema{at, kind, object, ifExists, p.ident()}
 	case kind.IsRelation():
@@ -64,7 +66,7 @@ func (k ObjectKind) IsRelation() bool {
 func (p *parser) rename(s *Rename) Definition {
 	p.expect("rename")
 	if !p.sees("to") {
-		s.MemberKind = choose(p.acceptPhrase("constraint", "column", "attribute") == "constraint", ConstraintObject, ColumnObject)
+		s.MemberKind = terse.If(p.acceptPhrase("constraint", "column", "attribute") == "constraint", ConstraintObject, ColumnObject)
 		s.Object.Member = p.ident()
 	} else if s.Kind == TriggerObject {
 		s.MemberKind = TriggerObject
@@ -110,7 +112,7 @@ func (p *parser) change() *Change {
 		p.accept("column")
 		c.Kind, c.Optional, c.Column = AddColumn, p.ifNotExists(), p.columnDef()
 	case p.accept("drop"):
-		c.Kind = choose(p.acceptPhrase("constraint", "column") == "constraint", DropConstraint, DropColumn)
+		c.Kind = terse.If(p.acceptPhrase("constraint", "column") == "constraint", DropConstraint, DropColumn)
 		c.Optional, c.Name, c.Cascade = p.ifExists(), p.ident(), p.cascade()
 	case p.accept("alter", "constraint"):
 		c.Kind, c.Name, c.Constraint = AlterConstraint, p.ident(), p.constraintAttributes(&Constraint{Kind: ForeignKey})
@@ -123,7 +125,7 @@ func (p *parser) change() *Change {
 	case p.accept("owner", "to"):
 		c.Kind, c.Name = SetOwner, p.role()
 	case p.sees("set", "("), p.sees("reset", "("):
-		c.Kind = choose(p.take().text == "set", SetOptions, ResetOptions)
+		c.Kind = terse.If(p.take().text == "set", SetOptions, ResetOptions)
 		c.Options = enclosed(p, (*parser).option)
 	case p.sees("set", "logged"), p.sees("set", "unlogged"):
 		c.Kind, c.On = SetLogged, p.either("set logged", "set unlogged")

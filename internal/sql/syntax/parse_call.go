@@ -1,6 +1,9 @@
 package syntax
 
-import "github.com/quoratedb/quorate/internal/sql/sqlerr"
+import (
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/terse"
+)
 
 func (p *parser) call() *Call {
 	c := &Call{Position: p.pos(), Name: p.routineName()}
@@ -14,7 +17,7 @@ func (p *parser) call() *Call {
 	if at := p.pos(); p.accept("within", "group", "(") {
 		if c.OrderBy != nil || c.Distinct {
 			p.refuse(at, sqlerr.SyntaxError, "cannot use %s with WITHIN GROUP",
-				choose(c.Distinct, "DISTINCT", "multiple ORDER BY clauses"))
+				terse.If(c.Distinct, "DISTINCT", "multiple ORDER BY clauses"))
 		}
 		if c.OrderBy, c.WithinGroup = p.orderBy(), true; c.OrderBy == nil {
 			p.unexpected()
@@ -116,8 +119,8 @@ func (p *parser) frame() *Frame {
 		p.refuse(at, sqlerr.WindowingError, "frame end cannot be UNBOUNDED PRECEDING")
 	case f.End.Kind < f.Start.Kind:
 		p.refuse(at, sqlerr.WindowingError, "frame starting from %s row cannot %s",
-			choose(f.Start.Kind == CurrentRow, "current", "following"),
-			choose(between, "have preceding rows", "end with current row"))
+			terse.If(f.Start.Kind == CurrentRow, "current", "following"),
+			terse.If(between, "have preceding rows", "end with current row"))
 	}
 	if p.accept("exclude") {
 		f.Exclude = Exclusion(p.oneOf(exclusions[:]))
@@ -135,5 +138,5 @@ func (p *parser) frameBound() FrameBound {
 		return FrameBound{Kind: CurrentRow}
 	}
 	offset := p.expr()
-	return FrameBound{choose(p.either("preceding", "following"), Preceding, Following), offset}
+	return FrameBound{terse.If(p.either("preceding", "following"), Preceding, Following), offset}
 }

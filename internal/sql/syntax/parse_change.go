@@ -1,6 +1,9 @@
 package syntax
 
-import "github.com/quoratedb/quorate/internal/sql/sqlerr"
+import (
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/terse"
+)
 
 func startsChange(t *token) bool {
 	return t.is("insert") || t.is("update") || t.is("delete") || t.is("merge")
@@ -49,7 +52,7 @@ func (p *parser) overriding() Overriding {
 	if !p.accept("overriding") {
 		return OverridingNothing
 	}
-	return choose(p.either("system value", "user value"), OverridingSystemValue, OverridingUserValue)
+	return terse.If(p.either("system value", "user value"), OverridingSystemValue, OverridingUserValue)
 }
 
 func (p *parser) onConflict() *OnConflict {
@@ -66,7 +69,7 @@ func (p *parser) onConflict() *OnConflict {
 	p.expect("update")
 	c.Set, c.Where = p.assignments(), p.clause("where")
 	if c.Keys == nil && c.Constraint == "" {
-		panic(refusal{sqlerr.New(sqlerr.SyntaxError,
+		panic(sqlerr.Refusal{Err: sqlerr.New(sqlerr.SyntaxError,
 			"ON CONFLICT DO UPDATE requires inference specification or constraint name").
 			WithHint("For example, ON CONFLICT (column_name).").At(c.Pos())})
 	}
@@ -140,7 +143,7 @@ func (p *parser) returning() *Returning {
 	r := new(Returning)
 	if p.accept("with", "(") {
 		for more := true; more; more = p.accept(",") {
-			alias := choose(p.either("old", "new"), &r.OldAlias, &r.NewAlias)
+			alias := terse.If(p.either("old", "new"), &r.OldAlias, &r.NewAlias)
 			p.expect("as")
 			*alias = p.ident()
 		}

@@ -1,6 +1,10 @@
 package syntax
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/terse"
+)
 
 // precedence orders the operators, loosest first.
 type precedence uint8
@@ -54,11 +58,11 @@ func (p *parser) infixLevel() precedence {
 		case "collate":
 			return collateLevel
 		case "at":
-			return choose(p.sees("at", "time") || p.sees("at", "local"), zoneLevel, notInfix)
+			return terse.If(p.sees("at", "time") || p.sees("at", "local"), zoneLevel, notInfix)
 		case "operator":
-			return choose(p.peek(1).is("("), otherLevel, notInfix)
+			return terse.If(p.peek(1).is("("), otherLevel, notInfix)
 		}
-		ahead := choose(t.text == "not", 1, 0)
+		ahead := terse.If(t.text == "not", 1, 0)
 		if t = p.peek(ahead); t.is("between") || t.is("in") || t.is("like") || t.is("ilike") ||
 			t.is("similar") && p.peek(ahead+1).is("to") {
 			return matchLevel
@@ -82,7 +86,7 @@ func symbolLevel(symbol string) precedence {
 	case "::":
 		return castLevel
 	}
-	return choose(isOperator(symbol[0]), otherLevel, notInfix)
+	return terse.If(isOperator(symbol[0]), otherLevel, notInfix)
 }
 
 func (p *parser) prefixed() Expr {
@@ -96,7 +100,7 @@ func (p *parser) prefixed() Expr {
 			// The sign decides the type of -2147483648. The result is no
 			// longer the literal that Fingerprint saw, so it has no ordinal.
 			digits, negative := strings.CutPrefix(n.Text, "-")
-			return &Literal{Position: at, Kind: n.Kind, Text: choose(negative, digits, "-"+digits)}
+			return &Literal{Position: at, Kind: n.Kind, Text: terse.If(negative, digits, "-"+digits)}
 		}
 		return &Operator{Position: at, Name: sign, Right: operand}
 	case p.infixLevel() == otherLevel:
@@ -196,7 +200,7 @@ func (p *parser) test(left Expr) Expr {
 			return &Is{at, left, IsTest(test), not}
 		}
 	}
-	negated := func(e Expr) Expr { return choose[Expr](not, &Not{at, e}, e) }
+	negated := func(e Expr) Expr { return terse.If[Expr](not, &Not{at, e}, e) }
 	if p.accept("json") {
 		return negated(p.jsonTest(at, left))
 	}
@@ -214,7 +218,7 @@ var isWords = [...]string{IsNull: "null", IsTrue: "true", IsFalse: "false", IsUn
 // match parses BETWEEN, IN, LIKE, ILIKE or SIMILAR TO.
 func (p *parser) match(left Expr) Expr {
 	at, not := p.pos(), p.accept("not")
-	negation := choose(not, "!", "")
+	negation := terse.If(not, "!", "")
 	switch word := p.take().text; word {
 	case "between":
 		b := &Between{Position: at, Expr: left, Not: not, Symmetric: !p.accept("asymmetric") && p.accept("symmetric")}
@@ -235,7 +239,7 @@ func (p *parser) match(left Expr) Expr {
 		}
 		return &Operator{Position: at, Name: negation + "~", Left: left, Right: pattern}
 	default:
-		e := p.rightOperand(at, Name{Name: negation + choose(word == "like", "~~", "~~*")}, left, matchLevel)
+		e := p.rightOperand(at, Name{Name: negation + terse.If(word == "like", "~~", "~~*")}, left, matchLevel)
 		if like, ok := e.(*Operator); ok && p.accept("escape") {
 			like.Right = systemCall(at, "like_escape", like.Right, p.exprAt(matchLevel+1))
 		}

@@ -1,6 +1,9 @@
 package syntax
 
-import "github.com/quoratedb/quorate/internal/sql/sqlerr"
+import (
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/terse"
+)
 
 func (p *parser) tableExpr() TableExpr {
 	outer := p.descend()
@@ -23,7 +26,7 @@ var joinWords = [...]string{
 func (p *parser) join(left TableExpr) *Join {
 	j := &Join{Position: p.pos(), Left: left, Natural: p.accept("natural")}
 	if !p.sees("join") {
-		if j.Kind = JoinKind(p.oneOf(joinWords[:choose(j.Natural, CrossJoin, CrossJoin+1)])); j.Kind != InnerJoin && j.Kind != CrossJoin {
+		if j.Kind = JoinKind(p.oneOf(joinWords[:terse.If(j.Natural, CrossJoin, CrossJoin+1)])); j.Kind != InnerJoin && j.Kind != CrossJoin {
 			p.accept("outer")
 		}
 	}

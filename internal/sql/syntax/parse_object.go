@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // definition parses the rest of a statement that began with word.
@@ -31,15 +32,14 @@ func (p *parser) definition(at Position, word string) Definition {
 		return p.comment(at)
 	case "truncate":
 		p.accept("table")
-		return &Truncate{at, p.relationNames(), p.acceptPhrase("restart identity", "continue identity") == "restart identity", p.cascade()}
+		return &Truncate{at, list(p, (*parser).relation), p.acceptPhrase("restart identity", "continue identity") == "restart identity", p.cascade()}
 	case "lock":
 		return p.lockTable(at)
 	case "refresh":
 		p.expect("materialized", "view")
-		p.accept("concurrently")
-		return &Refresh{at, p.name(), p.noData()}
+		return &Refresh{at, p.accept("concurrently"), p.name(), p.noData()}
 	case "vacuum", "analyze", "analyse":
-		return p.vacuum(&Maintain{Position: at, Command: choose(word == "vacuum", "VACUUM", "ANALYZE"), Analyze: word != "vacuum"})
+		return p.vacuum(&Maintain{Position: at, Command: terse.If(word == "vacuum", "VACUUM", "ANALYZE"), Analyze: word != "vacuum"})
 	case "reindex":
 		return p.reindex(at)
 	case "checkpoint":
@@ -137,7 +137,7 @@ func (p *parser) create(at Position) Definition {
 			s.Query = recursiveView(s)
 		}
 		if phrase := p.acceptPhrase("with check option", "with local check option", "with cascaded check option"); phrase != "" {
-			s.Options = append(s.Options, Option{Name: "check_option", HasValue: true, Value: choose(phrase == "with local check option", "local", "cascaded")})
+			s.Options = append(s.Options, Option{Name: "check_option", HasValue: true, Value: terse.If(phrase == "with local check option", "local", "cascaded")})
 		}
 		return s
 	case SequenceObject:
@@ -259,11 +259,7 @@ func (p *parser) vacuum(s *Maintain) Definition {
 		s.Analyze = strings.HasPrefix(p.take().text, "analy") || s.Analyze
 	}
 	if !p.atStatementEnd() {
-		s.Relations = list(p, func(p *parser) Name {
-			name := p.relation().Name
-			optional(p, (*parser).ident) // all columns are sampled anyway
-			return name
-		})
+		s.Relations = list(p, func(p *parser) Maintained { return Maintained{p.relation().Name, optional(p, (*parser).placedIdent)} })
 	}
 	return s
 }
@@ -273,7 +269,7 @@ func (p *parser) reindex(at Position) Definition {
 	optional(p, (*parser).option)
 	what := p.expectPhrase("index", "table", "schema", "database", "system")
 	if p.accept("concurrently"); what == "index" || what == "table" {
-		s.Relations = []Name{p.name()}
+		s.Relations = []Maintained{{Name: p.name()}}
 	} else if !p.atStatementEnd() {
 		p.ident()
 	}

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Partitioning is PARTITION BY.
@@ -74,7 +75,7 @@ func (p *parser) hashBound(b *PartitionBound) {
 
 // Strategy returns the kind of partitioning that the bound is for, or nothing for DEFAULT.
 func (b *PartitionBound) Strategy() string {
-	return choose(b.In != nil, "list", choose(b.From != nil, "range", choose(b.Modulus > 0, "hash", "")))
+	return terse.If(b.In != nil, "list", terse.If(b.From != nil, "range", terse.If(b.Modulus > 0, "hash", "")))
 }
 
 // partitionOf parses the rest of CREATE TABLE ... PARTITION OF.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // maxParams is the most parameters that the protocol can carry.
@@ -65,7 +66,7 @@ func (p *parser) overlaps(left *Row) Expr {
 	right := enclosed(p, (*parser).expr)
 	if len(left.Fields) != 2 || len(right) != 2 {
 		p.refuse(at, sqlerr.SyntaxError, "wrong number of parameters on %s side of OVERLAPS expression",
-			choose(len(left.Fields) != 2, "left", "right"))
+			terse.If(len(left.Fields) != 2, "left", "right"))
 	}
 	return systemCall(at, "overlaps", append(left.Fields, right...)...)
 }

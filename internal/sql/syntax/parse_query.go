@@ -1,6 +1,9 @@
 package syntax
 
-import "github.com/quoratedb/quorate/internal/sql/sqlerr"
+import (
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/terse"
+)
 
 func startsQuery(t *token) bool {
 	return t.is("select") || t.is("with") || t.is("values") || t.is("table")
@@ -89,7 +92,7 @@ func (p *parser) queryAfter(with *With) *Query {
 	outer := p.descend()
 	q := p.intersections()
 	for ; p.seesAny("union", "except"); p.deepen() {
-		q = p.setOperation(q, choose(p.sees("union"), Union, Except), (*parser).intersections)
+		q = p.setOperation(q, terse.If(p.sees("union"), Union, Except), (*parser).intersections)
 	}
 	if with != nil {
 		p.once(q.With == nil, with.Position, "WITH")
@@ -244,7 +247,7 @@ func (p *parser) groupItem() Expr {
 	case p.accept("(", ")"):
 		return &GroupingSet{Position: at, Kind: EmptyGroup}
 	case p.sees("rollup", "("), p.sees("cube", "("):
-		return &GroupingSet{at, choose(p.take().text == "cube", Cube, Rollup), enclosed(p, (*parser).expr)}
+		return &GroupingSet{at, terse.If(p.take().text == "cube", Cube, Rollup), enclosed(p, (*parser).expr)}
 	case p.accept("grouping", "sets"):
 		defer p.ascend(p.descend())
 		return &GroupingSet{at, GroupingSets, enclosed(p, (*parser).groupItem)}

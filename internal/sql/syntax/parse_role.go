@@ -1,6 +1,10 @@
 package syntax
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/terse"
+)
 
 func (p *parser) role() string {
 	switch {
@@ -105,11 +109,11 @@ func (p *parser) pluralKind(plurals ...string) ObjectKind {
 }
 
 func (p *parser) grantees(s *Grant) Definition {
-	p.expect(choose(s.Revoke, "from", "to"))
+	p.expect(terse.If(s.Revoke, "from", "to"))
 	s.Roles = list(p, func(p *parser) string {
 		p.accept("group")
 		role := p.role()
-		return choose(role == "public", "", role)
+		return terse.If(role == "public", "", role)
 	})
 	s.GrantOption = s.GrantOption || !s.Revoke && p.accept("with", "grant", "option")
 	s.Grantor, s.Cascade = p.grantor(), s.Revoke && p.cascade()
@@ -132,7 +136,7 @@ func (p *parser) grantRole(start *Grant, revokedOption string) Definition {
 		}
 		s.Roles = append(s.Roles, role.Name)
 	}
-	p.expect(choose(s.Revoke, "from", "to"))
+	p.expect(terse.If(s.Revoke, "from", "to"))
 	if s.Members = list(p, (*parser).role); revokedOption != "" {
 		s.Options[revokedOption] = false
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func (p *parser) createFunction(s *CreateFunction) Definition {
@@ -23,7 +24,7 @@ func (p *parser) createFunction(s *CreateFunction) Definition {
 		hasBody = p.functionOption(s) || hasBody
 	}
 	if !hasBody || s.Language == "" {
-		p.refuse(0, sqlerr.InvalidFunctionDefinition, "no %s specified", choose(hasBody, "language", "function body"))
+		p.refuse(0, sqlerr.InvalidFunctionDefinition, "no %s specified", terse.If(hasBody, "language", "function body"))
 	}
 	return s
 }
@@ -38,10 +39,10 @@ func (p *parser) functionOption(s *CreateFunction) (body bool) {
 	case p.accept("return"):
 		start := p.peek(0).start
 		p.expr()
-		s.Language, s.Body = "sql", "SELECT "+p.textSince(start)
+		s.Language, s.Standard, s.Body = "sql", true, "SELECT "+p.textSince(start)
 		return true
 	case p.accept("begin", "atomic"):
-		s.Language, s.Body = "sql", p.atomicBody()
+		s.Language, s.Standard, s.Body = "sql", true, p.atomicBody()
 		return true
 	case p.accept("language"):
 		s.Language = strings.ToLower(p.wordOrString())
@@ -69,7 +70,7 @@ func (p *parser) routineTrait(t *RoutineTraits) {
 	case p.seesAny("cost", "rows"):
 		word := p.take().text
 		n, err := strconv.ParseFloat(p.value(), 32)
-		if *choose(word == "cost", &t.Cost, &t.Rows) = n; err != nil || !(n > 0) || math.IsInf(n, 0) {
+		if *terse.If(word == "cost", &t.Cost, &t.Rows) = n; err != nil || !(n > 0) || math.IsInf(n, 0) {
 			p.refuse(at, sqlerr.InvalidParameterValue, "%s must be positive", strings.ToUpper(word))
 		}
 	case p.seesAny("leakproof", "not"):
@@ -152,7 +153,7 @@ func (p *parser) createAggregate(s *CreateAggregate) Definition {
 		}
 	}
 	if p.expect(")"); s.State == nil || s.Step.Name == "" {
-		p.refuse(0, sqlerr.InvalidFunctionDefinition, "aggregate %s must be specified", choose(s.State == nil, "stype", "sfunc"))
+		p.refuse(0, sqlerr.InvalidFunctionDefinition, "aggregate %s must be specified", terse.If(s.State == nil, "stype", "sfunc"))
 	}
 	return s
 }
@@ -177,7 +178,7 @@ func (p *parser) createTrigger(s *CreateTrigger) Definition {
 		}
 	}
 	for more := p.accept("referencing"); more; more = p.seesAny("old", "new") {
-		name := choose(p.either("old table", "new table"), &s.OldTable, &s.NewTable)
+		name := terse.If(p.either("old table", "new table"), &s.OldTable, &s.NewTable)
 		p.accept("as")
 		*name = p.ident()
 	}

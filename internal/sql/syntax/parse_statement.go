@@ -1,6 +1,10 @@
 package syntax
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/terse"
+)
 
 func (p *parser) statement() Statement {
 	at, first := p.pos(), p.peek(0)
@@ -240,11 +244,11 @@ func (p *parser) fetch(s *Fetch) Statement {
 	case "prior":
 		s.Direction = FetchBackward
 	case "first", "last":
-		s.Direction, s.Count = FetchAbsolute, choose[int64](word == "first", 1, -1)
+		s.Direction, s.Count = FetchAbsolute, terse.If[int64](word == "first", 1, -1)
 	case "absolute", "relative":
-		s.Direction, s.Count = choose(word == "absolute", FetchAbsolute, FetchRelative), p.integer(64)
+		s.Direction, s.Count = terse.If(word == "absolute", FetchAbsolute, FetchRelative), p.integer(64)
 	default:
-		s.Direction = choose(word == "backward", FetchBackward, FetchForward)
+		s.Direction = terse.If(word == "backward", FetchBackward, FetchForward)
 		if p.accept("all") {
 			s.Count = FetchAll
 		} else if p.seesNumber() {

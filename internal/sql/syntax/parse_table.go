@@ -1,6 +1,9 @@
 package syntax
 
-import "github.com/quoratedb/quorate/internal/sql/sqlerr"
+import (
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/terse"
+)
 
 func (p *parser) temporary() bool {
 	return p.acceptPhrase("temp", "temporary", "local temp", "local temporary", "global temp", "global temporary") != ""
@@ -302,7 +305,7 @@ func (p *parser) constraintAttributes(k *Constraint) *Constraint {
 		}
 		if k.Deferrable && k.Kind <= Check {
 			p.refuse(at, sqlerr.FeatureNotSupported, "%s constraints cannot be marked DEFERRABLE",
-				choose(k.Kind == Check, "CHECK", "NOT NULL"))
+				terse.If(k.Kind == Check, "CHECK", "NOT NULL"))
 		}
 	}
 }

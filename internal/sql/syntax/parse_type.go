@@ -1,6 +1,9 @@
 package syntax
 
-import "github.com/quoratedb/quorate/internal/sql/sqlerr"
+import (
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/terse"
+)
 
 // SystemSchema is the schema of built-in types, functions and relations.
 const SystemSchema = "pg_catalog"
@@ -54,7 +57,7 @@ func (p *parser) keywordType(defaultLength bool) *TypeName {
 		name, modifiers = "varchar", p.precision()
 	case p.acceptPhrase("bit", "char", "character", "nchar", "national char", "national character") != "":
 		varying := p.accept("varying")
-		name = choose(word == "bit", choose(varying, "varbit", "bit"), choose(varying, "varchar", "bpchar"))
+		name = terse.If(word == "bit", terse.If(varying, "varbit", "bit"), terse.If(varying, "varchar", "bpchar"))
 		if modifiers = p.precision(); modifiers == nil && !varying && defaultLength {
 			modifiers = []int32{1}
 		}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 const (
@@ -87,8 +88,6 @@ type parser struct {
 	into        *CreateTable // what that clause said
 }
 
-type refusal struct{ err *sqlerr.Error }
-
 var parsers = sync.Pool{New: func() any { return new(parser) }}
 
 func parse[T any](text string, rule func(*parser) T) (result T, err error) {
@@ -96,14 +95,8 @@ func parse[T any](text string, rule func(*parser) T) (result T, err error) {
 		return result, sqlerr.New(sqlerr.ProgramLimitExceeded, "statement is longer than %d bytes", MaxTextBytes)
 	}
 	p := parsers.Get().(*parser)
+	defer sqlerr.Catch(&err)
 	defer func() {
-		if r := recover(); r != nil {
-			refused, ok := r.(refusal)
-			if !ok {
-				panic(r)
-			}
-			err = refused.err
-		}
 		if cap(p.tokens) <= maxPooledTokens {
 			clear(p.tokens)
 			parsers.Put(p)
@@ -225,7 +218,7 @@ func (p *parser) atStatementEnd() bool { return p.peek(0).kind == endToken || p.
 func (p *parser) unexpected() {
 	switch t := p.peek(0); t.kind {
 	case badToken:
-		panic(refusal{p.err})
+		panic(sqlerr.Refusal{Err: p.err})
 	case endToken:
 		p.refuse(p.pos(), sqlerr.SyntaxError, "syntax error at end of input")
 	default:
@@ -234,12 +227,12 @@ func (p *parser) unexpected() {
 }
 
 func (p *parser) refuse(at Position, code sqlerr.Code, format string, args ...any) {
-	panic(refusal{sqlerr.New(code, format, args...).At(at.Pos())})
+	panic(sqlerr.Refusal{Err: sqlerr.New(code, format, args...).At(at.Pos())})
 }
 
 // unsupported refuses valid PostgreSQL that Quorate lacks.
 func (p *parser) unsupported(feature string) {
-	panic(refusal{sqlerr.Unsupported("%s", feature).At(p.pos().Pos())})
+	panic(sqlerr.Refusal{Err: sqlerr.Unsupported("%s", feature).At(p.pos().Pos())})
 }
 
 // lacks refuses any of the phrases as unsupported, naming it after the prefix.
@@ -389,7 +382,7 @@ func (p *parser) integer(bits int) int64 {
 		p.unexpected()
 	} else if err != nil {
 		p.refuse(at, sqlerr.NumericValueOutOfRange, `value "%s" is out of range for type %s`,
-			text, choose(bits == 64, "bigint", "integer"))
+			text, terse.If(bits == 64, "bigint", "integer"))
 	}
 	return n
 }

@@ -1,6 +1,10 @@
 package syntax
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/terse"
+)
 
 // Redact returns about maxBytes of a text, without its comments and with ? for each string and
 // number. It stops where the text no longer reads as SQL.
@@ -16,7 +20,7 @@ func Redact(text string, maxBytes int) string {
 			out.WriteByte(' ')
 		}
 		shown := t.isLabel() || t.kind == symbolToken || t.kind == paramToken
-		out.WriteString(choose(shown, Clip(text[t.start:t.end], maxBytes), "?"))
+		out.WriteString(terse.If(shown, Clip(text[t.start:t.end], maxBytes), "?"))
 		end = t.end
 	}
 	return out.String()

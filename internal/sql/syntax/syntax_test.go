@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/datadriven"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // TestScripts runs each input line of the scripts. "expr" and "query" print
@@ -25,7 +26,7 @@ func TestScripts(t *testing.T) {
 					text = fmt.Sprintf("%s at %d: %s", e.Code, e.Position, e.Message)
 				}
 				fmt.Fprintln(&out, text)
-				checkRoundTrip(t, choose(d.Cmd == "expr", "SELECT ", "")+line)
+				checkRoundTrip(t, terse.If(d.Cmd == "expr", "SELECT ", "")+line)
 			}
 			return out.String()
 		})
@@ -142,7 +143,7 @@ func FuzzParse(f *testing.F) {
 			f.Fatal(err)
 		}
 		for line := range strings.SplitSeq(string(script), "\n") {
-			f.Add(choose(name == "expressions", "SELECT ", "") + line)
+			f.Add(terse.If(name == "expressions", "SELECT ", "") + line)
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {

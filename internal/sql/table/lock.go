@@ -98,9 +98,9 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 		if err != nil {
 			return nil, Gone, err
 		}
-		if !found || changedSince(stored, seen) {
+		if !found || txn.CommittedAfter(stored.Revision, seen) {
 			move, moved, err := latest.Get(moveKey(w.table, key))
-			if moved && changedSince(move, seen) {
+			if moved && txn.CommittedAfter(move.Revision, seen) {
 				key, seen, left = move.Value, move.Revision, []string{string(key)}
 				continue
 			}
@@ -116,9 +116,4 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 		}
 		return key, state, w.decoder.row(stored.Value, row)
 	}
-}
-
-// changedSince reports whether another transaction wrote a row after a revision.
-func changedSince(row txn.Row, seen mvcc.Revision) bool {
-	return row.Revision != txn.Uncommitted && row.Revision > seen
 }

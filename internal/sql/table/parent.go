@@ -99,7 +99,7 @@ func (l *link) visibleParent(unique []byte) ([]byte, error) {
 	}
 	// The row is asked and not the index, which may be newer than the snapshot.
 	newest, _, err := t.Latest().Get(key)
-	if err != nil || !changedSince(newest, t.Snapshot().Revision()) {
+	if err != nil || !txn.CommittedAfter(newest.Revision, t.Snapshot().Revision()) {
 		return key, err
 	}
 	stored, found, err := t.Snapshot().Untracked().Get(key)

@@ -127,7 +127,7 @@ func (w *Writer) readConflict(key []byte, existing []types.Value) error {
 	switch {
 	case err != nil:
 		return err
-	case t.Isolation() != txn.ReadCommitted && changedSince(stored, t.Snapshot().Revision()):
+	case t.Isolation() != txn.ReadCommitted && txn.CommittedAfter(stored.Revision, t.Snapshot().Revision()):
 		return concurrentChange(Changed)
 	case !found || existing == nil: // it was not locked, and its values are not wanted
 		return nil

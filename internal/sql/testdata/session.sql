@@ -281,3 +281,13 @@ SELECT pg_try_advisory_lock(1), pg_try_advisory_lock(1), pg_try_advisory_xact_lo
 SELECT pg_advisory_unlock(1), pg_advisory_unlock(1), pg_advisory_unlock(1);
 > pg_advisory_unlock:bool | pg_advisory_unlock:bool | pg_advisory_unlock:bool
 > t | t | f
+-- A setting of one's own stays known after its transaction.
+BEGIN;
+> BEGIN
+SET LOCAL app.tenant_of_one = '1';
+> SET
+COMMIT;
+> COMMIT
+SELECT current_setting('app.tenant_of_one') = '';
+> ?column?:bool
+> t

@@ -159,6 +159,9 @@ func (t *Type) Base() *Type {
 // Kind returns how values of t are represented.
 func (t *Type) Kind() Kind { return t.kind }
 
+// IsUnknown reports whether t is the type of a literal or parameter that has none yet.
+func (t *Type) IsUnknown() bool { return t.Is(Unknown) }
+
 // IsArray reports whether t is an array type. A domain over one is not.
 func (t *Type) IsArray() bool { return t.Elem != nil }
 

@@ -350,3 +350,25 @@ DROP OWNED BY p_guest, p_owner CASCADE;
 > DROP OWNED
 DROP ROLE p_guest, p_owner;
 > DROP ROLE
+-- Only the columns that one may use are listed, and only who may maintain does.
+CREATE ROLE p_reader;
+> CREATE ROLE
+CREATE TABLE public.partly (shown int, hidden int);
+> CREATE TABLE
+GRANT SELECT (shown) ON public.partly TO p_reader;
+> GRANT
+SET ROLE p_reader;
+> SET
+SELECT column_name FROM information_schema.columns WHERE table_name = 'partly';
+> column_name:name
+> shown
+REINDEX TABLE public.partly;
+> ERROR 42501: permission denied for table partly
+CHECKPOINT;
+> ERROR 42501: permission denied to execute CHECKPOINT command
+RESET ROLE;
+> RESET
+DROP TABLE public.partly;
+> DROP TABLE
+DROP ROLE p_reader;
+> DROP ROLE

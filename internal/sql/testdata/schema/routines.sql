@@ -163,3 +163,33 @@ SELECT product(nullif(n, 3)) FROM generate_series(1, 5) n;
 > =40
 DROP FUNCTION times;
 > ERROR 2BP01: cannot drop function times(integer,integer) because other objects depend on it
+-- A body in standard SQL keeps its meaning.
+CREATE TABLE pinned (a int, b int);
+> CREATE TABLE
+INSERT INTO pinned VALUES (1, 2);
+> INSERT 0 1
+CREATE FUNCTION first_pinned() RETURNS int BEGIN ATOMIC SELECT pinned.a::integer FROM pinned; END;
+> CREATE FUNCTION
+CREATE PROCEDURE add_pinned(n int) BEGIN ATOMIC INSERT INTO pinned VALUES (first_pinned() + n); END;
+> CREATE PROCEDURE
+CREATE TEMP TABLE pinned AS SELECT 7 AS a;
+> SELECT 1
+CALL add_pinned(4);
+> CALL
+SELECT first_pinned(), max(a) FROM public.pinned;
+> first_pinned:int4 | max:int4
+> 1 | 5
+DROP PROCEDURE add_pinned;
+> DROP PROCEDURE
+ALTER TABLE public.pinned DROP COLUMN a;
+> ERROR 2BP01: cannot drop column a of table public.pinned because other objects depend on it
+ALTER TABLE public.pinned DROP COLUMN b;
+> ALTER TABLE
+DROP TABLE public.pinned;
+> ERROR 2BP01: cannot drop table public.pinned because other objects depend on it
+-- An aggregate may step by the function of an operator.
+CREATE AGGREGATE plain_sum(int) (sfunc = int4pl, stype = int);
+> CREATE AGGREGATE
+SELECT aggtransfn FROM pg_aggregate WHERE aggfnoid = 'plain_sum'::regproc;
+> aggtransfn:regproc
+> int4pl

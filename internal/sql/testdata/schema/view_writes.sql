@@ -89,3 +89,26 @@ SELECT * FROM audit ORDER BY n;
 SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE tgname = 'audit';
 > pg_get_triggerdef:text
 > CREATE TRIGGER audit AFTER UPDATE ON public.item REFERENCING OLD TABLE AS was NEW TABLE AS now FOR EACH STATEMENT EXECUTE FUNCTION audit()
+-- The default of a view comes before that of its table.
+CREATE TABLE filled (a int DEFAULT 1, b int DEFAULT 2, c int DEFAULT 3);
+> CREATE TABLE
+CREATE VIEW filled_inner AS SELECT c, b, a FROM filled;
+> CREATE VIEW
+CREATE VIEW filled_outer AS SELECT a, b FROM filled_inner;
+> CREATE VIEW
+ALTER VIEW filled_inner ALTER a SET DEFAULT 10;
+> ALTER VIEW
+ALTER VIEW filled_inner ALTER c SET DEFAULT 30;
+> ALTER VIEW
+ALTER VIEW filled_outer ALTER a SET DEFAULT 100;
+> ALTER VIEW
+INSERT INTO filled_inner (b) VALUES (0);
+> INSERT 0 1
+INSERT INTO filled_outer VALUES (DEFAULT, DEFAULT);
+> INSERT 0 1
+UPDATE filled_outer SET a = DEFAULT WHERE b = 0;
+> UPDATE 1
+SELECT * FROM filled ORDER BY b;
+> a:int4 | b:int4 | c:int4
+> 100 | 0 | 30
+> 100 | 2 | 30

@@ -28,19 +28,9 @@ type parser struct {
 	filters, subscripts int // how many it is inside of
 }
 
-type refusal struct{ err error }
-
 // Parse reads a path.
 func Parse(text string) (path *Path, err error) {
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case refusal:
-			err = r.err
-		default:
-			panic(r)
-		}
-	}()
+	defer sqlerr.Catch(&err)
 	p := &parser{rest: text}
 	if p.take(); p.token == "" {
 		return nil, sqlerr.New(sqlerr.InvalidTextRepresentation, `invalid input syntax for type jsonpath: "%s"`, text)
@@ -51,22 +41,11 @@ func Parse(text string) (path *Path, err error) {
 	return path, nil
 }
 
-func refuse(code sqlerr.Code, format string, args ...any) {
-	panic(refusal{sqlerr.New(code, format, args...)})
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(refusal{err})
-	}
-	return v
-}
-
 func (p *parser) take() string {
 	taken, m := p.token, token.FindStringSubmatch(p.rest)
 	p.token, p.rest = m[1], p.rest[len(m[0]):]
 	if p.nodes++; p.nodes > maxNodes {
-		refuse(sqlerr.StatementTooComplex, "a jsonpath may have at most %d parts", maxNodes)
+		sqlerr.Refuse(sqlerr.StatementTooComplex, "a jsonpath may have at most %d parts", maxNodes)
 	}
 	return taken
 }
@@ -75,9 +54,9 @@ func (p *parser) accept(word string) bool { return strings.EqualFold(p.token, wo
 
 func (p *parser) require(ok bool) {
 	if !ok && p.token == "" {
-		refuse(sqlerr.SyntaxError, "syntax error at end of jsonpath input")
+		sqlerr.Refuse(sqlerr.SyntaxError, "syntax error at end of jsonpath input")
 	} else if !ok {
-		refuse(sqlerr.SyntaxError, `syntax error at or near "%s" of jsonpath input`, p.token)
+		sqlerr.Refuse(sqlerr.SyntaxError, `syntax error at or near "%s" of jsonpath input`, p.token)
 	}
 }
 
@@ -98,7 +77,7 @@ var escape = regexp.MustCompile(`(?s)\\(x[[:xdigit:]]{2}|.)|[\x00-\x1f]`)
 
 // unquote reads a string, whose escapes are JSON's and a few more.
 func unquote(quoted string) string {
-	return must(jsonb.Parse(escape.ReplaceAllStringFunc(quoted, func(s string) string {
+	return sqlerr.Must(jsonb.Parse(escape.ReplaceAllStringFunc(quoted, func(s string) string {
 		switch {
 		case len(s) == 1:
 			return fmt.Sprintf(`\u%04x`, s[0])
@@ -151,9 +130,9 @@ func (p *parser) likeRegex(left *node) *node {
 		written = p.str()
 	}
 	if unknown := strings.Trim(written, "ismq"); strings.HasPrefix(unknown, "x") {
-		panic(refusal{sqlerr.Unsupported(`the flag "x" of like_regex`)})
+		panic(sqlerr.Refusal{Err: sqlerr.Unsupported(`the flag "x" of like_regex`)})
 	} else if unknown != "" {
-		refuse(sqlerr.SyntaxError, "invalid input syntax for type jsonpath")
+		sqlerr.Refuse(sqlerr.SyntaxError, "invalid input syntax for type jsonpath")
 	}
 	for _, flag := range []string{"i", "s", "m", "q"} {
 		if strings.Contains(written, flag) {
@@ -161,7 +140,7 @@ func (p *parser) likeRegex(left *node) *node {
 		}
 	}
 	// Here s lets a dot match a line break, and m lets an anchor.
-	n.pattern = must(regex.Compile(n.text, "p"+strings.NewReplacer("sm", "w", "m", "n").Replace(n.flags)))
+	n.pattern = sqlerr.Must(regex.Compile(n.text, "p"+strings.NewReplacer("sm", "w", "m", "n").Replace(n.flags)))
 	return n
 }
 
@@ -205,12 +184,12 @@ func (p *parser) primary() *node {
 		return &node{kind: whole, text: "$"}
 	case p.accept("@"):
 		if p.filters == 0 {
-			refuse(sqlerr.SyntaxError, "@ is not allowed in root expressions")
+			sqlerr.Refuse(sqlerr.SyntaxError, "@ is not allowed in root expressions")
 		}
 		return &node{kind: current, text: "@"}
 	case p.accept("last"):
 		if p.subscripts == 0 {
-			refuse(sqlerr.SyntaxError, "LAST is allowed only in array subscripts")
+			sqlerr.Refuse(sqlerr.SyntaxError, "LAST is allowed only in array subscripts")
 		}
 		return &node{kind: last, text: "last"}
 	case strings.HasPrefix(p.token, `$"`):
@@ -226,10 +205,10 @@ func (p *parser) literal() jsonb.Doc {
 	case p.seesString():
 		return jsonb.NewString(p.str())
 	case p.seesNumber():
-		return jsonb.NewNumber(must(numeric.Parse(p.take())))
+		return jsonb.NewNumber(sqlerr.Must(numeric.Parse(p.take())))
 	}
 	p.require(p.token == "null" || p.token == "true" || p.token == "false")
-	return must(jsonb.Parse(p.take()))
+	return sqlerr.Must(jsonb.Parse(p.take()))
 }
 
 func (p *parser) accessors(n *node) *node {
@@ -301,7 +280,7 @@ func (p *parser) level() int {
 func (p *parser) method(n *node) {
 	n.kind, n.text = method, strings.ToLower(n.text)
 	if n.text == "time" || n.text == "time_tz" {
-		panic(refusal{sqlerr.Unsupported("the jsonpath method .%s()", n.text)})
+		panic(sqlerr.Refusal{Err: sqlerr.Unsupported("the jsonpath method .%s()", n.text)})
 	}
 	p.require(methods[n.text] != nil || n.text == "keyvalue" || n.text == "size")
 	p.expect("(")
@@ -310,7 +289,7 @@ func (p *parser) method(n *node) {
 		n.args = append(n.args, p.literal())
 	}
 	if p.seesString() || p.seesNumber() {
-		panic(refusal{sqlerr.Unsupported("an argument of the jsonpath method .%s()", n.text)})
+		panic(sqlerr.Refusal{Err: sqlerr.Unsupported("an argument of the jsonpath method .%s()", n.text)})
 	}
 	p.expect(")")
 }

@@ -95,7 +95,7 @@ func DivTruncated(a, b Decimal) (Decimal, error) {
 func Mod(a, b Decimal) (Decimal, error) {
 	switch {
 	case b.IsZero() && !a.IsNaN():
-		return Decimal{}, divisionByZero()
+		return Decimal{}, DivisionByZero()
 	case !a.IsFinite() || b.IsNaN():
 		return NaN, nil
 	case !b.IsFinite():
@@ -173,7 +173,7 @@ func quotient(a, b Decimal, scale int) Decimal {
 
 func divideSpecial(a, b Decimal) (Decimal, error) {
 	if b.IsZero() && !a.IsNaN() {
-		return Decimal{}, divisionByZero()
+		return Decimal{}, DivisionByZero()
 	}
 	return fromSpecial(a.special() / b.special()), nil
 }
@@ -211,4 +211,5 @@ func mulSmall(a, b int64) (int64, bool) {
 	return a * b, high == 0 && low <= math.MaxInt64
 }
 
-func divisionByZero() error { return sqlerr.New(sqlerr.DivisionByZero, "division by zero") }
+// DivisionByZero returns the error of that name, which all kinds of number share.
+func DivisionByZero() error { return sqlerr.New(sqlerr.DivisionByZero, "division by zero") }

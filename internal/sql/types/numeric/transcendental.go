@@ -60,7 +60,7 @@ func Log(base, d Decimal) (Decimal, error) {
 	case !base.IsFinite() || !d.IsFinite():
 		return fromSpecial(d.special() / base.special()), nil
 	case Compare(base, FromInt(1)) == 0:
-		return Decimal{}, divisionByZero()
+		return Decimal{}, DivisionByZero()
 	}
 	return inexact(d.logWeight()-base.logWeight(), base, d, func(c *apd.Context, z *apd.Decimal) (apd.Condition, error) {
 		var divisor apd.Decimal

@@ -124,7 +124,7 @@ func (p *parser) bracketItem() (rune, class) {
 		case mark != ":" && utf8.RuneCountInString(name) == 1:
 			return []rune(name)[0], nil
 		case mark != ":":
-			panic(refusal{sqlerr.Unsupported("a named character in a regular expression")})
+			panic(sqlerr.Refusal{Err: sqlerr.Unsupported("a named character in a regular expression")})
 		case classes[name] == nil:
 			refuse("invalid character class")
 		case p.foldCase && (name == "upper" || name == "lower"):

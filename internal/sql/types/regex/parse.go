@@ -33,23 +33,13 @@ type parser struct {
 	depth, looking, nodes int
 }
 
-type refusal struct{ err error }
-
-func refuse(problem string) { panic(refusal{invalid(problem)}) }
+func refuse(problem string) { panic(sqlerr.Refusal{Err: invalid(problem)}) }
 
 // leadingFlags matches options at the start of a pattern.
 var leadingFlags = regexp.MustCompile(`^\(\?([a-zA-Z]+)\)`)
 
 func (re *Regex) parse(pattern, flags string) (tree *syntax.Regexp, err error) {
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case refusal:
-			err = r.err
-		default:
-			panic(r)
-		}
-	}()
+	defer sqlerr.Catch(&err)
 	p := &parser{Regex: re, rest: pattern, closed: map[int]*syntax.Regexp{}}
 	for _, flag := range flags {
 		if !p.setOption(flag) {
@@ -84,7 +74,7 @@ func (p *parser) setOption(flag rune) bool {
 	case 'q':
 		p.literal = true
 	case 'b', 'e':
-		panic(refusal{sqlerr.Unsupported(`the regular expression option "%c"`, flag)})
+		panic(sqlerr.Refusal{Err: sqlerr.Unsupported(`the regular expression option "%c"`, flag)})
 	default:
 		return false
 	}

@@ -1,0 +1,31 @@
+// Package terse holds the few expressions that Go can only write as several statements.
+// It knows nothing of the product, so every layer may use it.
+package terse
+
+// If returns yes if the condition holds, and else no. Both are evaluated.
+func If[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+// Map returns what f makes of each item, or nil if there is none.
+func Map[T, U any](items []T, f func(T) U) []U {
+	if len(items) == 0 {
+		return nil
+	}
+	result := make([]U, len(items))
+	for i, item := range items {
+		result[i] = f(item)
+	}
+	return result
+}
+
+// Signal wakes the reader of a channel with room for one, unless it is already due to wake.
+func Signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
