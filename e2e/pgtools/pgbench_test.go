@@ -29,7 +29,10 @@ func onEachMember(t *testing.T, c *harness.Cluster, args ...string) {
 }
 
 func TestPgbench(t *testing.T) {
-	const perClient = 10
+	perClient := 200
+	if testing.Short() {
+		perClient = 10
+	}
 	for _, scale := range []string{"1", "10"} {
 		t.Run("scale "+scale, func(t *testing.T) {
 			if testing.Short() && scale != "1" {

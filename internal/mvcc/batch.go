@@ -26,9 +26,7 @@ type Batch struct {
 	openPlaces map[string]int
 	openPlaced int
 	// growth is the change in the number of keys in each block of db.counts.
-	growth map[int]int
-	// foldedTo is where Fold left off in the oldest published stage.
-	foldedTo   []byte
+	growth     map[int]int
 	afterPiece func() error
 
 	key, value []byte // scratch

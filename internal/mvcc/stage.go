@@ -59,7 +59,17 @@ type publishedStage struct {
 	id       StageID
 	revision Revision
 	time     int64
-	span     Span // encloses all of its keys
+	// span encloses the keys that are still in pieces. Fold moves its start up, since a search that
+	// began among the folded pieces would step over the deletion of each.
+	span Span
+}
+
+// from is StageID.from, without what Fold has passed.
+func (s publishedStage) from(key []byte) Span {
+	if bytes.Compare(key, s.span.Start) < 0 {
+		key = s.span.Start
+	}
+	return s.id.from(key)
 }
 
 func (s publishedStage) overlaps(span Span) bool {
@@ -78,6 +88,11 @@ func decodePiece(stored []byte, dst []Write) (number uint64, writes []Write, err
 	}
 	writes, err = Writes(stored[8:]).decode(dst)
 	return binary.BigEndian.Uint64(stored), writes, err
+}
+
+// startsAfter spares decoding a stored piece that lies wholly after key, which is nil for no limit.
+func startsAfter(stored, key []byte) bool {
+	return key != nil && len(stored) > 8 && bytes.Compare(wire.NewReader(stored[8:]).Bytes(), key) > 0
 }
 
 // Stage stores one piece of a large commit. Pieces are numbered in key order.
@@ -116,17 +131,18 @@ func (r *Reader) Unfolded() bool { return len(r.published) > 0 }
 // nothing that a reader can see.
 func (b *Batch) Fold(maxBytes int) error {
 	for b.Unfolded() && b.Bytes() < maxBytes {
-		key, piece, err := b.findPiece(b.published[0], b.foldedTo)
+		key, piece, err := b.findPiece(b.published[0], nil, nil)
 		switch {
 		case err != nil:
 			return err
 		case key == nil:
-			b.published, b.foldedTo = b.published[1:], nil
+			b.published = b.published[1:]
 		default:
-			b.foldedTo = key[len(b.published[0].id):]
 			if err := b.foldPiece(0, key, piece); err != nil {
 				return err
 			}
+			b.published = slices.Clone(b.published)
+			b.published[0].span.Start = Point(key[len(b.published[0].id):]).End
 		}
 	}
 	return nil
@@ -151,7 +167,7 @@ func (b *Batch) foldKey(key []byte, stages int) error {
 		if !stage.span.Contains(key) {
 			continue
 		}
-		pieceKey, piece, err := b.findPiece(stage, key)
+		pieceKey, piece, err := b.findPiece(stage, key, key)
 		if err == nil && pieceKey != nil && piece.has(key) {
 			err = b.foldPiece(i, pieceKey, piece)
 		}
@@ -170,7 +186,7 @@ func (b *Batch) unstage(span Span) error {
 			continue
 		}
 		for _, edge := range [][]byte{span.Start, span.End} {
-			key, piece, err := b.findPiece(stage, edge)
+			key, piece, err := b.findPiece(stage, edge, nil)
 			if err == nil && key != nil {
 				err = b.foldPiece(i, key, piece)
 			}
@@ -199,11 +215,12 @@ func (p stagedPiece) has(key []byte) bool {
 	return found
 }
 
-// findPiece returns a copy of the first piece that ends at or after key, and its own key.
-func (b *Batch) findPiece(stage publishedStage, key []byte) (pieceKey []byte, p stagedPiece, err error) {
-	pieces := newCursor(&b.source, stageRange, stage.id.from(key), false)
+// findPiece returns a copy of the first piece that ends at or after key, and its own key. It finds
+// none if that starts after the limit, unless the limit is nil.
+func (b *Batch) findPiece(stage publishedStage, key, limit []byte) (pieceKey []byte, p stagedPiece, err error) {
+	pieces := newCursor(&b.source, stageRange, stage.from(key), false)
 	defer pieces.Close()
-	if !pieces.step() {
+	if !pieces.step() || startsAfter(pieces.value, limit) {
 		return nil, p, pieces.Err()
 	}
 	p.number, p.writes, err = decodePiece(bytes.Clone(pieces.value), nil)
@@ -275,10 +292,10 @@ type stageIterator struct {
 }
 
 func (r *Reader) scanStage(stage publishedStage, span Span, reverse bool) *stageIterator {
-	pieces := stage.id.from(span.Start)
+	pieces := stage.from(span.Start)
 	if reverse && span.End != nil {
 		// Walking back starts at the piece that the span's end falls in.
-		last := newCursor(&r.source, stageRange, stage.id.from(span.End), false)
+		last := newCursor(&r.source, stageRange, stage.from(span.End), false)
 		defer last.Close()
 		if last.step() {
 			pieces.End = Point(last.Key()).End
@@ -304,7 +321,7 @@ func (it *stageIterator) Next() bool {
 }
 
 func (it *stageIterator) nextPiece() bool {
-	if !it.step() {
+	if !it.step() || !it.recent.reverse && startsAfter(it.value, it.span.End) {
 		return false
 	}
 	if _, it.piece, it.err = decodePiece(it.value, it.piece[:0]); it.recent.reverse {

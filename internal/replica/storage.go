@@ -236,14 +236,14 @@ func (r *Replica) foldCommits() {
 			return
 		case <-r.fold:
 		}
-		start, before := time.Now(), r.machine.Summary().Index
-		more, err := r.machine.Fold()
+		before := r.machine.Summary().Index
+		more, lead, err := r.machine.Fold()
 		if err != nil {
 			r.fail(err)
 		}
 		// While others write, they get the state machine for half of the time.
 		if more && (before != lastIndex || r.node.Commit() != before) {
-			sleep(r.ctx, time.Since(start))
+			sleep(r.ctx, lead)
 		}
 		if lastIndex = before; more {
 			terse.Signal(r.fold)

@@ -19,6 +19,7 @@ import (
 	"iter"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/raft/v3/raftpb"
@@ -221,18 +222,28 @@ func (m *Machine) Reconfigure(cluster *Cluster) error {
 const foldStepBytes = 256 << 10
 
 // Fold does a little of the work that large commits left, and reports whether there is more.
-func (m *Machine) Fold() (more bool, err error) {
+// It works for as long as it had to wait, and lead is by how much it went beyond that.
+func (m *Machine) Fold() (more bool, lead time.Duration, err error) {
+	asked := time.Now()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	batch := m.applier.batch
-	if !batch.Unfolded() {
-		return false, nil
+	start := time.Now()
+	// Entries are slow to apply until it is done. A member that has fallen behind would never
+	// catch up, if each of its long batches were answered with one short step.
+	waited := min(start.Sub(asked), maxFoldTurn)
+	for batch := m.applier.batch; batch.Unfolded(); {
+		if err := batch.Fold(foldStepBytes); err != nil {
+			return false, 0, err
+		}
+		err := m.commit()
+		if lead := time.Since(start) - waited; lead >= 0 || err != nil {
+			return batch.Unfolded(), lead, err
+		}
 	}
-	if err := batch.Fold(foldStepBytes); err != nil {
-		return false, err
-	}
-	return batch.Unfolded(), m.commit()
+	return false, 0, nil
 }
+
+const maxFoldTurn = 250 * time.Millisecond
 
 // CheckSound refuses to serve from a member that a CORRUPT alarm casts doubt on.
 func (m *Machine) CheckSound() error {

@@ -31,6 +31,8 @@ type lockRequest struct {
 	// retakes is set for locks that were held in an earlier term.
 	retakes bool
 	locks   []Lock
+	// seen is how far the asking member had applied, for firstFree.
+	seen mvcc.Revision
 }
 
 // grant is how far the leader had applied when it granted some locks, and the
@@ -39,6 +41,7 @@ type grant struct {
 	index    uint64
 	revision mvcc.Revision
 	fence    int64
+	passed   int // the locks before the one that firstFree took
 }
 
 // localLeader is an office as one member sees it.
@@ -58,7 +61,11 @@ func (l localLeader) acquire(ctx context.Context, request lockRequest) (grant, e
 	if l.connected != nil {
 		l.watch(l.connected, l.member)
 	}
-	err := l.table.acquire(ctx, l.connected, l.reign.Context().Done(), request)
+	var stale map[string]bool
+	if request.wait == firstFree {
+		stale = l.writtenAfter(request.seen)
+	}
+	passed, err := l.table.acquire(ctx, l.connected, l.reign.Context().Done(), request, stale)
 	// In a later term, what has been applied says nothing about these locks.
 	applied := l.replica.Applied()
 	// Read second, an unmoved fence shows that the locks were still held at that revision.
@@ -66,7 +73,7 @@ func (l localLeader) acquire(ctx context.Context, request lockRequest) (grant, e
 	if l.reign.Context().Err() != nil || applied.Term != l.reign.Term {
 		return grant{}, rpctypes.ErrGRPCNotLeader
 	}
-	return grant{applied.Index, applied.Revision, fence}, cmp.Or(err, fenceErr)
+	return grant{applied.Index, applied.Revision, fence, passed}, cmp.Or(err, fenceErr)
 }
 
 func (l localLeader) release(c claim) { l.table.release(c) }

@@ -90,17 +90,14 @@ func (t *Txn) Lock(ctx context.Context, wait Wait, locks ...Lock) error {
 		t.forgetNewest()
 		return nil
 	}
-	if t.locks == nil {
-		t.locks = t.manager.newLockSet(t.session)
-	}
-	s := t.locks
+	s := t.ownLocks()
 	needed, size := s.reserve(locks)
 	if len(needed) == 0 {
 		return nil
 	}
 	err := ErrTooLarge
 	if t.hasRoomFor(size) {
-		err = s.acquire(ctx, wait, needed)
+		err = s.acquire(ctx, lockRequest{wait: wait, locks: needed})
 	}
 	if err != nil {
 		s.unreserve(needed)
@@ -111,15 +108,27 @@ func (t *Txn) Lock(ctx context.Context, wait Wait, locks ...Lock) error {
 	return t.escalate(ctx, needed)
 }
 
+func (t *Txn) ownLocks() *lockSet {
+	if t.locks == nil {
+		t.locks = t.manager.newLockSet(t.session)
+	}
+	return t.locks
+}
+
+// covers reports whether a lock is held already, or its whole table.
+func (s *lockSet) covers(lock Lock) bool {
+	return lock.Table != nil && len(s.rows) > 0 && s.modes[string(lock.Table)]&modes(Exclusive, AccessExclusive) != 0 ||
+		s.modes[string(lock.Key)].covers(lock.Mode)
+}
+
+func (lock Lock) size() int { return len(lock.Key) + itemOverheadBytes }
+
 // reserve enters the locks that are not held yet as if they were, and returns them with their size.
 func (s *lockSet) reserve(locks []Lock) (needed []Lock, size int) {
 	for _, lock := range locks {
-		if lock.Table != nil && len(s.rows) > 0 && s.modes[string(lock.Table)]&modes(Exclusive, AccessExclusive) != 0 {
-			continue
-		}
-		if held := s.modes[string(lock.Key)]; !held.covers(lock.Mode) {
-			s.modes[string(lock.Key)] = held | lock.Mode.set()
-			needed, size = append(needed, lock), size+len(lock.Key)+itemOverheadBytes
+		if !s.covers(lock) {
+			s.modes[string(lock.Key)] |= lock.Mode.set()
+			needed, size = append(needed, lock), size+lock.size()
 		}
 	}
 	return needed, size
@@ -168,14 +177,15 @@ func (t *Txn) escalate(ctx context.Context, taken []Lock) error {
 	return nil
 }
 
-func (s *lockSet) acquire(ctx context.Context, wait Wait, locks []Lock) error {
+func (s *lockSet) acquire(ctx context.Context, request lockRequest) error {
 	keep := len(s.held)
 	err := s.manager.withLeader(ctx, func(l leader, term uint64) error {
 		c, err := s.moveTo(ctx, l, term)
 		if err != nil {
 			return err
 		}
-		g, err := l.acquire(ctx, lockRequest{claim: c, party: s.party, wait: wait, locks: locks})
+		request.claim, request.party = c, s.party
+		g, err := l.acquire(ctx, request)
 		s.enter()
 		defer s.leave()
 		switch {
@@ -188,7 +198,11 @@ func (s *lockSet) acquire(ctx context.Context, wait Wait, locks []Lock) error {
 			if len(s.held) == 0 {
 				s.firstFence, s.granted, s.interrupted = g.fence, g, false
 			}
-			s.held = append(s.held, locks...)
+			if request.wait == firstFree {
+				s.held = append(s.held, request.locks[min(g.passed, len(request.locks)-1)])
+			} else {
+				s.held = append(s.held, request.locks...)
+			}
 			s.note(g)
 		}
 		return err

@@ -93,33 +93,40 @@ func (t *lockTable) ownerLocked(c claim) (*owner, error) {
 	return o, nil
 }
 
-// acquire takes all the locks, in order, or none. It gives up when over is closed.
-func (t *lockTable) acquire(ctx, connected context.Context, over <-chan struct{}, r lockRequest) error {
+// acquire takes all the locks, in order, or none. It gives up when over is closed. For firstFree it
+// takes only the first that is neither held nor stale, and returns its place.
+func (t *lockTable) acquire(ctx, connected context.Context, over <-chan struct{}, r lockRequest, stale map[string]bool) (passed int, err error) {
 	c := r.claim
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// A call that was canceled may arrive after the release which followed it.
 	if ctx.Err() != nil {
-		return context.Cause(ctx)
+		return 0, context.Cause(ctx)
 	}
 	if connected != nil && connected.Err() != nil {
-		return errLocksLost
+		return 0, errLocksLost
 	}
 	if c.held == 0 && t.owners[c.id] == nil {
 		t.owners[c.id] = &owner{id: c.id, party: r.party, held: make([]heldLock, 0, 8), connected: connected}
 	}
 	o, err := t.ownerLocked(c)
 	if err != nil {
-		return err
+		return 0, err
+	}
+	if r.wait == firstFree {
+		for i, wanted := range r.locks {
+			if stale[string(wanted.Key)] {
+				continue
+			}
+			if request := t.requestLocked(o, wanted); !request.blocked() {
+				request.grant()
+				return i, nil
+			}
+		}
+		return 0, ErrLockNotAvailable
 	}
 	for _, wanted := range r.locks {
-		l := t.locks[string(wanted.Key)]
-		if l == nil {
-			l = &lock{key: string(wanted.Key)}
-			l.holders = l.first[:0]
-			t.locks[l.key] = l
-		}
-		request := waiter{owner: o, lock: l, mode: wanted.Mode, jumps: slices.ContainsFunc(l.holders, func(h holder) bool { return h.owner.party == o.party })}
+		request := t.requestLocked(o, wanted)
 		switch {
 		case !request.blocked(), r.retakes && wanted.Mode == AwaitDelete:
 			request.grant()
@@ -134,10 +141,21 @@ func (t *lockTable) acquire(ctx, connected context.Context, over <-chan struct{}
 			if ctx.Err() == nil {
 				t.shrinkLocked(o, c.held)
 			}
-			return err
+			return 0, err
 		}
 	}
-	return nil
+	return 0, nil
+}
+
+// requestLocked returns an owner's request for a lock, which it enters in the table if it is new.
+func (t *lockTable) requestLocked(o *owner, wanted Lock) waiter {
+	l := t.locks[string(wanted.Key)]
+	if l == nil {
+		l = &lock{key: string(wanted.Key)}
+		l.holders = l.first[:0]
+		t.locks[l.key] = l
+	}
+	return waiter{owner: o, lock: l, mode: wanted.Mode, jumps: slices.ContainsFunc(l.holders, func(h holder) bool { return h.owner.party == o.party })}
 }
 
 // waitLocked queues a request, and lets go of the table while it waits.

@@ -87,4 +87,5 @@ const (
 	Block Wait = iota
 	NoWait
 	Peek
+	firstFree // see LockFirstFree
 )

@@ -56,17 +56,18 @@ func (l remoteLeader) acquire(ctx context.Context, request lockRequest) (grant, 
 		w.Bytes(lock.Key)
 		w.Byte(byte(lock.Mode))
 	})
+	w.Uint(uint64(request.seen))
 	r, err := l.call(ctx, methodAcquire, w)
 	if err != nil {
 		return grant{}, err
 	}
-	return grant{r.Uint(), mvcc.Revision(r.Uint()), r.Int()}, r.Finish()
+	return grant{r.Uint(), mvcc.Revision(r.Uint()), r.Int(), int(r.Uint() & (1<<31 - 1))}, r.Finish()
 }
 
 func serveAcquire(ctx context.Context, l localLeader, r *wire.Reader, w *wire.Writer) error {
 	request := lockRequest{readClaim(r), command.ReadTxnID(r), Wait(r.Byte()), r.Bool(), wire.ReadList(r, func(r *wire.Reader) Lock {
 		return Lock{Key: r.Bytes(), Mode: Mode(r.Byte()) % modeCount}
-	})}
+	}), mvcc.Revision(r.Uint())}
 	if err := r.Finish(); err != nil {
 		return err
 	}
@@ -74,6 +75,7 @@ func serveAcquire(ctx context.Context, l localLeader, r *wire.Reader, w *wire.Wr
 	w.Uint(g.index)
 	w.Uint(uint64(g.revision))
 	w.Int(g.fence)
+	w.Count(g.passed)
 	return err
 }
 

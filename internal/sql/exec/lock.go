@@ -83,6 +83,8 @@ type lock struct {
 	// will be, and batched is nil if the plan rules that out.
 	m                 *machine
 	oneByOne, batched operator
+	// skipping is the input, if rows may be read ahead for SKIP LOCKED.
+	skipping *skipAhead
 }
 
 func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) operator {
@@ -98,6 +100,13 @@ func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) oper
 		o.oneByOne = o.operator
 		o.batched = c.lockAhead(o.operator, c.kept(source, withReads(n, needed).With(op.Targets[0].Scan.Row.Columns()...)), o.lockers[0])
 		o.m = m
+	} else if len(op.Targets) == 1 && op.Targets[0].Wait == syntax.SkipLocked && !source.Volatile && o.lockers[0].table.Kind == catalog.Ordinary {
+		o.skipping = &skipAhead{
+			input: o.operator, locker: o.lockers[0], wanted: func() bool { return o.stillWanted((*rowLocker).peek) },
+			kept: c.kept(source, withReads(n, needed).With(op.Targets[0].Scan.Row.Columns()...)),
+		}
+		o.operator = o.skipping
+		c.atEnd(o.skipping.reset)
 	}
 	return o
 }
@@ -122,13 +131,15 @@ func (o *lock) Open() {
 
 func (o *lock) Next() bool {
 	for o.operator.Next() {
-		// A worker that paid a round trip for each job which others have taken since its snapshot
-		// could chase them to the end of the queue.
+		// What others have taken since the snapshot is not worth a round trip.
 		if len(o.lockers) > 0 && o.lockers[0].wait == syntax.SkipLocked && !o.stillWanted((*rowLocker).peek) {
 			continue
 		}
 		if o.stillWanted((*rowLocker).lock) {
 			return true
+		}
+		if o.skipping != nil {
+			o.skipping.lost()
 		}
 	}
 	return false

@@ -65,17 +65,26 @@ func concurrentChange(state RowState) error {
 	return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to concurrent %s", what)
 }
 
-// LockRows takes in one round trip the locks that LockRow will ask for.
+// LockRows takes in one round trip the locks that LockRow will ask for. It keeps the keys.
 func (s *Session) LockRows(ctx context.Context, t *catalog.Table, keys [][]byte, mode txn.Mode) error {
+	return s.Lock(ctx, txn.Block, s.locksOn(t, keys, mode)...)
+}
+
+// LockFirstFree locks the first of the rows that nobody else has, and returns how many it passed.
+func (s *Session) LockFirstFree(ctx context.Context, t *catalog.Table, keys [][]byte, mode txn.Mode) (int, error) {
+	return s.Txn.LockFirstFree(ctx, s.locksOn(t, keys, mode))
+}
+
+func (s *Session) locksOn(t *catalog.Table, keys [][]byte, mode txn.Mode) []txn.Lock {
 	w := s.writerFor(t)
 	locks := make([]txn.Lock, len(keys))
 	for i, key := range keys {
 		if t.Partitioning != nil {
 			w = s.writerFor(holderOf(t, key))
 		}
-		locks[i] = w.lockOn(s.arena.copy(key), mode)
+		locks[i] = w.lockOn(key, mode)
 	}
-	return s.Lock(ctx, txn.Block, locks...)
+	return locks
 }
 
 func (w *Writer) lockOn(key []byte, mode txn.Mode) txn.Lock {

@@ -1,0 +1,78 @@
+package exec
+
+import "github.com/quoratedb/quorate/internal/sql/types"
+
+// The number of rows that skipAhead offers the leader at first, and at most.
+const minSkipRows, maxSkipRows = 32, lockBatchRows
+
+// skipAhead is the input of SKIP LOCKED. A worker on a follower that paid a round trip for each row
+// which others have taken could chase them to the end of the queue. So once it has lost a row, it
+// offers the leader the next rows at once, and goes on from the first that was free.
+type skipAhead struct {
+	input  operator
+	locker *rowLocker
+	// wanted tells whether the row in the registers is still worth a lock, as far as this member knows.
+	wanted func() bool
+	kept   layout
+
+	window int // 0 until a row is lost
+	ahead  [][]types.Value
+	last   []types.Value // the input's latest row, which it expects to find in the registers
+	ended  bool
+}
+
+func (o *skipAhead) reset() { o.window, o.ahead, o.last, o.ended = 0, nil, nil, false }
+
+func (o *skipAhead) Open() {
+	o.reset()
+	o.input.Open()
+}
+
+// lost is told of a row that turned out to be taken.
+func (o *skipAhead) lost() {
+	if o.locker.m.env.Tables.Txn.LocksAreRemote() {
+		o.window = max(o.window, minSkipRows)
+	}
+}
+
+func (o *skipAhead) Next() bool {
+	if o.window == 0 {
+		return o.input.Next()
+	}
+	l := o.locker
+	for keys := o.gather(); len(keys) > 0; keys = o.gather() {
+		if passed := must(l.m.env.Tables.LockFirstFree(l.m.ctx, l.table, keys, l.mode)); passed < len(keys) {
+			o.kept.restore(o.ahead[passed])
+			o.ahead = o.ahead[passed+1:]
+			return true
+		}
+		o.ahead, o.window = nil, min(2*o.window, maxSkipRows)
+	}
+	return false
+}
+
+// gather fills ahead with the next rows that are still wanted, and returns their keys.
+func (o *skipAhead) gather() (keys [][]byte) {
+	earlier, bytes := o.ahead, 0
+	o.ahead = nil
+	offer := func(row []types.Value) {
+		if key := []byte(o.locker.key.Text()); o.wanted() {
+			o.ahead, keys, bytes = append(o.ahead, row), append(keys, key), bytes+sizeOf(row)
+		}
+	}
+	for _, row := range earlier {
+		o.kept.restore(row)
+		offer(row)
+	}
+	for !o.ended && len(keys) < o.window && bytes < o.locker.m.budget() {
+		if o.last != nil {
+			o.kept.restore(o.last)
+		}
+		if o.ended = !o.input.Next(); !o.ended {
+			o.last = make([]types.Value, o.kept.width())
+			o.kept.save(o.last)
+			offer(o.last)
+		}
+	}
+	return keys
+}
