@@ -18,6 +18,7 @@ import (
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/consensus/raftlog"
 	"github.com/quoratedb/quorate/internal/datadir"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func runLog(args []string) int {
@@ -54,7 +55,8 @@ func (p logPrinter) printLog(ctx context.Context, log *raftlog.Log, from uint64)
 	const stepBytes = 4 << 20
 	first, err := log.FirstIndex()
 	last, hard := log.Last().Index, log.HardState()
-	fmt.Fprintf(p, "entries %d to %d, known to be committed through %d; term %d, voted for %x\n", first, last, hard.Commit, hard.Term, hard.Vote)
+	held := terse.If(first > last, "no entries", fmt.Sprintf("entries %d to %d", first, last))
+	fmt.Fprintf(p, "%s, known to be committed through %d; term %d, voted for %x\n", held, hard.Commit, hard.Term, hard.Vote)
 	for next := max(from, first); err == nil && next <= last; err = cmp.Or(err, ctx.Err()) {
 		var entries []*raftpb.Entry
 		entries, err = log.Entries(next, last+1, stepBytes)

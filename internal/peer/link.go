@@ -35,6 +35,8 @@ func (l *link) run() {
 	t := l.transport
 	logger := t.Logger.With("remote-peer-id", wire.HexID(l.member))
 	// A peer that is down is told of once, and one that turns us away once for each reason.
+	// Members that start together get a moment to come up.
+	const quietAttempts = 10
 	reported := ""
 	for attempt := 0; ; attempt++ {
 		c, err := l.dial(l.ctx, streamPath, attempt)
@@ -57,6 +59,7 @@ func (l *link) run() {
 			t.Handler.Expelled()
 		case strings.HasPrefix(reason, outdatedReason):
 			t.Handler.Outdated(err)
+		case reason == "down" && attempt < quietAttempts && !l.dropped.Load():
 		case reason != reported:
 			logger.Warn("no connection to remote peer", "error", err)
 			reported = reason
