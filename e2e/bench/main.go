@@ -11,6 +11,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -52,6 +53,7 @@ func run() error {
 		return err
 	}
 	var rows []row
+	var failed error // One workload that fails must not cost the figures of the others.
 	for _, w := range workloads {
 		if *list {
 			fmt.Printf("%-16s %s\n", w.name, w.about)
@@ -65,23 +67,23 @@ func run() error {
 			if err != nil {
 				return fmt.Errorf("-members: %w", err)
 			}
-			r, err := compare(w, size)
-			if err != nil {
-				return err
+			if r, err := compare(w, size); err != nil {
+				failed = errors.Join(failed, err)
+			} else {
+				rows = append(rows, r)
 			}
-			rows = append(rows, r)
 		}
 	}
 	if *list {
 		return nil
 	}
-	if len(rows) == 0 {
+	if len(rows) == 0 && failed == nil {
 		return fmt.Errorf("no workload matches %q", *pattern)
 	}
 	if printTables(os.Stdout, rows); *chart != "" {
-		return writeChart(*chart, rows)
+		return errors.Join(failed, writeChart(*chart, rows))
 	}
-	return nil
+	return failed
 }
 
 // compare alternates between the servers, so that a change in the machine's

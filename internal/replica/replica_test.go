@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -94,7 +95,10 @@ func TestMemberThatDivergesStopsServingAndTheOthersGoOn(t *testing.T) {
 	simulate(t, func(o *replica.Options) { o.StateCheckInterval = 5 * time.Second }, func(c *cluster) {
 		c.check(c.put(c.members[0], "a", 0))
 		// The leader's store gains a record that no entry made.
+		// The applier is idle. Passing through its lock tells the race detector so.
+		synctest.Wait()
 		c.members[0].State().Store().Batch().SetMeta([]byte("stray"), []byte("bytes"))
+		c.members[0].State().LastCounted()
 		time.Sleep(10 * time.Second)
 
 		want := []state.Alarm{{Member: c.members[0].ID(), Type: pb.AlarmType_CORRUPT}}
