@@ -44,7 +44,10 @@ func (c claim) write(w *wire.Writer) {
 	w.Count(c.held)
 }
 
-func readClaim(r *wire.Reader) claim { return claim{command.ReadTxnID(r), int(r.Uint() & (1<<31 - 1))} }
+// readNumber reads a number of locks, which cannot come out negative.
+func readNumber(r *wire.Reader) int { return int(r.Uint() & (1<<31 - 1)) }
+
+func readClaim(r *wire.Reader) claim { return claim{command.ReadTxnID(r), readNumber(r)} }
 
 func (l remoteLeader) acquire(ctx context.Context, request lockRequest) (grant, error) {
 	w := l.request()
@@ -61,7 +64,7 @@ func (l remoteLeader) acquire(ctx context.Context, request lockRequest) (grant, 
 	if err != nil {
 		return grant{}, err
 	}
-	return grant{r.Uint(), mvcc.Revision(r.Uint()), r.Int(), int(r.Uint() & (1<<31 - 1))}, r.Finish()
+	return grant{r.Uint(), mvcc.Revision(r.Uint()), r.Int(), readNumber(r)}, r.Finish()
 }
 
 func serveAcquire(ctx context.Context, l localLeader, r *wire.Reader, w *wire.Writer) error {
@@ -107,7 +110,7 @@ func (l remoteLeader) commit(ctx context.Context, held int, c *command.Commit) e
 }
 
 func serveCommit(ctx context.Context, l localLeader, r *wire.Reader, _ *wire.Writer) error {
-	held, c := int(r.Uint()&(1<<31-1)), new(command.Commit)
+	held, c := readNumber(r), new(command.Commit)
 	c.Read(r)
 	if err := r.Finish(); err != nil {
 		return err

@@ -96,15 +96,16 @@ func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) oper
 		})
 		m.starters = append(m.starters, func() { check(m.locksOf(scan.Table).LockTable(m.ctx, scan.Table, txn.RowShare, txn.Block)) })
 	}
-	if source := n.Inputs[0]; len(op.Targets) == 1 && op.Targets[0].Wait == syntax.Wait && source.Rows > 1 && c.returnsAllOf(n) {
-		o.oneByOne = o.operator
-		o.batched = c.lockAhead(o.operator, c.kept(source, withReads(n, needed).With(op.Targets[0].Scan.Row.Columns()...)), o.lockers[0])
-		o.m = m
-	} else if len(op.Targets) == 1 && op.Targets[0].Wait == syntax.SkipLocked && !source.Volatile && o.lockers[0].table.Kind == catalog.Ordinary {
-		o.skipping = &skipAhead{
-			input: o.operator, locker: o.lockers[0], wanted: func() bool { return o.stillWanted((*rowLocker).peek) },
-			kept: c.kept(source, withReads(n, needed).With(op.Targets[0].Scan.Row.Columns()...)),
-		}
+	if len(op.Targets) != 1 {
+		return o
+	}
+	source, target, locker := n.Inputs[0], op.Targets[0], o.lockers[0]
+	kept := func() layout { return c.kept(source, withReads(n, needed).With(target.Scan.Row.Columns()...)) }
+	switch {
+	case target.Wait == syntax.Wait && source.Rows > 1 && c.returnsAllOf(n):
+		o.m, o.oneByOne, o.batched = m, o.operator, c.lockAhead(o.operator, kept(), locker)
+	case target.Wait == syntax.SkipLocked && !source.Volatile && locker.table.Kind == catalog.Ordinary:
+		o.skipping = &skipAhead{input: o.operator, locker: locker, kept: kept(), wanted: func() bool { return o.stillWanted((*rowLocker).peek) }}
 		o.operator = o.skipping
 		c.atEnd(o.skipping.reset)
 	}
