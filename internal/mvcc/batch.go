@@ -245,6 +245,9 @@ func (b *Batch) Commit(marker []byte) ([]Event, error) {
 	size, events := b.Bytes(), b.events
 	committed, err := b.db.commit(b.Reader, b.pending.take(), edits)
 	b.source.active, b.source.draining = committed.active, committed.draining
+	// The iterators so far may lack a generation that has been drained since.
+	b.source.base.retire()
+	b.source.base = newBase(b.db.pebble)
 	b.epoch++
 	b.events = b.events[:0]
 	clear(b.growth)

@@ -117,12 +117,20 @@ func (c *cache) write(key, stored []byte, at epoch) {
 	shard.add(t, at, key, stored)
 }
 
-// forget is write for a record that is not worth keeping.
-func (c *cache) forget(key []byte, at epoch) {
+// offer is write for one of very many records, which must not push out those that are in use.
+func (c *cache) offer(key, stored []byte, at epoch) {
 	t, shard, stamp := c.lock(key)
 	defer shard.mu.Unlock()
 	*stamp = at
-	shard.remove(t)
+	if stored != nil && shard.usedBytes() < shard.budgetBytes/2 {
+		shard.add(t, at, key, stored)
+	} else {
+		shard.remove(t)
+	}
+}
+
+func (s *cacheShard) usedBytes() int {
+	return len(s.chunks)*s.chunkBytes + s.index.bytes() + s.largeBytes
 }
 
 func (s *cacheShard) at(p place) []byte { return s.chunks[p.chunksAfter(s.oldest)][p.offset():] }
@@ -163,7 +171,7 @@ func (s *cacheShard) add(t tag, since epoch, key, stored []byte) {
 func (s *cacheShard) shrink() {
 	for {
 		chunkBytes := len(s.chunks) * s.chunkBytes
-		if chunkBytes+s.index.bytes()+s.largeBytes <= s.budgetBytes || chunkBytes+s.largeBytes == 0 {
+		if s.usedBytes() <= s.budgetBytes || chunkBytes+s.largeBytes == 0 {
 			return
 		}
 		if chunkBytes > s.largeBytes {

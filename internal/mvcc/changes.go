@@ -1,9 +1,7 @@
 package mvcc
 
 import (
-	"bytes"
 	"encoding/binary"
-	"sort"
 
 	"github.com/quoratedb/quorate/internal/wire"
 )
@@ -130,13 +128,9 @@ func (r *Reader) EachChange(space Space, from Revision, visit func(*Change) bool
 // ChangedSince reports whether any key of spans was written after the given revision. The spans
 // must be sorted and must not overlap. It costs in proportion to the writes since, not to the spans.
 func (r *Reader) ChangedSince(space Space, spans []Span, after Revision) (bool, error) {
-	covered := func(key []byte) bool {
-		next := sort.Search(len(spans), func(i int) bool { return bytes.Compare(spans[i].Start, key) > 0 })
-		return next > 0 && spans[next-1].Contains(key)
-	}
 	changed := false
 	err := r.EachChange(space, after+1, func(c *Change) bool {
-		changed = covered(c.Key)
+		changed = Covers(spans, c.Key)
 		return !changed
 	})
 	for _, stage := range r.published {

@@ -65,7 +65,7 @@ func (db *database) findGarbage(space Space, garbage *run) error {
 	}
 	// The changes at the horizon itself stay, since a watch may start there.
 	end := slices.MinFunc([][]byte{done.pastFrom, blockKey(space, horizon, 0)[1:]}, bytes.Compare)
-	blocks := newCursor(&source{pebble: db.pebble}, changesRange+byte(space), Span{done.blocksFrom, end}, false)
+	blocks := newCursor(new(db.bare()), changesRange+byte(space), Span{done.blocksFrom, end}, false)
 	defer blocks.Close()
 	for blocks.step() {
 		garbage.add(blocks.key, binary.AppendUvarint(nil, uint64(len(blocks.value))))
@@ -79,7 +79,7 @@ func (db *database) findPast(space Space, horizon Revision, done *collection, ga
 	if horizon <= done.pastThrough {
 		return nil
 	}
-	blocks := newCursor(&source{pebble: db.pebble}, changesRange+byte(space), Span{Start: done.pastFrom}, false)
+	blocks := newCursor(new(db.bare()), changesRange+byte(space), Span{Start: done.pastFrom}, false)
 	defer blocks.Close()
 	var key []byte
 	for blocks.step() {
@@ -123,6 +123,6 @@ func (db *database) deleteGarbage(garbage *run) error {
 	if err := deletes.Commit(pebble.NoSync); err != nil {
 		return err
 	}
-	db.relayer(func(*source) {}) // The newest view must not hold on to what is gone.
+	db.renewBase()
 	return nil
 }

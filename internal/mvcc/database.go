@@ -16,10 +16,13 @@ import (
 // database is one Pebble directory with all that is derived from it. Installing a snapshot
 // replaces the store's database; views of the old one stay good, and the last of them closes it.
 type database struct {
-	pebble     *pebble.DB
-	dir        string
-	cache      *cache
-	gapReports chan gapReport
+	pebble  *pebble.DB
+	options *pebble.Options
+	dir     string
+	// temporaryPath returns a new name, for a file that the next start removes.
+	temporaryPath func() string
+	cache         *cache
+	gapReports    chan gapReport
 	// users counts the views, and the store while this is its database.
 	users  atomic.Int64
 	closed func(error)
@@ -48,14 +51,7 @@ type database struct {
 type View struct {
 	Reader
 	db    *database
-	base  *base
 	users atomic.Int64
-}
-
-// base is a snapshot of Pebble, which all the views between two drains share.
-type base struct {
-	*pebble.Snapshot
-	views atomic.Int64
 }
 
 // Retain adds a user, who must call Release too.
@@ -67,8 +63,8 @@ func (v *View) Retain() *View {
 // Release ends one user's hold on the view. Its iterators must be closed first.
 func (v *View) Release() {
 	if v.users.Add(-1) == 0 {
-		if v.base.views.Add(-1) == 0 {
-			must(v.base.Close()) // Closing a snapshot cannot fail.
+		if v.source.base.views.Add(-1) == 0 {
+			must(v.source.base.reader.Close()) // Closing a snapshot cannot fail.
 		}
 		v.db.release()
 	}
@@ -78,18 +74,23 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 	db := &database{
 		dir: dir, cache: newCache(s.options.MemoryBytes / 4), fault: s.options.Fault, failed: s.failed,
 		generationBytes: s.generationBytes(), draining: make(chan struct{}, 1), collecting: make(chan struct{}, 1),
-		gapReports: make(chan gapReport, 4),
+		gapReports: make(chan gapReport, 4), options: s.pebbleOptions(), temporaryPath: s.temporaryPath,
 	}
-	options := s.pebbleOptions()
+	options := db.options
 	options.ErrorIfNotExists = mustExist
-	options.EventListener.FlushEnd = func(info pebble.FlushInfo) { uncacheArchives(s.options.FS, dir, info.Output) }
-	options.EventListener.CompactionEnd = func(info pebble.CompactionInfo) { uncacheArchives(s.options.FS, dir, info.Output.Tables) }
+	options.EventListener.CompactionEnd = func(info pebble.CompactionInfo) {
+		for _, t := range info.Output.Tables {
+			uncacheArchive(options.FS, options.FS.PathJoin(dir, t.FileNum.String()+tableSuffix), t.Smallest.UserKey)
+		}
+		go db.renewBase() // Pebble is locked.
+	}
+	options.EnsureDefaults()
 	opened, err := pebble.Open(dir, options)
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
 	db.pebble = opened
-	r := &Reader{source: source{pebble: opened}, header: header{revision: FirstRevision, horizons: [spaceCount]Revision{NeverCompacted, NeverCompacted}}}
+	r := &Reader{source: db.bare(), header: header{revision: FirstRevision, horizons: [spaceCount]Revision{NeverCompacted, NeverCompacted}}}
 	stored, err := r.source.get([]byte{headerRange})
 	if stored != nil {
 		r.header, err = decodeHeader(stored)
@@ -102,24 +103,32 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 	}
 	db.users.Store(1)
 	db.drained.Store(&r.header)
+	db.layering.Lock()
+	defer db.layering.Unlock()
 	db.publish(*r, nil, nil)
 	return db, nil
 }
 
+// A read that misses the caches pays for a whole block, and a write pays a little for each.
+const (
+	blockBytes        = 8 << 10
+	historyBlockBytes = 32 << 10
+)
+
 func (s *Store) generationBytes() int64 { return min(s.options.MemoryBytes/16, maxGenerationBytes) }
 
 func (s *Store) pebbleOptions() *pebble.Options {
-	// A generation is too large for the memtable, and so is flushed as it stands.
-	memtableBytes := s.generationBytes() / 4
+	// The memtable takes only the deletions of Collect.
+	memtableBytes := s.generationBytes() / 8
 	o := &pebble.Options{
 		FS:                 pebbleFS{s.options.FS},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
-		// The Raft log is the only log. Only a flush makes a batch durable here.
+		// The Raft log is the only log. Only a drain makes a batch durable here.
 		DisableWAL:                  true,
 		Cache:                       s.blocks,
 		MemTableSize:                uint64(memtableBytes),
 		MemTableStopWritesThreshold: 4,
-		L0CompactionThreshold:       4,
+		L0CompactionThreshold:       8,
 		L0StopWritesThreshold:       64,
 		LBaseMaxBytes:               8 * s.generationBytes(),
 		BytesPerSync:                1 << 20,
@@ -135,8 +144,10 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	o.TargetFileSizes[0] = max(memtableBytes, 1<<20)
 	// Reads must not set off compactions: a read-only load would pay for rewriting its data.
 	o.Experimental.ReadSamplingMultiplier = -1
+	// An ingestion must be durable when it returns.
+	o.Experimental.DisableIngestAsFlushable = func() bool { return true }
 	o.Levels[0] = pebble.LevelOptions{
-		BlockSize:      16 << 10,
+		BlockSize:      blockBytes,
 		IndexBlockSize: 256 << 10,
 		FilterPolicy:   bloom.FilterPolicy(10),
 		Compression:    func() *sstable.CompressionProfile { return sstable.SnappyCompression },
@@ -147,12 +158,12 @@ func (s *Store) pebbleOptions() *pebble.Options {
 // publish makes a reader the newest view, over the given base or else a new one.
 func (db *database) publish(r Reader, over *base, edits []countEdit) {
 	if over == nil {
-		over = &base{Snapshot: db.pebble.NewSnapshot()}
+		over = newBase(db.pebble.NewSnapshot())
 	}
 	over.views.Add(1)
 	db.users.Add(1)
-	r.cache, r.gapReports, r.source.pebble = db.cache, db.gapReports, over.Snapshot
-	db.replaceNewest((&View{Reader: r, db: db, base: over}).Retain(), edits)
+	r.cache, r.gapReports, r.source.base = db.cache, db.gapReports, over
+	db.replaceNewest((&View{Reader: r, db: db}).Retain(), edits)
 }
 
 func (db *database) replaceNewest(view *View, edits []countEdit) {
@@ -161,9 +172,13 @@ func (db *database) replaceNewest(view *View, edits []countEdit) {
 	db.newest = view
 	db.counts.apply(edits)
 	db.mu.Unlock()
-	if old != nil {
-		old.Release()
+	if old == nil {
+		return
 	}
+	if view == nil || view.source.base != old.source.base {
+		old.source.base.retire()
+	}
+	old.Release()
 }
 
 // view returns the newest view, or nil if the database is retired.
@@ -195,9 +210,12 @@ func (db *database) release() {
 func (db *database) newBatch() *Batch {
 	b := &Batch{Reader: Reader{header: db.newest.header, cache: db.cache, epoch: 1}, db: db, growth: map[int]int{}}
 	b.pending.filter = make(filter, ownFilterWords)
-	b.source = source{own: &b.pending, pebble: db.pebble}
+	b.source = source{own: &b.pending, base: newBase(db.pebble)}
 	return b
 }
+
+// bare reads what Pebble holds at the time of each read, without the recent writes.
+func (db *database) bare() source { return source{base: &base{reader: db.pebble}} }
 
 type pebbleLogger struct{ options Options }
 

@@ -2,12 +2,10 @@ package mvcc
 
 import (
 	"slices"
-
-	"github.com/cockroachdb/pebble/v2"
 )
 
 const (
-	maxGenerationBytes = 32 << 20
+	maxGenerationBytes = 64 << 20
 	// generationBytesPerFilterWord gives even the smallest rows a dozen bits each.
 	generationBytesPerFilterWord = 256
 )
@@ -30,7 +28,7 @@ func (db *database) commit(r Reader, writes generation, edits []countEdit) (sour
 	next.active.discarded = append(slices.Clip(next.active.discarded), writes.discarded...)
 	next.active.bytes += writes.bytes
 	r.source = next
-	db.publish(r, db.newest.base, edits)
+	db.publish(r, next.base, edits)
 	db.layering.Unlock()
 
 	if next.active.bytes < db.generationBytes {
@@ -49,13 +47,7 @@ func (db *database) commit(r Reader, writes generation, edits []countEdit) (sour
 			return next, ErrClosed
 		}
 	}
-	db.users.Add(1)
-	go func() {
-		defer db.release()
-		if err := db.drain(); err != nil {
-			db.fault(err)
-		}
-	}()
+	db.startDrain()
 	return next, nil
 }
 
@@ -73,60 +65,55 @@ func (db *database) relayer(change func(*source)) (r Reader, ok bool) {
 	return r, true
 }
 
-// drain writes the active generation to Pebble as one sorted batch, under the header that goes
-// with it. The caller has taken db.draining, which this gives back.
+// renewBase has the newest view let go of what Pebble no longer needs.
+func (db *database) renewBase() { db.relayer(func(*source) {}) }
+
+// drain writes the active generation to Pebble, under the header that goes with it. The caller has
+// taken db.draining. That is not given back after a fault, since a later header would hide the loss.
 func (db *database) drain() error {
-	defer func() { <-db.draining }()
-	r, ok := db.relayer(func(s *source) { s.active, s.draining = generation{}, s.active })
-	if !ok {
-		return nil
-	}
-	batch := db.pebble.NewBatchWithSize(int(r.source.draining.bytes))
-	defer batch.Close()
-	must(batch.Set([]byte{headerRange}, r.append(nil), nil))
-	records := runCursor{upper: []byte{0xff}}
-	for records.include(r.source.draining.runs); records.key != nil; records.next() {
-		if records.value == nil {
-			must(batch.Delete(records.key, nil))
-		} else {
-			must(batch.Set(records.key, records.value, nil))
+	if r, ok := db.relayer(func(s *source) { s.active, s.draining = generation{}, s.active }); ok {
+		if err := db.ingest(r.source.draining, &r.header); err != nil {
+			db.fault(err)
+			return err
 		}
+		db.drained.Store(new(r.header))
+		db.relayer(func(s *source) { s.draining = generation{} })
+		db.awaitCompactions()
 	}
-	for _, span := range r.source.draining.discarded {
-		must(batch.DeleteRange(span.Start, span.End, nil))
-	}
-	if err := batch.Commit(pebble.NoSync); err != nil {
-		return err
-	}
-	db.drained.Store(new(r.header))
-	db.relayer(func(s *source) { s.draining = generation{} })
+	<-db.draining
 	return nil
 }
 
-// drainNow returns once all committed batches are in Pebble.
-func (db *database) drainNow(abandon <-chan struct{}) error {
+// startDrain drains in the background, since Pebble stalls for as long as its flushes fail.
+func (db *database) startDrain() <-chan error {
 	drained := make(chan error, 1)
-	select {
-	case db.draining <- struct{}{}:
-	case <-abandon:
-		return ErrClosed
-	}
-	// Pebble stalls a write for as long as its flushes fail.
 	db.users.Add(1)
 	go func() {
 		err := db.drain()
 		db.release()
 		drained <- err
 	}()
+	return drained
+}
+
+// drainNow returns once all committed batches are in Pebble.
+func (db *database) drainNow(abandon <-chan struct{}) error {
 	select {
-	case err := <-drained:
+	case db.draining <- struct{}{}:
+	case <-db.failed:
+		return ErrClosed
+	case <-abandon:
+		return ErrClosed
+	}
+	select {
+	case err := <-db.startDrain():
 		return err
 	case <-abandon:
 		return ErrClosed
 	}
 }
 
-// flush makes all committed batches durable.
+// flush makes all committed batches durable, and the deletions of Collect.
 func (db *database) flush(abandon <-chan struct{}) error {
 	if err := db.drainNow(abandon); err != nil {
 		return err

@@ -3,10 +3,10 @@ package mvcc
 import (
 	"bufio"
 	"cmp"
+	"math"
 	"strings"
 	"sync"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/quoratedb/quorate/internal/disk"
@@ -61,17 +61,15 @@ func (f *tableFile) Close() error {
 	return err
 }
 
-// uncacheArchives keeps new tables of archived records, which are seldom read, from pushing others
+// uncacheArchive keeps a new table of archived records, which are seldom read, from pushing others
 // out of the system's cache.
-func uncacheArchives(fs vfs.FS, dir string, tables []pebble.TableInfo) {
-	for _, t := range tables {
-		if t.Smallest.UserKey[0] < archiveRange {
-			continue
-		}
-		// If it does not open, a compaction has taken it already.
-		if file, err := fs.Open(fs.PathJoin(dir, t.FileNum.String()+tableSuffix)); err == nil {
-			disk.Uncache(file, int64(t.Size))
-			_ = file.Close() // Nothing was written.
-		}
+func uncacheArchive(fs vfs.FS, path string, firstKey []byte) {
+	if firstKey[0] < archiveRange {
+		return
+	}
+	// If it does not open, a compaction has taken it already.
+	if file, err := fs.Open(path); err == nil {
+		disk.Uncache(file, math.MaxInt64)
+		_ = file.Close() // Nothing was written.
 	}
 }

@@ -1,7 +1,6 @@
 package mvcc
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -52,41 +51,6 @@ func (r Record) Fill(kv *mvccpb.KeyValue, key []byte) *mvccpb.KeyValue {
 	kv.CreateRevision, kv.ModRevision = int64(r.Create), int64(r.Mod)
 	return kv
 }
-
-// Span is the keys from Start up to, but not including, End. A nil End has no limit.
-type Span struct{ Start, End []byte }
-
-// Point is the span that holds key alone.
-func Point(key []byte) Span { return Span{key, append(key[:len(key):len(key)], 0)} }
-
-// Prefix is the span of the keys that start with prefix.
-func Prefix(prefix []byte) Span {
-	for i := len(prefix) - 1; i >= 0; i-- {
-		if prefix[i] != 0xff {
-			return Span{prefix, append(prefix[:i:i], prefix[i]+1)}
-		}
-	}
-	return Span{Start: prefix}
-}
-
-// EtcdSpan reads a key and a range end by etcd's rules.
-func EtcdSpan(key, rangeEnd []byte) Span {
-	switch {
-	case len(rangeEnd) == 0:
-		return Point(key)
-	case len(rangeEnd) == 1 && rangeEnd[0] == 0:
-		return Span{Start: key}
-	}
-	return Span{key, rangeEnd}
-}
-
-// Contains reports whether key lies in the span.
-func (s Span) Contains(key []byte) bool {
-	return bytes.Compare(key, s.Start) >= 0 && (s.End == nil || bytes.Compare(key, s.End) < 0)
-}
-
-// Empty reports whether no key can lie in the span.
-func (s Span) Empty() bool { return s.End != nil && bytes.Compare(s.Start, s.End) >= 0 }
 
 // The first byte of every Pebble key says which range it is in. These are part of the format.
 const (

@@ -59,7 +59,7 @@ func (s *Store) readMarker(dir string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := (&source{pebble: db}).get([]byte{headerRange})
+	stored, err := (&base{reader: db}).get([]byte{headerRange})
 	if err := cmp.Or(err, db.Close()); err != nil {
 		return nil, err
 	}

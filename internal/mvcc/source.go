@@ -1,7 +1,6 @@
 package mvcc
 
 import (
-	"errors"
 	"hash/maphash"
 	"slices"
 	"sync/atomic"
@@ -15,7 +14,7 @@ type source struct {
 	// and the one that is on its way to Pebble.
 	own              *ownWrites
 	active, draining generation
-	pebble           pebble.Reader
+	base             *base
 }
 
 // generation is the committed writes that will go to Pebble together.
@@ -67,18 +66,13 @@ func (s *source) get(key []byte) ([]byte, error) {
 			}
 		}
 	}
-	value, closer, err := s.pebble.Get(key)
-	if errors.Is(err, pebble.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return append([]byte{}, value...), closer.Close()
+	return s.base.get(key)
 }
 
 // cursor walks the records of one range in one direction. It sees no write made after it.
 type cursor struct {
 	recent runCursor
+	base   *base
 	it     *pebble.Iterator // nil if there is nothing to walk
 	// stored is the key that it stands at, or nil at its end.
 	stored  []byte
@@ -97,14 +91,14 @@ func newCursor(s *source, r byte, span Span, reverse bool) cursor {
 	if span.Empty() {
 		return cursor{}
 	}
-	var c cursor
+	c := cursor{base: s.base}
 	c.recent.lower, c.recent.upper = rangeBounds(r, span)
 	if c.recent.reverse = reverse; s.own != nil {
 		c.recent.include(s.own.sealed())
 	}
 	c.recent.include(s.active.runs)
 	c.recent.include(s.draining.runs)
-	c.it, c.err = s.pebble.NewIter(&pebble.IterOptions{LowerBound: c.recent.lower, UpperBound: c.recent.upper})
+	c.it, c.err = s.base.take(c.recent.lower, c.recent.upper)
 	return c
 }
 
@@ -204,7 +198,7 @@ func (c *cursor) Err() error { return c.err }
 
 func (c *cursor) Close() {
 	if c.it != nil {
-		_ = c.it.Close() // It only repeats what Err has told.
+		c.base.giveBack(c.it)
 		c.it = nil
 	}
 }

@@ -247,8 +247,9 @@ func (b *Batch) foldPiece(stageIndex int, pieceKey []byte, piece stagedPiece) er
 		// and how far a member has folded must not change the answer of ChangedSince.
 		change := Change{Revision: stage.revision, Key: w.Key, Deleted: true}
 		if old.Exists() || !w.Delete {
-			change, _ = b.write(Tables, w.Key, &old, w.record(stage.revision), stage.revision)
-			b.cache.forget(b.key, b.epoch)
+			var stored []byte
+			change, stored = b.write(Tables, w.Key, &old, w.record(stage.revision), stage.revision)
+			b.cache.offer(b.key, stored, b.epoch)
 		}
 		change.Time = stage.time
 		change.append(&block, len(block) == 0)

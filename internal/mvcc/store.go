@@ -69,6 +69,9 @@ func (s *Store) path(snapshot uint64) string {
 }
 
 func (s *Store) use(db *database) (old *database) {
+	if s.batch != nil {
+		s.batch.source.base.retire()
+	}
 	s.batch = db.newBatch()
 	return s.db.Swap(db)
 }
@@ -88,6 +91,7 @@ func (s *Store) removeLeftovers(keep string) error {
 func (s *Store) Close() error {
 	closed := make(chan error, 1)
 	db := s.db.Swap(nil)
+	s.batch.source.base.retire()
 	// A drain that is under way would keep the files open behind the caller's back.
 	select {
 	case db.draining <- struct{}{}:
@@ -151,20 +155,8 @@ func (s *Store) holdDatabase() (db *database, err error) {
 // DurableMarker returns the marker of the last batch that would survive a crash, or nil.
 func (s *Store) DurableMarker() (marker []byte, err error) {
 	err = s.withView(func(v *View) error {
-		it, err := v.db.pebble.NewIter(&pebble.IterOptions{
-			LowerBound: []byte{headerRange}, UpperBound: []byte{headerRange + 1},
-			OnlyReadGuaranteedDurable: true,
-		})
-		if err != nil {
-			return err
-		}
-		defer it.Close()
-		if !it.First() {
-			return it.Error()
-		}
-		h, err := decodeHeader(it.Value())
-		marker = append(marker, h.marker...)
-		return err
+		marker = v.db.drained.Load().marker
+		return nil
 	})
 	return marker, err
 }
@@ -194,7 +186,7 @@ func (s *Store) Usage() (u Usage, err error) {
 		unflushed := v.source.active.bytes + v.source.draining.bytes
 		garbage := m.Table.Garbage.PointDeletionsBytesEstimate + m.Table.Garbage.RangeDeletionsBytesEstimate
 		u.BlockCacheBytes, u.BlockCacheHits, u.BlockCacheMisses = m.BlockCache.Size, m.BlockCache.Hits, m.BlockCache.Misses
-		u.Flushes, u.Compactions, u.CompactionDebtBytes = m.Flush.Count, m.Compact.Count, int64(m.Compact.EstimatedDebt)
+		u.Flushes, u.Compactions, u.CompactionDebtBytes = m.Flush.Count+int64(m.Ingest.Count), m.Compact.Count, int64(m.Compact.EstimatedDebt)
 		u.ReadAmplification, u.RecordCacheBytes = m.ReadAmp(), v.db.cache.liveBytes()
 		u.Bytes = int64(m.DiskSpaceUsage()) + unflushed
 		u.DeletedBytes = max(v.db.deletedBytes.Load(), int64(garbage))

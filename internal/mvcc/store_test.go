@@ -23,7 +23,7 @@ func put(tb testing.TB, s *Store, key, value string) {
 }
 
 func countStored(tb testing.TB, s *Store, r byte) (n int) {
-	c := newCursor(&source{pebble: s.db.Load().pebble}, r, Span{}, false)
+	c := newCursor(new(s.db.Load().bare()), r, Span{}, false)
 	defer c.Close()
 	for c.step() {
 		n++

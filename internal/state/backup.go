@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"iter"
-	"slices"
-	"sort"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -43,8 +41,7 @@ func NewBackup(v *mvcc.View) (*Backup, error) {
 		b.dropped = append(b.dropped, mvcc.Span{Start: bytes.Clone(name[len(droppedName(0)):]), End: bytes.Clone(end)})
 		return nil
 	})
-	slices.SortFunc(b.dropped, func(a, b mvcc.Span) int { return cmp.Or(bytes.Compare(a.Start, b.Start), bytes.Compare(b.End, a.End)) })
-	b.dropped = withoutNested(b.dropped)
+	b.dropped = mvcc.Disjoint(b.dropped)
 	return b, cmp.Or(err,
 		eachLease(&v.Reader, func(id int64, lease *Lease) { b.Leases[id] = *lease }),
 		v.EachMeta(recordsOf(counterRecord), func(name, value []byte) error {
@@ -55,19 +52,8 @@ func NewBackup(v *mvcc.View) (*Backup, error) {
 		}))
 }
 
-// withoutNested drops a table's span from beside that of its whole database.
-func withoutNested(spans []mvcc.Span) (outer []mvcc.Span) {
-	for _, span := range spans {
-		if len(outer) == 0 || bytes.Compare(span.End, outer[len(outer)-1].End) > 0 {
-			outer = append(outer, span)
-		}
-	}
-	return outer
-}
-
 func (b *Backup) isDropped(key []byte) bool {
-	next := sort.Search(len(b.dropped), func(i int) bool { return bytes.Compare(b.dropped[i].Start, key) > 0 })
-	return next > 0 && b.dropped[next-1].Contains(key) || b.view.Discarded(key)
+	return mvcc.Covers(b.dropped, key) || b.view.Discarded(key)
 }
 
 // backupPieceBytes is the size at which a run of rows is cut.

@@ -8,6 +8,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
 )
@@ -27,7 +28,7 @@ func (t *Txn) Commit(ctx context.Context) error {
 		}
 	}
 	if len(t.reads) > 0 {
-		c.Unchanged, c.Since = disjoint(t.reads), t.view.Revision()
+		c.Unchanged, c.Since = mvcc.Disjoint(t.reads), t.view.Revision()
 	}
 	if err := t.packKeys(c); err != nil {
 		return err

@@ -137,7 +137,7 @@ func (t *Txn) packKeys(c *command.Commit) error {
 	if c.Keys = k; len(t.keyReads) == 0 {
 		return nil
 	}
-	k.Unchanged, k.Since = disjoint(t.keyReads), t.view.Revision()
+	k.Unchanged, k.Since = mvcc.Disjoint(t.keyReads), t.view.Revision()
 	t.forgetNewest()
 	newest, err := t.newest.View()
 	if err != nil || newest.Horizon(mvcc.Keys) <= k.Since {

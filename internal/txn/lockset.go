@@ -305,7 +305,7 @@ func covered(locks []Lock) []mvcc.Span {
 			spans = append(spans, mvcc.Point(lock.Key))
 		}
 	}
-	return disjoint(spans)
+	return mvcc.Disjoint(spans)
 }
 
 // shrink frees all but the first locks.

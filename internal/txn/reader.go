@@ -192,27 +192,11 @@ func (s *readSet) add(span mvcc.Span) {
 	if len(*s) < 2*maxReadSpans {
 		return
 	}
-	if *s = disjoint(*s); len(*s) > maxReadSpans {
+	if *s = mvcc.Disjoint(*s); len(*s) > maxReadSpans {
 		joined := (*s)[:0]
 		for pair := range slices.Chunk(*s, 2) {
 			joined = append(joined, mvcc.Span{Start: pair[0].Start, End: pair[len(pair)-1].End})
 		}
 		*s = joined
 	}
-}
-
-// disjoint sorts spans and joins those that meet, in place.
-func disjoint(spans []mvcc.Span) []mvcc.Span {
-	slices.SortFunc(spans, func(a, b mvcc.Span) int { return bytes.Compare(a.Start, b.Start) })
-	joined := spans[:min(len(spans), 1)]
-	for _, span := range spans[len(joined):] {
-		switch last := &joined[len(joined)-1]; {
-		case last.End == nil:
-		case bytes.Compare(span.Start, last.End) > 0:
-			joined = append(joined, span)
-		case span.End == nil || bytes.Compare(span.End, last.End) > 0:
-			last.End = span.End
-		}
-	}
-	return joined
 }

@@ -1,0 +1,122 @@
+package mvcc
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// A generation is sorted already, so it is written as table files, which Pebble takes all at once.
+// That spares it a copy and a flush. A file that overlaps no other, as those of changes and of the
+// archive do not, goes straight to the lowest level and is never compacted.
+
+const (
+	// tableBytes is the size at which a file is cut, before compression.
+	tableBytes = 8 << 20
+	// minCutBytes is the least generation in which each range gets files of its own.
+	minCutBytes = 1 << 20
+	// maxSublevels is how deep new files may pile up before a drain waits for compactions.
+	maxSublevels = 32
+)
+
+// ingest makes a generation and its header part of Pebble, durably.
+func (db *database) ingest(g generation, h *header) error {
+	w := tableWriter{db: db, discarded: Disjoint(slices.Clone(g.discarded)), cutsRanges: g.bytes >= minCutBytes}
+	err := w.add([]byte{headerRange}, h.append(nil))
+	records := runCursor{upper: []byte{0xff}}
+	for records.include(g.runs); err == nil && records.key != nil; records.next() {
+		// A deletion of a range does not cover the records of its own file.
+		if !Covers(w.discarded, records.key) {
+			err = w.add(records.key, records.value)
+		}
+	}
+	if err = cmp.Or(err, w.finish(nil)); err != nil {
+		return err
+	}
+	return db.pebble.Ingest(context.Background(), w.paths)
+}
+
+// awaitCompactions holds up the next drain, and so in the end the writer, while Pebble is far behind.
+func (db *database) awaitCompactions() {
+	for db.pebble.Metrics().Levels[0].Sublevels > maxSublevels {
+		select {
+		case <-db.failed:
+			return
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// tableWriter cuts records into files that do not overlap.
+type tableWriter struct {
+	db         *database
+	discarded  []Span
+	cutsRanges bool
+	paths      []string
+
+	// The open file, if any, with its first key and its size so far.
+	table *sstable.Writer
+	first []byte
+	bytes int
+}
+
+// add takes a record, which is a deletion if its value is nil.
+func (w *tableWriter) add(key, value []byte) error {
+	if w.table == nil || w.bytes >= tableBytes || w.cutsRanges && key[0] != w.first[0] {
+		if err := w.finish(key); err != nil {
+			return err
+		}
+		if err := w.start(key); err != nil {
+			return err
+		}
+	}
+	if w.bytes += len(key) + len(value); value == nil {
+		return w.table.Delete(key)
+	}
+	return w.table.Set(key, value)
+}
+
+func (w *tableWriter) start(first []byte) error {
+	options, path := w.db.options, w.db.temporaryPath()+tableSuffix
+	file, err := options.FS.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: options.BytesPerSync})
+	layout := options.MakeWriterOptions(0, w.db.pebble.TableFormat())
+	if w.cutsRanges && first[0] >= pastRange {
+		// History is seldom read, and then mostly by seeks, which no filter helps.
+		layout.FilterPolicy, layout.BlockSize = nil, historyBlockBytes
+	}
+	w.table, w.first, w.bytes = sstable.NewWriter(objstorageprovider.NewFileWritable(file), layout), first, 0
+	w.paths = append(w.paths, path)
+	return nil
+}
+
+// finish closes the open file, with what is discarded up to the first key of the next.
+func (w *tableWriter) finish(next []byte) (err error) {
+	if w.table == nil {
+		return nil
+	}
+	for _, span := range w.discarded {
+		if bytes.Compare(span.Start, w.first) < 0 {
+			span.Start = w.first
+		}
+		if next != nil && bytes.Compare(span.End, next) > 0 {
+			span.End = next
+		}
+		if !span.Empty() {
+			err = cmp.Or(err, w.table.DeleteRange(span.Start, span.End))
+		}
+	}
+	err, w.table = errors.Join(err, w.table.Close()), nil
+	uncacheArchive(w.db.options.FS, w.paths[len(w.paths)-1], w.first)
+	return err
+}
