@@ -3,7 +3,7 @@
 // A member packs the commands that are waiting into one entry:
 //
 //	entry    format  member  incarnation  sequence  term  time  command...
-//	command  kind  user  auth revision  leader term  length  operation
+//	command  kind  user  auth revision  leader term  operation
 //
 // Raft may drop or repeat a proposal without a word. The [Stamp] makes that harmless: an entry
 // counts only in the term that it names, and only if its sequence is above its member's last. So
@@ -124,30 +124,23 @@ func (s Stamp) Append(dst []byte) []byte {
 	return w
 }
 
-// Encode returns the command as it stands in an entry.
-func (c Command) Encode() ([]byte, error) {
+// Append encodes the command as it stands in an entry.
+func (c Command) Append(dst []byte) (_ []byte, err error) {
 	kind, ok := kindOf[reflect.TypeOf(c.Op)]
 	if !ok {
 		return nil, fmt.Errorf("%T is not a command", c.Op)
 	}
-	if message, ok := c.Op.(proto.Message); ok {
-		w := c.encodeHead(kind, proto.Size(message))
-		return proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(w, message)
-	}
-	var body wire.Writer
-	c.Op.(operation).Write(&body)
-	return append(c.encodeHead(kind, len(body)), body...), nil
-}
-
-func (c Command) encodeHead(kind byte, bodyBytes int) []byte {
-	const usualHeadBytes = 12
-	w := make(wire.Writer, 0, usualHeadBytes+len(c.Identity.User)+bodyBytes)
+	w := wire.Writer(dst)
 	w.Byte(kind)
 	w.String(c.Identity.User)
 	w.Uint(c.Identity.Revision)
 	w.Uint(c.LeaderTerm)
-	w.Count(bodyBytes)
-	return w
+	if request, ok := c.Op.(proto.Message); ok {
+		err = writeRequest(&w, request)
+	} else {
+		c.Op.(operation).Write(&w)
+	}
+	return w, err
 }
 
 // Decode reads an entry, appending its commands to dst. They may point into data.
@@ -173,10 +166,10 @@ func read(r *wire.Reader) (Command, error) {
 		return Command{}, fmt.Errorf("this version knows no command of kind %d", kind)
 	}
 	c := Command{Identity: auth.Identity{User: r.Text(), Revision: r.Uint()}, LeaderTerm: r.Uint(), Op: kinds[kind]()}
-	if message, ok := c.Op.(proto.Message); ok {
-		return c, proto.UnmarshalOptions{Merge: true}.Unmarshal(r.Bytes(), message)
+	if request, ok := c.Op.(proto.Message); ok {
+		readRequest(r, request)
+	} else {
+		c.Op.(operation).Read(r)
 	}
-	body := wire.NewReader(r.Bytes())
-	c.Op.(operation).Read(body)
-	return c, body.Finish()
+	return c, nil
 }

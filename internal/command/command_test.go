@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -32,7 +34,7 @@ var (
 func encodeEntry(tb testing.TB, stamp Stamp, commands ...Command) []byte {
 	data := stamp.Append(nil)
 	for _, c := range commands {
-		encoded, err := c.Encode()
+		encoded, err := c.Append(nil)
 		if err != nil {
 			tb.Fatal(err)
 		}
@@ -50,15 +52,54 @@ func TestOperationsReadBack(t *testing.T) {
 	}
 }
 
+// fill sets every field of a message, so that one which etcd adds cannot be dropped unnoticed.
+func fill(m protoreflect.Message, choice, depth int) {
+	fields := m.Descriptor().Fields()
+	for i := range fields.Len() {
+		field := fields.Get(i)
+		if oneof := field.ContainingOneof(); oneof != nil && oneof.Fields().Get(choice%oneof.Fields().Len()) != field {
+			continue
+		}
+		switch field.Kind() {
+		case protoreflect.MessageKind:
+			if !field.IsList() {
+				fill(m.Mutable(field).Message(), choice, depth)
+			}
+			for j := 0; field.IsList() && j < depth; j++ {
+				fill(m.Mutable(field).List().AppendMutable().Message(), j, depth-2)
+			}
+		case protoreflect.BytesKind:
+			m.Set(field, protoreflect.ValueOfBytes([]byte(field.Name())))
+		case protoreflect.BoolKind:
+			m.Set(field, protoreflect.ValueOfBool((i+choice)%3 != 0))
+		case protoreflect.EnumKind:
+			m.Set(field, protoreflect.ValueOfEnum(1))
+		default:
+			m.Set(field, protoreflect.ValueOfInt64(int64(-1-i)))
+		}
+	}
+}
+
+func TestRequestsReadBack(t *testing.T) {
+	for choice := range 3 {
+		for _, want := range []proto.Message{&pb.PutRequest{}, &pb.TxnRequest{}, &pb.DeleteRangeRequest{}} {
+			fill(want.ProtoReflect(), choice, 5)
+			if _, got, err := Decode(encodeEntry(t, Stamp{}, Command{Op: want}), nil); err != nil || !proto.Equal(got[0].Op.(proto.Message), want) {
+				t.Errorf("%v reads back as %v, %v", want, got, err)
+			}
+		}
+	}
+}
+
 func TestFormatIsStable(t *testing.T) {
 	entry := encodeEntry(t, Stamp{1, 2, 3, 4, 5}, Command{Op: &pb.PutRequest{Key: []byte("k"), Value: []byte("v")}})
-	if got, want := hex.EncodeToString(entry), "01010203040a"+"0100000006"+"0a016b120176"; got != want {
+	if got, want := hex.EncodeToString(entry), "01010203040a"+"01000000"+"016b017600000000"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func FuzzDecode(f *testing.F) {
-	for _, op := range append(examples, &pb.TxnRequest{Compare: []*pb.Compare{{Key: []byte("k")}}}) {
+	for _, op := range append(examples, &pb.TxnRequest{Compare: []*pb.Compare{{Key: []byte("k")}}, Success: []*pb.RequestOp{{Request: &pb.RequestOp_RequestPut{}}, {}}}) {
 		f.Add(encodeEntry(f, Stamp{Member: 1}, Command{Op: op}))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -25,9 +25,10 @@ func (n *Node) Tick() {
 		if leader != 0 {
 			n.standIn = 0
 		}
-		n.sendNotices()
+		n.sendHeld(false)
+		n.measureLoad()
 		n.standIn--
-		n.seekingPrompt, n.lastAck = true, ack{}
+		n.seekingPrompt, n.lastAck = !n.pacing.loaded, ack{}
 		switch {
 		case n.AppendingFor() > n.ElectionTimeout:
 			// Heartbeats need no disk, so such a leader could keep its place and commit nothing of
@@ -65,7 +66,7 @@ func (n *Node) Suspect(member uint64) {
 }
 
 func (n *Node) alone() bool {
-	voters := n.Host.Applied().GetConfState().GetVoters()
+	voters, _ := n.Host.Voters()
 	return len(voters) == 1 && voters[0] == n.ID
 }
 

@@ -48,14 +48,20 @@ var (
 	ErrLostEntries = errors.New("this member has lost log entries that it had acknowledged")
 )
 
-// Host is what a node works for. Except for Send and Applied, it is called with no lock held.
+// Host is what a node works for. Except for Send, HasClients, Applied and Voters, it is called with
+// no lock held.
 type Host interface {
 	// Send queues a message for a peer, or drops it. It must not block, or call the node.
 	Send(*raftpb.Message)
 	// Flush sends the queued messages on their way.
 	Flush()
+	// HasClients reports whether anyone may be waiting on a peer for what is committed. It must not
+	// block, or call the node.
+	HasClients(member uint64) bool
 	// Applied describes the state machine as it stands. It must not block, or call the node.
 	Applied() *raftpb.SnapshotMetadata
+	// Voters is a part of that, for less. The slice must not be changed.
+	Voters() (voters []uint64, appliedTerm uint64)
 	// Apply runs committed entries, and returns the configuration changes that it accepted.
 	Apply([]*raftpb.Entry) ([]ConfChange, error)
 	// Install replaces the state machine by the snapshot that was offered with that index.
@@ -116,10 +122,12 @@ type Node struct {
 	// standIn counts down the ticks until this member stands for election early.
 	standIn int
 	lastAck ack
-	notices notices
+	pacing  pacing
 	// prompt is the follower that answers first, and askOnly is set while only that one is to be asked.
 	prompt, askOnly uint64
 	seekingPrompt   bool
+	// acked is the furthest that any follower has acknowledged.
+	acked ack
 }
 
 // New prepares a node on a log and a state machine that must meet. It is idle until Start.
@@ -131,7 +139,7 @@ func New(config Config) (*Node, error) {
 	}
 	n := &Node{
 		Config: config, appends: newQueue(), applies: newQueue(), stopping: make(chan struct{}),
-		hard: config.Log.HardState(), lastIndex: config.Log.Last().Index, notices: notices{awaited: map[uint64]uint64{}},
+		hard: config.Log.HardState(), lastIndex: config.Log.Last().Index, pacing: pacing{followers: map[uint64]*follower{}},
 	}
 	// A change of the commit index alone is not written, so the store may know of a later one.
 	n.hard.Commit = max(n.hard.Commit, applied.GetIndex())
@@ -273,8 +281,8 @@ func (n *Node) dispatch(ready *raft.Ready) {
 			n.applies.push(job{Message: m})
 		default:
 			unasked := m.GetType() == raftpb.MsgHeartbeat && n.askOnly != 0 && m.GetTo() != n.askOnly
-			if !unasked && !n.holdBack(m, applying) {
-				n.Host.Send(m)
+			if !unasked {
+				n.pace(m, applying)
 			}
 		}
 	}

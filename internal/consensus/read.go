@@ -41,9 +41,8 @@ func (n *Node) pairIsQuorum(other uint64) bool {
 	if n.Leadership().Leader != n.ID || other == n.ID {
 		return false
 	}
-	applied := n.Host.Applied()
-	voters := applied.GetConfState().GetVoters()
-	return applied.GetTerm() == n.hard.Term && len(voters) <= 3 && slices.Contains(voters, n.ID) && slices.Contains(voters, other)
+	voters, appliedTerm := n.Host.Voters()
+	return appliedTerm == n.hard.Term && len(voters) <= 3 && slices.Contains(voters, n.ID) && slices.Contains(voters, other)
 }
 
 // answerRead answers a follower's request at once, if that needs nobody else.
@@ -52,22 +51,40 @@ func (n *Node) answerRead(m *raftpb.Message) bool {
 		return false
 	}
 	id := m.Entries[0].GetData()
-	// Messages stepped just before this one have yet to show in n.hard.
-	status := n.raw.BasicStatus()
-	if term := binary.BigEndian.Uint64(id[len(id)-termBytes:]); term != status.GetTerm() || term != n.hard.Term ||
-		status.RaftState != raft.StateLeader || !n.pairIsQuorum(m.GetFrom()) {
-		return false
+	commit, confirmed := n.confirmWith(m.GetFrom(), binary.BigEndian.Uint64(id[len(id)-termBytes:]))
+	if confirmed {
+		n.Host.Send(&raftpb.Message{
+			Type: raftpb.MsgReadIndexResp.Enum(), From: &n.ID, To: m.From, Term: new(n.hard.Term), Index: &commit, Entries: m.Entries,
+		})
 	}
-	n.Host.Send(&raftpb.Message{
-		Type: raftpb.MsgReadIndexResp.Enum(), From: &n.ID, To: m.From,
-		Term: new(status.GetTerm()), Index: new(status.GetCommit()), Entries: m.Entries,
-	})
-	return true
+	return confirmed
 }
 
-// notePrompt remembers the first voter to answer since the last tick.
+// ConfirmWith takes a member's word that it was in a term after its read began. If that is this
+// leader's term and the two are a quorum, it returns a commit index at which the member may read.
+func (n *Node) ConfirmWith(member, term uint64) (commit uint64, confirmed bool) {
+	n.tell(func(*raft.RawNode) { commit, confirmed = n.confirmWith(member, term) })
+	return commit, confirmed
+}
+
+func (n *Node) confirmWith(member, term uint64) (commit uint64, confirmed bool) {
+	// Messages stepped just before have yet to show in n.hard.
+	status := n.raw.BasicStatus()
+	if term != status.GetTerm() || term != n.hard.Term || status.RaftState != raft.StateLeader || !n.pairIsQuorum(member) {
+		return 0, false
+	}
+	n.follower(member).release(n.Host)
+	return status.GetCommit(), true
+}
+
+// notePrompt remembers the first voter to acknowledge the last entry or, while there are few of
+// those, to answer since the last tick.
 func (n *Node) notePrompt(m *raftpb.Message) {
-	if n.seekingPrompt && m.GetType() == raftpb.MsgHeartbeatResp && n.pairIsQuorum(m.GetFrom()) {
+	first := n.seekingPrompt && m.GetType() == raftpb.MsgHeartbeatResp
+	if m.GetType() == raftpb.MsgAppResp && !m.GetReject() && (m.GetTerm() > n.acked.term || m.GetIndex() > n.acked.index) {
+		first, n.acked = true, ack{m.GetTerm(), m.GetIndex()}
+	}
+	if first && (m.GetFrom() == n.prompt || n.pairIsQuorum(m.GetFrom())) {
 		n.prompt, n.seekingPrompt = m.GetFrom(), false
 	}
 }

@@ -81,7 +81,7 @@ func (n *Node) work(q *queue, do func([]job) error) {
 		}
 		n.tell(func(*raft.RawNode) {
 			if q.finish(len(jobs)); q == n.applies {
-				n.sendNotices()
+				n.sendHeld(false)
 			}
 			for _, j := range jobs {
 				if j.installed == nil {

@@ -69,6 +69,10 @@ func (t *Transport) startCall(c *conn, member uint64, call frame, tasks *sync.Wa
 		tasks.Go(func() { _, _ = t.Handler.Answer(c.ctx, from, Method(call.code), call.body) })
 		return
 	}
+	if reply, done := t.Handler.AnswerAtOnce(from, Method(call.code), call.body); done {
+		c.queue(frame{kind: replyFrame, id: call.id, body: reply})
+		return
+	}
 	ctx, cancel := context.WithCancel(c.ctx)
 	c.calls.Lock()
 	c.running[call.id] = cancel

@@ -86,7 +86,8 @@ func (c *conn) watch(interval time.Duration) error {
 }
 
 func (t *Transport) readFrames(c *conn, member uint64, tasks *sync.WaitGroup) error {
-	// Messages that arrived together are stepped together, so that they share one append.
+	// Messages that arrived together are stepped together, so that they share one append. Likewise
+	// the calls that are answered at once share one write.
 	var messages []*raftpb.Message
 	for {
 		f, size, err := readFrame(c.reader)
@@ -96,8 +97,12 @@ func (t *Transport) readFrames(c *conn, member uint64, tasks *sync.WaitGroup) er
 		c.traffic.received.Add(int64(size))
 		switch f.kind {
 		case raftFrame:
+			if kind := f.message.GetType(); kind == raftpb.MsgProp || kind == raftpb.MsgReadIndex {
+				c.traffic.noteAsked()
+			}
 			messages = append(messages, f.message)
 		case callFrame:
+			c.traffic.noteAsked()
 			t.startCall(c, member, f, tasks)
 		case replyFrame:
 			c.takeReply(f)
@@ -111,7 +116,10 @@ func (t *Transport) readFrames(c *conn, member uint64, tasks *sync.WaitGroup) er
 				c.traffic.near.Store(true)
 			}
 		}
-		if len(messages) > 0 && !holdsFrame(c.reader) {
+		if holdsFrame(c.reader) {
+			continue
+		}
+		if c.flush(); len(messages) > 0 {
 			t.Handler.Step(messages...)
 			clear(messages)
 			messages = messages[:0]

@@ -52,6 +52,8 @@ type Handler interface {
 	ReceiveSnapshot(*raftpb.Message, io.Reader) error
 	// Answer serves a call, on a goroutine of its own. An error arrives as its gRPC status.
 	Answer(ctx context.Context, from Caller, method Method, request []byte) ([]byte, error)
+	// AnswerAtOnce is tried first, on the connection's reader. It must not wait for anything.
+	AnswerAtOnce(from Caller, method Method, request []byte) (reply []byte, done bool)
 	// Describe tells a member that is starting about the cluster.
 	Describe() []byte
 	// WasRemoved reports whether a member must be turned away.
@@ -200,10 +202,13 @@ func (t *Transport) Flush() {
 	}
 }
 
-// ReportDropped tells the handler of the members to which Send has dropped messages. Send cannot,
-// as Raft is locked while it runs.
-func (t *Transport) ReportDropped() {
+// Tick is called at each heartbeat. It tells the handler of the members to which Send has dropped
+// messages. Send cannot, as Raft is locked while it runs.
+func (t *Transport) Tick() {
 	for _, l := range t.allLinks() {
+		if l.askedTicks.Load() > 0 {
+			l.askedTicks.Add(-1)
+		}
 		if l.dropped.Swap(false) {
 			t.Handler.Unreachable(l.member)
 		}
@@ -238,6 +243,19 @@ type traffic struct {
 	sent, received, roundTrip, failedSends atomic.Int64
 	// near is set once any ping has been quick. The slow ones may only show that we were busy.
 	near atomic.Bool
+	// askedTicks counts down from the peer's last proposal, read or call.
+	askedTicks atomic.Int32
+}
+
+func (t *traffic) noteAsked() {
+	const memoryTicks = 3
+	t.askedTicks.Store(memoryTicks)
+}
+
+// Asks reports whether a peer has sent a proposal, a read or a call within the last few ticks.
+func (t *Transport) Asks(member uint64) bool {
+	l := t.link(member)
+	return l != nil && l.askedTicks.Load() > 0
 }
 
 // Distant reports whether there are peers, and none of them is near.

@@ -16,14 +16,8 @@ import (
 	"github.com/quoratedb/quorate/internal/state"
 )
 
-const (
-	// maxReaders bounds the readers that pile up while the cluster does not answer.
-	maxReaders = 32 << 10
-
-	minCrowd      = 4
-	maxExpected   = 32
-	crowdPatience = 300 * time.Microsecond
-)
+// maxReaders bounds the readers that pile up while the cluster does not answer.
+const maxReaders = 32 << 10
 
 // reads makes readers wait until this member has applied enough.
 //
@@ -44,10 +38,8 @@ type reads struct {
 	lastRequest uint64
 	askedAt     time.Time
 	askedOf     *consensus.Leadership
-	// The next round waits for this many readers, until patience runs out.
-	expected int
-	patience *time.Timer
-	stopped  bool
+	crowd       crowd
+	stopped     bool
 }
 
 // wait ends when an entry at or after both index and term has been applied.
@@ -59,6 +51,15 @@ type wait struct {
 	deadline     time.Time
 	done         chan struct{}
 	err          error
+}
+
+func (s *reads) init(r *Replica) {
+	s.replica = r
+	s.crowd = crowd{patience: 300 * time.Microsecond, giveUp: func() {
+		s.mu.Lock()
+		s.crowd.disperse()
+		s.askNextAndUnlock()
+	}}
 }
 
 func (s *reads) newWait() *wait {
@@ -150,31 +151,9 @@ func (s *reads) park(w *wait) {
 	}
 }
 
-// expect holds the next round back a moment for the readers that the last one let go, if it was a
-// crowd. Their next reads are on the way, and a round costs more than a read does.
-func (s *reads) expect(served int) {
-	crowd := served
-	if s.gathering != nil {
-		crowd += s.gathering.readers
-	}
-	if crowd < minCrowd {
-		return
-	}
-	s.expected = min(crowd*3/4, maxExpected)
-	if s.patience == nil {
-		s.patience = time.AfterFunc(crowdPatience, func() {
-			s.mu.Lock()
-			s.expected = 0
-			s.askNextAndUnlock()
-		})
-	} else {
-		s.patience.Reset(crowdPatience)
-	}
-}
-
 // askNextAndUnlock starts the next round if none is under way.
 func (s *reads) askNextAndUnlock() {
-	if len(s.asking) > 0 || s.gathering == nil || s.gathering.readers < s.expected {
+	if len(s.asking) > 0 || s.gathering == nil || !s.crowd.gathered(s.gathering.readers) {
 		s.mu.Unlock()
 		return
 	}
@@ -187,7 +166,8 @@ func (s *reads) askAndUnlock() {
 	s.lastRequest++
 	if w := s.gathering; w != nil {
 		w.firstRequest = s.lastRequest
-		s.asking, s.gathering, s.expected = append(s.asking, w), nil, 0
+		s.asking, s.gathering = append(s.asking, w), nil
+		s.crowd.disperse()
 	}
 	s.askedAt, s.askedOf = time.Now(), r.node.Leadership()
 	id := binary.BigEndian.AppendUint64(s.requestPrefix(), s.lastRequest)
@@ -214,7 +194,7 @@ func (s *reads) confirm(read raft.ReadState) {
 		w.index, w.term = read.Index, s.replica.node.Leadership().Term
 		s.asking, s.readers = slices.Delete(s.asking, 0, 1), s.readers-w.readers
 		s.park(w)
-		s.expect(w.readers)
+		s.crowd.expect(w.readers, s.readers)
 	}
 	s.askNextAndUnlock()
 }

@@ -33,7 +33,14 @@ func (h host) Send(m *raftpb.Message) {
 
 func (h host) Flush() { h.transport.Flush() }
 
+func (h host) HasClients(member uint64) bool { return h.transport.Asks(member) }
+
 func (h host) Applied() *raftpb.SnapshotMetadata { return h.machine.Summary().Describe() }
+
+func (h host) Voters() (voters []uint64, term uint64) {
+	applied := h.machine.Summary()
+	return applied.Voters, applied.Term
+}
 
 func (h host) Apply(entries []*raftpb.Entry) (changes []consensus.ConfChange, err error) {
 	start := time.Now()
@@ -129,6 +136,13 @@ func (h host) ReceiveSnapshot(m *raftpb.Message, data io.Reader) error {
 func (h host) Describe() []byte {
 	body, _ := json.Marshal(description{h.ClusterID(), h.machine.Cluster().Members}) // Its types all encode.
 	return body
+}
+
+func (h host) AnswerAtOnce(from peer.Caller, method peer.Method, request []byte) (reply []byte, done bool) {
+	if answer := h.quickMethods[method]; answer != nil {
+		return answer(from, request)
+	}
+	return nil, false
 }
 
 func (h host) Answer(ctx context.Context, from peer.Caller, method peer.Method, request []byte) ([]byte, error) {

@@ -115,6 +115,19 @@ const (
 // Handle says how to answer a call, before Start.
 func (r *Replica) Handle(method peer.Method, answer Answer) { r.methods[method] = answer }
 
+// QuickAnswer serves a call without waiting for anything, or leaves it to its Answer.
+type QuickAnswer func(from peer.Caller, request []byte) (reply []byte, done bool)
+
+// HandleAtOnce says what to try first for another member's call, before Start.
+func (r *Replica) HandleAtOnce(method peer.Method, answer QuickAnswer) {
+	r.quickMethods[method] = answer
+}
+
+// ConfirmWith is the consensus node's.
+func (r *Replica) ConfirmWith(member, term uint64) (commit uint64, confirmed bool) {
+	return r.node.ConfirmWith(member, term)
+}
+
 // Call asks the leader once. It ends with peer.ErrUnreachable if that leadership does.
 func (r *Replica) Call(ctx context.Context, leadership *consensus.Leadership, method peer.Method, request []byte) ([]byte, error) {
 	return r.call(ctx, leadership.Changed, leadership.Leader, method, request)

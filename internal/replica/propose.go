@@ -29,7 +29,9 @@ const (
 
 // Proposal is a command on its way through the log.
 type Proposal struct {
+	// encoded lies in buffer until it has been copied into an entry.
 	encoded []byte
+	buffer  *[]byte
 	// leaderTerm and changesMembers repeat the command's.
 	leaderTerm     uint64
 	changesMembers bool
@@ -56,7 +58,8 @@ func (r *Replica) Submit(ctx context.Context, c command.Command) *Proposal {
 	}
 	err := r.checkUsable(c.Op)
 	if err == nil {
-		p.encoded, err = c.Encode()
+		p.buffer = commandBuffers.Get().(*[]byte)
+		p.encoded, err = c.Append((*p.buffer)[:0])
 	}
 	if err == nil {
 		err = r.admit(ctx, c, len(p.encoded))
@@ -111,6 +114,19 @@ func (p *Proposal) finish(result state.Result) {
 	}
 }
 
+var commandBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// moveInto appends the command to an entry's data, and frees its buffer for another.
+func (p *Proposal) moveInto(data []byte) []byte {
+	start := len(data)
+	if data = append(data, p.encoded...); p.buffer != nil && cap(p.encoded) < maxEntryBytes {
+		*p.buffer = p.encoded
+		commandBuffers.Put(p.buffer)
+	}
+	p.encoded, p.buffer = data[start:], nil
+	return data
+}
+
 func (p *Proposal) wanted() bool {
 	select {
 	case <-p.abandoned:
@@ -142,7 +158,18 @@ type proposer struct {
 	queuedBytes      int
 	inFlight         []*entry
 	sequence         uint64
+	crowd            crowd
 	distant, stopped bool
+}
+
+func (q *proposer) init(r *Replica) {
+	q.replica = r
+	q.crowd = crowd{patience: 500 * time.Microsecond, giveUp: func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.crowd.disperse()
+		q.pump()
+	}}
 }
 
 func (q *proposer) enqueue(p *Proposal) {
@@ -160,8 +187,8 @@ func (q *proposer) enqueue(p *Proposal) {
 	}
 }
 
-// worthSending batches by what has queued up, with no timer. A command goes at once if nothing is
-// in flight. Otherwise the next entry waits until it is as large as all those under way. An entry
+// worthSending batches by what has queued up. A command goes at once if nothing is in flight, and
+// no crowd is expected. Otherwise the next entry waits until it is as large as all those under way. An entry
 // costs three syncs and several messages, so a small one does not overlap another, unless the peers
 // are so far away that waiting would cost more.
 func (q *proposer) worthSending() bool {
@@ -172,7 +199,7 @@ func (q *proposer) worthSending() bool {
 	if wanted > 0 && !q.distant {
 		wanted = max(wanted, minOverlappingCommands)
 	}
-	return len(q.queue) > 0 && len(q.inFlight) < maxEntriesInFlight && (len(q.queue) >= wanted || q.queuedBytes >= maxEntryBytes/4)
+	return len(q.queue) > 0 && len(q.inFlight) < maxEntriesInFlight && (len(q.queue) >= wanted && q.crowd.gathered(len(q.queue)) || q.queuedBytes >= maxEntryBytes/4)
 }
 
 func (q *proposer) pump() {
@@ -189,6 +216,7 @@ func (q *proposer) pump() {
 		if len(proposals) == 0 {
 			return
 		}
+		q.crowd.disperse()
 		q.sequence++
 		e := &entry{proposals: proposals, Stamp: command.Stamp{
 			Member: r.ID(), Incarnation: r.Incarnation(), Sequence: q.sequence, Term: leadership.Term, Time: r.options.Clock.Now().UnixMicro(),
@@ -196,7 +224,7 @@ func (q *proposer) pump() {
 		const maxStampBytes = 48
 		e.data = e.Append(make([]byte, 0, maxStampBytes+size))
 		for _, p := range proposals {
-			e.data = append(e.data, p.encoded...)
+			e.data = p.moveInto(e.data)
 		}
 		q.inFlight = append(q.inFlight, e)
 		q.send(e, leadership)
@@ -242,7 +270,7 @@ func (q *proposer) settle(outcomes []state.Outcome, term uint64) {
 	if q.stopped {
 		return
 	}
-	counted := uint64(0)
+	counted, served := uint64(0), 0
 	for _, outcome := range outcomes {
 		if outcome.Incarnation < q.replica.Incarnation() {
 			continue
@@ -255,7 +283,11 @@ func (q *proposer) settle(outcomes []state.Outcome, term uint64) {
 		for j, p := range q.inFlight[i].proposals {
 			p.finish(outcome.Results[j])
 		}
+		served += len(outcome.Results)
 		counted, q.inFlight = outcome.Sequence, slices.Delete(q.inFlight, i, i+1)
+	}
+	if served > 0 {
+		q.crowd.expect(served, len(q.queue))
 	}
 	q.retire(func(e *entry) bool { return e.Sequence < counted || e.Term < term })
 }

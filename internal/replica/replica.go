@@ -92,8 +92,9 @@ type Replica struct {
 	reign atomic.Pointer[Reign]
 
 	// These are set before Start.
-	methods  map[peer.Method]Answer
-	observer Observer
+	methods      map[peer.Method]Answer
+	quickMethods map[peer.Method]QuickAnswer
+	observer     Observer
 	// peersOf is the cluster that the transport was last told of. Only the applier uses it.
 	peersOf *state.Cluster
 
@@ -118,7 +119,7 @@ type Observer interface {
 func Open(ctx context.Context, options Options) (*Replica, error) {
 	options.Version = cmp.Or(options.Version, command.Version)
 	r := &Replica{
-		options: options, logger: options.Logger, methods: map[peer.Method]Answer{},
+		options: options, logger: options.Logger, methods: map[peer.Method]Answer{}, quickMethods: map[peer.Method]QuickAnswer{},
 		ready: make(chan struct{}), fold: make(chan struct{}, 1),
 	}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
@@ -143,7 +144,8 @@ func (r *Replica) open(ctx context.Context) (err error) {
 	}
 	o := r.options
 	r.watches = watch.NewHub(r.store, r.machine.Revision())
-	r.proposer.replica, r.reads.replica = r, r
+	r.proposer.init(r)
+	r.reads.init(r)
 	r.reads.advance(r.machine.Summary())
 	r.node, err = consensus.New(consensus.Config{
 		ID: r.ID(), Log: r.log, Host: host{r}, Heartbeat: o.Heartbeat, ElectionTimeout: o.ElectionTimeout, Logger: r.logger,
@@ -227,13 +229,21 @@ func (r *Replica) keepTime() {
 			return
 		case <-ticks:
 			r.node.Tick()
-			r.transport.ReportDropped()
+			r.transport.Tick()
+			r.askForNews(leadership)
 		case <-leadership.Changed:
 			leadership = r.node.Leadership()
 			r.noteLeader(leadership)
 		}
 		r.proposer.review(leadership)
 		r.reads.review(leadership)
+	}
+}
+
+// askForNews keeps the leader from letting this member lag while it has watchers. Any call would do.
+func (r *Replica) askForNews(leadership *consensus.Leadership) {
+	if watchers, _ := r.watches.Counts(); watchers > 0 {
+		r.Tell(leadership.Leader, methodAppliedIndex, nil)
 	}
 }
 

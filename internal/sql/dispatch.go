@@ -13,11 +13,8 @@ import (
 
 // open starts the statement of a portal.
 func (s *Session) open(p *portal) (result, error) {
-	if err := s.lockEarly(p); err != nil {
-		return result{}, err
-	}
 	if p.statement == nil {
-		if err := s.takeSnapshot(); err != nil {
+		if err := s.snapshotFor(p); err != nil {
 			return result{}, err
 		}
 		plan, params, err := s.planByFingerprint(p.text, p.params[:0])
@@ -27,7 +24,7 @@ func (s *Session) open(p *portal) (result, error) {
 		p.params = params
 		return s.start(plan, params)
 	}
-	plan, err := s.currentPlan(p.statement)
+	plan, err := s.planFor(p)
 	if err != nil {
 		return result{}, err
 	}
@@ -60,6 +57,18 @@ func (s *Session) open(p *portal) (result, error) {
 	}
 	command, err := s.command(p.statement.tree)
 	return result{tag: Tag{Command: command}}, err
+}
+
+// planFor is currentPlan for a portal's statement.
+func (s *Session) planFor(p *portal) (*compiled, error) {
+	query := planned(p.statement.tree)
+	if query == nil || query != p.statement.tree {
+		return s.currentPlan(p.statement)
+	}
+	if err := s.snapshotFor(p); err != nil {
+		return nil, err
+	}
+	return s.planAtSnapshot(p.statement, query)
 }
 
 // start starts a query or a change of rows.

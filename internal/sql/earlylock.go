@@ -1,14 +1,14 @@
 package sql
 
 import (
-	"errors"
-
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
-// On the leader, a transaction that holds a lock takes its snapshots without a round to a quorum.
-// So a statement that locked a table when it last ran takes that lock again before its snapshot.
+// A lock can spare a statement its round to a quorum: see txn.LockBeforeStatement. So one that locked
+// a table when it last ran takes that lock again before its snapshot. On a follower, where each lock
+// is a round trip, one that names its only row takes that lock too.
 
 // tableLock returns the lock that a query takes on its table, if it is sure to take one.
 func tableLock(r bind.Rel) *txn.Lock {
@@ -27,23 +27,51 @@ func tableLock(r bind.Rel) *txn.Lock {
 	return nil
 }
 
-// lockEarly takes the lock of the plan that a portal is likely to run.
-func (s *Session) lockEarly(p *portal) error {
-	if s.tx.readOnly || isolationLevels[s.tx.isolation] != txn.ReadCommitted || !s.tx.txn.LockSparesBarrier() {
-		return nil
+// snapshotFor is takeSnapshot for a portal that is a query.
+func (s *Session) snapshotFor(p *portal) error {
+	locks, err := s.earlyLocks(p)
+	if err != nil {
+		return err
+	} else if locks == nil {
+		return s.takeSnapshot()
+	}
+	expected := s.planContext()
+	ctx, cancel := s.tables.LimitWait(s.ctx)
+	defer cancel()
+	if err := s.tx.txn.LockBeforeStatement(ctx, locks...); err != nil {
+		return err
+	}
+	if err := s.takeSnapshot(); err != nil || s.planContext() == expected {
+		return err
+	}
+	return table.ErrStale // Its names may mean other tables by now, so it lets go of the locks.
+}
+
+// earlyLocks returns those of the plan that a portal will run, as far as this member knows.
+func (s *Session) earlyLocks(p *portal) ([]txn.Lock, error) {
+	t := s.tx.txn
+	if s.tx.readOnly || isolationLevels[s.tx.isolation] != txn.ReadCommitted || !t.LockSparesBarrier() {
+		return nil, nil
 	}
 	var likely *compiled
 	if p.statement == nil {
 		likely = s.engine.plans.find(s.planKey, s.planContext(), s.literals)
-	} else if planned(p.statement.tree) == p.statement.tree {
+	} else {
 		likely = p.statement.plan
 	}
-	if likely == nil || likely.lock == nil || likely.context != s.planContext() {
-		return nil
+	if likely == nil || likely.lock == nil {
+		return nil, nil
 	}
-	// It must not wait, since the name may mean another table by now.
-	if err := s.tables.Lock(s.ctx, txn.NoWait, *likely.lock); !errors.Is(err, txn.ErrLockNotAvailable) {
-		return err
+	if err := s.catalog.Use(t.Refreshed()); err != nil || likely.context != s.planContext() || likely.query.Authorize(s.catalog) != nil {
+		return nil, err
 	}
-	return nil
+	locks, params, known := []txn.Lock{*likely.lock}, p.params, t.LocksAreRemote()
+	if known && p.statement == nil {
+		params, known = s.liftedParams(likely, p.params[:0])
+	}
+	if !known || len(params) < len(likely.query.Params) {
+		return locks, nil
+	}
+	row, err := likely.program.SoleRowLock(&s.execEnv, params)
+	return append(locks, row...), err
 }

@@ -70,6 +70,10 @@ func (s *Session) currentPlan(st *Statement) (*compiled, error) {
 	if err := s.takeSnapshot(); err != nil {
 		return nil, err
 	}
+	return s.planAtSnapshot(st, query)
+}
+
+func (s *Session) planAtSnapshot(st *Statement, query syntax.Statement) (*compiled, error) {
 	if st.plan != nil && st.plan.context == s.planContext() {
 		return st.plan, nil
 	}

@@ -47,7 +47,7 @@ func loadApplier(batch *mvcc.Batch, self uint64) (a *applier, err error) {
 }
 
 func (a *applier) summarize() *Summary {
-	return &Summary{a.progress.index, a.progress.term, a.batch.Revision(), a.cluster, a.auth, a.puts, a.deletes}
+	return &Summary{a.progress.index, a.progress.term, a.batch.Revision(), a.cluster, a.progress.voters, a.auth, a.puts, a.deletes}
 }
 
 // replies reports whether this member owes the client an answer. The others skip building it.

@@ -69,6 +69,7 @@ type Summary struct {
 	Index, Term uint64
 	Revision    mvcc.Revision
 	Cluster     *Cluster
+	Voters      []uint64
 	Auth        *auth.State
 	// Puts and Deletes count the keys that this member has changed since it opened the state.
 	Puts, Deletes int64

@@ -47,7 +47,7 @@ func (p *pair) open(i int) {
 }
 
 func (p *pair) apply(stamp command.Stamp, term uint64, c command.Command) string {
-	encoded, err := c.Encode()
+	encoded, err := c.Append(nil)
 	p.check(err)
 	entry := &raftpb.Entry{Index: new(p.members[0].Summary().Index + 1), Term: &term, Data: append(stamp.Append(nil), encoded...)}
 	out := []string{"void"}

@@ -49,12 +49,6 @@ func (t *Txn) Commit(ctx context.Context) error {
 // Confirm shows that all that the transaction has read was up to date, as its commit would.
 func (t *Txn) Confirm(ctx context.Context) error { return explain(t.locks.confirm(ctx)) }
 
-// LockSparesBarrier reports whether StartStatement would go to a quorum only for want of a lock.
-func (t *Txn) LockSparesBarrier() bool {
-	r := t.manager.replica
-	return t.locks.count() == 0 && r.Leadership().Leader == r.ID() && len(r.State().Cluster().Members) > 1
-}
-
 func (m *Manager) commitUnlocked(ctx context.Context, c *command.Commit) error {
 	_, err := m.replica.Propose(ctx, command.Command{Op: c})
 	if errors.Is(err, rpctypes.ErrGRPCTimeout) || errors.Is(err, rpctypes.ErrGRPCStopped) {

@@ -30,6 +30,8 @@ type lockRequest struct {
 	wait  Wait
 	// retakes is set for locks that were held in an earlier term.
 	retakes bool
+	// barrier asks for a grant that is a read barrier too, if that needs no third member.
+	barrier bool
 	locks   []Lock
 	// seen is how far the asking member had applied, for firstFree.
 	seen mvcc.Revision
@@ -42,6 +44,8 @@ type grant struct {
 	revision mvcc.Revision
 	fence    int64
 	passed   int // the locks before the one that firstFree took
+	// barrier is set if index is a commit index that a quorum has confirmed since the request.
+	barrier bool
 }
 
 // localLeader is an office as one member sees it.
@@ -73,7 +77,13 @@ func (l localLeader) acquire(ctx context.Context, request lockRequest) (grant, e
 	if l.reign.Context().Err() != nil || applied.Term != l.reign.Term {
 		return grant{}, rpctypes.ErrGRPCNotLeader
 	}
-	return grant{applied.Index, applied.Revision, fence, passed}, cmp.Or(err, fenceErr)
+	g := grant{index: applied.Index, revision: applied.Revision, fence: fence, passed: passed}
+	if request.barrier && l.connected != nil {
+		// The call has reached this office, so its sender was in this term too.
+		commit, confirmed := l.replica.ConfirmWith(l.member, l.reign.Term)
+		g.index, g.barrier = max(g.index, commit), confirmed
+	}
+	return g, cmp.Or(err, fenceErr)
 }
 
 func (l localLeader) release(c claim) { l.table.release(c) }

@@ -83,6 +83,12 @@ func (s *lockSet) trustLeadership() bool {
 	return trusts
 }
 
+func (s *lockSet) grantWasBarrier() bool {
+	s.enter()
+	defer s.leave()
+	return s.granted.barrier
+}
+
 // Lock takes all the locks or none, with one round to the leader at most. Once it returns, Latest
 // shows what their last holders committed. The keys belong to the transaction from now on.
 func (t *Txn) Lock(ctx context.Context, wait Wait, locks ...Lock) error {
@@ -90,14 +96,19 @@ func (t *Txn) Lock(ctx context.Context, wait Wait, locks ...Lock) error {
 		t.forgetNewest()
 		return nil
 	}
+	return t.lock(ctx, lockRequest{wait: wait, locks: locks})
+}
+
+func (t *Txn) lock(ctx context.Context, request lockRequest) error {
 	s := t.ownLocks()
-	needed, size := s.reserve(locks)
+	needed, size := s.reserve(request.locks)
 	if len(needed) == 0 {
 		return nil
 	}
 	err := ErrTooLarge
 	if t.hasRoomFor(size) {
-		err = s.acquire(ctx, lockRequest{wait: wait, locks: needed})
+		request.locks = needed
+		err = s.acquire(ctx, request)
 	}
 	if err != nil {
 		s.unreserve(needed)

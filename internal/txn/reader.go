@@ -49,6 +49,12 @@ func (t *Txn) Snapshot() *Reader {
 // writes, those yet to be made too. A scan sees the writes as they were when it began.
 func (t *Txn) Latest() *Reader { return &t.newest }
 
+// Refreshed is Latest, brought up to all that this member has applied.
+func (t *Txn) Refreshed() *Reader {
+	t.forgetNewest()
+	return t.Latest()
+}
+
 func (t *Txn) forgetNewest() {
 	if t.newest.view != nil {
 		t.newest.view.Release()

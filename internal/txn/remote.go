@@ -55,6 +55,7 @@ func (l remoteLeader) acquire(ctx context.Context, request lockRequest) (grant, 
 	request.party.Write(&w)
 	w.Byte(byte(request.wait))
 	w.Bool(request.retakes)
+	w.Bool(request.barrier)
 	wire.WriteList(&w, request.locks, func(w *wire.Writer, lock Lock) {
 		w.Bytes(lock.Key)
 		w.Byte(byte(lock.Mode))
@@ -64,21 +65,49 @@ func (l remoteLeader) acquire(ctx context.Context, request lockRequest) (grant, 
 	if err != nil {
 		return grant{}, err
 	}
-	return grant{r.Uint(), mvcc.Revision(r.Uint()), r.Int(), readNumber(r)}, r.Finish()
+	return grant{r.Uint(), mvcc.Revision(r.Uint()), r.Int(), readNumber(r), r.Bool()}, r.Finish()
+}
+
+func readLockRequest(r *wire.Reader) (lockRequest, error) {
+	return lockRequest{readClaim(r), command.ReadTxnID(r), Wait(r.Byte()), r.Bool(), r.Bool(), wire.ReadList(r, func(r *wire.Reader) Lock {
+		return Lock{Key: r.Bytes(), Mode: Mode(r.Byte()) % modeCount}
+	}), mvcc.Revision(r.Uint())}, r.Finish()
 }
 
 func serveAcquire(ctx context.Context, l localLeader, r *wire.Reader, w *wire.Writer) error {
-	request := lockRequest{readClaim(r), command.ReadTxnID(r), Wait(r.Byte()), r.Bool(), wire.ReadList(r, func(r *wire.Reader) Lock {
-		return Lock{Key: r.Bytes(), Mode: Mode(r.Byte()) % modeCount}
-	}), mvcc.Revision(r.Uint())}
-	if err := r.Finish(); err != nil {
+	request, err := readLockRequest(r)
+	if err != nil {
 		return err
 	}
+	return l.writeGrant(ctx, request, w)
+}
+
+// maxQuickRequestBytes keeps the work on a connection's reader short.
+const maxQuickRequestBytes = 4 << 10
+
+// acquireAtOnce serves the usual request, for a few locks that are free.
+func (m *Manager) acquireAtOnce(from peer.Caller, encoded []byte) (reply []byte, done bool) {
+	r, o := wire.NewReader(encoded), m.office.Load()
+	if len(encoded) > maxQuickRequestBytes || o == nil || o.reign.Term != r.Uint() || !o.open.Load() {
+		return nil, false
+	}
+	request, err := readLockRequest(r)
+	if err != nil || request.wait == firstFree {
+		return nil, false
+	}
+	w := make(wire.Writer, 0, 32)
+	request.wait = NoWait
+	err = localLeader{o, from.Member, from.Connected}.writeGrant(from.Connected, request, &w)
+	return w, err == nil
+}
+
+func (l localLeader) writeGrant(ctx context.Context, request lockRequest, w *wire.Writer) error {
 	g, err := l.acquire(ctx, request)
 	w.Uint(g.index)
 	w.Uint(uint64(g.revision))
 	w.Int(g.fence)
 	w.Count(g.passed)
+	w.Bool(g.barrier)
 	return err
 }
 
@@ -159,6 +188,7 @@ func serveCount(ctx context.Context, l localLeader, r *wire.Reader, w *wire.Writ
 // handleCalls makes this member's office reachable from the others.
 func (m *Manager) handleCalls() {
 	m.replica.Handle(methodSessions, m.answerMember)
+	m.replica.HandleAtOnce(methodAcquire, m.acquireAtOnce)
 	for method, serve := range map[peer.Method]func(context.Context, localLeader, *wire.Reader, *wire.Writer) error{
 		methodAcquire: serveAcquire, methodRelease: serveRelease, methodCommit: serveCommit,
 		methodRetaken: serveRetaken, methodCount: serveCount, methodSurvey: serveSurvey,

@@ -115,6 +115,8 @@ type Txn struct {
 	held   []*mvcc.View
 	// past, unless 0, is the revision that snapshots show.
 	past mvcc.Revision
+	// caughtUp is set from a LockBeforeStatement that was a barrier until that statement.
+	caughtUp bool
 
 	work
 	locks           *lockSet // nil until the first lock
@@ -158,14 +160,16 @@ func (t *Txn) StartStatement(ctx context.Context) error {
 		return nil
 	}
 	r := t.manager.replica
-	if err := r.State().CheckSound(); err != nil {
-		return explain(err)
-	}
 	catchUp := r.Barrier
 	if t.locks.trustLeadership() {
 		catchUp = r.AwaitCommitted
 	}
-	if err := catchUp(ctx); err != nil {
+	if t.caughtUp {
+		t.caughtUp = false
+	} else if err := catchUp(ctx); err != nil {
+		return explain(err)
+	}
+	if err := r.State().CheckSound(); err != nil {
 		return explain(err)
 	}
 	view, err := r.State().Store().View()
@@ -177,6 +181,20 @@ func (t *Txn) StartStatement(ctx context.Context) error {
 	}
 	t.view, t.frozen = view, nil
 	return nil
+}
+
+// LockSparesBarrier reports whether LockBeforeStatement could save a round.
+func (t *Txn) LockSparesBarrier() bool {
+	return t.LocksAreRemote() || t.locks.count() == 0 && len(t.manager.replica.State().Cluster().Members) > 1
+}
+
+// LockBeforeStatement is Lock at ReadCommitted, and StartStatement must come next. That then needs no
+// round to a quorum: a leader trusts itself, and a follower makes a quorum with the leader that granted.
+func (t *Txn) LockBeforeStatement(ctx context.Context, locks ...Lock) error {
+	held := t.locks.count()
+	err := t.lock(ctx, lockRequest{wait: Block, barrier: true, locks: locks})
+	t.caughtUp = err == nil && t.locks.count() > held && t.locks.grantWasBarrier()
+	return err
 }
 
 // Put sets a key. The slices belong to the transaction from now on.

@@ -22,6 +22,34 @@ var lockModes = map[syntax.LockStrength]txn.Mode{
 	syntax.ForNoKeyUpdate: txn.ForNoKeyUpdate, syntax.ForUpdate: txn.ForUpdate,
 }
 
+func lockModeOf(op *bind.Modify) txn.Mode {
+	if slices.ContainsFunc(op.Actions, func(a bind.Action) bool { return a.Do == syntax.MergeDelete }) {
+		return txn.ForDelete
+	}
+	return txn.ForNoKeyUpdate
+}
+
+// SoleRowLock returns the lock that a run will take on the only row that it reads, if the last plan
+// tells which that is. Waiting for it before the snapshot has the same result as waiting after.
+func (p *Program) SoleRowLock(env *Env, params []types.Value) ([]txn.Lock, error) {
+	p.mu.Lock()
+	var last *plan.Plan
+	if len(p.variants) > 0 {
+		last = p.variants[0].plan
+	}
+	p.mu.Unlock()
+	if last == nil {
+		return nil, nil
+	}
+	switch key, locker := last.SoleRow(plan.Arguments{Env: env.Values, Params: params}); op := locker.(type) {
+	case *bind.Modify:
+		return env.Tables.LockIfStored(op.Table, key, lockModeOf(op))
+	case *bind.Lock:
+		return env.Tables.LockIfStored(op.Targets[0].Scan.Table, key, lockModes[op.Targets[0].Strength])
+	}
+	return nil, nil
+}
+
 // rowLocker locks the row of a table that is in the registers.
 type rowLocker struct {
 	m     *machine

@@ -10,7 +10,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // modify runs INSERT, UPDATE, DELETE and MERGE.
@@ -56,11 +55,9 @@ func (c *compiler) modify(n *plan.Node, op *bind.Modify, needed bind.ColumnSet) 
 		m: c.machine, op: op, recheck: c.recheck(op.Recheck), repeats: op.Repeats || c.hasWritingCommonTable(),
 		old: c.row(op.Old), new: c.row(op.New), result: c.row(op.Result),
 	}
-	o.locker = &rowLocker{m: c.machine, table: op.Table, key: &c.registers[op.Key], row: o.old, mode: txn.ForNoKeyUpdate}
+	o.locker = &rowLocker{m: c.machine, table: op.Table, key: &c.registers[op.Key], row: o.old, mode: lockModeOf(op)}
 	for _, a := range op.Actions {
-		if o.actions = append(o.actions, c.action(a)); a.Do == syntax.MergeDelete {
-			o.locker.mode = txn.ForDelete
-		}
+		o.actions = append(o.actions, c.action(a))
 	}
 	source := n.Inputs[0]
 	if op.Conflict != nil {

@@ -74,13 +74,17 @@ func (s *Session) RollbackTo(m Mark) {
 
 // Lock takes locks, waiting no longer than LockTimeout.
 func (s *Session) Lock(ctx context.Context, wait txn.Wait, locks ...txn.Lock) error {
-	if s.LockTimeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, s.LockTimeout,
-			sqlerr.New(sqlerr.LockNotAvailable, "canceling statement due to lock timeout"))
-		defer cancel()
-	}
+	ctx, cancel := s.LimitWait(ctx)
+	defer cancel()
 	return s.Txn.Lock(ctx, wait, locks...)
+}
+
+// LimitWait returns the context in which to wait for one lock.
+func (s *Session) LimitWait(ctx context.Context) (context.Context, context.CancelFunc) {
+	if s.LockTimeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, s.LockTimeout, sqlerr.New(sqlerr.LockNotAvailable, "canceling statement due to lock timeout"))
 }
 
 // LockTable locks a table. If its definition has changed by then, the result
