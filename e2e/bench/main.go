@@ -36,6 +36,7 @@ var (
 	program  = flag.String("binary", "", "the `path` of the Quorate to measure, instead of a fresh build")
 	chart    = flag.String("chart", "", "draw the standard workloads in this SVG `file`")
 	profiles = flag.String("profile", "", "save CPU profiles of Quorate's members in this `directory`")
+	guide    = flag.String("pgo", "", "merge all the profiles in that directory into this `file`, for the compiler")
 )
 
 func main() {
@@ -51,6 +52,9 @@ func run() error {
 	selected, err := regexp.Compile("^(" + *pattern + ")$")
 	if err != nil {
 		return err
+	}
+	if *guide != "" && *profiles == "" {
+		return errors.New("-pgo needs -profile")
 	}
 	var rows []row
 	var failed error // One workload that fails must not cost the figures of the others.
@@ -81,7 +85,10 @@ func run() error {
 		return fmt.Errorf("no workload matches %q", *pattern)
 	}
 	if printTables(os.Stdout, rows); *chart != "" {
-		return errors.Join(failed, writeChart(*chart, rows))
+		failed = errors.Join(failed, writeChart(*chart, rows))
+	}
+	if *guide != "" {
+		failed = errors.Join(failed, writeGuide(*guide))
 	}
 	return failed
 }

@@ -3,12 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"io"
 	"math/rand/v2"
-	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -125,15 +121,6 @@ func (s *subject) start(w workload, kind harness.Kind, size int) error {
 	return cmp.Or(awaitIdle(b.Usage), failure(b.drive(ctx, do, *duration/2)))
 }
 
-func (s *subject) profiledRound(w workload) (result, error) {
-	var profilers errgroup.Group
-	for _, m := range s.members {
-		profilers.Go(func() error { return saveProfile(m, fmt.Sprintf("%s-%d-%s.prof", w.name, len(s.members), m.Name)) })
-	}
-	res, err := s.round()
-	return res, cmp.Or(err, profilers.Wait())
-}
-
 // awaitIdle lets a server finish what loading it left to do, so that the workload is not charged
 // for that. One that never rests is measured as it is.
 func awaitIdle(usage func() (time.Duration, int64, error)) error {
@@ -248,14 +235,4 @@ func (b *bed) drive(ctx context.Context, do step, period time.Duration) (result,
 		p99Millis:  sorted[len(sorted)*99/100].Seconds() * 1000,
 		peakMiB:    float64(peakBytes) / (1 << 20),
 	}, err
-}
-
-func saveProfile(m *harness.Member, name string) error {
-	resp, err := http.Get(fmt.Sprintf("%s/debug/pprof/profile?seconds=%d", m.ClientURL, max(1, int(duration.Seconds()))))
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	profile, err := io.ReadAll(resp.Body)
-	return cmp.Or(err, os.MkdirAll(*profiles, 0o755), os.WriteFile(filepath.Join(*profiles, name), profile, 0o644))
 }

@@ -24,7 +24,7 @@ import (
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
-const format = 1
+const format = 2
 
 // Stamp identifies an entry.
 type Stamp struct {

@@ -93,7 +93,7 @@ func TestRequestsReadBack(t *testing.T) {
 
 func TestFormatIsStable(t *testing.T) {
 	entry := encodeEntry(t, Stamp{1, 2, 3, 4, 5}, Command{Op: &pb.PutRequest{Key: []byte("k"), Value: []byte("v")}})
-	if got, want := hex.EncodeToString(entry), "01010203040a"+"01000000"+"016b017600000000"; got != want {
+	if got, want := hex.EncodeToString(entry), "02010203040a"+"01000000"+"016b017600000000"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -38,11 +38,21 @@ func readWrite(in *wire.Reader) Write {
 }
 
 func (ws Writes) decode(dst []Write) ([]Write, error) {
-	in := wire.NewReader(ws)
-	for in.More() {
+	count, _, err := ws.survey()
+	dst = slices.Grow(dst, count)
+	for in := wire.NewReader(ws); in.More(); {
 		dst = append(dst, readWrite(in))
 	}
-	return dst, Damaged("writes", in.Finish())
+	return dst, err
+}
+
+// survey returns the number of writes, and the last one's key.
+func (ws Writes) survey() (count int, lastKey []byte, err error) {
+	in := wire.NewReader(ws)
+	for ; in.More(); count++ {
+		lastKey = readWrite(in).Key
+	}
+	return count, lastKey, Damaged("writes", in.Finish())
 }
 
 func (w Write) record(revision Revision) Record {
@@ -97,11 +107,11 @@ func startsAfter(stored, key []byte) bool {
 
 // Stage stores one piece of a large commit. Pieces are numbered in key order.
 func (b *Batch) Stage(id StageID, number uint64, piece Writes) error {
-	writes, err := piece.decode(nil)
-	if err != nil || len(writes) == 0 {
+	count, lastKey, err := piece.survey()
+	if err != nil || count == 0 {
 		return err
 	}
-	b.key = rangeKey(b.key[:0], stageRange, id.from(writes[len(writes)-1].Key).Start)
+	b.key = rangeKey(b.key[:0], stageRange, id.from(lastKey).Start)
 	b.value = append(binary.BigEndian.AppendUint64(b.value[:0], number), piece...)
 	b.pending.set(b.key, b.value)
 	return nil
