@@ -18,17 +18,17 @@ import (
 // archive do not, goes straight to the lowest level and is never compacted.
 
 const (
-	// tableBytes is the size at which a file is cut, before compression.
-	tableBytes = 8 << 20
-	// minCutBytes is the least generation in which each range gets files of its own.
-	minCutBytes = 1 << 20
+	// tablesPerGeneration sets the size at which a file is cut. In a generation of less than an eighth
+	// of that, the ranges share one file.
+	tablesPerGeneration = 8
 	// maxSublevels is how deep new files may pile up before a drain waits for compactions.
 	maxSublevels = 32
 )
 
 // ingest makes a generation and its header part of Pebble, durably.
 func (db *database) ingest(g generation, h *header) error {
-	w := tableWriter{db: db, discarded: Disjoint(slices.Clone(g.discarded)), cutsRanges: g.bytes >= minCutBytes}
+	w := tableWriter{db: db, discarded: Disjoint(slices.Clone(g.discarded)), maxBytes: db.generationBytes / tablesPerGeneration}
+	w.cutsRanges = g.bytes >= w.maxBytes/8
 	err := w.add([]byte{headerRange}, h.append(nil))
 	records := runCursor{upper: []byte{0xff}}
 	for records.include(g.runs); err == nil && records.key != nil; records.next() {
@@ -58,18 +58,19 @@ func (db *database) awaitCompactions() {
 type tableWriter struct {
 	db         *database
 	discarded  []Span
+	maxBytes   int64
 	cutsRanges bool
 	paths      []string
 
 	// The open file, if any, with its first key and its size so far.
 	table *sstable.Writer
 	first []byte
-	bytes int
+	bytes int64
 }
 
 // add takes a record, which is a deletion if its value is nil.
 func (w *tableWriter) add(key, value []byte) error {
-	if w.table == nil || w.bytes >= tableBytes || w.cutsRanges && key[0] != w.first[0] {
+	if w.table == nil || w.bytes >= w.maxBytes || w.cutsRanges && key[0] != w.first[0] {
 		if err := w.finish(key); err != nil {
 			return err
 		}
@@ -77,7 +78,7 @@ func (w *tableWriter) add(key, value []byte) error {
 			return err
 		}
 	}
-	if w.bytes += len(key) + len(value); value == nil {
+	if w.bytes += int64(len(key) + len(value)); value == nil {
 		return w.table.Delete(key)
 	}
 	return w.table.Set(key, value)

@@ -2,6 +2,7 @@ package mvcc
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -191,4 +192,34 @@ func FuzzDecoders(f *testing.F) {
 			t.Errorf("the past keys of %q and %q are out of order", a, b)
 		}
 	})
+}
+
+func TestDiscardReachesAcrossTheFilesOfADrain(t *testing.T) {
+	s := openStore(t, vfs.NewMem())
+	defer s.Close()
+	const rows = 600
+	key := func(i int) []byte { return fmt.Appendf(nil, "%03d", i) }
+	b := s.Batch()
+	write := func(step int) {
+		var writes Writes
+		for i := 0; i < rows; i += step {
+			writes = writes.Append(Write{Key: key(i), Value: make([]byte, 300)})
+		}
+		check(t, b.WriteRows(writes))
+		b.FinishRevision(0)
+	}
+	drain := func() {
+		_, err := b.Commit(nil)
+		check(t, cmp.Or(err, s.Flush(nil)))
+	}
+	write(1)
+	drain()
+	write(2)
+	for _, span := range []Span{{key(300), key(450)}, {key(10), key(330)}, {key(590), key(rows)}} {
+		check(t, b.DiscardRows(span))
+	}
+	drain()
+	if left := countStored(t, s, latestRange+byte(Tables)); left != 150 {
+		t.Errorf("%d rows are left, want 150", left)
+	}
 }

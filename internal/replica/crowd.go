@@ -4,7 +4,7 @@ import "time"
 
 const (
 	minCrowd    = 4
-	maxExpected = 32
+	maxExpected = 128
 )
 
 // crowd holds a round back for a moment after one that served many, until most of them have come

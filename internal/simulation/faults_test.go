@@ -93,10 +93,8 @@ func (m *machine) keepDown(d time.Duration) { m.downUntil.Store(time.Now().Add(d
 func (w *world) strike(random *rand.Rand) {
 	f, machines := faults[random.IntN(len(faults))], w.allMachines()
 	victim, huntsLeader := machines[random.IntN(len(machines))], random.IntN(2) == 0
-	for _, m := range machines {
-		if p := m.serving(); huntsLeader && p != nil && p.replica.Leadership().Leader == p.replica.ID() {
-			victim = m
-		}
+	if leader := w.leader(); huntsLeader && leader != nil {
+		victim = leader
 	}
 	lasts, details := time.Duration(random.Int64N(int64(4*time.Second))), rand.New(rand.NewPCG(random.Uint64(), 0))
 	w.logger.Info("FAULT", "name", f.name, "host", victim.host, "lasts", lasts)

@@ -38,6 +38,8 @@ type world struct {
 	tables  *consistency.Tables
 	// logEntries is how many entries the members keep: so few that snapshots are the rule.
 	logEntries int
+	// busy has the leader take nearly all requests and a stream of its own, so that followers lag.
+	busy bool
 
 	ctx   context.Context
 	tasks sync.WaitGroup
@@ -67,8 +69,32 @@ func (w *world) allMachines() []*machine {
 }
 
 func (w *world) pick(random *rand.Rand) *machine {
+	if leader := w.leader(); w.busy && leader != nil && random.IntN(20) > 0 {
+		return leader
+	}
 	machines := w.allMachines()
 	return machines[random.IntN(len(machines))]
+}
+
+// leader returns a machine that believes it leads, or nil.
+func (w *world) leader() *machine {
+	for _, m := range w.allMachines() {
+		if p := m.serving(); p != nil && p.replica.Leadership().Leader == p.replica.ID() {
+			return m
+		}
+	}
+	return nil
+}
+
+// keepBusy proposes commands that change nothing which the clients see.
+func (w *world) keepBusy(ctx context.Context) {
+	for consistency.Sleep(ctx, 3*time.Millisecond) == nil {
+		if m := w.leader(); m != nil {
+			if p := m.serving(); p != nil {
+				p.replica.Submit(ctx, command.Command{Op: &command.SetCounter{Key: []byte("\xff\xffbusy")}})
+			}
+		}
+	}
 }
 
 func (w *world) addMachine(host string, initial []string, joins bool) {
@@ -94,6 +120,7 @@ func (w *world) run() error {
 	w.ctx, w.network, w.random = ctx, testcluster.NewNetwork(), rand.New(rand.NewPCG(w.seed, 2))
 	w.logEntries = []int{10, 30, 100, 5000}[plan.IntN(4)]
 	hosts := testcluster.Hosts([]int{1, 3, 3, 3, 3, 5}[plan.IntN(6)])
+	w.busy = w.seed%8 == 0
 	for _, host := range hosts {
 		w.addMachine(host, hosts, false)
 	}
@@ -120,11 +147,16 @@ func (w *world) exercise(plan *rand.Rand) error {
 	} else {
 		replaced <- nil
 	}
+	faulty, endFaults := context.WithCancel(ctx)
+	if w.busy {
+		w.tasks.Go(func() { w.keepBusy(faulty) })
+	}
 	for range minFaults + plan.IntN(5) {
 		time.Sleep(time.Duration(plan.Int64N(int64(1500 * time.Millisecond))))
 		w.strike(plan)
 	}
 	time.Sleep(4 * time.Second)
+	endFaults()
 
 	w.logger.Info("HEALED")
 	defer time.AfterFunc(recoveryTime, cancel).Stop()

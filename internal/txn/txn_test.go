@@ -24,10 +24,12 @@ type cluster struct {
 	hosts    []string
 }
 
-func simulate(t *testing.T, test func(c *cluster)) {
+func simulate(t *testing.T, test func(c *cluster)) { simulateSize(t, 3, test) }
+
+func simulateSize(t *testing.T, size int, test func(c *cluster)) {
 	testcluster.Simulate(t, func(t *testing.T) {
-		c := &cluster{T: t, hosts: testcluster.Hosts(3)}
-		c.replicas, c.network = testcluster.Start(t, 3, func(r *replica.Replica) { c.managers = append(c.managers, txn.NewManager(r)) })
+		c := &cluster{T: t, hosts: testcluster.Hosts(size)}
+		c.replicas, c.network = testcluster.Start(t, size, func(r *replica.Replica) { c.managers = append(c.managers, txn.NewManager(r)) })
 		c.lead(0)
 		test(c)
 	})
@@ -373,4 +375,28 @@ func TestDeposedLeaderCommitsNothingThatReadStaleRows(t *testing.T) {
 		c.expect(writer.Commit(c.Context()), txn.ErrConflict)
 		c.expect(reader.Commit(c.Context()), txn.ErrConflict)
 	})
+}
+
+func TestGrantIsABarrierIfTheTwoAreAQuorum(t *testing.T) {
+	const delay = 10 * time.Millisecond
+	for size, trips := range map[int]time.Duration{3: 1, 5: 3} {
+		simulateSize(t, size, func(c *cluster) {
+			writer, reader := c.begin(0), c.begin(1)
+			c.set(writer, "a", "1")
+			for _, host := range c.hosts[1:] {
+				c.network.SetLink(c.hosts[0], host, testcluster.Link{Delay: delay})
+			}
+			c.expect(writer.Commit(c.Context()), nil)
+			start := time.Now()
+			c.expect(reader.LockBeforeStatement(c.Context(), txn.Lock{Key: []byte("b"), Mode: txn.ForUpdate}), nil)
+			c.expect(reader.StartStatement(c.Context()), nil)
+			if c.shows(reader.Snapshot(), false, "a=1"); time.Since(start) != trips*delay {
+				c.Errorf("among %d members it took %v", size, time.Since(start))
+			}
+			start = time.Now()
+			if c.expect(reader.StartStatement(c.Context()), nil); time.Since(start) == 0 {
+				c.Error("the next statement had no barrier")
+			}
+		})
+	}
 }
