@@ -2,11 +2,14 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"strconv"
 	"sync/atomic"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -30,11 +33,22 @@ var noise = func() string {
 	return string(data)
 }()
 
-// value starts at a place that depends on the key, so a read can be checked.
-func value(i, size int) string { return noise[i*7919%(len(noise)-1<<20):][:size] }
+// valueHeadBytes start each value: its key's number, its size, and where in noise the rest is from.
+const valueHeadBytes = 12
+
+// value is new each time, so that no store can compress a key's history.
+func value(i, size int) string { return valueFrom(i, size, rand.IntN(len(noise)-size)) }
+
+func valueFrom(i, size, place int) string {
+	head := make([]byte, 0, valueHeadBytes)
+	for _, field := range []int{i, size, place} {
+		head = binary.BigEndian.AppendUint32(head, uint32(field))
+	}
+	return string(head) + noise[place:][:size-valueHeadBytes]
+}
 
 func checkValue(i int, got []byte) error {
-	if len(got) == 0 || string(got) != value(i, len(got)) {
+	if len(got) < valueHeadBytes || string(got) != valueFrom(i, len(got), int(binary.BigEndian.Uint32(got[8:]))%(len(noise)-len(got))) {
 		return fmt.Errorf("%s has the wrong value", key(i))
 	}
 	return nil
@@ -81,7 +95,8 @@ func puts(count, size int) func(context.Context, *bed) (step, error) {
 		revisions := make([]int64, len(b.clients))
 		return func(ctx context.Context, c *client) (int, error) {
 			i := c.IntN(count)
-			resp, err := c.Put(ctx, key(i), value(i, size))
+			written := value(i, size)
+			resp, err := c.Put(ctx, key(i), written)
 			if err != nil {
 				return 0, err
 			}
@@ -89,9 +104,22 @@ func puts(count, size int) func(context.Context, *bed) (step, error) {
 				return 0, fmt.Errorf("revision %d follows %d", resp.Header.Revision, revisions[c.id])
 			}
 			revisions[c.id] = resp.Header.Revision
-			return 1, nil
+			if c.IntN(readBackEvery) > 0 {
+				return 1, nil
+			}
+			return 1, readBack(ctx, c, i, resp.Header.Revision, written)
 		}, nil
 	}
+}
+
+const readBackEvery = 1000
+
+func readBack(ctx context.Context, c *client, i int, revision int64, want string) error {
+	resp, err := c.Get(ctx, key(i), clientv3.WithRev(revision))
+	if err == nil && (len(resp.Kvs) != 1 || string(resp.Kvs[0].Value) != want) {
+		err = fmt.Errorf("%s does not read back at revision %d", key(i), revision)
+	}
+	return err
 }
 
 func batches(context.Context, *bed) (step, error) {
@@ -142,7 +170,7 @@ func compareAndSwap(_ context.Context, b *bed) (step, error) {
 		i := c.id*objectsEach + c.IntN(objectsEach)
 		resp, err := c.Txn(ctx).
 			If(clientv3.Compare(clientv3.ModRevision(key(i)), "=", revisions[i])).
-			Then(clientv3.OpPut(key(i), value(c.IntN(keyCount), 2048+c.IntN(4096)))).
+			Then(clientv3.OpPut(key(i), value(i, 2048+c.IntN(4096)))).
 			Else(clientv3.OpGet(key(i))).
 			Commit()
 		if err != nil {
@@ -175,10 +203,16 @@ func mixed(ctx context.Context, b *bed) (step, error) {
 			options = append(options, clientv3.WithRange(key(i+20)))
 		}
 		resp, err := c.Get(ctx, key(i), options...)
-		if err == nil && len(resp.Kvs) > 0 && string(resp.Kvs[0].Key) == key(i) {
-			err = checkValue(i, resp.Kvs[0].Value)
+		if err != nil {
+			return 0, err
 		}
-		return 1, err
+		for _, kv := range resp.Kvs {
+			j, err := strconv.Atoi(string(kv.Key[len(prefix):]))
+			if err := cmp.Or(err, checkValue(j, kv.Value)); err != nil {
+				return 0, err
+			}
+		}
+		return 1, nil
 	}, b.load(ctx, keyCount)
 }
 

@@ -6,7 +6,7 @@
 //	go run ./bench -list
 //
 // Each workload gets a fresh cluster of each server, with default settings and
-// fsync on, and the two take turns. Every answer is checked. Figures are medians over the
+// fsync on, and the two take turns. Answers are checked. Figures are medians over the
 // rounds, and a ratio above 1 is in Quorate's favour.
 package main
 

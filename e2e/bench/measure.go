@@ -217,7 +217,7 @@ func (b *bed) drive(ctx context.Context, do step, period time.Duration) (result,
 		return result{}, err
 	}
 	elapsed := time.Since(start)
-	// A round pays for the work that it leaves, which must not fall on the other server's.
+	// A round pays for the work that it has set off, which must not fall on the other server's.
 	if err := awaitIdle(b.Usage); err != nil {
 		return result{}, err
 	}

@@ -68,20 +68,26 @@ func (n *Node) pace(m *raftpb.Message, applying bool) {
 		n.Host.Send(m)
 		return
 	}
-	lags := n.pacing.loaded && !n.Host.HasClients(to)
-	if kind == raftpb.MsgApp && n.hold(m, lags, applying) {
-		return
+	f, lags := n.follower(to), n.pacing.loaded && !n.Host.HasClients(to)
+	if kind == raftpb.MsgApp {
+		size := f.prependHeld(m, n.Host)
+		if n.mayWait(m, size, lags, applying) {
+			n.hold(f, m, size, lags)
+			return
+		}
 	}
 	if lags && m.GetCommit() > n.pacing.commit {
+		if kind == raftpb.MsgApp {
+			n.hold(f, noticeAfter(m), 0, true) // Raft takes the follower to have been told.
+		}
 		m.Commit = new(n.pacing.commit)
 		n.awaitLag()
 	}
 	n.Host.Send(m)
 }
 
-// hold puts what is held for a follower at the start of an append, and reports whether it keeps that.
-func (n *Node) hold(m *raftpb.Message, lags, applying bool) bool {
-	f, size := n.follower(m.GetTo()), 0
+// prependHeld puts the entries that are held at the start of an append, and returns the size of all.
+func (f *follower) prependHeld(m *raftpb.Message, host Host) (size int) {
 	for _, e := range m.Entries {
 		size += len(e.GetData())
 	}
@@ -91,20 +97,35 @@ func (n *Node) hold(m *raftpb.Message, lags, applying bool) bool {
 		m.Index, m.LogTerm, m.Entries = older.Index, older.LogTerm, slices.Concat(older.Entries, m.Entries)
 		size += f.heldBytes
 	default:
-		n.Host.Send(older)
+		host.Send(older)
 	}
+	f.held = nil
+	return size
+}
+
+// mayWait reports whether nobody needs an append at once.
+func (n *Node) mayWait(m *raftpb.Message, size int, lags, applying bool) bool {
+	f := n.follower(m.GetTo())
 	waits := f.awaited != 0
-	if f.held = nil; m.GetCommit() >= f.awaited {
+	if m.GetCommit() >= f.awaited {
 		f.awaited = 0
 	}
-	switch notice := len(m.Entries) == 0; {
-	case lags && (notice || size < maxHeldBytes && m.GetTo() != n.prompt && n.pairIsQuorum(n.prompt)):
-		n.awaitLag()
-	case !notice || waits || !applying:
-		return false
+	if len(m.Entries) == 0 {
+		return lags || applying && !waits
 	}
-	f.held, f.heldBytes, f.lags = m, size, lags
-	return true
+	return lags && size < maxHeldBytes && m.GetTo() != n.prompt && n.pairIsQuorum(n.prompt)
+}
+
+func (n *Node) hold(f *follower, m *raftpb.Message, size int, lags bool) {
+	if f.held, f.heldBytes, f.lags = m, size, lags; lags {
+		n.awaitLag()
+	}
+}
+
+// noticeAfter returns the notice that follows an append with entries.
+func noticeAfter(m *raftpb.Message) *raftpb.Message {
+	last := m.Entries[len(m.Entries)-1]
+	return &raftpb.Message{Type: m.Type, From: m.From, To: m.To, Term: m.Term, Index: last.Index, LogTerm: last.Term, Commit: m.Commit}
 }
 
 func (n *Node) awaitLag() {

@@ -208,7 +208,7 @@ func (db *database) release() {
 
 // newBatch reads Pebble itself, not a snapshot: nothing gets there that the writer has not written.
 func (db *database) newBatch() *Batch {
-	b := &Batch{Reader: Reader{header: db.newest.header, cache: db.cache, epoch: 1}, db: db, growth: map[int]int{}}
+	b := &Batch{Reader: Reader{header: *db.drained.Load(), cache: db.cache, epoch: 1}, db: db, growth: map[int]int{}}
 	b.pending.filter = make(filter, ownFilterWords)
 	b.source = source{own: &b.pending, base: newBase(db.pebble)}
 	return b

@@ -18,17 +18,19 @@ import (
 // archive do not, goes straight to the lowest level and is never compacted.
 
 const (
-	// tablesPerGeneration sets the size at which a file is cut. In a generation of less than an eighth
-	// of that, the ranges share one file.
+	// tablesPerGeneration sets the size at which a file is cut.
 	tablesPerGeneration = 8
 	// maxSublevels is how deep new files may pile up before a drain waits for compactions.
 	maxSublevels = 32
 )
 
+// smallTableBytes is the size below which the ranges of a generation share one file.
+func (db *database) smallTableBytes() int64 { return db.generationBytes / tablesPerGeneration / 8 }
+
 // ingest makes a generation and its header part of Pebble, durably.
 func (db *database) ingest(g generation, h *header) error {
 	w := tableWriter{db: db, discarded: Disjoint(slices.Clone(g.discarded)), maxBytes: db.generationBytes / tablesPerGeneration}
-	w.cutsRanges = g.bytes >= w.maxBytes/8
+	w.cutsRanges = g.bytes >= db.smallTableBytes()
 	err := w.add([]byte{headerRange}, h.append(nil))
 	records := runCursor{upper: []byte{0xff}}
 	for records.include(g.runs); err == nil && records.key != nil; records.next() {

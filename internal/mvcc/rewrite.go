@@ -53,3 +53,46 @@ func cutIntoSlices(files []pebble.SSTableInfo) (cut []Span) {
 	}
 	return append(cut, Span{start, []byte{0xff}})
 }
+
+// minSmallNeighbours is how many small files in a row are worth merging.
+const minSmallNeighbours = 8
+
+// MergeSmallFiles joins those that drains have left side by side. They overlap nothing, so Pebble by
+// itself would keep each for ever.
+func (s *Store) MergeSmallFiles(ctx context.Context) error {
+	db, err := s.holdDatabase()
+	if err != nil {
+		return err
+	}
+	defer db.release()
+	levels, err := db.pebble.SSTables()
+	if err != nil {
+		return err
+	}
+	for _, files := range levels[1:] {
+		for _, span := range smallNeighbours(files, uint64(db.smallTableBytes())) {
+			// We have no range keys, so deleting them only gives the compaction something to overlap with.
+			if err := db.pebble.RangeKeyDelete(span.Start, span.End, pebble.NoSync); err != nil {
+				return err
+			}
+			if err := db.pebble.Compact(ctx, span.Start, span.End, false); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func smallNeighbours(files []pebble.SSTableInfo, smallBytes uint64) (spans []Span) {
+	for len(files) > 0 {
+		count := 0
+		for size := uint64(0); count < len(files) && files[count].Size < smallBytes && size < rewriteSliceBytes; count++ {
+			size += files[count].Size
+		}
+		if count >= minSmallNeighbours {
+			spans = append(spans, Span{files[0].Smallest.UserKey, Point(files[count-1].Largest.UserKey).End})
+		}
+		files = files[max(count, 1):]
+	}
+	return spans
+}

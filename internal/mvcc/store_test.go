@@ -223,3 +223,24 @@ func TestDiscardReachesAcrossTheFilesOfADrain(t *testing.T) {
 		t.Errorf("%d rows are left, want 150", left)
 	}
 }
+
+func TestSmallFilesDoNotPileUp(t *testing.T) {
+	s := openStore(t, vfs.NewMem())
+	defer s.Close()
+	const drains, rowsEach = 100, 40
+	for d := range drains {
+		var writes Writes
+		for i := range rowsEach {
+			writes = writes.Append(Write{Key: fmt.Appendf(nil, "%03d%03d", d, i), Value: make([]byte, 138)})
+		}
+		check(t, s.Batch().WriteRows(writes))
+		s.Batch().FinishRevision(0)
+		_, err := s.Batch().Commit(nil)
+		check(t, cmp.Or(err, s.Flush(nil)))
+	}
+	check(t, s.MergeSmallFiles(t.Context()))
+	files, rows := s.db.Load().pebble.Metrics().Total().TablesCount, countStored(t, s, latestRange+byte(Tables))
+	if files > 30 || rows != drains*rowsEach {
+		t.Errorf("%d files hold %d rows", files, rows)
+	}
+}

@@ -34,8 +34,7 @@ func TestFollowersLagOnlyUnderLoadAndUnobserved(t *testing.T) {
 		if longest, lags := c.load(10 * time.Millisecond); longest > 0 || lags != [3]mvcc.Revision{} {
 			t.Errorf("with little load, a write took %v and the members lagged by %v", longest, lags)
 		}
-		// A follower that has just become the spare one has missed a turn.
-		if longest, lags := c.load(time.Millisecond); longest > 0 || min(lags[1], lags[2]) == 0 || max(lags[1], lags[2]) > 10 {
+		if longest, lags := c.load(time.Millisecond); longest > 0 || min(lags[1], lags[2]) == 0 || max(lags[1], lags[2]) > 6 {
 			t.Errorf("under load, a write took %v and the members lagged by %v", longest, lags)
 		}
 		c.check(c.put(c.members[0], "a", 0))

@@ -86,12 +86,17 @@ const (
 	// On a tight disk far less is worth it.
 	minUrgentReclaimBytes = 1 << 20
 	reclaimInterval       = time.Second
+	flushesPerMerge       = 16
 )
 
 // reclaimSpace gives back the space of deleted data, which Pebble does only as further writes come.
 func (r *Replica) reclaimSpace() {
+	var mergedAt int64
 	for sleep(r.ctx, reclaimInterval) {
 		usage, err := r.usage()
+		if flushes := usage.Flushes / flushesPerMerge; err == nil && flushes != mergedAt {
+			mergedAt, err = flushes, r.store.MergeSmallFiles(r.ctx)
+		}
 		worthwhile := max(minReclaimBytes, usage.Bytes/2)
 		if r.space.tight.Load() {
 			worthwhile = minUrgentReclaimBytes

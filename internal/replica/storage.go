@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -266,7 +267,7 @@ func (r *Replica) Defragment(ctx context.Context) error {
 	if err := r.Collect(ctx); err != nil {
 		return err
 	}
-	if err := r.store.Rewrite(ctx, true); err != nil {
+	if err := cmp.Or(r.store.Rewrite(ctx, true), r.store.MergeSmallFiles(ctx)); err != nil {
 		return err
 	}
 	_, err := r.measure()

@@ -8,7 +8,8 @@ import (
 
 // A lock can spare a statement its round to a quorum: see txn.LockBeforeStatement. So one that locked
 // a table when it last ran takes that lock again before its snapshot. On a follower, where each lock
-// is a round trip, one that names its only row takes that lock too.
+// is a round trip, one that names its only row takes that lock too, if it is free. Waiting for a row
+// before the snapshot could change the result.
 
 // tableLock returns the lock that a query takes on its table, if it is sure to take one.
 func tableLock(r bind.Rel) *txn.Lock {
@@ -29,31 +30,42 @@ func tableLock(r bind.Rel) *txn.Lock {
 
 // snapshotFor is takeSnapshot for a portal that is a query.
 func (s *Session) snapshotFor(p *portal) error {
-	locks, err := s.earlyLocks(p)
+	likely, err := s.likelyToLock(p)
 	if err != nil {
 		return err
-	} else if locks == nil {
+	} else if likely == nil {
 		return s.takeSnapshot()
 	}
-	expected := s.planContext()
+	row, err := s.soleRowLock(p, likely)
+	if err != nil {
+		return err
+	}
 	ctx, cancel := s.tables.LimitWait(s.ctx)
 	defer cancel()
-	if err := s.tx.txn.LockBeforeStatement(ctx, locks...); err != nil {
+	if err := s.tx.txn.LockBeforeStatement(ctx, *likely.lock, row); err != nil {
 		return err
 	}
-	if err := s.takeSnapshot(); err != nil || s.planContext() == expected {
+	if err := s.takeSnapshot(); err != nil {
 		return err
 	}
-	return table.ErrStale // Its names may mean other tables by now, so it lets go of the locks.
+	// If its names may mean other tables by now, or the row is gone, starting over frees the locks.
+	needed := s.planContext() == likely.context
+	if needed && row != nil {
+		_, needed, err = s.tx.txn.Snapshot().Get(row.Key)
+	}
+	if !needed && err == nil {
+		return table.ErrStale
+	}
+	return err
 }
 
-// earlyLocks returns those of the plan that a portal will run, as far as this member knows.
-func (s *Session) earlyLocks(p *portal) ([]txn.Lock, error) {
+// likelyToLock returns the plan that a portal will run, as far as this member knows, if an early
+// lock would help it.
+func (s *Session) likelyToLock(p *portal) (likely *compiled, err error) {
 	t := s.tx.txn
 	if s.tx.readOnly || isolationLevels[s.tx.isolation] != txn.ReadCommitted || !t.LockSparesBarrier() {
 		return nil, nil
 	}
-	var likely *compiled
 	if p.statement == nil {
 		likely = s.engine.plans.find(s.planKey, s.planContext(), s.literals)
 	} else {
@@ -65,13 +77,16 @@ func (s *Session) earlyLocks(p *portal) ([]txn.Lock, error) {
 	if err := s.catalog.Use(t.Refreshed()); err != nil || likely.context != s.planContext() || likely.query.Authorize(s.catalog) != nil {
 		return nil, err
 	}
-	locks, params, known := []txn.Lock{*likely.lock}, p.params, t.LocksAreRemote()
+	return likely, nil
+}
+
+func (s *Session) soleRowLock(p *portal, plan *compiled) (*txn.Lock, error) {
+	params, known := p.params, s.tx.txn.LocksAreRemote()
 	if known && p.statement == nil {
-		params, known = s.liftedParams(likely, p.params[:0])
+		params, known = s.liftedParams(plan, p.params[:0])
 	}
-	if !known || len(params) < len(likely.query.Params) {
-		return locks, nil
+	if !known || len(params) < len(plan.query.Params) {
+		return nil, nil
 	}
-	row, err := likely.program.SoleRowLock(&s.execEnv, params)
-	return append(locks, row...), err
+	return plan.program.SoleRowLock(&s.execEnv, params)
 }

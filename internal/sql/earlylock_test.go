@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
@@ -51,5 +52,26 @@ func TestFollowerLocksNoMoreWhenAStatementRunsAgain(t *testing.T) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
+	}
+}
+
+func TestFollowerWaitsForARowAfterItsSnapshot(t *testing.T) {
+	managers := txntest.Cluster(t, 3)
+	leader := slices.IndexFunc(managers, func(m *txn.Manager) bool { return m.Replica().Leadership().Leader == m.Replica().ID() })
+	url := sqltest.Serve(t, managers[(leader+1)%3], pgwire.Options{})
+	subject, other := sqltest.Connect(t, url), sqltest.Connect(t, url)
+	sqltest.Run(t.Context(), other, "CREATE TABLE t (id int PRIMARY KEY)")
+	for run := range 2 {
+		sqltest.Run(t.Context(), other, "DELETE FROM t; INSERT INTO t VALUES (1), (2)")
+		sqltest.Run(t.Context(), other, "BEGIN; UPDATE t SET id = 9 WHERE id = 1; UPDATE t SET id = 1 WHERE id = 2")
+		result := make(chan string, 1)
+		go func() { result <- sqltest.Run(t.Context(), subject, "DELETE FROM t WHERE id = 1") }()
+		for managers[leader].LockCounts().Waiting == 0 && len(result) == 0 {
+			time.Sleep(time.Millisecond)
+		}
+		sqltest.Run(t.Context(), other, "COMMIT")
+		if got := <-result; !strings.HasPrefix(got, "DELETE 0") {
+			t.Errorf("run %d gave %q", run, got)
+		}
 	}
 }

@@ -62,6 +62,8 @@ type Machine struct {
 	// mu makes its holder the store's writer.
 	mu      sync.Mutex
 	applier *applier
+	// fault is what left the batch with half of some work, after which it must never be committed.
+	fault error
 }
 
 // Summary is the small part of the state, as of one entry.
@@ -148,8 +150,20 @@ const maxBatchBytes = 4 << 20
 // Apply runs committed entries, and calls applied each time that some have become visible.
 // Until that returns, the store's newest view is that of the effects.
 func (m *Machine) Apply(entries []*raftpb.Entry, applied func(*Effects)) error {
+	return m.write(func() error { return m.apply(entries, applied) })
+}
+
+// write runs some work as the store's writer, unless earlier work has failed.
+func (m *Machine) write(work func() error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.fault == nil {
+		m.fault = work()
+	}
+	return m.fault
+}
+
+func (m *Machine) apply(entries []*raftpb.Entry, applied func(*Effects)) error {
 	a := m.applier
 	publish := func() error {
 		if err := m.commit(); err != nil {
@@ -196,12 +210,12 @@ func (m *Machine) commit() (err error) {
 
 // Install replaces the state by a snapshot that the store has received.
 func (m *Machine) Install(index uint64) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if err := m.store.Install(index); err != nil {
-		return err
-	}
-	return m.load()
+	return m.write(func() error {
+		if err := m.store.Install(index); err != nil {
+			return err
+		}
+		return m.load()
+	})
 }
 
 // Reconfigure sets the members outside the log: to found a cluster, whose first entry this stands
@@ -226,8 +240,14 @@ const foldStepBytes = 256 << 10
 // It works for as long as it had to wait, and lead is by how much it went beyond that.
 func (m *Machine) Fold() (more bool, lead time.Duration, err error) {
 	asked := time.Now()
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	err = m.write(func() (err error) {
+		more, lead, err = m.fold(asked)
+		return err
+	})
+	return more, lead, err
+}
+
+func (m *Machine) fold(asked time.Time) (more bool, lead time.Duration, err error) {
 	start := time.Now()
 	// Entries are slow to apply until it is done. A member that has fallen behind would never
 	// catch up, if each of its long batches were answered with one short step.

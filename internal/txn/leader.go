@@ -32,7 +32,9 @@ type lockRequest struct {
 	retakes bool
 	// barrier asks for a grant that is a read barrier too, if that needs no third member.
 	barrier bool
-	locks   []Lock
+	// lastIfFree lets the last lock be passed.
+	lastIfFree bool
+	locks      []Lock
 	// seen is how far the asking member had applied, for firstFree.
 	seen mvcc.Revision
 }
@@ -43,7 +45,7 @@ type grant struct {
 	index    uint64
 	revision mvcc.Revision
 	fence    int64
-	passed   int // the locks before the one that firstFree took
+	passed   int // the locks before the one that firstFree took, or 1 if lastIfFree found it held
 	// barrier is set if index is a commit index that a quorum has confirmed since the request.
 	barrier bool
 }

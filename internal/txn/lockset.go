@@ -83,10 +83,12 @@ func (s *lockSet) trustLeadership() bool {
 	return trusts
 }
 
-func (s *lockSet) grantWasBarrier() bool {
+// takeBarrier reports, once, whether the last grant was a barrier.
+func (s *lockSet) takeBarrier() (was bool) {
 	s.enter()
 	defer s.leave()
-	return s.granted.barrier
+	was, s.granted.barrier = s.granted.barrier, false
+	return was
 }
 
 // Lock takes all the locks or none, with one round to the leader at most. Once it returns, Latest
@@ -105,7 +107,7 @@ func (t *Txn) lock(ctx context.Context, request lockRequest) error {
 	if len(needed) == 0 {
 		return nil
 	}
-	err := ErrTooLarge
+	held, err := len(s.held), ErrTooLarge
 	if t.hasRoomFor(size) {
 		request.locks = needed
 		err = s.acquire(ctx, request)
@@ -113,6 +115,10 @@ func (t *Txn) lock(ctx context.Context, request lockRequest) error {
 	if err != nil {
 		s.unreserve(needed)
 		return explain(err)
+	}
+	if last := len(needed) - 1; len(s.held) == held+last {
+		s.unreserve(needed[last:])
+		needed, size = needed[:last], size-needed[last].size()
 	}
 	t.lockBytes += size
 	t.forgetNewest()
@@ -212,7 +218,7 @@ func (s *lockSet) acquire(ctx context.Context, request lockRequest) error {
 			if request.wait == firstFree {
 				s.held = append(s.held, request.locks[min(g.passed, len(request.locks)-1)])
 			} else {
-				s.held = append(s.held, request.locks...)
+				s.held = append(s.held, request.locks[:len(request.locks)-min(g.passed, 1)]...)
 			}
 			s.note(g)
 		}

@@ -97,7 +97,11 @@ func (t *lockTable) ownerLocked(c claim) (*owner, error) {
 // takes only the first that is neither held nor stale, and returns its place.
 func (t *lockTable) acquire(ctx, connected context.Context, over <-chan struct{}, r lockRequest, stale map[string]bool) (passed int, err error) {
 	c := r.claim
-	t.mu.Lock()
+	if r.wait != atOnce {
+		t.mu.Lock()
+	} else if !t.mu.TryLock() {
+		return 0, ErrLockNotAvailable
+	}
 	defer t.mu.Unlock()
 	// A call that was canceled may arrive after the release which followed it.
 	if ctx.Err() != nil {
@@ -125,13 +129,15 @@ func (t *lockTable) acquire(ctx, connected context.Context, over <-chan struct{}
 		}
 		return 0, ErrLockNotAvailable
 	}
-	for _, wanted := range r.locks {
+	for i, wanted := range r.locks {
 		request := t.requestLocked(o, wanted)
 		switch {
 		case !request.blocked(), r.retakes && wanted.Mode == AwaitDelete:
 			request.grant()
 			continue
-		case r.wait == NoWait:
+		case r.lastIfFree && i == len(r.locks)-1:
+			return 1, nil
+		case r.wait != Block:
 			err = ErrLockNotAvailable
 		default:
 			err = t.waitLocked(ctx, over, request)

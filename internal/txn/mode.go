@@ -88,4 +88,5 @@ const (
 	NoWait
 	Peek
 	firstFree // see LockFirstFree
+	atOnce    // NoWait, not even for the lock table itself, which a huge release keeps busy
 )

@@ -56,6 +56,7 @@ func (l remoteLeader) acquire(ctx context.Context, request lockRequest) (grant, 
 	w.Byte(byte(request.wait))
 	w.Bool(request.retakes)
 	w.Bool(request.barrier)
+	w.Bool(request.lastIfFree)
 	wire.WriteList(&w, request.locks, func(w *wire.Writer, lock Lock) {
 		w.Bytes(lock.Key)
 		w.Byte(byte(lock.Mode))
@@ -69,7 +70,7 @@ func (l remoteLeader) acquire(ctx context.Context, request lockRequest) (grant, 
 }
 
 func readLockRequest(r *wire.Reader) (lockRequest, error) {
-	return lockRequest{readClaim(r), command.ReadTxnID(r), Wait(r.Byte()), r.Bool(), r.Bool(), wire.ReadList(r, func(r *wire.Reader) Lock {
+	return lockRequest{readClaim(r), command.ReadTxnID(r), Wait(r.Byte()), r.Bool(), r.Bool(), r.Bool(), wire.ReadList(r, func(r *wire.Reader) Lock {
 		return Lock{Key: r.Bytes(), Mode: Mode(r.Byte()) % modeCount}
 	}), mvcc.Revision(r.Uint())}, r.Finish()
 }
@@ -96,7 +97,7 @@ func (m *Manager) acquireAtOnce(from peer.Caller, encoded []byte) (reply []byte,
 		return nil, false
 	}
 	w := make(wire.Writer, 0, 32)
-	request.wait = NoWait
+	request.wait = atOnce
 	err = localLeader{o, from.Member, from.Connected}.writeGrant(from.Connected, request, &w)
 	return w, err == nil
 }

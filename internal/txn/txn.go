@@ -188,12 +188,16 @@ func (t *Txn) LockSparesBarrier() bool {
 	return t.LocksAreRemote() || t.locks.count() == 0 && len(t.manager.replica.State().Cluster().Members) > 1
 }
 
-// LockBeforeStatement is Lock at ReadCommitted, and StartStatement must come next. That then needs no
-// round to a quorum: a leader trusts itself, and a follower makes a quorum with the leader that granted.
-func (t *Txn) LockBeforeStatement(ctx context.Context, locks ...Lock) error {
-	held := t.locks.count()
-	err := t.lock(ctx, lockRequest{wait: Block, barrier: true, locks: locks})
-	t.caughtUp = err == nil && t.locks.count() > held && t.locks.grantWasBarrier()
+// LockBeforeStatement takes a lock at ReadCommitted, and another if that is given and free.
+// StartStatement must come next, and then needs no round to a quorum: a leader trusts itself, and a
+// follower makes a quorum with the leader that granted.
+func (t *Txn) LockBeforeStatement(ctx context.Context, lock Lock, ifFree *Lock) error {
+	s, request := t.ownLocks(), lockRequest{wait: Block, barrier: true, locks: []Lock{lock}}
+	if ifFree != nil && !s.covers(*ifFree) {
+		request.locks, request.lastIfFree = append(request.locks, *ifFree), true
+	}
+	err := t.lock(ctx, request)
+	t.caughtUp = s.takeBarrier() && err == nil
 	return err
 }
 

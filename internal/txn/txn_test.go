@@ -388,7 +388,7 @@ func TestGrantIsABarrierIfTheTwoAreAQuorum(t *testing.T) {
 			}
 			c.expect(writer.Commit(c.Context()), nil)
 			start := time.Now()
-			c.expect(reader.LockBeforeStatement(c.Context(), txn.Lock{Key: []byte("b"), Mode: txn.ForUpdate}), nil)
+			c.expect(reader.LockBeforeStatement(c.Context(), txn.Lock{Key: []byte("b"), Mode: txn.ForUpdate}, nil), nil)
 			c.expect(reader.StartStatement(c.Context()), nil)
 			if c.shows(reader.Snapshot(), false, "a=1"); time.Since(start) != trips*delay {
 				c.Errorf("among %d members it took %v", size, time.Since(start))

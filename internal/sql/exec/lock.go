@@ -30,8 +30,8 @@ func lockModeOf(op *bind.Modify) txn.Mode {
 }
 
 // SoleRowLock returns the lock that a run will take on the only row that it reads, if the last plan
-// tells which that is. Waiting for it before the snapshot has the same result as waiting after.
-func (p *Program) SoleRowLock(env *Env, params []types.Value) ([]txn.Lock, error) {
+// tells which that is.
+func (p *Program) SoleRowLock(env *Env, params []types.Value) (*txn.Lock, error) {
 	p.mu.Lock()
 	var last *plan.Plan
 	if len(p.variants) > 0 {
@@ -130,7 +130,7 @@ func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) oper
 	source, target, locker := n.Inputs[0], op.Targets[0], o.lockers[0]
 	kept := func() layout { return c.kept(source, withReads(n, needed).With(target.Scan.Row.Columns()...)) }
 	switch {
-	case target.Wait == syntax.Wait && source.Rows > 1 && c.returnsAllOf(n):
+	case target.Wait == syntax.Wait && source.Rows > 1 && c.plan.Source() == n:
 		o.m, o.oneByOne, o.batched = m, o.operator, c.lockAhead(o.operator, kept(), locker)
 	case target.Wait == syntax.SkipLocked && !source.Volatile && locker.table.Kind == catalog.Ordinary:
 		o.skipping = &skipAhead{input: o.operator, locker: locker, kept: kept(), wanted: func() bool { return o.stillWanted((*rowLocker).peek) }}
@@ -138,15 +138,6 @@ func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) oper
 		c.atEnd(o.skipping.reset)
 	}
 	return o
-}
-
-// returnsAllOf reports whether the statement returns a row for each of n's.
-func (c *compiler) returnsAllOf(n *plan.Node) bool {
-	at := c.plan.Root
-	for _, projects := at.Op.(*bind.Project); projects; _, projects = at.Op.(*bind.Project) {
-		at = at.Inputs[0]
-	}
-	return at == n
 }
 
 func (o *lock) Open() {

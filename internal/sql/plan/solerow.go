@@ -6,13 +6,19 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// SoleRow finds out whether a plan reads one row by its primary key, locks it if it exists, and reads
-// nothing else. If so, it returns that key and the operator that locks, and otherwise nil.
-func (p *Plan) SoleRow(args Arguments) (key []types.Value, locker any) {
+// Source returns the node for each of whose rows the statement returns one.
+func (p *Plan) Source() *Node {
 	n := p.Root
 	for _, projects := n.Op.(*bind.Project); projects; _, projects = n.Op.(*bind.Project) {
 		n = n.Inputs[0]
 	}
+	return n
+}
+
+// SoleRow finds out whether a plan reads one row by its primary key, locks it if it exists, and reads
+// nothing else. If so, it returns that key and the operator that locks, and otherwise nil.
+func (p *Plan) SoleRow(args Arguments) (key []types.Value, locker any) {
+	n := p.Source()
 	if !locksItsInput(n.Op) || len(p.Subplans)+len(p.Common)+len(p.premises) > 0 {
 		return nil, nil
 	}

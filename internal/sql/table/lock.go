@@ -75,13 +75,13 @@ func (s *Session) LockFirstFree(ctx context.Context, t *catalog.Table, keys [][]
 	return s.Txn.LockFirstFree(ctx, s.locksOn(t, keys, mode))
 }
 
-// LockIfStored returns the lock on the row with a primary key, or none if Latest has no such row.
-func (s *Session) LockIfStored(t *catalog.Table, values []types.Value, mode txn.Mode) ([]txn.Lock, error) {
+// LockIfStored returns the lock on the row with a primary key, or nil if Latest has no such row.
+func (s *Session) LockIfStored(t *catalog.Table, values []types.Value, mode txn.Mode) (*txn.Lock, error) {
 	key := appendKeys(catalog.AppendSpan(nil, t.Database, t.Storage), t.ClusteredIndex(), values)
 	if _, found, err := s.Txn.Latest().Get(key); !found {
 		return nil, err
 	}
-	return s.locksOn(t, [][]byte{key}, mode), nil
+	return new(s.writerFor(t).lockOn(key, mode)), nil
 }
 
 func (s *Session) locksOn(t *catalog.Table, keys [][]byte, mode txn.Mode) []txn.Lock {
