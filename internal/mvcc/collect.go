@@ -33,14 +33,14 @@ func (s *Store) Collect(abandon <-chan struct{}, hurried bool) (more bool, err e
 		case <-abandon:
 			return ErrClosed
 		}
-		var garbage run
+		var found garbage
 		for space := range spaceCount {
-			if err := db.findGarbage(space, &garbage); err != nil {
+			if err := db.findGarbage(space, &found); err != nil {
 				return err
 			}
 		}
-		more = len(garbage.keys) >= collectStepBytes
-		return db.deleteGarbage(garbage.sorted())
+		more = len(found.keys) >= collectStepBytes
+		return db.deleteGarbage(&found)
 	})
 	return more, err
 }
@@ -53,8 +53,13 @@ type collection struct {
 	pastThrough          Revision
 }
 
-// findGarbage adds keys to delete, each with the size of its record as value.
-func (db *database) findGarbage(space Space, garbage *run) error {
+// garbage is keys to delete, each with the size of its record as value, and stretches of the archive.
+type garbage struct {
+	run
+	archived []Span
+}
+
+func (db *database) findGarbage(space Space, garbage *garbage) error {
 	h, done := db.drained.Load(), &db.collected[space]
 	horizon := max(h.horizons[space], 0)
 	if space == Tables && len(h.published) > 0 {
@@ -75,7 +80,7 @@ func (db *database) findGarbage(space Space, garbage *run) error {
 }
 
 // findPast adds the records that were replaced up to the horizon, and at it: a read there needs none.
-func (db *database) findPast(space Space, horizon Revision, done *collection, garbage *run) error {
+func (db *database) findPast(space Space, horizon Revision, done *collection, garbage *garbage) error {
 	if horizon <= done.pastThrough {
 		return nil
 	}
@@ -88,11 +93,12 @@ func (db *database) findPast(space Space, horizon Revision, done *collection, ga
 		}
 		finished, err := eachInBlock(blocks.value, func(c *Change) bool {
 			if c.Revision > done.pastThrough && c.Revision <= horizon && c.replacedBytes > 0 && !c.repeats {
-				if key = pastKey(key[:0], space, c.Key, c.Revision); c.replacedBytes >= minArchivedBytes {
-					garbage.add(key, binary.AppendUvarint(nil, uint64(stubBytes)))
-					key = archiveKey(key[:0], space, c.Key, c.Revision)
+				size := c.replacedBytes
+				if key = pastKey(key[:0], space, c.Key, c.Revision); size >= minArchivedBytes {
+					db.deletedBytes.Add(int64(size))
+					size = stubBytes
 				}
-				garbage.add(key, binary.AppendUvarint(nil, uint64(c.replacedBytes)))
+				garbage.add(key, binary.AppendUvarint(nil, uint64(size)))
 			}
 			return c.Revision <= horizon
 		})
@@ -104,21 +110,27 @@ func (db *database) findPast(space Space, horizon Revision, done *collection, ga
 		}
 		done.pastFrom = Point(blocks.Key()).End
 	}
+	// The archive goes last, so that no stub is left without its record.
+	garbage.archived = append(garbage.archived, Span{archiveKey(nil, space, nil, done.pastThrough), archiveKey(nil, space, nil, horizon+1)})
 	done.pastThrough = horizon
 	return blocks.Err()
 }
 
-func (db *database) deleteGarbage(garbage *run) error {
-	if len(garbage.items) == 0 {
+func (db *database) deleteGarbage(garbage *garbage) error {
+	if len(garbage.items)+len(garbage.archived) == 0 {
 		return nil
 	}
 	deletes := db.pebble.NewBatch()
 	defer deletes.Close()
-	for i, item := range garbage.items {
+	for _, span := range garbage.archived {
+		must(deletes.DeleteRange(span.Start, span.End, nil))
+	}
+	keys := garbage.sorted()
+	for i, item := range keys.items {
 		// Knowing the size, Pebble compacts first where most space is to be had.
 		size, _ := binary.Uvarint(item.value)
 		db.deletedBytes.Add(int64(size))
-		must(deletes.DeleteSized(garbage.key(i), uint32(size), nil))
+		must(deletes.DeleteSized(keys.key(i), uint32(size), nil))
 	}
 	if err := deletes.Commit(pebble.NoSync); err != nil {
 		return err

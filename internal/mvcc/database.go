@@ -130,7 +130,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       8,
 		L0StopWritesThreshold:       64,
-		LBaseMaxBytes:               8 * s.generationBytes(),
+		LBaseMaxBytes:               s.generationBytes(),
 		BytesPerSync:                1 << 20,
 		Logger:                      pebbleLogger{s.options},
 		EventListener: &pebble.EventListener{

@@ -11,7 +11,7 @@
 // holds (a,5) -> 1 and (a,7) -> 2, and changes names a at 2, 5 and 7. A read at revision 6 takes
 // the first past record replaced after 6, and so finds 2.
 //
-// A past record of a kilobyte or more lies in a fourth range, the archive, in the order of revisions.
+// A past record of 192 bytes or more lies in a fourth range, the archive, in the order of revisions.
 //
 // One writer at a time fills a [Batch] and commits it. Readers pin a [View], which never changes.
 // Beside the two spaces, the writer may keep unversioned records of its own, the meta records.

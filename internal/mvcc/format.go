@@ -101,9 +101,9 @@ func pastKey(dst []byte, space Space, key []byte, replacedAt Revision) []byte {
 	return binary.BigEndian.AppendUint64(append(dst, 0, 1), uint64(replacedAt))
 }
 
-// Past is in the order of keys, so compactions rewrite it again and again. A large record goes to
-// the archive instead, which only grows at its end, and leaves a stub: a zero, and then its Mod.
-const minArchivedBytes = 1 << 10
+// Past is in the order of keys, so compactions rewrite it again and again. Any but a small record
+// goes to the archive instead, which only grows at its end, and leaves a stub: a zero, and then its Mod.
+const minArchivedBytes = 192
 
 func archiveKey(dst []byte, space Space, key []byte, replacedAt Revision) []byte {
 	return append(binary.BigEndian.AppendUint64(append(dst, archiveRange+byte(space)), uint64(replacedAt)), key...)
