@@ -153,7 +153,7 @@ func (m *metrics) collectMember(out series) {
 	gauge(out, "quorate_pebble_block_cache_bytes", "The size of the block cache.", now.BlockCacheBytes, nil)
 	counter(out, "quorate_pebble_block_cache_hits_total", "Blocks found in the cache.", now.BlockCacheHits, nil)
 	counter(out, "quorate_pebble_block_cache_misses_total", "Blocks read from files.", now.BlockCacheMisses, nil)
-	counter(out, "quorate_pebble_flushes_total", "Flushes of memtables.", now.Flushes, nil)
+	counter(out, "quorate_pebble_flushes_total", "Times that recent writes went to table files.", now.Flushes, nil)
 	counter(out, "quorate_pebble_compactions_total", "Compactions of files.", now.Compactions, nil)
 	gauge(out, "quorate_pebble_compaction_debt_bytes", "What compactions have yet to write.", now.CompactionDebtBytes, nil)
 	gauge(out, "quorate_pebble_read_amplification", "The levels that a read may have to search.", now.ReadAmplification, nil)
