@@ -38,12 +38,15 @@ func readWrite(in *wire.Reader) Write {
 }
 
 func (ws Writes) decode(dst []Write) ([]Write, error) {
-	count, _, err := ws.survey()
-	dst = slices.Grow(dst, count)
-	for in := wire.NewReader(ws); in.More(); {
+	if dst == nil {
+		count, _, _ := ws.survey() // The same fault shows below.
+		dst = make([]Write, 0, count)
+	}
+	in := wire.NewReader(ws)
+	for in.More() {
 		dst = append(dst, readWrite(in))
 	}
-	return dst, err
+	return dst, Damaged("writes", in.Finish())
 }
 
 // survey returns the number of writes, and the last one's key.
@@ -278,17 +281,29 @@ func (r *Reader) getStaged(key []byte, at Revision) (record Record, staged bool,
 		if stage.revision > at || !stage.span.Contains(key) {
 			continue
 		}
-		it := r.scanStage(stage, Point(key), false)
-		if staged = it.Next(); staged {
-			record = *it.Record()
-			record.Value = bytes.Clone(record.Value)
-		}
-		it.Close()
-		if staged || it.Err() != nil {
-			return record, staged, it.Err()
+		if w, staged, err := r.findStaged(stage, key); err != nil {
+			return Record{}, false, err
+		} else if staged {
+			return w.record(stage.revision), true, nil
 		}
 	}
 	return Record{}, false, nil
+}
+
+// findStaged reads a piece only as far as key, which costs a fraction of decoding it.
+func (r *Reader) findStaged(stage publishedStage, key []byte) (w Write, found bool, err error) {
+	pieces := newCursor(&r.source, stageRange, stage.from(key), false)
+	defer pieces.Close()
+	if !pieces.step() {
+		return Write{}, false, pieces.Err()
+	}
+	in := wire.NewReader(pieces.value[min(8, len(pieces.value)):])
+	for in.More() {
+		if w = readWrite(in); bytes.Compare(w.Key, key) >= 0 {
+			return Write{Value: bytes.Clone(w.Value), Delete: w.Delete}, bytes.Equal(w.Key, key), nil
+		}
+	}
+	return Write{}, false, Damaged("piece", wire.ErrMalformed) // It is named by its last key.
 }
 
 // stageIterator yields a stage's writes within a span, deletions as zero Records.

@@ -13,7 +13,7 @@ const (
 	maxDirectBytes   = 256 << 10
 	maxReplacedBytes = 16 << 20
 
-	// pieceBytes is small, since a read of a row that is not folded in yet decodes its whole piece.
+	// pieceBytes is small, since a read of a row that is not folded in yet searches its piece from the start.
 	pieceBytes = 32 << 10
 	// stageBytes is the size of one entry of pieces, of which stagesInFlight are under way at once.
 	stageBytes     = 512 << 10
