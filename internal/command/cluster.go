@@ -31,7 +31,7 @@ type Announce struct {
 
 // Version is this release's protocol version. A new command or stored format, or any change to
 // what apply does, takes the next number, and is used only once the cluster's version has reached it.
-const Version = 1
+const Version = 2
 
 // Versioned is an operation that the first protocol version does not have, or not in this form.
 type Versioned interface {

@@ -94,8 +94,23 @@ type Config struct {
 type Leadership struct {
 	// Leader is 0 while there is none.
 	Leader, Term uint64
+	// LostAt is when this member last knew of a leader, or else started. It is zero while there is one.
+	LostAt time.Time
 	// Changed is closed when this is no longer so.
 	Changed chan struct{}
+}
+
+// next returns the leadership that follows this one.
+func (l *Leadership) next(leader, term uint64) *Leadership {
+	next := &Leadership{Leader: leader, Term: term, Changed: make(chan struct{})}
+	switch {
+	case leader != 0:
+	case l.Leader != 0:
+		next.LostAt = time.Now()
+	default:
+		next.LostAt = l.LostAt
+	}
+	return next
 }
 
 // Node is one member's part in Raft.
@@ -145,7 +160,7 @@ func New(config Config) (*Node, error) {
 	n.hard.Commit = max(n.hard.Commit, applied.GetIndex())
 	n.queuedHard = n.hard
 	n.commit.Store(n.hard.Commit)
-	n.leadership.Store(&Leadership{Term: n.hard.Term, Changed: make(chan struct{})})
+	n.leadership.Store(&Leadership{Term: n.hard.Term, LostAt: time.Now(), Changed: make(chan struct{})})
 
 	var err error
 	n.raw, err = raft.NewRawNode(&raft.Config{
@@ -269,7 +284,7 @@ func (n *Node) dispatch(ready *raft.Ready) {
 		leader = ready.Lead
 	}
 	if leader != was.Leader || n.hard.Term != was.Term {
-		n.leadership.Store(&Leadership{leader, n.hard.Term, make(chan struct{})})
+		n.leadership.Store(was.next(leader, n.hard.Term))
 		close(was.Changed)
 	}
 	applying := len(ready.CommittedEntries) > 0 || !n.applies.idle()
