@@ -188,9 +188,9 @@ func (c *copySource) wants(row []types.Value) (bool, error) {
 func (c *copySource) defaultOf(field int) (types.Value, error) {
 	if c.defaults[field] == nil {
 		column := c.table.Columns[c.slots[field]]
-		tree, err := bind.DefaultOf(column)
+		stored, err := bind.DefaultOf(column)
 		if err == nil {
-			c.defaults[field], err = c.session.tables.Compiler.Compile(c.table, &catalog.Expr{Tree: tree}, column.Type)
+			c.defaults[field], err = c.session.tables.Compiler.Compile(c.table, stored, column.Type)
 		}
 		if err != nil {
 			return types.Null, err

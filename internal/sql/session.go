@@ -304,7 +304,8 @@ func (s *Session) planOptions() plan.Options {
 func (s *Session) ddlEnv() *ddl.Env {
 	return &ddl.Env{
 		Bind: &s.bindEnv, Exec: &s.execEnv, Plan: s.planOptions(), InBlock: s.tx.inBlock(),
-		CheckRoutine: s.routines.Check, CheckSetting: s.checkSetting, KeepSettings: s.keepSettings, Vacate: s.vacate,
+		CheckRoutine: s.routines.Check, BindInRoutine: s.routines.Bind,
+		CheckSetting: s.checkSetting, KeepSettings: s.keepSettings, Vacate: s.vacate,
 	}
 }
 

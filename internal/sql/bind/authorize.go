@@ -59,6 +59,17 @@ func (b *binder) pinCall(e *syntax.Call, call *builtin.Call) {
 	}
 }
 
+// pinCast is pinCall for a call that has turned out to be a cast to t.
+func (b *binder) pinCast(e *syntax.Call, t *types.Type) {
+	if !b.recording() || t.Schema == "" {
+		return
+	}
+	holder, err := b.env.Catalog.Holder(catalog.ID(t.OID))
+	b.check(e, err)
+	e.Name.Schema = t.Schema
+	b.reportCallee(holder.Common().ID)
+}
+
 // Identities counts for identity columns. The builtin.Env that statements run in must be one.
 type Identities interface {
 	NextIdentity(sequence types.OID) (int64, error)

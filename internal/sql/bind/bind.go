@@ -298,9 +298,9 @@ func (b *binder) dependOn(id catalog.ID) {
 
 // inStoredTree marks the binding of a view, default or constraint, until the
 // returned function is called.
-func (b *binder) inStoredTree() (leave func()) {
+func (b *binder) inStoredTree(pin *catalog.Pin) (leave func()) {
 	b.stored++
-	unpin := b.env.Catalog.Pin(true)
+	unpin := b.env.Catalog.Pin(pin)
 	return func() {
 		unpin()
 		b.stored--

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -59,8 +60,9 @@ func (b *binder) resolve(s *scope, e *syntax.Call) *Expr {
 	}
 	// A type's name may be called to cast to it.
 	if sqlerr.CodeOf(err) == sqlerr.UndefinedFunction && len(args) == 1 {
-		if t, err := b.env.Catalog.Type(&syntax.TypeName{Name: e.Name}); err == nil && len(t.Fields) == 0 {
+		if t, err := b.findType(&syntax.TypeName{Name: e.Name}); err == nil && len(t.Fields) == 0 {
 			if cast := b.cast(args[0], t, builtin.Explicit); cast != nil {
+				b.pinCast(e, t)
 				return cast
 			}
 		}
@@ -84,7 +86,11 @@ func (b *binder) findFunction(name syntax.Name, args []*types.Type, options buil
 	if name.Schema == "pg_catalog" {
 		name.Schema = ""
 	}
-	return builtin.ResolveFunction(name.String(), args, options)
+	call, err := builtin.ResolveFunction(name.String(), args, options)
+	if err == nil {
+		b.reportCallee(catalog.ID(call.Func.OID))
+	}
+	return call, err
 }
 
 func (b *binder) builtinCall(at syntax.Node, name string, args ...*Expr) *Expr {

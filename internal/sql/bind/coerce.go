@@ -119,7 +119,6 @@ func (b *binder) castRow(e *Expr, to *types.Type, context builtin.CastContext) *
 
 // checkDomain wraps a value of a domain's base type in the domain's constraints.
 func (b *binder) checkDomain(e *Expr, domain *types.Type) *Expr {
-	defer b.inStoredTree()()
 	check := func(name string, condition func(value field) *Expr) {
 		value := field{name: "value", column: b.newColumn("value", domain.Domain.Base), typ: domain.Domain.Base}
 		e = &Expr{
@@ -132,9 +131,10 @@ func (b *binder) checkDomain(e *Expr, domain *types.Type) *Expr {
 	}
 	for _, c := range domain.Domain.Checks {
 		check(c.Name, func(value field) *Expr {
-			tree, err := syntax.ParseExpr(c.Expr)
+			stored, err := catalog.DomainExpr(c.Expr)
 			b.check(nil, err)
-			return b.condition(&scope{sources: []*source{{fields: []field{value}}}}, "check constraints", tree)
+			defer b.inStoredTree(stored.Pin())()
+			return b.condition(&scope{sources: []*source{{fields: []field{value}}}}, "check constraints", stored.Tree)
 		})
 	}
 	return e.As(domain)
@@ -230,12 +230,31 @@ func (b *binder) settleAll(r result) result {
 }
 
 func (b *binder) resolveType(name *syntax.TypeName) *types.Type {
-	t, err := b.env.Catalog.Type(name)
+	t, err := b.findType(name)
 	b.check(name, err)
 	if t.Schema != "" {
 		b.dependOn(catalog.ID(t.OID))
 	}
 	return t
+}
+
+// findType looks up a type. A domain runs code, so a stored definition reaches only its own types.
+func (b *binder) findType(written *syntax.TypeName) (_ *types.Type, err error) {
+	name := *written
+	name.Name, err = b.env.Catalog.PreferBuiltIn(catalog.Types, name.Name)
+	if err != nil {
+		return nil, err
+	}
+	t, err := b.env.Catalog.Type(&name)
+	if err != nil {
+		return nil, err
+	}
+	allowed, err := b.env.Catalog.MayName(catalog.ID(t.OID))
+	if err == nil && !allowed {
+		err = sqlerr.New(sqlerr.UndefinedObject, `a stored definition names the type "%s", but does not depend on it`, name.Name).
+			WithHint("Create the definition again.")
+	}
+	return t, err
 }
 
 // comparable refuses a type whose values cannot be grouped or sorted. The

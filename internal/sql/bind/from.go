@@ -90,7 +90,9 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 }
 
 func (b *binder) relation(written *syntax.Table) *catalog.Table {
-	t, err := b.env.Catalog.Relation(written.Name)
+	name, err := b.env.Catalog.PreferBuiltIn(catalog.Relations, written.Name)
+	b.check(written, err)
+	t, err := b.env.Catalog.Relation(name)
 	if b.check(written, err); written.Only && t.Partitioning != nil {
 		panic(b.refuse(written, sqlerr.Unsupported("ONLY on a partitioned table")))
 	}
@@ -123,7 +125,7 @@ func (b *binder) scan(t *catalog.Table, alias string) *source {
 // index binds the keys and the predicate of an index to a row of its table.
 func (b *binder) index(t *catalog.Table, index *catalog.Index, row Row) *Index {
 	stored := func(e *catalog.Expr) *Expr {
-		defer b.inStoredTree()()
+		defer b.inStoredTree(e.Pin())()
 		b.needsConstants = true
 		return b.exprIn(&scope{sources: []*source{b.tableSource(t, t.Name, row)}}, "index expressions", e.Tree)
 	}
@@ -144,7 +146,7 @@ func (b *binder) view(t *catalog.Table) *source {
 	if slices.ContainsFunc(b.views, func(v *catalog.Table) bool { return v.ID == t.ID }) {
 		panic(b.errorf(nil, sqlerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, t.Name))
 	}
-	defer b.inStoredTree()()
+	defer b.inStoredTree(t.QueryPin())()
 	b.views = append(b.views, t)
 	r := b.settleAll(b.statement(t.Query.Tree, nil))
 	b.views = b.views[:len(b.views)-1]

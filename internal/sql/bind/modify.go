@@ -142,16 +142,16 @@ func generatedAlways(c *catalog.Column, format string) *sqlerr.Error {
 }
 
 // DefaultOf returns the default of a column, or else of its domain, or else NULL.
-func DefaultOf(c *catalog.Column) (syntax.Expr, error) {
+func DefaultOf(c *catalog.Column) (*catalog.Expr, error) {
 	if c.Default != nil {
-		return c.Default.Tree, nil
+		return c.Default, nil
 	}
 	for t := c.Type; t.Domain != nil; t = t.Domain.Base {
-		if t.Domain.Default != "" {
-			return syntax.ParseExpr(t.Domain.Default)
+		if t.Domain.Default.Text != "" {
+			return catalog.DomainExpr(t.Domain.Default)
 		}
 	}
-	return &syntax.Literal{Kind: syntax.NullLiteral}, nil
+	return &catalog.Expr{Tree: &syntax.Literal{Kind: syntax.NullLiteral}}, nil
 }
 
 // defaultAt returns the default for a slot of the table. That of the outermost view which has one comes first.
@@ -170,16 +170,16 @@ func (w *writing) defaultAt(slot int) *Expr {
 // defaultValue returns what a column gets when it is given no value. Generated
 // columns are left to the table.
 func (b *binder) defaultValue(c *catalog.Column) *Expr {
-	defer b.inStoredTree()()
 	if c.Generated != nil {
 		return NewConst(c.Type, types.Null)
 	}
+	stored, err := DefaultOf(c)
+	b.check(nil, err)
+	defer b.inStoredTree(stored.Pin())()
 	if c.Identity != catalog.NoIdentity {
 		return b.identityValue(c)
 	}
-	tree, err := DefaultOf(c)
-	b.check(nil, err)
-	return b.assign(b.exprIn(&scope{}, "DEFAULT expressions", tree), c.Type, c.Name)
+	return b.assign(b.exprIn(&scope{}, "DEFAULT expressions", stored.Tree), c.Type, c.Name)
 }
 
 func (b *binder) merge(stmt *syntax.Merge, outer *scope) result {

@@ -42,7 +42,7 @@ func (b *binder) moment(written syntax.Expr) *Scalar {
 // function is called. A moment that waits for parameters is taken as the present, for now.
 func (b *binder) travel(written syntax.Expr) (back func()) {
 	if b.env.Resolution != nil {
-		panic(b.refuse(written, sqlerr.Unsupported(asOfClause+" in a view")))
+		panic(b.refuse(written, sqlerr.Unsupported(asOfClause+" in a stored definition")))
 	}
 	b.travels = true
 	moment := b.moment(written)

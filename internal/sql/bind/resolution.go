@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"slices"
+
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -24,6 +26,8 @@ type Resolution struct {
 	Types, Casts map[syntax.Expr]*types.Type
 	// Lists holds the IN lists that became arrays.
 	Lists map[*syntax.In]List
+	// Callees lists the user's functions that calls stood for, and the types that were called as casts.
+	Callees []catalog.ID
 
 	constants map[placedConstant]*Expr
 	written   map[*Expr]syntax.Expr
@@ -69,6 +73,13 @@ func (b *binder) report(ref *syntax.ColumnRef, fields ...field) {
 		b.env.Resolution.Columns[ref] = terse.Map(fields, func(f field) Origin {
 			return Origin{f.owner, f.name, f.table, f.attnum, b.query.Columns[f.column].Name}
 		})
+	}
+}
+
+// reportCallee records what a call stood for, unless that is built in.
+func (b *binder) reportCallee(id catalog.ID) {
+	if b.recording() && id >= catalog.FirstUserID && !slices.Contains(b.env.Resolution.Callees, id) {
+		b.env.Resolution.Callees = append(b.env.Resolution.Callees, id)
 	}
 }
 

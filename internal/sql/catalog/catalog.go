@@ -36,7 +36,7 @@ type Catalog struct {
 
 	chosen   RoleID // by SET ROLE
 	borrowed int    // calls of As in force
-	pinned   bool
+	pin      *Pin   // set while a stored definition is bound
 	present  *Catalog
 }
 

@@ -138,8 +138,8 @@ type Column struct {
 	Comment   string  `json:",omitempty"`
 }
 
-// Expr is a stored expression. Its names carry their schema, so that it means
-// the same under any search path.
+// Expr is a stored expression. Its names carry their schema, and it is bound under
+// a [Pin], so that it means the same to everyone.
 type Expr struct {
 	Text    string
 	Tree    syntax.Expr `json:"-"`
@@ -309,6 +309,7 @@ type Function struct {
 	Returns         ID
 	ReturnsSet      bool `json:",omitempty"`
 	Language, Body  string
+	Standard        bool      `json:",omitempty"` // the body is in standard SQL, not quoted
 	Volatility      string    // "immutable", "stable" or "volatile"
 	Strict          bool      `json:",omitempty"`
 	SecurityDefiner bool      `json:",omitempty"`

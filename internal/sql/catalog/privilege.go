@@ -208,17 +208,9 @@ func (c *Catalog) Present() (*Catalog, error) {
 	return c.present, c.present.Use(c.store.reader.Present())
 }
 
-// Pin says whether the names that are looked up next are those of a stored definition, until the
-// result is called. Those were checked when it was stored, and mean the same to everyone.
-func (c *Catalog) Pin(pinned bool) (restore func()) {
-	outer := c.pinned
-	c.pinned = pinned
-	return func() { c.pinned = outer }
-}
-
 // mayLookIn reports whether names may be looked up in a schema.
 func (c *Catalog) mayLookIn(s *Schema) bool {
-	if c.pinned || c.IsSuperuser() || s.ID == c.TempSchema {
+	if c.pin != nil || c.IsSuperuser() || s.ID == c.TempSchema {
 		return true
 	}
 	if present, err := c.Present(); err == nil {

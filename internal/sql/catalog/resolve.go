@@ -188,7 +188,7 @@ func (c *Catalog) Shortest(space Space, name syntax.Name) (syntax.Name, error) {
 		}
 		return name, err
 	}
-	unpin := c.Pin(true)
+	unpin := c.Pin(new(Pin))
 	meant, err := c.Find(space, name)
 	unpin()
 	if err != nil {
@@ -203,9 +203,13 @@ func (c *Catalog) Shortest(space Space, name syntax.Name) (syntax.Name, error) {
 // Functions returns the user-defined routines of the given name, leaving out
 // any that one with the same input types hides from earlier on the path.
 func (c *Catalog) Functions(name syntax.Name) ([]*Function, error) {
-	if c.pinned && name.Schema == "" {
-		return nil, nil
+	if c.pin != nil {
+		return c.pinnedFunctions(name)
 	}
+	return c.visibleFunctions(name)
+}
+
+func (c *Catalog) visibleFunctions(name syntax.Name) ([]*Function, error) {
 	schemas, err := c.searched(name)
 	var all []*Function
 	for _, s := range schemas {

@@ -43,12 +43,14 @@ func (r *runner) createAggregate(s *syntax.CreateAggregate) {
 // storeCallee finds a function, and returns its name in the form of a call.
 func (r *runner) storeCallee(name syntax.Name, args []*types.Type) (*catalog.Expr, *builtin.Call) {
 	call := must(bind.ResolveFunction(&r.bind, name, args))
+	var callees []catalog.ID
 	if f := must(catalog.Get[*catalog.Function](r.Catalog, catalog.ID(call.Func.OID))); f != nil {
 		check(r.Check(f, "EXECUTE"))
 		name = r.fullName(&f.Object)
+		callees = append(callees, f.ID)
 	}
 	e := &catalog.Expr{Tree: &syntax.Call{Name: name}}
-	e.Uses = r.pin(e.Tree)
+	e.Uses = r.pin(e.Tree, callees)
 	e.Text = syntax.FormatExpr(e.Tree)
 	return e, call
 }

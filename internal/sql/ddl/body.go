@@ -3,6 +3,7 @@ package ddl
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -13,6 +14,12 @@ import (
 // pinBody makes a body in standard SQL mean the same from now on. Its names get their schemas, and the
 // routine depends on what they stand for.
 func (r *runner) pinBody(f *catalog.Function) {
+	f.Standard = true
+	for _, id := range f.InputTypes() {
+		if t := must(r.StoredType(id, types.NoMod)); t.Category == types.CategoryPseudo && strings.HasPrefix(t.Name, "any") {
+			sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "SQL function with unquoted function body cannot have polymorphic arguments")
+		}
+	}
 	schemas := map[int]string{} // by the offset of the name that lacks one
 	for _, parsed := range must(syntax.Parse(f.Body)) {
 		var bare []*syntax.Name
@@ -21,7 +28,9 @@ func (r *runner) pinBody(f *catalog.Function) {
 				bare = append(bare, name)
 			}
 		})
-		for _, id := range r.pin(parsed.Statement) {
+		env := r.recordingEnv()
+		check(r.env.BindInRoutine(env, f, nil, parsed.Statement))
+		for _, id := range r.pin(parsed.Statement, env.Resolution.Callees) {
 			use := catalog.Use{ID: id}
 			if t, ok := must(r.Object(id)).(*catalog.Table); ok {
 				use.Columns = mentionedSlots(parsed.Statement, t)

@@ -113,6 +113,7 @@ func (r *runner) storeDefault(e syntax.Expr, column string, typ *types.Type) *ca
 		return true
 	})
 	const clause = "DEFAULT expressions"
+	defer r.Pin(r.copied[e])()
 	if _, err := bind.Expression(&r.bind, e, nil, typ, clause); sqlerr.CodeOf(err) == sqlerr.DatatypeMismatch {
 		actual := must(bind.Expression(&r.bind, e, nil, nil, clause)).Expr.Type
 		check(sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is of type %s but default expression is of type %s`,
@@ -153,15 +154,12 @@ func (a *alteration) appendToRows(c *syntax.Change) {
 	a.setGenerated(slot, def.Generated)
 	a.addConstraints(def.Constraints)
 	a.arrangeIndexes()
-	value := treeOf(column.Default)
-	if d := column.Type.Domain; value == nil && d != nil {
-		value = must(syntax.ParseExpr(cmp.Or(d.Default, "NULL")))
-	}
-	if value == nil {
+	if column.Default == nil && column.Type.Domain == nil {
 		return
 	}
+	value := must(bind.DefaultOf(column))
 	eval := a.compile(a.old, value, column.Type)
-	bound := must(bind.Expression(&a.bind, value, nil, column.Type, "DEFAULT expressions"))
+	bound := must(a.bindStored(value, nil, column.Type))
 	if a.rewrite || column.Type.Domain != nil || bound.Expr.Volatility() == builtin.Volatile {
 		a.rewrite, a.fill[slot] = true, eval
 	} else if v := must(eval(a.ctx, make([]types.Value, slot))); !v.IsNull() {
@@ -216,12 +214,12 @@ func (a *alteration) setType(slot int, change *syntax.Change) {
 		a.refuseConversion(c, typ, change.Expr != nil)
 	}
 	if same := must(bound, err).Expr.Kind == bind.ColumnRef && bound.Slots[0] == slot; !same {
-		a.rewrite, a.fill[slot] = true, a.compile(a.old, source, typ)
+		a.rewrite, a.fill[slot] = true, a.compile(a.old, &catalog.Expr{Tree: source}, typ)
 	}
 	c.SetType(typ)
 	c.Collation = collationOf(change.Column)
 	if c.Default != nil {
-		if _, err := bind.Expression(&a.bind, c.Default.Tree, nil, typ, "DEFAULT expressions"); err != nil {
+		if _, err := a.bindStored(c.Default, nil, typ); err != nil {
 			sqlerr.Refuse(sqlerr.DatatypeMismatch, `default for column "%s" cannot be cast automatically to type %s`, c.Name, typ)
 		}
 	}
@@ -230,6 +228,11 @@ func (a *alteration) setType(slot int, change *syntax.Change) {
 		a.changeSequence(a.identitySequence(slot), syntax.SequenceOptions{Type: change.Type})
 	}
 	a.retypeIndexes(slot)
+	for _, k := range a.t.Checks {
+		if slices.Contains(k.Expr.Columns, slot) && a.needsOtherOverload(k.Expr) {
+			k.Expr, _ = a.store(k.Expr.Tree, a.t, types.Bool, "check constraints")
+		}
+	}
 	a.recheck = a.recheck || len(a.t.Checks) > 0
 	a.finish()
 	a.retypeForeignKeys(slot)
@@ -254,14 +257,27 @@ func (a *alteration) refuseRetyping(slot int) {
 	}
 }
 
+// needsOtherOverload reports whether the functions that e has called no longer take its columns.
+// Only then are they chosen anew, as they were when e was first stored.
+func (a *alteration) needsOtherOverload(e *catalog.Expr) bool {
+	_, err := a.bindStored(e, a.t, nil)
+	return sqlerr.CodeOf(err) == sqlerr.UndefinedFunction
+}
+
 func (a *alteration) retypeIndexes(slot int) {
 	for _, x := range a.t.Indexes {
 		if !slices.Contains(x.Slots(), slot) {
 			continue
 		}
 		a.rewrite = a.rewrite || x.Exprs() != nil
+		if x.Where != nil && a.needsOtherOverload(x.Where) {
+			a.setPredicate(x, x.Where.Tree)
+		}
 		for i := range x.Keys {
 			if k := &x.Keys[i]; k.Expr != nil {
+				if !a.needsOtherOverload(k.Expr) {
+					a.copied[k.Expr.Tree] = k.Expr.Pin()
+				}
 				a.setKeyExpr(x, k, k.Expr.Tree)
 			} else {
 				k.Type = a.t.Columns[k.Column].Type

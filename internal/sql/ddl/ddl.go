@@ -41,6 +41,9 @@ type Env struct {
 	// CheckRoutine refuses a new function or procedure whose body is not valid.
 	// If it is nil, there are no routines.
 	CheckRoutine func(context.Context, *catalog.Function) error
+	// BindInRoutine binds a statement as a part of a routine's body, which has a trigger's NEW and
+	// OLD if rowType is not nil.
+	BindInRoutine func(env *bind.Env, f *catalog.Function, rowType *types.Type, tree syntax.Statement) error
 	// CheckSetting returns a setting as it is to be stored for a role or a database.
 	CheckSetting func(*syntax.Set) (auth.Setting, error)
 	// KeepSettings returns what brings back the session's settings as they are now.
@@ -58,6 +61,8 @@ type runner struct {
 	tables *table.Session
 	// suffices, if set, takes the place of ownership: see authorize.
 	suffices func(catalog.Descriptor) error
+	// copied holds the pins of the stored trees that the statement may store again: see pinCopies.
+	copied map[syntax.Expr]*catalog.Pin
 }
 
 // Run runs a statement, and returns its command tag.
@@ -74,7 +79,7 @@ func Run(ctx context.Context, env *Env, stmt syntax.Definition) (tag string, err
 }
 
 func run(ctx context.Context, env *Env, work func(*runner)) error {
-	r := &runner{ctx: ctx, env: env, bind: *env.Bind, tables: env.Exec.Tables}
+	r := &runner{ctx: ctx, env: env, bind: *env.Bind, tables: env.Exec.Tables, copied: map[syntax.Expr]*catalog.Pin{}}
 	r.bind.LiftLiterals = false
 	return try(func() {
 		r.edit()

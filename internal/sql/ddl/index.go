@@ -71,8 +71,7 @@ func (a *alteration) addIndex(s *syntax.CreateIndex) *catalog.Index {
 		x.Keys = append(x.Keys, k)
 	}
 	if s.Where != nil {
-		x.Where, _ = a.storeImmutable(s.Where, a.t, types.Bool, "index predicates",
-			"functions in index predicate must be marked IMMUTABLE")
+		a.setPredicate(x, s.Where)
 	}
 	if a.t.Indexes = append(a.t.Indexes, x); searchable(x) {
 		x.Storage, a.build = x.ID, append(a.build, x)
@@ -109,6 +108,11 @@ func searchable(x *catalog.Index) bool {
 		})
 	}
 	return x.Method != "spgist" && x.Method != "brin"
+}
+
+func (a *alteration) setPredicate(x *catalog.Index, e syntax.Expr) {
+	x.Where, _ = a.storeImmutable(e, a.t, types.Bool, "index predicates",
+		"functions in index predicate must be marked IMMUTABLE")
 }
 
 func (a *alteration) setKeyExpr(x *catalog.Index, k *catalog.IndexKey, e syntax.Expr) {

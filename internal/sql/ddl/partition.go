@@ -258,6 +258,7 @@ func definition(t *catalog.Table, x *catalog.Index) string {
 // it lacks, or links to its parent those that it has.
 func (a *alteration) inherit(parent *catalog.Table) {
 	t, source := a.t, likeness{Table: parent}
+	a.pinCopies(parent)
 	for _, k := range parent.Constraints() {
 		if k.Index == nil && (k.Kind == syntax.NotNull || !hasConstraint(t, k.Name)) {
 			def := source.constraint(k)

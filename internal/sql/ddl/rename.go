@@ -102,8 +102,16 @@ func (r *runner) move(d catalog.Descriptor, schema catalog.ID, name string) {
 	from := r.fullName(o)
 	o.Schema, o.Name = schema, name
 	to := r.fullName(o)
-	_, function := d.(*catalog.Function)
-	edit := func(tree syntax.Node) {
+	f, function := d.(*catalog.Function)
+	if function {
+		before := must(catalog.Get[*catalog.Function](r.Catalog, f.ID))
+		r.refuseIfOverloadedInUse(before, from)
+		r.refuseIfOverloadedInUse(before, to)
+	}
+	edit := func(tree syntax.Node, pin *catalog.Pin) {
+		if function && !slices.Contains(pin.Uses, o.ID) {
+			return // It calls another overload.
+		}
 		catalog.EditNames(tree, func(space catalog.Space, n *syntax.Name) {
 			if sameName(*n, from) && function == (space == catalog.Functions) {
 				*n = to
@@ -125,7 +133,7 @@ func (r *runner) renameSchema(s *catalog.Schema, to string) {
 		r.refuseIfInBody(member.Common().ID)
 		users = append(append(users, member), must(r.Dependents(member.Common().ID))...)
 	}
-	r.editEach(users, func(tree syntax.Node) {
+	r.editEach(users, func(tree syntax.Node, _ *catalog.Pin) {
 		catalog.EditNames(tree, func(_ catalog.Space, n *syntax.Name) { n.Schema = terse.If(n.Schema == from, to, n.Schema) })
 	})
 }
@@ -168,7 +176,7 @@ func (r *runner) renameColumn(t *catalog.Table, from, to string) {
 	if t.Query != nil { // whose own columns only name its outputs
 		return
 	}
-	editTrees(t, func(tree syntax.Node) {
+	editTrees(t, func(tree syntax.Node, _ *catalog.Pin) {
 		syntax.Walk(tree, func(n syntax.Node) bool {
 			if ref, ok := n.(*syntax.ColumnRef); ok && !ref.Star && ref.Names[len(ref.Names)-1] == from {
 				ref.Names[len(ref.Names)-1] = to

@@ -172,7 +172,12 @@ func (r *runner) takeOver(f *catalog.Function) {
 		check(sqlerr.New(sqlerr.InvalidFunctionDefinition, "cannot change return type of existing function").
 			WithHint("Use DROP FUNCTION %s(%s) first.", f.Name, r.typeList(f.InputTypes(), ",")))
 	}
+	if !takeSameCalls(old, f) {
+		r.refuseIfOverloadedInUse(old, r.fullName(&old.Object))
+	}
+	uses := f.Uses
 	f.Object = old.Object
+	f.Uses = uses
 }
 
 func checkTriggerName(t *catalog.Table, name string) {
@@ -268,7 +273,10 @@ func (r *runner) storeCondition(t *catalog.Table, when syntax.Expr) *catalog.Exp
 		}
 		return true
 	})
-	e.Uses = r.pin(e.Tree)
+	env := r.recordingEnv()
+	query := &syntax.Query{Body: &syntax.Select{Targets: []syntax.Target{{Expr: e.Tree}}}}
+	check(r.env.BindInRoutine(env, &catalog.Function{Language: "sql"}, must(r.StoredType(t.RowType, types.NoMod)), query))
+	e.Uses = r.pin(e.Tree, env.Resolution.Callees)
 	e.Text = syntax.FormatExpr(e.Tree)
 	return e
 }

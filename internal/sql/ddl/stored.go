@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
@@ -15,43 +16,61 @@ import (
 	"github.com/quoratedb/quorate/internal/terse"
 )
 
-// pin gives the names in a tree their schemas, so that it means the same under
-// any search path, and returns the objects that they stand for.
-func (r *runner) pin(tree syntax.Node) (uses []catalog.ID) {
+// pin gives the names in a tree their schemas, so that it means the same under any search path,
+// and returns the objects that they stand for. The tree has been bound, which has given the calls
+// of users' functions their schemas already. callees are those functions.
+func (r *runner) pin(tree syntax.Node, callees []catalog.ID) []catalog.ID {
+	uses := slices.Clone(callees)
 	catalog.EditNames(tree, func(space catalog.Space, name *syntax.Name) {
-		var found []catalog.Descriptor
-		if space != catalog.Functions {
-			if e := must(r.Find(space, *name)); e.ID != 0 {
-				found = append(found, must(r.Object(e.Holder)))
-			}
-		} else if name.Schema != "" || builtin.Lookup(name.Name) == nil {
-			for _, f := range must(r.Functions(*name)) {
-				found = append(found, f)
-			}
-			_, extension, err := r.ExtensionFunctions(*name)
-			if check(err); extension != nil {
-				found = append(found, extension)
-			}
-		}
-		for i, d := range found {
-			if d == nil { // a built-in type
-				name.Schema = syntax.SystemSchema
-				continue
-			}
-			if i == 0 {
-				name.Database, name.Schema = "", r.schemaOf(d)
-			}
-			if id := d.Common().ID; !slices.Contains(uses, id) {
-				uses = append(uses, id)
+		d, found := r.meaningOf(space, *name)
+		switch {
+		case !found:
+		case d == nil:
+			name.Schema = syntax.SystemSchema
+		default:
+			name.Database, name.Schema = "", r.schemaOf(d)
+			if !slices.Contains(uses, d.Common().ID) {
+				uses = append(uses, d.Common().ID)
 			}
 		}
 	})
 	return uses
 }
 
+// meaningOf returns the descriptor that a name stands for, which is nil for a built-in type.
+// Of functions it finds only those of extensions.
+func (r *runner) meaningOf(space catalog.Space, name syntax.Name) (_ catalog.Descriptor, found bool) {
+	if space == catalog.Functions {
+		if name.Schema == "" && builtin.Lookup(name.Name) != nil {
+			return nil, false
+		}
+		_, extension, err := r.ExtensionFunctions(name)
+		check(err)
+		return extension, extension != nil
+	}
+	e := must(r.Find(space, must(r.PreferBuiltIn(space, name))))
+	element, isArray := strings.CutPrefix(name.Name, "_")
+	switch {
+	case e.ID != 0:
+		return must(r.Object(e.Holder)), true
+	case space == catalog.Types && isArray:
+		return r.meaningOf(space, syntax.Name{Schema: name.Schema, Name: element})
+	}
+	return nil, false
+}
+
+// pinCopies notes that the statement may store the expressions of t again, as LIKE does. They
+// must then mean what they do now.
+func (r *runner) pinCopies(t *catalog.Table) {
+	for _, e := range catalog.Exprs(t) {
+		r.copied[e.Tree] = e.Pin()
+	}
+}
+
 // store checks an expression over the columns of a table, which may be nil, and
 // returns it in the form that descriptors hold.
 func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, clause string) (*catalog.Expr, *bind.Scalar) {
+	defer r.Pin(r.copied[e])()
 	env := r.recordingEnv()
 	bound := must(bind.Expression(env, e, over, want, clause))
 	format := syntax.Format{Replace: make(map[syntax.Expr][]syntax.Expr)}
@@ -73,7 +92,7 @@ func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, cla
 			stored.Columns = append(stored.Columns, slot)
 		}
 	}
-	stored.Uses = r.pin(stored.Tree)
+	stored.Uses = r.pin(stored.Tree, env.Resolution.Callees)
 	stored.Text = syntax.FormatExpr(stored.Tree)
 	return stored, bound
 }
@@ -133,7 +152,7 @@ func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 	r.spell(q, resolved, format.Replace)
 	tree := must(syntax.ParseQuery(format.Query(q)))
 	t.Uses = nil
-	for _, id := range slices.Concat(r.pin(tree), bound.Objects) {
+	for _, id := range slices.Concat(r.pin(tree, resolved.Callees), bound.Objects) {
 		use := catalog.Use{ID: id}
 		for _, u := range bound.Uses {
 			if u.Table.ID == id && u.Through == nil {
@@ -149,23 +168,26 @@ func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 	return bound
 }
 
+// A treeEdit changes a stored tree, whose pin it is given too.
+type treeEdit func(tree syntax.Node, pin *catalog.Pin)
+
 // editTrees lets edit change the stored expressions and the query of a draft,
 // and reports whether it did.
-func editTrees(d catalog.Descriptor, edit func(tree syntax.Node)) (changed bool) {
+func editTrees(d catalog.Descriptor, edit treeEdit) (changed bool) {
 	set := func(text *string, to string) { *text, changed = to, changed || *text != to }
 	for _, e := range catalog.Exprs(d) {
-		edit(e.Tree)
+		edit(e.Tree, e.Pin())
 		set(&e.Text, syntax.FormatExpr(e.Tree))
 	}
 	if t, ok := d.(*catalog.Table); ok && t.Query != nil {
-		edit(t.Query.Tree)
+		edit(t.Query.Tree, t.QueryPin())
 		set(&t.Query.Text, syntax.Format{}.Query(t.Query.Tree))
 	}
 	return changed
 }
 
 // editEach applies editTrees to other objects, and saves those that change.
-func (r *runner) editEach(objects []catalog.Descriptor, edit func(tree syntax.Node)) {
+func (r *runner) editEach(objects []catalog.Descriptor, edit treeEdit) {
 	for _, d := range objects {
 		id := d.Common().ID
 		if trial := must(catalog.Draft[catalog.Descriptor](r.Editor, id)); trial == nil || !editTrees(trial, edit) {
@@ -179,7 +201,7 @@ func (r *runner) editEach(objects []catalog.Descriptor, edit func(tree syntax.No
 
 // editViews lets edit change each mention of t in the views that read it.
 func (r *runner) editViews(t *catalog.Table, edit func(*syntax.Table)) {
-	r.editEach(must(r.Dependents(t.ID)), func(tree syntax.Node) {
+	r.editEach(must(r.Dependents(t.ID)), func(tree syntax.Node, _ *catalog.Pin) {
 		syntax.Walk(tree, func(n syntax.Node) bool {
 			if from, ok := n.(*syntax.Table); ok && from.Schema == t.SchemaName && from.Name.Name == t.Name {
 				edit(from)
@@ -189,6 +211,12 @@ func (r *runner) editViews(t *catalog.Table, edit func(*syntax.Table)) {
 	})
 }
 
-func (r *runner) compile(over *catalog.Table, e syntax.Expr, want *types.Type) table.Eval {
-	return must(r.tables.Compiler.Compile(over, &catalog.Expr{Tree: e}, want))
+func (r *runner) compile(over *catalog.Table, e *catalog.Expr, want *types.Type) table.Eval {
+	return must(r.tables.Compiler.Compile(over, e, want))
+}
+
+// bindStored binds a stored expression.
+func (r *runner) bindStored(e *catalog.Expr, over *catalog.Table, want *types.Type) (*bind.Scalar, error) {
+	defer r.Pin(e.Pin())()
+	return bind.Expression(&r.bind, e.Tree, over, want, "stored expressions")
 }

@@ -38,6 +38,7 @@ func (r *runner) createTable(s *syntax.CreateTable) {
 	var parent *catalog.Table
 	if s.Parent != nil {
 		parent = r.partitioned(*s.Parent)
+		r.pinCopies(parent)
 		columns = likeness{parent, map[string]bool{"defaults": true, "counters": true, "generated": true}}.columns()
 	}
 	for _, element := range s.Elements {
@@ -48,6 +49,7 @@ func (r *runner) createTable(s *syntax.CreateTable) {
 			constraints = append(constraints, e)
 		case *syntax.Like:
 			source := likeness{must(r.Relation(e.Source)), e.Including}
+			r.pinCopies(source.Table)
 			check(r.Check(source.Table, terse.If(source.Kind == catalog.Composite, "USAGE", "SELECT")))
 			columns, copied = append(columns, source.columns()...), append(copied, source.constraints()...)
 			indexes = append(indexes, source.indexes()...)

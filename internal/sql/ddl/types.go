@@ -108,7 +108,7 @@ func (r *runner) renameLabel(enum *catalog.Type, from, to string) {
 		}
 		return must(t.EditMembers(text, rename))
 	}
-	r.editEach(users, func(tree syntax.Node) {
+	r.editEach(users, func(tree syntax.Node, _ *catalog.Pin) {
 		syntax.Walk(tree, func(n syntax.Node) bool {
 			if cast, ok := n.(*syntax.Cast); ok {
 				if l, ok := cast.Expr.(*syntax.Literal); ok && l.Kind == syntax.StringLiteral && holdsType(must(r.Type(cast.Type)), enum.ID) {
@@ -226,7 +226,7 @@ func (r *runner) verifyDomainColumn(t *catalog.Type, holder *catalog.Table, slot
 	var tests []table.Eval
 	for _, k := range t.Checks {
 		if !k.NotValid {
-			tests = append(tests, r.compile(r.valueTable(t), k.Expr.Tree, types.Bool))
+			tests = append(tests, r.compile(r.valueTable(t), k.Expr, types.Bool))
 		}
 	}
 	check(r.tables.EachRow(r.ctx, holder, func(_ []byte, row []types.Value) error {

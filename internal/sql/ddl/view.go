@@ -73,7 +73,7 @@ func (r *runner) watchViews(t *catalog.Table) (verify func()) {
 
 // columnsNamed returns what the names in a view's query stand for, in order.
 func (r *runner) columnsNamed(view *catalog.Table) (origins []bind.Origin, err error) {
-	defer r.Pin(true)()
+	defer r.Pin(view.QueryPin())()
 	env := r.recordingEnv()
 	_, err = bind.Statement(env, view.Query.Tree, nil)
 	syntax.Walk(view.Query.Tree, func(n syntax.Node) bool {
@@ -128,7 +128,11 @@ func (r *runner) refresh(s *syntax.Refresh) {
 	a.t.Unpopulated = s.NoData
 	if a.empty(); !s.NoData {
 		defer r.maintainAsOwner(a.t)()
-		defer r.Pin(true)()
-		r.fillFrom(a.t, r.bindAtSnapshot(a.t.Query.Tree, Lent{}))
+		r.fillFrom(a.t, r.bindStoredQuery(a.t))
 	}
+}
+
+func (r *runner) bindStoredQuery(view *catalog.Table) *bind.Query {
+	defer r.Pin(view.QueryPin())()
+	return r.bindAtSnapshot(view.Query.Tree, Lent{})
 }

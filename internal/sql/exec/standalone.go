@@ -39,7 +39,7 @@ type storedCompiler struct {
 func NewCompiler(names *bind.Env, env *Env) table.Compiler { return storedCompiler{names, env} }
 
 func (c storedCompiler) Compile(t *catalog.Table, e *catalog.Expr, want *types.Type) (table.Eval, error) {
-	defer c.names.Catalog.Pin(e.Text != "")() // Without a text, it comes from the statement under way.
+	defer c.names.Catalog.Pin(e.Pin())()
 	s, err := bind.Expression(c.names, e.Tree, t, want, "stored expressions")
 	if err != nil {
 		return nil, err

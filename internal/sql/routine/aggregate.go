@@ -21,7 +21,6 @@ type accumulator struct {
 
 func (r *Runner) accumulator(f *catalog.Function, c *builtin.Call) builtin.Accumulator {
 	a := f.Aggregate
-	defer r.catalog().Pin(true)()
 	acc := &accumulator{env: r.session(), args: make([]types.Value, 1+len(c.Args)), started: a.Initial != nil}
 	acc.err = cmp.Or(r.catalog().CheckCall(f), acc.prepare(r, a, c))
 	return acc
@@ -36,13 +35,20 @@ func (acc *accumulator) prepare(r *Runner, a *catalog.Aggregate, c *builtin.Call
 		return err
 	}
 	args := append([]*types.Type{state}, c.Args...)
-	if acc.step, err = bind.ResolveFunction(r.env().Bind, a.Step.Callee(), args); err == nil && a.Final != nil {
-		acc.final, err = bind.ResolveFunction(r.env().Bind, a.Final.Callee(), args[:1])
+	acc.step, err = r.callee(a.Step, args)
+	if err == nil && a.Final != nil {
+		acc.final, err = r.callee(a.Final, args[:1])
 	}
 	if err == nil && a.Initial != nil {
 		acc.args[0], err = state.Parse(acc.env, *a.Initial)
 	}
 	return err
+}
+
+// callee finds one of an aggregate's functions.
+func (r *Runner) callee(stored *catalog.Expr, args []*types.Type) (*builtin.Call, error) {
+	defer r.catalog().Pin(stored.Pin())()
+	return bind.ResolveFunction(r.env().Bind, stored.Callee(), args)
 }
 
 func (acc *accumulator) Add(values []types.Value) (err error) {

@@ -20,6 +20,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/ddl"
@@ -82,8 +83,8 @@ type body struct {
 	outputs   []*variable
 	tables    map[string]*variable // a trigger's transition tables
 	conflicts conflictRule
-	commits   bool // whether it has COMMIT or ROLLBACK
-	pinned    bool // its names were resolved when it was stored
+	commits   bool         // whether it has COMMIT or ROLLBACK
+	pin       *catalog.Pin // set if its names were resolved when it was stored
 	run       step
 }
 
@@ -102,8 +103,9 @@ func (r *Runner) body(key bodyKey, compile func() (*body, error)) (b *body, err 
 	return b, err
 }
 
-func (r *Runner) compile(f *catalog.Function, trigger *firing) (*body, error) {
-	b := &body{function: f}
+// newScope declares the parameters of a routine, in a body that has no statements yet.
+func (r *Runner) newScope(f *catalog.Function, trigger *firing) (*scope, error) {
+	b := &body{function: f, pin: f.Pin()}
 	s := &scope{body: b, label: f.Name}
 	for _, p := range f.Params {
 		if f.Language == "sql" && !p.Mode.IsInput() {
@@ -124,7 +126,15 @@ func (r *Runner) compile(f *catalog.Function, trigger *firing) (*body, error) {
 	if trigger != nil {
 		trigger.declare(s)
 	}
-	var err error
+	return s, nil
+}
+
+func (r *Runner) compile(f *catalog.Function, trigger *firing) (*body, error) {
+	s, err := r.newScope(f, trigger)
+	if err != nil {
+		return nil, err
+	}
+	b := s.body
 	if f.Language == "sql" {
 		b.run, err = compileSQL(s, f.Body)
 	} else {
@@ -154,6 +164,27 @@ func (r *Runner) Check(_ context.Context, f *catalog.Function) error {
 	return err
 }
 
+// Bind binds a statement as a part of f's body, for the sake of env's Resolution. If rowType is
+// not nil, the statement also has a trigger's NEW and OLD of that type.
+func (r *Runner) Bind(env *bind.Env, f *catalog.Function, rowType *types.Type, tree syntax.Statement) error {
+	var trigger *firing
+	if rowType != nil {
+		trigger = &firing{rowType: rowType}
+	}
+	s, err := r.newScope(f, trigger)
+	if err != nil {
+		return err
+	}
+	params := make([]*types.Type, len(s.body.variables))
+	for slot, v := range s.body.variables {
+		params[slot] = v.typ
+	}
+	inBody := *env
+	inBody.Variables = s
+	_, err = bind.Statement(&inBody, newStatement(tree, s).tree, params)
+	return unplaced(err)
+}
+
 // Do runs a DO block.
 func (r *Runner) Do(ctx context.Context, s *syntax.Do) error {
 	if s.Language != "plpgsql" {
@@ -179,7 +210,7 @@ func (r *Runner) run(f *frame) error {
 			WithDetail("Routines may call one another at most %d deep.", maxDepth)
 	}
 	defer func() { r.depth-- }()
-	defer r.catalog().Pin(f.body.pinned)()
+	defer r.catalog().Pin(nil)() // The caller may be a stored definition.
 	if function.SecurityDefiner {
 		defer r.catalog().As(function.Owner)()
 	}

@@ -99,6 +99,7 @@ func (f *frame) prepare(s *statement, params []*types.Type) (*prepared, error) {
 	if p := s.plan; p != nil && p.version == c.Version() && p.user == c.User && slices.Equal(p.path, c.SearchPath) && slices.EqualFunc(p.params, params, sameType) {
 		return p, nil
 	}
+	defer c.Pin(f.body.pin)()
 	q, err := bind.Statement(f.bindEnv(s), s.tree, params)
 	if err != nil {
 		return nil, err

@@ -93,7 +93,9 @@ func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool
 		if err != nil {
 			return types.Null, err
 		}
-		b.pinned = id == g.ID
+		if id == g.ID {
+			b.pin = g.When.Pin()
+		}
 		f := r.newFrame(ctx, b, result)
 		copy(f.values, values)
 		err = r.run(f)

@@ -79,14 +79,20 @@ type Field struct {
 type Domain struct {
 	Base    *Type
 	NotNull bool
-	Default string // an expression, or empty
+	Default StoredExpr // whose Text is empty if there is none
 	Checks  []Check
 }
 
 // Check is a named condition on VALUE.
 type Check struct {
 	Name string
-	Expr string
+	Expr StoredExpr
+}
+
+// StoredExpr is an expression in SQL, and the user's objects that it names.
+type StoredExpr struct {
+	Text string
+	Uses []OID
 }
 
 func (id Identity) newType(category Category, kind Kind, length int16, c *codec) *Type {

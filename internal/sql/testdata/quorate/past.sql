@@ -172,7 +172,7 @@ SELECT * FROM t AS OF SYSTEM TIME 3 FOR UPDATE;
 SELECT * FROM quorate.members AS OF SYSTEM TIME 3;
 > ERROR 0A000: "members" keeps no history, and cannot be read AS OF SYSTEM TIME
 CREATE VIEW v AS SELECT * FROM t AS OF SYSTEM TIME 3;
-> ERROR 0A000: AS OF SYSTEM TIME in a view is not supported
+> ERROR 0A000: AS OF SYSTEM TIME in a stored definition is not supported
 BEGIN READ WRITE AS OF SYSTEM TIME 3;
 > ERROR 25006: a transaction AS OF SYSTEM TIME cannot be READ WRITE
 
