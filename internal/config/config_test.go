@@ -152,3 +152,18 @@ func TestPasswordFileAsUsersSaveIt(t *testing.T) {
 		}
 	}
 }
+
+func TestPasswordFileThatCannotBeReadNamesTheCause(t *testing.T) {
+	for text, cause := range map[string]string{
+		"\xff\xfep\x00w\x00\r\x00\n\x00": "is not UTF-8",
+		"s\xe9same\n":                    "is not UTF-8",
+		"p\x00w\x00":                     "NUL",
+		"one\ntwo\n":                     "more than one line",
+		"\r\n":                           "is empty",
+	} {
+		_, err := Config{SQLPasswordFile: writeFile(t, text)}.Resolve()
+		if err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%q gives %v, want %q", text, err, cause)
+		}
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"strings"
 	"time"
 
@@ -32,7 +31,7 @@ const (
 // wrong with it. Errors name settings by their flags.
 func (c Config) Resolve() (Config, error) {
 	c.fillDefaults()
-	for _, check := range []func() error{c.checkURLs, c.checkBootstrap, c.checkLimits, c.checkSecurity, c.readSQLPassword} {
+	for _, check := range []func() error{c.checkURLs, c.checkBootstrap, c.checkLimits, c.checkSecurity, c.readSecrets} {
 		if err := check(); err != nil {
 			return Config{}, err
 		}
@@ -190,23 +189,4 @@ func (c *Config) checkSecurity() error {
 	}
 	_, err := c.baseTLS()
 	return err
-}
-
-func (c *Config) readSQLPassword() error {
-	if c.SQLPasswordFile == "" {
-		return nil
-	}
-	if c.SQLPassword != "" {
-		return fmt.Errorf("--sql-password-file and %s both give the SQL password", sqlPasswordVariable)
-	}
-	text, err := os.ReadFile(c.SQLPasswordFile)
-	if err != nil {
-		return fmt.Errorf("--sql-password-file: %w", err)
-	}
-	password := strings.Trim(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n")
-	if password == "" || strings.ContainsAny(password, "\r\n\x00") {
-		return fmt.Errorf("--sql-password-file: %s must hold the password as one line of UTF-8", c.SQLPasswordFile)
-	}
-	c.SQLPassword, c.SQLPasswordFile = password, ""
-	return nil
 }
