@@ -2,7 +2,6 @@ package builtin
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/aes"
 	"crypto/cipher"
@@ -11,18 +10,14 @@ import (
 	"encoding/base64"
 	"fmt"
 	"hash"
-	"io"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/crypto/blowfish"       //nolint:staticcheck // bcrypt is made of it, and its own package takes no salt
-	"golang.org/x/crypto/openpgp"        //nolint:staticcheck // for pgcrypto's messages under a password; no keys or signatures
-	"golang.org/x/crypto/openpgp/packet" //nolint:staticcheck // likewise
+	"golang.org/x/crypto/blowfish" //nolint:staticcheck // bcrypt is made of it, and its own package takes no salt
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
 const (
@@ -151,54 +146,4 @@ func applyAES(decrypts bool, text, key, vector, mode string) ([]byte, error) {
 		return data, nil
 	}
 	return nil, sqlerr.New(externalRoutineFailed, "decrypt error: Decryption failed")
-}
-
-var pgpOptions = map[string]func(*packet.Config){
-	"cipher-algo=aes128": func(c *packet.Config) { c.DefaultCipher = packet.CipherAES128 },
-	"cipher-algo=aes192": func(c *packet.Config) { c.DefaultCipher = packet.CipherAES192 },
-	"cipher-algo=aes256": func(c *packet.Config) { c.DefaultCipher = packet.CipherAES256 },
-	"compress-algo=0":    func(c *packet.Config) { c.DefaultCompressionAlgo = packet.CompressionNone },
-	"compress-algo=1":    func(c *packet.Config) { c.DefaultCompressionAlgo = packet.CompressionZIP },
-	"compress-algo=2":    func(c *packet.Config) { c.DefaultCompressionAlgo = packet.CompressionZLIB },
-}
-
-func sealWithPassword(_ Env, c *Call, args []Value) (Value, error) {
-	config := new(packet.Config)
-	for option := range strings.FieldsFuncSeq(strings.ReplaceAll(args[2].Text(), " ", ""), func(r rune) bool { return r == ',' }) {
-		if pgpOptions[option] == nil {
-			return types.Null, sqlerr.Unsupported("the PGP option %s", option)
-		}
-		pgpOptions[option](config)
-	}
-	var sealed bytes.Buffer
-	w, err := openpgp.SymmetricallyEncrypt(&sealed, []byte(args[1].Text()), &openpgp.FileHints{IsBinary: c.Args[0].Is(types.Bytea)}, config)
-	if err != nil {
-		return types.Null, err
-	}
-	_, err = io.WriteString(w, args[0].Text())
-	err = cmp.Or(err, w.Close())
-	return types.NewBytes(sealed.Bytes()), err
-}
-
-func openWithPassword(_ Env, c *Call, args []Value) (Value, error) {
-	wrong := sqlerr.New(externalRoutineFailed, "Wrong key or corrupt data")
-	asked := false
-	message, err := openpgp.ReadMessage(strings.NewReader(args[0].Text()), openpgp.EntityList{}, func([]openpgp.Key, bool) ([]byte, error) {
-		if asked {
-			return nil, wrong
-		}
-		asked = true
-		return []byte(args[1].Text()), nil
-	}, nil)
-	if err != nil || !message.IsSymmetricallyEncrypted {
-		return types.Null, wrong
-	}
-	plain, err := io.ReadAll(io.LimitReader(message.UnverifiedBody, types.MaxValueBytes+1))
-	switch {
-	case err != nil:
-		return types.Null, wrong
-	case c.Result.Is(types.Text):
-		err = types.CheckText(string(plain))
-	}
-	return types.NewBytes(plain), cmp.Or(types.CheckSize(int64(len(plain))), err)
 }

@@ -120,6 +120,15 @@ SELECT pgp_sym_decrypt(pgp_sym_encrypt('héllo', 'pw'), 'other');
 SELECT pgp_sym_decrypt('\xc30d040703021c4ea82d0e057fad6ed2400144c7ece81cad0fbd94665b6c6929db54606d127aaac705708007ca39d8653d6e2c0085425216388a0b3ccf931449ae90c3ede6a5f34fd7f7541c291d53c3d7', 'pw');
 > pgp_sym_decrypt:text
 > from PostgreSQL
+-- The same with its last byte changed, and a message that the first release wrote.
+SELECT pgp_sym_decrypt('\xc30d040703021c4ea82d0e057fad6ed2400144c7ece81cad0fbd94665b6c6929db54606d127aaac705708007ca39d8653d6e2c0085425216388a0b3ccf931449ae90c3ede6a5f34fd7f7541c291d53c3d6', 'pw');
+> ERROR 39000: Wrong key or corrupt data
+SELECT pgp_sym_decrypt('\xc31e04070308388078a290810932603c7f8fbdb18fb5ef032d2111942efb9056d2e60180356bcf6beaa7917746c248b6a317b498e083032160454691fb944f5835ee273a58d8fa86203087fe41d82774f13ad67ac52050daf595c3ad22e5e99ab6d8e3a1e0014bf8a693fde100b800', 'pw');
+> pgp_sym_decrypt:text
+> from the first release
+-- This one asks for Argon2 over 2 TiB of memory.
+SELECT pgp_sym_decrypt('\xc3160407040102030405060708090a0b0c0d0e0f1001011fd21401000102030405060708090a0b0c0d0e0f101112', 'pw');
+> ERROR 39000: Wrong key or corrupt data
 
 -- A stored operator keeps its extension's schema.
 CREATE TABLE tag (name citext CHECK (name OPERATOR(public.<>) 'root'), CHECK (name ~ '^[a-z]+$'));
