@@ -172,3 +172,11 @@ func TestJWTGoesStale(t *testing.T) {
 		f.want(err, rpctypes.ErrGRPCInvalidAuthToken)
 	})
 }
+
+func TestVerifierOfTheFirstReleaseStillMatches(t *testing.T) {
+	// That release stored this for "µsecret", whose first letter SASLprep changes.
+	stored := User{SCRAM: "SCRAM-SHA-256$4096:TOu4kE1AK0BQFcPrB+T9+g==$a3sMMwWyaiX43X0LN2Cn78APSR2of6xYUdGzEkO6i44=:V7T5EgsXofdhE2sPoufrugQwb1QrxA+Fd5AFBP4P/uE="}
+	if !stored.Knows("µsecret") || stored.Knows("usecret") {
+		t.Error("the verifier must match its password, and no other")
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"golang.org/x/text/secure/precis"
@@ -34,15 +35,11 @@ type Verifier struct {
 func NewVerifier(password string) (Verifier, error) {
 	salt := make([]byte, scramSaltBytes)
 	rand.Read(salt)
-	return deriveVerifier(password, salt, scramIterations)
+	return deriveVerifier(saslPrep(password), salt, scramIterations)
 }
 
-func deriveVerifier(password string, salt []byte, iterations int) (Verifier, error) {
-	// Like PostgreSQL and its clients, take a password that cannot be normalized as it is.
-	if normalized, err := precis.OpaqueString.String(password); err == nil {
-		password = normalized
-	}
-	salted, err := pbkdf2.Key(sha256.New, password, salt, iterations, sha256.Size)
+func deriveVerifier(normalized string, salt []byte, iterations int) (Verifier, error) {
+	salted, err := pbkdf2.Key(sha256.New, normalized, salt, iterations, sha256.Size)
 	storedKey := sha256.Sum256(sign(salted, "Client Key"))
 	return Verifier{iterations, salt, storedKey[:], sign(salted, "Server Key")}, err
 }
@@ -87,8 +84,21 @@ func (v Verifier) matches(password string) bool {
 	if v.Iterations > maxIterations {
 		return false
 	}
-	derived, err := deriveVerifier(password, v.Salt, v.Iterations)
-	return err == nil && hmac.Equal(derived.storedKey, v.storedKey)
+	forms := []string{saslPrep(password), firstReleasePrep(password)}
+	return slices.ContainsFunc(slices.Compact(forms), func(form string) bool {
+		derived, err := deriveVerifier(form, v.Salt, v.Iterations)
+		return err == nil && hmac.Equal(derived.storedKey, v.storedKey)
+	})
+}
+
+// firstReleasePrep returns the form of a password that the first release hashed. A stored verifier
+// does not tell which release made it.
+func firstReleasePrep(password string) string {
+	normalized, err := precis.OpaqueString.String(password)
+	if err != nil {
+		return password
+	}
+	return normalized
 }
 
 func sign(key []byte, message string) []byte {

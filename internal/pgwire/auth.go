@@ -1,12 +1,6 @@
 package pgwire
 
 import (
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/base64"
-	"fmt"
-	"strings"
-
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
@@ -19,8 +13,6 @@ const (
 	authSASLContinue = 11
 	authSASLFinal    = 12
 )
-
-const scramMechanism = "SCRAM-SHA-256"
 
 // authenticate returns the user that a client has shown itself to be: by a certificate, or else by
 // the user's password. A user who has no password needs none for as long as anyone on this machine
@@ -108,39 +100,6 @@ func (c *conn) askPassword(user *auth.User) (bool, error) {
 	}
 	answer, err := c.challenge(authCleartext, "")
 	return err == nil && user.Knows(answer.text()), err
-}
-
-// exchangeProofs runs SCRAM, and reports whether the client knew the password.
-func (c *conn) exchangeProofs(verifier auth.Verifier) (bool, error) {
-	encode := base64.StdEncoding.EncodeToString
-	initial, err := c.challenge(authSASL, scramMechanism+"\x00\x00")
-	if err != nil {
-		return false, err
-	}
-	mechanism, clientFirst := initial.text(), string(initial.counted())
-	header, clientBare, _ := strings.Cut(clientFirst, ",,")
-	_, clientNonce, _ := strings.Cut(clientBare, ",r=")
-	if mechanism != scramMechanism || header != "n" && header != "y" || clientNonce == "" {
-		return false, violation("malformed SCRAM message")
-	}
-
-	nonce := clientNonce + rand.Text()
-	serverFirst := fmt.Sprintf("r=%s,s=%s,i=%d", nonce, encode(verifier.Salt), verifier.Iterations)
-	final, err := c.challenge(authSASLContinue, serverFirst)
-	if err != nil {
-		return false, err
-	}
-	clientFinal, proofText, _ := strings.Cut(string(final.rest), ",p=")
-	proof, err := base64.StdEncoding.DecodeString(proofText)
-	if err != nil || len(proof) != sha256.Size || clientFinal != "c="+encode([]byte(header+",,"))+",r="+nonce {
-		return false, violation("malformed SCRAM message")
-	}
-
-	signature, known := verifier.Check(clientBare+","+serverFirst+","+clientFinal, proof)
-	if known {
-		c.sendAuthentication(authSASLFinal, "v="+encode(signature))
-	}
-	return known, nil
 }
 
 func (c *conn) sendAuthentication(kind int, data string) {

@@ -1,7 +1,9 @@
 package pgwire_test
 
 import (
-	"crypto/ed25519"
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
@@ -25,21 +27,30 @@ import (
 
 // selfSigned makes a certificate, which the pool then trusts if there is one.
 func selfSigned(t *testing.T, name string, pool *x509.CertPool) []tls.Certificate {
-	public, private, err := ed25519.GenerateKey(nil)
+	private, err := ecdsa.GenerateKey(elliptic.P384(), rand.Reader)
 	check(t, err)
+	return selfSignedBy(t, private, name, pool)
+}
+
+func selfSignedBy(t *testing.T, private crypto.Signer, name string, pool *x509.CertPool) []tls.Certificate {
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, NotAfter: time.Now().Add(time.Hour)}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	der, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
 	check(t, err)
 	leaf, err := x509.ParseCertificate(der)
 	check(t, err)
 	pool.AddCert(leaf)
-	return []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}
+	return []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private, Leaf: leaf}}
+}
+
+func presenting(certificates []tls.Certificate) *tls.Config {
+	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &certificates[0], nil }}
 }
 
 func TestAdmission(t *testing.T) {
 	const admitted, refused, wrongPassword = "<nil>", "28000", "28P01"
 	pool, manager := x509.NewCertPool(), txntest.New(t)
-	serverTLS := &tls.Config{Certificates: selfSigned(t, "server", pool), ClientCAs: pool, ClientAuth: tls.VerifyClientCertIfGiven}
+	serverTLS := presenting(selfSigned(t, "server", pool))
+	serverTLS.ClientCAs, serverTLS.ClientAuth = pool, tls.VerifyClientCertIfGiven
 	clientTLS := func(user string) *tls.Config {
 		return &tls.Config{ServerName: "server", RootCAs: pool, Certificates: selfSigned(t, user, pool)}
 	}

@@ -28,7 +28,7 @@ const (
 
 // Options configure a Server. See conn.authenticate for who is admitted.
 type Options struct {
-	// TLS, if set, is demanded of every client of a listener.
+	// TLS, if set, is demanded of every client of a listener. Its GetCertificate must be set.
 	TLS *tls.Config
 	// CertificateAuth says that TLS verifies the certificates of clients, and
 	// that a certificate's common name is a user.
@@ -56,10 +56,6 @@ type Server struct {
 func NewServer(engine *sql.Engine, options Options) *Server {
 	s := &Server{engine: engine, options: options, decoySecret: []byte(rand.Text())}
 	s.verifier = sync.OnceValues(func() (auth.Verifier, error) { return auth.NewVerifier(options.Password) })
-	if options.TLS != nil {
-		s.options.TLS = options.TLS.Clone()
-		s.options.TLS.NextProtos = []string{"postgresql"}
-	}
 	s.life, s.stop = context.WithCancelCause(context.Background())
 	return s
 }

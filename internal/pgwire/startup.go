@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -129,12 +128,12 @@ func (r replayed) Read(p []byte) (int, error) { return r.in.Read(p) }
 func (c *conn) encrypt() {
 	ahead, _ := c.in.Peek(c.in.Buffered())
 	in := io.MultiReader(strings.NewReader(string(ahead)), c.socket)
-	c.socket = tls.Server(replayed{c.socket, in}, c.server.options.TLS)
+	c.socket = newTLSConn(replayed{c.socket, in}, c.server.options.TLS)
 	c.in.Reset(c.socket)
 }
 
-func (c *conn) tls() *tls.Conn {
-	encrypted, _ := c.socket.(*tls.Conn)
+func (c *conn) tls() *tlsConn {
+	encrypted, _ := c.socket.(*tlsConn)
 	return encrypted
 }
 
