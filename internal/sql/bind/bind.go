@@ -44,6 +44,9 @@ type Env struct {
 type Routines interface {
 	// Overloads returns those that a name reaches, to compete with the built-in ones.
 	Overloads(name syntax.Name) ([]*builtin.Function, error)
+	// BesidePast returns the same functions, for a statement that reads the past. They fail if they
+	// come to read the present.
+	BesidePast() Routines
 }
 
 // Command is the kind of a statement.
@@ -187,6 +190,8 @@ type binder struct {
 	asOf      mvcc.Revision
 	travels   bool
 	arguments []types.Value
+	// inMoment is set while the expression after AS OF SYSTEM TIME is bound.
+	inMoment bool
 }
 
 // result is a bound query and the names of its columns.

@@ -72,7 +72,7 @@ func (b *binder) resolve(s *scope, e *syntax.Call) *Expr {
 
 func (b *binder) findFunction(name syntax.Name, args []*types.Type, options builtin.CallOptions) (_ *builtin.Call, err error) {
 	if b.env.Routines != nil {
-		if options.Extra, err = b.env.Routines.Overloads(name); err != nil {
+		if options.Extra, err = b.routines().Overloads(name); err != nil {
 			return nil, err
 		}
 	}
@@ -87,10 +87,11 @@ func (b *binder) findFunction(name syntax.Name, args []*types.Type, options buil
 		name.Schema = ""
 	}
 	call, err := builtin.ResolveFunction(name.String(), args, options)
-	if err == nil {
-		b.reportCallee(catalog.ID(call.Func.OID))
+	if err != nil {
+		return nil, err
 	}
-	return call, err
+	b.reportCallee(catalog.ID(call.Func.OID))
+	return call, b.checkCallInThePast(call.Func)
 }
 
 func (b *binder) builtinCall(at syntax.Node, name string, args ...*Expr) *Expr {

@@ -124,6 +124,10 @@ func (b *binder) scan(t *catalog.Table, alias string) *source {
 
 // index binds the keys and the predicate of an index to a row of its table.
 func (b *binder) index(t *catalog.Table, index *catalog.Index, row Row) *Index {
+	// These expressions are only matched with the statement's, so they may call any function.
+	asOf := b.asOf
+	b.asOf = 0
+	defer func() { b.asOf = asOf }()
 	stored := func(e *catalog.Expr) *Expr {
 		defer b.inStoredTree(e.Pin())()
 		b.needsConstants = true

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -25,7 +26,9 @@ func Moment(env *Env, e syntax.Expr) (_ *Scalar, err error) {
 }
 
 func (b *binder) moment(written syntax.Expr) *Scalar {
+	b.inMoment = true
 	e := b.exprIn(&scope{standalone: true}, asOfClause, written)
+	b.inMoment = false
 	want, ok := map[types.Category]*types.Type{
 		types.CategoryNumeric: types.Int8, types.CategoryDateTime: types.TimestampTZ, types.CategoryTimespan: types.Interval,
 		types.CategoryString: types.Text, types.CategoryUnknown: types.Text,
@@ -58,6 +61,32 @@ func (b *binder) travel(written syntax.Expr) (back func()) {
 	b.env = &then
 	return func() { b.env, b.asOf = outer, outerRevision }
 }
+
+// A function runs at its session's snapshot, which the clause on one table does not move. So that
+// none passes the present off as the past, a view in the past cannot call one that could, and those
+// in the statement's own text fail when they try.
+
+// routines returns the user's functions for the call that is being bound. FROM is bound first, so
+// travels is set before any call that can be given a value from the past.
+func (b *binder) routines() Routines {
+	if b.travels && b.stored == 0 && !b.inMoment {
+		return b.env.Routines.BesidePast()
+	}
+	return b.env.Routines
+}
+
+// checkCallInThePast refuses the functions that a view cannot call AS OF SYSTEM TIME. Even a user's
+// function that reads no table may call others, whose definitions would be today's.
+func (b *binder) checkCallInThePast(f *builtin.Function) error {
+	if b.asOf == 0 || !f.ReadsStore && catalog.ID(f.OID) < catalog.FirstUserID {
+		return nil
+	}
+	return sqlerr.New(sqlerr.FeatureNotSupported, "a view that calls the function %s cannot be read %s", f.Name, asOfClause).
+		WithHint(WholeTransactionHint)
+}
+
+// WholeTransactionHint tells how to have functions read the past.
+const WholeTransactionHint = "Put the whole transaction in the past, with BEGIN " + asOfClause + "."
 
 func (b *binder) withArguments(e *Expr) *Expr {
 	if e.Kind == Param {

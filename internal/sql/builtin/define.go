@@ -44,6 +44,9 @@ func (c Comparison) apply(f *Function) { f.Comparison = c }
 // CalledOnNull is the Option of a function that is not strict.
 var CalledOnNull Option = optionFunc(func(f *Function) { f.Strict = false })
 
+// ReadsStore is the Option that sets Function.ReadsStore.
+var ReadsStore Option = optionFunc(func(f *Function) { f.ReadsStore = true })
+
 var orderedSet Option = optionFunc(func(f *Function) { f.OrderedSet = true })
 
 // Define declares a function or an operator. It must be called from an init

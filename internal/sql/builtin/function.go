@@ -75,6 +75,7 @@ type Function struct {
 	OrderedSet bool // an aggregate that takes WITHIN GROUP
 	Volatility Volatility
 	Comparison Comparison
+	ReadsStore bool   // it looks at the catalog or at rows by itself, at its session's snapshot
 	Extension  string // that it belongs to, if any
 
 	// Exactly one of these is set. None may keep args.

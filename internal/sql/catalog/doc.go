@@ -11,6 +11,7 @@
 //	db 0 'p' id                  which descriptor holds this index or type
 //	db 0 'n' schema space name   what a name stands for
 //	db 0 'u' id user             user depends on id
+//	db 1 id                      the last descriptor of a dropped relation: see dropped.go
 //
 // Only descriptors are written by hand: [Editor.Save] derives the other rows.
 // A fresh store has none of them. The database "postgres" and each database's

@@ -241,10 +241,14 @@ func (e *Editor) Remove(all ...Descriptor) error {
 		} else {
 			maps.Copy(gone[database], stored)
 		}
-		if db, ok := d.(*Database); ok {
-			if err := e.dropContents(db.ID); err != nil {
-				return err
-			}
+		switch d := d.(type) {
+		case *Database:
+			err = e.dropContents(d.ID)
+		case *Table:
+			err = e.keepLastDescriptor(d)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	for database, stored := range gone {

@@ -23,14 +23,3 @@ func (c *Catalog) At(r *txn.Reader) (*Catalog, error) {
 
 // VersionKey is the key of the row that all DDL in the database writes.
 func (c *Catalog) VersionKey() []byte { return c.versionKey }
-
-// dropped returns the last descriptor of a relation, as it was stored, if history still has it.
-func (c *Catalog) dropped(id ID) (*Table, error) {
-	row, found, err := c.store.reader.Last(objectRow(id).key(c.Database.ID))
-	if !found {
-		return nil, err
-	}
-	d, err := decodeDescriptor(row.Value)
-	t, _ := d.(*Table)
-	return t, err
-}

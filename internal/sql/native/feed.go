@@ -20,7 +20,7 @@ import (
 func init() {
 	builtin.Define("quorate.changes(relation text, after_revision int8, wait interval='0') "+
 		"setof(revision int8, commit_time timestamptz, operation text, old_row jsonb, new_row jsonb)",
-		openFeed, builtin.Volatile, builtin.CalledOnNull)
+		openFeed, builtin.Volatile, builtin.CalledOnNull, builtin.ReadsStore)
 }
 
 // feed yields the changes to whichever table has a name. It follows the name and not the table, so

@@ -15,10 +15,10 @@ import (
 func init() {
 	builtin.Define("quorate.revision() int8", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
 		return types.NewInt(int64(env.(Session).Txn().Snapshot().Revision())), nil
-	}, builtin.Stable)
+	}, builtin.Stable, builtin.ReadsStore)
 	builtin.Define("pg_export_snapshot() text", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
 		return types.NewText(fmt.Sprint(env.(Session).Txn().Snapshot().Revision())), nil
-	}, builtin.Volatile)
+	}, builtin.Volatile, builtin.ReadsStore)
 }
 
 // RevisionOf returns the revision that AS OF SYSTEM TIME means by a value: a bigint, a timestamptz,

@@ -25,7 +25,7 @@ func init() {
 		default:
 			return types.NewText(l.formatType(t.WithMod(int32(args[1].Int())), (*types.Type).Format))
 		}
-	}), builtin.Stable, builtin.CalledOnNull)
+	}), builtin.Stable, builtin.CalledOnNull, builtin.ReadsStore)
 	defineText("pg_get_expr(pg_node_tree, oid, pretty bool=false)", func(l *lookup, args []types.Value) (string, bool) {
 		if bound, ok := strings.CutPrefix(args[0].Text(), boundMark); ok {
 			return bound, true

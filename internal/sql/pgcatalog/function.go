@@ -34,7 +34,7 @@ func defineText(signature string, f textFunc) {
 	builtin.Define(signature+" text", withLookup(func(l *lookup, args []types.Value) types.Value {
 		text, ok := f(l, args)
 		return terse.If(ok, types.NewText(text), types.Null)
-	}), builtin.Stable)
+	}), builtin.Stable, builtin.ReadsStore)
 }
 
 // defineValue defines a function whose result is a Go value, as in a Row.
@@ -42,7 +42,7 @@ func defineValue(signature string, f func(l *lookup, args []types.Value) any) {
 	builtin.Define(signature, func(env builtin.Env, c *builtin.Call, args []types.Value) (types.Value, error) {
 		l := newLookup(env.(Session))
 		return valueOf(c.Result, f(l, args)), l.err
-	}, builtin.Stable)
+	}, builtin.Stable, builtin.ReadsStore)
 }
 
 // defineSet defines a function whose rows are listed at once.
@@ -50,7 +50,7 @@ func defineSet(signature string, f func(l *lookup, args []types.Value) exec.RowL
 	builtin.Define(signature, func(env builtin.Env, _ *builtin.Call, args []types.Value) (builtin.Rows, error) {
 		l := newLookup(env.(Session))
 		return new(f(l, args)), l.err
-	}, builtin.Stable)
+	}, builtin.Stable, builtin.ReadsStore)
 }
 
 func init() {

@@ -22,7 +22,7 @@ func init() {
 				return types.Null
 			}
 			return types.NewInt(int64(id))
-		}), builtin.Stable)
+		}), builtin.Stable, builtin.ReadsStore)
 	}
 }
 

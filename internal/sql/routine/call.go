@@ -210,7 +210,7 @@ func (r *Runner) BindCall(env *bind.Env, s *syntax.CallProcedure, params []*type
 
 // procedureAt resolves the name at one place to procedures, and others to functions.
 type procedureAt struct {
-	*Runner
+	functions  bind.Routines
 	name       syntax.Name
 	procedures []*builtin.Function
 }
@@ -219,7 +219,12 @@ func (p procedureAt) Overloads(name syntax.Name) ([]*builtin.Function, error) {
 	if name == p.name {
 		return p.procedures, nil
 	}
-	return p.Runner.Overloads(name)
+	return p.functions.Overloads(name)
+}
+
+func (p procedureAt) BesidePast() bind.Routines {
+	p.functions = p.functions.BesidePast()
+	return p
 }
 
 // Call runs a procedure, and returns the values of its Outputs.

@@ -59,7 +59,9 @@ type Runner struct {
 	depth int
 	// triggerDepth counts the triggers among the routines that are running.
 	triggerDepth int
-	bodies       map[bodyKey]*body
+	// barred names the running function that may not query the present, if any: see BesidePast.
+	barred string
+	bodies map[bodyKey]*body
 	// version is that of the catalog that the bodies were compiled in.
 	version catalog.Version
 }
