@@ -55,3 +55,13 @@ type CheckState struct{}
 
 func (*CheckState) Write(*wire.Writer) {}
 func (*CheckState) Read(*wire.Reader)  {}
+
+// SetDateBack gives the cluster an earlier date, after a wrong clock has moved it ahead.
+type SetDateBack struct {
+	// Date is in microseconds since 1970.
+	Date int64
+}
+
+func (*SetDateBack) Since() uint64          { return 2 }
+func (s *SetDateBack) Write(w *wire.Writer) { w.Int(s.Date) }
+func (s *SetDateBack) Read(r *wire.Reader)  { s.Date = r.Int() }

@@ -32,7 +32,7 @@ type Stamp struct {
 	// Incarnation counts the member's starts, and Sequence its entries since the last one.
 	Incarnation, Sequence uint64
 	Term                  uint64
-	// Time is the proposer's clock, in microseconds since 1970.
+	// Time is the date by the proposer, in microseconds since 1970, or 0 if it is not sure of that.
 	Time int64
 }
 
@@ -85,6 +85,7 @@ var kinds = [...]func() any{
 	43: op[pb.MemberUpdateRequest],
 	44: op[Announce],
 	45: op[CheckState],
+	46: op[SetDateBack],
 
 	50: op[Commit],
 	51: op[Stage],

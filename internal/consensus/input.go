@@ -25,10 +25,8 @@ func (n *Node) Tick() {
 		if leader != 0 {
 			n.standIn = 0
 		}
-		n.sendHeld(false)
-		n.measureLoad()
 		n.standIn--
-		n.seekingPrompt, n.lastAck = !n.pacing.loaded, ack{}
+		n.seekingPrompt, n.lastAck = true, ack{}
 		switch {
 		case n.AppendingFor() > n.ElectionTimeout:
 			// Heartbeats need no disk, so such a leader could keep its place and commit nothing of
@@ -81,7 +79,6 @@ func (n *Node) Step(messages ...*raftpb.Message) {
 			case n.answerRead(m):
 			default:
 				n.notePrompt(m)
-				n.noteProposal(m)
 				_ = raw.Step(m)
 			}
 		}

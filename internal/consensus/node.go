@@ -14,6 +14,10 @@
 //
 //   - No vote or acknowledgement leaves before the append that it speaks of is synced.
 //   - Only entries that are committed, and synced here, are applied.
+//   - A message of Raft's is sent as it is, or dropped. It is never altered: Raft's proofs cover
+//     what a network can do, and no more. Changes of members, for one, rest on the commit index
+//     that an append carries.
+//   - The log holds every entry that Raft has not yet been told is applied.
 //   - After any fault the node does nothing more.
 package consensus
 
@@ -48,16 +52,12 @@ var (
 	ErrLostEntries = errors.New("this member has lost log entries that it had acknowledged")
 )
 
-// Host is what a node works for. Except for Send, HasClients, Applied and Voters, it is called with
-// no lock held.
+// Host is what a node works for. Except for Send, Applied and Voters, it is called with no lock held.
 type Host interface {
 	// Send queues a message for a peer, or drops it. It must not block, or call the node.
 	Send(*raftpb.Message)
 	// Flush sends the queued messages on their way.
 	Flush()
-	// HasClients reports whether anyone may be waiting on a peer for what is committed. It must not
-	// block, or call the node.
-	HasClients(member uint64) bool
 	// Applied describes the state machine as it stands. It must not block, or call the node.
 	Applied() *raftpb.SnapshotMetadata
 	// Voters is a part of that, for less. The slice must not be changed.
@@ -137,7 +137,6 @@ type Node struct {
 	// standIn counts down the ticks until this member stands for election early.
 	standIn int
 	lastAck ack
-	pacing  pacing
 	// prompt is the follower that answers first, and askOnly is set while only that one is to be asked.
 	prompt, askOnly uint64
 	seekingPrompt   bool
@@ -154,7 +153,7 @@ func New(config Config) (*Node, error) {
 	}
 	n := &Node{
 		Config: config, appends: newQueue(), applies: newQueue(), stopping: make(chan struct{}),
-		hard: config.Log.HardState(), lastIndex: config.Log.Last().Index, pacing: pacing{followers: map[uint64]*follower{}},
+		hard: config.Log.HardState(), lastIndex: config.Log.Last().Index,
 	}
 	// A change of the commit index alone is not written, so the store may know of a later one.
 	n.hard.Commit = max(n.hard.Commit, applied.GetIndex())
@@ -233,6 +232,17 @@ func (n *Node) Leadership() *Leadership { return n.leadership.Load() }
 // Commit returns the commit index.
 func (n *Node) Commit() uint64 { return n.commit.Load() }
 
+// TruncateLog drops the entries up to an index, whose effects must be durable in the state machine.
+//
+// The state machine runs ahead of what Raft knows to be applied, by up to a whole job of the
+// applier. Before Raft stands for election it reads the entries in between, looking for changes of
+// members, and panics if one is gone. So those stay until the next call.
+func (n *Node) TruncateLog(through uint64) error {
+	var applied uint64
+	n.tell(func(raw *raft.RawNode) { applied = raw.BasicStatus().Applied })
+	return n.Log.Truncate(min(through, applied))
+}
+
 // drive gives the RawNode some input, and hands out the work that results.
 func (n *Node) drive(input func(*raft.RawNode) error) error {
 	reads, refusal, fault := n.driveLocked(input)
@@ -287,7 +297,6 @@ func (n *Node) dispatch(ready *raft.Ready) {
 		n.leadership.Store(was.next(leader, n.hard.Term))
 		close(was.Changed)
 	}
-	applying := len(ready.CommittedEntries) > 0 || !n.applies.idle()
 	for _, m := range ready.Messages {
 		switch m.GetTo() {
 		case raft.LocalAppendThread:
@@ -297,7 +306,7 @@ func (n *Node) dispatch(ready *raft.Ready) {
 		default:
 			unasked := m.GetType() == raftpb.MsgHeartbeat && n.askOnly != 0 && m.GetTo() != n.askOnly
 			if !unasked {
-				n.pace(m, applying)
+				n.Host.Send(m)
 			}
 		}
 	}

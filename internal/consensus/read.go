@@ -73,12 +73,11 @@ func (n *Node) confirmWith(member, term uint64) (commit uint64, confirmed bool) 
 	if term != status.GetTerm() || term != n.hard.Term || status.RaftState != raft.StateLeader || !n.pairIsQuorum(member) {
 		return 0, false
 	}
-	n.follower(member).release(n.Host)
 	return status.GetCommit(), true
 }
 
-// notePrompt remembers the first voter to acknowledge the last entry or, while there are few of
-// those, to answer since the last tick.
+// notePrompt remembers the first voter to acknowledge the last entry, or to answer the last tick's
+// heartbeat.
 func (n *Node) notePrompt(m *raftpb.Message) {
 	first := n.seekingPrompt && m.GetType() == raftpb.MsgHeartbeatResp
 	if m.GetType() == raftpb.MsgAppResp && !m.GetReject() && (m.GetTerm() > n.acked.term || m.GetIndex() > n.acked.index) {

@@ -80,9 +80,7 @@ func (n *Node) work(q *queue, do func([]job) error) {
 			return
 		}
 		n.tell(func(*raft.RawNode) {
-			if q.finish(len(jobs)); q == n.applies {
-				n.sendHeld(false)
-			}
+			q.finish(len(jobs))
 			for _, j := range jobs {
 				if j.installed == nil {
 					n.respond(j.Responses)

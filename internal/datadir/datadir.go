@@ -2,6 +2,7 @@
 //
 //	member   who the directory belongs to, and its format, as JSON
 //	lock     held while a process uses it
+//	ages     how old recent revisions are, as JSON. Without it, history is only kept longer.
 //	log/     the Raft log, unless it was placed elsewhere
 //	store/   the state
 //
@@ -33,6 +34,7 @@ const Format = 1
 const (
 	identityFile = "member"
 	lockFile     = "lock"
+	agesFile     = "ages"
 	logDir       = "log"
 	storeDir     = "store"
 )
@@ -182,12 +184,26 @@ func (d *Dir) make(meanwhile Identity, fill func() (Identity, error)) error {
 	return d.write(identity)
 }
 
-func (d *Dir) write(identity Identity) error {
-	content, err := json.MarshalIndent(identity, "", "  ")
+func (d *Dir) write(identity Identity) error { return d.writeJSON(identityFile, identity) }
+
+// WriteHistoryAges replaces the file of ages.
+func (d *Dir) WriteHistoryAges(ages json.Marshaler) error { return d.writeJSON(agesFile, ages) }
+
+// ReadHistoryAges reads the file of ages.
+func (d *Dir) ReadHistoryAges(ages json.Unmarshaler) error {
+	content, err := disk.ReadFile(d.fs, d.fs.PathJoin(d.path, agesFile))
 	if err != nil {
 		return err
 	}
-	return disk.ReplaceFile(d.fs, d.fs.PathJoin(d.path, identityFile), bytes.NewReader(append(content, '\n')))
+	return json.Unmarshal(content, ages)
+}
+
+func (d *Dir) writeJSON(name string, value any) error {
+	content, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return disk.ReplaceFile(d.fs, d.fs.PathJoin(d.path, name), bytes.NewReader(append(content, '\n')))
 }
 
 // Close unlocks the directory.

@@ -140,21 +140,24 @@ func (r *Reader) FirstChange(space Space, from Revision) (first Moment, err erro
 	return first, err
 }
 
-// RevisionAt returns the last revision that changed space at or before the given time, or 0 if
-// none from the horizon on did.
-func (r *Reader) RevisionAt(space Space, time int64) (found Revision, err error) {
-	oldest := max(r.horizons[space], FirstRevision)
-	// Times never fall, so search for the first revision whose next change is too late.
-	sort.Search(int(r.revision-oldest+1), func(i int) bool {
-		next, searchErr := r.FirstChange(space, oldest+Revision(i))
+// LastChange returns the last of the given revisions that changed space no later than the given
+// time, or the zero Moment if none from the horizon on did. Their times must not fall.
+func (r *Reader) LastChange(space Space, from, through Revision, time int64) (last Moment, err error) {
+	from = max(from, r.horizons[space], FirstRevision)
+	through = min(through, r.revision)
+	// Search for the first revision whose next change is too late.
+	sort.Search(int(through-from+1), func(i int) bool {
+		next, searchErr := r.FirstChange(space, from+Revision(i))
 		if searchErr != nil {
 			err = searchErr
 		}
-		if next.Revision == 0 || next.Time > time {
+		if next.Revision == 0 || next.Revision > through || next.Time > time {
 			return true
 		}
-		found = max(found, next.Revision)
+		if next.Revision > last.Revision {
+			last = next
+		}
 		return false
 	})
-	return found, err
+	return last, err
 }

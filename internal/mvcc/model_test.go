@@ -272,9 +272,9 @@ func (m *model) verifyEvents(r *Reader, at Revision) {
 	m.same("the events' sum", state, m.states[through])
 	slices.Reverse(changes)
 	m.same("Changes in reverse", m.changes(r.Changes(m.space, at+1, through, true)), changes)
-	found, err := r.RevisionAt(m.space, int64(at))
+	found, err := r.LastChange(m.space, 0, r.Revision(), int64(at))
 	check(m, err)
-	m.same("RevisionAt", max(found, FirstRevision), at)
+	m.same("LastChange", max(found.Revision, FirstRevision), at)
 }
 
 func TestStoreAgreesWithModel(t *testing.T) {

@@ -97,12 +97,8 @@ func (t *Transport) readFrames(c *conn, member uint64, tasks *sync.WaitGroup) er
 		c.traffic.received.Add(int64(size))
 		switch f.kind {
 		case raftFrame:
-			if kind := f.message.GetType(); kind == raftpb.MsgProp || kind == raftpb.MsgReadIndex {
-				c.traffic.noteAsked()
-			}
 			messages = append(messages, f.message)
 		case callFrame:
-			c.traffic.noteAsked()
 			t.startCall(c, member, f, tasks)
 		case replyFrame:
 			c.takeReply(f)

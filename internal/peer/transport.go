@@ -206,9 +206,6 @@ func (t *Transport) Flush() {
 // messages. Send cannot, as Raft is locked while it runs.
 func (t *Transport) Tick() {
 	for _, l := range t.allLinks() {
-		if l.askedTicks.Load() > 0 {
-			l.askedTicks.Add(-1)
-		}
 		if l.dropped.Swap(false) {
 			t.Handler.Unreachable(l.member)
 		}
@@ -230,6 +227,15 @@ func (t *Transport) Connected(member uint64) bool {
 	return l != nil && l.conn.Load() != nil
 }
 
+// ConnectedFor returns how long the live connection to a member has lasted, or 0 if there is none.
+func (t *Transport) ConnectedFor(member uint64) time.Duration {
+	c := t.connTo(member)
+	if c == nil {
+		return 0
+	}
+	return time.Since(c.born)
+}
+
 // Stats is the traffic with one peer since this member started.
 type Stats struct {
 	Member                                uint64
@@ -243,19 +249,6 @@ type traffic struct {
 	sent, received, roundTrip, failedSends atomic.Int64
 	// near is set once any ping has been quick. The slow ones may only show that we were busy.
 	near atomic.Bool
-	// askedTicks counts down from the peer's last proposal, read or call.
-	askedTicks atomic.Int32
-}
-
-func (t *traffic) noteAsked() {
-	const memoryTicks = 3
-	t.askedTicks.Store(memoryTicks)
-}
-
-// Asks reports whether a peer has sent a proposal, a read or a call within the last few ticks.
-func (t *Transport) Asks(member uint64) bool {
-	l := t.link(member)
-	return l != nil && l.askedTicks.Load() > 0
 }
 
 // Distant reports whether there are peers, and none of them is near.

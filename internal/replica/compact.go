@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"math"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -18,26 +19,32 @@ const (
 	maxTableInterval = time.Minute
 )
 
-// compactHistory is a leader's duty: it moves the horizons, through the log. Each is worked out
-// from the times and revisions in the store, so a new leader goes on where the last one stopped.
+// compactHistory is a leader's duty: it moves the horizons, through the log.
 func (r *Replica) compactHistory(reign *Reign) {
 	o := r.options
 	switch {
 	case o.AutoCompactionPeriod > 0:
-		r.moveHorizon(reign, mvcc.Keys, min(o.AutoCompactionPeriod, maxPeriodicInterval), func(v *mvcc.View) (mvcc.Revision, error) {
-			return v.RevisionAt(mvcc.Keys, o.Clock.Now().Add(-o.AutoCompactionPeriod).UnixMicro())
-		})
+		r.retain(reign, mvcc.Keys, o.AutoCompactionPeriod, min(o.AutoCompactionPeriod, maxPeriodicInterval))
 	case o.AutoCompactionRevisions > 0:
-		r.moveHorizon(reign, mvcc.Keys, revisionCompactionInterval, func(v *mvcc.View) (mvcc.Revision, error) {
+		r.moveHorizon(reign, mvcc.Keys, revisionCompactionInterval, revisionCompactionInterval, func(v *mvcc.View) (mvcc.Revision, error) {
 			return revisionBefore(v, o.AutoCompactionRevisions)
 		})
 	}
-	r.moveHorizon(reign, mvcc.Tables, min(max(o.TableHistory/10, minTableInterval), maxTableInterval), func(v *mvcc.View) (mvcc.Revision, error) {
-		return v.RevisionAt(mvcc.Tables, o.Clock.Now().Add(-o.TableHistory).UnixMicro())
+	r.retain(reign, mvcc.Tables, o.TableHistory, min(max(o.TableHistory/10, minTableInterval), maxTableInterval))
+}
+
+// retain keeps a space's history for a length of time. Its first step comes soon, so that leaders
+// which last for less than the interval still compact.
+func (r *Replica) retain(reign *Reign, space mvcc.Space, retention, interval time.Duration) {
+	r.moveHorizon(reign, space, minTableInterval, interval, func(v *mvcc.View) (mvcc.Revision, error) {
+		// The horizon stops at a change of its own space. Going on past the other space's revisions
+		// would free nothing, and only turn away a watcher that resumes after that change.
+		last, err := v.LastChange(space, 0, r.ages.olderThan(retention), math.MaxInt64)
+		return last.Revision, err
 	})
 }
 
-func (r *Replica) moveHorizon(reign *Reign, space mvcc.Space, interval time.Duration, choose func(*mvcc.View) (mvcc.Revision, error)) {
+func (r *Replica) moveHorizon(reign *Reign, space mvcc.Space, firstWait, interval time.Duration, choose func(*mvcc.View) (mvcc.Revision, error)) {
 	step := func() error {
 		view, err := r.store.View()
 		if err != nil {
@@ -56,7 +63,7 @@ func (r *Replica) moveHorizon(reign *Reign, space mvcc.Space, interval time.Dura
 		return err
 	}
 	r.spawn(func() {
-		for sleep(reign.ctx, interval) {
+		for wait := min(firstWait, interval); sleep(reign.ctx, wait); wait = interval {
 			if err := step(); err != nil && !LeaderGone(err) {
 				r.logger.Warn("could not compact history", "error", err)
 			}

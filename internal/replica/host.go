@@ -33,8 +33,6 @@ func (h host) Send(m *raftpb.Message) {
 
 func (h host) Flush() { h.transport.Flush() }
 
-func (h host) HasClients(member uint64) bool { return h.transport.Asks(member) }
-
 func (h host) Applied() *raftpb.SnapshotMetadata { return h.machine.Summary().Describe() }
 
 func (h host) Voters() (voters []uint64, term uint64) {
@@ -70,8 +68,8 @@ func (r *Replica) applied(e *state.Effects) {
 	r.watches.Publish(e.Revision, e.Events)
 	r.followCluster(e.Cluster)
 	r.followReign(e)
-	if r.observer != nil {
-		r.observer.Applied(e)
+	for _, observer := range r.observers {
+		observer.Applied(e)
 	}
 	if e.Check {
 		r.startStateCheck(e.Index)
@@ -90,8 +88,8 @@ func (h host) Install(index uint64) error {
 	now := h.machine.Summary()
 	h.watches.Skip(now.Revision)
 	h.followCluster(now.Cluster)
-	if h.observer != nil {
-		h.observer.Skipped()
+	for _, observer := range h.observers {
+		observer.Skipped()
 	}
 	terse.Signal(h.fold)
 	h.reads.advance(now)

@@ -108,6 +108,7 @@ const (
 	methodCaughtUp
 	methodStateHash
 	methodAppliedIndex
+	methodDate
 
 	FirstFreeMethod peer.Method = 32
 )

@@ -116,7 +116,7 @@ func (r *Replica) expireLeases(reign *Reign) {
 	var graceUntil time.Time
 	for last := time.Now(); sleep(reign.ctx, o.Heartbeat); last = time.Now() {
 		// While this process or its disk stood still, renewals may have piled up unheard.
-		if time.Since(last) > o.ElectionTimeout || r.node.AppendingFor() > o.ElectionTimeout/2 {
+		if time.Since(last) > o.ElectionTimeout || r.diskIsStalling() {
 			graceUntil = time.Now().Add(o.ElectionTimeout)
 		}
 		if time.Now().Before(graceUntil) {

@@ -15,31 +15,41 @@ import (
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
+// stableConnectionTime is how long a member must have been connected to count towards the quorum
+// that a change of members needs. It is etcd's.
+const stableConnectionTime = 5 * time.Second
+
 // AddMember admits a member, and returns its id and the cluster with it.
 func (r *Replica) AddMember(ctx context.Context, peerURLs []string, learner bool) (uint64, *state.Cluster, error) {
 	add := &command.AddMember{
 		ID:       memberID(peerURLs, strconv.FormatInt(time.Now().UnixNano(), 10)),
 		PeerURLs: peerURLs, Learner: learner, MaxLearners: uint64(r.options.MaxLearners),
 	}
-	now := r.machine.Cluster()
-	next := now.With(state.Member{ID: add.ID, Learner: learner})
+	next := r.machine.Cluster()
 	// A cluster of one can grow only by passing through a moment without a quorum.
-	if voters, _, _ := r.countVoters(now); voters == 1 {
-		next = now
+	if len(r.machine.Summary().Voters) > 1 {
+		next = next.With(state.Member{ID: add.ID, Learner: learner})
 	}
-	cluster, err := r.changeMembers(ctx, add, next)
+	if err := r.checkQuorumOf(next, stableConnectionTime); err != nil {
+		return 0, nil, err
+	}
+	cluster, err := r.changeMembers(ctx, add)
 	return add.ID, cluster, err
 }
 
 // RemoveMember removes a member, which then shuts down.
 func (r *Replica) RemoveMember(ctx context.Context, id uint64) (*state.Cluster, error) {
 	cluster := r.machine.Cluster()
-	if member, ok := cluster.Member(id); !ok || member.Learner {
-		cluster = nil
-	} else {
-		cluster = cluster.Without(id)
+	if member, ok := cluster.Member(id); ok && !member.Learner {
+		connectedFor := stableConnectionTime
+		if !r.Reachable(id) {
+			connectedFor = 0 // The quorum does without it already.
+		}
+		if err := r.checkQuorumOf(cluster.Without(id), connectedFor); err != nil {
+			return nil, err
+		}
 	}
-	return r.changeMembers(ctx, &pb.MemberRemoveRequest{ID: id}, cluster)
+	return r.changeMembers(ctx, &pb.MemberRemoveRequest{ID: id})
 }
 
 // PromoteMember gives a vote to a learner that has caught up.
@@ -47,24 +57,15 @@ func (r *Replica) PromoteMember(ctx context.Context, id uint64) (*state.Cluster,
 	if _, err := r.AskLeader(ctx, methodCaughtUp, binary.AppendUvarint(nil, id)); err != nil {
 		return nil, err
 	}
-	return r.changeMembers(ctx, &pb.MemberPromoteRequest{ID: id}, nil)
+	return r.changeMembers(ctx, &pb.MemberPromoteRequest{ID: id})
 }
 
 // UpdateMember changes a member's peer URLs.
 func (r *Replica) UpdateMember(ctx context.Context, id uint64, peerURLs []string) (*state.Cluster, error) {
-	return r.changeMembers(ctx, &pb.MemberUpdateRequest{ID: id, PeerURLs: peerURLs}, nil)
+	return r.changeMembers(ctx, &pb.MemberUpdateRequest{ID: id, PeerURLs: peerURLs})
 }
 
-// changeMembers proposes a change, unless the cluster that it leads to is given and would lack a quorum.
-func (r *Replica) changeMembers(ctx context.Context, op any, next *state.Cluster) (*state.Cluster, error) {
-	if next != nil && !r.options.SkipReconfigCheck {
-		switch voters, started, connected := r.countVoters(next); {
-		case started <= voters/2:
-			return nil, rpctypes.ErrGRPCMemberNotEnoughStarted
-		case connected <= voters/2:
-			return nil, rpctypes.ErrGRPCUnhealthy
-		}
-	}
+func (r *Replica) changeMembers(ctx context.Context, op any) (*state.Cluster, error) {
 	cluster, err := r.Propose(ctx, command.Command{Op: op})
 	if err != nil {
 		return nil, err
@@ -72,8 +73,14 @@ func (r *Replica) changeMembers(ctx context.Context, op any, next *state.Cluster
 	return cluster.(*state.Cluster), nil
 }
 
-func (r *Replica) countVoters(cluster *state.Cluster) (voters, started, connected int) {
-	for _, member := range cluster.Members {
+// checkQuorumOf is the strict check of a change. Most voters of the cluster that it leads to must
+// have started, and have been connected to this member for the given time.
+func (r *Replica) checkQuorumOf(next *state.Cluster, connectedFor time.Duration) error {
+	if r.options.SkipReconfigCheck {
+		return nil
+	}
+	var voters, started, connected int
+	for _, member := range next.Members {
 		if member.Learner {
 			continue
 		}
@@ -81,11 +88,17 @@ func (r *Replica) countVoters(cluster *state.Cluster) (voters, started, connecte
 		if member.Name != "" {
 			started++
 		}
-		if r.Reachable(member.ID) {
+		if member.ID == r.ID() || r.Reachable(member.ID) && r.transport.ConnectedFor(member.ID) >= connectedFor {
 			connected++
 		}
 	}
-	return voters, started, connected
+	switch {
+	case started <= voters/2:
+		return rpctypes.ErrGRPCMemberNotEnoughStarted
+	case connected <= voters/2:
+		return rpctypes.ErrGRPCUnhealthy
+	}
+	return nil
 }
 
 // Reachable reports whether a member is this one, or has a live connection from it.

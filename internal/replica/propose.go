@@ -219,7 +219,7 @@ func (q *proposer) pump() {
 		q.crowd.disperse()
 		q.sequence++
 		e := &entry{proposals: proposals, Stamp: command.Stamp{
-			Member: r.ID(), Incarnation: r.Incarnation(), Sequence: q.sequence, Term: leadership.Term, Time: r.options.Clock.Now().UnixMicro(),
+			Member: r.ID(), Incarnation: r.Incarnation(), Sequence: q.sequence, Term: leadership.Term, Time: r.date(),
 		}}
 		const maxStampBytes = 48
 		e.data = e.Append(make([]byte, 0, maxStampBytes+size))

@@ -31,6 +31,7 @@ import (
 	"github.com/quoratedb/quorate/internal/consensus"
 	"github.com/quoratedb/quorate/internal/consensus/raftlog"
 	"github.com/quoratedb/quorate/internal/datadir"
+	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/peer"
 	"github.com/quoratedb/quorate/internal/state"
@@ -77,24 +78,27 @@ type Replica struct {
 	dir       *datadir.Dir
 	log       *raftlog.Log
 	store     *mvcc.Store
+	storeDisk *disk.Monitor
 	machine   *state.Machine
 	node      *consensus.Node
 	transport *peer.Transport
 	watches   *watch.Hub
 
-	proposer  proposer
-	reads     reads
-	snapshots snapshots
-	checks    stateChecks
-	space     space
-	metrics   metrics
+	proposer      proposer
+	reads         reads
+	snapshots     snapshots
+	checks        stateChecks
+	space         space
+	metrics       metrics
+	ages          historyAges
+	majorityClock majorityClock
 	// reign is set while this member leads and has applied an entry of its own term.
 	reign atomic.Pointer[Reign]
 
 	// These are set before Start.
 	methods      map[peer.Method]Answer
 	quickMethods map[peer.Method]QuickAnswer
-	observer     Observer
+	observers    []Observer
 	// peersOf is the cluster that the transport was last told of. Only the applier uses it.
 	peersOf *state.Cluster
 
@@ -166,11 +170,13 @@ func (r *Replica) open(ctx context.Context) (err error) {
 	r.Handle(methodCaughtUp, r.answerCaughtUp)
 	r.Handle(methodStateHash, r.answerStateHash)
 	r.Handle(methodAppliedIndex, r.answerAppliedIndex)
+	r.Handle(methodDate, r.answerDate)
+	r.loadHistoryAges()
 	return err
 }
 
-// Observe sets the observer, before Start.
-func (r *Replica) Observe(observer Observer) { r.observer = observer }
+// Observe adds an observer, before Start.
+func (r *Replica) Observe(observer Observer) { r.observers = append(r.observers, observer) }
 
 // Start has the member take part in its cluster, accepting peers on the given listeners.
 func (r *Replica) Start(peerListeners ...net.Listener) {
@@ -185,7 +191,10 @@ func (r *Replica) Start(peerListeners ...net.Listener) {
 		r.transport.Serve(listener)
 	}
 	terse.Signal(r.fold)
-	for _, task := range []func(){r.keepTime, r.announce, r.keepUpStorage, r.foldCommits, r.reclaimSpace} {
+	for _, task := range []func(){
+		r.keepTime, r.announce, r.keepDate, r.sampleHistoryAges,
+		r.keepUpStorage, r.foldCommits, r.reclaimSpace, r.watchStoreDisk,
+	} {
 		r.spawn(task)
 	}
 }
@@ -209,6 +218,7 @@ func (r *Replica) announce() {
 		_, err := r.Propose(r.ctx, command.Command{Op: says})
 		if err == nil {
 			r.adoptAlarm()
+			r.pollClocks()
 			close(r.ready)
 			return
 		}
@@ -230,20 +240,12 @@ func (r *Replica) keepTime() {
 		case <-ticks:
 			r.node.Tick()
 			r.transport.Tick()
-			r.askForNews(leadership)
 		case <-leadership.Changed:
 			leadership = r.node.Leadership()
 			r.noteLeader(leadership)
 		}
 		r.proposer.review(leadership)
 		r.reads.review(leadership)
-	}
-}
-
-// askForNews keeps the leader from letting this member lag while it has watchers. Any call would do.
-func (r *Replica) askForNews(leadership *consensus.Leadership) {
-	if watchers, _ := r.watches.Counts(); watchers > 0 {
-		r.Tell(leadership.Leader, methodAppliedIndex, nil)
 	}
 }
 
@@ -271,6 +273,15 @@ func (r *Replica) Watches() *watch.Hub { return r.watches }
 
 // Ready is closed once the member has caught up with its cluster, and may serve clients.
 func (r *Replica) Ready() <-chan struct{} { return r.ready }
+
+func (r *Replica) isReady() bool {
+	select {
+	case <-r.ready:
+		return true
+	default:
+		return false
+	}
+}
 
 // Done is closed when the member has stopped, by Close or by itself.
 func (r *Replica) Done() <-chan struct{} { return r.ctx.Done() }

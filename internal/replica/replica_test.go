@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
@@ -22,74 +20,7 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
-	"github.com/quoratedb/quorate/internal/testcluster"
 )
-
-// cluster is three members on a simulated clock, of which the first leads.
-type cluster struct {
-	*testing.T
-	network *testcluster.Network
-	options []replica.Options
-	members []*replica.Replica
-	// stalled makes the first member's log take a minute to sync.
-	stalled atomic.Bool
-}
-
-func simulate(t *testing.T, adjust func(*replica.Options), test func(*cluster)) {
-	testcluster.Simulate(t, func(t *testing.T) {
-		c, hosts := &cluster{T: t, network: testcluster.NewNetwork(), members: make([]*replica.Replica, 3)}, testcluster.Hosts(3)
-		for i, host := range hosts {
-			o := testcluster.Options(c.network, host, hosts)
-			o.FS = errorfs.Wrap(vfs.NewCrashableMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-				if i == 0 && op.Kind == errorfs.OpFileSyncData && strings.HasPrefix(op.Path, "data/log/") && c.stalled.Load() {
-					time.Sleep(time.Minute)
-				}
-				return nil
-			}))
-			if adjust != nil {
-				adjust(&o)
-			}
-			c.options = append(c.options, o)
-			c.check(c.start(i))
-		}
-		<-c.members[0].Ready()
-		c.check(c.leader().MoveLeader(t.Context(), c.members[0].ID()))
-		test(c)
-	})
-}
-
-func (c *cluster) check(err error) {
-	c.Helper()
-	if err != nil {
-		c.Fatal(err)
-	}
-}
-
-func (c *cluster) start(i int) error {
-	r, err := replica.Open(c.Context(), c.options[i])
-	if err == nil {
-		c.Cleanup(func() { c.check(r.Close()) })
-		r.Start(c.network.Listen(c.options[i].Name))
-		c.members[i] = r
-	}
-	return err
-}
-
-func (c *cluster) leader() *replica.Replica {
-	time.Sleep(time.Second)
-	return c.members[slices.IndexFunc(c.members, func(r *replica.Replica) bool { return r.Leadership().Leader == r.ID() })]
-}
-
-func (c *cluster) put(r *replica.Replica, key string, lease int64) error {
-	_, err := r.Propose(c.Context(), command.Command{Op: &pb.PutRequest{Key: []byte(key), Lease: lease}})
-	return err
-}
-
-func (c *cluster) grant(ttl int64) int64 {
-	granted, err := c.members[1].GrantLease(c.Context(), auth.Identity{}, &pb.LeaseGrantRequest{TTL: ttl})
-	c.check(err)
-	return granted.ID
-}
 
 func TestMemberThatDivergesStopsServingAndTheOthersGoOn(t *testing.T) {
 	simulate(t, func(o *replica.Options) { o.StateCheckInterval = 5 * time.Second }, func(c *cluster) {
@@ -118,8 +49,8 @@ func TestMemberThatDivergesStopsServingAndTheOthersGoOn(t *testing.T) {
 func TestLeaderWithAStalledDiskGivesWayAndRevokesNothing(t *testing.T) {
 	simulate(t, nil, func(c *cluster) {
 		lease := c.grant(2)
-		c.stalled.Store(true)
-		defer c.stalled.Store(false)
+		c.machines[0].logStalled.Store(true)
+		defer c.machines[0].logStalled.Store(false)
 		for range 20 {
 			c.check(c.put(c.members[1], "held", lease))
 			ttls, err := c.members[1].RenewLeases(c.Context(), []int64{lease})

@@ -17,12 +17,13 @@ import (
 
 func (r *Replica) logOptions() raftlog.Options {
 	o := r.options
-	return raftlog.Options{FS: o.FS, Dir: r.dir.LogDir, SegmentBytes: o.SegmentBytes, CacheBytes: int(min(o.MemoryBytes/16, 32<<20))}
+	return raftlog.Options{FS: o.FS, Dir: r.dir.LogDir, SegmentBytes: o.SegmentBytes, CacheBytes: int(min(o.MemoryBytes/16, 32<<20)), Logger: r.logger}
 }
 
 func (r *Replica) openStore(member, snapshot uint64) (err error) {
 	o := r.options
-	r.store, err = mvcc.Open(mvcc.Options{FS: o.FS, Dir: r.dir.StoreDir, MemoryBytes: o.MemoryBytes, Logger: r.logger, Fault: r.fail}, snapshot)
+	r.storeDisk = disk.NewMonitor(o.FS)
+	r.store, err = mvcc.Open(mvcc.Options{FS: r.storeDisk, Dir: r.dir.StoreDir, MemoryBytes: o.MemoryBytes, Logger: r.logger, Fault: r.fail}, snapshot)
 	if err == nil {
 		r.machine, err = state.Open(r.store, member)
 	}
@@ -211,7 +212,7 @@ func (r *Replica) cutLog(cleanAt time.Time) (time.Time, error) {
 	}
 
 	if r.space.tight.Load() {
-		return cleanAt, r.log.Truncate(flushed)
+		return cleanAt, r.node.TruncateLog(flushed)
 	}
 	through := applied - min(applied, uint64(o.CatchUpEntries))
 	if o.MaxWALs >= 0 {
@@ -226,7 +227,7 @@ func (r *Replica) cutLog(cleanAt time.Time) (time.Time, error) {
 			through = min(through, needs)
 		}
 	}
-	return cleanAt, r.log.Truncate(min(through, flushed))
+	return cleanAt, r.node.TruncateLog(min(through, flushed))
 }
 
 // foldCommits moves large commits into place, in steps short enough for entries to go between.

@@ -47,7 +47,7 @@ func loadApplier(batch *mvcc.Batch, self uint64) (a *applier, err error) {
 }
 
 func (a *applier) summarize() *Summary {
-	return &Summary{a.progress.index, a.progress.term, a.batch.Revision(), a.cluster, a.progress.voters, a.auth, a.puts, a.deletes}
+	return &Summary{a.progress.index, a.progress.term, a.batch.Revision(), a.cluster, a.progress.voters, a.auth, a.puts, a.deletes, a.progress.time}
 }
 
 // replies reports whether this member owes the client an answer. The others skip building it.
@@ -149,6 +149,8 @@ func (a *applier) applyCommand(c command.Command) (response any, err error) {
 	case *command.CheckState:
 		a.effects.Check = true
 		return a.progress.index, nil
+	case *command.SetDateBack:
+		return nil, a.setDateBack(op.Date)
 
 	case *command.Commit:
 		return nil, a.commitTables(op)

@@ -17,7 +17,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,13 +40,14 @@ func IsRefusal(err error) bool {
 
 // The first byte of a meta record's name says what it is. These are part of the format.
 const (
-	clusterRecord    = 'c' // the Cluster, as JSON
-	authRecord       = 'u' // then a name of the auth package's
-	leaseRecord      = 'l' // then the id
-	attachmentRecord = 'a' // then the lease's id and the key
-	counterRecord    = 'n' // then the sequence's key
-	stageRecord      = 's' // then the transaction's id
-	droppedRecord    = 'd' // then the revision, and the start of the span
+	clusterRecord     = 'c' // the Cluster, as JSON
+	authRecord        = 'u' // then a name of the auth package's
+	leaseRecord       = 'l' // then the id
+	attachmentRecord  = 'a' // then the lease's id and the key
+	counterRecord     = 'n' // then the sequence's key
+	stageRecord       = 's' // then the transaction's id
+	droppedRecord     = 'd' // then the revision, and the start of the span
+	dateSetBackRecord = 't' // then the revision
 )
 
 func recordsOf(kind byte) mvcc.Span { return mvcc.Prefix([]byte{kind}) }
@@ -60,11 +60,18 @@ type Machine struct {
 	summary atomic.Pointer[Summary]
 
 	// mu makes its holder the store's writer.
-	mu      sync.Mutex
+	mu      writerLock
 	applier *applier
 	// fault is what left the batch with half of some work, after which it must never be committed.
 	fault error
 }
+
+// writerLock is a mutex whose holder may wait for the disk. It is a channel, because a simulated
+// clock stands still for as long as anyone waits for a sync.Mutex.
+type writerLock chan struct{}
+
+func (l writerLock) Lock()   { l <- struct{}{} }
+func (l writerLock) Unlock() { <-l }
 
 // Summary is the small part of the state, as of one entry.
 type Summary struct {
@@ -75,11 +82,13 @@ type Summary struct {
 	Auth        *auth.State
 	// Puts and Deletes count the keys that this member has changed since it opened the state.
 	Puts, Deletes int64
+	// Date is what a revision made now would have at least, in microseconds since 1970.
+	Date int64
 }
 
 // Open takes up the state that a store holds, for the member with the given id.
 func Open(store *mvcc.Store, self uint64) (*Machine, error) {
-	m := &Machine{store: store, self: self}
+	m := &Machine{store: store, self: self, mu: make(writerLock, 1)}
 	return m, m.load()
 }
 

@@ -13,7 +13,7 @@ import (
 // progress is how far the log has been applied. It is the marker of every batch.
 type progress struct {
 	index, term uint64
-	// time is the latest that any entry has carried, so it never falls.
+	// time is the latest that any entry has carried. Only a SetDateBack makes it fall.
 	time      int64
 	proposers []proposer
 	// voters and learners repeat the cluster's, so that a marker alone describes a snapshot.

@@ -5,7 +5,7 @@ import "errors"
 // Inspect opens a log only to be read and closed. Unlike Open, it writes nothing.
 func Inspect(options Options) (*Log, error) {
 	l := &Log{options: options}
-	if err := l.recover(); err != nil {
+	if _, err := l.recover(); err != nil {
 		return nil, errors.Join(err, l.closeFiles())
 	}
 	return l, nil

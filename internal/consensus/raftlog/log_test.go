@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -14,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/quoratedb/quorate/internal/disk"
+	"github.com/quoratedb/quorate/internal/disk/disktest"
 )
 
 func check(tb testing.TB, err error) {
@@ -28,7 +31,7 @@ func newEntry(index, term uint64) *raftpb.Entry {
 }
 
 func create(tb testing.TB, fs vfs.FS, segmentBytes int64) (*Log, Options) {
-	options := Options{FS: fs, Dir: "log", SegmentBytes: segmentBytes, CacheBytes: 1000}
+	options := Options{FS: fs, Dir: "log", SegmentBytes: segmentBytes, CacheBytes: 1000, Logger: slog.New(slog.DiscardHandler)}
 	check(tb, Create(options, Position{1, 1}))
 	l, err := Open(options)
 	check(tb, err)
@@ -158,7 +161,7 @@ func FuzzRecovery(f *testing.F) {
 			sealRecord(sealed, salt{1})
 			data = append(data, sealed...)
 		}
-		options := Options{FS: vfs.NewMem(), Dir: "log", SegmentBytes: 1 << 20}
+		options := Options{FS: vfs.NewMem(), Dir: "log", SegmentBytes: 1 << 20, Logger: slog.New(slog.DiscardHandler)}
 		check(t, disk.MakeDir(options.FS, options.Dir))
 		check(t, disk.WriteFile(options.FS, segmentPath(options.FS, options.Dir, 1), bytes.NewReader(append(data, tail...))))
 		l, err := Open(options)
@@ -174,4 +177,54 @@ func FuzzRecovery(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestDroppedRecordIsLogged(t *testing.T) {
+	l, options := create(t, vfs.NewMem(), 1<<20)
+	var logged strings.Builder
+	options.Logger = slog.New(slog.NewTextHandler(&logged, nil))
+	for _, damaged := range []bool{false, true} {
+		check(t, l.Append(HardState{Term: 1}, []*raftpb.Entry{newEntry(l.Last().Index+1, 1)}))
+		tail := l.slot(l.Last().Index).place
+		if damaged {
+			_, err := tail.segment.file.WriteAt([]byte("damage"), tail.offset+frameBytes)
+			check(t, err)
+		}
+		check(t, l.Close())
+		var err error
+		l, err = Open(options)
+		check(t, err)
+		if strings.Contains(logged.String(), tail.segment.path) != damaged {
+			t.Errorf("damaged: %v, and the log says %q", damaged, logged.String())
+		}
+	}
+}
+
+func TestRecordWhoseSyncFailedIsDurableOnceItIsRecovered(t *testing.T) {
+	memory := vfs.NewCrashableMem()
+	cache := disktest.NewPageCache()
+	failing := false
+	l, options := create(t, cache.Over(errorfs.Wrap(memory, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if failing && op.Kind == errorfs.OpFileSyncData {
+			return errorfs.ErrInjected
+		}
+		return nil
+	}))), 1<<20)
+	failing = true
+	if l.Append(HardState{Term: 1}, []*raftpb.Entry{newEntry(2, 1)}) == nil {
+		t.Fatal("the sync did not fail")
+	}
+	failing = false
+	check(t, l.Close())
+
+	// The member starts again, reads the entry, and from then on may acknowledge it.
+	l, err := Open(options)
+	check(t, err)
+	recovered := l.Last()
+	options.FS = memory.CrashClone(vfs.CrashCloneCfg{})
+	check(t, cache.Lose(options.FS))
+	l, err = Open(options)
+	if check(t, err); l.Last() != recovered {
+		t.Errorf("the log ended at %v, and after a power cut at %v", recovered, l.Last())
+	}
 }

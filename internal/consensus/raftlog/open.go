@@ -1,8 +1,10 @@
 package raftlog
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -29,6 +31,7 @@ type Options struct {
 	SegmentBytes int64
 	// CacheBytes bounds the newest entries, which are kept in memory too.
 	CacheBytes int
+	Logger     *slog.Logger
 }
 
 // Create makes an empty log that follows the given position, in place of any that is there.
@@ -62,7 +65,10 @@ func Exists(options Options) bool {
 // Open reads the log, and begins its next incarnation.
 func Open(options Options) (*Log, error) {
 	l := &Log{options: options}
-	err := l.recover()
+	content, err := l.recover()
+	if err == nil {
+		err = l.rewriteNewest(content)
+	}
 	if err == nil {
 		l.incarnation++
 		err = l.roll(l.snapshot, l.last())
@@ -86,29 +92,53 @@ func listSegments(options Options) ([]uint64, error) {
 	return numbers, err
 }
 
-func (l *Log) recover() error {
+// recover reads all segments, and returns what the newest one holds.
+func (l *Log) recover() (content []byte, err error) {
 	numbers, err := listSegments(l.options)
 	if err != nil || len(numbers) == 0 {
-		return errors.Join(damage(l.options.Dir, "it holds no log"), err)
+		return nil, errors.Join(damage(l.options.Dir, "it holds no log"), err)
 	}
 	for _, number := range numbers {
-		if err := l.replay(number); err != nil {
-			return err
+		s := &segment{number: number, path: segmentPath(l.options.FS, l.options.Dir, number)}
+		if content, err = disk.ReadFile(l.options.FS, s.path); err != nil {
+			return nil, err
+		}
+		if err := l.replay(s, content); err != nil {
+			return nil, err
 		}
 	}
 	if last := l.last().Index; l.hard.Commit > last {
-		return damage(l.options.Dir, "it ends at entry %d, though %d was committed", last, l.hard.Commit)
+		return nil, damage(l.options.Dir, "it ends at entry %d, though %d was committed", last, l.hard.Commit)
 	}
-	// A process that was killed may have left a record that is whole, but only in the page cache.
-	return l.newest().file.Sync()
+	return content, nil
 }
 
-func (l *Log) replay(number uint64) error {
-	s := &segment{number: number, path: segmentPath(l.options.FS, l.options.Dir, number)}
-	data, err := disk.ReadFile(l.options.FS, s.path)
+// rewriteNewest makes the records that were just read from the newest segment durable, and drops
+// whatever follows them.
+//
+// Its last record may be whole and yet only in the page cache, and a sync cannot be trusted to mend
+// that. If the last process stopped because a sync failed, Linux has marked those pages clean, and
+// the next sync succeeds without writing them. So the records go into a new file.
+func (l *Log) rewriteNewest(content []byte) error {
+	s := l.newest()
+	// Zeros were only written ahead. Anything else is a record that failed its checksum.
+	if broken := bytes.TrimRight(content[s.end:], "\x00"); len(broken) > 0 {
+		l.options.Logger.Warn("dropping the last record of the Raft log, which a crash has torn or the disk has damaged",
+			"file", s.path, "offset", s.end, "bytes", len(broken), "last-index", l.last().Index)
+	}
+	if err := disk.ReplaceFile(l.options.FS, s.path, bytes.NewReader(content[:s.end])); err != nil {
+		return err
+	}
+	rewritten, err := l.options.FS.OpenReadWrite(s.path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
+	replaced := s.file
+	s.file = rewritten
+	return replaced.Close()
+}
+
+func (l *Log) replay(s *segment, data []byte) error {
 	copy(s.salt[:], data)
 	payload, ok := openRecord(data, s.salt)
 	header, err := decodeHeader(payload)

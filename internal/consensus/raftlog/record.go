@@ -7,7 +7,7 @@
 //	+----------+------------+----------+---------+
 //
 // A segment's first record is its header, which says all that came before it. Every other record
-// is one append: the hard state and any entries. Nothing is ever rewritten. An entry that repeats
+// is one append: the hard state and any entries. No record is ever changed. An entry that repeats
 // an index overrides that entry and all after it when the log is read.
 //
 // A record is synced before the next is written, so only the last can be torn. The salt, drawn at

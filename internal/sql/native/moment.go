@@ -1,7 +1,6 @@
 package native
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -9,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/datetime"
+	"github.com/quoratedb/quorate/internal/state"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -61,10 +61,8 @@ func revisionAt(s Session, then, now datetime.Timestamp) (mvcc.Revision, error) 
 		return 0, err
 	}
 	micros := int64(max(then, datetime.UnixEpoch) - datetime.UnixEpoch)
-	ofTables, tablesErr := view.RevisionAt(mvcc.Tables, micros)
-	ofKeys, keysErr := view.RevisionAt(mvcc.Keys, micros)
-	revision := max(ofTables, ofKeys)
-	if err := cmp.Or(tablesErr, keysErr); err != nil || revision >= max(view.Horizon(mvcc.Tables), mvcc.FirstRevision) {
+	revision, err := state.RevisionAt(view, micros)
+	if err != nil || revision != 0 {
 		return revision, err
 	}
 	return 0, tooOld(view, mvcc.Tables, string(then.Append(nil, s.Location())))

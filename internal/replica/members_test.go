@@ -1,0 +1,68 @@
+package replica_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/quoratedb/quorate/internal/replica"
+)
+
+// Raft changes members one at a time, and counts on a follower that holds the second change to know
+// that the first is committed. If it did not, B would still take A, B and C for the voters, and B
+// and C would elect a leader beside that of A, D and E.
+func TestBackToBackPromotionsLeaveOneLeader(t *testing.T) {
+	const a, b, c, d, e = 0, 1, 2, 3, 4
+	simulate(t, func(o *replica.Options) { o.MaxLearners, o.SkipReconfigCheck = 2, true }, func(all *cluster) {
+		all.addLearner()
+		all.addLearner()
+		stop := all.load(time.Millisecond)
+		defer stop()
+		time.Sleep(500 * time.Millisecond)
+		all.cutOff(c, a, d, e)
+		time.Sleep(51500 * time.Microsecond)
+		for _, learner := range []int{d, e} {
+			_, err := all.members[a].PromoteMember(all.Context(), all.members[learner].ID())
+			all.check(err)
+			time.Sleep(100 * time.Microsecond)
+		}
+		all.cutOff(b, a, d, e)
+		stop()
+
+		term := all.members[a].Leadership().Term
+		time.Sleep(5 * time.Second)
+		all.check(all.put(all.members[a], "majority", 0))
+		if all.members[b].Applied().Term > term {
+			all.Error("two of the five voters elected a leader, and committed its entry")
+		}
+	})
+}
+
+func TestStrictChangesNeedAQuorumThatHasLasted(t *testing.T) {
+	simulate(t, nil, func(c *cluster) {
+		time.Sleep(6 * time.Second)
+		c.network.Reset("host-0")
+		time.Sleep(3 * time.Second)
+		_, _, err := c.members[0].AddMember(c.Context(), []string{"host-3"}, true)
+		if !errors.Is(err, rpctypes.ErrGRPCUnhealthy) {
+			c.Errorf("an addition 3 s after the connections broke: %v", err)
+		}
+		_, err = c.members[0].RemoveMember(c.Context(), c.members[2].ID())
+		if !errors.Is(err, rpctypes.ErrGRPCUnhealthy) {
+			c.Errorf("a removal 3 s after the connections broke: %v", err)
+		}
+		time.Sleep(3 * time.Second)
+		c.addLearner()
+	})
+}
+
+func TestMemberThatIsDownCanBeRemovedAtOnce(t *testing.T) {
+	simulate(t, nil, func(c *cluster) {
+		c.check(c.members[2].Close())
+		time.Sleep(100 * time.Millisecond)
+		_, err := c.members[0].RemoveMember(c.Context(), c.members[2].ID())
+		c.check(err)
+	})
+}
