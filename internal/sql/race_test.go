@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
 )
@@ -66,4 +67,19 @@ func TestInvariantsUnderRaces(t *testing.T) {
 			}
 		})
 	}
+}
+
+// An index that is still being built lacks some rows, so it cannot tell whether there is a conflict.
+func TestUnfinishedIndexIsNoArbiter(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		writer, blocker, builder := c.connect(0), c.connect(0), c.connect(0)
+		writer.run("CREATE TABLE t (n int); INSERT INTO t VALUES (1)")
+		blocker.run("BEGIN; SELECT FROM t FOR UPDATE")
+		var building sync.WaitGroup
+		building.Go(func() { builder.expect("CREATE UNIQUE INDEX CONCURRENTLY ON t (n)", "CREATE INDEX") })
+		time.Sleep(time.Second)
+		writer.expect("INSERT INTO t VALUES (1) ON CONFLICT (n) DO NOTHING", "ERROR 42P10")
+		blocker.run("ROLLBACK")
+		building.Wait()
+	})
 }

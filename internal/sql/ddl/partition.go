@@ -244,7 +244,7 @@ func (r *runner) alterMember(id catalog.ID) *alteration {
 // definition returns what tells whether two tables' indexes are alike.
 func definition(t *catalog.Table, x *catalog.Index) string {
 	def := likeness{Table: t}.index(x)
-	text := fmt.Sprint(x.Primary, x.Constraint != 0, x.Deferral, x.Unique, x.NullsNotDistinct, x.Method, def.Include)
+	text := fmt.Sprint(x.Primary, x.Constraint != 0, x.Deferral, x.Unique, x.NullsNotDistinct, x.Method, x.Exclusion, def.Include)
 	for _, k := range def.Keys {
 		text += "\n" + syntax.FormatExpr(k.Expr) + syntax.FormatDirection(k.Descending, k.NullsFirst)
 	}
@@ -274,7 +274,7 @@ func (a *alteration) inherit(parent *catalog.Table) {
 			continue
 		}
 		alike := func(own *catalog.Index) bool {
-			return own.Parent == 0 && !own.Building && definition(t, own) == definition(parent, x)
+			return own.Parent == 0 && !own.Building && definition(t, own) == definition(parent, x) && own.SameTerms(x)
 		}
 		if t.FindIndex(alike) == nil && x.Constraint != 0 {
 			a.addConstraint(source.constraint(constraintOf(parent, x.Name)))
@@ -340,7 +340,7 @@ func (r *runner) attachIndex(parent located, name syntax.Name) {
 	l := r.locate(syntax.IndexObject, syntax.ObjectName{Name: name}, txn.AccessExclusive, false)
 	t, x := l.table(), l.index()
 	if other := t.IndexUnder(parent.id); t.Partition == nil || t.Partition.Parent != parent.table().ID || other != nil && other != x ||
-		definition(t, x) != definition(parent.table(), parent.index()) {
+		definition(t, x) != definition(parent.table(), parent.index()) || !x.SameTerms(parent.index()) {
 		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `cannot attach index "%s" as a partition of index "%s"`, x.Name, parent.index().Name)
 	}
 	x.Parent = parent.id

@@ -121,7 +121,7 @@ func checkViewOptions(t *catalog.Table, options []syntax.Option) {
 
 func (r *runner) refresh(s *syntax.Refresh) {
 	a := r.alter(r.needing("MAINTAIN").relation(s.Name, txn.AccessExclusive, catalog.MaterializedView).ID)
-	if s.Concurrently && !slices.ContainsFunc(a.t.Indexes, func(x *catalog.Index) bool { return x.Unique }) {
+	if s.Concurrently && !slices.ContainsFunc(a.t.Indexes, func(x *catalog.Index) bool { return x.Unique && x.Readable() && x.Exprs() == nil }) {
 		check(sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `cannot refresh materialized view "%s" concurrently`, r.fullName(&a.t.Object)).
 			WithHint("Create a unique index with no WHERE clause on one or more columns of the materialized view."))
 	}

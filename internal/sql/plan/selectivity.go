@@ -202,7 +202,9 @@ func (p *planner) distinctValues(e *bind.Expr, otherwise float64) float64 {
 		return column.distinct
 	case scan == nil:
 		return otherwise
-	case slices.ContainsFunc(scan.Indexes, func(x *bind.Index) bool { return x.Unique && len(x.Exprs) == 1 && x.Exprs[0].Equal(e) }):
+	case slices.ContainsFunc(scan.Indexes, func(x *bind.Index) bool {
+		return x.Unique && x.Where == nil && len(x.Exprs) == 1 && x.Exprs[0].Equal(e)
+	}):
 		return p.tableRows(scan)
 	}
 	return 1 / guessedEqual

@@ -41,14 +41,14 @@ func (w *Writer) leaveChildren(old, row []types.Value) {
 }
 
 // searchIndex returns the index with the most leading keys among the slots, and
-// how many those are.
+// how many those are. It must hold all the table's rows, in the order of its keys.
 func searchIndex(t *catalog.Table, slots []int) (best *catalog.Index, keys int) {
 	for _, x := range t.Indexes {
 		n := 0
 		for n < len(x.Keys) && slices.Contains(slots, x.Keys[n].Column) {
 			n++
 		}
-		if n > keys && x.Readable() && x.Where == nil {
+		if n > keys && x.Readable() && !x.Inverted() && x.Where == nil {
 			best, keys = x, n
 		}
 	}

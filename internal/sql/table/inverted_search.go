@@ -38,7 +38,11 @@ func (s *Scanner) Search(ctx context.Context, r *txn.Reader, x *catalog.Index, q
 		for i := range s.merger.scans {
 			m := &s.merger.scans[i]
 			m.due, m.ended = true, false
-			if err := m.Search(ctx, r, m.table.IndexUnder(x.ID), queries); err != nil {
+			own := m.table.IndexUnder(x.ID)
+			// The first release could attach an index of another operator class, which has other terms.
+			if !own.SameTerms(x) {
+				m.Open(r, nil, Bound{}, Bound{}, false)
+			} else if err := m.Search(ctx, r, own, queries); err != nil {
 				return err
 			}
 		}

@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"context"
+	"fmt"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -59,6 +60,10 @@ func (s *Scanner) Open(r *txn.Reader, equal []types.Value, low, high Bound, reve
 	if s.Close(); s.merger != nil {
 		s.merger.open(r, equal, low, high, reverse)
 		return
+	}
+	if s.index != nil && s.index.Inverted() {
+		// Its entries are terms, so the search would find no row, and nobody would notice.
+		panic(fmt.Sprintf("the inverted index %q is read as an ordered one", s.index.Name))
 	}
 	s.reader = r
 	storage := s.table.Storage

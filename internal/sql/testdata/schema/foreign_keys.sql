@@ -142,3 +142,37 @@ DROP TABLE pair CASCADE;
 > DROP TABLE
 INSERT INTO partly VALUES (7, 7);
 > INSERT 0 1
+
+-- Whatever indexes the child has, the parent's side of the key finds all of its rows.
+CREATE EXTENSION btree_gin;
+> CREATE EXTENSION
+CREATE EXTENSION btree_gist;
+> CREATE EXTENSION
+CREATE TABLE shelves (id int PRIMARY KEY);
+> CREATE TABLE
+CREATE TABLE books (shelf int CONSTRAINT on_shelf REFERENCES shelves ON UPDATE CASCADE, tags text[], lent int4range);
+> CREATE TABLE
+CREATE INDEX ON books USING gin (shelf, tags);
+> CREATE INDEX
+CREATE INDEX ON books USING brin (shelf);
+> CREATE INDEX
+CREATE INDEX ON books (shelf) WHERE tags IS NULL;
+> CREATE INDEX
+CREATE INDEX ON books ((shelf + 1));
+> CREATE INDEX
+INSERT INTO shelves VALUES (1), (2);
+> INSERT 0 2
+INSERT INTO books VALUES (1, '{a}', 'empty'), (2, '{}', NULL);
+> INSERT 0 2
+DELETE FROM shelves WHERE id = 1;
+> ERROR 23503: update or delete on table "shelves" violates foreign key constraint "on_shelf" on table "books"
+UPDATE shelves SET id = id + 10;
+> UPDATE 2
+ALTER TABLE books ADD EXCLUDE USING gist (shelf WITH =, lent WITH &&);
+> ALTER TABLE
+UPDATE shelves SET id = id + 10;
+> UPDATE 2
+SELECT shelf FROM books ORDER BY 1;
+> shelf:int4
+> 21
+> 22
