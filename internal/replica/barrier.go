@@ -40,6 +40,8 @@ type reads struct {
 	askedOf     *consensus.Leadership
 	crowd       crowd
 	stopped     bool
+	// confirmedDeadline is that of the last wait to get its index.
+	confirmedDeadline time.Time
 }
 
 // wait ends when an entry at or after both index and term has been applied.
@@ -193,6 +195,7 @@ func (s *reads) confirm(read raft.ReadState) {
 		// when a crash may have set that index back.
 		w.index, w.term = read.Index, s.replica.node.Leadership().Term
 		s.asking, s.readers = slices.Delete(s.asking, 0, 1), s.readers-w.readers
+		s.confirmedDeadline = w.deadline
 		s.park(w)
 		s.crowd.expect(w.readers, s.readers)
 	}

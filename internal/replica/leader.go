@@ -21,9 +21,10 @@ import (
 // A member can be deposed without knowing it. So what a reign decides goes in the log under its
 // term, and what it tells is confirmed by a barrier.
 type Reign struct {
-	Term   uint64
-	ctx    context.Context
-	leases *leaseClock
+	Term    uint64
+	ctx     context.Context
+	leases  *leaseClock
+	trusted trustedReads
 }
 
 // Context ends when this member learns that the reign is over.
@@ -204,6 +205,8 @@ func (r *Replica) MoveLeader(ctx context.Context, to uint64) error {
 	if member, ok := r.machine.Cluster().Member(to); !ok || member.Learner {
 		return rpctypes.ErrGRPCBadLeaderTransferee
 	}
+	resumeTrust := r.suspendTrust(ctx)
+	defer resumeTrust()
 	return r.WithLeader(ctx, func(leadership *consensus.Leadership) error {
 		if leadership.Leader == to {
 			return nil

@@ -55,9 +55,6 @@ func init() {
 	}, builtin.Volatile)
 }
 
-// advisoryPrefix starts a key that no row has.
-const advisoryPrefix = "\xffadvisory"
-
 // advisoryName is an advisory lock as pg_locks shows it. One argument is split into two halves.
 type advisoryName struct {
 	Database  catalog.ID
@@ -70,12 +67,12 @@ func (s *Session) advisoryKey(args []types.Value) string {
 	if len(args) == 2 {
 		name.High = uint32(args[0].Int())
 	}
-	key, _ := binary.Append([]byte(advisoryPrefix), binary.BigEndian, name) // Its size is fixed.
+	key, _ := binary.Append([]byte(txn.AdvisoryPrefix), binary.BigEndian, name) // Its size is fixed.
 	return string(key)
 }
 
 func parseAdvisoryKey(key []byte) (name advisoryName, ok bool) {
-	rest, ok := bytes.CutPrefix(key, []byte(advisoryPrefix))
+	rest, ok := bytes.CutPrefix(key, []byte(txn.AdvisoryPrefix))
 	_, err := binary.Decode(rest, binary.BigEndian, &name)
 	return name, ok && err == nil
 }
@@ -99,8 +96,12 @@ func (s *Session) lockForSession(lock advisoryLock, wait txn.Wait) (bool, error)
 	if len(s.advisory) >= maxAdvisoryLocks {
 		return false, sqlerr.New(sqlerr.OutOfMemory, "a session can hold at most %d advisory locks", maxAdvisoryLocks)
 	}
-	held := &heldLock{holder: s.txns.BeginLasting(), count: 1}
-	if ok, err := s.lockAs(held.holder, lock, wait); !ok {
+	held := &heldLock{holder: s.txns.Begin(), count: 1}
+	granted, err := s.lockAs(held.holder, lock, wait)
+	if granted {
+		err = held.holder.KeepLocks(s.ctx)
+	}
+	if !granted || err != nil {
 		held.holder.Rollback()
 		return false, err
 	}
@@ -117,7 +118,15 @@ func (s *Session) unlockAdvisory(lock advisoryLock) (bool, error) {
 		s.Notice(sqlerr.Warning(sqlerr.GenericWarning, "you don't own a lock of type %s", lockModeNames[lock.mode]))
 		return false, nil
 	}
-	if held.count--; held.count == 0 {
+	// True tells the client that the lock was held until now. The first statement of a transaction has
+	// shown that by its read barrier, but a later one may have had none.
+	if s.tx.inBlock() {
+		if err := held.holder.ConfirmLocks(s.ctx); err != nil {
+			return false, err
+		}
+	}
+	held.count--
+	if held.count == 0 {
 		delete(s.advisory, lock)
 		held.holder.Rollback()
 	}
@@ -129,4 +138,9 @@ func (s *Session) unlockAllAdvisory() {
 		held.holder.Rollback()
 	}
 	clear(s.advisory)
+}
+
+// advisoryLocksLost returns the error that ends a session which may no longer hold what it has locked.
+func advisoryLocksLost() *sqlerr.Error {
+	return sqlerr.New(sqlerr.AdminShutdown, "%v", txn.ErrSessionLocksLost).WithSeverity(sqlerr.SeverityFatal)
 }

@@ -182,16 +182,23 @@ func (s *Session) command(stmt syntax.Statement) (string, error) {
 }
 
 func (s *Session) define(stmt syntax.Definition) (string, error) {
-	switch stmt.(type) {
-	case *syntax.LockTable: // so that a later snapshot includes what the lock waited for
-		return ddl.Run(s.ctx, s.ddlEnv(), stmt)
-	case *syntax.Maintain:
-	default:
+	_, onlyLocks := stmt.(*syntax.LockTable)
+	_, maintains := stmt.(*syntax.Maintain)
+	if !onlyLocks && !maintains {
 		if err := s.checkWritable(stmt.Tag()); err != nil {
 			return "", err
 		}
 	}
-	if err := s.takeSnapshot(); err != nil {
+	// DDL works on the newest catalog, so it needs a read barrier even where it gets no new snapshot.
+	// LOCK TABLE takes none, so that a later one includes what the lock waited for.
+	var err error
+	if onlyLocks || s.tx.txn.KeepsSnapshot() {
+		err = s.tx.txn.CatchUp(s.ctx)
+	}
+	if err == nil && !onlyLocks {
+		err = s.takeSnapshot()
+	}
+	if err != nil {
 		return "", err
 	}
 	return ddl.Run(s.ctx, s.ddlEnv(), stmt)

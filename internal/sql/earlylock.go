@@ -1,6 +1,8 @@
 package sql
 
 import (
+	"errors"
+
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -30,20 +32,20 @@ func tableLock(r bind.Rel) *txn.Lock {
 
 // snapshotFor is takeSnapshot for a portal that is a query.
 func (s *Session) snapshotFor(p *portal) error {
-	likely, err := s.likelyToLock(p)
+	likely, row, err := s.lockEarly(p, txn.NoWait)
+	if errors.Is(err, txn.ErrLockNotAvailable) {
+		// This member may have yet to hear that the statement's names now mean another table. It must
+		// know that before it waits for this one.
+		err = s.tx.txn.CatchUp(s.ctx)
+		if err == nil {
+			likely, row, err = s.lockEarly(p, txn.Block)
+		}
+	}
 	if err != nil {
 		return err
-	} else if likely == nil {
+	}
+	if likely == nil {
 		return s.takeSnapshot()
-	}
-	row, err := s.soleRowLock(p, likely)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := s.tables.LimitWait(s.ctx)
-	defer cancel()
-	if err := s.tx.txn.LockBeforeStatement(ctx, *likely.lock, row); err != nil {
-		return err
 	}
 	if err := s.takeSnapshot(); err != nil {
 		return err
@@ -57,6 +59,22 @@ func (s *Session) snapshotFor(p *portal) error {
 		return table.ErrStale
 	}
 	return err
+}
+
+// lockEarly takes the locks of the plan that a portal is likely to run. It returns that plan, or nil if
+// it took none, and the lock on the plan's only row if it asked for that.
+func (s *Session) lockEarly(p *portal, wait txn.Wait) (likely *compiled, row *txn.Lock, err error) {
+	likely, err = s.likelyToLock(p)
+	if likely == nil {
+		return nil, nil, err
+	}
+	row, err = s.soleRowLock(p, likely)
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := s.tables.LimitWait(s.ctx)
+	defer cancel()
+	return likely, row, s.tx.txn.LockBeforeStatement(ctx, wait, *likely.lock, row)
 }
 
 // likelyToLock returns the plan that a portal will run, as far as this member knows, if an early

@@ -64,6 +64,7 @@ func (s *Session) Parse(name, text string, paramTypes []types.OID) error {
 				return err
 			}
 		}
+		defer s.renewCatalog()()
 		for i, oid := range paramTypes {
 			if st.Params[i], err = s.typeByOID(oid); err != nil {
 				return err
@@ -90,6 +91,7 @@ func (s *Session) Bind(portalName string, st *Statement, b *Binding) error {
 			return err
 		}
 		s.begin()
+		defer s.renewCatalog()()
 		// An enum may have gained a label since the statement was prepared.
 		if slices.ContainsFunc(st.Params, func(t *types.Type) bool { return t.Schema != "" }) {
 			if _, err := s.currentPlan(st); err != nil {

@@ -97,10 +97,11 @@ func (e *Engine) Connect(ctx context.Context, client Client, user *auth.User, st
 		return nil, e.clientError(ctx, err)
 	}
 	s := &Session{
-		engine: e, client: client, txns: e.manager.NewSession(), login: user.ID, catalog: view,
+		engine: e, client: client, login: user.ID, catalog: view,
 		statements: map[string]*Statement{}, portals: map[string]*portal{},
 		cancelKey: startup.CancelKey, serverAddress: startup.ServerAddress,
 	}
+	s.txns = e.manager.NewSession(func() { s.terminate(advisoryLocksLost()) })
 	s.activity = activity{
 		PID: pid, Locker: s.txns.ID(), DatabaseID: view.Database.ID, Database: view.Database.Name, User: user.ID,
 		Address: startup.Address, State: "idle", Started: time.Now(),
@@ -253,9 +254,9 @@ var storeErrors = []struct {
 }{
 	{txn.ErrDeadlock, sqlerr.DeadlockDetected, "deadlock detected"},
 	{txn.ErrLockNotAvailable, sqlerr.LockNotAvailable, "could not obtain lock"},
+	{txn.ErrLocksLost, sqlerr.SerializationFailure, "could not serialize access because this member was cut off while the transaction held locks"},
 	{txn.ErrConflict, sqlerr.SerializationFailure, "could not serialize access due to concurrent update"},
 	{table.ErrStale, sqlerr.SerializationFailure, "could not serialize access due to a concurrent change to a table's definition"},
-	{txn.ErrSessionLocksLost, sqlerr.LockNotAvailable, ""},
 	{txn.ErrUnknownOutcome, sqlerr.StatementCompletionUnknown, ""},
 	{txn.ErrUnavailable, sqlerr.CannotConnectNow, ""},
 	{txn.ErrTooLarge, sqlerr.ProgramLimitExceeded, ""},
@@ -271,6 +272,9 @@ func (e *Engine) clientError(ctx context.Context, err error) *sqlerr.Error {
 	}
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
 		return refusal
+	}
+	if errors.Is(err, txn.ErrSessionLocksLost) {
+		return advisoryLocksLost()
 	}
 	for _, known := range storeErrors {
 		if !errors.Is(err, known.err) {

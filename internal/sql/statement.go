@@ -118,7 +118,7 @@ func (s *Session) typeByOID(oid types.OID) (*types.Type, error) {
 
 // needCatalog makes the catalog readable, without moving a snapshot that is in use.
 func (s *Session) needCatalog() error {
-	if s.tx.hasSnapshot {
+	if s.tx.hasSnapshot && !s.tx.awaitsSnapshot {
 		return nil
 	}
 	return s.takeSnapshot()

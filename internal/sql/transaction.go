@@ -33,7 +33,10 @@ type transaction struct {
 	ran         bool // a statement has run in it
 	failed      bool // only ROLLBACK is accepted
 	hasSnapshot bool
-	savepoints  []savepoint
+	// awaitsSnapshot is set during a Parse or a Bind, until it has taken one. That of the last statement
+	// may lack a type or a table that the message names.
+	awaitsSnapshot bool
+	savepoints     []savepoint
 
 	subscriptions []subscription
 	id            uint64 // set by its first NOTIFY
@@ -71,10 +74,17 @@ func (s *Session) takeSnapshot() error {
 		s.tx.txn.SetIsolation(isolationLevels[s.tx.isolation])
 		s.tx.hasSnapshot = true
 	}
+	s.tx.awaitsSnapshot = false
 	if err := s.tx.txn.StartStatement(s.ctx); err != nil {
 		return err
 	}
 	return s.catalog.Use(s.tx.txn.Snapshot())
+}
+
+// renewCatalog has needCatalog take a new snapshot, until done is called.
+func (s *Session) renewCatalog() (done func()) {
+	s.tx.awaitsSnapshot = true
+	return func() { s.tx.awaitsSnapshot = false }
 }
 
 // commit ends the open transaction, if there is one, whether or not it succeeds.
@@ -85,6 +95,12 @@ func (s *Session) commit() error {
 	s.tx.explicit = false // so that a failure rolls back, and leaves no block open
 	if s.tx.hasSnapshot {
 		if err := s.beforeCommit(); err != nil {
+			return err
+		}
+	}
+	// A member that lags would give a new listener the notifications from before its LISTEN.
+	if slices.ContainsFunc(s.tx.subscriptions, func(change subscription) bool { return change.on }) {
+		if err := s.tx.txn.CatchUp(s.ctx); err != nil {
 			return err
 		}
 	}

@@ -125,6 +125,8 @@ type Effects struct {
 	OwnCommits []CommitOutcome
 	// Messages holds those of all the SQL transactions that committed, in order.
 	Messages [][]byte
+	// Counters holds the keys of the counters that were set.
+	Counters [][]byte
 	// Leases holds the grants and revocations, in order, and AllLeases walks those that are left.
 	Leases      []LeaseChange
 	AllLeases   iter.Seq2[int64, Lease]

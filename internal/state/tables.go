@@ -182,6 +182,7 @@ func (a *applier) setCounter(c *command.SetCounter) {
 	w.Int(c.Value)
 	w.Bool(c.Used)
 	a.batch.SetMeta(counterName(c.Key), w)
+	a.effects.Counters = append(a.effects.Counters, c.Key)
 }
 
 // Counter returns the last SetCounter for a key, or nil.

@@ -49,13 +49,17 @@ func Hosts(n int) []string {
 }
 
 // Start runs a cluster until the test ends, and returns once every member is ready. It calls
-// prepare for each member before that starts.
-func Start(tb testing.TB, size int, prepare func(*replica.Replica)) ([]*replica.Replica, *Network) {
+// prepare for each member before that starts, and any adjustments for its options.
+func Start(tb testing.TB, size int, prepare func(*replica.Replica), adjustments ...func(*replica.Options)) ([]*replica.Replica, *Network) {
 	tb.Helper()
 	network, hosts := NewNetwork(), Hosts(size)
 	replicas := make([]*replica.Replica, size)
 	for i, host := range hosts {
-		r, err := replica.Open(tb.Context(), Options(network, host, hosts))
+		options := Options(network, host, hosts)
+		for _, adjust := range adjustments {
+			adjust(&options)
+		}
+		r, err := replica.Open(tb.Context(), options)
 		if err != nil {
 			tb.Fatal(err)
 		}

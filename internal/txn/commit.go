@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -17,16 +18,21 @@ import (
 // their way to the log, canceling the context no longer stops it.
 func (t *Txn) Commit(ctx context.Context) error {
 	defer t.Rollback()
-	if t.writes.empty() && t.keys.guards.empty() && len(t.dropped) == 0 && len(t.messages) == 0 && t.users.changes == nil {
-		return t.Confirm(ctx)
+	if err := t.checkLocks(); err != nil {
+		return err
 	}
-	c := &command.Commit{Dropped: t.dropped, Users: t.users.changes, Messages: t.messages}
-	if t.session != nil {
-		var err error
-		if c.Fence, err = t.session.fence(); err != nil {
+	changesNothing := t.writes.empty() && t.keys.guards.empty() && len(t.dropped) == 0 && len(t.messages) == 0 && t.users.changes == nil
+	if changesNothing {
+		return t.ConfirmLocks(ctx)
+	}
+	// A commit that passes through the lock table needs no other proof. This one will not, since a
+	// savepoint has freed any locks that it had.
+	if t.locks.count() == 0 {
+		if err := t.ConfirmLocks(ctx); err != nil {
 			return err
 		}
 	}
+	c := &command.Commit{Dropped: t.dropped, Users: t.users.changes, Messages: t.messages, Fence: t.session.fence()}
 	if len(t.reads) > 0 {
 		c.Unchanged, c.Since = mvcc.Disjoint(t.reads), t.view.Revision()
 	}
@@ -46,8 +52,23 @@ func (t *Txn) Commit(ctx context.Context) error {
 	return explain(err)
 }
 
+// ConfirmLocks proves that the transaction has held its locks without a break until now, and that
+// none of its snapshots was stale. It takes a round to a quorum, unless there never was a lock.
+func (t *Txn) ConfirmLocks(ctx context.Context) error {
+	err := t.locks.confirm(ctx)
+	return cmp.Or(t.session.check(), explain(err))
+}
+
 // Confirm shows that all that the transaction has read was up to date, as its commit would.
-func (t *Txn) Confirm(ctx context.Context) error { return explain(t.locks.confirm(ctx)) }
+func (t *Txn) Confirm(ctx context.Context) error {
+	if t.locks == nil || t.locks.trusted == (replica.TrustedRead{}) {
+		return nil
+	}
+	return t.ConfirmLocks(ctx)
+}
+
+// checkLocks returns what this member knows of any loss of the transaction's locks, or its session's.
+func (t *Txn) checkLocks() error { return cmp.Or(t.session.check(), t.locks.check()) }
 
 func (m *Manager) commitUnlocked(ctx context.Context, c *command.Commit) error {
 	_, err := m.replica.Propose(ctx, command.Command{Op: c})
@@ -60,64 +81,62 @@ func (m *Manager) commitUnlocked(ctx context.Context, c *command.Commit) error {
 // errVoid means that an attempt to commit did not take effect, and never will.
 var errVoid = errors.New("the commit is void")
 
-// secure has the locks held from the present leader, with nothing missed in between.
-func (s *lockSet) secure(ctx context.Context) (held claim, term uint64, err error) {
-	if err := s.manager.withLeader(ctx, func(l leader, in uint64) (err error) {
-		term = in
-		held, err = s.moveTo(ctx, l, in)
-		return err
-	}); err != nil {
-		return held, term, err
-	}
-	return held, term, s.catchUp(ctx, held.held)
-}
-
-// confirm does for a transaction that wrote nothing what its commit would have: it shows that any
-// trust in this member's leadership was right.
-func (s *lockSet) confirm(ctx context.Context) error {
-	if s == nil || !s.trusted {
-		return nil
-	}
-	if err := s.manager.replica.Barrier(ctx); err != nil {
-		return err
-	}
-	_, _, err := s.secure(ctx)
-	return err
-}
-
+// commit sends a commit to the leader that has the set's locks, and to the next one if that is void.
 func (s *lockSet) commit(ctx context.Context, c *command.Commit) error {
+	m := s.manager
 	for {
-		held, term, err := s.secure(ctx)
+		var held claim
+		var term uint64
+		var applied *outcome
+		err := m.withLockTable(ctx, func(l leader, now uint64) (err error) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			held, err = s.claimLocked(l, now)
+			if err == nil {
+				term, applied = now, m.outcomes.await(held.id)
+				s.outcome = applied
+			}
+			return err
+		})
 		if err != nil {
 			return err
 		}
 		attempt := *c
 		attempt.ID = held.id
-		ended, err := s.manager.attemptCommit(ctx, term, held.held, &attempt)
-		s.enter()
-		if s.id == held.id && ended {
-			s.term, s.interrupted = 0, true
-		}
-		s.leave()
+		err = m.attemptCommit(ctx, term, held.held, &attempt, applied)
+		s.endAttempt(held.id, err)
+		m.outcomes.forget(held.id)
 		if !errors.Is(err, errVoid) {
 			return err
 		}
 	}
 }
 
-// attemptCommit sends a commit to the leader of the term of its locks, and returns whether that
-// leader has freed them. If it does not report the outcome, that is read from this member's own log.
-func (m *Manager) attemptCommit(ctx context.Context, term uint64, held int, c *command.Commit) (freed bool, err error) {
-	reported := false
-	applied := m.outcomes.await(c.ID)
-	defer m.outcomes.forget(c.ID)
-	err = m.withLeader(ctx, func(l leader, now uint64) error {
+// endAttempt keeps the set's locks only if its commit is to be sent again.
+func (s *lockSet) endAttempt(id command.TxnID, result error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.outcome = nil
+	if errors.Is(result, errVoid) {
+		return
+	}
+	if result == nil && s.id == id {
+		s.entry = entry{} // The leader has freed them.
+	}
+	s.held = nil
+}
+
+// attemptCommit sends a commit to the leader of the term of its locks. If that does not report the
+// outcome, it is read from this member's own log.
+func (m *Manager) attemptCommit(ctx context.Context, term uint64, held int, c *command.Commit, applied *outcome) error {
+	reported, freed := false, false
+	err := m.withLeader(ctx, func(l leader, now uint64) error {
 		if now != term {
 			return m.replica.AwaitApplied(ctx, 0, term+1)
 		}
 		err := l.commit(ctx, held, c)
-		if err != nil && errors.Is(err, errLocksLost) {
-			// Either they were freed before it came, or an earlier call has dealt with it. But if
+		if errors.Is(err, errUnknownOwner) {
+			// Either the locks were freed before it came, or an earlier call has dealt with it. But if
 			// this leader has been deposed, the barrier passes into the next term, which settles it too.
 			freed = true
 			return m.replica.Barrier(ctx)
@@ -126,17 +145,19 @@ func (m *Manager) attemptCommit(ctx context.Context, term uint64, held int, c *c
 		return err
 	})
 	if reported {
-		return true, err
+		return err
 	}
 	m.outcomes.mu.Lock()
 	defer m.outcomes.mu.Unlock()
 	switch {
 	case applied.seen && !replica.LeaderGone(applied.refusal):
-		return freed, applied.refusal
+		return applied.refusal
 	case !applied.seen && (err != nil || applied.skipped):
-		return freed, ErrUnknownOutcome
+		return ErrUnknownOutcome
+	case freed:
+		return ErrLocksLost
 	}
-	return freed, errVoid
+	return errVoid
 }
 
 // outcomes watches the log for this member's commits.
@@ -163,6 +184,19 @@ func (o *outcomes) forget(id command.TxnID) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	delete(o.awaited, id)
+}
+
+// decided reports whether the log has shown that a commit, which may be nil, will not be sent again.
+func (o *outcomes) decided(commit *outcome) bool {
+	if commit == nil {
+		return false
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if commit.seen {
+		return !replica.LeaderGone(commit.refusal)
+	}
+	return commit.skipped
 }
 
 func (o *outcomes) applied(commits []state.CommitOutcome) {

@@ -17,6 +17,8 @@ type leader interface {
 	// release frees the locks beyond a claim. It waits for that only if some are left.
 	release(c claim)
 	commit(ctx context.Context, held int, c *command.Commit) error
+	// retake takes locks of an earlier term again, and reports for each request whether it was granted.
+	retake(ctx context.Context, requests []retakeRequest) ([]bool, error)
 	// retaken tells that this member has taken its locks again.
 	retaken(ctx context.Context) error
 	count(ctx context.Context, request countRequest) (counter, error)
@@ -40,11 +42,11 @@ type lockRequest struct {
 }
 
 // grant is how far the leader had applied when it granted some locks, and the
-// fence of the member that asked.
+// lock epoch of the member that asked.
 type grant struct {
 	index    uint64
-	revision mvcc.Revision
-	fence    int64
+	revision mvcc.Revision // which only members of protocol version 1 use
+	epoch    int64
 	passed   int // the locks before the one that firstFree took, or 1 if lastIfFree found it held
 	// barrier is set if index is a commit index that a quorum has confirmed since the request.
 	barrier bool
@@ -60,7 +62,7 @@ type localLeader struct {
 
 func (l localLeader) acquire(ctx context.Context, request lockRequest) (grant, error) {
 	if !request.retakes {
-		if err := l.awaitOpen(ctx); err != nil {
+		if err := l.admit(ctx, request); err != nil {
 			return grant{}, err
 		}
 	}
@@ -74,33 +76,56 @@ func (l localLeader) acquire(ctx context.Context, request lockRequest) (grant, e
 	passed, err := l.table.acquire(ctx, l.connected, l.reign.Context().Done(), request, stale)
 	// In a later term, what has been applied says nothing about these locks.
 	applied := l.replica.Applied()
-	// Read second, an unmoved fence shows that the locks were still held at that revision.
-	fence, fenceErr := l.fenceOf(l.member)
+	// Read the epoch after taking the locks, not before. We change a member's epoch before giving its
+	// locks to anyone else, so an unchanged one proves that nobody has had those it takes again.
+	epoch, epochErr := l.epochOf(l.member)
 	if l.reign.Context().Err() != nil || applied.Term != l.reign.Term {
 		return grant{}, rpctypes.ErrGRPCNotLeader
 	}
-	g := grant{index: applied.Index, revision: applied.Revision, fence: fence, passed: passed}
+	g := grant{index: applied.Index, revision: applied.Revision, epoch: epoch, passed: passed}
 	if request.barrier && l.connected != nil {
 		// The call has reached this office, so its sender was in this term too.
 		commit, confirmed := l.replica.ConfirmWith(l.member, l.reign.Term)
 		g.index, g.barrier = max(g.index, commit), confirmed
 	}
-	return g, cmp.Or(err, fenceErr)
+	return g, cmp.Or(err, epochErr)
 }
 
-func (l localLeader) release(c claim) { l.table.release(c) }
+func (l localLeader) release(c claim) { l.table.release(context.Background(), c) }
 
 func (l localLeader) commit(ctx context.Context, held int, c *command.Commit) error {
 	if err := l.awaitOpen(ctx); err != nil {
 		return err
 	}
-	return l.table.commit(claim{c.ID, held}, func() error {
+	// A member of version 1 never lets go of the locks of a commit that was refused.
+	keepIfRefused := l.replica.State().Cluster().InUse() >= 2
+	return l.table.commit(claim{c.ID, held}, keepIfRefused, func() error {
 		_, err := l.replica.Decide(l.reign, c)
 		return err
 	})
 }
 
+func (l localLeader) retake(ctx context.Context, requests []retakeRequest) ([]bool, error) {
+	l.noteRetake(l.member, retakeBegun)
+	epoch, err := l.epochOf(l.member)
+	if err != nil {
+		return nil, err
+	}
+	granted := make([]bool, len(requests))
+	for i, request := range requests {
+		// Locks that were lost earlier must not stand in the way of those who have them now.
+		if request.epoch != epoch {
+			continue
+		}
+		granted[i], err = retakeOne(ctx, l, request)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return granted, nil
+}
+
 func (l localLeader) retaken(context.Context) error {
-	l.report(l.member)
+	l.noteRetake(l.member, retakeDone)
 	return nil
 }

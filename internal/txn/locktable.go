@@ -13,8 +13,8 @@ import (
 	"github.com/quoratedb/quorate/internal/replica"
 )
 
-// errLocksLost tells a transaction that the table does not know it, because its connection broke.
-var errLocksLost = status.Error(codes.NotFound, "the transaction's locks were freed")
+// errUnknownOwner tells a transaction that the table does not know it, because its connection broke.
+var errUnknownOwner = status.Error(codes.NotFound, "the transaction's locks were freed")
 
 // deadlockCheckDelay spares the many short waits the search for a cycle.
 const deadlockCheckDelay = 50 * time.Millisecond
@@ -52,6 +52,8 @@ type owner struct {
 	waiting *waiter
 	// committing is closed when the commit has ended.
 	committing chan struct{}
+	// refusal is what its commit was refused with, if it has kept its locks after that.
+	refusal error
 	// orphaned is set if its connection ended, or it let go, while it was committing.
 	orphaned bool
 	// connected is that of the call which made the owner, or nil if it came from this member.
@@ -87,7 +89,7 @@ type claim struct {
 func (t *lockTable) ownerLocked(c claim) (*owner, error) {
 	o := t.owners[c.id]
 	if o == nil || len(o.held) < c.held || o.committing != nil {
-		return nil, errLocksLost
+		return nil, errUnknownOwner
 	}
 	t.shrinkLocked(o, c.held)
 	return o, nil
@@ -108,7 +110,7 @@ func (t *lockTable) acquire(ctx, connected context.Context, over <-chan struct{}
 		return 0, context.Cause(ctx)
 	}
 	if connected != nil && connected.Err() != nil {
-		return 0, errLocksLost
+		return 0, errUnknownOwner
 	}
 	if c.held == 0 && t.owners[c.id] == nil {
 		t.owners[c.id] = &owner{id: c.id, party: r.party, held: make([]heldLock, 0, 8), connected: connected}
@@ -176,7 +178,7 @@ func (t *lockTable) waitLocked(ctx context.Context, over <-chan struct{}, reques
 	case err = <-w.done:
 	case <-ctx.Done():
 	case <-over:
-		err = errLocksLost
+		err = errUnknownOwner
 	}
 	check.Stop()
 	t.mu.Lock()
@@ -187,7 +189,7 @@ func (t *lockTable) waitLocked(ctx context.Context, over <-chan struct{}, reques
 		t.endWaitLocked(w, err)
 	}
 	if err == nil && t.owners[w.owner.id] != w.owner {
-		return errLocksLost
+		return errUnknownOwner
 	}
 	return err
 }
@@ -260,7 +262,7 @@ func (t *lockTable) serveLocked(l *lock) {
 // shrinkLocked ends an owner's wait, and frees all but its first locks.
 func (t *lockTable) shrinkLocked(o *owner, keep int) {
 	if o.waiting != nil {
-		t.endWaitLocked(o.waiting, errLocksLost)
+		t.endWaitLocked(o.waiting, errUnknownOwner)
 	}
 	for len(o.held) > keep {
 		h := o.held[len(o.held)-1]
@@ -274,9 +276,13 @@ func (t *lockTable) shrinkLocked(o *owner, keep int) {
 }
 
 // release frees what an owner holds beyond its claim. An owner that claims nothing is forgotten.
-func (t *lockTable) release(c claim) {
+func (t *lockTable) release(ctx context.Context, c claim) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	// A call that was given up on may arrive after the owner has taken more locks, and must not free those.
+	if c.held > 0 && ctx.Err() != nil {
+		return
+	}
 	if o, err := t.ownerLocked(c); err == nil && c.held == 0 {
 		t.forgetLocked(o)
 	} else if o := t.owners[c.id]; o != nil && c.held == 0 {
@@ -312,9 +318,13 @@ func (t *lockTable) releaseAll(connected context.Context) {
 	}
 }
 
-// commit runs propose if the claim still holds, and frees the locks once its outcome is in the log.
-// A commit that is void, or cut off by the end of the reign, keeps them.
-func (t *lockTable) commit(c claim, propose func() error) error {
+// commit runs propose if the claim still holds, and frees the locks once it has taken effect. A commit
+// that is void, or cut off by the end of the reign, keeps them.
+//
+// With keepIfRefused, so does one that is refused, until its owner lets go. A refusal such as that for
+// lack of space never reaches the log. Should its reply be lost with this leader, the owner finds the
+// commit void and sends it to the next, so nobody else may have had its locks.
+func (t *lockTable) commit(c claim, keepIfRefused bool, propose func() error) error {
 	t.mu.Lock()
 	// The same commit, sent again over a new connection, waits to see what becomes of the first.
 	for o := t.owners[c.id]; o != nil && o.committing != nil; o = t.owners[c.id] {
@@ -324,6 +334,9 @@ func (t *lockTable) commit(c claim, propose func() error) error {
 		t.mu.Lock()
 	}
 	o, err := t.ownerLocked(c)
+	if err == nil {
+		err = o.refusal
+	}
 	if err != nil {
 		t.mu.Unlock()
 		return err
@@ -335,7 +348,11 @@ func (t *lockTable) commit(c claim, propose func() error) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	close(o.committing)
-	if o.committing = nil; o.orphaned || !replica.LeaderGone(err) {
+	o.committing = nil
+	if !replica.LeaderGone(err) {
+		o.refusal = err
+	}
+	if o.orphaned || err == nil || o.refusal != nil && !keepIfRefused {
 		t.forgetLocked(o)
 	}
 	return err

@@ -23,20 +23,33 @@ type Manager struct {
 	listener atomic.Pointer[func([][]byte)]
 	answer   atomic.Pointer[func([]byte) ([]byte, error)]
 
+	// epoch is this member's lock epoch as of the last entry applied.
+	epoch        atomic.Int64
+	epochChanged chan struct{}
+	// lockTerm is the last term in which this member has begun to take its locks again, and retakenIn
+	// the last in which it has finished. retaking is a lock that is held in between.
+	lockTerm, retakenIn atomic.Uint64
+	retaking            chan struct{}
+	// lastingSets counts the lock sets that hold lasting locks.
+	lastingSets atomic.Int64
+
 	mu sync.Mutex
 	// lockSets holds those of all transactions that have asked for a lock.
 	lockSets map[*lockSet]struct{}
-	// movedTo is the last term that they were all moved to. A new set may ask no earlier leader.
-	movedTo uint64
 }
 
 // NewManager attaches to a replica that has not started yet, and lasts as long as it does.
 func NewManager(r *replica.Replica) *Manager {
-	m := &Manager{replica: r, lockSets: map[*lockSet]struct{}{}}
+	m := &Manager{
+		replica: r, lockSets: map[*lockSet]struct{}{},
+		epochChanged: make(chan struct{}, 1), retaking: make(chan struct{}, 1),
+	}
 	m.outcomes.awaited = map[command.TxnID]*outcome{}
+	m.reloadEpoch()
 	r.Observe(observer{m})
 	m.handleCalls()
 	go m.followLeaders()
+	go m.watchLocks()
 	return m
 }
 
@@ -87,30 +100,8 @@ func (m *Manager) withLeader(ctx context.Context, attempt func(l leader, term ui
 	})
 }
 
-// followLeaders takes all locks again from each new leader, those of idle transactions too.
-func (m *Manager) followLeaders() {
-	ctx := context.Background()
-	for {
-		leadership := m.replica.Leadership()
-		if leadership.Leader != 0 {
-			// If this fails the leader opens without us, and each transaction sees to itself.
-			_ = m.withLeader(ctx, func(l leader, term uint64) error {
-				m.mu.Lock()
-				sets := slices.Collect(maps.Keys(m.lockSets))
-				m.movedTo = term
-				m.mu.Unlock()
-				for _, s := range sets {
-					if _, err := s.moveTo(ctx, l, term); replica.LeaderGone(err) {
-						return err
-					}
-				}
-				return l.retaken(ctx)
-			})
-		}
-		select {
-		case <-leadership.Changed:
-		case <-m.replica.Done():
-			return
-		}
-	}
+func (m *Manager) allLockSets() []*lockSet {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Keys(m.lockSets))
 }

@@ -66,11 +66,8 @@ func (s modeSet) covers(wanted Mode) bool {
 	return conflicts[wanted]&^excluded == 0
 }
 
-// freezesRows reports whether a table lock keeps out all writers of the table's rows.
-func (m Mode) freezesRows() bool { return conflicts[m]&RowExclusive.set() != 0 }
-
 // Lock asks for one lock. It is named by the key of what it covers: a row, which may be absent, or
-// a table's descriptor. So after a change of leader, the store can tell whether that has changed.
+// a table's descriptor.
 type Lock struct {
 	Key  []byte
 	Mode Mode

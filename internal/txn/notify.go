@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/state"
@@ -31,11 +32,16 @@ func (o observer) Applied(e *state.Effects) {
 		o.deliver(slices.Clip(e.Messages))
 	}
 	o.outcomes.applied(e.OwnCommits)
+	isOwnEpoch := func(key []byte) bool { return bytes.Equal(key, epochKey(o.replica.ID())) }
+	if slices.ContainsFunc(e.Counters, isOwnEpoch) || o.epoch.Load() == unknownEpoch {
+		o.reloadEpoch()
+	}
 }
 
 func (o observer) Skipped() {
 	o.deliver(nil)
 	o.outcomes.skipped()
+	o.reloadEpoch()
 }
 
 func (o observer) deliver(messages [][]byte) {

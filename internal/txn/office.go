@@ -1,8 +1,8 @@
 package txn
 
 import (
+	"bytes"
 	"context"
-	"encoding/binary"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,67 +14,74 @@ import (
 
 // office is what this member keeps for SQL during one reign.
 //
-// Each member has a fence: a replicated number that a leader changes before it lets anyone else
-// have that member's locks, whether because the member's connection broke, or because it did not
-// come to take them again after an election. So a transaction that finds the fence as it was has
-// held its locks without a break.
+// Invariant: a lock that a member has not let go of, and whose commit has not been applied, goes to
+// nobody else until that member's lock epoch has been changed through the log.
 type office struct {
 	replica   *replica.Replica
 	reign     *replica.Reign
 	table     *lockTable
 	sequences sequences
+	began     time.Time
 
-	// The office grants new locks once every member that it can reach has taken its old ones
-	// again, or once opensBy has passed.
-	open    atomic.Bool
-	opensBy time.Time
-	// opening is a lock that is held while fences are moved.
+	// The office grants new locks once each member has taken its old ones again, or has lost them.
+	open atomic.Bool
+	// opening is a lock that is held until then.
 	opening chan struct{}
+	// advisoryFrom, unless zero, is when it starts to grant advisory locks. It is set before open.
+	advisoryFrom time.Time
 
-	mu       sync.Mutex
-	reported []uint64
-	fences   map[uint64]int64
-	watched  map[context.Context]bool
+	mu      sync.Mutex
+	retakes map[uint64]retakeStage
+	epochs  map[uint64]int64
+	watched map[context.Context]bool
 }
 
+// retakeStage is how far a member has come with taking its locks again.
+type retakeStage uint8
+
 const (
-	maxRetakeWait      = time.Second
-	retakePollInterval = 2 * time.Millisecond
+	retakeAwaited retakeStage = iota
+	retakeBegun
+	retakeDone
 )
+
+// These are in election timeouts, from when the office began.
+const (
+	// A member that is connected has this long to begin its retake, and this long to finish it.
+	timeoutsToBeginRetake  = 1
+	timeoutsToFinishRetake = 3
+	// A member that is cut off has ended its sessions with lasting locks by now: see watchLocks.
+	timeoutsToEndSessions = 3
+)
+
+const retakePollInterval = 2 * time.Millisecond
 
 func newOffice(r *replica.Replica, reign *replica.Reign) *office {
 	return &office{
-		replica: r, reign: reign, table: newLockTable(), opensBy: time.Now().Add(maxRetakeWait), opening: make(chan struct{}, 1),
-		fences: map[uint64]int64{}, watched: map[context.Context]bool{},
+		replica: r, reign: reign, table: newLockTable(), began: time.Now(), opening: make(chan struct{}, 1),
+		retakes: map[uint64]retakeStage{}, epochs: map[uint64]int64{}, watched: map[context.Context]bool{},
 	}
 }
 
-// fenceKey names a counter that no table's span holds.
-func fenceKey(member uint64) []byte {
-	return binary.BigEndian.AppendUint64([]byte("\xff\xfffence"), member)
-}
-
-func (o *office) fenceOf(member uint64) (int64, error) {
+func (o *office) epochOf(member uint64) (int64, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if _, known := o.fences[member]; !known {
-		stored, err := o.replica.State().Counter(fenceKey(member))
-		if err != nil {
-			return 0, err
-		}
-		if o.fences[member] = 0; stored != nil {
-			o.fences[member] = stored.Value
-		}
+	if epoch, known := o.epochs[member]; known {
+		return epoch, nil
 	}
-	return o.fences[member], nil
+	epoch, err := storedEpoch(o.replica, member)
+	if err == nil {
+		o.epochs[member] = epoch
+	}
+	return epoch, err
 }
 
-// moveFence fails only if the reign ends.
-func (o *office) moveFence(member uint64) error {
+// endEpoch gives a member a new lock epoch. It fails only if the reign ends.
+func (o *office) endEpoch(member uint64) error {
 	for {
 		// Every earlier value is at most the index of its own entry.
-		move := &command.SetCounter{Key: fenceKey(member), Value: int64(o.replica.Applied().Index + 1)}
-		if _, err := o.replica.Decide(o.reign, move); err == nil {
+		change := &command.SetCounter{Key: epochKey(member), Value: int64(o.replica.Applied().Index + 1)}
+		if _, err := o.replica.Decide(o.reign, change); err == nil {
 			break
 		} else if o.reign.Context().Err() != nil || o.replica.Leadership().Term != o.reign.Term {
 			return err
@@ -83,7 +90,7 @@ func (o *office) moveFence(member uint64) error {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	delete(o.fences, member)
+	delete(o.epochs, member)
 	return nil
 }
 
@@ -104,29 +111,38 @@ func (o *office) watch(connected context.Context, member uint64) {
 		o.mu.Lock()
 		delete(o.watched, connected)
 		o.mu.Unlock()
-		if o.table.serves(connected) && o.moveFence(member) == nil {
+		if o.table.serves(connected) && o.endEpoch(member) == nil {
 			o.table.releaseAll(connected)
 		}
 	}()
 }
 
-func (o *office) report(member uint64) {
+func (o *office) noteRetake(member uint64, stage retakeStage) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !slices.Contains(o.reported, member) {
-		o.reported = append(o.reported, member)
-	}
+	o.retakes[member] = max(o.retakes[member], stage)
 }
 
-func (o *office) unreported() (members []uint64) {
+// missingMembers returns those that have not finished their retake, and whether any may still do so.
+func (o *office) missingMembers() (members []uint64, worthWaiting bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, member := range o.replica.State().Cluster().Members {
-		if !slices.Contains(o.reported, member.ID) {
-			members = append(members, member.ID)
+		deadline := o.after(timeoutsToBeginRetake)
+		switch o.retakes[member.ID] {
+		case retakeDone:
+			continue
+		case retakeBegun:
+			deadline = o.after(timeoutsToFinishRetake)
 		}
+		members = append(members, member.ID)
+		worthWaiting = worthWaiting || o.replica.Reachable(member.ID) && time.Now().Before(deadline)
 	}
-	return members
+	return members, worthWaiting
+}
+
+func (o *office) after(timeouts time.Duration) time.Time {
+	return o.began.Add(timeouts * o.replica.ElectionTimeout())
 }
 
 func (o *office) awaitOpen(ctx context.Context) error {
@@ -142,14 +158,40 @@ func (o *office) awaitOpen(ctx context.Context) error {
 	if o.open.Load() {
 		return nil
 	}
-	for slices.ContainsFunc(o.unreported(), o.replica.Reachable) && time.Now().Before(o.opensBy) {
+	missing, worthWaiting := o.missingMembers()
+	for worthWaiting {
 		time.Sleep(retakePollInterval)
+		missing, worthWaiting = o.missingMembers()
 	}
-	for _, member := range o.unreported() {
-		if err := o.moveFence(member); err != nil {
+	// A member whose connection is still up has only just fallen silent, and its sessions live on.
+	if slices.ContainsFunc(missing, o.replica.Reachable) {
+		o.advisoryFrom = o.after(timeoutsToEndSessions)
+	}
+	for _, member := range missing {
+		if err := o.endEpoch(member); err != nil {
 			return err
 		}
 	}
 	o.open.Store(true)
 	return nil
+}
+
+// admit waits until the office may grant a request for new locks.
+func (o *office) admit(ctx context.Context, request lockRequest) error {
+	if err := o.awaitOpen(ctx); err != nil {
+		return err
+	}
+	advisory := func(lock Lock) bool { return bytes.HasPrefix(lock.Key, []byte(AdvisoryPrefix)) }
+	if !slices.ContainsFunc(request.locks, advisory) || time.Now().After(o.advisoryFrom) {
+		return nil
+	}
+	if request.wait == atOnce {
+		return ErrLockNotAvailable
+	}
+	select {
+	case <-time.After(time.Until(o.advisoryFrom)):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }

@@ -1,7 +1,9 @@
 package txn
 
 import (
+	"cmp"
 	"context"
+	"sync"
 
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/consensus"
@@ -20,6 +22,7 @@ const (
 	methodCount
 	methodSurvey
 	methodSessions // which any member answers, and has no term
+	methodRetake   // since protocol version 2
 )
 
 // remoteLeader reaches the office of another member.
@@ -49,6 +52,13 @@ func readNumber(r *wire.Reader) int { return int(r.Uint() & (1<<31 - 1)) }
 
 func readClaim(r *wire.Reader) claim { return claim{command.ReadTxnID(r), readNumber(r)} }
 
+func writeLock(w *wire.Writer, lock Lock) {
+	w.Bytes(lock.Key)
+	w.Byte(byte(lock.Mode))
+}
+
+func readLock(r *wire.Reader) Lock { return Lock{Key: r.Bytes(), Mode: Mode(r.Byte()) % modeCount} }
+
 func (l remoteLeader) acquire(ctx context.Context, request lockRequest) (grant, error) {
 	w := l.request()
 	request.claim.write(&w)
@@ -57,10 +67,7 @@ func (l remoteLeader) acquire(ctx context.Context, request lockRequest) (grant, 
 	w.Bool(request.retakes)
 	w.Bool(request.barrier)
 	w.Bool(request.lastIfFree)
-	wire.WriteList(&w, request.locks, func(w *wire.Writer, lock Lock) {
-		w.Bytes(lock.Key)
-		w.Byte(byte(lock.Mode))
-	})
+	wire.WriteList(&w, request.locks, writeLock)
 	w.Uint(uint64(request.seen))
 	r, err := l.call(ctx, methodAcquire, w)
 	if err != nil {
@@ -70,9 +77,7 @@ func (l remoteLeader) acquire(ctx context.Context, request lockRequest) (grant, 
 }
 
 func readLockRequest(r *wire.Reader) (lockRequest, error) {
-	return lockRequest{readClaim(r), command.ReadTxnID(r), Wait(r.Byte()), r.Bool(), r.Bool(), r.Bool(), wire.ReadList(r, func(r *wire.Reader) Lock {
-		return Lock{Key: r.Bytes(), Mode: Mode(r.Byte()) % modeCount}
-	}), mvcc.Revision(r.Uint())}, r.Finish()
+	return lockRequest{readClaim(r), command.ReadTxnID(r), Wait(r.Byte()), r.Bool(), r.Bool(), r.Bool(), wire.ReadList(r, readLock), mvcc.Revision(r.Uint())}, r.Finish()
 }
 
 func serveAcquire(ctx context.Context, l localLeader, r *wire.Reader, w *wire.Writer) error {
@@ -106,7 +111,7 @@ func (l localLeader) writeGrant(ctx context.Context, request lockRequest, w *wir
 	g, err := l.acquire(ctx, request)
 	w.Uint(g.index)
 	w.Uint(uint64(g.revision))
-	w.Int(g.fence)
+	w.Int(g.epoch)
 	w.Count(g.passed)
 	w.Bool(g.barrier)
 	return err
@@ -118,16 +123,20 @@ func (l remoteLeader) release(c claim) {
 		l.replica.Tell(l.leadership.Leader, methodRelease, w)
 		return
 	}
+	// This member may have lost sight of the leader and found it again, which would cancel the call.
+	if now := l.replica.Leadership(); now.Term == l.leadership.Term && now.Leader != 0 {
+		l.leadership = now
+	}
 	// If the call fails, so has the connection or the reign, and the locks have gone with it.
 	_, _ = l.call(context.Background(), methodRelease, w)
 }
 
-func serveRelease(_ context.Context, l localLeader, r *wire.Reader, _ *wire.Writer) error {
+func serveRelease(ctx context.Context, l localLeader, r *wire.Reader, _ *wire.Writer) error {
 	c := readClaim(r)
 	if err := r.Finish(); err != nil {
 		return err
 	}
-	l.release(c)
+	l.table.release(ctx, c)
 	return nil
 }
 
@@ -146,6 +155,55 @@ func serveCommit(ctx context.Context, l localLeader, r *wire.Reader, _ *wire.Wri
 		return err
 	}
 	return l.commit(ctx, held, c)
+}
+
+func (l remoteLeader) retake(ctx context.Context, requests []retakeRequest) ([]bool, error) {
+	if l.replica.State().Cluster().InUse() < 2 {
+		return l.retakeSeparately(ctx, requests)
+	}
+	w := l.request()
+	wire.WriteList(&w, requests, func(w *wire.Writer, request retakeRequest) {
+		request.id.Write(w)
+		request.party.Write(w)
+		w.Int(request.epoch)
+		wire.WriteList(w, request.locks, writeLock)
+	})
+	r, err := l.call(ctx, methodRetake, w)
+	if err != nil {
+		return nil, err
+	}
+	granted := make([]bool, len(requests))
+	for i := range granted {
+		granted[i] = r.Bool()
+	}
+	return granted, r.Finish()
+}
+
+// retakeSeparately is for a leader that may not know methodRetake. Its calls overlap, so that they too
+// take one round trip.
+func (l remoteLeader) retakeSeparately(ctx context.Context, requests []retakeRequest) ([]bool, error) {
+	granted := make([]bool, len(requests))
+	errs := make([]error, len(requests))
+	var calls sync.WaitGroup
+	for i, request := range requests {
+		calls.Go(func() { granted[i], errs[i] = retakeOne(ctx, l, request) })
+	}
+	calls.Wait()
+	return granted, cmp.Or(errs...)
+}
+
+func serveRetake(ctx context.Context, l localLeader, r *wire.Reader, w *wire.Writer) error {
+	requests := wire.ReadList(r, func(r *wire.Reader) retakeRequest {
+		return retakeRequest{command.ReadTxnID(r), command.ReadTxnID(r), r.Int(), wire.ReadList(r, readLock)}
+	})
+	if err := r.Finish(); err != nil {
+		return err
+	}
+	granted, err := l.retake(ctx, requests)
+	for _, ok := range granted {
+		w.Bool(ok)
+	}
+	return err
 }
 
 func (l remoteLeader) retaken(ctx context.Context) error {
@@ -192,7 +250,7 @@ func (m *Manager) handleCalls() {
 	m.replica.HandleAtOnce(methodAcquire, m.acquireAtOnce)
 	for method, serve := range map[peer.Method]func(context.Context, localLeader, *wire.Reader, *wire.Writer) error{
 		methodAcquire: serveAcquire, methodRelease: serveRelease, methodCommit: serveCommit,
-		methodRetaken: serveRetaken, methodCount: serveCount, methodSurvey: serveSurvey,
+		methodRetake: serveRetake, methodRetaken: serveRetaken, methodCount: serveCount, methodSurvey: serveSurvey,
 	} {
 		m.replica.Handle(method, func(ctx context.Context, from peer.Caller, request []byte) ([]byte, error) {
 			r := wire.NewReader(request)

@@ -14,18 +14,21 @@
 // Since locks are freed only after their commit is applied, whoever gets one next sees that commit.
 //
 // Locks are not replicated. After a change of leader every member takes its transactions' locks
-// again, before the new leader grants any others, and its transactions go on. If a member was cut
-// off instead, each of them goes on only if nothing that its locks cover was written in between.
+// again, before the new leader grants any others, and its transactions go on (retake.go). A member
+// that was cut off instead loses its locks, and learns that from its lock epoch (epoch.go).
 //
 // Invariants:
 //
-//   - A commit takes effect only in the term in which its locks were granted.
+//   - A transaction commits only if it has held each of its locks without a break, whether or not it
+//     has written anything.
+//   - A commit takes effect only in the term in which its locks were last granted.
 //   - Commit returns nil if it took effect, ErrUnknownOutcome if that cannot be learnt, and any
 //     other error only if it did not.
 //   - Readers take no locks, and wait for nobody but the read barrier.
 package txn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,6 +51,8 @@ var (
 	ErrSequenceExhausted = status.Error(codes.OutOfRange, "the sequence has reached its limit")
 	// ErrConflict means that the transaction wrote nothing, and may succeed if it is run again.
 	ErrConflict = state.ErrConflict
+	// ErrLocksLost is the ErrConflict of a transaction whose member was cut off while it held locks.
+	ErrLocksLost = fmt.Errorf("the transaction has lost its locks: %w", ErrConflict)
 
 	ErrUnknownOutcome = errors.New("the cluster did not answer, and the transaction may or may not have committed")
 	ErrUnavailable    = errors.New("the cluster is unavailable")
@@ -103,9 +108,7 @@ const (
 type Txn struct {
 	manager   *Manager
 	isolation Isolation
-	// session may be nil. lastingAt is the place among its lasting transactions, counted from 1.
-	session   *Session
-	lastingAt int
+	session   *Session // may be nil
 
 	// view is the snapshot, and frozen the last reader of it, which is good until the next write.
 	view   *mvcc.View
@@ -151,28 +154,15 @@ func (t *Txn) SetIsolation(isolation Isolation) { t.isolation = isolation }
 
 // StartStatement takes a snapshot that holds every commit acknowledged so far. Above ReadCommitted,
 // only the first statement does. It ends the life of the readers before it that were not held.
-//
-// On the leader, a transaction that holds locks spares itself the round to a quorum. Should that
-// leader have been deposed unawares, the snapshot may be stale, and the transaction cannot commit.
 func (t *Txn) StartStatement(ctx context.Context) error {
-	t.forgetNewest()
-	if t.view != nil && t.isolation != ReadCommitted {
-		return nil
+	if t.KeepsSnapshot() {
+		t.forgetNewest()
+		return t.checkLocks()
 	}
-	r := t.manager.replica
-	catchUp := r.Barrier
-	if t.locks.trustLeadership() {
-		catchUp = r.AwaitCommitted
+	if err := t.CatchUp(ctx); err != nil {
+		return err
 	}
-	if t.caughtUp {
-		t.caughtUp = false
-	} else if err := catchUp(ctx); err != nil {
-		return explain(err)
-	}
-	if err := r.State().CheckSound(); err != nil {
-		return explain(err)
-	}
-	view, err := r.State().Store().View()
+	view, err := t.manager.replica.State().Store().View()
 	if err != nil {
 		return explain(err)
 	}
@@ -183,6 +173,27 @@ func (t *Txn) StartStatement(ctx context.Context) error {
 	return nil
 }
 
+// KeepsSnapshot reports whether later statements use the snapshot that the transaction has.
+func (t *Txn) KeepsSnapshot() bool { return t.view != nil && t.isolation != ReadCommitted }
+
+// CatchUp has Latest show every commit acknowledged so far. It takes no snapshot.
+//
+// On the leader, a transaction that holds locks spares itself the round to a quorum. It then commits
+// only if that leader is confirmed, so one that has read stale rows never does.
+func (t *Txn) CatchUp(ctx context.Context) (err error) {
+	t.forgetNewest()
+	r := t.manager.replica
+	switch {
+	case t.caughtUp:
+		t.caughtUp = false
+	case t.locks.trustLeadership():
+		err = r.AwaitCommitted(ctx)
+	default:
+		err = r.Barrier(ctx)
+	}
+	return cmp.Or(t.checkLocks(), explain(err), explain(r.State().CheckSound()))
+}
+
 // LockSparesBarrier reports whether LockBeforeStatement could save a round.
 func (t *Txn) LockSparesBarrier() bool {
 	return t.LocksAreRemote() || t.locks.count() == 0 && len(t.manager.replica.State().Cluster().Members) > 1
@@ -191,13 +202,14 @@ func (t *Txn) LockSparesBarrier() bool {
 // LockBeforeStatement takes a lock at ReadCommitted, and another if that is given and free.
 // StartStatement must come next, and then needs no round to a quorum: a leader trusts itself, and a
 // follower makes a quorum with the leader that granted.
-func (t *Txn) LockBeforeStatement(ctx context.Context, lock Lock, ifFree *Lock) error {
-	s, request := t.ownLocks(), lockRequest{wait: Block, barrier: true, locks: []Lock{lock}}
+func (t *Txn) LockBeforeStatement(ctx context.Context, wait Wait, lock Lock, ifFree *Lock) error {
+	s, request := t.ownLocks(), lockRequest{wait: wait, barrier: true, locks: []Lock{lock}}
 	if ifFree != nil && !s.covers(*ifFree) {
 		request.locks, request.lastIfFree = append(request.locks, *ifFree), true
 	}
+	s.barrier = false
 	err := t.lock(ctx, request)
-	t.caughtUp = s.takeBarrier() && err == nil
+	t.caughtUp = s.barrier && err == nil
 	return err
 }
 
@@ -262,9 +274,6 @@ func (t *Txn) RollbackTo(s Savepoint) {
 func (t *Txn) Rollback() {
 	if t.locks != nil {
 		t.locks.close()
-	}
-	if t.lastingAt > 0 {
-		t.session.forget(t)
 	}
 	t.forgetNewest()
 	if t.view != nil {

@@ -27,9 +27,13 @@ type cluster struct {
 func simulate(t *testing.T, test func(c *cluster)) { simulateSize(t, 3, test) }
 
 func simulateSize(t *testing.T, size int, test func(c *cluster)) {
+	simulateWith(t, size, func(*replica.Options) {}, test)
+}
+
+func simulateWith(t *testing.T, size int, adjust func(*replica.Options), test func(c *cluster)) {
 	testcluster.Simulate(t, func(t *testing.T) {
 		c := &cluster{T: t, hosts: testcluster.Hosts(size)}
-		c.replicas, c.network = testcluster.Start(t, size, func(r *replica.Replica) { c.managers = append(c.managers, txn.NewManager(r)) })
+		c.replicas, c.network = testcluster.Start(t, size, func(r *replica.Replica) { c.managers = append(c.managers, txn.NewManager(r)) }, adjust)
 		c.lead(0)
 		test(c)
 	})
@@ -228,7 +232,7 @@ func TestLocksOfAMemberThatWasCutOff(t *testing.T) {
 			simulate(t, func(c *cluster) {
 				overtaken, untouched := c.begin(member), c.begin(member)
 				c.set(overtaken, "a", "stale")
-				c.set(untouched, "b", "kept")
+				c.set(untouched, "b", "stale")
 				c.isolate(member)
 				other := c.begin(2)
 				c.set(other, "a", "fresh")
@@ -236,8 +240,8 @@ func TestLocksOfAMemberThatWasCutOff(t *testing.T) {
 
 				c.network.Heal()
 				c.expect(overtaken.Commit(c.Context()), txn.ErrConflict)
-				c.expect(untouched.Commit(c.Context()), nil)
-				c.shows(c.begin(2).Snapshot(), false, "a=fresh b=kept")
+				c.expect(untouched.Commit(c.Context()), txn.ErrLocksLost)
+				c.shows(c.begin(2).Snapshot(), false, "a=fresh")
 			})
 		})
 	}
@@ -306,15 +310,16 @@ func TestTableLockSurvivesAMoveOfTheLeader(t *testing.T) {
 
 func TestLastingLocks(t *testing.T) {
 	simulate(t, func(c *cluster) {
-		session := c.managers[2].NewSession()
+		told := make(chan struct{})
+		session := c.managers[2].NewSession(func() { close(told) })
 		write := func() error {
 			t := session.Begin()
-			c.expect(t.StartStatement(c.Context()), nil)
 			c.set(t, "a", "")
 			return t.Commit(c.Context())
 		}
-		holder := session.BeginLasting()
+		holder := session.Begin()
 		c.expect(c.lock(holder, txn.Block, "job", txn.Exclusive), nil)
+		c.expect(holder.KeepLocks(c.Context()), nil)
 
 		// The session does not wait for itself, and can be in a deadlock.
 		own, rival := session.Begin(), c.begin(1)
@@ -333,6 +338,7 @@ func TestLastingLocks(t *testing.T) {
 		}
 
 		c.isolate(2)
+		<-told
 		c.expect(<-waiting, nil)
 		rival.Rollback()
 		c.network.Heal()
@@ -388,7 +394,7 @@ func TestGrantIsABarrierIfTheTwoAreAQuorum(t *testing.T) {
 			}
 			c.expect(writer.Commit(c.Context()), nil)
 			start := time.Now()
-			c.expect(reader.LockBeforeStatement(c.Context(), txn.Lock{Key: []byte("b"), Mode: txn.ForUpdate}, nil), nil)
+			c.expect(reader.LockBeforeStatement(c.Context(), txn.Block, txn.Lock{Key: []byte("b"), Mode: txn.ForUpdate}, nil), nil)
 			c.expect(reader.StartStatement(c.Context()), nil)
 			if c.shows(reader.Snapshot(), false, "a=1"); time.Since(start) != trips*delay {
 				c.Errorf("among %d members it took %v", size, time.Since(start))
