@@ -27,8 +27,9 @@ import (
 func runBackup(args []string) int {
 	t := newTool("backup FILE [FLAGS]", "Saves a snapshot of keys, users and tables from Quorate or etcd, and verifies it.")
 	cluster := t.connectionFlags()
+	allowStale := t.Bool("allow-stale", false, "take what a member has, even if it cannot show that this is current")
 	return t.run(args, 1, func(ctx context.Context) error {
-		client, err := cluster.connect(ctx, cluster.urls()...)
+		client, current, err := connectToCurrent(ctx, cluster, *allowStale)
 		if err != nil {
 			return err
 		}
@@ -49,12 +50,50 @@ func runBackup(args []string) int {
 		}
 		summary := summarize(file)
 		file.Close()
+		// One URL may stand for several members, as behind a load balancer.
+		if file.Revision < current && !*allowStale {
+			return fmt.Errorf("the snapshot has revision %d, and the cluster had reached %d; nothing was saved", file.Revision, current)
+		}
 		if err := cmp.Or(os.Rename(partial.Name(), path), disk.SyncDir(vfs.Default, filepath.Dir(path))); err != nil {
 			return err
 		}
 		fmt.Printf("Saved %s in %s.\n", summary, path)
 		return nil
 	})
+}
+
+// connectToCurrent returns a client of one member that has applied all that was committed before the
+// call, and the revision that this comes to. If no member can show that, a stale one may do.
+func connectToCurrent(ctx context.Context, cluster *connection, allowStale bool) (*clientv3.Client, mvcc.Revision, error) {
+	var failures error
+	var stale *clientv3.Client
+	for _, url := range cluster.urls() {
+		client, err := cluster.connect(ctx, url)
+		if err != nil {
+			failures = errors.Join(failures, err)
+			continue
+		}
+		readCtx, cancel := context.WithTimeout(ctx, cluster.timeout)
+		read, err := pb.NewKVClient(client.ActiveConnection()).Range(readCtx, &pb.RangeRequest{Key: []byte{0}, CountOnly: true})
+		cancel()
+		if err == nil {
+			return client, mvcc.Revision(read.Header.Revision), nil
+		}
+		failures = errors.Join(failures, fmt.Errorf("%s cannot show that it is current: %w", url, err))
+		if stale == nil {
+			stale = client // It ends with ctx, if it is not used.
+		} else {
+			client.Close()
+		}
+	}
+	switch {
+	case stale == nil:
+		return nil, 0, failures
+	case !allowStale:
+		return nil, 0, fmt.Errorf("%w\nNothing was saved. If the quorum is lost, --allow-stale saves what a member has", failures)
+	}
+	fmt.Fprintln(os.Stderr, "quorate: the backup may be stale:", failures)
+	return stale, 0, nil
 }
 
 func download(ctx context.Context, client *clientv3.Client, w io.Writer) error {

@@ -42,17 +42,21 @@ func (t tool) connectionFlags() *connection {
 
 func (c *connection) urls() []string { return strings.Split(c.endpoints, ",") }
 
-// connect returns a client of the given members, once one of them has answered.
-func (c *connection) connect(ctx context.Context, endpoints ...string) (*clientv3.Client, error) {
+func (c *connection) clientConfig(endpoints ...string) (*clientv3.Config, error) {
 	user, password := c.user, c.password
 	if password == "" {
 		user, password, _ = strings.Cut(user, ":")
 	}
-	cfg, err := clientv3.NewClientConfig(&clientv3.ConfigSpec{
+	return clientv3.NewClientConfig(&clientv3.ConfigSpec{
 		Endpoints: endpoints, DialTimeout: c.timeout,
 		Auth:   &clientv3.AuthConfig{Username: user, Password: password},
 		Secure: &clientv3.SecureConfig{Cacert: c.caFile, Cert: c.certFile, Key: c.keyFile, InsecureTransport: true},
 	}, zap.NewNop())
+}
+
+// connect returns a client of the given members, once one of them has answered.
+func (c *connection) connect(ctx context.Context, endpoints ...string) (*clientv3.Client, error) {
+	cfg, err := c.clientConfig(endpoints...)
 	if err != nil {
 		return nil, err
 	}

@@ -24,10 +24,11 @@ import (
 	"github.com/quoratedb/quorate/internal/config"
 )
 
-// Exit statuses, as etcd's.
+// Exit statuses. A crash has none: see abortOnCrash.
 const (
 	exitFailure = 1
-	exitUsage   = 2
+	// exitUsage is for any wrong setting, which running the command again does not mend.
+	exitUsage = 2
 )
 
 type subcommand struct {

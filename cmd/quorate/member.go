@@ -15,6 +15,7 @@ import (
 
 	"github.com/quoratedb/quorate"
 	"github.com/quoratedb/quorate/internal/config"
+	"github.com/quoratedb/quorate/internal/setting"
 )
 
 func runMember(args []string) int {
@@ -54,6 +55,7 @@ func runMember(args []string) int {
 // serve runs members until a signal comes or one of them stops, and calls ready
 // once they all serve. It returns the exit status.
 func serve(log *slog.Logger, configs []quorate.Config, ready func([]*quorate.Member)) int {
+	abortOnCrash()
 	signalled, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	ctx, stop := context.WithCancelCause(signalled)
 	defer stop(nil)
@@ -85,6 +87,9 @@ func serve(log *slog.Logger, configs []quorate.Config, ready func([]*quorate.Mem
 	}
 	if err != nil {
 		log.Log(ctx, levelFatal, "cannot go on", "error", err)
+		if setting.IsWrong(err) {
+			return exitUsage
+		}
 		return exitFailure
 	}
 	return 0

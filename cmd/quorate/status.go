@@ -8,7 +8,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"sync"
 	"text/tabwriter"
 	"unicode"
 
@@ -20,9 +19,17 @@ import (
 
 const exitDegraded = 3
 
+type health string
+
+const (
+	healthy health = "healthy"
+	// degraded is a cluster that serves, but has an alarm, or a member that is down or cut off.
+	degraded    health = "degraded"
+	unavailable health = "unavailable"
+)
+
 type clusterReport struct {
-	// Health is "healthy", "degraded" or "unavailable".
-	Health  string         `json:"health"`
+	Health  health         `json:"health"`
 	Members []memberReport `json:"members"`
 	Alarms  []string       `json:"alarms"`
 }
@@ -31,20 +38,21 @@ type memberReport struct {
 	ID         string   `json:"id"`
 	Name       string   `json:"name"`
 	ClientURLs []string `json:"clientURLs"`
-	// Role is "leader", "follower" or "learner", or empty if Error is set.
+	// Role is "leader", "follower", "learner" or "cut off", or empty for a member that is down.
 	Role     string `json:"role,omitempty"`
 	Revision int64  `json:"revision"`
 	// Lag counts the log entries that some member knows to be committed, and this one has not applied.
 	Lag   uint64 `json:"lag"`
 	Bytes int64  `json:"bytes"`
-	Error string `json:"error,omitempty"`
-
-	status *pb.StatusResponse
+	// LogTerm and LogIndex name the last entry of its log, which need not be committed.
+	LogTerm  uint64 `json:"logTerm,omitempty"`
+	LogIndex uint64 `json:"logIndex,omitempty"`
+	Error    string `json:"error,omitempty"`
 }
 
 func runStatus(args []string) int {
 	t := newTool("status [FLAGS]", "Shows the members, the leader, lag, size and alarms. The exit status is 0 if all is well,\n"+
-		"3 if the cluster serves but has an alarm or a member down, and 1 if it does not serve.")
+		"3 if the cluster serves but has an alarm or a member that is down or cut off, and 1 if it does not serve.")
 	cluster := t.connectionFlags()
 	asJSON := t.Bool("json", false, "print JSON")
 	var report clusterReport
@@ -57,86 +65,73 @@ func runStatus(args []string) int {
 		} else {
 			err = report.print()
 		}
-		if err == nil && report.Health == "unavailable" {
-			err = errors.New("the cluster has no quorum")
+		if err == nil && report.Health == unavailable {
+			err = errors.New("there is no quorum among the members that could be asked")
 		}
 		return err
 	})
-	if status == 0 && report.Health == "degraded" {
+	if status == 0 && report.Health == degraded {
 		return exitDegraded
 	}
 	return status
 }
 
-func examine(ctx context.Context, cluster *connection) (clusterReport, error) {
-	report := clusterReport{Health: "healthy", Alarms: []string{}}
-	client, err := cluster.connect(ctx, cluster.urls()...)
-	if err != nil {
-		return report, err
-	}
-	defer client.Close()
-	ctx, cancel := context.WithTimeout(ctx, cluster.timeout)
-	defer cancel()
-	list, err := pb.NewClusterClient(client.ActiveConnection()).MemberList(ctx, &pb.MemberListRequest{})
-	if err != nil {
-		return report, err
-	}
-	report.Members = make([]memberReport, len(list.Members))
-	names := map[uint64]string{}
-	var asked sync.WaitGroup
-	for i, m := range list.Members {
-		names[m.ID] = m.Name
-		asked.Go(func() { report.Members[i] = examineMember(ctx, cluster, m) })
-	}
-	// Listing the alarms takes a quorum, so it also tells whether there is one.
-	alarms, quorumErr := client.AlarmList(ctx)
-	asked.Wait()
-
-	committed := uint64(0)
-	for _, m := range report.Members {
-		committed = max(committed, m.status.GetRaftIndex())
-	}
-	for i, m := range report.Members {
-		if m.Error != "" {
-			report.Health = "degraded"
-		} else {
-			report.Members[i].Lag = committed - min(committed, m.status.RaftAppliedIndex)
+// judge sums up the members' answers.
+func judge(members []*pb.Member, answers map[uint64]answer) clusterReport {
+	var committed uint64
+	var witness answer
+	for _, a := range answers {
+		if a.err != nil {
+			continue
+		}
+		committed = max(committed, a.Status.RaftIndex)
+		if a.InQuorum && (witness.Report == nil || witness.Status.IsLearner) {
+			witness = a
 		}
 	}
-	if quorumErr != nil {
-		report.Health = "unavailable"
-		return report, nil
+	report := clusterReport{Health: healthy, Alarms: []string{}}
+	names := map[uint64]string{}
+	for _, m := range members {
+		names[m.ID] = m.Name
+		member := describeMember(m, answers[m.ID], committed)
+		if member.Error != "" {
+			report.Health = degraded
+		}
+		report.Members = append(report.Members, member)
 	}
-	for _, alarm := range alarms.Alarms {
-		report.Health = "degraded"
+	if witness.Report == nil {
+		report.Health = unavailable
+		return report
+	}
+	for _, alarm := range witness.Alarms {
+		report.Health = degraded
 		report.Alarms = append(report.Alarms, fmt.Sprintf("%v on %x %s", alarm.Alarm, alarm.MemberID, names[alarm.MemberID]))
 	}
-	return report, nil
+	return report
 }
 
-func examineMember(ctx context.Context, cluster *connection, m *pb.Member) memberReport {
+func describeMember(m *pb.Member, a answer, committed uint64) memberReport {
 	report := memberReport{ID: wire.HexID(m.ID), Name: m.Name, ClientURLs: m.ClientURLs}
-	if len(m.ClientURLs) == 0 {
-		report.Error = "it has been added, but has never started"
+	if a.err != nil {
+		report.Error = "it is down: " + a.err.Error()
 		return report
 	}
-	client, err := cluster.connect(ctx, m.ClientURLs...)
-	if err == nil {
-		defer client.Close()
-		report.status, err = pb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
-	}
+	report.Revision, report.Bytes = a.Status.Header.Revision, a.Status.DbSize
+	report.Lag = committed - min(committed, a.Status.RaftAppliedIndex)
+	report.LogTerm, report.LogIndex = a.LogTerm, a.LogIndex
 	switch {
-	case err != nil:
-		report.Error = err.Error()
-		return report
-	case report.status.Leader == m.ID:
+	case !a.InQuorum:
+		report.Role, report.Error = "cut off", "it reaches no quorum"
+		if a.LogIndex > 0 {
+			report.Error += fmt.Sprintf(", and its log ends in term %d at entry %d", a.LogTerm, a.LogIndex)
+		}
+	case a.Status.Leader == m.ID:
 		report.Role = "leader"
 	case m.IsLearner:
 		report.Role = "learner"
 	default:
 		report.Role = "follower"
 	}
-	report.Revision, report.Bytes = report.status.Header.Revision, report.status.DbSize
 	return report
 }
 
@@ -147,8 +142,10 @@ func (r clusterReport) print() error {
 	for _, m := range r.Members {
 		fmt.Fprintf(table, "%s\t%s\t%s\t", printable(m.Name), m.ID, printable(strings.Join(m.ClientURLs, ",")))
 		if m.Error != "" {
+			notes = append(notes, m.ID+": "+m.Error)
+		}
+		if m.Role == "" {
 			fmt.Fprintln(table, "down\t-\t-\t-")
-			notes = append(notes, m.ID+" is down: "+m.Error)
 		} else {
 			fmt.Fprintf(table, "%s\t%d\t%d\t%s\n", m.Role, m.Revision, m.Lag, humanize.IBytes(uint64(m.Bytes)))
 		}
@@ -157,7 +154,7 @@ func (r clusterReport) print() error {
 		notes = append(notes, "Alarm: "+alarm)
 	}
 	fmt.Fprintln(table)
-	for _, note := range append(notes, "The cluster is "+r.Health+".") {
+	for _, note := range append(notes, "The cluster is "+string(r.Health)+".") {
 		fmt.Fprintln(table, printable(note))
 	}
 	return table.Flush()

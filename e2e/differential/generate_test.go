@@ -178,9 +178,9 @@ func (g *generator) dataCall() (method string, req proto.Message) {
 		return "Range", r
 	case n < 46:
 		r := g.rangeRequest()
-		if r.SortOrder == pb.RangeRequest_NONE {
-			r.KeysOnly = r.KeysOnly && !g.leased
-			r.SortTarget = pb.RangeRequest_KEY // etcd would take it, and sort each chunk apart
+		if r.SortOrder == pb.RangeRequest_NONE && r.SortTarget != pb.RangeRequest_KEY && len(r.RangeEnd) > 0 {
+			// etcd sorts each chunk apart, and its first has ten keys.
+			r.Key = []byte(max(string(r.Key), keys[len(keys)-10]))
 		}
 		return "RangeStream", r
 	case n < 51:

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -32,8 +33,10 @@ func TestBadStartsNameTheirCause(t *testing.T) {
 		{"--discovery=http://localhost/x", "use --discovery-token", 2},
 		{"--listen-client-urls=" + running.ClientURL, "address already in use", 1},
 		{"--data-dir=" + running.DataDir, "it is locked", 1},
-		{"--data-dir=" + etcd.DataDir, "etcd", 1},
-		{"--cert-file=/nonexistent", "--cert-file and --key-file", 1},
+		{"--data-dir=" + etcd.DataDir, "etcd", 2},
+		{"--cert-file=/nonexistent", "--cert-file and --key-file", 2},
+		{"--initial-cluster=other=http://localhost:1", "has no member with this one's --name", 2},
+		{"--auth-token=jwt,pub-key=/nonexistent,sign-method=RS256", "/nonexistent", 2},
 	} {
 		m := c.NewMember()
 		harness.Check(t, m.Launch(test.flag))
@@ -41,7 +44,9 @@ func TestBadStartsNameTheirCause(t *testing.T) {
 			t.Errorf("%s: exit status %d", test.flag, status)
 		}
 		wantText(t, m.Output(), test.want)
-		if _, err := os.Stat(m.DataDir); err == nil {
+		// These two are found out only once the directory is locked.
+		late := strings.HasPrefix(test.flag, "--initial-cluster") || strings.HasPrefix(test.flag, "--auth-token")
+		if _, err := os.Stat(m.DataDir); err == nil && !late {
 			t.Errorf("%s: the failed start left a data directory", test.flag)
 		}
 	}
@@ -163,4 +168,15 @@ func TestOldClient(t *testing.T) {
 		args := append([]string{"--endpoints=" + m.ClientURL}, strings.Fields(step[0])...)
 		wantText(t, harness.Must(run(exec.Command("etcdctl", args...), ""))(t), step[1])
 	}
+}
+
+// A supervisor must tell a crash, which a restart may mend, from a wrong setting. Go's runtime would
+// exit with 2 for a crash, as it does for SIGQUIT.
+func TestCrashDoesNotLookLikeAWrongSetting(t *testing.T) {
+	m := start(t, 1).Members[0]
+	m.Signal(syscall.SIGQUIT)
+	if status := harness.Must(m.Wait())(t); status == 0 || status == 2 {
+		t.Errorf("exit status %d", status)
+	}
+	wantText(t, m.Output(), "goroutine ")
 }

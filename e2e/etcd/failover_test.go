@@ -108,3 +108,25 @@ func TestWithoutAQuorum(t *testing.T) {
 	wantText(t, get(t, alone.ClientURL+"/health"), "503", "RAFT NO LEADER")
 	wantText(t, get(t, alone.ClientURL+"/livez"), "200 OK")
 }
+
+func TestWatchesThatRequireALeaderOutliveIt(t *testing.T) {
+	c := harness.New(t, harness.Options{Size: 3})
+	var watches []clientv3.WatchChan
+	for range 24 {
+		watch := harness.Must(c.Client())(t).Watch(clientv3.WithRequireLeader(t.Context()), "k", clientv3.WithCreatedNotify())
+		<-watch
+		watches = append(watches, watch)
+	}
+	for range 3 {
+		leader, follower := harness.Must(c.Leader())(t), harness.Must(c.Follower())(t)
+		client := harness.Must(c.Client(follower))(t)
+		leader.Kill()
+		harness.Must(client.Put(clientv3.WithRequireLeader(t.Context()), "k", "v"))(t)
+		for _, watch := range watches {
+			if resp := <-watch; len(resp.Events) != 1 {
+				t.Fatalf("a watcher got %v", resp.Err())
+			}
+		}
+		harness.Check(t, leader.Start())
+	}
+}

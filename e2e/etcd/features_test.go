@@ -262,3 +262,45 @@ func TestMonitoring(t *testing.T) {
 		t.Errorf("the members' hashes differ: %v", hashes)
 	}
 }
+
+func TestCorruptMemberServesNoWatch(t *testing.T) {
+	c := start(t, 3)
+	doubted, sound := harness.Must(c.Client(c.Members[0]))(t), harness.Must(c.Client(c.Members[1]))(t)
+	open := doubted.Watch(t.Context(), "k", clientv3.WithCreatedNotify())
+	id := (<-open).Header.MemberId
+	alarm := &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, Alarm: pb.AlarmType_CORRUPT, MemberID: id}
+	harness.Must(pb.NewMaintenanceClient(sound.ActiveConnection()).Alarm(t.Context(), alarm))(t)
+	harness.Must(sound.Put(t.Context(), "k", "v"))(t)
+
+	resp := <-open
+	wantError(t, resp.Err(), "corrupt")
+	resp = <-doubted.Watch(t.Context(), "k", clientv3.WithRev(1))
+	wantError(t, resp.Err(), "corrupt")
+	wantError(t, failure(doubted.Leases(t.Context())), "corrupt")
+	wantError(t, failure(doubted.UserList(t.Context())), "corrupt")
+
+	harness.Must(doubted.AlarmDisarm(t.Context(), &clientv3.AlarmMember{MemberID: id, Alarm: alarm.Alarm}))(t)
+	if resp := <-doubted.Watch(t.Context(), "k", clientv3.WithRev(1)); len(resp.Events) != 1 {
+		t.Errorf("after the alarm, a watcher got %v", resp.Err())
+	}
+}
+
+func TestHashKVStaysTheSameThroughCompaction(t *testing.T) {
+	for _, kind := range []harness.Kind{harness.Etcd, harness.Quorate} {
+		c := harness.New(t, harness.Options{Kind: kind, Args: quick})
+		client, url := harness.Must(c.Client())(t), c.Members[0].ClientURL
+		hashes := map[uint32]bool{}
+		for round := range 3 {
+			harness.Must(client.Put(t.Context(), "k", "replaced"))(t)
+			revision := harness.Must(client.Put(t.Context(), "k", fmt.Sprint(round)))(t).Header.Revision
+			harness.Must(client.Put(t.Context(), "later", ""))(t)
+			before := harness.Must(client.HashKV(t.Context(), url, revision))(t)
+			harness.Must(client.Compact(t.Context(), revision, clientv3.WithCompactPhysical()))(t)
+			after := harness.Must(client.HashKV(t.Context(), url, revision))(t)
+			if after.Hash != before.Hash || after.CompactRevision != before.CompactRevision || hashes[after.Hash] {
+				t.Errorf("%s gave %v, and then %v", kind, before, after)
+			}
+			hashes[after.Hash] = true
+		}
+	}
+}

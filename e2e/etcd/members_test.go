@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -125,4 +126,36 @@ func TestDiscoveryThroughAnotherCluster(t *testing.T) {
 	registry.Kill()
 	c.Members[0].Kill()
 	harness.Check(t, c.Members[0].Start())
+}
+
+func TestReplacementThatForgetsToJoinIsToldHow(t *testing.T) {
+	c := start(t, 3)
+	first, replaced := c.Members[0], c.Members[2]
+	id := idOf(t, first, replaced)
+	replaced.Kill()
+	harness.Check(t, os.RemoveAll(replaced.DataDir))
+	ctlEventually(t, first, "member", "remove", id)
+	ctlEventually(t, first, "member", "add", replaced.Name, "--peer-urls="+replaced.PeerURL, "--learner")
+	expectAdvice := func() {
+		t.Helper()
+		if status := harness.Must(replaced.Wait())(t); status != 2 {
+			t.Errorf("exit status %d", status)
+		}
+		wantText(t, replaced.Output(), "--initial-cluster-state existing")
+	}
+	harness.Check(t, replaced.Launch())
+	expectAdvice()
+
+	// While nobody answers, it takes itself for a founder, and makes its directory as one.
+	for _, m := range c.Members[:2] {
+		m.Kill()
+	}
+	harness.Check(t, replaced.Launch())
+	harness.Check(t, replaced.WaitFor("remote peer"))
+	for _, m := range c.Members[:2] {
+		harness.Check(t, m.Launch())
+	}
+	expectAdvice()
+	ctlEventually(t, first, "put", "k", "v")
+	harness.Check(t, replaced.Start("--initial-cluster-state=existing"))
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/setting"
 	"github.com/quoratedb/quorate/internal/state"
 )
 
@@ -32,9 +33,9 @@ const (
 	maxFreshWALBytes = 1 << 20
 )
 
-var errEtcdData = errors.New(`it belongs to etcd, whose files Quorate cannot open; nothing was changed. To migrate, ` +
+var errEtcdData = setting.Wrong(errors.New(`it belongs to etcd, whose files Quorate cannot open; nothing was changed. To migrate, ` +
 	`run "etcdctl snapshot save FILE" while etcd is up, stop all of its members, and on each run ` +
-	`"quorate restore FILE --data-dir NEW_DIR" with its --name, --initial-cluster and --initial-advertise-peer-urls`)
+	`"quorate restore FILE --data-dir NEW_DIR" with its --name, --initial-cluster and --initial-advertise-peer-urls`))
 
 // Adopt converts a data directory that "etcdutl snapshot restore" has just
 // made, so that existing restore procedures keep working. It refuses any other

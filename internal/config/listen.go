@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/quoratedb/quorate/internal/setting"
 	"github.com/quoratedb/quorate/internal/socket"
 )
 
@@ -70,8 +71,13 @@ func (l *Listeners) Close() {
 func (c *Config) Listen() (_ *Listeners, err error) {
 	all := &Listeners{}
 	defer func() {
-		if err != nil {
-			all.Close()
+		if err == nil {
+			return
+		}
+		all.Close()
+		// A port may come free, and an address may come up. All else here is the settings' fault.
+		if _, ofNetwork := errors.AsType[*net.OpError](err); !ofNetwork {
+			err = setting.Wrong(err)
 		}
 	}()
 	client, err := c.newTLSSide(c.ClientTLS, "", slices.Concat(c.ListenClientURLs, c.ListenClientHTTPURLs))

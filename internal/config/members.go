@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/quoratedb/quorate/internal/setting"
 )
 
 // A Member is one entry of the initial cluster.
@@ -36,6 +38,15 @@ func (c *Config) InitialMembers(ctx context.Context) ([]Member, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
+	members, err := c.checkMembers(ctx, list, source)
+	if source == "--initial-cluster" { // What is discovered may yet change.
+		err = setting.Wrong(err)
+	}
+	return members, err
+}
+
+// checkMembers parses a list, and demands that this member is in it.
+func (c *Config) checkMembers(ctx context.Context, list, source string) ([]Member, error) {
 	members, err := parseMembers(list)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)

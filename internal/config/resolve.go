@@ -12,6 +12,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/setting"
 )
 
 const (
@@ -33,7 +34,7 @@ func (c Config) Resolve() (Config, error) {
 	c.fillDefaults()
 	for _, check := range []func() error{c.checkURLs, c.checkBootstrap, c.checkLimits, c.checkSecurity, c.readSecrets} {
 		if err := check(); err != nil {
-			return Config{}, err
+			return Config{}, setting.Wrong(err)
 		}
 	}
 	return c, nil

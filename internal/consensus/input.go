@@ -26,6 +26,8 @@ func (n *Node) Tick() {
 			n.standIn = 0
 		}
 		n.standIn--
+		n.silentTicks++
+		n.sealIdleLog()
 		n.seekingPrompt, n.lastAck = true, ack{}
 		switch {
 		case n.AppendingFor() > n.ElectionTimeout:
@@ -34,6 +36,9 @@ func (n *Node) Tick() {
 			if successor := n.successor(); leader == n.ID && successor != 0 {
 				raw.TransferLeader(successor)
 			}
+		case leader != 0 && leader != n.ID && n.silentTicks > 2*n.electionTicks():
+			// A voter has stood for election by now. A learner never does, and would follow for ever.
+			_ = raw.ForgetLeader() // It refuses nothing.
 		case leader == 0 && (n.standIn == 0 || n.alone() && raw.BasicStatus().RaftState == raft.StateFollower):
 			_ = raw.Campaign() // It refuses nothing: it only does not always start one.
 		default:
@@ -78,11 +83,19 @@ func (n *Node) Step(messages ...*raftpb.Message) {
 				panic(fmt.Errorf("%w: the leader counts on entry %d, and the log ends at %d", ErrLostEntries, m.GetCommit(), n.lastIndex))
 			case n.answerRead(m):
 			default:
+				n.noteLeaderHeard(m)
 				n.notePrompt(m)
 				_ = raw.Step(m)
 			}
 		}
 	})
+}
+
+func (n *Node) noteLeaderHeard(m *raftpb.Message) {
+	fromLeader := m.GetType() == raftpb.MsgHeartbeat || m.GetType() == raftpb.MsgApp
+	if fromLeader && m.GetTerm() >= n.hard.Term {
+		n.silentTicks = 0
+	}
 }
 
 // OfferSnapshot takes a snapshot message whose data the host has stored. If Raft accepts it, the

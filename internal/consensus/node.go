@@ -136,7 +136,9 @@ type Node struct {
 	restoredTo uint64
 	// standIn counts down the ticks until this member stands for election early.
 	standIn int
-	lastAck ack
+	// silentTicks counts the ticks since the leader was last heard, and idleTicks those since the last append.
+	silentTicks, idleTicks int
+	lastAck                ack
 	// prompt is the follower that answers first, and askOnly is set while only that one is to be asked.
 	prompt, askOnly uint64
 	seekingPrompt   bool
@@ -323,12 +325,29 @@ func (n *Node) dispatchAppend(m *raftpb.Message) {
 	j := job{Message: m, hard: n.hard}
 	j.mustSync = len(m.Entries) > 0 || n.hard.Term != n.queuedHard.Term || n.hard.Vote != n.queuedHard.Vote
 	n.queuedHard = n.hard
+	if j.mustSync {
+		n.idleTicks = 0
+	}
 	switch {
 	case j.mustSync || !raft.IsEmptySnap(m.Snapshot) || len(m.Responses) > 0 && !n.appends.idle():
 		n.appends.push(j)
 	default:
 		// All that came before is durable, and a new commit index can wait for the next record.
 		n.respond(m.Responses)
+	}
+}
+
+// sealAfterTicks is how long the log must have been idle before sealIdleLog writes.
+const sealAfterTicks = 2
+
+// sealIdleLog writes the commit index, which otherwise waits for the next entries to carry it. The
+// record also proves that the one before it was whole. So after a crash an idle member knows its
+// true revision without a quorum, and can tell damage to its last entries from a torn write.
+func (n *Node) sealIdleLog() {
+	n.idleTicks++
+	if n.idleTicks >= sealAfterTicks && n.appends.idle() && n.hard.Commit > n.Log.HardState().Commit {
+		n.idleTicks = 0
+		n.appends.push(job{Message: &raftpb.Message{}, hard: n.hard, mustSync: true})
 	}
 }
 

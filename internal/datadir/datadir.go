@@ -26,6 +26,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/quoratedb/quorate/internal/disk"
+	"github.com/quoratedb/quorate/internal/setting"
 )
 
 // Format is the version of everything in the directory.
@@ -115,7 +116,7 @@ func (d *Dir) inspect() error {
 	case err != nil:
 		return err
 	case info.IsDir():
-		return errors.New("it belongs to etcd, and Quorate cannot open etcd's files; nothing was changed")
+		return setting.Wrong(errors.New("it belongs to etcd, and Quorate cannot open etcd's files; nothing was changed"))
 	}
 	content, err := disk.ReadFile(d.fs, path)
 	if err != nil {
@@ -123,10 +124,10 @@ func (d *Dir) inspect() error {
 	}
 	var identity Identity
 	if err := json.Unmarshal(content, &identity); err != nil || identity.Format == 0 {
-		return fmt.Errorf("its file %q is not Quorate's, or is damaged", identityFile)
+		return setting.Wrong(fmt.Errorf("its file %q is not Quorate's, or is damaged", identityFile))
 	}
 	if identity.Format > Format {
-		return fmt.Errorf("it has format %d, and this version of Quorate reads up to %d", identity.Format, Format)
+		return setting.Wrong(fmt.Errorf("it has format %d, and this version of Quorate reads up to %d", identity.Format, Format))
 	}
 	if d.HalfRestored = identity.Restoring; !identity.Unfinished {
 		d.Identity = &identity
@@ -143,12 +144,12 @@ func (d *Dir) checkEmpty() error {
 	for _, name := range names {
 		path := d.fs.PathJoin(d.path, name)
 		if !strings.HasPrefix(name, ".") && !slices.Contains(companions, name) && path != d.fs.PathJoin(d.LogDir) {
-			return fmt.Errorf("it is not Quorate's and is not empty: it holds %q", name)
+			return setting.Wrong(fmt.Errorf("it is not Quorate's and is not empty: it holds %q", name))
 		}
 	}
 	names, _ = d.fs.List(d.LogDir) // It need not exist.
 	if slices.ContainsFunc(names, func(name string) bool { return name != "lost+found" }) {
-		return fmt.Errorf("it has no data, but the log directory %s is not empty", d.LogDir)
+		return setting.Wrong(fmt.Errorf("it has no data, but the log directory %s is not empty", d.LogDir))
 	}
 	return nil
 }

@@ -71,7 +71,7 @@ func (s *Server) admit(ctx context.Context, m *method, request proto.Message) (w
 	if s.isLearner() && !servedByLearner(m, request) {
 		return who, rpctypes.ErrGRPCNotSupportedForLearner
 	}
-	if !s.hasLeader() && requiresLeader(ctx) {
+	if s.replica.Leaderless() && requiresLeader(ctx) {
 		return who, rpctypes.ErrGRPCNoLeader
 	}
 	if m.access == anyone {

@@ -28,12 +28,13 @@ func (s *Server) newHTTPServer() *http.Server {
 	probes.Handle("/metrics", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{}))
 	probes.HandleFunc("/version", onlyGET(serveVersion))
 	probes.HandleFunc("/health", onlyGET(s.serveHealth))
+	probes.HandleFunc(ReportPath, onlyGET(s.serveReport))
 	s.routeChecks(probes)
 
 	all := http.NewServeMux()
 	all.Handle("/", probes)
 	if !s.cfg.DisableGateway {
-		gateway := s.newGateway()
+		gateway := s.onceReady(s.newGateway())
 		all.Handle("/v3/", gateway)
 		all.Handle("/v3beta/", gateway)
 	}
@@ -55,12 +56,25 @@ func (s *Server) newHTTPServer() *http.Server {
 			case !s.admitHost(w, r) || !s.admitOrigin(w, r):
 			case p.json:
 				all.ServeHTTP(w, r)
-			case p.probes:
+			case p.probes || r.URL.Path == ReportPath:
 				probes.ServeHTTP(w, r)
 			default:
 				http.Error(w, "this port serves only gRPC: HTTP is at --listen-client-http-urls", http.StatusNotFound)
 			}
 		}),
+	}
+}
+
+// onceReady holds requests back until the member serves. Probes are answered from the start.
+func (s *Server) onceReady(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), greetingTimeout)
+		defer cancel()
+		if s.awaitReady(ctx) {
+			next.ServeHTTP(w, r)
+		} else {
+			http.Error(w, errNotReady.Error(), http.StatusServiceUnavailable)
+		}
 	}
 }
 

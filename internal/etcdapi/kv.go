@@ -20,6 +20,15 @@ func (s *Server) awaitRead(ctx context.Context, serializable bool) error {
 	return s.replica.Barrier(ctx)
 }
 
+// awaitTrustedRead is the barrier of a read that the state machine does not check itself. It
+// refuses on a member that a CORRUPT alarm casts doubt on.
+func (s *Server) awaitTrustedRead(ctx context.Context) error {
+	if err := s.replica.Barrier(ctx); err != nil {
+		return err
+	}
+	return s.state.CheckSound()
+}
+
 func (s *Server) rangeKeys(ctx context.Context, who auth.Identity, request *pb.RangeRequest) (*pb.RangeResponse, error) {
 	if err := checkRange(request); err != nil {
 		return nil, err
@@ -87,6 +96,9 @@ func (s *Server) rangeStream(ctx context.Context, who auth.Identity, messages st
 	if err := s.awaitRead(ctx, request.Serializable); err != nil {
 		return err
 	}
+	if request.SortTarget != pb.RangeRequest_KEY {
+		return s.streamSorted(who, request, messages)
+	}
 	if request.Limit <= 0 {
 		request.Limit = math.MaxInt64
 	}
@@ -114,11 +126,33 @@ func (s *Server) rangeStream(ctx context.Context, who auth.Identity, messages st
 	return ctx.Err()
 }
 
+// streamSorted sends a range that names a sort target, and so must be read whole before any of it is sent.
+func (s *Server) streamSorted(who auth.Identity, request *pb.RangeRequest, messages stream) error {
+	rest, err := s.state.Range(who, request)
+	if err != nil {
+		return err
+	}
+	for {
+		keys, size := 0, 0
+		for ; keys < len(rest.Kvs) && size < s.cfg.MaxRequestBytes; keys++ {
+			size += len(rest.Kvs[keys].Key) + len(rest.Kvs[keys].Value)
+		}
+		if keys == len(rest.Kvs) {
+			s.sign(rest.Header)
+			return messages.SendMsg(&pb.RangeStreamResponse{RangeResponse: rest})
+		}
+		if err := messages.SendMsg(&pb.RangeStreamResponse{RangeResponse: &pb.RangeResponse{Kvs: rest.Kvs[:keys]}}); err != nil {
+			return err
+		}
+		rest.Kvs = rest.Kvs[keys:]
+	}
+}
+
 func checkRangeStream(r *pb.RangeRequest) error {
 	switch err := checkRange(r); {
 	case err != nil:
 		return err
-	case r.SortTarget != pb.RangeRequest_KEY || r.SortOrder == pb.RangeRequest_DESCEND:
+	case r.SortOrder == pb.RangeRequest_DESCEND, r.SortOrder == pb.RangeRequest_ASCEND && r.SortTarget != pb.RangeRequest_KEY:
 		return status.Error(codes.Unimplemented, "RangeStream does not support custom sort orders")
 	case r.MinModRevision != 0 || r.MaxModRevision != 0 || r.MinCreateRevision != 0 || r.MaxCreateRevision != 0:
 		return status.Error(codes.Unimplemented, "RangeStream does not support revision filters")

@@ -31,7 +31,7 @@ func (s *Server) leaseTimeToLive(ctx context.Context, who auth.Identity, request
 
 // leaseLeases is for callers who may read the keys of all leases.
 func (s *Server) leaseLeases(ctx context.Context, who auth.Identity, _ *pb.LeaseLeasesRequest) (*pb.LeaseLeasesResponse, error) {
-	if err := s.replica.Barrier(ctx); err != nil {
+	if err := s.awaitTrustedRead(ctx); err != nil {
 		return nil, err
 	}
 	response := &pb.LeaseLeasesResponse{Header: s.header()}

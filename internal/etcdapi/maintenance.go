@@ -76,8 +76,9 @@ func (s *Server) hash(ctx context.Context, _ auth.Identity, _ *pb.HashRequest) (
 		return nil, err
 	}
 	defer view.Release()
-	sum, err := state.Hash(view, ctx.Err)
-	return &pb.HashResponse{Header: &pb.ResponseHeader{Revision: int64(view.Revision())}, Hash: sum}, err
+	present, presentErr := state.Hash(view, ctx.Err)
+	history, historyErr := state.HashHistory(view, ctx.Err)
+	return &pb.HashResponse{Header: &pb.ResponseHeader{Revision: int64(view.Revision())}, Hash: present ^ history}, cmp.Or(presentErr, historyErr)
 }
 
 func (s *Server) hashKV(ctx context.Context, _ auth.Identity, request *pb.HashKVRequest) (*pb.HashKVResponse, error) {

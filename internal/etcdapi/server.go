@@ -32,6 +32,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
+	_ "google.golang.org/grpc/encoding/gzip" // Clients may compress their requests, as with etcd.
 	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
@@ -42,6 +43,7 @@ import (
 	"github.com/quoratedb/quorate/internal/backup"
 	"github.com/quoratedb/quorate/internal/config"
 	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/setting"
 	"github.com/quoratedb/quorate/internal/state"
 )
 
@@ -101,7 +103,7 @@ type Server struct {
 func Serve(cfg config.Config, listeners *config.Listeners, r *replica.Replica, more ...prometheus.Collector) (*Server, error) {
 	tokens, err := auth.NewTokens(cfg.AuthToken, cfg.AuthTokenTTL)
 	if err != nil {
-		return nil, err
+		return nil, setting.Wrong(err)
 	}
 	s := &Server{
 		cfg: cfg, log: cfg.Logger, replica: r, state: r.State(), tokens: tokens, backups: backup.NewMaker(r),
@@ -191,7 +193,7 @@ func (s *Server) newClient() (*clientv3.Client, error) {
 		Logger:             zap.NewNop(),
 		MaxCallSendMsgSize: s.maxMessageBytes(),
 		DialOptions: []grpc.DialOption{grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
-			s.awaitReady()
+			s.awaitReady(context.Background())
 			client, server := net.Pipe()
 			s.grpcQueue.offer(inProcessConn{server})
 			return client, nil
@@ -201,11 +203,13 @@ func (s *Server) newClient() (*clientv3.Client, error) {
 
 // awaitReady holds clients off until the member has caught up, so that they
 // prefer another, and no read goes back in time across a restart.
-func (s *Server) awaitReady() {
+func (s *Server) awaitReady(ctx context.Context) (ready bool) {
 	select {
 	case <-s.replica.Ready():
 	case <-s.closing.Done():
+	case <-ctx.Done():
 	}
+	return s.replica.IsReady()
 }
 
 // Close stops listening, ends the streams so that their clients move to
@@ -242,16 +246,13 @@ func (s *Server) watchLeader() {
 	s.workers.Go(func() {
 		ticker := time.NewTicker(s.cfg.ElectionTimeout)
 		defer ticker.Stop()
-		for missed := 0; ; {
+		for {
 			select {
 			case <-s.closing.Done():
 				return
 			case <-ticker.C:
 			}
-			if missed++; s.hasLeader() {
-				missed = 0
-			}
-			if missed >= leaderlessElections {
+			if s.replica.LeaderlessFor() >= leaderlessElections*s.cfg.ElectionTimeout {
 				end := endStreams
 				endStreams = renew()
 				end(rpctypes.ErrGRPCNoLeader)

@@ -7,12 +7,10 @@ import (
 	"errors"
 	"io"
 	"net"
-	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/net/http2"
-	"golang.org/x/net/http2/hpack"
 	"google.golang.org/grpc/credentials"
 
 	"github.com/quoratedb/quorate/internal/auth"
@@ -21,11 +19,11 @@ import (
 
 const (
 	// greetingTimeout bounds the TLS handshake and the wait for a first byte.
-	greetingTimeout = 20 * time.Second
-	// maxSniffedBytes bounds what a client may send before we know its kind.
-	maxSniffedBytes  = 1 << 20
+	greetingTimeout  = 20 * time.Second
 	acceptRetryDelay = 50 * time.Millisecond
 )
+
+var errNotReady = errors.New("this member has yet to catch up with a quorum")
 
 // services says what a port offers. Probes are health, metrics and version.
 type services struct{ grpc, json, probes bool }
@@ -54,9 +52,6 @@ func (c *conn) Read(p []byte) (int, error) {
 }
 
 func (s *Server) accept(p *port) {
-	if p.grpc || p.json { // a metrics port answers from the start
-		s.awaitReady()
-	}
 	if p.TLS != nil {
 		p.TLS = p.TLS.Clone()
 		p.TLS.NextProtos = []string{http2.NextProtoTLS, "http/1.1"}
@@ -110,65 +105,27 @@ func (s *Server) greet(c *conn) (isGRPC bool, err error) {
 		c.Conn = secure
 	}
 	var seen bytes.Buffer
-	defer func() { c.unread = seen.Bytes() }()
 	isHTTP2, err := readPreface(io.TeeReader(c.Conn, &seen))
 	if err != nil {
 		return false, err
 	}
-	// A gRPC client may connect long before its first call.
-	if err := c.SetDeadline(time.Time{}); err != nil || !isHTTP2 || !c.port.grpc {
+	c.unread = seen.Bytes()
+	if !isHTTP2 || !c.port.grpc {
+		return false, c.SetDeadline(time.Time{})
+	}
+	// A gRPC client counts as connected only once it has our settings, and until then prefers the
+	// other members. It may have given up meanwhile, so the wait must end.
+	waiting, cancel := context.WithTimeout(context.Background(), greetingTimeout)
+	defer cancel()
+	if !s.awaitReady(waiting) {
+		return false, errNotReady
+	}
+	// It may connect long before its first call.
+	if err := c.SetDeadline(time.Time{}); err != nil {
 		return false, err
 	}
-	return sniffHTTP2(c.Conn, &seen)
-}
-
-// readPreface reads no further than the input agrees with HTTP/2's preface.
-func readPreface(r io.Reader) (bool, error) {
-	buffer := make([]byte, len(http2.ClientPreface))
-	for filled := 0; filled < len(buffer); {
-		n, err := r.Read(buffer[filled:])
-		if filled += n; err != nil || !strings.HasPrefix(http2.ClientPreface, string(buffer[:filled])) {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-// sniffHTTP2 reads up to the first request, whose content type tells whether
-// it is gRPC, and adds what the real server must see to seen.
-//
-// A gRPC client sends no request before it has the server's settings, so we
-// send empty ones. Their acknowledgement, and the pings that we answer
-// meanwhile, are kept from the real server, which knows nothing of them.
-func sniffHTTP2(c net.Conn, seen *bytes.Buffer) (isGRPC bool, err error) {
-	framer := http2.NewFramer(c, io.TeeReader(c, seen))
-	framer.SetMaxReadFrameSize(16 << 10)
-	framer.MaxHeaderListSize = maxSniffedBytes
-	framer.ReadMetaHeaders = hpack.NewDecoder(4096, nil)
-	err = framer.WriteSettings()
-	for acknowledged, requested := false, false; err == nil && (!acknowledged || !requested); {
-		before := seen.Len()
-		if before > maxSniffedBytes {
-			return false, errors.New("the client sent too much before its first request")
-		}
-		var frame http2.Frame
-		frame, err = framer.ReadFrame()
-		switch f := frame.(type) {
-		case *http2.SettingsFrame:
-			if f.IsAck() {
-				acknowledged = true
-				seen.Truncate(before)
-			}
-		case *http2.PingFrame:
-			seen.Truncate(before)
-			err = framer.WritePing(true, f.Data)
-		case *http2.MetaHeadersFrame:
-			for _, field := range f.Fields {
-				isGRPC = isGRPC || !requested && field.Name == "content-type" && strings.HasPrefix(field.Value, "application/grpc")
-			}
-			requested = true
-		}
-	}
+	isGRPC, replay, err := sniffHTTP2(c.Conn)
+	c.Conn, c.unread = &ackDropper{Conn: c.Conn}, append(c.unread, replay...)
 	return isGRPC, err
 }
 

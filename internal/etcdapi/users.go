@@ -74,7 +74,7 @@ func (s *Server) authStatus(ctx context.Context, _ auth.Identity, _ *pb.AuthStat
 }
 
 func (s *Server) userGet(ctx context.Context, who auth.Identity, request *pb.AuthUserGetRequest) (*pb.AuthUserGetResponse, error) {
-	if err := s.replica.Barrier(ctx); err != nil {
+	if err := s.awaitTrustedRead(ctx); err != nil {
 		return nil, err
 	}
 	roles, err := s.state.Auth().RolesOf(who, request.Name)
@@ -82,7 +82,7 @@ func (s *Server) userGet(ctx context.Context, who auth.Identity, request *pb.Aut
 }
 
 func (s *Server) userList(ctx context.Context, who auth.Identity, _ *pb.AuthUserListRequest) (*pb.AuthUserListResponse, error) {
-	if err := s.replica.Barrier(ctx); err != nil {
+	if err := s.awaitTrustedRead(ctx); err != nil {
 		return nil, err
 	}
 	users, err := s.state.Auth().Users(who)
@@ -90,7 +90,7 @@ func (s *Server) userList(ctx context.Context, who auth.Identity, _ *pb.AuthUser
 }
 
 func (s *Server) roleGet(ctx context.Context, who auth.Identity, request *pb.AuthRoleGetRequest) (*pb.AuthRoleGetResponse, error) {
-	if err := s.replica.Barrier(ctx); err != nil {
+	if err := s.awaitTrustedRead(ctx); err != nil {
 		return nil, err
 	}
 	permissions, err := s.state.Auth().PermissionsOf(who, request.Role)
@@ -98,7 +98,7 @@ func (s *Server) roleGet(ctx context.Context, who auth.Identity, request *pb.Aut
 }
 
 func (s *Server) roleList(ctx context.Context, who auth.Identity, _ *pb.AuthRoleListRequest) (*pb.AuthRoleListResponse, error) {
-	if err := s.replica.Barrier(ctx); err != nil {
+	if err := s.awaitTrustedRead(ctx); err != nil {
 		return nil, err
 	}
 	roles, err := s.state.Auth().Roles(who)

@@ -50,7 +50,7 @@ func (r *Replica) date() int64 {
 	own := r.options.Clock.Now().UnixMicro()
 	agreed := r.majorityClock.agreed.Load()
 	switch {
-	case agreed == nil && !r.isReady():
+	case agreed == nil && !r.IsReady():
 		return 0
 	case agreed == nil || r.clockError(agreed).Abs() <= maxClockSkew:
 		return own

@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/datadir"
+	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/peer"
+	"github.com/quoratedb/quorate/internal/setting"
 	"github.com/quoratedb/quorate/internal/state"
 )
 
@@ -67,7 +69,42 @@ func (r *Replica) identify(ctx context.Context) (identity datadir.Identity, foun
 			return identity, nil, errAlreadyStarted(identity.Member)
 		}
 	}
+	if r.wasAddedTo(ctx, running, identity.Member) {
+		return identity, nil, errClusterIsRunning
+	}
 	return identity, founders, nil
+}
+
+var errClusterIsRunning = setting.Wrong(errors.New(`this member was started as a founder, but its cluster is running already without it; ` +
+	`once it has been added with "member add", start it with --initial-cluster-state existing`))
+
+// wasAddedTo reports whether a running cluster awaits a new member at this one's peer URLs, under
+// another id than the one that this member would have as a founder.
+func (r *Replica) wasAddedTo(ctx context.Context, running []description, founderID uint64) bool {
+	awaited := func(m state.Member) bool {
+		return m.ID != founderID && m.Name == "" && r.options.Founding.SameURLs(ctx, m.PeerURLs, r.options.PeerURLs)
+	}
+	return slices.ContainsFunc(running, func(d description) bool { return slices.ContainsFunc(d.Members, awaited) })
+}
+
+// isIdleFounder reports whether this member made its directory as a founder of an empty cluster, and
+// has never since voted or taken an entry. Then the directory holds nothing that anyone relies on.
+func (r *Replica) isIdleFounder() bool {
+	return r.log.Last().Index == 1 && r.log.HardState().Vote == 0 && r.machine.Revision() == mvcc.FirstRevision
+}
+
+// foundedByMistake reports whether this member is now told to join, and had taken itself for a
+// founder only because no other member answered at its first start.
+func (r *Replica) foundedByMistake(ctx context.Context) bool {
+	if !r.options.Founding.Join || !r.isIdleFounder() {
+		return false
+	}
+	members, err := r.options.Founding.Members(ctx)
+	if err != nil {
+		return false
+	}
+	running, _ := r.askAround(ctx, members, r.options.ElectionTimeout) // Without an answer it stays as it is.
+	return r.wasAddedTo(ctx, running, r.ID())
 }
 
 // found gives ids to a new cluster and to those of its members that have none.
@@ -88,7 +125,7 @@ func (r *Replica) found(members []state.Member) (identity datadir.Identity, foun
 }
 
 func errAlreadyStarted(id uint64) error {
-	return fmt.Errorf("member %x has already been bootstrapped, and its data is not here; %s", id, replaceAdvice)
+	return setting.Wrong(fmt.Errorf("member %x has already been bootstrapped, and its data is not here; %s", id, replaceAdvice))
 }
 
 // askAround asks all other members at once to describe their cluster.
@@ -136,9 +173,11 @@ func (r *Replica) join(ctx context.Context, expected []state.Member) (identity d
 		running, err = r.askAround(ctx, expected, r.options.ElectionTimeout)
 		err = errors.Join(errors.New("cannot fetch cluster info from the peer URLs in --initial-cluster"), err)
 		for _, d := range running {
-			if identity, err = r.findSelf(ctx, expected, d); err == nil {
+			identity, err = r.findSelf(ctx, expected, d)
+			if err == nil {
 				return identity, nil
 			}
+			err = setting.Wrong(err)
 		}
 		if !sleep(ctx, r.options.Heartbeat) {
 			break

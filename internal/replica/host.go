@@ -65,8 +65,8 @@ func (h host) Apply(entries []*raftpb.Entry) (changes []consensus.ConfChange, er
 // applied tells everyone of a batch. Those who asked for it come last, so that whatever they do
 // next finds it everywhere.
 func (r *Replica) applied(e *state.Effects) {
+	r.followCluster(e.Cluster) // An alarm must end the watchers before they get the batch's events.
 	r.watches.Publish(e.Revision, e.Events)
-	r.followCluster(e.Cluster)
 	r.followReign(e)
 	for _, observer := range r.observers {
 		observer.Applied(e)
@@ -86,8 +86,8 @@ func (h host) Install(index uint64) error {
 		return err
 	}
 	now := h.machine.Summary()
-	h.watches.Skip(now.Revision)
 	h.followCluster(now.Cluster)
+	h.watches.Skip(now.Revision)
 	for _, observer := range h.observers {
 		observer.Skipped()
 	}
@@ -109,6 +109,7 @@ func (r *Replica) followCluster(cluster *state.Cluster) {
 		r.logger.Info("all members have been upgraded", "protocol", cluster.InUse())
 	}
 	r.peersOf = cluster
+	r.watches.Refuse(r.machine.CheckSound())
 	for _, member := range cluster.Members {
 		r.transport.SetPeer(member.ID, member.PeerURLs)
 	}
@@ -125,7 +126,13 @@ func (h host) Step(messages ...*raftpb.Message) { h.node.Step(messages...) }
 func (h host) WasRemoved(member uint64) bool    { return h.machine.Cluster().WasRemoved(member) }
 func (h host) Unreachable(member uint64)        { h.node.Unreachable(member) }
 func (h host) HungUp(member uint64)             { h.node.Suspect(member) }
-func (h host) Expelled()                        { h.fail(state.ErrRemoved) }
+
+func (h host) Expelled() {
+	if h.isIdleFounder() {
+		h.fail(errClusterIsRunning)
+	}
+	h.fail(state.ErrRemoved)
+}
 
 func (h host) ReceiveSnapshot(m *raftpb.Message, data io.Reader) error {
 	return h.receiveSnapshot(m, data)

@@ -66,3 +66,19 @@ func TestMemberThatIsDownCanBeRemovedAtOnce(t *testing.T) {
 		c.check(err)
 	})
 }
+
+func TestLearnerThatIsCutOffKnowsThatItHasNoLeader(t *testing.T) {
+	simulateSize(t, 1, nil, func(c *cluster) {
+		c.addLearner()
+		c.cutOff(1, 0)
+		time.Sleep(time.Minute)
+		if !c.members[1].Leaderless() {
+			c.Error("it still follows")
+		}
+		c.network.Heal()
+		time.Sleep(5 * time.Second)
+		if c.members[1].Leaderless() {
+			c.Error("it has not found its leader again")
+		}
+	})
+}

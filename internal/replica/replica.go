@@ -274,7 +274,8 @@ func (r *Replica) Watches() *watch.Hub { return r.watches }
 // Ready is closed once the member has caught up with its cluster, and may serve clients.
 func (r *Replica) Ready() <-chan struct{} { return r.ready }
 
-func (r *Replica) isReady() bool {
+// IsReady reports whether Ready is closed.
+func (r *Replica) IsReady() bool {
 	select {
 	case <-r.ready:
 		return true

@@ -5,6 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/quoratedb/quorate/internal/consensus/raftlog"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/peer"
 )
@@ -38,6 +39,9 @@ func (r *Replica) Status() (Status, error) {
 		LeaderChanges: r.metrics.leaderChanges.Load(), Peers: r.transport.Stats(),
 	}, err
 }
+
+// LogEnd names the last entry of the log, which need not be committed.
+func (r *Replica) LogEnd() raftlog.Position { return r.log.Last() }
 
 // Collectors returns the histograms of disk times, under etcd's names, for the caller to register.
 func (r *Replica) Collectors() []prometheus.Collector {

@@ -11,6 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/datadir"
 	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/setting"
 	"github.com/quoratedb/quorate/internal/state"
 	"github.com/quoratedb/quorate/internal/terse"
 )
@@ -43,7 +44,7 @@ func (r *Replica) openStorage(ctx context.Context) (err error) {
 		}
 	}
 	if !raftlog.Exists(r.logOptions()) {
-		return fmt.Errorf("the data directory has data, but %s holds no log; check --wal-dir", r.dir.LogDir)
+		return setting.Wrong(fmt.Errorf("the data directory has data, but %s holds no log; check --wal-dir", r.dir.LogDir))
 	}
 	if r.log, err = raftlog.Open(r.logOptions()); err != nil {
 		return err
@@ -51,8 +52,27 @@ func (r *Replica) openStorage(ctx context.Context) (err error) {
 	if r.store == nil {
 		err = r.openStore(r.ID(), r.log.Snapshot())
 	}
-	if err == nil && r.options.ForceNewCluster {
-		err = r.forceNewCluster()
+	switch {
+	case err != nil:
+		return err
+	case r.options.ForceNewCluster:
+		return r.forceNewCluster()
+	case r.foundedByMistake(ctx):
+		return r.remakeStorage(ctx)
+	}
+	return nil
+}
+
+// remakeStorage starts afresh in a directory that holds nothing of worth.
+func (r *Replica) remakeStorage(ctx context.Context) error {
+	r.logger.Info("this member never took part as a founder, and joins instead")
+	err := errors.Join(r.store.Close(), r.log.Close())
+	r.store, r.log = nil, nil
+	if err == nil {
+		err = r.makeStorage(ctx)
+	}
+	if err == nil {
+		r.log, err = raftlog.Open(r.logOptions())
 	}
 	return err
 }

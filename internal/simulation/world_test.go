@@ -212,13 +212,13 @@ func (w *world) compareStates(ctx context.Context) error {
 				return err
 			}
 			sum, err := state.Hash(view, unpaced)
+			history, historyErr := state.HashHistory(view, unpaced)
 			view.Release()
-			history, historyErr := machine.HashKV(0, unpaced)
 			if err := errors.Join(err, historyErr); err != nil {
 				return err
 			}
 			if machine.Summary().Index == index && (len(digests) == 0 || digests[0].index == index) {
-				digests = append(digests, digest{index, sum, history.Hash})
+				digests = append(digests, digest{index, sum, history})
 			}
 		}
 		if len(digests) < len(machines) {

@@ -23,14 +23,15 @@ const MaxReplacedBytes = 1 << 30
 
 // applier is the state as the writer has it, ahead of readers by the batch under way.
 type applier struct {
-	self          uint64
-	batch         *mvcc.Batch
-	progress      progress
-	cluster       *Cluster
-	auth          *auth.State
-	leases        map[int64]*Lease
-	effects       Effects
-	puts, deletes int64
+	self           uint64
+	batch          *mvcc.Batch
+	progress       progress
+	cluster        *Cluster
+	auth           *auth.State
+	leases         map[int64]*Lease
+	effects        Effects
+	puts, deletes  int64
+	lastCompaction compaction
 
 	// The entry under way.
 	commands      []command.Command
@@ -47,7 +48,7 @@ func loadApplier(batch *mvcc.Batch, self uint64) (a *applier, err error) {
 }
 
 func (a *applier) summarize() *Summary {
-	return &Summary{a.progress.index, a.progress.term, a.batch.Revision(), a.cluster, a.progress.voters, a.auth, a.puts, a.deletes, a.progress.time}
+	return &Summary{a.progress.index, a.progress.term, a.batch.Revision(), a.cluster, a.progress.voters, a.auth, a.puts, a.deletes, a.progress.time, a.lastCompaction}
 }
 
 // replies reports whether this member owes the client an answer. The others skip building it.

@@ -53,46 +53,50 @@ func (h *hasher) addAll(it mvcc.Iterator, skip func(key []byte) bool) error {
 	return it.Err()
 }
 
-// addHistory hashes the keys at the horizon, and then each change up to a revision.
-func (h *hasher) addHistory(v *mvcc.View, through mvcc.Revision) error {
+// HashKV hashes the keys as they stood at a revision, or now if that is 0, each with its revisions,
+// version and lease. So no compaction changes the hash, as long as it leaves that revision. It calls
+// pace now and then, and ends with pace's first error.
+func (m *Machine) HashKV(revision int64, pace func() error) (*pb.HashKVResponse, error) {
+	return view(m, func(v *mvcc.View) (*pb.HashKVResponse, error) {
+		at := v.Revision()
+		if revision > 0 {
+			at = mvcc.Revision(revision)
+		}
+		if err := checkRange(v, &pb.RangeRequest{Revision: revision}); err != nil {
+			return nil, err
+		}
+		h := hasher{pace: pace}
+		if err := h.addAll(v.ScanAt(mvcc.Keys, mvcc.Span{}, at, false), nil); err != nil {
+			return nil, err
+		}
+		// At the very revision that it has compacted to, etcd repeats the answer that it gave before.
+		horizon := v.Horizon(mvcc.Keys)
+		if last := m.Summary().lastCompaction; revision > 0 && last.to == at {
+			horizon = last.from
+		}
+		return &pb.HashKVResponse{
+			Header: &pb.ResponseHeader{Revision: int64(v.Revision())},
+			Hash:   h.finish(), HashRevision: int64(at), CompactRevision: int64(horizon),
+		}, nil
+	})
+}
+
+// HashHistory hashes the keys at their horizon, and each change since. Members agree on it at any one entry.
+func HashHistory(v *mvcc.View, pace func() error) (uint32, error) {
+	h := hasher{pace: pace}
 	horizon := max(v.Horizon(mvcc.Keys), mvcc.FirstRevision)
 	err := h.addAll(v.ScanAt(mvcc.Keys, mvcc.Span{}, horizon, false), nil)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	walkErr := v.EachChange(mvcc.Keys, horizon+1, func(c *mvcc.Change) bool {
-		if c.Revision > through {
-			return false
-		}
 		var event mvcc.Event
 		if event, err = v.Event(mvcc.Keys, c, false); err == nil {
 			err = h.add(event.Key, event.Record)
 		}
 		return err == nil
 	})
-	return cmp.Or(err, walkErr)
-}
-
-// HashKV hashes the history of the keys up to a revision, or all of it if that is 0. Members with
-// one horizon agree on it. It calls pace now and then, and ends with pace's first error.
-func (m *Machine) HashKV(revision int64, pace func() error) (*pb.HashKVResponse, error) {
-	return view(m, func(v *mvcc.View) (*pb.HashKVResponse, error) {
-		through := v.Revision()
-		if revision > 0 {
-			through = mvcc.Revision(revision)
-		}
-		if err := checkRange(v, &pb.RangeRequest{Revision: revision}); err != nil {
-			return nil, err
-		}
-		h := hasher{pace: pace}
-		if err := h.addHistory(v, through); err != nil {
-			return nil, err
-		}
-		return &pb.HashKVResponse{
-			Header: &pb.ResponseHeader{Revision: int64(v.Revision())},
-			Hash:   h.finish(), HashRevision: int64(through), CompactRevision: int64(v.Horizon(mvcc.Keys)),
-		}, nil
-	})
+	return h.finish(), cmp.Or(err, walkErr)
 }
 
 // Hash sums all of a view but its history. Members agree on it at any one entry.

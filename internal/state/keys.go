@@ -155,6 +155,9 @@ func (a *applier) deleteKey(key []byte, old mvcc.Record) {
 	a.deletes++
 }
 
+// compaction is one move of the keys' horizon.
+type compaction struct{ from, to mvcc.Revision }
+
 func (a *applier) compactKeys(request *pb.CompactionRequest) (*pb.CompactionResponse, error) {
 	switch horizon := mvcc.Revision(request.Revision); {
 	case horizon <= a.batch.Horizon(mvcc.Keys):
@@ -162,6 +165,7 @@ func (a *applier) compactKeys(request *pb.CompactionRequest) (*pb.CompactionResp
 	case horizon > a.batch.Revision():
 		return nil, rpctypes.ErrGRPCFutureRev
 	default:
+		a.lastCompaction = compaction{a.batch.Horizon(mvcc.Keys), horizon}
 		a.batch.SetHorizon(mvcc.Keys, horizon)
 		return &pb.CompactionResponse{Header: a.header()}, nil
 	}

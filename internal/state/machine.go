@@ -84,6 +84,8 @@ type Summary struct {
 	Puts, Deletes int64
 	// Date is what a revision made now would have at least, in microseconds since 1970.
 	Date int64
+	// lastCompaction is the last that this member has applied since it opened the state.
+	lastCompaction compaction
 }
 
 // Open takes up the state that a store holds, for the member with the given id.

@@ -74,9 +74,9 @@ func (p *pair) hash(i int) [2]uint32 {
 	unpaced := func() error { return nil }
 	sum, err := view(p.members[i], func(v *mvcc.View) (uint32, error) { return Hash(v, unpaced) })
 	p.check(err)
-	history, err := p.members[i].HashKV(0, unpaced)
+	history, err := view(p.members[i], func(v *mvcc.View) (uint32, error) { return HashHistory(v, unpaced) })
 	p.check(err)
-	return [2]uint32{sum, history.Hash}
+	return [2]uint32{sum, history}
 }
 
 func show(response any, refusal error) string {

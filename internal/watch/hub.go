@@ -20,6 +20,7 @@ import (
 	"sync"
 
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // maxQueuedBytes bounds the events that wait in memory for one stream. Each is charged for every
@@ -38,6 +39,8 @@ type Hub struct {
 	streams  map[*Stream]struct{}
 	// behind counts the watchers that have a backlog.
 	watchers, behind int
+	// refusal, while it is set, ends every stream.
+	refusal error
 }
 
 // NewHub starts from a store at the given revision.
@@ -50,6 +53,19 @@ func (h *Hub) Counts() (watchers, behind int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.watchers, h.behind
+}
+
+// Refuse has all streams end with an error, new ones too, until it is called with nil.
+func (h *Hub) Refuse(err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.refusal = err
+	if err == nil {
+		return
+	}
+	for s := range h.streams {
+		terse.Signal(s.wake)
+	}
 }
 
 // Publish hands out the events of all revisions since the last call, which the store must already show.

@@ -267,6 +267,9 @@ func (s *Stream) Next(ctx context.Context) ([]Response, error) {
 func (s *Stream) gather() ([]*backlog, error) {
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
+	if s.hub.refusal != nil {
+		return nil, s.hub.refusal
+	}
 	if len(s.notices) > maxNotices {
 		return nil, ErrNotReading
 	}

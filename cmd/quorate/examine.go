@@ -1,0 +1,179 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"github.com/quoratedb/quorate/internal/etcdapi"
+)
+
+// An answer is a member's report, or why there is none.
+type answer struct {
+	*etcdapi.Report
+	url string
+	err error
+}
+
+func (a answer) memberID() uint64 { return a.Status.Header.MemberId }
+
+// examine asks every member for its own report. No member is taken at its word about another, or
+// about the cluster: one that is cut off from its peers knows nothing of either.
+func examine(ctx context.Context, cluster *connection) (clusterReport, error) {
+	var given [][]string
+	for _, url := range cluster.urls() {
+		given = append(given, []string{url})
+	}
+	answers := askAll(ctx, cluster, given)
+	var failures error
+	answers = slices.DeleteFunc(answers, func(a answer) bool {
+		failures = errors.Join(failures, a.err)
+		return a.err != nil
+	})
+	if len(answers) == 0 {
+		return clusterReport{}, failures
+	}
+	members, err := listMembers(ctx, cluster, answers)
+	if err != nil {
+		return clusterReport{}, err
+	}
+
+	byMember := map[uint64]answer{}
+	for _, a := range answers {
+		byMember[a.memberID()] = a
+	}
+	unasked := slices.DeleteFunc(slices.Clone(members), func(m *pb.Member) bool { return byMember[m.ID].Report != nil })
+	var urls [][]string
+	for _, m := range unasked {
+		urls = append(urls, m.ClientURLs)
+	}
+	for i, a := range askAll(ctx, cluster, urls) {
+		if a.err == nil && a.memberID() != unasked[i].ID {
+			a = answer{err: fmt.Errorf("member %x answers at its URL", a.memberID())}
+		}
+		byMember[unasked[i].ID] = a
+	}
+	return judge(members, byMember), nil
+}
+
+// listMembers goes by the member that has applied most.
+func listMembers(ctx context.Context, cluster *connection, answers []answer) ([]*pb.Member, error) {
+	best := answers[0]
+	for _, a := range answers {
+		if a.InQuorum && !best.InQuorum || a.InQuorum == best.InQuorum && a.Status.RaftAppliedIndex > best.Status.RaftAppliedIndex {
+			best = a
+		}
+	}
+	switch {
+	case len(best.Members) > 0:
+		return best.Members, nil
+	case best.InQuorum:
+		report, err := askThroughAPI(ctx, cluster, best.url)
+		if err != nil {
+			return nil, err
+		}
+		return report.Members, nil
+	}
+	// The list takes a sign-in, which takes a quorum. So only those that answered are known.
+	var members []*pb.Member
+	for _, a := range answers {
+		members = append(members, &pb.Member{ID: a.memberID(), Name: a.Name, ClientURLs: []string{a.url}, IsLearner: a.Status.IsLearner})
+	}
+	return members, nil
+}
+
+// askAll asks several members at once, each at the first of its URLs that answers.
+func askAll(ctx context.Context, cluster *connection, members [][]string) []answer {
+	answers := make([]answer, len(members))
+	var asking sync.WaitGroup
+	for i, urls := range members {
+		asking.Go(func() {
+			answers[i].err = errors.New("it has been added, but has never started")
+			for _, url := range urls {
+				if answers[i] = ask(ctx, cluster, url); answers[i].err == nil {
+					return
+				}
+			}
+		})
+	}
+	asking.Wait()
+	return answers
+}
+
+func ask(ctx context.Context, cluster *connection, url string) answer {
+	ctx, cancel := context.WithTimeout(ctx, cluster.timeout)
+	defer cancel()
+	report, err := fetchReport(ctx, cluster, url)
+	if err != nil {
+		report, err = askThroughAPI(ctx, cluster, url)
+	}
+	return answer{report, url, err}
+}
+
+func fetchReport(ctx context.Context, cluster *connection, url string) (*etcdapi.Report, error) {
+	cfg, err := cluster.clientConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case strings.Contains(url, "://"):
+	case cfg.TLS != nil:
+		url = "https://" + url
+	default:
+		url = "http://" + url
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(url, "/")+etcdapi.ReportPath, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := (&http.Transport{TLSClientConfig: cfg.TLS, DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	var report etcdapi.Report
+	if err := json.NewDecoder(response.Body).Decode(&report); err != nil || report.Status.GetHeader() == nil {
+		return nil, fmt.Errorf("%s gives no report: %s", url, response.Status)
+	}
+	return &report, nil
+}
+
+// askThroughAPI makes a report from etcd's API, which needs the member to be ready. It serves for
+// the list of members behind a sign-in, and for whatever gives no report: a Unix socket, etcd, or a
+// member that has yet to be upgraded.
+func askThroughAPI(ctx context.Context, cluster *connection, url string) (*etcdapi.Report, error) {
+	client, err := cluster.connect(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(ctx, cluster.timeout)
+	defer cancel()
+	maintenance := pb.NewMaintenanceClient(client.ActiveConnection())
+	status, err := maintenance.Status(ctx, &pb.StatusRequest{})
+	if err != nil {
+		return nil, err
+	}
+	report := &etcdapi.Report{Status: status, InQuorum: status.Leader != 0}
+	if status.IsLearner { // It serves no other call.
+		return report, nil
+	}
+	list, err := pb.NewClusterClient(client.ActiveConnection()).MemberList(ctx, &pb.MemberListRequest{})
+	if err != nil {
+		return nil, err
+	}
+	report.Members = list.Members
+	if report.InQuorum {
+		// Listing the alarms takes a quorum, so it also tells whether there is one.
+		alarms, err := maintenance.Alarm(ctx, &pb.AlarmRequest{})
+		report.InQuorum, report.Alarms = err == nil, alarms.GetAlarms()
+	}
+	return report, nil
+}

@@ -1,0 +1,57 @@
+package etcdapi
+
+import (
+	"context"
+	"net/http"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"github.com/quoratedb/quorate/internal/auth"
+)
+
+// ReportPath is where a member gives its Report, on every client and metrics port.
+const ReportPath = "/quorate/status"
+
+// quorumCheckElections is for how many election timeouts a report waits for a quorum to answer.
+const quorumCheckElections = 3
+
+// Report is what a member says of itself to quorate status. It is given from the moment that the
+// member starts and asks for no token, since signing in takes a quorum and a report is needed most
+// without one. So it holds no more than /metrics does, but for the members' list.
+type Report struct {
+	Status *pb.StatusResponse `json:"status"`
+	Name   string             `json:"name"`
+	// InQuorum is set if the member is ready, and has just made a linearizable read.
+	InQuorum bool `json:"inQuorum"`
+	// LogTerm and LogIndex name the last entry of its log, which need not be committed.
+	LogTerm  uint64            `json:"logTerm"`
+	LogIndex uint64            `json:"logIndex"`
+	Alarms   []*pb.AlarmMember `json:"alarms"`
+	// Members is left out while listing them takes a token.
+	Members []*pb.Member `json:"members,omitempty"`
+}
+
+func (s *Server) serveReport(w http.ResponseWriter, r *http.Request) {
+	inQuorum := s.replica.IsReady() && !s.replica.Leaderless() && s.reachesQuorum(r.Context())
+	status, err := s.status(r.Context(), auth.Identity{}, nil)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	s.sign(status.Header)
+	last := s.replica.LogEnd()
+	report := Report{
+		Status: status, Name: s.cfg.Name, InQuorum: inQuorum,
+		LogTerm: last.Term, LogIndex: last.Index, Alarms: s.alarms(pb.AlarmType_NONE),
+	}
+	if !s.state.Auth().Enabled() {
+		report.Members = listMembers(s.state.Cluster())
+	}
+	writeJSON(w, http.StatusOK, report)
+}
+
+func (s *Server) reachesQuorum(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, quorumCheckElections*s.cfg.ElectionTimeout)
+	defer cancel()
+	return s.replica.Barrier(ctx) == nil
+}
