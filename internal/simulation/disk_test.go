@@ -10,12 +10,15 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"github.com/quoratedb/quorate/internal/disk/disktest"
 )
 
 // disk is one process's view of its machine's disk.
 type disk struct {
 	vfs.FS
 	memory *vfs.MemFS
+	cache  *disktest.PageCache
 	// powerCut takes the machine down at this very operation.
 	powerCut func()
 
@@ -28,14 +31,16 @@ type disk struct {
 	// syncTime is how long the log takes to sync, and stalledUntil when it gets to start.
 	syncTime     time.Duration
 	stalledUntil time.Time
-	full         bool
+	// storeStalledUntil is when the syncs of table files get to start.
+	storeStalledUntil time.Time
+	full              bool
 	// logFailed is set once a write or sync of the log has failed, and retried if one follows.
 	logFailed, retried bool
 }
 
-func newDisk(memory *vfs.MemFS, seed uint64, powerCut func()) *disk {
-	d := &disk{memory: memory, powerCut: powerCut, random: rand.New(rand.NewPCG(seed, 0)), syncTime: 200 * time.Microsecond}
-	d.FS = errorfs.Wrap(memory, errorfs.InjectorFunc(d.inject))
+func newDisk(memory *vfs.MemFS, cache *disktest.PageCache, seed uint64, powerCut func()) *disk {
+	d := &disk{memory: memory, cache: cache, powerCut: powerCut, random: rand.New(rand.NewPCG(seed, 0)), syncTime: 200 * time.Microsecond}
+	d.FS = cache.Over(errorfs.Wrap(memory, errorfs.InjectorFunc(d.inject)))
 	return d
 }
 
@@ -55,7 +60,11 @@ func (d *disk) inject(op errorfs.Op) (err error) {
 	}
 	appends := isLog(op.Path) && (op.Kind == errorfs.OpFileWriteAt || op.Kind == errorfs.OpFileSyncData)
 	cut := false
+	var stall time.Duration
 	d.set(func() {
+		if strings.HasSuffix(op.Path, ".sst") && (op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData) {
+			stall = time.Until(d.storeStalledUntil)
+		}
 		d.cutIn--
 		cut = d.cutIn == 0
 		d.retried = d.retried || appends && d.logFailed
@@ -70,6 +79,7 @@ func (d *disk) inject(op errorfs.Op) (err error) {
 	if cut {
 		d.powerCut()
 	}
+	time.Sleep(stall)
 	return err
 }
 
@@ -126,6 +136,11 @@ func (f logFile) WriteAt(data []byte, offset int64) (int, error) {
 	err = errors.Join(err, f.File.Sync())
 	f.disk.powerCut()
 	return len(data), err
+}
+
+// afterExit returns all that was written, synced or not, which is what the next process sees.
+func (d *disk) afterExit() *vfs.MemFS {
+	return d.memory.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))})
 }
 
 // afterCrash returns what is on the disk once the power is back.

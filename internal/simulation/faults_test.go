@@ -64,8 +64,32 @@ var faults = []fault{
 		p.disk.set(func() { p.disk.stalledUntil = time.Now().Add(lasts) })
 		w.setLinks(m, true, true, testcluster.Link{Cut: true}, lasts)
 	}},
-	{"clock jump", func(_ *world, m *machine, _ *process, random *rand.Rand, _ time.Duration) {
-		m.offset.Store(random.Int64N(int64(48*time.Hour)) - int64(24*time.Hour))
+	{"clock jump", func(w *world, m *machine, _ *process, random *rand.Rand, _ time.Duration) {
+		w.clockJumped = true
+		m.offset.Store(clockError(random))
+	}},
+	{"clock jump of all, and back", func(w *world, _ *machine, _ *process, random *rand.Rand, lasts time.Duration) {
+		w.clockJumped = true
+		offset := clockError(random)
+		for _, m := range w.allMachines() {
+			m.offset.Store(offset)
+			time.AfterFunc(lasts, func() { m.offset.Store(0) })
+		}
+	}},
+	// The applier of each falls behind Raft, and now and then the leader goes meanwhile.
+	{"slow appliers", func(w *world, m *machine, p *process, random *rand.Rand, lasts time.Duration) {
+		for _, other := range w.allMachines() {
+			if slowed := other.process.Load(); other != m || random.IntN(2) == 0 {
+				slowed.slowApplierUntil.Store(time.Now().Add(lasts).UnixNano())
+				slowed.applyTime.Store(random.Int64N(int64(2 * time.Second)))
+			}
+		}
+		if random.IntN(2) == 0 {
+			time.AfterFunc(lasts, p.powerCut)
+		}
+	}},
+	{"stalled disk of the store", func(_ *world, _ *machine, p *process, _ *rand.Rand, lasts time.Duration) {
+		p.disk.set(func() { p.disk.storeStalledUntil = time.Now().Add(2 * lasts) })
 	}},
 	{"slow disk", func(_ *world, _ *machine, p *process, random *rand.Rand, _ time.Duration) {
 		p.disk.set(func() { p.disk.syncTime = time.Duration(random.Int64N(int64(50 * time.Millisecond))) })
@@ -85,6 +109,12 @@ var faults = []fault{
 			w.tasks.Go(func() { _ = p.replica.HandOver(context.Background()) }) // It need not work.
 		}
 	}},
+}
+
+// clockError returns nanoseconds: up to a minute, a day or a year, and more often ahead than behind.
+func clockError(random *rand.Rand) int64 {
+	scale := int64([]time.Duration{time.Minute, 24 * time.Hour, 365 * 24 * time.Hour}[random.IntN(3)])
+	return random.Int64N(scale) - scale/4
 }
 
 func (m *machine) keepDown(d time.Duration) { m.downUntil.Store(time.Now().Add(d).UnixNano()) }
@@ -114,6 +144,15 @@ func (w *world) setLinks(m *machine, outward, inward bool, link testcluster.Link
 		}
 	}
 	set(link)
+	time.AfterFunc(lasts, func() { set(testcluster.Link{}) })
+}
+
+func (w *world) cutBetween(a, b *machine, lasts time.Duration) {
+	set := func(link testcluster.Link) {
+		w.network.SetLink(a.host, b.host, link)
+		w.network.SetLink(b.host, a.host, link)
+	}
+	set(testcluster.Link{Cut: true})
 	time.AfterFunc(lasts, func() { set(testcluster.Link{}) })
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/quoratedb/quorate/internal/consistency"
+	"github.com/quoratedb/quorate/internal/disk/disktest"
 	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sql"
@@ -28,6 +29,7 @@ type machine struct {
 	initial []string
 	joins   bool
 	memory  *vfs.MemFS
+	cache   *disktest.PageCache
 
 	process atomic.Pointer[process]
 	// downUntil and offset are in nanoseconds. The offset is that of the machine's date.
@@ -49,6 +51,10 @@ type process struct {
 	terminate func()
 	// remains is what the disk holds after the power has gone.
 	remains *vfs.MemFS
+	// keepsPower is set if only the process ends, and the machine keeps its page cache.
+	keepsPower atomic.Bool
+	// Until slowApplierUntil, each batch of entries takes applyTime. Both are in nanoseconds.
+	slowApplierUntil, applyTime atomic.Int64
 
 	started chan struct{}
 	replica *replica.Replica
@@ -103,14 +109,24 @@ func (m *machine) runOnce(ctx context.Context) error {
 		die()
 		_ = listener.Close()
 		w.network.Reset(m.host)
+		if p.keepsPower.Load() {
+			p.remains = p.disk.afterExit()
+			return
+		}
 		p.remains = p.disk.afterCrash(w.draw())
+		if err := p.disk.cache.Lose(p.remains); err != nil {
+			w.fail(err)
+		}
 	})
-	p.disk = newDisk(m.memory, w.draw(), p.powerCut)
+	p.disk = newDisk(m.memory, m.cache, w.draw(), p.powerCut)
 	p.disk.cutIn = int(m.cutNextLifeIn.Swap(0))
 	m.process.Store(p)
 	defer func() {
 		p.powerCut()
 		m.memory = p.remains
+		if !p.keepsPower.Load() {
+			m.cache = disktest.NewPageCache()
+		}
 		if p.disk.set(func() {}); p.disk.retried {
 			w.fail(fmt.Errorf("%s wrote to its log again after a write had failed", m.host))
 		}
@@ -137,6 +153,7 @@ func (m *machine) runOnce(ctx context.Context) error {
 	defer engine.Close()
 	p.replica, p.sql = r, pgwire.NewServer(engine, pgwire.Options{})
 	defer p.sql.Close()
+	r.Observe(p)
 	r.Start(listener)
 	close(p.started)
 	select {
@@ -147,6 +164,7 @@ func (m *machine) runOnce(ctx context.Context) error {
 	}
 	err = r.Err()
 	_ = r.Close() // After a crash or a fault, nothing that this does or says counts.
+	p.keepsPower.Store(err != nil && p.alive.Err() == nil && w.draw()%4 != 0)
 	return err
 }
 

@@ -2,8 +2,10 @@ package simulation
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"time"
 
@@ -11,23 +13,36 @@ import (
 	"github.com/quoratedb/quorate/internal/state"
 )
 
-// changeUntil asks random members for a change until the cluster shows it, as an operator would.
-func (w *world) changeUntil(ctx context.Context, random *rand.Rand, done func(*state.Cluster) bool, change func(context.Context, *process) error) (*state.Cluster, error) {
-	for consistency.Sleep(ctx, 200*time.Millisecond) == nil {
-		cluster, err := use(ctx, w.pick(random), func(ctx context.Context, p *process) (*state.Cluster, error) {
-			if err := p.replica.Barrier(ctx); err != nil {
-				return nil, err
-			}
-			if cluster := p.replica.State().Cluster(); done(cluster) {
-				return cluster, nil
-			}
-			return nil, change(ctx, p)
-		})
-		if cluster != nil && err == nil {
-			return cluster, nil
+// insist repeats a request on random members until it succeeds.
+func insist[T any](ctx context.Context, w *world, random *rand.Rand, request func(context.Context, *process) (T, error)) (T, error) {
+	for {
+		answer, err := use(ctx, w.pick(random), request)
+		if err == nil {
+			return answer, nil
+		}
+		if consistency.Sleep(ctx, 200*time.Millisecond) != nil {
+			return answer, fmt.Errorf("a request never succeeded: %w", err)
 		}
 	}
-	return nil, fmt.Errorf("a change of members never finished: %w", ctx.Err())
+}
+
+// changeUntil asks for a change until the cluster shows it, as an operator would.
+func (w *world) changeUntil(ctx context.Context, random *rand.Rand, done func(*state.Cluster) bool, change func(context.Context, *process) error) (*state.Cluster, error) {
+	return insist(ctx, w, random, func(ctx context.Context, p *process) (*state.Cluster, error) {
+		if err := p.replica.Barrier(ctx); err != nil {
+			return nil, err
+		}
+		if !done(p.replica.State().Cluster()) {
+			if err := change(ctx, p); err != nil {
+				return nil, err
+			}
+		}
+		cluster := p.replica.State().Cluster()
+		if !done(cluster) {
+			return nil, errors.New("the change has yet to show")
+		}
+		return cluster, nil
+	})
 }
 
 func memberAt(cluster *state.Cluster, host string) state.Member {
@@ -37,9 +52,8 @@ func memberAt(cluster *state.Cluster, host string) state.Member {
 	return state.Member{}
 }
 
-// replaceMember adds a learner, promotes it, and removes one of the founders.
-func (w *world) replaceMember(ctx context.Context, random *rand.Rand) error {
-	const host = "newcomer"
+// addLearner adds a member, starts it, and waits until it has joined.
+func (w *world) addLearner(ctx context.Context, random *rand.Rand, host string) error {
 	cluster, err := w.changeUntil(ctx, random,
 		func(c *state.Cluster) bool { return memberAt(c, host).ID != 0 },
 		func(ctx context.Context, p *process) error {
@@ -53,24 +67,98 @@ func (w *world) replaceMember(ctx context.Context, random *rand.Rand) error {
 	for _, member := range cluster.Members {
 		hosts = append(hosts, member.PeerURLs[0])
 	}
-	leaver := w.allMachines()[random.IntN(len(hosts)-1)]
 	w.addMachine(host, hosts, true)
+	_, err = w.changeUntil(ctx, random,
+		func(c *state.Cluster) bool { return memberAt(c, host).Started() },
+		func(context.Context, *process) error { return nil })
+	return err
+}
 
-	if _, err := w.changeUntil(ctx, random,
-		func(c *state.Cluster) bool { return !memberAt(c, host).Learner },
-		func(ctx context.Context, p *process) error {
-			_, err := p.replica.PromoteMember(ctx, memberAt(cluster, host).ID)
-			return err
-		}); err != nil {
+func promoteAt(host string) func(context.Context, *process) error {
+	return func(ctx context.Context, p *process) error {
+		_, err := p.replica.PromoteMember(ctx, memberAt(p.replica.State().Cluster(), host).ID)
 		return err
 	}
-	_, err = w.changeUntil(ctx, random,
+}
+
+func (w *world) promote(ctx context.Context, random *rand.Rand, host string) error {
+	_, err := w.changeUntil(ctx, random, func(c *state.Cluster) bool { return !memberAt(c, host).Learner }, promoteAt(host))
+	return err
+}
+
+func (w *world) removeAnyOf(ctx context.Context, random *rand.Rand, candidates []*machine) error {
+	candidates = slices.DeleteFunc(slices.Clone(candidates), func(m *machine) bool { return m.retired.Load() })
+	leaver := candidates[random.IntN(len(candidates))]
+	_, err := w.changeUntil(ctx, random,
 		func(c *state.Cluster) bool { return memberAt(c, leaver.host).ID == 0 },
 		func(ctx context.Context, p *process) error {
-			_, err := p.replica.RemoveMember(ctx, memberAt(cluster, leaver.host).ID)
+			_, err := p.replica.RemoveMember(ctx, memberAt(p.replica.State().Cluster(), leaver.host).ID)
 			return err
 		})
 	leaver.retired.Store(err == nil)
-	w.tally.add("member replaced", 1)
 	return err
+}
+
+// replaceMembers adds learners, promotes them back to back, and removes as many founders likewise.
+func (w *world) replaceMembers(ctx context.Context, random *rand.Rand, count int) error {
+	founders := w.allMachines()
+	newcomers := []string{"newcomer-a", "newcomer-b"}[:count]
+	for _, host := range newcomers {
+		if err := w.addLearner(ctx, random, host); err != nil {
+			return err
+		}
+	}
+	if count > 1 {
+		w.promoteAcrossASplit(ctx, random, founders, newcomers)
+	}
+	for _, host := range newcomers {
+		if err := w.promote(ctx, random, host); err != nil {
+			return err
+		}
+	}
+	for range newcomers {
+		if err := w.removeAnyOf(ctx, random, founders); err != nil {
+			return err
+		}
+		w.tally.add("member replaced", 1)
+	}
+	return nil
+}
+
+// promoteAcrossASplit has the leader try all promotions at once, under load, while the old voters
+// leave its side: one before the promotions, and the others just after. They are a quorum of the old
+// cluster, and so elect a second leader unless they know that it has changed.
+func (w *world) promoteAcrossASplit(ctx context.Context, random *rand.Rand, founders []*machine, newcomers []string) {
+	leader := w.leader()
+	if leader == nil {
+		return
+	}
+	followers := slices.DeleteFunc(slices.Clone(founders), func(m *machine) bool { return m == leader })
+	random.Shuffle(len(followers), reflect.Swapper(followers))
+	const splitTime = 4 * time.Second
+	leaveLeadersSide := func(m *machine) {
+		for _, other := range w.allMachines() {
+			if !slices.Contains(followers, other) {
+				w.cutBetween(m, other, splitTime)
+			}
+		}
+	}
+	loading, stopLoad := context.WithCancel(ctx)
+	defer stopLoad()
+	w.tasks.Go(func() { w.keepBusy(loading, time.Millisecond) })
+	leaveLeadersSide(followers[0])
+	time.Sleep(time.Duration(200e6 + random.Int64N(50e6)))
+	for _, host := range newcomers {
+		if _, err := use(ctx, leader, func(ctx context.Context, p *process) (any, error) { return nil, promoteAt(host)(ctx, p) }); err != nil {
+			return // Another fault is in the way.
+		}
+		// Raft takes no change until it has been told that the last one is applied.
+		time.Sleep(10 * time.Microsecond)
+	}
+	for _, m := range followers[1:] {
+		leaveLeadersSide(m)
+	}
+	w.tally.add("promotions across a split", 1)
+	stopLoad()
+	time.Sleep(splitTime)
 }

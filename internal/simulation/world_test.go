@@ -16,6 +16,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/consistency"
+	"github.com/quoratedb/quorate/internal/disk/disktest"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
 	"github.com/quoratedb/quorate/internal/testcluster"
@@ -25,7 +26,7 @@ const (
 	minOperations = 500
 	minFaults     = 4
 	// recoveryTime is how long a healed cluster gets to do all that is demanded of it.
-	recoveryTime = 90 * time.Second
+	recoveryTime = 120 * time.Second
 )
 
 // world is one seed's cluster, clients and faults.
@@ -40,6 +41,9 @@ type world struct {
 	logEntries int
 	// busy has the leader take nearly all requests and a stream of its own, so that followers lag.
 	busy bool
+	// clockJumped is set once any clock has been wrong.
+	clockJumped bool
+	witness     witness
 
 	ctx   context.Context
 	tasks sync.WaitGroup
@@ -87,8 +91,8 @@ func (w *world) leader() *machine {
 }
 
 // keepBusy proposes commands that change nothing which the clients see.
-func (w *world) keepBusy(ctx context.Context) {
-	for consistency.Sleep(ctx, 3*time.Millisecond) == nil {
+func (w *world) keepBusy(ctx context.Context, interval time.Duration) {
+	for consistency.Sleep(ctx, interval) == nil {
 		if m := w.leader(); m != nil {
 			if p := m.serving(); p != nil {
 				p.replica.Submit(ctx, command.Command{Op: &command.SetCounter{Key: []byte("\xff\xffbusy")}})
@@ -98,7 +102,7 @@ func (w *world) keepBusy(ctx context.Context) {
 }
 
 func (w *world) addMachine(host string, initial []string, joins bool) {
-	m := &machine{world: w, host: host, initial: initial, joins: joins, memory: vfs.NewCrashableMem()}
+	m := &machine{world: w, host: host, initial: initial, joins: joins, memory: vfs.NewCrashableMem(), cache: disktest.NewPageCache()}
 	w.mu.Lock()
 	w.machines = append(w.machines, m)
 	w.mu.Unlock()
@@ -110,7 +114,9 @@ func (w *world) options(m *machine) replica.Options {
 	o.Founding.Join, o.Logger = m.joins, w.logger.With("host", m.host)
 	o.SnapshotCount, o.CatchUpEntries, o.SegmentBytes = 2*w.logEntries, w.logEntries, 8<<10
 	o.MemoryBytes, o.DiskReserveBytes = 4<<20, 1<<20
-	o.TableHistory, o.StateCheckInterval = 20*time.Second, 3*time.Second
+	o.TableHistory, o.StateCheckInterval = tableHistory, 3*time.Second
+	// The strict check would put off most changes of members until the faults are over.
+	o.MaxLearners, o.SkipReconfigCheck = 2, w.seed%4 != 1
 	return o
 }
 
@@ -120,7 +126,7 @@ func (w *world) run() error {
 	w.ctx, w.network, w.random = ctx, testcluster.NewNetwork(), rand.New(rand.NewPCG(w.seed, 2))
 	w.logEntries = []int{10, 30, 100, 5000}[plan.IntN(4)]
 	hosts := testcluster.Hosts([]int{1, 3, 3, 3, 3, 5}[plan.IntN(6)])
-	w.busy = w.seed%8 == 0
+	w.busy, w.witness.terms = w.seed%8 == 0, map[uint64]uint64{}
 	for _, host := range hosts {
 		w.addMachine(host, hosts, false)
 	}
@@ -143,13 +149,14 @@ func (w *world) exercise(plan *rand.Rand) error {
 	}
 	replaced := make(chan error, 1)
 	if random := rand.New(rand.NewPCG(w.seed, 3)); len(w.allMachines()) > 1 && plan.IntN(3) == 0 {
-		go func() { replaced <- w.replaceMember(ctx, random) }()
+		count := 1 + plan.IntN(2)
+		go func() { replaced <- w.replaceMembers(ctx, random, count) }()
 	} else {
 		replaced <- nil
 	}
 	faulty, endFaults := context.WithCancel(ctx)
 	if w.busy {
-		w.tasks.Go(func() { w.keepBusy(faulty) })
+		w.tasks.Go(func() { w.keepBusy(faulty, 3*time.Millisecond) })
 	}
 	for range minFaults + plan.IntN(5) {
 		time.Sleep(time.Duration(plan.Int64N(int64(1500 * time.Millisecond))))
@@ -165,7 +172,11 @@ func (w *world) exercise(plan *rand.Rand) error {
 	}
 	w.tally.add("operations checked", w.keys.Answered())
 	w.tally.add("SQL transactions checked", w.tables.Answered())
-	return errors.Join(err, w.tables.Finish(ctx), w.keys.Finish(ctx), w.compareStates(ctx))
+	err = errors.Join(err, w.tables.Finish(ctx), w.keys.Finish(ctx))
+	if w.clockJumped && err == nil {
+		err = w.checkClocksDidNoHarm(ctx)
+	}
+	return errors.Join(err, w.compareStates(ctx))
 }
 
 // heal ends the faults that are still to strike, and disarms the alarms about disks that were full.
