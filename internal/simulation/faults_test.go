@@ -76,18 +76,7 @@ var faults = []fault{
 			time.AfterFunc(lasts, func() { m.offset.Store(0) })
 		}
 	}},
-	// The applier of each falls behind Raft, and now and then the leader goes meanwhile.
-	{"slow appliers", func(w *world, m *machine, p *process, random *rand.Rand, lasts time.Duration) {
-		for _, other := range w.allMachines() {
-			if slowed := other.process.Load(); other != m || random.IntN(2) == 0 {
-				slowed.slowApplierUntil.Store(time.Now().Add(lasts).UnixNano())
-				slowed.applyTime.Store(random.Int64N(int64(2 * time.Second)))
-			}
-		}
-		if random.IntN(2) == 0 {
-			time.AfterFunc(lasts, p.powerCut)
-		}
-	}},
+	{"slow appliers", slowAppliers},
 	{"stalled disk of the store", func(_ *world, _ *machine, p *process, _ *rand.Rand, lasts time.Duration) {
 		p.disk.set(func() { p.disk.storeStalledUntil = time.Now().Add(2 * lasts) })
 	}},
@@ -109,6 +98,25 @@ var faults = []fault{
 			w.tasks.Go(func() { _ = p.replica.HandOver(context.Background()) }) // It need not work.
 		}
 	}},
+}
+
+// slowAppliers has a backlog build up on the other members, and now and then on this one. As often
+// as not this one then dies, and if it led, the others hold an election in the middle of a batch.
+func slowAppliers(w *world, m *machine, p *process, random *rand.Rand, lasts time.Duration) {
+	for _, other := range w.allMachines() {
+		if other != m || random.IntN(4) == 0 {
+			slowed := other.process.Load()
+			slowed.slowApplierUntil.Store(time.Now().Add(lasts).UnixNano())
+			slowed.applyTime.Store(int64(time.Second) + random.Int64N(int64(time.Second)))
+		}
+	}
+	// The clients soon wait for the slow members, and so would make no backlog.
+	loading, stopLoad := context.WithCancel(w.ctx)
+	time.AfterFunc(lasts, stopLoad)
+	w.tasks.Go(func() { w.keepBusy(loading, 15*time.Millisecond) })
+	if random.IntN(2) == 0 {
+		time.AfterFunc(lasts, p.powerCut)
+	}
 }
 
 // clockError returns nanoseconds: up to a minute, a day or a year, and more often ahead than behind.
