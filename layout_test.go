@@ -38,7 +38,7 @@ var layers = []string{
 	"watch state consensus peer datadir",
 	"consensus/raftlog command",
 	"mvcc auth",
-	"wire disk disk/disktest setting socket terse",
+	"wire disk disk/disktest setting socket terse audit",
 }
 
 const module = "github.com/quoratedb/quorate"

@@ -11,6 +11,7 @@ import (
 	"database/sql"
 	"errors"
 	"net"
+	"path/filepath"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -21,6 +22,7 @@ import (
 	"github.com/quoratedb/quorate/internal/etcdapi"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
+	"github.com/quoratedb/quorate/internal/wire"
 )
 
 // Config describes one member. The zero value is a durable one-member cluster on the default
@@ -65,24 +67,37 @@ func StartContext(ctx context.Context, cfg Config) (*Member, error) {
 	if m.listeners, err = m.config.Listen(); err != nil {
 		return nil, err
 	}
+	m.sql = newSQLDoor(&m.config, m.listeners.SQL)
 	options := m.replicaOptions()
 	if err = backup.Adopt(ctx, options); err == nil {
 		m.replica, err = replica.Open(ctx, options)
 	}
 	if err != nil {
+		m.sql.close()
 		m.listeners.Close()
 		return nil, err
 	}
-	m.sql = newSQLDoor(&m.config, m.listeners.SQL, m.replica)
-	m.replica.Start(m.peerListeners()...)
+	m.logIdentity()
+	m.sql.attach(&m.config, m.replica)
 	if m.etcd, err = etcdapi.Serve(m.config, m.listeners, m.replica, m.sql.engine.Collectors()...); err != nil {
 		m.sql.close()
 		m.listeners.Close()
 		return nil, errors.Join(err, m.replica.Close())
 	}
+	m.replica.Start(m.peerListeners()...)
 	m.closeOnce = sync.OnceValue(m.close)
 	go m.serve()
 	return m, nil
+}
+
+func (m *Member) logIdentity() {
+	directory := "none, in memory"
+	if !m.config.InMemory {
+		directory, _ = filepath.Abs(m.config.DataDir) // It fails only without a working directory.
+	}
+	m.config.Logger.Info("starting the member", "name", m.config.Name, "data-dir", directory,
+		"member-id", wire.HexID(m.replica.ID()), "cluster-id", wire.HexID(m.replica.ClusterID()),
+		"cluster-protocol", m.replica.State().Cluster().InUse())
 }
 
 // The size of one file of the Raft log. In memory, a few of them are all that there is to keep.
@@ -100,6 +115,8 @@ func (m *Member) replicaOptions() replica.Options {
 		Name: c.Name, PeerURLs: c.AdvertisePeerURLs, ClientURLs: c.AdvertiseClientURLs, SQLURLs: c.AdvertiseSQLURLs,
 		Founding:        replica.Founding{Members: m.initialMembers, Token: c.InitialClusterToken, Join: c.JoinExisting, SameURLs: c.SameURLs},
 		ForceNewCluster: c.ForceNewCluster, SkipReconfigCheck: c.SkipReconfigCheck, MaxLearners: max(c.MaxLearners, 0),
+
+		PeerSecret: c.PeerSecret, OpenPeerURL: m.listeners.OpenPeerURL, HasSQLPassword: c.SQLPassword != "",
 
 		Heartbeat: c.HeartbeatInterval, ElectionTimeout: c.ElectionTimeout,
 		SnapshotCount: c.SnapshotCount, CatchUpEntries: c.SnapshotCatchUpEntries, MaxWALs: c.MaxWALs, MaxSnapshots: c.MaxSnapshots,
@@ -138,13 +155,9 @@ func (m *Member) peerListeners() (listeners []net.Listener) {
 func (m *Member) serve() {
 	defer close(m.served)
 	defer close(m.err)
-	var serving sync.WaitGroup
-	defer serving.Wait()
 	select {
 	case <-m.replica.Ready():
-		for _, l := range m.listeners.SQL {
-			serving.Go(func() { _ = m.sql.server.Serve(l) }) // It returns only once it is closed.
-		}
+		m.sql.server.SetReady(m.sql.engine)
 		close(m.ready)
 	case <-m.replica.Done():
 	}

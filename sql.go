@@ -23,24 +23,39 @@ const inMemorySpillDir = "/tmp"
 
 // sqlDoor is the SQL side of a member.
 type sqlDoor struct {
-	replica   *replica.Replica
-	engine    *sql.Engine
-	server    *pgwire.Server
+	server  *pgwire.Server
+	serving sync.WaitGroup
+	// These are set by attach.
+	replica *replica.Replica
+	engine  *sql.Engine
+
 	db        *gosql.DB
 	closeOnce sync.Once
 }
 
-// newSQLDoor must come before the replica starts, since it answers the other members' transactions.
-func newSQLDoor(cfg *Config, listeners []config.Listener, r *replica.Replica) *sqlDoor {
-	d := &sqlDoor{replica: r}
-	options := pgwire.Options{Password: cfg.SQLPassword, CertificateAuth: cfg.ClientTLS.ClientCertAuth}
+// newSQLDoor serves the listeners from now on, though only to say that the member is not ready.
+// Finding the cluster and opening the data can take long, and a client that gets no answer does not
+// try its next host.
+func newSQLDoor(cfg *Config, listeners []config.Listener) *sqlDoor {
+	options := pgwire.Options{Password: cfg.SQLPassword, CertificateAuth: cfg.SQLTakesCertificates()}
 	if len(listeners) > 0 {
 		options.TLS = listeners[0].TLS
 	}
-	d.engine = sql.NewEngine(txn.NewManager(r), sql.Options{TempDir: cmp.Or(cfg.DataDir, inMemorySpillDir), MaxKeyBytes: cfg.MaxRequestBytes, SlowQuery: cfg.SQLSlowQuery, MaxConnections: cfg.SQLMaxConnections, Logger: cfg.Logger})
-	d.server = pgwire.NewServer(d.engine, options)
+	d := &sqlDoor{server: pgwire.NewStartingServer(options)}
 	d.db = gosql.OpenDB(d)
+	for _, l := range listeners {
+		d.serving.Go(func() { _ = d.server.Serve(l) }) // It returns only once it is closed.
+	}
 	return d
+}
+
+// attach must come before the replica starts, since it answers the other members' transactions.
+func (d *sqlDoor) attach(cfg *Config, r *replica.Replica) {
+	d.replica = r
+	d.engine = sql.NewEngine(txn.NewManager(r), sql.Options{
+		TempDir: cmp.Or(cfg.DataDir, inMemorySpillDir), MaxKeyBytes: cfg.MaxRequestBytes,
+		SlowQuery: cfg.SQLSlowQuery, MaxConnections: cfg.SQLMaxConnections, Logger: cfg.Logger,
+	})
 }
 
 // Driver and Connect make the door a driver.Connector for its own process.
@@ -78,6 +93,9 @@ func (d *sqlDoor) close() {
 		closing.Go(d.server.Close)
 		_ = d.db.Close() // Its connections are ending, whatever it makes of that.
 		closing.Wait()
-		d.engine.Close()
+		d.serving.Wait()
+		if d.engine != nil {
+			d.engine.Close()
+		}
 	})
 }

@@ -1,6 +1,9 @@
 # Three members on one machine, reachable only from it:
 #
-#   QUORATE_SQL_PASSWORD=... docker compose -f deploy/compose.yaml up
+#   export QUORATE_SQL_PASSWORD=... QUORATE_PEER_SECRET=$(openssl rand -hex 32)
+#   docker compose -f deploy/compose.yaml up
+#
+# Backups, and changes of users and members, need --user postgres:PASSWORD.
 name: quorate
 
 x-member: &member
@@ -20,6 +23,7 @@ x-settings: &settings
   ETCD_HOST_WHITELIST: localhost,127.0.0.1,one,two,three
   ETCD_MEMORY_BUDGET: 512MiB
   QUORATE_SQL_PASSWORD: ${QUORATE_SQL_PASSWORD:?choose a password for the SQL user postgres}
+  QUORATE_PEER_SECRET: ${QUORATE_PEER_SECRET:?make a secret for the members with openssl rand -hex 32}
 
 services:
   one:

@@ -1,8 +1,10 @@
 # Three members, behind the service "quorate". First build and push the image, name it below, and:
 #
-#   kubectl create secret generic quorate --from-literal=sql-password=...
+#   kubectl create secret generic quorate --from-literal=sql-password=... \
+#     --from-literal=peer-secret=$(openssl rand -hex 32)
 #
-# etcd's API has no TLS and no auth here, so the network policy admits only pods with the label
+# Tables, backups, users and members need the password (--user postgres:PASSWORD at etcd's port).
+# The keys need nothing, and there is no TLS, so the network policy admits only pods with the label
 # quorate-client=true. That holds only where the cluster's network enforces policies.
 apiVersion: apps/v1
 kind: StatefulSet
@@ -52,6 +54,9 @@ spec:
             - name: QUORATE_SQL_PASSWORD
               valueFrom:
                 secretKeyRef: {name: quorate, key: sql-password}
+            - name: QUORATE_PEER_SECRET
+              valueFrom:
+                secretKeyRef: {name: quorate, key: peer-secret}
           ports:
             - {name: etcd, containerPort: 2379}
             - {name: peer, containerPort: 2380}

@@ -112,9 +112,13 @@ func writeMemberUsage(w io.Writer) {
 
 // printVersion starts with etcd's line, which scripts look for.
 func printVersion() {
-	if build, ok := debug.ReadBuildInfo(); ok && release == "" {
-		release = build.Main.Version
-	}
 	fmt.Printf("etcd Version: %s\nQuorate Version: %s\nGo Version: %s\nGo OS/Arch: %s/%s\n",
-		version.Version, release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		version.Version, releaseVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+func releaseVersion() string {
+	if build, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return build.Main.Version
+	}
+	return release
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -31,6 +32,7 @@ func runMember(args []string) int {
 	if err != nil {
 		return usageFailure(err, writeMemberUsage)
 	}
+	log.Info("starting Quorate", "version", releaseVersion(), "go-version", runtime.Version())
 	for _, warning := range v.Warnings {
 		log.Warn(warning)
 	}
@@ -114,7 +116,9 @@ func printHowToConnect(members []*quorate.Member) {
 		endpoints = append(endpoints, m.Config().AdvertiseClientURLs...)
 	}
 	fmt.Printf("\nQuorate is ready. Press Ctrl-C to stop it.\n\n")
-	fmt.Printf("  keys:  quorate ctl --endpoints %s put greeting hello\n", strings.Join(endpoints, ","))
+	if len(endpoints) > 0 {
+		fmt.Printf("  keys:  quorate ctl --endpoints %s put greeting hello\n", strings.Join(endpoints, ","))
+	}
 	for _, m := range members {
 		for _, url := range m.Config().AdvertiseSQLURLs {
 			fmt.Printf("  SQL:   psql %s/postgres\n", strings.Replace(url, "://", "://postgres@", 1))

@@ -1,10 +1,13 @@
 package pgtools_test
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
 	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/quoratedb/quorate/e2e/harness"
 	"github.com/quoratedb/quorate/e2e/postgres"
@@ -46,4 +49,41 @@ func TestChannelBinding(t *testing.T) {
 		psql(t, server+"&channel_binding="+options, "SELECT")
 		harness.Must(pki.Issue("server"))(t) // the next connection is shown another certificate
 	}
+}
+
+func TestLibpqPassesOverAMemberThatCannotServe(t *testing.T) {
+	healthy := harness.New(t, harness.Options{}).Members[0]
+	address := func(m *harness.Member) string { return harness.Must(url.Parse(m.SQLURL))(t).Host }
+	// passesOver gives the member less time than a request waits for a quorum.
+	passesOver := func(m *harness.Member, reason string) {
+		t.Helper()
+		harness.Eventually(t, func() error {
+			_, err := pgconn.Connect(t.Context(), m.SQLURL+"?connect_timeout=3")
+			if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || refusal.Code != "57P03" || refusal.Message != reason {
+				return fmt.Errorf("got %v, want 57P03: %s", err, reason)
+			}
+			return nil
+		})
+		hosts := fmt.Sprintf("postgres://postgres@%s,%s/postgres", address(m), address(healthy))
+		if port := psql(t, hosts, `\echo :PORT`); !strings.HasSuffix(address(healthy), ":"+strings.TrimSpace(port)) {
+			t.Errorf("psql has connected to port %s", port)
+		}
+	}
+
+	c := harness.Must(harness.Prepare(harness.Options{Size: 2}))(t)
+	c.CloseAfter(t)
+	first, second := c.Members[0], c.Members[1]
+	harness.Check(t, first.Launch("--discovery-token=none", "--discovery-endpoints="+second.ClientURL))
+	passesOver(first, "the database system is starting up") // it is still looking for its cluster
+	first.Kill()
+
+	for _, m := range c.Members {
+		m.Args = append(m.Args, "--initial-cluster="+c.InitialCluster())
+	}
+	harness.Check(t, first.Launch())
+	passesOver(first, "the database system is starting up")
+	harness.Check(t, c.StartAll())
+	psql(t, first.SQLURL, "SELECT")
+	second.Kill()
+	passesOver(first, "the database system is not accepting connections")
 }

@@ -65,3 +65,10 @@ type SetDateBack struct {
 func (*SetDateBack) Since() uint64          { return 2 }
 func (s *SetDateBack) Write(w *wire.Writer) { w.Int(s.Date) }
 func (s *SetDateBack) Read(r *wire.Reader)  { s.Date = r.Int() }
+
+// DeclareSQLPassword tells whether the proposer is configured with a password for postgres.
+type DeclareSQLPassword struct{ Configured bool }
+
+func (*DeclareSQLPassword) Since() uint64          { return 2 }
+func (d *DeclareSQLPassword) Write(w *wire.Writer) { w.Bool(d.Configured) }
+func (d *DeclareSQLPassword) Read(r *wire.Reader)  { d.Configured = r.Bool() }

@@ -86,6 +86,7 @@ var kinds = [...]func() any{
 	44: op[Announce],
 	45: op[CheckState],
 	46: op[SetDateBack],
+	47: op[DeclareSQLPassword],
 
 	50: op[Commit],
 	51: op[Stage],

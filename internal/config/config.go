@@ -35,6 +35,7 @@ type Config struct {
 	// used only from its own process.
 	NoListeners bool
 	// ListenClientURLs serve etcd's API. Default http://localhost:2379.
+	// The single entry "none" opens no port for it.
 	// In all listen URLs, port 0 picks a free port.
 	ListenClientURLs []string
 	// ListenClientHTTPURLs take the HTTP routes away from ListenClientURLs.
@@ -44,7 +45,7 @@ type Config struct {
 	// ListenPeerURLs serve other members. Default http://localhost:2380.
 	ListenPeerURLs []string
 	// ListenSQLURLs serve SQL, as postgres://HOST:PORT. The default is
-	// postgres://localhost:5479, or none if ListenClientURLs is given.
+	// postgres://localhost:5479, or none if ListenClientURLs has a URL.
 	ListenSQLURLs []string
 	// The advertised URLs default to the ones listened on.
 	AdvertiseClientURLs, AdvertisePeerURLs, AdvertiseSQLURLs []string
@@ -143,6 +144,15 @@ type Config struct {
 	// SQLPassword is the password of the SQL user postgres.
 	// Resolve reads it from SQLPasswordFile, if that is given.
 	SQLPassword, SQLPasswordFile string
+	// SQLClientCertAuth is "off", "optional" or "required", if the SQL port is
+	// not to treat clients' certificates as ClientTLS says.
+	SQLClientCertAuth CertificateRule
+	// SQLTrustedCAFile holds the authorities of SQL's clients, if they are not
+	// those of ClientTLS. By default it requires a certificate.
+	SQLTrustedCAFile string
+	// PeerSecret is what members prove to each other that they know.
+	// Resolve reads it from PeerSecretFile, if that is given.
+	PeerSecret, PeerSecretFile string
 }
 
 // TLS holds the certificates and rules of one kind of port. The files are read

@@ -167,3 +167,32 @@ func TestPasswordFileThatCannotBeReadNamesTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestNoneTurnsEtcdsAPIOff(t *testing.T) {
+	c := must(Config{ListenClientURLs: []string{"none"}}.Resolve())
+	if len(c.ListenSQLURLs) != 1 {
+		t.Errorf("SQL listens on %q", c.ListenSQLURLs)
+	}
+	c.ListenSQLURLs, c.ListenPeerURLs = []string{"postgres://127.0.0.1:0"}, []string{"http://127.0.0.1:0"}
+	listeners := must(c.Listen())
+	defer listeners.Close()
+	if again := must(c.Resolve()); len(listeners.Client)+len(again.clientURLs())+len(again.AdvertiseClientURLs) > 0 {
+		t.Errorf("etcd's API is on at %q", again.ListenClientURLs)
+	}
+}
+
+func TestRulesOfAccessThatCannotHoldAreRefused(t *testing.T) {
+	for cause, c := range map[string]Config{
+		"at least 16 characters":      {PeerSecret: "short"},
+		"needs TLS":                   {SQLTrustedCAFile: "ca.crt"},
+		"needs --sql-trusted-ca-file": {SQLClientCertAuth: CertificateRequired, ClientTLS: TLS{Auto: true}},
+		"off contradicts":             {SQLClientCertAuth: CertificateOff, SQLTrustedCAFile: "ca.crt"},
+		"want off, optional or":       {SQLClientCertAuth: "true"},
+		"none contradicts":            {ListenClientURLs: []string{"none"}, ListenClientHTTPURLs: []string{defaultClientURL}},
+		`"none" is not a URL`:         {ListenClientURLs: []string{"none", defaultClientURL}},
+	} {
+		if _, err := c.Resolve(); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+}

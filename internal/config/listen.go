@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/quoratedb/quorate/internal/peer"
 	"github.com/quoratedb/quorate/internal/setting"
 	"github.com/quoratedb/quorate/internal/socket"
 )
@@ -36,6 +37,9 @@ func (l Listener) Loopback() bool {
 // Listeners are all the ports of a member.
 type Listeners struct {
 	Client, ClientHTTP, Metrics, Peer, SQL []Listener
+
+	// OpenPeerURL is a peer port beyond loopback that asks for no certificate and no secret, if there is one.
+	OpenPeerURL string
 
 	peerTLS *tlsSide
 }
@@ -80,16 +84,20 @@ func (c *Config) Listen() (_ *Listeners, err error) {
 			err = setting.Wrong(err)
 		}
 	}()
-	client, err := c.newTLSSide(c.ClientTLS, "", slices.Concat(c.ListenClientURLs, c.ListenClientHTTPURLs))
+	client, err := c.newTLSSide(c.ClientTLS, "", slices.Concat(c.clientURLs(), c.ListenClientHTTPURLs))
 	if err != nil {
 		return nil, err
 	}
-	peer, err := c.newTLSSide(c.PeerTLS, "peer-", c.ListenPeerURLs)
+	sql, err := c.newSQLSide(client)
 	if err != nil {
 		return nil, err
 	}
-	peer.checksAddress = !c.PeerTLS.SkipClientSANCheck
-	all.peerTLS = peer
+	peers, err := c.newTLSSide(c.PeerTLS, "peer-", c.ListenPeerURLs)
+	if err != nil {
+		return nil, err
+	}
+	peers.checksAddress = !c.PeerTLS.SkipClientSANCheck
+	all.peerTLS = peers
 
 	for _, kind := range []struct {
 		flag       string
@@ -98,12 +106,15 @@ func (c *Config) Listen() (_ *Listeners, err error) {
 		bound      *[]Listener
 		advertised *[]string
 	}{
-		{"listen-peer-urls", &c.ListenPeerURLs, peer, &all.Peer, &c.AdvertisePeerURLs},
+		{"listen-peer-urls", &c.ListenPeerURLs, peers, &all.Peer, &c.AdvertisePeerURLs},
 		{"listen-client-urls", &c.ListenClientURLs, client, &all.Client, &c.AdvertiseClientURLs},
 		{"listen-client-http-urls", &c.ListenClientHTTPURLs, client, &all.ClientHTTP, new([]string)},
 		{"listen-metrics-urls", &c.ListenMetricsURLs, client, &all.Metrics, new([]string)},
-		{"listen-sql-urls", &c.ListenSQLURLs, client, &all.SQL, &c.AdvertiseSQLURLs},
+		{"listen-sql-urls", &c.ListenSQLURLs, sql, &all.SQL, &c.AdvertiseSQLURLs},
 	} {
+		if kind.urls == &c.ListenClientURLs && c.etcdAPIOff() {
+			continue
+		}
 		var actual, advertised []string
 		for _, raw := range *kind.urls {
 			l, err := c.bind(raw, kind.side)
@@ -124,6 +135,15 @@ func (c *Config) Listen() (_ *Listeners, err error) {
 	}
 	if err := c.checkPlainPorts(all); err != nil {
 		return nil, err
+	}
+	for _, l := range all.Peer {
+		asksCertificate := l.TLS != nil && l.TLS.ClientAuth == tls.RequireAnyClientCert
+		if !l.Loopback() && !asksCertificate && c.PeerSecret == "" {
+			all.OpenPeerURL = l.Endpoint.String()
+		}
+	}
+	if all.OpenPeerURL != "" && c.SQLPassword != "" {
+		return nil, peer.OpenPortError{URL: all.OpenPeerURL} // before a data directory is made
 	}
 	return all, nil
 }
@@ -185,5 +205,9 @@ func (c *Config) checkPlainPorts(all *Listeners) error {
 		}
 		return nil
 	}
-	return errors.Join(check("client", slices.Concat(all.Client, all.ClientHTTP), c.ClientTLS), check("peer", all.Peer, c.PeerTLS))
+	clients := slices.Concat(all.Client, all.ClientHTTP)
+	if len(clients) == 0 && c.SQLClientCertAuth == "" {
+		clients = all.SQL // the only port that the rules are for
+	}
+	return errors.Join(check("client", clients, c.ClientTLS), check("peer", all.Peer, c.PeerTLS))
 }

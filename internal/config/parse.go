@@ -15,6 +15,7 @@ const (
 	variablePrefix      = "ETCD_"
 	experimentalPrefix  = "experimental-"
 	sqlPasswordVariable = "QUORATE_SQL_PASSWORD"
+	peerSecretVariable  = "QUORATE_PEER_SECRET"
 )
 
 // An Invocation is what the command was asked to do: a member's Config, and
@@ -65,6 +66,7 @@ func Parse(args, environ []string) (*Invocation, error) {
 		v.Warnings = append(v.Warnings, "--enable-v2 has no effect: as in etcd 3.7, there is no v2 API")
 	}
 	v.Config.SQLPassword = lookupVariable(environ, sqlPasswordVariable)
+	v.Config.PeerSecret = lookupVariable(environ, peerSecretVariable)
 	return v, v.readRetention()
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,7 +33,7 @@ const (
 // wrong with it. Errors name settings by their flags.
 func (c Config) Resolve() (Config, error) {
 	c.fillDefaults()
-	for _, check := range []func() error{c.checkURLs, c.checkBootstrap, c.checkLimits, c.checkSecurity, c.readSecrets} {
+	for _, check := range []func() error{c.checkURLs, c.checkBootstrap, c.checkLimits, c.checkSecurity, c.checkSQLCertificates, c.readSecrets} {
 		if err := check(); err != nil {
 			return Config{}, setting.Wrong(err)
 		}
@@ -49,11 +50,11 @@ func (c *Config) fillDefaults() {
 	}
 	setDefault(&c.Logger, slog.New(slog.DiscardHandler))
 	if !c.NoListeners {
+		if len(c.ListenSQLURLs) == 0 && len(c.clientURLs()) == 0 {
+			c.ListenSQLURLs = []string{defaultSQLURL}
+		}
 		if len(c.ListenClientURLs) == 0 {
 			c.ListenClientURLs = []string{defaultClientURL}
-			if len(c.ListenSQLURLs) == 0 {
-				c.ListenSQLURLs = []string{defaultSQLURL}
-			}
 		}
 		if len(c.ListenPeerURLs) == 0 {
 			c.ListenPeerURLs = []string{defaultPeerURL}
@@ -92,13 +93,27 @@ func (c *Config) fillDefaults() {
 	setDefault(&c.Discovery.KeepAliveTimeout, 6*time.Second)
 }
 
+// etcdAPIOff reports whether ListenClientURLs is "none". That stays in a resolved Config, since an
+// empty list would turn into the default port if it were resolved again.
+func (c *Config) etcdAPIOff() bool { return slices.Equal(c.ListenClientURLs, []string{"none"}) }
+
+func (c *Config) clientURLs() []string {
+	if c.etcdAPIOff() {
+		return nil
+	}
+	return c.ListenClientURLs
+}
+
 func (c *Config) checkURLs() error {
+	if c.etcdAPIOff() && len(c.ListenClientHTTPURLs)+len(c.AdvertiseClientURLs) > 0 {
+		return errors.New("--listen-client-urls none contradicts --listen-client-http-urls and --advertise-client-urls")
+	}
 	for _, list := range []struct {
 		flag    string
 		urls    []string
 		schemes []string
 	}{
-		{"listen-client-urls", c.ListenClientURLs, httpSchemes},
+		{"listen-client-urls", c.clientURLs(), httpSchemes},
 		{"listen-client-http-urls", c.ListenClientHTTPURLs, httpSchemes},
 		{"listen-metrics-urls", c.ListenMetricsURLs, httpSchemes},
 		{"listen-peer-urls", c.ListenPeerURLs, httpSchemes},

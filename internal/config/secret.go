@@ -7,9 +7,21 @@ import (
 	"unicode/utf8"
 )
 
+// minPeerSecretLength rules out a word. Whoever sees a proof of the secret can try guesses at leisure.
+const minPeerSecretLength = 16
+
 // readSecrets replaces the names of the files that hold secrets by their contents.
 func (c *Config) readSecrets() error {
-	return readSecret(&c.SQLPassword, &c.SQLPasswordFile, "--sql-password-file", sqlPasswordVariable)
+	if err := readSecret(&c.SQLPassword, &c.SQLPasswordFile, "--sql-password-file", sqlPasswordVariable); err != nil {
+		return err
+	}
+	if err := readSecret(&c.PeerSecret, &c.PeerSecretFile, "--peer-secret-file", peerSecretVariable); err != nil {
+		return err
+	}
+	if c.PeerSecret != "" && utf8.RuneCountInString(c.PeerSecret) < minPeerSecretLength {
+		return fmt.Errorf(`the peer secret must have at least %d characters: make one with "openssl rand -hex 32"`, minPeerSecretLength)
+	}
+	return nil
 }
 
 func readSecret(secret, path *string, flag, variable string) error {

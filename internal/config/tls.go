@@ -53,6 +53,8 @@ type tlsSide struct {
 	resolver   *net.Resolver
 	// checksAddress holds whoever connects to the hosts in their certificate.
 	checksAddress bool
+	// certificateOptional also admits a client that presents none.
+	certificateOptional bool
 
 	// Each is nil when its files are not configured.
 	serverCert, dialCert func() *tls.Certificate
@@ -107,7 +109,13 @@ func (s *tlsSide) serverConfig() (*tls.Config, error) {
 		return cfg, nil
 	}
 	cfg.ClientAuth = tls.RequireAnyClientCert
+	if s.certificateOptional {
+		cfg.ClientAuth = tls.RequestClientCert
+	}
 	cfg.VerifyConnection = func(state tls.ConnectionState) error {
+		if s.certificateOptional && len(state.PeerCertificates) == 0 {
+			return nil
+		}
 		return s.verify(state, x509.VerifyOptions{KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
 	}
 	if s.checksAddress {

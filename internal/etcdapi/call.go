@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -47,7 +46,11 @@ func (s *Server) admitAndCall(ctx context.Context, m *method, request proto.Mess
 	if err != nil {
 		return nil, err
 	}
-	return m.call(ctx, who, request)
+	response, err := m.call(ctx, who.Identity, request)
+	if m.reach != keys {
+		s.logChange(ctx, who, request, response, err)
+	}
+	return response, err
 }
 
 // open runs a streaming call.
@@ -60,15 +63,15 @@ func (s *Server) open(ctx context.Context, m *method, messages stream) (err erro
 	if err != nil {
 		return err
 	}
-	if err = m.serve(ctx, who, messages); err != nil && ctx.Err() != nil {
+	if err = m.serve(ctx, who.Identity, messages); err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err
 }
 
 // admit makes the checks that all methods share. A stream has no request yet.
-func (s *Server) admit(ctx context.Context, m *method, request proto.Message) (who auth.Identity, err error) {
-	if s.isLearner() && !servedByLearner(m, request) {
+func (s *Server) admit(ctx context.Context, m *method, request proto.Message) (who caller, err error) {
+	if s.isLearner() && !s.servedByLearner(m, request) {
 		return who, rpctypes.ErrGRPCNotSupportedForLearner
 	}
 	if s.replica.Leaderless() && requiresLeader(ctx) {
@@ -77,21 +80,21 @@ func (s *Server) admit(ctx context.Context, m *method, request proto.Message) (w
 	if m.access == anyone {
 		return who, nil
 	}
-	if who, err = s.identify(ctx); err != nil {
+	if m.reach != keys {
+		return s.admitBeyondKeys(ctx, m.reach, m.access, string(m.Name()))
+	}
+	if who.Identity, err = s.identify(ctx); err != nil {
 		return who, err
 	}
-	switch m.access {
-	case signedIn:
-		err = s.state.Auth().CheckSignedIn(who)
-	case admin:
-		err = s.state.Auth().CheckAdmin(who)
-	}
-	return who, err
+	return who, m.access.check(s.state.Auth(), who.Identity)
 }
 
-func servedByLearner(m *method, request proto.Message) bool {
+func (s *Server) servedByLearner(m *method, request proto.Message) bool {
 	if read, ok := request.(*pb.RangeRequest); ok {
 		return read.Serializable
+	}
+	if m.Name() == "Authenticate" {
+		return s.needsCredential(s.state.Auth()) // or nobody could get its snapshot
 	}
 	return m.Name() == "Status" || m.Name() == "Snapshot"
 }
@@ -106,18 +109,10 @@ func (s *Server) identify(ctx context.Context) (auth.Identity, error) {
 	if !users.Enabled() {
 		return auth.Identity{}, nil
 	}
-	tokens := metadata.ValueFromIncomingContext(ctx, rpctypes.TokenFieldNameGRPC)
-	if len(tokens) == 0 {
-		tokens = metadata.ValueFromIncomingContext(ctx, rpctypes.TokenFieldNameSwagger)
+	token, given := tokenOf(ctx)
+	if !given {
+		return auth.Identity{User: connectionOf(ctx).name}, nil
 	}
-	if len(tokens) == 0 {
-		var user connectionUser
-		if p, ok := peer.FromContext(ctx); ok {
-			user, _ = p.AuthInfo.(connectionUser)
-		}
-		return auth.Identity{User: string(user)}, nil
-	}
-	token := strings.TrimPrefix(tokens[0], "Bearer ")
 	who, err := s.tokens.Identify(users, token)
 	if errors.Is(err, auth.ErrTokenAhead) {
 		if err := s.replica.Barrier(ctx); err != nil {

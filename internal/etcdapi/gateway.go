@@ -44,7 +44,7 @@ func (s *Server) newGateway() gateway {
 
 func (g gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch m := g.routes[strings.Replace(r.URL.Path, "/v3beta/", "/v3/", 1)]; {
-	case connOf(r).user != "" && g.state.Auth().Enabled():
+	case connOf(r).user.name != "" && g.state.Auth().Enabled():
 		// As in etcd: a browser presents a certificate without being asked.
 		http.Error(w, "CommonName of client sending a request against gateway will be ignored and not used as expected", http.StatusBadRequest)
 	case m == nil:
@@ -68,7 +68,12 @@ func callContext(r *http.Request) context.Context {
 			md.Append(key, values...)
 		}
 	}
-	return peer.NewContext(metadata.NewIncomingContext(r.Context(), md), &peer.Peer{Addr: connOf(r).RemoteAddr()})
+	client := &peer.Peer{Addr: connOf(r).RemoteAddr()}
+	// A browser presents its certificate for whatever page asks, so that is no credential of the page.
+	if !fromOtherSite(r) {
+		client.AuthInfo = connOf(r).user
+	}
+	return peer.NewContext(metadata.NewIncomingContext(r.Context(), md), client)
 }
 
 func (g gateway) serveUnary(w http.ResponseWriter, r *http.Request, m *method) {

@@ -39,7 +39,7 @@ func (s *Server) newHTTPServer() *http.Server {
 		all.Handle("/v3beta/", gateway)
 	}
 	if s.cfg.EnablePprof {
-		all.HandleFunc("GET /debug/pprof/{name...}", serveProfile)
+		all.HandleFunc("GET /debug/pprof/{name...}", s.guardProfile(serveProfile))
 	}
 
 	// The splitter has taken TLS off, so HTTP/2 looks unencrypted here.
@@ -111,20 +111,41 @@ func (s *Server) isOwnHost(host string) bool {
 // only hide the response from them, after the write was done.
 func (s *Server) admitOrigin(w http.ResponseWriter, r *http.Request) bool {
 	origin := r.Header.Get("Origin")
-	switch _, originHost, _ := strings.Cut(origin, "://"); {
+	switch {
 	case origin == "":
 	case slices.Contains(s.cfg.CORS, origin) || slices.Contains(s.cfg.CORS, "*"):
 		w.Header().Set("Vary", "Origin")
 		w.Header().Set("Access-Control-Allow-Origin", origin)
 		w.Header().Set("Access-Control-Allow-Methods", "POST, GET, OPTIONS")
 		w.Header().Set("Access-Control-Allow-Headers", "accept, content-type, authorization")
-	case originHost == r.Host && s.isOwnHost(hostOf(r)):
+	case !fromOtherSite(r) && s.isOwnHost(hostOf(r)):
 		// WebSocket libraries give the server itself as their origin.
 	default:
 		http.Error(w, "requests from web pages are refused: see --cors", http.StatusForbidden)
 		return false
 	}
 	return r.Method != http.MethodOptions // a preflight is answered by its headers
+}
+
+// fromOtherSite reports whether a request comes from a web page that this port has not served.
+func fromOtherSite(r *http.Request) bool {
+	origin := r.Header.Get("Origin")
+	_, originHost, _ := strings.Cut(origin, "://")
+	return origin != "" && originHost != r.Host
+}
+
+// guardProfile asks for what a snapshot needs, once postgres has a password. Stack traces show
+// the arguments of functions, which can be the values of rows.
+func (s *Server) guardProfile(handle http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if s.replica.PostgresHasPassword() {
+			if _, err := s.authorize(callContext(r), admin, "pprof"); err != nil {
+				writeError(w, err)
+				return
+			}
+		}
+		handle(w, r)
+	}
 }
 
 func onlyGET(handle http.HandlerFunc) http.HandlerFunc {

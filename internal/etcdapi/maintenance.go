@@ -57,7 +57,7 @@ func (s *Server) alarm(ctx context.Context, who auth.Identity, request *pb.Alarm
 		err := s.replica.Barrier(ctx)
 		return &pb.AlarmResponse{Header: s.header(), Alarms: s.alarms(request.Alarm)}, err
 	}
-	if err := s.state.Auth().CheckAdmin(who); err != nil {
+	if _, err := s.admitBeyondKeys(ctx, settings, admin, "Alarm"); err != nil {
 		return nil, err
 	}
 	if pb.AlarmRequest_AlarmAction_name[int32(request.Action)] == "" || pb.AlarmType_name[int32(request.Alarm)] == "" {
@@ -108,7 +108,7 @@ func (s *Server) snapshot(ctx context.Context, _ auth.Identity, messages stream)
 	if err := messages.RecvMsg(&pb.SnapshotRequest{}); err != nil {
 		return err
 	}
-	file, remaining, err := s.backups.Make(ctx)
+	file, remaining, err := s.makeBackup(ctx)
 	if err != nil {
 		return err
 	}

@@ -39,6 +39,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/tap"
 
+	"github.com/quoratedb/quorate/internal/audit"
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/backup"
 	"github.com/quoratedb/quorate/internal/config"
@@ -78,6 +79,9 @@ type Server struct {
 	backups *backup.Maker
 	methods []*method
 	metrics *metrics
+	audit   *audit.Log
+	// superuserTokens stand in for tokens while auth is off.
+	superuserTokens *auth.SuperuserTokens
 	// These limit the warnings that clients can cause.
 	slowReports, rejections rate.Sometimes
 
@@ -99,7 +103,7 @@ type Server struct {
 }
 
 // Serve opens the door of a replica on the client, HTTP and metrics listeners,
-// which it then owns. cfg must be resolved.
+// which it then owns. cfg must be resolved, and the replica must not have started yet.
 func Serve(cfg config.Config, listeners *config.Listeners, r *replica.Replica, more ...prometheus.Collector) (*Server, error) {
 	tokens, err := auth.NewTokens(cfg.AuthToken, cfg.AuthTokenTTL)
 	if err != nil {
@@ -110,6 +114,9 @@ func Serve(cfg config.Config, listeners *config.Listeners, r *replica.Replica, m
 		grpcHealth: health.NewServer(), grpcQueue: newConnQueue(), httpQueue: newConnQueue(),
 		listeners: slices.Concat(listeners.Client, listeners.ClientHTTP, listeners.Metrics),
 	}
+	s.audit = audit.New(cfg.Logger, "etcd")
+	s.superuserTokens = auth.NewSuperuserTokens(r.ID(), cfg.AuthTokenTTL)
+	r.Handle(methodCheckToken, s.answerCheckToken)
 	s.closing, s.beginClose = context.WithCancelCause(context.Background())
 	if s.client, err = s.newClient(); err != nil {
 		return nil, err

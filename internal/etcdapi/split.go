@@ -100,7 +100,7 @@ func (s *Server) greet(c *conn) (isGRPC bool, err error) {
 			return false, err
 		}
 		if certificates := secure.ConnectionState().PeerCertificates; s.cfg.ClientTLS.ClientCertAuth && len(certificates) > 0 {
-			c.user = connectionUser(certificates[0].Subject.CommonName)
+			c.user = connectionUser{name: certificates[0].Subject.CommonName, verified: true}
 		}
 		c.Conn = secure
 	}
@@ -165,7 +165,12 @@ func (q *connQueue) Close() error {
 func (q *connQueue) Addr() net.Addr { return &net.TCPAddr{} }
 
 // connectionUser is who a connection stands for when a call has no token.
-type connectionUser string
+type connectionUser struct {
+	name string
+	// verified is set for a certificate under --client-cert-auth, even one without a common name,
+	// and for this process.
+	verified bool
+}
 
 func (connectionUser) AuthType() string { return "connection" }
 
@@ -177,7 +182,7 @@ func (splitCredentials) ServerHandshake(c net.Conn) (net.Conn, credentials.AuthI
 	case *conn:
 		return c, c.user, nil
 	case inProcessConn:
-		return c, connectionUser(auth.Root), nil
+		return c, connectionUser{name: auth.Root, verified: true}, nil
 	}
 	return nil, nil, errors.ErrUnsupported
 }

@@ -12,14 +12,22 @@ import (
 )
 
 func (s *Server) authenticate(ctx context.Context, _ auth.Identity, request *pb.AuthenticateRequest) (*pb.AuthenticateResponse, error) {
-	if err := s.replica.Barrier(ctx); err != nil {
+	if s.needsCredential(s.state.Auth()) {
+		s.tryCatchUp(ctx) // a member that has lost its quorum must still give a backup
+	} else if err := s.replica.Barrier(ctx); err != nil {
 		return nil, err
 	}
 	// The token comes from the very state that the password was checked in, so
 	// a change of password meanwhile revokes it.
 	for {
 		users := s.state.Auth()
+		if s.needsCredential(users) {
+			return s.authenticateSuperuser(ctx, users, request)
+		}
 		if err := users.CheckPassword(request.Name, request.Password); err != nil {
+			if users.Enabled() {
+				s.audit.SignInFailed(actor(ctx, request.Name), statusOf(err).Message)
+			}
 			return nil, err
 		}
 		preparation := s.tokens.Prepare(users)

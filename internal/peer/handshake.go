@@ -67,45 +67,64 @@ type refusal struct{ reason string }
 
 func (r *refusal) Error() string { return r.reason }
 
-// upgrade connects to a URL and greets the member there.
-func upgrade(ctx context.Context, dial Dialer, url, path string, greeting hello, timeout time.Duration) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	raw, err := dial(ctx, url)
-	if err != nil {
-		return nil, err
-	}
-	keep := context.AfterFunc(ctx, func() { _ = raw.Close() })
-	if err := greet(raw, path, greeting); err != nil {
-		return nil, err
-	}
-	if !keep() {
-		return nil, ctx.Err()
-	}
-	return raw, nil
+// A greeter opens connections to peers.
+type greeter struct {
+	dial    Dialer
+	timeout time.Duration
+	secret  string
+	// needsProof refuses an acceptor that does not know the secret.
+	needsProof bool
 }
 
-func greet(raw net.Conn, path string, greeting hello) error {
-	request, err := greeting.request(path)
+// upgrade connects to a URL and greets the member there. It reports whether that knows the secret.
+func (g greeter) upgrade(ctx context.Context, url, path string, greeting hello) (_ net.Conn, proved bool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, g.timeout)
+	defer cancel()
+	raw, err := g.dial(ctx, url)
 	if err != nil {
-		return err
+		return nil, false, err
 	}
-	if err := request.Write(raw); err != nil {
-		return err
-	}
-	response, err := http.ReadResponse(bufio.NewReader(byteByByte{raw}), request)
+	keep := context.AfterFunc(ctx, func() { _ = raw.Close() })
+	response, proved, err := sendWithProof(raw, path, greeting, g.secret)
 	if err != nil {
-		return err
+		return nil, false, err
 	}
 	defer response.Body.Close()
-	if response.StatusCode == http.StatusSwitchingProtocols {
-		return nil
+	if err := checkResponse(response, proved || !g.needsProof); err != nil {
+		return nil, false, err
 	}
-	if response.Header.Get("Upgrade") != protocol {
+	if !keep() {
+		return nil, false, ctx.Err()
+	}
+	return raw, proved, nil
+}
+
+func roundTrip(raw net.Conn, request *http.Request) (*http.Response, error) {
+	if err := request.Write(raw); err != nil {
+		return nil, err
+	}
+	return http.ReadResponse(bufio.NewReader(byteByByte{raw}), request)
+}
+
+// checkResponse returns nil if a hello was accepted. Some reasons for a refusal make a member stop,
+// so that of a peer which is not trusted is only quoted.
+func checkResponse(response *http.Response, trusted bool) error {
+	const untrusted = "what listens there has not proved that it knows the secret of --peer-secret-file"
+	accepted := response.StatusCode == http.StatusSwitchingProtocols
+	switch {
+	case accepted && trusted:
+		return nil
+	case accepted:
+		return &refusal{untrusted}
+	case response.Header.Get("Upgrade") != protocol:
 		return &refusal{fmt.Sprintf("what listens there does not speak %s (it answered %q); a cluster cannot mix Quorate with etcd", protocol, response.Status)}
 	}
-	reason, err := io.ReadAll(io.LimitReader(response.Body, maxDescriptionBytes))
-	return cmp.Or[error](err, &refusal{strings.TrimSpace(string(reason))})
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxDescriptionBytes))
+	reason := strings.TrimSpace(string(body))
+	if !trusted {
+		reason = fmt.Sprintf("%s; it says %.200q", untrusted, reason)
+	}
+	return cmp.Or[error](err, &refusal{reason})
 }
 
 // byteByByte keeps a buffered reader from reading past the end of an HTTP response, into the frames.
@@ -113,9 +132,10 @@ type byteByByte struct{ io.Reader }
 
 func (r byteByByte) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }
 
-// Describe asks the member at a URL about its cluster.
-func Describe(ctx context.Context, dial Dialer, url string, timeout time.Duration) ([]byte, error) {
-	raw, err := upgrade(ctx, dial, url, describePath, hello{}, timeout)
+// Describe asks the member at a URL about its cluster. That member need not prove the secret, since
+// the asker cannot know yet whether it is too old to, and entrusts it with nothing.
+func Describe(ctx context.Context, dial Dialer, url, secret string, timeout time.Duration) ([]byte, error) {
+	raw, _, err := greeter{dial: dial, timeout: timeout, secret: secret}.upgrade(ctx, url, describePath, hello{})
 	if err != nil {
 		return nil, err
 	}
@@ -129,8 +149,6 @@ func Describe(ctx context.Context, dial Dialer, url string, timeout time.Duratio
 // check returns the reason to turn a request away, or "".
 func (t *Transport) check(request *http.Request, h hello) string {
 	switch path := request.URL.Path; {
-	case request.Header.Get("Upgrade") != protocol:
-		return "this is the peer port of a Quorate member, and speaks only " + protocol
 	case path == describePath:
 		return ""
 	case path != streamPath && path != snapshotPath:
@@ -150,6 +168,14 @@ func (t *Transport) check(request *http.Request, h hello) string {
 func (t *Transport) accept(w http.ResponseWriter, request *http.Request) {
 	h := readHello(request.Header)
 	w.Header().Set("Upgrade", protocol)
+	if request.Header.Get("Upgrade") != protocol {
+		http.Error(w, "this is the peer port of a Quorate member, and speaks only "+protocol, http.StatusPreconditionFailed)
+		return
+	}
+	proved, goOn := t.checkProof(w, request, h)
+	if !goOn {
+		return
+	}
 	if reason := t.check(request, h); reason != "" {
 		http.Error(w, reason, http.StatusPreconditionFailed)
 		return
@@ -159,6 +185,10 @@ func (t *Transport) accept(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	defer t.tasks.Done()
+	var response strings.Builder
+	response.WriteString("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\n")
+	_ = w.Header().Write(&response) // A builder takes everything.
+	response.WriteString("\r\n")
 	raw, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
@@ -166,7 +196,7 @@ func (t *Transport) accept(w http.ResponseWriter, request *http.Request) {
 	defer raw.Close()
 	// The dialer sends nothing until it has this response. Written before the hijack, it would let
 	// net/http's background read take the first byte of the first frame.
-	if _, err := io.WriteString(raw, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+protocol+"\r\n\r\n"); err != nil {
+	if _, err := io.WriteString(raw, response.String()); err != nil {
 		return
 	}
 	if request.URL.Path == describePath {
@@ -180,6 +210,9 @@ func (t *Transport) accept(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	c := newConn(l.ctx, raw, &l.traffic)
+	if !proved {
+		t.closeOnceProofIsNeeded(c)
+	}
 	if request.URL.Path == snapshotPath {
 		t.receiveSnapshot(c)
 		return

@@ -77,9 +77,14 @@ func (l *link) run() {
 func (l *link) dial(ctx context.Context, path string, attempt int) (*conn, error) {
 	t, urls := l.transport, *l.urls.Load()
 	greeting := hello{cluster: t.Cluster, from: t.Self, to: l.member, version: t.Version, urls: t.URLs}
-	raw, err := upgrade(ctx, t.Dial, urls[attempt%len(urls)], path, greeting, t.patience())
+	g := greeter{dial: t.Dial, timeout: t.patience(), secret: t.Secret, needsProof: t.needsProof()}
+	raw, proved, err := g.upgrade(ctx, urls[attempt%len(urls)], path, greeting)
 	if err != nil {
 		return nil, err
 	}
-	return newConn(ctx, raw, &l.traffic), nil
+	c := newConn(ctx, raw, &l.traffic)
+	if !proved {
+		t.closeOnceProofIsNeeded(c)
+	}
+	return c, nil
 }

@@ -3,7 +3,8 @@
 // Each member dials each other one and keeps that connection, which carries its Raft messages and
 // its calls, and brings back the replies. A snapshot gets a connection of its own, so that it
 // delays nothing. Every connection opens with an HTTP upgrade, in which the two sides compare
-// protocol, cluster and member ids, and which a web page cannot imitate.
+// protocol, cluster and member ids, and which a web page cannot imitate. If the cluster has a secret,
+// both also prove that they know it.
 //
 // Invariants:
 //
@@ -26,6 +27,8 @@ import (
 	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/quoratedb/quorate/internal/audit"
 )
 
 // ErrUnreachable means that a call got no reply. It may or may not have been carried out.
@@ -60,6 +63,9 @@ type Handler interface {
 	WasRemoved(member uint64) bool
 	// VersionInUse returns the protocol version that a member must know.
 	VersionInUse() uint64
+	// HasMembersBeforeSecrets reports whether another member runs a release that knows no secrets.
+	// Until it is upgraded, nobody is asked for a proof: its own port is open to all anyway.
+	HasMembersBeforeSecrets() bool
 
 	// Unreachable tells that messages to a member were dropped.
 	Unreachable(member uint64)
@@ -80,6 +86,8 @@ type Options struct {
 	URLs    []string
 	Dial    Dialer
 	Handler Handler
+	// Secret, unless empty, is what all members must know.
+	Secret string
 	// Heartbeat is the pause between attempts to connect. A connection is closed after a few
 	// ElectionTimeouts of silence.
 	Heartbeat, ElectionTimeout time.Duration
@@ -92,6 +100,7 @@ type Transport struct {
 	ctx       context.Context
 	cancel    context.CancelFunc
 	server    *http.Server
+	audit     *audit.Log
 	unflushed atomic.Bool
 
 	mu    sync.RWMutex
@@ -101,10 +110,10 @@ type Transport struct {
 
 // New returns a transport that knows no peer yet.
 func New(options Options) *Transport {
-	t := &Transport{Options: options, links: map[uint64]*link{}}
+	t := &Transport{Options: options, audit: audit.New(options.Logger, "peer"), links: map[uint64]*link{}}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.server = &http.Server{
-		Handler: http.HandlerFunc(t.accept), ReadHeaderTimeout: t.patience(), IdleTimeout: t.patience(),
+		Handler: http.HandlerFunc(t.accept), ConnContext: withChallenge, ReadHeaderTimeout: t.patience(), IdleTimeout: t.patience(),
 		ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
 	}
 	return t

@@ -73,6 +73,11 @@ func (c *conn) serve() {
 			return nil
 		}))
 	}
+	c.farewell(err)
+}
+
+// farewell tells the client why its connection ends, if that is an error which it can be told.
+func (c *conn) farewell(err error) {
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
 		last := *refusal
 		c.report(msgError, fatal(&last))

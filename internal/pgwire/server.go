@@ -40,7 +40,10 @@ type Options struct {
 
 // Server serves SQL connections.
 type Server struct {
-	engine      *sql.Engine
+	// engine may be read only once ready is closed.
+	engine *sql.Engine
+	ready  chan struct{}
+
 	options     Options
 	verifier    func() (auth.Verifier, error) // of options.Password
 	decoySecret []byte
@@ -54,10 +57,32 @@ type Server struct {
 
 // NewServer returns a server of an engine's sessions.
 func NewServer(engine *sql.Engine, options Options) *Server {
-	s := &Server{engine: engine, options: options, decoySecret: []byte(rand.Text())}
+	s := NewStartingServer(options)
+	s.SetReady(engine)
+	return s
+}
+
+// NewStartingServer returns a server that turns clients away with 57P03 until SetReady.
+func NewStartingServer(options Options) *Server {
+	s := &Server{ready: make(chan struct{}), options: options, decoySecret: []byte(rand.Text())}
 	s.verifier = sync.OnceValues(func() (auth.Verifier, error) { return auth.NewVerifier(options.Password) })
 	s.life, s.stop = context.WithCancelCause(context.Background())
 	return s
+}
+
+// SetReady has a starting server admit clients, to an engine's sessions.
+func (s *Server) SetReady(engine *sql.Engine) {
+	s.engine = engine
+	close(s.ready)
+}
+
+func (s *Server) isReady() bool {
+	select {
+	case <-s.ready:
+		return true
+	default:
+		return false
+	}
 }
 
 // Serve accepts connections until the listener or the server is closed.
@@ -80,8 +105,14 @@ func (s *Server) Serve(listener net.Listener) error {
 }
 
 // ServeTrusted serves a connection from within the process, which needs neither
-// TLS nor a password, and returns when it has ended.
-func (s *Server) ServeTrusted(socket net.Conn) { s.serve(socket, fromProcess) }
+// TLS nor a password, and returns when it has ended. It waits for SetReady.
+func (s *Server) ServeTrusted(socket net.Conn) {
+	select {
+	case <-s.ready:
+	case <-s.life.Done():
+	}
+	s.serve(socket, fromProcess)
+}
 
 func (s *Server) serve(socket net.Conn, origin origin) {
 	s.mu.Lock()
@@ -92,8 +123,12 @@ func (s *Server) serve(socket net.Conn, origin origin) {
 	}
 	s.mu.Unlock()
 	defer socket.Close()
-	if open {
+	switch {
+	case !open:
+	case s.isReady():
 		newConn(s, socket, origin).serve()
+	default:
+		newConn(s, socket, origin).turnAway()
 	}
 }
 

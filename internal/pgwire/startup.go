@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/audit"
 	"github.com/quoratedb/quorate/internal/sql"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
@@ -49,6 +50,7 @@ func (c *conn) start() error {
 
 	version, packet, err := c.negotiate()
 	if err != nil {
+		c.logFailedHandshake(ctx)
 		return err
 	}
 	startup, minor, err := c.readStartup(version, packet)
@@ -57,11 +59,16 @@ func (c *conn) start() error {
 	}
 	// libpq tries its next host only if it is turned away before it has been authenticated. This
 	// also makes the rules of authentication as new as any that have been acknowledged.
-	if err := c.server.engine.CatchUp(ctx); err != nil {
+	catchUp := c.server.engine.CatchUpUnlessLeaderless
+	if c.origin == fromProcess {
+		catchUp = c.server.engine.CatchUp // it has no other member to go to
+	}
+	if err := catchUp(ctx); err != nil {
 		return err
 	}
 	user, err := c.authenticate(startup.User)
 	if err != nil {
+		c.logFailedSignIn(startup.User, err)
 		return err
 	}
 	c.sendAuthentication(authOK, "")
@@ -72,6 +79,7 @@ func (c *conn) start() error {
 	rand.Read(key)
 	startup.CancelKey, startup.Address, startup.ServerAddress = key, c.socket.RemoteAddr().String(), c.socket.LocalAddr().String()
 	if c.session, err = c.server.engine.Connect(c.server.life, c, user, startup); err != nil {
+		c.logFailedSignIn(startup.User, err)
 		return err
 	}
 	c.finish(append(appendInt32(c.begin(msgBackendKey), int(c.session.BackendPID())), key...))
@@ -79,6 +87,37 @@ func (c *conn) start() error {
 		return context.Cause(ctx)
 	}
 	return nil
+}
+
+// logFailedSignIn passes over a client that has merely hung up, as psql does to ask for a password.
+func (c *conn) logFailedSignIn(user string, err error) {
+	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
+		c.server.engine.Audit().SignInFailed(audit.Actor{User: user, Address: c.socket.RemoteAddr().String()}, refusal.Message)
+	}
+}
+
+// logFailedHandshake logs a TLS handshake that has failed, as over a certificate that is not trusted.
+func (c *conn) logFailedHandshake(ctx context.Context) {
+	if c.tls() == nil {
+		return
+	}
+	err := c.tls().HandshakeContext(ctx) // repeats the result of the first attempt
+	if err != nil && !errors.Is(err, io.EOF) {
+		c.server.engine.Audit().SignInFailed(audit.Actor{Address: c.socket.RemoteAddr().String()}, err.Error())
+	}
+}
+
+// turnAway answers a client of a member that is not ready, so that it can try another.
+func (c *conn) turnAway() {
+	ctx, cancel := context.WithTimeout(c.server.life, startupTimeout)
+	defer cancel()
+	defer interruptWhen(ctx, c.socket)()
+	_, _, err := c.negotiate()
+	if err == nil {
+		err = sqlerr.New(sqlerr.CannotConnectNow, "the database system is starting up").
+			WithDetail("This member has yet to catch up with a quorum of its cluster.")
+	}
+	c.farewell(err)
 }
 
 // negotiate settles encryption, and returns the start-up packet that follows.
@@ -96,7 +135,9 @@ func (c *conn) negotiate() (version int32, packet message, err error) {
 		}
 		switch version = packet.int32(); {
 		case version == cancelRequest:
-			c.server.engine.Cancel(c.server.life, packet.int32(), packet.rest)
+			if c.server.isReady() {
+				c.server.engine.Cancel(c.server.life, packet.int32(), packet.rest)
+			}
 			return 0, packet, io.EOF
 		case version != tlsRequest && version != gssRequest || asked[version] || c.tls() != nil:
 			if offersTLS && c.tls() == nil {

@@ -143,7 +143,7 @@ func (r *Replica) askAround(ctx context.Context, members []state.Member, timeout
 			asked++
 			go func() {
 				var a answer
-				body, err := peer.Describe(ctx, r.options.Dial, url, timeout)
+				body, err := peer.Describe(ctx, r.options.Dial, url, r.options.PeerSecret, timeout)
 				if err == nil {
 					err = json.Unmarshal(body, &a.description)
 				}

@@ -110,6 +110,7 @@ const (
 	methodStateHash
 	methodAppliedIndex
 	methodDate
+	methodOpenPeerURL
 
 	FirstFreeMethod peer.Method = 32
 )

@@ -15,17 +15,22 @@ type MemberReport struct {
 	AppliedIndex uint64
 }
 
+// Ask calls one member, which may be this one. It waits one election timeout at most.
+func (r *Replica) Ask(ctx context.Context, member uint64, method peer.Method, request []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.options.ElectionTimeout)
+	defer cancel()
+	return r.call(ctx, nil, member, method, request)
+}
+
 // AskAll calls all members, this one too, and returns the replies by member. It waits one election
 // timeout at most.
 func (r *Replica) AskAll(ctx context.Context, method peer.Method, request []byte) map[uint64][]byte {
-	ctx, cancel := context.WithTimeout(ctx, r.options.ElectionTimeout)
-	defer cancel()
 	var mu sync.Mutex
 	var asking sync.WaitGroup
 	replies := map[uint64][]byte{}
 	for _, member := range r.machine.Cluster().Members {
 		asking.Go(func() {
-			if reply, err := r.call(ctx, nil, member.ID, method, request); err == nil {
+			if reply, err := r.Ask(ctx, member.ID, method, request); err == nil {
 				mu.Lock()
 				defer mu.Unlock()
 				replies[member.ID] = reply

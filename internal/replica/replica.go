@@ -55,6 +55,12 @@ type Options struct {
 	SkipReconfigCheck             bool
 	MaxLearners                   int
 
+	PeerSecret string
+	// OpenPeerURL is a peer port beyond loopback that asks for no certificate and no secret, if there is one.
+	OpenPeerURL string
+	// HasSQLPassword tells that the member is configured with a password for postgres.
+	HasSQLPassword bool
+
 	Heartbeat, ElectionTimeout time.Duration
 
 	// SegmentBytes is the size of one file of the log. A negative MaxWALs or MaxSnapshots is no bound.
@@ -146,6 +152,9 @@ func (r *Replica) open(ctx context.Context) (err error) {
 	if err := r.checkVersion(r.machine.Cluster()); err != nil {
 		return err
 	}
+	if err := r.checkPeerPort(); err != nil {
+		return err
+	}
 	o := r.options
 	r.watches = watch.NewHub(r.store, r.machine.Revision())
 	r.proposer.init(r)
@@ -155,7 +164,7 @@ func (r *Replica) open(ctx context.Context) (err error) {
 		ID: r.ID(), Log: r.log, Host: host{r}, Heartbeat: o.Heartbeat, ElectionTimeout: o.ElectionTimeout, Logger: r.logger,
 	})
 	r.transport = peer.New(peer.Options{
-		Cluster: r.ClusterID(), Self: r.ID(), URLs: o.PeerURLs, Version: o.Version, Dial: o.Dial, Handler: host{r},
+		Cluster: r.ClusterID(), Self: r.ID(), URLs: o.PeerURLs, Version: o.Version, Dial: o.Dial, Secret: o.PeerSecret, Handler: host{r},
 		Heartbeat: o.Heartbeat, ElectionTimeout: o.ElectionTimeout, Logger: r.logger,
 	})
 	context.AfterFunc(r.ctx, func() {
@@ -165,6 +174,7 @@ func (r *Replica) open(ctx context.Context) (err error) {
 			r.node.Halt()
 		}
 	})
+	r.Handle(methodOpenPeerURL, r.answerOpenPeerURL)
 	r.Handle(methodRenew, r.answerRenew)
 	r.Handle(methodTimeToLive, r.answerTimeToLive)
 	r.Handle(methodCaughtUp, r.answerCaughtUp)
@@ -193,6 +203,7 @@ func (r *Replica) Start(peerListeners ...net.Listener) {
 	terse.Signal(r.fold)
 	for _, task := range []func(){
 		r.keepTime, r.announce, r.keepDate, r.sampleHistoryAges,
+		r.declareSQLPassword, r.watchOpenPeerPort,
 		r.keepUpStorage, r.foldCommits, r.reclaimSpace, r.watchStoreDisk,
 	} {
 		r.spawn(task)

@@ -24,6 +24,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/audit"
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/native"
@@ -60,6 +61,7 @@ type Engine struct {
 	plans      planCache
 	listeners  listeners
 	metrics    *metrics
+	audit      *audit.Log
 
 	mu       sync.Mutex
 	sessions map[int32]*Session
@@ -73,6 +75,7 @@ func NewEngine(manager *txn.Manager, options Options) *Engine {
 	e := &Engine{
 		options:    options,
 		metrics:    newMetrics(),
+		audit:      audit.New(options.Logger, "sql"),
 		started:    time.Now(),
 		manager:    manager,
 		catalogs:   catalog.NewCache(manager, slices.Concat(pgcatalog.Tables(), native.Tables())...),

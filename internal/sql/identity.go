@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -35,6 +36,40 @@ func (e *Engine) CatchUp(ctx context.Context) error {
 		return e.clientError(ctx, err)
 	}
 	return nil
+}
+
+// leaderPollInterval is how often a client that waits to connect looks whether there is a leader.
+const leaderPollInterval = 50 * time.Millisecond
+
+// CatchUpUnlessLeaderless is CatchUp for a client that can try another member. It returns 57P03 as
+// soon as this member has been without a leader for a while.
+func (e *Engine) CatchUpUnlessLeaderless(ctx context.Context) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		for !e.manager.Replica().Leaderless() {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(leaderPollInterval):
+			}
+		}
+		cancel(sqlerr.New(sqlerr.CannotConnectNow, "the database system is not accepting connections").
+			WithDetail("This member has no leader: it cannot reach a quorum of its cluster."))
+	}()
+	return e.CatchUp(ctx)
+}
+
+// checkPeerPorts comes before postgres gets its first password. A member with an open peer port
+// would have to stop as soon as it has one.
+func (e *Engine) checkPeerPorts(ctx context.Context) error {
+	open := e.manager.Replica().OpenPeerPorts(ctx)
+	if len(open) == 0 {
+		return nil
+	}
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `cannot give role "%s" a password while a peer port asks for no credential`, auth.Postgres).
+		WithDetail("The tables are open to anyone who reaches %s.", strings.Join(open, ", or ")).
+		WithHint("Restart all members with the same --peer-secret-file, or with https peer URLs and --peer-trusted-ca-file.")
 }
 
 // admit returns the catalog of a database, if the user may connect to it.

@@ -39,10 +39,11 @@ type Startup struct {
 
 // Session is one client's connection to a database.
 type Session struct {
-	engine *Engine
-	client Client
-	txns   *txn.Session
-	login  catalog.RoleID
+	engine    *Engine
+	client    Client
+	txns      *txn.Session
+	login     catalog.RoleID
+	loginName string // as it was at sign-in
 
 	cancelKey     []byte
 	serverAddress string
@@ -97,7 +98,7 @@ func (e *Engine) Connect(ctx context.Context, client Client, user *auth.User, st
 		return nil, e.clientError(ctx, err)
 	}
 	s := &Session{
-		engine: e, client: client, login: user.ID, catalog: view,
+		engine: e, client: client, login: user.ID, loginName: user.Name, catalog: view,
 		statements: map[string]*Statement{}, portals: map[string]*portal{},
 		cancelKey: startup.CancelKey, serverAddress: startup.ServerAddress,
 	}
@@ -310,6 +311,7 @@ func (s *Session) ddlEnv() *ddl.Env {
 		Bind: &s.bindEnv, Exec: &s.execEnv, Plan: s.planOptions(), InBlock: s.tx.inBlock(),
 		CheckRoutine: s.routines.Check, BindInRoutine: s.routines.Bind,
 		CheckSetting: s.checkSetting, KeepSettings: s.keepSettings, Vacate: s.vacate,
+		CheckFirstPassword: s.engine.checkPeerPorts,
 	}
 }
 

@@ -105,7 +105,9 @@ func (s *Session) commit() error {
 		}
 	}
 	s.closePortals(func(p *portal) bool { return !p.holdable })
-	if err := s.commitAndSubscribe(); err != nil {
+	err := s.commitAndSubscribe()
+	s.logAccessChanges(err)
+	if err != nil {
 		return err
 	}
 	for _, p := range s.portals {

@@ -147,6 +147,8 @@ func (a *applier) applyCommand(c command.Command) (response any, err error) {
 		return a.updateMember(op)
 	case *command.Announce:
 		return nil, a.announce(op)
+	case *command.DeclareSQLPassword:
+		return nil, a.declareSQLPassword(op.Configured)
 	case *command.CheckState:
 		a.effects.Check = true
 		return a.progress.index, nil

@@ -34,6 +34,8 @@ type Member struct {
 	Learner    bool     `json:"isLearner,omitempty"`
 	// Version is the newest protocol version that it knows, and 0 until it has announced itself.
 	Version uint64 `json:"version,omitempty"`
+	// HasSQLPassword tells that it is configured with a password for postgres.
+	HasSQLPassword bool `json:"hasSQLPassword,omitempty"`
 }
 
 // Started reports whether the member has ever taken part.
@@ -220,6 +222,15 @@ func (a *applier) announce(says *command.Announce) error {
 		return err
 	}
 	member.Name, member.ClientURLs, member.SQLURLs, member.Version = says.Name, says.ClientURLs, says.SQLURLs, says.Version
+	return a.setCluster(a.cluster.With(member))
+}
+
+func (a *applier) declareSQLPassword(configured bool) error {
+	member, ok := a.cluster.Member(a.stamp.Member)
+	if !ok {
+		return rpctypes.ErrGRPCMemberNotFound
+	}
+	member.HasSQLPassword = configured
 	return a.setCluster(a.cluster.With(member))
 }
 

@@ -46,6 +46,8 @@ type Env struct {
 	BindInRoutine func(env *bind.Env, f *catalog.Function, rowType *types.Type, tree syntax.Statement) error
 	// CheckSetting returns a setting as it is to be stored for a role or a database.
 	CheckSetting func(*syntax.Set) (auth.Setting, error)
+	// CheckFirstPassword refuses to give postgres a password that would protect nothing.
+	CheckFirstPassword func(context.Context) error
 	// KeepSettings returns what brings back the session's settings as they are now.
 	KeepSettings func() (restore func())
 	// Vacate refuses a database that other sessions are connected to, or with force ends them.
@@ -71,6 +73,7 @@ func Run(ctx context.Context, env *Env, stmt syntax.Definition) (tag string, err
 	err = run(ctx, env, func(r *runner) {
 		if s, ok := stmt.(*syntax.CreateTableAs); !ok {
 			r.statement(stmt)
+			r.noteAccessChange(stmt)
 		} else if rows, filled := r.createTableAs(s); filled {
 			tag = fmt.Sprintf("SELECT %d", rows)
 		}

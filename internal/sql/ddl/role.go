@@ -71,6 +71,9 @@ func (r *runner) roleOrOrphan(name string) catalog.RoleID {
 }
 
 func (r *runner) saveRole(before, after *auth.User) {
+	if before != nil && after != nil && after.ID == auth.PostgresID && after.HasPassword() && !before.HasPassword() {
+		check(r.env.CheckFirstPassword(r.ctx))
+	}
 	err := r.SaveRole(before, after)
 	if errors.Is(err, auth.ErrRootNeeded) {
 		sqlerr.Refuse(sqlerr.ObjectInUse, "%v", err)

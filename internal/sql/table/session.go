@@ -34,6 +34,8 @@ type Session struct {
 	LockTimeout time.Duration // zero for none
 	// Replica turns triggers and foreign keys off, for rows that have met them elsewhere.
 	Replica bool
+	// AccessChanges are logged when the transaction commits.
+	AccessChanges AccessChanges
 
 	writers map[*catalog.Table]*Writer
 	version catalog.Version  // at which the writers were compiled
@@ -61,15 +63,19 @@ func (s *Session) Reset(t *txn.Txn) {
 }
 
 // Mark is the state of a Session at a savepoint.
-type Mark struct{ deferred deferred }
+type Mark struct {
+	deferred      deferred
+	accessChanges AccessChanges
+}
 
 // Mark returns the state to roll back to.
-func (s *Session) Mark() Mark { return Mark{s.deferred} }
+func (s *Session) Mark() Mark { return Mark{s.deferred, s.AccessChanges} }
 
 // RollbackTo forgets what has been queued since the mark.
 func (s *Session) RollbackTo(m Mark) {
 	s.batch.reset()
 	s.statement, s.deferred = obligations{}, m.deferred
+	s.AccessChanges = m.accessChanges
 }
 
 // Lock takes locks, waiting no longer than LockTimeout.
