@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -18,7 +17,7 @@ import (
 func runSQL(args []string) int {
 	t := newTool("sql [URL] [FLAGS]", "A SQL shell. Without a URL it goes by libpq's PG* variables, and else connects to\n"+
 		"postgres://postgres@localhost:5479/postgres. A script stops at its first error.")
-	s := &shell.Shell{Out: os.Stdout, Err: os.Stderr}
+	s := &shell.Shell{Stdin: shell.Script(os.Stdin), Out: os.Stdout, Err: os.Stderr}
 	commands := t.StringArrayP("command", "c", nil, "run this `SQL`, and exit; may be repeated")
 	path := t.StringP("file", "f", "", "run this `file`, and exit")
 	t.BoolVar(&s.CSV, "csv", false, "print results as CSV")
@@ -46,7 +45,7 @@ func runShell(s *shell.Shell, url string, commands []string, path string) error 
 	switch {
 	case commands != nil:
 		for _, command := range commands {
-			if err := s.Run(ctx, shell.Script(strings.NewReader(command))); err != nil {
+			if err := s.RunCommand(ctx, command); err != nil {
 				return err
 			}
 		}
@@ -54,7 +53,7 @@ func runShell(s *shell.Shell, url string, commands []string, path string) error 
 	case path != "":
 		return runFile(ctx, s, path)
 	case !isTerminal(os.Stdin) || !isTerminal(os.Stdout):
-		return s.Run(ctx, shell.Script(os.Stdin))
+		return s.Run(ctx, s.Stdin)
 	}
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
@@ -65,6 +64,7 @@ func runShell(s *shell.Shell, url string, commands []string, path string) error 
 	}
 	terminal := shell.OpenTerminal(history)
 	defer terminal.Close()
+	s.Stdin = terminal
 	fmt.Println(`End a statement with a semicolon. \? lists the commands, and \q quits.`)
 	return s.Run(ctx, terminal)
 }

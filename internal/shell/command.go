@@ -2,14 +2,19 @@ package shell
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const help = `\d NAME     describe a table or a view
 \d  \dt \dv \di \ds   list all relations, or the tables, views, indexes or sequences
 \df \dn \du \l        list the functions, schemas, users or databases
 \c DATABASE connect to another database
+\copy ...   COPY from or to a file here: \copy t FROM 't.csv' (FORMAT csv, HEADER)
 \timing     show how long each statement takes, or stop
 \x          show each column on a line of its own, or stop
 \q          quit
@@ -49,10 +54,23 @@ const (
 		UNION ALL SELECT pg_get_viewdef(oid) FROM pg_class WHERE oid = $1::text::regclass AND relkind IN ('v', 'm')`
 )
 
+var commandName = regexp.MustCompile(`^\\[^\s(;]*`)
+
 // command runs a line that starts with a backslash.
 func (s *Shell) command(ctx context.Context, line string) error {
-	name, argument, _ := strings.Cut(strings.TrimSuffix(line, ";"), " ")
-	switch argument = strings.TrimSpace(argument); {
+	name := commandName.FindString(line)
+	argument := strings.TrimSpace(strings.TrimSuffix(line[len(name):], ";"))
+	switch {
+	case s.restrictKey != "":
+		// With these two, pg_dump keeps what a server has put into a dump from reaching the client's files.
+		if name != `\unrestrict` || argument != s.restrictKey {
+			return errors.New(`backslash commands are restricted; only \unrestrict with the same key is allowed`)
+		}
+		s.restrictKey = ""
+	case name == `\restrict` && argument != "":
+		s.restrictKey = argument
+	case strings.EqualFold(name, `\copy`):
+		return described(s.cancelable(ctx, func() error { return s.copyCommand(ctx, argument) }))
 	case name == `\d` && argument != "":
 		return s.describeRelation(ctx, argument)
 	case listings[name] != "" && argument == "":
@@ -67,12 +85,18 @@ func (s *Shell) command(ctx context.Context, line string) error {
 		s.toggle(&s.expanded, "Expanded display", argument)
 	case name == `\?`:
 		fmt.Fprint(s.Out, help)
-	case name == `\restrict` || name == `\unrestrict`:
-		// pg_dump keeps psql from running programs with these. Nothing here runs any.
 	default:
 		return fmt.Errorf(`%s is no command of this shell; \? lists them`, printable(line))
 	}
 	return nil
+}
+
+// described gives an error of the server's its detail, hint and context.
+func described(err error) error {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return errors.New(describe(refusal))
+	}
+	return err
 }
 
 func (s *Shell) toggle(setting *bool, label, argument string) {

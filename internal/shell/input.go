@@ -11,21 +11,22 @@ import (
 )
 
 // Script returns the lines of a file, without its byte-order mark.
-func Script(r io.Reader) Input {
-	const byteOrderMark = "\uFEFF"
-	in := bufio.NewReader(r)
-	if start, _ := in.Peek(len(byteOrderMark)); string(start) == byteOrderMark {
-		_, _ = in.Discard(len(start))
-	}
-	return script{in}
+func Script(r io.Reader) Input { return &script{in: bufio.NewReader(r)} }
+
+type script struct {
+	in      *bufio.Reader
+	started bool
 }
 
-type script struct{ *bufio.Reader }
+func (*script) Remember(string) {}
 
-func (script) Remember(string) {}
-
-func (s script) Line(string) (string, error) {
-	line, err := s.ReadString('\n')
+func (s *script) Line(string) (string, error) {
+	const byteOrderMark = "\uFEFF"
+	line, err := s.in.ReadString('\n')
+	if !s.started {
+		s.started = true
+		line = strings.TrimPrefix(line, byteOrderMark)
+	}
 	if line != "" && errors.Is(err, io.EOF) {
 		err = nil
 	}

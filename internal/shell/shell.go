@@ -5,7 +5,6 @@
 package shell
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -35,16 +34,20 @@ var ErrAbandoned = errors.New("abandoned")
 type Shell struct {
 	Config   *pgconn.Config
 	Out, Err io.Writer
+	// Stdin is the standard input of the process, which may also be the input that is run.
+	Stdin Input
 	// Interactive has it go on after an error.
 	Interactive bool
 	CSV, Timing bool
 	// Interrupts cancels the statement that is running.
 	Interrupts <-chan os.Signal
 
-	conn     *pgconn.PgConn
-	input    Input
-	line     int // how many have been read
-	expanded bool
+	conn        *pgconn.PgConn
+	input       Input
+	line        int   // how many have been read from input
+	copyInput   Input // where COPY FROM STDIN reads
+	expanded    bool
+	restrictKey string // set between \restrict and \unrestrict
 }
 
 // Connect opens a connection in place of the present one, which stays if that fails.
@@ -69,8 +72,16 @@ func (s *Shell) Close() {
 }
 
 // Run runs the input to its end or, unless it is interactive, to its first error.
-func (s *Shell) Run(ctx context.Context, input Input) error {
-	s.input, s.line = input, 0
+// The data of COPY FROM STDIN follows its statement.
+func (s *Shell) Run(ctx context.Context, input Input) error { return s.run(ctx, input, input) }
+
+// RunCommand runs a text from the command line, in which COPY FROM STDIN reads Stdin.
+func (s *Shell) RunCommand(ctx context.Context, text string) error {
+	return s.run(ctx, Script(strings.NewReader(text)), s.Stdin)
+}
+
+func (s *Shell) run(ctx context.Context, input, copyInput Input) error {
+	s.input, s.copyInput, s.line = input, copyInput, 0
 	var pending strings.Builder
 	var splitter syntax.Splitter
 	restart := func(rest string) {
@@ -79,7 +90,10 @@ func (s *Shell) Run(ctx context.Context, input Input) error {
 		splitter = syntax.Splitter{}
 	}
 	for {
-		line, err := s.readLine(s.prompt(splitter.Started))
+		line, err := s.readLine(input, s.prompt(splitter.Started))
+		if err == nil && !s.Interactive {
+			err = s.at(s.line, checkEncoding(line))
+		}
 		switch {
 		case errors.Is(err, ErrAbandoned):
 			restart("")
@@ -115,14 +129,25 @@ func (s *Shell) Run(ctx context.Context, input Input) error {
 	}
 }
 
+// checkEncoding refuses a line of a script that cannot be sent, since a NUL would end it.
+func checkEncoding(line string) error {
+	switch {
+	case strings.HasPrefix(line, "\xff\xfe") || strings.HasPrefix(line, "\xfe\xff"):
+		return errors.New("the script is in UTF-16; save it as UTF-8")
+	case strings.Contains(line, "\x00"):
+		return errors.New("the script holds a NUL byte; if it is in UTF-16, save it as UTF-8")
+	}
+	return nil
+}
+
 func isQuit(line string) bool {
 	word := strings.TrimSpace(line)
 	return word == `\q` || word == "quit" || word == "exit"
 }
 
-func (s *Shell) readLine(prompt string) (string, error) {
-	line, err := s.input.Line(prompt)
-	if err == nil {
+func (s *Shell) readLine(from Input, prompt string) (string, error) {
+	line, err := from.Line(prompt)
+	if err == nil && from == s.input {
 		s.line++
 	}
 	return line, err
@@ -200,11 +225,7 @@ func (s *Shell) cancelable(ctx context.Context, work func() error) error {
 func (s *Shell) send(ctx context.Context, text string) (err error) {
 	tree, _ := syntax.ParseOne(text) // The server reports what does not parse.
 	if stmt, ok := tree.(*syntax.Copy); ok && stmt.From {
-		var tag pgconn.CommandTag
-		if tag, err = s.copyFrom(ctx, text); err == nil {
-			s.printTag(tag)
-		}
-		return err
+		return s.copyLines(ctx, text, stmt, s.copyInput)
 	} else if ok {
 		_, err = s.conn.CopyTo(ctx, s.Out, text)
 		return err
@@ -214,30 +235,4 @@ func (s *Shell) send(ctx context.Context, text string) (err error) {
 		err = s.print(results.ResultReader())
 	}
 	return cmp.Or(results.Close(), err)
-}
-
-// copyFrom sends the lines that follow, up to one that holds only \. It reads them all even if the
-// server refuses, so that none is taken for SQL.
-func (s *Shell) copyFrom(ctx context.Context, text string) (tag pgconn.CommandTag, err error) {
-	data, feed := io.Pipe()
-	sent := make(chan struct{})
-	go func() {
-		defer close(sent)
-		tag, err = s.conn.CopyFrom(ctx, data, text)
-		_ = data.Close()
-	}()
-	buffered := bufio.NewWriterSize(feed, 64<<10)
-	for {
-		line, readErr := s.readLine(">> ")
-		if errors.Is(readErr, io.EOF) || readErr == nil && strings.TrimRight(line, "\r\n") == `\.` {
-			_ = feed.CloseWithError(buffered.Flush())
-			break
-		} else if readErr != nil {
-			_ = feed.CloseWithError(readErr)
-			break
-		}
-		_, _ = buffered.WriteString(line) // A refusal comes from CopyFrom.
-	}
-	<-sent
-	return tag, err
 }

@@ -78,6 +78,9 @@ func (r *Reader) readHeader() error {
 	if r.Binary {
 		return r.readBinaryHeader()
 	}
+	if mark, _ := r.in.Peek(2); string(mark) == "\xff\xfe" || string(mark) == "\xfe\xff" {
+		return sqlerr.New(sqlerr.CharacterNotInRepertoire, "the data is in UTF-16").WithHint("Save it as UTF-8.")
+	}
 	if r.lineEnd = r.firstLineEnd(); !r.Header {
 		return nil
 	}

@@ -1,6 +1,9 @@
 package syntax
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A Splitter finds where a statement ends, in a text that arrives bit by bit.
 type Splitter struct {
@@ -35,6 +38,25 @@ func (s *Splitter) End(text string) int {
 			s.blocks++
 		case t.is("end") && s.blocks > 0:
 			s.blocks--
+		}
+	}
+}
+
+// FindKeyword returns the first of some keywords that stands outside parentheses, and the offset
+// after it. What follows need not be SQL. It returns "" if there is none.
+func FindKeyword(text string, keywords ...string) (keyword string, end int) {
+	source, parens := lexer{src: text}, 0
+	for t := new(token); ; {
+		source.next(t)
+		switch i := slices.IndexFunc(keywords, t.is); {
+		case t.kind == endToken || t.kind == badToken:
+			return "", 0
+		case t.is("("):
+			parens++
+		case t.is(")"):
+			parens--
+		case i >= 0 && parens == 0:
+			return keywords[i], source.at
 		}
 	}
 }
