@@ -263,6 +263,7 @@ func (c *conn) bind(m *message) error {
 	if err := m.end(); err != nil {
 		return err
 	}
+	b.ExecuteFollows = c.executeFollows(portal)
 	statement, err := c.session.Statement(name)
 	if err != nil {
 		return err
@@ -301,7 +302,7 @@ func (c *conn) describe(m *message) error {
 		}
 		return err
 	}
-	statement, err := c.session.Statement(name)
+	statement, err := c.session.DescribeStatement(name)
 	if err != nil {
 		return err
 	}

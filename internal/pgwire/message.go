@@ -69,6 +69,22 @@ func (c *conn) nextIs(kind byte) bool {
 	return len(next) == 1 && next[0] == kind
 }
 
+// executeFollows reports whether an Execute of the portal has already arrived, with at most a
+// Describe before it.
+func (c *conn) executeFollows(portal string) bool {
+	buffered, _ := c.in.Peek(c.in.Buffered()) // which reads nothing, and so moves nothing
+	ahead := message{rest: buffered}
+	next := func() (kind int, body message) {
+		kind = ahead.unsigned(1)
+		return kind, message{rest: ahead.bytes(int(ahead.int32()) - 4)}
+	}
+	kind, body := next()
+	if kind == msgDescribe {
+		kind, body = next()
+	}
+	return kind == msgExecute && body.name() == portal && !ahead.broken
+}
+
 // message decodes the fields of a body. Past its end they are zero, and end
 // reports the fault.
 type message struct {

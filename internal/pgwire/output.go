@@ -133,7 +133,7 @@ func (c *conn) Empty() { c.send(msgEmptyQuery) }
 
 func (c *conn) Notice(notice *sqlerr.Error) {
 	c.report(msgNotice, notice)
-	_ = c.flushIfLarge() // the next flush reports a failure again
+	_ = c.flush() // the next flush reports a failure again
 }
 
 func (c *conn) report(kind byte, e *sqlerr.Error) {

@@ -170,6 +170,53 @@ func TestCopy(t *testing.T) {
 	expect(t, conn, "SELECT min(n) FROM t", "\n1")
 }
 
+// A notice is sent at once, which must not keep its statement from starting again:
+//
+//  1. A serializable statement reads t. Its function sends a notice, and waits for a lock.
+//  2. The holder of the lock changes t, and commits.
+//  3. The statement's commit meets a conflict, and so it runs again.
+func TestStatementRunsAgainAfterANotice(t *testing.T) {
+	url := sqltest.Start(t)
+	other := sqltest.Connect(t, url)
+	expect(t, other, `CREATE TABLE t AS SELECT 1 AS n; CREATE TABLE u (n int);
+		CREATE FUNCTION bump() RETURNS int LANGUAGE plpgsql AS $$ BEGIN
+			RAISE NOTICE 'started'; PERFORM pg_advisory_xact_lock(1); INSERT INTO u VALUES (1); RETURN 0;
+		END $$`, "CREATE FUNCTION")
+	for _, query := range []string{"INSERT INTO u SELECT n + bump() FROM t RETURNING n", "SELECT n + bump() FROM t"} {
+		config, err := pgconn.ParseConfig(url + "?default_transaction_isolation=serializable")
+		check(t, err)
+		expect(t, other, "BEGIN; SELECT pg_advisory_xact_lock(1)", "BEGIN")
+		notices := 0
+		config.OnNotice = func(*pgconn.PgConn, *pgconn.Notice) {
+			notices++
+			if notices == 1 {
+				expect(t, other, "UPDATE t SET n = n + 10; COMMIT", "COMMIT")
+			}
+		}
+		conn, err := pgconn.ConnectConfig(t.Context(), config)
+		check(t, err)
+		results, err := conn.Exec(t.Context(), query).ReadAll()
+		if err != nil || len(results) != 1 || len(results[0].Rows) != 1 || notices != 2 {
+			t.Errorf("%s: got %d results, %d notices and %v", query, len(results), notices, err)
+		}
+		check(t, conn.Close(t.Context()))
+	}
+}
+
+func TestFetchGoesOnPastWhatItReadsAhead(t *testing.T) {
+	conn := sqltest.Connect(t, sqltest.Start(t))
+	results, err := conn.Exec(t.Context(), "DECLARE c CURSOR FOR SELECT n, repeat('x', 1000) FROM generate_series(0, 2999) n; FETCH ALL c").ReadAll()
+	check(t, err)
+	if len(results[1].Rows) != 3000 {
+		t.Fatalf("got %d rows", len(results[1].Rows))
+	}
+	for i, row := range results[1].Rows {
+		if string(row[0]) != fmt.Sprint(i) {
+			t.Fatalf("row %d is %s", i, row[0])
+		}
+	}
+}
+
 func TestCancelRequest(t *testing.T) {
 	conn := sqltest.Connect(t, sqltest.Start(t))
 	ctx, stop := context.WithCancel(t.Context())

@@ -19,6 +19,7 @@ type Client interface {
 	Suspended()
 	// Empty stands in for Complete when the query held no statement.
 	Empty()
+	// Notice is sent at once, with all output before it.
 	Notice(*sqlerr.Error)
 
 	// CopyIn asks for the data of a COPY, which must be read to its end.

@@ -37,11 +37,12 @@ func (s *Session) declare(stmt *syntax.Declare, plan *compiled, params []types.V
 		return err
 	}
 	p.statement = &Statement{tree: stmt.Query}
-	p.result, p.started, p.holdable, p.formats = started, true, stmt.Hold, Formats{stmt.Binary}
+	p.progress = progress{started: true, executed: true, result: started}
+	p.holdable, p.binary, p.formats = stmt.Hold, stmt.Binary, Formats{stmt.Binary}
 	if stmt.Hold || stmt.Scroll {
 		return p.store(s.ctx)
 	}
-	p.rows.(*exec.Rows).Hold()
+	p.hold()
 	return nil
 }
 
@@ -99,7 +100,48 @@ func (f *fetched) Next(ctx context.Context) (bool, error) {
 }
 
 func (f *fetched) Row() []types.Value { return f.cursor.rows.Row() }
-func (f *fetched) Close()             {}
+
+// readAheadBytes bounds the rows that a FETCH computes before it sends any.
+const readAheadBytes = 1 << 20
+
+// prefetched are the rows of a FETCH, of which the first are in memory.
+type prefetched struct {
+	first storedRows
+	rest  *fetched // nil if there are no more
+}
+
+// readAhead computes the rows of a FETCH before they are sent, as PostgreSQL does, so that one which
+// fails returns none. Only a large one streams.
+func readAhead(ctx context.Context, rows *fetched) (*prefetched, error) {
+	p := &prefetched{rest: rows}
+	for bytes := 0; bytes < readAheadBytes; {
+		more, err := rows.Next(ctx)
+		if !more || err != nil {
+			p.rest = nil
+			return p, err
+		}
+		p.first.rows = append(p.first.rows, slices.Clone(rows.Row()))
+		bytes += types.NewList(rows.Row()).Size()
+	}
+	return p, nil
+}
+
+func (p *prefetched) Next(ctx context.Context) (bool, error) {
+	more, err := p.first.Next(ctx)
+	if more || p.rest == nil {
+		return more, err
+	}
+	return p.rest.Next(ctx)
+}
+
+func (p *prefetched) Row() []types.Value {
+	if p.first.next <= len(p.first.rows) {
+		return p.first.Row()
+	}
+	return p.rest.Row()
+}
+
+func (p *prefetched) Close() {}
 
 // fetch runs FETCH or MOVE in the portal p.
 func (s *Session) fetch(stmt *syntax.Fetch, p *portal) (result, error) {
@@ -107,17 +149,15 @@ func (s *Session) fetch(stmt *syntax.Fetch, p *portal) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if !cursor.started && cursor != p {
-		if cursor.result, err = s.open(cursor); err != nil {
-			return result{}, err
-		}
-		if rows, ok := cursor.rows.(*exec.Rows); ok {
-			rows.Hold()
-		}
-		cursor.started = true
+	if cursor == p || cursor.failed || cursor.columns() == nil {
+		return result{}, cannotRun(stmt.Cursor)
 	}
+	if err := s.ensureStarted(cursor); err != nil {
+		return result{}, err
+	}
+	cursor.hold()
 	if cursor.outputs == nil {
-		return result{}, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `portal "%s" cannot be run`, stmt.Cursor)
+		return result{}, cannotRun(stmt.Cursor)
 	}
 	rows, err := cursor.rowsFor(stmt)
 	if err != nil {
@@ -125,9 +165,10 @@ func (s *Session) fetch(stmt *syntax.Fetch, p *portal) (result, error) {
 	}
 	if !stmt.Move {
 		if p.describes {
-			p.formats = append(p.formats[:0], cursor.formats...)
+			p.formats = append(p.formats[:0], cursor.binary)
 		}
-		return result{Tag{Command: "FETCH", Counted: true}, cursor.outputs, rows}, nil
+		ahead, err := readAhead(s.ctx, rows)
+		return result{Tag{Command: "FETCH", Counted: true}, cursor.outputs, ahead}, err
 	}
 	for moved := int64(0); ; moved++ {
 		if more, err := rows.Next(s.ctx); !more || err != nil {
@@ -173,10 +214,10 @@ func (s *Session) CloseCursor(name string) error {
 	return err
 }
 
-// checkIdle keeps a routine from the cursor whose query has called it.
+// checkIdle keeps a statement from its own portal, and a routine from the cursor whose query has called it.
 func (s *Session) checkIdle(name string) error {
 	p, err := s.portal(name, "cursor")
-	if err == nil && (p.busy || name == "") {
+	if err == nil && (p.busy || p.running || name == "") {
 		return sqlerr.New(sqlerr.InvalidCursorState, `cursor "%s" is in use`, name)
 	}
 	return err
@@ -193,7 +234,9 @@ func (s *Session) OpenCursor(name string, held bool, columns []types.Field, rows
 	if err != nil {
 		return "", err
 	}
-	if p.statement, p.started = (&Statement{tree: new(syntax.Query)}), true; held {
+	p.statement = &Statement{tree: new(syntax.Query)}
+	p.started, p.executed = true, true
+	if held {
 		p.holdable, p.depth = true, outlived
 	}
 	p.rows, p.outputs = &storedRows{rows: rows, positions: positions}, make([]Column, len(columns))
@@ -239,4 +282,6 @@ func (s *Session) CursorPosition(name string) (types.Value, error) {
 	return types.Null, nil
 }
 
-func (s *Session) closeCursors() { s.closePortals(func(p *portal) bool { return p != &s.unnamed }) }
+func (s *Session) closeCursors() {
+	s.closePortals(func(p *portal) bool { return !p.running })
+}

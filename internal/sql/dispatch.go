@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
@@ -74,7 +75,7 @@ func (s *Session) planFor(p *portal) (*compiled, error) {
 // start starts a query or a change of rows.
 func (s *Session) start(plan *compiled, params []types.Value) (result, error) {
 	if err := s.checkReadOnly(plan.query); err != nil {
-		return result{}, err
+		return result{}, cmp.Or(plan.program.Plan(s.ctx, &s.execEnv, params), err) // in PostgreSQL's order
 	}
 	rows, err := plan.program.Start(s.ctx, &s.execEnv, params)
 	if err != nil {
@@ -216,7 +217,7 @@ func (s *Session) discard(what string) error {
 			return sqlerr.New(sqlerr.ActiveSQLTransaction, "DISCARD ALL cannot run inside a transaction block")
 		}
 		s.closeCursors()
-		clear(s.statements)
+		s.closeNamedStatements()
 		s.unlockAllAdvisory()
 		s.sequences = sequenceValues{}
 		s.subscribe("", false)

@@ -61,7 +61,7 @@ func (s *Session) Notice(notice *sqlerr.Error) {
 	case level == "error" && notice.Severity != sqlerr.SeverityInfo:
 	case level == "warning" && notice.Severity == sqlerr.SeverityNotice:
 	default:
-		s.client.Notice(locate(notice, ""))
+		s.sendNotice(locate(notice, ""))
 	}
 }
 

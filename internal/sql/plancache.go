@@ -164,7 +164,7 @@ func (s *Session) fingerprint(text string) (ok bool) {
 // planByFingerprint plans the text of a simple query, without parsing it if it
 // differs from an earlier one only in literals. It appends those to params.
 func (s *Session) planByFingerprint(text string, params []types.Value) (*compiled, []types.Value, error) {
-	if plan := s.engine.plans.find(s.planKey, s.planContext(), s.literals); plan != nil {
+	if plan := s.engine.plans.find(s.planKey, s.planContext(), s.literals); plan != nil && s.checkReadOnly(plan.query) == nil {
 		if params, ok := s.liftedParams(plan, params); ok {
 			return plan, params, nil
 		}
@@ -178,7 +178,9 @@ func (s *Session) planByFingerprint(text string, params []types.Value) (*compile
 		return nil, nil, err
 	}
 	params, ok := s.liftedParams(plan, params)
-	if !ok { // as a constant, the literal is either fine or gets an error that points at it
+	// As a constant, a literal is either fine or gets an error that points at it. That error comes
+	// before a read-only transaction's.
+	if !ok || s.checkReadOnly(plan.query) != nil {
 		plan, _, err = s.compile(tree, nil, false)
 		return plan, nil, err
 	}

@@ -1,21 +1,16 @@
 package sql
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"maps"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
 )
-
-// maxAttempts bounds how often one statement is run.
-const maxAttempts = 50
 
 // outlived is the depth of a cursor whose transaction has committed.
 const outlived = -1
@@ -23,6 +18,7 @@ const outlived = -1
 // portal is a statement with its parameters, and how far it has run. A cursor
 // is a portal too.
 type portal struct {
+	name      string
 	statement *Statement
 	text      string // of a simple query that has a fingerprint instead of a statement
 	params    []types.Value
@@ -31,13 +27,26 @@ type portal struct {
 
 	bound    bool
 	holdable bool
-	depth    int // how many savepoints were open when it was made
+	binary   bool // it was declared BINARY
+	running  bool // during its Execute
+	depth    int  // how many savepoints were open when it was made
 
-	started bool
+	progress
+}
+
+// progress is how far a portal has run.
+type progress struct {
+	started    bool // result is set
+	executed   bool // it has been asked for rows, and not only been bound
+	completed  bool // its tag has been sent
+	failed     bool
+	rolledBack bool // by an error in its transaction block, which has left only its name
 	result
-	position int64 // of the row last read, from 1; one more after the last
-	atEnd    bool
-	busy     bool // while it computes a row
+	headStart *headStart  // from Bind until Execute, or nil
+	snapshot  *txn.Reader // once it is held
+	position  int64       // of the row last read, from 1; one more after the last
+	atEnd     bool
+	busy      bool // while it computes a row
 }
 
 // result is what starting a statement yields.
@@ -84,9 +93,23 @@ func (p *portal) columns() []Column {
 	return p.statement.Columns
 }
 
+// tree returns nil for an empty query, and for a simple one that has a fingerprint.
+func (p *portal) tree() syntax.Statement {
+	if p.statement == nil {
+		return nil
+	}
+	return p.statement.tree
+}
+
+// rewind makes the portal one that has not started.
+func (p *portal) rewind() {
+	p.closeRows()
+	p.progress = progress{}
+}
+
 func (p *portal) closeRows() {
 	if rows := p.rows; rows != nil {
-		p.rows = nil
+		p.rows, p.snapshot = nil, nil
 		rows.Close()
 	}
 }
@@ -108,8 +131,8 @@ func (s *Session) newPortal(name string) (*portal, error) {
 	case len(s.portals) >= maxNamed:
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can hold at most %d cursors", maxNamed)
 	}
-	p := &portal{bound: true, depth: len(s.tx.savepoints)}
-	s.portals[strings.Clone(name)] = p
+	p := &portal{name: strings.Clone(name), bound: true, depth: len(s.tx.savepoints)}
+	s.portals[p.name] = p
 	return p, nil
 }
 
@@ -145,92 +168,33 @@ func (s *Session) closePortals(doomed func(*portal) bool) {
 	}
 }
 
-// run sends the rows of a portal, up to a limit unless that is 0, and then its
-// tag. If it is the last of an implicit transaction, it commits in between.
-func (s *Session) run(p *portal, limit int64, last bool) error {
-	var tree syntax.Statement
-	if p.statement != nil {
-		tree = p.statement.tree
-	}
-	if err := s.checkRunnable(tree); err != nil {
-		return err
-	}
-	return s.timed(func() error {
-		output := s.client.Mark()
-		for attempts := 1; ; attempts++ {
-			s.begin()
-			s.tx.compound = s.tx.compound || s.tx.ran && !s.tx.explicit
-			lone, fresh, before := last && !s.tx.inBlock(), !p.started, s.mark("")
-			ended := s.endedByRoutines
-			err := s.attempt(p, limit, last)
-			if _, refused := errors.AsType[*sqlerr.Error](err); refused && s.tx.txn != nil && s.ctx.Err() == nil {
-				err = cmp.Or(s.tx.txn.Confirm(s.ctx), err) // An error tells of what was read, too.
+// keepPortalNames is called before an error rolls back a part of a transaction block, and its
+// result afterwards. The portals that are closed by that keep their names until the block, or the
+// savepoint, is rolled back by the client.
+func (s *Session) keepPortalNames() (done func()) {
+	named, hadUnnamed := maps.Clone(s.portals), s.unnamed.bound
+	return func() {
+		for name, p := range named {
+			if s.portals[name] == nil {
+				p.rolledBack = true
+				s.portals[name] = p
 			}
-			fresh = fresh && ended == s.endedByRoutines
-			stale := errors.Is(err, table.ErrStale) && s.tx.txn != nil
-			conflict := errors.Is(err, txn.ErrConflict) && lone
-			if !stale && !conflict || !fresh || attempts == maxAttempts || !s.client.Retract(output) {
-				return err
-			}
-			s.engine.metrics.retries.Inc()
-			if p.closeRows(); stale {
-				s.restore(before)
-			} else {
-				s.rollback()
-			}
-			p.started, p.position, p.atEnd = false, 0, false
 		}
-	})
+		if hadUnnamed && !s.unnamed.bound {
+			s.unnamed.bound, s.unnamed.rolledBack = true, true
+		}
+	}
 }
 
-func (s *Session) attempt(p *portal, limit int64, last bool) (err error) {
-	if !p.started {
-		if p.result, err = s.open(p); err != nil {
-			return err
-		}
-		p.started, s.tx.ran = true, s.tx.txn != nil
-		if p.describes && p.outputs != nil {
-			s.client.Describe(p.outputs, p.formats)
-		}
+func cannotRun(name string) error {
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `portal "%s" cannot be run`, name)
+}
+
+// hold keeps a portal that has started at its snapshot, while other statements run.
+func (p *portal) hold() {
+	if rows, ok := p.rows.(*exec.Rows); ok {
+		p.snapshot = rows.Hold()
 	}
-	if rows, ok := p.rows.(*exec.Rows); ok && limit == 0 {
-		rows.ReadAll()
-	}
-	tag := p.tag
-	for sent := int64(0); p.rows != nil; sent++ {
-		if sent == limit && limit > 0 {
-			if rows, ok := p.rows.(*exec.Rows); ok {
-				rows.Hold()
-			}
-			s.client.Suspended()
-			return nil
-		}
-		more, err := p.next(s.ctx)
-		if err != nil {
-			return err
-		}
-		if !more {
-			if tag.Rows = sent; p.outputs == nil {
-				tag.Rows = p.rows.(*exec.Rows).Count()
-			}
-			break
-		}
-		if p.outputs != nil {
-			if err := s.client.Row(p.outputs, p.formats, p.rows.Row()); err != nil {
-				return err
-			}
-		}
-	}
-	if _, rewindable := p.rows.(*storedRows); !rewindable {
-		p.closeRows()
-	}
-	if last {
-		if err := s.finishImplicit(); err != nil {
-			return err
-		}
-	}
-	s.client.Complete(tag)
-	return nil
 }
 
 // next moves to the next row.
@@ -245,8 +209,11 @@ func (p *portal) next(ctx context.Context) (bool, error) {
 }
 
 func (p *portal) read(ctx context.Context) (bool, error) {
+	if p.snapshot != nil {
+		defer p.snapshot.Resume()() // for the functions that the query calls
+	}
 	p.busy = true
 	more, err := p.rows.Next(ctx)
-	p.busy = false
+	p.busy, p.failed = false, err != nil
 	return more, err
 }

@@ -15,13 +15,12 @@ func (s *Session) Query(text string) error {
 	defer s.observe(text)
 	return s.guard(text, func() error {
 		s.CloseStatement("")
+		s.ClosePortal("")
 		if err := types.CheckText(text); err != nil {
 			return err
 		}
 		if !s.tx.failed && s.fingerprint(text) {
-			p := s.resetUnnamed()
-			p.text, p.describes = text, true
-			return s.run(p, 0, true)
+			return s.runSimple(nil, text, true)
 		}
 		statements, err := syntax.Parse(text)
 		if err != nil {
@@ -34,9 +33,8 @@ func (s *Session) Query(text string) error {
 		for i, parsed := range statements {
 			s.begin()
 			s.tx.compound = s.tx.compound || len(statements) > 1
-			p := s.resetUnnamed()
-			p.statement, p.describes = &Statement{tree: parsed.Statement}, true
-			if err := s.run(p, 0, i == len(statements)-1); err != nil {
+			last := i == len(statements)-1
+			if err := s.runSimple(&Statement{tree: parsed.Statement}, "", last); err != nil {
 				return err
 			}
 		}
@@ -44,10 +42,23 @@ func (s *Session) Query(text string) error {
 	})
 }
 
+// runSimple runs one statement of a simple query, or else a text that has a fingerprint. It takes
+// the place of the unnamed portal, and leaves none.
+func (s *Session) runSimple(st *Statement, text string, last bool) error {
+	p := s.resetUnnamed()
+	p.statement, p.text, p.describes = st, text, true
+	err := s.run(p, 0, last)
+	p.closeRows()
+	p.bound = false
+	return err
+}
+
 // Parse prepares a statement. A parameter's type is inferred if its OID is 0 or missing.
 func (s *Session) Parse(name, text string, paramTypes []types.OID) error {
 	return s.guard(text, func() error {
-		s.CloseStatement("")
+		if name == "" {
+			s.CloseStatement("")
+		}
 		if err := types.CheckText(text); err != nil {
 			return err
 		}
@@ -79,15 +90,18 @@ type Binding struct {
 	Params        [][]byte // nil for NULL
 	ParamFormats  Formats
 	ResultFormats Formats
+	// ExecuteFollows promises that nothing but a Describe comes before the portal's Execute, which
+	// has already arrived.
+	ExecuteFollows bool
 }
 
 // Bind makes a portal of a statement and its parameters.
 func (s *Session) Bind(portalName string, st *Statement, b *Binding) error {
-	return s.guard("", func() error {
+	return s.guard(st.text, func() error {
 		if err := b.check(st); err != nil {
 			return err
 		}
-		if err := s.checkRunnable(st.tree); err != nil && st.tree != nil {
+		if err := s.checkRunnable(st.tree); err != nil {
 			return err
 		}
 		s.begin()
@@ -102,18 +116,36 @@ func (s *Session) Bind(portalName string, st *Statement, b *Binding) error {
 		if err != nil {
 			return err
 		}
-		p.statement, p.formats = st, append(p.formats, b.ResultFormats...)
-		for i, raw := range b.Params {
-			v, err := s.decodeParam(st.Params[i], raw, b.ParamFormats.Binary(i))
-			if err != nil {
-				refusal := s.engine.clientError(s.ctx, err)
-				refusal.Where = fmt.Sprintf("parameter $%d", i+1)
-				return refusal
+		if err := s.fillPortal(p, st, b); err != nil {
+			// In a failed block, PostgreSQL leaves an empty portal if it did not get as far as a plan.
+			if code := sqlerr.CodeOf(err); code != sqlerr.ReadOnlySQLTransaction && code != sqlerr.InsufficientPrivilege {
+				p.statement = new(Statement)
 			}
-			p.params = append(p.params, v)
+			return err
+		}
+		if len(b.ResultFormats) > 1 && st.Columns != nil && len(b.ResultFormats) != len(st.Columns) {
+			return sqlerr.New(sqlerr.ProtocolViolation, "bind message has %d result formats but query has %d columns", len(b.ResultFormats), len(st.Columns))
 		}
 		return nil
 	})
+}
+
+// fillPortal gives a new portal its statement and parameters, and starts it if it is a query.
+func (s *Session) fillPortal(p *portal, st *Statement, b *Binding) error {
+	p.statement, p.formats = st, append(p.formats, b.ResultFormats...)
+	for i, raw := range b.Params {
+		v, err := s.decodeParam(st.Params[i], raw, b.ParamFormats.Binary(i))
+		if err != nil {
+			refusal := s.engine.clientError(s.ctx, err)
+			refusal.Where, refusal.Position = fmt.Sprintf("parameter $%d", i+1), 0
+			return refusal
+		}
+		p.params = append(p.params, v)
+	}
+	if st.tree == nil || planned(st.tree) != st.tree {
+		return nil
+	}
+	return s.startAtBind(p, b.ExecuteFollows)
 }
 
 func (b *Binding) check(st *Statement) error {
@@ -122,8 +154,6 @@ func (b *Binding) check(st *Statement) error {
 		return sqlerr.New(sqlerr.ProtocolViolation, "bind message supplies %d parameters, but prepared statement requires %d", len(b.Params), len(st.Params))
 	case len(b.ParamFormats) > 1 && len(b.ParamFormats) != len(b.Params):
 		return sqlerr.New(sqlerr.ProtocolViolation, "bind message has %d parameter formats but %d parameters", len(b.ParamFormats), len(b.Params))
-	case len(b.ResultFormats) > 1 && st.Columns != nil && len(b.ResultFormats) != len(st.Columns):
-		return sqlerr.New(sqlerr.ProtocolViolation, "bind message has %d result formats but query has %d columns", len(b.ResultFormats), len(st.Columns))
 	}
 	return nil
 }
@@ -144,11 +174,28 @@ func (s *Session) DescribePortal(name string) ([]Column, Formats, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return p.columns(), p.formats, nil
+	return p.columns(), p.formats, s.checkDescribable(p.columns())
+}
+
+// DescribeStatement returns a prepared statement, to be described.
+func (s *Session) DescribeStatement(name string) (*Statement, error) {
+	st, err := s.Statement(name)
+	if err != nil {
+		return nil, err
+	}
+	return st, s.checkDescribable(st.Columns)
+}
+
+// checkDescribable refuses to describe rows in a transaction block that has failed.
+func (s *Session) checkDescribable(columns []Column) error {
+	if columns == nil {
+		return nil
+	}
+	return s.checkRunnable(nil)
 }
 
 // Execute runs a portal until it has sent maxRows rows, or to its end if that is
-// 0. If a Sync is known to come next, it is done before the result is complete,
+// 0. If a Sync is known to come next, it is done before the result is sent,
 // which lets a lone statement that meets a conflict be run again.
 func (s *Session) Execute(name string, maxRows int64, thenSync bool) error {
 	p, err := s.portal(name, "portal")
@@ -161,7 +208,12 @@ func (s *Session) Execute(name string, maxRows int64, thenSync bool) error {
 			s.client.Empty()
 			return nil
 		}
-		return s.run(p, maxRows, thenSync)
+		if p.headStart != nil {
+			s.startedAt = p.headStart.since
+		}
+		// A Sync that comes during COPY FROM does not count, and the pipeline goes on.
+		stmt, isCopy := p.statement.tree.(*syntax.Copy)
+		return s.run(p, maxRows, thenSync && (!isCopy || !stmt.From))
 	})
 }
 

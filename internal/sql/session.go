@@ -75,6 +75,8 @@ type Session struct {
 	statements map[string]*Statement
 	portals    map[string]*portal
 	unnamed    portal // reused, since most statements run in it
+	retry      retryPoint
+	headStart  headStart // of the portal that was bound last
 	sequences  sequenceValues
 	inbox      inbox
 	advisory   map[advisoryLock]*heldLock

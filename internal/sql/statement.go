@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -40,6 +41,10 @@ func planned(tree syntax.Statement) syntax.Statement {
 
 // prepare settles the types of a statement's parameters and columns.
 func (s *Session) prepare(st *Statement) (err error) {
+	// As in PostgreSQL, COPY takes no snapshot until it runs.
+	if stmt, ok := st.tree.(*syntax.Copy); ok && !hasParams(stmt.Query) {
+		return nil
+	}
 	if _, err = s.currentPlan(st); err != nil {
 		return err
 	}
@@ -54,6 +59,18 @@ func (s *Session) prepare(st *Statement) (err error) {
 		_, err = s.bindCall(call, st)
 	}
 	return err
+}
+
+func hasParams(query syntax.Statement) (found bool) {
+	if query == nil {
+		return false
+	}
+	syntax.Walk(query, func(n syntax.Node) bool {
+		_, isParam := n.(*syntax.Param)
+		found = found || isParam
+		return !found
+	})
+	return found
 }
 
 // currentPlan starts a statement that is or holds a query, and returns a plan
@@ -167,14 +184,14 @@ func textColumns(names ...string) []Column {
 
 // addStatement prepares st and keeps it. Only the unnamed statement may be replaced.
 func (s *Session) addStatement(name string, st *Statement) error {
-	switch {
-	case name != "" && s.statements[name] != nil:
-		return sqlerr.New(sqlerr.DuplicatePreparedStatement, `prepared statement "%s" already exists`, name)
-	case len(s.statements) >= maxNamed:
+	if len(s.statements) >= maxNamed {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can hold at most %d prepared statements", maxNamed)
 	}
 	if err := s.prepare(st); err != nil {
 		return err
+	}
+	if name != "" && s.statements[name] != nil {
+		return sqlerr.New(sqlerr.DuplicatePreparedStatement, `prepared statement "%s" already exists`, name)
 	}
 	s.statements[name] = st
 	return nil
@@ -192,6 +209,10 @@ func (s *Session) Statement(name string) (*Statement, error) {
 
 // CloseStatement forgets a prepared statement, if there is one of that name.
 func (s *Session) CloseStatement(name string) { delete(s.statements, name) }
+
+func (s *Session) closeNamedStatements() {
+	maps.DeleteFunc(s.statements, func(name string, _ *Statement) bool { return name != "" })
+}
 
 // runPrepare runs PREPARE.
 func (s *Session) runPrepare(stmt *syntax.Prepare) error {
@@ -236,7 +257,7 @@ func (s *Session) planOfExecute(stmt *syntax.Execute) (*compiled, []types.Value,
 
 func (s *Session) deallocate(name string) (string, error) {
 	if name == "" {
-		clear(s.statements)
+		s.closeNamedStatements()
 		return "DEALLOCATE ALL", nil
 	}
 	_, err := s.Statement(name)

@@ -143,6 +143,12 @@ func (s *Session) end(settings *settings) {
 // Abort reacts to an error. A transaction block stays open, as failed, but at
 // once gives up the locks that no ROLLBACK TO could keep.
 func (s *Session) Abort() {
+	if s.tx.failed {
+		return
+	}
+	if s.tx.explicit {
+		defer s.keepPortalNames()()
+	}
 	switch {
 	case !s.tx.explicit:
 		s.rollback()

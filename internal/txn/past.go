@@ -27,6 +27,13 @@ func (r *Reader) At(revision mvcc.Revision) *Reader {
 	return &Reader{txn: r.txn, view: r.view, at: revision}
 }
 
+// Resume makes a snapshot that is held the transaction's again, until the result is called.
+func (r *Reader) Resume() (suspend func()) {
+	t, outer := r.txn, r.txn.view
+	t.view, t.frozen = r.view, r
+	return func() { t.view, t.frozen = outer, nil }
+}
+
 // Past reports whether r reads at a named revision.
 func (r *Reader) Past() bool { return r.at != mvcc.Latest }
 

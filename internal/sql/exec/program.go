@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
 )
 
 const (
@@ -55,6 +56,18 @@ func (p *Program) Start(ctx context.Context, env *Env, params []types.Value) (*R
 		return nil, err
 	}
 	return r, nil
+}
+
+// Plan makes the plan that Start would use, for the sake of its errors. It leaves alone a program
+// that the user may not run, which Start refuses.
+func (p *Program) Plan(ctx context.Context, env *Env, params []types.Value) error {
+	if p.query.Rebind != nil || p.query.Authorize(env.Catalog) != nil {
+		return nil //nolint:nilerr // Start reports it.
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, err := p.variantFor(ctx, plan.Arguments{Env: env.Values, Params: params})
+	return err
 }
 
 // settled returns the program, or one for a single run if it has AS OF SYSTEM TIME. It refuses a
@@ -165,19 +178,35 @@ func (r *Rows) start(ctx context.Context, env *Env, params []types.Value) (err e
 	return nil
 }
 
+// Open does all the work of a statement that writes, unless that has been done. Next does so too.
+func (r *Rows) Open(ctx context.Context) (err error) {
+	if r.state != unopened {
+		return nil
+	}
+	defer sqlerr.Catch(&err)
+	r.ctx, r.state = ctx, exhausted
+	r.root.Open()
+	if r.plan.Query.Writes {
+		r.write()
+		r.state = replaying
+	} else {
+		r.state = streaming
+	}
+	return nil
+}
+
+// Writes reports whether the statement writes.
+func (r *Rows) Writes() bool { return r.plan.Query.Writes }
+
 // Next moves to the next row. After an error there are none.
 func (r *Rows) Next(ctx context.Context) (more bool, err error) {
+	if err := r.Open(ctx); err != nil {
+		return false, err
+	}
 	defer sqlerr.Catch(&err)
 	r.ctx = ctx
 	state := r.state
 	r.state = exhausted
-	if state == unopened {
-		r.root.Open()
-		if state = streaming; r.plan.Query.Writes {
-			r.write()
-			state = replaying
-		}
-	}
 	switch {
 	case state == streaming && r.root.Next():
 		r.outputs.save(r.row)
@@ -217,8 +246,11 @@ func (r *Rows) Count() int64 { return r.count }
 // ReadAll promises, before the first row, that all will be asked for.
 func (r *Rows) ReadAll() { r.readsAll = true }
 
-// Hold keeps the rows readable while later statements of the transaction run.
-func (r *Rows) Hold() { r.snapshot.Hold() }
+// Hold keeps the rows readable while later statements of the transaction run, and returns their snapshot.
+func (r *Rows) Hold() *txn.Reader {
+	r.snapshot.Hold()
+	return r.snapshot
+}
 
 // Close ends the run. It must be called exactly once, since r then serves another.
 func (r *Rows) Close() {

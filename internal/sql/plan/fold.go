@@ -40,8 +40,7 @@ func (f folder) fold(e *bind.Expr) *bind.Expr {
 			return bind.NewConst(e.Type, types.Null)
 		}
 	}
-	constant := func(arg *bind.Expr) (types.Value, bool) { return arg.Value, arg.Kind == bind.Const }
-	if v, ok := evaluate(e, f.env, builtin.Immutable, constant); ok && v.Size() <= maxFoldedBytes {
+	if v, ok := evaluate(e, f.env, builtin.Immutable, constantValue); ok && v.Size() <= maxFoldedBytes {
 		return bind.NewConst(e.Type, v)
 	}
 	return e
@@ -52,19 +51,24 @@ func isNull(e *bind.Expr) bool { return e.Kind == bind.Const && e.Value.IsNull()
 // evaluate computes the simpler kinds of expression from the values of their
 // arguments. One that fails is left to fail when, and if, it is run.
 func evaluate(e *bind.Expr, env builtin.Env, limit builtin.Volatility, valueOf func(*bind.Expr) (types.Value, bool)) (types.Value, bool) {
+	v, ok, err := tryEvaluate(e, env, limit, valueOf)
+	return v, ok && err == nil
+}
+
+func tryEvaluate(e *bind.Expr, env builtin.Env, limit builtin.Volatility, valueOf func(*bind.Expr) (types.Value, bool)) (_ types.Value, tried bool, _ error) {
 	switch {
 	case e.Kind == bind.Call && e.Call.Func.Set == nil && e.Call.Func.Volatility <= limit && isBuiltIn(e.Call.Func):
 	case e.Kind == bind.Cast && e.Cast.Volatility <= limit:
 	case (e.Kind == bind.IsNull || e.Kind == bind.IsNotNull) && e.Args[0].Type.Base().Kind() != types.KindRow, e.Kind == bind.Not:
 	case e.Kind == bind.MakeArray && len(e.Args) > 0 && !e.Args[0].Type.Base().IsArray():
 	default:
-		return types.Null, false
+		return types.Null, false, nil
 	}
 	var args []types.Value
 	for _, arg := range e.Args {
 		v, ok := valueOf(arg)
 		if !ok {
-			return types.Null, false
+			return types.Null, false, nil
 		}
 		args = append(args, v)
 	}
@@ -83,8 +87,10 @@ func evaluate(e *bind.Expr, env builtin.Env, limit builtin.Volatility, valueOf f
 	default:
 		v, err = e.Cast.Convert(env, args[0])
 	}
-	return v, err == nil
+	return v, true, err
 }
+
+func constantValue(e *bind.Expr) (types.Value, bool) { return e.Value, e.Kind == bind.Const }
 
 // isBuiltIn is false for a user's function, which could run the very statement
 // that is being planned.

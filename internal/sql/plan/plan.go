@@ -63,7 +63,11 @@ func Build(ctx context.Context, q *bind.Query, options Options, args Arguments) 
 		assumed: map[*bind.Expr]bool{},
 		plain:   map[bind.Rel]*Node{},
 	}
-	p.Root = p.plan(p.rewrite(q.Rel), want{})
+	rewritten := p.rewrite(q.Rel)
+	if err := checkConstants(rewritten, q.Outputs, args.Env); err != nil {
+		return nil, err
+	}
+	p.Root = p.plan(rewritten, want{})
 	// Once ctx is done the planner takes the first plan that it finds.
 	return p.Plan, context.Cause(ctx)
 }
