@@ -1,6 +1,7 @@
 package config
 
 import (
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -146,10 +147,15 @@ func TestSQLListensOnlyWhenNotStandingInForEtcd(t *testing.T) {
 }
 
 func TestPasswordFileAsUsersSaveIt(t *testing.T) {
-	for _, text := range []string{"pass word", "pass word\n", "\uFEFFpass word\r\n\r\n"} {
+	for _, text := range []string{"pass word", "pass word\n", "\uFEFFpass word\r\n\r\n", "\npass word\n  \n"} {
 		if got := must(Config{SQLPasswordFile: writeFile(t, text)}.Resolve()).SQLPassword; got != "pass word" {
 			t.Errorf("%q gives %q", text, got)
 		}
+	}
+	var log strings.Builder
+	spaced := must(Config{SQLPasswordFile: writeFile(t, "word \n"), Logger: slog.New(slog.NewTextHandler(&log, nil))}.Resolve())
+	if spaced.SQLPassword != "word " || !strings.Contains(log.String(), "white space") {
+		t.Errorf("a space at the end gives %q, and the log %q", spaced.SQLPassword, &log)
 	}
 }
 

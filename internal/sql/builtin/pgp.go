@@ -67,6 +67,9 @@ func openWithPassword(_ Env, c *Call, args []Value) (Value, error) {
 	return types.NewBytes(plain), err
 }
 
+// pgpFramingBytes is room for the packets' headers around the largest value.
+const pgpFramingBytes = 1 << 20
+
 var errBadPGP = errors.New("the key is wrong, or the message is none that pgcrypto writes")
 
 // decryptPGP returns a message's data, or just so much of it as is too large for a value.
@@ -89,7 +92,9 @@ func decryptPGP(message io.Reader, password []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	inner, err := openpgp.ReadMessage(decrypted, openpgp.EntityList{}, nil, nil)
+	// The library holds some kinds of packet in memory, however far they expand.
+	limits := &packet.Config{MaxDecompressedMessageSize: new(int64(types.MaxValueBytes + pgpFramingBytes))}
+	inner, err := openpgp.ReadMessage(decrypted, openpgp.EntityList{}, nil, limits)
 	if err != nil {
 		return nil, err
 	}
