@@ -46,6 +46,7 @@ type world struct {
 	witness     witness
 
 	ctx   context.Context
+	stop  context.CancelFunc
 	tasks sync.WaitGroup
 
 	mu       sync.Mutex
@@ -60,7 +61,10 @@ func (w *world) draw() uint64 {
 	return w.random.Uint64()
 }
 
+// fail ends the run at once. Members whose logs have diverged can trade messages for ever, and on a
+// network that takes no time, that would stop the clock.
 func (w *world) fail(err error) {
+	w.stop()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.failures = append(w.failures, err)
@@ -122,6 +126,7 @@ func (w *world) options(m *machine) replica.Options {
 
 func (w *world) run() error {
 	ctx, stop := context.WithCancel(context.Background())
+	w.stop = stop
 	plan := rand.New(rand.NewPCG(w.seed, 1))
 	w.ctx, w.network, w.random = ctx, testcluster.NewNetwork(), rand.New(rand.NewPCG(w.seed, 2))
 	w.logEntries = []int{10, 30, 100, 5000}[plan.IntN(4)]
