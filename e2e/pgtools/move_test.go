@@ -12,12 +12,24 @@ import (
 	"github.com/quoratedb/quorate/e2e/postgres"
 )
 
-var moveSection = regexp.MustCompile("(?s)## Move from PostgreSQL, and back\n.*?```sh\n(.*?)```")
+var moveSection = regexp.MustCompile("(?s)## Move from PostgreSQL, and back\n.*?```sh\n(.*?)```.*?```sh\n(.*?)```")
 
 // move runs the manual's command, as it stands there.
 func move(t *testing.T, from, to string) (problems string, ok bool) {
 	t.Helper()
-	command := moveSection.FindStringSubmatch(read(t, "../../docs/operations.md"))[1]
+	command, _ := moveCommand(t)
+	return runMove(t, command, from, to)
+}
+
+// moveCommand also returns the line that leaves out the locales of databases.
+func moveCommand(t *testing.T) (command, withoutLocales string) {
+	t.Helper()
+	blocks := moveSection.FindStringSubmatch(read(t, "../../docs/operations.md"))
+	return blocks[1], blocks[2]
+}
+
+func runMove(t *testing.T, command, from, to string) (problems string, ok bool) {
+	t.Helper()
 	command = strings.NewReplacer("FROM_URL", from, "TO_URL", to).Replace(command)
 	tools := filepath.Dir(harness.Must(postgres.Tool("psql"))(t))
 	_, problems, ok = runIn(t, t.TempDir(), "", "sh", "-c", `PATH="$0:$PATH"; `+command, tools)
@@ -75,4 +87,17 @@ func TestManualsMoveStopsAtAPolicy(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestManualMovesADatabaseWithALocaleOnlyIfAsked(t *testing.T) {
+	theirs, ours := postgres.New(t).URL, harness.New(t, harness.Options{}).Members[0].SQLURL
+	psql(t, theirs, "CREATE DATABASE app TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-US';\n\\c app\nCREATE TABLE t AS SELECT 1")
+	if problems, ok := move(t, theirs, ours); ok || !strings.Contains(problems, "LOCALE_PROVIDER = icu is not supported") {
+		t.Errorf("the move must stop at the locale, and gave: %s", problems)
+	}
+	command, withoutLocales := moveCommand(t)
+	if problems, ok := runMove(t, strings.Replace(command, "  psql", withoutLocales+"  psql", 1), theirs, ours); !ok {
+		t.Fatal(problems)
+	}
+	same(t, "the table", "1\n", psql(t, ours, "\\c app\nTABLE t", "-At"))
 }

@@ -16,10 +16,9 @@ import (
 // maxAttempts bounds how often one statement is run.
 const maxAttempts = 50
 
-// retryPoint is where the running statement goes back to if it must start again, which it can
+// retryPoint is where the running statement's output goes back to if it must start again, which it can
 // until the client has been sent a result. Notices are no result.
 type retryPoint struct {
-	state  savepoint
 	output int64 // a mark of the client's
 	// describedAt is the mark after the description of columns, and described those columns.
 	describedAt int64
@@ -60,14 +59,14 @@ func (s *Session) run(p *portal, limit int64, last bool) error {
 	}
 	p.running = true
 	defer func() { p.running = false }()
-	err := s.retrying(p, last, func() error { return s.attempt(p, limit, last) })
+	err := s.retrying(p, last, func(savepoint) error { return s.attempt(p, limit, last) })
 	p.failed = err != nil
 	return err
 }
 
 // retrying calls attempt, and again whenever a table's definition was stale, or a statement that is
 // its whole transaction has met a conflict.
-func (s *Session) retrying(p *portal, last bool, attempt func() error) error {
+func (s *Session) retrying(p *portal, last bool, attempt func(before savepoint) error) error {
 	return s.timed(func() error {
 		s.retry.output, s.retry.described = s.client.Mark(), nil
 		for attempts := 1; ; attempts++ {
@@ -76,12 +75,13 @@ func (s *Session) retrying(p *portal, last bool, attempt func() error) error {
 			lone := last && !s.tx.inBlock()
 			fresh := !p.executed
 			ended := s.endedByRoutines
+			var before savepoint
 			if p.headStart != nil {
-				s.retry.state = p.headStart.state
+				before = p.headStart.state
 			} else {
-				s.retry.state = s.mark("")
+				before = s.mark("")
 			}
-			err := attempt()
+			err := attempt(before)
 			if err == nil {
 				return nil
 			}
@@ -97,7 +97,7 @@ func (s *Session) retrying(p *portal, last bool, attempt func() error) error {
 			s.engine.metrics.retries.Inc()
 			p.rewind()
 			if stale {
-				s.restore(s.retry.state)
+				s.restore(before)
 			} else {
 				s.rollback()
 			}
@@ -114,7 +114,7 @@ func (s *Session) retrying(p *portal, last bool, attempt func() error) error {
 // Nearly always the Execute has come in the same packet. Then nothing can happen in between, so a
 // write keeps this snapshot too, and locks may be taken ahead of it.
 func (s *Session) startAtBind(p *portal, executeFollows bool) error {
-	return s.retrying(p, false, func() (err error) {
+	return s.retrying(p, false, func(before savepoint) (err error) {
 		var plan *compiled
 		if executeFollows {
 			plan, err = s.planFor(p)
@@ -133,7 +133,7 @@ func (s *Session) startAtBind(p *portal, executeFollows bool) error {
 		switch {
 		case err != nil:
 		case executeFollows:
-			s.headStart = headStart{since: s.startedAt, state: s.retry.state, plan: plan}
+			s.headStart = headStart{since: s.startedAt, state: before, plan: plan}
 			p.headStart = &s.headStart
 		case p.started:
 			p.hold()
@@ -144,12 +144,16 @@ func (s *Session) startAtBind(p *portal, executeFollows bool) error {
 
 // ensureStarted starts a portal, unless Bind or an earlier Execute has.
 func (s *Session) ensureStarted(p *portal) (err error) {
-	ahead := p.headStart
-	p.headStart = nil
+	var plan *compiled
+	if p.headStart != nil {
+		plan = p.headStart.plan
+		*p.headStart = headStart{} // Its savepoint would keep the transaction's writes in memory.
+		p.headStart = nil
+	}
 	switch {
 	case p.started:
-	case ahead != nil:
-		p.result, err = s.start(ahead.plan, p.params)
+	case plan != nil:
+		p.result, err = s.start(plan, p.params)
 	default:
 		p.result, err = s.open(p)
 	}
