@@ -67,7 +67,7 @@ func (b *binder) pinCast(e *syntax.Call, t *types.Type) {
 	holder, err := b.env.Catalog.Holder(catalog.ID(t.OID))
 	b.check(e, err)
 	e.Name.Schema = t.Schema
-	b.reportCallee(holder.Common().ID)
+	b.reportChosen(holder.Common().ID)
 }
 
 // Identities counts for identity columns. The builtin.Env that statements run in must be one.

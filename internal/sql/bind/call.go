@@ -90,7 +90,7 @@ func (b *binder) findFunction(name syntax.Name, args []*types.Type, options buil
 	if err != nil {
 		return nil, err
 	}
-	b.reportCallee(catalog.ID(call.Func.OID))
+	b.reportChosen(catalog.ID(call.Func.OID))
 	return call, b.checkCallInThePast(call.Func)
 }
 

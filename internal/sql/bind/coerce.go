@@ -76,6 +76,7 @@ func (b *binder) readUnknown(e *Expr, to *types.Type) *Expr {
 		typed.Value = v
 		if as.Is(types.RegClass) {
 			b.dependOn(catalog.ID(v.Int()))
+			b.reportRelation(catalog.ID(v.Int()))
 		}
 	}
 	b.reportString(e, typed)

@@ -26,8 +26,9 @@ type Resolution struct {
 	Types, Casts map[syntax.Expr]*types.Type
 	// Lists holds the IN lists that became arrays.
 	Lists map[*syntax.In]List
-	// Callees lists the user's functions that calls stood for, and the types that were called as casts.
-	Callees []catalog.ID
+	// Chosen lists the objects that the tree's names do not tell by themselves: the functions that calls
+	// stood for, the types that were called as casts, and the relations that strings named.
+	Chosen []catalog.ID
 
 	constants map[placedConstant]*Expr
 	written   map[*Expr]syntax.Expr
@@ -76,10 +77,22 @@ func (b *binder) report(ref *syntax.ColumnRef, fields ...field) {
 	}
 }
 
-// reportCallee records what a call stood for, unless that is built in.
-func (b *binder) reportCallee(id catalog.ID) {
-	if b.recording() && id >= catalog.FirstUserID && !slices.Contains(b.env.Resolution.Callees, id) {
-		b.env.Resolution.Callees = append(b.env.Resolution.Callees, id)
+// reportChosen adds an object to Chosen, unless it is built in.
+func (b *binder) reportChosen(id catalog.ID) {
+	if b.recording() && id >= catalog.FirstUserID && !slices.Contains(b.env.Resolution.Chosen, id) {
+		b.env.Resolution.Chosen = append(b.env.Resolution.Chosen, id)
+	}
+}
+
+// reportRelation is reportChosen for a regclass constant, which may be any number.
+func (b *binder) reportRelation(id catalog.ID) {
+	if !b.recording() {
+		return
+	}
+	t, err := b.env.Catalog.TableByID(id)
+	b.check(nil, err)
+	if t != nil {
+		b.reportChosen(id)
 	}
 }
 

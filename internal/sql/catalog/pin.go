@@ -95,6 +95,21 @@ func (c *Catalog) pinnedFunctions(name syntax.Name) ([]*Function, error) {
 	return slices.DeleteFunc(visible, func(f *Function) bool { return !c.pinReaches(f) }), err
 }
 
+// pinnedRelation finds a name without a schema among the relations that the definition depends on.
+// Such names are left in strings, as in nextval('counter').
+func (c *Catalog) pinnedRelation(name string) (Entry, error) {
+	for _, id := range c.pin.Uses {
+		t, err := c.TableByID(id)
+		if err != nil {
+			return Entry{}, err
+		}
+		if t != nil && t.Name == name {
+			return Entry{id, id}, nil
+		}
+	}
+	return Entry{}, nil
+}
+
 // pinReaches reports whether a name in the pinned definition may stand for d. What a superuser owns
 // cannot have been planted, and format 1 lacks some uses of types.
 func (c *Catalog) pinReaches(d Descriptor) bool {

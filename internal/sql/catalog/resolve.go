@@ -117,6 +117,11 @@ func (c *Catalog) Named(schema ID, space Space, name string) (Entry, error) {
 
 // Find is Named along the search path, unless the name has a schema.
 func (c *Catalog) Find(space Space, name syntax.Name) (Entry, error) {
+	if c.pin != nil && name.Schema == "" && space == Relations {
+		if e, err := c.pinnedRelation(name.Name); e.ID != 0 || err != nil {
+			return e, err
+		}
+	}
 	schemas, err := c.searched(name)
 	for _, s := range schemas {
 		if e, err := c.Named(s.ID, space, name.Name); e.ID != 0 || err != nil {

@@ -30,7 +30,7 @@ func (r *runner) pinBody(f *catalog.Function) {
 		})
 		env := r.recordingEnv()
 		check(r.env.BindInRoutine(env, f, nil, parsed.Statement))
-		for _, id := range r.pin(parsed.Statement, env.Resolution.Callees) {
+		for _, id := range r.pin(parsed.Statement, env.Resolution.Chosen) {
 			use := catalog.Use{ID: id}
 			if t, ok := must(r.Object(id)).(*catalog.Table); ok {
 				use.Columns = mentionedSlots(parsed.Statement, t)

@@ -276,7 +276,7 @@ func (r *runner) storeCondition(t *catalog.Table, when syntax.Expr) *catalog.Exp
 	env := r.recordingEnv()
 	query := &syntax.Query{Body: &syntax.Select{Targets: []syntax.Target{{Expr: e.Tree}}}}
 	check(r.env.BindInRoutine(env, &catalog.Function{Language: "sql"}, must(r.StoredType(t.RowType, types.NoMod)), query))
-	e.Uses = r.pin(e.Tree, env.Resolution.Callees)
+	e.Uses = r.pin(e.Tree, env.Resolution.Chosen)
 	e.Text = syntax.FormatExpr(e.Tree)
 	return e
 }

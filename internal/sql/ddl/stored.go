@@ -18,9 +18,9 @@ import (
 
 // pin gives the names in a tree their schemas, so that it means the same under any search path,
 // and returns the objects that they stand for. The tree has been bound, which has given the calls
-// of users' functions their schemas already. callees are those functions.
-func (r *runner) pin(tree syntax.Node, callees []catalog.ID) []catalog.ID {
-	uses := slices.Clone(callees)
+// of users' functions their schemas already. chosen is from its Resolution.
+func (r *runner) pin(tree syntax.Node, chosen []catalog.ID) []catalog.ID {
+	uses := slices.Clone(chosen)
 	catalog.EditNames(tree, func(space catalog.Space, name *syntax.Name) {
 		d, found := r.meaningOf(space, *name)
 		switch {
@@ -92,7 +92,7 @@ func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, cla
 			stored.Columns = append(stored.Columns, slot)
 		}
 	}
-	stored.Uses = r.pin(stored.Tree, env.Resolution.Callees)
+	stored.Uses = r.pin(stored.Tree, env.Resolution.Chosen)
 	stored.Text = syntax.FormatExpr(stored.Tree)
 	return stored, bound
 }
@@ -152,7 +152,7 @@ func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 	r.spell(q, resolved, format.Replace)
 	tree := must(syntax.ParseQuery(format.Query(q)))
 	t.Uses = nil
-	for _, id := range slices.Concat(r.pin(tree, resolved.Callees), bound.Objects) {
+	for _, id := range slices.Concat(r.pin(tree, resolved.Chosen), bound.Objects) {
 		use := catalog.Use{ID: id}
 		for _, u := range bound.Uses {
 			if u.Table.ID == id && u.Through == nil {

@@ -191,6 +191,49 @@ CREATE TRIGGER hasty BEFORE INSERT ON twin FOR EACH ROW WHEN (not_yet(NEW.a)) EX
 CREATE FUNCTION vague(anyelement) RETURNS int RETURN 1;
 > ERROR 42P13: SQL function with unquoted function body cannot have polymorphic arguments
 
+-- So are the relations that their constants name.
+CREATE SEQUENCE counter START 100;
+> CREATE SEQUENCE
+CREATE FUNCTION count_on() RETURNS bigint[] RETURN ARRAY[nextval('counter'), nextval('counter'::regclass)];
+> CREATE FUNCTION
+CREATE TABLE counted (fired bool);
+> CREATE TABLE
+CREATE TRIGGER g BEFORE INSERT ON counted FOR EACH ROW WHEN (nextval('counter') >= 100) EXECUTE FUNCTION pass();
+> CREATE TRIGGER
+CREATE TEMP SEQUENCE counter;
+> CREATE SEQUENCE
+SELECT count_on();
+> count_on:_int8
+> {100,101}
+INSERT INTO counted DEFAULT VALUES RETURNING fired;
+> fired:bool
+> t
+> INSERT 0 1
+
+-- Defaults are also computed by ADD COLUMN and by foreign keys.
+ALTER TABLE counted ADD later checked;
+> ALTER TABLE
+SELECT later::int FROM counted;
+> later:int4
+> 3
+CREATE TABLE parent (id text PRIMARY KEY);
+> CREATE TABLE
+INSERT INTO parent VALUES ('text'), ('gone');
+> INSERT 0 2
+CREATE FUNCTION label(anyelement) RETURNS text LANGUAGE sql AS $$ SELECT 'text' $$;
+> CREATE FUNCTION
+CREATE TABLE child (id text DEFAULT label(1) REFERENCES parent ON DELETE SET DEFAULT);
+> CREATE TABLE
+CREATE FUNCTION label(int) RETURNS text LANGUAGE sql AS $$ SELECT caught()::text $$;
+> CREATE FUNCTION
+INSERT INTO child VALUES ('gone');
+> INSERT 0 1
+DELETE FROM parent WHERE id = 'gone';
+> DELETE 1
+TABLE child;
+> id:text
+> text
+
 SET client_min_messages = warning;
 > SET
 DROP OWNED BY c_intruder CASCADE;
