@@ -143,6 +143,10 @@ func (w *world) promoteAcrossASplit(ctx context.Context, random *rand.Rand, foun
 			}
 		}
 	}
+	// Followers that serve nobody are the ones that a leader might be tempted to tell less.
+	w.leaderOnly.Store(true)
+	defer w.leaderOnly.Store(false)
+	time.Sleep(time.Second)
 	loading, stopLoad := context.WithCancel(ctx)
 	defer stopLoad()
 	w.tasks.Go(func() { w.keepBusy(loading, time.Millisecond) })
@@ -160,5 +164,6 @@ func (w *world) promoteAcrossASplit(ctx context.Context, random *rand.Rand, foun
 	}
 	w.tally.add("promotions across a split", 1)
 	stopLoad()
+	w.leaderOnly.Store(false)
 	time.Sleep(splitTime)
 }

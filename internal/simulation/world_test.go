@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -41,6 +42,8 @@ type world struct {
 	logEntries int
 	// busy has the leader take nearly all requests and a stream of its own, so that followers lag.
 	busy bool
+	// leaderOnly sends all new requests to the leader, for a while.
+	leaderOnly atomic.Bool
 	// clockJumped is set once any clock has been wrong.
 	clockJumped bool
 	witness     witness
@@ -61,8 +64,7 @@ func (w *world) draw() uint64 {
 	return w.random.Uint64()
 }
 
-// fail ends the run at once. Members whose logs have diverged can trade messages for ever, and on a
-// network that takes no time, that would stop the clock.
+// fail ends the run at once, since what follows would only bury the cause.
 func (w *world) fail(err error) {
 	w.stop()
 	w.mu.Lock()
@@ -77,7 +79,7 @@ func (w *world) allMachines() []*machine {
 }
 
 func (w *world) pick(random *rand.Rand) *machine {
-	if leader := w.leader(); w.busy && leader != nil && random.IntN(20) > 0 {
+	if leader := w.leader(); leader != nil && (w.leaderOnly.Load() || w.busy && random.IntN(20) > 0) {
 		return leader
 	}
 	machines := w.allMachines()
