@@ -41,7 +41,7 @@ func (t *Txn) Commit(ctx context.Context) error {
 	}
 	err := t.pack(ctx, c)
 	if err == nil && t.locks.count() > 0 {
-		err = t.locks.commit(context.WithoutCancel(ctx), c)
+		err = t.locks.commit(context.WithoutCancel(ctx), t.session, c)
 	} else if err == nil {
 		err = t.manager.commitUnlocked(context.WithoutCancel(ctx), c)
 	}
@@ -82,13 +82,17 @@ func (m *Manager) commitUnlocked(ctx context.Context, c *command.Commit) error {
 var errVoid = errors.New("the commit is void")
 
 // commit sends a commit to the leader that has the set's locks, and to the next one if that is void.
-func (s *lockSet) commit(ctx context.Context, c *command.Commit) error {
+func (s *lockSet) commit(ctx context.Context, session *Session, c *command.Commit) error {
 	m := s.manager
 	for {
 		var held claim
 		var term uint64
 		var applied *outcome
 		err := m.withLockTable(ctx, func(l leader, now uint64) (err error) {
+			// Lasting locks that this member gave up were not taken again, though their epoch may stand.
+			if err := session.check(); err != nil {
+				return err
+			}
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			held, err = s.claimLocked(l, now)

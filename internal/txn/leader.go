@@ -97,9 +97,10 @@ func (l localLeader) commit(ctx context.Context, held int, c *command.Commit) er
 	if err := l.awaitOpen(ctx); err != nil {
 		return err
 	}
+	request := commitRequest{claim: claim{c.ID, held}, fenced: c.Fence != nil}
 	// A member of version 1 never lets go of the locks of a commit that was refused.
-	keepIfRefused := l.replica.State().Cluster().InUse() >= 2
-	return l.table.commit(claim{c.ID, held}, keepIfRefused, func() error {
+	request.keepIfRefused = l.replica.State().Cluster().InUse() >= 2
+	return l.table.commit(ctx, request, func() error {
 		_, err := l.replica.Decide(l.reign, c)
 		return err
 	})

@@ -98,10 +98,12 @@ func (s *lockSet) checkLocked() error {
 
 func (s *lockSet) loseLocked() {
 	s.lost = true
-	if s.lastingFor != nil {
-		s.lastingFor.lose()
+	if s.lastingFor == nil {
+		s.leaveTableLocked()
+		return
 	}
-	s.leaveTableLocked()
+	// The session may be about to send a commit that relies on them. It frees them itself, as it ends.
+	s.lastingFor.lose()
 }
 
 // leaveTableLocked frees whatever the leader's table has for the set.

@@ -10,7 +10,6 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/command"
-	"github.com/quoratedb/quorate/internal/replica"
 )
 
 // errUnknownOwner tells a transaction that the table does not know it, because its connection broke.
@@ -29,6 +28,8 @@ type lockTable struct {
 	owners map[command.TxnID]*owner
 	// waits holds each party's waiter.
 	waits map[command.TxnID]*waiter
+	// fenced holds the parties that have commits under way which rely on their lasting locks.
+	fenced map[command.TxnID]*fencedCommits
 }
 
 type lock struct {
@@ -75,7 +76,10 @@ type waiter struct {
 }
 
 func newLockTable() *lockTable {
-	return &lockTable{locks: map[string]*lock{}, owners: map[command.TxnID]*owner{}, waits: map[command.TxnID]*waiter{}}
+	return &lockTable{
+		locks: map[string]*lock{}, owners: map[command.TxnID]*owner{},
+		waits: map[command.TxnID]*waiter{}, fenced: map[command.TxnID]*fencedCommits{},
+	}
 }
 
 // claim is a transaction's view of its locks. What the table has beyond them was granted to a call
@@ -279,14 +283,21 @@ func (t *lockTable) shrinkLocked(o *owner, keep int) {
 func (t *lockTable) release(ctx context.Context, c claim) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	// A call that was given up on may arrive after the owner has taken more locks, and must not free those.
-	if c.held > 0 && ctx.Err() != nil {
-		return
-	}
-	if o, err := t.ownerLocked(c); err == nil && c.held == 0 {
-		t.forgetLocked(o)
-	} else if o := t.owners[c.id]; o != nil && c.held == 0 {
+	o := t.owners[c.id]
+	switch {
+	case o == nil:
+	case c.held > 0:
+		// A call that was given up on may arrive after the owner has taken more locks, and must not free those.
+		if ctx.Err() == nil && o.committing == nil {
+			t.shrinkLocked(o, c.held)
+		}
+	case o.committing != nil:
 		o.orphaned = true
+	case t.fenced[o.party] != nil:
+		commits := t.fenced[o.party]
+		commits.released = append(commits.released, o)
+	default:
+		t.forgetLocked(o)
 	}
 }
 
@@ -316,46 +327,6 @@ func (t *lockTable) releaseAll(connected context.Context) {
 			t.forgetLocked(o)
 		}
 	}
-}
-
-// commit runs propose if the claim still holds, and frees the locks once it has taken effect. A commit
-// that is void, or cut off by the end of the reign, keeps them.
-//
-// With keepIfRefused, so does one that is refused, until its owner lets go. A refusal such as that for
-// lack of space never reaches the log. Should its reply be lost with this leader, the owner finds the
-// commit void and sends it to the next, so nobody else may have had its locks.
-func (t *lockTable) commit(c claim, keepIfRefused bool, propose func() error) error {
-	t.mu.Lock()
-	// The same commit, sent again over a new connection, waits to see what becomes of the first.
-	for o := t.owners[c.id]; o != nil && o.committing != nil; o = t.owners[c.id] {
-		first := o.committing
-		t.mu.Unlock()
-		<-first
-		t.mu.Lock()
-	}
-	o, err := t.ownerLocked(c)
-	if err == nil {
-		err = o.refusal
-	}
-	if err != nil {
-		t.mu.Unlock()
-		return err
-	}
-	o.committing = make(chan struct{})
-	t.mu.Unlock()
-
-	err = propose()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	close(o.committing)
-	o.committing = nil
-	if !replica.LeaderGone(err) {
-		o.refusal = err
-	}
-	if o.orphaned || err == nil || o.refusal != nil && !keepIfRefused {
-		t.forgetLocked(o)
-	}
-	return err
 }
 
 // breakDeadlock fails a waiter that waits, through others, for itself. A cycle that exists only
