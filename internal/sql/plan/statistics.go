@@ -149,10 +149,9 @@ func (s *Statistics) freshen(ctx context.Context, t *catalog.Table, stats *table
 func (s *Statistics) sample(ctx context.Context, t *catalog.Table, stats *tableStatistics, limit int) error {
 	tx := s.manager.Begin()
 	defer tx.Rollback()
-	if err := tx.StartStatement(ctx); err != nil {
-		return err
-	}
-	return stats.resample(ctx, tx.Snapshot(), t, limit, limit > 0)
+	// An estimate needs no read barrier. And it must wait for none, since other sessions that run the same
+	// plan wait meanwhile, and cannot be canceled.
+	return stats.resample(ctx, tx.Latest(), t, limit, limit > 0)
 }
 
 func (stats *tableStatistics) resample(ctx context.Context, r *txn.Reader, t *catalog.Table, limit int, replan bool) error {
