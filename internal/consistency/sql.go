@@ -32,8 +32,8 @@ const (
 	unknown   outcome = "unknown"
 )
 
-// Tables is one run of SQL clients: transfers between accounts, appends to lists, and changes of
-// the schema beneath them.
+// Tables is one run of SQL clients: transfers between accounts, appends to lists, changes of the
+// schema beneath them, and contests for locks.
 type Tables struct {
 	// Seed fixes what each client asks. Runs on one cluster need different seeds.
 	Seed uint64
@@ -43,8 +43,11 @@ type Tables struct {
 	Pick func(*rand.Rand) Member
 	// Pause is the longest that a client waits between transactions.
 	Pause time.Duration
+	// Holders may be nil. Whoever receives from it can aim a fault at a member whose client holds a lock.
+	Holders chan Holder
 
 	numbers, answered atomic.Int64
+	contest           atomic.Int32 // the one under way
 	stop              context.CancelFunc
 	done              sync.WaitGroup
 
@@ -55,6 +58,7 @@ type Tables struct {
 	mu         sync.Mutex
 	transfers  map[int64]outcome
 	listTxns   []listTxn
+	tenures    []tenure
 	violations []error
 }
 
@@ -75,6 +79,7 @@ type session struct {
 	*Tables
 	random *rand.Rand
 	conn   *pgconn.PgConn
+	slow   bool // whether it is the holder in contests
 }
 
 func (t *Tables) newSession(number int) *session {
@@ -111,38 +116,53 @@ var (
 	expectedCodes  = append([]string{"40001", "40P01", "57P03", "53100", "57014"}, undecidedCodes...)
 )
 
-// transact runs body in a transaction at the given level.
-func (s *session) transact(ctx context.Context, level int, body func(context.Context) error) (result outcome) {
-	ctx, cancel := context.WithTimeout(ctx, txnTimeout)
-	defer cancel()
-	var err error
+// reconnect gives the session a connection if it has none, and now and then a new one.
+func (s *session) reconnect(ctx context.Context) (err error) {
 	if s.conn == nil || s.random.IntN(10) == 0 {
 		s.close()
-		if s.conn, err = s.Connect(ctx, s.random); err != nil {
-			return aborted
-		}
+		s.conn, err = s.Connect(ctx, s.random)
 	}
-	result = aborted
-	if _, err = s.query(ctx, "BEGIN ISOLATION LEVEL %s", Levels[level]); err == nil {
+	return err
+}
+
+// hangUp closes the connection after an error, and reports whether that rules out a commit. A refusal
+// that is neither expected nor among those allowed is a violation.
+func (s *session) hangUp(err error, allowed ...string) (refused bool) {
+	s.close()
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return false
+	}
+	if !slices.Contains(expectedCodes, refusal.Code) && !slices.Contains(allowed, refusal.Code) {
+		s.violate(err)
+	}
+	return !slices.Contains(undecidedCodes, refusal.Code)
+}
+
+// transact runs body in a transaction at the given level. It may also fail with the allowed SQLSTATEs.
+func (s *session) transact(ctx context.Context, level int, body func(context.Context) error, allowed ...string) outcome {
+	ctx, cancel := context.WithTimeout(ctx, txnTimeout)
+	defer cancel()
+	if s.reconnect(ctx) != nil {
+		return aborted
+	}
+	_, err := s.query(ctx, "BEGIN ISOLATION LEVEL %s", Levels[level])
+	if err == nil {
 		err = body(ctx)
 	}
+	if err != nil {
+		s.hangUp(err, allowed...)
+		return aborted
+	}
+	_, err = s.query(ctx, "COMMIT")
 	if err == nil {
-		if _, err = s.query(ctx, "COMMIT"); err == nil {
-			s.answered.Add(1)
-			return committed
-		}
-		result = unknown
+		s.answered.Add(1)
+		return committed
 	}
-	s.close()
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		if !slices.Contains(expectedCodes, refusal.Code) {
-			s.violate(err)
-		}
-		if !slices.Contains(undecidedCodes, refusal.Code) {
-			return aborted
-		}
+	if s.hangUp(err, allowed...) {
+		return aborted
 	}
-	return result
+	return unknown
 }
 
 // insist repeats a transaction until it commits.
@@ -161,7 +181,7 @@ func (t *Tables) Start(ctx context.Context) error {
 	s := t.newSession(0)
 	defer s.close()
 	if err := s.insist(ctx, func(ctx context.Context) error {
-		_, err := s.query(ctx, bankSchema+listSchema)
+		_, err := s.query(ctx, bankSchema+listSchema+constraintSchema+mutexSchema)
 		return err
 	}); err != nil {
 		return err
@@ -172,6 +192,14 @@ func (t *Tables) Start(ctx context.Context) error {
 	t.following.Go(func() { t.watchOutbox(followCtx, t.newSession(100).random) })
 	t.following.Go(func() { t.newSession(101).consume(followCtx) })
 	ctx, t.stop = context.WithCancel(ctx)
+	for client := range 1 + rivals {
+		t.done.Go(func() {
+			s := t.newSession(200 + client)
+			defer s.close()
+			s.slow = client == 0
+			s.contend(ctx)
+		})
+	}
 	for client := range sqlClients {
 		t.done.Go(func() {
 			s := t.newSession(1 + client)
@@ -202,6 +230,7 @@ func (t *Tables) Finish(ctx context.Context) error {
 	defer t.following.Wait()
 	defer t.stopFollowing()
 	var revision, transfers, lists [][]string
+	var breached error
 	if err := s.insist(ctx, func(ctx context.Context) (err error) {
 		if revision, err = s.query(ctx, "SELECT quorate.revision()"); err != nil {
 			return err
@@ -212,17 +241,21 @@ func (t *Tables) Finish(ctx context.Context) error {
 		if lists, err = s.query(ctx, "SELECT items FROM $lists ORDER BY id"); err != nil {
 			return err
 		}
+		if breached, err = s.findBreaches(ctx); err != nil {
+			return err
+		}
 		return s.audit(ctx)
 	}); err != nil {
 		return err
 	}
 	followed := t.checkFollowers(ctx, number(revision[0][0]), transfers)
-	return errors.Join(append(t.violations, followed, t.checkTransfers(transfers), checkLists(t.level(), t.listTxns, lists))...)
+	return errors.Join(errors.Join(t.violations...), followed, breached,
+		t.checkTransfers(transfers), checkLists(t.level(), t.listTxns, lists), checkTenures(t.tenures))
 }
 
 // History returns all that was seen, in a form that can be saved as JSON.
 func (t *Tables) History() any {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return map[string]any{"level": Levels[t.level()], "transfers": t.transfers, "lists": t.listTxns}
+	return map[string]any{"level": Levels[t.level()], "transfers": t.transfers, "lists": t.listTxns, "tenures": t.tenures}
 }

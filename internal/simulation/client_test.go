@@ -57,7 +57,11 @@ func (m *machine) connect(ctx context.Context) (*pgconn.PgConn, error) {
 			go p.sql.ServeTrusted(poweredConn{far, p.alive})
 			return near, nil
 		}
-		return pgconn.ConnectConfig(ctx, config)
+		conn, err := pgconn.ConnectConfig(ctx, config)
+		if err == nil {
+			conn.CustomData()[machineKey] = m
+		}
+		return conn, err
 	})
 }
 

@@ -151,8 +151,12 @@ func (w *world) exercise(plan *rand.Rand) error {
 	w.tables = &consistency.Tables{Seed: w.seed, Pause: 300 * time.Millisecond, Pick: w.keys.Pick, Connect: func(ctx context.Context, r *rand.Rand) (*pgconn.PgConn, error) {
 		return w.pick(r).connect(ctx)
 	}}
+	w.tables.Holders = make(chan consistency.Holder)
 	if err := errors.Join(w.keys.Start(ctx), w.tables.Start(ctx)); err != nil {
 		return err
+	}
+	if w.seed%5 == 2 && len(w.allMachines()) > 1 {
+		w.pauseLockHolder(ctx)
 	}
 	replaced := make(chan error, 1)
 	if random := rand.New(rand.NewPCG(w.seed, 3)); len(w.allMachines()) > 1 && plan.IntN(3) == 0 {
