@@ -117,7 +117,9 @@ func (s *Session) Bind(portalName string, st *Statement, b *Binding) error {
 			return err
 		}
 		if err := s.fillPortal(p, st, b); err != nil {
-			// In a failed block, PostgreSQL leaves an empty portal if it did not get as far as a plan.
+			// In a failed block, PostgreSQL leaves a portal without columns. That is even empty,
+			// unless it got as far as a plan.
+			p.progress = progress{started: true, failed: true}
 			if code := sqlerr.CodeOf(err); code != sqlerr.ReadOnlySQLTransaction && code != sqlerr.InsufficientPrivilege {
 				p.statement = new(Statement)
 			}
