@@ -95,7 +95,7 @@ func askAll(ctx context.Context, cluster *connection, members [][]string) []answ
 	var asking sync.WaitGroup
 	for i, urls := range members {
 		asking.Go(func() {
-			answers[i].err = errors.New("it has been added, but has never started")
+			answers[i].err = errors.New("it has no client URL: it has never started, or runs with --listen-client-urls none")
 			for _, url := range urls {
 				if answers[i] = ask(ctx, cluster, url); answers[i].err == nil {
 					return

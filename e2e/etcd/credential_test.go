@@ -52,7 +52,11 @@ func TestSQLPasswordGuardsEveryMethodBeyondKeys(t *testing.T) {
 		caller := transport.Dial(t, url, nil)
 		token := tokenFor(t, caller, "postgres", "secret")
 		refused := func(method, token, request string) bool {
-			ctx, cancel := context.WithTimeout(t.Context(), time.Second) // some wait for ever
+			patience := harness.Patience
+			if slices.Contains(openMethods, method) && request == "{}" {
+				patience = time.Second // some of these wait for ever, once they are let in
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), patience)
 			defer cancel()
 			answer := call(ctx, t, caller, method, token, request)
 			return strings.Contains(answer, howToSignIn) || strings.Contains(answer, "invalid auth token")

@@ -94,7 +94,7 @@ func TestNoOpenPeerPortOncePostgresHasAPassword(t *testing.T) {
 	harness.Eventually(t, func() error { // once the two are connected
 		err := execSQL(t, first, "BEGIN; "+setPassword)
 		if !strings.Contains(fmt.Sprint(err), "55000") {
-			return fmt.Errorf("got %v, want a refusal", err)
+			return fmt.Errorf("got %w, want a refusal", err)
 		}
 		return nil
 	})
@@ -252,7 +252,7 @@ func TestOneMembersPasswordFileGuardsTheOthers(t *testing.T) {
 		t.Helper()
 		harness.Eventually(t, func() error {
 			if _, err := client.UserList(t.Context()); strings.Contains(fmt.Sprint(err), howToSignIn) != want || !want && err != nil {
-				return fmt.Errorf("got %v, want guarded to be %t", err, want)
+				return fmt.Errorf("got %w, want guarded to be %t", err, want)
 			}
 			return nil
 		})
@@ -267,7 +267,9 @@ func TestSQLWithoutEtcdsAPI(t *testing.T) {
 	m := start(t, 1).Members[0]
 	harness.Must(m.Stop())(t)
 	m.Args = slices.DeleteFunc(m.Args, func(arg string) bool { return strings.Contains(arg, "-client-urls") })
-	harness.Check(t, m.Start("--listen-client-urls=none"))
+	metrics := "http://" + harness.FreeAddress()
+	harness.Check(t, m.Start("--listen-client-urls=none", "--listen-metrics-urls="+metrics))
+	wantText(t, harness.Must(run(quorate(t, "status", "--endpoints", metrics), ""))(t), "healthy")
 	harness.Check(t, execSQL(t, m, "INSERT INTO etcd.kv (key, value) VALUES ('a', 'b')"))
 	wantText(t, m.Output(), `"etcd":["none"]`)
 }

@@ -60,7 +60,7 @@ func TestLibpqPassesOverAMemberThatCannotServe(t *testing.T) {
 		harness.Eventually(t, func() error {
 			_, err := pgconn.Connect(t.Context(), m.SQLURL+"?connect_timeout=3")
 			if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || refusal.Code != "57P03" || refusal.Message != reason {
-				return fmt.Errorf("got %v, want 57P03: %s", err, reason)
+				return fmt.Errorf("got %w, want 57P03: %s", err, reason)
 			}
 			return nil
 		})
