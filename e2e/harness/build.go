@@ -33,8 +33,30 @@ func Root() string {
 }
 
 var binaries = map[Kind]func() (string, error){
-	Quorate: sync.OnceValues(func() (string, error) { return build("quorate", filepath.Dir(Root()), "./cmd/quorate") }),
+	Quorate: sync.OnceValues(buildQuorate),
 	Etcd:    sync.OnceValues(func() (string, error) { return build("etcd", Root(), "go.etcd.io/etcd/server/v3") }),
+}
+
+// AsReleased has Quorate built with the compiler's profile, as a release is. That takes a minute or
+// two longer, so only benchmarks set it, before they first need the program.
+var AsReleased bool
+
+func buildQuorate() (string, error) {
+	if AsReleased {
+		return build("quorate-release", filepath.Dir(Root()), "-pgo=deploy/release.pgo", "./cmd/quorate")
+	}
+	return build("quorate", filepath.Dir(Root()), "./cmd/quorate")
+}
+
+// ReleasedQuorate builds an earlier release from its commit in the repository's history.
+func ReleasedQuorate(commit string) (string, error) {
+	source, err := install("source-"+commit, func(path string) *exec.Cmd {
+		return exec.Command("sh", "-c", `mkdir -p "$0" && git -C "$1" archive "$2" | tar -x -C "$0"`, path, filepath.Dir(Root()), commit)
+	})
+	if err != nil {
+		return "", err
+	}
+	return build("quorate-"+commit, source, "-pgo=off", "./cmd/quorate")
 }
 
 // Etcdutl returns the path of etcd's tool for files.
