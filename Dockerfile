@@ -3,7 +3,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -o /image/usr/local/bin/quorate ./cmd/quorate \
+RUN CGO_ENABLED=0 go build -trimpath -pgo=deploy/release.pgo -o /image/usr/local/bin/quorate ./cmd/quorate \
  && ln -s quorate /image/usr/local/bin/etcd \
  && ln -s quorate /image/usr/local/bin/etcdctl \
  && install -d -m 1777 /image/tmp \

@@ -42,6 +42,7 @@ var (
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
+	harness.AsReleased = true
 	debug.SetGCPercent(800) // leave the shared cores to the servers
 	if err := run(); err != nil {
 		log.Fatal(err)

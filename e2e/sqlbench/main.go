@@ -20,6 +20,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/quoratedb/quorate/e2e/harness"
 )
 
 var (
@@ -33,6 +35,7 @@ var (
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
+	harness.AsReleased = true
 	if err := run(context.Background()); err != nil {
 		log.Fatal(err)
 	}
