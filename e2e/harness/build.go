@@ -50,13 +50,14 @@ func buildQuorate() (string, error) {
 
 // ReleasedQuorate builds an earlier release from its commit in the repository's history.
 func ReleasedQuorate(commit string) (string, error) {
-	source, err := install("source-"+commit, func(path string) *exec.Cmd {
-		return exec.Command("sh", "-c", `mkdir -p "$0" && git -C "$1" archive "$2" | tar -x -C "$0"`, path, filepath.Dir(Root()), commit)
+	return install("quorate-"+commit, func(path string) *exec.Cmd {
+		if _, err := os.Stat(path); err == nil {
+			return nil
+		}
+		const script = `source=$(mktemp -d) && trap 'rm -r "$source"' EXIT && git -C "$1" archive "$2" | tar -x -C "$source" &&
+			CGO_ENABLED=0 go -C "$source" build -buildvcs=false -pgo=off -o "$0" ./cmd/quorate`
+		return exec.Command("sh", "-c", script, path, filepath.Dir(Root()), commit)
 	})
-	if err != nil {
-		return "", err
-	}
-	return build("quorate-"+commit, source, "-pgo=off", "./cmd/quorate")
 }
 
 // Etcdutl returns the path of etcd's tool for files.
