@@ -57,6 +57,9 @@ func sealWithPassword(_ Env, c *Call, args []Value) (Value, error) {
 
 func openWithPassword(_ Env, c *Call, args []Value) (Value, error) {
 	plain, err := decryptPGP(strings.NewReader(args[0].Text()), []byte(args[1].Text()))
+	if errors.Is(err, errBadS2KMode) {
+		return types.Null, sqlerr.New(externalRoutineFailed, "Bad S2K mode")
+	}
 	if err != nil {
 		return types.Null, sqlerr.New(externalRoutineFailed, "Wrong key or corrupt data")
 	}
@@ -70,7 +73,10 @@ func openWithPassword(_ Env, c *Call, args []Value) (Value, error) {
 // pgpFramingBytes is room for the packets' headers around the largest value.
 const pgpFramingBytes = 1 << 20
 
-var errBadPGP = errors.New("the key is wrong, or the message is none that pgcrypto writes")
+var (
+	errBadPGP     = errors.New("the key is wrong, or the message is none that pgcrypto writes")
+	errBadS2KMode = errors.New("the message derives its key in a way that pgcrypto does not know")
+)
 
 // decryptPGP returns a message's data, or just so much of it as is too large for a value.
 func decryptPGP(message io.Reader, password []byte) ([]byte, error) {
@@ -127,6 +133,9 @@ func readPGPKey(message io.Reader, password []byte) (pgpKey, error) {
 	header := first.Contents[:headerBytes]
 	key := pgpKey{cipher: packet.CipherFunction(header[1])}
 	mode, newHash := s2k.Mode(header[2]), hashes[pgpHashes[header[3]]]
+	if mode != s2k.SimpleS2K && mode != s2k.SaltedS2K && mode != s2k.IteratedSaltedS2K {
+		return pgpKey{}, errBadS2KMode
+	}
 	if newHash == nil {
 		return pgpKey{}, errBadPGP
 	}

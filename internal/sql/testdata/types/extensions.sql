@@ -128,7 +128,7 @@ SELECT pgp_sym_decrypt('\xc31e04070308388078a290810932603c7f8fbdb18fb5ef032d2111
 > from the first release
 -- This one asks for Argon2 over 2 TiB of memory.
 SELECT pgp_sym_decrypt('\xc3160407040102030405060708090a0b0c0d0e0f1001011fd21401000102030405060708090a0b0c0d0e0f101112', 'pw');
-> ERROR 39000: Wrong key or corrupt data
+> ERROR 39000: Bad S2K mode
 
 -- A stored operator keeps its extension's schema.
 CREATE TABLE tag (name citext CHECK (name OPERATOR(public.<>) 'root'), CHECK (name ~ '^[a-z]+$'));
