@@ -214,6 +214,7 @@ func TestTheLogSaysWhoChangedAccess(t *testing.T) {
 	status := harness.Must(harness.Must(c.Client())(t).Status(t.Context(), m.ClientURL))(t)
 	for _, script := range []string{
 		`CREATE USER "ann` + "\n" + `" PASSWORD 'hidden' /* hidden */; CREATE ROLE staff; CREATE TABLE t (n int); ALTER ROLE staff SET app.key = 'hidden'`,
+		"ALTER ROLE staff RESET work_mem; ALTER ROLE staff IN DATABASE postgres RESET ALL",
 		"BEGIN; CREATE ROLE undone; ROLLBACK",
 		"BEGIN; GRANT SELECT (n), INSERT ON t TO staff; SAVEPOINT s; GRANT ALL ON t TO PUBLIC; ROLLBACK TO s; COMMIT",
 		"DO $$BEGIN ALTER TABLE t OWNER TO staff; BEGIN CREATE ROLE undone; RAISE 'no'; EXCEPTION WHEN others THEN END; END$$",
@@ -247,6 +248,8 @@ func TestTheLogSaysWhoChangedAccess(t *testing.T) {
 		"sql | postgres | postgres | CREATE ROLE \"ann\n\" LOGIN PASSWORD",
 		"sql | postgres | postgres | CREATE ROLE staff",
 		`sql | postgres | postgres | ALTER ROLE staff SET "app.key"`,
+		"sql | postgres | postgres | ALTER ROLE staff RESET work_mem",
+		"sql | postgres | postgres | ALTER ROLE staff IN DATABASE postgres RESET ALL",
 		"sql | postgres | postgres | GRANT SELECT (n), INSERT ON TABLE t TO staff",
 		"sql | postgres | postgres | ALTER TABLE t OWNER TO staff",
 		"sql | postgres | postgres | GRANT ROLE pg_monitor TO staff (ADMIN true)",

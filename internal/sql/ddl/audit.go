@@ -37,7 +37,7 @@ func describeAccessChange(stmt syntax.Definition) []string {
 		return []string{"BY", roleNames(s.Roles...), "TO", roleNames(s.Heir)}
 	case *syntax.AlterSettings:
 		if s.Role != "" {
-			return []string{roleNames(s.Role), "SET", syntax.QuoteIdent(s.Set.Name)} // the value may be a secret
+			return describeRoleSetting(s)
 		}
 	case *syntax.Rename:
 		if s.Kind == syntax.RoleObject {
@@ -68,6 +68,21 @@ func describeRole(s *syntax.DefineRole) []string {
 		}
 	}
 	return words
+}
+
+// describeRoleSetting leaves out the value, which may be a secret.
+func describeRoleSetting(s *syntax.AlterSettings) []string {
+	words := []string{roleNames(s.Role)}
+	if s.Database != "" {
+		words = append(words, "IN DATABASE", syntax.QuoteIdent(s.Database))
+	}
+	switch {
+	case s.Set.Name == "all":
+		return append(words, "RESET ALL")
+	case s.Set.Values == nil:
+		return append(words, "RESET", syntax.QuoteIdent(s.Set.Name))
+	}
+	return append(words, "SET", syntax.QuoteIdent(s.Set.Name))
 }
 
 func describeMembership(s *syntax.GrantRole) []string {
