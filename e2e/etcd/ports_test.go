@@ -258,9 +258,11 @@ func TestOneMembersPasswordFileGuardsTheOthers(t *testing.T) {
 		})
 	}
 	wantGuarded(true)
+	wantError(t, failure(pgx.Connect(t.Context(), without.SQLURL)), "must be authenticated")
 	harness.Must(with.Stop())(t)
 	harness.Check(t, with.Start())
 	wantGuarded(false)
+	harness.Check(t, execSQL(t, without, "SELECT 1"))
 }
 
 func TestSQLWithoutEtcdsAPI(t *testing.T) {

@@ -39,7 +39,7 @@ func notAdmitted(format string, args ...any) *sqlerr.Error {
 
 // isOpen reports whether nothing has been done to keep local clients out.
 func (s *Server) isOpen(users *auth.State) bool {
-	return !users.Enabled() && s.options.Password == "" && !users.ByID(auth.PostgresID).HasPassword()
+	return !users.Enabled() && s.options.Password == "" && !s.engine.PostgresHasPassword()
 }
 
 // checkStillAdmitted ends the session of a deleted user, and one that showed no credential once
@@ -78,8 +78,8 @@ func (c *conn) checkPassword(name string, user *auth.User) (err error) {
 	case name != auth.Postgres:
 		_, err = c.exchangeProofs(auth.Decoy(c.server.decoySecret, name))
 	case c.server.options.Password == "":
-		err = notAdmitted(`user "%s" must be authenticated, and has no password`, name).
-			WithHint("Give the server a SQL password, or sign in as another user, such as etcd's root.")
+		err = notAdmitted(`user "%s" must be authenticated, and has no password on this member`, name).
+			WithHint("Give every member the same --sql-password-file, or sign in as another user, such as etcd's root.")
 	default:
 		var verifier auth.Verifier
 		if verifier, err = c.server.verifier(); err == nil {

@@ -27,6 +27,9 @@ type identity struct{ sessionUser, role catalog.RoleID }
 // Users returns the users as this member has them.
 func (e *Engine) Users() *auth.State { return e.manager.Users() }
 
+// PostgresHasPassword reports whether postgres has a stored password, or one in the configuration of any member.
+func (e *Engine) PostgresHasPassword() bool { return e.manager.Replica().PostgresHasPassword() }
+
 // CatchUp waits until this member has all that has been acknowledged. It returns 57P03 if it
 // cannot reach a quorum of its cluster.
 func (e *Engine) CatchUp(ctx context.Context) error {
