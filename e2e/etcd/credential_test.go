@@ -278,3 +278,14 @@ func TestTheLogSaysWhoChangedAccess(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLogTellsOfASQLClientWithoutTLS(t *testing.T) {
+	pki := harness.Must(harness.NewPKI(t.TempDir()))(t)
+	m := harness.New(t, harness.Options{PKI: pki}).Members[0]
+	const reason = "this server accepts only connections with TLS"
+	wantError(t, failure(pgx.Connect(t.Context(), m.SQLURL+"?sslmode=disable")), reason)
+	harness.Must(m.Stop())(t)
+	if got := logged(t, m, "sign-in failed", "detail"); !slices.Equal(got, []string{reason}) {
+		t.Errorf("the log has %q", got)
+	}
+}

@@ -51,6 +51,7 @@ func (c *conn) start() error {
 	version, packet, err := c.negotiate()
 	if err != nil {
 		c.logFailedHandshake(ctx)
+		c.logFailedSignIn("", err)
 		return err
 	}
 	startup, minor, err := c.readStartup(version, packet)
