@@ -242,7 +242,7 @@ func (b *binder) resolveType(name *syntax.TypeName) *types.Type {
 // findType looks up a type. A domain runs code, so a stored definition reaches only its own types.
 func (b *binder) findType(written *syntax.TypeName) (_ *types.Type, err error) {
 	name := *written
-	name.Name, err = b.env.Catalog.PreferBuiltIn(catalog.Types, name.Name)
+	name.Name, err = b.env.Catalog.PinnedName(catalog.Types, name.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -90,7 +90,7 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 }
 
 func (b *binder) relation(written *syntax.Table) *catalog.Table {
-	name, err := b.env.Catalog.PreferBuiltIn(catalog.Relations, written.Name)
+	name, err := b.env.Catalog.PinnedName(catalog.Relations, written.Name)
 	b.check(written, err)
 	t, err := b.env.Catalog.Relation(name)
 	if b.check(written, err); written.Only && t.Partitioning != nil {

@@ -26,6 +26,9 @@ type Object struct {
 	Grants  []Grant `json:",omitzero"` // nil for the defaults of its kind
 	// Uses lists the objects that this one cannot exist without.
 	Uses []Use `json:",omitempty"`
+	// Recent is set if it was created in its schema, moved or renamed after format 1, or if it is
+	// a routine that has come to take other calls since.
+	Recent bool `json:",omitempty"`
 }
 
 // Use is a dependency on another object.
@@ -145,6 +148,8 @@ type Expr struct {
 	Tree    syntax.Expr `json:"-"`
 	Columns []int       `json:",omitempty"` // the slots that it reads
 	Uses    []ID        `json:",omitempty"` // sequences, types and functions
+	// Resolved is set on a trigger's condition whose Uses are complete, as those of format 1 are not.
+	Resolved bool `json:",omitempty"`
 }
 
 // Query is a view's stored query, whose outputs are the view's columns in order.
@@ -310,6 +315,7 @@ type Function struct {
 	ReturnsSet      bool `json:",omitempty"`
 	Language, Body  string
 	Standard        bool      `json:",omitempty"` // the body is in standard SQL, not quoted
+	Quoted          bool      `json:",omitempty"` // the opposite; format 1 records neither
 	Volatility      string    // "immutable", "stable" or "volatile"
 	Strict          bool      `json:",omitempty"`
 	SecurityDefiner bool      `json:",omitempty"`

@@ -48,7 +48,7 @@ func (c *Catalog) ExtensionFunctions(name syntax.Name) ([]*builtin.Function, *Ex
 	if e == nil {
 		return nil, nil, err
 	}
-	if c.pin != nil && c.pin.Author == 0 && name.Schema != "" && !slices.Contains(c.pin.Uses, e.ID) {
+	if c.pin != nil && c.pin.Routine == nil && name.Schema != "" && !slices.Contains(c.pin.Uses, e.ID) {
 		return nil, nil, nil
 	}
 	schemas, err := c.searched(name)

@@ -19,9 +19,10 @@ import (
 // So under a pin a name reaches only what is built in, and what the definition depends on.
 type Pin struct {
 	Uses []ID
-	// Author is set if Uses may be incomplete: see [Function.Pin]. Names then also reach what that
-	// role or a superuser owns.
-	Author RoleID
+	// Partial is set if format 1 may have left relations out of Uses: see format1.go.
+	Partial bool
+	// Routine is set for a body from format 1, whose Uses may lack functions too.
+	Routine *Function
 }
 
 // Pin returns the pin of a stored expression, or nil for one that is part of the running statement.
@@ -37,17 +38,19 @@ func (t *Table) QueryPin() *Pin { return &Pin{Uses: t.usedIDs()} }
 
 // Pin returns the pin of a body in standard SQL, or nil for a quoted body, whose names follow the
 // search path.
-//
-// Format 1 does not record Standard, but gives Uses only to such a body. It leaves them as they
-// were when the routine is replaced, so they may belong to an earlier body.
 func (f *Function) Pin() *Pin {
 	switch {
 	case f.Standard:
 		return &Pin{Uses: f.usedIDs()}
-	case f.Language == "sql" && len(f.Uses) > 0:
-		return &Pin{Uses: f.usedIDs(), Author: f.Owner}
+	case f.Language == "sql" && !f.Quoted && f.looksStandard():
+		return &Pin{Uses: f.usedIDs(), Partial: true, Routine: f}
 	}
 	return nil
+}
+
+// ConditionPin returns the pin of a trigger's WHEN condition.
+func (g *Trigger) ConditionPin() *Pin {
+	return &Pin{Uses: g.When.Uses, Partial: !g.When.Resolved}
 }
 
 func (o *Object) usedIDs() []ID {
@@ -59,7 +62,8 @@ func (o *Object) usedIDs() []ID {
 }
 
 // Pin has names looked up under a pin, or under none if it is nil, until the result is called.
-// Pinned names need no privilege on their schemas, which was checked when they were stored.
+// Pinned names need no privilege on their schemas, which was checked when they were stored,
+// unless they are in a body from format 1, which may be a quoted one.
 func (c *Catalog) Pin(pin *Pin) (restore func()) {
 	outer := c.pin
 	c.pin = pin
@@ -88,11 +92,10 @@ func (c *Catalog) pinnedFunctions(name syntax.Name) ([]*Function, error) {
 			}
 		}
 	}
-	if reached != nil || c.pin.Author == 0 {
+	if reached != nil || c.pin.Routine == nil {
 		return reached, nil
 	}
-	visible, err := c.visibleFunctions(name)
-	return slices.DeleteFunc(visible, func(f *Function) bool { return !c.pinReaches(f) }), err
+	return c.unlistedFunctions(name)
 }
 
 // pinnedRelation finds a name without a schema among the relations that the definition depends on.
@@ -110,23 +113,15 @@ func (c *Catalog) pinnedRelation(name string) (Entry, error) {
 	return Entry{}, nil
 }
 
-// pinReaches reports whether a name in the pinned definition may stand for d. What a superuser owns
-// cannot have been planted, and format 1 lacks some uses of types.
-func (c *Catalog) pinReaches(d Descriptor) bool {
-	o := d.Common()
-	return slices.Contains(c.pin.Uses, o.ID) || o.Owner == c.pin.Author || c.Unlimited(o.Owner)
-}
-
-// PreferBuiltIn returns the name to look up for a type or a relation. Under a pin, one without a
-// schema means what is built in, even if a temporary object or an earlier schema has that name too.
-func (c *Catalog) PreferBuiltIn(space Space, name syntax.Name) (syntax.Name, error) {
+// PinnedName returns the name to look up for a type or a relation. Under a pin, one without a schema
+// means what is built in, or else what the pin reaches, even if something earlier on the search
+// path has that name too.
+func (c *Catalog) PinnedName(space Space, name syntax.Name) (syntax.Name, error) {
 	if c.pin == nil || name.Schema != "" {
 		return name, nil
 	}
-	e, err := c.Named(SystemSchema, space, name.Name)
-	if e.ID != 0 {
-		name.Schema = syntax.SystemSchema
-	}
+	home, _, err := c.findReached(space, name.Name)
+	name.Schema = home
 	return name, err
 }
 

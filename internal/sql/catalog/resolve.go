@@ -121,6 +121,10 @@ func (c *Catalog) Find(space Space, name syntax.Name) (Entry, error) {
 		if e, err := c.pinnedRelation(name.Name); e.ID != 0 || err != nil {
 			return e, err
 		}
+		if c.pin.Partial {
+			_, e, err := c.findReached(space, name.Name)
+			return e, err
+		}
 	}
 	schemas, err := c.searched(name)
 	for _, s := range schemas {

@@ -13,7 +13,7 @@ import (
 // newObject starts the descriptor of an object in the schema that its name
 // says, with count IDs of which the first is its own.
 func (r *runner) newObject(name syntax.Name, temporary bool, count int) catalog.Object {
-	return catalog.Object{Schema: r.homeOf(name, temporary).ID, ID: r.newIDs(count), Name: name.Name, Owner: r.User}
+	return catalog.Object{Schema: r.homeOf(name, temporary).ID, ID: r.newIDs(count), Name: name.Name, Owner: r.User, Recent: true}
 }
 
 // homeOf returns the schema in which an object of the given name is created.

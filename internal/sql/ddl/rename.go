@@ -101,6 +101,7 @@ func (r *runner) move(d catalog.Descriptor, schema catalog.ID, name string) {
 	r.refuseIfInBody(o.ID)
 	from := r.fullName(o)
 	o.Schema, o.Name = schema, name
+	o.Recent = true
 	to := r.fullName(o)
 	f, function := d.(*catalog.Function)
 	if function {

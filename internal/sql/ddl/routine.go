@@ -73,7 +73,7 @@ func (r *runner) createFunction(s *syntax.CreateFunction) {
 	}
 	f := &catalog.Function{
 		Object: r.newObject(s.Name, false, 1), Procedure: s.Procedure, ReturnsSet: s.ReturnsSet,
-		Language: s.Language, Body: s.Body, Volatility: "volatile",
+		Language: s.Language, Body: s.Body, Quoted: !s.Standard, Volatility: "volatile",
 	}
 	r.setTraits(f, s.RoutineTraits)
 	for _, param := range s.Params {
@@ -172,12 +172,14 @@ func (r *runner) takeOver(f *catalog.Function) {
 		check(sqlerr.New(sqlerr.InvalidFunctionDefinition, "cannot change return type of existing function").
 			WithHint("Use DROP FUNCTION %s(%s) first.", f.Name, r.typeList(f.InputTypes(), ",")))
 	}
-	if !takeSameCalls(old, f) {
+	sameCalls := takeSameCalls(old, f)
+	if !sameCalls {
 		r.refuseIfOverloadedInUse(old, r.fullName(&old.Object))
 	}
 	uses := f.Uses
 	f.Object = old.Object
 	f.Uses = uses
+	f.Recent = old.Recent || !sameCalls
 }
 
 func checkTriggerName(t *catalog.Table, name string) {
@@ -277,6 +279,7 @@ func (r *runner) storeCondition(t *catalog.Table, when syntax.Expr) *catalog.Exp
 	query := &syntax.Query{Body: &syntax.Select{Targets: []syntax.Target{{Expr: e.Tree}}}}
 	check(r.env.BindInRoutine(env, &catalog.Function{Language: "sql"}, must(r.StoredType(t.RowType, types.NoMod)), query))
 	e.Uses = r.pin(e.Tree, env.Resolution.Chosen)
+	e.Resolved = true
 	e.Text = syntax.FormatExpr(e.Tree)
 	return e
 }

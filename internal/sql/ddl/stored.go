@@ -48,7 +48,7 @@ func (r *runner) meaningOf(space catalog.Space, name syntax.Name) (_ catalog.Des
 		check(err)
 		return extension, extension != nil
 	}
-	e := must(r.Find(space, must(r.PreferBuiltIn(space, name))))
+	e := must(r.Find(space, must(r.PinnedName(space, name))))
 	element, isArray := strings.CutPrefix(name.Name, "_")
 	switch {
 	case e.ID != 0:

@@ -94,7 +94,7 @@ func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool
 			return types.Null, err
 		}
 		if id == g.ID {
-			b.pin = g.When.Pin()
+			b.pin = g.ConditionPin()
 		}
 		f := r.newFrame(ctx, b, result)
 		copy(f.values, values)
