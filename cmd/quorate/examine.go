@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -63,17 +64,29 @@ func examine(ctx context.Context, cluster *connection) (clusterReport, error) {
 	return judge(members, byMember), nil
 }
 
-// listMembers goes by the member that has applied most.
-func listMembers(ctx context.Context, cluster *connection, answers []answer) ([]*pb.Member, error) {
-	best := answers[0]
-	for _, a := range answers {
-		if a.InQuorum && !best.InQuorum || a.InQuorum == best.InQuorum && a.Status.RaftAppliedIndex > best.Status.RaftAppliedIndex {
-			best = a
+// compareAsSource orders answers by how well their members can list the others. One in a quorum is
+// current, and etcd's API lets no learner list them.
+func compareAsSource(a, b answer) int {
+	rank := func(a answer) int {
+		switch {
+		case !a.InQuorum:
+			return 0
+		case a.Status.IsLearner:
+			return 1
 		}
+		return 2
 	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Status.RaftAppliedIndex, b.Status.RaftAppliedIndex))
+}
+
+// listMembers never returns an empty list, which would pass for a cluster with nothing wrong.
+func listMembers(ctx context.Context, cluster *connection, answers []answer) ([]*pb.Member, error) {
+	best := slices.MaxFunc(answers, compareAsSource)
 	switch {
 	case len(best.Members) > 0:
 		return best.Members, nil
+	case best.InQuorum && best.Status.IsLearner:
+		return nil, fmt.Errorf("%s is a learner, and cannot list the members; add a voter to --endpoints", best.url)
 	case best.InQuorum:
 		report, err := askThroughAPI(ctx, cluster, best.url)
 		if err != nil {
@@ -133,7 +146,11 @@ func fetchReport(ctx context.Context, cluster *connection, url string) (*etcdapi
 	if err != nil {
 		return nil, err
 	}
-	response, err := (&http.Transport{TLSClientConfig: cfg.TLS, DisableKeepAlives: true}).RoundTrip(request)
+	// A member holds HTTP/2 back until it is ready, since that may be gRPC.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	transport := &http.Transport{TLSClientConfig: cfg.TLS, Protocols: &protocols, DisableKeepAlives: true}
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
