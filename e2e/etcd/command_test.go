@@ -34,6 +34,8 @@ func TestBadStartsNameTheirCause(t *testing.T) {
 		{"--listen-client-urls=" + running.ClientURL, "address already in use", 1},
 		{"--data-dir=" + running.DataDir, "it is locked", 1},
 		{"--data-dir=" + etcd.DataDir, "etcd", 2},
+		{"--data-dir=" + filepath.Join(running.DataDir, "member"), "not a directory", 2},
+		{"--wal-dir=" + filepath.Join(running.DataDir, "member"), "not a directory", 2},
 		{"--cert-file=/nonexistent", "--cert-file and --key-file", 2},
 		{"--initial-cluster=other=http://localhost:1", "has no member with this one's --name", 2},
 		{"--auth-token=jwt,pub-key=/nonexistent,sign-method=RS256", "/nonexistent", 2},
@@ -44,8 +46,9 @@ func TestBadStartsNameTheirCause(t *testing.T) {
 			t.Errorf("%s: exit status %d", test.flag, status)
 		}
 		wantText(t, m.Output(), test.want)
-		// These two are found out only once the directory is locked.
-		late := strings.HasPrefix(test.flag, "--initial-cluster") || strings.HasPrefix(test.flag, "--auth-token")
+		// These are found out only once the directory is locked.
+		name, _, _ := strings.Cut(test.flag, "=")
+		late := name == "--initial-cluster" || name == "--auth-token" || name == "--wal-dir"
 		if _, err := os.Stat(m.DataDir); err == nil && !late {
 			t.Errorf("%s: the failed start left a data directory", test.flag)
 		}

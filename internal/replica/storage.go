@@ -36,7 +36,7 @@ func (r *Replica) openStorage(ctx context.Context) (err error) {
 		return err
 	}
 	if r.dir.HalfRestored {
-		return fmt.Errorf("data directory %s: a restore into it did not finish; run the restore again", r.options.DataDir)
+		return setting.Wrong(fmt.Errorf("data directory %s: a restore into it did not finish; run the restore again", r.options.DataDir))
 	}
 	if r.dir.Identity == nil {
 		if err := r.makeStorage(ctx); err != nil {
@@ -132,7 +132,7 @@ func (r *Replica) forceNewCluster() error {
 	cluster := r.machine.Cluster()
 	self, ok := cluster.Member(r.ID())
 	if !ok {
-		return errors.New("--force-new-cluster: this member has not yet received the cluster's data")
+		return setting.Wrong(errors.New("--force-new-cluster: this member has not yet received the cluster's data"))
 	}
 	for _, member := range cluster.Members {
 		if member.ID != self.ID {

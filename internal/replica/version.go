@@ -7,13 +7,14 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/setting"
 	"github.com/quoratedb/quorate/internal/state"
 )
 
 // checkVersion refuses to be a member of a cluster that may use what this program does not know.
 func (r *Replica) checkVersion(cluster *state.Cluster) error {
 	if own := r.options.Version; cluster.InUse() > own {
-		return fmt.Errorf("the cluster has moved on to protocol version %d, and this release knows only %d: run a newer release", cluster.InUse(), own)
+		return setting.Wrong(fmt.Errorf("the cluster has moved on to protocol version %d, and this release knows only %d: run a newer release", cluster.InUse(), own))
 	}
 	return nil
 }
@@ -28,4 +29,4 @@ func (r *Replica) checkUsable(op any) error {
 }
 
 func (h host) VersionInUse() uint64  { return h.machine.Cluster().InUse() }
-func (h host) Outdated(reason error) { h.fail(reason) }
+func (h host) Outdated(reason error) { h.fail(setting.Wrong(reason)) }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/setting"
 )
 
 // novelty plays a command of the next release.
@@ -51,13 +52,13 @@ func TestRollingUpgrade(t *testing.T) {
 
 		c.check(c.members[1].Close())
 		c.options[1].Version = old
-		if err := c.start(1); err == nil || !strings.Contains(err.Error(), "run a newer release") {
+		if err := c.start(1); !setting.IsWrong(err) || !strings.Contains(err.Error(), "run a newer release") {
 			c.Fatalf("an old release on an upgraded directory: %v", err)
 		}
 		c.options[1].FS = unaware
 		c.check(c.start(1))
 		<-c.members[1].Done()
-		if err := c.members[1].Err(); !strings.Contains(err.Error(), "too old for its cluster") {
+		if err := c.members[1].Err(); !setting.IsWrong(err) || !strings.Contains(err.Error(), "too old for its cluster") {
 			c.Fatalf("an old release that meets its upgraded peers: %v", err)
 		}
 	})

@@ -2,7 +2,11 @@
 // those, as it may a port that is in use or a peer that is away, and a supervisor needs to know.
 package setting
 
-import "errors"
+import (
+	"errors"
+	"io/fs"
+	"syscall"
+)
 
 type wrongError struct{ error }
 
@@ -16,8 +20,10 @@ func Wrong(err error) error {
 	return wrongError{err}
 }
 
-// IsWrong reports whether an error has been marked.
+// IsWrong reports whether an error has been marked, or tells of a path that cannot be used as it
+// was given. All of a member's paths come from its settings.
 func IsWrong(err error) bool {
 	_, marked := errors.AsType[wrongError](err)
-	return marked
+	pathErr, ofPath := errors.AsType[*fs.PathError](err)
+	return marked || ofPath && (errors.Is(pathErr, fs.ErrPermission) || errors.Is(pathErr, syscall.ENOTDIR))
 }
