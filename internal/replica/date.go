@@ -58,6 +58,19 @@ func (r *Replica) date() int64 {
 	return agreed.advancedTo(time.Now())
 }
 
+// DateOf returns the date that revisions got at a moment which was read from the system's clock.
+func (r *Replica) DateOf(moment time.Time) time.Time {
+	agreed := r.majorityClock.agreed.Load()
+	if agreed == nil {
+		return moment
+	}
+	date := time.UnixMicro(agreed.advancedTo(moment))
+	if moment.Sub(date).Abs() <= maxClockSkew {
+		return moment
+	}
+	return date
+}
+
 func (r *Replica) clockError(agreed *clockReading) time.Duration {
 	return r.options.Clock.Now().Sub(time.UnixMicro(agreed.advancedTo(time.Now())))
 }

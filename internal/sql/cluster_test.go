@@ -26,7 +26,7 @@ type cluster struct {
 	hosts    []string
 }
 
-func simulate(t *testing.T, test func(c *cluster)) {
+func simulate(t *testing.T, test func(c *cluster), adjustments ...func(*replica.Options)) {
 	testcluster.Simulate(t, func(t *testing.T) {
 		c := &cluster{T: t, hosts: testcluster.Hosts(3)}
 		c.replicas, c.network = testcluster.Start(t, len(c.hosts), func(r *replica.Replica) {
@@ -35,7 +35,7 @@ func simulate(t *testing.T, test func(c *cluster)) {
 			t.Cleanup(engine.Close)
 			t.Cleanup(server.Close)
 			c.servers = append(c.servers, server)
-		})
+		}, adjustments...)
 		c.lead(0)
 		test(c)
 	})
