@@ -74,6 +74,9 @@ func (l localLeader) acquire(ctx context.Context, request lockRequest) (grant, e
 		stale = l.writtenAfter(request.seen)
 	}
 	passed, err := l.table.acquire(ctx, l.connected, l.reign.Context().Done(), request, stale)
+	if request.retakes && err == nil {
+		l.noteRetakeProgress(l.member)
+	}
 	// In a later term, what has been applied says nothing about these locks.
 	applied := l.replica.Applied()
 	// Read the epoch after taking the locks, not before. We change a member's epoch before giving its
@@ -107,7 +110,7 @@ func (l localLeader) commit(ctx context.Context, held int, c *command.Commit) er
 }
 
 func (l localLeader) retake(ctx context.Context, requests []retakeRequest) ([]bool, error) {
-	l.noteRetake(l.member, retakeBegun)
+	l.noteRetakeBegun(l.member)
 	epoch, err := l.epochOf(l.member)
 	if err != nil {
 		return nil, err
@@ -127,6 +130,6 @@ func (l localLeader) retake(ctx context.Context, requests []retakeRequest) ([]bo
 }
 
 func (l localLeader) retaken(context.Context) error {
-	l.noteRetake(l.member, retakeDone)
+	l.noteRetakeDone(l.member)
 	return nil
 }

@@ -20,8 +20,9 @@ const deadlockCheckDelay = 50 * time.Millisecond
 
 // lockTable holds the locks of one reign.
 //
-// Invariants: holders of one lock never conflict. An owner waits for one lock at a time. An owner
-// that is committing loses no lock until that commit has been applied or is void.
+// Invariants: holders of one lock never conflict. An owner waits for one lock at a time, and takes
+// all its locks over one connection. An owner that is committing loses no lock until that commit has
+// been applied or is void.
 type lockTable struct {
 	mu     sync.Mutex
 	locks  map[string]*lock
@@ -116,8 +117,13 @@ func (t *lockTable) acquire(ctx, connected context.Context, over <-chan struct{}
 	if connected != nil && connected.Err() != nil {
 		return 0, errUnknownOwner
 	}
-	if c.held == 0 && t.owners[c.id] == nil {
+	switch known := t.owners[c.id]; {
+	case known == nil && c.held == 0:
 		t.owners[c.id] = &owner{id: c.id, party: r.party, held: make([]heldLock, 0, 8), connected: connected}
+	case known != nil && known.connected != connected:
+		// Calls over two connections have no order. A member gives up on one, asks again over the next,
+		// and is granted the lock. If the first call arrived now, its older claim would free that lock.
+		return 0, errUnknownOwner
 	}
 	o, err := t.ownerLocked(c)
 	if err != nil {

@@ -31,25 +31,24 @@ type office struct {
 	advisoryFrom time.Time
 
 	mu      sync.Mutex
-	retakes map[uint64]retakeStage
+	retakes map[uint64]retakeProgress
 	epochs  map[uint64]int64
 	watched map[context.Context]bool
 }
 
-// retakeStage is how far a member has come with taking its locks again.
-type retakeStage uint8
+// retakeProgress is how far a member has come with taking its locks again.
+type retakeProgress struct {
+	// advancedAt is when it began, or was last granted locks.
+	advancedAt time.Time
+	done       bool
+}
 
+// These are in election timeouts, from when the office began unless they say otherwise.
 const (
-	retakeAwaited retakeStage = iota
-	retakeBegun
-	retakeDone
-)
-
-// These are in election timeouts, from when the office began.
-const (
-	// A member that is connected has this long to begin its retake, and this long to finish it.
-	timeoutsToBeginRetake  = 1
-	timeoutsToFinishRetake = 3
+	// A member that is connected has this long to begin its retake.
+	timeoutsToBeginRetake = 1
+	// From each step of its retake, it has this long for the next.
+	timeoutsToContinueRetake = 3
 	// A member that is cut off has ended its sessions with lasting locks by now: see watchLocks.
 	timeoutsToEndSessions = 3
 )
@@ -59,7 +58,7 @@ const retakePollInterval = 2 * time.Millisecond
 func newOffice(r *replica.Replica, reign *replica.Reign) *office {
 	return &office{
 		replica: r, reign: reign, table: newLockTable(), began: time.Now(), opening: make(chan struct{}, 1),
-		retakes: map[uint64]retakeStage{}, epochs: map[uint64]int64{}, watched: map[context.Context]bool{},
+		retakes: map[uint64]retakeProgress{}, epochs: map[uint64]int64{}, watched: map[context.Context]bool{},
 	}
 }
 
@@ -117,10 +116,27 @@ func (o *office) watch(connected context.Context, member uint64) {
 	}()
 }
 
-func (o *office) noteRetake(member uint64, stage retakeStage) {
+// noteRetakeBegun counts only once, so that a member which begins over and over delays nobody for long.
+func (o *office) noteRetakeBegun(member uint64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.retakes[member] = max(o.retakes[member], stage)
+	if _, begun := o.retakes[member]; !begun {
+		o.retakes[member] = retakeProgress{advancedAt: time.Now()}
+	}
+}
+
+func (o *office) noteRetakeProgress(member uint64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.retakes[member].done {
+		o.retakes[member] = retakeProgress{advancedAt: time.Now()}
+	}
+}
+
+func (o *office) noteRetakeDone(member uint64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.retakes[member] = retakeProgress{done: true}
 }
 
 // missingMembers returns those that have not finished their retake, and whether any may still do so.
@@ -128,12 +144,13 @@ func (o *office) missingMembers() (members []uint64, worthWaiting bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, member := range o.replica.State().Cluster().Members {
-		deadline := o.after(timeoutsToBeginRetake)
-		switch o.retakes[member.ID] {
-		case retakeDone:
+		progress, begun := o.retakes[member.ID]
+		if progress.done {
 			continue
-		case retakeBegun:
-			deadline = o.after(timeoutsToFinishRetake)
+		}
+		deadline := o.after(timeoutsToBeginRetake)
+		if begun {
+			deadline = progress.advancedAt.Add(timeoutsToContinueRetake * o.replica.ElectionTimeout())
 		}
 		members = append(members, member.ID)
 		worthWaiting = worthWaiting || o.replica.Reachable(member.ID) && time.Now().Before(deadline)
@@ -160,7 +177,13 @@ func (o *office) awaitOpen(ctx context.Context) error {
 	}
 	missing, worthWaiting := o.missingMembers()
 	for worthWaiting {
-		time.Sleep(retakePollInterval)
+		select {
+		case <-time.After(retakePollInterval):
+		case <-o.reign.Context().Done():
+			return context.Cause(o.reign.Context())
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 		missing, worthWaiting = o.missingMembers()
 	}
 	// A member whose connection is still up has only just fallen silent, and its sessions live on.

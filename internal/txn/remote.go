@@ -163,7 +163,7 @@ func (l remoteLeader) retake(ctx context.Context, requests []retakeRequest) ([]b
 	}
 	w := l.request()
 	wire.WriteList(&w, requests, func(w *wire.Writer, request retakeRequest) {
-		request.id.Write(w)
+		request.claim.write(w)
 		request.party.Write(w)
 		w.Int(request.epoch)
 		wire.WriteList(w, request.locks, writeLock)
@@ -194,7 +194,7 @@ func (l remoteLeader) retakeSeparately(ctx context.Context, requests []retakeReq
 
 func serveRetake(ctx context.Context, l localLeader, r *wire.Reader, w *wire.Writer) error {
 	requests := wire.ReadList(r, func(r *wire.Reader) retakeRequest {
-		return retakeRequest{command.ReadTxnID(r), command.ReadTxnID(r), r.Int(), wire.ReadList(r, readLock)}
+		return retakeRequest{readClaim(r), command.ReadTxnID(r), r.Int(), wire.ReadList(r, readLock)}
 	})
 	if err := r.Finish(); err != nil {
 		return err

@@ -14,12 +14,26 @@ import (
 // that it has. Until it reports, or its epoch has changed, that leader grants no other locks. No lock
 // is taken again after the report, since someone else may have had it by then.
 
-// retakeRequest asks for the locks that one transaction held in an earlier term.
+// maxRetakeBytes bounds the locks of one call, to about 50,000 rows. Millions take seconds to send and
+// to enter, and the leader waits that long only for a member that it sees making progress.
+const maxRetakeBytes = 4 << 20
+
+// retakeRequest asks for locks that one transaction held in an earlier term.
 type retakeRequest struct {
-	id, party command.TxnID
+	// claim counts the locks that earlier calls have taken again.
+	claim
+	party command.TxnID
 	// epoch is the one in which they were granted.
 	epoch int64
 	locks []Lock
+}
+
+// retake is one set's progress in taking its locks again.
+type retake struct {
+	set *lockSet
+	// request is the latest, and complete is set if it has asked for the set's last lock.
+	request  retakeRequest
+	complete bool
 }
 
 // followLeaders takes all locks again from each new leader, those of idle transactions too.
@@ -97,28 +111,73 @@ func (m *Manager) retakeAll(ctx context.Context, l leader, term uint64) error {
 	return nil
 }
 
+// retakeBatch makes one call, unless the locks exceed maxRetakeBytes.
 func retakeBatch(ctx context.Context, l leader, term uint64, sets []*lockSet) error {
-	var asking []*lockSet
-	var requests []retakeRequest
+	var pending []*retake
 	for _, s := range sets {
 		if request, needed := s.startRetake(); needed {
-			asking = append(asking, s)
-			requests = append(requests, request)
+			pending = append(pending, &retake{set: s, request: request})
 		}
 	}
-	granted, err := l.retake(ctx, requests)
-	for i, request := range requests {
+	for {
+		granted, err := l.retake(ctx, nextRequests(pending))
 		if err != nil {
-			// They may have been granted all the same. The next attempt asks under another id.
-			l.release(claim{id: request.id})
-			continue
+			// They may have been granted all the same. The next attempt asks under other ids.
+			for _, r := range pending {
+				l.release(claim{id: r.request.id})
+			}
+			return err
 		}
-		keep := asking[i].finishRetake(l, term, request.id, granted[i])
-		if keep < len(request.locks) {
-			l.release(claim{request.id, keep})
+		for _, ok := range granted {
+			r := pending[0]
+			if ok && !r.complete {
+				break // Only the last request of a call can be a part.
+			}
+			r.finish(l, term, ok)
+			pending = pending[1:]
+		}
+		if len(pending) == 0 {
+			return nil
 		}
 	}
-	return err
+}
+
+// nextRequests returns one call's worth of requests, for the first of the pending sets.
+func nextRequests(pending []*retake) (requests []retakeRequest) {
+	room := maxRetakeBytes
+	for _, r := range pending {
+		room -= r.advance(room)
+		requests = append(requests, r.request)
+		if room <= 0 {
+			break
+		}
+	}
+	return requests
+}
+
+// advance moves the request on to the set's next locks, until they fill the room. It returns their size.
+func (r *retake) advance(room int) (size int) {
+	r.request.held += len(r.request.locks)
+	r.set.mu.Lock()
+	defer r.set.mu.Unlock()
+	// The transaction may have freed locks meanwhile, but can take none until the retake is over.
+	rest := r.set.held[min(r.request.held, len(r.set.held)):]
+	count := 0
+	for count < len(rest) && size < room {
+		size += rest[count].size()
+		count++
+	}
+	r.request.locks = slices.Clone(rest[:count])
+	r.complete = count == len(rest)
+	return size
+}
+
+// finish takes the leader's last answer, and frees what the set no longer wants.
+func (r *retake) finish(l leader, term uint64, granted bool) {
+	keep := r.set.finishRetake(l, term, r.request.id, granted)
+	if keep == 0 || keep < r.request.held+len(r.request.locks) {
+		l.release(claim{r.request.id, keep})
+	}
 }
 
 // leaveEarlierTerm takes the set out of an earlier leader's table, so that a grant which is still on
@@ -132,14 +191,14 @@ func (s *lockSet) leaveEarlierTerm(term uint64) (committing bool) {
 	return s.outcome != nil
 }
 
-// startRetake returns the request for the set's locks, if it has any that are not in the table.
+// startRetake returns a request with no locks yet, if the set has any that are not in the table.
 func (s *lockSet) startRetake() (request retakeRequest, needed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.leader != nil || len(s.held) == 0 || s.checkLocked() != nil || s.manager.outcomes.decided(s.outcome) {
 		return request, false
 	}
-	return retakeRequest{s.manager.newID(), s.party, s.first.epoch, slices.Clone(s.held)}, true
+	return retakeRequest{claim: claim{id: s.manager.newID()}, party: s.party, epoch: s.first.epoch}, true
 }
 
 // finishRetake takes the leader's answer, and returns how many of the locks are still wanted. The
@@ -159,7 +218,7 @@ func (s *lockSet) finishRetake(l leader, term uint64, id command.TxnID, granted 
 
 // retakeOne reports whether a leader has granted a transaction's locks in their own epoch.
 func retakeOne(ctx context.Context, l leader, r retakeRequest) (granted bool, err error) {
-	g, err := l.acquire(ctx, lockRequest{claim: claim{id: r.id}, party: r.party, wait: NoWait, retakes: true, locks: r.locks})
+	g, err := l.acquire(ctx, lockRequest{claim: r.claim, party: r.party, wait: NoWait, retakes: true, locks: r.locks})
 	if replica.LeaderGone(err) {
 		return false, err
 	}

@@ -1,0 +1,126 @@
+package txn_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/testcluster"
+	"github.com/quoratedb/quorate/internal/txn"
+)
+
+// wrapDials has member 1 dial another through a wrapper.
+func wrapDials(to string, wrap func(net.Conn) net.Conn) func(*replica.Options) {
+	return func(o *replica.Options) {
+		if o.Name != "host-1" {
+			return
+		}
+		dial := o.Dial
+		o.Dial = func(ctx context.Context, url string) (net.Conn, error) {
+			conn, err := dial(ctx, url)
+			if err != nil || url != to {
+				return conn, err
+			}
+			return wrap(conn), nil
+		}
+	}
+}
+
+// lingeringConn is a connection whose far end learns late that it was closed.
+type lingeringConn struct{ net.Conn }
+
+func (c lingeringConn) Close() error {
+	time.AfterFunc(2*time.Second, func() { _ = c.Conn.Close() })
+	return c.SetDeadline(time.Now())
+}
+
+// A member gives up on a connection, and asks for a lock again over the next. The first request is
+// still on its way, and reaches the leader when the lock has been granted and a rival waits for it.
+func TestLateRequestFromAnOldConnectionFreesNoLock(t *testing.T) {
+	var toLeader atomic.Pointer[lingeringConn]
+	linger := wrapDials("host-0", func(conn net.Conn) net.Conn {
+		toLeader.Store(&lingeringConn{conn})
+		return lingeringConn{conn}
+	})
+	simulateWith(t, 3, linger, func(c *cluster) {
+		time.Sleep(time.Second)
+		holder, rival := c.begin(1), c.begin(2)
+		c.network.SetLink(c.hosts[1], c.hosts[0], testcluster.Link{Delay: 1500 * time.Millisecond})
+		time.AfterFunc(time.Millisecond, func() {
+			c.network.Heal()
+			_ = toLeader.Load().Close()
+		})
+		c.expect(c.lock(holder, txn.Block, "mutex", txn.ForUpdate), nil)
+		granted := c.waitFor(rival, "mutex", txn.ForUpdate)
+		time.Sleep(5 * time.Second)
+		if len(granted) > 0 {
+			c.Error("the rival has the lock too")
+		}
+		c.expect(holder.Commit(c.Context()), nil)
+		c.expect(<-granted, nil)
+	})
+}
+
+// slowConn sends 8 MiB a second.
+type slowConn struct{ net.Conn }
+
+func (c slowConn) Write(data []byte) (int, error) {
+	time.Sleep(time.Duration(len(data)) * time.Second / (8 << 20))
+	return c.Conn.Write(data)
+}
+
+var slowToNextLeader = wrapDials("host-2", func(conn net.Conn) net.Conn { return slowConn{conn} })
+
+func longKey(i int) string { return fmt.Sprintf("%4096d", i) }
+
+// longLocks take five election timeouts over a slowConn, as millions of short ones would to be entered.
+func longLocks() (locks []txn.Lock) {
+	for i := range 10_000 {
+		locks = append(locks, txn.Lock{Key: []byte(longKey(i)), Mode: txn.ForShare})
+	}
+	return locks
+}
+
+func TestLongRetakeFailsNobody(t *testing.T) {
+	for _, version := range []uint64{1, 2} {
+		t.Run(fmt.Sprint("protocol version ", version), func(t *testing.T) {
+			adjust := func(o *replica.Options) {
+				o.Version = version
+				slowToNextLeader(o)
+			}
+			simulateWith(t, 3, adjust, func(c *cluster) {
+				large, small := c.begin(1), c.begin(1)
+				c.expect(large.Lock(c.Context(), txn.Block, longLocks()...), nil)
+				c.set(small, "a", "")
+				c.lead(2)
+				rival := c.begin(0)
+				for _, i := range []int{9_999, 5_000, 0} {
+					c.expect(c.lock(rival, txn.NoWait, longKey(i), txn.ForUpdate), txn.ErrLockNotAvailable)
+				}
+				c.expect(small.Commit(c.Context()), nil)
+				c.set(large, "b", "")
+				c.expect(large.Commit(c.Context()), nil)
+			})
+		})
+	}
+}
+
+func TestLocksThatAreFreedDuringALongRetakeStayFree(t *testing.T) {
+	simulateWith(t, 3, slowToNextLeader, func(c *cluster) {
+		large := c.begin(1)
+		c.set(large, "a", "")
+		savepoint := large.Savepoint()
+		c.expect(large.Lock(c.Context(), txn.Block, longLocks()...), nil)
+		c.lead(2)
+		time.Sleep(2 * time.Second)
+		large.RollbackTo(savepoint)
+		rival := c.begin(0)
+		c.expect(c.lock(rival, txn.NoWait, "a", txn.ForUpdate), txn.ErrLockNotAvailable)
+		c.expect(c.lock(rival, txn.NoWait, longKey(0), txn.ForUpdate), nil)
+		c.expect(large.Commit(c.Context()), nil)
+	})
+}
