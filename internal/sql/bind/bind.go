@@ -47,6 +47,9 @@ type Routines interface {
 	// BesidePast returns the same functions, for a statement that reads the past. They fail if they
 	// come to read the present.
 	BesidePast() Routines
+	// InPast returns the functions of an earlier catalog, for a view that is read at its revision.
+	// They fail as those of BesidePast do, and also if they, or those that they call, have changed since.
+	InPast(then *catalog.Catalog, revision mvcc.Revision) Routines
 }
 
 // Command is the kind of a statement.

@@ -63,22 +63,26 @@ func (b *binder) travel(written syntax.Expr) (back func()) {
 }
 
 // A function runs at its session's snapshot, which the clause on one table does not move. So that
-// none passes the present off as the past, a view in the past cannot call one that could, and those
-// in the statement's own text fail when they try.
+// none passes the present off as the past, a view in the past can call only immutable ones, and
+// both those and the ones in the statement's own text fail when they try.
 
 // routines returns the user's functions for the call that is being bound. FROM is bound first, so
 // travels is set before any call that can be given a value from the past.
 func (b *binder) routines() Routines {
+	if b.asOf != 0 {
+		return b.env.Routines.InPast(b.env.Catalog, b.asOf)
+	}
 	if b.travels && b.stored == 0 && !b.inMoment {
 		return b.env.Routines.BesidePast()
 	}
 	return b.env.Routines
 }
 
-// checkCallInThePast refuses the functions that a view cannot call AS OF SYSTEM TIME. Even a user's
-// function that reads no table may call others, whose definitions would be today's.
+// checkCallInThePast refuses the functions that a view cannot call AS OF SYSTEM TIME.
 func (b *binder) checkCallInThePast(f *builtin.Function) error {
-	if b.asOf == 0 || !f.ReadsStore && catalog.ID(f.OID) < catalog.FirstUserID {
+	isUsers := catalog.ID(f.OID) >= catalog.FirstUserID
+	mayReadPresent := f.ReadsStore || isUsers && f.Volatility != builtin.Immutable
+	if b.asOf == 0 || !mayReadPresent {
 		return nil
 	}
 	return sqlerr.New(sqlerr.FeatureNotSupported, "a view that calls the function %s cannot be read %s", f.Name, asOfClause).

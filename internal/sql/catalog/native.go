@@ -1,6 +1,9 @@
 package catalog
 
-import "github.com/quoratedb/quorate/internal/txn"
+import (
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/txn"
+)
 
 // The objects that Quorate has and PostgreSQL has not. They can be named, but are never listed, so
 // that no tool dumps or reflects them.
@@ -19,6 +22,12 @@ func (t *Table) Writable() bool { return t.Kind == Ordinary || t.ID == KeysTable
 func (c *Catalog) At(r *txn.Reader) (*Catalog, error) {
 	then := c.Fork()
 	return then, then.Use(r)
+}
+
+// ChangedSince reports whether an object has been created, altered or dropped after a revision.
+func (c *Catalog) ChangedSince(id ID, revision mvcc.Revision) (bool, error) {
+	row, err := c.store.get(objectRow(id))
+	return len(row.Value) == 0 || row.Revision > revision, err
 }
 
 // VersionKey is the key of the row that all DDL in the database writes.

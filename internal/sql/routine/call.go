@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -127,6 +128,9 @@ func (r *Runner) call(ctx context.Context, function *catalog.Function, c *builti
 	if err := r.catalog().CheckCall(function); err != nil {
 		return nil, err
 	}
+	if err := r.checkUnchanged(function, r.barred.viewedAt); err != nil {
+		return nil, err
+	}
 	b, err := r.body(bodyKey{routine: function.ID}, func() (*body, error) { return r.compile(function, nil) })
 	if err != nil {
 		return nil, err
@@ -225,6 +229,10 @@ func (p procedureAt) Overloads(name syntax.Name) ([]*builtin.Function, error) {
 func (p procedureAt) BesidePast() bind.Routines {
 	p.functions = p.functions.BesidePast()
 	return p
+}
+
+func (p procedureAt) InPast(then *catalog.Catalog, revision mvcc.Revision) bind.Routines {
+	return p.functions.InPast(then, revision)
 }
 
 // Call runs a procedure, and returns the values of its Outputs.

@@ -1,12 +1,20 @@
 package routine
 
 import (
+	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
+
+// barredCall is a call of a function that may not query the present.
+type barredCall struct {
+	function string
+	viewedAt mvcc.Revision // of the view that makes the call, or 0 if the statement itself does
+}
 
 // BesidePast returns functions that fail if they, or those that they call, query the present.
 func (r *Runner) BesidePast() bind.Routines { return besidePast{r} }
@@ -16,15 +24,60 @@ type besidePast struct{ *Runner }
 func (p besidePast) Overloads(name syntax.Name) ([]*builtin.Function, error) {
 	all, err := p.Runner.Overloads(name)
 	for _, f := range all {
-		barFromPresent(f)
+		barFromPresent(f, 0)
 	}
 	return all, err
 }
 
+// InPast is BesidePast for the functions that a view called at an earlier revision.
+func (r *Runner) InPast(then *catalog.Catalog, revision mvcc.Revision) bind.Routines {
+	return inPast{r, then, revision}
+}
+
+type inPast struct {
+	*Runner
+	then     *catalog.Catalog
+	revision mvcc.Revision
+}
+
+func (p inPast) Overloads(name syntax.Name) ([]*builtin.Function, error) {
+	found, err := p.then.Functions(name)
+	var all []*builtin.Function
+	for _, f := range found {
+		if f.Procedure {
+			continue
+		}
+		if err := p.checkUnchanged(f, p.revision); err != nil {
+			return nil, err
+		}
+		declared, err := p.declare(f)
+		if err != nil {
+			return nil, err
+		}
+		barFromPresent(declared, p.revision)
+		all = append(all, declared)
+	}
+	return all, err
+}
+
+// checkUnchanged refuses a function that is not as it was at a revision, unless that is 0.
+func (r *Runner) checkUnchanged(f *catalog.Function, since mvcc.Revision) error {
+	if since == 0 {
+		return nil
+	}
+	changed, err := r.catalog().ChangedSince(f.ID, since)
+	if err != nil || !changed {
+		return err
+	}
+	return sqlerr.New(sqlerr.FeatureNotSupported, "function %s has changed since the time at which the view is read", f.Name).
+		WithHint(bind.WholeTransactionHint)
+}
+
 // barFromPresent wraps a function's implementation in setBarred.
-func barFromPresent(f *builtin.Function) {
+func barFromPresent(f *builtin.Function, viewedAt mvcc.Revision) {
 	inner := *f
-	bar := func(env builtin.Env) (restore func()) { return env.(Host).Routines().setBarred(f.Name) }
+	call := barredCall{f.Name, viewedAt}
+	bar := func(env builtin.Env) (restore func()) { return env.(Host).Routines().setBarred(call) }
 	switch {
 	case f.General != nil:
 		f.General = func(env builtin.Env, c *builtin.Call, args []types.Value) (types.Value, error) {
@@ -38,7 +91,7 @@ func barFromPresent(f *builtin.Function) {
 		}
 	default:
 		f.Aggregate = func(env builtin.Env, c *builtin.Call) builtin.Accumulator {
-			return barredAccumulator{inner.Aggregate(env, c), env.(Host).Routines(), f.Name}
+			return barredAccumulator{inner.Aggregate(env, c), env.(Host).Routines(), call}
 		}
 	}
 }
@@ -46,31 +99,31 @@ func barFromPresent(f *builtin.Function) {
 type barredAccumulator struct {
 	inner  builtin.Accumulator
 	runner *Runner
-	name   string
+	call   barredCall
 }
 
 func (a barredAccumulator) Add(args []types.Value) error {
-	defer a.runner.setBarred(a.name)()
+	defer a.runner.setBarred(a.call)()
 	return a.inner.Add(args)
 }
 
 func (a barredAccumulator) Result() (types.Value, error) {
-	defer a.runner.setBarred(a.name)()
+	defer a.runner.setBarred(a.call)()
 	return a.inner.Result()
 }
 
 // setBarred names the function that may not query the present, or none, until the result is called.
-func (r *Runner) setBarred(function string) (restore func()) {
+func (r *Runner) setBarred(call barredCall) (restore func()) {
 	outer := r.barred
-	r.barred = function
+	r.barred = call
 	return func() { r.barred = outer }
 }
 
 // checkNotBarred refuses a barred function's query of a table, unless that names a time itself.
 func (r *Runner) checkNotBarred(q *bind.Query) error {
-	if r.barred == "" || len(q.Uses) == 0 || q.Rebind != nil {
+	if r.barred.function == "" || len(q.Uses) == 0 || q.Rebind != nil {
 		return nil
 	}
 	return sqlerr.New(sqlerr.FeatureNotSupported, `function %s would read "%s" as it is now, in a statement with AS OF SYSTEM TIME`,
-		r.barred, q.Uses[0].Table.Name).WithHint(bind.WholeTransactionHint)
+		r.barred.function, q.Uses[0].Table.Name).WithHint(bind.WholeTransactionHint)
 }

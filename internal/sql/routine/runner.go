@@ -59,8 +59,8 @@ type Runner struct {
 	depth int
 	// triggerDepth counts the triggers among the routines that are running.
 	triggerDepth int
-	// barred names the running function that may not query the present, if any: see BesidePast.
-	barred string
+	// barred is the running function that may not query the present, if any: see BesidePast.
+	barred barredCall
 	bodies map[bodyKey]*body
 	// version is that of the catalog that the bodies were compiled in.
 	version catalog.Version

@@ -174,7 +174,7 @@ func (f *frame) stream(s *statement, paramTypes []*types.Type, params []types.Va
 	p, err := f.prepare(s, paramTypes)
 	if err == nil && (p.query.Writes || p.query.Locks) {
 		err = f.permit(p.query.Command.String())
-		defer f.setBarred("")() // A write is plainly about the present, and so are its checks and triggers.
+		defer f.setBarred(barredCall{})() // A write is plainly about the present, and so are its checks and triggers.
 	}
 	if err == nil {
 		err = f.checkNotBarred(p.query)

@@ -70,3 +70,34 @@ INSERT INTO restored SELECT n + total FROM t AS OF SYSTEM TIME total(7), t AS OF
 > n:int4
 > 6
 > INSERT 0 1
+
+-- A view may call an immutable function, as long as that and all that it calls are as they were then.
+CREATE FUNCTION inner_step(int) RETURNS int IMMUTABLE LANGUAGE sql AS $$ SELECT $1 + 1 $$;
+> CREATE FUNCTION
+CREATE FUNCTION outer_step(int) RETURNS int IMMUTABLE LANGUAGE sql AS $$ SELECT inner_step($1) $$;
+> CREATE FUNCTION
+CREATE FUNCTION liar() RETURNS bigint IMMUTABLE LANGUAGE sql AS $$ SELECT total() $$;
+> CREATE FUNCTION
+CREATE VIEW stepped AS SELECT outer_step(n::int) FROM t;
+> CREATE VIEW
+CREATE VIEW lying AS SELECT liar();
+> CREATE VIEW
+CREATE TABLE moment AS SELECT quorate.revision() AS r;
+> SELECT 1
+CREATE FUNCTION back_then() RETURNS bigint STABLE LANGUAGE sql AS $$ SELECT r FROM moment $$;
+> CREATE FUNCTION
+UPDATE t SET n = 50;
+> UPDATE 1
+SELECT * FROM stepped AS OF SYSTEM TIME back_then();
+> outer_step:int4
+> 6
+SELECT * FROM lying AS OF SYSTEM TIME back_then();
+> ERROR 0A000: function liar would read "t" as it is now, in a statement with AS OF SYSTEM TIME
+CREATE OR REPLACE FUNCTION inner_step(int) RETURNS int IMMUTABLE LANGUAGE sql AS $$ SELECT $1 + 2 $$;
+> CREATE FUNCTION
+SELECT * FROM stepped AS OF SYSTEM TIME back_then();
+> ERROR 0A000: function inner_step has changed since the time at which the view is read
+DROP FUNCTION outer_step CASCADE;
+> DROP FUNCTION
+SELECT * FROM stepped AS OF SYSTEM TIME back_then();
+> ERROR 0A000: function outer_step has changed since the time at which the view is read
