@@ -118,12 +118,10 @@ func (s *Session) unlockAdvisory(lock advisoryLock) (bool, error) {
 		s.Notice(sqlerr.Warning(sqlerr.GenericWarning, "you don't own a lock of type %s", lockModeNames[lock.mode]))
 		return false, nil
 	}
-	// True tells the client that the lock was held until now. The first statement of a transaction has
-	// shown that by its read barrier, but a later one may have had none.
-	if s.tx.inBlock() {
-		if err := held.holder.ConfirmLocks(s.ctx); err != nil {
-			return false, err
-		}
+	// True tells the client that the lock was held until now. The statement's own read barrier does not
+	// show that, since the statement may have done the very work that the lock protects after it.
+	if err := held.holder.ConfirmLocks(s.ctx); err != nil {
+		return false, err
 	}
 	held.count--
 	if held.count == 0 {

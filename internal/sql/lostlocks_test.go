@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -159,4 +160,19 @@ func TestSessionThatLosesAnAdvisoryLockIsEnded(t *testing.T) {
 			})
 		})
 	}
+}
+
+// The lock is lost after the statement's read barrier, and the statement unlocks before its member hears.
+func TestUnlockDoesNotHideALoss(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		holder, rival := c.connect(1), c.connect(2)
+		holder.run("SELECT pg_advisory_lock(1)")
+		var statement sync.WaitGroup
+		statement.Go(func() { holder.expect("SELECT pg_sleep(1), pg_advisory_unlock(1)", "57P01") })
+		time.Sleep(100 * time.Millisecond)
+		c.network.Reset(c.hosts[1])
+		c.isolate(1)
+		rival.run("SELECT pg_advisory_lock(1)")
+		statement.Wait()
+	})
 }
