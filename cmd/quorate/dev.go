@@ -36,7 +36,6 @@ func runDev(args []string) int {
 		return usageFailure(err, t.writeUsage)
 	}
 	budget := defaultMemoryBudget()
-	loosenTimers()
 	tuneCollector(budget)
 
 	configs := make([]quorate.Config, devMembers)

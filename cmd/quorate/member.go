@@ -38,7 +38,6 @@ func runMember(args []string) int {
 	}
 	v.Config.Logger = log
 	v.Config.MemoryBudget = cmp.Or(v.Config.MemoryBudget, defaultMemoryBudget())
-	loosenTimers()
 	tuneCollector(v.Config.MemoryBudget)
 
 	return serve(log, []quorate.Config{v.Config}, func(members []*quorate.Member) {

@@ -28,7 +28,7 @@ func (n *Node) Tick() {
 		n.standIn--
 		n.silentTicks++
 		n.sealIdleLog()
-		n.seekingPrompt, n.lastAck = true, ack{}
+		n.lastAck = ack{}
 		switch {
 		case n.AppendingFor() > n.ElectionTimeout:
 			// Heartbeats need no disk, so such a leader could keep its place and commit nothing of
@@ -84,7 +84,6 @@ func (n *Node) Step(messages ...*raftpb.Message) {
 			case n.answerRead(m):
 			default:
 				n.noteLeaderHeard(m)
-				n.notePrompt(m)
 				_ = raw.Step(m)
 			}
 		}

@@ -139,11 +139,6 @@ type Node struct {
 	// silentTicks counts the ticks since the leader was last heard, and idleTicks those since the last append.
 	silentTicks, idleTicks int
 	lastAck                ack
-	// prompt is the follower that answers first, and askOnly is set while only that one is to be asked.
-	prompt, askOnly uint64
-	seekingPrompt   bool
-	// acked is the furthest that any follower has acknowledged.
-	acked ack
 }
 
 // New prepares a node on a log and a state machine that must meet. It is idle until Start.
@@ -281,7 +276,6 @@ func (n *Node) driveLocked(input func(*raft.RawNode) error) (reads []raft.ReadSt
 		reads = append(reads, ready.ReadStates...)
 		n.dispatch(&ready)
 	}
-	n.askOnly = 0
 	return reads, refusal, nil
 }
 
@@ -306,10 +300,7 @@ func (n *Node) dispatch(ready *raft.Ready) {
 		case raft.LocalApplyThread:
 			n.applies.push(job{Message: m})
 		default:
-			unasked := m.GetType() == raftpb.MsgHeartbeat && n.askOnly != 0 && m.GetTo() != n.askOnly
-			if !unasked {
-				n.Host.Send(m)
-			}
+			n.Host.Send(m)
 		}
 	}
 }

@@ -9,25 +9,16 @@ import (
 )
 
 // A read may use the leader's commit index once a quorum has shown, after the read began, that it
-// is still in the leader's term. The library asks every member, which takes up to six messages in a
-// cluster of three. But there any two voters are a quorum, so two messages do:
-//
-//   - A follower's request states its term, and so is its own confirmation. The leader's is the other.
-//   - The leader asks only the follower that has been answering first. Should that one fail, the
-//     next ordinary heartbeat asks them all.
-//
-// Neither rests on a clock.
+// is still in the leader's term. The library asks every member, so a follower's read takes six
+// messages in a cluster of three. But there any two voters are a quorum, and two messages do: the
+// follower's request states its term, and so is its own confirmation. The leader's is the other.
+// That rests on no clock.
 
 const termBytes = 8
 
 // ReadIndex asks for a commit index that a quorum has confirmed. The request may be lost.
 func (n *Node) ReadIndex(id []byte) {
-	n.tell(func(raw *raft.RawNode) {
-		if n.pairIsQuorum(n.prompt) {
-			n.askOnly = n.prompt
-		}
-		raw.ReadIndex(binary.BigEndian.AppendUint64(id, n.hard.Term))
-	})
+	n.tell(func(raw *raft.RawNode) { raw.ReadIndex(binary.BigEndian.AppendUint64(id, n.hard.Term)) })
 }
 
 func withoutTerm(read raft.ReadState) raft.ReadState {
@@ -74,16 +65,4 @@ func (n *Node) confirmWith(member, term uint64) (commit uint64, confirmed bool) 
 		return 0, false
 	}
 	return status.GetCommit(), true
-}
-
-// notePrompt remembers the first voter to acknowledge the last entry, or to answer the last tick's
-// heartbeat.
-func (n *Node) notePrompt(m *raftpb.Message) {
-	first := n.seekingPrompt && m.GetType() == raftpb.MsgHeartbeatResp
-	if m.GetType() == raftpb.MsgAppResp && !m.GetReject() && (m.GetTerm() > n.acked.term || m.GetIndex() > n.acked.index) {
-		first, n.acked = true, ack{m.GetTerm(), m.GetIndex()}
-	}
-	if first && (m.GetFrom() == n.prompt || n.pairIsQuorum(m.GetFrom())) {
-		n.prompt, n.seekingPrompt = m.GetFrom(), false
-	}
 }

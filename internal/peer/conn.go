@@ -14,9 +14,6 @@ import (
 
 const readBufferBytes = 256 << 10
 
-// nearRoundTrip is the time within which a peer on the same network can answer.
-const nearRoundTrip = 500 * time.Microsecond
-
 var errSilent = errors.New("the peer has fallen silent")
 
 // conn is an upgraded connection that carries frames both ways.
@@ -107,10 +104,7 @@ func (t *Transport) readFrames(c *conn, member uint64, tasks *sync.WaitGroup) er
 		case pingFrame:
 			c.send(frame{kind: pongFrame, id: f.id})
 		case pongFrame:
-			took := int64(time.Since(c.born)) - int64(f.id)
-			if c.traffic.roundTrip.Store(took); took < int64(nearRoundTrip) {
-				c.traffic.near.Store(true)
-			}
+			c.traffic.roundTrip.Store(int64(time.Since(c.born)) - int64(f.id))
 		}
 		if holdsFrame(c.reader) {
 			continue

@@ -21,7 +21,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -256,14 +255,6 @@ type Stats struct {
 
 type traffic struct {
 	sent, received, roundTrip, failedSends atomic.Int64
-	// near is set once any ping has been quick. The slow ones may only show that we were busy.
-	near atomic.Bool
-}
-
-// Distant reports whether there are peers, and none of them is near.
-func (t *Transport) Distant() bool {
-	links := t.allLinks()
-	return len(links) > 0 && !slices.ContainsFunc(links, func(l *link) bool { return l.near.Load() })
 }
 
 // Stats returns the traffic with each peer, in no order.

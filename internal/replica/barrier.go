@@ -38,7 +38,6 @@ type reads struct {
 	lastRequest uint64
 	askedAt     time.Time
 	askedOf     *consensus.Leadership
-	crowd       crowd
 	stopped     bool
 	// confirmedDeadline is that of the last wait to get its index.
 	confirmedDeadline time.Time
@@ -53,15 +52,6 @@ type wait struct {
 	deadline     time.Time
 	done         chan struct{}
 	err          error
-}
-
-func (s *reads) init(r *Replica) {
-	s.replica = r
-	s.crowd = crowd{patience: 300 * time.Microsecond, giveUp: func() {
-		s.mu.Lock()
-		s.crowd.disperse()
-		s.askNextAndUnlock()
-	}}
 }
 
 func (s *reads) newWait() *wait {
@@ -155,7 +145,7 @@ func (s *reads) park(w *wait) {
 
 // askNextAndUnlock starts the next round if none is under way.
 func (s *reads) askNextAndUnlock() {
-	if len(s.asking) > 0 || s.gathering == nil || !s.crowd.gathered(s.gathering.readers) {
+	if len(s.asking) > 0 || s.gathering == nil {
 		s.mu.Unlock()
 		return
 	}
@@ -169,7 +159,6 @@ func (s *reads) askAndUnlock() {
 	if w := s.gathering; w != nil {
 		w.firstRequest = s.lastRequest
 		s.asking, s.gathering = append(s.asking, w), nil
-		s.crowd.disperse()
 	}
 	s.askedAt, s.askedOf = time.Now(), r.node.Leadership()
 	id := binary.BigEndian.AppendUint64(s.requestPrefix(), s.lastRequest)
@@ -197,7 +186,6 @@ func (s *reads) confirm(read raft.ReadState) {
 		s.asking, s.readers = slices.Delete(s.asking, 0, 1), s.readers-w.readers
 		s.confirmedDeadline = w.deadline
 		s.park(w)
-		s.crowd.expect(w.readers, s.readers)
 	}
 	s.askNextAndUnlock()
 }

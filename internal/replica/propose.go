@@ -19,9 +19,9 @@ import (
 const (
 	// maxEntryBytes is the size at which an entry takes no more commands.
 	maxEntryBytes = 1 << 20
-	// maxEntriesInFlight bounds this member's entries that are proposed and not yet applied.
-	maxEntriesInFlight     = 8
-	minOverlappingCommands = 32
+	// maxEntriesInFlight bounds this member's entries that are proposed and not yet applied. While
+	// there is room, a command leaves at once. While there is none, commands gather for the next entry.
+	maxEntriesInFlight = 8
 	// Past either of these, or a sixteenth of the memory, clients' commands are refused at once.
 	maxQueuedBytes    = 64 << 20
 	maxQueuedCommands = 32 << 10
@@ -153,23 +153,12 @@ type proposer struct {
 	replica *Replica
 	full    atomic.Bool
 
-	mu               sync.Mutex
-	queue            []*Proposal
-	queuedBytes      int
-	inFlight         []*entry
-	sequence         uint64
-	crowd            crowd
-	distant, stopped bool
-}
-
-func (q *proposer) init(r *Replica) {
-	q.replica = r
-	q.crowd = crowd{patience: 500 * time.Microsecond, giveUp: func() {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		q.crowd.disperse()
-		q.pump()
-	}}
+	mu          sync.Mutex
+	queue       []*Proposal
+	queuedBytes int
+	inFlight    []*entry
+	sequence    uint64
+	stopped     bool
 }
 
 func (q *proposer) enqueue(p *Proposal) {
@@ -187,27 +176,12 @@ func (q *proposer) enqueue(p *Proposal) {
 	}
 }
 
-// worthSending batches by what has queued up. A command goes at once if nothing is in flight, and
-// no crowd is expected. Otherwise the next entry waits until it is as large as all those under way. An entry
-// costs three syncs and several messages, so a small one does not overlap another, unless the peers
-// are so far away that waiting would cost more.
-func (q *proposer) worthSending() bool {
-	wanted := 0
-	for _, e := range q.inFlight {
-		wanted += len(e.proposals)
-	}
-	if wanted > 0 && !q.distant {
-		wanted = max(wanted, minOverlappingCommands)
-	}
-	return len(q.queue) > 0 && len(q.inFlight) < maxEntriesInFlight && (len(q.queue) >= wanted && q.crowd.gathered(len(q.queue)) || q.queuedBytes >= maxEntryBytes/4)
-}
-
 func (q *proposer) pump() {
 	r := q.replica
 	defer func() {
 		q.full.Store(int64(q.queuedBytes) > min(maxQueuedBytes, r.options.MemoryBytes/16) || len(q.queue) >= maxQueuedCommands)
 	}()
-	for q.worthSending() {
+	for len(q.queue) > 0 && len(q.inFlight) < maxEntriesInFlight {
 		leadership := r.node.Leadership()
 		if leadership.Leader == 0 {
 			return
@@ -216,7 +190,6 @@ func (q *proposer) pump() {
 		if len(proposals) == 0 {
 			return
 		}
-		q.crowd.disperse()
 		q.sequence++
 		e := &entry{proposals: proposals, Stamp: command.Stamp{
 			Member: r.ID(), Incarnation: r.Incarnation(), Sequence: q.sequence, Term: leadership.Term, Time: r.date(),
@@ -270,7 +243,7 @@ func (q *proposer) settle(outcomes []state.Outcome, term uint64) {
 	if q.stopped {
 		return
 	}
-	counted, served := uint64(0), 0
+	var counted uint64
 	for _, outcome := range outcomes {
 		if outcome.Incarnation < q.replica.Incarnation() {
 			continue
@@ -283,11 +256,7 @@ func (q *proposer) settle(outcomes []state.Outcome, term uint64) {
 		for j, p := range q.inFlight[i].proposals {
 			p.finish(outcome.Results[j])
 		}
-		served += len(outcome.Results)
 		counted, q.inFlight = outcome.Sequence, slices.Delete(q.inFlight, i, i+1)
-	}
-	if served > 0 {
-		q.crowd.expect(served, len(q.queue))
 	}
 	q.retire(func(e *entry) bool { return e.Sequence < counted || e.Term < term })
 }
@@ -337,7 +306,6 @@ func (q *proposer) review(leadership *consensus.Leadership) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	now := time.Now()
-	q.distant = q.replica.transport.Distant()
 	expire := func(p *Proposal) bool {
 		if p.leaderTerm == 0 && now.After(p.deadline) && !p.finished {
 			q.replica.metrics.proposalsFailed.Add(1)

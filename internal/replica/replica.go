@@ -157,8 +157,7 @@ func (r *Replica) open(ctx context.Context) (err error) {
 	}
 	o := r.options
 	r.watches = watch.NewHub(r.store, r.machine.Revision())
-	r.proposer.init(r)
-	r.reads.init(r)
+	r.proposer.replica, r.reads.replica = r, r
 	r.reads.advance(r.machine.Summary())
 	r.node, err = consensus.New(consensus.Config{
 		ID: r.ID(), Log: r.log, Host: host{r}, Heartbeat: o.Heartbeat, ElectionTimeout: o.ElectionTimeout, Logger: r.logger,
