@@ -14,7 +14,7 @@ import (
 var layers = []string{
 	"cmd/quorate",
 	".",
-	"consistency shell simulation sql/sqltest",
+	"consistency shell simulation sql/sqltest workload",
 	"txn/txntest",
 	"testcluster",
 	"etcdapi pgwire",

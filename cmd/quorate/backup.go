@@ -102,8 +102,8 @@ func download(ctx context.Context, client *clientv3.Client, w io.Writer) error {
 		return err
 	}
 	progress, received := newProgressLine("saving"), 0.0
-	defer progress.clear()
-	for progress.show(0); ; {
+	defer progress.Clear()
+	for progress.Show(0); ; {
 		piece, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -115,7 +115,7 @@ func download(ctx context.Context, client *clientv3.Client, w io.Writer) error {
 			return err
 		}
 		received += float64(len(piece.Blob))
-		progress.show(received / (received + float64(piece.RemainingBytes)))
+		progress.Show(received / (received + float64(piece.RemainingBytes)))
 	}
 }
 
@@ -166,9 +166,9 @@ func runRestore(args []string) int {
 			file.Horizon = file.Revision
 		}
 		progress := newProgressLine("restoring")
-		file.Progress = progress.show
+		file.Progress = progress.Show
 		err = file.Restore(ctx, restoreOptions(cfg))
-		if progress.clear(); err == nil {
+		if progress.Clear(); err == nil {
 			fmt.Printf("Restored %s into %s.\n", summarize(file), cfg.DataDir)
 		}
 		return err

@@ -104,7 +104,7 @@ func runFile(ctx context.Context, s *shell.Shell, path string) error {
 	var in io.Reader = file
 	if info, err := file.Stat(); err == nil && info.Size() > 0 && !isTerminal(os.Stdout) {
 		progress := newProgressLine(path)
-		defer progress.clear()
+		defer progress.Clear()
 		in = &progressReader{Reader: file, line: progress, size: info.Size()}
 	}
 	if err := s.Run(ctx, shell.Script(in)); err != nil {
@@ -122,6 +122,6 @@ type progressReader struct {
 func (p *progressReader) Read(buffer []byte) (int, error) {
 	n, err := p.Reader.Read(buffer)
 	p.read += int64(n)
-	p.line.show(float64(p.read) / float64(p.size))
+	p.line.Show(float64(p.read) / float64(p.size))
 	return n, err
 }

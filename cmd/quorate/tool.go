@@ -71,14 +71,14 @@ func newProgressLine(label string) *progressLine {
 	return &progressLine{label: label, terminal: isTerminal(os.Stderr), percent: -1}
 }
 
-func (p *progressLine) show(done float64) {
+func (p *progressLine) Show(done float64) {
 	if percent := int(100 * done); p.terminal && percent != p.percent {
 		p.percent = percent
 		fmt.Fprintf(os.Stderr, "\r%s: %d%%", p.label, percent)
 	}
 }
 
-func (p *progressLine) clear() {
+func (p *progressLine) Clear() {
 	if p.percent >= 0 {
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	}

@@ -1,4 +1,4 @@
-package main
+package workload
 
 import (
 	"context"
@@ -15,6 +15,7 @@ type keySpace struct {
 	*clientv3.Client
 	prefix           string
 	keys, valueBytes int
+	progress         Progress
 }
 
 const versionBytes = 8
@@ -39,9 +40,8 @@ func (s *keySpace) versionOf(i int, value []byte) (uint64, error) {
 
 func (s *keySpace) fill(ctx context.Context, value func(i int) string) error {
 	const maxBatchKeys, maxBatchBytes = 100, 512 << 10
-	progress := newProgressLine("loading")
-	defer progress.clear()
-	for i := 0; i < s.keys; progress.show(float64(i) / float64(s.keys)) {
+	defer s.progress.Clear()
+	for i := 0; i < s.keys; s.progress.Show(float64(i) / float64(s.keys)) {
 		var puts []clientv3.Op
 		for ; i < s.keys && len(puts) < maxBatchKeys && len(puts)*s.valueBytes < maxBatchBytes; i++ {
 			puts = append(puts, clientv3.OpPut(s.key(i), value(i)))
