@@ -41,9 +41,10 @@ func examine(ctx context.Context, cluster *connection) (clusterReport, error) {
 	if len(answers) == 0 {
 		return clusterReport{}, failures
 	}
-	members, err := listMembers(ctx, cluster, answers)
-	if err != nil {
-		return clusterReport{}, err
+	source := slices.MaxFunc(answers, compareAsSource)
+	members := source.Members
+	if len(members) == 0 { // That would pass for a cluster with nothing wrong.
+		return clusterReport{}, fmt.Errorf("%s cannot list the members; add a voter to --endpoints", source.url)
 	}
 
 	byMember := map[uint64]answer{}
@@ -77,29 +78,6 @@ func compareAsSource(a, b answer) int {
 		return 2
 	}
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Status.RaftAppliedIndex, b.Status.RaftAppliedIndex))
-}
-
-// listMembers never returns an empty list, which would pass for a cluster with nothing wrong.
-func listMembers(ctx context.Context, cluster *connection, answers []answer) ([]*pb.Member, error) {
-	best := slices.MaxFunc(answers, compareAsSource)
-	switch {
-	case len(best.Members) > 0:
-		return best.Members, nil
-	case best.InQuorum && best.Status.IsLearner:
-		return nil, fmt.Errorf("%s is a learner, and cannot list the members; add a voter to --endpoints", best.url)
-	case best.InQuorum:
-		report, err := askThroughAPI(ctx, cluster, best.url)
-		if err != nil {
-			return nil, err
-		}
-		return report.Members, nil
-	}
-	// The list takes a sign-in, which takes a quorum. So only those that answered are known.
-	var members []*pb.Member
-	for _, a := range answers {
-		members = append(members, &pb.Member{ID: a.memberID(), Name: a.Name, ClientURLs: []string{a.url}, IsLearner: a.Status.IsLearner})
-	}
-	return members, nil
 }
 
 // askAll asks several members at once, each at the first of its URLs that answers.
@@ -163,8 +141,7 @@ func fetchReport(ctx context.Context, cluster *connection, url string) (*etcdapi
 }
 
 // askThroughAPI makes a report from etcd's API, which needs the member to be ready. It serves for
-// the list of members behind a sign-in, and for whatever gives no report: a Unix socket, etcd, or a
-// member that has yet to be upgraded.
+// whatever gives no report: a Unix socket, etcd, or a member that has yet to be upgraded.
 func askThroughAPI(ctx context.Context, cluster *connection, url string) (*etcdapi.Report, error) {
 	client, err := cluster.connect(ctx, url)
 	if err != nil {

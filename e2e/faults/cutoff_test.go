@@ -38,7 +38,13 @@ func cutOffFollower(t *testing.T, c *harness.Cluster, p *partitioner) *harness.M
 
 func TestStatusNamesAMemberThatIsCutOffFromItsPeers(t *testing.T) {
 	c, p := startBehindProxies(t, harness.Options{Size: 3, Args: quickElections})
-	stranded := cutOffFollower(t, c, p)
+	// Signing in takes a quorum, so status must do without.
+	client := harness.Must(c.Client())(t)
+	harness.Must(client.UserAdd(t.Context(), "root", "secret"))(t)
+	harness.Must(client.UserGrantRole(t.Context(), "root", "root"))(t)
+	stranded := harness.Must(c.Follower())(t)
+	harness.Must(harness.Must(c.Client(stranded))(t).AuthEnable(t.Context()))(t)
+	p.isolate(stranded, false)
 	expectDegraded := func() {
 		t.Helper()
 		for _, asked := range [][]*harness.Member{c.Members, c.Members[:1], c.Members[1:2], c.Members[2:]} {

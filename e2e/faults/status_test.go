@@ -8,7 +8,7 @@ import (
 )
 
 // A learner answers for itself, but etcd's API does not let it list the members.
-func TestStatusThroughALearnerThatCannotListTheMembers(t *testing.T) {
+func TestStatusThroughALearnerWithAuthenticationOn(t *testing.T) {
 	pki := harness.Must(harness.NewPKI(t.TempDir()))(t)
 	c := harness.New(t, harness.Options{PKI: pki, Args: quickElections})
 	voter, learner := c.Members[0], c.NewMember()
@@ -20,13 +20,11 @@ func TestStatusThroughALearnerThatCannotListTheMembers(t *testing.T) {
 	harness.Must(client.AuthEnable(t.Context()))(t)
 	asRoot := []string{"status", "--cacert=" + pki.CA.CertFile, "--cert=" + pki.Client.CertFile, "--key=" + pki.Client.KeyFile}
 
-	output, status := runTool(t, []*harness.Member{learner, voter}, asRoot...)
-	if status != 0 || !strings.Contains(output, "leader") || !strings.Contains(output, "learner") {
-		t.Errorf("through both, exit status %d:\n%s", status, output)
-	}
-	output, status = runTool(t, []*harness.Member{learner}, asRoot...)
-	if status != 1 || !strings.Contains(output, "add a voter to --endpoints") {
-		t.Errorf("through the learner alone, exit status %d:\n%s", status, output)
+	for _, asked := range [][]*harness.Member{{learner, voter}, {learner}} {
+		output, status := runTool(t, asked, asRoot...)
+		if status != 0 || !strings.Contains(output, "leader") || !strings.Contains(output, "learner") {
+			t.Errorf("through %d members, exit status %d:\n%s", len(asked), status, output)
+		}
 	}
 }
 

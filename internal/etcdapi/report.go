@@ -17,7 +17,7 @@ const quorumCheckElections = 3
 
 // Report is what a member says of itself to quorate status. It is given from the moment that the
 // member starts and asks for no token, since signing in takes a quorum and a report is needed most
-// without one. So it holds no more than /metrics does, but for the members' list.
+// without one. So it holds no more than /metrics does, but for the members' names and client URLs.
 type Report struct {
 	Status *pb.StatusResponse `json:"status"`
 	Name   string             `json:"name"`
@@ -27,8 +27,7 @@ type Report struct {
 	LogTerm  uint64            `json:"logTerm"`
 	LogIndex uint64            `json:"logIndex"`
 	Alarms   []*pb.AlarmMember `json:"alarms"`
-	// Members is left out while listing them takes a token.
-	Members []*pb.Member `json:"members,omitempty"`
+	Members  []*pb.Member      `json:"members"`
 }
 
 func (s *Server) serveReport(w http.ResponseWriter, r *http.Request) {
@@ -44,8 +43,8 @@ func (s *Server) serveReport(w http.ResponseWriter, r *http.Request) {
 		Status: status, Name: s.cfg.Name, InQuorum: inQuorum,
 		LogTerm: last.Term, LogIndex: last.Index, Alarms: s.alarms(pb.AlarmType_NONE),
 	}
-	if !s.state.Auth().Enabled() {
-		report.Members = listMembers(s.state.Cluster())
+	for _, m := range s.state.Cluster().Members {
+		report.Members = append(report.Members, &pb.Member{ID: m.ID, Name: m.Name, ClientURLs: m.ClientURLs, IsLearner: m.Learner})
 	}
 	writeJSON(w, http.StatusOK, report)
 }

@@ -3,7 +3,6 @@ package replica
 import (
 	"context"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -138,25 +137,13 @@ func (r *Replica) pollClocks() (latest int64, ok bool) {
 
 // readClocks asks members for their dates, and waits one election timeout at most.
 func (r *Replica) readClocks(members []uint64) (readings []clockReading) {
-	ctx, cancel := context.WithTimeout(r.ctx, r.options.ElectionTimeout)
-	defer cancel()
-	var mu sync.Mutex
-	var asking sync.WaitGroup
-	for _, member := range members {
-		asking.Go(func() {
-			askedAt := time.Now()
-			reply, callErr := r.call(ctx, nil, member, methodDate, nil)
-			dates, err := decodeInts(reply)
-			if callErr != nil || err != nil || len(dates) != 1 {
-				return
-			}
+	askedAt := time.Now()
+	r.askEach(r.ctx, members, methodDate, nil, func(_ uint64, reply []byte) {
+		if dates, err := decodeInts(reply); err == nil && len(dates) == 1 {
 			halfway := askedAt.Add(time.Since(askedAt) / 2)
-			mu.Lock()
-			defer mu.Unlock()
 			readings = append(readings, clockReading{dates[0], halfway})
-		})
-	}
-	asking.Wait()
+		}
+	})
 	return readings
 }
 

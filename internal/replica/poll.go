@@ -25,20 +25,29 @@ func (r *Replica) Ask(ctx context.Context, member uint64, method peer.Method, re
 // AskAll calls all members, this one too, and returns the replies by member. It waits one election
 // timeout at most.
 func (r *Replica) AskAll(ctx context.Context, method peer.Method, request []byte) map[uint64][]byte {
+	var members []uint64
+	for _, member := range r.machine.Cluster().Members {
+		members = append(members, member.ID)
+	}
+	replies := map[uint64][]byte{}
+	r.askEach(ctx, members, method, request, func(member uint64, reply []byte) { replies[member] = reply })
+	return replies
+}
+
+// askEach asks members at once, and hands each reply to take as it comes, one at a time.
+func (r *Replica) askEach(ctx context.Context, members []uint64, method peer.Method, request []byte, take func(member uint64, reply []byte)) {
 	var mu sync.Mutex
 	var asking sync.WaitGroup
-	replies := map[uint64][]byte{}
-	for _, member := range r.machine.Cluster().Members {
+	for _, member := range members {
 		asking.Go(func() {
-			if reply, err := r.Ask(ctx, member.ID, method, request); err == nil {
+			if reply, err := r.Ask(ctx, member, method, request); err == nil {
 				mu.Lock()
 				defer mu.Unlock()
-				replies[member.ID] = reply
+				take(member, reply)
 			}
 		})
 	}
 	asking.Wait()
-	return replies
 }
 
 // Poll asks all members how far they have applied.
