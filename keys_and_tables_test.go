@@ -244,7 +244,8 @@ func TestSerializableReadsOfKeysHoldThroughACompaction(t *testing.T) {
 			s.put("/read/a", "")
 			s.run("BEGIN ISOLATION LEVEL SERIALIZABLE")
 			s.run("INSERT INTO orders SELECT $1, count(*) FROM etcd.kv WHERE key LIKE '/read/%' ON CONFLICT (id) DO UPDATE SET item = ''", id)
-			if change(); compacts {
+			change()
+			if compacts {
 				s.compactKeys()
 			}
 			if id == 0 {

@@ -101,7 +101,8 @@ func TestRandomHistoriesReadBackAsTheyWere(t *testing.T) {
 				if random.IntN(4) == 0 {
 					copied.apply(t, s.rows("SELECT operation, old_row, new_row FROM quorate.changes('t', $1)", copiedTo))
 					want := tableCopy{}.apply(t, s.rows("SELECT 'INSERT', NULL, to_jsonb(t) FROM t"))
-					if copiedTo = revision; !reflect.DeepEqual(copied, want) {
+					copiedTo = revision
+					if !reflect.DeepEqual(copied, want) {
 						t.Fatalf("at revision %d the feed leads to %v, and the table has %v", revision, copied, want)
 					}
 				}
@@ -111,7 +112,8 @@ func TestRandomHistoriesReadBackAsTheyWere(t *testing.T) {
 					clause := fmt.Sprint("AS OF SYSTEM TIME ", revision)
 					s.run("BEGIN READ ONLY " + clause)
 					whole := s.readAll("", queries)
-					if s.run("COMMIT"); whole != rows || s.readAll(clause, queries) != rows {
+					s.run("COMMIT")
+					if whole != rows || s.readAll(clause, queries) != rows {
 						t.Fatalf("%s gives\n%swhere there was\n%s", clause, whole, rows)
 					}
 				}

@@ -168,7 +168,8 @@ func runRestore(args []string) int {
 		progress := newProgressLine("restoring")
 		file.Progress = progress.Show
 		err = file.Restore(ctx, restoreOptions(cfg))
-		if progress.Clear(); err == nil {
+		progress.Clear()
+		if err == nil {
 			fmt.Printf("Restored %s into %s.\n", summarize(file), cfg.DataDir)
 		}
 		return err

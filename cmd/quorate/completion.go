@@ -27,7 +27,8 @@ func runCobra(args []string) int {
 			}
 		}
 	}
-	if root.SetArgs(args); root.Execute() != nil {
+	root.SetArgs(args)
+	if root.Execute() != nil {
 		return exitUsage
 	}
 	return 0

@@ -88,7 +88,8 @@ func connectShell(ctx context.Context, s *shell.Shell, url string) error {
 	}
 	terminal := shell.OpenTerminal("")
 	config.Password, err = terminal.PasswordPrompt("Password: ")
-	if terminal.Close(); err != nil {
+	terminal.Close()
+	if err != nil {
 		return err
 	}
 	return s.Connect(ctx, config)

@@ -75,7 +75,8 @@ func startPostgres(w workload, size int) (*database, error) {
 		return nil, errors.Join(err, primary.Close())
 	}
 	source := primary.URL
-	if address := regexp.MustCompile(`127[.0-9]+:[0-9]+`).FindString(source); w.roundTrip > 0 {
+	address := regexp.MustCompile(`127[.0-9]+:[0-9]+`).FindString(source)
+	if w.roundTrip > 0 {
 		go harness.Delay(front, address, w.roundTrip)
 		source = strings.Replace(source, address, front.Addr().String(), 1)
 	}

@@ -85,7 +85,8 @@ func run() error {
 	if len(rows) == 0 && failed == nil {
 		return fmt.Errorf("no workload matches %q", *pattern)
 	}
-	if printTables(os.Stdout, rows); *chart != "" {
+	printTables(os.Stdout, rows)
+	if *chart != "" {
 		failed = errors.Join(failed, writeChart(*chart, rows))
 	}
 	if *guide != "" {

@@ -86,7 +86,8 @@ func TestMiniflux(t *testing.T) {
 				"RUN_MIGRATIONS=1", "CREATE_ADMIN=1", "ADMIN_USERNAME=admin", "ADMIN_PASSWORD=password")
 			server := harness.Must(harness.Spawn(cmd))(t)
 			t.Cleanup(func() {
-				if server.Kill(); strings.Contains(server.Output(), "level=ERROR") {
+				server.Kill()
+				if strings.Contains(server.Output(), "level=ERROR") {
 					t.Error(server.Tail())
 				}
 			})

@@ -67,7 +67,8 @@ func TestUsersRolesAndPermissions(t *testing.T) {
 		tw.signIn("root", "root")
 		tw.call("AuthEnable", &pb.AuthEnableRequest{})
 		for round := range *rounds * 4 {
-			if tw.signIn("root", "root"); round == *rounds*2 {
+			tw.signIn("root", "root")
+			if round == *rounds*2 {
 				tw.swapData(false)
 			}
 			for range 8 {

@@ -144,7 +144,8 @@ func (l *load) verify(c *harness.Cluster) {
 		}
 		client, stored := harness.Must(c.Client(m))(l), map[string]int64{}
 		for _, kv := range harness.Must(client.Get(l.Context(), "load/", clientv3.WithPrefix()))(l).Kvs {
-			if stored[string(kv.Key)] = kv.ModRevision; kv.Version != 1 || string(kv.Value) != string(kv.Key) {
+			stored[string(kv.Key)] = kv.ModRevision
+			if kv.Version != 1 || string(kv.Value) != string(kv.Key) {
 				l.Fatalf("%s holds %v", m.Name, kv)
 			}
 		}

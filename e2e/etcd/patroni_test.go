@@ -85,7 +85,8 @@ func TestPatroniFailsPostgreSQLOver(t *testing.T) {
 		cmd.Dir, cmd.Env, cmd.SysProcAttr = dir, []string{"PATH=/usr/bin:/bin", "HOME=" + dir}, &syscall.SysProcAttr{Credential: credential}
 		p := postgres{harness.Must(harness.Spawn(cmd))(t), filepath.Join(dir, name), "postgres://postgres@" + address, bins[0]}
 		t.Cleanup(func() {
-			if p.crash(); t.Failed() {
+			p.crash()
+			if t.Failed() {
 				t.Logf("Patroni %s:\n%s", name, p.Tail())
 			}
 		})

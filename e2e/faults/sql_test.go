@@ -72,7 +72,8 @@ func TestHandingOverFailsNoTransaction(t *testing.T) {
 			harness.Check(t, other.Start())
 		}
 		restarted.Store(true)
-		if load.Wait(); testing.Short() {
+		load.Wait()
+		if testing.Short() {
 			break
 		}
 	}
@@ -108,7 +109,8 @@ func TestClientsWithThreeHostsCarryOn(t *testing.T) {
 	visit()
 
 	var visits int
-	if err := connect(t, c.Members[1].SQLURL).QueryRow(t.Context(), "SELECT count(*) FROM visits").Scan(&visits); visits != 4 {
+	err = connect(t, c.Members[1].SQLURL).QueryRow(t.Context(), "SELECT count(*) FROM visits").Scan(&visits)
+	if visits != 4 {
 		t.Errorf("there are %d visits, want 4: %v", visits, err)
 	}
 }

@@ -94,7 +94,8 @@ func TestDataMovesFromEtcdAndBack(t *testing.T) {
 		if got := strings.Fields(p.kubectl("", "get", "configmaps", "-o", "name")); !slices.Equal(got, created) {
 			t.Errorf("on %s: listed %q, want %q", p.Kind, got, created)
 		}
-		if server.Kill(); next == "" {
+		server.Kill()
+		if next == "" {
 			break
 		}
 
@@ -145,7 +146,8 @@ func (p *controlPlane) run(cmd *exec.Cmd) string {
 func (p *controlPlane) spawn(cmd *exec.Cmd) *harness.Process {
 	process := harness.Must(harness.Spawn(cmd))(p)
 	p.Cleanup(func() {
-		if process.Kill(); p.Failed() {
+		process.Kill()
+		if p.Failed() {
 			p.Logf("%s:\n%s", cmd.Path, process.Tail())
 		}
 	})
@@ -216,7 +218,8 @@ func probe(url string) error {
 		return err
 	}
 	defer resp.Body.Close()
-	if body, _ := io.ReadAll(resp.Body); resp.StatusCode != http.StatusOK {
+	body, _ := io.ReadAll(resp.Body)
+	if resp.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s: %s: %s", url, resp.Status, body)
 	}
 	return nil
@@ -250,7 +253,8 @@ func (p *controlPlane) kubectl(input string, args ...string) (output string) {
 		cmd := p.kubectlCommand(args...)
 		cmd.Stdin = strings.NewReader(input)
 		printed, err := cmd.CombinedOutput()
-		if output = string(printed); err != nil {
+		output = string(printed)
+		if err != nil {
 			return fmt.Errorf("kubectl %s: %w\n%s", args, err, output)
 		}
 		return nil

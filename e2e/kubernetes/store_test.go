@@ -95,7 +95,8 @@ func (s *store) UpdateTransformer(modify suite.TransformerModifier) (undo func()
 }
 
 func (s *store) breakTransformer(broken bool) {
-	if s.transformer.use(s.prefixer); broken {
+	s.transformer.use(s.prefixer)
+	if broken {
 		s.transformer.use(unreadable{s.prefixer})
 	}
 }

@@ -109,7 +109,8 @@ func dump(t *testing.T, url string) string {
 // transfer copies a database by pg_dump in the given format.
 func transfer(t *testing.T, from, to, format string) {
 	t.Helper()
-	if archive := tool(t, "", "pg_dump", "--format", format, from); format == "plain" {
+	archive := tool(t, "", "pg_dump", "--format", format, from)
+	if format == "plain" {
 		psql(t, to, archive)
 	} else {
 		tool(t, archive, "pg_restore", "--exit-on-error", "--dbname", to)

@@ -92,7 +92,8 @@ func (s *Server) serve(readyLine string, settings []string) error {
 func (s *Server) command(name string, args ...string) (*exec.Cmd, error) {
 	path, err := Tool(name)
 	cmd := exec.Command(path, append(args, "-D", s.dir)...)
-	if cmd.Dir = s.dir; err == nil && os.Geteuid() == 0 {
+	cmd.Dir = s.dir
+	if err == nil && os.Geteuid() == 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 		err = os.Chown(s.dir, nobody, nobody)
 	}

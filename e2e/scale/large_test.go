@@ -25,14 +25,16 @@ func TestLargeStore(t *testing.T) {
 	}
 	c, ctx := harness.New(t, harness.Options{Args: []string{"--memory-budget=2GiB"}}), t.Context()
 	var disk unix.Statfs_t
-	if harness.Check(t, unix.Statfs(c.Dir, &disk)); float64(disk.Bavail)*float64(disk.Bsize) < 2.5**gigabytes*1e9 {
+	harness.Check(t, unix.Statfs(c.Dir, &disk))
+	if float64(disk.Bavail)*float64(disk.Bsize) < 2.5**gigabytes*1e9 {
 		t.Fatalf("%s has too little room", c.Dir)
 	}
 	first, client := c.Members[0], harness.Must(c.Client())(t)
 	each := int(*gigabytes * 1e9 / meanValueBytes / 2)
 	checkMemory := func(m *harness.Member, when string) {
 		peak := harness.Must(m.PeakMemory())(t)
-		if t.Logf("%s: %d MiB of memory at most, %d MiB on disk", when, peak>>20, diskMiB(m.DataDir)); peak > budgetBytes*5/4 {
+		t.Logf("%s: %d MiB of memory at most, %d MiB on disk", when, peak>>20, diskMiB(m.DataDir))
+		if peak > budgetBytes*5/4 {
 			t.Error("that is over 1.25 times the budget")
 		}
 	}

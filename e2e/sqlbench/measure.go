@@ -48,7 +48,8 @@ func (s *server) settle() (used time.Duration, err error) {
 			time.Sleep(interval)
 			return 1, nil
 		})
-		if used += t.cpu; err != nil || t.cpu < idle {
+		used += t.cpu
+		if err != nil || t.cpu < idle {
 			return used, err
 		}
 	}

@@ -31,7 +31,8 @@ func start(t *testing.T) (*harness.Member, *pgconn.PgConn) {
 	harness.Check(t, unix.Prlimit(member.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: capBytes, Max: capBytes}, nil))
 	t.Cleanup(func() {
 		peak := harness.Must(member.PeakMemory())(t)
-		if t.Logf("the member's peak was %d MiB", peak>>20); peak > allowedBytes {
+		t.Logf("the member's peak was %d MiB", peak>>20)
+		if peak > allowedBytes {
 			t.Errorf("that is over %d MiB", allowedBytes>>20)
 		}
 	})

@@ -46,7 +46,8 @@ func TestCorpus(t *testing.T) {
 				if excused[place] {
 					continue
 				}
-				if counted++; err == nil {
+				counted++
+				if err == nil {
 					passed++
 				} else if failures++; failures <= reportedFailuresPerFile {
 					t.Errorf("%s: %v\n%s", place, err, r.SQL)

@@ -290,7 +290,8 @@ func (g *generator) from(outer scope, depth int) (string, scope) {
 		}
 		right, columns := g.source(visible, depth-1)
 		on := g.link(s, columns)
-		if s = slices.Concat(s, columns); join != "FULL JOIN" && g.oneIn(3) {
+		s = slices.Concat(s, columns)
+		if join != "FULL JOIN" && g.oneIn(3) {
 			on += pick(g, []string{" AND ", " AND ", " OR "}) + g.condition(s, 0)
 		}
 		text += fmt.Sprintf(" %s %s ON %s", join, right, on)
@@ -355,7 +356,8 @@ func (g *generator) grouped() string {
 	}
 	for range 1 + g.IntN(3) {
 		call := "count(*)"
-		if calls := aggregates[g.anyType().name]; g.oneIn(4) {
+		calls := aggregates[g.anyType().name]
+		if g.oneIn(4) {
 			g.use("aggregate with ORDER BY")
 			operand, template, _ := strings.Cut(pick(g, sortedAggregates), ":")
 			call = fmt.Sprintf(template, g.key(typeNamed(operand), s))

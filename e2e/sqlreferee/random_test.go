@@ -49,14 +49,16 @@ type statement struct {
 func runAll(t *testing.T, conn *pgconn.PgConn, batch []statement) []outcome {
 	t.Helper()
 	for _, s := range batch {
-		if conn.Frontend().Send(&pgproto3.Query{String: s.text}); strings.HasPrefix(s.text, "BEGIN") {
+		conn.Frontend().Send(&pgproto3.Query{String: s.text})
+		if strings.HasPrefix(s.text, "BEGIN") {
 			conn.Frontend().Send(&pgproto3.Query{String: "ROLLBACK"})
 		}
 	}
 	harness.Check(t, conn.Frontend().Flush())
 	outcomes := make([]outcome, len(batch))
 	for i, s := range batch {
-		if outcomes[i] = receive(t, conn, s); strings.HasPrefix(s.text, "BEGIN") {
+		outcomes[i] = receive(t, conn, s)
+		if strings.HasPrefix(s.text, "BEGIN") {
 			receive(t, conn, s)
 		}
 	}

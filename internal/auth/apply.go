@@ -283,7 +283,8 @@ func (s *State) holders(roleName string) []string {
 
 func (e edit) putUser(u User) {
 	e.derivePermissions(&u)
-	if e.byID[u.ID] = &u; u.ID == PostgresID {
+	e.byID[u.ID] = &u
+	if u.ID == PostgresID {
 		e.store(postgresRecord, u)
 		return
 	}

@@ -59,8 +59,11 @@ func (d Dump) Store(w Writer) {
 		}
 		if known := d.SQL.Users[u.Name]; known == nil {
 			u.ID = e.newID()
-		} else if u.ID, u.Profile = known.ID, known.Profile; bytes.Equal(known.Bcrypt, u.Bcrypt) {
-			u.SCRAM = known.SCRAM
+		} else {
+			u.ID, u.Profile = known.ID, known.Profile
+			if bytes.Equal(known.Bcrypt, u.Bcrypt) {
+				u.SCRAM = known.SCRAM
+			}
 		}
 		e.store(userPrefix+u.Name, u)
 	}

@@ -198,8 +198,11 @@ func (e edit) change(c Change) error {
 	if old == nil || old.Name != u.Name || old.SCRAM != u.SCRAM || !bytes.Equal(old.Bcrypt, u.Bcrypt) || old.NoLogin != u.NoLogin {
 		e.settings.Revision++
 		u.PasswordRevision = e.Revision()
-	} else if u.PasswordRevision = old.PasswordRevision; old.Superuser() != u.Superuser() {
-		e.settings.Revision++
+	} else {
+		u.PasswordRevision = old.PasswordRevision
+		if old.Superuser() != u.Superuser() {
+			e.settings.Revision++
+		}
 	}
 	e.putUser(u)
 	return nil

@@ -113,7 +113,8 @@ func decodeFields(record []byte) (map[protowire.Number]field, error) {
 			return nil, errMalformed
 		}
 		var f field
-		if value := record[protowire.SizeTag(tag):]; kind == protowire.BytesType {
+		value := record[protowire.SizeTag(tag):]
+		if kind == protowire.BytesType {
 			f.bytes, _ = protowire.ConsumeBytes(value)
 		} else {
 			f.number, _ = protowire.ConsumeVarint(value)

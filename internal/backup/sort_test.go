@@ -24,7 +24,8 @@ func TestSorterMergesItsRuns(t *testing.T) {
 			got = append(got, item)
 			return nil
 		})
-		if slices.SortFunc(items, bytes.Compare); err != nil || !slices.EqualFunc(got, items, bytes.Equal) {
+		slices.SortFunc(items, bytes.Compare)
+		if err != nil || !slices.EqualFunc(got, items, bytes.Equal) {
 			t.Fatalf("got %q, %v; want %q", got, err, items)
 		}
 	})

@@ -130,7 +130,8 @@ func (w *writer) build(machine *state.Machine) (size int64, err error) {
 		serial++
 		return w.put(rowsBucket, number(serial), rows)
 	}))
-	if w.commit(); w.err != nil || err != nil {
+	w.commit()
+	if w.err != nil || err != nil {
 		return 0, cmp.Or(w.err, err)
 	}
 	return w.tx.Size(), nil
@@ -215,7 +216,8 @@ func (w *writer) writeKeys(view *mvcc.View) error {
 	horizon := max(view.Horizon(mvcc.Keys), mvcc.FirstRevision)
 	last, position := mvcc.FirstRevision, uint64(0)
 	write := func(e mvcc.Event) error {
-		if position++; e.Record.Mod != last {
+		position++
+		if e.Record.Mod != last {
 			last, position = e.Record.Mod, 0
 		}
 		row := revisionKey(last, position)

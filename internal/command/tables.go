@@ -83,18 +83,21 @@ func (c *Commit) Write(w *wire.Writer) {
 	wire.WriteList(w, c.Unchanged, WriteSpan)
 	w.Uint(uint64(c.Since))
 	w.Bytes(c.Writes)
-	if w.Uint(c.Pieces); c.Pieces > 0 {
+	w.Uint(c.Pieces)
+	if c.Pieces > 0 {
 		c.Stage.Write(w)
 		WriteSpan(w, c.StagedSpan)
 	}
 	w.Bool(c.Grows)
 	w.Uint(c.ReplacedBytes)
 	wire.WriteList(w, c.Dropped, WriteSpan)
-	if w.Bool(c.Fence != nil); c.Fence != nil {
+	w.Bool(c.Fence != nil)
+	if c.Fence != nil {
 		w.Bytes(c.Fence.Key)
 		w.Int(c.Fence.Value)
 	}
-	if w.Bool(c.Keys != nil); c.Keys != nil {
+	w.Bool(c.Keys != nil)
+	if c.Keys != nil {
 		c.Keys.write(w)
 	}
 	wire.WriteList(w, c.Users, func(w *wire.Writer, change auth.Change) {

@@ -51,7 +51,8 @@ func (l *Listeners) DialPeer(ctx context.Context, url string) (net.Conn, error) 
 		return nil, err
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, e.Network, e.Address)
-	if conn = socket.Wrap(conn); err != nil || !e.Secure() {
+	conn = socket.Wrap(conn)
+	if err != nil || !e.Secure() {
 		return conn, err
 	}
 	secured := tls.Client(conn, l.peerTLS.dialConfig(cmp.Or(e.Host(), "localhost")))

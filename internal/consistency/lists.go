@@ -33,7 +33,8 @@ func (s *session) useLists(ctx context.Context) {
 	var txn listTxn
 	plan := make([]listStep, 1+s.random.IntN(4))
 	for i := range plan {
-		if plan[i].List = s.random.IntN(listCount); s.random.IntN(2) == 0 {
+		plan[i].List = s.random.IntN(listCount)
+		if s.random.IntN(2) == 0 {
 			plan[i].Appended = fmt.Sprint(s.numbers.Add(1))
 		}
 	}
@@ -88,7 +89,8 @@ func checkLists(level int, txns []listTxn, rows [][]string) error {
 		happened[i] = txn.Outcome == committed ||
 			txn.Outcome == unknown && slices.ContainsFunc(txn.Steps, func(s listStep) bool { return present[s.Appended] })
 		for _, step := range txn.Steps {
-			if writer[step.Appended] = i; step.Appended != "" && present[step.Appended] != happened[i] {
+			writer[step.Appended] = i
+			if step.Appended != "" && present[step.Appended] != happened[i] {
 				return fmt.Errorf("%+v: the presence of item %s is %t", txn, step.Appended, present[step.Appended])
 			}
 		}

@@ -178,7 +178,8 @@ func replay(history []*mvccpb.Event, through int64) (s store) {
 func (k *Keys) checkLinearizable(writtenAt map[string]int64) error {
 	var operations []porcupine.Operation
 	for _, op := range k.operations {
-		if in := op.Input; op.Output.Error != "" {
+		in := op.Input
+		if op.Output.Error != "" {
 			op.Return = math.MaxInt64
 			switch {
 			case in.Kind == Write && writtenAt[in.Value] != 0:

@@ -126,7 +126,8 @@ func (t *Tables) checkFollowers(ctx context.Context, revision int64, receipts []
 		err = Sleep(ctx, retryPause)
 	}
 	t.stopFollowing()
-	if t.following.Wait(); err != nil {
+	t.following.Wait()
+	if err != nil {
 		return fmt.Errorf("the watcher has reached revision %d and the consumer %d, of %d", t.watcher.through.Load(), t.consumer.through.Load(), revision)
 	}
 	var want []string

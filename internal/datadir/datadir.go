@@ -129,7 +129,8 @@ func (d *Dir) inspect() error {
 	if identity.Format > Format {
 		return setting.Wrong(fmt.Errorf("it has format %d, and this version of Quorate reads up to %d", identity.Format, Format))
 	}
-	if d.HalfRestored = identity.Restoring; !identity.Unfinished {
+	d.HalfRestored = identity.Restoring
+	if !identity.Unfinished {
 		d.Identity = &identity
 	}
 	return nil

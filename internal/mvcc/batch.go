@@ -149,10 +149,12 @@ func (b *Batch) keepPast(space Space, key []byte, old *Record, revision Revision
 	if stored == nil {
 		stored = b.pending.record(space, *old)
 	}
-	if old.Value = stored[len(stored)-len(old.Value):]; old.Mod == revision {
+	old.Value = stored[len(stored)-len(old.Value):]
+	if old.Mod == revision {
 		return len(stored)
 	}
-	if b.value = pastKey(b.value[:0], space, key, revision); len(stored) >= minArchivedBytes {
+	b.value = pastKey(b.value[:0], space, key, revision)
+	if len(stored) >= minArchivedBytes {
 		b.pending.set(b.value, binary.AppendUvarint([]byte{0}, uint64(old.Mod)))
 		b.value = archiveKey(b.value[:0], space, key, revision)
 	}

@@ -157,7 +157,8 @@ func (s *cacheShard) add(t tag, since epoch, key, stored []byte) {
 		s.largeBytes += s.large[t].size() + largeItemBytes
 	default:
 		chunks := len(s.chunks)
-		if s.append(item{t, since, key, stored}); len(s.chunks) == chunks {
+		s.append(item{t, since, key, stored})
+		if len(s.chunks) == chunks {
 			return
 		}
 		if usedBytes := chunks * s.chunkBytes; chunks > 1 && 2*usedBytes > 3*s.smallBytes {
@@ -199,7 +200,8 @@ func (s *cacheShard) dropOldest(keepLive bool) {
 	for chunk, offset := s.chunks[0], 0; offset < len(chunk); {
 		it := decodeItem(chunk[offset:])
 		if p, found := s.index.get(it.tag); found && p == placeOf(s.oldest, offset) {
-			if s.remove(it.tag); keepLive {
+			s.remove(it.tag)
+			if keepLive {
 				s.append(it)
 			}
 		}

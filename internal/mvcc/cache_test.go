@@ -24,7 +24,8 @@ func TestCacheHasTheLastWriteOrNothing(t *testing.T) {
 			c.offer(key, nil, 1)
 		default:
 			if got, hit := c.get(key, 1); hit {
-				if hits++; want[string(key)] == nil || !bytes.Equal(got, want[string(key)]) {
+				hits++
+				if want[string(key)] == nil || !bytes.Equal(got, want[string(key)]) {
 					t.Fatalf("step %d: %s has %v, want %v", step, key, got, want[string(key)])
 				}
 			}

@@ -97,7 +97,8 @@ func eachInBlock(block []byte, visit func(*Change) bool) (finished bool, err err
 	in := wire.NewReader(block)
 	var c Change
 	for in.More() {
-		if c.read(in); !visit(&c) {
+		c.read(in)
+		if !visit(&c) {
 			return false, nil
 		}
 	}

@@ -94,7 +94,8 @@ func (db *database) findPast(space Space, horizon Revision, done *collection, ga
 		finished, err := eachInBlock(blocks.value, func(c *Change) bool {
 			if c.Revision > done.pastThrough && c.Revision <= horizon && c.replacedBytes > 0 && !c.repeats {
 				size := c.replacedBytes
-				if key = pastKey(key[:0], space, c.Key, c.Revision); size >= minArchivedBytes {
+				key = pastKey(key[:0], space, c.Key, c.Revision)
+				if size >= minArchivedBytes {
 					db.deletedBytes.Add(int64(size))
 					size = stubBytes
 				}

@@ -153,7 +153,8 @@ func (r *Record) decode(space Space, stored []byte) error {
 	if width <= 0 {
 		return Damaged("record", wire.ErrMalformed)
 	}
-	if r.Mod, r.Value = Revision(mod), stored[width:]; space == Tables {
+	r.Mod, r.Value = Revision(mod), stored[width:]
+	if space == Tables {
 		return nil
 	}
 	in := wire.NewReader(r.Value)

@@ -23,7 +23,8 @@ type Changes struct {
 // Those below the horizon are left out, and those of a large commit until it is Settled.
 func (r *Reader) Changes(space Space, from, through Revision, reverse bool) *Changes {
 	c := &Changes{reader: r, space: space, from: max(from, r.horizons[space], 0), through: min(through, r.revision), reverse: reverse}
-	if c.blocks.Start = blockKey(space, c.from, 0)[1:]; c.from > c.through {
+	c.blocks.Start = blockKey(space, c.from, 0)[1:]
+	if c.from > c.through {
 		c.blocks = nothing
 	} else if reverse {
 		// Walking back starts at the block that holds the revision after the last one wanted.

@@ -80,7 +80,8 @@ func (w *tableWriter) add(key, value []byte) error {
 			return err
 		}
 	}
-	if w.bytes += int64(len(key) + len(value)); value == nil {
+	w.bytes += int64(len(key) + len(value))
+	if value == nil {
 		return w.table.Delete(key)
 	}
 	return w.table.Set(key, value)

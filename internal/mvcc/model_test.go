@@ -113,7 +113,8 @@ func (m *model) writeRows(state map[string]Record) {
 		var writes Writes
 		for i, key := range piece {
 			w := Write{Key: []byte(key), Delete: i > 0 && m.IntN(3) == 0}
-			if delete(state, key); !w.Delete {
+			delete(state, key)
+			if !w.Delete {
 				w.Value = m.value()
 				state[key] = Record{Mod: revision, Value: w.Value}
 			}
@@ -249,7 +250,8 @@ func (m *model) verify(r *Reader, count func(Span, Revision) (int, error)) {
 func (m *model) changes(walk *Changes) (all []Change) {
 	for {
 		c, err := walk.Next()
-		if check(m, err); c == nil {
+		check(m, err)
+		if c == nil {
 			return all
 		}
 		all = append(all, *c)
@@ -265,7 +267,8 @@ func (m *model) verifyEvents(r *Reader, at Revision) {
 		e, err := r.Event(m.space, &c, true)
 		check(m, err)
 		m.same("Previous", e.Previous, m.states[c.Revision-1][string(e.Key)])
-		if state[string(e.Key)] = e.Record; e.Deleted {
+		state[string(e.Key)] = e.Record
+		if e.Deleted {
 			delete(state, string(e.Key))
 		}
 	}

@@ -57,7 +57,8 @@ func (it *pastIterator) Next() bool {
 		switch it.record = (Record{}); {
 		case it.recent.reverse:
 			// Walking back meets a key's newest version, and cannot turn round to find the right one.
-			if it.target = pastKey(it.target[:0], it.space, it.key, 0); replacedAt > it.at {
+			it.target = pastKey(it.target[:0], it.space, it.key, 0)
+			if replacedAt > it.at {
 				it.record, it.err = it.reader.getPast(it.space, it.key, it.at)
 			}
 		case replacedAt <= it.at:

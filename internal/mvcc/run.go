@@ -136,7 +136,8 @@ func (c *runCursor) load(p *runPlace) bool {
 	if p.i < 0 || p.i >= len(p.run.items) {
 		return false
 	}
-	if p.key = p.run.key(p.i); c.reverse {
+	p.key = p.run.key(p.i)
+	if c.reverse {
 		return bytes.Compare(p.key, c.lower) >= 0
 	}
 	return bytes.Compare(p.key, c.upper) < 0
@@ -164,7 +165,8 @@ func (c *runCursor) move(to func(*runPlace) int) {
 	for i := 0; i < len(c.places); i++ {
 		p := &c.places[i]
 		if next := to(p); next != p.i {
-			if p.i = next; !c.load(p) {
+			p.i = next
+			if !c.load(p) {
 				c.places = slices.Delete(c.places, i, i+1)
 				i--
 			}

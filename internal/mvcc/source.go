@@ -93,7 +93,8 @@ func newCursor(s *source, r byte, span Span, reverse bool) cursor {
 	}
 	c := cursor{base: s.base}
 	c.recent.lower, c.recent.upper = rangeBounds(r, span)
-	if c.recent.reverse = reverse; s.own != nil {
+	c.recent.reverse = reverse
+	if s.own != nil {
 		c.recent.include(s.own.sealed())
 	}
 	c.recent.include(s.active.runs)
@@ -147,7 +148,8 @@ func (c *cursor) pass() {
 }
 
 func (c *cursor) land(valid bool) {
-	if c.started = true; valid {
+	c.started = true
+	if valid {
 		c.stored = c.it.Key()
 	} else {
 		c.stored, c.err = nil, c.it.Error()
@@ -264,7 +266,8 @@ func (w *ownWrites) sealed() runs {
 // take returns all the writes, and starts afresh.
 func (w *ownWrites) take() generation {
 	taken := generation{runs: w.sealed(), discarded: w.discarded, bytes: w.bytes}
-	if clear(w.filter); w.bytes > maxKeptBatchBytes {
+	clear(w.filter)
+	if w.bytes > maxKeptBatchBytes {
 		w.unsorted = run{}
 	}
 	w.generation = generation{filter: w.filter}

@@ -211,7 +211,8 @@ func (b *Batch) unstage(span Span) error {
 		for within.step() {
 			b.pending.delete(within.key)
 		}
-		if within.Close(); within.Err() != nil {
+		within.Close()
+		if within.Err() != nil {
 			return within.Err()
 		}
 	}
@@ -350,7 +351,8 @@ func (it *stageIterator) nextPiece() bool {
 	if !it.step() || !it.recent.reverse && startsAfter(it.value, it.span.End) {
 		return false
 	}
-	if _, it.piece, it.err = decodePiece(it.value, it.piece[:0]); it.recent.reverse {
+	_, it.piece, it.err = decodePiece(it.value, it.piece[:0])
+	if it.recent.reverse {
 		slices.Reverse(it.piece)
 	}
 	it.rest = it.piece

@@ -75,7 +75,8 @@ func (c *conn) watch(interval time.Duration) error {
 			return nil
 		case <-ticker.C:
 		}
-		if silent++; c.heard.Swap(false) {
+		silent++
+		if c.heard.Swap(false) {
 			silent = 0
 		}
 	}
@@ -109,7 +110,8 @@ func (t *Transport) readFrames(c *conn, member uint64, tasks *sync.WaitGroup) er
 		if holdsFrame(c.reader) {
 			continue
 		}
-		if c.flush(); len(messages) > 0 {
+		c.flush()
+		if len(messages) > 0 {
 			t.Handler.Step(messages...)
 			clear(messages)
 			messages = messages[:0]

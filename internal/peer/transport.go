@@ -126,7 +126,8 @@ func (t *Transport) patience() time.Duration { return silentTimeouts * t.Electio
 // Serve accepts peers on a listener, in the background, until Close.
 func (t *Transport) Serve(listener net.Listener) {
 	t.tasks.Go(func() {
-		if err := t.server.Serve(listener); t.ctx.Err() == nil {
+		err := t.server.Serve(listener)
+		if t.ctx.Err() == nil {
 			t.Logger.Error("no longer accepting peers", "address", listener.Addr(), "error", err)
 		}
 	})

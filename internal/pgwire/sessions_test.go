@@ -144,7 +144,8 @@ func TestAnIdleConnectionIsSmall(t *testing.T) {
 		t.Cleanup(func() { _ = socket.Close() })
 	}
 	each := (inUse() - before) / connections
-	if t.Logf("%d bytes each", each); each > limitBytes {
+	t.Logf("%d bytes each", each)
+	if each > limitBytes {
 		t.Errorf("want at most %d", limitBytes)
 	}
 }

@@ -229,7 +229,8 @@ func (s *reads) endAll(err error, ends func(*wait) bool) {
 		s.readers -= w.readers
 		return true
 	}
-	if s.asking = slices.DeleteFunc(s.asking, endRound); endRound(s.gathering) {
+	s.asking = slices.DeleteFunc(s.asking, endRound)
+	if endRound(s.gathering) {
 		s.gathering = nil
 	}
 }

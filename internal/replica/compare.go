@@ -122,7 +122,8 @@ func (r *Replica) compareOnce(reign *Reign) error {
 			return r.accuseDissenters(reign, hashes, hash)
 		}
 	}
-	if delete(votes, ""); len(votes) > 1 {
+	delete(votes, "")
+	if len(votes) > 1 {
 		r.logger.Error("members hold different states, and no majority agrees on one", "index", index)
 	} else if reign.ctx.Err() == nil {
 		r.logger.Warn("too few members answered for their states to be compared", "index", index)

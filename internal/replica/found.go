@@ -112,7 +112,8 @@ func (r *Replica) found(members []state.Member) (identity datadir.Identity, foun
 	founders = &state.Cluster{}
 	for _, member := range members {
 		member.ID = cmp.Or(member.ID, memberID(member.PeerURLs, r.options.Founding.Token))
-		if founders = founders.With(member); member.Name == r.options.Name {
+		founders = founders.With(member)
+		if member.Name == r.options.Name {
 			identity.Member = member.ID
 		}
 	}

@@ -144,7 +144,8 @@ func (c *leaseClock) renew(ctx context.Context, ids []int64) ([]int64, error) {
 			expired = append(expired, t.LeaseRef)
 		default:
 			t.extend(now)
-			if ttls[i] = t.ttl; t.checkpoints > t.cleared {
+			ttls[i] = t.ttl
+			if t.checkpoints > t.cleared {
 				resets, clearing[t] = append(resets, command.LeaseCheckpoint{LeaseRef: t.LeaseRef}), t.checkpoints
 			}
 		}

@@ -119,7 +119,8 @@ var commandBuffers = sync.Pool{New: func() any { return new([]byte) }}
 // moveInto appends the command to an entry's data, and frees its buffer for another.
 func (p *Proposal) moveInto(data []byte) []byte {
 	start := len(data)
-	if data = append(data, p.encoded...); p.buffer != nil && cap(p.encoded) < maxEntryBytes {
+	data = append(data, p.encoded...)
+	if p.buffer != nil && cap(p.encoded) < maxEntryBytes {
 		*p.buffer = p.encoded
 		commandBuffers.Put(p.buffer)
 	}

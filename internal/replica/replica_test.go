@@ -40,7 +40,8 @@ func TestMemberThatDivergesStopsServingAndTheOthersGoOn(t *testing.T) {
 		if !errors.Is(err, rpctypes.ErrGRPCCorrupt) || !errors.Is(c.put(c.members[0], "b", 0), rpctypes.ErrGRPCCorrupt) {
 			c.Error("the member still serves")
 		}
-		if c.check(c.put(c.members[1], "b", 0)); c.leader() == c.members[0] {
+		c.check(c.put(c.members[1], "b", 0))
+		if c.leader() == c.members[0] {
 			c.Error("the member still leads")
 		}
 	})
@@ -54,7 +55,8 @@ func TestLeaderWithAStalledDiskGivesWayAndRevokesNothing(t *testing.T) {
 		for range 20 {
 			c.check(c.put(c.members[1], "held", lease))
 			ttls, err := c.members[1].RenewLeases(c.Context(), []int64{lease})
-			if c.check(err); ttls[0] != 2 {
+			c.check(err)
+			if ttls[0] != 2 {
 				c.Fatal("the lease was revoked")
 			}
 			time.Sleep(600 * time.Millisecond)
@@ -103,7 +105,8 @@ func TestMemberWhoseDiskWentBackInTimeStops(t *testing.T) {
 			c.check(c.members[0].MoveLeader(c.Context(), c.members[leader].ID()))
 			c.options[2].FS = backup
 			c.check(c.start(2))
-			if <-c.members[2].Done(); !errors.Is(c.members[2].Err(), consensus.ErrLostEntries) {
+			<-c.members[2].Done()
+			if !errors.Is(c.members[2].Err(), consensus.ErrLostEntries) {
 				c.Errorf("got %v", c.members[2].Err())
 			}
 		})

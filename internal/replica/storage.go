@@ -267,7 +267,8 @@ func (r *Replica) foldCommits() {
 		if more && (before != lastIndex || r.node.Commit() != before) {
 			sleep(r.ctx, lead)
 		}
-		if lastIndex = before; more {
+		lastIndex = before
+		if more {
 			terse.Signal(r.fold)
 		}
 	}

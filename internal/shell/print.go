@@ -46,7 +46,8 @@ func (s *Shell) print(result *pgconn.ResultReader) error {
 	}
 	tag, err := result.Close()
 	if err == nil && len(fields) > 0 {
-		if write(page); !s.CSV {
+		write(page)
+		if !s.CSV {
 			fmt.Fprintf(t.out, "(%s)\n", english.Plural(t.written+len(page), "row", ""))
 		}
 	}
@@ -122,7 +123,8 @@ func (t *table) row(values []string) {
 		for i := range rest {
 			var continues bool
 			cells[i], rest[i], continues = strings.Cut(rest[i], "\n")
-			if more = more || continues; t.numeric[i] {
+			more = more || continues
+			if t.numeric[i] {
 				cells[i] = runewidth.FillLeft(cells[i], t.widths[i])
 			} else {
 				cells[i] = runewidth.FillRight(cells[i], t.widths[i])

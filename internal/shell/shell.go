@@ -167,7 +167,8 @@ func (s *Shell) settle(ctx context.Context, err error) error {
 	if err == nil || !s.Interactive {
 		return err
 	}
-	if fmt.Fprintln(s.Err, err); !s.conn.IsClosed() {
+	fmt.Fprintln(s.Err, err)
+	if !s.conn.IsClosed() {
 		return nil
 	}
 	fmt.Fprintln(s.Err, "The connection was lost, and any open transaction with it. Connecting again.")

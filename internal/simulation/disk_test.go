@@ -124,7 +124,8 @@ func (f logFile) WriteAt(data []byte, offset int64) (int, error) {
 		from := f.disk.random.IntN(len(data))
 		garbles := f.disk.random.IntN(2) == 0
 		for i := range torn[from : from+1+f.disk.random.IntN(len(data)-from)] {
-			if torn[from+i] = 0; garbles {
+			torn[from+i] = 0
+			if garbles {
 				torn[from+i] = byte(f.disk.random.Uint32())
 			}
 		}

@@ -127,7 +127,8 @@ func (m *machine) runOnce(ctx context.Context) error {
 		if !p.keepsPower.Load() {
 			m.cache = disktest.NewPageCache()
 		}
-		if p.disk.set(func() {}); p.disk.retried {
+		p.disk.set(func() {})
+		if p.disk.retried {
 			w.fail(fmt.Errorf("%s wrote to its log again after a write had failed", m.host))
 		}
 	}()

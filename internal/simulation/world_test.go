@@ -159,7 +159,8 @@ func (w *world) exercise(plan *rand.Rand) error {
 		w.pauseLockHolder(ctx)
 	}
 	replaced := make(chan error, 1)
-	if random := rand.New(rand.NewPCG(w.seed, 3)); len(w.allMachines()) > 1 && plan.IntN(3) == 0 {
+	random := rand.New(rand.NewPCG(w.seed, 3))
+	if len(w.allMachines()) > 1 && plan.IntN(3) == 0 {
 		count := 1 + plan.IntN(2)
 		go func() { replaced <- w.replaceMembers(ctx, random, count) }()
 	} else {

@@ -47,7 +47,8 @@ type transfer struct {
 func (t *transfer) call(trap, fd uintptr) {
 	rest := t.buffer[t.done:]
 	n, _, errno := syscall.RawSyscall(trap, fd, uintptr(unsafe.Pointer(&rest[0])), uintptr(min(len(rest), maxCallBytes)))
-	if t.errno = errno; errno == 0 {
+	t.errno = errno
+	if errno == 0 {
 		t.done += int(n)
 	}
 }
@@ -71,7 +72,8 @@ func (t *transfer) run(name string, on func(func(uintptr) bool) error, p []byte,
 	defer t.mu.Unlock()
 	t.buffer, t.done, t.impatient = p, 0, impatient
 	err := on(t.attempt)
-	if t.buffer = nil; err == nil && t.errno != 0 {
+	t.buffer = nil
+	if err == nil && t.errno != 0 {
 		err = &net.OpError{Op: name, Net: "tcp", Err: os.NewSyscallError(name, t.errno)}
 	}
 	return t.done, err

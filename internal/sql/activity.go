@@ -217,7 +217,8 @@ func (s *Session) activityRows() (rows []pgcatalog.Row, err error) {
 			"pid": a.PID, "datid": a.DatabaseID, "datname": a.Database, "usesysid": a.User, "usename": a.User,
 			"application_name": types.NewText(a.Application), "query": "<insufficient privilege>", "backend_type": nil,
 		}
-		if rows = append(rows, row); !c.HasRightsOf(c.User, a.User) && !c.HasRightsOf(c.User, catalog.ReadAllStats) {
+		rows = append(rows, row)
+		if !c.HasRightsOf(c.User, a.User) && !c.HasRightsOf(c.User, catalog.ReadAllStats) {
 			continue
 		}
 		maps.Copy(row, pgcatalog.Row{

@@ -241,7 +241,8 @@ func (c *copySource) decode(fields [][]byte, row []types.Value) (err error) {
 		}
 		if err != nil {
 			refusal := c.locate(c.session.engine.clientError(c.session.ctx, err))
-			if refusal.Where += ", column " + column.Name; !c.options.Binary {
+			refusal.Where += ", column " + column.Name
+			if !c.options.Binary {
 				refusal.Where += fmt.Sprintf(`: "%s"`, bytes.ToValidUTF8(field[:min(len(field), shownBytes)], []byte("\uFFFD")))
 			}
 			return refusal

@@ -24,7 +24,8 @@ func (s *Session) declare(stmt *syntax.Declare, plan *compiled, params []types.V
 	}
 	s.bindEnv.ForCursor = true
 	plan, _, err := s.compile(stmt.Query, plan.query.Params, false)
-	if s.bindEnv.ForCursor = false; err != nil {
+	s.bindEnv.ForCursor = false
+	if err != nil {
 		return err
 	}
 	started, err := s.start(plan, params)

@@ -61,7 +61,8 @@ func (e *Engine) Collectors() []prometheus.Collector {
 func (s *Session) observe(query string) {
 	s.took = time.Since(s.startedAt)
 	e, took := s.engine, s.took
-	if e.metrics.seconds.Observe(took.Seconds()); e.options.SlowQuery <= 0 || took < e.options.SlowQuery {
+	e.metrics.seconds.Observe(took.Seconds())
+	if e.options.SlowQuery <= 0 || took < e.options.SlowQuery {
 		return
 	}
 	e.metrics.slows.Inc()

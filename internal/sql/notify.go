@@ -196,7 +196,8 @@ func (s *Session) listenOn(channels map[string]bool) {
 	}
 	for name := range s.inbox.channels {
 		key := channel{s.catalog.Database.ID, name}
-		if delete(l.sessions[key], s); len(l.sessions[key]) == 0 {
+		delete(l.sessions[key], s)
+		if len(l.sessions[key]) == 0 {
 			delete(l.sessions, key)
 		}
 	}

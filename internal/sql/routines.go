@@ -24,12 +24,14 @@ func (s *Session) EndTransaction(commit, chain bool) error {
 	if ended.inBlock() {
 		return sqlerr.New(sqlerr.InvalidTransactionTermination, "invalid transaction termination")
 	}
-	if s.endedByRoutines++; !commit {
+	s.endedByRoutines++
+	if !commit {
 		s.rollback()
 	} else if err := s.commit(); err != nil {
 		return err
 	}
-	if s.begin(); chain {
+	s.begin()
+	if chain {
 		s.tx.isolation, s.tx.readOnly = ended.isolation, ended.readOnly
 	}
 	s.tx.startedAt = time.Now()

@@ -294,7 +294,8 @@ func (e *Engine) clientError(ctx context.Context, err error) *sqlerr.Error {
 // locate returns a copy of e whose position counts characters instead of bytes.
 func locate(e *sqlerr.Error, query string) *sqlerr.Error {
 	located := *e
-	if located.Position = 0; e.Position > 0 && e.Position <= len(query)+1 {
+	located.Position = 0
+	if e.Position > 0 && e.Position <= len(query)+1 {
 		located.Position = len([]rune(query[:e.Position-1])) + 1
 	}
 	return &located

@@ -142,7 +142,8 @@ var reportedSettings = []string{
 var definitions, defaultSettings = func() (map[string]definition, *settings) {
 	byName, defaults := map[string]definition{}, &settings{}
 	for _, def := range definitionList {
-		if byName[strings.ToLower(def.name)] = def; def.parse != nil {
+		byName[strings.ToLower(def.name)] = def
+		if def.parse != nil {
 			must(def.parse(defaults, def.value))
 		}
 	}

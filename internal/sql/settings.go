@@ -93,7 +93,8 @@ func unknownSetting(name string) error {
 
 func (s *Session) useSettings(pair settingsPair) {
 	unchanged := pair.current == s.settings.current
-	if s.settings.settingsPair = pair; unchanged {
+	s.settings.settingsPair = pair
+	if unchanged {
 		return
 	}
 	s.catalog.SearchPath, s.catalog.SessionUser = pair.current.schemas, pair.current.sessionUser

@@ -30,7 +30,8 @@ func (s *Session) cleanUp(id catalog.ID) {
 	if err == nil {
 		err = s.engine.Contain(s.commit)
 	}
-	if s.rollback(); err != nil {
+	s.rollback()
+	if err != nil {
 		s.engine.options.Logger.Warn("could not drop a session's temporary tables", "error", err)
 	}
 }

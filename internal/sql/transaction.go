@@ -205,7 +205,8 @@ func (s *Session) beginBlock(stmt *syntax.Begin) (string, error) {
 	if err := s.setModes(stmt.Modes); err != nil {
 		return "", err
 	}
-	if s.tx.explicit = true; stmt.Start {
+	s.tx.explicit = true
+	if stmt.Start {
 		return "START TRANSACTION", nil
 	}
 	return "BEGIN", nil

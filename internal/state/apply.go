@@ -67,7 +67,8 @@ func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error
 		}
 		data = change.GetContext()
 	}
-	if a.commands = a.commands[:0]; len(data) > 0 {
+	a.commands = a.commands[:0]
+	if len(data) > 0 {
 		if a.stamp, a.commands, err = command.Decode(data, a.commands); err != nil {
 			return err
 		}

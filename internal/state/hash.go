@@ -28,7 +28,8 @@ func (h *hasher) add(key []byte, r mvcc.Record) error {
 	for _, field := range [...]int64{int64(r.Create), int64(r.Mod), r.Version, r.Lease} {
 		h.pending.Int(field)
 	}
-	if h.pending.Bytes(r.Value); len(h.pending) < paceEveryBytes {
+	h.pending.Bytes(r.Value)
+	if len(h.pending) < paceEveryBytes {
 		return nil
 	}
 	h.finish()

@@ -28,7 +28,8 @@ func replacementBytes(key, value []byte) int64 {
 // chargePut adds what a put of a transaction would copy to the total of its command.
 func (a *applier) chargePut(request *pb.PutRequest, total *int64) error {
 	old, err := a.batch.Get(mvcc.Keys, request.Key)
-	if *total += replacementBytes(request.Key, old.Value); request.IgnoreValue {
+	*total += replacementBytes(request.Key, old.Value)
+	if request.IgnoreValue {
 		*total += int64(len(old.Value))
 	}
 	if err == nil && *total > MaxReplacedBytes {

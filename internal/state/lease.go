@@ -227,7 +227,8 @@ func ListLeases(r *mvcc.Reader, allowed func(key []byte) bool) ([]LeaseListing, 
 		if err != nil {
 			return nil, err
 		}
-		if lease.Keys = keys; covered {
+		lease.Keys = keys
+		if covered {
 			kept = append(kept, lease)
 		}
 	}

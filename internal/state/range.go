@@ -148,14 +148,16 @@ func (p *page) fill(r keyReader, span mvcc.Span, at mvcc.Revision) (rest mvcc.Sp
 		}
 		if inWalkOrder && (len(p.kvs) == limit || p.bytes >= p.maxBytes) {
 			p.more = true
-			if key := bytes.Clone(it.Key()); descending {
+			key := bytes.Clone(it.Key())
+			if descending {
 				span.End = mvcc.Point(key).End
 			} else {
 				span.Start = key
 			}
 			return span, passed, nil
 		}
-		if p.add(it.Key(), *it.Record()); p.bytes > maxResponseBytes {
+		p.add(it.Key(), *it.Record())
+		if p.bytes > maxResponseBytes {
 			return span, 0, errResponseTooLarge
 		}
 		if !inWalkOrder && (len(p.kvs)-sortSlack)/2 > limit {

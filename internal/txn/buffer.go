@@ -66,7 +66,8 @@ func (b *buffer) beyond(key []byte) bool { return bytes.Compare(key, b.last) > 0
 
 // settle ends a streak, and returns the tree, which is nil if there are no writes.
 func (b *buffer) settle() *btree.BTreeG[mvcc.Write] {
-	if b.streak = 0; b.unsorted == nil {
+	b.streak = 0
+	if b.unsorted == nil {
 		return b.tree
 	}
 	at := func(i int) *mvcc.Write { return &b.unsorted[i/streakWrites][i%streakWrites] }
@@ -176,7 +177,8 @@ func (b *bufferIterator) Next() bool {
 	default:
 		valid = b.it.Last()
 	}
-	if b.started = true; valid {
+	b.started = true
+	if valid {
 		b.current = b.it.Item()
 		b.record = b.decode(b.current)
 	}

@@ -90,7 +90,8 @@ func (t *Txn) guardKey(key []byte, mode Mode) (mvcc.Record, error) {
 		return stored, nil
 	}
 	var revisions wire.Writer
-	if revisions.Int(int64(stored.Create)); mode == ForKeyShare {
+	revisions.Int(int64(stored.Create))
+	if mode == ForKeyShare {
 		revisions.Int(0)
 	} else {
 		revisions.Int(int64(stored.Mod))
@@ -134,7 +135,8 @@ func (t *Txn) packKeys(c *command.Commit) error {
 		k.Writes = append(k.Writes, command.KeyWrite{Write: w, Lease: written.Lease, User: written.user})
 		c.Grows = c.Grows || !w.Delete
 	}
-	if c.Keys = k; len(t.keyReads) == 0 {
+	c.Keys = k
+	if len(t.keyReads) == 0 {
 		return nil
 	}
 	k.Unchanged, k.Since = mvcc.Disjoint(t.keyReads), t.view.Revision()

@@ -66,7 +66,8 @@ func (t *Txn) Await(ctx context.Context, revision mvcc.Revision) (*Reader, error
 			return &Reader{txn: t, view: view, at: view.Settled()}, nil
 		}
 		committed := view.Revision() >= revision
-		if view.Release(); committed {
+		view.Release()
+		if committed {
 			time.Sleep(foldPollInterval)
 		} else if err := r.AwaitApplied(ctx, applied.Index+1, 0); err != nil && !errors.Is(err, rpctypes.ErrGRPCTimeout) {
 			return nil, explain(err)

@@ -119,7 +119,8 @@ func (l localLeader) writeGrant(ctx context.Context, request lockRequest, w *wir
 
 func (l remoteLeader) release(c claim) {
 	w := l.request()
-	if c.write(&w); c.held == 0 {
+	c.write(&w)
+	if c.held == 0 {
 		l.replica.Tell(l.leadership.Leader, methodRelease, w)
 		return
 	}

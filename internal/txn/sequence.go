@@ -85,7 +85,8 @@ func (s Sequence) advance(c counter, count int64) (last int64, cycled bool, err 
 		count++
 	}
 	again := counter{value: s.Min}
-	if s.Cycle = false; s.Increment < 0 {
+	s.Cycle = false
+	if s.Increment < 0 {
 		again.value = s.Max
 	}
 	last, _, err = s.advance(again, count)
@@ -148,7 +149,8 @@ func (l localLeader) count(_ context.Context, request countRequest) (counter, er
 		if err != nil {
 			return counter{}, err
 		}
-		if t.loaded, t.counter = true, (counter{value: request.Start}); stored != nil {
+		t.loaded, t.counter = true, (counter{value: request.Start})
+		if stored != nil {
 			t.counter = counter{stored.Value, stored.Used}
 		}
 	}
@@ -179,7 +181,8 @@ func (t *tally) take(s Sequence, count int64, logBound func(counter) error) erro
 		t.counter, t.reserved = counter{last, true}, t.reserved-uint64(count)
 		return nil
 	}
-	if t.reserve = min(2*t.reserve, maxReserve); time.Since(t.loggedAt) > busyInterval {
+	t.reserve = min(2*t.reserve, maxReserve)
+	if time.Since(t.loggedAt) > busyInterval {
 		t.reserve = minReserve
 	}
 	reserved := min(t.reserve, s.stepsLeft(last))

@@ -263,7 +263,8 @@ func TestLargeCommitIsWholeAtOnce(t *testing.T) {
 			for it.Next() {
 				seen++
 			}
-			if it.Close(); seen != rows {
+			it.Close()
+			if seen != rows {
 				c.Errorf("member %d has %d rows, want %d", member, seen, rows)
 			}
 		}
@@ -396,11 +397,13 @@ func TestGrantIsABarrierIfTheTwoAreAQuorum(t *testing.T) {
 			start := time.Now()
 			c.expect(reader.LockBeforeStatement(c.Context(), txn.Block, txn.Lock{Key: []byte("b"), Mode: txn.ForUpdate}, nil), nil)
 			c.expect(reader.StartStatement(c.Context()), nil)
-			if c.shows(reader.Snapshot(), false, "a=1"); time.Since(start) != trips*delay {
+			c.shows(reader.Snapshot(), false, "a=1")
+			if time.Since(start) != trips*delay {
 				c.Errorf("among %d members it took %v", size, time.Since(start))
 			}
 			start = time.Now()
-			if c.expect(reader.StartStatement(c.Context()), nil); time.Since(start) == 0 {
+			c.expect(reader.StartStatement(c.Context()), nil)
+			if time.Since(start) == 0 {
 				c.Error("the next statement had no barrier")
 			}
 		})

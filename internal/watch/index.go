@@ -51,7 +51,8 @@ func (x *index) remove(w *watcher) {
 	filed := shelf[name]
 	last := len(filed) - 1
 	filed[w.slot], filed[last].slot = filed[last], w.slot
-	if shelf[name] = slices.Delete(filed, last, last+1); last == 0 {
+	shelf[name] = slices.Delete(filed, last, last+1)
+	if last == 0 {
 		delete(shelf, name)
 	}
 	x.count(w, len(name), -1)

@@ -153,7 +153,8 @@ func (s *Stream) add(w *watcher, now mvcc.Revision) {
 	s.hub.index.add(w)
 	s.hub.watchers++
 	s.notices = append(s.notices, Response{WatchID: w.id, Revision: now, Created: true})
-	if w.next = w.start; w.start == 0 {
+	w.next = w.start
+	if w.start == 0 {
 		w.next = now + 1
 	}
 	s.fallBehind(w, w.next)
@@ -233,7 +234,8 @@ func (s *Stream) fallBehind(w *watcher, from mvcc.Revision) {
 	if len(queued) > 0 {
 		from = queued[0].Revision
 	}
-	if w.next, w.backlogEnd = max(w.next, from), s.hub.revision; w.isBehind() {
+	w.next, w.backlogEnd = max(w.next, from), s.hub.revision
+	if w.isBehind() {
 		s.behind = append(s.behind, w)
 		s.hub.behind++
 		terse.Signal(s.wake)

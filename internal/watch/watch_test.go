@@ -92,7 +92,8 @@ func TestWatchersGetExactlyTheirEvents(t *testing.T) {
 		}
 		first := random.IntN(len(keys) - 1)
 		history = append(history, keys[first:first+2])
-		if revision, events := f.put(make([]byte, 32<<10), keys[first:first+2]...); random.IntN(30) == 0 {
+		revision, events := f.put(make([]byte, 32<<10), keys[first:first+2]...)
+		if random.IntN(30) == 0 {
 			f.hub.Skip(revision)
 		} else {
 			f.hub.Publish(revision, events)

@@ -224,7 +224,8 @@ func TestRecordWhoseSyncFailedIsDurableOnceItIsRecovered(t *testing.T) {
 	options.FS = memory.CrashClone(vfs.CrashCloneCfg{})
 	check(t, cache.Lose(options.FS))
 	l, err = Open(options)
-	if check(t, err); l.Last() != recovered {
+	check(t, err)
+	if l.Last() != recovered {
 		t.Errorf("the log ended at %v, and after a power cut at %v", recovered, l.Last())
 	}
 }

@@ -53,7 +53,8 @@ func (b *binder) pinCall(e *syntax.Call, call *builtin.Call) {
 		return
 	}
 	f, err := catalog.Get[*catalog.Function](b.env.Catalog, catalog.ID(call.Func.OID))
-	if b.check(e, err); f != nil {
+	b.check(e, err)
+	if f != nil {
 		e.Name.Schema, err = b.env.Catalog.SchemaName(f.Schema)
 		b.check(e, err)
 	}

@@ -246,7 +246,8 @@ func (b *binder) statement(stmt syntax.Statement, outer *scope) result {
 
 func (b *binder) finish(r result) *Query {
 	q := b.query
-	if q.Rel = r.rel; b.env.ForCursor {
+	q.Rel = r.rel
+	if b.env.ForCursor {
 		b.addPosition()
 	}
 	q.Outputs = terse.Map(r.fields, func(f field) Output {

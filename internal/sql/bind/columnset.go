@@ -24,7 +24,8 @@ func SetOf(columns ...ColumnID) ColumnSet {
 			s.first, end = min(s.first, word), max(end, word+1)
 		}
 	}
-	if s.first = min(s.first, end); end > 0 {
+	s.first = min(s.first, end)
+	if end > 0 {
 		s.high = make([]uint64, end-s.first)
 	}
 	for _, c := range columns {
@@ -83,7 +84,8 @@ func (s ColumnSet) Union(t ColumnSet) ColumnSet {
 	if len(s.high) < len(t.high) {
 		s, t = t, s
 	}
-	if s.low |= t.low; t.SubsetOf(s) {
+	s.low |= t.low
+	if t.SubsetOf(s) {
 		return s
 	}
 	u := ColumnSet{low: s.low, first: min(s.first, t.first)}
@@ -99,7 +101,8 @@ func (s ColumnSet) With(columns ...ColumnID) ColumnSet { return s.Union(SetOf(co
 
 // Minus returns the columns of s that are not in t.
 func (s ColumnSet) Minus(t ColumnSet) ColumnSet {
-	if s.low &^= t.low; !s.Intersects(t) {
+	s.low &^= t.low
+	if !s.Intersects(t) {
 		return s
 	}
 	s.high = slices.Clone(s.high)

@@ -38,7 +38,8 @@ func (b *binder) placeOperator(at syntax.Node, schema *string, e *Expr) *Expr {
 		name = cmp.Or(name, t.Extension)
 	}
 	extension, err := b.env.Catalog.Extension(name)
-	if b.check(at, err); extension != nil {
+	b.check(at, err)
+	if extension != nil {
 		home, err = b.env.Catalog.SchemaName(extension.Home)
 		b.check(at, err)
 	}
@@ -260,7 +261,8 @@ func (b *binder) overArray(at syntax.Node, kind Kind, name string, left, array *
 	if !call.Result.Is(types.Bool) {
 		panic(b.errorf(at, sqlerr.WrongObjectType, "op ANY/ALL (array) requires operator to yield boolean"))
 	}
-	if b.reportArgs(call, []*Expr{left}); !element.Is(call.Args[1]) {
+	b.reportArgs(call, []*Expr{left})
+	if !element.Is(call.Args[1]) {
 		to := b.arrayType(at, call.Args[1])
 		b.reportCast(array, to)
 		array = b.implicit(array, to)

@@ -83,7 +83,8 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 		src = b.scan(t, cmp.Or(written.Alias.Name, t.Name))
 	}
 	src.past = written.AsOf != nil
-	if b.track(src); written.Sample != nil {
+	b.track(src)
+	if written.Sample != nil {
 		b.sample(src, written.Sample)
 	}
 	return b.rename(src, written.Alias)
@@ -93,7 +94,8 @@ func (b *binder) relation(written *syntax.Table) *catalog.Table {
 	name, err := b.env.Catalog.PinnedName(catalog.Relations, written.Name)
 	b.check(written, err)
 	t, err := b.env.Catalog.Relation(name)
-	if b.check(written, err); written.Only && t.Partitioning != nil {
+	b.check(written, err)
+	if written.Only && t.Partitioning != nil {
 		panic(b.refuse(written, sqlerr.Unsupported("ONLY on a partitioned table")))
 	}
 	return t

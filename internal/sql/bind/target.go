@@ -68,7 +68,8 @@ func (b *binder) expandOne(s *scope, e syntax.Expr) []target {
 	}
 	bound := b.expr(s, e)
 	name, _ := outputName(e, bound)
-	if name = cmp.Or(name, NoName); b.recording() {
+	name = cmp.Or(name, NoName)
+	if b.recording() {
 		b.env.Resolution.Names[e] = name
 	}
 	return []target{{expr: bound, origin: field{name: name}}}

@@ -22,7 +22,8 @@ func (b *binder) variable(s *scope, ref *syntax.ColumnRef, variables Variables) 
 		return nil
 	}
 	e, err := variables.Resolve(ref, s.reaches(ref))
-	if b.check(ref, err); e == nil {
+	b.check(ref, err)
+	if e == nil {
 		return nil
 	}
 	return b.expr(s, e)
@@ -45,7 +46,8 @@ func (b *binder) lentTable(written *syntax.Table) *source {
 // reaches reports whether a reference names a column of a FROM item.
 func (s *scope) reaches(ref *syntax.ColumnRef) bool {
 	path, column := ref.Names, ""
-	if last := len(path) - 1; !ref.Star {
+	last := len(path) - 1
+	if !ref.Star {
 		path, column = path[:last], path[last]
 	}
 	for ; s != nil; s = s.parent {

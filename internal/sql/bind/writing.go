@@ -90,7 +90,8 @@ func (b *binder) tableBehind(command Command, view *catalog.Table, r Rel) *Scan 
 // need records a privilege on some slots of the table, and on the views in between.
 func (w *writing) need(privilege Command, slots []int) {
 	uses := w.useThrough(w.scanned, privilege)
-	if uses[len(uses)-1].Slots = slots; len(uses) > 1 {
+	uses[len(uses)-1].Slots = slots
+	if len(uses) > 1 {
 		for _, f := range w.target.fields {
 			if slot, ok := w.node.Old.Slot(f.column); ok && slices.Contains(slots, slot) {
 				uses[0].add(f.attnum - 1)

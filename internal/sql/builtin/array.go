@@ -248,7 +248,8 @@ func arrayFill(args []Value) (Value, error) {
 	if err := types.CheckSize(int64(count) * int64(args[0].Size()-types.Null.Size())); err != nil {
 		return types.Null, err
 	}
-	if a.Elems = slices.Repeat(args[:1], count); count == 0 {
+	a.Elems = slices.Repeat(args[:1], count)
+	if count == 0 {
 		a.Dims = nil
 	}
 	return types.NewArray(a), nil

@@ -109,7 +109,8 @@ func encode(s, format string) (Value, error) {
 	case "base64":
 		const inputPerLine = base64LineBytes / 4 * 3
 		for line := range slices.Chunk([]byte(s), inputPerLine) {
-			if out = base64.StdEncoding.AppendEncode(out, line); len(line) == inputPerLine {
+			out = base64.StdEncoding.AppendEncode(out, line)
+			if len(line) == inputPerLine {
 				out = append(out, '\n')
 			}
 		}

@@ -84,7 +84,8 @@ func (s *templateScanner) invalid(item templateItem, width int) error {
 func (s *templateScanner) scan(item templateItem, adjacent bool) (err error) {
 	names := func(first, count int, name func(int) string) (list []string) {
 		for i := range count {
-			if word := name(first + i); len(item.pattern) > 3 || item.pattern == "DAY" {
+			word := name(first + i)
+			if len(item.pattern) > 3 || item.pattern == "DAY" {
 				list = append(list, word)
 			} else {
 				list = append(list, word[:3])
@@ -169,7 +170,8 @@ func (s *templateScanner) scanZone(item templateItem) (err error) {
 		s.rest = rest
 		return nil
 	}
-	if s.fields["sign"] = 1; s.rest[0] == '-' {
+	s.fields["sign"] = 1
+	if s.rest[0] == '-' {
 		s.fields["sign"] = -1
 	}
 	var ok bool
@@ -211,7 +213,8 @@ func (s *templateScanner) clock() (int64, bool) {
 		if hour > 12 {
 			return 0, false
 		}
-		if hour %= 12; f["AM"] == 2 || f["AM"] == 4 {
+		hour %= 12
+		if f["AM"] == 2 || f["AM"] == 4 {
 			hour += 12
 		}
 	}

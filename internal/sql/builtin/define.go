@@ -86,9 +86,11 @@ func Define(signature string, impl any, options ...Option) {
 	}
 	for names != "" {
 		name, table := names, &operators
-		if names = ""; unicode.IsLetter(rune(name[0])) || name[0] == '_' {
+		names = ""
+		if unicode.IsLetter(rune(name[0])) || name[0] == '_' {
 			name, names, _ = strings.Cut(name, "|")
-			if table = &functions; f.Extension != "" {
+			table = &functions
+			if f.Extension != "" {
 				table = &extensionFunctions
 			}
 		}
@@ -134,7 +136,8 @@ func (f *Function) declareResult(result string) {
 	for column := range strings.SplitSeq(strings.TrimSuffix(columns, ")"), ",") {
 		f.Columns = append(f.Columns, declareField(strings.TrimSpace(column)))
 	}
-	if f.Result = types.NewRecord(f.Columns); len(f.Columns) == 1 {
+	f.Result = types.NewRecord(f.Columns)
+	if len(f.Columns) == 1 {
 		f.Result = f.Columns[0].Type
 	}
 }

@@ -27,7 +27,8 @@ func format(env Env, c *Call, args []Value) (Value, error) {
 	var out []byte
 	last := 0 // the argument that was used last
 	take := func(position string) (text string, null bool, err error) {
-		if last++; position != "" {
+		last++
+		if position != "" {
 			last, _ = strconv.Atoi(position)
 		}
 		switch {
@@ -42,7 +43,8 @@ func format(env Env, c *Call, args []Value) (Value, error) {
 	}
 	for rest := args[0].Text(); ; {
 		literal, after, found := strings.Cut(rest, "%")
-		if out = append(out, literal...); !found {
+		out = append(out, literal...)
+		if !found {
 			return optional(types.NewBytes(out), !args[0].IsNull()), nil
 		}
 		if strings.HasPrefix(after, "%") {

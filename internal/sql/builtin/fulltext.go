@@ -58,7 +58,8 @@ func init() {
 	Define("array_to_tsvector(text[]) tsvector", unaryErr(func(lexemes *array) (Value, error) {
 		v := make(fulltext.Vector)
 		for _, lexeme := range lexemes.Elems {
-			if v[lexeme.Text()] = nil; lexeme.Text() == "" {
+			v[lexeme.Text()] = nil
+			if lexeme.Text() == "" {
 				return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "lexeme array may not contain nulls or empty strings")
 			}
 		}

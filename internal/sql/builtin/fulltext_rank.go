@@ -87,7 +87,8 @@ func headlineOptions(text string) (o fulltext.HeadlineOptions, err error) {
 			*words[name] = value
 		case numbers[name] != nil:
 			n, err := types.Int4.Parse(types.DefaultEnv, value)
-			if *numbers[name] = int(n.Int()); err != nil {
+			*numbers[name] = int(n.Int())
+			if err != nil {
 				return o, err
 			}
 		case name == "highlightall":

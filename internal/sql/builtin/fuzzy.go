@@ -60,7 +60,8 @@ func soundex(s string) string {
 	for _, c := range []byte(s) {
 		var digit byte
 		if letter := c &^ 0x20; letter >= 'A' && letter <= 'Z' {
-			if digit = digits[letter-'A']; code == nil {
+			digit = digits[letter-'A']
+			if code == nil {
 				code = append(code, letter)
 			} else if digit != '0' && digit != previous {
 				code = append(code, digit)

@@ -192,7 +192,8 @@ func populateRow(env Env, c *Call, base Value) unaryFunc {
 // populate converts JSON to a value of type t. The fields of a row that the JSON
 // leaves out come from base.
 func populate(env Env, t *types.Type, base, v Value) (Value, error) {
-	if t = t.Base(); v.IsNull() {
+	t = t.Base()
+	if v.IsNull() {
 		return base, nil
 	}
 	switch kind := jsonKind(v); {
@@ -263,7 +264,8 @@ func stripNullsInText(v Value, inArrays bool) (Value, error) {
 func joinJSON(kind jsonb.Kind, parts []jsonPart, comma string) Value {
 	members := make([]string, len(parts))
 	for i, part := range parts {
-		if members[i] = part.value.Text(); kind == jsonb.Object {
+		members[i] = part.value.Text()
+		if kind == jsonb.Object {
 			members[i] = string(jsonb.AppendQuoted(nil, part.key)) + ":" + members[i]
 		}
 	}

@@ -120,7 +120,8 @@ func (s jsonSpelling) build(env Env, c *Call, args []Value) (Value, error) {
 			return types.Null, invalidParameter("key value must be scalar, not array, composite, or json")
 		default:
 			text, _ := jsonScalar(env, t, v)
-			if out = jsonb.AppendQuoted(out, text); keys[text] {
+			out = jsonb.AppendQuoted(out, text)
+			if keys[text] {
 				return types.Null, sqlerr.New(sqlerr.DuplicateJSONObjectKeyValue, `duplicate JSON object key value: "%s"`, text)
 			} else if s.unique {
 				keys[text] = true
@@ -150,7 +151,8 @@ func appendJSON(env Env, dst []byte, t *types.Type, v Value) []byte {
 		return append(dst, '}')
 	}
 	text, bare := jsonScalar(env, t, v)
-	if dst = types.Bounded(dst); bare {
+	dst = types.Bounded(dst)
+	if bare {
 		return append(dst, text...)
 	}
 	return jsonb.AppendQuoted(dst, text)
@@ -162,7 +164,8 @@ func appendJSONArray(env Env, dst []byte, elem *types.Type, dims []types.Dim, el
 	}
 	separator := byte('[')
 	for part := range slices.Chunk(elems, len(elems)/dims[0].Len) {
-		if dst, separator = append(dst, separator), ','; len(dims) > 1 {
+		dst, separator = append(dst, separator), ','
+		if len(dims) > 1 {
 			dst = appendJSONArray(env, dst, elem, dims[1:], part)
 		} else {
 			dst = appendJSON(env, dst, elem, part[0])

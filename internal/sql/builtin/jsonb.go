@@ -94,7 +94,8 @@ func concatenateJSONB(a, b document) (document, error) {
 	}
 	var elems []document
 	for _, d := range [...]document{a, b} {
-		if elems = slices.AppendSeq(elems, d.Elements()); d.Kind() != jsonb.Array {
+		elems = slices.AppendSeq(elems, d.Elements())
+		if d.Kind() != jsonb.Array {
 			elems = append(elems, d)
 		}
 	}

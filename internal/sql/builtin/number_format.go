@@ -61,7 +61,8 @@ func parseNumberTemplate(template string) (*numberTemplate, error) {
 		case "G":
 			item.pattern = ","
 		case "D", ".":
-			if item.pattern = "."; t.has(".") {
+			item.pattern = "."
+			if t.has(".") {
 				return nil, sqlerr.New(sqlerr.SyntaxError, "multiple decimal points")
 			}
 		case "0", "9":
@@ -86,8 +87,11 @@ func (t *numberTemplate) addDigit(zero bool) {
 	}
 	if t.has(".") {
 		t.after++
-	} else if t.before++; zero && t.firstZero < 0 {
-		t.firstZero = t.before - 1
+	} else {
+		t.before++
+		if zero && t.firstZero < 0 {
+			t.firstZero = t.before - 1
+		}
 	}
 	if zero {
 		t.lastZero = t.before + t.after
@@ -211,11 +215,13 @@ func (t *numberTemplate) format(d decimal) string {
 			start()
 			text = "."
 		case ",":
-			if text = ","; !started {
+			text = ","
+			if !started {
 				text = blank
 			}
 		case "S":
-			if text = sign("-", "+"); next == 0 {
+			text = sign("-", "+")
+			if next == 0 {
 				leading, text = text, ""
 			}
 		case "MI":
@@ -234,7 +240,8 @@ func (t *numberTemplate) format(d decimal) string {
 			text = romanNumeral(d, item.text)
 			text = strings.Repeat(blank, romanWidth-len(text)) + text
 		case "TH":
-			if text = ""; !negative && !t.has(".") && len(digits) > 0 && digits[0] != '#' {
+			text = ""
+			if !negative && !t.has(".") && len(digits) > 0 && digits[0] != '#' {
 				text = ordinalSuffix(string(digits), item.text)
 			}
 		}

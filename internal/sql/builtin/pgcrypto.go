@@ -128,7 +128,8 @@ func applyAES(decrypts bool, text, key, vector, mode string) ([]byte, error) {
 	filled := func(s string, length int) []byte { return append([]byte(s), make([]byte, length)...)[:length] }
 	block, err := aes.NewCipher(filled(key, min(max((len(key)+7)/8*8, 16), 32)))
 	data, padded := []byte(text), padding != "none"
-	if n := aes.BlockSize - len(data)%aes.BlockSize; padded && !decrypts {
+	if padded && !decrypts {
+		n := aes.BlockSize - len(data)%aes.BlockSize
 		data = append(data, bytes.Repeat([]byte{byte(n)}, n)...)
 	}
 	if err != nil || len(data)%aes.BlockSize != 0 {
@@ -138,7 +139,8 @@ func applyAES(decrypts bool, text, key, vector, mode string) ([]byte, error) {
 		cipher.NewCBCEncrypter(block, filled(vector, aes.BlockSize)).CryptBlocks(data, data)
 		return data, nil
 	}
-	if cipher.NewCBCDecrypter(block, filled(vector, aes.BlockSize)).CryptBlocks(data, data); !padded || len(data) == 0 {
+	cipher.NewCBCDecrypter(block, filled(vector, aes.BlockSize)).CryptBlocks(data, data)
+	if !padded || len(data) == 0 {
 		return data, nil
 	}
 	n := data[len(data)-1]

@@ -41,7 +41,8 @@ func ResolveFunction(name string, args []*types.Type, opts CallOptions) (*Call, 
 	}
 	written := make([]string, len(args))
 	for i, t := range args {
-		if written[i] = t.String(); i < len(opts.Names) && opts.Names[i] != "" {
+		written[i] = t.String()
+		if i < len(opts.Names) && opts.Names[i] != "" {
 			written[i] = opts.Names[i] + " => " + written[i]
 		}
 	}

@@ -20,7 +20,8 @@ func similarToPattern(pattern, escape string) (string, error) {
 		text := string(r)
 		switch wasEscaped := escaped; {
 		case wasEscaped && r == '"' && !inBrackets:
-			if escaped = false; len(separators) == 0 {
+			escaped = false
+			if len(separators) == 0 {
 				return "", sqlerr.New(sqlerr.InvalidUseOfEscapeCharacter, "SQL regular expression may not contain more than two escape-double-quote separators")
 			}
 			text, separators = separators[0], separators[1:]

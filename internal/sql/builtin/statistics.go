@@ -107,7 +107,8 @@ func (m *moments) Add(args []Value) error {
 	y, x := args[0].Float(), args[len(args)-1].Float()
 	m.n, m.x, m.y = m.n+1, m.x+x, m.y+y
 	dx, dy := x*m.n-m.x, y*m.n-m.y
-	if pairs := max(m.n*(m.n-1), 1); len(args) == 1 {
+	pairs := max(m.n*(m.n-1), 1)
+	if len(args) == 1 {
 		m.yy += dy * dy / pairs
 	} else {
 		scale := 1 / pairs

@@ -197,7 +197,8 @@ func initcap(s string) string {
 	inWord := false
 	return strings.Map(func(r rune) rune {
 		first := !inWord
-		if inWord = unicode.IsLetter(r) || unicode.IsDigit(r); first {
+		inWord = unicode.IsLetter(r) || unicode.IsDigit(r)
+		if first {
 			return unicode.ToUpper(r)
 		}
 		return unicode.ToLower(r)

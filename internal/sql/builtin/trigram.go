@@ -126,14 +126,16 @@ func wordSimilarity(sought, text string, strict bool) (best float32) {
 	}
 	start, lastSeen := 0, map[string]int{}
 	for end := range all {
-		if lastSeen[all[end]] = end; strict && !edges[end+1] || !strict && !isWanted(end) {
+		lastSeen[all[end]] = end
+		if strict && !edges[end+1] || !strict && !isWanted(end) {
 			continue
 		}
 		// Growing the stretch backwards meets each trigram first where it was last seen.
 		shared, distinct, top, from := 0, 0, float32(0), start
 		for i := end; i >= start; i-- {
 			if lastSeen[all[i]] == i {
-				if distinct++; isWanted(i) {
+				distinct++
+				if isWanted(i) {
 					shared++
 				}
 			}
@@ -141,7 +143,8 @@ func wordSimilarity(sought, text string, strict bool) (best float32) {
 				top, from = score, i
 			}
 		}
-		if best, start = max(best, top), from; top == 0 {
+		best, start = max(best, top), from
+		if top == 0 {
 			start = end + 1
 		}
 	}

@@ -53,7 +53,8 @@ func (c *Catalog) Fork() *Catalog { return new(*c) }
 
 // Use makes c show the catalog as r sees it.
 func (c *Catalog) Use(r *txn.Reader) error {
-	if c.rows = nil; c.Ahead && r != r.Present() && !r.Past() {
+	c.rows = nil
+	if c.Ahead && r != r.Present() && !r.Past() {
 		c.rows, r = r, r.Present()
 	}
 	// Table locks, not read sets, keep writers in step with DDL.

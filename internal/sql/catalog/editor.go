@@ -55,7 +55,8 @@ func (e *Editor) LockDatabase(ctx context.Context, name string, mode txn.Mode, a
 		if err != nil {
 			return nil, err
 		}
-		if approve(db); db.ID == locked {
+		approve(db)
+		if db.ID == locked {
 			return db, nil
 		}
 		locked = db.ID

@@ -25,7 +25,8 @@ func editNames(tree syntax.Node, common []string, edit func(Space, *syntax.Name)
 			}
 		case *syntax.Table:
 			if old := n.Name.Name; n.Schema != "" || !slices.Contains(common, old) {
-				if edit(Relations, &n.Name); n.Name.Name != old && n.Alias.Name == "" {
+				edit(Relations, &n.Name)
+				if n.Name.Name != old && n.Alias.Name == "" {
 					n.Alias.Name = old
 				}
 			}

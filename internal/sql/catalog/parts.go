@@ -189,7 +189,8 @@ func mentions(d Descriptor) []ID {
 	case *Type:
 		ids = append(ids, d.Base)
 	case *Function:
-		if ids = append(ids, d.Returns); d.Aggregate != nil {
+		ids = append(ids, d.Returns)
+		if d.Aggregate != nil {
 			ids = append(ids, d.Aggregate.State)
 		}
 		for _, p := range d.Params {

@@ -175,7 +175,8 @@ func (c *Catalog) RelationName(id ID) (name string, found bool, err error) {
 	if !ok {
 		return "", false, err
 	}
-	if name = t.Name; id != t.ID {
+	name = t.Name
+	if id != t.ID {
 		x := t.IndexByID(id)
 		if x == nil {
 			return "", false, nil

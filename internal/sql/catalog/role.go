@@ -107,7 +107,8 @@ func (c *Catalog) Orphan(name string) (id RoleID, ok bool) {
 
 // SetRole sets the role that the session has chosen.
 func (c *Catalog) SetRole(id RoleID) {
-	if c.chosen = id; c.borrowed == 0 {
+	c.chosen = id
+	if c.borrowed == 0 {
 		c.User = id
 	}
 }

@@ -67,7 +67,8 @@ func (e *Editor) copyContents(ctx context.Context, reader *txn.Reader, t *Table,
 			err = cmp.Or(context.Cause(ctx), e.txn.Put(moved(it.Key()), bytes.Clone(it.Row().Value)))
 		}
 		err = cmp.Or(err, it.Err())
-		if it.Close(); err != nil {
+		it.Close()
+		if err != nil {
 			return nil, err
 		}
 	}

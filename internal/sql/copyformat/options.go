@@ -52,7 +52,8 @@ func ParseOptions(list []syntax.Option, columns []string, reading bool) (*Option
 		if given[option.Name] {
 			return nil, sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options").At(option.Pos())
 		}
-		if given[option.Name] = true; option.Name != "format" {
+		given[option.Name] = true
+		if option.Name != "format" {
 			continue
 		}
 		switch strings.ToLower(option.Value) {

@@ -81,7 +81,8 @@ func (r *Reader) readHeader() error {
 	if mark, _ := r.in.Peek(2); string(mark) == "\xff\xfe" || string(mark) == "\xfe\xff" {
 		return sqlerr.New(sqlerr.CharacterNotInRepertoire, "the data is in UTF-16").WithHint("Save it as UTF-8.")
 	}
-	if r.lineEnd = r.firstLineEnd(); !r.Header {
+	r.lineEnd = r.firstLineEnd()
+	if !r.Header {
 		return nil
 	}
 	if err := r.readRow(); err != nil || !r.MatchHeader {
@@ -185,7 +186,8 @@ func (r *Reader) splitText(line []byte) error {
 		switch {
 		case i == len(line) || line[i] == r.delimiter:
 			field := line[start:i]
-			if r.noteDefault(field); string(field) == r.null {
+			r.noteDefault(field)
+			if string(field) == r.null {
 				field = nil
 			} else if escaped {
 				field = r.unescape(field)
@@ -205,7 +207,8 @@ func (r *Reader) unescape(field []byte) []byte {
 	start := len(r.decoded)
 	for len(field) > 0 {
 		c := field[0]
-		if field = field[1:]; c == '\\' {
+		field = field[1:]
+		if c == '\\' {
 			c, field = escapedByte(field)
 		}
 		r.decoded = append(r.decoded, c)
@@ -252,7 +255,8 @@ func (r *Reader) splitCSV(line []byte) (err error) {
 		switch {
 		case atEnd || !inQuotes && line[i] == r.delimiter:
 			r.addCSVField(r.decoded[start:], quoted)
-			if start, quoted = len(r.decoded), false; atEnd {
+			start, quoted = len(r.decoded), false
+			if atEnd {
 				return nil
 			}
 		case inQuotes && line[i] == r.escape && i+1 < len(line) && (line[i+1] == r.quote || line[i+1] == r.escape):

@@ -38,7 +38,8 @@ func NewWriter(out io.Writer, o *Options) (*Writer, error) {
 
 // Null adds a NULL to the row.
 func (w *Writer) Null() {
-	if w.separate(); w.Binary {
+	w.separate()
+	if w.Binary {
 		w.row = append(w.row, 0xFF, 0xFF, 0xFF, 0xFF)
 	} else {
 		w.row = append(w.row, w.null...)

@@ -29,7 +29,8 @@ func (r *runner) createAggregate(s *syntax.CreateAggregate) {
 		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition,
 			"must not omit initial value when transition function is strict and transition type is not compatible with input type")
 	}
-	if f.Returns = f.Aggregate.State; s.Final != nil {
+	f.Returns = f.Aggregate.State
+	if s.Final != nil {
 		var final *builtin.Call
 		f.Aggregate.Final, final = r.storeCallee(*s.Final, args[:1])
 		f.Returns = catalog.ID(final.Result.OID)

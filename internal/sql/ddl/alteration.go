@@ -42,7 +42,8 @@ func (r *runner) create(t *catalog.Table) *alteration {
 // finish saves the draft, and makes the stored rows agree with it.
 func (a *alteration) finish() {
 	t := a.t
-	if a.arrangeIndexes(); t.Partitioning != nil {
+	a.arrangeIndexes()
+	if t.Partitioning != nil {
 		checkUniqueKeys(t)
 	}
 	if t.Partitioning != nil || t.Kind == catalog.Composite { // which have no rows of their own
@@ -85,7 +86,8 @@ func (a *alteration) arrangeIndexes() {
 		a.rewrite = true
 	}
 	for _, x := range t.Indexes {
-		if x.Covered = nil; !x.Clustered && x.Storage != 0 {
+		x.Covered = nil
+		if !x.Clustered && x.Storage != 0 {
 			slots := slices.Concat(x.KeySlots(), x.Include, rowKey)
 			slices.Sort(slots)
 			x.Covered = slices.DeleteFunc(slices.Compact(slots), func(slot int) bool { return slot < 0 })

@@ -157,7 +157,8 @@ func (a *alteration) addForeignKey(def *syntax.Constraint) {
 	}
 	fk.Name = constraintName(a.t, def.Name, fk.Columns, "fkey")
 	x := referredIndex(parent, fk.ParentColumns)
-	if fk.ParentIndex = x.ID; fk.ParentColumns == nil {
+	fk.ParentIndex = x.ID
+	if fk.ParentColumns == nil {
 		fk.ParentColumns = x.KeySlots()
 	}
 	if !a.AllowsColumns(a.User, parent, "REFERENCES", fk.ParentColumns) {
@@ -173,7 +174,8 @@ func (a *alteration) addForeignKey(def *syntax.Constraint) {
 		}
 	}
 	checkKeyTypes(fk, a.t, parent)
-	if a.t.ForeignKeys = append(a.t.ForeignKeys, fk); !fk.NotValid {
+	a.t.ForeignKeys = append(a.t.ForeignKeys, fk)
+	if !fk.NotValid {
 		a.verify = append(a.verify, fk)
 	}
 }

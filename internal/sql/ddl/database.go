@@ -97,7 +97,8 @@ func (r *runner) createDatabase(s *syntax.CreateDatabase) {
 		}
 	}
 	r.checkNewDatabase(db.Owner)
-	if r.save(db); template != nil {
+	r.save(db)
+	if template != nil {
 		check(r.CopyDatabase(r.ctx, template, db))
 	}
 }
@@ -108,7 +109,8 @@ func (r *runner) template(name string) *catalog.Database {
 	if sqlerr.CodeOf(err) == sqlerr.InvalidCatalogName {
 		sqlerr.Refuse(sqlerr.InvalidCatalogName, `template database "%s" does not exist`, name)
 	}
-	if check(err); !db.Template && !r.Owns(db) {
+	check(err)
+	if !db.Template && !r.Owns(db) {
 		sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to copy database "%s"`, name)
 	}
 	return db

@@ -139,7 +139,8 @@ func (r *runner) columnDependents(t *catalog.Table, slot int) (all []dependent) 
 		}
 	}
 	for _, g := range t.Triggers {
-		if add(g.Columns, part{t.ID, triggerPart, g.ID}, false); g.When != nil {
+		add(g.Columns, part{t.ID, triggerPart, g.ID}, false)
+		if g.When != nil {
 			add(g.When.Columns, part{t.ID, triggerPart, g.ID}, false)
 		}
 	}

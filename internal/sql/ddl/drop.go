@@ -66,17 +66,20 @@ func (r *runner) namedParts(s *syntax.Drop, name syntax.ObjectName, l located) [
 			r.absent(s.IfExists, noTrigger(t, name.Member))
 			return nil
 		}
-		if p.kind, p.id = triggerPart, g.ID; g.Parent != 0 {
+		p.kind, p.id = triggerPart, g.ID
+		if g.Parent != 0 {
 			owner = &part{t.Partition.Parent, triggerPart, g.Parent}
 		}
 	case s.Kind == syntax.IndexObject:
-		if p.kind, p.id = indexPart, l.id; l.index().Constraint != 0 {
+		p.kind, p.id = indexPart, l.id
+		if l.index().Constraint != 0 {
 			owner = &p
 		} else if parent := l.index().Parent; parent != 0 {
 			owner = &part{t.Partition.Parent, indexPart, parent}
 		}
 	case s.Kind.IsRelation():
-		if l.expect(s.Kind); r.identityOwner(t) != nil {
+		l.expect(s.Kind)
+		if r.identityOwner(t) != nil {
 			owner = &part{t.Sequence.OwnerTable, columnPart, catalog.ID(t.Sequence.OwnerColumn)}
 		}
 	}
@@ -107,7 +110,8 @@ func (r *runner) planDrop(parts []part) *dropPlan {
 	wanted := make(map[part]bool)
 	var visit func(d dependent)
 	visit = func(d dependent) {
-		if wanted[d.part] = wanted[d.part] || d.automatic; plan.has[d.part] {
+		wanted[d.part] = wanted[d.part] || d.automatic
+		if plan.has[d.part] {
 			return
 		}
 		check(r.Lock(r.ctx, d.holder, txn.AccessExclusive, txn.Block))

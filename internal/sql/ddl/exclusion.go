@@ -14,7 +14,8 @@ func (a *alteration) addExclusion(def *syntax.Constraint) {
 		check(sqlerr.Unsupported("EXCLUDE on a partitioned table"))
 	}
 	index, operators := *def.Index, slices.Clone(def.Operators)
-	if index.Name = def.Name; def.Name == "" {
+	index.Name = def.Name
+	if def.Name == "" {
 		index.Name = a.freeRelationName(a.t, keyNames(&index), "excl")
 	} else if !hasIndex(a.t, def.Name) {
 		constraintName(a.t, def.Name, nil, "")

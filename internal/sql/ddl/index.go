@@ -73,7 +73,8 @@ func (a *alteration) addIndex(s *syntax.CreateIndex) *catalog.Index {
 	if s.Where != nil {
 		a.setPredicate(x, s.Where)
 	}
-	if a.t.Indexes = append(a.t.Indexes, x); searchable(x) {
+	a.t.Indexes = append(a.t.Indexes, x)
+	if searchable(x) {
 		x.Storage, a.build = x.ID, append(a.build, x)
 	} else {
 		a.notice(sqlerr.SuccessfulCompletion, `index "%s" is recorded, but queries do not use such %s indexes`, x.Name, x.Method)
@@ -231,7 +232,8 @@ func (r *runner) backfill(tableID, indexID catalog.ID) {
 			count = max(count/4, 1)
 			continue
 		}
-		if check(err); next == nil {
+		check(err)
+		if next == nil {
 			return
 		}
 		start, count = next, min(2*count, maxBatchRows)

@@ -71,7 +71,8 @@ func (r *runner) addMember(role, member, grantor catalog.RoleID, options map[str
 			return
 		}
 		old := u.MemberOf[i]
-		if setMemberOptions(&u.MemberOf[i], options); old == u.MemberOf[i] {
+		setMemberOptions(&u.MemberOf[i], options)
+		if old == u.MemberOf[i] {
 			r.notice(sqlerr.SuccessfulCompletion, `role "%s" has already been granted membership in role "%s" by role "%s"`,
 				u.Name, r.RoleName(role), r.RoleName(grantor))
 		}
@@ -86,7 +87,8 @@ func (r *runner) removeMember(s *syntax.GrantRole, role, member, grantor catalog
 		return
 	}
 	r.editRole(member, func(u *auth.User) {
-		if setMemberOptions(&u.MemberOf[i], s.Options); len(s.Options) == 0 {
+		setMemberOptions(&u.MemberOf[i], s.Options)
+		if len(s.Options) == 0 {
 			u.MemberOf = slices.Delete(u.MemberOf, i, i+1)
 		}
 	})

@@ -230,7 +230,8 @@ func (r *runner) fitDefault(parent *catalog.Table) {
 		a := r.alterMember(id)
 		narrowed := len(others) > len(a.t.Partition.Bounds)
 		a.recheck, a.t.Partition.Bounds = narrowed, others
-		if a.finish(); narrowed {
+		a.finish()
+		if narrowed {
 			r.recheckDescendants(id)
 		}
 	}

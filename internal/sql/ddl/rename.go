@@ -33,7 +33,8 @@ func (r *runner) rename(s *syntax.Rename) {
 		}
 		r.inFamily(t, func(t *catalog.Table) { r.renameColumn(t, s.Object.Member, s.To) })
 	case s.MemberKind == syntax.ConstraintObject:
-		if constraintOf(t, s.Object.Member); t.Partition != nil && hasConstraint(must(r.TableByID(t.Partition.Parent)), s.Object.Member) {
+		constraintOf(t, s.Object.Member)
+		if t.Partition != nil && hasConstraint(must(r.TableByID(t.Partition.Parent)), s.Object.Member) {
 			sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited constraint "%s"`, s.Object.Member)
 		}
 		r.inFamily(t, func(t *catalog.Table) {
@@ -161,7 +162,8 @@ func (r *runner) setSchema(s *syntax.SetSchema) {
 
 func (r *runner) renameColumn(t *catalog.Table, from, to string) {
 	slot := slotsOf(t, []syntax.Ident{{Name: from}}, `column "%s" does not exist`)[0]
-	if checkColumnName(t, to); t.Slot(to) >= 0 {
+	checkColumnName(t, to)
+	if t.Slot(to) >= 0 {
 		sqlerr.Refuse(sqlerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, to, t.Name)
 	}
 	r.refuseIfInBody(t.ID)

@@ -149,7 +149,8 @@ func (r *runner) alterRole(s *syntax.DefineRole) {
 		r.managed(s.Name, "alter")
 	}
 	r.editRole(id, func(u *auth.User) {
-		if r.setAttributes(u, s); id == catalog.Superuser && !u.Superuser() {
+		r.setAttributes(u, s)
+		if id == catalog.Superuser && !u.Superuser() {
 			check(sqlerr.New(sqlerr.FeatureNotSupported, "permission denied to alter role").
 				WithDetail("The bootstrap superuser must have the SUPERUSER attribute."))
 		}
@@ -168,7 +169,8 @@ func (r *runner) setAttributes(u *auth.User, s *syntax.DefineRole) {
 		seen[name] = true
 		// Nobody gives an attribute that they lack, or takes it away.
 		given := func(held bool) bool {
-			if verb := terse.If(s.Alter, "alter", "create"); !held && !r.IsSuperuser() && (s.Alter || !off) {
+			verb := terse.If(s.Alter, "alter", "create")
+			if !held && !r.IsSuperuser() && (s.Alter || !off) {
 				denyRole(verb, "Only roles with the %[1]s attribute may %[2]s roles with the %[1]s attribute.", strings.ToUpper(name), verb)
 			}
 			return !off

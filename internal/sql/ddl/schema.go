@@ -24,7 +24,8 @@ func (r *runner) createSchema(s *syntax.CreateSchema) {
 	name := cmp.Or(s.Name, r.RoleName(owner))
 	check(r.CheckDatabase("CREATE"))
 	r.checkCanBecome(owner)
-	if checkSchemaName(name); r.reserve(0, catalog.Schemas, name, s.IfNotExists) {
+	checkSchemaName(name)
+	if r.reserve(0, catalog.Schemas, name, s.IfNotExists) {
 		r.save(&catalog.Schema{Object: catalog.Object{ID: r.newID(), Name: name, Owner: owner}})
 	}
 }

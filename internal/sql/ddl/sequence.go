@@ -95,7 +95,8 @@ func (r *runner) setRange(s *catalog.Sequence, o syntax.SequenceOptions, fresh b
 	if top == 0 {
 		sqlerr.Refuse(sqlerr.InvalidParameterValue, "sequence type must be smallint, integer, or bigint")
 	}
-	if override(&c.Increment, o.Increment); c.Increment == 0 {
+	override(&c.Increment, o.Increment)
+	if c.Increment == 0 {
 		sqlerr.Refuse(sqlerr.InvalidParameterValue, "INCREMENT must not be zero")
 	}
 	// A bound that was the old type's own moves with the type.
@@ -131,7 +132,8 @@ func (r *runner) setOwnedBy(t *catalog.Table, column syntax.ObjectName) {
 	if r.identityOwner(t) != nil {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot change ownership of identity sequence")
 	}
-	if s.OwnerTable, s.OwnerColumn = 0, 0; column.Member == "" {
+	s.OwnerTable, s.OwnerColumn = 0, 0
+	if column.Member == "" {
 		return
 	}
 	owner := r.relation(column.Name, txn.AccessShare, catalog.Ordinary, catalog.View)

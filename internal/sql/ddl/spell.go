@@ -53,7 +53,8 @@ func (s speller) visit(n syntax.Node) bool {
 
 func (s speller) noteKeys(keys []syntax.Expr) {
 	for _, key := range keys {
-		if s.keys[key] = true; isRow(key) {
+		s.keys[key] = true
+		if isRow(key) {
 			s.noteKeys(key.(*syntax.Row).Fields)
 		}
 	}

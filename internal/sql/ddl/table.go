@@ -69,7 +69,8 @@ func (r *runner) createTable(s *syntax.CreateTable) {
 		a.addIndex(index)
 	}
 	a.partitionBy(s.Partitioning)
-	if a.finish(); parent != nil {
+	a.finish()
+	if parent != nil {
 		r.attach(parent, t.ID, s.Bound)
 	}
 }
@@ -223,7 +224,8 @@ func (r *runner) lockTables(s *syntax.LockTable) {
 		if errors.Is(err, txn.ErrLockNotAvailable) {
 			sqlerr.Refuse(sqlerr.LockNotAvailable, `could not obtain lock on relation "%s"`, name)
 		}
-		if check(err); l.holder == nil {
+		check(err)
+		if l.holder == nil {
 			sqlerr.Refuse(sqlerr.UndefinedTable, `relation "%s" does not exist`, name)
 		}
 		if kind, _ := l.relation(); kind != syntax.TableObject && kind != syntax.ViewObject {

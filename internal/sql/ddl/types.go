@@ -189,7 +189,8 @@ func (r *runner) alterDomain(s *syntax.AlterDomain) {
 	default:
 		refuseAt(c, sqlerr.SyntaxError, "this change is not possible for a domain")
 	}
-	if r.save(t); stricter {
+	r.save(t)
+	if stricter {
 		r.verifyDomain(t, t.ID)
 	}
 }

@@ -126,7 +126,8 @@ func (r *runner) refresh(s *syntax.Refresh) {
 			WithHint("Create a unique index with no WHERE clause on one or more columns of the materialized view."))
 	}
 	a.t.Unpopulated = s.NoData
-	if a.empty(); !s.NoData {
+	a.empty()
+	if !s.NoData {
 		defer r.maintainAsOwner(a.t)()
 		r.fillFrom(a.t, r.bindStoredQuery(a.t))
 	}

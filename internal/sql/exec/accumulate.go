@@ -41,7 +41,8 @@ func (c *compiler) aggregateCall(call bind.AggregateCall) *aggregateCall {
 	keys := slices.Clone(call.OrderBy)
 	var columns []*types.Type
 	for _, arg := range call.Args {
-		if columns = append(columns, arg.Type); call.Distinct {
+		columns = append(columns, arg.Type)
+		if call.Distinct {
 			keys = append(keys, bind.SortKey{Expr: arg})
 		}
 	}

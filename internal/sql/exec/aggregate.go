@@ -221,7 +221,8 @@ func (o *sortedAggregate) Open() {
 
 func (o *sortedAggregate) Next() bool {
 	if o.state == unopened {
-		if o.state = exhausted; o.input.Next() {
+		o.state = exhausted
+		if o.input.Next() {
 			o.state, o.unseenSets = streaming, nil
 			o.columns.save(o.ahead)
 		}
@@ -255,7 +256,8 @@ func (o *sortedAggregate) nextEmptyGroup() bool {
 	if len(o.unseenSets) == 0 {
 		return false
 	}
-	if clear(o.group); o.absent != nil {
+	clear(o.group)
+	if o.absent != nil {
 		o.group[0] = types.NewInt(int64(o.unseenSets[0]))
 	}
 	o.unseenSets = o.unseenSets[1:]

@@ -107,7 +107,8 @@ func (c *compiler) with(n *plan.Node, op *bind.With, needed bind.ColumnSet) oper
 	o := &with{}
 	for _, t := range op.Tables {
 		table := c.commonTable(t)
-		if o.tables = append(o.tables, table); t.Writes {
+		o.tables = append(o.tables, table)
+		if t.Writes {
 			c.finishers = append(c.finishers, table.complete)
 		}
 	}

@@ -120,7 +120,8 @@ func (c *compiler) isDistinct(e *bind.Expr) func() types.Value {
 	a, b := c.expr(e.Args[0]), c.expr(e.Args[1])
 	x, y, equal := c.operatorOn(e.Call)
 	return func() types.Value {
-		if *x, *y = a.get(), b.get(); x.IsNull() || y.IsNull() {
+		*x, *y = a.get(), b.get()
+		if x.IsNull() || y.IsNull() {
 			return types.NewBool(x.IsNull() != y.IsNull())
 		}
 		return types.NewBool(!equal().Bool())

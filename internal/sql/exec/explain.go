@@ -109,7 +109,8 @@ func (o *measured) Open() {
 }
 
 func (o *measured) Next() (more bool) {
-	if o.measure(func() { more = o.input.Next() }); more {
+	o.measure(func() { more = o.input.Next() })
+	if more {
 		o.actual.Rows++
 	}
 	return more

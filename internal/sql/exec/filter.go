@@ -51,7 +51,8 @@ func (c *compiler) sieve(op *plan.Scan, conditions []*bind.Expr, needed bind.Col
 		if !first() {
 			return false
 		}
-		if check(decode(source.row)); needsKey {
+		check(decode(source.row))
+		if needsKey {
 			*key = types.NewBytes(source.stored.Key())
 		}
 		return rest()

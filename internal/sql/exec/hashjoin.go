@@ -190,7 +190,8 @@ func (o *hashJoin) load() {
 			b.addToPartition(b.row)
 			continue
 		}
-		if o.table.add(hashOf(b.keyValues()), b.row); o.table.bytes > o.m.budget() {
+		o.table.add(hashOf(b.keyValues()), b.row)
+		if o.table.bytes > o.m.budget() {
 			b.startPartitions(o.file)
 			for i := range o.table.len {
 				b.addToPartition(o.table.row(i))
@@ -268,7 +269,8 @@ func (o *hashJoin) nextMatch() bool {
 		if !o.test() {
 			continue
 		}
-		if o.probeMatched = true; o.buildMatched != nil {
+		o.probeMatched = true
+		if o.buildMatched != nil {
 			o.buildMatched[i] = true
 		}
 		if o.pairs {

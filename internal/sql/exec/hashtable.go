@@ -23,7 +23,8 @@ func sizeOf(row []types.Value) int {
 	total := 0
 	for _, v := range row {
 		size := v.Size()
-		if total += size; size > types.MaxValueBytes {
+		total += size
+		if size > types.MaxValueBytes {
 			check(types.CheckSize(int64(size - types.Null.Size())))
 		}
 	}

@@ -53,14 +53,16 @@ func (o *nestedLoop) Next() bool {
 		found := o.nextMatch()
 		switch {
 		case o.kind == bind.SemiJoin || o.kind == bind.AntiJoin:
-			if o.hasLeft = false; found == (o.kind == bind.SemiJoin) {
+			o.hasLeft = false
+			if found == (o.kind == bind.SemiJoin) {
 				return true
 			}
 		case found:
 			o.matched = true
 			return true
 		default:
-			if o.hasLeft = false; o.kind == bind.LeftJoin && !o.matched {
+			o.hasLeft = false
+			if o.kind == bind.LeftJoin && !o.matched {
 				o.padded.setNull()
 				return true
 			}

@@ -142,7 +142,8 @@ func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) oper
 
 func (o *lock) Open() {
 	if o.batched != nil {
-		if o.operator = o.oneByOne; o.m.readsAll {
+		o.operator = o.oneByOne
+		if o.m.readsAll {
 			o.operator = o.batched
 		}
 	}

@@ -231,11 +231,13 @@ func (o *modify) wrote(a *action, row []types.Value, growth int64, done bool) bo
 	if !done {
 		return false
 	}
-	if o.grown += growth; growth >= 0 && o.checks != nil {
+	o.grown += growth
+	if growth >= 0 && o.checks != nil {
 		o.checkViews()
 	}
 	if o.op.Remains != bind.NoColumn {
-		if o.m.registers[o.op.Remains] = types.Null; growth >= 0 {
+		o.m.registers[o.op.Remains] = types.Null
+		if growth >= 0 {
 			o.m.registers[o.op.Remains] = types.NewBool(true)
 		}
 	}

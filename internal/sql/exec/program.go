@@ -222,7 +222,8 @@ func (r *Rows) Next(ctx context.Context) (more bool, err error) {
 
 func (r *Rows) write() {
 	for r.root.Next() {
-		if r.count++; r.plan.Query.ReturnsRows {
+		r.count++
+		if r.plan.Query.ReturnsRows {
 			r.outputs.save(r.row)
 			r.returned.add(r.row)
 		}

@@ -135,7 +135,8 @@ func (m *machine) readerAt(asOf mvcc.Revision) *txn.Reader {
 func (o *scan) Open() {
 	o.reading, o.request.Reader = false, o.m.readerAt(o.asOf)
 	for _, p := range o.points {
-		if p.load(); len(p.values) == 0 {
+		p.load()
+		if len(p.values) == 0 {
 			return
 		}
 	}
@@ -149,7 +150,8 @@ func (p *point) load() {
 	p.values, p.at = p.list(p.values[:0]), 0
 	if len(p.values) > 1 {
 		slices.SortFunc(p.values, types.Compare)
-		if p.values = slices.CompactFunc(p.values, types.Equal); p.order.Desc {
+		p.values = slices.CompactFunc(p.values, types.Equal)
+		if p.order.Desc {
 			slices.Reverse(p.values)
 		}
 	}
@@ -287,7 +289,8 @@ func (c *compiler) rowRevision(e *bind.Expr) func() types.Value {
 			return types.Null
 		}
 		row, _, err := m.readerAt(asOf).Get([]byte(key.get().Text()))
-		if check(err); row.Revision == txn.Uncommitted {
+		check(err)
+		if row.Revision == txn.Uncommitted {
 			return types.NewInt(0)
 		}
 		return types.NewInt(int64(uint32(row.Revision)))

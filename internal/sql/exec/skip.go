@@ -56,7 +56,8 @@ func (o *skipAhead) gather() (keys [][]byte) {
 	earlier, bytes := o.ahead, 0
 	o.ahead = nil
 	offer := func(row []types.Value) {
-		if key := []byte(o.locker.key.Text()); o.wanted() {
+		key := []byte(o.locker.key.Text())
+		if o.wanted() {
 			o.ahead, keys, bytes = append(o.ahead, row), append(keys, key), bytes+sizeOf(row)
 		}
 	}

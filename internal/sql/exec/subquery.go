@@ -58,7 +58,8 @@ func (c *compiler) runQuery(e *bind.Expr, rows operator) func() types.Value {
 		}
 	}
 	return func() types.Value {
-		if rows.Open(); !rows.Next() {
+		rows.Open()
+		if !rows.Next() {
 			return types.Null
 		}
 		v := *register
@@ -86,7 +87,8 @@ func (c *compiler) memoize(inputs layout, compute func() types.Value) func() typ
 		if i := known.find(hash, entry[:width]); i >= 0 {
 			return known.row(i)[width]
 		}
-		if entry[width] = compute(); known.bytes < m.budget() {
+		entry[width] = compute()
+		if known.bytes < m.budget() {
 			known.add(hash, entry)
 		}
 		return entry[width]
@@ -140,7 +142,8 @@ func (c *compiler) hashedSearch(rows operator, outer, inner []expr, search func(
 		set := newValueSet(len(keys))
 		for rows.Open(); rows.Next(); {
 			getAll(inner, keys)
-			if set.add(keys); set.bytes > unspillableFactor*m.budget() {
+			set.add(keys)
+			if set.bytes > unspillableFactor*m.budget() {
 				return nil
 			}
 		}

@@ -177,7 +177,8 @@ func (a *windowAggregate) value() types.Value {
 	for _, a.covered = range spans {
 		a.add(a.covered)
 	}
-	if a.result = must(a.accumulator.Result()); len(spans) != 1 {
+	a.result = must(a.accumulator.Result())
+	if len(spans) != 1 {
 		a.accumulator = nil
 	}
 	return a.result

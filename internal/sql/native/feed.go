@@ -187,7 +187,8 @@ func (f *feed) rowChange(p *part, c *mvcc.Change) (operation string, old, row ty
 		old, err = p.json(f.session, e.Previous.Value)
 	}
 	if err == nil && !e.Deleted {
-		if operation = "INSERT"; e.Previous.Exists() {
+		operation = "INSERT"
+		if e.Previous.Exists() {
 			operation = "UPDATE"
 		}
 		row, err = p.json(f.session, e.Record.Value)

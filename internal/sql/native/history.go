@@ -104,7 +104,8 @@ func (h *historyScan) fill(row []types.Value, c *mvcc.Change) (err error) {
 		case historyRevision:
 			row[slot] = types.NewInt(int64(c.Revision))
 		case historyEventType:
-			if row[slot] = types.NewText("PUT"); c.Deleted {
+			row[slot] = types.NewText("PUT")
+			if c.Deleted {
 				row[slot] = types.NewText("DELETE")
 			}
 		case historyKey:

@@ -79,12 +79,14 @@ func searchedSpan(scan exec.VirtualScan) (span mvcc.Span) {
 		return mvcc.Point([]byte(scan.Equal[0].Text()))
 	}
 	if low := scan.Low; low.Set {
-		if span.Start = []byte(low.Value.Text()); !low.Inclusive {
+		span.Start = []byte(low.Value.Text())
+		if !low.Inclusive {
 			span.Start = mvcc.Point(span.Start).End
 		}
 	}
 	if high := scan.High; high.Set {
-		if span.End = append([]byte{}, high.Value.Text()...); high.Inclusive {
+		span.End = append([]byte{}, high.Value.Text()...)
+		if high.Inclusive {
 			span.End = mvcc.Point(span.End).End
 		}
 	}

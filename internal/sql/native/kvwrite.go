@@ -100,7 +100,8 @@ func (k keyTable) LockRow(ctx context.Context, _ *catalog.Table, snapshot *txn.R
 	} else if !record.Exists() {
 		return nil, table.Gone, nil
 	}
-	if fillKV(row, allKVSlots, key, record); wait != txn.Peek {
+	fillKV(row, allKVSlots, key, record)
+	if wait != txn.Peek {
 		err = t.GuardKey(key, mode)
 	}
 	if changed {

@@ -23,7 +23,8 @@ func init() {
 		id: 826, name: "pg_default_acl", columns: `oid oid, defaclrole oid, defaclnamespace oid, defaclobjtype char, defaclacl aclitem[]`,
 		fixed: func(b *builder) {
 			db, err := b.catalog.CurrentDatabase()
-			if b.note(err); db != nil {
+			b.note(err)
+			if db != nil {
 				listDefaults(b, 0, db.Defaults)
 			}
 		},

@@ -50,7 +50,8 @@ func (l *lookup) partitionCondition(t *catalog.Table) syntax.Expr {
 	for _, t := range tables {
 		if !t.Partition.Default {
 			bound, err := syntax.ParsePartitionBound(t.Partition.Text)
-			if l.note(err); err == nil {
+			l.note(err)
+			if err == nil {
 				bounds = append(bounds, bound)
 			}
 		}
@@ -86,7 +87,8 @@ func (k partitionKeys) typed(i int, value syntax.Expr) syntax.Expr {
 		return value
 	}
 	name, err := syntax.ParseType(k.formatType(k.columns[i].Type, (*types.Type).Format))
-	if k.note(err); err != nil {
+	k.note(err)
+	if err != nil {
 		return value
 	}
 	return &syntax.Cast{Expr: value, Type: name}

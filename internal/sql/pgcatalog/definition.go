@@ -133,7 +133,8 @@ func (l *lookup) expr(stored string, pretty bool) string {
 	}
 	tree, err := syntax.ParseExpr("ROW(" + stored + ")")
 	row, ok := tree.(*syntax.Row)
-	if l.note(err); !ok {
+	l.note(err)
+	if !ok {
 		return ""
 	}
 	l.shorten(row)
@@ -215,7 +216,8 @@ func (l *lookup) constraintDefinition(id catalog.ID, pretty bool) string {
 
 func (l *lookup) domainCheckDefinition(c *catalog.Check, pretty bool) string {
 	tree, err := syntax.ParseExpr(c.Expr.Text)
-	if l.note(err); err != nil {
+	l.note(err)
+	if err != nil {
 		return ""
 	}
 	l.shorten(tree)
@@ -273,7 +275,8 @@ func (l *lookup) viewDefinition(view *catalog.Table, pretty bool) string {
 		return ""
 	}
 	q, err := syntax.ParseQuery(view.Query.Text)
-	if l.note(err); err != nil {
+	l.note(err)
+	if err != nil {
 		return ""
 	}
 	l.shorten(q)

@@ -195,7 +195,8 @@ func (b *builder) tableDependencies(t *catalog.Table) {
 	}
 	for _, x := range t.Indexes {
 		at := address{pgClass, x.ID, 0}
-		if b.dependOnUses(at, x.Exprs()...); x.Constraint != 0 {
+		b.dependOnUses(at, x.Exprs()...)
+		if x.Constraint != 0 {
 			b.depend(at, address{pgConstraint, x.Constraint, 0}, internal)
 		} else {
 			b.dependOnColumns(at, t.ID, x.Slots(), automatic)
@@ -203,7 +204,8 @@ func (b *builder) tableDependencies(t *catalog.Table) {
 	}
 	for _, k := range t.Constraints() {
 		at := address{pgConstraint, k.ID, 0}
-		if b.dependOnColumns(at, t.ID, k.Columns, automatic); k.Check != nil {
+		b.dependOnColumns(at, t.ID, k.Columns, automatic)
+		if k.Check != nil {
 			b.dependOnUses(at, k.Check.Expr)
 		} else if fk := k.ForeignKey; fk != nil {
 			b.dependOnColumns(at, fk.Parent, fk.ParentColumns, normal)

@@ -45,7 +45,8 @@ func defineInquiry(function string, columns []string, answer func(inquiry) any) 
 					if role != "" {
 						q.role, args = q.roleOf(args[0]), args[1:]
 					}
-					if q.object = args[0]; column != "" {
+					q.object = args[0]
+					if column != "" {
 						q.column = args[1]
 					}
 					return answer(q)
@@ -74,12 +75,14 @@ func (q inquiry) find(reg *types.Type) catalog.Descriptor {
 		id = idOf(q.object)
 	case reg == nil:
 		db, err := q.catalog.FindDatabase(q.object.Text())
-		if q.note(err); db != nil {
+		q.note(err)
+		if db != nil {
 			id = db.ID
 		}
 	case reg.Is(types.RegNamespace):
 		s, err := q.catalog.Schema(q.object.Text())
-		if q.note(err); s != nil {
+		q.note(err)
+		if s != nil {
 			id = s.ID
 		}
 	default:

@@ -58,7 +58,8 @@ func (l *lookup) objectID(reg *types.Type, text string) catalog.ID {
 		return id
 	case reg.Is(types.RegNamespace):
 		s, err := l.catalog.Schema(name.Name)
-		if l.note(err); s != nil {
+		l.note(err)
+		if s != nil {
 			return s.ID
 		}
 	case reg.Is(types.RegRole):
@@ -79,11 +80,13 @@ func (l *lookup) objectID(reg *types.Type, text string) catalog.ID {
 
 func (l *lookup) typeID(text string) catalog.ID {
 	name, err := syntax.ParseType(text)
-	if l.note(err); err != nil {
+	l.note(err)
+	if err != nil {
 		return 0
 	}
 	t, err := l.catalog.Type(name)
-	if l.note(err); err != nil {
+	l.note(err)
+	if err != nil {
 		return 0
 	}
 	return catalog.ID(t.OID)
@@ -91,7 +94,8 @@ func (l *lookup) typeID(text string) catalog.ID {
 
 func (l *lookup) routineID(name syntax.Name, match func(*catalog.Function) bool) catalog.ID {
 	all, err := l.catalog.Functions(name)
-	if l.note(err); name.Schema == "" || name.Schema == syntax.SystemSchema {
+	l.note(err)
+	if name.Schema == "" || name.Schema == syntax.SystemSchema {
 		for id, support := range supportFunctions {
 			if support == name.Name {
 				return catalog.ID(id)

@@ -65,8 +65,11 @@ func (l *lookup) ancestors(id catalog.ID) (line []catalog.ID) {
 		line = append(line, id)
 		if x := t.IndexByID(id); x != nil {
 			id = x.Parent
-		} else if id = 0; t.Partition != nil {
-			id = t.Partition.Parent
+		} else {
+			id = 0
+			if t.Partition != nil {
+				id = t.Partition.Parent
+			}
 		}
 	}
 	return line

@@ -14,7 +14,8 @@ var daylightAbbreviations = strings.Fields("acdt adt aedt akdt bst cdt cest edt 
 
 func init() {
 	zoneRow := func(b *builder, loc *time.Location, err error) Row {
-		if b.note(err); err != nil {
+		b.note(err)
+		if err != nil {
 			return nil
 		}
 		now := b.session.TransactionTime().In(loc)

@@ -128,7 +128,8 @@ func typtype(t *types.Type) string {
 
 func describeType(b *builder, d catalog.Descriptor) {
 	t, err := b.catalog.TypeOf(d)
-	if b.note(err); t == nil {
+	b.note(err)
+	if t == nil {
 		return
 	}
 	o := d.Common()

@@ -24,7 +24,8 @@ func (p *planner) planScan(r *bind.Scan, w want) *Node {
 	}
 	best := p.scanNode(&search{Scan: Scan{Scan: r}, rest: w.conditions}, w)
 	for _, s := range searches {
-		if s.orderedBy(w); s.ordered || s.narrows() {
+		s.orderedBy(w)
+		if s.ordered || s.narrows() {
 			best = w.cheaper(best, p.scanNode(s, w))
 		}
 	}
@@ -153,7 +154,8 @@ func (s *search) matchTerms() {
 		for i, key := range s.Index.Exprs {
 			name, operand := condition.Call.Func.Name, condition.Args[1]
 			if !condition.Args[0].Equal(key) {
-				if name, operand = builtin.Commuted[name], condition.Args[0]; !condition.Args[1].Equal(key) {
+				name, operand = builtin.Commuted[name], condition.Args[0]
+				if !condition.Args[1].Equal(key) {
 					continue
 				}
 			}
@@ -313,7 +315,8 @@ func (p *planner) scanNode(s *search, w want) *Node {
 	n.Startup, n.Cost = eachSeek, seeks*eachSeek+n.Rows*eachRow
 	if s.Index == nil {
 		// A tiny table may grow before its statistics do, so an index is the safer bet.
-		if n.Cost = max(n.Cost, minSeqScanCost); p.options.AvoidSeqScans {
+		n.Cost = max(n.Cost, minSeqScanCost)
+		if p.options.AvoidSeqScans {
 			n.Startup, n.Cost = n.Startup+avoidedCost, n.Cost+avoidedCost
 		}
 	}

@@ -185,7 +185,8 @@ func (x *explainer) describe(n *Node) (title string, details []string) {
 	case *Concat:
 		return "Index Union", nil
 	case *NestedLoop:
-		if title = "Nested Loop"; op.Kind != bind.InnerJoin {
+		title = "Nested Loop"
+		if op.Kind != bind.InnerJoin {
 			title += joinName(op.Kind, false) + " Join"
 		}
 		return title, x.conditions("Join Filter", op.Conditions)

@@ -34,7 +34,8 @@ func narrowing(key, condition *bind.Expr) (value *bind.Expr, lowest, highest *bu
 		return e.Kind == bind.Cast && e.Cast.To.Mod == types.NoMod && e.Args[0].Equal(key)
 	})
 	if ok {
-		if lowest, highest = builtin.Narrowing(key.Type, c.key.Cast.To); Holds(c.op, -1) {
+		lowest, highest = builtin.Narrowing(key.Type, c.key.Cast.To)
+		if Holds(c.op, -1) {
 			lowest = nil
 		}
 		if Holds(c.op, 1) {

@@ -32,7 +32,8 @@ func (p *planner) plan(r bind.Rel, w want) *Node {
 	}
 	n := p.planGated(r, w)
 	// A single row is in any order, but what is joined to it need not be.
-	if n.ordered = n.ordered && len(w.order) > 0; plain {
+	n.ordered = n.ordered && len(w.order) > 0
+	if plain {
 		p.plain[r] = n
 	}
 	return n
@@ -74,7 +75,8 @@ func (p *planner) planOperator(r bind.Rel, w want) *Node {
 		return p.newNode(r, p.plan(r.Input, w))
 	}
 	conditions := w.conditions
-	if w.conditions = nil; len(conditions) > 0 {
+	w.conditions = nil
+	if len(conditions) > 0 {
 		w.rows /= p.selectivity(conditions)
 	}
 	return p.filter(p.planUnfiltered(r, w), conditions)
@@ -98,7 +100,8 @@ func (p *planner) planUnfiltered(r bind.Rel, w want) *Node {
 		n.Rows = guessedTableRows
 	case *bind.CommonScan:
 		n = p.newNode(r)
-		if n.Rows = guessedRounds; r.Table.Rel != nil {
+		n.Rows = guessedRounds
+		if r.Table.Rel != nil {
 			table := p.commonPlan(r.Table)
 			n.Rows, n.Cost = table.Rows, table.Cost
 		}

@@ -32,7 +32,8 @@ func (p *Plan) SoleRow(args Arguments) (key []types.Value, locker any) {
 			return nil, nil
 		}
 		v, known := args.value(point.Expr)
-		if key = append(key, v); !known || v.IsNull() {
+		key = append(key, v)
+		if !known || v.IsNull() {
 			return nil, nil
 		}
 	}

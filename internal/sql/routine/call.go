@@ -114,7 +114,8 @@ func (r *resultRows) Next(out []types.Value) (bool, error) {
 	if len(r.rows) == 0 {
 		return false, nil
 	}
-	if out[0], r.rows = r.rows[0], r.rows[1:]; r.spread {
+	out[0], r.rows = r.rows[0], r.rows[1:]
+	if r.spread {
 		copy(out, fieldsOf(out[0], len(out)))
 	}
 	return true, nil

@@ -149,7 +149,8 @@ func (p *parser) commandText() (text string, in *into) {
 func (p *parser) execute() step {
 	d := &dynamic{text: p.expr("into", "using")}
 	in := p.into()
-	if p.using(d, "into"); in == nil {
+	p.using(d, "into")
+	if in == nil {
 		in = p.into()
 	}
 	return func(f *frame) (err error) {

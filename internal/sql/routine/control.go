@@ -217,7 +217,8 @@ func (p *parser) forLoop() iteration {
 	start := p.tokens
 	p.until("..", "loop")
 	counts := p.seesAny("..")
-	if p.tokens = start; counts {
+	p.tokens = start
+	if counts {
 		return p.countingLoop()
 	}
 	if v, _ := p.scope.find([]string{p.peek(2).Text}); v != nil && v.cursor != nil && p.peek(1).Is("in") {
@@ -245,7 +246,8 @@ func (p *parser) countingLoop() iteration {
 	p.scope = inside.parent // the bounds cannot see the counter
 	bounds := []expression{p.expr(".."), nil, p.exprFrom("1")}
 	p.expect("..")
-	if bounds[1] = p.expr("by", "loop"); p.accept("by") {
+	bounds[1] = p.expr("by", "loop")
+	if p.accept("by") {
 		bounds[2] = p.expr("loop")
 	}
 	p.scope = inside
@@ -254,7 +256,8 @@ func (p *parser) countingLoop() iteration {
 		var n [3]int64
 		for i, what := range []string{"lower bound", "upper bound", "BY value"} {
 			v, err := bounds[i].as(f, types.Int4)
-			if n[i] = v.Int(); v.IsNull() {
+			n[i] = v.Int()
+			if v.IsNull() {
 				return cmp.Or[error](err, sqlerr.New(sqlerr.NullValueNotAllowed, "%s of FOR loop cannot be null", what))
 			}
 		}

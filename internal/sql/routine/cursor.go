@@ -87,7 +87,8 @@ func (p *parser) open(v *variable) step {
 		return sequence([]step{p.cursorArguments(v), openCursor(v, false, v.cursor.query.rows)})
 	}
 	p.scrolling()
-	if p.expect("for"); p.seesAny("execute") {
+	p.expect("for")
+	if p.seesAny("execute") {
 		return openCursor(v, false, p.rowSource())
 	}
 	return openCursor(v, false, p.cursorQuery().rows)

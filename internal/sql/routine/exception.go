@@ -93,7 +93,8 @@ func (p *parser) handlers(body step) step {
 		p.expect("when")
 		first := len(all)
 		for more := true; more; more = p.accept("or") {
-			if all = append(all, handler{condition: others}); !p.accept("others") {
+			all = append(all, handler{condition: others})
+			if !p.accept("others") {
 				all[len(all)-1].condition = p.condition()
 			}
 		}
@@ -228,7 +229,8 @@ func (r *raising) run(f *frame) (err error) {
 	codes := map[string]sqlerr.Code{"exception": sqlerr.RaiseException, "warning": sqlerr.GenericWarning}
 	e := &sqlerr.Error{Code: cmp.Or(r.code, codes[r.level], sqlerr.SuccessfulCompletion), Message: r.message}
 	for i, piece := range r.format {
-		if e.Message += piece; i < len(r.args) {
+		e.Message += piece
+		if i < len(r.args) {
 			v, err := r.args[i](f)
 			if err != nil {
 				return err

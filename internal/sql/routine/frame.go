@@ -132,7 +132,8 @@ func (f *frame) set(v *variable, value typed) (err error) {
 		return sqlerr.New(sqlerr.NullValueNotAllowed, `null value cannot be assigned to variable "%s" declared NOT NULL`, v.name)
 	}
 	if v.typ.Is(types.Record) && value.typ.Base().Kind() == types.KindRow {
-		if f.types[v.slot] = value.typ; !value.IsNull() && value.typ.Fields == nil {
+		f.types[v.slot] = value.typ
+		if !value.IsNull() && value.typ.Fields == nil {
 			f.types[v.slot] = value.Row().Type
 		}
 	}

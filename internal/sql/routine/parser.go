@@ -30,7 +30,8 @@ func compilePLpgSQL(r *Runner, s *scope, text string) (run step, err error) {
 		s.body.conflicts = map[string]conflictRule{"use_column": useColumn, "use_variable": useVariable, "error": refuseConflict}[p.name()]
 	}
 	block := p.block(p.label())
-	if p.accept(";"); len(p.tokens) > 0 {
+	p.accept(";")
+	if len(p.tokens) > 0 {
 		p.unexpected()
 	}
 	mustReturn, found := p.returnsValue(), p.found.slot
@@ -253,7 +254,8 @@ func (p *parser) declaration() step {
 		p.expect(";")
 		return sequence(nil)
 	}
-	if p.scrolling(); p.accept("cursor") {
+	p.scrolling()
+	if p.accept("cursor") {
 		return p.cursorDeclaration(name)
 	}
 	constant, t := p.accept("constant"), p.declaredType("collate", "not", ":=", "=", "default")

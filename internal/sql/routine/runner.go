@@ -118,7 +118,8 @@ func (r *Runner) newScope(f *catalog.Function, trigger *firing) (*scope, error) 
 			return nil, err
 		}
 		v := s.declare(p.Name, t)
-		if s.alias("$"+strconv.Itoa(v.slot+1), v); p.Mode.IsInput() {
+		s.alias("$"+strconv.Itoa(v.slot+1), v)
+		if p.Mode.IsInput() {
 			b.inputs = append(b.inputs, v)
 		}
 		if p.Mode.IsOutput() && f.Language != "sql" {

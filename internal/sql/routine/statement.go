@@ -83,7 +83,8 @@ func expandStars(tree syntax.Node, s *scope) {
 
 func (f *frame) bindEnv(s *statement) *bind.Env {
 	env := *f.env().Bind
-	if env.LiftLiterals, env.ForCursor = false, s.forCursor; s.scope != nil {
+	env.LiftLiterals, env.ForCursor = false, s.forCursor
+	if s.scope != nil {
 		env.Variables = s.scope
 	}
 	return &env

@@ -21,7 +21,8 @@ func Fingerprint(text string, key []byte, literals []Literal) ([]byte, []Literal
 	}
 	l := lexer{src: text}
 	var t token
-	if l.next(&t); !startsQuery(&t) && !startsChange(&t) {
+	l.next(&t)
+	if !startsQuery(&t) && !startsChange(&t) {
 		return key, literals, false
 	}
 	for changes := false; t.kind != endToken && !t.is(";"); l.next(&t) {

@@ -376,7 +376,8 @@ func (f *formatter) keywordCall(c *Call) {
 	case "timezone":
 		f.print("(")
 		f.operand(args[len(args)-1], castLevel)
-		if f.print(terse.If(len(args) == 1, " AT LOCAL", " AT TIME ZONE ")); len(args) > 1 {
+		f.print(terse.If(len(args) == 1, " AT LOCAL", " AT TIME ZONE "))
+		if len(args) > 1 {
 			f.operand(args[0], castLevel)
 		}
 		f.print(")")

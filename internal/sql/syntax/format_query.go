@@ -140,7 +140,8 @@ func (f *formatter) tableExpr(t TableExpr) {
 	case *Table:
 		f.print(terse.If(t.Only, "ONLY ", ""), t.Quoted())
 		f.printIf(t.AsOf != nil, " AS OF SYSTEM TIME (", t.AsOf, ")")
-		if f.alias(t.Alias); t.Sample != nil {
+		f.alias(t.Alias)
+		if t.Sample != nil {
 			f.print(" TABLESAMPLE ", t.Sample.Method, " (", t.Sample.Percent, ")")
 			f.printIf(t.Sample.Seed != nil, " REPEATABLE (", t.Sample.Seed, ")")
 		}
@@ -177,7 +178,8 @@ func (f *formatter) functionTable(t *FunctionTable) {
 func (f *formatter) join(j *Join, wrap bool) {
 	if names, ok := f.Common[j]; ok {
 		spelled := *j
-		if spelled.Natural, spelled.Using = false, names; names == nil {
+		spelled.Natural, spelled.Using = false, names
+		if names == nil {
 			spelled.On = &Literal{Kind: BoolLiteral, Text: "true"}
 		}
 		j = &spelled

@@ -82,7 +82,8 @@ func (p *parser) seesPlainArguments() bool {
 
 func (p *parser) jsonValue() Expr {
 	e := p.expr()
-	if at := p.pos(); p.accept("format", "json") {
+	at := p.pos()
+	if p.accept("format", "json") {
 		return &Cast{at, e, &TypeName{Name: systemName(at, "json")}}
 	}
 	return e
@@ -115,7 +116,8 @@ func (p *parser) jsonAggregate(written *JSONCall) Expr {
 	p.jsonMember(written)
 	c := systemCall(written.Position, "json", written.Args...)
 	c.Label, c.OrderBy = written.Name, p.orderBy()
-	if p.jsonOutput(written); written.Returning != nil {
+	p.jsonOutput(written)
+	if written.Returning != nil {
 		if c.Name.Name = written.Returning.Name.Name; c.Name.Name != "json" && c.Name.Name != "jsonb" {
 			p.unsupported("a JSON aggregate that returns another type")
 		}
@@ -185,7 +187,8 @@ func (f *formatter) jsonCall(c *JSONCall) {
 	firstPassed := len(c.Args) - len(c.Passing)
 	for i, arg := range c.Args {
 		f.printIf(i > 0, terse.If(i == firstPassed, " PASSING ", terse.If(c.Name == "json_object" && i%2 == 1, " : ", ", ")))
-		if f.expr(arg); i >= firstPassed {
+		f.expr(arg)
+		if i >= firstPassed {
 			f.print(" AS ", QuoteIdent(c.Passing[i-firstPassed]))
 		}
 	}

@@ -67,14 +67,16 @@ func (t *jsonTable) rows(p *parser, document, path Expr) *Query {
 		rows := &DerivedTable{Query: t.rows(p, item, p.jsonTablePath()), Lateral: true}
 		t.paths++
 		rows.Alias.Name = fmt.Sprint("json rows ", t.paths)
-		if ofNested = append(ofNested, Target{Expr: &ColumnRef{Names: []string{rows.Alias.Name}, Star: true}}); nested == nil {
+		ofNested = append(ofNested, Target{Expr: &ColumnRef{Names: []string{rows.Alias.Name}, Star: true}})
+		if nested == nil {
 			nested = rows
 		} else { // the rows of one path, then those of the next
 			nested = &Join{Kind: FullJoin, Left: nested, Right: rows, On: &Literal{Kind: BoolLiteral, Text: "false"}}
 			p.deepen()
 		}
 	}
-	if p.expect(")"); nested != nil {
+	p.expect(")")
+	if nested != nil {
 		from = &Join{Kind: LeftJoin, Left: from, Right: nested, On: &Literal{Kind: BoolLiteral, Text: "true"}}
 	}
 	return &Query{Position: at, Body: &Select{Position: at, Targets: append(own, ofNested...), From: []TableExpr{from}}}

@@ -198,7 +198,8 @@ func (l *lexer) scanWord(t *token) {
 	var buffer [MaxNameBytes]byte
 	folded := buffer[:len(word)]
 	for i := range len(word) {
-		if folded[i] = word[i]; 'A' <= word[i] && word[i] <= 'Z' {
+		folded[i] = word[i]
+		if 'A' <= word[i] && word[i] <= 'Z' {
 			folded[i] |= 0x20
 		}
 	}
@@ -268,7 +269,8 @@ func (l *lexer) scanNumber(t *token) {
 		l.skipDigits(10)
 		if l.peek(0) == '.' && l.peek(1) != '.' {
 			t.kind = numericToken
-			if l.at++; isDigit(l.peek(0)) {
+			l.at++
+			if isDigit(l.peek(0)) {
 				l.skipDigits(10)
 			}
 		}

@@ -209,7 +209,8 @@ func (l *lexer) scanEscapeClause(start int) string {
 	trial := *l
 	var word token
 	trial.skipSpace()
-	if trial.scanWord(&word); !word.is("uescape") {
+	trial.scanWord(&word)
+	if !word.is("uescape") {
 		return `\`
 	}
 	*l = trial

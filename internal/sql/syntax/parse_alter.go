@@ -98,7 +98,8 @@ func (p *parser) change() *Change {
 		"enable replica", "enable always", "set access method")
 	switch {
 	case p.accept("attach", "partition"):
-		if c.Kind, c.Partition = AttachPartition, p.name(); !p.atStatementEnd() {
+		c.Kind, c.Partition = AttachPartition, p.name()
+		if !p.atStatementEnd() {
 			c.Bound = p.partitionBound()
 		}
 	case p.accept("detach", "partition"):
@@ -168,7 +169,8 @@ func (p *parser) columnChange(c *Change) {
 	switch {
 	case p.accept("type"), p.accept("set", "data", "type"):
 		c.Kind, c.Type = SetColumnType, p.typeName()
-		if c.Column = new(ColumnDef); p.accept("collate") {
+		c.Column = new(ColumnDef)
+		if p.accept("collate") {
 			c.Column.Collation = new(p.name())
 		}
 		c.Expr = p.clause("using")

@@ -14,7 +14,8 @@ func (p *parser) call() *Call {
 		c.OrderBy = p.orderBy()
 	}
 	p.expect(")")
-	if at := p.pos(); p.accept("within", "group", "(") {
+	at := p.pos()
+	if p.accept("within", "group", "(") {
 		if c.OrderBy != nil || c.Distinct {
 			p.refuse(at, sqlerr.SyntaxError, "cannot use %s with WITHIN GROUP",
 				terse.If(c.Distinct, "DISTINCT", "multiple ORDER BY clauses"))

@@ -63,7 +63,8 @@ func (p *parser) onConflict() *OnConflict {
 	} else if c.Keys = optional(p, (*parser).indexKey); c.Keys != nil {
 		c.KeyWhere = p.clause("where")
 	}
-	if p.expect("do"); p.accept("nothing") {
+	p.expect("do")
+	if p.accept("nothing") {
 		return c
 	}
 	p.expect("update")
@@ -163,7 +164,8 @@ func (p *parser) changedTable() *Table {
 }
 
 func (p *parser) changedRows() Expr {
-	if at := p.pos(); p.accept("where", "current", "of") {
+	at := p.pos()
+	if p.accept("where", "current", "of") {
 		return &CurrentOf{at, p.ident()}
 	}
 	return p.clause("where")
@@ -180,7 +182,8 @@ func (p *parser) update(s *Update) *Update {
 
 func (p *parser) delete(s *Delete) *Delete {
 	p.expect("from")
-	if s.Table = p.changedTable(); p.accept("using") {
+	s.Table = p.changedTable()
+	if p.accept("using") {
 		s.Using = list(p, (*parser).tableExpr)
 	}
 	s.Where, s.Returning = p.changedRows(), p.returning()

@@ -122,7 +122,8 @@ func (p *parser) operatorName() (name Name) {
 	if t := p.peek(0); t.kind != symbolToken || !isOperator(t.text[0]) {
 		p.unexpected()
 	}
-	if name.Name = p.take().text; wrapped {
+	name.Name = p.take().text
+	if wrapped {
 		p.expect(")")
 	}
 	return name

@@ -72,11 +72,14 @@ func (p *parser) tablePrimary() TableExpr {
 	}
 	t := p.relation()
 	t.AsOf = p.asOf()
-	if t.Alias = p.alias(); t.AsOf == nil {
+	t.Alias = p.alias()
+	if t.AsOf == nil {
 		t.AsOf = p.asOf()
 	}
-	if at := p.pos(); p.accept("tablesample") {
-		if t.Sample = (&Sample{Position: at, Method: p.label(), Percent: p.parenthesized()}); p.accept("repeatable") {
+	sampleAt := p.pos()
+	if p.accept("tablesample") {
+		t.Sample = &Sample{Position: sampleAt, Method: p.label(), Percent: p.parenthesized()}
+		if p.accept("repeatable") {
 			t.Sample.Seed = p.parenthesized()
 		}
 	}

@@ -133,7 +133,8 @@ func (p *parser) create(at Position) Definition {
 		s := &CreateView{Position: at, Replace: replace, Temporary: temporary, Name: p.name()}
 		s.Columns, s.Options = optional(p, (*parser).ident), p.storageOptions()
 		p.expect("as")
-		if s.Query = p.query(); recursive {
+		s.Query = p.query()
+		if recursive {
 			s.Query = recursiveView(s)
 		}
 		if phrase := p.acceptPhrase("with check option", "with local check option", "with cascaded check option"); phrase != "" {
@@ -220,7 +221,8 @@ func (p *parser) createType(at Position) Definition {
 		p.unsupported("CREATE TYPE of a base type")
 	}
 	p.lacks("CREATE TYPE ", "as range")
-	if p.expect("as"); p.accept("enum") {
+	p.expect("as")
+	if p.accept("enum") {
 		return &CreateEnum{at, name, possiblyEmpty(p, (*parser).str)}
 	}
 	return &CreateComposite{at, name, possiblyEmpty(p, (*parser).typedName)}
@@ -233,7 +235,8 @@ func (p *parser) comment(at Position) Definition {
 		s.Kind = p.objectKind("COMMENT ON ")
 	}
 	s.Object = p.objectName(s.Kind)
-	if p.expect("is"); !p.accept("null") {
+	p.expect("is")
+	if !p.accept("null") {
 		s.Text = p.str()
 	}
 	return s
@@ -268,7 +271,8 @@ func (p *parser) reindex(at Position) Definition {
 	s := &Maintain{Position: at, Command: "REINDEX"}
 	optional(p, (*parser).option)
 	what := p.expectPhrase("index", "table", "schema", "database", "system")
-	if p.accept("concurrently"); what == "index" || what == "table" {
+	p.accept("concurrently")
+	if what == "index" || what == "table" {
 		s.Relations = []Maintained{{Name: p.name()}}
 	} else if !p.atStatementEnd() {
 		p.ident()

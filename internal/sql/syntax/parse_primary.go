@@ -170,7 +170,8 @@ func (p *parser) keywordExpr() Expr {
 	case "case":
 		return p.caseExpr()
 	case "array":
-		if p.take(); p.sees("(") {
+		p.take()
+		if p.sees("(") {
 			return &Array{Position: at, Query: p.subquery()}
 		}
 		return p.arrayElements(at)
@@ -214,7 +215,8 @@ func (p *parser) typedLiteral() Expr {
 
 func (p *parser) caseExpr() Expr {
 	c := &Case{Position: p.pos()}
-	if p.take(); !p.sees("when") {
+	p.take()
+	if !p.sees("when") {
 		c.Operand = p.expr()
 	}
 	for len(c.Whens) == 0 || p.sees("when") {

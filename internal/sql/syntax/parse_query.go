@@ -77,7 +77,8 @@ func (p *parser) commonTable() *CommonTable {
 func (p *parser) cycle() *Cycle {
 	c := &Cycle{Columns: list(p, (*parser).ident), Marked: &Literal{Kind: BoolLiteral, Text: "true"}, Unmarked: &Literal{Kind: BoolLiteral, Text: "false"}}
 	p.expect("set")
-	if c.Mark = p.ident(); p.accept("to") {
+	c.Mark = p.ident()
+	if p.accept("to") {
 		c.Marked = p.exprAt(signLevel)
 		p.expect("default")
 		c.Unmarked = p.exprAt(signLevel)
@@ -207,7 +208,8 @@ func (p *parser) selectBlock() *Select {
 		!p.seesAny("from", "into", "where", "group", "having", "window") {
 		s.Targets = list(p, (*parser).target)
 	}
-	if at := p.pos(); p.accept("into") {
+	at := p.pos()
+	if p.accept("into") {
 		if !intoAllowed {
 			p.refuse(p.pos(), sqlerr.SyntaxError, "SELECT ... INTO is not allowed here")
 		}
@@ -232,7 +234,8 @@ func (p *parser) selectBlock() *Select {
 }
 
 func (p *parser) target() Target {
-	if at := p.pos(); p.accept("*") {
+	at := p.pos()
+	if p.accept("*") {
 		return Target{Expr: &ColumnRef{Position: at, Star: true}}
 	}
 	t := Target{Expr: p.expr()}

@@ -51,7 +51,8 @@ func (p *parser) alterRole(at Position, name string) Definition {
 }
 
 func (p *parser) alterSettings(s *AlterSettings) Definition {
-	if at := p.pos(); p.either("set", "reset") {
+	at := p.pos()
+	if p.either("set", "reset") {
 		s.Set = p.setting(at)
 	} else {
 		s.Set = &Set{Position: at, Name: p.settingName()}
@@ -95,7 +96,8 @@ func (p *parser) grant(at Position, revoke bool) Definition {
 		p.expect("in", "schema")
 		s.Objects = p.objectNames(SchemaObject)
 	} else {
-		if s.Kind = TableObject; p.peek(1).isIdent() {
+		s.Kind = TableObject
+		if p.peek(1).isIdent() {
 			p.lacks("GRANT ON ", "parameter")
 			s.Kind = p.objectKind("GRANT ON ")
 		}
@@ -137,7 +139,8 @@ func (p *parser) grantRole(start *Grant, revokedOption string) Definition {
 		s.Roles = append(s.Roles, role.Name)
 	}
 	p.expect(terse.If(s.Revoke, "from", "to"))
-	if s.Members = list(p, (*parser).role); revokedOption != "" {
+	s.Members = list(p, (*parser).role)
+	if revokedOption != "" {
 		s.Options[revokedOption] = false
 	}
 	for more := !s.Revoke && p.accept("with"); more; more = p.accept(",") {

@@ -70,7 +70,8 @@ func (p *parser) routineTrait(t *RoutineTraits) {
 	case p.seesAny("cost", "rows"):
 		word := p.take().text
 		n, err := strconv.ParseFloat(p.value(), 32)
-		if *terse.If(word == "cost", &t.Cost, &t.Rows) = n; err != nil || !(n > 0) || math.IsInf(n, 0) {
+		*terse.If(word == "cost", &t.Cost, &t.Rows) = n
+		if err != nil || !(n > 0) || math.IsInf(n, 0) {
 			p.refuse(at, sqlerr.InvalidParameterValue, "%s must be positive", strings.ToUpper(word))
 		}
 	case p.seesAny("leakproof", "not"):
@@ -125,7 +126,8 @@ func (p *parser) functionParam() FunctionParam {
 		param.Name = p.label()
 		param.Mode = p.paramMode(param.Mode)
 	}
-	if param.Type = p.declaredType(); p.acceptAny("default", "=") {
+	param.Type = p.declaredType()
+	if p.acceptAny("default", "=") {
 		param.Default = p.expr()
 	}
 	return param
@@ -152,7 +154,8 @@ func (p *parser) createAggregate(s *CreateAggregate) Definition {
 			p.value()
 		}
 	}
-	if p.expect(")"); s.State == nil || s.Step.Name == "" {
+	p.expect(")")
+	if s.State == nil || s.Step.Name == "" {
 		p.refuse(0, sqlerr.InvalidFunctionDefinition, "aggregate %s must be specified", terse.If(s.State == nil, "stype", "sfunc"))
 	}
 	return s
@@ -163,7 +166,8 @@ func (p *parser) createTrigger(s *CreateTrigger) Definition {
 	s.Timing = []TriggerTiming{Before, After, InsteadOf}[p.oneOf([]string{"before", "after", "instead of"})]
 	for more := true; more; more = p.accept("or") {
 		event := OnInsert << p.oneOf([]string{"insert", "delete", "update", "truncate"})
-		if s.Events |= event; event == OnUpdate && p.accept("of") {
+		s.Events |= event
+		if event == OnUpdate && p.accept("of") {
 			s.Columns = list(p, (*parser).placedIdent)
 		}
 	}
@@ -173,7 +177,8 @@ func (p *parser) createTrigger(s *CreateTrigger) Definition {
 		p.lacks("CREATE CONSTRAINT TRIGGER ... ", "from")
 		s.Deferrable = p.acceptPhrase("deferrable", "not deferrable") == "deferrable"
 		s.InitiallyDeferred = p.accept("initially") && p.either("deferred", "immediate")
-		if s.Deferrable = s.Deferrable || s.InitiallyDeferred; s.Timing != After || !p.sees("for", "each", "row") {
+		s.Deferrable = s.Deferrable || s.InitiallyDeferred
+		if s.Timing != After || !p.sees("for", "each", "row") {
 			p.unexpected()
 		}
 	}

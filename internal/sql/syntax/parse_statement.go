@@ -27,7 +27,8 @@ func (p *parser) statement() Statement {
 		p.acceptAny("work", "transaction")
 		return &Commit{at, p.chain()}
 	case "rollback", "abort":
-		if p.acceptAny("work", "transaction"); word == "rollback" && p.accept("to") {
+		p.acceptAny("work", "transaction")
+		if word == "rollback" && p.accept("to") {
 			return &RollbackTo{at, p.identAfter("savepoint")}
 		}
 		return &Rollback{at, p.chain()}
@@ -202,11 +203,13 @@ func (p *parser) explain(at Position) Statement {
 	if !p.seesSubquery() {
 		s.Options = optional(p, (*parser).option)
 	}
-	if at := p.pos(); p.acceptAny("analyze", "analyse") {
-		s.Options = append(s.Options, Option{Position: at, Name: "analyze"})
+	analyzeAt := p.pos()
+	if p.acceptAny("analyze", "analyse") {
+		s.Options = append(s.Options, Option{Position: analyzeAt, Name: "analyze"})
 	}
-	if at := p.pos(); p.accept("verbose") {
-		s.Options = append(s.Options, Option{Position: at, Name: "verbose"})
+	verboseAt := p.pos()
+	if p.accept("verbose") {
+		s.Options = append(s.Options, Option{Position: verboseAt, Name: "verbose"})
 	}
 	if p.seesAny("execute", "create", "declare", "refresh") {
 		s.Statement = p.statement()
@@ -297,7 +300,8 @@ func (p *parser) oldCopyOption() Option {
 	case "header", "freeze":
 		o.HasValue = false
 	case "force quote", "force not null", "force null":
-		if o.Name = strings.ReplaceAll(o.Name, " ", "_"); p.accept("*") {
+		o.Name = strings.ReplaceAll(o.Name, " ", "_")
+		if p.accept("*") {
 			o.Value = "*"
 		} else {
 			o.List = list(p, (*parser).ident)
@@ -314,7 +318,8 @@ func (p *parser) do(at Position) Statement {
 	if p.accept("language") {
 		s.Language = p.wordOrString()
 	}
-	if s.Body = p.str(); p.accept("language") {
+	s.Body = p.str()
+	if p.accept("language") {
 		s.Language = p.wordOrString()
 	}
 	return s

@@ -15,7 +15,8 @@ func (p *parser) cascade() bool     { return !p.accept("restrict") && p.accept("
 
 func (p *parser) createTable(s *CreateTable, materialized bool) Definition {
 	s.IfNotExists, s.Name = p.ifNotExists(), p.name()
-	if p.lacks("CREATE TABLE ... ", "of"); !materialized && p.accept("partition", "of") {
+	p.lacks("CREATE TABLE ... ", "of")
+	if !materialized && p.accept("partition", "of") {
 		return p.partitionOf(s)
 	}
 	if namesOnly := p.peek(2).is(",") || p.peek(2).is(")"); p.sees("(", ")") || p.sees("(") && !namesOnly && !materialized {
@@ -151,7 +152,8 @@ func (p *parser) columnValue(c *ColumnDef) {
 func (p *parser) identity() *IdentityDef {
 	p.expect("generated")
 	d := &IdentityDef{Always: p.either("always", "by default")}
-	if p.expect("as", "identity"); p.accept("(") {
+	p.expect("as", "identity")
+	if p.accept("(") {
 		for !p.accept(")") {
 			p.sequenceOption(&d.Options)
 		}
@@ -176,7 +178,8 @@ func (p *parser) tableConstraint() *Constraint {
 		k.Columns = []Ident{p.placedIdent()}
 		return p.constraintAttributes(k)
 	case p.accept("foreign", "key"):
-		if k.Columns = enclosed(p, (*parser).placedIdent); !p.sees("references") {
+		k.Columns = enclosed(p, (*parser).placedIdent)
+		if !p.sees("references") {
 			p.unexpected()
 		}
 	case p.sees("references"):
@@ -199,7 +202,8 @@ func (p *parser) exclusion(k *Constraint) *Constraint {
 	if p.accept("include") {
 		k.Index.Include = enclosed(p, (*parser).placedIdent)
 	}
-	if k.Index.Options = p.storageOptions(); p.accept("where") {
+	k.Index.Options = p.storageOptions()
+	if p.accept("where") {
 		k.Index.Where = p.parenthesized()
 	}
 	return p.constraintAttributes(k)
@@ -240,7 +244,8 @@ func (p *parser) keyColumns(k *Constraint) {
 		})
 		k.Include = p.include()
 	}
-	if k.Options = p.storageOptions(); p.accept("using", "index") {
+	k.Options = p.storageOptions()
+	if p.accept("using", "index") {
 		p.tablespace()
 	}
 }
@@ -319,7 +324,8 @@ func (p *parser) createIndex(at Position) Definition {
 	}
 	p.expect("on")
 	on := p.relation()
-	if s.Table, s.Only = on.Name, on.Only; p.accept("using") {
+	s.Table, s.Only = on.Name, on.Only
+	if p.accept("using") {
 		s.Method = p.ident()
 	}
 	s.Keys, s.Include = enclosed(p, (*parser).indexKey), p.include()
@@ -364,7 +370,8 @@ func (p *parser) sequenceOption(o *SequenceOptions) {
 	case "cache":
 		number(&o.Cache)
 	case "restart":
-		if o.Restart = true; p.sees("with") || p.seesNumber() {
+		o.Restart = true
+		if p.sees("with") || p.seesNumber() {
 			number(&o.RestartWith)
 		}
 	case "no minvalue":
@@ -374,7 +381,8 @@ func (p *parser) sequenceOption(o *SequenceOptions) {
 	case "cycle", "no cycle":
 		o.Cycle = new(word == "cycle")
 	case "owned by":
-		if o.OwnedBy = new(ObjectName); !p.accept("none") {
+		o.OwnedBy = new(ObjectName)
+		if !p.accept("none") {
 			*o.OwnedBy = p.objectName(ColumnObject)
 		}
 	case "sequence name":

@@ -400,7 +400,8 @@ func (p *parser) value() string {
 // option parses "name", "name value" or "name = value".
 func (p *parser) option() Option {
 	o := Option{Position: p.pos(), Name: p.dottedName()}
-	if p.accept("="); p.seesAny(",", ")") {
+	p.accept("=")
+	if p.seesAny(",", ")") {
 		return o
 	}
 	o.HasValue = true

@@ -13,7 +13,8 @@ func Redact(text string, maxBytes int) string {
 	source := lexer{src: text}
 	for end := int32(0); out.Len() < maxBytes; {
 		var t token
-		if source.next(&t); t.kind == endToken || t.kind == badToken {
+		source.next(&t)
+		if t.kind == endToken || t.kind == badToken {
 			break
 		}
 		if t.start > end && end > 0 {

@@ -134,12 +134,14 @@ func (w walker) expr(e Expr) {
 	case *Call:
 		w.exprs(e.Args...)
 		w.order(e.OrderBy)
-		if w.node(e.Filter); e.Over != nil {
+		w.node(e.Filter)
+		if e.Over != nil {
 			w.node(e.Over)
 		}
 	case *JSONCall:
 		w.exprs(e.Args...)
-		if w.exprs(e.OnEmpty.Default, e.OnError.Default); e.Returning != nil {
+		w.exprs(e.OnEmpty.Default, e.OnError.Default)
+		if e.Returning != nil {
 			w.node(e.Returning)
 		}
 	case *Conditional:
@@ -154,7 +156,8 @@ func (w walker) expr(e Expr) {
 func (w walker) tableExpr(t TableExpr) {
 	switch t := t.(type) {
 	case *Table:
-		if w.node(t.AsOf); t.Sample != nil {
+		w.node(t.AsOf)
+		if t.Sample != nil {
 			w.exprs(t.Sample.Percent, t.Sample.Seed)
 		}
 	case *DerivedTable:

@@ -164,14 +164,16 @@ func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start [
 	var rows []txn.Lock
 	it := s.Txn.Latest().Scan(start, end, false)
 	for next == nil && it.Next() {
-		if key := s.arena.copy(it.Key()); len(rows) < count {
+		key := s.arena.copy(it.Key())
+		if len(rows) < count {
 			rows = append(rows, w.lockOn(key, txn.ForShare))
 		} else {
 			next = key
 		}
 	}
 	err = it.Err()
-	if it.Close(); err != nil {
+	it.Close()
+	if err != nil {
 		return nil, err
 	}
 	wait := txn.NoWait

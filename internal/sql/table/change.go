@@ -116,7 +116,8 @@ func (w *Writer) Update(ctx context.Context, key []byte, old, row []types.Value)
 		}
 	}
 	moved := !bytes.Equal(key, stored.key)
-	if stored.unique = moved; moved {
+	stored.unique = moved
+	if moved {
 		if err := cmp.Or(s.Txn.Delete(key), s.Txn.Put(moveKey(w.table, key), stored.key)); err != nil {
 			return false, err
 		}

@@ -189,7 +189,8 @@ func (w *Writer) followParents(ctx context.Context, fk *catalog.ForeignKey, t *t
 	parent := l.parent
 	action, slots := fk.OnUpdate, fk.Columns
 	if t.kind == actOnDelete {
-		if action = fk.OnDelete; fk.SetColumns != nil {
+		action = fk.OnDelete
+		if fk.SetColumns != nil {
 			slots = fk.SetColumns
 		}
 	}

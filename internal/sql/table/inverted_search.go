@@ -33,7 +33,8 @@ type KeyQuery struct {
 // Search starts a scanner that has no index of its own on the rows that may
 // meet all the queries. They come in the order in which they are stored.
 func (s *Scanner) Search(ctx context.Context, r *txn.Reader, x *catalog.Index, queries []KeyQuery) error {
-	if s.Close(); s.merger != nil {
+	s.Close()
+	if s.merger != nil {
 		s.merger.reverse = false
 		for i := range s.merger.scans {
 			m := &s.merger.scans[i]
@@ -134,7 +135,8 @@ func (t *termSearch) compileAlternatives(parts []builtin.TermQuery) rowKeys {
 			alternatives = append(alternatives, rows)
 		}
 	}
-	if slices.SortFunc(listed, bytes.Compare); alternatives == nil {
+	slices.SortFunc(listed, bytes.Compare)
+	if alternatives == nil {
 		return &listed
 	}
 	return append(alternatives, &listed)
@@ -177,7 +179,8 @@ func (t *termRows) seek(from []byte) ([]byte, error) {
 			t.close()
 			t.iterator = t.reader.Scan(slices.Concat(t.prefix, from), catalog.PrefixEnd(slices.Clone(t.prefix)), false)
 		}
-		if t.current = nil; t.iterator.Next() {
+		t.current = nil
+		if t.iterator.Next() {
 			t.current = t.iterator.Key()[len(t.prefix):]
 		}
 		if err := cmp.Or(t.iterator.Err(), t.ctx.Err()); err != nil {

@@ -125,7 +125,8 @@ func (w *Writer) upsertInMember(ctx context.Context, row []types.Value, arbiters
 	err = w.route(ctx, row, func(member *Writer, m *catalog.Member, own []types.Value) error {
 		var ownArbiters []*catalog.Index
 		for _, x := range arbiters {
-			if ownArbiters = append(ownArbiters, m.Table.IndexUnder(x.ID)); x.Building {
+			ownArbiters = append(ownArbiters, m.Table.IndexUnder(x.ID))
+			if x.Building {
 				return sqlerr.New(sqlerr.InvalidColumnReference, `index "%s" is not valid`, x.Name)
 			}
 		}
@@ -139,7 +140,8 @@ func (w *Writer) upsertInMember(ctx context.Context, row []types.Value, arbiters
 
 func (w *Writer) updateInMember(ctx context.Context, key []byte, old, row []types.Value) (done bool, err error) {
 	err = w.route(ctx, row, func(member *Writer, m *catalog.Member, own []types.Value) error {
-		if member.assigned = nil; m == memberAt(w.table, key) {
+		member.assigned = nil
+		if m == memberAt(w.table, key) {
 			for _, slot := range w.assigned {
 				member.assigned = append(member.assigned, m.Slots[slot])
 			}
@@ -208,7 +210,8 @@ func newMerger(t *catalog.Table, index *catalog.Index, needed []int) *merger {
 		g.scans = append(g.scans, memberScan{Scanner: NewScanner(m.Table, own, slots), member: m, row: make([]types.Value, len(m.Table.Columns))})
 	}
 	for _, slot := range t.Partitioning.Keys {
-		if g.keys = append(g.keys, -1); index != nil {
+		g.keys = append(g.keys, -1)
+		if index != nil {
 			g.keys[len(g.keys)-1] = slices.Index(index.KeySlots(), slot)
 		}
 	}
@@ -234,7 +237,8 @@ func (g *merger) next(row []types.Value) (*Scanner, error) {
 		s := &g.scans[i]
 		if s.due && !s.ended {
 			more, err := s.Next(s.row)
-			if s.due, s.ended = false, !more; err != nil {
+			s.due, s.ended = false, !more
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -57,7 +57,8 @@ func NewScanner(t *catalog.Table, index *catalog.Index, needed []int) *Scanner {
 // Open starts on the rows whose first keys equal the given values, where NULL
 // equals NULL, and whose next key lies between low and high.
 func (s *Scanner) Open(r *txn.Reader, equal []types.Value, low, high Bound, reverse bool) {
-	if s.Close(); s.merger != nil {
+	s.Close()
+	if s.merger != nil {
 		s.merger.open(r, equal, low, high, reverse)
 		return
 	}
@@ -101,13 +102,19 @@ func (s *Scanner) narrow(order types.Order, low, high Bound) bool {
 	}
 	if !low.Set {
 		s.start = append(s.start, types.KeyNullFirst+1)
-	} else if s.start = types.AppendKey(s.start, low.Value, order); !low.Inclusive {
-		s.start = catalog.PrefixEnd(s.start)
+	} else {
+		s.start = types.AppendKey(s.start, low.Value, order)
+		if !low.Inclusive {
+			s.start = catalog.PrefixEnd(s.start)
+		}
 	}
 	if !high.Set {
 		s.end = append(s.end, types.KeyNullLast)
-	} else if s.end = types.AppendKey(s.end, high.Value, order); high.Inclusive {
-		s.end = catalog.PrefixEnd(s.end)
+	} else {
+		s.end = types.AppendKey(s.end, high.Value, order)
+		if high.Inclusive {
+			s.end = catalog.PrefixEnd(s.end)
+		}
 	}
 	return bytes.Compare(s.start, s.end) < 0
 }
@@ -141,7 +148,8 @@ func (s *Scanner) Next(row []types.Value) (bool, error) {
 	default:
 		return false, nil
 	}
-	if s.position = s.key[catalog.SpanPrefixBytes:]; s.secondary {
+	s.position = s.key[catalog.SpanPrefixBytes:]
+	if s.secondary {
 		return true, s.follow(value, row)
 	}
 	return true, s.decoder.row(value, row)
@@ -154,7 +162,8 @@ func (s *Scanner) follow(entry []byte, row []types.Value) error {
 		return err
 	}
 	s.keyBuffer = append(catalog.AppendSpan(s.keyBuffer[:0], s.table.Database, s.table.Storage), rowKey...)
-	if s.key = s.keyBuffer; s.covered {
+	s.key = s.keyBuffer
+	if s.covered {
 		return s.decoder.values(covered, row)
 	}
 	stored, found, err := s.reader.Get(s.key)

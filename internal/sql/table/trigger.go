@@ -125,7 +125,8 @@ func (w *Writer) afterRow(event syntax.TriggerEvents, old, row []types.Value) {
 		if !w.fires(t, syntax.After, event) {
 			continue
 		}
-		if changed = cmp.Or(changed, w.transition(t, event)); t.EachRow {
+		changed = cmp.Or(changed, w.transition(t, event))
+		if t.EachRow {
 			call := TriggerCall{w.table, t, event, slices.Clone(old), slices.Clone(row), changed, w.session.Catalog.User}
 			w.session.statement.triggers = append(w.session.statement.triggers, call)
 		}

@@ -57,7 +57,8 @@ func (w *Writer) failingRow(row []types.Value) string {
 func (w *Writer) describeKey(keys []catalog.IndexKey, values []types.Value) string {
 	names, texts := make([]string, len(keys)), make([]string, len(keys))
 	for i, k := range keys {
-		if texts[i] = w.text(k.Type, values[i]); k.Expr != nil {
+		texts[i] = w.text(k.Type, values[i])
+		if k.Expr != nil {
 			names[i] = syntax.FormatExpr(k.Expr.Tree)
 		} else {
 			names[i] = syntax.QuoteIdent(w.table.Columns[k.Column].Name)

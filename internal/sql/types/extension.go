@@ -45,7 +45,8 @@ func NewHstore(pairs []Value) (Value, error) {
 // HstorePairs is the inverse of NewHstore.
 func (v Value) HstorePairs() (pairs []Value) {
 	for m := range v.JSONB().Members() {
-		if pairs = append(pairs, NewText(m.Key), Null); m.Value.Kind() == jsonb.String {
+		pairs = append(pairs, NewText(m.Key), Null)
+		if m.Value.Kind() == jsonb.String {
 			pairs[len(pairs)-1] = NewText(m.Value.Content())
 		}
 	}
@@ -72,7 +73,8 @@ func parseHstore(_ *Type, _ Env, input string) (Value, error) {
 		} else if !ok {
 			return Null, sqlerr.New(sqlerr.SyntaxError, `syntax error in hstore, near "%.1s" at position %d`, s, len(input)-len(s))
 		}
-		if pairs, s = append(pairs, NewText(key), Null), trimSpace(s); quoted || !strings.EqualFold(value, "null") {
+		pairs, s = append(pairs, NewText(key), Null), trimSpace(s)
+		if quoted || !strings.EqualFold(value, "null") {
 			pairs[len(pairs)-1] = NewText(value)
 		}
 	}

@@ -181,7 +181,8 @@ func appendRangeBinary(t *Type, env Env, dst []byte, v Value) []byte {
 			dst[flags] |= boundIsAbsent << i
 			continue
 		}
-		if dst = t.Subtype.AppendCounted(env, dst, c.Value, true); c.Above == (i == 1) {
+		dst = t.Subtype.AppendCounted(env, dst, c.Value, true)
+		if c.Above == (i == 1) {
 			dst[flags] |= boundIsClosed << i
 		}
 	}

@@ -107,7 +107,8 @@ func TestEveryFormRoundTrips(t *testing.T) {
 		got, err = s.typ.ParseBinary(env, s.typ.AppendBinary(env, nil, v))
 		check("binary", got, err)
 		got, rest, err := types.DecodeValue(s.typ, append(types.AppendValue(nil, v), 7))
-		if check("stored", got, err); !bytes.Equal(rest, []byte{7}) {
+		check("stored", got, err)
+		if !bytes.Equal(rest, []byte{7}) {
 			t.Fatalf("decoding %s leaves %x", want, rest)
 		}
 	})

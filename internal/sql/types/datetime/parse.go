@@ -128,7 +128,8 @@ func (p Parser) scan(s string, clockOnly bool) (f fields, err error) {
 			err = f.scanWord(p)
 		case strings.EqualFold(f.rest[1:], "infinity") && (c == '-' || c == '+'):
 			err = f.setDate(DateInfinity)
-			if f.rest = ""; c == '-' {
+			f.rest = ""
+			if c == '-' {
 				f.date = DateNegInfinity
 			}
 		case c == '+' || c == '-' && (f.hasClock || f.dateIsComplete()):
@@ -227,7 +228,8 @@ func (f *fields) scanOffset() error {
 	if negative {
 		offset = -offset
 	}
-	if f.zone = time.UTC; offset != 0 {
+	f.zone = time.UTC
+	if offset != 0 {
 		f.zone = time.FixedZone("", offset)
 	}
 	return nil
@@ -291,7 +293,8 @@ func (f *fields) resolveClock() error {
 	case f.clock >= 13*MicrosPerHour:
 		return errField
 	}
-	if f.clock %= 12 * MicrosPerHour; f.meridiem == "pm" {
+	f.clock %= 12 * MicrosPerHour
+	if f.meridiem == "pm" {
 		f.clock += 12 * MicrosPerHour
 	}
 	return nil

@@ -96,7 +96,8 @@ func (c Config) AddTo(v Vector, text string, after int) int {
 func (c Config) words(op Operator, term Query) (q *Query) {
 	last := 0
 	for i, lexeme := range c.lexemes(term.Lexeme) {
-		if term.Operator, term.Lexeme = Term, lexeme; lexeme != "" {
+		term.Operator, term.Lexeme = Term, lexeme
+		if lexeme != "" {
 			q, last = Join(op, q, new(term), i-last), i
 		}
 	}

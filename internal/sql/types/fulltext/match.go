@@ -133,7 +133,8 @@ func (w Weights) frequency(positions []Position) float32 {
 	for i, p := range positions {
 		weight := w[p.Weight]
 		share := weight / float32((i+1)*(i+1))
-		if sum += share; weight > best {
+		sum += share
+		if weight > best {
 			best, bestShare = weight, share
 		}
 	}

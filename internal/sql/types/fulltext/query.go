@@ -99,11 +99,15 @@ func (q *Query) AppendBinary(dst []byte) []byte {
 	start, count := len(dst), uint32(0)
 	dst = append(dst, 0, 0, 0, 0)
 	q.walk(func(n *Query) {
-		if count++; n.Operator == Term {
+		count++
+		if n.Operator == Term {
 			prefix := byte(strings.Count(n.suffix(), "*"))
 			dst = append(append(append(dst, 1, n.Weights, prefix), n.Lexeme...), 0)
-		} else if dst = append(dst, 2, []byte{Not: 1, And: 2, Or: 3, Phrase: 4}[n.Operator]); n.Operator == Phrase {
-			dst = binary.BigEndian.AppendUint16(dst, uint16(n.Distance))
+		} else {
+			dst = append(dst, 2, []byte{Not: 1, And: 2, Or: 3, Phrase: 4}[n.Operator])
+			if n.Operator == Phrase {
+				dst = binary.BigEndian.AppendUint16(dst, uint16(n.Distance))
+			}
 		}
 	})
 	binary.BigEndian.PutUint32(dst[start:], count)
@@ -134,7 +138,8 @@ func ParseQuery(text string) (*Query, error) {
 // it, which may be nothing.
 func parseQuery(text string, normalize func(term Query) *Query) (*Query, error) {
 	p := queryParser{reader: reader{text}, normalize: normalize}
-	if p.skipSpace(); p.rest == "" {
+	p.skipSpace()
+	if p.rest == "" {
 		return nil, nil
 	}
 	q := p.operation(Or)

@@ -90,7 +90,8 @@ func tokens(text string) (all []token) {
 		}
 		add(gap, text[:start])
 		found := text[start:end]
-		if add(kind, found); kind == compound {
+		add(kind, found)
+		if kind == compound {
 			if slash := strings.IndexByte(found, '/'); slash >= 0 {
 				add(verbatim, found[:slash])
 				add(verbatim, found[slash:])

@@ -90,7 +90,8 @@ func (p *parser) accept(token string) (ok bool) {
 
 func (p *parser) document() (Doc, error) {
 	d, err := p.value(0)
-	if p.skipSpace(); err == nil && p.rest != "" {
+	p.skipSpace()
+	if err == nil && p.rest != "" {
 		return "", p.expected("end of input")
 	}
 	return d, err
@@ -187,7 +188,8 @@ func (p *parser) number() (Doc, error) {
 		return "", p.expected("JSON value")
 	}
 	text := p.rest[:len(p.rest)-len(s)]
-	if p.rest = s; !p.build {
+	p.rest = s
+	if !p.build {
 		return "", nil
 	}
 	n, err := numeric.Parse(text)
@@ -201,7 +203,8 @@ func (p *parser) string() (string, error) {
 		switch c := p.rest[i]; {
 		case c == '"':
 			s := p.rest[:i]
-			if p.rest = p.rest[i+1:]; out != nil {
+			p.rest = p.rest[i+1:]
+			if out != nil {
 				s = string(out) + s
 			}
 			return s, nil

@@ -265,7 +265,8 @@ func (e *evaluation) subscripts(n *node, at place, it item, emit sink) error {
 				return cmp.Or[error](err, sqlerr.New(badSubscript, "jsonpath array subscript is not a single numeric value"))
 			}
 			index, ok := found[0].Number().Truncate(0).Int64()
-			if bounds[i] = int(index); !ok || index != int64(int32(index)) {
+			bounds[i] = int(index)
+			if !ok || index != int64(int32(index)) {
 				return sqlerr.New(badSubscript, "jsonpath array subscript is out of integer range")
 			}
 		}

@@ -199,7 +199,8 @@ func toMoment(typeName string) converter {
 		if parts == nil || err != nil {
 			return item{}, sqlerr.New(badDatetime, `%s format is not recognized: "%s"`, n.text, it.Content())
 		}
-		if m.at, err = parser.Instant(it.Content()); parts[2] != "" {
+		m.at, err = parser.Instant(it.Content())
+		if parts[2] != "" {
 			m.typeName, m.zone = zonedType, time.FixedZone("", int((local-m.at)/datetime.MicrosPerSecond))
 		} else if parts[1] != "" {
 			m.typeName = localType
@@ -227,7 +228,8 @@ func (e *evaluation) convert(m moment, to string) (moment, error) {
 	default:
 		m.at, m.zone = m.at.Local(e.Location), nil
 	}
-	if m.typeName = to; to == dateType {
+	m.typeName = to
+	if to == dateType {
 		_, clock := m.at.Split()
 		m.at -= datetime.Timestamp(clock)
 	}

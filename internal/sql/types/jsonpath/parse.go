@@ -32,7 +32,8 @@ type parser struct {
 func Parse(text string) (path *Path, err error) {
 	defer sqlerr.Catch(&err)
 	p := &parser{rest: text}
-	if p.take(); p.token == "" {
+	p.take()
+	if p.token == "" {
 		return nil, sqlerr.New(sqlerr.InvalidTextRepresentation, `invalid input syntax for type jsonpath: "%s"`, text)
 	}
 	path = &Path{strict: !p.accept("lax") && p.accept("strict")}
@@ -169,7 +170,8 @@ func (p *parser) primary() *node {
 	switch {
 	case p.accept("("):
 		n := p.operation(or)
-		if p.expect(")"); n.isPredicate() && p.accept("is") {
+		p.expect(")")
+		if n.isPredicate() && p.accept("is") {
 			p.expect("unknown")
 			return &node{kind: isUnknown, left: n}
 		}
@@ -248,9 +250,11 @@ func (p *parser) member(n *node) *node {
 	case p.accept("*"):
 		n.kind = anyKey
 	case p.accept("**"):
-		if n.kind, n.levels = descendants, [2]int{0, lastLevel}; p.accept("{") {
+		n.kind, n.levels = descendants, [2]int{0, lastLevel}
+		if p.accept("{") {
 			level := p.level()
-			if n.levels = [2]int{level, level}; p.accept("to") {
+			n.levels = [2]int{level, level}
+			if p.accept("to") {
 				n.levels[1] = p.level()
 			}
 			p.expect("}")
@@ -260,7 +264,8 @@ func (p *parser) member(n *node) *node {
 	default:
 		first, _ := utf8.DecodeRuneInString(p.token)
 		p.require(p.token != "" && (first == '_' || first >= utf8.RuneSelf || unicode.IsLetter(first)))
-		if n.kind, n.text = key, p.take(); p.token == "(" {
+		n.kind, n.text = key, p.take()
+		if p.token == "(" {
 			p.method(n)
 		}
 	}

@@ -89,7 +89,8 @@ func (n *node) append(dst []byte, wrap bool) []byte {
 	case sign:
 		return n.left.append(append(dst, n.text...), n.left.kind <= sign)
 	case likeRegex:
-		if dst = jsonb.AppendQuoted(append(n.left.append(dst, true), " like_regex "...), n.text); n.flags != "" {
+		dst = jsonb.AppendQuoted(append(n.left.append(dst, true), " like_regex "...), n.text)
+		if n.flags != "" {
 			dst = jsonb.AppendQuoted(append(dst, " flag "...), n.flags)
 		}
 		return dst
@@ -124,7 +125,8 @@ func (n *node) appendAccessor(dst []byte) []byte {
 		return append(n.right.append(append(dst, "?("...), false), ')')
 	case subscripts:
 		for i, r := range n.ranges {
-			if dst = r[0].append(append(dst, "[,"[min(i, 1)]), false); r[1] != nil {
+			dst = r[0].append(append(dst, "[,"[min(i, 1)]), false)
+			if r[1] != nil {
 				dst = r[1].append(append(dst, " to "...), false)
 			}
 		}

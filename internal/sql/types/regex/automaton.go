@@ -130,7 +130,8 @@ func (s *subject) search(a *automaton, from int, shortest bool) (start, end int)
 		if w.at == len(w.text) || start >= 0 && len(w.threads) == 0 {
 			return start, end
 		}
-		if w.step(); start < 0 && w.matched < 0 {
+		w.step()
+		if start < 0 && w.matched < 0 {
 			w.spawn()
 		}
 	}
@@ -163,7 +164,8 @@ func (s *subject) look(p *piece, behind bool, at int) bool {
 		}
 		holds := make([]bool, len(s.text)+1)
 		for w := s.begin(a(), from); ; w.spawn() {
-			if holds[w.at] = w.matched >= 0; w.at == limit {
+			holds[w.at] = w.matched >= 0
+			if w.at == limit {
 				break
 			}
 			w.step()

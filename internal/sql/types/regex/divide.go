@@ -119,7 +119,8 @@ func (s *subject) divide(p *piece, start, end int, m []int) bool {
 	if !p.placed {
 		return true
 	}
-	if s.steps += len(m); s.err() != nil {
+	s.steps += len(m)
+	if s.err() != nil {
 		return false
 	}
 	n := p.tree
@@ -176,7 +177,8 @@ func (s *subject) divideInTwo(p *piece, start, end int, m []int) bool {
 		if (repeats && !p.refers || s.divide(first, start, middle, m)) && (optional && middle == end || s.divide(rest, middle, end, m)) {
 			return true
 		}
-		if copy(m, before); s.err() != nil {
+		copy(m, before)
+		if s.err() != nil {
 			break
 		}
 	}

@@ -57,7 +57,8 @@ func (re *Regex) parse(pattern, flags string) (tree *syntax.Regexp, err error) {
 	if p.literal {
 		return p.text([]rune(p.rest)...), nil
 	}
-	if tree = p.alternatives(); p.rest != "" {
+	tree = p.alternatives()
+	if p.rest != "" {
 		refuse("parentheses () not balanced")
 	}
 	return tree, nil
@@ -89,7 +90,8 @@ func (p *parser) accept(prefix string) (found bool) {
 // take returns the next character, and refuses the pattern if there is none.
 func (p *parser) take(problem string) rune {
 	r, width := utf8.DecodeRuneInString(p.rest)
-	if p.rest = p.rest[width:]; width == 0 {
+	p.rest = p.rest[width:]
+	if width == 0 {
 		refuse(problem)
 	}
 	return r
@@ -101,7 +103,8 @@ func (p *parser) number(base, most int) int {
 	head := p.rest[:min(most, len(p.rest))]
 	head = head[:len(head)-len(strings.TrimLeft(head, digits))]
 	n, err := strconv.ParseInt(head, base, 32)
-	if p.accept(head); err != nil {
+	p.accept(head)
+	if err != nil {
 		return -1
 	}
 	return int(n)
@@ -142,7 +145,8 @@ func sequence(subs []*syntax.Regexp) *syntax.Regexp {
 
 func (p *parser) text(runes ...rune) *syntax.Regexp {
 	n := &syntax.Regexp{Op: syntax.OpLiteral, Rune: runes}
-	if p.grow(len(runes)); p.foldCase {
+	p.grow(len(runes))
+	if p.foldCase {
 		n.Flags = syntax.FoldCase
 	}
 	if len(runes) == 0 {
@@ -157,7 +161,8 @@ func (p *parser) alternatives() *syntax.Regexp {
 		var items []*syntax.Regexp
 		for p.skip(); p.rest != "" && p.rest[0] != '|' && p.rest[0] != ')'; p.skip() {
 			item, before := p.constraint(), p.nodes
-			if p.grow(1); item == nil {
+			p.grow(1)
+			if item == nil {
 				item = p.quantified(p.atom(), before)
 			}
 			items = append(items, item)
@@ -176,7 +181,8 @@ func (p *parser) enclosed() *syntax.Regexp {
 	p.depth++
 	p.grow(1)
 	inner := p.alternatives()
-	if p.depth--; !p.accept(")") {
+	p.depth--
+	if !p.accept(")") {
 		refuse("parentheses () not balanced")
 	}
 	return inner
@@ -308,7 +314,8 @@ func (p *parser) escaped(letter rune) rune {
 	case letter == 'c':
 		return p.take(badEscape) & 0x1f
 	case digits > 0:
-		if code = p.number(16, digits); letter != 'x' && length-len(p.rest) < digits {
+		code = p.number(16, digits)
+		if letter != 'x' && length-len(p.rest) < digits {
 			code = -1
 		}
 	case letter >= '0' && letter <= '7':
@@ -333,7 +340,8 @@ func (p *parser) quantified(atom *syntax.Regexp, before int) *syntax.Regexp {
 	case p.accept("?"):
 		n.Max = 1
 	case p.seesBound() && p.accept("{"):
-		if n.Min = p.number(10, 4); p.accept(",") {
+		n.Min = p.number(10, 4)
+		if p.accept(",") {
 			n.Max = p.number(10, 4)
 		} else {
 			n.Max, n.Flags = n.Min, exactCount

@@ -105,7 +105,8 @@ func (re *Regex) All(text string, from int) iter.Seq2[[]int, error] {
 			if m == nil && s.err() == nil || !yield(m, s.err()) || m == nil {
 				return
 			}
-			if from = m[1]; m[0] == m[1] {
+			from = m[1]
+			if m[0] == m[1] {
 				from = s.next(from)
 			}
 		}

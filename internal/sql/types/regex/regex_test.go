@@ -20,7 +20,8 @@ func FuzzMatch(f *testing.F) {
 		}
 		found := false
 		for m, err := range re.All(text, 0) {
-			if found = true; err != nil {
+			found = true
+			if err != nil {
 				return
 			}
 			for group := range slices.Chunk(m, 2) {
