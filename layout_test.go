@@ -12,7 +12,7 @@ import (
 // layers lists the packages from top to bottom. A package may import only from the layers below
 // its own, so those that share a layer do not know each other.
 var layers = []string{
-	"cmd/quorate",
+	"cmd/quorate featuretest",
 	".",
 	"consistency shell simulation sql/sqltest workload",
 	"txn/txntest",

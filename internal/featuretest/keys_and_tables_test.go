@@ -1,4 +1,4 @@
-package quorate_test
+package featuretest
 
 import (
 	"database/sql"
@@ -115,7 +115,7 @@ func (s session) compactKeys() {
 // startRecipes makes the table of the manual's page on keys and tables, and returns its recipes.
 func startRecipes(t *testing.T) (session, map[string][]string) {
 	t.Helper()
-	s, recipes := startSession(t, quorate.Config{}), sqltest.Examples(t, "docs/keys-and-tables.md")
+	s, recipes := startSession(t, quorate.Config{}), sqltest.Examples(t, "../../docs/keys-and-tables.md")
 	s.run(recipes["Keys and tables together"][0])
 	return s, recipes
 }

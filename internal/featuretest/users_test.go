@@ -1,4 +1,4 @@
-package quorate_test
+package featuretest
 
 import (
 	"strings"
@@ -11,7 +11,11 @@ import (
 )
 
 func TestBothDoorsHaveTheSameUsers(t *testing.T) {
-	cfg := onAnyPorts("")
+	cfg := quorate.Config{
+		ListenClientURLs: []string{"http://127.0.0.1:0"},
+		ListenPeerURLs:   []string{"http://127.0.0.1:0"},
+		ListenSQLURLs:    []string{"postgres://127.0.0.1:0"},
+	}
 	cfg.InMemory, cfg.BcryptCost = true, 4
 	m := must(quorate.Start(cfg))
 	defer m.Close()
