@@ -36,9 +36,8 @@ func (n *Node) Tick() {
 			if successor := n.successor(); leader == n.ID && successor != 0 {
 				raw.TransferLeader(successor)
 			}
-		case leader != 0 && leader != n.ID && n.silentTicks > 2*n.electionTicks():
-			// A voter has stood for election by now. A learner never does, and would follow for ever.
-			_ = raw.ForgetLeader() // It refuses nothing.
+		case leader != 0 && leader != n.ID && n.silentTicks >= n.electionTicks():
+			n.giveUpOn(leader)
 		case leader == 0 && (n.standIn == 0 || n.alone() && raw.BasicStatus().RaftState == raft.StateFollower):
 			_ = raw.Campaign() // It refuses nothing: it only does not always start one.
 		default:
@@ -56,16 +55,25 @@ func (n *Node) AppendingFor() time.Duration {
 }
 
 // Suspect tells that a member has closed its connection, as the system does for a process that
-// dies. If that is the leader, the voters stand for election in turn, two heartbeats apart, and do
-// not wait out the timeout. Should the leader be well, the others still follow it and refuse.
+// dies. If that is the leader, this member does not wait out the election timeout.
 func (n *Node) Suspect(member uint64) {
-	n.tell(func(raw *raft.RawNode) {
-		voters := slices.DeleteFunc(n.Host.Applied().GetConfState().GetVoters(), func(id uint64) bool { return id == member })
+	n.tell(func(*raft.RawNode) {
 		if n.Leadership().Leader == member {
-			_ = raw.ForgetLeader() // It refuses nothing.
-			n.standIn = 2*slices.Index(voters, n.ID) + 2
+			n.giveUpOn(member)
 		}
 	})
+}
+
+// giveUpOn forgets a leader, and has the voters stand for election in turn, two heartbeats apart.
+// Should the leader be well, the others still follow it and refuse.
+//
+// Left to Raft's random timers alone, voters may take up to a second timeout. And a learner, which
+// never stands, would follow a lost leader for ever.
+func (n *Node) giveUpOn(leader uint64) {
+	voters, _ := n.Host.Voters()
+	others := slices.DeleteFunc(slices.Clone(voters), func(id uint64) bool { return id == leader })
+	_ = n.raw.ForgetLeader() // It refuses nothing.
+	n.standIn = 2*slices.Index(others, n.ID) + 2
 }
 
 func (n *Node) alone() bool {
@@ -84,6 +92,7 @@ func (n *Node) Step(messages ...*raftpb.Message) {
 			case n.answerRead(m):
 			default:
 				n.noteLeaderHeard(m)
+				n.noteRival(m)
 				_ = raw.Step(m)
 			}
 		}
@@ -94,6 +103,19 @@ func (n *Node) noteLeaderHeard(m *raftpb.Message) {
 	fromLeader := m.GetType() == raftpb.MsgHeartbeat || m.GetType() == raftpb.MsgApp
 	if fromLeader && m.GetTerm() >= n.hard.Term {
 		n.silentTicks = 0
+	}
+}
+
+// noteRival sees another candidate in this one's own term, so that the vote may be split. The one
+// with the lower id then stands again in two heartbeats, unless either has won by then.
+func (n *Node) noteRival(m *raftpb.Message) {
+	if m.GetType() != raftpb.MsgVote || m.GetFrom() < n.ID {
+		return
+	}
+	// Messages stepped just before have yet to show in n.hard.
+	status := n.raw.BasicStatus()
+	if status.RaftState == raft.StateCandidate && status.GetTerm() == m.GetTerm() {
+		n.standIn = 2
 	}
 }
 

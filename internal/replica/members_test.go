@@ -8,6 +8,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/testcluster"
 )
 
 // Raft changes members one at a time, and counts on a follower that holds the second change to know
@@ -81,4 +82,21 @@ func TestLearnerThatIsCutOffKnowsThatItHasNoLeader(t *testing.T) {
 			c.Error("it has not found its leader again")
 		}
 	})
+}
+
+// Sessions with advisory locks count on this: see txn's watchLocks.
+func TestElectionAfterALostMachineTakesUnderTwoTimeouts(t *testing.T) {
+	for range 40 {
+		simulate(t, nil, func(c *cluster) {
+			// The two hear of each other's campaigns late enough to split the vote.
+			c.network.SetLink("host-1", "host-2", testcluster.Link{Delay: 30 * time.Millisecond})
+			time.Sleep(time.Second)
+			c.cutOff(0, 1, 2)
+			start := time.Now()
+			c.check(c.members[1].Barrier(c.Context()))
+			if took := time.Since(start); took > 2*time.Second {
+				c.Errorf("there was no quorum for %v", took)
+			}
+		})
+	}
 }

@@ -15,6 +15,7 @@ func (c *cluster) writeTogether(clients int, roundTrip time.Duration) (longest t
 	for _, host := range testcluster.Hosts(3)[1:] {
 		c.network.SetLink(host, "host-0", testcluster.Link{Delay: roundTrip})
 	}
+	time.Sleep(time.Second) // A new leader sends one append at a time, until it knows where a follower is.
 	leader := c.members[0]
 	before := leader.Applied()
 	took := make([]time.Duration, clients)
