@@ -57,7 +57,7 @@ func TestTimeout(t *testing.T) {
 		`SELECT n FROM generate_series(1, 1e15::int8) n ORDER BY -n`,
 		`SELECT count(*) FROM t a, t b, t c, t d`,
 		`SELECT count(*) FROM t a JOIN t b USING (k) JOIN t c USING (k) JOIN t d USING (k)`,
-		`SELECT max(n) OVER (ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM generate_series(1, 200000) n`,
+		`SELECT cardinality(array_agg(n) OVER (ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)) FROM generate_series(1, 50000) n`,
 		`INSERT INTO t SELECT 1 FROM t a, t b, t c`,
 	} {
 		c.expect(query, "canceling statement due to statement timeout")
