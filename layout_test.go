@@ -39,6 +39,7 @@ var layers = []string{
 	"consensus/raftlog command",
 	"mvcc auth",
 	"wire disk disk/disktest setting socket terse audit",
+	"assert",
 }
 
 const module = "github.com/quoratedb/quorate"
