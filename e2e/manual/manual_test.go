@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/quoratedb/quorate/e2e/harness"
+	"github.com/quoratedb/quorate/e2e/internal/harness"
 )
 
 var release = flag.Bool("release", false, "also build an archive, install from a clone and embed, which takes minutes")

@@ -1,0 +1,107 @@
+// Sqlbench times queries on one Quorate member beside real PostgreSQL:
+//
+//	go run ./bench/queries                   # every query, at 10,000 and 1,000,000 rows
+//	go run ./bench/queries -run 'join' -rows 100000
+//
+// PostgreSQL has no parallel workers and no JIT, and the same work_mem as
+// Quorate. One client runs each query on the two servers in turn, with the same
+// parameters, and compares the answers. Figures are medians over the rounds,
+// and a ratio is Quorate's time over PostgreSQL's: below 1 is faster.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/quoratedb/quorate/e2e/internal/harness"
+)
+
+var (
+	pattern  = flag.String("run", "", "run the queries whose name matches this regular expression")
+	sizes    = flag.String("rows", "10000,1000000", "the sizes of the larger table")
+	binary   = flag.String("binary", "", "the `path` of the Quorate to measure, instead of a fresh build")
+	rounds   = flag.Int("rounds", 5, "how many times to measure each query")
+	duration = flag.Duration("duration", 200*time.Millisecond, "how long a round repeats a query, at least")
+)
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	harness.AsReleased = true
+	if err := run(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context) error {
+	selected, err := regexp.Compile(*pattern)
+	if err != nil {
+		return err
+	}
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintln(out, "query\trows\tQuorate ms\tPostgreSQL ms\tratio\tQuorate CPU ms\tPostgreSQL CPU ms\tratio\t")
+	for size := range strings.SplitSeq(*sizes, ",") {
+		rows, err := strconv.Atoi(size)
+		if err != nil || rows < 100 {
+			return fmt.Errorf("-rows: %q is not a number of at least 100", size)
+		}
+		err = compareAll(ctx, rows, selected, func(name string, ours, theirs timing) {
+			log.Printf("%s at %d rows: %v of CPU beside %v", name, rows, ours.cpu, theirs.cpu)
+			fmt.Fprintf(out, "%s\t%d\t%s%s\n", name, rows, cells(ours.wall, theirs.wall), cells(ours.cpu, theirs.cpu))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+func cells(ours, theirs time.Duration) string {
+	return fmt.Sprintf("%.3f\t%.3f\t%.2f\t", ours.Seconds()*1000, theirs.Seconds()*1000, ours.Seconds()/theirs.Seconds())
+}
+
+// compareAll loads fresh servers, and reports on that and on each selected query.
+func compareAll(ctx context.Context, rows int, selected *regexp.Regexp, report func(name string, ours, theirs timing)) error {
+	ours, err := startQuorate(ctx)
+	if err != nil {
+		return err
+	}
+	defer ours.stop()
+	theirs, err := startPostgres(ctx)
+	if err != nil {
+		return err
+	}
+	defer theirs.stop()
+
+	var loads [2]timing
+	for i, s := range []*server{ours, theirs} {
+		if loads[i], err = s.load(ctx, schema(rows)); err != nil {
+			return fmt.Errorf("load %s: %w", s.name, err)
+		}
+		background, err := s.settle()
+		if err != nil {
+			return err
+		}
+		loads[i].cpu += background
+	}
+	report("load", loads[0], loads[1])
+	for _, w := range workloads {
+		if !selected.MatchString(w.name) {
+			continue
+		}
+		timings, err := compare(ctx, w, rows, [2]*server{ours, theirs})
+		if err != nil {
+			return fmt.Errorf("%s at %d rows: %w", w.name, rows, err)
+		}
+		report(w.name, timings[0], timings[1])
+	}
+	return nil
+}
