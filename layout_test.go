@@ -26,6 +26,7 @@ var layers = []string{
 	"sql/plan",
 	"sql/bind",
 	"sql/table",
+	"sql/indexam",
 	"sql/catalog",
 	"sql/builtin",
 	"sql/types sql/syntax",

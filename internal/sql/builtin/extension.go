@@ -8,6 +8,7 @@ type Extension struct{ Name, Version, Comment string }
 
 // Extensions lists those that can be created.
 var Extensions = []Extension{
+	{"amcheck", "1.5", "functions for verifying relation integrity"},
 	{"btree_gin", "1.3", "support for indexing common datatypes in GIN"},
 	{"btree_gist", "1.8", "support for indexing common datatypes in GiST"},
 	{"citext", "1.8", "data type for case-insensitive character strings"},
@@ -39,3 +40,6 @@ func LookupInExtensions(name string) []*Function { return extensionFunctions.byN
 type extension string
 
 func (e extension) apply(f *Function) { f.Extension = string(e) }
+
+// InExtension is the Option of a function that another package declares for an extension.
+func InExtension(name string) Option { return extension(name) }

@@ -141,4 +141,5 @@ const (
 	RaiseException                        Code = "P0001"
 	InternalError                         Code = "XX000"
 	DataCorrupted                         Code = "XX001"
+	IndexCorrupted                        Code = "XX002"
 )

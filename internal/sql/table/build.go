@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -63,7 +64,7 @@ func (b Builder) Add(ctx context.Context, row []types.Value) error {
 			return err
 		}
 	}
-	return w.post(ctx, nil, nil, stored.key, row)
+	return nil
 }
 
 // Verify checks an existing row against a partition's bounds, NOT NULL and the
@@ -93,15 +94,15 @@ func (b Builder) Verify(ctx context.Context, row []types.Value) error {
 	return nil
 }
 
+// index adds the entries of a row to an index that is being built.
 func (b Builder) index(ctx context.Context, x *index, key []byte, row []types.Value) error {
-	if x.Inverted() {
-		return b.w.postIn(ctx, x, nil, nil, key, row)
+	entries, err := x.entries(ctx, &x.after, rowVersion{key: key, values: row})
+	for _, e := range entries {
+		if err := b.put(ctx, b.w.lasting(x, e)); err != nil {
+			return err
+		}
 	}
-	e, err := b.w.indexEntry(ctx, x, key, row)
-	if e.key == nil {
-		return err
-	}
-	return b.put(ctx, e)
+	return err
 }
 
 // put stores an entry whose keys are still loaded.
@@ -117,7 +118,7 @@ func (b Builder) put(ctx context.Context, e entry) (err error) {
 		_, taken = w.session.Txn.Written(e.key)
 	case x != nil && x.Exclusion != nil:
 		err = b.checkExcluded(ctx, x)
-	case x != nil && distinct(x.Index, x.values):
+	case x != nil && indexam.MustBeUnique(x.Index, x.values):
 		err = NewScanner(w.table, x.Index, nil).Each(ctx, w.session.Txn.Latest(), x.values, func([]byte, []types.Value) error {
 			taken = true
 			return nil
@@ -140,7 +141,7 @@ func (b Builder) BuildIndex(ctx context.Context, described *catalog.Index) error
 	if err != nil {
 		return err
 	}
-	return NewScanner(w.table, nil, append(x.Slots(), x.Covered...)).Each(ctx, w.session.Txn.Latest(), nil,
+	return NewScanner(w.table, nil, x.reads).Each(ctx, w.session.Txn.Latest(), nil,
 		func(key []byte, row []types.Value) error { return b.index(ctx, x, key, row) })
 }
 
@@ -185,9 +186,11 @@ func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start [
 	}
 	var keys []txn.Lock
 	err = b.eachLocked(rows, func(key []byte, row []types.Value) error {
-		e, err := w.indexEntry(ctx, x, key, row)
-		if e.unique {
-			keys = append(keys, w.lockOn(e.key, keyLock))
+		entries, err := x.entries(ctx, &x.after, rowVersion{key: key, values: row})
+		for _, e := range entries {
+			if e.Unique {
+				keys = append(keys, w.lockOn(s.arena.copy(e.Key), keyLock))
+			}
 		}
 		return err
 	})

@@ -46,50 +46,11 @@ func (w *Writer) insert(ctx context.Context, row []types.Value) ([]byte, error) 
 	if err := w.session.add(stored); err != nil {
 		return nil, err
 	}
-	for _, x := range w.secondary {
-		e, err := w.indexEntry(ctx, x, stored.key, row)
-		if err != nil {
-			return nil, err
-		}
-		if err := w.addEntry(e, stored); err != nil {
-			return nil, err
-		}
-	}
-	if err := w.post(ctx, nil, nil, stored.key, row); err != nil {
+	if err := w.updateIndexes(ctx, rowVersion{}, rowVersion{stored.key, row, stored.value}); err != nil {
 		return nil, err
 	}
 	w.afterRow(syntax.OnInsert, nil, row)
 	return stored.key, w.referToParents(stored.key, nil, row)
-}
-
-// addEntry adds an index entry, which may be none, whose keys are still loaded.
-func (w *Writer) addEntry(e, stored entry) error {
-	if e.key == nil {
-		return nil
-	}
-	if x := e.index; x.Deferrable && distinct(x.Index, x.values) || excludes(x.Index, x.values) {
-		w.session.owe(duty{kind: checkUnique, table: w.table.ID, constraint: x.Constraint}, item{values: slices.Clone(x.values)})
-	}
-	e.row = stored.value
-	return w.session.add(e)
-}
-
-// removeEntry removes an index entry, which may be none.
-func (w *Writer) removeEntry(e entry) error {
-	s := w.session
-	if e.key == nil {
-		return nil
-	}
-	if e.unique && e.index.Building {
-		// The row may not be in the index yet, and a duplicate may have its place.
-		if stored, _, err := s.Txn.Latest().Get(e.key); err != nil || !bytes.Equal(stored.Value, e.value) {
-			return err
-		}
-	}
-	if e.unique {
-		s.batch.locks = append(s.batch.locks, w.lockOn(e.key, keyLock))
-	}
-	return s.Txn.Delete(e.key)
 }
 
 // Update replaces the row at key, which LockRow has locked and read into old.
@@ -125,12 +86,7 @@ func (w *Writer) Update(ctx context.Context, key []byte, old, row []types.Value)
 	if err := s.add(stored); err != nil {
 		return false, err
 	}
-	for _, x := range w.secondary {
-		if err := w.updateEntry(ctx, x, key, old, stored, row); err != nil {
-			return false, err
-		}
-	}
-	if err := w.post(ctx, key, old, stored.key, row); err != nil {
+	if err := w.updateIndexes(ctx, rowVersion{key: key, values: old}, rowVersion{stored.key, row, stored.value}); err != nil {
 		return false, err
 	}
 	w.afterRow(syntax.OnUpdate, old, row)
@@ -143,26 +99,6 @@ func (w *Writer) Update(ctx context.Context, key []byte, old, row []types.Value)
 	}
 	// As in PostgreSQL, a key must be free when the row takes it, not later.
 	return true, s.Flush(ctx)
-}
-
-func (w *Writer) updateEntry(ctx context.Context, x *index, oldKey []byte, old []types.Value, stored entry, row []types.Value) error {
-	before, err := w.indexEntry(ctx, x, oldKey, old)
-	if err != nil {
-		return err
-	}
-	after, err := w.indexEntry(ctx, x, stored.key, row)
-	switch sameKey := bytes.Equal(before.key, after.key); {
-	case err != nil:
-		return err
-	case sameKey && bytes.Equal(before.value, after.value):
-		return nil
-	case sameKey && !x.Building:
-		return w.session.Txn.Put(after.key, after.value)
-	}
-	if err := w.removeEntry(before); err != nil {
-		return err
-	}
-	return w.addEntry(after, stored)
 }
 
 // Delete removes the row at key, which LockRow has locked and read into old.
@@ -183,16 +119,7 @@ func (w *Writer) Delete(ctx context.Context, key []byte, old []types.Value) (don
 			return false, err
 		}
 	}
-	for _, x := range w.secondary {
-		e, err := w.indexEntry(ctx, x, key, old)
-		if err != nil {
-			return false, err
-		}
-		if err := w.removeEntry(e); err != nil {
-			return false, err
-		}
-	}
-	if err := w.post(ctx, key, old, nil, nil); err != nil {
+	if err := w.updateIndexes(ctx, rowVersion{key: key, values: old}, rowVersion{}); err != nil {
 		return false, err
 	}
 	w.afterRow(syntax.OnDelete, old, nil)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -48,7 +49,7 @@ func searchIndex(t *catalog.Table, slots []int) (best *catalog.Index, keys int) 
 		for n < len(x.Keys) && slices.Contains(slots, x.Keys[n].Column) {
 			n++
 		}
-		if n > keys && x.Readable() && !x.Inverted() && x.Where == nil {
+		if n > keys && x.Readable() && indexam.For(t, x).Capabilities().KeyLookup && x.Where == nil {
 			best, keys = x, n
 		}
 	}

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -29,34 +28,6 @@ func appendKeys(dst []byte, x *catalog.Index, values []types.Value) []byte {
 		dst = types.AppendKey(dst, v, x.Keys[i].Order())
 	}
 	return dst
-}
-
-// distinct reports whether an index allows one row at most with these keys.
-func distinct(x *catalog.Index, values []types.Value) bool {
-	return x.Unique && len(values) == len(x.Keys) && (x.NullsNotDistinct || !slices.ContainsFunc(values, types.Value.IsNull))
-}
-
-// bare reports whether the entry with these keys has no row key in its own. A
-// deferrable index must be able to hold duplicates for a while.
-func bare(x *catalog.Index, values []types.Value) bool { return !x.Deferrable && distinct(x, values) }
-
-func appendEntryValue(dst []byte, x *catalog.Index, rowKey []byte, row []types.Value) []byte {
-	rowKey = rowKey[catalog.SpanPrefixBytes:]
-	dst = append(binary.AppendUvarint(dst, uint64(len(rowKey))), rowKey...)
-	for _, slot := range x.Covered {
-		dst = types.AppendValue(dst, row[slot])
-	}
-	return dst
-}
-
-// splitEntry returns the row key in an entry's value, less its span, and the
-// covered values.
-func splitEntry(value []byte) (rowKey, covered []byte, err error) {
-	size, width := binary.Uvarint(value)
-	if width <= 0 || size > uint64(len(value)-width) {
-		return nil, nil, corrupt("an index entry is malformed")
-	}
-	return value[width:][:size], value[width+int(size):], nil
 }
 
 func corrupt(format string, args ...any) error {

@@ -253,3 +253,8 @@ func (a anyOf) close() {
 		part.close()
 	}
 }
+
+func appendTerm(dst []byte, t *catalog.Table, x *catalog.Index, key int, term string) []byte {
+	dst = append(catalog.AppendSpan(dst, t.Database, x.Storage), byte(key))
+	return types.AppendKey(dst, types.NewText(term[:min(len(term), 128)]), types.Order{})
+}

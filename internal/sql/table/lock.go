@@ -8,6 +8,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -77,7 +78,7 @@ func (s *Session) LockFirstFree(ctx context.Context, t *catalog.Table, keys [][]
 
 // LockIfStored returns the lock on the row with a primary key, or nil if Latest has no such row.
 func (s *Session) LockIfStored(t *catalog.Table, values []types.Value, mode txn.Mode) (*txn.Lock, error) {
-	key := appendKeys(catalog.AppendSpan(nil, t.Database, t.Storage), t.ClusteredIndex(), values)
+	key := indexam.AppendKeys(nil, t, t.ClusteredIndex(), values)
 	if _, found, err := s.Txn.Latest().Get(key); !found {
 		return nil, err
 	}

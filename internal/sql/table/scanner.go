@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
 )
@@ -72,7 +73,7 @@ func (s *Scanner) Open(r *txn.Reader, equal []types.Value, low, high Bound, reve
 		storage = s.index.Storage
 	}
 	s.start = appendKeys(catalog.AppendSpan(s.start[:0], s.table.Database, storage), s.index, equal)
-	if s.pointAhead = s.index != nil && bare(s.index, equal); s.pointAhead {
+	if s.pointAhead = s.index != nil && indexam.IsWholeKey(s.index, equal); s.pointAhead {
 		return
 	}
 	s.end = append(s.end[:0], s.start...)
@@ -157,7 +158,7 @@ func (s *Scanner) Next(row []types.Value) (bool, error) {
 
 // follow fills row from an index entry, or from the row that it points at.
 func (s *Scanner) follow(entry []byte, row []types.Value) error {
-	rowKey, covered, err := splitEntry(entry)
+	rowKey, covered, err := indexam.SplitEntry(entry)
 	if err != nil {
 		return err
 	}

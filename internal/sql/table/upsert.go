@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -90,7 +91,7 @@ func (w *Writer) claims(ctx context.Context, row []types.Value, arbiters []*cata
 		}
 		if in, err := x.load(ctx, row); err != nil {
 			return nil, err
-		} else if in && bare(x.Index, x.values) {
+		} else if in && indexam.IsWholeKey(x.Index, x.values) {
 			locks = append(locks, w.lockOn(w.keep(w.prefix(x)), keyLock))
 		}
 	}
@@ -117,7 +118,7 @@ func (w *Writer) rowKeyAt(unique []byte) ([]byte, error) {
 	if slices.Equal(span, unique[:len(span)]) {
 		return unique, nil
 	}
-	rowKey, _, err := splitEntry(stored.Value)
+	rowKey, _, err := indexam.SplitEntry(stored.Value)
 	return w.keep(append(span, rowKey...)), err
 }
 

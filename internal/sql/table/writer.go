@@ -25,7 +25,6 @@ type Writer struct {
 	places    []catalog.Partition // the bounds that its rows must be within
 	clustered *index
 	secondary []*index
-	inverted  []*index
 	children  []reference // the foreign keys that refer to this table
 	keySlots  []int       // those that a foreign key could refer to
 
@@ -43,14 +42,6 @@ type generated struct {
 type check struct {
 	*catalog.Check
 	eval Eval
-}
-
-// index is an index with its expressions compiled.
-type index struct {
-	*catalog.Index
-	exprs  []Eval // by key; nil for a column
-	where  Eval
-	values []types.Value // the keys of the row that was last looked at
 }
 
 type reference struct {
@@ -105,40 +96,6 @@ func (w *Writer) compileRules() error {
 	// PostgreSQL reports the first in this order.
 	slices.SortFunc(w.checks, func(a, b check) int { return strings.Compare(a.Name, b.Name) })
 	return nil
-}
-
-func (w *Writer) compileIndexes() error {
-	for _, described := range w.table.Indexes {
-		if described.Storage == 0 {
-			continue
-		}
-		x, err := w.compileIndex(described)
-		if err != nil {
-			return err
-		}
-		if x.Clustered {
-			w.clustered = x
-		} else if x.Inverted() {
-			w.inverted = append(w.inverted, x)
-		} else {
-			w.secondary = append(w.secondary, x)
-		}
-		if x.Unique && len(x.Exprs()) == 0 {
-			w.keySlots = append(w.keySlots, x.KeySlots()...)
-		}
-	}
-	return nil
-}
-
-func (w *Writer) compileIndex(described *catalog.Index) (x *index, err error) {
-	x = &index{Index: described, exprs: make([]Eval, len(described.Keys)), values: make([]types.Value, len(described.Keys))}
-	for i, k := range x.Keys {
-		if x.exprs[i], err = w.compileExpr(k.Expr, nil); err != nil {
-			return nil, err
-		}
-	}
-	x.where, err = w.compileExpr(x.Where, types.Bool)
-	return x, err
 }
 
 // findChildren reads the newest catalog, which is right because a foreign key
@@ -196,29 +153,6 @@ func (w *Writer) generate(ctx context.Context, row []types.Value) (err error) {
 	return nil
 }
 
-// load computes x.values for a row, and reports whether the row is in the index.
-func (x *index) load(ctx context.Context, row []types.Value) (in bool, err error) {
-	if x.where != nil {
-		if wanted, err := x.where(ctx, row); err != nil || !wanted.Bool() {
-			return false, err
-		}
-	}
-	for i, k := range x.Keys {
-		if k.Expr == nil {
-			x.values[i] = row[k.Column]
-		} else if x.values[i], err = x.exprs[i](ctx, row); err != nil {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-// prefix returns, in w.buffer, the span and the keys that x has loaded.
-func (w *Writer) prefix(x *index) []byte {
-	w.buffer = appendKeys(catalog.AppendSpan(w.buffer[:0], w.table.Database, x.Storage), x.Index, x.values)
-	return w.buffer
-}
-
 // keep returns a lasting copy of b, which was built in w.buffer.
 func (w *Writer) keep(b []byte) []byte {
 	if cap(b) <= maxChunkBytes {
@@ -249,21 +183,6 @@ func (w *Writer) rowEntry(ctx context.Context, oldKey []byte, row []types.Value)
 	}
 	e.value = w.keep(appendRow(w.buffer[:0], row))
 	e.row = e.value
-	return e, nil
-}
-
-// indexEntry encodes a row's entry in x. Its key is nil if there is none.
-func (w *Writer) indexEntry(ctx context.Context, x *index, rowKey []byte, row []types.Value) (entry, error) {
-	if in, err := x.load(ctx, row); !in {
-		return entry{}, err
-	}
-	e := entry{writer: w, index: x, unique: bare(x.Index, x.values)}
-	key := w.prefix(x)
-	if !e.unique {
-		key = append(key, rowKey[catalog.SpanPrefixBytes:]...)
-	}
-	e.key = w.keep(key)
-	e.value = w.keep(appendEntryValue(w.buffer[:0], x.Index, rowKey, row))
 	return e, nil
 }
 

@@ -1,0 +1,70 @@
+package sql
+
+import (
+	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// These functions compare an index with the rows of its table. The extension amcheck has
+// PostgreSQL's, for two kinds of index. Its further arguments ask for checks that ours always make.
+// quorate.index_check takes an index of any kind, and needs no extension.
+func init() {
+	amcheck := builtin.InExtension("amcheck")
+	defineIndexCheck("bt_index_check(index regclass, heapallindexed bool=false, checkunique bool=false)", indexam.Btree, amcheck)
+	defineIndexCheck("bt_index_parent_check(index regclass, heapallindexed bool=false, rootdescend bool=false, checkunique bool=false)",
+		indexam.Btree, amcheck)
+	defineIndexCheck("gin_index_check(index regclass)", indexam.Gin, amcheck)
+	defineIndexCheck("quorate.index_check(index regclass)", nil)
+}
+
+// defineIndexCheck declares a check of one kind of index, or of all if kind is nil.
+func defineIndexCheck(signature string, kind *indexam.Kind, options ...builtin.Option) {
+	check := func(env builtin.Env, call *builtin.Call, args []types.Value) (types.Value, error) {
+		s := env.(*Session)
+		if err := s.needCatalog(); err != nil {
+			return types.Null, err
+		}
+		if !s.catalog.IsSuperuser() {
+			return types.Null, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for function %s", call.Func.Name)
+		}
+		t, x, err := indexToCheck(s.catalog, catalog.ID(args[0].Int()), kind)
+		if err != nil {
+			return types.Null, err
+		}
+		findMissing := kind != indexam.Btree || args[1].Bool()
+
+		// The functions in an index's expressions are its owner's choice, so they get no more than its rights.
+		defer s.keepSettings()()
+		defer s.catalog.As(t.Owner)()
+		defer func(outer bool) { s.catalog.Restricted = outer }(s.catalog.Restricted)
+		s.catalog.Restricted = true
+		return types.NewText(""), s.tables.CheckIndex(env.Context(), t, x, findMissing)
+	}
+	builtin.Define(signature+" void", check, append(options, builtin.Volatile, builtin.ReadsStore)...)
+}
+
+// indexToCheck finds a valid index, which must be of the given kind unless that is nil.
+func indexToCheck(c *catalog.Catalog, id catalog.ID, kind *indexam.Kind) (*catalog.Table, *catalog.Index, error) {
+	holder, err := c.Holder(id)
+	if err != nil {
+		return nil, nil, err
+	}
+	t, ok := holder.(*catalog.Table)
+	if !ok {
+		return nil, nil, sqlerr.New(sqlerr.UndefinedTable, "could not open relation with OID %d", id)
+	}
+	x := t.IndexByID(id)
+	switch {
+	case x == nil:
+		return nil, nil, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not an index`, t.Name)
+	case kind != nil && (indexam.KindOf(x) != kind || t.Partitioning != nil):
+		return nil, nil, sqlerr.New(sqlerr.FeatureNotSupported, `expected "%s" index as targets for verification`, kind.Name).
+			WithDetail(`Relation "%s" is a %s index.`, x.Name, x.Method)
+	case x.Building:
+		return nil, nil, sqlerr.New(sqlerr.FeatureNotSupported, `cannot check index "%s"`, x.Name).WithDetail("Index is not valid.")
+	}
+	return t, x, nil
+}
