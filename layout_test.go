@@ -34,6 +34,7 @@ var layers = []string{
 	"sql/types/jsonb sql/types/datetime sql/types/fulltext sql/types/regex",
 	"sql/types/numeric",
 	"sql/sqlerr sql/memo",
+	"lockmgr sequence",
 	"txn backup",
 	"replica",
 	"watch state consensus peer datadir",

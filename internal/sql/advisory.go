@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -18,7 +19,7 @@ const maxAdvisoryLocks = 1 << 16
 // advisoryLock is a lock that applications give their own meaning.
 type advisoryLock struct {
 	key  string
-	mode txn.Mode
+	mode lockmgr.Mode
 }
 
 // heldLock is a session-level lock. It belongs to a transaction of its own,
@@ -31,7 +32,7 @@ type heldLock struct {
 func init() {
 	type impl func(s *Session, lock advisoryLock) (bool, error)
 	define := func(name, result string, run impl) {
-		for suffix, mode := range map[string]txn.Mode{"": txn.Exclusive, "_shared": txn.Share} {
+		for suffix, mode := range map[string]lockmgr.Mode{"": lockmgr.Exclusive, "_shared": lockmgr.Share} {
 			for _, args := range []string{"(int8) ", "(int4, int4) "} {
 				builtin.Define(name+suffix+args+result, func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
 					s := env.(*Session)
@@ -44,10 +45,10 @@ func init() {
 			}
 		}
 	}
-	define("pg_advisory_lock", "void", func(s *Session, l advisoryLock) (bool, error) { return s.lockForSession(l, txn.Block) })
-	define("pg_try_advisory_lock", "bool", func(s *Session, l advisoryLock) (bool, error) { return s.lockForSession(l, txn.NoWait) })
-	define("pg_advisory_xact_lock", "void", func(s *Session, l advisoryLock) (bool, error) { return s.lockAs(s.tx.txn, l, txn.Block) })
-	define("pg_try_advisory_xact_lock", "bool", func(s *Session, l advisoryLock) (bool, error) { return s.lockAs(s.tx.txn, l, txn.NoWait) })
+	define("pg_advisory_lock", "void", func(s *Session, l advisoryLock) (bool, error) { return s.lockForSession(l, lockmgr.Wait) })
+	define("pg_try_advisory_lock", "bool", func(s *Session, l advisoryLock) (bool, error) { return s.lockForSession(l, lockmgr.NoWait) })
+	define("pg_advisory_xact_lock", "void", func(s *Session, l advisoryLock) (bool, error) { return s.lockAs(s.tx.txn, l, lockmgr.Wait) })
+	define("pg_try_advisory_xact_lock", "bool", func(s *Session, l advisoryLock) (bool, error) { return s.lockAs(s.tx.txn, l, lockmgr.NoWait) })
 	define("pg_advisory_unlock", "bool", (*Session).unlockAdvisory)
 	builtin.Define("pg_advisory_unlock_all() void", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
 		env.(*Session).unlockAllAdvisory()
@@ -67,28 +68,28 @@ func (s *Session) advisoryKey(args []types.Value) string {
 	if len(args) == 2 {
 		name.High = uint32(args[0].Int())
 	}
-	key, _ := binary.Append([]byte(txn.AdvisoryPrefix), binary.BigEndian, name) // Its size is fixed.
+	key, _ := binary.Append([]byte(lockmgr.AdvisoryPrefix), binary.BigEndian, name) // Its size is fixed.
 	return string(key)
 }
 
 func parseAdvisoryKey(key []byte) (name advisoryName, ok bool) {
-	rest, ok := bytes.CutPrefix(key, []byte(txn.AdvisoryPrefix))
+	rest, ok := bytes.CutPrefix(key, []byte(lockmgr.AdvisoryPrefix))
 	_, err := binary.Decode(rest, binary.BigEndian, &name)
 	return name, ok && err == nil
 }
 
 // lockAs takes a lock for a transaction, and reports whether it was free.
-func (s *Session) lockAs(holder *txn.Txn, lock advisoryLock, wait txn.Wait) (bool, error) {
+func (s *Session) lockAs(holder *txn.Txn, lock advisoryLock, wait lockmgr.WaitPolicy) (bool, error) {
 	locker := s.tables
 	locker.Txn = holder
-	err := locker.Lock(s.ctx, wait, txn.Lock{Key: []byte(lock.key), Mode: lock.mode})
-	if errors.Is(err, txn.ErrLockNotAvailable) {
+	err := locker.Lock(s.ctx, wait, lockmgr.Lock{Key: []byte(lock.key), Mode: lock.mode})
+	if errors.Is(err, lockmgr.ErrLockNotAvailable) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
-func (s *Session) lockForSession(lock advisoryLock, wait txn.Wait) (bool, error) {
+func (s *Session) lockForSession(lock advisoryLock, wait lockmgr.WaitPolicy) (bool, error) {
 	if held := s.advisory[lock]; held != nil {
 		held.count++
 		return true, nil
@@ -140,5 +141,5 @@ func (s *Session) unlockAllAdvisory() {
 
 // advisoryLocksLost returns the error that ends a session which may no longer hold what it has locked.
 func advisoryLocksLost() *sqlerr.Error {
-	return sqlerr.New(sqlerr.AdminShutdown, "%v", txn.ErrSessionLocksLost).WithSeverity(sqlerr.SeverityFatal)
+	return sqlerr.New(sqlerr.AdminShutdown, "%v", lockmgr.ErrSessionLocksLost).WithSeverity(sqlerr.SeverityFatal)
 }

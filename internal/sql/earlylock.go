@@ -3,6 +3,7 @@ package sql
 import (
 	"errors"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -14,15 +15,15 @@ import (
 // before the snapshot could change the result.
 
 // tableLock returns the lock that a query takes on its table, if it is sure to take one.
-func tableLock(r bind.Rel) *txn.Lock {
+func tableLock(r bind.Rel) *lockmgr.Lock {
 	switch r := r.(type) {
 	case *bind.Modify:
 		if r.Table.Stored() {
-			return &txn.Lock{Key: r.Table.LockName(), Mode: txn.RowExclusive}
+			return &lockmgr.Lock{Key: r.Table.LockName(), Mode: lockmgr.RowExclusive}
 		}
 	case *bind.Lock:
 		if t := r.Targets[0].Scan.Table; t.Stored() {
-			return &txn.Lock{Key: t.LockName(), Mode: txn.RowShare}
+			return &lockmgr.Lock{Key: t.LockName(), Mode: lockmgr.RowShare}
 		}
 	case *bind.Project, *bind.Limit, *bind.With:
 		return tableLock(bind.Inputs(r)[0])
@@ -32,13 +33,13 @@ func tableLock(r bind.Rel) *txn.Lock {
 
 // snapshotFor is takeSnapshot for a portal that is a query.
 func (s *Session) snapshotFor(p *portal) error {
-	likely, row, err := s.lockEarly(p, txn.NoWait)
-	if errors.Is(err, txn.ErrLockNotAvailable) {
+	likely, row, err := s.lockEarly(p, lockmgr.NoWait)
+	if errors.Is(err, lockmgr.ErrLockNotAvailable) {
 		// This member may have yet to hear that the statement's names now mean another table. It must
 		// know that before it waits for this one.
 		err = s.tx.txn.CatchUp(s.ctx)
 		if err == nil {
-			likely, row, err = s.lockEarly(p, txn.Block)
+			likely, row, err = s.lockEarly(p, lockmgr.Wait)
 		}
 	}
 	if err != nil {
@@ -63,7 +64,7 @@ func (s *Session) snapshotFor(p *portal) error {
 
 // lockEarly takes the locks of the plan that a portal is likely to run. It returns that plan, or nil if
 // it took none, and the lock on the plan's only row if it asked for that.
-func (s *Session) lockEarly(p *portal, wait txn.Wait) (likely *compiled, row *txn.Lock, err error) {
+func (s *Session) lockEarly(p *portal, wait lockmgr.WaitPolicy) (likely *compiled, row *lockmgr.Lock, err error) {
 	likely, err = s.likelyToLock(p)
 	if likely == nil {
 		return nil, nil, err
@@ -98,7 +99,7 @@ func (s *Session) likelyToLock(p *portal) (likely *compiled, err error) {
 	return likely, nil
 }
 
-func (s *Session) soleRowLock(p *portal, plan *compiled) (*txn.Lock, error) {
+func (s *Session) soleRowLock(p *portal, plan *compiled) (*lockmgr.Lock, error) {
 	params, known := p.params, s.tx.txn.LocksAreRemote()
 	if known && p.statement == nil {
 		params, known = s.liftedParams(plan, p.params[:0])

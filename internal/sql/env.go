@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/sequence"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -141,9 +142,9 @@ func (s *Session) advance(oid types.OID, privileges ...string) (int64, error) {
 	case err == nil:
 		s.sequences.note(oid, n)
 		s.sequences.last = oid
-	case errors.Is(err, txn.ErrSequenceExhausted) && counter.Increment > 0:
+	case errors.Is(err, sequence.ErrExhausted) && counter.Increment > 0:
 		err = sqlerr.New(sqlerr.SequenceGeneratorLimitExceeded, `nextval: reached maximum value of sequence "%s" (%d)`, t.Name, counter.Max)
-	case errors.Is(err, txn.ErrSequenceExhausted):
+	case errors.Is(err, sequence.ErrExhausted):
 		err = sqlerr.New(sqlerr.SequenceGeneratorLimitExceeded, `nextval: reached minimum value of sequence "%s" (%d)`, t.Name, counter.Min)
 	}
 	return n, err

@@ -4,16 +4,16 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // sessionLock is a lock in the leader's table, with process ids for its sessions.
 type sessionLock struct {
-	txn.LockState
+	lockmgr.LockState
 	pid          int32
 	blockingPIDs []int32
 }
@@ -37,10 +37,10 @@ func (s *Session) locks() ([]sessionLock, error) {
 	return locks, nil
 }
 
-var lockModeNames = map[txn.Mode]string{
-	txn.AccessShare: "AccessShareLock", txn.RowShare: "RowShareLock", txn.RowExclusive: "RowExclusiveLock",
-	txn.ShareUpdateExclusive: "ShareUpdateExclusiveLock", txn.Share: "ShareLock", txn.ShareRowExclusive: "ShareRowExclusiveLock",
-	txn.Exclusive: "ExclusiveLock", txn.AccessExclusive: "AccessExclusiveLock",
+var lockModeNames = map[lockmgr.Mode]string{
+	lockmgr.AccessShare: "AccessShareLock", lockmgr.RowShare: "RowShareLock", lockmgr.RowExclusive: "RowExclusiveLock",
+	lockmgr.ShareUpdateExclusive: "ShareUpdateExclusiveLock", lockmgr.Share: "ShareLock", lockmgr.ShareRowExclusive: "ShareRowExclusiveLock",
+	lockmgr.Exclusive: "ExclusiveLock", lockmgr.AccessExclusive: "AccessExclusiveLock",
 }
 
 // describe returns the row of pg_locks. It never shows a row's key.
@@ -53,7 +53,7 @@ func (l sessionLock) describe() pgcatalog.Row {
 		row["locktype"], row["database"] = "advisory", advisory.Database
 		row["classid"], row["objid"], row["objsubid"] = advisory.High, advisory.Low, advisory.Arguments
 	} else if l.Mode.OfRow() { // PostgreSQL shows it as a wait for the holder's transaction
-		row["locktype"], row["mode"] = "transactionid", lockModeNames[txn.Share]
+		row["locktype"], row["mode"] = "transactionid", lockModeNames[lockmgr.Share]
 	} else if database, id, ok := catalog.LockedObject(l.Key); ok {
 		row["locktype"], row["database"], row["relation"] = "relation", database, id
 	}

@@ -6,12 +6,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // The bounds of the plan cache. The size of a plan follows that of its text.
@@ -43,7 +43,7 @@ type compiled struct {
 	context planContext
 	query   *bind.Query
 	program *exec.Program
-	lock    *txn.Lock // see tableLock
+	lock    *lockmgr.Lock // see tableLock
 	// literals are those of the text that it was made from. Other texts may
 	// differ in the ones that are lifted, which have become parameters.
 	literals []syntax.Literal

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -255,9 +256,9 @@ var storeErrors = []struct {
 	code    sqlerr.Code
 	message string // if not the error's own
 }{
-	{txn.ErrDeadlock, sqlerr.DeadlockDetected, "deadlock detected"},
-	{txn.ErrLockNotAvailable, sqlerr.LockNotAvailable, "could not obtain lock"},
-	{txn.ErrLocksLost, sqlerr.SerializationFailure, "could not serialize access because this member was cut off while the transaction held locks"},
+	{lockmgr.ErrDeadlock, sqlerr.DeadlockDetected, "deadlock detected"},
+	{lockmgr.ErrLockNotAvailable, sqlerr.LockNotAvailable, "could not obtain lock"},
+	{lockmgr.ErrLocksLost, sqlerr.SerializationFailure, "could not serialize access because this member was cut off while the transaction held locks"},
 	{txn.ErrConflict, sqlerr.SerializationFailure, "could not serialize access due to concurrent update"},
 	{table.ErrStale, sqlerr.SerializationFailure, "could not serialize access due to a concurrent change to a table's definition"},
 	{txn.ErrUnknownOutcome, sqlerr.StatementCompletionUnknown, ""},
@@ -276,7 +277,7 @@ func (e *Engine) clientError(ctx context.Context, err error) *sqlerr.Error {
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
 		return refusal
 	}
-	if errors.Is(err, txn.ErrSessionLocksLost) {
+	if errors.Is(err, lockmgr.ErrSessionLocksLost) {
 		return advisoryLocksLost()
 	}
 	for _, known := range storeErrors {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/sequence"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -144,10 +145,10 @@ func recall[T any](c *Catalog, q question, load func() (T, error)) (T, error) {
 
 // The top bit of an ID is left free, for package table to mark spans with.
 var (
-	objectIDs  = txn.Sequence{Key: rowName("i").key(sharedDatabase), Start: int64(FirstUserID), Increment: 1, Min: 1, Max: int64(auth.FirstEtcdID)}
-	rowIDs     = txn.Sequence{Key: rowName("r").key(sharedDatabase), Start: 1, Increment: 1, Min: 1, Max: math.MaxInt64}
-	txnNumbers = txn.Sequence{Key: rowName("t").key(sharedDatabase), Start: 1, Increment: 1, Min: 1, Max: math.MaxInt64}
-	processIDs = txn.Sequence{Key: rowName("s").key(sharedDatabase), Start: 0, Increment: 1, Min: 0, Max: math.MaxInt64}
+	objectIDs  = sequence.Definition{Key: rowName("i").key(sharedDatabase), Start: int64(FirstUserID), Increment: 1, Min: 1, Max: int64(auth.FirstEtcdID)}
+	rowIDs     = sequence.Definition{Key: rowName("r").key(sharedDatabase), Start: 1, Increment: 1, Min: 1, Max: math.MaxInt64}
+	txnNumbers = sequence.Definition{Key: rowName("t").key(sharedDatabase), Start: 1, Increment: 1, Min: 1, Max: math.MaxInt64}
+	processIDs = sequence.Definition{Key: rowName("s").key(sharedDatabase), Start: 0, Increment: 1, Min: 0, Max: math.MaxInt64}
 )
 
 // How many numbers a member reserves at once.
@@ -163,7 +164,7 @@ type block struct {
 	next, end int64
 }
 
-func (b *block) take(ctx context.Context, m *txn.Manager, from txn.Sequence, size int64) (int64, error) {
+func (b *block) take(ctx context.Context, m *txn.Manager, from sequence.Definition, size int64) (int64, error) {
 	select {
 	case b.busy <- struct{}{}:
 		defer func() { <-b.busy }()

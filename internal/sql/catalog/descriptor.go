@@ -7,9 +7,9 @@ import (
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/sequence"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // ID names an object, and is its OID. It also names a span of stored rows.
@@ -276,7 +276,7 @@ const (
 type Sequence struct {
 	// Counter is what nextval advances. A restart gives it a new key, which is
 	// how a rollback undoes one.
-	Counter txn.Sequence
+	Counter sequence.Definition
 	Start   int64 // START WITH, to which RESTART returns
 	Cache   int64
 	TypeID  ID

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/txn"
 )
@@ -26,7 +27,7 @@ type Editor struct {
 }
 
 // LockFunc takes locks for a transaction, under the session's time limit.
-type LockFunc func(ctx context.Context, wait txn.Wait, locks ...txn.Lock) error
+type LockFunc func(ctx context.Context, wait lockmgr.WaitPolicy, locks ...lockmgr.Lock) error
 
 // Edit starts to change the catalog.
 func (c *Catalog) Edit(t *txn.Txn, acquire LockFunc) (*Editor, error) {
@@ -43,13 +44,13 @@ func (e *Editor) NewIDs(ctx context.Context, count int) (ID, error) {
 }
 
 // Lock locks an object in this database, which may be gone by then.
-func (e *Editor) Lock(ctx context.Context, id ID, mode txn.Mode, wait txn.Wait) error {
-	return e.lock(ctx, wait, txn.Lock{Key: objectRow(id).key(e.Database.ID), Mode: mode})
+func (e *Editor) Lock(ctx context.Context, id ID, mode lockmgr.Mode, wait lockmgr.WaitPolicy) error {
+	return e.lock(ctx, wait, lockmgr.Lock{Key: objectRow(id).key(e.Database.ID), Mode: mode})
 }
 
 // LockDatabase locks the database of the given name, and returns it. It shows
 // the database to approve before it waits.
-func (e *Editor) LockDatabase(ctx context.Context, name string, mode txn.Mode, approve func(*Database)) (*Database, error) {
+func (e *Editor) LockDatabase(ctx context.Context, name string, mode lockmgr.Mode, approve func(*Database)) (*Database, error) {
 	for locked := ID(0); ; {
 		db, err := e.cache.Database(e.store.reader, name)
 		if err != nil {
@@ -60,7 +61,7 @@ func (e *Editor) LockDatabase(ctx context.Context, name string, mode txn.Mode, a
 			return db, nil
 		}
 		locked = db.ID
-		err = e.lock(ctx, txn.Block, txn.Lock{Key: objectRow(db.ID).key(sharedDatabase), Mode: mode})
+		err = e.lock(ctx, lockmgr.Wait, lockmgr.Lock{Key: objectRow(db.ID).key(sharedDatabase), Mode: mode})
 		if err != nil {
 			return nil, err
 		}
@@ -70,14 +71,14 @@ func (e *Editor) LockDatabase(ctx context.Context, name string, mode txn.Mode, a
 // Reserve locks a name against others who would take it, and returns what it
 // stands for.
 func (e *Editor) Reserve(ctx context.Context, schema ID, space Space, name string) (Entry, error) {
-	err := e.lock(ctx, txn.Block, txn.Lock{Key: nameRow(schema, space, name).key(e.Database.ID), Mode: txn.AccessExclusive})
+	err := e.lock(ctx, lockmgr.Wait, lockmgr.Lock{Key: nameRow(schema, space, name).key(e.Database.ID), Mode: lockmgr.AccessExclusive})
 	if err != nil {
 		return Entry{}, err
 	}
 	return e.Named(schema, space, name)
 }
 
-func (e *Editor) lock(ctx context.Context, wait txn.Wait, locks ...txn.Lock) error {
+func (e *Editor) lock(ctx context.Context, wait lockmgr.WaitPolicy, locks ...lockmgr.Lock) error {
 	if err := e.acquire(ctx, wait, locks...); err != nil {
 		return err
 	}
@@ -161,22 +162,22 @@ func (e *Editor) Save(ctx context.Context, d Descriptor) error {
 	if o.Schema != 0 {
 		uses = append(uses, o.Schema)
 	}
-	var locks []txn.Lock
+	var locks []lockmgr.Lock
 	for _, id := range uses {
-		locks = append(locks, txn.Lock{Key: objectRow(id).key(e.Database.ID), Mode: txn.AccessShare})
+		locks = append(locks, lockmgr.Lock{Key: objectRow(id).key(e.Database.ID), Mode: lockmgr.AccessShare})
 	}
 	database := e.home(d).database
 	if database != sharedDatabase {
-		locks = append(locks, txn.Lock{Key: objectRow(database).key(sharedDatabase), Mode: txn.AccessShare})
+		locks = append(locks, lockmgr.Lock{Key: objectRow(database).key(sharedDatabase), Mode: lockmgr.AccessShare})
 	}
 	var claimed []rowName
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		if name[0] == 'n' && before[name] == nil {
 			claimed = append(claimed, name)
-			locks = append(locks, txn.Lock{Key: name.key(database), Mode: txn.AccessExclusive})
+			locks = append(locks, lockmgr.Lock{Key: name.key(database), Mode: lockmgr.AccessExclusive})
 		}
 	}
-	if err := e.lock(ctx, txn.Block, locks...); err != nil {
+	if err := e.lock(ctx, lockmgr.Wait, locks...); err != nil {
 		return err
 	}
 	if err := e.checkExist(uses); err != nil {

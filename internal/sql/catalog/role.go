@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // RoleID is the OID of a role. Roles are the cluster's users, which the etcd door has too. They
@@ -209,7 +209,7 @@ func (c *Catalog) Administrator(member, role RoleID) (RoleID, bool) {
 
 // LockRoles makes the transaction the only one that changes roles.
 func (e *Editor) LockRoles(ctx context.Context) error {
-	return e.lock(ctx, txn.Block, txn.Lock{Key: rolesRow.key(sharedDatabase), Mode: txn.Exclusive})
+	return e.lock(ctx, lockmgr.Wait, lockmgr.Lock{Key: rolesRow.key(sharedDatabase), Mode: lockmgr.Exclusive})
 }
 
 // SaveRole replaces a role. Before is nil for a new one, and after to drop one.

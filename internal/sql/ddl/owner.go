@@ -3,11 +3,11 @@ package ddl
 import (
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/terse"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 func (r *runner) alterOwner(s *syntax.AlterOwner) {
@@ -97,7 +97,7 @@ func (r *runner) disown(s *syntax.Disown) {
 // redraft locks an object that was found by no name, and returns a draft unless it is gone.
 func (r *runner) redraft(d catalog.Descriptor) catalog.Descriptor {
 	if catalog.ClassOf(d) != catalog.DatabaseClass {
-		return lock[catalog.Descriptor](r, d.Common().ID, txn.ShareUpdateExclusive)
+		return lock[catalog.Descriptor](r, d.Common().ID, lockmgr.ShareUpdateExclusive)
 	}
 	return must(r.LockDatabase(r.ctx, d.Common().Name, editMode, func(*catalog.Database) {}))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/plan"
@@ -11,27 +12,26 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // lockBatchRows is how many rows a statement that writes locks in one round trip.
 const lockBatchRows = 512
 
-var lockModes = map[syntax.LockStrength]txn.Mode{
-	syntax.ForKeyShare: txn.ForKeyShare, syntax.ForShare: txn.ForShare,
-	syntax.ForNoKeyUpdate: txn.ForNoKeyUpdate, syntax.ForUpdate: txn.ForUpdate,
+var lockModes = map[syntax.LockStrength]lockmgr.Mode{
+	syntax.ForKeyShare: lockmgr.ForKeyShare, syntax.ForShare: lockmgr.ForShare,
+	syntax.ForNoKeyUpdate: lockmgr.ForNoKeyUpdate, syntax.ForUpdate: lockmgr.ForUpdate,
 }
 
-func lockModeOf(op *bind.Modify) txn.Mode {
+func lockModeOf(op *bind.Modify) lockmgr.Mode {
 	if slices.ContainsFunc(op.Actions, func(a bind.Action) bool { return a.Do == syntax.MergeDelete }) {
-		return txn.ForDelete
+		return lockmgr.ForDelete
 	}
-	return txn.ForNoKeyUpdate
+	return lockmgr.ForNoKeyUpdate
 }
 
 // SoleRowLock returns the lock that a run will take on the only row that it reads, if the last plan
 // tells which that is.
-func (p *Program) SoleRowLock(env *Env, params []types.Value) (*txn.Lock, error) {
+func (p *Program) SoleRowLock(env *Env, params []types.Value) (*lockmgr.Lock, error) {
 	p.mu.Lock()
 	var last *plan.Plan
 	if len(p.variants) > 0 {
@@ -56,7 +56,7 @@ type rowLocker struct {
 	table *catalog.Table
 	key   *types.Value
 	row   []types.Value
-	mode  txn.Mode
+	mode  lockmgr.Mode
 	wait  syntax.LockWait
 
 	buffer []byte
@@ -69,18 +69,18 @@ func (l *rowLocker) lock() ([]byte, table.RowState) {
 		return nil, table.Unchanged
 	}
 	if l.wait == syntax.Wait {
-		return l.lockAs(txn.Block)
+		return l.lockAs(lockmgr.Wait)
 	}
-	return l.lockAs(txn.NoWait)
+	return l.lockAs(lockmgr.NoWait)
 }
 
 // peek is lock, as far as this member can tell without asking the leader.
-func (l *rowLocker) peek() ([]byte, table.RowState) { return l.lockAs(txn.Peek) }
+func (l *rowLocker) peek() ([]byte, table.RowState) { return l.lockAs(lockmgr.Peek) }
 
-func (l *rowLocker) lockAs(wait txn.Wait) ([]byte, table.RowState) {
+func (l *rowLocker) lockAs(wait lockmgr.WaitPolicy) ([]byte, table.RowState) {
 	l.buffer = append(l.buffer[:0], l.key.Text()...)
 	key, state, err := l.m.locksOf(l.table).LockRow(l.m.ctx, l.table, l.m.snapshot, l.buffer, l.mode, wait, l.row)
-	if errors.Is(err, txn.ErrLockNotAvailable) {
+	if errors.Is(err, lockmgr.ErrLockNotAvailable) {
 		if l.wait == syntax.SkipLocked {
 			return nil, table.Gone
 		}
@@ -122,7 +122,7 @@ func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) oper
 		o.lockers = append(o.lockers, &rowLocker{
 			m: m, table: scan.Table, key: &c.registers[scan.Key], row: c.row(scan.Row), mode: lockModes[target.Strength], wait: target.Wait,
 		})
-		m.starters = append(m.starters, func() { check(m.locksOf(scan.Table).LockTable(m.ctx, scan.Table, txn.RowShare, txn.Block)) })
+		m.starters = append(m.starters, func() { check(m.locksOf(scan.Table).LockTable(m.ctx, scan.Table, lockmgr.RowShare, lockmgr.Wait)) })
 	}
 	if len(op.Targets) != 1 {
 		return o

@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -18,9 +19,9 @@ type KeyTable interface {
 
 // tableLocks is the part of [table.Session] that locks.
 type tableLocks interface {
-	LockTable(ctx context.Context, t *catalog.Table, mode txn.Mode, wait txn.Wait) error
-	LockRows(ctx context.Context, t *catalog.Table, keys [][]byte, mode txn.Mode) error
-	LockRow(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte, mode txn.Mode, wait txn.Wait,
+	LockTable(ctx context.Context, t *catalog.Table, mode lockmgr.Mode, wait lockmgr.WaitPolicy) error
+	LockRows(ctx context.Context, t *catalog.Table, keys [][]byte, mode lockmgr.Mode) error
+	LockRow(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte, mode lockmgr.Mode, wait lockmgr.WaitPolicy,
 		row []types.Value) ([]byte, table.RowState, error)
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -32,14 +33,14 @@ func fence(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, e
 	if !readable(k.session).cover(key) {
 		return types.Null, denied("read", key)
 	}
-	record, err := k.lock(env.Context(), key, txn.ForKeyShare, txn.Block)
+	record, err := k.lock(env.Context(), key, lockmgr.ForKeyShare, lockmgr.Wait)
 	if err != nil {
 		return types.Null, err
 	}
 	if !record.Exists() || int64(record.Create) != args[1].Int() {
 		return types.Null, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the fence is down: there is no key %s with create_revision %d", quoteKey(key), args[1].Int())
 	}
-	return types.NewText(""), k.session.Txn().GuardKey(key, txn.ForKeyShare)
+	return types.NewText(""), k.session.Txn().GuardKey(key, lockmgr.ForKeyShare)
 }
 
 // KeyTable returns what locks and changes the rows of etcd.kv. One key and its value may take up
@@ -59,9 +60,9 @@ func denied(verb string, key []byte) error {
 
 // lock waits for the transactions that hold a key, and returns its newest record. Whoever cannot
 // write a key must not keep others from it, and so takes no lock.
-func (k keyTable) lock(ctx context.Context, key []byte, mode txn.Mode, wait txn.Wait) (mvcc.Record, error) {
+func (k keyTable) lock(ctx context.Context, key []byte, mode lockmgr.Mode, wait lockmgr.WaitPolicy) (mvcc.Record, error) {
 	if !writable(k.session).cover(key) {
-		wait = txn.Peek
+		wait = lockmgr.Peek
 	}
 	if err := k.session.Tables().Lock(ctx, wait, txn.KeyLock(key, mode)); err != nil {
 		return mvcc.Record{}, err
@@ -70,24 +71,26 @@ func (k keyTable) lock(ctx context.Context, key []byte, mode txn.Mode, wait txn.
 }
 
 // LockTable has nothing to do, since the definition never changes.
-func (keyTable) LockTable(context.Context, *catalog.Table, txn.Mode, txn.Wait) error { return nil }
+func (keyTable) LockTable(context.Context, *catalog.Table, lockmgr.Mode, lockmgr.WaitPolicy) error {
+	return nil
+}
 
 // Announce has nothing to do, since there are no triggers.
 func (keyTable) Announce(context.Context, syntax.TriggerEvents, []int) error { return nil }
 
-func (k keyTable) LockRows(ctx context.Context, _ *catalog.Table, keys [][]byte, mode txn.Mode) error {
-	var locks []txn.Lock
+func (k keyTable) LockRows(ctx context.Context, _ *catalog.Table, keys [][]byte, mode lockmgr.Mode) error {
+	var locks []lockmgr.Lock
 	allowed := writable(k.session)
 	for _, key := range keys {
 		if allowed.cover(key) {
 			locks = append(locks, txn.KeyLock(key, mode))
 		}
 	}
-	return k.session.Tables().Lock(ctx, txn.Block, locks...)
+	return k.session.Tables().Lock(ctx, lockmgr.Wait, locks...)
 }
 
 func (k keyTable) LockRow(ctx context.Context, _ *catalog.Table, snapshot *txn.Reader, key []byte,
-	mode txn.Mode, wait txn.Wait, row []types.Value,
+	mode lockmgr.Mode, wait lockmgr.WaitPolicy, row []types.Value,
 ) ([]byte, table.RowState, error) {
 	t := k.session.Txn()
 	record, err := k.lock(ctx, key, mode, wait)
@@ -101,7 +104,7 @@ func (k keyTable) LockRow(ctx context.Context, _ *catalog.Table, snapshot *txn.R
 		return nil, table.Gone, nil
 	}
 	fillKV(row, allKVSlots, key, record)
-	if wait != txn.Peek {
+	if wait != lockmgr.Peek {
 		err = t.GuardKey(key, mode)
 	}
 	if changed {
@@ -119,7 +122,7 @@ func (k keyTable) Insert(ctx context.Context, row []types.Value) (bool, error) {
 }
 
 func (k keyTable) create(ctx context.Context, w command.KeyWrite, row []types.Value) error {
-	existing, err := k.lock(ctx, w.Key, txn.ForUpdate, txn.Block)
+	existing, err := k.lock(ctx, w.Key, lockmgr.ForUpdate, lockmgr.Wait)
 	if err != nil {
 		return err
 	}
@@ -141,7 +144,7 @@ func (k keyTable) InsertOrFind(ctx context.Context, row []types.Value, _ []*cata
 	if lock && !readable(k.session).cover(w.Key) {
 		return nil, 0, denied("read", w.Key)
 	}
-	record, err := k.lock(ctx, w.Key, txn.ForNoKeyUpdate, txn.Block)
+	record, err := k.lock(ctx, w.Key, lockmgr.ForNoKeyUpdate, lockmgr.Wait)
 	switch {
 	case err != nil:
 		return nil, 0, err
@@ -152,7 +155,7 @@ func (k keyTable) InsertOrFind(ctx context.Context, row []types.Value, _ []*cata
 	case lock:
 		fillKV(existing, allKVSlots, w.Key, record)
 		fillKV(row, []int{kvKey, kvValue, kvKeyBytes, kvValueBytes, kvLease}, w.Key, mvcc.Record{Value: w.Value, Lease: w.Lease})
-		err = t.GuardKey(w.Key, txn.ForUpdate)
+		err = t.GuardKey(w.Key, lockmgr.ForUpdate)
 	}
 	return w.Key, table.Found, err
 }

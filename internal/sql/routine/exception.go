@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/terse"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // The SQLSTATEs of PL/pgSQL itself.
@@ -71,9 +71,9 @@ func (f *frame) catchable(err error) *sqlerr.Error {
 	switch {
 	case f.ctx.Err() != nil:
 		return nil
-	case errors.Is(err, txn.ErrDeadlock):
+	case errors.Is(err, lockmgr.ErrDeadlock):
 		return sqlerr.New(sqlerr.DeadlockDetected, "deadlock detected")
-	case errors.Is(err, txn.ErrLockNotAvailable):
+	case errors.Is(err, lockmgr.ErrLockNotAvailable):
 		return sqlerr.New(sqlerr.LockNotAvailable, "could not obtain lock")
 	}
 	e, _ := errors.AsType[*sqlerr.Error](err)

@@ -3,7 +3,7 @@ package table
 import (
 	"context"
 
-	"github.com/quoratedb/quorate/internal/txn"
+	"github.com/quoratedb/quorate/internal/lockmgr"
 )
 
 // entry is a row or an index entry, ready to be stored.
@@ -20,7 +20,7 @@ type entry struct {
 type batch struct {
 	entries []entry
 	keys    [][]byte // of the entries, in any order
-	locks   []txn.Lock
+	locks   []lockmgr.Lock
 	bytes   int
 }
 
@@ -31,7 +31,7 @@ const (
 
 // keyLock is the mode in which a unique key is added or removed. It lets a
 // duplicate fail at once while others only refer to the row.
-const keyLock = txn.ForNoKeyUpdate
+const keyLock = lockmgr.ForNoKeyUpdate
 
 func (b *batch) full() bool { return len(b.locks) >= maxBatchLocks || b.bytes >= maxBatchBytes }
 
@@ -59,7 +59,7 @@ func (s *Session) Flush(ctx context.Context) error {
 	if len(s.batch.locks) == 0 {
 		return nil
 	}
-	if err := s.Lock(ctx, txn.Block, s.batch.locks...); err != nil {
+	if err := s.Lock(ctx, lockmgr.Wait, s.batch.locks...); err != nil {
 		return err
 	}
 	anyStored, err := s.Txn.AnyStored(s.batch.keys)

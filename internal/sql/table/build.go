@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -151,7 +152,7 @@ func (b Builder) BuildIndex(ctx context.Context, described *catalog.Index) error
 //
 // Waiting while it holds many rows could make a writer the victim of a
 // deadlock, so it waits only if count is one, and else fails with
-// txn.ErrLockNotAvailable.
+// lockmgr.ErrLockNotAvailable.
 func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start []byte, count int) (next []byte, err error) {
 	w, s := b.w, b.w.session
 	x, err := w.compileIndex(described)
@@ -162,12 +163,12 @@ func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start [
 	if start == nil {
 		start = first
 	}
-	var rows []txn.Lock
+	var rows []lockmgr.Lock
 	it := s.Txn.Latest().Scan(start, end, false)
 	for next == nil && it.Next() {
 		key := s.arena.copy(it.Key())
 		if len(rows) < count {
-			rows = append(rows, w.lockOn(key, txn.ForShare))
+			rows = append(rows, w.lockOn(key, lockmgr.ForShare))
 		} else {
 			next = key
 		}
@@ -177,14 +178,14 @@ func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start [
 	if err != nil {
 		return nil, err
 	}
-	wait := txn.NoWait
+	wait := lockmgr.NoWait
 	if count == 1 {
-		wait = txn.Block
+		wait = lockmgr.Wait
 	}
 	if err := s.Lock(ctx, wait, rows...); err != nil {
 		return nil, err
 	}
-	var keys []txn.Lock
+	var keys []lockmgr.Lock
 	err = b.eachLocked(rows, func(key []byte, row []types.Value) error {
 		entries, err := x.entries(ctx, &x.after, rowVersion{key: key, values: row})
 		for _, e := range entries {
@@ -203,7 +204,7 @@ func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start [
 	return next, b.eachLocked(rows, func(key []byte, row []types.Value) error { return b.index(ctx, x, key, row) })
 }
 
-func (b Builder) eachLocked(rows []txn.Lock, visit func(key []byte, row []types.Value) error) error {
+func (b Builder) eachLocked(rows []lockmgr.Lock, visit func(key []byte, row []types.Value) error) error {
 	row := b.w.newRow()
 	for _, lock := range rows {
 		stored, found, err := b.w.session.Txn.Latest().Get(lock.Key)

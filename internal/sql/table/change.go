@@ -6,10 +6,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // Insert adds a row, and leaves in it what triggers and generated columns made
@@ -72,7 +72,7 @@ func (w *Writer) Update(ctx context.Context, key []byte, old, row []types.Value)
 	}
 	if differ(old, row, w.keySlots) {
 		key = s.arena.copy(key)
-		if err := s.Lock(ctx, txn.Block, w.lockOn(key, txn.ForDelete)); err != nil {
+		if err := s.Lock(ctx, lockmgr.Wait, w.lockOn(key, lockmgr.ForDelete)); err != nil {
 			return false, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -119,12 +120,12 @@ func (w *Writer) findReferrers(ctx context.Context, r *txn.Reader, fk *link, ite
 // eachChild locks the rows that refer to the items' keys, and visits those that
 // still do by then. Above READ COMMITTED, a child that is to be written must be
 // as the snapshot has it.
-func (w *Writer) eachChild(ctx context.Context, fk *link, items []item, mode txn.Mode,
+func (w *Writer) eachChild(ctx context.Context, fk *link, items []item, mode lockmgr.Mode,
 	visit func(c child, row []types.Value) error,
 ) error {
 	latest := w.session.Txn.Latest()
 	seen := latest.Revision()
-	bySnapshot := mode != txn.ForKeyShare && w.session.Txn.Isolation() != txn.ReadCommitted
+	bySnapshot := mode != lockmgr.ForKeyShare && w.session.Txn.Isolation() != txn.ReadCommitted
 	if bySnapshot {
 		seen = w.session.Txn.Snapshot().Revision()
 	}
@@ -134,15 +135,15 @@ func (w *Writer) eachChild(ctx context.Context, fk *link, items []item, mode txn
 	}
 	row := w.newRow()
 	for chunk := range slices.Chunk(children, maxBatchLocks) {
-		locks := make([]txn.Lock, len(chunk))
+		locks := make([]lockmgr.Lock, len(chunk))
 		for i, c := range chunk {
 			locks[i] = w.lockOn(c.key, mode)
 		}
-		if err := w.session.Lock(ctx, txn.Block, locks...); err != nil {
+		if err := w.session.Lock(ctx, lockmgr.Wait, locks...); err != nil {
 			return err
 		}
 		for _, c := range chunk {
-			key, state, err := w.lockRow(ctx, seen, c.key, mode, txn.Block, row)
+			key, state, err := w.lockRow(ctx, seen, c.key, mode, lockmgr.Wait, row)
 			if err == nil && bySnapshot && state != Unchanged {
 				return concurrentChange(state)
 			}
@@ -176,7 +177,7 @@ func (w *Writer) checkChildren(ctx context.Context, fk *catalog.ForeignKey, item
 			gone = append(gone, it)
 		}
 	}
-	return w.eachChild(ctx, l, gone, txn.ForKeyShare, func(c child, _ []types.Value) error {
+	return w.eachChild(ctx, l, gone, lockmgr.ForKeyShare, func(c child, _ []types.Value) error {
 		return w.stillReferenced(parent, fk, c.item.values, false)
 	})
 }
@@ -196,13 +197,13 @@ func (w *Writer) followParents(ctx context.Context, fk *catalog.ForeignKey, t *t
 		}
 	}
 	if action == syntax.Restrict {
-		return w.eachChild(ctx, l, t.items, txn.ForKeyShare, func(c child, _ []types.Value) error {
+		return w.eachChild(ctx, l, t.items, lockmgr.ForKeyShare, func(c child, _ []types.Value) error {
 			return w.stillReferenced(parent, fk, c.item.values, true)
 		})
 	}
 	defer w.actAsOwner()()
 	if action == syntax.Cascade && t.kind == actOnDelete {
-		return w.eachChild(ctx, l, t.items, txn.ForDelete, func(c child, row []types.Value) error {
+		return w.eachChild(ctx, l, t.items, lockmgr.ForDelete, func(c child, row []types.Value) error {
 			_, err := w.Delete(ctx, c.key, row)
 			return err
 		})
@@ -213,7 +214,7 @@ func (w *Writer) followParents(ctx context.Context, fk *catalog.ForeignKey, t *t
 			return err
 		}
 	}
-	return w.eachChild(ctx, l, t.items, txn.ForNoKeyUpdate, func(c child, old []types.Value) (err error) {
+	return w.eachChild(ctx, l, t.items, lockmgr.ForNoKeyUpdate, func(c child, old []types.Value) (err error) {
 		row := slices.Clone(old)
 		for i, slot := range slots {
 			if row[slot], err = sources[i](ctx, c.item.parent); err != nil {

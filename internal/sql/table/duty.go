@@ -5,11 +5,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // A duty is what one constraint requires after rows have changed. It names
@@ -112,9 +112,9 @@ func (s *Session) Nested(ctx context.Context, run func() error) error {
 // open returns the writer and the constraint of a duty. The writer is nil if
 // either has been dropped.
 func (s *Session) open(ctx context.Context, d duty) (*Writer, catalog.Constraint, error) {
-	mode := txn.RowShare
+	mode := lockmgr.RowShare
 	if d.kind <= actOnUpdate {
-		mode = txn.RowExclusive
+		mode = lockmgr.RowExclusive
 	}
 	w, err := s.lockRelated(ctx, d.table, mode)
 	if w != nil && err == nil {
@@ -171,11 +171,11 @@ func (w *Writer) checkUnique(ctx context.Context, x *catalog.Index, items []item
 	s := w.session
 	scanner := NewScanner(w.table, x, nil)
 	for chunk := range slices.Chunk(items, maxBatchLocks) {
-		locks := make([]txn.Lock, len(chunk))
+		locks := make([]lockmgr.Lock, len(chunk))
 		for i, it := range chunk {
 			locks[i] = w.lockOn(w.keep(w.prefix(&index{Index: x, values: it.values})), keyLock)
 		}
-		if err := s.Lock(ctx, txn.Block, locks...); err != nil {
+		if err := s.Lock(ctx, lockmgr.Wait, locks...); err != nil {
 			return err
 		}
 		for _, it := range chunk {

@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // An EXCLUDE constraint has an index on the keys that must not be equal, and
@@ -29,7 +29,7 @@ func equalKeys(x *catalog.Index, values []types.Value) []types.Value {
 	return values
 }
 
-func (w *Writer) exclusionLock(x *catalog.Index, values []types.Value) txn.Lock {
+func (w *Writer) exclusionLock(x *catalog.Index, values []types.Value) lockmgr.Lock {
 	return w.lockOn(w.keep(w.prefix(&index{Index: x, values: equalKeys(x, values)})), keyLock)
 }
 
@@ -73,11 +73,11 @@ func (w *Writer) compiledIndex(id catalog.ID) *index {
 
 func (w *Writer) checkExclusion(ctx context.Context, x *catalog.Index, items []item) error {
 	for chunk := range slices.Chunk(items, maxBatchLocks) {
-		locks := make([]txn.Lock, len(chunk))
+		locks := make([]lockmgr.Lock, len(chunk))
 		for i, it := range chunk {
 			locks[i] = w.exclusionLock(x, it.values)
 		}
-		if err := w.session.Lock(ctx, txn.Block, locks...); err != nil {
+		if err := w.session.Lock(ctx, lockmgr.Wait, locks...); err != nil {
 			return err
 		}
 		for _, it := range chunk {
@@ -101,7 +101,7 @@ func (w *Writer) excluded(ctx context.Context, row []types.Value, arbiters []*ca
 		} else if !in || !excludes(x.Index, x.values) {
 			continue
 		}
-		if err := w.session.Lock(ctx, txn.Block, w.exclusionLock(x.Index, x.values)); err != nil {
+		if err := w.session.Lock(ctx, lockmgr.Wait, w.exclusionLock(x.Index, x.values)); err != nil {
 			return false, err
 		}
 		if other, err := w.rival(ctx, x, x.values, false); other != nil || err != nil {

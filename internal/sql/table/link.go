@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // keyFamilies are sets of types in which equal values have equal keys.
@@ -36,7 +36,7 @@ type link struct {
 
 // link locks the parent of one of w's foreign keys.
 func (w *Writer) link(ctx context.Context, fk *catalog.ForeignKey) (*link, error) {
-	parent, err := w.session.lockRelated(ctx, fk.Parent, txn.RowShare)
+	parent, err := w.session.lockRelated(ctx, fk.Parent, lockmgr.RowShare)
 	if parent == nil || err != nil {
 		return nil, cmp.Or(err, ErrStale)
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
@@ -29,7 +30,7 @@ const (
 // the new one. Above READ COMMITTED, any change that the mode is
 // against is a serialization failure.
 func (s *Session) LockRow(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte,
-	mode txn.Mode, wait txn.Wait, row []types.Value,
+	mode lockmgr.Mode, wait lockmgr.WaitPolicy, row []types.Value,
 ) ([]byte, RowState, error) {
 	if t.Partitioning != nil {
 		return s.lockInMember(ctx, t, snapshot, key, mode, wait, row)
@@ -39,7 +40,7 @@ func (s *Session) LockRow(ctx context.Context, t *catalog.Table, snapshot *txn.R
 	if state == Unchanged || err != nil || s.Txn.Isolation() == txn.ReadCommitted {
 		return key, state, err
 	}
-	if mode == txn.ForKeyShare && state == Changed && bytes.Equal(key, asked) {
+	if mode == lockmgr.ForKeyShare && state == Changed && bytes.Equal(key, asked) {
 		return key, Unchanged, w.sameKeysAsIn(snapshot, key, row)
 	}
 	return key, state, concurrentChange(state)
@@ -67,17 +68,17 @@ func concurrentChange(state RowState) error {
 }
 
 // LockRows takes in one round trip the locks that LockRow will ask for. It keeps the keys.
-func (s *Session) LockRows(ctx context.Context, t *catalog.Table, keys [][]byte, mode txn.Mode) error {
-	return s.Lock(ctx, txn.Block, s.locksOn(t, keys, mode)...)
+func (s *Session) LockRows(ctx context.Context, t *catalog.Table, keys [][]byte, mode lockmgr.Mode) error {
+	return s.Lock(ctx, lockmgr.Wait, s.locksOn(t, keys, mode)...)
 }
 
 // LockFirstFree locks the first of the rows that nobody else has, and returns how many it passed.
-func (s *Session) LockFirstFree(ctx context.Context, t *catalog.Table, keys [][]byte, mode txn.Mode) (int, error) {
+func (s *Session) LockFirstFree(ctx context.Context, t *catalog.Table, keys [][]byte, mode lockmgr.Mode) (int, error) {
 	return s.Txn.LockFirstFree(ctx, s.locksOn(t, keys, mode))
 }
 
 // LockIfStored returns the lock on the row with a primary key, or nil if Latest has no such row.
-func (s *Session) LockIfStored(t *catalog.Table, values []types.Value, mode txn.Mode) (*txn.Lock, error) {
+func (s *Session) LockIfStored(t *catalog.Table, values []types.Value, mode lockmgr.Mode) (*lockmgr.Lock, error) {
 	key := indexam.AppendKeys(nil, t, t.ClusteredIndex(), values)
 	if _, found, err := s.Txn.Latest().Get(key); !found {
 		return nil, err
@@ -85,9 +86,9 @@ func (s *Session) LockIfStored(t *catalog.Table, values []types.Value, mode txn.
 	return new(s.writerFor(t).lockOn(key, mode)), nil
 }
 
-func (s *Session) locksOn(t *catalog.Table, keys [][]byte, mode txn.Mode) []txn.Lock {
+func (s *Session) locksOn(t *catalog.Table, keys [][]byte, mode lockmgr.Mode) []lockmgr.Lock {
 	w := s.writerFor(t)
-	locks := make([]txn.Lock, len(keys))
+	locks := make([]lockmgr.Lock, len(keys))
 	for i, key := range keys {
 		if t.Partitioning != nil {
 			w = s.writerFor(holderOf(t, key))
@@ -97,11 +98,11 @@ func (s *Session) locksOn(t *catalog.Table, keys [][]byte, mode txn.Mode) []txn.
 	return locks
 }
 
-func (w *Writer) lockOn(key []byte, mode txn.Mode) txn.Lock {
-	return txn.Lock{Key: key, Mode: mode, Table: w.lockName}
+func (w *Writer) lockOn(key []byte, mode lockmgr.Mode) lockmgr.Lock {
+	return lockmgr.Lock{Key: key, Mode: mode, Table: w.lockName}
 }
 
-func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mode txn.Mode, wait txn.Wait,
+func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mode lockmgr.Mode, wait lockmgr.WaitPolicy,
 	row []types.Value,
 ) ([]byte, RowState, error) {
 	s := w.session

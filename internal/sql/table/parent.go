@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -67,7 +68,7 @@ func (w *Writer) lockParents(ctx context.Context, fk *catalog.ForeignKey, items 
 		}
 		// A parent is found for good when it still has the key under its lock.
 		for len(open) > 0 {
-			var locks []txn.Lock
+			var locks []lockmgr.Lock
 			again := open[:0]
 			for _, sought := range open {
 				switch key, err := l.visibleParent(sought.unique); {
@@ -77,10 +78,10 @@ func (w *Writer) lockParents(ctx context.Context, fk *catalog.ForeignKey, items 
 					orphans = append(orphans, sought.item)
 				case !bytes.Equal(key, sought.locked):
 					sought.locked = key
-					again, locks = append(again, sought), append(locks, parent.lockOn(key, txn.ForKeyShare))
+					again, locks = append(again, sought), append(locks, parent.lockOn(key, lockmgr.ForKeyShare))
 				}
 			}
-			if err := w.session.Lock(ctx, txn.Block, locks...); err != nil {
+			if err := w.session.Lock(ctx, lockmgr.Wait, locks...); err != nil {
 				return nil, err
 			}
 			open = again

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -164,10 +165,10 @@ func (w *Writer) deleteInMember(ctx context.Context, key []byte, old []types.Val
 }
 
 func (s *Session) lockInMember(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte,
-	mode txn.Mode, wait txn.Wait, row []types.Value,
+	mode lockmgr.Mode, wait lockmgr.WaitPolicy, row []types.Value,
 ) ([]byte, RowState, error) {
 	m := memberAt(t, key)
-	if err := s.LockTable(ctx, m.Table, txn.RowShare, txn.Block); err != nil {
+	if err := s.LockTable(ctx, m.Table, lockmgr.RowShare, lockmgr.Wait); err != nil {
 		return nil, Gone, err
 	}
 	own := make([]types.Value, len(m.Table.Columns))

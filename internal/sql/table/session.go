@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -79,7 +80,7 @@ func (s *Session) RollbackTo(m Mark) {
 }
 
 // Lock takes locks, waiting no longer than LockTimeout.
-func (s *Session) Lock(ctx context.Context, wait txn.Wait, locks ...txn.Lock) error {
+func (s *Session) Lock(ctx context.Context, wait lockmgr.WaitPolicy, locks ...lockmgr.Lock) error {
 	ctx, cancel := s.LimitWait(ctx)
 	defer cancel()
 	return s.Txn.Lock(ctx, wait, locks...)
@@ -95,9 +96,9 @@ func (s *Session) LimitWait(ctx context.Context) (context.Context, context.Cance
 
 // LockTable locks a table. If its definition has changed by then, the result
 // is ErrStale, or a serialization failure where starting again cannot help.
-func (s *Session) LockTable(ctx context.Context, t *catalog.Table, mode txn.Mode, wait txn.Wait) error {
+func (s *Session) LockTable(ctx context.Context, t *catalog.Table, mode lockmgr.Mode, wait lockmgr.WaitPolicy) error {
 	name := s.writerFor(t).lockName
-	if err := s.Lock(ctx, wait, txn.Lock{Key: name, Mode: mode}); err != nil {
+	if err := s.Lock(ctx, wait, lockmgr.Lock{Key: name, Mode: mode}); err != nil {
 		return err
 	}
 	err := t.CheckCurrent(s.Txn.Latest(), name)
@@ -112,7 +113,7 @@ func (s *Session) LockTable(ctx context.Context, t *catalog.Table, mode txn.Mode
 
 // Writer locks a table for writing, and returns its writer.
 func (s *Session) Writer(ctx context.Context, t *catalog.Table) (*Writer, error) {
-	if err := s.LockTable(ctx, t, txn.RowExclusive, txn.Block); err != nil {
+	if err := s.LockTable(ctx, t, lockmgr.RowExclusive, lockmgr.Wait); err != nil {
 		return nil, err
 	}
 	w := s.writerFor(t)
@@ -143,9 +144,9 @@ func (s *Session) latestCatalog() (*catalog.Catalog, error) {
 // lockRelated locks a table that a constraint leads to, and returns the writer
 // for its newest definition, or nil if it has been dropped. No plan rests on
 // that definition, so it cannot be stale.
-func (s *Session) lockRelated(ctx context.Context, id catalog.ID, mode txn.Mode) (*Writer, error) {
+func (s *Session) lockRelated(ctx context.Context, id catalog.ID, mode lockmgr.Mode) (*Writer, error) {
 	name := (&catalog.Table{Object: catalog.Object{ID: id}, Database: s.Catalog.Database.ID}).LockName()
-	if err := s.Lock(ctx, txn.Block, txn.Lock{Key: name, Mode: mode}); err != nil {
+	if err := s.Lock(ctx, lockmgr.Wait, lockmgr.Lock{Key: name, Mode: mode}); err != nil {
 		return nil, err
 	}
 	c, err := s.latestCatalog()

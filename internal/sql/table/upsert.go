@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -48,9 +49,9 @@ func (w *Writer) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 	// Each answer counts only if it is still true once the right lock is held:
 	// that on the other row if there is one, and else those on the keys.
 	var locked []byte
-	mode := txn.AwaitDelete
+	mode := lockmgr.AwaitDelete
 	if lock {
-		mode = txn.ForNoKeyUpdate
+		mode = lockmgr.ForNoKeyUpdate
 	}
 	for claimed := false; ; {
 		switch key, err = w.holderOf(claims); {
@@ -62,9 +63,9 @@ func (w *Writer) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 			}
 			return key, Inserted, s.Flush(ctx)
 		case key == nil:
-			claimed, err = true, s.Lock(ctx, txn.Block, claims...)
+			claimed, err = true, s.Lock(ctx, lockmgr.Wait, claims...)
 		case !slices.Equal(key, locked):
-			locked, err = key, s.Lock(ctx, txn.Block, w.lockOn(key, mode))
+			locked, err = key, s.Lock(ctx, lockmgr.Wait, w.lockOn(key, mode))
 		default:
 			return key, Found, w.readConflict(key, existing)
 		}
@@ -75,11 +76,11 @@ func (w *Writer) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 }
 
 // claims returns locks on the keys that row would take in the arbiters.
-func (w *Writer) claims(ctx context.Context, row []types.Value, arbiters []*catalog.Index) ([]txn.Lock, error) {
+func (w *Writer) claims(ctx context.Context, row []types.Value, arbiters []*catalog.Index) ([]lockmgr.Lock, error) {
 	if arbiters == nil {
 		arbiters = slices.DeleteFunc(slices.Clone(w.table.Indexes), func(x *catalog.Index) bool { return !x.Unique })
 	}
-	var locks []txn.Lock
+	var locks []lockmgr.Lock
 	for _, arbiter := range arbiters {
 		if arbiter.Deferrable {
 			return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState,
@@ -99,7 +100,7 @@ func (w *Writer) claims(ctx context.Context, row []types.Value, arbiters []*cata
 }
 
 // holderOf returns the key of the first row that has one of the keys, or nil.
-func (w *Writer) holderOf(claims []txn.Lock) ([]byte, error) {
+func (w *Writer) holderOf(claims []lockmgr.Lock) ([]byte, error) {
 	for _, claim := range claims {
 		if key, err := w.rowKeyAt(claim.Key); key != nil || err != nil {
 			return key, err
