@@ -19,10 +19,10 @@ func (b *binder) call(s *scope, e *syntax.Call) *Expr {
 	if e.Name.Name == "merge_action" && len(e.Args) == 0 {
 		return b.mergeAction(s, e)
 	}
-	sets := len(s.expansions)
+	sets := len(s.setCalls)
 	bound := b.resolve(s, e)
 	if bound.Kind == Call && bound.Call.Func.Aggregate != nil {
-		if len(s.expansions) > sets {
+		if len(s.setCalls) > sets {
 			panic(b.errorf(e, sqlerr.FeatureNotSupported, "aggregate function calls cannot contain set-returning function calls"))
 		}
 		if e.Over != nil {
@@ -32,7 +32,7 @@ func (b *binder) call(s *scope, e *syntax.Call) *Expr {
 	}
 	b.checkPlainCall(e)
 	if returnsSet(bound) {
-		return b.expansion(s, e, bound)
+		return b.setCall(s, e, bound)
 	}
 	return bound
 }
@@ -123,25 +123,25 @@ func (b *binder) checkPlainCall(e *syntax.Call) {
 	panic(b.errorf(e, sqlerr.WrongObjectType, "%s specified, but %s is not an aggregate function", what, e.Name))
 }
 
-// expansion takes a set-returning call out of a select list, into an [Expand].
-func (b *binder) expansion(s *scope, e *syntax.Call, call *Expr) *Expr {
+// setCall takes a set-returning call out of a select list, into a [ProjectSet].
+func (b *binder) setCall(s *scope, e *syntax.Call, call *Expr) *Expr {
 	if s.clause != selectClause && s.clause != groupClause && !s.expands {
 		panic(b.errorf(e, sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.clause))
 	}
-	i := slices.IndexFunc(s.expansions, func(c SetCall) bool { return c.Expr.Equal(call) })
+	i := slices.IndexFunc(s.setCalls, func(c SetCall) bool { return c.Expr.Equal(call) })
 	if i < 0 {
-		i = len(s.expansions)
+		i = len(s.setCalls)
 		fields := b.setFields(e.Name.Name, call)
-		s.expansions = append(s.expansions, SetCall{call, result{fields: fields}.columns()})
+		s.setCalls = append(s.setCalls, SetCall{call, result{fields: fields}.columns()})
 	}
-	columns := terse.Map(s.expansions[i].Columns, b.ref)
+	columns := terse.Map(s.setCalls[i].Columns, b.ref)
 	if out := call.Call.Func.Columns; len(out) > 1 {
 		return &Expr{Kind: MakeRow, Type: types.NewRecord(out), Args: columns}
 	}
 	return columns[0]
 }
 
-// setFields makes a column for each value that a call in an [Expand] yields.
+// setFields makes a column for each value that a call in a [ProjectSet] yields.
 func (b *binder) setFields(name string, call *Expr) []field {
 	out := []types.Field{{Name: name, Type: call.Type}}
 	if returnsSet(call) && len(call.Call.Func.Columns) > 0 {
@@ -157,18 +157,18 @@ func (b *binder) newField(name string, t *types.Type) field {
 // forbidSets refuses set-returning calls until the returned function is called.
 // They would be run whether or not a conditional construct reached them.
 func (b *binder) forbidSets(s *scope, at syntax.Node, construct string) (done func()) {
-	before := len(s.expansions)
+	before := len(s.setCalls)
 	return func() {
-		if len(s.expansions) > before {
+		if len(s.setCalls) > before {
 			panic(b.refuse(at, sqlerr.New(sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", construct).
 				WithHint("You might be able to move the set-returning function into a LATERAL FROM item.")))
 		}
 	}
 }
 
-// expand runs the set-returning calls of a select list. Those that are not
+// withProjectSets runs the set-returning calls of a select list. Those that are not
 // arguments of one another advance together.
-func expand(input Rel, calls []SetCall) Rel {
+func withProjectSets(input Rel, calls []SetCall) Rel {
 	for len(calls) > 0 {
 		var pending ColumnSet
 		for _, c := range calls {
@@ -182,7 +182,7 @@ func expand(input Rel, calls []SetCall) Rel {
 				ready = append(ready, c)
 			}
 		}
-		input, calls = &Expand{Input: input, Calls: ready}, later
+		input, calls = &ProjectSet{Input: input, Calls: ready}, later
 	}
 	return input
 }

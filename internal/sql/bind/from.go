@@ -172,7 +172,7 @@ func (b *binder) view(t *catalog.Table) *source {
 
 func (b *binder) functionTable(s *scope, t *syntax.FunctionTable) *source {
 	functions := splitUnnest(t.Functions)
-	node := &Expand{Input: OneRow()}
+	node := &ProjectSet{Input: OneRow()}
 	src := &source{}
 	var spread []Definition
 	for _, f := range functions {

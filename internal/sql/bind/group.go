@@ -154,7 +154,7 @@ func (b *binder) groupBy(s *scope, input Rel, sel *syntax.Select, targets []targ
 		g.node.Sets, g.node.SetNumber = sets, b.newColumn("grouping set", types.Int4)
 	}
 	computed := slices.DeleteFunc(slices.Clone(g.keys), func(d Definition) bool { return d.Expr.Column == d.Column })
-	g.node.Input = Projected(expand(input, g.takeExpansions()), computed)
+	g.node.Input = Projected(withProjectSets(input, g.takeSetCalls()), computed)
 	for _, call := range g.node.Calls {
 		if call.Call.Func.OrderedSet {
 			// Its direct arguments must be the same throughout a group.
@@ -164,16 +164,16 @@ func (b *binder) groupBy(s *scope, input Rel, sel *syntax.Select, targets []targ
 	return g
 }
 
-// takeExpansions returns the set-returning calls that the keys need, which run
+// takeSetCalls returns the set-returning calls that the keys need, which run
 // before the grouping and not after it.
-func (g *groups) takeExpansions() []SetCall {
+func (g *groups) takeSetCalls() []SetCall {
 	needed := ColumnsOf(terse.Map(g.keys, func(d Definition) *Expr { return d.Expr }))
 	var early []SetCall
 	// A call comes after those in its arguments.
-	for i, call := range slices.Backward(g.s.expansions) {
+	for i, call := range slices.Backward(g.s.setCalls) {
 		if needed.Intersects(SetOf(call.Columns...)) {
 			early, needed = slices.Insert(early, 0, call), needed.Union(call.Expr.Columns())
-			g.s.expansions, g.owned = slices.Delete(g.s.expansions, i, i+1), g.owned.With(call.Columns...)
+			g.s.setCalls, g.owned = slices.Delete(g.s.setCalls, i, i+1), g.owned.With(call.Columns...)
 		}
 	}
 	return early

@@ -68,7 +68,7 @@ func (w *writing) insertValues(stmt *syntax.Insert, written [][]syntax.Expr) {
 		// One row is a select list without FROM, where a function may return a set.
 		s.expands = true
 		set := w.insertRow(s, stmt.Columns, w.valuesOrDefaults(s, written[0]), stmt.Overriding)
-		w.node.Input = expand(OneRow(), s.expansions)
+		w.node.Input = withProjectSets(OneRow(), s.setCalls)
 		w.setInserted(set)
 		return
 	}

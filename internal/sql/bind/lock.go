@@ -37,7 +37,7 @@ func (b *binder) lock(s *scope, input Rel, sel *syntax.Select, clauses []syntax.
 			panic(b.cannotLock(clause, "aggregate functions"))
 		case s.windows != nil:
 			panic(b.cannotLock(clause, "window functions"))
-		case s.expansions != nil:
+		case s.setCalls != nil:
 			panic(b.cannotLock(clause, "set-returning functions in the target list"))
 		}
 		b.findLockTargets(node, clause, input, b.lockedColumns(s, clause, input), false)

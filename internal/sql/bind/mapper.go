@@ -164,13 +164,13 @@ func (r *Feed) Map(m Mapper) Rel {
 	return r
 }
 
-func (r *Expand) Map(m Mapper) Rel {
+func (r *ProjectSet) Map(m Mapper) Rel {
 	m.defines(r.Ordinality)
 	calls := terse.Map(r.Calls, func(c SetCall) SetCall {
 		m.defines(c.Columns...)
 		return SetCall{m.expr(c.Expr), c.Columns}
 	})
-	return &Expand{Input: m.input(r.Input), Calls: calls, Ordinality: r.Ordinality}
+	return &ProjectSet{Input: m.input(r.Input), Calls: calls, Ordinality: r.Ordinality}
 }
 
 func (r *Filter) Map(m Mapper) Rel {

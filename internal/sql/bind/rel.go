@@ -109,16 +109,16 @@ type Feed struct {
 	Row Row
 }
 
-// Expand calls set-returning functions for each input row, and yields their
+// ProjectSet calls set-returning functions for each input row, and yields their
 // rows side by side until all are exhausted.
-type Expand struct {
+type ProjectSet struct {
 	memo
 	Input      Rel
 	Calls      []SetCall
 	Ordinality ColumnID
 }
 
-// SetCall is one call in an [Expand]. Expr is a [Call] of a set-returning
+// SetCall is one call in a [ProjectSet]. Expr is a [Call] of a set-returning
 // function, or else any expression, which yields one row.
 type SetCall struct {
 	Expr    *Expr

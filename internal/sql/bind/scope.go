@@ -30,7 +30,7 @@ type scope struct {
 	grouped      bool
 	windows      []*Window
 	namedWindows []*syntax.Window
-	expansions   []SetCall
+	setCalls     []SetCall
 	expands      bool // set-returning functions are allowed outside a select list
 	mergeAction  ColumnID
 }

@@ -59,7 +59,7 @@ func (b *binder) selectList(s *scope, rel Rel, sel *syntax.Select, q *syntax.Que
 	for _, w := range s.windows {
 		rel = b.applyWindow(rel, w)
 	}
-	rel = expand(rel, s.expansions)
+	rel = withProjectSets(rel, s.setCalls)
 	r := b.project(rel, targets)
 
 	keys := terse.Map(order, func(o ordering) SortKey { return b.sortKey(r.fields[o.target].ref(), o.item) })
@@ -85,8 +85,8 @@ func (b *binder) group(s *scope, input Rel, sel *syntax.Select, targets []target
 	for i, w := range s.windows {
 		s.windows[i] = w.Map(Mapper{Expr: g.rewrite}).(*Window)
 	}
-	for i := range s.expansions {
-		s.expansions[i].Expr = g.rewrite(s.expansions[i].Expr)
+	for i := range s.setCalls {
+		s.setCalls[i].Expr = g.rewrite(s.setCalls[i].Expr)
 	}
 	if having != nil {
 		having = g.rewrite(having)

@@ -122,7 +122,7 @@ func (b *binder) matchCounts(op *syntax.SetOperation, branches []Branch, columns
 		copies = b.operator(op, "-", left, right)
 	}
 	series := b.builtinCall(op, "generate_series", newInt(types.Int8, 1), copies)
-	return &Expand{Input: counts, Calls: []SetCall{{series, []ColumnID{b.newColumn("copy", types.Int8)}}}}
+	return &ProjectSet{Input: counts, Calls: []SetCall{{series, []ColumnID{b.newColumn("copy", types.Int8)}}}}
 }
 
 // orderSetOperation applies the clauses that follow a set operation.

@@ -64,7 +64,7 @@ func keepsRows(r Rel, working *CommonTable) bool {
 	switch r := r.(type) {
 	case *CommonScan:
 		return r.Table == working
-	case *Project, *Filter, *Join, *Expand:
+	case *Project, *Filter, *Join, *ProjectSet:
 		return slices.ContainsFunc(Inputs(r), func(input Rel) bool { return keepsRows(input, working) })
 	}
 	return false

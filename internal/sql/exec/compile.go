@@ -53,10 +53,10 @@ func (c *compiler) unmeasured(n *plan.Node, needed bind.ColumnSet) operator {
 	switch op := n.Op.(type) {
 	case *plan.Scan:
 		return c.scan(op, needed)
-	case *plan.Concat:
-		return c.concat(n, needed)
-	case *plan.Gate:
-		return &gate{input: c.input(n, needed), test: c.allOf(op.Conditions)}
+	case *plan.IndexUnion:
+		return c.indexUnion(n, needed)
+	case *plan.OneTimeFilter:
+		return &oneTimeFilter{input: c.input(n, needed), test: c.allOf(op.Conditions)}
 	case *plan.NestedLoop:
 		return c.nestedLoop(n, op, needed)
 	case *plan.HashJoin:
@@ -75,8 +75,8 @@ func (c *compiler) unmeasured(n *plan.Node, needed bind.ColumnSet) operator {
 		return c.values(op)
 	case *bind.Feed:
 		return &feed{c.machine, c.row(op.Row)}
-	case *bind.Expand:
-		return c.expand(n, op, needed)
+	case *bind.ProjectSet:
+		return c.projectSet(n, op, needed)
 	case *bind.Aggregate:
 		return c.aggregate(n, op, needed, len(op.GroupBy) == 0 && op.Sets == nil)
 	case *bind.Window:

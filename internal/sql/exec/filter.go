@@ -25,16 +25,16 @@ func (o *filter) Next() bool {
 func (c *compiler) filter(n *plan.Node, op *bind.Filter, needed bind.ColumnSet) operator {
 	input := n.Inputs[0]
 	if read, ok := input.Op.(*plan.Scan); ok && n.Rows < input.Rows/2 && c.explaining == nil {
-		if o := c.sieve(read, op.Conditions, withReads(n, needed)); o != nil {
+		if o := c.lateMaterialization(read, op.Conditions, withReads(n, needed)); o != nil {
 			return o
 		}
 	}
 	return &filter{c.input(n, needed), c.allOf(op.Conditions)}
 }
 
-// sieve decodes only what the first conditions read, and the other columns only
+// lateMaterialization decodes only what the first conditions read, and the other columns only
 // for the rows that pass. It returns nil where that cannot be done.
-func (c *compiler) sieve(op *plan.Scan, conditions []*bind.Expr, needed bind.ColumnSet) operator {
+func (c *compiler) lateMaterialization(op *plan.Scan, conditions []*bind.Expr, needed bind.ColumnSet) operator {
 	early := conditions[0].Columns()
 	late := op.Row.Slots(needed.Minus(early))
 	if len(late) == 0 || len(op.Equal) > 0 || op.Computed() || op.Table.Partitioning != nil || op.Index != nil && !op.Index.Clustered {
@@ -45,7 +45,7 @@ func (c *compiler) sieve(op *plan.Scan, conditions []*bind.Expr, needed bind.Col
 		count = len(conditions)
 	}
 	source := c.scan(op, early)
-	first, rest, decode := c.allOf(conditions[:count]), c.allOf(conditions[count:]), source.stored.Remainder(late)
+	first, rest, decode := c.allOf(conditions[:count]), c.allOf(conditions[count:]), source.stored.LateDecoder(late)
 	needsKey, key := needed.Has(op.Key), &c.registers[op.Key]
 	return &filter{source, func() bool {
 		if !first() {
@@ -59,17 +59,18 @@ func (c *compiler) sieve(op *plan.Scan, conditions []*bind.Expr, needed bind.Col
 	}}
 }
 
-// gate yields its input if a test that does not depend on it passes.
-type gate struct {
+// oneTimeFilter yields its input if a test that does not depend on it passes.
+type oneTimeFilter struct {
 	input  operator
 	test   func() bool
 	passed bool
 }
 
-func (o *gate) Open() {
-	if o.passed = o.test(); o.passed {
+func (o *oneTimeFilter) Open() {
+	o.passed = o.test()
+	if o.passed {
 		o.input.Open()
 	}
 }
 
-func (o *gate) Next() bool { return o.passed && o.input.Next() }
+func (o *oneTimeFilter) Next() bool { return o.passed && o.input.Next() }

@@ -86,7 +86,7 @@ type concat struct {
 	current int
 }
 
-func (c *compiler) concat(n *plan.Node, needed bind.ColumnSet) operator {
+func (c *compiler) indexUnion(n *plan.Node, needed bind.ColumnSet) operator {
 	o := &concat{}
 	for _, input := range n.Inputs {
 		o.inputs = append(o.inputs, c.operator(input, needed))
@@ -131,8 +131,8 @@ func (o *concat) Next() bool {
 	return true
 }
 
-// expand runs set-returning functions side by side.
-type expand struct {
+// projectSet runs set-returning functions side by side.
+type projectSet struct {
 	m          *machine
 	input      operator
 	calls      []*setCall
@@ -150,8 +150,8 @@ type setCall struct {
 	rows    builtin.Rows // nil once exhausted
 }
 
-func (c *compiler) expand(n *plan.Node, op *bind.Expand, needed bind.ColumnSet) operator {
-	o := &expand{m: c.machine, input: c.input(n, needed), ordinality: &c.registers[op.Ordinality]}
+func (c *compiler) projectSet(n *plan.Node, op *bind.ProjectSet, needed bind.ColumnSet) operator {
+	o := &projectSet{m: c.machine, input: c.input(n, needed), ordinality: &c.registers[op.Ordinality]}
 	if op.Ordinality == bind.NoColumn {
 		o.ordinality = new(types.Value)
 	}
@@ -169,12 +169,12 @@ func (c *compiler) expand(n *plan.Node, op *bind.Expand, needed bind.ColumnSet) 
 	return o
 }
 
-func (o *expand) Open() {
+func (o *projectSet) Open() {
 	o.running = false
 	o.input.Open()
 }
 
-func (o *expand) Next() bool {
+func (o *projectSet) Next() bool {
 	for {
 		o.m.tick()
 		if !o.running {

@@ -13,25 +13,25 @@ import (
 const maxAlternatives = 16
 
 // planScan picks the way to read a table.
-func (p *planner) planScan(r *bind.Scan, w want) *Node {
+func (p *planner) planScan(r *bind.Scan, req required) *Node {
 	var searches []*search
 	if !p.options.NoIndexes && !p.options.NoOptimizer {
-		searches = p.searches(r, w.conditions)
+		searches = p.searches(r, req.conditions)
 	}
 	// One row by its key cannot be bettered, and needs no statistics.
 	if i := slices.IndexFunc(searches, (*search).findsOneRow); i >= 0 {
-		return p.scanNode(searches[i], w)
+		return p.scanNode(searches[i], req)
 	}
-	best := p.scanNode(&search{Scan: Scan{Scan: r}, rest: w.conditions}, w)
+	best := p.scanNode(&search{Scan: Scan{Scan: r}, rest: req.conditions}, req)
 	for _, s := range searches {
-		s.orderedBy(w)
+		s.orderedBy(req)
 		if s.ordered || s.narrows() {
-			best = w.cheaper(best, p.scanNode(s, w))
+			best = req.cheaper(best, p.scanNode(s, req))
 		}
 	}
-	for i, condition := range w.conditions {
+	for i, condition := range req.conditions {
 		if len(searches) > 0 && condition.Kind == bind.Or && len(condition.Args) <= maxAlternatives && !condition.Volatile() {
-			best = w.cheaper(best, p.planAlternatives(r, condition, slices.Delete(slices.Clone(w.conditions), i, i+1)))
+			best = req.cheaper(best, p.planAlternatives(r, condition, slices.Delete(slices.Clone(req.conditions), i, i+1)))
 		}
 	}
 	return best
@@ -47,7 +47,7 @@ func (p *planner) planAlternatives(r *bind.Scan, or *bind.Expr, others []*bind.E
 		for _, s := range p.searches(r, arm.Terms(bind.And)) {
 			if s.narrows() {
 				s.rest = append(s.rest, earlier...)
-				best = want{}.cheaper(best, p.scanNode(s, want{}))
+				best = required{}.cheaper(best, p.scanNode(s, required{}))
 			}
 		}
 		if best == nil {
@@ -56,7 +56,7 @@ func (p *planner) planAlternatives(r *bind.Scan, or *bind.Expr, others []*bind.E
 		arms = append(arms, best)
 		earlier = append(earlier, bind.NewCondition(bind.Not, bind.NewCondition(bind.Coalesce, arm, bind.NewBool(false))))
 	}
-	n := p.newNode(&Concat{}, arms...)
+	n := p.newNode(&IndexUnion{}, arms...)
 	n.Rows, n.ordered = clampRows(p.tableRows(r)*p.selectivity([]*bind.Expr{or})), false
 	return p.filter(n, others)
 }
@@ -228,20 +228,20 @@ func likePattern(e *bind.Expr, isKey func(*bind.Expr) bool) *bind.Expr {
 	return nil
 }
 
-// orderedBy finds out whether the index yields the wanted order, and in which direction.
-func (s *search) orderedBy(w want) {
-	if len(w.order) == 0 || !s.searchesRanges() {
+// orderedBy finds out whether the index yields the required order, and in which direction.
+func (s *search) orderedBy(req required) {
+	if len(req.order) == 0 || !s.searchesRanges() {
 		return
 	}
 	constant := func(key *bind.Expr) bool {
-		return s.isFixed(key) || slices.ContainsFunc(w.conditions, func(condition *bind.Expr) bool {
+		return s.isFixed(key) || slices.ContainsFunc(req.conditions, func(condition *bind.Expr) bool {
 			point, ok := s.asPoint(condition, key)
 			return ok && point.Kind <= NullValue
 		})
 	}
-	keys, unique := s.storedOrder(w.conditions)
+	keys, unique := s.storedOrder(req.conditions)
 	keys = slices.DeleteFunc(keys, func(k bind.SortKey) bool { return constant(k.Expr) })
-	wanted := slices.DeleteFunc(slices.Clone(w.order), func(k bind.SortKey) bool { return constant(k.Expr) })
+	wanted := slices.DeleteFunc(slices.Clone(req.order), func(k bind.SortKey) bool { return constant(k.Expr) })
 	if len(wanted) > len(keys) && !unique {
 		return
 	}
@@ -249,7 +249,7 @@ func (s *search) orderedBy(w want) {
 	for i, k := range keys[:min(len(keys), len(wanted))] {
 		order := wanted[i].Order
 		if !k.Expr.Equal(wanted[i].Expr) || (k.Order.Desc != order.Desc) != reverse ||
-			(k.Order.NullsFirst != order.NullsFirst) != reverse && !s.neverNull(k.Expr, w.conditions) {
+			(k.Order.NullsFirst != order.NullsFirst) != reverse && !s.neverNull(k.Expr, req.conditions) {
 			return
 		}
 	}
@@ -284,7 +284,7 @@ func (s *search) neverNull(key *bind.Expr, conditions []*bind.Expr) bool {
 }
 
 // scanNode costs a search, with the filter that follows it.
-func (p *planner) scanNode(s *search, w want) *Node {
+func (p *planner) scanNode(s *search, req required) *Node {
 	n := p.newNode(&s.Scan)
 	if s.findsOneRow() {
 		n.Startup, n.Cost, n.ordered = fetchCost, fetchCost, true
@@ -321,9 +321,9 @@ func (p *planner) scanNode(s *search, w want) *Node {
 		}
 	}
 	filtered := p.filter(n, s.rest)
-	if len(w.conditions) > 0 {
+	if len(req.conditions) > 0 {
 		// Every way to read the table must agree on how many rows come out.
-		filtered.Rows = min(n.Rows, clampRows(rows*p.selectivity(w.conditions)))
+		filtered.Rows = min(n.Rows, clampRows(rows*p.selectivity(req.conditions)))
 	}
 	return filtered
 }

@@ -7,12 +7,12 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-func (p *planner) planAggregate(r *bind.Aggregate, w want) *Node {
+func (p *planner) planAggregate(r *bind.Aggregate, req required) *Node {
 	keys := make([]*bind.Expr, len(r.GroupBy))
 	for i, c := range r.GroupBy {
 		keys[i] = bind.NewRef(c, p.Query.Columns[c].Type)
 	}
-	input := p.plan(r.Input, want{})
+	input := p.plan(r.Input, required{})
 	sets := float64(max(1, len(r.Sets)))
 	groups := clampRows(p.distinctRows(keys, input.Rows) * sets)
 	work := input.Rows * sets * 2 * operatorCost * float64(len(r.Calls))
@@ -25,22 +25,22 @@ func (p *planner) planAggregate(r *bind.Aggregate, w want) *Node {
 	case p.options.NoOptimizer || r.Sets != nil:
 		return hashed
 	case len(keys) == 0:
-		return w.cheaper(hashed, p.planExtremes(r))
+		return req.cheaper(hashed, p.planExtremes(r))
 	}
 
-	order, satisfies := groupOrder(keys, w.order)
-	input = p.plan(r.Input, want{order: order, rows: w.rows * input.Rows / groups})
+	order, satisfies := groupOrder(keys, req.order)
+	input = p.plan(r.Input, required{order: order, rows: req.rows * input.Rows / groups})
 	if !input.ordered {
 		return hashed
 	}
 	sorted := p.newNode(&SortedAggregate{r}, input)
 	sorted.Rows, sorted.ordered = groups, satisfies
 	sorted.Cost += work + input.Rows*compareCost
-	return w.cheaper(hashed, sorted)
+	return req.cheaper(hashed, sorted)
 }
 
 // groupOrder returns an order that brings equal keys together, and whether it
-// could be made to start as the wanted one does.
+// could be made to start as the required one does.
 func groupOrder(keys []*bind.Expr, wanted []bind.SortKey) (order []bind.SortKey, satisfies bool) {
 	satisfies = len(wanted) > 0 && !slices.ContainsFunc(wanted, func(k bind.SortKey) bool { return !slices.ContainsFunc(keys, k.Expr.Equal) })
 	if satisfies {
@@ -80,7 +80,7 @@ func (p *planner) planExtremes(r *bind.Aggregate) *Node {
 		definitions = append(definitions, bind.Definition{Column: call.Column, Expr: value})
 		cost += p.subplan(value).Cost
 	}
-	n := p.plan(bind.Projected(bind.OneRow(), definitions), want{})
+	n := p.plan(bind.Projected(bind.OneRow(), definitions), required{})
 	n.Startup, n.Cost, n.ordered = cost, cost, true
 	return n
 }

@@ -29,8 +29,8 @@ const (
 	guessedListLength   = 10
 )
 
-// want is what an operator asks of its input.
-type want struct {
+// required holds the properties that an operator requires of its input.
+type required struct {
 	// conditions must be applied. They may read columns from further out.
 	conditions []*bind.Expr
 	// order would spare a sort, and rows, unless zero, is all that will be read.
@@ -38,20 +38,20 @@ type want struct {
 	rows  float64
 }
 
-// costOf returns the cost of what is wanted of a node, with any sort that it needs.
-func (w want) costOf(n *Node) float64 {
-	if len(w.order) > 0 && !n.ordered {
-		return n.Cost + sortCost(n.Rows, w.rows)
+// costOf returns the cost of what is required of a node, with any sort that it needs.
+func (req required) costOf(n *Node) float64 {
+	if len(req.order) > 0 && !n.ordered {
+		return n.Cost + sortCost(n.Rows, req.rows)
 	}
-	if w.rows > 0 && w.rows < n.Rows {
-		return n.Startup + (n.Cost-n.Startup)*w.rows/n.Rows
+	if req.rows > 0 && req.rows < n.Rows {
+		return n.Startup + (n.Cost-n.Startup)*req.rows/n.Rows
 	}
 	return n.Cost
 }
 
 // cheaper returns the better of two nodes, either of which may be nil.
-func (w want) cheaper(a, b *Node) *Node {
-	if a == nil || b != nil && w.costOf(b) < w.costOf(a) {
+func (req required) cheaper(a, b *Node) *Node {
+	if a == nil || b != nil && req.costOf(b) < req.costOf(a) {
 		return b
 	}
 	return a
@@ -73,7 +73,7 @@ func (p *planner) exprCost(exprs ...*bind.Expr) float64 {
 			cost += operatorCost + p.exprCost(e.Args...)
 		}
 		if sub := p.Subplans[e.Query]; sub != nil && !sub.Free.Empty() {
-			cost += wantOf(e).costOf(sub)
+			cost += requiredOf(e).costOf(sub)
 		}
 	}
 	return cost

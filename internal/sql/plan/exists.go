@@ -22,7 +22,7 @@ func (p *planner) hashExists(r bind.Rel) bind.Rel {
 			return e
 		}
 		if each := p.subplan(e); each.Cost > minSeqScanCost {
-			if once := p.subplan(search); once.Cost+once.Rows*hashBuildCost < p.rowsTested(r)*wantOf(e).costOf(each) {
+			if once := p.subplan(search); once.Cost+once.Rows*hashBuildCost < p.rowsTested(r)*requiredOf(e).costOf(each) {
 				return bind.NewCondition(bind.And, append(guards, search)...)
 			}
 		}
@@ -35,10 +35,10 @@ func (p *planner) hashExists(r bind.Rel) bind.Rel {
 func (p *planner) rowsTested(r bind.Rel) (rows float64) {
 	if f, ok := r.(*bind.Filter); ok {
 		_, cheap := split(f.Conditions, (*bind.Expr).HasSubquery)
-		return p.plan(f.Input, want{conditions: cheap}).Rows
+		return p.plan(f.Input, required{conditions: cheap}).Rows
 	}
 	for _, input := range bind.Inputs(r) {
-		rows = max(rows, p.plan(input, want{}).Rows)
+		rows = max(rows, p.plan(input, required{}).Rows)
 	}
 	return rows
 }

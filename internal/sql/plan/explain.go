@@ -70,7 +70,7 @@ func (x *explainer) node(top *Node, subplan string) *step {
 		case *bind.Filter:
 			attached = append(attached, x.removed(n)...)
 			attached = append(attached, x.conditions("Filter", op.Conditions)...)
-		case *Gate:
+		case *OneTimeFilter:
 			attached = append(attached, x.conditions("One-Time Filter", op.Conditions)...)
 		case *bind.Project:
 			attached = append(attached, x.projection(n, op)...)
@@ -182,7 +182,7 @@ func (x *explainer) describe(n *Node) (title string, details []string) {
 	switch op := n.Op.(type) {
 	case *Scan:
 		return x.scanTitle(n, op), x.conditions("Index Cond", op.Conditions)
-	case *Concat:
+	case *IndexUnion:
 		return "Index Union", nil
 	case *NestedLoop:
 		title = "Nested Loop"
@@ -217,7 +217,7 @@ func (x *explainer) describe(n *Node) (title string, details []string) {
 			return "Result", nil
 		}
 		return "Values Scan", nil
-	case *bind.Expand:
+	case *bind.ProjectSet:
 		var calls []*bind.Expr
 		for _, call := range op.Calls {
 			calls = append(calls, call.Expr)

@@ -7,28 +7,28 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 )
 
-func (p *planner) planJoin(r *bind.Join, w want) *Node {
+func (p *planner) planJoin(r *bind.Join, req required) *Node {
 	if r.Kind == bind.InnerJoin && !p.options.NoOptimizer {
-		return p.planInnerJoins(r, w)
+		return p.planInnerJoins(r, req)
 	}
 	right := bind.ShapeOf(r.Right).Defined
-	above, below := split(w.conditions, func(e *bind.Expr) bool {
+	above, below := split(req.conditions, func(e *bind.Expr) bool {
 		return r.Kind == bind.FullJoin || e.Volatile() || e.Columns().Intersects(right)
 	})
 	join := func(left *Node, streaming bool) *Node {
 		return p.filter(p.joinStep(joining{r.Kind, left, r.Right, r.Conditions, streaming}), above)
 	}
-	left := p.plan(r.Left, want{conditions: below})
+	left := p.plan(r.Left, required{conditions: below})
 	best := join(left, false)
 	if r.Kind == bind.FullJoin || p.options.NoOptimizer {
 		return best
 	}
-	if (len(w.order) > 0 || w.rows > 0) && !bind.ColumnsOf(bind.KeyExprs(w.order)).Intersects(right) && shallow(r.Left) {
-		best = w.cheaper(best, join(p.plan(r.Left, want{below, w.order, w.rows * left.Rows / best.Rows}), true))
+	if (len(req.order) > 0 || req.rows > 0) && !bind.ColumnsOf(bind.KeyExprs(req.order)).Intersects(right) && shallow(r.Left) {
+		best = req.cheaper(best, join(p.plan(r.Left, required{below, req.order, req.rows * left.Rows / best.Rows}), true))
 	}
 	if r.Kind == bind.SemiJoin {
 		if driven := p.driveFromRight(r, below, best.Rows); driven != nil {
-			best = w.cheaper(best, p.filter(driven, above))
+			best = req.cheaper(best, p.filter(driven, above))
 		}
 	}
 	return best
@@ -52,8 +52,8 @@ func (p *planner) driveFromRight(r *bind.Join, conditions []*bind.Expr, rows flo
 	if keys.Empty() {
 		return nil
 	}
-	distinct := p.plan(&bind.Aggregate{Input: r.Right, GroupBy: keys.List()}, want{})
-	return p.nestedLoop(bind.InnerJoin, distinct, p.plan(r.Left, want{conditions: slices.Concat(conditions, r.Conditions)}), nil, rows)
+	distinct := p.plan(&bind.Aggregate{Input: r.Right, GroupBy: keys.List()}, required{})
+	return p.nestedLoop(bind.InnerJoin, distinct, p.plan(r.Left, required{conditions: slices.Concat(conditions, r.Conditions)}), nil, rows)
 }
 
 // searchable reports whether r is one table with indexes, perhaps with things
@@ -103,7 +103,7 @@ type joining struct {
 
 // joinStep picks the cheapest method for a join.
 func (p *planner) joinStep(j joining) *Node {
-	right := p.plan(j.right, want{})
+	right := p.plan(j.right, required{})
 	rows := p.joinRows(j, right)
 	if j.kind == bind.FullJoin {
 		return p.hashJoin(j, right, rows, false)
@@ -126,13 +126,13 @@ func (p *planner) joinStep(j joining) *Node {
 		best.Cost += right.Rows * hashBuildCost * 2
 	}
 	if !j.streaming {
-		best = want{}.cheaper(best, p.hashJoin(j, right, rows, false))
-		best = want{}.cheaper(best, p.hashJoin(j, right, rows, true))
+		best = required{}.cheaper(best, p.hashJoin(j, right, rows, false))
+		best = required{}.cheaper(best, p.hashJoin(j, right, rows, true))
 	}
 	if searchable(j.right) && len(j.conditions) > 0 && !right.Volatile && !p.options.NoIndexes {
 		kept, pushed := split(j.conditions, (*bind.Expr).Volatile)
-		if searched := p.plan(j.right, want{conditions: pushed}); usesIndexFor(searched, j.left.Defined) {
-			best = want{}.cheaper(best, p.nestedLoop(j.kind, j.left, searched, kept, rows))
+		if searched := p.plan(j.right, required{conditions: pushed}); usesIndexFor(searched, j.left.Defined) {
+			best = required{}.cheaper(best, p.nestedLoop(j.kind, j.left, searched, kept, rows))
 		}
 	}
 	return best
@@ -156,7 +156,7 @@ func (p *planner) nestedLoop(kind bind.JoinKind, left, right *Node, conditions [
 	}
 	each += right.Rows * p.exprCost(conditions...)
 	if kind == bind.SemiJoin && len(conditions) == 0 {
-		each = want{rows: 1}.costOf(right)
+		each = required{rows: 1}.costOf(right)
 	}
 	n.Rows, n.Startup, n.Cost = rows, left.Startup+right.Startup, n.Cost+left.Rows*each+rows*replayCost
 	return n

@@ -24,23 +24,23 @@ type joinGraph struct {
 	defined bind.ColumnSet
 }
 
-func (p *planner) planInnerJoins(r *bind.Join, w want) *Node {
+func (p *planner) planInnerJoins(r *bind.Join, req required) *Node {
 	g := &joinGraph{planner: p, defined: bind.ShapeOf(r).Defined}
 	g.add(r)
 	// A condition that belongs to no pair of leaves waits until all are joined.
 	var last []*bind.Expr
-	last, g.conditions = split(append(g.conditions, w.conditions...), func(e *bind.Expr) bool {
+	last, g.conditions = split(append(g.conditions, req.conditions...), func(e *bind.Expr) bool {
 		return e.Volatile() || !e.Columns().Intersects(g.defined)
 	})
 	for _, condition := range g.conditions {
 		g.needs = append(g.needs, condition.Columns().Intersect(g.defined))
 	}
 
-	best := g.search(g.starts(want{}), false)
-	if len(w.order) > 0 || w.rows > 0 {
+	best := g.search(g.starts(required{}), false)
+	if len(req.order) > 0 || req.rows > 0 {
 		// It may pay to read first the table that has the order, and stop early.
-		starts := g.starts(want{order: w.order, rows: w.rows / best.Rows})
-		best = w.cheaper(best, g.search(starts, true))
+		starts := g.starts(required{order: req.order, rows: req.rows / best.Rows})
+		best = req.cheaper(best, g.search(starts, true))
 	}
 	return p.filter(best, last)
 }
@@ -58,19 +58,19 @@ func (g *joinGraph) add(r bind.Rel) {
 
 // starts returns, for each leaf that can come first, its plan. The rows that
 // are wanted are here a fraction of the leaf's.
-func (g *joinGraph) starts(w want) []*Node {
+func (g *joinGraph) starts(req required) []*Node {
 	starts := make([]*Node, len(g.leaves))
 	for i, leaf := range g.leaves {
 		shape := bind.ShapeOf(leaf)
-		if shape.Free.Intersects(g.defined) || !bind.ColumnsOf(bind.KeyExprs(w.order)).Intersect(g.defined).SubsetOf(shape.Defined) {
+		if shape.Free.Intersects(g.defined) || !bind.ColumnsOf(bind.KeyExprs(req.order)).Intersect(g.defined).SubsetOf(shape.Defined) {
 			continue
 		}
 		own := g.newConditions(bind.ColumnSet{}, shape.Defined)
-		n := g.plan(leaf, want{conditions: own})
-		if len(w.order) > 0 {
-			n = g.plan(leaf, want{own, w.order, w.rows * n.Rows})
+		n := g.plan(leaf, required{conditions: own})
+		if len(req.order) > 0 {
+			n = g.plan(leaf, required{own, req.order, req.rows * n.Rows})
 		}
-		if n.ordered || len(w.order) == 0 {
+		if n.ordered || len(req.order) == 0 {
 			starts[i] = n
 		}
 	}
@@ -115,7 +115,7 @@ func (g *joinGraph) search(starts []*Node, streaming bool) *Node {
 			j, ok := g.step(left, leaf, streaming)
 			grown := subset | 1<<leaf
 			if ok && (len(j.conditions) > 0 || best[grown] == nil || bits.OnesCount(uint(subset)) <= 2) {
-				best[grown] = want{}.cheaper(best[grown], g.joinStep(j))
+				best[grown] = required{}.cheaper(best[grown], g.joinStep(j))
 			}
 		}
 	}
@@ -148,7 +148,7 @@ func (g *joinGraph) greedy(starts []*Node, streaming bool) *Node {
 			if !ok {
 				continue
 			}
-			right := g.plan(j.right, want{})
+			right := g.plan(j.right, required{})
 			rows := g.joinRows(j, right)
 			if len(j.conditions) == 0 {
 				rows *= crossJoinPenalty

@@ -49,7 +49,7 @@ func rowsRead(limit *bind.Limit) *bind.Expr {
 	return &bind.Expr{Kind: bind.Call, Type: types.Int8, Call: countAndOffset, Args: []*bind.Expr{limit.Count, limit.Offset}}
 }
 
-func (p *planner) planLimit(r *bind.Limit, w want) *Node {
+func (p *planner) planLimit(r *bind.Limit, req required) *Node {
 	const guessedCount = 100
 	amount := func(e *bind.Expr) float64 {
 		return p.assume(e, func(args Arguments) float64 {
@@ -63,7 +63,7 @@ func (p *planner) planLimit(r *bind.Limit, w want) *Node {
 	if r.Offset != nil {
 		offset = amount(r.Offset)
 	}
-	inner := throughSort(r.Input, want{order: w.order})
+	inner := throughSort(r.Input, required{order: req.order})
 	if r.Count != nil {
 		inner.rows = clampRows(offset + amount(r.Count))
 	}
@@ -72,7 +72,7 @@ func (p *planner) planLimit(r *bind.Limit, w want) *Node {
 		input = boundSort(input, r)
 	}
 	n := p.newNode(r, input)
-	n.Cost = want{rows: inner.rows}.costOf(input)
+	n.Cost = required{rows: inner.rows}.costOf(input)
 	if r.Count != nil {
 		n.Rows = min(n.Rows, inner.rows)
 	}

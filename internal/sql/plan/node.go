@@ -18,7 +18,7 @@ type Node struct {
 	Rows float64
 	// Startup is the cost of the first row, and Cost that of all of them.
 	Startup, Cost float64
-	// ordered is set when the rows come in the order that was wanted.
+	// ordered is set when the rows come in the order that was required.
 	ordered bool
 }
 
@@ -66,11 +66,11 @@ type Bound struct {
 	Inclusive bool
 }
 
-// Concat yields the rows of each input in turn. All set the same columns.
-type Concat struct{}
+// IndexUnion yields the rows of each input in turn. All set the same columns.
+type IndexUnion struct{}
 
-// Gate yields its input if conditions that do not depend on it hold.
-type Gate struct{ Conditions []*bind.Expr }
+// OneTimeFilter yields its input if conditions that do not depend on it hold.
+type OneTimeFilter struct{ Conditions []*bind.Expr }
 
 // NestedLoop runs its second input for each row of its first.
 type NestedLoop struct {
@@ -119,7 +119,7 @@ func (n *Node) Parts() (exprs []*bind.Expr, reads, defines bind.ColumnSet) {
 		for _, probe := range op.Probes {
 			exprs = append(exprs, probe.Operand)
 		}
-	case *Gate:
+	case *OneTimeFilter:
 		exprs = op.Conditions
 	case *NestedLoop:
 		exprs = op.Conditions

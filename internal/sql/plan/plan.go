@@ -5,12 +5,12 @@
 // tables, turn subqueries into joins and bring inner joins together.
 // Each is a function from a tree to a tree, in a file of its own.
 //
-// Then the planner walks down the result, telling
-// each operator what is wanted of it (conditions, an order, a number of rows),
-// and builds the cheapest [Node] that it finds: this is where indexes, join
-// order and join methods are chosen, from sampled [Statistics].
+// Then the planner walks down the result, passing each operator the properties that are
+// required of it (conditions, an order, a number of rows), and builds the cheapest [Node] that
+// it finds. This is where partitions are pruned, and where indexes, join order and join methods
+// are chosen, from sampled [Statistics].
 //
-// A plan is right for any data, and for any parameters that meet its premises,
+// A plan is right for any data, and for any parameters that pass its guards,
 // but is only good for those like the ones that it was made for. It remembers
 // what it assumed, and [Plan.Suits] says when to make another.
 package plan
@@ -47,7 +47,7 @@ type Plan struct {
 	Subplans map[*bind.Subquery]*Node
 	Common   map[*bind.CommonTable]*Node
 
-	premises    []premise
+	guards      []guard
 	assumptions []assumption
 	sampled     []sampledTable
 }
@@ -67,7 +67,7 @@ func Build(ctx context.Context, q *bind.Query, options Options, args Arguments) 
 	if err := checkConstants(rewritten, q.Outputs, args.Env); err != nil {
 		return nil, err
 	}
-	p.Root = p.plan(rewritten, want{})
+	p.Root = p.plan(rewritten, required{})
 	// Once ctx is done the planner takes the first plan that it finds.
 	return p.Plan, context.Cause(ctx)
 }
@@ -79,7 +79,7 @@ func (p *planner) rewrite(r bind.Rel) bind.Rel {
 	}
 	r = inlineCommonTables(r)
 	if len(p.args.Params) > 0 {
-		r = p.settleSwitches(r)
+		r = p.specialize(r)
 	}
 	r = foldConstants(r, p.args.Env)
 	r = pushFilters(r)
@@ -101,8 +101,8 @@ func (p *Plan) Suits(ctx context.Context, args Arguments) bool {
 	// Below some tens of rows any plan is quick, and above that only a
 	// difference of a magnitude changes which is best.
 	const slackRows, tolerance = 50, 8
-	for _, premise := range p.premises {
-		if !premise.holds(args) {
+	for _, guard := range p.guards {
+		if !guard.holds(args) {
 			return false
 		}
 	}

@@ -15,83 +15,83 @@ type planner struct {
 	ctx     context.Context
 	options Options
 	args    Arguments
-	// plain holds the plan of each subtree of which nothing special is wanted.
+	// plain holds the plan of each subtree of which nothing special is required.
 	plain map[bind.Rel]*Node
 	// assumed holds the expressions for which an assumption has been recorded.
 	assumed map[*bind.Expr]bool
 }
 
-// plan returns the best way to get what is wanted of a subtree.
-func (p *planner) plan(r bind.Rel, w want) *Node {
+// plan returns the best way to get what is required of a subtree.
+func (p *planner) plan(r bind.Rel, req required) *Node {
 	if p.options.NoOptimizer {
-		w.order, w.rows = nil, 0
+		req.order, req.rows = nil, 0
 	}
-	plain := len(w.conditions) == 0 && len(w.order) == 0 && w.rows == 0
+	plain := len(req.conditions) == 0 && len(req.order) == 0 && req.rows == 0
 	if plain && p.plain[r] != nil {
 		return p.plain[r]
 	}
-	n := p.planGated(r, w)
+	n := p.planWithOneTimeFilter(r, req)
 	// A single row is in any order, but what is joined to it need not be.
-	n.ordered = n.ordered && len(w.order) > 0
+	n.ordered = n.ordered && len(req.order) > 0
 	if plain {
 		p.plain[r] = n
 	}
 	return n
 }
 
-// planGated tests once the conditions that are the same for all rows.
-func (p *planner) planGated(r bind.Rel, w want) *Node {
-	if len(w.conditions) == 0 {
-		return p.planOperator(r, w)
+// planWithOneTimeFilter tests once the conditions that are the same for all rows.
+func (p *planner) planWithOneTimeFilter(r bind.Rel, req required) *Node {
+	if len(req.conditions) == 0 {
+		return p.planOperator(r, req)
 	}
 	if p.options.NoOptimizer {
-		return p.filter(p.plan(r, want{}), w.conditions)
+		return p.filter(p.plan(r, required{}), req.conditions)
 	}
 	defined := bind.ShapeOf(r).Defined
-	fixed, varying := split(w.conditions, func(e *bind.Expr) bool { return !e.Columns().Intersects(defined) && !e.Volatile() })
-	w.conditions = varying
-	n := p.planOperator(r, w)
+	fixed, varying := split(req.conditions, func(e *bind.Expr) bool { return !e.Columns().Intersects(defined) && !e.Volatile() })
+	req.conditions = varying
+	n := p.planOperator(r, req)
 	if len(fixed) > 0 {
-		n = p.newNode(&Gate{fixed}, n)
+		n = p.newNode(&OneTimeFilter{fixed}, n)
 	}
 	return n
 }
 
-func (p *planner) planOperator(r bind.Rel, w want) *Node {
+func (p *planner) planOperator(r bind.Rel, req required) *Node {
 	switch r := r.(type) {
 	case *bind.Filter:
-		w.conditions = slices.Concat(r.Conditions, w.conditions)
-		return p.plan(r.Input, w)
+		req.conditions = slices.Concat(r.Conditions, req.conditions)
+		return p.plan(r.Input, req)
 	case *bind.Scan:
-		return p.planScan(r, w)
+		return p.planScan(r, req)
 	case *bind.Project:
-		return p.planProject(r, w)
+		return p.planProject(r, req)
 	case *bind.Join:
-		return p.planJoin(r, w)
+		return p.planJoin(r, req)
 	case *bind.With:
 		for _, t := range r.Tables {
 			p.commonPlan(t)
 		}
-		return p.newNode(r, p.plan(r.Input, w))
+		return p.newNode(r, p.plan(r.Input, req))
 	}
-	conditions := w.conditions
-	w.conditions = nil
+	conditions := req.conditions
+	req.conditions = nil
 	if len(conditions) > 0 {
-		w.rows /= p.selectivity(conditions)
+		req.rows /= p.selectivity(conditions)
 	}
-	return p.filter(p.planUnfiltered(r, w), conditions)
+	return p.filter(p.planUnfiltered(r, req), conditions)
 }
 
 // planUnfiltered plans the operators that have no use for conditions.
-func (p *planner) planUnfiltered(r bind.Rel, w want) *Node {
+func (p *planner) planUnfiltered(r bind.Rel, req required) *Node {
 	var n *Node
 	switch r := r.(type) {
 	case *bind.Aggregate:
-		return p.planAggregate(r, w)
+		return p.planAggregate(r, req)
 	case *bind.Sort:
-		return p.planSort(r, w)
+		return p.planSort(r, req)
 	case *bind.Limit:
-		return p.planLimit(r, w)
+		return p.planLimit(r, req)
 	case *bind.Values:
 		n = p.newNode(r)
 		n.Rows, n.ordered = float64(len(r.Rows)), len(r.Rows) == 1
@@ -105,20 +105,20 @@ func (p *planner) planUnfiltered(r bind.Rel, w want) *Node {
 			table := p.commonPlan(r.Table)
 			n.Rows, n.Cost = table.Rows, table.Cost
 		}
-	case *bind.Expand:
-		n = p.newNode(r, p.plan(r.Input, want{}))
-		n.Rows, n.ordered = clampRows(n.Rows*p.expansionRows(r)), false
+	case *bind.ProjectSet:
+		n = p.newNode(r, p.plan(r.Input, required{}))
+		n.Rows, n.ordered = clampRows(n.Rows*p.projectSetRows(r)), false
 	case *bind.Window:
-		n = p.newNode(r, p.plan(r.Input, throughSort(r.Input, w)))
+		n = p.newNode(r, p.plan(r.Input, throughSort(r.Input, req)))
 		n.Cost += n.Rows * groupCost * float64(len(r.Calls))
 	case *bind.Unique:
-		n = p.newNode(r, p.plan(r.Input, throughSort(r.Input, want{order: w.order})))
+		n = p.newNode(r, p.plan(r.Input, throughSort(r.Input, required{order: req.order})))
 		n.Rows = p.distinctRows(bind.KeyExprs(r.Keys), n.Rows)
 	case *bind.Lock:
-		n = p.newNode(r, p.plan(r.Input, w))
+		n = p.newNode(r, p.plan(r.Input, req))
 		n.Volatile = true
 	case *bind.Modify:
-		n = p.newNode(r, p.plan(r.Input, want{}))
+		n = p.newNode(r, p.plan(r.Input, required{}))
 		n.Volatile, n.ordered = true, false
 	case *bind.Append, *bind.Recursive:
 		n = p.planBranches(r)
@@ -129,10 +129,10 @@ func (p *planner) planUnfiltered(r bind.Rel, w want) *Node {
 	return n
 }
 
-// throughSort is what is wanted of an input whose order matters to the
+// throughSort is what is required of an input whose order matters to the
 // operator that reads it. A sort keeps its own order, and only tells whether
-// that is also the wanted one.
-func throughSort(input bind.Rel, w want) want {
+// that is also the required one.
+func throughSort(input bind.Rel, req required) required {
 	if lock, ok := input.(*bind.Lock); ok {
 		input = lock.Input
 	}
@@ -140,16 +140,16 @@ func throughSort(input bind.Rel, w want) want {
 		input = project.Input
 	}
 	if _, ok := input.(*bind.Sort); !ok {
-		w.order = nil
+		req.order = nil
 	}
-	return w
+	return req
 }
 
 func (p *planner) planBranches(r bind.Rel) *Node {
 	var inputs []*Node
 	var rows float64
 	for _, branch := range bind.Inputs(r) {
-		inputs = append(inputs, p.plan(branch, want{}))
+		inputs = append(inputs, p.plan(branch, required{}))
 		rows += inputs[len(inputs)-1].Rows
 	}
 	n := p.newNode(r, inputs...)
@@ -173,13 +173,13 @@ func (p *planner) filter(input *Node, conditions []*bind.Expr) *Node {
 	return n
 }
 
-func (p *planner) planProject(r *bind.Project, w want) *Node {
+func (p *planner) planProject(r *bind.Project, req required) *Node {
 	s := newSubstitution(r.Definitions)
-	volatile, movable := split(w.conditions, (*bind.Expr).Volatile)
+	volatile, movable := split(req.conditions, (*bind.Expr).Volatile)
 	below, above := s.applyAll(movable)
 	above = append(above, volatile...)
-	inner := want{conditions: below, rows: w.rows / p.selectivity(above)}
-	for _, key := range w.order {
+	inner := required{conditions: below, rows: req.rows / p.selectivity(above)}
+	for _, key := range req.order {
 		e, ok := s.apply(key.Expr)
 		if !ok {
 			inner.order, inner.rows = nil, 0
@@ -195,25 +195,25 @@ func (p *planner) planProject(r *bind.Project, w want) *Node {
 	return p.filter(n, above)
 }
 
-func (p *planner) planSort(r *bind.Sort, w want) *Node {
-	satisfies := len(w.order) <= len(r.Keys) && slices.EqualFunc(w.order, r.Keys[:len(w.order)], bind.SortKey.Equal)
+func (p *planner) planSort(r *bind.Sort, req required) *Node {
+	satisfies := len(req.order) <= len(r.Keys) && slices.EqualFunc(req.order, r.Keys[:len(req.order)], bind.SortKey.Equal)
 	if !satisfies {
-		w.rows = 0
+		req.rows = 0
 	}
-	input := p.plan(r.Input, want{order: r.Keys, rows: w.rows})
+	input := p.plan(r.Input, required{order: r.Keys, rows: req.rows})
 	n := *input
 	if !input.ordered || p.options.NoOptimizer {
 		n = *p.newNode(r, input)
-		n.Cost += sortCost(n.Rows, w.rows)
+		n.Cost += sortCost(n.Rows, req.rows)
 		n.Startup = n.Cost
 	}
-	n.ordered = satisfies && len(w.order) > 0
+	n.ordered = satisfies && len(req.order) > 0
 	return &n
 }
 
-// expansionRows estimates how many rows set-returning functions yield for each
+// projectSetRows estimates how many rows set-returning functions yield for each
 // row of their input.
-func (p *planner) expansionRows(r *bind.Expand) float64 {
+func (p *planner) projectSetRows(r *bind.ProjectSet) float64 {
 	rows := 1.0
 	for _, c := range r.Calls {
 		if e := c.Expr; e.Kind == bind.Call && e.Call.Func.Set != nil {
@@ -241,23 +241,23 @@ func (a Arguments) setRows(call *bind.Expr) float64 {
 func (p *planner) subplan(e *bind.Expr) *Node {
 	n := p.Subplans[e.Query]
 	if n == nil {
-		n = p.plan(p.rewrite(e.Query.Rel), wantOf(e))
+		n = p.plan(p.rewrite(e.Query.Rel), requiredOf(e))
 		p.Subplans[e.Query] = n
 	}
 	return n
 }
 
-func wantOf(subquery *bind.Expr) want {
+func requiredOf(subquery *bind.Expr) required {
 	if subquery.Kind == bind.Exists {
-		return want{rows: 1}
+		return required{rows: 1}
 	}
-	return want{}
+	return required{}
 }
 
 func (p *planner) commonPlan(t *bind.CommonTable) *Node {
 	n := p.Common[t]
 	if n == nil {
-		n = p.plan(p.rewrite(t.Rel), want{})
+		n = p.plan(p.rewrite(t.Rel), required{})
 		p.Common[t] = n
 	}
 	return n

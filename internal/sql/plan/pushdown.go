@@ -42,7 +42,7 @@ func pushInto(r bind.Rel, conditions []*bind.Expr) (_ bind.Rel, stuck []*bind.Ex
 		passing, stuck = newSubstitution(r.Definitions).applyAll(conditions)
 	case *bind.Sort, *bind.With:
 		passing = conditions
-	case *bind.Expand:
+	case *bind.ProjectSet:
 		added := bind.ShapeOf(r).Defined.Minus(bind.ShapeOf(r.Input).Defined)
 		stuck, passing = split(conditions, func(e *bind.Expr) bool { return e.Columns().Intersects(added) })
 	case *bind.Aggregate:

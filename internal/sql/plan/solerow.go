@@ -19,7 +19,7 @@ func (p *Plan) Source() *Node {
 // nothing else. If so, it returns that key and the operator that locks, and otherwise nil.
 func (p *Plan) SoleRow(args Arguments) (key []types.Value, locker any) {
 	n := p.Source()
-	if !locksItsInput(n.Op) || len(p.Subplans)+len(p.Common)+len(p.premises) > 0 {
+	if !locksItsInput(n.Op) || len(p.Subplans)+len(p.Common)+len(p.guards) > 0 {
 		return nil, nil
 	}
 	scan, ok := n.Inputs[0].Op.(*Scan)
