@@ -18,7 +18,7 @@ var layers = []string{
 	"txn/txntest",
 	"testcluster",
 	"etcdapi pgwire",
-	"config",
+	"config grpcerr",
 	"sql",
 	"sql/routine sql/native sql/pgcatalog sql/copyformat",
 	"sql/ddl",
@@ -41,7 +41,7 @@ var layers = []string{
 	"consensus/raftlog command",
 	"mvcc auth",
 	"wire disk disk/disktest setting socket terse audit",
-	"assert",
+	"assert coreerr",
 }
 
 const module = "github.com/quoratedb/quorate"
@@ -69,6 +69,11 @@ func TestImportsPointDown(t *testing.T) {
 		for _, path := range pkg.Imports {
 			if strings.HasPrefix(path, module) && layerOf(path) <= layerOf(dir) {
 				t.Errorf("%s imports %s, which is not below it", dir, path)
+			}
+			// The core has errors of its own, which each API maps.
+			speaksGRPC := strings.HasPrefix(path, "google.golang.org/grpc") || strings.HasSuffix(path, "/rpctypes")
+			if speaksGRPC && layerOf(dir) > layerOf("grpcerr") {
+				t.Errorf("%s imports %s, and is below the APIs", dir, path)
 			}
 			// We implement etcd, we do not wrap it. Two protocols exist only in its server module.
 			if strings.HasPrefix(path, "go.etcd.io/etcd/server/") && !strings.Contains(path, "/v3lockpb") && !strings.Contains(path, "/v3electionpb") {

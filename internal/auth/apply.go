@@ -8,8 +8,9 @@ import (
 	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/quoratedb/quorate/internal/coreerr"
 )
 
 // Writer stores the records that Load reads back.
@@ -80,15 +81,15 @@ func (e edit) apply(req proto.Message) (proto.Message, error) {
 	case *pb.AuthRoleRevokePermissionRequest:
 		return &pb.AuthRoleRevokePermissionResponse{Header: header}, e.revokePermission(r)
 	}
-	return nil, rpctypes.ErrGRPCNotCapable
+	return nil, coreerr.ErrNotCapable
 }
 
 func (e edit) enable() error {
 	switch root := e.users[Root]; {
 	case root == nil:
-		return rpctypes.ErrGRPCRootUserNotExist
+		return coreerr.ErrNoRootUser
 	case !root.hasRole(Root) || root.NoLogin:
-		return rpctypes.ErrGRPCRootRoleNotExist
+		return coreerr.ErrNoRootRole
 	}
 	e.settings.Enabled = true
 	return nil
@@ -104,7 +105,7 @@ func (e edit) disable() {
 // the first sign-in agree.
 func (e edit) offerTokenKey(key string) error {
 	if !e.Enabled() {
-		return rpctypes.ErrGRPCAuthNotEnabled
+		return coreerr.ErrAuthNotEnabled
 	}
 	if e.settings.TokenKey == "" {
 		e.settings.TokenKey = key
@@ -114,10 +115,10 @@ func (e edit) offerTokenKey(key string) error {
 
 func (e edit) addUser(r *pb.AuthUserAddRequest) error {
 	if r.Name == "" {
-		return rpctypes.ErrGRPCUserEmpty
+		return coreerr.ErrUserEmpty
 	}
 	if e.users[r.Name] != nil {
-		return rpctypes.ErrGRPCUserAlreadyExist
+		return coreerr.ErrUserExists
 	}
 	return e.setPassword(User{ID: e.newID(), Name: r.Name, NoPassword: r.GetOptions().GetNoPassword()}, r.HashedPassword)
 }
@@ -130,7 +131,7 @@ func (e edit) newID() UserID {
 func (e edit) changePassword(r *pb.AuthUserChangePasswordRequest) error {
 	u := e.users[r.Name]
 	if u == nil {
-		return rpctypes.ErrGRPCUserNotFound
+		return coreerr.ErrUserNotFound
 	}
 	return e.setPassword(*u, r.HashedPassword)
 }
@@ -149,10 +150,10 @@ func (e edit) setPassword(u User, sealed string) (err error) {
 
 func (e edit) deleteUser(name string) error {
 	if e.Enabled() && name == Root {
-		return rpctypes.ErrGRPCInvalidAuthMgmt
+		return coreerr.ErrInvalidAuthChange
 	}
 	if e.users[name] == nil {
-		return rpctypes.ErrGRPCUserNotFound
+		return coreerr.ErrUserNotFound
 	}
 	e.settings.Revision++
 	e.removeUser(e.users[name])
@@ -170,10 +171,10 @@ func (e edit) removeUser(u *User) {
 func (e edit) grantRole(userName, roleName string) error {
 	u := e.users[userName]
 	if u == nil {
-		return rpctypes.ErrGRPCUserNotFound
+		return coreerr.ErrUserNotFound
 	}
 	if roleName != Root && e.roles[roleName] == nil {
-		return rpctypes.ErrGRPCRoleNotFound
+		return coreerr.ErrRoleNotFound
 	}
 	if i, held := slices.BinarySearch(u.Roles, roleName); !held {
 		granted := *u
@@ -187,11 +188,11 @@ func (e edit) grantRole(userName, roleName string) error {
 func (e edit) revokeRole(userName, roleName string) error {
 	switch u := e.users[userName]; {
 	case e.Enabled() && userName == Root && roleName == Root:
-		return rpctypes.ErrGRPCInvalidAuthMgmt
+		return coreerr.ErrInvalidAuthChange
 	case u == nil:
-		return rpctypes.ErrGRPCUserNotFound
+		return coreerr.ErrUserNotFound
 	case !u.hasRole(roleName):
-		return rpctypes.ErrGRPCRoleNotGranted
+		return coreerr.ErrRoleNotGranted
 	}
 	e.settings.Revision++
 	e.takeRole(userName, roleName)
@@ -206,10 +207,10 @@ func (e edit) takeRole(userName, roleName string) {
 
 func (e edit) addRole(name string) error {
 	if name == "" {
-		return rpctypes.ErrGRPCRoleEmpty
+		return coreerr.ErrRoleEmpty
 	}
 	if e.roles[name] != nil {
-		return rpctypes.ErrGRPCRoleAlreadyExist
+		return coreerr.ErrRoleExists
 	}
 	e.putRole(name, nil)
 	return nil
@@ -217,10 +218,10 @@ func (e edit) addRole(name string) error {
 
 func (e edit) deleteRole(name string) error {
 	if e.Enabled() && name == Root {
-		return rpctypes.ErrGRPCInvalidAuthMgmt
+		return coreerr.ErrInvalidAuthChange
 	}
 	if e.roles[name] == nil {
-		return rpctypes.ErrGRPCRoleNotFound
+		return coreerr.ErrRoleNotFound
 	}
 	e.settings.Revision++
 	delete(e.roles, name)
@@ -233,15 +234,15 @@ func (e edit) deleteRole(name string) error {
 
 func (e edit) grantPermission(r *pb.AuthRoleGrantPermissionRequest) error {
 	if r.Perm == nil {
-		return rpctypes.ErrGRPCPermissionNotGiven
+		return coreerr.ErrPermissionNotGiven
 	}
 	p := permission{r.Perm.PermType, bytes.Clone(r.Perm.Key), bytes.Clone(r.Perm.RangeEnd)}
 	if s := newSpan(p.Key, p.RangeEnd); len(p.Key) == 0 || s.End != nil && bytes.Compare(s.Start, s.End) >= 0 {
-		return rpctypes.ErrGRPCInvalidAuthMgmt
+		return coreerr.ErrInvalidAuthChange
 	}
 	old := e.roles[r.Name]
 	if old == nil {
-		return rpctypes.ErrGRPCRoleNotFound
+		return coreerr.ErrRoleNotFound
 	}
 	permissions := slices.Clone(old.Permissions)
 	if i := old.find(p.Key, p.RangeEnd); i >= 0 {
@@ -257,11 +258,11 @@ func (e edit) grantPermission(r *pb.AuthRoleGrantPermissionRequest) error {
 func (e edit) revokePermission(r *pb.AuthRoleRevokePermissionRequest) error {
 	old := e.roles[r.Role]
 	if old == nil {
-		return rpctypes.ErrGRPCRoleNotFound
+		return coreerr.ErrRoleNotFound
 	}
 	i := old.find(r.Key, r.RangeEnd)
 	if i < 0 {
-		return rpctypes.ErrGRPCPermissionNotGranted
+		return coreerr.ErrPermissionNotGranted
 	}
 	e.putRole(r.Role, slices.Delete(slices.Clone(old.Permissions), i, i+1))
 	return nil

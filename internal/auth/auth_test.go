@@ -14,10 +14,11 @@ import (
 
 	"go.etcd.io/etcd/api/v3/authpb"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"golang.org/x/crypto/bcrypt"
 	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
+
+	"github.com/quoratedb/quorate/internal/coreerr"
 )
 
 type records map[string][]byte
@@ -85,15 +86,15 @@ func TestPermissionsSurviveReloadAndFollowRoles(t *testing.T) {
 	}
 	before := f.State
 	f.want(f.CheckRead(alice, []byte("a"), []byte("c")), nil)
-	f.want(f.CheckRead(alice, []byte("a"), []byte{0}), rpctypes.ErrGRPCPermissionDenied)
+	f.want(f.CheckRead(alice, []byte("a"), []byte{0}), coreerr.ErrPermissionDenied)
 	f.want(f.CheckWrite(alice, []byte("b"), nil), nil)
-	f.want(f.CheckWrite(alice, []byte("a"), nil), rpctypes.ErrGRPCPermissionDenied)
-	f.want(f.CheckRead(Identity{}, []byte("a"), nil), rpctypes.ErrGRPCUserEmpty)
+	f.want(f.CheckWrite(alice, []byte("a"), nil), coreerr.ErrPermissionDenied)
+	f.want(f.CheckRead(Identity{}, []byte("a"), nil), coreerr.ErrUserEmpty)
 
 	_, _, err := f.Apply(alice, &pb.AuthRoleDeleteRequest{Role: "app"}, f.stored)
-	f.want(err, rpctypes.ErrGRPCPermissionDenied)
+	f.want(err, coreerr.ErrPermissionDenied)
 	f.apply(&pb.AuthRoleDeleteRequest{Role: "app"})
-	f.want(f.CheckRead(alice, []byte("a"), nil), rpctypes.ErrGRPCPermissionDenied)
+	f.want(f.CheckRead(alice, []byte("a"), nil), coreerr.ErrPermissionDenied)
 	f.want(before.CheckRead(alice, []byte("a"), nil), nil)
 }
 
@@ -129,7 +130,7 @@ func TestSimpleTokens(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t)
 		f.want(f.CheckPassword("alice", "wonder"), nil)
-		f.want(f.CheckPassword("alice", "wander"), rpctypes.ErrGRPCAuthFailed)
+		f.want(f.CheckPassword("alice", "wander"), coreerr.ErrAuthFailed)
 		here, _ := NewTokens("simple", time.Minute)
 		there, _ := NewTokens("simple", time.Minute)
 		lagging := f.State
@@ -142,14 +143,14 @@ func TestSimpleTokens(t *testing.T) {
 		}
 		f.want(identify(there, lagging, token), ErrTokenAhead)
 		f.want(identify(there, f.State, token), nil)
-		f.want(identify(there, f.State, token+"A"), rpctypes.ErrGRPCInvalidAuthToken)
+		f.want(identify(there, f.State, token+"A"), coreerr.ErrInvalidAuthToken)
 		for range 3 {
 			time.Sleep(40 * time.Second)
 			f.want(identify(there, f.State, token), nil)
 		}
-		f.want(identify(here, f.State, token), rpctypes.ErrGRPCInvalidAuthToken)
+		f.want(identify(here, f.State, token), coreerr.ErrInvalidAuthToken)
 		f.apply(&pb.AuthUserChangePasswordRequest{Name: "alice", HashedPassword: f.seal("new")})
-		f.want(identify(there, f.State, token), rpctypes.ErrGRPCInvalidAuthToken)
+		f.want(identify(there, f.State, token), coreerr.ErrInvalidAuthToken)
 	})
 }
 
@@ -166,10 +167,10 @@ func TestJWTGoesStale(t *testing.T) {
 		f.want(err, nil)
 		f.want(f.CheckRead(who, []byte("a"), nil), nil)
 		f.apply(&pb.AuthRoleAddRequest{Name: "other"})
-		f.want(f.CheckRead(who, []byte("a"), nil), rpctypes.ErrGRPCAuthOldRevision)
+		f.want(f.CheckRead(who, []byte("a"), nil), coreerr.ErrAuthOldRevision)
 		time.Sleep(2 * time.Minute)
 		_, err = tokens.Identify(f.State, token)
-		f.want(err, rpctypes.ErrGRPCInvalidAuthToken)
+		f.want(err, coreerr.ErrInvalidAuthToken)
 	})
 }
 

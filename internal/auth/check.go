@@ -6,14 +6,15 @@ import (
 	"sort"
 
 	"go.etcd.io/etcd/api/v3/authpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/quoratedb/quorate/internal/coreerr"
 )
 
 // CheckSignedIn refuses a caller with no identity. Like all checks, it passes
 // everyone while auth is off.
 func (s *State) CheckSignedIn(who Identity) error {
 	if s.Enabled() && who.User == "" {
-		return rpctypes.ErrGRPCUserEmpty
+		return coreerr.ErrUserEmpty
 	}
 	return nil
 }
@@ -25,12 +26,12 @@ func (s *State) CheckAdmin(who Identity) error {
 	}
 	switch u := s.users[who.User]; {
 	case u == nil:
-		return rpctypes.ErrGRPCUserNotFound
+		return coreerr.ErrUserNotFound
 	case !u.hasRole(Root) || u.NoLogin:
-		return rpctypes.ErrGRPCPermissionDenied
+		return coreerr.ErrPermissionDenied
 	case who.Revision != 0 && who.Revision < u.PasswordRevision:
 		// A JWT from before the password changed must not keep its power.
-		return rpctypes.ErrGRPCAuthOldRevision
+		return coreerr.ErrAuthOldRevision
 	}
 	return nil
 }
@@ -51,18 +52,18 @@ func (s *State) checkKeys(who Identity, access authpb.Permission_Type, key, rang
 		return err
 	}
 	if who.Revision != 0 && who.Revision < s.Revision() {
-		return rpctypes.ErrGRPCAuthOldRevision
+		return coreerr.ErrAuthOldRevision
 	}
 	u := s.users[who.User]
 	if u == nil || u.NoLogin {
-		return rpctypes.ErrGRPCPermissionDenied
+		return coreerr.ErrPermissionDenied
 	}
 	granted := u.readable
 	if access == authpb.Permission_WRITE {
 		granted = u.writable
 	}
 	if !u.hasRole(Root) && !granted.cover(key, rangeEnd) {
-		return rpctypes.ErrGRPCPermissionDenied
+		return coreerr.ErrPermissionDenied
 	}
 	return nil
 }

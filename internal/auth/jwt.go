@@ -10,7 +10,8 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/quoratedb/quorate/internal/coreerr"
 )
 
 const defaultJWTLifetime = 5 * time.Minute
@@ -110,7 +111,7 @@ func (t *jwtTokens) Identify(_ *State, token string) (Identity, error) {
 	key := func(*jwt.Token) (any, error) { return t.verifyKey, nil }
 	_, err := jwt.ParseWithClaims(token, &claims, key, jwt.WithValidMethods([]string{t.method.Alg()}))
 	if err != nil || claims.Username == "" || claims.Revision == 0 {
-		return Identity{}, rpctypes.ErrGRPCInvalidAuthToken
+		return Identity{}, coreerr.ErrInvalidAuthToken
 	}
 	return Identity{User: claims.Username, Revision: claims.Revision}, nil
 }

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"strings"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"golang.org/x/crypto/bcrypt"
+
+	"github.com/quoratedb/quorate/internal/coreerr"
 )
 
 // errNoPassword is etcd's answer, which has no gRPC code of its own, both to a
@@ -63,13 +64,13 @@ func (u *User) Knows(password string) bool {
 func (s *State) CheckPassword(name, password string) error {
 	switch u := s.users[name]; {
 	case !s.Enabled():
-		return rpctypes.ErrGRPCAuthNotEnabled
+		return coreerr.ErrAuthNotEnabled
 	case u == nil || u.NoLogin || u.Expired():
-		return rpctypes.ErrGRPCAuthFailed
+		return coreerr.ErrAuthFailed
 	case u.NoPassword:
 		return errNoPassword
 	case !u.Knows(password):
-		return rpctypes.ErrGRPCAuthFailed
+		return coreerr.ErrAuthFailed
 	}
 	return nil
 }

@@ -18,7 +18,8 @@ import (
 	"strings"
 
 	"go.etcd.io/etcd/api/v3/authpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/quoratedb/quorate/internal/coreerr"
 )
 
 // Root names both the user and the role that may do everything.
@@ -118,7 +119,7 @@ func (s *State) RolesOf(who Identity, name string) ([]string, error) {
 	}
 	u := s.users[name]
 	if u == nil {
-		return nil, rpctypes.ErrGRPCUserNotFound
+		return nil, coreerr.ErrUserNotFound
 	}
 	return slices.Clone(u.Roles), nil
 }
@@ -140,7 +141,7 @@ func (s *State) PermissionsOf(who Identity, name string) ([]*authpb.Permission, 
 	}
 	r := s.roles[name]
 	if r == nil {
-		return nil, rpctypes.ErrGRPCRoleNotFound
+		return nil, coreerr.ErrRoleNotFound
 	}
 	granted := r.Permissions
 	if name == Root {

@@ -13,7 +13,8 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/quoratedb/quorate/internal/coreerr"
 )
 
 // Tokens issues and checks the bearer tokens of one member.
@@ -77,7 +78,7 @@ func (t *simpleTokens) Prepare(s *State) *pb.InternalAuthenticateRequest {
 func (t *simpleTokens) Issue(s *State, name string) (string, error) {
 	u := s.users[name]
 	if u == nil || s.settings.TokenKey == "" {
-		return "", rpctypes.ErrGRPCAuthFailed
+		return "", coreerr.ErrAuthFailed
 	}
 	claims := fmt.Sprintf("%s.%d.%d",
 		base64.RawURLEncoding.EncodeToString([]byte(name)), u.PasswordRevision, time.Now().UnixMilli())
@@ -107,7 +108,7 @@ func (t *simpleTokens) Identify(s *State, token string) (Identity, error) {
 	u := s.users[known.user]
 	if u == nil || u.PasswordRevision != known.passwordRevision ||
 		known.key != s.settings.TokenKey || now.Sub(known.lastUse) > t.idleTTL {
-		return Identity{}, rpctypes.ErrGRPCInvalidAuthToken
+		return Identity{}, coreerr.ErrInvalidAuthToken
 	}
 	known.lastUse = now
 	return Identity{User: known.user}, nil
@@ -125,7 +126,7 @@ func (t *simpleTokens) sweep(now time.Time) {
 func parseToken(s *State, token string) (*session, error) {
 	parts := strings.SplitN(token, ".", 4)
 	if len(parts) != 4 {
-		return nil, rpctypes.ErrGRPCInvalidAuthToken
+		return nil, coreerr.ErrInvalidAuthToken
 	}
 	key := s.settings.TokenKey
 	if key == "" {
@@ -136,7 +137,7 @@ func parseToken(s *State, token string) (*session, error) {
 	issued, issuedErr := strconv.ParseInt(parts[2], 10, 64)
 	genuine := signToken(key, strings.Join(parts[:3], "."))
 	if errors.Join(nameErr, revisionErr, issuedErr) != nil || !hmac.Equal([]byte(token), []byte(genuine)) {
-		return nil, rpctypes.ErrGRPCInvalidAuthToken
+		return nil, coreerr.ErrInvalidAuthToken
 	}
 	return &session{user: string(name), passwordRevision: revision, key: key, lastUse: time.UnixMilli(issued)}, nil
 }

@@ -12,10 +12,9 @@ import (
 	"slices"
 
 	"go.etcd.io/bbolt"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
@@ -25,7 +24,7 @@ import (
 // commitBytes bounds the memory of one bbolt transaction.
 const commitBytes = 8 << 20
 
-var errNoRoom = status.Error(codes.ResourceExhausted, "quorate: the member's disk has no room to build a snapshot above --disk-reserve")
+var errNoRoom = coreerr.New(coreerr.Exhausted, "quorate: the member's disk has no room to build a snapshot above --disk-reserve")
 
 // A Maker builds a member's snapshot files, one at a time.
 type Maker struct {

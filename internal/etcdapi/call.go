@@ -14,6 +14,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/grpcerr"
 )
 
 // invoke runs a unary call.
@@ -44,9 +45,10 @@ func (s *Server) invoke(ctx context.Context, m *method, decode func(any) error) 
 func (s *Server) admitAndCall(ctx context.Context, m *method, request proto.Message) (proto.Message, error) {
 	who, err := s.admit(ctx, m, request)
 	if err != nil {
-		return nil, err
+		return nil, grpcerr.FromCore(err)
 	}
 	response, err := m.call(ctx, who.Identity, request)
+	err = grpcerr.FromCore(err)
 	if m.reach != keys {
 		s.logChange(ctx, who, request, response, err)
 	}
@@ -61,12 +63,12 @@ func (s *Server) open(ctx context.Context, m *method, messages stream) (err erro
 	defer release()
 	who, err := s.admit(ctx, m, nil)
 	if err != nil {
-		return err
+		return grpcerr.FromCore(err)
 	}
 	if err = m.serve(ctx, who.Identity, messages); err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
+		return grpcerr.FromCore(context.Cause(ctx))
 	}
-	return err
+	return grpcerr.FromCore(err)
 }
 
 // admit makes the checks that all methods share. A stream has no request yet.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/audit"
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	quoratepeer "github.com/quoratedb/quorate/internal/peer"
 	"github.com/quoratedb/quorate/internal/replica"
 )
@@ -142,7 +143,7 @@ func (s *Server) superuserOf(ctx context.Context, users *auth.State, token strin
 
 func (s *Server) answerCheckToken(_ context.Context, _ quoratepeer.Caller, token []byte) ([]byte, error) {
 	if !s.superuserTokens.Genuine(string(token)) {
-		return nil, rpctypes.ErrGRPCInvalidAuthToken
+		return nil, coreerr.ErrInvalidAuthToken
 	}
 	return nil, nil
 }

@@ -20,6 +20,8 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/quoratedb/quorate/internal/grpcerr"
 )
 
 // gateway serves the methods as JSON, at the routes that their protobuf
@@ -246,7 +248,7 @@ type jsonStatus struct {
 }
 
 func statusOf(err error) jsonStatus {
-	s, ok := status.FromError(err)
+	s, ok := status.FromError(grpcerr.FromCore(err))
 	if !ok {
 		s = status.FromContextError(err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
+	"github.com/quoratedb/quorate/internal/grpcerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
@@ -102,7 +103,7 @@ func (s *Server) checkSerializableRead(context.Context) error {
 
 func (s *Server) checkLinearizableRead(ctx context.Context) error {
 	if err := s.replica.Barrier(ctx); err != nil {
-		return err
+		return grpcerr.FromCore(err)
 	}
 	return s.checkSerializableRead(ctx)
 }

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/grpcerr"
 	"github.com/quoratedb/quorate/internal/watch"
 )
 
@@ -154,7 +155,7 @@ func deleteOp(key []byte) *pb.RequestOp {
 // uncoded drops the gRPC code of a refusal, as etcd's lock and election
 // services do. It keeps Unavailable, on which clients try another member.
 func uncoded(err error) error {
-	if refusal, ok := status.FromError(err); ok && err != nil && refusal.Code() != codes.Unavailable {
+	if refusal, ok := status.FromError(grpcerr.FromCore(err)); ok && err != nil && refusal.Code() != codes.Unavailable {
 		return errors.New(refusal.Message())
 	}
 	return err

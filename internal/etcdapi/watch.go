@@ -10,6 +10,7 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/grpcerr"
 	"github.com/quoratedb/quorate/internal/watch"
 )
 
@@ -85,7 +86,7 @@ func (w *watchCall) receive(ctx context.Context, messages stream) error {
 		switch r := request.RequestUnion.(type) {
 		case *pb.WatchRequest_CreateRequest:
 			if err := w.checkWatcher(ctx, r.CreateRequest); err != nil {
-				w.watchers.Refuse(err.Error())
+				w.watchers.Refuse(grpcerr.FromCore(err).Error())
 			} else {
 				w.create(r.CreateRequest)
 			}

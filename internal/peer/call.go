@@ -4,8 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
+	"github.com/quoratedb/quorate/internal/coreerr"
 )
 
 // Call asks a member and waits for its reply. It gives up with ErrUnreachable if the connection
@@ -26,8 +25,8 @@ func (t *Transport) Call(ctx context.Context, abandon <-chan struct{}, member ui
 	err := ErrUnreachable
 	select {
 	case reply := <-replied:
-		if code := codes.Code(reply.code); code != codes.OK {
-			return nil, status.Error(code, string(reply.body))
+		if reply.code != 0 {
+			return nil, coreerr.New(coreerr.Kind(reply.code), string(reply.body))
 		}
 		return reply.body, nil
 	case <-ctx.Done():
@@ -82,8 +81,8 @@ func (t *Transport) startCall(c *conn, member uint64, call frame, tasks *sync.Wa
 		reply := frame{kind: replyFrame, id: call.id}
 		var err error
 		if reply.body, err = t.Handler.Answer(ctx, from, Method(call.code), call.body); err != nil {
-			refusal := status.Convert(err)
-			reply.code, reply.body = byte(refusal.Code()), []byte(refusal.Message())
+			failure := coreerr.From(err)
+			reply.code, reply.body = byte(failure.Kind), []byte(failure.Message)
 		}
 		// The caller of a call that was cut off must hear that, and not how the handler took it.
 		if ctx.Err() == nil {

@@ -17,7 +17,7 @@ import (
 //
 //	kind  id  code  body
 //
-// A call's code is its method, and a reply's is a gRPC code, with the message as body if that is not OK.
+// A call's code is its method, and a reply's is 0 or the coreerr.Kind of its error, whose message is then the body.
 type frame struct {
 	kind frameKind
 	id   uint64

@@ -52,7 +52,7 @@ type Handler interface {
 	Step(...*raftpb.Message)
 	// ReceiveSnapshot takes a snapshot message and its data.
 	ReceiveSnapshot(*raftpb.Message, io.Reader) error
-	// Answer serves a call, on a goroutine of its own. An error arrives as its gRPC status.
+	// Answer serves a call, on a goroutine of its own. An error arrives as a coreerr.Error.
 	Answer(ctx context.Context, from Caller, method Method, request []byte) ([]byte, error)
 	// AnswerAtOnce is tried first, on the connection's reader. It must not wait for anything.
 	AnswerAtOnce(from Caller, method Method, request []byte) (reply []byte, done bool)

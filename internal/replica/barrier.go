@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/raft/v3"
 
 	"github.com/quoratedb/quorate/internal/consensus"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/state"
 )
 
@@ -86,11 +86,11 @@ func (r *Replica) Barrier(ctx context.Context) error {
 	s.mu.Lock()
 	if s.stopped {
 		s.mu.Unlock()
-		return rpctypes.ErrGRPCStopped
+		return coreerr.ErrStopped
 	}
 	if s.readers >= maxReaders {
 		s.mu.Unlock()
-		return rpctypes.ErrGRPCRequestTooManyRequests
+		return coreerr.ErrOverloaded
 	}
 	if s.gathering == nil {
 		s.gathering = s.newWait()
@@ -135,7 +135,7 @@ func (r *Replica) Applied() *state.Summary { return r.reads.applied.Load() }
 func (s *reads) park(w *wait) {
 	switch {
 	case s.stopped:
-		w.end(rpctypes.ErrGRPCStopped)
+		w.end(coreerr.ErrStopped)
 	case w.reached(s.applied.Load()):
 		w.end(nil)
 	default:
@@ -211,7 +211,7 @@ func (s *reads) endWaiting(err error, ends func(*wait) bool) {
 func (s *reads) review(leadership *consensus.Leadership) {
 	now := time.Now()
 	s.mu.Lock()
-	s.endAll(rpctypes.ErrGRPCTimeout, func(w *wait) bool { return now.After(w.deadline) })
+	s.endAll(coreerr.ErrTimeout, func(w *wait) bool { return now.After(w.deadline) })
 	if len(s.asking) > 0 && (s.askedOf != leadership || now.Sub(s.askedAt) > 2*s.replica.options.Heartbeat) {
 		s.askAndUnlock()
 		return
@@ -240,5 +240,5 @@ func (s *reads) abandonAll() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stopped = true
-	s.endAll(rpctypes.ErrGRPCStopped, func(*wait) bool { return true })
+	s.endAll(coreerr.ErrStopped, func(*wait) bool { return true })
 }

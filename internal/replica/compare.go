@@ -7,10 +7,9 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/peer"
 	"github.com/quoratedb/quorate/internal/state"
 	"github.com/quoratedb/quorate/internal/wire"
@@ -19,7 +18,7 @@ import (
 // hashingShare is the part of one core that hashing the state may take.
 const hashingShare = 10
 
-var errNoHash = status.Error(codes.NotFound, "quorate: this member has no hash at that entry")
+var errNoHash = coreerr.New(coreerr.NotFound, "quorate: this member has no hash at that entry")
 
 // stateChecks holds this member's hash at the last CheckState entry.
 type stateChecks struct{ last atomic.Pointer[stateCheck] }

@@ -9,10 +9,9 @@ import (
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/consensus"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/peer"
 	"github.com/quoratedb/quorate/internal/state"
 	"github.com/quoratedb/quorate/internal/terse"
@@ -154,5 +153,5 @@ func (h host) Answer(ctx context.Context, from peer.Caller, method peer.Method, 
 	if answer := h.methods[method]; answer != nil {
 		return answer(ctx, from, request)
 	}
-	return nil, status.Errorf(codes.Unimplemented, "quorate: member %x knows no call %d", h.ID(), method)
+	return nil, coreerr.Newf(coreerr.Unsupported, "quorate: member %x knows no call %d", h.ID(), method)
 }

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/consensus"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/peer"
 	"github.com/quoratedb/quorate/internal/state"
 )
@@ -51,7 +51,7 @@ func (r *Replica) followReign(e *state.Effects) {
 		case <-leadership.Changed:
 		case <-r.ctx.Done():
 		}
-		end(rpctypes.ErrGRPCNotLeader)
+		end(coreerr.ErrNotLeader)
 	}()
 	for _, duty := range []func(*Reign){r.expireLeases, r.compactHistory, r.compareStates} {
 		r.spawn(func() { duty(reign) })
@@ -59,11 +59,11 @@ func (r *Replica) followReign(e *state.Effects) {
 }
 
 // Reign returns this member's reign, waiting for it to begin if it has just been elected. Otherwise
-// it returns ErrGRPCNotLeader.
+// it returns coreerr.ErrNotLeader.
 func (r *Replica) Reign(ctx context.Context) (*Reign, error) {
 	leadership := r.node.Leadership()
 	if leadership.Leader != r.ID() {
-		return nil, rpctypes.ErrGRPCNotLeader
+		return nil, coreerr.ErrNotLeader
 	}
 	if err := r.AwaitApplied(ctx, 0, leadership.Term); err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (r *Replica) Reign(ctx context.Context) (*Reign, error) {
 	if reign := r.reign.Load(); reign != nil && reign.Term == leadership.Term && reign.ctx.Err() == nil {
 		return reign, nil
 	}
-	return nil, rpctypes.ErrGRPCNotLeader
+	return nil, coreerr.ErrNotLeader
 }
 
 // confirm returns nil if the reign still stood at some moment after the call began, and this member
@@ -86,7 +86,7 @@ func (r *Replica) confirm(ctx context.Context, reign *Reign) error {
 		}
 	}
 	if now := r.node.Leadership(); now.Term != reign.Term || now.Leader != r.ID() {
-		return rpctypes.ErrGRPCNotLeader
+		return coreerr.ErrNotLeader
 	}
 	return nil
 }
@@ -153,12 +153,12 @@ func (r *Replica) Tell(member uint64, method peer.Method, request []byte) {
 
 // LeaderGone reports whether an error means only that the leader must be sought again.
 func LeaderGone(err error) bool {
-	return err != nil && (errors.Is(err, peer.ErrUnreachable) || errors.Is(err, rpctypes.ErrGRPCNotLeader) ||
-		errors.Is(err, rpctypes.ErrGRPCLeaderChanged) || errors.Is(err, rpctypes.ErrGRPCStopped))
+	return err != nil && (errors.Is(err, peer.ErrUnreachable) || errors.Is(err, coreerr.ErrNotLeader) ||
+		errors.Is(err, coreerr.ErrLeaderChanged) || errors.Is(err, coreerr.ErrStopped))
 }
 
 // WithLeader runs attempt against the leader, and again against the next one for as long as it
-// ends in LeaderGone. It gives up with ErrGRPCTimeout once none has answered for RequestTimeout.
+// ends in LeaderGone. It gives up with coreerr.ErrTimeout once none has answered for RequestTimeout.
 func (r *Replica) WithLeader(ctx context.Context, attempt func(*consensus.Leadership) error) error {
 	var deadline time.Time
 	for {
@@ -176,7 +176,7 @@ func (r *Replica) WithLeader(ctx context.Context, attempt func(*consensus.Leader
 		if deadline.IsZero() {
 			deadline = time.Now().Add(r.RequestTimeout())
 		} else if time.Now().After(deadline) {
-			return rpctypes.ErrGRPCTimeout
+			return coreerr.ErrTimeout
 		}
 		select {
 		case <-leadership.Changed:
@@ -184,7 +184,7 @@ func (r *Replica) WithLeader(ctx context.Context, attempt func(*consensus.Leader
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-r.ctx.Done():
-			return rpctypes.ErrGRPCStopped
+			return coreerr.ErrStopped
 		}
 	}
 }
@@ -201,10 +201,10 @@ func (r *Replica) AskLeader(ctx context.Context, method peer.Method, request []b
 // MoveLeader hands this leader's place to another voter, and waits until that one has it.
 func (r *Replica) MoveLeader(ctx context.Context, to uint64) error {
 	if r.node.Leadership().Leader != r.ID() {
-		return rpctypes.ErrGRPCNotLeader
+		return coreerr.ErrNotLeader
 	}
 	if member, ok := r.machine.Cluster().Member(to); !ok || member.Learner {
-		return rpctypes.ErrGRPCBadLeaderTransferee
+		return coreerr.ErrBadTransferee
 	}
 	resumeTrust := r.suspendTrust(ctx)
 	defer resumeTrust()
@@ -213,7 +213,7 @@ func (r *Replica) MoveLeader(ctx context.Context, to uint64) error {
 			return nil
 		}
 		r.node.TransferLeader(to)
-		return rpctypes.ErrGRPCNotLeader
+		return coreerr.ErrNotLeader
 	})
 }
 

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/peer"
 	"github.com/quoratedb/quorate/internal/state"
 	"github.com/quoratedb/quorate/internal/wire"
@@ -94,9 +94,9 @@ func (r *Replica) checkQuorumOf(next *state.Cluster, connectedFor time.Duration)
 	}
 	switch {
 	case started <= voters/2:
-		return rpctypes.ErrGRPCMemberNotEnoughStarted
+		return coreerr.ErrTooFewStarted
 	case connected <= voters/2:
-		return rpctypes.ErrGRPCUnhealthy
+		return coreerr.ErrUnhealthy
 	}
 	return nil
 }
@@ -119,13 +119,13 @@ func (r *Replica) answerCaughtUp(ctx context.Context, _ peer.Caller, request []b
 	id, progress := wire.NewReader(request).Uint(), r.node.Progress()
 	switch member, ok := r.machine.Cluster().Member(id); {
 	case !ok:
-		return nil, rpctypes.ErrGRPCMemberNotFound
+		return nil, coreerr.ErrMemberNotFound
 	case !member.Learner:
-		return nil, rpctypes.ErrGRPCMemberNotLearner
+		return nil, coreerr.ErrMemberNotLearner
 	case len(progress) == 0:
-		return nil, rpctypes.ErrGRPCNotLeader
+		return nil, coreerr.ErrNotLeader
 	case !r.Reachable(id) || 10*progress[id].Match < promotableTenths*progress[r.ID()].Match:
-		return nil, rpctypes.ErrGRPCLearnerNotReady
+		return nil, coreerr.ErrLearnerNotReady
 	}
 	return nil, nil
 }

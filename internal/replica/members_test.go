@@ -5,8 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/testcluster"
 )
@@ -47,11 +46,11 @@ func TestStrictChangesNeedAQuorumThatHasLasted(t *testing.T) {
 		c.network.Reset("host-0")
 		time.Sleep(3 * time.Second)
 		_, _, err := c.members[0].AddMember(c.Context(), []string{"host-3"}, true)
-		if !errors.Is(err, rpctypes.ErrGRPCUnhealthy) {
+		if !errors.Is(err, coreerr.ErrUnhealthy) {
 			c.Errorf("an addition 3 s after the connections broke: %v", err)
 		}
 		_, err = c.members[0].RemoveMember(c.Context(), c.members[2].ID())
-		if !errors.Is(err, rpctypes.ErrGRPCUnhealthy) {
+		if !errors.Is(err, coreerr.ErrUnhealthy) {
 			c.Errorf("a removal 3 s after the connections broke: %v", err)
 		}
 		time.Sleep(3 * time.Second)

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/consensus"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/state"
 )
 
@@ -50,7 +50,7 @@ func (r *Replica) Propose(ctx context.Context, c command.Command) (any, error) {
 }
 
 // Submit starts a command on its way, without waiting. A leader's own decision is never timed out
-// and never sent anew: it ends with its result, or with ErrGRPCLeaderChanged if it is void.
+// and never sent anew: it ends with its result, or with coreerr.ErrLeaderChanged if it is void.
 func (r *Replica) Submit(ctx context.Context, c command.Command) *Proposal {
 	p := &Proposal{
 		leaderTerm: c.LeaderTerm, changesMembers: c.ChangesMembers(),
@@ -167,9 +167,9 @@ func (q *proposer) enqueue(p *Proposal) {
 	defer q.mu.Unlock()
 	switch {
 	case q.stopped:
-		p.finish(state.Result{Refusal: rpctypes.ErrGRPCStopped})
+		p.finish(state.Result{Refusal: coreerr.ErrStopped})
 	case p.leaderTerm == 0 && q.full.Load():
-		p.finish(state.Result{Refusal: rpctypes.ErrGRPCRequestTooManyRequests})
+		p.finish(state.Result{Refusal: coreerr.ErrOverloaded})
 	default:
 		p.deadline = time.Now().Add(q.replica.RequestTimeout())
 		q.queue, q.queuedBytes = append(q.queue, p), q.queuedBytes+len(p.encoded)
@@ -217,11 +217,11 @@ func (q *proposer) take(term uint64) (taken []*Proposal, size int) {
 		q.queuedBytes -= len(p.encoded)
 		switch {
 		case p.leaderTerm != 0 && (p.leaderTerm != term || !p.wanted()):
-			p.finish(state.Result{Refusal: rpctypes.ErrGRPCLeaderChanged})
+			p.finish(state.Result{Refusal: coreerr.ErrLeaderChanged})
 		case p.wanted():
 			taken, size = append(taken, p), size+len(p.encoded)
 		default:
-			p.finish(state.Result{Refusal: rpctypes.ErrGRPCCanceled})
+			p.finish(state.Result{Refusal: coreerr.ErrCanceled})
 		}
 	}
 	q.queue = slices.Delete(q.queue, 0, used)
@@ -275,7 +275,7 @@ func (q *proposer) skip(incarnation, counted, term uint64) {
 	for _, e := range q.inFlight {
 		if e.Sequence <= counted {
 			for _, p := range e.proposals {
-				p.finish(state.Result{Refusal: rpctypes.ErrGRPCTimeout})
+				p.finish(state.Result{Refusal: coreerr.ErrTimeout})
 			}
 		}
 	}
@@ -291,7 +291,7 @@ func (q *proposer) retire(void func(*entry) bool) {
 		}
 		for _, p := range e.proposals {
 			if p.leaderTerm != 0 {
-				p.finish(state.Result{Refusal: rpctypes.ErrGRPCLeaderChanged})
+				p.finish(state.Result{Refusal: coreerr.ErrLeaderChanged})
 			} else if !p.finished {
 				again, q.queuedBytes = append(again, p), q.queuedBytes+len(p.encoded)
 			}
@@ -310,7 +310,7 @@ func (q *proposer) review(leadership *consensus.Leadership) {
 	expire := func(p *Proposal) bool {
 		if p.leaderTerm == 0 && now.After(p.deadline) && !p.finished {
 			q.replica.metrics.proposalsFailed.Add(1)
-			p.finish(state.Result{Refusal: rpctypes.ErrGRPCTimeout})
+			p.finish(state.Result{Refusal: coreerr.ErrTimeout})
 		}
 		return p.finished
 	}
@@ -339,7 +339,7 @@ func (q *proposer) abandonAll() {
 		q.queue = append(q.queue, e.proposals...)
 	}
 	for _, p := range q.queue {
-		p.finish(state.Result{Refusal: rpctypes.ErrGRPCStopped})
+		p.finish(state.Result{Refusal: coreerr.ErrStopped})
 	}
 	q.queue, q.inFlight, q.stopped = nil, nil, true
 }

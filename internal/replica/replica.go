@@ -25,11 +25,11 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/consensus"
 	"github.com/quoratedb/quorate/internal/consensus/raftlog"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/datadir"
 	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -136,7 +136,7 @@ func Open(ctx context.Context, options Options) (*Replica, error) {
 	r.closeOnce = sync.OnceValue(r.close)
 	r.metrics.init()
 	if err := r.open(ctx); err != nil {
-		r.stop(rpctypes.ErrGRPCStopped)
+		r.stop(coreerr.ErrStopped)
 		return nil, errors.Join(advise(err), r.closeStorage())
 	}
 	return r, nil
@@ -232,7 +232,7 @@ func (r *Replica) announce() {
 			close(r.ready)
 			return
 		}
-		if errors.Is(err, rpctypes.ErrGRPCTimeout) {
+		if errors.Is(err, coreerr.ErrTimeout) {
 			r.logger.Warn("waiting for a quorum of the cluster")
 		}
 		sleep(r.ctx, o.Heartbeat)
@@ -299,7 +299,7 @@ func (r *Replica) Done() <-chan struct{} { return r.ctx.Done() }
 
 // Err returns why the member stopped by itself: a fault, or state.ErrRemoved. Otherwise it is nil.
 func (r *Replica) Err() error {
-	if err := context.Cause(r.ctx); !errors.Is(err, rpctypes.ErrGRPCStopped) {
+	if err := context.Cause(r.ctx); !errors.Is(err, coreerr.ErrStopped) {
 		return err
 	}
 	return nil
@@ -330,7 +330,7 @@ const faultyCloseWait = 5 * time.Second
 
 func (r *Replica) close() error {
 	r.taskGate.Lock()
-	r.stop(rpctypes.ErrGRPCStopped)
+	r.stop(coreerr.ErrStopped)
 	r.taskGate.Unlock()
 	closed := make(chan error, 1)
 	go func() {

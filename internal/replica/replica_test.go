@@ -12,11 +12,11 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/consensus"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
@@ -37,7 +37,7 @@ func TestMemberThatDivergesStopsServingAndTheOthersGoOn(t *testing.T) {
 			c.Fatalf("the alarms are %v, want %v", got, want)
 		}
 		_, err := c.members[0].State().Range(auth.Identity{}, &pb.RangeRequest{Key: []byte("a")})
-		if !errors.Is(err, rpctypes.ErrGRPCCorrupt) || !errors.Is(c.put(c.members[0], "b", 0), rpctypes.ErrGRPCCorrupt) {
+		if !errors.Is(err, coreerr.ErrCorrupt) || !errors.Is(c.put(c.members[0], "b", 0), coreerr.ErrCorrupt) {
 			c.Error("the member still serves")
 		}
 		c.check(c.put(c.members[1], "b", 0))

@@ -9,9 +9,9 @@ import (
 	"os"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/quoratedb/quorate/internal/consensus/raftlog"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/datadir"
 	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -30,7 +30,7 @@ func Restore(ctx context.Context, options Options, fill func(*state.Machine) err
 	}
 	r := &Replica{options: options, logger: options.Logger}
 	r.ctx, r.stop = context.WithCancelCause(ctx)
-	defer r.stop(rpctypes.ErrGRPCStopped)
+	defer r.stop(coreerr.ErrStopped)
 	if r.dir, err = datadir.Open(options.FS, options.DataDir, options.WALDir); err != nil {
 		return err
 	}

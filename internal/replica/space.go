@@ -8,8 +8,8 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/state"
 )
@@ -126,7 +126,7 @@ func (r *Replica) chargeQuota(ctx context.Context, size int) error {
 	if err := r.raiseNoSpace(ctx); err != nil {
 		return err
 	}
-	return rpctypes.ErrGRPCNoSpace
+	return coreerr.ErrNoSpace
 }
 
 func (r *Replica) raiseNoSpace(ctx context.Context) error {

@@ -3,10 +3,8 @@ package replica
 import (
 	"fmt"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/setting"
 	"github.com/quoratedb/quorate/internal/state"
 )
@@ -23,7 +21,7 @@ func (r *Replica) checkVersion(cluster *state.Cluster) error {
 // falls, so what this member has seen of it is safe to go by.
 func (r *Replica) checkUsable(op any) error {
 	if newer, ok := op.(command.Versioned); ok && newer.Since() > r.machine.Cluster().InUse() {
-		return status.Errorf(codes.FailedPrecondition, "quorate: this needs all members to be upgraded to protocol version %d", newer.Since())
+		return coreerr.Newf(coreerr.WrongState, "quorate: this needs all members to be upgraded to protocol version %d", newer.Since())
 	}
 	return nil
 }

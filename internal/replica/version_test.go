@@ -7,10 +7,9 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/setting"
 )
 
@@ -33,7 +32,8 @@ func TestRollingUpgrade(t *testing.T) {
 			c.Helper()
 			for _, m := range c.members {
 				_, err := m.Propose(c.Context(), command.Command{Op: novelty{}})
-				if got, held := m.State().Cluster().InUse(), status.Code(err) == codes.FailedPrecondition; got != version || held != (version == old) {
+				kind, _ := coreerr.KindOf(err)
+				if got, held := m.State().Cluster().InUse(), kind == coreerr.WrongState; got != version || held != (version == old) {
 					c.Fatalf("the cluster is at version %d, want %d; the new command got %v", got, version, err)
 				}
 			}

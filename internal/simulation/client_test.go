@@ -12,13 +12,14 @@ import (
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/grpcerr"
 	"github.com/quoratedb/quorate/internal/state"
 	"github.com/quoratedb/quorate/internal/watch"
 )
 
 // Call makes a machine a consistency.Member. It does what the etcd door does, without gRPC.
 func (m *machine) Call(ctx context.Context, request proto.Message) (proto.Message, error) {
-	return use(ctx, m, func(ctx context.Context, p *process) (proto.Message, error) {
+	response, err := use(ctx, m, func(ctx context.Context, p *process) (proto.Message, error) {
 		switch request := request.(type) {
 		case *pb.LeaseGrantRequest:
 			return p.replica.GrantLease(ctx, auth.Identity{}, request)
@@ -43,6 +44,7 @@ func (m *machine) Call(ctx context.Context, request proto.Message) (proto.Messag
 		}
 		return response.(proto.Message), nil
 	})
+	return response, grpcerr.FromCore(err)
 }
 
 // connect opens a SQL session, which the power takes with it.

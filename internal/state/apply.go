@@ -7,13 +7,12 @@ import (
 	"maps"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/raft/v3/raftpb"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
@@ -111,10 +110,10 @@ func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error
 
 func (a *applier) applyCommand(c command.Command) (response any, err error) {
 	if c.LeaderTerm != 0 && c.LeaderTerm != a.progress.term {
-		return nil, rpctypes.ErrGRPCLeaderChanged
+		return nil, coreerr.ErrLeaderChanged
 	}
 	if a.replacedBytes > MaxReplacedBytes {
-		return nil, rpctypes.ErrGRPCRequestTooManyRequests
+		return nil, coreerr.ErrOverloaded
 	}
 	switch op := c.Op.(type) {
 	case *pb.PutRequest:
@@ -204,7 +203,7 @@ func (a *applier) applyAuth(who auth.Identity, request proto.Message) (response 
 	a.auth, response, err = a.auth.Apply(who, request, authWriter{a.batch})
 	if err != nil {
 		// It touches no disk, so whatever goes wrong there goes wrong alike on every member.
-		return nil, status.Convert(err).Err()
+		return nil, coreerr.From(err)
 	}
 	if headed, ok := response.(interface{ GetHeader() *pb.ResponseHeader }); ok && headed.GetHeader() != nil {
 		headed.GetHeader().Revision = int64(a.batch.Revision())

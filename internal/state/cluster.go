@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
@@ -161,11 +161,11 @@ func (a *applier) changeMembers(next *Cluster, change raftpb.ConfChangeType, id 
 func (a *applier) addMember(add *command.AddMember) (*Cluster, error) {
 	switch {
 	case add.ID == 0 || a.cluster.find(add.ID) >= 0 || a.cluster.WasRemoved(add.ID):
-		return nil, rpctypes.ErrGRPCMemberExist
+		return nil, coreerr.ErrMemberExists
 	case a.cluster.peerURLTaken(add.PeerURLs, 0):
-		return nil, rpctypes.ErrGRPCPeerURLExist
+		return nil, coreerr.ErrPeerURLExists
 	case add.Learner && uint64(len(a.progress.learners)) >= add.MaxLearners:
-		return nil, rpctypes.ErrGRPCTooManyLearners
+		return nil, coreerr.ErrTooManyLearners
 	}
 	change := raftpb.ConfChangeAddNode
 	if add.Learner {
@@ -177,9 +177,9 @@ func (a *applier) addMember(add *command.AddMember) (*Cluster, error) {
 func (a *applier) removeMember(id uint64) (*Cluster, error) {
 	switch member, ok := a.cluster.Member(id); {
 	case !ok:
-		return nil, rpctypes.ErrGRPCMemberNotFound
+		return nil, coreerr.ErrMemberNotFound
 	case !member.Learner && len(a.progress.voters) == 1:
-		return nil, rpctypes.ErrGRPCMemberNotEnoughStarted
+		return nil, coreerr.ErrTooFewStarted
 	}
 	a.progress.forget(id)
 	if err := a.dropStagesOf(id, 0); err != nil {
@@ -192,9 +192,9 @@ func (a *applier) promoteMember(id uint64) (*Cluster, error) {
 	member, ok := a.cluster.Member(id)
 	switch {
 	case !ok:
-		return nil, rpctypes.ErrGRPCMemberNotFound
+		return nil, coreerr.ErrMemberNotFound
 	case !member.Learner:
-		return nil, rpctypes.ErrGRPCMemberNotLearner
+		return nil, coreerr.ErrMemberNotLearner
 	}
 	member.Learner = false
 	return a.changeMembers(a.cluster.With(member), raftpb.ConfChangeAddNode, id)
@@ -204,9 +204,9 @@ func (a *applier) updateMember(update *pb.MemberUpdateRequest) (*Cluster, error)
 	member, ok := a.cluster.Member(update.ID)
 	switch {
 	case !ok:
-		return nil, rpctypes.ErrGRPCMemberNotFound
+		return nil, coreerr.ErrMemberNotFound
 	case a.cluster.peerURLTaken(update.PeerURLs, update.ID):
-		return nil, rpctypes.ErrGRPCPeerURLExist
+		return nil, coreerr.ErrPeerURLExists
 	}
 	member.PeerURLs = update.PeerURLs
 	next := a.cluster.With(member)
@@ -216,7 +216,7 @@ func (a *applier) updateMember(update *pb.MemberUpdateRequest) (*Cluster, error)
 func (a *applier) announce(says *command.Announce) error {
 	member, ok := a.cluster.Member(a.stamp.Member)
 	if !ok {
-		return rpctypes.ErrGRPCMemberNotFound
+		return coreerr.ErrMemberNotFound
 	}
 	if err := a.dropStagesOf(member.ID, a.stamp.Incarnation); err != nil {
 		return err
@@ -228,7 +228,7 @@ func (a *applier) announce(says *command.Announce) error {
 func (a *applier) declareSQLPassword(configured bool) error {
 	member, ok := a.cluster.Member(a.stamp.Member)
 	if !ok {
-		return rpctypes.ErrGRPCMemberNotFound
+		return coreerr.ErrMemberNotFound
 	}
 	member.HasSQLPassword = configured
 	return a.setCluster(a.cluster.With(member))

@@ -4,17 +4,15 @@ import (
 	"bytes"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
 var (
-	errReplacesTooMuch = status.Error(codes.InvalidArgument, "quorate: one request may delete or overwrite at most 1 GiB; do it in parts")
-	errLeaseTooFull    = status.Error(codes.InvalidArgument, "quorate: one lease may hold at most 1 GiB of keys and values")
+	errReplacesTooMuch = coreerr.New(coreerr.Invalid, "quorate: one request may delete or overwrite at most 1 GiB; do it in parts")
+	errLeaseTooFull    = coreerr.New(coreerr.Invalid, "quorate: one lease may hold at most 1 GiB of keys and values")
 )
 
 // recordOverheadBytes stands for the event, the change and the places in runs of a replaced record.
@@ -40,7 +38,7 @@ func (a *applier) chargePut(request *pb.PutRequest, total *int64) error {
 
 func (a *applier) applyPut(who auth.Identity, request *pb.PutRequest) (*pb.PutResponse, error) {
 	if a.cluster.OutOfSpace() {
-		return nil, rpctypes.ErrGRPCNoSpace
+		return nil, coreerr.ErrNoSpace
 	}
 	if err := (permissions{a.auth, &a.batch.Reader, who}).put(request); err != nil {
 		return nil, err
@@ -54,7 +52,7 @@ func (a *applier) applyPut(who auth.Identity, request *pb.PutRequest) (*pb.PutRe
 func (a *applier) checkPut(request *pb.PutRequest) error {
 	leaseID := request.Lease
 	if leaseID != 0 && a.leases[leaseID] == nil {
-		return rpctypes.ErrGRPCLeaseNotFound
+		return coreerr.ErrLeaseNotFound
 	}
 	if request.IgnoreValue || request.IgnoreLease {
 		old, err := a.batch.Get(mvcc.Keys, request.Key)
@@ -62,7 +60,7 @@ func (a *applier) checkPut(request *pb.PutRequest) error {
 			return err
 		}
 		if !old.Exists() {
-			return rpctypes.ErrGRPCKeyNotFound
+			return coreerr.ErrKeyNotFound
 		}
 		if request.IgnoreLease {
 			leaseID = old.Lease
@@ -162,9 +160,9 @@ type compaction struct{ from, to mvcc.Revision }
 func (a *applier) compactKeys(request *pb.CompactionRequest) (*pb.CompactionResponse, error) {
 	switch horizon := mvcc.Revision(request.Revision); {
 	case horizon <= a.batch.Horizon(mvcc.Keys):
-		return nil, rpctypes.ErrGRPCCompacted
+		return nil, coreerr.ErrCompacted
 	case horizon > a.batch.Revision():
-		return nil, rpctypes.ErrGRPCFutureRev
+		return nil, coreerr.ErrFutureRevision
 	default:
 		a.lastCompaction = compaction{a.batch.Horizon(mvcc.Keys), horizon}
 		a.batch.SetHorizon(mvcc.Keys, horizon)

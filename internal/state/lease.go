@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/wire"
 )
@@ -100,13 +100,13 @@ func eachAttached(r *mvcc.Reader, id int64, visit func(key []byte) error) error 
 func (a *applier) grantLease(request *pb.LeaseGrantRequest) (*pb.LeaseGrantResponse, error) {
 	switch {
 	case a.cluster.OutOfSpace():
-		return nil, rpctypes.ErrGRPCNoSpace
+		return nil, coreerr.ErrNoSpace
 	case request.ID == 0:
-		return nil, rpctypes.ErrGRPCLeaseNotFound
+		return nil, coreerr.ErrLeaseNotFound
 	case request.TTL > maxLeaseTTL:
-		return nil, rpctypes.ErrGRPCLeaseTTLTooLarge
+		return nil, coreerr.ErrLeaseTTLTooLarge
 	case a.leases[request.ID] != nil:
-		return nil, rpctypes.ErrGRPCLeaseExist
+		return nil, coreerr.ErrLeaseExists
 	}
 	a.storeLease(request.ID, &Lease{TTL: request.TTL, Serial: a.progress.index})
 	a.effects.Leases = append(a.effects.Leases, LeaseChange{request.ID, true, *a.leases[request.ID]})
@@ -118,7 +118,7 @@ func (a *applier) revokeLease(who auth.Identity, request *pb.LeaseRevokeRequest)
 		return nil, err
 	}
 	if a.leases[request.ID] == nil {
-		return nil, rpctypes.ErrGRPCLeaseNotFound
+		return nil, coreerr.ErrLeaseNotFound
 	}
 	if err := a.endLease(request.ID); err != nil {
 		return nil, err

@@ -3,7 +3,7 @@
 //
 // A command is checked and then carried out. The check may refuse it, and then nothing has been
 // written; once it has passed, only a fault can stop it. The two are told apart by type. A refusal
-// is a gRPC status, is the same on every member, and goes to the client. Any other error is a
+// is a [coreerr.Error], is the same on every member, and goes to the client. Any other error is a
 // fault of this member alone, which must stop rather than drift.
 //
 // Invariants:
@@ -20,12 +20,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/raft/v3/raftpb"
-	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
@@ -34,8 +33,8 @@ var ErrRemoved = errors.New("the member has been permanently removed from the cl
 
 // IsRefusal tells a refusal from a fault.
 func IsRefusal(err error) bool {
-	_, ok := status.FromError(err)
-	return err != nil && ok
+	_, ok := coreerr.KindOf(err)
+	return ok
 }
 
 // The first byte of a meta record's name says what it is. These are part of the format.
@@ -282,7 +281,7 @@ const maxFoldTurn = 250 * time.Millisecond
 // CheckSound refuses to serve from a member that a CORRUPT alarm casts doubt on.
 func (m *Machine) CheckSound() error {
 	if m.Cluster().Corrupt(m.self) {
-		return rpctypes.ErrGRPCCorrupt
+		return coreerr.ErrCorrupt
 	}
 	return nil
 }

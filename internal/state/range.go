@@ -9,18 +9,16 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
 // maxResponseBytes is the most that a gRPC message can hold.
 const maxResponseBytes = math.MaxInt32
 
-var errResponseTooLarge = status.Error(codes.ResourceExhausted, "quorate: the response would pass 2 GiB; read the range in pages")
+var errResponseTooLarge = coreerr.New(coreerr.Exhausted, "quorate: the response would pass 2 GiB; read the range in pages")
 
 // keyReader is a view or the writer's batch.
 type keyReader interface {
@@ -56,7 +54,7 @@ func requestedRevision(request *pb.RangeRequest) mvcc.Revision {
 
 func checkRange(r keyReader, request *pb.RangeRequest) error {
 	if request.Revision > int64(r.Revision()) {
-		return rpctypes.ErrGRPCFutureRev
+		return coreerr.ErrFutureRevision
 	}
 	return refuseRevision(r.CheckRevision(mvcc.Keys, requestedRevision(request)))
 }
@@ -64,9 +62,9 @@ func checkRange(r keyReader, request *pb.RangeRequest) error {
 func refuseRevision(err error) error {
 	switch {
 	case errors.Is(err, mvcc.ErrCompacted):
-		return rpctypes.ErrGRPCCompacted
+		return coreerr.ErrCompacted
 	case errors.Is(err, mvcc.ErrFutureRevision):
-		return rpctypes.ErrGRPCFutureRev
+		return coreerr.ErrFutureRevision
 	}
 	return err
 }

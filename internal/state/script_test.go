@@ -10,7 +10,6 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/raft/v3/raftpb"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -81,7 +80,7 @@ func (p *pair) hash(i int) [2]uint32 {
 
 func show(response any, refusal error) string {
 	if refusal != nil {
-		return "refused: " + status.Convert(refusal).Message()
+		return "refused: " + refusal.Error()
 	}
 	if message, ok := response.(proto.Message); ok {
 		return strings.Join(strings.Fields(prototext.MarshalOptions{}.Format(message)), " ")

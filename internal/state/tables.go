@@ -5,20 +5,17 @@ import (
 	"encoding/binary"
 	"errors"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
 // ErrConflict refuses a commit whose conditions no longer hold.
-var ErrConflict = status.Error(codes.Aborted, "another transaction changed what this one relied on")
+var ErrConflict = coreerr.New(coreerr.Conflict, "another transaction changed what this one relied on")
 
 // ErrFenced refuses a commit whose fence has moved.
-var ErrFenced = status.Error(codes.FailedPrecondition, "the commit's fence has moved")
+var ErrFenced = coreerr.New(coreerr.WrongState, "the commit's fence has moved")
 
 // CommitOutcome tells what became of a SQL transaction.
 type CommitOutcome struct {
@@ -67,7 +64,7 @@ func (a *applier) commitTables(c *command.Commit) error {
 
 func (a *applier) checkCommit(c *command.Commit) error {
 	if c.Grows && a.cluster.OutOfSpace() {
-		return rpctypes.ErrGRPCNoSpace
+		return coreerr.ErrNoSpace
 	}
 	if c.Fence != nil {
 		if counter, err := readCounter(&a.batch.Reader, c.Fence.Key); err != nil {
@@ -113,7 +110,7 @@ func (a *applier) stagedPieces(id mvcc.StageID) (uint64, error) {
 
 func (a *applier) stage(s *command.Stage) error {
 	if s.Grows && a.cluster.OutOfSpace() {
-		return rpctypes.ErrGRPCNoSpace
+		return coreerr.ErrNoSpace
 	}
 	id := s.ID.Stage()
 	staged, err := a.stagedPieces(id)

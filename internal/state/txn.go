@@ -7,11 +7,9 @@ import (
 	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
@@ -25,7 +23,7 @@ type step struct {
 	response *pb.ResponseOp
 }
 
-var errNotReadOnly = status.Error(codes.Internal, "quorate: a transaction that writes must go through the log")
+var errNotReadOnly = coreerr.New(coreerr.Internal, "quorate: a transaction that writes must go through the log")
 
 func chooseSteps(r keyReader, txn *pb.TxnRequest, steps *[]step) (*pb.TxnResponse, error) {
 	response := &pb.TxnResponse{Header: &pb.ResponseHeader{}, Succeeded: true}
@@ -134,7 +132,7 @@ func (m *Machine) ReadTxn(who auth.Identity, txn *pb.TxnRequest) (*pb.TxnRespons
 
 func (a *applier) applyTxn(who auth.Identity, txn *pb.TxnRequest) (*pb.TxnResponse, error) {
 	if a.cluster.OutOfSpace() && HasPut(txn) {
-		return nil, rpctypes.ErrGRPCNoSpace
+		return nil, coreerr.ErrNoSpace
 	}
 	if err := (permissions{a.auth, &a.batch.Reader, who}).txn(txn); err != nil {
 		return nil, err

@@ -6,9 +6,8 @@ import (
 	"errors"
 	"sync"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
@@ -72,7 +71,7 @@ func (t *Txn) checkLocks() error { return cmp.Or(t.session.check(), t.locks.chec
 
 func (m *Manager) commitUnlocked(ctx context.Context, c *command.Commit) error {
 	_, err := m.replica.Propose(ctx, command.Command{Op: c})
-	if errors.Is(err, rpctypes.ErrGRPCTimeout) || errors.Is(err, rpctypes.ErrGRPCStopped) {
+	if errors.Is(err, coreerr.ErrTimeout) || errors.Is(err, coreerr.ErrStopped) {
 		return ErrUnknownOutcome
 	}
 	return err

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
@@ -83,7 +82,7 @@ func (l localLeader) acquire(ctx context.Context, request lockRequest) (grant, e
 	// locks to anyone else, so an unchanged one proves that nobody has had those it takes again.
 	epoch, epochErr := l.epochOf(l.member)
 	if l.reign.Context().Err() != nil || applied.Term != l.reign.Term {
-		return grant{}, rpctypes.ErrGRPCNotLeader
+		return grant{}, coreerr.ErrNotLeader
 	}
 	g := grant{index: applied.Index, revision: applied.Revision, epoch: epoch, passed: passed}
 	if request.barrier && l.connected != nil {

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/replica"
 )
 
@@ -156,7 +155,7 @@ func (s *lockSet) claimLocked(l leader, term uint64) (claim, error) {
 	}
 	switch {
 	case term < s.manager.lockTerm.Load():
-		return claim{}, rpctypes.ErrGRPCLeaderChanged
+		return claim{}, coreerr.ErrLeaderChanged
 	case s.term == term:
 	case len(s.held) == 0:
 		s.entry = entry{l, term, s.manager.newID()}
@@ -196,16 +195,16 @@ func (s *lockSet) acquire(ctx context.Context, request lockRequest) error {
 	return err
 }
 
-// takeAnswer records what the leader said to a request. ErrGRPCLeaderChanged has it asked again.
+// takeAnswer records what the leader said to a request. coreerr.ErrLeaderChanged has it asked again.
 func (s *lockSet) takeAnswer(request lockRequest, g grant, refusal error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case s.id != request.id:
-		return rpctypes.ErrGRPCLeaderChanged
+		return coreerr.ErrLeaderChanged
 	case errors.Is(refusal, errUnknownOwner) && len(s.held) == 0:
 		s.leaveTableLocked()
-		return rpctypes.ErrGRPCLeaderChanged
+		return coreerr.ErrLeaderChanged
 	case errors.Is(refusal, errUnknownOwner), refusal == nil && s.everGranted() && g.epoch != s.first.epoch:
 		s.loseLocked()
 		return ErrLocksLost

@@ -6,14 +6,12 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 )
 
 // errUnknownOwner tells a transaction that the table does not know it, because its connection broke.
-var errUnknownOwner = status.Error(codes.NotFound, "the transaction's locks were freed")
+var errUnknownOwner = coreerr.New(coreerr.NotFound, "the transaction's locks were freed")
 
 // deadlockCheckDelay spares the many short waits the search for a cycle.
 const deadlockCheckDelay = 50 * time.Millisecond

@@ -7,10 +7,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/consensus"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/replica"
 )
 
@@ -72,7 +71,7 @@ func (m *Manager) officeIn(ctx context.Context, term uint64) (*office, error) {
 			return nil, err
 		}
 		if reign.Term != term || current != nil && current.reign.Term >= term {
-			return nil, rpctypes.ErrGRPCNotLeader
+			return nil, coreerr.ErrNotLeader
 		}
 		m.office.CompareAndSwap(current, newOffice(m.replica, reign))
 	}

@@ -6,8 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
@@ -69,7 +68,7 @@ func (t *Txn) Await(ctx context.Context, revision mvcc.Revision) (*Reader, error
 		view.Release()
 		if committed {
 			time.Sleep(foldPollInterval)
-		} else if err := r.AwaitApplied(ctx, applied.Index+1, 0); err != nil && !errors.Is(err, rpctypes.ErrGRPCTimeout) {
+		} else if err := r.AwaitApplied(ctx, applied.Index+1, 0); err != nil && !errors.Is(err, coreerr.ErrTimeout) {
 			return nil, explain(err)
 		}
 	}

@@ -4,9 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/replica"
 )
 
@@ -75,7 +74,7 @@ func (m *Manager) retakeAll(ctx context.Context, l leader, term uint64) error {
 		return nil
 	}
 	if term < m.lockTerm.Load() {
-		return rpctypes.ErrGRPCLeaderChanged
+		return coreerr.ErrLeaderChanged
 	}
 	// Set before the sets are listed, so that one which is not in the list asks no earlier leader.
 	m.lockTerm.Store(term)

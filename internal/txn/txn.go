@@ -34,10 +34,7 @@ import (
 	"fmt"
 	"slices"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
@@ -46,9 +43,9 @@ import (
 // The ways in which a transaction fails. Those that the leader decides are statuses, so that they
 // keep their identity on the way from it.
 var (
-	ErrDeadlock          = status.Error(codes.Aborted, "deadlock detected")
-	ErrLockNotAvailable  = status.Error(codes.Aborted, "the lock is held by another transaction")
-	ErrSequenceExhausted = status.Error(codes.OutOfRange, "the sequence has reached its limit")
+	ErrDeadlock          = coreerr.New(coreerr.Conflict, "deadlock detected")
+	ErrLockNotAvailable  = coreerr.New(coreerr.Conflict, "the lock is held by another transaction")
+	ErrSequenceExhausted = coreerr.New(coreerr.OutOfRange, "the sequence has reached its limit")
 	// ErrConflict means that the transaction wrote nothing, and may succeed if it is run again.
 	ErrConflict = state.ErrConflict
 	// ErrLocksLost is the ErrConflict of a transaction whose member was cut off while it held locks.
@@ -79,13 +76,13 @@ func explain(err error) error {
 		return nil
 	case is(state.ErrFenced):
 		return ErrSessionLocksLost
-	case is(rpctypes.ErrGRPCNoSpace):
+	case is(coreerr.ErrNoSpace):
 		return ErrNoSpace
-	case is(rpctypes.ErrGRPCTimeout):
+	case is(coreerr.ErrTimeout):
 		return fmt.Errorf("%w: this member cannot reach a quorum", ErrUnavailable)
-	case is(rpctypes.ErrGRPCRequestTooManyRequests):
+	case is(coreerr.ErrOverloaded):
 		return fmt.Errorf("%w: this member is overloaded", ErrUnavailable)
-	case is(rpctypes.ErrGRPCCorrupt):
+	case is(coreerr.ErrCorrupt):
 		return fmt.Errorf("%w: this member's data differs from the others'", ErrUnavailable)
 	case is(mvcc.ErrClosed) || replica.LeaderGone(err):
 		return fmt.Errorf("%w: this member is stopping", ErrUnavailable)

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/terse"
 )
@@ -130,7 +130,7 @@ func (s *Stream) Create(request *pb.WatchCreateRequest) {
 	s.request(func() {
 		switch {
 		case w.start < 0:
-			s.refuse(rpctypes.ErrCompacted.Error())
+			s.refuse(coreerr.ErrCompacted.Error())
 		case w.span.Empty():
 			s.refuse("mvcc: watcher range is empty")
 		case w.id != 0 && s.watchers[w.id] != nil:
