@@ -187,14 +187,11 @@ func (c *copySource) wants(row []types.Value) (bool, error) {
 
 func (c *copySource) defaultOf(field int) (types.Value, error) {
 	if c.defaults[field] == nil {
-		column := c.table.Columns[c.slots[field]]
-		stored, err := bind.DefaultOf(column)
-		if err == nil {
-			c.defaults[field], err = c.session.tables.Compiler.Compile(c.table, stored, column.Type)
-		}
+		eval, err := c.session.tables.Compiler.CompileDefault(c.table, c.table.Columns[c.slots[field]])
 		if err != nil {
 			return types.Null, err
 		}
+		c.defaults[field] = eval
 	}
 	return c.defaults[field](c.session.ctx, nil)
 }

@@ -22,6 +22,6 @@ func init() {
 
 func init() {
 	builtin.Define("pg_trigger_depth() int4", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
-		return types.NewInt(int64(env.(*Session).routines.TriggerDepth())), nil
+		return types.NewInt(int64(env.(*Session).tables.TriggerDepth())), nil
 	}, builtin.Volatile)
 }

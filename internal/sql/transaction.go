@@ -118,7 +118,7 @@ func (s *Session) commit() error {
 }
 
 func (s *Session) beforeCommit() error {
-	if err := s.tables.BeforeCommit(s.ctx); err != nil {
+	if err := s.tables.FireDeferred(s.ctx); err != nil {
 		return err
 	}
 	if s.catalog.TempSchema == 0 {

@@ -34,3 +34,15 @@ func (t *Txn) AnyStored(keys [][]byte) (bool, error) {
 	}
 	return false, nil
 }
+
+// Overwritten reports whether the transaction has written a key since the snapshot r was taken.
+func (r *Reader) Overwritten(key []byte) bool {
+	now, written := r.txn.writes.get(key)
+	if !written {
+		return false
+	}
+	then, writtenThen := r.writes.get(key)
+	// Each write brings bytes of its own, so their address tells it from another of the same content.
+	sameValue := len(now.Value) == len(then.Value) && (len(now.Value) == 0 || &now.Value[0] == &then.Value[0])
+	return !writtenThen || now.Delete != then.Delete || !sameValue
+}

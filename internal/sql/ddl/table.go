@@ -190,7 +190,7 @@ func (r *runner) truncate(s *syntax.Truncate) {
 		}
 	}
 	for _, id := range ids {
-		check(must(r.tables.Writer(r.ctx, must(r.TableByID(id)))).Announce(r.ctx, syntax.OnTruncate, nil))
+		check(r.tables.BeforeTruncate(r.ctx, must(r.TableByID(id))))
 	}
 	r.edit() // triggers may have run
 	for _, id := range ids {

@@ -32,7 +32,10 @@ type modify struct {
 
 	old, new, result, excluded []types.Value
 
-	writer         rowWriter
+	target table.Target
+	writer rowWriter // target, unless the table is etcd.kv
+	// ended is set once the last row has been written.
+	ended          bool
 	changed, grown int64
 	// unmatched is set when a MERGE's source row has lost its match and is still to be handled.
 	unmatched bool
@@ -63,7 +66,9 @@ func (c *compiler) modify(n *plan.Node, op *bind.Modify, needed bind.ColumnSet) 
 	if op.Conflict != nil {
 		o.onConflict, o.excluded = new(c.action(op.Conflict.Action)), c.row(op.Conflict.Excluded)
 		values, ok := source.Op.(*bind.Values)
-		o.repeats = o.onConflict.Do == syntax.MergeUpdate && (o.repeats || !ok || len(values.Rows) > 1)
+		// A stored table tells by itself which rows the statement has written: see table.FoundOwn.
+		manyKeys := op.Table.ID == catalog.KeysTable && (!ok || len(values.Rows) > 1)
+		o.repeats = o.onConflict.Do == syntax.MergeUpdate && (o.repeats || manyKeys)
 	}
 
 	for _, check := range op.Checks {
@@ -78,14 +83,16 @@ func (c *compiler) modify(n *plan.Node, op *bind.Modify, needed bind.ColumnSet) 
 		needed = needed.Minus(bind.SetOf(op.Old.Columns()...))
 	}
 	o.input = c.operator(source, needed)
-	if locks && source.Rows > 1 {
+	// A volatile function in the input must see the rows that have been changed before its call.
+	if locks && source.Rows > 1 && !source.Volatile {
 		// The whole of the old row is kept, since the input may still be reading it.
 		o.input = c.lockAhead(o.input, c.kept(source, needed.With(op.Old.Columns()...)), o.locker)
 	}
 
-	c.starters = append(c.starters, o.starter(op))
+	change := changeOf(op)
+	c.starters = append(c.starters, func() { o.openTarget(change) })
 	c.finishers = append(c.finishers, func() { c.options.Statistics.Wrote(op.Table, o.changed, o.grown) })
-	c.atEnd(func() { o.writer = nil })
+	c.atEnd(func() { o.writer, o.target = nil, table.Target{} })
 	return o
 }
 
@@ -102,38 +109,45 @@ func (c *compiler) action(a bind.Action) action {
 	return action{a, c.test(a.Condition), c.assignments(a.Set)}
 }
 
-// starter returns what locks the table and fires its statement triggers.
-func (o *modify) starter(op *bind.Modify) func() {
-	actions := op.Actions
+// changeOf tells what the statement may do to its table.
+func changeOf(op *bind.Modify) table.Change {
+	change, actions := table.Change{OnConflict: op.Conflict != nil, Merge: op.Command == bind.Merge}, op.Actions
 	if op.Conflict != nil {
 		actions = append(slices.Clone(actions), op.Conflict.Action)
 	}
-	var events []syntax.TriggerEvents
-	var assigned []int
 	for _, a := range actions {
-		if event, writes := triggerEvents[a.Do]; writes && !slices.Contains(events, event) {
-			events = append(events, event)
-		}
+		change.Events |= triggerEvents[a.Do]
 		for _, d := range a.Set {
 			if slot, ok := op.New.Slot(d.Column); ok && a.Do == syntax.MergeUpdate {
-				assigned = append(assigned, slot)
+				change.Assigned = append(change.Assigned, slot)
 			}
 		}
 	}
-	return func() {
-		o.writer, o.changed, o.grown = o.m.writerOf(op.Table), 0, 0
-		for _, event := range events {
-			check(o.writer.Announce(o.m.ctx, event, assigned))
-		}
+	return change
+}
+
+// openTarget locks the table. That comes before anything runs, since the statement may have to start
+// again if the table's definition has changed.
+func (o *modify) openTarget(change table.Change) {
+	o.changed, o.grown = 0, 0
+	if o.op.Table.ID == catalog.KeysTable {
+		o.writer = o.m.env.Keys
+		return
 	}
+	check(o.target.Open(o.m.ctx, o.m.env.Tables, o.op.Table, change))
+	o.writer = &o.target
 }
 
 func (o *modify) Open() {
-	o.unmatched = false
+	o.unmatched, o.ended = false, false
+	check(o.writer.Begin(o.m.ctx))
 	o.input.Open()
 }
 
 func (o *modify) Next() bool {
+	if o.ended {
+		return false
+	}
 	for o.unmatched || o.input.Next() {
 		o.m.tick()
 		if o.apply() {
@@ -141,6 +155,8 @@ func (o *modify) Next() bool {
 			return true
 		}
 	}
+	o.ended = true
+	check(o.writer.End(o.m.ctx))
 	return false
 }
 
@@ -158,6 +174,7 @@ func (o *modify) apply() bool {
 	if a == nil || o.alreadyWritten(o.locker.key.Text()) {
 		return false
 	}
+	o.checkUnmodified()
 	key, state := o.locker.lock()
 	if state != table.Unchanged {
 		if match == syntax.Matched && (state == table.Gone || !o.recheck()) {
@@ -173,6 +190,16 @@ func (o *modify) apply() bool {
 	}
 	clear(o.new)
 	return o.wrote(a, o.old, -1, must(o.writer.Delete(o.m.ctx, key, o.old)))
+}
+
+// checkUnmodified refuses a row that a trigger or a function has changed or deleted before the
+// statement came to it.
+func (o *modify) checkUnmodified() {
+	if o.op.Table.Kind == catalog.View {
+		return
+	}
+	o.locker.buffer = append(o.locker.buffer[:0], o.locker.key.Text()...)
+	check(o.writer.CheckUnmodified(o.locker.buffer))
 }
 
 // choose returns the first action that applies, or nil if that does nothing.
@@ -207,6 +234,9 @@ func (o *modify) insert(a *action) bool {
 	updates := o.onConflict.Do == syntax.MergeUpdate
 	key, outcome, err := o.writer.InsertOrFind(o.m.ctx, o.new, o.op.Conflict.Arbiters, updates, o.old)
 	check(err)
+	if outcome == table.FoundOwn {
+		fail(upsertsTwice())
+	}
 	if outcome == table.Suppressed || outcome == table.Found && !updates {
 		return false
 	}
@@ -270,10 +300,14 @@ func (o *modify) alreadyWritten(key string) bool {
 		fail(sqlerr.New(sqlerr.CardinalityViolation, "MERGE command cannot affect row a second time").
 			WithHint("Ensure that not more than one source row matches any one target row."))
 	case bind.Insert:
-		fail(sqlerr.New(sqlerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
-			WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values."))
+		fail(upsertsTwice())
 	}
 	return true
+}
+
+func upsertsTwice() error {
+	return sqlerr.New(sqlerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
+		WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
 }
 
 func (o *modify) markWritten(key string) {

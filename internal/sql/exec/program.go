@@ -172,6 +172,9 @@ func (r *Rows) start(ctx context.Context, env *Env, params []types.Value) (err e
 	r.ctx, r.env, r.snapshot = ctx, env, env.Tables.Txn.Snapshot()
 	r.state, r.count, r.readsAll = unopened, 0, false
 	copy(r.params, params)
+	if r.plan.Query.Writes {
+		env.Tables.Begin(r.snapshot)
+	}
 	for _, start := range r.starters {
 		start()
 	}
@@ -228,7 +231,8 @@ func (r *Rows) write() {
 			r.returned.add(r.row)
 		}
 	}
-	for _, finish := range r.finishers {
+	// As in PostgreSQL, the writes in WITH that nothing has read are done last to first.
+	for _, finish := range slices.Backward(r.finishers) {
 		finish()
 	}
 	check(r.env.Tables.FinishStatement(r.ctx))

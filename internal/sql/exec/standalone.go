@@ -46,3 +46,11 @@ func (c storedCompiler) Compile(t *catalog.Table, e *catalog.Expr, want *types.T
 	}
 	return CompileScalar(c.env, s), nil
 }
+
+func (c storedCompiler) CompileDefault(t *catalog.Table, column *catalog.Column) (table.Eval, error) {
+	e, err := bind.DefaultOf(column)
+	if err != nil {
+		return nil, err
+	}
+	return c.Compile(t, e, column.Type)
+}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
-	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -25,9 +24,11 @@ type tableLocks interface {
 		row []types.Value) ([]byte, table.RowState, error)
 }
 
-// rowWriter is the part of [table.Writer] that statements use.
+// rowWriter is what [table.Target] does for a statement.
 type rowWriter interface {
-	Announce(ctx context.Context, event syntax.TriggerEvents, assigned []int) error
+	Begin(ctx context.Context) error
+	End(ctx context.Context) error
+	CheckUnmodified(key []byte) error
 	Insert(ctx context.Context, row []types.Value) (bool, error)
 	InsertOrFind(ctx context.Context, row []types.Value, arbiters []*catalog.Index, lock bool,
 		existing []types.Value) ([]byte, table.Upsert, error)
@@ -40,15 +41,4 @@ func (m *machine) locksOf(t *catalog.Table) tableLocks {
 		return m.env.Keys
 	}
 	return m.env.Tables
-}
-
-func (m *machine) writerOf(t *catalog.Table) rowWriter {
-	if t.ID == catalog.KeysTable {
-		return m.env.Keys
-	}
-	w := must(m.env.Tables.Writer(m.ctx, t))
-	if t.Kind == catalog.View {
-		return table.ViewWriter{Writer: w}
-	}
-	return w
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/state"
@@ -75,8 +74,14 @@ func (keyTable) LockTable(context.Context, *catalog.Table, lockmgr.Mode, lockmgr
 	return nil
 }
 
-// Announce has nothing to do, since there are no triggers.
-func (keyTable) Announce(context.Context, syntax.TriggerEvents, []int) error { return nil }
+// Begin has nothing to do, since there are no triggers.
+func (keyTable) Begin(context.Context) error { return nil }
+
+// End has nothing to do either.
+func (keyTable) End(context.Context) error { return nil }
+
+// CheckUnmodified lets a statement write a key that one of its functions has written: no index can go wrong.
+func (keyTable) CheckUnmodified([]byte) error { return nil }
 
 func (k keyTable) LockRows(ctx context.Context, _ *catalog.Table, keys [][]byte, mode lockmgr.Mode) error {
 	var locks []lockmgr.Lock

@@ -57,8 +57,6 @@ type Runner struct {
 	env   func() *ddl.Env
 	exec  *exec.Env // env().Exec, which never changes
 	depth int
-	// triggerDepth counts the triggers among the routines that are running.
-	triggerDepth int
 	// barred is the running function that may not query the present, if any: see BesidePast.
 	barred barredCall
 	bodies map[bodyKey]*body

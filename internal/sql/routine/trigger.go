@@ -10,7 +10,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/fulltext"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // triggerVariables are declared, after NEW and OLD, in the first slots of a
@@ -48,65 +47,44 @@ func (s *scope) Rows(name string) syntax.Expr {
 	return nil
 }
 
+// triggerValues returns the values of the variables that firing.declare declares.
 func triggerValues(call table.TriggerCall, rowType *types.Type) []types.Value {
 	t, g, text := call.Table, call.Trigger, types.NewText
-	whole := func(row []types.Value) types.Value {
-		if row == nil {
-			return types.Null
-		}
-		fields := make([]types.Value, 0, len(row))
-		for _, slot := range t.LiveSlots() {
-			fields = append(fields, row[slot])
-		}
-		return types.NewRow(rowType, fields)
-	}
-	var tables [2][]types.Value
-	for i := 0; call.Changed != nil && i < len(call.Changed.New); i++ {
-		tables[0], tables[1] = append(tables[0], whole(call.Changed.Old[i])), append(tables[1], whole(call.Changed.New[i]))
+	level := "STATEMENT"
+	if g.EachRow {
+		level = "ROW"
 	}
 	args := types.Null
 	if len(g.Args) > 0 {
-		array := &types.Array{Dims: []types.Dim{{Lower: 0, Len: len(g.Args)}}}
-		for _, arg := range g.Args {
-			array.Elems = append(array.Elems, text(arg))
+		elems := make([]types.Value, len(g.Args))
+		for i, arg := range g.Args {
+			elems[i] = text(arg)
 		}
-		args = types.NewArray(array)
+		args = types.NewListFrom(0, elems)
 	}
 	return []types.Value{
-		whole(call.New), whole(call.Old), text(g.Name), text(g.Timing.String()),
-		text(terse.If(g.EachRow, "ROW", "STATEMENT")), text(call.Event.String()), types.NewInt(int64(t.ID)), text(t.Name),
-		text(t.Name), text(t.SchemaName), types.NewInt(int64(len(g.Args))), args, types.NewList(tables[0]), types.NewList(tables[1]),
+		table.RowValue(t, rowType, call.New), table.RowValue(t, rowType, call.Old), text(g.Name), text(g.Timing.String()),
+		text(level), text(call.Event.String()), types.NewInt(int64(t.ID)), text(t.Name),
+		text(t.Name), text(t.SchemaName), types.NewInt(int64(len(g.Args))), args, types.NewList(call.OldRows), types.NewList(call.NewRows),
 	}
 }
 
-// Fire runs a trigger, if its condition holds.
-func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool, err error) {
-	r.triggerDepth++
-	defer func() { r.triggerDepth-- }()
-	rowType, err := r.catalog().StoredType(call.Table.RowType, types.NoMod)
+// Holds tests a trigger's WHEN condition.
+func (r *Runner) Holds(ctx context.Context, call table.TriggerCall) (bool, error) {
+	g := call.Trigger
+	condition := &catalog.Function{Object: catalog.Object{ID: g.ID, Name: g.Name}, Language: "sql", Body: "SELECT " + g.When.Text, Volatility: "stable"}
+	f, err := r.triggerFrame(ctx, call, condition)
 	if err != nil {
 		return false, err
 	}
-	g, values := call.Trigger, triggerValues(call, rowType)
-	run := func(id catalog.ID, function *catalog.Function, result *types.Type) (types.Value, error) {
-		b, err := r.body(bodyKey{id, g.ID}, func() (*body, error) { return r.compile(function, &firing{rowType, g.OldTable, g.NewTable}) })
-		if err != nil {
-			return types.Null, err
-		}
-		if id == g.ID {
-			b.pin = g.ConditionPin()
-		}
-		f := r.newFrame(ctx, b, result)
-		copy(f.values, values)
-		err = r.run(f)
-		return f.result, err
-	}
-	if g.When != nil {
-		condition := &catalog.Function{Object: catalog.Object{Name: g.Name}, Language: "sql", Body: "SELECT " + g.When.Text, Volatility: "stable"}
-		if holds, err := run(g.ID, condition, types.Bool); err != nil || !holds.Bool() {
-			return true, err
-		}
-	}
+	f.body.pin, f.resultType = g.ConditionPin(), types.Bool
+	err = r.run(f)
+	return err == nil && f.result.Bool(), err
+}
+
+// Fire runs a trigger's function.
+func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool, err error) {
+	g := call.Trigger
 	if g.Function == catalog.SearchTrigger {
 		return true, updateSearchColumn(call)
 	}
@@ -114,15 +92,41 @@ func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool
 	if function == nil {
 		return false, cmp.Or(err, table.ErrStale)
 	}
-	heeded := g.EachRow && g.Timing != syntax.After
-	result, err := run(function.ID, function, terse.If(heeded, rowType, types.Record))
-	if err != nil || !heeded || result.IsNull() {
-		return !heeded, err
+	f, err := r.triggerFrame(ctx, call, function)
+	if err != nil {
+		return false, err
 	}
-	for i, slot := range terse.If(call.New == nil, nil, call.Table.LiveSlots()) {
-		call.New[slot] = result.Row().Fields[i]
+	if !g.EachRow || g.Timing == syntax.After { // Its result is ignored.
+		f.resultType = types.Record
+		return true, r.run(f)
+	}
+	if err := r.run(f); err != nil || f.result.IsNull() {
+		return false, err
+	}
+	if call.New != nil {
+		for i, slot := range call.Table.LiveSlots() {
+			call.New[slot] = f.result.Row().Fields[i]
+		}
 	}
 	return true, nil
+}
+
+// triggerFrame returns a frame with the trigger's variables set, whose result is a row of the table.
+func (r *Runner) triggerFrame(ctx context.Context, call table.TriggerCall, function *catalog.Function) (*frame, error) {
+	rowType, err := r.catalog().StoredType(call.Table.RowType, types.NoMod)
+	if err != nil {
+		return nil, err
+	}
+	g := call.Trigger
+	b, err := r.body(bodyKey{function.ID, g.ID}, func() (*body, error) {
+		return r.compile(function, &firing{rowType, g.OldTable, g.NewTable})
+	})
+	if err != nil {
+		return nil, err
+	}
+	f := r.newFrame(ctx, b, rowType)
+	copy(f.values, triggerValues(call, rowType))
+	return f, nil
 }
 
 // updateSearchColumn is the trigger function whose arguments name a tsvector
@@ -152,6 +156,3 @@ func updateSearchColumn(call table.TriggerCall) error {
 	call.New[slot] = types.NewText(document.String())
 	return nil
 }
-
-// TriggerDepth returns how many triggers are running, one inside another.
-func (r *Runner) TriggerDepth() int { return r.triggerDepth }

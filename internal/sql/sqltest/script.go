@@ -10,6 +10,7 @@
 //
 // Queries go over the simple protocol. Rows are compared in order, so a query
 // with more than one needs an ORDER BY. An error prints its SQLSTATE and message.
+// What RAISE INFO says is printed first, and other notices are not.
 package sqltest
 
 import (
@@ -42,7 +43,19 @@ func Run(ctx context.Context, conn *pgconn.PgConn, query string) string {
 	} else if err != nil {
 		lines = append(lines, err.Error())
 	}
-	return strings.Join(lines, "\n")
+	infos, _ := conn.CustomData()[infoKey].([]string)
+	delete(conn.CustomData(), infoKey)
+	return strings.Join(append(infos, lines...), "\n")
+}
+
+// infoKey is where a connection keeps the messages of RAISE INFO for Run.
+const infoKey = "info"
+
+func keepInfo(conn *pgconn.PgConn, notice *pgconn.Notice) {
+	if notice.Severity == "INFO" {
+		infos, _ := conn.CustomData()[infoKey].([]string)
+		conn.CustomData()[infoKey] = append(infos, "INFO: "+notice.Message)
+	}
 }
 
 func render(result *pgconn.ResultReader) []string {

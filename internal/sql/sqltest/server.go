@@ -48,6 +48,7 @@ func Connect(tb testing.TB, url string) *pgconn.PgConn {
 		tb.Fatal(err)
 	}
 	config.RuntimeParams["timezone"] = "UTC"
+	config.OnNotice = keepInfo
 	conn, err := pgconn.ConnectConfig(tb.Context(), config)
 	if err != nil {
 		tb.Fatal(err)

@@ -224,22 +224,11 @@ func (b Builder) eachLocked(rows []lockmgr.Lock, visit func(key []byte, row []ty
 // saved, and are locked against writers.
 func (b Builder) VerifyForeignKey(ctx context.Context, fk *catalog.ForeignKey) error {
 	w := b.w
-	l, err := w.link(ctx, fk)
+	opened, err := w.openForeignKey(ctx, fk)
 	if err != nil {
 		return err
 	}
 	return NewScanner(w.table, nil, fk.Columns).Each(ctx, w.session.Txn.Latest(), nil, func(_ []byte, row []types.Value) error {
-		values, err := w.referringValues(fk, row)
-		if values == nil {
-			return err
-		}
-		unique, err := l.referredKey(ctx, values)
-		if err != nil {
-			return err
-		}
-		if key, err := l.parent.rowKeyAt(unique); key != nil || err != nil {
-			return err
-		}
-		return w.missingParent(ctx, fk, values)
+		return opened.checkExisting(ctx, row)
 	})
 }

@@ -2,44 +2,138 @@ package table
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
+	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
-	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
-// leaveChildren notes what must become of the children of a row that has been
-// replaced by row, or deleted if that is nil.
-func (w *Writer) leaveChildren(old, row []types.Value) {
-	if w.ignoresKeys() {
-		return
+// children holds the rows that refer to some keys of a parent.
+type children struct {
+	fk *foreignKey
+	// byParent has an entry for each key that is sought, by its fingerprint.
+	byParent map[string]*family
+	values   []types.Value // scratch
+	buffer   []byte        // scratch
+}
+
+// family is the row keys of the children of one parent key.
+type family struct{ rows [][]byte }
+
+func (c *children) of(parentValues []types.Value) *family {
+	return c.byParent[string(c.fingerprint(parentValues))]
+}
+
+// fingerprint returns bytes that are the same for equal values, and good until the next call.
+func (c *children) fingerprint(values []types.Value) []byte {
+	c.buffer = c.buffer[:0]
+	for _, v := range values {
+		c.buffer = types.AppendKey(c.buffer, v, types.Order{})
 	}
-	for _, ref := range w.children {
-		if row != nil && !differ(old, row, ref.ParentColumns) {
-			continue
-		}
-		it := item{values: pick(old, ref.ParentColumns)}
-		if slices.ContainsFunc(it.values, types.Value.IsNull) {
-			continue
-		}
-		kind, action := actOnDelete, ref.OnDelete
-		if row != nil {
-			kind, action, it.parent = actOnUpdate, ref.OnUpdate, slices.Clone(row)
-		}
-		if action != syntax.NoAction {
-			w.session.owe(duty{kind, ref.child, ref.ID}, it)
-		}
-		// A default may be the very key that has gone.
-		if action == syntax.NoAction || action == syntax.SetDefault {
-			w.session.owe(duty{checkChildren, ref.child, ref.ID}, it)
+	return c.buffer
+}
+
+// familyOf returns the family of a child's row, or nil if its parent is not sought.
+func (c *children) familyOf(ctx context.Context, row []types.Value) (*family, error) {
+	for i, slot := range c.fk.Columns {
+		c.values[i] = row[slot]
+	}
+	values, err := c.fk.inParentTypes(ctx, c.values)
+	if err != nil {
+		return nil, err
+	}
+	return c.of(values), nil
+}
+
+// add puts a row in its family, if it has one.
+func (c *children) add(ctx context.Context, key []byte, row []types.Value) error {
+	f, err := c.familyOf(ctx, row)
+	if f != nil {
+		f.rows = append(f.rows, bytes.Clone(key))
+	}
+	return err
+}
+
+// lockChildren finds and locks the rows that refer to the events' keys. No others can appear through
+// other transactions, since the parents are locked.
+func (fk *foreignKey) lockChildren(ctx context.Context, events []*event, mode lockmgr.Mode) (*children, error) {
+	c := &children{fk: fk, byParent: make(map[string]*family, len(events)), values: make([]types.Value, len(fk.Columns))}
+	var families []*family
+	var sought [][]types.Value
+	for _, e := range events {
+		if c.of(e.values) == nil {
+			families, sought = append(families, new(family)), append(sought, e.values)
+			c.byParent[string(c.fingerprint(e.values))] = families[len(families)-1]
 		}
 	}
+	t := fk.child.session.Txn
+	seen := t.Latest().Revision()
+	// Above READ COMMITTED, a child that is to be written must be as the snapshot has it.
+	bySnapshot := mode != lockmgr.ForKeyShare && t.Isolation() != txn.ReadCommitted
+	if bySnapshot {
+		seen = t.Snapshot().Revision()
+	}
+	if err := c.search(ctx, sought); err != nil {
+		return nil, err
+	}
+	var locks []lockmgr.Lock
+	for _, f := range families {
+		for _, key := range f.rows {
+			locks = append(locks, fk.child.lockOn(key, mode))
+		}
+	}
+	for chunk := range slices.Chunk(locks, maxBatchLocks) {
+		if err := fk.child.session.Lock(ctx, lockmgr.Wait, chunk...); err != nil {
+			return nil, err
+		}
+	}
+	if len(locks) == 0 || t.Latest().Revision() == seen {
+		return c, nil
+	}
+	for _, f := range families {
+		if err := c.recheck(ctx, f, seen, mode, bySnapshot); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// search fills the families. Without an index, or if the types differ, one pass over the table serves
+// all the keys.
+func (c *children) search(ctx context.Context, sought [][]types.Value) error {
+	fk, latest := c.fk, c.fk.child.session.Txn.Latest()
+	x, keys := searchIndex(fk.child.table, fk.Columns)
+	if x == nil || fk.casts != nil {
+		return NewScanner(fk.child.table, nil, fk.Columns).Each(ctx, latest, nil, func(key []byte, row []types.Value) error {
+			return c.add(ctx, key, row)
+		})
+	}
+	scanner := NewScanner(fk.child.table, x, fk.Columns)
+	equal := make([]types.Value, keys)
+	for _, values := range sought {
+		for i := range equal {
+			equal[i] = values[slices.Index(fk.Columns, x.Keys[i].Column)]
+		}
+		// The index may have only some of the columns, and so yield the children of other keys too.
+		wanted := c.of(values)
+		err := scanner.Each(ctx, latest, equal, func(key []byte, row []types.Value) error {
+			f, err := c.familyOf(ctx, row)
+			if f == wanted {
+				f.rows = append(f.rows, bytes.Clone(key))
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // searchIndex returns the index with the most leading keys among the slots, and
@@ -57,197 +151,71 @@ func searchIndex(t *catalog.Table, slots []int) (best *catalog.Index, keys int) 
 	return best, keys
 }
 
-func fingerprint(dst []byte, values []types.Value) []byte {
-	for _, v := range values {
-		dst = types.AppendKey(dst, v, types.Order{})
-	}
-	return dst
-}
-
-// child is a row that refers to the key of an item.
-type child struct {
-	key  []byte
-	item *item
-}
-
-// findReferrers returns the rows that refer to the items' keys. Without an
-// index, or if the types differ, one pass over the table serves all the items.
-func (w *Writer) findReferrers(ctx context.Context, r *txn.Reader, fk *link, items []item) ([]child, error) {
-	sought := make(map[string]*item, len(items))
-	for i := range items {
-		sought[string(fingerprint(nil, items[i].values))] = &items[i]
-	}
-	var found []child
-	var only *item // whose children the current search is for
-	var buffer []byte
-	own := make([]types.Value, len(fk.Columns))
-	collect := func(key []byte, row []types.Value) error {
-		for i, slot := range fk.Columns {
-			own[i] = row[slot]
+// recheck follows the rows of a family through the commits since a revision, and keeps those that
+// still belong to it.
+func (c *children) recheck(ctx context.Context, f *family, seen mvcc.Revision, mode lockmgr.Mode, refuseChanges bool) error {
+	row, kept := c.fk.child.newRow(), f.rows[:0]
+	for _, key := range f.rows {
+		key, state, err := c.fk.child.lockRow(ctx, seen, key, mode, lockmgr.Wait, row)
+		switch {
+		case err != nil:
+			return err
+		case state != Unchanged && refuseChanges:
+			return concurrentChange(state)
+		case state == Gone:
+			continue
 		}
-		values, err := fk.inParent(ctx, own)
+		now, err := c.familyOf(ctx, row)
 		if err != nil {
 			return err
 		}
-		buffer = fingerprint(buffer[:0], values)
-		if it := sought[string(buffer)]; it != nil && (only == nil || only == it) {
-			found = append(found, child{bytes.Clone(key), it})
-		}
-		return nil
-	}
-	x, keys := searchIndex(w.table, fk.Columns)
-	if fk.casts != nil {
-		x = nil
-	}
-	scanner := NewScanner(w.table, x, fk.Columns)
-	if x == nil {
-		err := scanner.Each(ctx, r, nil, collect)
-		return found, err
-	}
-	equal := make([]types.Value, keys)
-	for i := range items {
-		only = &items[i]
-		for j := range equal {
-			equal[j] = only.values[slices.Index(fk.Columns, x.Keys[j].Column)]
-		}
-		if err := scanner.Each(ctx, r, equal, collect); err != nil {
-			return nil, err
+		if now == f {
+			kept = append(kept, key)
 		}
 	}
-	return found, nil
-}
-
-// eachChild locks the rows that refer to the items' keys, and visits those that
-// still do by then. Above READ COMMITTED, a child that is to be written must be
-// as the snapshot has it.
-func (w *Writer) eachChild(ctx context.Context, fk *link, items []item, mode lockmgr.Mode,
-	visit func(c child, row []types.Value) error,
-) error {
-	latest := w.session.Txn.Latest()
-	seen := latest.Revision()
-	bySnapshot := mode != lockmgr.ForKeyShare && w.session.Txn.Isolation() != txn.ReadCommitted
-	if bySnapshot {
-		seen = w.session.Txn.Snapshot().Revision()
-	}
-	children, err := w.findReferrers(ctx, latest, fk, items)
-	if err != nil {
-		return err
-	}
-	row := w.newRow()
-	for chunk := range slices.Chunk(children, maxBatchLocks) {
-		locks := make([]lockmgr.Lock, len(chunk))
-		for i, c := range chunk {
-			locks[i] = w.lockOn(c.key, mode)
-		}
-		if err := w.session.Lock(ctx, lockmgr.Wait, locks...); err != nil {
-			return err
-		}
-		for _, c := range chunk {
-			key, state, err := w.lockRow(ctx, seen, c.key, mode, lockmgr.Wait, row)
-			if err == nil && bySnapshot && state != Unchanged {
-				return concurrentChange(state)
-			}
-			var values []types.Value
-			if err == nil && state != Gone {
-				values, err = fk.inParent(ctx, pick(row, fk.Columns))
-			}
-			if err == nil && slices.EqualFunc(values, c.item.values, types.Equal) {
-				err = visit(child{key, c.item}, row)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
+	f.rows = kept
 	return nil
 }
 
-// checkChildren refuses any child of a key that no parent has any more.
-func (w *Writer) checkChildren(ctx context.Context, fk *catalog.ForeignKey, items []item) error {
-	l, err := w.link(ctx, fk)
-	if err != nil {
-		return err
-	}
-	parent := l.parent
-	var gone []item
-	for _, it := range items {
-		if key, err := parent.rowKeyAt(l.parentKey(it.values)); err != nil {
-			return err
-		} else if key == nil {
-			gone = append(gone, it)
-		}
-	}
-	return w.eachChild(ctx, l, gone, lockmgr.ForKeyShare, func(c child, _ []types.Value) error {
-		return w.stillReferenced(parent, fk, c.item.values, false)
-	})
-}
-
-// followParents carries out a foreign key's action.
-func (w *Writer) followParents(ctx context.Context, fk *catalog.ForeignKey, t *task) error {
-	l, err := w.link(ctx, fk)
-	if err != nil {
-		return err
-	}
-	parent := l.parent
-	action, slots := fk.OnUpdate, fk.Columns
-	if t.kind == actOnDelete {
-		action = fk.OnDelete
-		if fk.SetColumns != nil {
-			slots = fk.SetColumns
-		}
-	}
-	if action == syntax.Restrict {
-		return w.eachChild(ctx, l, t.items, lockmgr.ForKeyShare, func(c child, _ []types.Value) error {
-			return w.stillReferenced(parent, fk, c.item.values, true)
-		})
-	}
-	defer w.actAsOwner()()
-	if action == syntax.Cascade && t.kind == actOnDelete {
-		return w.eachChild(ctx, l, t.items, lockmgr.ForDelete, func(c child, row []types.Value) error {
-			_, err := w.Delete(ctx, c.key, row)
-			return err
-		})
-	}
-	sources := make([]Eval, len(slots))
-	for i, slot := range slots {
-		if sources[i], err = w.replacement(parent, fk, action, slot); err != nil {
-			return err
-		}
-	}
-	return w.eachChild(ctx, l, t.items, lockmgr.ForNoKeyUpdate, func(c child, old []types.Value) (err error) {
-		row := slices.Clone(old)
-		for i, slot := range slots {
-			if row[slot], err = sources[i](ctx, c.item.parent); err != nil {
+// checkChildren refuses the first event's key if a child refers to it. It marks the others that have no
+// children as passed. Unless restrict is set, another parent may have taken a key over.
+func (fk *foreignKey) checkChildren(ctx context.Context, events []*event, restrict bool) error {
+	var gone []*event
+	for _, e := range events {
+		if !restrict {
+			successor, err := fk.parent.rowKeyAt(fk.parentKey(e.values))
+			if err != nil {
 				return err
 			}
+			e.passed = successor != nil
 		}
-		_, err = w.Update(ctx, c.key, old, row)
+		if !e.passed {
+			gone = append(gone, e)
+		}
+	}
+	if gone == nil {
+		return nil
+	}
+	c, err := fk.lockChildren(ctx, gone, lockmgr.ForKeyShare)
+	if err != nil {
 		return err
-	})
+	}
+	for _, e := range gone {
+		e.passed = len(c.of(e.values).rows) == 0
+	}
+	if events[0].passed {
+		return nil
+	}
+	return fk.stillReferenced(events[0].values, restrict)
 }
 
-// actAsOwner runs the table's defaults and triggers as its owner, until the result is called.
-// Whoever changes a parent has not chosen to run the code of its children.
-func (w *Writer) actAsOwner() (restore func()) {
-	s := w.session
-	outer := s.instigator
-	s.instigator = cmp.Or(outer, s.Catalog.User)
-	restoreUser := s.Catalog.As(w.table.Owner)
-	return func() {
-		restoreUser()
-		s.instigator = outer
+func (fk *foreignKey) stillReferenced(values []types.Value, restrict bool) error {
+	code, setting, still := sqlerr.ForeignKeyViolation, "", "still "
+	if restrict {
+		code, setting, still = sqlerr.RestrictViolation, "RESTRICT setting of ", ""
 	}
-}
-
-// replacement returns what computes a child's new value from its parent's new row.
-func (w *Writer) replacement(parent *Writer, fk *catalog.ForeignKey, action syntax.Action, slot int) (Eval, error) {
-	column := w.table.Columns[slot]
-	source := &catalog.Expr{Tree: &syntax.Literal{}}
-	if action == syntax.Cascade {
-		from := parent.table.Columns[fk.ParentColumns[slices.Index(fk.Columns, slot)]]
-		source.Tree = &syntax.ColumnRef{Names: []string{from.Name}}
-	} else if action == syntax.SetDefault && column.Default != nil {
-		source = column.Default
-	}
-	return parent.compileExpr(source, column.Type)
+	child, parent := fk.child, fk.parent
+	e := child.violation(code, fk.Name, `update or delete on table "%s" violates %sforeign key constraint "%s" on table "%s"`,
+		parent.table.Name, setting, fk.Name, child.table.Name)
+	return parent.withKey(e, parent.keysOf(fk.ParentColumns), values, "is "+still+`referenced from table "`+child.table.Name+`"`)
 }

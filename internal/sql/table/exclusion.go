@@ -71,19 +71,19 @@ func (w *Writer) compiledIndex(id catalog.ID) *index {
 	return w.secondary[slices.IndexFunc(w.secondary, func(x *index) bool { return x.ID == id })]
 }
 
-func (w *Writer) checkExclusion(ctx context.Context, x *catalog.Index, items []item) error {
-	for chunk := range slices.Chunk(items, maxBatchLocks) {
+func (w *Writer) checkExclusion(ctx context.Context, x *catalog.Index, keys [][]types.Value) error {
+	for chunk := range slices.Chunk(keys, maxBatchLocks) {
 		locks := make([]lockmgr.Lock, len(chunk))
-		for i, it := range chunk {
-			locks[i] = w.exclusionLock(x, it.values)
+		for i, values := range chunk {
+			locks[i] = w.exclusionLock(x, values)
 		}
 		if err := w.session.Lock(ctx, lockmgr.Wait, locks...); err != nil {
 			return err
 		}
-		for _, it := range chunk {
-			if other, err := w.rival(ctx, w.compiledIndex(x.ID), it.values, true); other != nil || err != nil {
+		for _, values := range chunk {
+			if other, err := w.rival(ctx, w.compiledIndex(x.ID), values, true); other != nil || err != nil {
 				refusal := w.violation(sqlerr.ExclusionViolation, x.Name, `conflicting key value violates exclusion constraint "%s"`, x.Name)
-				return cmp.Or(err, w.withKey(refusal, x.Keys, it.values, "conflicts with an existing key"))
+				return cmp.Or(err, w.withKey(refusal, x.Keys, values, "conflicts with an existing key"))
 			}
 		}
 	}

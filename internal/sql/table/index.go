@@ -170,7 +170,7 @@ func (w *Writer) lasting(x *index, e indexam.Entry) entry {
 // addEntry adds an entry of the row that x has loaded.
 func (w *Writer) addEntry(x *index, e indexam.Entry, row rowVersion) error {
 	if x.Deferrable && indexam.MustBeUnique(x.Index, x.values) || excludes(x.Index, x.values) {
-		w.session.owe(duty{kind: checkUnique, table: w.table.ID, constraint: x.Constraint}, item{values: slices.Clone(x.values)})
+		w.queueKeyCheck(x.Index, slices.Clone(x.values))
 	}
 	added := w.lasting(x, e)
 	added.row = row.encoded

@@ -106,7 +106,6 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 	row []types.Value,
 ) ([]byte, RowState, error) {
 	s := w.session
-	s.nestedSinceLock = false
 	var left []string // the keys that the row has left in the commit that was last followed
 	for state := Unchanged; ; state = Changed {
 		key = s.arena.copy(key)

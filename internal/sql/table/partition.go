@@ -17,17 +17,6 @@ import (
 // A partitioned table passes each row to the partition that takes it, and is
 // read by merging its partitions.
 
-// toMember copies a row of a partitioned table to one of a partition.
-func toMember(m *catalog.Member, row []types.Value) []types.Value {
-	own := make([]types.Value, len(m.Table.Columns))
-	for slot, to := range m.Slots {
-		if to >= 0 {
-			own[to] = row[slot]
-		}
-	}
-	return own
-}
-
 // fromMember copies a partition's row to its parent's, which may be nil.
 func fromMember(m *catalog.Member, own, row []types.Value) {
 	for slot, from := range m.Slots {
@@ -94,74 +83,6 @@ func (w *Writer) findPlaces() error {
 // inPlace reports whether a row may be in the table, should that be a partition.
 func (w *Writer) inPlace(row []types.Value) bool {
 	return !slices.ContainsFunc(w.places, func(p catalog.Partition) bool { return !p.Takes(pick(row, p.Keys)) })
-}
-
-// route calls write with the partition that takes a row, and the row as that has it.
-func (w *Writer) route(ctx context.Context, row []types.Value, write func(*Writer, *catalog.Member, []types.Value) error) error {
-	m, err := w.memberFor(row)
-	if err != nil {
-		return w.session.inOrder(ctx, err)
-	}
-	member, err := w.session.Writer(ctx, m.Table)
-	if err != nil {
-		return err
-	}
-	own := toMember(m, row)
-	err = write(member, m, own)
-	fromMember(m, own, row)
-	return err
-}
-
-func (w *Writer) insertInMember(ctx context.Context, row []types.Value) (done bool, err error) {
-	err = w.route(ctx, row, func(member *Writer, _ *catalog.Member, own []types.Value) error {
-		done, err = member.Insert(ctx, own)
-		return err
-	})
-	return done, err
-}
-
-func (w *Writer) upsertInMember(ctx context.Context, row []types.Value, arbiters []*catalog.Index, lock bool,
-	existing []types.Value,
-) (key []byte, outcome Upsert, err error) {
-	err = w.route(ctx, row, func(member *Writer, m *catalog.Member, own []types.Value) error {
-		var ownArbiters []*catalog.Index
-		for _, x := range arbiters {
-			ownArbiters = append(ownArbiters, m.Table.IndexUnder(x.ID))
-			if x.Building {
-				return sqlerr.New(sqlerr.InvalidColumnReference, `index "%s" is not valid`, x.Name)
-			}
-		}
-		other := member.newRow()
-		key, outcome, err = member.InsertOrFind(ctx, own, ownArbiters, lock, other)
-		fromMember(m, other, existing)
-		return err
-	})
-	return key, outcome, err
-}
-
-func (w *Writer) updateInMember(ctx context.Context, key []byte, old, row []types.Value) (done bool, err error) {
-	err = w.route(ctx, row, func(member *Writer, m *catalog.Member, own []types.Value) error {
-		member.assigned = nil
-		if m == memberAt(w.table, key) {
-			for _, slot := range w.assigned {
-				member.assigned = append(member.assigned, m.Slots[slot])
-			}
-			done, err = member.Update(ctx, key, toMember(m, old), own)
-		} else if done, err = w.deleteInMember(ctx, key, old); done && err == nil {
-			done, err = member.Insert(ctx, own)
-		}
-		return cmp.Or(err, w.session.Flush(ctx))
-	})
-	return done, err
-}
-
-func (w *Writer) deleteInMember(ctx context.Context, key []byte, old []types.Value) (done bool, err error) {
-	m := memberAt(w.table, key)
-	member, err := w.session.Writer(ctx, m.Table)
-	if err != nil {
-		return false, err
-	}
-	return member.Delete(ctx, key, toMember(m, old))
 }
 
 func (s *Session) lockInMember(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte,

@@ -20,6 +20,8 @@ type Compiler interface {
 	// Compile prepares e for the rows of t. Unless want is nil, the result is
 	// cast to it as for an assignment.
 	Compile(t *catalog.Table, e *catalog.Expr, want *types.Type) (Eval, error)
+	// CompileDefault prepares the default of a column, which may be that of its domain, or NULL.
+	CompileDefault(t *catalog.Table, column *catalog.Column) (Eval, error)
 }
 
 // ErrStale says that a statement must be bound again and start over.
@@ -42,16 +44,17 @@ type Session struct {
 	version catalog.Version  // at which the writers were compiled
 	newest  *catalog.Catalog // see lockRelated
 
-	// nestedSinceLock is set if a function has run statements since a row was last locked.
-	nestedSinceLock bool
+	statement    *Statement // that is running
+	nestedCount  int        // of the statements that routines have run
+	triggerDepth int
+	actions      []*action // of foreign keys, that are under way
 
 	// instigator, unless zero, is the user whose statement a foreign key is acting on.
 	instigator catalog.RoleID
 
-	arena     arena
-	batch     batch
-	statement obligations // what the current statement has yet to do
-	deferred  deferred    // what the commit has yet to do
+	arena    arena
+	batch    batch
+	deferred deferred
 }
 
 // maxWriters bounds the writers that a session keeps compiled.
@@ -75,7 +78,11 @@ func (s *Session) Mark() Mark { return Mark{s.deferred, s.AccessChanges} }
 // RollbackTo forgets what has been queued since the mark.
 func (s *Session) RollbackTo(m Mark) {
 	s.batch.reset()
-	s.statement, s.deferred = obligations{}, m.deferred
+	s.deferred = m.deferred
+	if s.statement == nil {
+		s.statement = new(Statement)
+	}
+	s.statement.events = eventQueue{}
 	s.AccessChanges = m.accessChanges
 }
 
@@ -141,6 +148,15 @@ func (s *Session) latestCatalog() (*catalog.Catalog, error) {
 	return s.newest, s.newest.Use(s.Txn.Latest())
 }
 
+// latestTable returns the newest definition of a table, or nil if it has been dropped.
+func (s *Session) latestTable(id catalog.ID) (*catalog.Table, error) {
+	c, err := s.latestCatalog()
+	if err != nil {
+		return nil, err
+	}
+	return c.TableByID(id)
+}
+
 // lockRelated locks a table that a constraint leads to, and returns the writer
 // for its newest definition, or nil if it has been dropped. No plan rests on
 // that definition, so it cannot be stale.
@@ -149,11 +165,7 @@ func (s *Session) lockRelated(ctx context.Context, id catalog.ID, mode lockmgr.M
 	if err := s.Lock(ctx, lockmgr.Wait, lockmgr.Lock{Key: name, Mode: mode}); err != nil {
 		return nil, err
 	}
-	c, err := s.latestCatalog()
-	if err != nil {
-		return nil, err
-	}
-	t, err := c.TableByID(id)
+	t, err := s.latestTable(id)
 	if t == nil {
 		return nil, err
 	}

@@ -3,166 +3,152 @@ package table
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// TriggerCall is one firing of a trigger. Old and New are nil where the event
-// has no such row.
+// TriggerRunner runs the conditions and functions of users' triggers.
+type TriggerRunner interface {
+	// Holds tests the trigger's WHEN condition.
+	Holds(ctx context.Context, call TriggerCall) (bool, error)
+	// Fire runs the trigger's function. A BEFORE trigger may change call.New in place, or stop the
+	// change of the row by returning false.
+	Fire(ctx context.Context, call TriggerCall) (proceed bool, err error)
+}
+
+// TriggerCall is one firing of a trigger. Old and New are nil where the event has no such row.
 type TriggerCall struct {
 	Table    *catalog.Table
 	Trigger  *catalog.Trigger
 	Event    syntax.TriggerEvents
 	Old, New []types.Value
-	// Changed holds all the rows of the event, for a trigger that has transition tables.
-	Changed *Transition
-	// user is who made the change. A trigger that fires later must not get the rights of another.
-	user catalog.RoleID
+	// OldRows and NewRows are the transition tables, as values of the table's row type.
+	OldRows, NewRows []types.Value
 }
 
-// Transition holds the rows that a statement has changed, as they were and as they are.
-type Transition struct{ Old, New [][]types.Value }
-
-type transitionKey struct {
-	table catalog.ID
-	event syntax.TriggerEvents
-}
-
-// transition returns where the statement's rows gather for a trigger, or nil if it wants none.
-func (w *Writer) transition(t *catalog.Trigger, event syntax.TriggerEvents) *Transition {
-	if t.OldTable == "" && t.NewTable == "" {
-		return nil
+// RowValue returns a row of t as a value of its row type, which is NULL for nil.
+func RowValue(t *catalog.Table, rowType *types.Type, row []types.Value) types.Value {
+	if row == nil {
+		return types.Null
 	}
-	s, key := &w.session.statement, transitionKey{w.table.ID, event}
-	if s.transitions == nil {
-		s.transitions = make(map[transitionKey]*Transition)
+	return types.NewRow(rowType, pick(row, t.LiveSlots()))
+}
+
+// triggerKind tells a user's trigger from those by which constraints are enforced.
+type triggerKind uint8
+
+const (
+	userTrigger       triggerKind = iota
+	keyCheck                      // no other row may conflict with a key of a deferrable or EXCLUDE constraint
+	parentCheck                   // a child's parent must exist
+	noActionCheck                 // no child may refer to a key that no parent has any more
+	restrictCheck                 // no child may refer to a key that its parent has given up
+	referentialAction             // CASCADE, SET NULL or SET DEFAULT
+)
+
+// trigger is something that follows a change. It names its table and constraint by ID, because DDL may
+// come between the change and a deferred event.
+type trigger struct {
+	name   string
+	kind   triggerKind
+	events syntax.TriggerEvents
+	// table has the trigger or the constraint. For a foreign key, that is the child.
+	table, id catalog.ID
+	deferral  catalog.Deferral
+
+	user       *catalog.Trigger    // of a userTrigger
+	foreignKey *catalog.ForeignKey // as it was when the writer was compiled
+}
+
+// triggerSet is what a Writer knows of its table's triggers.
+type triggerSet struct {
+	// afterRow holds the users' triggers and those of foreign keys, in the order of their names.
+	afterRow       []*trigger
+	afterStatement []*trigger
+	keyChecks      map[catalog.ID]*trigger // by constraint
+	// These are the events that have a trigger of the kind.
+	beforeRow, beforeStatement, transitions syntax.TriggerEvents
+}
+
+// compileTriggers reads the newest catalog, which is right because a foreign key cannot come or go
+// without a change to its parent's descriptor.
+func (w *Writer) compileTriggers() error {
+	set := &w.triggers
+	for _, g := range w.table.Triggers {
+		set.addUsers(w.table, g)
 	}
-	if s.transitions[key] == nil {
-		s.transitions[key] = new(Transition)
+	for _, fk := range w.table.ForeignKeys {
+		set.addForeignKey(w.table.ID, fk, parentCheck, syntax.OnInsert|syntax.OnUpdate)
 	}
-	return s.transitions[key]
-}
-
-// ViewWriter writes to a view through its INSTEAD OF triggers.
-type ViewWriter struct{ *Writer }
-
-func (w ViewWriter) Insert(ctx context.Context, row []types.Value) (bool, error) {
-	return w.instead(ctx, syntax.OnInsert, nil, row)
-}
-
-func (w ViewWriter) Update(ctx context.Context, _ []byte, old, row []types.Value) (bool, error) {
-	return w.instead(ctx, syntax.OnUpdate, old, row)
-}
-
-func (w ViewWriter) Delete(ctx context.Context, _ []byte, old []types.Value) (bool, error) {
-	return w.instead(ctx, syntax.OnDelete, old, nil)
-}
-
-func (w ViewWriter) instead(ctx context.Context, event syntax.TriggerEvents, old, row []types.Value) (bool, error) {
-	return w.fireForRow(ctx, syntax.InsteadOf, event, old, row)
-}
-
-// TriggerRunner runs triggers' conditions and functions.
-type TriggerRunner interface {
-	// Fire runs a trigger. A BEFORE trigger may change call.New in place, or
-	// stop the change of the row by returning false.
-	Fire(ctx context.Context, call TriggerCall) (proceed bool, err error)
-}
-
-func (w *Writer) fires(t *catalog.Trigger, timing syntax.TriggerTiming, event syntax.TriggerEvents) bool {
-	if t.Disabled || w.session.Replica || t.Timing != timing || t.Events&event == 0 {
-		return false
-	}
-	return event != syntax.OnUpdate || t.Columns == nil || w.assigned == nil ||
-		slices.ContainsFunc(t.Columns, func(slot int) bool { return slices.Contains(w.assigned, slot) })
-}
-
-// Announce says what the statement will do to the table, and which slots it
-// sets in an update. It fires the BEFORE triggers for the whole statement, and
-// queues the AFTER ones.
-func (w *Writer) Announce(ctx context.Context, event syntax.TriggerEvents, assigned []int) error {
-	if event == syntax.OnUpdate {
-		w.assigned = assigned
-	}
-	for _, t := range w.table.Triggers {
-		call := TriggerCall{Table: w.table, Trigger: t, Event: event, user: w.session.Catalog.User}
-		if t.EachRow {
-			continue
+	for _, id := range w.table.ReferencedBy {
+		child, err := w.session.latestTable(id)
+		if child == nil {
+			return cmp.Or(err, ErrStale)
 		}
-		if w.fires(t, syntax.After, event) {
-			call.Changed = w.transition(t, event)
-			w.session.statement.triggers = append(w.session.statement.triggers, call)
-		} else if w.fires(t, syntax.Before, event) {
-			if _, err := w.session.fire(ctx, call); err != nil {
-				return err
+		for _, fk := range child.ForeignKeys {
+			if fk.Parent == w.table.ID && child.Partitioning == nil { // whose partitions have the key too
+				set.addForeignKey(id, fk, kindOfAction(fk.OnDelete), syntax.OnDelete)
+				set.addForeignKey(id, fk, kindOfAction(fk.OnUpdate), syntax.OnUpdate)
 			}
 		}
 	}
+	slices.SortStableFunc(set.afterRow, func(a, b *trigger) int { return strings.Compare(a.name, b.name) })
 	return nil
 }
 
-func (w *Writer) beforeRow(ctx context.Context, event syntax.TriggerEvents, old, row []types.Value) (proceed bool, err error) {
-	return w.fireForRow(ctx, syntax.Before, event, old, row)
+func (set *triggerSet) addUsers(t *catalog.Table, g *catalog.Trigger) {
+	compiled := &trigger{name: g.Name, events: g.Events, table: t.ID, id: g.ID, deferral: g.Deferral, user: g}
+	switch {
+	case g.Timing == syntax.After && g.EachRow:
+		set.afterRow = append(set.afterRow, compiled)
+	case g.Timing == syntax.After:
+		set.afterStatement = append(set.afterStatement, compiled)
+	case g.EachRow:
+		set.beforeRow |= g.Events
+	default:
+		set.beforeStatement |= g.Events
+	}
+	if hasTransitionTables(g) {
+		set.transitions |= g.Events
+	}
 }
 
-func (w *Writer) fireForRow(ctx context.Context, timing syntax.TriggerTiming, event syntax.TriggerEvents, old, row []types.Value) (proceed bool, err error) {
-	for _, t := range w.table.Triggers {
-		if t.EachRow && w.fires(t, timing, event) {
-			if proceed, err := w.session.fire(ctx, TriggerCall{w.table, t, event, old, row, nil, w.session.Catalog.User}); !proceed || err != nil {
-				return false, err
-			}
-		}
+func hasTransitionTables(g *catalog.Trigger) bool { return g.OldTable != "" || g.NewTable != "" }
+
+// addForeignKey adds one of a foreign key's triggers, under the name that PostgreSQL gives it. So a
+// user's trigger named "A" fires before it, and one named "a" after it.
+func (set *triggerSet) addForeignKey(child catalog.ID, fk *catalog.ForeignKey, kind triggerKind, events syntax.TriggerEvents) {
+	side := "a"
+	if kind == parentCheck {
+		side = "c"
 	}
-	return true, nil
+	g := &trigger{name: fmt.Sprintf("RI_ConstraintTrigger_%s_%010d", side, fk.ID), kind: kind, events: events, table: child, id: fk.ID, foreignKey: fk}
+	if kind == parentCheck || kind == noActionCheck { // The others are never deferred.
+		g.deferral = fk.Deferral
+	}
+	set.afterRow = append(set.afterRow, g)
 }
 
-func (w *Writer) afterRow(event syntax.TriggerEvents, old, row []types.Value) {
-	var changed *Transition
-	for _, t := range w.table.Triggers {
-		if !w.fires(t, syntax.After, event) {
-			continue
-		}
-		changed = cmp.Or(changed, w.transition(t, event))
-		if t.EachRow {
-			call := TriggerCall{w.table, t, event, slices.Clone(old), slices.Clone(row), changed, w.session.Catalog.User}
-			w.session.statement.triggers = append(w.session.statement.triggers, call)
-		}
+func kindOfAction(action syntax.Action) triggerKind {
+	switch action {
+	case syntax.NoAction:
+		return noActionCheck
+	case syntax.Restrict:
+		return restrictCheck
 	}
-	if changed != nil {
-		changed.Old, changed.New = append(changed.Old, slices.Clone(old)), append(changed.New, slices.Clone(row))
-	}
+	return referentialAction
 }
+
+// TriggerDepth returns how many triggers are running, one inside another.
+func (s *Session) TriggerDepth() int { return s.triggerDepth }
 
 func (s *Session) fire(ctx context.Context, call TriggerCall) (proceed bool, err error) {
-	if call.user != s.Catalog.User {
-		defer s.Catalog.As(call.user)()
-	}
-	err = s.Nested(ctx, func() error {
-		proceed, err = s.Triggers.Fire(ctx, call)
-		return err
-	})
-	return proceed, err
-}
-
-// fireQueued fires the AFTER triggers: those for rows, then those for the statement.
-func (s *Session) fireQueued(ctx context.Context) error {
-	calls := s.statement.triggers
-	s.statement = obligations{}
-	for _, forRows := range []bool{true, false} {
-		for _, call := range calls {
-			if g := call.Trigger; g.EachRow != forRows {
-				continue
-			} else if s.deferred.postpones(catalog.Constraint{ID: g.ID, Deferral: g.Deferral}) {
-				s.deferred.triggers = append(s.deferred.triggers, call)
-				continue
-			}
-			if _, err := s.fire(ctx, call); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	s.triggerDepth++
+	defer func() { s.triggerDepth-- }()
+	return s.Triggers.Fire(ctx, call)
 }

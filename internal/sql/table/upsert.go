@@ -20,31 +20,86 @@ type Upsert uint8
 const (
 	Inserted   Upsert = iota
 	Found             // another row has the keys
+	FoundOwn          // another row has the keys, and was written since the statement began
 	Suppressed        // by a trigger
 )
 
-// InsertOrFind inserts row, unless another has its keys in one of the arbiters,
-// and returns the key of the one or the other. Nil stands for all unique indexes. With lock set, the other row is
-// locked for an update and read into existing.
-func (w *Writer) InsertOrFind(ctx context.Context, row []types.Value, arbiters []*catalog.Index, lock bool,
+// InsertOrFind inserts row, unless another has its keys in one of the arbiters, and returns the key of
+// the one or the other. Nil stands for all unique indexes. With lock set, the other row is locked for an
+// update and read into existing.
+func (t *Target) InsertOrFind(ctx context.Context, row []types.Value, arbiters []*catalog.Index, lock bool,
 	existing []types.Value,
-) (key []byte, outcome Upsert, err error) {
-	if w.table.Partitioning != nil {
-		return w.upsertInMember(ctx, row, arbiters, lock, existing)
-	}
-	s := w.session
-	if proceed, err := w.beforeRow(ctx, syntax.OnInsert, nil, row); !proceed {
-		return nil, Suppressed, err
-	}
-	if err := w.complete(ctx, row); err != nil {
+) ([]byte, Upsert, error) {
+	s := t.writer.session
+	leaf, err := t.leafFor(ctx, row)
+	if err != nil {
 		return nil, 0, err
 	}
+	arbiters, err = t.arbitersAt(leaf, row, arbiters)
+	if err != nil {
+		return nil, 0, err
+	}
+	own := leaf.fromRoot(row)
+	if proceed, err := leaf.prepareInsert(ctx, own); !proceed {
+		return nil, Suppressed, err
+	}
+	leaf.toRoot(own, row)
+	key, conflicts, err := leaf.writer.findConflict(ctx, own, arbiters, lock)
+	switch {
+	case err != nil:
+		return nil, 0, err
+	case conflicts && key == nil:
+		return nil, Found, nil
+	case conflicts && lock && s.Snapshot().Overwritten(key):
+		return key, FoundOwn, nil
+	case conflicts:
+		other := leaf.fromRoot(existing)
+		err = leaf.writer.readConflict(key, other)
+		leaf.toRoot(other, existing)
+		return key, Found, err
+	}
+	key, err = leaf.insert(ctx, own)
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := s.Flush(ctx); err != nil {
+		return nil, 0, err
+	}
+	return key, Inserted, t.capture(syntax.OnInsert, nil, row)
+}
+
+// arbitersAt returns the indexes of the leaf for a row that stand for the arbiters of the root.
+func (t *Target) arbitersAt(leaf *Target, row []types.Value, arbiters []*catalog.Index) ([]*catalog.Index, error) {
+	for t != leaf && arbiters != nil {
+		m, err := t.writer.memberFor(t.fromRoot(row))
+		if err != nil {
+			return nil, err
+		}
+		arbiters = slices.Clone(arbiters)
+		for i, x := range arbiters {
+			if x.Building {
+				return nil, sqlerr.New(sqlerr.InvalidColumnReference, `index "%s" is not valid`, x.Name)
+			}
+			arbiters[i] = m.Table.IndexUnder(x.ID)
+		}
+		t = t.partitions[m.ID]
+	}
+	return arbiters, nil
+}
+
+// findConflict looks for a row that has the keys of row in one of the arbiters, and returns its key,
+// which is nil for an EXCLUDE constraint. If there is none, the keys are locked, and so stay free.
+func (w *Writer) findConflict(ctx context.Context, row []types.Value, arbiters []*catalog.Index, lock bool) (key []byte, conflicts bool, err error) {
+	s := w.session
+	if err := s.Flush(ctx); err != nil { // Another part of the statement may have inserted the row.
+		return nil, false, err
+	}
 	if excluded, err := w.excluded(ctx, row, arbiters); excluded || err != nil {
-		return nil, Found, err
+		return nil, true, err
 	}
 	claims, err := w.claims(ctx, row, arbiters)
 	if err != nil {
-		return nil, 0, err
+		return nil, false, err
 	}
 	// Each answer counts only if it is still true once the right lock is held:
 	// that on the other row if there is one, and else those on the keys.
@@ -54,23 +109,23 @@ func (w *Writer) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 		mode = lockmgr.ForNoKeyUpdate
 	}
 	for claimed := false; ; {
-		switch key, err = w.holderOf(claims); {
+		key, err = w.holderOf(claims)
+		switch {
 		case err != nil:
-			return nil, 0, err
+			return nil, false, err
 		case key == nil && claimed:
-			if key, err = w.insert(ctx, row); err != nil {
-				return nil, 0, err
-			}
-			return key, Inserted, s.Flush(ctx)
+			return nil, false, nil
 		case key == nil:
-			claimed, err = true, s.Lock(ctx, lockmgr.Wait, claims...)
+			claimed = true
+			err = s.Lock(ctx, lockmgr.Wait, claims...)
 		case !slices.Equal(key, locked):
-			locked, err = key, s.Lock(ctx, lockmgr.Wait, w.lockOn(key, mode))
+			locked = key
+			err = s.Lock(ctx, lockmgr.Wait, w.lockOn(key, mode))
 		default:
-			return key, Found, w.readConflict(key, existing)
+			return key, true, nil
 		}
 		if err != nil {
-			return nil, 0, err
+			return nil, false, err
 		}
 	}
 }
@@ -131,7 +186,7 @@ func (w *Writer) readConflict(key []byte, existing []types.Value) error {
 		return err
 	case t.Isolation() != txn.ReadCommitted && txn.CommittedAfter(stored.Revision, t.Snapshot().Revision()):
 		return concurrentChange(Changed)
-	case !found || existing == nil: // it was not locked, and its values are not wanted
+	case !found: // it was not locked, and its values are not wanted
 		return nil
 	}
 	return w.decoder.row(stored.Value, existing)

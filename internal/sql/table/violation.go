@@ -2,7 +2,6 @@ package table
 
 import (
 	"cmp"
-	"context"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -90,25 +89,7 @@ func (w *Writer) uniqueViolation(x *catalog.Index, values []types.Value) error {
 	return w.withKey(e, x.Keys, values, "already exists")
 }
 
-func (w *Writer) orphanViolation(fk *catalog.ForeignKey) *sqlerr.Error {
-	return w.violation(sqlerr.ForeignKeyViolation, fk.Name,
-		`insert or update on table "%s" violates foreign key constraint "%s"`, w.table.Name, fk.Name)
-}
-
-func (w *Writer) missingParent(ctx context.Context, fk *catalog.ForeignKey, values []types.Value) error {
-	l, err := w.link(ctx, fk)
-	if err != nil {
-		return err
-	}
-	return w.withKey(w.orphanViolation(fk), w.keysOf(fk.Columns), values, `is not present in table "`+l.parent.table.Name+`"`)
-}
-
-func (w *Writer) stillReferenced(parent *Writer, fk *catalog.ForeignKey, values []types.Value, restrict bool) error {
-	code, setting, still := sqlerr.ForeignKeyViolation, "", "still "
-	if restrict {
-		code, setting, still = sqlerr.RestrictViolation, "RESTRICT setting of ", ""
-	}
-	e := w.violation(code, fk.Name, `update or delete on table "%s" violates %sforeign key constraint "%s" on table "%s"`,
-		parent.table.Name, setting, fk.Name, w.table.Name)
-	return parent.withKey(e, parent.keysOf(fk.ParentColumns), values, "is "+still+`referenced from table "`+w.table.Name+`"`)
+func (w *Writer) partitionViolation(row []types.Value) error {
+	return w.violation(sqlerr.CheckViolation, "", `new row for relation "%s" violates partition constraint`, w.table.Name).
+		WithDetail("%s", w.failingRow(row))
 }

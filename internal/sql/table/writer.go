@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
 )
 
-// Writer changes the rows of one table. It holds the table's compiled
-// expressions, and belongs to one session.
+// Writer checks, encodes and stores the rows of one table. It holds the table's compiled expressions,
+// belongs to one session, and outlives statements. What concerns one statement is in a Target.
 type Writer struct {
 	session  *Session
 	table    *catalog.Table
@@ -25,13 +25,12 @@ type Writer struct {
 	places    []catalog.Partition // the bounds that its rows must be within
 	clustered *index
 	secondary []*index
-	children  []reference // the foreign keys that refer to this table
-	keySlots  []int       // those that a foreign key could refer to
+	triggers  triggerSet
+	keySlots  []int // those that a foreign key could refer to
 
 	constraints map[catalog.ID]catalog.Constraint
 
-	assigned []int // the slots that the current UPDATE sets
-	buffer   []byte
+	buffer []byte
 }
 
 type generated struct {
@@ -44,11 +43,6 @@ type check struct {
 	eval Eval
 }
 
-type reference struct {
-	child catalog.ID
-	*catalog.ForeignKey
-}
-
 func newWriter(s *Session, t *catalog.Table) *Writer {
 	slots := allSlots(t)
 	return &Writer{session: s, table: t, lockName: t.LockName(), decoder: newDecoder(t, slots, slots)}
@@ -59,7 +53,7 @@ func (w *Writer) compile() error {
 		return nil
 	}
 	ready := newWriter(w.session, w.table)
-	if err := cmp.Or(ready.compileRules(), ready.compileIndexes(), ready.findChildren(), ready.findPlaces()); err != nil {
+	if err := cmp.Or(ready.compileRules(), ready.compileIndexes(), ready.compileTriggers(), ready.findPlaces()); err != nil {
 		return err
 	}
 	*w, w.compiled = *ready, true
@@ -98,27 +92,6 @@ func (w *Writer) compileRules() error {
 	return nil
 }
 
-// findChildren reads the newest catalog, which is right because a foreign key
-// cannot come or go without a change to its parent's descriptor.
-func (w *Writer) findChildren() error {
-	for _, id := range w.table.ReferencedBy {
-		c, err := w.session.latestCatalog()
-		if err != nil {
-			return err
-		}
-		child, err := c.TableByID(id)
-		if child == nil {
-			return cmp.Or(err, ErrStale)
-		}
-		for _, fk := range child.ForeignKeys {
-			if fk.Parent == w.table.ID && child.Partitioning == nil { // whose partitions have the key too
-				w.children = append(w.children, reference{id, fk})
-			}
-		}
-	}
-	return nil
-}
-
 // complete computes a row's generated columns, and checks the constraints that
 // concern it alone.
 func (w *Writer) complete(ctx context.Context, row []types.Value) error {
@@ -138,8 +111,7 @@ func (w *Writer) complete(ctx context.Context, row []types.Value) error {
 		}
 	}
 	if !w.inPlace(row) {
-		return w.violation(sqlerr.CheckViolation, "", `new row for relation "%s" violates partition constraint`, w.table.Name).
-			WithDetail("%s", w.failingRow(row))
+		return w.partitionViolation(row)
 	}
 	return nil
 }
@@ -187,3 +159,17 @@ func (w *Writer) rowEntry(ctx context.Context, oldKey []byte, row []types.Value)
 }
 
 func (w *Writer) newRow() []types.Value { return make([]types.Value, len(w.table.Columns)) }
+
+// read fills row with the one that r has at key, and reports whether there is one.
+func (w *Writer) read(r *txn.Reader, key []byte, row []types.Value) (bool, error) {
+	stored, found, err := r.Get(key)
+	if !found || err != nil {
+		return false, err
+	}
+	err = w.decoder.row(stored.Value, row)
+	return err == nil, err
+}
+
+func (w *Writer) readLatest(key []byte, row []types.Value) (bool, error) {
+	return w.read(w.session.Txn.Latest(), key, row)
+}

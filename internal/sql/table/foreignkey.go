@@ -25,68 +25,69 @@ func SameKeys(a, b *types.Type) bool {
 	})
 }
 
-// link is a foreign key with its parent locked.
-type link struct {
+// foreignKey is a foreign key whose tables are locked.
+type foreignKey struct {
 	*catalog.ForeignKey
-	parent *Writer
+	child, parent *Writer
 	// casts is nil unless a column of the child must be cast to be looked up in the parent.
 	casts []Eval
 	row   []types.Value
 }
 
-// link locks the parent of one of w's foreign keys.
-func (w *Writer) link(ctx context.Context, fk *catalog.ForeignKey) (*link, error) {
-	parent, err := w.session.lockRelated(ctx, fk.Parent, lockmgr.RowShare)
+// openForeignKey locks the parent of one of w's foreign keys.
+func (w *Writer) openForeignKey(ctx context.Context, described *catalog.ForeignKey) (*foreignKey, error) {
+	parent, err := w.session.lockRelated(ctx, described.Parent, lockmgr.RowShare)
 	if parent == nil || err != nil {
 		return nil, cmp.Or(err, ErrStale)
 	}
-	l := &link{ForeignKey: fk, parent: parent}
+	fk := &foreignKey{ForeignKey: described, child: w, parent: parent}
 	for i, slot := range fk.Columns {
 		from, to := w.table.Columns[slot], parent.table.Columns[fk.ParentColumns[i]]
 		if SameKeys(from.Type, to.Type) {
 			continue
 		}
-		if l.casts == nil {
-			l.casts, l.row = make([]Eval, len(fk.Columns)), w.newRow()
+		if fk.casts == nil {
+			fk.casts, fk.row = make([]Eval, len(fk.Columns)), w.newRow()
 		}
-		if l.casts[i], err = w.compileExpr(&catalog.Expr{Tree: &syntax.ColumnRef{Names: []string{from.Name}}}, to.Type.Base().Bare()); err != nil {
+		fk.casts[i], err = w.compileExpr(&catalog.Expr{Tree: &syntax.ColumnRef{Names: []string{from.Name}}}, to.Type.Base().Bare())
+		if err != nil {
 			return nil, err
 		}
 	}
-	return l, nil
+	return fk, nil
 }
 
-// inParent returns a child's values in the types of its parent.
-func (l *link) inParent(ctx context.Context, values []types.Value) (_ []types.Value, err error) {
-	if l.casts == nil {
+// inParentTypes returns a child's values in the types of its parent.
+func (fk *foreignKey) inParentTypes(ctx context.Context, values []types.Value) (_ []types.Value, err error) {
+	if fk.casts == nil {
 		return values, nil
 	}
 	values = slices.Clone(values)
-	for i, cast := range l.casts {
+	for i, cast := range fk.casts {
 		if cast != nil && err == nil {
-			l.row[l.Columns[i]] = values[i]
-			values[i], err = cast(ctx, l.row)
+			fk.row[fk.Columns[i]] = values[i]
+			values[i], err = cast(ctx, fk.row)
 		}
 	}
 	return values, err
 }
 
 // referredKey returns the unique key of the parent that a child's values refer to.
-func (l *link) referredKey(ctx context.Context, values []types.Value) ([]byte, error) {
-	values, err := l.inParent(ctx, values)
+func (fk *foreignKey) referredKey(ctx context.Context, values []types.Value) ([]byte, error) {
+	values, err := fk.inParentTypes(ctx, values)
 	if err != nil {
 		return nil, err
 	}
-	return l.parentKey(values), nil
+	return fk.parentKey(values), nil
 }
 
 // parentKey is referredKey for values of the parent's own types.
-func (l *link) parentKey(values []types.Value) []byte {
-	w := l.parent
-	x := w.table.IndexByID(l.ParentIndex)
+func (fk *foreignKey) parentKey(values []types.Value) []byte {
+	w := fk.parent
+	x := w.table.IndexByID(fk.ParentIndex)
 	key := catalog.AppendSpan(w.buffer[:0], w.table.Database, x.Storage)
 	for _, k := range x.Keys {
-		key = types.AppendKey(key, values[slices.Index(l.ParentColumns, k.Column)], k.Order())
+		key = types.AppendKey(key, values[slices.Index(fk.ParentColumns, k.Column)], k.Order())
 	}
 	return w.keep(key)
 }

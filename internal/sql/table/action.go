@@ -1,0 +1,226 @@
+package table
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/lockmgr"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// action carries out CASCADE, SET NULL or SET DEFAULT for a group of events. For each parent it runs one
+// nested statement on the child table, as PostgreSQL does.
+type action struct {
+	fk     *foreignKey
+	kind   syntax.Action
+	change Change
+	// sources compute the assigned columns from the parent's new row.
+	sources []Eval
+	// children were found for the whole group at once. Rows that are stored later are added, so they hold
+	// all that refers to the keys, and perhaps rows that no longer do.
+	children *children
+	// openedAt is the session's count of nested statements when fk was opened. Any of them may be DDL.
+	openedAt int
+
+	statement Statement
+	target    Target
+	old, new  []types.Value
+}
+
+// actOnNext carries out the action for the next event of a group.
+func (s *Session) actOnNext(ctx context.Context, group *eventGroup) error {
+	rest := group.events[group.fired:]
+	group.fired++
+	if group.action == nil {
+		group.action = new(action)
+		s.actions = append(s.actions, group.action)
+	}
+	a := group.action
+	if a.fk == nil || a.openedAt != s.nestedCount {
+		exists, err := a.open(ctx, s, rest)
+		if !exists {
+			return err
+		}
+	}
+	if err := a.run(ctx, rest[0]); err != nil || a.kind != syntax.SetDefault {
+		return err
+	}
+	// The default may be the very key that has gone.
+	return a.checkDefault(ctx, rest[0])
+}
+
+// open prepares the action for the events that are left. It reports whether the foreign key still exists.
+func (a *action) open(ctx context.Context, s *Session, events []*event) (exists bool, err error) {
+	g := events[0].trigger
+	w, k, err := s.openConstraint(ctx, g, lockmgr.RowExclusive)
+	if w == nil {
+		return false, err
+	}
+	a.openedAt = s.nestedCount
+	if a.fk != nil && a.fk.child.table == w.table {
+		return true, nil
+	}
+	a.fk, err = w.openForeignKey(ctx, k.ForeignKey)
+	if err != nil {
+		return false, err
+	}
+	a.old, a.new = w.newRow(), w.newRow()
+	if err := a.compile(g.events); err != nil {
+		return false, err
+	}
+	mode := lockmgr.ForNoKeyUpdate
+	if a.change.Events == syntax.OnDelete {
+		mode = lockmgr.ForDelete
+	}
+	a.children, err = a.fk.lockChildren(ctx, events, mode)
+	return err == nil, err
+}
+
+// compile works out what becomes of a child when an event befalls its parent.
+func (a *action) compile(parentEvent syntax.TriggerEvents) error {
+	fk := a.fk
+	a.kind, a.change = fk.OnUpdate, Change{Events: syntax.OnUpdate, Assigned: fk.Columns}
+	if parentEvent == syntax.OnDelete {
+		a.kind = fk.OnDelete
+		if a.kind == syntax.Cascade {
+			a.change = Change{Events: syntax.OnDelete}
+		} else if fk.SetColumns != nil {
+			a.change.Assigned = fk.SetColumns
+		}
+	}
+	defer fk.child.actAsOwner()()
+	a.sources = nil
+	for _, slot := range a.change.Assigned {
+		source, err := a.source(slot)
+		if err != nil {
+			return err
+		}
+		a.sources = append(a.sources, source)
+	}
+	return nil
+}
+
+func (a *action) source(slot int) (Eval, error) {
+	child, parent := a.fk.child, a.fk.parent
+	column := child.table.Columns[slot]
+	switch a.kind {
+	case syntax.Cascade:
+		from := parent.table.Columns[a.fk.ParentColumns[slices.Index(a.fk.Columns, slot)]]
+		return parent.compileExpr(&catalog.Expr{Tree: &syntax.ColumnRef{Names: []string{from.Name}}}, column.Type)
+	case syntax.SetDefault:
+		return child.session.Compiler.CompileDefault(child.table, column)
+	}
+	return child.compileExpr(&catalog.Expr{Tree: &syntax.Literal{Kind: syntax.NullLiteral}}, column.Type)
+}
+
+// run is the nested statement for one parent. Its events join the queue of the statement that caused it.
+func (a *action) run(ctx context.Context, e *event) error {
+	w, s := a.fk.child, a.fk.child.session
+	a.statement = Statement{shared: s.statement.queue()}
+	s.Enter(&a.statement)
+	defer s.Leave(&a.statement)
+	defer w.actAsOwner()()
+	s.triggerDepth++
+	defer func() { s.triggerDepth-- }()
+
+	a.target = Target{writer: w, change: a.change}
+	f := a.children.of(e.values)
+	slices.SortFunc(f.rows, bytes.Compare)
+	f.rows = slices.CompactFunc(f.rows, bytes.Equal)
+	rows := f.rows // without those that this statement's own triggers add
+	if err := a.target.Begin(ctx); err != nil {
+		return err
+	}
+	for _, key := range rows {
+		if err := a.changeChild(ctx, f, key, e.parent); err != nil {
+			return err
+		}
+	}
+	if err := a.target.End(ctx); err != nil {
+		return err
+	}
+	return s.Flush(ctx)
+}
+
+func (a *action) changeChild(ctx context.Context, f *family, key []byte, parent []types.Value) error {
+	if err := a.target.CheckUnmodified(key); err != nil {
+		return err
+	}
+	belongs, err := a.readChild(ctx, f, key)
+	if !belongs {
+		return err
+	}
+	if a.change.Events == syntax.OnDelete {
+		_, err = a.target.Delete(ctx, key, a.old)
+		return err
+	}
+	copy(a.new, a.old)
+	for i, slot := range a.change.Assigned {
+		a.new[slot], err = a.sources[i](ctx, parent)
+		if err != nil {
+			return err
+		}
+	}
+	_, err = a.target.Update(ctx, key, a.old, a.new)
+	return err
+}
+
+// readChild reads a row into a.old, and reports whether it is still in its family.
+func (a *action) readChild(ctx context.Context, f *family, key []byte) (belongs bool, err error) {
+	found, err := a.fk.child.readLatest(key, a.old)
+	if !found {
+		return false, err
+	}
+	now, err := a.children.familyOf(ctx, a.old)
+	return now == f, err
+}
+
+// checkDefault refuses a child that SET DEFAULT has left with the key that its parent gave up.
+func (a *action) checkDefault(ctx context.Context, e *event) error {
+	successor, err := a.fk.parent.rowKeyAt(a.fk.parentKey(e.values))
+	if successor != nil || err != nil {
+		return err
+	}
+	f := a.children.of(e.values)
+	for _, key := range f.rows {
+		belongs, err := a.readChild(ctx, f, key)
+		if err != nil {
+			return err
+		}
+		if belongs {
+			return a.fk.stillReferenced(e.values, false)
+		}
+	}
+	return nil
+}
+
+// showToActions tells the actions that are under way of a row that has been stored, which may be a
+// child that they did not find when they looked ahead.
+func (s *Session) showToActions(ctx context.Context, t *catalog.Table, key []byte, row []types.Value) error {
+	for _, a := range s.actions {
+		if a.children == nil || a.fk.child.table.Storage != t.Storage {
+			continue
+		}
+		if err := a.children.add(ctx, key, row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// actAsOwner runs the table's defaults and triggers as its owner, until the result is called.
+// Whoever changes a parent has not chosen to run the code of its children.
+func (w *Writer) actAsOwner() (restore func()) {
+	s := w.session
+	outer := s.instigator
+	s.instigator = cmp.Or(outer, s.Catalog.User)
+	restoreUser := s.Catalog.As(w.table.Owner)
+	return func() {
+		restoreUser()
+		s.instigator = outer
+	}
+}

@@ -1,0 +1,128 @@
+package table
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+)
+
+// allConstraints stands for ALL among the modes of SET CONSTRAINTS.
+const allConstraints catalog.ID = 0
+
+// deferred holds the events that wait for the commit. A Mark shares its slice and its map, so they are
+// appended to or replaced, and never changed.
+type deferred struct {
+	events []event
+	modes  map[catalog.ID]bool // whether SET CONSTRAINTS has deferred a constraint
+}
+
+func (d *deferred) postpones(g *trigger) bool {
+	if !g.deferral.Deferrable {
+		return false
+	}
+	for _, id := range [...]catalog.ID{g.id, allConstraints} {
+		if late, set := d.modes[id]; set {
+			return late
+		}
+	}
+	return g.deferral.InitiallyDeferred
+}
+
+// postpone takes the events that must wait, and returns the others. It overwrites its argument.
+func (d *deferred) postpone(events []event) (immediate []event) {
+	immediate = events[:0]
+	for _, e := range events {
+		if d.postpones(e.trigger) {
+			d.events = append(d.events, e)
+		} else {
+			immediate = append(immediate, e)
+		}
+	}
+	return immediate
+}
+
+// HasDeferredEvents reports whether FireDeferred has anything to do.
+func (s *Session) HasDeferredEvents() bool { return len(s.deferred.events) > 0 }
+
+// FireDeferred fires the events that have waited for the commit, and those that they defer in turn.
+func (s *Session) FireDeferred(ctx context.Context) error {
+	for s.HasDeferredEvents() {
+		events, err := s.takeDeferred()
+		if err != nil {
+			return err
+		}
+		if err := s.fireEvents(ctx, events); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeDeferred empties the list of deferred events, and returns a copy without those of triggers that
+// have been dropped since.
+func (s *Session) takeDeferred() ([]event, error) {
+	waiting := s.deferred.events
+	s.deferred.events = nil
+	events := make([]event, 0, len(waiting))
+	for _, e := range waiting {
+		if e.trigger.kind == userTrigger {
+			t, err := s.latestTable(e.trigger.table)
+			if err != nil {
+				return nil, err
+			}
+			if t == nil || !slices.ContainsFunc(t.Triggers, func(g *catalog.Trigger) bool { return g.ID == e.trigger.id }) {
+				continue
+			}
+		}
+		events = append(events, e)
+	}
+	return events, nil
+}
+
+// SetConstraints runs SET CONSTRAINTS. The events that it no longer postpones fire at once.
+func (s *Session) SetConstraints(ctx context.Context, stmt *syntax.SetConstraints) error {
+	modes := make(map[catalog.ID]bool)
+	if stmt.Names == nil {
+		modes[allConstraints] = stmt.Deferred
+	} else {
+		maps.Copy(modes, s.deferred.modes)
+	}
+	for _, name := range stmt.Names {
+		constraints, err := s.Catalog.Constraints(name)
+		if err != nil {
+			return err
+		}
+		for _, k := range constraints {
+			if !k.Deferrable && stmt.Deferred {
+				return sqlerr.New(sqlerr.WrongObjectType, `constraint "%s" is not deferrable`, k.Name)
+			}
+			modes[k.ID] = stmt.Deferred
+		}
+	}
+	s.deferred.modes = modes
+	if stmt.Deferred {
+		return nil
+	}
+	events, err := s.takeDeferred()
+	if err != nil {
+		return err
+	}
+	return s.fireEvents(ctx, s.deferred.postpone(events))
+}
+
+// HasDeferred reports whether events of changes to a table wait for the commit.
+func (s *Session) HasDeferred(table catalog.ID) bool {
+	return slices.ContainsFunc(s.deferred.events, func(e event) bool { return e.trigger.firesOn() == table })
+}
+
+// firesOn returns the table whose changes fire the trigger.
+func (g *trigger) firesOn() catalog.ID {
+	if g.foreignKey != nil && g.kind != parentCheck {
+		return g.foreignKey.Parent
+	}
+	return g.table
+}
