@@ -1,69 +1,134 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
-func (r *runner) alterTable(s *syntax.AlterTable) {
-	mode := txn.ShareRowExclusive
-	if slices.ContainsFunc(s.Changes, func(c *syntax.Change) bool {
-		return c.Kind != syntax.ValidateConstraint && (c.Kind != syntax.AddConstraint || c.Constraint.Kind != syntax.ForeignKey)
-	}) {
-		mode = txn.AccessExclusive
+// A pass is a step of ALTER TABLE. Its changes are made pass by pass, and only within a pass in the
+// order in which they were written. The order of the passes is PostgreSQL's: what is dropped goes
+// first, so that its name is free, and a column comes before the constraints that need it.
+type pass uint8
+
+const (
+	dropPass pass = iota
+	columnTypePass
+	addColumnPass
+	expressionPass
+	notNullPass
+	indexPass
+	constraintPass
+	lastPass
+)
+
+func passOf(c *syntax.Change) pass {
+	switch c.Kind {
+	case syntax.DropColumn, syntax.DropConstraint, syntax.DropIdentity, syntax.DropNotNull:
+		return dropPass
+	case syntax.SetColumnType:
+		return columnTypePass
+	case syntax.AddColumn:
+		return addColumnPass
+	case syntax.SetNotNull:
+		return notNullPass
+	case syntax.AddIdentity:
+		return constraintPass
+	case syntax.SetColumnDefault, syntax.SetExpression:
+		if c.Expr == nil {
+			return dropPass
+		}
+		if c.Kind == syntax.SetExpression {
+			return expressionPass
+		}
+		return constraintPass
+	case syntax.AddConstraint:
+		switch c.Constraint.Kind {
+		case syntax.NotNull:
+			return notNullPass
+		case syntax.Check, syntax.ForeignKey:
+			return constraintPass
+		}
+		return indexPass
 	}
-	l := r.locate(s.Kind, syntax.ObjectName{Name: s.Name}, mode, s.IfExists)
-	if l.holder == nil {
+	return lastPass
+}
+
+// lockModeOf returns the lock that changes need. Those that only check rows let others lock rows meanwhile.
+func lockModeOf(changes []*syntax.Change) lockmgr.Mode {
+	for _, c := range changes {
+		addsForeignKey := c.Kind == syntax.AddConstraint && c.Constraint.Kind == syntax.ForeignKey
+		if !addsForeignKey && c.Kind != syntax.ValidateConstraint {
+			return lockmgr.AccessExclusive
+		}
+	}
+	return lockmgr.ShareRowExclusive
+}
+
+// changesOfOtherKinds lists the changes that relations other than tables take.
+var changesOfOtherKinds = map[syntax.ObjectKind][]syntax.ChangeKind{
+	syntax.ViewObject:             {syntax.SetOwner, syntax.SetOptions, syntax.ResetOptions, syntax.SetColumnDefault},
+	syntax.MaterializedViewObject: {syntax.SetOwner, syntax.SetOptions, syntax.ResetOptions},
+	syntax.IndexObject:            {syntax.SetOwner, syntax.SetOptions, syntax.ResetOptions, syntax.AttachPartition},
+	syntax.SequenceObject:         {syntax.SetOwner, syntax.SetLogged},
+	syntax.TypeObject:             {syntax.SetOwner, syntax.AddColumn, syntax.DropColumn, syntax.SetColumnType},
+}
+
+func alterTable(cmd *command, s *syntax.AlterTable) {
+	target := cmd.resolve(lockModeOf(s.Changes)).object(s.Kind, syntax.ObjectName{Name: s.Name}, s.IfExists)
+	if target == nil {
 		return
 	}
-	if s.Kind == syntax.TypeObject && (l.table() == nil || l.table().Kind != catalog.Composite) {
+	if _, isEnumOrDomain := target.(typeObject); isEnumOrDomain {
 		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is not a composite type`, s.Name.Name)
+	}
+	for _, c := range s.Changes {
+		checkChange(cmd, target, c)
 	}
 	verifyViews := func() {}
 	if slices.ContainsFunc(s.Changes, func(c *syntax.Change) bool { return c.Kind == syntax.AddColumn || c.Kind == syntax.DropColumn }) {
-		verifyViews = r.watchViews(l.table())
+		verifyViews = watchViews(cmd, must(cmd.TableByID(target.holder())))
 	}
-	// What is dropped goes first, so that its name and its place are free.
-	drops := func(c *syntax.Change) bool {
-		return c.Kind == syntax.DropColumn || c.Kind == syntax.DropConstraint || c.Kind == syntax.DropIdentity ||
-			c.Kind == syntax.DropNotNull || c.Kind == syntax.SetColumnDefault && c.Expr == nil
-	}
-	for _, first := range []bool{true, false} {
-		for _, c := range s.Changes {
-			switch t := must(r.TableByID(l.table().ID)); {
-			case drops(c) != first:
-			case c.Kind == syntax.AttachPartition || c.Kind == syntax.DetachPartition:
-				r.changePartitions(l, c)
-			default:
-				checkChange(l, c)
-				r.checkPartitioned(t, c)
-				if s.Only {
-					checkOnly(t, c)
-				}
-				r.alter(t.ID).apply(l.id, c)
-				r.passDown(t, c, s.Only)
-			}
-		}
+	byPass := func(a, b *syntax.Change) int { return cmp.Compare(passOf(a), passOf(b)) }
+	for _, c := range slices.SortedStableFunc(slices.Values(s.Changes), byPass) {
+		applyChange(cmd, target, c, s.Only)
 	}
 	verifyViews()
 }
 
-func checkChange(l located, c *syntax.Change) {
-	kind, name := l.relation()
-	switch {
-	case kind == syntax.TableObject, c.Kind == syntax.SetOwner:
-	case kind != syntax.SequenceObject && (c.Kind == syntax.SetOptions || c.Kind == syntax.ResetOptions):
-	case l.table().Kind == catalog.Composite && (c.Kind == syntax.AddColumn || c.Kind == syntax.DropColumn || c.Kind == syntax.SetColumnType):
-	case kind == syntax.SequenceObject && c.Kind == syntax.SetLogged:
-	case kind == syntax.ViewObject && c.Kind == syntax.SetColumnDefault:
-	default:
+func checkChange(cmd *command, target object, c *syntax.Change) {
+	kind, name := kindOfRelation(cmd, target)
+	if kind != syntax.TableObject && !slices.Contains(changesOfOtherKinds[kind], c.Kind) {
 		check(sqlerr.New(sqlerr.WrongObjectType, `this ALTER action cannot be performed on relation "%s"`, name).
 			WithDetail("This operation is not supported for %s.", withArticle(kind)))
 	}
+}
+
+// applyChange makes one change to a relation or an index, and to the partitions that share it.
+func applyChange(cmd *command, target object, c *syntax.Change, only bool) {
+	switch c.Kind {
+	case syntax.SetOwner:
+		target.setOwner(cmd, cmd.role(c.Name))
+		return
+	case syntax.AttachPartition, syntax.DetachPartition:
+		changePartitions(cmd, target, c)
+		return
+	}
+	t := must(cmd.TableByID(target.holder()))
+	checkPartitioned(cmd, t, c)
+	if only {
+		checkOnly(t, c)
+	}
+	id := t.ID
+	if index, ok := target.(indexObject); ok {
+		id = index.id
+	}
+	cmd.alter(t.ID).apply(id, c)
+	passDown(cmd, t, c, only)
 }
 
 // apply makes one change to the table, or to its index with the given ID.
@@ -78,8 +143,8 @@ func (a *alteration) apply(id catalog.ID, c *syntax.Change) {
 		if slot := t.Slot(c.Name); slot < 0 {
 			a.absent(c.Optional, catalog.NoColumn(t, c.Name))
 		} else {
-			a.refuseStoredRows(t)
-			a.dropParts([]part{{t.ID, columnPart, catalog.ID(slot)}}, c.Cascade)
+			refuseStoredRows(a.command, t)
+			dropObjects(a.command, []object{columnObject{part{t.ID}, slot}}, c.Cascade)
 		}
 		return
 	case syntax.DropConstraint:
@@ -113,10 +178,6 @@ func (a *alteration) apply(id catalog.ID, c *syntax.Change) {
 		a.validateConstraint(c.Name)
 	case syntax.AlterConstraint:
 		a.alterConstraint(c.Name, c.Constraint)
-	case syntax.SetOwner:
-		if id == t.ID { // an index has its table's
-			a.changeOwner(t, a.role(c.Name))
-		}
 	case syntax.SetOptions:
 		checkViewOptions(t, c.Options)
 		*options = withOptions(*options, c.Options)
@@ -152,9 +213,7 @@ func (a *alteration) dropConstraint(c *syntax.Change) {
 	case k.Kind == syntax.NotNull:
 		a.dropNotNull(k.Columns[0])
 		a.finish()
-	case k.Index != nil:
-		a.dropParts([]part{{a.t.ID, indexPart, k.Index.ID}}, c.Cascade)
 	default:
-		a.dropParts([]part{{a.t.ID, constraintPart, k.ID}}, c.Cascade)
+		dropObjects(a.command, []object{constraintObject{part{a.t.ID}, k.ID}}, c.Cascade)
 	}
 }

@@ -1,89 +1,64 @@
 package ddl
 
 import (
-	"maps"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/sql/table"
-	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
-// An alteration is a change to a relation's descriptor, and the work on its
-// rows that must follow. CREATE TABLE is an alteration of an empty table.
+// An alteration edits the draft of a relation, and notes what that means for its rows. CREATE TABLE
+// is an alteration of a table that has no columns yet.
 type alteration struct {
-	*runner
-	t   *catalog.Table // the draft
-	old *catalog.Table // as its rows are stored
-
-	rewrite bool               // all rows move to new spans
-	fill    map[int]table.Eval // in a rewrite, the slots to compute from the old row
-	recheck bool               // rows must be tested against NOT NULL and CHECK
-	build   []*catalog.Index
-	verify  []*catalog.ForeignKey
+	*command
+	t    *catalog.Table // the draft
+	old  *catalog.Table // as it was last saved
+	work *rowWork
 }
 
 // alter starts to change a relation that is locked and has been saved.
-func (r *runner) alter(id catalog.ID) *alteration {
-	return &alteration{
-		runner: r, t: must(catalog.Draft[*catalog.Table](r.Editor, id)), old: must(r.TableByID(id)),
-		fill: make(map[int]table.Eval),
-	}
+func (cmd *command) alter(id catalog.ID) *alteration {
+	a := &alteration{command: cmd, t: draft[*catalog.Table](cmd, id)}
+	a.old = must(cmd.TableByID(id))
+	a.work = cmd.rows.of(a.old)
+	return a
 }
 
 // create saves a new relation, and starts to change it.
-func (r *runner) create(t *catalog.Table) *alteration {
-	r.save(t)
-	return r.alter(t.ID)
+func (cmd *command) create(t *catalog.Table) *alteration {
+	cmd.save(t)
+	a := cmd.alter(t.ID)
+	a.work.empty = true
+	return a
 }
 
-// finish saves the draft, and makes the stored rows agree with it.
+// finish saves the draft. Its rows are made to agree with it in the statement's last phase.
 func (a *alteration) finish() {
 	t := a.t
 	a.arrangeIndexes()
 	if t.Partitioning != nil {
 		checkUniqueKeys(t)
 	}
-	if t.Partitioning != nil || t.Kind == catalog.Composite { // which have no rows of their own
-		a.rewrite, a.recheck, a.build, a.verify = false, false, nil, nil
-	}
-	if a.rewrite {
-		a.newSpans(t)
+	if a.work.rewrite && !a.work.moved && a.work.hasRows(t) {
+		refuseDeferred(a.command, t, "ALTER TABLE")
+		a.moveToNewSpans()
 	}
 	a.save(t)
-	a.linkParents(t.ID, changedKeys(a.old, t))
-	if !a.rewrite && !a.recheck && a.build == nil && a.verify == nil || !t.Stored() {
-		return
-	}
-	defer a.maintainAsOwner(t)()
-	builder := must(a.tables.Builder(t))
-	if a.rewrite {
-		a.copyRows(builder)
-	} else {
-		if a.recheck {
-			check(a.tables.EachRow(a.ctx, t, func(_ []byte, row []types.Value) error { return builder.Verify(a.ctx, row) }))
-		}
-		for _, x := range a.build {
-			check(builder.BuildIndex(a.ctx, x))
-		}
-	}
-	for _, fk := range a.verify {
-		check(builder.VerifyForeignKey(a.ctx, fk))
-	}
+	linkParents(a.command, t.ID, changedKeys(a.old, t))
 }
 
-// arrangeIndexes settles what the rows are stored by, and what entries hold.
+// arrangeIndexes decides by which key the rows are stored, and which columns each index entry holds.
 func (a *alteration) arrangeIndexes() {
 	t := a.t
 	var rowKey []int
 	if primary := t.PrimaryKey(); primary != nil && !primary.Deferrable {
 		rowKey = primary.KeySlots()
-		a.rewrite = a.rewrite || !primary.Clustered
+		a.work.rewrite = a.work.rewrite || !primary.Clustered
 		primary.Clustered = true
+		primary.Storage = t.Storage
 	} else if a.old.ClusteredIndex() != nil {
-		a.rewrite = true
+		a.work.rewrite = true
 	}
 	for _, x := range t.Indexes {
 		x.Covered = nil
@@ -95,9 +70,9 @@ func (a *alteration) arrangeIndexes() {
 	}
 }
 
-// newSpans gives a table and its indexes empty spans, and discards the old.
-func (a *alteration) newSpans(t *catalog.Table) {
-	a.refuseDeferred(t, "ALTER TABLE")
+// moveToNewSpans gives the table and its indexes empty spans. The old ones can be read until the commit.
+func (a *alteration) moveToNewSpans() {
+	t := a.t
 	a.tables.DropRows(a.old)
 	t.Storage = a.newIDs(1 + len(t.Indexes))
 	for i, x := range t.Indexes {
@@ -110,38 +85,22 @@ func (a *alteration) newSpans(t *catalog.Table) {
 	for _, c := range t.Columns {
 		c.Missing = nil
 	}
+	a.work.moved = true
+}
+
+// discardRows saves the draft with no rows.
+func (a *alteration) discardRows(statement string) {
+	refuseDeferred(a.command, a.t, statement)
+	a.moveToNewSpans()
+	a.work.empty = true
+	a.save(a.t)
 }
 
 // refuseDeferred refuses to move or drop rows that have yet to be checked.
-func (r *runner) refuseDeferred(t *catalog.Table, command string) {
-	if r.tables.HasDeferred(t.ID) {
-		sqlerr.Refuse(sqlerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, command, t.Name)
+func refuseDeferred(cmd *command, t *catalog.Table, statement string) {
+	if cmd.tables.HasDeferred(t.ID) {
+		sqlerr.Refuse(sqlerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, statement, t.Name)
 	}
-}
-
-func (a *alteration) copyRows(builder table.Builder) {
-	row := make([]types.Value, len(a.t.Columns))
-	slots := slices.Sorted(maps.Keys(a.fill))
-	check(a.tables.EachRow(a.ctx, a.old, func(_ []byte, old []types.Value) (err error) {
-		clear(row[copy(row, old):])
-		for slot, c := range a.t.Columns {
-			if c.Dropped {
-				row[slot] = types.Null
-			}
-		}
-		for _, slot := range slots {
-			if row[slot], err = a.fill[slot](a.ctx, old); err != nil {
-				return err
-			}
-		}
-		return builder.Add(a.ctx, row)
-	}))
-}
-
-// empty saves the draft with no rows.
-func (a *alteration) empty() {
-	a.newSpans(a.t)
-	a.save(a.t)
 }
 
 // changedKeys returns the foreign keys that only one of the two tables has.
@@ -157,17 +116,17 @@ func changedKeys(old, t *catalog.Table) []*catalog.ForeignKey {
 // linkParents tells the parents of foreign keys that have come or gone. Their
 // descriptors are saved even if they list the child already, so that writers
 // learn of the change.
-func (r *runner) linkParents(child catalog.ID, keys []*catalog.ForeignKey) {
+func linkParents(cmd *command, child catalog.ID, keys []*catalog.ForeignKey) {
 	for _, key := range keys {
-		parent := lock[*catalog.Table](r, key.Parent, txn.ShareRowExclusive)
+		parent := lock[*catalog.Table](cmd, key.Parent, lockmgr.ShareRowExclusive)
 		if parent == nil {
 			continue
 		}
 		parent.ReferencedBy = slices.DeleteFunc(parent.ReferencedBy, func(id catalog.ID) bool { return id == child })
-		t := must(r.TableByID(child))
+		t := must(cmd.TableByID(child))
 		if t != nil && slices.ContainsFunc(t.ForeignKeys, func(fk *catalog.ForeignKey) bool { return fk.Parent == parent.ID }) {
 			parent.ReferencedBy = append(parent.ReferencedBy, child)
 		}
-		r.save(parent)
+		cmd.save(parent)
 	}
 }

@@ -10,9 +10,9 @@ import (
 
 // noteAccessChange has a statement logged when its transaction commits, if it changes roles,
 // privileges or owners.
-func (r *runner) noteAccessChange(stmt syntax.Definition) {
+func noteAccessChange(cmd *command, stmt syntax.Definition) {
 	if words := describeAccessChange(stmt); words != nil {
-		check(r.tables.AccessChanges.Add(r.RoleName(r.User), stmt.Tag()+" "+strings.Join(words, " ")))
+		check(cmd.tables.AccessChanges.Add(cmd.RoleName(cmd.User), stmt.Tag()+" "+strings.Join(words, " ")))
 	}
 }
 

@@ -13,10 +13,10 @@ import (
 
 // pinBody makes a body in standard SQL mean the same from now on. Its names get their schemas, and the
 // routine depends on what they stand for.
-func (r *runner) pinBody(f *catalog.Function) {
+func pinBody(cmd *command, f *catalog.Function) {
 	f.Standard = true
 	for _, id := range f.InputTypes() {
-		if t := must(r.StoredType(id, types.NoMod)); t.Category == types.CategoryPseudo && strings.HasPrefix(t.Name, "any") {
+		if t := must(cmd.StoredType(id, types.NoMod)); t.Category == types.CategoryPseudo && strings.HasPrefix(t.Name, "any") {
 			sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "SQL function with unquoted function body cannot have polymorphic arguments")
 		}
 	}
@@ -28,11 +28,11 @@ func (r *runner) pinBody(f *catalog.Function) {
 				bare = append(bare, name)
 			}
 		})
-		env := r.recordingEnv()
-		check(r.env.BindInRoutine(env, f, nil, parsed.Statement))
-		for _, id := range r.pin(parsed.Statement, env.Resolution.Chosen) {
+		env := cmd.recordingEnv()
+		check(cmd.env.BindInRoutine(env, f, nil, parsed.Statement))
+		for _, id := range cmd.pin(parsed.Statement, env.Resolution.Chosen) {
 			use := catalog.Use{ID: id}
-			if t, ok := must(r.Object(id)).(*catalog.Table); ok {
+			if t, ok := must(cmd.Object(id)).(*catalog.Table); ok {
 				use.Columns = mentionedSlots(parsed.Statement, t)
 			}
 			if i := slices.IndexFunc(f.Uses, func(u catalog.Use) bool { return u.ID == id }); i >= 0 {
@@ -71,10 +71,10 @@ func mentionedSlots(statement syntax.Node, t *catalog.Table) (slots []int) {
 }
 
 // refuseIfInBody refuses to rename an object, or a column of it, that a pinned body names.
-func (r *runner) refuseIfInBody(id catalog.ID) {
-	for _, user := range must(r.Dependents(id)) {
+func refuseIfInBody(cmd *command, id catalog.ID) {
+	for _, user := range must(cmd.Dependents(id)) {
 		if f, ok := user.(*catalog.Function); ok && slices.ContainsFunc(f.Uses, func(u catalog.Use) bool { return u.ID == id }) {
-			check(sqlerr.Unsupported("renaming what the body of %s names", r.describeObject(f)).
+			check(sqlerr.Unsupported("renaming what the body of %s names", objectOf(f).describe(cmd)).
 				WithHint("Drop the routine, and create it again afterwards."))
 		}
 	}

@@ -2,8 +2,10 @@ package ddl
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -11,7 +13,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/terse"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // maxColumns counts dropped columns too, as PostgreSQL's limit does.
@@ -102,7 +103,7 @@ func (a *alteration) addColumn(def *syntax.ColumnDef) *catalog.Column {
 }
 
 // storeDefault returns the stored form of a default, which may be nil.
-func (r *runner) storeDefault(e syntax.Expr, column string, typ *types.Type) *catalog.Expr {
+func (cmd *command) storeDefault(e syntax.Expr, column string, typ *types.Type) *catalog.Expr {
 	if l, ok := e.(*syntax.Literal); e == nil || ok && l.Kind == syntax.NullLiteral && typ.Domain == nil && typ.Mod == types.NoMod {
 		return nil
 	}
@@ -113,14 +114,14 @@ func (r *runner) storeDefault(e syntax.Expr, column string, typ *types.Type) *ca
 		return true
 	})
 	const clause = "DEFAULT expressions"
-	defer r.Pin(r.copied[e])()
-	if _, err := bind.Expression(&r.bind, e, nil, typ, clause); sqlerr.CodeOf(err) == sqlerr.DatatypeMismatch {
-		actual := must(bind.Expression(&r.bind, e, nil, nil, clause)).Expr.Type
+	defer cmd.Pin(cmd.copied[e])()
+	if _, err := bind.Expression(&cmd.bind, e, nil, typ, clause); sqlerr.CodeOf(err) == sqlerr.DatatypeMismatch {
+		actual := must(bind.Expression(&cmd.bind, e, nil, nil, clause)).Expr.Type
 		check(sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is of type %s but default expression is of type %s`,
 			column, typ, actual).WithHint("You will need to rewrite or cast the expression."))
 	}
 	// Length and domain are checked when the default is used.
-	stored, _ := r.store(e, nil, typ.Base().Bare(), clause)
+	stored, _ := cmd.store(e, nil, typ.Base().Bare(), clause)
 	return stored
 }
 
@@ -138,7 +139,7 @@ func (a *alteration) setGenerated(slot int, e syntax.Expr) {
 			}
 		}
 	}
-	a.rewrite = true
+	a.work.rewrite = true
 }
 
 // appendToRows is ALTER TABLE ADD COLUMN. Rows are rewritten only if they do
@@ -149,7 +150,7 @@ func (a *alteration) appendToRows(c *syntax.Change) {
 		a.present(c.Optional, sqlerr.New(sqlerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, def.Name, a.t.Name))
 		return
 	}
-	a.refuseStoredRows(a.t)
+	refuseStoredRows(a.command, a.t)
 	slot, column := len(a.t.Columns), a.addColumn(def)
 	a.setGenerated(slot, def.Generated)
 	a.addConstraints(def.Constraints)
@@ -158,10 +159,11 @@ func (a *alteration) appendToRows(c *syntax.Change) {
 		return
 	}
 	value := must(bind.DefaultOf(column))
-	eval := a.compile(a.old, value, column.Type)
+	eval := a.compile(a.work.stored, value, column.Type)
+	a.work.fill[slot] = eval // A later change may yet ask for a rewrite.
 	bound := must(a.bindStored(value, nil, column.Type))
-	if a.rewrite || column.Type.Domain != nil || bound.Expr.Volatility() == builtin.Volatile {
-		a.rewrite, a.fill[slot] = true, eval
+	if a.work.rewrite || column.Type.Domain != nil || bound.Expr.Volatility() == builtin.Volatile {
+		a.work.rewrite = true
 	} else if v := must(eval(a.ctx, make([]types.Value, slot))); !v.IsNull() {
 		column.Missing = types.AppendValue(nil, v)
 	}
@@ -169,8 +171,8 @@ func (a *alteration) appendToRows(c *syntax.Change) {
 
 // refuseStoredRows refuses to change the shape of t's rows while a column of
 // another table holds them as values.
-func (r *runner) refuseStoredRows(t *catalog.Table) {
-	for _, d := range must(r.Dependents(t.ID)) {
+func refuseStoredRows(cmd *command, t *catalog.Table) {
+	for _, d := range must(cmd.Dependents(t.ID)) {
 		if other, ok := d.(*catalog.Table); ok && other.Query == nil {
 			if c := find(other.Columns, func(c *catalog.Column) bool { return holdsType(c.Type, t.RowType) }); c != nil {
 				sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot alter table "%s" because column "%s.%s" uses its row type`,
@@ -206,15 +208,19 @@ func (a *alteration) setExpression(slot int, change *syntax.Change) {
 func (a *alteration) setType(slot int, change *syntax.Change) {
 	c, typ := a.t.Columns[slot], must(a.Type(change.Type))
 	checkColumnType(a.t, c.Name, typ)
+	if stored := a.work.stored.Columns[slot]; stored.TypeID != c.TypeID || stored.Typmod != c.Typmod {
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot alter type of column "%s" twice`, c.Name)
+	}
 	a.refuseRetyping(slot)
-	a.refuseStoredRows(a.t)
+	refuseStoredRows(a.command, a.t)
 	source := cmp.Or(change.Expr, columnRef(c.Name))
-	bound, err := bind.Expression(&a.bind, source, a.old, typ, "transform expressions")
+	bound, err := bind.Expression(&a.bind, source, a.work.stored, typ, "transform expressions")
 	if sqlerr.CodeOf(err) == sqlerr.DatatypeMismatch {
 		a.refuseConversion(c, typ, change.Expr != nil)
 	}
 	if same := must(bound, err).Expr.Kind == bind.ColumnRef && bound.Slots[0] == slot; !same {
-		a.rewrite, a.fill[slot] = true, a.compile(a.old, &catalog.Expr{Tree: source}, typ)
+		a.work.rewrite = true
+		a.work.fill[slot] = a.compile(a.work.stored, &catalog.Expr{Tree: source}, typ)
 	}
 	c.SetType(typ)
 	c.Collation = collationOf(change.Column)
@@ -225,7 +231,7 @@ func (a *alteration) setType(slot int, change *syntax.Change) {
 	}
 	if c.Identity != catalog.NoIdentity {
 		checkIdentityType(typ)
-		a.changeSequence(a.identitySequence(slot), syntax.SequenceOptions{Type: change.Type})
+		changeSequence(a.command, a.identitySequence(slot), syntax.SequenceOptions{Type: change.Type})
 	}
 	a.retypeIndexes(slot)
 	for _, k := range a.t.Checks {
@@ -233,7 +239,7 @@ func (a *alteration) setType(slot int, change *syntax.Change) {
 			k.Expr, _ = a.store(k.Expr.Tree, a.t, types.Bool, "check constraints")
 		}
 	}
-	a.recheck = a.recheck || len(a.t.Checks) > 0
+	a.work.validate = a.work.validate || len(a.t.Checks) > 0
 	a.finish()
 	a.retypeForeignKeys(slot)
 }
@@ -247,13 +253,23 @@ func (a *alteration) refuseConversion(c *catalog.Column, typ *types.Type, using 
 		WithHint(`You might need to specify "USING %s::%s".`, syntax.QuoteIdent(c.Name), typ.Format()))
 }
 
+// refuseRetyping refuses a new type for a column that a definition reads and could not follow.
 func (a *alteration) refuseRetyping(slot int) {
-	for _, d := range a.columnDependents(a.old, slot) {
-		user := map[partKind]string{whole: "by a view or rule", columnPart: "by a generated column", triggerPart: "in a trigger definition"}[d.kind]
-		if user != "" && !d.automatic {
-			check(sqlerr.New(sqlerr.FeatureNotSupported, "cannot alter type of a column used %s", user).
-				WithDetail(`%s depends on column "%s"`, a.describe(d.part), a.t.Columns[slot].Name))
+	for _, d := range dependents(a.command, columnObject{part{a.t.ID}, slot}) {
+		if d.kind != normal {
+			continue
 		}
+		user := "by a view or rule"
+		switch d.object.(type) {
+		case columnObject:
+			user = "by a generated column"
+		case triggerObject:
+			user = "in a trigger definition"
+		case routineObject:
+			user = "by a function or procedure"
+		}
+		check(sqlerr.New(sqlerr.FeatureNotSupported, "cannot alter type of a column used %s", user).
+			WithDetail(`%s depends on column "%s"`, d.object.describe(a.command), a.t.Columns[slot].Name))
 	}
 }
 
@@ -269,7 +285,7 @@ func (a *alteration) retypeIndexes(slot int) {
 		if !slices.Contains(x.Slots(), slot) {
 			continue
 		}
-		a.rewrite = a.rewrite || x.Exprs() != nil
+		a.work.rewrite = a.work.rewrite || x.Exprs() != nil
 		if x.Where != nil && a.needsOtherOverload(x.Where) {
 			a.setPredicate(x, x.Where.Tree)
 		}
@@ -293,14 +309,28 @@ func (a *alteration) retypeIndexes(slot int) {
 // retypeForeignKeys checks again the foreign keys from and to a column.
 func (a *alteration) retypeForeignKeys(slot int) {
 	for _, id := range append([]catalog.ID{a.t.ID}, a.t.ReferencedBy...) {
-		child := lock[*catalog.Table](a.runner, id, txn.ShareRowExclusive)
+		child := lock[*catalog.Table](a.command, id, lockmgr.ShareRowExclusive)
 		for _, fk := range child.ForeignKeys {
 			if id == a.t.ID && slices.Contains(fk.Columns, slot) || fk.Parent == a.t.ID && slices.Contains(fk.ParentColumns, slot) {
-				checkKeyTypes(fk, child, lock[*catalog.Table](a.runner, fk.Parent, txn.ShareRowExclusive))
-				if a.rewrite && !fk.NotValid {
-					check(must(a.tables.Builder(child)).VerifyForeignKey(a.ctx, fk))
+				checkKeyTypes(fk, child, lock[*catalog.Table](a.command, fk.Parent, lockmgr.ShareRowExclusive))
+				if a.work.rewrite && !fk.NotValid {
+					work := a.rows.of(child)
+					work.foreignKeys = append(work.foreignKeys, fk.ID)
 				}
 			}
 		}
 	}
+}
+
+func (a *alteration) dropColumn(slot int) {
+	// Views that give the columns other names do so by position.
+	position := slices.Index(a.t.LiveSlots(), slot)
+	editViews(a.command, a.t, func(from *syntax.Table) {
+		if names := &from.Alias.Columns; position < len(*names) {
+			*names = append([]string(nil), slices.Delete(*names, position, position+1)...)
+		}
+	})
+	c := &catalog.Column{Name: fmt.Sprintf("........pg.dropped.%d........", slot+1), Dropped: true}
+	c.SetType(types.Int4) // its values are skipped, and its own type may go
+	a.t.Columns[slot] = c
 }

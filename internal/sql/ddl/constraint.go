@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -11,7 +12,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/terse"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // addConstraints adds constraints in an order in which a foreign key finds the
@@ -41,7 +41,7 @@ func (a *alteration) addConstraint(def *syntax.Constraint) {
 		e, _ := a.store(def.Check, a.t, types.Bool, "check constraints")
 		name := constraintName(a.t, def.Name, terse.If(len(e.Columns) == 1, e.Columns, nil), "check")
 		a.t.Checks = append(a.t.Checks, &catalog.Check{ID: a.newID(), Name: name, Expr: e, NotValid: def.NotValid})
-		a.recheck = a.recheck || !def.NotValid
+		a.work.validate = a.work.validate || !def.NotValid
 	case syntax.ForeignKey:
 		a.addForeignKey(def)
 	case syntax.Exclude:
@@ -54,7 +54,7 @@ func (a *alteration) addConstraint(def *syntax.Constraint) {
 func (a *alteration) setNotNull(slot int, name string) {
 	if c := a.t.Columns[slot]; !c.NotNull {
 		c.NotNullName = constraintName(a.t, name, []int{slot}, "not_null")
-		c.NotNull, c.NotNullID, a.recheck = true, a.newID(), true
+		c.NotNull, c.NotNullID, a.work.validate = true, a.newID(), true
 	} else if name != "" && len(a.old.Columns) <= slot {
 		c.NotNullName = name // in place of the one that serial or identity implied
 	}
@@ -112,9 +112,9 @@ func (a *alteration) keyIndex(def *syntax.Constraint) *catalog.Index {
 			constraintName(a.t, def.Name, nil, "")
 		}
 	case def.Kind == syntax.PrimaryKey:
-		index.Name = a.freeRelationName(a.t, nil, "pkey")
+		index.Name = freeRelationName(a.command, a.t, nil, "pkey")
 	default:
-		index.Name = a.freeRelationName(a.t, keyNames(index), "key")
+		index.Name = freeRelationName(a.command, a.t, keyNames(index), "key")
 	}
 	return a.addIndex(index)
 }
@@ -131,15 +131,15 @@ func (a *alteration) adoptIndex(def *syntax.Constraint) *catalog.Index {
 		refuseAt(def, sqlerr.WrongObjectType, `"%s" is not a unique index on plain columns`, x.Name)
 	case def.Name != "" && def.Name != x.Name:
 		a.notice(sqlerr.SuccessfulCompletion, `ALTER TABLE / ADD CONSTRAINT USING INDEX will rename index "%s" to "%s"`, x.Name, def.Name)
-		a.renameIndex(a.t, x, constraintName(a.t, def.Name, nil, ""))
+		renameIndex(a.command, a.t, x, constraintName(a.t, def.Name, nil, ""))
 	}
-	a.rewrite = a.rewrite || def.Deferrable // whose entries have another shape
+	a.work.rewrite = a.work.rewrite || def.Deferrable // whose entries have another shape
 	return x
 }
 
 func (a *alteration) addForeignKey(def *syntax.Constraint) {
 	const noColumn = `column "%s" referenced in foreign key constraint does not exist`
-	parent := a.needingAny("REFERENCES").relation(def.Parent, txn.ShareRowExclusive, catalog.Ordinary)
+	parent := a.resolve(lockmgr.ShareRowExclusive).withAnyPrivilege("REFERENCES").relation(def.Parent, catalog.Ordinary)
 	if parent.ID == a.t.ID {
 		parent = a.t
 	}
@@ -176,7 +176,7 @@ func (a *alteration) addForeignKey(def *syntax.Constraint) {
 	checkKeyTypes(fk, a.t, parent)
 	a.t.ForeignKeys = append(a.t.ForeignKeys, fk)
 	if !fk.NotValid {
-		a.verify = append(a.verify, fk)
+		a.work.foreignKeys = append(a.work.foreignKeys, fk.ID)
 	}
 }
 
@@ -222,10 +222,12 @@ func checkKeyTypes(fk *catalog.ForeignKey, child, parent *catalog.Table) {
 func (a *alteration) validateConstraint(name string) {
 	switch k := constraintOf(a.t, name); {
 	case k.Check != nil:
-		a.recheck, k.Check.NotValid = k.Check.NotValid, false
+		a.work.validate = a.work.validate || k.Check.NotValid
+		k.Check.NotValid = false
 	case k.ForeignKey != nil:
 		if k.ForeignKey.NotValid {
-			k.ForeignKey.NotValid, a.verify = false, append(a.verify, k.ForeignKey)
+			k.ForeignKey.NotValid = false
+			a.work.foreignKeys = append(a.work.foreignKeys, k.ID)
 		}
 	case k.Index != nil:
 		sqlerr.Refuse(sqlerr.WrongObjectType, `cannot validate constraint "%s" of relation "%s"`, name, a.t.Name)

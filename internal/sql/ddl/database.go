@@ -12,21 +12,21 @@ import (
 	"github.com/quoratedb/quorate/internal/terse"
 )
 
-func (r *runner) lockDatabase(name string) *catalog.Database {
-	return r.locate(syntax.DatabaseObject, syntax.ObjectName{Name: syntax.Name{Name: name}}, editMode, false).holder.(*catalog.Database)
+func lockDatabase(cmd *command, name string) *catalog.Database {
+	return cmd.resolve(editMode).descriptor(syntax.DatabaseObject, syntax.ObjectName{Name: syntax.Name{Name: name}}).(*catalog.Database)
 }
 
-func (r *runner) alterDatabase(s *syntax.AlterDatabase) {
-	db := r.lockDatabase(s.Name)
+func alterDatabase(cmd *command, s *syntax.AlterDatabase) {
+	db := lockDatabase(cmd, s.Name)
 	for _, o := range s.Options {
 		if !setAdmission(db, o) {
 			check(sqlerr.Unsupported("ALTER DATABASE with %s", o.Name).At(o.Pos()))
 		}
 	}
-	if db.Closed && db.ID == r.Database.ID {
+	if db.Closed && db.ID == cmd.Database.ID {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot disallow connections for current database")
 	}
-	r.save(db)
+	cmd.save(db)
 }
 
 // setAdmission applies an option if it is about who may connect or copy, and reports whether it was.
@@ -61,12 +61,6 @@ func connectionLimit(text string) *int {
 	return terse.If(limit >= 0, new(int(limit)), nil)
 }
 
-func (r *runner) alterDatabaseSettings(s *syntax.AlterSettings) {
-	db := r.lockDatabase(s.Database)
-	db.Settings = r.withSetting(db.Settings, 0, s.Set)
-	r.save(db)
-}
-
 // databaseOptions lists the values that describe what each database is like.
 var databaseOptions = map[string][]string{
 	"template":        {"template0", "template1"},
@@ -76,9 +70,9 @@ var databaseOptions = map[string][]string{
 	"strategy":        {"wal_log", "file_copy"},
 }
 
-func (r *runner) createDatabase(s *syntax.CreateDatabase) {
-	r.refuseInBlock("CREATE DATABASE")
-	db := &catalog.Database{Object: catalog.Object{ID: r.newID(), Name: s.Name, Owner: r.User}}
+func createDatabase(cmd *command, s *syntax.CreateDatabase) {
+	cmd.refuseInBlock("CREATE DATABASE")
+	db := &catalog.Database{Object: catalog.Object{ID: cmd.newID(), Name: s.Name, Owner: cmd.User}}
 	if slices.Contains(databaseOptions["template"], s.Name) {
 		check(catalog.Taken(catalog.Databases, s.Name))
 	}
@@ -86,31 +80,31 @@ func (r *runner) createDatabase(s *syntax.CreateDatabase) {
 	for _, o := range s.Options {
 		switch allowed, known := databaseOptions[o.Name]; {
 		case o.Name == "template" && !slices.Contains(allowed, o.Value):
-			template = r.template(o.Value)
+			template = templateDatabase(cmd, o.Value)
 		case setAdmission(db, o):
 		case o.Name == "owner":
-			db.Owner = r.role(o.Value)
+			db.Owner = cmd.role(o.Value)
 		case o.Name == "locale" || o.Name == "builtin_locale" || o.Name == "lc_collate" || o.Name == "lc_ctype":
 			checkCollation(o.Value)
 		case !known || !slices.Contains(allowed, strings.ToLower(o.Value)):
 			check(sqlerr.Unsupported("CREATE DATABASE with %s = %s", strings.ToUpper(o.Name), o.Value).At(o.Pos()))
 		}
 	}
-	r.checkNewDatabase(db.Owner)
-	r.save(db)
+	cmd.checkNewDatabase(db.Owner)
+	cmd.save(db)
 	if template != nil {
-		check(r.CopyDatabase(r.ctx, template, db))
+		check(cmd.CopyDatabase(cmd.ctx, template, db))
 	}
 }
 
-// template returns a database that the current user may copy.
-func (r *runner) template(name string) *catalog.Database {
-	db, err := r.FindDatabase(name)
+// templateDatabase returns a database that the current user may copy.
+func templateDatabase(cmd *command, name string) *catalog.Database {
+	db, err := cmd.FindDatabase(name)
 	if sqlerr.CodeOf(err) == sqlerr.InvalidCatalogName {
 		sqlerr.Refuse(sqlerr.InvalidCatalogName, `template database "%s" does not exist`, name)
 	}
 	check(err)
-	if !db.Template && !r.Owns(db) {
+	if !db.Template && !cmd.Owns(db) {
 		sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to copy database "%s"`, name)
 	}
 	return db

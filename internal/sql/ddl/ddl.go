@@ -1,22 +1,7 @@
-// Package ddl runs the statements that define, change and remove objects.
-//
-// DDL is an ordinary part of its transaction. A statement locks the objects
-// that it changes, reads their newest descriptors, and saves changed copies.
-// Nobody else sees any of it before the commit, and readers are never held up:
-// they go on with the descriptors and the rows of their snapshot.
-//
-// Rows are never changed in place. A new index is built in a new span, and
-// TRUNCATE or a rewrite gives the table new spans and discards the old.
-//
-// Nearly each step here can fail, and any failure ends the statement. So steps
-// report errors by a panic, through check, must and refuse, that never leaves
-// the package.
 package ddl
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sql/bind"
@@ -25,9 +10,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // Env is what a session lends to its DDL.
@@ -54,183 +37,6 @@ type Env struct {
 	Vacate func(db *catalog.Database, force bool) error
 }
 
-// runner runs one statement.
-type runner struct {
-	*catalog.Editor
-	ctx    context.Context
-	env    *Env
-	bind   bind.Env
-	tables *table.Session
-	// suffices, if set, takes the place of ownership: see authorize.
-	suffices func(catalog.Descriptor) error
-	// copied holds the pins of the stored trees that the statement may store again: see pinCopies.
-	copied map[syntax.Expr]*catalog.Pin
-}
-
-// Run runs a statement, and returns its command tag.
-func Run(ctx context.Context, env *Env, stmt syntax.Definition) (tag string, err error) {
-	tag = stmt.Tag()
-	err = run(ctx, env, func(r *runner) {
-		if s, ok := stmt.(*syntax.CreateTableAs); !ok {
-			r.statement(stmt)
-			r.noteAccessChange(stmt)
-		} else if rows, filled := r.createTableAs(s); filled {
-			tag = fmt.Sprintf("SELECT %d", rows)
-		}
-	})
-	return tag, err
-}
-
-func run(ctx context.Context, env *Env, work func(*runner)) error {
-	r := &runner{ctx: ctx, env: env, bind: *env.Bind, tables: env.Exec.Tables, copied: map[syntax.Expr]*catalog.Pin{}}
-	r.bind.LiftLiterals = false
-	return try(func() {
-		r.edit()
-		work(r)
-	})
-}
-
-// edit points the runner at the newest catalog of the session's transaction.
-func (r *runner) edit() { r.Editor = must(r.tables.Catalog.Edit(r.tables.Txn, r.tables.Lock)) }
-
-func (r *runner) statement(stmt syntax.Definition) {
-	if r.roleStatement(stmt) {
-		return
-	}
-	switch s := stmt.(type) {
-	case *syntax.CreateTable:
-		r.createTable(s)
-	case *syntax.AlterTable:
-		r.alterTable(s)
-	case *syntax.CreateIndex:
-		r.createIndex(s)
-	case *syntax.Truncate:
-		r.truncate(s)
-	case *syntax.LockTable:
-		r.lockTables(s)
-	case *syntax.Maintain:
-		r.maintain(s)
-	case *syntax.CreateView:
-		r.createView(s)
-	case *syntax.Refresh:
-		r.refresh(s)
-	case *syntax.CreateSequence:
-		r.createSequence(s)
-	case *syntax.AlterSequence:
-		r.alterSequence(s)
-	case *syntax.CreateEnum:
-		r.createEnum(s)
-	case *syntax.AlterEnum:
-		r.alterEnum(s)
-	case *syntax.CreateComposite:
-		r.createComposite(s)
-	case *syntax.CreateDomain:
-		r.createDomain(s)
-	case *syntax.AlterDomain:
-		r.alterDomain(s)
-	case *syntax.CreateFunction:
-		r.createFunction(s)
-	case *syntax.AlterRoutine:
-		r.alterRoutine(s)
-	case *syntax.CreateAggregate:
-		r.createAggregate(s)
-	case *syntax.CreateTrigger:
-		r.createTrigger(s)
-	case *syntax.CreateDatabase:
-		r.createDatabase(s)
-	case *syntax.CreateSchema:
-		r.createSchema(s)
-	case *syntax.CreateExtension:
-		r.createExtension(s)
-	case *syntax.Drop:
-		r.drop(s)
-	case *syntax.Rename:
-		r.rename(s)
-	case *syntax.SetSchema:
-		r.setSchema(s)
-	case *syntax.AlterOwner:
-		r.alterOwner(s)
-	case *syntax.Comment:
-		r.comment(s)
-	case *syntax.Grant:
-		r.grant(s)
-	case *syntax.Disown:
-		r.disown(s)
-	case *syntax.AlterDatabase:
-		r.alterDatabase(s)
-	case *syntax.AlterSettings:
-		r.alterDatabaseSettings(s)
-	default:
-		check(sqlerr.Unsupported("%s", stmt.Tag()))
-	}
-}
-
-// try runs work, and returns the error that ended it, if one did.
-func try(work func()) (err error) {
-	defer sqlerr.Catch(&err)
-	work()
-	return nil
-}
-
-func refuseAt(at syntax.Node, code sqlerr.Code, format string, args ...any) {
-	check(sqlerr.New(code, format, args...).At(at.Pos()))
-}
-
-func (r *runner) notice(code sqlerr.Code, format string, args ...any) {
-	r.bind.Values.Notice(sqlerr.Notice(code, format, args...))
-}
-
-// absent deals with an object that was not found: by a notice if IF EXISTS
-// was written, and else by the error.
-func (r *runner) absent(optional bool, err *sqlerr.Error) {
-	if !optional {
-		check(err)
-	}
-	r.notice(sqlerr.SuccessfulCompletion, "%s, skipping", err.Message)
-}
-
-// present is absent for an object that exists, and IF NOT EXISTS.
-func (r *runner) present(optional bool, err *sqlerr.Error) {
-	if !optional {
-		check(err)
-	}
-	r.notice(err.Code, "%s, skipping", err.Message)
-}
-
-func (r *runner) refuseInBlock(command string) {
-	if r.env.InBlock {
-		sqlerr.Refuse(sqlerr.ActiveSQLTransaction, "%s cannot run inside a transaction block", command)
-	}
-}
-
-func (r *runner) newIDs(count int) catalog.ID { return must(r.NewIDs(r.ctx, count)) }
-func (r *runner) newID() catalog.ID           { return r.newIDs(1) }
-
-// save completes and stores a descriptor.
-func (r *runner) save(d catalog.Descriptor) {
-	r.grantDefaults(d)
-	check(r.Complete(d))
-	check(r.Save(r.ctx, d))
-}
-
-// lock locks an object and returns a draft of it, which is nil if it is gone.
-func lock[T catalog.Descriptor](r *runner, id catalog.ID, mode txn.Mode) T {
-	check(r.Lock(r.ctx, id, mode, txn.Block))
-	return must(catalog.Draft[T](r.Editor, id))
-}
-
-// editMode is the weakest lock under which a descriptor may be saved. It does
-// for changes that do not concern writers of rows.
-const editMode = txn.ShareUpdateExclusive
-
-// find returns the first item that matches, or nil.
-func find[T any](items []*T, match func(*T) bool) *T {
-	if i := slices.IndexFunc(items, match); i >= 0 {
-		return items[i]
-	}
-	return nil
-}
-
 // Lent are the parameters that a routine lends to the query of CREATE TABLE AS.
 type Lent struct {
 	Variables bind.Variables // or nil
@@ -238,7 +44,88 @@ type Lent struct {
 	Values    []types.Value
 }
 
-// Nearly every step here can fail, so these two have short names.
+// Run runs a statement, and returns its command tag.
+func Run(ctx context.Context, env *Env, stmt syntax.Definition) (tag string, err error) {
+	cmd := newCommand(ctx, env)
+	cmd.tag = stmt.Tag()
+	err = cmd.run(func() {
+		dispatch(cmd, stmt)
+		noteAccessChange(cmd, stmt)
+	})
+	return cmd.tag, err
+}
 
-func check(err error)                  { sqlerr.Check(err) }
-func must[T any](value T, err error) T { return sqlerr.Must(value, err) }
+func dispatch(cmd *command, stmt syntax.Definition) {
+	switch s := stmt.(type) {
+	case *syntax.CreateTable:
+		createTable(cmd, s)
+	case *syntax.CreateTableAs:
+		createTableAs(cmd, s)
+	case *syntax.AlterTable:
+		alterTable(cmd, s)
+	case *syntax.CreateIndex:
+		createIndex(cmd, s)
+	case *syntax.Truncate:
+		truncate(cmd, s)
+	case *syntax.LockTable:
+		lockTables(cmd, s)
+	case *syntax.Maintain:
+		maintain(cmd, s)
+	case *syntax.CreateView:
+		createView(cmd, s)
+	case *syntax.Refresh:
+		refreshView(cmd, s)
+	case *syntax.CreateSequence:
+		createSequence(cmd, s)
+	case *syntax.AlterSequence:
+		alterSequence(cmd, s)
+	case *syntax.CreateEnum:
+		createEnum(cmd, s)
+	case *syntax.AlterEnum:
+		alterEnum(cmd, s)
+	case *syntax.CreateComposite:
+		createComposite(cmd, s)
+	case *syntax.CreateDomain:
+		createDomain(cmd, s)
+	case *syntax.AlterDomain:
+		alterDomain(cmd, s)
+	case *syntax.CreateFunction:
+		createFunction(cmd, s)
+	case *syntax.AlterRoutine:
+		alterRoutine(cmd, s)
+	case *syntax.CreateAggregate:
+		createAggregate(cmd, s)
+	case *syntax.CreateTrigger:
+		createTrigger(cmd, s)
+	case *syntax.CreateDatabase:
+		createDatabase(cmd, s)
+	case *syntax.AlterDatabase:
+		alterDatabase(cmd, s)
+	case *syntax.CreateSchema:
+		createSchema(cmd, s)
+	case *syntax.CreateExtension:
+		createExtension(cmd, s)
+	case *syntax.Drop:
+		drop(cmd, s)
+	case *syntax.Rename:
+		rename(cmd, s)
+	case *syntax.SetSchema:
+		setSchema(cmd, s)
+	case *syntax.AlterOwner:
+		alterOwner(cmd, s)
+	case *syntax.Comment:
+		comment(cmd, s)
+	case *syntax.Grant:
+		grantOrRevoke(cmd, s)
+	case *syntax.Disown:
+		disown(cmd, s)
+	case *syntax.DefineRole:
+		editRoles(cmd).define(s)
+	case *syntax.GrantRole:
+		editRoles(cmd).grantRoles(s)
+	case *syntax.AlterSettings:
+		alterSettings(cmd, s)
+	default:
+		check(sqlerr.Unsupported("%s", stmt.Tag()))
+	}
+}

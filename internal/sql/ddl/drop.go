@@ -1,236 +1,246 @@
 package ddl
 
 import (
-	"fmt"
-	"maps"
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
-func (r *runner) drop(s *syntax.Drop) {
-	if s.Concurrently || s.Kind == syntax.DatabaseObject {
-		r.refuseInBlock(s.Tag() + terse.If(s.Concurrently, " CONCURRENTLY", ""))
+func drop(cmd *command, s *syntax.Drop) {
+	if s.Concurrently {
+		cmd.refuseInBlock(s.Tag() + " CONCURRENTLY")
 	}
-	var parts []part
+	if s.Kind == syntax.DatabaseObject {
+		cmd.refuseInBlock(s.Tag())
+	}
+	var targets []object
 	for _, name := range s.Objects {
-		if s.Kind.IsRelation() && must(r.Find(catalog.Relations, name.Name)).ID == 0 {
-			r.absentRelation(s, name.Name)
-			continue
-		}
-		if s.Force { // before the lock, which one of its sessions may hold
-			if db, _ := r.FindDatabase(name.Name.Name); db != nil && db.ID != r.Database.ID && r.Owns(db) && !db.Template {
-				check(r.env.Vacate(db, true))
-			}
-		}
-		l := r.asking(r.mayDrop).locate(s.Kind, name, txn.AccessExclusive, s.IfExists)
-		if db, ok := l.holder.(*catalog.Database); ok {
-			if db.ID == r.Database.ID {
-				sqlerr.Refuse(sqlerr.ObjectInUse, "cannot drop the currently open database")
-			}
-			if db.Template {
-				sqlerr.Refuse(sqlerr.WrongObjectType, "cannot drop a template database")
-			}
-			check(r.env.Vacate(db, s.Force))
-			check(r.Remove(db))
-		} else if l.holder != nil {
-			parts = append(parts, r.namedParts(s, name, l)...)
+		if target := resolveForDrop(cmd, s, name); target != nil {
+			targets = append(targets, target)
 		}
 	}
-	r.dropParts(parts, s.Cascade)
-}
-
-func (r *runner) absentRelation(s *syntax.Drop, name syntax.Name) {
-	code := terse.If(s.Kind == syntax.IndexObject, sqlerr.UndefinedObject, sqlerr.UndefinedTable)
-	err := sqlerr.New(code, `%s "%s" does not exist`, strings.ToLower(string(s.Kind)), name.Name)
-	if name.Schema != "" && must(r.FindSchema(name.Schema)) == nil {
-		err = sqlerr.New(sqlerr.InvalidSchemaName, `schema "%s" does not exist`, name.Schema)
+	for _, target := range targets {
+		checkNotInternal(cmd, target, targets)
 	}
-	r.absent(s.IfExists, err)
+	plan := planDrop(cmd, targets)
+	plan.reportCascade(s.Cascade)
+	plan.execute(s.Force)
 }
 
-// namedParts returns the part that DROP means by a name, unless it is missing.
-func (r *runner) namedParts(s *syntax.Drop, name syntax.ObjectName, l located) []part {
-	p, t := part{holder: l.holder.Common().ID}, l.table()
-	var owner *part // whose it is, and without which it may not go
-	switch {
-	case s.Kind == syntax.TriggerObject:
-		g := findTrigger(t, name.Member)
-		if g == nil {
-			r.absent(s.IfExists, noTrigger(t, name.Member))
+// resolveForDrop locks an object that DROP names. The result is nil if it is missing, and may be.
+func resolveForDrop(cmd *command, s *syntax.Drop, name syntax.ObjectName) object {
+	if s.Kind.IsRelation() && must(cmd.Find(catalog.Relations, name.Name)).ID == 0 {
+		cmd.absent(s.IfExists, noRelationToDrop(cmd, s.Kind, name.Name))
+		return nil
+	}
+	if s.Force { // End the database's sessions first, since one of them may hold the lock that we need.
+		db, _ := cmd.FindDatabase(name.Name.Name)
+		if db != nil && db.ID != cmd.Database.ID && cmd.Owns(db) && !db.Template {
+			check(cmd.env.Vacate(db, true))
+		}
+	}
+	// The owner of a schema may drop all that is in it.
+	mayDrop := func(d catalog.Descriptor) error {
+		if schema := must(cmd.Object(d.Common().Schema)); schema != nil && cmd.Owns(schema) {
 			return nil
 		}
-		p.kind, p.id = triggerPart, g.ID
-		if g.Parent != 0 {
-			owner = &part{t.Partition.Parent, triggerPart, g.Parent}
-		}
-	case s.Kind == syntax.IndexObject:
-		p.kind, p.id = indexPart, l.id
-		if l.index().Constraint != 0 {
-			owner = &p
-		} else if parent := l.index().Parent; parent != 0 {
-			owner = &part{t.Partition.Parent, indexPart, parent}
-		}
-	case s.Kind.IsRelation():
-		l.expect(s.Kind)
-		if r.identityOwner(t) != nil {
-			owner = &part{t.Sequence.OwnerTable, columnPart, catalog.ID(t.Sequence.OwnerColumn)}
-		}
+		return cmd.CheckOwner(d)
 	}
-	if owner != nil {
-		what := terse.If(p.kind == triggerPart, r.describe(p), strings.ToLower(string(s.Kind))+" "+name.Name.Name)
-		check(sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s because %s requires it", what, r.describe(*owner)).
-			WithHint("You can drop %s instead.", r.describe(*owner)))
+	target := cmd.resolve(lockmgr.AccessExclusive).permitting(mayDrop).object(s.Kind, name, s.IfExists)
+	if target != nil && s.Kind == syntax.TableObject {
+		expectRelation(cmd, target, s.Kind)
 	}
-	return []part{p}
+	return target
 }
 
-// dropPlan is all that goes when some parts are dropped.
+func noRelationToDrop(cmd *command, kind syntax.ObjectKind, name syntax.Name) *sqlerr.Error {
+	switch {
+	case name.Schema != "" && must(cmd.FindSchema(name.Schema)) == nil:
+		return doesNotExist(sqlerr.InvalidSchemaName, "schema", name.Schema)
+	case kind == syntax.IndexObject:
+		return doesNotExist(sqlerr.UndefinedObject, kind.Noun(), name.Name)
+	}
+	return doesNotExist(sqlerr.UndefinedTable, kind.Noun(), name.Name)
+}
+
+// checkNotInternal refuses to drop an object that another requires, unless that one goes too.
+func checkNotInternal(cmd *command, target object, targets []object) {
+	for _, need := range target.dependencies(cmd) {
+		if need.kind == internal && !slices.Contains(targets, need.on) {
+			owner := need.on.describe(cmd)
+			check(sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s because %s requires it", target.describe(cmd), owner).
+				WithHint("You can drop %s instead.", owner))
+		}
+	}
+}
+
+// dropObjects drops locked objects, and what depends on them.
+func dropObjects(cmd *command, targets []object, cascade bool) {
+	plan := planDrop(cmd, targets)
+	plan.reportCascade(cascade)
+	plan.execute(false)
+}
+
+// dropPlan is all that goes when some objects are dropped.
 type dropPlan struct {
-	parts   []part
-	has     map[part]bool
-	cascade []dependent // those that go only because they depend on others
+	cmd     *command
+	targets []object
+	// found has each object once, with the dependency by which it was first reached.
+	found []dependent
+	// silent has an entry for each object. It is true if the object goes without CASCADE.
+	silent map[object]bool
+	// wholes has the descriptors that go with all their parts.
+	wholes map[catalog.ID]bool
 }
 
-// covers reports whether a part goes as a piece of something larger.
-func (plan *dropPlan) covers(p part) bool {
-	return p.kind != whole && plan.has[part{holder: p.holder}] ||
-		p.kind == defaultPart && plan.has[part{p.holder, columnPart, p.id}]
-}
-
-// planDrop locks all that depends on the parts, directly or not.
-func (r *runner) planDrop(parts []part) *dropPlan {
-	plan := &dropPlan{has: make(map[part]bool)}
-	wanted := make(map[part]bool)
-	var visit func(d dependent)
-	visit = func(d dependent) {
-		wanted[d.part] = wanted[d.part] || d.automatic
-		if plan.has[d.part] {
-			return
-		}
-		check(r.Lock(r.ctx, d.holder, txn.AccessExclusive, txn.Block))
-		if must(r.Object(d.holder)) == nil {
-			return
-		}
-		plan.has[d.part], plan.parts, plan.cascade = true, append(plan.parts, d.part), append(plan.cascade, d)
-		for _, next := range r.dependents(d.part) {
-			visit(next)
-		}
+// planDrop locks all that depends on the targets, directly or not.
+func planDrop(cmd *command, targets []object) *dropPlan {
+	plan := &dropPlan{cmd: cmd, targets: targets, silent: map[object]bool{}, wholes: map[catalog.ID]bool{}}
+	for _, target := range targets {
+		plan.add(dependent{target, dependency{kind: automatic}})
 	}
-	for _, p := range parts {
-		visit(dependent{part: p, automatic: true})
-	}
-	plan.parts = slices.DeleteFunc(plan.parts, plan.covers)
-	plan.cascade = slices.DeleteFunc(plan.cascade, func(d dependent) bool { return wanted[d.part] || plan.covers(d.part) })
+	plan.found = slices.DeleteFunc(plan.found, func(d dependent) bool { return plan.goesWithHolder(d.object) })
 	return plan
 }
 
-func (r *runner) dropParts(parts []part, cascade bool) {
-	plan := r.planDrop(parts)
+func (plan *dropPlan) goesWithHolder(o object) bool { return !isWhole(o) && plan.wholes[o.holder()] }
+
+func (plan *dropPlan) add(d dependent) {
+	silent, known := plan.silent[d.object]
+	plan.silent[d.object] = silent || d.kind != normal
+	if known || plan.goesWithHolder(d.object) || !plan.lock(d.object) {
+		return
+	}
+	plan.found = append(plan.found, d)
+	if isWhole(d.object) {
+		plan.wholes[d.object.holder()] = true
+	}
+	for _, next := range dependents(plan.cmd, d.object) {
+		plan.add(next)
+	}
+}
+
+// lock reports whether the object is still there once its holder is locked.
+func (plan *dropPlan) lock(o object) bool {
+	if o.holder() == 0 {
+		return true
+	}
+	cmd := plan.cmd
+	check(cmd.Lock(cmd.ctx, o.holder(), lockmgr.AccessExclusive, lockmgr.Wait))
+	holder := must(cmd.Object(o.holder()))
+	return holder != nil && (isWhole(o) || slices.Contains(objectsIn(holder), o))
+}
+
+// reportCascade tells of the objects that go only because they depend on others. Without CASCADE
+// it refuses to drop them.
+func (plan *dropPlan) reportCascade(cascade bool) {
+	cmd := plan.cmd
 	var lines []string
-	for _, d := range plan.cascade {
-		if cascade {
-			lines = append(lines, "drop cascades to "+r.describe(d.part))
-		} else {
-			lines = append(lines, r.describe(d.part)+" depends on "+r.describe(d.on))
+	for _, d := range plan.found {
+		switch {
+		case plan.silent[d.object]:
+		case cascade:
+			lines = append(lines, "drop cascades to "+d.object.describe(cmd))
+		default:
+			lines = append(lines, d.object.describe(cmd)+" depends on "+d.on.describe(cmd))
 		}
 	}
-	switch detail := strings.Join(lines, "\n"); {
+	detail := strings.Join(lines, "\n")
+	switch {
 	case lines == nil:
 	case !cascade:
-		what := terse.If(len(parts) == 1, r.describe(parts[0]), "desired object(s)")
-		check(sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s because other objects depend on %s",
-			what, terse.If(len(parts) == 1, "it", "them")).
+		message := "cannot drop desired object(s) because other objects depend on them"
+		if len(plan.targets) == 1 {
+			message = "cannot drop " + plan.targets[0].describe(cmd) + " because other objects depend on it"
+		}
+		check(sqlerr.New(sqlerr.DependentObjectsStillExist, "%s", message).
 			WithDetail("%s", detail).WithHint("Use DROP ... CASCADE to drop the dependent objects too."))
 	case len(lines) == 1:
-		r.notice(sqlerr.SuccessfulCompletion, "%s", detail)
+		cmd.notice(sqlerr.SuccessfulCompletion, "%s", detail)
 	default:
-		r.bind.Values.Notice(sqlerr.Notice(sqlerr.SuccessfulCompletion, "drop cascades to %d other objects", len(lines)).
+		cmd.bind.Values.Notice(sqlerr.Notice(sqlerr.SuccessfulCompletion, "drop cascades to %d other objects", len(lines)).
 			WithDetail("%s", detail))
 	}
-	r.carryOut(plan)
 }
 
-// carryOut cuts pieces first and removes whole objects last, all at once, since
-// no descriptor can be read while it refers to one that is gone.
-func (r *runner) carryOut(plan *dropPlan) {
-	var wholes []catalog.Descriptor
-	pieces := make(map[catalog.ID][]part)
-	for _, p := range plan.parts {
-		if p.kind == whole {
-			wholes = append(wholes, must(r.Object(p.holder)))
-		} else {
-			pieces[p.holder] = append(pieces[p.holder], p)
+// execute removes the objects. With force, it ends the sessions of a database among them.
+//
+// No descriptor can be read while it refers to one that is gone. So the parts go first, one holder
+// at a time, and the whole descriptors last, all at once.
+func (plan *dropPlan) execute(force bool) {
+	r := &removal{cmd: plan.cmd, force: force}
+	slices.SortStableFunc(plan.found, func(a, b dependent) int { return cmp.Compare(a.object.holder(), b.object.holder()) })
+	for i, d := range plan.found {
+		d.object.drop(r)
+		if last := i+1 == len(plan.found); last || plan.found[i+1].object.holder() != d.object.holder() {
+			r.saveHolder()
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(pieces)) {
-		r.cut(id, pieces[id])
-	}
-	if wholes == nil {
-		return
-	}
-	for _, d := range wholes {
-		if t, ok := d.(*catalog.Table); ok && t.Partition != nil && !plan.has[part{holder: t.Partition.Parent}] {
-			r.release(t.Partition.Parent, t.ID)
-		}
-	}
-	check(r.Remove(wholes...))
-	for _, d := range wholes {
-		if t, ok := d.(*catalog.Table); ok && t.Stored() {
-			r.refuseDeferred(t, "DROP TABLE")
-			r.tables.DropRows(t)
-			r.linkParents(t.ID, t.ForeignKeys)
-		} else if ok {
-			r.dropCounter(t.Sequence)
-		}
-	}
+	r.removeDescriptors(plan.wholes)
 }
 
-// cut removes pieces from a table or a domain.
-func (r *runner) cut(holder catalog.ID, pieces []part) {
-	goes := func(kind partKind, id catalog.ID) bool { return slices.Contains(pieces, part{holder, kind, id}) }
-	checkGoes := func(c *catalog.Check) bool { return goes(constraintPart, c.ID) }
-	if domain := must(catalog.Draft[*catalog.Type](r.Editor, holder)); domain != nil {
-		domain.Checks = slices.DeleteFunc(domain.Checks, checkGoes)
-		r.save(domain)
-		return
-	}
-	a := r.alter(holder)
-	t := a.t
-	t.Checks = slices.DeleteFunc(t.Checks, checkGoes)
-	t.ForeignKeys = slices.DeleteFunc(t.ForeignKeys, func(fk *catalog.ForeignKey) bool { return goes(constraintPart, fk.ID) })
-	t.Triggers = slices.DeleteFunc(t.Triggers, func(g *catalog.Trigger) bool { return goes(triggerPart, g.ID) })
-	t.Indexes = slices.DeleteFunc(t.Indexes, func(x *catalog.Index) bool { return goes(indexPart, x.ID) })
-	for _, x := range a.old.Indexes {
-		if goes(indexPart, x.ID) {
-			r.tables.DropEntries(t, x)
-		}
-	}
-	for slot, c := range t.Columns {
-		if goes(columnPart, catalog.ID(slot)) {
-			a.dropColumn(slot)
-		} else if goes(defaultPart, catalog.ID(slot)) {
-			c.Default, c.Identity = nil, catalog.NoIdentity
-		}
-	}
-	a.finish()
+// A removal is what objects drop themselves from.
+type removal struct {
+	cmd         *command
+	force       bool
+	descriptors []catalog.ID
+	// At most one of these is set, to the draft that is losing parts.
+	tableDraft  *alteration
+	domainDraft *catalog.Type
 }
 
-func (a *alteration) dropColumn(slot int) {
-	// Views that give the columns other names do so by position.
-	position := slices.Index(a.t.LiveSlots(), slot)
-	a.editViews(a.t, func(from *syntax.Table) {
-		if names := &from.Alias.Columns; position < len(*names) {
-			*names = terse.If(len(*names) == 1, nil, slices.Delete(*names, position, position+1))
+func (r *removal) alter(table catalog.ID) *alteration {
+	if r.tableDraft == nil {
+		r.tableDraft = r.cmd.alter(table)
+	}
+	return r.tableDraft
+}
+
+func (r *removal) domain(id catalog.ID) *catalog.Type {
+	if r.domainDraft == nil {
+		r.domainDraft = draft[*catalog.Type](r.cmd, id)
+	}
+	return r.domainDraft
+}
+
+func (r *removal) saveHolder() {
+	if r.tableDraft != nil {
+		r.tableDraft.finish()
+	}
+	if r.domainDraft != nil {
+		r.cmd.save(r.domainDraft)
+	}
+	r.tableDraft, r.domainDraft = nil, nil
+}
+
+func (r *removal) removeDescriptors(going map[catalog.ID]bool) {
+	cmd := r.cmd
+	var descriptors []catalog.Descriptor
+	var relations []*catalog.Table
+	for _, id := range r.descriptors {
+		d := must(cmd.Object(id))
+		descriptors = append(descriptors, d)
+		if t, ok := d.(*catalog.Table); ok {
+			relations = append(relations, t)
 		}
-	})
-	c := &catalog.Column{Name: fmt.Sprintf("........pg.dropped.%d........", slot+1), Dropped: true}
-	c.SetType(types.Int4) // its values are skipped, and its own type may go
-	a.t.Columns[slot] = c
+	}
+	for _, t := range relations {
+		if t.Partition != nil && !going[t.Partition.Parent] {
+			releasePartition(cmd, t.Partition.Parent, t.ID)
+		}
+	}
+	check(cmd.Remove(descriptors...))
+	for _, t := range relations {
+		dropCounter(cmd, t.Sequence)
+		if t.Stored() {
+			refuseDeferred(cmd, t, "DROP TABLE")
+			cmd.tables.DropRows(t)
+			linkParents(cmd, t.ID, t.ForeignKeys)
+		}
+	}
 }

@@ -12,13 +12,13 @@ import (
 
 // granting is a GRANT or REVOKE under way.
 type granting struct {
-	*runner
+	*command
 	*syntax.Grant
 	grantees []catalog.RoleID
 }
 
-func (r *runner) grant(s *syntax.Grant) {
-	g := granting{runner: r, Grant: s}
+func grantOrRevoke(cmd *command, s *syntax.Grant) {
+	g := granting{command: cmd, Grant: s}
 	for _, name := range s.Roles {
 		switch {
 		case name == "" && s.GrantOption && !s.Revoke:
@@ -26,11 +26,11 @@ func (r *runner) grant(s *syntax.Grant) {
 		case name == "":
 			g.grantees = append(g.grantees, catalog.Public)
 		default:
-			g.grantees = append(g.grantees, terse.If(s.Revoke, r.roleOrOrphan, r.role)(name))
+			g.grantees = append(g.grantees, terse.If(s.Revoke, cmd.roleOrOrphan, cmd.role)(name))
 		}
 	}
 	switch {
-	case s.Grantor != "" && r.role(s.Grantor) != r.User:
+	case s.Grantor != "" && cmd.role(s.Grantor) != cmd.User:
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "grantor must be current user")
 	case s.Default:
 		g.onFutureObjects()
@@ -38,7 +38,11 @@ func (r *runner) grant(s *syntax.Grant) {
 		g.onMembers()
 	default:
 		for _, name := range s.Objects {
-			g.on(r.needingAny().locate(s.Kind, name, editMode, false))
+			target := cmd.resolve(editMode).withAnyPrivilege().object(s.Kind, name, false)
+			if index, ok := target.(indexObject); ok {
+				sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is an index`, index.index(cmd).Name)
+			}
+			g.on(draftOf(cmd, target))
 		}
 	}
 }
@@ -51,9 +55,9 @@ func (g granting) onMembers() {
 			if !isOfKind(member, g.Kind) {
 				continue
 			}
-			g.needingAny().authorize(member)
-			if draft := lock[catalog.Descriptor](g.runner, member.Common().ID, editMode); draft != nil {
-				g.on(located{draft.Common().ID, draft})
+			check(g.resolve(editMode).withAnyPrivilege().permit(member))
+			if d := lock[catalog.Descriptor](g.command, member.Common().ID, editMode); d != nil {
+				g.on(d)
 			}
 		}
 	}
@@ -92,11 +96,9 @@ func privilegesOf(class catalog.Class, word string) []string {
 	panic(sqlerr.Refusal{Err: sqlerr.New(sqlerr.SyntaxError, `unrecognized privilege type "%s"`, word)})
 }
 
-func (g granting) on(l located) {
-	d, class := l.holder, catalog.ClassOf(l.holder)
-	if x := l.index(); x != nil {
-		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is an index`, x.Name)
-	}
+func (g granting) on(d catalog.Descriptor) {
+	class := catalog.ClassOf(d)
+	t, _ := d.(*catalog.Table)
 	asked, done := 0, 0
 	apply := func(grants *[]catalog.Grant, privilege string) {
 		asked++
@@ -111,7 +113,7 @@ func (g granting) on(l located) {
 		}
 		for _, privilege := range privilegesOf(terse.If(p.Columns == nil, class, catalog.ColumnClass), p.Name) {
 			for _, name := range p.Columns {
-				apply(&l.table().Columns[slotOf(l.table(), name)].Grants, privilege)
+				apply(&t.Columns[slotOf(t, name)].Grants, privilege)
 			}
 			if p.Columns != nil {
 				continue
@@ -119,7 +121,7 @@ func (g granting) on(l located) {
 			d.Common().Grants = catalog.Grants(d)
 			apply(&d.Common().Grants, privilege)
 			if grantor, ok := g.Catalog.Grantor(g.User, d, nil, privilege); ok && g.Revoke && class == catalog.TableClass {
-				for _, c := range l.table().Columns {
+				for _, c := range t.Columns {
 					c.Grants = g.change(c.Grants, privilege, grantor)
 				}
 			}
@@ -140,10 +142,6 @@ const (
 	privilegeNotRevoked sqlerr.Code = "01006"
 	privilegeNotGranted sqlerr.Code = "01007"
 )
-
-func (r *runner) warn(code sqlerr.Code, format string, args ...any) {
-	r.bind.Values.Notice(sqlerr.Warning(code, format, args...))
-}
 
 func dependentPrivileges() error {
 	return sqlerr.New(sqlerr.DependentObjectsStillExist, "dependent privileges exist").WithHint("Use CASCADE to revoke them too.")
@@ -209,7 +207,7 @@ func (g granting) onFutureObjects() {
 			sqlerr.Refuse(sqlerr.InsufficientPrivilege, "permission denied to change default privileges")
 		}
 		for _, scope := range scopes {
-			d := g.asking(func(catalog.Descriptor) error { return nil }).locate(kind, scope, editMode, false).holder
+			d := g.resolve(editMode).permitting(func(catalog.Descriptor) error { return nil }).descriptor(kind, scope)
 			g.changeDefaults(d, creator, futureClasses[g.Kind])
 			g.save(d)
 		}
@@ -247,4 +245,36 @@ func tidyDefaults(scope catalog.Descriptor) {
 	*all = slices.DeleteFunc(*all, func(d catalog.DefaultGrants) bool {
 		return slices.Equal(catalog.SortGrants(d.Grants), withoutDefaults(scope, d.Role, d.Class))
 	})
+}
+
+// grantDefaults gives a new object the grants that ALTER DEFAULT PRIVILEGES has set.
+func grantDefaults(cmd *command, d catalog.Descriptor) {
+	o, class := d.Common(), catalog.ClassOf(d)
+	if o.Grants != nil || class == catalog.DatabaseClass || must(cmd.Object(o.ID)) != nil {
+		return
+	}
+	initial := catalog.SortGrants(class.Initial(o.Owner))
+	grants := slices.Clone(initial)
+	if defaults := findDefaults(must(cmd.CurrentDatabase()).Defaults, o.Owner, class); defaults != nil {
+		grants = append([]catalog.Grant{}, defaults.Grants...)
+	}
+	if home := must(catalog.Get[*catalog.Schema](cmd.Catalog, o.Schema)); home != nil {
+		if defaults := findDefaults(home.Defaults, o.Owner, class); defaults != nil {
+			for _, g := range defaults.Grants {
+				grants = catalog.WithGrant(grants, g)
+			}
+		}
+	}
+	if !slices.Equal(catalog.SortGrants(grants), initial) {
+		o.Grants = grants
+	}
+}
+
+func findDefaults(all []catalog.DefaultGrants, role catalog.RoleID, class catalog.Class) *catalog.DefaultGrants {
+	for i := range all {
+		if all[i].Role == role && all[i].Class == class {
+			return &all[i]
+		}
+	}
+	return nil
 }

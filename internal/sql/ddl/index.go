@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -18,27 +19,27 @@ import (
 // maxIndexColumns is PostgreSQL's limit.
 const maxIndexColumns = 32
 
-func (r *runner) createIndex(s *syntax.CreateIndex) {
+func createIndex(cmd *command, s *syntax.CreateIndex) {
 	if s.Concurrently {
-		r.refuseInBlock("CREATE INDEX CONCURRENTLY")
-		r.createIndexConcurrently(s)
-	} else if a, x := r.defineIndex(s); x != nil {
+		cmd.refuseInBlock("CREATE INDEX CONCURRENTLY")
+		createIndexConcurrently(cmd, s)
+	} else if a, x := defineIndex(cmd, s); x != nil {
 		a.finish()
-		r.spread(a.t.ID, s.Only)
+		spread(cmd, a.t.ID, s.Only)
 	}
 }
 
 // defineIndex adds an index to a draft. It returns none if the name is taken.
-func (r *runner) defineIndex(s *syntax.CreateIndex) (*alteration, *catalog.Index) {
-	t := r.relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary, catalog.MaterializedView)
-	r.checkMayCreateIn(must(catalog.Get[*catalog.Schema](r.Catalog, t.Schema)))
+func defineIndex(cmd *command, s *syntax.CreateIndex) (*alteration, *catalog.Index) {
+	t := cmd.resolve(lockmgr.ShareRowExclusive).relation(s.Table, catalog.Ordinary, catalog.MaterializedView)
+	cmd.checkMayCreateIn(must(catalog.Get[*catalog.Schema](cmd.Catalog, t.Schema)))
 	if s.Concurrently && t.Partitioning != nil {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot create index on partitioned table "%s" concurrently`, t.Name)
 	}
-	if s.Name != "" && !r.reserve(t.Schema, catalog.Relations, s.Name, s.IfNotExists) {
+	if s.Name != "" && !cmd.reserve(t.Schema, catalog.Relations, s.Name, s.IfNotExists) {
 		return nil, nil
 	}
-	a := r.alter(t.ID)
+	a := cmd.alter(t.ID)
 	return a, a.addIndex(s)
 }
 
@@ -49,7 +50,7 @@ func (a *alteration) addIndex(s *syntax.CreateIndex) *catalog.Index {
 		Include: slotsOf(a.t, s.Include, noColumn), Options: withOptions(nil, s.Options),
 	}
 	if x.Name == "" {
-		x.Name = a.freeRelationName(a.t, keyNames(s), "idx")
+		x.Name = freeRelationName(a.command, a.t, keyNames(s), "idx")
 	} else if hasIndex(a.t, x.Name) || x.Name == a.t.Name {
 		check(catalog.Taken(catalog.Relations, x.Name))
 	}
@@ -75,7 +76,8 @@ func (a *alteration) addIndex(s *syntax.CreateIndex) *catalog.Index {
 	}
 	a.t.Indexes = append(a.t.Indexes, x)
 	if searchable(x) {
-		x.Storage, a.build = x.ID, append(a.build, x)
+		x.Storage = x.ID
+		a.work.indexes = append(a.work.indexes, x.ID)
 	} else {
 		a.notice(sqlerr.SuccessfulCompletion, `index "%s" is recorded, but queries do not use such %s indexes`, x.Name, x.Method)
 	}
@@ -143,19 +145,21 @@ func keyNames(s *syntax.CreateIndex) (names []string) {
 	return names
 }
 
-func (r *runner) renameIndex(t *catalog.Table, x *catalog.Index, to string) {
-	r.reserve(t.Schema, catalog.Relations, to, false)
+func renameIndex(cmd *command, t *catalog.Table, x *catalog.Index, to string) {
+	cmd.reserve(t.Schema, catalog.Relations, to, false)
 	x.Name = to
 }
 
 // createIndexConcurrently builds an index in many short transactions. The first
 // publishes it for writers to keep up, and the last for readers to use.
-func (r *runner) createIndexConcurrently(s *syntax.CreateIndex) {
+func createIndexConcurrently(cmd *command, s *syntax.CreateIndex) {
 	var tableID, indexID catalog.ID
-	r.apart(func() {
-		r.lockGently(s.Table, txn.ShareRowExclusive)
-		if a, x := r.defineIndex(s); x != nil {
-			if x.Building, a.build = x.Storage != 0, nil; x.Building {
+	inOwnTransaction(cmd, func() {
+		lockGently(cmd, s.Table, lockmgr.ShareRowExclusive)
+		if a, x := defineIndex(cmd, s); x != nil {
+			x.Building = x.Storage != 0
+			a.work.indexes = nil
+			if x.Building {
 				tableID, indexID = a.t.ID, x.ID
 			}
 			a.finish()
@@ -165,17 +169,19 @@ func (r *runner) createIndexConcurrently(s *syntax.CreateIndex) {
 		return
 	}
 	err := try(func() {
-		r.backfill(tableID, indexID)
-		r.apart(func() {
-			t, x := r.lockIndex(tableID, indexID, editMode)
+		backfill(cmd, tableID, indexID)
+		inOwnTransaction(cmd, func() {
+			t, x := lockIndex(cmd, tableID, indexID, editMode)
 			x.Building = false
-			r.save(t)
+			cmd.save(t)
 		})
 	})
 	if err != nil {
 		// If this fails too, the index stays, marked as not valid.
-		r.ctx = context.WithoutCancel(r.ctx)
-		_ = try(func() { r.apart(func() { r.dropParts([]part{{tableID, indexPart, indexID}}, false) }) })
+		cmd.ctx = context.WithoutCancel(cmd.ctx)
+		_ = try(func() {
+			inOwnTransaction(cmd, func() { dropObjects(cmd, []object{indexObject{part{tableID}, indexID}}, false) })
+		})
 	}
 	check(err)
 }
@@ -184,12 +190,12 @@ var errYielded = errors.New("left the queue for a lock")
 
 // lockGently locks a table without holding others up for long. They would queue
 // behind this request, so it leaves the queue again and again, each time later.
-func (r *runner) lockGently(name syntax.Name, mode txn.Mode) {
+func lockGently(cmd *command, name syntax.Name, mode lockmgr.Mode) {
 	for patience := 20 * time.Millisecond; ; patience += patience / 8 {
-		attempt := *r
-		ctx, cancel := context.WithTimeoutCause(r.ctx, patience, errYielded)
+		attempt := cmd.resolve(mode)
+		ctx, cancel := context.WithTimeoutCause(cmd.ctx, patience, errYielded)
 		attempt.ctx = ctx
-		err := try(func() { attempt.locateRelation(name, mode, txn.Block) })
+		err := try(func() { attempt.lockInSchema(catalog.Relations, name) })
 		cancel()
 		if err == nil || !errors.Is(context.Cause(ctx), errYielded) {
 			check(err)
@@ -197,14 +203,14 @@ func (r *runner) lockGently(name syntax.Name, mode txn.Mode) {
 		}
 		select {
 		case <-time.After(patience):
-		case <-r.ctx.Done():
-			check(context.Cause(r.ctx))
+		case <-cmd.ctx.Done():
+			check(context.Cause(cmd.ctx))
 		}
 	}
 }
 
-func (r *runner) lockIndex(tableID, indexID catalog.ID, mode txn.Mode) (*catalog.Table, *catalog.Index) {
-	t := lock[*catalog.Table](r, tableID, mode)
+func lockIndex(cmd *command, tableID, indexID catalog.ID, mode lockmgr.Mode) (*catalog.Table, *catalog.Index) {
+	t := lock[*catalog.Table](cmd, tableID, mode)
 	if t == nil || t.IndexByID(indexID) == nil {
 		sqlerr.Refuse(sqlerr.UndefinedObject, "the index was dropped while it was being built")
 	}
@@ -213,22 +219,22 @@ func (r *runner) lockIndex(tableID, indexID catalog.ID, mode txn.Mode) (*catalog
 
 // backfill indexes the rows in batches, which shrink while they meet rows that
 // others have locked.
-func (r *runner) backfill(tableID, indexID catalog.ID) {
+func backfill(cmd *command, tableID, indexID catalog.ID) {
 	const maxBatchRows = 2048
 	var start []byte
 	var storage catalog.ID
 	for count := maxBatchRows; ; {
 		var next []byte
 		err := try(func() {
-			r.apart(func() {
-				t, x := r.lockIndex(tableID, indexID, txn.RowExclusive)
+			inOwnTransaction(cmd, func() {
+				t, x := lockIndex(cmd, tableID, indexID, lockmgr.RowExclusive)
 				if storage = cmp.Or(storage, t.Storage); storage == t.Storage { // else a rewrite has built it
-					defer r.maintainAsOwner(t)()
-					next = must(must(r.tables.Builder(t)).Backfill(r.ctx, x, start, count))
+					defer cmd.maintainAsOwner(t)()
+					next = must(must(cmd.tables.Builder(t)).Backfill(cmd.ctx, x, start, count))
 				}
 			})
 		})
-		if errors.Is(err, txn.ErrLockNotAvailable) || errors.Is(err, txn.ErrDeadlock) || errors.Is(err, txn.ErrConflict) {
+		if errors.Is(err, lockmgr.ErrLockNotAvailable) || errors.Is(err, lockmgr.ErrDeadlock) || errors.Is(err, txn.ErrConflict) {
 			count = max(count/4, 1)
 			continue
 		}
@@ -240,18 +246,20 @@ func (r *runner) backfill(tableID, indexID catalog.ID) {
 	}
 }
 
-// apart runs work in a transaction of its own.
-func (r *runner) apart(work func()) {
-	outer := r.tables.Txn
+// inOwnTransaction runs work in a transaction of its own.
+func inOwnTransaction(cmd *command, work func()) {
+	outer := cmd.tables.Txn
 	inner := outer.Manager().Begin()
 	defer func() {
+		cmd.rows = rowPhase{}
 		inner.Rollback()
-		r.tables.Reset(outer)
-		r.edit()
+		cmd.tables.Reset(outer)
+		cmd.edit()
 	}()
-	check(inner.StartStatement(r.ctx))
-	r.tables.Reset(inner)
-	r.edit()
+	check(inner.StartStatement(cmd.ctx))
+	cmd.tables.Reset(inner)
+	cmd.edit()
 	work()
-	check(inner.Commit(r.ctx))
+	cmd.rows.run(cmd)
+	check(inner.Commit(cmd.ctx))
 }

@@ -12,22 +12,22 @@ import (
 
 // newObject starts the descriptor of an object in the schema that its name
 // says, with count IDs of which the first is its own.
-func (r *runner) newObject(name syntax.Name, temporary bool, count int) catalog.Object {
-	return catalog.Object{Schema: r.homeOf(name, temporary).ID, ID: r.newIDs(count), Name: name.Name, Owner: r.User, Recent: true}
+func newObject(cmd *command, name syntax.Name, temporary bool, count int) catalog.Object {
+	return catalog.Object{Schema: creationSchema(cmd, name, temporary).ID, ID: cmd.newIDs(count), Name: name.Name, Owner: cmd.User, Recent: true}
 }
 
-// homeOf returns the schema in which an object of the given name is created.
-func (r *runner) homeOf(name syntax.Name, temporary bool) *catalog.Schema {
+// creationSchema returns the schema in which an object of the given name is created.
+func creationSchema(cmd *command, name syntax.Name, temporary bool) *catalog.Schema {
 	if name.Schema == catalog.TempAlias || temporary && name.Schema == "" {
-		r.checkMayCreateIn(&catalog.Schema{Temporary: true})
-		return r.tempSchema()
+		cmd.checkMayCreateIn(&catalog.Schema{Temporary: true})
+		return tempSchema(cmd)
 	}
 	var home *catalog.Schema
 	if name.Schema != "" {
-		must(r.Find(catalog.Relations, name)) // refuses another database
-		s, err := r.Schema(name.Schema)
+		must(cmd.Find(catalog.Relations, name)) // refuses another database
+		s, err := cmd.Schema(name.Schema)
 		home = must(s, sqlerr.At(err, name.Pos()))
-	} else if path := must(r.Path()); len(path) > 0 {
+	} else if path := must(cmd.Path()); len(path) > 0 {
 		home = path[0]
 	} else {
 		refuseAt(name, sqlerr.InvalidSchemaName, "no schema has been selected to create in")
@@ -35,23 +35,23 @@ func (r *runner) homeOf(name syntax.Name, temporary bool) *catalog.Schema {
 	switch {
 	case home.ID < catalog.FirstUserID && home.ID != catalog.PublicSchema:
 		sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to create "%s.%s"`, home.Name, name.Name)
-	case home.Temporary && home.ID != r.TempSchema:
+	case home.Temporary && home.ID != cmd.TempSchema:
 		refuseAt(name, sqlerr.InvalidTableDefinition, "cannot create relations in temporary schemas of other sessions")
 	case temporary && !home.Temporary:
 		refuseAt(name, sqlerr.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema")
 	}
-	r.checkMayCreateIn(home)
+	cmd.checkMayCreateIn(home)
 	return home
 }
 
 // newRelation starts the descriptor of a relation. It returns nil if the name
 // is taken and ifNotExists is set.
-func (r *runner) newRelation(kind catalog.Kind, name syntax.Name, temporary, ifNotExists bool) *catalog.Table {
-	t := &catalog.Table{Object: r.newObject(name, temporary, 3), Kind: kind, Database: r.Database.ID}
-	if !r.reserve(t.Schema, catalog.Relations, t.Name, ifNotExists) {
+func newRelation(cmd *command, kind catalog.Kind, name syntax.Name, temporary, ifNotExists bool) *catalog.Table {
+	t := &catalog.Table{Object: newObject(cmd, name, temporary, 3), Kind: kind, Database: cmd.Database.ID}
+	if !cmd.reserve(t.Schema, catalog.Relations, t.Name, ifNotExists) {
 		return nil
 	}
-	t.Temporary = t.Schema == r.TempSchema
+	t.Temporary = t.Schema == cmd.TempSchema
 	if kind != catalog.SequenceKind {
 		t.RowType = t.ID + 1
 	}
@@ -62,11 +62,11 @@ func (r *runner) newRelation(kind catalog.Kind, name syntax.Name, temporary, ifN
 }
 
 // reserve claims a name, and reports whether it was free.
-func (r *runner) reserve(schema catalog.ID, space catalog.Space, name string, ifNotExists bool) bool {
-	if must(r.Reserve(r.ctx, schema, space, name)).ID == 0 {
+func (cmd *command) reserve(schema catalog.ID, space catalog.Space, name string, ifNotExists bool) bool {
+	if must(cmd.Reserve(cmd.ctx, schema, space, name)).ID == 0 {
 		return true
 	}
-	r.present(ifNotExists, catalog.Taken(space, name))
+	cmd.present(ifNotExists, catalog.Taken(space, name))
 	return false
 }
 
@@ -95,9 +95,9 @@ func hasConstraint(t *catalog.Table, name string) bool {
 }
 
 // freeRelationName makes up a name for an index or a sequence of t.
-func (r *runner) freeRelationName(t *catalog.Table, columns []string, label string) string {
+func freeRelationName(cmd *command, t *catalog.Table, columns []string, label string) string {
 	return freeName(t.Name, columns, label, func(name string) bool {
-		return hasConstraint(t, name) || hasIndex(t, name) || must(r.Named(t.Schema, catalog.Relations, name)).ID != 0
+		return hasConstraint(t, name) || hasIndex(t, name) || must(cmd.Named(t.Schema, catalog.Relations, name)).ID != 0
 	})
 }
 
@@ -117,6 +117,6 @@ func constraintName(t *catalog.Table, given string, slots []int, label string) s
 }
 
 // fullName returns an object's name with its schema.
-func (r *runner) fullName(o *catalog.Object) syntax.Name {
-	return syntax.Name{Schema: must(r.SchemaName(o.Schema)), Name: o.Name}
+func (cmd *command) fullName(o *catalog.Object) syntax.Name {
+	return syntax.Name{Schema: must(cmd.SchemaName(o.Schema)), Name: o.Name}
 }

@@ -14,24 +14,24 @@ import (
 
 // refuseIfOverloadedInUse refuses a change to f while one definition uses both f and another
 // function of the given name.
-func (r *runner) refuseIfOverloadedInUse(f *catalog.Function, name syntax.Name) {
+func refuseIfOverloadedInUse(cmd *command, f *catalog.Function, name syntax.Name) {
 	var rivals []catalog.ID
-	for _, other := range must(r.Functions(name)) {
+	for _, other := range must(cmd.Functions(name)) {
 		if other.ID != f.ID {
 			rivals = append(rivals, other.ID)
 		}
 	}
-	_, extension, err := r.ExtensionFunctions(name)
+	_, extension, err := cmd.ExtensionFunctions(name)
 	check(err)
 	if extension != nil {
 		rivals = append(rivals, extension.ID)
 	}
 	isRival := func(id catalog.ID) bool { return slices.Contains(rivals, id) }
-	for _, user := range must(r.Dependents(f.ID)) {
+	for _, user := range must(cmd.Dependents(f.ID)) {
 		for _, pin := range pinsOf(user) {
 			if slices.Contains(pin.Uses, f.ID) && slices.ContainsFunc(pin.Uses, isRival) {
 				check(sqlerr.New(sqlerr.FeatureNotSupported, "changing %s could change which function %s %s calls",
-					r.describeObject(f), name.Name, r.describeObject(user)).
+					objectOf(f).describe(cmd), name.Name, objectOf(user).describe(cmd)).
 					WithHint("Drop the definition that uses both, make the change, and create it again."))
 			}
 		}

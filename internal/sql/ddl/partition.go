@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
@@ -14,7 +15,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/terse"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 func (a *alteration) partitionBy(def *syntax.Partitioning) {
@@ -48,9 +48,9 @@ func checkUniqueKeys(t *catalog.Table) {
 	}
 }
 
-// partitioned locks a table that must be partitioned.
-func (r *runner) partitioned(name syntax.Name) *catalog.Table {
-	t := r.relation(name, txn.AccessExclusive, catalog.Ordinary)
+// lockPartitioned locks a table that must be partitioned.
+func lockPartitioned(cmd *command, name syntax.Name) *catalog.Table {
+	t := cmd.resolve(lockmgr.AccessExclusive).relation(name, catalog.Ordinary)
 	if t.Partitioning == nil {
 		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `"%s" is not partitioned`, t.Name)
 	}
@@ -58,21 +58,21 @@ func (r *runner) partitioned(name syntax.Name) *catalog.Table {
 }
 
 // attach makes a locked table a partition.
-func (r *runner) attach(parent *catalog.Table, id catalog.ID, def *syntax.PartitionBound) {
-	a := r.alter(id)
+func attach(cmd *command, parent *catalog.Table, id catalog.ID, def *syntax.PartitionBound) {
+	a := cmd.alter(id)
 	t := a.t
 	switch {
 	case t.Partition != nil:
 		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is already a partition`, t.Name)
 	case id == parent.ID || slices.ContainsFunc(t.Descendants(), func(d *catalog.Table) bool { return d.ID == parent.ID }):
 		sqlerr.Refuse(sqlerr.DuplicateTable, "circular inheritance not allowed")
-	case r.levelsAbove(parent)+levelsBelow(t) >= maxPartitionLevels:
+	case levelsAbove(cmd, parent)+levelsBelow(t) >= maxPartitionLevels:
 		sqlerr.Refuse(sqlerr.ProgramLimitExceeded, "partitions can have at most %d levels", maxPartitionLevels)
 	case t.Temporary != parent.Temporary:
 		sqlerr.Refuse(sqlerr.WrongObjectType, "a partition must be temporary exactly if its parent is")
 	}
 	checkSameColumns(parent, t)
-	t.Partition = r.bounds(parent, t, def)
+	t.Partition = partitionBounds(cmd, parent, t, def)
 	for _, m := range parent.Partitions() {
 		other := m.Table.Partition
 		if t.Partition.Default && other.Default {
@@ -82,23 +82,23 @@ func (r *runner) attach(parent *catalog.Table, id catalog.ID, def *syntax.Partit
 			sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `partition "%s" would overlap partition "%s"`, t.Name, m.Table.Name)
 		}
 	}
-	a.recheck = true
+	a.work.validate = true
 	a.inherit(parent)
 	a.finish()
-	r.spread(id, false)
-	r.recheckDescendants(id)
+	spread(cmd, id, false)
+	recheckDescendants(cmd, id)
 	parent.Partitioning.Members = append(parent.Partitioning.Members, &catalog.Member{ID: id})
-	r.save(parent)
-	r.fitDefault(parent)
+	cmd.save(parent)
+	fitDefault(cmd, parent)
 }
 
 const maxPartitionLevels = 16
 
-func (r *runner) levelsAbove(t *catalog.Table) int {
+func levelsAbove(cmd *command, t *catalog.Table) int {
 	if t.Partition == nil {
 		return 0
 	}
-	return 1 + r.levelsAbove(must(r.TableByID(t.Partition.Parent)))
+	return 1 + levelsAbove(cmd, must(cmd.TableByID(t.Partition.Parent)))
 }
 
 func levelsBelow(t *catalog.Table) (levels int) {
@@ -120,10 +120,10 @@ func overlap(a, b *catalog.Partition) bool {
 }
 
 // recheckDescendants tests the rows below a partition whose bounds have narrowed.
-func (r *runner) recheckDescendants(id catalog.ID) {
-	for _, t := range must(r.TableByID(id)).Descendants() {
-		a := r.alterMember(t.ID)
-		a.recheck = true
+func recheckDescendants(cmd *command, id catalog.ID) {
+	for _, t := range must(cmd.TableByID(id)).Descendants() {
+		a := alterMember(cmd, t.ID)
+		a.work.validate = true
 		a.finish()
 	}
 }
@@ -145,8 +145,8 @@ func checkSameColumns(parent, t *catalog.Table) {
 	}
 }
 
-// bounds computes which rows of parent go to t.
-func (r *runner) bounds(parent, t *catalog.Table, def *syntax.PartitionBound) *catalog.Partition {
+// partitionBounds computes which rows of parent go to t.
+func partitionBounds(cmd *command, parent, t *catalog.Table, def *syntax.PartitionBound) *catalog.Partition {
 	keys := parent.Partitioning.Keys
 	p := &catalog.Partition{Parent: parent.ID, Default: def.Strategy() == "", Text: "DEFAULT"}
 	for _, name := range parent.ColumnNames(keys) {
@@ -164,13 +164,13 @@ func (r *runner) bounds(parent, t *catalog.Table, def *syntax.PartitionBound) *c
 	case strategy == "list":
 		var texts []string
 		for _, e := range def.In {
-			key, text := r.boundValue(e, parent.Columns[keys[0]].Type)
+			key, text := boundValue(cmd, e, parent.Columns[keys[0]].Type)
 			p.Bounds, texts = append(p.Bounds, catalog.Bound{From: key}), append(texts, text)
 		}
 		p.Text = "FOR VALUES IN (" + strings.Join(texts, ", ") + ")"
 	default:
-		from, fromText := r.rangeEnd(parent, def.From, "FROM")
-		to, toText := r.rangeEnd(parent, def.To, "TO")
+		from, fromText := rangeEnd(cmd, parent, def.From, "FROM")
+		to, toText := rangeEnd(cmd, parent, def.To, "TO")
 		if bytes.Compare(from, to) >= 0 {
 			sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `empty range bound specified for partition "%s"`, t.Name)
 		}
@@ -179,22 +179,22 @@ func (r *runner) bounds(parent, t *catalog.Table, def *syntax.PartitionBound) *c
 	return p
 }
 
-func (r *runner) boundValue(e syntax.Expr, t *types.Type) (key []byte, text string) {
-	v := must(exec.Evaluate(r.ctx, r.env.Exec, must(bind.Expression(&r.bind, e, nil, t, "partition bound")), nil))
+func boundValue(cmd *command, e syntax.Expr, t *types.Type) (key []byte, text string) {
+	v := must(exec.Evaluate(cmd.ctx, cmd.env.Exec, must(bind.Expression(&cmd.bind, e, nil, t, "partition bound")), nil))
 	switch {
 	case v.IsNull():
 		text = "NULL"
 	case t.Is(types.Int4) && v.Int() >= 0:
-		text = t.Text(r.bind.Values, v)
+		text = t.Text(cmd.bind.Values, v)
 	default:
-		text = syntax.QuoteString(t.Text(r.bind.Values, v))
+		text = syntax.QuoteString(t.Text(cmd.bind.Values, v))
 	}
 	return types.AppendKey(nil, v, types.Order{}), text
 }
 
 // rangeEnd encodes one end of a range. No value's key starts with the bytes
 // that stand for MINVALUE and MAXVALUE.
-func (r *runner) rangeEnd(parent *catalog.Table, values []syntax.Expr, which string) (key []byte, text string) {
+func rangeEnd(cmd *command, parent *catalog.Table, values []syntax.Expr, which string) (key []byte, text string) {
 	keys := parent.Partitioning.Keys
 	if len(values) != len(keys) {
 		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "%s must specify exactly one value per partitioning column", which)
@@ -206,7 +206,7 @@ func (r *runner) rangeEnd(parent *catalog.Table, values []syntax.Expr, which str
 		case "minvalue", "maxvalue":
 			part, texts[i] = []byte{terse.If[byte](word == "minvalue", types.KeyNullFirst, types.KeyNullLast)}, strings.ToUpper(word)
 		default:
-			if part, texts[i] = r.boundValue(e, parent.Columns[keys[i]].Type); texts[i] == "NULL" {
+			if part, texts[i] = boundValue(cmd, e, parent.Columns[keys[i]].Type); texts[i] == "NULL" {
 				sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "cannot specify NULL in range bound")
 			}
 		}
@@ -216,7 +216,7 @@ func (r *runner) rangeEnd(parent *catalog.Table, values []syntax.Expr, which str
 }
 
 // fitDefault tells the default partition, if there is one, what the others take.
-func (r *runner) fitDefault(parent *catalog.Table) {
+func fitDefault(cmd *command, parent *catalog.Table) {
 	var others []catalog.Bound
 	var id catalog.ID
 	for _, m := range parent.Partitions() {
@@ -227,19 +227,20 @@ func (r *runner) fitDefault(parent *catalog.Table) {
 		}
 	}
 	if id != 0 {
-		a := r.alterMember(id)
+		a := alterMember(cmd, id)
 		narrowed := len(others) > len(a.t.Partition.Bounds)
-		a.recheck, a.t.Partition.Bounds = narrowed, others
+		a.work.validate = a.work.validate || narrowed
+		a.t.Partition.Bounds = others
 		a.finish()
 		if narrowed {
-			r.recheckDescendants(id)
+			recheckDescendants(cmd, id)
 		}
 	}
 }
 
-func (r *runner) alterMember(id catalog.ID) *alteration {
-	check(r.Lock(r.ctx, id, txn.AccessExclusive, txn.Block))
-	return r.alter(id)
+func alterMember(cmd *command, id catalog.ID) *alteration {
+	check(cmd.Lock(cmd.ctx, id, lockmgr.AccessExclusive, lockmgr.Wait))
+	return cmd.alter(id)
 }
 
 // definition returns what tells whether two tables' indexes are alike.
@@ -316,78 +317,79 @@ func triggerUnder(t *catalog.Table, parent catalog.ID) *catalog.Trigger {
 
 // spread makes a table's partitions inherit what it has been given. With only,
 // its new indexes wait for those of the partitions to be attached.
-func (r *runner) spread(id catalog.ID, only bool) {
-	parent := must(r.TableByID(id))
+func spread(cmd *command, id catalog.ID, only bool) {
+	parent := must(cmd.TableByID(id))
 	if parent.Partitioning == nil {
 		return
 	}
 	for _, m := range terse.If(only, nil, parent.Partitions()) {
-		a := r.alterMember(m.ID)
+		a := alterMember(cmd, m.ID)
 		a.inherit(parent)
 		a.finish()
-		r.spread(m.ID, false)
+		spread(cmd, m.ID, false)
 	}
-	draft := must(catalog.Draft[*catalog.Table](r.Editor, id))
+	draft := draft[*catalog.Table](cmd, id)
 	for _, x := range draft.Indexes {
 		x.Building = slices.ContainsFunc(draft.Partitions(), func(m *catalog.Member) bool {
 			part := m.Table.IndexUnder(x.ID)
 			return part == nil || part.Building
 		})
 	}
-	r.save(draft)
+	cmd.save(draft)
 }
 
-func (r *runner) attachIndex(parent located, name syntax.Name) {
-	l := r.locate(syntax.IndexObject, syntax.ObjectName{Name: name}, txn.AccessExclusive, false)
-	t, x := l.table(), l.index()
-	if other := t.IndexUnder(parent.id); t.Partition == nil || t.Partition.Parent != parent.table().ID || other != nil && other != x ||
-		definition(t, x) != definition(parent.table(), parent.index()) || !x.SameTerms(parent.index()) {
-		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `cannot attach index "%s" as a partition of index "%s"`, x.Name, parent.index().Name)
+func attachIndex(cmd *command, parent indexObject, name syntax.Name) {
+	own := cmd.resolve(lockmgr.AccessExclusive).object(syntax.IndexObject, syntax.ObjectName{Name: name}, false).(indexObject)
+	t := draft[*catalog.Table](cmd, own.holderID)
+	x := t.IndexByID(own.id)
+	if other := t.IndexUnder(parent.id); t.Partition == nil || t.Partition.Parent != parent.table(cmd).ID || other != nil && other != x ||
+		definition(t, x) != definition(parent.table(cmd), parent.index(cmd)) || !x.SameTerms(parent.index(cmd)) {
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `cannot attach index "%s" as a partition of index "%s"`, x.Name, parent.index(cmd).Name)
 	}
 	x.Parent = parent.id
-	r.save(t)
-	for ; t.Partition != nil; t = must(r.TableByID(t.Partition.Parent)) {
-		check(r.Lock(r.ctx, t.Partition.Parent, txn.AccessExclusive, txn.Block))
-		r.spread(t.Partition.Parent, true)
+	cmd.save(t)
+	for ; t.Partition != nil; t = must(cmd.TableByID(t.Partition.Parent)) {
+		check(cmd.Lock(cmd.ctx, t.Partition.Parent, lockmgr.AccessExclusive, lockmgr.Wait))
+		spread(cmd, t.Partition.Parent, true)
 	}
 }
 
-// release takes a partition from its parent.
-func (r *runner) release(parentID, id catalog.ID) {
-	parent := lock[*catalog.Table](r, parentID, txn.AccessExclusive)
+// releasePartition takes a partition from its parent.
+func releasePartition(cmd *command, parentID, id catalog.ID) {
+	parent := lock[*catalog.Table](cmd, parentID, lockmgr.AccessExclusive)
 	parent.Partitioning.Members = slices.DeleteFunc(parent.Partitioning.Members, func(m *catalog.Member) bool { return m.ID == id })
-	r.save(parent)
-	r.fitDefault(parent)
+	cmd.save(parent)
+	fitDefault(cmd, parent)
 }
 
-func (r *runner) changePartitions(l located, c *syntax.Change) {
-	if l.index() != nil && c.Bound == nil && c.Kind == syntax.AttachPartition {
-		r.attachIndex(l, c.Partition)
+func changePartitions(cmd *command, target object, c *syntax.Change) {
+	if index, ok := target.(indexObject); ok && c.Bound == nil && c.Kind == syntax.AttachPartition {
+		attachIndex(cmd, index, c.Partition)
 		return
 	}
-	parent := r.partitioned(r.fullName(l.holder.Common()))
-	t := r.relation(c.Partition, txn.AccessExclusive, catalog.Ordinary)
+	parent := lockPartitioned(cmd, cmd.fullName(must(cmd.Object(target.holder())).Common()))
+	t := cmd.resolve(lockmgr.AccessExclusive).relation(c.Partition, catalog.Ordinary)
 	switch {
 	case c.Kind == syntax.AttachPartition && c.Bound == nil:
 		refuseAt(c, sqlerr.SyntaxError, "a partition needs FOR VALUES or DEFAULT")
 	case c.Kind == syntax.AttachPartition:
-		r.attach(parent, t.ID, c.Bound)
+		attach(cmd, parent, t.ID, c.Bound)
 		return
 	case t.Partition == nil || t.Partition.Parent != parent.ID:
 		sqlerr.Refuse(sqlerr.UndefinedTable, `relation "%s" is not a partition of relation "%s"`, t.Name, parent.Name)
 	}
-	r.release(parent.ID, t.ID)
+	releasePartition(cmd, parent.ID, t.ID)
 	t.Partition = nil
 	for _, x := range t.Indexes {
 		x.Parent = 0
 	}
 	t.Triggers = slices.DeleteFunc(t.Triggers, func(g *catalog.Trigger) bool { return g.Parent != 0 })
-	r.save(t)
-	r.spread(t.ID, false)
+	cmd.save(t)
+	spread(cmd, t.ID, false)
 }
 
 // checkPartitioned refuses a change that would make partitions differ from their parent.
-func (r *runner) checkPartitioned(t *catalog.Table, c *syntax.Change) {
+func checkPartitioned(cmd *command, t *catalog.Table, c *syntax.Change) {
 	reshapes := c.Kind == syntax.DropColumn || c.Kind == syntax.SetColumnType || c.Kind == syntax.SetExpression
 	for _, t := range append(t.Descendants(), t) {
 		if t.Partitioning != nil && reshapes && slices.Contains(t.Partitioning.Keys, t.Slot(c.Name)) {
@@ -401,7 +403,7 @@ func (r *runner) checkPartitioned(t *catalog.Table, c *syntax.Change) {
 	if t.Partition == nil {
 		return
 	}
-	parent := must(r.TableByID(t.Partition.Parent))
+	parent := must(cmd.TableByID(t.Partition.Parent))
 	k, _ := t.Constraint(c.Name)
 	if reshapes || c.Kind == syntax.AddColumn ||
 		c.Kind == syntax.DropNotNull && parent.Columns[slotOf(parent, c.Name)].NotNull ||
@@ -431,7 +433,7 @@ func checkOnly(t *catalog.Table, c *syntax.Change) {
 
 // passDown makes a change that has been made to a table in its partitions too.
 // What is dropped goes with its dependents, and needs none of this.
-func (r *runner) passDown(t *catalog.Table, c *syntax.Change, only bool) {
+func passDown(cmd *command, t *catalog.Table, c *syntax.Change, only bool) {
 	switch c.Kind {
 	case syntax.AddColumn:
 		column := *c.Column
@@ -440,43 +442,14 @@ func (r *runner) passDown(t *catalog.Table, c *syntax.Change, only bool) {
 		fallthrough
 	case syntax.SetColumnType, syntax.SetExpression, syntax.SetColumnDefault, syntax.DropNotNull, syntax.ValidateConstraint:
 		for _, member := range terse.If(only && c.Kind == syntax.SetColumnDefault, nil, t.Descendants()) {
-			r.alterMember(member.ID).apply(member.ID, c)
+			alterMember(cmd, member.ID).apply(member.ID, c)
 		}
 	case syntax.SetTrigger:
 		for _, member := range terse.If(only, nil, t.Descendants()) {
 			if c.Name == "" || triggerOf(t, c.Name).EachRow {
-				r.alterMember(member.ID).apply(member.ID, c)
+				alterMember(cmd, member.ID).apply(member.ID, c)
 			}
 		}
 	}
-	r.spread(t.ID, only && c.Kind == syntax.AddConstraint && c.Constraint.Kind >= syntax.PrimaryKey && c.Constraint.Kind <= syntax.Unique)
-}
-
-// inheritedParts returns the parts of t's partitions that go with one of t's.
-func inheritedParts(t *catalog.Table, p part) (all []dependent) {
-	for _, m := range t.Partitions() {
-		own := part{m.ID, p.kind, 0}
-		switch p.kind {
-		case columnPart:
-			own.id = catalog.ID(m.Slots[p.id])
-		case indexPart:
-			x := m.Table.IndexUnder(p.id)
-			if x == nil {
-				continue
-			}
-			own.id = x.ID
-		case constraintPart:
-			own.id = constraintOf(m.Table, constraintByID(t, p.id).Name).ID
-		case triggerPart:
-			g := triggerUnder(m.Table, p.id)
-			if g == nil {
-				continue
-			}
-			own.id = g.ID
-		case defaultPart:
-			continue
-		}
-		all = append(all, dependent{part: own, automatic: true})
-	}
-	return all
+	spread(cmd, t.ID, only && c.Kind == syntax.AddConstraint && c.Constraint.Kind >= syntax.PrimaryKey && c.Constraint.Kind <= syntax.Unique)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/auth"
@@ -15,46 +14,39 @@ import (
 	"github.com/quoratedb/quorate/internal/terse"
 )
 
-// roleStatement runs a statement if it is about roles, and reports whether it was.
-func (r *runner) roleStatement(stmt syntax.Definition) bool {
-	var run func()
-	switch s := stmt.(type) {
-	case *syntax.DefineRole:
-		run = func() { terse.If(s.Alter, r.alterRole, r.createRole)(s) }
-	case *syntax.GrantRole:
-		run = func() { r.grantRoles(s) }
-	case *syntax.AlterSettings:
-		run = terse.If(s.Role != "", func() { r.alterRoleSettings(s) }, nil)
-	case *syntax.Drop:
-		run = terse.If(s.Kind == syntax.RoleObject, func() { r.dropRoles(s) }, nil)
-	case *syntax.Rename:
-		run = terse.If(s.Kind == syntax.RoleObject, func() { r.renameRole(s) }, nil)
-	case *syntax.Comment:
-		run = terse.If(s.Kind == syntax.RoleObject, func() {
-			r.editRole(r.managed(s.Object.Name.Name, "alter"), func(u *auth.User) { u.Comment = s.Text })
-		}, nil)
+// A roleEditor changes roles. It exists only while the transaction holds the one lock on all of them.
+type roleEditor struct{ *command }
+
+func editRoles(cmd *command) roleEditor {
+	check(cmd.LockRoles(cmd.ctx))
+	return roleEditor{cmd}
+}
+
+// isRoleKeyword reports whether a role's name stands for CURRENT_USER or SESSION_USER.
+func isRoleKeyword(name string) bool { return name == syntax.CurrentUser || name == syntax.SessionUser }
+
+func (r roleEditor) define(s *syntax.DefineRole) {
+	if s.Alter {
+		r.alterRole(s)
+	} else {
+		r.createRole(s)
 	}
-	if run != nil {
-		check(r.LockRoles(r.ctx))
-		run()
-	}
-	return run != nil
 }
 
 // self returns the current user, who has no attributes left if it has been deleted.
-func (r *runner) self() *auth.User {
-	if u := r.Role(r.User); u != nil {
+func (cmd *command) self() *auth.User {
+	if u := cmd.Role(cmd.User); u != nil {
 		return u
 	}
-	return &auth.User{ID: r.User}
+	return &auth.User{ID: cmd.User}
 }
 
 // role returns a role that must exist.
-func (r *runner) role(name string) catalog.RoleID {
-	u := r.FindRole(name)
+func (cmd *command) role(name string) catalog.RoleID {
+	u := cmd.FindRole(name)
 	if name == syntax.CurrentUser || name == syntax.SessionUser {
-		id := terse.If(name == syntax.CurrentUser, r.User, r.SessionUser)
-		u, name = r.Role(id), r.RoleName(id)
+		id := terse.If(name == syntax.CurrentUser, cmd.User, cmd.SessionUser)
+		u, name = cmd.Role(id), cmd.RoleName(id)
 	}
 	if u == nil {
 		panic(sqlerr.Refusal{Err: catalog.NoRole(name)})
@@ -63,14 +55,14 @@ func (r *runner) role(name string) catalog.RoleID {
 }
 
 // roleOrOrphan also takes the name of what a deleted role has left behind.
-func (r *runner) roleOrOrphan(name string) catalog.RoleID {
-	if id, ok := r.Orphan(name); ok && r.FindRole(name) == nil {
+func (cmd *command) roleOrOrphan(name string) catalog.RoleID {
+	if id, ok := cmd.Orphan(name); ok && cmd.FindRole(name) == nil {
 		return id
 	}
-	return r.role(name)
+	return cmd.role(name)
 }
 
-func (r *runner) saveRole(before, after *auth.User) {
+func (r roleEditor) saveRole(before, after *auth.User) {
 	if before != nil && after != nil && after.ID == auth.PostgresID && after.HasPassword() && !before.HasPassword() {
 		check(r.env.CheckFirstPassword(r.ctx))
 	}
@@ -81,7 +73,7 @@ func (r *runner) saveRole(before, after *auth.User) {
 	check(err)
 }
 
-func (r *runner) editRole(id catalog.RoleID, change func(*auth.User)) {
+func (r roleEditor) editRole(id catalog.RoleID, change func(*auth.User)) {
 	before := r.Users().ByID(id)
 	if before == nil {
 		panic(sqlerr.Refusal{Err: sqlerr.New(sqlerr.ReservedName, `role name "%s" is reserved`, r.RoleName(id))})
@@ -96,7 +88,7 @@ func denyRole(verb, detail string, args ...any) {
 }
 
 // managed returns a role that the current user may alter or drop.
-func (r *runner) managed(name, verb string) catalog.RoleID {
+func (r roleEditor) managed(name, verb string) catalog.RoleID {
 	id := r.role(name)
 	switch _, administers := r.Administrator(r.User, id); {
 	case r.IsSuperuser():
@@ -108,9 +100,9 @@ func (r *runner) managed(name, verb string) catalog.RoleID {
 	return id
 }
 
-func (r *runner) checkRoleName(name string) {
+func (r roleEditor) checkRoleName(name string) {
 	switch {
-	case name == syntax.CurrentUser || name == syntax.SessionUser:
+	case isRoleKeyword(name):
 		sqlerr.Refuse(sqlerr.ReservedName, "%s cannot be used as a role name here", strings.ToUpper(name[1:]))
 	case name == "public" || name == "none" || strings.HasPrefix(name, "pg_"):
 		sqlerr.Refuse(sqlerr.ReservedName, `role name "%s" is reserved`, name)
@@ -121,7 +113,7 @@ func (r *runner) checkRoleName(name string) {
 	}
 }
 
-func (r *runner) createRole(s *syntax.DefineRole) {
+func (r roleEditor) createRole(s *syntax.DefineRole) {
 	if !r.IsSuperuser() && !r.self().CreateRole {
 		denyRole("create", "Only roles with the CREATEROLE attribute may create roles.")
 	}
@@ -143,7 +135,7 @@ func (r *runner) createRole(s *syntax.DefineRole) {
 	}
 }
 
-func (r *runner) alterRole(s *syntax.DefineRole) {
+func (r roleEditor) alterRole(s *syntax.DefineRole) {
 	id := r.role(s.Name)
 	if id != r.User || len(s.Options) != 1 || s.Options[0].Name != "password" {
 		r.managed(s.Name, "alter")
@@ -159,7 +151,7 @@ func (r *runner) alterRole(s *syntax.DefineRole) {
 
 var md5Hash = regexp.MustCompile(`^md5[0-9a-f]{32}$`)
 
-func (r *runner) setAttributes(u *auth.User, s *syntax.DefineRole) {
+func (r roleEditor) setAttributes(u *auth.User, s *syntax.DefineRole) {
 	self, seen := r.self(), map[string]bool{}
 	for _, o := range s.Options {
 		name, off := strings.CutPrefix(o.Name, "no")
@@ -207,45 +199,46 @@ func (r *runner) setAttributes(u *auth.User, s *syntax.DefineRole) {
 	}
 }
 
-func (r *runner) renameRole(s *syntax.Rename) {
-	switch id := r.role(s.Object.Name.Name); id {
-	case r.SessionUser, r.User:
-		sqlerr.Refuse(sqlerr.FeatureNotSupported, "%s user cannot be renamed", terse.If(id == r.SessionUser, "session", "current"))
+func (r roleEditor) renameRole(from, to string) {
+	switch r.role(from) {
+	case r.SessionUser:
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "session user cannot be renamed")
+	case r.User:
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "current user cannot be renamed")
 	case catalog.Superuser:
 		check(sqlerr.Unsupported("renaming the role %s", auth.Postgres))
 	}
-	id := r.managed(s.Object.Name.Name, "rename")
-	r.checkRoleName(s.To)
-	r.editRole(id, func(u *auth.User) { u.Name = s.To })
+	id := r.managed(from, "rename")
+	r.checkRoleName(to)
+	r.editRole(id, func(u *auth.User) { u.Name = to })
 }
 
-func (r *runner) dropRoles(s *syntax.Drop) {
-	for _, object := range s.Objects {
-		name := object.Name.Name
-		if name == syntax.CurrentUser || name == syntax.SessionUser {
-			sqlerr.Refuse(sqlerr.InvalidParameterValue, "cannot use special role specifier in DROP ROLE")
-		}
-		switch u := r.FindRole(name); {
-		case u == nil:
-			r.absent(s.IfExists, catalog.NoRole(name))
-		case u.ID == r.User || u.ID == r.SessionUser:
-			sqlerr.Refuse(sqlerr.ObjectInUse, "%s user cannot be dropped", terse.If(u.ID == r.User, "current", "session"))
-		case r.managed(name, "drop") < catalog.RoleID(catalog.FirstUserID):
-			sqlerr.Refuse(sqlerr.DependentObjectsStillExist, "cannot drop role %s because it is required by the database system", name)
-		default:
-			r.dropRole(u)
-		}
+func (r roleEditor) dropRole(name string) {
+	if isRoleKeyword(name) {
+		sqlerr.Refuse(sqlerr.InvalidParameterValue, "cannot use special role specifier in DROP ROLE")
 	}
+	id := r.role(name)
+	switch {
+	case id == r.User:
+		sqlerr.Refuse(sqlerr.ObjectInUse, "current user cannot be dropped")
+	case id == r.SessionUser:
+		sqlerr.Refuse(sqlerr.ObjectInUse, "session user cannot be dropped")
+	case r.managed(name, "drop") < catalog.RoleID(catalog.FirstUserID):
+		sqlerr.Refuse(sqlerr.DependentObjectsStillExist, "cannot drop role %s because it is required by the database system", name)
+	}
+	r.checkUnused(r.Role(id))
+	r.removeMemberships(func(m auth.Membership) bool { return m.Role == id })
+	r.saveRole(r.Role(id), nil)
 }
 
-func (r *runner) dropRole(u *auth.User) {
+func (r roleEditor) checkUnused(u *auth.User) {
 	var lines []string
 	for _, d := range must(r.Mentioning(u.ID)) {
-		what := "database " + d.Common().Name
-		if catalog.ClassOf(d) != catalog.DatabaseClass {
-			what = r.describeObject(d)
+		relation := "privileges for "
+		if d.Common().Owner == u.ID {
+			relation = "owner of "
 		}
-		lines = append(lines, terse.If(d.Common().Owner == u.ID, "owner of ", "privileges for ")+what)
+		lines = append(lines, relation+objectOf(d).describe(r.command))
 	}
 	for _, db := range must(r.Databases()) {
 		if db.ID != r.Database.ID && must(r.MentionedIn(db, u.ID)) {
@@ -263,34 +256,4 @@ func (r *runner) dropRole(u *auth.User) {
 		check(sqlerr.New(sqlerr.DependentObjectsStillExist, `role "%s" cannot be dropped because some objects depend on it`, u.Name).
 			WithDetail("%s", strings.Join(lines, "\n")))
 	}
-	r.removeMemberships(func(m auth.Membership) bool { return m.Role == u.ID })
-	r.saveRole(r.Role(u.ID), nil)
-}
-
-func (r *runner) alterRoleSettings(s *syntax.AlterSettings) {
-	id := r.role(s.Role)
-	if id != r.User {
-		r.managed(s.Role, "alter")
-	}
-	var database catalog.ID
-	if s.Database != "" {
-		database = must(r.FindDatabase(s.Database)).ID
-	}
-	r.editRole(id, func(u *auth.User) { u.Settings = r.withSetting(u.Settings, database, s.Set) })
-}
-
-// withSetting sets or resets one of the values that sessions start with.
-func (r *runner) withSetting(settings []auth.Setting, database catalog.ID, s *syntax.Set) []auth.Setting {
-	replaced := func(old auth.Setting) bool {
-		return old.Database == uint32(database) && (s.Name == "all" || strings.EqualFold(old.Name, s.Name))
-	}
-	if s.Values == nil {
-		return slices.DeleteFunc(settings, replaced)
-	}
-	setting := must(r.env.CheckSetting(s))
-	setting.Database = uint32(database)
-	if i := slices.IndexFunc(settings, replaced); i >= 0 {
-		return slices.Replace(settings, i, i+1, setting)
-	}
-	return append(settings, setting)
 }

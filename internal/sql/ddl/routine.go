@@ -5,102 +5,67 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/terse"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
-func (r *runner) typeIDs(names []*syntax.TypeName) (ids []catalog.ID) {
+func typeIDsOf(cmd *command, names []*syntax.TypeName) (ids []catalog.ID) {
 	for _, name := range names {
-		ids = append(ids, catalog.ID(must(r.Type(name)).OID))
+		ids = append(ids, catalog.ID(must(cmd.Type(name)).OID))
 	}
 	return ids
 }
 
-func (r *runner) typeList(ids []catalog.ID, separator string) string {
+func typeList(cmd *command, ids []catalog.ID, separator string) string {
 	names := make([]string, len(ids))
 	for i, id := range ids {
-		names[i] = must(r.StoredType(id, types.NoMod)).String()
+		names[i] = must(cmd.StoredType(id, types.NoMod)).String()
 	}
 	return strings.Join(names, separator)
-}
-
-// findRoutine returns the routine of a name and, if they are given, input types.
-func (r *runner) findRoutine(kind syntax.ObjectKind, name syntax.ObjectName) catalog.Entry {
-	var inputs []catalog.ID
-	if err := try(func() { inputs = r.typeIDs(name.Args) }); sqlerr.CodeOf(err) == sqlerr.UndefinedObject {
-		return catalog.Entry{}
-	} else if err != nil {
-		check(err)
-	}
-	found := slices.DeleteFunc(must(r.Functions(name.Name)), func(f *catalog.Function) bool {
-		return name.HasArgs && !slices.Equal(f.InputTypes(), inputs)
-	})
-	switch noun := strings.ToLower(string(kind)); {
-	case len(found) == 0:
-		return catalog.Entry{}
-	case len(found) > 1:
-		check(sqlerr.New(sqlerr.AmbiguousFunction, `%s name "%s" is not unique`, noun, name.Name).
-			WithHint("Specify the argument list to select the %s unambiguously.", noun))
-	case !isOfKind(found[0], kind) && kind != routineKind(found[0]):
-		sqlerr.Refuse(sqlerr.WrongObjectType, "%s(%s) is not a %s", name.Name, r.typeList(found[0].InputTypes(), ", "), noun)
-	}
-	return catalog.Entry{ID: found[0].ID, Holder: found[0].ID}
 }
 
 func routineKind(f *catalog.Function) syntax.ObjectKind {
 	return terse.If(f.Aggregate != nil, syntax.AggregateObject, terse.If(f.Procedure, syntax.ProcedureObject, syntax.FunctionObject))
 }
 
-func noRoutine(kind syntax.ObjectKind, name syntax.ObjectName) *sqlerr.Error {
-	noun := strings.ToLower(string(kind))
-	if !name.HasArgs {
-		return sqlerr.New(sqlerr.UndefinedFunction, `could not find a %s named "%s"`, noun, name.Name)
-	}
-	args := make([]string, len(name.Args))
-	for i, t := range name.Args {
-		args[i] = syntax.FormatType(t)
-	}
-	return sqlerr.New(sqlerr.UndefinedFunction, "%s %s(%s) does not exist", noun, name.Name, strings.Join(args, ", "))
-}
-
-func (r *runner) createFunction(s *syntax.CreateFunction) {
-	if r.env.CheckRoutine == nil || s.Language != "sql" && s.Language != "plpgsql" {
+func createFunction(cmd *command, s *syntax.CreateFunction) {
+	if cmd.env.CheckRoutine == nil || s.Language != "sql" && s.Language != "plpgsql" {
 		check(sqlerr.Unsupported(`a routine in the language "%s"`, s.Language))
 	}
 	f := &catalog.Function{
-		Object: r.newObject(s.Name, false, 1), Procedure: s.Procedure, ReturnsSet: s.ReturnsSet,
+		Object: newObject(cmd, s.Name, false, 1), Procedure: s.Procedure, ReturnsSet: s.ReturnsSet,
 		Language: s.Language, Body: s.Body, Quoted: !s.Standard, Volatility: "volatile",
 	}
-	r.setTraits(f, s.RoutineTraits)
+	setTraits(cmd, f, s.RoutineTraits)
 	for _, param := range s.Params {
-		r.addParam(f, param)
+		addParam(cmd, f, param)
 	}
-	r.setResult(f, s.Returns)
+	setResult(cmd, f, s.Returns)
 	if s.Standard {
-		r.pinBody(f)
+		pinBody(cmd, f)
 	}
 	if s.Replace {
-		r.takeOver(f)
+		replaceRoutine(cmd, f)
 	}
-	r.save(f)
-	check(r.env.CheckRoutine(r.ctx, f))
+	cmd.save(f)
+	check(cmd.env.CheckRoutine(cmd.ctx, f))
 }
 
-func (r *runner) alterRoutine(s *syntax.AlterRoutine) {
-	f := r.locate(s.Kind, s.Object, editMode, false).holder.(*catalog.Function)
+func alterRoutine(cmd *command, s *syntax.AlterRoutine) {
+	f := cmd.resolve(editMode).descriptor(s.Kind, s.Object).(*catalog.Function)
 	if f.Aggregate != nil {
 		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is an aggregate function`, f.Name)
 	}
-	r.setTraits(f, s.RoutineTraits)
-	r.save(f)
+	setTraits(cmd, f, s.RoutineTraits)
+	cmd.save(f)
 }
 
-func (r *runner) setTraits(f *catalog.Function, t syntax.RoutineTraits) {
-	if t.Leakproof != nil && *t.Leakproof && !r.IsSuperuser() {
+func setTraits(cmd *command, f *catalog.Function, t syntax.RoutineTraits) {
+	if t.Leakproof != nil && *t.Leakproof && !cmd.IsSuperuser() {
 		sqlerr.Refuse(sqlerr.InsufficientPrivilege, "only superuser can define a leakproof function")
 	}
 	f.Strict, f.Leakproof = *cmp.Or(t.Strict, &f.Strict), *cmp.Or(t.Leakproof, &f.Leakproof)
@@ -114,11 +79,11 @@ func (r *runner) setTraits(f *catalog.Function, t syntax.RoutineTraits) {
 	}
 }
 
-func (r *runner) addParam(f *catalog.Function, def syntax.FunctionParam) {
-	t := must(r.Type(def.Type))
+func addParam(cmd *command, f *catalog.Function, def syntax.FunctionParam) {
+	t := must(cmd.Type(def.Type))
 	p := catalog.Param{Name: def.Name, Mode: def.Mode, TypeID: catalog.ID(t.OID)}
 	if def.Default != nil {
-		p.Default, _ = r.store(def.Default, nil, terse.If(t.Category == types.CategoryPseudo, nil, t.Bare()), "DEFAULT expressions")
+		p.Default, _ = cmd.store(def.Default, nil, terse.If(t.Category == types.CategoryPseudo, nil, t.Bare()), "DEFAULT expressions")
 	}
 	for _, earlier := range f.Params {
 		bothIn := earlier.Mode.IsInput() && p.Mode.IsInput()
@@ -137,7 +102,7 @@ func (r *runner) addParam(f *catalog.Function, def syntax.FunctionParam) {
 	f.Params = append(f.Params, p)
 }
 
-func (r *runner) setResult(f *catalog.Function, declared *syntax.TypeName) {
+func setResult(cmd *command, f *catalog.Function, declared *syntax.TypeName) {
 	switch outputs := f.Outputs(); {
 	case len(outputs) == 1 && !f.Procedure:
 		f.Returns = outputs[0].TypeID
@@ -151,30 +116,31 @@ func (r *runner) setResult(f *catalog.Function, declared *syntax.TypeName) {
 	if declared == nil {
 		return
 	}
-	id := catalog.ID(must(r.Type(declared)).OID)
+	id := catalog.ID(must(cmd.Type(declared)).OID)
 	if f.Returns = cmp.Or(f.Returns, id); f.Returns != id {
 		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "function result type must be %s because of OUT parameters",
-			r.typeList([]catalog.ID{f.Returns}, ""))
+			typeList(cmd, []catalog.ID{f.Returns}, ""))
 	}
 }
 
-// takeOver makes f the new version of the routine with its signature, if one exists.
-func (r *runner) takeOver(f *catalog.Function) {
-	l := r.settle(editMode, txn.Block, func() catalog.Entry { return must(r.Named(f.Schema, catalog.Functions, f.Signature())) })
-	old, ok := l.holder.(*catalog.Function)
-	switch sameOutput := func(a, b catalog.Param) bool { return a.TypeID == b.TypeID && a.Name == b.Name }; {
-	case !ok:
+// replaceRoutine makes f the new version of the routine with its signature, if one exists.
+func replaceRoutine(cmd *command, f *catalog.Function) {
+	entry := cmd.resolve(editMode).lockEntry(func() catalog.Entry { return must(cmd.Named(f.Schema, catalog.Functions, f.Signature())) })
+	if entry.ID == 0 {
 		return
+	}
+	old := draft[*catalog.Function](cmd, entry.ID)
+	switch sameOutput := func(a, b catalog.Param) bool { return a.TypeID == b.TypeID && a.Name == b.Name }; {
 	case routineKind(old) != routineKind(f):
 		sqlerr.Refuse(sqlerr.WrongObjectType, "cannot change routine kind")
 	case old.Returns != f.Returns || old.ReturnsSet != f.ReturnsSet ||
 		len(old.Outputs()) > 1 && !slices.EqualFunc(old.Outputs(), f.Outputs(), sameOutput):
 		check(sqlerr.New(sqlerr.InvalidFunctionDefinition, "cannot change return type of existing function").
-			WithHint("Use DROP FUNCTION %s(%s) first.", f.Name, r.typeList(f.InputTypes(), ",")))
+			WithHint("Use DROP FUNCTION %s(%s) first.", f.Name, typeList(cmd, f.InputTypes(), ",")))
 	}
 	sameCalls := takeSameCalls(old, f)
 	if !sameCalls {
-		r.refuseIfOverloadedInUse(old, r.fullName(&old.Object))
+		refuseIfOverloadedInUse(cmd, old, cmd.fullName(&old.Object))
 	}
 	uses := f.Uses
 	f.Object = old.Object
@@ -183,7 +149,7 @@ func (r *runner) takeOver(f *catalog.Function) {
 }
 
 func checkTriggerName(t *catalog.Table, name string) {
-	if findTrigger(t, name) != nil {
+	if triggerNamed(t, name) != nil {
 		sqlerr.Refuse(sqlerr.DuplicateObject, `trigger "%s" for relation "%s" already exists`, name, t.Name)
 	}
 }
@@ -193,34 +159,34 @@ func sortTriggers(t *catalog.Table) {
 	slices.SortFunc(t.Triggers, func(a, b *catalog.Trigger) int { return strings.Compare(a.Name, b.Name) })
 }
 
-func (r *runner) createTrigger(s *syntax.CreateTrigger) {
+func createTrigger(cmd *command, s *syntax.CreateTrigger) {
 
 	if s.EachRow && s.Events&syntax.OnTruncate != 0 {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "TRUNCATE FOR EACH ROW triggers are not supported")
 	}
-	t := r.needing("TRIGGER").relation(s.Table, txn.ShareRowExclusive, catalog.Ordinary, catalog.View)
+	t := cmd.resolve(lockmgr.ShareRowExclusive).withPrivilege("TRIGGER").relation(s.Table, catalog.Ordinary, catalog.View)
 	checkTriggerForm(t, s)
-	if old := findTrigger(t, s.Name); s.Replace && old != nil && old.Parent != 0 {
+	if old := triggerNamed(t, s.Name); s.Replace && old != nil && old.Parent != 0 {
 		sqlerr.Refuse(sqlerr.DuplicateObject, `trigger "%s" for relation "%s" is an internal or a child trigger`, s.Name, t.Name)
 	}
-	function := r.triggerFunction(s.Function)
+	function := triggerFunction(cmd, s.Function)
 	if s.Replace {
 		t.Triggers = slices.DeleteFunc(t.Triggers, func(g *catalog.Trigger) bool { return g.Name == s.Name })
 	}
 	checkTriggerName(t, s.Name)
-	g := &catalog.Trigger{ID: r.newID(), Name: s.Name, Timing: s.Timing, Events: s.Events, EachRow: s.EachRow, Function: function, Args: s.Args}
+	g := &catalog.Trigger{ID: cmd.newID(), Name: s.Name, Timing: s.Timing, Events: s.Events, EachRow: s.EachRow, Function: function, Args: s.Args}
 	g.OldTable, g.NewTable = s.OldTable, s.NewTable
 	g.Constraint, g.Deferral = s.Constraint, catalog.Deferral{Deferrable: s.Deferrable, InitiallyDeferred: s.InitiallyDeferred}
 	for _, c := range s.Columns {
 		g.Columns = append(g.Columns, slotOf(t, c.Name))
 	}
 	if s.When != nil {
-		g.When = r.storeCondition(t, s.When)
+		g.When = storeCondition(cmd, t, s.When)
 	}
 	t.Triggers = append(t.Triggers, g)
 	sortTriggers(t)
-	r.save(t)
-	r.spread(t.ID, false)
+	cmd.save(t)
+	spread(cmd, t.ID, false)
 }
 
 func checkTriggerForm(t *catalog.Table, s *syntax.CreateTrigger) {
@@ -250,11 +216,11 @@ func checkTriggerForm(t *catalog.Table, s *syntax.CreateTrigger) {
 	}
 }
 
-func (r *runner) triggerFunction(name syntax.Name) catalog.ID {
+func triggerFunction(cmd *command, name syntax.Name) catalog.ID {
 	if name.Name == catalog.SearchTriggerName && (name.Schema == "" || name.Schema == syntax.SystemSchema) {
 		return catalog.SearchTrigger
 	}
-	f := r.needing("EXECUTE").locate(syntax.FunctionObject, syntax.ObjectName{Name: name, HasArgs: true}, txn.AccessShare, false).holder.(*catalog.Function)
+	f := cmd.resolve(lockmgr.AccessShare).withPrivilege("EXECUTE").descriptor(syntax.FunctionObject, syntax.ObjectName{Name: name, HasArgs: true}).(*catalog.Function)
 	if f.Returns != catalog.ID(types.Trigger.OID) {
 		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "function %s must return type trigger", name)
 	}
@@ -262,7 +228,7 @@ func (r *runner) triggerFunction(name syntax.Name) catalog.ID {
 }
 
 // storeCondition stores a trigger's WHEN clause, whose columns are those of OLD and NEW.
-func (r *runner) storeCondition(t *catalog.Table, when syntax.Expr) *catalog.Expr {
+func storeCondition(cmd *command, t *catalog.Table, when syntax.Expr) *catalog.Expr {
 	e := &catalog.Expr{Tree: must(syntax.ParseExpr(syntax.FormatExpr(when)))}
 	syntax.Walk(when, func(n syntax.Node) bool {
 		if ref, ok := n.(*syntax.ColumnRef); ok {
@@ -275,10 +241,10 @@ func (r *runner) storeCondition(t *catalog.Table, when syntax.Expr) *catalog.Exp
 		}
 		return true
 	})
-	env := r.recordingEnv()
+	env := cmd.recordingEnv()
 	query := &syntax.Query{Body: &syntax.Select{Targets: []syntax.Target{{Expr: e.Tree}}}}
-	check(r.env.BindInRoutine(env, &catalog.Function{Language: "sql"}, must(r.StoredType(t.RowType, types.NoMod)), query))
-	e.Uses = r.pin(e.Tree, env.Resolution.Chosen)
+	check(cmd.env.BindInRoutine(env, &catalog.Function{Language: "sql"}, must(cmd.StoredType(t.RowType, types.NoMod)), query))
+	e.Uses = cmd.pin(e.Tree, env.Resolution.Chosen)
 	e.Resolved = true
 	e.Text = syntax.FormatExpr(e.Tree)
 	return e

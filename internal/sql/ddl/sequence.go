@@ -5,31 +5,33 @@ import (
 	"math"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
+	"github.com/quoratedb/quorate/internal/sequence"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/terse"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
-func (r *runner) createSequence(s *syntax.CreateSequence) {
-	if t := r.newSequence(s.Name, s.Temporary, s.IfNotExists, types.Int8); t != nil {
-		r.changeSequence(t, s.Options)
+func createSequence(cmd *command, s *syntax.CreateSequence) {
+	if t := newSequence(cmd, s.Name, s.Temporary, s.IfNotExists, types.Int8); t != nil {
+		changeSequence(cmd, t, s.Options)
 	}
 }
 
-func (r *runner) alterSequence(s *syntax.AlterSequence) {
-	if l := r.locate(syntax.SequenceObject, syntax.ObjectName{Name: s.Name}, txn.ShareRowExclusive, s.IfExists); l.holder != nil {
-		r.changeSequence(l.table(), s.Options)
+func alterSequence(cmd *command, s *syntax.AlterSequence) {
+	name := syntax.ObjectName{Name: s.Name}
+	if target := cmd.resolve(lockmgr.ShareRowExclusive).object(syntax.SequenceObject, name, s.IfExists); target != nil {
+		changeSequence(cmd, draft[*catalog.Table](cmd, target.holder()), s.Options)
 	}
 }
 
 // newSequence starts the descriptor of a sequence, for changeSequence to finish.
-func (r *runner) newSequence(name syntax.Name, temporary, ifNotExists bool, typ *types.Type) *catalog.Table {
-	t := r.newRelation(catalog.SequenceKind, name, temporary, ifNotExists)
+func newSequence(cmd *command, name syntax.Name, temporary, ifNotExists bool, typ *types.Type) *catalog.Table {
+	t := newRelation(cmd, catalog.SequenceKind, name, temporary, ifNotExists)
 	if t != nil {
-		t.Sequence = &catalog.Sequence{Counter: txn.Sequence{Increment: 1}, Cache: 1, TypeID: catalog.ID(typ.OID)}
+		t.Sequence = &catalog.Sequence{Counter: sequence.Definition{Increment: 1}, Cache: 1, TypeID: catalog.ID(typ.OID)}
 		appendColumn(t, "last_value", types.Int8)
 		appendColumn(t, "log_cnt", types.Int8)
 		appendColumn(t, "is_called", types.Bool)
@@ -49,10 +51,10 @@ func override[T any](field, with *T) {
 }
 
 // changeSequence applies options to a draft, and saves it.
-func (r *runner) changeSequence(t *catalog.Table, o syntax.SequenceOptions) {
+func changeSequence(cmd *command, t *catalog.Table, o syntax.SequenceOptions) {
 	s, c := t.Sequence, &t.Sequence.Counter
 	fresh := c.Key == nil
-	r.setRange(s, o, fresh)
+	setRange(cmd, s, o, fresh)
 	if fresh {
 		s.Start = terse.If(c.Increment > 0, c.Min, c.Max)
 	}
@@ -64,32 +66,32 @@ func (r *runner) changeSequence(t *catalog.Table, o syntax.SequenceOptions) {
 	}
 	checkInRange("START", s.Start, c)
 	if fresh || o.Restart {
-		r.dropCounter(s)
-		c.Key, c.Start = catalog.AppendSpan(nil, r.Database.ID, r.newID()), s.Start
+		dropCounter(cmd, s)
+		c.Key, c.Start = catalog.AppendSpan(nil, cmd.Database.ID, cmd.newID()), s.Start
 		override(&c.Start, o.RestartWith)
 		checkInRange("RESTART", c.Start, c)
 	} else {
-		last, _, err := r.tables.Txn.Manager().Peek(r.ctx, *c)
+		last, _, err := cmd.tables.Txn.Manager().Peek(cmd.ctx, *c)
 		checkInRange("RESTART", must(last, err), c)
 	}
 	if o.OwnedBy != nil {
-		r.setOwnedBy(t, *o.OwnedBy)
+		setOwnedBy(cmd, t, *o.OwnedBy)
 	}
-	r.save(t)
+	cmd.save(t)
 }
 
 // dropCounter discards, at commit, how far a sequence has counted.
-func (r *runner) dropCounter(s *catalog.Sequence) {
+func dropCounter(cmd *command, s *catalog.Sequence) {
 	if s != nil && s.Counter.Key != nil {
-		r.tables.Txn.DropSpan(s.Counter.Key, catalog.PrefixEnd(slices.Clone(s.Counter.Key)))
+		cmd.tables.Txn.DropSpan(s.Counter.Key, catalog.PrefixEnd(slices.Clone(s.Counter.Key)))
 	}
 }
 
 // setRange sets a sequence's type, step and bounds.
-func (r *runner) setRange(s *catalog.Sequence, o syntax.SequenceOptions, fresh bool) {
+func setRange(cmd *command, s *catalog.Sequence, o syntax.SequenceOptions, fresh bool) {
 	c, oldTop := &s.Counter, largest(s.TypeID)
 	if o.Type != nil {
-		s.TypeID = catalog.ID(must(r.Type(o.Type)).OID)
+		s.TypeID = catalog.ID(must(cmd.Type(o.Type)).OID)
 	}
 	top := largest(s.TypeID)
 	if top == 0 {
@@ -118,7 +120,7 @@ func (r *runner) setRange(s *catalog.Sequence, o syntax.SequenceOptions, fresh b
 	}
 }
 
-func checkInRange(what string, value int64, c *txn.Sequence) {
+func checkInRange(what string, value int64, c *sequence.Definition) {
 	if value < c.Min {
 		sqlerr.Refuse(sqlerr.InvalidParameterValue, "%s value (%d) cannot be less than MINVALUE (%d)", what, value, c.Min)
 	}
@@ -127,37 +129,37 @@ func checkInRange(what string, value int64, c *txn.Sequence) {
 	}
 }
 
-func (r *runner) setOwnedBy(t *catalog.Table, column syntax.ObjectName) {
+func setOwnedBy(cmd *command, t *catalog.Table, column syntax.ObjectName) {
 	s := t.Sequence
-	if r.identityOwner(t) != nil {
+	if identityOwner(cmd, t) != nil {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot change ownership of identity sequence")
 	}
 	s.OwnerTable, s.OwnerColumn = 0, 0
-	if column.Member == "" {
+	if column.Part == "" {
 		return
 	}
-	owner := r.relation(column.Name, txn.AccessShare, catalog.Ordinary, catalog.View)
+	owner := cmd.resolve(lockmgr.AccessShare).relation(column.Name, catalog.Ordinary, catalog.View)
 	if owner.Owner != t.Owner {
 		sqlerr.Refuse(sqlerr.ObjectNotInPrerequisiteState, "sequence must have same owner as table it is linked to")
 	}
 	if owner.Schema != t.Schema {
 		sqlerr.Refuse(sqlerr.ObjectNotInPrerequisiteState, "sequence must be in same schema as table it is linked to")
 	}
-	s.OwnerTable, s.OwnerColumn = owner.ID, slotOf(owner, column.Member)
+	s.OwnerTable, s.OwnerColumn = owner.ID, slotOf(owner, column.Part)
 }
 
 // identityOwner returns the table whose identity column a relation counts, or nil.
-func (r *runner) identityOwner(t *catalog.Table) *catalog.Table {
+func identityOwner(cmd *command, t *catalog.Table) *catalog.Table {
 	if s := t.Sequence; s != nil && s.OwnerTable != 0 {
-		if owner := must(r.TableByID(s.OwnerTable)); owner.IsIdentitySequence(t) {
+		if owner := must(cmd.TableByID(s.OwnerTable)); owner.IsIdentitySequence(t) {
 			return owner
 		}
 	}
 	return nil
 }
 
-func (r *runner) ownedSequences(owner catalog.ID) (owned []*catalog.Table) {
-	for _, d := range must(r.Dependents(owner)) {
+func ownedSequences(cmd *command, owner catalog.ID) (owned []*catalog.Table) {
+	for _, d := range must(cmd.Dependents(owner)) {
 		if t, ok := d.(*catalog.Table); ok && t.Sequence != nil {
 			owned = append(owned, t)
 		}
@@ -168,13 +170,13 @@ func (r *runner) ownedSequences(owner catalog.ID) (owned []*catalog.Table) {
 // countFromSequence gives a column a sequence of its own, as its default.
 func (a *alteration) countFromSequence(slot int, o syntax.SequenceOptions) {
 	c := a.t.Columns[slot]
-	name := syntax.Name{Schema: a.t.SchemaName, Name: a.freeRelationName(a.t, []string{c.Name}, "seq")}
+	name := syntax.Name{Schema: a.t.SchemaName, Name: freeRelationName(a.command, a.t, []string{c.Name}, "seq")}
 	if o.Name != nil {
 		name.Name = o.Name.Name
 	}
-	sequence := a.newSequence(name, a.t.Temporary, false, c.Type)
+	sequence := newSequence(a.command, name, a.t.Temporary, false, c.Type)
 	sequence.Owner, sequence.Sequence.OwnerTable, sequence.Sequence.OwnerColumn = a.t.Owner, a.t.ID, slot
-	a.changeSequence(sequence, o)
+	changeSequence(a.command, sequence, o)
 	text := fmt.Sprintf("nextval(%s::regclass)", syntax.QuoteString(name.Quoted()))
 	c.Default = &catalog.Expr{Text: text, Tree: must(syntax.ParseExpr(text)), Uses: []catalog.ID{sequence.ID}}
 	a.setNotNull(slot, "")
@@ -221,11 +223,11 @@ func (a *alteration) identitySequence(slot int) *catalog.Table {
 	if c.Identity == catalog.NoIdentity {
 		check(a.columnProblem(slot, notIdentity))
 	}
-	return lock[*catalog.Table](a.runner, c.Default.Uses[0], txn.ShareRowExclusive)
+	return lock[*catalog.Table](a.command, c.Default.Uses[0], lockmgr.ShareRowExclusive)
 }
 
 func (a *alteration) setIdentity(slot int, change *syntax.Change) {
-	a.changeSequence(a.identitySequence(slot), change.Identity.Options)
+	changeSequence(a.command, a.identitySequence(slot), change.Identity.Options)
 	if change.SetGenerated {
 		a.t.Columns[slot].Identity = identityKind(change.Identity)
 	}
@@ -240,5 +242,5 @@ func (a *alteration) dropIdentity(slot int, optional bool) {
 	sequence := c.Default.Uses[0]
 	c.Identity, c.Default = catalog.NoIdentity, nil
 	a.finish()
-	a.dropParts([]part{{holder: sequence}}, false)
+	dropObjects(a.command, []object{relationObject{whole{sequence}}}, false)
 }

@@ -15,7 +15,7 @@ import (
 // shorthand in full. Tools compare that text with what they expect. It also means the same in any
 // session, and has the casts by which a rename finds the labels and names inside strings.
 type speller struct {
-	*runner
+	*command
 	resolved *bind.Resolution
 	replace  map[syntax.Expr][]syntax.Expr
 	// keys are those of ORDER BY and its like, where a bare number or name would mean an output.
@@ -23,8 +23,8 @@ type speller struct {
 }
 
 // spell adds to replace, which has the columns of a tree, the forms of its other expressions.
-func (r *runner) spell(tree syntax.Node, resolved *bind.Resolution, replace map[syntax.Expr][]syntax.Expr) {
-	s := speller{r, resolved, replace, make(map[syntax.Expr]bool)}
+func (cmd *command) spell(tree syntax.Node, resolved *bind.Resolution, replace map[syntax.Expr][]syntax.Expr) {
+	s := speller{cmd, resolved, replace, make(map[syntax.Expr]bool)}
 	syntax.Walk(tree, s.visit)
 }
 

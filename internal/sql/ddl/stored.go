@@ -19,16 +19,16 @@ import (
 // pin gives the names in a tree their schemas, so that it means the same under any search path,
 // and returns the objects that they stand for. The tree has been bound, which has given the calls
 // of users' functions their schemas already. chosen is from its Resolution.
-func (r *runner) pin(tree syntax.Node, chosen []catalog.ID) []catalog.ID {
+func (cmd *command) pin(tree syntax.Node, chosen []catalog.ID) []catalog.ID {
 	uses := slices.Clone(chosen)
 	catalog.EditNames(tree, func(space catalog.Space, name *syntax.Name) {
-		d, found := r.meaningOf(space, *name)
+		d, found := cmd.meaningOf(space, *name)
 		switch {
 		case !found:
 		case d == nil:
 			name.Schema = syntax.SystemSchema
 		default:
-			name.Database, name.Schema = "", r.schemaOf(d)
+			name.Database, name.Schema = "", schemaOf(cmd, d)
 			if !slices.Contains(uses, d.Common().ID) {
 				uses = append(uses, d.Common().ID)
 			}
@@ -39,39 +39,39 @@ func (r *runner) pin(tree syntax.Node, chosen []catalog.ID) []catalog.ID {
 
 // meaningOf returns the descriptor that a name stands for, which is nil for a built-in type.
 // Of functions it finds only those of extensions.
-func (r *runner) meaningOf(space catalog.Space, name syntax.Name) (_ catalog.Descriptor, found bool) {
+func (cmd *command) meaningOf(space catalog.Space, name syntax.Name) (_ catalog.Descriptor, found bool) {
 	if space == catalog.Functions {
 		if name.Schema == "" && builtin.Lookup(name.Name) != nil {
 			return nil, false
 		}
-		_, extension, err := r.ExtensionFunctions(name)
+		_, extension, err := cmd.ExtensionFunctions(name)
 		check(err)
 		return extension, extension != nil
 	}
-	e := must(r.Find(space, must(r.PinnedName(space, name))))
+	e := must(cmd.Find(space, must(cmd.PinnedName(space, name))))
 	element, isArray := strings.CutPrefix(name.Name, "_")
 	switch {
 	case e.ID != 0:
-		return must(r.Object(e.Holder)), true
+		return must(cmd.Object(e.Holder)), true
 	case space == catalog.Types && isArray:
-		return r.meaningOf(space, syntax.Name{Schema: name.Schema, Name: element})
+		return cmd.meaningOf(space, syntax.Name{Schema: name.Schema, Name: element})
 	}
 	return nil, false
 }
 
 // pinCopies notes that the statement may store the expressions of t again, as LIKE does. They
 // must then mean what they do now.
-func (r *runner) pinCopies(t *catalog.Table) {
+func (cmd *command) pinCopies(t *catalog.Table) {
 	for _, e := range catalog.Exprs(t) {
-		r.copied[e.Tree] = e.Pin()
+		cmd.copied[e.Tree] = e.Pin()
 	}
 }
 
 // store checks an expression over the columns of a table, which may be nil, and
 // returns it in the form that descriptors hold.
-func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, clause string) (*catalog.Expr, *bind.Scalar) {
-	defer r.Pin(r.copied[e])()
-	env := r.recordingEnv()
+func (cmd *command) store(e syntax.Expr, over *catalog.Table, want *types.Type, clause string) (*catalog.Expr, *bind.Scalar) {
+	defer cmd.Pin(cmd.copied[e])()
+	env := cmd.recordingEnv()
 	bound := must(bind.Expression(env, e, over, want, clause))
 	format := syntax.Format{Replace: make(map[syntax.Expr][]syntax.Expr)}
 	var slots []int // in the order of their first mention, as PostgreSQL lists them
@@ -85,38 +85,38 @@ func (r *runner) store(e syntax.Expr, over *catalog.Table, want *types.Type, cla
 		}
 		return true
 	})
-	r.spell(e, env.Resolution, format.Replace)
+	cmd.spell(e, env.Resolution, format.Replace)
 	stored := &catalog.Expr{Tree: must(syntax.ParseExpr(format.Expr(e)))}
 	for _, slot := range append(slots, bound.Slots...) {
 		if !slices.Contains(stored.Columns, slot) {
 			stored.Columns = append(stored.Columns, slot)
 		}
 	}
-	stored.Uses = r.pin(stored.Tree, env.Resolution.Chosen)
+	stored.Uses = cmd.pin(stored.Tree, env.Resolution.Chosen)
 	stored.Text = syntax.FormatExpr(stored.Tree)
 	return stored, bound
 }
 
 // recordingEnv returns an environment for one tree, which notes how it was resolved.
-func (r *runner) recordingEnv() *bind.Env {
-	env := r.bind
+func (cmd *command) recordingEnv() *bind.Env {
+	env := cmd.bind
 	env.Resolution = bind.NewResolution()
 	return &env
 }
 
 // typeName returns the name of a type, without its modifier.
-func (r *runner) typeName(t *types.Type) *syntax.TypeName {
+func (cmd *command) typeName(t *types.Type) *syntax.TypeName {
 	array := t.IsArray() && t.ArrayOID == 0
 	if array {
 		t = t.Elem
 	}
-	name := syntax.Name{Schema: cmp.Or(must(r.TypeSchema(t)), syntax.SystemSchema), Name: t.Name}
+	name := syntax.Name{Schema: cmp.Or(must(cmd.TypeSchema(t)), syntax.SystemSchema), Name: t.Name}
 	return &syntax.TypeName{Name: name, Array: array}
 }
 
 // storeImmutable is store for an expression whose result is kept.
-func (r *runner) storeImmutable(e syntax.Expr, over *catalog.Table, want *types.Type, clause, problem string) (*catalog.Expr, *types.Type) {
-	stored, bound := r.store(e, over, want, clause)
+func (cmd *command) storeImmutable(e syntax.Expr, over *catalog.Table, want *types.Type, clause, problem string) (*catalog.Expr, *types.Type) {
+	stored, bound := cmd.store(e, over, want, clause)
 	if bound.Expr.Volatility() != builtin.Immutable {
 		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "%s", problem)
 	}
@@ -126,8 +126,8 @@ func (r *runner) storeImmutable(e syntax.Expr, over *catalog.Table, want *types.
 // storeQuery checks the query of a view, and gives it to t in the form that
 // descriptors hold. Each column is spelled out with its relation, so that
 // columns that are added later change nothing.
-func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
-	env := r.recordingEnv()
+func (cmd *command) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
+	env := cmd.recordingEnv()
 	bound := must(bind.Statement(env, q, nil))
 	if bound.Writes {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
@@ -149,10 +149,10 @@ func (r *runner) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 			format.Replace[e] = append(format.Replace[e], &syntax.ColumnRef{Names: names})
 		}
 	}
-	r.spell(q, resolved, format.Replace)
+	cmd.spell(q, resolved, format.Replace)
 	tree := must(syntax.ParseQuery(format.Query(q)))
 	t.Uses = nil
-	for _, id := range slices.Concat(r.pin(tree, resolved.Chosen), bound.Objects) {
+	for _, id := range slices.Concat(cmd.pin(tree, resolved.Chosen), bound.Objects) {
 		use := catalog.Use{ID: id}
 		for _, u := range bound.Uses {
 			if u.Table.ID == id && u.Through == nil {
@@ -187,21 +187,21 @@ func editTrees(d catalog.Descriptor, edit treeEdit) (changed bool) {
 }
 
 // editEach applies editTrees to other objects, and saves those that change.
-func (r *runner) editEach(objects []catalog.Descriptor, edit treeEdit) {
+func editEach(cmd *command, objects []catalog.Descriptor, edit treeEdit) {
 	for _, d := range objects {
 		id := d.Common().ID
-		if trial := must(catalog.Draft[catalog.Descriptor](r.Editor, id)); trial == nil || !editTrees(trial, edit) {
+		if trial := draft[catalog.Descriptor](cmd, id); trial == nil || !editTrees(trial, edit) {
 			continue
 		}
-		if draft := lock[catalog.Descriptor](r, id, editMode); draft != nil && editTrees(draft, edit) {
-			r.save(draft)
+		if draft := lock[catalog.Descriptor](cmd, id, editMode); draft != nil && editTrees(draft, edit) {
+			cmd.save(draft)
 		}
 	}
 }
 
 // editViews lets edit change each mention of t in the views that read it.
-func (r *runner) editViews(t *catalog.Table, edit func(*syntax.Table)) {
-	r.editEach(must(r.Dependents(t.ID)), func(tree syntax.Node, _ *catalog.Pin) {
+func editViews(cmd *command, t *catalog.Table, edit func(*syntax.Table)) {
+	editEach(cmd, must(cmd.Dependents(t.ID)), func(tree syntax.Node, _ *catalog.Pin) {
 		syntax.Walk(tree, func(n syntax.Node) bool {
 			if from, ok := n.(*syntax.Table); ok && from.Schema == t.SchemaName && from.Name.Name == t.Name {
 				edit(from)
@@ -211,12 +211,12 @@ func (r *runner) editViews(t *catalog.Table, edit func(*syntax.Table)) {
 	})
 }
 
-func (r *runner) compile(over *catalog.Table, e *catalog.Expr, want *types.Type) table.Eval {
-	return must(r.tables.Compiler.Compile(over, e, want))
+func (cmd *command) compile(over *catalog.Table, e *catalog.Expr, want *types.Type) table.Eval {
+	return must(cmd.tables.Compiler.Compile(over, e, want))
 }
 
 // bindStored binds a stored expression.
-func (r *runner) bindStored(e *catalog.Expr, over *catalog.Table, want *types.Type) (*bind.Scalar, error) {
-	defer r.Pin(e.Pin())()
-	return bind.Expression(&r.bind, e.Tree, over, want, "stored expressions")
+func (cmd *command) bindStored(e *catalog.Expr, over *catalog.Table, want *types.Type) (*bind.Scalar, error) {
+	defer cmd.Pin(e.Pin())()
+	return bind.Expression(&cmd.bind, e.Tree, over, want, "stored expressions")
 }

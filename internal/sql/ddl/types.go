@@ -4,31 +4,31 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/terse"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
-func (r *runner) createComposite(s *syntax.CreateComposite) {
-	r.reserve(r.homeOf(s.Name, false).ID, catalog.Types, s.Name.Name, false)
-	t := r.newRelation(catalog.Composite, s.Name, false, false)
+func createComposite(cmd *command, s *syntax.CreateComposite) {
+	cmd.reserve(creationSchema(cmd, s.Name, false).ID, catalog.Types, s.Name.Name, false)
+	t := newRelation(cmd, catalog.Composite, s.Name, false, false)
 	for _, f := range s.Fields {
-		appendColumn(t, f.Name, must(r.Type(f.Type)))
+		appendColumn(t, f.Name, must(cmd.Type(f.Type)))
 	}
-	r.save(t)
+	cmd.save(t)
 }
 
-func (r *runner) createEnum(s *syntax.CreateEnum) {
-	t := &catalog.Type{Object: r.newObject(s.Name, false, 2+len(s.Labels))}
+func createEnum(cmd *command, s *syntax.CreateEnum) {
+	t := &catalog.Type{Object: newObject(cmd, s.Name, false, 2+len(s.Labels))}
 	for i, name := range s.Labels {
 		check(checkLabel(t, name))
 		t.Labels = append(t.Labels, catalog.Label{ID: t.ID + 2 + catalog.ID(i), Name: name, Order: float64(i + 1)})
 	}
-	r.save(t)
+	cmd.save(t)
 }
 
 func labelIndex(t *catalog.Type, name string) int {
@@ -46,14 +46,14 @@ func checkLabel(t *catalog.Type, name string) error {
 	return nil
 }
 
-func (r *runner) alterEnum(s *syntax.AlterEnum) {
-	t, _ := r.locate(syntax.TypeObject, syntax.ObjectName{Name: s.Name}, editMode, false).holder.(*catalog.Type)
+func alterEnum(cmd *command, s *syntax.AlterEnum) {
+	t, _ := cmd.resolve(editMode).descriptor(syntax.TypeObject, syntax.ObjectName{Name: s.Name}).(*catalog.Type)
 	if t == nil || t.Base != 0 {
 		sqlerr.Refuse(sqlerr.WrongObjectType, "%s is not an enum", s.Name)
 	}
 	err := checkLabel(t, s.Label)
 	if s.IfNotExists && sqlerr.CodeOf(err) == sqlerr.DuplicateObject {
-		r.notice(sqlerr.DuplicateObject, "%s, skipping", err)
+		cmd.notice(sqlerr.DuplicateObject, "%s, skipping", err)
 		return
 	}
 	check(err)
@@ -65,12 +65,12 @@ func (r *runner) alterEnum(s *syntax.AlterEnum) {
 	}
 	if s.Rename {
 		t.Labels[at].Name = s.Label
-		r.renameLabel(t, *s.Other, s.Label)
+		renameLabel(cmd, t, *s.Other, s.Label)
 	} else {
 		at += terse.If(s.Before, 0, 1)
-		t.Labels = slices.Insert(t.Labels, at, catalog.Label{ID: r.newID(), Name: s.Label, Order: orderAt(t.Labels, at)})
+		t.Labels = slices.Insert(t.Labels, at, catalog.Label{ID: cmd.newID(), Name: s.Label, Order: orderAt(t.Labels, at)})
 	}
-	r.save(t)
+	cmd.save(t)
 }
 
 // orderAt returns the order of a label that is inserted at an index.
@@ -92,10 +92,10 @@ func orderAt(labels []catalog.Label, at int) float64 {
 }
 
 // renameLabel changes the stored constants that hold a label of an enum, at any depth.
-func (r *runner) renameLabel(enum *catalog.Type, from, to string) {
-	users := slices.Clone(must(r.Dependents(enum.ID)))
+func renameLabel(cmd *command, enum *catalog.Type, from, to string) {
+	users := slices.Clone(must(cmd.Dependents(enum.ID)))
 	for i := 0; i < len(users); i++ {
-		for _, user := range must(r.Dependents(users[i].Common().ID)) {
+		for _, user := range must(cmd.Dependents(users[i].Common().ID)) {
 			if !slices.ContainsFunc(users, func(d catalog.Descriptor) bool { return d.Common().ID == user.Common().ID }) {
 				users = append(users, user)
 			}
@@ -108,11 +108,11 @@ func (r *runner) renameLabel(enum *catalog.Type, from, to string) {
 		}
 		return must(t.EditMembers(text, rename))
 	}
-	r.editEach(users, func(tree syntax.Node, _ *catalog.Pin) {
+	editEach(cmd, users, func(tree syntax.Node, _ *catalog.Pin) {
 		syntax.Walk(tree, func(n syntax.Node) bool {
 			if cast, ok := n.(*syntax.Cast); ok {
-				if l, ok := cast.Expr.(*syntax.Literal); ok && l.Kind == syntax.StringLiteral && holdsType(must(r.Type(cast.Type)), enum.ID) {
-					l.Text = rename(must(r.Type(cast.Type)), l.Text)
+				if l, ok := cast.Expr.(*syntax.Literal); ok && l.Kind == syntax.StringLiteral && holdsType(must(cmd.Type(cast.Type)), enum.ID) {
+					l.Text = rename(must(cmd.Type(cast.Type)), l.Text)
 				}
 			}
 			return true
@@ -120,8 +120,8 @@ func (r *runner) renameLabel(enum *catalog.Type, from, to string) {
 	})
 }
 
-func (r *runner) createDomain(s *syntax.CreateDomain) {
-	def, base := s.Column, must(r.Type(s.Column.Type))
+func createDomain(cmd *command, s *syntax.CreateDomain) {
+	def, base := s.Column, must(cmd.Type(s.Column.Type))
 	if base.Category == types.CategoryPseudo || base.Category == types.CategoryUnknown {
 		refuseAt(def.Type, sqlerr.DatatypeMismatch, `"%s" is not a valid base type for a domain`, base)
 	}
@@ -129,18 +129,18 @@ func (r *runner) createDomain(s *syntax.CreateDomain) {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "specifying GENERATED not supported for domains")
 	}
 	collationOf(def)
-	t := &catalog.Type{Object: r.newObject(s.Name, false, 2), Base: catalog.ID(base.OID), Typmod: base.Mod}
-	t.Default = r.storeDefault(def.Default, t.Name, base)
+	t := &catalog.Type{Object: newObject(cmd, s.Name, false, 2), Base: catalog.ID(base.OID), Typmod: base.Mod}
+	t.Default = cmd.storeDefault(def.Default, t.Name, base)
 	for _, k := range def.Constraints {
-		r.addDomainConstraint(t, k)
+		addDomainConstraint(cmd, t, k)
 	}
-	r.save(t)
+	cmd.save(t)
 }
 
 // valueTable returns a table whose one column stands for a domain's value.
-func (r *runner) valueTable(t *catalog.Type) *catalog.Table {
+func valueTable(cmd *command, t *catalog.Type) *catalog.Table {
 	over := &catalog.Table{Object: catalog.Object{Name: t.Name}}
-	appendColumn(over, "value", must(r.StoredType(t.Base, t.Typmod)))
+	appendColumn(over, "value", must(cmd.StoredType(t.Base, t.Typmod)))
 	return over
 }
 
@@ -148,7 +148,7 @@ func domainCheck(t *catalog.Type, name string) *catalog.Check {
 	return find(t.Checks, func(c *catalog.Check) bool { return c.Name == name })
 }
 
-func (r *runner) addDomainConstraint(t *catalog.Type, def *syntax.Constraint) {
+func addDomainConstraint(cmd *command, t *catalog.Type, def *syntax.Constraint) {
 	switch def.Kind {
 	case syntax.NotNull:
 		t.NotNull = true
@@ -157,30 +157,30 @@ func (r *runner) addDomainConstraint(t *catalog.Type, def *syntax.Constraint) {
 		if taken(def.Name) {
 			sqlerr.Refuse(sqlerr.DuplicateObject, `constraint "%s" for domain "%s" already exists`, def.Name, t.Name)
 		}
-		e, _ := r.store(def.Check, r.valueTable(t), types.Bool, "check constraints")
+		e, _ := cmd.store(def.Check, valueTable(cmd, t), types.Bool, "check constraints")
 		name := cmp.Or(def.Name, freeName(t.Name, nil, "check", taken))
-		t.Checks = append(t.Checks, &catalog.Check{ID: r.newID(), Name: name, Expr: e, NotValid: def.NotValid})
+		t.Checks = append(t.Checks, &catalog.Check{ID: cmd.newID(), Name: name, Expr: e, NotValid: def.NotValid})
 	default:
 		refuseAt(def, sqlerr.SyntaxError, "key constraints not possible for domains")
 	}
 }
 
-func (r *runner) alterDomain(s *syntax.AlterDomain) {
-	t := r.locate(syntax.DomainObject, syntax.ObjectName{Name: s.Name}, txn.AccessExclusive, false).holder.(*catalog.Type)
+func alterDomain(cmd *command, s *syntax.AlterDomain) {
+	t := cmd.resolve(lockmgr.AccessExclusive).descriptor(syntax.DomainObject, syntax.ObjectName{Name: s.Name}).(*catalog.Type)
 	c := s.Change
 	named, stricter := domainCheck(t, c.Name), false
 	if named == nil && (c.Kind == syntax.DropConstraint || c.Kind == syntax.ValidateConstraint) {
-		r.absent(c.Optional, sqlerr.New(sqlerr.UndefinedObject, `constraint "%s" of domain "%s" does not exist`, c.Name, t.Name))
+		cmd.absent(c.Optional, sqlerr.New(sqlerr.UndefinedObject, `constraint "%s" of domain "%s" does not exist`, c.Name, t.Name))
 		return
 	}
 	switch c.Kind {
 	case syntax.SetColumnDefault:
-		t.Default = r.storeDefault(c.Expr, t.Name, r.valueTable(t).Columns[0].Type)
+		t.Default = cmd.storeDefault(c.Expr, t.Name, valueTable(cmd, t).Columns[0].Type)
 	case syntax.SetNotNull, syntax.DropNotNull:
 		stricter = c.Kind == syntax.SetNotNull
 		t.NotNull = stricter
 	case syntax.AddConstraint:
-		r.addDomainConstraint(t, c.Constraint)
+		addDomainConstraint(cmd, t, c.Constraint)
 		stricter = true
 	case syntax.ValidateConstraint:
 		named.NotValid, stricter = false, true
@@ -189,37 +189,37 @@ func (r *runner) alterDomain(s *syntax.AlterDomain) {
 	default:
 		refuseAt(c, sqlerr.SyntaxError, "this change is not possible for a domain")
 	}
-	r.save(t)
+	cmd.save(t)
 	if stricter {
-		r.verifyDomain(t, t.ID)
+		verifyDomain(cmd, t, t.ID)
 	}
 }
 
 // verifyDomain checks the stored values of a domain in the objects that use it,
 // or a domain over it. Their descriptors are saved again, so that writers learn
 // of the stricter rules.
-func (r *runner) verifyDomain(t *catalog.Type, used catalog.ID) {
-	for _, d := range must(r.Dependents(used)) {
+func verifyDomain(cmd *command, t *catalog.Type, used catalog.ID) {
+	for _, d := range must(cmd.Dependents(used)) {
 		if derived, ok := d.(*catalog.Type); ok {
-			r.verifyDomain(t, derived.ID)
+			verifyDomain(cmd, t, derived.ID)
 		}
 		holder, ok := d.(*catalog.Table)
 		if !ok || !holder.Stored() && holder.Kind != catalog.Composite {
 			continue
 		}
-		if holder = lock[*catalog.Table](r, holder.ID, txn.ShareRowExclusive); holder == nil {
+		if holder = lock[*catalog.Table](cmd, holder.ID, lockmgr.ShareRowExclusive); holder == nil {
 			continue
 		}
 		for slot, c := range holder.Columns {
 			if holdsType(c.Type, t.ID) {
-				r.verifyDomainColumn(t, holder, slot)
+				cmd.rows.add(func() { verifyDomainColumn(cmd, t, holder, slot) })
 			}
 		}
-		r.save(holder)
+		cmd.save(holder)
 	}
 }
 
-func (r *runner) verifyDomainColumn(t *catalog.Type, holder *catalog.Table, slot int) {
+func verifyDomainColumn(cmd *command, t *catalog.Type, holder *catalog.Table, slot int) {
 	c := holder.Columns[slot]
 	if !holder.Stored() || holdsType(c.Type.Base(), t.ID) {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot alter type "%s" because column "%s.%s" uses it`, t.Name, holder.Name, c.Name)
@@ -227,15 +227,15 @@ func (r *runner) verifyDomainColumn(t *catalog.Type, holder *catalog.Table, slot
 	var tests []table.Eval
 	for _, k := range t.Checks {
 		if !k.NotValid {
-			tests = append(tests, r.compile(r.valueTable(t), k.Expr, types.Bool))
+			tests = append(tests, cmd.compile(valueTable(cmd, t), k.Expr, types.Bool))
 		}
 	}
-	check(r.tables.EachRow(r.ctx, holder, func(_ []byte, row []types.Value) error {
+	check(cmd.tables.EachRow(cmd.ctx, holder, func(_ []byte, row []types.Value) error {
 		if t.NotNull && row[slot].IsNull() {
 			return sqlerr.New(sqlerr.NotNullViolation, `column "%s" of table "%s" contains null values`, c.Name, holder.Name)
 		}
 		for _, test := range tests {
-			if passed := must(test(r.ctx, row[slot:slot+1])); !passed.IsNull() && !passed.Bool() {
+			if passed := must(test(cmd.ctx, row[slot:slot+1])); !passed.IsNull() && !passed.Bool() {
 				return sqlerr.New(sqlerr.CheckViolation,
 					`column "%s" of table "%s" contains values that violate the new constraint`, c.Name, holder.Name)
 			}

@@ -3,78 +3,78 @@ package ddl
 import (
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/terse"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
-func (r *runner) createView(s *syntax.CreateView) {
+func createView(cmd *command, s *syntax.CreateView) {
 	defined := new(catalog.Table)
-	q := r.storeQuery(defined, s.Query)
+	q := cmd.storeQuery(defined, s.Query)
 	temporary := s.Temporary
 	if !temporary && slices.ContainsFunc(q.Uses, func(u *bind.Use) bool { return u.Table.Temporary }) {
-		r.notice(sqlerr.SuccessfulCompletion, `view "%s" will be a temporary view`, s.Name.Name)
+		cmd.notice(sqlerr.SuccessfulCompletion, `view "%s" will be a temporary view`, s.Name.Name)
 		temporary = true
 	}
 	var t *catalog.Table
-	home := r.homeOf(s.Name, temporary)
-	if s.Replace && must(r.Reserve(r.ctx, home.ID, catalog.Relations, s.Name.Name)).ID != 0 {
-		t = r.relation(syntax.Name{Schema: home.Name, Name: s.Name.Name}, txn.AccessExclusive, catalog.View)
+	home := creationSchema(cmd, s.Name, temporary)
+	if s.Replace && must(cmd.Reserve(cmd.ctx, home.ID, catalog.Relations, s.Name.Name)).ID != 0 {
+		t = cmd.resolve(lockmgr.AccessExclusive).relation(syntax.Name{Schema: home.Name, Name: s.Name.Name}, catalog.View)
 	} else {
-		t = r.newRelation(catalog.View, s.Name, temporary, false)
+		t = newRelation(cmd, catalog.View, s.Name, temporary, false)
 	}
 	if slices.ContainsFunc(q.Uses, func(u *bind.Use) bool { return u.Table.ID == t.ID }) {
 		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, t.Name)
 	}
-	old, verifyViews := t.Columns, r.watchViews(t)
+	old, verifyViews := t.Columns, watchViews(cmd, t)
 	setOutputs(t, q, s.Columns)
 	keepColumns(t, old)
 	checkViewOptions(t, s.Options)
 	t.Query, t.Uses, t.Options = defined.Query, defined.Uses, withOptions(nil, s.Options)
-	r.save(t)
+	cmd.save(t)
 	verifyViews()
 }
 
 // watchViews returns a function to call once t has gained or lost columns. It
 // refuses the change if a name in a view would no longer mean the same column,
 // as under a join's column aliases, which go by position.
-func (r *runner) watchViews(t *catalog.Table) (verify func()) {
-	users := must(r.Dependents(t.ID))
+func watchViews(cmd *command, t *catalog.Table) (verify func()) {
+	users := must(cmd.Dependents(t.ID))
 	for _, m := range t.Descendants() {
-		users = slices.Concat(users, must(r.Dependents(m.ID)))
+		users = slices.Concat(users, must(cmd.Dependents(m.ID)))
 	}
 	var views []*catalog.Table
 	var before [][]bind.Origin
 	for _, user := range users {
 		if view, ok := user.(*catalog.Table); ok && view.Query != nil {
 			// One that reads an unpopulated materialized view cannot be bound.
-			if origins, err := r.columnsNamed(view); err == nil {
+			if origins, err := columnsNamed(cmd, view); err == nil {
 				views, before = append(views, view), append(before, origins)
 			}
 		}
 	}
 	return func() {
 		for i, was := range views {
-			view := must(r.TableByID(was.ID))
+			view := must(cmd.TableByID(was.ID))
 			if view == nil {
 				continue
 			}
-			if after, err := r.columnsNamed(view); err != nil || !slices.Equal(after, before[i]) {
+			if after, err := columnsNamed(cmd, view); err != nil || !slices.Equal(after, before[i]) {
 				check(sqlerr.New(sqlerr.FeatureNotSupported, `changing the columns of "%s" would change the meaning of %s`,
-					t.Name, r.describeObject(view)).WithHint("Drop the view, make the change, and create the view again."))
+					t.Name, objectOf(view).describe(cmd)).WithHint("Drop the view, make the change, and create the view again."))
 			}
 		}
 	}
 }
 
 // columnsNamed returns what the names in a view's query stand for, in order.
-func (r *runner) columnsNamed(view *catalog.Table) (origins []bind.Origin, err error) {
-	defer r.Pin(view.QueryPin())()
-	env := r.recordingEnv()
+func columnsNamed(cmd *command, view *catalog.Table) (origins []bind.Origin, err error) {
+	defer cmd.Pin(view.QueryPin())()
+	env := cmd.recordingEnv()
 	_, err = bind.Statement(env, view.Query.Tree, nil)
 	syntax.Walk(view.Query.Tree, func(n syntax.Node) bool {
 		if ref, ok := n.(*syntax.ColumnRef); ok && !ref.Star {
@@ -119,21 +119,23 @@ func checkViewOptions(t *catalog.Table, options []syntax.Option) {
 	}
 }
 
-func (r *runner) refresh(s *syntax.Refresh) {
-	a := r.alter(r.needing("MAINTAIN").relation(s.Name, txn.AccessExclusive, catalog.MaterializedView).ID)
+func refreshView(cmd *command, s *syntax.Refresh) {
+	a := cmd.alter(cmd.resolve(lockmgr.AccessExclusive).withPrivilege("MAINTAIN").relation(s.Name, catalog.MaterializedView).ID)
 	if s.Concurrently && !slices.ContainsFunc(a.t.Indexes, func(x *catalog.Index) bool { return x.Unique && x.Readable() && x.Exprs() == nil }) {
-		check(sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `cannot refresh materialized view "%s" concurrently`, r.fullName(&a.t.Object)).
+		check(sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `cannot refresh materialized view "%s" concurrently`, cmd.fullName(&a.t.Object)).
 			WithHint("Create a unique index with no WHERE clause on one or more columns of the materialized view."))
 	}
 	a.t.Unpopulated = s.NoData
-	a.empty()
+	a.discardRows("REFRESH MATERIALIZED VIEW")
 	if !s.NoData {
-		defer r.maintainAsOwner(a.t)()
-		r.fillFrom(a.t, r.bindStoredQuery(a.t))
+		cmd.rows.add(func() {
+			defer cmd.maintainAsOwner(a.t)()
+			fillFrom(cmd, a.t, bindStoredQuery(cmd, a.t))
+		})
 	}
 }
 
-func (r *runner) bindStoredQuery(view *catalog.Table) *bind.Query {
-	defer r.Pin(view.QueryPin())()
-	return r.bindAtSnapshot(view.Query.Tree, Lent{})
+func bindStoredQuery(cmd *command, view *catalog.Table) *bind.Query {
+	defer cmd.Pin(view.QueryPin())()
+	return bindAtSnapshot(cmd, view.Query.Tree, Lent{})
 }

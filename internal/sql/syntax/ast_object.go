@@ -1,6 +1,10 @@
 package syntax
 
-import "github.com/quoratedb/quorate/internal/terse"
+import (
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/terse"
+)
 
 // ObjectKind is a kind of object, as statements spell it.
 type ObjectKind string
@@ -24,14 +28,18 @@ const (
 	RoleObject             ObjectKind = "ROLE"
 	ColumnObject           ObjectKind = "COLUMN"
 	ConstraintObject       ObjectKind = "CONSTRAINT"
+	DomainConstraintObject ObjectKind = "DOMAIN CONSTRAINT"
 	TriggerObject          ObjectKind = "TRIGGER"
 )
 
+// Noun returns what messages call an object of the kind.
+func (k ObjectKind) Noun() string { return strings.ToLower(string(k)) }
+
 // ObjectName names an object of any kind. For a column, a constraint or a
-// trigger, Name is its table and Member its own name.
+// trigger, Name is its table and Part its own name.
 type ObjectName struct {
 	Name
-	Member  string
+	Part    string
 	Args    []*TypeName // a function's input types
 	HasArgs bool
 }
@@ -45,14 +53,14 @@ type Drop struct {
 	Force                           bool // DROP DATABASE ends its sessions
 }
 
-// Rename is ALTER ... RENAME. It renames the object itself, or else its column,
-// constraint or trigger, as MemberKind says.
+// Rename is ALTER ... RENAME. It renames the object itself, or else its column or
+// constraint, as PartKind says.
 type Rename struct {
 	Position
-	Kind, MemberKind ObjectKind
-	Object           ObjectName
-	IfExists, Only   bool
-	To               string
+	Kind, PartKind ObjectKind
+	Object         ObjectName
+	IfExists, Only bool
+	To             string
 }
 
 // SetSchema is ALTER ... SET SCHEMA.
@@ -125,7 +133,7 @@ type SequenceOptions struct {
 	Increment, Min, Max, Start, Cache, RestartWith *int64
 	NoMin, NoMax, Restart                          bool
 	Cycle                                          *bool
-	OwnedBy                                        *ObjectName // with no Member for NONE
+	OwnedBy                                        *ObjectName // with no Part for NONE
 	Name                                           *Name       // SEQUENCE NAME, of an identity
 }
 

@@ -66,10 +66,8 @@ func (k ObjectKind) IsRelation() bool {
 func (p *parser) rename(s *Rename) Definition {
 	p.expect("rename")
 	if !p.sees("to") {
-		s.MemberKind = terse.If(p.acceptPhrase("constraint", "column", "attribute") == "constraint", ConstraintObject, ColumnObject)
-		s.Object.Member = p.ident()
-	} else if s.Kind == TriggerObject {
-		s.MemberKind = TriggerObject
+		s.PartKind = terse.If(p.acceptPhrase("constraint", "column", "attribute") == "constraint", ConstraintObject, ColumnObject)
+		s.Object.Part = p.ident()
 	}
 	p.expect("to")
 	s.To = p.ident()

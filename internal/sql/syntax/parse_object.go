@@ -85,11 +85,13 @@ func (p *parser) objectName(kind ObjectKind) (o ObjectName) {
 		if n.Schema == "" {
 			p.refuse(n.Position, sqlerr.SyntaxError, "column name must be qualified")
 		}
-		o.Name, o.Member = Name{Position: n.Position, Schema: n.Database, Name: n.Schema}, n.Name
-	case kind == TriggerObject || kind == ConstraintObject:
-		o.Member = p.ident()
+		o.Name, o.Part = Name{Position: n.Position, Schema: n.Database, Name: n.Schema}, n.Name
+	case kind == TriggerObject || kind == ConstraintObject || kind == DomainConstraintObject:
+		o.Part = p.ident()
 		p.expect("on")
-		p.lacks("a constraint ON ", "domain")
+		if kind == DomainConstraintObject {
+			p.expect("domain")
+		}
 		o.Name = p.name()
 	case kind.IsRoutine():
 		if o.Name, o.HasArgs = p.routineName(), p.sees("("); o.HasArgs {
@@ -231,8 +233,15 @@ func (p *parser) createType(at Position) Definition {
 func (p *parser) comment(at Position) Definition {
 	s := &Comment{Position: at}
 	p.expect("on")
-	if s.Kind = ObjectKind(strings.ToUpper(p.acceptPhrase("column", "constraint"))); s.Kind == "" {
+	switch {
+	case p.accept("column"):
+		s.Kind = ColumnObject
+	case !p.accept("constraint"):
 		s.Kind = p.objectKind("COMMENT ON ")
+	case p.peek(2).is("domain") && p.peek(3).isIdent() && !p.peek(3).is("is"):
+		s.Kind = DomainConstraintObject
+	default:
+		s.Kind = ConstraintObject
 	}
 	s.Object = p.objectName(s.Kind)
 	p.expect("is")

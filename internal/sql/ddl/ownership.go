@@ -10,37 +10,31 @@ import (
 	"github.com/quoratedb/quorate/internal/terse"
 )
 
-func (r *runner) alterOwner(s *syntax.AlterOwner) {
-	d := r.locate(s.Kind, s.Object, editMode, false).holder
-	r.changeOwner(d, r.role(s.To))
-	r.save(d)
-}
-
 // changeOwner gives a draft to a role, if the current user could have created it as that role.
-func (r *runner) changeOwner(d catalog.Descriptor, heir catalog.RoleID) {
+func changeOwner(cmd *command, d catalog.Descriptor, heir catalog.RoleID) {
 	o := d.Common()
 	if o.Owner == heir {
 		return
 	}
-	r.checkCanBecome(heir)
-	switch home := must(r.Object(o.Schema)); {
-	case r.IsSuperuser():
+	cmd.checkCanBecome(heir)
+	switch home := must(cmd.Object(o.Schema)); {
+	case cmd.IsSuperuser():
 	case catalog.ClassOf(d) == catalog.DatabaseClass:
-		r.checkNewDatabase(heir)
+		cmd.checkNewDatabase(heir)
 	case home == nil:
-		check(r.CheckDatabase("CREATE"))
-	case !r.Allows(heir, home, "CREATE"):
+		check(cmd.CheckDatabase("CREATE"))
+	case !cmd.Allows(heir, home, "CREATE"):
 		check(catalog.Denied(home))
 	}
 	if t, ok := d.(*catalog.Table); ok && t.Sequence != nil && t.Sequence.OwnerTable != 0 {
 		check(sqlerr.New(sqlerr.FeatureNotSupported, `cannot change owner of sequence "%s"`, t.Name).
-			WithDetail(`Sequence "%s" is linked to table "%s".`, t.Name, must(r.TableByID(t.Sequence.OwnerTable)).Name))
+			WithDetail(`Sequence "%s" is linked to table "%s".`, t.Name, must(cmd.TableByID(t.Sequence.OwnerTable)).Name))
 	}
 	handOver(d, heir)
-	for _, owned := range r.ownedSequences(o.ID) {
-		sequence := lock[*catalog.Table](r, owned.ID, editMode)
+	for _, owned := range ownedSequences(cmd, o.ID) {
+		sequence := lock[*catalog.Table](cmd, owned.ID, editMode)
 		handOver(sequence, heir)
-		r.save(sequence)
+		cmd.save(sequence)
 	}
 }
 
@@ -62,50 +56,50 @@ func handOver(d catalog.Descriptor, heir catalog.RoleID) {
 }
 
 // disown runs REASSIGN OWNED or DROP OWNED, on this database's objects and on all databases.
-func (r *runner) disown(s *syntax.Disown) {
+func disown(cmd *command, s *syntax.Disown) {
 	var heir catalog.RoleID
 	if s.Heir != "" {
-		heir = r.role(s.Heir)
+		heir = cmd.role(s.Heir)
 	}
-	var dropped []part
+	var dropped []object
 	for _, name := range s.Roles {
-		role := r.roleOrOrphan(name)
+		role := cmd.roleOrOrphan(name)
 		switch verb := terse.If(heir == 0, "drop", "reassign"); {
-		case !r.HasRightsOf(r.User, role), heir != 0 && !r.HasRightsOf(r.User, heir):
+		case !cmd.HasRightsOf(cmd.User, role), heir != 0 && !cmd.HasRightsOf(cmd.User, heir):
 			sqlerr.Refuse(sqlerr.InsufficientPrivilege, "permission denied to %s objects", verb)
 		case role < catalog.RoleID(catalog.FirstUserID):
 			sqlerr.Refuse(sqlerr.DependentObjectsStillExist, "cannot %s objects owned by role %s because they are required by the database system",
-				terse.If(heir == 0, "drop", "reassign ownership of"), r.RoleName(role))
+				terse.If(heir == 0, "drop", "reassign ownership of"), cmd.RoleName(role))
 		}
-		for _, found := range must(r.Mentioning(role)) {
-			d := r.redraft(found)
+		for _, found := range must(cmd.Mentioning(role)) {
+			d := lockAgain(cmd, found)
 			switch db, _ := d.(*catalog.Database); {
 			case d == nil, heir != 0 && d.Common().Owner != role:
 			case heir != 0:
 				handOver(d, heir)
-				r.save(d)
+				cmd.save(d)
 			case db == nil && d.Common().Owner == role:
-				dropped = append(dropped, part{holder: d.Common().ID})
+				dropped = append(dropped, objectOf(d))
 			default:
-				r.revokeEverything(d, role)
+				revokeEverything(cmd, d, role)
 			}
 		}
 	}
-	r.dropParts(dropped, s.Cascade)
+	dropObjects(cmd, dropped, s.Cascade)
 }
 
-// redraft locks an object that was found by no name, and returns a draft unless it is gone.
-func (r *runner) redraft(d catalog.Descriptor) catalog.Descriptor {
+// lockAgain locks an object that was found by no name, and returns a draft unless it is gone.
+func lockAgain(cmd *command, d catalog.Descriptor) catalog.Descriptor {
 	if catalog.ClassOf(d) != catalog.DatabaseClass {
-		return lock[catalog.Descriptor](r, d.Common().ID, lockmgr.ShareUpdateExclusive)
+		return lock[catalog.Descriptor](cmd, d.Common().ID, lockmgr.ShareUpdateExclusive)
 	}
-	return must(r.LockDatabase(r.ctx, d.Common().Name, editMode, func(*catalog.Database) {}))
+	return must(cmd.LockDatabase(cmd.ctx, d.Common().Name, editMode, func(*catalog.Database) {}))
 }
 
-func (r *runner) revokeEverything(d catalog.Descriptor, role catalog.RoleID) {
+func revokeEverything(cmd *command, d catalog.Descriptor, role catalog.RoleID) {
 	lists := catalog.GrantLists(d)
 	defaults := catalog.DefaultsOf(d)
-	if db, ok := d.(*catalog.Database); ok && db.ID != r.Database.ID {
+	if db, ok := d.(*catalog.Database); ok && db.ID != cmd.Database.ID {
 		lists, defaults = lists[:1], nil // its default grants are its own business
 	}
 	for _, list := range terse.If(d.Common().Owner == role, lists[1:], lists) {
@@ -116,5 +110,5 @@ func (r *runner) revokeEverything(d catalog.Descriptor, role catalog.RoleID) {
 		tidyDefaults(d)
 	}
 	dropAbandoned(d)
-	r.save(d)
+	cmd.save(d)
 }

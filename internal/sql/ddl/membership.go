@@ -11,7 +11,7 @@ import (
 )
 
 // grantRoles grants or revokes membership.
-func (r *runner) grantRoles(s *syntax.GrantRole) {
+func (r roleEditor) grantRoles(s *syntax.GrantRole) {
 	for _, name := range s.Roles {
 		role := r.role(name)
 		grantor := r.roleGrantor(s, role)
@@ -26,7 +26,7 @@ func (r *runner) grantRoles(s *syntax.GrantRole) {
 }
 
 // roleGrantor returns by whose right the statement grants or revokes a role.
-func (r *runner) roleGrantor(s *syntax.GrantRole, role catalog.RoleID) catalog.RoleID {
+func (r roleEditor) roleGrantor(s *syntax.GrantRole, role catalog.RoleID) catalog.RoleID {
 	verb, name := terse.If(s.Revoke, "revoke", "grant"), r.RoleName(role)
 	denied := sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to %s role "%s"`, verb, name)
 	grantor, administers := r.Administrator(r.User, role)
@@ -59,7 +59,7 @@ func setMemberOptions(m *auth.Membership, options map[string]bool) {
 	}
 }
 
-func (r *runner) addMember(role, member, grantor catalog.RoleID, options map[string]bool) {
+func (r roleEditor) addMember(role, member, grantor catalog.RoleID, options map[string]bool) {
 	if slices.Contains(r.Groups(role), member) {
 		sqlerr.Refuse(sqlerr.InvalidGrantOperation, `role "%s" is a member of role "%s"`, r.RoleName(role), r.RoleName(member))
 	}
@@ -79,7 +79,7 @@ func (r *runner) addMember(role, member, grantor catalog.RoleID, options map[str
 	})
 }
 
-func (r *runner) removeMember(s *syntax.GrantRole, role, member, grantor catalog.RoleID) {
+func (r roleEditor) removeMember(s *syntax.GrantRole, role, member, grantor catalog.RoleID) {
 	i := findMembership(r.Role(member), role, grantor)
 	if i < 0 {
 		r.warn(sqlerr.GenericWarning, `role "%s" has not been granted membership in role "%s" by role "%s"`,
@@ -111,7 +111,7 @@ func (r *runner) removeMember(s *syntax.GrantRole, role, member, grantor catalog
 }
 
 // removeMemberships takes those that match from all roles, and reports whether there were any.
-func (r *runner) removeMemberships(match func(auth.Membership) bool) (found bool) {
+func (r roleEditor) removeMemberships(match func(auth.Membership) bool) (found bool) {
 	for _, member := range r.Users().SQLUsers() {
 		if slices.ContainsFunc(member.MemberOf, match) {
 			found = true

@@ -1,0 +1,122 @@
+package ddl
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/assert"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+)
+
+// columnObject is a column of a relation, or an attribute of a composite type.
+type columnObject struct {
+	part
+	slot int
+}
+
+func findColumn(holder catalog.Descriptor, name string) (object, *sqlerr.Error) {
+	t, ok := holder.(*catalog.Table)
+	if !ok {
+		return nil, doesNotExist(sqlerr.UndefinedColumn, "column", name)
+	}
+	slot := t.Slot(name)
+	if slot < 0 {
+		return nil, catalog.NoColumn(t, name)
+	}
+	return columnObject{part{t.ID}, slot}, nil
+}
+
+func (o columnObject) describe(cmd *command) string {
+	return "column " + o.table(cmd).Columns[o.slot].Name + " of " + o.describeHolder(cmd)
+}
+
+func (o columnObject) dependencies(cmd *command) []dependency {
+	t := o.table(cmd)
+	c := t.Columns[o.slot]
+	needs := dependencyList{cmd: cmd}
+	needs.addID(c.TypeID)
+	if c.Generated != nil {
+		needs.addExprs(c.Generated)
+		needs.addColumns(t.ID, c.Generated.Columns, normal)
+	}
+	if t.Partition != nil {
+		parent := must(cmd.TableByID(t.Partition.Parent))
+		needs.add(columnObject{part{parent.ID}, parent.Slot(c.Name)}, internal)
+	}
+	return needs.list
+}
+
+func (o columnObject) rename(cmd *command, name string) {
+	t := o.table(cmd)
+	old := t.Columns[o.slot].Name
+	if t.Partition != nil {
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited column "%s"`, old)
+	}
+	updateWithPartitions(cmd, t.ID, func(t *catalog.Table) { renameColumn(cmd, t, old, name) })
+}
+
+func renameColumn(cmd *command, t *catalog.Table, from, to string) {
+	slot := slotsOf(t, []syntax.Ident{{Name: from}}, `column "%s" does not exist`)[0]
+	checkColumnName(t, to)
+	if t.Slot(to) >= 0 {
+		sqlerr.Refuse(sqlerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, to, t.Name)
+	}
+	refuseIfInBody(cmd, t.ID)
+	// Views go on with the old name, as an alias.
+	live := t.LiveSlots()
+	names := t.ColumnNames(live[:slices.Index(live, slot)+1])
+	editViews(cmd, t, func(mention *syntax.Table) {
+		if alias := &mention.Alias; len(alias.Columns) < len(names) {
+			alias.Name, alias.Columns = cmp.Or(alias.Name, t.Name), append(alias.Columns, names[len(alias.Columns):]...)
+		}
+	})
+	t.Columns[slot].Name = to
+	if t.Query != nil { // whose own columns only name its outputs
+		return
+	}
+	editTrees(t, func(tree syntax.Node, _ *catalog.Pin) {
+		syntax.Walk(tree, func(n syntax.Node) bool {
+			if ref, ok := n.(*syntax.ColumnRef); ok && !ref.Star && ref.Names[len(ref.Names)-1] == from {
+				ref.Names[len(ref.Names)-1] = to
+			}
+			return true
+		})
+	})
+}
+
+func (o columnObject) setComment(cmd *command, text string) {
+	update(cmd, o.holderID, func(t *catalog.Table) { t.Columns[o.slot].Comment = text })
+}
+
+func (o columnObject) drop(r *removal) { r.alter(o.holderID).dropColumn(o.slot) }
+
+// defaultObject is a column's default. No statement names it, but it can be dropped on its own,
+// with a function or a sequence that it uses.
+type defaultObject struct {
+	part
+	slot int
+}
+
+func (o defaultObject) column() columnObject { return columnObject(o) }
+
+func (o defaultObject) describe(cmd *command) string {
+	return "default value for " + o.column().describe(cmd)
+}
+
+func (o defaultObject) dependencies(cmd *command) []dependency {
+	needs := dependencyList{cmd: cmd}
+	needs.add(o.column(), automatic)
+	needs.addExprs(o.table(cmd).Columns[o.slot].Default)
+	return needs.list
+}
+
+func (o defaultObject) rename(*command, string)     { assert.Failf("a default has no name") }
+func (o defaultObject) setComment(*command, string) { assert.Failf("a default has no comment") }
+
+func (o defaultObject) drop(r *removal) {
+	c := r.alter(o.holderID).t.Columns[o.slot]
+	c.Default = nil
+	c.Identity = catalog.NoIdentity
+}

@@ -1,0 +1,156 @@
+package ddl
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+)
+
+// constraintObject is a constraint of a table.
+type constraintObject struct {
+	part
+	id catalog.ID
+}
+
+// findConstraint finds a constraint of a table or of a domain.
+func findConstraint(holder catalog.Descriptor, name string) (object, *sqlerr.Error) {
+	owner := part{holder.Common().ID}
+	if t, ok := holder.(*catalog.Table); ok {
+		k, found := t.Constraint(name)
+		if !found {
+			return nil, sqlerr.New(sqlerr.UndefinedObject, `constraint "%s" for table "%s" does not exist`, name, t.Name)
+		}
+		return constraintObject{owner, k.ID}, nil
+	}
+	if domain, ok := holder.(*catalog.Type); ok {
+		if k := domainCheck(domain, name); k != nil {
+			return domainConstraintObject{owner, k.ID}, nil
+		}
+	}
+	return nil, sqlerr.New(sqlerr.UndefinedObject, `constraint "%s" for domain %s does not exist`, name, holder.Common().Name)
+}
+
+func (o constraintObject) constraint(cmd *command) catalog.Constraint {
+	return constraintByID(o.table(cmd), o.id)
+}
+
+// inheritedFrom returns the constraint of the partitioned table that this one is a copy of, or nil.
+func (o constraintObject) inheritedFrom(cmd *command) object {
+	t, k := o.table(cmd), o.constraint(cmd)
+	if t.Partition == nil || k.Index != nil { // An index records its own parent.
+		return nil
+	}
+	parent, _ := findConstraint(must(cmd.TableByID(t.Partition.Parent)), k.Name)
+	return parent
+}
+
+func (o constraintObject) describe(cmd *command) string {
+	return "constraint " + o.constraint(cmd).Name + " on " + o.describeHolder(cmd)
+}
+
+func (o constraintObject) dependencies(cmd *command) []dependency {
+	k := o.constraint(cmd)
+	needs := dependencyList{cmd: cmd}
+	if parent := o.inheritedFrom(cmd); parent != nil {
+		needs.add(parent, internal)
+	}
+	switch {
+	case k.Index != nil:
+		needs.add(indexObject{o.part, k.Index.ID}, automatic)
+	case k.Check != nil:
+		needs.addColumns(o.holderID, k.Columns, automatic)
+		needs.addExprs(k.Check.Expr)
+	case k.ForeignKey != nil:
+		needs.addColumns(o.holderID, k.Columns, automatic)
+		needs.add(indexObject{part{k.ForeignKey.Parent}, k.ForeignKey.ParentIndex}, normal)
+	}
+	return needs.list
+}
+
+func (o constraintObject) rename(cmd *command, name string) {
+	old := o.constraint(cmd).Name
+	if o.inheritedFrom(cmd) != nil {
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited constraint "%s"`, old)
+	}
+	updateWithPartitions(cmd, o.holderID, func(t *catalog.Table) {
+		if k, ok := t.Constraint(old); ok {
+			renameConstraint(cmd, t, k, constraintName(t, name, nil, ""))
+		}
+	})
+}
+
+func renameConstraint(cmd *command, t *catalog.Table, k catalog.Constraint, to string) {
+	switch {
+	case k.Index != nil:
+		renameIndex(cmd, t, k.Index, to)
+	case k.Check != nil:
+		k.Check.Name = to
+	case k.ForeignKey != nil:
+		k.ForeignKey.Name = to
+	default:
+		t.Columns[k.Columns[0]].NotNullName = to
+	}
+}
+
+func (o constraintObject) setComment(cmd *command, text string) {
+	update(cmd, o.holderID, func(t *catalog.Table) {
+		switch k := constraintByID(t, o.id); {
+		case k.Index != nil:
+			k.Index.ConstraintComment = text
+		case k.Check != nil:
+			k.Check.Comment = text
+		case k.ForeignKey != nil:
+			k.ForeignKey.Comment = text
+		default:
+			check(sqlerr.Unsupported("a comment on a NOT NULL constraint"))
+		}
+	})
+}
+
+// drop has nothing to do for a key: that is stored in its index, which goes too.
+func (o constraintObject) drop(r *removal) {
+	t := r.alter(o.holderID).t
+	t.Checks = slices.DeleteFunc(t.Checks, func(k *catalog.Check) bool { return k.ID == o.id })
+	t.ForeignKeys = slices.DeleteFunc(t.ForeignKeys, func(fk *catalog.ForeignKey) bool { return fk.ID == o.id })
+}
+
+// domainConstraintObject is a CHECK constraint of a domain.
+type domainConstraintObject struct {
+	part
+	id catalog.ID
+}
+
+func (o domainConstraintObject) matches(k *catalog.Check) bool { return k.ID == o.id }
+
+func (o domainConstraintObject) constraint(cmd *command) *catalog.Check {
+	return find(must(catalog.Get[*catalog.Type](cmd.Catalog, o.holderID)).Checks, o.matches)
+}
+
+func (o domainConstraintObject) describe(cmd *command) string {
+	return "constraint " + o.constraint(cmd).Name
+}
+
+func (o domainConstraintObject) dependencies(cmd *command) []dependency {
+	needs := dependencyList{cmd: cmd}
+	needs.addExprs(o.constraint(cmd).Expr)
+	return needs.list
+}
+
+func (o domainConstraintObject) rename(cmd *command, name string) {
+	update(cmd, o.holderID, func(domain *catalog.Type) {
+		if domainCheck(domain, name) != nil {
+			sqlerr.Refuse(sqlerr.DuplicateObject, `constraint "%s" for domain %s already exists`, name, domain.Name)
+		}
+		find(domain.Checks, o.matches).Name = name
+	})
+}
+
+func (o domainConstraintObject) setComment(cmd *command, text string) {
+	update(cmd, o.holderID, func(domain *catalog.Type) { find(domain.Checks, o.matches).Comment = text })
+}
+
+func (o domainConstraintObject) drop(r *removal) {
+	domain := r.domain(o.holderID)
+	domain.Checks = slices.DeleteFunc(domain.Checks, o.matches)
+}

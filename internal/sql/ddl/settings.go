@@ -1,0 +1,49 @@
+package ddl
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+)
+
+// alterSettings changes a value that the sessions of a role or of a database start with.
+func alterSettings(cmd *command, s *syntax.AlterSettings) {
+	if s.Role != "" {
+		editRoles(cmd).alterRoleSettings(s)
+		return
+	}
+	db := lockDatabase(cmd, s.Database)
+	db.Settings = withSetting(cmd, db.Settings, 0, s.Set)
+	cmd.save(db)
+}
+
+func (r roleEditor) alterRoleSettings(s *syntax.AlterSettings) {
+	id := r.role(s.Role)
+	if id != r.User {
+		r.managed(s.Role, "alter")
+	}
+	var database catalog.ID
+	if s.Database != "" {
+		database = must(r.FindDatabase(s.Database)).ID
+	}
+	r.editRole(id, func(u *auth.User) { u.Settings = withSetting(r.command, u.Settings, database, s.Set) })
+}
+
+// withSetting sets or resets one of the values that sessions start with.
+func withSetting(cmd *command, settings []auth.Setting, database catalog.ID, s *syntax.Set) []auth.Setting {
+	replaced := func(old auth.Setting) bool {
+		return old.Database == uint32(database) && (s.Name == "all" || strings.EqualFold(old.Name, s.Name))
+	}
+	if s.Values == nil {
+		return slices.DeleteFunc(settings, replaced)
+	}
+	setting := must(cmd.env.CheckSetting(s))
+	setting.Database = uint32(database)
+	if i := slices.IndexFunc(settings, replaced); i >= 0 {
+		return slices.Replace(settings, i, i+1, setting)
+	}
+	return append(settings, setting)
+}

@@ -1,0 +1,60 @@
+package ddl
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
+)
+
+// tempSchema returns the session's temporary schema, which it creates if need be.
+func tempSchema(cmd *command) *catalog.Schema {
+	if cmd.TempSchema == 0 {
+		cmd.TempSchema = cmd.newID()
+	}
+	s := must(cmd.FindSchema(catalog.TempAlias))
+	if s == nil {
+		name := fmt.Sprintf("%s_%d", catalog.TempAlias, cmd.TempSchema)
+		s = &catalog.Schema{Object: catalog.Object{ID: cmd.TempSchema, Name: name, Owner: cmd.User}, Temporary: true}
+		s.Member, s.PID = cmd.tables.Txn.Manager().Replica().ID(), cmd.bind.Values.BackendPID()
+		cmd.save(s)
+	}
+	return s
+}
+
+// DropTemporary drops a temporary schema, if it is still there.
+func DropTemporary(ctx context.Context, env *Env, schema catalog.ID) error {
+	cmd := newCommand(ctx, env)
+	return cmd.run(func() { planDrop(cmd, []object{schemaObject{whole{schema}}}).execute(false) })
+}
+
+// BeforeCommit does what the ON COMMIT clauses of temporary tables ask.
+func BeforeCommit(ctx context.Context, env *Env) error {
+	if env.Bind.Catalog.TempSchema == 0 {
+		return nil
+	}
+	cmd := newCommand(ctx, env)
+	return cmd.run(func() {
+		var dropped []object
+		for _, d := range must(cmd.Members(cmd.TempSchema)) {
+			t, isTable := d.(*catalog.Table)
+			switch {
+			case !isTable:
+			case t.OnCommit == syntax.DropTable:
+				dropped = append(dropped, objectOf(t))
+			case t.OnCommit == syntax.DeleteRows && hasRows(cmd, t):
+				cmd.alter(t.ID).discardRows("TRUNCATE")
+			}
+		}
+		planDrop(cmd, dropped).execute(false)
+	})
+}
+
+func hasRows(cmd *command, t *catalog.Table) bool {
+	s := table.NewScanner(t, nil, nil)
+	s.Open(cmd.tables.Txn.Latest(), nil, table.Bound{}, table.Bound{}, false)
+	defer s.Close()
+	return must(s.Next(nil))
+}

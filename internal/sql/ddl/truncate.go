@@ -1,0 +1,63 @@
+package ddl
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/lockmgr"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+)
+
+func truncate(cmd *command, s *syntax.Truncate) {
+	var ids []catalog.ID
+	for _, named := range s.Tables {
+		t := cmd.resolve(lockmgr.AccessExclusive).withPrivilege("TRUNCATE").relation(named.Name, catalog.Ordinary)
+		if named.Only && t.Partitioning != nil {
+			check(sqlerr.New(sqlerr.WrongObjectType, "cannot truncate only a partitioned table").
+				WithHint("Do not specify the ONLY keyword, or use TRUNCATE ONLY on the partitions directly."))
+		}
+		if !slices.Contains(ids, t.ID) {
+			ids = append(ids, t.ID)
+		}
+	}
+	for i := 0; i < len(ids); i++ {
+		parent := must(cmd.TableByID(ids[i]))
+		for _, m := range parent.Partitions() {
+			if !slices.Contains(ids, m.ID) {
+				ids = append(ids, lock[*catalog.Table](cmd, m.ID, lockmgr.AccessExclusive).ID)
+			}
+		}
+		for _, id := range parent.ReferencedBy {
+			if slices.Contains(ids, id) {
+				continue
+			}
+			child := lock[*catalog.Table](cmd, id, lockmgr.AccessExclusive)
+			if child.Partition != nil && slices.Contains(ids, child.Partition.Parent) {
+				continue
+			}
+			if !s.Cascade {
+				check(sqlerr.New(sqlerr.FeatureNotSupported, "cannot truncate a table referenced in a foreign key constraint").
+					WithDetail(`Table "%s" references "%s".`, child.Name, parent.Name).
+					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, child.Name))
+			}
+			check(cmd.Check(child, "TRUNCATE"))
+			cmd.notice(sqlerr.SuccessfulCompletion, `truncate cascades to table "%s"`, child.Name)
+			ids = append(ids, id)
+		}
+	}
+	for _, id := range ids {
+		check(cmd.tables.BeforeTruncate(cmd.ctx, must(cmd.TableByID(id))))
+	}
+	cmd.edit() // triggers may have run
+	for _, id := range ids {
+		cmd.alter(id).discardRows("TRUNCATE")
+		if s.RestartIdentity {
+			for _, owned := range ownedSequences(cmd, id) {
+				check(cmd.CheckOwner(owned))
+				changeSequence(cmd, lock[*catalog.Table](cmd, owned.ID, lockmgr.AccessExclusive), syntax.SequenceOptions{Restart: true})
+			}
+		}
+	}
+	check(cmd.tables.FinishStatement(cmd.ctx))
+}
