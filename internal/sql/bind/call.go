@@ -13,14 +13,14 @@ import (
 )
 
 func (b *binder) call(s *scope, e *syntax.Call) *Expr {
-	if isWindowFunction(e) {
-		return b.windowFunction(s, e)
-	}
-	if e.Name.Name == "merge_action" && len(e.Args) == 0 {
-		return b.mergeAction(s, e)
-	}
 	sets := len(s.setCalls)
 	bound := b.resolve(s, e)
+	if isWindowFunction(bound) {
+		if bound.Call.Func.OrderedSet {
+			return b.hypothetical(s, e, bound)
+		}
+		return b.windowFunction(s, e, bound)
+	}
 	if bound.Kind == Call && bound.Call.Func.Aggregate != nil {
 		if len(s.setCalls) > sets {
 			panic(b.errorf(e, sqlerr.FeatureNotSupported, "aggregate function calls cannot contain set-returning function calls"))
@@ -36,6 +36,8 @@ func (b *binder) call(s *scope, e *syntax.Call) *Expr {
 	}
 	return bound
 }
+
+func isWindowFunction(e *Expr) bool { return e.Kind == Call && e.Call.Func.Window != 0 }
 
 func returnsSet(e *Expr) bool { return e.Kind == Call && e.Call.Func.Set != nil }
 
@@ -54,6 +56,10 @@ func (b *binder) resolve(s *scope, e *syntax.Call) *Expr {
 	call, err := b.findFunction(e.Name, typesOf(args), options)
 	if err == nil {
 		b.pinCall(e, call)
+		if call.Func.Window != 0 && call.Func.OrderedSet {
+			// Its arguments get their types in pairs: see hypothetical.
+			return &Expr{Kind: Call, Type: call.Result, Call: call, Args: args}
+		}
 		bound := b.apply(call, args...)
 		bound.Name = strings.Join(e.ArgNames, ",")
 		return bound

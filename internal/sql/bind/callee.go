@@ -19,7 +19,7 @@ func ResolveFunction(env *Env, name syntax.Name, args []*types.Type) (*builtin.C
 	if slices.Equal(call.Func.Args, args) { // which, if polymorphic, stand for no types yet
 		call.Args, call.Result = args, call.Func.Result
 	}
-	if call.Func.Aggregate != nil || call.Func.Set != nil || !slices.EqualFunc(call.Args, args, (*types.Type).Is) {
+	if call.Func.Aggregate != nil || call.Func.Set != nil || call.Func.Window != 0 || !slices.EqualFunc(call.Args, args, (*types.Type).Is) {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "function %s is not a plain function of exactly these types", name)
 	}
 	return call, nil

@@ -196,7 +196,7 @@ func (b *binder) commonType(construct string, exprs []*Expr) *types.Type {
 		b.check(exprs[n-1], err)
 	}
 	for _, e := range exprs {
-		if !sameType(e.Type, exprs[0].Type) || !e.Type.Is(common) {
+		if !sameType(e.Type, exprs[0].Type) || !e.Type.Is(common) || !e.Type.SameFields(common) {
 			return common.Bare()
 		}
 	}

@@ -97,22 +97,32 @@ func (b *binder) compareRows(at syntax.Node, name string, left, right []*Expr) *
 			panic(b.errorf(at, sqlerr.DatatypeMismatch, "row comparison operator must yield type boolean, not type %s", pairs[i].Type))
 		}
 	}
-	switch name {
-	case "=":
+	op := pairs[0].Comparison()
+	switch {
+	case len(pairs) == 1:
+		return pairs[0]
+	case slices.ContainsFunc(pairs, func(pair *Expr) bool { return op == 0 || pair.Comparison() != op }):
+		panic(b.errorf(at, sqlerr.FeatureNotSupported, "could not determine interpretation of row comparison operator %s", name))
+	case op == builtin.Eq:
 		return NewCondition(And, pairs...)
-	case "<>":
+	case op == builtin.Ne:
 		return NewCondition(Or, pairs...)
 	}
-	if len(pairs) > 1 && !slices.Contains([]string{"<", "<=", ">", ">="}, name) {
-		panic(b.errorf(at, sqlerr.FeatureNotSupported, "could not determine interpretation of row comparison operator %s", name))
+	strictly, orEqual := builtin.Gt, builtin.Ge
+	if op.Holds(-1) {
+		strictly, orEqual = builtin.Lt, builtin.Le
 	}
 	// (a, b) > (x, y) is a >= x AND (a > x OR a = x AND b > y), whose first
 	// term an index can serve.
 	result := pairs[len(pairs)-1]
 	for _, pair := range slices.Backward(pairs[:len(pairs)-1]) {
 		result = b.letBoth(pair.Args[0], pair.Args[1], func(x, y *Expr) *Expr {
-			by := func(name string) *Expr { return b.operator(at, name, x, y) }
-			return NewCondition(And, by(name[:1]+"="), NewCondition(Or, by(name[:1]), NewCondition(And, by("="), result)))
+			by := func(op builtin.Comparison) *Expr {
+				call, err := builtin.ComparisonCall(op, x.Type, y.Type)
+				b.check(at, err)
+				return b.apply(call, x, y)
+			}
+			return NewCondition(And, by(orEqual), NewCondition(Or, by(strictly), NewCondition(And, by(builtin.Eq), result)))
 		})
 	}
 	return result

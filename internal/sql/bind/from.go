@@ -206,12 +206,13 @@ func (b *binder) functionTable(s *scope, t *syntax.FunctionTable) *source {
 	return src
 }
 
-// splitUnnest reads unnest(a, b) as ROWS FROM (unnest(a), unnest(b)).
+// splitUnnest reads unnest(a, b) as ROWS FROM (unnest(a), unnest(b)). That is a form of SQL's
+// grammar and not a function, so it has no schema.
 func splitUnnest(functions []syntax.TableFunction) []syntax.TableFunction {
 	var split []syntax.TableFunction
 	for _, f := range functions {
 		call, ok := f.Call.(*syntax.Call)
-		if !ok || call.Name.Name != "unnest" || len(call.Args) < 2 {
+		if !ok || call.Name.Schema != "" || call.Name.Name != "unnest" || len(call.Args) < 2 {
 			split = append(split, f)
 			continue
 		}
@@ -228,9 +229,12 @@ func (b *binder) tableFunction(s *scope, f syntax.TableFunction) *Expr {
 	s.clause = functionsClause
 	defer func() { s.clause = "" }()
 	var call *Expr
-	if written, ok := f.Call.(*syntax.Call); ok && !isWindowFunction(written) {
+	if written, ok := f.Call.(*syntax.Call); ok {
 		if call = b.resolve(s, written); call.Kind == Call && call.Call.Func.Aggregate != nil {
 			panic(b.errorf(written, sqlerr.GroupingError, "aggregate functions are not allowed in %s", functionsClause))
+		}
+		if isWindowFunction(call) {
+			b.windowFunction(s, written, call) // which refuses it, in one way or another
 		}
 		b.checkPlainCall(written)
 	} else {

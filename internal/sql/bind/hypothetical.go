@@ -3,16 +3,18 @@ package bind
 import (
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// hypothetical spells out rank(x) WITHIN GROUP (ORDER BY y) and its like, by
-// counting the rows that sort before x.
-func (b *binder) hypothetical(s *scope, e *syntax.Call) *Expr {
-	if signature := windowFunctions[e.Name.Name]; signature.args != nil || e.Name.Name == "row_number" || e.Over != nil {
-		panic(b.errorf(e, sqlerr.WrongObjectType, "window function %s cannot have WITHIN GROUP", e.Name))
+// hypothetical rewrites rank(x) WITHIN GROUP (ORDER BY y) and its like as counts
+// of the rows that sort before x. The call has the direct arguments, and then the keys.
+func (b *binder) hypothetical(s *scope, e *syntax.Call, call *Expr) *Expr {
+	b.checkAggregateForm(e, call)
+	if e.Over != nil {
+		panic(b.errorf(e, sqlerr.FeatureNotSupported, "OVER is not supported for ordered-set aggregate %s", e.Name))
 	}
 	if len(e.Args) != len(e.OrderBy) {
 		panic(b.errorf(e, sqlerr.UndefinedFunction, "function %s needs as many arguments as it has ordering columns", e.Name))
@@ -20,7 +22,7 @@ func (b *binder) hypothetical(s *scope, e *syntax.Call) *Expr {
 	before, peer := NewBool(false), NewBool(true)
 	var keys []*Expr
 	for i, item := range slices.Backward(e.OrderBy) {
-		pair, _ := b.unify("WITHIN GROUP", b.exprs(s, []syntax.Expr{item.Expr, e.Args[i]}))
+		pair, _ := b.unify("WITHIN GROUP", []*Expr{call.Args[len(e.Args)+i], call.Args[i]})
 		key, value, operator, null, present := pair[0], pair[1], "<", pair[1], pair[0]
 		if item.Descending {
 			operator = ">"
@@ -42,11 +44,11 @@ func (b *binder) hypothetical(s *scope, e *syntax.Call) *Expr {
 	}
 	one := newInt(types.Int8, 1)
 	share := func(part, whole *Expr) *Expr { return b.operator(e, "/", b.implicit(part, types.Float8), whole) }
-	switch e.Name.Name {
-	case "percent_rank":
+	switch call.Call.Func.Window {
+	case builtin.PercentRank:
 		return share(count(before, false), &Expr{Kind: Greatest, Type: types.Int8, Args: []*Expr{count(NewBool(true), false), one}})
-	case "cume_dist":
+	case builtin.CumeDist:
 		return share(b.operator(e, "+", count(NewCondition(Or, before, peer), false), one), b.operator(e, "+", count(NewBool(true), false), one))
 	}
-	return b.operator(e, "+", count(before, e.Name.Name == "dense_rank"), one)
+	return b.operator(e, "+", count(before, call.Call.Func.Window == builtin.DenseRank), one)
 }

@@ -195,12 +195,11 @@ type Window struct {
 
 // WindowCall is one function in a [Window].
 type WindowCall struct {
-	Column    ColumnID
-	Name      string
-	Aggregate *builtin.Call // nil for a pure window function
-	Args      []*Expr
-	Filter    *Expr // or nil
-	Frame     Frame
+	Column ColumnID
+	Call   *builtin.Call // of an aggregate or a window function
+	Args   []*Expr
+	Filter *Expr // or nil
+	Frame  Frame
 }
 
 // Frame is the part of a partition that a window function sees.

@@ -270,6 +270,9 @@ func (b *binder) caseExpr(s *scope, e *syntax.Case) *Expr {
 }
 
 func (b *binder) conditional(s *scope, e *syntax.Conditional) *Expr {
+	if e.Name == "merge_action" {
+		return b.mergeAction(s, e)
+	}
 	construct := strings.ToUpper(e.Name)
 	if e.Name == "coalesce" {
 		defer b.forbidSets(s, e, construct)()

@@ -2,7 +2,6 @@ package bind
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -11,83 +10,16 @@ import (
 	"github.com/quoratedb/quorate/internal/terse"
 )
 
-// windowSignature describes a function that exists only over a window. A nil
-// type stands for that of the function's first argument.
-type windowSignature struct {
-	args     []*types.Type
-	optional int
-	result   *types.Type
-}
-
-var windowFunctions = map[string]windowSignature{
-	"row_number":   {result: types.Int8},
-	"rank":         {result: types.Int8},
-	"dense_rank":   {result: types.Int8},
-	"percent_rank": {result: types.Float8},
-	"cume_dist":    {result: types.Float8},
-	"ntile":        {args: []*types.Type{types.Int4}, result: types.Int4},
-	"lag":          {args: []*types.Type{nil, types.Int4, nil}, optional: 2},
-	"lead":         {args: []*types.Type{nil, types.Int4, nil}, optional: 2},
-	"first_value":  {args: []*types.Type{nil}},
-	"last_value":   {args: []*types.Type{nil}},
-	"nth_value":    {args: []*types.Type{nil, types.Int4}},
-}
-
-func isWindowFunction(e *syntax.Call) bool {
-	_, ok := windowFunctions[e.Name.Name]
-	return ok && (e.Name.Schema == "" || e.Name.Schema == "pg_catalog")
-}
-
-func (b *binder) windowFunction(s *scope, e *syntax.Call) *Expr {
-	if e.WithinGroup {
-		return b.hypothetical(s, e)
-	}
-	written := b.exprs(s, e.Args)
-	args, result := b.matchWindowSignature(windowFunctions[e.Name.Name], written)
+func (b *binder) windowFunction(s *scope, e *syntax.Call, call *Expr) *Expr {
 	switch {
-	case result == nil:
-		names := terse.Map(written, func(arg *Expr) string { return arg.Type.String() })
-		panic(b.refuse(e, sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", e.Name, strings.Join(names, ", ")).
-			WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")))
 	case e.Over == nil:
 		panic(b.errorf(e, sqlerr.WrongObjectType, "window function %s requires an OVER clause", e.Name))
+	case e.WithinGroup:
+		panic(b.errorf(e, sqlerr.WrongObjectType, "window function %s cannot have WITHIN GROUP", e.Name))
 	case e.Filter != nil:
 		panic(b.errorf(e, sqlerr.FeatureNotSupported, "FILTER is not implemented for non-aggregate window functions"))
 	}
-	return b.addWindowCall(s, e, WindowCall{Name: e.Name.Name, Args: args}, result)
-}
-
-// matchWindowSignature casts the arguments and returns the type of the result,
-// which is nil if they do not fit.
-func (b *binder) matchWindowSignature(sig windowSignature, written []*Expr) ([]*Expr, *types.Type) {
-	if len(written) > len(sig.args) || len(written) < len(sig.args)-sig.optional {
-		return nil, nil
-	}
-	var values []*types.Type
-	for i, arg := range written {
-		if sig.args[i] == nil {
-			values = append(values, arg.Type)
-		}
-	}
-	result := sig.result
-	if result == nil {
-		common, err := builtin.CommonType("", values)
-		if err != nil {
-			return nil, nil
-		}
-		result = common.Bare()
-	}
-	args := make([]*Expr, len(written))
-	for i, arg := range written {
-		want := sig.args[i]
-		if want == nil {
-			want = result
-		}
-		if args[i] = b.cast(arg, want, builtin.Implicit); args[i] == nil {
-			return nil, nil
-		}
-	}
-	return args, result
+	return b.addWindowCall(s, e, WindowCall{Call: call.Call, Args: call.Args}, call.Type)
 }
 
 func (b *binder) windowAggregate(s *scope, e *syntax.Call, call *Expr) *Expr {
@@ -96,7 +28,7 @@ func (b *binder) windowAggregate(s *scope, e *syntax.Call, call *Expr) *Expr {
 		panic(b.errorf(e, sqlerr.FeatureNotSupported, "OVER is not supported for ordered-set aggregate %s", e.Name))
 	}
 	filter := b.condition(s, "FILTER", e.Filter)
-	return b.addWindowCall(s, e, WindowCall{Name: e.Name.Name, Aggregate: call.Call, Args: call.Args, Filter: filter}, call.Type)
+	return b.addWindowCall(s, e, WindowCall{Call: call.Call, Args: call.Args, Filter: filter}, call.Type)
 }
 
 // addWindowCall files a call under its window, and returns a reference to its result.
@@ -134,14 +66,14 @@ func (b *binder) addWindowCall(s *scope, e *syntax.Call, call WindowCall, t *typ
 	if same := slices.IndexFunc(w.Calls, call.equal); same >= 0 {
 		return NewRef(w.Calls[same].Column, t)
 	}
-	call.Column = b.newColumn(call.Name, t)
+	call.Column = b.newColumn(e.Name.Name, t)
 	w.Calls = append(w.Calls, call)
 	return b.ref(call.Column)
 }
 
 func (c WindowCall) equal(other WindowCall) bool {
 	same := func(a, b FrameBound) bool { return a.Kind == b.Kind && a.Offset.Equal(b.Offset) }
-	return c.Name == other.Name && c.Filter.Equal(other.Filter) &&
+	return sameFunction(c.Call, other.Call) && c.Filter.Equal(other.Filter) &&
 		slices.EqualFunc(c.Args, other.Args, func(a, b *Expr) bool { return a.Equal(b) && a.Type.Is(b.Type) }) &&
 		c.Frame.Unit == other.Frame.Unit && c.Frame.Exclude == other.Frame.Exclude &&
 		same(c.Frame.Start, other.Frame.Start) && same(c.Frame.End, other.Frame.End)

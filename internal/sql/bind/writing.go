@@ -3,7 +3,6 @@ package bind
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -164,11 +163,11 @@ func (w *writing) returning(r *syntax.Returning) result {
 	return w.project(w.node, w.targets(s, "RETURNING", r.Targets))
 }
 
-func (b *binder) mergeAction(s *scope, e *syntax.Call) *Expr {
+func (b *binder) mergeAction(s *scope, e syntax.Node) *Expr {
 	for at := s; at != nil; at = at.parent {
 		if at.mergeAction != NoColumn {
 			return b.ref(at.mergeAction)
 		}
 	}
-	panic(b.errorf(e, sqlerr.SyntaxError, "%s() can only be used in the RETURNING list of a MERGE command", strings.ToUpper(e.Name.Name)))
+	panic(b.errorf(e, sqlerr.SyntaxError, "MERGE_ACTION() can only be used in the RETURNING list of a MERGE command"))
 }

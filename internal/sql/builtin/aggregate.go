@@ -17,8 +17,8 @@ func init() {
 	Define("count() int8", newCounter)
 	Define("count(any) int8", newCounter)
 
-	defineEach(extremeTypes, "min(T) T", extreme(-1))
-	defineEach(extremeTypes, "max(T) T", extreme(1))
+	defineEach(extremeTypes, "min(T) T", extreme(Lt), sortOperator(Lt))
+	defineEach(extremeTypes, "max(T) T", extreme(Gt), sortOperator(Gt))
 	Define("any_value(anyelement) anyelement", folding(func(first, _ Value) (Value, error) { return first, nil }))
 	Define("bool_and|every(bool) bool", combining(bitAnd))
 	Define("bool_or(bool) bool", combining(bitOr))
@@ -42,7 +42,7 @@ func init() {
 		return divideInterval(sum, float64(n))
 	})))
 
-	defineEach("text bytea", "string_agg(T, T) T", func(Env, *Call) Accumulator { return new(joiner) }, CalledOnNull)
+	defineEach("text bytea", "string_agg(T, T) T", func(Env, *Call) Accumulator { return new(joiner) }, CalledOnNull, keepsInput)
 	Define("array_agg(anynonarray) anyarray", collecting(func(_ Env, _ *Call, elems []Value) (Value, error) {
 		return types.NewList(elems), nil
 	}), CalledOnNull)
@@ -85,13 +85,17 @@ func (f *fold) Add(args []Value) (err error) {
 
 func (f *fold) Result() (Value, error) { return f.state, nil }
 
-func extreme(sign int) func(Env, *Call) Accumulator {
-	return combining(func(best, v Value) (Value, error) {
-		if types.Compare(best, v)*sign > 0 {
-			return best, nil
-		}
-		return v, nil
-	})
+// extreme keeps the value that comes first in the order of a comparison.
+func extreme(before Comparison) func(Env, *Call) Accumulator {
+	return func(_ Env, c *Call) Accumulator {
+		compare := c.Args[0].Comparator()
+		return &fold{associative: true, step: func(best, v Value) (Value, error) {
+			if before.Holds(compare(best, v)) {
+				return best, nil
+			}
+			return v, nil
+		}}
+	}
 }
 
 type average struct {
@@ -177,9 +181,11 @@ type collector struct {
 	bytes  int64
 }
 
+type collectingAggregate func(Env, *Call) Accumulator
+
 // collecting makes an aggregate of a function of all its input, which it must
 // not change. The aggregate of no rows is NULL.
-func collecting(finish generalFunc) func(Env, *Call) Accumulator {
+func collecting(finish generalFunc) collectingAggregate {
 	return func(env Env, c *Call) Accumulator { return &collector{env: env, call: c, finish: finish} }
 }
 

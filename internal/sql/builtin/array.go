@@ -27,9 +27,9 @@ func init() {
 		has := memberTest(whole, len(part.Elems))
 		return !slices.ContainsFunc(part.Elems, func(v Value) bool { return !has(v) })
 	})
-	Define("@>(anyarray, anyarray) bool", contains)
-	Define("<@(anyarray, anyarray) bool", swapped(contains))
-	Define("&&(anyarray, anyarray) bool", binary(func(a, b *array) bool { return slices.ContainsFunc(b.Elems, memberTest(a, len(b.Elems))) }))
+	Define("@>(anyarray, anyarray) bool", contains, containing)
+	Define("<@(anyarray, anyarray) bool", swapped(contains), contained)
+	Define("&&(anyarray, anyarray) bool", binary(func(a, b *array) bool { return slices.ContainsFunc(b.Elems, memberTest(a, len(b.Elems))) }), overlapping)
 
 	Define("cardinality(anyarray) int4", unary(func(a *array) int { return len(a.Elems) }))
 	Define("array_ndims(anyarray) int4", unary(func(a *array) Value { return optional(types.NewInt(int64(len(a.Dims))), len(a.Dims) > 0) }))
@@ -83,7 +83,7 @@ func init() {
 	}
 	Define("unnest(anyarray) setof anyelement", func(_ Env, _ *Call, args []Value) (Rows, error) {
 		return RowsOf(args[0].Array().Elems), nil
-	})
+	}, rowCount(elementCount))
 	Define("generate_subscripts(anyarray, int4, reverse bool=false) setof int4", func(_ Env, _ *Call, args []Value) (Rows, error) {
 		dims, i := args[0].Array().Dims, int(args[1].Int())-1
 		if i < 0 || i >= len(dims) {
@@ -298,4 +298,12 @@ func splitString(args []Value) (parts []Value, err error) {
 		}
 	}
 	return parts, nil
+}
+
+func elementCount(args []Value) (float64, bool) {
+	const guessedElements = 10
+	if args[0].IsNull() {
+		return guessedElements, true
+	}
+	return float64(len(args[0].Array().Elems)), true
 }

@@ -18,11 +18,11 @@ func init() {
 	defineCast("bool", "citext", Assignment, unary(func(b bool) Value { return types.NewFolded(strconv.FormatBool(b)) }))
 
 	matches := binaryErr(func(s, pattern string) (bool, error) { return matchesPattern(s, pattern, "i") })
-	for op, impl := range map[string]binaryFunc{"~~": binaryErr(likeAnyCase), "~": matches} {
-		for _, name := range []string{op, op + "*"} {
-			defineEach("citext text", name+"(citext, T) bool", impl)
-			defineEach("citext text", "!"+name+"(citext, T) bool", negated(impl))
-		}
+	for _, operands := range []string{"(citext, citext)", "(citext, text)"} {
+		defineMatch("~~", operands, binaryErr(likeAnyCase), MatchesPattern, rarelyTrue)
+		defineMatch("~~*", operands, binaryErr(likeAnyCase), MatchesPattern, rarelyTrue)
+		defineMatch("~", operands, matches)
+		defineMatch("~*", operands, matches)
 	}
 
 	Define("strpos(citext, citext) int4", binary(func(s, part string) int {

@@ -31,24 +31,6 @@ func Functions() []*Function { return functions.all }
 // Operators returns every operator.
 func Operators() []*Function { return operators.all }
 
-// Option changes a function from the default, which is strict and immutable.
-// A Volatility and a Comparison are options.
-type Option interface{ apply(*Function) }
-
-type optionFunc func(*Function)
-
-func (o optionFunc) apply(f *Function) { o(f) }
-func (v Volatility) apply(f *Function) { f.Volatility = v }
-func (c Comparison) apply(f *Function) { f.Comparison = c }
-
-// CalledOnNull is the Option of a function that is not strict.
-var CalledOnNull Option = optionFunc(func(f *Function) { f.Strict = false })
-
-// ReadsStore is the Option that sets Function.ReadsStore.
-var ReadsStore Option = optionFunc(func(f *Function) { f.ReadsStore = true })
-
-var orderedSet Option = optionFunc(func(f *Function) { f.OrderedSet = true })
-
 // Define declares a function or an operator. It must be called from an init
 // function, and panics on a bad declaration. impl has the type of one of the
 // implementation fields of Function. Signatures look like these:
@@ -76,8 +58,13 @@ func Define(signature string, impl any, options ...Option) {
 		f.General = impl
 	case func(Env, *Call) Accumulator:
 		f.Aggregate = impl
+	case collectingAggregate:
+		f.Aggregate = impl
+		f.KeepsInput = true
 	case func(Env, *Call, []Value) (Rows, error):
 		f.Set = impl
+	case WindowFunction:
+		f.Window = impl
 	default:
 		panic(fmt.Sprintf("builtin: %s is implemented by a %T", signature, impl))
 	}
@@ -98,6 +85,9 @@ func Define(signature string, impl any, options ...Option) {
 		named.Name, named.OID = name, types.OID(firstOID+len(functions.all)+len(operators.all)+len(extensionFunctions.all))
 		table.all = append(table.all, &named)
 		table.byName[name] = append(table.byName[name], &named)
+		if table == &operators {
+			link(&named)
+		}
 	}
 }
 

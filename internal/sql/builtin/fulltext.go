@@ -21,8 +21,8 @@ func init() {
 		found, err := vectorOf(document).Matches(queryOf(query))
 		return types.NewBool(found), err
 	}
-	Define("@@(tsvector, tsquery) bool", matches)
-	Define("@@(tsquery, tsvector) bool", func(query, document Value) (Value, error) { return matches(document, query) })
+	Define("@@(tsvector, tsquery) bool", matches, MatchesQuery, rarelyTrue)
+	Define("@@(tsquery, tsvector) bool", func(query, document Value) (Value, error) { return matches(document, query) }, commutator("@@"), rarelyTrue)
 	for _, query := range []string{"text", "tsquery"} {
 		Define("@@(text, "+query+") bool", withEnv(func(env Env, args []Value) (_ bool, err error) {
 			c, err := sessionConfig(env)

@@ -4,6 +4,14 @@
 // Each is declared once, with Define, while the program initializes. From then
 // on the tables are only read: by the binder through ResolveFunction,
 // ResolveOperator and FindCast, and by pg_catalog through the listings.
+//
+// Invariants:
+//
+//   - A name serves only to find a function. All that the binder, the planner
+//     and the executor may assume of it is declared with it, so a user's
+//     function that is also called max is nothing special.
+//   - No function keeps or changes its arguments.
+//   - Every cast to a type that holds a domain checks the domain's constraints.
 package builtin
 
 import (
@@ -38,29 +46,6 @@ type Env interface {
 	LastVal() (int64, error)
 }
 
-// Volatility says for how long equal arguments give equal results.
-type Volatility uint8
-
-// The volatilities, from the least changeable.
-const (
-	Immutable Volatility = iota // forever
-	Stable                      // within a statement
-	Volatile                    // never
-)
-
-// Comparison marks an operator that means exactly types.Compare.
-type Comparison uint8
-
-// The comparisons. The zero Comparison is none.
-const (
-	Eq Comparison = iota + 1
-	Ne
-	Lt
-	Le
-	Gt
-	Ge
-)
-
 // Function is one overload of a function, an aggregate or an operator.
 type Function struct {
 	OID        types.OID
@@ -71,12 +56,10 @@ type Function struct {
 	Result     *types.Type
 	Columns    []types.Field // of a set-returning function that names them
 	Variadic   bool
-	Strict     bool // NULL in, NULL out; an aggregate skips such rows
-	OrderedSet bool // an aggregate that takes WITHIN GROUP
-	Volatility Volatility
-	Comparison Comparison
-	ReadsStore bool   // it looks at the catalog or at rows by itself, at its session's snapshot
 	Extension  string // that it belongs to, if any
+	Strict     bool   // NULL in, NULL out; an aggregate skips such rows
+	Volatility Volatility
+	Properties
 
 	// Exactly one of these is set. None may keep args.
 	Unary     func(a Value) (Value, error)
@@ -84,6 +67,7 @@ type Function struct {
 	General   func(env Env, c *Call, args []Value) (Value, error)
 	Aggregate func(env Env, c *Call) Accumulator
 	Set       func(env Env, c *Call, args []Value) (Rows, error)
+	Window    WindowFunction
 }
 
 // Accumulator computes an aggregate over one group.

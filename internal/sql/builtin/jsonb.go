@@ -23,11 +23,11 @@ func init() {
 		defineJSONBCast(t, unaryErr(func(d document) (Value, error) { return t.Parse(types.DefaultEnv, d.Content()) }), jsonb.Number)
 	}
 
-	Define("jsonb_contains|@>(jsonb, jsonb) bool", binary(document.Contains))
-	Define("jsonb_contained|<@(jsonb, jsonb) bool", swapped(binary(document.Contains)))
-	Define("jsonb_exists|?(jsonb, text) bool", binary(hasKey))
-	Define("jsonb_exists_any|?|(jsonb, text[]) bool", binary(hasAnyKey))
-	Define("jsonb_exists_all|?&(jsonb, text[]) bool", binary(hasAllKeys))
+	Define("jsonb_contains|@>(jsonb, jsonb) bool", binary(document.Contains), containing)
+	Define("jsonb_contained|<@(jsonb, jsonb) bool", swapped(binary(document.Contains)), contained)
+	Define("jsonb_exists|?(jsonb, text) bool", binary(hasKey), HasKey, rarelyTrue)
+	Define("jsonb_exists_any|?|(jsonb, text[]) bool", binary(hasAnyKey), HasAnyKey, rarelyTrue)
+	Define("jsonb_exists_all|?&(jsonb, text[]) bool", binary(hasAllKeys), HasAllKeys, rarelyTrue)
 	Define("jsonb_concat|||(jsonb, jsonb) jsonb", binaryErr(concatenateJSONB))
 	Define("-(jsonb, text) jsonb", binaryErr(withoutKey))
 	Define("-(jsonb, text[]) jsonb", binaryErr(withoutListedKeys))

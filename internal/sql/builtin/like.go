@@ -7,18 +7,24 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
-// matchableTypes may be the left operand of a pattern match.
-const matchableTypes = "text bpchar name"
+// matchOperands are those of the operators that match text with a pattern.
+var matchOperands = []string{"(text, text)", "(bpchar, text)", "(name, text)"}
+
+// defineMatch declares an operator and its negator, whose symbol starts with an exclamation mark.
+func defineMatch(symbol, operands string, impl binaryFunc, options ...Option) {
+	Define(symbol+operands+" bool", impl, options...)
+	Define("!"+symbol+operands+" bool", negated(impl), negator(symbol))
+}
 
 func init() {
-	sensitive := binaryErr(like)
-	insensitive := binaryErr(likeAnyCase)
-	defineEach(matchableTypes, "~~(T, text) bool", sensitive)
-	defineEach(matchableTypes, "!~~(T, text) bool", negated(sensitive))
-	Define("~~(bytea, bytea) bool", binaryErr(likeBytes))
-	Define("!~~(bytea, bytea) bool", negated(binaryErr(likeBytes)))
-	defineEach(matchableTypes, "~~*(T, text) bool", insensitive)
-	defineEach(matchableTypes, "!~~*(T, text) bool", negated(insensitive))
+	// A pattern sees the trailing spaces of a character(n), and the order of an index does not.
+	defineMatch("~~", "(bpchar, text)", binaryErr(like), MatchesPattern, rarelyTrue)
+	defineMatch("~~", "(text, text)", binaryErr(like), MatchesPattern, rarelyTrue, prefixSupport(LikePrefix))
+	defineMatch("~~", "(name, text)", binaryErr(like), MatchesPattern, rarelyTrue, prefixSupport(LikePrefix))
+	defineMatch("~~", "(bytea, bytea)", binaryErr(likeBytes), rarelyTrue)
+	for _, operands := range matchOperands {
+		defineMatch("~~*", operands, binaryErr(likeAnyCase), MatchesPattern, rarelyTrue)
+	}
 	Define("like_escape(text, text) text", binaryErr(likeEscape))
 }
 

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,38 +31,35 @@ func defineMultirange(t *types.Type) {
 	define("range_merge(M) R", unary(span))
 	define("lower(M) E", unary(func(m multirange) Value { return span(m).Lower.Value }))
 	define("upper(M) E", unary(func(m multirange) Value { return span(m).Upper.Value }))
-	for name, test := range rangeProperties {
+	for _, name := range slices.Sorted(maps.Keys(rangeProperties)) {
+		test := rangeProperties[name]
 		define(name+"(M) bool", unary(func(m multirange) bool { return test(span(m)) }))
 	}
-	for operator, test := range multirangeRelations() {
-		define(operator+"(M, M) bool", binary(test))
-		define(operator+"(M, R) bool", binary(func(m multirange, r valueRange) bool { return test(m, alone(r)) }))
-		define(operator+"(R, M) bool", binary(func(r valueRange, m multirange) bool { return test(alone(r), m) }))
+	relation := func(symbol string, test func(a, b multirange) bool, option Option) {
+		define(symbol+"(M, M) bool", binary(test), option)
+		define(symbol+"(M, R) bool", binary(func(m multirange, r valueRange) bool { return test(m, alone(r)) }), option)
+		define(symbol+"(R, M) bool", binary(func(r valueRange, m multirange) bool { return test(alone(r), m) }), option)
+	}
+	relation("&&", func(a, b multirange) bool { return len(common(a, b)) > 0 }, overlapping)
+	relation("@>", func(a, b multirange) bool { return len(without(b, a)) == 0 }, containing)
+	relation("<@", func(a, b multirange) bool { return len(without(a, b)) == 0 }, contained)
+	for _, p := range rangePositions {
+		test := func(a, b multirange) bool { return len(a) > 0 && len(b) > 0 && p.test(span(a), span(b)) }
+		relation(p.symbol, test, commutator(p.commutator))
 	}
 	holds := binary(func(m multirange, v Value) bool {
 		return slices.ContainsFunc(m, func(r valueRange) bool { return rangeHolds(r, v) })
 	})
-	define("@>(M, E) bool", holds)
-	define("<@(E, M) bool", swapped(holds))
+	define("@>(M, E) bool", holds, containing)
+	define("<@(E, M) bool", swapped(holds), contained)
 	define("+(M, M) M", binary(func(a, b multirange) multirange { return append(a, b...) }))
 	define("*(M, M) M", binary(common))
 	define("-(M, M) M", binary(without))
 	define("range_intersect_agg(M) M", combining(binary(common)))
-	define("range_agg(M) M", func(Env, *Call) Accumulator { return &rangeUnion{ranges: Value.Multirange} })
+	define("range_agg(M) M", func(Env, *Call) Accumulator { return &rangeUnion{ranges: Value.Multirange} }, keepsInput)
 	define("range_agg(R) M", func(Env, *Call) Accumulator {
 		return &rangeUnion{ranges: func(v Value) multirange { return alone(v.Range()) }}
-	})
-}
-
-func multirangeRelations() map[string]func(a, b multirange) bool {
-	relations := map[string]func(a, b multirange) bool{}
-	for operator, test := range rangeRelations {
-		relations[operator] = func(a, b multirange) bool { return len(a) > 0 && len(b) > 0 && test(span(a), span(b)) }
-	}
-	relations["&&"] = func(a, b multirange) bool { return len(common(a, b)) > 0 }
-	relations["@>"] = func(a, b multirange) bool { return len(without(b, a)) == 0 }
-	relations["<@"] = func(a, b multirange) bool { return len(without(a, b)) == 0 }
-	return relations
+	}, keepsInput)
 }
 
 func multirangeOf(args []Value) (m multirange, err error) {

@@ -15,8 +15,8 @@ func init() {
 	Define("<->(point, point) float8", binary(func(a, b complex128) float64 { return cmplx.Abs(a - b) }))
 	Define("+(point, point) point", binary(func(a, b complex128) complex128 { return a + b }))
 	Define("-(point, point) point", binary(func(a, b complex128) complex128 { return a - b }))
-	Define("~=(point, point) bool", same)
-	Define("<>(point, point) bool", negated(same))
+	Define("~=(point, point) bool", same, commutator("~="))
+	Define("<>(point, point) bool", negated(same), commutator("<>"), negator("~="))
 }
 
 // Coordinate is the subscript of a point, which counts from zero.

@@ -10,6 +10,17 @@ import (
 // CommonType returns the type in which a construct such as CASE or UNION
 // combines values of the given types.
 func CommonType(construct string, ts []*types.Type) (*types.Type, error) {
+	common, err := commonType(construct, ts)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(ts, func(t *types.Type) bool { return isKnown(t) && !common.SameFields(t) }) {
+		return types.ByOID(common.OID), nil // records of unlike fields have only the type record in common
+	}
+	return common, nil
+}
+
+func commonType(construct string, ts []*types.Type) (*types.Type, error) {
 	if len(ts) > 0 && isKnown(ts[0]) && !slices.ContainsFunc(ts, func(t *types.Type) bool { return !t.Is(ts[0]) }) {
 		if slices.ContainsFunc(ts, func(t *types.Type) bool { return t.Mod != ts[0].Mod }) {
 			return ts[0].Bare(), nil
@@ -74,6 +85,8 @@ func bindPolymorphic(params, args []*types.Type) (b binding, ok bool) {
 			compatible = append(compatible, arg)
 		case b.element != nil && !b.element.Is(arg):
 			return b, false
+		case b.element != nil && !b.element.SameFields(arg):
+			b.element = types.ByOID(arg.OID)
 		default:
 			b.element = arg.Bare()
 		}

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,16 +25,18 @@ func init() {
 		}), CalledOnNull)
 		define("lower(R) E", unary(func(r valueRange) Value { return r.Lower.Value }))
 		define("upper(R) E", unary(func(r valueRange) Value { return r.Upper.Value }))
-		for name, test := range rangeProperties {
-			define(name+"(R) bool", unary(test))
+		for _, name := range slices.Sorted(maps.Keys(rangeProperties)) {
+			define(name+"(R) bool", unary(rangeProperties[name]))
 		}
-		for operator, test := range rangeRelations {
-			define(operator+"(R, R) bool", binary(func(a, b valueRange) bool { return !a.Empty() && !b.Empty() && test(a, b) }))
+		define("&&(R, R) bool", binary(func(a, b valueRange) bool { return !a.Empty() && !b.Empty() && a.Overlaps(b) }), overlapping)
+		for _, p := range rangePositions {
+			test := func(a, b valueRange) bool { return !a.Empty() && !b.Empty() && p.test(a, b) }
+			define(p.symbol+"(R, R) bool", binary(test), commutator(p.commutator))
 		}
-		define("@>(R, R) bool", binary(rangeContains))
-		define("<@(R, R) bool", swapped(binary(rangeContains)))
-		define("@>(R, E) bool", binary(rangeHolds))
-		define("<@(E, R) bool", swapped(binary(rangeHolds)))
+		define("@>(R, R) bool", binary(rangeContains), containing)
+		define("<@(R, R) bool", swapped(binary(rangeContains)), contained)
+		define("@>(R, E) bool", binary(rangeHolds), containing)
+		define("<@(E, R) bool", swapped(binary(rangeHolds)), contained, boundsSupport(RangeBounds))
 		define("*(R, R) R", binary(valueRange.Intersect))
 		define("range_intersect_agg(R) R", combining(binary(valueRange.Intersect)))
 		define("range_merge(R, R) R", binary(rangeHull))
@@ -56,14 +59,16 @@ var rangeProperties = map[string]func(valueRange) bool{
 	},
 }
 
-// rangeRelations never hold of an empty range.
-var rangeRelations = map[string]func(a, b valueRange) bool{
-	"&&":  valueRange.Overlaps,
-	"<<":  func(a, b valueRange) bool { return a.Upper.Compare(b.Lower) <= 0 },
-	">>":  func(a, b valueRange) bool { return a.Lower.Compare(b.Upper) >= 0 },
-	"&<":  func(a, b valueRange) bool { return a.Upper.Compare(b.Upper) <= 0 },
-	"&>":  func(a, b valueRange) bool { return a.Lower.Compare(b.Lower) >= 0 },
-	"-|-": func(a, b valueRange) bool { return a.Upper.Compare(b.Lower) == 0 || b.Upper.Compare(a.Lower) == 0 },
+// rangePositions are the operators that tell where one range lies beside another. They never hold of an empty range.
+var rangePositions = []struct {
+	symbol, commutator string
+	test               func(a, b valueRange) bool
+}{
+	{"<<", ">>", func(a, b valueRange) bool { return a.Upper.Compare(b.Lower) <= 0 }},
+	{">>", "<<", func(a, b valueRange) bool { return a.Lower.Compare(b.Upper) >= 0 }},
+	{"&<", "", func(a, b valueRange) bool { return a.Upper.Compare(b.Upper) <= 0 }},
+	{"&>", "", func(a, b valueRange) bool { return a.Lower.Compare(b.Lower) >= 0 }},
+	{"-|-", "-|-", func(a, b valueRange) bool { return a.Upper.Compare(b.Lower) == 0 || b.Upper.Compare(a.Lower) == 0 }},
 }
 
 func rangeContains(a, b valueRange) bool {

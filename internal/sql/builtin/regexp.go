@@ -8,10 +8,12 @@ import (
 )
 
 func init() {
-	for op, flags := range map[string]string{"~": "", "~*": "i"} {
-		matches := binaryErr(func(s, pattern string) (bool, error) { return matchesPattern(s, pattern, flags) })
-		defineEach(matchableTypes, op+"(T, text) bool", matches)
-		defineEach(matchableTypes, "!"+op+"(T, text) bool", negated(matches))
+	matching := func(flags string) binaryFunc {
+		return binaryErr(func(s, pattern string) (bool, error) { return matchesPattern(s, pattern, flags) })
+	}
+	for _, operands := range matchOperands {
+		defineMatch("~", operands, matching(""))
+		defineMatch("~*", operands, matching("i"))
 	}
 	const subject = "(string text, pattern text, "
 	Define(`similar_to_escape(text, escape text='\') text`, binaryErr(similarToPattern))

@@ -244,7 +244,7 @@ func (c candidate) call(args []*types.Type, spread bool) (*Call, error) {
 	}
 	switch {
 	case c.fn.Comparison != 0:
-		return call, checkComparable(call.Args[0], call.Args[1])
+		return call, checkComparable(call.Args[0])
 	case spread:
 		return spreadLast(call), nil
 	case c.slots != nil:
@@ -253,23 +253,15 @@ func (c candidate) call(args []*types.Type, spread bool) (*Call, error) {
 	return call, nil
 }
 
-// checkComparable refuses arrays and rows whose members cannot be compared.
-func checkComparable(a, b *types.Type) error {
-	a, b = a.Base(), b.Base()
+// checkComparable refuses arrays whose elements cannot be compared. The fields
+// of rows are checked as they are compared.
+func checkComparable(t *types.Type) error {
+	t = t.Base()
 	switch {
-	case a.IsArray():
-		return checkComparable(a.Elem, b.Elem)
-	case !a.Ordered():
-		return sqlerr.New(sqlerr.UndefinedFunction, "could not identify a comparison function for type %s", a)
-	case a.Fields == nil || b.Fields == nil:
-		return nil
-	case len(a.Fields) != len(b.Fields):
-		return sqlerr.New(sqlerr.DatatypeMismatch, "cannot compare record types with different numbers of columns")
-	}
-	for i := range a.Fields {
-		if x, y := a.Fields[i].Type, b.Fields[i].Type; x.Kind() != y.Kind() || x.Category != y.Category && isKnown(x) && isKnown(y) {
-			return sqlerr.New(sqlerr.DatatypeMismatch, "cannot compare dissimilar column types %s and %s at record column %d", x, y, i+1)
-		}
+	case t.IsArray():
+		return checkComparable(t.Elem)
+	case t.Kind() != types.KindRow && !t.Ordered():
+		return sqlerr.New(sqlerr.UndefinedFunction, "could not identify a comparison function for type %s", t)
 	}
 	return nil
 }

@@ -1,6 +1,8 @@
 package builtin
 
 import (
+	"slices"
+
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/datetime"
 	"github.com/quoratedb/quorate/internal/sql/types/numeric"
@@ -12,7 +14,7 @@ func init() {
 			next, _ := int8.add(v, step) // NULL ends a series that would overflow
 			return next, nil
 		})
-	})
+	}, rowCount(integerSeriesLength))
 	Define("generate_series(numeric, numeric, step numeric=1) setof numeric", func(_ Env, _ *Call, args []Value) (Rows, error) {
 		for _, arg := range args {
 			if !arg.Numeric().IsFinite() {
@@ -53,4 +55,16 @@ func series(args []Value, zero Value, add binaryFunc) (Rows, error) {
 		next, err = add(next, step)
 		return err == nil, err
 	}), nil
+}
+
+// integerSeriesLength is given the arguments as they were written, so perhaps no step.
+func integerSeriesLength(args []Value) (float64, bool) {
+	step := 1.0
+	if len(args) > 2 {
+		step = float64(args[2].Int())
+	}
+	if slices.ContainsFunc(args, Value.IsNull) || step == 0 {
+		return 0, false
+	}
+	return (float64(args[1].Int())-float64(args[0].Int()))/step + 1, true
 }

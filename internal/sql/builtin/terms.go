@@ -13,9 +13,9 @@ import (
 // that meet it. The terms are stored, so they must not change.
 type Inverter struct {
 	Terms func(v Value) []string
-	// Queries holds, for each operator that has the indexed value on its left,
-	// what makes a query of the other operand.
-	Queries map[string]TermQuerier
+	// Queries holds, for each strategy that it serves, what makes a query of the
+	// operator's right operand.
+	Queries map[Strategy]TermQuerier
 }
 
 // TermQuerier makes the query for an operand that is not NULL.
@@ -80,7 +80,7 @@ func keyTerm(v Value) string { return string(types.AppendKey(nil, v, types.Order
 
 func scalarTerms(v Value) []string { return []string{keyTerm(v)} }
 
-var scalarInverter = &Inverter{scalarTerms, map[string]TermQuerier{"=": byTerms(AllParts, scalarTerms)}}
+var scalarInverter = &Inverter{scalarTerms, map[Strategy]TermQuerier{Equals: byTerms(AllParts, scalarTerms)}}
 
 // emptyArrayTerm lets <@ find the arrays that have no element to be found by.
 const emptyArrayTerm = ""
@@ -99,11 +99,11 @@ func arrayTerms(v Value) []string {
 	return elementTerms(v)
 }
 
-var elementInverter = &Inverter{arrayTerms, map[string]TermQuerier{
-	"@>": byTerms(AllParts, elementTerms),
-	"&&": byTerms(AnyPart, elementTerms),
-	"=":  byTerms(AllParts, arrayTerms),
-	"<@": byTerms(AnyPart, func(v Value) []string { return append(elementTerms(v), emptyArrayTerm) }),
+var elementInverter = &Inverter{arrayTerms, map[Strategy]TermQuerier{
+	Contains:    byTerms(AllParts, elementTerms),
+	Overlaps:    byTerms(AnyPart, elementTerms),
+	Equals:      byTerms(AllParts, arrayTerms),
+	ContainedBy: byTerms(AnyPart, func(v Value) []string { return append(elementTerms(v), emptyArrayTerm) }),
 }}
 
 // appendLeaves appends a term for each scalar: a hash of the keys that lead to
@@ -149,21 +149,21 @@ func keysQuery(kind TermQueryKind) TermQuerier {
 }
 
 var (
-	pathInverter     = &Inverter{leafTerms, map[string]TermQuerier{"@>": byTerms(AllParts, leafTerms)}}
-	documentInverter = &Inverter{documentTerms, map[string]TermQuerier{
-		"@>": byTerms(AllParts, func(v Value) []string {
+	pathInverter     = &Inverter{leafTerms, map[Strategy]TermQuerier{Contains: byTerms(AllParts, leafTerms)}}
+	documentInverter = &Inverter{documentTerms, map[Strategy]TermQuerier{
+		Contains: byTerms(AllParts, func(v Value) []string {
 			if leaves := leafTerms(v); leaves != nil {
 				return leaves
 			}
 			return documentTerms(v)
 		}),
-		"?": keyQuery, "?|": keysQuery(AnyPart), "?&": keysQuery(AllParts),
+		HasKey: keyQuery, HasAnyKey: keysQuery(AnyPart), HasAllKeys: keysQuery(AllParts),
 	}}
 )
 
 var lexemeInverter = &Inverter{
 	func(v Value) []string { return vectorOf(v).Lexemes() },
-	map[string]TermQuerier{"@@": func(_ Env, operand Value) TermQuery { return lexemeQuery(queryOf(operand)) }},
+	map[Strategy]TermQuerier{MatchesQuery: func(_ Env, operand Value) TermQuery { return lexemeQuery(queryOf(operand)) }},
 }
 
 func lexemeQuery(q *fulltext.Query) TermQuery {
@@ -201,10 +201,7 @@ func (t threshold) similarQuery(env Env, operand Value) TermQuery {
 	return queryOfTerms(AnyPart, terms[min(needed-1, len(terms)):])
 }
 
-var trigramInverter = &Inverter{trigramTerms, map[string]TermQuerier{
-	"~~": byTerms(AllParts, patternTerms), "~~*": byTerms(AllParts, patternTerms), "=": byTerms(AllParts, trigramTerms),
-	"%": similarityThreshold.similarQuery, "%>": wordThreshold.similarQuery, "%>>": strictWordThreshold.similarQuery,
+var trigramInverter = &Inverter{trigramTerms, map[Strategy]TermQuerier{
+	MatchesPattern: byTerms(AllParts, patternTerms), Equals: byTerms(AllParts, trigramTerms),
+	Similar: similarityThreshold.similarQuery, WordSimilar: wordThreshold.similarQuery, StrictWordSimilar: strictWordThreshold.similarQuery,
 }}
-
-// Commuted gives the operators that say the same of swapped operands, among those that inverters serve.
-var Commuted = map[string]string{"=": "=", "&&": "&&", "@@": "@@", "%": "%", "@>": "<@", "<@": "@>", "<%": "%>", "<<%": "%>>"}

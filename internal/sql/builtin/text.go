@@ -45,7 +45,7 @@ func init() {
 		return string(runes)
 	}))
 	Define("strpos(text, text) int4", binary(characters.position))
-	Define("starts_with|^@(text, text) bool", binary(strings.HasPrefix))
+	Define("starts_with|^@(text, text) bool", binary(strings.HasPrefix), leakproof)
 	Define("left(text, int4) text", binary(left))
 	Define("right(text, int4) text", binary(func(s string, n int) string {
 		if n == 0 {

@@ -38,12 +38,13 @@ func init() {
 	const in = extension("pg_trgm")
 	for _, m := range []struct {
 		name, matches, matchedBy, distance, distanceFrom string
+		strategy                                         Strategy // of the operator whose left operand is the whole text
 		threshold
 		measure func(a, b string) float32
 	}{
-		{"similarity", "%", "", "<->", "", similarityThreshold, similarity},
-		{"word_similarity", "<%", "%>", "<<->", "<->>", wordThreshold, func(a, b string) float32 { return wordSimilarity(a, b, false) }},
-		{"strict_word_similarity", "<<%", "%>>", "<<<->", "<->>>", strictWordThreshold, func(a, b string) float32 { return wordSimilarity(a, b, true) }},
+		{"similarity", "%", "", "<->", "", Similar, similarityThreshold, similarity},
+		{"word_similarity", "<%", "%>", "<<->", "<->>", WordSimilar, wordThreshold, func(a, b string) float32 { return wordSimilarity(a, b, false) }},
+		{"strict_word_similarity", "<<%", "%>>", "<<<->", "<->>>", StrictWordSimilar, strictWordThreshold, func(a, b string) float32 { return wordSimilarity(a, b, true) }},
 	} {
 		Define(m.name+"(text, text) float4", binary(func(a, b string) float64 { return float64(m.measure(a, b)) }), in)
 		for first, names := range [][2]string{{m.matches, m.distance}, {m.matchedBy, m.distanceFrom}} {
@@ -51,10 +52,14 @@ func init() {
 				continue
 			}
 			measure := func(args []Value) float32 { return m.measure(args[first].Text(), args[1-first].Text()) }
+			properties := optionList{in, Stable, rarelyTrue}
+			if first == 1 || m.matchedBy == "" {
+				properties = append(properties, m.strategy, commutator(m.matches))
+			}
 			Define(names[0]+"(text, text) bool", withEnv(func(env Env, args []Value) (bool, error) {
 				limit, err := m.get(env)
 				return float64(measure(args)) >= limit, err
-			}), in, Stable)
+			}), properties)
 			Define(names[1]+"(text, text) float4", variadic(func(args []Value) (float64, error) { return float64(1 - measure(args)), nil }), in)
 		}
 	}

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
@@ -17,8 +16,6 @@ type aggregateCall struct {
 	values []types.Value
 	filter func() bool // or nil
 	result *types.Value
-	// collects is set if an accumulator grows with each row.
-	collects bool
 
 	// With ORDER BY or DISTINCT, rows wait in a sorter until their group ends.
 	sorter   *sorter
@@ -30,7 +27,6 @@ func (c *compiler) aggregateCall(call bind.AggregateCall) *aggregateCall {
 	a := &aggregateCall{
 		m: c.machine, call: call.Call, args: c.exprs(call.Args), values: make([]types.Value, len(call.Args)),
 		result: &c.registers[call.Column], distinct: call.Distinct,
-		collects: strings.Contains(call.Call.Func.Name, "_agg"),
 	}
 	if call.Filter != nil {
 		a.filter = c.test(call.Filter)

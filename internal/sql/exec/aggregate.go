@@ -24,6 +24,7 @@ type grouping struct {
 	// emptySets are the numbers of the sets without keys, which have a group even without rows.
 	emptySets []int
 	calls     []*aggregateCall
+	records   recordChecks
 }
 
 func (c *compiler) aggregate(n *plan.Node, op *bind.Aggregate, needed bind.ColumnSet, sorted bool) operator {
@@ -33,6 +34,7 @@ func (c *compiler) aggregate(n *plan.Node, op *bind.Aggregate, needed bind.Colum
 	}
 	columns := slices.Concat(keys, op.Carried)
 	g := &grouping{m: c.machine, columns: c.layout(columns), keys: len(keys)}
+	g.records = c.recordChecks(g.columns.types[:g.keys])
 	for number, set := range op.Sets {
 		g.absent = append(g.absent, nil)
 		for i, column := range op.GroupBy {
@@ -131,6 +133,7 @@ func (o *hashAggregate) load() {
 func (o *hashAggregate) addRow() {
 	o.read(o.group)
 	keys := o.group[:o.keys]
+	o.records.add(keys)
 	hash := hashOf(keys)
 	i := o.groups.find(hash, keys)
 	if i < 0 {
@@ -147,7 +150,7 @@ func (o *hashAggregate) addRow() {
 	}
 	accumulators := o.accumulators[i*len(o.calls):]
 	for j, call := range o.calls {
-		if call.add(accumulators[j]) && call.collects {
+		if call.add(accumulators[j]) && call.call.Func.KeepsInput {
 			o.groups.bytes += sizeOf(call.values)
 		}
 	}

@@ -6,22 +6,42 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
-	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
 // minHashedList is the length from which an IN list is hashed.
 const minHashedList = 8
 
-// outcomes tells whether a comparison holds when its first operand is less,
-// equal and greater.
-type outcomes [3]bool
-
-func outcomesOf(op builtin.Comparison) outcomes {
-	return outcomes{plan.Holds(op, -1), plan.Holds(op, 0), plan.Holds(op, 1)}
+// comparison is a comparison operator, compiled for the type of its operands.
+type comparison struct {
+	compare types.Comparator
+	// outcomes is its result when the first operand is less, equal and greater.
+	outcomes [3]bool
 }
 
-func (o *outcomes) compare(x, y types.Value) bool { return o[1+cmp.Compare(types.Compare(x, y), 0)] }
+func compileComparison(call *builtin.Call) *comparison {
+	op := call.Func.Comparison
+	return &comparison{call.Args[0].Comparator(), [3]bool{op.Holds(-1), op.Holds(0), op.Holds(1)}}
+}
+
+func (c *comparison) holds(x, y types.Value) bool {
+	return c.outcomes[1+cmp.Compare(c.compare(x, y), 0)]
+}
+
+// test returns a function that tells whether the comparison is true of two expressions.
+func (c *comparison) test(a, b expr, operands *types.Type) func() bool {
+	if operands.Kind() == types.KindInt { // the commonest case, without a call
+		outcomes := c.outcomes
+		return func() bool {
+			x, y := a.get(), b.get()
+			return !x.IsNull() && !y.IsNull() && outcomes[1+cmp.Compare(x.Int(), y.Int())]
+		}
+	}
+	return func() bool {
+		x, y := a.get(), b.get()
+		return !x.IsNull() && !y.IsNull() && c.holds(x, y)
+	}
+}
 
 // test compiles a condition of which it only matters whether it is true. A nil
 // one always is.
@@ -37,14 +57,7 @@ func (c *compiler) test(e *bind.Expr) func() bool {
 	case e.Kind == bind.IsNull || e.Kind == bind.IsNotNull:
 		return nullTest(c.expr(e.Args[0]), e.Kind == bind.IsNull)
 	case e.Comparison() != 0:
-		a, b, holds := c.expr(e.Args[0]), c.expr(e.Args[1]), outcomesOf(e.Comparison())
-		return func() bool {
-			x, y := a.get(), b.get()
-			if x.Kind() == types.KindInt && y.Kind() == types.KindInt {
-				return holds[1+cmp.Compare(x.Int(), y.Int())]
-			}
-			return !x.IsNull() && !y.IsNull() && holds.compare(x, y)
-		}
+		return compileComparison(e.Call).test(c.expr(e.Args[0]), c.expr(e.Args[1]), e.Call.Args[0])
 	}
 	value := c.expr(e)
 	return func() bool { return value.get().Bool() }

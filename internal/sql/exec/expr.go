@@ -101,9 +101,9 @@ func (c *compiler) function(e *bind.Expr) func() types.Value {
 	case bind.Coalesce:
 		return coalesce(c.exprs(e.Args))
 	case bind.Greatest:
-		return extreme(1, c.exprs(e.Args))
+		return extreme(builtin.Gt, e.Type.Comparator(), c.exprs(e.Args))
 	case bind.Least:
-		return extreme(-1, c.exprs(e.Args))
+		return extreme(builtin.Lt, e.Type.Comparator(), c.exprs(e.Args))
 	case bind.Let:
 		register, value, body := &c.registers[e.Column], c.expr(e.Args[0]), c.expr(e.Args[1])
 		return func() types.Value {
@@ -138,13 +138,14 @@ func (c *compiler) call(call *builtin.Call, args []expr) func() types.Value {
 	f, m := call.Func, c.machine
 	switch {
 	case f.Comparison != 0:
-		a, b, holds := args[0], args[1], outcomesOf(f.Comparison)
+		a, b := args[0], args[1]
+		comparison := compileComparison(call)
 		return func() types.Value {
 			x, y := a.get(), b.get()
 			if x.IsNull() || y.IsNull() {
 				return types.Null
 			}
-			return types.NewBool(holds.compare(x, y))
+			return types.NewBool(comparison.holds(x, y))
 		}
 	case f.Unary != nil && f.Strict:
 		a, unary := args[0], f.Unary
@@ -213,11 +214,11 @@ func coalesce(args []expr) func() types.Value {
 	}
 }
 
-func extreme(direction int, args []expr) func() types.Value {
+func extreme(before builtin.Comparison, compare types.Comparator, args []expr) func() types.Value {
 	return func() types.Value {
 		best := types.Null
 		for i := range args {
-			if v := args[i].get(); !v.IsNull() && (best.IsNull() || types.Compare(v, best)*direction > 0) {
+			if v := args[i].get(); !v.IsNull() && (best.IsNull() || before.Holds(compare(v, best))) {
 				best = v
 			}
 		}

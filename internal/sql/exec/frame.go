@@ -31,8 +31,9 @@ type frameBound struct {
 	offset expr
 	rows   int64 // the offset in rows or groups, negative for PRECEDING
 	// For RANGE: where a spooled row has its key and then its edge, and the key's order.
-	key   int
-	order types.Order
+	key     int
+	order   types.Order
+	compare types.Comparator
 
 	finder cursor
 }
@@ -45,6 +46,7 @@ func (c *compiler) frame(w *window, op *bind.Window, f bind.Frame) *frame {
 		}
 		if b.Key != nil {
 			compiled.key, compiled.order = c.store(w, b.Key, b.Edge), op.OrderBy[0].Order
+			compiled.compare = b.Key.Type.Comparator()
 		}
 		return compiled
 	}
@@ -161,7 +163,7 @@ func (b *frameBound) side(row []types.Value) int64 {
 	case key.IsNull():
 		return 1
 	case b.order.Desc:
-		return int64(types.Compare(edge, key))
+		return int64(b.compare(edge, key))
 	}
-	return int64(types.Compare(key, edge))
+	return int64(b.compare(key, edge))
 }

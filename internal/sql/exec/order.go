@@ -11,19 +11,31 @@ import (
 
 // keyEncoder turns the sort keys of the current row into bytes.
 type keyEncoder struct {
-	exprs  []expr
-	keys   []bind.SortKey
-	buffer []byte
+	exprs   []expr
+	keys    []bind.SortKey
+	records recordChecks
+	buffer  []byte
 }
 
 func (c *compiler) keyEncoder(keys []bind.SortKey) keyEncoder {
-	return keyEncoder{exprs: c.exprs(bind.KeyExprs(keys)), keys: keys}
+	k := keyEncoder{keys: keys}
+	var keyTypes []*types.Type
+	for _, key := range keys {
+		k.exprs = append(k.exprs, c.expr(key.Expr))
+		keyTypes = append(keyTypes, key.Expr.Type)
+	}
+	k.records = c.recordChecks(keyTypes)
+	return k
 }
 
 func (k *keyEncoder) encode() []byte {
 	k.buffer = k.buffer[:0]
 	for i := range k.exprs {
-		k.buffer = types.AppendKey(k.buffer, k.exprs[i].get(), k.keys[i].Order)
+		v := k.exprs[i].get()
+		if k.records != nil {
+			k.records[i].add(k.buffer, v)
+		}
+		k.buffer = types.AppendKey(k.buffer, v, k.keys[i].Order)
 	}
 	return k.buffer
 }

@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
 // rankingFunctions need no later row, so a window of them alone keeps none.
-var rankingFunctions = []string{"row_number", "rank", "dense_rank"}
+var rankingFunctions = []builtin.WindowFunction{builtin.RowNumber, builtin.Rank, builtin.DenseRank}
 
 type ranking struct {
 	input                operator
@@ -26,14 +27,14 @@ type rankingResult struct {
 
 func onlyRanks(op *bind.Window) bool {
 	return !slices.ContainsFunc(op.Calls, func(call bind.WindowCall) bool {
-		return call.Aggregate != nil || !slices.Contains(rankingFunctions, call.Name)
+		return !slices.Contains(rankingFunctions, call.Call.Func.Window)
 	})
 }
 
 func (c *compiler) ranking(n *plan.Node, op *bind.Window, needed bind.ColumnSet) operator {
 	o := &ranking{input: c.input(n, needed), partitionBy: c.keyTracker(op.PartitionBy), orderBy: c.keyTracker(op.OrderBy)}
 	for _, call := range op.Calls {
-		o.results = append(o.results, rankingResult{&c.registers[call.Column], &o.numbers[slices.Index(rankingFunctions, call.Name)]})
+		o.results = append(o.results, rankingResult{&c.registers[call.Column], &o.numbers[slices.Index(rankingFunctions, call.Call.Func.Window)]})
 	}
 	return o
 }

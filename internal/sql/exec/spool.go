@@ -19,6 +19,10 @@ type tempFile struct {
 	file   *os.File
 	size   int64
 	buffer []byte
+	// records holds the values whose column's type is not enough to decode them: see
+	// types.Type.HasOpenRecord. The file has their positions in this list.
+	records     []types.Value
+	recordBytes int
 }
 
 // extent is a piece of a tempFile.
@@ -30,7 +34,7 @@ func (m *machine) newTempFile() *tempFile {
 	return f
 }
 
-func (f *tempFile) write(values []types.Value) extent {
+func (f *tempFile) write(values []types.Value, columns []*types.Type) extent {
 	if f.file == nil {
 		file, err := os.CreateTemp(f.m.env.TempDir, "spill-")
 		checkIO(err)
@@ -39,7 +43,10 @@ func (f *tempFile) write(values []types.Value) extent {
 		checkIO(os.Remove(file.Name()))
 	}
 	f.buffer = f.buffer[:0]
-	for _, v := range values {
+	for i, v := range values {
+		if isContainer(v) && columns[i%len(columns)].HasOpenRecord() {
+			v = f.keepRecord(v)
+		}
 		f.buffer = types.AppendValue(f.buffer, v)
 	}
 	e := extent{f.size, int64(len(f.buffer))}
@@ -54,6 +61,15 @@ func (f *tempFile) write(values []types.Value) extent {
 	return e
 }
 
+func isContainer(v types.Value) bool { return v.Kind() == types.KindRow || v.Kind() == types.KindArray }
+
+func (f *tempFile) keepRecord(v types.Value) (position types.Value) {
+	f.records = append(f.records, v)
+	f.recordBytes += v.Size()
+	f.m.checkUnspillable(f.recordBytes, "The values of type record")
+	return types.NewInt(int64(len(f.records) - 1))
+}
+
 // read appends to values the rows, with the given columns, that are in an extent.
 func (f *tempFile) read(values []types.Value, e extent, columns []*types.Type) []types.Value {
 	f.buffer = slices.Grow(f.buffer[:0], int(e.size))[:e.size]
@@ -64,6 +80,9 @@ func (f *tempFile) read(values []types.Value, e extent, columns []*types.Type) [
 			var v types.Value
 			v, rest, err = types.DecodeValue(t, rest)
 			check(err)
+			if f.records != nil && !v.IsNull() && t.HasOpenRecord() {
+				v = f.records[v.Int()]
+			}
 			values = append(values, v)
 		}
 	}
@@ -124,7 +143,7 @@ func (s *spool) add(row []types.Value) {
 func (s *spool) endPage() {
 	p := page{first: s.tailFirst, end: s.len}
 	if s.onDisk || s.bytes > s.file.m.budget() {
-		p.stored = s.file.write(s.tail)
+		p.stored = s.file.write(s.tail, s.columns)
 		s.tail = s.tail[:0]
 	} else {
 		p.values, s.tail = s.tail, make([]types.Value, 0, len(s.tail))

@@ -12,7 +12,7 @@ import (
 
 func (c *compiler) windowFunction(w *window, op *bind.Window, call bind.WindowCall) windowFunction {
 	args := c.store(w, call.Args...)
-	if call.Aggregate != nil {
+	if call.Call.Func.Aggregate != nil {
 		return c.windowAggregate(w, op, call, args)
 	}
 	integer := func(f func() int) windowFunction {
@@ -24,25 +24,25 @@ func (c *compiler) windowFunction(w *window, op *bind.Window, call bind.WindowCa
 			return types.NewFloat(float64(part) / float64(max(whole, 1)))
 		}}
 	}
-	switch call.Name {
-	case "row_number":
+	switch call.Call.Func.Window {
+	case builtin.RowNumber:
 		return integer(func() int { return w.position + 1 })
-	case "rank":
+	case builtin.Rank:
 		return integer(func() int { return w.peersStart + 1 })
-	case "dense_rank":
+	case builtin.DenseRank:
 		return integer(func() int { return int(peerGroup(w.current)) + 1 })
-	case "percent_rank":
+	case builtin.PercentRank:
 		return ratio(func() (int, int) { return w.peersStart, w.rows.len - 1 })
-	case "cume_dist":
+	case builtin.CumeDist:
 		return ratio(func() (int, int) { return w.peersEnd, w.rows.len })
-	case "ntile":
+	case builtin.Ntile:
 		return ntile(w, args)
-	case "lag":
+	case builtin.Lag:
 		return shifted(w, args, len(call.Args), -1)
-	case "lead":
+	case builtin.Lead:
 		return shifted(w, args, len(call.Args), 1)
 	}
-	return valueInFrame(c.frame(w, op, call.Frame), call.Name, args)
+	return valueInFrame(c.frame(w, op, call.Frame), call.Call.Func.Window, args)
 }
 
 func ntile(w *window, arg int) windowFunction {
@@ -91,7 +91,7 @@ func shifted(w *window, args, count, direction int) windowFunction {
 }
 
 // valueInFrame is first_value, last_value or nth_value.
-func valueInFrame(f *frame, name string, args int) windowFunction {
+func valueInFrame(f *frame, function builtin.WindowFunction, args int) windowFunction {
 	var reader cursor
 	return windowFunction{
 		start: func() {
@@ -100,13 +100,13 @@ func valueInFrame(f *frame, name string, args int) windowFunction {
 		},
 		value: func() types.Value {
 			spans, skip := f.find(), 0
-			switch name {
-			case "last_value":
+			switch function {
+			case builtin.LastValue:
 				for _, s := range spans {
 					skip += s.end - s.start
 				}
 				skip = max(skip-1, 0)
-			case "nth_value":
+			case builtin.NthValue:
 				n := f.w.current[args+1]
 				if n.IsNull() {
 					return n
@@ -141,7 +141,7 @@ type windowAggregate struct {
 }
 
 func (c *compiler) windowAggregate(w *window, op *bind.Window, call bind.WindowCall, args int) windowFunction {
-	a := &windowAggregate{frame: c.frame(w, op, call.Frame), call: call.Aggregate, args: args, count: len(call.Args), filter: -1}
+	a := &windowAggregate{frame: c.frame(w, op, call.Frame), call: call.Call, args: args, count: len(call.Args), filter: -1}
 	if call.Filter != nil {
 		a.filter = c.store(w, call.Filter)
 	}

@@ -60,7 +60,7 @@ func (v inverted) AddEntries(list *Entries, row Row) {
 func (v inverted) Path(clauses []Clause) (Path, bool) {
 	path := Path{Lossy: true}
 	for i, c := range clauses {
-		if query := inverterOf(v.index.Keys[c.Key]).Queries[c.Operator]; query != nil {
+		if query := inverterOf(v.index.Keys[c.Key]).Queries[c.Strategy]; query != nil {
 			path.Probes = append(path.Probes, Probe{i, query})
 		}
 	}

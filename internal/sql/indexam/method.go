@@ -153,7 +153,7 @@ func (t Test) IsPoint() bool { return t <= InQuery }
 type Clause struct {
 	Key      int
 	Test     Test
-	Operator string // if the condition is a call of one
+	Strategy builtin.Strategy // of its operator, if that has one
 }
 
 // Path is a way to scan an index. It names clauses by their place in the list that was offered.

@@ -29,7 +29,7 @@ func init() {
 		fixed: func(b *builder) {
 			for _, f := range builtin.Functions() {
 				if !strings.Contains(f.Name, ".") { // Quorate's own schemas are not listed
-					b.add(routineRow(describeBuiltin(f)), Row{"prokind": terse.If(f.Aggregate != nil, "a", "f")})
+					b.add(routineRow(describeBuiltin(f)), Row{"prokind": builtinKind(f)})
 				}
 			}
 		},
@@ -55,6 +55,7 @@ func init() {
 				b.add(Row{
 					"oid": f.OID, "oprname": f.Name, "oprkind": terse.If(binary, "b", "l"), "oprresult": f.Result.OID,
 					"oprleft": terse.If(binary, f.Args[0].OID, 0), "oprright": f.Args[len(f.Args)-1].OID,
+					"oprcom": linkedOID(f.Commutator), "oprnegate": linkedOID(f.Negator),
 				})
 			}
 		},
@@ -81,11 +82,29 @@ func init() {
 	defineText("pg_get_function_sqlbody(oid)", nothing)
 }
 
+func builtinKind(f *builtin.Function) string {
+	switch {
+	case f.Aggregate != nil || f.OrderedSet:
+		return "a"
+	case f.Window != 0:
+		return "w"
+	}
+	return "f"
+}
+
+// linkedOID returns the OID of a commutator or a negator, or zero if there is none.
+func linkedOID(operator *builtin.Function) types.OID {
+	if operator == nil {
+		return 0
+	}
+	return operator.OID
+}
+
 // describeBuiltin returns the descriptor that a built-in function would have.
 func describeBuiltin(f *builtin.Function) *catalog.Function {
 	d := &catalog.Function{
 		Object:  catalog.Object{ID: catalog.ID(f.OID), Name: f.Name, Schema: catalog.SystemSchema, Owner: catalog.Superuser},
-		Returns: catalog.ID(f.Result.OID), ReturnsSet: f.Set != nil, Language: "internal", Body: f.Name, Strict: f.Strict,
+		Returns: catalog.ID(f.Result.OID), ReturnsSet: f.Set != nil, Language: "internal", Body: f.Name, Strict: f.Strict, Leakproof: f.Leakproof,
 		Volatility: []string{builtin.Immutable: "immutable", builtin.Stable: "stable", builtin.Volatile: "volatile"}[f.Volatility],
 	}
 	for _, t := range f.Args {

@@ -152,14 +152,14 @@ func (s *search) matchTerms() {
 			continue
 		}
 		for i, key := range s.Index.Exprs {
-			name, operand := condition.Call.Func.Name, condition.Args[1]
+			operator, operand := condition.Call.Func, condition.Args[1]
 			if !condition.Args[0].Equal(key) {
-				name, operand = builtin.Commuted[name], condition.Args[0]
-				if !condition.Args[1].Equal(key) {
+				operator, operand = operator.Commutator, condition.Args[0]
+				if operator == nil || !condition.Args[1].Equal(key) {
 					continue
 				}
 			}
-			if query := s.Index.Keys[i].Inverter().Queries[name]; query != nil && s.isFixed(operand) {
+			if query := s.Index.Keys[i].Inverter().Queries[operator.Strategy]; query != nil && s.isFixed(operand) {
 				s.Probes, s.Conditions = append(s.Probes, Probe{i, operand, query}), append(s.Conditions, condition)
 			}
 		}
@@ -208,8 +208,8 @@ func (s *search) matchRange(key *bind.Expr) {
 		if !ok || c.op == builtin.Ne || !s.isFixed(c.value) {
 			return false
 		}
-		bound := Bound{c.value, Holds(c.op, 0)}
-		if Holds(c.op, 1) {
+		bound := Bound{c.value, c.op.Holds(0)}
+		if c.op.Holds(1) {
 			s.Low = append(s.Low, bound)
 		} else {
 			s.High = append(s.High, bound)
@@ -221,8 +221,7 @@ func (s *search) matchRange(key *bind.Expr) {
 
 // likePattern returns the pattern of key LIKE pattern, or nil.
 func likePattern(e *bind.Expr, isKey func(*bind.Expr) bool) *bind.Expr {
-	if e.Kind == bind.Call && e.Call.Func.Name == "~~" && isKey(e.Args[0]) &&
-		e.Args[0].Type.Base().Kind() == types.KindText && e.Args[1].Type.Category == types.Text.Category {
+	if e.Kind == bind.Call && e.Call.Func.Prefix != nil && isKey(e.Args[0]) {
 		return e.Args[1]
 	}
 	return nil

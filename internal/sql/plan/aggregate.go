@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -54,8 +55,8 @@ func groupOrder(keys []*bind.Expr, wanted []bind.SortKey) (order []bind.SortKey,
 	return order, satisfies
 }
 
-// planExtremes reads each min and max off one end of an index. It returns nil
-// if there is any other aggregate.
+// planExtremes reads each aggregate off one end of an index. It returns nil if
+// one of them has no sort operator, as min and max have.
 func (p *planner) planExtremes(r *bind.Aggregate) *Node {
 	if len(r.Calls) == 0 || !searchable(r.Input) || bind.ShapeOf(r).Volatile {
 		return nil
@@ -63,11 +64,11 @@ func (p *planner) planExtremes(r *bind.Aggregate) *Node {
 	var definitions []bind.Definition
 	var cost float64
 	for _, call := range r.Calls {
-		name := call.Call.Func.Name
-		if name != "min" && name != "max" || call.Filter != nil || call.Args[0].Type.Base().Kind() == types.KindRow {
+		order := call.Call.Func.SortOperator
+		if order == 0 || call.Filter != nil || call.Args[0].Type.Base().Kind() == types.KindRow {
 			return nil
 		}
-		arg, descending := call.Args[0], name == "max"
+		arg, descending := call.Args[0], order == builtin.Gt
 		present := &bind.Filter{Input: r.Input, Conditions: []*bind.Expr{bind.NewCondition(bind.IsNotNull, arg)}}
 		first := &bind.Limit{
 			Input: &bind.Sort{Input: present, Keys: []bind.SortKey{{Expr: arg, Order: types.Order{Desc: descending, NullsFirst: descending}}}},

@@ -61,7 +61,7 @@ func asSearch(exists *bind.Expr) (search *bind.Expr, guards []*bind.Expr) {
 		if !ok || c.op != builtin.Eq || !isColumn(c.key) || !isColumn(c.value) || c.key.Type.Kind() == types.KindRow {
 			return nil, nil
 		}
-		equal, err := builtin.ResolveOperator("=", c.key.Type, c.value.Type)
+		equal, err := builtin.ComparisonCall(builtin.Eq, c.key.Type, c.value.Type)
 		if err != nil {
 			return nil, nil
 		}

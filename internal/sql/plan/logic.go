@@ -91,10 +91,6 @@ func factor(alternatives []*bind.Expr) *bind.Expr {
 	return bind.NewCondition(bind.And, append(common, bind.NewCondition(bind.Or, rests...))...)
 }
 
-var negatedOperators = map[builtin.Comparison]string{
-	builtin.Eq: "<>", builtin.Ne: "=", builtin.Lt: ">=", builtin.Le: ">", builtin.Gt: "<=", builtin.Ge: "<",
-}
-
 // negate returns NOT e, with the NOT moved as far in as it goes.
 func negate(e *bind.Expr) *bind.Expr {
 	switch e.Kind {
@@ -118,11 +114,8 @@ func negate(e *bind.Expr) *bind.Expr {
 			return bind.NewCondition(bind.IsNull, e.Args...)
 		}
 	}
-	if name := negatedOperators[e.Comparison()]; name != "" {
-		call, err := builtin.ResolveOperator(name, e.Call.Args[0], e.Call.Args[1])
-		if err == nil && call.Func.Comparison != 0 {
-			return &bind.Expr{Kind: bind.Call, Type: e.Type, Call: call, Args: e.Args}
-		}
+	if e.Kind == bind.Call && e.Call.Func.Negator != nil {
+		return &bind.Expr{Kind: bind.Call, Type: e.Type, Call: e.Call.Negated(), Args: e.Args}
 	}
 	return bind.NewCondition(bind.Not, e)
 }
@@ -157,9 +150,10 @@ type comparison struct {
 	op         builtin.Comparison
 }
 
-var mirrored = map[builtin.Comparison]builtin.Comparison{
-	builtin.Eq: builtin.Eq, builtin.Ne: builtin.Ne,
-	builtin.Lt: builtin.Gt, builtin.Le: builtin.Ge, builtin.Gt: builtin.Lt, builtin.Ge: builtin.Le,
+// hashable reports whether a hash table finds just the pairs that meet the comparison. With rows of
+// unlike types it would find none, where comparing them is an error.
+func (c comparison) hashable() bool {
+	return c.op == builtin.Eq && !c.key.Type.HasOpenRecord() && c.key.Type.SameFields(c.value.Type)
 }
 
 // asComparison reads a condition with an operand that passes the test as its key.
@@ -169,9 +163,22 @@ func asComparison(e *bind.Expr, isKey func(*bind.Expr) bool) (comparison, bool) 
 	case isKey(e.Args[0]):
 		return comparison{e.Args[0], e.Args[1], op}, true
 	case isKey(e.Args[1]):
-		return comparison{e.Args[1], e.Args[0], mirrored[op]}, true
+		return comparison{e.Args[1], e.Args[0], op.Commuted()}, true
 	}
 	return comparison{}, false
+}
+
+// withKeyFirst reads a condition as an operator whose left operand passes the test, through its
+// commutator if need be. It returns that operator and its right operand, or nil.
+func withKeyFirst(e *bind.Expr, isKey func(*bind.Expr) bool) (*builtin.Call, *bind.Expr) {
+	switch {
+	case e.Kind != bind.Call || len(e.Args) != 2:
+	case isKey(e.Args[0]):
+		return e.Call, e.Args[1]
+	case isKey(e.Args[1]) && e.Call.Func.Commutator != nil:
+		return e.Call.Commuted(), e.Args[0]
+	}
+	return nil, nil
 }
 
 func isColumn(e *bind.Expr) bool { return e.Kind == bind.ColumnRef }
@@ -205,28 +212,11 @@ func implies(condition, predicate *bind.Expr) bool {
 	order := types.Compare(have.value.Value, need.value.Value)
 	switch have.op {
 	case builtin.Eq:
-		return Holds(need.op, order)
+		return need.op.Holds(order)
 	case builtin.Lt, builtin.Le:
-		return Holds(need.op, -1) && (order < 0 || order == 0 && (have.op == builtin.Lt || Holds(need.op, 0)))
+		return need.op.Holds(-1) && (order < 0 || order == 0 && (have.op == builtin.Lt || need.op.Holds(0)))
 	case builtin.Gt, builtin.Ge:
-		return Holds(need.op, 1) && (order > 0 || order == 0 && (have.op == builtin.Gt || Holds(need.op, 0)))
+		return need.op.Holds(1) && (order > 0 || order == 0 && (have.op == builtin.Gt || need.op.Holds(0)))
 	}
 	return false
-}
-
-// Holds reports whether a comparison is true of operands in the given order.
-func Holds(op builtin.Comparison, order int) bool {
-	switch op {
-	case builtin.Eq:
-		return order == 0
-	case builtin.Ne:
-		return order != 0
-	case builtin.Lt:
-		return order < 0
-	case builtin.Le:
-		return order <= 0
-	case builtin.Gt:
-		return order > 0
-	}
-	return order >= 0
 }

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -16,14 +14,14 @@ func (s *search) narrowed(key *bind.Expr) (implied []*bind.Expr) {
 		if value == nil || !s.isFixed(value) {
 			continue
 		}
-		add := func(operator string, bound *builtin.Call) {
-			if compare, err := builtin.ResolveOperator(operator, key.Type, key.Type); err == nil && bound != nil {
+		add := func(operator builtin.Comparison, bound *builtin.Call) {
+			if compare, err := builtin.ComparisonCall(operator, key.Type, key.Type); err == nil && bound != nil {
 				limit := &bind.Expr{Kind: bind.Call, Type: bound.Result, Call: bound, Args: []*bind.Expr{value}}
 				implied = append(implied, &bind.Expr{Kind: bind.Call, Type: types.Bool, Call: compare, Args: []*bind.Expr{key, limit}})
 			}
 		}
-		add(">=", lowest)
-		add("<=", highest)
+		add(builtin.Ge, lowest)
+		add(builtin.Le, highest)
 	}
 	return implied
 }
@@ -35,19 +33,17 @@ func narrowing(key, condition *bind.Expr) (value *bind.Expr, lowest, highest *bu
 	})
 	if ok {
 		lowest, highest = builtin.Narrowing(key.Type, c.key.Cast.To)
-		if Holds(c.op, -1) {
+		if c.op.Holds(-1) {
 			lowest = nil
 		}
-		if Holds(c.op, 1) {
+		if c.op.Holds(1) {
 			highest = nil
 		}
 		return c.value, lowest, highest
 	}
-	if condition.Kind == bind.Call && len(condition.Args) == 2 && isBuiltIn(condition.Call.Func) {
-		if i := slices.Index([]string{"<@", "@>"}, condition.Call.Func.Name); i >= 0 && condition.Args[i].Equal(key) {
-			value = condition.Args[1-i]
-			lowest, highest = builtin.RangeBounds(key.Type, value.Type)
-		}
+	if call, value := withKeyFirst(condition, key.Equal); call != nil && call.Func.KeyBounds != nil {
+		lowest, highest = call.Func.KeyBounds(key.Type, value.Type)
+		return value, lowest, highest
 	}
-	return value, lowest, highest
+	return nil, nil, nil
 }

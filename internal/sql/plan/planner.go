@@ -224,15 +224,17 @@ func (p *planner) projectSetRows(r *bind.ProjectSet) float64 {
 }
 
 func (a Arguments) setRows(call *bind.Expr) float64 {
-	switch call.Call.Func.Name {
-	case "unnest":
-		return a.listLength(call.Args[0])
-	case "generate_series":
-		first, knowsFirst := a.value(call.Args[0])
-		last, knowsLast := a.value(call.Args[1])
-		if knowsFirst && knowsLast && len(call.Args) == 2 && first.Kind() == types.KindInt {
-			return clampRows(float64(last.Int()) - float64(first.Int()) + 1)
+	if call.Call.Func.RowCount == nil {
+		return guessedFunctionRows
+	}
+	known := make([]types.Value, len(call.Args))
+	for i, arg := range call.Args {
+		if v, ok := a.value(arg); ok {
+			known[i] = v
 		}
+	}
+	if rows, ok := call.Call.Func.RowCount(known); ok {
+		return clampRows(rows)
 	}
 	return guessedFunctionRows
 }

@@ -15,11 +15,8 @@ const (
 	guessedOpen    = 1.0 / 3 // x > y
 	guessedBetween = 0.005
 	guessedOther   = 0.25
-	guessedSearch  = 0.01 // of containment, text search and patterns
 	minSelectivity = 1e-12
 )
-
-var searchOperators = []string{"@>", "<@", "&&", "?", "?|", "?&", "@@", "~~", "~~*", "%", "<%", "%>", "<<%", "%>>"}
 
 // selectivity estimates the fraction of rows that meet all the conditions,
 // taking those on different columns to be independent.
@@ -36,7 +33,7 @@ func (p *planner) selectivity(conditions []*bind.Expr) float64 {
 		if i < 0 {
 			i, ranges = len(ranges), append(ranges, &keyRange{key: c.key, condition: condition})
 		}
-		if Holds(c.op, 1) {
+		if c.op.Holds(1) {
 			ranges[i].low = c.value
 		} else {
 			ranges[i].high = c.value
@@ -118,13 +115,15 @@ func (p *planner) conditionSelectivity(e *bind.Expr) float64 {
 			return min(1, p.subplan(e).Rows/p.distinctValues(test.Args[0], 1/guessedEqual))
 		}
 	}
-	if pattern := likePattern(e, isColumn); pattern != nil {
-		return p.fromSample(e.Args[0], e, func(c *columnSample, args Arguments) float64 { return prefixFraction(c, args, pattern) })
+	if e.Kind == bind.Call && e.Call.Func.Prefix != nil && isColumn(e.Args[0]) {
+		return p.fromSample(e.Args[0], e, func(c *columnSample, args Arguments) float64 { return prefixFraction(c, args, e) })
 	}
 	c, ok := asComparison(e, func(operand *bind.Expr) bool { return !operand.Columns().Empty() })
 	switch {
-	case !ok && e.Kind == bind.Call && slices.Contains(searchOperators, e.Call.Func.Name):
-		return guessedSearch
+	case !ok && e.Kind == bind.Call && e.Call.Func.Selectivity != 0:
+		return float64(e.Call.Func.Selectivity)
+	case !ok && e.Kind == bind.Call && e.Call.Func.Negator != nil && e.Call.Func.Negator.Selectivity != 0:
+		return 1 - float64(e.Call.Func.Negator.Selectivity)
 	case !ok:
 		return guessedOther
 	case c.op == builtin.Ne:
@@ -166,15 +165,16 @@ func (p *planner) listSelectivity(e *bind.Expr) float64 {
 	return listed
 }
 
-func prefixFraction(c *columnSample, args Arguments, pattern *bind.Expr) float64 {
-	v, ok := args.value(pattern)
+// prefixFraction estimates a match with a pattern from the pattern's fixed prefix.
+func prefixFraction(c *columnSample, args Arguments, match *bind.Expr) float64 {
+	v, ok := args.value(match.Args[1])
 	if !ok {
 		return guessedOther
 	}
-	prefix, _ := builtin.LikePrefix(v.Text())
+	prefix, _ := match.Call.Func.Prefix(v.Text())
 	switch low := types.NewText(prefix); {
 	case prefix == "" && strings.Trim(v.Text(), "%_") != "":
-		return guessedSearch
+		return float64(match.Call.Func.Selectivity)
 	case prefix == "":
 		return guessedOther
 	case !c.comparable(low):

@@ -224,8 +224,8 @@ type Call struct {
 	Label       string // the name that it was written with, if that is another
 }
 
-// Conditional is "coalesce", "nullif", "greatest" or "least", which look like
-// functions and have typing rules of their own.
+// Conditional is "coalesce", "nullif", "greatest", "least" or "merge_action",
+// which look like functions and have rules of their own.
 type Conditional struct {
 	Position
 	Name string

@@ -261,7 +261,9 @@ func (p *parser) keywordCall() Expr {
 		p.take()
 		return &Grouping{at, enclosed(p, (*parser).expr)}
 	case "merge_action":
-		return p.call()
+		name := p.take().text
+		p.expect("(", ")")
+		return &Conditional{at, name, nil}
 	case "normalize":
 		arguments = p.normalizeArguments
 	case "nullif":

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
 	"github.com/quoratedb/quorate/internal/sql/types/numeric"
 )
@@ -44,7 +45,62 @@ func Compare(a, b Value) int {
 	case KindArray:
 		return compareArrays(a.Array(), b.Array())
 	}
-	return slices.CompareFunc(a.members(), b.members(), Compare)
+	return compareRows(a.Row(), b.Row())
+}
+
+// Comparator orders two values of one type that are not NULL.
+type Comparator func(a, b Value) int
+
+// Comparator returns how values of t are ordered, for a caller that will compare many. An order
+// that the values do not carry themselves, such as a collation's, is to be chosen here.
+func (t *Type) Comparator() Comparator {
+	switch t.kind {
+	case KindInt:
+		return func(a, b Value) int { return cmp.Compare(a.bits, b.bits) }
+	case KindFloat:
+		return func(a, b Value) int { return cmp.Compare(a.floatRank(), b.floatRank()) }
+	case KindText:
+		return func(a, b Value) int { return strings.Compare(a.Text(), b.Text()) }
+	case KindNumeric:
+		return func(a, b Value) int { return numeric.Compare(a.Numeric(), b.Numeric()) }
+	}
+	return Compare
+}
+
+// compareRows can meet rows of unlike types, since the type record takes any row. As in PostgreSQL
+// that is an error only if the fields before the unlike one are equal. It panics with a
+// *sqlerr.Error, which the session reports as the error of its statement.
+func compareRows(a, b *Row) int {
+	for i := range min(len(a.Fields), len(b.Fields)) {
+		if err := CheckFieldTypes(a.Type.memberType(i), b.Type.memberType(i), i); err != nil {
+			panic(err)
+		}
+		if order := Compare(a.Fields[i], b.Fields[i]); order != 0 {
+			return order
+		}
+	}
+	if len(a.Fields) != len(b.Fields) {
+		panic(CheckFieldTypes(nil, Record, 0))
+	}
+	return 0
+}
+
+// CheckFieldTypes refuses to compare two rows' fields at an index unless they have the same type.
+// A nil type stands for the end of its row.
+func CheckFieldTypes(a, b *Type, index int) error {
+	switch {
+	case a == nil && b == nil:
+		return nil
+	case a == nil || b == nil:
+		return sqlerr.New(sqlerr.DatatypeMismatch, "cannot compare record types with different numbers of columns")
+	case a.IsUnknown() && b.Is(Text), a.Is(Text) && b.IsUnknown():
+		return nil
+	case !a.Is(b):
+		return sqlerr.New(sqlerr.DatatypeMismatch, "cannot compare dissimilar column types %s and %s at record column %d", a, b, index+1)
+	case !a.Ordered():
+		return sqlerr.New(sqlerr.UndefinedFunction, "could not identify a comparison function for type %s", a)
+	}
+	return nil
 }
 
 func compareArrays(a, b *Array) int {

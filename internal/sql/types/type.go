@@ -1,6 +1,7 @@
 package types
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -181,6 +182,29 @@ func (t *Type) Ordered() bool {
 		}
 	}
 	return !t.unordered && (t.Elem == nil || t.Elem.Ordered())
+}
+
+// HasOpenRecord reports whether t is or holds a record whose fields are not known until there is a
+// value. Two such values may be rows of different types.
+func (t *Type) HasOpenRecord() bool {
+	if t.Elem != nil {
+		return t.Elem.HasOpenRecord()
+	}
+	if !t.Is(Record) {
+		return false
+	}
+	return t.Fields == nil || slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.HasOpenRecord() })
+}
+
+// SameFields reports whether two types that are the same also agree in the fields of any anonymous
+// record in them.
+func (t *Type) SameFields(u *Type) bool {
+	if t.Elem != nil && u.Elem != nil {
+		return t.Elem.SameFields(u.Elem)
+	}
+	return !t.Is(Record) || slices.EqualFunc(t.Fields, u.Fields, func(a, b Field) bool {
+		return a.Type.Is(b.Type) && a.Type.SameFields(b.Type)
+	})
 }
 
 // KeyIsExact reports whether DecodeKey gives back the very value that was
