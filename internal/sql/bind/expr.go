@@ -172,13 +172,22 @@ func (e *Expr) Terms(kind Kind) []*Expr {
 	return terms
 }
 
-// Comparison returns which comparison e is, or 0. Its operands are then
-// compared by [types.Compare].
+// Comparison returns which comparison e is, or 0.
 func (e *Expr) Comparison() builtin.Comparison {
 	if e.Kind != Call {
 		return 0
 	}
 	return e.Call.Func.Comparison
+}
+
+// Hashable reports whether e is an equality that a hash table can test. It cannot for rows that may
+// be of unlike types: it would find no match, where comparing them is an error.
+func (e *Expr) Hashable() bool {
+	if e.Comparison() != builtin.Eq {
+		return false
+	}
+	left, right := e.Args[0].Type, e.Args[1].Type
+	return !left.HasOpenRecord() && left.SameFields(right)
 }
 
 // Columns returns the columns that must be set for e to be evaluated.

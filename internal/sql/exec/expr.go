@@ -218,7 +218,7 @@ func extreme(before builtin.Comparison, compare types.Comparator, args []expr) f
 	return func() types.Value {
 		best := types.Null
 		for i := range args {
-			if v := args[i].get(); !v.IsNull() && (best.IsNull() || before.Holds(compare(v, best))) {
+			if v := args[i].get(); !v.IsNull() && (best.IsNull() || before.Holds(-compare(best, v))) {
 				best = v
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
-	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -123,7 +122,7 @@ func (c *compiler) anyQuery(e *bind.Expr) func() types.Value {
 	n := c.plan.Subplans[e.Query]
 	var outer, inner []*bind.Expr
 	for _, term := range e.Args[0].Terms(bind.And) {
-		if term.Comparison() != builtin.Eq || term.Args[0].Columns().Intersects(n.Defined) || !term.Args[1].Columns().SubsetOf(n.Defined) {
+		if !term.Hashable() || term.Args[0].Columns().Intersects(n.Defined) || !term.Args[1].Columns().SubsetOf(n.Defined) {
 			return search
 		}
 		outer, inner = append(outer, term.Args[0]), append(inner, term.Args[1])

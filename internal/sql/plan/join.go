@@ -178,7 +178,7 @@ func asJoinKey(e *bind.Expr, left, right bind.ColumnSet) (comparison, bool) {
 func (p *planner) hashJoin(j joining, right *Node, rows float64, flipped bool) *Node {
 	op := &HashJoin{Kind: j.kind, Flipped: flipped}
 	for _, condition := range j.conditions {
-		if c, ok := asJoinKey(condition, j.left.Defined, right.Defined); ok && c.hashable() && !p.options.NoOptimizer {
+		if c, ok := asJoinKey(condition, j.left.Defined, right.Defined); ok && condition.Hashable() && !p.options.NoOptimizer {
 			op.ProbeKeys, op.BuildKeys = append(op.ProbeKeys, c.key), append(op.BuildKeys, c.value)
 		} else {
 			op.Conditions = append(op.Conditions, condition)

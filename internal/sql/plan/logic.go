@@ -150,12 +150,6 @@ type comparison struct {
 	op         builtin.Comparison
 }
 
-// hashable reports whether a hash table finds just the pairs that meet the comparison. With rows of
-// unlike types it would find none, where comparing them is an error.
-func (c comparison) hashable() bool {
-	return c.op == builtin.Eq && !c.key.Type.HasOpenRecord() && c.key.Type.SameFields(c.value.Type)
-}
-
 // asComparison reads a condition with an operand that passes the test as its key.
 func asComparison(e *bind.Expr, isKey func(*bind.Expr) bool) (comparison, bool) {
 	switch op := e.Comparison(); {
