@@ -10,7 +10,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // privilegeLetters spells privileges in an aclitem, in this order.
@@ -75,8 +74,12 @@ func (b *builder) eachGrant(t *catalog.Table, grants []catalog.Grant, view strin
 	for _, g := range grants {
 		grantor, public := cmp.Or(g.Grantor, t.Owner), g.Role == catalog.Public
 		if c.HasRightsOf(c.User, grantor) || c.HasRightsOf(c.User, g.Role) || public && !strings.HasPrefix(view, "role_") {
+			grantee := c.RoleName(g.Role)
+			if public {
+				grantee = "PUBLIC"
+			}
 			visit(g, Row{
-				"grantor": grantor, "grantee": terse.If(public, "PUBLIC", c.RoleName(g.Role)), "privilege_type": g.Privilege,
+				"grantor": grantor, "grantee": grantee, "privilege_type": g.Privilege,
 				"is_grantable": yesNo(g.Grantable || c.HasRightsOf(g.Role, t.Owner)),
 			})
 		}
@@ -107,7 +110,10 @@ func (l *lookup) aclItems(grants []catalog.Grant, owner catalog.RoleID) []string
 		item := l.aclName(first.Role) + "="
 		for n, privilege := range privilegeNames {
 			if j := slices.IndexFunc(grants[i:], func(g catalog.Grant) bool { return between(g) && g.Privilege == privilege }); j >= 0 {
-				item += privilegeLetters[n:n+1] + terse.If(grants[i+j].Grantable, "*", "")
+				item += privilegeLetters[n : n+1]
+				if grants[i+j].Grantable {
+					item += "*"
+				}
 			}
 		}
 		items = append(items, item+"/"+l.aclName(cmp.Or(first.Grantor, owner)))
@@ -121,7 +127,10 @@ var (
 )
 
 func (l *lookup) aclName(role catalog.RoleID) string {
-	name := terse.If(role == catalog.Public, "", l.catalog.RoleName(role))
+	name := l.catalog.RoleName(role)
+	if role == catalog.Public {
+		name = ""
+	}
 	if plainName.MatchString(name) {
 		return name
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // The OIDs of system relations that others refer to.
@@ -115,36 +114,70 @@ func ruleAction(q *catalog.Query) string {
 // relkind returns a relation's kind as PostgreSQL would have it.
 func relkind(t *catalog.Table) catalog.Kind {
 	if t.Kind == catalog.Virtual {
-		return terse.If(t.ID < firstViewID, catalog.Ordinary, catalog.View)
+		if t.ID < firstViewID {
+			return catalog.Ordinary
+		}
+		return catalog.View
 	}
 	return t.Kind
 }
 
 // indexesOf leaves out the indexes of virtual relations, which have no OIDs.
 func indexesOf(t *catalog.Table) []*catalog.Index {
-	return terse.If(t.Kind == catalog.Virtual, nil, t.Indexes)
+	if t.Kind == catalog.Virtual {
+		return nil
+	}
+	return t.Indexes
 }
 
 func describeClass(b *builder, t *catalog.Table) {
 	common := Row{
 		"relnamespace": t.Schema, "relowner": t.Owner,
-		"relpersistence": terse.If(t.Temporary, "t", terse.If(t.Unlogged, "u", "p")),
+		"relpersistence": persistence(t),
 	}
 	stored := t.Stored() || relkind(t) == catalog.Ordinary
+	var method catalog.ID
+	if stored {
+		method = accessMethods["heap"]
+	}
 	b.add(common, Row{
 		"oid": t.ID, "relname": t.Name, "reltype": t.RowType, "relkind": relkind(t), "relfilenode": t.Storage,
-		"relam": terse.If(stored, accessMethods["heap"], 0), "relreplident": terse.If(t.Stored(), "d", "n"),
+		"relam": method, "relreplident": replicaIdentity(t),
 		"relnatts": len(t.Columns), "relchecks": len(t.Checks), "relhasindex": len(indexesOf(t)) > 0,
 		"relhasrules": t.Query != nil, "relispopulated": !t.Unpopulated, "relacl": b.acl(t), "reloptions": t.Options,
 		"relhastriggers": hasTriggers(t),
 	}, partitionRow(t))
 	for _, x := range indexesOf(t) {
 		b.add(common, Row{
-			"oid": x.ID, "relname": x.Name, "relkind": terse.If(t.Partitioning != nil, "I", "i"), "relispartition": x.Parent != 0,
+			"oid": x.ID, "relname": x.Name, "relkind": indexKind(t), "relispartition": x.Parent != 0,
 			"relam": accessMethods[x.Method], "relfilenode": x.Storage,
 			"relnatts": len(x.Keys) + len(x.Include), "reloptions": x.Options,
 		})
 	}
+}
+
+func persistence(t *catalog.Table) string {
+	if t.Temporary {
+		return "t"
+	}
+	if t.Unlogged {
+		return "u"
+	}
+	return "p"
+}
+
+func replicaIdentity(t *catalog.Table) string {
+	if t.Stored() {
+		return "d"
+	}
+	return "n"
+}
+
+func indexKind(t *catalog.Table) string {
+	if t.Partitioning != nil {
+		return "I"
+	}
+	return "i"
 }
 
 // shownDefault returns a column's row in pg_attrdef, or nil.
@@ -164,21 +197,37 @@ func defaultAt(id catalog.ID) (table catalog.ID, slot int) {
 }
 
 func attribute(owner catalog.ID, slot int, name string, t *types.Type) Row {
+	dimensions := 0
+	if t.IsArray() {
+		dimensions = 1
+	}
 	return Row{
 		"attrelid": owner, "attnum": slot + 1, "attname": name, "atttypid": t.OID, "atttypmod": t.Mod, "attlen": t.Len,
-		"attndims": terse.If(t.IsArray(), 1, 0), "attbyval": byValue(t), "attalign": alignment(t), "attstorage": storage(t),
+		"attndims": dimensions, "attbyval": byValue(t), "attalign": alignment(t), "attstorage": storage(t),
 		"attcollation": collationOf(t, ""),
 	}
 }
 
 func describeAttributes(b *builder, t *catalog.Table) {
 	for slot, c := range t.Columns {
+		typeID := c.TypeID
+		if c.Dropped {
+			typeID = 0
+		}
+		var acl []string
+		if len(c.Grants) > 0 {
+			acl = b.aclItems(c.Grants, t.Owner)
+		}
+		parents := 1
+		if t.Partition == nil {
+			parents = 0
+		}
 		b.add(attribute(t.ID, slot, c.Name, c.Type), Row{
-			"atttypid": terse.If(c.Dropped, 0, c.TypeID), "attisdropped": c.Dropped, "attnotnull": c.NotNull,
+			"atttypid": typeID, "attisdropped": c.Dropped, "attnotnull": c.NotNull,
 			"atthasdef": shownDefault(c) != nil, "attidentity": c.Identity, "attcollation": collationOf(c.Type, c.Collation),
-			"attacl":     terse.If(len(c.Grants) > 0, b.aclItems(c.Grants, t.Owner), nil),
-			"attislocal": t.Partition == nil, "attinhcount": terse.If(t.Partition == nil, 0, 1),
-			"attgenerated": terse.If(c.Generated == nil, "", terse.If(c.Virtual, "v", "s")),
+			"attacl":     acl,
+			"attislocal": t.Partition == nil, "attinhcount": parents,
+			"attgenerated": generation(c),
 		})
 	}
 	for _, x := range indexesOf(t) {
@@ -190,11 +239,23 @@ func describeAttributes(b *builder, t *catalog.Table) {
 	}
 }
 
+func generation(c *catalog.Column) string {
+	if c.Generated == nil {
+		return ""
+	}
+	if c.Virtual {
+		return "v"
+	}
+	return "s"
+}
+
 // indexColumns returns an index's keys, followed by the columns that it includes.
 func indexColumns(t *catalog.Table, x *catalog.Index) []catalog.IndexKey {
-	return slices.Concat(x.Keys, terse.Map(x.Include, func(slot int) catalog.IndexKey {
-		return catalog.IndexKey{Column: slot, Type: t.Columns[slot].Type}
-	}))
+	var included []catalog.IndexKey
+	for _, slot := range x.Include {
+		included = append(included, catalog.IndexKey{Column: slot, Type: t.Columns[slot].Type})
+	}
+	return slices.Concat(x.Keys, included)
 }
 
 func keyExpr(t *catalog.Table, k catalog.IndexKey) syntax.Expr {
@@ -223,11 +284,42 @@ func describeIndexes(b *builder, t *catalog.Table) {
 			"indexrelid": x.ID, "indrelid": t.ID, "indnatts": len(x.Keys) + len(x.Include), "indnkeyatts": len(x.Keys),
 			"indisunique": x.Unique, "indnullsnotdistinct": x.NullsNotDistinct, "indisprimary": x.Primary, "indisexclusion": x.Exclusion != nil,
 			"indimmediate": !x.Deferrable, "indisvalid": !x.Building, "indkey": attnums(append(x.KeySlots(), x.Include...)),
-			"indexprs": strings.Join(exprs, ", "), "indpred": textOf(x.Where), "indclass": terse.Map(x.Keys, operatorClassOf),
-			"indcollation": terse.Map(x.Keys, func(k catalog.IndexKey) catalog.ID { return collationOf(k.Type, k.Collation) }),
-			"indoption":    terse.Map(x.Keys, func(k catalog.IndexKey) int { return terse.If(k.Descending, 1, 0) | terse.If(k.NullsFirst, 2, 0) }),
+			"indexprs": strings.Join(exprs, ", "), "indpred": textOf(x.Where), "indclass": operatorClasses(x),
+			"indcollation": keyCollations(x),
+			"indoption":    keyOptions(x),
 		})
 	}
+}
+
+func operatorClasses(x *catalog.Index) []types.OID {
+	var all []types.OID
+	for _, k := range x.Keys {
+		all = append(all, operatorClassOf(k))
+	}
+	return all
+}
+
+func keyCollations(x *catalog.Index) []catalog.ID {
+	var all []catalog.ID
+	for _, k := range x.Keys {
+		all = append(all, collationOf(k.Type, k.Collation))
+	}
+	return all
+}
+
+// keyOptions returns the bits of pg_index.indoption for each key.
+func keyOptions(x *catalog.Index) []int {
+	const descending, nullsFirst = 1, 2
+	options := make([]int, len(x.Keys))
+	for i, k := range x.Keys {
+		if k.Descending {
+			options[i] |= descending
+		}
+		if k.NullsFirst {
+			options[i] |= nullsFirst
+		}
+	}
+	return options
 }
 
 func describeConstraints(b *builder, d catalog.Descriptor) {
@@ -255,9 +347,13 @@ func describeConstraints(b *builder, d catalog.Descriptor) {
 		case k.Index != nil:
 			own = Row{"conindid": k.Index.ID, "connoinherit": true}
 		case fk != nil:
+			matchType := "s"
+			if fk.MatchFull {
+				matchType = "f"
+			}
 			own = Row{
 				"conindid": fk.ParentIndex, "confrelid": fk.Parent, "confkey": attnums(fk.ParentColumns),
-				"confupdtype": fk.OnUpdate, "confdeltype": fk.OnDelete, "confmatchtype": terse.If(fk.MatchFull, "f", "s"),
+				"confupdtype": fk.OnUpdate, "confdeltype": fk.OnDelete, "confmatchtype": matchType,
 				"confdelsetcols": attnums(fk.SetColumns), "convalidated": !fk.NotValid, "connoinherit": true,
 			}
 		}
@@ -270,11 +366,23 @@ func describeConstraints(b *builder, d catalog.Descriptor) {
 
 func describeTriggers(b *builder, t *catalog.Table) {
 	for _, g := range t.Triggers {
+		enabled := "O"
+		if g.Disabled {
+			enabled = "D"
+		}
+		forEachRow := 0
+		if g.EachRow {
+			forEachRow = 1
+		}
+		var args []string
+		for _, arg := range g.Args {
+			args = append(args, arg+"\x00")
+		}
 		b.add(Row{
-			"oid": g.ID, "tgrelid": t.ID, "tgparentid": g.Parent, "tgname": g.Name, "tgfoid": g.Function, "tgenabled": terse.If(g.Disabled, "D", "O"),
-			"tgtype": int(g.Timing) | int(g.Events) | terse.If(g.EachRow, 1, 0), "tgattr": attnums(g.Columns),
+			"oid": g.ID, "tgrelid": t.ID, "tgparentid": g.Parent, "tgname": g.Name, "tgfoid": g.Function, "tgenabled": enabled,
+			"tgtype": int(g.Timing) | int(g.Events) | forEachRow, "tgattr": attnums(g.Columns),
 			"tgnargs": len(g.Args), "tgqual": textOf(g.When),
-			"tgargs": strings.Join(terse.Map(g.Args, func(arg string) string { return arg + "\x00" }), ""),
+			"tgargs": strings.Join(args, ""),
 		})
 	}
 }

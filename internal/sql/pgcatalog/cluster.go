@@ -9,7 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // plpgsqlID is that of the extension.
@@ -70,7 +69,11 @@ func init() {
 		id: 2601, name: "pg_am", columns: `oid oid, amname name, amhandler regproc, amtype char`,
 		fixed: func(b *builder) {
 			for _, name := range slices.Sorted(maps.Keys(accessMethods)) {
-				b.add(Row{"oid": accessMethods[name], "amname": name, "amtype": terse.If(name == "heap", "t", "i")})
+				kind := "i"
+				if name == "heap" {
+					kind = "t"
+				}
+				b.add(Row{"oid": accessMethods[name], "amname": name, "amtype": kind})
 			}
 		},
 	})
@@ -90,9 +93,11 @@ func init() {
 	})
 	available := append([]builtin.Extension{builtin.PLpgSQL}, builtin.Extensions...)
 	defineSet("pg_available_extensions() setof(name name, default_version text, comment text)", func(*lookup, []types.Value) exec.RowList {
-		return terse.Map(available, func(e builtin.Extension) []types.Value {
-			return []types.Value{types.NewText(e.Name), types.NewText(e.Version), types.NewText(e.Comment)}
-		})
+		var rows [][]types.Value
+		for _, e := range available {
+			rows = append(rows, []types.Value{types.NewText(e.Name), types.NewText(e.Version), types.NewText(e.Comment)})
+		}
+		return rows
 	})
 	define(relation{
 		name: "pg_available_extensions", columns: `name name, default_version text, installed_version text, comment text`,
@@ -100,9 +105,13 @@ func init() {
 			for _, e := range available {
 				entry, err := b.catalog.Named(0, catalog.Extensions, e.Name)
 				b.note(err)
+				installed := ""
+				if entry.ID != 0 || e.Name == "plpgsql" {
+					installed = e.Version
+				}
 				b.add(Row{
 					"name": e.Name, "default_version": e.Version, "comment": e.Comment,
-					"installed_version": terse.If(entry.ID != 0 || e.Name == "plpgsql", e.Version, ""),
+					"installed_version": installed,
 				})
 			}
 		},

@@ -8,7 +8,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // These functions answer small questions about one object.
@@ -75,7 +74,12 @@ func init() {
 		}
 		return nil
 	})
-	defineValue("pg_encoding_max_length(int4) int4", func(_ *lookup, args []types.Value) any { return terse.If[any](args[0].Int() == utf8Encoding, 4, nil) })
+	defineValue("pg_encoding_max_length(int4) int4", func(_ *lookup, args []types.Value) any {
+		if args[0].Int() == utf8Encoding {
+			return 4
+		}
+		return nil
+	})
 	defineValue("row_security_active(regclass) bool", func(*lookup, []types.Value) any { return false })
 	defineValue("pg_get_replica_identity_index(regclass) regclass", func(*lookup, []types.Value) any { return nil })
 }
@@ -100,7 +104,10 @@ func (l *lookup) takes(t *catalog.Table, command bind.Command, throughTriggers b
 func (l *lookup) describeObject(at address) string {
 	named := func(noun string, reg *types.Type) string {
 		name, found := l.objectName(reg, at.id)
-		return terse.If(found, noun+" "+name, "")
+		if found {
+			return noun + " " + name
+		}
+		return ""
 	}
 	switch d := l.holder(at.id); {
 	case at.class == pgType:
@@ -116,7 +123,10 @@ func (l *lookup) describeObject(at address) string {
 	case at.class == pgAttrdef:
 		table, slot := defaultAt(at.id)
 		column := l.describeObject(address{pgClass, table, slot + 1})
-		return terse.If(column == "", "", "default value for "+column)
+		if column == "" {
+			return ""
+		}
+		return "default value for " + column
 	}
 	t := l.table(at.id)
 	if t == nil {

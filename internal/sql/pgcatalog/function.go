@@ -11,7 +11,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func idOf(v types.Value) catalog.ID { return catalog.ID(v.Int()) }
@@ -33,7 +32,10 @@ func nothing(*lookup, []types.Value) (string, bool) { return "", false }
 func defineText(signature string, f textFunc) {
 	builtin.Define(signature+" text", withLookup(func(l *lookup, args []types.Value) types.Value {
 		text, ok := f(l, args)
-		return terse.If(ok, types.NewText(text), types.Null)
+		if ok {
+			return types.NewText(text)
+		}
+		return types.Null
 	}), builtin.Stable, builtin.ReadsStore)
 }
 
@@ -57,10 +59,17 @@ func init() {
 	defineVisibility()
 	defineSequences()
 	defineValue("pg_encoding_to_char(int4) name", func(_ *lookup, args []types.Value) any {
-		return types.NewText(terse.If(args[0].Int() == utf8Encoding, "UTF8", ""))
+		name := ""
+		if args[0].Int() == utf8Encoding {
+			name = "UTF8"
+		}
+		return types.NewText(name)
 	})
 	defineValue("pg_char_to_encoding(name) int4", func(_ *lookup, args []types.Value) any {
-		return terse.If(strings.EqualFold(strings.ReplaceAll(args[0].Text(), "-", ""), "utf8"), utf8Encoding, -1)
+		if strings.EqualFold(strings.ReplaceAll(args[0].Text(), "-", ""), "utf8") {
+			return utf8Encoding
+		}
+		return -1
 	})
 	defineValue("pg_my_temp_schema() oid", func(l *lookup, _ []types.Value) any { return l.catalog.TempSchema })
 	defineValue("pg_is_other_temp_schema(oid) bool", func(l *lookup, args []types.Value) any {
@@ -70,16 +79,20 @@ func init() {
 	defineValue("pg_relation_is_publishable(regclass) bool", func(*lookup, []types.Value) any { return false })
 	defineText("pg_tablespace_location(oid)", func(*lookup, []types.Value) (string, bool) { return "", true })
 	defineSet("pg_options_to_table(text[]) setof(option_name text, option_value text)", func(_ *lookup, args []types.Value) exec.RowList {
-		return terse.Map(args[0].Array().Elems, func(option types.Value) []types.Value {
+		var rows [][]types.Value
+		for _, option := range args[0].Array().Elems {
 			name, value, _ := strings.Cut(option.Text(), "=")
-			return []types.Value{types.NewText(name), types.NewText(value)}
-		})
+			rows = append(rows, []types.Value{types.NewText(name), types.NewText(value)})
+		}
+		return rows
 	})
 	defineSet("pg_get_keywords() setof(word text, catcode char)", func(*lookup, []types.Value) exec.RowList {
 		keywords := syntax.Keywords()
-		return terse.Map(slices.Sorted(maps.Keys(keywords)), func(word string) []types.Value {
-			return []types.Value{types.NewText(word), valueOf(types.Char, keywords[word])}
-		})
+		var rows [][]types.Value
+		for _, word := range slices.Sorted(maps.Keys(keywords)) {
+			rows = append(rows, []types.Value{types.NewText(word), valueOf(types.Char, keywords[word])})
+		}
+		return rows
 	})
 	// JDBC takes the catalog's arrays apart with this.
 	for _, t := range []*types.Type{types.Int2Vector, types.OidVector, types.ArrayOf(types.Int2), types.ArrayOf(types.Oid)} {

@@ -13,7 +13,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // The standard's views, with the columns that say something in PostgreSQL.
@@ -28,7 +27,7 @@ func init() {
 		listed(func(b *builder, t *catalog.Table) {
 			view := relkind(t) == catalog.View
 			b.add(b.named("table", t.SchemaName, t.Name), Row{
-				"table_type":         terse.If(view, "VIEW", terse.If(t.Temporary, "LOCAL TEMPORARY", "BASE TABLE")),
+				"table_type":         tableType(view, t),
 				"is_insertable_into": yesNo(b.takes(t, bind.Insert, false)),
 			})
 		}))
@@ -66,6 +65,16 @@ func init() {
 	defineStandardConstraints()
 }
 
+func tableType(view bool, t *catalog.Table) string {
+	if view {
+		return "VIEW"
+	}
+	if t.Temporary {
+		return "LOCAL TEMPORARY"
+	}
+	return "BASE TABLE"
+}
+
 const (
 	tableColumns      = `table_catalog name, table_schema name, table_name name, `
 	constraintColumns = `constraint_catalog name, constraint_schema name, constraint_name name, `
@@ -100,11 +109,22 @@ func (b *builder) named(prefix, schema, name string) Row {
 	return Row{prefix + "_catalog": b.catalog.Database.Name, prefix + "_schema": cmp.Or(schema, syntax.SystemSchema), prefix + "_name": name}
 }
 
-func yesNo(condition bool) string { return terse.If(condition, "YES", "NO") }
-func decimal(n int64) string      { return strconv.FormatInt(n, 10) }
+func yesNo(condition bool) string {
+	if condition {
+		return "YES"
+	}
+	return "NO"
+}
+func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 
 func dataType(t *types.Type) string {
-	return terse.If(t.IsArray(), "ARRAY", terse.If(t.Schema != "", "USER-DEFINED", t.String()))
+	if t.IsArray() {
+		return "ARRAY"
+	}
+	if t.Schema != "" {
+		return "USER-DEFINED"
+	}
+	return t.String()
 }
 
 // measures returns the columns that give a type's length or precision.
@@ -120,7 +140,11 @@ func measures(t *types.Type) Row {
 	case t.Is(types.Int2), t.Is(types.Int4), t.Is(types.Int8):
 		return Row{"numeric_precision": 8 * t.Len, "numeric_precision_radix": 2, "numeric_scale": 0}
 	case t.Is(types.Float4), t.Is(types.Float8):
-		return Row{"numeric_precision": terse.If(t.Len == 4, 24, 53), "numeric_precision_radix": 2}
+		precision := 53
+		if t.Len == 4 {
+			precision = 24
+		}
+		return Row{"numeric_precision": precision, "numeric_precision_radix": 2}
 	case t.Is(types.Numeric) && mod != types.NoMod:
 		return Row{"numeric_precision": (mod - header) >> 16, "numeric_precision_radix": 10, "numeric_scale": (mod - header) & 0xffff}
 	case t.Is(types.Numeric):
@@ -142,13 +166,21 @@ func describeColumns(b *builder, t *catalog.Table) {
 			continue
 		}
 		c, typ := t.Columns[slot], t.Columns[slot].Type
+		generated := "NEVER"
+		if c.Generated != nil {
+			generated = "ALWAYS"
+		}
 		row := Row{
 			"column_name": c.Name, "ordinal_position": slot + 1, "dtd_identifier": strconv.Itoa(slot + 1),
 			"is_nullable": yesNo(!c.NotNull && (typ.Domain == nil || !typ.Domain.NotNull)), "is_updatable": yesNo(slices.Contains(updatable, slot)),
-			"is_identity": yesNo(c.Identity != catalog.NoIdentity), "is_generated": terse.If(c.Generated != nil, "ALWAYS", "NEVER"),
+			"is_identity": yesNo(c.Identity != catalog.NoIdentity), "is_generated": generated,
 		}
 		if e := shownDefault(c); e != nil {
-			row[terse.If(c.Generated != nil, "generation_expression", "column_default")] = b.expr(e.Text, false)
+			field := "column_default"
+			if c.Generated != nil {
+				field = "generation_expression"
+			}
+			row[field] = b.expr(e.Text, false)
 		}
 		if c.Collation != "" {
 			maps.Copy(row, b.named("collation", "", c.Collation))
@@ -170,8 +202,12 @@ func (b *builder) identity(c *catalog.Column) Row {
 		return nil
 	}
 	s := t.Sequence
+	generation := "BY DEFAULT"
+	if c.Identity == catalog.IdentityAlways {
+		generation = "ALWAYS"
+	}
 	return Row{
-		"identity_generation": terse.If(c.Identity == catalog.IdentityAlways, "ALWAYS", "BY DEFAULT"),
+		"identity_generation": generation,
 		"identity_start":      decimal(s.Start), "identity_increment": decimal(s.Counter.Increment),
 		"identity_maximum": decimal(s.Counter.Max), "identity_minimum": decimal(s.Counter.Min), "identity_cycle": yesNo(s.Counter.Cycle),
 	}
@@ -188,16 +224,41 @@ func describeSequence(b *builder, t *catalog.Table) {
 }
 
 func describeRoutine(b *builder, f *catalog.Function) {
+	nullCall := yesNo(f.Strict)
+	if f.Procedure {
+		nullCall = ""
+	}
 	schema, row := b.schemaName(f.Schema), Row{
-		"routine_type": terse.If(f.Procedure, "PROCEDURE", "FUNCTION"), "routine_body": terse.If(f.Language == "sql", "SQL", "EXTERNAL"),
+		"routine_type": routineType(f), "routine_body": routineBody(f),
 		"routine_definition": f.Body, "external_language": strings.ToUpper(f.Language),
-		"is_deterministic": yesNo(f.Volatility == "immutable"), "is_null_call": terse.If(f.Procedure, "", yesNo(f.Strict)),
-		"security_type": terse.If(f.SecurityDefiner, "DEFINER", "INVOKER"),
+		"is_deterministic": yesNo(f.Volatility == "immutable"), "is_null_call": nullCall,
+		"security_type": securityType(f),
 	}
 	if result := b.typ(f.Returns); result != nil && !f.Procedure {
 		maps.Copy(row, b.typed("type_udt", result))
 	}
 	b.add(b.named("specific", schema, specificName(f)), b.named("routine", schema, f.Name), row)
+}
+
+func routineType(f *catalog.Function) string {
+	if f.Procedure {
+		return "PROCEDURE"
+	}
+	return "FUNCTION"
+}
+
+func routineBody(f *catalog.Function) string {
+	if f.Language == "sql" {
+		return "SQL"
+	}
+	return "EXTERNAL"
+}
+
+func securityType(f *catalog.Function) string {
+	if f.SecurityDefiner {
+		return "DEFINER"
+	}
+	return "INVOKER"
 }
 
 func describeStandardTriggers(b *builder, t *catalog.Table) {
@@ -206,12 +267,16 @@ func describeStandardTriggers(b *builder, t *catalog.Table) {
 		for _, event := range eventsOf(g) {
 			moment := fmt.Sprint(event, g.Timing, g.EachRow)
 			order[moment]++
+			orientation := "STATEMENT"
+			if g.EachRow {
+				orientation = "ROW"
+			}
 			b.add(b.named("trigger", t.SchemaName, g.Name), Row{
 				"action_order": order[moment], "action_condition": b.expr(textOf(g.When), false),
 				"action_reference_old_table": g.OldTable, "action_reference_new_table": g.NewTable,
 				"event_manipulation": event.String(), "event_object_catalog": b.catalog.Database.Name,
 				"event_object_schema": t.SchemaName, "event_object_table": t.Name, "action_statement": b.triggerAction(g),
-				"action_orientation": terse.If(g.EachRow, "ROW", "STATEMENT"),
+				"action_orientation": orientation,
 				"action_timing":      g.Timing.String(),
 			})
 		}
@@ -232,10 +297,14 @@ func defineStandardConstraints() {
 	standard("table_constraints", constraintColumns+tableColumns+`constraint_type varchar, is_deferrable varchar,
 		initially_deferred varchar, enforced varchar=YES, nulls_distinct varchar`,
 		eachConstraint(func(b *builder, t *catalog.Table, k catalog.Constraint, name Row) {
+			nullsDistinct := ""
+			if k.Kind == syntax.Unique {
+				nullsDistinct = yesNo(k.Index == nil || !k.Index.NullsNotDistinct)
+			}
 			b.add(name, b.named("table", t.SchemaName, t.Name), Row{
 				"constraint_type": []string{"CHECK", "CHECK", "PRIMARY KEY", "UNIQUE", "FOREIGN KEY"}[k.Kind],
 				"is_deferrable":   yesNo(k.Deferrable), "initially_deferred": yesNo(k.InitiallyDeferred),
-				"nulls_distinct": terse.If(k.Kind == syntax.Unique, yesNo(k.Index == nil || !k.Index.NullsNotDistinct), ""),
+				"nulls_distinct": nullsDistinct,
 			})
 		}))
 	standard("check_constraints", constraintColumns+`check_clause varchar`,
@@ -261,8 +330,12 @@ func defineStandardConstraints() {
 		unique_constraint_name name, match_option varchar, update_rule varchar, delete_rule varchar`,
 		eachConstraint(func(b *builder, _ *catalog.Table, k catalog.Constraint, name Row) {
 			if parent, key := b.referredKey(k); key != nil {
+				match := "NONE"
+				if k.ForeignKey.MatchFull {
+					match = "FULL"
+				}
 				b.add(name, b.named("unique_constraint", parent.SchemaName, key.Name), Row{
-					"match_option": terse.If(k.ForeignKey.MatchFull, "FULL", "NONE"),
+					"match_option": match,
 					"update_rule":  strings.ToUpper(k.ForeignKey.OnUpdate.String()),
 					"delete_rule":  strings.ToUpper(k.ForeignKey.OnDelete.String()),
 				})
@@ -282,7 +355,11 @@ func (b *builder) referredKey(k catalog.Constraint) (*catalog.Table, *catalog.In
 
 func describeKeyColumns(b *builder, t *catalog.Table, k catalog.Constraint, name Row) {
 	_, key := b.referredKey(k)
-	for i, slot := range terse.If(k.Kind >= syntax.PrimaryKey, k.Columns, nil) {
+	var keyColumns []int
+	if k.Kind >= syntax.PrimaryKey {
+		keyColumns = k.Columns
+	}
+	for i, slot := range keyColumns {
 		row := Row{"column_name": t.Columns[slot].Name, "ordinal_position": i + 1}
 		if key != nil {
 			row["position_in_unique_constraint"] = slices.Index(key.KeySlots(), k.ForeignKey.ParentColumns[i]) + 1

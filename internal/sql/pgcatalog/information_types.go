@@ -9,7 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // The standard's views of types, and of what uses them.
@@ -29,8 +28,14 @@ func init() {
 	}))
 	standard("domain_constraints", constraintColumns+domainColumns+`is_deferrable varchar=NO, initially_deferred varchar=NO`,
 		eachDomain(func(b *builder, d *catalog.Type, name Row) {
-			names := terse.Map(d.Checks, func(c *catalog.Check) string { return c.Name })
-			for _, constraint := range append(names, terse.If(d.NotNull, []string{d.Name + "_not_null"}, nil)...) {
+			var names []string
+			for _, c := range d.Checks {
+				names = append(names, c.Name)
+			}
+			if d.NotNull {
+				names = append(names, d.Name+"_not_null")
+			}
+			for _, constraint := range names {
 				b.add(name, b.named("constraint", b.schemaName(d.Schema), constraint))
 			}
 		}))
@@ -168,7 +173,10 @@ func eachColumn(describe func(b *builder, t *catalog.Table, slot int)) func(*bui
 // eachUse adapts a function of each relation that a view reads, and of the slots that it reads there.
 func eachUse(describe func(b *builder, view Row, t *catalog.Table, slots []int)) func(*builder, catalog.Descriptor) {
 	return listed(func(b *builder, view *catalog.Table) {
-		for _, use := range terse.If(view.Query != nil, view.Uses, nil) {
+		if view.Query == nil {
+			return
+		}
+		for _, use := range view.Uses {
 			if t := b.table(use.ID); t != nil && t.ID == use.ID && (t.Kind == catalog.Ordinary || t.Kind == catalog.View) {
 				describe(b, b.named("view", view.SchemaName, view.Name), t, slices.Compact(slices.Sorted(slices.Values(use.Columns))))
 			}
@@ -183,9 +191,19 @@ func describeParameters(b *builder, f *catalog.Function) {
 		if t := b.typ(p.TypeID); t != nil {
 			b.add(b.named("specific", b.schemaName(f.Schema), specificName(f)), b.typed("udt", t), Row{
 				"ordinal_position": i + 1, "dtd_identifier": strconv.Itoa(i + 1), "parameter_name": p.Name,
-				"parameter_mode":    terse.If(p.Mode.IsInput(), "IN", "") + terse.If(p.Mode.IsOutput(), "OUT", ""),
+				"parameter_mode":    parameterMode(p.Mode),
 				"parameter_default": b.expr(textOf(p.Default), false),
 			})
 		}
 	}
+}
+
+func parameterMode(mode syntax.ParamMode) string {
+	switch {
+	case !mode.IsOutput():
+		return "IN"
+	case !mode.IsInput():
+		return "OUT"
+	}
+	return "INOUT"
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // An inquiry is a call of a function such as has_table_privilege.
@@ -38,7 +37,11 @@ func init() {
 // defineInquiry defines all the forms of a function. Its answer is nil for an OID that is nothing's.
 func defineInquiry(function string, columns []string, answer func(inquiry) any) {
 	for _, role := range []string{"", "name, ", "oid, "} {
-		for _, object := range []string{terse.If(function == "pg_has_role", "name, ", "text, "), "oid, "} {
+		byName := "text, "
+		if function == "pg_has_role" {
+			byName = "name, "
+		}
+		for _, object := range []string{byName, "oid, "} {
 			for _, column := range columns {
 				defineValue(function+"("+role+object+column+"text) bool", func(l *lookup, args []types.Value) any {
 					q := inquiry{lookup: l, role: l.catalog.User, asked: args[len(args)-1].Text()}
@@ -116,7 +119,10 @@ func (q inquiry) anyOf(known []string, held func(privilege string, toGrant bool)
 	for item := range strings.SplitSeq(q.asked, ",") {
 		name := strings.ToUpper(strings.TrimSpace(item))
 		bare := strings.TrimSuffix(strings.TrimSuffix(name, " WITH GRANT OPTION"), " WITH ADMIN OPTION")
-		privilege := terse.If(bare == "TEMP", "TEMPORARY", bare)
+		privilege := bare
+		if bare == "TEMP" {
+			privilege = "TEMPORARY"
+		}
 		if !slices.Contains(known, privilege) {
 			q.note(sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, strings.TrimSpace(item)))
 		}
@@ -135,7 +141,10 @@ func (q inquiry) onObject(d catalog.Descriptor) any {
 	}
 	return q.anyOf(known, func(privilege string, toGrant bool) bool {
 		_, grantable := q.catalog.Grantor(q.role, d, nil, privilege)
-		return terse.If(toGrant, grantable, q.catalog.Allows(q.role, d, privilege))
+		if toGrant {
+			return grantable
+		}
+		return q.catalog.Allows(q.role, d, privilege)
 	})
 }
 
@@ -160,7 +169,10 @@ func (q inquiry) onColumn() any {
 	return q.anyOf(catalog.ColumnClass.Privileges(), func(privilege string, toGrant bool) bool {
 		return slices.ContainsFunc(slots, func(slot int) bool {
 			_, grantable := q.catalog.Grantor(q.role, t, t.Columns[slot].Grants, privilege)
-			return terse.If(toGrant, grantable, q.catalog.AllowsColumns(q.role, t, privilege, []int{slot}))
+			if toGrant {
+				return grantable
+			}
+			return q.catalog.AllowsColumns(q.role, t, privilege, []int{slot})
 		})
 	})
 }

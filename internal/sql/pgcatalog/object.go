@@ -10,7 +10,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func init() {
@@ -45,7 +44,11 @@ func (l *lookup) objectID(reg *types.Type, text string) catalog.ID {
 	if reg.Is(types.RegType) {
 		return l.typeID(text)
 	}
-	text, args, _ := strings.Cut(text, terse.If(reg.Is(types.RegProcedure), "(", "\x00"))
+	separator := "\x00"
+	if reg.Is(types.RegProcedure) {
+		separator = "("
+	}
+	text, args, _ := strings.Cut(text, separator)
 	name, err := syntax.ParseName(text)
 	if err != nil {
 		l.note(sqlerr.New(sqlerr.InvalidName, "invalid name syntax"))
@@ -101,7 +104,9 @@ func (l *lookup) routineID(name syntax.Name, match func(*catalog.Function) bool)
 				return catalog.ID(id)
 			}
 		}
-		all = append(all, terse.Map(slices.Concat(builtin.Lookup(name.Name), builtin.OperatorNamed(name.Name)), describeBuiltin)...)
+		for _, f := range slices.Concat(builtin.Lookup(name.Name), builtin.OperatorNamed(name.Name)) {
+			all = append(all, describeBuiltin(f))
+		}
 	}
 	switch all = slices.DeleteFunc(all, func(f *catalog.Function) bool { return !match(f) }); len(all) {
 	case 1:
@@ -138,7 +143,11 @@ func (l *lookup) objectName(reg *types.Type, id catalog.ID) (string, bool) {
 	}
 	name := l.shortest(catalog.Functions, syntax.Name{Schema: l.schemaName(f.Schema), Name: f.Name}).Quoted()
 	if reg.Is(types.RegProcedure) {
-		name += "(" + strings.Join(terse.Map(f.InputTypes(), l.typeName), ",") + ")"
+		var inputs []string
+		for _, id := range f.InputTypes() {
+			inputs = append(inputs, l.typeName(id))
+		}
+		name += "(" + strings.Join(inputs, ",") + ")"
 	}
 	return name, true
 }

@@ -21,7 +21,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -248,4 +247,10 @@ func each[T catalog.Descriptor](describe func(*builder, T)) func(*builder, catal
 }
 
 // attnums returns the numbers by which PostgreSQL knows slots.
-func attnums(slots []int) []int { return terse.Map(slots, func(slot int) int { return slot + 1 }) }
+func attnums(slots []int) []int {
+	var all []int
+	for _, slot := range slots {
+		all = append(all, slot+1)
+	}
+	return all
+}

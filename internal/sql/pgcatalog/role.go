@@ -8,7 +8,6 @@ import (
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 const pgAuthID catalog.ID = 1260
@@ -32,7 +31,11 @@ func init() {
 		secret := name == "pg_shadow"
 		define(relation{name: name, columns: userColumns, secret: secret, personal: true, fixed: eachRole(func(b *builder, u *auth.User) {
 			if !u.NoLogin {
-				b.add(terse.If(secret, Row{"passwd": u.SCRAM}, nil), Row{
+				var password Row
+				if secret {
+					password = Row{"passwd": u.SCRAM}
+				}
+				b.add(password, Row{
 					"usename": u.Name, "usesysid": u.ID, "usecreatedb": u.CreateDB, "usesuper": u.Superuser(), "userepl": u.Replication,
 					"usebypassrls": u.BypassRLS, "valuntil": optional(u.ValidUntil), "useconfig": configuration(u.Settings, 0),
 				})
@@ -44,8 +47,12 @@ func init() {
 		id: 1261, name: "pg_auth_members",
 		columns: `oid oid, roleid oid, member oid, grantor oid, admin_option bool, inherit_option bool, set_option bool`,
 		fixed: eachMembership(func(b *builder, u *auth.User, m auth.Membership) {
+			grantor := m.Grantor
+			if b.catalog.Role(m.Grantor) == nil {
+				grantor = catalog.Superuser
+			}
 			b.add(Row{
-				"oid": len(b.rows) + 1, "roleid": m.Role, "member": u.ID, "grantor": terse.If(b.catalog.Role(m.Grantor) == nil, catalog.Superuser, m.Grantor),
+				"oid": len(b.rows) + 1, "roleid": m.Role, "member": u.ID, "grantor": grantor,
 				"admin_option": m.Admin, "inherit_option": m.Inherit, "set_option": m.Set,
 			})
 		}),

@@ -11,7 +11,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 var languages = map[string]catalog.ID{"internal": 12, "c": 13, "sql": 14, "plpgsql": 13001}
@@ -51,10 +50,15 @@ func init() {
 			oprleft oid, oprright oid, oprresult oid, oprcom oid, oprnegate oid, oprcode regproc, oprrest regproc, oprjoin regproc`,
 		fixed: func(b *builder) {
 			for _, f := range builtin.Operators() {
-				binary := len(f.Args) == 2
+				kind := "l"
+				var left types.OID
+				if len(f.Args) == 2 {
+					kind = "b"
+					left = f.Args[0].OID
+				}
 				b.add(Row{
-					"oid": f.OID, "oprname": f.Name, "oprkind": terse.If(binary, "b", "l"), "oprresult": f.Result.OID,
-					"oprleft": terse.If(binary, f.Args[0].OID, 0), "oprright": f.Args[len(f.Args)-1].OID,
+					"oid": f.OID, "oprname": f.Name, "oprkind": kind, "oprresult": f.Result.OID,
+					"oprleft": left, "oprright": f.Args[len(f.Args)-1].OID,
 					"oprcom": linkedOID(f.Commutator), "oprnegate": linkedOID(f.Negator),
 				})
 			}
@@ -131,21 +135,58 @@ func routineRow(f *catalog.Function) Row {
 	inputs := f.InputTypes()
 	row := Row{
 		"oid": f.ID, "proname": f.Name, "pronamespace": f.Schema, "proowner": f.Owner, "prolang": languages[f.Language],
-		"prokind": terse.If(f.Aggregate != nil, "a", terse.If(f.Procedure, "p", "f")), "prosecdef": f.SecurityDefiner, "proisstrict": f.Strict,
-		"proretset": f.ReturnsSet, "prorows": terse.If(f.ReturnsSet, cmp.Or(f.Rows, defaultRows), 0),
+		"prokind": routineKind(f), "prosecdef": f.SecurityDefiner, "proisstrict": f.Strict,
+		"proretset": f.ReturnsSet, "prorows": estimatedRows(f),
 		"proparallel": cmp.Or(f.Parallel, "unsafe")[:1], "proleakproof": f.Leakproof, "provolatile": f.Volatility[:1],
 		"pronargs": len(inputs), "proargtypes": inputs, "prorettype": f.Returns, "prosrc": types.NewText(f.Body),
 		"pronargdefaults": len(slices.DeleteFunc(slices.Clone(f.Params), func(p catalog.Param) bool { return p.Default == nil })),
-		"proconfig":       terse.Map(f.Settings, func(s catalog.Setting) string { return s.Name + "=" + strings.Join(s.Values, ", ") }),
+		"proconfig":       routineSettings(f),
 	}
 	if slices.ContainsFunc(f.Params, func(p catalog.Param) bool { return p.Mode != syntax.InParam }) {
-		row["proallargtypes"] = terse.Map(f.Params, func(p catalog.Param) catalog.ID { return p.TypeID })
-		row["proargmodes"] = terse.Map(f.Params, func(p catalog.Param) syntax.ParamMode { return p.Mode })
+		var allTypes []catalog.ID
+		for _, p := range f.Params {
+			allTypes = append(allTypes, p.TypeID)
+		}
+		row["proallargtypes"] = allTypes
+		var modes []syntax.ParamMode
+		for _, p := range f.Params {
+			modes = append(modes, p.Mode)
+		}
+		row["proargmodes"] = modes
 	}
 	if slices.ContainsFunc(f.Params, func(p catalog.Param) bool { return p.Name != "" }) {
-		row["proargnames"] = terse.Map(f.Params, func(p catalog.Param) types.Value { return types.NewText(p.Name) })
+		var names []types.Value
+		for _, p := range f.Params {
+			names = append(names, types.NewText(p.Name))
+		}
+		row["proargnames"] = names
 	}
 	return row
+}
+
+func routineKind(f *catalog.Function) string {
+	if f.Aggregate != nil {
+		return "a"
+	}
+	if f.Procedure {
+		return "p"
+	}
+	return "f"
+}
+
+func estimatedRows(f *catalog.Function) float64 {
+	if f.ReturnsSet {
+		return cmp.Or(f.Rows, defaultRows)
+	}
+	return 0
+}
+
+func routineSettings(f *catalog.Function) []string {
+	var all []string
+	for _, s := range f.Settings {
+		all = append(all, s.Name+"="+strings.Join(s.Values, ", "))
+	}
+	return all
 }
 
 func describeAggregate(b *builder, f *catalog.Function) {
@@ -180,7 +221,10 @@ var modeWords = map[syntax.ParamMode]string{
 }
 
 func (l *lookup) parameter(p catalog.Param) string {
-	return terse.If(p.Name == "", "", syntax.QuoteIdent(p.Name)+" ") + l.typeName(p.TypeID)
+	if p.Name == "" {
+		return l.typeName(p.TypeID)
+	}
+	return syntax.QuoteIdent(p.Name) + " " + l.typeName(p.TypeID)
 }
 
 func (l *lookup) arguments(f *catalog.Function, withDefaults bool) string {
@@ -202,28 +246,68 @@ func (l *lookup) arguments(f *catalog.Function, withDefaults bool) string {
 
 func (l *lookup) result(f *catalog.Function) string {
 	if outputs := f.Outputs(); len(outputs) > 0 && outputs[0].Mode == syntax.TableParam {
-		return "TABLE(" + strings.Join(terse.Map(outputs, l.parameter), ", ") + ")"
+		var columns []string
+		for _, p := range outputs {
+			columns = append(columns, l.parameter(p))
+		}
+		return "TABLE(" + strings.Join(columns, ", ") + ")"
 	}
-	return terse.If(f.ReturnsSet, "SETOF ", "") + l.typeName(f.Returns)
+	if f.ReturnsSet {
+		return "SETOF " + l.typeName(f.Returns)
+	}
+	return l.typeName(f.Returns)
 }
 
 func (l *lookup) routineDefinition(f *catalog.Function) string {
-	noun := terse.If(f.Procedure, "procedure", "function")
+	noun := "function"
+	if f.Procedure {
+		noun = "procedure"
+	}
 	name := syntax.Name{Schema: l.schemaName(f.Schema), Name: f.Name}
 	text := fmt.Sprintf("CREATE OR REPLACE %s %s(%s)\n", strings.ToUpper(noun), name.Quoted(), l.arguments(f, true))
-	text += terse.If(f.Procedure, "", " RETURNS "+l.result(f)+"\n") + " LANGUAGE " + f.Language + "\n"
-	traits := terse.If(f.Volatility == "volatile", "", " "+strings.ToUpper(f.Volatility)) +
-		terse.If(f.Parallel == "", "", " PARALLEL "+strings.ToUpper(f.Parallel)) +
-		terse.If(f.Strict, " STRICT", "") + terse.If(f.SecurityDefiner, " SECURITY DEFINER", "") + terse.If(f.Leakproof, " LEAKPROOF", "") +
-		terse.If(cmp.Or(f.Cost, defaultCost) == defaultCost, "", fmt.Sprintf(" COST %g", f.Cost)) +
-		terse.If(cmp.Or(f.Rows, defaultRows) == defaultRows, "", fmt.Sprintf(" ROWS %g", f.Rows))
-	text += traits + terse.If(traits == "", "", "\n")
+	if !f.Procedure {
+		text += " RETURNS " + l.result(f) + "\n"
+	}
+	text += " LANGUAGE " + f.Language + "\n"
+	if traits := routineTraits(f); traits != nil {
+		text += " " + strings.Join(traits, " ") + "\n"
+	}
 	for _, s := range f.Settings {
-		text += " SET " + s.Name + " TO " + strings.Join(terse.Map(s.Values, syntax.QuoteString), ", ") + "\n"
+		var values []string
+		for _, value := range s.Values {
+			values = append(values, syntax.QuoteString(value))
+		}
+		text += " SET " + s.Name + " TO " + strings.Join(values, ", ") + "\n"
 	}
 	quote := "$" + noun
 	for strings.Contains(f.Body, quote) {
 		quote += "x"
 	}
 	return text + "AS " + quote + "$" + f.Body + quote + "$\n"
+}
+
+// routineTraits returns the clauses of a routine's definition that differ from their defaults.
+func routineTraits(f *catalog.Function) (clauses []string) {
+	if f.Volatility != "volatile" {
+		clauses = append(clauses, strings.ToUpper(f.Volatility))
+	}
+	if f.Parallel != "" {
+		clauses = append(clauses, "PARALLEL "+strings.ToUpper(f.Parallel))
+	}
+	if f.Strict {
+		clauses = append(clauses, "STRICT")
+	}
+	if f.SecurityDefiner {
+		clauses = append(clauses, "SECURITY DEFINER")
+	}
+	if f.Leakproof {
+		clauses = append(clauses, "LEAKPROOF")
+	}
+	if f.Cost != 0 && f.Cost != defaultCost {
+		clauses = append(clauses, fmt.Sprintf("COST %g", f.Cost))
+	}
+	if f.Rows != 0 && f.Rows != defaultRows {
+		clauses = append(clauses, fmt.Sprintf("ROWS %g", f.Rows))
+	}
+	return clauses
 }

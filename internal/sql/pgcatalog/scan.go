@@ -8,7 +8,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Scanner returns the source of the rows of system relations, and of sequences
@@ -85,16 +84,28 @@ func (r *relation) namingOf(column string) naming {
 	if column == "constraint_name" || column == "indexname" {
 		return partNames
 	}
-	return terse.If(r.namesParents, parentNames, ownName)
+	if r.namesParents {
+		return parentNames
+	}
+	return ownName
 }
 
 func (l *lookup) names(t *catalog.Table, by naming) []string {
 	if by == partNames {
-		return append(terse.Map(t.Indexes, func(x *catalog.Index) string { return x.Name }),
-			terse.Map(t.Constraints(), func(k catalog.Constraint) string { return k.Name })...)
+		var names []string
+		for _, x := range t.Indexes {
+			names = append(names, x.Name)
+		}
+		for _, k := range t.Constraints() {
+			names = append(names, k.Name)
+		}
+		return names
 	}
 	names := []string{t.Name}
-	for _, fk := range terse.If(by == parentNames, t.ForeignKeys, nil) {
+	if by != parentNames {
+		return names
+	}
+	for _, fk := range t.ForeignKeys {
 		if parent := l.table(fk.Parent); parent != nil {
 			names = append(names, parent.Name)
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Sizes are those of keys and values before compression. They are counted by
@@ -36,11 +35,21 @@ func ownSpan(t *catalog.Table, x *catalog.Index) catalog.ID {
 	if x == nil {
 		return t.Storage
 	}
-	return terse.If(x.Clustered, 0, x.Storage)
+	if x.Clustered {
+		return 0
+	}
+	return x.Storage
 }
 
 func indexSpans(t *catalog.Table, only *catalog.Index) []catalog.ID {
-	return terse.Map(terse.If(only == nil, t.Indexes, nil), func(x *catalog.Index) catalog.ID { return ownSpan(t, x) })
+	if only != nil {
+		return nil
+	}
+	var all []catalog.ID
+	for _, x := range t.Indexes {
+		all = append(all, ownSpan(t, x))
+	}
+	return all
 }
 
 func defineSize(names string, spans func(*catalog.Table, *catalog.Index) []catalog.ID) {

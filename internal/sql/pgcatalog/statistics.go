@@ -5,7 +5,6 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Quorate keeps no counts of what is done to a table. These views list their objects, since tools
@@ -49,7 +48,13 @@ func init() {
 
 // counts declares columns that count something, or tell when it last happened.
 func counts(names string) string {
-	return strings.Join(terse.Map(strings.Fields(names), func(name string) string {
-		return name + terse.If(strings.HasPrefix(name, "last_"), " timestamptz", " int8")
-	}), ", ")
+	var columns []string
+	for _, name := range strings.Fields(names) {
+		typeName := "int8"
+		if strings.HasPrefix(name, "last_") {
+			typeName = "timestamptz"
+		}
+		columns = append(columns, name+" "+typeName)
+	}
+	return strings.Join(columns, ", ")
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func init() {
@@ -51,7 +50,11 @@ func init() {
 			collencoding int4=-1, collcollate text, collctype text, colllocale text, collicurules text, collversion text`,
 		fixed: func(b *builder) {
 			for _, name := range slices.Sorted(maps.Keys(catalog.Collations)) {
-				b.add(Row{"oid": catalog.Collations[name], "collname": name, "collprovider": terse.If(name == "default", "d", "b")})
+				provider := "b"
+				if name == "default" {
+					provider = "d"
+				}
+				b.add(Row{"oid": catalog.Collations[name], "collname": name, "collprovider": provider})
 			}
 		},
 	})
@@ -158,7 +161,10 @@ func storage(t *types.Type) string {
 	if t = t.Base(); t.Is(types.Numeric) || t.Category == types.CategoryNetwork {
 		return "m"
 	}
-	return terse.If(t.Len == -1, "x", "p")
+	if t.Len == -1 {
+		return "x"
+	}
+	return "p"
 }
 
 // collationOf returns the OID of the collation of a type, or of the one that
@@ -170,7 +176,11 @@ func collationOf(t *types.Type, named string) catalog.ID {
 	case t.Category != types.CategoryString:
 		return 0
 	}
-	return catalog.Collations[cmp.Or(named, terse.If(t.Is(types.Name), "C", "default"))]
+	fallback := "default"
+	if t.Is(types.Name) {
+		fallback = "C"
+	}
+	return catalog.Collations[cmp.Or(named, fallback)]
 }
 
 // A type's default operator class is numbered from here by the type's OID. The

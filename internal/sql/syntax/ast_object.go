@@ -1,10 +1,6 @@
 package syntax
 
-import (
-	"strings"
-
-	"github.com/quoratedb/quorate/internal/terse"
-)
+import "strings"
 
 // ObjectKind is a kind of object, as statements spell it.
 type ObjectKind string
@@ -324,7 +320,10 @@ func (*AlterDomain) Tag() string     { return "ALTER DOMAIN" }
 func (*CreateAggregate) Tag() string { return "CREATE AGGREGATE" }
 func (*CreateTrigger) Tag() string   { return "CREATE TRIGGER" }
 func (s *CreateFunction) Tag() string {
-	return terse.If(s.Procedure, "CREATE PROCEDURE", "CREATE FUNCTION")
+	if s.Procedure {
+		return "CREATE PROCEDURE"
+	}
+	return "CREATE FUNCTION"
 }
 
 func (*Drop) statement()            {}

@@ -1,7 +1,5 @@
 package syntax
 
-import "github.com/quoratedb/quorate/internal/terse"
-
 // These stand in a tree for roles. No real one can have their names, which hold a zero byte.
 const (
 	CurrentUser = "\x00current_user"
@@ -75,13 +73,39 @@ type Disown struct {
 	Cascade bool
 }
 
-func (s *DefineRole) Tag() string    { return terse.If(s.Alter, "ALTER ROLE", "CREATE ROLE") }
-func (s *AlterSettings) Tag() string { return terse.If(s.Role == "", "ALTER DATABASE", "ALTER ROLE") }
-func (*AlterDatabase) Tag() string   { return "ALTER DATABASE" }
-func (s *GrantRole) Tag() string     { return terse.If(s.Revoke, "REVOKE ROLE", "GRANT ROLE") }
-func (s *Disown) Tag() string        { return terse.If(s.Heir == "", "DROP OWNED", "REASSIGN OWNED") }
+func (s *DefineRole) Tag() string {
+	if s.Alter {
+		return "ALTER ROLE"
+	}
+	return "CREATE ROLE"
+}
+func (s *AlterSettings) Tag() string {
+	if s.Role == "" {
+		return "ALTER DATABASE"
+	}
+	return "ALTER ROLE"
+}
+func (*AlterDatabase) Tag() string { return "ALTER DATABASE" }
+func (s *GrantRole) Tag() string {
+	if s.Revoke {
+		return "REVOKE ROLE"
+	}
+	return "GRANT ROLE"
+}
+func (s *Disown) Tag() string {
+	if s.Heir == "" {
+		return "DROP OWNED"
+	}
+	return "REASSIGN OWNED"
+}
 func (s *Grant) Tag() string {
-	return terse.If(s.Default, "ALTER DEFAULT PRIVILEGES", terse.If(s.Revoke, "REVOKE", "GRANT"))
+	if s.Default {
+		return "ALTER DEFAULT PRIVILEGES"
+	}
+	if s.Revoke {
+		return "REVOKE"
+	}
+	return "GRANT"
 }
 
 func (*DefineRole) statement()    {}

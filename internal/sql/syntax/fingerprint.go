@@ -1,10 +1,6 @@
 package syntax
 
-import (
-	"strconv"
-
-	"github.com/quoratedb/quorate/internal/terse"
-)
+import "strconv"
 
 // Fingerprint appends to key a form of the statement that lacks its spacing,
 // comments and the values of its numbers and strings, and appends those values
@@ -30,7 +26,11 @@ func Fingerprint(text string, key []byte, literals []Literal) ([]byte, []Literal
 			return key, literals, false
 		}
 		changes = t.is("insert") || t.is("merge")
-		key = append(key, terse.If(t.national, 'N', byte(t.kind)))
+		kind := byte(t.kind)
+		if t.national {
+			kind = 'N'
+		}
+		key = append(key, kind)
 		switch t.kind {
 		case badToken:
 			return key, literals, false

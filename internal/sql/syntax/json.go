@@ -3,8 +3,6 @@ package syntax
 import (
 	"cmp"
 	"strings"
-
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // JSONCall is one of the standard's JSON functions, which have clauses of their
@@ -122,7 +120,15 @@ func (p *parser) jsonAggregate(written *JSONCall) Expr {
 			p.unsupported("a JSON aggregate that returns another type")
 		}
 	}
-	c.Name.Name += terse.If(len(c.Args) == 2, "_object_agg", "_agg") + terse.If(written.AbsentOnNull, "_strict", "")
+	form := "_agg"
+	if len(c.Args) == 2 {
+		form = "_object_agg"
+	}
+	strictness := ""
+	if written.AbsentOnNull {
+		strictness = "_strict"
+	}
+	c.Name.Name += form + strictness
 	p.expect(")")
 	return p.aggregation(c)
 }
@@ -166,7 +172,11 @@ func (p *parser) jsonBehavior(c *JSONCall) {
 		if behavior.Words == "default" {
 			behavior.Default = p.expr()
 		}
-		*terse.If(p.either("on empty", "on error"), &c.OnEmpty, &c.OnError) = behavior
+		clause := &c.OnError
+		if p.either("on empty", "on error") {
+			clause = &c.OnEmpty
+		}
+		*clause = behavior
 	}
 }
 
@@ -186,18 +196,36 @@ func (f *formatter) jsonCall(c *JSONCall) {
 	f.print(strings.ToUpper(c.Name), "(")
 	firstPassed := len(c.Args) - len(c.Passing)
 	for i, arg := range c.Args {
-		f.printIf(i > 0, terse.If(i == firstPassed, " PASSING ", terse.If(c.Name == "json_object" && i%2 == 1, " : ", ", ")))
+		separator := ", "
+		if i == firstPassed {
+			separator = " PASSING "
+		} else if c.Name == "json_object" && i%2 == 1 {
+			separator = " : "
+		}
+		f.printIf(i > 0, separator)
 		f.expr(arg)
 		if i >= firstPassed {
 			f.print(" AS ", QuoteIdent(c.Passing[i-firstPassed]))
 		}
 	}
-	f.printIf(c.Args != nil && c.AbsentOnNull != (c.Name == "json_array"), terse.If(c.AbsentOnNull, " ABSENT", " NULL"), " ON NULL")
+	onNull := " NULL"
+	if c.AbsentOnNull {
+		onNull = " ABSENT"
+	}
+	f.printIf(c.Args != nil && c.AbsentOnNull != (c.Name == "json_array"), onNull, " ON NULL")
 	f.printIf(c.Returning != nil, " RETURNING ", c.Returning)
 	f.printIf(c.Form != "", " WITH ", strings.ToUpper(c.Form), " WRAPPER")
 	f.printIf(c.OmitQuotes, " OMIT QUOTES")
 	for i, b := range []JSONBehavior{c.OnEmpty, c.OnError} {
-		f.printIf(b.Words != "", " ", strings.ToUpper(b.Words), terse.If(b.Default != nil, " ", ""), b.Default, terse.If(i == 0, " ON EMPTY", " ON ERROR"))
+		space := ""
+		if b.Default != nil {
+			space = " "
+		}
+		condition := " ON ERROR"
+		if i == 0 {
+			condition = " ON EMPTY"
+		}
+		f.printIf(b.Words != "", " ", strings.ToUpper(b.Words), space, b.Default, condition)
 	}
 	f.print(")")
 }

@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // scanPrefixed scans E'..', B'..', X'..', N'..', U&'..' or U&"..", if the text
@@ -65,7 +64,11 @@ func (l *lexer) scanQuoted(start int, backslashes bool) string {
 		}
 		from = l.at
 	}
-	l.fail(start, "unterminated quoted "+terse.If(quote == '"', "identifier", "string"))
+	what := "string"
+	if quote == '"' {
+		what = "identifier"
+	}
+	l.fail(start, "unterminated quoted "+what)
 	return ""
 }
 

@@ -1,7 +1,5 @@
 package syntax
 
-import "github.com/quoratedb/quorate/internal/terse"
-
 func (p *parser) alter(at Position) Definition {
 	if p.accept("default", "privileges") {
 		return p.defaultPrivileges(at)
@@ -66,7 +64,11 @@ func (k ObjectKind) IsRelation() bool {
 func (p *parser) rename(s *Rename) Definition {
 	p.expect("rename")
 	if !p.sees("to") {
-		s.PartKind = terse.If(p.acceptPhrase("constraint", "column", "attribute") == "constraint", ConstraintObject, ColumnObject)
+		if p.acceptPhrase("constraint", "column", "attribute") == "constraint" {
+			s.PartKind = ConstraintObject
+		} else {
+			s.PartKind = ColumnObject
+		}
 		s.Object.Part = p.ident()
 	}
 	p.expect("to")
@@ -111,7 +113,11 @@ func (p *parser) change() *Change {
 		p.accept("column")
 		c.Kind, c.Optional, c.Column = AddColumn, p.ifNotExists(), p.columnDef()
 	case p.accept("drop"):
-		c.Kind = terse.If(p.acceptPhrase("constraint", "column") == "constraint", DropConstraint, DropColumn)
+		if p.acceptPhrase("constraint", "column") == "constraint" {
+			c.Kind = DropConstraint
+		} else {
+			c.Kind = DropColumn
+		}
 		c.Optional, c.Name, c.Cascade = p.ifExists(), p.ident(), p.cascade()
 	case p.accept("alter", "constraint"):
 		c.Kind, c.Name, c.Constraint = AlterConstraint, p.ident(), p.constraintAttributes(&Constraint{Kind: ForeignKey})
@@ -124,7 +130,11 @@ func (p *parser) change() *Change {
 	case p.accept("owner", "to"):
 		c.Kind, c.Name = SetOwner, p.role()
 	case p.sees("set", "("), p.sees("reset", "("):
-		c.Kind = terse.If(p.take().text == "set", SetOptions, ResetOptions)
+		if p.take().text == "set" {
+			c.Kind = SetOptions
+		} else {
+			c.Kind = ResetOptions
+		}
 		c.Options = enclosed(p, (*parser).option)
 	case p.sees("set", "logged"), p.sees("set", "unlogged"):
 		c.Kind, c.On = SetLogged, p.either("set logged", "set unlogged")

@@ -1,9 +1,6 @@
 package syntax
 
-import (
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/terse"
-)
+import "github.com/quoratedb/quorate/internal/sql/sqlerr"
 
 func (p *parser) call() *Call {
 	c := &Call{Position: p.pos(), Name: p.routineName()}
@@ -17,8 +14,12 @@ func (p *parser) call() *Call {
 	at := p.pos()
 	if p.accept("within", "group", "(") {
 		if c.OrderBy != nil || c.Distinct {
+			conflicting := "multiple ORDER BY clauses"
+			if c.Distinct {
+				conflicting = "DISTINCT"
+			}
 			p.refuse(at, sqlerr.SyntaxError, "cannot use %s with WITHIN GROUP",
-				terse.If(c.Distinct, "DISTINCT", "multiple ORDER BY clauses"))
+				conflicting)
 		}
 		if c.OrderBy, c.WithinGroup = p.orderBy(), true; c.OrderBy == nil {
 			p.unexpected()
@@ -119,9 +120,17 @@ func (p *parser) frame() *Frame {
 	case f.End.Kind == UnboundedPreceding:
 		p.refuse(at, sqlerr.WindowingError, "frame end cannot be UNBOUNDED PRECEDING")
 	case f.End.Kind < f.Start.Kind:
+		start := "following"
+		if f.Start.Kind == CurrentRow {
+			start = "current"
+		}
+		end := "end with current row"
+		if between {
+			end = "have preceding rows"
+		}
 		p.refuse(at, sqlerr.WindowingError, "frame starting from %s row cannot %s",
-			terse.If(f.Start.Kind == CurrentRow, "current", "following"),
-			terse.If(between, "have preceding rows", "end with current row"))
+			start,
+			end)
 	}
 	if p.accept("exclude") {
 		f.Exclude = Exclusion(p.oneOf(exclusions[:]))
@@ -139,5 +148,9 @@ func (p *parser) frameBound() FrameBound {
 		return FrameBound{Kind: CurrentRow}
 	}
 	offset := p.expr()
-	return FrameBound{terse.If(p.either("preceding", "following"), Preceding, Following), offset}
+	kind := Following
+	if p.either("preceding", "following") {
+		kind = Preceding
+	}
+	return FrameBound{kind, offset}
 }

@@ -1,9 +1,6 @@
 package syntax
 
-import (
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/terse"
-)
+import "github.com/quoratedb/quorate/internal/sql/sqlerr"
 
 func startsChange(t *token) bool {
 	return t.is("insert") || t.is("update") || t.is("delete") || t.is("merge")
@@ -52,7 +49,10 @@ func (p *parser) overriding() Overriding {
 	if !p.accept("overriding") {
 		return OverridingNothing
 	}
-	return terse.If(p.either("system value", "user value"), OverridingSystemValue, OverridingUserValue)
+	if p.either("system value", "user value") {
+		return OverridingSystemValue
+	}
+	return OverridingUserValue
 }
 
 func (p *parser) onConflict() *OnConflict {
@@ -144,7 +144,10 @@ func (p *parser) returning() *Returning {
 	r := new(Returning)
 	if p.accept("with", "(") {
 		for more := true; more; more = p.accept(",") {
-			alias := terse.If(p.either("old", "new"), &r.OldAlias, &r.NewAlias)
+			alias := &r.NewAlias
+			if p.either("old", "new") {
+				alias = &r.OldAlias
+			}
 			p.expect("as")
 			*alias = p.ident()
 		}

@@ -1,10 +1,6 @@
 package syntax
 
-import (
-	"strings"
-
-	"github.com/quoratedb/quorate/internal/terse"
-)
+import "strings"
 
 // precedence orders the operators, loosest first.
 type precedence uint8
@@ -58,11 +54,20 @@ func (p *parser) infixLevel() precedence {
 		case "collate":
 			return collateLevel
 		case "at":
-			return terse.If(p.sees("at", "time") || p.sees("at", "local"), zoneLevel, notInfix)
+			if p.sees("at", "time") || p.sees("at", "local") {
+				return zoneLevel
+			}
+			return notInfix
 		case "operator":
-			return terse.If(p.peek(1).is("("), otherLevel, notInfix)
+			if p.peek(1).is("(") {
+				return otherLevel
+			}
+			return notInfix
 		}
-		ahead := terse.If(t.text == "not", 1, 0)
+		ahead := 0
+		if t.text == "not" {
+			ahead = 1
+		}
 		if t = p.peek(ahead); t.is("between") || t.is("in") || t.is("like") || t.is("ilike") ||
 			t.is("similar") && p.peek(ahead+1).is("to") {
 			return matchLevel
@@ -86,7 +91,10 @@ func symbolLevel(symbol string) precedence {
 	case "::":
 		return castLevel
 	}
-	return terse.If(isOperator(symbol[0]), otherLevel, notInfix)
+	if isOperator(symbol[0]) {
+		return otherLevel
+	}
+	return notInfix
 }
 
 func (p *parser) prefixed() Expr {
@@ -100,7 +108,11 @@ func (p *parser) prefixed() Expr {
 			// The sign decides the type of -2147483648. The result is no
 			// longer the literal that Fingerprint saw, so it has no ordinal.
 			digits, negative := strings.CutPrefix(n.Text, "-")
-			return &Literal{Position: at, Kind: n.Kind, Text: terse.If(negative, digits, "-"+digits)}
+			opposite := "-" + digits
+			if negative {
+				opposite = digits
+			}
+			return &Literal{Position: at, Kind: n.Kind, Text: opposite}
 		}
 		return &Operator{Position: at, Name: sign, Right: operand}
 	case p.infixLevel() == otherLevel:
@@ -201,7 +213,12 @@ func (p *parser) test(left Expr) Expr {
 			return &Is{at, left, IsTest(test), not}
 		}
 	}
-	negated := func(e Expr) Expr { return terse.If[Expr](not, &Not{at, e}, e) }
+	negated := func(e Expr) Expr {
+		if not {
+			return &Not{at, e}
+		}
+		return e
+	}
 	if p.accept("json") {
 		return negated(p.jsonTest(at, left))
 	}
@@ -219,7 +236,10 @@ var isWords = [...]string{IsNull: "null", IsTrue: "true", IsFalse: "false", IsUn
 // match parses BETWEEN, IN, LIKE, ILIKE or SIMILAR TO.
 func (p *parser) match(left Expr) Expr {
 	at, not := p.pos(), p.accept("not")
-	negation := terse.If(not, "!", "")
+	negation := ""
+	if not {
+		negation = "!"
+	}
 	switch word := p.take().text; word {
 	case "between":
 		b := &Between{Position: at, Expr: left, Not: not, Symmetric: !p.accept("asymmetric") && p.accept("symmetric")}
@@ -240,7 +260,11 @@ func (p *parser) match(left Expr) Expr {
 		}
 		return &Operator{Position: at, Name: negation + "~", Left: left, Right: pattern}
 	default:
-		e := p.rightOperand(at, Name{Name: negation + terse.If(word == "like", "~~", "~~*")}, left, matchLevel)
+		operator := "~~*"
+		if word == "like" {
+			operator = "~~"
+		}
+		e := p.rightOperand(at, Name{Name: negation + operator}, left, matchLevel)
 		if like, ok := e.(*Operator); ok && p.accept("escape") {
 			like.Right = systemCall(at, "like_escape", like.Right, p.exprAt(matchLevel+1))
 		}

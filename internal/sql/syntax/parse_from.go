@@ -1,9 +1,6 @@
 package syntax
 
-import (
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/terse"
-)
+import "github.com/quoratedb/quorate/internal/sql/sqlerr"
 
 func (p *parser) tableExpr() TableExpr {
 	outer := p.descend()
@@ -26,7 +23,11 @@ var joinWords = [...]string{
 func (p *parser) join(left TableExpr) *Join {
 	j := &Join{Position: p.pos(), Left: left, Natural: p.accept("natural")}
 	if !p.sees("join") {
-		if j.Kind = JoinKind(p.oneOf(joinWords[:terse.If(j.Natural, CrossJoin, CrossJoin+1)])); j.Kind != InnerJoin && j.Kind != CrossJoin {
+		allowed := CrossJoin + 1
+		if j.Natural {
+			allowed = CrossJoin
+		}
+		if j.Kind = JoinKind(p.oneOf(joinWords[:allowed])); j.Kind != InnerJoin && j.Kind != CrossJoin {
 			p.accept("outer")
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // definition parses the rest of a statement that began with word.
@@ -39,7 +38,11 @@ func (p *parser) definition(at Position, word string) Definition {
 		p.expect("materialized", "view")
 		return &Refresh{at, p.accept("concurrently"), p.name(), p.noData()}
 	case "vacuum", "analyze", "analyse":
-		return p.vacuum(&Maintain{Position: at, Command: terse.If(word == "vacuum", "VACUUM", "ANALYZE"), Analyze: word != "vacuum"})
+		command := "ANALYZE"
+		if word == "vacuum" {
+			command = "VACUUM"
+		}
+		return p.vacuum(&Maintain{Position: at, Command: command, Analyze: word != "vacuum"})
 	case "reindex":
 		return p.reindex(at)
 	case "checkpoint":
@@ -140,7 +143,11 @@ func (p *parser) create(at Position) Definition {
 			s.Query = recursiveView(s)
 		}
 		if phrase := p.acceptPhrase("with check option", "with local check option", "with cascaded check option"); phrase != "" {
-			s.Options = append(s.Options, Option{Name: "check_option", HasValue: true, Value: terse.If(phrase == "with local check option", "local", "cascaded")})
+			scope := "cascaded"
+			if phrase == "with local check option" {
+				scope = "local"
+			}
+			s.Options = append(s.Options, Option{Name: "check_option", HasValue: true, Value: scope})
 		}
 		return s
 	case SequenceObject:

@@ -4,7 +4,6 @@ import (
 	"strconv"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Partitioning is PARTITION BY.
@@ -75,7 +74,16 @@ func (p *parser) hashBound(b *PartitionBound) {
 
 // Strategy returns the kind of partitioning that the bound is for, or nothing for DEFAULT.
 func (b *PartitionBound) Strategy() string {
-	return terse.If(b.In != nil, "list", terse.If(b.From != nil, "range", terse.If(b.Modulus > 0, "hash", "")))
+	if b.In != nil {
+		return "list"
+	}
+	if b.From != nil {
+		return "range"
+	}
+	if b.Modulus > 0 {
+		return "hash"
+	}
+	return ""
 }
 
 // partitionOf parses the rest of CREATE TABLE ... PARTITION OF.

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // maxParams is the most parameters that the protocol can carry.
@@ -65,8 +64,12 @@ func (p *parser) overlaps(left *Row) Expr {
 	p.accept("row")
 	right := enclosed(p, (*parser).expr)
 	if len(left.Fields) != 2 || len(right) != 2 {
+		side := "right"
+		if len(left.Fields) != 2 {
+			side = "left"
+		}
 		p.refuse(at, sqlerr.SyntaxError, "wrong number of parameters on %s side of OVERLAPS expression",
-			terse.If(len(left.Fields) != 2, "left", "right"))
+			side)
 	}
 	return systemCall(at, "overlaps", append(left.Fields, right...)...)
 }

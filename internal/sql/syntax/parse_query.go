@@ -1,9 +1,6 @@
 package syntax
 
-import (
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/terse"
-)
+import "github.com/quoratedb/quorate/internal/sql/sqlerr"
 
 func startsQuery(t *token) bool {
 	return t.is("select") || t.is("with") || t.is("values") || t.is("table")
@@ -93,7 +90,11 @@ func (p *parser) queryAfter(with *With) *Query {
 	outer := p.descend()
 	q := p.intersections()
 	for ; p.seesAny("union", "except"); p.deepen() {
-		q = p.setOperation(q, terse.If(p.sees("union"), Union, Except), (*parser).intersections)
+		operation := Except
+		if p.sees("union") {
+			operation = Union
+		}
+		q = p.setOperation(q, operation, (*parser).intersections)
 	}
 	if with != nil {
 		p.once(q.With == nil, with.Position, "WITH")
@@ -250,7 +251,11 @@ func (p *parser) groupItem() Expr {
 	case p.accept("(", ")"):
 		return &GroupingSet{Position: at, Kind: EmptyGroup}
 	case p.sees("rollup", "("), p.sees("cube", "("):
-		return &GroupingSet{at, terse.If(p.take().text == "cube", Cube, Rollup), enclosed(p, (*parser).expr)}
+		kind := Rollup
+		if p.take().text == "cube" {
+			kind = Cube
+		}
+		return &GroupingSet{at, kind, enclosed(p, (*parser).expr)}
 	case p.accept("grouping", "sets"):
 		defer p.ascend(p.descend())
 		return &GroupingSet{at, GroupingSets, enclosed(p, (*parser).groupItem)}

@@ -1,10 +1,6 @@
 package syntax
 
-import (
-	"strings"
-
-	"github.com/quoratedb/quorate/internal/terse"
-)
+import "strings"
 
 func (p *parser) role() string {
 	switch {
@@ -111,15 +107,25 @@ func (p *parser) pluralKind(plurals ...string) ObjectKind {
 }
 
 func (p *parser) grantees(s *Grant) Definition {
-	p.expect(terse.If(s.Revoke, "from", "to"))
+	p.expect(granteeWord(s.Revoke))
 	s.Roles = list(p, func(p *parser) string {
 		p.accept("group")
 		role := p.role()
-		return terse.If(role == "public", "", role)
+		if role == "public" {
+			return ""
+		}
+		return role
 	})
 	s.GrantOption = s.GrantOption || !s.Revoke && p.accept("with", "grant", "option")
 	s.Grantor, s.Cascade = p.grantor(), s.Revoke && p.cascade()
 	return s
+}
+
+func granteeWord(revoke bool) string {
+	if revoke {
+		return "from"
+	}
+	return "to"
 }
 
 func (p *parser) grantor() string {
@@ -138,7 +144,7 @@ func (p *parser) grantRole(start *Grant, revokedOption string) Definition {
 		}
 		s.Roles = append(s.Roles, role.Name)
 	}
-	p.expect(terse.If(s.Revoke, "from", "to"))
+	p.expect(granteeWord(s.Revoke))
 	s.Members = list(p, (*parser).role)
 	if revokedOption != "" {
 		s.Options[revokedOption] = false

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func (p *parser) createFunction(s *CreateFunction) Definition {
@@ -24,7 +23,11 @@ func (p *parser) createFunction(s *CreateFunction) Definition {
 		hasBody = p.functionOption(s) || hasBody
 	}
 	if !hasBody || s.Language == "" {
-		p.refuse(0, sqlerr.InvalidFunctionDefinition, "no %s specified", terse.If(hasBody, "language", "function body"))
+		missing := "function body"
+		if hasBody {
+			missing = "language"
+		}
+		p.refuse(0, sqlerr.InvalidFunctionDefinition, "no %s specified", missing)
 	}
 	return s
 }
@@ -70,7 +73,11 @@ func (p *parser) routineTrait(t *RoutineTraits) {
 	case p.seesAny("cost", "rows"):
 		word := p.take().text
 		n, err := strconv.ParseFloat(p.value(), 32)
-		*terse.If(word == "cost", &t.Cost, &t.Rows) = n
+		estimate := &t.Rows
+		if word == "cost" {
+			estimate = &t.Cost
+		}
+		*estimate = n
 		if err != nil || !(n > 0) || math.IsInf(n, 0) {
 			p.refuse(at, sqlerr.InvalidParameterValue, "%s must be positive", strings.ToUpper(word))
 		}
@@ -156,7 +163,11 @@ func (p *parser) createAggregate(s *CreateAggregate) Definition {
 	}
 	p.expect(")")
 	if s.State == nil || s.Step.Name == "" {
-		p.refuse(0, sqlerr.InvalidFunctionDefinition, "aggregate %s must be specified", terse.If(s.State == nil, "stype", "sfunc"))
+		missing := "sfunc"
+		if s.State == nil {
+			missing = "stype"
+		}
+		p.refuse(0, sqlerr.InvalidFunctionDefinition, "aggregate %s must be specified", missing)
 	}
 	return s
 }
@@ -183,7 +194,10 @@ func (p *parser) createTrigger(s *CreateTrigger) Definition {
 		}
 	}
 	for more := p.accept("referencing"); more; more = p.seesAny("old", "new") {
-		name := terse.If(p.either("old table", "new table"), &s.OldTable, &s.NewTable)
+		name := &s.NewTable
+		if p.either("old table", "new table") {
+			name = &s.OldTable
+		}
 		p.accept("as")
 		*name = p.ident()
 	}

@@ -1,10 +1,6 @@
 package syntax
 
-import (
-	"strings"
-
-	"github.com/quoratedb/quorate/internal/terse"
-)
+import "strings"
 
 func (p *parser) statement() Statement {
 	at, first := p.pos(), p.peek(0)
@@ -247,11 +243,23 @@ func (p *parser) fetch(s *Fetch) Statement {
 	case "prior":
 		s.Direction = FetchBackward
 	case "first", "last":
-		s.Direction, s.Count = FetchAbsolute, terse.If[int64](word == "first", 1, -1)
+		var position int64 = -1
+		if word == "first" {
+			position = 1
+		}
+		s.Direction, s.Count = FetchAbsolute, position
 	case "absolute", "relative":
-		s.Direction, s.Count = terse.If(word == "absolute", FetchAbsolute, FetchRelative), p.integer(64)
+		direction := FetchRelative
+		if word == "absolute" {
+			direction = FetchAbsolute
+		}
+		s.Direction, s.Count = direction, p.integer(64)
 	default:
-		s.Direction = terse.If(word == "backward", FetchBackward, FetchForward)
+		if word == "backward" {
+			s.Direction = FetchBackward
+		} else {
+			s.Direction = FetchForward
+		}
 		if p.accept("all") {
 			s.Count = FetchAll
 		} else if p.seesNumber() {

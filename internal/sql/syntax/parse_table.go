@@ -1,9 +1,6 @@
 package syntax
 
-import (
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/terse"
-)
+import "github.com/quoratedb/quorate/internal/sql/sqlerr"
 
 func (p *parser) temporary() bool {
 	return p.acceptPhrase("temp", "temporary", "local temp", "local temporary", "global temp", "global temporary") != ""
@@ -309,8 +306,12 @@ func (p *parser) constraintAttributes(k *Constraint) *Constraint {
 			p.refuse(at, sqlerr.SyntaxError, "constraint declared INITIALLY DEFERRED must be DEFERRABLE")
 		}
 		if k.Deferrable && k.Kind <= Check {
+			kind := "NOT NULL"
+			if k.Kind == Check {
+				kind = "CHECK"
+			}
 			p.refuse(at, sqlerr.FeatureNotSupported, "%s constraints cannot be marked DEFERRABLE",
-				terse.If(k.Kind == Check, "CHECK", "NOT NULL"))
+				kind)
 		}
 	}
 }

@@ -1,9 +1,6 @@
 package syntax
 
-import (
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/terse"
-)
+import "github.com/quoratedb/quorate/internal/sql/sqlerr"
 
 // SystemSchema is the schema of built-in types, functions and relations.
 const SystemSchema = "pg_catalog"
@@ -57,7 +54,16 @@ func (p *parser) keywordType(defaultLength bool) *TypeName {
 		name, modifiers = "varchar", p.precision()
 	case p.acceptPhrase("bit", "char", "character", "nchar", "national char", "national character") != "":
 		varying := p.accept("varying")
-		name = terse.If(word == "bit", terse.If(varying, "varbit", "bit"), terse.If(varying, "varchar", "bpchar"))
+		switch {
+		case word == "bit" && varying:
+			name = "varbit"
+		case word == "bit":
+			name = "bit"
+		case varying:
+			name = "varchar"
+		default:
+			name = "bpchar"
+		}
 		if modifiers = p.precision(); modifiers == nil && !varying && defaultLength {
 			modifiers = []int32{1}
 		}

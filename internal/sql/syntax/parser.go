@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 const (
@@ -381,8 +380,12 @@ func (p *parser) integer(bits int) int64 {
 		p.index--
 		p.unexpected()
 	} else if err != nil {
+		typeName := "integer"
+		if bits == 64 {
+			typeName = "bigint"
+		}
 		p.refuse(at, sqlerr.NumericValueOutOfRange, `value "%s" is out of range for type %s`,
-			text, terse.If(bits == 64, "bigint", "integer"))
+			text, typeName)
 	}
 	return n
 }

@@ -1,10 +1,6 @@
 package syntax
 
-import (
-	"strings"
-
-	"github.com/quoratedb/quorate/internal/terse"
-)
+import "strings"
 
 // Redact returns about maxBytes of a text, without its comments and with ? for each string and
 // number. It stops where the text no longer reads as SQL.
@@ -21,7 +17,11 @@ func Redact(text string, maxBytes int) string {
 			out.WriteByte(' ')
 		}
 		shown := t.isLabel() || t.kind == symbolToken || t.kind == paramToken
-		out.WriteString(terse.If(shown, Clip(text[t.start:t.end], maxBytes), "?"))
+		token := "?"
+		if shown {
+			token = Clip(text[t.start:t.end], maxBytes)
+		}
+		out.WriteString(token)
 		end = t.end
 	}
 	return out.String()

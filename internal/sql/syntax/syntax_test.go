@@ -11,7 +11,6 @@ import (
 	"github.com/cockroachdb/datadriven"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // TestScripts runs each input line of the scripts. "expr" and "query" print
@@ -26,7 +25,11 @@ func TestScripts(t *testing.T) {
 					text = fmt.Sprintf("%s at %d: %s", e.Code, e.Position, e.Message)
 				}
 				fmt.Fprintln(&out, text)
-				checkRoundTrip(t, terse.If(d.Cmd == "expr", "SELECT ", "")+line)
+				prefix := ""
+				if d.Cmd == "expr" {
+					prefix = "SELECT "
+				}
+				checkRoundTrip(t, prefix+line)
 			}
 			return out.String()
 		})
@@ -143,7 +146,11 @@ func FuzzParse(f *testing.F) {
 			f.Fatal(err)
 		}
 		for line := range strings.SplitSeq(string(script), "\n") {
-			f.Add(terse.If(name == "expressions", "SELECT ", "") + line)
+			prefix := ""
+			if name == "expressions" {
+				prefix = "SELECT "
+			}
+			f.Add(prefix + line)
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -1,7 +1,5 @@
 package syntax
 
-import "github.com/quoratedb/quorate/internal/terse"
-
 // Token is a token, for the parser of a language that embeds SQL.
 type Token struct {
 	Text       string // with case folded and escapes undone
@@ -28,7 +26,11 @@ func Tokens(text string) ([]Token, error) {
 	return parse(text, func(p *parser) (all []Token) {
 		for p.peek(0).kind != endToken {
 			t := p.take()
-			all = append(all, Token{terse.If(t.kind == paramToken, "$", "") + t.text, int(t.start), int(t.end), t.kind})
+			sigil := ""
+			if t.kind == paramToken {
+				sigil = "$"
+			}
+			all = append(all, Token{sigil + t.text, int(t.start), int(t.end), t.kind})
 		}
 		return all
 	})
