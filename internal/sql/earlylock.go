@@ -52,7 +52,7 @@ func (s *Session) snapshotFor(p *portal) error {
 		return err
 	}
 	// If its names may mean other tables by now, or the row is gone, starting over frees the locks.
-	needed := s.planContext() == likely.context
+	needed := likely.isCurrent(s)
 	if needed && row != nil {
 		_, needed, err = s.tx.txn.Snapshot().Get(row.Key)
 	}
@@ -86,14 +86,14 @@ func (s *Session) likelyToLock(p *portal) (likely *compiled, err error) {
 		return nil, nil
 	}
 	if p.statement == nil {
-		likely = s.engine.plans.find(s.planKey, s.planContext(), s.literals)
+		likely = s.engine.plans.find(s.planKey, s, s.literals)
 	} else {
 		likely = p.statement.plan
 	}
 	if likely == nil || likely.lock == nil {
 		return nil, nil
 	}
-	if err := s.catalog.Use(t.Refreshed()); err != nil || likely.context != s.planContext() || likely.query.Authorize(s.catalog) != nil {
+	if err := s.catalog.Use(t.Refreshed()); err != nil || !likely.isCurrent(s) || likely.query.Authorize(s.catalog) != nil {
 		return nil, err
 	}
 	return likely, nil

@@ -43,7 +43,6 @@ func (s *Session) StatementTime() time.Time { return s.startedAt }
 
 // TransactionTime returns when the transaction began.
 func (s *Session) TransactionTime() time.Time {
-	s.readClock = true
 	return s.tx.startedAt
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// These try a cast, which for a domain takes the binder.
 func init() {
 	builtin.Define("pg_input_is_valid(text, text) bool", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
 		refusal, err := env.(*Session).tryInput(args[0].Text(), args[1].Text())
@@ -40,11 +39,7 @@ func (s *Session) tryInput(text, typeName string) (*sqlerr.Error, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.Domain == nil {
-		_, err = t.Parse(s, text)
-	} else {
-		_, err = s.evaluate(&syntax.Literal{Kind: syntax.StringLiteral, Text: text}, t, "input")
-	}
+	_, err = t.Parse(s, text)
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok && s.ctx.Err() == nil && refusal.Code != sqlerr.FeatureNotSupported {
 		return refusal, nil
 	}

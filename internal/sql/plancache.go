@@ -8,8 +8,8 @@ import (
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/bind"
-	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -22,14 +22,6 @@ const (
 	maxPlansPerKey = 8
 )
 
-// planContext is everything besides its text that a statement's plan depends on.
-type planContext struct {
-	version    catalog.Version
-	user       catalog.RoleID
-	tempSchema catalog.ID
-	settings   planSettings
-}
-
 // planSettings are the settings that decide what names and literals mean.
 type planSettings struct {
 	searchPath, dateStyle, byteaOutput string
@@ -40,7 +32,7 @@ type planSettings struct {
 
 // compiled is a statement that is ready to run. It is immutable.
 type compiled struct {
-	context planContext
+	options plan.Options
 	query   *bind.Query
 	program *exec.Program
 	lock    *lockmgr.Lock // see tableLock
@@ -51,27 +43,36 @@ type compiled struct {
 	cost     int
 }
 
-func (c *compiled) serves(context planContext, literals []syntax.Literal) bool {
+// isCurrent reports whether a session's catalog still has what the plan was made from, and its names
+// still mean that. This is all that a prepared statement asks, so that it keeps the constants that
+// it was parsed with.
+func (c *compiled) isCurrent(s *Session) bool {
+	return c.options == s.planOptions() && c.query.Dependencies.Hold(s.catalog)
+}
+
+// serves reports whether the plan is what a session would make of the same text with these literals.
+func (c *compiled) serves(s *Session, literals []syntax.Literal) bool {
 	for i := range literals {
 		if !c.lifted[i] && literals[i].Text != c.literals[i].Text {
 			return false
 		}
 	}
-	return c.context == context
+	return c.isCurrent(s) && c.query.Literals.SameIn(s)
 }
 
 // planCache keeps the plans of one member, and evicts at random when it is full.
 type planCache struct {
 	mu    sync.RWMutex
-	plans map[string][]*compiled // newest last
+	plans map[string][]*compiled // newest last; a list is replaced, and never changed
 	cost  int
 }
 
-func (c *planCache) find(key []byte, context planContext, literals []syntax.Literal) *compiled {
+func (c *planCache) find(key []byte, s *Session, literals []syntax.Literal) *compiled {
 	c.mu.RLock()
-	defer c.mu.RUnlock()
-	for _, plan := range slices.Backward(c.plans[string(key)]) {
-		if plan.serves(context, literals) {
+	plans := c.plans[string(key)]
+	c.mu.RUnlock() // Testing a plan may read the store.
+	for _, plan := range slices.Backward(plans) {
+		if plan.serves(s, literals) {
 			return plan
 		}
 	}
@@ -93,7 +94,7 @@ func (c *planCache) add(key string, plan *compiled) {
 	if len(c.plans[key]) == maxPlansPerKey {
 		c.evict(key, 1)
 	}
-	c.plans[key] = append(c.plans[key], plan)
+	c.plans[key] = append(slices.Clip(c.plans[key]), plan)
 	c.cost += plan.cost
 }
 
@@ -102,26 +103,25 @@ func (c *planCache) evict(key string, count int) {
 	for _, plan := range c.plans[key][:count] {
 		c.cost -= plan.cost
 	}
-	if c.plans[key] = slices.Delete(c.plans[key], 0, count); len(c.plans[key]) == 0 {
+	c.plans[key] = c.plans[key][count:]
+	if len(c.plans[key]) == 0 {
 		delete(c.plans, key)
 	}
 }
 
-func (s *Session) planContext() planContext {
-	return planContext{s.catalog.Version(), s.catalog.User, s.catalog.TempSchema, s.settings.current.planSettings}
-}
-
 // compile binds a statement. The plan may serve other statements unless it holds
-// the time, as the literal 'now' does.
+// what would be different next time, as the literal 'now' is.
 func (s *Session) compile(stmt syntax.Statement, params []*types.Type, lift bool) (plan *compiled, reusable bool, err error) {
 	s.engine.metrics.plans.Inc()
 	env := s.bindEnv
-	env.LiftLiterals, s.readClock = lift, false
+	env.LiftLiterals = lift
 	query, err := bind.Statement(&env, stmt, params)
 	if err != nil {
 		return nil, false, err
 	}
-	return &compiled{context: s.planContext(), query: query, lock: tableLock(query.Rel), program: exec.Prepare(query, s.planOptions())}, !s.readClock && query.Rebind == nil, nil
+	plan = &compiled{options: s.planOptions(), query: query, lock: tableLock(query.Rel)}
+	plan.program = exec.Prepare(query, plan.options)
+	return plan, query.Literals.Repeatable() && query.Rebind == nil, nil
 }
 
 // The first byte of a key in the cache.
@@ -130,17 +130,23 @@ const (
 	keyOfFingerprint = 'f'
 )
 
+// newPlanKey starts a key in the session's buffer. Databases do not share plans, and so do not
+// compete for the places under one key.
+func (s *Session) newPlanKey(kind byte) []byte {
+	return binary.BigEndian.AppendUint32(append(s.planKey[:0], kind), uint32(s.catalog.Database.ID))
+}
+
 // planByText plans a statement that may have parameters.
 func (s *Session) planByText(st *Statement, params []*types.Type) (*compiled, error) {
 	cacheable := st.text != "" && len(st.text) <= maxCachedText
 	var key []byte
 	if cacheable {
-		key = append(append(append(s.planKey[:0], keyOfText), st.text...), 0)
+		key = append(append(s.newPlanKey(keyOfText), st.text...), 0)
 		for _, t := range params {
 			key = binary.AppendUvarint(key, uint64(t.OID))
 		}
 		s.planKey = key
-		if plan := s.engine.plans.find(key, s.planContext(), nil); plan != nil {
+		if plan := s.engine.plans.find(key, s, nil); plan != nil {
 			return plan, nil
 		}
 	}
@@ -156,7 +162,7 @@ func (s *Session) planByText(st *Statement, params []*types.Type) (*compiled, er
 // leaves its key and its literals for planByFingerprint.
 func (s *Session) fingerprint(text string) (ok bool) {
 	if len(text) <= maxCachedText {
-		s.planKey, s.literals, ok = syntax.Fingerprint(text, append(s.planKey[:0], keyOfFingerprint), s.literals[:0])
+		s.planKey, s.literals, ok = syntax.Fingerprint(text, s.newPlanKey(keyOfFingerprint), s.literals[:0])
 	}
 	return ok
 }
@@ -164,7 +170,7 @@ func (s *Session) fingerprint(text string) (ok bool) {
 // planByFingerprint plans the text of a simple query, without parsing it if it
 // differs from an earlier one only in literals. It appends those to params.
 func (s *Session) planByFingerprint(text string, params []types.Value) (*compiled, []types.Value, error) {
-	if plan := s.engine.plans.find(s.planKey, s.planContext(), s.literals); plan != nil && s.checkReadOnly(plan.query) == nil {
+	if plan := s.engine.plans.find(s.planKey, s, s.literals); plan != nil && s.checkReadOnly(plan.query) == nil {
 		if params, ok := s.liftedParams(plan, params); ok {
 			return plan, params, nil
 		}

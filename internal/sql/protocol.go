@@ -163,7 +163,7 @@ func (b *Binding) check(st *Statement) error {
 func (s *Session) decodeParam(t *types.Type, raw []byte, binary bool) (types.Value, error) {
 	switch {
 	case raw == nil:
-		return types.Null, nil
+		return t.Constrain(s, types.Null)
 	case binary:
 		return t.ParseBinary(s, raw)
 	}

@@ -67,6 +67,7 @@ type Session struct {
 	bindEnv  bind.Env
 	execEnv  exec.Env
 	routines *routine.Runner
+	domains  *exec.DomainChecker
 	// endedByRoutines counts the transactions that a statement has ended midway. It cannot then be run again.
 	endedByRoutines int
 	random          builtin.Random
@@ -82,9 +83,8 @@ type Session struct {
 	inbox      inbox
 	advisory   map[advisoryLock]*heldLock
 
-	readClock bool             // whether TransactionTime has been called
-	planKey   []byte           // scratch
-	literals  []syntax.Literal // scratch
+	planKey  []byte           // scratch
+	literals []syntax.Literal // scratch
 }
 
 // Connect starts a session for a client that has been authenticated as user, after CatchUp. The
@@ -110,6 +110,7 @@ func (e *Engine) Connect(ctx context.Context, client Client, user *auth.User, st
 		PID: pid, Locker: s.txns.ID(), DatabaseID: view.Database.ID, Database: view.Database.Name, User: user.ID,
 		Address: startup.Address, State: "idle", Started: time.Now(),
 	}
+	s.domains = exec.NewDomainChecker(&s.bindEnv, &s.execEnv)
 	s.routines = routine.New(&s.execEnv, s.ddlEnv)
 	s.bindEnv = bind.Env{Catalog: s.catalog, Values: s, Routines: s.routines, Past: s}
 	s.execEnv = exec.Env{Tables: &s.tables, Catalog: s.catalog, Values: s, TempDir: e.options.TempDir}

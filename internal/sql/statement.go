@@ -91,7 +91,7 @@ func (s *Session) currentPlan(st *Statement) (*compiled, error) {
 }
 
 func (s *Session) planAtSnapshot(st *Statement, query syntax.Statement) (*compiled, error) {
-	if st.plan != nil && st.plan.context == s.planContext() {
+	if st.plan != nil && st.plan.isCurrent(s) {
 		return st.plan, nil
 	}
 	params := slices.Clone(st.Params)

@@ -83,6 +83,9 @@ type Query struct {
 	Columns []Column // by ColumnID
 	Uses    []*Use
 	Objects []catalog.ID // the user's types, and the objects named by reg* constants
+	// Dependencies is what it took from the catalog, and Literals what its constants took from the session.
+	Dependencies *catalog.Dependencies
+	Literals     types.Recording
 	// Rebind is set if the statement has AS OF SYSTEM TIME. What that means is settled only when it
 	// runs, so it must be bound again for each run. It is good only in its own session.
 	Rebind func(params []types.Value) (*Query, error)
@@ -122,11 +125,17 @@ type Scalar struct {
 // of parameters that are nil, unknown or past the end of params are inferred.
 func Statement(env *Env, stmt syntax.Statement, params []*types.Type) (*Query, error) {
 	b := newBinder(env)
-	q, err := b.bindStatement(stmt, params)
-	if err == nil && b.travels {
+	var q *Query
+	var err error
+	dependencies := env.Catalog.Track(func() { q, err = b.bindStatement(stmt, params) })
+	if err != nil {
+		return nil, err
+	}
+	q.Dependencies = dependencies
+	if b.travels {
 		q.Rebind = rebinder(*env, stmt, q)
 	}
-	return q, err
+	return q, nil
 }
 
 func (b *binder) bindStatement(stmt syntax.Statement, params []*types.Type) (_ *Query, err error) {
@@ -135,6 +144,13 @@ func (b *binder) bindStatement(stmt syntax.Statement, params []*types.Type) (_ *
 	for _, t := range params {
 		if t == nil {
 			t = types.Unknown
+		}
+		if t.Schema != "" { // The plan depends on the type, as it is now.
+			current, err := b.env.Catalog.TypeByOID(t.OID)
+			b.check(nil, err)
+			if current != nil && t.Mod == types.NoMod {
+				t = current
+			}
 		}
 		b.query.Params = append(b.query.Params, t)
 	}
@@ -174,6 +190,8 @@ type binder struct {
 	env   *Env
 	query *Query
 	top   syntax.Statement
+	// literalEnv is env.Values, but notes in the query what it is asked.
+	literalEnv types.Env
 
 	exprCount   int
 	takesParams bool
@@ -210,7 +228,8 @@ func (r result) columns() []ColumnID {
 func (r result) branch() Branch { return Branch{r.rel, r.columns()} }
 
 func newBinder(env *Env) *binder {
-	return &binder{env: env, query: &Query{Columns: make([]Column, 1, 16)}}
+	query := &Query{Columns: make([]Column, 1, 16)}
+	return &binder{env: env, query: query, literalEnv: query.Literals.Record(env.Values)}
 }
 
 func describe(stmt syntax.Statement) (command Command, returnsRows bool) {

@@ -135,7 +135,7 @@ func (b *binder) setCall(s *scope, e *syntax.Call, call *Expr) *Expr {
 		panic(b.errorf(e, sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.clause))
 	}
 	i := slices.IndexFunc(s.setCalls, func(c SetCall) bool { return c.Expr.Equal(call) })
-	if i < 0 {
+	if i < 0 || !s.mayMerge(call) {
 		i = len(s.setCalls)
 		fields := b.setFields(e.Name.Name, call)
 		s.setCalls = append(s.setCalls, SetCall{call, result{fields: fields}.columns()})

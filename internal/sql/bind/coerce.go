@@ -19,15 +19,12 @@ func (b *binder) cast(e *Expr, to *types.Type, context builtin.CastContext) *Exp
 		return e
 	}
 	if to.Domain != nil {
-		if e = b.cast(b.typeParam(e, to.Base()), to.Domain.Base, context); e == nil {
+		// The constraints are checked when the statement runs, also those on a literal.
+		e = b.cast(e, to.Base(), context)
+		if e == nil {
 			return nil
 		}
-		return b.checkDomain(e, to)
-	}
-	if to.Elem != nil && to.Elem.Domain != nil {
-		return b.castToDomainArray(e, to, context)
-	}
-	if e.Type.IsUnknown() {
+	} else if e.Type.IsUnknown() {
 		e = b.readUnknown(e, to)
 		if e.Type.Is(to) && to.Mod < 0 {
 			return e
@@ -46,19 +43,6 @@ func (b *binder) cast(e *Expr, to *types.Type, context builtin.CastContext) *Exp
 	return &Expr{Kind: Cast, Type: to, Args: []*Expr{e}, Cast: &Conversion{cast, to}, position: e.position}
 }
 
-// castToDomainArray casts to an array of the domain's base type, and checks each element.
-func (b *binder) castToDomainArray(e *Expr, to *types.Type, context builtin.CastContext) *Expr {
-	base := to.Elem.Domain.Base
-	if base.Base().IsArray() {
-		panic(b.refuse(e, sqlerr.Unsupported("an array of a domain over an array")))
-	}
-	if e = b.cast(e, b.arrayType(e, base), context); e == nil {
-		return nil
-	}
-	element := b.newColumn("value", base)
-	return &Expr{Kind: MapElements, Type: to, Column: element, Args: []*Expr{e, b.checkDomain(b.ref(element), to.Elem)}}
-}
-
 // readUnknown gives a type to a quoted literal or an untyped parameter. Any
 // modifier is left for the cast that follows, whose rules depend on the context.
 func (b *binder) readUnknown(e *Expr, to *types.Type) *Expr {
@@ -71,7 +55,7 @@ func (b *binder) readUnknown(e *Expr, to *types.Type) *Expr {
 	}
 	typed := e.As(as)
 	if !e.Value.IsNull() {
-		v, err := as.Parse(b.env.Values, e.Value.Text())
+		v, err := as.Parse(b.literalEnv, e.Value.Text())
 		b.check(e, err)
 		typed.Value = v
 		if as.Is(types.RegClass) {
@@ -116,29 +100,6 @@ func (b *binder) castRow(e *Expr, to *types.Type, context builtin.CastContext) *
 		}
 	}
 	return e.WithArgs(fields...).As(to)
-}
-
-// checkDomain wraps a value of a domain's base type in the domain's constraints.
-func (b *binder) checkDomain(e *Expr, domain *types.Type) *Expr {
-	check := func(name string, condition func(value field) *Expr) {
-		value := field{name: "value", column: b.newColumn("value", domain.Domain.Base), typ: domain.Domain.Base}
-		e = &Expr{
-			Kind: DomainCheck, Type: domain, Name: name, Column: value.column,
-			Args: []*Expr{e, condition(value)}, Cast: &Conversion{To: domain}, position: e.position,
-		}
-	}
-	if domain.Domain.NotNull {
-		check("", func(value field) *Expr { return NewCondition(IsNotNull, value.ref()) })
-	}
-	for _, c := range domain.Domain.Checks {
-		check(c.Name, func(value field) *Expr {
-			stored, err := catalog.DomainExpr(c.Expr)
-			b.check(nil, err)
-			defer b.inStoredTree(stored.Pin())()
-			return b.condition(&scope{sources: []*source{{fields: []field{value}}}}, "check constraints", stored.Tree)
-		})
-	}
-	return e.As(domain)
 }
 
 // implicit makes a cast that resolution has already found to be possible.

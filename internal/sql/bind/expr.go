@@ -29,7 +29,6 @@ const (
 	Greatest                // of Args
 	Least                   // of Args
 	Let                     // Args[1], with Column set to Args[0]
-	DomainCheck             // Args[0], if Args[1] is not false with Column set to it; Name is the constraint
 	AnyElement              // Args[0] Call ANY (Args[1])
 	AllElements             // Args[0] Call ALL (Args[1])
 	MakeArray               // ARRAY[Args...]
@@ -38,7 +37,6 @@ const (
 	Element                 // Args[0][Args[1]][Args[2]]...
 	Slice                   // Args[0][Args[1]:Args[2]]...
 	SetElement              // Args[0] with Args[1] stored at [Args[2]][Args[3]]...
-	MapElements             // Args[0] with each element replaced by Args[1], with Column set to it
 	RowRevision             // the revision that wrote the row whose key is Args[0]
 	ScalarQuery             // the one value of Query
 	Exists                  // whether Query has a row

@@ -51,12 +51,18 @@ func (b *binder) addAggregate(s *scope, e *syntax.Call, agg AggregateCall) *Expr
 	if inputs.Intersects(s.windowColumns()) {
 		panic(b.errorf(e, sqlerr.GroupingError, "aggregate function calls cannot contain window function calls"))
 	}
-	if i := slices.IndexFunc(owner.aggregates, agg.equal); i >= 0 {
+	if i := slices.IndexFunc(owner.aggregates, agg.equal); i >= 0 && owner.mayMerge(agg.Inputs()...) {
 		return b.ref(owner.aggregates[i].Column)
 	}
 	agg.Column = b.newColumn(e.Name.Name, agg.Call.Result)
 	owner.aggregates = append(owner.aggregates, agg)
 	return b.ref(agg.Column)
+}
+
+// mayMerge reports whether a call that is written twice may be computed once. One with volatile
+// parts may only where SQL says that they are the same, as when ORDER BY repeats an output.
+func (s *scope) mayMerge(parts ...*Expr) bool {
+	return s.repeatsOutputs || s.clause == groupClause || !slices.ContainsFunc(parts, (*Expr).Volatile)
 }
 
 func (b *binder) checkAggregateForm(e *syntax.Call, call *Expr) {

@@ -41,7 +41,7 @@ func (b *binder) jsonCall(s *scope, e *syntax.JSONCall) *Expr {
 		variables = append(variables, NewConst(types.Text, types.NewText(name)), b.known(args[2+i]))
 	}
 	query := builtin.JSONQuery{
-		Name: e.Name, Result: result.Base(), Wrapper: e.Form, OmitQuotes: e.OmitQuotes,
+		Name: e.Name, Result: result, Wrapper: e.Form, OmitQuotes: e.OmitQuotes,
 		FailsOnEmpty: e.OnEmpty.Words == "error", FailsOnError: e.OnError.Words == "error",
 	}
 	fallback := func(written syntax.JSONBehavior) *Expr {
@@ -56,7 +56,7 @@ func (b *binder) jsonCall(s *scope, e *syntax.JSONCall) *Expr {
 		case e.Name == "json_exists" && words != "unknown":
 			value = NewBool(words == "true")
 		}
-		return b.explicit(e, value, query.Result)
+		return b.explicit(e, value, result.Base())
 	}
 	return b.explicit(e, newCall(query.Call(), b.explicit(e, args[0], types.JSONB), b.explicit(e, args[1], types.JSONPath),
 		b.builtinCall(e, "jsonb_build_object", variables...), fallback(e.OnEmpty), fallback(e.OnError)), result)

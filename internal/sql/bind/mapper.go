@@ -62,6 +62,13 @@ func computeShape(r Rel) *Shape {
 		s.Volatile = s.Volatile || slices.ContainsFunc(r.Calls, func(c AggregateCall) bool {
 			return c.Call.Func.Volatility == builtin.Volatile
 		})
+	case *Window:
+		s.Volatile = s.Volatile || slices.ContainsFunc(r.Calls, func(c WindowCall) bool {
+			return c.Call.Func.Volatility == builtin.Volatile
+		})
+	case *CommonScan:
+		// Its query runs again for other values of the outer columns that it reads, and else only once.
+		s.Volatile = r.Table.Rel != nil && !s.Free.Empty() && ShapeOf(r.Table.Rel).Volatile
 	}
 	s.Free = s.Free.Minus(s.Defined)
 	return s

@@ -154,7 +154,7 @@ func (b *binder) literal(e *syntax.Literal) *Expr {
 			return newInt(types.Int4, n)
 		}
 	}
-	v, err := t.Parse(b.env.Values, e.Text)
+	v, err := t.Parse(b.literalEnv, e.Text)
 	b.check(e, err)
 	return NewConst(t, v)
 }

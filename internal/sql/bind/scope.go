@@ -33,6 +33,8 @@ type scope struct {
 	setCalls     []SetCall
 	expands      bool // set-returning functions are allowed outside a select list
 	mergeAction  ColumnID
+	// repeatsOutputs is set while a key of ORDER BY or DISTINCT ON is bound.
+	repeatsOutputs bool
 }
 
 // source is an item of FROM.

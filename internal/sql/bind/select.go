@@ -99,7 +99,9 @@ func (b *binder) group(s *scope, input Rel, sel *syntax.Select, targets []target
 func (b *binder) keyTarget(s *scope, targets *[]target, e syntax.Expr, clause, operator string) int {
 	i := b.findTarget(*targets, e, clause)
 	if i < 0 {
+		s.repeatsOutputs = true
 		key := b.expr(s, e)
+		s.repeatsOutputs = false
 		if i = slices.IndexFunc(*targets, func(t target) bool { return t.expr.Equal(key) }); i < 0 {
 			i = len(*targets)
 			*targets = append(*targets, target{expr: key, hidden: true})

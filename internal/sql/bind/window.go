@@ -63,7 +63,7 @@ func (b *binder) addWindowCall(s *scope, e *syntax.Call, call WindowCall, t *typ
 		s.windows = append(s.windows, &Window{PartitionBy: partitionBy, OrderBy: orderBy})
 	}
 	w := s.windows[i]
-	if same := slices.IndexFunc(w.Calls, call.equal); same >= 0 {
+	if same := slices.IndexFunc(w.Calls, call.equal); same >= 0 && s.mayMerge(slices.Concat(call.Args, call.Filter.Terms(And))...) {
 		return NewRef(w.Calls[same].Column, t)
 	}
 	call.Column = b.newColumn(e.Name.Name, t)

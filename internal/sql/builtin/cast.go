@@ -19,9 +19,11 @@ const (
 
 // Cast converts values from one type to another.
 type Cast struct {
-	// Convert is nil if the value stays as it is. It is never given NULL.
+	// Convert is nil if the value stays as it is. It is given NULL only if ChecksNull is set.
 	Convert    func(env Env, v Value) (Value, error)
 	Volatility Volatility
+	// ChecksNull is set for a cast to a domain, whose constraints may refuse NULL.
+	ChecksNull bool
 }
 
 // CastEntry is a declared cast between two built-in types.
@@ -48,7 +50,7 @@ func defineCast(sources, targets string, ctx CastContext, impl any) {
 	case unaryFunc:
 		cast.Convert = func(_ Env, v Value) (Value, error) { return impl(v) }
 	default:
-		cast = Cast{impl.(func(Env, Value) (Value, error)), Stable}
+		cast = Cast{Convert: impl.(func(Env, Value) (Value, error)), Volatility: Stable}
 	}
 	for from := range strings.FieldsSeq(sources) {
 		for to := range strings.FieldsSeq(targets) {
@@ -68,25 +70,41 @@ func coercible(from, to *types.Type) bool {
 	return ok
 }
 
-// FindCast returns the conversion between two types, which ends by fitting the
-// value to the modifier of the target. It does not check a domain's constraints.
+// FindCast returns the conversion between two types. It ends by fitting the value to the modifier
+// of the target, and by checking the target's constraints.
 func FindCast(from, to *types.Type, ctx CastContext) (Cast, bool) {
-	from, to = from.Base(), to.Base()
+	cast, ok := findFittingCast(from.Base(), to.Base(), ctx)
+	if !ok || !to.HasConstraints() || from.Is(to) {
+		return cast, ok
+	}
+	checked := cast.then(to.Constrain)
+	checked.ChecksNull = true
+	return checked, true
+}
+
+func findFittingCast(from, to *types.Type, ctx CastContext) (Cast, bool) {
 	cast, ok := findBareCast(from, to, ctx)
 	if !ok || to.Mod == types.NoMod || from.Is(to) && from.Mod == to.Mod {
 		return cast, ok
 	}
-	return Cast{func(env Env, v Value) (Value, error) {
-		v, err := cast.apply(env, v)
+	return cast.then(func(_ types.Env, v Value) (Value, error) { return to.Fit(v, ctx == Explicit) }), true
+}
+
+// then returns c followed by a step that is no more volatile.
+func (c Cast) then(step func(types.Env, Value) (Value, error)) Cast {
+	convert := func(env Env, v Value) (Value, error) {
+		v, err := c.Apply(env, v)
 		if err != nil {
 			return types.Null, err
 		}
-		return to.Fit(v, ctx == Explicit)
-	}, cast.Volatility}, true
+		return step(env, v)
+	}
+	return Cast{Convert: convert, Volatility: c.Volatility}
 }
 
-func (c Cast) apply(env Env, v Value) (Value, error) {
-	if c.Convert == nil || v.IsNull() {
+// Apply converts a value, which may be NULL.
+func (c Cast) Apply(env Env, v Value) (Value, error) {
+	if c.Convert == nil || v.IsNull() && !c.ChecksNull {
 		return v, nil
 	}
 	return c.Convert(env, v)
@@ -145,9 +163,17 @@ func castElements(from, to *types.Type, ctx CastContext) (Cast, bool) {
 	if elem.Convert == nil {
 		return elem, ok
 	}
-	return Cast{func(env Env, v Value) (Value, error) {
-		return v.Array().Map(func(v Value) (Value, error) { return elem.Convert(env, v) })
-	}, elem.Volatility}, ok
+	convert := func(env Env, v Value) (_ Value, err error) {
+		converted := *v.Array()
+		converted.Elems = make([]Value, len(converted.Elems))
+		for i, element := range v.Array().Elems {
+			if converted.Elems[i], err = elem.Apply(env, element); err != nil {
+				return types.Null, err
+			}
+		}
+		return types.NewArray(&converted), nil
+	}
+	return Cast{Convert: convert, Volatility: elem.Volatility}, ok
 }
 
 func castFields(from, to *types.Type, ctx CastContext) (Cast, bool) {
@@ -162,13 +188,14 @@ func castFields(from, to *types.Type, ctx CastContext) (Cast, bool) {
 		}
 		volatility = max(volatility, fields[i].Volatility)
 	}
-	return Cast{func(env Env, v Value) (_ Value, err error) {
+	convert := func(env Env, v Value) (_ Value, err error) {
 		out := make([]Value, len(fields))
 		for i, field := range v.Row().Fields {
-			if out[i], err = fields[i].apply(env, field); err != nil {
+			if out[i], err = fields[i].Apply(env, field); err != nil {
 				return types.Null, err
 			}
 		}
 		return types.NewRow(to, out), nil
-	}, volatility}, true
+	}
+	return Cast{Convert: convert, Volatility: volatility}, true
 }

@@ -192,7 +192,15 @@ func populateRow(env Env, c *Call, base Value) unaryFunc {
 // populate converts JSON to a value of type t. The fields of a row that the JSON
 // leaves out come from base.
 func populate(env Env, t *types.Type, base, v Value) (Value, error) {
-	t = t.Base()
+	populated, err := populateBase(env, t.Base(), base, v)
+	if err != nil {
+		return types.Null, err
+	}
+	return t.Constrain(env, populated)
+}
+
+// populateBase is populate for a type that is no domain.
+func populateBase(env Env, t *types.Type, base, v Value) (Value, error) {
 	if v.IsNull() {
 		return base, nil
 	}

@@ -25,7 +25,8 @@ type JSONQuery struct {
 func (q JSONQuery) Call() *Call {
 	// The name tells calls with other clauses apart.
 	f := &Function{Name: fmt.Sprint(q.Name, q.Result.Format(), q.Wrapper, q.OmitQuotes, q.FailsOnEmpty, q.FailsOnError), General: withEnv(q.eval)}
-	return &Call{Func: f, Result: q.Result}
+	f.ChecksDomain = q.Result.HoldsDomain()
+	return &Call{Func: f, Result: q.Result.Base()}
 }
 
 func (q JSONQuery) eval(env Env, args []Value) (Value, error) {
@@ -48,7 +49,7 @@ func (q JSONQuery) eval(env Env, args []Value) (Value, error) {
 		return v, sqlerr.New("22035", "no SQL/JSON item found for specified path")
 	case empty:
 		return args[3], nil
-	case jsonpath.IsDataError(err) && !q.FailsOnError:
+	case (jsonpath.IsDataError(err) || sqlerr.CodeOf(err) == sqlerr.CheckViolation) && !q.FailsOnError:
 		return args[4], nil
 	default:
 		return v, err
@@ -56,7 +57,8 @@ func (q JSONQuery) eval(env Env, args []Value) (Value, error) {
 }
 
 func (q JSONQuery) convert(env Env, items []document) (Value, error) {
-	item, isJSON := items[0], q.Result.Is(types.JSON) || q.Result.Is(types.JSONB)
+	item := items[0]
+	isJSON := q.Result.Base().Is(types.JSON) || q.Result.Base().Is(types.JSONB)
 	switch single := len(items) == 1; {
 	case q.Name == "json_value" && (!single || !item.IsScalar()):
 		return types.Null, sqlerr.New(map[bool]sqlerr.Code{false: "22034", true: "2203F"}[single],

@@ -15,6 +15,9 @@ type Properties struct {
 	// ReadsStore is set if it looks at the catalog or at rows by itself, at its session's snapshot.
 	ReadsStore bool
 
+	// ChecksDomain is set if it may check a domain that its result's type does not show.
+	ChecksDomain bool
+
 	// Of an operator:
 	Comparison Comparison
 	// Commutator gives the same result for swapped operands, and Negator the opposite result.

@@ -162,7 +162,7 @@ func concatenate(a, b Value) (Value, error) { return sized(a.Text() + b.Text()) 
 // asText casts a value of any type to text.
 func asText(env Env, t *types.Type, v Value) (Value, error) {
 	cast, _ := FindCast(t, types.Text, Explicit)
-	return cast.apply(env, v)
+	return cast.Apply(env, v)
 }
 
 func concatenateAsText(env Env, c *Call, args []Value) (Value, error) {

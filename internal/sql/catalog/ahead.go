@@ -8,7 +8,7 @@ func (c *Catalog) fitted(newest Descriptor) (Descriptor, error) {
 	if !ok || c.rows == nil {
 		return newest, nil
 	}
-	then, err := store{c.rows, c.Database.ID}.descriptor(t.ID)
+	then, err := store{reader: c.rows, database: c.Database.ID}.descriptor(t.ID)
 	old, ok := then.(*Table)
 	if !ok {
 		return newest, err

@@ -44,12 +44,16 @@ type Catalog struct {
 func (c *Cache) Open(db *Database) *Catalog {
 	return &Catalog{
 		Database: db, User: Superuser, SessionUser: Superuser, chosen: Superuser, SearchPath: []string{"$user", "public"},
-		cache: c, versionKey: versionRow.key(db.ID),
+		cache: c, versionKey: versionRow.key(db.ID), store: store{database: db.ID, tracker: new(tracker)},
 	}
 }
 
 // Fork returns a view with the same settings, which can use another reader.
-func (c *Catalog) Fork() *Catalog { return new(*c) }
+func (c *Catalog) Fork() *Catalog {
+	fork := *c
+	fork.store.tracker = new(tracker)
+	return &fork
+}
 
 // Use makes c show the catalog as r sees it.
 func (c *Catalog) Use(r *txn.Reader) error {
@@ -58,7 +62,7 @@ func (c *Catalog) Use(r *txn.Reader) error {
 		c.rows, r = r, r.Present()
 	}
 	// Table locks, not read sets, keep writers in step with DDL.
-	c.store = store{r.Untracked(), c.Database.ID}
+	c.store.reader = r.Untracked()
 	v, err := c.readVersion()
 	if err == nil && (c.generation == nil || c.generation.version != v) {
 		c.generation = c.cache.generation(v)
@@ -88,7 +92,7 @@ func (c *Catalog) Object(id ID) (Descriptor, error) {
 	if d, ok := c.cache.system.objects[id]; ok {
 		return d, nil
 	}
-	return recall(c, question{id: id}, func() (Descriptor, error) { return c.share(id) })
+	return recall(c, question{id: id}, func() (Descriptor, error) { return c.load(id) })
 }
 
 func (c *Catalog) load(id ID) (Descriptor, error) {
@@ -172,9 +176,35 @@ func (c *Catalog) Everything() ([]Descriptor, error) {
 	return append(slices.DeleteFunc(builtIn, func(d Descriptor) bool { return d.Common().ID.native() }), stored...), err
 }
 
+// stored returns the descriptors of the database that are not built in, oldest first.
+func (c *Catalog) stored() ([]Descriptor, error) {
+	return recallInVersion(c, question{topic: "stored"}, func() (all []Descriptor, err error) {
+		ids := []ID{PublicSchema} // which may have no row
+		start := rowName("o").key(c.Database.ID)
+		it := c.store.reader.Scan(start, PrefixEnd(slices.Clone(start)), false)
+		defer it.Close()
+		for it.Next() {
+			if id := decodeID(it.Key()[len(start):]); id != PublicSchema {
+				ids = append(ids, id)
+			}
+		}
+		for _, id := range ids {
+			d, err := c.Object(id)
+			if err != nil {
+				return nil, err
+			}
+			if d != nil {
+				all = append(all, d)
+			}
+		}
+		slices.SortFunc(all, byID)
+		return all, it.Err()
+	})
+}
+
 // Databases returns all databases.
 func (c *Catalog) Databases() ([]*Database, error) {
-	values, err := store{c.store.reader, sharedDatabase}.scan("o")
+	values, err := store{reader: c.store.reader, database: sharedDatabase}.scan("o")
 	if err != nil {
 		return nil, err
 	}

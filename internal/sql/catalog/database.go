@@ -15,8 +15,8 @@ func (c *Catalog) FindDatabase(name string) (*Database, error) {
 // CurrentDatabase returns the descriptor of c's database as c sees it. The field Database is as
 // it was when the session began.
 func (c *Catalog) CurrentDatabase() (*Database, error) {
-	db, err := recall(c, question{topic: "database"}, func() (Descriptor, error) {
-		return store{c.store.reader, sharedDatabase}.descriptor(c.Database.ID)
+	db, err := recallInVersion(c, question{topic: "database"}, func() (Descriptor, error) {
+		return store{reader: c.store.reader, database: sharedDatabase}.descriptor(c.Database.ID)
 	})
 	if db == nil && err == nil {
 		err = sqlerr.New(sqlerr.InvalidCatalogName, `database "%s" has been dropped`, c.Database.Name)

@@ -3,7 +3,6 @@ package catalog
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -103,7 +102,6 @@ type Table struct {
 	Database   ID            `json:"-"`
 	SchemaName string        `json:"-"`
 	revision   mvcc.Revision // of the descriptor's row
-	derived    *sync.Map     // set if it outlasts its generation: see Derive
 }
 
 // Identity says whether a column is an identity column, as

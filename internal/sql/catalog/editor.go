@@ -98,7 +98,7 @@ func Draft[T Descriptor](e *Editor, id ID) (T, error) {
 
 func (e *Editor) home(d Descriptor) store {
 	if d.space() == Databases {
-		return store{e.store.reader, sharedDatabase}
+		return store{reader: e.store.reader, database: sharedDatabase}
 	}
 	return e.store
 }

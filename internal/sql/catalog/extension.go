@@ -51,8 +51,11 @@ func (c *Catalog) ExtensionFunctions(name syntax.Name) ([]*builtin.Function, *Ex
 	if c.pin != nil && c.pin.Routine == nil && name.Schema != "" && !slices.Contains(c.pin.Uses, e.ID) {
 		return nil, nil, nil
 	}
-	schemas, err := c.searched(name)
-	if !slices.ContainsFunc(schemas, func(s *Schema) bool { return s.ID == e.Home }) {
+	visible, err := lookUpName(c, equal, func(c *Catalog) (bool, error) {
+		schemas, err := c.searched(name)
+		return slices.ContainsFunc(schemas, func(s *Schema) bool { return s.ID == e.Home }), err
+	})
+	if !visible {
 		return nil, nil, err
 	}
 	return functions, e, nil

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -50,6 +51,7 @@ func missing(noun string, id ID) error {
 
 // Path returns the schemas of the search path that exist, and that the user may look in.
 func (c *Catalog) Path() ([]*Schema, error) {
+	c.dependOnView()
 	var path []*Schema
 	for _, name := range c.SearchPath {
 		personal := name == "$user"
@@ -89,6 +91,7 @@ func (c *Catalog) FullPath() ([]*Schema, error) {
 
 // searched returns the schemas in which a name is looked for.
 func (c *Catalog) searched(name syntax.Name) ([]*Schema, error) {
+	c.dependOnView()
 	if name.Database != "" && name.Database != c.Database.Name {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, `cross-database references are not implemented: "%s.%s"`,
 			name.Database, name).At(name.Pos())
@@ -117,6 +120,10 @@ func (c *Catalog) Named(schema ID, space Space, name string) (Entry, error) {
 
 // Find is Named along the search path, unless the name has a schema.
 func (c *Catalog) Find(space Space, name syntax.Name) (Entry, error) {
+	return lookUpName(c, equal, func(c *Catalog) (Entry, error) { return c.find(space, name) })
+}
+
+func (c *Catalog) find(space Space, name syntax.Name) (Entry, error) {
 	if c.pin != nil && name.Schema == "" && space == Relations {
 		if e, err := c.pinnedRelation(name.Name); e.ID != 0 || err != nil {
 			return e, err
@@ -164,6 +171,8 @@ func (c *Catalog) Relation(name syntax.Name) (*Table, error) {
 			WithDetail("This operation is not supported for indexes.").At(name.Pos())
 	case t.Temporary && t.Schema != c.TempSchema:
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cannot access temporary tables of other sessions")
+	case t.Temporary:
+		c.store.tracker.noteCondition(func(c *Catalog) bool { return t.Schema == c.TempSchema })
 	}
 	return t, nil
 }
@@ -216,7 +225,11 @@ func (c *Catalog) Functions(name syntax.Name) ([]*Function, error) {
 	if c.pin != nil {
 		return c.pinnedFunctions(name)
 	}
-	return c.visibleFunctions(name)
+	// What a plan keeps of a function is its whole descriptor, so another version of it is no match.
+	same := func(a, b []*Function) bool {
+		return slices.EqualFunc(a, b, func(f, g *Function) bool { return f == g || reflect.DeepEqual(f, g) })
+	}
+	return lookUpName(c, same, func(c *Catalog) ([]*Function, error) { return c.visibleFunctions(name) })
 }
 
 func (c *Catalog) visibleFunctions(name syntax.Name) ([]*Function, error) {

@@ -173,7 +173,7 @@ func (c *Catalog) reach(member RoleID, counts func(auth.Membership) bool) (roles
 
 // Inherited lists the roles whose privileges a role has, itself first.
 func (c *Catalog) Inherited(member RoleID) []RoleID {
-	roles, _ := recall(c, question{topic: "inherited", id: ID(member)}, func() ([]RoleID, error) {
+	roles, _ := recallInVersion(c, question{topic: "inherited", id: ID(member)}, func() ([]RoleID, error) {
 		return c.reach(member, func(m auth.Membership) bool { return m.Inherit }), nil
 	})
 	return roles

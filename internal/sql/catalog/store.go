@@ -175,6 +175,7 @@ func implied(database ID) rows {
 type store struct {
 	reader   *txn.Reader
 	database ID
+	tracker  *tracker // or nil
 }
 
 // get returns a row, whose value is empty if there is none.
@@ -183,6 +184,7 @@ func (s store) get(name rowName) (txn.Row, error) {
 	if !found {
 		row = txn.Row{Value: implied(s.database)[name]}
 	}
+	s.tracker.noteRow(name, row)
 	return row, err
 }
 
@@ -205,6 +207,7 @@ func (s store) scan(prefix rowName) ([][]byte, error) {
 			values = append(values, found[name])
 		}
 	}
+	s.tracker.noteScan(prefix, values)
 	return values, it.Err()
 }
 

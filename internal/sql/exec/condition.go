@@ -9,9 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// minHashedList is the length from which an IN list is hashed.
-const minHashedList = 8
-
 // comparison is a comparison operator, compiled for the type of its operands.
 type comparison struct {
 	compare types.Comparator
@@ -147,17 +144,9 @@ func (c *compiler) overElements(e *bind.Expr) func() types.Value {
 	decisive := e.Kind == bind.AnyElement
 	left, right, apply := c.operatorOn(e.Call)
 
-	var hashed func() *valueSet
-	if op := e.Call.Func.Comparison; (decisive && op == builtin.Eq || !decisive && op == builtin.Ne) && c.canHoist(e.Args[1]) {
-		hashed = oncePerRun(m, func() *valueSet {
-			set := newValueSet(1)
-			elements := array.get().Array().Elems
-			for i := range elements {
-				set.add(elements[i : i+1])
-			}
-			return set
-		})
-	}
+	op := e.Call.Func.Comparison
+	hashable := (decisive && op == builtin.Eq || !decisive && op == builtin.Ne) && !c.options.NoOptimizer && e.Args[0].Type.Kind() != types.KindRow
+	hashed := m.newHashedList()
 	probe := make([]types.Value, 1)
 	return func() types.Value {
 		*left = operand.get()
@@ -165,10 +154,13 @@ func (c *compiler) overElements(e *bind.Expr) func() types.Value {
 		if list.IsNull() {
 			return list
 		}
-		elements := list.Array().Elems
-		if hashed != nil && len(elements) >= minHashedList {
+		var set *valueSet
+		if hashable {
+			set = hashed.of(list)
+		}
+		if set != nil {
 			probe[0] = *left
-			switch set := hashed(); {
+			switch {
 			case !left.IsNull() && set.has(probe):
 				return types.NewBool(decisive)
 			case left.IsNull() || set.hasNull:
@@ -177,7 +169,7 @@ func (c *compiler) overElements(e *bind.Expr) func() types.Value {
 			return types.NewBool(!decisive)
 		}
 		result := types.NewBool(!decisive)
-		for _, *right = range elements {
+		for _, *right = range list.Array().Elems {
 			m.tick()
 			switch v := apply(); {
 			case v.IsNull():

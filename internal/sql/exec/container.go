@@ -76,22 +76,6 @@ func (c *compiler) subscript(e *bind.Expr) func() types.Value {
 	}
 }
 
-func (c *compiler) mapElements(e *bind.Expr) func() types.Value {
-	register, array, body := &c.registers[e.Column], c.expr(e.Args[0]), c.expr(e.Args[1])
-	return func() types.Value {
-		v := array.get()
-		if v.IsNull() {
-			return v
-		}
-		elements := make([]types.Value, len(v.Array().Elems))
-		for i := range elements {
-			*register = v.Array().Elems[i]
-			elements[i] = body.get()
-		}
-		return types.NewArray(&types.Array{Dims: v.Array().Dims, Elems: elements})
-	}
-}
-
 func (c *compiler) setElement(e *bind.Expr) func() types.Value {
 	array, element, subscripts := c.expr(e.Args[0]), c.expr(e.Args[1]), c.subscripts(e.Args[2:])
 	return func() types.Value {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -55,30 +54,13 @@ func (c *compiler) expr(e *bind.Expr) expr {
 		return expr{place: &c.params[e.Index]}
 	case e.Kind == bind.ColumnRef:
 		return expr{place: &c.registers[e.Column]}
-	case c.canHoist(e) && !e.HasSubquery():
+	case c.hoisting && sameForAllRows(e):
 		c.hoisting = false
 		compute := c.function(e)
 		c.hoisting = true
-		return expr{compute: oncePerRun(c.machine, compute)}
+		return expr{compute: c.oncePerEpoch(compute)}
 	}
 	return expr{compute: c.function(e)}
-}
-
-func (c *compiler) canHoist(e *bind.Expr) bool {
-	return c.hoisting && e.Columns().Empty() && !e.Volatile()
-}
-
-// oncePerRun remembers a result from when it is first needed until the run ends.
-func oncePerRun[T any](m *machine, compute func() T) func() T {
-	var result, none T
-	known := false
-	m.atEnd(func() { result, known = none, false })
-	return func() T {
-		if !known {
-			result, known = compute(), true
-		}
-		return result
-	}
 }
 
 func (c *compiler) function(e *bind.Expr) func() types.Value {
@@ -110,8 +92,6 @@ func (c *compiler) function(e *bind.Expr) func() types.Value {
 			*register = value.get()
 			return body.get()
 		}
-	case bind.DomainCheck:
-		return c.domainCheck(e)
 	case bind.AnyElement, bind.AllElements:
 		return c.overElements(e)
 	case bind.MakeArray, bind.MakeRow:
@@ -120,8 +100,6 @@ func (c *compiler) function(e *bind.Expr) func() types.Value {
 		return c.field(e)
 	case bind.Element, bind.Slice:
 		return c.subscript(e)
-	case bind.MapElements:
-		return c.mapElements(e)
 	case bind.SetElement:
 		return c.setElement(e)
 	case bind.RowRevision:
@@ -137,6 +115,14 @@ func (c *compiler) function(e *bind.Expr) func() types.Value {
 func (c *compiler) call(call *builtin.Call, args []expr) func() types.Value {
 	f, m := call.Func, c.machine
 	switch {
+	case f.Volatility == builtin.Volatile:
+		values := make([]types.Value, len(args))
+		return func() types.Value {
+			getAll(args, values)
+			defer m.newEpoch()
+			defer clear(values)
+			return must(call.Eval(m.env.Values, values))
+		}
 	case f.Comparison != 0:
 		a, b := args[0], args[1]
 		comparison := compileComparison(call)
@@ -176,14 +162,8 @@ func (c *compiler) call(call *builtin.Call, args []expr) func() types.Value {
 }
 
 func (c *compiler) cast(e *bind.Expr) func() types.Value {
-	arg, convert, m := c.expr(e.Args[0]), e.Cast.Convert, c.machine
-	return func() types.Value {
-		v := arg.get()
-		if v.IsNull() {
-			return v
-		}
-		return must(convert(m.env.Values, v))
-	}
+	arg, cast, m := c.expr(e.Args[0]), e.Cast.Cast, c.machine
+	return func() types.Value { return must(cast.Apply(m.env.Values, arg.get())) }
 }
 
 func (c *compiler) caseOf(e *bind.Expr) func() types.Value {
@@ -223,23 +203,6 @@ func extreme(before builtin.Comparison, compare types.Comparator, args []expr) f
 			}
 		}
 		return best
-	}
-}
-
-func (c *compiler) domainCheck(e *bind.Expr) func() types.Value {
-	register, value, condition := &c.registers[e.Column], c.expr(e.Args[0]), c.expr(e.Args[1])
-	return func() types.Value {
-		*register = value.get()
-		if passed := condition.get(); passed.IsNull() || passed.Bool() {
-			return *register
-		}
-		domain := e.Cast.To
-		err := sqlerr.New(sqlerr.CheckViolation, `value for domain %s violates check constraint "%s"`, domain, e.Name).WithConstraint(e.Name)
-		if e.Name == "" {
-			err = sqlerr.New(sqlerr.NotNullViolation, "domain %s does not allow null values", domain)
-		}
-		err.Schema, err.DataType = domain.Schema, domain.Name
-		panic(sqlerr.Refusal{Err: err})
 	}
 }
 

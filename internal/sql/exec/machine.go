@@ -122,6 +122,8 @@ type machine struct {
 	spilledBytes int64 // now on disk
 	spilledEver  int64
 	ticks        uint
+	epoch        uint64 // see remember.go
+	held         bool   // set if other statements may run between its rows
 }
 
 func (m *machine) atEnd(release func()) { m.releasers = append(m.releasers, release) }

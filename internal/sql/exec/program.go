@@ -170,7 +170,8 @@ func (c *compiler) rows() *Rows {
 func (r *Rows) start(ctx context.Context, env *Env, params []types.Value) (err error) {
 	defer sqlerr.Catch(&err)
 	r.ctx, r.env, r.snapshot = ctx, env, env.Tables.Txn.Snapshot()
-	r.state, r.count, r.readsAll = unopened, 0, false
+	r.state, r.count = unopened, 0
+	r.readsAll, r.held = false, false
 	copy(r.params, params)
 	if r.plan.Query.Writes {
 		env.Tables.Begin(r.snapshot)
@@ -208,6 +209,9 @@ func (r *Rows) Next(ctx context.Context) (more bool, err error) {
 	}
 	defer sqlerr.Catch(&err)
 	r.ctx = ctx
+	if r.held {
+		r.newEpoch()
+	}
 	state := r.state
 	r.state = exhausted
 	switch {
@@ -226,6 +230,7 @@ func (r *Rows) Next(ctx context.Context) (more bool, err error) {
 func (r *Rows) write() {
 	for r.root.Next() {
 		r.count++
+		r.newEpoch()
 		if r.plan.Query.ReturnsRows {
 			r.outputs.save(r.row)
 			r.returned.add(r.row)
@@ -253,6 +258,7 @@ func (r *Rows) ReadAll() { r.readsAll = true }
 
 // Hold keeps the rows readable while later statements of the transaction run, and returns their snapshot.
 func (r *Rows) Hold() *txn.Reader {
+	r.held = true
 	r.snapshot.Hold()
 	return r.snapshot
 }

@@ -203,6 +203,9 @@ func (s *setCall) start(m *machine) {
 	s.rows = nil
 	if s.call != nil && (!s.call.Func.Strict || !slices.ContainsFunc(s.values, types.Value.IsNull)) {
 		s.rows = must(s.call.Func.Set(m.env.Values, s.call, s.values))
+		if s.call.Func.Volatility == builtin.Volatile {
+			m.newEpoch()
+		}
 	}
 }
 

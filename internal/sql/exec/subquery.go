@@ -28,7 +28,7 @@ func (c *compiler) queryValue(e *bind.Expr) func() types.Value {
 	value := c.runQuery(e, c.operator(n, bind.SetOf(e.Query.Columns...)))
 	if repeatable(n) {
 		value = oncePerRun(c.machine, value)
-	} else if c.worthMemoizing(n) {
+	} else if c.worthMemoizing(n) && !e.Volatile() {
 		value = c.memoize(c.layout(n.Free.List()), value)
 	}
 	c.subqueries[e.Query] = &subquery{value: value}
@@ -72,26 +72,7 @@ func (c *compiler) runQuery(e *bind.Expr, rows operator) func() types.Value {
 func (c *compiler) worthMemoizing(n *plan.Node) bool {
 	// Values that are equal and yet differ, such as 1.0 and 1.00, can give different results.
 	inexact := func(column bind.ColumnID) bool { return !c.columns[column].Type.KeyIsExact() }
-	return c.hoisting && !n.Volatile && n.Cost >= minMemoizedCost && !slices.ContainsFunc(n.Free.List(), inexact)
-}
-
-// memoize remembers results by the values of some registers, as far as memory allows.
-func (c *compiler) memoize(inputs layout, compute func() types.Value) func() types.Value {
-	m, width := c.machine, inputs.width()
-	known, entry := newHashTable(width, width+1), make([]types.Value, width+1)
-	m.atEnd(known.reset)
-	return func() types.Value {
-		inputs.save(entry)
-		hash := hashOf(entry[:width])
-		if i := known.find(hash, entry[:width]); i >= 0 {
-			return known.row(i)[width]
-		}
-		entry[width] = compute()
-		if known.bytes < m.budget() {
-			known.add(hash, entry)
-		}
-		return entry[width]
-	}
+	return c.hoisting && n.Cost >= minMemoizedCost && !slices.ContainsFunc(n.Free.List(), inexact)
 }
 
 // queryRows returns the rows of the query in an AnyQuery.

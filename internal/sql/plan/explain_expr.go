@@ -77,10 +77,8 @@ func (x *explainer) expr(e *bind.Expr) string {
 		default:
 			return "(" + x.joined(e.Args, " "+name+" ") + ")"
 		}
-	case bind.Cast, bind.DomainCheck:
+	case bind.Cast:
 		return arg(0) + "::" + e.Cast.To.Format()
-	case bind.MapElements:
-		return arg(0) + "::" + e.Type.Format()
 	case bind.And:
 		return "(" + x.joined(e.Args, " AND ") + ")"
 	case bind.Or:

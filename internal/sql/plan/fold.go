@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
@@ -40,10 +41,28 @@ func (f folder) fold(e *bind.Expr) *bind.Expr {
 			return bind.NewConst(e.Type, types.Null)
 		}
 	}
-	if v, ok := evaluate(e, f.env, builtin.Immutable, constantValue); ok && v.Size() <= maxFoldedBytes {
+	env := &settingsWatch{Env: f.env}
+	if v, ok := evaluate(e, env, builtin.Immutable, constantValue); ok && !env.read && v.Size() <= maxFoldedBytes {
 		return bind.NewConst(e.Type, v)
 	}
 	return e
+}
+
+// settingsWatch notices if a function reads a setting. Some that count as immutable do, as the text
+// of a float follows extra_float_digits. Plans are shared, so their results cannot become constants.
+type settingsWatch struct {
+	builtin.Env
+	read bool
+}
+
+func (w *settingsWatch) Setting(name string) (string, bool) {
+	w.read = true
+	return w.Env.Setting(name)
+}
+
+func (w *settingsWatch) Location() *time.Location {
+	w.read = true
+	return w.Env.Location()
 }
 
 func isNull(e *bind.Expr) bool { return e.Kind == bind.Const && e.Value.IsNull() }
@@ -57,7 +76,9 @@ func evaluate(e *bind.Expr, env builtin.Env, limit builtin.Volatility, valueOf f
 
 func tryEvaluate(e *bind.Expr, env builtin.Env, limit builtin.Volatility, valueOf func(*bind.Expr) (types.Value, bool)) (_ types.Value, tried bool, _ error) {
 	switch {
-	case e.Kind == bind.Call && e.Call.Func.Set == nil && e.Call.Func.Volatility <= limit && isBuiltIn(e.Call.Func):
+	case runsUserCode(e):
+		return types.Null, false, nil
+	case e.Kind == bind.Call && e.Call.Func.Set == nil && e.Call.Func.Volatility <= limit:
 	case e.Kind == bind.Cast && e.Cast.Volatility <= limit:
 	case (e.Kind == bind.IsNull || e.Kind == bind.IsNotNull) && e.Args[0].Type.Base().Kind() != types.KindRow, e.Kind == bind.Not:
 	case e.Kind == bind.MakeArray && len(e.Args) > 0 && !e.Args[0].Type.Base().IsArray():
@@ -92,9 +113,14 @@ func tryEvaluate(e *bind.Expr, env builtin.Env, limit builtin.Volatility, valueO
 
 func constantValue(e *bind.Expr) (types.Value, bool) { return e.Value, e.Kind == bind.Const }
 
-// isBuiltIn is false for a user's function, which could run the very statement
-// that is being planned.
-func isBuiltIn(f *builtin.Function) bool { return catalog.ID(f.OID) < catalog.FirstUserID }
+// runsUserCode reports whether e itself calls a user's function, or may check a domain. The planner
+// must do neither, since that code could run the very statement that is being planned.
+func runsUserCode(e *bind.Expr) bool {
+	if e.Kind == bind.Cast {
+		return e.Cast.ChecksNull || e.Cast.To.Base().HoldsDomain()
+	}
+	return e.Kind == bind.Call && (catalog.ID(e.Call.Func.OID) >= catalog.FirstUserID || e.Call.Result.HoldsDomain() || e.Call.Func.ChecksDomain)
+}
 
 func simplifyCase(e *bind.Expr) *bind.Expr {
 	args := e.Args

@@ -72,7 +72,19 @@ func (r *Runner) declare(f *catalog.Function) (_ *builtin.Function, err error) {
 	} else if d.Result, err = r.catalog().StoredType(f.Returns, types.NoMod); err != nil {
 		return nil, err
 	}
+	d.Leakproof = f.Leakproof
 	if f.Aggregate != nil {
+		state := types.ByOID(types.OID(f.Aggregate.State))
+		d.KeepsInput = state == nil || state.Len < 0 || state.Category == types.CategoryPseudo
+		for _, id := range f.Aggregate.Step.Uses { // An aggregate is as volatile as its step.
+			step, err := catalog.Get[*catalog.Function](r.catalog(), id)
+			if err != nil {
+				return nil, err
+			}
+			if step != nil {
+				d.Volatility = max(d.Volatility, volatilities[step.Volatility])
+			}
+		}
 		d.Aggregate = func(env builtin.Env, c *builtin.Call) builtin.Accumulator {
 			return env.(Host).Routines().accumulator(f, c)
 		}

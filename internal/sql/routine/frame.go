@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
-	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -179,26 +178,24 @@ func (f *frame) convert(v typed, to *types.Type) (result types.Value, err error)
 
 func (f *frame) convertRow(values []types.Value, from []types.Field, to *types.Type) (_ types.Value, err error) {
 	fields := make([]types.Value, len(to.Fields))
-	for i := range min(len(fields), len(values), len(from)) {
-		if fields[i], err = f.convert(typed{values[i], from[i].Type}, to.Fields[i].Type); err != nil {
+	for i := range fields {
+		field := typed{types.Null, types.Text}
+		if i < min(len(values), len(from)) {
+			field = typed{values[i], from[i].Type}
+		}
+		if fields[i], err = f.convert(field, to.Fields[i].Type); err != nil {
 			return types.Null, err
 		}
 	}
 	return types.NewRow(to, fields), nil
 }
 
-// toDomain leaves a domain's constraints to the binder.
 func (f *frame) toDomain(v typed, domain *types.Type) (types.Value, error) {
 	base, err := f.convert(v, domain.Base())
 	if err != nil {
 		return types.Null, err
 	}
-	over := &catalog.Table{Columns: []*catalog.Column{{Name: "value", Type: domain.Base()}}}
-	eval, err := f.tables().Compiler.Compile(over, &catalog.Expr{Tree: &syntax.ColumnRef{Names: []string{"value"}}}, domain)
-	if err != nil {
-		return types.Null, err
-	}
-	return eval(f.ctx, []types.Value{base})
+	return domain.Constrain(f.session(), base)
 }
 
 func (f *frame) text(v typed) string { return v.typ.Text(f.session(), v.Value) }

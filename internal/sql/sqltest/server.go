@@ -26,11 +26,21 @@ func Start(tb testing.TB) string {
 // Serve is Start for a given member and options.
 func Serve(tb testing.TB, manager *txn.Manager, options pgwire.Options) string {
 	tb.Helper()
+	return ServeEngine(tb, NewEngine(tb, manager), options)
+}
+
+// NewEngine returns an engine that logs to the test.
+func NewEngine(tb testing.TB, manager *txn.Manager) *sql.Engine {
+	return sql.NewEngine(manager, sql.Options{TempDir: tb.TempDir(), Logger: slog.New(slog.NewTextHandler(tb.Output(), nil))})
+}
+
+// ServeEngine is Serve for a given engine, which it closes when the test ends.
+func ServeEngine(tb testing.TB, engine *sql.Engine, options pgwire.Options) string {
+	tb.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		tb.Fatal(err)
 	}
-	engine := sql.NewEngine(manager, sql.Options{TempDir: tb.TempDir(), Logger: slog.New(slog.NewTextHandler(tb.Output(), nil))})
 	server := pgwire.NewServer(engine, options)
 	go func() { _ = server.Serve(listener) }() // a failure shows when the test connects
 	tb.Cleanup(func() {

@@ -155,12 +155,15 @@ func (p *arrayParser) element() error {
 	if quoted && !p.accept('"') || !quoted && len(text) == 0 {
 		return p.unexpected()
 	}
-	v := Null
+	var v Value
+	var err error
 	if s := string(text); quoted || literal > 0 || !strings.EqualFold(s, "null") {
-		var err error
-		if v, err = p.elem.Parse(p.env, s); err != nil {
-			return err
-		}
+		v, err = p.elem.Parse(p.env, s)
+	} else {
+		v, err = p.elem.Constrain(p.env, Null)
+	}
+	if err != nil {
+		return err
 	}
 	p.elems = append(p.elems, v)
 	return CheckArraySize(len(p.elems))
@@ -251,7 +254,7 @@ func (r *binaryReader) value(t *Type, env Env) (Value, error) {
 	case r.short || n < -1 || n > len(r.rest):
 		return Null, t.invalidBinary()
 	case n == -1:
-		return Null, nil
+		return t.Constrain(env, Null)
 	}
 	src := r.rest[:n]
 	r.rest = r.rest[n:]

@@ -21,6 +21,8 @@ type Env interface {
 	LookupObject(reg *Type, name string) (OID, error)
 	// ObjectName is the inverse of LookupObject.
 	ObjectName(reg *Type, oid OID) (string, bool)
+	// CheckDomain refuses a value, which may be NULL, that breaks a constraint of a domain.
+	CheckDomain(domain *Type, v Value) error
 }
 
 // DefaultEnv is in UTC, and has no settings and no catalog.
@@ -32,6 +34,10 @@ func (defaultEnv) Location() *time.Location             { return time.UTC }
 func (defaultEnv) TransactionTime() time.Time           { return time.Now() }
 func (defaultEnv) Setting(string) (string, bool)        { return "", false }
 func (defaultEnv) ObjectName(*Type, OID) (string, bool) { return "", false }
+func (defaultEnv) CheckDomain(domain *Type, _ Value) error {
+	return sqlerr.Unsupported("a value of the domain %s here", domain)
+}
+
 func (defaultEnv) LookupObject(_ *Type, name string) (OID, error) {
 	return 0, sqlerr.New(sqlerr.UndefinedObject, `object "%s" does not exist`, name)
 }
@@ -48,31 +54,49 @@ type codec struct {
 	appendBinary func(t *Type, env Env, dst []byte, v Value) []byte
 }
 
-// Parse reads the text form of a value and fits it to the modifier of t. The
-// value may alias s, which must have passed CheckText.
-func (t *Type) Parse(env Env, s string) (Value, error) {
-	t = t.Base()
-	v, err := t.codec.parse(t, env, s)
-	if err != nil {
-		return Null, err
+// Constrain returns a value of t's base type as a value of t, and refuses it if t is a domain that
+// does not allow it. All that makes a value of a type that could be a domain ends here, also for NULL.
+func (t *Type) Constrain(env Env, v Value) (Value, error) {
+	if t.Domain == nil {
+		return v, nil
 	}
-	return t.Fit(v, false)
+	return v, env.CheckDomain(t, v)
 }
 
-// ParseBinary reads the binary form of a value and fits it to the modifier of t.
-func (t *Type) ParseBinary(env Env, src []byte) (Value, error) {
-	t = t.Base()
-	if t.codec.parseBinary == nil {
-		return t.ParseBytes(env, src)
-	}
-	if t.Len > 0 && len(src) != int(t.Len) {
-		return Null, t.invalidBinary()
-	}
-	v, err := t.codec.parseBinary(t, env, src)
+// accept turns what a codec has read into a value of t.
+func (t *Type) accept(env Env, v Value) (Value, error) {
+	v, err := t.Base().Fit(v, false)
 	if err != nil {
 		return Null, err
 	}
-	return t.Fit(v, false)
+	return t.Constrain(env, v)
+}
+
+// Parse reads the text form of a value, fits it to the modifier of t and checks its
+// constraints. The value may alias s, which must have passed CheckText.
+func (t *Type) Parse(env Env, s string) (Value, error) {
+	base := t.Base()
+	v, err := base.codec.parse(base, env, s)
+	if err != nil {
+		return Null, err
+	}
+	return t.accept(env, v)
+}
+
+// ParseBinary is Parse for the binary form.
+func (t *Type) ParseBinary(env Env, src []byte) (Value, error) {
+	base := t.Base()
+	if base.codec.parseBinary == nil {
+		return t.ParseBytes(env, src)
+	}
+	if base.Len > 0 && len(src) != int(base.Len) {
+		return Null, base.invalidBinary()
+	}
+	v, err := base.codec.parseBinary(base, env, src)
+	if err != nil {
+		return Null, err
+	}
+	return t.accept(env, v)
 }
 
 // ParseBytes is Parse for text straight from a client. It does not keep src.

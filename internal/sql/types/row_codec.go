@@ -37,11 +37,14 @@ func parseRow(t *Type, env Env, input string) (Value, error) {
 		if rest == "" {
 			return malformed("Unexpected end of input.")
 		}
+		var err error
 		if len(rest) < len(s) {
-			var err error
-			if fields[i], err = field.Type.Parse(env, text); err != nil {
-				return Null, err
-			}
+			fields[i], err = field.Type.Parse(env, text)
+		} else {
+			fields[i], err = field.Type.Constrain(env, Null)
+		}
+		if err != nil {
+			return Null, err
 		}
 		s = rest
 	}

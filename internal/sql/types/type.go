@@ -76,7 +76,7 @@ type Field struct {
 	Type *Type
 }
 
-// Domain is a type narrowed by constraints. The binder enforces them.
+// Domain is a type narrowed by constraints. [Type.Constrain] enforces them.
 type Domain struct {
 	Base    *Type
 	NotNull bool
@@ -182,6 +182,19 @@ func (t *Type) Ordered() bool {
 		}
 	}
 	return !t.unordered && (t.Elem == nil || t.Elem.Ordered())
+}
+
+// HasConstraints reports whether t is a domain with a constraint, or is over one.
+func (t *Type) HasConstraints() bool {
+	d := t.Domain
+	return d != nil && (d.NotNull || len(d.Checks) > 0 || d.Base.HasConstraints())
+}
+
+// HoldsDomain reports whether t is a domain, or has one among its elements or fields at any depth.
+// Making a value of it may run a user's code.
+func (t *Type) HoldsDomain() bool {
+	return t.Domain != nil || t.Elem != nil && t.Elem.HoldsDomain() ||
+		slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.HoldsDomain() })
 }
 
 // HasOpenRecord reports whether t is or holds a record whose fields are not known until there is a

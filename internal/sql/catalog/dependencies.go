@@ -1,0 +1,93 @@
+package catalog
+
+import (
+	"slices"
+	"sync/atomic"
+)
+
+// maxConfirmedViews is how many views of the catalog a [Dependencies] remembers having held in.
+const maxConfirmedViews = 8
+
+// Dependencies is what a plan took from the catalog: the descriptors that it read, and what each of
+// its names was found to mean. Sessions may share it.
+//
+// A name is checked by looking it up again. So a plan does not depend on the search path, the user
+// or the temporary schema as such. It stays good for all who get the same objects for its names, and
+// goes bad when a new object hides one of them.
+type Dependencies struct {
+	database ID
+	footprint
+	confirmed atomic.Pointer[[]view] // newest first
+}
+
+// view is all that the result of a lookup can depend on.
+type view struct {
+	version    Version
+	user       RoleID
+	tempSchema ID
+	searchPath []string
+}
+
+func (c *Catalog) view() view {
+	return view{c.Version(), c.User, c.TempSchema, slices.Clone(c.SearchPath)}
+}
+
+func (c *Catalog) shows(v *view) bool {
+	return v.version == c.Version() && v.user == c.User && v.tempSchema == c.TempSchema && slices.Equal(v.searchPath, c.SearchPath)
+}
+
+// Track runs work, and returns what that looked up in c.
+func (c *Catalog) Track(work func()) *Dependencies {
+	d := &Dependencies{database: c.Database.ID}
+	d.confirmed.Store(&[]view{c.view()})
+	defer c.store.tracker.redirect(&d.footprint)()
+	work()
+	return d
+}
+
+// Hold reports whether the same lookups in c would give the same results.
+func (d *Dependencies) Hold(c *Catalog) bool {
+	confirmed := *d.confirmed.Load()
+	for i := range confirmed {
+		if c.shows(&confirmed[i]) {
+			return true
+		}
+	}
+	if d.database != c.Database.ID || !c.unchanged(&d.footprint) || c.moved() {
+		return false
+	}
+	// Two sessions may do this at once. The view that is lost is just checked again.
+	confirmed = append([]view{c.view()}, confirmed[:min(len(confirmed), maxConfirmedViews-1)]...)
+	d.confirmed.Store(&confirmed)
+	return true
+}
+
+// lookUpName runs a lookup along the search path, and makes its result a condition of what is being
+// tracked. The schemas that it went through on the way are left out.
+func lookUpName[T any](c *Catalog, same func(a, b T) bool, lookup func(*Catalog) (T, error)) (T, error) {
+	t := c.store.tracker
+	if !t.active() {
+		return lookup(c)
+	}
+	restore := t.redirect(nil)
+	found, err := lookup(c)
+	restore()
+	pin := c.pin
+	t.noteCondition(func(c *Catalog) bool {
+		defer c.Pin(pin)()
+		now, errNow := lookup(c)
+		return (err == nil) == (errNow == nil) && same(found, now)
+	})
+	return found, err
+}
+
+func equal[T comparable](a, b T) bool { return a == b }
+
+// dependOnView limits what is being tracked to sessions that see just what c does. It stands where
+// the search path is used, for callers that do not go through lookUpName.
+func (c *Catalog) dependOnView() {
+	if t := c.store.tracker; t.active() {
+		v := c.view()
+		t.noteCondition(func(c *Catalog) bool { return c.shows(&v) })
+	}
+}
