@@ -1,14 +1,13 @@
 package bind
 
 import (
-	"slices"
+	"bytes"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Cursors is a session that has them. The builtin.Env of a statement with WHERE
@@ -47,17 +46,15 @@ func (w *writing) currentOf(e *syntax.CurrentOf) *Expr {
 	if t.Kind != catalog.Ordinary {
 		panic(w.refuse(e, sqlerr.Unsupported("WHERE CURRENT OF on a view")))
 	}
-	spans := []string{string(catalog.AppendSpan(nil, t.Database, t.Storage))}
-	if t.Partitioning != nil {
-		spans = terse.Map(t.Descendants(), func(member *catalog.Table) string { return string(catalog.AppendSpan(nil, t.Database, member.Storage)) })
-	}
+	span, h := catalog.AppendSpan(nil, t.Database, t.Storage), w.node.Hierarchy
+	inTable := func(key []byte) bool { return bytes.HasPrefix(key, span) || h != nil && h.LeafAt(key) != nil }
 	find := func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
 		position, err := env.(Cursors).CursorPosition(args[0].Text())
 		if err != nil {
 			return types.Null, err
 		}
 		for i := 0; !position.IsNull() && i < len(position.Array().Elems); i++ {
-			if key := position.Array().Elems[i]; slices.Contains(spans, key.Text()[:catalog.SpanPrefixBytes]) {
+			if key := position.Array().Elems[i]; inTable([]byte(key.Text())) {
 				return key, nil
 			}
 		}

@@ -81,6 +81,9 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 			WithHint("Use the REFRESH MATERIALIZED VIEW command.")))
 	default:
 		src = b.scan(t, cmp.Or(written.Alias.Name, t.Name))
+		if !written.Only {
+			b.expandHierarchy(src.rel.(*Scan))
+		}
 	}
 	src.past = written.AsOf != nil
 	b.track(src)
@@ -95,9 +98,6 @@ func (b *binder) relation(written *syntax.Table) *catalog.Table {
 	b.check(written, err)
 	t, err := b.env.Catalog.Relation(name)
 	b.check(written, err)
-	if written.Only && t.Partitioning != nil {
-		panic(b.refuse(written, sqlerr.Unsupported("ONLY on a partitioned table")))
-	}
 	return t
 }
 

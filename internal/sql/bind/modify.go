@@ -10,14 +10,14 @@ import (
 )
 
 func (b *binder) update(stmt *syntax.Update, outer *scope) result {
-	w := b.startWriting(Update, b.relation(stmt.Table), stmt.Table.Alias.Name, outer)
+	w := b.startChanging(Update, stmt.Table, outer)
 	w.findRows(stmt.From, stmt.Where)
 	w.node.Actions = []Action{{Do: syntax.MergeUpdate, Set: w.assignments(w.scope, stmt.Set)}}
 	return w.returning(stmt.Returning)
 }
 
 func (b *binder) delete(stmt *syntax.Delete, outer *scope) result {
-	w := b.startWriting(Delete, b.relation(stmt.Table), stmt.Table.Alias.Name, outer)
+	w := b.startChanging(Delete, stmt.Table, outer)
 	w.need(Delete, nil)
 	w.findRows(stmt.Using, stmt.Where)
 	w.node.Actions = []Action{{Do: syntax.MergeDelete}}
@@ -183,7 +183,7 @@ func (b *binder) defaultValue(c *catalog.Column) *Expr {
 }
 
 func (b *binder) merge(stmt *syntax.Merge, outer *scope) result {
-	w := b.startWriting(Merge, b.relation(stmt.Table), stmt.Table.Alias.Name, outer)
+	w := b.startChanging(Merge, stmt.Table, outer)
 	w.scope.unreachable = []*source{w.target}
 	input := b.from(w.scope, []syntax.TableExpr{stmt.Source})
 	visible := map[syntax.MergeMatch]*scope{

@@ -87,6 +87,14 @@ type Scan struct {
 	Indexes []*Index      // those that can be searched
 	Use     *Use          // tells which columns the statement names
 	AsOf    mvcc.Revision // 0 for the statement's snapshot
+
+	// Hierarchy is set if the rows come from the tables below Table. Leaves then has a scan of each
+	// that stores rows, of which the planner makes an Append.
+	Hierarchy *catalog.Hierarchy
+	Leaves    []*Scan
+	// Root and Leaf are set in such a scan. Its Row and its Key are those of the Root.
+	Root *Scan
+	Leaf *catalog.HierarchyNode
 }
 
 // Index is an index with its keys and predicate bound to the columns of a [Scan].
@@ -324,6 +332,8 @@ type Modify struct {
 	Input   Rel
 	Command Command
 	Table   *catalog.Table
+	// Hierarchy is set if Table is partitioned.
+	Hierarchy *catalog.Hierarchy
 	// Key and Old are the existing row, which Input reads unless it is an INSERT.
 	Key ColumnID
 	Old Row

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -15,11 +16,9 @@ import (
 
 // The system columns are computed from a row's key, which is its table's span
 // and then its place in the table.
-var (
-	// rowAddress is ctid. That of a partitioned table keeps the span, to stay unique.
-	rowAddress = ofRowKey("ctid", types.Tid, func(key string) types.Value { return types.NewText(key[catalog.SpanPrefixBytes:]) })
-	rowSpan    = ofRowKey("span", types.Bytea, func(key string) types.Value { return types.NewText(key[:catalog.SpanPrefixBytes]) })
-)
+//
+// rowAddress is ctid. That of a partitioned table keeps the span, to stay unique.
+var rowAddress = ofRowKey("ctid", types.Tid, func(key string) types.Value { return types.NewText(key[catalog.SpanPrefixBytes:]) })
 
 func ofRowKey(name string, result *types.Type, f func(key string) types.Value) *builtin.Call {
 	function := &builtin.Function{Name: name, Strict: true, Unary: func(key types.Value) (types.Value, error) { return f(key.Text()), nil }}
@@ -52,7 +51,7 @@ func (b *binder) systemColumn(src *source, name string) *Expr {
 		return b.ifPresent(src, newInt(types.Xid, 0))
 	case src.key == NoColumn || src.table.Kind == catalog.Virtual:
 	case name == "tableoid":
-		return b.partitionOf(src.table, b.ref(src.key))
+		return newCall(leafOf(b.query.Columns[src.key].Scan.Hierarchy), b.ref(src.key))
 	case name == "ctid":
 		return b.address(src)
 	case name == "xmin" && b.query.Columns[src.key].Scan.AsOf == 0:
@@ -71,20 +70,17 @@ func addressOf(t *catalog.Table, key *Expr) *Expr {
 // address returns a source's ctid, and lets the planner search by it.
 func (b *binder) address(src *source) *Expr {
 	address, scan := addressOf(src.table, b.ref(src.key)), b.query.Columns[src.key].Scan
-	if src.table.Partitioning == nil && !slices.ContainsFunc(scan.Indexes, func(x *Index) bool { return x.Index == catalog.ByAddress }) {
-		scan.Indexes = append(scan.Indexes, &Index{Index: catalog.ByAddress, Exprs: []*Expr{address}})
+	if src.table.Partitioning == nil && !slices.ContainsFunc(scan.Indexes, func(x *Index) bool { return x.Index == indexam.ByAddress }) {
+		scan.Indexes = append(scan.Indexes, &Index{Index: indexam.ByAddress, Exprs: []*Expr{address}})
 	}
 	return address
 }
 
-func (b *binder) partitionOf(t *catalog.Table, key *Expr) *Expr {
-	id := &Expr{Kind: Case, Type: types.Oid}
-	for _, member := range t.Descendants() {
-		span := NewConst(types.Bytea, types.NewBytes(catalog.AppendSpan(nil, t.Database, member.Storage)))
-		id.Args = append(id.Args, b.operator(nil, "=", newCall(rowSpan, key), span), newInt(types.Oid, int64(member.ID)))
-	}
-	id.Args = append(id.Args, NewConst(types.Oid, types.Null))
-	return id
+// leafOf returns the call that gives the tableoid of a row of a hierarchy.
+func leafOf(h *catalog.Hierarchy) *builtin.Call {
+	return ofRowKey("tableoid", types.Oid, func(key string) types.Value {
+		return types.NewInt(int64(h.LeafAt([]byte(key[:catalog.SpanPrefixBytes])).Table.ID))
+	})
 }
 
 // namesVersion reports whether a condition reads the ctid or the xmin of the row

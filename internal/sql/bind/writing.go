@@ -23,6 +23,16 @@ type writing struct {
 	through []expandedView // the views between the statement and the table, innermost first
 }
 
+// startChanging is startWriting for a statement that reads the table's rows too.
+func (b *binder) startChanging(command Command, written *syntax.Table, outer *scope) *writing {
+	t := b.relation(written)
+	w := b.startWriting(command, t, written.Alias.Name, outer)
+	if w.scanned.Table == t && !written.Only {
+		b.expandHierarchy(w.scanned)
+	}
+	return w
+}
+
 func (b *binder) startWriting(command Command, t *catalog.Table, alias string, outer *scope) *writing {
 	alias = cmp.Or(alias, t.Name)
 	w := &writing{binder: b, scope: &scope{parent: outer}}
@@ -47,7 +57,7 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 	b.track(w.target).use.ifRead = true
 	w.scanned, t = scan, b.checkWritable(scan.Table)
 	b.query.Writes = true
-	w.node = &Modify{Command: command, Table: t, Key: scan.Key, Old: scan.Row, New: b.newRow(t, alias), Checks: checks}
+	w.node = &Modify{Command: command, Table: t, Hierarchy: b.hierarchy(t), Key: scan.Key, Old: scan.Row, New: b.newRow(t, alias), Checks: checks}
 	switch command {
 	case Delete:
 		w.node.Result = w.node.Old

@@ -85,6 +85,3 @@ func (x *Index) SameTerms(other *Index) bool {
 
 // Inverter returns the operator class of a key of an inverted index, or nil.
 func (k *IndexKey) Inverter() *builtin.Inverter { return builtin.InverterFor(k.Type, k.OperatorClass) }
-
-// ByAddress stands for the search of a table by ctid, which needs no index.
-var ByAddress = &Index{Name: "ctid", Method: "tid", Unique: true, Keys: []IndexKey{{Column: -1, Type: types.Tid}}}

@@ -52,24 +52,6 @@ func (b Bound) Overlaps(other Bound) bool {
 	return bytes.Compare(b.From, other.To) < 0 && bytes.Compare(other.From, b.To) < 0
 }
 
-// Takes reports whether the partition is for the rows with these keys.
-func (p *Partition) Takes(values []types.Value) bool {
-	if p.Modulus > 0 {
-		return types.PartitionHash(values)%p.Modulus == p.Remainder
-	}
-	key := make([]byte, 0, 32)
-	for _, v := range values {
-		key = types.AppendKey(key, v, types.Order{})
-	}
-	hasNull := slices.ContainsFunc(values, types.Value.IsNull)
-	return p.Default != slices.ContainsFunc(p.Bounds, func(b Bound) bool {
-		if b.To == nil {
-			return bytes.Equal(key, b.From)
-		}
-		return !hasNull && bytes.Compare(b.From, key) <= 0 && bytes.Compare(key, b.To) < 0
-	})
-}
-
 // Partitions returns the members of a partitioned table, and none for another.
 func (t *Table) Partitions() []*Member {
 	if t.Partitioning == nil {
@@ -102,4 +84,70 @@ func (c *Catalog) completeMembers(t *Table) (err error) {
 		}
 	}
 	return nil
+}
+
+// PartitionsOf returns the partitions of a table in the order of their bounds, with the default last.
+func (c *Catalog) PartitionsOf(t *Table) ([]*Table, error) {
+	var partitions []*Table
+	for _, m := range t.Partitions() {
+		partitions = append(partitions, m.Table)
+	}
+	least := func(t *Table) []byte {
+		key := []byte{types.KeyNullLast, types.KeyNullLast}
+		for _, bound := range t.Partition.mapKeys() {
+			if bytes.Compare(bound.From, key) < 0 {
+				key = bound.From
+			}
+		}
+		return key
+	}
+	slices.SortFunc(partitions, func(a, b *Table) int { return bytes.Compare(least(a), least(b)) })
+	return partitions, nil
+}
+
+// PartitionConstraint holds the bounds that the rows of a partition must lie within: its own, and
+// those of the partitions above it. That of any other table is nil, and admits every row.
+type PartitionConstraint []boundsTest
+
+// boundsTest passes the rows that a map routes to one of its partitions.
+type boundsTest struct {
+	bounds    *partitionMap
+	partition int
+	keys      []int
+}
+
+// PartitionConstraint returns the constraint on the rows of t.
+func (c *Catalog) PartitionConstraint(t *Table) (PartitionConstraint, error) {
+	var constraint PartitionConstraint
+	for level := t; level.Partition != nil; {
+		parent, err := c.TableByID(level.Partition.Parent)
+		if parent == nil {
+			return nil, cmp.Or(err, ErrStale)
+		}
+		// Only a default partition depends on its siblings: it takes what they leave.
+		partitions := []*Table{level}
+		if level.Partition.Default {
+			partitions, err = c.PartitionsOf(parent)
+			if err != nil {
+				return nil, err
+			}
+		}
+		test := boundsTest{bounds: new(newPartitionMap(parent.Partitioning.Strategy, partitions)), partition: len(partitions) - 1}
+		for _, name := range parent.ColumnNames(parent.Partitioning.Keys) {
+			test.keys = append(test.keys, t.Slot(name))
+		}
+		constraint = append(constraint, test)
+		level = parent
+	}
+	return constraint, nil
+}
+
+// Admits reports whether a row meets the constraint.
+func (p PartitionConstraint) Admits(row []types.Value) bool {
+	for _, test := range p {
+		if test.bounds.find(row, test.keys) != test.partition {
+			return false
+		}
+	}
+	return true
 }

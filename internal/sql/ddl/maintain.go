@@ -38,7 +38,11 @@ func maintain(cmd *command, s *syntax.Maintain) {
 	}
 	for _, d := range objects {
 		if t, ok := d.(*catalog.Table); ok && t.Stored() && (cmd.Allows(cmd.User, t, "MAINTAIN") || cmd.HasRightsOf(cmd.User, catalog.DatabaseOwner)) {
-			check(cmd.env.Plan.Statistics.Analyze(cmd.ctx, snapshot, t))
+			var h *catalog.Hierarchy
+			if t.Partitioning != nil {
+				h = must(cmd.Hierarchy(t.ID))
+			}
+			check(cmd.env.Plan.Statistics.Analyze(cmd.ctx, snapshot, t, h))
 		}
 	}
 }

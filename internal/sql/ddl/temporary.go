@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 )
@@ -54,7 +55,7 @@ func BeforeCommit(ctx context.Context, env *Env) error {
 
 func hasRows(cmd *command, t *catalog.Table) bool {
 	s := table.NewScanner(t, nil, nil)
-	s.Open(cmd.tables.Txn.Latest(), nil, table.Bound{}, table.Bound{}, false)
+	s.Open(cmd.ctx, cmd.tables.Txn.Latest(), &indexam.Search{})
 	defer s.Close()
 	return must(s.Next(nil))
 }

@@ -53,6 +53,8 @@ func (c *compiler) unmeasured(n *plan.Node, needed bind.ColumnSet) operator {
 	switch op := n.Op.(type) {
 	case *plan.Scan:
 		return c.scan(op, needed)
+	case *plan.Append:
+		return c.appendLeaves(n, op, needed)
 	case *plan.IndexUnion:
 		return c.indexUnion(n, needed)
 	case *plan.OneTimeFilter:

@@ -37,7 +37,7 @@ func (c *compiler) filter(n *plan.Node, op *bind.Filter, needed bind.ColumnSet) 
 func (c *compiler) lateMaterialization(op *plan.Scan, conditions []*bind.Expr, needed bind.ColumnSet) operator {
 	early := conditions[0].Columns()
 	late := op.Row.Slots(needed.Minus(early))
-	if len(late) == 0 || len(op.Equal) > 0 || op.Computed() || op.Table.Partitioning != nil || op.Index != nil && !op.Index.Clustered {
+	if len(late) == 0 || len(op.Points) > 0 || op.Computed() || op.Index != nil && !op.Method.Capabilities().YieldsRows {
 		return nil
 	}
 	count := slices.IndexFunc(conditions, func(e *bind.Expr) bool { return !e.Columns().SubsetOf(early) })
@@ -45,7 +45,8 @@ func (c *compiler) lateMaterialization(op *plan.Scan, conditions []*bind.Expr, n
 		count = len(conditions)
 	}
 	source := c.scan(op, early)
-	first, rest, decode := c.allOf(conditions[:count]), c.allOf(conditions[count:]), source.stored.LateDecoder(late)
+	first, rest := c.allOf(conditions[:count]), c.allOf(conditions[count:])
+	decode := source.stored.LateDecoder(op.TableSlots(late), late)
 	needsKey, key := needed.Has(op.Key), &c.registers[op.Key]
 	return &filter{source, func() bool {
 		if !first() {

@@ -59,7 +59,17 @@ type rowLocker struct {
 	mode  lockmgr.Mode
 	wait  syntax.LockWait
 
+	leaves table.LeafLocker // whose Hierarchy is nil unless the table is partitioned
 	buffer []byte
+}
+
+// locks returns what locks the table's rows in this run.
+func (l *rowLocker) locks() tableLocks {
+	if l.leaves.Hierarchy == nil {
+		return l.m.locksOf(l.table)
+	}
+	l.leaves.Session = l.m.env.Tables
+	return &l.leaves
 }
 
 // lock replaces the row in the registers with its newest version, and returns
@@ -79,7 +89,7 @@ func (l *rowLocker) peek() ([]byte, table.RowState) { return l.lockAs(lockmgr.Pe
 
 func (l *rowLocker) lockAs(wait lockmgr.WaitPolicy) ([]byte, table.RowState) {
 	l.buffer = append(l.buffer[:0], l.key.Text()...)
-	key, state, err := l.m.locksOf(l.table).LockRow(l.m.ctx, l.table, l.m.snapshot, l.buffer, l.mode, wait, l.row)
+	key, state, err := l.locks().LockRow(l.m.ctx, l.table, l.m.snapshot, l.buffer, l.mode, wait, l.row)
 	if errors.Is(err, lockmgr.ErrLockNotAvailable) {
 		if l.wait == syntax.SkipLocked {
 			return nil, table.Gone
@@ -121,6 +131,7 @@ func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) oper
 		scan := target.Scan
 		o.lockers = append(o.lockers, &rowLocker{
 			m: m, table: scan.Table, key: &c.registers[scan.Key], row: c.row(scan.Row), mode: lockModes[target.Strength], wait: target.Wait,
+			leaves: table.LeafLocker{Hierarchy: scan.Hierarchy},
 		})
 		m.starters = append(m.starters, func() { check(m.locksOf(scan.Table).LockTable(m.ctx, scan.Table, lockmgr.RowShare, lockmgr.Wait)) })
 	}
@@ -226,7 +237,7 @@ func (o *lockAhead) fill() bool {
 		}
 	}
 	if len(keys) > 1 {
-		check(m.locksOf(l.table).LockRows(m.ctx, l.table, keys, l.mode))
+		check(l.locks().LockRows(m.ctx, l.table, keys, l.mode))
 	}
 	o.position = 0
 	return o.batch.len > 0

@@ -26,6 +26,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -69,15 +70,13 @@ type VirtualTables interface {
 
 // VirtualScan asks for the rows of a virtual relation, with values for at least
 // the Needed slots. The search is a hint, and more rows do no harm; but those of
-// a "btree" index must come in its order.
+// an index that can order must come in its order.
 type VirtualScan struct {
-	Table     *catalog.Table
-	Index     *catalog.Index // nil for all rows
-	Equal     []types.Value  // the leading keys
-	Low, High table.Bound    // of the key after them
-	Reverse   bool
-	Needed    []int
-	Reader    *txn.Reader
+	Table *catalog.Table
+	Index *catalog.Index // nil for all rows
+	indexam.Search
+	Needed []int
+	Reader *txn.Reader
 }
 
 // RowList is a RowSource of rows that have been built.

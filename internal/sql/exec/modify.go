@@ -59,6 +59,7 @@ func (c *compiler) modify(n *plan.Node, op *bind.Modify, needed bind.ColumnSet) 
 		old: c.row(op.Old), new: c.row(op.New), result: c.row(op.Result),
 	}
 	o.locker = &rowLocker{m: c.machine, table: op.Table, key: &c.registers[op.Key], row: o.old, mode: lockModeOf(op)}
+	o.locker.leaves.Hierarchy = op.Hierarchy
 	for _, a := range op.Actions {
 		o.actions = append(o.actions, c.action(a))
 	}
@@ -111,7 +112,8 @@ func (c *compiler) action(a bind.Action) action {
 
 // changeOf tells what the statement may do to its table.
 func changeOf(op *bind.Modify) table.Change {
-	change, actions := table.Change{OnConflict: op.Conflict != nil, Merge: op.Command == bind.Merge}, op.Actions
+	change := table.Change{OnConflict: op.Conflict != nil, Merge: op.Command == bind.Merge, Hierarchy: op.Hierarchy}
+	actions := op.Actions
 	if op.Conflict != nil {
 		actions = append(slices.Clone(actions), op.Conflict.Action)
 	}

@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	seed     = flag.Uint64("seed", 1, "the seed of TestPlansAgree")
-	queries  = flag.Int("queries", 600, "how many queries TestPlansAgree tries")
+	seed     = flag.Uint64("seed", 1, "the seed of the tests that generate queries")
+	queries  = flag.Int("queries", 600, "how many queries TestPlansAgree tries, and in proportion the others")
 	postgres = flag.String("postgres", "", "the URL of a PostgreSQL that TestPlansAgree also asks, and TestRecheck asks instead")
 )
 

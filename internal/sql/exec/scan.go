@@ -5,28 +5,29 @@ import (
 
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/bind"
-	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
-// scan reads a table: one range of an index for each combination of the values
-// that its leading keys may have, in the order of the index.
+// scan reads a table. It makes one search of its index for each combination of the values that the
+// leading keys may have, in the order of the index.
 type scan struct {
-	m       *machine
-	request VirtualScan
-	row     []types.Value
-	key     *types.Value // nil if it is not needed
-	asOf    mvcc.Revision
+	m      *machine
+	op     *plan.Scan
+	needed []int // slots of row
+	row    []types.Value
+	key    *types.Value // nil if it is not needed
 
-	points    []*point
-	low, high []bound
-	like      *expr
-	probes    []probe
-	reading   bool
+	points []*point
+	limits []limitTest
+	probes []probe
+
+	search  indexam.Search
+	reading bool
 
 	stored   *table.Scanner // nil for a virtual relation
 	computed RowSource
@@ -34,15 +35,16 @@ type scan struct {
 
 // point holds the values that one key may have.
 type point struct {
-	list   func([]types.Value) []types.Value
-	order  types.Order
-	values []types.Value
-	at     int
+	list       func([]types.Value) []types.Value
+	descending bool
+	values     []types.Value
+	at         int
 }
 
-type bound struct {
-	value     expr
-	inclusive bool
+// limitTest limits the key that follows the points.
+type limitTest struct {
+	plan.KeyTest
+	operand expr
 }
 
 // probe makes the query for one key of an inverted index.
@@ -52,18 +54,13 @@ type probe struct {
 }
 
 func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) *scan {
-	o := &scan{m: c.machine, row: c.row(op.Row), asOf: op.AsOf, low: c.bounds(op.Low), high: c.bounds(op.High)}
-	o.request = VirtualScan{Table: op.Table, Reverse: op.Reverse, Needed: op.Row.Slots(needed), Equal: make([]types.Value, len(op.Equal))}
-	if op.Index != nil {
-		o.request.Index = op.Index.Index
+	o := &scan{m: c.machine, op: op, row: c.row(op.Row), needed: op.Row.Slots(needed)}
+	o.search = indexam.Search{Reverse: op.Reverse, Equal: make([]types.Value, len(op.Points))}
+	for i, test := range op.Points {
+		o.points = append(o.points, &point{list: c.pointList(test), descending: op.Index.Keys[i].Descending != op.Reverse})
 	}
-	for i, p := range op.Equal {
-		order := op.Index.Keys[i].Order()
-		order.Desc = order.Desc != op.Reverse
-		o.points = append(o.points, &point{list: c.pointList(p), order: order})
-	}
-	if op.Like != nil {
-		o.like = new(c.expr(op.Like))
+	for _, test := range op.Range {
+		o.limits = append(o.limits, limitTest{test, c.expr(test.Operand)})
 	}
 	for _, p := range op.Probes {
 		o.probes = append(o.probes, probe{p, c.expr(p.Operand)})
@@ -71,50 +68,47 @@ func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) *scan {
 	if op.Key != bind.NoColumn && needed.Has(op.Key) {
 		o.key = &c.registers[op.Key]
 	}
-	switch index := o.request.Index; {
-	case index == catalog.ByAddress || op.Probes != nil:
-		o.stored = table.NewScanner(op.Table, nil, o.request.Needed)
-	case !op.Computed():
-		o.stored = table.NewScanner(op.Table, index, o.request.Needed)
+	if !op.Computed() {
+		o.stored = table.NewMappedScanner(op.Table, o.index(), op.TableSlots(o.needed), o.needed)
 	}
 	c.atEnd(o.release)
 	return o
 }
 
-func (c *compiler) bounds(bounds []plan.Bound) []bound {
-	compiled := make([]bound, len(bounds))
-	for i, b := range bounds {
-		compiled[i] = bound{c.expr(b.Expr), b.Inclusive}
+func (o *scan) index() *catalog.Index {
+	if o.op.Index == nil {
+		return nil
 	}
-	return compiled
+	return o.op.Index.Index
 }
 
 // pointList compiles what appends the values of a point to a list.
-func (c *compiler) pointList(p plan.Point) func([]types.Value) []types.Value {
+func (c *compiler) pointList(point plan.KeyTest) func([]types.Value) []types.Value {
 	appendNonNull := func(list []types.Value, v types.Value) []types.Value {
 		if v.IsNull() {
 			return list
 		}
 		return append(list, v)
 	}
-	switch p.Kind {
-	case plan.NullValue:
+	switch point.Test {
+	case indexam.IsNull:
 		return func(list []types.Value) []types.Value { return append(list, types.Null) }
-	case plan.QueryRows:
-		m, rows, value := c.machine, c.queryRows(p.Expr.Query), c.expr(p.Expr.Args[0].Args[1])
+	case indexam.InQuery:
+		m, rows, value := c.machine, c.queryRows(point.Operand.Query), c.expr(point.Operand.Args[0].Args[1])
 		return func(list []types.Value) []types.Value {
 			size := 0
 			for rows.Open(); rows.Next(); {
-				list, size = appendNonNull(list, value.get()), size+value.get().Size()
+				list = appendNonNull(list, value.get())
+				size += value.get().Size()
 				m.checkUnspillable(size, "The keys of an IN subquery")
 			}
 			return list
 		}
 	}
-	value := c.expr(p.Expr)
+	value := c.expr(point.Operand)
 	return func(list []types.Value) []types.Value {
 		v := value.get()
-		if p.Kind == plan.OneValue || v.IsNull() {
+		if point.Test == indexam.Equal || v.IsNull() {
 			return appendNonNull(list, v)
 		}
 		for _, element := range v.Array().Elems {
@@ -133,15 +127,14 @@ func (m *machine) readerAt(asOf mvcc.Revision) *txn.Reader {
 }
 
 func (o *scan) Open() {
-	o.reading, o.request.Reader = false, o.m.readerAt(o.asOf)
+	o.reading = false
 	for _, p := range o.points {
 		p.load()
 		if len(p.values) == 0 {
 			return
 		}
 	}
-	var possible bool
-	if o.request.Low, o.request.High, possible = o.limits(); possible {
+	if o.computeRange() && o.computeTerms() {
 		o.seek()
 	}
 }
@@ -151,67 +144,63 @@ func (p *point) load() {
 	if len(p.values) > 1 {
 		slices.SortFunc(p.values, types.Compare)
 		p.values = slices.CompactFunc(p.values, types.Equal)
-		if p.order.Desc {
+		if p.descending {
 			slices.Reverse(p.values)
 		}
 	}
 }
 
-// limits returns the tightest of the bounds on each side, and false if one is NULL.
-func (o *scan) limits() (low, high table.Bound, possible bool) {
-	possible = true
-	tighten := func(b *table.Bound, direction int, v types.Value, inclusive bool) {
-		order := 1
-		if b.Set {
-			order = types.Compare(v, b.Value) * direction
+// computeRange sets the search's range. It reports false if an operand is NULL, which no row matches.
+func (o *scan) computeRange() bool {
+	interval := &o.search.Range
+	*interval = catalog.Interval{}
+	for i := range o.limits {
+		limit := &o.limits[i]
+		v := limit.operand.get()
+		switch {
+		case v.IsNull():
+			return false
+		case limit.Test == indexam.Above:
+			interval.RaiseLow(v, limit.Inclusive)
+		case limit.Test == indexam.Below:
+			interval.LowerHigh(v, limit.Inclusive)
+		default:
+			prefix, _ := limit.Prefix(v.Text())
+			interval.RaiseLow(types.NewText(prefix), true)
+			// No UTF-8 text has this byte, so it sorts after all that follows the prefix.
+			interval.LowerHigh(types.NewText(prefix+"\xff"), false)
 		}
-		if order > 0 || order == 0 && !inclusive {
-			*b = table.Bound{Value: v, Set: true, Inclusive: inclusive}
-		}
-		possible = possible && !v.IsNull()
 	}
-	for i := range o.low {
-		tighten(&low, 1, o.low[i].value.get(), o.low[i].inclusive)
-	}
-	for i := range o.high {
-		tighten(&high, -1, o.high[i].value.get(), o.high[i].inclusive)
-	}
-	if o.like != nil {
-		prefix, _ := builtin.LikePrefix(o.like.get().Text())
-		tighten(&low, 1, types.NewText(prefix), true)
-		// No UTF-8 text has this byte, so it sorts after all that follows the prefix.
-		tighten(&high, -1, types.NewText(prefix+"\xff"), false)
-	}
-	return low, high, possible
+	return true
 }
 
+// computeTerms is computeRange for the queries of an inverted index.
+func (o *scan) computeTerms() bool {
+	o.search.Terms = nil
+	for _, p := range o.probes {
+		operand := p.operand.get()
+		if operand.IsNull() {
+			return false
+		}
+		o.search.Terms = append(o.search.Terms, indexam.KeyQuery{Key: p.Key, TermQuery: p.Query(o.m.env.Values, operand)})
+	}
+	return true
+}
+
+// seek starts the search for the present combination of points.
 func (o *scan) seek() {
 	for i, p := range o.points {
-		o.request.Equal[i] = p.values[p.at]
+		o.search.Equal[i] = p.values[p.at]
 	}
-	switch r := &o.request; {
-	case o.probes != nil:
-		check(o.stored.Search(o.m.ctx, r.Reader, r.Index, o.termQueries()))
-	case r.Index == catalog.ByAddress:
-		o.stored.OpenAt(r.Reader, r.Equal[0].Text())
-	case o.stored != nil:
-		o.stored.Open(r.Reader, r.Equal, r.Low, r.High, r.Reverse)
-	default:
+	reader := o.m.readerAt(o.op.AsOf)
+	if o.stored != nil {
+		o.stored.Open(o.m.ctx, reader, &o.search)
+	} else {
 		o.closeComputed()
-		o.computed = must(o.m.env.Virtual.Scan(o.m.ctx, o.request))
+		request := VirtualScan{Table: o.op.Table, Index: o.index(), Search: o.search, Needed: o.needed, Reader: reader}
+		o.computed = must(o.m.env.Virtual.Scan(o.m.ctx, request))
 	}
 	o.reading = true
-}
-
-func (o *scan) termQueries() []table.KeyQuery {
-	queries := make([]table.KeyQuery, len(o.probes))
-	for i, p := range o.probes {
-		queries[i].Key, queries[i].Kind = p.Key, builtin.AnyPart // which of no parts finds nothing
-		if operand := p.operand.get(); !operand.IsNull() {
-			queries[i].TermQuery = p.Query(o.m.env.Values, operand)
-		}
-	}
-	return queries
 }
 
 func (o *scan) Next() bool {
@@ -232,16 +221,13 @@ func (o *scan) Next() bool {
 	return false
 }
 
-// nextComputed skips the rows of a virtual relation that lie outside the point
-// at hand, which could otherwise come again for another.
+// nextComputed skips the rows of a virtual relation that lie outside the present point, which could
+// otherwise come again for another.
 func (o *scan) nextComputed() bool {
-rows:
 	for must(o.computed.Next(o.row)) {
 		o.m.tick()
-		for i, v := range o.request.Equal {
-			if slot := o.request.Index.Keys[i].Column; slot >= 0 && !types.Equal(o.row[slot], v) {
-				continue rows
-			}
+		if !o.rowIsAtPoint() {
+			continue
 		}
 		if o.key != nil {
 			*o.key = types.NewBytes(o.computed.(interface{ Key() []byte }).Key())
@@ -251,11 +237,21 @@ rows:
 	return false
 }
 
-// advance moves to the next combination of points, as an odometer does.
+func (o *scan) rowIsAtPoint() bool {
+	for i, v := range o.search.Equal {
+		if slot := o.op.Index.Keys[i].Column; slot >= 0 && !types.Equal(o.row[slot], v) {
+			return false
+		}
+	}
+	return true
+}
+
+// advance moves to the next combination of points. The last key changes fastest.
 func (o *scan) advance() {
 	o.reading = false
 	for _, p := range slices.Backward(o.points) {
-		if p.at++; p.at < len(p.values) {
+		p.at++
+		if p.at < len(p.values) {
 			o.seek()
 			return
 		}
@@ -275,7 +271,7 @@ func (o *scan) release() {
 		o.stored.Close()
 	}
 	o.closeComputed()
-	o.request.Reader = nil
+	o.search.Terms = nil
 	for _, p := range o.points {
 		p.values = emptied(p.values, 24)
 	}

@@ -41,7 +41,8 @@ func (o *skipAhead) Next() bool {
 	}
 	l := o.locker
 	for keys := o.gather(); len(keys) > 0; keys = o.gather() {
-		if passed := must(l.m.env.Tables.LockFirstFree(l.m.ctx, l.table, keys, l.mode)); passed < len(keys) {
+		passed := must(l.locks().(storedLocks).LockFirstFree(l.m.ctx, l.table, keys, l.mode))
+		if passed < len(keys) {
 			o.kept.restore(o.ahead[passed])
 			o.ahead = o.ahead[passed+1:]
 			return true

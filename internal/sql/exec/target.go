@@ -24,6 +24,11 @@ type tableLocks interface {
 		row []types.Value) ([]byte, table.RowState, error)
 }
 
+// storedLocks is what only stored tables offer besides.
+type storedLocks interface {
+	LockFirstFree(ctx context.Context, t *catalog.Table, keys [][]byte, mode lockmgr.Mode) (int, error)
+}
+
 // rowWriter is what [table.Target] does for a statement.
 type rowWriter interface {
 	Begin(ctx context.Context) error

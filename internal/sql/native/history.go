@@ -64,11 +64,11 @@ func scanHistory(ctx context.Context, s Session, scan exec.VirtualScan) (exec.Ro
 		from = mvcc.Revision(scan.Equal[0].Int())
 		through = min(through, from)
 	default:
-		if scan.Low.Set {
-			from = mvcc.Revision(scan.Low.Value.Int())
+		if scan.Range.Low.Set {
+			from = mvcc.Revision(scan.Range.Low.Value.Int())
 		}
-		if scan.High.Set {
-			through = min(through, mvcc.Revision(scan.High.Value.Int()))
+		if scan.Range.High.Set {
+			through = min(through, mvcc.Revision(scan.Range.High.Value.Int()))
 		}
 	}
 	h.changes = view.Changes(mvcc.Keys, from, through, scan.Reverse)

@@ -78,13 +78,13 @@ func searchedSpan(scan exec.VirtualScan) (span mvcc.Span) {
 	if len(scan.Equal) > 0 {
 		return mvcc.Point([]byte(scan.Equal[0].Text()))
 	}
-	if low := scan.Low; low.Set {
+	if low := scan.Range.Low; low.Set {
 		span.Start = []byte(low.Value.Text())
 		if !low.Inclusive {
 			span.Start = mvcc.Point(span.Start).End
 		}
 	}
-	if high := scan.High; high.Set {
+	if high := scan.Range.High; high.Set {
 		span.End = append([]byte{}, high.Value.Text()...)
 		if high.Inclusive {
 			span.End = mvcc.Point(span.End).End

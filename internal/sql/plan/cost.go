@@ -19,6 +19,7 @@ const (
 	minSeqScanCost = 100.0
 	avoidedCost    = 1e10
 	compareCost    = 0.15
+	pruneCost      = 2.0 // to find the partitions to read
 )
 
 // Guesses for what nothing is known of.
@@ -63,6 +64,9 @@ func sortCost(rows, kept float64) float64 {
 	}
 	return rows * (hashBuildCost + compareCost*math.Log2(rows+1))
 }
+
+// mergeCost returns the cost for each row of merging sorted runs.
+func mergeCost(runs int) float64 { return groupCost + compareCost*math.Log2(float64(runs)) }
 
 // exprCost returns the cost of evaluating expressions for one row. Their
 // subqueries have been planned.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
-	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -94,7 +93,7 @@ func (x *explainer) node(top *Node, subplan string) *step {
 			s.children = append(s.children, x.node(x.Common[t], "CTE "+t.Name))
 		}
 	}
-	for _, input := range n.Inputs {
+	for _, input := range x.shownInputs(n) {
 		s.children = append(s.children, x.node(input, ""))
 	}
 	return s
@@ -182,6 +181,8 @@ func (x *explainer) describe(n *Node) (title string, details []string) {
 	switch op := n.Op.(type) {
 	case *Scan:
 		return x.scanTitle(n, op), x.conditions("Index Cond", op.Conditions)
+	case *Append:
+		return x.describeAppend(n, op)
 	case *IndexUnion:
 		return "Index Union", nil
 	case *NestedLoop:
@@ -238,6 +239,36 @@ func (x *explainer) describe(n *Node) (title string, details []string) {
 	return strings.TrimPrefix(fmt.Sprintf("%T", n.Op), "*bind."), nil // Append, Limit, Unique, With
 }
 
+func (x *explainer) describeAppend(n *Node, op *Append) (title string, details []string) {
+	title = "Append"
+	if len(op.Leaves) == 0 {
+		return "Result", labelled("One-Time Filter", "false")
+	}
+	if op.MergeKeys != nil {
+		title, details = "Merge Append", labelled("Sort Key", x.sortKeys(op.MergeKeys))
+	}
+	if removed := len(n.Inputs) - len(x.shownInputs(n)); removed > 0 {
+		details = append(details, fmt.Sprintf("Subplans Removed: %d", removed))
+	}
+	return title, details
+}
+
+// shownInputs leaves out the partitions that the statement's parameters rule out.
+func (x *explainer) shownInputs(n *Node) []*Node {
+	op, isAppend := n.Op.(*Append)
+	if !isAppend {
+		return n.Inputs
+	}
+	var shown []*Node
+	for i, input := range n.Inputs {
+		ran := x.Actual[input] != nil && x.Actual[input].Loops > 0
+		if op.Leaves[i].Expected || ran {
+			shown = append(shown, input)
+		}
+	}
+	return shown
+}
+
 func joinName(kind bind.JoinKind, flipped bool) string {
 	if flipped {
 		return [...]string{"", " Right", " Full", " Right Semi", " Right Anti"}[kind]
@@ -256,13 +287,12 @@ func (x *explainer) scanTitle(n *Node, op *Scan) string {
 	if op.Index == nil {
 		return "Seq Scan" + on
 	}
-	if op.Index.Index == catalog.ByAddress {
-		return "Tid Scan" + on
+	method := op.Method.Capabilities()
+	title := method.ScanName
+	if !method.Named {
+		return title + on
 	}
-	title := "Index Scan"
-	if op.Probes != nil {
-		title = "Inverted Index Scan"
-	} else if !op.Index.Clustered && !op.Computed() && op.Index.Covers(op.Row.Slots(x.Needed[n])) {
+	if op.IndexOnly(op.Row.Slots(x.Needed[n])) {
 		title = "Index Only Scan"
 	}
 	if op.Reverse {

@@ -56,12 +56,12 @@ func (p *planner) driveFromRight(r *bind.Join, conditions []*bind.Expr, rows flo
 	return p.nestedLoop(bind.InnerJoin, distinct, p.plan(r.Left, required{conditions: slices.Concat(conditions, r.Conditions)}), nil, rows)
 }
 
-// searchable reports whether r is one table with indexes, perhaps with things
+// searchable reports whether r is one table with indexes or partitions, perhaps with things
 // attached, so that conditions from a join could narrow it down.
 func searchable(r bind.Rel) bool {
 	switch r := r.(type) {
 	case *bind.Scan:
-		return len(r.Indexes) > 0
+		return len(r.Indexes) > 0 || r.Hierarchy != nil
 	case *bind.Filter:
 		return searchable(r.Input)
 	case *bind.Project:

@@ -6,12 +6,12 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// narrowed returns the bounds that follow for a key from conditions that do not
+// impliedBounds returns the bounds that follow for a key from conditions that do not
 // compare it as it is: created > now() for a timestamp without a zone, or created <@ a range.
-func (s *search) narrowed(key *bind.Expr) (implied []*bind.Expr) {
-	for _, condition := range s.rest {
+func (m clauseMatcher) impliedBounds(key *bind.Expr, conditions []*bind.Expr) (implied []*bind.Expr) {
+	for _, condition := range conditions {
 		value, lowest, highest := narrowing(key, condition)
-		if value == nil || !s.isFixed(value) {
+		if value == nil || !m.isFixed(value) {
 			continue
 		}
 		add := func(operator builtin.Comparison, bound *builtin.Call) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 )
 
 // Node is one step of a plan.
@@ -25,15 +26,28 @@ type Node struct {
 // Scan reads a table, all of it or through an index.
 type Scan struct {
 	*bind.Scan
-	Index *bind.Index // or nil
-	// Equal fixes the leading keys, and the rest limit the key after them.
-	Equal     []Point
-	Low, High []Bound
-	Like      *bind.Expr // a pattern, whose fixed prefix the key must have
-	Reverse   bool
-	Probes    []Probe // of an inverted index, which has none of the above
+	Index  *bind.Index    // or nil
+	Method indexam.Method // of Index
+	// Points fix the leading keys, and Range limits the key after them.
+	Points, Range []KeyTest
+	Reverse       bool
+	Probes        []Probe // of an inverted index, which has none of the above
 	// Conditions are those that the above stand for.
 	Conditions []*bind.Expr
+}
+
+// IndexOnly reports whether the entries of the index hold all the given slots of the scan's Row.
+func (s *Scan) IndexOnly(slots []int) bool {
+	return s.Method.Capabilities().Covering && s.Index.Covers(s.TableSlots(slots))
+}
+
+// KeyTest compares a key of an index with an operand that is known when the scan starts.
+type KeyTest struct {
+	Test      indexam.Test
+	Operand   *bind.Expr // nil for IsNull, and the whole condition for InQuery
+	Inclusive bool       // of Above and Below
+	// Prefix returns the fixed beginning of the pattern that is the operand of a Prefix test.
+	Prefix func(pattern string) (prefix string, exact bool)
 }
 
 // Probe asks an inverted index for the rows in which a key may meet a condition.
@@ -41,29 +55,6 @@ type Probe struct {
 	Key     int
 	Operand *bind.Expr
 	Query   builtin.TermQuerier
-}
-
-// PointKind tells where a [Point] gets its values.
-type PointKind uint8
-
-// The kinds of point.
-const (
-	OneValue      PointKind = iota
-	NullValue               // IS NULL
-	ArrayElements           // = ANY (Expr)
-	QueryRows               // IN (query), which is Expr
-)
-
-// Point is the value, or each of the values, that a key must have.
-type Point struct {
-	Kind PointKind
-	Expr *bind.Expr
-}
-
-// Bound is one end of a range of a key.
-type Bound struct {
-	Expr      *bind.Expr
-	Inclusive bool
 }
 
 // IndexUnion yields the rows of each input in turn. All set the same columns.
@@ -104,20 +95,19 @@ type TopSort struct {
 func (n *Node) Parts() (exprs []*bind.Expr, reads, defines bind.ColumnSet) {
 	switch op := n.Op.(type) {
 	case *Scan:
-		defines = bind.ShapeOf(op.Scan).Defined
-		for _, point := range op.Equal {
-			if point.Kind != NullValue {
-				exprs = append(exprs, point.Expr)
+		defines = bind.ShapeOf(op.Named()).Defined
+		for _, test := range slices.Concat(op.Points, op.Range) {
+			if test.Operand != nil {
+				exprs = append(exprs, test.Operand)
 			}
-		}
-		for _, bound := range slices.Concat(op.Low, op.High) {
-			exprs = append(exprs, bound.Expr)
-		}
-		if op.Like != nil {
-			exprs = append(exprs, op.Like)
 		}
 		for _, probe := range op.Probes {
 			exprs = append(exprs, probe.Operand)
+		}
+	case *Append:
+		defines = bind.ShapeOf(op.Scan).Defined
+		if op.Pruning != nil {
+			exprs = op.Pruning.Operands
 		}
 	case *OneTimeFilter:
 		exprs = op.Conditions

@@ -19,6 +19,7 @@ type planner struct {
 	plain map[bind.Rel]*Node
 	// assumed holds the expressions for which an assumption has been recorded.
 	assumed map[*bind.Expr]bool
+	appends []plannedAppend
 }
 
 // plan returns the best way to get what is required of a subtree.
@@ -203,12 +204,18 @@ func (p *planner) planSort(r *bind.Sort, req required) *Node {
 	input := p.plan(r.Input, required{order: r.Keys, rows: req.rows})
 	n := *input
 	if !input.ordered || p.options.NoOptimizer {
-		n = *p.newNode(r, input)
-		n.Cost += sortCost(n.Rows, req.rows)
-		n.Startup = n.Cost
+		n = *p.sorted(r, input, req.rows)
 	}
 	n.ordered = satisfies && len(req.order) > 0
 	return &n
+}
+
+// sorted returns a sort of an input, of which so many rows will be read, or all if that is zero.
+func (p *planner) sorted(r *bind.Sort, input *Node, rows float64) *Node {
+	n := p.newNode(r, input)
+	n.Cost += sortCost(n.Rows, rows)
+	n.Startup = n.Cost
+	return n
 }
 
 // projectSetRows estimates how many rows set-returning functions yield for each

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -26,6 +27,8 @@ type tableSample struct {
 	columns []*columnSample // by slot; nil where nothing is known
 	// partial is set if only the start of the table was read.
 	partial bool
+	// leafRows counts the rows in the leaves of a partitioned table, as far as they were read.
+	leafRows map[catalog.ID]float64
 }
 
 // columnSample describes the values of a column.
@@ -39,61 +42,107 @@ type columnSample struct {
 // wide stands in the sample for a value that is too large to keep.
 var wide = types.NewRow(types.Record, nil)
 
+// sampleSource is a table to sample. A partitioned one is sampled as a whole, through its leaves, so
+// that a plan has one sample to watch however many partitions it covers.
+type sampleSource struct {
+	table     *catalog.Table
+	hierarchy *catalog.Hierarchy // or nil
+}
+
 // takeSample reads a table, all of it unless it is longer than limit rows and
 // that is not zero, and describes a uniform sample of what it read.
-func takeSample(ctx context.Context, r *txn.Reader, t *catalog.Table, limit int) (*tableSample, error) {
+func takeSample(ctx context.Context, r *txn.Reader, source sampleSource, limit int) (*tableSample, error) {
+	t := source.table
 	slots := slices.DeleteFunc(t.LiveSlots(), func(slot int) bool {
 		c := t.Columns[slot].Type.Base()
 		return !c.Ordered() || c.Kind() == types.KindJSONB || c.Kind() == types.KindArray || c.Kind() == types.KindRow
 	})
-	scanner := table.NewScanner(t, nil, slots)
-	scanner.Open(r, nil, table.Bound{}, table.Bound{}, false)
-	defer scanner.Close()
-
 	// A fixed seed gives equal tables equal plans.
-	random := rand.New(rand.NewPCG(1, 2))
-	values := make([][]types.Value, len(t.Columns))
-	row := make([]types.Value, len(t.Columns))
-	seen := 0
-	for ; limit == 0 || seen < limit; seen++ {
-		if seen%1024 == 0 && ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		more, err := scanner.Next(row)
-		if err != nil {
-			return nil, err
-		}
-		if !more {
-			break
-		}
-		at := seen
-		if seen >= sampleRows {
-			if at = random.IntN(seen + 1); at >= sampleRows {
-				continue
-			}
-		}
-		for _, slot := range slots {
-			v := row[slot]
-			if v.Size() > maxSampledBytes {
-				v = wide
-			}
-			if at == len(values[slot]) {
-				values[slot] = append(values[slot], v)
-			}
-			values[slot][at] = v
-		}
+	pool := reservoir{slots: slots, limit: limit, random: rand.New(rand.NewPCG(1, 2)), values: make([][]types.Value, len(t.Columns))}
+	s := &tableSample{columns: make([]*columnSample, len(t.Columns))}
+	var err error
+	if source.hierarchy == nil {
+		err = pool.read(ctx, r, table.NewScanner(t, nil, slots))
+	} else {
+		s.leafRows, err = pool.readLeaves(ctx, r, source.hierarchy)
+	}
+	if err != nil {
+		return nil, err
 	}
 
-	s := &tableSample{rows: float64(seen), columns: make([]*columnSample, len(t.Columns)), partial: limit > 0 && seen == limit}
+	s.rows, s.partial = float64(pool.seen), pool.full()
 	if s.partial {
 		s.rows *= 10
 	}
-	for slot, column := range values {
+	for slot, column := range pool.values {
 		if len(column) > 0 {
 			s.columns[slot] = describeColumn(column, s.rows)
 		}
 	}
 	return s, nil
+}
+
+// reservoir keeps a uniform sample of the rows that it is offered.
+type reservoir struct {
+	slots       []int
+	seen, limit int
+	random      *rand.Rand
+	values      [][]types.Value // by slot
+}
+
+func (p *reservoir) full() bool { return p.limit > 0 && p.seen == p.limit }
+
+// readLeaves returns the number of rows in each leaf that it has read to the end.
+func (p *reservoir) readLeaves(ctx context.Context, r *txn.Reader, h *catalog.Hierarchy) (map[catalog.ID]float64, error) {
+	rows := make(map[catalog.ID]float64, len(h.Leaves))
+	for _, leaf := range h.Leaves {
+		before := p.seen
+		if err := p.read(ctx, r, table.NewMappedScanner(leaf.Table, nil, leaf.OwnSlots(p.slots), p.slots)); err != nil {
+			return nil, err
+		}
+		if p.full() {
+			break
+		}
+		rows[leaf.Table.ID] = float64(p.seen - before)
+	}
+	return rows, nil
+}
+
+func (p *reservoir) read(ctx context.Context, r *txn.Reader, scanner *table.Scanner) error {
+	scanner.Open(ctx, r, &indexam.Search{})
+	defer scanner.Close()
+	row := make([]types.Value, len(p.values))
+	for !p.full() {
+		if p.seen%1024 == 0 && ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if more, err := scanner.Next(row); !more || err != nil {
+			return err
+		}
+		p.offer(row)
+	}
+	return nil
+}
+
+func (p *reservoir) offer(row []types.Value) {
+	at := p.seen
+	p.seen++
+	if at >= sampleRows {
+		at = p.random.IntN(p.seen)
+	}
+	if at >= sampleRows {
+		return
+	}
+	for _, slot := range p.slots {
+		v := row[slot]
+		if v.Size() > maxSampledBytes {
+			v = wide
+		}
+		if at == len(p.values[slot]) {
+			p.values[slot] = append(p.values[slot], v)
+		}
+		p.values[slot][at] = v
+	}
 }
 
 func describeColumn(values []types.Value, rows float64) *columnSample {

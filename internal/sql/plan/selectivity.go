@@ -75,10 +75,17 @@ func (r *keyRange) fraction(c *columnSample, args Arguments) float64 {
 // condition and in the other operands.
 func (p *planner) fromSample(key, condition *bind.Expr, fraction func(*columnSample, Arguments) float64, others ...*bind.Expr) float64 {
 	scan, table, column := p.sampleOf(key)
-	if column == nil || !slices.ContainsFunc(scan.Indexes, func(x *bind.Index) bool { return slices.ContainsFunc(x.Exprs, key.Equal) }) {
+	if column == nil || !isSearchKey(scan, key) {
 		return fraction(column, p.args)
 	}
 	return p.assume(condition, func(args Arguments) float64 { return fraction(column, args) * table.rows }, others...) / table.rows
+}
+
+// isSearchKey reports whether a column is a key of an index of the table, or a partition key.
+func isSearchKey(scan *bind.Scan, column *bind.Expr) bool {
+	slot, _ := scan.Row.Slot(column.Column)
+	return scan.Hierarchy != nil && slices.Contains(scan.Hierarchy.KeySlots, slot) ||
+		slices.ContainsFunc(scan.Indexes, func(x *bind.Index) bool { return slices.ContainsFunc(x.Exprs, column.Equal) })
 }
 
 func (p *planner) conditionSelectivity(e *bind.Expr) float64 {
@@ -234,20 +241,29 @@ func (p *planner) sampleOf(e *bind.Expr) (scan *bind.Scan, table *tableSample, c
 	return scan, table, column
 }
 
-func (p *planner) tableRows(scan *bind.Scan) float64 { return p.tableSample(scan).rows }
+func (p *planner) tableRows(scan *bind.Scan) float64 {
+	sample := p.tableSample(scan.Named())
+	if scan.Root == nil {
+		return sample.rows
+	}
+	if rows, known := sample.leafRows[scan.Table.ID]; known {
+		return clampRows(rows)
+	}
+	return clampRows(sample.rows / float64(len(scan.Root.Leaves)))
+}
 
 var unsampled = &tableSample{rows: guessedTableRows}
 
 func (p *planner) tableSample(scan *bind.Scan) *tableSample {
-	if p.options.Statistics == nil || scan.Computed() {
+	if p.options.Statistics == nil || scan.Computed() || scan.Table.Partitioning != nil && scan.Hierarchy == nil {
 		return unsampled
 	}
 	for _, t := range p.sampled {
-		if t.table == scan.Table {
+		if t.source.table == scan.Table {
 			return t.sample
 		}
 	}
-	t := p.options.Statistics.lookUp(p.ctx, scan.Table)
+	t := p.options.Statistics.lookUp(p.ctx, sampleSource{scan.Table, scan.Hierarchy})
 	p.sampled = append(p.sampled, t)
 	return t.sample
 }

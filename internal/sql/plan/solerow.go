@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -23,15 +24,15 @@ func (p *Plan) SoleRow(args Arguments) (key []types.Value, locker any) {
 		return nil, nil
 	}
 	scan, ok := n.Inputs[0].Op.(*Scan)
-	if !ok || scan.Index == nil || !scan.Index.Clustered || len(scan.Equal) != len(scan.Index.Keys) ||
-		scan.Table.Partitioning != nil || !scan.Table.Stored() || len(scan.Table.Triggers) > 0 {
+	if !ok || scan.Index == nil || !scan.Index.Clustered || len(scan.Points) != len(scan.Index.Keys) ||
+		scan.Root != nil || !scan.Table.Stored() || len(scan.Table.Triggers) > 0 {
 		return nil, nil
 	}
-	for _, point := range scan.Equal {
-		if point.Kind != OneValue {
+	for _, point := range scan.Points {
+		if point.Test != indexam.Equal {
 			return nil, nil
 		}
-		v, known := args.value(point.Expr)
+		v, known := args.value(point.Operand)
 		key = append(key, v)
 		if !known || v.IsNull() {
 			return nil, nil

@@ -54,7 +54,7 @@ type datedSample struct {
 // sampledTable is a sample that a plan was made from.
 type sampledTable struct {
 	owner  *Statistics
-	table  *catalog.Table
+	source sampleSource
 	stats  *tableStatistics
 	sample *tableSample
 	epoch  int
@@ -72,9 +72,9 @@ func (s *Statistics) Close() {
 	s.workers.Wait()
 }
 
-// Analyze samples a table now, as r sees it.
-func (s *Statistics) Analyze(ctx context.Context, r *txn.Reader, t *catalog.Table) error {
-	return s.of(t).resample(ctx, r, t, 0, true)
+// Analyze samples a table now, as r sees it. The hierarchy is nil unless the table is partitioned.
+func (s *Statistics) Analyze(ctx context.Context, r *txn.Reader, t *catalog.Table, h *catalog.Hierarchy) error {
+	return s.of(t).resample(ctx, r, sampleSource{t, h}, 0, true)
 }
 
 // Wrote notes that a statement changed rows, and by how many the table grew.
@@ -107,8 +107,8 @@ func (s *Statistics) of(t *catalog.Table) *tableStatistics {
 	return s.tables[spanOf(t)]
 }
 
-func (s *Statistics) lookUp(ctx context.Context, t *catalog.Table) sampledTable {
-	stats := s.of(t)
+func (s *Statistics) lookUp(ctx context.Context, t sampleSource) sampledTable {
+	stats := s.of(t.table)
 	dated := s.freshen(ctx, t, stats)
 	sample := dated.tableSample
 	if sample.rows == 0 {
@@ -118,11 +118,11 @@ func (s *Statistics) lookUp(ctx context.Context, t *catalog.Table) sampledTable 
 }
 
 func (t sampledTable) outdated(ctx context.Context) bool {
-	return t.owner.freshen(ctx, t.table, t.stats).epoch != t.epoch
+	return t.owner.freshen(ctx, t.source, t.stats).epoch != t.epoch
 }
 
 // freshen returns the latest sample, and sees to it that a stale one is replaced.
-func (s *Statistics) freshen(ctx context.Context, t *catalog.Table, stats *tableStatistics) *datedSample {
+func (s *Statistics) freshen(ctx context.Context, t sampleSource, stats *tableStatistics) *datedSample {
 	const slackRows = 50
 	dated := stats.current.Load()
 	if dated == nil || float64(stats.grown.Load()) > dated.rows+slackRows {
@@ -146,7 +146,7 @@ func (s *Statistics) freshen(ctx context.Context, t *catalog.Table, stats *table
 
 // sample reads in a transaction of its own, so that no user's serializable
 // transaction comes to depend on rows that it never asked for.
-func (s *Statistics) sample(ctx context.Context, t *catalog.Table, stats *tableStatistics, limit int) error {
+func (s *Statistics) sample(ctx context.Context, t sampleSource, stats *tableStatistics, limit int) error {
 	tx := s.manager.Begin()
 	defer tx.Rollback()
 	// An estimate needs no read barrier. And it must wait for none, since other sessions that run the same
@@ -154,7 +154,7 @@ func (s *Statistics) sample(ctx context.Context, t *catalog.Table, stats *tableS
 	return stats.resample(ctx, tx.Latest(), t, limit, limit > 0)
 }
 
-func (stats *tableStatistics) resample(ctx context.Context, r *txn.Reader, t *catalog.Table, limit int, replan bool) error {
+func (stats *tableStatistics) resample(ctx context.Context, r *txn.Reader, t sampleSource, limit int, replan bool) error {
 	start := time.Now()
 	sample, err := takeSample(ctx, r, t, limit)
 	if err != nil {

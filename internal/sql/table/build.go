@@ -72,7 +72,7 @@ func (b Builder) Add(ctx context.Context, row []types.Value) error {
 // valid CHECK constraints.
 func (b Builder) Verify(ctx context.Context, row []types.Value) error {
 	w := b.w
-	if !w.inPlace(row) {
+	if !w.bounds.Admits(row) {
 		return w.violation(sqlerr.CheckViolation, "", `partition constraint of relation "%s" is violated by some row`, w.table.Name)
 	}
 	for slot, c := range w.table.Columns {

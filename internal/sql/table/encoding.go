@@ -44,17 +44,32 @@ type field struct {
 
 // newDecoder returns a decoder for the needed slots among the stored ones.
 func newDecoder(t *catalog.Table, stored, needed []int) decoder {
-	wanted := make([]bool, len(t.Columns))
-	for _, slot := range needed {
-		wanted[slot] = !t.Columns[slot].Dropped
+	return newMappedDecoder(t, stored, needed, needed)
+}
+
+// newMappedDecoder is newDecoder for rows of another layout: needed[i] is decoded into places[i].
+// A needed slot of -1 is left out.
+func newMappedDecoder(t *catalog.Table, stored, needed, places []int) decoder {
+	fields := make([]field, len(t.Columns))
+	for i, slot := range needed {
+		if slot >= 0 && !t.Columns[slot].Dropped {
+			fields[slot] = field{t.Columns[slot], places[i]}
+		}
 	}
-	d, length := make(decoder, len(stored)), 0
+	d := make(decoder, len(stored))
+	length := 0
 	for i, slot := range stored {
-		if wanted[slot] {
-			d[i], length = field{t.Columns[slot], slot}, i+1
+		d[i] = fields[slot]
+		if d[i].column != nil {
+			length = i + 1
 		}
 	}
 	return d[:length]
+}
+
+// RowDecoder returns a function that decodes all slots of a stored row of t.
+func RowDecoder(t *catalog.Table) func(stored []byte, row []types.Value) error {
+	return newDecoder(t, allSlots(t), allSlots(t)).row
 }
 
 func allSlots(t *catalog.Table) []int {

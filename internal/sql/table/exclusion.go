@@ -7,6 +7,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -46,8 +47,8 @@ func (w *Writer) rival(ctx context.Context, x *index, values []types.Value, stor
 		}
 		return x.load(ctx, row)
 	}
-	from := Bound{Value: values[last], Set: len(equal) == last, Inclusive: true}
-	scanner.Open(w.session.Txn.Latest(), equal, from, Bound{}, false)
+	from := catalog.Endpoint{Value: values[last], Set: len(equal) == last, Inclusive: true}
+	scanner.Open(ctx, w.session.Txn.Latest(), &indexam.Search{Equal: equal, Range: catalog.Interval{Low: from}})
 	found, err := next()
 	if stored {
 		if !found || !types.Equal(x.values[last], values[last]) {
@@ -57,7 +58,7 @@ func (w *Writer) rival(ctx context.Context, x *index, values []types.Value, stor
 	}
 	if from.Set && err == nil && (!found || !x.values[last].Range().Overlaps(values[last].Range())) {
 		from.Inclusive = false
-		scanner.Open(w.session.Txn.Latest(), equal, Bound{}, from, true)
+		scanner.Open(ctx, w.session.Txn.Latest(), &indexam.Search{Equal: equal, Range: catalog.Interval{High: from}, Reverse: true})
 		found, err = next()
 		found = found && x.values[last].Range().Overlaps(values[last].Range())
 	}

@@ -82,7 +82,7 @@ func (t *Target) fireForRow(ctx context.Context, timing syntax.TriggerTiming, ev
 		if !proceed || err != nil {
 			return false, err
 		}
-		if event == syntax.OnInsert && g.Parent != 0 && g.Events&event != 0 && !t.writer.inPlace(row) && t.slots != nil {
+		if event == syntax.OnInsert && g.Parent != 0 && g.Events&event != 0 && !t.writer.bounds.Admits(row) && t.node != nil {
 			return false, sqlerr.New(sqlerr.FeatureNotSupported, "moving row to another partition during a BEFORE FOR EACH ROW trigger is not supported").
 				WithDetail(`Before executing trigger "%s", the row was to be in partition "%s.%s".`, g.Name, t.writer.table.SchemaName, t.writer.table.Name)
 		}

@@ -32,9 +32,6 @@ const (
 func (s *Session) LockRow(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte,
 	mode lockmgr.Mode, wait lockmgr.WaitPolicy, row []types.Value,
 ) ([]byte, RowState, error) {
-	if t.Partitioning != nil {
-		return s.lockInMember(ctx, t, snapshot, key, mode, wait, row)
-	}
 	w, asked := s.writerFor(t), key
 	key, state, err := w.lockRow(ctx, snapshot.Revision(), key, mode, wait, row)
 	if state == Unchanged || err != nil || s.Txn.Isolation() == txn.ReadCommitted {
@@ -90,9 +87,6 @@ func (s *Session) locksOn(t *catalog.Table, keys [][]byte, mode lockmgr.Mode) []
 	w := s.writerFor(t)
 	locks := make([]lockmgr.Lock, len(keys))
 	for i, key := range keys {
-		if t.Partitioning != nil {
-			w = s.writerFor(holderOf(t, key))
-		}
 		locks[i] = w.lockOn(key, mode)
 	}
 	return locks

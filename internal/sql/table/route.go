@@ -2,97 +2,93 @@ package table
 
 import (
 	"context"
-	"slices"
+	"strings"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// routing ties the Target of a partitioned table, the root, to those of the partitions that its
+// routing ties the Target of a partitioned table, the root, to those of the leaves that its
 // statement has reached. A table without partitions is its own root and its only leaf.
 type routing struct {
-	partitions map[catalog.ID]*Target
-	// slots gives a partition's slot for each slot of the root, or -1. It is nil in the root.
-	slots []int
+	leaves map[*catalog.HierarchyNode]*Target // in the root
+	node   *catalog.HierarchyNode             // in a leaf; nil in the root
 }
 
 // leafFor returns the target of the table that is to store a row.
 func (t *Target) leafFor(ctx context.Context, row []types.Value) (*Target, error) {
-	for t.writer.table.Partitioning != nil {
-		m, err := t.writer.memberFor(t.fromRoot(row))
-		if err != nil {
-			return nil, t.writer.session.inOrder(ctx, err)
-		}
-		t, err = t.partition(ctx, m)
-		if err != nil {
-			return nil, err
-		}
+	if t.change.Hierarchy == nil {
+		return t, nil
 	}
-	return t, nil
+	n := t.change.Hierarchy.Route(row)
+	if n.Leaf >= 0 {
+		return t.openLeaf(ctx, n)
+	}
+	// A partition for the row may be on its way. If so, we wait for it here and then start again.
+	s := t.writer.session
+	if err := s.lockPath(ctx, n, lockmgr.RowExclusive); err != nil {
+		return nil, err
+	}
+	return nil, s.inOrder(ctx, s.writerFor(n.Table).noPartitionFor(n.FromRoot(row)))
+}
+
+func (w *Writer) noPartitionFor(row []types.Value) error {
+	keys := w.table.Partitioning.Keys
+	e := w.violation(sqlerr.CheckViolation, "", `no partition of relation "%s" found for row`, w.table.Name)
+	if !w.discloses(keys) {
+		return e
+	}
+	key := strings.Replace(w.describeKey(w.keysOf(keys), pick(row, keys)), ")=(", ") = (", 1)
+	return e.WithDetail("Partition key of the failing row contains %s.", key)
 }
 
 // leafAt returns the target of the table that stores the row at key.
-func (t *Target) leafAt(ctx context.Context, key []byte) (_ *Target, err error) {
-	for err == nil && t.writer.table.Partitioning != nil {
-		t, err = t.partition(ctx, memberAt(t.writer.table, key))
+func (t *Target) leafAt(ctx context.Context, key []byte) (*Target, error) {
+	if t.change.Hierarchy == nil {
+		return t, nil
 	}
-	return t, err
+	return t.openLeaf(ctx, t.change.Hierarchy.LeafAt(key))
 }
 
-// partition returns the target of one of t's partitions, which it opens on first use.
-func (t *Target) partition(ctx context.Context, m *catalog.Member) (*Target, error) {
-	if p := t.partitions[m.ID]; p != nil {
-		return p, nil
+// openLeaf returns the target of a leaf, which it opens on first use.
+func (t *Target) openLeaf(ctx context.Context, n *catalog.HierarchyNode) (*Target, error) {
+	if leaf := t.leaves[n]; leaf != nil {
+		return leaf, nil
 	}
-	change := t.change
-	change.Assigned = mapSlots(change.Assigned, m.Slots)
-	p := new(Target)
-	if err := p.Open(ctx, t.writer.session, m.Table, change); err != nil {
+	s := t.writer.session
+	if err := s.lockPath(ctx, n.Parent, lockmgr.RowExclusive); err != nil {
 		return nil, err
 	}
-	p.slots = m.Slots
-	if t.slots != nil {
-		p.slots = mapSlots(t.slots, m.Slots)
+	change := t.change
+	change.Hierarchy = nil
+	change.Assigned = n.OwnSlots(change.Assigned)
+	leaf := new(Target)
+	if err := leaf.Open(ctx, s, n.Table, change); err != nil {
+		return nil, err
 	}
-	if t.partitions == nil {
-		t.partitions = map[catalog.ID]*Target{}
+	leaf.node = n
+	if t.leaves == nil {
+		t.leaves = map[*catalog.HierarchyNode]*Target{}
 	}
-	t.partitions[m.ID] = p
-	return p, nil
+	t.leaves[n] = leaf
+	return leaf, nil
 }
 
-func mapSlots(slots, mapping []int) []int {
-	mapped := slices.Clone(slots)
-	for i, slot := range slots {
-		if slot >= 0 {
-			mapped[i] = mapping[slot]
-		}
-	}
-	return mapped
-}
-
-// fromRoot returns a row of the root as t's table has it. For the root, that is the row itself.
+// fromRoot returns a row of the root as t's table has it.
 func (t *Target) fromRoot(row []types.Value) []types.Value {
-	if t.slots == nil {
+	if t.node == nil {
 		return row
 	}
-	own := t.writer.newRow()
-	for slot, to := range t.slots {
-		if to >= 0 {
-			own[to] = row[slot]
-		}
-	}
-	return own
+	return t.node.FromRoot(row)
 }
 
 // toRoot copies a row that came from fromRoot back.
 func (t *Target) toRoot(own, row []types.Value) {
-	for slot, from := range t.slots {
-		if from >= 0 {
-			row[slot] = own[from]
-		}
+	if t.node != nil {
+		t.node.ToRoot(own, row)
 	}
 }
 
@@ -112,7 +108,7 @@ func (t *Target) move(ctx context.Context, from *Target, key []byte, old, own, r
 	if !done || err != nil {
 		return false, err
 	}
-	if !t.writer.inPlace(row) { // The root is a partition itself.
+	if !t.writer.bounds.Admits(row) { // The root is a partition itself.
 		return false, t.writer.partitionViolation(row)
 	}
 	done, err = t.routeAndInsert(ctx, row)

@@ -57,8 +57,8 @@ type Session struct {
 	deferred deferred
 }
 
-// maxWriters bounds the writers that a session keeps compiled.
-const maxWriters = 256
+// maxWriters bounds the writers that a session keeps compiled. Each partition has its own.
+const maxWriters = 2048
 
 // Reset starts a new transaction.
 func (s *Session) Reset(t *txn.Txn) {

@@ -17,6 +17,8 @@ type Change struct {
 	Assigned []int
 	// OnConflict is set for INSERT ... ON CONFLICT, and Merge for MERGE.
 	OnConflict, Merge bool
+	// Hierarchy is that of a partitioned table, as the statement was bound to it.
+	Hierarchy *catalog.Hierarchy
 }
 
 // Target is one statement's writing to one table or view. It fires the BEFORE triggers, has a Writer
@@ -105,7 +107,7 @@ func (t *Target) Update(ctx context.Context, key []byte, old, row []types.Value)
 	if !done {
 		return false, err
 	}
-	if !leaf.writer.inPlace(own) {
+	if !leaf.writer.bounds.Admits(own) {
 		return t.move(ctx, leaf, key, old, own, row)
 	}
 	if err := leaf.update(ctx, key, ownOld, own); err != nil {

@@ -35,7 +35,7 @@ func (t *Target) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 	if err != nil {
 		return nil, 0, err
 	}
-	arbiters, err = t.arbitersAt(leaf, row, arbiters)
+	arbiters, err = leaf.ownArbiters(arbiters)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -68,23 +68,19 @@ func (t *Target) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 	return key, Inserted, t.capture(syntax.OnInsert, nil, row)
 }
 
-// arbitersAt returns the indexes of the leaf for a row that stand for the arbiters of the root.
-func (t *Target) arbitersAt(leaf *Target, row []types.Value, arbiters []*catalog.Index) ([]*catalog.Index, error) {
-	for t != leaf && arbiters != nil {
-		m, err := t.writer.memberFor(t.fromRoot(row))
-		if err != nil {
-			return nil, err
-		}
-		arbiters = slices.Clone(arbiters)
-		for i, x := range arbiters {
-			if x.Building {
-				return nil, sqlerr.New(sqlerr.InvalidColumnReference, `index "%s" is not valid`, x.Name)
-			}
-			arbiters[i] = m.Table.IndexUnder(x.ID)
-		}
-		t = t.partitions[m.ID]
+// ownArbiters returns the indexes of a leaf that stand for the arbiters of the root.
+func (t *Target) ownArbiters(arbiters []*catalog.Index) ([]*catalog.Index, error) {
+	if t.node == nil {
+		return arbiters, nil
 	}
-	return arbiters, nil
+	own := slices.Clone(arbiters)
+	for i, x := range arbiters {
+		own[i] = t.node.IndexUnder(x)
+		if x.Building || own[i] == nil {
+			return nil, sqlerr.New(sqlerr.InvalidColumnReference, `index "%s" is not valid`, x.Name)
+		}
+	}
+	return own, nil
 }
 
 // findConflict looks for a row that has the keys of row in one of the arbiters, and returns its key,

@@ -22,7 +22,7 @@ type Writer struct {
 	compiled  bool
 	generated []generated
 	checks    []check
-	places    []catalog.Partition // the bounds that its rows must be within
+	bounds    catalog.PartitionConstraint
 	clustered *index
 	secondary []*index
 	triggers  triggerSet
@@ -53,7 +53,7 @@ func (w *Writer) compile() error {
 		return nil
 	}
 	ready := newWriter(w.session, w.table)
-	if err := cmp.Or(ready.compileRules(), ready.compileIndexes(), ready.compileTriggers(), ready.findPlaces()); err != nil {
+	if err := cmp.Or(ready.compileRules(), ready.compileIndexes(), ready.compileTriggers(), ready.compileBounds()); err != nil {
 		return err
 	}
 	*w, w.compiled = *ready, true
@@ -110,7 +110,7 @@ func (w *Writer) complete(ctx context.Context, row []types.Value) error {
 			return w.checkViolation(c.Name, row)
 		}
 	}
-	if !w.inPlace(row) {
+	if !w.bounds.Admits(row) {
 		return w.partitionViolation(row)
 	}
 	return nil
