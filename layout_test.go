@@ -14,7 +14,7 @@ import (
 var layers = []string{
 	"cmd/quorate featuretest",
 	".",
-	"consistency shell simulation sql/sqltest workload",
+	"consistency shell sql/dbcheck simulation sql/sqltest workload",
 	"txn/txntest",
 	"testcluster",
 	"etcdapi pgwire",

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"testing"
 
+	"github.com/quoratedb/quorate/internal/sql/dbcheck"
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
 )
 
@@ -23,6 +24,13 @@ func TestScripts(t *testing.T) {
 		default:
 			url = sqltest.NewPostgresDatabase(t, *postgres)
 		}
-		sqltest.RunScript(t, sqltest.Connect(t, url), path, *rewrite)
+		conn := sqltest.Connect(t, url)
+		sqltest.RunScript(t, conn, path, *rewrite)
+		if *postgres != "" {
+			return
+		}
+		if err := dbcheck.Run(t.Context(), conn); err != nil {
+			t.Errorf("after the script: %v", err)
+		}
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -30,14 +29,6 @@ const (
 	maxDifferences = 40
 )
 
-// outcome is all that must be equal: the names and types of the columns, the
-// rows and the tags, or else the SQLSTATE.
-type outcome struct {
-	lines []string
-	rows  int
-	err   *pgconn.PgError
-}
-
 // statement is a query, and whether its rows come in a set order. One that
 // begins a transaction is rolled back.
 type statement struct {
@@ -46,7 +37,7 @@ type statement struct {
 }
 
 // runAll sends a batch at once, so that the server does not wait between statements.
-func runAll(t *testing.T, conn *pgconn.PgConn, batch []statement) []outcome {
+func runAll(t *testing.T, conn *pgconn.PgConn, batch []statement) []postgres.Outcome {
 	t.Helper()
 	for _, s := range batch {
 		conn.Frontend().Send(&pgproto3.Query{String: s.text})
@@ -55,77 +46,26 @@ func runAll(t *testing.T, conn *pgconn.PgConn, batch []statement) []outcome {
 		}
 	}
 	harness.Check(t, conn.Frontend().Flush())
-	outcomes := make([]outcome, len(batch))
+	outcomes := make([]postgres.Outcome, len(batch))
 	for i, s := range batch {
-		outcomes[i] = receive(t, conn, s)
-		if strings.HasPrefix(s.text, "BEGIN") {
-			receive(t, conn, s)
+		var err error
+		outcomes[i], err = postgres.Receive(conn, s.ordered)
+		if err == nil && strings.HasPrefix(s.text, "BEGIN") {
+			_, err = postgres.Receive(conn, false)
+		}
+		if err != nil {
+			t.Fatalf("%s: %v", s.text, err)
 		}
 	}
 	return outcomes
 }
 
-func receive(t *testing.T, conn *pgconn.PgConn, s statement) (o outcome) {
-	t.Helper()
-	const firstUserOID = 16384
-	var header string
-	var rows []string
-	for {
-		message, err := conn.Frontend().Receive()
-		if err != nil {
-			t.Fatalf("%s: %v", s.text, err)
-		}
-		switch m := message.(type) {
-		case *pgproto3.RowDescription:
-			for _, field := range m.Fields {
-				header += fmt.Sprintf("%s:%d ", field.Name, min(field.DataTypeOID, firstUserOID))
-			}
-		case *pgproto3.DataRow:
-			var line []byte
-			for _, value := range m.Values {
-				if value == nil {
-					line = append(line, "NULL "...)
-				} else {
-					line = append(strconv.AppendQuote(line, string(value)), ' ')
-				}
-			}
-			rows = append(rows, string(line))
-		case *pgproto3.CommandComplete:
-			if !s.ordered {
-				slices.Sort(rows)
-			}
-			o.lines, o.rows = append(append(o.lines, rows...), header+string(m.CommandTag)), o.rows+len(rows)
-			header, rows = "", nil
-		case *pgproto3.ErrorResponse:
-			o = outcome{lines: []string{"ERROR " + m.Code}, err: pgconn.ErrorResponseToPgError(m)}
-		case *pgproto3.ReadyForQuery:
-			return o
-		}
-	}
-}
-
-// difference describes the first line in which two outcomes differ, if any.
-func difference(got, want outcome) string {
-	describe := func(o outcome, i int) string {
-		if o.err != nil {
-			return o.err.Error()
-		}
-		return fmt.Sprintf("%s(of %d rows)", append(o.lines, "nothing")[i], o.rows)
-	}
-	for i := range max(len(got.lines), len(want.lines)) {
-		if i == min(len(got.lines), len(want.lines)) || got.lines[i] != want.lines[i] {
-			return fmt.Sprintf(" got %s\nwant %s", describe(got, i), describe(want, i))
-		}
-	}
-	return ""
-}
-
 // contradictsItself reports whether PostgreSQL gives other rows by another plan.
 // Version 18.6 repeats rows for some IN subqueries whose output is an outer column.
-func contradictsItself(t *testing.T, referee *pgconn.PgConn, s statement, first outcome) bool {
+func contradictsItself(t *testing.T, referee *pgconn.PgConn, s statement, first postgres.Outcome) bool {
 	t.Helper()
 	second := runAll(t, referee, []statement{{text: "SET enable_hashagg = off"}, s, {text: "RESET enable_hashagg"}})[1]
-	return first.err == nil && second.err == nil && difference(second, first) != ""
+	return first.Err == nil && second.Err == nil && postgres.Difference(second, first) != ""
 }
 
 // TestRandomQueries sends the same statements to PostgreSQL, to Quorate, and to
@@ -163,19 +103,19 @@ func TestRandomQueries(t *testing.T) {
 			batch[i].text, batch[i].ordered = g.statement()
 		}
 		wanted := runAll(t, referee, batch)
-		answers := map[string][]outcome{"optimized": runAll(t, optimized, batch), "plain": runAll(t, plain, batch)}
+		answers := map[string][]postgres.Outcome{"optimized": runAll(t, optimized, batch), "plain": runAll(t, plain, batch)}
 		for i, want := range wanted {
-			if want.err == nil {
+			if want.Err == nil {
 				succeeded++
-			} else if strings.HasPrefix(want.err.Message, "FULL JOIN is only supported") {
+			} else if strings.HasPrefix(want.Err.Message, "FULL JOIN is only supported") {
 				continue // a limit of its planner
-			} else if want.err.Code == "XX000" {
-				t.Logf("seed %d, query %d, meets a fault in PostgreSQL:\n%s\n%v", *seed, done+i, batch[i].text, want.err)
+			} else if want.Err.Code == "XX000" {
+				t.Logf("seed %d, query %d, meets a fault in PostgreSQL:\n%s\n%v", *seed, done+i, batch[i].text, want.Err)
 				continue
 			}
-			returnedRows += min(want.rows, 1)
+			returnedRows += min(want.Rows, 1)
 			for name, got := range answers {
-				if diff := difference(got[i], want); diff != "" && contradictsItself(t, referee, batch[i], want) {
+				if diff := postgres.Difference(got[i], want); diff != "" && contradictsItself(t, referee, batch[i], want) {
 					t.Logf("seed %d, query %d, has no one answer in PostgreSQL:\n%s\n%s", *seed, done+i, batch[i].text, diff)
 				} else if diff != "" {
 					t.Errorf("seed %d, query %d, %s plan:\n%s\n%s", *seed, done+i, name, batch[i].text, diff)

@@ -132,6 +132,8 @@ SELECT * FROM child ORDER BY 1;
 > 2
 INSERT INTO child VALUES (3);
 > ERROR 23503: insert or update on table "child" violates foreign key constraint "child_parent_fkey"
+DELETE FROM child;
+> DELETE 2
 
 -- Partitions.
 CREATE TABLE r (a int, b date) PARTITION BY RANGE (a, b);

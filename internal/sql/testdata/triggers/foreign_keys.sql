@@ -309,3 +309,5 @@ DELETE FROM r WHERE id = 7;
 TABLE stubborn;
 > r:int4
 > 7
+TRUNCATE stubborn;
+> TRUNCATE TABLE

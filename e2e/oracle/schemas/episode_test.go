@@ -1,0 +1,203 @@
+package schemas
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/quoratedb/quorate/e2e/internal/postgres"
+	"github.com/quoratedb/quorate/internal/sql/dbcheck"
+)
+
+// A session's transaction status, as ReadyForQuery gives it.
+const (
+	idle          = 'I'
+	inTransaction = 'T'
+	failed        = 'E'
+)
+
+const failTransaction = "SELECT 1 / 0"
+
+// step is a statement, with what the episode must know to judge its outcome.
+type step struct {
+	move string
+	sql  string
+	// subjectSQL, if set, is what the subject runs instead.
+	subjectSQL string
+	// changesSchema has the catalogs read and compared afterwards.
+	changesSchema bool
+	// neutral says that no relation's rows may change, nor the results of the probes.
+	neutral bool
+	probes  []string
+	// skipped is set once the step has met a documented limit, so that no reference runs it.
+	skipped bool
+}
+
+// failure is a broken rule.
+type failure struct {
+	// kind is the same for two failures that most likely have one cause.
+	kind   string
+	detail string
+}
+
+func (f *failure) String() string { return f.kind + "\n" + f.detail }
+
+// episode is a pair of databases that have taken the same steps.
+type episode struct {
+	on                 servers
+	subject, reference *database
+	schema             *schema
+	txStatus           byte
+}
+
+func newEpisode(t *testing.T, on servers) *episode {
+	e := &episode{on: on, subject: newDatabase(t, on.subject), reference: newDatabase(t, on.reference), txStatus: idle}
+	e.schema = parseSchema(e.reference.runAll(catalogQueries))
+	return e
+}
+
+func (e *episode) close() {
+	e.subject.drop()
+	e.reference.drop()
+}
+
+// take runs a step on both databases and compares them. It returns the subject's outcome.
+func (e *episode) take(s step) (postgres.Outcome, *failure) {
+	var before []string
+	if s.neutral && e.txStatus != failed {
+		before = e.results(s.probes)
+	}
+
+	subjectSQL := s.sql
+	if s.subjectSQL != "" {
+		subjectSQL = s.subjectSQL
+	}
+	got := e.subject.run(subjectSQL)
+	if documentedLimit(got) != "" {
+		// The reference fails too, so that the two transactions stay in step.
+		e.txStatus = e.reference.run(failTransaction).TxStatus
+		return got, nil
+	}
+	want := e.reference.run(s.sql)
+	e.txStatus = want.TxStatus
+	if f := compareOutcomes(s, got, want); f != nil || e.txStatus == failed {
+		return got, f
+	}
+
+	if s.changesSchema {
+		if f := e.compareCatalogs(); f != nil {
+			return got, f
+		}
+	}
+	if f := e.compare("the rows differ", e.schema.scans()); f != nil {
+		return got, f
+	}
+	if before != nil {
+		if after := e.results(s.probes); !slices.Equal(before, after) {
+			return got, &failure{s.move + " changed a result", sprintf("before: %q\n after: %q", before, after)}
+		}
+	}
+	return got, nil
+}
+
+func compareOutcomes(s step, got, want postgres.Outcome) *failure {
+	if got.Err != nil && want.Err != nil && isAboutData(got) && isAboutData(want) && !writesOneRow(s.sql) {
+		return nil // Several rows are at fault, and SQL does not say which is met first.
+	}
+	if s.subjectSQL != "" {
+		// The statements differ, and so may their tags.
+		got.Lines, want.Lines = []string{sqlstate(got)}, []string{sqlstate(want)}
+	}
+	if diff := postgres.Difference(got, want); diff != "" {
+		return &failure{sprintf("%s gave %s, not %s", s.move, sqlstate(got), sqlstate(want)), diff}
+	}
+
+	gotFirings, wantFirings := got.Infos, want.Infos
+	if !writesOneRow(s.sql) {
+		gotFirings, wantFirings = slices.Sorted(slices.Values(gotFirings)), slices.Sorted(slices.Values(wantFirings))
+	}
+	if !slices.Equal(gotFirings, wantFirings) {
+		return &failure{"other triggers fired", sprintf(" got %q\nwant %q", gotFirings, wantFirings)}
+	}
+	return nil
+}
+
+func sqlstate(o postgres.Outcome) string {
+	if o.Err == nil {
+		return "success"
+	}
+	return o.Err.Code
+}
+
+// isAboutData reports whether an error is a bad value, a broken constraint or a trigger's refusal.
+func isAboutData(o postgres.Outcome) bool {
+	return slices.Contains([]string{"21", "22", "23", "27", "44", "P0"}, o.Err.Code[:2])
+}
+
+// writesOneRow recognizes the statements whose triggers and checks come in one order only.
+func writesOneRow(sql string) bool {
+	return strings.HasSuffix(sql, oneRowMark)
+}
+
+// compareCatalogs reads the schema anew. Where the subject's tables are partitioned and the
+// reference's are not, the catalogs differ by design.
+func (e *episode) compareCatalogs() *failure {
+	wanted := e.reference.runAll(catalogQueries)
+	e.schema = parseSchema(wanted)
+	if e.on.reference != e.on.oracle {
+		return nil
+	}
+	return e.compareWith("the catalogs differ", catalogQueries, wanted)
+}
+
+func (e *episode) compare(kind string, queries []string) *failure {
+	wanted := e.reference.runAll(queries)
+	if len(wanted) > 0 {
+		e.txStatus = wanted[len(wanted)-1].TxStatus
+	}
+	return e.compareWith(kind, queries, wanted)
+}
+
+func (e *episode) compareWith(kind string, queries []string, wanted []postgres.Outcome) *failure {
+	for i, got := range e.subject.runAll(queries) {
+		if diff := postgres.Difference(got, wanted[i]); diff != "" {
+			return &failure{kind, queries[i] + "\n" + diff}
+		}
+	}
+	return nil
+}
+
+// results returns the subject's rows for each relation and probe, without any name.
+func (e *episode) results(probes []string) []string {
+	queries := append(e.schema.scans(), probes...)
+	e.reference.runAll(probes) // A probe that fails must fail both transactions.
+	results := []string{}
+	for _, outcome := range e.subject.runAll(queries) {
+		rows := outcome.Lines[:len(outcome.Lines)-1]
+		results = append(results, strings.Join(rows, "\n"))
+	}
+	slices.Sort(results)
+	return results
+}
+
+// finish checks the subject's data against its definitions.
+func (e *episode) finish() *failure {
+	if err := dbcheck.Run(e.subject.t.Context(), e.subject.conn); err != nil {
+		return &failure{"an invariant is broken", err.Error()}
+	}
+	return nil
+}
+
+// documentedLimits are the messages for what PostgreSQL can do and docs/schema.md says that
+// Quorate cannot. The generator still asks for these, and a run counts them.
+var documentedLimits = []string{}
+
+// documentedLimit returns the limit that a statement met, if any.
+func documentedLimit(o postgres.Outcome) string {
+	for _, limit := range documentedLimits {
+		if o.Err != nil && o.Err.Code == "0A000" && strings.Contains(o.Err.Message, limit) {
+			return limit
+		}
+	}
+	return ""
+}
