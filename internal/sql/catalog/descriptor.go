@@ -182,7 +182,7 @@ type Index struct {
 	// Storage is the span that holds the entries. It is zero for an index that
 	// is only recorded, of a method that Quorate cannot search.
 	Storage ID     `json:",omitempty"`
-	Method  string // "btree", "hash", "gin", ...
+	Method  string // the name of its indexam.Kind
 	// Clustered marks the primary key by which the table's own rows are stored.
 	Clustered        bool `json:",omitempty"`
 	Primary          bool `json:",omitempty"`

@@ -69,19 +69,3 @@ func (c *Catalog) TypeSchema(t *types.Type) (string, error) {
 	}
 	return c.SchemaName(e.Home)
 }
-
-// Inverted reports whether the index holds the terms of values, as GIN does.
-func (x *Index) Inverted() bool {
-	return x.Storage != 0 && x.Exclusion == nil && (x.Method == "gin" || x.Method == "gist")
-}
-
-// SameTerms reports whether two indexes on the same keys make the same terms of a value, if any.
-func (x *Index) SameTerms(other *Index) bool {
-	if !x.Inverted() || !other.Inverted() {
-		return x.Inverted() == other.Inverted()
-	}
-	return slices.EqualFunc(x.Keys, other.Keys, func(a, b IndexKey) bool { return a.Inverter() == b.Inverter() })
-}
-
-// Inverter returns the operator class of a key of an inverted index, or nil.
-func (k *IndexKey) Inverter() *builtin.Inverter { return builtin.InverterFor(k.Type, k.OperatorClass) }

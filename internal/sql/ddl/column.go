@@ -294,15 +294,15 @@ func (a *alteration) retypeIndexes(slot int) {
 				if !a.needsOtherOverload(k.Expr) {
 					a.copied[k.Expr.Tree] = k.Expr.Pin()
 				}
-				a.setKeyExpr(x, k, k.Expr.Tree)
+				a.setKeyExpr(k, k.Expr.Tree)
 			} else {
 				k.Type = a.t.Columns[k.Column].Type
-				checkKeyType(x, *k)
 			}
 			if x.Exclusion != nil {
 				checkExclusionKey(x, x.Keys[i], i)
 			}
 		}
+		a.resolveClasses(x)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -95,7 +96,7 @@ func (a *alteration) addKey(def *syntax.Constraint) {
 
 func (a *alteration) keyIndex(def *syntax.Constraint) *catalog.Index {
 	index := &syntax.CreateIndex{
-		Name: def.Name, Unique: true, NullsNotDistinct: def.NullsNotDistinct, Method: "btree",
+		Name: def.Name, Unique: true, NullsNotDistinct: def.NullsNotDistinct, Method: indexam.Btree.Name,
 		Include: def.Include, Options: def.Options,
 	}
 	slots := slotsOf(a.t, def.Columns, `column "%s" named in key does not exist`)

@@ -20,15 +20,14 @@ func (a *alteration) addExclusion(def *syntax.Constraint) {
 	} else if !hasIndex(a.t, def.Name) {
 		constraintName(a.t, def.Name, nil, "")
 	}
-	index.Keys, index.Method = slices.Clone(index.Keys), "btree"
+	index.Keys = slices.Clone(index.Keys)
 	last := len(operators) - 1
 	if i := slices.Index(operators, "&&"); i >= 0 {
 		index.Keys[i], index.Keys[last] = index.Keys[last], index.Keys[i]
 		operators[i], operators[last] = operators[last], operators[i]
 	}
-	x := a.addIndex(&index)
-	x.Method, x.Exclusion, x.Constraint, x.Deferral = def.Index.Method, operators, a.newID(), deferral(def)
-	checkMethod(x)
+	x := a.addIndex(&index, operators...)
+	x.Constraint, x.Deferral = a.newID(), deferral(def)
 	for i, k := range x.Keys {
 		checkExclusionKey(x, k, i)
 	}

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -43,11 +42,14 @@ func defineIndex(cmd *command, s *syntax.CreateIndex) (*alteration, *catalog.Ind
 	return a, a.addIndex(s)
 }
 
-func (a *alteration) addIndex(s *syntax.CreateIndex) *catalog.Index {
+// addIndex adds an index. One for an EXCLUDE constraint has an operator for each key.
+func (a *alteration) addIndex(s *syntax.CreateIndex, exclusion ...string) *catalog.Index {
 	const noColumn = `column "%s" does not exist`
+	kind := must(indexam.FindKind(s.Method))
+	check(kind.Parameters.Check(s.Options))
 	x := &catalog.Index{
 		ID: a.newID(), Name: s.Name, Method: s.Method, Unique: s.Unique, NullsNotDistinct: s.NullsNotDistinct,
-		Include: slotsOf(a.t, s.Include, noColumn), Options: withOptions(nil, s.Options),
+		Include: slotsOf(a.t, s.Include, noColumn), Options: withOptions(nil, s.Options), Exclusion: exclusion,
 	}
 	if x.Name == "" {
 		x.Name = freeRelationName(a.command, a.t, keyNames(s), "idx")
@@ -57,60 +59,46 @@ func (a *alteration) addIndex(s *syntax.CreateIndex) *catalog.Index {
 	if len(s.Keys)+len(s.Include) > maxIndexColumns {
 		sqlerr.Refuse(sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxIndexColumns)
 	}
-	checkMethod(x)
 	for _, key := range s.Keys {
 		checkCollation(key.Collation)
 		k := catalog.IndexKey{Descending: key.Descending, NullsFirst: key.NullsFirst, OperatorClass: key.OperatorClass, Collation: key.Collation}
-		a.checkOperatorClass(x, k.OperatorClass)
 		if column, ok := key.Expr.(*syntax.ColumnRef); ok && len(column.Names) == 1 {
 			k.Column = slotsOf(a.t, []syntax.Ident{{Name: column.Names[0]}}, noColumn)[0]
 			k.Type = a.t.Columns[k.Column].Type
-			checkKeyType(x, k)
 		} else {
-			a.setKeyExpr(x, &k, key.Expr)
+			a.setKeyExpr(&k, key.Expr)
 		}
 		x.Keys = append(x.Keys, k)
 	}
 	if s.Where != nil {
 		a.setPredicate(x, s.Where)
 	}
+	check(kind.CheckDefinition(x))
 	a.t.Indexes = append(a.t.Indexes, x)
-	if searchable(x) {
-		x.Storage = x.ID
-		a.work.indexes = append(a.work.indexes, x.ID)
-	} else {
-		a.notice(sqlerr.SuccessfulCompletion, `index "%s" is recorded, but queries do not use such %s indexes`, x.Name, x.Method)
-	}
+	a.resolveClasses(x)
 	return x
 }
 
-func checkMethod(x *catalog.Index) {
-	if !slices.Contains([]string{"btree", "hash", "gin", "gist", "spgist", "brin"}, x.Method) {
-		sqlerr.Refuse(sqlerr.UndefinedObject, `access method "%s" does not exist`, x.Method)
+// resolveClasses checks the operator class of each key of a new or retyped index. Those decide
+// whether the index has entries.
+func (a *alteration) resolveClasses(x *catalog.Index) {
+	kind := indexam.KindOf(x)
+	for i, k := range x.Keys {
+		x.Keys[i].OperatorClass = must(kind.ResolveClass(a.Catalog, k))
 	}
-	if x.Unique && x.Method != "btree" {
-		sqlerr.Refuse(sqlerr.FeatureNotSupported, `access method "%s" does not support unique indexes`, x.Method)
+	switch {
+	case kind.Keeps(x):
+		if x.Storage == 0 {
+			x.Storage = a.newID()
+			a.work.indexes = append(a.work.indexes, x.ID)
+		}
+	case x.Unique || x.Exclusion != nil:
+		check(sqlerr.Unsupported(`a constraint on keys that cannot be sorted, as those of index "%s"`, x.Name))
+	default:
+		a.tables.DropEntries(a.t, x)
+		x.Storage = 0
+		a.notice(sqlerr.SuccessfulCompletion, `index "%s" is recorded, but queries do not use such %s indexes`, x.Name, x.Method)
 	}
-}
-
-func (a *alteration) checkOperatorClass(x *catalog.Index, class string) {
-	known := class == "" || strings.HasSuffix(class, "_ops")
-	if method, ok := strings.CutSuffix(class, "_trgm_ops"); ok {
-		known = method == x.Method && must(a.Extension("pg_trgm")) != nil
-	}
-	if !known {
-		sqlerr.Refuse(sqlerr.UndefinedObject, `operator class "%s" does not exist for access method "%s"`, class, x.Method)
-	}
-}
-
-// searchable reports whether an ordered or an inverted index can stand in for x.
-func searchable(x *catalog.Index) bool {
-	if x.Method == "gist" {
-		return !slices.ContainsFunc(x.Keys, func(k catalog.IndexKey) bool {
-			return k.OperatorClass != "gist_trgm_ops" && !k.Type.Base().Is(types.TSVector) && !k.Type.Base().Is(types.Hstore)
-		})
-	}
-	return x.Method != "spgist" && x.Method != "brin"
 }
 
 func (a *alteration) setPredicate(x *catalog.Index, e syntax.Expr) {
@@ -118,20 +106,9 @@ func (a *alteration) setPredicate(x *catalog.Index, e syntax.Expr) {
 		"functions in index predicate must be marked IMMUTABLE")
 }
 
-func (a *alteration) setKeyExpr(x *catalog.Index, k *catalog.IndexKey, e syntax.Expr) {
+func (a *alteration) setKeyExpr(k *catalog.IndexKey, e syntax.Expr) {
 	k.Expr, k.Type = a.storeImmutable(e, a.t, nil, "index expressions", "functions in index expression must be marked IMMUTABLE")
 	k.Column, k.TypeID = -1, catalog.ID(k.Type.OID)
-	checkKeyType(x, *k)
-}
-
-func checkKeyType(x *catalog.Index, k catalog.IndexKey) {
-	switch t := k.Type; {
-	case (x.Method == "gin" || x.Method == "gist") && k.OperatorClass != "" && k.Inverter() == nil:
-		sqlerr.Refuse(sqlerr.DatatypeMismatch, `operator class "%s" does not accept data type %s`, k.OperatorClass, t)
-	case !t.Ordered():
-		check(sqlerr.New(sqlerr.UndefinedObject, `data type %s has no default operator class for access method "%s"`, t, x.Method).
-			WithHint("You must specify an operator class for the index or define a default operator class for the data type."))
-	}
 }
 
 // keyNames returns the words that an index's made-up name has for its columns.

@@ -11,6 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -29,7 +30,7 @@ func (a *alteration) partitionBy(def *syntax.Partitioning) {
 		if a.t.Columns[slot].Generated != nil {
 			sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "cannot use generated column in partition key")
 		}
-		checkKeyType(&catalog.Index{Storage: a.t.Storage, Method: "btree"}, catalog.IndexKey{Type: a.t.Columns[slot].Type})
+		must(indexam.Btree.ResolveClass(a.Catalog, catalog.IndexKey{Type: a.t.Columns[slot].Type}))
 		if typ := a.t.Columns[slot].Type; def.Strategy == "hash" && !typ.Hashable() {
 			check(sqlerr.Unsupported("partitioning by the hash of type %s", typ))
 		}
@@ -248,7 +249,7 @@ func definition(t *catalog.Table, x *catalog.Index) string {
 	def := likeness{Table: t}.index(x)
 	text := fmt.Sprint(x.Primary, x.Constraint != 0, x.Deferral, x.Unique, x.NullsNotDistinct, x.Method, x.Exclusion, def.Include)
 	for _, k := range def.Keys {
-		text += "\n" + syntax.FormatExpr(k.Expr) + syntax.FormatDirection(k.Descending, k.NullsFirst)
+		text += "\n" + syntax.FormatExpr(k.Expr) + syntax.FormatDirection(k.Descending, k.NullsFirst) + " " + k.OperatorClass
 	}
 	if x.Where != nil {
 		text += "\nWHERE " + x.Where.Text
@@ -276,7 +277,7 @@ func (a *alteration) inherit(parent *catalog.Table) {
 			continue
 		}
 		alike := func(own *catalog.Index) bool {
-			return own.Parent == 0 && !own.Building && definition(t, own) == definition(parent, x) && own.SameTerms(x)
+			return own.Parent == 0 && !own.Building && definition(t, own) == definition(parent, x)
 		}
 		if t.FindIndex(alike) == nil && x.Constraint != 0 {
 			a.addConstraint(source.constraint(constraintOf(parent, x.Name)))
@@ -343,7 +344,7 @@ func attachIndex(cmd *command, parent indexObject, name syntax.Name) {
 	t := draft[*catalog.Table](cmd, own.holderID)
 	x := t.IndexByID(own.id)
 	if other := t.IndexUnder(parent.id); t.Partition == nil || t.Partition.Parent != parent.table(cmd).ID || other != nil && other != x ||
-		definition(t, x) != definition(parent.table(cmd), parent.index(cmd)) || !x.SameTerms(parent.index(cmd)) {
+		definition(t, x) != definition(parent.table(cmd), parent.index(cmd)) {
 		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `cannot attach index "%s" as a partition of index "%s"`, x.Name, parent.index(cmd).Name)
 	}
 	x.Parent = parent.id

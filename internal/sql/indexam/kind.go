@@ -36,17 +36,17 @@ var (
 			"fillfactor": fillFactor, "deduplicate_items": catalog.BoolParameter,
 			"vacuum_cleanup_index_scale_factor": catalog.RealParameter(0, 1e10),
 		},
-		Classes: btreeClasses, keeps: anyKey,
+		Classes: btreeClasses, keeps: canSort,
 	}
 	Hash = &Kind{
 		Name: "hash", OID: 405, CanExclude: true,
 		Parameters: catalog.Parameters{"fillfactor": fillFactor},
-		Classes:    hashClasses, keeps: anyKey,
+		Classes:    hashClasses, keeps: canSort,
 	}
 	Gin = &Kind{
 		Name: "gin", OID: 2742, CanMultiColumn: true,
 		Parameters: catalog.Parameters{"fastupdate": catalog.BoolParameter, "gin_pending_list_limit": catalog.IntParameter(64, math.MaxInt32)},
-		Classes:    ginClasses, inverted: true, keeps: anyKey,
+		Classes:    ginClasses, inverted: true, keeps: canInvert,
 	}
 )
 
@@ -70,7 +70,9 @@ var Kinds = []*Kind{
 	},
 }
 
-func anyKey(catalog.IndexKey) bool { return true }
+func canSort(k catalog.IndexKey) bool { return k.Type.Ordered() }
+
+func canInvert(k catalog.IndexKey) bool { return inverterOf(k) != nil }
 
 // hasTerms picks the keys of a gist index that a gin index would serve as well.
 func hasTerms(k catalog.IndexKey) bool {
@@ -120,8 +122,9 @@ func (k *Kind) CheckDefinition(x *catalog.Index) error {
 
 // Keeps reports whether Quorate stores entries for an index of this kind. Otherwise it only records it.
 func (k *Kind) Keeps(x *catalog.Index) bool {
-	if x.Exclusion != nil {
-		return true
+	keeps := k.keeps
+	if x.Exclusion != nil { // which is always an ordered index
+		keeps = canSort
 	}
-	return k.keeps != nil && !slices.ContainsFunc(x.Keys, func(key catalog.IndexKey) bool { return !k.keeps(key) })
+	return keeps != nil && !slices.ContainsFunc(x.Keys, func(key catalog.IndexKey) bool { return !keeps(key) })
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/datetime"
 )
@@ -30,7 +31,7 @@ var historyTable = indexed(indexed(declare(catalog.KeysTable+1, catalog.EtcdSche
 	column("key", types.Text), column("value", types.Text), column("prev_value", types.Text),
 	column("key_bytes", types.Bytea), column("value_bytes", types.Bytea), column("prev_value_bytes", types.Bytea),
 	column("commit_time", types.TimestampTZ),
-), "btree", false, historyRevision), "hash", false, historyKey, historyKeyBytes)
+), indexam.Btree, false, historyRevision), indexam.Hash, false, historyKey, historyKeyBytes)
 
 // historyScan reads etcd.history.
 type historyScan struct {

@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
 )
@@ -29,7 +30,7 @@ var (
 	kvTable = indexed(declare(catalog.KeysTable, catalog.EtcdSchema, "kv",
 		column("key", types.Text), column("value", types.Text), column("key_bytes", types.Bytea), column("value_bytes", types.Bytea),
 		column("create_revision", types.Int8), column("mod_revision", types.Int8), column("version", types.Int8), column("lease", types.Int8),
-	), "btree", true, kvKey, kvKeyBytes)
+	), indexam.Btree, true, kvKey, kvKeyBytes)
 	allKVSlots = kvTable.LiveSlots()
 )
 

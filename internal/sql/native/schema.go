@@ -19,6 +19,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -101,13 +102,13 @@ func declare(id, schema catalog.ID, name string, columns ...types.Field) *catalo
 
 func column(name string, t *types.Type) types.Field { return types.Field{Name: name, Type: t} }
 
-// indexed declares that a relation can be searched by each of some columns. A "btree" also yields
+// indexed declares that a relation can be searched by each of some columns. A Btree also yields
 // ranges, in order.
-func indexed(t *catalog.Table, method string, unique bool, slots ...int) *catalog.Table {
+func indexed(t *catalog.Table, kind *indexam.Kind, unique bool, slots ...int) *catalog.Table {
 	for _, slot := range slots {
 		c := t.Columns[slot]
 		t.Indexes = append(t.Indexes, &catalog.Index{
-			Name: t.Name + "_" + c.Name, Method: method, Unique: unique, Keys: []catalog.IndexKey{{Column: slot, Type: c.Type}},
+			Name: t.Name + "_" + c.Name, Method: kind.Name, Unique: unique, Keys: []catalog.IndexKey{{Column: slot, Type: c.Type}},
 		})
 	}
 	return t

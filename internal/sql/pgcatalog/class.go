@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -138,7 +139,7 @@ func describeClass(b *builder, t *catalog.Table) {
 	stored := t.Stored() || relkind(t) == catalog.Ordinary
 	var method catalog.ID
 	if stored {
-		method = accessMethods["heap"]
+		method = heapMethod
 	}
 	b.add(common, Row{
 		"oid": t.ID, "relname": t.Name, "reltype": t.RowType, "relkind": relkind(t), "relfilenode": t.Storage,
@@ -150,7 +151,7 @@ func describeClass(b *builder, t *catalog.Table) {
 	for _, x := range indexesOf(t) {
 		b.add(common, Row{
 			"oid": x.ID, "relname": x.Name, "relkind": indexKind(t), "relispartition": x.Parent != 0,
-			"relam": accessMethods[x.Method], "relfilenode": x.Storage,
+			"relam": indexam.KindOf(x).OID, "relfilenode": x.Storage,
 			"relnatts": len(x.Keys) + len(x.Include), "reloptions": x.Options,
 		})
 	}

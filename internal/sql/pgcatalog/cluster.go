@@ -2,12 +2,11 @@ package pgcatalog
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -16,7 +15,8 @@ const plpgsqlID catalog.ID = 13002
 
 const utf8Encoding = 6
 
-var accessMethods = map[string]catalog.ID{"heap": 2, "btree": 403, "hash": 405, "gist": 783, "gin": 2742, "brin": 3580, "spgist": 4000}
+// heapMethod is the OID of the one access method of tables.
+const heapMethod catalog.ID = 2
 
 func init() {
 	define(relation{
@@ -68,12 +68,9 @@ func init() {
 	define(relation{
 		id: 2601, name: "pg_am", columns: `oid oid, amname name, amhandler regproc, amtype char`,
 		fixed: func(b *builder) {
-			for _, name := range slices.Sorted(maps.Keys(accessMethods)) {
-				kind := "i"
-				if name == "heap" {
-					kind = "t"
-				}
-				b.add(Row{"oid": accessMethods[name], "amname": name, "amtype": kind})
+			b.add(Row{"oid": heapMethod, "amname": "heap", "amtype": "t"})
+			for _, kind := range indexam.Kinds {
+				b.add(Row{"oid": kind.OID, "amname": kind.Name, "amtype": "i"})
 			}
 		},
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -32,7 +33,7 @@ func init() {
 		if n < 1 || n > len(x.Keys) {
 			return nil
 		}
-		k, ordered := x.Keys[n-1], x.Method == "btree"
+		k, ordered := x.Keys[n-1], indexam.KindOf(x).CanOrder
 		return map[string]any{
 			"orderable": ordered, "returnable": ordered, "search_array": ordered, "search_nulls": ordered, "distance_orderable": false,
 			"asc": ordered && !k.Descending, "desc": ordered && k.Descending,
@@ -40,9 +41,14 @@ func init() {
 		}[strings.ToLower(args[2].Text())]
 	})
 	defineValue("pg_indexam_has_property(oid, text) bool", func(_ *lookup, args []types.Value) any {
-		btree := idOf(args[0]) == accessMethods["btree"]
+		i := slices.IndexFunc(indexam.Kinds, func(k *indexam.Kind) bool { return k.OID == idOf(args[0]) })
+		if i < 0 {
+			return nil
+		}
+		k := indexam.Kinds[i]
 		return map[string]any{
-			"can_order": btree, "can_unique": btree, "can_include": btree, "can_exclude": false, "can_multi_col": idOf(args[0]) != accessMethods["hash"],
+			"can_order": k.CanOrder, "can_unique": k.CanUnique, "can_include": k.CanInclude, "can_exclude": k.CanExclude,
+			"can_multi_col": k.CanMultiColumn,
 		}[strings.ToLower(args[1].Text())]
 	})
 	defineValue("pg_relation_filenode(regclass) oid", func(l *lookup, args []types.Value) any {

@@ -19,6 +19,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -106,7 +107,7 @@ func define(r relation) {
 	for _, name := range slices.Concat(r.byHolder, r.byValue, r.byName) {
 		key := catalog.IndexKey{Column: t.Slot(name), Type: t.Columns[t.Slot(name)].Type}
 		t.Indexes = append(t.Indexes, &catalog.Index{
-			Name: t.Name + "_" + name + "_index", Method: "hash", Keys: []catalog.IndexKey{key}, Unique: name == "oid",
+			Name: t.Name + "_" + name + "_index", Method: indexam.Hash.Name, Keys: []catalog.IndexKey{key}, Unique: name == "oid",
 		})
 	}
 	r.table, relations[r.id], tables = t, &r, append(tables, t)
