@@ -15,7 +15,6 @@ var layers = []string{
 	"cmd/quorate featuretest",
 	".",
 	"consistency shell sql/dbcheck simulation sql/sqltest workload",
-	"txn/txntest",
 	"testcluster",
 	"etcdapi pgwire",
 	"config grpcerr",
@@ -34,14 +33,17 @@ var layers = []string{
 	"sql/types/jsonb sql/types/datetime sql/types/fulltext sql/types/regex",
 	"sql/types/numeric",
 	"sql/sqlerr sql/memo",
-	"lockmgr sequence",
-	"txn backup",
+	"backup",
 	"replica",
+	"txn bootstrap",
+	"lockmgr sequence lessor membership maintenance clusterclock",
+	"group",
+	"node",
 	"watch state consensus peer datadir",
 	"consensus/raftlog command",
 	"mvcc auth",
 	"wire disk disk/disktest setting socket terse audit",
-	"assert coreerr",
+	"assert coreerr wakeup",
 }
 
 const module = "github.com/quoratedb/quorate"

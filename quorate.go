@@ -18,8 +18,10 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/quoratedb/quorate/internal/backup"
+	"github.com/quoratedb/quorate/internal/bootstrap"
 	"github.com/quoratedb/quorate/internal/config"
 	"github.com/quoratedb/quorate/internal/etcdapi"
+	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
 	"github.com/quoratedb/quorate/internal/wire"
@@ -96,8 +98,8 @@ func (m *Member) logIdentity() {
 		directory, _ = filepath.Abs(m.config.DataDir) // It fails only without a working directory.
 	}
 	m.config.Logger.Info("starting the member", "name", m.config.Name, "data-dir", directory,
-		"member-id", wire.HexID(m.replica.ID()), "cluster-id", wire.HexID(m.replica.ClusterID()),
-		"cluster-protocol", m.replica.State().Cluster().InUse())
+		"member-id", wire.HexID(m.replica.Node.ID()), "cluster-id", wire.HexID(m.replica.Node.ClusterID()),
+		"cluster-protocol", m.replica.Group.State().Cluster().VersionInUse())
 }
 
 // The size of one file of the Raft log. In memory, a few of them are all that there is to keep.
@@ -110,10 +112,10 @@ func (m *Member) replicaOptions() replica.Options {
 	c := &m.config
 	o := replica.Options{
 		FS: vfs.Default, DataDir: c.DataDir, WALDir: c.WALDir, SegmentBytes: segmentBytes,
-		Dial: m.listeners.DialPeer, Clock: replica.SystemClock{}, Logger: c.Logger,
+		Dial: m.listeners.DialPeer, Clock: node.SystemClock{}, Logger: c.Logger,
 
 		Name: c.Name, PeerURLs: c.AdvertisePeerURLs, ClientURLs: c.AdvertiseClientURLs, SQLURLs: c.AdvertiseSQLURLs,
-		Founding:        replica.Founding{Members: m.initialMembers, Token: c.InitialClusterToken, Join: c.JoinExisting, SameURLs: c.SameURLs},
+		Founding:        bootstrap.Founding{Members: m.initialMembers, Token: c.InitialClusterToken, Join: c.JoinExisting, SameURLs: c.SameURLs},
 		ForceNewCluster: c.ForceNewCluster, SkipReconfigCheck: c.SkipReconfigCheck, MaxLearners: max(c.MaxLearners, 0),
 
 		PeerSecret: c.PeerSecret, OpenPeerURL: m.listeners.OpenPeerURL, HasSQLPassword: c.SQLPassword != "",
@@ -156,15 +158,15 @@ func (m *Member) serve() {
 	defer close(m.served)
 	defer close(m.err)
 	select {
-	case <-m.replica.Ready():
+	case <-m.replica.Node.Ready():
 		m.sql.server.SetReady(m.sql.engine)
 		close(m.ready)
-	case <-m.replica.Done():
+	case <-m.replica.Node.Done():
 	}
-	<-m.replica.Done()
+	<-m.replica.Node.Done()
 	m.etcd.Close()
 	m.sql.close()
-	if err := m.replica.Err(); err != nil {
+	if err := m.replica.Node.Err(); err != nil {
 		m.err <- err
 	}
 }
@@ -192,7 +194,7 @@ func (m *Member) Err() <-chan error { return m.err }
 func (m *Member) Close() error { return m.closeOnce() }
 
 func (m *Member) close() error {
-	if err := m.replica.HandOver(context.Background()); err != nil && !errors.Is(err, context.Canceled) {
+	if err := m.replica.Control.StepDown(context.Background()); err != nil && !errors.Is(err, context.Canceled) {
 		m.config.Logger.Warn("could not hand over leadership", "error", err)
 	}
 	m.etcd.Close()

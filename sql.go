@@ -15,7 +15,6 @@ import (
 	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sql"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // inMemorySpillDir takes the large sorts and joins of a member that has no data directory.
@@ -52,7 +51,7 @@ func newSQLDoor(cfg *Config, listeners []config.Listener) *sqlDoor {
 // attach must come before the replica starts, since it answers the other members' transactions.
 func (d *sqlDoor) attach(cfg *Config, r *replica.Replica) {
 	d.replica = r
-	d.engine = sql.NewEngine(txn.NewManager(r), sql.Options{
+	d.engine = sql.NewEngine(r, sql.Options{
 		TempDir: cmp.Or(cfg.DataDir, inMemorySpillDir), MaxKeyBytes: cfg.MaxRequestBytes,
 		SlowQuery: cfg.SQLSlowQuery, MaxConnections: cfg.SQLMaxConnections, Logger: cfg.Logger,
 	})
@@ -73,8 +72,8 @@ func (d *sqlDoor) Connect(ctx context.Context) (driver.Conn, error) {
 	client.LookupFunc = func(_ context.Context, host string) ([]string, error) { return []string{host}, nil }
 	client.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) {
 		select {
-		case <-d.replica.Ready():
-		case <-d.replica.Done():
+		case <-d.replica.Node.Ready():
+		case <-d.replica.Node.Done():
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}

@@ -17,6 +17,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/quoratedb/quorate/internal/backup"
+	"github.com/quoratedb/quorate/internal/bootstrap"
 	"github.com/quoratedb/quorate/internal/config"
 	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -179,7 +180,7 @@ func runRestore(args []string) int {
 func restoreOptions(cfg config.Config) replica.Options {
 	return replica.Options{
 		FS: vfs.Default, DataDir: cfg.DataDir, WALDir: cfg.WALDir, MemoryBytes: cfg.MemoryBudget, Logger: cfg.Logger, Name: cfg.Name,
-		Founding: replica.Founding{Token: cfg.InitialClusterToken, Members: func(ctx context.Context) (members []state.Member, _ error) {
+		Founding: bootstrap.Founding{Token: cfg.InitialClusterToken, Members: func(ctx context.Context) (members []state.Member, _ error) {
 			initial, err := cfg.InitialMembers(ctx)
 			for _, m := range initial {
 				members = append(members, state.Member{Name: m.Name, PeerURLs: m.PeerURLs})

@@ -17,6 +17,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/quoratedb/quorate/internal/bootstrap"
 	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/setting"
@@ -52,7 +53,7 @@ func Adopt(ctx context.Context, member replica.Options) error {
 	}
 	// From here on, the next start finishes what a crash leaves undone.
 	if _, err := os.Stat(databaseIn(adopting)); err == nil {
-		if err := convert(ctx, adopting, member); err != nil && !errors.Is(err, replica.ErrHasData) {
+		if err := convert(ctx, adopting, member); err != nil && !errors.Is(err, bootstrap.ErrHasData) {
 			return err
 		}
 		return cmp.Or(os.Remove(databaseIn(adopting)), os.RemoveAll(adopting))

@@ -15,8 +15,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/quoratedb/quorate/internal/coreerr"
+	"github.com/quoratedb/quorate/internal/group"
 	"github.com/quoratedb/quorate/internal/mvcc"
-	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/state"
 	"github.com/quoratedb/quorate/internal/wire"
 )
@@ -28,12 +29,13 @@ var errNoRoom = coreerr.New(coreerr.Exhausted, "quorate: the member's disk has n
 
 // A Maker builds a member's snapshot files, one at a time.
 type Maker struct {
-	replica *replica.Replica
-	turn    chan struct{}
+	node  *node.Node
+	group *group.Group
+	turn  chan struct{}
 }
 
 // NewMaker returns a Maker for a running member.
-func NewMaker(r *replica.Replica) *Maker { return &Maker{r, make(chan struct{}, 1)} }
+func NewMaker(n *node.Node, g *group.Group) *Maker { return &Maker{n, g, make(chan struct{}, 1)} }
 
 // Make returns the database of a snapshot file, without its checksum. The file
 // is built on the member's disk, so that a slow reader holds up nothing else,
@@ -47,22 +49,21 @@ func (m *Maker) Make(ctx context.Context) (file io.ReadCloser, size int64, err e
 	}
 	// A backup should hold all that was acknowledged. But a cluster without a
 	// quorum is when one is wanted most, so then the local state will do.
-	if m.replica.Leadership().Leader != 0 {
-		_ = m.replica.Barrier(ctx)
+	if m.group.Leadership().Leader != 0 {
+		_ = m.group.ReadBarrier(ctx)
 	}
-	scratch, room := m.replica.Scratch()
-	dir, err := os.MkdirTemp(scratch, "backup-")
+	dir, err := os.MkdirTemp(m.node.ScratchDir(), "backup-")
 	if err != nil {
 		return nil, 0, err
 	}
 	w := &writer{dir: dir, pace: func() error {
-		if room() < 2*commitBytes {
+		if m.node.DiskRoom() < 2*commitBytes {
 			return errNoRoom
 		}
 		return ctx.Err()
 	}}
 	var opened *os.File
-	if size, err = w.build(m.replica.State()); err == nil {
+	if size, err = w.build(m.group.State()); err == nil {
 		opened, err = os.Open(w.path())
 	}
 	if err != nil {
@@ -93,7 +94,7 @@ type writer struct {
 func (w *writer) path() string { return filepath.Join(w.dir, "db") }
 
 func (w *writer) build(machine *state.Machine) (size int64, err error) {
-	if err := machine.CheckSound(); err != nil {
+	if err := machine.CheckNotCorrupt(); err != nil {
 		return 0, err
 	}
 	view, err := machine.Store().View()

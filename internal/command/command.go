@@ -26,8 +26,8 @@ import (
 
 const format = 2
 
-// Stamp identifies an entry.
-type Stamp struct {
+// ProposalID identifies an entry.
+type ProposalID struct {
 	Member uint64
 	// Incarnation counts the member's starts, and Sequence its entries since the last one.
 	Incarnation, Sequence uint64
@@ -115,7 +115,7 @@ func (c Command) ChangesMembers() bool {
 }
 
 // Append encodes the start of an entry. Encoded commands follow it.
-func (s Stamp) Append(dst []byte) []byte {
+func (s ProposalID) Append(dst []byte) []byte {
 	w := wire.Writer(dst)
 	w.Byte(format)
 	w.Uint(s.Member)
@@ -146,16 +146,16 @@ func (c Command) Append(dst []byte) (_ []byte, err error) {
 }
 
 // Decode reads an entry, appending its commands to dst. They may point into data.
-func Decode(data []byte, dst []Command) (Stamp, []Command, error) {
+func Decode(data []byte, dst []Command) (ProposalID, []Command, error) {
 	r := wire.NewReader(data)
 	if found := r.Byte(); found != format {
-		return Stamp{}, nil, fmt.Errorf("the entry has format %d, and this version reads format %d", found, format)
+		return ProposalID{}, nil, fmt.Errorf("the entry has format %d, and this version reads format %d", found, format)
 	}
-	stamp := Stamp{Member: r.Uint(), Incarnation: r.Uint(), Sequence: r.Uint(), Term: r.Uint(), Time: r.Int()}
+	stamp := ProposalID{Member: r.Uint(), Incarnation: r.Uint(), Sequence: r.Uint(), Term: r.Uint(), Time: r.Int()}
 	for r.More() {
 		c, err := read(r)
 		if err != nil {
-			return Stamp{}, nil, err
+			return ProposalID{}, nil, err
 		}
 		dst = append(dst, c)
 	}

@@ -23,7 +23,7 @@ var (
 		&CheckState{},
 		&ExpireLeases{[]LeaseRef{{-1, 2}}},
 		&CheckpointLeases{[]LeaseCheckpoint{{LeaseRef{1, 2}, 3}}},
-		&Commit{id, []mvcc.Span{{Start: []byte("a")}}, 4, mvcc.Writes("w"), id, 5, span, true, 6, []mvcc.Span{span}, &Fence{[]byte("f"), 7}, &KeyChanges{[]KeyGuard{{[]byte("k"), 2, 3}}, []mvcc.Span{{Start: []byte("a")}}, 4, []KeyWrite{{mvcc.Write{Key: []byte("k"), Value: []byte("v")}, 5, "u"}}}, []auth.Change{{ID: 1, Before: []byte("b"), After: []byte("a")}}, [][]byte{[]byte("m")}},
+		&Commit{id, []mvcc.Span{{Start: []byte("a")}}, 4, mvcc.Writes("w"), id, 5, span, true, 6, []mvcc.Span{span}, &LockEpoch{[]byte("f"), 7}, &KeyChanges{[]KeyGuard{{[]byte("k"), 2, 3}}, []mvcc.Span{{Start: []byte("a")}}, 4, []KeyWrite{{mvcc.Write{Key: []byte("k"), Value: []byte("v")}, 5, "u"}}}, []auth.Change{{ID: 1, Before: []byte("b"), After: []byte("a")}}, [][]byte{[]byte("m")}},
 		&Stage{id, 4, true, []mvcc.Writes{mvcc.Writes("w")}},
 		&DropStage{id},
 		&SetCounter{[]byte("k"), -4, true},
@@ -31,7 +31,7 @@ var (
 	}
 )
 
-func encodeEntry(tb testing.TB, stamp Stamp, commands ...Command) []byte {
+func encodeEntry(tb testing.TB, stamp ProposalID, commands ...Command) []byte {
 	data := stamp.Append(nil)
 	for _, c := range commands {
 		encoded, err := c.Append(nil)
@@ -46,7 +46,7 @@ func encodeEntry(tb testing.TB, stamp Stamp, commands ...Command) []byte {
 func TestOperationsReadBack(t *testing.T) {
 	for _, op := range examples {
 		want := Command{auth.Identity{User: "u", Revision: 3}, 4, op}
-		if _, got, err := Decode(encodeEntry(t, Stamp{}, want), nil); err != nil || !reflect.DeepEqual(got, []Command{want}) {
+		if _, got, err := Decode(encodeEntry(t, ProposalID{}, want), nil); err != nil || !reflect.DeepEqual(got, []Command{want}) {
 			t.Errorf("%+v reads back as %+v, %v", op, got, err)
 		}
 	}
@@ -84,7 +84,7 @@ func TestRequestsReadBack(t *testing.T) {
 	for choice := range 3 {
 		for _, want := range []proto.Message{&pb.PutRequest{}, &pb.TxnRequest{}, &pb.DeleteRangeRequest{}} {
 			fill(want.ProtoReflect(), choice, 5)
-			if _, got, err := Decode(encodeEntry(t, Stamp{}, Command{Op: want}), nil); err != nil || !proto.Equal(got[0].Op.(proto.Message), want) {
+			if _, got, err := Decode(encodeEntry(t, ProposalID{}, Command{Op: want}), nil); err != nil || !proto.Equal(got[0].Op.(proto.Message), want) {
 				t.Errorf("%v reads back as %v, %v", want, got, err)
 			}
 		}
@@ -92,7 +92,7 @@ func TestRequestsReadBack(t *testing.T) {
 }
 
 func TestFormatIsStable(t *testing.T) {
-	entry := encodeEntry(t, Stamp{1, 2, 3, 4, 5}, Command{Op: &pb.PutRequest{Key: []byte("k"), Value: []byte("v")}})
+	entry := encodeEntry(t, ProposalID{1, 2, 3, 4, 5}, Command{Op: &pb.PutRequest{Key: []byte("k"), Value: []byte("v")}})
 	if got, want := hex.EncodeToString(entry), "02010203040a"+"01000000"+"016b017600000000"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -100,7 +100,7 @@ func TestFormatIsStable(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	for _, op := range append(examples, &pb.TxnRequest{Compare: []*pb.Compare{{Key: []byte("k")}}, Success: []*pb.RequestOp{{Request: &pb.RequestOp_RequestPut{}}, {}}}) {
-		f.Add(encodeEntry(f, Stamp{Member: 1}, Command{Op: op}))
+		f.Add(encodeEntry(f, ProposalID{Member: 1}, Command{Op: op}))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		stamp, commands, err := Decode(data, nil)

@@ -62,8 +62,8 @@ type Commit struct {
 	ReplacedBytes uint64
 	// Dropped are spans that nothing refers to any more. They go once history has passed them.
 	Dropped []mvcc.Span
-	// Fence, if set, is a counter that must still have its value.
-	Fence *Fence
+	// SessionEpoch, if set, is a counter that must still have its value.
+	SessionEpoch *LockEpoch
 	// Keys is nil unless the transaction has to do with etcd's keys.
 	Keys *KeyChanges
 	// Users are changed too, if they are still as the transaction found them.
@@ -72,8 +72,8 @@ type Commit struct {
 	Messages [][]byte
 }
 
-// Fence is a condition on a counter. One that was never set is 0.
-type Fence struct {
+// LockEpoch is a condition on a counter. One that was never set is 0.
+type LockEpoch struct {
 	Key   []byte
 	Value int64
 }
@@ -91,10 +91,10 @@ func (c *Commit) Write(w *wire.Writer) {
 	w.Bool(c.Grows)
 	w.Uint(c.ReplacedBytes)
 	wire.WriteList(w, c.Dropped, WriteSpan)
-	w.Bool(c.Fence != nil)
-	if c.Fence != nil {
-		w.Bytes(c.Fence.Key)
-		w.Int(c.Fence.Value)
+	w.Bool(c.SessionEpoch != nil)
+	if c.SessionEpoch != nil {
+		w.Bytes(c.SessionEpoch.Key)
+		w.Int(c.SessionEpoch.Value)
 	}
 	w.Bool(c.Keys != nil)
 	if c.Keys != nil {
@@ -119,7 +119,7 @@ func (c *Commit) Read(r *wire.Reader) {
 	c.Grows, c.ReplacedBytes = r.Bool(), r.Uint()
 	c.Dropped = wire.ReadList(r, ReadSpan)
 	if r.Bool() {
-		c.Fence = &Fence{r.Bytes(), r.Int()}
+		c.SessionEpoch = &LockEpoch{r.Bytes(), r.Int()}
 	}
 	if r.Bool() {
 		c.Keys = readKeyChanges(r)

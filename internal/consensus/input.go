@@ -10,36 +10,37 @@ import (
 	"go.etcd.io/raft/v3/tracker"
 )
 
-// tell is drive for input that has no answer. A node that has stopped ignores it.
-func (n *Node) tell(input func(*raft.RawNode)) {
-	_ = n.drive(func(raw *raft.RawNode) error {
+// input is drive for input that cannot be refused. A driver that has stopped ignores it.
+func (d *Driver) input(input func(*raft.RawNode)) {
+	_ = d.drive(func(raw *raft.RawNode) error {
 		input(raw)
 		return nil
 	})
 }
 
 // Tick advances Raft's clock by one heartbeat.
-func (n *Node) Tick() {
-	n.tell(func(raw *raft.RawNode) {
-		leader := n.Leadership().Leader
+func (d *Driver) Tick() {
+	d.input(func(raw *raft.RawNode) {
+		leader := d.Leadership().Leader
 		if leader != 0 {
-			n.standIn = 0
+			d.campaignIn = 0
 		}
-		n.standIn--
-		n.silentTicks++
-		n.sealIdleLog()
-		n.lastAck = ack{}
+		d.campaignIn--
+		d.silentTicks++
+		d.syncCommitIndexIfIdle()
+		d.lastAck = ack{}
 		switch {
-		case n.AppendingFor() > n.ElectionTimeout:
-			// Heartbeats need no disk, so such a leader could keep its place and commit nothing of
-			// its own. It offers the place to another and falls silent, and stands for no election.
-			if successor := n.successor(); leader == n.ID && successor != 0 {
+		case d.AppendingFor() > d.ElectionTimeout:
+			// The disk has stalled. Heartbeats need no disk, so a leader could go on sending them and
+			// keep its place. Instead it offers leadership to another. And since Raft is not ticked, it
+			// sends no heartbeat and starts no campaign.
+			if successor := d.successor(); leader == d.ID && successor != 0 {
 				raw.TransferLeader(successor)
 			}
-		case leader != 0 && leader != n.ID && n.silentTicks >= n.electionTicks():
-			n.giveUpOn(leader)
-		case leader == 0 && (n.standIn == 0 || n.alone() && raw.BasicStatus().RaftState == raft.StateFollower):
-			_ = raw.Campaign() // It refuses nothing: it only does not always start one.
+		case leader != 0 && leader != d.ID && d.silentTicks >= d.electionTicks():
+			d.forgetLeader(leader)
+		case leader == 0 && (d.campaignIn == 0 || d.isSoleVoter() && raw.BasicStatus().RaftState == raft.StateFollower):
+			_ = raw.Campaign() // It never returns an error, even if it starts no campaign.
 		default:
 			raw.Tick()
 		}
@@ -47,98 +48,102 @@ func (n *Node) Tick() {
 }
 
 // AppendingFor returns how long the append under way has taken so far.
-func (n *Node) AppendingFor() time.Duration {
-	if since := n.appendingSince.Load(); since != nil {
-		return time.Since(*since)
+func (d *Driver) AppendingFor() time.Duration {
+	if since := d.appendingSince.Load(); since != nil {
+		return d.Now().Sub(*since)
 	}
 	return 0
 }
 
-// Suspect tells that a member has closed its connection, as the system does for a process that
-// dies. If that is the leader, this member does not wait out the election timeout.
-func (n *Node) Suspect(member uint64) {
-	n.tell(func(*raft.RawNode) {
-		if n.Leadership().Leader == member {
-			n.giveUpOn(member)
+// PeerDisconnected reports that a member's connection has closed, which the operating system does
+// at once for a process that dies. If that is the leader, this member does not wait for the
+// election timeout.
+func (d *Driver) PeerDisconnected(member uint64) {
+	d.input(func(*raft.RawNode) {
+		if d.Leadership().Leader == member {
+			d.forgetLeader(member)
 		}
 	})
 }
 
-// giveUpOn forgets a leader, and has the voters stand for election in turn, two heartbeats apart.
-// Should the leader be well, the others still follow it and refuse.
+// forgetLeader stops following a leader that seems to be gone, and schedules a campaign. The voters
+// campaign in the order of their ids, two heartbeats apart, so that they seldom split the vote. If
+// the leader is in fact well, the others still follow it and reject the pre-vote.
 //
-// Left to Raft's random timers alone, voters may take up to a second timeout. And a learner, which
-// never stands, would follow a lost leader for ever.
-func (n *Node) giveUpOn(leader uint64) {
-	voters, _ := n.Host.Voters()
+// Left to Raft's random timers alone, voters may take up to two election timeouts. And a learner,
+// which never campaigns, would follow a lost leader for ever.
+func (d *Driver) forgetLeader(leader uint64) {
+	voters, _ := d.App.Voters()
 	others := slices.DeleteFunc(slices.Clone(voters), func(id uint64) bool { return id == leader })
-	_ = n.raw.ForgetLeader() // It refuses nothing.
-	n.standIn = 2*slices.Index(others, n.ID) + 2
+	_ = d.raw.ForgetLeader() // It never returns an error.
+	d.campaignIn = 2*slices.Index(others, d.ID) + 2
 }
 
-func (n *Node) alone() bool {
-	voters, _ := n.Host.Voters()
-	return len(voters) == 1 && voters[0] == n.ID
+func (d *Driver) isSoleVoter() bool {
+	voters, _ := d.App.Voters()
+	return len(voters) == 1 && voters[0] == d.ID
 }
 
 // Step takes messages from a peer. Raft tolerates the loss of any that it refuses.
-func (n *Node) Step(messages ...*raftpb.Message) {
-	n.tell(func(raw *raft.RawNode) {
+func (d *Driver) Step(messages ...*raftpb.Message) {
+	d.input(func(raw *raft.RawNode) {
 		for _, m := range messages {
 			switch {
-			case raft.IsLocalMsg(m.GetType()) || m.GetType() == raftpb.MsgSnap || m.GetTo() != n.ID:
-			case m.GetType() == raftpb.MsgHeartbeat && m.GetTerm() >= n.hard.Term && m.GetCommit() > n.lastIndex:
-				panic(fmt.Errorf("%w: the leader counts on entry %d, and the log ends at %d", ErrLostEntries, m.GetCommit(), n.lastIndex))
-			case n.answerRead(m):
+			case raft.IsLocalMsg(m.GetType()) || m.GetType() == raftpb.MsgSnap || m.GetTo() != d.ID:
+			case m.GetType() == raftpb.MsgHeartbeat && m.GetTerm() >= d.hard.Term && m.GetCommit() > d.lastIndex:
+				panic(fmt.Errorf("%w: the leader counts on entry %d, and the log ends at %d", ErrLostEntries, m.GetCommit(), d.lastIndex))
+			case d.answerRead(m):
 			default:
-				n.noteLeaderHeard(m)
-				n.noteRival(m)
+				d.noteLeaderHeard(m)
+				d.noteSplitVote(m)
 				_ = raw.Step(m)
 			}
 		}
 	})
 }
 
-func (n *Node) noteLeaderHeard(m *raftpb.Message) {
+func (d *Driver) noteLeaderHeard(m *raftpb.Message) {
 	fromLeader := m.GetType() == raftpb.MsgHeartbeat || m.GetType() == raftpb.MsgApp
-	if fromLeader && m.GetTerm() >= n.hard.Term {
-		n.silentTicks = 0
+	if fromLeader && m.GetTerm() >= d.hard.Term {
+		d.silentTicks = 0
 	}
 }
 
-// noteRival sees another candidate in this one's own term, so that the vote may be split. The one
-// with the lower id then stands again in two heartbeats, unless either has won by then.
-func (n *Node) noteRival(m *raftpb.Message) {
-	if m.GetType() != raftpb.MsgVote || m.GetFrom() < n.ID {
+// noteSplitVote looks for a vote request from another candidate of this candidate's term, which
+// means that the vote may be split. The one with the lower id then campaigns again in two
+// heartbeats, unless either has won by then.
+func (d *Driver) noteSplitVote(m *raftpb.Message) {
+	if m.GetType() != raftpb.MsgVote || m.GetFrom() < d.ID {
 		return
 	}
-	// Messages stepped just before have yet to show in n.hard.
-	status := n.raw.BasicStatus()
+	// Ask Raft itself, since d.hard does not yet reflect earlier messages of the same Step.
+	status := d.raw.BasicStatus()
 	if status.RaftState == raft.StateCandidate && status.GetTerm() == m.GetTerm() {
-		n.standIn = 2
+		d.campaignIn = 2
 	}
 }
 
-// OfferSnapshot takes a snapshot message whose data the host has stored. If Raft accepts it, the
-// host's Install will be called.
-func (n *Node) OfferSnapshot(m *raftpb.Message) (accepted bool, err error) {
+// OfferSnapshot takes a snapshot message whose data the application has stored. If Raft accepts it, the
+// application's Install will be called.
+func (d *Driver) OfferSnapshot(m *raftpb.Message) (accepted bool, err error) {
 	before := uint64(0)
-	if err := n.drive(func(raw *raft.RawNode) error {
-		before = n.restoredTo
+	if err := d.drive(func(raw *raft.RawNode) error {
+		before = d.restoredTo
 		return raw.Step(m)
 	}); err != nil {
 		return false, err
 	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.restoredTo != before, nil
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.restoredTo != before, nil
 }
 
-// Propose offers an entry for the log. No error does not mean that it will get there.
-func (n *Node) Propose(data []byte, changesMembers bool) error {
-	return n.drive(func(raw *raft.RawNode) error {
+// Propose offers an entry for the log. The entry may be lost even if Propose returns nil.
+func (d *Driver) Propose(data []byte, changesMembers bool) error {
+	return d.drive(func(raw *raft.RawNode) error {
 		if changesMembers {
-			// What changes is for the state machine to say, once it has accepted the command.
+			// The ConfChange only carries the command. The state machine checks that, and then tells
+			// Raft the real change: see applyEntries.
 			return raw.ProposeConfChange(&raftpb.ConfChange{Context: data})
 		}
 		return raw.Propose(data)
@@ -146,25 +151,29 @@ func (n *Node) Propose(data []byte, changesMembers bool) error {
 }
 
 // TransferLeader starts to hand leadership to another voter.
-func (n *Node) TransferLeader(to uint64) { n.tell(func(raw *raft.RawNode) { raw.TransferLeader(to) }) }
+func (d *Driver) TransferLeader(to uint64) {
+	d.input(func(raw *raft.RawNode) { raw.TransferLeader(to) })
+}
 
-// Unreachable tells that messages to a peer were lost.
-func (n *Node) Unreachable(id uint64) { n.tell(func(raw *raft.RawNode) { raw.ReportUnreachable(id) }) }
+// Unreachable reports that messages to a peer were lost.
+func (d *Driver) Unreachable(id uint64) {
+	d.input(func(raw *raft.RawNode) { raw.ReportUnreachable(id) })
+}
 
-// SnapshotSent tells how the sending of a snapshot ended. Until then the peer gets nothing else.
-func (n *Node) SnapshotSent(id uint64, delivered bool) {
+// SnapshotSent reports how the sending of a snapshot ended. Until then the peer gets nothing else.
+func (d *Driver) SnapshotSent(id uint64, delivered bool) {
 	status := raft.SnapshotFailure
 	if delivered {
 		status = raft.SnapshotFinish
 	}
-	n.tell(func(raw *raft.RawNode) { raw.ReportSnapshot(id, status) })
+	d.input(func(raw *raft.RawNode) { raw.ReportSnapshot(id, status) })
 }
 
 // Progress returns how far each member's log matches this one. Only a leader knows.
-func (n *Node) Progress() map[uint64]tracker.Progress {
+func (d *Driver) Progress() map[uint64]tracker.Progress {
 	progress := map[uint64]tracker.Progress{}
-	n.tell(func(raw *raft.RawNode) {
-		if n.Leadership().Leader == n.ID {
+	d.input(func(raw *raft.RawNode) {
+		if d.Leadership().Leader == d.ID {
 			raw.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) { progress[id] = p })
 		}
 	})
@@ -172,15 +181,15 @@ func (n *Node) Progress() map[uint64]tracker.Progress {
 }
 
 // Successor returns the voter best placed to take over from this leader, or 0.
-func (n *Node) Successor() (id uint64) {
-	n.tell(func(*raft.RawNode) { id = n.successor() })
+func (d *Driver) Successor() (id uint64) {
+	d.input(func(*raft.RawNode) { id = d.successor() })
 	return id
 }
 
-func (n *Node) successor() (best uint64) {
+func (d *Driver) successor() (best uint64) {
 	var bestMatch uint64
-	n.raw.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
-		if id != n.ID && !p.IsLearner && p.State == tracker.StateReplicate && p.Match > bestMatch {
+	d.raw.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
+		if id != d.ID && !p.IsLearner && p.State == tracker.StateReplicate && p.Match > bestMatch {
 			best, bestMatch = id, p.Match
 		}
 	})

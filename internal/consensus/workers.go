@@ -4,13 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/quoratedb/quorate/internal/consensus/raftlog"
-	"github.com/quoratedb/quorate/internal/terse"
+	"github.com/quoratedb/quorate/internal/wakeup"
 )
 
 // job is one of Raft's requests to the appender or the applier.
@@ -24,7 +23,9 @@ type job struct {
 
 // queue keeps jobs in order and never blocks its sender. Raft's own limits bound it.
 type queue struct {
-	wake chan struct{}
+	// do carries out a batch of jobs.
+	do   func([]job) error
+	wake wakeup.Signal
 
 	mu   sync.Mutex
 	jobs []job
@@ -32,14 +33,14 @@ type queue struct {
 	unfinished int
 }
 
-func newQueue() *queue { return &queue{wake: make(chan struct{}, 1)} }
+func newQueue(do func([]job) error) *queue { return &queue{do: do, wake: wakeup.NewSignal()} }
 
 func (q *queue) push(j job) {
 	q.mu.Lock()
 	q.jobs = append(q.jobs, j)
 	q.unfinished++
 	q.mu.Unlock()
-	terse.Signal(q.wake)
+	q.wake.Raise()
 }
 
 // take returns all waiting jobs, and keeps spare for the next ones.
@@ -63,41 +64,50 @@ func (q *queue) idle() bool {
 	return q.unfinished == 0
 }
 
-// work does a queue's jobs, as many at a time as have gathered, and then delivers their responses.
-func (n *Node) work(q *queue, do func([]job) error) {
+// work is the goroutine of the appender or the applier.
+func (d *Driver) work(q *queue) {
 	var jobs []job
 	for {
 		select {
-		case <-n.stopping:
+		case <-d.stopping:
 			return
 		case <-q.wake:
 		}
 		jobs = q.take(jobs)
-		if err := do(jobs); err != nil {
-			if !errors.Is(err, ErrStopped) {
-				n.fail(err)
-			}
+		if !d.runJobs(q, jobs) {
 			return
 		}
-		n.tell(func(*raft.RawNode) {
-			q.finish(len(jobs))
-			for _, j := range jobs {
-				if j.installed == nil {
-					n.respond(j.Responses)
-				}
-			}
-		})
 		clear(jobs)
 	}
 }
 
-func (n *Node) append(jobs []job) error {
+// runJobs does a batch of jobs from a queue, and then delivers their responses. It reports whether
+// the driver can go on.
+func (d *Driver) runJobs(q *queue, jobs []job) bool {
+	if err := q.do(jobs); err != nil {
+		if !errors.Is(err, ErrStopped) {
+			d.fail(err)
+		}
+		return false
+	}
+	d.input(func(*raft.RawNode) {
+		q.finish(len(jobs))
+		for _, j := range jobs {
+			if j.installed == nil {
+				d.respond(j.Responses)
+			}
+		}
+	})
+	return true
+}
+
+func (d *Driver) append(jobs []job) error {
 	var entries []*raftpb.Entry
 	mustSync := false
 	for _, j := range jobs {
 		if !raft.IsEmptySnap(j.Snapshot) {
-			// Entries that wait here need no write: the snapshot covers those that are committed.
-			if err := n.installSnapshot(j); err != nil {
+			// The entries gathered so far need no write: the snapshot covers those that are committed.
+			if err := d.installSnapshot(j); err != nil {
 				return err
 			}
 			entries = nil
@@ -113,63 +123,64 @@ func (n *Node) append(jobs []job) error {
 	if !mustSync {
 		return nil
 	}
-	start := time.Now()
-	n.appendingSince.Store(&start)
-	defer n.appendingSince.Store(nil)
-	if err := n.Log.Append(jobs[len(jobs)-1].hard, entries); err != nil {
+	start := d.Now()
+	d.appendingSince.Store(&start)
+	defer d.appendingSince.Store(nil)
+	if err := d.Log.Append(jobs[len(jobs)-1].hard, entries); err != nil {
 		return fmt.Errorf("append to the Raft log: %w", err)
 	}
-	n.Host.Synced(time.Since(start))
+	d.App.Synced(d.Now().Sub(start))
 	return nil
 }
 
-func (n *Node) installSnapshot(j job) error {
+func (d *Driver) installSnapshot(j job) error {
 	meta := j.Snapshot.GetMetadata()
 	hard := j.hard
-	hard.Commit = meta.GetIndex() // The job's own entries, which it may count, are not written yet.
-	if err := n.Log.Reset(hard, raftlog.Position{Index: meta.GetIndex(), Term: meta.GetTerm()}); err != nil {
+	hard.Commit = meta.GetIndex() // j.hard may count entries of this job, which are not written yet.
+	if err := d.Log.Reset(hard, raftlog.Position{Index: meta.GetIndex(), Term: meta.GetTerm()}); err != nil {
 		return fmt.Errorf("reset the Raft log: %w", err)
 	}
-	// The applier installs it, so that entries which it has yet to apply go to the old state.
+	// The applier installs it, so that the entries still in its queue are applied to the old state first.
 	j.installed = make(chan struct{})
-	n.applies.push(j)
+	d.applies.push(j)
 	select {
 	case <-j.installed:
 		return nil
-	case <-n.stopping:
+	case <-d.stopping:
 		return ErrStopped
 	}
 }
 
-func (n *Node) apply(jobs []job) error {
+func (d *Driver) apply(jobs []job) error {
 	var entries []*raftpb.Entry
 	for _, j := range jobs {
 		if j.installed == nil {
 			entries = append(entries, j.Entries...)
 			continue
 		}
-		if err := n.applyEntries(entries); err != nil {
+		if err := d.applyEntries(entries); err != nil {
 			return err
 		}
 		entries = nil
-		if err := n.Host.Install(j.Snapshot.GetMetadata().GetIndex()); err != nil {
+		if err := d.App.Install(j.Snapshot.GetMetadata().GetIndex()); err != nil {
 			return fmt.Errorf("install a snapshot: %w", err)
 		}
 		close(j.installed)
 	}
-	return n.applyEntries(entries)
+	return d.applyEntries(entries)
 }
 
-func (n *Node) applyEntries(entries []*raftpb.Entry) error {
+func (d *Driver) applyEntries(entries []*raftpb.Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	changes, err := n.Host.Apply(entries)
-	n.Log.Release(entries[len(entries)-1].GetIndex())
+	changes, err := d.App.Apply(entries)
+	d.Log.Release(entries[len(entries)-1].GetIndex())
 	for _, change := range changes {
-		n.tell(func(raw *raft.RawNode) {
-			// Raft takes a snapshot's configuration at once, while older entries still wait here.
-			if change.Index > n.restoredTo {
+		d.input(func(raw *raft.RawNode) {
+			// Raft adopts a snapshot's configuration as soon as it accepts the snapshot. Older entries
+			// may still be queued for the applier then, and their changes must not be made on top of it.
+			if change.Index > d.restoredTo {
 				raw.ApplyConfChange(change.Change)
 			}
 		})

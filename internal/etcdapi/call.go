@@ -76,7 +76,7 @@ func (s *Server) admit(ctx context.Context, m *method, request proto.Message) (w
 	if s.isLearner() && !s.servedByLearner(m, request) {
 		return who, rpctypes.ErrGRPCNotSupportedForLearner
 	}
-	if s.replica.Leaderless() && requiresLeader(ctx) {
+	if s.replica.Group.Leaderless() && requiresLeader(ctx) {
 		return who, rpctypes.ErrGRPCNoLeader
 	}
 	if m.access == anyone {
@@ -117,7 +117,7 @@ func (s *Server) identify(ctx context.Context) (auth.Identity, error) {
 	}
 	who, err := s.tokens.Identify(users, token)
 	if errors.Is(err, auth.ErrTokenAhead) {
-		if err := s.replica.Barrier(ctx); err != nil {
+		if err := s.replica.Group.ReadBarrier(ctx); err != nil {
 			return who, err
 		}
 		who, err = s.tokens.Identify(s.state.Auth(), token)
@@ -137,7 +137,7 @@ func propose[Response any](ctx context.Context, s *Server, who auth.Identity, re
 	if proto.Size(request) > s.cfg.MaxRequestBytes {
 		return none, rpctypes.ErrGRPCRequestTooLarge
 	}
-	response, err := s.replica.Propose(ctx, command.Command{Identity: who, Op: request})
+	response, err := s.replica.Group.Propose(ctx, command.Command{Identity: who, Op: request})
 	if err != nil {
 		return none, err
 	}
@@ -151,14 +151,14 @@ func (s *Server) header() *pb.ResponseHeader {
 
 // sign adds who is answering to a header.
 func (s *Server) sign(header *pb.ResponseHeader) *pb.ResponseHeader {
-	header.ClusterId, header.MemberId, header.RaftTerm = s.replica.ClusterID(), s.replica.ID(), s.replica.Leadership().Term
+	header.ClusterId, header.MemberId, header.RaftTerm = s.replica.Node.ClusterID(), s.replica.Node.ID(), s.replica.Group.Leadership().Term
 	return header
 }
 
-func (s *Server) hasLeader() bool { return s.replica.Leadership().Leader != 0 }
+func (s *Server) hasLeader() bool { return s.replica.Group.Leadership().Leader != 0 }
 
 func (s *Server) isLearner() bool {
-	self, _ := s.state.Cluster().Member(s.replica.ID())
+	self, _ := s.state.Cluster().Member(s.replica.Node.ID())
 	return self.Learner
 }
 

@@ -25,13 +25,13 @@ func (s *Server) memberAdd(ctx context.Context, _ auth.Identity, request *pb.Mem
 	if err != nil {
 		return nil, err
 	}
-	id, cluster, err := s.replica.AddMember(ctx, urls, request.IsLearner)
+	id, cluster, err := s.replica.Members.Add(ctx, urls, request.IsLearner)
 	added := &pb.Member{ID: id, PeerURLs: urls, IsLearner: request.IsLearner}
 	return &pb.MemberAddResponse{Header: &pb.ResponseHeader{}, Member: added, Members: listMembers(cluster)}, err
 }
 
 func (s *Server) memberRemove(ctx context.Context, _ auth.Identity, request *pb.MemberRemoveRequest) (*pb.MemberRemoveResponse, error) {
-	cluster, err := s.replica.RemoveMember(ctx, request.ID)
+	cluster, err := s.replica.Members.Remove(ctx, request.ID)
 	return &pb.MemberRemoveResponse{Header: &pb.ResponseHeader{}, Members: listMembers(cluster)}, err
 }
 
@@ -40,12 +40,12 @@ func (s *Server) memberUpdate(ctx context.Context, _ auth.Identity, request *pb.
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := s.replica.UpdateMember(ctx, request.ID, urls)
+	cluster, err := s.replica.Members.Update(ctx, request.ID, urls)
 	return &pb.MemberUpdateResponse{Header: &pb.ResponseHeader{}, Members: listMembers(cluster)}, err
 }
 
 func (s *Server) memberPromote(ctx context.Context, _ auth.Identity, request *pb.MemberPromoteRequest) (*pb.MemberPromoteResponse, error) {
-	cluster, err := s.replica.PromoteMember(ctx, request.ID)
+	cluster, err := s.replica.Members.Promote(ctx, request.ID)
 	return &pb.MemberPromoteResponse{Header: &pb.ResponseHeader{}, Members: listMembers(cluster)}, err
 }
 

@@ -16,8 +16,8 @@ import (
 	"github.com/quoratedb/quorate/internal/audit"
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/coreerr"
+	"github.com/quoratedb/quorate/internal/node"
 	quoratepeer "github.com/quoratedb/quorate/internal/peer"
-	"github.com/quoratedb/quorate/internal/replica"
 )
 
 // This file keeps etcd's API from being a way around SQL's passwords. While etcd's authentication
@@ -37,7 +37,7 @@ type caller struct {
 
 // needsCredential reports whether the rule of this file is in force.
 func (s *Server) needsCredential(users *auth.State) bool {
-	return !users.Enabled() && s.replica.PostgresHasPassword()
+	return !users.Enabled() && s.replica.Passwords.PostgresHasPassword()
 }
 
 // admitBeyondKeys is admit for an operation that reaches tables, users or members.
@@ -48,10 +48,10 @@ func (s *Server) admitBeyondKeys(ctx context.Context, r reach, level access, ope
 	switch {
 	case r == ownData:
 		s.tryCatchUp(ctx)
-	case r == members && s.replica.Leaderless() && !s.cfg.SkipReconfigCheck:
+	case r == members && s.replica.Group.Leaderless() && !s.cfg.SkipReconfigCheck:
 		return caller{}, rpctypes.ErrGRPCUnhealthy // as the strict check would say, without the wait
 	default:
-		if err := s.replica.Barrier(ctx); err != nil {
+		if err := s.replica.Group.ReadBarrier(ctx); err != nil {
 			return caller{}, err
 		}
 	}
@@ -66,7 +66,7 @@ func (s *Server) tryCatchUp(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.ElectionTimeout)
 	defer cancel()
-	_ = s.replica.Barrier(ctx)
+	_ = s.replica.Group.ReadBarrier(ctx)
 }
 
 // authorize checks the caller of an operation that reaches past the keys, and logs a refusal.
@@ -125,17 +125,13 @@ func (s *Server) makeBackup(ctx context.Context) (file io.ReadCloser, size int64
 	return file, size, nil
 }
 
-// methodCheckToken asks the member that issued a superuser's token whether it is genuine. The
-// numbers below it are left to the transactions' calls.
-const methodCheckToken = replica.FirstFreeMethod + 64
-
 // superuserOf returns the superuser that a token stands for, or nil.
 func (s *Server) superuserOf(ctx context.Context, users *auth.State, token string) *auth.User {
 	claims, ok := auth.ParseSuperuserToken(token)
 	if !ok {
 		return nil
 	}
-	if _, err := s.replica.Ask(ctx, claims.Issuer, methodCheckToken, []byte(token)); err != nil {
+	if _, err := s.replica.Node.Ask(ctx, claims.Issuer, node.MethodCheckToken, []byte(token)); err != nil {
 		return nil
 	}
 	return users.Superuser(claims)

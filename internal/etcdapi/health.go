@@ -102,7 +102,7 @@ func (s *Server) checkSerializableRead(context.Context) error {
 }
 
 func (s *Server) checkLinearizableRead(ctx context.Context) error {
-	if err := s.replica.Barrier(ctx); err != nil {
+	if err := s.replica.Group.ReadBarrier(ctx); err != nil {
 		return grpcerr.FromCore(err)
 	}
 	return s.checkSerializableRead(ctx)
@@ -110,7 +110,7 @@ func (s *Server) checkLinearizableRead(ctx context.Context) error {
 
 // checkNotCorrupt passes on the sound members while an alarm names another.
 func (s *Server) checkNotCorrupt(context.Context) error {
-	if s.state.Cluster().Corrupt(s.replica.ID()) {
+	if s.state.Cluster().Corrupt(s.replica.Node.ID()) {
 		return fmt.Errorf("alarm activated: %v", pb.AlarmType_CORRUPT)
 	}
 	return nil

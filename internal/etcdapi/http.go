@@ -138,7 +138,7 @@ func fromOtherSite(r *http.Request) bool {
 // the arguments of functions, which can be the values of rows.
 func (s *Server) guardProfile(handle http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if s.replica.PostgresHasPassword() {
+		if s.replica.Passwords.PostgresHasPassword() {
 			if _, err := s.authorize(callContext(r), admin, "pprof"); err != nil {
 				writeError(w, err)
 				return

@@ -17,16 +17,16 @@ func (s *Server) awaitRead(ctx context.Context, serializable bool) error {
 	if serializable {
 		return nil
 	}
-	return s.replica.Barrier(ctx)
+	return s.replica.Group.ReadBarrier(ctx)
 }
 
 // awaitTrustedRead is the barrier of a read that the state machine does not check itself. It
 // refuses on a member that a CORRUPT alarm casts doubt on.
 func (s *Server) awaitTrustedRead(ctx context.Context) error {
-	if err := s.replica.Barrier(ctx); err != nil {
+	if err := s.replica.Group.ReadBarrier(ctx); err != nil {
 		return err
 	}
-	return s.state.CheckSound()
+	return s.state.CheckNotCorrupt()
 }
 
 func (s *Server) rangeKeys(ctx context.Context, who auth.Identity, request *pb.RangeRequest) (*pb.RangeResponse, error) {
@@ -76,7 +76,7 @@ func anyOp(txn *pb.TxnRequest, test func(*pb.RequestOp) bool) bool {
 func (s *Server) compact(ctx context.Context, who auth.Identity, request *pb.CompactionRequest) (*pb.CompactionResponse, error) {
 	response, err := propose[*pb.CompactionResponse](ctx, s, who, request)
 	if err == nil && request.Physical {
-		err = s.replica.Collect(ctx)
+		err = s.replica.Cleaner.CollectGarbage(ctx)
 	}
 	return response, err
 }

@@ -15,14 +15,14 @@ func (s *Server) leaseTimeToLive(ctx context.Context, who auth.Identity, request
 	response := &pb.LeaseTimeToLiveResponse{ID: request.ID}
 	var err error
 	if request.Keys {
-		if err = s.replica.Barrier(ctx); err == nil {
+		if err = s.replica.Group.ReadBarrier(ctx); err == nil {
 			response.Keys, err = s.state.LeaseKeys(who, request.ID)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	if response.TTL, response.GrantedTTL, err = s.replica.LeaseTimeToLive(ctx, request.ID); response.TTL < 0 {
+	if response.TTL, response.GrantedTTL, err = s.replica.Leases.TimeToLive(ctx, request.ID); response.TTL < 0 {
 		response.Keys = nil
 	}
 	response.Header = s.header()
@@ -69,7 +69,7 @@ func (s *Server) leaseKeepAlive(ctx context.Context, _ auth.Identity, messages s
 		// Taken first, so that a revocation which follows the renewal has a later one.
 		response.Header.Revision = int64(s.state.Revision())
 		allowed, refusal := s.renewable(ctx, ids)
-		ttls, err := s.replica.RenewLeases(ctx, allowed)
+		ttls, err := s.replica.Leases.Renew(ctx, allowed)
 		if err != nil {
 			return err
 		}

@@ -19,7 +19,7 @@ import (
 )
 
 func (s *Server) status(context.Context, auth.Identity, *pb.StatusRequest) (*pb.StatusResponse, error) {
-	now, err := s.replica.Status()
+	now, err := s.replica.Control.Status()
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (s *Server) alarms(kind pb.AlarmType) (standing []*pb.AlarmMember) {
 
 func (s *Server) alarm(ctx context.Context, who auth.Identity, request *pb.AlarmRequest) (*pb.AlarmResponse, error) {
 	if request.Action == pb.AlarmRequest_GET {
-		err := s.replica.Barrier(ctx)
+		err := s.replica.Group.ReadBarrier(ctx)
 		return &pb.AlarmResponse{Header: s.header(), Alarms: s.alarms(request.Alarm)}, err
 	}
 	if _, err := s.admitBeyondKeys(ctx, settings, admin, "Alarm"); err != nil {
@@ -67,7 +67,7 @@ func (s *Server) alarm(ctx context.Context, who auth.Identity, request *pb.Alarm
 }
 
 func (s *Server) defragment(ctx context.Context, _ auth.Identity, _ *pb.DefragmentRequest) (*pb.DefragmentResponse, error) {
-	return &pb.DefragmentResponse{}, s.replica.Defragment(ctx)
+	return &pb.DefragmentResponse{}, s.replica.Cleaner.Defragment(ctx)
 }
 
 func (s *Server) hash(ctx context.Context, _ auth.Identity, _ *pb.HashRequest) (*pb.HashResponse, error) {
@@ -86,7 +86,7 @@ func (s *Server) hashKV(ctx context.Context, _ auth.Identity, request *pb.HashKV
 }
 
 func (s *Server) moveLeader(ctx context.Context, _ auth.Identity, request *pb.MoveLeaderRequest) (*pb.MoveLeaderResponse, error) {
-	return &pb.MoveLeaderResponse{}, s.replica.MoveLeader(ctx, request.TargetID)
+	return &pb.MoveLeaderResponse{}, s.replica.Control.TransferLeadership(ctx, request.TargetID)
 }
 
 // downgrade refuses every target, since no etcd release can read our data.

@@ -74,7 +74,7 @@ func (s *Server) methodTable() []*method {
 			// Each watcher is checked as it is created.
 			streaming(pb.Watch_Watch_FullMethodName, anyone, s.watch),
 
-			unary(pb.Lease_LeaseGrant_FullMethodName, signedIn, s.replica.GrantLease),
+			unary(pb.Lease_LeaseGrant_FullMethodName, signedIn, s.replica.Leases.Grant),
 			unary(pb.Lease_LeaseRevoke_FullMethodName, signedIn, s.logged),
 			unary(pb.Lease_LeaseTimeToLive_FullMethodName, signedIn, s.leaseTimeToLive),
 			unary(pb.Lease_LeaseLeases_FullMethodName, signedIn, s.leaseLeases),

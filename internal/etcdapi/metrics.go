@@ -69,7 +69,7 @@ func newMetrics(s *Server) *metrics {
 		Buckets: prometheus.ExponentialBuckets(0.0001, 2, 16),
 	}, []string{"To"})
 	m.registry.MustRegister(m, m.roundTrips, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m.registry.MustRegister(s.replica.Collectors()...)
+	m.registry.MustRegister(s.replica.Control.Collectors()...)
 	if s.cfg.ExtensiveMetrics {
 		seconds := prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "grpc_server_handling_seconds", Help: "Time that a call takes.",
@@ -89,8 +89,7 @@ func (m *metrics) samplePeers() {
 			return
 		case <-time.After(peerSampleInterval):
 		}
-		status, _ := m.server.replica.Status() // a member that has failed has no peers
-		for _, peer := range status.Peers {
+		for _, peer := range m.server.replica.Node.Transport().Stats() {
 			if peer.Connected && peer.RoundTrip > 0 {
 				m.roundTrips.WithLabelValues(wire.HexID(peer.Member)).Observe(peer.RoundTrip.Seconds())
 			}
@@ -118,7 +117,7 @@ func counter[T int64 | uint64](out series, name, help string, value T, labels pr
 
 func (m *metrics) collectMember(out series) {
 	s := m.server
-	now, err := s.replica.Status()
+	now, err := s.replica.Control.Status()
 	if err != nil {
 		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
 		return
@@ -126,10 +125,10 @@ func (m *metrics) collectMember(out series) {
 	applied := s.state.Summary()
 	counter(out, "etcd_mvcc_put_total", "Keys that this member has put.", applied.Puts, nil)
 	counter(out, "etcd_mvcc_delete_total", "Keys that this member has deleted.", applied.Deletes, nil)
-	gauge(out, "etcd_server_id", "This member's id.", 1, prometheus.Labels{"server_id": wire.HexID(s.replica.ID())})
+	gauge(out, "etcd_server_id", "This member's id.", 1, prometheus.Labels{"server_id": wire.HexID(s.replica.Node.ID())})
 	gauge(out, "etcd_server_version", "The etcd release that this member stands in for.", 1, prometheus.Labels{"server_version": version.Version})
 	gauge(out, "etcd_server_has_leader", "Whether a leader is known.", flag(now.Leader != 0), nil)
-	gauge(out, "etcd_server_is_leader", "Whether this member leads.", flag(now.Leader == s.replica.ID()), nil)
+	gauge(out, "etcd_server_is_leader", "Whether this member leads.", flag(now.Leader == s.replica.Node.ID()), nil)
 	gauge(out, "etcd_server_is_learner", "Whether this member is a learner.", flag(s.isLearner()), nil)
 	counter(out, "etcd_server_leader_changes_seen_total", "Leaders seen.", now.LeaderChanges, nil)
 	gauge(out, "etcd_server_proposals_committed_total", "Log entries committed. An entry holds many proposals.", now.CommitIndex, nil)
@@ -143,12 +142,12 @@ func (m *metrics) collectMember(out series) {
 	gauge(out, "etcd_debugging_mvcc_keys_total", "Keys.", now.Keys, nil)
 	gauge(out, "etcd_debugging_mvcc_current_revision", "The current revision.", int64(now.Revision), nil)
 	gauge(out, "etcd_debugging_mvcc_compact_revision", "The revision of the last compaction.", max(int64(now.CompactRevision), 0), nil)
-	watchers, behind := s.replica.Watches().Counts()
+	watchers, behind := s.replica.Watches.Counts()
 	gauge(out, "etcd_debugging_mvcc_watcher_total", "Watchers.", watchers, nil)
 	gauge(out, "etcd_debugging_mvcc_slow_watcher_total", "Watchers that are catching up from the store.", behind, nil)
 
 	gauge(out, "quorate_protocol_version", "The newest protocol version that this member knows.", uint64(command.Version), nil)
-	gauge(out, "quorate_cluster_protocol_version", "The protocol version that the cluster uses.", applied.Cluster.InUse(), nil)
+	gauge(out, "quorate_cluster_protocol_version", "The protocol version that the cluster uses.", applied.Cluster.VersionInUse(), nil)
 	gauge(out, "quorate_record_cache_bytes", "The size of the hot keys and rows in the cache.", now.RecordCacheBytes, nil)
 	gauge(out, "quorate_pebble_block_cache_bytes", "The size of the block cache.", now.BlockCacheBytes, nil)
 	counter(out, "quorate_pebble_block_cache_hits_total", "Blocks found in the cache.", now.BlockCacheHits, nil)
@@ -160,13 +159,13 @@ func (m *metrics) collectMember(out series) {
 
 	counter(out, "etcd_network_client_grpc_received_bytes_total", "Bytes of gRPC messages from clients.", m.receivedBytes.Load(), nil)
 	counter(out, "etcd_network_client_grpc_sent_bytes_total", "Bytes of gRPC messages to clients.", m.sentBytes.Load(), nil)
-	for _, peer := range now.Peers {
+	for _, peer := range s.replica.Node.Transport().Stats() {
 		from, to := prometheus.Labels{"From": wire.HexID(peer.Member)}, prometheus.Labels{"To": wire.HexID(peer.Member)}
 		counter(out, "etcd_network_peer_received_bytes_total", "Bytes from a peer.", peer.ReceivedBytes, from)
 		counter(out, "etcd_network_peer_sent_bytes_total", "Bytes to a peer.", peer.SentBytes, to)
 		counter(out, "etcd_network_peer_sent_failures_total", "Messages to a peer that were dropped.", peer.FailedSends, to)
 		gauge(out, "etcd_network_active_peers", "Whether a peer is connected.", flag(peer.Connected),
-			prometheus.Labels{"Local": wire.HexID(s.replica.ID()), "Remote": wire.HexID(peer.Member)})
+			prometheus.Labels{"Local": wire.HexID(s.replica.Node.ID()), "Remote": wire.HexID(peer.Member)})
 	}
 }
 

@@ -53,7 +53,7 @@ func (q queue) acquire(ctx context.Context, lease int64, value []byte) (own *mvc
 		return nil, nil, err
 	}
 	if lease == 0 {
-		granted, err := q.replica.GrantLease(ctx, q.who, &pb.LeaseGrantRequest{TTL: implicitLeaseTTL})
+		granted, err := q.replica.Leases.Grant(ctx, q.who, &pb.LeaseGrantRequest{TTL: implicitLeaseTTL})
 		if err != nil {
 			return nil, nil, err
 		}
@@ -110,7 +110,7 @@ func (q queue) awaitTurn(ctx context.Context, own *mvccpb.KeyValue) (*pb.Respons
 
 // awaitChange returns once a watcher has an event, or may have missed one.
 func (s *Server) awaitChange(ctx context.Context, requests ...*pb.WatchCreateRequest) error {
-	watchers := s.replica.Watches().NewStream()
+	watchers := s.replica.Watches.NewStream()
 	defer watchers.Close()
 	for _, request := range requests {
 		watchers.Create(request)
@@ -228,7 +228,7 @@ func (s *Server) observe(ctx context.Context, who auth.Identity, messages stream
 	if err != nil {
 		return err
 	}
-	watchers := s.replica.Watches().NewStream()
+	watchers := s.replica.Watches.NewStream()
 	defer watchers.Close()
 	watchers.Create(&pb.WatchCreateRequest{Key: q.prefix, RangeEnd: q.end, StartRevision: now + 1})
 	for {

@@ -31,14 +31,15 @@ type Report struct {
 }
 
 func (s *Server) serveReport(w http.ResponseWriter, r *http.Request) {
-	inQuorum := s.replica.IsReady() && !s.replica.Leaderless() && s.reachesQuorum(r.Context())
+	inQuorum := s.replica.Node.IsReady() && !s.replica.Group.Leaderless() && s.reachesQuorum(r.Context())
 	status, err := s.status(r.Context(), auth.Identity{}, nil)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	s.sign(status.Header)
-	last := s.replica.LogEnd()
+	now, _ := s.replica.Control.Status()
+	last := now.LogEnd
 	report := Report{
 		Status: status, Name: s.cfg.Name, InQuorum: inQuorum,
 		LogTerm: last.Term, LogIndex: last.Index, Alarms: s.alarms(pb.AlarmType_NONE),
@@ -52,5 +53,5 @@ func (s *Server) serveReport(w http.ResponseWriter, r *http.Request) {
 func (s *Server) reachesQuorum(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, quorumCheckElections*s.cfg.ElectionTimeout)
 	defer cancel()
-	return s.replica.Barrier(ctx) == nil
+	return s.replica.Group.ReadBarrier(ctx) == nil
 }

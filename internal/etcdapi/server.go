@@ -43,6 +43,7 @@ import (
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/backup"
 	"github.com/quoratedb/quorate/internal/config"
+	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/setting"
 	"github.com/quoratedb/quorate/internal/state"
@@ -110,13 +111,13 @@ func Serve(cfg config.Config, listeners *config.Listeners, r *replica.Replica, m
 		return nil, setting.Wrong(err)
 	}
 	s := &Server{
-		cfg: cfg, log: cfg.Logger, replica: r, state: r.State(), tokens: tokens, backups: backup.NewMaker(r),
+		cfg: cfg, log: cfg.Logger, replica: r, state: r.Group.State(), tokens: tokens, backups: backup.NewMaker(r.Node, r.Group),
 		grpcHealth: health.NewServer(), grpcQueue: newConnQueue(), httpQueue: newConnQueue(),
 		listeners: slices.Concat(listeners.Client, listeners.ClientHTTP, listeners.Metrics),
 	}
 	s.audit = audit.New(cfg.Logger, "etcd")
-	s.superuserTokens = auth.NewSuperuserTokens(r.ID(), cfg.AuthTokenTTL)
-	r.Handle(methodCheckToken, s.answerCheckToken)
+	s.superuserTokens = auth.NewSuperuserTokens(r.Node.ID(), cfg.AuthTokenTTL)
+	r.Node.Handle(node.MethodCheckToken, s.answerCheckToken)
 	s.closing, s.beginClose = context.WithCancelCause(context.Background())
 	if s.client, err = s.newClient(); err != nil {
 		return nil, err
@@ -179,7 +180,7 @@ func (s *Server) newGRPCServer() *grpc.Server {
 // shedLoad refuses a put on its headers while the member is overloaded, before its value has taken
 // any memory. A Txn may turn out to be a read, but may as well be large, and goes the same way.
 func (s *Server) shedLoad(ctx context.Context, call *tap.Info) (context.Context, error) {
-	if s.replica.Overloaded() && (call.FullMethodName == pb.KV_Put_FullMethodName || call.FullMethodName == pb.KV_Txn_FullMethodName) {
+	if s.replica.Group.Overloaded() && (call.FullMethodName == pb.KV_Put_FullMethodName || call.FullMethodName == pb.KV_Txn_FullMethodName) {
 		return nil, rpctypes.ErrGRPCRequestTooManyRequests
 	}
 	return ctx, nil
@@ -212,11 +213,11 @@ func (s *Server) newClient() (*clientv3.Client, error) {
 // prefer another, and no read goes back in time across a restart.
 func (s *Server) awaitReady(ctx context.Context) (ready bool) {
 	select {
-	case <-s.replica.Ready():
+	case <-s.replica.Node.Ready():
 	case <-s.closing.Done():
 	case <-ctx.Done():
 	}
-	return s.replica.IsReady()
+	return s.replica.Node.IsReady()
 }
 
 // Close stops listening, ends the streams so that their clients move to
@@ -259,7 +260,7 @@ func (s *Server) watchLeader() {
 				return
 			case <-ticker.C:
 			}
-			if s.replica.LeaderlessFor() >= leaderlessElections*s.cfg.ElectionTimeout {
+			if l := s.replica.Group.Leadership(); l.Leader == 0 && time.Since(l.LostAt) >= leaderlessElections*s.cfg.ElectionTimeout {
 				end := endStreams
 				endStreams = renew()
 				end(rpctypes.ErrGRPCNoLeader)

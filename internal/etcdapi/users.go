@@ -14,7 +14,7 @@ import (
 func (s *Server) authenticate(ctx context.Context, _ auth.Identity, request *pb.AuthenticateRequest) (*pb.AuthenticateResponse, error) {
 	if s.needsCredential(s.state.Auth()) {
 		s.tryCatchUp(ctx) // a member that has lost its quorum must still give a backup
-	} else if err := s.replica.Barrier(ctx); err != nil {
+	} else if err := s.replica.Group.ReadBarrier(ctx); err != nil {
 		return nil, err
 	}
 	// The token comes from the very state that the password was checked in, so
@@ -74,7 +74,7 @@ func (s *Server) seal(password, hashed string) (string, error) {
 }
 
 func (s *Server) authStatus(ctx context.Context, _ auth.Identity, _ *pb.AuthStatusRequest) (*pb.AuthStatusResponse, error) {
-	if err := s.replica.Barrier(ctx); err != nil {
+	if err := s.replica.Group.ReadBarrier(ctx); err != nil {
 		return nil, err
 	}
 	users := s.state.Auth()

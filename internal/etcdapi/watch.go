@@ -19,7 +19,7 @@ import (
 func (s *Server) watch(ctx context.Context, _ auth.Identity, messages stream) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	w := &watchCall{Server: s, watchers: s.replica.Watches().NewStream()}
+	w := &watchCall{Server: s, watchers: s.replica.Watches.NewStream()}
 	defer w.close()
 	go func() {
 		if err := w.receive(ctx, messages); !errors.Is(err, io.EOF) {

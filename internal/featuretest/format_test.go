@@ -20,6 +20,7 @@ import (
 
 	"github.com/quoratedb/quorate"
 	"github.com/quoratedb/quorate/internal/backup"
+	"github.com/quoratedb/quorate/internal/bootstrap"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
 )
@@ -72,7 +73,7 @@ func TestStoredExampleOpens(t *testing.T) {
 		defer file.Close()
 		check(t, file.Restore(t.Context(), replica.Options{
 			FS: vfs.Default, DataDir: restored, MemoryBytes: 16 << 20, Logger: slog.New(slog.DiscardHandler), Name: "default",
-			Founding: replica.Founding{Members: func(context.Context) ([]state.Member, error) {
+			Founding: bootstrap.Founding{Members: func(context.Context) ([]state.Member, error) {
 				return []state.Member{{Name: "default", PeerURLs: []string{"http://localhost:2380"}}}, nil
 			}},
 		}))

@@ -11,6 +11,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
+
+	"github.com/quoratedb/quorate/internal/assert"
 )
 
 // database is one Pebble directory with all that is derived from it. Installing a snapshot
@@ -56,19 +58,29 @@ type View struct {
 
 // Retain adds a user, who must call Release too.
 func (v *View) Retain() *View {
-	v.users.Add(1)
+	if v.users.Add(1) <= 1 {
+		assert.Failf("the view of revision %d is retained after its release", v.revision)
+	}
 	return v
 }
 
 // Release ends one user's hold on the view. Its iterators must be closed first.
 func (v *View) Release() {
-	if v.users.Add(-1) == 0 {
-		if v.source.base.views.Add(-1) == 0 {
-			must(v.source.base.reader.Close()) // Closing a snapshot cannot fail.
-		}
-		v.db.release()
+	users := v.users.Add(-1)
+	if users < 0 {
+		assert.Failf("the view of revision %d is released too often", v.revision)
 	}
+	if users > 0 {
+		return
+	}
+	if v.source.base.views.Add(-1) == 0 {
+		must(v.source.base.reader.Close()) // Closing a snapshot cannot fail.
+	}
+	v.db.release()
 }
+
+// Released reports whether the view has no user left, after which it must not be read.
+func (v *View) Released() bool { return v.users.Load() <= 0 }
 
 func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 	db := &database{
@@ -163,7 +175,9 @@ func (db *database) publish(r Reader, over *base, edits []countEdit) {
 	over.views.Add(1)
 	db.users.Add(1)
 	r.cache, r.gapReports, r.source.base = db.cache, db.gapReports, over
-	db.replaceNewest((&View{Reader: r, db: db}).Retain(), edits)
+	view := &View{Reader: r, db: db}
+	view.users.Store(1)
+	db.replaceNewest(view, edits)
 }
 
 func (db *database) replaceNewest(view *View, edits []countEdit) {

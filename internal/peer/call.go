@@ -39,8 +39,8 @@ func (t *Transport) Call(ctx context.Context, abandon <-chan struct{}, member ui
 	return nil, err
 }
 
-// Tell is a call that wants no reply. It is lost only if the connection is.
-func (t *Transport) Tell(member uint64, method Method, request []byte) {
+// Notify is a call that wants no reply. It is lost only if the connection is.
+func (t *Transport) Notify(member uint64, method Method, request []byte) {
 	if c := t.connTo(member); c != nil {
 		c.send(frame{kind: callFrame, code: byte(method), body: request})
 	}
@@ -65,10 +65,10 @@ func (c *conn) takeReply(f frame) {
 func (t *Transport) startCall(c *conn, member uint64, call frame, tasks *sync.WaitGroup) {
 	from := Caller{member, c.ctx}
 	if call.id == 0 {
-		tasks.Go(func() { _, _ = t.Handler.Answer(c.ctx, from, Method(call.code), call.body) })
+		tasks.Go(func() { _, _ = t.Calls.Serve(c.ctx, from, Method(call.code), call.body) })
 		return
 	}
-	if reply, done := t.Handler.AnswerAtOnce(from, Method(call.code), call.body); done {
+	if reply, done := t.Calls.ServeInline(from, Method(call.code), call.body); done {
 		c.queue(frame{kind: replyFrame, id: call.id, body: reply})
 		return
 	}
@@ -80,7 +80,7 @@ func (t *Transport) startCall(c *conn, member uint64, call frame, tasks *sync.Wa
 		defer c.endCall(call.id)
 		reply := frame{kind: replyFrame, id: call.id}
 		var err error
-		if reply.body, err = t.Handler.Answer(ctx, from, Method(call.code), call.body); err != nil {
+		if reply.body, err = t.Calls.Serve(ctx, from, Method(call.code), call.body); err != nil {
 			failure := coreerr.From(err)
 			reply.code, reply.body = byte(failure.Kind), []byte(failure.Message)
 		}

@@ -112,7 +112,7 @@ func (t *Transport) readFrames(c *conn, member uint64, tasks *sync.WaitGroup) er
 		}
 		c.flush()
 		if len(messages) > 0 {
-			t.Handler.Step(messages...)
+			t.Raft.Step(messages...)
 			clear(messages)
 			messages = messages[:0]
 		}

@@ -155,12 +155,12 @@ func (t *Transport) check(request *http.Request, h hello) string {
 		return "there is no " + strconv.Quote(path) + " on the peer port"
 	case h.cluster != t.Cluster:
 		return "cluster ID mismatch"
-	case t.Handler.WasRemoved(h.from):
+	case t.Membership.WasRemoved(h.from):
 		return removedReason
 	case h.to != t.Self:
 		return fmt.Sprintf("this is member %x, not %x", t.Self, h.to)
-	case h.version < t.Handler.VersionInUse():
-		return fmt.Sprintf("%s, which uses protocol version %d where it knows only %d: run a newer release", outdatedReason, t.Handler.VersionInUse(), h.version)
+	case h.version < t.Membership.VersionInUse():
+		return fmt.Sprintf("%s, which uses protocol version %d where it knows only %d: run a newer release", outdatedReason, t.Membership.VersionInUse(), h.version)
 	}
 	return ""
 }
@@ -200,7 +200,7 @@ func (t *Transport) accept(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	if request.URL.Path == describePath {
-		_, _ = raw.Write(t.Handler.Describe()) // The asker sees for itself if it is cut short.
+		_, _ = raw.Write(t.Membership.Describe()) // The asker sees for itself if it is cut short.
 		return
 	}
 
@@ -221,5 +221,5 @@ func (t *Transport) accept(w http.ResponseWriter, request *http.Request) {
 		terse.Signal(l.hurry)
 	}
 	t.Logger.Debug("a peer's connection ended", "error", t.run(c, h.from))
-	t.Handler.HungUp(h.from)
+	t.Raft.Disconnected(h.from)
 }

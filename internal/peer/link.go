@@ -56,9 +56,9 @@ func (l *link) run() {
 		case l.ctx.Err() != nil:
 			return
 		case reason == removedReason:
-			t.Handler.Expelled()
+			t.Membership.RefusedAsRemoved()
 		case strings.HasPrefix(reason, outdatedReason):
-			t.Handler.Outdated(err)
+			t.Membership.RefusedAsOutdated(err)
 		case reason == "down" && attempt < quietAttempts && !l.dropped.Load():
 		case reason != reported:
 			logger.Warn("no connection to remote peer", "error", err)
@@ -77,7 +77,7 @@ func (l *link) run() {
 func (l *link) dial(ctx context.Context, path string, attempt int) (*conn, error) {
 	t, urls := l.transport, *l.urls.Load()
 	greeting := hello{cluster: t.Cluster, from: t.Self, to: l.member, version: t.Version, urls: t.URLs}
-	g := greeter{dial: t.Dial, timeout: t.patience(), secret: t.Secret, needsProof: t.needsProof()}
+	g := greeter{dial: t.Dial, timeout: t.silenceLimit(), secret: t.Secret, needsProof: t.needsProof()}
 	raw, proved, err := g.upgrade(ctx, urls[attempt%len(urls)], path, greeting)
 	if err != nil {
 		return nil, err

@@ -145,7 +145,9 @@ func (t *Transport) checkProof(w http.ResponseWriter, request *http.Request, h h
 }
 
 // needsProof reports whether a peer must know the secret.
-func (t *Transport) needsProof() bool { return t.Secret != "" && !t.Handler.HasMembersBeforeSecrets() }
+func (t *Transport) needsProof() bool {
+	return t.Secret != "" && !t.Membership.HasMembersBeforeSecrets()
+}
 
 // closeOnceProofIsNeeded is for a connection that was let in without the secret for the sake of an
 // upgrade. It must not outlast that.

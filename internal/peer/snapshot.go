@@ -84,7 +84,7 @@ func (t *Transport) receiveSnapshot(c *conn) {
 		return
 	}
 	reply := frame{kind: replyFrame}
-	if err := t.Handler.ReceiveSnapshot(f.message, r); err != nil {
+	if err := t.Raft.ReceiveSnapshot(f.message, r); err != nil {
 		t.Logger.Warn("could not receive a snapshot", "error", cmp.Or(context.Cause(c.ctx), err))
 		reply.body = []byte(err.Error())
 	}

@@ -46,34 +46,41 @@ type Caller struct {
 	Connected context.Context
 }
 
-// Handler is the member that a Transport serves.
-type Handler interface {
+// RaftHandler takes the traffic of the Raft group.
+type RaftHandler interface {
 	// Step takes Raft messages. The slice is valid during the call.
 	Step(...*raftpb.Message)
 	// ReceiveSnapshot takes a snapshot message and its data.
 	ReceiveSnapshot(*raftpb.Message, io.Reader) error
-	// Answer serves a call, on a goroutine of its own. An error arrives as a coreerr.Error.
-	Answer(ctx context.Context, from Caller, method Method, request []byte) ([]byte, error)
-	// AnswerAtOnce is tried first, on the connection's reader. It must not wait for anything.
-	AnswerAtOnce(from Caller, method Method, request []byte) (reply []byte, done bool)
-	// Describe tells a member that is starting about the cluster.
+	// Unreachable reports that messages to a member were dropped.
+	Unreachable(member uint64)
+	// Disconnected reports that a member's connection to this one has ended.
+	Disconnected(member uint64)
+}
+
+// CallHandler serves the calls of other members.
+type CallHandler interface {
+	// Serve runs on a goroutine of its own. The caller gets an error as a coreerr.Error.
+	Serve(ctx context.Context, from Caller, method Method, request []byte) ([]byte, error)
+	// ServeInline is tried first, on the goroutine that reads the connection. It must not block.
+	ServeInline(from Caller, method Method, request []byte) (reply []byte, done bool)
+}
+
+// Membership decides which peers may connect, and learns when a peer refuses this member.
+type Membership interface {
+	// Describe returns what a member that is starting needs to know about the cluster.
 	Describe() []byte
-	// WasRemoved reports whether a member must be turned away.
+	// WasRemoved reports whether a member must be refused because it was removed.
 	WasRemoved(member uint64) bool
 	// VersionInUse returns the protocol version that a member must know.
 	VersionInUse() uint64
 	// HasMembersBeforeSecrets reports whether another member runs a release that knows no secrets.
 	// Until it is upgraded, nobody is asked for a proof: its own port is open to all anyway.
 	HasMembersBeforeSecrets() bool
-
-	// Unreachable tells that messages to a member were dropped.
-	Unreachable(member uint64)
-	// HungUp tells that a member's connection to this one has ended.
-	HungUp(member uint64)
-	// Expelled tells that a peer knows this member to have been removed.
-	Expelled()
-	// Outdated tells that a peer has refused this member for its version.
-	Outdated(reason error)
+	// RefusedAsRemoved reports that a peer knows this member to have been removed.
+	RefusedAsRemoved()
+	// RefusedAsOutdated reports that a peer has refused this member for its version.
+	RefusedAsOutdated(reason error)
 }
 
 // Options configures a Transport.
@@ -82,9 +89,13 @@ type Options struct {
 	// Version is the newest protocol version that this member knows.
 	Version uint64
 	// URLs are this member's, for peers that have yet to learn of it.
-	URLs    []string
-	Dial    Dialer
-	Handler Handler
+	URLs []string
+	Dial Dialer
+
+	Raft       RaftHandler
+	Calls      CallHandler
+	Membership Membership
+
 	// Secret, unless empty, is what all members must know.
 	Secret string
 	// Heartbeat is the pause between attempts to connect. A connection is closed after a few
@@ -112,7 +123,7 @@ func New(options Options) *Transport {
 	t := &Transport{Options: options, audit: audit.New(options.Logger, "peer"), links: map[uint64]*link{}}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.server = &http.Server{
-		Handler: http.HandlerFunc(t.accept), ConnContext: withChallenge, ReadHeaderTimeout: t.patience(), IdleTimeout: t.patience(),
+		Handler: http.HandlerFunc(t.accept), ConnContext: withChallenge, ReadHeaderTimeout: t.silenceLimit(), IdleTimeout: t.silenceLimit(),
 		ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
 	}
 	return t
@@ -121,7 +132,7 @@ func New(options Options) *Transport {
 // silentTimeouts is how many election timeouts of silence end a connection.
 const silentTimeouts = 3
 
-func (t *Transport) patience() time.Duration { return silentTimeouts * t.ElectionTimeout }
+func (t *Transport) silenceLimit() time.Duration { return silentTimeouts * t.ElectionTimeout }
 
 // Serve accepts peers on a listener, in the background, until Close.
 func (t *Transport) Serve(listener net.Listener) {
@@ -216,7 +227,7 @@ func (t *Transport) Flush() {
 func (t *Transport) Tick() {
 	for _, l := range t.allLinks() {
 		if l.dropped.Swap(false) {
-			t.Handler.Unreachable(l.member)
+			t.Raft.Unreachable(l.member)
 		}
 	}
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/sql"
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
-	"github.com/quoratedb/quorate/internal/txn/txntest"
+	"github.com/quoratedb/quorate/internal/testcluster"
 )
 
 // selfSigned makes a certificate, which the pool then trusts if there is one.
@@ -48,7 +48,7 @@ func presenting(certificates []tls.Certificate) *tls.Config {
 
 func TestAdmission(t *testing.T) {
 	const admitted, refused, wrongPassword = "<nil>", "28000", "28P01"
-	pool, manager := x509.NewCertPool(), txntest.New(t)
+	pool, member := x509.NewCertPool(), testcluster.Single(t)
 	serverTLS := presenting(selfSigned(t, "server", pool))
 	serverTLS.ClientCAs, serverTLS.ClientAuth = pool, tls.VerifyClientCertIfGiven
 	clientTLS := func(user string) *tls.Config {
@@ -62,7 +62,7 @@ func TestAdmission(t *testing.T) {
 		want   string
 	}
 	try := func(c attempt) {
-		config, err := pgconn.ParseConfig(sqltest.Serve(t, manager, c.server) + "?" + c.query)
+		config, err := pgconn.ParseConfig(sqltest.Serve(t, member, c.server) + "?" + c.query)
 		check(t, err)
 		config.TLSConfig, config.Fallbacks = c.tls, nil
 		conn, err := pgconn.ConnectConfig(t.Context(), config)
@@ -75,7 +75,7 @@ func TestAdmission(t *testing.T) {
 	}
 	etcdctl := func(requests ...any) {
 		for _, request := range requests {
-			_, err := manager.Replica().Propose(t.Context(), command.Command{Identity: auth.Identity{User: auth.Root}, Op: request})
+			_, err := member.Group.Propose(t.Context(), command.Command{Identity: auth.Identity{User: auth.Root}, Op: request})
 			check(t, err)
 		}
 	}
@@ -84,7 +84,7 @@ func TestAdmission(t *testing.T) {
 	hashOnly, _, _ := strings.Cut(sealed, " ")
 	etcdctl(&pb.AuthUserAddRequest{Name: "root", HashedPassword: sealed}, &pb.AuthUserGrantRoleRequest{User: "root", Role: "root"},
 		&pb.AuthUserAddRequest{Name: "imported", HashedPassword: hashOnly}, &pb.AuthUserAddRequest{Name: "postgres", HashedPassword: sealed})
-	admin := sqltest.Connect(t, sqltest.Serve(t, manager, pgwire.Options{}))
+	admin := sqltest.Connect(t, sqltest.Serve(t, member, pgwire.Options{}))
 	expect(t, admin, `CREATE USER bare; CREATE USER ann PASSWORD 'secret'; CREATE ROLE staff PASSWORD 'secret';
 		CREATE USER late PASSWORD 'secret' VALID UNTIL '2001-01-01'; CREATE USER crowd CONNECTION LIMIT 0`, "CREATE ROLE")
 	expect(t, admin, "CREATE DATABASE private", "CREATE DATABASE")
@@ -150,7 +150,7 @@ func (exposed) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero} }
 func TestNobodyIsTrustedBeyondLoopback(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	engine := sql.NewEngine(txntest.New(t), sql.Options{})
+	engine := sql.NewEngine(testcluster.Single(t), sql.Options{})
 	defer engine.Close()
 	server := pgwire.NewServer(engine, pgwire.Options{})
 	defer server.Close()

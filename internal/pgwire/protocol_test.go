@@ -20,7 +20,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
-	"github.com/quoratedb/quorate/internal/txn/txntest"
+	"github.com/quoratedb/quorate/internal/testcluster"
 )
 
 func check(t testing.TB, err error) {
@@ -252,7 +252,7 @@ func TestEndedSessionFreesItsLocks(t *testing.T) {
 }
 
 func TestNotificationsCrossMembers(t *testing.T) {
-	members := txntest.Cluster(t, 3)
+	members := testcluster.Members(t, 3)
 	sender := sqltest.Connect(t, sqltest.Serve(t, members[0], pgwire.Options{}))
 	listener, err := pgx.Connect(t.Context(), sqltest.Serve(t, members[1], pgwire.Options{}))
 	check(t, err)

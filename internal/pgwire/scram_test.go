@@ -12,11 +12,11 @@ import (
 
 	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
-	"github.com/quoratedb/quorate/internal/txn/txntest"
+	"github.com/quoratedb/quorate/internal/testcluster"
 )
 
 func TestPasswordsThatSASLprepChanges(t *testing.T) {
-	url := sqltest.Serve(t, txntest.New(t), pgwire.Options{})
+	url := sqltest.Serve(t, testcluster.Single(t), pgwire.Options{})
 	admin := sqltest.Connect(t, url)
 	expect(t, admin, "CREATE USER ann", "CREATE ROLE")
 	for _, password := range []string{"µsecret", "ﬁve Ⅸ", "soft\u00adhy\u1806phen", "zero\u200bwidth", "µ and 😀", "\u05d0µ", "\u00ad"} {
@@ -34,10 +34,10 @@ func TestPasswordsThatSASLprepChanges(t *testing.T) {
 }
 
 func TestChannelBinding(t *testing.T) {
-	pool, manager := x509.NewCertPool(), txntest.New(t)
+	pool, member := x509.NewCertPool(), testcluster.Single(t)
 	clientTLS := &tls.Config{ServerName: "server", RootCAs: pool, NextProtos: []string{"postgresql"}, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
 	serve := func(certificates []tls.Certificate) *pgconn.Config {
-		config, err := pgconn.ParseConfig(sqltest.Serve(t, manager, pgwire.Options{TLS: presenting(certificates), Password: "secret"}))
+		config, err := pgconn.ParseConfig(sqltest.Serve(t, member, pgwire.Options{TLS: presenting(certificates), Password: "secret"}))
 		check(t, err)
 		config.Password, config.TLSConfig, config.Fallbacks = "secret", clientTLS, nil
 		return config

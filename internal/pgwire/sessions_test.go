@@ -15,7 +15,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
-	"github.com/quoratedb/quorate/internal/txn/txntest"
+	"github.com/quoratedb/quorate/internal/testcluster"
 )
 
 // eventually is expect, for what another session is about to bring about.
@@ -43,8 +43,8 @@ func inBackground(t *testing.T, conn *pgconn.PgConn, query string) (await func(w
 func TestSessionsAcrossMembers(t *testing.T) {
 	t.Parallel() // DROP DATABASE waits for five seconds
 	var urls []string
-	for _, manager := range txntest.Cluster(t, 3) {
-		urls = append(urls, sqltest.Serve(t, manager, pgwire.Options{}))
+	for _, member := range testcluster.Members(t, 3) {
+		urls = append(urls, sqltest.Serve(t, member, pgwire.Options{}))
 	}
 	admin := sqltest.Connect(t, urls[0])
 	expect(t, admin, `CREATE USER ann; CREATE USER bob; CREATE TABLE t (id int PRIMARY KEY, pin int CHECK (id > 0));
@@ -114,11 +114,11 @@ transactionid | NULL | NULL | NULL | NULL | ShareLock | f`)
 // A second engine on a member knows none of the first one's sessions, as after a crash.
 func TestAbandonedTemporaryTablesGo(t *testing.T) {
 	const count = "SELECT count(*) FROM pg_class WHERE relname = 'scratch'"
-	manager := txntest.New(t)
-	url := sqltest.Serve(t, manager, pgwire.Options{})
+	member := testcluster.Single(t)
+	url := sqltest.Serve(t, member, pgwire.Options{})
 	expect(t, sqltest.Connect(t, url), "CREATE TEMP TABLE scratch (id serial)", "CREATE TABLE")
 	expect(t, sqltest.Connect(t, url), count, "\n1")
-	expect(t, sqltest.Connect(t, sqltest.Serve(t, manager, pgwire.Options{})), count, "\n0")
+	expect(t, sqltest.Connect(t, sqltest.Serve(t, member, pgwire.Options{})), count, "\n0")
 }
 
 func TestAnIdleConnectionIsSmall(t *testing.T) {

@@ -23,7 +23,7 @@ func (c *cluster) writeEachSecond(count int) (writes []write) {
 	for i := range count {
 		r := c.members[i%len(c.members)]
 		c.check(c.put(r, "a", 0))
-		writes = append(writes, write{r.Applied().Revision, time.Now()})
+		writes = append(writes, write{r.Group.Applied().Revision, time.Now()})
 		time.Sleep(time.Second)
 	}
 	return writes
@@ -38,7 +38,7 @@ func (c *cluster) setClocks(wrongBy time.Duration, members ...int) {
 // expectDated demands that each write is found by the time at which it was made.
 func (c *cluster) expectDated(writes []write) {
 	c.Helper()
-	view, err := c.members[0].State().Store().View()
+	view, err := c.members[0].Group.State().Store().View()
 	c.check(err)
 	defer view.Release()
 	for _, w := range writes {
@@ -50,7 +50,7 @@ func (c *cluster) expectDated(writes []write) {
 }
 
 func (c *cluster) horizon() mvcc.Revision {
-	status, err := c.members[0].Status()
+	status, err := c.members[0].Control.Status()
 	c.check(err)
 	return status.CompactRevision
 }

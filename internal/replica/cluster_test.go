@@ -14,6 +14,8 @@ import (
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/group"
+	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
 	"github.com/quoratedb/quorate/internal/testcluster"
@@ -31,7 +33,7 @@ type cluster struct {
 
 // machine is what a member runs on, with the faults that a test can turn on.
 type machine struct {
-	replica.SystemClock
+	node.SystemClock
 	// logStalled and storeStalled make each sync of the log, or of a table file, take a minute.
 	logStalled, storeStalled atomic.Bool
 	// applyTime is what each batch of entries takes, and clockError what the date is off by.
@@ -41,7 +43,6 @@ type machine struct {
 func (m *machine) Now() time.Time { return time.Now().Add(time.Duration(m.clockError.Load())) }
 
 func (m *machine) Applied(*state.Effects) { time.Sleep(time.Duration(m.applyTime.Load())) }
-func (m *machine) Skipped()               {}
 
 func (m *machine) MaybeError(op errorfs.Op) error {
 	syncs := op.Kind == errorfs.OpFileSyncData || op.Kind == errorfs.OpFileSync
@@ -66,8 +67,8 @@ func simulateSize(t *testing.T, size int, adjust func(*replica.Options), test fu
 			c.addMachine(testcluster.Hosts(size))
 			c.check(c.start(i))
 		}
-		<-c.members[0].Ready()
-		c.check(c.leader().MoveLeader(t.Context(), c.members[0].ID()))
+		<-c.members[0].Node.Ready()
+		c.check(c.leader().Control.TransferLeadership(t.Context(), c.members[0].Node.ID()))
 		test(c)
 	})
 }
@@ -87,12 +88,12 @@ func (c *cluster) addMachine(hosts []string) {
 func (c *cluster) addLearner() {
 	i := len(c.members)
 	hosts := testcluster.Hosts(i + 1)
-	_, _, err := c.members[0].AddMember(c.Context(), hosts[i:], true)
+	_, _, err := c.members[0].Members.Add(c.Context(), hosts[i:], true)
 	c.check(err)
 	c.addMachine(hosts)
 	c.options[i].Founding.Join = true
 	c.check(c.start(i))
-	<-c.members[i].Ready()
+	<-c.members[i].Node.Ready()
 }
 
 func (c *cluster) check(err error) {
@@ -106,7 +107,7 @@ func (c *cluster) start(i int) error {
 	r, err := replica.Open(c.Context(), c.options[i])
 	if err == nil {
 		c.Cleanup(func() { c.check(r.Close()) })
-		r.Observe(c.machines[i])
+		r.Group.Subscribe(group.Subscriber{Applied: c.machines[i].Applied})
 		r.Start(c.network.Listen(c.options[i].Name))
 		c.members[i] = r
 	}
@@ -116,7 +117,7 @@ func (c *cluster) start(i int) error {
 func (c *cluster) restart(i int) {
 	c.check(c.members[i].Close())
 	c.check(c.start(i))
-	<-c.members[i].Ready()
+	<-c.members[i].Node.Ready()
 }
 
 // cutOff parts one member from the others that are given, both ways.
@@ -129,11 +130,11 @@ func (c *cluster) cutOff(member int, others ...int) {
 
 func (c *cluster) leader() *replica.Replica {
 	time.Sleep(time.Second)
-	return c.members[slices.IndexFunc(c.members, func(r *replica.Replica) bool { return r.Leadership().Leader == r.ID() })]
+	return c.members[slices.IndexFunc(c.members, func(r *replica.Replica) bool { return r.Group.Leadership().Leader == r.Node.ID() })]
 }
 
 func (c *cluster) put(r *replica.Replica, key string, lease int64) error {
-	_, err := r.Propose(c.Context(), command.Command{Op: &pb.PutRequest{Key: []byte(key), Lease: lease}})
+	_, err := r.Group.Propose(c.Context(), command.Command{Op: &pb.PutRequest{Key: []byte(key), Lease: lease}})
 	return err
 }
 
@@ -143,7 +144,7 @@ func (c *cluster) load(interval time.Duration) (stop func()) {
 	r := c.members[0]
 	go func() {
 		for ctx.Err() == nil {
-			r.Submit(ctx, command.Command{Op: &pb.PutRequest{Key: []byte("load")}})
+			r.Group.Submit(ctx, command.Command{Op: &pb.PutRequest{Key: []byte("load")}})
 			time.Sleep(interval)
 		}
 	}()
@@ -151,7 +152,7 @@ func (c *cluster) load(interval time.Duration) (stop func()) {
 }
 
 func (c *cluster) grant(ttl int64) int64 {
-	granted, err := c.members[1].GrantLease(c.Context(), auth.Identity{}, &pb.LeaseGrantRequest{TTL: ttl})
+	granted, err := c.members[1].Leases.Grant(c.Context(), auth.Identity{}, &pb.LeaseGrantRequest{TTL: ttl})
 	c.check(err)
 	return granted.ID
 }

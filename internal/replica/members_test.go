@@ -24,17 +24,17 @@ func TestBackToBackPromotionsLeaveOneLeader(t *testing.T) {
 		all.cutOff(c, a, d, e)
 		time.Sleep(51500 * time.Microsecond)
 		for _, learner := range []int{d, e} {
-			_, err := all.members[a].PromoteMember(all.Context(), all.members[learner].ID())
+			_, err := all.members[a].Members.Promote(all.Context(), all.members[learner].Node.ID())
 			all.check(err)
 			time.Sleep(100 * time.Microsecond)
 		}
 		all.cutOff(b, a, d, e)
 		stop()
 
-		term := all.members[a].Leadership().Term
+		term := all.members[a].Group.Leadership().Term
 		time.Sleep(5 * time.Second)
 		all.check(all.put(all.members[a], "majority", 0))
-		if all.members[b].Applied().Term > term {
+		if all.members[b].Group.Applied().Term > term {
 			all.Error("two of the five voters elected a leader, and committed its entry")
 		}
 	})
@@ -45,11 +45,11 @@ func TestStrictChangesNeedAQuorumThatHasLasted(t *testing.T) {
 		time.Sleep(6 * time.Second)
 		c.network.Reset("host-0")
 		time.Sleep(3 * time.Second)
-		_, _, err := c.members[0].AddMember(c.Context(), []string{"host-3"}, true)
+		_, _, err := c.members[0].Members.Add(c.Context(), []string{"host-3"}, true)
 		if !errors.Is(err, coreerr.ErrUnhealthy) {
 			c.Errorf("an addition 3 s after the connections broke: %v", err)
 		}
-		_, err = c.members[0].RemoveMember(c.Context(), c.members[2].ID())
+		_, err = c.members[0].Members.Remove(c.Context(), c.members[2].Node.ID())
 		if !errors.Is(err, coreerr.ErrUnhealthy) {
 			c.Errorf("a removal 3 s after the connections broke: %v", err)
 		}
@@ -62,7 +62,7 @@ func TestMemberThatIsDownCanBeRemovedAtOnce(t *testing.T) {
 	simulate(t, nil, func(c *cluster) {
 		c.check(c.members[2].Close())
 		time.Sleep(100 * time.Millisecond)
-		_, err := c.members[0].RemoveMember(c.Context(), c.members[2].ID())
+		_, err := c.members[0].Members.Remove(c.Context(), c.members[2].Node.ID())
 		c.check(err)
 	})
 }
@@ -72,18 +72,18 @@ func TestLearnerThatIsCutOffKnowsThatItHasNoLeader(t *testing.T) {
 		c.addLearner()
 		c.cutOff(1, 0)
 		time.Sleep(time.Minute)
-		if !c.members[1].Leaderless() {
+		if !c.members[1].Group.Leaderless() {
 			c.Error("it still follows")
 		}
 		c.network.Heal()
 		time.Sleep(5 * time.Second)
-		if c.members[1].Leaderless() {
+		if c.members[1].Group.Leaderless() {
 			c.Error("it has not found its leader again")
 		}
 	})
 }
 
-// Sessions with advisory locks count on this: see txn's watchLocks.
+// Sessions with advisory locks count on this: see lockmgr's detectLostLocks.
 func TestElectionAfterALostMachineTakesUnderTwoTimeouts(t *testing.T) {
 	for range 40 {
 		simulate(t, nil, func(c *cluster) {
@@ -92,7 +92,7 @@ func TestElectionAfterALostMachineTakesUnderTwoTimeouts(t *testing.T) {
 			time.Sleep(time.Second)
 			c.cutOff(0, 1, 2)
 			start := time.Now()
-			c.check(c.members[1].Barrier(c.Context()))
+			c.check(c.members[1].Group.ReadBarrier(c.Context()))
 			if took := time.Since(start); took > 2*time.Second {
 				c.Errorf("there was no quorum for %v", took)
 			}

@@ -35,8 +35,8 @@ func TestPeerSecretComesInWithARollingUpgrade(t *testing.T) {
 
 		// This member gets in without the secret, and by that ends the upgrade. It must not stay.
 		upgrade(2, "")
-		last := c.members[2].ID()
-		if strangerGetsIn() || c.members[0].Reachable(last) || c.members[1].Reachable(last) || c.put(c.members[2], "key", 0) == nil {
+		last := c.members[2].Node.ID()
+		if strangerGetsIn() || c.members[0].Node.Reachable(last) || c.members[1].Node.Reachable(last) || c.put(c.members[2], "key", 0) == nil {
 			c.Fatal("a peer without the secret has outlasted the upgrade")
 		}
 		upgrade(2, secret)

@@ -17,7 +17,7 @@ func (c *cluster) writeTogether(clients int, roundTrip time.Duration) (longest t
 	}
 	time.Sleep(time.Second) // A new leader sends one append at a time, until it knows where a follower is.
 	leader := c.members[0]
-	before := leader.Applied()
+	before := leader.Group.Applied()
 	took := make([]time.Duration, clients)
 	var all sync.WaitGroup
 	for client := range clients {
@@ -33,7 +33,7 @@ func (c *cluster) writeTogether(clients int, roundTrip time.Duration) (longest t
 		})
 	}
 	all.Wait()
-	after := leader.Applied()
+	after := leader.Group.Applied()
 	return slices.Max(took), (after.Puts - before.Puts) / int64(after.Index-before.Index)
 }
 

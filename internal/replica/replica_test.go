@@ -28,15 +28,15 @@ func TestMemberThatDivergesStopsServingAndTheOthersGoOn(t *testing.T) {
 		// The leader's store gains a record that no entry made.
 		// The applier is idle. Passing through its lock tells the race detector so.
 		synctest.Wait()
-		c.members[0].State().Store().Batch().SetMeta([]byte("stray"), []byte("bytes"))
-		c.members[0].State().LastCounted()
+		c.members[0].Group.State().Store().Batch().SetMeta([]byte("stray"), []byte("bytes"))
+		c.members[0].Group.State().LastAccepted()
 		time.Sleep(10 * time.Second)
 
-		want := []state.Alarm{{Member: c.members[0].ID(), Type: pb.AlarmType_CORRUPT}}
-		if got := c.members[1].State().Cluster().Alarms; !slices.Equal(got, want) {
+		want := []state.Alarm{{Member: c.members[0].Node.ID(), Type: pb.AlarmType_CORRUPT}}
+		if got := c.members[1].Group.State().Cluster().Alarms; !slices.Equal(got, want) {
 			c.Fatalf("the alarms are %v, want %v", got, want)
 		}
-		_, err := c.members[0].State().Range(auth.Identity{}, &pb.RangeRequest{Key: []byte("a")})
+		_, err := c.members[0].Group.State().Range(auth.Identity{}, &pb.RangeRequest{Key: []byte("a")})
 		if !errors.Is(err, coreerr.ErrCorrupt) || !errors.Is(c.put(c.members[0], "b", 0), coreerr.ErrCorrupt) {
 			c.Error("the member still serves")
 		}
@@ -54,7 +54,7 @@ func TestLeaderWithAStalledDiskGivesWayAndRevokesNothing(t *testing.T) {
 		defer c.machines[0].logStalled.Store(false)
 		for range 20 {
 			c.check(c.put(c.members[1], "held", lease))
-			ttls, err := c.members[1].RenewLeases(c.Context(), []int64{lease})
+			ttls, err := c.members[1].Leases.Renew(c.Context(), []int64{lease})
 			c.check(err)
 			if ttls[0] != 2 {
 				c.Fatal("the lease was revoked")
@@ -71,11 +71,11 @@ func TestNewLeaderGoesOnFromALeasesCheckpoint(t *testing.T) {
 	simulate(t, nil, func(c *cluster) {
 		idle, renewed := c.grant(300), c.grant(300)
 		time.Sleep(100 * time.Second)
-		_, err := c.members[2].RenewLeases(c.Context(), []int64{renewed})
+		_, err := c.members[2].Leases.Renew(c.Context(), []int64{renewed})
 		c.check(err)
 		c.check(c.members[0].Close())
 		for lease, want := range map[int64]int64{idle: 200, renewed: 300} {
-			if left, _, err := c.members[1].LeaseTimeToLive(c.Context(), lease); err != nil || left < want-2 || left > want+8 {
+			if left, _, err := c.members[1].Leases.TimeToLive(c.Context(), lease); err != nil || left < want-2 || left > want+8 {
 				c.Errorf("%d s are left, want about %d: %v", left, want, err)
 			}
 		}
@@ -84,7 +84,7 @@ func TestNewLeaderGoesOnFromALeasesCheckpoint(t *testing.T) {
 
 func TestMemberThatLostItsDataCannotComeBackAsItself(t *testing.T) {
 	simulate(t, nil, func(c *cluster) {
-		<-c.members[2].Ready()
+		<-c.members[2].Node.Ready()
 		c.check(c.members[2].Close())
 		c.options[2].FS = vfs.NewMem()
 		if err := c.start(2); err == nil || !strings.Contains(err.Error(), "already been bootstrapped") {
@@ -102,12 +102,12 @@ func TestMemberWhoseDiskWentBackInTimeStops(t *testing.T) {
 			c.check(c.start(2))
 			c.check(c.put(c.members[2], "a", 0))
 			c.check(c.members[2].Close())
-			c.check(c.members[0].MoveLeader(c.Context(), c.members[leader].ID()))
+			c.check(c.members[0].Control.TransferLeadership(c.Context(), c.members[leader].Node.ID()))
 			c.options[2].FS = backup
 			c.check(c.start(2))
-			<-c.members[2].Done()
-			if !errors.Is(c.members[2].Err(), consensus.ErrLostEntries) {
-				c.Errorf("got %v", c.members[2].Err())
+			<-c.members[2].Node.Done()
+			if !errors.Is(c.members[2].Node.Err(), consensus.ErrLostEntries) {
+				c.Errorf("got %v", c.members[2].Node.Err())
 			}
 		})
 	}
@@ -118,12 +118,12 @@ func TestRevisionCompactionCountsOnlyKeys(t *testing.T) {
 		for i := range 10 {
 			c.check(c.put(c.members[0], fmt.Sprint(i), 0))
 			writes := mvcc.Writes(nil).Append(mvcc.Write{Key: []byte("row")})
-			_, err := c.members[0].Propose(context.Background(), command.Command{Op: &command.Commit{Writes: writes}})
+			_, err := c.members[0].Group.Propose(context.Background(), command.Command{Op: &command.Commit{Writes: writes}})
 			c.check(err)
 		}
 		time.Sleep(6 * time.Minute)
 		// Keys changed at the even revisions up to 20.
-		if status, err := c.members[1].Status(); status.CompactRevision != 14 {
+		if status, err := c.members[1].Control.Status(); status.CompactRevision != 14 {
 			c.Errorf("the horizon is %d, want 14: %v", status.CompactRevision, err)
 		}
 	})

@@ -22,7 +22,7 @@ func TestFollowerWithASlowApplierOutlivesItsLeader(t *testing.T) {
 		c.check(c.members[0].Close())
 		time.Sleep(10 * time.Second)
 		for _, r := range c.members[1:] {
-			c.check(r.Err())
+			c.check(r.Node.Err())
 		}
 	})
 }

@@ -25,15 +25,15 @@ func TestRollingUpgrade(t *testing.T) {
 			c.check(c.members[i].Close())
 			c.options[i].Version = version
 			c.check(c.start(i))
-			<-c.members[i].Ready()
+			<-c.members[i].Node.Ready()
 			time.Sleep(time.Second)
 		}
 		expect := func(version uint64) {
 			c.Helper()
 			for _, m := range c.members {
-				_, err := m.Propose(c.Context(), command.Command{Op: novelty{}})
+				_, err := m.Group.Propose(c.Context(), command.Command{Op: novelty{}})
 				kind, _ := coreerr.KindOf(err)
-				if got, held := m.State().Cluster().InUse(), kind == coreerr.WrongState; got != version || held != (version == old) {
+				if got, held := m.Group.State().Cluster().VersionInUse(), kind == coreerr.WrongState; got != version || held != (version == old) {
 					c.Fatalf("the cluster is at version %d, want %d; the new command got %v", got, version, err)
 				}
 			}
@@ -57,8 +57,8 @@ func TestRollingUpgrade(t *testing.T) {
 		}
 		c.options[1].FS = unaware
 		c.check(c.start(1))
-		<-c.members[1].Done()
-		if err := c.members[1].Err(); !setting.IsWrong(err) || !strings.Contains(err.Error(), "too old for its cluster") {
+		<-c.members[1].Node.Done()
+		if err := c.members[1].Node.Err(); !setting.IsWrong(err) || !strings.Contains(err.Error(), "too old for its cluster") {
 			c.Fatalf("an old release that meets its upgraded peers: %v", err)
 		}
 	})

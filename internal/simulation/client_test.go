@@ -22,9 +22,9 @@ func (m *machine) Call(ctx context.Context, request proto.Message) (proto.Messag
 	response, err := use(ctx, m, func(ctx context.Context, p *process) (proto.Message, error) {
 		switch request := request.(type) {
 		case *pb.LeaseGrantRequest:
-			return p.replica.GrantLease(ctx, auth.Identity{}, request)
+			return p.replica.Leases.Grant(ctx, auth.Identity{}, request)
 		case *pb.LeaseKeepAliveRequest:
-			ttls, err := p.replica.RenewLeases(ctx, []int64{request.ID})
+			ttls, err := p.replica.Leases.Renew(ctx, []int64{request.ID})
 			if err != nil {
 				return nil, err
 			}
@@ -33,12 +33,12 @@ func (m *machine) Call(ctx context.Context, request proto.Message) (proto.Messag
 			if state.HasPut(request) {
 				break
 			}
-			if err := p.replica.Barrier(ctx); err != nil {
+			if err := p.replica.Group.ReadBarrier(ctx); err != nil {
 				return nil, err
 			}
-			return p.replica.State().ReadTxn(auth.Identity{}, request)
+			return p.replica.Group.State().ReadTxn(auth.Identity{}, request)
 		}
-		response, err := p.replica.Propose(ctx, command.Command{Op: request})
+		response, err := p.replica.Group.Propose(ctx, command.Command{Op: request})
 		if err != nil {
 			return nil, err
 		}
@@ -83,7 +83,7 @@ const progressInterval = 150 * time.Millisecond
 
 func (m *machine) Watch(ctx context.Context, request *pb.WatchCreateRequest, receive func(*pb.WatchResponse) error) error {
 	_, err := use(ctx, m, func(ctx context.Context, p *process) (any, error) {
-		stream := p.replica.Watches().NewStream()
+		stream := p.replica.Watches.NewStream()
 		defer stream.Close()
 		stream.Create(request)
 		for ctx.Err() == nil {

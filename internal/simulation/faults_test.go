@@ -95,7 +95,7 @@ var faults = []fault{
 	}},
 	{"leader moved", func(w *world, _ *machine, p *process, _ *rand.Rand, _ time.Duration) {
 		if isClosed(p.started) {
-			w.tasks.Go(func() { _ = p.replica.HandOver(context.Background()) }) // It need not work.
+			w.tasks.Go(func() { _ = p.replica.Control.StepDown(context.Background()) }) // It need not work.
 		}
 	}},
 }

@@ -14,11 +14,11 @@ import (
 
 	"github.com/quoratedb/quorate/internal/consistency"
 	"github.com/quoratedb/quorate/internal/disk/disktest"
+	"github.com/quoratedb/quorate/internal/group"
 	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sql"
 	"github.com/quoratedb/quorate/internal/state"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // machine is a host whose supervisor keeps a member running on it.
@@ -150,20 +150,20 @@ func (m *machine) runOnce(ctx context.Context) error {
 		}
 		return err
 	}
-	engine := sql.NewEngine(txn.NewManager(r), sql.Options{Logger: options.Logger})
+	engine := sql.NewEngine(r, sql.Options{Logger: options.Logger})
 	defer engine.Close()
 	p.replica, p.sql = r, pgwire.NewServer(engine, pgwire.Options{})
 	defer p.sql.Close()
-	r.Observe(p)
+	r.Group.Subscribe(group.Subscriber{Applied: p.Applied})
 	r.Start(listener)
 	close(p.started)
 	select {
 	case <-wanted.Done():
-		_ = r.HandOver(p.alive) // It stops either way.
-	case <-r.Done():
-		w.logger.Info("stopped", "host", m.host, "error", r.Err())
+		_ = r.Control.StepDown(p.alive) // It stops either way.
+	case <-r.Node.Done():
+		w.logger.Info("stopped", "host", m.host, "error", r.Node.Err())
 	}
-	err = r.Err()
+	err = r.Node.Err()
 	_ = r.Close() // After a crash or a fault, nothing that this does or says counts.
 	p.keepsPower.Store(err != nil && p.alive.Err() == nil && w.draw()%4 != 0)
 	return err
@@ -172,7 +172,7 @@ func (m *machine) runOnce(ctx context.Context) error {
 // serving returns the process if it takes clients.
 func (m *machine) serving() *process {
 	p := m.process.Load()
-	if p == nil || p.alive.Err() != nil || !isClosed(p.started) || !isClosed(p.replica.Ready()) {
+	if p == nil || p.alive.Err() != nil || !isClosed(p.started) || !isClosed(p.replica.Node.Ready()) {
 		return nil
 	}
 	return p

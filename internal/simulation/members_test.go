@@ -29,15 +29,15 @@ func insist[T any](ctx context.Context, w *world, random *rand.Rand, request fun
 // changeUntil asks for a change until the cluster shows it, as an operator would.
 func (w *world) changeUntil(ctx context.Context, random *rand.Rand, done func(*state.Cluster) bool, change func(context.Context, *process) error) (*state.Cluster, error) {
 	return insist(ctx, w, random, func(ctx context.Context, p *process) (*state.Cluster, error) {
-		if err := p.replica.Barrier(ctx); err != nil {
+		if err := p.replica.Group.ReadBarrier(ctx); err != nil {
 			return nil, err
 		}
-		if !done(p.replica.State().Cluster()) {
+		if !done(p.replica.Group.State().Cluster()) {
 			if err := change(ctx, p); err != nil {
 				return nil, err
 			}
 		}
-		cluster := p.replica.State().Cluster()
+		cluster := p.replica.Group.State().Cluster()
 		if !done(cluster) {
 			return nil, errors.New("the change has yet to show")
 		}
@@ -57,7 +57,7 @@ func (w *world) addLearner(ctx context.Context, random *rand.Rand, host string) 
 	cluster, err := w.changeUntil(ctx, random,
 		func(c *state.Cluster) bool { return memberAt(c, host).ID != 0 },
 		func(ctx context.Context, p *process) error {
-			_, _, err := p.replica.AddMember(ctx, []string{host}, true)
+			_, _, err := p.replica.Members.Add(ctx, []string{host}, true)
 			return err
 		})
 	if err != nil {
@@ -76,7 +76,7 @@ func (w *world) addLearner(ctx context.Context, random *rand.Rand, host string) 
 
 func promoteAt(host string) func(context.Context, *process) error {
 	return func(ctx context.Context, p *process) error {
-		_, err := p.replica.PromoteMember(ctx, memberAt(p.replica.State().Cluster(), host).ID)
+		_, err := p.replica.Members.Promote(ctx, memberAt(p.replica.Group.State().Cluster(), host).ID)
 		return err
 	}
 }
@@ -92,7 +92,7 @@ func (w *world) removeAnyOf(ctx context.Context, random *rand.Rand, candidates [
 	_, err := w.changeUntil(ctx, random,
 		func(c *state.Cluster) bool { return memberAt(c, leaver.host).ID == 0 },
 		func(ctx context.Context, p *process) error {
-			_, err := p.replica.RemoveMember(ctx, memberAt(p.replica.State().Cluster(), leaver.host).ID)
+			_, err := p.replica.Members.Remove(ctx, memberAt(p.replica.Group.State().Cluster(), leaver.host).ID)
 			return err
 		})
 	leaver.retired.Store(err == nil)

@@ -56,10 +56,10 @@ func (s *witness) see(batch *state.Effects, view *mvcc.View) error {
 	return nil
 }
 
-// Applied makes a process a replica.Observer. It runs on the applier, and so can also slow that down.
+// Applied subscribes a process to its group. It runs on the applier, and so can also slow that down.
 func (p *process) Applied(batch *state.Effects) {
 	w := p.machine.world
-	view, err := p.replica.State().Store().View()
+	view, err := p.replica.Group.State().Store().View()
 	if err == nil {
 		if p.alive.Err() == nil {
 			err = w.witness.see(batch, view)
@@ -74,8 +74,6 @@ func (p *process) Applied(batch *state.Effects) {
 	}
 }
 
-func (p *process) Skipped() {}
-
 // checkClocksDidNoHarm puts all clocks right, in a cluster that is well and idle. Then a write must
 // get the true date, and all history of tables must go once its retention has passed.
 func (w *world) checkClocksDidNoHarm(ctx context.Context) error {
@@ -85,8 +83,8 @@ func (w *world) checkClocksDidNoHarm(ctx context.Context) error {
 	time.Sleep(dateRecoveryTime)
 	random := rand.New(rand.NewPCG(w.seed, 5))
 	dateError, err := insist(ctx, w, random, func(ctx context.Context, p *process) (time.Duration, error) {
-		_, err := p.replica.Propose(ctx, command.Command{Op: &pb.PutRequest{Key: []byte("dated")}})
-		return time.Until(time.UnixMicro(p.replica.Applied().Date)), err
+		_, err := p.replica.Group.Propose(ctx, command.Command{Op: &pb.PutRequest{Key: []byte("dated")}})
+		return time.Until(time.UnixMicro(p.replica.Group.Applied().Date)), err
 	})
 	if err != nil {
 		return err
@@ -107,10 +105,10 @@ func (w *world) checkClocksDidNoHarm(ctx context.Context) error {
 type historyBounds struct{ horizon, lastChange mvcc.Revision }
 
 func readTableHistory(ctx context.Context, p *process) (historyBounds, error) {
-	if err := p.replica.Barrier(ctx); err != nil {
+	if err := p.replica.Group.ReadBarrier(ctx); err != nil {
 		return historyBounds{}, err
 	}
-	view, err := p.replica.State().Store().View()
+	view, err := p.replica.Group.State().Store().View()
 	if err != nil {
 		return historyBounds{}, err
 	}

@@ -89,7 +89,7 @@ func (w *world) pick(random *rand.Rand) *machine {
 // leader returns a machine that believes it leads, or nil.
 func (w *world) leader() *machine {
 	for _, m := range w.allMachines() {
-		if p := m.serving(); p != nil && p.replica.Leadership().Leader == p.replica.ID() {
+		if p := m.serving(); p != nil && p.replica.Group.Leadership().Leader == p.replica.Node.ID() {
 			return m
 		}
 	}
@@ -101,7 +101,7 @@ func (w *world) keepBusy(ctx context.Context, interval time.Duration) {
 	for consistency.Sleep(ctx, interval) == nil {
 		if m := w.leader(); m != nil {
 			if p := m.serving(); p != nil {
-				p.replica.Submit(ctx, command.Command{Op: &command.SetCounter{Key: []byte("\xff\xffbusy")}})
+				p.replica.Group.Submit(ctx, command.Command{Op: &command.SetCounter{Key: []byte("\xff\xffbusy")}})
 			}
 		}
 	}
@@ -201,9 +201,9 @@ func (w *world) heal(ctx context.Context) error {
 	_, err := w.changeUntil(ctx, rand.New(rand.NewPCG(w.seed, 4)),
 		func(c *state.Cluster) bool { return !c.OutOfSpace() },
 		func(ctx context.Context, p *process) (err error) {
-			for _, alarm := range p.replica.State().Cluster().Alarms {
+			for _, alarm := range p.replica.Group.State().Cluster().Alarms {
 				request := &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, Alarm: pb.AlarmType_NOSPACE, MemberID: alarm.Member}
-				_, err = p.replica.Propose(ctx, command.Command{Op: request})
+				_, err = p.replica.Group.Propose(ctx, command.Command{Op: request})
 			}
 			return err
 		})
@@ -225,7 +225,7 @@ func (w *world) compareStates(ctx context.Context) error {
 			if p == nil {
 				break
 			}
-			machine := p.replica.State()
+			machine := p.replica.Group.State()
 			if slices.ContainsFunc(machine.Cluster().Alarms, func(a state.Alarm) bool { return a.Type == pb.AlarmType_CORRUPT }) {
 				return errors.New("the members' own comparison raised an alarm")
 			}

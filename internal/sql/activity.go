@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/node"
+	"github.com/quoratedb/quorate/internal/peer"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
@@ -56,9 +58,9 @@ func (e *Engine) summon(ctx context.Context, call summons) []activity {
 	}
 	var all []activity
 	request, _ := json.Marshal(call) // It is plain data.
-	for _, reply := range e.manager.AskMembers(ctx, request) {
+	for _, reply := range e.member.Node.AskAll(ctx, e.member.Group.State().Cluster().IDs(), node.MethodSQLSessions, request) {
 		var found []activity
-		if json.Unmarshal(reply, &found) == nil {
+		if json.Unmarshal(reply.Body, &found) == nil {
 			all = append(all, found...)
 		}
 	}
@@ -66,7 +68,7 @@ func (e *Engine) summon(ctx context.Context, call summons) []activity {
 	return all
 }
 
-func (e *Engine) answerMember(request []byte) ([]byte, error) {
+func (e *Engine) answerMember(_ context.Context, _ peer.Caller, request []byte) ([]byte, error) {
 	var call summons
 	if err := json.Unmarshal(request, &call); err != nil {
 		return nil, err

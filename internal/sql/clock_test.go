@@ -4,12 +4,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/replica"
 )
 
 // shiftedClock plays the voters' clocks. A session reads the system's, which is then the wrong one.
 type shiftedClock struct {
-	replica.SystemClock
+	node.SystemClock
 	by time.Duration
 }
 

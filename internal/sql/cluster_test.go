@@ -14,7 +14,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql"
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
 	"github.com/quoratedb/quorate/internal/testcluster"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // cluster is three members that serve SQL on a simulated clock. Member 0 leads at first.
@@ -30,7 +29,7 @@ func simulate(t *testing.T, test func(c *cluster), adjustments ...func(*replica.
 	testcluster.Simulate(t, func(t *testing.T) {
 		c := &cluster{T: t, hosts: testcluster.Hosts(3)}
 		c.replicas, c.network = testcluster.Start(t, len(c.hosts), func(r *replica.Replica) {
-			engine := sql.NewEngine(txn.NewManager(r), sql.Options{})
+			engine := sql.NewEngine(r, sql.Options{})
 			server := pgwire.NewServer(engine, pgwire.Options{})
 			t.Cleanup(engine.Close)
 			t.Cleanup(server.Close)
@@ -43,8 +42,8 @@ func simulate(t *testing.T, test func(c *cluster), adjustments ...func(*replica.
 
 func (c *cluster) lead(member int) {
 	for _, r := range c.replicas {
-		if r.Leadership().Leader == r.ID() {
-			c.check(r.MoveLeader(c.Context(), c.replicas[member].ID()))
+		if r.Group.Leadership().Leader == r.Node.ID() {
+			c.check(r.Control.TransferLeadership(c.Context(), c.replicas[member].Node.ID()))
 			return
 		}
 	}

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/bind"
@@ -85,16 +86,27 @@ func (s *Session) likelyToLock(p *portal) (likely *compiled, err error) {
 	if s.tx.readOnly || isolationLevels[s.tx.isolation] != txn.ReadCommitted || !t.LockSparesBarrier() {
 		return nil, nil
 	}
+	var candidates []*compiled
 	if p.statement == nil {
-		likely = s.engine.plans.find(s.planKey, s, s.literals)
+		candidates = s.engine.plans.candidates(s.planKey)
 	} else {
-		likely = p.statement.plan
+		candidates = []*compiled{p.statement.plan}
 	}
-	if likely == nil || likely.lock == nil {
+	takesLock := func(plan *compiled) bool { return plan != nil && plan.lock != nil }
+	if !slices.ContainsFunc(candidates, takesLock) {
 		return nil, nil
 	}
-	if err := s.catalog.Use(t.Refreshed()); err != nil || !likely.isCurrent(s) || likely.query.Authorize(s.catalog) != nil {
+	// Until this, the catalog reads through the last statement's snapshot, which has been released.
+	if err := s.catalog.Use(t.Refreshed()); err != nil {
 		return nil, err
+	}
+	if p.statement == nil {
+		likely = s.engine.plans.find(s.planKey, s, s.literals)
+	} else if p.statement.plan.isCurrent(s) {
+		likely = p.statement.plan
+	}
+	if !takesLock(likely) || likely.query.Authorize(s.catalog) != nil {
+		return nil, nil
 	}
 	return likely, nil
 }

@@ -7,16 +7,16 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/pgwire"
+	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
-	"github.com/quoratedb/quorate/internal/txn"
-	"github.com/quoratedb/quorate/internal/txn/txntest"
+	"github.com/quoratedb/quorate/internal/testcluster"
 )
 
 // A statement that has run before takes locks ahead of its snapshot. They must be the same locks.
 func TestFollowerLocksNoMoreWhenAStatementRunsAgain(t *testing.T) {
-	managers := txntest.Cluster(t, 3)
-	follower := slices.IndexFunc(managers, func(m *txn.Manager) bool { return m.Replica().Leadership().Leader != m.Replica().ID() })
-	url := sqltest.Serve(t, managers[follower], pgwire.Options{})
+	members := testcluster.Members(t, 3)
+	follower := slices.IndexFunc(members, func(m *replica.Replica) bool { return m.Group.Leadership().Leader != m.Node.ID() })
+	url := sqltest.Serve(t, members[follower], pgwire.Options{})
 	const lockRow, timedOut = "SELECT FROM t WHERE id = 1 FOR UPDATE", "ERROR 55P03"
 	for _, c := range []struct{ name, statement, meanwhile, held, want string }{
 		{"a row that is locked", "UPDATE t SET n = 1 WHERE id = 1", "", lockRow, timedOut},
@@ -56,9 +56,9 @@ func TestFollowerLocksNoMoreWhenAStatementRunsAgain(t *testing.T) {
 }
 
 func TestFollowerWaitsForARowAfterItsSnapshot(t *testing.T) {
-	managers := txntest.Cluster(t, 3)
-	leader := slices.IndexFunc(managers, func(m *txn.Manager) bool { return m.Replica().Leadership().Leader == m.Replica().ID() })
-	url := sqltest.Serve(t, managers[(leader+1)%3], pgwire.Options{})
+	members := testcluster.Members(t, 3)
+	leader := slices.IndexFunc(members, func(m *replica.Replica) bool { return m.Group.Leadership().Leader == m.Node.ID() })
+	url := sqltest.Serve(t, members[(leader+1)%3], pgwire.Options{})
 	subject, other := sqltest.Connect(t, url), sqltest.Connect(t, url)
 	sqltest.Run(t.Context(), other, "CREATE TABLE t (id int PRIMARY KEY)")
 	for run := range 2 {
@@ -66,7 +66,7 @@ func TestFollowerWaitsForARowAfterItsSnapshot(t *testing.T) {
 		sqltest.Run(t.Context(), other, "BEGIN; UPDATE t SET id = 9 WHERE id = 1; UPDATE t SET id = 1 WHERE id = 2")
 		result := make(chan string, 1)
 		go func() { result <- sqltest.Run(t.Context(), subject, "DELETE FROM t WHERE id = 1") }()
-		for managers[leader].LockCounts().Waiting == 0 && len(result) == 0 {
+		for members[leader].Locks.Counts().Waiting == 0 && len(result) == 0 {
 			time.Sleep(time.Millisecond)
 		}
 		sqltest.Run(t.Context(), other, "COMMIT")

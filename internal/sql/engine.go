@@ -26,6 +26,8 @@ import (
 
 	"github.com/quoratedb/quorate/internal/audit"
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/node"
+	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/native"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
@@ -55,6 +57,7 @@ type Options struct {
 type Engine struct {
 	options    Options
 	started    time.Time
+	member     *replica.Replica
 	manager    *txn.Manager
 	catalogs   *catalog.Cache
 	statistics *plan.Statistics
@@ -67,8 +70,9 @@ type Engine struct {
 	sessions map[int32]*Session
 }
 
-// NewEngine returns an engine over a member's transactions.
-func NewEngine(manager *txn.Manager, options Options) *Engine {
+// NewEngine returns an engine on a member.
+func NewEngine(member *replica.Replica, options Options) *Engine {
+	manager := member.Txns
 	options.MaxConnections = cmp.Or(options.MaxConnections, DefaultMaxConnections)
 	options.MaxKeyBytes = cmp.Or(options.MaxKeyBytes, defaultMaxKeyBytes)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
@@ -77,6 +81,7 @@ func NewEngine(manager *txn.Manager, options Options) *Engine {
 		metrics:    newMetrics(),
 		audit:      audit.New(options.Logger, "sql"),
 		started:    time.Now(),
+		member:     member,
 		manager:    manager,
 		catalogs:   catalog.NewCache(manager, slices.Concat(pgcatalog.Tables(), native.Tables())...),
 		statistics: plan.NewStatistics(manager),
@@ -84,7 +89,7 @@ func NewEngine(manager *txn.Manager, options Options) *Engine {
 		listeners:  listeners{sessions: map[channel]map[*Session]bool{}},
 	}
 	manager.Listen(e.listeners.deliver)
-	manager.AnswerMembers(e.answerMember)
+	member.Node.Handle(node.MethodSQLSessions, e.answerMember)
 	return e
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sequence"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -31,6 +32,9 @@ func (s *Session) Catalog() *catalog.Catalog { return s.catalog }
 
 // Txn returns the open transaction.
 func (s *Session) Txn() *txn.Txn { return s.tx.txn }
+
+// Member is the member that the session runs on.
+func (s *Session) Member() *replica.Replica { return s.engine.member }
 
 // Context ends when the statement is canceled.
 func (s *Session) Context() context.Context { return s.ctx }
@@ -136,7 +140,7 @@ func (s *Session) advance(oid types.OID, privileges ...string) (int64, error) {
 		return 0, err
 	}
 	counter := t.Sequence.Counter
-	n, err := s.engine.manager.Next(s.ctx, counter, 1)
+	n, err := s.engine.manager.Sequences().Next(s.ctx, counter, 1)
 	switch {
 	case err == nil:
 		s.sequences.note(oid, n)
@@ -177,7 +181,7 @@ func (s *Session) SetVal(oid types.OID, value int64, called bool) error {
 	if value < counter.Min || value > counter.Max {
 		return sqlerr.New(sqlerr.NumericValueOutOfRange, `setval: value %d is out of bounds for sequence "%s" (%d..%d)`, value, t.Name, counter.Min, counter.Max)
 	}
-	if err = s.engine.manager.Set(s.ctx, counter, value, called); err == nil && called {
+	if err = s.engine.manager.Sequences().Set(s.ctx, counter, value, called); err == nil && called {
 		s.sequences.note(oid, value)
 	}
 	return err

@@ -28,7 +28,7 @@ type identity struct{ sessionUser, role catalog.RoleID }
 func (e *Engine) Users() *auth.State { return e.manager.Users() }
 
 // PostgresHasPassword reports whether postgres has a stored password, or one in the configuration of any member.
-func (e *Engine) PostgresHasPassword() bool { return e.manager.Replica().PostgresHasPassword() }
+func (e *Engine) PostgresHasPassword() bool { return e.member.Passwords.PostgresHasPassword() }
 
 // CatchUp waits until this member has all that has been acknowledged. It returns 57P03 if it
 // cannot reach a quorum of its cluster.
@@ -50,7 +50,7 @@ func (e *Engine) CatchUpUnlessLeaderless(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		for !e.manager.Replica().Leaderless() {
+		for !e.member.Group.Leaderless() {
 			select {
 			case <-ctx.Done():
 				return
@@ -66,7 +66,7 @@ func (e *Engine) CatchUpUnlessLeaderless(ctx context.Context) error {
 // checkPeerPorts comes before postgres gets its first password. A member with an open peer port
 // would have to stop as soon as it has one.
 func (e *Engine) checkPeerPorts(ctx context.Context) error {
-	open := e.manager.Replica().OpenPeerPorts(ctx)
+	open := e.member.Passwords.OpenPeerPorts(ctx)
 	if len(open) == 0 {
 		return nil
 	}

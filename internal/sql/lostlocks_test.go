@@ -82,7 +82,7 @@ func TestChangeOfLeaderKeepsAllLocks(t *testing.T) {
 	for name, change := range map[string]func(c *cluster){
 		"transfer": func(c *cluster) { c.lead(2) },
 		"graceful stop": func(c *cluster) {
-			c.check(c.replicas[0].HandOver(c.Context()))
+			c.check(c.replicas[0].Control.StepDown(c.Context()))
 			c.check(c.replicas[0].Close())
 		},
 		"kill":            func(c *cluster) { c.check(c.replicas[0].Close()) },
@@ -123,7 +123,7 @@ func TestStaleReadOnADeposedLeaderCannotCommit(t *testing.T) {
 				c.isolate(0)
 				c.network.SetLink(c.hosts[0], c.hosts[1], testcluster.Link{})
 				c.network.SetLink(c.hosts[0], c.hosts[2], testcluster.Link{})
-				_, err := c.replicas[1].Propose(c.Context(), command.Command{Op: &pb.PutRequest{Key: []byte("a")}})
+				_, err := c.replicas[1].Group.Propose(c.Context(), command.Command{Op: &pb.PutRequest{Key: []byte("a")}})
 				c.check(err)
 				reader.expect("SELECT count(*) FROM etcd.kv", "\n0")
 				c.network.Heal()

@@ -51,8 +51,8 @@ func (e *Engine) Collectors() []prometheus.Collector {
 			return len(e.sessions)
 		}),
 		gauge("quorate_sql_connections_limit", "The most sessions that may be open.", func() int { return e.options.MaxConnections }),
-		gauge("quorate_sql_locks", "Rows, tables and advisory keys that are locked. Only the leader has any.", func() int { return e.manager.LockCounts().Locked }),
-		gauge("quorate_sql_lock_waiters", "Sessions that wait for a lock. Only the leader has any.", func() int { return e.manager.LockCounts().Waiting }),
+		gauge("quorate_sql_locks", "Rows, tables and advisory keys that are locked. Only the leader has any.", func() int { return e.member.Locks.Counts().Locked }),
+		gauge("quorate_sql_lock_waiters", "Sessions that wait for a lock. Only the leader has any.", func() int { return e.member.Locks.Counts().Waiting }),
 	}
 }
 

@@ -67,11 +67,15 @@ type planCache struct {
 	cost  int
 }
 
-func (c *planCache) find(key []byte, s *Session, literals []syntax.Literal) *compiled {
+func (c *planCache) candidates(key []byte) []*compiled {
 	c.mu.RLock()
-	plans := c.plans[string(key)]
-	c.mu.RUnlock() // Testing a plan may read the store.
-	for _, plan := range slices.Backward(plans) {
+	defer c.mu.RUnlock()
+	return c.plans[string(key)]
+}
+
+// find may read the store through the session's catalog, which must be using a live reader.
+func (c *planCache) find(key []byte, s *Session, literals []syntax.Literal) *compiled {
+	for _, plan := range slices.Backward(c.candidates(key)) {
 		if plan.serves(s, literals) {
 			return plan
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/txn/txntest"
+	"github.com/quoratedb/quorate/internal/testcluster"
 )
 
 const planSchema = `
@@ -79,7 +79,7 @@ func TestWhatMakesANewPlan(t *testing.T) {
 		{"CREATE TABLE first.v (a int, m mood); SET search_path = first, public", 1},
 	} {
 		t.Run(c.change, func(t *testing.T) {
-			engine := sqltest.NewEngine(t, txntest.New(t))
+			engine := sqltest.NewEngine(t, testcluster.Single(t))
 			registry := prometheus.NewRegistry()
 			registry.MustRegister(engine.Collectors()...)
 			url := sqltest.ServeEngine(t, engine, pgwire.Options{})
@@ -98,12 +98,12 @@ func TestWhatMakesANewPlan(t *testing.T) {
 }
 
 func TestDescriptorsAreDecodedOnce(t *testing.T) {
-	manager := txntest.New(t)
-	conn := sqltest.Connect(t, sqltest.Serve(t, manager, pgwire.Options{}))
+	member := testcluster.Single(t)
+	conn := sqltest.Connect(t, sqltest.Serve(t, member, pgwire.Options{}))
 	runOrFail(t, conn, planSchema)
-	c := catalog.NewCache(manager).Open(&catalog.Database{Object: catalog.Object{ID: catalog.DefaultDatabase}})
+	c := catalog.NewCache(member.Txns).Open(&catalog.Database{Object: catalog.Object{ID: catalog.DefaultDatabase}})
 	table := func() *catalog.Table {
-		tx := manager.Begin()
+		tx := member.Txns.Begin()
 		defer tx.Rollback()
 		if err := c.Use(tx.Latest()); err != nil {
 			t.Fatal(err)

@@ -40,11 +40,11 @@ func (s *Session) cleanUp(id catalog.ID) {
 // member's, as after a crash, and those of members that the cluster no longer has.
 func (e *Engine) abandonedSchemas(c *catalog.Catalog) (ids []catalog.ID, err error) {
 	schemas, err := c.TemporarySchemas()
-	r := e.manager.Replica()
+	cluster := e.member.Group.State().Cluster()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, schema := range schemas {
-		if _, member := r.State().Cluster().Member(schema.Member); !member || schema.Member == r.ID() && e.sessions[schema.PID] == nil {
+		if _, member := cluster.Member(schema.Member); !member || schema.Member == e.member.Node.ID() && e.sessions[schema.PID] == nil {
 			ids = append(ids, schema.ID)
 		}
 	}

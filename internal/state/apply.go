@@ -34,7 +34,7 @@ type applier struct {
 
 	// The entry under way.
 	commands      []command.Command
-	stamp         command.Stamp
+	proposal      command.ProposalID
 	replacedBytes int64
 }
 
@@ -50,8 +50,8 @@ func (a *applier) summarize() *Summary {
 	return &Summary{a.progress.index, a.progress.term, a.batch.Revision(), a.cluster, a.progress.voters, a.auth, a.puts, a.deletes, a.progress.time, a.lastCompaction}
 }
 
-// replies reports whether this member owes the client an answer. The others skip building it.
-func (a *applier) replies() bool { return a.stamp.Member == a.self }
+// owesReply reports whether this member owes the client an answer. The others skip building it.
+func (a *applier) owesReply() bool { return a.proposal.Member == a.self }
 
 // applyEntry may call pause before it begins on the entry, where the batch can be committed.
 func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error) {
@@ -68,7 +68,7 @@ func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error
 	}
 	a.commands = a.commands[:0]
 	if len(data) > 0 {
-		if a.stamp, a.commands, err = command.Decode(data, a.commands); err != nil {
+		if a.proposal, a.commands, err = command.Decode(data, a.commands); err != nil {
 			return err
 		}
 	}
@@ -77,15 +77,15 @@ func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error
 		return err
 	}
 	a.progress.index, a.progress.term = entry.GetIndex(), entry.GetTerm()
-	if len(data) == 0 || a.cluster.WasRemoved(a.stamp.Member) || !a.progress.admit(a.stamp) {
+	if len(data) == 0 || a.cluster.WasRemoved(a.proposal.Member) || !a.progress.accept(a.proposal) {
 		return nil
 	}
 
 	a.replacedBytes = 0
 	var results []Result
-	if a.replies() {
+	if a.owesReply() {
 		results = make([]Result, len(a.commands))
-		a.effects.Own = append(a.effects.Own, Outcome{a.stamp, results})
+		a.effects.OwnProposals = append(a.effects.OwnProposals, Outcome{a.proposal, results})
 	}
 	for i, c := range a.commands {
 		if c.ChangesMembers() != (entry.GetType() == raftpb.EntryConfChange) {
@@ -150,7 +150,7 @@ func (a *applier) applyCommand(c command.Command) (response any, err error) {
 	case *command.DeclareSQLPassword:
 		return nil, a.declareSQLPassword(op.Configured)
 	case *command.CheckState:
-		a.effects.Check = true
+		a.effects.HashRequested = true
 		return a.progress.index, nil
 	case *command.SetDateBack:
 		return nil, a.setDateBack(op.Date)

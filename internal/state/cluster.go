@@ -55,6 +55,15 @@ func (c *Cluster) Member(id uint64) (Member, bool) {
 	return Member{}, false
 }
 
+// IDs returns the ids of all members, in order.
+func (c *Cluster) IDs() []uint64 {
+	ids := make([]uint64, len(c.Members))
+	for i, member := range c.Members {
+		ids[i] = member.ID
+	}
+	return ids
+}
+
 func (c *Cluster) find(id uint64) int {
 	return slices.IndexFunc(c.Members, func(m Member) bool { return m.ID == id })
 }
@@ -75,8 +84,8 @@ func (c *Cluster) Corrupt(id uint64) bool {
 	})
 }
 
-// Contradicted reports whether a CORRUPT alarm names a member.
-func (c *Cluster) Contradicted(id uint64) bool {
+// NamedCorrupt reports whether a CORRUPT alarm names a member.
+func (c *Cluster) NamedCorrupt(id uint64) bool {
 	return slices.Contains(c.Alarms, Alarm{id, pb.AlarmType_CORRUPT})
 }
 
@@ -101,7 +110,7 @@ func (c *Cluster) Without(id uint64) *Cluster {
 	next.Members = slices.DeleteFunc(next.Members, func(m Member) bool { return m.ID == id })
 	next.Alarms = slices.DeleteFunc(next.Alarms, func(a Alarm) bool { return a.Member == id })
 	next.Removed = append(next.Removed, id)
-	return next.raised()
+	return next.withVersionRaised()
 }
 
 // With returns the cluster with a member added, or replaced if its id is known.
@@ -112,19 +121,19 @@ func (c *Cluster) With(member Member) *Cluster {
 		next.Members = slices.Insert(next.Members, i, Member{})
 	}
 	next.Members[i] = member
-	return next.raised()
+	return next.withVersionRaised()
 }
 
-// raised moves the version of a cluster that is not shared yet up to that of its oldest member.
-func (c *Cluster) raised() *Cluster {
+// withVersionRaised moves the version of a cluster that is not shared yet up to that of its oldest member.
+func (c *Cluster) withVersionRaised() *Cluster {
 	if len(c.Members) > 0 {
 		c.Version = max(c.Version, slices.MinFunc(c.Members, func(a, b Member) int { return cmp.Compare(a.Version, b.Version) }).Version)
 	}
 	return c
 }
 
-// InUse returns the protocol version that members may use.
-func (c *Cluster) InUse() uint64 { return max(c.Version, 1) }
+// VersionInUse returns the protocol version that members may use.
+func (c *Cluster) VersionInUse() uint64 { return max(c.Version, 1) }
 
 func (c *Cluster) peerURLTaken(urls []string, except uint64) bool {
 	return slices.ContainsFunc(c.Members, func(m Member) bool {
@@ -214,11 +223,11 @@ func (a *applier) updateMember(update *pb.MemberUpdateRequest) (*Cluster, error)
 }
 
 func (a *applier) announce(says *command.Announce) error {
-	member, ok := a.cluster.Member(a.stamp.Member)
+	member, ok := a.cluster.Member(a.proposal.Member)
 	if !ok {
 		return coreerr.ErrMemberNotFound
 	}
-	if err := a.dropStagesOf(member.ID, a.stamp.Incarnation); err != nil {
+	if err := a.dropStagesOf(member.ID, a.proposal.Incarnation); err != nil {
 		return err
 	}
 	member.Name, member.ClientURLs, member.SQLURLs, member.Version = says.Name, says.ClientURLs, says.SQLURLs, says.Version
@@ -226,7 +235,7 @@ func (a *applier) announce(says *command.Announce) error {
 }
 
 func (a *applier) declareSQLPassword(configured bool) error {
-	member, ok := a.cluster.Member(a.stamp.Member)
+	member, ok := a.cluster.Member(a.proposal.Member)
 	if !ok {
 		return coreerr.ErrMemberNotFound
 	}

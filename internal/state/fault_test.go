@@ -30,7 +30,7 @@ func TestFoldDoesNotCommitHalfAnEntry(t *testing.T) {
 	check(m.Reconfigure(&state.Cluster{Members: []state.Member{{ID: 1}}}))
 
 	// A change of members in an ordinary entry stands for any fault, such as a failed read.
-	data := command.Stamp{Member: 1, Incarnation: 1, Sequence: 1, Term: 1}.Append(nil)
+	data := command.ProposalID{Member: 1, Incarnation: 1, Sequence: 1, Term: 1}.Append(nil)
 	for _, op := range []any{&pb.PutRequest{Key: []byte("a")}, &pb.MemberRemoveRequest{ID: 9}} {
 		data, err = command.Command{Op: op}.Append(data)
 		check(err)

@@ -86,11 +86,11 @@ func (a *applier) put(request *pb.PutRequest) (*pb.PutResponse, error) {
 	if request.IgnoreLease {
 		lease = old.Lease
 	}
-	a.release(request.Key, old)
+	a.noteReplaced(request.Key, old)
 	a.attach(request.Key, value, lease)
 	a.batch.Put(request.Key, old, value, lease)
 	a.puts++
-	if !a.replies() {
+	if !a.owesReply() {
 		return nil, nil
 	}
 	response := &pb.PutResponse{Header: a.header()}
@@ -100,8 +100,8 @@ func (a *applier) put(request *pb.PutRequest) (*pb.PutResponse, error) {
 	return response, nil
 }
 
-// release does the bookkeeping for a record that is about to be replaced.
-func (a *applier) release(key []byte, old mvcc.Record) {
+// noteReplaced does the bookkeeping for a record that is about to be replaced.
+func (a *applier) noteReplaced(key []byte, old mvcc.Record) {
 	a.replacedBytes += replacementBytes(key, old.Value)
 	a.detach(key, old)
 }
@@ -138,7 +138,7 @@ func (a *applier) delete(request *pb.DeleteRangeRequest) (*pb.DeleteRangeRespons
 		key = bytes.Clone(key)
 		a.deleteKey(key, old)
 		response.Deleted++
-		if request.PrevKv && a.replies() {
+		if request.PrevKv && a.owesReply() {
 			old.Value = bytes.Clone(old.Value)
 			response.PrevKvs = append(response.PrevKvs, old.KeyValue(key))
 		}
@@ -149,7 +149,7 @@ func (a *applier) delete(request *pb.DeleteRangeRequest) (*pb.DeleteRangeRespons
 }
 
 func (a *applier) deleteKey(key []byte, old mvcc.Record) {
-	a.release(key, old)
+	a.noteReplaced(key, old)
 	a.batch.Delete(key, old)
 	a.deletes++
 }

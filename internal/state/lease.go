@@ -145,9 +145,9 @@ func (a *applier) endLease(id int64) error {
 	return nil
 }
 
-// current returns the lease that a leader's decision speaks of, unless it has since been revoked,
+// leaseOf returns the lease that a leader's decision speaks of, unless it has since been revoked,
 // and perhaps granted anew.
-func (a *applier) current(ref command.LeaseRef) *Lease {
+func (a *applier) leaseOf(ref command.LeaseRef) *Lease {
 	if lease := a.leases[ref.ID]; lease != nil && lease.Serial == ref.Serial {
 		return lease
 	}
@@ -157,7 +157,7 @@ func (a *applier) current(ref command.LeaseRef) *Lease {
 // expireLeases may leave some for a later entry. The leader asks again for those that remain.
 func (a *applier) expireLeases(expiry *command.ExpireLeases) error {
 	for _, ref := range expiry.Leases {
-		if a.current(ref) != nil && a.replacedBytes <= MaxReplacedBytes {
+		if a.leaseOf(ref) != nil && a.replacedBytes <= MaxReplacedBytes {
 			if err := a.endLease(ref.ID); err != nil {
 				return err
 			}
@@ -168,7 +168,7 @@ func (a *applier) expireLeases(expiry *command.ExpireLeases) error {
 
 func (a *applier) checkpointLeases(checkpoints *command.CheckpointLeases) {
 	for _, c := range checkpoints.Leases {
-		if lease := a.current(c.LeaseRef); lease != nil {
+		if lease := a.leaseOf(c.LeaseRef); lease != nil {
 			lease.Remaining = c.Remaining
 			a.storeLease(c.ID, lease)
 		}

@@ -120,8 +120,8 @@ func (m *Machine) Revision() mvcc.Revision { return m.Summary().Revision }
 type Effects struct {
 	*Summary
 	Events []mvcc.Event
-	// Own holds the outcomes of this member's entries that counted, in order.
-	Own []Outcome
+	// OwnProposals holds the outcomes of this member's entries that counted, in order.
+	OwnProposals []Outcome
 	// OwnCommits holds those of its SQL transactions, whoever proposed them.
 	OwnCommits []CommitOutcome
 	// Messages holds those of all the SQL transactions that committed, in order.
@@ -132,15 +132,15 @@ type Effects struct {
 	Leases      []LeaseChange
 	AllLeases   iter.Seq2[int64, Lease]
 	ConfChanges []ConfChange
-	// Check is set if the batch ends at a CheckState.
-	Check bool
+	// HashRequested is set if the batch ends at a CheckState.
+	HashRequested bool
 	// Unfolded is set if there is work for Fold.
 	Unfolded bool
 }
 
 // Outcome holds the result of each command of an entry.
 type Outcome struct {
-	command.Stamp
+	command.ProposalID
 	Results []Result
 }
 
@@ -197,7 +197,7 @@ func (m *Machine) apply(entries []*raftpb.Entry, applied func(*Effects)) error {
 			return fmt.Errorf("apply entry %d: %w", entry.GetIndex(), err)
 		}
 		removed := a.cluster.WasRemoved(m.self)
-		if i == len(entries)-1 || removed || a.effects.Check || a.batch.Bytes() > maxBatchBytes {
+		if i == len(entries)-1 || removed || a.effects.HashRequested || a.batch.Bytes() > maxBatchBytes {
 			if err := publish(); err != nil {
 				return err
 			}
@@ -278,16 +278,16 @@ func (m *Machine) fold(asked time.Time) (more bool, lead time.Duration, err erro
 
 const maxFoldTurn = 250 * time.Millisecond
 
-// CheckSound refuses to serve from a member that a CORRUPT alarm casts doubt on.
-func (m *Machine) CheckSound() error {
+// CheckNotCorrupt refuses to serve from a member that a CORRUPT alarm casts doubt on.
+func (m *Machine) CheckNotCorrupt() error {
 	if m.Cluster().Corrupt(m.self) {
 		return coreerr.ErrCorrupt
 	}
 	return nil
 }
 
-// LastCounted names this member's last entry that counted.
-func (m *Machine) LastCounted() (incarnation, sequence uint64) {
+// LastAccepted names this member's last entry that counted.
+func (m *Machine) LastAccepted() (incarnation, sequence uint64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	p := m.applier.progress.proposer(m.self)

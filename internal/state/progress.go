@@ -32,8 +32,8 @@ func (p *progress) proposer(member uint64) proposer {
 	return proposer{}
 }
 
-// admit reports whether the entry being applied counts, and if so notes it.
-func (p *progress) admit(stamp command.Stamp) bool {
+// accept reports whether the entry being applied counts, and if so notes it.
+func (p *progress) accept(stamp command.ProposalID) bool {
 	last := p.proposer(stamp.Member)
 	if stamp.Term != p.term || stamp.Incarnation < last.incarnation ||
 		stamp.Incarnation == last.incarnation && stamp.Sequence <= last.sequence {

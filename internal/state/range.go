@@ -38,7 +38,7 @@ func (m *Machine) Range(who auth.Identity, request *pb.RangeRequest) (*pb.RangeR
 // they and their values come to maxBytes.
 func (m *Machine) RangeUpTo(who auth.Identity, request *pb.RangeRequest, maxBytes int) (*pb.RangeResponse, error) {
 	return view(m, func(v *mvcc.View) (*pb.RangeResponse, error) {
-		if err := cmp.Or(m.CheckSound(), m.Auth().CheckRead(who, request.Key, request.RangeEnd), checkRange(v, request)); err != nil {
+		if err := cmp.Or(m.CheckNotCorrupt(), m.Auth().CheckRead(who, request.Key, request.RangeEnd), checkRange(v, request)); err != nil {
 			return nil, err
 		}
 		return readRange(v, request, maxBytes, &pb.ResponseHeader{Revision: int64(v.Revision())})

@@ -45,13 +45,13 @@ func (p *pair) open(i int) {
 	p.check(err)
 }
 
-func (p *pair) apply(stamp command.Stamp, term uint64, c command.Command) string {
+func (p *pair) apply(stamp command.ProposalID, term uint64, c command.Command) string {
 	encoded, err := c.Append(nil)
 	p.check(err)
 	entry := &raftpb.Entry{Index: new(p.members[0].Summary().Index + 1), Term: &term, Data: append(stamp.Append(nil), encoded...)}
 	out := []string{"void"}
 	p.check(p.members[0].Apply([]*raftpb.Entry{entry}, func(e *Effects) {
-		for _, outcome := range e.Own {
+		for _, outcome := range e.OwnProposals {
 			out[0] = show(outcome.Results[0].Response, outcome.Results[0].Refusal)
 		}
 		for _, event := range e.Events {
@@ -130,7 +130,7 @@ func FuzzApply(f *testing.F) {
 		}
 		p := newPair(t)
 		for i, op := range []proto.Message{&pb.LeaseGrantRequest{ID: 1}, &pb.PutRequest{Key: []byte("a"), Lease: 1}, request, request} {
-			p.apply(command.Stamp{Member: 1, Sequence: uint64(i + 1), Term: 1}, 1, command.Command{Op: op})
+			p.apply(command.ProposalID{Member: 1, Sequence: uint64(i + 1), Term: 1}, 1, command.Command{Op: op})
 		}
 	})
 }
@@ -154,7 +154,7 @@ func TestScripts(t *testing.T) {
 				return show(p.members[1].Range(auth.Identity{}, request))
 			}
 			p.sequence++
-			stamp, term := command.Stamp{Member: 1, Incarnation: 1, Sequence: p.sequence, Term: 1}, uint64(1)
+			stamp, term := command.ProposalID{Member: 1, Incarnation: 1, Sequence: p.sequence, Term: 1}, uint64(1)
 			d.MaybeScanArgs(t, "incarnation", &stamp.Incarnation)
 			d.MaybeScanArgs(t, "sequence", &stamp.Sequence)
 			d.MaybeScanArgs(t, "stamped-term", &stamp.Term)

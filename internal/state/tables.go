@@ -14,8 +14,8 @@ import (
 // ErrConflict refuses a commit whose conditions no longer hold.
 var ErrConflict = coreerr.New(coreerr.Conflict, "another transaction changed what this one relied on")
 
-// ErrFenced refuses a commit whose fence has moved.
-var ErrFenced = coreerr.New(coreerr.WrongState, "the commit's fence has moved")
+// ErrLockEpochChanged refuses a commit whose fence has moved.
+var ErrLockEpochChanged = coreerr.New(coreerr.WrongState, "the commit's fence has moved")
 
 // CommitOutcome tells what became of a SQL transaction.
 type CommitOutcome struct {
@@ -66,11 +66,11 @@ func (a *applier) checkCommit(c *command.Commit) error {
 	if c.Grows && a.cluster.OutOfSpace() {
 		return coreerr.ErrNoSpace
 	}
-	if c.Fence != nil {
-		if counter, err := readCounter(&a.batch.Reader, c.Fence.Key); err != nil {
+	if c.SessionEpoch != nil {
+		if counter, err := readCounter(&a.batch.Reader, c.SessionEpoch.Key); err != nil {
 			return err
-		} else if counter != nil && counter.Value != c.Fence.Value {
-			return ErrFenced
+		} else if counter != nil && counter.Value != c.SessionEpoch.Value {
+			return ErrLockEpochChanged
 		}
 	}
 	if c.Pieces > 0 {

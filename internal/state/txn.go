@@ -105,7 +105,7 @@ func (s step) read(r keyReader, header *pb.ResponseHeader) error {
 // ReadTxn runs a transaction that only reads, on the newest view.
 func (m *Machine) ReadTxn(who auth.Identity, txn *pb.TxnRequest) (*pb.TxnResponse, error) {
 	return view(m, func(v *mvcc.View) (*pb.TxnResponse, error) {
-		if err := cmp.Or(m.CheckSound(), permissions{m.Auth(), &v.Reader, who}.txn(txn)); err != nil {
+		if err := cmp.Or(m.CheckNotCorrupt(), permissions{m.Auth(), &v.Reader, who}.txn(txn)); err != nil {
 			return nil, err
 		}
 		var steps []step
@@ -180,12 +180,12 @@ func (a *applier) checkSteps(steps []step) (err error) {
 func (a *applier) runStep(s step) error {
 	switch op := s.request.GetRequest().(type) {
 	case *pb.RequestOp_RequestRange:
-		if a.replies() {
+		if a.owesReply() {
 			return s.read(a.batch, a.header())
 		}
 	case *pb.RequestOp_RequestPut:
 		response, err := a.put(op.RequestPut)
-		if a.replies() {
+		if a.owesReply() {
 			s.response.Response = &pb.ResponseOp_ResponsePut{ResponsePut: response}
 		}
 		return err

@@ -15,6 +15,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/quoratedb/quorate/internal/bootstrap"
+	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
 )
@@ -26,10 +28,10 @@ func Options(network *Network, self string, hosts []string) replica.Options {
 		members[i] = state.Member{Name: host, PeerURLs: []string{host}}
 	}
 	return replica.Options{
-		FS: vfs.NewMem(), DataDir: "data", Clock: replica.SystemClock{}, Logger: slog.New(slog.DiscardHandler),
+		FS: vfs.NewMem(), DataDir: "data", Clock: node.SystemClock{}, Logger: slog.New(slog.DiscardHandler),
 		Dial: func(ctx context.Context, url string) (net.Conn, error) { return network.Dial(ctx, self, url) },
 		Name: self, PeerURLs: []string{self}, MaxLearners: 1,
-		Founding: replica.Founding{
+		Founding: bootstrap.Founding{
 			Members:  func(context.Context) ([]state.Member, error) { return members, nil },
 			SameURLs: func(_ context.Context, a, b []string) bool { return slices.Equal(a, b) },
 		},
@@ -74,9 +76,9 @@ func Start(tb testing.TB, size int, prepare func(*replica.Replica), adjustments 
 	}
 	for _, r := range replicas {
 		select {
-		case <-r.Ready():
-		case <-r.Done():
-			tb.Fatal(r.Err())
+		case <-r.Node.Ready():
+		case <-r.Node.Done():
+			tb.Fatal(r.Node.Err())
 		}
 	}
 	return replicas, network
@@ -95,3 +97,13 @@ func Simulate(t *testing.T, test func(*testing.T)) {
 		test(t)
 	})
 }
+
+// Members is Start with the default options.
+func Members(tb testing.TB, size int) []*replica.Replica {
+	tb.Helper()
+	members, _ := Start(tb, size, func(*replica.Replica) {})
+	return members
+}
+
+// Single starts a cluster of one member.
+func Single(tb testing.TB) *replica.Replica { return Members(tb, 1)[0] }

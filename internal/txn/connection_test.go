@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/testcluster"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // wrapDials has member 1 dial another through a wrapper.
@@ -54,8 +54,8 @@ func TestLateRequestFromAnOldConnectionFreesNoLock(t *testing.T) {
 			c.network.Heal()
 			_ = toLeader.Load().Close()
 		})
-		c.expect(c.lock(holder, txn.Block, "mutex", txn.ForUpdate), nil)
-		granted := c.waitFor(rival, "mutex", txn.ForUpdate)
+		c.expect(c.lock(holder, lockmgr.Wait, "mutex", lockmgr.ForUpdate), nil)
+		granted := c.waitFor(rival, "mutex", lockmgr.ForUpdate)
 		time.Sleep(5 * time.Second)
 		if len(granted) > 0 {
 			c.Error("the rival has the lock too")
@@ -78,14 +78,14 @@ var slowToNextLeader = wrapDials("host-2", func(conn net.Conn) net.Conn { return
 func longKey(i int) string { return fmt.Sprintf("%4096d", i) }
 
 // longLocks take five election timeouts over a slowConn, as millions of short ones would to be entered.
-func longLocks() (locks []txn.Lock) {
+func longLocks() (locks []lockmgr.Lock) {
 	for i := range 10_000 {
-		locks = append(locks, txn.Lock{Key: []byte(longKey(i)), Mode: txn.ForShare})
+		locks = append(locks, lockmgr.Lock{Key: []byte(longKey(i)), Mode: lockmgr.ForShare})
 	}
 	return locks
 }
 
-func TestLongRetakeFailsNobody(t *testing.T) {
+func TestLongReacquisitionFailsNobody(t *testing.T) {
 	for _, version := range []uint64{1, 2} {
 		t.Run(fmt.Sprint("protocol version ", version), func(t *testing.T) {
 			adjust := func(o *replica.Options) {
@@ -94,12 +94,12 @@ func TestLongRetakeFailsNobody(t *testing.T) {
 			}
 			simulateWith(t, 3, adjust, func(c *cluster) {
 				large, small := c.begin(1), c.begin(1)
-				c.expect(large.Lock(c.Context(), txn.Block, longLocks()...), nil)
+				c.expect(large.Lock(c.Context(), lockmgr.Wait, longLocks()...), nil)
 				c.set(small, "a", "")
 				c.lead(2)
 				rival := c.begin(0)
 				for _, i := range []int{9_999, 5_000, 0} {
-					c.expect(c.lock(rival, txn.NoWait, longKey(i), txn.ForUpdate), txn.ErrLockNotAvailable)
+					c.expect(c.lock(rival, lockmgr.NoWait, longKey(i), lockmgr.ForUpdate), lockmgr.ErrLockNotAvailable)
 				}
 				c.expect(small.Commit(c.Context()), nil)
 				c.set(large, "b", "")
@@ -109,18 +109,18 @@ func TestLongRetakeFailsNobody(t *testing.T) {
 	}
 }
 
-func TestLocksThatAreFreedDuringALongRetakeStayFree(t *testing.T) {
+func TestLocksThatAreFreedDuringALongReacquisitionStayFree(t *testing.T) {
 	simulateWith(t, 3, slowToNextLeader, func(c *cluster) {
 		large := c.begin(1)
 		c.set(large, "a", "")
 		savepoint := large.Savepoint()
-		c.expect(large.Lock(c.Context(), txn.Block, longLocks()...), nil)
+		c.expect(large.Lock(c.Context(), lockmgr.Wait, longLocks()...), nil)
 		c.lead(2)
 		time.Sleep(2 * time.Second)
 		large.RollbackTo(savepoint)
 		rival := c.begin(0)
-		c.expect(c.lock(rival, txn.NoWait, "a", txn.ForUpdate), txn.ErrLockNotAvailable)
-		c.expect(c.lock(rival, txn.NoWait, longKey(0), txn.ForUpdate), nil)
+		c.expect(c.lock(rival, lockmgr.NoWait, "a", lockmgr.ForUpdate), lockmgr.ErrLockNotAvailable)
+		c.expect(c.lock(rival, lockmgr.NoWait, longKey(0), lockmgr.ForUpdate), nil)
 		c.expect(large.Commit(c.Context()), nil)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/wire"
 )
@@ -64,18 +65,18 @@ func decodeGuard(w mvcc.Write) command.KeyGuard {
 }
 
 // KeyLock is the lock that keeps other transactions from one of etcd's keys.
-func KeyLock(key []byte, mode Mode) Lock {
-	return Lock{Key: append([]byte("\xff\xffkey"), key...), Mode: mode}
+func KeyLock(key []byte, mode lockmgr.Mode) lockmgr.Lock {
+	return lockmgr.Lock{Key: append([]byte("\xff\xffkey"), key...), Mode: mode}
 }
 
 // GuardKey makes the commit depend on a key staying as Latest shows it, or at ForKeyShare only on
 // its not being deleted.
-func (t *Txn) GuardKey(key []byte, mode Mode) error {
+func (t *Txn) GuardKey(key []byte, mode lockmgr.Mode) error {
 	_, err := t.guardKey(key, mode)
 	return err
 }
 
-func (t *Txn) guardKey(key []byte, mode Mode) (mvcc.Record, error) {
+func (t *Txn) guardKey(key []byte, mode lockmgr.Mode) (mvcc.Record, error) {
 	view, err := t.newest.View()
 	if err != nil {
 		return mvcc.Record{}, err
@@ -86,12 +87,12 @@ func (t *Txn) guardKey(key []byte, mode Mode) (mvcc.Record, error) {
 	}
 	if earlier, guarded := t.keys.guards.get(key); guarded && !decodeGuard(earlier).Holds(stored) {
 		return stored, ErrConflict
-	} else if guarded && mode == ForKeyShare {
+	} else if guarded && mode == lockmgr.ForKeyShare {
 		return stored, nil
 	}
 	var revisions wire.Writer
 	revisions.Int(int64(stored.Create))
-	if mode == ForKeyShare {
+	if mode == lockmgr.ForKeyShare {
 		revisions.Int(0)
 	} else {
 		revisions.Int(int64(stored.Mod))
@@ -104,7 +105,7 @@ func (t *Txn) WriteKey(w command.KeyWrite) error {
 	if t.past != 0 {
 		return ErrInThePast
 	}
-	stored, err := t.guardKey(w.Key, ForUpdate)
+	stored, err := t.guardKey(w.Key, lockmgr.ForUpdate)
 	if err != nil {
 		return err
 	}

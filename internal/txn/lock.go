@@ -1,113 +1,95 @@
 package txn
 
 import (
+	"cmp"
 	"context"
-	"errors"
+
+	"github.com/quoratedb/quorate/internal/lockmgr"
 )
 
-// escalationRows is how many rows of one table a transaction locks before it tries for the table.
-// It tries again at each multiple, and never waits: two bulk loads would wait for each other.
-const escalationRows = 16 << 10
-
-// Lock takes all the locks or none, with one round to the leader at most. Once it returns, Latest
-// shows what their last holders committed. The keys belong to the transaction from now on.
-func (t *Txn) Lock(ctx context.Context, wait Wait, locks ...Lock) error {
-	if wait == Peek {
+// Lock takes all the locks or none, with one round trip to the leader at most. Once it returns,
+// Latest shows what their last holders committed. The keys belong to the transaction from now on.
+func (t *Txn) Lock(ctx context.Context, wait lockmgr.WaitPolicy, locks ...lockmgr.Lock) error {
+	if wait == lockmgr.Peek {
 		t.forgetNewest()
 		return nil
 	}
-	return t.lock(ctx, lockRequest{wait: wait, locks: locks})
+	return t.acquire(locks, func(s *lockmgr.Set) error { return s.Acquire(ctx, wait, locks...) })
 }
 
-func (t *Txn) lock(ctx context.Context, request lockRequest) error {
-	s := t.ownLocks()
-	needed, size := s.reserve(request.locks)
-	if len(needed) == 0 {
-		return nil
-	}
-	held, err := len(s.held), ErrTooLarge
-	if t.hasRoomFor(size) {
-		request.locks = needed
-		err = s.acquire(ctx, request)
-	}
-	if err != nil {
-		s.unreserve(needed)
-		return explain(err)
-	}
-	if last := len(needed) - 1; len(s.held) == held+last {
-		s.unreserve(needed[last:])
-		needed, size = needed[:last], size-needed[last].size()
-	}
-	t.lockBytes += size
-	t.forgetNewest()
-	return t.escalate(ctx, needed)
+// LockFirstFree takes the first of the locks that nobody else holds, and returns how many it skipped:
+// see lockmgr.Set.AcquireFirstFree.
+func (t *Txn) LockFirstFree(ctx context.Context, locks []lockmgr.Lock) (skipped int, err error) {
+	err = t.acquire(locks[:min(len(locks), 1)], func(s *lockmgr.Set) (err error) {
+		skipped, err = s.AcquireFirstFree(ctx, locks)
+		return err
+	})
+	return skipped, err
 }
 
-func (t *Txn) ownLocks() *lockSet {
+// LockBeforeStatement takes a lock at ReadCommitted, and another if that is given and free.
+// StartStatement must come next, and then needs no quorum round of its own. On the leader it makes an
+// unconfirmed read. A follower has been confirmed by the grant, if it and the leader are a quorum.
+func (t *Txn) LockBeforeStatement(ctx context.Context, wait lockmgr.WaitPolicy, lock lockmgr.Lock, ifFree *lockmgr.Lock) error {
+	t.caughtUp = false
+	return t.acquire([]lockmgr.Lock{lock}, func(s *lockmgr.Set) (err error) {
+		t.caughtUp, err = s.AcquireWithBarrier(ctx, wait, lock, ifFree)
+		return err
+	})
+}
+
+// acquire runs a request on the lock set, if there is memory for the given locks.
+func (t *Txn) acquire(locks []lockmgr.Lock, request func(*lockmgr.Set) error) error {
+	size := 0
+	for _, lock := range locks {
+		size += lock.Bytes()
+	}
+	if !t.hasRoomFor(size) {
+		return ErrTooLarge
+	}
 	if t.locks == nil {
-		t.locks = t.manager.newLockSet(t.session)
+		t.locks = t.manager.locks.NewSet(t.session)
 	}
-	return t.locks
-}
-
-// covers reports whether a lock is held already, or its whole table.
-func (s *lockSet) covers(lock Lock) bool {
-	return lock.Table != nil && len(s.rows) > 0 && s.modes[string(lock.Table)]&modes(Exclusive, AccessExclusive) != 0 ||
-		s.modes[string(lock.Key)].covers(lock.Mode)
-}
-
-func (lock Lock) size() int { return len(lock.Key) + itemOverheadBytes }
-
-// reserve enters the locks that are not held yet as if they were, and returns them with their size.
-func (s *lockSet) reserve(locks []Lock) (needed []Lock, size int) {
-	for _, lock := range locks {
-		if !s.covers(lock) {
-			s.modes[string(lock.Key)] |= lock.Mode.set()
-			needed, size = append(needed, lock), size+lock.size()
-		}
+	before := t.locks.Len()
+	err := request(t.locks)
+	if t.locks.Len() > before {
+		t.forgetNewest()
 	}
-	return needed, size
+	return explain(err)
 }
 
-func (s *lockSet) unreserve(locks []Lock) {
-	for _, lock := range locks {
-		if left := s.modes[string(lock.Key)] &^ lock.Mode.set(); left == 0 {
-			delete(s.modes, string(lock.Key))
-		} else {
-			s.modes[string(lock.Key)] = left
-		}
+// LocksAreRemote reports whether a lock costs a round trip.
+func (t *Txn) LocksAreRemote() bool { return t.manager.locks.IsRemote() }
+
+// LockSparesBarrier reports whether LockBeforeStatement could save a round trip.
+func (t *Txn) LockSparesBarrier() bool {
+	return t.LocksAreRemote() || t.locks.Len() == 0 && len(t.manager.group.State().Cluster().Members) > 1
+}
+
+// KeepLocks makes the locks of a session's transaction session-level ones. It must do nothing else
+// until its Rollback, and the session's other transactions commit only while they are held without a break.
+func (t *Txn) KeepLocks(ctx context.Context) error {
+	// The client acts on such a lock at once, and no commit will tell it that a deposed leader granted it.
+	if err := t.ConfirmLocks(ctx); err != nil {
+		return err
 	}
+	return t.locks.KeepForSession()
 }
 
-// countedFrom is the number of locks from which a transaction counts them by table.
-const countedFrom = 64
+// ConfirmLocks proves that the transaction has held its locks without a break until now, and that
+// none of its snapshots was stale. It takes a quorum round, unless there never was a lock.
+func (t *Txn) ConfirmLocks(ctx context.Context) error {
+	err := t.locks.Confirm(ctx)
+	return cmp.Or(t.session.Check(), explain(err))
+}
 
-func (t *Txn) escalate(ctx context.Context, taken []Lock) error {
-	s := t.locks
-	if len(s.held) < countedFrom {
+// Confirm proves that all that the transaction has read was up to date, as its commit would.
+func (t *Txn) Confirm(ctx context.Context) error {
+	if !t.locks.HasUnconfirmedRead() {
 		return nil
 	}
-	if s.rows == nil {
-		s.rows = map[string]*int{}
-	}
-	for _, lock := range taken {
-		if lock.Table == nil {
-			continue
-		}
-		rows := s.rows[string(lock.Table)]
-		if rows == nil {
-			rows = new(int)
-			s.rows[string(lock.Table)] = rows
-		}
-		// Rows that are only read, as for a foreign key, must not shut others out of their table.
-		if lock.Mode < ForNoKeyUpdate {
-			continue
-		}
-		if *rows++; *rows%escalationRows == 0 {
-			if err := t.Lock(ctx, NoWait, Lock{Key: lock.Table, Mode: Exclusive}); err != nil && !errors.Is(err, ErrLockNotAvailable) {
-				return err
-			}
-		}
-	}
-	return nil
+	return t.ConfirmLocks(ctx)
 }
+
+// checkLocks returns what this member knows of any loss of the transaction's locks, or its session's.
+func (t *Txn) checkLocks() error { return cmp.Or(t.session.Check(), t.locks.Check()) }

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/group"
 	"github.com/quoratedb/quorate/internal/mvcc"
-	"github.com/quoratedb/quorate/internal/replica"
 )
 
 const (
@@ -41,18 +41,18 @@ func (t *Txn) pack(ctx context.Context, c *command.Commit) error {
 		}
 		c.Writes, c.ReplacedBytes = nil, 0
 	}
-	s := stager{replica: t.manager.replica, commit: c}
-	c.Stage = t.manager.newID()
+	s := stager{group: t.manager.group, commit: c}
+	c.Stage = t.manager.locks.NewID()
 	return s.stage(ctx, view, &t.writes)
 }
 
 // stager sends a large commit's writes through the log ahead of it.
 type stager struct {
-	replica  *replica.Replica
+	group    Group
 	commit   *command.Commit
 	pieces   []mvcc.Writes
 	bytes    int
-	inFlight []*replica.Proposal
+	inFlight []*group.Proposal
 }
 
 func (s *stager) stage(ctx context.Context, view *mvcc.View, writes *buffer) error {
@@ -93,7 +93,7 @@ func (s *stager) add(ctx context.Context, piece mvcc.Writes, sendAt int) error {
 	}
 	c := s.commit
 	stage := &command.Stage{ID: c.Stage, First: c.Pieces, Grows: c.Grows, Pieces: s.pieces}
-	s.inFlight = append(s.inFlight, s.replica.Submit(ctx, command.Command{Op: stage}))
+	s.inFlight = append(s.inFlight, s.group.Submit(ctx, command.Command{Op: stage}))
 	c.Pieces += uint64(len(s.pieces))
 	s.pieces, s.bytes = nil, 0
 	return s.drain(ctx, stagesInFlight-1)

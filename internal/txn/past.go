@@ -52,12 +52,12 @@ const foldPollInterval = 5 * time.Millisecond
 // Await waits until this member can read all changes through a revision. The reader that it returns
 // shows that state or a later one, as Latest then does, and is good until it is released or the transaction ends.
 func (t *Txn) Await(ctx context.Context, revision mvcc.Revision) (*Reader, error) {
-	r := t.manager.replica
+	g := t.manager.group
 	for ctx.Err() == nil {
-		applied := r.Applied()
-		view, err := r.State().Store().View()
+		applied := g.Applied()
+		view, err := t.manager.newestView()
 		if err != nil {
-			return nil, explain(err)
+			return nil, err
 		}
 		if view.Settled() >= revision {
 			t.held = append(t.held, view)
@@ -68,7 +68,7 @@ func (t *Txn) Await(ctx context.Context, revision mvcc.Revision) (*Reader, error
 		view.Release()
 		if committed {
 			time.Sleep(foldPollInterval)
-		} else if err := r.AwaitApplied(ctx, applied.Index+1, 0); err != nil && !errors.Is(err, coreerr.ErrTimeout) {
+		} else if err := g.WaitApplied(ctx, applied.Index+1, 0); err != nil && !errors.Is(err, coreerr.ErrTimeout) {
 			return nil, explain(err)
 		}
 	}

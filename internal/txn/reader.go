@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
@@ -82,9 +83,12 @@ func (r *Reader) Untracked() *Reader {
 // View returns the state of the store that r reads, which also has the history before it.
 func (r *Reader) View() (_ *mvcc.View, err error) {
 	if r.live && r.view == nil {
-		r.view, err = r.txn.manager.replica.State().Store().View()
+		r.view, err = r.txn.manager.newestView()
 	}
-	return r.view, explain(err)
+	if assert.Costly && err == nil {
+		assert.That(!r.txn.ended && !r.view.Released(), "a reader is used after its statement or transaction has ended")
+	}
+	return r.view, err
 }
 
 func (r *Reader) ownRows() *buffer {

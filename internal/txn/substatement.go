@@ -8,9 +8,9 @@ func (t *Txn) Substatement(run func() error) error {
 		t.frozen = nil // A snapshot that has been resumed lacks the later writes.
 		return run()
 	}
-	view, err := t.manager.replica.State().Store().View()
+	view, err := t.manager.newestView()
 	if err != nil {
-		return explain(err)
+		return err
 	}
 	outer := t.view
 	t.view, t.frozen = view, nil

@@ -1,30 +1,21 @@
 // Package txn runs interactive transactions over tables and etcd's keys, on any member.
 //
-// A transaction reads its own member's store at a snapshot, through a private buffer of its
-// writes. Nothing is replicated until it commits. What keeps transactions apart is one lock table,
-// on the leader:
+// A transaction reads its own member's store at a snapshot, through a private buffer of its writes.
+// Nothing is replicated until it commits, and then the log carries those writes and the conditions
+// under which they may take effect. Three things keep transactions apart:
 //
-//	member                          leader
-//	  Lock ------------------------> wait for the lock; grant it with the applied index
-//	  wait until applied that far,
-//	  read the newest row, write
-//	  Commit ----------------------> still holds its locks? propose under this term;
-//	                                 free them once that is applied, or void
-//
-// Since locks are freed only after their commit is applied, whoever gets one next sees that commit.
-//
-// Locks are not replicated. After a change of leader every member takes its transactions' locks
-// again, before the new leader grants any others, and its transactions go on (retake.go). A member
-// that was cut off instead loses its locks, and learns that from its lock epoch (epoch.go).
+//   - Locks, from package lockmgr. A writer locks a row, and then reads its newest version.
+//   - The read set of a serializable transaction. Its commit is refused if any of that has changed.
+//   - Guards on etcd's keys, whose other writers take no locks (keys.go).
 //
 // Invariants:
 //
 //   - A transaction commits only if it has held each of its locks without a break, whether or not it
 //     has written anything.
-//   - A commit takes effect only in the term in which its locks were last granted.
 //   - Commit returns nil if it took effect, ErrUnknownOutcome if that cannot be learnt, and any
 //     other error only if it did not.
-//   - Readers take no locks, and wait for nobody but the read barrier.
+//   - Readers take no locks, and wait for nothing but the read barrier.
+//   - A transaction's snapshots never go back in time.
 package txn
 
 import (
@@ -34,22 +25,18 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/coreerr"
+	"github.com/quoratedb/quorate/internal/group"
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/mvcc"
-	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/state"
 )
 
-// The ways in which a transaction fails. Those that the leader decides are statuses, so that they
-// keep their identity on the way from it.
+// The ways in which a transaction fails, beside those of package lockmgr.
 var (
-	ErrDeadlock          = coreerr.New(coreerr.Conflict, "deadlock detected")
-	ErrLockNotAvailable  = coreerr.New(coreerr.Conflict, "the lock is held by another transaction")
-	ErrSequenceExhausted = coreerr.New(coreerr.OutOfRange, "the sequence has reached its limit")
 	// ErrConflict means that the transaction wrote nothing, and may succeed if it is run again.
 	ErrConflict = state.ErrConflict
-	// ErrLocksLost is the ErrConflict of a transaction whose member was cut off while it held locks.
-	ErrLocksLost = fmt.Errorf("the transaction has lost its locks: %w", ErrConflict)
 
 	ErrUnknownOutcome = errors.New("the cluster did not answer, and the transaction may or may not have committed")
 	ErrUnavailable    = errors.New("the cluster is unavailable")
@@ -62,11 +49,11 @@ const (
 	MaxBytes = 2 << 30
 	// MaxRowBytes bounds one key and its value, which must travel in one entry.
 	MaxRowBytes = 64 << 20
-	// itemOverheadBytes is what each write and each lock is charged beyond its bytes.
+	// itemOverheadBytes is what each write and each message is charged beyond its bytes.
 	itemOverheadBytes = 64
 )
 
-// explain turns what the replica says into this package's errors.
+// explain turns the core's errors into this package's.
 func explain(err error) error {
 	is := func(targets ...error) bool {
 		return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
@@ -74,8 +61,10 @@ func explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case is(state.ErrFenced):
-		return ErrSessionLocksLost
+	case is(state.ErrLockEpochChanged):
+		return lockmgr.ErrSessionLocksLost
+	case is(lockmgr.ErrCommitInDoubt):
+		return ErrUnknownOutcome
 	case is(coreerr.ErrNoSpace):
 		return ErrNoSpace
 	case is(coreerr.ErrTimeout):
@@ -84,7 +73,7 @@ func explain(err error) error {
 		return fmt.Errorf("%w: this member is overloaded", ErrUnavailable)
 	case is(coreerr.ErrCorrupt):
 		return fmt.Errorf("%w: this member's data differs from the others'", ErrUnavailable)
-	case is(mvcc.ErrClosed) || replica.LeaderGone(err):
+	case is(mvcc.ErrClosed) || group.LeaderGone(err):
 		return fmt.Errorf("%w: this member is stopping", ErrUnavailable)
 	}
 	return err
@@ -105,7 +94,7 @@ const (
 type Txn struct {
 	manager   *Manager
 	isolation Isolation
-	session   *Session // may be nil
+	session   *lockmgr.Session // may be nil
 
 	// view is the snapshot, and frozen the last reader of it, which is good until the next write.
 	view   *mvcc.View
@@ -117,20 +106,21 @@ type Txn struct {
 	past mvcc.Revision
 	// caughtUp is set from a LockBeforeStatement that was a barrier until that statement.
 	caughtUp bool
+	ended    bool
 
 	work
-	locks           *lockSet // nil until the first lock
+	locks           *lockmgr.Set // nil until the first lock
 	reads, keyReads readSet
 }
 
 // work is all that a savepoint brings back, but for the locks.
 type work struct {
-	writes                  buffer
-	keys                    keyWork
-	users                   userChanges
-	dropped                 []mvcc.Span
-	messages                [][]byte
-	lockBytes, messageBytes int
+	writes       buffer
+	keys         keyWork
+	users        userChanges
+	dropped      []mvcc.Span
+	messages     [][]byte
+	messageBytes int
 }
 
 // Begin starts a transaction at ReadCommitted. It takes no snapshot yet.
@@ -159,11 +149,14 @@ func (t *Txn) StartStatement(ctx context.Context) error {
 	if err := t.CatchUp(ctx); err != nil {
 		return err
 	}
-	view, err := t.manager.replica.State().Store().View()
+	view, err := t.manager.newestView()
 	if err != nil {
-		return explain(err)
+		return err
 	}
 	if t.view != nil {
+		if view.Revision() < t.view.Revision() {
+			assert.Failf("a snapshot at revision %d follows one at %d", view.Revision(), t.view.Revision())
+		}
 		t.view.Release()
 	}
 	t.view, t.frozen = view, nil
@@ -175,39 +168,18 @@ func (t *Txn) KeepsSnapshot() bool { return t.view != nil && t.isolation != Read
 
 // CatchUp has Latest show every commit acknowledged so far. It takes no snapshot.
 //
-// On the leader, a transaction that holds locks spares itself the round to a quorum. It then commits
-// only if that leader is confirmed, so one that has read stale rows never does.
+// On the leader, a transaction that holds locks spares itself the quorum round. It then commits only
+// if that leader is confirmed, so one that has read stale rows never does.
 func (t *Txn) CatchUp(ctx context.Context) (err error) {
 	t.forgetNewest()
-	r := t.manager.replica
-	switch {
-	case t.caughtUp:
+	if t.caughtUp {
 		t.caughtUp = false
-	case t.locks.trustLeadership():
-		err = r.AwaitCommitted(ctx)
-	default:
-		err = r.Barrier(ctx)
+	} else if term := t.locks.StartUnconfirmedRead(); term != nil {
+		err = term.WaitCommitted(ctx)
+	} else {
+		err = t.manager.group.ReadBarrier(ctx)
 	}
-	return cmp.Or(t.checkLocks(), explain(err), explain(r.State().CheckSound()))
-}
-
-// LockSparesBarrier reports whether LockBeforeStatement could save a round.
-func (t *Txn) LockSparesBarrier() bool {
-	return t.LocksAreRemote() || t.locks.count() == 0 && len(t.manager.replica.State().Cluster().Members) > 1
-}
-
-// LockBeforeStatement takes a lock at ReadCommitted, and another if that is given and free.
-// StartStatement must come next, and then needs no round to a quorum: a leader trusts itself, and a
-// follower makes a quorum with the leader that granted.
-func (t *Txn) LockBeforeStatement(ctx context.Context, wait Wait, lock Lock, ifFree *Lock) error {
-	s, request := t.ownLocks(), lockRequest{wait: wait, barrier: true, locks: []Lock{lock}}
-	if ifFree != nil && !s.covers(*ifFree) {
-		request.locks, request.lastIfFree = append(request.locks, *ifFree), true
-	}
-	s.barrier = false
-	err := t.lock(ctx, request)
-	t.caughtUp = s.barrier && err == nil
-	return err
+	return cmp.Or(t.checkLocks(), explain(err), explain(t.manager.group.State().CheckNotCorrupt()))
 }
 
 // Put sets a key. The slices belong to the transaction from now on.
@@ -229,10 +201,10 @@ func (t *Txn) write(w mvcc.Write) error {
 }
 
 func (t *Txn) hasRoomFor(size int) bool {
-	if t.lockBytes+t.writes.bytes+size > MaxBytes {
+	if t.locks.Bytes()+t.writes.bytes+size > MaxBytes {
 		t.writes.settle() // which takes off what has been overwritten
 	}
-	return t.lockBytes+t.writes.bytes+size <= MaxBytes
+	return t.locks.Bytes()+t.writes.bytes+size <= MaxBytes
 }
 
 // DropSpan says that once the transaction commits, nothing will refer to a span or write to it
@@ -249,7 +221,7 @@ type Savepoint struct {
 
 // Savepoint marks the present. It copies nothing.
 func (t *Txn) Savepoint() Savepoint {
-	return Savepoint{t.work.freeze(), t.locks.count()}
+	return Savepoint{t.work.freeze(), t.locks.Len()}
 }
 
 func (w *work) freeze() work {
@@ -259,18 +231,18 @@ func (w *work) freeze() work {
 	return frozen
 }
 
-// RollbackTo undoes the writes made since a savepoint, and frees the locks taken since.
+// RollbackTo undoes the writes made since a savepoint, and releases the locks taken since.
 func (t *Txn) RollbackTo(s Savepoint) {
 	t.work, t.frozen = s.work.freeze(), nil
-	if t.locks.count() > s.locks {
-		t.locks.shrink(s.locks)
+	if t.locks.Len() > s.locks {
+		t.locks.ReleaseAfter(s.locks)
 	}
 }
 
 // Rollback ends the transaction, if it has not ended yet.
 func (t *Txn) Rollback() {
 	if t.locks != nil {
-		t.locks.close()
+		t.locks.Close()
 	}
 	t.forgetNewest()
 	if t.view != nil {
@@ -281,4 +253,5 @@ func (t *Txn) Rollback() {
 	}
 	t.view, t.frozen, t.held, t.work, t.locks = nil, nil, nil, work{}, nil
 	t.reads, t.keyReads = nil, nil
+	t.ended = true
 }

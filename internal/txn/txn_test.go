@@ -10,7 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/sequence"
 	"github.com/quoratedb/quorate/internal/testcluster"
 	"github.com/quoratedb/quorate/internal/txn"
 )
@@ -33,7 +35,7 @@ func simulateSize(t *testing.T, size int, test func(c *cluster)) {
 func simulateWith(t *testing.T, size int, adjust func(*replica.Options), test func(c *cluster)) {
 	testcluster.Simulate(t, func(t *testing.T) {
 		c := &cluster{T: t, hosts: testcluster.Hosts(size)}
-		c.replicas, c.network = testcluster.Start(t, size, func(r *replica.Replica) { c.managers = append(c.managers, txn.NewManager(r)) }, adjust)
+		c.replicas, c.network = testcluster.Start(t, size, func(r *replica.Replica) { c.managers = append(c.managers, r.Txns) }, adjust)
 		c.lead(0)
 		test(c)
 	})
@@ -41,8 +43,8 @@ func simulateWith(t *testing.T, size int, adjust func(*replica.Options), test fu
 
 func (c *cluster) lead(member int) {
 	for _, r := range c.replicas {
-		if r.Leadership().Leader == r.ID() {
-			c.expect(r.MoveLeader(c.Context(), c.replicas[member].ID()), nil)
+		if r.Group.Leadership().Leader == r.Node.ID() {
+			c.expect(r.Control.TransferLeadership(c.Context(), c.replicas[member].Node.ID()), nil)
 			return
 		}
 	}
@@ -70,21 +72,21 @@ func (c *cluster) begin(member int) *txn.Txn {
 	return t
 }
 
-func (c *cluster) lock(t *txn.Txn, wait txn.Wait, key string, mode txn.Mode) error {
-	return t.Lock(c.Context(), wait, txn.Lock{Key: []byte(key), Mode: mode})
+func (c *cluster) lock(t *txn.Txn, wait lockmgr.WaitPolicy, key string, mode lockmgr.Mode) error {
+	return t.Lock(c.Context(), wait, lockmgr.Lock{Key: []byte(key), Mode: mode})
 }
 
 // waitFor asks for a lock in the background, and returns once the request has come to rest.
-func (c *cluster) waitFor(t *txn.Txn, key string, mode txn.Mode) chan error {
+func (c *cluster) waitFor(t *txn.Txn, key string, mode lockmgr.Mode) chan error {
 	result := make(chan error, 1)
-	go func() { result <- c.lock(t, txn.Block, key, mode) }()
+	go func() { result <- c.lock(t, lockmgr.Wait, key, mode) }()
 	time.Sleep(time.Second)
 	return result
 }
 
 func (c *cluster) set(t *txn.Txn, key, value string) {
 	c.Helper()
-	c.expect(c.lock(t, txn.Block, key, txn.ForUpdate), nil)
+	c.expect(c.lock(t, lockmgr.Wait, key, lockmgr.ForUpdate), nil)
 	c.expect(t.Put([]byte(key), []byte(value)), nil)
 }
 
@@ -120,17 +122,17 @@ func TestReadersAndSavepoints(t *testing.T) {
 		t.RollbackTo(mark)
 		c.shows(t.Snapshot(), false, "a=1 b=2 c=3")
 		other := c.begin(0)
-		c.expect(c.lock(other, txn.NoWait, "d", txn.ForUpdate), nil)
-		c.expect(c.lock(other, txn.NoWait, "b", txn.ForKeyShare), txn.ErrLockNotAvailable)
+		c.expect(c.lock(other, lockmgr.NoWait, "d", lockmgr.ForUpdate), nil)
+		c.expect(c.lock(other, lockmgr.NoWait, "b", lockmgr.ForKeyShare), lockmgr.ErrLockNotAvailable)
 	})
 }
 
 func TestQueueIsFair(t *testing.T) {
 	simulate(t, func(c *cluster) {
 		reader, writer, late := c.begin(0), c.begin(1), c.begin(2)
-		c.expect(c.lock(reader, txn.Block, "a", txn.ForShare), nil)
-		writing := c.waitFor(writer, "a", txn.ForUpdate)
-		reading := c.waitFor(late, "a", txn.ForShare)
+		c.expect(c.lock(reader, lockmgr.Wait, "a", lockmgr.ForShare), nil)
+		writing := c.waitFor(writer, "a", lockmgr.ForUpdate)
+		reading := c.waitFor(late, "a", lockmgr.ForShare)
 		if len(reading) > 0 {
 			c.Fatal("a reader passed a waiting writer")
 		}
@@ -146,8 +148,8 @@ func TestDeadlock(t *testing.T) {
 		first, second := c.begin(1), c.begin(2)
 		c.set(first, "a", "")
 		c.set(second, "b", "")
-		waiting := c.waitFor(first, "b", txn.ForUpdate)
-		c.expect(c.lock(second, txn.Block, "a", txn.ForUpdate), txn.ErrDeadlock)
+		waiting := c.waitFor(first, "b", lockmgr.ForUpdate)
+		c.expect(c.lock(second, lockmgr.Wait, "a", lockmgr.ForUpdate), lockmgr.ErrDeadlock)
 		second.Rollback()
 		c.expect(<-waiting, nil)
 	})
@@ -156,11 +158,11 @@ func TestDeadlock(t *testing.T) {
 func TestCycleThroughAQueueIsNoDeadlock(t *testing.T) {
 	simulate(t, func(c *cluster) {
 		holder, writer, reader := c.begin(0), c.begin(1), c.begin(2)
-		c.expect(c.lock(holder, txn.Block, "a", txn.ForShare), nil)
+		c.expect(c.lock(holder, lockmgr.Wait, "a", lockmgr.ForShare), nil)
 		c.set(reader, "b", "")
-		writing := c.waitFor(writer, "a", txn.ForUpdate)
-		reading := c.waitFor(reader, "a", txn.ForShare)
-		holding := c.waitFor(holder, "b", txn.ForUpdate)
+		writing := c.waitFor(writer, "a", lockmgr.ForUpdate)
+		reading := c.waitFor(reader, "a", lockmgr.ForShare)
+		holding := c.waitFor(holder, "b", lockmgr.ForUpdate)
 		c.expect(<-reading, nil)
 		reader.Rollback()
 		c.expect(<-holding, nil)
@@ -176,9 +178,9 @@ func TestCanceledWaitLeavesNothing(t *testing.T) {
 		c.set(impatient, "kept", "")
 		ctx, cancel := context.WithTimeout(c.Context(), time.Second)
 		defer cancel()
-		c.expect(impatient.Lock(ctx, txn.Block, txn.Lock{Key: []byte("a"), Mode: txn.ForUpdate}, txn.Lock{Key: []byte("b"), Mode: txn.ForUpdate}), context.DeadlineExceeded)
-		c.expect(c.lock(holder, txn.NoWait, "a", txn.ForUpdate), nil)
-		c.expect(c.lock(holder, txn.NoWait, "kept", txn.ForUpdate), txn.ErrLockNotAvailable)
+		c.expect(impatient.Lock(ctx, lockmgr.Wait, lockmgr.Lock{Key: []byte("a"), Mode: lockmgr.ForUpdate}, lockmgr.Lock{Key: []byte("b"), Mode: lockmgr.ForUpdate}), context.DeadlineExceeded)
+		c.expect(c.lock(holder, lockmgr.NoWait, "a", lockmgr.ForUpdate), nil)
+		c.expect(c.lock(holder, lockmgr.NoWait, "kept", lockmgr.ForUpdate), lockmgr.ErrLockNotAvailable)
 	})
 }
 
@@ -206,7 +208,7 @@ func TestMovingTheLeaderFailsNobody(t *testing.T) {
 				for range rounds {
 					t := c.begin(client % 3)
 					c.set(t, "own"+strconv.Itoa(client), "")
-					c.expect(c.lock(t, txn.Block, "count", txn.ForUpdate), nil)
+					c.expect(c.lock(t, lockmgr.Wait, "count", lockmgr.ForUpdate), nil)
 					row, _, err := t.Latest().Get([]byte("count"))
 					c.expect(err, nil)
 					time.Sleep(10 * time.Millisecond)
@@ -240,7 +242,7 @@ func TestLocksOfAMemberThatWasCutOff(t *testing.T) {
 
 				c.network.Heal()
 				c.expect(overtaken.Commit(c.Context()), txn.ErrConflict)
-				c.expect(untouched.Commit(c.Context()), txn.ErrLocksLost)
+				c.expect(untouched.Commit(c.Context()), lockmgr.ErrLocksLost)
 				c.shows(c.begin(2).Snapshot(), false, "a=fresh")
 			})
 		})
@@ -253,10 +255,10 @@ func TestLargeCommitIsWholeAtOnce(t *testing.T) {
 		t := c.begin(1)
 		for i := range rows {
 			key := fmt.Appendf(nil, "k%06d", i)
-			c.expect(t.Lock(c.Context(), txn.Block, txn.Lock{Key: key, Mode: txn.ForUpdate, Table: []byte("table")}), nil)
+			c.expect(t.Lock(c.Context(), lockmgr.Wait, lockmgr.Lock{Key: key, Mode: lockmgr.ForUpdate, Table: []byte("table")}), nil)
 			c.expect(t.Put(key, make([]byte, 50)), nil)
 		}
-		c.expect(c.lock(c.begin(0), txn.NoWait, "table", txn.RowExclusive), txn.ErrLockNotAvailable)
+		c.expect(c.lock(c.begin(0), lockmgr.NoWait, "table", lockmgr.RowExclusive), lockmgr.ErrLockNotAvailable)
 		c.expect(t.Commit(c.Context()), nil)
 		for member := range c.managers {
 			it, seen := c.begin(member).Snapshot().Scan([]byte("k"), []byte("l"), false), 0
@@ -273,13 +275,13 @@ func TestLargeCommitIsWholeAtOnce(t *testing.T) {
 
 func TestSequences(t *testing.T) {
 	simulate(t, func(c *cluster) {
-		next := func(member int, s txn.Sequence) int64 {
-			n, err := c.managers[member].Next(c.Context(), s, 1)
+		next := func(member int, s sequence.Definition) int64 {
+			n, err := c.managers[member].Sequences().Next(c.Context(), s, 1)
 			c.expect(err, nil)
 			return n
 		}
-		serial := txn.Sequence{Key: []byte("serial"), Start: 1, Increment: 1, Min: 1, Max: 1 << 62}
-		cycle := txn.Sequence{Key: []byte("cycle"), Start: 2, Increment: -2, Min: -1, Max: 3, Cycle: true}
+		serial := sequence.Definition{Key: []byte("serial"), Start: 1, Increment: 1, Min: 1, Max: 1 << 62}
+		cycle := sequence.Definition{Key: []byte("cycle"), Start: 2, Increment: -2, Min: -1, Max: 3, Cycle: true}
 		var got []int64
 		for i := range 5 {
 			got = append(got, next(i%3, serial), next(i%3, cycle))
@@ -291,16 +293,16 @@ func TestSequences(t *testing.T) {
 		if n := next(0, serial); n <= 5 {
 			c.Errorf("the next leader handed out %d again", n)
 		}
-		c.expect(c.managers[2].Set(c.Context(), serial, serial.Max, true), nil)
-		_, err := c.managers[0].Next(c.Context(), serial, 1)
-		c.expect(err, txn.ErrSequenceExhausted)
+		c.expect(c.managers[2].Sequences().Set(c.Context(), serial, serial.Max, true), nil)
+		_, err := c.managers[0].Sequences().Next(c.Context(), serial, 1)
+		c.expect(err, sequence.ErrExhausted)
 	})
 }
 
 func TestTableLockSurvivesAMoveOfTheLeader(t *testing.T) {
 	simulate(t, func(c *cluster) {
 		migration, other := c.begin(2), c.begin(1)
-		c.expect(c.lock(migration, txn.Block, "table", txn.AccessExclusive), nil)
+		c.expect(c.lock(migration, lockmgr.Wait, "table", lockmgr.AccessExclusive), nil)
 		c.set(other, "elsewhere", "")
 		c.expect(other.Commit(c.Context()), nil)
 		c.lead(1)
@@ -309,7 +311,7 @@ func TestTableLockSurvivesAMoveOfTheLeader(t *testing.T) {
 	})
 }
 
-func TestLastingLocks(t *testing.T) {
+func TestSessionLevelLocks(t *testing.T) {
 	simulate(t, func(c *cluster) {
 		told := make(chan struct{})
 		session := c.managers[2].NewSession(func() { close(told) })
@@ -319,17 +321,17 @@ func TestLastingLocks(t *testing.T) {
 			return t.Commit(c.Context())
 		}
 		holder := session.Begin()
-		c.expect(c.lock(holder, txn.Block, "job", txn.Exclusive), nil)
+		c.expect(c.lock(holder, lockmgr.Wait, "job", lockmgr.Exclusive), nil)
 		c.expect(holder.KeepLocks(c.Context()), nil)
 
 		// The session does not wait for itself, and can be in a deadlock.
 		own, rival := session.Begin(), c.begin(1)
-		c.expect(c.lock(own, txn.NoWait, "job", txn.Exclusive), nil)
+		c.expect(c.lock(own, lockmgr.NoWait, "job", lockmgr.Exclusive), nil)
 		own.Rollback()
 		c.set(rival, "b", "")
-		waiting := c.waitFor(rival, "job", txn.Share)
+		waiting := c.waitFor(rival, "job", lockmgr.Share)
 		own = session.Begin()
-		c.expect(c.lock(own, txn.Block, "b", txn.ForUpdate), txn.ErrDeadlock)
+		c.expect(c.lock(own, lockmgr.Wait, "b", lockmgr.ForUpdate), lockmgr.ErrDeadlock)
 		own.Rollback()
 
 		c.lead(1)
@@ -343,7 +345,7 @@ func TestLastingLocks(t *testing.T) {
 		c.expect(<-waiting, nil)
 		rival.Rollback()
 		c.network.Heal()
-		c.expect(write(), txn.ErrSessionLocksLost)
+		c.expect(write(), lockmgr.ErrSessionLocksLost)
 		holder.Rollback()
 		c.expect(write(), nil)
 	})
@@ -370,7 +372,7 @@ func TestDeposedLeaderCommitsNothingThatReadStaleRows(t *testing.T) {
 	simulate(t, func(c *cluster) {
 		writer, reader := c.begin(0), c.begin(0)
 		c.set(writer, "a", "")
-		c.expect(c.lock(reader, txn.Block, "b", txn.ForShare), nil)
+		c.expect(c.lock(reader, lockmgr.Wait, "b", lockmgr.ForShare), nil)
 		c.isolate(0)
 		for _, t := range []*txn.Txn{writer, reader} {
 			c.expect(t.StartStatement(c.Context()), nil)
@@ -395,7 +397,7 @@ func TestGrantIsABarrierIfTheTwoAreAQuorum(t *testing.T) {
 			}
 			c.expect(writer.Commit(c.Context()), nil)
 			start := time.Now()
-			c.expect(reader.LockBeforeStatement(c.Context(), txn.Block, txn.Lock{Key: []byte("b"), Mode: txn.ForUpdate}, nil), nil)
+			c.expect(reader.LockBeforeStatement(c.Context(), lockmgr.Wait, lockmgr.Lock{Key: []byte("b"), Mode: lockmgr.ForUpdate}, nil), nil)
 			c.expect(reader.StartStatement(c.Context()), nil)
 			c.shows(reader.Snapshot(), false, "a=1")
 			if time.Since(start) != trips*delay {

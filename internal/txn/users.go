@@ -14,7 +14,7 @@ type userChanges struct {
 }
 
 // Users returns the users as this member has them now.
-func (m *Manager) Users() *auth.State { return m.replica.State().Auth() }
+func (m *Manager) Users() *auth.State { return m.group.State().Auth() }
 
 // Users returns the newest users, at any isolation level, with the transaction's own changes.
 func (r *Reader) Users() (*auth.State, error) {

@@ -39,7 +39,7 @@ func (e *Editor) refresh() error { return e.Use(e.txn.Latest()) }
 
 // NewIDs returns the first of count fresh IDs.
 func (e *Editor) NewIDs(ctx context.Context, count int) (ID, error) {
-	first, err := e.cache.manager.Next(ctx, objectIDs, int64(count))
+	first, err := e.cache.manager.Sequences().Next(ctx, objectIDs, int64(count))
 	return ID(first), err
 }
 

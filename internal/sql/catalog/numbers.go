@@ -38,7 +38,7 @@ func (b *numberBlock) take(ctx context.Context, m *txn.Manager, from sequence.De
 		return 0, context.Cause(ctx)
 	}
 	if b.next == b.end {
-		first, err := m.Next(ctx, from, size)
+		first, err := m.Sequences().Next(ctx, from, size)
 		if err != nil {
 			return 0, err
 		}
@@ -50,7 +50,7 @@ func (b *numberBlock) take(ctx context.Context, m *txn.Manager, from sequence.De
 
 // NewTransactionNumber returns a number above all that it has returned on any member.
 func (c *Catalog) NewTransactionNumber(ctx context.Context) (int64, error) {
-	return c.cache.manager.Next(ctx, txnNumbers, 1)
+	return c.cache.manager.Sequences().Next(ctx, txnNumbers, 1)
 }
 
 // NewRowID returns a key for a row of a table without a primary key. Those

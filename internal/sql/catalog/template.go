@@ -47,11 +47,11 @@ func (e *Editor) copyContents(ctx context.Context, reader *txn.Reader, t *Table,
 		twin := new(*t)
 		twin.Sequence = new(*t.Sequence)
 		twin.Sequence.Counter.Key = moved(t.Sequence.Counter.Key)
-		last, called, err := e.cache.manager.Peek(ctx, t.Sequence.Counter)
+		last, called, err := e.cache.manager.Sequences().Peek(ctx, t.Sequence.Counter)
 		if err != nil {
 			return nil, err
 		}
-		return twin, e.cache.manager.Set(ctx, twin.Sequence.Counter, last, called)
+		return twin, e.cache.manager.Sequences().Set(ctx, twin.Sequence.Counter, last, called)
 	}
 	spans := []ID{t.Storage}
 	for _, x := range t.Indexes {

@@ -71,7 +71,7 @@ func changeSequence(cmd *command, t *catalog.Table, o syntax.SequenceOptions) {
 		override(&c.Start, o.RestartWith)
 		checkInRange("RESTART", c.Start, c)
 	} else {
-		last, _, err := cmd.tables.Txn.Manager().Peek(cmd.ctx, *c)
+		last, _, err := cmd.tables.Txn.Manager().Sequences().Peek(cmd.ctx, *c)
 		checkInRange("RESTART", must(last, err), c)
 	}
 	if o.OwnedBy != nil {

@@ -19,7 +19,7 @@ func tempSchema(cmd *command) *catalog.Schema {
 	if s == nil {
 		name := fmt.Sprintf("%s_%d", catalog.TempAlias, cmd.TempSchema)
 		s = &catalog.Schema{Object: catalog.Object{ID: cmd.TempSchema, Name: name, Owner: cmd.User}, Temporary: true}
-		s.Member, s.PID = cmd.tables.Txn.Manager().Replica().ID(), cmd.bind.Values.BackendPID()
+		s.Member, s.PID = cmd.tables.Txn.Manager().MemberID(), cmd.bind.Values.BackendPID()
 		cmd.save(s)
 	}
 	return s

@@ -10,8 +10,8 @@ import (
 	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
+	"github.com/quoratedb/quorate/internal/testcluster"
 	"github.com/quoratedb/quorate/internal/txn"
-	"github.com/quoratedb/quorate/internal/txn/txntest"
 )
 
 type stored struct{ key, value []byte }
@@ -57,8 +57,8 @@ func TestCheckFindsDamage(t *testing.T) {
 		{"extra posting", "CREATE INDEX x ON t USING gin (tags)", "gin_index_check('x')", deleteRow, extra},
 		{"wrong posting", "CREATE INDEX x ON t USING gin (tags)", "gin_index_check('x')", addWrongPosting, wrong},
 	}
-	manager := txntest.New(t)
-	conn := sqltest.Connect(t, sqltest.Serve(t, manager, pgwire.Options{}))
+	member := testcluster.Single(t)
+	conn := sqltest.Connect(t, sqltest.Serve(t, member, pgwire.Options{}))
 	mustRun := func(t *testing.T, query string) string {
 		output := sqltest.Run(t.Context(), conn, query)
 		if strings.Contains(output, "ERROR") {
@@ -88,7 +88,7 @@ func TestCheckFindsDamage(t *testing.T) {
 				INSERT INTO t VALUES (1, 'a', '{1,2}'), (2, 'b', '{2,3}'), (3, 'c', '{4}');`+c.index)
 			mustRun(t, "SELECT "+c.check)
 
-			tx := manager.Begin()
+			tx := member.Txns.Begin()
 			defer tx.Rollback()
 			if err := tx.StartStatement(t.Context()); err != nil {
 				t.Fatal(err)

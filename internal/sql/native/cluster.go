@@ -34,7 +34,7 @@ func scanLeases(ctx context.Context, s Session, scan exec.VirtualScan) (exec.Row
 	}
 	if len(ids) > 0 && slices.Contains(scan.Needed, leaseTTL) {
 		var left []int64
-		left, err = s.Txn().Manager().Replica().SecondsLeft(ctx, ids)
+		left, err = s.Member().Leases.SecondsLeft(ctx, ids)
 		for i, seconds := range left {
 			rows[i][leaseTTL] = types.NewInt(max(seconds, 0))
 		}
@@ -49,9 +49,9 @@ var membersTable = declare(catalog.KeysTable+3, catalog.QuorateSchema, "members"
 	column("is_self", types.Bool), column("peer_urls", types.ByName("_text")))
 
 func scanMembers(ctx context.Context, s Session, _ exec.VirtualScan) (exec.RowSource, error) {
-	r := s.Txn().Manager().Replica()
+	r := s.Member()
 	var rows exec.RowList
-	for _, m := range r.Poll(ctx) {
+	for _, m := range r.Members.Poll(ctx) {
 		address, applied := types.Null, types.Null
 		if len(m.SQLURLs) > 0 {
 			if u, err := url.Parse(m.SQLURLs[0]); err == nil && u.Port() != "" {
@@ -63,8 +63,8 @@ func scanMembers(ctx context.Context, s Session, _ exec.VirtualScan) (exec.RowSo
 		}
 		rows = append(rows, []types.Value{
 			types.NewText(wire.HexID(m.ID)), types.NewText(m.Name),
-			types.NewBool(m.ID == r.Leadership().Leader), types.NewBool(m.Learner), textArray(m.ClientURLs), address,
-			applied, types.NewBool(m.Reachable), types.NewBool(m.ID == r.ID()), textArray(m.PeerURLs),
+			types.NewBool(m.ID == r.Group.Leadership().Leader), types.NewBool(m.Learner), textArray(m.ClientURLs), address,
+			applied, types.NewBool(m.Reachable), types.NewBool(m.ID == r.Node.ID()), textArray(m.PeerURLs),
 		})
 	}
 	return &rows, nil

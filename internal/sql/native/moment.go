@@ -24,7 +24,7 @@ func init() {
 // RevisionOf returns the revision that AS OF SYSTEM TIME means by a value: a bigint, a timestamptz,
 // an interval, or text that spells one of them.
 func RevisionOf(s Session, t *types.Type, v types.Value) (mvcc.Revision, error) {
-	now := datetime.FromTime(s.Txn().Manager().Replica().DateOf(s.StatementTime()))
+	now := datetime.FromTime(s.Member().Clock.DateOf(s.StatementTime()))
 	switch {
 	case v.IsNull():
 		return 0, sqlerr.New(sqlerr.NullValueNotAllowed, "AS OF SYSTEM TIME cannot be null")

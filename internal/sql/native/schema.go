@@ -16,6 +16,7 @@ package native
 import (
 	"context"
 
+	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
@@ -32,6 +33,7 @@ type Session interface {
 	builtin.Env
 	Catalog() *catalog.Catalog
 	Txn() *txn.Txn
+	Member() *replica.Replica
 	Tables() *table.Session
 }
 

@@ -142,7 +142,7 @@ func defineVisibility() {
 
 // position returns where a sequence stands.
 func (l *lookup) position(s *catalog.Sequence) (last int64, called bool) {
-	last, called, err := l.session.Txn().Manager().Peek(l.session.Context(), s.Counter)
+	last, called, err := l.session.Txn().Manager().Sequences().Peek(l.session.Context(), s.Counter)
 	l.note(err)
 	return last, called
 }

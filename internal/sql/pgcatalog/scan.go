@@ -18,7 +18,7 @@ type scanner struct{ session Session }
 
 func (s scanner) Scan(ctx context.Context, scan exec.VirtualScan) (exec.RowSource, error) {
 	if sequence := scan.Table.Sequence; sequence != nil {
-		last, called, err := s.session.Txn().Manager().Peek(ctx, sequence.Counter)
+		last, called, err := s.session.Txn().Manager().Sequences().Peek(ctx, sequence.Counter)
 		return &exec.RowList{{types.NewInt(last), types.NewInt(0), types.NewBool(called)}}, err
 	}
 	r := relations[scan.Table.ID]

@@ -12,26 +12,26 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/quoratedb/quorate/internal/pgwire"
+	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sql"
-	"github.com/quoratedb/quorate/internal/txn"
-	"github.com/quoratedb/quorate/internal/txn/txntest"
+	"github.com/quoratedb/quorate/internal/testcluster"
 )
 
 // Start serves a fresh store on loopback until the test ends, and returns its URL.
 func Start(tb testing.TB) string {
 	tb.Helper()
-	return Serve(tb, txntest.New(tb), pgwire.Options{})
+	return Serve(tb, testcluster.Single(tb), pgwire.Options{})
 }
 
 // Serve is Start for a given member and options.
-func Serve(tb testing.TB, manager *txn.Manager, options pgwire.Options) string {
+func Serve(tb testing.TB, member *replica.Replica, options pgwire.Options) string {
 	tb.Helper()
-	return ServeEngine(tb, NewEngine(tb, manager), options)
+	return ServeEngine(tb, NewEngine(tb, member), options)
 }
 
 // NewEngine returns an engine that logs to the test.
-func NewEngine(tb testing.TB, manager *txn.Manager) *sql.Engine {
-	return sql.NewEngine(manager, sql.Options{TempDir: tb.TempDir(), Logger: slog.New(slog.NewTextHandler(tb.Output(), nil))})
+func NewEngine(tb testing.TB, member *replica.Replica) *sql.Engine {
+	return sql.NewEngine(member, sql.Options{TempDir: tb.TempDir(), Logger: slog.New(slog.NewTextHandler(tb.Output(), nil))})
 }
 
 // ServeEngine is Serve for a given engine, which it closes when the test ends.

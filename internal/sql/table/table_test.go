@@ -9,7 +9,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
-	"github.com/quoratedb/quorate/internal/txn/txntest"
+	"github.com/quoratedb/quorate/internal/testcluster"
 )
 
 // churn lists statements over a few keys, so that sessions meet often.
@@ -41,7 +41,7 @@ var migrations = []string{
 func TestConstraintsUnderConcurrency(t *testing.T) {
 	const keys, statements = 12, 150
 	var urls []string
-	for _, m := range txntest.Cluster(t, 3) {
+	for _, m := range testcluster.Members(t, 3) {
 		urls = append(urls, sqltest.Serve(t, m, pgwire.Options{}))
 	}
 	admin := sqltest.Connect(t, urls[0])

@@ -1,0 +1,86 @@
+package group
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/state"
+)
+
+// Proposal is a command on its way through the log.
+type Proposal struct {
+	// encoded lies in buffer until it has been copied into an entry.
+	encoded []byte
+	buffer  *[]byte
+	// leaderTerm and changesMembers repeat the command's.
+	leaderTerm     uint64
+	changesMembers bool
+	deadline       time.Time
+	// abandoned is closed if the caller has given up. The command then goes into no further entry.
+	abandoned <-chan struct{}
+
+	done     chan struct{}
+	finished bool // guarded by the proposer's lock
+	result   state.Result
+}
+
+var commandBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func newProposal(ctx context.Context, c command.Command) *Proposal {
+	return &Proposal{leaderTerm: c.LeaderTerm, changesMembers: c.ChangesMembers(), abandoned: ctx.Done(), done: make(chan struct{})}
+}
+
+func (p *Proposal) encode(c command.Command) (err error) {
+	p.buffer = commandBuffers.Get().(*[]byte)
+	p.encoded, err = c.Append((*p.buffer)[:0])
+	return err
+}
+
+// Wait returns the command's response or its refusal.
+func (p *Proposal) Wait(ctx context.Context) (any, error) {
+	select {
+	case <-p.done:
+		return p.result.Response, p.result.Refusal
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// finish sets the result, unless there is one already, such as a timeout.
+func (p *Proposal) finish(result state.Result) {
+	if p.finished {
+		return
+	}
+	p.finished, p.result = true, result
+	close(p.done)
+}
+
+func (p *Proposal) fail(err error) { p.finish(state.Result{Refusal: err}) }
+
+// boundToTerm reports whether the command comes from a LeaderTerm, and not from a client. Such a
+// command is never refused for load, never times out, and is never proposed in a second entry.
+func (p *Proposal) boundToTerm() bool { return p.leaderTerm != 0 }
+
+// wanted reports whether the caller still waits for a result.
+func (p *Proposal) wanted() bool {
+	select {
+	case <-p.abandoned:
+		return false
+	default:
+		return !p.finished
+	}
+}
+
+// moveInto appends the command to an entry's data, and frees its buffer for another.
+func (p *Proposal) moveInto(data []byte) []byte {
+	start := len(data)
+	data = append(data, p.encoded...)
+	if p.buffer != nil && cap(p.encoded) < maxEntryBytes {
+		*p.buffer = p.encoded
+		commandBuffers.Put(p.buffer)
+	}
+	p.encoded, p.buffer = data[start:], nil
+	return data
+}

@@ -1,0 +1,200 @@
+package lockmgr
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/assert"
+	"github.com/quoratedb/quorate/internal/coreerr"
+)
+
+const (
+	// escalationRows is how many rows of one table a transaction locks before it tries for the table.
+	// It tries again at each multiple, and never waits: two bulk loads would wait for each other.
+	escalationRows = 16 << 10
+	// countRowsFrom is the number of locks from which a set counts them by table. Most sets stay below it.
+	countRowsFrom = 64
+)
+
+// Acquire takes all the locks or none, with one round trip to the leader at most. Once it returns,
+// this member has applied what their last holders committed. The keys belong to the set from now on.
+func (s *Set) Acquire(ctx context.Context, wait WaitPolicy, locks ...Lock) error {
+	_, err := s.acquireNew(ctx, lockRequest{wait: wait, locks: locks})
+	return err
+}
+
+// AcquireWithBarrier takes one lock, and a second if that is given and free. It reports whether the
+// round trip has also served as a read barrier, which it does if this member and the leader are a quorum.
+func (s *Set) AcquireWithBarrier(ctx context.Context, wait WaitPolicy, lock Lock, ifFree *Lock) (wasBarrier bool, err error) {
+	request := lockRequest{wait: wait, barrier: true, locks: []Lock{lock}}
+	if ifFree != nil && !s.covers(*ifFree) {
+		request.locks = append(request.locks, *ifFree)
+		request.lastIfFree = true
+	}
+	granted, err := s.acquireNew(ctx, request)
+	return err == nil && granted.barrier, err
+}
+
+// AcquireFirstFree takes the first of the locks that nobody else holds, for SKIP LOCKED, and returns
+// how many it skipped. That is all of them if none was free. It also skips rows that were written by
+// a commit which this member has yet to apply, since those were locked a moment ago.
+func (s *Set) AcquireFirstFree(ctx context.Context, locks []Lock) (skipped int, err error) {
+	if own := slices.IndexFunc(locks, s.covers); own >= 0 {
+		locks = locks[:own]
+	}
+	if len(locks) == 0 {
+		return 0, nil
+	}
+	before := len(s.held)
+	granted, err := s.request(ctx, lockRequest{wait: firstFree, seen: s.client.group.Applied().Revision, locks: locks})
+	if errors.Is(err, ErrLockNotAvailable) {
+		return len(locks), nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	return min(granted.skipped, len(locks)-1), s.escalate(ctx, s.reserve(s.held[before:]))
+}
+
+// acquireNew asks for those of a request's locks that the set does not hold yet.
+func (s *Set) acquireNew(ctx context.Context, request lockRequest) (grant, error) {
+	needed := s.reserve(request.locks)
+	if len(needed) == 0 {
+		return grant{}, nil
+	}
+	before := len(s.held)
+	request.locks = needed
+	granted, err := s.request(ctx, request)
+	taken := len(s.held) - before
+	s.unreserve(needed[taken:])
+	if err != nil {
+		return grant{}, err
+	}
+	return granted, s.escalate(ctx, needed[:taken])
+}
+
+// request sends a request to the server, and adds what is granted to held. On an error it adds nothing.
+func (s *Set) request(ctx context.Context, request lockRequest) (granted grant, err error) {
+	before := len(s.held)
+	request.session = s.sessionID
+	err = s.client.withReacquiredLocks(ctx, func(server endpoint, term uint64) (err error) {
+		s.mu.Lock()
+		request.claim, err = s.claimLocked(server, term)
+		s.mu.Unlock()
+		if err != nil {
+			return err
+		}
+		granted, err = server.acquire(ctx, request)
+		return s.recordReply(request, granted, err)
+	})
+	if err == nil {
+		err = s.client.group.WaitApplied(ctx, granted.index, 0)
+	}
+	if err == nil {
+		err = s.Check()
+	}
+	// A call that was canceled may have been granted all the same.
+	if err != nil && (len(s.held) > before || ctx.Err() != nil) {
+		s.truncate(before)
+	}
+	return granted, err
+}
+
+// recordReply takes the server's reply. It returns coreerr.ErrLeaderChanged to have the request sent again.
+func (s *Set) recordReply(request lockRequest, g grant, refusal error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.owner.id != request.id:
+		return coreerr.ErrLeaderChanged
+	case errors.Is(refusal, errUnknownOwner) && len(s.held) == 0:
+		s.leaveTableLocked()
+		return coreerr.ErrLeaderChanged
+	case errors.Is(refusal, errUnknownOwner), refusal == nil && s.everGranted() && g.epoch != s.firstGrant.epoch:
+		s.loseLocked()
+		return ErrLocksLost
+	case refusal != nil:
+		return refusal
+	}
+	if !s.everGranted() {
+		s.firstGrant = g
+	}
+	switch last := len(request.locks) - 1; {
+	case request.wait == firstFree:
+		s.held = append(s.held, request.locks[min(g.skipped, last)])
+	case g.skipped > 0:
+		s.held = append(s.held, request.locks[:last]...)
+	default:
+		s.held = append(s.held, request.locks...)
+	}
+	return nil
+}
+
+// covers reports whether the set holds a lock already, or the whole of its table.
+func (s *Set) covers(lock Lock) bool {
+	if lock.Table != nil && len(s.rowCounts) > 0 && s.modes[string(lock.Table)]&modes(Exclusive, AccessExclusive) != 0 {
+		return true
+	}
+	return s.modes[string(lock.Key)].covers(lock.Mode)
+}
+
+// reserve enters in modes and bytes the locks that are not held yet, and returns them. Doing that
+// before they are granted removes the duplicates within one request too.
+func (s *Set) reserve(locks []Lock) (needed []Lock) {
+	for _, lock := range locks {
+		if !s.covers(lock) {
+			s.modes[string(lock.Key)] |= lock.Mode.set()
+			s.bytes += lock.Bytes()
+			needed = append(needed, lock)
+		}
+	}
+	return needed
+}
+
+func (s *Set) unreserve(locks []Lock) {
+	for _, lock := range locks {
+		s.bytes -= lock.Bytes()
+		if left := s.modes[string(lock.Key)] &^ lock.Mode.set(); left == 0 {
+			delete(s.modes, string(lock.Key))
+		} else {
+			s.modes[string(lock.Key)] = left
+		}
+	}
+	if s.bytes < 0 {
+		assert.Failf("a lock set counts %d bytes", s.bytes)
+	}
+}
+
+// escalate counts newly taken row locks, and tries to lock a table whole once it has many of them.
+func (s *Set) escalate(ctx context.Context, taken []Lock) error {
+	if len(s.held) < countRowsFrom {
+		return nil
+	}
+	if s.rowCounts == nil {
+		s.rowCounts = map[string]*int{}
+	}
+	for _, lock := range taken {
+		if lock.Table == nil {
+			continue
+		}
+		rows := s.rowCounts[string(lock.Table)]
+		if rows == nil {
+			rows = new(int)
+			s.rowCounts[string(lock.Table)] = rows
+		}
+		// Rows that are only read, as for a foreign key, must not shut others out of their table.
+		if lock.Mode < ForNoKeyUpdate {
+			continue
+		}
+		*rows++
+		if *rows%escalationRows != 0 {
+			continue
+		}
+		err := s.Acquire(ctx, NoWait, Lock{Key: lock.Table, Mode: Exclusive})
+		if err != nil && !errors.Is(err, ErrLockNotAvailable) {
+			return err
+		}
+	}
+	return nil
+}

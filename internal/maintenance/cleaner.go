@@ -1,0 +1,175 @@
+package maintenance
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/group"
+	"github.com/quoratedb/quorate/internal/node"
+	"github.com/quoratedb/quorate/internal/state"
+	"github.com/quoratedb/quorate/internal/wakeup"
+)
+
+const (
+	cleanInterval = 250 * time.Millisecond
+	// collectionShare limits garbage collection to one part in this many of a core.
+	collectionShare = 4
+
+	reclaimInterval = time.Second
+	// Deleted data is compacted away once it is this much, and half of the store.
+	minReclaimBytes = 32 << 20
+	// When the disk is low, far less is worth it.
+	minUrgentReclaimBytes = 1 << 20
+	flushesPerMerge       = 16
+)
+
+// Cleaner frees the parts of this member's log and store that are no longer needed.
+type Cleaner struct {
+	node    *node.Node
+	control *group.Control
+	storage *group.Storage
+	quota   *Quota
+	log     logTruncator
+	// unfolded is raised when a large commit may be waiting to be folded in.
+	unfolded wakeup.Signal
+}
+
+// NewCleaner attaches a cleaner to a group that has not started yet.
+func NewCleaner(n *node.Node, g *group.Group, control *group.Control, storage *group.Storage, quota *Quota, limits LogLimits) *Cleaner {
+	c := &Cleaner{
+		node: n, control: control, storage: storage, quota: quota, unfolded: wakeup.NewSignal(),
+		log: logTruncator{limits: limits, node: n, control: control, storage: storage},
+	}
+	g.Subscribe(group.Subscriber{
+		Applied: func(e *state.Effects) {
+			if e.Unfolded {
+				c.unfolded.Raise()
+			}
+		},
+		Restored: func(*state.Summary) { c.unfolded.Raise() },
+	})
+	return c
+}
+
+// Start begins the background work, which includes the quota's periodic check.
+func (c *Cleaner) Start() {
+	c.unfolded.Raise()
+	c.log.lastFlushed = time.Now()
+	c.node.Go(c.run)
+	c.node.Go(c.foldCommits)
+	c.node.Go(c.reclaimSpace)
+}
+
+// CollectGarbage frees all the history below the horizons before it returns.
+func (c *Cleaner) CollectGarbage(ctx context.Context) error {
+	for ctx.Err() == nil {
+		if more, err := c.storage.Store.Collect(c.node.Done(), true); !more || err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// Defragment gives back at once the disk space that would come back by itself. Reads and writes go on.
+func (c *Cleaner) Defragment(ctx context.Context) error {
+	if err := c.CollectGarbage(ctx); err != nil {
+		return err
+	}
+	if err := cmp.Or(c.storage.Store.Rewrite(ctx, true), c.storage.Store.MergeSmallFiles(ctx)); err != nil {
+		return err
+	}
+	return c.quota.measure()
+}
+
+func (c *Cleaner) appliedIndex() uint64 { return c.storage.Machine.Summary().Index }
+
+// run checks the quota, truncates the log and collects garbage.
+func (c *Cleaner) run() {
+	ticker := time.NewTicker(cleanInterval)
+	defer ticker.Stop()
+	var lastIndex uint64
+	for {
+		err := c.quota.check()
+		if err == nil {
+			err = c.log.truncate(c.quota.diskLow.Load())
+		}
+		if err == nil {
+			// Garbage can be collected only once it is flushed. Under writes that happens soon enough by
+			// itself, so force a flush only if the member is idle or short of space.
+			index := c.appliedIndex()
+			err = c.collectAWhile(c.quota.diskLow.Load() || index == lastIndex)
+			lastIndex = index
+		}
+		if err != nil {
+			c.node.Fail(err)
+		}
+		select {
+		case <-c.node.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// collectAWhile collects garbage, at its share of a core, for one cleanInterval at most.
+func (c *Cleaner) collectAWhile(mayFlush bool) error {
+	for start := time.Now(); time.Since(start) < cleanInterval; {
+		step := time.Now()
+		more, err := c.storage.Store.Collect(c.node.Done(), mayFlush)
+		if !more || err != nil || !node.Sleep(c.node.Context(), (collectionShare-1)*time.Since(step)) {
+			return err
+		}
+	}
+	return nil
+}
+
+// reclaimSpace gives back the space of deleted data, which Pebble does only as further writes come.
+func (c *Cleaner) reclaimSpace() {
+	ctx, store := c.node.Context(), c.storage.Store
+	var lastMergeRound int64
+	for node.Sleep(ctx, reclaimInterval) {
+		usage, err := c.quota.usage()
+		if round := usage.Flushes / flushesPerMerge; err == nil && round != lastMergeRound {
+			lastMergeRound = round
+			err = store.MergeSmallFiles(ctx)
+		}
+		worthwhile := max(minReclaimBytes, usage.Bytes/2)
+		if c.quota.diskLow.Load() {
+			worthwhile = minUrgentReclaimBytes
+		}
+		if err == nil && usage.DeletedBytes > worthwhile {
+			err = store.Rewrite(ctx, false)
+			c.quota.forgetUsage()
+		}
+		if err != nil {
+			c.node.Fail(err)
+		}
+	}
+}
+
+// foldCommits moves large commits into place, in steps short enough for entries to be applied in between.
+func (c *Cleaner) foldCommits() {
+	var lastIndex uint64
+	for {
+		select {
+		case <-c.node.Done():
+			return
+		case <-c.unfolded:
+		}
+		index := c.appliedIndex()
+		more, overrun, err := c.storage.Machine.Fold()
+		if err != nil {
+			c.node.Fail(err)
+		}
+		// While others write, they get the state machine for half of the time.
+		othersWrite := index != lastIndex || c.control.CommitIndex() != index
+		if more && othersWrite {
+			node.Sleep(c.node.Context(), overrun)
+		}
+		lastIndex = index
+		if more {
+			c.unfolded.Raise()
+		}
+	}
+}

@@ -1,0 +1,32 @@
+package replica
+
+import (
+	"github.com/quoratedb/quorate/internal/group"
+	"github.com/quoratedb/quorate/internal/state"
+	"github.com/quoratedb/quorate/internal/watch"
+)
+
+// newWatchHub returns a hub that gets the group's events, and refuses watchers while the member is corrupt.
+func newWatchHub(g *group.Group) *watch.Hub {
+	machine := g.State()
+	hub := watch.NewHub(machine.Store(), machine.Revision())
+	var checked *state.Cluster
+	checkAlarms := func(cluster *state.Cluster) {
+		if cluster != checked {
+			checked = cluster
+			hub.Refuse(machine.CheckNotCorrupt())
+		}
+	}
+	checkAlarms(machine.Cluster())
+	g.Subscribe(group.Subscriber{
+		Applied: func(e *state.Effects) {
+			checkAlarms(e.Cluster) // An alarm must end the watchers before they get the batch's events.
+			hub.Publish(e.Revision, e.Events)
+		},
+		Restored: func(s *state.Summary) {
+			checkAlarms(s.Cluster)
+			hub.Skip(s.Revision)
+		},
+	})
+	return hub
+}
