@@ -17,6 +17,7 @@ var layers = []string{
 	"consistency shell sql/dbcheck simulation sql/sqltest workload",
 	"testcluster",
 	"etcdapi pgwire",
+	"admin",
 	"config grpcerr",
 	"sql",
 	"sql/routine sql/native sql/pgcatalog sql/copyformat",

@@ -17,6 +17,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/quoratedb/quorate/internal/admin"
 	"github.com/quoratedb/quorate/internal/backup"
 	"github.com/quoratedb/quorate/internal/bootstrap"
 	"github.com/quoratedb/quorate/internal/config"
@@ -46,7 +47,7 @@ type Member struct {
 	listeners *config.Listeners
 	replica   *replica.Replica
 	etcd      *etcdapi.Server
-	sql       *sqlDoor
+	sql       *sqlAPI
 
 	ready     chan struct{}
 	err       chan error
@@ -69,7 +70,7 @@ func StartContext(ctx context.Context, cfg Config) (*Member, error) {
 	if m.listeners, err = m.config.Listen(); err != nil {
 		return nil, err
 	}
-	m.sql = newSQLDoor(&m.config, m.listeners.SQL)
+	m.sql = newSQLAPI(&m.config, m.listeners.SQL)
 	options := m.replicaOptions()
 	if err = backup.Adopt(ctx, options); err == nil {
 		m.replica, err = replica.Open(ctx, options)
@@ -81,7 +82,9 @@ func StartContext(ctx context.Context, cfg Config) (*Member, error) {
 	}
 	m.logIdentity()
 	m.sql.attach(&m.config, m.replica)
-	if m.etcd, err = etcdapi.Serve(m.config, m.listeners, m.replica, m.sql.engine.Collectors()...); err != nil {
+	adminServer := admin.New(m.replica, m.config.QuotaBytes)
+	adminServer.Register(m.sql.engine.Collectors()...)
+	if m.etcd, err = etcdapi.Serve(&m.config, m.listeners, m.replica, adminServer); err != nil {
 		m.sql.close()
 		m.listeners.Close()
 		return nil, errors.Join(err, m.replica.Close())

@@ -20,8 +20,8 @@ import (
 // inMemorySpillDir takes the large sorts and joins of a member that has no data directory.
 const inMemorySpillDir = "/tmp"
 
-// sqlDoor is the SQL side of a member.
-type sqlDoor struct {
+// sqlAPI is the SQL side of a member.
+type sqlAPI struct {
 	server  *pgwire.Server
 	serving sync.WaitGroup
 	// These are set by attach.
@@ -32,15 +32,15 @@ type sqlDoor struct {
 	closeOnce sync.Once
 }
 
-// newSQLDoor serves the listeners from now on, though only to say that the member is not ready.
+// newSQLAPI serves the listeners from now on, though only to say that the member is not ready.
 // Finding the cluster and opening the data can take long, and a client that gets no answer does not
 // try its next host.
-func newSQLDoor(cfg *Config, listeners []config.Listener) *sqlDoor {
+func newSQLAPI(cfg *Config, listeners []config.Listener) *sqlAPI {
 	options := pgwire.Options{Password: cfg.SQLPassword, CertificateAuth: cfg.SQLTakesCertificates()}
 	if len(listeners) > 0 {
 		options.TLS = listeners[0].TLS
 	}
-	d := &sqlDoor{server: pgwire.NewStartingServer(options)}
+	d := &sqlAPI{server: pgwire.NewStartingServer(options)}
 	d.db = gosql.OpenDB(d)
 	for _, l := range listeners {
 		d.serving.Go(func() { _ = d.server.Serve(l) }) // It returns only once it is closed.
@@ -49,7 +49,7 @@ func newSQLDoor(cfg *Config, listeners []config.Listener) *sqlDoor {
 }
 
 // attach must come before the replica starts, since it answers the other members' transactions.
-func (d *sqlDoor) attach(cfg *Config, r *replica.Replica) {
+func (d *sqlAPI) attach(cfg *Config, r *replica.Replica) {
 	d.replica = r
 	d.engine = sql.NewEngine(r, sql.Options{
 		TempDir: cmp.Or(cfg.DataDir, inMemorySpillDir), MaxKeyBytes: cfg.MaxRequestBytes,
@@ -58,9 +58,9 @@ func (d *sqlDoor) attach(cfg *Config, r *replica.Replica) {
 }
 
 // Driver and Connect make the door a driver.Connector for its own process.
-func (d *sqlDoor) Driver() driver.Driver { return stdlib.GetDefaultDriver() }
+func (d *sqlAPI) Driver() driver.Driver { return stdlib.GetDefaultDriver() }
 
-func (d *sqlDoor) Connect(ctx context.Context) (driver.Conn, error) {
+func (d *sqlAPI) Connect(ctx context.Context) (driver.Conn, error) {
 	// The driver fills in from PG* variables whatever is not named here.
 	client, err := pgx.ParseConfig("host=localhost port=5432 user=postgres dbname=postgres password=none passfile=/dev/null " +
 		"sslmode=disable sslnegotiation=postgres channel_binding=disable require_auth='' connect_timeout=0 target_session_attrs=any " +
@@ -85,7 +85,7 @@ func (d *sqlDoor) Connect(ctx context.Context) (driver.Conn, error) {
 }
 
 // close ends the sessions. A commit that is under way finishes first.
-func (d *sqlDoor) close() {
+func (d *sqlAPI) close() {
 	d.closeOnce.Do(func() {
 		// The pool's idle connections hang up meanwhile, or the server would wait to tell them why.
 		var closing sync.WaitGroup

@@ -12,14 +12,14 @@ import (
 )
 
 // logChange logs a request that has been carried out, or may have been, if it changes access.
-func (s *Server) logChange(ctx context.Context, by caller, request, response proto.Message, err error) {
+func (d *dispatcher) logChange(ctx context.Context, by caller, request, response proto.Message, err error) {
 	change := describeChange(request, response)
 	switch {
 	case change == "":
 	case err == nil:
-		s.audit.Changed(actor(ctx, by.name), change)
+		d.authorizer.audit.Changed(actor(ctx, by.name), change)
 	case outcomeUnknown(err):
-		s.audit.MayHaveChanged(actor(ctx, by.name), change, "error", err)
+		d.authorizer.audit.MayHaveChanged(actor(ctx, by.name), change, "error", err)
 	}
 }
 

@@ -8,60 +8,72 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"golang.org/x/time/rate"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/quoratedb/quorate/internal/auth"
-	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/grpcerr"
 )
 
+// dispatcher takes a call from gRPC or from the JSON gateway, checks it, and runs its method.
+type dispatcher struct {
+	*backend
+	authorizer *authorizer
+	lifetimes  *lifetimes
+	methods    []*method
+	// slowReports limits the warnings that clients can cause.
+	slowReports rate.Sometimes
+}
+
 // invoke runs a unary call.
-func (s *Server) invoke(ctx context.Context, m *method, decode func(any) error) (response proto.Message, err error) {
+func (d *dispatcher) invoke(ctx context.Context, m *method, decode func(any) error) (response proto.Message, err error) {
 	request := m.request.New().Interface()
 	if err := decode(request); err != nil {
 		return nil, err
 	}
 	start := m.counts.start()
-	authWasOn := s.state.Auth().Enabled()
-	response, err = s.admitAndCall(ctx, m, request)
-	if !authWasOn && errors.Is(err, rpctypes.ErrGRPCUserEmpty) && s.state.Auth().Enabled() {
-		// Auth came on after we passed over the credentials. A refusal changed nothing.
-		response, err = s.admitAndCall(ctx, m, request)
+	authWasOn := d.state.Auth().Enabled()
+	response, err = d.admitAndCall(ctx, m, request)
+	if !authWasOn && errors.Is(err, rpctypes.ErrGRPCUserEmpty) && d.state.Auth().Enabled() {
+		// Auth was enabled after we had skipped the credentials. The refusal changed nothing, so try
+		// again.
+		response, err = d.admitAndCall(ctx, m, request)
 	}
-	if took := m.counts.finish(start, err); took > s.cfg.SlowRequestThreshold {
-		s.reportSlow(ctx, m, took)
+	if took := m.counts.finish(start, err); took > d.cfg.SlowRequestThreshold {
+		d.reportSlow(ctx, m, took)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if headed, ok := response.(interface{ GetHeader() *pb.ResponseHeader }); ok && headed.GetHeader() != nil {
-		s.sign(headed.GetHeader())
+		d.sign(headed.GetHeader())
 	}
 	return response, nil
 }
 
-func (s *Server) admitAndCall(ctx context.Context, m *method, request proto.Message) (proto.Message, error) {
-	who, err := s.admit(ctx, m, request)
+func (d *dispatcher) admitAndCall(ctx context.Context, m *method, request proto.Message) (proto.Message, error) {
+	who, err := d.admit(ctx, m, request)
 	if err != nil {
 		return nil, grpcerr.FromCore(err)
 	}
 	response, err := m.call(ctx, who.Identity, request)
 	err = grpcerr.FromCore(err)
 	if m.reach != keys {
-		s.logChange(ctx, who, request, response, err)
+		d.logChange(ctx, who, request, response, err)
 	}
 	return response, err
 }
 
-// open runs a streaming call.
-func (s *Server) open(ctx context.Context, m *method, messages stream) (err error) {
+// invokeStream runs a streaming call.
+func (d *dispatcher) invokeStream(ctx context.Context, m *method, messages stream) (err error) {
 	start := m.counts.start()
 	defer func() { m.counts.finish(start, err) }()
-	ctx, release := s.lasting(ctx)
+	ctx, release := d.lifetimes.bound(ctx)
 	defer release()
-	who, err := s.admit(ctx, m, nil)
+	who, err := d.admit(ctx, m, nil)
 	if err != nil {
 		return grpcerr.FromCore(err)
 	}
@@ -72,31 +84,31 @@ func (s *Server) open(ctx context.Context, m *method, messages stream) (err erro
 }
 
 // admit makes the checks that all methods share. A stream has no request yet.
-func (s *Server) admit(ctx context.Context, m *method, request proto.Message) (who caller, err error) {
-	if s.isLearner() && !s.servedByLearner(m, request) {
+func (d *dispatcher) admit(ctx context.Context, m *method, request proto.Message) (who caller, err error) {
+	if d.isLearner() && !d.servedByLearner(m, request) {
 		return who, rpctypes.ErrGRPCNotSupportedForLearner
 	}
-	if s.replica.Group.Leaderless() && requiresLeader(ctx) {
+	if d.group.Leaderless() && requiresLeader(ctx) {
 		return who, rpctypes.ErrGRPCNoLeader
 	}
 	if m.access == anyone {
 		return who, nil
 	}
 	if m.reach != keys {
-		return s.admitBeyondKeys(ctx, m.reach, m.access, string(m.Name()))
+		return d.authorizer.admitBeyondKeys(ctx, m.reach, m.access, string(m.Name()))
 	}
-	if who.Identity, err = s.identify(ctx); err != nil {
+	if who.Identity, err = d.authorizer.identify(ctx); err != nil {
 		return who, err
 	}
-	return who, m.access.check(s.state.Auth(), who.Identity)
+	return who, m.access.check(d.state.Auth(), who.Identity)
 }
 
-func (s *Server) servedByLearner(m *method, request proto.Message) bool {
+func (d *dispatcher) servedByLearner(m *method, request proto.Message) bool {
 	if read, ok := request.(*pb.RangeRequest); ok {
 		return read.Serializable
 	}
 	if m.Name() == "Authenticate" {
-		return s.needsCredential(s.state.Auth()) // or nobody could get its snapshot
+		return d.authorizer.needsCredential(d.state.Auth()) // or nobody could get its snapshot
 	}
 	return m.Name() == "Status" || m.Name() == "Snapshot"
 }
@@ -105,73 +117,42 @@ func requiresLeader(ctx context.Context) bool {
 	return slices.Contains(metadata.ValueFromIncomingContext(ctx, rpctypes.MetadataRequireLeaderKey), rpctypes.MetadataHasLeader)
 }
 
-// identify finds who is calling: by a token, or else by the connection.
-func (s *Server) identify(ctx context.Context) (auth.Identity, error) {
-	users := s.state.Auth()
-	if !users.Enabled() {
-		return auth.Identity{}, nil
-	}
-	token, given := tokenOf(ctx)
-	if !given {
-		return auth.Identity{User: connectionOf(ctx).name}, nil
-	}
-	who, err := s.tokens.Identify(users, token)
-	if errors.Is(err, auth.ErrTokenAhead) {
-		if err := s.replica.Group.ReadBarrier(ctx); err != nil {
-			return who, err
-		}
-		who, err = s.tokens.Identify(s.state.Auth(), token)
-	}
-	if err != nil {
-		return who, rpctypes.ErrGRPCInvalidAuthToken
-	}
-	return who, nil
-}
-
-// logged is the handler of a request that goes into the log as it is.
-func (s *Server) logged(ctx context.Context, who auth.Identity, request proto.Message) (proto.Message, error) {
-	return propose[proto.Message](ctx, s, who, request)
-}
-
-func propose[Response any](ctx context.Context, s *Server, who auth.Identity, request proto.Message) (none Response, err error) {
-	if proto.Size(request) > s.cfg.MaxRequestBytes {
-		return none, rpctypes.ErrGRPCRequestTooLarge
-	}
-	response, err := s.replica.Group.Propose(ctx, command.Command{Identity: who, Op: request})
-	if err != nil {
-		return none, err
-	}
-	return response.(Response), nil
-}
-
-// header is for a response that no revision of its own goes with.
-func (s *Server) header() *pb.ResponseHeader {
-	return &pb.ResponseHeader{Revision: int64(s.state.Revision())}
-}
-
-// sign adds who is answering to a header.
-func (s *Server) sign(header *pb.ResponseHeader) *pb.ResponseHeader {
-	header.ClusterId, header.MemberId, header.RaftTerm = s.replica.Node.ClusterID(), s.replica.Node.ID(), s.replica.Group.Leadership().Term
-	return header
-}
-
-func (s *Server) hasLeader() bool { return s.replica.Group.Leadership().Leader != 0 }
-
-func (s *Server) isLearner() bool {
-	self, _ := s.state.Cluster().Member(s.replica.Node.ID())
-	return self.Learner
-}
-
-// reportSlow logs at most one request a second, since they come in crowds.
-func (s *Server) reportSlow(ctx context.Context, m *method, took time.Duration) {
+// reportSlow logs at most one request a second, since many are slow at once.
+func (d *dispatcher) reportSlow(ctx context.Context, m *method, took time.Duration) {
 	if m.Name() == "Lock" || m.Name() == "Campaign" {
 		return // waiting is what they are for
 	}
-	s.slowReports.Do(func() {
+	d.slowReports.Do(func() {
 		attributes := []any{"method", m.Name(), "took", took}
 		if p, ok := peer.FromContext(ctx); ok {
 			attributes = append(attributes, "client", p.Addr.String())
 		}
-		s.log.Warn("slow request", attributes...)
+		d.cfg.Logger.Warn("slow request", attributes...)
 	})
+}
+
+// serviceDescriptions presents the table to gRPC.
+func (d *dispatcher) serviceDescriptions() map[protoreflect.FullName]*grpc.ServiceDesc {
+	services := map[protoreflect.FullName]*grpc.ServiceDesc{}
+	for _, m := range d.methods {
+		name := m.Parent().FullName()
+		if services[name] == nil {
+			services[name] = &grpc.ServiceDesc{ServiceName: string(name)}
+		}
+		service := services[name]
+		if m.call != nil {
+			service.Methods = append(service.Methods, grpc.MethodDesc{
+				MethodName: string(m.Name()),
+				Handler: func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+					return d.invoke(ctx, m, decode)
+				},
+			})
+			continue
+		}
+		service.Streams = append(service.Streams, grpc.StreamDesc{
+			StreamName: string(m.Name()), ClientStreams: m.IsStreamingClient(), ServerStreams: true,
+			Handler: func(_ any, messages grpc.ServerStream) error { return d.invokeStream(messages.Context(), m, messages) },
+		})
+	}
+	return services
 }

@@ -10,42 +10,47 @@ import (
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/config"
+	"github.com/quoratedb/quorate/internal/membership"
 	"github.com/quoratedb/quorate/internal/state"
 )
 
-// The headers of these responses carry no revision.
+// clusterService is etcd's Cluster service. The headers of its responses carry no revision.
+type clusterService struct {
+	*backend
+	members *membership.Service
+}
 
-func (s *Server) memberList(ctx context.Context, _ auth.Identity, request *pb.MemberListRequest) (*pb.MemberListResponse, error) {
+func (s *clusterService) memberList(ctx context.Context, _ auth.Identity, request *pb.MemberListRequest) (*pb.MemberListResponse, error) {
 	err := s.awaitRead(ctx, !request.Linearizable)
 	return &pb.MemberListResponse{Header: &pb.ResponseHeader{}, Members: listMembers(s.state.Cluster())}, err
 }
 
-func (s *Server) memberAdd(ctx context.Context, _ auth.Identity, request *pb.MemberAddRequest) (*pb.MemberAddResponse, error) {
+func (s *clusterService) memberAdd(ctx context.Context, _ auth.Identity, request *pb.MemberAddRequest) (*pb.MemberAddResponse, error) {
 	urls, err := tidyPeerURLs(request.PeerURLs)
 	if err != nil {
 		return nil, err
 	}
-	id, cluster, err := s.replica.Members.Add(ctx, urls, request.IsLearner)
+	id, cluster, err := s.members.Add(ctx, urls, request.IsLearner)
 	added := &pb.Member{ID: id, PeerURLs: urls, IsLearner: request.IsLearner}
 	return &pb.MemberAddResponse{Header: &pb.ResponseHeader{}, Member: added, Members: listMembers(cluster)}, err
 }
 
-func (s *Server) memberRemove(ctx context.Context, _ auth.Identity, request *pb.MemberRemoveRequest) (*pb.MemberRemoveResponse, error) {
-	cluster, err := s.replica.Members.Remove(ctx, request.ID)
+func (s *clusterService) memberRemove(ctx context.Context, _ auth.Identity, request *pb.MemberRemoveRequest) (*pb.MemberRemoveResponse, error) {
+	cluster, err := s.members.Remove(ctx, request.ID)
 	return &pb.MemberRemoveResponse{Header: &pb.ResponseHeader{}, Members: listMembers(cluster)}, err
 }
 
-func (s *Server) memberUpdate(ctx context.Context, _ auth.Identity, request *pb.MemberUpdateRequest) (*pb.MemberUpdateResponse, error) {
+func (s *clusterService) memberUpdate(ctx context.Context, _ auth.Identity, request *pb.MemberUpdateRequest) (*pb.MemberUpdateResponse, error) {
 	urls, err := tidyPeerURLs(request.PeerURLs)
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := s.replica.Members.Update(ctx, request.ID, urls)
+	cluster, err := s.members.Update(ctx, request.ID, urls)
 	return &pb.MemberUpdateResponse{Header: &pb.ResponseHeader{}, Members: listMembers(cluster)}, err
 }
 
-func (s *Server) memberPromote(ctx context.Context, _ auth.Identity, request *pb.MemberPromoteRequest) (*pb.MemberPromoteResponse, error) {
-	cluster, err := s.replica.Members.Promote(ctx, request.ID)
+func (s *clusterService) memberPromote(ctx context.Context, _ auth.Identity, request *pb.MemberPromoteRequest) (*pb.MemberPromoteResponse, error) {
+	cluster, err := s.members.Promote(ctx, request.ID)
 	return &pb.MemberPromoteResponse{Header: &pb.ResponseHeader{}, Members: listMembers(cluster)}, err
 }
 

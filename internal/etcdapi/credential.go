@@ -3,7 +3,7 @@ package etcdapi
 import (
 	"context"
 	"errors"
-	"io"
+	"net/http"
 	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -16,8 +16,10 @@ import (
 	"github.com/quoratedb/quorate/internal/audit"
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/coreerr"
+	"github.com/quoratedb/quorate/internal/membership"
 	"github.com/quoratedb/quorate/internal/node"
 	quoratepeer "github.com/quoratedb/quorate/internal/peer"
+	"github.com/quoratedb/quorate/internal/setting"
 )
 
 // This file keeps etcd's API from being a way around SQL's passwords. While etcd's authentication
@@ -28,6 +30,29 @@ var errCredentialNeeded = status.Error(codes.PermissionDenied,
 	"quorate: postgres has a password, so this needs a credential: sign in with the right password of a SQL superuser "+
 		"(--user postgres:PASSWORD), or show a certificate under --client-cert-auth")
 
+// authorizer finds out who is calling, and checks what can be checked before a request runs.
+type authorizer struct {
+	*backend
+	passwords *membership.PasswordGuard
+	audit     *audit.Log
+	tokens    auth.Tokens
+	// superuserTokens stand in for tokens while auth is off.
+	superuserTokens *auth.SuperuserTokens
+}
+
+func newAuthorizer(b *backend, passwords *membership.PasswordGuard) (*authorizer, error) {
+	tokens, err := auth.NewTokens(b.cfg.AuthToken, b.cfg.AuthTokenTTL)
+	if err != nil {
+		return nil, setting.Wrong(err)
+	}
+	a := &authorizer{
+		backend: b, passwords: passwords, audit: audit.New(b.cfg.Logger, "etcd"),
+		tokens: tokens, superuserTokens: auth.NewSuperuserTokens(b.node.ID(), b.cfg.AuthTokenTTL),
+	}
+	b.node.Handle(node.MethodCheckToken, a.serveCheckToken)
+	return a, nil
+}
+
 // A caller is who a request runs as, and the name by which the log knows them. The two differ
 // while authentication is off, when there are credentials but no identities.
 type caller struct {
@@ -36,69 +61,59 @@ type caller struct {
 }
 
 // needsCredential reports whether the rule of this file is in force.
-func (s *Server) needsCredential(users *auth.State) bool {
-	return !users.Enabled() && s.replica.Passwords.PostgresHasPassword()
+func (a *authorizer) needsCredential(users *auth.State) bool {
+	return !users.Enabled() && a.passwords.PostgresHasPassword()
 }
 
-// admitBeyondKeys is admit for an operation that reaches tables, users or members.
+// admitBeyondKeys checks the caller of an operation that reaches tables, users or members. It
+// catches up first. Otherwise this could happen:
 //
-// It catches up first. Otherwise a client could be told by one member that the password is set,
-// and then be let in without it by another, which has yet to apply that entry.
-func (s *Server) admitBeyondKeys(ctx context.Context, r reach, level access, operation string) (caller, error) {
+//  1. A client sets the first password through one member.
+//  2. Another member has yet to apply that entry, and lets a caller in without the password.
+func (a *authorizer) admitBeyondKeys(ctx context.Context, r reach, level access, operation string) (caller, error) {
 	switch {
 	case r == ownData:
-		s.tryCatchUp(ctx)
-	case r == members && s.replica.Group.Leaderless() && !s.cfg.SkipReconfigCheck:
+		a.tryCatchUp(ctx)
+	case r == members && a.group.Leaderless() && !a.cfg.SkipReconfigCheck:
 		return caller{}, rpctypes.ErrGRPCUnhealthy // as the strict check would say, without the wait
 	default:
-		if err := s.replica.Group.ReadBarrier(ctx); err != nil {
+		if err := a.group.ReadBarrier(ctx); err != nil {
 			return caller{}, err
 		}
 	}
-	return s.authorize(ctx, level, operation)
-}
-
-// tryCatchUp is a barrier for what must also work without a quorum. Such a member goes by the rules
-// that it has, and gives away only data that is no newer than they are.
-func (s *Server) tryCatchUp(ctx context.Context) {
-	if !s.hasLeader() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, s.cfg.ElectionTimeout)
-	defer cancel()
-	_ = s.replica.Group.ReadBarrier(ctx)
+	return a.authorize(ctx, level, operation)
 }
 
 // authorize checks the caller of an operation that reaches past the keys, and logs a refusal.
-func (s *Server) authorize(ctx context.Context, level access, operation string) (who caller, err error) {
+func (a *authorizer) authorize(ctx context.Context, level access, operation string) (who caller, err error) {
 	// One state decides. With two, authentication could be on in the first and off in the second,
 	// and the caller would meet the rules of neither.
-	users := s.state.Auth()
+	users := a.state.Auth()
 	if users.Enabled() {
-		who.Identity, err = s.identify(ctx)
+		who.Identity, err = a.identify(ctx)
 		who.name = who.User
 		if err == nil {
 			err = level.check(users, who.Identity)
 		}
 	} else {
-		who.name, err = s.checkCredential(ctx, users)
+		who.name, err = a.checkCredential(ctx, users)
 	}
 	// A client whose token has expired signs in again, which is routine.
 	if err != nil && !errors.Is(err, rpctypes.ErrGRPCInvalidAuthToken) {
-		s.audit.Denied(actor(ctx, who.name), operation)
+		a.audit.Denied(actor(ctx, who.name), operation)
 	}
 	return who, err
 }
 
 // checkCredential returns the caller's name while authentication is off.
-func (s *Server) checkCredential(ctx context.Context, users *auth.State) (string, error) {
+func (a *authorizer) checkCredential(ctx context.Context, users *auth.State) (string, error) {
 	token, hasToken := tokenOf(ctx)
-	if superuser := s.superuserOf(ctx, users, token); superuser != nil {
+	if superuser := a.superuserOf(ctx, users, token); superuser != nil {
 		return superuser.Name, nil
 	}
 	connection := connectionOf(ctx)
 	switch {
-	case connection.verified || !s.needsCredential(users):
+	case connection.verified || !a.needsCredential(users):
 		return connection.name, nil
 	case hasToken:
 		return "", rpctypes.ErrGRPCInvalidAuthToken // upon which etcd's clients sign in again
@@ -106,39 +121,20 @@ func (s *Server) checkCredential(ctx context.Context, users *auth.State) (string
 	return "", errCredentialNeeded
 }
 
-// makeBackup checks its caller anew. A client can open the stream while it needs no credential,
-// and then put off its request, or wait behind other backups, until the tables have been filled.
-func (s *Server) makeBackup(ctx context.Context) (file io.ReadCloser, size int64, err error) {
-	users := s.state.Auth()
-	openToAll := !users.Enabled() && !s.needsCredential(users)
-	if _, err := s.authorize(ctx, admin, "Snapshot"); err != nil {
-		return nil, 0, err
-	}
-	file, size, err = s.backups.Make(ctx)
-	if err != nil || !openToAll {
-		return file, size, err // A token may well expire while a large file is made.
-	}
-	if _, err := s.authorize(ctx, admin, "Snapshot"); err != nil {
-		file.Close()
-		return nil, 0, err
-	}
-	return file, size, nil
-}
-
 // superuserOf returns the superuser that a token stands for, or nil.
-func (s *Server) superuserOf(ctx context.Context, users *auth.State, token string) *auth.User {
+func (a *authorizer) superuserOf(ctx context.Context, users *auth.State, token string) *auth.User {
 	claims, ok := auth.ParseSuperuserToken(token)
 	if !ok {
 		return nil
 	}
-	if _, err := s.replica.Node.Ask(ctx, claims.Issuer, node.MethodCheckToken, []byte(token)); err != nil {
+	if _, err := a.node.Ask(ctx, claims.Issuer, node.MethodCheckToken, []byte(token)); err != nil {
 		return nil
 	}
 	return users.Superuser(claims)
 }
 
-func (s *Server) answerCheckToken(_ context.Context, _ quoratepeer.Caller, token []byte) ([]byte, error) {
-	if !s.superuserTokens.Genuine(string(token)) {
+func (a *authorizer) serveCheckToken(_ context.Context, _ quoratepeer.Caller, token []byte) ([]byte, error) {
+	if !a.superuserTokens.Genuine(string(token)) {
 		return nil, coreerr.ErrInvalidAuthToken
 	}
 	return nil, nil
@@ -146,16 +142,16 @@ func (s *Server) answerCheckToken(_ context.Context, _ quoratepeer.Caller, token
 
 // authenticateSuperuser signs a client in while authentication is off. All but a superuser with the
 // right password get etcd's answer, upon which a client goes on without a token.
-func (s *Server) authenticateSuperuser(ctx context.Context, users *auth.State, request *pb.AuthenticateRequest) (*pb.AuthenticateResponse, error) {
+func (a *authorizer) authenticateSuperuser(ctx context.Context, users *auth.State, request *pb.AuthenticateRequest) (*pb.AuthenticateResponse, error) {
 	user := users.SQLUser(request.Name)
 	if user == nil || !user.Superuser() {
 		return nil, rpctypes.ErrGRPCAuthNotEnabled
 	}
-	if !user.IsSuperuserPassword(request.Password, s.cfg.SQLPassword) {
-		s.audit.SignInFailed(actor(ctx, request.Name), "the password is wrong, or the user may not sign in")
+	if !user.IsSuperuserPassword(request.Password, a.cfg.SQLPassword) {
+		a.audit.SignInFailed(actor(ctx, request.Name), "the password is wrong, or the user may not sign in")
 		return nil, rpctypes.ErrGRPCAuthNotEnabled
 	}
-	return &pb.AuthenticateResponse{Header: s.header(), Token: s.superuserTokens.Issue(user)}, nil
+	return &pb.AuthenticateResponse{Header: a.header(), Token: a.superuserTokens.Issue(user)}, nil
 }
 
 func tokenOf(ctx context.Context) (token string, given bool) {
@@ -182,4 +178,41 @@ func actor(ctx context.Context, name string) audit.Actor {
 		who.Address = p.Addr.String()
 	}
 	return who
+}
+
+// identify finds who is calling: by a token, or else by the connection.
+func (a *authorizer) identify(ctx context.Context) (auth.Identity, error) {
+	users := a.state.Auth()
+	if !users.Enabled() {
+		return auth.Identity{}, nil
+	}
+	token, given := tokenOf(ctx)
+	if !given {
+		return auth.Identity{User: connectionOf(ctx).name}, nil
+	}
+	who, err := a.tokens.Identify(users, token)
+	if errors.Is(err, auth.ErrTokenAhead) {
+		if err := a.group.ReadBarrier(ctx); err != nil {
+			return who, err
+		}
+		who, err = a.tokens.Identify(a.state.Auth(), token)
+	}
+	if err != nil {
+		return who, rpctypes.ErrGRPCInvalidAuthToken
+	}
+	return who, nil
+}
+
+// guardProfile asks for what a snapshot needs, once postgres has a password. Stack traces show
+// the arguments of functions, which can be the values of rows.
+func (a *authorizer) guardProfile(handle http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if a.passwords.PostgresHasPassword() {
+			if _, err := a.authorize(callContext(r), adminOnly, "pprof"); err != nil {
+				writeError(w, err)
+				return
+			}
+		}
+		handle(w, r)
+	}
 }

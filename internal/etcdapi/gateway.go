@@ -21,19 +21,20 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/quoratedb/quorate/internal/admin"
 	"github.com/quoratedb/quorate/internal/grpcerr"
 )
 
 // gateway serves the methods as JSON, at the routes that their protobuf
 // definitions give.
 type gateway struct {
-	*Server
-	routes map[string]*method
+	dispatcher *dispatcher
+	routes     map[string]*method
 }
 
-func (s *Server) newGateway() gateway {
-	g := gateway{s, map[string]*method{}}
-	for _, m := range s.methods {
+func newGateway(d *dispatcher) gateway {
+	g := gateway{d, map[string]*method{}}
+	for _, m := range d.methods {
 		if rule := proto.GetExtension(m.Options(), annotations.E_Http).(*annotations.HttpRule); rule != nil {
 			g.routes[rule.GetPost()] = m
 			for _, alias := range rule.AdditionalBindings {
@@ -46,7 +47,7 @@ func (s *Server) newGateway() gateway {
 
 func (g gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch m := g.routes[strings.Replace(r.URL.Path, "/v3beta/", "/v3/", 1)]; {
-	case connOf(r).user.name != "" && g.state.Auth().Enabled():
+	case connOf(r).user.name != "" && g.dispatcher.state.Auth().Enabled():
 		// As in etcd: a browser presents a certificate without being asked.
 		http.Error(w, "CommonName of client sending a request against gateway will be ignored and not used as expected", http.StatusBadRequest)
 	case m == nil:
@@ -79,7 +80,7 @@ func callContext(r *http.Request) context.Context {
 }
 
 func (g gateway) serveUnary(w http.ResponseWriter, r *http.Request, m *method) {
-	response, err := g.invoke(callContext(r), m, g.newRequestReader(r.Body, m).RecvMsg)
+	response, err := g.dispatcher.invoke(callContext(r), m, g.newRequestReader(r.Body, m).RecvMsg)
 	var body []byte
 	if err == nil {
 		body, err = appendJSON(nil, response)
@@ -88,14 +89,15 @@ func (g gateway) serveUnary(w http.ResponseWriter, r *http.Request, m *method) {
 		writeError(w, err)
 		return
 	}
-	writeBody(w, http.StatusOK, body)
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(body) // There is nobody left to tell.
 }
 
 // serveChunked streams one JSON object a line.
 func (g gateway) serveChunked(w http.ResponseWriter, r *http.Request, m *method) {
 	controller := http.NewResponseController(w)
 	var requests io.Reader = r.Body
-	if r.ContentLength >= 0 && r.ContentLength <= int64(g.maxMessageBytes()) {
+	if r.ContentLength >= 0 && r.ContentLength <= int64(maxMessageBytes(g.dispatcher.cfg)) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return // the client is gone
@@ -116,7 +118,7 @@ func (g gateway) serveChunked(w http.ResponseWriter, r *http.Request, m *method)
 		}
 		return controller.Flush()
 	}}
-	if err := g.open(callContext(r), m, messages); err != nil {
+	if err := g.dispatcher.invokeStream(callContext(r), m, messages); err != nil {
 		if !started {
 			w.WriteHeader(runtime.HTTPStatusFromCode(statusOf(err).Code))
 		}
@@ -126,7 +128,7 @@ func (g gateway) serveChunked(w http.ResponseWriter, r *http.Request, m *method)
 
 // serveWebSocket takes and gives one JSON object a message.
 func (g gateway) serveWebSocket(w http.ResponseWriter, r *http.Request, m *method) {
-	upgrader := websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }} // admitOrigin has
+	upgrader := websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }} // admitOrigin has checked it.
 	// A page cannot set headers on a WebSocket, so it passes its token as a protocol.
 	if protocols := websocket.Subprotocols(r); len(protocols) == 2 && protocols[0] == "Bearer" {
 		r.Header.Set("Authorization", protocols[1])
@@ -134,13 +136,13 @@ func (g gateway) serveWebSocket(w http.ResponseWriter, r *http.Request, m *metho
 	}
 	socket, err := upgrader.Upgrade(w, r, nil)
 	if err != nil {
-		return // it has answered
+		return // Upgrade has answered.
 	}
 	defer socket.Close()
 	ctx, cancel := context.WithCancel(callContext(r))
 	defer cancel()
 	// net/http has let go of the connection, so closing it is up to us.
-	defer context.AfterFunc(g.closing, func() { socket.Close() })()
+	defer context.AfterFunc(g.dispatcher.lifetimes.closing, func() { socket.Close() })()
 
 	requests, pipe := io.Pipe()
 	defer requests.Close()
@@ -161,7 +163,7 @@ func (g gateway) serveWebSocket(w http.ResponseWriter, r *http.Request, m *metho
 		return socket.WriteMessage(websocket.TextMessage, line)
 	}}
 	if m.call == nil {
-		err = g.open(ctx, m, messages)
+		err = g.dispatcher.invokeStream(ctx, m, messages)
 	} else {
 		err = status.Error(codes.Unimplemented, "only streaming routes take a WebSocket")
 	}
@@ -181,7 +183,7 @@ type requestReader struct {
 }
 
 func (g gateway) newRequestReader(source io.Reader, m *method) *requestReader {
-	r := &requestReader{source: io.LimitedReader{R: source}, maxBytes: g.maxMessageBytes(), single: !m.IsStreamingClient()}
+	r := &requestReader{source: io.LimitedReader{R: source}, maxBytes: maxMessageBytes(g.dispatcher.cfg), single: !m.IsStreamingClient()}
 	r.decoder = json.NewDecoder(&r.source)
 	return r
 }
@@ -257,5 +259,5 @@ func statusOf(err error) jsonStatus {
 
 func writeError(w http.ResponseWriter, err error) {
 	s := statusOf(err)
-	writeJSON(w, runtime.HTTPStatusFromCode(s.Code), s)
+	admin.WriteJSON(w, runtime.HTTPStatusFromCode(s.Code), s)
 }

@@ -2,7 +2,6 @@ package etcdapi
 
 import (
 	"context"
-	"encoding/json"
 	"log/slog"
 	"net"
 	"net/http"
@@ -10,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.etcd.io/etcd/api/v3/version"
 
+	"github.com/quoratedb/quorate/internal/admin"
 	"github.com/quoratedb/quorate/internal/config"
 )
 
@@ -23,25 +22,24 @@ type connKey struct{}
 
 func connOf(r *http.Request) *conn { return r.Context().Value(connKey{}).(*conn) }
 
-func (s *Server) newHTTPServer() *http.Server {
+func newHTTPServer(d *dispatcher, adminServer *admin.Server, serveReport http.HandlerFunc) *http.Server {
 	probes := http.NewServeMux()
-	probes.Handle("/metrics", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{}))
-	probes.HandleFunc("/version", onlyGET(serveVersion))
-	probes.HandleFunc("/health", onlyGET(s.serveHealth))
-	probes.HandleFunc(ReportPath, onlyGET(s.serveReport))
-	s.routeChecks(probes)
+	probes.Handle("/", adminServer)
+	probes.HandleFunc("/version", admin.OnlyGET(serveVersion))
+	probes.HandleFunc(ReportPath, admin.OnlyGET(serveReport))
 
 	all := http.NewServeMux()
 	all.Handle("/", probes)
-	if !s.cfg.DisableGateway {
-		gateway := s.onceReady(s.newGateway())
+	if !d.cfg.DisableGateway {
+		gateway := onceReady(d.lifetimes, newGateway(d))
 		all.Handle("/v3/", gateway)
 		all.Handle("/v3beta/", gateway)
 	}
-	if s.cfg.EnablePprof {
-		all.HandleFunc("GET /debug/pprof/{name...}", s.guardProfile(serveProfile))
+	if d.cfg.EnablePprof {
+		all.HandleFunc("GET /debug/pprof/{name...}", d.authorizer.guardProfile(admin.ServeProfile))
 	}
 
+	guard := browserGuard{d.cfg}
 	// The splitter has taken TLS off, so HTTP/2 looks unencrypted here.
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
@@ -49,11 +47,11 @@ func (s *Server) newHTTPServer() *http.Server {
 	return &http.Server{
 		Protocols:         &protocols,
 		ReadHeaderTimeout: greetingTimeout,
-		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(d.cfg.Logger.Handler(), slog.LevelWarn),
 		ConnContext:       func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) },
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			switch p := connOf(r).port; {
-			case !s.admitHost(w, r) || !s.admitOrigin(w, r):
+			case !guard.admitHost(w, r) || !guard.admitOrigin(w, r):
 			case p.json:
 				all.ServeHTTP(w, r)
 			case p.probes || r.URL.Path == ReportPath:
@@ -66,11 +64,11 @@ func (s *Server) newHTTPServer() *http.Server {
 }
 
 // onceReady holds requests back until the member serves. Probes are answered from the start.
-func (s *Server) onceReady(next http.Handler) http.HandlerFunc {
+func onceReady(l *lifetimes, next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), greetingTimeout)
 		defer cancel()
-		if s.awaitReady(ctx) {
+		if l.awaitReady(ctx) {
 			next.ServeHTTP(w, r)
 		} else {
 			http.Error(w, errNotReady.Error(), http.StatusServiceUnavailable)
@@ -78,12 +76,15 @@ func (s *Server) onceReady(next http.Handler) http.HandlerFunc {
 	}
 }
 
+// browserGuard keeps web pages from using the member through a visitor's browser.
+type browserGuard struct{ cfg *config.Config }
+
 // admitHost stops DNS rebinding, by which a web page has its own host name
 // resolve to us. With TLS the certificate does that.
-func (s *Server) admitHost(w http.ResponseWriter, r *http.Request) bool {
+func (g browserGuard) admitHost(w http.ResponseWriter, r *http.Request) bool {
 	p, host := connOf(r).port, hostOf(r)
-	admitted := !p.Loopback() || s.isOwnHost(host)
-	if allowed := s.cfg.HostWhitelist; len(allowed) > 0 {
+	admitted := !p.Loopback() || g.isOwnHost(host)
+	if allowed := g.cfg.HostWhitelist; len(allowed) > 0 {
 		admitted = slices.ContainsFunc(allowed, func(name string) bool { return name == "*" || strings.EqualFold(name, host) })
 	}
 	if admitted || p.TLS != nil || p.Endpoint.Network == "unix" {
@@ -96,11 +97,11 @@ func (s *Server) admitHost(w http.ResponseWriter, r *http.Request) bool {
 func hostOf(r *http.Request) string { return (&url.URL{Host: r.Host}).Hostname() }
 
 // isOwnHost reports whether a host is one that no stranger's DNS can have given us.
-func (s *Server) isOwnHost(host string) bool {
+func (g browserGuard) isOwnHost(host string) bool {
 	if host == "" || strings.EqualFold(host, "localhost") || net.ParseIP(host) != nil {
 		return true
 	}
-	own := slices.Concat(s.cfg.AdvertiseClientURLs, s.cfg.ListenClientURLs, s.cfg.ListenClientHTTPURLs, s.cfg.ListenMetricsURLs)
+	own := slices.Concat(g.cfg.AdvertiseClientURLs, g.cfg.ListenClientURLs, g.cfg.ListenClientHTTPURLs, g.cfg.ListenMetricsURLs)
 	return slices.ContainsFunc(own, func(raw string) bool {
 		e, err := config.ParseEndpoint(raw)
 		return err == nil && strings.EqualFold(e.Host(), host)
@@ -109,16 +110,16 @@ func (s *Server) isOwnHost(host string) bool {
 
 // admitOrigin refuses web pages outright. Leaving out the CORS headers would
 // only hide the response from them, after the write was done.
-func (s *Server) admitOrigin(w http.ResponseWriter, r *http.Request) bool {
+func (g browserGuard) admitOrigin(w http.ResponseWriter, r *http.Request) bool {
 	origin := r.Header.Get("Origin")
 	switch {
 	case origin == "":
-	case slices.Contains(s.cfg.CORS, origin) || slices.Contains(s.cfg.CORS, "*"):
+	case slices.Contains(g.cfg.CORS, origin) || slices.Contains(g.cfg.CORS, "*"):
 		w.Header().Set("Vary", "Origin")
 		w.Header().Set("Access-Control-Allow-Origin", origin)
 		w.Header().Set("Access-Control-Allow-Methods", "POST, GET, OPTIONS")
 		w.Header().Set("Access-Control-Allow-Headers", "accept, content-type, authorization")
-	case !fromOtherSite(r) && s.isOwnHost(hostOf(r)):
+	case !fromOtherSite(r) && g.isOwnHost(hostOf(r)):
 		// WebSocket libraries give the server itself as their origin.
 	default:
 		http.Error(w, "requests from web pages are refused: see --cors", http.StatusForbidden)
@@ -134,42 +135,6 @@ func fromOtherSite(r *http.Request) bool {
 	return origin != "" && originHost != r.Host
 }
 
-// guardProfile asks for what a snapshot needs, once postgres has a password. Stack traces show
-// the arguments of functions, which can be the values of rows.
-func (s *Server) guardProfile(handle http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if s.replica.Passwords.PostgresHasPassword() {
-			if _, err := s.authorize(callContext(r), admin, "pprof"); err != nil {
-				writeError(w, err)
-				return
-			}
-		}
-		handle(w, r)
-	}
-}
-
-func onlyGET(handle http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet {
-			w.Header().Set("Allow", http.MethodGet)
-			http.Error(w, "Method Not Allowed", http.StatusMethodNotAllowed)
-			return
-		}
-		handle(w, r)
-	}
-}
-
 func serveVersion(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, version.Versions{Server: version.Version, Cluster: clusterVersion, Storage: clusterVersion})
-}
-
-func writeJSON(w http.ResponseWriter, status int, value any) {
-	body, _ := json.Marshal(value) // plain data always encodes
-	writeBody(w, status, body)
-}
-
-func writeBody(w http.ResponseWriter, status int, body []byte) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_, _ = w.Write(body) // there is nobody left to tell
+	admin.WriteJSON(w, http.StatusOK, version.Versions{Server: version.Version, Cluster: clusterVersion, Storage: clusterVersion})
 }

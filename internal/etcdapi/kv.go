@@ -10,26 +10,16 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/maintenance"
 )
 
-// awaitRead returns once the local state may answer a read.
-func (s *Server) awaitRead(ctx context.Context, serializable bool) error {
-	if serializable {
-		return nil
-	}
-	return s.replica.Group.ReadBarrier(ctx)
+// kvService is etcd's KV service.
+type kvService struct {
+	*backend
+	cleaner *maintenance.Cleaner
 }
 
-// awaitTrustedRead is the barrier of a read that the state machine does not check itself. It
-// refuses on a member that a CORRUPT alarm casts doubt on.
-func (s *Server) awaitTrustedRead(ctx context.Context) error {
-	if err := s.replica.Group.ReadBarrier(ctx); err != nil {
-		return err
-	}
-	return s.state.CheckNotCorrupt()
-}
-
-func (s *Server) rangeKeys(ctx context.Context, who auth.Identity, request *pb.RangeRequest) (*pb.RangeResponse, error) {
+func (s *kvService) rangeKeys(ctx context.Context, who auth.Identity, request *pb.RangeRequest) (*pb.RangeResponse, error) {
 	if err := checkRange(request); err != nil {
 		return nil, err
 	}
@@ -39,26 +29,26 @@ func (s *Server) rangeKeys(ctx context.Context, who auth.Identity, request *pb.R
 	return s.state.Range(who, request)
 }
 
-func (s *Server) put(ctx context.Context, who auth.Identity, request *pb.PutRequest) (*pb.PutResponse, error) {
+func (s *kvService) put(ctx context.Context, who auth.Identity, request *pb.PutRequest) (*pb.PutResponse, error) {
 	if err := checkPut(request); err != nil {
 		return nil, err
 	}
-	return propose[*pb.PutResponse](ctx, s, who, request)
+	return propose[*pb.PutResponse](ctx, s.backend, who, request)
 }
 
-func (s *Server) deleteRange(ctx context.Context, who auth.Identity, request *pb.DeleteRangeRequest) (*pb.DeleteRangeResponse, error) {
+func (s *kvService) deleteRange(ctx context.Context, who auth.Identity, request *pb.DeleteRangeRequest) (*pb.DeleteRangeResponse, error) {
 	if err := checkKey(request.Key); err != nil {
 		return nil, err
 	}
-	return propose[*pb.DeleteRangeResponse](ctx, s, who, request)
+	return propose[*pb.DeleteRangeResponse](ctx, s.backend, who, request)
 }
 
-func (s *Server) txn(ctx context.Context, who auth.Identity, request *pb.TxnRequest) (*pb.TxnResponse, error) {
+func (s *kvService) txn(ctx context.Context, who auth.Identity, request *pb.TxnRequest) (*pb.TxnResponse, error) {
 	if err := checkTxn(request, s.cfg.MaxTxnOps); err != nil {
 		return nil, err
 	}
 	if anyOp(request, func(op *pb.RequestOp) bool { return op.GetRequestRange() == nil }) {
-		return propose[*pb.TxnResponse](ctx, s, who, request)
+		return propose[*pb.TxnResponse](ctx, s.backend, who, request)
 	}
 	// etcd also takes a transaction of compares alone as serializable, unasked.
 	serializable := len(request.Success)+len(request.Failure) > 0 &&
@@ -73,10 +63,10 @@ func anyOp(txn *pb.TxnRequest, test func(*pb.RequestOp) bool) bool {
 	return slices.ContainsFunc(txn.Success, test) || slices.ContainsFunc(txn.Failure, test)
 }
 
-func (s *Server) compact(ctx context.Context, who auth.Identity, request *pb.CompactionRequest) (*pb.CompactionResponse, error) {
-	response, err := propose[*pb.CompactionResponse](ctx, s, who, request)
+func (s *kvService) compact(ctx context.Context, who auth.Identity, request *pb.CompactionRequest) (*pb.CompactionResponse, error) {
+	response, err := propose[*pb.CompactionResponse](ctx, s.backend, who, request)
 	if err == nil && request.Physical {
-		err = s.replica.Cleaner.CollectGarbage(ctx)
+		err = s.cleaner.CollectGarbage(ctx)
 	}
 	return response, err
 }
@@ -85,7 +75,7 @@ func (s *Server) compact(ctx context.Context, who auth.Identity, request *pb.Com
 //
 // It reads each chunk afresh at the first one's revision. Holding one view
 // instead would let a client that stops reading pin the store's old files.
-func (s *Server) rangeStream(ctx context.Context, who auth.Identity, messages stream) error {
+func (s *kvService) rangeStream(ctx context.Context, who auth.Identity, messages stream) error {
 	request := &pb.RangeRequest{}
 	if err := messages.RecvMsg(request); err != nil {
 		return err
@@ -127,7 +117,7 @@ func (s *Server) rangeStream(ctx context.Context, who auth.Identity, messages st
 }
 
 // streamSorted sends a range that names a sort target, and so must be read whole before any of it is sent.
-func (s *Server) streamSorted(who auth.Identity, request *pb.RangeRequest, messages stream) error {
+func (s *kvService) streamSorted(who auth.Identity, request *pb.RangeRequest, messages stream) error {
 	rest, err := s.state.Range(who, request)
 	if err != nil {
 		return err

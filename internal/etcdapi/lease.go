@@ -9,20 +9,28 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/lessor"
 )
 
-func (s *Server) leaseTimeToLive(ctx context.Context, who auth.Identity, request *pb.LeaseTimeToLiveRequest) (*pb.LeaseTimeToLiveResponse, error) {
+// leaseService is etcd's Lease service.
+type leaseService struct {
+	*backend
+	authorizer *authorizer
+	lessor     *lessor.Lessor
+}
+
+func (s *leaseService) leaseTimeToLive(ctx context.Context, who auth.Identity, request *pb.LeaseTimeToLiveRequest) (*pb.LeaseTimeToLiveResponse, error) {
 	response := &pb.LeaseTimeToLiveResponse{ID: request.ID}
 	var err error
 	if request.Keys {
-		if err = s.replica.Group.ReadBarrier(ctx); err == nil {
+		if err = s.group.ReadBarrier(ctx); err == nil {
 			response.Keys, err = s.state.LeaseKeys(who, request.ID)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	if response.TTL, response.GrantedTTL, err = s.replica.Leases.TimeToLive(ctx, request.ID); response.TTL < 0 {
+	if response.TTL, response.GrantedTTL, err = s.lessor.TimeToLive(ctx, request.ID); response.TTL < 0 {
 		response.Keys = nil
 	}
 	response.Header = s.header()
@@ -30,7 +38,7 @@ func (s *Server) leaseTimeToLive(ctx context.Context, who auth.Identity, request
 }
 
 // leaseLeases is for callers who may read the keys of all leases.
-func (s *Server) leaseLeases(ctx context.Context, who auth.Identity, _ *pb.LeaseLeasesRequest) (*pb.LeaseLeasesResponse, error) {
+func (s *leaseService) leaseLeases(ctx context.Context, who auth.Identity, _ *pb.LeaseLeasesRequest) (*pb.LeaseLeasesResponse, error) {
 	if err := s.awaitTrustedRead(ctx); err != nil {
 		return nil, err
 	}
@@ -50,7 +58,7 @@ func (s *Server) leaseLeases(ctx context.Context, who auth.Identity, _ *pb.Lease
 // leaseKeepAlive answers renewals in order, and ends when its client closes its
 // side. One stream often carries thousands of leases, so those that arrive
 // during a round to the leader share the next round.
-func (s *Server) leaseKeepAlive(ctx context.Context, _ auth.Identity, messages stream) error {
+func (s *leaseService) leaseKeepAlive(ctx context.Context, _ auth.Identity, messages stream) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	pending := newRenewals()
@@ -69,7 +77,7 @@ func (s *Server) leaseKeepAlive(ctx context.Context, _ auth.Identity, messages s
 		// Taken first, so that a revocation which follows the renewal has a later one.
 		response.Header.Revision = int64(s.state.Revision())
 		allowed, refusal := s.renewable(ctx, ids)
-		ttls, err := s.replica.Leases.Renew(ctx, allowed)
+		ttls, err := s.lessor.Renew(ctx, allowed)
 		if err != nil {
 			return err
 		}
@@ -88,8 +96,8 @@ func (s *Server) leaseKeepAlive(ctx context.Context, _ auth.Identity, messages s
 
 // renewable returns the ids before the first that the caller may not renew. It
 // checks the credentials anew, since a stream outlives tokens and passwords.
-func (s *Server) renewable(ctx context.Context, ids []int64) (allowed []int64, refusal error) {
-	who, err := s.identify(ctx)
+func (s *leaseService) renewable(ctx context.Context, ids []int64) (allowed []int64, refusal error) {
+	who, err := s.authorizer.identify(ctx)
 	if err == nil {
 		err = s.state.Auth().CheckSignedIn(who)
 	}

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"math"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -14,19 +13,32 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/quoratedb/quorate/internal/admin"
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/backup"
+	"github.com/quoratedb/quorate/internal/group"
+	"github.com/quoratedb/quorate/internal/maintenance"
 	"github.com/quoratedb/quorate/internal/state"
 )
 
-func (s *Server) status(context.Context, auth.Identity, *pb.StatusRequest) (*pb.StatusResponse, error) {
-	now, err := s.replica.Control.Status()
+// maintenanceService is etcd's Maintenance service.
+type maintenanceService struct {
+	*backend
+	authorizer *authorizer
+	control    *group.Control
+	cleaner    *maintenance.Cleaner
+	backups    *backup.Maker
+}
+
+func (s *maintenanceService) status(context.Context, auth.Identity, *pb.StatusRequest) (*pb.StatusResponse, error) {
+	now, err := s.control.Status()
 	if err != nil {
 		return nil, err
 	}
 	response := &pb.StatusResponse{
 		Header:  s.header(),
 		Version: version.Version, StorageVersion: clusterVersion, DowngradeInfo: &pb.DowngradeInfo{},
-		DbSize: now.Bytes, DbSizeInUse: now.LiveBytes, DbSizeQuota: s.quota(),
+		DbSize: now.Bytes, DbSizeInUse: now.LiveBytes, DbSizeQuota: admin.ShownQuota(s.cfg.QuotaBytes),
 		Leader: now.Leader, RaftTerm: now.Term, RaftIndex: now.CommitIndex, RaftAppliedIndex: now.AppliedIndex,
 		IsLearner: s.isLearner(),
 	}
@@ -39,11 +51,8 @@ func (s *Server) status(context.Context, auth.Identity, *pb.StatusRequest) (*pb.
 	return response, nil
 }
 
-// quota is positive even when there is none, since alerts divide by it.
-func (s *Server) quota() int64 { return cmp.Or(s.cfg.QuotaBytes, math.MaxInt64) }
-
 // alarms lists the standing alarms of one type, or of all for NONE.
-func (s *Server) alarms(kind pb.AlarmType) (standing []*pb.AlarmMember) {
+func (s *maintenanceService) alarms(kind pb.AlarmType) (standing []*pb.AlarmMember) {
 	for _, alarm := range s.state.Cluster().Alarms {
 		if kind == pb.AlarmType_NONE || kind == alarm.Type {
 			standing = append(standing, &pb.AlarmMember{MemberID: alarm.Member, Alarm: alarm.Type})
@@ -52,25 +61,25 @@ func (s *Server) alarms(kind pb.AlarmType) (standing []*pb.AlarmMember) {
 	return standing
 }
 
-func (s *Server) alarm(ctx context.Context, who auth.Identity, request *pb.AlarmRequest) (*pb.AlarmResponse, error) {
+func (s *maintenanceService) alarm(ctx context.Context, who auth.Identity, request *pb.AlarmRequest) (*pb.AlarmResponse, error) {
 	if request.Action == pb.AlarmRequest_GET {
-		err := s.replica.Group.ReadBarrier(ctx)
+		err := s.group.ReadBarrier(ctx)
 		return &pb.AlarmResponse{Header: s.header(), Alarms: s.alarms(request.Alarm)}, err
 	}
-	if _, err := s.admitBeyondKeys(ctx, settings, admin, "Alarm"); err != nil {
+	if _, err := s.authorizer.admitBeyondKeys(ctx, settings, adminOnly, "Alarm"); err != nil {
 		return nil, err
 	}
 	if pb.AlarmRequest_AlarmAction_name[int32(request.Action)] == "" || pb.AlarmType_name[int32(request.Alarm)] == "" {
 		return nil, status.Errorf(codes.InvalidArgument, "quorate: there is no alarm action %v of type %v", request.Action, request.Alarm)
 	}
-	return propose[*pb.AlarmResponse](ctx, s, who, request)
+	return propose[*pb.AlarmResponse](ctx, s.backend, who, request)
 }
 
-func (s *Server) defragment(ctx context.Context, _ auth.Identity, _ *pb.DefragmentRequest) (*pb.DefragmentResponse, error) {
-	return &pb.DefragmentResponse{}, s.replica.Cleaner.Defragment(ctx)
+func (s *maintenanceService) defragment(ctx context.Context, _ auth.Identity, _ *pb.DefragmentRequest) (*pb.DefragmentResponse, error) {
+	return &pb.DefragmentResponse{}, s.cleaner.Defragment(ctx)
 }
 
-func (s *Server) hash(ctx context.Context, _ auth.Identity, _ *pb.HashRequest) (*pb.HashResponse, error) {
+func (s *maintenanceService) hash(ctx context.Context, _ auth.Identity, _ *pb.HashRequest) (*pb.HashResponse, error) {
 	view, err := s.state.Store().View()
 	if err != nil {
 		return nil, err
@@ -81,16 +90,16 @@ func (s *Server) hash(ctx context.Context, _ auth.Identity, _ *pb.HashRequest) (
 	return &pb.HashResponse{Header: &pb.ResponseHeader{Revision: int64(view.Revision())}, Hash: present ^ history}, cmp.Or(presentErr, historyErr)
 }
 
-func (s *Server) hashKV(ctx context.Context, _ auth.Identity, request *pb.HashKVRequest) (*pb.HashKVResponse, error) {
+func (s *maintenanceService) hashKV(ctx context.Context, _ auth.Identity, request *pb.HashKVRequest) (*pb.HashKVResponse, error) {
 	return s.state.HashKV(request.Revision, ctx.Err)
 }
 
-func (s *Server) moveLeader(ctx context.Context, _ auth.Identity, request *pb.MoveLeaderRequest) (*pb.MoveLeaderResponse, error) {
-	return &pb.MoveLeaderResponse{}, s.replica.Control.TransferLeadership(ctx, request.TargetID)
+func (s *maintenanceService) moveLeader(ctx context.Context, _ auth.Identity, request *pb.MoveLeaderRequest) (*pb.MoveLeaderResponse, error) {
+	return &pb.MoveLeaderResponse{}, s.control.TransferLeadership(ctx, request.TargetID)
 }
 
 // downgrade refuses every target, since no etcd release can read our data.
-func (s *Server) downgrade(_ context.Context, _ auth.Identity, request *pb.DowngradeRequest) (*pb.DowngradeResponse, error) {
+func (s *maintenanceService) downgrade(_ context.Context, _ auth.Identity, request *pb.DowngradeRequest) (*pb.DowngradeResponse, error) {
 	if request.Action == pb.DowngradeRequest_CANCEL {
 		return nil, rpctypes.ErrGRPCNoInflightDowngrade
 	}
@@ -104,7 +113,7 @@ func (s *Server) downgrade(_ context.Context, _ auth.Identity, request *pb.Downg
 const snapshotPieceBytes = 256 << 10
 
 // snapshot streams a backup, and then its checksum.
-func (s *Server) snapshot(ctx context.Context, _ auth.Identity, messages stream) error {
+func (s *maintenanceService) snapshot(ctx context.Context, _ auth.Identity, messages stream) error {
 	if err := messages.RecvMsg(&pb.SnapshotRequest{}); err != nil {
 		return err
 	}
@@ -127,4 +136,23 @@ func (s *Server) snapshot(ctx context.Context, _ auth.Identity, messages stream)
 		}
 	}
 	return messages.SendMsg(&pb.SnapshotResponse{Blob: sum.Sum(nil), Version: clusterVersion})
+}
+
+// makeBackup checks its caller anew. A client can open the stream while it needs no credential,
+// and then put off its request, or wait behind other backups, until the tables have been filled.
+func (s *maintenanceService) makeBackup(ctx context.Context) (file io.ReadCloser, size int64, err error) {
+	users := s.state.Auth()
+	openToAll := !users.Enabled() && !s.authorizer.needsCredential(users)
+	if _, err := s.authorizer.authorize(ctx, adminOnly, "Snapshot"); err != nil {
+		return nil, 0, err
+	}
+	file, size, err = s.backups.Make(ctx)
+	if err != nil || !openToAll {
+		return file, size, err // A token may well expire while a large file is made.
+	}
+	if _, err := s.authorizer.authorize(ctx, adminOnly, "Snapshot"); err != nil {
+		file.Close()
+		return nil, 0, err
+	}
+	return file, size, nil
 }

@@ -8,15 +8,16 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3election/v3electionpb"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3lock/v3lockpb"
-	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/backup"
+	"github.com/quoratedb/quorate/internal/replica"
 )
 
-// access is what the door demands of a caller while auth is on.
+// access is what the API demands of a caller while auth is on.
 type access uint8
 
 const (
@@ -25,14 +26,14 @@ const (
 	// delegated leaves the decision to the handler or the state machine.
 	delegated
 	signedIn
-	admin
+	adminOnly
 )
 
 func (a access) check(users *auth.State, who auth.Identity) error {
 	switch a {
 	case signedIn:
 		return users.CheckSignedIn(who)
-	case admin:
+	case adminOnly:
 		return users.CheckAdmin(who)
 	}
 	return nil
@@ -60,76 +61,104 @@ func reaching(r reach, methods ...*method) []*method {
 	return methods
 }
 
-func (s *Server) methodTable() []*method {
+// services holds one value for each of etcd's gRPC services.
+type services struct {
+	kv          *kvService
+	watch       *watchService
+	lease       *leaseService
+	lock        lockService
+	election    electionService
+	cluster     *clusterService
+	maintenance *maintenanceService
+	auth        *authService
+}
+
+func newServices(b *backend, r *replica.Replica, a *authorizer, l *lifetimes) services {
+	kv := &kvService{b, r.Cleaner}
+	q := &queues{kv, r.Leases, r.Watches, l}
+	return services{
+		kv:          kv,
+		watch:       &watchService{b, a, r.Watches},
+		lease:       &leaseService{b, a, r.Leases},
+		lock:        lockService{q},
+		election:    electionService{q},
+		cluster:     &clusterService{b, r.Members},
+		maintenance: &maintenanceService{b, a, r.Control, r.Cleaner, backup.NewMaker(r.Node, r.Group)},
+		auth:        &authService{b, a},
+	}
+}
+
+// methods lists every RPC: who may call it, and its handler.
+func (s services) methods() []*method {
 	return slices.Concat(
 		reaching(keys,
-			unary(pb.KV_Range_FullMethodName, delegated, s.rangeKeys),
-			unary(pb.KV_Put_FullMethodName, delegated, s.put),
-			unary(pb.KV_DeleteRange_FullMethodName, delegated, s.deleteRange),
-			unary(pb.KV_Txn_FullMethodName, delegated, s.txn),
+			unary(pb.KV_Range_FullMethodName, delegated, s.kv.rangeKeys),
+			unary(pb.KV_Put_FullMethodName, delegated, s.kv.put),
+			unary(pb.KV_DeleteRange_FullMethodName, delegated, s.kv.deleteRange),
+			unary(pb.KV_Txn_FullMethodName, delegated, s.kv.txn),
 			// The history of tables has a horizon of its own, which this does not move.
-			unary(pb.KV_Compact_FullMethodName, admin, s.compact),
-			streaming(pb.KV_RangeStream_FullMethodName, delegated, s.rangeStream),
+			unary(pb.KV_Compact_FullMethodName, adminOnly, s.kv.compact),
+			streaming(pb.KV_RangeStream_FullMethodName, delegated, s.kv.rangeStream),
 
 			// Each watcher is checked as it is created.
-			streaming(pb.Watch_Watch_FullMethodName, anyone, s.watch),
+			streaming(pb.Watch_Watch_FullMethodName, anyone, s.watch.watch),
 
-			unary(pb.Lease_LeaseGrant_FullMethodName, signedIn, s.replica.Leases.Grant),
-			unary(pb.Lease_LeaseRevoke_FullMethodName, signedIn, s.logged),
-			unary(pb.Lease_LeaseTimeToLive_FullMethodName, signedIn, s.leaseTimeToLive),
-			unary(pb.Lease_LeaseLeases_FullMethodName, signedIn, s.leaseLeases),
-			streaming(pb.Lease_LeaseKeepAlive_FullMethodName, signedIn, s.leaseKeepAlive),
+			unary(pb.Lease_LeaseGrant_FullMethodName, signedIn, s.lease.lessor.Grant),
+			unary(pb.Lease_LeaseRevoke_FullMethodName, signedIn, s.lease.logged),
+			unary(pb.Lease_LeaseTimeToLive_FullMethodName, signedIn, s.lease.leaseTimeToLive),
+			unary(pb.Lease_LeaseLeases_FullMethodName, signedIn, s.lease.leaseLeases),
+			streaming(pb.Lease_LeaseKeepAlive_FullMethodName, signedIn, s.lease.leaseKeepAlive),
 
-			unary(v3lockpb.Lock_Lock_FullMethodName, delegated, s.lock),
-			unary(v3lockpb.Lock_Unlock_FullMethodName, delegated, s.unlock),
-			unary(v3electionpb.Election_Campaign_FullMethodName, delegated, s.campaign),
-			unary(v3electionpb.Election_Proclaim_FullMethodName, delegated, s.proclaim),
-			unary(v3electionpb.Election_Leader_FullMethodName, delegated, s.leader),
-			unary(v3electionpb.Election_Resign_FullMethodName, delegated, s.resign),
-			streaming(v3electionpb.Election_Observe_FullMethodName, delegated, s.observe),
+			unary(v3lockpb.Lock_Lock_FullMethodName, delegated, s.lock.lock),
+			unary(v3lockpb.Lock_Unlock_FullMethodName, delegated, s.lock.unlock),
+			unary(v3electionpb.Election_Campaign_FullMethodName, delegated, s.election.campaign),
+			unary(v3electionpb.Election_Proclaim_FullMethodName, delegated, s.election.proclaim),
+			unary(v3electionpb.Election_Leader_FullMethodName, delegated, s.election.leader),
+			unary(v3electionpb.Election_Resign_FullMethodName, delegated, s.election.resign),
+			streaming(v3electionpb.Election_Observe_FullMethodName, delegated, s.election.observe),
 
-			unary(pb.Cluster_MemberList_FullMethodName, signedIn, s.memberList),
-			unary(pb.Maintenance_Status_FullMethodName, signedIn, s.status),
-			unary(pb.Maintenance_HashKV_FullMethodName, admin, s.hashKV),
+			unary(pb.Cluster_MemberList_FullMethodName, signedIn, s.cluster.memberList),
+			unary(pb.Maintenance_Status_FullMethodName, signedIn, s.maintenance.status),
+			unary(pb.Maintenance_HashKV_FullMethodName, adminOnly, s.maintenance.hashKV),
 			// This only lists the alarms. Its handler admits anew a request to change them.
-			unary(pb.Maintenance_Alarm_FullMethodName, signedIn, s.alarm),
-			unary(pb.Auth_AuthStatus_FullMethodName, delegated, s.authStatus),
-			unary(pb.Auth_Authenticate_FullMethodName, anyone, s.authenticate),
+			unary(pb.Maintenance_Alarm_FullMethodName, signedIn, s.maintenance.alarm),
+			unary(pb.Auth_AuthStatus_FullMethodName, delegated, s.auth.authStatus),
+			unary(pb.Auth_Authenticate_FullMethodName, anyone, s.auth.authenticate),
 		),
 		reaching(ownData,
-			streaming(pb.Maintenance_Snapshot_FullMethodName, admin, s.snapshot),
-			unary(pb.Maintenance_Hash_FullMethodName, admin, s.hash),
-			unary(pb.Maintenance_Defragment_FullMethodName, admin, s.defragment),
+			streaming(pb.Maintenance_Snapshot_FullMethodName, adminOnly, s.maintenance.snapshot),
+			unary(pb.Maintenance_Hash_FullMethodName, adminOnly, s.maintenance.hash),
+			unary(pb.Maintenance_Defragment_FullMethodName, adminOnly, s.maintenance.defragment),
 		),
 		reaching(members,
-			unary(pb.Cluster_MemberAdd_FullMethodName, admin, s.memberAdd),
-			unary(pb.Cluster_MemberRemove_FullMethodName, admin, s.memberRemove),
-			unary(pb.Cluster_MemberUpdate_FullMethodName, admin, s.memberUpdate),
-			unary(pb.Cluster_MemberPromote_FullMethodName, admin, s.memberPromote),
+			unary(pb.Cluster_MemberAdd_FullMethodName, adminOnly, s.cluster.memberAdd),
+			unary(pb.Cluster_MemberRemove_FullMethodName, adminOnly, s.cluster.memberRemove),
+			unary(pb.Cluster_MemberUpdate_FullMethodName, adminOnly, s.cluster.memberUpdate),
+			unary(pb.Cluster_MemberPromote_FullMethodName, adminOnly, s.cluster.memberPromote),
 		),
 		reaching(settings,
-			unary(pb.Maintenance_MoveLeader_FullMethodName, admin, s.moveLeader),
-			unary(pb.Maintenance_Downgrade_FullMethodName, admin, s.downgrade),
+			unary(pb.Maintenance_MoveLeader_FullMethodName, adminOnly, s.maintenance.moveLeader),
+			unary(pb.Maintenance_Downgrade_FullMethodName, adminOnly, s.maintenance.downgrade),
 
 			// The log checks these changes too. But it lets anyone make them while auth is off, which
 			// it may be by the time that they apply.
-			unary(pb.Auth_AuthEnable_FullMethodName, admin, s.logged),
-			unary(pb.Auth_AuthDisable_FullMethodName, admin, s.logged),
-			unary(pb.Auth_UserAdd_FullMethodName, admin, s.userAdd),
-			unary(pb.Auth_UserChangePassword_FullMethodName, admin, s.userChangePassword),
-			unary(pb.Auth_UserDelete_FullMethodName, admin, s.logged),
-			unary(pb.Auth_UserGrantRole_FullMethodName, admin, s.logged),
-			unary(pb.Auth_UserRevokeRole_FullMethodName, admin, s.logged),
-			unary(pb.Auth_RoleAdd_FullMethodName, admin, s.logged),
-			unary(pb.Auth_RoleDelete_FullMethodName, admin, s.logged),
-			unary(pb.Auth_RoleGrantPermission_FullMethodName, admin, s.logged),
-			unary(pb.Auth_RoleRevokePermission_FullMethodName, admin, s.logged),
+			unary(pb.Auth_AuthEnable_FullMethodName, adminOnly, s.auth.logged),
+			unary(pb.Auth_AuthDisable_FullMethodName, adminOnly, s.auth.logged),
+			unary(pb.Auth_UserAdd_FullMethodName, adminOnly, s.auth.userAdd),
+			unary(pb.Auth_UserChangePassword_FullMethodName, adminOnly, s.auth.userChangePassword),
+			unary(pb.Auth_UserDelete_FullMethodName, adminOnly, s.auth.logged),
+			unary(pb.Auth_UserGrantRole_FullMethodName, adminOnly, s.auth.logged),
+			unary(pb.Auth_UserRevokeRole_FullMethodName, adminOnly, s.auth.logged),
+			unary(pb.Auth_RoleAdd_FullMethodName, adminOnly, s.auth.logged),
+			unary(pb.Auth_RoleDelete_FullMethodName, adminOnly, s.auth.logged),
+			unary(pb.Auth_RoleGrantPermission_FullMethodName, adminOnly, s.auth.logged),
+			unary(pb.Auth_RoleRevokePermission_FullMethodName, adminOnly, s.auth.logged),
 
-			unary(pb.Auth_UserList_FullMethodName, admin, s.userList),
-			unary(pb.Auth_RoleList_FullMethodName, admin, s.roleList),
+			unary(pb.Auth_UserList_FullMethodName, adminOnly, s.auth.userList),
+			unary(pb.Auth_RoleList_FullMethodName, adminOnly, s.auth.roleList),
 			// Users may read themselves and their roles.
-			unary(pb.Auth_UserGet_FullMethodName, signedIn, s.userGet),
-			unary(pb.Auth_RoleGet_FullMethodName, signedIn, s.roleGet),
+			unary(pb.Auth_UserGet_FullMethodName, signedIn, s.auth.userGet),
+			unary(pb.Auth_RoleGet_FullMethodName, signedIn, s.auth.roleGet),
 		),
 	)
 }
@@ -173,30 +202,4 @@ func streaming(path string, access access, serve func(context.Context, auth.Iden
 	m := newMethod(path, access)
 	m.serve = serve
 	return m
-}
-
-// serviceDescriptions presents the table to gRPC.
-func (s *Server) serviceDescriptions() map[protoreflect.FullName]*grpc.ServiceDesc {
-	services := map[protoreflect.FullName]*grpc.ServiceDesc{}
-	for _, m := range s.methods {
-		name := m.Parent().FullName()
-		if services[name] == nil {
-			services[name] = &grpc.ServiceDesc{ServiceName: string(name)}
-		}
-		service := services[name]
-		if m.call != nil {
-			service.Methods = append(service.Methods, grpc.MethodDesc{
-				MethodName: string(m.Name()),
-				Handler: func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
-					return s.invoke(ctx, m, decode)
-				},
-			})
-			continue
-		}
-		service.Streams = append(service.Streams, grpc.StreamDesc{
-			StreamName: string(m.Name()), ClientStreams: m.IsStreamingClient(), ServerStreams: true,
-			Handler: func(_ any, messages grpc.ServerStream) error { return s.open(messages.Context(), m, messages) },
-		})
-	}
-	return services
 }

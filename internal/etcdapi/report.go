@@ -6,6 +6,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
+	"github.com/quoratedb/quorate/internal/admin"
 	"github.com/quoratedb/quorate/internal/auth"
 )
 
@@ -30,16 +31,15 @@ type Report struct {
 	Members  []*pb.Member      `json:"members"`
 }
 
-func (s *Server) serveReport(w http.ResponseWriter, r *http.Request) {
-	inQuorum := s.replica.Node.IsReady() && !s.replica.Group.Leaderless() && s.reachesQuorum(r.Context())
+func (s *maintenanceService) serveReport(w http.ResponseWriter, r *http.Request) {
+	inQuorum := s.node.IsReady() && !s.group.Leaderless() && s.reachesQuorum(r.Context())
 	status, err := s.status(r.Context(), auth.Identity{}, nil)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	s.sign(status.Header)
-	now, _ := s.replica.Control.Status()
-	last := now.LogEnd
+	last := s.control.LogEnd()
 	report := Report{
 		Status: status, Name: s.cfg.Name, InQuorum: inQuorum,
 		LogTerm: last.Term, LogIndex: last.Index, Alarms: s.alarms(pb.AlarmType_NONE),
@@ -47,11 +47,11 @@ func (s *Server) serveReport(w http.ResponseWriter, r *http.Request) {
 	for _, m := range s.state.Cluster().Members {
 		report.Members = append(report.Members, &pb.Member{ID: m.ID, Name: m.Name, ClientURLs: m.ClientURLs, IsLearner: m.Learner})
 	}
-	writeJSON(w, http.StatusOK, report)
+	admin.WriteJSON(w, http.StatusOK, report)
 }
 
-func (s *Server) reachesQuorum(ctx context.Context) bool {
+func (s *maintenanceService) reachesQuorum(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, quorumCheckElections*s.cfg.ElectionTimeout)
 	defer cancel()
-	return s.replica.Group.ReadBarrier(ctx) == nil
+	return s.group.ReadBarrier(ctx) == nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"golang.org/x/net/http2"
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc/credentials"
 
 	"github.com/quoratedb/quorate/internal/auth"
@@ -25,12 +26,12 @@ const (
 
 var errNotReady = errors.New("this member has yet to catch up with a quorum")
 
-// services says what a port offers. Probes are health, metrics and version.
-type services struct{ grpc, json, probes bool }
+// protocols says what a port offers. Probes are health, metrics and version.
+type protocols struct{ grpc, json, probes bool }
 
 type port struct {
 	config.Listener
-	services
+	protocols
 }
 
 // A conn is an accepted connection, past its TLS handshake, which gives back
@@ -51,7 +52,18 @@ func (c *conn) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (s *Server) accept(p *port) {
+// splitter accepts connections, and hands each to the gRPC server or to the HTTP server.
+type splitter struct {
+	cfg       *config.Config
+	lifetimes *lifetimes
+	workers   *sync.WaitGroup
+	// The two servers take their connections from these.
+	grpcQueue, httpQueue *connQueue
+	// rejections limits the warnings that clients can cause.
+	rejections rate.Sometimes
+}
+
+func (s *splitter) accept(p *port) {
 	if p.TLS != nil {
 		p.TLS = p.TLS.Clone()
 		p.TLS.NextProtos = []string{http2.NextProtoTLS, "http/1.1"}
@@ -62,7 +74,7 @@ func (s *Server) accept(p *port) {
 			return
 		}
 		if err != nil {
-			s.rejections.Do(func() { s.log.Warn("cannot accept a connection", "url", p.Endpoint.String(), "error", err) })
+			s.rejections.Do(func() { s.cfg.Logger.Warn("cannot accept a connection", "url", p.Endpoint.String(), "error", err) })
 			time.Sleep(acceptRetryDelay)
 			continue
 		}
@@ -72,13 +84,15 @@ func (s *Server) accept(p *port) {
 
 // split hands a connection to gRPC's own HTTP/2 server or to net/http. Serving
 // gRPC through net/http would be simpler, but is slow and starves watches.
-func (s *Server) split(c *conn) {
+func (s *splitter) split(c *conn) {
 	raw := c.Conn
-	keep := context.AfterFunc(s.closing, func() { raw.Close() })
+	keep := context.AfterFunc(s.lifetimes.closing, func() { raw.Close() })
 	isGRPC, err := s.greet(c)
 	if !keep() || err != nil {
-		if s.closing.Err() == nil && !errors.Is(err, io.EOF) {
-			s.rejections.Do(func() { s.log.Warn("rejected a client connection", "client", raw.RemoteAddr().String(), "error", err) })
+		if s.lifetimes.closing.Err() == nil && !errors.Is(err, io.EOF) {
+			s.rejections.Do(func() {
+				s.cfg.Logger.Warn("rejected a client connection", "client", raw.RemoteAddr().String(), "error", err)
+			})
 		}
 		raw.Close()
 		return
@@ -90,7 +104,7 @@ func (s *Server) split(c *conn) {
 	}
 }
 
-func (s *Server) greet(c *conn) (isGRPC bool, err error) {
+func (s *splitter) greet(c *conn) (isGRPC bool, err error) {
 	if err := c.SetDeadline(time.Now().Add(greetingTimeout)); err != nil {
 		return false, err
 	}
@@ -117,7 +131,7 @@ func (s *Server) greet(c *conn) (isGRPC bool, err error) {
 	// other members. It may have given up meanwhile, so the wait must end.
 	waiting, cancel := context.WithTimeout(context.Background(), greetingTimeout)
 	defer cancel()
-	if !s.awaitReady(waiting) {
+	if !s.lifetimes.awaitReady(waiting) {
 		return false, errNotReady
 	}
 	// It may connect long before its first call.

@@ -11,28 +11,34 @@ import (
 	"github.com/quoratedb/quorate/internal/auth"
 )
 
-func (s *Server) authenticate(ctx context.Context, _ auth.Identity, request *pb.AuthenticateRequest) (*pb.AuthenticateResponse, error) {
-	if s.needsCredential(s.state.Auth()) {
+// authService is etcd's Auth service.
+type authService struct {
+	*backend
+	authorizer *authorizer
+}
+
+func (s *authService) authenticate(ctx context.Context, _ auth.Identity, request *pb.AuthenticateRequest) (*pb.AuthenticateResponse, error) {
+	if s.authorizer.needsCredential(s.state.Auth()) {
 		s.tryCatchUp(ctx) // a member that has lost its quorum must still give a backup
-	} else if err := s.replica.Group.ReadBarrier(ctx); err != nil {
+	} else if err := s.group.ReadBarrier(ctx); err != nil {
 		return nil, err
 	}
 	// The token comes from the very state that the password was checked in, so
 	// a change of password meanwhile revokes it.
 	for {
 		users := s.state.Auth()
-		if s.needsCredential(users) {
-			return s.authenticateSuperuser(ctx, users, request)
+		if s.authorizer.needsCredential(users) {
+			return s.authorizer.authenticateSuperuser(ctx, users, request)
 		}
 		if err := users.CheckPassword(request.Name, request.Password); err != nil {
 			if users.Enabled() {
-				s.audit.SignInFailed(actor(ctx, request.Name), statusOf(err).Message)
+				s.authorizer.audit.SignInFailed(actor(ctx, request.Name), statusOf(err).Message)
 			}
 			return nil, err
 		}
-		preparation := s.tokens.Prepare(users)
+		preparation := s.authorizer.tokens.Prepare(users)
 		if preparation == nil {
-			token, err := s.tokens.Issue(users, request.Name)
+			token, err := s.authorizer.tokens.Issue(users, request.Name)
 			return &pb.AuthenticateResponse{Header: s.header(), Token: token}, err
 		}
 		if _, err := s.logged(ctx, auth.Identity{}, preparation); err != nil {
@@ -41,29 +47,29 @@ func (s *Server) authenticate(ctx context.Context, _ auth.Identity, request *pb.
 	}
 }
 
-func (s *Server) userAdd(ctx context.Context, who auth.Identity, request *pb.AuthUserAddRequest) (_ *pb.AuthUserAddResponse, err error) {
-	sealed := &pb.AuthUserAddRequest{Name: request.Name, Options: request.Options}
+func (s *authService) userAdd(ctx context.Context, who auth.Identity, request *pb.AuthUserAddRequest) (_ *pb.AuthUserAddResponse, err error) {
+	hashed := &pb.AuthUserAddRequest{Name: request.Name, Options: request.Options}
 	if !request.GetOptions().GetNoPassword() {
-		if sealed.HashedPassword, err = s.seal(request.Password, request.HashedPassword); err != nil {
+		if hashed.HashedPassword, err = s.hashPassword(request.Password, request.HashedPassword); err != nil {
 			return nil, err
 		}
 	}
-	return propose[*pb.AuthUserAddResponse](ctx, s, who, sealed)
+	return propose[*pb.AuthUserAddResponse](ctx, s.backend, who, hashed)
 }
 
-func (s *Server) userChangePassword(ctx context.Context, who auth.Identity, request *pb.AuthUserChangePasswordRequest) (_ *pb.AuthUserChangePasswordResponse, err error) {
-	sealed := &pb.AuthUserChangePasswordRequest{Name: request.Name}
+func (s *authService) userChangePassword(ctx context.Context, who auth.Identity, request *pb.AuthUserChangePasswordRequest) (_ *pb.AuthUserChangePasswordResponse, err error) {
+	hashed := &pb.AuthUserChangePasswordRequest{Name: request.Name}
 	// As in etcd, changing to no password at all locks the account.
 	if request.Password != "" || request.HashedPassword != "" {
-		if sealed.HashedPassword, err = s.seal(request.Password, request.HashedPassword); err != nil {
+		if hashed.HashedPassword, err = s.hashPassword(request.Password, request.HashedPassword); err != nil {
 			return nil, err
 		}
 	}
-	return propose[*pb.AuthUserChangePasswordResponse](ctx, s, who, sealed)
+	return propose[*pb.AuthUserChangePasswordResponse](ctx, s.backend, who, hashed)
 }
 
-// seal keeps a password out of the log. A client may have hashed it already.
-func (s *Server) seal(password, hashed string) (string, error) {
+// hashPassword keeps a password out of the log. A client may have hashed it already.
+func (s *authService) hashPassword(password, hashed string) (string, error) {
 	if password != "" || hashed == "" {
 		return auth.Seal(password, s.cfg.BcryptCost)
 	}
@@ -73,15 +79,15 @@ func (s *Server) seal(password, hashed string) (string, error) {
 	return hashed, nil
 }
 
-func (s *Server) authStatus(ctx context.Context, _ auth.Identity, _ *pb.AuthStatusRequest) (*pb.AuthStatusResponse, error) {
-	if err := s.replica.Group.ReadBarrier(ctx); err != nil {
+func (s *authService) authStatus(ctx context.Context, _ auth.Identity, _ *pb.AuthStatusRequest) (*pb.AuthStatusResponse, error) {
+	if err := s.group.ReadBarrier(ctx); err != nil {
 		return nil, err
 	}
 	users := s.state.Auth()
 	return &pb.AuthStatusResponse{Header: s.header(), Enabled: users.Enabled(), AuthRevision: users.Revision()}, nil
 }
 
-func (s *Server) userGet(ctx context.Context, who auth.Identity, request *pb.AuthUserGetRequest) (*pb.AuthUserGetResponse, error) {
+func (s *authService) userGet(ctx context.Context, who auth.Identity, request *pb.AuthUserGetRequest) (*pb.AuthUserGetResponse, error) {
 	if err := s.awaitTrustedRead(ctx); err != nil {
 		return nil, err
 	}
@@ -89,7 +95,7 @@ func (s *Server) userGet(ctx context.Context, who auth.Identity, request *pb.Aut
 	return &pb.AuthUserGetResponse{Header: s.header(), Roles: roles}, err
 }
 
-func (s *Server) userList(ctx context.Context, who auth.Identity, _ *pb.AuthUserListRequest) (*pb.AuthUserListResponse, error) {
+func (s *authService) userList(ctx context.Context, who auth.Identity, _ *pb.AuthUserListRequest) (*pb.AuthUserListResponse, error) {
 	if err := s.awaitTrustedRead(ctx); err != nil {
 		return nil, err
 	}
@@ -97,7 +103,7 @@ func (s *Server) userList(ctx context.Context, who auth.Identity, _ *pb.AuthUser
 	return &pb.AuthUserListResponse{Header: s.header(), Users: users}, err
 }
 
-func (s *Server) roleGet(ctx context.Context, who auth.Identity, request *pb.AuthRoleGetRequest) (*pb.AuthRoleGetResponse, error) {
+func (s *authService) roleGet(ctx context.Context, who auth.Identity, request *pb.AuthRoleGetRequest) (*pb.AuthRoleGetResponse, error) {
 	if err := s.awaitTrustedRead(ctx); err != nil {
 		return nil, err
 	}
@@ -105,7 +111,7 @@ func (s *Server) roleGet(ctx context.Context, who auth.Identity, request *pb.Aut
 	return &pb.AuthRoleGetResponse{Header: s.header(), Perm: permissions}, err
 }
 
-func (s *Server) roleList(ctx context.Context, who auth.Identity, _ *pb.AuthRoleListRequest) (*pb.AuthRoleListResponse, error) {
+func (s *authService) roleList(ctx context.Context, who auth.Identity, _ *pb.AuthRoleListRequest) (*pb.AuthRoleListResponse, error) {
 	if err := s.awaitTrustedRead(ctx); err != nil {
 		return nil, err
 	}

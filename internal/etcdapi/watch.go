@@ -14,12 +14,19 @@ import (
 	"github.com/quoratedb/quorate/internal/watch"
 )
 
+// watchService is etcd's Watch service.
+type watchService struct {
+	*backend
+	authorizer *authorizer
+	hub        *watch.Hub
+}
+
 // watch serves one stream of watchers. It goes on after the client has closed
 // its side, which clients of the JSON gateway do at once.
-func (s *Server) watch(ctx context.Context, _ auth.Identity, messages stream) error {
+func (s *watchService) watch(ctx context.Context, _ auth.Identity, messages stream) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	w := &watchCall{Server: s, watchers: s.replica.Watches.NewStream()}
+	w := &watchCall{service: s, watchers: s.hub.NewStream()}
 	defer w.close()
 	go func() {
 		if err := w.receive(ctx, messages); !errors.Is(err, io.EOF) {
@@ -38,7 +45,7 @@ func (s *Server) watch(ctx context.Context, _ auth.Identity, messages stream) er
 		for _, response := range responses {
 			header.Revision, message.Response = int64(response.Revision), response
 			for rest := response.Events; ; {
-				message.Events, rest = cutFragment(response.Fragment, rest, s.maxMessageBytes())
+				message.Events, rest = cutFragment(response.Fragment, rest, maxMessageBytes(s.cfg))
 				message.more = len(rest) > 0
 				if err := messages.SendMsg(message); err != nil {
 					return err
@@ -58,7 +65,8 @@ func cutFragment(allowed bool, events []watch.Event, maxBytes int) (fragment, re
 	if allowed {
 		size := envelopeBytes
 		for i, event := range events {
-			if size += len(event.Field); size > maxBytes && i > 0 {
+			size += len(event.Field)
+			if size > maxBytes && i > 0 {
 				return events[:i], events[i:]
 			}
 		}
@@ -69,7 +77,7 @@ func cutFragment(allowed bool, events []watch.Event, maxBytes int) (fragment, re
 // A watchCall is the receiving half of a watch stream. Its goroutine is freed
 // only by the end of the call, so it may still have a request in hand then.
 type watchCall struct {
-	*Server
+	service  *watchService
 	watchers *watch.Stream
 
 	mu       sync.Mutex
@@ -85,7 +93,7 @@ func (w *watchCall) receive(ctx context.Context, messages stream) error {
 		}
 		switch r := request.RequestUnion.(type) {
 		case *pb.WatchRequest_CreateRequest:
-			if err := w.checkWatcher(ctx, r.CreateRequest); err != nil {
+			if err := w.service.checkWatcher(ctx, r.CreateRequest); err != nil {
 				w.watchers.Refuse(grpcerr.FromCore(err).Error())
 			} else {
 				w.create(r.CreateRequest)
@@ -98,8 +106,8 @@ func (w *watchCall) receive(ctx context.Context, messages stream) error {
 	}
 }
 
-func (s *Server) checkWatcher(ctx context.Context, request *pb.WatchCreateRequest) error {
-	who, err := s.identify(ctx)
+func (s *watchService) checkWatcher(ctx context.Context, request *pb.WatchCreateRequest) error {
+	who, err := s.authorizer.identify(ctx)
 	if err != nil {
 		return err
 	}
@@ -118,7 +126,7 @@ func (w *watchCall) create(request *pb.WatchCreateRequest) {
 	}
 	w.watchers.Create(request)
 	if request.ProgressNotify && w.progress == nil {
-		w.progress = time.AfterFunc(w.cfg.WatchProgressInterval, w.notifyIdle)
+		w.progress = time.AfterFunc(w.service.cfg.WatchProgressInterval, w.notifyIdle)
 	}
 }
 
@@ -127,7 +135,7 @@ func (w *watchCall) notifyIdle() {
 	defer w.mu.Unlock()
 	if !w.closed {
 		w.watchers.NotifyIdle()
-		w.progress.Reset(w.cfg.WatchProgressInterval)
+		w.progress.Reset(w.service.cfg.WatchProgressInterval)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"go.etcd.io/raft/v3/tracker"
 
 	"github.com/quoratedb/quorate/internal/consensus"
+	"github.com/quoratedb/quorate/internal/consensus/raftlog"
 	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/peer"
 	"github.com/quoratedb/quorate/internal/wire"
@@ -95,6 +96,9 @@ func (c *Control) StepDown(ctx context.Context) error {
 
 // CommitIndex returns the last entry that this member knows to be committed.
 func (c *Control) CommitIndex() uint64 { return c.group.raft.Commit() }
+
+// LogEnd names the last entry of the log, which need not be committed.
+func (c *Control) LogEnd() raftlog.Position { return c.group.storage.Log.Last() }
 
 // Progress returns how far each member's log matches this one's. It is empty unless this member leads.
 func (c *Control) Progress() map[uint64]tracker.Progress { return c.group.raft.Progress() }

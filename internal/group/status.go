@@ -5,7 +5,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/quoratedb/quorate/internal/consensus/raftlog"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
@@ -14,8 +13,6 @@ type Status struct {
 	mvcc.Usage
 	Leader, Term              uint64
 	CommitIndex, AppliedIndex uint64
-	// LogEnd is the last entry of the log, which need not be committed.
-	LogEnd                    raftlog.Position
 	Revision, CompactRevision mvcc.Revision
 	// ProposalsPending counts this member's commands that are waiting for their result, and
 	// ProposalsFailed those that timed out.
@@ -36,7 +33,7 @@ func (c *Control) Status() (Status, error) {
 	applied := g.State().Summary().Index
 	return Status{
 		Usage: usage, Leader: leadership.Leader, Term: leadership.Term,
-		CommitIndex: g.raft.Commit(), AppliedIndex: applied, LogEnd: g.storage.Log.Last(),
+		CommitIndex: g.raft.Commit(), AppliedIndex: applied,
 		Revision: view.Revision(), CompactRevision: view.Horizon(mvcc.Keys),
 		ProposalsPending: int64(g.proposer.pending()), ProposalsFailed: g.proposer.timedOut.Load(),
 		LeaderChanges: g.metrics.leaderChanges.Load(),

@@ -1,4 +1,4 @@
-package etcdapi
+package admin
 
 import (
 	"fmt"
@@ -10,9 +10,9 @@ import (
 	"time"
 )
 
-// serveProfile answers go tool pprof. Importing net/http/pprof instead would
+// ServeProfile answers go tool pprof. Importing net/http/pprof instead would
 // put its routes on the default mux of every program that embeds us.
-func serveProfile(w http.ResponseWriter, r *http.Request) {
+func ServeProfile(w http.ResponseWriter, r *http.Request) {
 	var err error
 	switch name := r.PathValue("name"); {
 	case name == "profile":
