@@ -103,6 +103,11 @@ func (c *Catalog) load(id ID) (Descriptor, error) {
 	if d, err = c.fitted(d); err != nil {
 		return nil, err
 	}
+	if t, ok := d.(*Table); ok {
+		if err := c.linkFormat1(t); err != nil {
+			return nil, err
+		}
+	}
 	return d, c.Complete(d)
 }
 
@@ -253,7 +258,7 @@ func (c *Catalog) Complete(d Descriptor) (err error) {
 			}
 		}
 	}
-	return c.completeMembers(t)
+	return nil
 }
 
 func parseStored[T any](text string, parse func(string) (T, error)) (T, error) {

@@ -123,8 +123,11 @@ type Column struct {
 	Typmod  int32 // stored with TypeID; Type carries both
 	NotNull bool  `json:",omitempty"`
 	// NotNullID and NotNullName identify the constraint behind NotNull.
-	NotNullID   ID     `json:",omitempty"`
-	NotNullName string `json:",omitempty"`
+	NotNullID          ID          `json:",omitempty"`
+	NotNullName        string      `json:",omitempty"`
+	NotNullInheritance Inheritance `json:",omitzero"`
+	// InheritedFrom has the column of each parent of which this one is a copy.
+	InheritedFrom []Origin `json:",omitempty"`
 	// Default is also set for serial and identity columns, to a call of nextval.
 	Default   *Expr    `json:",omitempty"`
 	Generated *Expr    `json:",omitempty"` // computed on each write, and stored
@@ -223,6 +226,7 @@ type Check struct {
 	Expr     *Expr
 	NotValid bool   `json:",omitempty"`
 	Comment  string `json:",omitempty"`
+	Inheritance
 }
 
 // ForeignKey is a foreign key, kept with the table that refers.
@@ -240,6 +244,7 @@ type ForeignKey struct {
 	Deferral
 	NotValid bool   `json:",omitempty"`
 	Comment  string `json:",omitempty"`
+	Inheritance
 }
 
 // Trigger describes a trigger.
@@ -359,6 +364,15 @@ type Param struct {
 // Slot returns the slot of the named column, or -1.
 func (t *Table) Slot(name string) int {
 	return slices.IndexFunc(t.Columns, func(c *Column) bool { return c.Name == name && !c.Dropped })
+}
+
+// AllSlots returns the slot of each column, dropped or not.
+func (t *Table) AllSlots() []int {
+	slots := make([]int, len(t.Columns))
+	for i := range slots {
+		slots[i] = i
+	}
+	return slots
 }
 
 // LiveSlots returns the slots of the columns that have not been dropped.

@@ -11,6 +11,7 @@
 //	db 0 'p' id                  which descriptor holds this index or type
 //	db 0 'n' schema space name   what a name stands for
 //	db 0 'u' id user             user depends on id
+//	db 0 'b' id bound            the partition of id that starts at this bound: see partition.go
 //	db 1 id                      the last descriptor of a dropped relation: see dropped.go
 //
 // Only descriptors are written by hand: [Editor.Save] derives the other rows.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -45,7 +46,7 @@ type HierarchyNode struct {
 	// NULL and no row of a sibling. Reading such siblings one after the other yields the keys in order.
 	InSequence bool
 
-	bounds partitionMap
+	bounds *partitionMap
 }
 
 // Hierarchy returns the table with the given ID and those below it.
@@ -56,39 +57,43 @@ func (c *Catalog) Hierarchy(id ID) (*Hierarchy, error) {
 			return nil, cmp.Or(err, ErrStale)
 		}
 		h := &Hierarchy{bySpan: map[ID]*HierarchyNode{}}
-		h.Root = newHierarchyNode(root, root, nil)
+		h.Root = &HierarchyNode{Table: root, Slots: root.AllSlots(), SameSlots: true, Leaf: -1}
 		return h, h.expand(c, h.Root)
 	})
 }
 
-func newHierarchyNode(root, t *Table, parent *HierarchyNode) *HierarchyNode {
-	n := &HierarchyNode{Table: t, Leaf: -1, Parent: parent, Slots: make([]int, len(root.Columns))}
-	n.SameSlots = len(t.Columns) == len(root.Columns)
+// newChild returns the node for one of the tables below n.
+func (h *Hierarchy) newChild(n *HierarchyNode, t *Table) (*HierarchyNode, error) {
+	root := h.Root.Table
+	child := &HierarchyNode{Table: t, Leaf: -1, Parent: n, Slots: mapSlots(n.Slots, t.InheritedSlots(n.Table))}
+	child.SameSlots = len(t.Columns) == len(root.Columns)
 	for slot, column := range root.Columns {
+		own := child.Slots[slot]
 		switch {
 		case column.Dropped:
-			n.Slots[slot] = -1
-			n.SameSlots = n.SameSlots && t.Columns[slot].Dropped
-		case slot < len(t.Columns) && t.Columns[slot].Name == column.Name && !t.Columns[slot].Dropped:
-			n.Slots[slot] = slot
-		default:
-			n.Slots[slot], n.SameSlots = t.Slot(column.Name), false
+			child.SameSlots = child.SameSlots && t.Columns[slot].Dropped
+		case own < 0 || t.Columns[own].TypeID != column.TypeID:
+			// Ahead of its snapshot, a catalog shows a table whose rows have been rewritten as it was.
+			return nil, sqlerr.New(sqlerr.SerializationFailure,
+				`could not serialize access due to a concurrent change to the definition of "%s"`, t.Name)
+		case own != slot:
+			child.SameSlots = false
 		}
 	}
-	return n
+	return child, nil
 }
 
 // expand numbers a node if it is a leaf, and else adds its children.
 func (h *Hierarchy) expand(c *Catalog, n *HierarchyNode) error {
-	t, root := n.Table, h.Root.Table
+	t := n.Table
 	if t.Partitioning == nil {
 		n.Leaf = len(h.Leaves)
 		h.Leaves = append(h.Leaves, n)
 		h.bySpan[t.Storage] = n
 		return nil
 	}
-	for _, name := range t.ColumnNames(t.Partitioning.Keys) {
-		n.Keys = append(n.Keys, root.Slot(name))
+	for _, slot := range t.Partitioning.Keys {
+		n.Keys = append(n.Keys, slices.Index(n.Slots, slot))
 	}
 	h.KeySlots = append(h.KeySlots, n.Keys...)
 
@@ -99,7 +104,10 @@ func (h *Hierarchy) expand(c *Catalog, n *HierarchyNode) error {
 	n.bounds = newPartitionMap(t.Partitioning.Strategy, partitions)
 	inSequence := n.bounds.inSequence(len(partitions))
 	for i, partition := range partitions {
-		child := newHierarchyNode(root, partition, n)
+		child, err := h.newChild(n, partition)
+		if err != nil {
+			return err
+		}
 		child.InSequence = inSequence[i]
 		n.Children = append(n.Children, child)
 		if err := h.expand(c, child); err != nil {
@@ -151,13 +159,7 @@ func (n *HierarchyNode) OwnSlots(slots []int) []int {
 	if n.SameSlots {
 		return slots
 	}
-	own := slices.Clone(slots)
-	for i, slot := range slots {
-		if slot != WholeRow {
-			own[i] = n.Slots[slot]
-		}
-	}
-	return own
+	return mapSlots(slots, n.Slots)
 }
 
 // FromRoot returns a row of the root as the table has it. With SameSlots, that is the row itself.

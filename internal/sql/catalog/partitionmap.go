@@ -2,10 +2,10 @@ package catalog
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"sort"
 
+	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -18,7 +18,7 @@ import (
 //	list    one entry for each value
 //	hash    one entry for each partition: its modulus and its remainder
 type partitionMap struct {
-	strategy string
+	strategy syntax.PartitionStrategy
 	// Invariant: the entries are sorted, and no two overlap.
 	entries []mapEntry
 	// fallback is the default partition, or -1.
@@ -65,8 +65,8 @@ var (
 )
 
 // newPartitionMap takes partitions in the order of their bounds.
-func newPartitionMap(strategy string, partitions []*Table) partitionMap {
-	m := partitionMap{strategy: strategy, fallback: -1}
+func newPartitionMap(strategy syntax.PartitionStrategy, partitions []*Table) *partitionMap {
+	m := &partitionMap{strategy: strategy, fallback: -1}
 	for i, t := range partitions {
 		p := t.Partition
 		if p.Default {
@@ -83,25 +83,10 @@ func newPartitionMap(strategy string, partitions []*Table) partitionMap {
 	return m
 }
 
-// mapKeys returns the entries that a partition has in its parent's map.
-func (p *Partition) mapKeys() []Bound {
-	switch {
-	case p.Default:
-		return nil
-	case p.Modulus > 0:
-		return []Bound{{From: appendHashKey(nil, p.Modulus, p.Remainder)}}
-	}
-	return p.Bounds
-}
-
-func appendHashKey(dst []byte, modulus, remainder uint64) []byte {
-	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(dst, uint32(modulus)), uint32(remainder))
-}
-
 // inSequence computes [HierarchyNode.InSequence] for each partition.
 func (m *partitionMap) inSequence(count int) []bool {
 	result, seen := make([]bool, count), make([]bool, count)
-	if m.strategy == "hash" {
+	if m.strategy == syntax.ByHash {
 		return result
 	}
 	// A partition that comes back after another's values is out of sequence. The others are in order.
@@ -126,7 +111,7 @@ func (m *partitionMap) find(row []types.Value, slots []int) int {
 
 func (m *partitionMap) findValues(values []types.Value) int {
 	var room [48]byte
-	if m.strategy == "hash" {
+	if m.strategy == syntax.ByHash {
 		hash := types.PartitionHash(values)
 		for _, modulus := range m.moduli {
 			if partition := m.findKey(appendHashKey(room[:0], modulus, hash%modulus)); partition >= 0 {
@@ -135,7 +120,7 @@ func (m *partitionMap) findValues(values []types.Value) int {
 		}
 		return -1
 	}
-	if m.strategy == "range" && slices.ContainsFunc(values, types.Value.IsNull) {
+	if m.strategy == syntax.ByRange && slices.ContainsFunc(values, types.Value.IsNull) {
 		return m.fallback
 	}
 	return m.findKey(appendPartitionKey(room[:0], values))
@@ -195,9 +180,9 @@ func (m *partitionMap) selectFrom(found []int, prefix []types.Value, combination
 		return found
 	}
 	switch m.strategy {
-	case "range":
+	case syntax.ByRange:
 		return m.selectRanges(found, prefix, restrictions, slots)
-	case "list":
+	case syntax.ByList:
 		return m.selectListed(found, r)
 	}
 	for _, e := range m.entries {

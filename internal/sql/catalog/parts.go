@@ -16,6 +16,8 @@ type Constraint struct {
 	Kind    syntax.ConstraintKind
 	Columns []int
 	Deferral
+	// Inheritance points into the descriptor. That of a key is made up, and names the parent's index.
+	*Inheritance
 
 	Check      *Check
 	Index      *Index
@@ -27,14 +29,18 @@ func (t *Table) Constraints() []Constraint {
 	var all []Constraint
 	for slot, c := range t.Columns {
 		if c.NotNullID != 0 {
-			all = append(all, Constraint{ID: c.NotNullID, Name: c.NotNullName, Kind: syntax.NotNull, Columns: []int{slot}})
+			all = append(all, Constraint{ID: c.NotNullID, Name: c.NotNullName, Kind: syntax.NotNull, Columns: []int{slot}, Inheritance: &c.NotNullInheritance})
 		}
 	}
 	for _, c := range t.Checks {
-		all = append(all, Constraint{ID: c.ID, Name: c.Name, Kind: syntax.Check, Columns: c.Expr.Columns, Check: c})
+		all = append(all, Constraint{ID: c.ID, Name: c.Name, Kind: syntax.Check, Columns: c.Expr.Columns, Check: c, Inheritance: &c.Inheritance})
 	}
 	for _, x := range t.Indexes {
 		k := Constraint{ID: x.Constraint, Name: x.Name, Kind: syntax.Unique, Columns: x.KeySlots(), Deferral: x.Deferral, Index: x}
+		k.Inheritance = new(Inheritance)
+		if x.Parent != 0 {
+			k.InheritedFrom = []ID{x.Parent}
+		}
 		if x.Primary {
 			k.Kind = syntax.PrimaryKey
 		} else if x.Exclusion != nil {
@@ -45,7 +51,7 @@ func (t *Table) Constraints() []Constraint {
 		}
 	}
 	for _, f := range t.ForeignKeys {
-		all = append(all, Constraint{ID: f.ID, Name: f.Name, Kind: syntax.ForeignKey, Columns: f.Columns, Deferral: f.Deferral, ForeignKey: f})
+		all = append(all, Constraint{ID: f.ID, Name: f.Name, Kind: syntax.ForeignKey, Columns: f.Columns, Deferral: f.Deferral, ForeignKey: f, Inheritance: &f.Inheritance})
 	}
 	return all
 }

@@ -267,6 +267,11 @@ func rowsOf(d Descriptor, uses []ID) rows {
 		for _, trigger := range d.Triggers {
 			part(trigger.ID)
 		}
+		if d.Partition != nil {
+			for _, bound := range d.Partition.rowNames() {
+				all[bound] = Entry{o.ID, o.ID}.encode()
+			}
+		}
 	case *Type:
 		name(Types, o.Name, o.ID)
 		part(o.ID + 1)

@@ -118,17 +118,11 @@ func applyChange(cmd *command, target object, c *syntax.Change, only bool) {
 		changePartitions(cmd, target, c)
 		return
 	}
-	t := must(cmd.TableByID(target.holder()))
-	checkPartitioned(cmd, t, c)
-	if only {
-		checkOnly(t, c)
-	}
-	id := t.ID
 	if index, ok := target.(indexObject); ok {
-		id = index.id
+		cmd.alter(index.holderID).apply(index.id, c)
+		return
 	}
-	cmd.alter(t.ID).apply(id, c)
-	passDown(cmd, t, c, only)
+	changeHierarchy(cmd, must(cmd.TableByID(target.holder())), c, only)
 }
 
 // apply makes one change to the table, or to its index with the given ID.
@@ -161,7 +155,7 @@ func (a *alteration) apply(id catalog.ID, c *syntax.Change) {
 	case syntax.SetColumnDefault:
 		a.setDefault(t.Columns[slotOf(t, c.Name)], c.Expr)
 	case syntax.SetNotNull:
-		a.setNotNull(slotOf(t, c.Name), "")
+		a.requireNotNull(slotOf(t, c.Name))
 	case syntax.DropNotNull:
 		a.dropNotNull(slotOf(t, c.Name))
 	case syntax.SetExpression:

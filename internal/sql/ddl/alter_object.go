@@ -34,22 +34,12 @@ func partToRename(cmd *command, owner object, s *syntax.Rename) object {
 	if found == nil {
 		check(missing)
 	}
-	if t, ok := holder.(*catalog.Table); ok && s.Only && len(t.Partitions()) > 0 {
+	k, isConstraint := found.(constraintObject)
+	sharesName := !isConstraint || k.constraint(cmd).Kind <= syntax.Check
+	if t, ok := holder.(*catalog.Table); ok && s.Only && sharesName && len(must(cmd.PartitionsOf(t))) > 0 {
 		sqlerr.Refuse(sqlerr.InvalidTableDefinition, `inherited %s "%s" must be renamed in child tables too`, s.PartKind.Noun(), s.Object.Part)
 	}
 	return found
-}
-
-// updateWithPartitions saves the same change to a locked table and to its partitions at all levels.
-func updateWithPartitions(cmd *command, id catalog.ID, change func(*catalog.Table)) {
-	for _, partition := range must(cmd.TableByID(id)).Descendants() {
-		check(cmd.Lock(cmd.ctx, partition.ID, lockmgr.AccessExclusive, lockmgr.Wait))
-	}
-	descendants := must(cmd.TableByID(id)).Descendants()
-	update(cmd, id, change)
-	for _, partition := range descendants {
-		update(cmd, partition.ID, change)
-	}
 }
 
 func setSchema(cmd *command, s *syntax.SetSchema) {

@@ -38,7 +38,7 @@ func (a *alteration) finish() {
 	t := a.t
 	a.arrangeIndexes()
 	if t.Partitioning != nil {
-		checkUniqueKeys(t)
+		a.checkPartitioned()
 	}
 	if a.work.rewrite && !a.work.moved && a.work.hasRows(t) {
 		refuseDeferred(a.command, t, "ALTER TABLE")

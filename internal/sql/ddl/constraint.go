@@ -37,11 +37,13 @@ func (a *alteration) addConstraint(def *syntax.Constraint) {
 		if def.NotValid {
 			check(sqlerr.Unsupported("NOT NULL ... NOT VALID"))
 		}
-		a.setNotNull(slotOf(a.t, def.Columns[0].Name), def.Name)
+		a.addNotNull(slotOf(a.t, def.Columns[0].Name), def)
 	case syntax.Check:
 		e, _ := a.store(def.Check, a.t, types.Bool, "check constraints")
 		name := constraintName(a.t, def.Name, terse.If(len(e.Columns) == 1, e.Columns, nil), "check")
-		a.t.Checks = append(a.t.Checks, &catalog.Check{ID: a.newID(), Name: name, Expr: e, NotValid: def.NotValid})
+		k := &catalog.Check{ID: a.newID(), Name: name, Expr: e, NotValid: def.NotValid}
+		k.NoInherit = def.NoInherit
+		a.t.Checks = append(a.t.Checks, k)
 		a.work.validate = a.work.validate || !def.NotValid
 	case syntax.ForeignKey:
 		a.addForeignKey(def)
@@ -52,12 +54,25 @@ func (a *alteration) addConstraint(def *syntax.Constraint) {
 	}
 }
 
-func (a *alteration) setNotNull(slot int, name string) {
-	if c := a.t.Columns[slot]; !c.NotNull {
-		c.NotNullName = constraintName(a.t, name, []int{slot}, "not_null")
-		c.NotNull, c.NotNullID, a.work.validate = true, a.newID(), true
-	} else if name != "" && len(a.old.Columns) <= slot {
-		c.NotNullName = name // in place of the one that serial or identity implied
+// requireNotNull gives a column the NOT NULL that something else implies, unless it has one.
+func (a *alteration) requireNotNull(slot int) { a.addNotNull(slot, &syntax.Constraint{}) }
+
+func (a *alteration) addNotNull(slot int, def *syntax.Constraint) {
+	c := a.t.Columns[slot]
+	columnIsNew := slot >= len(a.old.Columns)
+	switch inheritance := &c.NotNullInheritance; {
+	case !c.NotNull:
+		c.NotNullName = constraintName(a.t, def.Name, []int{slot}, "not_null")
+		c.NotNull, c.NotNullID = true, a.newID()
+		inheritance.NoInherit = def.NoInherit
+		a.work.validate = true
+	case inheritance.NoInherit != def.NoInherit && columnIsNew:
+		sqlerr.Refuse(sqlerr.SyntaxError, `conflicting NO INHERIT declarations for not-null constraints on column "%s"`, c.Name)
+	case inheritance.NoInherit != def.NoInherit:
+		sqlerr.Refuse(sqlerr.ObjectNotInPrerequisiteState, `cannot change NO INHERIT status of NOT NULL constraint "%s" on relation "%s"`,
+			c.NotNullName, a.t.Name)
+	case columnIsNew && def.Name != "":
+		c.NotNullName = def.Name // in place of the one that serial or identity implied
 	}
 }
 
@@ -70,6 +85,7 @@ func (a *alteration) dropNotNull(slot int) {
 		sqlerr.Refuse(sqlerr.SyntaxError, `column "%s" of relation "%s" is an identity column`, c.Name, a.t.Name)
 	}
 	c.NotNull, c.NotNullID, c.NotNullName = false, 0, ""
+	c.NotNullInheritance = catalog.Inheritance{}
 }
 
 func deferral(def *syntax.Constraint) catalog.Deferral {
@@ -90,7 +106,7 @@ func (a *alteration) addKey(def *syntax.Constraint) {
 	}
 	x.Primary, x.Constraint, x.Deferral = primary, a.newID(), deferral(def)
 	for _, slot := range terse.If(primary, x.KeySlots(), nil) {
-		a.setNotNull(slot, "")
+		a.requireNotNull(slot)
 	}
 }
 
@@ -124,6 +140,8 @@ func (a *alteration) keyIndex(def *syntax.Constraint) *catalog.Index {
 func (a *alteration) adoptIndex(def *syntax.Constraint) *catalog.Index {
 	x := a.t.FindIndex(func(x *catalog.Index) bool { return x.Name == def.UsingIndex })
 	switch {
+	case a.t.Partitioning != nil:
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "ALTER TABLE / ADD CONSTRAINT USING INDEX is not supported on partitioned tables")
 	case x == nil:
 		refuseAt(def, sqlerr.UndefinedObject, `index "%s" does not exist`, def.UsingIndex)
 	case x.Constraint != 0:
@@ -236,9 +254,14 @@ func (a *alteration) validateConstraint(name string) {
 }
 
 func (a *alteration) alterConstraint(name string, def *syntax.Constraint) {
-	if fk := constraintOf(a.t, name).ForeignKey; fk != nil {
-		fk.Deferral = deferral(def)
-	} else {
+	switch k := constraintOf(a.t, name); {
+	case k.Kind == def.Kind && k.Kind == syntax.NotNull:
+		k.NoInherit = def.NoInherit
+	case k.Kind == def.Kind:
+		k.ForeignKey.Deferral = deferral(def)
+	case def.Kind == syntax.NotNull:
+		sqlerr.Refuse(sqlerr.WrongObjectType, `constraint "%s" of relation "%s" is not a not-null constraint`, name, a.t.Name)
+	default:
 		sqlerr.Refuse(sqlerr.WrongObjectType, `constraint "%s" of relation "%s" is not a foreign key constraint`, name, a.t.Name)
 	}
 }

@@ -105,8 +105,8 @@ func possibleDependents(cmd *command, target object) (all []catalog.Descriptor) 
 	}
 	all = append(all, must(cmd.Dependents(target.holder()))...)
 	if t, isTable := holder.(*catalog.Table); isTable {
-		for _, partition := range t.Partitions() {
-			all = append(all, partition.Table)
+		for _, partition := range must(cmd.PartitionsOf(t)) {
+			all = append(all, partition)
 		}
 	}
 	return all

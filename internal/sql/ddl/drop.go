@@ -231,7 +231,7 @@ func (r *removal) removeDescriptors(going map[catalog.ID]bool) {
 	}
 	for _, t := range relations {
 		if t.Partition != nil && !going[t.Partition.Parent] {
-			releasePartition(cmd, t.Partition.Parent, t.ID)
+			invalidate(cmd, t.Partition.Parent)
 		}
 	}
 	check(cmd.Remove(descriptors...))

@@ -10,9 +10,6 @@ import (
 
 // addExclusion adds an EXCLUDE constraint of a form that an ordered index can keep.
 func (a *alteration) addExclusion(def *syntax.Constraint) {
-	if a.t.Partitioning != nil {
-		check(sqlerr.Unsupported("EXCLUDE on a partitioned table"))
-	}
 	index, operators := *def.Index, slices.Clone(def.Operators)
 	index.Name = def.Name
 	if def.Name == "" {

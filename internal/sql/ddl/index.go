@@ -24,7 +24,11 @@ func createIndex(cmd *command, s *syntax.CreateIndex) {
 		createIndexConcurrently(cmd, s)
 	} else if a, x := defineIndex(cmd, s); x != nil {
 		a.finish()
-		spread(cmd, a.t.ID, s.Only)
+		if s.Only {
+			withhold(cmd, a.old)
+		} else {
+			passDown(cmd, a.old)
+		}
 	}
 }
 

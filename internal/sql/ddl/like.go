@@ -3,7 +3,6 @@ package ddl
 import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // likeness spells out what LIKE copies from a relation, as if it had been written.
@@ -31,21 +30,28 @@ func (l likeness) idents(slots []int) []syntax.Ident {
 
 func (l likeness) columns() (defs []*syntax.ColumnDef) {
 	for _, slot := range l.LiveSlots() {
-		c := l.Columns[slot]
-		source := syntax.Name{Database: l.SchemaName, Schema: l.Name, Name: c.Name}
-		def := &syntax.ColumnDef{Ident: syntax.Ident{Name: c.Name}, Type: &syntax.TypeName{Name: source, OfColumn: true}}
-		if l.including[terse.If(c.Identity == catalog.NoIdentity, "defaults", "counters")] {
-			def.Default = treeOf(c.Default)
-		}
-		if c.Identity != catalog.NoIdentity && l.including["identity"] {
-			def.Identity = &syntax.IdentityDef{Always: c.Identity == catalog.IdentityAlways}
-		}
-		if l.including["generated"] {
-			def.Generated, def.Stored = treeOf(c.Generated), !c.Virtual
-		}
-		defs = append(defs, def)
+		defs = append(defs, l.column(slot))
 	}
 	return defs
+}
+
+func (l likeness) column(slot int) *syntax.ColumnDef {
+	c := l.Columns[slot]
+	source := syntax.Name{Database: l.SchemaName, Schema: l.Name, Name: c.Name}
+	def := &syntax.ColumnDef{Ident: syntax.Ident{Name: c.Name}, Type: &syntax.TypeName{Name: source, OfColumn: true}}
+	if c.Collation != "" {
+		def.Collation = &syntax.Name{Name: c.Collation}
+	}
+	if c.Identity == catalog.NoIdentity && l.including["defaults"] || c.Identity != catalog.NoIdentity && l.including["counters"] {
+		def.Default = treeOf(c.Default)
+	}
+	if c.Identity != catalog.NoIdentity && l.including["identity"] {
+		def.Identity = &syntax.IdentityDef{Always: c.Identity == catalog.IdentityAlways}
+	}
+	if l.including["generated"] {
+		def.Generated, def.Stored = treeOf(c.Generated), !c.Virtual
+	}
+	return def
 }
 
 func (l likeness) constraints() (defs []*syntax.Constraint) {
@@ -59,7 +65,7 @@ func (l likeness) constraints() (defs []*syntax.Constraint) {
 
 // constraint leaves it to the caller to say what a foreign key refers to.
 func (l likeness) constraint(k catalog.Constraint) *syntax.Constraint {
-	def := &syntax.Constraint{Kind: k.Kind, Name: k.Name, Deferrable: k.Deferrable, InitiallyDeferred: k.InitiallyDeferred}
+	def := &syntax.Constraint{Kind: k.Kind, Name: k.Name, Deferrable: k.Deferrable, InitiallyDeferred: k.InitiallyDeferred, NoInherit: k.NoInherit}
 	if k.Kind == syntax.Exclude {
 		def.Name, def.Index, def.Operators = "", l.index(k.Index), k.Index.Exclusion
 		return def

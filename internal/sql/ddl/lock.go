@@ -50,7 +50,5 @@ func lockTable(r resolver, name syntax.Name) {
 	if kind, _ := kindOfRelation(cmd, target); kind != syntax.TableObject && kind != syntax.ViewObject {
 		sqlerr.Refuse(sqlerr.WrongObjectType, `cannot lock relation "%s"`, name)
 	}
-	for _, partition := range must(cmd.TableByID(target.holder())).Descendants() {
-		check(cmd.Lock(cmd.ctx, partition.ID, r.mode, r.wait))
-	}
+	lockDescendants(cmd, must(cmd.TableByID(target.holder())), r.mode, r.wait)
 }

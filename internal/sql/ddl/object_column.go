@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/assert"
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -41,9 +42,8 @@ func (o columnObject) dependencies(cmd *command) []dependency {
 		needs.addExprs(c.Generated)
 		needs.addColumns(t.ID, c.Generated.Columns, normal)
 	}
-	if t.Partition != nil {
-		parent := must(cmd.TableByID(t.Partition.Parent))
-		needs.add(columnObject{part{parent.ID}, parent.Slot(c.Name)}, internal)
+	for _, source := range c.InheritedFrom {
+		needs.add(columnObject{part{source.Table}, source.Attnum - 1}, internal)
 	}
 	return needs.list
 }
@@ -51,10 +51,12 @@ func (o columnObject) dependencies(cmd *command) []dependency {
 func (o columnObject) rename(cmd *command, name string) {
 	t := o.table(cmd)
 	old := t.Columns[o.slot].Name
-	if t.Partition != nil {
+	if t.Columns[o.slot].InheritedFrom != nil {
 		sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited column "%s"`, old)
 	}
-	updateWithPartitions(cmd, t.ID, func(t *catalog.Table) { renameColumn(cmd, t, old, name) })
+	for _, t := range append([]*catalog.Table{t}, lockDescendants(cmd, t, lockmgr.AccessExclusive, lockmgr.Wait)...) {
+		update(cmd, t.ID, func(t *catalog.Table) { renameColumn(cmd, t, old, name) })
+	}
 }
 
 func renameColumn(cmd *command, t *catalog.Table, from, to string) {

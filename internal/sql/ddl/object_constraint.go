@@ -5,6 +5,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
 
 // constraintObject is a constraint of a table.
@@ -35,16 +36,6 @@ func (o constraintObject) constraint(cmd *command) catalog.Constraint {
 	return constraintByID(o.table(cmd), o.id)
 }
 
-// inheritedFrom returns the constraint of the partitioned table that this one is a copy of, or nil.
-func (o constraintObject) inheritedFrom(cmd *command) object {
-	t, k := o.table(cmd), o.constraint(cmd)
-	if t.Partition == nil || k.Index != nil { // An index records its own parent.
-		return nil
-	}
-	parent, _ := findConstraint(must(cmd.TableByID(t.Partition.Parent)), k.Name)
-	return parent
-}
-
 func (o constraintObject) describe(cmd *command) string {
 	return "constraint " + o.constraint(cmd).Name + " on " + o.describeHolder(cmd)
 }
@@ -52,8 +43,10 @@ func (o constraintObject) describe(cmd *command) string {
 func (o constraintObject) dependencies(cmd *command) []dependency {
 	k := o.constraint(cmd)
 	needs := dependencyList{cmd: cmd}
-	if parent := o.inheritedFrom(cmd); parent != nil {
-		needs.add(parent, internal)
+	if k.Index == nil { // A key depends on its parent through its index.
+		for _, source := range k.InheritedFrom {
+			needs.add(constraintObject{part{must(cmd.Holder(source)).Common().ID}, source}, internal)
+		}
 	}
 	switch {
 	case k.Index != nil:
@@ -69,14 +62,19 @@ func (o constraintObject) dependencies(cmd *command) []dependency {
 }
 
 func (o constraintObject) rename(cmd *command, name string) {
-	old := o.constraint(cmd).Name
-	if o.inheritedFrom(cmd) != nil {
-		sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited constraint "%s"`, old)
+	k := o.constraint(cmd)
+	sharesName := k.Kind <= syntax.Check // The copies of a key or a foreign key have names of their own.
+	if sharesName && k.Inherited() {
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited constraint "%s"`, k.Name)
 	}
-	updateWithPartitions(cmd, o.holderID, func(t *catalog.Table) {
-		if k, ok := t.Constraint(old); ok {
-			renameConstraint(cmd, t, k, constraintName(t, name, nil, ""))
+	copyIn := func(t *catalog.Table, source catalog.ID) catalog.ID {
+		if own, found := t.ConstraintUnder(source); found && sharesName {
+			return own.ID
 		}
+		return 0
+	}
+	updateWithCopies(cmd, o.holderID, o.id, copyIn, func(t *catalog.Table, id catalog.ID) {
+		renameConstraint(cmd, t, constraintByID(t, id), constraintName(t, name, nil, ""))
 	})
 }
 

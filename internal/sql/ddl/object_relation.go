@@ -75,6 +75,9 @@ func (o relationObject) dependencies(cmd *command) []dependency {
 			needs.addID(c.TypeID)
 		}
 	}
+	if t.Partitioning != nil { // A table cannot lose a column that decides where its rows are.
+		needs.addColumns(t.ID, t.Partitioning.Keys, automatic)
+	}
 	if t.Partition != nil {
 		needs.add(relationObject{whole{t.Partition.Parent}}, automatic)
 	}

@@ -52,12 +52,16 @@ func (o triggerObject) rename(cmd *command, name string) {
 	if g.Parent != 0 {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot rename trigger "%s" on table "%s"`, g.Name, o.table(cmd).Name)
 	}
-	updateWithPartitions(cmd, o.holderID, func(t *catalog.Table) {
-		if t.ID == o.holderID || g.EachRow { // Partitions have copies only of row triggers.
-			checkTriggerName(t, name)
-			triggerOf(t, g.Name).Name = name
-			sortTriggers(t)
+	copyIn := func(t *catalog.Table, source catalog.ID) catalog.ID {
+		if own := triggerUnder(t, source); own != nil {
+			return own.ID
 		}
+		return 0
+	}
+	updateWithCopies(cmd, o.holderID, o.id, copyIn, func(t *catalog.Table, id catalog.ID) {
+		checkTriggerName(t, name)
+		triggerByID(t, id).Name = name
+		sortTriggers(t)
 	})
 }
 

@@ -185,8 +185,9 @@ func createTrigger(cmd *command, s *syntax.CreateTrigger) {
 	}
 	t.Triggers = append(t.Triggers, g)
 	sortTriggers(t)
+	old := must(cmd.TableByID(t.ID))
 	cmd.save(t)
-	spread(cmd, t.ID, false)
+	passDown(cmd, old)
 }
 
 func checkTriggerForm(t *catalog.Table, s *syntax.CreateTrigger) {

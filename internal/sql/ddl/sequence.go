@@ -179,7 +179,7 @@ func (a *alteration) countFromSequence(slot int, o syntax.SequenceOptions) {
 	changeSequence(a.command, sequence, o)
 	text := fmt.Sprintf("nextval(%s::regclass)", syntax.QuoteString(name.Quoted()))
 	c.Default = &catalog.Expr{Text: text, Tree: must(syntax.ParseExpr(text)), Uses: []catalog.ID{sequence.ID}}
-	a.setNotNull(slot, "")
+	a.requireNotNull(slot)
 }
 
 func checkIdentityType(t *types.Type) {

@@ -38,7 +38,7 @@ func createTable(cmd *command, s *syntax.CreateTable) {
 	if s.Parent != nil {
 		parent = lockPartitioned(cmd, *s.Parent)
 		cmd.pinCopies(parent)
-		columns = likeness{parent, map[string]bool{"defaults": true, "counters": true, "generated": true}}.columns()
+		columns = inheritedColumns(parent).columns()
 	}
 	for _, element := range s.Elements {
 		switch e := element.(type) {
@@ -60,6 +60,7 @@ func createTable(cmd *command, s *syntax.CreateTable) {
 	for _, def := range columns { // which may read the ones after them
 		a.setGenerated(a.t.Slot(def.Name), def.Generated)
 	}
+	a.partitionBy(s.Partitioning)
 	for _, def := range copied {
 		a.addConstraint(def)
 	}
@@ -67,10 +68,10 @@ func createTable(cmd *command, s *syntax.CreateTable) {
 	for _, index := range indexes {
 		a.addIndex(index)
 	}
-	a.partitionBy(s.Partitioning)
-	a.finish()
-	if parent != nil {
-		attach(cmd, parent, t.ID, s.Bound)
+	if parent == nil {
+		a.finish()
+	} else {
+		a.attachTo(parent, s.Bound)
 	}
 }
 

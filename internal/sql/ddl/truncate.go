@@ -1,8 +1,6 @@
 package ddl
 
 import (
-	"slices"
-
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -11,31 +9,31 @@ import (
 
 func truncate(cmd *command, s *syntax.Truncate) {
 	var ids []catalog.ID
+	listed := map[catalog.ID]bool{}
+	add := func(id catalog.ID) {
+		if !listed[id] {
+			listed[id] = true
+			ids = append(ids, id)
+		}
+	}
 	for _, named := range s.Tables {
 		t := cmd.resolve(lockmgr.AccessExclusive).withPrivilege("TRUNCATE").relation(named.Name, catalog.Ordinary)
 		if named.Only && t.Partitioning != nil {
 			check(sqlerr.New(sqlerr.WrongObjectType, "cannot truncate only a partitioned table").
 				WithHint("Do not specify the ONLY keyword, or use TRUNCATE ONLY on the partitions directly."))
 		}
-		if !slices.Contains(ids, t.ID) {
-			ids = append(ids, t.ID)
+		add(t.ID)
+		for _, descendant := range lockDescendants(cmd, t, lockmgr.AccessExclusive, lockmgr.Wait) {
+			add(descendant.ID)
 		}
 	}
 	for i := 0; i < len(ids); i++ {
 		parent := must(cmd.TableByID(ids[i]))
-		for _, m := range parent.Partitions() {
-			if !slices.Contains(ids, m.ID) {
-				ids = append(ids, lock[*catalog.Table](cmd, m.ID, lockmgr.AccessExclusive).ID)
-			}
-		}
 		for _, id := range parent.ReferencedBy {
-			if slices.Contains(ids, id) {
+			if listed[id] {
 				continue
 			}
 			child := lock[*catalog.Table](cmd, id, lockmgr.AccessExclusive)
-			if child.Partition != nil && slices.Contains(ids, child.Partition.Parent) {
-				continue
-			}
 			if !s.Cascade {
 				check(sqlerr.New(sqlerr.FeatureNotSupported, "cannot truncate a table referenced in a foreign key constraint").
 					WithDetail(`Table "%s" references "%s".`, child.Name, parent.Name).
@@ -43,7 +41,7 @@ func truncate(cmd *command, s *syntax.Truncate) {
 			}
 			check(cmd.Check(child, "TRUNCATE"))
 			cmd.notice(sqlerr.SuccessfulCompletion, `truncate cascades to table "%s"`, child.Name)
-			ids = append(ids, id)
+			add(id)
 		}
 	}
 	for _, id := range ids {

@@ -44,7 +44,7 @@ func createView(cmd *command, s *syntax.CreateView) {
 // as under a join's column aliases, which go by position.
 func watchViews(cmd *command, t *catalog.Table) (verify func()) {
 	users := must(cmd.Dependents(t.ID))
-	for _, m := range t.Descendants() {
+	for _, m := range lockDescendants(cmd, t, lockmgr.AccessExclusive, lockmgr.Wait) {
 		users = slices.Concat(users, must(cmd.Dependents(m.ID)))
 	}
 	var views []*catalog.Table

@@ -243,5 +243,5 @@ func (f *feed) layoutAt(revision mvcc.Revision) (layout, error) {
 		return layout{}, err
 	}
 	f.existed = true
-	return layoutOf(t)
+	return layoutOf(then, t)
 }

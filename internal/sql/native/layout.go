@@ -40,19 +40,18 @@ type part struct {
 	read    [][]byte
 }
 
-func layoutOf(t *catalog.Table) (l layout, err error) {
-	l.table = t
-	if t.Partitioning == nil {
-		p, err := newPart(t)
-		l.parts = []*part{p}
+func layoutOf(c *catalog.Catalog, t *catalog.Table) (layout, error) {
+	l := layout{table: t}
+	h, err := c.Hierarchy(t.ID)
+	if err != nil {
 		return l, err
 	}
-	for _, member := range t.Partitions() {
-		below, err := layoutOf(member.Table)
+	for _, leaf := range h.Leaves {
+		p, err := newPart(leaf.Table)
 		if err != nil {
 			return l, err
 		}
-		l.parts = append(l.parts, below.parts...)
+		l.parts = append(l.parts, p)
 	}
 	return l, nil
 }

@@ -44,7 +44,7 @@ func (l *lookup) partitionCondition(t *catalog.Table) syntax.Expr {
 	}
 	tables := []*catalog.Table{t}
 	if t.Partition.Default {
-		tables = terse.Map(parent.Partitions(), func(m *catalog.Member) *catalog.Table { return m.Table })
+		tables = l.partitionsOf(parent)
 	}
 	var bounds []*syntax.PartitionBound
 	for _, t := range tables {
@@ -66,7 +66,7 @@ func (l *lookup) partitionCondition(t *catalog.Table) syntax.Expr {
 		l.note(err)
 		return condition
 	}
-	condition := terse.If(parent.Partitioning.Strategy == "list", keys.inLists, keys.inRanges)(bounds)
+	condition := terse.If(parent.Partitioning.Strategy == syntax.ByList, keys.inLists, keys.inRanges)(bounds)
 	if t.Partition.Default {
 		return &syntax.Not{Expr: condition}
 	}

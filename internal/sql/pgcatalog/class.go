@@ -147,7 +147,7 @@ func describeClass(b *builder, t *catalog.Table) {
 		"relnatts": len(t.Columns), "relchecks": len(t.Checks), "relhasindex": len(indexesOf(t)) > 0,
 		"relhasrules": t.Query != nil, "relispopulated": !t.Unpopulated, "relacl": b.acl(t), "reloptions": t.Options,
 		"relhastriggers": hasTriggers(t),
-	}, partitionRow(t))
+	}, b.partitionRow(t))
 	for _, x := range indexesOf(t) {
 		b.add(common, Row{
 			"oid": x.ID, "relname": x.Name, "relkind": indexKind(t), "relispartition": x.Parent != 0,
@@ -219,15 +219,11 @@ func describeAttributes(b *builder, t *catalog.Table) {
 		if len(c.Grants) > 0 {
 			acl = b.aclItems(c.Grants, t.Owner)
 		}
-		parents := 1
-		if t.Partition == nil {
-			parents = 0
-		}
 		b.add(attribute(t.ID, slot, c.Name, c.Type), Row{
 			"atttypid": typeID, "attisdropped": c.Dropped, "attnotnull": c.NotNull,
 			"atthasdef": shownDefault(c) != nil, "attidentity": c.Identity, "attcollation": collationOf(c.Type, c.Collation),
 			"attacl":     acl,
-			"attislocal": t.Partition == nil, "attinhcount": parents,
+			"attislocal": c.InheritedFrom == nil, "attinhcount": len(c.InheritedFrom),
 			"attgenerated": generation(c),
 		})
 	}
@@ -361,7 +357,7 @@ func describeConstraints(b *builder, d catalog.Descriptor) {
 		b.add(common, Row{
 			"oid": k.ID, "conname": k.Name, "contype": "ncpufx"[k.Kind], "conrelid": t.ID, "conkey": attnums(k.Columns),
 			"condeferrable": k.Deferrable, "condeferred": k.InitiallyDeferred,
-		}, own, b.inheritedRow(t, k))
+		}, own, b.inheritedRow(k))
 	}
 }
 

@@ -142,7 +142,14 @@ func (l *lookup) expr(stored string, pretty bool) string {
 }
 
 func checkDefinition(c *catalog.Check, condition string) string {
-	return "CHECK (" + condition + ")" + terse.If(c.NotValid, " NOT VALID", "")
+	return "CHECK (" + condition + ")" + noInheritClause(&c.Inheritance) + terse.If(c.NotValid, " NOT VALID", "")
+}
+
+func noInheritClause(i *catalog.Inheritance) string {
+	if i.NoInherit {
+		return " NO INHERIT"
+	}
+	return ""
 }
 
 func columnList(t *catalog.Table, slots []int) string {
@@ -239,7 +246,7 @@ func (l *lookup) tableConstraintDefinition(t *catalog.Table, k catalog.Constrain
 	columns := columnList(t, k.Columns)
 	switch k.Kind {
 	case syntax.NotNull:
-		return "NOT NULL " + columns
+		return "NOT NULL " + columns + noInheritClause(k.Inheritance)
 	case syntax.Check:
 		return checkDefinition(k.Check, l.expr(k.Check.Expr.Text, pretty))
 	case syntax.PrimaryKey, syntax.Unique:

@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -32,9 +33,9 @@ func init() {
 			partcollation oidvector, partexprs pg_node_tree`,
 		describe: each(func(b *builder, t *catalog.Table) {
 			if p := t.Partitioning; p != nil {
-				row := Row{"partrelid": t.ID, "partstrat": p.Strategy[:1], "partnatts": len(p.Keys), "partattrs": attnums(p.Keys)}
-				if i := slices.IndexFunc(p.Members, func(m *catalog.Member) bool { return m.Table.Partition.Default }); i >= 0 {
-					row["partdefid"] = p.Members[i].ID
+				row := Row{"partrelid": t.ID, "partstrat": string(p.Strategy[:1]), "partnatts": len(p.Keys), "partattrs": attnums(p.Keys)}
+				if all := b.partitionsOf(t); len(all) > 0 && all[len(all)-1].Partition.Default {
+					row["partdefid"] = all[len(all)-1].ID
 				}
 				b.add(row)
 			}
@@ -45,7 +46,7 @@ func init() {
 		if t == nil || t.Partitioning == nil {
 			return "", false
 		}
-		return strings.ToUpper(t.Partitioning.Strategy) + " (" + columnList(t, t.Partitioning.Keys) + ")", true
+		return strings.ToUpper(string(t.Partitioning.Strategy)) + " (" + columnList(t, t.Partitioning.Keys) + ")", true
 	})
 	defineSet("pg_partition_ancestors(regclass) setof(relid regclass)", func(l *lookup, args []types.Value) exec.RowList {
 		return terse.Map(l.ancestors(idOf(args[0])), func(id catalog.ID) []types.Value { return []types.Value{valueOf(types.RegClass, id)} })
@@ -57,6 +58,12 @@ func init() {
 		return nil
 	})
 	defineSet("pg_partition_tree(regclass) setof(relid regclass, parentrelid regclass, isleaf bool, level int4)", listPartitions)
+}
+
+func (l *lookup) partitionsOf(t *catalog.Table) []*catalog.Table {
+	partitions, err := l.catalog.PartitionsOf(t)
+	l.note(err)
+	return partitions
 }
 
 // ancestors returns a table or an index and those that it is a part of, or nil if it is in no such tree.
@@ -84,10 +91,11 @@ func listPartitions(l *lookup, args []types.Value) (rows exec.RowList) {
 			parent = valueOf(types.RegClass, line[1])
 		}
 		rows = append(rows, []types.Value{valueOf(types.RegClass, queue[0]), parent, types.NewBool(t.Partitioning == nil), types.NewInt(int64(len(line) - top))})
-		for _, m := range t.Partitions() {
+		oldestFirst := func(a, b *catalog.Table) int { return cmp.Compare(a.ID, b.ID) }
+		for _, partition := range slices.SortedFunc(slices.Values(l.partitionsOf(t)), oldestFirst) {
 			if queue[0] == t.ID {
-				queue = append(queue, m.ID)
-			} else if x := m.Table.IndexUnder(queue[0]); x != nil {
+				queue = append(queue, partition.ID)
+			} else if x := partition.IndexUnder(queue[0]); x != nil {
 				queue = append(queue, x.ID)
 			}
 		}
@@ -98,10 +106,10 @@ func listPartitions(l *lookup, args []types.Value) (rows exec.RowList) {
 // boundMark starts a pg_node_tree that is a partition's bound, not an expression.
 const boundMark = "PARTITION "
 
-func partitionRow(t *catalog.Table) Row {
+func (l *lookup) partitionRow(t *catalog.Table) Row {
 	row := Row{}
 	if t.Partitioning != nil {
-		row = Row{"relkind": "p", "relam": 0, "relfilenode": 0, "relhassubclass": len(t.Partitions()) > 0}
+		row = Row{"relkind": "p", "relam": 0, "relfilenode": 0, "relhassubclass": len(l.partitionsOf(t)) > 0}
 	}
 	if t.Partition != nil {
 		row["relispartition"], row["relpartbound"] = true, boundMark+t.Partition.Text
@@ -109,22 +117,21 @@ func partitionRow(t *catalog.Table) Row {
 	return row
 }
 
-// inheritedRow returns what pg_constraint says of a partition's constraint that
-// comes from its parent.
-func (b *builder) inheritedRow(t *catalog.Table, k catalog.Constraint) Row {
-	if t.Partition == nil || b.table(t.Partition.Parent) == nil {
-		return nil
-	}
-	parent := b.table(t.Partition.Parent)
-	for _, source := range parent.Constraints() {
-		switch {
-		case source.Kind != k.Kind:
-		case k.Index != nil && k.Index.Parent == source.Index.ID, k.ForeignKey != nil && k.Name == source.Name:
-			return Row{"conislocal": false, "coninhcount": 1, "conparentid": source.ID, "connoinherit": false}
-		case k.Check != nil && k.Name == source.Name,
-			k.Kind == syntax.NotNull && slices.Equal(t.ColumnNames(k.Columns), parent.ColumnNames(source.Columns)):
-			return Row{"conislocal": false, "coninhcount": 1}
+// inheritedRow returns what pg_constraint says of where a constraint comes from.
+func (b *builder) inheritedRow(k catalog.Constraint) Row {
+	row := Row{"conislocal": k.Local || !k.Inherited(), "coninhcount": len(k.InheritedFrom)}
+	switch {
+	case k.Kind <= syntax.Check:
+		row["connoinherit"] = k.NoInherit
+	case !k.Inherited():
+	case k.Index == nil:
+		row["conparentid"], row["connoinherit"] = k.InheritedFrom[0], false
+	default:
+		if parent := b.table(k.Index.Parent); parent != nil && parent.IndexByID(k.Index.Parent).Constraint != 0 {
+			row["conparentid"], row["connoinherit"] = parent.IndexByID(k.Index.Parent).Constraint, false
+		} else { // The parent's index has no constraint.
+			row["conislocal"], row["coninhcount"] = true, 0
 		}
 	}
-	return nil
+	return row
 }

@@ -112,7 +112,7 @@ type Constraint struct {
 	OnDelete, OnUpdate Action
 	SetColumns         []Ident
 
-	Deferrable, InitiallyDeferred, NotValid bool
+	Deferrable, InitiallyDeferred, NotValid, NoInherit bool
 }
 
 // CreateTableAs is CREATE TABLE AS, SELECT INTO or CREATE MATERIALIZED VIEW.
@@ -168,7 +168,7 @@ const (
 	AddConstraint  // Constraint
 	DropConstraint // Optional, Cascade
 	ValidateConstraint
-	AlterConstraint // Constraint, for its deferral
+	AlterConstraint // Constraint, for its deferral or NoInherit
 	SetOwner
 	SetOptions      // Options
 	ResetOptions    // Options

@@ -120,7 +120,12 @@ func (p *parser) change() *Change {
 		}
 		c.Optional, c.Name, c.Cascade = p.ifExists(), p.ident(), p.cascade()
 	case p.accept("alter", "constraint"):
-		c.Kind, c.Name, c.Constraint = AlterConstraint, p.ident(), p.constraintAttributes(&Constraint{Kind: ForeignKey})
+		c.Kind, c.Name = AlterConstraint, p.ident()
+		if p.sees("inherit") || p.sees("no", "inherit") {
+			c.Constraint = &Constraint{Kind: NotNull, NoInherit: p.either("no inherit", "inherit")}
+		} else {
+			c.Constraint = p.constraintAttributes(&Constraint{Kind: ForeignKey})
+		}
 	case p.accept("alter"):
 		p.accept("column")
 		c.Name = p.ident()

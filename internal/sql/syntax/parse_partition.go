@@ -6,9 +6,19 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
+// PartitionStrategy is how a table divides its rows among its partitions. The values are stored.
+type PartitionStrategy string
+
+// The strategies.
+const (
+	ByRange PartitionStrategy = "range"
+	ByList  PartitionStrategy = "list"
+	ByHash  PartitionStrategy = "hash"
+)
+
 // Partitioning is PARTITION BY.
 type Partitioning struct {
-	Strategy string // "range", "list" or "hash"
+	Strategy PartitionStrategy
 	Columns  []Ident
 }
 
@@ -24,7 +34,7 @@ func (p *parser) partitioning() *Partitioning {
 	if !p.accept("partition", "by") {
 		return nil
 	}
-	return &Partitioning{p.expectPhrase("range", "list", "hash"), enclosed(p, func(p *parser) Ident {
+	return &Partitioning{PartitionStrategy(p.expectPhrase("range", "list", "hash")), enclosed(p, func(p *parser) Ident {
 		if !p.peek(1).is(",") && !p.peek(1).is(")") {
 			p.unsupported("a partition key other than a plain column")
 		}
@@ -73,15 +83,15 @@ func (p *parser) hashBound(b *PartitionBound) {
 }
 
 // Strategy returns the kind of partitioning that the bound is for, or nothing for DEFAULT.
-func (b *PartitionBound) Strategy() string {
+func (b *PartitionBound) Strategy() PartitionStrategy {
 	if b.In != nil {
-		return "list"
+		return ByList
 	}
 	if b.From != nil {
-		return "range"
+		return ByRange
 	}
 	if b.Modulus > 0 {
-		return "hash"
+		return ByHash
 	}
 	return ""
 }

@@ -301,6 +301,11 @@ func (p *parser) constraintAttributes(k *Constraint) *Constraint {
 			k.Deferrable, k.InitiallyDeferred = true, true
 		case "not valid":
 			k.NotValid = true
+		case "no inherit":
+			k.NoInherit = true
+			if k.Kind > Check {
+				p.refuse(at, sqlerr.FeatureNotSupported, "only CHECK and NOT NULL constraints can be marked NO INHERIT")
+			}
 		}
 		if k.Deferrable && refused {
 			p.refuse(at, sqlerr.SyntaxError, "constraint declared INITIALLY DEFERRED must be DEFERRABLE")

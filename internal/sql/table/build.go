@@ -24,7 +24,7 @@ func (s *Session) Builder(t *catalog.Table) (Builder, error) {
 
 // EachRow visits the newest rows of a table. A row is valid only during its visit.
 func (s *Session) EachRow(ctx context.Context, t *catalog.Table, visit func(key []byte, row []types.Value) error) error {
-	return NewScanner(t, nil, allSlots(t)).Each(ctx, s.Txn.Latest(), nil, visit)
+	return NewScanner(t, nil, t.AllSlots()).Each(ctx, s.Txn.Latest(), nil, visit)
 }
 
 // DropRows discards, at commit, the rows and index entries of a table.

@@ -69,15 +69,7 @@ func newMappedDecoder(t *catalog.Table, stored, needed, places []int) decoder {
 
 // RowDecoder returns a function that decodes all slots of a stored row of t.
 func RowDecoder(t *catalog.Table) func(stored []byte, row []types.Value) error {
-	return newDecoder(t, allSlots(t), allSlots(t)).row
-}
-
-func allSlots(t *catalog.Table) []int {
-	slots := make([]int, len(t.Columns))
-	for i := range slots {
-		slots[i] = i
-	}
-	return slots
+	return newDecoder(t, t.AllSlots(), t.AllSlots()).row
 }
 
 func (d decoder) row(value []byte, row []types.Value) error {

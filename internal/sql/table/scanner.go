@@ -39,7 +39,7 @@ func NewMappedScanner(t *catalog.Table, index *catalog.Index, needed, places []i
 	if s.covered {
 		s.decoder = newMappedDecoder(t, index.Covered, needed, places)
 	} else {
-		s.decoder = newMappedDecoder(t, allSlots(t), needed, places)
+		s.decoder = newMappedDecoder(t, t.AllSlots(), needed, places)
 	}
 	return s
 }
@@ -79,7 +79,7 @@ func (s *Scanner) fetch() error {
 // LateDecoder returns a function that decodes more slots of the current row, so that a reader can
 // first see whether it wants the row at all. The scanner's index must yield whole rows.
 func (s *Scanner) LateDecoder(needed, places []int) func(row []types.Value) error {
-	d := newMappedDecoder(s.table, allSlots(s.table), needed, places)
+	d := newMappedDecoder(s.table, s.table.AllSlots(), needed, places)
 	return func(row []types.Value) error { return d.row(s.match.Row, row) }
 }
 

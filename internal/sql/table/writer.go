@@ -44,7 +44,7 @@ type check struct {
 }
 
 func newWriter(s *Session, t *catalog.Table) *Writer {
-	slots := allSlots(t)
+	slots := t.AllSlots()
 	return &Writer{session: s, table: t, lockName: t.LockName(), decoder: newDecoder(t, slots, slots)}
 }
 
