@@ -264,7 +264,7 @@ func (c *conn) bind(m *message) error {
 		return err
 	}
 	b.ExecuteFollows = c.executeFollows(portal)
-	statement, err := c.session.Statement(name)
+	statement, err := c.session.Prepared(name)
 	if err != nil {
 		return err
 	}

@@ -111,7 +111,7 @@ func (c *conn) Describe(columns []sql.Column, formats sql.Formats) {
 func (c *conn) Row(columns []sql.Column, formats sql.Formats, row []types.Value) error {
 	out := appendInt16(c.begin(msgDataRow), len(columns))
 	for i := range columns {
-		if out = columns[i].Type.AppendCounted(c.session, out, row[i], formats.Binary(i)); len(out) > maxMessageBytes {
+		if out = columns[i].Type.AppendCounted(c.session.Env(), out, row[i], formats.Binary(i)); len(out) > maxMessageBytes {
 			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a row of a result can hold at most %d MiB", maxMessageBytes>>20)
 		}
 	}

@@ -34,8 +34,8 @@ type activity struct {
 // maxShownQueryBytes is how much of a query others see, as in PostgreSQL.
 const maxShownQueryBytes = 1023
 
-// A summons is what one member asks of the sessions of all. They answer with those that it names.
-type summons struct {
+// sessionRequest is what one member asks of all: to signal some of their sessions, and to describe them.
+type sessionRequest struct {
 	PID    int32 // or zero for all
 	Signal signal
 	// Key, unless nil, must be the session's cancel key.
@@ -49,8 +49,9 @@ const (
 	terminateSignal signal = "terminate"
 )
 
-// summon returns the sessions that a summons names, by process id, on all members that answer.
-func (e *Engine) summon(ctx context.Context, call summons) []activity {
+// askSessions sends a request to all members. It returns the sessions that matched on those that answer,
+// in the order of their process ids.
+func (e *Engine) askSessions(ctx context.Context, call sessionRequest) []activity {
 	if call.PID != 0 {
 		if found := e.answer(call); found != nil {
 			return found
@@ -69,14 +70,14 @@ func (e *Engine) summon(ctx context.Context, call summons) []activity {
 }
 
 func (e *Engine) answerMember(_ context.Context, _ peer.Caller, request []byte) ([]byte, error) {
-	var call summons
+	var call sessionRequest
 	if err := json.Unmarshal(request, &call); err != nil {
 		return nil, err
 	}
 	return json.Marshal(e.answer(call))
 }
 
-func (e *Engine) answer(call summons) (found []activity) {
+func (e *Engine) answer(call sessionRequest) (found []activity) {
 	e.mu.Lock()
 	sessions := []*Session{e.sessions[call.PID]}
 	if call.PID == 0 {
@@ -105,7 +106,7 @@ func (e *Engine) answer(call summons) (found []activity) {
 // Cancel serves a client's cancel request, which a load balancer may have sent to any member.
 func (e *Engine) Cancel(ctx context.Context, pid int32, key []byte) {
 	if pid != 0 && len(key) > 0 {
-		e.summon(ctx, summons{pid, cancelSignal, key})
+		e.askSessions(ctx, sessionRequest{pid, cancelSignal, key})
 	}
 }
 
@@ -115,43 +116,50 @@ func init() {
 	} {
 		for i, part := range []string{"addr() inet", "port() int4"} {
 			builtin.Define("inet_"+side+"_"+part, func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
-				host, port := splitAddress(address(env.(*Session)))
+				host, port := splitAddress(address(sessionOf(env)))
 				return []types.Value{host, port}[i], nil
 			}, builtin.Stable)
 		}
 	}
 	builtin.Define("pg_cancel_backend(int4) bool", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
-		sent, err := env.(*Session).signal(int32(args[0].Int()), cancelSignal)
+		sent, err := sessionOf(env).monitor().signal(int32(args[0].Int()), cancelSignal)
 		return types.NewBool(sent), err
 	}, builtin.Volatile)
 	builtin.Define("pg_terminate_backend(pid int4, timeout int8=0) bool", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
-		s, pid, timeout := env.(*Session), int32(args[0].Int()), time.Duration(args[1].Int())*time.Millisecond
-		ended, err := s.signal(pid, terminateSignal)
+		m := sessionOf(env).monitor()
+		pid, timeout := int32(args[0].Int()), time.Duration(args[1].Int())*time.Millisecond
+		ended, err := m.signal(pid, terminateSignal)
 		if ended && timeout > 0 {
-			ended = s.awaitEnd(timeout, func(a activity) bool { return a.PID == pid }) == 0
+			ended = m.awaitEnd(timeout, func(a activity) bool { return a.PID == pid }) == 0
 		}
 		return types.NewBool(ended), err
 	}, builtin.Volatile)
 }
 
+// monitor looks at and signals the sessions of the cluster, with the rights of one of them.
+type monitor struct{ session *Session }
+
+func (s *Session) monitor() monitor { return monitor{s} }
+
 // signal sends a signal to a session, and reports whether there is one.
-func (s *Session) signal(pid int32, what signal) (bool, error) {
+func (m monitor) signal(pid int32, what signal) (bool, error) {
+	s := m.session
 	var found []activity
 	if pid != 0 {
-		found = s.engine.summon(s.ctx, summons{PID: pid})
+		found = s.engine.askSessions(s.ctx, sessionRequest{PID: pid})
 	}
 	if found == nil {
-		s.Notice(sqlerr.Warning(sqlerr.GenericWarning, "PID %d is not a PostgreSQL backend process", pid))
+		s.notice(sqlerr.Warning(sqlerr.GenericWarning, "PID %d is not a PostgreSQL backend process", pid))
 		return false, nil
 	}
-	if err := s.checkSignal(found[0], what); err != nil {
+	if err := m.checkSignal(found[0], what); err != nil {
 		return false, err
 	}
-	return s.engine.summon(s.ctx, summons{PID: pid, Signal: what}) != nil, nil
+	return s.engine.askSessions(s.ctx, sessionRequest{PID: pid, Signal: what}) != nil, nil
 }
 
-func (s *Session) checkSignal(target activity, what signal) error {
-	c := s.catalog
+func (m monitor) checkSignal(target activity, what signal) error {
+	c := m.session.catalog
 	if c.IsSuperuser() || !c.Unlimited(target.User) && (c.HasRightsOf(c.User, target.User) || c.HasRightsOf(c.User, catalog.SignalBackend)) {
 		return nil
 	}
@@ -161,39 +169,41 @@ func (s *Session) checkSignal(target activity, what signal) error {
 }
 
 // awaitEnd waits for the sessions that match to end, and returns how many have not.
-func (s *Session) awaitEnd(timeout time.Duration, match func(activity) bool) int {
+func (m monitor) awaitEnd(timeout time.Duration, match func(activity) bool) int {
 	deadline := time.Now().Add(timeout)
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		left := len(s.otherSessions(match))
-		if left == 0 || s.ctx.Err() != nil || time.Now().After(deadline) {
+		left := len(m.otherSessions(match))
+		if left == 0 || m.session.ctx.Err() != nil || time.Now().After(deadline) {
 			return left
 		}
 		time.Sleep(pause)
 	}
 }
 
-func (s *Session) otherSessions(match func(activity) bool) []activity {
-	return slices.DeleteFunc(s.engine.summon(s.ctx, summons{}), func(a activity) bool { return a.PID == s.BackendPID() || !match(a) })
+func (m monitor) otherSessions(match func(activity) bool) []activity {
+	s := m.session
+	return slices.DeleteFunc(s.engine.askSessions(s.ctx, sessionRequest{}), func(a activity) bool { return a.PID == s.BackendPID() || !match(a) })
 }
 
 // vacateTimeout is how long the sessions of a database get to leave it, as in PostgreSQL.
 const vacateTimeout = 5 * time.Second
 
 // vacate refuses a database that has other sessions, after ending them if it is forced to.
-func (s *Session) vacate(db *catalog.Database, force bool) error {
+func (m monitor) vacate(db *catalog.Database, force bool) error {
+	s := m.session
 	connected := func(a activity) bool { return a.DatabaseID == db.ID }
 	if force {
-		occupants := s.otherSessions(connected)
+		occupants := m.otherSessions(connected)
 		for _, a := range occupants {
-			if err := s.checkSignal(a, terminateSignal); err != nil {
+			if err := m.checkSignal(a, terminateSignal); err != nil {
 				return err
 			}
 		}
 		for _, a := range occupants {
-			s.engine.summon(s.ctx, summons{PID: a.PID, Signal: terminateSignal})
+			s.engine.askSessions(s.ctx, sessionRequest{PID: a.PID, Signal: terminateSignal})
 		}
 	}
-	if left := s.awaitEnd(vacateTimeout, connected); left > 0 && s.ctx.Err() == nil {
+	if left := m.awaitEnd(vacateTimeout, connected); left > 0 && s.ctx.Err() == nil {
 		return sqlerr.New(sqlerr.ObjectInUse, `database "%s" is being accessed by other users`, db.Name).
 			WithDetail("Other sessions using the database: %d.", left)
 	}
@@ -202,8 +212,9 @@ func (s *Session) vacate(db *catalog.Database, force bool) error {
 
 // activityRows are those of pg_stat_activity. What a session does is shown only to those who
 // could act as its user.
-func (s *Session) activityRows() (rows []pgcatalog.Row, err error) {
-	locks, err := s.locks()
+func (m monitor) activityRows() (rows []pgcatalog.Row, err error) {
+	s := m.session
+	locks, err := m.locks()
 	if err != nil {
 		return nil, err
 	}
@@ -214,7 +225,7 @@ func (s *Session) activityRows() (rows []pgcatalog.Row, err error) {
 		}
 	}
 	c := s.catalog
-	for _, a := range s.engine.summon(s.ctx, summons{}) {
+	for _, a := range s.engine.askSessions(s.ctx, sessionRequest{}) {
 		row := pgcatalog.Row{
 			"pid": a.PID, "datid": a.DatabaseID, "datname": a.Database, "usesysid": a.User, "usename": a.User,
 			"application_name": types.NewText(a.Application), "query": "<insufficient privilege>", "backend_type": nil,

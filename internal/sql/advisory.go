@@ -22,6 +22,12 @@ type advisoryLock struct {
 	mode lockmgr.Mode
 }
 
+// advisoryLocks takes a session's advisory locks, and holds those that outlive its transactions.
+type advisoryLocks struct {
+	session *Session
+	held    map[advisoryLock]*heldLock
+}
+
 // heldLock is a session-level lock. It belongs to a transaction of its own,
 // which lasts until it has been unlocked as often as it was locked.
 type heldLock struct {
@@ -30,13 +36,13 @@ type heldLock struct {
 }
 
 func init() {
-	type impl func(s *Session, lock advisoryLock) (bool, error)
+	type impl func(a *advisoryLocks, lock advisoryLock) (bool, error)
 	define := func(name, result string, run impl) {
 		for suffix, mode := range map[string]lockmgr.Mode{"": lockmgr.Exclusive, "_shared": lockmgr.Share} {
 			for _, args := range []string{"(int8) ", "(int4, int4) "} {
 				builtin.Define(name+suffix+args+result, func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
-					s := env.(*Session)
-					ok, err := run(s, advisoryLock{s.advisoryKey(args), mode})
+					locks := &sessionOf(env).advisory
+					ok, err := run(locks, advisoryLock{locks.key(args), mode})
 					if result == "void" {
 						return types.NewText(""), err
 					}
@@ -45,13 +51,17 @@ func init() {
 			}
 		}
 	}
-	define("pg_advisory_lock", "void", func(s *Session, l advisoryLock) (bool, error) { return s.lockForSession(l, lockmgr.Wait) })
-	define("pg_try_advisory_lock", "bool", func(s *Session, l advisoryLock) (bool, error) { return s.lockForSession(l, lockmgr.NoWait) })
-	define("pg_advisory_xact_lock", "void", func(s *Session, l advisoryLock) (bool, error) { return s.lockAs(s.tx.txn, l, lockmgr.Wait) })
-	define("pg_try_advisory_xact_lock", "bool", func(s *Session, l advisoryLock) (bool, error) { return s.lockAs(s.tx.txn, l, lockmgr.NoWait) })
-	define("pg_advisory_unlock", "bool", (*Session).unlockAdvisory)
+	define("pg_advisory_lock", "void", func(a *advisoryLocks, l advisoryLock) (bool, error) { return a.lockForSession(l, lockmgr.Wait) })
+	define("pg_try_advisory_lock", "bool", func(a *advisoryLocks, l advisoryLock) (bool, error) { return a.lockForSession(l, lockmgr.NoWait) })
+	define("pg_advisory_xact_lock", "void", func(a *advisoryLocks, l advisoryLock) (bool, error) {
+		return a.lockAs(a.session.tx.txn, l, lockmgr.Wait)
+	})
+	define("pg_try_advisory_xact_lock", "bool", func(a *advisoryLocks, l advisoryLock) (bool, error) {
+		return a.lockAs(a.session.tx.txn, l, lockmgr.NoWait)
+	})
+	define("pg_advisory_unlock", "bool", (*advisoryLocks).unlock)
 	builtin.Define("pg_advisory_unlock_all() void", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
-		env.(*Session).unlockAllAdvisory()
+		sessionOf(env).advisory.unlockAll()
 		return types.NewText(""), nil
 	}, builtin.Volatile)
 }
@@ -63,8 +73,8 @@ type advisoryName struct {
 	Arguments uint16
 }
 
-func (s *Session) advisoryKey(args []types.Value) string {
-	name := advisoryName{s.catalog.Database.ID, uint32(args[0].Int() >> 32), uint32(args[len(args)-1].Int()), uint16(len(args))}
+func (a *advisoryLocks) key(args []types.Value) string {
+	name := advisoryName{a.session.catalog.Database.ID, uint32(args[0].Int() >> 32), uint32(args[len(args)-1].Int()), uint16(len(args))}
 	if len(args) == 2 {
 		name.High = uint32(args[0].Int())
 	}
@@ -79,64 +89,65 @@ func parseAdvisoryKey(key []byte) (name advisoryName, ok bool) {
 }
 
 // lockAs takes a lock for a transaction, and reports whether it was free.
-func (s *Session) lockAs(holder *txn.Txn, lock advisoryLock, wait lockmgr.WaitPolicy) (bool, error) {
-	locker := s.tables
+func (a *advisoryLocks) lockAs(holder *txn.Txn, lock advisoryLock, wait lockmgr.WaitPolicy) (bool, error) {
+	locker := a.session.tables
 	locker.Txn = holder
-	err := locker.Lock(s.ctx, wait, lockmgr.Lock{Key: []byte(lock.key), Mode: lock.mode})
+	err := locker.Lock(a.session.ctx, wait, lockmgr.Lock{Key: []byte(lock.key), Mode: lock.mode})
 	if errors.Is(err, lockmgr.ErrLockNotAvailable) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
-func (s *Session) lockForSession(lock advisoryLock, wait lockmgr.WaitPolicy) (bool, error) {
-	if held := s.advisory[lock]; held != nil {
+func (a *advisoryLocks) lockForSession(lock advisoryLock, wait lockmgr.WaitPolicy) (bool, error) {
+	if held := a.held[lock]; held != nil {
 		held.count++
 		return true, nil
 	}
-	if len(s.advisory) >= maxAdvisoryLocks {
+	if len(a.held) >= maxAdvisoryLocks {
 		return false, sqlerr.New(sqlerr.OutOfMemory, "a session can hold at most %d advisory locks", maxAdvisoryLocks)
 	}
-	held := &heldLock{holder: s.txns.Begin(), count: 1}
-	granted, err := s.lockAs(held.holder, lock, wait)
+	held := &heldLock{holder: a.session.tx.store.Begin(), count: 1}
+	granted, err := a.lockAs(held.holder, lock, wait)
 	if granted {
-		err = held.holder.KeepLocks(s.ctx)
+		err = held.holder.KeepLocks(a.session.ctx)
 	}
 	if !granted || err != nil {
 		held.holder.Rollback()
 		return false, err
 	}
-	if s.advisory == nil {
-		s.advisory = map[advisoryLock]*heldLock{}
+	if a.held == nil {
+		a.held = map[advisoryLock]*heldLock{}
 	}
-	s.advisory[lock] = held
+	a.held[lock] = held
 	return true, nil
 }
 
-func (s *Session) unlockAdvisory(lock advisoryLock) (bool, error) {
-	held := s.advisory[lock]
+func (a *advisoryLocks) unlock(lock advisoryLock) (bool, error) {
+	held := a.held[lock]
 	if held == nil {
-		s.Notice(sqlerr.Warning(sqlerr.GenericWarning, "you don't own a lock of type %s", lockModeNames[lock.mode]))
+		a.session.notice(sqlerr.Warning(sqlerr.GenericWarning, "you don't own a lock of type %s", lockModeNames[lock.mode]))
 		return false, nil
 	}
-	// True tells the client that the lock was held until now. The statement's own read barrier does not
-	// show that, since the statement may have done the very work that the lock protects after it.
-	if err := held.holder.ConfirmLocks(s.ctx); err != nil {
+	// True tells the client that the lock was held until now. The statement's own read barrier is too early
+	// to show that: in SELECT work(), pg_advisory_unlock(1), the lock could be lost after the barrier and
+	// during the work.
+	if err := held.holder.ConfirmLocks(a.session.ctx); err != nil {
 		return false, err
 	}
 	held.count--
 	if held.count == 0 {
-		delete(s.advisory, lock)
+		delete(a.held, lock)
 		held.holder.Rollback()
 	}
 	return true, nil
 }
 
-func (s *Session) unlockAllAdvisory() {
-	for _, held := range s.advisory {
+func (a *advisoryLocks) unlockAll() {
+	for _, held := range a.held {
 		held.holder.Rollback()
 	}
-	clear(s.advisory)
+	clear(a.held)
 }
 
 // advisoryLocksLost returns the error that ends a session which may no longer hold what it has locked.

@@ -23,8 +23,8 @@ func init() {
 // defineIndexCheck declares a check of one kind of index, or of all if kind is nil.
 func defineIndexCheck(signature string, kind *indexam.Kind, options ...builtin.Option) {
 	check := func(env builtin.Env, call *builtin.Call, args []types.Value) (types.Value, error) {
-		s := env.(*Session)
-		if err := s.needCatalog(); err != nil {
+		s := sessionOf(env)
+		if err := s.tx.needCatalog(); err != nil {
 			return types.Null, err
 		}
 		if !s.catalog.IsSuperuser() {
@@ -37,7 +37,7 @@ func defineIndexCheck(signature string, kind *indexam.Kind, options ...builtin.O
 		findMissing := kind != indexam.Btree || args[1].Bool()
 
 		// The functions in an index's expressions are its owner's choice, so they get no more than its rights.
-		defer s.keepSettings()()
+		defer s.settings.keep()()
 		defer s.catalog.As(t.Owner)()
 		defer func(outer bool) { s.catalog.Restricted = outer }(s.catalog.Restricted)
 		s.catalog.Restricted = true

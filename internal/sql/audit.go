@@ -11,7 +11,8 @@ import (
 func (e *Engine) Audit() *audit.Log { return e.audit }
 
 // logAccessChanges is called with the result of a commit.
-func (s *Session) logAccessChanges(commitErr error) {
+func (t *Transaction) logAccessChanges(commitErr error) {
+	s := t.session
 	changes := s.tables.AccessChanges.List
 	if len(changes) == 0 || commitErr != nil && !errors.Is(commitErr, txn.ErrUnknownOutcome) {
 		return

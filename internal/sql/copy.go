@@ -19,11 +19,12 @@ import (
 )
 
 // copy runs COPY and counts its rows. plan is that of its query, if it has one.
-func (s *Session) copy(stmt *syntax.Copy, plan *compiled, params []types.Value) (int64, error) {
+func (st *Statement) copy(stmt *syntax.Copy, plan *compiled, params []types.Value) (int64, error) {
+	s := st.session
 	if plan != nil {
-		return s.copyTo(stmt, plan, params)
+		return st.copyTo(stmt, plan, params)
 	}
-	if err := s.takeSnapshot(); err != nil {
+	if err := st.takeSnapshot(); err != nil {
 		return 0, err
 	}
 	t, err := s.catalog.Relation(stmt.Table.Name)
@@ -38,7 +39,7 @@ func (s *Session) copy(stmt *syntax.Copy, plan *compiled, params []types.Value) 
 		return 0, err
 	}
 	if stmt.From {
-		return s.copyFrom(stmt, t, slots)
+		return st.copyFrom(stmt, t, slots)
 	}
 	names := t.ColumnNames(slots)
 	for i, name := range names {
@@ -49,10 +50,11 @@ func (s *Session) copy(stmt *syntax.Copy, plan *compiled, params []types.Value) 
 	if err != nil {
 		return 0, err
 	}
-	if plan, _, err = s.compile(query, nil, false); err != nil {
+	plan, err = s.planner.compile(s.bindEnv, query, nil)
+	if err != nil {
 		return 0, err
 	}
-	return s.copyTo(stmt, plan, nil)
+	return st.copyTo(stmt, plan, nil)
 }
 
 func copiedSlots(t *catalog.Table, columns []syntax.Ident) (slots []int, err error) {
@@ -75,7 +77,8 @@ func copiedSlots(t *catalog.Table, columns []syntax.Ident) (slots []int, err err
 	return slots, nil
 }
 
-func (s *Session) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Value) (count int64, err error) {
+func (st *Statement) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Value) (count int64, err error) {
+	s := st.session
 	if !plan.query.ReturnsRows {
 		return 0, sqlerr.New(sqlerr.FeatureNotSupported, "COPY query must have a RETURNING clause")
 	}
@@ -87,7 +90,7 @@ func (s *Session) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Value
 	if err != nil {
 		return 0, err
 	}
-	started, err := s.start(plan, params)
+	started, err := st.start(plan, params)
 	if err != nil {
 		return 0, err
 	}
@@ -96,9 +99,11 @@ func (s *Session) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Value
 	w, err := copyformat.NewWriter(out, options)
 	for field := []byte(nil); err == nil; count++ {
 		var more bool
-		if more, err = started.rows.Next(s.ctx); err != nil {
+		more, err = started.rows.Next(s.ctx)
+		if err != nil {
 			return 0, err
-		} else if !more {
+		}
+		if !more {
 			return count, errors.Join(w.Close(), out.Close())
 		}
 		for i, column := range started.outputs {
@@ -107,9 +112,9 @@ func (s *Session) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Value
 				w.Null()
 				continue
 			case options.Binary:
-				field = column.Type.AppendBinary(s, field[:0], v)
+				field = column.Type.AppendBinary(&s.env, field[:0], v)
 			default:
-				field = column.Type.AppendText(s, field[:0], v)
+				field = column.Type.AppendText(&s.env, field[:0], v)
 			}
 			w.Field(field)
 		}
@@ -118,7 +123,8 @@ func (s *Session) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Value
 	return 0, err
 }
 
-func (s *Session) copyFrom(stmt *syntax.Copy, t *catalog.Table, slots []int) (int64, error) {
+func (st *Statement) copyFrom(stmt *syntax.Copy, t *catalog.Table, slots []int) (int64, error) {
+	s := st.session
 	options, err := copyformat.ParseOptions(stmt.Options, t.ColumnNames(slots), true)
 	if err != nil {
 		return 0, err
@@ -127,16 +133,16 @@ func (s *Session) copyFrom(stmt *syntax.Copy, t *catalog.Table, slots []int) (in
 	if err != nil {
 		return 0, err
 	}
-	if err := s.checkReadOnly(query); err != nil {
+	if err := st.checkQuery(query); err != nil {
 		return 0, err
 	}
 	source := &copySource{session: s, table: t, slots: slots, options: options, defaults: map[int]table.Eval{}}
 	if err := source.filterBy(stmt.Where); err != nil {
 		return 0, err
 	}
-	count, err := exec.Prepare(query, s.planOptions()).Load(s.ctx, &s.execEnv, source)
+	count, err := exec.Prepare(query, s.planner.options()).Load(s.ctx, &s.execEnv, source)
 	if source.skipped > 0 {
-		s.Notice(sqlerr.Notice(sqlerr.SuccessfulCompletion, "%d rows were skipped due to data type incompatibility", source.skipped))
+		s.notice(sqlerr.Notice(sqlerr.SuccessfulCompletion, "%d rows were skipped due to data type incompatibility", source.skipped))
 	}
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok && refusal.Where == "" && source.reader != nil {
 		err = source.locate(refusal)
@@ -234,7 +240,7 @@ func (c *copySource) decode(fields [][]byte, row []types.Value) (err error) {
 		if slices.Contains(c.reader.Defaulted, i) {
 			row[i], err = c.defaultOf(i)
 		} else {
-			row[i], err = c.session.decodeParam(column.Type, field, c.options.Binary)
+			row[i], err = decodeValue(&c.session.env, column.Type, field, c.options.Binary)
 		}
 		if err != nil {
 			refusal := c.locate(c.session.engine.clientError(c.session.ctx, err))

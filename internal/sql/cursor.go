@@ -3,6 +3,7 @@ package sql
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/exec"
@@ -11,61 +12,132 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// maxStoredBytes bounds the rows of a cursor that is kept in memory, as those
-// declared SCROLL or WITH HOLD are. Other cursors stream.
+// A cursor computes each row when it is first fetched, at the snapshot at which it was opened. One that
+// can move backward stores the rows that it has computed. One that is to outlive its transaction computes
+// the rest before the commit.
+
+// maxStoredBytes bounds the rows that a cursor stores.
 const maxStoredBytes = 256 << 20
 
-func (s *Session) declare(stmt *syntax.Declare, plan *compiled, params []types.Value) error {
-	switch {
-	case !stmt.Hold && !s.tx.inBlock():
+// declare runs DECLARE.
+func (st *Statement) declare(stmt *syntax.Declare, plan *compiled, params []types.Value) error {
+	if !stmt.Hold && !st.inBlock() {
 		return needsBlock("DECLARE CURSOR")
-	case plan.query.Writes:
+	}
+	if plan.query.Writes {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "DECLARE CURSOR must not contain data-modifying statements in WITH")
 	}
-	s.bindEnv.ForCursor = true
-	plan, _, err := s.compile(stmt.Query, plan.query.Params, false)
-	s.bindEnv.ForCursor = false
+	// Its query would go on at the commit, with the rights of whoever commits.
+	if stmt.Hold && st.session.catalog.Restricted {
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "cannot create a cursor WITH HOLD within security-restricted operation")
+	}
+	p, err := st.openCursor(stmt.Name, &Prepared{tree: stmt.Query}, plan, params, stmt.Hold || stmt.Scroll)
 	if err != nil {
 		return err
 	}
-	started, err := s.start(plan, params)
-	if err != nil {
-		return err
-	}
-	p, err := s.newPortal(stmt.Name)
-	if err != nil {
-		started.rows.Close()
-		return err
-	}
-	p.statement = &Statement{tree: stmt.Query}
-	p.progress = progress{started: true, executed: true, result: started}
 	p.holdable, p.binary, p.formats = stmt.Hold, stmt.Binary, Formats{stmt.Binary}
-	if stmt.Hold || stmt.Scroll {
-		return p.store(s.ctx)
-	}
-	p.hold()
 	return nil
 }
 
-// store reads all the rows of a portal into memory.
-func (p *portal) store(ctx context.Context) error {
-	stored := &storedRows{}
-	for bytes := 0; bytes <= maxStoredBytes; {
-		more, err := p.read(ctx)
+// openCursor starts a statement in a new portal, at the snapshot of st. It passes the plan on to Execute.
+func (st *Statement) openCursor(name string, prepared *Prepared, plan *compiled, params []types.Value, scrolls bool) (*portal, error) {
+	s := st.session
+	p, err := s.portals.create(name)
+	if err != nil {
+		return nil, err
+	}
+	p.prepared, p.params, p.executed = prepared, params, true
+	s.pushNew(&p.frame)
+	defer p.frame.pop()
+	p.frame.nested = st.nested
+	err = p.start(plan)
+	if err == nil && p.outputs == nil {
+		err = sqlerr.New(sqlerr.InvalidCursorDefinition, "cannot open a statement that returns no rows as cursor")
+	}
+	if err != nil {
+		s.portals.close(p)
+		return nil, err
+	}
+	p.params = nil // They may be a routine's variables, and the rows have their own copy.
+	p.holdSnapshot()
+	if rows, ok := p.rows.(*exec.Rows); ok && scrolls {
+		p.rows, p.unread = new(storedRows), rows
+	}
+	return p, nil
+}
+
+// storeThrough computes and stores rows until the one at a position is there, or none is left. The
+// portal's frame must be the running one.
+func (p *portal) storeThrough(position int64) error {
+	stored := p.rows.(*storedRows)
+	for p.unread != nil && int64(len(stored.rows)) < position {
+		more, err := p.unread.Next(p.session.ctx)
+		if more {
+			err = stored.addCursorRow(p.unread)
+		}
 		if !more || err != nil {
-			p.closeRows()
-			p.rows = stored
+			p.unread.Close()
+			p.unread, p.failed = nil, err != nil
 			return err
 		}
-		stored.rows, stored.positions = append(stored.rows, slices.Clone(p.rows.Row())), append(stored.positions, p.rows.(*exec.Rows).Position())
-		bytes += types.NewList(p.rows.Row()).Size()
 	}
-	return sqlerr.New(sqlerr.ProgramLimitExceeded, "a SCROLL or WITH HOLD cursor can hold at most %d MiB of rows", maxStoredBytes>>20)
+	return nil
+}
+
+func (r *storedRows) addCursorRow(from *exec.Rows) error {
+	r.bytes += types.NewList(from.Row()).Size()
+	if r.bytes > maxStoredBytes {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a cursor that can scroll or is WITH HOLD can store at most %d MiB of rows", maxStoredBytes>>20).
+			WithHint("Declare it NO SCROLL.")
+	}
+	r.rows = append(r.rows, slices.Clone(from.Row()))
+	r.positions = append(r.positions, from.Position())
+	return nil
+}
+
+// storeAll computes the rest of a cursor that stores its rows, after which it needs no snapshot.
+func (p *portal) storeAll() error {
+	p.session.push(&p.frame)
+	defer p.frame.pop()
+	return p.storeThrough(math.MaxInt64)
+}
+
+// nextToHold returns a cursor that must be stored before the commit, or nil. They come in the order of
+// their names, since their queries may have side effects.
+func (t *portalTable) nextToHold() (first *portal) {
+	for _, p := range t.named {
+		if p.holdable && p.unread != nil && (first == nil || p.name < first.name) {
+			first = p
+		}
+	}
+	return first
+}
+
+// holdLoopCursors lets the FOR loops of procedures go on after one of them has ended the transaction.
+func (t *portalTable) holdLoopCursors() error {
+	for _, p := range t.named {
+		if !p.inLoop || p.level == committedLevel {
+			continue
+		}
+		if err := p.storeAll(); err != nil {
+			return err
+		}
+		p.holdable, p.level = true, committedLevel
+	}
+	return nil
 }
 
 // seek moves a cursor to a position, and reports whether a row is there.
 func (p *portal) seek(ctx context.Context, position int64) (bool, error) {
+	if p.running() {
+		return false, cannotRun(p.name)
+	}
+	p.session.push(&p.frame)
+	defer p.frame.pop()
 	if stored, ok := p.rows.(*storedRows); ok {
+		if err := p.storeThrough(position); err != nil {
+			return false, err
+		}
 		count := int64(len(stored.rows))
 		p.position = min(max(position, 0), count+1)
 		stored.next, p.atEnd = int(p.position), p.position > count
@@ -85,204 +157,68 @@ func forwardOnly() error {
 		WithHint("Declare it with SCROLL option to enable backward scan.")
 }
 
-// fetched are the rows of one FETCH: up to count, from a position on in steps.
-type fetched struct {
-	cursor            *portal
-	next, step, count int64
-}
-
-func (f *fetched) Next(ctx context.Context) (bool, error) {
-	if f.count == 0 {
-		return false, nil
-	}
-	position := f.next
-	f.next, f.count = position+f.step, f.count-1
-	return f.cursor.seek(ctx, position)
-}
-
-func (f *fetched) Row() []types.Value { return f.cursor.rows.Row() }
-
-// readAheadBytes bounds the rows that a FETCH computes before it sends any.
-const readAheadBytes = 1 << 20
-
-// prefetched are the rows of a FETCH, of which the first are in memory.
-type prefetched struct {
-	first storedRows
-	rest  *fetched // nil if there are no more
-}
-
-// readAhead computes the rows of a FETCH before they are sent, as PostgreSQL does, so that one which
-// fails returns none. Only a large one streams.
-func readAhead(ctx context.Context, rows *fetched) (*prefetched, error) {
-	p := &prefetched{rest: rows}
-	for bytes := 0; bytes < readAheadBytes; {
-		more, err := rows.Next(ctx)
-		if !more || err != nil {
-			p.rest = nil
-			return p, err
+func (t *portalTable) generateName() string {
+	for {
+		t.generatedNames++
+		name := fmt.Sprintf("<unnamed portal %d>", t.generatedNames)
+		if t.named[name] == nil {
+			return name
 		}
-		p.first.rows = append(p.first.rows, slices.Clone(rows.Row()))
-		bytes += types.NewList(rows.Row()).Size()
 	}
-	return p, nil
 }
 
-func (p *prefetched) Next(ctx context.Context) (bool, error) {
-	more, err := p.first.Next(ctx)
-	if more || p.rest == nil {
-		return more, err
-	}
-	return p.rest.Next(ctx)
-}
-
-func (p *prefetched) Row() []types.Value {
-	if p.first.next <= len(p.first.rows) {
-		return p.first.Row()
-	}
-	return p.rest.Row()
-}
-
-func (p *prefetched) Close() {}
-
-// fetch runs FETCH or MOVE in the portal p.
-func (s *Session) fetch(stmt *syntax.Fetch, p *portal) (result, error) {
-	cursor, err := s.portal(stmt.Cursor, "cursor")
+// closeCursor runs CLOSE for a cursor that must exist.
+func (t *portalTable) closeCursor(name string) error {
+	p, err := t.findCursor(name)
 	if err != nil {
-		return result{}, err
+		return err
 	}
-	if cursor == p || cursor.failed || cursor.columns() == nil {
-		return result{}, cannotRun(stmt.Cursor)
+	if p.running() || p.inLoop {
+		return cursorInUse(name)
 	}
-	if err := s.ensureStarted(cursor); err != nil {
-		return result{}, err
-	}
-	cursor.hold()
-	if cursor.outputs == nil {
-		return result{}, cannotRun(stmt.Cursor)
-	}
-	rows, err := cursor.rowsFor(stmt)
-	if err != nil {
-		return result{}, err
-	}
-	if !stmt.Move {
-		if p.describes {
-			p.formats = append(p.formats[:0], cursor.binary)
-		}
-		ahead, err := readAhead(s.ctx, rows)
-		return result{Tag{Command: "FETCH", Counted: true}, cursor.outputs, ahead}, err
-	}
-	for moved := int64(0); ; moved++ {
-		if more, err := rows.Next(s.ctx); !more || err != nil {
-			return result{tag: Tag{"MOVE", true, moved}}, err
-		}
-	}
+	t.close(p)
+	return nil
 }
 
-func (p *portal) rowsFor(stmt *syntax.Fetch) (*fetched, error) {
-	count := stmt.Count
-	switch stmt.Direction {
-	case syntax.FetchRelative:
-		return &fetched{p, p.position + count, 0, 1}, nil
-	case syntax.FetchBackward:
-		count = -count
-	case syntax.FetchAbsolute:
-		stored, ok := p.rows.(*storedRows)
-		if count < 0 && !ok {
-			return nil, forwardOnly()
-		} else if count < 0 {
-			count += int64(len(stored.rows)) + 1
+// closeAllCursors runs CLOSE ALL.
+func (t *portalTable) closeAllCursors() error {
+	for _, p := range t.named {
+		if p.inLoop && !p.running() {
+			return cursorInUse(p.name)
 		}
-		return &fetched{p, count, 0, 1}, nil
 	}
-	step := min(max(count, -1), 1)
-	return &fetched{p, p.position + step, step, max(count*step, 1)}, nil
+	t.closeIf(func(p *portal) bool { return !p.running() })
+	return nil
 }
 
-func (s *Session) closeCursor(name string) (string, error) {
+// findCursor keeps SQL from the unnamed portal, which belongs to the protocol.
+func (t *portalTable) findCursor(name string) (*portal, error) {
 	if name == "" {
-		s.closeCursors()
-		return "CLOSE CURSOR ALL", nil
+		return nil, sqlerr.New(sqlerr.InvalidCursorName, "invalid cursor name: must not be empty")
 	}
-	return "CLOSE CURSOR", s.CloseCursor(name)
+	return t.find(name, "cursor")
 }
 
-// CloseCursor closes a cursor that must exist.
-func (s *Session) CloseCursor(name string) error {
-	err := s.checkIdle(name)
-	if err == nil {
-		s.ClosePortal(name)
-	}
-	return err
+func cursorInUse(name string) error {
+	return sqlerr.New(sqlerr.InvalidCursorState, `cursor "%s" is in use`, name)
 }
 
-// checkIdle keeps a statement from its own portal, and a routine from the cursor whose query has called it.
-func (s *Session) checkIdle(name string) error {
-	p, err := s.portal(name, "cursor")
-	if err == nil && (p.busy || p.running || name == "") {
-		return sqlerr.New(sqlerr.InvalidCursorState, `cursor "%s" is in use`, name)
-	}
-	return err
-}
-
-// OpenCursor opens a routine's cursor.
-func (s *Session) OpenCursor(name string, held bool, columns []types.Field, rows [][]types.Value, positions []types.Value) (string, error) {
-	for n := len(s.portals) + 1; name == ""; n++ {
-		if free := fmt.Sprintf("<unnamed portal %d>", n); s.portals[free] == nil {
-			name = free
-		}
-	}
-	p, err := s.newPortal(name)
-	if err != nil {
-		return "", err
-	}
-	p.statement = &Statement{tree: new(syntax.Query)}
-	p.started, p.executed = true, true
-	if held {
-		p.holdable, p.depth = true, outlived
-	}
-	p.rows, p.outputs = &storedRows{rows: rows, positions: positions}, make([]Column, len(columns))
-	for i, c := range columns {
-		p.outputs[i] = Column{Name: c.Name, Type: c.Type}
-	}
-	return name, nil
-}
-
-// FetchCursor moves a cursor for a routine. If it comes to no row, the fields are NULL.
-func (s *Session) FetchCursor(stmt *syntax.Fetch) (count int64, row types.Value, err error) {
-	if err := s.checkIdle(stmt.Cursor); err != nil {
-		return 0, row, err
-	}
-	fetched, err := s.fetch(stmt, new(portal))
-	fields, values := make([]types.Field, len(fetched.outputs)), make([]types.Value, len(fetched.outputs))
-	for i, c := range fetched.outputs {
-		fields[i] = types.Field{Name: c.Name, Type: c.Type}
-	}
-	for more := err == nil; more; {
-		if more, err = fetched.rows.Next(s.ctx); more {
-			count++
-			copy(values, fetched.rows.Row())
-		}
-	}
-	return count, types.NewRow(types.NewRecord(fields), values), err
-}
-
-// CursorPosition returns the keys of the stored rows behind the row that a cursor is on.
-func (s *Session) CursorPosition(name string) (types.Value, error) {
-	p, err := s.portal(name, "cursor")
+// currentRow returns the keys of the table rows behind the row that a cursor is on.
+func (t *portalTable) currentRow(name string) (types.Value, error) {
+	p, err := t.findCursor(name)
 	if err != nil {
 		return types.Null, err
 	}
 	if p.position == 0 || p.atEnd {
 		return types.Null, sqlerr.New(sqlerr.InvalidCursorState, `cursor "%s" is not positioned on a row`, name)
 	}
-	if stored, ok := p.rows.(*storedRows); ok && stored.positions != nil {
-		return stored.positions[p.position-1], nil
-	} else if rows, ok := p.rows.(*exec.Rows); ok {
+	switch rows := p.rows.(type) {
+	case *storedRows:
+		if rows.positions != nil {
+			return rows.positions[p.position-1], nil
+		}
+	case *exec.Rows:
 		return rows.Position(), nil
 	}
 	return types.Null, nil
-}
-
-func (s *Session) closeCursors() {
-	s.closePortals(func(p *portal) bool { return !p.running })
 }

@@ -10,10 +10,13 @@ import (
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
-// A lock can spare a statement its round to a quorum: see txn.LockBeforeStatement. So one that locked
-// a table when it last ran takes that lock again before its snapshot. On a follower, where each lock
-// is a round trip, one that names its only row takes that lock too, if it is free. Waiting for a row
-// before the snapshot could change the result.
+// A statement starts with a read barrier, which costs a round trip to a quorum. The grant of a lock can
+// serve as that barrier: see txn.LockBeforeStatement. So a statement that locked a table when it last ran
+// takes that lock again before its snapshot.
+//
+// On a follower each lock is a round trip too. So a statement that names one row by its primary key asks
+// for that row's lock in the same message, but only if it is free. If it waited for the row before taking
+// its snapshot, it would see the holder's commit, which PostgreSQL's statement does not.
 
 // tableLock returns the lock that a query takes on its table, if it is sure to take one.
 func tableLock(r bind.Rel) *lockmgr.Lock {
@@ -32,28 +35,44 @@ func tableLock(r bind.Rel) *lockmgr.Lock {
 	return nil
 }
 
-// snapshotFor is takeSnapshot for a portal that is a query.
-func (s *Session) snapshotFor(p *portal) error {
-	likely, row, err := s.lockEarly(p, lockmgr.NoWait)
+// planWithEarlyLocks is Statement.plan for a client's query. It also fills in the parameters of a simple
+// query, from its literals.
+func (p *portal) planWithEarlyLocks() (plan *compiled, err error) {
+	if err := p.snapshotAfterLocks(); err != nil {
+		return nil, err
+	}
+	planner := &p.session.planner
+	if p.prepared != nil {
+		return planner.current(p.prepared)
+	}
+	plan, p.params, err = planner.byFingerprint(p.text, p.params[:0])
+	return plan, err
+}
+
+// snapshotAfterLocks takes the early locks, if any, and then the snapshot.
+func (p *portal) snapshotAfterLocks() error {
+	s := p.session
+	likely, row, err := p.lockEarly(lockmgr.NoWait)
 	if errors.Is(err, lockmgr.ErrLockNotAvailable) {
-		// This member may have yet to hear that the statement's names now mean another table. It must
-		// know that before it waits for this one.
+		// The plan was checked against this member's catalog, which may lag. If the table has been renamed and
+		// another has its name, the statement would wait for a lock that it does not need. So catch up first.
 		err = s.tx.txn.CatchUp(s.ctx)
 		if err == nil {
-			likely, row, err = s.lockEarly(p, lockmgr.Wait)
+			likely, row, err = p.lockEarly(lockmgr.Wait)
 		}
 	}
 	if err != nil {
 		return err
 	}
 	if likely == nil {
-		return s.takeSnapshot()
+		return s.tx.takeSnapshot()
 	}
-	if err := s.takeSnapshot(); err != nil {
+	if err := s.tx.takeSnapshot(); err != nil {
 		return err
 	}
-	// If its names may mean other tables by now, or the row is gone, starting over frees the locks.
-	needed := likely.isCurrent(s)
+	// The guess was wrong if the plan is not current at the snapshot, or the row is gone. A retry then frees
+	// the locks.
+	needed := s.planner.isCurrent(likely)
 	if needed && row != nil {
 		_, needed, err = s.tx.txn.Snapshot().Get(row.Key)
 	}
@@ -65,12 +84,13 @@ func (s *Session) snapshotFor(p *portal) error {
 
 // lockEarly takes the locks of the plan that a portal is likely to run. It returns that plan, or nil if
 // it took none, and the lock on the plan's only row if it asked for that.
-func (s *Session) lockEarly(p *portal, wait lockmgr.WaitPolicy) (likely *compiled, row *lockmgr.Lock, err error) {
-	likely, err = s.likelyToLock(p)
+func (p *portal) lockEarly(wait lockmgr.WaitPolicy) (likely *compiled, row *lockmgr.Lock, err error) {
+	s := p.session
+	likely, err = p.likelyToLock()
 	if likely == nil {
 		return nil, nil, err
 	}
-	row, err = s.soleRowLock(p, likely)
+	row, err = p.soleRowLock(likely)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,16 +101,17 @@ func (s *Session) lockEarly(p *portal, wait lockmgr.WaitPolicy) (likely *compile
 
 // likelyToLock returns the plan that a portal will run, as far as this member knows, if an early
 // lock would help it.
-func (s *Session) likelyToLock(p *portal) (likely *compiled, err error) {
+func (p *portal) likelyToLock() (likely *compiled, err error) {
+	s := p.session
 	t := s.tx.txn
 	if s.tx.readOnly || isolationLevels[s.tx.isolation] != txn.ReadCommitted || !t.LockSparesBarrier() {
 		return nil, nil
 	}
 	var candidates []*compiled
-	if p.statement == nil {
-		candidates = s.engine.plans.candidates(s.planKey)
+	if p.prepared == nil {
+		candidates = s.engine.plans.lookUp(s.planner.key)
 	} else {
-		candidates = []*compiled{p.statement.plan}
+		candidates = []*compiled{p.prepared.plan}
 	}
 	takesLock := func(plan *compiled) bool { return plan != nil && plan.lock != nil }
 	if !slices.ContainsFunc(candidates, takesLock) {
@@ -100,10 +121,10 @@ func (s *Session) likelyToLock(p *portal) (likely *compiled, err error) {
 	if err := s.catalog.Use(t.Refreshed()); err != nil {
 		return nil, err
 	}
-	if p.statement == nil {
-		likely = s.engine.plans.find(s.planKey, s, s.literals)
-	} else if p.statement.plan.isCurrent(s) {
-		likely = p.statement.plan
+	if p.prepared == nil {
+		likely = s.planner.cached(s.planner.key, s.planner.literals)
+	} else if s.planner.isCurrent(p.prepared.plan) {
+		likely = p.prepared.plan
 	}
 	if !takesLock(likely) || likely.query.Authorize(s.catalog) != nil {
 		return nil, nil
@@ -111,10 +132,11 @@ func (s *Session) likelyToLock(p *portal) (likely *compiled, err error) {
 	return likely, nil
 }
 
-func (s *Session) soleRowLock(p *portal, plan *compiled) (*lockmgr.Lock, error) {
+func (p *portal) soleRowLock(plan *compiled) (*lockmgr.Lock, error) {
+	s := p.session
 	params, known := p.params, s.tx.txn.LocksAreRemote()
-	if known && p.statement == nil {
-		params, known = s.liftedParams(plan, p.params[:0])
+	if known && p.prepared == nil {
+		params, known = s.planner.liftedParams(plan, p.params[:0])
 	}
 	if !known || len(params) < len(plan.query.Params) {
 		return nil, nil

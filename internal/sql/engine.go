@@ -1,20 +1,22 @@
-// Package sql runs sessions: it takes statements from clients, and sees each
-// through the parser, the binder and the executor, inside a transaction.
+// Package sql runs sessions: it takes statements from clients, and sees each through the parser, the
+// binder and the executor, inside a transaction.
 //
-//	text -> statement -> portal -> rows, to the Client
-//	        (parsed,     (with its parameters,
-//	         planned)     and how far it has run)
+// Three types hold a session's state, by how long it lasts:
 //
-// The simple protocol makes a statement and a portal for each command; the
-// extended protocol lets the client name and keep them.
+//	Session       the connection: settings, prepared statements, portals      session.go, protocol.go
+//	Transaction   all that a rollback undoes, and its savepoints              transaction.go, savepoint.go
+//	Statement     one frame of a stack: a snapshot, queued triggers, a depth  statement.go, execute.go
+//
+// A client's text becomes a Prepared statement, and with its parameters a portal, which sends the rows
+// (run.go). The simple protocol makes both for each command; the extended protocol lets the client name
+// and keep them. A routine's SQL has no portal (routines.go). Both run by [Statement.Execute].
 //
 // Invariants:
-//   - A Session is used by one goroutine. Only Cancel and Terminate may come
-//     from another.
-//   - Every entry point runs under guard, so an error or a panic leaves the
-//     transaction rolled back or marked as failed, and the member running.
-//   - A statement is run again only if none of its output has left the server.
-//   - A client hears that a lone statement is complete only after its commit.
+//   - A Session is used by one goroutine. Only Cancel and Terminate may come from another.
+//   - Every request runs under Session.serve, so an error or a panic leaves the transaction rolled back
+//     or marked as failed, the stack of frames empty, and the member running.
+//   - A statement is retried only if no part of its result has left the server.
+//   - A client hears that a simple query outside a block is complete only after its commit.
 package sql
 
 import (
@@ -32,7 +34,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/native"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
 	"github.com/quoratedb/quorate/internal/sql/plan"
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -96,45 +97,8 @@ func NewEngine(member *replica.Replica, options Options) *Engine {
 // Close stops the engine's background work. Its sessions must have been closed.
 func (e *Engine) Close() { e.statistics.Close() }
 
-// register counts s against the limits on connections.
-func (e *Engine) register(s *Session, user *auth.User) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if len(e.sessions) >= e.options.MaxConnections {
-		return sqlerr.New(sqlerr.TooManyConnections, "sorry, too many clients already")
-	}
-	db := s.catalog.Database
-	switch {
-	case user.Superuser():
-	case e.reached(user.ConnectionLimit, func(other *Session) bool { return other.login == user.ID }):
-		return sqlerr.New(sqlerr.TooManyConnections, `too many connections for role "%s"`, user.Name)
-	case e.reached(db.ConnectionLimit, func(other *Session) bool { return other.activity.DatabaseID == db.ID }):
-		return sqlerr.New(sqlerr.TooManyConnections, `too many connections for database "%s"`, db.Name)
-	}
-	if e.sessions[s.activity.PID] != nil {
-		return sqlerr.New(sqlerr.TooManyConnections, "the process id is still in use; connect again")
-	}
-	e.metrics.connects.Inc()
-	e.sessions[s.activity.PID] = s
-	return nil
-}
+// Users returns the users as this member has them.
+func (e *Engine) Users() *auth.State { return e.manager.Users() }
 
-// reached reports whether as many sessions match as a limit allows. It is called with e.mu held.
-func (e *Engine) reached(limit *int, match func(*Session) bool) bool {
-	if limit == nil {
-		return false
-	}
-	count := 0
-	for _, s := range e.sessions {
-		if match(s) {
-			count++
-		}
-	}
-	return count >= *limit
-}
-
-func (e *Engine) unregister(s *Session) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	delete(e.sessions, s.activity.PID)
-}
+// PostgresHasPassword reports whether postgres has a stored password, or one in the configuration of any member.
+func (e *Engine) PostgresHasPassword() bool { return e.member.Passwords.PostgresHasPassword() }

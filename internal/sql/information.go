@@ -11,7 +11,7 @@ import (
 func init() {
 	for _, signature := range []string{"txid_current() int8", "pg_current_xact_id() xid8"} {
 		builtin.Define(signature, func(env builtin.Env, _ *builtin.Call, _ []types.Value) (_ types.Value, err error) {
-			s := env.(*Session)
+			s := sessionOf(env)
 			if s.tx.number == 0 {
 				s.tx.number, err = s.catalog.NewTransactionNumber(s.ctx)
 			}
@@ -22,6 +22,6 @@ func init() {
 
 func init() {
 	builtin.Define("pg_trigger_depth() int4", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
-		return types.NewInt(int64(env.(*Session).tables.TriggerDepth())), nil
+		return types.NewInt(int64(sessionOf(env).tables.TriggerDepth())), nil
 	}, builtin.Volatile)
 }

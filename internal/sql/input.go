@@ -11,12 +11,12 @@ import (
 
 func init() {
 	builtin.Define("pg_input_is_valid(text, text) bool", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
-		refusal, err := env.(*Session).tryInput(args[0].Text(), args[1].Text())
+		refusal, err := tryInput(sessionOf(env), args[0].Text(), args[1].Text())
 		return types.NewBool(refusal == nil), err
 	}, builtin.Stable)
 	builtin.Define("pg_input_error_info(text, text) setof(message text, detail text, hint text, sql_error_code text)",
 		func(env builtin.Env, _ *builtin.Call, args []types.Value) (builtin.Rows, error) {
-			refusal, err := env.(*Session).tryInput(args[0].Text(), args[1].Text())
+			refusal, err := tryInput(sessionOf(env), args[0].Text(), args[1].Text())
 			row := make([]types.Value, 4)
 			if refusal != nil {
 				for i, text := range []string{refusal.Message, refusal.Detail, refusal.Hint, string(refusal.Code)} {
@@ -30,7 +30,7 @@ func init() {
 }
 
 // tryInput returns why a text is no value of a type, or nil if it is one.
-func (s *Session) tryInput(text, typeName string) (*sqlerr.Error, error) {
+func tryInput(s *Session, text, typeName string) (*sqlerr.Error, error) {
 	name, err := syntax.ParseType(typeName)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func (s *Session) tryInput(text, typeName string) (*sqlerr.Error, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = t.Parse(s, text)
+	_, err = t.Parse(&s.env, text)
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok && s.ctx.Err() == nil && refusal.Code != sqlerr.FeatureNotSupported {
 		return refusal, nil
 	}

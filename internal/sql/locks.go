@@ -18,13 +18,14 @@ type sessionLock struct {
 	blockingPIDs []int32
 }
 
-func (s *Session) locks() ([]sessionLock, error) {
+func (m monitor) locks() ([]sessionLock, error) {
+	s := m.session
 	states, err := s.engine.manager.Locks(s.ctx)
 	if err != nil || states == nil {
 		return nil, err
 	}
 	pids := map[command.TxnID]int32{}
-	for _, a := range s.engine.summon(s.ctx, summons{}) {
+	for _, a := range s.engine.askSessions(s.ctx, sessionRequest{}) {
 		pids[a.Locker] = a.PID
 	}
 	locks := make([]sessionLock, len(states))
@@ -60,8 +61,8 @@ func (l sessionLock) describe() pgcatalog.Row {
 	return row
 }
 
-func (s *Session) lockRows() (rows []pgcatalog.Row, err error) {
-	locks, err := s.locks()
+func (m monitor) lockRows() (rows []pgcatalog.Row, err error) {
+	locks, err := m.locks()
 	for _, l := range locks {
 		rows = append(rows, l.describe())
 	}
@@ -70,7 +71,7 @@ func (s *Session) lockRows() (rows []pgcatalog.Row, err error) {
 
 func init() {
 	builtin.Define("pg_blocking_pids(int4) int4[]", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
-		locks, err := env.(*Session).locks()
+		locks, err := sessionOf(env).monitor().locks()
 		var pids []types.Value
 		if i := slices.IndexFunc(locks, func(l sessionLock) bool { return int64(l.pid) == args[0].Int() && l.Blockers != nil }); i >= 0 {
 			for _, pid := range locks[i].blockingPIDs {

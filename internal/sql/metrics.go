@@ -57,7 +57,7 @@ func (e *Engine) Collectors() []prometheus.Collector {
 }
 
 // observe counts the query that has just ended, and logs at most one slow query a second, since
-// they come in crowds.
+// what slows one mostly slows many.
 func (s *Session) observe(query string) {
 	s.took = time.Since(s.startedAt)
 	e, took := s.engine, s.took
@@ -67,7 +67,7 @@ func (s *Session) observe(query string) {
 	}
 	e.metrics.slows.Inc()
 	if now := time.Now().Unix(); e.metrics.lastSlow.Swap(now) != now {
-		e.options.Logger.Warn("a SQL query was slow", "took", took, "pid", s.BackendPID(), "database", s.Database(), "user", s.User(),
+		e.options.Logger.Warn("a SQL query was slow", "took", took, "pid", s.BackendPID(), "database", s.env.Database(), "user", s.env.User(),
 			"query", syntax.Redact(query, maxShownQueryBytes))
 	}
 }

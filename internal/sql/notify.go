@@ -15,7 +15,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
+	"github.com/quoratedb/quorate/internal/txn"
 )
 
 const (
@@ -37,10 +37,10 @@ const (
 
 func init() {
 	builtin.Define("pg_notify(text, text) void", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
-		return types.NewText(""), env.(*Session).notify(args[0].Text(), args[1].Text())
+		return types.NewText(""), sessionOf(env).tx.notify(args[0].Text(), args[1].Text())
 	}, builtin.Volatile, builtin.CalledOnNull)
 	builtin.Define("pg_listening_channels() setof text", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (builtin.Rows, error) {
-		return builtin.TextRows(slices.Sorted(maps.Keys(env.(*Session).inbox.channels))), nil
+		return builtin.TextRows(slices.Sorted(maps.Keys(sessionOf(env).listener.channels))), nil
 	}, builtin.Stable)
 }
 
@@ -61,8 +61,9 @@ type subscription struct {
 	on      bool
 }
 
-// inbox holds a session's notifications until it is between transactions.
-type inbox struct {
+// listener holds a session's channels, and its notifications until it is between transactions.
+type listener struct {
+	session  *Session
 	channels map[string]bool // changed only by its session, and replaced whole
 	arrived  chan struct{}
 
@@ -77,7 +78,7 @@ type listeners struct {
 	sessions map[channel]map[*Session]bool
 }
 
-func (s *Session) notify(name, payload string) error {
+func (t *Transaction) notify(name, payload string) error {
 	switch {
 	case name == "":
 		return sqlerr.New(sqlerr.InvalidParameterValue, "channel name cannot be empty")
@@ -86,9 +87,9 @@ func (s *Session) notify(name, payload string) error {
 	case len(payload) > maxPayloadBytes:
 		return sqlerr.New(sqlerr.InvalidParameterValue, "payload string too long")
 	}
-	s.tx.id = cmp.Or(s.tx.id, rand.Uint64())
-	return s.tx.txn.Notify(fmt.Appendf(nil, "%s\x00%d\x00%s\x00%d\x00%d\x00%s",
-		messageVersion, s.catalog.Database.ID, name, s.BackendPID(), s.tx.id, payload))
+	t.notifyID = cmp.Or(t.notifyID, rand.Uint64())
+	return t.txn.Notify(fmt.Appendf(nil, "%s\x00%d\x00%s\x00%d\x00%d\x00%s",
+		messageVersion, t.session.catalog.Database.ID, name, t.session.BackendPID(), t.notifyID, payload))
 }
 
 // deliver runs on the applier. A listener never misses a notification unawares:
@@ -117,7 +118,7 @@ func (l *listeners) deliver(messages [][]byte) {
 		database, _ := strconv.Atoi(fields[1])
 		pid, _ := strconv.Atoi(fields[3])
 		for s := range l.sessions[channel{catalog.ID(database), fields[2]}] {
-			s.receive(Notification{int32(pid), fields[2], fields[5]})
+			s.listener.receive(Notification{int32(pid), fields[2], fields[5]})
 		}
 	}
 }
@@ -127,42 +128,53 @@ func lostNotifications(detail string) error {
 		WithDetail("%s", detail).WithSeverity(sqlerr.SeverityFatal)
 }
 
-func (s *Session) receive(n Notification) {
-	if s.inbox.bytes += len(n.Payload) + inboxOverhead; s.inbox.bytes > maxInboxBytes {
-		s.terminate(lostNotifications("The client did not read them in time."))
+func (l *listener) receive(n Notification) {
+	l.bytes += len(n.Payload) + inboxOverhead
+	if l.bytes > maxInboxBytes {
+		l.session.terminate(lostNotifications("The client did not read them in time."))
 		return
 	}
-	s.inbox.waiting = append(s.inbox.waiting, n)
-	terse.Signal(s.inbox.arrived)
+	l.waiting = append(l.waiting, n)
+	select {
+	case l.arrived <- struct{}{}:
+	default: // The last signal has not been taken yet.
+	}
 }
 
 // Notifications takes what has arrived, and returns a signal of more. Inside a
 // transaction, and in a session that has never listened, both are nil.
 func (s *Session) Notifications() ([]Notification, <-chan struct{}) {
-	if s.inbox.arrived == nil || s.tx.txn != nil {
+	if s.listener.arrived == nil || s.tx.isOpen() {
 		return nil, nil
 	}
 	s.engine.listeners.mu.Lock()
 	defer s.engine.listeners.mu.Unlock()
-	waiting := s.inbox.waiting
-	s.inbox.waiting, s.inbox.bytes = nil, 0
-	return waiting, s.inbox.arrived
+	waiting := s.listener.waiting
+	s.listener.waiting, s.listener.bytes = nil, 0
+	return waiting, s.listener.arrived
 }
 
 // subscribe runs LISTEN or UNLISTEN.
-func (s *Session) subscribe(name string, on bool) {
-	s.tx.subscriptions = append(s.tx.subscriptions, subscription{name, on})
+func (t *Transaction) subscribe(name string, on bool) {
+	t.subscriptions = append(t.subscriptions, subscription{name, on})
 }
 
-// commitAndSubscribe commits the store's transaction. Its LISTENs count from
-// just before, so that they miss nothing that follows the commit.
-func (s *Session) commitAndSubscribe() error {
-	if len(s.tx.subscriptions) == 0 {
-		return s.tx.txn.Commit(s.ctx)
+// commitWith commits a transaction of the store, together with its LISTENs and UNLISTENs. The LISTENs
+// count from just before the commit, so that they miss nothing that follows it.
+func (l *listener) commitWith(changes []subscription, t *txn.Txn) error {
+	s := l.session
+	if len(changes) == 0 {
+		return t.Commit(s.ctx)
 	}
-	before, after := s.inbox.channels, map[string]bool{}
+	// A member that lags would give a new listener the notifications from before its LISTEN.
+	if slices.ContainsFunc(changes, func(change subscription) bool { return change.on }) {
+		if err := t.CatchUp(s.ctx); err != nil {
+			return err
+		}
+	}
+	before, after := l.channels, map[string]bool{}
 	maps.Copy(after, before)
-	for _, change := range s.tx.subscriptions {
+	for _, change := range changes {
 		switch {
 		case change.on:
 			after[change.channel] = true
@@ -177,37 +189,38 @@ func (s *Session) commitAndSubscribe() error {
 	}
 	both := maps.Clone(after)
 	maps.Copy(both, before)
-	s.listenOn(both)
-	err := s.tx.txn.Commit(s.ctx)
+	l.listenOn(both)
+	err := t.Commit(s.ctx)
 	if err != nil {
 		after = before
 	}
-	s.listenOn(after)
+	l.listenOn(after)
 	return err
 }
 
-// listenOn replaces the channels of s.
-func (s *Session) listenOn(channels map[string]bool) {
-	l := &s.engine.listeners
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if s.inbox.arrived == nil && len(channels) > 0 {
-		s.inbox.arrived = make(chan struct{}, 1)
+// listenOn replaces the session's channels.
+func (l *listener) listenOn(channels map[string]bool) {
+	s := l.session
+	all := &s.engine.listeners
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if l.arrived == nil && len(channels) > 0 {
+		l.arrived = make(chan struct{}, 1)
 	}
-	for name := range s.inbox.channels {
+	for name := range l.channels {
 		key := channel{s.catalog.Database.ID, name}
-		delete(l.sessions[key], s)
-		if len(l.sessions[key]) == 0 {
-			delete(l.sessions, key)
+		delete(all.sessions[key], s)
+		if len(all.sessions[key]) == 0 {
+			delete(all.sessions, key)
 		}
 	}
 	for name := range channels {
 		key := channel{s.catalog.Database.ID, name}
-		if l.sessions[key] == nil {
-			l.sessions[key] = map[*Session]bool{}
+		if all.sessions[key] == nil {
+			all.sessions[key] = map[*Session]bool{}
 		}
-		l.sessions[key][s] = true
+		all.sessions[key][l.session] = true
 	}
-	s.inbox.channels = channels
-	s.inbox.waiting = slices.DeleteFunc(s.inbox.waiting, func(n Notification) bool { return !channels[n.Channel] })
+	l.channels = channels
+	l.waiting = slices.DeleteFunc(l.waiting, func(n Notification) bool { return !channels[n.Channel] })
 }

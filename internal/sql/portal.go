@@ -9,28 +9,28 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
-// outlived is the depth of a cursor whose transaction has committed.
-const outlived = -1
+// committedLevel is the level of a cursor whose transaction has committed.
+const committedLevel = -1
 
-// portal is a statement with its parameters, and how far it has run. A cursor
-// is a portal too.
+// portal is PostgreSQL's word for a statement with its parameters, and how far it has run. A cursor is
+// a portal too.
 type portal struct {
-	name      string
-	statement *Statement
-	text      string // of a simple query that has a fingerprint instead of a statement
-	params    []types.Value
-	formats   Formats
-	describes bool // whether its rows come after a description
+	session  *Session
+	name     string
+	prepared *Prepared // nil for a simple query that has a fingerprint
+	text     string    // of such a query
+	params   []types.Value
+	formats  Formats
+	simple   bool // it runs a simple query, whose rows come after their description
 
-	bound    bool
-	holdable bool
-	binary   bool // it was declared BINARY
-	running  bool // during its Execute
-	depth    int  // how many savepoints were open when it was made
+	exists   bool // false while the unnamed portal is closed
+	holdable bool // it outlives a commit
+	inLoop   bool // a routine's FOR loop reads it, and alone may close it
+	level    int  // how many savepoints were open when it was made
 
+	frame Statement
 	progress
 }
 
@@ -42,18 +42,12 @@ type progress struct {
 	failed     bool
 	rolledBack bool // by an error in its transaction block, which has left only its name
 	result
-	headStart *headStart  // from Bind until Execute, or nil
-	snapshot  *txn.Reader // once it is held
-	position  int64       // of the row last read, from 1; one more after the last
-	atEnd     bool
-	busy      bool // while it computes a row
-}
-
-// result is what starting a statement yields.
-type result struct {
-	tag     Tag
-	outputs []Column  // nil if it returns no rows
-	rows    rowSource // nil if it has done all its work
+	// unread is set in a cursor that can move backward. It holds the rows that have yet to be computed and
+	// added to the stored ones.
+	unread     *exec.Rows
+	earlyStart *earlyStart // from Bind until Execute, or nil
+	position   int64       // of the row last read, from 1; one more after the last
+	atEnd      bool
 }
 
 // rowSource is *exec.Rows, or rows that the session has made.
@@ -67,6 +61,7 @@ type rowSource interface {
 type storedRows struct {
 	rows      [][]types.Value
 	positions []types.Value // of a cursor's rows, for WHERE CURRENT OF
+	bytes     int           // of a cursor's rows
 	next      int
 }
 
@@ -90,16 +85,19 @@ func (p *portal) columns() []Column {
 	if p.started {
 		return p.outputs
 	}
-	return p.statement.Columns
+	return p.prepared.Columns
 }
 
 // tree returns nil for an empty query, and for a simple one that has a fingerprint.
 func (p *portal) tree() syntax.Statement {
-	if p.statement == nil {
+	if p.prepared == nil {
 		return nil
 	}
-	return p.statement.tree
+	return p.prepared.tree
 }
+
+// running reports whether the portal is computing a row, or has called what is running now.
+func (p *portal) running() bool { return p.frame.onStack() }
 
 // rewind makes the portal one that has not started.
 func (p *portal) rewind() {
@@ -108,112 +106,135 @@ func (p *portal) rewind() {
 }
 
 func (p *portal) closeRows() {
-	if rows := p.rows; rows != nil {
-		p.rows, p.snapshot = nil, nil
+	rows, unread := p.rows, p.unread
+	p.rows, p.unread = nil, nil
+	if rows != nil {
 		rows.Close()
 	}
-}
-
-func (s *Session) resetUnnamed() *portal {
-	p := &s.unnamed
-	p.closeRows()
-	clear(p.params)
-	*p = portal{params: p.params[:0], formats: p.formats[:0], bound: true, depth: len(s.tx.savepoints)}
-	return p
-}
-
-func (s *Session) newPortal(name string) (*portal, error) {
-	switch {
-	case name == "":
-		return s.resetUnnamed(), nil
-	case s.portals[name] != nil:
-		return nil, sqlerr.New(sqlerr.DuplicateCursor, `cursor "%s" already exists`, name)
-	case len(s.portals) >= maxNamed:
-		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can hold at most %d cursors", maxNamed)
-	}
-	p := &portal{name: strings.Clone(name), bound: true, depth: len(s.tx.savepoints)}
-	s.portals[p.name] = p
-	return p, nil
-}
-
-// portal finds a portal, which messages call by the given noun.
-func (s *Session) portal(name, noun string) (*portal, error) {
-	p := &s.unnamed
-	if name != "" {
-		p = s.portals[name]
-	}
-	if p == nil || !p.bound || p.statement == nil {
-		return nil, sqlerr.New(sqlerr.InvalidCursorName, `%s "%s" does not exist`, noun, name)
-	}
-	return p, nil
-}
-
-// ClosePortal closes a portal, if there is one of that name.
-func (s *Session) ClosePortal(name string) {
-	if p, err := s.portal(name, "portal"); err == nil {
-		s.closePortals(func(other *portal) bool { return other == p })
+	if unread != nil {
+		unread.Close()
 	}
 }
 
-func (s *Session) closePortals(doomed func(*portal) bool) {
-	if doomed(&s.unnamed) {
-		s.unnamed.closeRows()
-		s.unnamed.bound = false
+// holdSnapshot keeps a portal that has started at its snapshot, while other statements run.
+func (p *portal) holdSnapshot() {
+	if rows, ok := p.rows.(*exec.Rows); ok {
+		rows.Hold()
 	}
-	for name, p := range s.portals {
-		if doomed(p) {
-			p.closeRows()
-			delete(s.portals, name)
+}
+
+// next moves to the next row. The portal's frame must be the running one.
+func (p *portal) next(ctx context.Context) (bool, error) {
+	if p.atEnd || p.rows == nil {
+		return false, nil
+	}
+	if p.unread != nil {
+		if err := p.storeThrough(p.position + 1); err != nil {
+			return false, err
 		}
 	}
-}
-
-// keepPortalNames is called before an error rolls back a part of a transaction block, and its
-// result afterwards. The portals that are closed by that keep their names until the block, or the
-// savepoint, is rolled back by the client.
-func (s *Session) keepPortalNames() (done func()) {
-	named, hadUnnamed := maps.Clone(s.portals), s.unnamed.bound
-	return func() {
-		for name, p := range named {
-			if s.portals[name] == nil {
-				p.rolledBack = true
-				s.portals[name] = p
-			}
-		}
-		if hadUnnamed && !s.unnamed.bound {
-			s.unnamed.bound, s.unnamed.rolledBack = true, true
-		}
-	}
+	more, err := p.rows.Next(ctx)
+	p.position++
+	p.atEnd, p.failed = !more, err != nil
+	return more, err
 }
 
 func cannotRun(name string) error {
 	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `portal "%s" cannot be run`, name)
 }
 
-// hold keeps a portal that has started at its snapshot, while other statements run.
-func (p *portal) hold() {
-	if rows, ok := p.rows.(*exec.Rows); ok {
-		p.snapshot = rows.Hold()
+// portalTable holds the portals of a session.
+type portalTable struct {
+	session *Session
+	named   map[string]*portal
+	unnamed portal // reused, since most statements run in it
+	// generatedNames counts the names that have been made up for the cursors of routines.
+	generatedNames int
+}
+
+func (t *portalTable) resetUnnamed() *portal {
+	p := &t.unnamed
+	p.closeRows()
+	clear(p.params)
+	*p = portal{session: t.session, params: p.params[:0], formats: p.formats[:0], exists: true, level: len(t.session.tx.savepoints)}
+	return p
+}
+
+func (t *portalTable) create(name string) (*portal, error) {
+	switch {
+	case name == "":
+		return t.resetUnnamed(), nil
+	case t.named[name] != nil:
+		return nil, sqlerr.New(sqlerr.DuplicateCursor, `cursor "%s" already exists`, name)
+	case len(t.named) >= maxNamed:
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can hold at most %d cursors", maxNamed)
+	}
+	p := &portal{session: t.session, name: strings.Clone(name), exists: true, level: len(t.session.tx.savepoints)}
+	t.named[p.name] = p
+	return p, nil
+}
+
+// find returns a portal, which messages call by the given noun.
+func (t *portalTable) find(name, noun string) (*portal, error) {
+	p := &t.unnamed
+	if name != "" {
+		p = t.named[name]
+	}
+	if p == nil || !p.exists || p.prepared == nil {
+		return nil, sqlerr.New(sqlerr.InvalidCursorName, `%s "%s" does not exist`, noun, name)
+	}
+	return p, nil
+}
+
+func (t *portalTable) close(p *portal) {
+	p.closeRows()
+	if p == &t.unnamed {
+		p.exists = false
+	} else {
+		delete(t.named, p.name)
 	}
 }
 
-// next moves to the next row.
-func (p *portal) next(ctx context.Context) (bool, error) {
-	if p.atEnd || p.rows == nil {
-		return false, nil
+func (t *portalTable) closeIf(match func(*portal) bool) {
+	if match(&t.unnamed) {
+		t.close(&t.unnamed)
 	}
-	more, err := p.read(ctx)
-	p.position++
-	p.atEnd = !more
-	return more, err
+	for _, p := range t.named {
+		if match(p) {
+			t.close(p)
+		}
+	}
 }
 
-func (p *portal) read(ctx context.Context) (bool, error) {
-	if p.snapshot != nil {
-		defer p.snapshot.Resume()() // for the functions that the query calls
+// lowerLevels hands the portals of savepoints that have been released to the level around them.
+func (t *portalTable) lowerLevels(level int) {
+	t.unnamed.level = min(t.unnamed.level, level)
+	for _, p := range t.named {
+		p.level = min(p.level, level)
 	}
-	p.busy = true
-	more, err := p.rows.Next(ctx)
-	p.busy, p.failed = false, err != nil
-	return more, err
+}
+
+// markCommitted puts the portals that have outlived a commit beyond the reach of later rollbacks.
+func (t *portalTable) markCommitted() {
+	for _, p := range t.named {
+		p.level = committedLevel
+	}
+}
+
+// keepNames is called before an error rolls back a part of a transaction block, and its result
+// afterwards. The portals that are closed by that keep their names until the client rolls back the
+// block, or the savepoint.
+func (t *portalTable) keepNames() (done func()) {
+	named, hadUnnamed := maps.Clone(t.named), t.unnamed.exists
+	return func() {
+		for name, p := range named {
+			if t.named[name] == nil {
+				p.rolledBack = true
+				t.named[name] = p
+			}
+		}
+		if hadUnnamed && !t.unnamed.exists {
+			t.unnamed.exists, t.unnamed.rolledBack = true, true
+		}
+	}
 }

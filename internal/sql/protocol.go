@@ -13,13 +13,13 @@ import (
 // block share one transaction.
 func (s *Session) Query(text string) error {
 	defer s.observe(text)
-	return s.guard(text, func() error {
+	return s.serve(text, func() error {
 		s.CloseStatement("")
 		s.ClosePortal("")
 		if err := types.CheckText(text); err != nil {
 			return err
 		}
-		if !s.tx.failed && s.fingerprint(text) {
+		if !s.tx.failed && s.planner.fingerprint(text) {
 			return s.runSimple(nil, text, true)
 		}
 		statements, err := syntax.Parse(text)
@@ -28,13 +28,13 @@ func (s *Session) Query(text string) error {
 		}
 		if len(statements) == 0 {
 			s.client.Empty()
-			return s.finishImplicit()
+			return s.tx.commitImplicit()
 		}
 		for i, parsed := range statements {
-			s.begin()
+			s.tx.begin()
 			s.tx.compound = s.tx.compound || len(statements) > 1
 			last := i == len(statements)-1
-			if err := s.runSimple(&Statement{tree: parsed.Statement}, "", last); err != nil {
+			if err := s.runSimple(&Prepared{tree: parsed.Statement}, "", last); err != nil {
 				return err
 			}
 		}
@@ -42,20 +42,19 @@ func (s *Session) Query(text string) error {
 	})
 }
 
-// runSimple runs one statement of a simple query, or else a text that has a fingerprint. It takes
-// the place of the unnamed portal, and leaves none.
-func (s *Session) runSimple(st *Statement, text string, last bool) error {
-	p := s.resetUnnamed()
-	p.statement, p.text, p.describes = st, text, true
-	err := s.run(p, 0, last)
-	p.closeRows()
-	p.bound = false
+// runSimple runs one statement of a simple query, or if that is nil, the text whose fingerprint the
+// planner has just taken. It uses the unnamed portal, and closes it afterwards.
+func (s *Session) runSimple(prepared *Prepared, text string, last bool) error {
+	p := s.portals.resetUnnamed()
+	p.prepared, p.text, p.simple = prepared, text, true
+	err := p.run(0, last)
+	s.portals.close(p)
 	return err
 }
 
 // Parse prepares a statement. A parameter's type is inferred if its OID is 0 or missing.
 func (s *Session) Parse(name, text string, paramTypes []types.OID) error {
-	return s.guard(text, func() error {
+	return s.serve(text, func() error {
 		if name == "" {
 			s.CloseStatement("")
 		}
@@ -63,25 +62,26 @@ func (s *Session) Parse(name, text string, paramTypes []types.OID) error {
 			return err
 		}
 		statements, err := syntax.Parse(text)
-		st := &Statement{text: text, Params: make([]*types.Type, len(paramTypes))}
+		prepared := &Prepared{text: text, Params: make([]*types.Type, len(paramTypes))}
 		switch {
 		case err != nil:
 			return err
 		case len(statements) > 1:
 			return sqlerr.New(sqlerr.SyntaxError, "cannot insert multiple commands into a prepared statement")
 		case len(statements) == 1:
-			st.tree = statements[0].Statement
-			if err := s.checkRunnable(st.tree); err != nil {
+			prepared.tree = statements[0].Statement
+			if err := s.tx.checkRunnable(prepared.tree); err != nil {
 				return err
 			}
 		}
-		defer s.renewCatalog()()
+		defer s.tx.distrustCatalog()()
 		for i, oid := range paramTypes {
-			if st.Params[i], err = s.typeByOID(oid); err != nil {
+			prepared.Params[i], err = s.planner.typeByOID(oid)
+			if err != nil {
 				return err
 			}
 		}
-		return s.addStatement(name, st)
+		return s.base.prepareAs(name, prepared)
 	})
 }
 
@@ -96,47 +96,47 @@ type Binding struct {
 }
 
 // Bind makes a portal of a statement and its parameters.
-func (s *Session) Bind(portalName string, st *Statement, b *Binding) error {
-	return s.guard(st.text, func() error {
-		if err := b.check(st); err != nil {
+func (s *Session) Bind(portalName string, prepared *Prepared, b *Binding) error {
+	return s.serve(prepared.text, func() error {
+		if err := b.check(prepared); err != nil {
 			return err
 		}
-		if err := s.checkRunnable(st.tree); err != nil {
+		if err := s.tx.checkRunnable(prepared.tree); err != nil {
 			return err
 		}
-		s.begin()
-		defer s.renewCatalog()()
+		s.tx.begin()
+		defer s.tx.distrustCatalog()()
 		// An enum may have gained a label since the statement was prepared.
-		if slices.ContainsFunc(st.Params, func(t *types.Type) bool { return t.Schema != "" }) {
-			if _, err := s.currentPlan(st); err != nil {
+		if slices.ContainsFunc(prepared.Params, func(t *types.Type) bool { return t.Schema != "" }) {
+			if _, err := s.base.plan(prepared); err != nil {
 				return err
 			}
 		}
-		p, err := s.newPortal(portalName)
+		p, err := s.portals.create(portalName)
 		if err != nil {
 			return err
 		}
-		if err := s.fillPortal(p, st, b); err != nil {
-			// In a failed block, PostgreSQL leaves a portal without columns. That is even empty,
-			// unless it got as far as a plan.
+		if err := s.fillPortal(p, prepared, b); err != nil {
+			// PostgreSQL leaves the portal behind in the failed block, without columns. It also has no
+			// statement, unless the error came after planning, as these two do.
 			p.progress = progress{started: true, failed: true}
 			if code := sqlerr.CodeOf(err); code != sqlerr.ReadOnlySQLTransaction && code != sqlerr.InsufficientPrivilege {
-				p.statement = new(Statement)
+				p.prepared = new(Prepared)
 			}
 			return err
 		}
-		if len(b.ResultFormats) > 1 && st.Columns != nil && len(b.ResultFormats) != len(st.Columns) {
-			return sqlerr.New(sqlerr.ProtocolViolation, "bind message has %d result formats but query has %d columns", len(b.ResultFormats), len(st.Columns))
+		if len(b.ResultFormats) > 1 && prepared.Columns != nil && len(b.ResultFormats) != len(prepared.Columns) {
+			return sqlerr.New(sqlerr.ProtocolViolation, "bind message has %d result formats but query has %d columns", len(b.ResultFormats), len(prepared.Columns))
 		}
 		return nil
 	})
 }
 
 // fillPortal gives a new portal its statement and parameters, and starts it if it is a query.
-func (s *Session) fillPortal(p *portal, st *Statement, b *Binding) error {
-	p.statement, p.formats = st, append(p.formats, b.ResultFormats...)
+func (s *Session) fillPortal(p *portal, prepared *Prepared, b *Binding) error {
+	p.prepared, p.formats = prepared, append(p.formats, b.ResultFormats...)
 	for i, raw := range b.Params {
-		v, err := s.decodeParam(st.Params[i], raw, b.ParamFormats.Binary(i))
+		v, err := decodeValue(&s.env, prepared.Params[i], raw, b.ParamFormats.Binary(i))
 		if err != nil {
 			refusal := s.engine.clientError(s.ctx, err)
 			refusal.Where, refusal.Position = fmt.Sprintf("parameter $%d", i+1), 0
@@ -144,35 +144,36 @@ func (s *Session) fillPortal(p *portal, st *Statement, b *Binding) error {
 		}
 		p.params = append(p.params, v)
 	}
-	if st.tree == nil || planned(st.tree) != st.tree {
+	if !prepared.isQuery() {
 		return nil
 	}
-	return s.startAtBind(p, b.ExecuteFollows)
+	return p.startAtBind(b.ExecuteFollows)
 }
 
-func (b *Binding) check(st *Statement) error {
+func (b *Binding) check(prepared *Prepared) error {
 	switch {
-	case len(b.Params) != len(st.Params):
-		return sqlerr.New(sqlerr.ProtocolViolation, "bind message supplies %d parameters, but prepared statement requires %d", len(b.Params), len(st.Params))
+	case len(b.Params) != len(prepared.Params):
+		return sqlerr.New(sqlerr.ProtocolViolation, "bind message supplies %d parameters, but prepared statement requires %d", len(b.Params), len(prepared.Params))
 	case len(b.ParamFormats) > 1 && len(b.ParamFormats) != len(b.Params):
 		return sqlerr.New(sqlerr.ProtocolViolation, "bind message has %d parameter formats but %d parameters", len(b.ParamFormats), len(b.Params))
 	}
 	return nil
 }
 
-func (s *Session) decodeParam(t *types.Type, raw []byte, binary bool) (types.Value, error) {
+// decodeValue reads a value that the client has sent. It is NULL if raw is nil.
+func decodeValue(env types.Env, t *types.Type, raw []byte, binary bool) (types.Value, error) {
 	switch {
 	case raw == nil:
-		return t.Constrain(s, types.Null)
+		return t.Constrain(env, types.Null)
 	case binary:
-		return t.ParseBinary(s, raw)
+		return t.ParseBinary(env, raw)
 	}
-	return t.ParseBytes(s, raw)
+	return t.ParseBytes(env, raw)
 }
 
 // DescribePortal returns the columns of a portal, or nil if it returns no rows.
 func (s *Session) DescribePortal(name string) ([]Column, Formats, error) {
-	p, err := s.portal(name, "portal")
+	p, err := s.portals.find(name, "portal")
 	if err != nil {
 		return nil, nil, err
 	}
@@ -180,12 +181,12 @@ func (s *Session) DescribePortal(name string) ([]Column, Formats, error) {
 }
 
 // DescribeStatement returns a prepared statement, to be described.
-func (s *Session) DescribeStatement(name string) (*Statement, error) {
-	st, err := s.Statement(name)
+func (s *Session) DescribeStatement(name string) (*Prepared, error) {
+	prepared, err := s.prepared.find(name)
 	if err != nil {
 		return nil, err
 	}
-	return st, s.checkDescribable(st.Columns)
+	return prepared, s.checkDescribable(prepared.Columns)
 }
 
 // checkDescribable refuses to describe rows in a transaction block that has failed.
@@ -193,43 +194,53 @@ func (s *Session) checkDescribable(columns []Column) error {
 	if columns == nil {
 		return nil
 	}
-	return s.checkRunnable(nil)
+	return s.tx.checkRunnable(nil)
 }
 
 // Execute runs a portal until it has sent maxRows rows, or to its end if that is
 // 0. If a Sync is known to come next, it is done before the result is sent,
 // which lets a lone statement that meets a conflict be run again.
 func (s *Session) Execute(name string, maxRows int64, thenSync bool) error {
-	p, err := s.portal(name, "portal")
+	p, err := s.portals.find(name, "portal")
 	if err != nil {
 		return err
 	}
-	defer s.observe(p.statement.text)
-	return s.guard(p.statement.text, func() error {
-		if p.statement.tree == nil {
+	defer s.observe(p.prepared.text)
+	return s.serve(p.prepared.text, func() error {
+		if p.prepared.tree == nil {
 			s.client.Empty()
 			return nil
 		}
-		if p.headStart != nil {
-			s.startedAt = p.headStart.since
+		if p.earlyStart != nil {
+			s.startedAt = p.earlyStart.since
 		}
 		// A Sync that comes during COPY FROM does not count, and the pipeline goes on.
-		stmt, isCopy := p.statement.tree.(*syntax.Copy)
-		return s.run(p, maxRows, thenSync && (!isCopy || !stmt.From))
+		stmt, isCopy := p.prepared.tree.(*syntax.Copy)
+		return p.run(maxRows, thenSync && (!isCopy || !stmt.From))
 	})
 }
 
 // Sync commits what has been done outside a transaction block.
 func (s *Session) Sync() error {
-	if s.tx.txn == nil || s.tx.explicit {
+	if !s.tx.isOpen() || s.tx.explicit {
 		return nil
 	}
-	return s.guard("", s.finishImplicit)
+	return s.serve("", s.tx.commitImplicit)
 }
 
-func (s *Session) finishImplicit() error {
-	if s.tx.explicit {
-		return nil
+// Prepared returns the prepared statement of that name. It does not keep the name.
+func (s *Session) Prepared(name string) (*Prepared, error) { return s.prepared.find(name) }
+
+// CloseStatement forgets a prepared statement, if there is one of that name.
+func (s *Session) CloseStatement(name string) { delete(s.prepared, name) }
+
+// ClosePortal closes a portal, if there is one of that name.
+func (s *Session) ClosePortal(name string) {
+	p := &s.portals.unnamed
+	if name != "" {
+		p = s.portals.named[name]
 	}
-	return s.commit()
+	if p != nil {
+		s.portals.close(p)
+	}
 }

@@ -1,75 +1,285 @@
 package sql
 
 import (
-	"time"
+	"cmp"
+	"errors"
+	"slices"
 
+	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/routine"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// Routines returns what runs the session's functions and triggers.
-func (s *Session) Routines() *routine.Runner { return s.routines }
+// maxDepth bounds how deeply routines may call one another.
+const maxDepth = 500
 
-// RunCommand runs a routine's statement that only changes the session.
-func (s *Session) RunCommand(stmt syntax.Statement) error {
-	_, err := s.command(stmt)
-	return err
-}
-
-// EndTransaction runs a procedure's COMMIT or ROLLBACK.
-func (s *Session) EndTransaction(commit, chain bool) error {
-	ended := s.tx
-	if ended.inBlock() {
-		return sqlerr.New(sqlerr.InvalidTransactionTermination, "invalid transaction termination")
-	}
-	s.endedByRoutines++
-	if !commit {
-		s.rollback()
-	} else if err := s.commit(); err != nil {
+func (st *Statement) do(stmt *syntax.Do) error {
+	if err := st.takeSnapshot(); err != nil {
 		return err
 	}
-	s.begin()
-	if chain {
-		s.tx.isolation, s.tx.readOnly = ended.isolation, ended.readOnly
-	}
-	s.tx.startedAt = time.Now()
-	return s.takeSnapshot()
+	return st.session.routines.Do(st.session.ctx, stmt)
 }
 
-func (s *Session) do(stmt *syntax.Do) error {
-	if err := s.takeSnapshot(); err != nil {
-		return err
-	}
-	return s.routines.Do(s.ctx, stmt)
-}
-
-// bindCall binds a CALL, and settles its statement's parameters and columns.
-func (s *Session) bindCall(stmt *syntax.CallProcedure, st *Statement) (*routine.Procedure, error) {
-	if err := s.takeSnapshot(); err != nil {
+// bindCall binds a CALL, and works out the types of its statement's parameters and columns.
+func (st *Statement) bindCall(stmt *syntax.CallProcedure, prepared *Prepared) (*routine.Procedure, error) {
+	s := st.session
+	if err := st.takeSnapshot(); err != nil {
 		return nil, err
 	}
-	procedure, err := s.routines.BindCall(&s.bindEnv, stmt, st.Params)
+	procedure, err := s.routines.BindCall(s.planner.envFor(prepared), stmt, prepared.Params, s.planner.options())
 	if err != nil {
 		return nil, err
 	}
-	st.Params, st.Columns = procedure.Params, nil
+	prepared.Params, prepared.Columns = procedure.Params, nil
 	for _, output := range procedure.Outputs {
-		st.Columns = append(st.Columns, Column{Name: output.Name, Type: output.Type})
+		prepared.Columns = append(prepared.Columns, Column{Name: output.Name, Type: output.Type})
 	}
 	return procedure, nil
 }
 
-func (s *Session) call(stmt *syntax.CallProcedure, p *portal) (result, error) {
-	procedure, err := s.bindCall(stmt, p.statement)
+func (st *Statement) call(stmt *syntax.CallProcedure, prepared *Prepared, params []types.Value) (result, error) {
+	procedure, err := st.bindCall(stmt, prepared)
 	if err != nil {
 		return result{}, err
 	}
-	done := result{tag: Tag{Command: "CALL"}, outputs: p.statement.Columns}
-	row, err := s.routines.Call(s.ctx, procedure, p.params)
+	done := result{tag: Tag{Command: "CALL"}, outputs: prepared.Columns}
+	row, err := st.session.routines.Call(st.session.ctx, procedure, params)
 	if row != nil {
 		done.rows = &storedRows{rows: [][]types.Value{row}}
 	}
 	return done, err
+}
+
+// routineHost is the session as package routine sees it.
+type routineHost struct{ session *Session }
+
+// Call runs the body of a routine in a frame of its own.
+func (h routineHost) Call(f *catalog.Function, body func() error) error {
+	s := h.session
+	caller := s.statement
+	if caller.depth == maxDepth {
+		return sqlerr.New(sqlerr.StatementTooComplex, "stack depth limit exceeded").
+			WithDetail("Routines may call one another at most %d deep.", maxDepth)
+	}
+	st := new(Statement)
+	volatile := f.Volatility == "volatile"
+	if !volatile {
+		st.tables.Inherit(s.tables.Snapshot())
+	} else if err := s.tables.Interrupt(s.ctx); err != nil {
+		return err
+	}
+	s.push(st)
+	defer st.pop()
+	st.depth++
+	st.readOnly = !volatile
+	// A role and SET clauses are undone on return, which a commit in between would get in the way of.
+	st.nonatomic = caller.nonatomic && f.Procedure && f.Language != "sql" && !f.SecurityDefiner && f.Settings == nil
+
+	defer s.catalog.Pin(nil)() // The caller may be a stored definition.
+	if f.SecurityDefiner {
+		defer s.catalog.As(f.Owner)()
+	}
+	return s.settings.withClauses(f.Settings, body)
+}
+
+func (h routineHost) Prepare(source routine.Source) routine.Prepared {
+	return &routineStatement{session: h.session, prepared: Prepared{tree: source.Tree, source: &source}}
+}
+
+func (h routineHost) Try(body func() error, handles func(*sqlerr.Error) bool) (*sqlerr.Error, error) {
+	return h.session.tx.try(body, handles)
+}
+
+func (h routineHost) MayEndTransaction() bool { return h.session.statement.mayEndTransaction() }
+
+func (h routineHost) EndTransaction(commit, chain bool) error {
+	s := h.session
+	switch {
+	case s.statement.mayEndTransaction():
+		return s.tx.endInProcedure(commit, chain)
+	case !s.statement.nonatomic || s.tx.inBlock():
+		return sqlerr.New(sqlerr.InvalidTransactionTermination, "invalid transaction termination")
+	case commit:
+		return sqlerr.New(sqlerr.InvalidTransactionTermination, "cannot commit while a subtransaction is active")
+	}
+	return sqlerr.New(sqlerr.InvalidTransactionTermination, "cannot roll back while a subtransaction is active")
+}
+
+func (h routineHost) Past() *routine.PastCall { return &h.session.statement.past }
+
+func (h routineHost) FetchCursor(stmt *syntax.Fetch) (count int64, row types.Value, err error) {
+	s := h.session
+	rows, err := s.portals.startFetch(stmt)
+	if err != nil {
+		return 0, row, err
+	}
+	outputs := rows.cursor.outputs
+	values := make([]types.Value, len(outputs))
+	for {
+		more, err := rows.Next(s.ctx)
+		if !more || err != nil {
+			return count, types.NewRow(recordOf(outputs), values), err
+		}
+		count++
+		copy(values, rows.Row())
+	}
+}
+
+func (h routineHost) CloseCursor(name string) error { return h.session.portals.closeCursor(name) }
+
+func (h routineHost) CloseLoopCursor(name string) {
+	if p := h.session.portals.named[name]; p != nil {
+		h.session.portals.close(p)
+	}
+}
+
+func recordOf(columns []Column) *types.Type {
+	fields := make([]types.Field, len(columns))
+	for i, c := range columns {
+		fields[i] = types.Field{Name: c.Name, Type: c.Type}
+	}
+	return types.NewRecord(fields)
+}
+
+// routineStatement is one SQL statement of a routine. It is to a routine what a portal is to a client:
+// it gives Execute a frame and a snapshot, passes on the rows, and retries.
+type routineStatement struct {
+	session  *Session
+	prepared Prepared
+	// rowType describes the rows of rowTypeOf.
+	rowType   *types.Type
+	rowTypeOf *compiled
+}
+
+// Run runs the statement, and gives its rows to each, unless that is nil.
+func (r *routineStatement) Run(args routine.Arguments, each routine.RowFunc) (outcome routine.Outcome, err error) {
+	gaveRows := false
+	err = r.inFrame(args, &gaveRows, func(st *Statement) error {
+		started, err := st.Execute(&r.prepared, nil, args.Values)
+		if err != nil {
+			return err
+		}
+		outcome = r.outcomeOf(&started)
+		if started.rows == nil {
+			return nil
+		}
+		defer started.rows.Close()
+		gaveRows, err = r.passRows(started.rows, &outcome, each)
+		return err
+	})
+	return outcome, err
+}
+
+func (r *routineStatement) outcomeOf(started *result) routine.Outcome {
+	outcome := routine.Outcome{Count: started.tag.Rows, Query: r.prepared.isQuery()}
+	outcome.Writes = started.plan != nil && started.plan.query.Writes
+	if started.outputs == nil {
+		return outcome
+	}
+	if started.plan == nil || started.plan != r.rowTypeOf {
+		r.rowType, r.rowTypeOf = recordOf(started.outputs), started.plan
+	}
+	outcome.RowType = r.rowType
+	return outcome
+}
+
+// passRows reads rows until they end or each has had enough, and counts them in the outcome.
+func (r *routineStatement) passRows(rows rowSource, outcome *routine.Outcome, each routine.RowFunc) (gaveRows bool, err error) {
+	for more := true; more; {
+		more, err = rows.Next(r.session.ctx)
+		if !more {
+			break
+		}
+		outcome.Count++
+		if each != nil {
+			gaveRows = true
+			more, err = each(outcome.RowType, slices.Clone(rows.Row()))
+		}
+	}
+	if query, ok := rows.(*exec.Rows); ok {
+		outcome.Count = query.Count()
+	}
+	return gaveRows, err
+}
+
+// OpenCursor starts the statement as a cursor of the session, and returns its name.
+func (r *routineStatement) OpenCursor(args routine.Arguments, options routine.CursorOptions) (name string, err error) {
+	portals := &r.session.portals
+	name = options.Name
+	if name == "" {
+		name = portals.generateName()
+	}
+	err = r.inFrame(args, new(bool), func(st *Statement) error {
+		p, err := st.openCursor(name, &r.prepared, nil, args.Values, options.Scroll || options.InLoop)
+		if err == nil {
+			p.inLoop = options.InLoop
+		}
+		return err
+	})
+	return name, err
+}
+
+// inFrame calls attempt in a new frame, and again if a table's definition was stale, unless the routine
+// has been given rows by then.
+func (r *routineStatement) inFrame(args routine.Arguments, gaveRows *bool, attempt func(*Statement) error) error {
+	s, tx := r.session, &r.session.tx
+	if !slices.EqualFunc(r.prepared.Params, args.Types, sameType) {
+		r.prepared.Params, r.prepared.plan = slices.Clone(args.Types), nil
+	}
+	st := new(Statement)
+	s.pushNew(st)
+	defer st.pop()
+	st.nonatomic = callsProcedure(r.prepared.tree) && !r.prepared.source.Dynamic && st.caller.mayEndTransaction()
+	switch {
+	case st.readOnly:
+		st.nested = true
+		return attempt(st)
+	case st.nonatomic:
+		return attempt(st) // It takes its snapshot as a client's statement does, since nothing below it reads.
+	case !r.mayLockTables():
+		return st.atNewSnapshot(attempt)
+	}
+	before := tx.savepoint()
+	for attempts := 1; ; attempts++ {
+		err := st.atNewSnapshot(attempt)
+		if !errors.Is(err, table.ErrStale) || *gaveRows || attempts == maxAttempts || s.ctx.Err() != nil {
+			return err
+		}
+		tx.restore(&before)
+	}
+}
+
+// mayLockTables is false for a statement that is known only to read. A definition is found stale only
+// as its table is locked, so such a statement needs no savepoint to go back to.
+func (r *routineStatement) mayLockTables() bool {
+	plan := r.prepared.plan
+	return plan == nil || plan.query.Writes || plan.query.Locks
+}
+
+// atNewSnapshot runs a statement of a volatile routine. It sees all of the transaction's writes, and at
+// READ COMMITTED also what others have committed since its caller began.
+func (st *Statement) atNewSnapshot(run func(*Statement) error) error {
+	tx := &st.session.tx
+	st.nested = tx.hasSnapshot
+	if !st.nested { // A procedure has just begun this transaction.
+		return run(st)
+	}
+	st.tables.ForgetSnapshot()
+	err := tx.txn.Substatement(func() error {
+		if err := tx.refreshCatalog(); err != nil {
+			return err
+		}
+		return run(st)
+	})
+	return cmp.Or(err, tx.refreshCatalog())
+}
+
+// sameType compares the types of a routine's variables, of which a record changes with its value.
+func sameType(a, b *types.Type) bool {
+	sameField := func(x, y types.Field) bool { return x.Name == y.Name && sameType(x.Type, y.Type) }
+	return a == b || a.Is(b) && a.Mod == b.Mod && slices.EqualFunc(a.Fields, b.Fields, sameField)
 }

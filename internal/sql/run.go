@@ -13,12 +13,15 @@ import (
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
+// This file runs a portal for the client: it sends the rows, and retries where the client cannot tell.
+
 // maxAttempts bounds how often one statement is run.
 const maxAttempts = 50
 
-// retryPoint is where the running statement's output goes back to if it must start again, which it can
-// until the client has been sent a result. Notices are no result.
+// retryPoint is what the client's statement goes back to if it must be retried. It can be until the
+// client has been sent a part of its result. Notices do not count as that.
 type retryPoint struct {
+	before savepoint
 	output int64 // a mark of the client's
 	// describedAt is the mark after the description of columns, and described those columns.
 	describedAt int64
@@ -28,78 +31,82 @@ type retryPoint struct {
 // keepsDescription reports whether the description lies before the output that a retry takes back.
 func (r *retryPoint) keepsDescription() bool { return r.described != nil && r.describedAt <= r.output }
 
-// sendNotice sends a notice at once, and with it all output before it.
-func (s *Session) sendNotice(notice *sqlerr.Error) {
+// notice sends a notice at once, and with it all output before it, unless client_min_messages hides it.
+func (s *Session) notice(notice *sqlerr.Error) {
+	level, _ := s.settings.get("client_min_messages")
+	if level == "error" && notice.Severity != sqlerr.SeverityInfo || level == "warning" && notice.Severity == sqlerr.SeverityNotice {
+		return
+	}
 	mark := s.client.Mark()
-	noResults := mark == s.retry.output || s.retry.described != nil && mark == s.retry.describedAt
-	s.client.Notice(notice)
-	if noResults {
+	noRowsYet := mark == s.retry.output || s.retry.described != nil && mark == s.retry.describedAt
+	s.client.Notice(locate(notice, ""))
+	if noRowsYet {
 		s.retry.output = s.client.Mark()
 	}
 }
 
-// headStart is the part of a statement that Bind has done for an Execute that has already arrived.
-type headStart struct {
-	since time.Time
-	state savepoint // from before the locks that it took
-	plan  *compiled // good at the snapshot that it took, or nil if the portal has started
+// earlyStart is the part of a statement that Bind has done for an Execute that has already arrived.
+type earlyStart struct {
+	since  time.Time
+	before savepoint // from before the locks that it took
+	plan   *compiled // good at the snapshot that it took, or nil if the portal has started
 }
 
-// run sends the rows of a portal, up to a limit unless that is 0, and then its
-// tag. If it is the last of an implicit transaction, it commits too.
-func (s *Session) run(p *portal, limit int64, last bool) error {
-	if err := s.checkRunnable(p.tree()); err != nil {
+// run sends the rows of a portal, up to a limit unless that is 0, and then its tag. If the portal is the
+// last of an implicit transaction, it commits too.
+func (p *portal) run(limit int64, last bool) error {
+	tx := &p.session.tx
+	if err := tx.checkRunnable(p.tree()); err != nil {
 		return err
 	}
 	if p.rolledBack { // It does not end the failed block, even if it is a ROLLBACK.
-		return cmp.Or(s.checkRunnable(nil), cannotRun(p.name))
+		return cmp.Or(tx.checkRunnable(nil), cannotRun(p.name))
 	}
 	if p.failed || p.completed && p.outputs == nil {
 		return cannotRun(p.name)
 	}
-	p.running = true
-	defer func() { p.running = false }()
-	err := s.retrying(p, last, func(savepoint) error { return s.attempt(p, limit, last) })
+	err := p.withRetries(last, func() error { return p.attempt(limit, last) })
 	p.failed = err != nil
 	return err
 }
 
-// retrying calls attempt, and again whenever a table's definition was stale, or a statement that is
-// its whole transaction has met a conflict.
-func (s *Session) retrying(p *portal, last bool, attempt func(before savepoint) error) error {
-	return s.timed(func() error {
+// withRetries calls attempt in the portal's frame. It calls it again whenever a table's definition was
+// stale, or a statement that is its whole transaction has met a conflict.
+func (p *portal) withRetries(last bool, attempt func() error) error {
+	s, tx := p.session, &p.session.tx
+	s.push(&p.frame)
+	defer p.frame.pop()
+	p.frame.nonatomic = callsProcedure(p.tree())
+	defer func() { s.retry.before = savepoint{} }() // It would keep the transaction's writes in memory.
+	return s.underTimeout(func() error {
 		s.retry.output, s.retry.described = s.client.Mark(), nil
 		for attempts := 1; ; attempts++ {
-			s.begin()
-			s.tx.compound = s.tx.compound || s.tx.ran && !s.tx.explicit
-			lone := last && !s.tx.inBlock()
-			fresh := !p.executed
-			ended := s.endedByRoutines
-			var before savepoint
-			if p.headStart != nil {
-				before = p.headStart.state
+			tx.begin()
+			tx.compound = tx.compound || tx.hasStatement && !tx.explicit
+			alone := last && !tx.inBlock()
+			resumed, ended := p.executed, tx.endedByRoutines
+			if p.earlyStart != nil {
+				s.retry.before = p.earlyStart.before
 			} else {
-				before = s.mark("")
+				s.retry.before = tx.savepoint()
 			}
-			err := attempt(before)
+			err := attempt()
 			if err == nil {
 				return nil
 			}
-			if _, refused := errors.AsType[*sqlerr.Error](err); refused && s.tx.txn != nil && s.ctx.Err() == nil {
-				err = cmp.Or(s.tx.txn.Confirm(s.ctx), err) // An error tells of what was read, too.
-			}
-			fresh = fresh && ended == s.endedByRoutines
-			stale := errors.Is(err, table.ErrStale) && s.tx.txn != nil
-			conflict := errors.Is(err, txn.ErrConflict) && lone
-			if !stale && !conflict || !fresh || attempts == maxAttempts || !s.client.Retract(s.retry.output) {
+			err = tx.confirmError(err)
+			stale := errors.Is(err, table.ErrStale) && tx.isOpen()
+			conflict := errors.Is(err, txn.ErrConflict) && alone
+			repeatable := !resumed && ended == tx.endedByRoutines && attempts < maxAttempts
+			if !stale && !conflict || !repeatable || !s.client.Retract(s.retry.output) {
 				return err
 			}
 			s.engine.metrics.retries.Inc()
 			p.rewind()
 			if stale {
-				s.restore(before)
+				tx.restore(&s.retry.before)
 			} else {
-				s.rollback()
+				tx.rollback()
 			}
 			if !s.retry.keepsDescription() {
 				s.retry.described = nil
@@ -108,18 +115,30 @@ func (s *Session) retrying(p *portal, last bool, attempt func(before savepoint) 
 	})
 }
 
+// confirmError makes sure that an error does not rest on stale reads. A duplicate key, say, tells the
+// client of a row. The commit would have confirmed that this member was up to date when it read that
+// row, but there will be no commit.
+func (t *Transaction) confirmError(err error) error {
+	_, refused := errors.AsType[*sqlerr.Error](err)
+	if !refused || !t.isOpen() || t.session.ctx.Err() != nil {
+		return err
+	}
+	return cmp.Or(t.txn.Confirm(t.session.ctx), err)
+}
+
 // startAtBind does for a query what PostgreSQL does at Bind: it is planned, and unless it writes, it
 // also gets the snapshot that its rows will come from.
 //
 // Nearly always the Execute has come in the same packet. Then nothing can happen in between, so a
 // write keeps this snapshot too, and locks may be taken ahead of it.
-func (s *Session) startAtBind(p *portal, executeFollows bool) error {
-	return s.retrying(p, false, func(before savepoint) (err error) {
+func (p *portal) startAtBind(executeFollows bool) error {
+	s := p.session
+	return p.withRetries(false, func() (err error) {
 		var plan *compiled
 		if executeFollows {
-			plan, err = s.planFor(p)
+			plan, err = p.planWithEarlyLocks()
 		} else {
-			plan, err = s.currentPlan(p.statement)
+			plan, err = p.frame.plan(p.prepared)
 		}
 		if err != nil {
 			return err
@@ -127,43 +146,49 @@ func (s *Session) startAtBind(p *portal, executeFollows bool) error {
 		if plan.query.Writes {
 			err = plan.program.Plan(s.ctx, &s.execEnv, p.params)
 		} else {
-			p.result, err = s.start(plan, p.params)
-			p.started, plan = err == nil, nil
+			err = p.start(plan)
+			plan = nil
 		}
-		switch {
-		case err != nil:
-		case executeFollows:
-			s.headStart = headStart{since: s.startedAt, state: before, plan: plan}
-			p.headStart = &s.headStart
-		case p.started:
-			p.hold()
+		if err != nil {
+			return err
 		}
-		return err
+		if executeFollows {
+			s.earlyStart = earlyStart{since: s.startedAt, before: s.retry.before, plan: plan}
+			p.earlyStart = &s.earlyStart
+		} else {
+			p.holdSnapshot()
+		}
+		return nil
 	})
 }
 
-// ensureStarted starts a portal, unless Bind or an earlier Execute has.
-func (s *Session) ensureStarted(p *portal) (err error) {
-	var plan *compiled
-	if p.headStart != nil {
-		plan = p.headStart.plan
-		*p.headStart = headStart{} // Its savepoint would keep the transaction's writes in memory.
-		p.headStart = nil
-	}
-	switch {
-	case p.started:
-	case plan != nil:
-		p.result, err = s.start(plan, p.params)
-	default:
-		p.result, err = s.open(p)
-	}
+// start executes the portal's statement, with the given plan unless that is nil.
+func (p *portal) start(plan *compiled) (err error) {
+	p.result, err = p.frame.Execute(p.prepared, plan, p.params)
 	p.started = err == nil
+	return err
+}
+
+// ensureStarted starts a portal, unless Bind or an earlier Execute has. Its frame must be the running one.
+func (p *portal) ensureStarted() (err error) {
+	var plan *compiled
+	if p.earlyStart != nil {
+		plan = p.earlyStart.plan
+		*p.earlyStart = earlyStart{} // Its savepoint would keep the transaction's writes in memory.
+		p.earlyStart = nil
+	}
+	if !p.started && plan == nil && p.prepared.isQuery() {
+		plan, err = p.planWithEarlyLocks()
+	}
+	if !p.started && err == nil {
+		err = p.start(plan)
+	}
 	p.executed = p.started
 	return err
 }
 
-// fixesSnapshot tells the statements that read nothing, and yet count as a transaction's first query.
-func fixesSnapshot(tree syntax.Statement) bool {
+// countsAsQuery tells the statements that read nothing, and yet fix a transaction's snapshot in PostgreSQL.
+func countsAsQuery(tree syntax.Statement) bool {
 	switch tree.(type) {
 	case *syntax.Deallocate, *syntax.Close, *syntax.Discard:
 		return true
@@ -171,30 +196,32 @@ func fixesSnapshot(tree syntax.Statement) bool {
 	return false
 }
 
-func (s *Session) attempt(p *portal, limit int64, last bool) error {
-	if fixesSnapshot(p.tree()) && (!last || s.tx.inBlock()) {
-		if err := s.needCatalog(); err != nil {
+// attempt is one try of run.
+func (p *portal) attempt(limit int64, last bool) error {
+	s, tx := p.session, &p.session.tx
+	if countsAsQuery(p.tree()) && (!last || tx.inBlock()) {
+		if err := tx.needCatalog(); err != nil {
 			return err
 		}
 	}
-	if err := s.ensureStarted(p); err != nil {
+	if err := p.ensureStarted(); err != nil {
 		return err
 	}
-	s.tx.ran = s.tx.txn != nil
+	tx.hasStatement = tx.isOpen()
 	if rows, ok := p.rows.(*exec.Rows); ok && limit == 0 {
 		rows.ReadAll()
 	}
-	if p.describes && p.outputs != nil {
-		if err := s.describe(p); err != nil {
+	if p.simple && p.outputs != nil {
+		if err := p.describe(); err != nil {
 			return err
 		}
 	}
-	tag, suspended, err := s.sendRows(p, limit)
+	tag, suspended, err := p.sendRows(limit)
 	if err != nil {
 		return err
 	}
 	if suspended {
-		p.hold()
+		p.holdSnapshot()
 		s.client.Suspended()
 		return nil
 	}
@@ -204,37 +231,44 @@ func (s *Session) attempt(p *portal, limit int64, last bool) error {
 	}
 	// A simple query is complete once it has committed. In the extended protocol the commit belongs
 	// to the Sync, so a failure of it comes after the tag.
-	if !p.describes {
+	if !p.simple {
 		s.client.Complete(tag)
 	}
 	if last {
-		err = s.finishImplicit()
+		err = tx.commitImplicit()
 	}
-	if p.describes && err == nil {
+	if p.simple && err == nil {
 		s.client.Complete(tag)
 	}
 	return err
 }
 
-// describe sends the columns of a simple query, unless a notice has taken them out before a retry.
-func (s *Session) describe(p *portal) error {
+// describe sends the columns of a simple query. If a notice has flushed them in an earlier attempt, it
+// only checks that they are still the same.
+func (p *portal) describe() error {
+	s := p.session
 	if rows, ok := p.rows.(*exec.Rows); ok && rows.Writes() { // A write that fails describes nothing.
 		if err := rows.Open(s.ctx); err != nil {
 			return err
 		}
+	}
+	if p.binary {
+		p.formats = append(p.formats[:0], true)
 	}
 	if s.retry.described == nil {
 		s.client.Describe(p.outputs, p.formats)
 		s.retry.described, s.retry.describedAt = p.outputs, s.client.Mark()
 		return nil
 	}
-	if !slices.EqualFunc(s.retry.described, p.outputs, func(a, b Column) bool { return a.Name == b.Name && a.Type.Is(b.Type) }) {
+	same := func(a, b Column) bool { return a.Name == b.Name && a.Type.Is(b.Type) }
+	if !slices.EqualFunc(s.retry.described, p.outputs, same) {
 		return s.engine.clientError(s.ctx, table.ErrStale)
 	}
 	return nil
 }
 
-func (s *Session) sendRows(p *portal, limit int64) (tag Tag, suspended bool, err error) {
+func (p *portal) sendRows(limit int64) (tag Tag, suspended bool, err error) {
+	s := p.session
 	tag = p.tag
 	for sent := int64(0); p.rows != nil; sent++ {
 		if sent == limit && limit > 0 {

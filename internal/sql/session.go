@@ -3,31 +3,24 @@ package sql
 import (
 	"cmp"
 	"context"
-	"errors"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/quoratedb/quorate/internal/auth"
-	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
-	"github.com/quoratedb/quorate/internal/sql/ddl"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/native"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
-	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/routine"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
-// cleanupTimeout bounds what a session does in the store after its client has gone.
-const cleanupTimeout = 5 * time.Second
+// backgroundTimeout bounds what a session does in the store after its client has gone.
+const backgroundTimeout = 5 * time.Second
 
 // Startup is what a client asks for as it connects.
 type Startup struct {
@@ -38,11 +31,11 @@ type Startup struct {
 	CancelKey              []byte // the secret that a cancel request must show
 }
 
-// Session is one client's connection to a database.
+// Session is one client's connection to a database. It serves the messages of the protocol, and holds
+// the parts that do the work.
 type Session struct {
 	engine    *Engine
 	client    Client
-	txns      *txn.Session
 	login     catalog.RoleID
 	loginName string // as it was at sign-in
 
@@ -54,37 +47,38 @@ type Session struct {
 	// cancelable is replaced only after it has been canceled, so that a
 	// statement costs no context of its own.
 	cancelable context.Context
-	ctx        context.Context // of the statement that is running
-	startedAt  time.Time       // when it started
+	ctx        context.Context // of the request that is being served
+	startedAt  time.Time       // when it arrived
 	took       time.Duration   // by the last query
+	retry      retryPoint
+	earlyStart earlyStart // of the portal that was bound last
 
 	mu       sync.Mutex // guards what other sessions reach
 	cancel   context.CancelCauseFunc
 	activity activity
 
+	tx        Transaction
+	statement *Statement // the running frame, which is base between statements
+	base      Statement
+
+	// What lasts from one transaction to the next.
+	settings  sessionSettings
+	prepared  preparedStatements
+	portals   portalTable
+	sequences sequences
+	listener  listener
+	advisory  advisoryLocks
+	random    builtin.Random
+
+	// What statements are planned and run with.
 	catalog  *catalog.Catalog
+	planner  planner
 	tables   table.Session
+	env      functionEnv
 	bindEnv  bind.Env
 	execEnv  exec.Env
 	routines *routine.Runner
 	domains  *exec.DomainChecker
-	// endedByRoutines counts the transactions that a statement has ended midway. It cannot then be run again.
-	endedByRoutines int
-	random          builtin.Random
-
-	tx         transaction
-	settings   sessionSettings
-	statements map[string]*Statement
-	portals    map[string]*portal
-	unnamed    portal // reused, since most statements run in it
-	retry      retryPoint
-	headStart  headStart // of the portal that was bound last
-	sequences  sequenceValues
-	inbox      inbox
-	advisory   map[advisoryLock]*heldLock
-
-	planKey  []byte           // scratch
-	literals []syntax.Literal // scratch
 }
 
 // Connect starts a session for a client that has been authenticated as user, after CatchUp. The
@@ -102,21 +96,14 @@ func (e *Engine) Connect(ctx context.Context, client Client, user *auth.User, st
 	}
 	s := &Session{
 		engine: e, client: client, login: user.ID, loginName: user.Name, catalog: view,
-		statements: map[string]*Statement{}, portals: map[string]*portal{},
 		cancelKey: startup.CancelKey, serverAddress: startup.ServerAddress,
 	}
-	s.txns = e.manager.NewSession(func() { s.terminate(advisoryLocksLost()) })
+	s.assemble()
 	s.activity = activity{
-		PID: pid, Locker: s.txns.ID(), DatabaseID: view.Database.ID, Database: view.Database.Name, User: user.ID,
+		PID: pid, Locker: s.tx.store.ID(), DatabaseID: view.Database.ID, Database: view.Database.Name, User: user.ID,
 		Address: startup.Address, State: "idle", Started: time.Now(),
 	}
-	s.domains = exec.NewDomainChecker(&s.bindEnv, &s.execEnv)
-	s.routines = routine.New(&s.execEnv, s.ddlEnv)
-	s.bindEnv = bind.Env{Catalog: s.catalog, Values: s, Routines: s.routines, Past: s}
-	s.execEnv = exec.Env{Tables: &s.tables, Catalog: s.catalog, Values: s, TempDir: e.options.TempDir}
-	s.execEnv.Virtual, s.execEnv.Keys = native.Scanner(s, pgcatalog.Scanner(s)), native.KeyTable(s, e.options.MaxKeyBytes)
-	s.tables = table.Session{Catalog: s.catalog, Compiler: exec.NewCompiler(&s.bindEnv, &s.execEnv), Triggers: s.routines, Env: s}
-	if err := s.initSettings(user, startup.Settings); err != nil {
+	if err := s.settings.init(user, startup.Settings); err != nil {
 		return nil, err
 	}
 	s.life, s.terminate = context.WithCancelCause(ctx)
@@ -127,23 +114,67 @@ func (e *Engine) Connect(ctx context.Context, client Client, user *auth.User, st
 	}
 	abandoned, _ := e.abandonedSchemas(view) // The first statement reports a catalog that cannot be read.
 	for _, id := range abandoned {
-		s.cleanUp(id)
+		s.dropInBackground(id)
 	}
 	return s, nil
+}
+
+// assemble connects the parts of a new session.
+func (s *Session) assemble() {
+	options := &s.engine.options
+	s.tx = Transaction{session: s, store: s.engine.manager.NewSession(func() { s.terminate(advisoryLocksLost()) })}
+	s.settings = sessionSettings{session: s}
+	s.prepared = preparedStatements{}
+	s.portals = portalTable{session: s, named: map[string]*portal{}}
+	s.sequences = sequences{session: s}
+	s.listener = listener{session: s}
+	s.advisory = advisoryLocks{session: s}
+	s.planner = planner{session: s}
+	s.env = functionEnv{session: s}
+
+	access := sessionEnv{&s.env}
+	s.domains = exec.NewDomainChecker(&s.bindEnv, &s.execEnv)
+	s.routines = routine.New(routineHost{s}, &s.bindEnv, &s.execEnv)
+	s.bindEnv = bind.Env{Catalog: s.catalog, Values: &s.env, Routines: s.routines, Past: &s.tx}
+	s.execEnv = exec.Env{
+		Tables: &s.tables, Catalog: s.catalog, Values: &s.env, TempDir: options.TempDir,
+		Virtual: native.Scanner(access, pgcatalog.Scanner(access)),
+		Keys:    native.KeyTable(access, options.MaxKeyBytes),
+	}
+	s.tables = table.Session{Catalog: s.catalog, Compiler: exec.NewCompiler(&s.bindEnv, &s.execEnv), Triggers: s.routines, Env: &s.env}
+
+	s.base = Statement{session: s}
+	s.statement = &s.base
+	s.tables.Enter(&s.base.tables)
 }
 
 // Close rolls back what is open, and frees all that the session holds.
 func (s *Session) Close() {
 	defer s.engine.unregister(s)
-	s.rollback()
-	s.closePortals(func(*portal) bool { return true })
-	s.unlockAllAdvisory()
+	s.tx.rollback()
+	s.portals.closeIf(func(*portal) bool { return true })
+	s.advisory.unlockAll()
 	if s.catalog.TempSchema != 0 {
-		s.cleanUp(s.catalog.TempSchema)
+		s.dropInBackground(s.catalog.TempSchema)
 	}
-	s.listenOn(nil)
+	s.listener.listenOn(nil)
 	s.terminate(nil)
 }
+
+// Login returns the user who signed in.
+func (s *Session) Login() auth.UserID { return s.login }
+
+// BackendPID identifies the session in the cluster.
+func (s *Session) BackendPID() int32 { return s.activity.PID }
+
+// Context ends when the request that is being served is canceled.
+func (s *Session) Context() context.Context { return s.ctx }
+
+// Env returns what the session's values are read and written under, such as its time zone.
+func (s *Session) Env() types.Env { return &s.env }
+
+// Abort fails the transaction, after an error in the protocol itself.
+func (s *Session) Abort() { s.tx.abort() }
 
 // Cancel stops the statement that is running, if one is.
 func (s *Session) Cancel() {
@@ -174,7 +205,9 @@ func (s *Session) Ready() Status {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.activity.State, s.activity.TransactionStart, s.activity.StateChanged = state, s.tx.startedAt, s.startedAt.Add(s.took)
+	s.activity.State = state
+	s.activity.TransactionStart = s.tx.startedAt
+	s.activity.StateChanged = s.startedAt.Add(s.took)
 	return status
 }
 
@@ -194,17 +227,18 @@ func (s *Session) IdleError() *sqlerr.Error {
 	return sqlerr.New(sqlerr.IdleSessionTimeout, "terminating connection due to idle-session timeout")
 }
 
-// guard runs one request of the client, which concerns the given query text.
-// The error that it returns is a *sqlerr.Error.
-func (s *Session) guard(query string, work func() error) error {
+// serve runs one request of the client, which concerns the given query text. An error or a panic aborts
+// the transaction, and is returned as a *sqlerr.Error.
+func (s *Session) serve(query string, work func() error) error {
 	s.startedAt = time.Now()
 	s.mu.Lock()
 	if s.cancelable.Err() != nil {
 		s.cancelable, s.cancel = context.WithCancelCause(s.life)
 	}
 	if query != "" {
-		s.activity.State, s.activity.Query, s.activity.QueryStart = "active", query, s.startedAt
-		s.activity.StateChanged, s.activity.TransactionStart = s.startedAt, cmp.Or(s.tx.startedAt, s.startedAt)
+		s.activity.State, s.activity.StateChanged = "active", s.startedAt
+		s.activity.Query, s.activity.QueryStart = query, s.startedAt
+		s.activity.TransactionStart = cmp.Or(s.tx.startedAt, s.startedAt)
 	}
 	s.mu.Unlock()
 	s.ctx = s.cancelable
@@ -215,27 +249,12 @@ func (s *Session) guard(query string, work func() error) error {
 	}
 	refusal := s.engine.clientError(s.ctx, err)
 	s.engine.metrics.errors.WithLabelValues(string(refusal.Code)).Inc()
-	s.Abort()
+	s.tx.abort()
 	return locate(refusal, query)
 }
 
-// Contain runs work, and turns a panic into an error.
-func (e *Engine) Contain(work func() error) (err error) {
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case *sqlerr.Error:
-			err = cause
-		default:
-			e.options.Logger.Error("a session panicked", "panic", cause, "stack", string(debug.Stack()))
-			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
-		}
-	}()
-	return work()
-}
-
-// timed runs work under statement_timeout.
-func (s *Session) timed(work func() error) error {
+// underTimeout runs work under statement_timeout.
+func (s *Session) underTimeout(work func() error) error {
 	timeout := s.settings.current.statementTimeout
 	if timeout == 0 {
 		return work()
@@ -243,88 +262,11 @@ func (s *Session) timed(work func() error) error {
 	outer := s.ctx
 	ctx, cancel := context.WithTimeoutCause(outer, timeout,
 		sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout"))
-	defer func() { cancel(); s.ctx = outer }()
+	defer cancel()
+	defer func() { s.ctx = outer }()
 	s.ctx = ctx
 	if err := work(); err != nil {
 		return s.engine.clientError(ctx, err)
 	}
 	return nil
-}
-
-// storeErrors gives the SQLSTATE of each way in which a transaction fails.
-var storeErrors = []struct {
-	err     error
-	code    sqlerr.Code
-	message string // if not the error's own
-}{
-	{lockmgr.ErrDeadlock, sqlerr.DeadlockDetected, "deadlock detected"},
-	{lockmgr.ErrLockNotAvailable, sqlerr.LockNotAvailable, "could not obtain lock"},
-	{lockmgr.ErrLocksLost, sqlerr.SerializationFailure, "could not serialize access because this member was cut off while the transaction held locks"},
-	{txn.ErrConflict, sqlerr.SerializationFailure, "could not serialize access due to concurrent update"},
-	{table.ErrStale, sqlerr.SerializationFailure, "could not serialize access due to a concurrent change to a table's definition"},
-	{txn.ErrUnknownOutcome, sqlerr.StatementCompletionUnknown, ""},
-	{txn.ErrUnavailable, sqlerr.CannotConnectNow, ""},
-	{txn.ErrTooLarge, sqlerr.ProgramLimitExceeded, ""},
-	{txn.ErrTooManyKeys, sqlerr.ProgramLimitExceeded, ""},
-	{txn.ErrInThePast, sqlerr.ReadOnlySQLTransaction, ""},
-	{txn.ErrNoSpace, sqlerr.DiskFull, ""},
-}
-
-// clientError returns err as a client is told it.
-func (e *Engine) clientError(ctx context.Context, err error) *sqlerr.Error {
-	if ctx.Err() != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, txn.ErrUnknownOutcome) {
-		err = context.Cause(ctx)
-	}
-	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
-		return refusal
-	}
-	if errors.Is(err, lockmgr.ErrSessionLocksLost) {
-		return advisoryLocksLost()
-	}
-	for _, known := range storeErrors {
-		if !errors.Is(err, known.err) {
-			continue
-		} else if known.message == "" {
-			return sqlerr.New(known.code, "%v", err)
-		}
-		return sqlerr.New(known.code, "%s", known.message)
-	}
-	e.options.Logger.Warn("a statement failed", "error", err)
-	return sqlerr.New(sqlerr.InternalError, "%v", err)
-}
-
-// locate returns a copy of e whose position counts characters instead of bytes.
-func locate(e *sqlerr.Error, query string) *sqlerr.Error {
-	located := *e
-	located.Position = 0
-	if e.Position > 0 && e.Position <= len(query)+1 {
-		located.Position = len([]rune(query[:e.Position-1])) + 1
-	}
-	return &located
-}
-
-func (s *Session) planOptions() plan.Options {
-	current := s.settings.current
-	return plan.Options{
-		Statistics: s.engine.statistics, NoOptimizer: current.noOptimizer,
-		NoIndexes: current.noIndexes || current.noIndexScans, AvoidSeqScans: current.noSeqScans,
-	}
-}
-
-func (s *Session) ddlEnv() *ddl.Env {
-	return &ddl.Env{
-		Bind: &s.bindEnv, Exec: &s.execEnv, Plan: s.planOptions(), InBlock: s.tx.inBlock(),
-		CheckRoutine: s.routines.Check, BindInRoutine: s.routines.Bind,
-		CheckSetting: s.checkSetting, KeepSettings: s.keepSettings, Vacate: s.vacate,
-		CheckFirstPassword: s.engine.checkPeerPorts,
-	}
-}
-
-// evaluate computes an expression that refers to no table, as a value of type t.
-func (s *Session) evaluate(e syntax.Expr, t *types.Type, clause string) (types.Value, error) {
-	scalar, err := bind.Expression(&s.bindEnv, e, nil, t, clause)
-	if err != nil {
-		return types.Null, err
-	}
-	return exec.Evaluate(s.ctx, &s.execEnv, scalar, nil)
 }

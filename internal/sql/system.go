@@ -3,35 +3,18 @@ package sql
 import (
 	"time"
 
-	"github.com/quoratedb/quorate/internal/sql/bind"
-	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/datetime"
 )
 
-// LookupObject reads a value of one of the reg types.
-func (s *Session) LookupObject(reg *types.Type, name string) (types.OID, error) {
-	if err := s.needCatalog(); err != nil {
-		return 0, err
-	}
-	return pgcatalog.LookupObject(s.catalog, reg, name)
-}
-
-// ObjectName writes a value of one of the reg types.
-func (s *Session) ObjectName(reg *types.Type, oid types.OID) (string, bool) {
-	if s.needCatalog() != nil {
-		return "", false
-	}
-	return pgcatalog.ObjectName(s.catalog, reg, oid)
-}
-
 // SystemRows returns the rows of the system views that show sessions.
-func (s *Session) SystemRows(relation string) (rows []pgcatalog.Row, err error) {
+func (e sessionEnv) SystemRows(relation string) (rows []pgcatalog.Row, err error) {
+	s := e.session
 	switch relation {
 	case "pg_settings":
 		for _, def := range definitionList {
-			value, _ := s.Setting(def.name)
+			value, _ := s.settings.get(def.name)
 			context := "user"
 			if def.parse == nil {
 				context = "internal"
@@ -41,29 +24,29 @@ func (s *Session) SystemRows(relation string) (rows []pgcatalog.Row, err error) 
 			})
 		}
 	case "pg_cursors":
-		for name, p := range s.portals {
+		for name, p := range s.portals.named {
 			_, scrolls := p.rows.(*storedRows)
 			rows = append(rows, pgcatalog.Row{"name": name, "is_holdable": p.holdable, "is_binary": p.formats.Binary(0), "is_scrollable": scrolls})
 		}
 	case "pg_prepared_statements":
-		for name, st := range s.statements {
+		for name, prepared := range s.prepared {
 			if name != "" {
 				params, results := []types.OID{}, []types.OID(nil)
-				for _, t := range st.Params {
+				for _, t := range prepared.Params {
 					params = append(params, t.OID)
 				}
-				for _, c := range st.Columns {
+				for _, c := range prepared.Columns {
 					results = append(results, c.Type.OID)
 				}
 				rows = append(rows, pgcatalog.Row{
-					"name": name, "statement": st.text, "from_sql": st.text == "", "parameter_types": params, "result_types": results,
+					"name": name, "statement": prepared.text, "from_sql": prepared.text == "", "parameter_types": params, "result_types": results,
 				})
 			}
 		}
 	case "pg_stat_activity":
-		return s.activityRows()
+		return s.monitor().activityRows()
 	case "pg_locks":
-		return s.lockRows()
+		return s.monitor().lockRows()
 	}
 	return rows, nil
 }
@@ -73,9 +56,4 @@ func instant(t time.Time) types.Value {
 		return types.Null
 	}
 	return types.NewInt(int64(datetime.FromTime(t)))
-}
-
-// WritableColumns tells what a command can write of a table or a view.
-func (s *Session) WritableColumns(t *catalog.Table, command bind.Command) (slots []int, ok bool) {
-	return bind.WritableColumns(&s.bindEnv, t, command)
 }

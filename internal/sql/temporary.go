@@ -5,35 +5,51 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/ddl"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
 
-// dropTemporary drops the session's temporary schema, in the open transaction.
-func (s *Session) dropTemporary() error { return s.dropSchema(s.catalog.TempSchema) }
+// dropTemporarySchema is a statement that only the session itself issues. It is DISCARD TEMP for the schema
+// of any session that has ended.
+type dropTemporarySchema struct {
+	syntax.Discard
+	id catalog.ID
+}
 
-func (s *Session) dropSchema(id catalog.ID) error {
+// dropTemporarySchema does nothing if id is 0.
+func (st *Statement) dropTemporarySchema(id catalog.ID) error {
 	if id == 0 {
 		return nil
 	}
-	if err := s.takeSnapshot(); err != nil {
+	if err := st.takeSnapshot(); err != nil {
 		return err
 	}
-	return ddl.DropTemporary(s.ctx, s.ddlEnv(), id)
+	return ddl.DropTemporary(st.session.ctx, st.ddlEnv(), id)
 }
 
-// cleanUp drops a temporary schema in a transaction of its own, which no client waits to hear of.
-// If that fails, the schema is left to a later session.
-func (s *Session) cleanUp(id catalog.ID) {
-	var cancel context.CancelFunc
-	s.ctx, cancel = context.WithTimeout(context.WithoutCancel(s.life), cleanupTimeout)
-	defer cancel()
-	err := s.engine.Contain(func() error { return s.dropSchema(id) })
-	if err == nil {
-		err = s.engine.Contain(s.commit)
-	}
-	s.rollback()
-	if err != nil {
+// dropInBackground drops a temporary schema. If that fails, the schema is left to a later session.
+func (s *Session) dropInBackground(id catalog.ID) {
+	if err := s.runInBackground(&dropTemporarySchema{id: id}); err != nil {
 		s.engine.options.Logger.Warn("could not drop a session's temporary tables", "error", err)
 	}
+}
+
+// runInBackground runs a statement that returns no rows in a transaction of its own. No client waits for
+// it, so it goes on even if the session has been terminated.
+func (s *Session) runInBackground(tree syntax.Statement) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.life), backgroundTimeout)
+	defer cancel()
+	s.ctx = ctx
+	defer s.tx.rollback()
+	return s.engine.Contain(func() error {
+		st := new(Statement)
+		s.push(st)
+		defer st.pop()
+		s.tx.begin()
+		if _, err := st.Execute(&Prepared{tree: tree}, nil, nil); err != nil {
+			return err
+		}
+		return s.tx.commit()
+	})
 }
 
 // abandonedSchemas lists the temporary schemas whose sessions are known to have ended: this

@@ -1,18 +1,13 @@
 package sql
 
 import (
-	"slices"
 	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/ddl"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/txn"
 )
-
-// maxSavepoints bounds the savepoints that are open at once.
-const maxSavepoints = 1 << 20
 
 var isolationLevels = map[string]txn.Isolation{
 	"read uncommitted": txn.ReadCommitted,
@@ -21,168 +16,218 @@ var isolationLevels = map[string]txn.Isolation{
 	"serializable":     txn.Serializable,
 }
 
-// transaction is a session's open transaction. The zero value is none.
-type transaction struct {
+// Transaction is a session's current transaction. It decides the fate of all that a rollback undoes:
+// writes, locks, settings, cursors, notifications and deferred checks. savepoint.go undoes a part of them.
+type Transaction struct {
+	session *Session
+	store   *txn.Session // begins the store's transactions, whose locks do not conflict with one another
+
+	transactionState
+	// endedByRoutines counts the transactions that procedures have ended. A statement during which it
+	// rises cannot be retried.
+	endedByRoutines int
+}
+
+// transactionState is what ends with a transaction. The zero value means that none is open.
+type transactionState struct {
 	txn       *txn.Txn
 	startedAt time.Time
 	isolation string
 	readOnly  bool
 
-	explicit    bool // between BEGIN and its end
-	compound    bool // implicit, and of more than one statement
-	ran         bool // a statement has run in it
-	failed      bool // only ROLLBACK is accepted
-	hasSnapshot bool
-	// awaitsSnapshot is set during a Parse or a Bind, until it has taken one. That of the last statement
-	// may lack a type or a table that the message names.
-	awaitsSnapshot bool
-	savepoints     []savepoint
+	explicit     bool // between BEGIN and its end
+	compound     bool // implicit, and of more than one statement
+	hasStatement bool // a statement has run in it
+	failed       bool // only ROLLBACK is accepted
+	hasSnapshot  bool
+	// catalogIsOld is set during a Parse or a Bind, until it has taken a snapshot. That of the last
+	// statement may lack a type or a table that the message names.
+	catalogIsOld bool
 
-	subscriptions []subscription
-	id            uint64 // set by its first NOTIFY
-	number        int64  // set by its first txid_current
+	settingsAtBegin *settings
+	savepoints      []savepoint
+	subscriptions   []subscription
+	notifyID        uint64 // set by its first NOTIFY
+	number          int64  // set by its first txid_current
 }
 
-// savepoint is everything that ROLLBACK TO restores.
-type savepoint struct {
-	name          string
-	txn           txn.Savepoint
-	tables        table.Mark
-	settings      settingsPair
-	readOnly      bool
-	subscriptions int
-}
-
-func (t *transaction) inBlock() bool { return t.explicit || t.compound }
+func (t *Transaction) isOpen() bool  { return t.txn != nil }
+func (t *Transaction) inBlock() bool { return t.explicit || t.compound }
 
 // begin opens a transaction, unless one is open.
-func (s *Session) begin() {
-	if s.tx.txn != nil {
+func (t *Transaction) begin() {
+	if t.isOpen() {
 		return
 	}
+	s := t.session
 	defaults := s.settings.current
-	s.tx.txn, s.tx.startedAt = s.txns.Begin(), s.startedAt
-	s.tx.isolation, s.tx.readOnly = defaults.isolation, defaults.readOnly
-	s.settings.atBegin = defaults
-	s.tables.Reset(s.tx.txn)
+	t.txn = t.store.Begin()
+	t.startedAt = s.startedAt
+	t.isolation, t.readOnly = defaults.isolation, defaults.readOnly
+	t.settingsAtBegin = defaults
+	s.tables.Reset(t.txn)
 }
 
-// takeSnapshot starts a statement that reads the store.
-func (s *Session) takeSnapshot() error {
-	s.begin()
-	if !s.tx.hasSnapshot {
-		s.tx.txn.SetIsolation(isolationLevels[s.tx.isolation])
-		s.tx.hasSnapshot = true
+// takeSnapshot starts a statement that reads the store. No other statement may be in the middle of
+// reading, except for cursors, which hold their snapshots.
+func (t *Transaction) takeSnapshot() error {
+	t.begin()
+	if !t.hasSnapshot {
+		t.txn.SetIsolation(isolationLevels[t.isolation])
+		t.hasSnapshot = true
 	}
-	s.tx.awaitsSnapshot = false
-	if err := s.tx.txn.StartStatement(s.ctx); err != nil {
+	t.catalogIsOld = false
+	s := t.session
+	s.tables.ForgetSnapshots()
+	if err := t.txn.StartStatement(s.ctx); err != nil {
 		return err
 	}
-	return s.catalog.Use(s.tx.txn.Snapshot())
+	return t.refreshCatalog()
 }
 
-// renewCatalog has needCatalog take a new snapshot, until done is called.
-func (s *Session) renewCatalog() (done func()) {
-	s.tx.awaitsSnapshot = true
-	return func() { s.tx.awaitsSnapshot = false }
+// refreshCatalog has the catalog show the current snapshot, and the transaction's own DDL so far.
+func (t *Transaction) refreshCatalog() error {
+	if !t.hasSnapshot {
+		return t.session.catalog.Use(t.txn.Latest())
+	}
+	return t.session.catalog.Use(t.txn.Snapshot())
 }
 
-// commit ends the open transaction, if there is one, whether or not it succeeds.
-func (s *Session) commit() error {
-	if s.tx.txn == nil {
+// needCatalog makes the catalog readable, without moving a snapshot that is in use.
+func (t *Transaction) needCatalog() error {
+	if t.hasSnapshot && !t.catalogIsOld {
 		return nil
 	}
-	s.tx.explicit = false // so that a failure rolls back, and leaves no block open
-	if s.tx.hasSnapshot {
-		if err := s.beforeCommit(); err != nil {
+	return t.takeSnapshot()
+}
+
+// distrustCatalog has needCatalog take a new snapshot, until done is called.
+func (t *Transaction) distrustCatalog() (done func()) {
+	t.catalogIsOld = true
+	return func() { t.catalogIsOld = false }
+}
+
+// commit ends the open transaction, if there is one. After an error the caller must roll back.
+func (t *Transaction) commit() error {
+	if !t.isOpen() {
+		return nil
+	}
+	s := t.session
+	t.explicit = false // so that a failure rolls back, and leaves no block open
+	if t.hasSnapshot {
+		if err := t.beforeCommit(); err != nil {
 			return err
 		}
 	}
-	// A member that lags would give a new listener the notifications from before its LISTEN.
-	if slices.ContainsFunc(s.tx.subscriptions, func(change subscription) bool { return change.on }) {
-		if err := s.tx.txn.CatchUp(s.ctx); err != nil {
-			return err
-		}
-	}
-	s.closePortals(func(p *portal) bool { return !p.holdable })
-	err := s.commitAndSubscribe()
-	s.logAccessChanges(err)
+	s.portals.closeIf(func(p *portal) bool { return !p.holdable })
+	err := s.listener.commitWith(t.subscriptions, t.txn)
+	t.logAccessChanges(err)
 	if err != nil {
 		return err
 	}
-	for _, p := range s.portals {
-		p.depth = outlived
-	}
-	s.end(s.settings.session)
+	s.portals.markCommitted()
+	t.end(s.settings.committed)
 	return nil
 }
 
-func (s *Session) beforeCommit() error {
-	if err := s.tables.FireDeferred(s.ctx); err != nil {
-		return err
+// commitImplicit commits, unless the client has opened a transaction block.
+func (t *Transaction) commitImplicit() error {
+	if t.explicit {
+		return nil
+	}
+	return t.commit()
+}
+
+// beforeCommit does the work that has waited for the commit. A deferred trigger can declare a cursor,
+// and a cursor's query can queue a trigger, so it goes round until neither is left.
+func (t *Transaction) beforeCommit() error {
+	s := t.session
+	for {
+		if err := t.fireDeferred(); err != nil {
+			return err
+		}
+		cursor := s.portals.nextToHold()
+		if cursor == nil {
+			break
+		}
+		if err := cursor.storeAll(); err != nil {
+			return err
+		}
 	}
 	if s.catalog.TempSchema == 0 {
 		return nil
 	}
-	return ddl.BeforeCommit(s.ctx, s.ddlEnv())
+	return ddl.BeforeCommit(s.ctx, s.statement.ddlEnv())
 }
 
-func (s *Session) rollback() {
-	s.closePortals(func(p *portal) bool { return p.depth != outlived })
-	if s.tx.txn != nil {
-		s.tx.txn.Rollback()
-		s.end(s.settings.atBegin)
+// fireDeferred fires the deferred triggers in a frame of their own, whose snapshot shows all of the
+// transaction's writes.
+func (t *Transaction) fireDeferred() error {
+	s := t.session
+	if !s.tables.HasDeferredEvents() {
+		return nil
+	}
+	st := new(Statement)
+	s.push(st)
+	defer st.pop()
+	return s.tables.FireDeferred(s.ctx)
+}
+
+func (t *Transaction) rollback() {
+	t.session.portals.closeIf(func(p *portal) bool { return p.level != committedLevel })
+	if t.isOpen() {
+		t.txn.Rollback()
+		t.end(t.settingsAtBegin)
 	}
 }
 
-func (s *Session) end(settings *settings) {
-	s.tx = transaction{}
-	s.useSettings(settingsPair{settings, settings})
+func (t *Transaction) end(remaining *settings) {
+	t.transactionState = transactionState{}
+	t.session.tables.ForgetSnapshots()
+	t.session.settings.useOnly(remaining)
 }
 
-// Abort reacts to an error. A transaction block stays open, as failed, but at
-// once gives up the locks that no ROLLBACK TO could keep.
-func (s *Session) Abort() {
-	if s.tx.failed {
+// abort reacts to an error. A transaction block stays open, as failed, but at once gives up the locks
+// that no ROLLBACK TO could keep.
+func (t *Transaction) abort() {
+	if t.failed {
 		return
 	}
-	if s.tx.explicit {
-		defer s.keepPortalNames()()
+	if !t.explicit {
+		t.rollback()
+		return
 	}
-	switch {
-	case !s.tx.explicit:
-		s.rollback()
-	case len(s.tx.savepoints) > 0:
-		s.rollbackTo(len(s.tx.savepoints) - 1)
-		s.tx.failed = true
-	default:
-		ended := s.tx
-		s.rollback()
-		s.chain(ended)
-		s.tx.failed = true
+	defer t.session.portals.keepNames()()
+	if len(t.savepoints) > 0 {
+		t.rollbackTo(len(t.savepoints) - 1)
+	} else {
+		ended := t.transactionState
+		t.rollback()
+		t.chain(ended)
 	}
+	t.failed = true
 }
 
-// chain opens a transaction block with the modes of one that has ended.
-func (s *Session) chain(ended transaction) {
-	s.begin()
-	s.tx.explicit, s.tx.isolation, s.tx.readOnly = true, ended.isolation, ended.readOnly
+// chain opens a transaction with the modes of one that has ended, and as a block if that was one.
+func (t *Transaction) chain(ended transactionState) {
+	t.begin()
+	t.explicit, t.isolation, t.readOnly = ended.explicit, ended.isolation, ended.readOnly
 }
 
 // checkRunnable refuses all but the end of a transaction block that has failed.
-func (s *Session) checkRunnable(stmt syntax.Statement) error {
+func (t *Transaction) checkRunnable(stmt syntax.Statement) error {
 	switch stmt.(type) {
 	case *syntax.Commit, *syntax.Rollback, *syntax.RollbackTo:
 		return nil
 	}
-	if s.tx.failed {
+	if t.failed {
 		return sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 	}
 	return nil
 }
 
-func (s *Session) checkWritable(command string) error {
-	if s.tx.readOnly {
+func (t *Transaction) checkWritable(command string) error {
+	if t.readOnly {
 		return sqlerr.New(sqlerr.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", command)
 	}
 	return nil
@@ -192,20 +237,15 @@ func needsBlock(command string) *sqlerr.Error {
 	return sqlerr.New(sqlerr.NoActiveSQLTransaction, "%s can only be used in transaction blocks", command)
 }
 
-func (s *Session) warnOutsideBlock(command string) {
-	if !s.tx.inBlock() {
-		s.Notice(needsBlock(command).WithSeverity(sqlerr.SeverityWarning))
+// beginBlock runs BEGIN, and returns its tag.
+func (t *Transaction) beginBlock(stmt *syntax.Begin) (string, error) {
+	if t.explicit {
+		t.session.notice(sqlerr.Warning(sqlerr.ActiveSQLTransaction, "there is already a transaction in progress"))
 	}
-}
-
-func (s *Session) beginBlock(stmt *syntax.Begin) (string, error) {
-	if s.tx.explicit {
-		s.Notice(sqlerr.Warning(sqlerr.ActiveSQLTransaction, "there is already a transaction in progress"))
-	}
-	if err := s.setModes(stmt.Modes); err != nil {
+	if err := t.setModes(stmt.Modes); err != nil {
 		return "", err
 	}
-	s.tx.explicit = true
+	t.explicit = true
 	if stmt.Start {
 		return "START TRANSACTION", nil
 	}
@@ -213,109 +253,70 @@ func (s *Session) beginBlock(stmt *syntax.Begin) (string, error) {
 }
 
 // endBlock runs COMMIT or ROLLBACK, and returns the one that happened.
-func (s *Session) endBlock(command string, chain bool) (string, error) {
-	ended := s.tx
-	if !ended.explicit && chain {
-		return "", needsBlock(command + " AND CHAIN")
-	} else if !ended.explicit {
-		s.Notice(sqlerr.Warning(sqlerr.NoActiveSQLTransaction, "there is no transaction in progress"))
+func (t *Transaction) endBlock(command string, chain bool) (string, error) {
+	ended := t.transactionState
+	if !ended.explicit {
+		if chain {
+			return "", needsBlock(command + " AND CHAIN")
+		}
+		t.session.notice(sqlerr.Warning(sqlerr.NoActiveSQLTransaction, "there is no transaction in progress"))
 	}
 	if ended.failed || command == "ROLLBACK" {
 		command = "ROLLBACK"
-		s.rollback()
-	} else if err := s.commit(); err != nil {
+		t.rollback()
+	} else if err := t.commit(); err != nil {
 		return "", err
 	}
 	if chain {
-		s.chain(ended)
+		t.chain(ended)
 	}
 	return command, nil
 }
 
-func (s *Session) setTransaction(stmt *syntax.SetTransaction) (err error) {
-	modes := stmt.Modes
-	if !stmt.Session {
-		s.warnOutsideBlock("SET TRANSACTION")
-		return s.setModes(modes)
+// endInProcedure runs a procedure's COMMIT or ROLLBACK, and begins the next transaction. That has no
+// snapshot until its first query, so SET TRANSACTION may come first.
+func (t *Transaction) endInProcedure(commit, chain bool) error {
+	t.endedByRoutines++
+	if err := t.session.portals.holdLoopCursors(); err != nil {
+		return err
 	}
-	if modes.AsOf != nil {
-		return sqlerr.Unsupported("AS OF SYSTEM TIME for a whole session")
+	ended := t.transactionState
+	if !commit {
+		t.rollback()
+	} else if err := t.commit(); err != nil {
+		return err
 	}
-	if modes.Isolation != "" {
-		_, err = s.SetSetting("default_transaction_isolation", modes.Isolation, false)
+	t.begin()
+	if chain {
+		t.chain(ended)
 	}
-	if modes.ReadOnly != nil && err == nil {
-		_, err = s.SetSetting("default_transaction_read_only", onOff(*modes.ReadOnly), false)
-	}
-	return err
+	t.startedAt = time.Now()
+	return t.refreshCatalog()
 }
 
-// setModes ignores DEFERRABLE, which promises what a read-only transaction has
-// here anyway: that it will not fail to serialize.
-func (s *Session) setModes(modes syntax.TransactionModes) error {
+// setModes ignores DEFERRABLE, which promises what a read-only transaction has here anyway: that it
+// will not fail to serialize.
+func (t *Transaction) setModes(modes syntax.TransactionModes) error {
 	switch {
 	case modes.AsOf != nil:
-		return s.travel(modes)
-	case modes.Isolation == "" || modes.Isolation == s.tx.isolation:
-	case s.tx.hasSnapshot || len(s.tx.savepoints) > 0:
+		return t.readInPast(modes)
+	case modes.Isolation == "" || modes.Isolation == t.isolation:
+	case t.hasSnapshot || len(t.savepoints) > 0:
 		return sqlerr.New(sqlerr.ActiveSQLTransaction, "SET TRANSACTION ISOLATION LEVEL must be called before any query")
 	default:
-		s.tx.isolation = modes.Isolation
+		t.isolation = modes.Isolation
 	}
-	if modes.ReadOnly != nil {
-		if s.tx.readOnly && !*modes.ReadOnly && s.tx.hasSnapshot {
+	if modes.ReadOnly == nil {
+		return nil
+	}
+	if t.readOnly && !*modes.ReadOnly {
+		switch {
+		case len(t.savepoints) > 0:
+			return sqlerr.New(sqlerr.ActiveSQLTransaction, "cannot set transaction read-write mode inside a read-only transaction")
+		case t.hasSnapshot:
 			return sqlerr.New(sqlerr.ActiveSQLTransaction, "transaction read-write mode must be set before any query")
 		}
-		s.tx.readOnly = *modes.ReadOnly
 	}
+	t.readOnly = *modes.ReadOnly
 	return nil
-}
-
-func (s *Session) mark(name string) savepoint {
-	return savepoint{name, s.tx.txn.Savepoint(), s.tables.Mark(), s.settings.settingsPair, s.tx.readOnly, len(s.tx.subscriptions)}
-}
-
-func (s *Session) restore(point savepoint) {
-	s.tx.txn.RollbackTo(point.txn)
-	s.tables.RollbackTo(point.tables)
-	s.useSettings(point.settings)
-	s.tx.readOnly, s.tx.subscriptions = point.readOnly, s.tx.subscriptions[:point.subscriptions]
-}
-
-func (s *Session) addSavepoint(name string) error {
-	switch {
-	case !s.tx.explicit:
-		return needsBlock("SAVEPOINT")
-	case len(s.tx.savepoints) == maxSavepoints:
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a transaction can hold at most %d savepoints", maxSavepoints)
-	}
-	s.tx.savepoints = append(s.tx.savepoints, s.mark(name))
-	return nil
-}
-
-// withSavepoint calls act with the place of the newest savepoint of that name.
-func (s *Session) withSavepoint(command, name string, act func(int)) error {
-	if !s.tx.explicit {
-		return needsBlock(command)
-	}
-	for i, point := range slices.Backward(s.tx.savepoints) {
-		if point.name == name {
-			act(i)
-			return nil
-		}
-	}
-	return sqlerr.New(sqlerr.InvalidSavepointSpecification, `savepoint "%s" does not exist`, name)
-}
-
-func (s *Session) release(i int) {
-	s.tx.savepoints = s.tx.savepoints[:i]
-	for _, p := range s.portals {
-		p.depth = min(p.depth, i)
-	}
-}
-
-func (s *Session) rollbackTo(i int) {
-	s.closePortals(func(p *portal) bool { return p.depth > i })
-	s.restore(s.tx.savepoints[i])
-	s.tx.savepoints, s.tx.failed = s.tx.savepoints[:i+1], false
 }

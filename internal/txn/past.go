@@ -26,13 +26,6 @@ func (r *Reader) At(revision mvcc.Revision) *Reader {
 	return &Reader{txn: r.txn, view: r.view, at: revision}
 }
 
-// Resume makes a snapshot that is held the transaction's again, until the result is called.
-func (r *Reader) Resume() (suspend func()) {
-	t, outer := r.txn, r.txn.view
-	t.view, t.frozen = r.view, r
-	return func() { t.view, t.frozen = outer, nil }
-}
-
 // Past reports whether r reads at a named revision.
 func (r *Reader) Past() bool { return r.at != mvcc.Latest }
 
@@ -75,9 +68,13 @@ func (t *Txn) Await(ctx context.Context, revision mvcc.Revision) (*Reader, error
 	return nil, context.Cause(ctx)
 }
 
-// Release ends the life of a reader from Await.
+// Release ends one Hold of a reader, or the life of a reader from Await. After the end of the transaction
+// it does nothing.
 func (r *Reader) Release() {
 	i := slices.Index(r.txn.held, r.view)
+	if i < 0 {
+		return
+	}
 	r.txn.held = slices.Delete(r.txn.held, i, i+1)
 	r.view.Release()
 }

@@ -63,9 +63,9 @@ func (t *Txn) forgetNewest() {
 	}
 }
 
-// Hold keeps a snapshot's reader good until the transaction ends.
+// Hold keeps a snapshot's reader good until it is released, or the transaction ends.
 func (r *Reader) Hold() {
-	if !r.live && !slices.Contains(r.txn.held, r.view) {
+	if !r.live {
 		r.txn.held = append(r.txn.held, r.view.Retain())
 	}
 }

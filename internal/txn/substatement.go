@@ -5,7 +5,6 @@ package txn
 // The readers of the outer statement stay good, and its snapshot comes back afterwards.
 func (t *Txn) Substatement(run func() error) error {
 	if t.isolation != ReadCommitted {
-		t.frozen = nil // A snapshot that has been resumed lacks the later writes.
 		return run()
 	}
 	view, err := t.manager.newestView()

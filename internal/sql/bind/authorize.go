@@ -71,16 +71,11 @@ func (b *binder) pinCast(e *syntax.Call, t *types.Type) {
 	b.reportChosen(holder.Common().ID)
 }
 
-// Identities counts for identity columns. The builtin.Env that statements run in must be one.
-type Identities interface {
-	NextIdentity(sequence types.OID) (int64, error)
-}
-
 // nextIdentity is nextval, but asks for no privilege: that on the table is enough.
 var nextIdentity = &builtin.Call{Args: []*types.Type{types.RegClass}, Result: types.Int8, Func: &builtin.Function{
 	Name: "nextval", Args: []*types.Type{types.RegClass}, Result: types.Int8, Strict: true, Volatility: builtin.Volatile,
 	General: func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
-		n, err := env.(Identities).NextIdentity(types.OID(args[0].Int()))
+		n, err := env.Session().NextIdentity(types.OID(args[0].Int()))
 		return types.NewInt(n), err
 	},
 }}

@@ -10,13 +10,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// Cursors is a session that has them. The builtin.Env of a statement with WHERE
-// CURRENT OF must be one.
-type Cursors interface {
-	// CursorPosition returns the value of Query.Position for the row that a cursor is on.
-	CursorPosition(name string) (types.Value, error)
-}
-
 // addPosition has a cursor's query tell which stored rows each of its own stands for.
 func (b *binder) addPosition() {
 	keys := &Expr{Kind: MakeArray, Type: types.ArrayOf(types.Bytea)}
@@ -49,7 +42,7 @@ func (w *writing) currentOf(e *syntax.CurrentOf) *Expr {
 	span, h := catalog.AppendSpan(nil, t.Database, t.Storage), w.node.Hierarchy
 	inTable := func(key []byte) bool { return bytes.HasPrefix(key, span) || h != nil && h.LeafAt(key) != nil }
 	find := func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
-		position, err := env.(Cursors).CursorPosition(args[0].Text())
+		position, err := env.Session().CursorPosition(args[0].Text())
 		if err != nil {
 			return types.Null, err
 		}

@@ -25,13 +25,13 @@ import (
 // Value is a SQL value.
 type Value = types.Value
 
-// Env is the session as a function sees it.
+// Env is what a function may know of the statement that calls it. Through Env it only reads, and sends
+// notices. A function that needs more asks for the Session, and so could not run in a parallel worker.
 type Env interface {
 	types.Env
 	// Context ends when the statement is cancelled.
 	Context() context.Context
 	StatementTime() time.Time
-	SetSetting(name, value string, local bool) (string, error)
 	Notice(*sqlerr.Error)
 	User() string
 	Database() string
@@ -39,8 +39,20 @@ type Env interface {
 	// those that are searched without being named.
 	SearchPath(implicit bool) []string
 	BackendPID() int32
+	Session() Session
+}
+
+// Session is the state of a session that functions can change, or that changes while a statement runs.
+type Session interface {
+	SetSetting(name, value string, local bool) (string, error)
+	// Random returns the source of random().
+	Random() *Random
+	// CursorPosition returns the keys of the table rows behind the row that a cursor is on.
+	CursorPosition(name string) (Value, error)
 
 	NextVal(sequence types.OID) (int64, error)
+	// NextIdentity is NextVal for an identity column, and asks for no privilege.
+	NextIdentity(sequence types.OID) (int64, error)
 	CurrVal(sequence types.OID) (int64, error)
 	SetVal(sequence types.OID, value int64, called bool) error
 	LastVal() (int64, error)

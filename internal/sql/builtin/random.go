@@ -34,25 +34,18 @@ func (r *Random) seed(n uint64) {
 	}
 }
 
-func sourceOf(env Env) *Random {
-	if session, ok := env.(interface{ Random() *Random }); ok {
-		return session.Random()
-	}
-	return new(Random)
-}
-
 func init() {
 	define := func(signature string, f func(r *rand.Rand, args []Value) (Value, error)) {
-		Define(signature, withEnv(func(env Env, args []Value) (Value, error) { return f(rand.New(sourceOf(env)), args) }), Volatile)
+		Define(signature, withEnv(func(env Env, args []Value) (Value, error) { return f(rand.New(env.Session().Random()), args) }), Volatile)
 	}
 	Define("setseed(float8) void", withEnv(func(env Env, args []Value) (string, error) {
 		if x := args[0].Float(); !(x >= -1 && x <= 1) {
 			return "", invalidParameter("setseed parameter %g is out of allowed range [-1,1]", x)
 		}
-		sourceOf(env).seed(uint64(int64(args[0].Float() * (1<<52 - 1))))
+		env.Session().Random().seed(uint64(int64(args[0].Float() * (1<<52 - 1))))
 		return "", nil
 	}), Volatile)
-	Define("random() float8", ofEnv(func(env Env) float64 { return float64(sourceOf(env).Uint64()>>12) / (1 << 52) }), Volatile)
+	Define("random() float8", ofEnv(func(env Env) float64 { return float64(env.Session().Random().Uint64()>>12) / (1 << 52) }), Volatile)
 	define("random_normal(mean float8=0, stddev float8=1) float8", func(r *rand.Rand, args []Value) (Value, error) {
 		return types.NewFloat(args[0].Float() + r.NormFloat64()*args[1].Float()), nil
 	})

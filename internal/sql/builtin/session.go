@@ -50,18 +50,18 @@ func init() {
 		return optional(types.NewText(value), ok), nil
 	}), Stable)
 	Define("set_config(text, text, bool) text", withEnv(func(env Env, args []Value) (string, error) {
-		return env.SetSetting(args[0].Text(), args[1].Text(), args[2].Bool())
+		return env.Session().SetSetting(args[0].Text(), args[1].Text(), args[2].Bool())
 	}), Volatile, CalledOnNull)
 
 	Define("nextval(regclass) int8", withEnv(func(env Env, args []Value) (int64, error) {
-		return env.NextVal(types.OID(args[0].Int()))
+		return env.Session().NextVal(types.OID(args[0].Int()))
 	}), Volatile)
 	Define("currval(regclass) int8", withEnv(func(env Env, args []Value) (int64, error) {
-		return env.CurrVal(types.OID(args[0].Int()))
+		return env.Session().CurrVal(types.OID(args[0].Int()))
 	}), Volatile)
-	Define("lastval() int8", withEnv(func(env Env, _ []Value) (int64, error) { return env.LastVal() }), Volatile)
+	Define("lastval() int8", withEnv(func(env Env, _ []Value) (int64, error) { return env.Session().LastVal() }), Volatile)
 	Define("setval(regclass, int8, is_called bool=true) int8", withEnv(func(env Env, args []Value) (Value, error) {
-		return args[1], env.SetVal(types.OID(args[0].Int()), args[1].Int(), args[2].Bool())
+		return args[1], env.Session().SetVal(types.OID(args[0].Int()), args[1].Int(), args[2].Bool())
 	}), Volatile)
 
 	Define("pg_sleep(float8) void", withEnv(func(env Env, args []Value) (string, error) {

@@ -70,7 +70,7 @@ func init() {
 	}
 	Define("show_limit() float4", withEnv(showLimit), in, Stable)
 	Define("set_limit(float4) float4", withEnv(func(env Env, args []Value) (float64, error) {
-		if _, err := env.SetSetting(similarityThreshold.setting, types.Float4.Text(env, args[0]), false); err != nil {
+		if _, err := env.Session().SetSetting(similarityThreshold.setting, types.Float4.Text(env, args[0]), false); err != nil {
 			return 0, err
 		}
 		return showLimit(env, nil)

@@ -9,7 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 const (
@@ -169,13 +168,11 @@ func (c *compiler) rows() *Rows {
 
 func (r *Rows) start(ctx context.Context, env *Env, params []types.Value) (err error) {
 	defer sqlerr.Catch(&err)
-	r.ctx, r.env, r.snapshot = ctx, env, env.Tables.Txn.Snapshot()
+	r.ctx, r.env = ctx, env
+	r.snapshot = env.Tables.StartQuery()
 	r.state, r.count = unopened, 0
 	r.readsAll, r.held = false, false
 	copy(r.params, params)
-	if r.plan.Query.Writes {
-		env.Tables.Begin(r.snapshot)
-	}
 	for _, start := range r.starters {
 		start()
 	}
@@ -256,15 +253,19 @@ func (r *Rows) Count() int64 { return r.count }
 // ReadAll promises, before the first row, that all will be asked for.
 func (r *Rows) ReadAll() { r.readsAll = true }
 
-// Hold keeps the rows readable while later statements of the transaction run, and returns their snapshot.
-func (r *Rows) Hold() *txn.Reader {
-	r.held = true
-	r.snapshot.Hold()
-	return r.snapshot
+// Hold keeps the rows readable while later statements of the transaction run.
+func (r *Rows) Hold() {
+	if !r.held {
+		r.held = true
+		r.snapshot.Hold()
+	}
 }
 
 // Close ends the run. It must be called exactly once, since r then serves another.
 func (r *Rows) Close() {
+	if r.held {
+		defer r.snapshot.Release()
+	}
 	r.release()
 	clear(r.row)
 	r.reader = cursor{}

@@ -51,7 +51,7 @@ func openFeed(env builtin.Env, _ *builtin.Call, args []types.Value) (builtin.Row
 	if args[0].IsNull() || args[1].IsNull() || args[2].IsNull() {
 		return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "the arguments of quorate.changes cannot be null")
 	}
-	f := &feed{session: env.(Session), through: mvcc.Revision(max(args[1].Int(), 0))}
+	f := &feed{session: env.Session().(Session), through: mvcc.Revision(max(args[1].Int(), 0))}
 	var err error
 	if f.name, err = syntax.ParseName(args[0].Text()); err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func openFeed(env builtin.Env, _ *builtin.Call, args []types.Value) (builtin.Row
 	if end = min(end, start+datetime.Timestamp(maxWait.Microseconds())); end > start {
 		f.waitUntil = time.Now().Add(time.Duration(end-start) * time.Microsecond)
 	}
-	after, snapshot := f.through, f.session.Txn().Snapshot()
+	after, snapshot := f.through, f.session.Tables().Snapshot()
 	if err := f.readOn(env.Context(), snapshot.Revision(), snapshot.Revision()); err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ func fence(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, e
 	if args[0].IsNull() || args[1].IsNull() {
 		return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "a fence needs a key and its create_revision, and neither may be null")
 	}
-	k, key := keyTable{session: env.(Session)}, []byte(args[0].Text())
+	k, key := keyTable{session: env.Session().(Session)}, []byte(args[0].Text())
 	if !readable(k.session).cover(key) {
 		return types.Null, denied("read", key)
 	}

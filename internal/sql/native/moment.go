@@ -14,10 +14,10 @@ import (
 
 func init() {
 	builtin.Define("quorate.revision() int8", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
-		return types.NewInt(int64(env.(Session).Txn().Snapshot().Revision())), nil
+		return types.NewInt(int64(env.Session().(Session).Tables().Snapshot().Revision())), nil
 	}, builtin.Stable, builtin.ReadsStore)
 	builtin.Define("pg_export_snapshot() text", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (types.Value, error) {
-		return types.NewText(fmt.Sprint(env.(Session).Txn().Snapshot().Revision())), nil
+		return types.NewText(fmt.Sprint(env.Session().(Session).Tables().Snapshot().Revision())), nil
 	}, builtin.Volatile, builtin.ReadsStore)
 }
 

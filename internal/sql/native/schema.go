@@ -27,8 +27,7 @@ import (
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
-// Session is what this package needs of a session. The builtin.Env that its functions are called
-// with must be one.
+// Session is what this package needs of a session. The builtin.Session of its functions must be one.
 type Session interface {
 	builtin.Env
 	Catalog() *catalog.Catalog

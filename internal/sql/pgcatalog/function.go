@@ -18,7 +18,7 @@ func idOf(v types.Value) catalog.ID { return catalog.ID(v.Int()) }
 // withLookup adapts a function that reads the catalog.
 func withLookup(f func(l *lookup, args []types.Value) types.Value) func(builtin.Env, *builtin.Call, []types.Value) (types.Value, error) {
 	return func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
-		l := newLookup(env.(Session))
+		l := newLookup(env.Session().(Session))
 		return f(l, args), l.err
 	}
 }
@@ -42,7 +42,7 @@ func defineText(signature string, f textFunc) {
 // defineValue defines a function whose result is a Go value, as in a Row.
 func defineValue(signature string, f func(l *lookup, args []types.Value) any) {
 	builtin.Define(signature, func(env builtin.Env, c *builtin.Call, args []types.Value) (types.Value, error) {
-		l := newLookup(env.(Session))
+		l := newLookup(env.Session().(Session))
 		return valueOf(c.Result, f(l, args)), l.err
 	}, builtin.Stable, builtin.ReadsStore)
 }
@@ -50,7 +50,7 @@ func defineValue(signature string, f func(l *lookup, args []types.Value) any) {
 // defineSet defines a function whose rows are listed at once.
 func defineSet(signature string, f func(l *lookup, args []types.Value) exec.RowList) {
 	builtin.Define(signature, func(env builtin.Env, _ *builtin.Call, args []types.Value) (builtin.Rows, error) {
-		l := newLookup(env.(Session))
+		l := newLookup(env.Session().(Session))
 		return new(f(l, args)), l.err
 	}, builtin.Stable, builtin.ReadsStore)
 }

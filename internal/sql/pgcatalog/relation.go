@@ -25,8 +25,8 @@ import (
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
-// Session is what the relations and functions need of a session. The
-// builtin.Env that functions are called with must be one.
+// Session is what the relations and functions need of a session. The builtin.Session of the functions
+// must be one.
 type Session interface {
 	builtin.Env
 	Catalog() *catalog.Catalog

@@ -48,7 +48,7 @@ func (acc *accumulator) prepare(r *Runner, a *catalog.Aggregate, c *builtin.Call
 // callee finds one of an aggregate's functions.
 func (r *Runner) callee(stored *catalog.Expr, args []*types.Type) (*builtin.Call, error) {
 	defer r.catalog().Pin(stored.Pin())()
-	return bind.ResolveFunction(r.env().Bind, stored.Callee(), args)
+	return bind.ResolveFunction(r.names, stored.Callee(), args)
 }
 
 func (acc *accumulator) Add(values []types.Value) (err error) {

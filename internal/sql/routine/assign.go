@@ -8,7 +8,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // target is a variable that is assigned to, or a part of one.
@@ -114,7 +113,10 @@ func (f *frame) replace(name string, whole typed, path []selector, v typed) (_ t
 		}
 		indexes = append(indexes, int(index.Int()))
 	}
-	array := terse.If(whole.IsNull(), types.NewList(nil), whole.Value).Array()
+	if whole.IsNull() {
+		whole.Value = types.NewList(nil)
+	}
+	array := whole.Array()
 	elem, err := f.replace(name, typed{array.At(indexes), t.Elem}, path[1:], v)
 	if err != nil {
 		return types.Null, err

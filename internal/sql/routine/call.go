@@ -13,6 +13,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -44,8 +45,7 @@ func (r *Runner) overloads(name syntax.Name, procedures bool) ([]*builtin.Functi
 	return all, err
 }
 
-// declare describes a routine to the binder. Plans are shared, so the result
-// finds its runner anew at each call.
+// declare describes a routine to the binder.
 func (r *Runner) declare(f *catalog.Function) (_ *builtin.Function, err error) {
 	d := &builtin.Function{OID: types.OID(f.ID), Name: f.Name, Strict: f.Strict, Volatility: volatilities[f.Volatility]}
 	var outputs []types.Field
@@ -86,13 +86,13 @@ func (r *Runner) declare(f *catalog.Function) (_ *builtin.Function, err error) {
 			}
 		}
 		d.Aggregate = func(env builtin.Env, c *builtin.Call) builtin.Accumulator {
-			return env.(Host).Routines().accumulator(f, c)
+			return runnerOf(env).accumulator(f, c)
 		}
 		return d, nil
 	}
 	if !f.ReturnsSet {
 		d.General = func(env builtin.Env, c *builtin.Call, args []types.Value) (types.Value, error) {
-			done, err := env.(Host).Routines().call(env.Context(), f, c, args)
+			done, err := runnerOf(env).call(env.Context(), f, c, args)
 			if err != nil {
 				return types.Null, err
 			}
@@ -104,7 +104,7 @@ func (r *Runner) declare(f *catalog.Function) (_ *builtin.Function, err error) {
 		d.Columns = outputs
 	}
 	d.Set = func(env builtin.Env, c *builtin.Call, args []types.Value) (builtin.Rows, error) {
-		done, err := env.(Host).Routines().call(env.Context(), f, c, args)
+		done, err := runnerOf(env).call(env.Context(), f, c, args)
 		if err != nil {
 			return nil, err
 		}
@@ -141,7 +141,7 @@ func (r *Runner) call(ctx context.Context, function *catalog.Function, c *builti
 	if err := r.catalog().CheckCall(function); err != nil {
 		return nil, err
 	}
-	if err := r.checkUnchanged(function, r.barred.viewedAt); err != nil {
+	if err := r.checkUnchanged(function, r.host.Past().viewedAt); err != nil {
 		return nil, err
 	}
 	b, err := r.body(bodyKey{routine: function.ID}, func() (*body, error) { return r.compile(function, nil) })
@@ -205,13 +205,13 @@ type Procedure struct {
 }
 
 // BindCall binds a CALL, whose parameters have the given types, as far as known.
-func (r *Runner) BindCall(env *bind.Env, s *syntax.CallProcedure, params []*types.Type) (*Procedure, error) {
+func (r *Runner) BindCall(env bind.Env, s *syntax.CallProcedure, params []*types.Type, options plan.Options) (*Procedure, error) {
 	overloads, err := r.overloads(s.Call.Name, true)
 	if err != nil {
 		return nil, err
 	}
 	// It is bound as the call of a function that only procedures can be.
-	asFunction := *env
+	asFunction := env
 	asFunction.LiftLiterals, asFunction.Routines = false, procedureAt{r, s.Call.Name, overloads}
 	q, err := bind.Statement(&asFunction, &syntax.Query{Body: &syntax.Select{Targets: []syntax.Target{{Expr: s.Call}}}}, params)
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok && e.Code == sqlerr.UndefinedFunction && e.Position == s.Call.Pos()+1 {
@@ -222,7 +222,7 @@ func (r *Runner) BindCall(env *bind.Env, s *syntax.CallProcedure, params []*type
 	if err != nil {
 		return nil, err
 	}
-	return &Procedure{Outputs: q.Outputs[0].Type.Fields, Params: q.Params, program: exec.Prepare(q, r.env().Plan)}, nil
+	return &Procedure{Outputs: q.Outputs[0].Type.Fields, Params: q.Params, program: exec.Prepare(q, options)}, nil
 }
 
 // procedureAt resolves the name at one place to procedures, and others to functions.

@@ -7,28 +7,23 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
-
-// A rowSource runs SQL, and gives its rows to each, unless that is nil.
-type rowSource func(f *frame, each func(row typed) error) (outcome, error)
-
-func (s *statement) rows(f *frame, each func(typed) error) (outcome, error) { return f.query(s, each) }
 
 // rowSource parses a query, or EXECUTE with its USING clause.
 func (p *parser) rowSource(stops ...string) rowSource {
 	if !p.accept("execute") {
-		return p.sql(p.source(stops...)).rows
+		return p.sql(p.source(stops...))
 	}
 	d := &dynamic{text: p.expr(append(stops, "using")...)}
 	p.using(d, stops...)
-	return d.rows
+	return d
 }
 
 // dynamic is SQL whose text is computed.
 type dynamic struct {
-	text expression
-	args []expression
+	text      expression
+	args      []expression
+	forCursor bool
 }
 
 func (p *parser) using(d *dynamic, stops ...string) {
@@ -37,25 +32,24 @@ func (p *parser) using(d *dynamic, stops ...string) {
 	}
 }
 
-func (d *dynamic) rows(f *frame, each func(typed) error) (o outcome, err error) {
+func (d *dynamic) prepare(f *frame) (statements []Prepared, args Arguments, err error) {
 	text, err := d.text.as(f, types.Text)
 	if text.IsNull() {
-		return o, cmp.Or[error](err, sqlerr.New(sqlerr.NullValueNotAllowed, "query string argument of EXECUTE is null"))
+		return nil, args, cmp.Or[error](err, sqlerr.New(sqlerr.NullValueNotAllowed, "query string argument of EXECUTE is null"))
 	}
-	var argTypes []*types.Type
-	var args []types.Value
 	for _, e := range d.args {
 		v, err := e(f)
 		if err != nil {
-			return o, err
+			return nil, args, err
 		}
-		argTypes, args = append(argTypes, v.typ), append(args, v.Value)
+		args.Types = append(args.Types, v.typ)
+		args.Values = append(args.Values, v.Value)
 	}
 	parsed, err := syntax.Parse(text.Text())
-	for i := 0; err == nil && i < len(parsed); i++ {
-		o, err = f.execute(newStatement(parsed[i].Statement, nil), argTypes, args, terse.If(i == len(parsed)-1, each, nil))
+	for _, p := range parsed {
+		statements = append(statements, f.host.Prepare(Source{Tree: p.Statement, Dynamic: true, ForCursor: d.forCursor}))
 	}
-	return o, err
+	return statements, args, err
 }
 
 // into is an INTO clause.
@@ -71,12 +65,16 @@ func (p *parser) into() *into {
 	return &into{strict: p.accept("strict"), targets: p.targets()}
 }
 
-// run runs SQL, and stores its first row.
-func (in *into) run(f *frame, rows rowSource) (outcome, error) {
+// run runs SQL, and stores its first row. Without a clause it discards the rows.
+func (in *into) run(f *frame, rows rowSource) (Outcome, error) {
+	if in == nil {
+		return f.query(rows, nil)
+	}
 	var first typed
 	several := false
-	o, err := rows(f, func(row typed) error {
-		if several = first.typ != nil; several {
+	o, err := f.query(rows, func(row typed) error {
+		several = first.typ != nil
+		if several {
 			return errEnough
 		}
 		first = row
@@ -85,20 +83,21 @@ func (in *into) run(f *frame, rows rowSource) (outcome, error) {
 	switch {
 	case err != nil:
 		return o, err
-	case o.rowType == nil:
+	case o.RowType == nil:
 		return o, sqlerr.New(sqlerr.SyntaxError, "INTO used with a command that cannot return data")
-	case several && (in.strict || o.writes):
+	case several && (in.strict || o.Writes):
 		return o, sqlerr.New(tooManyRows, "query returned more than one row")
 	case first.typ == nil && in.strict:
 		return o, sqlerr.New(noDataFound, "query returned no rows")
 	}
-	o.count = min(o.count, 1)
-	return o, f.storeRow(in.targets, typed{first.Value, o.rowType})
+	o.Count = min(o.Count, 1)
+	return o, f.storeRow(in.targets, typed{first.Value, o.RowType})
 }
 
 // note sets FOUND and ROW_COUNT.
-func (f *frame) note(found *variable, o outcome) {
-	f.values[found.slot], f.rowCount = types.NewBool(o.count > 0), o.count
+func (f *frame) note(found *variable, o Outcome) {
+	f.values[found.slot] = types.NewBool(o.Count > 0)
+	f.rowCount = o.Count
 }
 
 // command parses PERFORM, EXECUTE or any SQL statement.
@@ -106,25 +105,33 @@ func (p *parser) command() step {
 	if p.accept("execute") {
 		return p.execute()
 	}
-	discards, found := p.accept("perform"), p.found
+	discards := p.accept("perform")
 	text, in := p.commandText()
-	s := p.sql(terse.If(discards, "SELECT ", "") + text)
-	if call, ok := s.tree.(*syntax.CallProcedure); ok {
-		return p.call(s, call.Call)
+	if discards {
+		text = "SELECT " + text
 	}
-	_, isDefinition := s.tree.(syntax.Definition)
-	return func(f *frame) (err error) {
-		var o outcome
-		if in != nil {
-			o, err = in.run(f, s.rows)
-		} else if o, err = f.query(s, nil); err == nil && o.rowType != nil && !discards && !s.notifies {
+	s, found := p.sql(text), p.found
+	switch tree := s.tree.(type) {
+	case *syntax.CallProcedure:
+		p.scope.body.mayCommit = true
+		return p.call(s, tree.Call)
+	case *syntax.Do:
+		p.scope.body.mayCommit = true
+	}
+	return func(f *frame) error {
+		o, err := in.run(f, s)
+		switch {
+		case err != nil:
+			return err
+		case o.RowType != nil && in == nil && !discards:
 			return sqlerr.New(sqlerr.SyntaxError, "query has no destination for result data").
 				WithHint("If you want to discard the results of a SELECT, use PERFORM instead.")
-		}
-		if err == nil && !isDefinition {
+		case o.Query:
 			f.note(found, o)
+		default:
+			f.rowCount = o.Count
 		}
-		return err
+		return nil
 	}
 }
 
@@ -153,14 +160,9 @@ func (p *parser) execute() step {
 	if in == nil {
 		in = p.into()
 	}
-	return func(f *frame) (err error) {
-		var o outcome
-		if in != nil {
-			o, err = in.run(f, d.rows)
-		} else {
-			o, err = d.rows(f, nil)
-		}
-		f.rowCount = o.count
+	return func(f *frame) error {
+		o, err := in.run(f, d)
+		f.rowCount = o.Count
 		return err
 	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // errReturn leaves the routine, and a jump leaves a block or a loop, or starts
@@ -144,7 +143,8 @@ func (p *parser) cases() step {
 }
 
 func (p *parser) jump() step {
-	j := &jump{again: p.name() == "continue"}
+	word := p.name()
+	j := &jump{again: word == "continue"}
 	if !p.seesAny(";", "when") {
 		j.label = p.name()
 	}
@@ -153,7 +153,7 @@ func (p *parser) jump() step {
 		s = s.parent
 	}
 	if s.parent == nil || j.again && !s.loop {
-		sqlerr.Refuse(sqlerr.SyntaxError, "%s is not inside a loop or a block that it can leave", terse.If(j.again, "CONTINUE", "EXIT"))
+		sqlerr.Refuse(sqlerr.SyntaxError, "%s is not inside a loop or a block that it can leave", strings.ToUpper(word))
 	}
 	leave := func(*frame) error { return j }
 	if p.accept("when") {
@@ -177,16 +177,23 @@ func (p *parser) loop(label string) step {
 		ran := false
 		err := iterate(f, func() error {
 			ran = true
-			err := cmp.Or(context.Cause(f.ctx), body(f))
-			if j, ok := errors.AsType[*jump](err); ok && (j.label == "" || j.label == label) {
-				return terse.If(j.again, nil, errEnough)
+			if f.ctx.Err() != nil {
+				return context.Cause(f.ctx)
 			}
-			return err
+			err := body(f)
+			j, jumps := errors.AsType[*jump](err)
+			switch {
+			case !jumps || j.label != "" && j.label != label:
+				return err
+			case j.again:
+				return nil
+			}
+			return errEnough
 		})
 		if setsFound {
 			f.values[found] = types.NewBool(ran)
 		}
-		return terse.If(errors.Is(err, errEnough), nil, err)
+		return ignoreEnough(err)
 	}
 }
 
@@ -228,20 +235,22 @@ func (p *parser) forLoop() iteration {
 	p.expect("in")
 	rows := p.rowSource("loop")
 	return func(f *frame, round func() error) error {
-		_, err := rows.outlasting(f, func(row typed) error {
+		return f.loopOver(rows, func(row typed) error {
 			if err := f.storeRow(targets, row); err != nil {
 				return err
 			}
 			return round()
 		})
-		return err
 	}
 }
 
 func (p *parser) countingLoop() iteration {
 	name := p.name()
 	p.expect("in")
-	sign := terse.If[int64](p.accept("reverse"), -1, 1)
+	sign := int64(1)
+	if p.accept("reverse") {
+		sign = -1
+	}
 	inside := p.scope
 	p.scope = inside.parent // the bounds cannot see the counter
 	bounds := []expression{p.expr(".."), nil, p.exprFrom("1")}
@@ -344,7 +353,7 @@ func (p *parser) returningMore() step {
 	if word == "query" {
 		rows, found := p.rowSource(), p.found
 		return func(f *frame) error {
-			o, err := rows(f, f.returnRow)
+			o, err := f.query(rows, f.returnRow)
 			f.note(found, o)
 			return err
 		}

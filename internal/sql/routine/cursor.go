@@ -8,22 +8,19 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
-// A routine's cursor belongs to the session, so that it can be returned. Its
-// query runs to the end when it is opened.
+// A routine's cursor belongs to the session, so that it can be returned. A variable holds only its name.
 
 // boundCursor is the query that a cursor was declared with.
 type boundCursor struct {
 	params []*variable
 	query  *statement
+	scroll bool
 }
 
-func (f *frame) host() Host { return f.session().(Host) }
-
-// scrolling passes over [NO] SCROLL: every cursor of a routine can move backward.
-func (p *parser) scrolling() { _ = p.accept("scroll") || p.accept("no", "scroll") }
+// scrolling parses [NO] SCROLL, and reports whether the cursor can move backward, as it can by default.
+func (p *parser) scrolling() bool { return p.accept("scroll") || !p.accept("no", "scroll") }
 
 func (p *parser) cursorQuery() *statement {
 	s := p.sql(p.source())
@@ -31,9 +28,9 @@ func (p *parser) cursorQuery() *statement {
 	return s
 }
 
-func (p *parser) cursorDeclaration(name string) step {
+func (p *parser) cursorDeclaration(name string, scroll bool) step {
 	v := p.scope.declare(name, types.RefCursor)
-	v.cursor = new(boundCursor)
+	v.cursor = &boundCursor{scroll: scroll}
 	defer p.enter(name)()
 	if p.accept("(") {
 		for more := true; more; more = p.accept(",") {
@@ -84,42 +81,54 @@ func (p *parser) cursorArguments(v *variable) step {
 // open parses what follows OPEN and a cursor.
 func (p *parser) open(v *variable) step {
 	if v.cursor != nil {
-		return sequence([]step{p.cursorArguments(v), openCursor(v, false, v.cursor.query.rows)})
+		return sequence([]step{p.cursorArguments(v), openInto(v, v.cursor.query, CursorOptions{Scroll: v.cursor.scroll})})
 	}
-	p.scrolling()
+	options := CursorOptions{Scroll: p.scrolling()}
 	p.expect("for")
-	if p.seesAny("execute") {
-		return openCursor(v, false, p.rowSource())
+	if !p.accept("execute") {
+		return openInto(v, p.cursorQuery(), options)
 	}
-	return openCursor(v, false, p.cursorQuery().rows)
+	d := &dynamic{text: p.expr("using"), forCursor: true}
+	p.using(d)
+	return openInto(v, d, options)
 }
 
-// gathered are all the rows of a query, with their positions if it is a cursor's.
-type gathered struct {
-	rows      [][]types.Value
-	positions []types.Value
-}
-
-func (source rowSource) gather(f *frame) (all gathered, o outcome, err error) {
-	bytes := 0
-	o, err = source(f, func(row typed) error {
-		all.rows, all.positions, bytes = append(all.rows, row.Row().Fields), append(all.positions, f.position), bytes+row.Size()
-		return types.CheckSize(int64(bytes))
-	})
-	return all, o, err
-}
-
-func openCursor(v *variable, held bool, source rowSource) step {
+// openInto opens a cursor under the name that a variable holds, or else gives the variable a new name.
+func openInto(v *variable, source rowSource, options CursorOptions) step {
 	return func(f *frame) error {
-		all, o, err := source.gather(f)
-		if err != nil || o.rowType == nil {
-			return cmp.Or[error](err, sqlerr.New(sqlerr.InvalidCursorDefinition, "cannot open a statement that returns no rows as cursor"))
-		}
-		name, err := f.host().OpenCursor(f.values[v.slot].Text(), held, o.rowType.Fields, all.rows, all.positions)
+		named := options
+		named.Name = f.values[v.slot].Text()
+		name, err := f.openCursor(source, named)
 		if err == nil {
 			f.values[v.slot] = types.NewText(name)
 		}
 		return err
+	}
+}
+
+func (f *frame) openCursor(source rowSource, options CursorOptions) (name string, err error) {
+	statements, args, err := source.prepare(f)
+	if err != nil {
+		return "", err
+	}
+	if len(statements) != 1 {
+		return "", sqlerr.New(sqlerr.InvalidCursorDefinition, "cannot open multi-query plan as cursor")
+	}
+	return statements[0].OpenCursor(args, options)
+}
+
+// loopOverCursor gives each row of a cursor that was opened InLoop to each, and closes the cursor.
+func (f *frame) loopOverCursor(name string, each func(typed) error) error {
+	defer f.host.CloseLoopCursor(name)
+	next := &syntax.Fetch{Cursor: name, Direction: syntax.FetchForward, Count: 1}
+	for {
+		count, row, err := f.host.FetchCursor(next)
+		if count == 0 || err != nil {
+			return err
+		}
+		if err := each(typed{row, row.Row().Type}); err != nil {
+			return err
+		}
 	}
 }
 
@@ -136,16 +145,17 @@ func closeCursor(v *variable) step {
 		if err != nil {
 			return err
 		}
-		return f.host().CloseCursor(name)
+		return f.host.CloseCursor(name)
 	}
 }
 
 // fetchInto moves a cursor, and gives the row that it comes to, or NULLs, to any targets.
 func (f *frame) fetchInto(targets []target, v *variable, fetch syntax.Fetch) (count int64, err error) {
-	if fetch.Cursor, err = f.cursorName(v); err != nil {
+	fetch.Cursor, err = f.cursorName(v)
+	if err != nil {
 		return 0, err
 	}
-	count, row, err := f.host().FetchCursor(&fetch)
+	count, row, err := f.host.FetchCursor(&fetch)
 	if err != nil || targets == nil {
 		return count, err
 	}
@@ -170,7 +180,7 @@ func (p *parser) fetch() step {
 			return sqlerr.New(sqlerr.FeatureNotSupported, "FETCH statement cannot return multiple rows")
 		}
 		rows, err := f.fetchInto(targets, v, syntax.Fetch{Direction: direction, Count: n.Int()})
-		f.note(found, outcome{count: rows})
+		f.note(found, Outcome{Count: rows})
 		return err
 	}
 }
@@ -181,10 +191,14 @@ func (p *parser) direction() (direction syntax.FetchDirection, count expression)
 	case p.peek(1).Is("into") || p.peek(1).Is(";"), p.accept("next"):
 	case p.accept("prior"):
 		direction = syntax.FetchBackward
-	case p.seesAny("first", "last"):
-		direction, text = syntax.FetchAbsolute, terse.If(p.name() == "first", "1", "-1")
-	case p.seesAny("absolute", "relative"):
-		direction, text = terse.If(p.name() == "absolute", syntax.FetchAbsolute, syntax.FetchRelative), p.source("from", "in")
+	case p.accept("first"):
+		direction = syntax.FetchAbsolute
+	case p.accept("last"):
+		direction, text = syntax.FetchAbsolute, "-1"
+	case p.accept("absolute"):
+		direction, text = syntax.FetchAbsolute, p.source("from", "in")
+	case p.accept("relative"):
+		direction, text = syntax.FetchRelative, p.source("from", "in")
 	default:
 		if !p.accept("forward") && p.accept("backward") {
 			direction = syntax.FetchBackward
@@ -204,18 +218,18 @@ func (p *parser) cursorLoop() iteration {
 	name := p.name()
 	p.expect("in")
 	v := p.cursor()
-	open := sequence([]step{p.cursorArguments(v), openCursor(v, true, v.cursor.query.rows)})
+	open := sequence([]step{p.cursorArguments(v), openInto(v, v.cursor.query, CursorOptions{InLoop: true})})
 	record := []target{{variable: p.scope.declare(name, types.Record)}}
 	return func(f *frame, round func() error) (err error) {
 		defer func(name types.Value) { f.values[v.slot] = name }(f.values[v.slot])
 		if err := open(f); err != nil {
 			return err
 		}
-		for count := int64(1); count > 0 && err == nil; {
-			if count, err = f.fetchInto(record, v, syntax.Fetch{Direction: syntax.FetchForward, Count: 1}); count > 0 && err == nil {
-				err = round()
+		return f.loopOverCursor(f.values[v.slot].Text(), func(row typed) error {
+			if err := f.storeRow(record, row); err != nil {
+				return err
 			}
-		}
-		return cmp.Or(closeCursor(v)(f), err)
+			return round()
+		})
 	}
 }

@@ -3,16 +3,13 @@ package routine
 import (
 	"cmp"
 	_ "embed" // for the names of conditions
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // The SQLSTATEs of PL/pgSQL itself.
@@ -61,26 +58,12 @@ const others sqlerr.Code = ""
 
 func catches(condition, code sqlerr.Code) bool {
 	if condition == others {
-		return code != assertFailure
+		return code != assertFailure && code != sqlerr.QueryCanceled
 	}
 	return condition == code || strings.HasSuffix(string(condition), "000") && condition[:2] == code[:2]
 }
 
-// catchable returns an error as a handler sees it, or nil if none may.
-func (f *frame) catchable(err error) *sqlerr.Error {
-	switch {
-	case f.ctx.Err() != nil:
-		return nil
-	case errors.Is(err, lockmgr.ErrDeadlock):
-		return sqlerr.New(sqlerr.DeadlockDetected, "deadlock detected")
-	case errors.Is(err, lockmgr.ErrLockNotAvailable):
-		return sqlerr.New(sqlerr.LockNotAvailable, "could not obtain lock")
-	}
-	e, _ := errors.AsType[*sqlerr.Error](err)
-	return e
-}
-
-// handlers parses an EXCEPTION section, and returns the body under its guard.
+// handlers parses an EXCEPTION section, and returns the body with those handlers around it.
 func (p *parser) handlers(body step) step {
 	defer p.enter("")()
 	state, message := p.scope.declare("sqlstate", types.Text), p.scope.declare("sqlerrm", types.Text)
@@ -104,24 +87,22 @@ func (p *parser) handlers(body step) step {
 		}
 	}
 	return func(f *frame) error {
-		tables := f.tables()
-		savepoint, mark := tables.Txn.Savepoint(), tables.Mark()
-		f.guards++
-		err := body(f)
-		f.guards--
-		caught := f.catchable(err)
-		i := slices.IndexFunc(all, func(h handler) bool { return caught != nil && catches(h.condition, caught.Code) })
-		if i < 0 {
+		var chosen step
+		caught, err := f.host.Try(func() error { return body(f) }, func(e *sqlerr.Error) bool {
+			i := slices.IndexFunc(all, func(h handler) bool { return catches(h.condition, e.Code) })
+			if i >= 0 {
+				chosen = all[i].body
+			}
+			return i >= 0
+		})
+		if caught == nil || err != nil {
 			return err
 		}
-		if f.volatile() { // else it has changed nothing, and its caller's rows may still be queued
-			tables.Txn.RollbackTo(savepoint)
-			tables.RollbackTo(mark)
-		}
-		f.values[state.slot], f.values[message.slot] = types.NewText(string(caught.Code)), types.NewText(caught.Message)
+		f.values[state.slot] = types.NewText(string(caught.Code))
+		f.values[message.slot] = types.NewText(caught.Message)
 		defer func(outer *sqlerr.Error) { f.caught = outer }(f.caught)
 		f.caught = caught
-		return all[i].body(f)
+		return chosen(f)
 	}
 }
 
@@ -188,7 +169,10 @@ func (p *parser) raise() step {
 	if p.seesAny(";") {
 		return func(f *frame) error {
 			caught, err := f.handling("RAISE without parameters")
-			return terse.If[error](err != nil, err, caught)
+			if err != nil {
+				return err
+			}
+			return caught
 		}
 	}
 	r := &raising{level: "exception", options: make(map[string]expression)}
@@ -200,11 +184,17 @@ func (p *parser) raise() step {
 		for p.accept(",") {
 			r.args = append(r.args, p.expr(",", "using"))
 		}
-		if len(r.args) != len(r.format)-1 {
-			sqlerr.Refuse(sqlerr.SyntaxError, "too %s parameters specified for RAISE", terse.If(len(r.args) < len(r.format), "few", "many"))
+		switch placeholders := len(r.format) - 1; {
+		case len(r.args) < placeholders:
+			sqlerr.Refuse(sqlerr.SyntaxError, "too few parameters specified for RAISE")
+		case len(r.args) > placeholders:
+			sqlerr.Refuse(sqlerr.SyntaxError, "too many parameters specified for RAISE")
 		}
 	} else if !p.seesAny("using") {
-		r.message = p.peek(terse.If(p.seesAny("sqlstate"), 1, 0)).Text
+		r.message = p.peek(0).Text
+		if p.seesAny("sqlstate") {
+			r.message = p.peek(1).Text
+		}
 		r.code = p.condition()
 	}
 	for more := p.accept("using"); more; more = p.accept(",") {

@@ -8,7 +8,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // variable is a slot of a frame.
@@ -101,8 +100,6 @@ type frame struct {
 	result     types.Value
 	rows       []types.Value // that a set-returning function has returned so far
 	rowBytes   int
-	guards     int           // how many blocks with handlers it is inside of
-	position   types.Value   // of the row that a cursor's query has just given
 	rowCount   int64         // of the last statement
 	caught     *sqlerr.Error // the error that is being handled
 }
@@ -115,8 +112,6 @@ func (r *Runner) newFrame(ctx context.Context, b *body, result *types.Type) *fra
 	}
 	return f
 }
-
-func (f *frame) volatile() bool { return f.body.function.Volatility == "volatile" }
 
 // typed is a value with its type.
 type typed struct {
@@ -160,7 +155,10 @@ func (f *frame) convert(v typed, to *types.Type) (result types.Value, err error)
 	case v.IsNull(), v.typ == to, isRow && to.Is(types.Record) && to.Fields == nil:
 		return v.Value, nil
 	case isRow && to.Kind() == types.KindRow:
-		from := terse.If(v.typ.Base().Fields != nil, v.typ.Base(), v.Row().Type)
+		from := v.typ.Base()
+		if from.Fields == nil {
+			from = v.Row().Type
+		}
 		return f.convertRow(v.Row().Fields, from.Fields, to)
 	}
 	cast, ok := builtin.FindCast(v.typ, to, builtin.Assignment)

@@ -163,10 +163,10 @@ func (p *parser) exprFrom(text string) expression {
 		if err != nil {
 			return typed{}, err
 		}
-		if len(o.rowType.Fields) != 1 {
-			return typed{}, sqlerr.New(sqlerr.SyntaxError, "query returned %d columns", len(o.rowType.Fields))
+		if len(o.RowType.Fields) != 1 {
+			return typed{}, sqlerr.New(sqlerr.SyntaxError, "query returned %d columns", len(o.RowType.Fields))
 		}
-		return firstColumn(typed{first.Value, o.rowType}), nil
+		return firstColumn(typed{first.Value, o.RowType}), nil
 	}
 }
 
@@ -254,9 +254,9 @@ func (p *parser) declaration() step {
 		p.expect(";")
 		return sequence(nil)
 	}
-	p.scrolling()
+	scroll := p.scrolling()
 	if p.accept("cursor") {
-		return p.cursorDeclaration(name)
+		return p.cursorDeclaration(name, scroll)
 	}
 	constant, t := p.accept("constant"), p.declaredType("collate", "not", ":=", "=", "default")
 	if p.seesAny("collate") {

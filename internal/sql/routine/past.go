@@ -10,11 +10,16 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// barredCall is a call of a function that may not query the present.
-type barredCall struct {
+// PastCall names a function that a query with AS OF SYSTEM TIME has called. The clause does not move the
+// snapshot of the function's own queries, so it must not read tables: it would pass the present off as
+// the past. The zero value means that no such call is under way.
+type PastCall struct {
 	function string
 	viewedAt mvcc.Revision // of the view that makes the call, or 0 if the statement itself does
 }
+
+// Clear lifts the restriction.
+func (c *PastCall) Clear() { *c = PastCall{} }
 
 // BesidePast returns functions that fail if they, or those that they call, query the present.
 func (r *Runner) BesidePast() bind.Routines { return besidePast{r} }
@@ -24,7 +29,7 @@ type besidePast struct{ *Runner }
 func (p besidePast) Overloads(name syntax.Name) ([]*builtin.Function, error) {
 	all, err := p.Runner.Overloads(name)
 	for _, f := range all {
-		barFromPresent(f, 0)
+		markAsPastCall(f, 0)
 	}
 	return all, err
 }
@@ -54,7 +59,7 @@ func (p inPast) Overloads(name syntax.Name) ([]*builtin.Function, error) {
 		if err != nil {
 			return nil, err
 		}
-		barFromPresent(declared, p.revision)
+		markAsPastCall(declared, p.revision)
 		all = append(all, declared)
 	}
 	return all, err
@@ -73,57 +78,58 @@ func (r *Runner) checkUnchanged(f *catalog.Function, since mvcc.Revision) error 
 		WithHint(bind.WholeTransactionHint)
 }
 
-// barFromPresent wraps a function's implementation in setBarred.
-func barFromPresent(f *builtin.Function, viewedAt mvcc.Revision) {
+// markAsPastCall wraps a function's implementation in enterPastCall.
+func markAsPastCall(f *builtin.Function, viewedAt mvcc.Revision) {
 	inner := *f
-	call := barredCall{f.Name, viewedAt}
-	bar := func(env builtin.Env) (restore func()) { return env.(Host).Routines().setBarred(call) }
+	call := PastCall{f.Name, viewedAt}
+	enter := func(env builtin.Env) (restore func()) { return runnerOf(env).enterPastCall(call) }
 	switch {
 	case f.General != nil:
 		f.General = func(env builtin.Env, c *builtin.Call, args []types.Value) (types.Value, error) {
-			defer bar(env)()
+			defer enter(env)()
 			return inner.General(env, c, args)
 		}
 	case f.Set != nil: // which has done all its work when it returns
 		f.Set = func(env builtin.Env, c *builtin.Call, args []types.Value) (builtin.Rows, error) {
-			defer bar(env)()
+			defer enter(env)()
 			return inner.Set(env, c, args)
 		}
 	default:
 		f.Aggregate = func(env builtin.Env, c *builtin.Call) builtin.Accumulator {
-			return barredAccumulator{inner.Aggregate(env, c), env.(Host).Routines(), call}
+			return pastAccumulator{inner.Aggregate(env, c), runnerOf(env), call}
 		}
 	}
 }
 
-type barredAccumulator struct {
+type pastAccumulator struct {
 	inner  builtin.Accumulator
 	runner *Runner
-	call   barredCall
+	call   PastCall
 }
 
-func (a barredAccumulator) Add(args []types.Value) error {
-	defer a.runner.setBarred(a.call)()
+func (a pastAccumulator) Add(args []types.Value) error {
+	defer a.runner.enterPastCall(a.call)()
 	return a.inner.Add(args)
 }
 
-func (a barredAccumulator) Result() (types.Value, error) {
-	defer a.runner.setBarred(a.call)()
+func (a pastAccumulator) Result() (types.Value, error) {
+	defer a.runner.enterPastCall(a.call)()
 	return a.inner.Result()
 }
 
-// setBarred names the function that may not query the present, or none, until the result is called.
-func (r *Runner) setBarred(call barredCall) (restore func()) {
-	outer := r.barred
-	r.barred = call
-	return func() { r.barred = outer }
+// enterPastCall puts the running statement under a call, until the result is called.
+func (r *Runner) enterPastCall(call PastCall) (restore func()) {
+	current := r.host.Past()
+	outer := *current
+	*current = call
+	return func() { *current = outer }
 }
 
-// checkNotBarred refuses a barred function's query of a table, unless that names a time itself.
-func (r *Runner) checkNotBarred(q *bind.Query) error {
-	if r.barred.function == "" || len(q.Uses) == 0 || q.Rebind != nil {
+// CheckQuery refuses the function's query of a table, unless that names a time itself.
+func (c *PastCall) CheckQuery(q *bind.Query) error {
+	if c.function == "" || len(q.Uses) == 0 || q.Rebind != nil {
 		return nil
 	}
 	return sqlerr.New(sqlerr.FeatureNotSupported, `function %s would read "%s" as it is now, in a statement with AS OF SYSTEM TIME`,
-		r.barred.function, q.Uses[0].Table.Name).WithHint(bind.WholeTransactionHint)
+		c.function, q.Uses[0].Table.Name).WithHint(bind.WholeTransactionHint)
 }

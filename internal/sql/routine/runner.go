@@ -1,64 +1,37 @@
-// Package routine runs what users write in SQL and PL/pgSQL: functions,
-// procedures, triggers and DO blocks.
+// Package routine runs what users write in SQL and PL/pgSQL: functions, procedures, triggers and DO
+// blocks.
 //
-// A body is compiled to Go closures over a frame, which has a slot for each
-// variable. The SQL in it, down to each expression, is run by the ordinary
-// binder and executor: the frame's slots are its parameters, and it is bound
-// when it is first reached, so that it can use a table that the routine has
-// just made.
+// A body is compiled to Go closures over a frame, which has a slot for each variable. This package has
+// the control flow and the variables, and nothing else. It hands the SQL in a body, down to each
+// expression, to its [Host], the session, which runs it as it runs a client's. The frame's slots are the
+// parameters of that SQL. It is bound when it is first reached, so that it can use a table that the
+// routine has just made.
 //
-// Routines run inside their caller's transaction. Only a procedure or a DO block
-// that the client has called outside a transaction block can end it.
+// Routines run inside their caller's transaction. Only a procedure or a DO block can end it, and only if
+// all that lies between it and the client is other procedures and DO blocks.
 package routine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
-	"github.com/quoratedb/quorate/internal/sql/ddl"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
-// maxDepth bounds how deeply routines may call one another.
-const maxDepth = 500
-
-// Host is a session that runs routines. The builtin.Env that functions are
-// called with must be one.
-type Host interface {
-	Routines() *Runner
-	// OpenCursor makes a cursor of rows and their positions, and returns its name, which it makes up if that is empty.
-	// One that is held outlives the transaction.
-	OpenCursor(name string, held bool, columns []types.Field, rows [][]types.Value, positions []types.Value) (string, error)
-	// FetchCursor runs FETCH or MOVE, and returns how many rows it came to, and the last of them.
-	FetchCursor(fetch *syntax.Fetch) (count int64, row types.Value, err error)
-	CloseCursor(name string) error
-	// EndTransaction commits or rolls back, and begins another.
-	EndTransaction(commit, chain bool) error
-	// RunCommand runs SET, RESET, LISTEN or UNLISTEN.
-	RunCommand(syntax.Statement) error
-}
-
-// Runner runs the routines of one session. It is the session's bind.Routines
-// and table.TriggerRunner.
+// Runner runs the routines of one session. It is the session's bind.Routines and table.TriggerRunner.
 type Runner struct {
-	env   func() *ddl.Env
-	exec  *exec.Env // env().Exec, which never changes
-	depth int
-	// barred is the running function that may not query the present, if any: see BesidePast.
-	barred barredCall
+	host   Host
+	names  *bind.Env
+	exec   *exec.Env
 	bodies map[bodyKey]*body
 	// version is that of the catalog that the bodies were compiled in.
 	version catalog.Version
@@ -68,8 +41,10 @@ type Runner struct {
 // condition is a body too.
 type bodyKey struct{ routine, trigger catalog.ID }
 
-// New returns a runner that works in a session's environment, as it is at the time.
-func New(exec *exec.Env, env func() *ddl.Env) *Runner { return &Runner{exec: exec, env: env} }
+// New returns the runner of a session.
+func New(host Host, names *bind.Env, env *exec.Env) *Runner {
+	return &Runner{host: host, names: names, exec: env}
+}
 
 func (r *Runner) catalog() *catalog.Catalog { return r.exec.Catalog }
 func (r *Runner) session() builtin.Env      { return r.exec.Values }
@@ -83,7 +58,7 @@ type body struct {
 	outputs   []*variable
 	tables    map[string]*variable // a trigger's transition tables
 	conflicts conflictRule
-	commits   bool         // whether it has COMMIT or ROLLBACK
+	mayCommit bool         // whether it has COMMIT, ROLLBACK, CALL or DO
 	pin       *catalog.Pin // set if its names were resolved when it was stored
 	run       step
 }
@@ -95,8 +70,10 @@ func (r *Runner) body(key bodyKey, compile func() (*body, error)) (b *body, err 
 	if v := r.catalog().Version(); r.bodies == nil || v != r.version {
 		r.bodies, r.version = make(map[bodyKey]*body), v
 	}
-	if b = r.bodies[key]; b == nil {
-		if b, err = compile(); err == nil {
+	b = r.bodies[key]
+	if b == nil {
+		b, err = compile()
+		if err == nil {
 			r.bodies[key] = b
 		}
 	}
@@ -161,7 +138,11 @@ func (r *Runner) Check(_ context.Context, f *catalog.Function) error {
 	if setting, _ := r.session().Setting("check_function_bodies"); setting == "off" {
 		return nil
 	}
-	_, err := r.compile(f, terse.If(trigger, &firing{rowType: types.Record}, nil))
+	var anyTrigger *firing
+	if trigger {
+		anyTrigger = &firing{rowType: types.Record}
+	}
+	_, err := r.compile(f, anyTrigger)
 	return err
 }
 
@@ -204,57 +185,23 @@ func (r *Runner) Do(ctx context.Context, s *syntax.Do) error {
 
 // run runs a frame's body to its end.
 func (r *Runner) run(f *frame) error {
-	function := f.body.function
-	if r.depth++; r.depth > maxDepth {
-		r.depth--
-		return sqlerr.New(sqlerr.StatementTooComplex, "stack depth limit exceeded").
-			WithDetail("Routines may call one another at most %d deep.", maxDepth)
-	}
-	defer func() { r.depth-- }()
-	defer r.catalog().Pin(nil)() // The caller may be a stored definition.
-	if function.SecurityDefiner {
-		defer r.catalog().As(function.Owner)()
-	}
-	err := r.withSettings(function.Settings, func() error {
-		if !f.volatile() {
-			return f.body.run(f)
+	err := r.host.Call(f.body.function, func() error {
+		if err := f.body.run(f); !errors.Is(err, errReturn) {
+			return err
 		}
-		return r.tables().Nested(f.ctx, func() error { return f.body.run(f) })
-	})
-	if errors.Is(err, errReturn) {
 		return nil
-	}
+	})
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok && e.Where == "" {
 		e.Where = f.body.context()
 	}
 	return unplaced(err)
 }
 
+// context names the routine in the CONTEXT of an error.
 func (b *body) context() string {
-	return fmt.Sprintf(`%s function "%s"`, terse.If(b.function.Language == "sql", "SQL", "PL/pgSQL"), b.function.Name)
-}
-
-// settingText returns a setting's values as one text.
-func settingText(name string, values []string) string {
-	if name == "search_path" {
-		values = slices.Clone(values)
-		for i, schema := range values {
-			values[i] = syntax.QuoteIdent(schema)
-		}
+	language := "PL/pgSQL"
+	if b.function.Language == "sql" {
+		language = "SQL"
 	}
-	return strings.Join(values, ", ")
-}
-
-func (r *Runner) withSettings(settings []catalog.Setting, run func() error) error {
-	if len(settings) == 0 {
-		return run()
-	}
-	s := settings[0]
-	old, _ := r.session().Setting(s.Name)
-	if _, err := r.session().SetSetting(s.Name, settingText(s.Name, s.Values), true); err != nil {
-		return err
-	}
-	err := r.withSettings(settings[1:], run)
-	_, restoring := r.session().SetSetting(s.Name, old, true)
-	return cmp.Or(err, restoring)
+	return fmt.Sprintf(`%s function "%s"`, language, b.function.Name)
 }

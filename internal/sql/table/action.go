@@ -23,7 +23,7 @@ type action struct {
 	// children were found for the whole group at once. Rows that are stored later are added, so they hold
 	// all that refers to the keys, and perhaps rows that no longer do.
 	children *children
-	// openedAt is the session's count of nested statements when fk was opened. Any of them may be DDL.
+	// openedAt is the session's count of interruptions when fk was opened. Any later one may have run DDL.
 	openedAt int
 
 	statement Statement
@@ -40,7 +40,7 @@ func (s *Session) actOnNext(ctx context.Context, group *eventGroup) error {
 		s.actions = append(s.actions, group.action)
 	}
 	a := group.action
-	if a.fk == nil || a.openedAt != s.nestedCount {
+	if a.fk == nil || a.openedAt != s.interruptions {
 		exists, err := a.open(ctx, s, rest)
 		if !exists {
 			return err
@@ -60,7 +60,7 @@ func (a *action) open(ctx context.Context, s *Session, events []*event) (exists 
 	if w == nil {
 		return false, err
 	}
-	a.openedAt = s.nestedCount
+	a.openedAt = s.interruptions
 	if a.fk != nil && a.fk.child.table == w.table {
 		return true, nil
 	}
@@ -121,6 +121,7 @@ func (a *action) source(slot int) (Eval, error) {
 func (a *action) run(ctx context.Context, e *event) error {
 	w, s := a.fk.child, a.fk.child.session
 	a.statement = Statement{shared: s.statement.queue()}
+	s.markInterrupted()
 	s.Enter(&a.statement)
 	defer s.Leave(&a.statement)
 	defer w.actAsOwner()()

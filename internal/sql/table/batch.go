@@ -22,6 +22,8 @@ type batch struct {
 	keys    [][]byte // of the entries, in any order
 	locks   []lockmgr.Lock
 	bytes   int
+	// shared is set if a savepoint has the slices too, so that they must not be reused.
+	shared bool
 }
 
 const (
@@ -35,7 +37,21 @@ const keyLock = lockmgr.ForNoKeyUpdate
 
 func (b *batch) full() bool { return len(b.locks) >= maxBatchLocks || b.bytes >= maxBatchBytes }
 
+// share returns the batch for a savepoint to keep. Nothing is added to it while the savepoint is open,
+// since whatever writes in the middle of a statement flushes it first.
+func (b *batch) share() batch {
+	if len(b.locks) == 0 {
+		return batch{}
+	}
+	b.shared = true
+	return *b
+}
+
 func (b *batch) reset() {
+	if b.shared {
+		*b = batch{}
+		return
+	}
 	clear(b.entries)
 	clear(b.keys)
 	clear(b.locks)

@@ -13,7 +13,7 @@ import (
 // allConstraints stands for ALL among the modes of SET CONSTRAINTS.
 const allConstraints catalog.ID = 0
 
-// deferred holds the events that wait for the commit. A Mark shares its slice and its map, so they are
+// deferred holds the events that wait for the commit. A Savepoint shares its slice and its map, so they are
 // appended to or replaced, and never changed.
 type deferred struct {
 	events []event

@@ -44,10 +44,10 @@ type Session struct {
 	version catalog.Version  // at which the writers were compiled
 	newest  *catalog.Catalog // see lockRelated
 
-	statement    *Statement // that is running
-	nestedCount  int        // of the statements that routines have run
-	triggerDepth int
-	actions      []*action // of foreign keys, that are under way
+	statement     *Statement // that is running
+	interruptions int        // how many volatile routines have been called
+	triggerDepth  int
+	actions       []*action // of foreign keys, that are under way
 
 	// instigator, unless zero, is the user whose statement a foreign key is acting on.
 	instigator catalog.RoleID
@@ -63,27 +63,31 @@ const maxWriters = 2048
 // Reset starts a new transaction.
 func (s *Session) Reset(t *txn.Txn) {
 	s.Txn, s.arena, s.Catalog.Ahead = t, arena{}, false
-	s.RollbackTo(Mark{})
+	s.RollbackTo(Savepoint{})
 }
 
-// Mark is the state of a Session at a savepoint.
-type Mark struct {
+// Savepoint is the state of a Session that a partial rollback restores.
+type Savepoint struct {
 	deferred      deferred
 	accessChanges AccessChanges
+	// batch is empty, except in a STABLE function that has been called in the middle of a write.
+	batch batch
 }
 
-// Mark returns the state to roll back to.
-func (s *Session) Mark() Mark { return Mark{s.deferred, s.AccessChanges} }
+// Savepoint returns the state to roll back to.
+func (s *Session) Savepoint() Savepoint {
+	return Savepoint{deferred: s.deferred, accessChanges: s.AccessChanges, batch: s.batch.share()}
+}
 
-// RollbackTo forgets what has been queued since the mark.
-func (s *Session) RollbackTo(m Mark) {
+// RollbackTo forgets what has been queued since a savepoint, and the events of the running statement.
+func (s *Session) RollbackTo(point Savepoint) {
 	s.batch.reset()
-	s.deferred = m.deferred
-	if s.statement == nil {
-		s.statement = new(Statement)
+	if point.batch.shared {
+		s.batch = point.batch
 	}
+	s.deferred = point.deferred
 	s.statement.events = eventQueue{}
-	s.AccessChanges = m.accessChanges
+	s.AccessChanges = point.accessChanges
 }
 
 // Lock takes locks, waiting no longer than LockTimeout.

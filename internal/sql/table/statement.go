@@ -6,19 +6,21 @@ import (
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
-// Statement is the part of a statement's frame that concerns its writes. The zero value is ready to
-// be entered.
+// Statement is the part of a statement's frame that concerns tables: what it reads, and what must follow
+// its writes. The zero value is ready to be entered.
 type Statement struct {
 	outer *Statement
-	// snapshot is what the statement reads. A foreign key's action gets one only when it is needed.
+	// snapshot is what the statement reads. A frame that runs no query gets one only when it is needed.
 	snapshot *txn.Reader
+	// inherited is set if the snapshot is that of a statement further out, and is never replaced.
+	inherited bool
 	// events is the statement's own queue, unless shared points at another.
 	events eventQueue
 	// shared is set in a foreign key's action, whose events join those of the statement that caused it.
 	shared *eventQueue
-	// interleaved is set once another statement has run in the middle of this one, and so may have
-	// changed rows that this one has yet to reach.
-	interleaved bool
+	// interrupted is set once something that can write has run in the middle of the statement, and so may
+	// have changed rows that the statement has yet to reach.
+	interrupted bool
 }
 
 func (st *Statement) queue() *eventQueue {
@@ -28,21 +30,34 @@ func (st *Statement) queue() *eventQueue {
 	return &st.events
 }
 
-// Enter makes st the running statement until the matching Leave.
+// Inherit has the statement read the snapshot of another, as those of a STABLE function do.
+func (st *Statement) Inherit(snapshot *txn.Reader) { st.snapshot, st.inherited = snapshot, true }
+
+// ForgetSnapshot is called when the statement is about to run again.
+func (st *Statement) ForgetSnapshot() { st.snapshot = nil }
+
+// Enter makes st the running statement until the matching Leave. A session must have entered one before
+// it does anything else.
 func (s *Session) Enter(st *Statement) {
-	if outer := s.statement; outer != nil {
-		outer.interleaved = true
-	}
-	st.outer, s.statement = s.statement, st
+	st.outer = s.statement
+	s.statement = st
 }
 
 // Leave returns to the statement that was running before st was entered.
 func (s *Session) Leave(st *Statement) {
-	s.statement, st.outer = st.outer, nil
+	s.statement = st.outer
+	st.outer = nil
 }
 
-// SetSnapshot says what the statement reads.
-func (st *Statement) SetSnapshot(r *txn.Reader) { st.snapshot = r }
+// StartQuery returns the snapshot for a query that starts in the running statement. It shows the
+// transaction's writes up to now, unless the statement has inherited an earlier one.
+func (s *Session) StartQuery() *txn.Reader {
+	st := s.statement
+	if !st.inherited {
+		st.snapshot, st.interrupted = s.Txn.Snapshot(), false
+	}
+	return st.snapshot
+}
 
 // Snapshot returns what the running statement reads.
 func (s *Session) Snapshot() *txn.Reader {
@@ -52,20 +67,25 @@ func (s *Session) Snapshot() *txn.Reader {
 	return s.statement.snapshot
 }
 
-// Nested runs statements in the middle of another, as a function does.
-func (s *Session) Nested(ctx context.Context, run func() error) error {
-	if err := s.Flush(ctx); err != nil {
-		return err
+// ForgetSnapshots is called when the transaction takes a new snapshot or ends, either of which ends the
+// life of those that the running statements have.
+func (s *Session) ForgetSnapshots() {
+	for st := s.statement; st != nil; st = st.outer {
+		st.ForgetSnapshot()
 	}
-	s.Snapshot()
-	st := new(Statement)
-	s.Enter(st)
-	defer s.Leave(st)
-	s.nestedCount++
-	return run()
 }
 
-// Begin starts the writes of the running statement.
-func (s *Session) Begin(snapshot *txn.Reader) {
-	s.statement.snapshot, s.statement.interleaved, s.statement.events = snapshot, false, eventQueue{}
+// Interrupt is called before a volatile routine runs in the middle of a statement. It stores the rows that
+// are batched, since the routine must see them.
+func (s *Session) Interrupt(ctx context.Context) error {
+	s.Snapshot() // A statement that has none yet must not get one that shows the routine's writes.
+	s.markInterrupted()
+	s.interruptions++
+	return s.Flush(ctx)
+}
+
+func (s *Session) markInterrupted() {
+	for st := s.statement; st != nil; st = st.outer {
+		st.interrupted = true
+	}
 }

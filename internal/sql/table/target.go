@@ -188,7 +188,7 @@ func (t *Target) CheckUnmodified(key []byte) error {
 
 func (t *Target) checkUnmodified(key []byte, verb string) error {
 	st := t.writer.session.statement
-	if !st.interleaved || !st.snapshot.Overwritten(key) {
+	if !st.interrupted || !st.snapshot.Overwritten(key) {
 		return nil
 	}
 	return sqlerr.New(sqlerr.TriggeredDataChangeViolation,

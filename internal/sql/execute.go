@@ -1,0 +1,303 @@
+package sql
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/plan"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/types"
+)
+
+// result is what starting a statement yields.
+type result struct {
+	tag     Tag
+	outputs []Column  // nil if it returns no rows
+	rows    rowSource // nil if it has done all its work
+	// plan is set if the statement is a query or a change of rows.
+	plan *compiled
+	// binary is set if the rows come from a cursor that was declared BINARY.
+	binary bool
+}
+
+// Execute starts a statement in the frame st, which must be the running one. It is the one way to run
+// SQL, for clients, for routines and for the session's own work in the background. The caller reads the
+// rows, if there are any, and closes them.
+//
+// A caller that has taken the snapshot already passes the plan that is good at it, and others pass nil.
+func (st *Statement) Execute(prepared *Prepared, plan *compiled, params []types.Value) (_ result, err error) {
+	if plan == nil {
+		plan, err = st.plan(prepared)
+		if err != nil {
+			return result{}, err
+		}
+	}
+	if plan != nil && len(plan.query.Params) > len(params) {
+		return result{}, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", len(plan.query.Params))
+	}
+	if prepared.isQuery() {
+		return st.start(plan, params)
+	}
+	if err := st.checkUtility(prepared.tree); err != nil {
+		return result{}, err
+	}
+	switch stmt := prepared.tree.(type) {
+	case *syntax.Explain:
+		return st.explain(stmt, plan, params)
+	case *syntax.Declare:
+		return result{tag: Tag{Command: "DECLARE CURSOR"}}, st.declare(stmt, plan, params)
+	case *syntax.Copy:
+		count, err := st.copy(stmt, plan, params)
+		return result{tag: Tag{"COPY", true, count}}, err
+	case *syntax.Fetch:
+		return st.fetch(stmt)
+	case *syntax.Execute:
+		plan, params, err := st.planOfExecute(stmt)
+		if err != nil {
+			return result{}, err
+		}
+		return st.start(plan, params)
+	case *syntax.CallProcedure:
+		return st.call(stmt, prepared, params)
+	case *syntax.Show:
+		return st.session.settings.show(stmt.Name)
+	case syntax.Definition:
+		return st.define(stmt, prepared, params)
+	}
+	command, err := st.command(prepared.tree)
+	return result{tag: Tag{Command: command}}, err
+}
+
+// plan takes the snapshot for a statement that is or holds a query, and returns a plan that is good at
+// it. For any other statement it does nothing.
+func (st *Statement) plan(prepared *Prepared) (*compiled, error) {
+	query := plannedPart(prepared.tree)
+	if _, explainsExecute := query.(*syntax.Execute); explainsExecute || query == nil {
+		return nil, nil
+	}
+	if _, explains := prepared.tree.(*syntax.Explain); explains && plannedPart(query) != query {
+		return nil, sqlerr.Unsupported("EXPLAIN of this kind of statement")
+	}
+	if err := st.takeSnapshot(); err != nil {
+		return nil, err
+	}
+	return st.session.planner.current(prepared)
+}
+
+// start starts a query or a change of rows.
+func (st *Statement) start(plan *compiled, params []types.Value) (result, error) {
+	s := st.session
+	if err := st.checkQuery(plan.query); err != nil {
+		// PostgreSQL plans before it checks, so an error in planning comes first.
+		return result{}, cmp.Or(plan.program.Plan(s.ctx, &s.execEnv, params), err)
+	}
+	rows, err := plan.program.Start(s.ctx, &s.execEnv, params)
+	if err != nil {
+		return result{}, err
+	}
+	tag := Tag{Command: plan.query.Command.String(), Counted: true}
+	if plan.query.Command == bind.Insert {
+		tag.Command = "INSERT 0" // The zero was once the OID of the new row.
+	}
+	return result{tag: tag, outputs: plan.columns(), rows: rows, plan: plan}, nil
+}
+
+// checkQuery refuses a query that the routine or the transaction may not run.
+func (st *Statement) checkQuery(query *bind.Query) error {
+	if !query.Writes && !query.Locks {
+		return st.past.CheckQuery(query)
+	}
+	if st.readOnly {
+		return notInReadOnlyRoutine(commandOf(query))
+	}
+	st.past.Clear() // A write is plainly about the present, and so are its checks and triggers.
+	return st.session.tx.checkQuery(query)
+}
+
+func commandOf(query *bind.Query) string {
+	if query.Locks && !query.Writes {
+		return "SELECT FOR UPDATE"
+	}
+	return query.Command.String()
+}
+
+// checkQuery lets a read-only transaction write and lock only the rows of temporary tables.
+func (t *Transaction) checkQuery(query *bind.Query) error {
+	if !t.readOnly {
+		return nil
+	}
+	if query.Locks && !query.Writes {
+		return t.checkWritable(commandOf(query))
+	}
+	for _, use := range query.Uses {
+		if use.Privilege != bind.Select && !use.Table.Temporary {
+			return t.checkWritable(commandOf(query))
+		}
+	}
+	return nil
+}
+
+// checkUtility refuses a statement other than a query, if the routine that runs it may not.
+func (st *Statement) checkUtility(tree syntax.Statement) error {
+	if !st.inRoutine() {
+		return nil
+	}
+	switch tree.(type) {
+	case *syntax.Begin, *syntax.Commit, *syntax.Rollback, *syntax.Savepoint, *syntax.Release, *syntax.RollbackTo:
+		return sqlerr.Unsupported("transaction control by a SQL statement in a routine")
+	case *syntax.Copy:
+		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot COPY to or from the client in a routine")
+	}
+	if !st.readOnly {
+		return nil
+	}
+	if definition, ok := tree.(syntax.Definition); ok {
+		return notInReadOnlyRoutine(definition.Tag())
+	}
+	return notInReadOnlyRoutine("a statement other than SELECT")
+}
+
+func notInReadOnlyRoutine(command string) error {
+	return sqlerr.New(sqlerr.FeatureNotSupported, "%s is not allowed in a non-volatile function", command)
+}
+
+func (st *Statement) explain(stmt *syntax.Explain, plan *compiled, params []types.Value) (_ result, err error) {
+	s := st.session
+	if execute, ok := stmt.Statement.(*syntax.Execute); ok {
+		plan, params, err = st.planOfExecute(execute)
+		if err != nil {
+			return result{}, err
+		}
+	}
+	if analyzes(stmt) {
+		if err := st.checkQuery(plan.query); err != nil {
+			return result{}, err
+		}
+	}
+	explanation, err := plan.program.Explain(s.ctx, &s.execEnv, params, stmt.Options)
+	if err != nil {
+		return result{}, err
+	}
+	columns := explainColumns(stmt)
+	lines, err := explanation.Rows(columns[0])
+	rows := &storedRows{}
+	for _, line := range lines {
+		rows.addText(line)
+	}
+	return result{tag: Tag{Command: "EXPLAIN"}, outputs: columns, rows: rows}, err
+}
+
+// analyzes reports whether an EXPLAIN runs its statement.
+func analyzes(stmt *syntax.Explain) bool {
+	for _, option := range stmt.Options {
+		on, _ := types.ParseBool(option.Value)
+		if option.Name == "analyze" && (on || !option.HasValue) {
+			return true
+		}
+	}
+	return false
+}
+
+func explainColumns(stmt *syntax.Explain) []Column { return []Column{plan.ExplainColumn(stmt)} }
+
+// command runs a statement that takes no parameters and returns no rows, and returns its tag.
+func (st *Statement) command(stmt syntax.Statement) (string, error) {
+	s, tx := st.session, &st.session.tx
+	switch stmt := stmt.(type) {
+	case *syntax.Begin:
+		return tx.beginBlock(stmt)
+	case *syntax.Commit:
+		return tx.endBlock("COMMIT", stmt.Chain)
+	case *syntax.Rollback:
+		return tx.endBlock("ROLLBACK", stmt.Chain)
+	case *syntax.Savepoint:
+		return "SAVEPOINT", tx.addNamedSavepoint(stmt.Name)
+	case *syntax.Release:
+		return "RELEASE", tx.withNamedSavepoint("RELEASE SAVEPOINT", stmt.Name, tx.release)
+	case *syntax.RollbackTo:
+		return "ROLLBACK", tx.withNamedSavepoint("ROLLBACK TO SAVEPOINT", stmt.Name, tx.rollbackTo)
+	case *syntax.SetTransaction:
+		return "SET", st.setTransaction(stmt)
+	case *syntax.SetConstraints:
+		return "SET CONSTRAINTS", st.setConstraints(stmt)
+	case *syntax.Set:
+		if stmt.Local {
+			st.warnOutsideBlock("SET LOCAL")
+		}
+		return "SET", s.settings.set(stmt)
+	case *syntax.Reset:
+		return "RESET", s.settings.reset(stmt.Name)
+	case *syntax.Prepare:
+		return "PREPARE", st.runPrepare(stmt)
+	case *syntax.Deallocate:
+		return s.prepared.deallocate(stmt.Name)
+	case *syntax.Close:
+		if stmt.Cursor == "" {
+			return "CLOSE CURSOR ALL", s.portals.closeAllCursors()
+		}
+		return "CLOSE CURSOR", s.portals.closeCursor(stmt.Cursor)
+	case *syntax.Discard:
+		return "DISCARD " + strings.ToUpper(stmt.What), st.discard(stmt.What)
+	case *syntax.Unlisten:
+		tx.subscribe(stmt.Channel, false)
+		return "UNLISTEN", nil
+	case *syntax.Listen:
+		tx.subscribe(stmt.Channel, true)
+		return "LISTEN", nil
+	case *syntax.Notify:
+		return "NOTIFY", tx.notify(stmt.Channel, stmt.Payload)
+	case *syntax.Do:
+		return "DO", st.do(stmt)
+	case *dropTemporarySchema:
+		return "DROP SCHEMA", st.dropTemporarySchema(stmt.id)
+	}
+	return "", sqlerr.Unsupported("this statement")
+}
+
+func (st *Statement) warnOutsideBlock(command string) {
+	if !st.inBlock() {
+		st.session.notice(needsBlock(command).WithSeverity(sqlerr.SeverityWarning))
+	}
+}
+
+func (st *Statement) setTransaction(stmt *syntax.SetTransaction) error {
+	if stmt.Session {
+		return st.session.settings.setDefaultModes(stmt.Modes)
+	}
+	st.warnOutsideBlock("SET TRANSACTION")
+	return st.session.tx.setModes(stmt.Modes)
+}
+
+func (st *Statement) setConstraints(stmt *syntax.SetConstraints) error {
+	st.warnOutsideBlock("SET CONSTRAINTS")
+	if err := st.takeSnapshot(); err != nil {
+		return err
+	}
+	return st.session.tables.SetConstraints(st.session.ctx, stmt)
+}
+
+func (st *Statement) discard(what string) error {
+	s := st.session
+	switch what {
+	case "plans": // They never outlive what they depend on.
+		return nil
+	case "sequences":
+		s.sequences.forget()
+		return nil
+	case "all":
+		if st.inBlock() {
+			return sqlerr.New(sqlerr.ActiveSQLTransaction, "DISCARD ALL cannot run inside a transaction block")
+		}
+		if err := s.portals.closeAllCursors(); err != nil {
+			return err
+		}
+		s.prepared.closeNamed()
+		s.advisory.unlockAll()
+		s.sequences.forget()
+		s.tx.subscribe("", false)
+		s.settings.useOnly(s.settings.initial)
+	}
+	return st.dropTemporarySchema(s.catalog.TempSchema)
+}
