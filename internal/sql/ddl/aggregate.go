@@ -11,6 +11,7 @@ import (
 
 func createAggregate(cmd *command, s *syntax.CreateAggregate) {
 	f := &catalog.Function{Object: newObject(cmd, s.Name, false, 1), Language: "internal", Body: "aggregate_dummy", Volatility: "immutable"}
+	setTraits(cmd, f, syntax.RoutineTraits{Parallel: s.Parallel})
 	state := must(cmd.Type(s.State))
 	args := []*types.Type{state}
 	for _, param := range s.Params {

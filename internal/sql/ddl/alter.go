@@ -6,6 +6,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
@@ -72,7 +73,7 @@ func lockModeOf(changes []*syntax.Change) lockmgr.Mode {
 // changesOfOtherKinds lists the changes that relations other than tables take.
 var changesOfOtherKinds = map[syntax.ObjectKind][]syntax.ChangeKind{
 	syntax.ViewObject:             {syntax.SetOwner, syntax.SetOptions, syntax.ResetOptions, syntax.SetColumnDefault},
-	syntax.MaterializedViewObject: {syntax.SetOwner, syntax.SetOptions, syntax.ResetOptions},
+	syntax.MaterializedViewObject: {syntax.SetOwner, syntax.SetOptions, syntax.ResetOptions, syntax.TuneColumn, syntax.TuneTable},
 	syntax.IndexObject:            {syntax.SetOwner, syntax.SetOptions, syntax.ResetOptions, syntax.AttachPartition},
 	syntax.SequenceObject:         {syntax.SetOwner, syntax.SetLogged},
 	syntax.TypeObject:             {syntax.SetOwner, syntax.AddColumn, syntax.DropColumn, syntax.SetColumnType},
@@ -86,6 +87,7 @@ func alterTable(cmd *command, s *syntax.AlterTable) {
 	if _, isEnumOrDomain := target.(typeObject); isEnumOrDomain {
 		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is not a composite type`, s.Name.Name)
 	}
+	refuseDeferred(cmd, must(cmd.TableByID(target.holder())), "ALTER TABLE")
 	for _, c := range s.Changes {
 		checkChange(cmd, target, c)
 	}
@@ -102,7 +104,8 @@ func alterTable(cmd *command, s *syntax.AlterTable) {
 
 func checkChange(cmd *command, target object, c *syntax.Change) {
 	kind, name := kindOfRelation(cmd, target)
-	if kind != syntax.TableObject && !slices.Contains(changesOfOtherKinds[kind], c.Kind) {
+	movesIndex := kind == syntax.IndexObject && c.Tuning == syntax.SetTablespace
+	if kind != syntax.TableObject && !movesIndex && !slices.Contains(changesOfOtherKinds[kind], c.Kind) {
 		check(sqlerr.New(sqlerr.WrongObjectType, `this ALTER action cannot be performed on relation "%s"`, name).
 			WithDetail("This operation is not supported for %s.", withArticle(kind)))
 	}
@@ -128,10 +131,6 @@ func applyChange(cmd *command, target object, c *syntax.Change, only bool) {
 // apply makes one change to the table, or to its index with the given ID.
 func (a *alteration) apply(id catalog.ID, c *syntax.Change) {
 	t := a.t
-	options := &t.Options
-	if x := t.IndexByID(id); x != nil {
-		options = &x.Options
-	}
 	switch c.Kind {
 	case syntax.DropColumn:
 		if slot := t.Slot(c.Name); slot < 0 {
@@ -165,39 +164,58 @@ func (a *alteration) apply(id catalog.ID, c *syntax.Change) {
 	case syntax.SetIdentity:
 		a.setIdentity(slotOf(t, c.Name), c)
 	case syntax.TuneColumn:
-		slotOf(t, c.Name)
+		checkColumnTuning(t, c)
 	case syntax.AddConstraint:
 		a.addConstraint(c.Constraint)
 	case syntax.ValidateConstraint:
 		a.validateConstraint(c.Name)
 	case syntax.AlterConstraint:
-		a.alterConstraint(c.Name, c.Constraint)
-	case syntax.SetOptions:
-		checkViewOptions(t, c.Options)
-		*options = withOptions(*options, c.Options)
-	case syntax.ResetOptions:
-		*options = withoutOptions(*options, c.Options)
+		a.alterConstraint(c)
+	case syntax.SetOptions, syntax.ResetOptions:
+		a.changeParameters(t.IndexByID(id), c)
 	case syntax.SetLogged:
-		t.Unlogged = !c.On
+		a.setLogged(c.On)
 	case syntax.SetTrigger:
-		if c.All && len(t.ForeignKeys)+len(t.ReferencedBy) > 0 && !a.IsSuperuser() {
-			sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied: the foreign keys of "%s" are system triggers`, t.Name)
-		} else if c.All {
-			t.KeysDisabled = !c.On && len(t.ForeignKeys)+len(t.ReferencedBy) > 0
-		}
-		triggers := t.Triggers
-		if c.Name != "" {
-			triggers = []*catalog.Trigger{triggerOf(t, c.Name)}
-		}
-		for _, g := range triggers {
-			g.Disabled = !c.On
-		}
+		a.enableTriggers(c)
 	case syntax.TuneTable:
-		if c.Name != "" && !slices.ContainsFunc(t.Indexes, func(x *catalog.Index) bool { return x.Name == c.Name }) {
-			sqlerr.Refuse(sqlerr.UndefinedObject, `index "%s" for table "%s" does not exist`, c.Name, t.Name)
-		}
+		checkTableTuning(a.command, t, c)
 	}
 	a.finish()
+}
+
+// changeParameters sets or resets the storage parameters of an index, or of the relation if x is nil.
+func (a *alteration) changeParameters(x *catalog.Index, c *syntax.Change) {
+	stored := &a.t.Options
+	if x != nil {
+		stored = &x.Options
+	}
+	switch {
+	case c.Kind == syntax.ResetOptions:
+		*stored = resetParameters(*stored, c.Options)
+	case x != nil:
+		*stored = setParameters(indexam.KindOf(x).Parameters, *stored, c.Options)
+	default:
+		*stored = setParameters(parametersOf(a.t.Kind, a.t.Partitioning != nil, c.Options), *stored, c.Options)
+	}
+}
+
+// enableTriggers is ENABLE TRIGGER and DISABLE TRIGGER.
+func (a *alteration) enableTriggers(c *syntax.Change) {
+	t := a.t
+	if c.All {
+		hasKeys := len(t.ForeignKeys)+len(t.ReferencedBy) > 0
+		if hasKeys && !a.IsSuperuser() {
+			sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied: the foreign keys of "%s" are system triggers`, t.Name)
+		}
+		t.KeysDisabled = hasKeys && !c.On
+	}
+	triggers := t.Triggers
+	if c.Name != "" {
+		triggers = []*catalog.Trigger{triggerOf(t, c.Name)}
+	}
+	for _, g := range triggers {
+		g.Disabled = !c.On
+	}
 }
 
 func (a *alteration) dropConstraint(c *syntax.Change) {

@@ -20,8 +20,7 @@ const maxColumns = 1600
 
 var (
 	systemColumns = []string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}
-	// All of these sort by code point.
-	serialTypes = map[string]*types.Type{
+	serialTypes   = map[string]*types.Type{
 		"smallserial": types.Int2, "serial2": types.Int2, "serial": types.Int4,
 		"serial4": types.Int4, "bigserial": types.Int8, "serial8": types.Int8,
 	}
@@ -55,12 +54,23 @@ func checkCollation(name string) {
 	}
 }
 
-func collationOf(def *syntax.ColumnDef) string {
-	if def.Collation == nil || def.Collation.Name == "default" {
+// collationOf returns the collation that a definition names for a type, or "" for the default.
+func collationOf(def *syntax.ColumnDef, typ *types.Type) string {
+	if def.Collation == nil {
 		return ""
 	}
-	checkCollation(def.Collation.Name)
+	checkCollatable(typ, def.Collation.Name)
+	if def.Collation.Name == "default" {
+		return ""
+	}
 	return def.Collation.Name
+}
+
+func checkCollatable(typ *types.Type, collation string) {
+	checkCollation(collation)
+	if !typ.IsCollatable() {
+		sqlerr.Refuse(sqlerr.DatatypeMismatch, "collations are not supported by type %s", typ)
+	}
 }
 
 func appendColumn(t *catalog.Table, name string, typ *types.Type) *catalog.Column {
@@ -80,17 +90,27 @@ func appendColumn(t *catalog.Table, name string, typ *types.Type) *catalog.Colum
 
 // addColumn adds a column, but not yet its constraints or its generation.
 func (a *alteration) addColumn(def *syntax.ColumnDef) *catalog.Column {
-	typ, serial := serialTypes[def.Type.Name.Name]
-	if serial = serial && def.Type.Schema == ""; !serial {
+	typ := serialTypes[def.Type.Name.Name]
+	serial := typ != nil && def.Type.Schema == ""
+	if !serial {
 		typ = must(a.Type(def.Type))
 	} else if def.Type.Array {
 		refuseAt(def.Type, sqlerr.FeatureNotSupported, "array of serial is not implemented")
 	} else if def.Default != nil || def.Identity != nil || def.Generated != nil {
 		sqlerr.Refuse(sqlerr.SyntaxError, `multiple default values specified for column "%s" of table "%s"`, def.Name, a.t.Name)
 	}
+	impliesNotNull := serial || def.Identity != nil || hasKind(def.Constraints, syntax.NotNull) || hasKind(def.Constraints, syntax.PrimaryKey)
+	if def.Nullable && impliesNotNull {
+		refuseAt(def, sqlerr.SyntaxError, `conflicting NULL/NOT NULL declarations for column "%s" of table "%s"`, def.Name, a.t.Name)
+	}
+	checkStorage(typ, def.Storage)
+	checkCompression(typ, def.Compression)
+
 	slot := len(a.t.Columns)
 	c := appendColumn(a.t, def.Name, typ)
-	c.Collation, c.Virtual = collationOf(def), def.Generated != nil && !def.Stored
+	c.Collation = collationOf(def, typ)
+	c.Virtual = def.Generated != nil && !def.Stored
+	checkVirtualType(c)
 	switch {
 	case serial:
 		a.countFromSequence(slot, syntax.SequenceOptions{})
@@ -132,6 +152,7 @@ func (a *alteration) setGenerated(slot int, e syntax.Expr) {
 	}
 	c := a.t.Columns[slot]
 	c.Generated, _ = a.storeImmutable(e, a.t, c.Type, "column generation expressions", "generation expression is not immutable")
+	a.checkVirtualExpression(c)
 	for _, other := range a.t.Columns {
 		for i := 0; other.Generated != nil && i < len(other.Generated.Columns); i++ {
 			if source := a.t.Columns[other.Generated.Columns[i]]; source.Generated != nil {
@@ -197,8 +218,10 @@ func (a *alteration) setExpression(slot int, change *syntax.Change) {
 	case c.Generated == nil:
 		a.absent(change.Optional, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState,
 			`column "%s" of relation "%s" is not a generated column`, c.Name, a.t.Name))
+	case change.Expr == nil && c.Virtual:
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "ALTER TABLE / DROP EXPRESSION is not supported for virtual generated columns")
 	case change.Expr == nil:
-		c.Generated, c.Virtual = nil, false
+		c.Generated = nil
 	default:
 		a.setGenerated(slot, change.Expr)
 	}
@@ -208,6 +231,9 @@ func (a *alteration) setExpression(slot int, change *syntax.Change) {
 func (a *alteration) setType(slot int, change *syntax.Change) {
 	c, typ := a.t.Columns[slot], must(a.Type(change.Type))
 	checkColumnType(a.t, c.Name, typ)
+	if c.Generated != nil && change.Expr != nil {
+		sqlerr.Refuse(sqlerr.InvalidColumnDefinition, "cannot specify USING when altering type of generated column")
+	}
 	if stored := a.work.stored.Columns[slot]; stored.TypeID != c.TypeID || stored.Typmod != c.Typmod {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot alter type of column "%s" twice`, c.Name)
 	}
@@ -223,7 +249,8 @@ func (a *alteration) setType(slot int, change *syntax.Change) {
 		a.work.fill[slot] = a.compile(a.work.stored, &catalog.Expr{Tree: source}, typ)
 	}
 	c.SetType(typ)
-	c.Collation = collationOf(change.Column)
+	c.Collation = collationOf(change.Column, typ)
+	checkVirtualType(c)
 	if c.Default != nil {
 		if _, err := a.bindStored(c.Default, nil, typ); err != nil {
 			sqlerr.Refuse(sqlerr.DatatypeMismatch, `default for column "%s" cannot be cast automatically to type %s`, c.Name, typ)

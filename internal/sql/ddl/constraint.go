@@ -31,6 +31,10 @@ func (a *alteration) addConstraints(defs []*syntax.Constraint) {
 	}
 }
 
+func hasKind(defs []*syntax.Constraint, kind syntax.ConstraintKind) bool {
+	return slices.ContainsFunc(defs, func(def *syntax.Constraint) bool { return def.Kind == kind })
+}
+
 func (a *alteration) addConstraint(def *syntax.Constraint) {
 	switch def.Kind {
 	case syntax.NotNull:
@@ -169,6 +173,9 @@ func (a *alteration) addForeignKey(def *syntax.Constraint) {
 		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "constraints on %[1]s tables may reference only %[1]s tables",
 			terse.If(a.t.Temporary, "temporary", "permanent"))
 	}
+	if parent.Unlogged && !a.t.Unlogged {
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "constraints on permanent tables may reference only permanent tables")
+	}
 	fk := &catalog.ForeignKey{
 		ID: a.newID(), Parent: parent.ID, MatchFull: def.MatchFull, OnDelete: def.OnDelete, OnUpdate: def.OnUpdate,
 		Columns: slotsOf(a.t, def.Columns, noColumn), ParentColumns: slotsOf(parent, def.ParentColumns, noColumn),
@@ -183,6 +190,7 @@ func (a *alteration) addForeignKey(def *syntax.Constraint) {
 	if !a.AllowsColumns(a.User, parent, "REFERENCES", fk.ParentColumns) {
 		check(catalog.Denied(parent))
 	}
+	checkActionsOnGenerated(a.t, fk)
 	if len(fk.Columns) != len(fk.ParentColumns) {
 		sqlerr.Refuse(sqlerr.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
 	}
@@ -253,15 +261,19 @@ func (a *alteration) validateConstraint(name string) {
 	}
 }
 
-func (a *alteration) alterConstraint(name string, def *syntax.Constraint) {
-	switch k := constraintOf(a.t, name); {
-	case k.Kind == def.Kind && k.Kind == syntax.NotNull:
-		k.NoInherit = def.NoInherit
-	case k.Kind == def.Kind:
+func (a *alteration) alterConstraint(change *syntax.Change) {
+	k := constraintOf(a.t, change.Name)
+	def := change.Constraint
+	switch {
+	case def.HasDeferral && k.ForeignKey == nil:
+		sqlerr.Refuse(sqlerr.WrongObjectType, `constraint "%s" of relation "%s" is not a foreign key constraint`, k.Name, a.t.Name)
+	case def.HasEnforcement && k.ForeignKey == nil:
+		sqlerr.Refuse(sqlerr.WrongObjectType, `cannot alter enforceability of constraint "%s" of relation "%s"`, k.Name, a.t.Name)
+	case change.Inherit != nil && k.Kind != syntax.NotNull:
+		sqlerr.Refuse(sqlerr.WrongObjectType, `constraint "%s" of relation "%s" is not a not-null constraint`, k.Name, a.t.Name)
+	case change.Inherit != nil:
+		k.NoInherit = !*change.Inherit
+	case def.HasDeferral:
 		k.ForeignKey.Deferral = deferral(def)
-	case def.Kind == syntax.NotNull:
-		sqlerr.Refuse(sqlerr.WrongObjectType, `constraint "%s" of relation "%s" is not a not-null constraint`, name, a.t.Name)
-	default:
-		sqlerr.Refuse(sqlerr.WrongObjectType, `constraint "%s" of relation "%s" is not a foreign key constraint`, name, a.t.Name)
 	}
 }

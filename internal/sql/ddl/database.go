@@ -9,7 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func lockDatabase(cmd *command, name string) *catalog.Database {
@@ -44,7 +43,11 @@ func setAdmission(db *catalog.Database, o syntax.Option) bool {
 	return true
 }
 
+// isOn reads a Boolean option, which is true if it has no value.
 func isOn(o syntax.Option) bool {
+	if !o.HasValue {
+		return true
+	}
 	on, ok := types.ParseBool(o.Value)
 	if !ok {
 		sqlerr.Refuse(sqlerr.SyntaxError, "%s requires a Boolean value", o.Name)
@@ -58,7 +61,10 @@ func connectionLimit(text string) *int {
 	if err != nil || limit < -1 {
 		sqlerr.Refuse(sqlerr.InvalidParameterValue, "invalid connection limit: %s", text)
 	}
-	return terse.If(limit >= 0, new(int(limit)), nil)
+	if limit == -1 {
+		return nil
+	}
+	return new(int(limit))
 }
 
 // databaseOptions lists the values that describe what each database is like.

@@ -71,6 +71,8 @@ func dispatch(cmd *command, stmt syntax.Definition) {
 		lockTables(cmd, s)
 	case *syntax.Maintain:
 		maintain(cmd, s)
+	case *syntax.Reindex:
+		reindex(cmd, s)
 	case *syntax.CreateView:
 		createView(cmd, s)
 	case *syntax.Refresh:

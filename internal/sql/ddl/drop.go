@@ -14,6 +14,7 @@ import (
 func drop(cmd *command, s *syntax.Drop) {
 	if s.Concurrently {
 		cmd.refuseInBlock(s.Tag() + " CONCURRENTLY")
+		checkConcurrentDrop(s)
 	}
 	if s.Kind == syntax.DatabaseObject {
 		cmd.refuseInBlock(s.Tag())
@@ -30,6 +31,17 @@ func drop(cmd *command, s *syntax.Drop) {
 	plan := planDrop(cmd, targets)
 	plan.reportCascade(s.Cascade)
 	plan.execute(s.Force)
+}
+
+// checkConcurrentDrop has PostgreSQL's limits. Beyond them the clause changes nothing, since a drop
+// holds up no reader here, and writers only until its commit.
+func checkConcurrentDrop(s *syntax.Drop) {
+	if len(s.Objects) > 1 {
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "DROP INDEX CONCURRENTLY does not support dropping multiple objects")
+	}
+	if s.Cascade {
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "DROP INDEX CONCURRENTLY does not support CASCADE")
+	}
 }
 
 // resolveForDrop locks an object that DROP names. The result is nil if it is missing, and may be.

@@ -13,11 +13,16 @@ func createExtension(cmd *command, s *syntax.CreateExtension) {
 		cmd.present(s.IfNotExists, catalog.Taken(catalog.Extensions, s.Name))
 		return
 	}
-	if builtin.FindExtension(s.Name) == nil {
+	extension := builtin.FindExtension(s.Name)
+	if extension == nil {
 		check(sqlerr.Unsupported(`the extension "%s"`, s.Name))
 	}
 	if !cmd.reserve(0, catalog.Extensions, s.Name, s.IfNotExists) {
 		return
+	}
+	if s.Version != "" && s.Version != extension.Version {
+		check(sqlerr.New(sqlerr.InvalidParameterValue, `extension "%s" has no installation script nor update path for version "%s"`, s.Name, s.Version).
+			WithHint(`The version that is built in is "%s".`, extension.Version))
 	}
 	if err := cmd.CheckDatabase("CREATE"); err != nil {
 		check(sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to create extension "%s"`, s.Name).

@@ -1,18 +1,12 @@
 package ddl
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"time"
-
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // maxIndexColumns is PostgreSQL's limit.
@@ -42,6 +36,7 @@ func defineIndex(cmd *command, s *syntax.CreateIndex) (*alteration, *catalog.Ind
 	if s.Name != "" && !cmd.reserve(t.Schema, catalog.Relations, s.Name, s.IfNotExists) {
 		return nil, nil
 	}
+	refuseDeferred(cmd, t, "CREATE INDEX")
 	a := cmd.alter(t.ID)
 	return a, a.addIndex(s)
 }
@@ -50,10 +45,9 @@ func defineIndex(cmd *command, s *syntax.CreateIndex) (*alteration, *catalog.Ind
 func (a *alteration) addIndex(s *syntax.CreateIndex, exclusion ...string) *catalog.Index {
 	const noColumn = `column "%s" does not exist`
 	kind := must(indexam.FindKind(s.Method))
-	check(kind.Parameters.Check(s.Options))
 	x := &catalog.Index{
 		ID: a.newID(), Name: s.Name, Method: s.Method, Unique: s.Unique, NullsNotDistinct: s.NullsNotDistinct,
-		Include: slotsOf(a.t, s.Include, noColumn), Options: withOptions(nil, s.Options), Exclusion: exclusion,
+		Include: slotsOf(a.t, s.Include, noColumn), Options: setParameters(kind.Parameters, nil, s.Options), Exclusion: exclusion,
 	}
 	if x.Name == "" {
 		x.Name = freeRelationName(a.command, a.t, keyNames(s), "idx")
@@ -64,7 +58,6 @@ func (a *alteration) addIndex(s *syntax.CreateIndex, exclusion ...string) *catal
 		sqlerr.Refuse(sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxIndexColumns)
 	}
 	for _, key := range s.Keys {
-		checkCollation(key.Collation)
 		k := catalog.IndexKey{Descending: key.Descending, NullsFirst: key.NullsFirst, OperatorClass: key.OperatorClass, Collation: key.Collation}
 		if column, ok := key.Expr.(*syntax.ColumnRef); ok && len(column.Names) == 1 {
 			k.Column = slotsOf(a.t, []syntax.Ident{{Name: column.Names[0]}}, noColumn)[0]
@@ -72,12 +65,16 @@ func (a *alteration) addIndex(s *syntax.CreateIndex, exclusion ...string) *catal
 		} else {
 			a.setKeyExpr(&k, key.Expr)
 		}
+		if key.Collation != "" {
+			checkCollatable(k.Type, key.Collation)
+		}
 		x.Keys = append(x.Keys, k)
 	}
 	if s.Where != nil {
 		a.setPredicate(x, s.Where)
 	}
 	check(kind.CheckDefinition(x))
+	refuseVirtual(a.t, x.Slots(), "indexes")
 	a.t.Indexes = append(a.t.Indexes, x)
 	a.resolveClasses(x)
 	return x
@@ -129,118 +126,4 @@ func keyNames(s *syntax.CreateIndex) (names []string) {
 func renameIndex(cmd *command, t *catalog.Table, x *catalog.Index, to string) {
 	cmd.reserve(t.Schema, catalog.Relations, to, false)
 	x.Name = to
-}
-
-// createIndexConcurrently builds an index in many short transactions. The first
-// publishes it for writers to keep up, and the last for readers to use.
-func createIndexConcurrently(cmd *command, s *syntax.CreateIndex) {
-	var tableID, indexID catalog.ID
-	inOwnTransaction(cmd, func() {
-		lockGently(cmd, s.Table, lockmgr.ShareRowExclusive)
-		if a, x := defineIndex(cmd, s); x != nil {
-			x.Building = x.Storage != 0
-			a.work.indexes = nil
-			if x.Building {
-				tableID, indexID = a.t.ID, x.ID
-			}
-			a.finish()
-		}
-	})
-	if indexID == 0 {
-		return
-	}
-	err := try(func() {
-		backfill(cmd, tableID, indexID)
-		inOwnTransaction(cmd, func() {
-			t, x := lockIndex(cmd, tableID, indexID, editMode)
-			x.Building = false
-			cmd.save(t)
-		})
-	})
-	if err != nil {
-		// If this fails too, the index stays, marked as not valid.
-		cmd.ctx = context.WithoutCancel(cmd.ctx)
-		_ = try(func() {
-			inOwnTransaction(cmd, func() { dropObjects(cmd, []object{indexObject{part{tableID}, indexID}}, false) })
-		})
-	}
-	check(err)
-}
-
-var errYielded = errors.New("left the queue for a lock")
-
-// lockGently locks a table without holding others up for long. They would queue
-// behind this request, so it leaves the queue again and again, each time later.
-func lockGently(cmd *command, name syntax.Name, mode lockmgr.Mode) {
-	for patience := 20 * time.Millisecond; ; patience += patience / 8 {
-		attempt := cmd.resolve(mode)
-		ctx, cancel := context.WithTimeoutCause(cmd.ctx, patience, errYielded)
-		attempt.ctx = ctx
-		err := try(func() { attempt.lockInSchema(catalog.Relations, name) })
-		cancel()
-		if err == nil || !errors.Is(context.Cause(ctx), errYielded) {
-			check(err)
-			return
-		}
-		select {
-		case <-time.After(patience):
-		case <-cmd.ctx.Done():
-			check(context.Cause(cmd.ctx))
-		}
-	}
-}
-
-func lockIndex(cmd *command, tableID, indexID catalog.ID, mode lockmgr.Mode) (*catalog.Table, *catalog.Index) {
-	t := lock[*catalog.Table](cmd, tableID, mode)
-	if t == nil || t.IndexByID(indexID) == nil {
-		sqlerr.Refuse(sqlerr.UndefinedObject, "the index was dropped while it was being built")
-	}
-	return t, t.IndexByID(indexID)
-}
-
-// backfill indexes the rows in batches, which shrink while they meet rows that
-// others have locked.
-func backfill(cmd *command, tableID, indexID catalog.ID) {
-	const maxBatchRows = 2048
-	var start []byte
-	var storage catalog.ID
-	for count := maxBatchRows; ; {
-		var next []byte
-		err := try(func() {
-			inOwnTransaction(cmd, func() {
-				t, x := lockIndex(cmd, tableID, indexID, lockmgr.RowExclusive)
-				if storage = cmp.Or(storage, t.Storage); storage == t.Storage { // else a rewrite has built it
-					defer cmd.maintainAsOwner(t)()
-					next = must(must(cmd.tables.Builder(t)).Backfill(cmd.ctx, x, start, count))
-				}
-			})
-		})
-		if errors.Is(err, lockmgr.ErrLockNotAvailable) || errors.Is(err, lockmgr.ErrDeadlock) || errors.Is(err, txn.ErrConflict) {
-			count = max(count/4, 1)
-			continue
-		}
-		check(err)
-		if next == nil {
-			return
-		}
-		start, count = next, min(2*count, maxBatchRows)
-	}
-}
-
-// inOwnTransaction runs work in a transaction of its own.
-func inOwnTransaction(cmd *command, work func()) {
-	outer := cmd.tables.Txn
-	inner := outer.Manager().Begin()
-	defer func() {
-		cmd.rows = rowPhase{}
-		inner.Rollback()
-		cmd.tables.Reset(outer)
-		cmd.edit()
-	}()
-	check(inner.StartStatement(cmd.ctx))
-	cmd.tables.Reset(inner)
-	cmd.edit()
-	work()
-	cmd.rows.run(cmd)
-	check(inner.Commit(cmd.ctx))
 }

@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
 
@@ -11,6 +12,84 @@ type likeness struct {
 	// including holds the options of LIKE. With "counters", an identity column
 	// becomes a plain one that counts from the same sequence.
 	including map[string]bool
+}
+
+func resolveLike(cmd *command, like *syntax.Like) likeness {
+	source := must(cmd.Relation(like.Source))
+	switch source.Kind {
+	case catalog.SequenceKind:
+		refuseAt(like.Source, sqlerr.WrongObjectType, `relation "%s" is invalid in LIKE clause`, source.Name)
+	case catalog.Composite:
+		check(cmd.Check(source, "USAGE"))
+	default:
+		check(cmd.Check(source, "SELECT"))
+	}
+	cmd.pinCopies(source)
+	return likeness{source, like.Including}
+}
+
+// ownColumns is columns for a table whose identity columns get sequences of their own.
+func (l likeness) ownColumns(cmd *command) []*syntax.ColumnDef {
+	defs := l.columns()
+	for _, def := range defs {
+		c := l.Columns[l.Slot(def.Name)]
+		if c.Identity == catalog.NoIdentity || !l.including["identity"] {
+			continue
+		}
+		s := must(cmd.TableByID(c.Default.Uses[0])).Sequence
+		def.Identity = &syntax.IdentityDef{
+			Always: c.Identity == catalog.IdentityAlways,
+			Options: syntax.SequenceOptions{
+				Start: &s.Start, Cache: &s.Cache, Increment: &s.Counter.Increment, Min: &s.Counter.Min, Max: &s.Counter.Max, Cycle: &s.Counter.Cycle,
+			},
+		}
+	}
+	return defs
+}
+
+// comment returns a comment of the source if comments are copied.
+func (l likeness) comment(text string) string {
+	if l.including["comments"] {
+		return text
+	}
+	return ""
+}
+
+func (a *alteration) copyColumnComments(l likeness) {
+	for _, slot := range l.LiveSlots() {
+		c := l.Columns[slot]
+		a.t.Columns[a.t.Slot(c.Name)].Comment = l.comment(c.Comment)
+	}
+}
+
+// copyConstraints copies NOT NULL, which is always copied, and CHECK.
+func (a *alteration) copyConstraints(l likeness) {
+	for _, k := range l.Constraints() {
+		def := l.constraint(k)
+		def.NotValid = false // The new table has no rows.
+		switch {
+		case k.Kind == syntax.NotNull:
+			a.addConstraint(def)
+		case k.Kind == syntax.Check && l.including["constraints"]:
+			a.addConstraint(def)
+			constraintOf(a.t, k.Name).Check.Comment = l.comment(k.Check.Comment)
+		}
+	}
+}
+
+// copyIndexes copies the indexes, with the constraints that they enforce.
+func (a *alteration) copyIndexes(l likeness) {
+	if !l.including["indexes"] {
+		return
+	}
+	for _, x := range l.Indexes {
+		if x.Constraint != 0 {
+			a.addConstraint(l.constraint(constraintByID(l.Table, x.Constraint)))
+		} else {
+			a.addIndex(l.index(x))
+		}
+		a.t.Indexes[len(a.t.Indexes)-1].Comment = l.comment(x.Comment)
+	}
 }
 
 func treeOf(e *catalog.Expr) syntax.Expr {
@@ -45,22 +124,10 @@ func (l likeness) column(slot int) *syntax.ColumnDef {
 	if c.Identity == catalog.NoIdentity && l.including["defaults"] || c.Identity != catalog.NoIdentity && l.including["counters"] {
 		def.Default = treeOf(c.Default)
 	}
-	if c.Identity != catalog.NoIdentity && l.including["identity"] {
-		def.Identity = &syntax.IdentityDef{Always: c.Identity == catalog.IdentityAlways}
-	}
 	if l.including["generated"] {
 		def.Generated, def.Stored = treeOf(c.Generated), !c.Virtual
 	}
 	return def
-}
-
-func (l likeness) constraints() (defs []*syntax.Constraint) {
-	for _, k := range l.Constraints() {
-		if k.Kind == syntax.NotNull || k.Check != nil && l.including["constraints"] || k.Index != nil && l.including["indexes"] {
-			defs = append(defs, l.constraint(k))
-		}
-	}
-	return defs
 }
 
 // constraint leaves it to the caller to say what a foreign key refers to.
@@ -75,7 +142,10 @@ func (l likeness) constraint(k catalog.Constraint) *syntax.Constraint {
 	case k.Check != nil:
 		def.Check, def.NotValid = k.Check.Expr.Tree, k.Check.NotValid
 	case k.Index != nil:
-		def.Name, def.Include, def.NullsNotDistinct = "", l.idents(k.Index.Include), k.Index.NullsNotDistinct
+		def.Name = ""
+		def.Include = l.idents(k.Index.Include)
+		def.NullsNotDistinct = k.Index.NullsNotDistinct
+		def.Options = optionsOf(k.Index.Options)
 	case fk != nil:
 		def.MatchFull, def.NotValid = fk.MatchFull, fk.NotValid
 		def.OnDelete, def.OnUpdate, def.SetColumns = fk.OnDelete, fk.OnUpdate, l.idents(fk.SetColumns)
@@ -83,18 +153,10 @@ func (l likeness) constraint(k catalog.Constraint) *syntax.Constraint {
 	return def
 }
 
-func (l likeness) indexes() (defs []*syntax.CreateIndex) {
-	for _, x := range l.Indexes {
-		if x.Constraint == 0 && l.including["indexes"] {
-			defs = append(defs, l.index(x))
-		}
-	}
-	return defs
-}
-
 func (l likeness) index(x *catalog.Index) *syntax.CreateIndex {
 	def := &syntax.CreateIndex{
 		Unique: x.Unique, NullsNotDistinct: x.NullsNotDistinct, Method: x.Method, Include: l.idents(x.Include), Where: treeOf(x.Where),
+		Options: optionsOf(x.Options),
 	}
 	for _, k := range x.Keys {
 		item := syntax.OrderItem{Expr: treeOf(k.Expr), Descending: k.Descending, NullsFirst: k.NullsFirst}

@@ -2,8 +2,10 @@ package ddl
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
@@ -35,20 +37,47 @@ func lockTables(cmd *command, s *syntax.LockTable) {
 	if s.NoWait {
 		r.wait = lockmgr.NoWait
 	}
-	for _, name := range s.Tables {
-		err := try(func() { lockTable(r, name) })
+	for _, named := range s.Tables {
+		err := try(func() { lockTable(r, named) })
 		if errors.Is(err, lockmgr.ErrLockNotAvailable) {
-			sqlerr.Refuse(sqlerr.LockNotAvailable, `could not obtain lock on relation "%s"`, name)
+			sqlerr.Refuse(sqlerr.LockNotAvailable, `could not obtain lock on relation "%s"`, named.Name)
 		}
 		check(err)
 	}
 }
 
-func lockTable(r resolver, name syntax.Name) {
-	cmd := r.cmd
-	target := r.object(syntax.TableObject, syntax.ObjectName{Name: name}, false)
-	if kind, _ := kindOfRelation(cmd, target); kind != syntax.TableObject && kind != syntax.ViewObject {
-		sqlerr.Refuse(sqlerr.WrongObjectType, `cannot lock relation "%s"`, name)
+func lockTable(r resolver, named *syntax.Table) {
+	target := r.object(syntax.TableObject, syntax.ObjectName{Name: named.Name}, false)
+	if kind, _ := kindOfRelation(r.cmd, target); kind != syntax.TableObject && kind != syntax.ViewObject {
+		sqlerr.Refuse(sqlerr.WrongObjectType, `cannot lock relation "%s"`, named.Name)
 	}
-	lockDescendants(cmd, must(cmd.TableByID(target.holder())), r.mode, r.wait)
+	t := must(r.cmd.TableByID(target.holder()))
+	if !named.Only || t.Kind == catalog.View {
+		lockUnderlying(r, t, map[catalog.ID]bool{})
+	}
+}
+
+// lockUnderlying locks a table's partitions, or the tables and views that a view reads.
+func lockUnderlying(r resolver, t *catalog.Table, seen map[catalog.ID]bool) {
+	cmd := r.cmd
+	lockDescendants(cmd, t, r.mode, r.wait)
+	if t.Kind != catalog.View {
+		return
+	}
+	role := t.Owner
+	if t.HasOption("security_invoker") {
+		role = cmd.User
+	}
+	for _, use := range t.Uses {
+		used, _ := must(cmd.Object(use.ID)).(*catalog.Table)
+		if used == nil || seen[used.ID] || used.Kind != catalog.Ordinary && used.Kind != catalog.View {
+			continue
+		}
+		seen[used.ID] = true
+		if !slices.ContainsFunc(lockPrivileges(r.mode), func(privilege string) bool { return cmd.Allows(role, used, privilege) }) {
+			check(catalog.Denied(used))
+		}
+		check(cmd.Lock(cmd.ctx, used.ID, r.mode, r.wait))
+		lockUnderlying(r, used, seen)
+	}
 }

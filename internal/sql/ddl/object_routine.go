@@ -60,6 +60,16 @@ func (o routineObject) describe(cmd *command) string {
 	return "function " + o.visibleName(cmd, catalog.Functions) + "(" + typeList(cmd, f.InputTypes(), ",") + ")"
 }
 
+func (o routineObject) rename(cmd *command, name string) {
+	renamed := *o.descriptor(cmd).(*catalog.Function)
+	renamed.Name = name
+	if must(cmd.Reserve(cmd.ctx, renamed.Schema, catalog.Functions, renamed.Signature())).ID != 0 {
+		sqlerr.Refuse(sqlerr.DuplicateFunction, `function %s(%s) already exists in schema "%s"`,
+			name, typeList(cmd, renamed.InputTypes(), ", "), must(cmd.SchemaName(renamed.Schema)))
+	}
+	o.whole.rename(cmd, name)
+}
+
 func (o routineObject) dependencies(cmd *command) []dependency {
 	f := o.descriptor(cmd).(*catalog.Function)
 	needs := dependencyList{cmd, o.whole.dependencies(cmd)}

@@ -45,6 +45,7 @@ func createFunction(cmd *command, s *syntax.CreateFunction) {
 		addParam(cmd, f, param)
 	}
 	setResult(cmd, f, s.Returns)
+	checkSignature(cmd, f)
 	if s.Standard {
 		pinBody(cmd, f)
 	}
@@ -65,12 +66,26 @@ func alterRoutine(cmd *command, s *syntax.AlterRoutine) {
 }
 
 func setTraits(cmd *command, f *catalog.Function, t syntax.RoutineTraits) {
+	onlyForFunctions := t.Volatility != "" || t.Parallel != "" || t.Strict != nil || t.Leakproof != nil || t.Cost != 0 || t.Rows != 0
+	if f.Procedure && onlyForFunctions {
+		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "invalid attribute in procedure definition")
+	}
+	if t.Rows != 0 && !f.ReturnsSet {
+		sqlerr.Refuse(sqlerr.InvalidParameterValue, "ROWS is not applicable when function does not return a set")
+	}
 	if t.Leakproof != nil && *t.Leakproof && !cmd.IsSuperuser() {
 		sqlerr.Refuse(sqlerr.InsufficientPrivilege, "only superuser can define a leakproof function")
 	}
-	f.Strict, f.Leakproof = *cmp.Or(t.Strict, &f.Strict), *cmp.Or(t.Leakproof, &f.Leakproof)
-	f.SecurityDefiner, f.Volatility = *cmp.Or(t.SecurityDefiner, &f.SecurityDefiner), cmp.Or(t.Volatility, f.Volatility)
-	f.Cost, f.Rows, f.Parallel = cmp.Or(t.Cost, f.Cost), cmp.Or(t.Rows, f.Rows), terse.If(t.Parallel == "unsafe", "", cmp.Or(t.Parallel, f.Parallel))
+	override(&f.Strict, t.Strict)
+	override(&f.Leakproof, t.Leakproof)
+	override(&f.SecurityDefiner, t.SecurityDefiner)
+	f.Volatility = cmp.Or(t.Volatility, f.Volatility)
+	f.Cost = cmp.Or(t.Cost, f.Cost)
+	f.Rows = cmp.Or(t.Rows, f.Rows)
+	f.Parallel = cmp.Or(t.Parallel, f.Parallel)
+	if f.Parallel == "unsafe" {
+		f.Parallel = "" // the default
+	}
 	for _, setting := range t.Settings {
 		f.Settings = slices.DeleteFunc(f.Settings, func(old catalog.Setting) bool { return setting.Name == "all" || old.Name == setting.Name })
 		if setting.Values != nil {
@@ -82,6 +97,9 @@ func setTraits(cmd *command, f *catalog.Function, t syntax.RoutineTraits) {
 func addParam(cmd *command, f *catalog.Function, def syntax.FunctionParam) {
 	t := must(cmd.Type(def.Type))
 	p := catalog.Param{Name: def.Name, Mode: def.Mode, TypeID: catalog.ID(t.OID)}
+	if def.Default != nil && !def.Mode.IsInput() {
+		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "only input parameters can have default values")
+	}
 	if def.Default != nil {
 		p.Default, _ = cmd.store(def.Default, nil, terse.If(t.Category == types.CategoryPseudo, nil, t.Bare()), "DEFAULT expressions")
 	}
@@ -138,6 +156,7 @@ func replaceRoutine(cmd *command, f *catalog.Function) {
 		check(sqlerr.New(sqlerr.InvalidFunctionDefinition, "cannot change return type of existing function").
 			WithHint("Use DROP FUNCTION %s(%s) first.", f.Name, typeList(cmd, f.InputTypes(), ",")))
 	}
+	checkSameCallsFit(old, f)
 	sameCalls := takeSameCalls(old, f)
 	if !sameCalls {
 		refuseIfOverloadedInUse(cmd, old, cmd.fullName(&old.Object))
@@ -169,6 +188,9 @@ func createTrigger(cmd *command, s *syntax.CreateTrigger) {
 	if old := triggerNamed(t, s.Name); s.Replace && old != nil && old.Parent != 0 {
 		sqlerr.Refuse(sqlerr.DuplicateObject, `trigger "%s" for relation "%s" is an internal or a child trigger`, s.Name, t.Name)
 	}
+	if old := triggerNamed(t, s.Name); s.Replace && old != nil && old.Constraint {
+		sqlerr.Refuse(sqlerr.DuplicateObject, `trigger "%s" for relation "%s" is a constraint trigger`, s.Name, t.Name)
+	}
 	function := triggerFunction(cmd, s.Function)
 	if s.Replace {
 		t.Triggers = slices.DeleteFunc(t.Triggers, func(g *catalog.Trigger) bool { return g.Name == s.Name })
@@ -178,9 +200,14 @@ func createTrigger(cmd *command, s *syntax.CreateTrigger) {
 	g.OldTable, g.NewTable = s.OldTable, s.NewTable
 	g.Constraint, g.Deferral = s.Constraint, catalog.Deferral{Deferrable: s.Deferrable, InitiallyDeferred: s.InitiallyDeferred}
 	for _, c := range s.Columns {
-		g.Columns = append(g.Columns, slotOf(t, c.Name))
+		slot := slotOf(t, c.Name)
+		if slices.Contains(g.Columns, slot) {
+			sqlerr.Refuse(sqlerr.DuplicateColumn, `column "%s" specified more than once`, c.Name)
+		}
+		g.Columns = append(g.Columns, slot)
 	}
 	if s.When != nil {
+		checkConditionRows(t, s)
 		g.When = storeCondition(cmd, t, s.When)
 	}
 	t.Triggers = append(t.Triggers, g)
@@ -212,9 +239,38 @@ func checkTriggerForm(t *catalog.Table, s *syntax.CreateTrigger) {
 		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "NEW TABLE can only be specified for an INSERT or UPDATE trigger")
 	case s.OldTable != "" && s.Events&(syntax.OnDelete|syntax.OnUpdate) == 0:
 		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "OLD TABLE can only be specified for a DELETE or UPDATE trigger")
+	case s.OldTable == s.NewTable:
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "OLD TABLE name and NEW TABLE name cannot be the same")
 	case t.Partitioning != nil || t.Partition != nil:
 		check(sqlerr.Unsupported("a transition table of a partition or a partitioned table"))
 	}
+}
+
+// checkConditionRows refuses a WHEN clause that reads a row which the trigger will not have.
+func checkConditionRows(t *catalog.Table, s *syntax.CreateTrigger) {
+	isGenerated := func(c *catalog.Column) bool { return c != nil && c.Generated != nil }
+	syntax.Walk(s.When, func(n syntax.Node) bool {
+		ref, ok := n.(*syntax.ColumnRef)
+		if !ok || len(ref.Names) == 0 || ref.Names[0] != "old" && ref.Names[0] != "new" {
+			return true
+		}
+		isNew := ref.Names[0] == "new"
+		readsGenerated := slices.ContainsFunc(t.Columns, isGenerated)
+		if len(ref.Names) > 1 {
+			readsGenerated = isGenerated(find(t.Columns, func(c *catalog.Column) bool { return c.Name == ref.Names[1] }))
+		}
+		switch {
+		case !s.EachRow:
+			refuseAt(ref, sqlerr.InvalidObjectDefinition, "statement trigger's WHEN condition cannot reference column values")
+		case !isNew && s.Events&syntax.OnInsert != 0:
+			refuseAt(ref, sqlerr.InvalidObjectDefinition, "INSERT trigger's WHEN condition cannot reference OLD values")
+		case isNew && s.Events&syntax.OnDelete != 0:
+			refuseAt(ref, sqlerr.InvalidObjectDefinition, "DELETE trigger's WHEN condition cannot reference NEW values")
+		case isNew && s.Timing == syntax.Before && readsGenerated:
+			refuseAt(ref, sqlerr.InvalidObjectDefinition, "BEFORE trigger's WHEN condition cannot reference NEW generated columns")
+		}
+		return true
+	})
 }
 
 func triggerFunction(cmd *command, name syntax.Name) catalog.ID {

@@ -16,6 +16,7 @@ import (
 
 func createSequence(cmd *command, s *syntax.CreateSequence) {
 	if t := newSequence(cmd, s.Name, s.Temporary, s.IfNotExists, types.Int8); t != nil {
+		t.Unlogged = s.Unlogged
 		changeSequence(cmd, t, s.Options)
 	}
 }
@@ -52,6 +53,9 @@ func override[T any](field, with *T) {
 
 // changeSequence applies options to a draft, and saves it.
 func changeSequence(cmd *command, t *catalog.Table, o syntax.SequenceOptions) {
+	if o.Name != nil {
+		refuseAt(o.Name, sqlerr.SyntaxError, "invalid sequence option SEQUENCE NAME")
+	}
 	s, c := t.Sequence, &t.Sequence.Counter
 	fresh := c.Key == nil
 	setRange(cmd, s, o, fresh)
@@ -174,6 +178,11 @@ func (a *alteration) countFromSequence(slot int, o syntax.SequenceOptions) {
 	if o.Name != nil {
 		name.Name = o.Name.Name
 	}
+	if o.Type != nil {
+		refuseAt(o.Type, sqlerr.SyntaxError, "conflicting or redundant options")
+	}
+	o.Name = nil
+	o.OwnedBy = nil // The column owns its sequence whatever is written, as in PostgreSQL.
 	sequence := newSequence(a.command, name, a.t.Temporary, false, c.Type)
 	sequence.Owner, sequence.Sequence.OwnerTable, sequence.Sequence.OwnerColumn = a.t.Owner, a.t.ID, slot
 	changeSequence(a.command, sequence, o)

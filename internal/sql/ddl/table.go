@@ -2,15 +2,12 @@ package ddl
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func newTable(cmd *command, kind catalog.Kind, s *syntax.CreateTable) *catalog.Table {
@@ -21,7 +18,15 @@ func newTable(cmd *command, kind catalog.Kind, s *syntax.CreateTable) *catalog.T
 	if s.OnCommit != syntax.PreserveRows && !t.Temporary {
 		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")
 	}
-	t.Unlogged, t.OnCommit, t.Options = s.Unlogged, s.OnCommit, withOptions(nil, s.Options)
+	if s.Unlogged && t.Temporary {
+		refuseAt(s.Name, sqlerr.InvalidTableDefinition, "only temporary relations may be created in temporary schemas")
+	}
+	if s.Unlogged && s.Partitioning != nil {
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "partitioned tables cannot be unlogged")
+	}
+	t.Unlogged = s.Unlogged
+	t.OnCommit = s.OnCommit
+	t.Options = setParameters(parametersOf(kind, s.Partitioning != nil, s.Options), nil, withoutOIDs(s.Options))
 	return t
 }
 
@@ -32,8 +37,8 @@ func createTable(cmd *command, s *syntax.CreateTable) {
 	}
 	a := cmd.create(t)
 	var columns []*syntax.ColumnDef
-	var constraints, copied []*syntax.Constraint
-	var indexes []*syntax.CreateIndex
+	var constraints []*syntax.Constraint
+	var sources []likeness
 	var parent *catalog.Table
 	if s.Parent != nil {
 		parent = lockPartitioned(cmd, *s.Parent)
@@ -43,15 +48,14 @@ func createTable(cmd *command, s *syntax.CreateTable) {
 	for _, element := range s.Elements {
 		switch e := element.(type) {
 		case *syntax.ColumnDef:
-			columns, constraints = append(columns, e), append(constraints, e.Constraints...)
+			columns = append(columns, e)
+			constraints = append(constraints, e.Constraints...)
 		case *syntax.Constraint:
 			constraints = append(constraints, e)
 		case *syntax.Like:
-			source := likeness{must(cmd.Relation(e.Source)), e.Including}
-			cmd.pinCopies(source.Table)
-			check(cmd.Check(source.Table, terse.If(source.Kind == catalog.Composite, "USAGE", "SELECT")))
-			columns, copied = append(columns, source.columns()...), append(copied, source.constraints()...)
-			indexes = append(indexes, source.indexes()...)
+			source := resolveLike(cmd, e)
+			sources = append(sources, source)
+			columns = append(columns, source.ownColumns(cmd)...)
 		}
 	}
 	for _, def := range columns {
@@ -61,34 +65,17 @@ func createTable(cmd *command, s *syntax.CreateTable) {
 		a.setGenerated(a.t.Slot(def.Name), def.Generated)
 	}
 	a.partitionBy(s.Partitioning)
-	for _, def := range copied {
-		a.addConstraint(def)
+	for _, source := range sources {
+		a.copyConstraints(source)
+		a.copyIndexes(source)
+		a.copyColumnComments(source)
 	}
 	a.addConstraints(constraints)
-	for _, index := range indexes {
-		a.addIndex(index)
-	}
 	if parent == nil {
 		a.finish()
 	} else {
 		a.attachTo(parent, s.Bound)
 	}
-}
-
-// withOptions returns storage parameters with some set anew. None of them
-// changes how Quorate stores a table.
-func withOptions(stored []string, options []syntax.Option) []string {
-	stored = withoutOptions(stored, options)
-	for _, o := range options {
-		stored = append(stored, o.Name+"="+terse.If(o.HasValue, o.Value, "true"))
-	}
-	return stored
-}
-
-func withoutOptions(stored []string, options []syntax.Option) []string {
-	return slices.DeleteFunc(stored, func(option string) bool {
-		return slices.ContainsFunc(options, func(o syntax.Option) bool { return strings.HasPrefix(option, o.Name+"=") })
-	})
 }
 
 func createTableAs(cmd *command, s *syntax.CreateTableAs) {

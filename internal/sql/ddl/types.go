@@ -17,7 +17,8 @@ func createComposite(cmd *command, s *syntax.CreateComposite) {
 	cmd.reserve(creationSchema(cmd, s.Name, false).ID, catalog.Types, s.Name.Name, false)
 	t := newRelation(cmd, catalog.Composite, s.Name, false, false)
 	for _, f := range s.Fields {
-		appendColumn(t, f.Name, must(cmd.Type(f.Type)))
+		c := appendColumn(t, f.Name, must(cmd.Type(f.Type)))
+		c.Collation = collationOf(f, c.Type)
 	}
 	cmd.save(t)
 }
@@ -128,7 +129,10 @@ func createDomain(cmd *command, s *syntax.CreateDomain) {
 	if def.Generated != nil || def.Identity != nil {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "specifying GENERATED not supported for domains")
 	}
-	collationOf(def)
+	collationOf(def, base) // All collations sort alike, so a domain need not remember its own.
+	if def.Nullable && hasKind(def.Constraints, syntax.NotNull) {
+		sqlerr.Refuse(sqlerr.SyntaxError, "conflicting NULL/NOT NULL constraints")
+	}
 	t := &catalog.Type{Object: newObject(cmd, s.Name, false, 2), Base: catalog.ID(base.OID), Typmod: base.Mod}
 	t.Default = cmd.storeDefault(def.Default, t.Name, base)
 	for _, k := range def.Constraints {

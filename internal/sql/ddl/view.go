@@ -8,8 +8,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func createView(cmd *command, s *syntax.CreateView) {
@@ -33,8 +31,9 @@ func createView(cmd *command, s *syntax.CreateView) {
 	old, verifyViews := t.Columns, watchViews(cmd, t)
 	setOutputs(t, q, s.Columns)
 	keepColumns(t, old)
-	checkViewOptions(t, s.Options)
-	t.Query, t.Uses, t.Options = defined.Query, defined.Uses, withOptions(nil, s.Options)
+	t.Options = setParameters(viewParameters, nil, s.Options)
+	t.Query = defined.Query
+	t.Uses = defined.Uses
 	cmd.save(t)
 	verifyViews()
 }
@@ -103,24 +102,14 @@ func keepColumns(t *catalog.Table, old []*catalog.Column) {
 	}
 }
 
-// checkViewOptions refuses the options of a view whose promise would not be kept.
-func checkViewOptions(t *catalog.Table, options []syntax.Option) {
-	for _, o := range terse.If(t.Kind == catalog.View, options, nil) {
-		switch {
-		case o.Name == "security_invoker" || o.Name == "security_barrier":
-			if _, ok := types.ParseBool(o.Value); o.HasValue && !ok {
-				sqlerr.Refuse(sqlerr.InvalidParameterValue, `invalid value for boolean option "%s": %s`, o.Name, o.Value)
-			}
-		case o.Name != "check_option":
-			check(sqlerr.Unsupported("the view option %s", o.Name))
-		case o.HasValue && o.Value != "local" && o.Value != "cascaded":
-			sqlerr.Refuse(sqlerr.InvalidParameterValue, `invalid value for enum option "check_option": %s`, o.Value)
-		}
-	}
-}
-
 func refreshView(cmd *command, s *syntax.Refresh) {
 	a := cmd.alter(cmd.resolve(lockmgr.AccessExclusive).withPrivilege("MAINTAIN").relation(s.Name, catalog.MaterializedView).ID)
+	if s.Concurrently && a.t.Unpopulated {
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "CONCURRENTLY cannot be used when the materialized view is not populated")
+	}
+	if s.Concurrently && s.NoData {
+		sqlerr.Refuse(sqlerr.SyntaxError, "CONCURRENTLY and WITH NO DATA options cannot be used together")
+	}
 	if s.Concurrently && !slices.ContainsFunc(a.t.Indexes, func(x *catalog.Index) bool { return x.Unique && x.Readable() && x.Exprs() == nil }) {
 		check(sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `cannot refresh materialized view "%s" concurrently`, cmd.fullName(&a.t.Object)).
 			WithHint("Create a unique index with no WHERE clause on one or more columns of the materialized view."))

@@ -101,8 +101,8 @@ type CreateSchema struct {
 // CreateExtension is CREATE EXTENSION.
 type CreateExtension struct {
 	Position
-	Name, Schema string
-	IfNotExists  bool
+	Name, Schema, Version string
+	IfNotExists           bool
 }
 
 // CreateView is CREATE VIEW.
@@ -136,9 +136,9 @@ type SequenceOptions struct {
 // CreateSequence is CREATE SEQUENCE.
 type CreateSequence struct {
 	Position
-	Name                   Name
-	Temporary, IfNotExists bool
-	Options                SequenceOptions
+	Name                             Name
+	Temporary, Unlogged, IfNotExists bool
+	Options                          SequenceOptions
 }
 
 // AlterSequence is ALTER SEQUENCE with options.
@@ -170,7 +170,7 @@ type AlterEnum struct {
 type CreateComposite struct {
 	Position
 	Name   Name
-	Fields []TypedName
+	Fields []*ColumnDef
 }
 
 // CreateDomain is CREATE DOMAIN. It is written like a column.
@@ -248,13 +248,14 @@ type AlterRoutine struct {
 // CreateAggregate is CREATE AGGREGATE.
 type CreateAggregate struct {
 	Position
-	Name    Name
-	Replace bool
-	Params  []FunctionParam
-	State   *TypeName
-	Step    Name
-	Final   *Name
-	Initial *string
+	Name     Name
+	Replace  bool
+	Params   []FunctionParam
+	State    *TypeName
+	Step     Name
+	Final    *Name
+	Initial  *string
+	Parallel string
 }
 
 // TriggerTiming says when a trigger fires. The numbers are pg_trigger.tgtype's.

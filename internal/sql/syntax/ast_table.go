@@ -39,8 +39,12 @@ type TableElement interface {
 // ColumnDef defines a column.
 type ColumnDef struct {
 	Ident
-	Type      *TypeName
-	Collation *Name
+	Type *TypeName
+	// Storage and Compression are empty unless written.
+	Storage, Compression string
+	Collation            *Name
+	// Nullable is set by the clause NULL.
+	Nullable  bool
 	Default   Expr
 	Generated Expr
 	Stored    bool
@@ -74,6 +78,8 @@ const (
 	Unique
 	ForeignKey
 	Exclude
+	// ConstraintTrigger is what CREATE CONSTRAINT TRIGGER makes beside its trigger.
+	ConstraintTrigger
 )
 
 // Action is what a foreign key does when its parent goes or changes, as
@@ -113,6 +119,8 @@ type Constraint struct {
 	SetColumns         []Ident
 
 	Deferrable, InitiallyDeferred, NotValid, NoInherit bool
+	// HasDeferral and HasEnforcement tell whether those properties were written, either way.
+	HasDeferral, HasEnforcement bool
 }
 
 // CreateTableAs is CREATE TABLE AS, SELECT INTO or CREATE MATERIALIZED VIEW.
@@ -164,11 +172,11 @@ const (
 	AddIdentity    // Identity
 	SetIdentity    // Identity, SetGenerated
 	DropIdentity   // Optional
-	TuneColumn     // statistics or storage settings, which mean nothing here
+	TuneColumn     // Tuning, and its Value or Options
 	AddConstraint  // Constraint
 	DropConstraint // Optional, Cascade
 	ValidateConstraint
-	AlterConstraint // Constraint, for its deferral or NoInherit
+	AlterConstraint // Constraint, for its properties; Inherit
 	SetOwner
 	SetOptions      // Options
 	ResetOptions    // Options
@@ -176,7 +184,30 @@ const (
 	SetTrigger      // On; Name is empty for all
 	AttachPartition // Partition, and Bound unless that is an index
 	DetachPartition // Partition
-	TuneTable       // clustering or replica identity, which mean nothing here
+	TuneTable       // Tuning; Name is that of an index, or empty
+)
+
+// Tuning is a change to how PostgreSQL would store a relation, as ALTER TABLE spells it.
+type Tuning string
+
+// The tunings of a column.
+const (
+	SetStatistics      Tuning = "set statistics"
+	SetStorage         Tuning = "set storage"
+	SetCompression     Tuning = "set compression"
+	SetColumnOptions   Tuning = "set"
+	ResetColumnOptions Tuning = "reset"
+)
+
+// The tunings of a table.
+const (
+	ClusterOn         Tuning = "cluster on"
+	SetWithoutCluster Tuning = "set without cluster"
+	ReplicaIdentity   Tuning = "replica identity"
+	SetTablespace     Tuning = "set tablespace"
+	SetWithoutOIDs    Tuning = "set without oids"
+	NoRowSecurity     Tuning = "disable row level security"
+	NoForcedSecurity  Tuning = "no force row level security"
 )
 
 // Change is one change to a relation or a domain.
@@ -191,8 +222,11 @@ type Change struct {
 	Identity     *IdentityDef
 	Partition    Name
 	Bound        *PartitionBound
+	Tuning       Tuning
+	Value        string
 	Options      []Option
-	Optional     bool // IF EXISTS or IF NOT EXISTS
+	Inherit      *bool // of a constraint; nil unless written
+	Optional     bool  // IF EXISTS or IF NOT EXISTS
 	Cascade      bool
 	SetGenerated bool
 	On           bool
@@ -209,17 +243,27 @@ type Truncate struct {
 // LockTable is LOCK TABLE.
 type LockTable struct {
 	Position
-	Tables []Name
+	Tables []*Table
 	Mode   string // such as "share row exclusive"
 	NoWait bool
 }
 
-// Maintain is "VACUUM", "ANALYZE", "REINDEX" or "CHECKPOINT".
+// Maintain is "VACUUM", "ANALYZE" or "CHECKPOINT".
 type Maintain struct {
 	Position
-	Command   string
-	Analyze   bool
+	Command string
+	// Options holds those in parentheses, and those written as keywords.
+	Options   []Option
 	Relations []Maintained
+}
+
+// Reindex is REINDEX. The Kind of REINDEX SYSTEM is empty, and so is a Name that was left out.
+type Reindex struct {
+	Position
+	Kind ObjectKind
+	Name Name
+	// Options holds those in parentheses, and CONCURRENTLY.
+	Options []Option
 }
 
 // Maintained is a relation to maintain, and the columns that were listed after it.
@@ -236,6 +280,7 @@ func (*CreateTable) Tag() string  { return "CREATE TABLE" }
 func (*CreateIndex) Tag() string  { return "CREATE INDEX" }
 func (s *AlterTable) Tag() string { return "ALTER " + string(s.Kind) }
 func (*Truncate) Tag() string     { return "TRUNCATE TABLE" }
+func (*Reindex) Tag() string      { return "REINDEX" }
 func (*LockTable) Tag() string    { return "LOCK TABLE" }
 func (s *Maintain) Tag() string   { return s.Command }
 
@@ -251,4 +296,5 @@ func (*CreateIndex) statement() {}
 func (*AlterTable) statement()  {}
 func (*Truncate) statement()    {}
 func (*LockTable) statement()   {}
+func (*Reindex) statement()     {}
 func (*Maintain) statement()    {}

@@ -1,11 +1,22 @@
 package syntax
 
+import (
+	"strconv"
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+)
+
 func (p *parser) alter(at Position) Definition {
 	if p.accept("default", "privileges") {
 		return p.defaultPrivileges(at)
 	}
 	p.lacks("ALTER ", "role all", "user all", "system", "extension")
 	kind := p.objectKind("ALTER ")
+	if !kind.IsRelation() && p.accept("if", "exists") {
+		p.index--
+		p.unexpected()
+	}
 	ifExists := p.ifExists()
 	only := kind == TableObject && p.accept("only")
 	object := p.objectName(kind)
@@ -73,6 +84,9 @@ func (p *parser) rename(s *Rename) Definition {
 	}
 	p.expect("to")
 	s.To = p.ident()
+	if s.Kind == TypeObject && s.PartKind == ColumnObject {
+		p.cascade() // It would reach the tables that are OF the type, and there are none.
+	}
 	return s
 }
 
@@ -120,14 +134,12 @@ func (p *parser) change() *Change {
 		}
 		c.Optional, c.Name, c.Cascade = p.ifExists(), p.ident(), p.cascade()
 	case p.accept("alter", "constraint"):
-		c.Kind, c.Name = AlterConstraint, p.ident()
-		if p.sees("inherit") || p.sees("no", "inherit") {
-			c.Constraint = &Constraint{Kind: NotNull, NoInherit: p.either("no inherit", "inherit")}
-		} else {
-			c.Constraint = p.constraintAttributes(&Constraint{Kind: ForeignKey})
-		}
+		p.alterConstraint(c)
 	case p.accept("alter"):
 		p.accept("column")
+		if p.seesNumber() {
+			p.unsupported("ALTER COLUMN by its number")
+		}
 		c.Name = p.ident()
 		p.columnChange(c)
 	case p.accept("validate", "constraint"):
@@ -148,29 +160,42 @@ func (p *parser) change() *Change {
 		if c.All = p.accept("all"); !c.All && !p.accept("user") {
 			c.Name = p.ident()
 		}
-	case p.sees("set", "tablespace"):
-		c.Kind = TuneTable
-		p.take()
-		p.tablespace()
-	case p.acceptPhrase("cluster on", "replica identity using index") != "":
-		c.Kind, c.Name = TuneTable, p.ident()
 	default:
-		c.Kind = TuneTable
-		p.expectPhrase("set without cluster", "set without oids", "disable row level security", "no force row level security",
-			"replica identity default", "replica identity full", "replica identity nothing")
+		p.tableTuning(c)
 	}
 	return c
+}
+
+func (p *parser) tableTuning(c *Change) {
+	c.Kind = TuneTable
+	if p.sees("set", "tablespace") {
+		c.Tuning = SetTablespace
+		p.take()
+		p.tablespace()
+		return
+	}
+	c.Tuning = Tuning(p.expectPhrase(string(ClusterOn), string(SetWithoutCluster), string(ReplicaIdentity),
+		string(SetWithoutOIDs), string(NoRowSecurity), string(NoForcedSecurity)))
+	switch {
+	case c.Tuning == ClusterOn, c.Tuning == ReplicaIdentity && p.accept("using", "index"):
+		c.Name = p.ident()
+	case c.Tuning == ReplicaIdentity:
+		c.Value = p.expectPhrase("default", "full", "nothing")
+	}
 }
 
 func (p *parser) attributeChange() *Change {
 	c := &Change{Position: p.pos()}
 	switch p.expectPhrase("add attribute", "drop attribute", "alter attribute") {
 	case "add attribute":
-		c.Kind, c.Column = AddColumn, &ColumnDef{Ident: p.placedIdent(), Type: p.typeName()}
+		c.Kind, c.Column = AddColumn, p.attributeDef()
 	case "drop attribute":
 		c.Kind, c.Optional, c.Name = DropColumn, p.ifExists(), p.ident()
 	default:
 		c.Name = p.ident()
+		if !p.sees("type") && !p.sees("set", "data") {
+			p.unexpected()
+		}
 		p.columnChange(c)
 		c.Expr = &Literal{Kind: NullLiteral} // there are no values to convert
 	}
@@ -203,17 +228,26 @@ func (p *parser) columnChange(c *Change) {
 		c.Kind, c.Identity = AddIdentity, p.identity()
 	case p.accept("drop", "identity"):
 		c.Kind, c.Optional = DropIdentity, p.ifExists()
-	case p.acceptPhrase("set statistics", "set storage", "set compression") != "":
+	case p.sees("set", "statistics"), p.sees("set", "storage"), p.sees("set", "compression"):
 		c.Kind = TuneColumn
-		p.value()
+		c.Tuning = Tuning(p.expectPhrase(string(SetStatistics), string(SetStorage), string(SetCompression)))
+		if c.Tuning == SetStatistics && !p.sees("default") {
+			c.Value = strconv.Itoa(int(p.int32()))
+		} else {
+			c.Value = p.label()
+		}
 	case p.sees("set", "("), p.sees("reset", "("):
-		p.take()
-		c.Kind, c.Options = TuneColumn, enclosed(p, (*parser).option)
+		c.Kind = TuneColumn
+		c.Tuning = Tuning(p.take().text)
+		c.Options = enclosed(p, (*parser).option)
 	default:
 		c.Kind, c.Identity = SetIdentity, new(IdentityDef)
 		for more := true; more; more = p.seesAny("set", "restart") {
 			if !p.sees("restart") {
 				p.expect("set")
+			}
+			if p.seesAny("as", "owned") {
+				p.refuse(p.pos(), sqlerr.SyntaxError, `sequence option "%s" not supported here`, strings.Replace(p.peek(0).text, "owned", "owned_by", 1))
 			}
 			if p.accept("generated") {
 				c.SetGenerated, c.Identity.Always = true, p.either("always", "by default")

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -21,12 +22,7 @@ func (p *parser) definition(at Position, word string) Definition {
 		}
 		s := &Drop{Position: at, Kind: p.objectKind("DROP ")}
 		s.Concurrently, s.IfExists = s.Kind == IndexObject && p.accept("concurrently"), p.ifExists()
-		s.Objects, s.Cascade = p.objectNames(s.Kind), p.cascade()
-		if s.Kind == DatabaseObject {
-			p.accept("with")
-			s.Force = p.accept("(", "force", ")")
-		}
-		return s
+		return p.dropped(s)
 	case "comment":
 		return p.comment(at)
 	case "truncate":
@@ -42,7 +38,7 @@ func (p *parser) definition(at Position, word string) Definition {
 		if word == "vacuum" {
 			command = "VACUUM"
 		}
-		return p.vacuum(&Maintain{Position: at, Command: command, Analyze: word != "vacuum"})
+		return p.vacuum(&Maintain{Position: at, Command: command})
 	case "reindex":
 		return p.reindex(at)
 	case "checkpoint":
@@ -53,6 +49,25 @@ func (p *parser) definition(at Position, word string) Definition {
 	p.index--
 	p.unexpected()
 	return nil
+}
+
+// dropped parses what a DROP names.
+func (p *parser) dropped(s *Drop) Definition {
+	switch s.Kind {
+	case DatabaseObject, TriggerObject:
+		s.Objects = []ObjectName{p.objectName(s.Kind)}
+	default:
+		s.Objects = p.objectNames(s.Kind)
+	}
+	switch s.Kind {
+	case DatabaseObject:
+		p.accept("with")
+		s.Force = p.accept("(", "force", ")")
+	case RoleObject: // Nothing cascades from a role.
+	default:
+		s.Cascade = p.cascade()
+	}
+	return s
 }
 
 // foreignKinds are the kinds of object that PostgreSQL has and Quorate lacks.
@@ -112,12 +127,10 @@ func (p *parser) objectName(kind ObjectKind) (o ObjectName) {
 	return o
 }
 
-func (p *parser) relationNames() []Name {
-	return list(p, func(p *parser) Name { return p.relation().Name })
-}
-
 func (p *parser) create(at Position) Definition {
-	replace, temporary, unlogged := p.accept("or", "replace"), p.temporary(), p.accept("unlogged")
+	replace := p.accept("or", "replace")
+	temporary := p.temporary()
+	unlogged := !temporary && p.accept("unlogged")
 	if p.seesAny("unique", "index") && !replace && !temporary && !unlogged {
 		return p.createIndex(at)
 	}
@@ -127,6 +140,12 @@ func (p *parser) create(at Position) Definition {
 	}
 	start, user := p.index, p.sees("user")
 	kind := p.objectKind("CREATE ")
+	if unlogged && kind == ViewObject {
+		p.refuse(0, sqlerr.SyntaxError, "views cannot be unlogged because they do not have storage")
+	}
+	if unlogged && kind == MaterializedViewObject {
+		p.refuse(0, sqlerr.FeatureNotSupported, "materialized views cannot be unlogged")
+	}
 	if replace && kind != ViewObject && kind != TriggerObject && !kind.IsRoutine() ||
 		(temporary || unlogged) && kind != TableObject && kind != ViewObject && kind != SequenceObject {
 		kind = ""
@@ -151,7 +170,7 @@ func (p *parser) create(at Position) Definition {
 		}
 		return s
 	case SequenceObject:
-		return &CreateSequence{Position: at, Temporary: temporary, IfNotExists: p.ifNotExists(), Name: p.name(), Options: p.sequenceOptions()}
+		return &CreateSequence{Position: at, Temporary: temporary, Unlogged: unlogged, IfNotExists: p.ifNotExists(), Name: p.name(), Options: p.sequenceOptions()}
 	case SchemaObject:
 		return p.createSchema(at)
 	case DatabaseObject:
@@ -202,6 +221,7 @@ func (p *parser) databaseOptions() (options []Option) {
 		if !p.accept("connection", "limit") {
 			o.Name = p.label()
 		}
+		p.refuseRepeated(o.Position, slices.ContainsFunc(options, func(earlier Option) bool { return earlier.Name == o.Name }))
 		p.accept("=")
 		if !p.accept("default") {
 			o.Value = p.value()
@@ -214,11 +234,15 @@ func (p *parser) databaseOptions() (options []Option) {
 func (p *parser) createExtension(at Position) Definition {
 	s := &CreateExtension{Position: at, IfNotExists: p.ifNotExists(), Name: p.ident()}
 	for p.accept("with"); !p.atStatementEnd(); {
+		option := p.pos()
 		switch p.expectPhrase("schema", "version", "cascade") {
 		case "schema":
+			p.refuseRepeated(option, s.Schema != "")
 			s.Schema = p.ident()
 		case "version":
-			p.wordOrString()
+			p.refuseRepeated(option, s.Version != "")
+			s.Version = p.wordOrString()
+		case "cascade": // No extension here requires another.
 		}
 	}
 	return s
@@ -234,7 +258,7 @@ func (p *parser) createType(at Position) Definition {
 	if p.accept("enum") {
 		return &CreateEnum{at, name, possiblyEmpty(p, (*parser).str)}
 	}
-	return &CreateComposite{at, name, possiblyEmpty(p, (*parser).typedName)}
+	return &CreateComposite{at, name, possiblyEmpty(p, (*parser).attributeDef)}
 }
 
 func (p *parser) comment(at Position) Definition {
@@ -260,7 +284,7 @@ func (p *parser) comment(at Position) Definition {
 
 func (p *parser) lockTable(at Position) Definition {
 	p.accept("table")
-	s := &LockTable{Position: at, Tables: p.relationNames(), Mode: "access exclusive"}
+	s := &LockTable{Position: at, Tables: list(p, (*parser).relation), Mode: "access exclusive"}
 	if p.accept("in") {
 		s.Mode = p.expectPhrase("access share", "row share", "row exclusive", "share update exclusive",
 			"share row exclusive", "share", "exclusive", "access exclusive")
@@ -271,11 +295,13 @@ func (p *parser) lockTable(at Position) Definition {
 }
 
 func (p *parser) vacuum(s *Maintain) Definition {
-	for _, o := range optional(p, (*parser).option) {
-		s.Analyze = s.Analyze || o.Name == "analyze"
-	}
-	for p.seesAny("full", "freeze", "verbose", "analyze", "analyse") {
-		s.Analyze = strings.HasPrefix(p.take().text, "analy") || s.Analyze
+	s.Options = optional(p, (*parser).option)
+	if s.Options == nil {
+		keywords := []string{"verbose"}
+		if s.Command == "VACUUM" {
+			keywords = []string{"full", "freeze", "verbose", "analyze", "analyse"}
+		}
+		s.Options = p.keywordOptions(keywords...)
 	}
 	if !p.atStatementEnd() {
 		s.Relations = list(p, func(p *parser) Maintained { return Maintained{p.relation().Name, optional(p, (*parser).placedIdent)} })
@@ -283,15 +309,27 @@ func (p *parser) vacuum(s *Maintain) Definition {
 	return s
 }
 
+// keywordOptions parses options that are written as bare keywords, in the order given.
+func (p *parser) keywordOptions(keywords ...string) (options []Option) {
+	for _, keyword := range keywords {
+		if p.sees(keyword) {
+			options = append(options, Option{Position: p.pos(), Name: p.take().text})
+		}
+	}
+	return options
+}
+
 func (p *parser) reindex(at Position) Definition {
-	s := &Maintain{Position: at, Command: "REINDEX"}
-	optional(p, (*parser).option)
-	what := p.expectPhrase("index", "table", "schema", "database", "system")
-	p.accept("concurrently")
-	if what == "index" || what == "table" {
-		s.Relations = []Maintained{{Name: p.name()}}
-	} else if !p.atStatementEnd() {
-		p.ident()
+	s := &Reindex{Position: at, Options: optional(p, (*parser).option)}
+	if kind := p.expectPhrase("index", "table", "schema", "database", "system"); kind != "system" {
+		s.Kind = ObjectKind(strings.ToUpper(kind))
+	}
+	s.Options = append(s.Options, p.keywordOptions("concurrently")...)
+	switch {
+	case s.Kind.IsRelation():
+		s.Name = p.name()
+	case s.Kind == SchemaObject || !p.atStatementEnd():
+		s.Name = Name{Position: p.pos(), Name: p.ident()}
 	}
 	return s
 }

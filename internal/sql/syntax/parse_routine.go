@@ -20,7 +20,21 @@ func (p *parser) createFunction(s *CreateFunction) Definition {
 	}
 	hasBody := false
 	for !p.atStatementEnd() {
-		hasBody = p.functionOption(s) || hasBody
+		at := p.pos()
+		quoted := p.sees("as")
+		if p.functionOption(s) {
+			p.refuseRepeated(at, hasBody && quoted)
+			if hasBody {
+				p.refuse(0, sqlerr.InvalidFunctionDefinition, "duplicate function body specified")
+			}
+			hasBody = true
+		}
+	}
+	if s.Standard && s.Language == "" {
+		s.Language = "sql"
+	}
+	if s.Standard && s.Language != "sql" {
+		p.refuse(0, sqlerr.InvalidFunctionDefinition, "inline SQL function body only valid for language SQL")
 	}
 	if !hasBody || s.Language == "" {
 		missing := "function body"
@@ -42,12 +56,16 @@ func (p *parser) functionOption(s *CreateFunction) (body bool) {
 	case p.accept("return"):
 		start := p.peek(0).start
 		p.expr()
-		s.Language, s.Standard, s.Body = "sql", true, "SELECT "+p.textSince(start)
+		s.Standard = true
+		s.Body = "SELECT " + p.textSince(start)
 		return true
 	case p.accept("begin", "atomic"):
-		s.Language, s.Standard, s.Body = "sql", true, p.atomicBody()
+		s.Standard = true
+		s.Body = p.atomicBody()
 		return true
-	case p.accept("language"):
+	case p.sees("language"):
+		p.refuseRepeated(p.pos(), s.Language != "")
+		p.take()
 		s.Language = strings.ToLower(p.wordOrString())
 	default:
 		p.routineTrait(&s.RoutineTraits)
@@ -58,8 +76,10 @@ func (p *parser) functionOption(s *CreateFunction) (body bool) {
 func (p *parser) routineTrait(t *RoutineTraits) {
 	switch at := p.pos(); {
 	case p.seesAny("immutable", "stable", "volatile"):
+		p.refuseRepeated(at, t.Volatility != "")
 		t.Volatility = p.take().text
 	case p.acceptPhrase("security", "external security") != "":
+		p.refuseRepeated(at, t.SecurityDefiner != nil)
 		t.SecurityDefiner = new(p.either("definer", "invoker"))
 	case p.accept("set"):
 		t.Settings = append(t.Settings, p.setting(at))
@@ -69,7 +89,8 @@ func (p *parser) routineTrait(t *RoutineTraits) {
 			t.Settings[len(t.Settings)-1].Name = p.settingName()
 		}
 	case p.accept("parallel"):
-		t.Parallel = p.expectPhrase("safe", "restricted", "unsafe")
+		p.refuseRepeated(at, t.Parallel != "")
+		t.Parallel = p.parallelSafety()
 	case p.seesAny("cost", "rows"):
 		word := p.take().text
 		n, err := strconv.ParseFloat(p.value(), 32)
@@ -77,15 +98,27 @@ func (p *parser) routineTrait(t *RoutineTraits) {
 		if word == "cost" {
 			estimate = &t.Cost
 		}
+		p.refuseRepeated(at, *estimate != 0)
 		*estimate = n
 		if err != nil || !(n > 0) || math.IsInf(n, 0) {
 			p.refuse(at, sqlerr.InvalidParameterValue, "%s must be positive", strings.ToUpper(word))
 		}
 	case p.seesAny("leakproof", "not"):
+		p.refuseRepeated(at, t.Leakproof != nil)
 		t.Leakproof = new(p.either("leakproof", "not leakproof"))
 	default:
-		t.Strict = new(p.expectPhrase("strict", "returns null on null input", "called on null input") != "called on null input")
+		phrase := p.expectPhrase("strict", "returns null on null input", "called on null input")
+		p.refuseRepeated(at, t.Strict != nil)
+		t.Strict = new(phrase != "called on null input")
 	}
+}
+
+func (p *parser) parallelSafety() string {
+	safety := p.wordOrString()
+	if safety != "safe" && safety != "restricted" && safety != "unsafe" {
+		p.refuse(0, sqlerr.SyntaxError, `parameter "parallel" must be SAFE, RESTRICTED, or UNSAFE`)
+	}
+	return safety
 }
 
 func (p *parser) atomicBody() string {
@@ -158,7 +191,7 @@ func (p *parser) createAggregate(s *CreateAggregate) Definition {
 		case "initcond":
 			s.Initial = new(p.value())
 		default:
-			p.value()
+			s.Parallel = p.parallelSafety()
 		}
 	}
 	p.expect(")")
@@ -176,7 +209,11 @@ func (p *parser) createTrigger(s *CreateTrigger) Definition {
 	s.Name = p.ident()
 	s.Timing = []TriggerTiming{Before, After, InsteadOf}[p.oneOf([]string{"before", "after", "instead of"})]
 	for more := true; more; more = p.accept("or") {
+		at := p.pos()
 		event := OnInsert << p.oneOf([]string{"insert", "delete", "update", "truncate"})
+		if s.Events&event != 0 {
+			p.refuse(at, sqlerr.SyntaxError, `duplicate trigger events specified at or near "%s"`, event)
+		}
 		s.Events |= event
 		if event == OnUpdate && p.accept("of") {
 			s.Columns = list(p, (*parser).placedIdent)
@@ -186,17 +223,24 @@ func (p *parser) createTrigger(s *CreateTrigger) Definition {
 	s.Table = p.name()
 	if s.Constraint {
 		p.lacks("CREATE CONSTRAINT TRIGGER ... ", "from")
-		s.Deferrable = p.acceptPhrase("deferrable", "not deferrable") == "deferrable"
-		s.InitiallyDeferred = p.accept("initially") && p.either("deferred", "immediate")
-		s.Deferrable = s.Deferrable || s.InitiallyDeferred
+		k := p.tableConstraintProperties(&Constraint{Kind: ConstraintTrigger})
+		s.Deferrable = k.Deferrable
+		s.InitiallyDeferred = k.InitiallyDeferred
+		if s.Replace {
+			p.refuse(s.Position, sqlerr.FeatureNotSupported, "CREATE OR REPLACE CONSTRAINT TRIGGER is not supported")
+		}
 		if s.Timing != After || !p.sees("for", "each", "row") {
 			p.unexpected()
 		}
 	}
 	for more := p.accept("referencing"); more; more = p.seesAny("old", "new") {
+		side := p.expectPhrase("old table", "new table")
 		name := &s.NewTable
-		if p.either("old table", "new table") {
+		if side == "old table" {
 			name = &s.OldTable
+		}
+		if *name != "" {
+			p.refuse(0, sqlerr.InvalidObjectDefinition, "%s cannot be specified multiple times", strings.ToUpper(side))
 		}
 		p.accept("as")
 		*name = p.ident()

@@ -234,6 +234,13 @@ func (p *parser) unsupported(feature string) {
 	panic(sqlerr.Refusal{Err: sqlerr.Unsupported("%s", feature).At(p.pos().Pos())})
 }
 
+// refuseRepeated refuses an option if it, or one that contradicts it, has been written before.
+func (p *parser) refuseRepeated(at Position, repeated bool) {
+	if repeated {
+		p.refuse(at, sqlerr.SyntaxError, "conflicting or redundant options")
+	}
+}
+
 // lacks refuses any of the phrases as unsupported, naming it after the prefix.
 func (p *parser) lacks(prefix string, phrases ...string) {
 	start := p.index

@@ -269,3 +269,12 @@ func (t *Type) spell() string {
 	}
 	return t.sqlName + t.modifierText()
 }
+
+// IsCollatable reports whether the type's values are, or are arrays of, strings.
+func (t *Type) IsCollatable() bool {
+	base := t.Base()
+	if base.IsArray() {
+		return base.Elem.IsCollatable()
+	}
+	return base.Category == CategoryString
+}
