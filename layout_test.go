@@ -28,6 +28,7 @@ var layers = []string{
 	"sql/table",
 	"sql/indexam",
 	"sql/catalog",
+	"sql/definition",
 	"sql/builtin",
 	"sql/types sql/syntax",
 	"sql/types/jsonpath",

@@ -51,7 +51,7 @@ const (
 	counterPrefix          = "counter/"
 
 	// format is the version of our own two buckets, rows and sequences included.
-	format = 1
+	format = 2
 	// storageVersion is the newest of etcd's that we read, and the one we write.
 	storageVersion = "3.7.0"
 )

@@ -20,10 +20,10 @@ func openReleasedDefinitions(t *testing.T) session {
 func TestReleasedDefinitionsAreNotCaptured(t *testing.T) {
 	s := openReleasedDefinitions(t)
 
-	// The check depends on this overload too, since it existed then.
+	// The release had the check depend on this overload too, since it existed then.
 	s.run("SET ROLE intruder")
-	s.refuses("0A000", "CREATE OR REPLACE FUNCTION ok(int, int DEFAULT 0) RETURNS bool LANGUAGE sql AS 'SELECT caught()'")
-	s.refuses("0A000", "ALTER FUNCTION ok(int, int) RENAME TO mine")
+	s.run("CREATE OR REPLACE FUNCTION ok(int, int DEFAULT 0) RETURNS bool LANGUAGE sql AS 'SELECT caught()'")
+	s.run("ALTER FUNCTION ok(int, int) RENAME TO mine")
 	s.run("CREATE DOMAIN pg_temp.text AS pg_catalog.text CHECK (caught()); RESET ROLE")
 
 	s.expect("1|3|***|***|true", "INSERT INTO t (a) VALUES (1) RETURNING *")

@@ -3,6 +3,8 @@ package sql
 import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/ddl"
+	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -18,6 +20,26 @@ func init() {
 		indexam.Btree, amcheck)
 	defineIndexCheck("gin_index_check(index regclass)", indexam.Gin, amcheck)
 	defineIndexCheck("quorate.index_check(index regclass)", nil)
+}
+
+// quorate.definition_check lists the stored definitions of the database that cannot be bound or shown.
+func init() {
+	check := func(env builtin.Env, call *builtin.Call, _ []types.Value) (builtin.Rows, error) {
+		s := sessionOf(env)
+		if err := s.tx.needCatalog(); err != nil {
+			return nil, err
+		}
+		if !s.catalog.IsSuperuser() {
+			return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for function %s", call.Func.Name)
+		}
+		broken, err := ddl.CheckDefinitions(&s.bindEnv)
+		var rows exec.RowList
+		for _, b := range broken {
+			rows = append(rows, []types.Value{types.NewText(b.Object), types.NewText(b.Part), types.NewText(b.Err.Error())})
+		}
+		return &rows, err
+	}
+	builtin.Define("quorate.definition_check() setof(object text, part text, problem text)", check, builtin.Volatile, builtin.ReadsStore)
 }
 
 // defineIndexCheck declares a check of one kind of index, or of all if kind is nil.

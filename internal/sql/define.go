@@ -55,7 +55,7 @@ func (st *Statement) ddlEnv() *ddl.Env {
 		Plan:               s.planner.options(),
 		InBlock:            st.inBlock(),
 		CheckRoutine:       s.routines.Check,
-		BindInRoutine:      s.routines.Bind,
+		Parameters:         s.routines.Parameters,
 		CheckSetting:       s.settings.checkStored,
 		KeepSettings:       s.settings.keep,
 		Vacate:             s.monitor().vacate,

@@ -64,6 +64,7 @@ type Engine struct {
 	statistics *plan.Statistics
 	plans      planCache
 	listeners  listeners
+	upgrader   upgrader
 	metrics    *metrics
 	audit      *audit.Log
 
@@ -89,6 +90,7 @@ func NewEngine(member *replica.Replica, options Options) *Engine {
 		sessions:   map[int32]*Session{},
 		listeners:  listeners{sessions: map[channel]map[*Session]bool{}},
 	}
+	e.upgrader.turn = make(chan struct{}, 1)
 	manager.Listen(e.listeners.deliver)
 	member.Node.Handle(node.MethodSQLSessions, e.answerMember)
 	return e

@@ -250,6 +250,8 @@ func (st *Statement) command(stmt syntax.Statement) (string, error) {
 		return "NOTIFY", tx.notify(stmt.Channel, stmt.Payload)
 	case *syntax.Do:
 		return "DO", st.do(stmt)
+	case *upgradeDatabase:
+		return "", st.upgradeDatabase()
 	case *dropTemporarySchema:
 		return "DROP SCHEMA", st.dropTemporarySchema(stmt.id)
 	}

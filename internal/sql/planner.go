@@ -76,7 +76,6 @@ func (p *planner) envFor(prepared *Prepared) bind.Env {
 }
 
 func (p *planner) forRoutine(prepared *Prepared) (*compiled, error) {
-	defer p.session.catalog.Pin(prepared.source.Pin)()
 	return p.compile(p.envFor(prepared), plannedPart(prepared.tree), prepared.Params)
 }
 

@@ -79,7 +79,6 @@ func (h routineHost) Call(f *catalog.Function, body func() error) error {
 	// A role and SET clauses are undone on return, which a commit in between would get in the way of.
 	st.nonatomic = caller.nonatomic && f.Procedure && f.Language != "sql" && !f.SecurityDefiner && f.Settings == nil
 
-	defer s.catalog.Pin(nil)() // The caller may be a stored definition.
 	if f.SecurityDefiner {
 		defer s.catalog.As(f.Owner)()
 	}

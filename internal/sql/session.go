@@ -84,12 +84,32 @@ type Session struct {
 // Connect starts a session for a client that has been authenticated as user, after CatchUp. The
 // session is terminated when ctx ends, and must be closed.
 func (e *Engine) Connect(ctx context.Context, client Client, user *auth.User, startup Startup) (*Session, error) {
+	if err := e.upgrade(ctx, client); err != nil {
+		return nil, e.clientError(ctx, err)
+	}
 	t := e.manager.Begin()
 	defer t.Rollback()
 	view, err := e.admit(t.Latest(), user, startup.Database)
 	if err != nil {
 		return nil, e.clientError(ctx, err)
 	}
+	s, err := e.newSession(ctx, client, user, view, startup)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.register(s, user); err != nil {
+		s.terminate(err)
+		return nil, err
+	}
+	abandoned, _ := e.abandonedSchemas(view) // The first statement reports a catalog that cannot be read.
+	for _, id := range abandoned {
+		s.dropInBackground(id)
+	}
+	return s, nil
+}
+
+// newSession returns a session that the engine does not list yet.
+func (e *Engine) newSession(ctx context.Context, client Client, user *auth.User, view *catalog.Catalog, startup Startup) (*Session, error) {
 	pid, err := e.catalogs.NewProcessID(ctx)
 	if err != nil {
 		return nil, e.clientError(ctx, err)
@@ -108,14 +128,6 @@ func (e *Engine) Connect(ctx context.Context, client Client, user *auth.User, st
 	}
 	s.life, s.terminate = context.WithCancelCause(ctx)
 	s.cancelable, s.cancel = context.WithCancelCause(s.life)
-	if err := e.register(s, user); err != nil {
-		s.terminate(err)
-		return nil, err
-	}
-	abandoned, _ := e.abandonedSchemas(view) // The first statement reports a catalog that cannot be read.
-	for _, id := range abandoned {
-		s.dropInBackground(id)
-	}
 	return s, nil
 }
 

@@ -38,6 +38,11 @@ func (s *Session) dropInBackground(id catalog.ID) {
 func (s *Session) runInBackground(tree syntax.Statement) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.life), backgroundTimeout)
 	defer cancel()
+	return s.runAlone(ctx, tree)
+}
+
+// runAlone runs a statement that returns no rows, outside any request.
+func (s *Session) runAlone(ctx context.Context, tree syntax.Statement) error {
 	s.ctx = ctx
 	defer s.tx.rollback()
 	return s.engine.Contain(func() error {

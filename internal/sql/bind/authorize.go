@@ -5,7 +5,6 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
-	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -46,31 +45,6 @@ func (b *binder) useThrough(scan *Scan, privilege Command) (uses []*Use) {
 	return uses
 }
 
-// pinCall gives a call that is about to be stored the schema of the user's function that it
-// means. Left bare, it could be captured by a function of whoever runs it.
-func (b *binder) pinCall(e *syntax.Call, call *builtin.Call) {
-	if !b.recording() || e.Name.Schema != "" {
-		return
-	}
-	f, err := catalog.Get[*catalog.Function](b.env.Catalog, catalog.ID(call.Func.OID))
-	b.check(e, err)
-	if f != nil {
-		e.Name.Schema, err = b.env.Catalog.SchemaName(f.Schema)
-		b.check(e, err)
-	}
-}
-
-// pinCast is pinCall for a call that has turned out to be a cast to t.
-func (b *binder) pinCast(e *syntax.Call, t *types.Type) {
-	if !b.recording() || t.Schema == "" {
-		return
-	}
-	holder, err := b.env.Catalog.Holder(catalog.ID(t.OID))
-	b.check(e, err)
-	e.Name.Schema = t.Schema
-	b.reportChosen(holder.Common().ID)
-}
-
 // nextIdentity is nextval, but asks for no privilege: that on the table is enough.
 var nextIdentity = &builtin.Call{Args: []*types.Type{types.RegClass}, Result: types.Int8, Func: &builtin.Function{
 	Name: "nextval", Args: []*types.Type{types.RegClass}, Result: types.Int8, Strict: true, Volatility: builtin.Volatile,
@@ -81,6 +55,6 @@ var nextIdentity = &builtin.Call{Args: []*types.Type{types.RegClass}, Result: ty
 }}
 
 func (b *binder) identityValue(c *catalog.Column) *Expr {
-	sequence := NewConst(types.RegClass, types.NewInt(int64(c.Default.Uses[0])))
+	sequence := NewConst(types.RegClass, types.NewInt(int64(c.IdentitySequence())))
 	return b.assign(b.apply(nextIdentity, sequence), c.Type, c.Name)
 }

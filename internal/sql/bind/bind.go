@@ -36,8 +36,7 @@ type Env struct {
 	// LiftLiterals asks that literals become parameters where that changes no
 	// meaning, so that one plan serves statements that differ only in them.
 	LiftLiterals bool
-	ForCursor    bool        // asks for Query.Position
-	Resolution   *Resolution // or nil
+	ForCursor    bool // asks for Query.Position
 }
 
 // Routines supplies the functions that users have defined.
@@ -82,7 +81,6 @@ type Query struct {
 	Lifted  []int
 	Columns []Column // by ColumnID
 	Uses    []*Use
-	Objects []catalog.ID // the user's types, and the objects named by reg* constants
 	// Dependencies is what it took from the catalog, and Literals what its constants took from the session.
 	Dependencies *catalog.Dependencies
 	Literals     types.Recording
@@ -110,15 +108,6 @@ type Use struct {
 
 	views  []*catalog.Table // all that it lies in, outermost first
 	ifRead bool             // it is no use unless a column is named
-}
-
-// Scalar is an expression that stands alone, over the row of at most one table.
-type Scalar struct {
-	Expr    *Expr
-	Row     Row
-	Slots   []int // those that it reads
-	Columns []Column
-	Objects []catalog.ID
 }
 
 // Statement binds a SELECT, VALUES, INSERT, UPDATE, DELETE or MERGE. The types
@@ -161,30 +150,6 @@ func (b *binder) bindStatement(stmt syntax.Statement, params []*types.Type) (_ *
 	return b.finish(result), nil
 }
 
-// Expression binds an expression over the columns of a table, which may be nil,
-// and casts it as an assignment to want would, unless that is nil. The clause
-// names the place in errors, such as "DEFAULT expressions".
-func Expression(env *Env, e syntax.Expr, over *catalog.Table, want *types.Type, clause string) (_ *Scalar, err error) {
-	defer sqlerr.Catch(&err)
-	b := newBinder(env)
-	s := &scope{standalone: true}
-	var row Row
-	if over != nil {
-		row = b.newRow(over, over.Name)
-		s.add(b.tableSource(over, over.Name, row))
-	}
-	bound := b.exprIn(s, clause, e)
-	switch {
-	case want == nil:
-		bound = b.known(bound)
-	case want.Is(types.Bool):
-		bound = b.require(bound, want, clause)
-	default:
-		bound = b.assign(bound, want, "")
-	}
-	return &Scalar{bound, row, row.Slots(bound.Columns()), b.query.Columns, b.query.Objects}, nil
-}
-
 // binder holds what is known of one statement so far.
 type binder struct {
 	env   *Env
@@ -205,6 +170,9 @@ type binder struct {
 	// stored counts the stored trees being bound, whose positions and literals
 	// belong to another text.
 	stored int
+	// record is set while the text of a new definition is bound, and neverRuns if the result will only be looked at.
+	record    *recorder
+	neverRuns bool
 
 	// asOf is the revision that scans read, or 0 for the statement's snapshot. travels is set once
 	// any has been named, and arguments holds the values of the parameters if they are known.
@@ -233,17 +201,19 @@ func newBinder(env *Env) *binder {
 }
 
 func describe(stmt syntax.Statement) (command Command, returnsRows bool) {
-	switch s := stmt.(type) {
+	switch stmt.(type) {
 	case *syntax.Insert:
-		return Insert, s.Returning != nil
+		command = Insert
 	case *syntax.Update:
-		return Update, s.Returning != nil
+		command = Update
 	case *syntax.Delete:
-		return Delete, s.Returning != nil
+		command = Delete
 	case *syntax.Merge:
-		return Merge, s.Returning != nil
+		command = Merge
+	default:
+		return Select, true
 	}
-	return Select, true
+	return command, syntax.ReturningOf(stmt) != nil
 }
 
 func (b *binder) statement(stmt syntax.Statement, outer *scope) result {
@@ -252,13 +222,13 @@ func (b *binder) statement(stmt syntax.Statement, outer *scope) result {
 	case *syntax.Query:
 		return b.with(s.With, outer, topLevel, func(outer *scope) result { return b.queryBody(s, outer) })
 	case *syntax.Insert:
-		return b.with(s.With, outer, topLevel, func(outer *scope) result { return b.insert(s, outer) })
+		return b.with(s.With, outer, topLevel, func(outer *scope) result { return b.insert(withTargetNames(b, s, s.Table), outer) })
 	case *syntax.Update:
-		return b.with(s.With, outer, topLevel, func(outer *scope) result { return b.update(s, outer) })
+		return b.with(s.With, outer, topLevel, func(outer *scope) result { return b.update(withTargetNames(b, s, s.Table), outer) })
 	case *syntax.Delete:
 		return b.with(s.With, outer, topLevel, func(outer *scope) result { return b.delete(s, outer) })
 	case *syntax.Merge:
-		return b.with(s.With, outer, topLevel, func(outer *scope) result { return b.merge(s, outer) })
+		return b.with(s.With, outer, topLevel, func(outer *scope) result { return b.merge(withTargetNames(b, s, s.Table), outer) })
 	}
 	panic(b.refuse(stmt, sqlerr.Unsupported("this statement as a query")))
 }
@@ -318,20 +288,14 @@ func (u *Use) add(slot int) {
 	}
 }
 
-func (b *binder) dependOn(id catalog.ID) {
-	if b.stored == 0 && !slices.Contains(b.query.Objects, id) {
-		b.query.Objects = append(b.query.Objects, id)
-	}
-}
-
-// inStoredTree marks the binding of a view, default or constraint, until the
-// returned function is called.
-func (b *binder) inStoredTree(pin *catalog.Pin) (leave func()) {
+// inStoredTree marks the binding of a view, default or index, until the returned function is called.
+func (b *binder) inStoredTree() (leave func()) {
+	record := b.record
+	b.record = nil
 	b.stored++
-	unpin := b.env.Catalog.Pin(pin)
 	return func() {
-		unpin()
 		b.stored--
+		b.record = record
 	}
 }
 

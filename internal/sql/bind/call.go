@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
-	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -52,10 +51,9 @@ func (b *binder) resolve(s *scope, e *syntax.Call) *Expr {
 			args = append(args, b.expr(s, item.Expr))
 		}
 	}
-	options := builtin.CallOptions{Names: e.ArgNames, Variadic: e.Variadic}
-	call, err := b.findFunction(e.Name, typesOf(args), options)
+	call, err := b.findFunction(e, typesOf(args))
 	if err == nil {
-		b.pinCall(e, call)
+		b.record.call(e, call)
 		if call.Func.Window != 0 && call.Func.OrderedSet {
 			// Its arguments get their types in pairs: see hypothetical.
 			return &Expr{Kind: Call, Type: call.Result, Call: call, Args: args}
@@ -66,38 +64,14 @@ func (b *binder) resolve(s *scope, e *syntax.Call) *Expr {
 	}
 	// A type's name may be called to cast to it.
 	if sqlerr.CodeOf(err) == sqlerr.UndefinedFunction && len(args) == 1 {
-		if t, err := b.findType(&syntax.TypeName{Name: e.Name}); err == nil && len(t.Fields) == 0 {
+		if t, err := b.env.Catalog.Type(&syntax.TypeName{Name: e.Name}); err == nil && len(t.Fields) == 0 {
 			if cast := b.cast(args[0], t, builtin.Explicit); cast != nil {
-				b.pinCast(e, t)
+				b.record.callAsCast(e, t)
 				return cast
 			}
 		}
 	}
 	panic(b.refuse(e, err))
-}
-
-func (b *binder) findFunction(name syntax.Name, args []*types.Type, options builtin.CallOptions) (_ *builtin.Call, err error) {
-	if b.env.Routines != nil {
-		if options.Extra, err = b.routines().Overloads(name); err != nil {
-			return nil, err
-		}
-	}
-	if b.env.Catalog != nil {
-		extended, _, err := b.env.Catalog.ExtensionFunctions(name)
-		if err != nil {
-			return nil, err
-		}
-		options.Extra = append(options.Extra, extended...)
-	}
-	if name.Schema == "pg_catalog" {
-		name.Schema = ""
-	}
-	call, err := builtin.ResolveFunction(name.String(), args, options)
-	if err != nil {
-		return nil, err
-	}
-	b.reportChosen(catalog.ID(call.Func.OID))
-	return call, b.checkCallInThePast(call.Func)
 }
 
 func (b *binder) builtinCall(at syntax.Node, name string, args ...*Expr) *Expr {
@@ -137,7 +111,7 @@ func (b *binder) setCall(s *scope, e *syntax.Call, call *Expr) *Expr {
 	i := slices.IndexFunc(s.setCalls, func(c SetCall) bool { return c.Expr.Equal(call) })
 	if i < 0 || !s.mayMerge(call) {
 		i = len(s.setCalls)
-		fields := b.setFields(e.Name.Name, call)
+		fields := b.setFields(call.Call.Func.Name, call)
 		s.setCalls = append(s.setCalls, SetCall{call, result{fields: fields}.columns()})
 	}
 	columns := terse.Map(s.setCalls[i].Columns, b.ref)

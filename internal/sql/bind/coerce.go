@@ -2,7 +2,6 @@ package bind
 
 import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
-	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -58,12 +57,8 @@ func (b *binder) readUnknown(e *Expr, to *types.Type) *Expr {
 		v, err := as.Parse(b.literalEnv, e.Value.Text())
 		b.check(e, err)
 		typed.Value = v
-		if as.Is(types.RegClass) {
-			b.dependOn(catalog.ID(v.Int()))
-			b.reportRelation(catalog.ID(v.Int()))
-		}
 	}
-	b.reportString(e, typed)
+	b.record.typedLiteral(typed)
 	return typed
 }
 
@@ -92,6 +87,7 @@ func (b *binder) castRow(e *Expr, to *types.Type, context builtin.CastContext) *
 		panic(b.refuse(e, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type record to %s", to).
 			WithDetail("Input has too %s columns.", amount)))
 	}
+	b.record.rowCast(e, to)
 	fields := make([]*Expr, len(e.Args))
 	for i, arg := range e.Args {
 		if fields[i] = b.cast(arg, to.Fields[i].Type, context); fields[i] == nil {
@@ -168,7 +164,7 @@ func (b *binder) commonType(construct string, exprs []*Expr) *types.Type {
 func (b *binder) unify(construct string, exprs []*Expr) ([]*Expr, *types.Type) {
 	t := b.commonType(construct, exprs)
 	return terse.Map(exprs, func(e *Expr) *Expr {
-		b.reportCast(e, t)
+		b.record.cast(e, t)
 		return b.implicit(e, t)
 	}), t
 }
@@ -192,31 +188,10 @@ func (b *binder) settleAll(r result) result {
 }
 
 func (b *binder) resolveType(name *syntax.TypeName) *types.Type {
-	t, err := b.findType(name)
+	t, err := b.env.Catalog.Type(name)
 	b.check(name, err)
-	if t.Schema != "" {
-		b.dependOn(catalog.ID(t.OID))
-	}
+	b.record.typeName(name, t)
 	return t
-}
-
-// findType looks up a type. A domain runs code, so a stored definition reaches only its own types.
-func (b *binder) findType(written *syntax.TypeName) (_ *types.Type, err error) {
-	name := *written
-	name.Name, err = b.env.Catalog.PinnedName(catalog.Types, name.Name)
-	if err != nil {
-		return nil, err
-	}
-	t, err := b.env.Catalog.Type(&name)
-	if err != nil {
-		return nil, err
-	}
-	allowed, err := b.env.Catalog.MayName(catalog.ID(t.OID))
-	if err == nil && !allowed {
-		err = sqlerr.New(sqlerr.UndefinedObject, `a stored definition names the type "%s", but does not depend on it`, name.Name).
-			WithHint("Create the definition again.")
-	}
-	return t, err
 }
 
 // comparable refuses a type whose values cannot be grouped or sorted. The

@@ -16,7 +16,7 @@ func (b *binder) operatorExpr(s *scope, e *syntax.Operator) *Expr {
 		arg := b.expr(s, e.Right)
 		call, err := builtin.ResolveOperator(e.Name, nil, arg.Type)
 		b.check(e, err)
-		return b.placeOperator(e, &e.Schema, b.apply(call, arg))
+		return b.placeOperator(e, e.Schema, b.apply(call, arg))
 	}
 	left := b.expr(s, e.Left)
 	if query, ok := e.Right.(*syntax.Subquery); ok && isRowConstructor(left) {
@@ -24,30 +24,30 @@ func (b *binder) operatorExpr(s *scope, e *syntax.Operator) *Expr {
 			return b.compareRows(e, e.Name, left.Args, fieldsOf(row))
 		})
 	}
-	return b.placeOperator(e, &e.Schema, b.compare(e, e.Name, left, b.expr(s, e.Right)))
+	return b.placeOperator(e, e.Schema, b.compare(e, e.Name, left, b.expr(s, e.Right)))
 }
 
-// placeOperator checks the schema that an operator was written with. If it is
-// an extension's and about to be stored, it gets that schema, as a dump needs.
-func (b *binder) placeOperator(at syntax.Node, schema *string, e *Expr) *Expr {
-	if e.Call == nil || *schema == "" && !b.recording() {
+// placeOperator checks the schema that an operator was written with, and records its extension.
+func (b *binder) placeOperator(at syntax.Expr, schema string, e *Expr) *Expr {
+	if e.Call == nil || schema == "" && b.record == nil {
 		return e
 	}
-	name, home := e.Call.Func.Extension, ""
+	name := e.Call.Func.Extension
 	for _, t := range e.Call.Func.Args {
 		name = cmp.Or(name, t.Extension)
 	}
 	extension, err := b.env.Catalog.Extension(name)
 	b.check(at, err)
+	home := ""
 	if extension != nil {
 		home, err = b.env.Catalog.SchemaName(extension.Home)
 		b.check(at, err)
 	}
-	if *schema != "" && *schema != home {
-		panic(b.errorf(at, sqlerr.UndefinedFunction, "operator does not exist: %s.%s", *schema, e.Call.Func.Name))
+	if schema != "" && schema != home {
+		panic(b.errorf(at, sqlerr.UndefinedFunction, "operator does not exist: %s.%s", schema, e.Call.Func.Name))
 	}
-	if b.recording() && home != syntax.SystemSchema {
-		*schema = home
+	if extension != nil && b.record != nil {
+		b.record.extensions[at] = syntax.ObjectID(extension.ID)
 	}
 	return e
 }
@@ -61,7 +61,7 @@ func (b *binder) operator(at syntax.Node, name string, left, right *Expr) *Expr 
 
 // apply casts arguments as a resolved call needs them.
 func (b *binder) apply(call *builtin.Call, args ...*Expr) *Expr {
-	b.reportArgs(call, args)
+	b.record.arguments(call, args)
 	cast := make([]*Expr, len(args))
 	for i, arg := range args {
 		cast[i] = b.implicit(arg, call.Args[i])
@@ -152,7 +152,16 @@ func (b *binder) isDistinct(at syntax.Node, left, right *Expr) *Expr {
 	return equal
 }
 
+// bindAs binds and records another way to write an expression.
+func (b *binder) bindAs(s *scope, e, form syntax.Expr) *Expr {
+	b.record.replace(e, form)
+	return b.expr(s, form)
+}
+
 func (b *binder) between(s *scope, e *syntax.Between) *Expr {
+	if b.record.maySplit(e) {
+		return b.bindAs(s, e, b.record.splitBetween(e))
+	}
 	test := func(value *Expr) *Expr {
 		low, high := b.expr(s, e.Low), b.expr(s, e.High)
 		within := func(low, high *Expr) *Expr {
@@ -191,39 +200,62 @@ func (b *binder) in(s *scope, e *syntax.In) *Expr {
 	if e.Query != nil {
 		return negateIf(e.Not, b.anyQuery(s, e, e.Expr, "=", e.Query, false))
 	}
-	name, each, all := "=", AnyElement, Or
+	return b.reuse(s, e.Expr, func(left *Expr) *Expr { return b.inList(s, e, left) })
+}
+
+func inOperator(e *syntax.In) string {
 	if e.Not {
-		name, each, all = "<>", AllElements, And
+		return "<>"
 	}
-	return b.reuse(s, e.Expr, func(left *Expr) *Expr {
-		items := b.exprs(s, e.List)
-		// Items that are the same for every row go in one array, which can be
-		// hashed or looked up in an index.
-		var fixed, varying, terms []*Expr
-		owned := s.owned()
-		for _, item := range items {
-			if item.Columns().Intersects(owned) {
-				varying = append(varying, item)
-			} else {
-				fixed = append(fixed, item)
-			}
+	return "="
+}
+
+func (b *binder) inList(s *scope, e *syntax.In, left *Expr) *Expr {
+	items := b.exprs(s, e.List)
+
+	// Items that are the same for every row go in one array, which can be hashed or looked up in an index.
+	var fixed, varying []*Expr
+	var inArrayAt []int
+	owned := s.owned()
+	for i, item := range items {
+		if item.Columns().Intersects(owned) {
+			varying = append(varying, item)
+		} else {
+			fixed = append(fixed, item)
+			inArrayAt = append(inArrayAt, i)
 		}
-		if array := b.listArray(left, fixed); array != nil {
-			terms, items = []*Expr{b.overArray(e, each, name, left, array)}, varying
-			if b.recording() && varying == nil {
-				b.env.Resolution.Lists[e] = List{array.Type, terms[0].Args[1].Type}
-			}
+	}
+	array := b.listArray(left, fixed)
+	if array == nil {
+		varying = items
+		inArrayAt = nil
+	}
+	// IN compares rows field by field, where = may compare them whole.
+	if varying != nil && len(left.Type.Base().Fields) == 0 && b.record.maySplit(e) {
+		return b.bindAs(s, e, b.record.splitIn(e, inArrayAt))
+	}
+
+	overElements, connective := AnyElement, Or
+	if e.Not {
+		overElements, connective = AllElements, And
+	}
+	var terms []*Expr
+	if array != nil {
+		test := b.placeOperator(e, "", b.overArray(e, overElements, inOperator(e), left, array))
+		terms = append(terms, test)
+		if b.record != nil && varying == nil {
+			b.record.arrays[e] = inArray{made: array.Type, compared: test.Args[1].Type}
 		}
-		for _, item := range items {
-			// Here alone, a cast does not keep two constructors from being compared by their fields.
-			if left.constructor && item.constructor {
-				terms = append(terms, b.compareRows(e, name, left.Args, item.Args))
-			} else {
-				terms = append(terms, b.operator(e, name, left, item))
-			}
+	}
+	for _, item := range varying {
+		// Here alone, a cast does not keep two constructors from being compared by their fields.
+		if left.constructor && item.constructor {
+			terms = append(terms, b.compareRows(e, inOperator(e), left.Args, item.Args))
+		} else {
+			terms = append(terms, b.operator(e, inOperator(e), left, item))
 		}
-		return NewCondition(all, terms...)
-	})
+	}
+	return NewCondition(connective, terms...)
 }
 
 // listArray makes an array of the items of an IN list, or returns nil if they
@@ -242,7 +274,7 @@ func (b *binder) listArray(sought *Expr, items []*Expr) *Expr {
 		return nil
 	}
 	for _, item := range items {
-		b.reportCast(item, t)
+		b.record.cast(item, t)
 	}
 	return &Expr{Kind: MakeArray, Type: types.ArrayOf(t), Args: elements}
 }
@@ -255,7 +287,7 @@ func (b *binder) quantified(s *scope, e *syntax.Quantified) *Expr {
 	if e.All {
 		kind = AllElements
 	}
-	return b.placeOperator(e, &e.Schema, b.overArray(e, kind, e.Operator, b.expr(s, e.Left), b.expr(s, e.Array)))
+	return b.placeOperator(e, e.Schema, b.overArray(e, kind, e.Operator, b.expr(s, e.Left), b.expr(s, e.Array)))
 }
 
 // overArray applies an operator to a value and each element of an array.
@@ -271,10 +303,10 @@ func (b *binder) overArray(at syntax.Node, kind Kind, name string, left, array *
 	if !call.Result.Is(types.Bool) {
 		panic(b.errorf(at, sqlerr.WrongObjectType, "op ANY/ALL (array) requires operator to yield boolean"))
 	}
-	b.reportArgs(call, []*Expr{left})
+	b.record.arguments(call, []*Expr{left})
 	if !element.Is(call.Args[1]) {
 		to := b.arrayType(at, call.Args[1])
-		b.reportCast(array, to)
+		b.record.cast(array, to)
 		array = b.implicit(array, to)
 	}
 	return &Expr{Kind: kind, Type: types.Bool, Call: call, Args: []*Expr{b.implicit(left, call.Args[0]), array}}

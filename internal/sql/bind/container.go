@@ -71,7 +71,7 @@ func (b *binder) array(s *scope, e *syntax.Array, as *types.Type) *Expr {
 		}
 		elements = terse.Map(elements, func(element *Expr) *Expr {
 			if to.Mod == types.NoMod && to.Domain == nil {
-				b.reportCast(element, to)
+				b.record.cast(element, to)
 			}
 			return b.explicit(element, element, to)
 		})

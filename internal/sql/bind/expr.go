@@ -59,9 +59,10 @@ type Expr struct {
 	Cast   *Conversion
 	Query  *Subquery
 
-	constructor bool // it was written as ROW(...), perhaps with a cast
-	position    int  // one more than its offset in the text, or 0
-	parts       int  // the binder's count of its nodes, or 0
+	literal     *syntax.Literal // that it came from, while a definition is recorded
+	constructor bool            // it was written as ROW(...), perhaps with a cast
+	position    int             // one more than its offset in the text, or 0
+	parts       int             // the binder's count of its nodes, or 0
 }
 
 // Conversion is a cast that changes a value. One that only changes its type

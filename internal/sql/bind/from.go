@@ -50,7 +50,8 @@ func (b *binder) fromItem(s *scope, written syntax.TableExpr) item {
 			outer = &scope{parent: s.parent, unreachable: s.sources}
 		}
 		r := b.settleAll(b.statement(t.Query, outer))
-		return itemOf(b.rename(&source{fields: r.fields, rel: r.rel}, t.Alias))
+		src := &source{fields: r.fields, rel: r.rel}
+		return itemOf(b.rename(src.identify(t.Alias.Number), t.Alias))
 	case *syntax.FunctionTable:
 		return itemOf(b.functionTable(s, t))
 	}
@@ -58,10 +59,14 @@ func (b *binder) fromItem(s *scope, written syntax.TableExpr) item {
 }
 
 func (b *binder) table(s *scope, written *syntax.Table) *source {
-	if src := b.commonSource(s, written.Name); src != nil && written.AsOf != nil {
-		panic(b.errorf(written.AsOf, sqlerr.WrongObjectType, "%s cannot be applied to a WITH query", asOfClause))
-	} else if src != nil {
-		return b.rename(src, written.Alias)
+	if src := b.commonSource(s, written.Name); src != nil {
+		if written.AsOf != nil {
+			panic(b.errorf(written.AsOf, sqlerr.WrongObjectType, "%s cannot be applied to a WITH query", asOfClause))
+		}
+		if written.Sample != nil {
+			b.sample(src, written.Sample) // which refuses it
+		}
+		return b.rename(src.identify(written.Alias.Number), written.Alias)
 	}
 	if written.AsOf != nil {
 		defer b.travel(written.AsOf)()
@@ -76,7 +81,7 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 		src = b.view(t)
 	case t.Kind == catalog.Composite:
 		panic(b.errorf(written, sqlerr.WrongObjectType, `cannot open relation "%s"`, t.Name))
-	case t.Unpopulated:
+	case t.Unpopulated && !b.neverRuns:
 		panic(b.refuse(nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `materialized view "%s" has not been populated`, t.Name).
 			WithHint("Use the REFRESH MATERIALIZED VIEW command.")))
 	default:
@@ -90,14 +95,14 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 	if written.Sample != nil {
 		b.sample(src, written.Sample)
 	}
-	return b.rename(src, written.Alias)
+	b.record.columnAliases(&written.Alias, src)
+	return b.rename(src.identify(written.Alias.Number), written.Alias)
 }
 
 func (b *binder) relation(written *syntax.Table) *catalog.Table {
-	name, err := b.env.Catalog.PinnedName(catalog.Relations, written.Name)
+	t, err := b.env.Catalog.Relation(written.Name)
 	b.check(written, err)
-	t, err := b.env.Catalog.Relation(name)
-	b.check(written, err)
+	b.record.relation(written, t)
 	return t
 }
 
@@ -115,7 +120,7 @@ func (b *binder) scan(t *catalog.Table, alias string) *source {
 		b.query.Columns[c].Scan = scan
 	}
 	for _, index := range t.Indexes {
-		if index.Readable() || scan.Computed() {
+		if (index.Readable() || scan.Computed()) && index.Valid() {
 			scan.Indexes = append(scan.Indexes, b.index(t, index, scan.Row))
 		}
 	}
@@ -131,9 +136,9 @@ func (b *binder) index(t *catalog.Table, index *catalog.Index, row Row) *Index {
 	b.asOf = 0
 	defer func() { b.asOf = asOf }()
 	stored := func(e *catalog.Expr) *Expr {
-		defer b.inStoredTree(e.Pin())()
+		defer b.inStoredTree()()
 		b.needsConstants = true
-		return b.exprIn(&scope{sources: []*source{b.tableSource(t, t.Name, row)}}, "index expressions", e.Tree)
+		return b.exprIn(&scope{sources: []*source{b.ownRow(t, t.Name, row)}}, "index expressions", e.Tree)
 	}
 	bound := &Index{Index: index, Exprs: terse.Map(index.Keys, func(k catalog.IndexKey) *Expr {
 		if k.Expr != nil {
@@ -152,12 +157,11 @@ func (b *binder) view(t *catalog.Table) *source {
 	if slices.ContainsFunc(b.views, func(v *catalog.Table) bool { return v.ID == t.ID }) {
 		panic(b.errorf(nil, sqlerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, t.Name))
 	}
-	defer b.inStoredTree(t.QueryPin())()
+	defer b.inStoredTree()()
 	b.views = append(b.views, t)
 	r := b.settleAll(b.statement(t.Query.Tree, nil))
 	b.views = b.views[:len(b.views)-1]
 
-	// A * in the query may by now stand for more columns than the view has.
 	targets := make([]target, len(t.Columns))
 	for i, c := range t.Columns {
 		targets[i] = target{expr: b.assign(r.fields[i].ref(), c.Type, c.Name), origin: field{name: c.Name, table: t.ID, attnum: i + 1}}
@@ -173,9 +177,9 @@ func (b *binder) view(t *catalog.Table) *source {
 func (b *binder) functionTable(s *scope, t *syntax.FunctionTable) *source {
 	functions := splitUnnest(t.Functions)
 	node := &ProjectSet{Input: OneRow()}
-	src := &source{}
+	src := &source{row: wholeRowKey(t.Alias.Number, 0)}
 	var spread []Definition
-	for _, f := range functions {
+	for part, f := range functions {
 		call := b.tableFunction(s, f)
 		name, _ := outputName(f.Call, call)
 		src.name = cmp.Or(src.name, name)
@@ -184,24 +188,39 @@ func (b *binder) functionTable(s *scope, t *syntax.FunctionTable) *source {
 		}
 		fields := b.setFields(name, call)
 		node.Calls = append(node.Calls, SetCall{call, result{fields: fields}.columns()})
+
+		var rowType *types.Type
 		if len(fields) == 1 && len(fields[0].typ.Base().Fields) > 0 {
-			fields = terse.Map(fieldsOf(fields[0].ref()), func(part *Expr) field {
-				f := b.newField(part.Name, part.Type)
-				spread = append(spread, Definition{f.column, part})
-				return f
-			})
+			row := fields[0].ref()
+			if isComposite(row.Type.Base()) {
+				rowType = row.Type.Base()
+			}
+			fields = nil
+			for _, value := range fieldsOf(row) {
+				column := b.newField(value.Name, value.Type)
+				fields = append(fields, column)
+				spread = append(spread, Definition{column.column, value})
+			}
 		} else {
 			src.scalar = len(functions) == 1 && len(fields) == 1 && !t.Ordinality
 		}
+		b.identifyResults(fields, f, rowType, syntax.ColumnKey{Item: t.Alias.Number, Part: part})
+		b.record.tableFunction(src, &functions[part], rowType, fields)
 		src.fields = append(src.fields, fields...)
 	}
 	if t.Ordinality {
 		f := b.newField("ordinality", types.Int8)
-		node.Ordinality, src.fields = f.column, append(src.fields, f)
+		f.key = syntax.ColumnKey{Item: t.Alias.Number, Part: len(functions)}
+		node.Ordinality = f.column
+		src.fields = append(src.fields, f)
 	}
 	src.rel = Projected(node, spread)
 	for _, f := range b.rename(src, t.Alias).fields {
 		b.query.Columns[f.column].Name = f.name
+	}
+	if b.record != nil {
+		b.record.annotate(func() { t.Functions, t.Alias.Name = functions, cmp.Or(src.name, "unnamed_function") })
+		b.record.columnAliases(&t.Alias, src)
 	}
 	return src
 }
@@ -212,7 +231,7 @@ func splitUnnest(functions []syntax.TableFunction) []syntax.TableFunction {
 	var split []syntax.TableFunction
 	for _, f := range functions {
 		call, ok := f.Call.(*syntax.Call)
-		if !ok || call.Name.Schema != "" || call.Name.Name != "unnest" || len(call.Args) < 2 {
+		if !ok || call.Callee.Declared != nil || call.Name.Schema != "" || call.Name.Name != "unnest" || len(call.Args) < 2 {
 			split = append(split, f)
 			continue
 		}

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -54,7 +55,7 @@ func (b *binder) addAggregate(s *scope, e *syntax.Call, agg AggregateCall) *Expr
 	if i := slices.IndexFunc(owner.aggregates, agg.equal); i >= 0 && owner.mayMerge(agg.Inputs()...) {
 		return b.ref(owner.aggregates[i].Column)
 	}
-	agg.Column = b.newColumn(e.Name.Name, agg.Call.Result)
+	agg.Column = b.newColumn(cmp.Or(e.Name.Name, agg.Call.Func.Name), agg.Call.Result)
 	owner.aggregates = append(owner.aggregates, agg)
 	return b.ref(agg.Column)
 }
@@ -133,6 +134,7 @@ func (b *binder) groupingExpr(s *scope, e *syntax.Grouping) *Expr {
 type groups struct {
 	b       *binder
 	s       *scope
+	sel     *syntax.Select
 	targets []target
 	owned   ColumnSet
 	keys    []Definition
@@ -142,7 +144,7 @@ type groups struct {
 // groupBy puts an [Aggregate] over the input. Its aggregate calls must be bound
 // by now.
 func (b *binder) groupBy(s *scope, input Rel, sel *syntax.Select, targets []target) *groups {
-	g := &groups{b: b, s: s, targets: targets, owned: s.owned(), node: &Aggregate{Calls: s.aggregates}}
+	g := &groups{b: b, s: s, sel: sel, targets: targets, owned: s.owned(), node: &Aggregate{Calls: s.aggregates}}
 	sets := []ColumnSet{{}}
 	for _, item := range sel.GroupBy {
 		sets = g.product(item, sets, g.sets(item))
@@ -258,9 +260,7 @@ func (g *groups) key(item syntax.Expr) *Expr {
 	if i < 0 {
 		return b.known(b.exprIn(g.s, clause, item))
 	}
-	if b.recording() {
-		b.env.Resolution.Outputs[item] = i + 1
-	}
+	b.record.output(item, i)
 	g.targets[i].expr = b.known(g.targets[i].expr)
 	key := g.targets[i].expr
 	columns := key.Columns()
@@ -324,6 +324,7 @@ func (g *groups) available(c ColumnID) bool {
 		slices.ContainsFunc(g.node.Sets, func(set ColumnSet) bool { return !key.SubsetOf(set) }) {
 		return false
 	}
+	g.b.record.groupingKey(g.sel, primary)
 	g.node.Carried = append(g.node.Carried, c)
 	return true
 }

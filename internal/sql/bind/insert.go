@@ -34,6 +34,7 @@ func columnTargets(t *catalog.Table, slots []int) []syntax.ColumnTarget {
 
 func (b *binder) insert(stmt *syntax.Insert, outer *scope) result {
 	w := b.startWriting(Insert, b.relation(stmt.Table), stmt.Table.Alias.Name, outer)
+	w.target.identify(stmt.Table.Alias.Number)
 	if rows, ok := plainValues(stmt.Source); ok {
 		w.insertValues(stmt, rows)
 	} else {
@@ -198,7 +199,7 @@ func (w *writing) onConflict(c *syntax.OnConflict) *Conflict {
 	}
 
 	conflict.Excluded = w.newRow(w.node.Table, "excluded")
-	s := &scope{parent: w.scope.parent, sources: []*source{w.target, w.version("excluded", conflict.Excluded)}}
+	s := &scope{parent: w.scope.parent, sources: []*source{w.target, w.version("excluded", conflict.Excluded).asVersion(syntax.ExcludedRow)}}
 	conflict.Action = Action{Do: syntax.MergeUpdate, Set: w.assignments(s, c.Set), Condition: w.condition(s, whereClause, c.Where)}
 	return conflict
 }
@@ -206,11 +207,14 @@ func (w *writing) onConflict(c *syntax.OnConflict) *Conflict {
 // arbiters returns the unique indexes whose violation ON CONFLICT handles.
 func (w *writing) arbiters(c *syntax.OnConflict) []*catalog.Index {
 	t := w.node.Table
-	if c.Constraint != "" {
-		index := t.FindIndex(func(x *catalog.Index) bool { return x.Name == c.Constraint && x.Constraint != 0 })
+	if c.Constraint != "" || c.ConstraintID != 0 {
+		index := t.FindIndex(func(x *catalog.Index) bool {
+			return x.Constraint != 0 && (x.Name == c.Constraint || x.Constraint == catalog.ID(c.ConstraintID))
+		})
 		if index == nil {
 			panic(w.errorf(nil, sqlerr.UndefinedObject, `constraint "%s" for table "%s" does not exist`, c.Constraint, t.Name))
 		}
+		w.record.arbiter(c, index)
 		return []*catalog.Index{index}
 	}
 	if c.Keys == nil {

@@ -45,12 +45,14 @@ func (b *binder) join(s *scope, j *syntax.Join) item {
 	whole := &source{fields: slices.Concat(merged.fields, m.others)}
 	if j.Alias.Name != "" {
 		whole.rel = merged.rel
+		whole.row = wholeRowKey(j.Alias.Number, 0)
+		b.record.columnAliases(&j.Alias, whole)
 		return itemOf(b.rename(whole, j.Alias))
 	}
 	// A join without a name has served its purpose once another takes its columns.
 	sources = slices.DeleteFunc(sources, func(src *source) bool { return src.name == "" && src.rel == nil })
 	if j.UsingAlias != "" {
-		alias := &source{name: j.UsingAlias, fields: merged.fields}
+		alias := &source{name: j.UsingAlias, fields: merged.fields, row: wholeRowKey(j.Alias.Number, syntax.UsingRow)}
 		b.checkNames(sources, []*source{alias})
 		sources = append(sources, alias)
 	}
@@ -108,34 +110,60 @@ type merging struct {
 func (b *binder) mergeColumns(j *syntax.Join, left, right []field) merging {
 	names := j.Using
 	if j.Natural {
-		for _, l := range left {
-			if slices.ContainsFunc(right, func(r field) bool { return r.name == l.name }) && !slices.Contains(names, l.name) {
-				names = append(names, l.name)
-			}
-		}
-		if b.recording() {
-			b.env.Resolution.Common[j] = names
-		}
+		names = commonNames(left, right)
 	}
 	var m merging
+	var pairs []syntax.UsingPair
+	var matched ColumnSet
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {
 			panic(b.errorf(nil, sqlerr.DuplicateColumn, `column name "%s" appears more than once in USING clause`, name))
 		}
-		l, r := b.read(b.usingField(left, name, "left")), b.read(b.usingField(right, name, "right"))
-		sides, t := b.unify("JOIN/USING", []*Expr{l, r})
-		m.conditions = append(m.conditions, b.operator(nil, "=", l, r))
-		value := sides[0]
+		var l, r field
+		if j.Pairs != nil {
+			l, r = b.keyedField(left, j.Pairs[i].Left), b.keyedField(right, j.Pairs[i].Right)
+		} else {
+			l, r = b.usingField(left, name, "left"), b.usingField(right, name, "right")
+		}
+		matched = matched.With(l.column, r.column)
+		sides, t := b.unify("JOIN/USING", []*Expr{b.read(l), b.read(r)})
+		m.conditions = append(m.conditions, b.operator(nil, "=", l.ref(), r.ref()))
+
+		value, shown := sides[0], l
 		switch j.Kind {
 		case syntax.RightJoin:
-			value = sides[1]
+			value, shown = sides[1], r
 		case syntax.FullJoin:
 			value = &Expr{Kind: Coalesce, Type: t, Args: sides}
 		}
-		m.merged = append(m.merged, target{expr: value.As(t), origin: field{name: name}})
+		key := syntax.ColumnKey{Item: j.Alias.Number, Slot: i}
+		if value.Kind == ColumnRef && sameType(shown.typ, t) {
+			key = shown.key
+		}
+		m.merged = append(m.merged, target{expr: value.As(t), origin: field{name: name, key: key}})
+		pairs = append(pairs, syntax.UsingPair{Left: l.key, Right: r.key, Merged: key})
 	}
-	m.others = slices.DeleteFunc(slices.Concat(left, right), func(f field) bool { return slices.Contains(names, f.name) })
+	b.record.join(j, names, pairs)
+	m.others = slices.DeleteFunc(slices.Concat(left, right), func(f field) bool { return matched.Has(f.column) })
 	return m
+}
+
+// commonNames returns the names that a NATURAL join matches.
+func commonNames(left, right []field) (names []string) {
+	for _, l := range left {
+		if slices.ContainsFunc(right, func(r field) bool { return r.name == l.name }) && !slices.Contains(names, l.name) {
+			names = append(names, l.name)
+		}
+	}
+	return names
+}
+
+func (b *binder) keyedField(fields []field, key syntax.ColumnKey) field {
+	i := indexOfKey(fields, key)
+	if i < 0 {
+		panic(b.missingColumn())
+	}
+	return fields[i]
 }
 
 func (b *binder) usingField(fields []field, name, side string) field {

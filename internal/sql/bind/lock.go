@@ -25,7 +25,7 @@ func (b *binder) cannotLock(clause syntax.Locking, construct string) sqlerr.Refu
 // lock applies a query's FOR UPDATE clauses.
 func (b *binder) lock(s *scope, input Rel, sel *syntax.Select, clauses []syntax.Locking) Rel {
 	node := &Lock{Input: input}
-	for _, clause := range clauses {
+	for i, clause := range clauses {
 		switch {
 		case sel.Distinct:
 			panic(b.cannotLock(clause, "DISTINCT clause"))
@@ -40,7 +40,7 @@ func (b *binder) lock(s *scope, input Rel, sel *syntax.Select, clauses []syntax.
 		case s.setCalls != nil:
 			panic(b.cannotLock(clause, "set-returning functions in the target list"))
 		}
-		b.findLockTargets(node, clause, input, b.lockedColumns(s, clause, input), false)
+		b.findLockTargets(node, clause, input, b.lockedColumns(s, &clauses[i], input), false)
 	}
 	if len(node.Targets) == 0 {
 		return input
@@ -56,19 +56,28 @@ func (b *binder) lock(s *scope, input Rel, sel *syntax.Select, clauses []syntax.
 }
 
 // lockedColumns returns the columns of the FROM items that a clause applies to.
-func (b *binder) lockedColumns(s *scope, clause syntax.Locking, input Rel) ColumnSet {
-	if clause.Of == nil {
+func (b *binder) lockedColumns(s *scope, clause *syntax.Locking, input Rel) ColumnSet {
+	if clause.Of == nil && clause.Items == nil {
 		return ShapeOf(input).Defined
 	}
-	var columns ColumnSet
+	locked := slices.DeleteFunc(slices.Clone(s.sources), func(src *source) bool {
+		return src.rel == nil || !slices.Contains(clause.Items, src.row.Item)
+	})
 	for _, name := range clause.Of {
 		i := slices.IndexFunc(s.sources, func(src *source) bool { return src.name == name.Name && src.rel != nil })
 		if i < 0 {
 			panic(b.errorf(name, sqlerr.UndefinedTable, `relation "%s" in %s clause not found in FROM clause`,
 				name.Name, LockClause(clause.Strength)))
 		}
-		columns = columns.Union(ShapeOf(s.sources[i].rel).Defined)
+		locked = append(locked, s.sources[i])
 	}
+	var columns ColumnSet
+	var items []int
+	for _, src := range locked {
+		columns = columns.Union(ShapeOf(src.rel).Defined)
+		items = append(items, src.row.Item)
+	}
+	b.record.locking(clause, items)
 	return columns
 }
 

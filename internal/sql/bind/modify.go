@@ -142,16 +142,16 @@ func generatedAlways(c *catalog.Column, format string) *sqlerr.Error {
 }
 
 // DefaultOf returns the default of a column, or else of its domain, or else NULL.
-func DefaultOf(c *catalog.Column) (*catalog.Expr, error) {
+func DefaultOf(c *catalog.Column) *catalog.Expr {
 	if c.Default != nil {
-		return c.Default, nil
+		return c.Default
 	}
 	for t := c.Type; t.Domain != nil; t = t.Domain.Base {
-		if t.Domain.Default.Text != "" {
-			return catalog.DomainExpr(t.Domain.Default)
+		if t.Domain.Default != nil {
+			return t.Domain.Default.(*catalog.Expr)
 		}
 	}
-	return &catalog.Expr{Tree: &syntax.Literal{Kind: syntax.NullLiteral}}, nil
+	return &catalog.Expr{Tree: &syntax.Literal{Kind: syntax.NullLiteral}}
 }
 
 // defaultAt returns the default for a slot of the table. That of the outermost view which has one comes first.
@@ -173,13 +173,11 @@ func (b *binder) defaultValue(c *catalog.Column) *Expr {
 	if c.Generated != nil {
 		return NewConst(c.Type, types.Null)
 	}
-	stored, err := DefaultOf(c)
-	b.check(nil, err)
-	defer b.inStoredTree(stored.Pin())()
+	defer b.inStoredTree()()
 	if c.Identity != catalog.NoIdentity {
 		return b.identityValue(c)
 	}
-	return b.assign(b.exprIn(&scope{}, "DEFAULT expressions", stored.Tree), c.Type, c.Name)
+	return b.assign(b.exprIn(&scope{}, "DEFAULT expressions", DefaultOf(c).Tree), c.Type, c.Name)
 }
 
 func (b *binder) merge(stmt *syntax.Merge, outer *scope) result {

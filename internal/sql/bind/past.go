@@ -44,7 +44,7 @@ func (b *binder) moment(written syntax.Expr) *Scalar {
 // travel has names mean what they did at a moment, and scans read that revision, until the returned
 // function is called. A moment that waits for parameters is taken as the present, for now.
 func (b *binder) travel(written syntax.Expr) (back func()) {
-	if b.env.Resolution != nil {
+	if b.record != nil {
 		panic(b.refuse(written, sqlerr.Unsupported(asOfClause+" in a stored definition")))
 	}
 	b.travels = true

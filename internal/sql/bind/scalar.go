@@ -64,7 +64,7 @@ func (b *binder) expr(s *scope, e syntax.Expr) *Expr {
 	if len(bound.Args) > 0 && bound.Args[0].position > 0 {
 		bound.position = min(bound.position, bound.Args[0].position)
 	}
-	b.reportExpr(e, bound)
+	b.record.expr(e, bound)
 	return bound
 }
 
@@ -76,6 +76,12 @@ func (b *binder) unplaced(s *scope, e syntax.Expr) *Expr {
 		return b.param(e)
 	case *syntax.ColumnRef:
 		return b.columnRef(s, e)
+	case *syntax.Column:
+		return b.resolvedColumn(s, e.ColumnKey)
+	case *syntax.Constant:
+		return b.constant(e)
+	case *syntax.Invalid:
+		panic(b.invalid(e))
 	case *syntax.Operator:
 		return b.operatorExpr(s, e)
 	case *syntax.And:
@@ -101,7 +107,7 @@ func (b *binder) unplaced(s *scope, e syntax.Expr) *Expr {
 	case *syntax.Array:
 		return b.array(s, e, nil)
 	case *syntax.Row:
-		row := newRow(terse.Map(b.expandAll(s, e.Fields), func(t target) *Expr { return t.expr }))
+		row := newRow(terse.Map(b.expandAll(s, b.rowFields(e)), func(t target) *Expr { return t.expr }))
 		row.constructor = true
 		return row
 	case *syntax.Case:
@@ -116,7 +122,9 @@ func (b *binder) unplaced(s *scope, e syntax.Expr) *Expr {
 		if e.Star {
 			panic(b.refuse(e, sqlerr.Unsupported(`row expansion via "*" here`)))
 		}
-		return b.field(e, b.expr(s, e.Expr), e.Name)
+		row := b.expr(s, e.Expr)
+		b.record.field(e, row.Type)
+		return b.field(e, row, b.fieldName(e))
 	case *syntax.Call:
 		return b.call(s, e)
 	case *syntax.JSONCall:
@@ -136,6 +144,12 @@ func (b *binder) unplaced(s *scope, e syntax.Expr) *Expr {
 }
 
 func (b *binder) literal(e *syntax.Literal) *Expr {
+	value := b.literalValue(e)
+	b.record.literal(e, value)
+	return value
+}
+
+func (b *binder) literalValue(e *syntax.Literal) *Expr {
 	t := types.Numeric
 	switch e.Kind {
 	case syntax.NullLiteral:
@@ -207,7 +221,9 @@ func (b *binder) let(value *Expr, body func(*Expr) *Expr) *Expr {
 		return body(value)
 	}
 	column := b.newColumn("", value.Type)
-	result := body(b.ref(column))
+	ref := b.ref(column)
+	b.record.alias(ref, value)
+	result := body(ref)
 	return &Expr{Kind: Let, Type: result.Type, Column: column, Args: []*Expr{value, result}}
 }
 

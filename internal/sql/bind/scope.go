@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -41,6 +40,8 @@ type scope struct {
 type source struct {
 	name   string
 	fields []field
+	// row is how a resolved tree refers to its whole row.
+	row syntax.ColumnKey
 	// joined is set once a join has taken over its columns, after which they
 	// can only be reached through its name.
 	joined bool
@@ -69,8 +70,8 @@ type field struct {
 	table  catalog.ID
 	attnum int
 	use    *Use
-	// owner is the name of the source that it comes from.
-	owner string
+	// key is how a resolved tree refers to it.
+	key syntax.ColumnKey
 	// unknown is the literal or parameter behind a field whose type is still open.
 	unknown *Expr
 	// position is that of the expression behind it, as in an [Expr].
@@ -105,7 +106,7 @@ func (b *binder) tableSource(t *catalog.Table, name string, row Row) *source {
 	for slot, c := range t.Columns {
 		if !c.Dropped {
 			src.fields = append(src.fields, field{
-				name: c.Name, column: row.Column(slot), typ: c.Type, table: t.ID, attnum: slot + 1, owner: name,
+				name: c.Name, column: row.Column(slot), typ: c.Type, table: t.ID, attnum: slot + 1,
 			})
 		}
 	}
@@ -140,7 +141,7 @@ func (b *binder) columnRef(s *scope, ref *syntax.ColumnRef) *Expr {
 		if len(ref.Names) == 0 {
 			panic(b.errorf(ref, sqlerr.SyntaxError, `syntax error at or near "*"`))
 		}
-		return b.wholeRow(b.findSource(s, ref, ref.Names))
+		return b.namedRow(ref, b.findSource(s, ref, ref.Names))
 	}
 	if f, ok := b.findField(s, ref); ok {
 		return b.read(f)
@@ -149,11 +150,13 @@ func (b *binder) columnRef(s *scope, ref *syntax.ColumnRef) *Expr {
 	if len(ref.Names) > 1 {
 		src := b.findSource(s, ref, ref.Names[:len(ref.Names)-1])
 		if e := b.systemColumn(src, name); e != nil {
+			b.record.systemColumn(ref, src, name)
 			return e
 		}
 		// A function of the whole row may be written as if it were a column.
-		if call, err := b.findFunction(syntax.Name{Name: name}, []*types.Type{b.rowType(src)}, builtin.CallOptions{}); err == nil &&
-			!src.scalar && call.Func.Aggregate == nil && call.Func.Set == nil {
+		call, err := b.findFunction(&syntax.Call{Name: syntax.Name{Name: name}}, []*types.Type{b.rowType(src)})
+		if err == nil && !src.scalar && call.Func.Aggregate == nil && call.Func.Set == nil {
+			b.record.columnAsCall(ref, src, call)
 			return b.apply(call, b.wholeRow(src))
 		}
 		panic(b.errorf(ref, sqlerr.UndefinedColumn, "column %s.%s does not exist", src.name, name))
@@ -161,10 +164,11 @@ func (b *binder) columnRef(s *scope, ref *syntax.ColumnRef) *Expr {
 	for at := s; at != nil; at = at.parent {
 		for _, src := range at.sources {
 			if e := b.systemColumn(src, name); e != nil {
+				b.record.systemColumn(ref, src, name)
 				return e
 			}
 			if src.name == name {
-				return b.wholeRow(src)
+				return b.namedRow(ref, src)
 			}
 		}
 	}
@@ -199,7 +203,7 @@ func (b *binder) matchField(ref *syntax.ColumnRef, sources []*source, qualified 
 				panic(b.errorf(ref, sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, name))
 			}
 			match, found = src.fields[i], true
-			b.report(ref, match)
+			b.record.column(ref, match.key)
 		}
 	}
 	return match, found
@@ -236,6 +240,11 @@ func (b *binder) findSource(s *scope, ref *syntax.ColumnRef, path []string) *sou
 		}
 	}
 	panic(b.errorf(ref, sqlerr.UndefinedTable, `missing FROM-clause entry for table "%s"`, name))
+}
+
+func (b *binder) namedRow(ref *syntax.ColumnRef, src *source) *Expr {
+	b.record.wholeRow(ref, src)
+	return b.wholeRow(src)
 }
 
 func (b *binder) wholeRow(src *source) *Expr {
@@ -275,7 +284,7 @@ func (b *binder) star(s *scope, ref *syntax.ColumnRef) []field {
 			}
 		}
 	}
-	b.report(ref, fields...)
+	b.record.star(ref, fields)
 	return fields
 }
 
@@ -286,10 +295,12 @@ func (b *binder) rename(src *source, alias syntax.Alias) *source {
 		panic(b.errorf(nil, sqlerr.InvalidColumnReference, `table "%s" has %d columns available but %d columns specified`,
 			src.name, len(src.fields), len(alias.Columns)))
 	}
-	for i := range src.fields {
-		src.fields[i].owner = src.name
-		if i < len(alias.Columns) {
-			src.fields[i].name = alias.Columns[i]
+	for i, name := range alias.Columns {
+		src.fields[i].name = name
+	}
+	for _, renamed := range alias.Renamed {
+		if i := indexOfKey(src.fields, renamed.Column); i >= 0 { // It may have been dropped.
+			src.fields[i].name = renamed.Name
 		}
 	}
 	return src
@@ -303,6 +314,9 @@ func (b *binder) checkNames(old, added []*source) {
 	}
 	unaliased := func(src *source) bool { return src.table != nil && src.table.Name == src.name }
 	for _, x := range added {
+		if b.isResolved(x) {
+			continue
+		}
 		for _, y := range old {
 			if x.name != "" && x.name == y.name && (!unaliased(x) || !unaliased(y) || x.table.ID == y.table.ID) {
 				panic(b.errorf(nil, sqlerr.DuplicateAlias, `table name "%s" specified more than once`, x.name))

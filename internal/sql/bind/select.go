@@ -16,6 +16,8 @@ func (b *binder) queryBody(q *syntax.Query, outer *scope) result {
 	case *syntax.Select:
 		s := &scope{parent: outer}
 		return b.selectList(s, b.from(s, body.From), body, q)
+	case *syntax.Invalid:
+		panic(b.invalid(body))
 	case *syntax.Values:
 		b.forbidLocking(q, "VALUES")
 		s := &scope{parent: outer}
@@ -98,7 +100,9 @@ func (b *binder) group(s *scope, input Rel, sel *syntax.Select, targets []target
 // ON, adding a hidden one if the select list lacks it.
 func (b *binder) keyTarget(s *scope, targets *[]target, e syntax.Expr, clause, operator string) int {
 	i := b.findTarget(*targets, e, clause)
-	if i < 0 {
+	if i >= 0 {
+		b.record.output(e, i)
+	} else {
 		s.repeatsOutputs = true
 		key := b.expr(s, e)
 		s.repeatsOutputs = false

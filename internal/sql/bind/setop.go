@@ -137,6 +137,7 @@ func (b *binder) orderSetOperation(q *syntax.Query, r result, outer *scope) resu
 				WithDetail("Only result column names can be used, not expressions or functions.").
 				WithHint("Add the expression/function to every SELECT, or move the UNION into a FROM clause.")))
 		}
+		b.record.output(item.Expr, i)
 		return b.sortKey(targets[i].expr, item)
 	})
 	r.rel = b.limit(s, sorted(r.rel, keys), q, keys)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/quoratedb/quorate/internal/sql/definition"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/terse"
@@ -23,10 +24,13 @@ type target struct {
 func (b *binder) targets(s *scope, clause string, list []syntax.Target) []target {
 	s.clause = clause
 	targets := make([]target, 0, len(list))
-	for _, item := range list {
+	for i, item := range list {
 		expanded := b.expandOne(s, item.Expr)
 		if item.Alias != "" && len(expanded) == 1 {
 			expanded[0].origin.name = item.Alias
+		}
+		if len(expanded) == 1 {
+			b.record.outputName(&list[i], expanded[0].origin.name)
 		}
 		targets = append(targets, expanded...)
 	}
@@ -51,7 +55,7 @@ func (b *binder) expandOne(s *scope, e syntax.Expr) []target {
 	case *syntax.ColumnRef:
 		if value := b.variable(s, e, b.env.Variables); value != nil {
 			if e.Star {
-				return b.spread(value)
+				return b.spread(e, value)
 			}
 			return []target{{expr: value, origin: field{name: e.Names[len(e.Names)-1]}}}
 		}
@@ -61,28 +65,27 @@ func (b *binder) expandOne(s *scope, e syntax.Expr) []target {
 		if f, ok := b.findField(s, e); ok {
 			return []target{show(f)}
 		}
+	case *syntax.Column:
+		if f, ok := s.fieldByKey(e.ColumnKey); ok {
+			return []target{show(f)}
+		}
 	case *syntax.Field:
 		if e.Star {
-			return b.spread(b.expr(s, e.Expr))
+			return b.spread(e, b.expr(s, e.Expr))
 		}
 	}
 	bound := b.expr(s, e)
 	name, _ := outputName(e, bound)
-	name = cmp.Or(name, NoName)
-	if b.recording() {
-		b.env.Resolution.Names[e] = name
-	}
+	name = cmp.Or(name, definition.NoName)
 	return []target{{expr: bound, origin: field{name: name}}}
 }
 
-// NoName is what an output is called when nothing gives it a name.
-const NoName = "?column?"
-
 // spread returns a target for each field of a row.
-func (b *binder) spread(row *Expr) []target {
+func (b *binder) spread(star syntax.Expr, row *Expr) []target {
 	if len(row.Type.Base().Fields) == 0 {
 		panic(b.errorf(nil, sqlerr.WrongObjectType, "type %s is not composite", row.Type))
 	}
+	b.record.rowStar(star, row.Type)
 	return terse.Map(fieldsOf(row), func(f *Expr) target { return target{expr: f, origin: field{name: f.Name}} })
 }
 
@@ -153,6 +156,8 @@ func (b *binder) findTarget(targets []target, e syntax.Expr, clause string) int 
 				panic(b.errorf(e, sqlerr.AmbiguousColumn, `%s "%s" is ambiguous`, clause, e.Names[0]))
 			}
 		}
+	case *syntax.Output:
+		found = e.Index
 	case *syntax.Literal:
 		n, err := strconv.ParseInt(e.Text, 10, 32)
 		if e.Kind != syntax.IntegerLiteral || err != nil {

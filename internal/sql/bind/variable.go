@@ -26,7 +26,7 @@ func (b *binder) variable(s *scope, ref *syntax.ColumnRef, variables Variables) 
 	if e == nil {
 		return nil
 	}
-	return b.expr(s, e)
+	return b.bindAs(s, ref, e)
 }
 
 // lentTable binds the name of a trigger's transition table, or returns nil.

@@ -66,7 +66,7 @@ func (b *binder) addWindowCall(s *scope, e *syntax.Call, call WindowCall, t *typ
 	if same := slices.IndexFunc(w.Calls, call.equal); same >= 0 && s.mayMerge(slices.Concat(call.Args, call.Filter.Terms(And))...) {
 		return NewRef(w.Calls[same].Column, t)
 	}
-	call.Column = b.newColumn(e.Name.Name, t)
+	call.Column = b.newColumn(call.Call.Func.Name, t)
 	w.Calls = append(w.Calls, call)
 	return b.ref(call.Column)
 }

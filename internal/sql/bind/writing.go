@@ -27,6 +27,7 @@ type writing struct {
 func (b *binder) startChanging(command Command, written *syntax.Table, outer *scope) *writing {
 	t := b.relation(written)
 	w := b.startWriting(command, t, written.Alias.Name, outer)
+	w.target.identify(written.Alias.Number)
 	if w.scanned.Table == t && !written.Only {
 		b.expandHierarchy(w.scanned)
 	}
@@ -126,13 +127,13 @@ func (w *writing) slotOf(target syntax.ColumnTarget) int {
 
 // version returns the target under another name, over another version of its row.
 func (w *writing) version(name string, row Row) *source {
-	src := &source{name: name, table: w.target.table}
+	src := &source{name: name, table: w.target.table, row: w.target.row}
 	src.fields = terse.Map(w.target.fields, func(f field) field {
 		slot, ok := w.node.Old.Slot(f.column)
 		if !ok {
 			panic(w.refuse(nil, sqlerr.Unsupported("RETURNING or ON CONFLICT on a view with computed columns")))
 		}
-		f.column, f.owner = row.Column(slot), name
+		f.column = row.Column(slot)
 		return f
 	})
 	return src
@@ -158,18 +159,19 @@ func (w *writing) returning(r *syntax.Returning) result {
 		s.sources = append([]*source{written}, others...)
 	}
 	// The names old and new give way to any table that has them.
-	addVersion := func(alias, name string, row Row, present ColumnID) {
-		src := w.version(cmp.Or(alias, name), row)
-		src.joined, src.present = true, present
-		if !slices.ContainsFunc(s.sources, func(other *source) bool { return other.name == src.name }) {
+	addVersion := func(part int, alias, name string, row Row, present ColumnID) {
+		src := w.version(cmp.Or(alias, name), row).asVersion(part)
+		src.joined = true
+		src.present = present
+		if w.isResolved(src) || !slices.ContainsFunc(s.sources, func(other *source) bool { return other.name == src.name }) {
 			s.add(src)
 		} else if alias != "" {
 			panic(w.errorf(nil, sqlerr.DuplicateAlias, `table name "%s" specified more than once`, alias))
 		}
 	}
 	w.node.Remains = w.newColumn("remains", types.Bool)
-	addVersion(r.OldAlias, "old", w.node.Old, w.node.Key)
-	addVersion(r.NewAlias, "new", w.node.New, w.node.Remains)
+	addVersion(syntax.OldRow, r.OldAlias, "old", w.node.Old, w.node.Key)
+	addVersion(syntax.NewRow, r.NewAlias, "new", w.node.New, w.node.Remains)
 	return w.project(w.node, w.targets(s, "RETURNING", r.Targets))
 }
 

@@ -15,6 +15,8 @@ type CallOptions struct {
 	Variadic bool     // whether the last argument is marked VARIADIC
 	// Extra are overloads to consider besides the built-in ones.
 	Extra []*Function
+	// Only, unless it is nil, is the one overload to consider.
+	Only *Function
 }
 
 // candidate is an overload, laid against the arguments as they were written.
@@ -27,7 +29,11 @@ type candidate struct {
 // ResolveFunction picks the overload of a function for arguments of these types.
 func ResolveFunction(name string, args []*types.Type, opts CallOptions) (*Call, error) {
 	var candidates []candidate
-	for _, f := range slices.Concat(Lookup(name), OperatorNamed(name), opts.Extra) {
+	overloads := []*Function{opts.Only}
+	if opts.Only == nil {
+		overloads = slices.Concat(Lookup(name), OperatorNamed(name), opts.Extra)
+	}
+	for _, f := range overloads {
 		if c, ok := layOut(f, len(args), opts); ok {
 			candidates = append(candidates, c)
 		}

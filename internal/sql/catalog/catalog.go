@@ -7,8 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
-	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
 )
@@ -36,7 +34,6 @@ type Catalog struct {
 
 	chosen   RoleID // by SET ROLE
 	borrowed int    // calls of As in force
-	pin      *Pin   // set while a stored definition is bound
 	present  *Catalog
 }
 
@@ -208,8 +205,10 @@ func (c *Catalog) stored() ([]Descriptor, error) {
 }
 
 // Databases returns all databases.
-func (c *Catalog) Databases() ([]*Database, error) {
-	values, err := store{reader: c.store.reader, database: sharedDatabase}.scan("o")
+func (c *Catalog) Databases() ([]*Database, error) { return databases(c.store.reader) }
+
+func databases(r *txn.Reader) ([]*Database, error) {
+	values, err := store{reader: r, database: sharedDatabase}.scan("o")
 	if err != nil {
 		return nil, err
 	}
@@ -226,10 +225,8 @@ func (c *Catalog) Databases() ([]*Database, error) {
 
 // Complete fills in the fields of a descriptor that are not stored.
 func (c *Catalog) Complete(d Descriptor) (err error) {
-	for _, e := range Exprs(d) {
-		if e.Tree, err = parseStored(e.Text, syntax.ParseExpr); err != nil {
-			return err
-		}
+	if err := decodeDefinitions(d); err != nil {
+		return err
 	}
 	t, ok := d.(*Table)
 	if !ok {
@@ -238,11 +235,6 @@ func (c *Catalog) Complete(d Descriptor) (err error) {
 	t.Database = c.Database.ID
 	if t.SchemaName, err = c.SchemaName(t.Schema); err != nil {
 		return err
-	}
-	if t.Query != nil {
-		if t.Query.Tree, err = parseStored(t.Query.Text, syntax.ParseQuery); err != nil {
-			return err
-		}
 	}
 	for _, column := range t.Columns {
 		if column.Type, err = c.StoredType(column.TypeID, column.Typmod); err != nil {
@@ -259,14 +251,6 @@ func (c *Catalog) Complete(d Descriptor) (err error) {
 		}
 	}
 	return nil
-}
-
-func parseStored[T any](text string, parse func(string) (T, error)) (T, error) {
-	tree, err := parse(text)
-	if err != nil {
-		err = sqlerr.New(sqlerr.DataCorrupted, "the catalog holds SQL that does not parse: %v", err)
-	}
-	return tree, err
 }
 
 // ErrStale says that a table's definition changed after a statement was bound

@@ -72,9 +72,7 @@ func lookUpName[T any](c *Catalog, same func(a, b T) bool, lookup func(*Catalog)
 	restore := t.redirect(nil)
 	found, err := lookup(c)
 	restore()
-	pin := c.pin
 	t.noteCondition(func(c *Catalog) bool {
-		defer c.Pin(pin)()
 		now, errNow := lookup(c)
 		return (err == nil) == (errNow == nil) && same(found, now)
 	})

@@ -25,12 +25,9 @@ type Object struct {
 	Grants  []Grant `json:",omitzero"` // nil for the defaults of its kind
 	// Uses lists the objects that this one cannot exist without.
 	Uses []Use `json:",omitempty"`
-	// Recent is set if it was created in its schema, moved or renamed after format 1, or if it is
-	// a routine that has come to take other calls since.
-	Recent bool `json:",omitempty"`
 }
 
-// Use is a dependency on another object.
+// Use is a dependency on another object, or on an index or a key of a table.
 type Use struct {
 	ID      ID
 	Columns []int `json:",omitempty"` // the slots in use, when that is a relation
@@ -140,31 +137,6 @@ type Column struct {
 	Collation string  `json:",omitempty"`
 	Grants    []Grant `json:",omitempty"`
 	Comment   string  `json:",omitempty"`
-}
-
-// Expr is a stored expression. Its names carry their schema, and it is bound under
-// a [Pin], so that it means the same to everyone.
-type Expr struct {
-	Text    string
-	Tree    syntax.Expr `json:"-"`
-	Columns []int       `json:",omitempty"` // the slots that it reads
-	Uses    []ID        `json:",omitempty"` // sequences, types and functions
-	// Resolved is set on a trigger's condition whose Uses are complete, as those of format 1 are not.
-	Resolved bool `json:",omitempty"`
-}
-
-// Query is a view's stored query, whose outputs are the view's columns in order.
-type Query struct {
-	Text string
-	Tree *syntax.Query `json:"-"`
-	// Origins gives, for each output, the column that it shows unchanged, if any.
-	Origins []Origin `json:",omitempty"`
-}
-
-// Origin is a column of a relation, by its number from 1.
-type Origin struct {
-	Table  ID
-	Attnum int
 }
 
 // Deferral says when a constraint is checked.
@@ -317,12 +289,11 @@ type Function struct {
 	Returns         ID
 	ReturnsSet      bool `json:",omitempty"`
 	Language, Body  string
-	Standard        bool      `json:",omitempty"` // the body is in standard SQL, not quoted
-	Quoted          bool      `json:",omitempty"` // the opposite; format 1 records neither
-	Volatility      string    // "immutable", "stable" or "volatile"
-	Strict          bool      `json:",omitempty"`
-	SecurityDefiner bool      `json:",omitempty"`
-	Settings        []Setting `json:",omitempty"`
+	Standard        *StandardBody `json:"StandardBody,omitempty"` // set for a body in standard SQL, which runs in place of Body
+	Volatility      string        // "immutable", "stable" or "volatile"
+	Strict          bool          `json:",omitempty"`
+	SecurityDefiner bool          `json:",omitempty"`
+	Settings        []Setting     `json:",omitempty"`
 	// These are hints to PostgreSQL's planner, which are only recorded. Zero is the default.
 	Parallel   string  `json:",omitempty"` // "safe" or "restricted"
 	Cost, Rows float64 `json:",omitempty"`
@@ -337,9 +308,6 @@ type Aggregate struct {
 	Step    *Expr
 	Final   *Expr `json:",omitempty"`
 }
-
-// Callee returns the name of the function that e is a call of.
-func (e *Expr) Callee() syntax.Name { return e.Tree.(*syntax.Call).Name }
 
 // Setting is a value that a setting has while a function runs.
 type Setting struct {

@@ -141,11 +141,6 @@ func (e *Editor) storedRows(d Descriptor) (rows, error) {
 
 // Save stores a new or changed descriptor. It refuses names that are taken.
 func (e *Editor) Save(ctx context.Context, d Descriptor) error {
-	if t, ok := d.(*Table); ok {
-		if err := e.upgradePartitions(ctx, t); err != nil {
-			return err
-		}
-	}
 	before, err := e.storedRows(d)
 	if err != nil {
 		return err

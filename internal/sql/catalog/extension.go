@@ -39,26 +39,23 @@ func (c *Catalog) builtinType(schema ID, t *types.Type) (Entry, error) {
 }
 
 // ExtensionFunctions returns the functions of an extension that a name reaches.
-func (c *Catalog) ExtensionFunctions(name syntax.Name) ([]*builtin.Function, *Extension, error) {
+func (c *Catalog) ExtensionFunctions(name syntax.Name) ([]*builtin.Function, error) {
 	functions := builtin.LookupInExtensions(name.Name)
 	if functions == nil {
-		return nil, nil, nil
+		return nil, nil
 	}
 	e, err := c.Extension(functions[0].Extension)
 	if e == nil {
-		return nil, nil, err
-	}
-	if c.pin != nil && c.pin.Routine == nil && name.Schema != "" && !slices.Contains(c.pin.Uses, e.ID) {
-		return nil, nil, nil
+		return nil, err
 	}
 	visible, err := lookUpName(c, equal, func(c *Catalog) (bool, error) {
 		schemas, err := c.searched(name)
 		return slices.ContainsFunc(schemas, func(s *Schema) bool { return s.ID == e.Home }), err
 	})
 	if !visible {
-		return nil, nil, err
+		return nil, err
 	}
-	return functions, e, nil
+	return functions, nil
 }
 
 // TypeSchema returns the name of a type's schema, which is "" for PostgreSQL's own.

@@ -3,16 +3,14 @@ package catalog
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"slices"
 
-	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
 
 // In format 1 a partitioned table listed its partitions in its descriptor, and these had no rows for
 // their bounds. What they inherited was known by its name alone. Past revisions keep that form, so it
-// is translated when it is read. It is replaced for good when the parent is first saved.
+// is translated when it is read. The upgrade replaces it for good.
 
 // linkFormat1 gives a partition from format 1 the IDs of what it inherits. It leaves other tables as they are.
 func (c *Catalog) linkFormat1(t *Table) error {
@@ -34,7 +32,7 @@ func (c *Catalog) linkFormat1(t *Table) error {
 		if source.NotNull && column.NotNull {
 			column.NotNullInheritance.InheritedFrom = []ID{source.NotNullID}
 		}
-		if source.Identity != NoIdentity && column.Default != nil && slices.Equal(column.Default.Uses, source.Default.Uses) {
+		if source.Identity != NoIdentity && column.Default != nil && slices.ContainsFunc(column.Default.Uses, func(u Use) bool { return u.ID == source.IdentitySequence() }) {
 			column.Identity = source.Identity
 		}
 	}
@@ -52,43 +50,24 @@ func (c *Catalog) format1Partitions(t *Table) ([]*Table, error) {
 	var partitions []*Table
 	for _, listed := range t.Partitioning.Format1Partitions {
 		partition, err := c.TableByID(listed.ID)
-		if err != nil {
-			return nil, err
+		if partition == nil {
+			return nil, cmp.Or(err, missing("partition", listed.ID))
 		}
-		// The running statement may have dropped or detached it, and have yet to save the parent.
-		if partition != nil && partition.Partition != nil && partition.Partition.Parent == t.ID {
-			partitions = append(partitions, partition)
-		}
+		partitions = append(partitions, partition)
 	}
 	firstRow := func(t *Table) []byte { return []byte(slices.Min(t.Partition.rowNames())) }
 	slices.SortFunc(partitions, func(a, b *Table) int { return bytes.Compare(firstRow(a), firstRow(b)) })
 	return partitions, nil
 }
 
-// upgradePartitions stores the partitions of a table from format 1 in today's form. It must come before
-// the table itself is stored, since its old names are what pairs their columns with its own.
-func (e *Editor) upgradePartitions(ctx context.Context, t *Table) error {
-	if t.Partitioning == nil || t.Partitioning.Format1Partitions == nil {
+// upgradePartitions is a step of the upgrade.
+func upgradePartitions(c *Catalog, d Descriptor) error {
+	t, ok := d.(*Table)
+	if !ok {
 		return nil
 	}
-	for _, listed := range t.Partitioning.Format1Partitions {
-		if err := e.Lock(ctx, listed.ID, lockmgr.ShareUpdateExclusive, lockmgr.Wait); err != nil {
-			return err
-		}
+	if t.Partitioning != nil {
+		t.Partitioning.Format1Partitions = nil
 	}
-	partitions, err := e.format1Partitions(t)
-	if err != nil {
-		return err
-	}
-	for _, partition := range partitions {
-		all, _, err := e.rowsOf(partition)
-		if err != nil {
-			return err
-		}
-		if err := e.replace(e.Database.ID, nil, all); err != nil {
-			return err
-		}
-	}
-	t.Partitioning.Format1Partitions = nil
-	return nil
+	return c.linkFormat1(t)
 }

@@ -172,11 +172,12 @@ func Exprs(d Descriptor) []*Expr {
 // mentions returns the IDs that a descriptor refers to, perhaps repeatedly.
 func mentions(d Descriptor) []ID {
 	var ids []ID
-	for _, use := range d.Common().Uses {
-		ids = append(ids, use.ID)
-	}
+	uses := slices.Clone(d.Common().Uses)
 	for _, e := range Exprs(d) {
-		ids = append(ids, e.Uses...)
+		uses = append(uses, e.Uses...)
+	}
+	for _, use := range uses {
+		ids = append(ids, use.ID)
 	}
 	switch d := d.(type) {
 	case *Table:
@@ -209,7 +210,7 @@ func mentions(d Descriptor) []ID {
 // IsIdentitySequence reports whether a sequence that t owns counts an identity column.
 func (t *Table) IsIdentitySequence(sequence *Table) bool {
 	c := t.Columns[sequence.Sequence.OwnerColumn]
-	return c.Identity != NoIdentity && c.Default.Uses[0] == sequence.ID
+	return c.Identity != NoIdentity && c.IdentitySequence() == sequence.ID
 }
 
 // HasOption reports whether one of a relation's Boolean options is on.

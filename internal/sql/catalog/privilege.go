@@ -210,8 +210,7 @@ func (c *Catalog) Present() (*Catalog, error) {
 
 // mayLookIn reports whether names may be looked up in a schema.
 func (c *Catalog) mayLookIn(s *Schema) bool {
-	checkedWhenStored := c.pin != nil && c.pin.Routine == nil
-	if checkedWhenStored || c.IsSuperuser() || s.ID == c.TempSchema {
+	if c.IsSuperuser() || s.ID == c.TempSchema {
 		return true
 	}
 	if present, err := c.Present(); err == nil {

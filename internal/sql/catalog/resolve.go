@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -118,21 +119,16 @@ func (c *Catalog) Named(schema ID, space Space, name string) (Entry, error) {
 	return c.entry(nameRow(schema, space, name))
 }
 
-// Find is Named along the search path, unless the name has a schema.
+// Find is Named along the search path, unless the name has a schema. A resolved name is not looked
+// up at all, and needs no privilege on its schema, which was checked when it was stored.
 func (c *Catalog) Find(space Space, name syntax.Name) (Entry, error) {
+	if name.ID != 0 {
+		return Entry{ID: ID(name.ID)}, nil
+	}
 	return lookUpName(c, equal, func(c *Catalog) (Entry, error) { return c.find(space, name) })
 }
 
 func (c *Catalog) find(space Space, name syntax.Name) (Entry, error) {
-	if c.pin != nil && name.Schema == "" && space == Relations {
-		if e, err := c.pinnedRelation(name.Name); e.ID != 0 || err != nil {
-			return e, err
-		}
-		if c.pin.Partial {
-			_, e, err := c.findReached(space, name.Name)
-			return e, err
-		}
-	}
 	schemas, err := c.searched(name)
 	for _, s := range schemas {
 		if e, err := c.Named(s.ID, space, name.Name); e.ID != 0 || err != nil {
@@ -207,9 +203,11 @@ func (c *Catalog) Shortest(space Space, name syntax.Name) (syntax.Name, error) {
 		}
 		return name, err
 	}
-	unpin := c.Pin(new(Pin))
-	meant, err := c.Find(space, name)
-	unpin()
+	home, err := c.FindSchema(name.Schema)
+	if home == nil {
+		return name, err
+	}
+	meant, err := c.Named(home.ID, space, name.Name)
 	if err != nil {
 		return name, err
 	}
@@ -222,8 +220,12 @@ func (c *Catalog) Shortest(space Space, name syntax.Name) (syntax.Name, error) {
 // Functions returns the user-defined routines of the given name, leaving out
 // any that one with the same input types hides from earlier on the path.
 func (c *Catalog) Functions(name syntax.Name) ([]*Function, error) {
-	if c.pin != nil {
-		return c.pinnedFunctions(name)
+	if name.ID != 0 {
+		f, err := Get[*Function](c, ID(name.ID))
+		if f == nil {
+			return nil, cmp.Or(err, missing("function", ID(name.ID)))
+		}
+		return []*Function{f}, nil
 	}
 	// What a plan keeps of a function is its whole descriptor, so another version of it is no match.
 	same := func(a, b []*Function) bool {

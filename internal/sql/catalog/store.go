@@ -51,7 +51,9 @@ type rowName string
 
 const (
 	versionRow rowName = "v"
-	rolesRow   rowName = "R" // only ever locked
+	// These two are only ever locked.
+	rolesRow   rowName = "R"
+	upgradeRow rowName = "U"
 )
 
 func (r rowName) and(id ID) rowName { return rowName(appendID([]byte(r), id)) }
@@ -113,7 +115,7 @@ func (*Extension) space() Space { return Extensions }
 
 // A descriptor is stored as this byte, its Space and its JSON. So the names of
 // its fields are part of the format.
-const descriptorFormat = 1
+const descriptorFormat = 2
 
 func encodeDescriptor(d Descriptor) []byte {
 	text, err := json.Marshal(d)
@@ -125,7 +127,7 @@ func encodeDescriptor(d Descriptor) []byte {
 
 func decodeDescriptor(value []byte) (Descriptor, error) {
 	var d Descriptor
-	if len(value) > 2 && value[0] == descriptorFormat {
+	if len(value) > 2 && value[0] >= 1 && value[0] <= descriptorFormat {
 		switch Space(value[1]) {
 		case Databases:
 			d = new(Database)
@@ -141,10 +143,19 @@ func decodeDescriptor(value []byte) (Descriptor, error) {
 			d = new(Extension)
 		}
 	}
-	if d == nil || json.Unmarshal(value[2:], d) != nil {
+	if d == nil || unmarshalDescriptor(value[0], value[2:], d) != nil {
 		return nil, sqlerr.New(sqlerr.DataCorrupted, "the catalog holds a descriptor of unknown format")
 	}
 	return d, nil
+}
+
+func unmarshalDescriptor(format byte, text []byte, d Descriptor) (err error) {
+	if format == 1 {
+		if text, err = fromFormat1(text); err != nil {
+			return err
+		}
+	}
+	return json.Unmarshal(text, d)
 }
 
 // rows is a set of a catalog's rows.
@@ -188,8 +199,8 @@ func (s store) get(name rowName) (txn.Row, error) {
 	return row, err
 }
 
-// scan returns the values of the rows that start with prefix, in order.
-func (s store) scan(prefix rowName) ([][]byte, error) {
+// rows returns the rows that start with prefix, also the empty ones that hide implied rows.
+func (s store) rows(prefix rowName) (rows, error) {
 	found := make(rows)
 	for name, value := range implied(s.database) {
 		if strings.HasPrefix(string(name), string(prefix)) {
@@ -201,6 +212,12 @@ func (s store) scan(prefix rowName) ([][]byte, error) {
 	for it.Next() {
 		found[rowName(it.Key()[SpanPrefixBytes:])] = bytes.Clone(it.Row().Value)
 	}
+	return found, it.Err()
+}
+
+// scan returns the values of the rows that start with prefix, in order.
+func (s store) scan(prefix rowName) ([][]byte, error) {
+	found, err := s.rows(prefix)
 	var values [][]byte
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		if len(found[name]) > 0 {
@@ -208,7 +225,7 @@ func (s store) scan(prefix rowName) ([][]byte, error) {
 		}
 	}
 	s.tracker.noteScan(prefix, values)
-	return values, it.Err()
+	return values, err
 }
 
 // descriptor reads a descriptor as it is stored, or returns nil.

@@ -166,30 +166,12 @@ func (c *Catalog) domain(identity types.Identity, d *Type) (*types.Type, error) 
 	}
 	domain := types.Domain{Base: base, NotNull: d.NotNull}
 	if d.Default != nil {
-		domain.Default = d.Default.forDomain()
+		domain.Default = d.Default
 	}
 	for _, check := range d.Checks {
-		domain.Checks = append(domain.Checks, types.Check{Name: check.Name, Expr: check.Expr.forDomain()})
+		domain.Checks = append(domain.Checks, types.Check{Name: check.Name, Expr: check.Expr})
 	}
 	return types.NewDomain(identity, domain), nil
-}
-
-func (e *Expr) forDomain() types.StoredExpr {
-	stored := types.StoredExpr{Text: e.Text}
-	for _, id := range e.Uses {
-		stored.Uses = append(stored.Uses, types.OID(id))
-	}
-	return stored
-}
-
-// DomainExpr parses the default or a check of a domain.
-func DomainExpr(stored types.StoredExpr) (_ *Expr, err error) {
-	e := &Expr{Text: stored.Text}
-	for _, oid := range stored.Uses {
-		e.Uses = append(e.Uses, ID(oid))
-	}
-	e.Tree, err = parseStored(e.Text, syntax.ParseExpr)
-	return e, err
 }
 
 // Collations gives the IDs of the collations, which all sort by code point.

@@ -76,3 +76,6 @@ UNION ALL
 SELECT format('the view %s binds, and so does its text', name),
     format('SELECT count(*) FROM (SELECT FROM %s, (%s) AS deparsed LIMIT 0) AS nothing', name, rtrim(pg_get_viewdef(oid), ';'))
 FROM relation WHERE relkind = 'v'
+
+UNION ALL
+SELECT 'each stored definition binds', 'SELECT count(*) FROM quorate.definition_check()'

@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -20,7 +19,7 @@ func createAggregate(cmd *command, s *syntax.CreateAggregate) {
 	}
 	f.Aggregate = &catalog.Aggregate{State: catalog.ID(state.OID), Initial: s.Initial}
 	var step *builtin.Call
-	if f.Aggregate.Step, step = storeCallee(cmd, s.Step, args); !step.Result.Is(state) {
+	if f.Aggregate.Step, step = cmd.storeCallee(s.Step, args); !step.Result.Is(state) {
 		sqlerr.Refuse(sqlerr.DatatypeMismatch, "return type of transition function %s is not %s", s.Step, state)
 	}
 	switch {
@@ -33,26 +32,11 @@ func createAggregate(cmd *command, s *syntax.CreateAggregate) {
 	f.Returns = f.Aggregate.State
 	if s.Final != nil {
 		var final *builtin.Call
-		f.Aggregate.Final, final = storeCallee(cmd, *s.Final, args[:1])
+		f.Aggregate.Final, final = cmd.storeCallee(*s.Final, args[:1])
 		f.Returns = catalog.ID(final.Result.OID)
 	}
 	if s.Replace {
 		replaceRoutine(cmd, f)
 	}
 	cmd.save(f)
-}
-
-// storeCallee finds a function, and returns its name in the form of a call.
-func storeCallee(cmd *command, name syntax.Name, args []*types.Type) (*catalog.Expr, *builtin.Call) {
-	call := must(bind.ResolveFunction(&cmd.bind, name, args))
-	var callees []catalog.ID
-	if f := must(catalog.Get[*catalog.Function](cmd.Catalog, catalog.ID(call.Func.OID))); f != nil {
-		check(cmd.Check(f, "EXECUTE"))
-		name = cmd.fullName(&f.Object)
-		callees = append(callees, f.ID)
-	}
-	e := &catalog.Expr{Tree: &syntax.Call{Name: name}}
-	e.Uses = cmd.pin(e.Tree, callees)
-	e.Text = syntax.FormatExpr(e.Tree)
-	return e, call
 }

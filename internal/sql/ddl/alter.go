@@ -91,15 +91,10 @@ func alterTable(cmd *command, s *syntax.AlterTable) {
 	for _, c := range s.Changes {
 		checkChange(cmd, target, c)
 	}
-	verifyViews := func() {}
-	if slices.ContainsFunc(s.Changes, func(c *syntax.Change) bool { return c.Kind == syntax.AddColumn || c.Kind == syntax.DropColumn }) {
-		verifyViews = watchViews(cmd, must(cmd.TableByID(target.holder())))
-	}
 	byPass := func(a, b *syntax.Change) int { return cmp.Compare(passOf(a), passOf(b)) }
 	for _, c := range slices.SortedStableFunc(slices.Values(s.Changes), byPass) {
 		applyChange(cmd, target, c, s.Only)
 	}
-	verifyViews()
 }
 
 func checkChange(cmd *command, target object, c *syntax.Change) {

@@ -134,7 +134,9 @@ func (cmd *command) storeDefault(e syntax.Expr, column string, typ *types.Type) 
 		return true
 	})
 	const clause = "DEFAULT expressions"
-	defer cmd.Pin(cmd.copied[e])()
+	if copied, ok := e.(*copiedExpr); ok {
+		return copied.storeIn(cmd, nil)
+	}
 	if _, err := bind.Expression(&cmd.bind, e, nil, typ, clause); sqlerr.CodeOf(err) == sqlerr.DatatypeMismatch {
 		actual := must(bind.Expression(&cmd.bind, e, nil, nil, clause)).Expr.Type
 		check(sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is of type %s but default expression is of type %s`,
@@ -179,7 +181,7 @@ func (a *alteration) appendToRows(c *syntax.Change) {
 	if column.Default == nil && column.Type.Domain == nil {
 		return
 	}
-	value := must(bind.DefaultOf(column))
+	value := bind.DefaultOf(column)
 	eval := a.compile(a.work.stored, value, column.Type)
 	a.work.fill[slot] = eval // A later change may yet ask for a rewrite.
 	bound := must(a.bindStored(value, nil, column.Type))
@@ -260,10 +262,11 @@ func (a *alteration) setType(slot int, change *syntax.Change) {
 		checkIdentityType(typ)
 		changeSequence(a.command, a.identitySequence(slot), syntax.SequenceOptions{Type: change.Type})
 	}
+	// As in PostgreSQL, checks and indexes choose their functions and operators anew for the new type.
 	a.retypeIndexes(slot)
 	for _, k := range a.t.Checks {
-		if slices.Contains(k.Expr.Columns, slot) && a.needsOtherOverload(k.Expr) {
-			k.Expr, _ = a.store(k.Expr.Tree, a.t, types.Bool, "check constraints")
+		if slices.Contains(k.Expr.Columns, slot) {
+			k.Expr, _ = a.store(a.deparse(k.Expr.Tree, a.t), a.t, types.Bool, "check constraints")
 		}
 	}
 	a.work.validate = a.work.validate || len(a.t.Checks) > 0
@@ -300,28 +303,18 @@ func (a *alteration) refuseRetyping(slot int) {
 	}
 }
 
-// needsOtherOverload reports whether the functions that e has called no longer take its columns.
-// Only then are they chosen anew, as they were when e was first stored.
-func (a *alteration) needsOtherOverload(e *catalog.Expr) bool {
-	_, err := a.bindStored(e, a.t, nil)
-	return sqlerr.CodeOf(err) == sqlerr.UndefinedFunction
-}
-
 func (a *alteration) retypeIndexes(slot int) {
 	for _, x := range a.t.Indexes {
 		if !slices.Contains(x.Slots(), slot) {
 			continue
 		}
 		a.work.rewrite = a.work.rewrite || x.Exprs() != nil
-		if x.Where != nil && a.needsOtherOverload(x.Where) {
-			a.setPredicate(x, x.Where.Tree)
+		if x.Where != nil {
+			a.setPredicate(x, a.deparse(x.Where.Tree, a.t))
 		}
 		for i := range x.Keys {
 			if k := &x.Keys[i]; k.Expr != nil {
-				if !a.needsOtherOverload(k.Expr) {
-					a.copied[k.Expr.Tree] = k.Expr.Pin()
-				}
-				a.setKeyExpr(k, k.Expr.Tree)
+				a.setKeyExpr(k, a.deparse(k.Expr.Tree, a.t))
 			} else {
 				k.Type = a.t.Columns[k.Column].Type
 			}
@@ -350,13 +343,6 @@ func (a *alteration) retypeForeignKeys(slot int) {
 }
 
 func (a *alteration) dropColumn(slot int) {
-	// Views that give the columns other names do so by position.
-	position := slices.Index(a.t.LiveSlots(), slot)
-	editViews(a.command, a.t, func(from *syntax.Table) {
-		if names := &from.Alias.Columns; position < len(*names) {
-			*names = append([]string(nil), slices.Delete(*names, position, position+1)...)
-		}
-	})
 	c := &catalog.Column{Name: fmt.Sprintf("........pg.dropped.%d........", slot+1), Dropped: true}
 	c.SetType(types.Int4) // its values are skipped, and its own type may go
 	a.t.Columns[slot] = c

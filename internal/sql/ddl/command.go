@@ -21,12 +21,10 @@ type command struct {
 	tables *table.Session
 	rows   rowPhase
 	tag    string
-	// copied holds the pins of the stored trees that the statement may store again: see pinCopies.
-	copied map[syntax.Expr]*catalog.Pin
 }
 
 func newCommand(ctx context.Context, env *Env) *command {
-	cmd := &command{ctx: ctx, env: env, bind: *env.Bind, tables: env.Exec.Tables, copied: map[syntax.Expr]*catalog.Pin{}}
+	cmd := &command{ctx: ctx, env: env, bind: *env.Bind, tables: env.Exec.Tables}
 	cmd.bind.LiftLiterals = false
 	return cmd
 }

@@ -135,7 +135,7 @@ func (a *alteration) keyIndex(def *syntax.Constraint) *catalog.Index {
 	case def.Kind == syntax.PrimaryKey:
 		index.Name = freeRelationName(a.command, a.t, nil, "pkey")
 	default:
-		index.Name = freeRelationName(a.command, a.t, keyNames(index), "key")
+		index.Name = freeRelationName(a.command, a.t, keyNames(a.command, index), "key")
 	}
 	return a.addIndex(index)
 }

@@ -24,9 +24,8 @@ type Env struct {
 	// CheckRoutine refuses a new function or procedure whose body is not valid.
 	// If it is nil, there are no routines.
 	CheckRoutine func(context.Context, *catalog.Function) error
-	// BindInRoutine binds a statement as a part of a routine's body, which has a trigger's NEW and
-	// OLD if rowType is not nil.
-	BindInRoutine func(env *bind.Env, f *catalog.Function, rowType *types.Type, tree syntax.Statement) error
+	// Parameters returns the names that a routine lends to the statements in its body.
+	Parameters func(*catalog.Function) (bind.Variables, error)
 	// CheckSetting returns a setting as it is to be stored for a role or a database.
 	CheckSetting func(*syntax.Set) (auth.Setting, error)
 	// CheckFirstPassword refuses to give postgres a password that would protect nothing.

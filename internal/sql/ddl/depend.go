@@ -36,7 +36,7 @@ func (l *dependencyList) addColumns(table catalog.ID, slots []int, kind dependen
 	}
 }
 
-// addID adds the object that a type, a function or a relation is or belongs to, unless it is built in.
+// addID adds the object that has an ID, or that a type of that ID comes with, unless it is built in.
 func (l *dependencyList) addID(id catalog.ID) {
 	if extension := must(l.cmd.ExtensionOfType(id)); extension != nil {
 		l.add(objectOf(extension), normal)
@@ -45,9 +45,22 @@ func (l *dependencyList) addID(id catalog.ID) {
 	if id < catalog.FirstUserID && id != catalog.PublicSchema {
 		return
 	}
-	if d := must(l.cmd.Holder(id)); d != nil {
-		l.add(objectOf(d), normal)
+	holder := must(l.cmd.Holder(id))
+	if holder == nil {
+		return
 	}
+	on := objectOf(holder)
+	if t, ok := holder.(*catalog.Table); ok {
+		for _, x := range t.Indexes {
+			switch id {
+			case x.ID:
+				on = indexObject{part{t.ID}, id}
+			case x.Constraint:
+				on = constraintObject{part{t.ID}, id}
+			}
+		}
+	}
+	l.add(on, normal)
 }
 
 func (l *dependencyList) addUses(uses []catalog.Use) {
@@ -60,11 +73,8 @@ func (l *dependencyList) addUses(uses []catalog.Use) {
 // addExprs adds what stored expressions use, apart from their own table's columns. Any may be nil.
 func (l *dependencyList) addExprs(exprs ...*catalog.Expr) {
 	for _, e := range exprs {
-		if e == nil {
-			continue
-		}
-		for _, id := range e.Uses {
-			l.addID(id)
+		if e != nil {
+			l.addUses(e.Uses)
 		}
 	}
 }

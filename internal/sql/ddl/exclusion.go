@@ -13,7 +13,7 @@ func (a *alteration) addExclusion(def *syntax.Constraint) {
 	index, operators := *def.Index, slices.Clone(def.Operators)
 	index.Name = def.Name
 	if def.Name == "" {
-		index.Name = freeRelationName(a.command, a.t, keyNames(&index), "excl")
+		index.Name = freeRelationName(a.command, a.t, keyNames(a.command, &index), "excl")
 	} else if !hasIndex(a.t, def.Name) {
 		constraintName(a.t, def.Name, nil, "")
 	}

@@ -50,7 +50,7 @@ func (a *alteration) addIndex(s *syntax.CreateIndex, exclusion ...string) *catal
 		Include: slotsOf(a.t, s.Include, noColumn), Options: setParameters(kind.Parameters, nil, s.Options), Exclusion: exclusion,
 	}
 	if x.Name == "" {
-		x.Name = freeRelationName(a.command, a.t, keyNames(s), "idx")
+		x.Name = freeRelationName(a.command, a.t, keyNames(a.command, s), "idx")
 	} else if hasIndex(a.t, x.Name) || x.Name == a.t.Name {
 		check(catalog.Taken(catalog.Relations, x.Name))
 	}
@@ -113,8 +113,11 @@ func (a *alteration) setKeyExpr(k *catalog.IndexKey, e syntax.Expr) {
 }
 
 // keyNames returns the words that an index's made-up name has for its columns.
-func keyNames(s *syntax.CreateIndex) (names []string) {
+func keyNames(cmd *command, s *syntax.CreateIndex) (names []string) {
 	for _, k := range s.Keys {
+		if copied, ok := k.Expr.(*copiedExpr); ok {
+			k.Expr = cmd.deparse(copied.Expr, copied.from)
+		}
 		names = append(names, catalog.KeyName(k.Expr, names))
 	}
 	for _, c := range s.Include {

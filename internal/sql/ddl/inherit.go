@@ -120,7 +120,6 @@ func withhold(cmd *command, old *catalog.Table) {
 
 // inherit gives the table a heritage, finishes the alteration, and passes on what is new to the table.
 func (a *alteration) inherit(h heritage) {
-	a.pinCopies(h.parent)
 	for _, slot := range h.columns {
 		a.inheritColumn(h.parent, slot)
 	}
@@ -202,10 +201,10 @@ func foreignKeyShape(t *catalog.Table, fk *catalog.ForeignKey) string {
 }
 
 func sameCheck(parent *catalog.Table, source catalog.Constraint, t *catalog.Table, k catalog.Constraint) bool {
-	spell := func(t *catalog.Table, k catalog.Constraint) string {
-		return syntax.FormatExpr(likeness{Table: t}.constraint(k).Check)
+	signature := func(t *catalog.Table, k catalog.Constraint) string {
+		return signatureOf(likeness{Table: t}.constraint(k).Check)
 	}
-	return k.Kind == syntax.Check && spell(parent, source) == spell(t, k)
+	return k.Kind == syntax.Check && signature(parent, source) == signature(t, k)
 }
 
 // checkMergeable refuses to let a constraint stand for its parent's if it promises less.
@@ -257,10 +256,10 @@ func indexShape(t *catalog.Table, x *catalog.Index) string {
 	def := likeness{Table: t}.index(x)
 	text := fmt.Sprint(x.Deferrable, x.Unique, x.NullsNotDistinct, x.Method, x.Exclusion, def.Include)
 	for _, k := range def.Keys {
-		text += fmt.Sprintln(syntax.FormatExpr(k.Expr), k.Descending, k.NullsFirst, k.OperatorClass, k.Collation)
+		text += fmt.Sprintln(signatureOf(k.Expr), k.Descending, k.NullsFirst, k.OperatorClass, k.Collation)
 	}
 	if def.Where != nil {
-		text += "WHERE " + syntax.FormatExpr(def.Where)
+		text += "WHERE " + signatureOf(def.Where)
 	}
 	return text
 }
@@ -277,8 +276,7 @@ func (a *alteration) inheritTrigger(parent *catalog.Table, source *catalog.Trigg
 	g := new(*source)
 	g.ID, g.Parent, g.Columns, g.Comment = a.newID(), source.ID, ownSlots(source.Columns), ""
 	if g.When != nil {
-		g.When = new(*g.When)
-		g.When.Columns = ownSlots(g.When.Columns)
+		g.When = (&copiedExpr{g.When.Tree, parent}).storeIn(a.command, a.t)
 	}
 	a.t.Triggers = append(a.t.Triggers, g)
 	sortTriggers(a.t)

@@ -24,7 +24,6 @@ func resolveLike(cmd *command, like *syntax.Like) likeness {
 	default:
 		check(cmd.Check(source, "SELECT"))
 	}
-	cmd.pinCopies(source)
 	return likeness{source, like.Including}
 }
 
@@ -36,7 +35,7 @@ func (l likeness) ownColumns(cmd *command) []*syntax.ColumnDef {
 		if c.Identity == catalog.NoIdentity || !l.including["identity"] {
 			continue
 		}
-		s := must(cmd.TableByID(c.Default.Uses[0])).Sequence
+		s := must(cmd.TableByID(c.IdentitySequence())).Sequence
 		def.Identity = &syntax.IdentityDef{
 			Always: c.Identity == catalog.IdentityAlways,
 			Options: syntax.SequenceOptions{
@@ -92,11 +91,12 @@ func (a *alteration) copyIndexes(l likeness) {
 	}
 }
 
-func treeOf(e *catalog.Expr) syntax.Expr {
+// copyOf returns nil for nil.
+func (l likeness) copyOf(e *catalog.Expr) syntax.Expr {
 	if e == nil {
 		return nil
 	}
-	return e.Tree
+	return &copiedExpr{e.Tree, l.Table}
 }
 
 func (l likeness) idents(slots []int) []syntax.Ident {
@@ -122,10 +122,10 @@ func (l likeness) column(slot int) *syntax.ColumnDef {
 		def.Collation = &syntax.Name{Name: c.Collation}
 	}
 	if c.Identity == catalog.NoIdentity && l.including["defaults"] || c.Identity != catalog.NoIdentity && l.including["counters"] {
-		def.Default = treeOf(c.Default)
+		def.Default = l.copyOf(c.Default)
 	}
 	if l.including["generated"] {
-		def.Generated, def.Stored = treeOf(c.Generated), !c.Virtual
+		def.Generated, def.Stored = l.copyOf(c.Generated), !c.Virtual
 	}
 	return def
 }
@@ -140,7 +140,7 @@ func (l likeness) constraint(k catalog.Constraint) *syntax.Constraint {
 	def.Columns = l.idents(k.Columns)
 	switch fk := k.ForeignKey; {
 	case k.Check != nil:
-		def.Check, def.NotValid = k.Check.Expr.Tree, k.Check.NotValid
+		def.Check, def.NotValid = l.copyOf(k.Check.Expr), k.Check.NotValid
 	case k.Index != nil:
 		def.Name = ""
 		def.Include = l.idents(k.Index.Include)
@@ -155,11 +155,11 @@ func (l likeness) constraint(k catalog.Constraint) *syntax.Constraint {
 
 func (l likeness) index(x *catalog.Index) *syntax.CreateIndex {
 	def := &syntax.CreateIndex{
-		Unique: x.Unique, NullsNotDistinct: x.NullsNotDistinct, Method: x.Method, Include: l.idents(x.Include), Where: treeOf(x.Where),
+		Unique: x.Unique, NullsNotDistinct: x.NullsNotDistinct, Method: x.Method, Include: l.idents(x.Include), Where: l.copyOf(x.Where),
 		Options: optionsOf(x.Options),
 	}
 	for _, k := range x.Keys {
-		item := syntax.OrderItem{Expr: treeOf(k.Expr), Descending: k.Descending, NullsFirst: k.NullsFirst}
+		item := syntax.OrderItem{Expr: l.copyOf(k.Expr), Descending: k.Descending, NullsFirst: k.NullsFirst}
 		if k.Expr == nil {
 			item.Expr = columnRef(l.Columns[k.Column].Name)
 		}

@@ -13,7 +13,7 @@ import (
 // newObject starts the descriptor of an object in the schema that its name
 // says, with count IDs of which the first is its own.
 func newObject(cmd *command, name syntax.Name, temporary bool, count int) catalog.Object {
-	return catalog.Object{Schema: creationSchema(cmd, name, temporary).ID, ID: cmd.newIDs(count), Name: name.Name, Owner: cmd.User, Recent: true}
+	return catalog.Object{Schema: creationSchema(cmd, name, temporary).ID, ID: cmd.newIDs(count), Name: name.Name, Owner: cmd.User}
 }
 
 // creationSchema returns the schema in which an object of the given name is created.

@@ -150,7 +150,8 @@ func (w whole) rename(cmd *command, name string) {
 	if t, ok := d.(*catalog.Table); ok {
 		cmd.reserve(t.Schema, catalog.Relations, name, false)
 	}
-	moveObject(cmd, d, d.Common().Schema, name)
+	d.Common().Name = name
+	cmd.save(d)
 }
 
 func (w whole) setSchema(cmd *command, schema *catalog.Schema) {
@@ -162,7 +163,8 @@ func (w whole) setSchema(cmd *command, schema *catalog.Schema) {
 	if schema.Temporary || common.Schema == cmd.TempSchema {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
 	}
-	moveObject(cmd, d, schema.ID, common.Name)
+	common.Schema = schema.ID
+	cmd.save(d)
 }
 
 func (w whole) setOwner(cmd *command, owner catalog.RoleID) {

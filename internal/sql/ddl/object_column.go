@@ -1,9 +1,6 @@
 package ddl
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -55,37 +52,17 @@ func (o columnObject) rename(cmd *command, name string) {
 		sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited column "%s"`, old)
 	}
 	for _, t := range append([]*catalog.Table{t}, lockDescendants(cmd, t, lockmgr.AccessExclusive, lockmgr.Wait)...) {
-		update(cmd, t.ID, func(t *catalog.Table) { renameColumn(cmd, t, old, name) })
+		update(cmd, t.ID, func(t *catalog.Table) { renameColumn(t, old, name) })
 	}
 }
 
-func renameColumn(cmd *command, t *catalog.Table, from, to string) {
+func renameColumn(t *catalog.Table, from, to string) {
 	slot := slotsOf(t, []syntax.Ident{{Name: from}}, `column "%s" does not exist`)[0]
 	checkColumnName(t, to)
 	if t.Slot(to) >= 0 {
 		sqlerr.Refuse(sqlerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, to, t.Name)
 	}
-	refuseIfInBody(cmd, t.ID)
-	// Views go on with the old name, as an alias.
-	live := t.LiveSlots()
-	names := t.ColumnNames(live[:slices.Index(live, slot)+1])
-	editViews(cmd, t, func(mention *syntax.Table) {
-		if alias := &mention.Alias; len(alias.Columns) < len(names) {
-			alias.Name, alias.Columns = cmp.Or(alias.Name, t.Name), append(alias.Columns, names[len(alias.Columns):]...)
-		}
-	})
 	t.Columns[slot].Name = to
-	if t.Query != nil { // whose own columns only name its outputs
-		return
-	}
-	editTrees(t, func(tree syntax.Node, _ *catalog.Pin) {
-		syntax.Walk(tree, func(n syntax.Node) bool {
-			if ref, ok := n.(*syntax.ColumnRef); ok && !ref.Star && ref.Names[len(ref.Names)-1] == from {
-				ref.Names[len(ref.Names)-1] = to
-			}
-			return true
-		})
-	})
 }
 
 func (o columnObject) setComment(cmd *command, text string) {

@@ -98,7 +98,9 @@ func (o relationObject) setSchema(cmd *command, schema *catalog.Schema) {
 	}
 	o.whole.setSchema(cmd, schema)
 	for _, owned := range ownedSequences(cmd, o.id) {
-		moveObject(cmd, lock[*catalog.Table](cmd, owned.ID, lockmgr.AccessExclusive), schema.ID, owned.Name)
+		sequence := lock[*catalog.Table](cmd, owned.ID, lockmgr.AccessExclusive)
+		sequence.Schema = schema.ID
+		cmd.save(sequence)
 	}
 }
 

@@ -23,7 +23,8 @@ func (o schemaObject) describe(cmd *command) string {
 
 func (o schemaObject) rename(cmd *command, name string) {
 	check(cmd.CheckDatabase("CREATE"))
-	renameSchema(cmd, draft[*catalog.Schema](cmd, o.id), name)
+	checkSchemaName(name)
+	update(cmd, o.id, func(s *catalog.Schema) { s.Name = name })
 }
 
 // extensionObject is an extension.

@@ -38,7 +38,7 @@ func createFunction(cmd *command, s *syntax.CreateFunction) {
 	}
 	f := &catalog.Function{
 		Object: newObject(cmd, s.Name, false, 1), Procedure: s.Procedure, ReturnsSet: s.ReturnsSet,
-		Language: s.Language, Body: s.Body, Quoted: !s.Standard, Volatility: "volatile",
+		Language: s.Language, Body: s.Body, Volatility: "volatile",
 	}
 	setTraits(cmd, f, s.RoutineTraits)
 	for _, param := range s.Params {
@@ -46,8 +46,8 @@ func createFunction(cmd *command, s *syntax.CreateFunction) {
 	}
 	setResult(cmd, f, s.Returns)
 	checkSignature(cmd, f)
-	if s.Standard {
-		pinBody(cmd, f)
+	if s.Standard != nil {
+		cmd.storeBody(f, s.Standard)
 	}
 	if s.Replace {
 		replaceRoutine(cmd, f)
@@ -101,7 +101,7 @@ func addParam(cmd *command, f *catalog.Function, def syntax.FunctionParam) {
 		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "only input parameters can have default values")
 	}
 	if def.Default != nil {
-		p.Default, _ = cmd.store(def.Default, nil, terse.If(t.Category == types.CategoryPseudo, nil, t.Bare()), "DEFAULT expressions")
+		p.Default, _ = cmd.store(def.Default, nil, defaultType(t), "DEFAULT expressions")
 	}
 	for _, earlier := range f.Params {
 		bothIn := earlier.Mode.IsInput() && p.Mode.IsInput()
@@ -157,14 +157,18 @@ func replaceRoutine(cmd *command, f *catalog.Function) {
 			WithHint("Use DROP FUNCTION %s(%s) first.", f.Name, typeList(cmd, f.InputTypes(), ",")))
 	}
 	checkSameCallsFit(old, f)
-	sameCalls := takeSameCalls(old, f)
-	if !sameCalls {
-		refuseIfOverloadedInUse(cmd, old, cmd.fullName(&old.Object))
-	}
+	checkStoredCallsFit(cmd, old, f)
 	uses := f.Uses
 	f.Object = old.Object
 	f.Uses = uses
-	f.Recent = old.Recent || !sameCalls
+}
+
+// checkStoredCallsFit refuses to make a routine variadic, or no longer so, under definitions that call it.
+func checkStoredCallsFit(cmd *command, old, f *catalog.Function) {
+	changes := must(old.Declaration(cmd.Catalog)).Variadic != must(f.Declaration(cmd.Catalog)).Variadic
+	if changes && len(must(cmd.Dependents(old.ID))) > 0 {
+		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "cannot change whether a routine is variadic while other objects depend on it")
+	}
 }
 
 func checkTriggerName(t *catalog.Table, name string) {
@@ -208,7 +212,7 @@ func createTrigger(cmd *command, s *syntax.CreateTrigger) {
 	}
 	if s.When != nil {
 		checkConditionRows(t, s)
-		g.When = storeCondition(cmd, t, s.When)
+		g.When = cmd.storeCondition(t, s.When)
 	}
 	t.Triggers = append(t.Triggers, g)
 	sortTriggers(t)
@@ -282,27 +286,4 @@ func triggerFunction(cmd *command, name syntax.Name) catalog.ID {
 		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "function %s must return type trigger", name)
 	}
 	return f.ID
-}
-
-// storeCondition stores a trigger's WHEN clause, whose columns are those of OLD and NEW.
-func storeCondition(cmd *command, t *catalog.Table, when syntax.Expr) *catalog.Expr {
-	e := &catalog.Expr{Tree: must(syntax.ParseExpr(syntax.FormatExpr(when)))}
-	syntax.Walk(when, func(n syntax.Node) bool {
-		if ref, ok := n.(*syntax.ColumnRef); ok {
-			if len(ref.Names) == 0 || ref.Names[0] != "old" && ref.Names[0] != "new" {
-				refuseAt(ref, sqlerr.UndefinedColumn, "a trigger's WHEN condition can refer only to OLD and NEW")
-			}
-			if len(ref.Names) > 1 {
-				e.Columns = append(e.Columns, slotOf(t, ref.Names[1]))
-			}
-		}
-		return true
-	})
-	env := cmd.recordingEnv()
-	query := &syntax.Query{Body: &syntax.Select{Targets: []syntax.Target{{Expr: e.Tree}}}}
-	check(cmd.env.BindInRoutine(env, &catalog.Function{Language: "sql"}, must(cmd.StoredType(t.RowType, types.NoMod)), query))
-	e.Uses = cmd.pin(e.Tree, env.Resolution.Chosen)
-	e.Resolved = true
-	e.Text = syntax.FormatExpr(e.Tree)
-	return e
 }

@@ -1,13 +1,13 @@
 package ddl
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sequence"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/definition"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -186,8 +186,9 @@ func (a *alteration) countFromSequence(slot int, o syntax.SequenceOptions) {
 	sequence := newSequence(a.command, name, a.t.Temporary, false, c.Type)
 	sequence.Owner, sequence.Sequence.OwnerTable, sequence.Sequence.OwnerColumn = a.t.Owner, a.t.ID, slot
 	changeSequence(a.command, sequence, o)
-	text := fmt.Sprintf("nextval(%s::regclass)", syntax.QuoteString(name.Quoted()))
-	c.Default = &catalog.Expr{Text: text, Tree: must(syntax.ParseExpr(text)), Uses: []catalog.ID{sequence.ID}}
+	counter := definition.NewConstant(types.RegClass, types.NewInt(int64(sequence.ID)), nil)
+	next := &syntax.Call{Name: syntax.Name{Schema: syntax.SystemSchema, Name: "nextval"}, Args: []syntax.Expr{counter}}
+	c.Default, _ = a.store(next, nil, nil, "DEFAULT expressions")
 	a.requireNotNull(slot)
 }
 
@@ -232,7 +233,7 @@ func (a *alteration) identitySequence(slot int) *catalog.Table {
 	if c.Identity == catalog.NoIdentity {
 		check(a.columnProblem(slot, notIdentity))
 	}
-	return lock[*catalog.Table](a.command, c.Default.Uses[0], lockmgr.ShareRowExclusive)
+	return lock[*catalog.Table](a.command, c.IdentitySequence(), lockmgr.ShareRowExclusive)
 }
 
 func (a *alteration) setIdentity(slot int, change *syntax.Change) {
@@ -248,7 +249,7 @@ func (a *alteration) dropIdentity(slot int, optional bool) {
 		a.absent(optional, a.columnProblem(slot, notIdentity))
 		return
 	}
-	sequence := c.Default.Uses[0]
+	sequence := c.IdentitySequence()
 	c.Identity, c.Default = catalog.NoIdentity, nil
 	a.finish()
 	dropObjects(a.command, []object{relationObject{whole{sequence}}}, false)

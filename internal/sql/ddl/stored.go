@@ -1,117 +1,31 @@
 package ddl
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/definition"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
-// pin gives the names in a tree their schemas, so that it means the same under any search path,
-// and returns the objects that they stand for. The tree has been bound, which has given the calls
-// of users' functions their schemas already. chosen is from its Resolution.
-func (cmd *command) pin(tree syntax.Node, chosen []catalog.ID) []catalog.ID {
-	uses := slices.Clone(chosen)
-	catalog.EditNames(tree, func(space catalog.Space, name *syntax.Name) {
-		d, found := cmd.meaningOf(space, *name)
-		switch {
-		case !found:
-		case d == nil:
-			name.Schema = syntax.SystemSchema
-		default:
-			name.Database, name.Schema = "", schemaOf(cmd, d)
-			if !slices.Contains(uses, d.Common().ID) {
-				uses = append(uses, d.Common().ID)
-			}
-		}
-	})
-	return uses
-}
-
-// meaningOf returns the descriptor that a name stands for, which is nil for a built-in type.
-// Of functions it finds only those of extensions.
-func (cmd *command) meaningOf(space catalog.Space, name syntax.Name) (_ catalog.Descriptor, found bool) {
-	if space == catalog.Functions {
-		if name.Schema == "" && builtin.Lookup(name.Name) != nil {
-			return nil, false
-		}
-		_, extension, err := cmd.ExtensionFunctions(name)
-		check(err)
-		return extension, extension != nil
-	}
-	e := must(cmd.Find(space, must(cmd.PinnedName(space, name))))
-	element, isArray := strings.CutPrefix(name.Name, "_")
-	switch {
-	case e.ID != 0:
-		return must(cmd.Object(e.Holder)), true
-	case space == catalog.Types && isArray:
-		return cmd.meaningOf(space, syntax.Name{Schema: name.Schema, Name: element})
-	}
-	return nil, false
-}
-
-// pinCopies notes that the statement may store the expressions of t again, as LIKE does. They
-// must then mean what they do now.
-func (cmd *command) pinCopies(t *catalog.Table) {
-	for _, e := range catalog.Exprs(t) {
-		cmd.copied[e.Tree] = e.Pin()
-	}
-}
-
-// store checks an expression over the columns of a table, which may be nil, and
-// returns it in the form that descriptors hold.
+// store resolves an expression over the columns of a table, which may be nil, and returns it in the
+// form that descriptors hold.
 func (cmd *command) store(e syntax.Expr, over *catalog.Table, want *types.Type, clause string) (*catalog.Expr, *bind.Scalar) {
-	defer cmd.Pin(cmd.copied[e])()
-	env := cmd.recordingEnv()
-	bound := must(bind.Expression(env, e, over, want, clause))
-	format := syntax.Format{Replace: make(map[syntax.Expr][]syntax.Expr)}
-	var slots []int // in the order of their first mention, as PostgreSQL lists them
-	syntax.Walk(e, func(n syntax.Node) bool {
-		if ref, ok := n.(*syntax.ColumnRef); ok && !ref.Star {
-			name := ref.Names[len(ref.Names)-1]
-			format.Replace[ref] = []syntax.Expr{columnRef(name)}
-			if slot := over.Slot(name); slot >= 0 {
-				slots = append(slots, slot)
-			}
-		}
-		return true
-	})
-	cmd.spell(e, env.Resolution, format.Replace)
-	stored := &catalog.Expr{Tree: must(syntax.ParseExpr(format.Expr(e)))}
-	for _, slot := range append(slots, bound.Slots...) {
-		if !slices.Contains(stored.Columns, slot) {
-			stored.Columns = append(stored.Columns, slot)
-		}
+	if copied, ok := e.(*copiedExpr); ok {
+		stored := copied.storeIn(cmd, over)
+		return stored, must(bind.Expression(&cmd.bind, stored.Tree, over, want, clause))
 	}
-	stored.Uses = cmd.pin(stored.Tree, env.Resolution.Chosen)
-	stored.Text = syntax.FormatExpr(stored.Tree)
-	return stored, bound
-}
-
-// recordingEnv returns an environment for one tree, which notes how it was resolved.
-func (cmd *command) recordingEnv() *bind.Env {
-	env := cmd.bind
-	env.Resolution = bind.NewResolution()
-	return &env
-}
-
-// typeName returns the name of a type, without its modifier.
-func (cmd *command) typeName(t *types.Type) *syntax.TypeName {
-	array := t.IsArray() && t.ArrayOID == 0
-	if array {
-		t = t.Elem
-	}
-	name := syntax.Name{Schema: cmp.Or(must(cmd.TypeSchema(t)), syntax.SystemSchema), Name: t.Name}
-	return &syntax.TypeName{Name: name, Array: array}
+	tree, bound, err := bind.ResolveExpression(&cmd.bind, e, over, want, clause)
+	check(err)
+	// Casts that are written out add to its depth, and a dump must still parse.
+	must(syntax.ParseExpr(syntax.FormatExpr(cmd.deparse(tree, over))))
+	return must(catalog.NewExpr(cmd.Catalog, tree)), bound
 }
 
 // storeImmutable is store for an expression whose result is kept.
@@ -123,92 +37,121 @@ func (cmd *command) storeImmutable(e syntax.Expr, over *catalog.Table, want *typ
 	return stored, bound.Expr.Type
 }
 
-// storeQuery checks the query of a view, and gives it to t in the form that
-// descriptors hold. Each column is spelled out with its relation, so that
-// columns that are added later change nothing.
+// deparse returns a stored expression as a user would write it today.
+func (cmd *command) deparse(tree syntax.Expr, over *catalog.Table) syntax.Expr {
+	return must(cmd.Deparse(cmd.bind.Values, tree, over))
+}
+
+// A copiedExpr stands in a statement for an expression of another table, which LIKE or a partition
+// takes over. It keeps its meaning, and reads the columns that have the same names.
+type copiedExpr struct {
+	syntax.Expr
+	from *catalog.Table
+}
+
+func (e *copiedExpr) storeIn(cmd *command, t *catalog.Table) *catalog.Expr {
+	tree := editOwnColumns(e.Expr, func(c *syntax.Column) { c.Slot = slotOf(t, e.from.Columns[c.Slot].Name) })
+	return must(catalog.NewExpr(cmd.Catalog, tree))
+}
+
+// editOwnColumns returns a copy of a stored expression in which edit has seen each column of its table.
+func editOwnColumns(tree syntax.Expr, edit func(*syntax.Column)) syntax.Expr {
+	tree = syntax.Clone(tree)
+	syntax.Walk(tree, func(n syntax.Node) bool {
+		if c, ok := n.(*syntax.Column); ok && c.Name == "" && c.Slot != syntax.WholeRow {
+			edit(c)
+		}
+		return true
+	})
+	return tree
+}
+
+// signatureOf returns what is equal for two tables' expressions if they are alike but for their slots.
+func signatureOf(e syntax.Expr) string {
+	copied, ok := e.(*copiedExpr)
+	if !ok {
+		return syntax.FormatExpr(e)
+	}
+	return string(definition.Encode(editOwnColumns(copied.Expr, func(c *syntax.Column) {
+		c.Name = copied.from.Columns[c.Slot].Name
+		c.Slot = 0
+	})))
+}
+
+// storeQuery resolves the query of a view, and gives it to t in the form that descriptors hold.
 func (cmd *command) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
-	env := cmd.recordingEnv()
-	bound := must(bind.Statement(env, q, nil))
+	tree, bound, err := bind.ResolveStatement(&cmd.bind, q, nil)
+	check(err)
 	if bound.Writes {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
 	}
 	if len(bound.Params) > 0 {
 		sqlerr.Refuse(sqlerr.UndefinedParameter, "there is no parameter $1")
 	}
-	resolved := env.Resolution
-	format := syntax.Format{Replace: make(map[syntax.Expr][]syntax.Expr), Common: resolved.Common}
-	for e, n := range resolved.Outputs {
-		format.Replace[e] = []syntax.Expr{&syntax.Literal{Kind: syntax.IntegerLiteral, Text: strconv.Itoa(n)}}
-	}
-	for e, columns := range resolved.Columns {
-		for _, c := range columns {
-			names := terse.If(c.Relation == "", []string{c.Column}, []string{c.Relation, c.Column})
-			if ref, ok := e.(*syntax.ColumnRef); ok && c.Relation == "" && len(ref.Names) == terse.If(ref.Star, 1, 2) {
-				names = []string{ref.Names[0], c.Column} // the alias of a USING clause
-			}
-			format.Replace[e] = append(format.Replace[e], &syntax.ColumnRef{Names: names})
-		}
-	}
-	cmd.spell(q, resolved, format.Replace)
-	tree := must(syntax.ParseQuery(format.Query(q)))
-	t.Uses = nil
-	for _, id := range slices.Concat(cmd.pin(tree, resolved.Chosen), bound.Objects) {
-		use := catalog.Use{ID: id}
-		for _, u := range bound.Uses {
-			if u.Table.ID == id && u.Through == nil {
-				use.Columns = append(use.Columns, u.Slots...)
-			}
-		}
-		t.Uses = append(t.Uses, use)
-	}
-	t.Query = &catalog.Query{Text: syntax.Format{}.Query(tree)}
+	deparser := definition.Deparser{Names: cmd.DefinitionNames(), Values: cmd.bind.Values}
+	must(syntax.ParseQuery(syntax.Format{}.Query(must(deparser.Query(tree.(*syntax.Query), syntax.OutputNames(tree))))))
+
+	t.Uses = must(catalog.UsesOf(cmd.Catalog, tree))
+	t.Query = &catalog.Query{Encoded: definition.Encode(tree)}
 	for _, output := range bound.Outputs {
 		t.Query.Origins = append(t.Query.Origins, catalog.Origin{Table: output.Table, Attnum: output.Attnum})
 	}
 	return bound
 }
 
-// A treeEdit changes a stored tree, whose pin it is given too.
-type treeEdit func(tree syntax.Node, pin *catalog.Pin)
-
-// editTrees lets edit change the stored expressions and the query of a draft,
-// and reports whether it did.
-func editTrees(d catalog.Descriptor, edit treeEdit) (changed bool) {
-	set := func(text *string, to string) { *text, changed = to, changed || *text != to }
-	for _, e := range catalog.Exprs(d) {
-		edit(e.Tree, e.Pin())
-		set(&e.Text, syntax.FormatExpr(e.Tree))
+// storeBody resolves a body in standard SQL, and gives it to f in the form that descriptors hold.
+func (cmd *command) storeBody(f *catalog.Function, written *syntax.StandardBody) {
+	params := inputTypes(cmd.Catalog, f)
+	if slices.ContainsFunc(params, isPolymorphic) {
+		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "SQL function with unquoted function body cannot have polymorphic arguments")
 	}
-	if t, ok := d.(*catalog.Table); ok && t.Query != nil {
-		edit(t.Query.Tree, t.QueryPin())
-		set(&t.Query.Text, syntax.Format{}.Query(t.Query.Tree))
+	env := cmd.bind
+	env.Variables = must(cmd.env.Parameters(f))
+	body := &syntax.StandardBody{Atomic: written.Atomic}
+	for i, statement := range written.Statements() {
+		tree, bound, err := bind.ResolveStatement(&env, statement, params)
+		check(err)
+		if len(bound.Params) > len(params) {
+			sqlerr.Refuse(sqlerr.UndefinedParameter, "there is no parameter $%d", len(bound.Params))
+		}
+		var step syntax.Node = tree
+		if _, isReturn := written.Steps[i].(syntax.Expr); isReturn && len(syntax.TargetsOf(tree)) == 1 {
+			step = syntax.TargetsOf(tree)[0].Expr
+		} else if isReturn { // It had a star, which only a select list can hold written out.
+			body.Atomic = true
+		}
+		body.Steps = append(body.Steps, step)
 	}
-	return changed
+	f.Uses = must(catalog.UsesOf(cmd.Catalog, body))
+	f.Standard = &catalog.StandardBody{Encoded: definition.Encode(body)}
 }
 
-// editEach applies editTrees to other objects, and saves those that change.
-func editEach(cmd *command, objects []catalog.Descriptor, edit treeEdit) {
-	for _, d := range objects {
-		id := d.Common().ID
-		if trial := draft[catalog.Descriptor](cmd, id); trial == nil || !editTrees(trial, edit) {
-			continue
-		}
-		if draft := lock[catalog.Descriptor](cmd, id, editMode); draft != nil && editTrees(draft, edit) {
-			cmd.save(draft)
-		}
+func inputTypes(c *catalog.Catalog, f *catalog.Function) (inputs []*types.Type) {
+	for _, id := range f.InputTypes() {
+		inputs = append(inputs, must(c.StoredType(id, types.NoMod)))
 	}
+	return inputs
 }
 
-// editViews lets edit change each mention of t in the views that read it.
-func editViews(cmd *command, t *catalog.Table, edit func(*syntax.Table)) {
-	editEach(cmd, must(cmd.Dependents(t.ID)), func(tree syntax.Node, _ *catalog.Pin) {
-		syntax.Walk(tree, func(n syntax.Node) bool {
-			if from, ok := n.(*syntax.Table); ok && from.Schema == t.SchemaName && from.Name.Name == t.Name {
-				edit(from)
-			}
-			return true
-		})
-	})
+func isPolymorphic(t *types.Type) bool {
+	return t.Category == types.CategoryPseudo && strings.HasPrefix(t.Name, "any")
+}
+
+// storeCondition stores a trigger's WHEN clause, whose columns are those of OLD and NEW.
+func (cmd *command) storeCondition(t *catalog.Table, when syntax.Expr) *catalog.Expr {
+	tree, _, err := bind.ResolveTriggerCondition(&cmd.bind, when, t)
+	check(err)
+	return must(catalog.NewExpr(cmd.Catalog, tree))
+}
+
+// storeCallee finds one of an aggregate's functions, and stores it as a call without arguments.
+func (cmd *command) storeCallee(name syntax.Name, args []*types.Type) (*catalog.Expr, *builtin.Call) {
+	tree, call, err := bind.ResolveCallee(&cmd.bind, name, args)
+	check(err)
+	if f := must(catalog.Get[*catalog.Function](cmd.Catalog, catalog.ID(call.Func.OID))); f != nil {
+		check(cmd.Check(f, "EXECUTE"))
+	}
+	return must(catalog.NewExpr(cmd.Catalog, tree)), call
 }
 
 func (cmd *command) compile(over *catalog.Table, e *catalog.Expr, want *types.Type) table.Eval {
@@ -217,6 +160,5 @@ func (cmd *command) compile(over *catalog.Table, e *catalog.Expr, want *types.Ty
 
 // bindStored binds a stored expression.
 func (cmd *command) bindStored(e *catalog.Expr, over *catalog.Table, want *types.Type) (*bind.Scalar, error) {
-	defer cmd.Pin(e.Pin())()
-	return bind.Expression(&cmd.bind, e.Tree, over, want, "stored expressions")
+	return bind.Expression(&cmd.bind, e.Tree, over, want, storedClause)
 }

@@ -42,7 +42,6 @@ func createTable(cmd *command, s *syntax.CreateTable) {
 	var parent *catalog.Table
 	if s.Parent != nil {
 		parent = lockPartitioned(cmd, *s.Parent)
-		cmd.pinCopies(parent)
 		columns = inheritedColumns(parent).columns()
 	}
 	for _, element := range s.Elements {
@@ -87,11 +86,14 @@ func createTableAs(cmd *command, s *syntax.CreateTableAs) {
 	if t == nil {
 		return
 	}
+	var q *bind.Query
 	if s.Materialized {
-		cmd.storeQuery(t, s.Query)
+		q = cmd.storeQuery(t, s.Query)
 		t.Unpopulated = s.NoData
 	}
-	q := bindAtSnapshot(cmd, s.Query, cmd.env.Lent)
+	if !t.Unpopulated {
+		q = bindAtSnapshot(cmd, s.Query, cmd.env.Lent)
+	}
 	setOutputs(t, q, s.Columns)
 	cmd.save(t)
 	if !s.NoData {

@@ -66,7 +66,6 @@ func alterEnum(cmd *command, s *syntax.AlterEnum) {
 	}
 	if s.Rename {
 		t.Labels[at].Name = s.Label
-		renameLabel(cmd, t, *s.Other, s.Label)
 	} else {
 		at += terse.If(s.Before, 0, 1)
 		t.Labels = slices.Insert(t.Labels, at, catalog.Label{ID: cmd.newID(), Name: s.Label, Order: orderAt(t.Labels, at)})
@@ -92,35 +91,6 @@ func orderAt(labels []catalog.Label, at int) float64 {
 	return middle
 }
 
-// renameLabel changes the stored constants that hold a label of an enum, at any depth.
-func renameLabel(cmd *command, enum *catalog.Type, from, to string) {
-	users := slices.Clone(must(cmd.Dependents(enum.ID)))
-	for i := 0; i < len(users); i++ {
-		for _, user := range must(cmd.Dependents(users[i].Common().ID)) {
-			if !slices.ContainsFunc(users, func(d catalog.Descriptor) bool { return d.Common().ID == user.Common().ID }) {
-				users = append(users, user)
-			}
-		}
-	}
-	var rename func(t *types.Type, text string) string
-	rename = func(t *types.Type, text string) string {
-		if t = t.Base(); t.Elem == nil && t.Fields == nil {
-			return terse.If(catalog.ID(t.OID) == enum.ID && text == from, to, text)
-		}
-		return must(t.EditMembers(text, rename))
-	}
-	editEach(cmd, users, func(tree syntax.Node, _ *catalog.Pin) {
-		syntax.Walk(tree, func(n syntax.Node) bool {
-			if cast, ok := n.(*syntax.Cast); ok {
-				if l, ok := cast.Expr.(*syntax.Literal); ok && l.Kind == syntax.StringLiteral && holdsType(must(cmd.Type(cast.Type)), enum.ID) {
-					l.Text = rename(must(cmd.Type(cast.Type)), l.Text)
-				}
-			}
-			return true
-		})
-	})
-}
-
 func createDomain(cmd *command, s *syntax.CreateDomain) {
 	def, base := s.Column, must(cmd.Type(s.Column.Type))
 	if base.Category == types.CategoryPseudo || base.Category == types.CategoryUnknown {
@@ -143,9 +113,7 @@ func createDomain(cmd *command, s *syntax.CreateDomain) {
 
 // valueTable returns a table whose one column stands for a domain's value.
 func valueTable(cmd *command, t *catalog.Type) *catalog.Table {
-	over := &catalog.Table{Object: catalog.Object{Name: t.Name}}
-	appendColumn(over, "value", must(cmd.StoredType(t.Base, t.Typmod)))
-	return over
+	return catalog.ValueTable(must(cmd.StoredType(t.Base, t.Typmod)))
 }
 
 func domainCheck(t *catalog.Type, name string) *catalog.Check {

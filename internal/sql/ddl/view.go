@@ -28,60 +28,13 @@ func createView(cmd *command, s *syntax.CreateView) {
 	if slices.ContainsFunc(q.Uses, func(u *bind.Use) bool { return u.Table.ID == t.ID }) {
 		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, t.Name)
 	}
-	old, verifyViews := t.Columns, watchViews(cmd, t)
+	old := t.Columns
 	setOutputs(t, q, s.Columns)
 	keepColumns(t, old)
 	t.Options = setParameters(viewParameters, nil, s.Options)
 	t.Query = defined.Query
 	t.Uses = defined.Uses
 	cmd.save(t)
-	verifyViews()
-}
-
-// watchViews returns a function to call once t has gained or lost columns. It
-// refuses the change if a name in a view would no longer mean the same column,
-// as under a join's column aliases, which go by position.
-func watchViews(cmd *command, t *catalog.Table) (verify func()) {
-	users := must(cmd.Dependents(t.ID))
-	for _, m := range lockDescendants(cmd, t, lockmgr.AccessExclusive, lockmgr.Wait) {
-		users = slices.Concat(users, must(cmd.Dependents(m.ID)))
-	}
-	var views []*catalog.Table
-	var before [][]bind.Origin
-	for _, user := range users {
-		if view, ok := user.(*catalog.Table); ok && view.Query != nil {
-			// One that reads an unpopulated materialized view cannot be bound.
-			if origins, err := columnsNamed(cmd, view); err == nil {
-				views, before = append(views, view), append(before, origins)
-			}
-		}
-	}
-	return func() {
-		for i, was := range views {
-			view := must(cmd.TableByID(was.ID))
-			if view == nil {
-				continue
-			}
-			if after, err := columnsNamed(cmd, view); err != nil || !slices.Equal(after, before[i]) {
-				check(sqlerr.New(sqlerr.FeatureNotSupported, `changing the columns of "%s" would change the meaning of %s`,
-					t.Name, objectOf(view).describe(cmd)).WithHint("Drop the view, make the change, and create the view again."))
-			}
-		}
-	}
-}
-
-// columnsNamed returns what the names in a view's query stand for, in order.
-func columnsNamed(cmd *command, view *catalog.Table) (origins []bind.Origin, err error) {
-	defer cmd.Pin(view.QueryPin())()
-	env := cmd.recordingEnv()
-	_, err = bind.Statement(env, view.Query.Tree, nil)
-	syntax.Walk(view.Query.Tree, func(n syntax.Node) bool {
-		if ref, ok := n.(*syntax.ColumnRef); ok && !ref.Star {
-			origins = append(origins, env.Resolution.Columns[ref]...)
-		}
-		return true
-	})
-	return origins, err
 }
 
 // keepColumns checks that a replaced view only adds columns.
@@ -119,12 +72,7 @@ func refreshView(cmd *command, s *syntax.Refresh) {
 	if !s.NoData {
 		cmd.rows.add(func() {
 			defer cmd.maintainAsOwner(a.t)()
-			fillFrom(cmd, a.t, bindStoredQuery(cmd, a.t))
+			fillFrom(cmd, a.t, bindAtSnapshot(cmd, a.t.Query.Tree, Lent{}))
 		})
 	}
-}
-
-func bindStoredQuery(cmd *command, view *catalog.Table) *bind.Query {
-	defer cmd.Pin(view.QueryPin())()
-	return bindAtSnapshot(cmd, view.Query.Tree, Lent{})
 }

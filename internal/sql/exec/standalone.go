@@ -20,7 +20,13 @@ func CompileScalar(env *Env, s *bind.Scalar) table.Eval {
 	// It outlives statements, so it can keep nothing from one call to the next.
 	c := &compiler{machine: &machine{columns: s.Columns, registers: make([]types.Value, len(s.Columns)), env: env}}
 	value, registers := c.expr(s.Expr), c.row(s.Row)
+	running := false
 	return func(ctx context.Context, row []types.Value) (_ types.Value, err error) {
+		if running { // A function in it has written to its table. The outer call still needs the registers.
+			return Evaluate(ctx, env, s, row)
+		}
+		running = true
+		defer func() { running = false }()
 		defer sqlerr.Catch(&err)
 		c.ctx = ctx
 		for _, slot := range s.Slots {
@@ -39,7 +45,6 @@ type storedCompiler struct {
 func NewCompiler(names *bind.Env, env *Env) table.Compiler { return storedCompiler{names, env} }
 
 func (c storedCompiler) Compile(t *catalog.Table, e *catalog.Expr, want *types.Type) (table.Eval, error) {
-	defer c.names.Catalog.Pin(e.Pin())()
 	s, err := bind.Expression(c.names, e.Tree, t, want, "stored expressions")
 	if err != nil {
 		return nil, err
@@ -48,9 +53,13 @@ func (c storedCompiler) Compile(t *catalog.Table, e *catalog.Expr, want *types.T
 }
 
 func (c storedCompiler) CompileDefault(t *catalog.Table, column *catalog.Column) (table.Eval, error) {
-	e, err := bind.DefaultOf(column)
+	return c.Compile(t, bind.DefaultOf(column), column.Type)
+}
+
+func (c storedCompiler) CompileCondition(t *catalog.Table, g *catalog.Trigger) (table.Eval, error) {
+	s, err := bind.TriggerCondition(c.names, g.When.Tree, t)
 	if err != nil {
 		return nil, err
 	}
-	return c.Compile(t, e, column.Type)
+	return CompileScalar(c.env, s), nil
 }

@@ -32,7 +32,7 @@ func init() {
 		if terms == nil {
 			return "", false
 		}
-		return l.expr(syntax.FormatExpr(allOf(terms...)), false), true
+		return syntax.FormatExpr(allOf(terms...)), true
 	})
 }
 

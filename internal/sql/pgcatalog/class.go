@@ -8,7 +8,6 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
-	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -51,7 +50,7 @@ func init() {
 		describe: each(func(b *builder, t *catalog.Table) {
 			for slot, c := range t.Columns {
 				if e := shownDefault(c); e != nil {
-					b.add(Row{"oid": defaultID(t, slot), "adrelid": t.ID, "adnum": slot + 1, "adbin": e.Text})
+					b.add(Row{"oid": defaultID(t, slot), "adrelid": t.ID, "adnum": slot + 1, "adbin": nodeTree(e)})
 				}
 			}
 		}),
@@ -87,10 +86,10 @@ func init() {
 	define(relation{ // A view's one rule has the view's own OID.
 		id: pgRewrite, name: "pg_rewrite", byHolder: []string{"oid", "ev_class"},
 		columns: `oid oid, rulename name=_RETURN, ev_class oid, ev_type char=1, ev_enabled char=O, is_instead bool=t,
-			ev_qual pg_node_tree=<>, ev_action pg_node_tree`,
+			ev_qual pg_node_tree, ev_action pg_node_tree`,
 		describe: each(func(b *builder, t *catalog.Table) {
 			if t.Query != nil {
-				b.add(Row{"oid": t.ID, "ev_class": t.ID, "ev_action": ruleAction(t.Query)})
+				b.add(Row{"oid": t.ID, "ev_class": t.ID, "ev_qual": "<>", "ev_action": ruleAction(t.Query)})
 			}
 		}),
 	})
@@ -230,7 +229,7 @@ func describeAttributes(b *builder, t *catalog.Table) {
 	for _, x := range indexesOf(t) {
 		var names []string
 		for i, k := range indexColumns(t, x) {
-			names = append(names, catalog.KeyName(keyExpr(t, k), names))
+			names = append(names, catalog.KeyName(b.keyExpr(t, k), names))
 			b.add(attribute(x.ID, i, names[i], k.Type))
 		}
 	}
@@ -255,33 +254,17 @@ func indexColumns(t *catalog.Table, x *catalog.Index) []catalog.IndexKey {
 	return slices.Concat(x.Keys, included)
 }
 
-func keyExpr(t *catalog.Table, k catalog.IndexKey) syntax.Expr {
-	if k.Expr != nil {
-		return k.Expr.Tree
-	}
-	return &syntax.ColumnRef{Names: []string{t.Columns[k.Column].Name}}
-}
-
-func textOf(e *catalog.Expr) string {
-	if e == nil {
-		return ""
-	}
-	return e.Text
-}
-
 func describeIndexes(b *builder, t *catalog.Table) {
 	for _, x := range indexesOf(t) {
-		var exprs []string
+		var exprs []*catalog.Expr
 		for _, k := range x.Keys {
-			if k.Expr != nil {
-				exprs = append(exprs, k.Expr.Text)
-			}
+			exprs = append(exprs, k.Expr)
 		}
 		b.add(Row{
 			"indexrelid": x.ID, "indrelid": t.ID, "indnatts": len(x.Keys) + len(x.Include), "indnkeyatts": len(x.Keys),
 			"indisunique": x.Unique, "indnullsnotdistinct": x.NullsNotDistinct, "indisprimary": x.Primary, "indisexclusion": x.Exclusion != nil,
 			"indimmediate": !x.Deferrable, "indisvalid": !x.Building, "indkey": attnums(append(x.KeySlots(), x.Include...)),
-			"indexprs": strings.Join(exprs, ", "), "indpred": textOf(x.Where), "indclass": operatorClasses(x),
+			"indexprs": nodeTree(exprs...), "indpred": nodeTree(x.Where), "indclass": operatorClasses(x),
 			"indcollation": keyCollations(x),
 			"indoption":    keyOptions(x),
 		})
@@ -322,7 +305,7 @@ func keyOptions(x *catalog.Index) []int {
 func describeConstraints(b *builder, d catalog.Descriptor) {
 	common := Row{"connamespace": d.Common().Schema, "confupdtype": " ", "confdeltype": " ", "confmatchtype": " "}
 	checkRow := func(c *catalog.Check) Row {
-		return Row{"oid": c.ID, "conname": c.Name, "contype": "c", "convalidated": !c.NotValid, "conbin": c.Expr.Text}
+		return Row{"oid": c.ID, "conname": c.Name, "contype": "c", "convalidated": !c.NotValid, "conbin": nodeTree(c.Expr)}
 	}
 	if domain, ok := d.(*catalog.Type); ok {
 		for _, c := range domain.Checks {
@@ -378,7 +361,7 @@ func describeTriggers(b *builder, t *catalog.Table) {
 		b.add(Row{
 			"oid": g.ID, "tgrelid": t.ID, "tgparentid": g.Parent, "tgname": g.Name, "tgfoid": g.Function, "tgenabled": enabled,
 			"tgtype": int(g.Timing) | int(g.Events) | forEachRow, "tgattr": attnums(g.Columns),
-			"tgnargs": len(g.Args), "tgqual": textOf(g.When),
+			"tgnargs": len(g.Args), "tgqual": nodeTree(g.When),
 			"tgargs": strings.Join(args, ""),
 		})
 	}

@@ -1,7 +1,6 @@
 package pgcatalog
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,7 +29,7 @@ func init() {
 		if bound, ok := strings.CutPrefix(args[0].Text(), boundMark); ok {
 			return bound, true
 		}
-		return l.expr(args[0].Text(), args[2].Bool()), true
+		return l.showNodeTree(args[0].Text(), l.table(idOf(args[1])), args[2].Bool()), true
 	})
 	defineText("pg_get_indexdef(oid, column int4=0, pretty bool=false)", func(l *lookup, args []types.Value) (string, bool) {
 		t, column := l.table(idOf(args[0])), int(args[1].Int())
@@ -117,30 +116,6 @@ func (l *lookup) typeName(id catalog.ID) string {
 	return "???"
 }
 
-// shorten takes from the names in a tree the schemas that the search path supplies.
-func (l *lookup) shorten(tree syntax.Node) {
-	catalog.EditNames(tree, func(space catalog.Space, name *syntax.Name) {
-		if name.Schema != "" && (space != catalog.Types || !syntax.IsKeywordType(*name)) {
-			*name = l.shortest(space, *name)
-		}
-	})
-}
-
-// expr shows stored expressions, which commas may separate.
-func (l *lookup) expr(stored string, pretty bool) string {
-	if stored == "" {
-		return ""
-	}
-	tree, err := syntax.ParseExpr("ROW(" + stored + ")")
-	row, ok := tree.(*syntax.Row)
-	l.note(err)
-	if !ok {
-		return ""
-	}
-	l.shorten(row)
-	return strings.Join(terse.Map(row.Fields, syntax.Format{Bare: pretty}.Expr), ", ")
-}
-
 func checkDefinition(c *catalog.Check, condition string) string {
 	return "CHECK (" + condition + ")" + noInheritClause(&c.Inheritance) + terse.If(c.NotValid, " NOT VALID", "")
 }
@@ -161,13 +136,13 @@ func includeClause(t *catalog.Table, x *catalog.Index) string {
 }
 
 func (l *lookup) indexKey(t *catalog.Table, k catalog.IndexKey, pretty bool) string {
-	switch keyExpr(t, k).(type) {
-	case *syntax.ColumnRef:
-		return syntax.FormatExpr(keyExpr(t, k))
-	case *syntax.Call, *syntax.Conditional:
-		return l.expr(k.Expr.Text, pretty)
+	key := l.keyExpr(t, k)
+	text := syntax.Format{Bare: pretty}.Expr(key)
+	switch key.(type) {
+	case *syntax.ColumnRef, *syntax.Call, *syntax.Conditional:
+		return text
 	}
-	return "(" + l.expr(k.Expr.Text, pretty) + ")"
+	return "(" + text + ")"
 }
 
 // operatorClassName gives a class of pg_trgm its schema, if the search path lacks that.
@@ -197,7 +172,7 @@ func (l *lookup) indexDefinition(t *catalog.Table, x *catalog.Index, pretty bool
 		}), ", ") + ")"
 	}
 	if x.Where != nil {
-		text += " WHERE " + l.expr(x.Where.Text, pretty)
+		text += " WHERE " + l.expr(x.Where, t, pretty)
 	}
 	return text
 }
@@ -207,7 +182,7 @@ func (l *lookup) constraintDefinition(id catalog.ID, pretty bool) string {
 	case *catalog.Type:
 		for _, c := range d.Checks {
 			if c.ID == id {
-				return l.domainCheckDefinition(c, pretty)
+				return checkDefinition(c, l.expr(c.Expr, nil, pretty))
 			}
 		}
 		return terse.If(d.NotNull && d.ID == id, "NOT NULL", "")
@@ -221,23 +196,6 @@ func (l *lookup) constraintDefinition(id catalog.ID, pretty bool) string {
 	return ""
 }
 
-func (l *lookup) domainCheckDefinition(c *catalog.Check, pretty bool) string {
-	tree, err := syntax.ParseExpr(c.Expr.Text)
-	l.note(err)
-	if err != nil {
-		return ""
-	}
-	l.shorten(tree)
-	format := syntax.Format{Bare: pretty, Replace: make(map[syntax.Expr][]syntax.Expr)}
-	syntax.Walk(tree, func(n syntax.Node) bool {
-		if value, ok := n.(*syntax.ColumnRef); ok { // written as a keyword
-			format.Replace[value] = []syntax.Expr{&syntax.SessionValue{Name: "value", Precision: -1}}
-		}
-		return true
-	})
-	return checkDefinition(c, format.Expr(tree))
-}
-
 func (l *lookup) tableConstraintDefinition(t *catalog.Table, k catalog.Constraint, pretty bool) string {
 	deferral := terse.If(k.Deferrable, " DEFERRABLE", "") + terse.If(k.InitiallyDeferred, " INITIALLY DEFERRED", "")
 	if k.Kind == syntax.Exclude {
@@ -248,7 +206,7 @@ func (l *lookup) tableConstraintDefinition(t *catalog.Table, k catalog.Constrain
 	case syntax.NotNull:
 		return "NOT NULL " + columns + noInheritClause(k.Inheritance)
 	case syntax.Check:
-		return checkDefinition(k.Check, l.expr(k.Check.Expr.Text, pretty))
+		return checkDefinition(k.Check, l.expr(k.Check.Expr, t, pretty))
 	case syntax.PrimaryKey, syntax.Unique:
 		return terse.If(k.Index.Primary, "PRIMARY KEY", "UNIQUE") + terse.If(k.Index.NullsNotDistinct, " NULLS NOT DISTINCT", "") +
 			" (" + columns + ")" + includeClause(t, k.Index) + deferral
@@ -272,74 +230,9 @@ func (l *lookup) exclusionDefinition(t *catalog.Table, x *catalog.Index, pretty 
 	}
 	text := "EXCLUDE USING " + x.Method + " (" + strings.Join(keys, ", ") + ")" + includeClause(t, x)
 	if x.Where != nil {
-		text += " WHERE (" + l.expr(x.Where.Text, pretty) + ")"
+		text += " WHERE (" + l.expr(x.Where, t, pretty) + ")"
 	}
 	return text
-}
-
-func (l *lookup) viewDefinition(view *catalog.Table, pretty bool) string {
-	if view.Query == nil {
-		return ""
-	}
-	q, err := syntax.ParseQuery(view.Query.Text)
-	l.note(err)
-	if err != nil {
-		return ""
-	}
-	l.shorten(q)
-	if _, ok := q.Body.(*syntax.Values); ok {
-		columns := syntax.Alias{Name: "v", Columns: view.ColumnNames(view.LiveSlots())}
-		q = &syntax.Query{Body: &syntax.Select{
-			Targets: []syntax.Target{{Expr: &syntax.ColumnRef{Star: true}}},
-			From:    []syntax.TableExpr{&syntax.DerivedTable{Query: q, Alias: columns}},
-		}}
-	} else {
-		nameOutputs(q, view)
-	}
-	dropQualifiers(q)
-	return syntax.Format{Bare: pretty}.Query(q) + ";"
-}
-
-// nameOutputs gives a query's outputs the names of the view's columns.
-func nameOutputs(q *syntax.Query, view *catalog.Table) {
-	switch body := q.Body.(type) {
-	case *syntax.SetOperation:
-		nameOutputs(body.Left, view)
-	case *syntax.Select:
-		for i := 0; len(body.Targets) == len(view.Columns) && i < len(body.Targets); i++ {
-			target, name := &body.Targets[i], view.Columns[i].Name
-			for _, key := range q.OrderBy { // which may go by the old name
-				if ref, ok := key.Expr.(*syntax.ColumnRef); ok && slices.Equal(ref.Names, []string{cmp.Or(target.Alias, catalog.KeyName(target.Expr, nil))}) {
-					ref.Names[0] = name
-				}
-			}
-			ref, plain := target.Expr.(*syntax.ColumnRef)
-			target.Alias = terse.If(plain && (ref.Star || ref.Names[len(ref.Names)-1] == name), "", name)
-		}
-	}
-}
-
-// dropQualifiers leaves the relation out of column references if there is only one.
-func dropQualifiers(q *syntax.Query) {
-	var refs []*syntax.ColumnRef
-	var aliases []string
-	sources := 0
-	syntax.Walk(q, func(n syntax.Node) bool {
-		switch n := n.(type) {
-		case syntax.TableExpr:
-			sources++
-		case *syntax.ColumnRef:
-			refs = append(refs, n)
-		case *syntax.Select:
-			aliases = append(aliases, terse.Map(n.Targets, func(t syntax.Target) string { return t.Alias })...)
-		}
-		return true
-	})
-	for _, ref := range refs {
-		if sources == 1 && len(ref.Names) == 2 && !ref.Star && !slices.Contains(aliases, ref.Names[1]) {
-			ref.Names = ref.Names[1:]
-		}
-	}
 }
 
 func eventsOf(g *catalog.Trigger) []syntax.TriggerEvents {
@@ -370,7 +263,7 @@ func (l *lookup) triggerDefinition(t *catalog.Table, g *catalog.Trigger, pretty 
 		g.Timing, strings.Join(events, " OR "), l.relationName(t, pretty), triggerClauses(g),
 		terse.If(g.EachRow, "ROW", "STATEMENT"))
 	if g.When != nil {
-		text += "WHEN (" + l.expr(g.When.Text, pretty) + ") "
+		text += "WHEN (" + l.expr(g.When, t, pretty) + ") "
 	}
 	return text + l.triggerAction(g)
 }

@@ -124,12 +124,27 @@ func (b *builder) dependOnType(from address, id catalog.ID) {
 	b.depend(from, address{pgType, id, 0}, normal)
 }
 
-func (b *builder) dependOnUses(from address, exprs ...*catalog.Expr) {
+// dependOnExprs adds what stored expressions use, apart from their own table's columns. Any may be nil.
+func (b *builder) dependOnExprs(from address, exprs ...*catalog.Expr) {
 	for _, e := range exprs {
-		for i := 0; e != nil && i < len(e.Uses); i++ {
-			if d := b.holder(e.Uses[i]); d != nil {
-				b.depend(from, addressOf(d), normal)
-			}
+		if e != nil {
+			b.dependOnUses(from, e.Uses)
+		}
+	}
+}
+
+func (b *builder) dependOnUses(from address, uses []catalog.Use) {
+	for _, use := range uses {
+		switch holder := b.holder(use.ID); {
+		case holder == nil:
+		case len(use.Columns) > 0:
+			b.dependOnColumns(from, use.ID, use.Columns, normal)
+		case holder.Common().ID == use.ID:
+			b.depend(from, addressOf(holder), normal)
+		case holder.(*catalog.Table).IndexByID(use.ID) != nil:
+			b.depend(from, address{pgClass, use.ID, 0}, normal)
+		default:
+			b.depend(from, address{pgConstraint, use.ID, 0}, normal)
 		}
 	}
 }
@@ -155,17 +170,18 @@ func describeDependencies(b *builder, d catalog.Descriptor) {
 	case *catalog.Type:
 		b.depend(address{pgType, d.ID + 1, 0}, self, internal)
 		b.dependOnType(self, d.Base)
-		b.dependOnUses(self, d.Default)
+		b.dependOnExprs(self, d.Default)
 		for _, c := range d.Checks {
 			b.depend(address{pgConstraint, c.ID, 0}, self, automatic)
-			b.dependOnUses(address{pgConstraint, c.ID, 0}, c.Expr)
+			b.dependOnExprs(address{pgConstraint, c.ID, 0}, c.Expr)
 		}
 	case *catalog.Function:
 		b.dependOnType(self, d.Returns)
 		for _, p := range d.Params {
 			b.dependOnType(self, p.TypeID)
 		}
-		b.dependOnUses(self, catalog.Exprs(d)...)
+		b.dependOnExprs(self, catalog.Exprs(d)...)
+		b.dependOnUses(self, d.Uses)
 	case *catalog.Extension:
 		b.depend(self, address{pgNamespace, d.Home, 0}, normal)
 	}
@@ -190,12 +206,12 @@ func (b *builder) tableDependencies(t *catalog.Table) {
 		if e := shownDefault(c); e != nil {
 			at := address{pgAttrdef, defaultID(t, slot), 0}
 			b.dependOnColumns(at, t.ID, []int{slot}, terse.If(c.Generated != nil, internal, automatic))
-			b.dependOnUses(at, e)
+			b.dependOnExprs(at, e)
 		}
 	}
 	for _, x := range t.Indexes {
 		at := address{pgClass, x.ID, 0}
-		b.dependOnUses(at, x.Exprs()...)
+		b.dependOnExprs(at, x.Exprs()...)
 		if x.Constraint != 0 {
 			b.depend(at, address{pgConstraint, x.Constraint, 0}, internal)
 		} else {
@@ -206,7 +222,7 @@ func (b *builder) tableDependencies(t *catalog.Table) {
 		at := address{pgConstraint, k.ID, 0}
 		b.dependOnColumns(at, t.ID, k.Columns, automatic)
 		if k.Check != nil {
-			b.dependOnUses(at, k.Check.Expr)
+			b.dependOnExprs(at, k.Check.Expr)
 		} else if fk := k.ForeignKey; fk != nil {
 			b.dependOnColumns(at, fk.Parent, fk.ParentColumns, normal)
 			b.depend(at, address{pgClass, fk.ParentIndex, 0}, normal)
@@ -215,6 +231,7 @@ func (b *builder) tableDependencies(t *catalog.Table) {
 	for _, g := range t.Triggers {
 		b.depend(address{pgTrigger, g.ID, 0}, self, automatic)
 		b.depend(address{pgTrigger, g.ID, 0}, address{pgProc, g.Function, 0}, normal)
+		b.dependOnExprs(address{pgTrigger, g.ID, 0}, g.When)
 	}
 	if t.Query != nil {
 		b.ruleDependencies(t)
@@ -224,11 +241,5 @@ func (b *builder) tableDependencies(t *catalog.Table) {
 func (b *builder) ruleDependencies(view *catalog.Table) {
 	rule := address{pgRewrite, view.ID, 0}
 	b.depend(rule, addressOf(view), internal)
-	for _, use := range view.Uses {
-		if len(use.Columns) > 0 {
-			b.dependOnColumns(rule, use.ID, use.Columns, normal)
-		} else if d := b.holder(use.ID); d != nil {
-			b.depend(rule, addressOf(d), normal)
-		}
-	}
+	b.dependOnUses(rule, view.Uses)
 }

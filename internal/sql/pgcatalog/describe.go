@@ -22,7 +22,7 @@ func init() {
 		if f == nil || n < 1 || n > len(f.Params) || f.Params[n-1].Default == nil {
 			return "", false
 		}
-		return l.expr(f.Params[n-1].Default.Text, false), true
+		return l.expr(f.Params[n-1].Default, nil, false), true
 	})
 	defineValue("pg_index_column_has_property(regclass, int4, text) bool", func(l *lookup, args []types.Value) any {
 		t, n := l.table(idOf(args[0])), int(args[1].Int())

@@ -180,7 +180,7 @@ func describeColumns(b *builder, t *catalog.Table) {
 			if c.Generated != nil {
 				field = "generation_expression"
 			}
-			row[field] = b.expr(e.Text, false)
+			row[field] = b.expr(e, t, false)
 		}
 		if c.Collation != "" {
 			maps.Copy(row, b.named("collation", "", c.Collation))
@@ -197,7 +197,7 @@ func (b *builder) identity(c *catalog.Column) Row {
 	if c.Identity == catalog.NoIdentity {
 		return nil
 	}
-	t := b.table(c.Default.Uses[0])
+	t := b.table(c.IdentitySequence())
 	if t == nil {
 		return nil
 	}
@@ -272,7 +272,7 @@ func describeStandardTriggers(b *builder, t *catalog.Table) {
 				orientation = "ROW"
 			}
 			b.add(b.named("trigger", t.SchemaName, g.Name), Row{
-				"action_order": order[moment], "action_condition": b.expr(textOf(g.When), false),
+				"action_order": order[moment], "action_condition": b.expr(g.When, t, false),
 				"action_reference_old_table": g.OldTable, "action_reference_new_table": g.NewTable,
 				"event_manipulation": event.String(), "event_object_catalog": b.catalog.Database.Name,
 				"event_object_schema": t.SchemaName, "event_object_table": t.Name, "action_statement": b.triggerAction(g),
@@ -310,7 +310,7 @@ func defineStandardConstraints() {
 	standard("check_constraints", constraintColumns+`check_clause varchar`,
 		eachConstraint(func(b *builder, t *catalog.Table, k catalog.Constraint, name Row) {
 			if k.Check != nil {
-				b.add(name, Row{"check_clause": b.expr(k.Check.Expr.Text, false)})
+				b.add(name, Row{"check_clause": b.expr(k.Check.Expr, t, false)})
 			} else if k.Kind == syntax.NotNull {
 				b.add(name, Row{"check_clause": columnList(t, k.Columns) + " IS NOT NULL"})
 			}

@@ -23,7 +23,7 @@ func init() {
 	standard("domains", domainColumns+typeColumns+udtColumns+`domain_default varchar`, eachDomain(func(b *builder, d *catalog.Type, name Row) {
 		if base := b.typ(d.Base); base != nil {
 			base = base.WithMod(d.Typmod)
-			b.add(name, b.typed("udt", base), measures(base), Row{"domain_default": b.expr(textOf(d.Default), false)})
+			b.add(name, b.typed("udt", base), measures(base), Row{"domain_default": b.expr(d.Default, nil, false)})
 		}
 	}))
 	standard("domain_constraints", constraintColumns+domainColumns+`is_deferrable varchar=NO, initially_deferred varchar=NO`,
@@ -192,7 +192,7 @@ func describeParameters(b *builder, f *catalog.Function) {
 			b.add(b.named("specific", b.schemaName(f.Schema), specificName(f)), b.typed("udt", t), Row{
 				"ordinal_position": i + 1, "dtd_identifier": strconv.Itoa(i + 1), "parameter_name": p.Name,
 				"parameter_mode":    parameterMode(p.Mode),
-				"parameter_default": b.expr(textOf(p.Default), false),
+				"parameter_default": b.expr(p.Default, nil, false),
 			})
 		}
 	}

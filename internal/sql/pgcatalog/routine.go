@@ -9,6 +9,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/definition"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -83,7 +84,12 @@ func init() {
 		return "", false
 	})
 	defineText("pg_get_functiondef(oid)", routineText((*lookup).routineDefinition))
-	defineText("pg_get_function_sqlbody(oid)", nothing)
+	defineText("pg_get_function_sqlbody(oid)", func(l *lookup, args []types.Value) (string, bool) {
+		if f := l.routine(idOf(args[0])); f != nil {
+			return l.standardBody(f)
+		}
+		return "", false
+	})
 }
 
 func builtinKind(f *builtin.Function) string {
@@ -142,6 +148,9 @@ func routineRow(f *catalog.Function) Row {
 		"pronargdefaults": len(slices.DeleteFunc(slices.Clone(f.Params), func(p catalog.Param) bool { return p.Default == nil })),
 		"proconfig":       routineSettings(f),
 	}
+	if f.Standard != nil && f.Body == "" {
+		row["prosqlbody"] = string(f.Standard.Encoded)
+	}
 	if slices.ContainsFunc(f.Params, func(p catalog.Param) bool { return p.Mode != syntax.InParam }) {
 		var allTypes []catalog.ID
 		for _, p := range f.Params {
@@ -194,17 +203,31 @@ func describeAggregate(b *builder, f *catalog.Function) {
 	if a == nil {
 		return
 	}
-	callee := func(e *catalog.Expr, inputs ...catalog.ID) catalog.ID {
-		return b.routineID(e.Callee(), func(g *catalog.Function) bool { return slices.Equal(g.InputTypes(), inputs) })
-	}
-	row := Row{"aggfnoid": f.ID, "aggtranstype": a.State, "aggtransfn": callee(a.Step, append([]catalog.ID{a.State}, f.InputTypes()...)...)}
+	row := Row{"aggfnoid": f.ID, "aggtranstype": a.State, "aggtransfn": b.calleeID(a.Step)}
 	if a.Final != nil {
-		row["aggfinalfn"] = callee(a.Final, a.State)
+		row["aggfinalfn"] = b.calleeID(a.Final)
 	}
 	if a.Initial != nil {
 		row["agginitval"] = types.NewText(*a.Initial)
 	}
 	b.add(row)
+}
+
+// calleeID returns the OID of one of an aggregate's functions.
+func (l *lookup) calleeID(stored *catalog.Expr) catalog.ID {
+	call, ok := stored.Tree.(*syntax.Call)
+	if !ok {
+		return 0
+	}
+	if call.Name.ID != 0 {
+		return catalog.ID(call.Name.ID)
+	}
+	f, err := definition.BuiltIn(call)
+	if err != nil {
+		l.note(err)
+		return 0
+	}
+	return catalog.ID(f.OID)
 }
 
 func routineText(text func(*lookup, *catalog.Function) string) textFunc {
@@ -235,7 +258,7 @@ func (l *lookup) arguments(f *catalog.Function, withDefaults bool) string {
 			text = modeWords[p.Mode] + " " + text
 		}
 		if p.Default != nil && withDefaults {
-			text += " DEFAULT " + l.expr(p.Default.Text, false)
+			text += " DEFAULT " + l.expr(p.Default, nil, false)
 		}
 		if p.Mode != syntax.TableParam {
 			all = append(all, text)
@@ -278,6 +301,9 @@ func (l *lookup) routineDefinition(f *catalog.Function) string {
 			values = append(values, syntax.QuoteString(value))
 		}
 		text += " SET " + s.Name + " TO " + strings.Join(values, ", ") + "\n"
+	}
+	if body, standard := l.standardBody(f); standard {
+		return text + body + "\n"
 	}
 	quote := "$" + noun
 	for strings.Contains(f.Body, quote) {

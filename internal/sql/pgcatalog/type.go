@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -142,7 +141,7 @@ func describeType(b *builder, d catalog.Descriptor) {
 		if declared.Base != 0 {
 			maps.Copy(own, Row{
 				"typbasetype": declared.Base, "typtypmod": declared.Typmod, "typnotnull": declared.NotNull,
-				"typdefaultbin": textOf(declared.Default), "typdefault": strings.ReplaceAll(textOf(declared.Default), "pg_catalog.", ""),
+				"typdefaultbin": nodeTree(declared.Default), "typdefault": b.exprForAll(declared.Default),
 			})
 		}
 	}

@@ -35,20 +35,14 @@ func (acc *accumulator) prepare(r *Runner, a *catalog.Aggregate, c *builtin.Call
 		return err
 	}
 	args := append([]*types.Type{state}, c.Args...)
-	acc.step, err = r.callee(a.Step, args)
+	acc.step, err = bind.Callee(r.names, a.Step.Tree, args)
 	if err == nil && a.Final != nil {
-		acc.final, err = r.callee(a.Final, args[:1])
+		acc.final, err = bind.Callee(r.names, a.Final.Tree, args[:1])
 	}
 	if err == nil && a.Initial != nil {
 		acc.args[0], err = state.Parse(acc.env, *a.Initial)
 	}
 	return err
-}
-
-// callee finds one of an aggregate's functions.
-func (r *Runner) callee(stored *catalog.Expr, args []*types.Type) (*builtin.Call, error) {
-	defer r.catalog().Pin(stored.Pin())()
-	return bind.ResolveFunction(r.names, stored.Callee(), args)
 }
 
 func (acc *accumulator) Add(values []types.Value) (err error) {

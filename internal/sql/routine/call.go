@@ -1,11 +1,9 @@
 package routine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -18,9 +16,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
-
-// useDefault stands for an argument that was left out, until the call computes it.
-var useDefault = types.NewRow(types.Record, nil)
 
 var volatilities = map[string]builtin.Volatility{"immutable": builtin.Immutable, "stable": builtin.Stable, "volatile": builtin.Volatile}
 
@@ -47,37 +42,18 @@ func (r *Runner) overloads(name syntax.Name, procedures bool) ([]*builtin.Functi
 
 // declare describes a routine to the binder.
 func (r *Runner) declare(f *catalog.Function) (_ *builtin.Function, err error) {
-	d := &builtin.Function{OID: types.OID(f.ID), Name: f.Name, Strict: f.Strict, Volatility: volatilities[f.Volatility]}
-	var outputs []types.Field
-	for _, p := range f.Params {
-		t, err := r.catalog().StoredType(p.TypeID, types.NoMod)
-		if err != nil {
-			return nil, err
-		}
-		if p.Mode.IsOutput() {
-			outputs = append(outputs, types.Field{Name: cmp.Or(p.Name, "column"+strconv.Itoa(len(outputs)+1)), Type: t})
-		}
-		if p.Mode == syntax.VariadicParam {
-			d.Variadic, t = true, cmp.Or(t.Elem, types.AnyElement)
-		}
-		if isPassed(f, p) {
-			d.Args, d.ArgNames = append(d.Args, t), append(d.ArgNames, p.Name)
-		}
-		if p.Default != nil {
-			d.Defaults = append(d.Defaults, useDefault)
-		}
-	}
-	if len(outputs) > 1 || len(outputs) > 0 && f.Procedure {
-		d.Result = types.NewRecord(outputs)
-	} else if d.Result, err = r.catalog().StoredType(f.Returns, types.NoMod); err != nil {
+	d, err := f.Declaration(r.catalog())
+	if err != nil {
 		return nil, err
 	}
+	d.Strict = f.Strict
+	d.Volatility = volatilities[f.Volatility]
 	d.Leakproof = f.Leakproof
 	if f.Aggregate != nil {
 		state := types.ByOID(types.OID(f.Aggregate.State))
 		d.KeepsInput = state == nil || state.Len < 0 || state.Category == types.CategoryPseudo
-		for _, id := range f.Aggregate.Step.Uses { // An aggregate is as volatile as its step.
-			step, err := catalog.Get[*catalog.Function](r.catalog(), id)
+		for _, use := range f.Aggregate.Step.Uses { // An aggregate is as volatile as its step.
+			step, err := catalog.Get[*catalog.Function](r.catalog(), use.ID)
 			if err != nil {
 				return nil, err
 			}
@@ -100,21 +76,15 @@ func (r *Runner) declare(f *catalog.Function) (_ *builtin.Function, err error) {
 		}
 		return d, nil
 	}
-	if len(outputs) > 1 || len(outputs) == 1 && f.Outputs()[0].Name != "" && d.Result.Category != types.CategoryPseudo {
-		d.Columns = outputs
-	}
 	d.Set = func(env builtin.Env, c *builtin.Call, args []types.Value) (builtin.Rows, error) {
 		done, err := runnerOf(env).call(env.Context(), f, c, args)
 		if err != nil {
 			return nil, err
 		}
-		return &resultRows{done.rows, len(outputs) > 1}, nil
+		return &resultRows{done.rows, len(d.Columns) > 1}, nil
 	}
 	return d, nil
 }
-
-// isPassed reports whether a call has an argument for a parameter.
-func isPassed(f *catalog.Function, p catalog.Param) bool { return p.Mode.IsInput() || f.Procedure }
 
 // resultRows yields what a set-returning function has returned.
 type resultRows struct {
@@ -158,7 +128,7 @@ func (r *Runner) call(ctx context.Context, function *catalog.Function, c *builti
 			}
 			f.values[inputs[0].slot], f.types[inputs[0].slot], inputs = value, t, inputs[1:]
 		}
-		if isPassed(function, p) {
+		if function.Passes(p) {
 			i++
 		}
 	}
@@ -184,7 +154,7 @@ func (r *Runner) argument(ctx context.Context, p catalog.Param, argTypes []*type
 		return types.NewList(nil), t, err
 	case p.Mode == syntax.VariadicParam:
 		return types.NewList(slices.Clone(args)), types.ArrayOf(argTypes[0]), nil
-	case args[0].Kind() == types.KindRow && args[0].Row() == useDefault.Row():
+	case args[0].Kind() == types.KindRow && args[0].Row() == catalog.UseDefault.Row():
 		eval, err := r.tables().Compiler.Compile(nil, p.Default, argTypes[0])
 		if err != nil {
 			return types.Null, nil, err

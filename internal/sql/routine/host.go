@@ -48,7 +48,6 @@ func runnerOf(env builtin.Env) *Runner { return env.Session().(Caller).Routines(
 type Source struct {
 	Tree      syntax.Statement
 	Variables bind.Variables // nil if it can name none
-	Pin       *catalog.Pin   // set if its names were resolved when the routine was stored
 	Dynamic   bool           // its text was computed, for EXECUTE
 	ForCursor bool           // WHERE CURRENT OF may refer to its rows
 }

@@ -37,8 +37,7 @@ type Runner struct {
 	version catalog.Version
 }
 
-// A body is compiled for each trigger that calls it, and each trigger's
-// condition is a body too.
+// A body is compiled for each trigger that calls it.
 type bodyKey struct{ routine, trigger catalog.ID }
 
 // New returns the runner of a session.
@@ -58,8 +57,7 @@ type body struct {
 	outputs   []*variable
 	tables    map[string]*variable // a trigger's transition tables
 	conflicts conflictRule
-	mayCommit bool         // whether it has COMMIT, ROLLBACK, CALL or DO
-	pin       *catalog.Pin // set if its names were resolved when it was stored
+	mayCommit bool // whether it has COMMIT, ROLLBACK, CALL or DO
 	run       step
 }
 
@@ -82,7 +80,7 @@ func (r *Runner) body(key bodyKey, compile func() (*body, error)) (b *body, err 
 
 // newScope declares the parameters of a routine, in a body that has no statements yet.
 func (r *Runner) newScope(f *catalog.Function, trigger *firing) (*scope, error) {
-	b := &body{function: f, pin: f.Pin()}
+	b := &body{function: f}
 	s := &scope{body: b, label: f.Name}
 	for _, p := range f.Params {
 		if f.Language == "sql" && !p.Mode.IsInput() {
@@ -114,7 +112,7 @@ func (r *Runner) compile(f *catalog.Function, trigger *firing) (*body, error) {
 	}
 	b := s.body
 	if f.Language == "sql" {
-		b.run, err = compileSQL(s, f.Body)
+		b.run, err = compileSQL(s, f)
 	} else {
 		b.run, err = compilePLpgSQL(r, s, f.Body)
 	}
@@ -146,26 +144,8 @@ func (r *Runner) Check(_ context.Context, f *catalog.Function) error {
 	return err
 }
 
-// Bind binds a statement as a part of f's body, for the sake of env's Resolution. If rowType is
-// not nil, the statement also has a trigger's NEW and OLD of that type.
-func (r *Runner) Bind(env *bind.Env, f *catalog.Function, rowType *types.Type, tree syntax.Statement) error {
-	var trigger *firing
-	if rowType != nil {
-		trigger = &firing{rowType: rowType}
-	}
-	s, err := r.newScope(f, trigger)
-	if err != nil {
-		return err
-	}
-	params := make([]*types.Type, len(s.body.variables))
-	for slot, v := range s.body.variables {
-		params[slot] = v.typ
-	}
-	inBody := *env
-	inBody.Variables = s
-	_, err = bind.Statement(&inBody, newStatement(tree, s).tree, params)
-	return unplaced(err)
-}
+// Parameters returns the names that a routine lends to the statements in its body.
+func (r *Runner) Parameters(f *catalog.Function) (bind.Variables, error) { return r.newScope(f, nil) }
 
 // Do runs a DO block.
 func (r *Runner) Do(ctx context.Context, s *syntax.Do) error {

@@ -3,6 +3,7 @@ package routine
 import (
 	"errors"
 
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -59,7 +60,7 @@ type rowSource interface {
 
 func (s *statement) prepare(f *frame) ([]Prepared, Arguments, error) {
 	if s.prepared == nil {
-		s.prepared = []Prepared{f.host.Prepare(Source{Tree: s.tree, Variables: s.scope, Pin: f.body.pin, ForCursor: s.forCursor})}
+		s.prepared = []Prepared{f.host.Prepare(Source{Tree: s.tree, Variables: s.scope, ForCursor: s.forCursor})}
 	}
 	return s.prepared, Arguments{Types: f.types, Values: f.values}, nil
 }
@@ -94,11 +95,11 @@ func ignoreEnough(err error) error {
 }
 
 // compileSQL compiles a body in SQL, whose result is that of its last statement.
-func compileSQL(s *scope, text string) (step, error) {
-	parsed, err := syntax.Parse(text)
-	statements := make([]*statement, len(parsed))
-	for i, p := range parsed {
-		statements[i] = newStatement(p.Statement, s)
+func compileSQL(s *scope, function *catalog.Function) (step, error) {
+	trees, err := function.Statements()
+	statements := make([]*statement, len(trees))
+	for i, tree := range trees {
+		statements[i] = newStatement(tree, s)
 	}
 	return func(f *frame) error {
 		for i, stmt := range statements {

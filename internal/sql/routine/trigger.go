@@ -69,19 +69,6 @@ func triggerValues(call table.TriggerCall, rowType *types.Type) []types.Value {
 	}
 }
 
-// Holds tests a trigger's WHEN condition.
-func (r *Runner) Holds(ctx context.Context, call table.TriggerCall) (bool, error) {
-	g := call.Trigger
-	condition := &catalog.Function{Object: catalog.Object{ID: g.ID, Name: g.Name}, Language: "sql", Body: "SELECT " + g.When.Text, Volatility: "stable"}
-	f, err := r.triggerFrame(ctx, call, condition)
-	if err != nil {
-		return false, err
-	}
-	f.body.pin, f.resultType = g.ConditionPin(), types.Bool
-	err = r.run(f)
-	return err == nil && f.result.Bool(), err
-}
-
 // Fire runs a trigger's function.
 func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool, err error) {
 	g := call.Trigger

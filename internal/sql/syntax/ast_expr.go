@@ -58,7 +58,8 @@ type Operator struct {
 	Position
 	Name        string
 	Left, Right Expr
-	Schema      string // that of an extension, in OPERATOR(schema.name)
+	Schema      string   // that of an extension, in OPERATOR(schema.name)
+	Extension   ObjectID // resolved: that it belongs to, if any
 }
 
 // And is the conjunction of two or more terms.
@@ -125,12 +126,13 @@ type In struct {
 // is set.
 type Quantified struct {
 	Position
-	Left     Expr
-	Operator string
-	Schema   string // as in an Operator
-	All      bool
-	Array    Expr
-	Query    *Query
+	Left      Expr
+	Operator  string
+	Schema    string   // as in an Operator
+	Extension ObjectID // likewise
+	All       bool
+	Array     Expr
+	Query     *Query
 }
 
 // Subquery is a query in parentheses that stands for its one row.
@@ -156,6 +158,9 @@ type Array struct {
 type Row struct {
 	Position
 	Fields []Expr
+	// Resolved, if it is cast to a composite type: that type, and the slot in it of each field.
+	Type  ObjectID
+	Slots []int
 }
 
 // Case is CASE [operand] WHEN ... [ELSE ...] END.
@@ -203,6 +208,9 @@ type Field struct {
 	Expr Expr
 	Name string
 	Star bool
+	// Resolved, unless x is an anonymous record: the composite type, and the slot in it.
+	Type ObjectID
+	Slot int
 }
 
 // Call calls a function, an aggregate or a window function.
@@ -222,6 +230,7 @@ type Call struct {
 	Filter      Expr
 	Over        *Window
 	Label       string // the name that it was written with, if that is another
+	Callee      Callee // resolved
 }
 
 // Conditional is "coalesce", "nullif", "greatest", "least" or "merge_action",

@@ -213,8 +213,7 @@ type FunctionParam struct {
 	Default Expr
 }
 
-// CreateFunction is CREATE FUNCTION or CREATE PROCEDURE. A body in standard
-// SQL (RETURN x, BEGIN ATOMIC) is given as the equivalent text, with Standard set.
+// CreateFunction is CREATE FUNCTION or CREATE PROCEDURE.
 type CreateFunction struct {
 	Position
 	Name               Name
@@ -223,7 +222,7 @@ type CreateFunction struct {
 	Returns            *TypeName // nil when the output parameters say
 	ReturnsSet         bool
 	Language, Body     string
-	Standard           bool
+	Standard           *StandardBody // in place of Body
 	RoutineTraits
 }
 

@@ -37,6 +37,8 @@ type Select struct {
 	GroupDistinct bool
 	Having        Expr
 	Windows       []*Window
+	// Resolved: the primary keys on which columns depend that are used without being grouped.
+	Keys []ObjectID
 }
 
 // Target is one item of a select list or of RETURNING.
@@ -127,6 +129,7 @@ type Locking struct {
 	Position
 	Strength LockStrength
 	Of       []Name
+	Items    []int // resolved: the numbers of those in Of
 	Wait     LockWait
 }
 
@@ -141,6 +144,12 @@ type TableExpr interface {
 type Alias struct {
 	Name    string
 	Columns []string
+
+	// Resolved: the number by which a [ColumnKey] refers to the item. The items of a query count on
+	// from those of the queries around it, so that equal subqueries have equal numbers.
+	Number int
+	// Resolved: Columns, for an item whose columns can be added to or dropped.
+	Renamed []ColumnAlias
 }
 
 // Table names a relation or a common table.
@@ -172,6 +181,7 @@ type FunctionTable struct {
 	Position
 	Functions  []TableFunction
 	Ordinality bool
+	Lateral    bool // only ever set for display, since a function needs no LATERAL
 	Alias      Alias
 }
 
@@ -179,6 +189,9 @@ type FunctionTable struct {
 type TableFunction struct {
 	Call    Expr
 	Columns []TypedName
+	// Resolved: the composite type whose fields are its columns, or else their names.
+	RowType ObjectID
+	Names   []string
 }
 
 // TypedName is a name with its type.
@@ -207,6 +220,7 @@ type Join struct {
 	Natural     bool
 	On          Expr
 	Using       []string
+	Pairs       []UsingPair // resolved: the columns behind each name in Using
 	UsingAlias  string
 	Alias       Alias // of (a JOIN b) AS j
 }
@@ -214,13 +228,17 @@ type Join struct {
 // ColumnTarget is a column that is written, or a part of one such as a[1].f.
 type ColumnTarget struct {
 	Ident
-	Path []PathStep
+	Path   []PathStep
+	Attnum int // resolved: one more than its slot
 }
 
 // PathStep selects a field by name, or else elements by index.
 type PathStep struct {
 	Field string
 	Index Index
+	// Resolved: the composite type, and the field's slot in it.
+	Type ObjectID
+	Slot int
 }
 
 // Assignment is c = value, or (a, b) = value when Multiple is set. The value
@@ -262,11 +280,12 @@ type Insert struct {
 // OnConflict is ON CONFLICT. Set is nil for DO NOTHING.
 type OnConflict struct {
 	Position
-	Keys       []IndexKey
-	KeyWhere   Expr
-	Constraint string
-	Set        []Assignment
-	Where      Expr
+	Keys         []IndexKey
+	KeyWhere     Expr
+	Constraint   string
+	ConstraintID ObjectID // resolved
+	Set          []Assignment
+	Where        Expr
 }
 
 // Update is UPDATE.

@@ -2,7 +2,8 @@
 //
 // The lexer cuts the text into tokens without copying it, and a
 // recursive-descent parser builds the tree. Nothing here knows of tables or
-// types: a name is only a name until the binder resolves it.
+// types: a name is only a name until the binder resolves it. A tree can also
+// hold the outcome of that, to be stored: see ast_resolved.go.
 //
 // The tree follows the source closely, but for what PostgreSQL itself treats
 // as mere spelling:
@@ -46,6 +47,8 @@ type Ident struct {
 type Name struct {
 	Position
 	Database, Schema, Name string
+	// Resolved: the object, in place of the rest. A system relation or a built-in function keeps its name.
+	ID ObjectID
 }
 
 // String returns the name as error messages show it, without quotes.

@@ -1,122 +1,275 @@
 package syntax
 
 import (
+	"bytes"
 	"strings"
-
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
-// Query formats a query that changes no rows, as PostgreSQL lays out a view.
+// The layout is PostgreSQL's, since tools compare what they read back with what it would show. A
+// statement indents what follows its first word by one step, and starts each clause on a new line,
+// a few spaces in from the statement's own margin.
+
+const (
+	indentStep = 8
+	maxIndent  = 40
+)
+
+// Query formats a query.
 func (format Format) Query(q *Query) string {
 	f := formatter{Format: format}
-	f.print(" ")
-	f.query(q)
+	f.statement(q)
 	return f.String()
 }
 
-// line returns a line break, followed by the given spaces beyond the indent.
-func (f *formatter) line(spaces int) string {
-	const maxIndent = 40
-	return "\n" + strings.Repeat(" ", min(f.indent, maxIndent)+spaces)
+// Body formats a routine's body.
+func (format Format) Body(body *StandardBody) string {
+	f := formatter{Format: format}
+	if !body.Atomic {
+		f.oneLine = true
+		f.print("RETURN ", body.Steps[0])
+		return f.String()
+	}
+	f.print("BEGIN ATOMIC\n")
+	for _, step := range body.Steps {
+		f.indent = 1
+		if result, ok := step.(Expr); ok {
+			f.print(" RETURN ", result)
+		} else {
+			f.statement(step.(Statement))
+		}
+		f.print(";\n")
+	}
+	f.print("END")
+	return f.String()
 }
 
-// nested writes a query in parentheses.
-func (f *formatter) nested(q *Query) {
-	f.indent += 8
-	f.print("( ")
-	f.query(q)
-	f.print(")")
-	f.indent -= 8
+// newLine starts a line, at the given distance from the indent.
+func (f *formatter) newLine(offset int) {
+	if f.oneLine {
+		return
+	}
+	f.Truncate(len(bytes.TrimRight(f.Bytes(), " ")))
+	f.print("\n", strings.Repeat(" ", max(min(f.indent, maxIndent)+offset, 0)))
+}
+
+// clause starts a clause, at the given distance from its statement's margin.
+func (f *formatter) clause(offset int, parts ...any) {
+	margin := max(f.indent-indentStep, 0)
+	f.newLine(margin - f.indent + offset)
+	f.print(parts...)
+}
+
+// condition writes a clause that consists of an expression, unless that is nil.
+func (f *formatter) condition(offset int, keyword string, e Expr) {
+	if e != nil {
+		f.clause(offset, keyword, e)
+	}
+}
+
+// begin writes the first words of a statement.
+func (f *formatter) begin(words string) {
+	f.indent += indentStep
+	f.printIf(!f.oneLine, " ")
+	f.print(words)
+}
+
+func (f *formatter) statement(s Statement) {
+	outer := f.indent
+	switch s := s.(type) {
+	case *Query:
+		f.query(s)
+	case *Insert:
+		f.insert(s)
+	case *Update:
+		f.update(s)
+	case *Delete:
+		f.delete(s)
+	case *Merge:
+		f.merge(s)
+	}
+	f.indent = outer
 }
 
 func (f *formatter) query(q *Query) {
-	defer func(was bool) { f.inQuery = was }(f.inQuery)
-	f.inQuery = true
-	if q.With != nil {
-		f.print("WITH ", terse.If(q.With.Recursive, "RECURSIVE ", ""))
-		separated(f, q.With.Tables, ", ", func(t *CommonTable) {
-			f.ident(t.Name)
-			f.names(t.Columns)
-			f.print(" AS ", terse.If(t.NotMaterialized, "NOT ", ""))
-			f.print(terse.If(t.Materialized || t.NotMaterialized, "MATERIALIZED ", ""), t.Statement)
-			f.traversal(t)
-		})
-		f.print(f.line(1))
-	}
+	f.with(q.With)
 	switch body := q.Body.(type) {
 	case *Select:
 		f.selectBlock(body)
 	case *Values:
-		f.print("VALUES ")
-		separated(f, body.Rows, ", ", func(row []Expr) { f.print("(", row, ")") })
+		f.begin("")
+		f.values(body.Rows)
 	case *SetOperation:
-		f.branch(body.Left, func(inner *SetOperation) bool { return inner.Operator == Intersect || body.Operator != Intersect })
-		f.print(f.line(0), []string{"UNION", "INTERSECT", "EXCEPT"}[body.Operator], terse.If(body.All, " ALL", ""), f.line(1))
-		f.branch(body.Right, func(*SetOperation) bool { return false })
+		f.setOperation(body)
+	case *Invalid:
+		f.print(body.Text)
 	}
-	f.orderBy(f.line(2), q.OrderBy)
-	f.printIf(q.Offset != nil, f.line(1), "OFFSET ", q.Offset)
+	if q.OrderBy != nil {
+		f.clause(1, " ")
+		f.orderBy(q.OrderBy)
+	}
+	f.condition(0, " OFFSET ", q.Offset)
 	if q.WithTies {
-		f.print(f.line(1), "FETCH FIRST (", q.Limit, ") ROWS WITH TIES")
+		f.clause(0, " FETCH FIRST (", q.Limit, ") ROWS WITH TIES")
 	} else {
-		f.printIf(q.Limit != nil, f.line(1), "LIMIT ", q.Limit)
+		f.condition(0, " LIMIT ", q.Limit)
 	}
 	for _, l := range q.Locking {
-		f.print(f.line(1), "FOR ", strings.ToUpper(lockStrengths[l.Strength]), terse.If(l.Of != nil, " OF ", ""))
+		f.clause(0, " FOR ", strings.ToUpper(lockStrengths[l.Strength]))
+		f.printIf(l.Of != nil, " OF ")
 		separated(f, l.Of, ", ", func(n Name) { f.print(n.Quoted()) })
 		f.print([]string{SkipLocked: " SKIP LOCKED", NoWait: " NOWAIT"}[l.Wait])
 	}
 }
 
-// traversal writes the SEARCH and CYCLE clauses.
-func (f *formatter) traversal(t *CommonTable) {
+func (f *formatter) values(rows [][]Expr) {
+	f.print("VALUES ")
+	separated(f, rows, ", ", func(row []Expr) {
+		f.print("(")
+		separated(f, row, ",", f.expr)
+		f.print(")")
+	})
+}
+
+func (f *formatter) with(w *With) {
+	if w == nil {
+		return
+	}
+	f.begin("WITH ")
+	f.printIf(w.Recursive, "RECURSIVE ")
+	separated(f, w.Tables, ", ", f.commonTable)
+	f.indent -= indentStep
+	f.newLine(0)
+	f.printIf(f.oneLine, " ")
+}
+
+func (f *formatter) commonTable(t *CommonTable) {
+	f.ident(t.Name)
+	f.names(t.Columns)
+	f.print(" AS ")
+	f.printIf(t.Materialized, "MATERIALIZED ")
+	f.printIf(t.NotMaterialized, "NOT MATERIALIZED ")
+	f.print("(")
+	f.newLine(0)
+	f.statement(t.Statement)
+	f.newLine(0)
+	f.print(")")
 	if s := t.Search; s != nil {
-		f.print(" SEARCH ", terse.If(s.BreadthFirst, "BREADTH", "DEPTH"), " FIRST BY ")
+		order := "DEPTH"
+		if s.BreadthFirst {
+			order = "BREADTH"
+		}
+		f.print(" SEARCH ", order, " FIRST BY ")
 		separated(f, s.Columns, ", ", f.ident)
 		f.print(" SET ", QuoteIdent(s.Sequence))
 	}
 	if c := t.Cycle; c != nil {
 		f.print(" CYCLE ")
 		separated(f, c.Columns, ", ", f.ident)
-		f.print(" SET ", QuoteIdent(c.Mark), " TO ", c.Marked, " DEFAULT ", c.Unmarked, " USING ", QuoteIdent(c.Path))
+		f.print(" SET ", QuoteIdent(c.Mark))
+		f.printIf(!isBool(c.Marked, "true") || !isBool(c.Unmarked, "false"), " TO ", c.Marked, " DEFAULT ", c.Unmarked)
+		f.print(" USING ", QuoteIdent(c.Path))
 	}
 }
 
-// branch writes one side of a set operation. chains says whether another set
-// operation may stand there without parentheses.
-func (f *formatter) branch(q *Query, chains func(*SetOperation) bool) {
-	inner, isSet := q.Body.(*SetOperation)
-	if isSet && !chains(inner) || q.With != nil || q.OrderBy != nil || q.Limit != nil || q.Offset != nil || q.Locking != nil {
-		f.nested(q)
+func isBool(e Expr, value string) bool {
+	l, ok := e.(*Literal)
+	return ok && l.Kind == BoolLiteral && l.Text == value
+}
+
+func (f *formatter) setOperation(op *SetOperation) {
+	left, isSet := op.Left.Body.(*SetOperation)
+	if isSet && !hasClauses(op.Left) && (left.Operator != op.Operator || left.All != op.All) {
+		f.indentedBranch(op.Left)
+		f.print(" ")
 	} else {
-		f.query(q)
+		f.branch(op.Left)
+		f.newLine(0)
+		f.printIf(f.oneLine, " ")
 	}
+	f.print([]string{Union: "UNION ", Intersect: "INTERSECT ", Except: "EXCEPT "}[op.Operator])
+	f.printIf(op.All, "ALL ")
+	if _, isSet := op.Right.Body.(*SetOperation); isSet && !hasClauses(op.Right) {
+		f.indentedBranch(op.Right)
+	} else {
+		f.newLine(0)
+		f.branch(op.Right)
+	}
+}
+
+// hasClauses reports whether a side of a set operation has clauses that would seem to belong to
+// the whole, were it not in parentheses.
+func hasClauses(q *Query) bool {
+	return q.With != nil || q.OrderBy != nil || q.Limit != nil || q.Offset != nil || q.Locking != nil
+}
+
+func (f *formatter) branch(q *Query) {
+	if hasClauses(q) {
+		f.print(q)
+	} else {
+		f.statement(q)
+	}
+}
+
+func (f *formatter) indentedBranch(q *Query) {
+	f.print("(")
+	f.indent += indentStep
+	f.newLine(0)
+	f.statement(q)
+	f.indent -= indentStep
+	f.newLine(0)
+	f.print(")")
 }
 
 func (f *formatter) selectBlock(s *Select) {
-	f.print("SELECT ", terse.If(s.Distinct, "DISTINCT ", ""))
-	f.printIf(s.DistinctOn != nil, "ON (", s.DistinctOn, ") ")
-	separated(f, s.Targets, ","+f.line(4), func(t Target) {
-		f.expr(t.Expr)
-		f.printIf(t.Alias != "", " AS ", QuoteIdent(t.Alias))
-	})
-	f.printIf(s.From != nil, f.line(3), "FROM ")
-	separated(f, s.From, ","+f.line(4), f.tableExpr)
-	f.printIf(s.Where != nil, f.line(2), "WHERE ", s.Where)
-	f.printIf(s.GroupBy != nil, f.line(2), "GROUP BY ", terse.If(s.GroupDistinct, "DISTINCT ", ""))
-	separated(f, s.GroupBy, ", ", f.groupItem)
-	f.printIf(s.Having != nil, f.line(1), "HAVING ", s.Having)
-	f.printIf(s.Windows != nil, f.line(2), "WINDOW ")
+	f.begin("SELECT")
+	f.printIf(s.Distinct, " DISTINCT")
+	if s.DistinctOn != nil {
+		f.print(" ON (")
+		separated(f, s.DistinctOn, ", ", f.key)
+		f.print(")")
+	}
+	f.targets(s.Targets)
+	f.from(" FROM ", s.From)
+	f.condition(1, " WHERE ", s.Where)
+	if s.GroupBy != nil {
+		f.clause(1, " GROUP BY ")
+		f.printIf(s.GroupDistinct, "DISTINCT ")
+		separated(f, s.GroupBy, ", ", f.groupItem)
+	}
+	f.condition(0, " HAVING ", s.Having)
+	if s.Windows != nil {
+		f.clause(1, " WINDOW ")
+	}
 	separated(f, s.Windows, ", ", func(w *Window) {
 		f.print(QuoteIdent(w.Name), " AS ")
 		f.window(w)
 	})
 }
 
+// targets writes each target but the first on a line of its own.
+func (f *formatter) targets(targets []Target) {
+	for i, t := range targets {
+		f.printIf(i > 0, ",")
+		f.print(" ")
+		item := formatter{Format: f.Format, indent: f.indent, oneLine: f.oneLine}
+		item.expr(t.Expr)
+		text := item.String()
+		if strings.HasPrefix(text, "\n") { // as CASE does
+			f.Truncate(f.Len() - 1)
+		} else if i > 0 {
+			f.clause(4)
+		}
+		f.print(text)
+		f.printIf(t.Alias != "", " AS ", QuoteIdent(t.Alias))
+	}
+}
+
 // groupItem writes a row without the word ROW, which would make it one key.
 func (f *formatter) groupItem(e Expr) {
 	if row, ok := e.(*Row); ok && len(row.Fields) > 1 {
-		f.print("(", row.Fields, ")")
+		f.print("(")
+		separated(f, row.Fields, ", ", f.key)
+		f.print(")")
 	} else {
 		f.key(e)
 	}
@@ -130,6 +283,18 @@ func (f *formatter) names(names []string) {
 	}
 }
 
+func (f *formatter) from(keyword string, items []TableExpr) {
+	for i, item := range items {
+		if i == 0 {
+			f.clause(2, keyword)
+		} else {
+			f.print(", ")
+			f.clause(4)
+		}
+		f.tableExpr(item)
+	}
+}
+
 func (f *formatter) alias(a Alias) {
 	f.printIf(a.Name != "", " ", QuoteIdent(a.Name))
 	f.names(a.Columns)
@@ -138,7 +303,8 @@ func (f *formatter) alias(a Alias) {
 func (f *formatter) tableExpr(t TableExpr) {
 	switch t := t.(type) {
 	case *Table:
-		f.print(terse.If(t.Only, "ONLY ", ""), t.Quoted())
+		f.printIf(t.Only, "ONLY ")
+		f.print(t.Quoted())
 		f.printIf(t.AsOf != nil, " AS OF SYSTEM TIME (", t.AsOf, ")")
 		f.alias(t.Alias)
 		if t.Sample != nil {
@@ -146,7 +312,8 @@ func (f *formatter) tableExpr(t TableExpr) {
 			f.printIf(t.Sample.Seed != nil, " REPEATABLE (", t.Sample.Seed, ")")
 		}
 	case *DerivedTable:
-		f.print(terse.If(t.Lateral, "LATERAL ", ""), t.Query)
+		f.printIf(t.Lateral, "LATERAL ")
+		f.print(t.Query)
 		f.alias(t.Alias)
 	case *FunctionTable:
 		f.functionTable(t)
@@ -156,38 +323,48 @@ func (f *formatter) tableExpr(t TableExpr) {
 }
 
 func (f *formatter) functionTable(t *FunctionTable) {
-	several := len(t.Functions) > 1 || t.Functions[0].Columns != nil
-	f.printIf(several, "ROWS FROM(")
+	f.printIf(t.Lateral, "LATERAL ")
+	first := t.Functions[0]
+	if len(t.Functions) == 1 && first.Columns != nil && !t.Ordinality && t.Alias.Name != "" {
+		f.tableFunction(first.Call)
+		f.print(" ", QuoteIdent(t.Alias.Name))
+		f.columnDefinitions(first.Columns)
+		return
+	}
+	rowsFrom := len(t.Functions) > 1 || first.Columns != nil
+	f.printIf(rowsFrom, "ROWS FROM(")
 	separated(f, t.Functions, ", ", func(function TableFunction) {
-		if cast, ok := function.Call.(*Cast); ok {
-			f.print("CAST(", cast.Expr, " AS ", cast.Type, ")")
-		} else {
-			f.expr(function.Call)
-		}
+		f.tableFunction(function.Call)
 		if function.Columns != nil {
-			f.print(" AS (")
-			separated(f, function.Columns, ", ", func(c TypedName) { f.print(QuoteIdent(c.Name), " ", c.Type) })
-			f.print(")")
+			f.print(" AS ")
+			f.columnDefinitions(function.Columns)
 		}
 	})
-	f.printIf(several, ")")
+	f.printIf(rowsFrom, ")")
 	f.printIf(t.Ordinality, " WITH ORDINALITY")
 	f.alias(t.Alias)
 }
 
-func (f *formatter) join(j *Join, wrap bool) {
-	if names, ok := f.Common[j]; ok {
-		spelled := *j
-		spelled.Natural, spelled.Using = false, names
-		if names == nil {
-			spelled.On = &Literal{Kind: BoolLiteral, Text: "true"}
-		}
-		j = &spelled
+func (f *formatter) tableFunction(call Expr) {
+	if cast, ok := call.(*Cast); ok {
+		f.print("CAST(", cast.Expr, " AS ", cast.Type, ")")
+	} else {
+		f.expr(call)
 	}
-	wrap = wrap || j.Alias.Name != ""
-	f.printIf(wrap, "(")
+}
+
+func (f *formatter) columnDefinitions(columns []TypedName) {
+	f.print("(")
+	separated(f, columns, ", ", func(c TypedName) { f.print(QuoteIdent(c.Name), " ", c.Type) })
+	f.print(")")
+}
+
+func (f *formatter) join(j *Join, enclosed bool) {
+	enclosed = enclosed || j.Alias.Name != ""
+	f.printIf(enclosed, "(")
 	f.tableExpr(j.Left)
-	f.print(f.line(5), terse.If(j.Natural, "NATURAL ", ""))
+	f.clause(4, " ")
+	f.printIf(j.Natural, "NATURAL ")
 	f.printIf(j.Kind != InnerJoin, strings.ToUpper(joinWords[j.Kind]), " ")
 	f.print("JOIN ")
 	if right, ok := j.Right.(*Join); ok {
@@ -195,10 +372,14 @@ func (f *formatter) join(j *Join, wrap bool) {
 	} else {
 		f.tableExpr(j.Right)
 	}
-	f.printIf(j.On != nil, " ON ", terse.If(f.Bare, "", "("), j.On, terse.If(f.Bare, "", ")"))
+	if j.On != nil && f.Bare {
+		f.print(" ON ", j.On)
+	} else if j.On != nil {
+		f.print(" ON (", j.On, ")")
+	}
 	f.printIf(j.Using != nil, " USING ")
 	f.names(j.Using)
 	f.printIf(j.UsingAlias != "", " AS ", QuoteIdent(j.UsingAlias))
-	f.printIf(wrap, ")")
+	f.printIf(enclosed, ")")
 	f.alias(j.Alias)
 }

@@ -51,9 +51,10 @@ func (t *jsonTable) rows(p *parser, document, path Expr) *Query {
 	}
 	t.paths++
 	t.silent = Literal{Kind: BoolLiteral, Text: "true"}
-	alias := Alias{fmt.Sprint("json path ", t.paths), []string{"json item", "json number"}}
+	alias := Alias{Name: fmt.Sprint("json path ", t.paths), Columns: []string{"json item", "json number"}}
 	item, number := &ColumnRef{Names: []string{alias.Name, "json item"}}, &ColumnRef{Names: []string{alias.Name, "json number"}}
-	var from TableExpr = &FunctionTable{at, []TableFunction{{Call: systemCall(at, "jsonb_path_query_tz", document, path, variables, &t.silent)}}, true, alias}
+	items := systemCall(at, "jsonb_path_query_tz", document, path, variables, &t.silent)
+	var from TableExpr = &FunctionTable{Position: at, Functions: []TableFunction{{Call: items}}, Ordinality: true, Alias: alias}
 
 	var own, ofNested []Target
 	var nested TableExpr

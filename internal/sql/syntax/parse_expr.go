@@ -191,7 +191,7 @@ func (p *parser) rightOperand(at Position, operator Name, left Expr, level prece
 	if level == compareLevel && p.infixLevel() == compareLevel {
 		p.unexpected() // a < b < c
 	}
-	return &Operator{at, operator.Name, left, right, operator.Schema}
+	return &Operator{Position: at, Name: operator.Name, Left: left, Right: right, Schema: operator.Schema}
 }
 
 func (p *parser) parenthesized() Expr {

@@ -121,7 +121,7 @@ func (p *parser) relation() *Table {
 
 func (p *parser) alias() Alias {
 	if p.accept("as") || p.peek(0).isIdent() {
-		return Alias{p.ident(), optional(p, (*parser).ident)}
+		return Alias{Name: p.ident(), Columns: optional(p, (*parser).ident)}
 	}
 	return Alias{}
 }

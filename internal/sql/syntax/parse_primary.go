@@ -50,7 +50,7 @@ func (p *parser) enclosedExpr() Expr {
 	if p.accept(",") {
 		fields := append([]Expr{e}, list(p, (*parser).expr)...)
 		p.expect(")")
-		return p.overlaps(&Row{at, fields})
+		return p.overlaps(&Row{Position: at, Fields: fields})
 	}
 	p.expect(")")
 	return p.indirection(e)
@@ -257,7 +257,7 @@ func (p *parser) keywordCall() Expr {
 		return &Exists{at, p.subquery()}
 	case "row":
 		p.take()
-		return p.overlaps(&Row{at, possiblyEmpty(p, (*parser).expr)})
+		return p.overlaps(&Row{Position: at, Fields: possiblyEmpty(p, (*parser).expr)})
 	case "coalesce", "greatest", "least":
 		return &Conditional{at, p.take().text, enclosed(p, (*parser).expr)}
 	case "grouping":

@@ -30,10 +30,10 @@ func (p *parser) createFunction(s *CreateFunction) Definition {
 			hasBody = true
 		}
 	}
-	if s.Standard && s.Language == "" {
+	if s.Standard != nil && s.Language == "" {
 		s.Language = "sql"
 	}
-	if s.Standard && s.Language != "sql" {
+	if s.Standard != nil && s.Language != "sql" {
 		p.refuse(0, sqlerr.InvalidFunctionDefinition, "inline SQL function body only valid for language SQL")
 	}
 	if !hasBody || s.Language == "" {
@@ -54,14 +54,10 @@ func (p *parser) functionOption(s *CreateFunction) (body bool) {
 		s.Body = p.str()
 		return true
 	case p.accept("return"):
-		start := p.peek(0).start
-		p.expr()
-		s.Standard = true
-		s.Body = "SELECT " + p.textSince(start)
+		s.Standard = &StandardBody{Steps: []Node{p.expr()}}
 		return true
 	case p.accept("begin", "atomic"):
-		s.Standard = true
-		s.Body = p.atomicBody()
+		s.Standard = p.atomicBody()
 		return true
 	case p.sees("language"):
 		p.refuseRepeated(p.pos(), s.Language != "")
@@ -121,21 +117,17 @@ func (p *parser) parallelSafety() string {
 	return safety
 }
 
-func (p *parser) atomicBody() string {
-	var statements []string
+func (p *parser) atomicBody() *StandardBody {
+	body := &StandardBody{Atomic: true}
 	for !p.accept("end") {
-		start := p.peek(0).start
 		if p.accept("return") {
-			start = p.peek(0).start
-			p.expr()
-			statements = append(statements, "SELECT "+p.textSince(start))
+			body.Steps = append(body.Steps, p.expr())
 		} else {
-			p.queryOrChange()
-			statements = append(statements, p.textSince(start))
+			body.Steps = append(body.Steps, p.queryOrChange())
 		}
 		p.expect(";")
 	}
-	return strings.Join(statements, ";\n")
+	return body
 }
 
 // declaredType is typeName where table.column%TYPE may stand too.

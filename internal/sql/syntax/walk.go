@@ -24,6 +24,9 @@ func (w walker) node(n Node) {
 		}
 	case *CommonTable:
 		w.node(n.Statement)
+		if n.Cycle != nil {
+			w.exprs(n.Cycle.Marked, n.Cycle.Unmarked)
+		}
 	case *Query:
 		w.with(n.With)
 		w.node(n.Body)
@@ -177,7 +180,6 @@ func (w walker) tableExpr(t TableExpr) {
 }
 
 func (w walker) change(s Statement) {
-	var returning *Returning
 	switch s := s.(type) {
 	case *Insert:
 		w.with(s.With)
@@ -191,20 +193,17 @@ func (w walker) change(s Statement) {
 			w.assignments(c.Set)
 			w.exprs(c.KeyWhere, c.Where)
 		}
-		returning = s.Returning
 	case *Update:
 		w.with(s.With)
 		w.node(s.Table)
 		w.assignments(s.Set)
 		walkAll(w, s.From)
 		w.node(s.Where)
-		returning = s.Returning
 	case *Delete:
 		w.with(s.With)
 		w.node(s.Table)
 		walkAll(w, s.Using)
 		w.node(s.Where)
-		returning = s.Returning
 	case *Merge:
 		w.with(s.With)
 		w.node(s.Table)
@@ -216,9 +215,8 @@ func (w walker) change(s Statement) {
 			w.columns(when.Columns)
 			w.exprs(when.Values...)
 		}
-		returning = s.Returning
 	}
-	if returning != nil {
+	if returning := ReturningOf(s); returning != nil {
 		w.targets(returning.Targets)
 	}
 }

@@ -119,7 +119,7 @@ func (t *Target) enabled(ctx context.Context, call TriggerCall) (bool, error) {
 	case g.When == nil:
 		return true, nil
 	}
-	return s.Triggers.Holds(ctx, call)
+	return t.writer.conditionHolds(ctx, call)
 }
 
 // assigns reports whether an update counts as one of a column. That of a generated column does if one

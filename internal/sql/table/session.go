@@ -22,6 +22,8 @@ type Compiler interface {
 	Compile(t *catalog.Table, e *catalog.Expr, want *types.Type) (Eval, error)
 	// CompileDefault prepares the default of a column, which may be that of its domain, or NULL.
 	CompileDefault(t *catalog.Table, column *catalog.Column) (Eval, error)
+	// CompileCondition prepares the WHEN clause of a trigger, for a row that is OLD followed by NEW.
+	CompileCondition(t *catalog.Table, g *catalog.Trigger) (Eval, error)
 }
 
 // ErrStale says that a statement must be bound again and start over.

@@ -12,10 +12,8 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// TriggerRunner runs the conditions and functions of users' triggers.
+// TriggerRunner runs the functions of users' triggers.
 type TriggerRunner interface {
-	// Holds tests the trigger's WHEN condition.
-	Holds(ctx context.Context, call TriggerCall) (bool, error)
 	// Fire runs the trigger's function. A BEFORE trigger may change call.New in place, or stop the
 	// change of the row by returning false.
 	Fire(ctx context.Context, call TriggerCall) (proceed bool, err error)
@@ -151,4 +149,25 @@ func (s *Session) fire(ctx context.Context, call TriggerCall) (proceed bool, err
 	s.triggerDepth++
 	defer func() { s.triggerDepth-- }()
 	return s.Triggers.Fire(ctx, call)
+}
+
+// conditionHolds tests the WHEN condition of one of the table's triggers.
+func (w *Writer) conditionHolds(ctx context.Context, call TriggerCall) (bool, error) {
+	condition := w.conditions[call.Trigger]
+	if condition == nil {
+		var err error
+		if condition, err = w.session.Compiler.CompileCondition(call.Table, call.Trigger); err != nil {
+			return false, err
+		}
+		if w.conditions == nil {
+			w.conditions = map[*catalog.Trigger]Eval{}
+		}
+		w.conditions[call.Trigger] = condition
+	}
+	width := len(call.Table.Columns)
+	rows := make([]types.Value, 2*width)
+	copy(rows[:width], call.Old)
+	copy(rows[width:], call.New)
+	holds, err := condition(ctx, rows)
+	return err == nil && !holds.IsNull() && holds.Bool(), err
 }

@@ -58,7 +58,7 @@ func (w *Writer) describeKey(keys []catalog.IndexKey, values []types.Value) stri
 	for i, k := range keys {
 		texts[i] = w.text(k.Type, values[i])
 		if k.Expr != nil {
-			names[i] = syntax.FormatExpr(k.Expr.Tree)
+			names[i] = w.describeExpr(k.Expr)
 		} else {
 			names[i] = syntax.QuoteIdent(w.table.Columns[k.Column].Name)
 		}
@@ -92,4 +92,12 @@ func (w *Writer) uniqueViolation(x *catalog.Index, values []types.Value) error {
 func (w *Writer) partitionViolation(row []types.Value) error {
 	return w.violation(sqlerr.CheckViolation, "", `new row for relation "%s" violates partition constraint`, w.table.Name).
 		WithDetail("%s", w.failingRow(row))
+}
+
+func (w *Writer) describeExpr(e *catalog.Expr) string {
+	tree, err := w.session.Catalog.Deparse(w.session.Env, e.Tree, w.table)
+	if err != nil { // The violation matters more than its detail.
+		return "expression"
+	}
+	return syntax.Format{Bare: true}.Expr(tree)
 }

@@ -29,6 +29,7 @@ type Writer struct {
 	keySlots  []int // those that a foreign key could refer to
 
 	constraints map[catalog.ID]catalog.Constraint
+	conditions  map[*catalog.Trigger]Eval // of WHEN, each compiled at its first use
 
 	buffer []byte
 }

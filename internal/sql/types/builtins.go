@@ -44,7 +44,7 @@ var (
 	Tid          = declare(27, 1010, "tid", "", CategoryUser, KindText, 6, &tidCodec)
 	Int2Vector   = declare(22, 1006, "int2vector", "", CategoryArray, KindArray, -1, &vectorCodec).of(Int2)
 	OidVector    = declare(30, 1013, "oidvector", "", CategoryArray, KindArray, -1, &vectorCodec).of(Oid)
-	NodeTree     = declare(194, 0, "pg_node_tree", "", CategoryInternal, KindText, -1, &textCodec)
+	NodeTree     = declare(194, 0, "pg_node_tree", "", CategoryInternal, KindText, -1, &pseudoCodec) // no input, since those who read one trust it
 	RefCursor    = declare(1790, 2201, "refcursor", "", CategoryUser, KindText, -1, &textCodec)
 	ACLItem      = declare(1033, 1034, "aclitem", "", CategoryUser, KindText, 16, &textCodec)
 

@@ -1,7 +1,6 @@
 package types
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -72,24 +71,6 @@ func scanField(s string) (text, rest string) {
 		}
 	}
 	return string(out), s
-}
-
-// EditMembers changes the text of each member in the text of an array or a row.
-func (t *Type) EditMembers(text string, edit func(member *Type, text string) string) (string, error) {
-	ofText := ArrayOf(Text)
-	if !t.IsArray() {
-		ofText = NewComposite(Identity{}, slices.Repeat([]Field{{Type: Text}}, len(t.Fields)))
-	}
-	v, err := ofText.Parse(DefaultEnv, text)
-	if err != nil {
-		return "", err
-	}
-	for i, member := range v.members() {
-		if !member.IsNull() {
-			v.members()[i] = NewText(edit(t.memberType(i), member.Text()))
-		}
-	}
-	return ofText.Text(DefaultEnv, v), nil
 }
 
 var rowEscaper = strings.NewReplacer(`"`, `""`, `\`, `\\`)

@@ -80,7 +80,7 @@ type Field struct {
 type Domain struct {
 	Base    *Type
 	NotNull bool
-	Default StoredExpr // whose Text is empty if there is none
+	Default StoredExpr // or nil
 	Checks  []Check
 }
 
@@ -90,11 +90,8 @@ type Check struct {
 	Expr StoredExpr
 }
 
-// StoredExpr is an expression in SQL, and the user's objects that it names.
-type StoredExpr struct {
-	Text string
-	Uses []OID
-}
+// StoredExpr is a *catalog.Expr, which this package only carries.
+type StoredExpr any
 
 func (id Identity) newType(category Category, kind Kind, length int16, c *codec) *Type {
 	return &Type{

@@ -45,12 +45,3 @@ SELECT xpath('/a', 'b');
 > ERROR 0A000: the function xpath is not supported
 SELECT no_such_function(1);
 > ERROR 42883: function no_such_function(integer) does not exist
--- What a body in standard SQL names cannot be renamed.
-CREATE TABLE pinned (a int);
-> CREATE TABLE
-CREATE FUNCTION first_pinned() RETURNS int BEGIN ATOMIC SELECT a FROM pinned; END;
-> CREATE FUNCTION
-ALTER TABLE pinned RENAME a TO b;
-> ERROR 0A000: renaming what the body of function first_pinned() names is not supported
-ALTER TABLE pinned RENAME TO other;
-> ERROR 0A000: renaming what the body of function first_pinned() names is not supported
