@@ -3,6 +3,7 @@ package builtin
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -210,11 +211,11 @@ func defineDateTimeArithmetic() {
 
 // shiftInstant takes an instant, an interval and optionally a zone.
 func shiftInstant(env Env, args []Value) (timestamp, error) {
-	loc, err := zoneArgument(env, args[2:])
+	zone, err := zoneArgument(env, args[2:])
 	if err != nil {
 		return 0, err
 	}
-	return args[0].Timestamp().Add(args[1].Interval(), loc)
+	return args[0].Timestamp().Add(args[1].Interval(), zone.At(args[0].Timestamp()))
 }
 
 func addDays(d, days date) (date, error) {
@@ -244,12 +245,12 @@ func defineDateTimeConstructors() {
 	Define("make_time("+timeArgs+") time", variadic(makeClock))
 	Define("make_timestamp("+dateArgs+", "+timeArgs+") timestamp", variadic(makeTimestamp))
 	makeInstant := withEnv(func(env Env, args []Value) (timestamp, error) {
-		loc, err := zoneArgument(env, args[6:])
+		zone, err := offsetOrZoneArgument(env, args[6:])
 		if err != nil {
 			return 0, err
 		}
 		t, err := makeTimestamp(args)
-		return t.Instant(loc), err
+		return t.Instant(zone.AtLocal(t)), err
 	})
 	Define("make_timestamptz("+dateArgs+", "+timeArgs+") timestamptz", makeInstant, Stable)
 	Define("make_timestamptz("+dateArgs+", "+timeArgs+", timezone text) timestamptz", makeInstant, Stable)
@@ -314,41 +315,58 @@ func makeTimestamp(args []Value) (timestamp, error) {
 
 // zoneArgument returns the zone that the first of args gives by its name or its
 // offset, or the session's if args is empty.
-func zoneArgument(env Env, args []Value) (*time.Location, error) {
+func zoneArgument(env Env, args []Value) (datetime.Zone, error) {
 	switch {
 	case len(args) == 0:
-		return env.Location(), nil
+		return datetime.ZoneOf(env.Location()), nil
 	case args[0].Kind() != types.KindInterval:
-		return datetime.FindZone(args[0].Text())
+		return datetime.FindZone(args[0].Text(), env.Location())
 	}
 	i := args[0].Interval()
 	if i.Months != 0 || i.Days != 0 || max(i.Micros, -i.Micros) > datetime.MicrosPerDay {
-		return nil, invalidParameter(`interval time zone "%s" must not include months or days`, i.Append(nil))
+		return datetime.Zone{}, invalidParameter(`interval time zone "%s" must not include months or days`, i.Append(nil))
 	}
-	return time.FixedZone("", int(i.Micros/datetime.MicrosPerSecond)), nil
+	return datetime.ZoneOf(time.FixedZone("", int(i.Micros/datetime.MicrosPerSecond))), nil
+}
+
+// offsetOrZoneArgument reads +2 as a literal does, east of UTC. To zoneArgument that is a POSIX
+// zone, which lies west.
+func offsetOrZoneArgument(env Env, args []Value) (datetime.Zone, error) {
+	if len(args) == 0 || strings.IndexAny(args[0].Text(), "+-0123456789") != 0 {
+		return zoneArgument(env, args)
+	}
+	text := args[0].Text()
+	if text[0] != '+' && text[0] != '-' {
+		return datetime.Zone{}, invalidParameter(`invalid input syntax for type numeric time zone: "%s"`, text)
+	}
+	location, err := datetime.ParseOffset(text)
+	if err != nil {
+		return datetime.Zone{}, invalidParameter(`numeric time zone "%s" out of range`, text)
+	}
+	return datetime.ZoneOf(location), nil
 }
 
 func defineZoneConversions() {
-	define := func(from, to string, volatility Volatility, convert func(Env, Value, *time.Location) (Value, error)) {
+	define := func(from, to string, volatility Volatility, convert func(Env, Value, datetime.Zone) (Value, error)) {
 		impl := withEnv(func(env Env, args []Value) (Value, error) {
-			loc, err := zoneArgument(env, args[:len(args)-1])
+			zone, err := zoneArgument(env, args[:len(args)-1])
 			if err != nil {
 				return types.Null, err
 			}
-			return convert(env, args[len(args)-1], loc)
+			return convert(env, args[len(args)-1], zone)
 		})
 		defineEach("text interval", "timezone(T, "+from+") "+to, impl, volatility)
 		Define("timezone("+from+") "+to, impl, Stable)
 	}
-	define("timestamptz", "timestamp", Immutable, func(_ Env, v Value, loc *time.Location) (Value, error) {
-		return types.IntResult(v.Timestamp().Local(loc).Checked())
+	define("timestamptz", "timestamp", Immutable, func(_ Env, v Value, zone datetime.Zone) (Value, error) {
+		return types.IntResult(v.Timestamp().Local(zone.At(v.Timestamp())).Checked())
 	})
-	define("timestamp", "timestamptz", Immutable, func(_ Env, v Value, loc *time.Location) (Value, error) {
-		return types.IntResult(v.Timestamp().Instant(loc).Checked())
+	define("timestamp", "timestamptz", Immutable, func(_ Env, v Value, zone datetime.Zone) (Value, error) {
+		return types.IntResult(v.Timestamp().Instant(zone.AtLocal(v.Timestamp())).Checked())
 	})
-	define("timetz", "timetz", Stable, func(env Env, v Value, loc *time.Location) (Value, error) {
+	define("timetz", "timetz", Stable, func(env Env, v Value, zone datetime.Zone) (Value, error) {
 		clock, from := datetime.TimeTZ(v.Int()).Split()
-		_, to := now(env).Zone(loc)
+		_, to := now(env).Zone(zone.At(now(env)))
 		return types.IntResult(datetime.NewTimeTZ(datetime.WrapClock(clock+int64(to-from)*datetime.MicrosPerSecond), to), nil)
 	})
 }

@@ -46,15 +46,17 @@ type templateItem struct {
 	text    string // as written
 	trimmed bool   // FM: without padding
 	ordinal string // TH or th
+	quoted  bool
 }
 
 func parseDateTemplate(template string) (items []templateItem) {
 	for quoted := false; template != ""; {
 		if template[0] == '"' {
-			quoted, template = !quoted, template[1:]
+			quoted = !quoted
+			template = template[1:]
 			continue
 		}
-		var item templateItem
+		item := templateItem{quoted: quoted}
 		if !quoted {
 			item, template = cutDatePattern(template)
 		}
@@ -182,7 +184,8 @@ func (m moment) number(pattern string) (n, width int, ok bool) {
 	case "W":
 		return (m.day-1)/7 + 1, 0, true
 	}
-	switch ok = !m.isInterval; pattern {
+	ok = !m.isInterval
+	switch pattern {
 	case "IYYY", "IYY", "IY", "I":
 		n, width, _ = m.yearDigits(isoYear, len(pattern))
 		return n, width, ok

@@ -1,6 +1,8 @@
 package builtin
 
 import (
+	"cmp"
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -12,212 +14,289 @@ import (
 )
 
 func init() {
-	Define("to_date(text, text) date", binaryErr(func(text, template string) (date, error) {
-		d, _, _, err := scanByTemplate(text, template)
-		return d, err
+	Define("to_date(text, text) date", withEnv(func(env Env, args []Value) (date, error) {
+		scanned, err := scanByTemplate(env, args[0].Text(), args[1].Text())
+		return scanned.date, err
 	}), Stable)
 	Define("to_timestamp(text, text) timestamptz", withEnv(func(env Env, args []Value) (timestamp, error) {
-		d, clock, zone, err := scanByTemplate(args[0].Text(), args[1].Text())
+		scanned, err := scanByTemplate(env, args[0].Text(), args[1].Text())
 		if err != nil {
 			return 0, err
-		} else if zone == nil {
-			zone = env.Location()
 		}
-		t, err := d.At(clock)
-		return t.Instant(zone), err
+		reading, err := scanned.date.At(scanned.clock)
+		return reading.Instant(scanned.zone.AtLocal(reading)), err
 	}), Stable)
 }
 
-// templateScanner reads text by the patterns of to_char.
+// templateScanner reads text by the patterns of to_char. Its methods refuse by a panic.
+//
+// Unless the template starts with FX, the text may have more blanks than the template, and any
+// separator stands for any other.
 type templateScanner struct {
+	templateFields
+	env  Env
 	rest string
-	// fields holds what has been read, under the usual pattern for each.
-	fields map[string]int
-	zone   *time.Location
+	// exact is set by FX.
+	exact bool
+	// surplus counts the characters that were skipped since the last field, beyond those that the
+	// template has. last is the most recent of them.
+	surplus int
+	last    byte
 }
 
-func scanByTemplate(text, template string) (d date, clock int64, zone *time.Location, err error) {
-	s := templateScanner{rest: text, fields: map[string]int{}}
-	items := append(parseDateTemplate(template), templateItem{})
-	for i, item := range items[:len(items)-1] {
+func scanByTemplate(env Env, text, template string) (scanned scannedTime, err error) {
+	defer sqlerr.Catch(&err)
+	s := templateScanner{env: env, rest: text, templateFields: templateFields{values: map[string]int{}}}
+	items := parseDateTemplate(template)
+	for i, item := range items {
+		if s.rest == "" {
+			break
+		}
+		if item.pattern == "FX" {
+			s.exact = true
+			continue
+		}
+		if i == 0 || item.pattern != "" {
+			s.skipBlanks()
+		}
 		if item.pattern == "" {
-			s.skip(item.text, items[i+1].pattern)
-		} else if s.rest = strings.TrimLeft(s.rest, " "); s.rest != "" {
-			if err := s.scan(item, items[i+1].pattern != ""); err != nil {
-				return 0, 0, nil, err
-			}
+			s.skipLiteral(item)
+			continue
 		}
+		s.scan(item, i+1 < len(items) && startsWithDigit(items[i+1]))
+		s.surplus = 0
+		s.skipBlanks()
 	}
-	d, dateOK := s.date()
-	clock, clockOK := s.clock()
-	if !dateOK || !clockOK {
-		return 0, 0, nil, sqlerr.New(sqlerr.DatetimeFieldOverflow, `date/time field value out of range: "%s"`, text)
-	}
-	if hours, ok := s.fields["TZH"]; ok {
-		s.zone = time.FixedZone("", (hours*3600+s.fields["TZM"]*60)*s.fields["sign"])
-	}
-	d, err = d.Checked()
-	return d, clock, s.zone, err
+	return s.resolve(text, env.Location()), nil
 }
 
-func isAlphanumeric(s string) bool {
-	return strings.ContainsFunc(left(s, 1), func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
-}
-
-// skip passes over one character for a literal. A separator stands only for a
-// separator, and not for the sign of an offset.
-func (s *templateScanner) skip(literal, nextPattern string) {
-	isSign := (nextPattern == "TZH" || nextPattern == "OF") && strings.ContainsAny(left(s.rest, 1), "+-")
-	if literal != " " {
-		s.rest = strings.TrimLeft(s.rest, " ")
+func startsWithDigit(item templateItem) bool {
+	if item.pattern == "" {
+		return item.text[0] >= '0' && item.text[0] <= '9'
 	}
-	if isAlphanumeric(literal) || !isAlphanumeric(s.rest) && !isSign {
-		s.rest = dropChar(s.rest)
+	_, _, isNumber := moment{}.number(item.pattern)
+	return isNumber || item.pattern == "TZM"
+}
+
+func isSeparator(c byte) bool {
+	return c < unicode.MaxASCII && !unicode.IsLetter(rune(c)) && !unicode.IsDigit(rune(c))
+}
+
+func (s *templateScanner) skip() {
+	s.last = s.rest[0]
+	s.rest = dropChar(s.rest)
+}
+
+func (s *templateScanner) skipBlanks() {
+	for !s.exact && s.rest != "" && unicode.IsSpace(rune(s.rest[0])) {
+		s.skip()
+		s.surplus++
 	}
 }
 
-func (s *templateScanner) invalid(item templateItem, width int) error {
-	return sqlerr.New(sqlerr.InvalidDatetimeFormat, `invalid value "%s" for "%s"`, left(s.rest, width), item.text)
-}
-
-// scan reads one pattern. If another follows at once, a number has a fixed width.
-func (s *templateScanner) scan(item templateItem, adjacent bool) (err error) {
-	names := func(first, count int, name func(int) string) (list []string) {
-		for i := range count {
-			word := name(first + i)
-			if len(item.pattern) > 3 || item.pattern == "DAY" {
-				list = append(list, word)
-			} else {
-				list = append(list, word[:3])
-			}
+// skipLiteral passes over what one character of the template stands for.
+func (s *templateScanner) skipLiteral(item templateItem) {
+	switch {
+	case s.rest == "":
+	case s.exact:
+		s.skip()
+	case !item.quoted && isSeparator(item.text[0]):
+		if isSeparator(s.rest[0]) {
+			s.skip()
+		} else {
+			s.surplus--
 		}
-		return list
+	case s.surplus > 0:
+		s.surplus--
+	default:
+		s.skip()
 	}
-	switch pattern := item.pattern; pattern {
-	case "FX":
-		return nil
-	case "AM", "PM", "A.M.", "P.M.":
-		return s.scanWord(item, "AM", []string{"AM", "PM", "A.M.", "P.M."})
-	case "AD", "BC", "A.D.", "B.C.":
-		return s.scanWord(item, "AD", []string{"AD", "BC", "A.D.", "B.C."})
+}
+
+func refuseTemplateValue(value string, item templateItem) {
+	sqlerr.Refuse(sqlerr.InvalidDatetimeFormat, `invalid value "%s" for "%s"`, value, item.text)
+}
+
+// scan reads one pattern. If a digit follows it at once, a number has a fixed width.
+func (s *templateScanner) scan(item templateItem, digitFollows bool) {
+	s.noteConvention(item.pattern)
+	switch item.pattern {
+	case "AM", "PM":
+		s.set(item, "PM", s.scanWord(item, []string{"AM", "PM"}))
+	case "A.M.", "P.M.":
+		s.set(item, "PM", s.scanWord(item, []string{"A.M.", "P.M."}))
+	case "AD", "BC":
+		s.set(item, "BC", s.scanWord(item, []string{"AD", "BC"}))
+	case "A.D.", "B.C.":
+		s.set(item, "BC", s.scanWord(item, []string{"A.D.", "B.C."}))
 	case "MONTH", "MON":
-		return s.scanWord(item, "MM", names(1, 12, func(i int) string { return time.Month(i).String() }))
+		s.set(item, "MM", 1+s.scanWord(item, calendarNames[time.Month](1, 12, item.pattern == "MON")))
 	case "DAY", "DY":
-		return s.scanWord(item, "D", names(0, 7, func(i int) string { return time.Weekday(i).String() }))
+		s.set(item, "D", 1+s.scanWord(item, calendarNames[time.Weekday](0, 6, item.pattern == "DY")))
 	case "RM":
-		return s.scanWord(item, "MM", romanMonths)
-	case "TZ", "OF", "TZH":
-		return s.scanZone(item)
-	case "CC", "Y,YYY", "WW", "W", "IDDD":
-		return sqlerr.Unsupported("the pattern %s in input", item.text)
-	}
-	_, width, _ := moment{}.number(item.pattern)
-	limit := len(s.rest)
-	if adjacent && !item.trimmed {
-		limit = max(width, 1)
-	}
-	n, digits, ok := s.scanNumber(limit)
-	if !ok {
-		return s.invalid(item, max(width, 1))
+		s.set(item, "MM", 1+s.scanWord(item, romanMonths))
+	case "TZ":
+		s.scanAbbreviation(item, digitFollows)
+	case "OF":
+		s.scanOffset(item, digitFollows)
+	case "TZH":
+		s.scanOffsetHours(item, digitFollows)
+	case "Y,YYY":
+		s.scanYearWithComma(item)
+	default:
+		s.scanField(item, digitFollows)
 	}
 	s.rest = s.rest[min(len(item.ordinal), len(s.rest)):]
-	switch pattern := item.pattern; pattern {
-	case "MS", "US", "FF1", "FF2", "FF3", "FF4", "FF5", "FF6":
-		s.fields["US"] = int(math.Round(float64(n) * math.Pow10(6-digits)))
-	case "YYYY", "YYY", "YY", "Y", "IYYY", "IYY", "IY", "I":
-		if len(pattern) < 4 {
-			n = datetime.ExpandYear(n, digits)
+}
+
+func calendarNames[T interface {
+	~int
+	String() string
+}](first, last T, short bool) (names []string) {
+	for i := first; i <= last; i++ {
+		if short {
+			names = append(names, i.String()[:3])
+		} else {
+			names = append(names, i.String())
 		}
-		s.fields["YYYY"] = n
-	case "HH", "HH12":
-		s.fields["HH24"], s.fields["HH12"] = n, n
+	}
+	return names
+}
+
+// fieldOfPattern lists the patterns that are another way to write a field.
+var fieldOfPattern = map[string]string{"HH": "HH24", "HH12": "HH24", "SSSSS": "SSSS", "IDDD": "DDD", "IW": "WW"}
+
+func (s *templateScanner) scanField(item templateItem, digitFollows bool) {
+	_, width, _ := moment{}.number(item.pattern)
+	width = cmp.Or(width, map[string]int{"TZM": 2, "SSSS": 4, "SSSSS": 5}[item.pattern], 1)
+	n, digits := s.scanNumber(item, width, digitFollows)
+	switch pattern := item.pattern; pattern {
+	case "Q": // A quarter is too vague to add anything.
+	case "MS":
+		s.set(item, "MS", n*int(math.Pow10(max(3-digits, 0))))
+	case "US", "FF1", "FF2", "FF3", "FF4", "FF5", "FF6":
+		s.set(item, "US", n*int(math.Pow10(max(6-digits, 0))))
+		s.fractionDigits = width
+	case "YYYY", "IYYY":
+		s.set(item, "YYYY", n)
+		s.yearDigits = width
+	case "YYY", "YY", "Y", "IYY", "IY", "I":
+		if digits < 4 {
+			n = yearNear2020(n)
+		}
+		s.set(item, "YYYY", n)
+		s.yearDigits = width
+	case "ID":
+		s.set(item, "D", n%7+1)
 	default:
-		s.fields[pattern[:min(len(pattern), 4)]] = n
+		s.set(item, cmp.Or(fieldOfPattern[pattern], pattern), n)
+		s.twelveHours = s.twelveHours || pattern == "HH" || pattern == "HH12"
 	}
-	return nil
 }
 
-func (s *templateScanner) scanNumber(limit int) (n, digits int, ok bool) {
-	digits = min(len(s.rest)-len(strings.TrimLeft(s.rest, "0123456789")), limit)
-	parsed, err := strconv.ParseInt(s.rest[:digits], 10, 32)
-	if err == nil {
-		s.rest = s.rest[digits:]
+// yearNear2020 completes a year of up to three digits.
+func yearNear2020(year int) int {
+	switch {
+	case year < 100:
+		return datetime.ExpandYear(year, 2)
+	case year < 520:
+		return year + 2000
+	case year < 1000:
+		return year + 1000
 	}
-	return int(parsed), digits, err == nil
+	return year
 }
 
-// scanWord reads the longest of the words, and notes its place, from 1.
-func (s *templateScanner) scanWord(item templateItem, field string, words []string) error {
+// scanNumber reads a number with an optional sign, and returns how many characters it had.
+func (s *templateScanner) scanNumber(item templateItem, width int, digitFollows bool) (n, length int) {
+	s.rest = strings.TrimLeftFunc(s.rest, unicode.IsSpace)
+	text := s.rest
+	hasFixedWidth := digitFollows && !item.trimmed && item.ordinal == ""
+	if hasFixedWidth {
+		if len(text) < width {
+			sqlerr.Refuse(sqlerr.InvalidDatetimeFormat, `source string too short for "%s" formatting field`, item.text)
+		}
+		text = text[:width]
+	}
+	unsigned := text
+	if strings.IndexAny(text, "+-") == 0 {
+		unsigned = text[1:]
+	}
+	length = len(text) - len(strings.TrimLeft(unsigned, "0123456789"))
+	parsed, err := strconv.ParseInt(text[:length], 10, 32)
+	if errors.Is(err, strconv.ErrRange) {
+		sqlerr.Refuse(sqlerr.DatetimeFieldOverflow, `value for "%s" in source string is out of range`, item.text)
+	}
+	if err != nil || hasFixedWidth && length < width {
+		refuseTemplateValue(left(s.rest, width), item)
+	}
+	s.rest = s.rest[length:]
+	return int(parsed), length
+}
+
+func (s *templateScanner) scanYearWithComma(item templateItem) {
+	thousands, _ := s.scanNumber(item, 1, false)
+	var hasComma bool
+	s.rest, hasComma = strings.CutPrefix(s.rest, ",")
+	if !hasComma {
+		refuseTemplateValue(s.rest, item)
+	}
+	years, _ := s.scanNumber(item, 3, true)
+	s.set(item, "YYYY", thousands*1000+years)
+	s.yearDigits = 4
+}
+
+// scanWord reads the longest of the words, and returns its index.
+func (s *templateScanner) scanWord(item templateItem, words []string) (index int) {
 	length := 0
 	for i, word := range words {
 		if len(word) > length && strings.EqualFold(left(s.rest, len(word)), word) {
-			length, s.fields[field] = len(word), i+1
+			length = len(word)
+			index = i
 		}
 	}
 	if length == 0 {
 		word, _, _ := strings.Cut(s.rest, " ")
-		return s.invalid(item, len(word))
+		refuseTemplateValue(word, item)
 	}
 	s.rest = s.rest[length:]
-	return nil
+	return index
 }
 
-func (s *templateScanner) scanZone(item templateItem) (err error) {
-	if rest := strings.TrimLeftFunc(s.rest, unicode.IsLetter); item.pattern == "TZ" && rest != s.rest {
-		if s.zone, err = datetime.FindZone(strings.TrimSuffix(s.rest, rest)); err != nil {
-			return s.invalid(item, len(s.rest))
+// scanAbbreviation reads the longest abbreviation that the text starts with, or else an offset.
+func (s *templateScanner) scanAbbreviation(item templateItem, digitFollows bool) {
+	const longest = 10
+	letters := len(s.rest) - len(strings.TrimLeftFunc(s.rest, unicode.IsLetter))
+	for length := min(letters, longest); length > 0; length-- {
+		if zone, ok := datetime.FindAbbreviation(s.rest[:length], s.env.Location()); ok {
+			s.zone = &zone
+			s.rest = s.rest[length:]
+			return
 		}
+	}
+	if letters > 0 {
+		refuseTemplateValue(s.rest, item)
+	}
+	s.scanOffset(item, digitFollows)
+}
+
+func (s *templateScanner) scanOffset(item templateItem, digitFollows bool) {
+	s.scanOffsetHours(item, digitFollows)
+	if rest, ok := strings.CutPrefix(s.rest, ":"); ok {
 		s.rest = rest
-		return nil
+		minutes, _ := s.scanNumber(item, 2, digitFollows)
+		s.set(item, "TZM", minutes)
 	}
-	s.fields["sign"] = 1
-	if s.rest[0] == '-' {
-		s.fields["sign"] = -1
-	}
-	var ok bool
-	s.rest = strings.TrimLeft(s.rest, "+-")
-	if s.fields["TZH"], _, ok = s.scanNumber(2); !ok {
-		return s.invalid(item, 2)
-	}
-	if rest, ok := strings.CutPrefix(s.rest, ":"); ok && item.pattern != "TZH" {
-		s.rest = rest
-		s.fields["TZM"], _, _ = s.scanNumber(2)
-	}
-	return nil
 }
 
-func (s *templateScanner) date() (date, bool) {
-	f := s.fields
-	year, month, day := f["YYYY"], max(f["MM"], 1), max(f["DD"], 1)
-	if f["AD"] == 2 || f["AD"] == 4 {
-		year = 1 - year
+func (s *templateScanner) scanOffsetHours(item templateItem, digitFollows bool) {
+	if strings.IndexAny(s.rest, "+- ") == 0 {
+		s.skip()
+		s.west = s.last == '-'
+	} else {
+		// A minus was the sign, not a separator, if the template did not need it as one.
+		s.west = s.surplus > 0 && s.last == '-'
 	}
-	newYear := datetime.DateOf(year, 1, 1)
-	switch {
-	case f["J"] != 0:
-		return date(int64(f["J"]) - date(0).Julian()), true
-	case f["IW"] != 0:
-		fourth := newYear + 3 // always in the first ISO week
-		return fourth + date((f["IW"]-1)*7+max(f["ID"], 1)-isoWeekday(fourth.Calendar())), true
-	case f["DDD"] != 0:
-		d := newYear + date(f["DDD"]-1)
-		return d, d.Calendar().Year() == year
-	}
-	return datetime.DateOf(year, month, day), datetime.IsDate(year, month, day)
-}
-
-func (s *templateScanner) clock() (int64, bool) {
-	f := s.fields
-	hour := f["HH24"]
-	if _, twelve := f["HH12"]; twelve || f["AM"] != 0 {
-		if hour > 12 {
-			return 0, false
-		}
-		hour %= 12
-		if f["AM"] == 2 || f["AM"] == 4 {
-			hour += 12
-		}
-	}
-	seconds := int64(hour*3600 + f["MI"]*60 + f["SS"] + f["SSSS"])
-	return seconds*datetime.MicrosPerSecond + int64(f["US"]), f["MI"] < 60 && f["SS"] < 60 && seconds < 86400
+	hours, _ := s.scanNumber(item, 2, digitFollows)
+	s.set(item, "TZH", hours)
 }

@@ -239,9 +239,11 @@ func dateTrunc(env Env, c *Call, args []Value) (Value, error) {
 	}
 	loc := zoneOf(env, f.of)
 	if len(args) > 2 {
-		if loc, err = zoneArgument(env, args[2:]); err != nil {
+		zone, err := zoneArgument(env, args[2:])
+		if err != nil {
 			return types.Null, err
 		}
+		loc = zone.At(args[1].Timestamp())
 	}
 	t := args[1].Timestamp()
 	start, err := t.Local(loc).Truncate(f.unit)

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/sql/types/datetime"
 	"github.com/quoratedb/quorate/internal/sql/types/numeric"
 )
 
@@ -26,10 +25,11 @@ func init() {
 	timestamps := func(env Env, c *Call, args []Value) (Rows, error) {
 		zone := zoneOf(env, c.Result)
 		if len(args) > 3 {
-			var err error
-			if zone, err = datetime.FindZone(args[3].Text()); err != nil {
+			named, err := zoneArgument(env, args[3:])
+			if err != nil {
 				return nil, err
 			}
+			zone = named.At(args[0].Timestamp())
 		}
 		return series(args, types.NewInterval(interval{}), func(v, step Value) (Value, error) {
 			return types.IntResult(v.Timestamp().Add(step.Interval(), zone))

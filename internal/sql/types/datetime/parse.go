@@ -44,7 +44,7 @@ func (p Parser) Timestamp(s string) (Timestamp, error) {
 	if err != nil {
 		return 0, describe(err, "timestamp", s)
 	}
-	return f.timestamp(time.UTC, s)
+	return f.timestamp(ZoneOf(time.UTC), s)
 }
 
 // Instant reads a timestamp in the zone that it names, or else in the session's.
@@ -53,7 +53,7 @@ func (p Parser) Instant(s string) (Timestamp, error) {
 	if err != nil {
 		return 0, describe(err, "timestamp with time zone", s)
 	}
-	return f.timestamp(f.zone, s)
+	return f.timestamp(*f.zone, s)
 }
 
 // Clock reads a time of day, and ignores any date and zone.
@@ -68,8 +68,8 @@ func (p Parser) TimeTZ(s string) (TimeTZ, error) {
 	if err != nil {
 		return 0, describe(err, "time with time zone", s)
 	}
-	instant, err := f.timestamp(f.zone, s)
-	_, offset := instant.Zone(f.zone)
+	instant, err := f.timestamp(*f.zone, s)
+	_, offset := instant.Zone(f.zone.At(instant))
 	return NewTimeTZ(f.clock, offset), err
 }
 
@@ -98,16 +98,17 @@ type fields struct {
 	hasDate  bool // date is set by a word such as "today"
 	hasClock bool
 	afterT   bool
+	daylight bool // the word DST, which puts the zone an hour ahead
 
 	date  Date
 	clock int64
-	zone  *time.Location
+	zone  *Zone
 }
 
-func (f *fields) timestamp(zone *time.Location, input string) (Timestamp, error) {
+func (f *fields) timestamp(zone Zone, input string) (Timestamp, error) {
 	t, err := f.date.At(f.clock)
 	if err == nil {
-		t, err = t.Instant(zone).Checked()
+		t, err = t.Instant(zone.AtLocal(t)).Checked()
 	}
 	if err != nil {
 		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, `timestamp out of range: "%s"`, input)
@@ -115,10 +116,18 @@ func (f *fields) timestamp(zone *time.Location, input string) (Timestamp, error)
 	return t, nil
 }
 
+// specialDates are literals by themselves, to which nothing may be added.
+var specialDates = map[string]Date{
+	"infinity": DateInfinity, "+infinity": DateInfinity, "-infinity": DateNegInfinity, "epoch": DateOf(1970, 1, 1),
+}
+
 func (p Parser) scan(s string, clockOnly bool) (f fields, err error) {
 	f = fields{rest: strings.TrimSpace(s), clockOnly: clockOnly}
 	if len(f.rest) > maxLiteralBytes {
 		return f, errSyntax
+	}
+	if d, ok := specialDates[strings.ToLower(f.rest)]; ok && !clockOnly {
+		return fields{date: d, zone: new(ZoneOf(time.UTC))}, nil
 	}
 	for f.rest != "" && err == nil {
 		switch c := f.rest[0]; {
@@ -126,22 +135,16 @@ func (p Parser) scan(s string, clockOnly bool) (f fields, err error) {
 			err = f.scanNumber()
 		case isLetter(c):
 			err = f.scanWord(p)
-		case strings.EqualFold(f.rest[1:], "infinity") && (c == '-' || c == '+'):
-			err = f.setDate(DateInfinity)
-			f.rest = ""
-			if c == '-' {
-				f.date = DateNegInfinity
-			}
 		case c == '+' || c == '-' && (f.hasClock || f.dateIsComplete()):
 			err = f.scanOffset()
-		case strings.IndexByte(" \t\r\n,-/.", c) >= 0:
+		case strings.IndexByte(" \t\r\n,-/.()", c) >= 0:
 			f.rest = f.rest[1:]
 		default:
 			err = errSyntax
 		}
 	}
-	if f.zone == nil {
-		f.zone = p.Location
+	if err == nil {
+		err = f.resolveZone(p)
 	}
 	if err == nil {
 		err = f.resolveClock()
@@ -153,7 +156,12 @@ func (p Parser) scan(s string, clockOnly bool) (f fields, err error) {
 }
 
 func (f *fields) dateIsComplete() bool {
-	return f.hasDate || f.count == 3 || f.count == 2 && f.month != 0
+	return f.hasDate || f.count == 3 || f.count == 2 && f.month != 0 || f.hasDayOfYear()
+}
+
+// hasDayOfYear reports whether the date is written as in 1999.008.
+func (f *fields) hasDayOfYear() bool {
+	return f.count == 2 && f.month == 0 && len(f.numbers[0]) > 2 && len(f.numbers[1]) == 3
 }
 
 func (f *fields) take(keep func(byte) bool) (taken string) {
@@ -209,30 +217,60 @@ func (f *fields) setDate(d Date) error {
 	return nil
 }
 
-func (f *fields) scanOffset() error {
-	negative := f.rest[0] == '-'
-	f.rest = strings.TrimLeft(f.rest[1:], " ")
-	text := f.take(func(c byte) bool { return isDigit(c) || c == ':' })
-	hours, rest, hasColon := strings.Cut(text, ":")
-	minutes, seconds, _ := strings.Cut(rest, ":")
-	if !hasColon && len(text) > 2 {
-		hours, minutes = text[:len(text)-2], text[len(text)-2:]
-	}
-	if hours == "" || f.zone != nil {
+// scanJulianDay reads the number after J. Its fraction counts from midnight.
+func (f *fields) scanJulianDay() error {
+	days := f.take(isDigit)
+	if days == "" {
 		return errSyntax
+	}
+	if strings.HasPrefix(f.rest, ".") {
+		fraction, err := strconv.ParseFloat("0"+f.take(isClockByte), 64)
+		if err != nil || f.hasClock {
+			return errSyntax
+		}
+		f.clock = int64(fraction * MicrosPerDay)
+		f.hasClock = true
+	}
+	return f.setDate(Date(int64(atoi(days)) - Date(0).Julian()))
+}
+
+func (f *fields) scanOffset() error {
+	sign := f.rest[:1]
+	f.rest = strings.TrimLeft(f.rest[1:], " ")
+	location, err := ParseOffset(sign + f.take(func(c byte) bool { return isDigit(c) || c == ':' }))
+	if err != nil {
+		return err
+	}
+	return f.setZone(ZoneOf(location))
+}
+
+func (f *fields) setZone(zone Zone) error {
+	if f.zone != nil {
+		return errSyntax
+	}
+	f.zone = &zone
+	return nil
+}
+
+// ParseOffset reads a sign, and then hours east of UTC as in 5, 0530 or 05:30:15.
+func ParseOffset(text string) (*time.Location, error) {
+	sign, digits := text[0], text[1:]
+	hours, rest, hasColon := strings.Cut(digits, ":")
+	minutes, seconds, _ := strings.Cut(rest, ":")
+	if !hasColon && len(digits) > 2 {
+		hours, minutes = digits[:len(digits)-2], digits[len(digits)-2:]
+	}
+	if hours == "" || strings.Trim(hours+minutes+seconds, "0123456789") != "" {
+		return nil, errSyntax
 	}
 	offset := atoi(hours)*3600 + atoi(minutes)*60 + atoi(seconds)
 	if offset > MaxOffset || atoi(minutes) > 59 || atoi(seconds) > 59 {
-		return errOffset
+		return nil, errOffset
 	}
-	if negative {
+	if sign == '-' {
 		offset = -offset
 	}
-	f.zone = time.UTC
-	if offset != 0 {
-		f.zone = time.FixedZone("", offset)
-	}
-	return nil
+	return fixedZone(offset), nil
 }
 
 func (f *fields) scanWord(p Parser) (err error) {
@@ -247,19 +285,20 @@ func (f *fields) scanWord(p Parser) (err error) {
 		f.bc = word == "bc"
 	case "at", "on":
 	case "allballs":
-		f.zone = time.UTC
+		f.zone = new(ZoneOf(time.UTC))
 		return f.setClock("0:0")
-	case "infinity":
-		return f.setDate(DateInfinity)
-	case "epoch":
-		f.zone = time.UTC
-		return f.setDate(DateOf(1970, 1, 1))
+	case "j", "jd", "julian":
+		return f.scanJulianDay()
+	case "dst":
+		f.daylight = true
 	case "now", "today", "tomorrow", "yesterday":
 		now := FromTime(p.Now())
 		today, clock := now.Local(p.Location).Split()
 		if word == "now" {
 			_, offset := now.Zone(p.Location)
-			f.clock, f.hasClock, f.zone = clock, true, time.FixedZone("", offset)
+			f.clock = clock
+			f.hasClock = true
+			f.zone = new(ZoneOf(fixedZone(offset)))
 		}
 		return f.setDate(today + map[string]Date{"tomorrow": 1, "yesterday": -1}[word])
 	default:
@@ -267,21 +306,42 @@ func (f *fields) scanWord(p Parser) (err error) {
 			f.month = month
 		} else if !isWeekday(word) {
 			f.rest = start
-			return f.scanZoneName()
+			return f.scanZoneName(p)
 		}
 	}
 	return nil
 }
 
-func (f *fields) scanZoneName() (err error) {
-	name := f.take(func(c byte) bool { return c != ' ' && c != ',' })
-	if f.zone != nil {
+func (f *fields) scanZoneName(p Parser) error {
+	name := f.take(func(c byte) bool { return c != ' ' && c != ',' && c != ')' })
+	zone, err := FindZone(name, p.Location)
+	switch {
+	case err == nil:
+		return f.setZone(zone)
+	case strings.Contains(name, "/"):
+		return sqlerr.New(sqlerr.InvalidParameterValue, `time zone "%s" not recognized`, strings.ToLower(name))
+	}
+	return errSyntax
+}
+
+func (f *fields) resolveZone(p Parser) error {
+	if f.zone == nil {
+		f.zone = new(ZoneOf(p.Location))
+		if f.daylight {
+			return errSyntax
+		}
+		return nil
+	}
+	// Without a date, a place that has had several offsets does not say which is meant.
+	lacksDate := f.clockOnly && !f.dateIsComplete()
+	if (f.daylight || lacksDate) && !f.zone.isFixed() {
 		return errSyntax
 	}
-	if f.zone, err = FindZone(name); err != nil && !strings.Contains(name, "/") {
-		return errSyntax
+	if f.daylight {
+		_, offset := UnixEpoch.Zone(f.zone.At(UnixEpoch))
+		f.zone = new(ZoneOf(fixedZone(offset + 3600)))
 	}
-	return err
+	return nil
 }
 
 func (f *fields) resolveClock() error {
@@ -309,10 +369,13 @@ func (f *fields) resolveDate(p Parser) error {
 	case f.hasDate:
 		return nil
 	case f.clockOnly && f.count == 0:
-		f.date, _ = FromTime(p.Now()).Local(f.zone).Split()
+		now := FromTime(p.Now())
+		f.date, _ = now.Local(f.zone.At(now)).Split()
 		return nil
 	case !f.dateIsComplete() || f.count == 3 && month != 0:
 		return errSyntax
+	case f.hasDayOfYear():
+		year, month, day = n[0], 1, 1
 	case month != 0 && yearFirst:
 		year, day = n[0], atoi(n[1])
 	case month != 0:
@@ -338,6 +401,13 @@ func (f *fields) resolveDate(p Parser) error {
 		return errField
 	}
 	f.date = DateOf(y, month, day)
+	if f.hasDayOfYear() {
+		dayOfYear := atoi(n[1])
+		if dayOfYear < 1 || dayOfYear > 366 {
+			return errField
+		}
+		f.date += Date(dayOfYear - 1)
+	}
 	return nil
 }
 
