@@ -63,12 +63,7 @@ func (b *binder) leafIndex(scan *Scan, x *catalog.Index) *Index {
 }
 
 // TableSlots translates slots of the scan's Row into those of its Table, which differ only in a leaf.
-func (r *Scan) TableSlots(slots []int) []int {
-	if r.Leaf == nil {
-		return slots
-	}
-	return r.Leaf.OwnSlots(slots)
-}
+func (r *Scan) TableSlots(slots []int) []int { return r.Leaf.OwnSlots(slots) }
 
 // Named returns the scan of the relation that the statement names: the root, if r is of a leaf.
 func (r *Scan) Named() *Scan {

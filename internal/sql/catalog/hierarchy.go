@@ -28,7 +28,8 @@ type Hierarchy struct {
 	bySpan map[ID]*HierarchyNode
 }
 
-// HierarchyNode is one table of a [Hierarchy].
+// HierarchyNode is one table of a [Hierarchy]. Where rows and slots are translated, nil stands for
+// a table that is read or written by its own name.
 type HierarchyNode struct {
 	Table *Table
 	// Slots gives the table's own slot for each of the root's, or -1 for a dropped column.
@@ -156,7 +157,7 @@ func (n *HierarchyNode) selectLeaves(leaves []int, restrictions []Restriction) [
 
 // OwnSlots translates slots of the root into the table's own. That of a dropped column is -1.
 func (n *HierarchyNode) OwnSlots(slots []int) []int {
-	if n.SameSlots {
+	if n == nil || n.SameSlots {
 		return slots
 	}
 	return mapSlots(slots, n.Slots)
@@ -164,7 +165,7 @@ func (n *HierarchyNode) OwnSlots(slots []int) []int {
 
 // FromRoot returns a row of the root as the table has it. With SameSlots, that is the row itself.
 func (n *HierarchyNode) FromRoot(row []types.Value) []types.Value {
-	if n.SameSlots {
+	if n == nil || n.SameSlots {
 		return row
 	}
 	own := make([]types.Value, len(n.Table.Columns))
@@ -178,7 +179,7 @@ func (n *HierarchyNode) FromRoot(row []types.Value) []types.Value {
 
 // ToRoot copies a row that came from FromRoot back.
 func (n *HierarchyNode) ToRoot(own, row []types.Value) {
-	if n.SameSlots {
+	if n == nil || n.SameSlots {
 		return
 	}
 	for slot, from := range n.Slots {

@@ -91,7 +91,8 @@ func withhold(cmd *command, old *catalog.Table) {
 	}
 	for _, k := range h.constraints {
 		if k.Kind == syntax.ForeignKey && old.Partitioning != nil {
-			sqlerr.Refuse(sqlerr.WrongObjectType, `cannot use ONLY for foreign key on partitioned table "%s"`, old.Name)
+			sqlerr.Refuse(sqlerr.WrongObjectType, `cannot use ONLY for foreign key on partitioned table "%s" referencing relation "%s"`,
+				old.Name, must(cmd.TableByID(k.ForeignKey.Parent)).Name)
 		}
 	}
 	partitions := must(cmd.PartitionsOf(h.parent))
@@ -162,14 +163,14 @@ func (a *alteration) inheritConstraint(parent *catalog.Table, source catalog.Con
 	case !found:
 		k = a.copyConstraint(parent, source)
 	case k.Kind == syntax.NotNull:
-		checkMergeable(source, a.t, k)
-		k.Local = a.old.Partition != nil || a.work.empty // unless it is being attached
+		a.checkMergeable(source, k)
+		k.Local = !a.beingAttached()
 	case k.Kind == syntax.Check:
 		if !sameCheck(parent, source, a.t, k) {
 			sqlerr.Refuse(sqlerr.DuplicateObject, `constraint "%s" for relation "%s" already exists`, k.Name, a.t.Name)
 		}
-		checkMergeable(source, a.t, k)
-		if a.old.Partition != nil || a.work.empty {
+		a.checkMergeable(source, k)
+		if !a.beingAttached() {
 			a.notice(sqlerr.SuccessfulCompletion, `merging constraint "%s" with inherited definition`, k.Name)
 		}
 	case !source.ForeignKey.NotValid && k.ForeignKey.NotValid:
@@ -178,6 +179,9 @@ func (a *alteration) inheritConstraint(parent *catalog.Table, source catalog.Con
 	}
 	k.InheritedFrom = append(k.InheritedFrom, source.ID)
 }
+
+// beingAttached reports whether a table that existed before is getting its parent.
+func (a *alteration) beingAttached() bool { return a.old.Partition == nil && !a.work.empty }
 
 // counterpart returns the constraint of t that could stand for one of its parent's: NOT NULL on the
 // same column, a CHECK of the same name, or a foreign key that is defined alike.
@@ -208,19 +212,24 @@ func sameCheck(parent *catalog.Table, source catalog.Constraint, t *catalog.Tabl
 }
 
 // checkMergeable refuses to let a constraint stand for its parent's if it promises less.
-func checkMergeable(source catalog.Constraint, t *catalog.Table, k catalog.Constraint) {
+func (a *alteration) checkMergeable(source, k catalog.Constraint) {
+	noun := "relation"
+	if a.beingAttached() {
+		noun = "child table"
+	}
 	if k.NoInherit {
-		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `constraint "%s" conflicts with non-inherited constraint on child table "%s"`, k.Name, t.Name)
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `constraint "%s" conflicts with non-inherited constraint on %s "%s"`, k.Name, noun, a.t.Name)
 	}
 	if k.Check != nil && k.Check.NotValid && !source.Check.NotValid {
-		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `constraint "%s" conflicts with NOT VALID constraint on child table "%s"`, k.Name, t.Name)
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `constraint "%s" conflicts with NOT VALID constraint on %s "%s"`, k.Name, noun, a.t.Name)
 	}
 }
 
 func (a *alteration) copyConstraint(parent *catalog.Table, source catalog.Constraint) catalog.Constraint {
 	def := likeness{Table: parent}.constraint(source)
-	if hasConstraint(a.t, def.Name) {
-		def.Name = ""
+	for n := 1; hasConstraint(a.t, def.Name); n++ {
+		suffix := fmt.Sprintf("_%d", n)
+		def.Name = syntax.Clip(source.Name, syntax.MaxNameBytes-len(suffix)) + suffix
 	}
 	if fk := source.ForeignKey; fk != nil {
 		referred := must(a.TableByID(fk.Parent))

@@ -120,11 +120,11 @@ func (o indexObject) describe(cmd *command) string {
 func (o indexObject) dependencies(cmd *command) []dependency {
 	t, x := o.table(cmd), o.index(cmd)
 	needs := dependencyList{cmd: cmd}
-	if x.Constraint != 0 {
-		needs.add(constraintObject{o.part, x.Constraint}, internal)
-	}
 	if x.Parent != 0 {
 		needs.add(indexObject{part{t.Partition.Parent}, x.Parent}, internal)
+	}
+	if x.Constraint != 0 {
+		needs.add(constraintObject{o.part, x.Constraint}, internal)
 	}
 	needs.addColumns(t.ID, x.Slots(), automatic)
 	needs.addExprs(x.Exprs()...)

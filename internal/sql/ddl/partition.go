@@ -56,12 +56,6 @@ func (a *alteration) checkPartitioned() {
 			sqlerr.Refuse(sqlerr.FeatureNotSupported, "not-null constraints on partitioned tables cannot be NO INHERIT")
 		}
 	}
-	if t.Unlogged && !a.old.Unlogged || t.Unlogged && a.work.empty {
-		sqlerr.Refuse(sqlerr.FeatureNotSupported, "partitioned tables cannot be unlogged")
-	}
-	if len(t.Options) > len(a.old.Options) || len(t.Options) > 0 && a.work.empty {
-		sqlerr.Refuse(sqlerr.WrongObjectType, "cannot specify storage parameters for a partitioned table")
-	}
 }
 
 // checkKeptByEachPartition refuses a constraint under which rows of two partitions could conflict.
@@ -129,7 +123,7 @@ func changePartitions(cmd *command, target object, c *syntax.Change) {
 	parent := must(cmd.TableByID(target.holder()))
 	if _, isIndex := target.(indexObject); isIndex || parent.Partitioning == nil {
 		_, name := kindOfRelation(cmd, target)
-		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is not a partitioned table`, name)
+		refuseUnpartitioned(c.Kind, name)
 	}
 	a := cmd.alter(cmd.resolve(lockmgr.AccessExclusive).relation(c.Partition, catalog.Ordinary).ID)
 	switch {
@@ -141,6 +135,14 @@ func changePartitions(cmd *command, target object, c *syntax.Change) {
 		a.checkAttachable(parent)
 		a.attachTo(parent, c.Bound)
 	}
+}
+
+func refuseUnpartitioned(kind syntax.ChangeKind, relation string) {
+	action := "ATTACH"
+	if kind == syntax.DetachPartition {
+		action = "DETACH"
+	}
+	sqlerr.Refuse(sqlerr.WrongObjectType, `ALTER action %s PARTITION cannot be performed on relation "%s"`, action, relation)
 }
 
 // checkAttachable refuses to attach a table that exists, unless it has all that the parent requires of its rows.
@@ -192,9 +194,11 @@ func (a *alteration) attachTo(parent *catalog.Table, def *syntax.PartitionBound)
 	invalidate(cmd, parent.ID)
 	p := partitionBounds(cmd, parent, t.Name, def)
 	cmd.edit() // A function in a bound may have moved the catalog to its own snapshot.
-	if other := must(cmd.Overlapping(p)); other != nil && p.Default {
+	other := must(cmd.Overlapping(p))
+	if other != nil && p.Default {
 		refuseAt(def, sqlerr.InvalidObjectDefinition, `partition "%s" conflicts with existing default partition "%s"`, t.Name, other.Name)
-	} else if other != nil {
+	}
+	if other != nil {
 		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `partition "%s" would overlap partition "%s"`, t.Name, other.Name)
 	}
 	for _, name := range parent.ColumnNames(parent.Partitioning.Keys) {
@@ -228,7 +232,7 @@ func narrowDefault(cmd *command, parent *catalog.Table, id catalog.ID, added *ca
 					return nil
 				}
 				return sqlerr.New(sqlerr.CheckViolation,
-					`updated partition constraint for default partition "%s" would be violated by some row`, leaf.Table.Name)
+					`updated partition constraint for default partition "%s" would be violated by some row`, h.Root.Table.Name)
 			}))
 		}
 	})
@@ -266,7 +270,7 @@ func attachIndex(cmd *command, parent indexObject, name syntax.Name) {
 	t := draft[*catalog.Table](cmd, own.holderID)
 	x, whole := t.IndexByID(own.id), parent.index(cmd)
 	if parent.table(cmd).Partitioning == nil {
-		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is not a partitioned index`, whole.Name)
+		refuseUnpartitioned(syntax.AttachPartition, whole.Name)
 	}
 	refusal := sqlerr.InvalidObjectDefinition
 	other := t.IndexUnder(whole.ID)

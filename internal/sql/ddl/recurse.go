@@ -24,6 +24,7 @@ func changeHierarchy(cmd *command, t *catalog.Table, c *syntax.Change, only bool
 	if only {
 		checkOnly(cmd, t, c)
 	}
+	checkNoInherit(t, c)
 	releaseCopies(cmd, t, c, only)
 	a := cmd.alter(t.ID)
 	a.noteLocal(c)
@@ -34,6 +35,27 @@ func changeHierarchy(cmd *command, t *catalog.Table, c *syntax.Change, only bool
 	}
 	passDown(cmd, t)
 	changeCopies(cmd, t, c)
+}
+
+// checkNoInherit refuses a change that needs a column's NOT NULL to be inherited, or that would keep
+// one from partitions.
+func checkNoInherit(t *catalog.Table, c *syntax.Change) {
+	withheld := func(name string) bool {
+		return t.Slot(name) >= 0 && t.Columns[t.Slot(name)].NotNullInheritance.NoInherit
+	}
+	switch {
+	case c.Kind == syntax.SetNotNull && withheld(c.Name):
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot change NO INHERIT status of NOT NULL constraint "%s" on relation "%s"`,
+			t.Columns[t.Slot(c.Name)].NotNullName, t.Name)
+	case c.Kind == syntax.AddConstraint && c.Constraint.Kind == syntax.PrimaryKey:
+		for _, column := range c.Constraint.Columns {
+			if withheld(column.Name) {
+				sqlerr.Refuse(sqlerr.ObjectNotInPrerequisiteState, `cannot create primary key on column "%s"`, column.Name)
+			}
+		}
+	case c.Inherit != nil && !*c.Inherit && t.Partitioning != nil:
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, `not-null constraint "%s" on partitioned table "%s" cannot be NO INHERIT`, c.Name, t.Name)
+	}
 }
 
 // noteLocal records that a table asks for itself for a NOT NULL that it has inherited.
@@ -73,8 +95,11 @@ func droppedConstraint(t *catalog.Table, c *syntax.Change) (catalog.Constraint, 
 	return catalog.Constraint{}, false
 }
 
-func changesIdentity(c *syntax.Change) bool {
-	return c.Kind == syntax.AddIdentity || c.Kind == syntax.SetIdentity || c.Kind == syntax.DropIdentity
+// identityVerbs has the changes to an identity, which all partitions share, as errors word them.
+var identityVerbs = map[syntax.ChangeKind]string{
+	syntax.AddIdentity:  "add identity to a column of",
+	syntax.SetIdentity:  "change identity column of",
+	syntax.DropIdentity: "drop identity from a column of",
 }
 
 func dropsExpression(c *syntax.Change) bool { return c.Kind == syntax.SetExpression && c.Expr == nil }
@@ -83,6 +108,9 @@ func dropsExpression(c *syntax.Change) bool { return c.Kind == syntax.SetExpress
 func checkNotInherited(t *catalog.Table, c *syntax.Change) {
 	refuse := func(format string, args ...any) { sqlerr.Refuse(sqlerr.InvalidTableDefinition, format, args...) }
 	if k, drops := droppedConstraint(t, c); drops && k.Inherited() {
+		if c.Kind == syntax.DropNotNull {
+			refuse(`column "%s" is marked NOT NULL in parent table`, c.Name)
+		}
 		refuse(`cannot drop inherited constraint "%s" of relation "%s"`, k.Name, t.Name)
 	}
 	slot := t.Slot(c.Name)
@@ -96,10 +124,10 @@ func checkNotInherited(t *catalog.Table, c *syntax.Change) {
 		refuse(`cannot alter inherited column "%s"`, c.Name)
 	case dropsExpression(c) && inherited:
 		refuse("cannot drop generation expression from inherited column")
-	case changesIdentity(c):
-		refuse("cannot change the identity of a column of a partition")
+	case identityVerbs[c.Kind] != "":
+		refuse("cannot %s a partition", identityVerbs[c.Kind])
 	case c.Kind == syntax.AlterConstraint && constraintOf(t, c.Name).Inherited():
-		sqlerr.Refuse(sqlerr.ObjectNotInPrerequisiteState, `cannot alter inherited constraint "%s" on relation "%s"`, c.Name, t.Name)
+		sqlerr.Refuse(sqlerr.ObjectNotInPrerequisiteState, `cannot alter constraint "%s" on relation "%s"`, c.Name, t.Name)
 	}
 }
 
@@ -108,8 +136,8 @@ func checkOnly(cmd *command, t *catalog.Table, c *syntax.Change) {
 	refuse := func(format string, args ...any) { sqlerr.Refuse(sqlerr.InvalidTableDefinition, format, args...) }
 	switch {
 	case t.Partitioning == nil:
-	case changesIdentity(c):
-		refuse("cannot change the identity of a column of only the partitioned table")
+	case identityVerbs[c.Kind] != "":
+		refuse("cannot %s only the partitioned table", identityVerbs[c.Kind])
 	case c.Kind == syntax.AlterConstraint:
 		refuse("constraint must be altered in child tables too")
 	case len(must(cmd.PartitionsOf(t))) == 0:
@@ -164,9 +192,14 @@ func releaseConstraint(cmd *command, t *catalog.Table, source catalog.ID, keep b
 // changeCopies repeats, in the tables below t, a change that has altered something of which they have copies.
 func changeCopies(cmd *command, t *catalog.Table, c *syntax.Change) {
 	switch c.Kind {
-	case syntax.SetColumnType, syntax.SetExpression, syntax.SetColumnDefault:
-		unqualifyColumns(c.Expr)
-	case syntax.ValidateConstraint, syntax.AlterConstraint, syntax.SetTrigger:
+	case syntax.SetColumnType, syntax.SetExpression, syntax.SetColumnDefault, syntax.ValidateConstraint, syntax.AlterConstraint:
+	case syntax.SetTrigger:
+		sources := t.Triggers
+		if c.Name != "" {
+			sources = []*catalog.Trigger{triggerOf(t, c.Name)}
+		}
+		enableTriggerCopies(cmd, t, sources, c)
+		return
 	default:
 		return
 	}
@@ -180,40 +213,39 @@ func changeCopies(cmd *command, t *catalog.Table, c *syntax.Change) {
 
 // changeOfCopy returns a change to parent as it reads for a partition, or nil if that has no copy of what it names.
 func changeOfCopy(parent *catalog.Table, c *syntax.Change, t *catalog.Table) *syntax.Change {
-	own := *c
-	switch {
-	case c.Kind == syntax.ValidateConstraint || c.Kind == syntax.AlterConstraint:
-		k, found := t.ConstraintUnder(constraintOf(parent, c.Name).ID)
-		if !found {
-			return nil
-		}
-		own.Name = k.Name
-	case c.Kind == syntax.SetTrigger && c.Name != "":
-		g := triggerUnder(t, triggerOf(parent, c.Name).ID)
-		if g == nil {
-			return nil
-		}
-		own.Name = g.Name
+	if c.Kind != syntax.ValidateConstraint && c.Kind != syntax.AlterConstraint {
+		return c // A column has the same name in all tables.
 	}
+	k, found := t.ConstraintUnder(constraintOf(parent, c.Name).ID)
+	if !found {
+		return nil
+	}
+	own := *c
+	own.Name = k.Name
 	return &own
+}
+
+// enableTriggerCopies is ENABLE or DISABLE TRIGGER for the copies of some of a table's triggers. It leaves
+// the partitions' own triggers alone.
+func enableTriggerCopies(cmd *command, t *catalog.Table, sources []*catalog.Trigger, c *syntax.Change) {
+	eachPartition(cmd, t, func(a *alteration) {
+		var copies []*catalog.Trigger
+		for _, source := range sources {
+			if g := triggerUnder(a.t, source.ID); g != nil {
+				g.Disabled = !c.On
+				copies = append(copies, g)
+			}
+		}
+		if c.All && len(t.ForeignKeys) > 0 {
+			a.t.KeysDisabled = !c.On
+		}
+		a.finish()
+		enableTriggerCopies(cmd, a.t, copies, c)
+	})
 }
 
 func triggerUnder(t *catalog.Table, parent catalog.ID) *catalog.Trigger {
 	return find(t.Triggers, func(g *catalog.Trigger) bool { return g.Parent == parent })
-}
-
-// unqualifyColumns drops the table's name from the columns in an expression, which may be nil, so that it
-// can be bound to a partition too.
-func unqualifyColumns(e syntax.Expr) {
-	if e == nil {
-		return
-	}
-	syntax.Walk(e, func(n syntax.Node) bool {
-		if ref, ok := n.(*syntax.ColumnRef); ok && !ref.Star {
-			ref.Names = ref.Names[len(ref.Names)-1:]
-		}
-		return true
-	})
 }
 
 // updateWithCopies saves a change to a part of a locked table, and then to the copies of that part

@@ -122,7 +122,7 @@ func domainCheck(t *catalog.Type, name string) *catalog.Check {
 
 func addDomainConstraint(cmd *command, t *catalog.Type, def *syntax.Constraint) {
 	if def.NoInherit {
-		refuseAt(def, sqlerr.InvalidObjectDefinition, "constraints for domains cannot be marked NO INHERIT")
+		refuseAt(def, sqlerr.InvalidObjectDefinition, "check constraints for domains cannot be marked NO INHERIT")
 	}
 	switch def.Kind {
 	case syntax.NotNull:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
 )
@@ -204,4 +205,56 @@ func (g *partitionings) statement() string {
 		return fmt.Sprintf("SELECT %s FROM t WHERE %s ORDER BY %s LIMIT %d", shown, g.oneOf(where, "true"), order, 1+g.IntN(100))
 	}
 	return fmt.Sprintf("SELECT %s FROM t WHERE %s ORDER BY id", g.oneOf("*", "t", "id, b"), where)
+}
+
+// TestChangesToPartitions has one transaction change a partitioned table while a statement of another,
+// which has been bound and has its snapshot, waits for it. The outcomes are PostgreSQL's.
+func TestChangesToPartitions(t *testing.T) {
+	url := sqltest.Start(t)
+	if *postgres != "" {
+		url = sqltest.NewPostgresDatabase(t, *postgres)
+	}
+	holder, waiter, observer := connect(t, url), connect(t, url), connect(t, url)
+	for _, test := range []struct{ name, first, second, yields string }{
+		{
+			"a row that has moved is not taken for deleted",
+			`UPDATE t SET k = 5`, `UPDATE t SET n = n + 1`,
+			"ERROR 40001: tuple to be locked was already moved to another partition due to concurrent update",
+		}, {
+			"a row is tested again in its own layout",
+			`UPDATE t SET n = 20`, `UPDATE t SET n = n + 1 WHERE n > 5 RETURNING k, n`, "1 | 21\nUPDATE 1",
+		}, {
+			"a row goes to the partition that it waited for",
+			`CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2)`, `INSERT INTO t VALUES (2, 0) RETURNING k`, "2\nINSERT 0 1",
+		}, {
+			"the default partition loses the keys of a new one",
+			`CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2)`, `INSERT INTO rest VALUES (2, 0)`,
+			`new row for relation "rest" violates partition constraint`,
+		}, {
+			"a new partition waits for the rows of the default one",
+			`INSERT INTO rest VALUES (2, 0)`, `CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2)`, "would be violated by some row",
+		},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			holder, waiter, observer := client{t, holder.conn}, client{t, waiter.conn}, client{t, observer.conn}
+			holder.run(`DROP TABLE IF EXISTS t; CREATE TABLE t (k int, n int) PARTITION BY LIST (k);
+				CREATE TABLE t1 (n int, k int); ALTER TABLE t ATTACH PARTITION t1 FOR VALUES IN (1);
+				CREATE TABLE rest PARTITION OF t DEFAULT; INSERT INTO t VALUES (1, 10)`)
+			holder.run("BEGIN; " + test.first)
+			done := make(chan struct{})
+			go func() {
+				defer close(done)
+				waiter.expect(test.second, test.yields)
+			}()
+			for !strings.HasSuffix(observer.run(`SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)`), "\nt") {
+				select {
+				case <-done:
+					t.Fatal("the second statement did not wait")
+				case <-time.After(time.Millisecond):
+				}
+			}
+			holder.run("COMMIT")
+			<-done
+		})
+	}
 }

@@ -61,7 +61,11 @@ func (a *action) open(ctx context.Context, s *Session, events []*event) (exists 
 		return false, err
 	}
 	a.openedAt = s.interruptions
-	if a.fk != nil && a.fk.child.table == w.table {
+	h, err := s.latestHierarchy(w.table)
+	if err != nil {
+		return false, err
+	}
+	if a.fk != nil && a.fk.child.table == w.table && a.fk.hierarchy == h {
 		return true, nil
 	}
 	a.fk, err = w.openForeignKey(ctx, k.ForeignKey)
@@ -77,6 +81,7 @@ func (a *action) open(ctx context.Context, s *Session, events []*event) (exists 
 		mode = lockmgr.ForDelete
 	}
 	a.children, err = a.fk.lockChildren(ctx, events, mode)
+	a.change.Hierarchy = a.fk.hierarchy
 	return err == nil, err
 }
 
@@ -172,10 +177,13 @@ func (a *action) changeChild(ctx context.Context, f *family, key []byte, parent 
 
 // readChild reads a row into a.old, and reports whether it is still in its family.
 func (a *action) readChild(ctx context.Context, f *family, key []byte) (belongs bool, err error) {
-	found, err := a.fk.child.readLatest(key, a.old)
+	w, leaf := a.fk.childAt(key)
+	own := leaf.FromRoot(a.old)
+	found, err := w.readLatest(key, own)
 	if !found {
 		return false, err
 	}
+	leaf.ToRoot(own, a.old)
 	now, err := a.children.familyOf(ctx, a.old)
 	return now == f, err
 }
@@ -203,14 +211,36 @@ func (a *action) checkDefault(ctx context.Context, e *event) error {
 // child that they did not find when they looked ahead.
 func (s *Session) showToActions(ctx context.Context, t *catalog.Table, key []byte, row []types.Value) error {
 	for _, a := range s.actions {
-		if a.children == nil || a.fk.child.table.Storage != t.Storage {
+		if a.children == nil {
 			continue
 		}
-		if err := a.children.add(ctx, key, row); err != nil {
-			return err
+		if child := a.asChild(t, key, row); child != nil {
+			if err := a.children.add(ctx, key, child); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// asChild returns a row of t as the child table lays it out, or nil if t stores no rows of that table.
+func (a *action) asChild(t *catalog.Table, key []byte, row []types.Value) []types.Value {
+	if a.fk.child.table.Storage == t.Storage {
+		return row
+	}
+	if a.fk.hierarchy == nil {
+		return nil
+	}
+	leaf := a.fk.hierarchy.LeafAt(key)
+	switch {
+	case leaf == nil:
+		return nil
+	case leaf.SameSlots:
+		return row
+	}
+	child := a.fk.child.newRow()
+	leaf.ToRoot(row, child)
+	return child
 }
 
 // actAsOwner runs the table's defaults and triggers as its owner, until the result is called.

@@ -64,6 +64,13 @@ func (c *children) add(ctx context.Context, key []byte, row []types.Value) error
 // other transactions, since the parents are locked.
 func (fk *foreignKey) lockChildren(ctx context.Context, events []*event, mode lockmgr.Mode) (*children, error) {
 	c := &children{fk: fk, byParent: make(map[string]*family, len(events)), values: make([]types.Value, len(fk.Columns))}
+	tableMode := lockmgr.RowExclusive
+	if mode == lockmgr.ForKeyShare {
+		tableMode = lockmgr.RowShare
+	}
+	if err := fk.lockChildPartitions(ctx, tableMode); err != nil {
+		return nil, err
+	}
 	var families []*family
 	var sought [][]types.Value
 	for _, e := range events {
@@ -79,13 +86,16 @@ func (fk *foreignKey) lockChildren(ctx context.Context, events []*event, mode lo
 	if bySnapshot {
 		seen = t.Snapshot().Revision()
 	}
-	if err := c.search(ctx, sought); err != nil {
-		return nil, err
+	for _, leaf := range fk.childLeaves() {
+		if err := c.search(ctx, leaf, sought); err != nil {
+			return nil, err
+		}
 	}
 	var locks []lockmgr.Lock
 	for _, f := range families {
 		for _, key := range f.rows {
-			locks = append(locks, fk.child.lockOn(key, mode))
+			w, _ := fk.childAt(key)
+			locks = append(locks, w.lockOn(key, mode))
 		}
 	}
 	for chunk := range slices.Chunk(locks, maxBatchLocks) {
@@ -104,21 +114,22 @@ func (fk *foreignKey) lockChildren(ctx context.Context, events []*event, mode lo
 	return c, nil
 }
 
-// search fills the families. Without an index, or if the types differ, one pass over the table serves
-// all the keys.
-func (c *children) search(ctx context.Context, sought [][]types.Value) error {
+// search adds the rows of one leaf to the families. Without an index, or if the types differ, one pass
+// over the leaf serves all the keys.
+func (c *children) search(ctx context.Context, leaf *catalog.HierarchyNode, sought [][]types.Value) error {
 	fk, latest := c.fk, c.fk.child.session.Txn.Latest()
-	x, keys := searchIndex(fk.child.table, fk.Columns)
+	own := leaf.OwnSlots(fk.Columns)
+	x, keys := searchIndex(leaf.Table, own)
 	if x == nil || fk.casts != nil {
-		return NewScanner(fk.child.table, nil, fk.Columns).Each(ctx, latest, nil, func(key []byte, row []types.Value) error {
+		return NewMappedScanner(leaf.Table, nil, own, fk.Columns).Each(ctx, latest, nil, func(key []byte, row []types.Value) error {
 			return c.add(ctx, key, row)
 		})
 	}
-	scanner := NewScanner(fk.child.table, x, fk.Columns)
+	scanner := NewMappedScanner(leaf.Table, x, own, fk.Columns)
 	equal := make([]types.Value, keys)
 	for _, values := range sought {
 		for i := range equal {
-			equal[i] = values[slices.Index(fk.Columns, x.Keys[i].Column)]
+			equal[i] = values[slices.Index(own, x.Keys[i].Column)]
 		}
 		// The index may have only some of the columns, and so yield the children of other keys too.
 		wanted := c.of(values)
@@ -156,7 +167,10 @@ func searchIndex(t *catalog.Table, slots []int) (best *catalog.Index, keys int) 
 func (c *children) recheck(ctx context.Context, f *family, seen mvcc.Revision, mode lockmgr.Mode, refuseChanges bool) error {
 	row, kept := c.fk.child.newRow(), f.rows[:0]
 	for _, key := range f.rows {
-		key, state, err := c.fk.child.lockRow(ctx, seen, key, mode, lockmgr.Wait, row)
+		w, leaf := c.fk.childAt(key)
+		own := leaf.FromRoot(row)
+		key, state, err := w.lockRow(ctx, seen, key, mode, lockmgr.Wait, own)
+		leaf.ToRoot(own, row)
 		switch {
 		case err != nil:
 			return err

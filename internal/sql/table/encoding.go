@@ -15,6 +15,9 @@ const rowFormat = 1
 // key that an UPDATE has left, where the row went.
 const movesBit = 1 << 31
 
+// movedToOtherPartition stands there in the place of a key, for a row that has left the table.
+var movedToOtherPartition = []byte{0}
+
 func appendRow(dst []byte, row []types.Value) []byte {
 	dst = append(dst, rowFormat)
 	for _, v := range row {

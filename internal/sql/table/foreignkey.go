@@ -29,6 +29,8 @@ func SameKeys(a, b *types.Type) bool {
 type foreignKey struct {
 	*catalog.ForeignKey
 	child, parent *Writer
+	// hierarchy is set once the partitions of the child, if it has any, are locked too.
+	hierarchy *catalog.Hierarchy
 	// casts is nil unless a column of the child must be cast to be looked up in the parent.
 	casts []Eval
 	row   []types.Value
@@ -90,4 +92,35 @@ func (fk *foreignKey) parentKey(values []types.Value) []byte {
 		key = types.AppendKey(key, values[slices.Index(fk.ParentColumns, k.Column)], k.Order())
 	}
 	return w.keep(key)
+}
+
+// lockChildPartitions locks all tables below the child.
+func (fk *foreignKey) lockChildPartitions(ctx context.Context, mode lockmgr.Mode) error {
+	s, child := fk.child.session, fk.child.table
+	if child.Partitioning == nil {
+		return nil
+	}
+	if err := s.lockBelow(ctx, child, mode); err != nil {
+		return err
+	}
+	var err error
+	fk.hierarchy, err = s.latestHierarchy(child)
+	return err
+}
+
+// childLeaves returns the tables that store the child's rows.
+func (fk *foreignKey) childLeaves() []*catalog.HierarchyNode {
+	if fk.hierarchy == nil {
+		return []*catalog.HierarchyNode{{Table: fk.child.table, SameSlots: true}}
+	}
+	return fk.hierarchy.Leaves
+}
+
+// childAt returns the writer of the table that stores a child, and its node if that is a partition.
+func (fk *foreignKey) childAt(key []byte) (*Writer, *catalog.HierarchyNode) {
+	if fk.hierarchy == nil {
+		return fk.child, nil
+	}
+	leaf := fk.hierarchy.LeafAt(key)
+	return fk.child.session.writerFor(leaf.Table), leaf
 }

@@ -96,6 +96,7 @@ func (w *Writer) lockOn(key []byte, mode lockmgr.Mode) lockmgr.Lock {
 	return lockmgr.Lock{Key: key, Mode: mode, Table: w.lockName}
 }
 
+// lockRow locks a row that was seen at a revision, and follows it to the keys that it has had since.
 func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mode lockmgr.Mode, wait lockmgr.WaitPolicy,
 	row []types.Value,
 ) ([]byte, RowState, error) {
@@ -111,22 +112,26 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 		if err != nil {
 			return nil, Gone, err
 		}
-		if !found || txn.CommittedAfter(stored.Revision, seen) {
-			move, moved, err := latest.Get(moveKey(w.table, key))
-			if moved && txn.CommittedAfter(move.Revision, seen) {
-				key, seen, left = move.Value, move.Revision, []string{string(key)}
-				continue
-			}
-			// One commit may have moved it several times.
-			if moved && !found && left != nil && move.Revision == seen && !slices.Contains(left, string(key)) {
-				key, left = move.Value, append(left, string(key))
-				continue
-			}
-			if !found || err != nil {
-				return nil, Gone, err
-			}
-			state = Changed
+		if found && !txn.CommittedAfter(stored.Revision, seen) {
+			return key, state, w.decoder.row(stored.Value, row)
 		}
-		return key, state, w.decoder.row(stored.Value, row)
+
+		move, moved, err := latest.Get(moveKey(w.table, key))
+		switch {
+		case err != nil:
+			return nil, Gone, err
+		case moved && txn.CommittedAfter(move.Revision, seen):
+			seen, left = move.Revision, []string{string(key)}
+		case moved && !found && left != nil && move.Revision == seen && !slices.Contains(left, string(key)):
+			left = append(left, string(key)) // One commit has moved it several times.
+		case found:
+			return key, Changed, w.decoder.row(stored.Value, row)
+		default:
+			return nil, Gone, nil
+		}
+		if bytes.Equal(move.Value, movedToOtherPartition) {
+			return nil, Gone, sqlerr.New(sqlerr.SerializationFailure, "tuple to be locked was already moved to another partition due to concurrent update")
+		}
+		key = move.Value
 	}
 }

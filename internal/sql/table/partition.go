@@ -62,6 +62,46 @@ func (s *Session) lockPath(ctx context.Context, n *catalog.HierarchyNode, mode l
 	return s.LockTable(ctx, n.Table, mode, lockmgr.Wait)
 }
 
+// lockBelow locks the tables below a locked one, with one round trip for the partitions of each.
+func (s *Session) lockBelow(ctx context.Context, t *catalog.Table, mode lockmgr.Mode) error {
+	c, err := s.latestCatalog()
+	if err != nil {
+		return err
+	}
+	partitions, err := c.PartitionsOf(t)
+	if err != nil {
+		return err
+	}
+	locks := make([]lockmgr.Lock, len(partitions))
+	for i, partition := range partitions {
+		locks[i] = lockmgr.Lock{Key: partition.LockName(), Mode: mode}
+	}
+	if err := s.Lock(ctx, lockmgr.Wait, locks...); err != nil {
+		return err
+	}
+	for _, partition := range partitions {
+		if partition.Partitioning == nil {
+			continue
+		}
+		if err := s.lockBelow(ctx, partition, mode); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// latestHierarchy returns the newest hierarchy of a table, or nil if that is not partitioned.
+func (s *Session) latestHierarchy(t *catalog.Table) (*catalog.Hierarchy, error) {
+	if t.Partitioning == nil {
+		return nil, nil
+	}
+	c, err := s.latestCatalog()
+	if err != nil {
+		return nil, err
+	}
+	return c.Hierarchy(t.ID)
+}
+
 // compileBounds finds the bounds that the table's rows must lie within, if it is a partition.
 func (w *Writer) compileBounds() error {
 	if w.table.Partition == nil {

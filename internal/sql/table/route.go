@@ -23,12 +23,15 @@ func (t *Target) leafFor(ctx context.Context, row []types.Value) (*Target, error
 	if t.change.Hierarchy == nil {
 		return t, nil
 	}
+	s := t.writer.session
+	if !t.writer.bounds.Admits(row) { // The root is a partition itself.
+		return nil, s.inOrder(ctx, t.writer.partitionViolation(row))
+	}
 	n := t.change.Hierarchy.Route(row)
 	if n.Leaf >= 0 {
 		return t.openLeaf(ctx, n)
 	}
 	// A partition for the row may be on its way. If so, we wait for it here and then start again.
-	s := t.writer.session
 	if err := s.lockPath(ctx, n, lockmgr.RowExclusive); err != nil {
 		return nil, err
 	}
@@ -77,21 +80,6 @@ func (t *Target) openLeaf(ctx context.Context, n *catalog.HierarchyNode) (*Targe
 	return leaf, nil
 }
 
-// fromRoot returns a row of the root as t's table has it.
-func (t *Target) fromRoot(row []types.Value) []types.Value {
-	if t.node == nil {
-		return row
-	}
-	return t.node.FromRoot(row)
-}
-
-// toRoot copies a row that came from fromRoot back.
-func (t *Target) toRoot(own, row []types.Value) {
-	if t.node != nil {
-		t.node.ToRoot(own, row)
-	}
-}
-
 // move finishes an update whose new row, own, no longer belongs in its partition. As in PostgreSQL, it
 // becomes a delete and an insert, with the row triggers of those, and only the transition tables
 // show an update. The row that was inserted is left in row.
@@ -100,16 +88,13 @@ func (t *Target) move(ctx context.Context, from *Target, key []byte, old, own, r
 		return false, sqlerr.New(sqlerr.FeatureNotSupported, "invalid ON UPDATE specification").
 			WithDetail("The result tuple would appear in a different partition than the original tuple.")
 	}
-	from.toRoot(own, row)
+	from.node.ToRoot(own, row)
 	if from == t {
 		return false, t.writer.partitionViolation(row)
 	}
-	done, err = from.delete(ctx, key, from.fromRoot(old))
+	done, err = from.moveOut(ctx, key, from.node.FromRoot(old))
 	if !done || err != nil {
 		return false, err
-	}
-	if !t.writer.bounds.Admits(row) { // The root is a partition itself.
-		return false, t.writer.partitionViolation(row)
 	}
 	done, err = t.routeAndInsert(ctx, row)
 	if err != nil {
@@ -122,4 +107,18 @@ func (t *Target) move(ctx context.Context, from *Target, key []byte, old, own, r
 		return false, err
 	}
 	return true, t.capture(syntax.OnUpdate, old, row)
+}
+
+// moveOut deletes a row that is bound for another partition. It leaves word of that, or a writer that
+// is waiting for the row would take it for deleted, and its change would be lost without an error.
+func (t *Target) moveOut(ctx context.Context, key []byte, old []types.Value) (done bool, err error) {
+	w, s := t.writer, t.writer.session
+	if err := s.Lock(ctx, lockmgr.Wait, w.lockOn(s.arena.copy(key), lockmgr.ForDelete)); err != nil {
+		return false, err
+	}
+	done, err = t.delete(ctx, key, old)
+	if !done || err != nil {
+		return false, err
+	}
+	return true, s.Txn.Put(moveKey(w.table, key), movedToOtherPartition)
 }

@@ -19,6 +19,7 @@ type Scanner struct {
 	cursor  indexam.Cursor
 	covered bool // the entries hold all that is needed
 	decoder decoder
+	width   int // of the rows that it fills
 
 	reader *txn.Reader
 	match  indexam.Match
@@ -34,7 +35,10 @@ func NewScanner(t *catalog.Table, index *catalog.Index, needed []int) *Scanner {
 // its parent may be. Each needed slot is decoded into the place that stands beside it.
 func NewMappedScanner(t *catalog.Table, index *catalog.Index, needed, places []int) *Scanner {
 	method := indexam.For(t, index)
-	s := &Scanner{table: t, index: index, cursor: method.NewCursor()}
+	s := &Scanner{table: t, index: index, cursor: method.NewCursor(), width: len(t.Columns)}
+	for _, place := range places {
+		s.width = max(s.width, place+1)
+	}
 	s.covered = method.Capabilities().Covering && index != nil && index.Covers(needed)
 	if s.covered {
 		s.decoder = newMappedDecoder(t, index.Covered, needed, places)
@@ -96,7 +100,7 @@ func (s *Scanner) Close() {
 // valid only during the call.
 func (s *Scanner) Each(ctx context.Context, r *txn.Reader, equal []types.Value, visit func(key []byte, row []types.Value) error) error {
 	const rowsPerPoll = 256
-	row := make([]types.Value, len(s.table.Columns))
+	row := make([]types.Value, s.width)
 	s.Open(ctx, r, &indexam.Search{Equal: equal})
 	defer s.Close()
 	for n := 0; ; n++ {

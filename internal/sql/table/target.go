@@ -60,12 +60,12 @@ func (t *Target) routeAndInsert(ctx context.Context, row []types.Value) (done bo
 	if err != nil {
 		return false, err
 	}
-	own := leaf.fromRoot(row)
+	own := leaf.node.FromRoot(row)
 	done, err = leaf.prepareInsert(ctx, own)
 	if !done {
 		return false, err
 	}
-	leaf.toRoot(own, row)
+	leaf.node.ToRoot(own, row)
 	if _, err := leaf.insert(ctx, own); err != nil {
 		return false, err
 	}
@@ -102,7 +102,7 @@ func (t *Target) Update(ctx context.Context, key []byte, old, row []types.Value)
 	if err != nil {
 		return false, err
 	}
-	ownOld, own := leaf.fromRoot(old), leaf.fromRoot(row)
+	ownOld, own := leaf.node.FromRoot(old), leaf.node.FromRoot(row)
 	done, err = leaf.beforeChange(ctx, syntax.OnUpdate, key, ownOld, own)
 	if !done {
 		return false, err
@@ -113,7 +113,7 @@ func (t *Target) Update(ctx context.Context, key []byte, old, row []types.Value)
 	if err := leaf.update(ctx, key, ownOld, own); err != nil {
 		return false, err
 	}
-	leaf.toRoot(own, row)
+	leaf.node.ToRoot(own, row)
 	return true, t.capture(syntax.OnUpdate, old, row)
 }
 
@@ -142,7 +142,7 @@ func (t *Target) Delete(ctx context.Context, key []byte, old []types.Value) (don
 	if err != nil {
 		return false, err
 	}
-	done, err = leaf.delete(ctx, key, leaf.fromRoot(old))
+	done, err = leaf.delete(ctx, key, leaf.node.FromRoot(old))
 	if !done || err != nil {
 		return false, err
 	}

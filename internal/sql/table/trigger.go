@@ -89,7 +89,7 @@ func (w *Writer) compileTriggers() error {
 			return cmp.Or(err, ErrStale)
 		}
 		for _, fk := range child.ForeignKeys {
-			if fk.Parent == w.table.ID && child.Partitioning == nil { // whose partitions have the key too
+			if fk.Parent == w.table.ID && !fk.Inherited() { // A partition is reached through its parent.
 				set.addForeignKey(id, fk, kindOfAction(fk.OnDelete), syntax.OnDelete)
 				set.addForeignKey(id, fk, kindOfAction(fk.OnUpdate), syntax.OnUpdate)
 			}

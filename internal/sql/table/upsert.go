@@ -39,11 +39,11 @@ func (t *Target) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 	if err != nil {
 		return nil, 0, err
 	}
-	own := leaf.fromRoot(row)
+	own := leaf.node.FromRoot(row)
 	if proceed, err := leaf.prepareInsert(ctx, own); !proceed {
 		return nil, Suppressed, err
 	}
-	leaf.toRoot(own, row)
+	leaf.node.ToRoot(own, row)
 	key, conflicts, err := leaf.writer.findConflict(ctx, own, arbiters, lock)
 	switch {
 	case err != nil:
@@ -53,9 +53,9 @@ func (t *Target) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 	case conflicts && lock && s.Snapshot().Overwritten(key):
 		return key, FoundOwn, nil
 	case conflicts:
-		other := leaf.fromRoot(existing)
+		other := leaf.node.FromRoot(existing)
 		err = leaf.writer.readConflict(key, other)
-		leaf.toRoot(other, existing)
+		leaf.node.ToRoot(other, existing)
 		return key, Found, err
 	}
 	key, err = leaf.insert(ctx, own)
