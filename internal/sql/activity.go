@@ -160,7 +160,7 @@ func (m monitor) signal(pid int32, what signal) (bool, error) {
 
 func (m monitor) checkSignal(target activity, what signal) error {
 	c := m.session.catalog
-	if c.IsSuperuser() || !c.Unlimited(target.User) && (c.HasRightsOf(c.User, target.User) || c.HasRightsOf(c.User, catalog.SignalBackend)) {
+	if c.Access.IsSuperuser() || !c.Access.IsSuperuserRole(target.User) && (c.Access.HasRightsOf(c.Access.User, target.User) || c.Access.HasRightsOf(c.Access.User, catalog.SignalBackend)) {
 		return nil
 	}
 	object := map[signal]string{cancelSignal: "query", terminateSignal: "process"}[what]
@@ -231,7 +231,7 @@ func (m monitor) activityRows() (rows []pgcatalog.Row, err error) {
 			"application_name": types.NewText(a.Application), "query": "<insufficient privilege>", "backend_type": nil,
 		}
 		rows = append(rows, row)
-		if !c.HasRightsOf(c.User, a.User) && !c.HasRightsOf(c.User, catalog.ReadAllStats) {
+		if !c.Access.HasRightsOf(c.Access.User, a.User) && !c.Access.HasRightsOf(c.Access.User, catalog.ReadAllStats) {
 			continue
 		}
 		maps.Copy(row, pgcatalog.Row{

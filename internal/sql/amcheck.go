@@ -29,7 +29,7 @@ func init() {
 		if err := s.tx.needCatalog(); err != nil {
 			return nil, err
 		}
-		if !s.catalog.IsSuperuser() {
+		if !s.catalog.Access.IsSuperuser() {
 			return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for function %s", call.Func.Name)
 		}
 		broken, err := ddl.CheckDefinitions(&s.bindEnv)
@@ -49,7 +49,7 @@ func defineIndexCheck(signature string, kind *indexam.Kind, options ...builtin.O
 		if err := s.tx.needCatalog(); err != nil {
 			return types.Null, err
 		}
-		if !s.catalog.IsSuperuser() {
+		if !s.catalog.Access.IsSuperuser() {
 			return types.Null, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for function %s", call.Func.Name)
 		}
 		t, x, err := indexToCheck(s.catalog, catalog.ID(args[0].Int()), kind)
@@ -60,9 +60,9 @@ func defineIndexCheck(signature string, kind *indexam.Kind, options ...builtin.O
 
 		// The functions in an index's expressions are its owner's choice, so they get no more than its rights.
 		defer s.settings.keep()()
-		defer s.catalog.As(t.Owner)()
-		defer func(outer bool) { s.catalog.Restricted = outer }(s.catalog.Restricted)
-		s.catalog.Restricted = true
+		defer s.catalog.Access.As(t.Owner)()
+		defer func(outer bool) { s.catalog.Access.Restricted = outer }(s.catalog.Access.Restricted)
+		s.catalog.Access.Restricted = true
 		return types.NewText(""), s.tables.CheckIndex(env.Context(), t, x, findMissing)
 	}
 	builtin.Define(signature+" void", check, append(options, builtin.Volatile, builtin.ReadsStore)...)

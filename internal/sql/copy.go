@@ -27,7 +27,7 @@ func (st *Statement) copy(stmt *syntax.Copy, plan *compiled, params []types.Valu
 	if err := st.takeSnapshot(); err != nil {
 		return 0, err
 	}
-	t, err := s.catalog.Relation(stmt.Table.Name)
+	t, err := s.catalog.Names.Relation(stmt.Table.Name)
 	if err != nil {
 		return 0, err
 	}

@@ -28,7 +28,7 @@ func (st *Statement) declare(stmt *syntax.Declare, plan *compiled, params []type
 		return sqlerr.New(sqlerr.FeatureNotSupported, "DECLARE CURSOR must not contain data-modifying statements in WITH")
 	}
 	// Its query would go on at the commit, with the rights of whoever commits.
-	if stmt.Hold && st.session.catalog.Restricted {
+	if stmt.Hold && st.session.catalog.Access.Restricted {
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "cannot create a cursor WITH HOLD within security-restricted operation")
 	}
 	p, err := st.openCursor(stmt.Name, &Prepared{tree: stmt.Query}, plan, params, stmt.Hold || stmt.Scroll)

@@ -34,16 +34,18 @@ func (e *functionEnv) Location() *time.Location           { return e.session.set
 func (e *functionEnv) Setting(name string) (string, bool) { return e.session.settings.get(name) }
 func (e *functionEnv) StatementTime() time.Time           { return e.session.startedAt }
 func (e *functionEnv) TransactionTime() time.Time         { return e.session.tx.startedAt }
-func (e *functionEnv) User() string                       { return e.session.catalog.RoleName(e.session.catalog.User) }
-func (e *functionEnv) Database() string                   { return e.session.catalog.Database.Name }
-func (e *functionEnv) BackendPID() int32                  { return e.session.BackendPID() }
-func (e *functionEnv) Notice(notice *sqlerr.Error)        { e.session.notice(notice) }
-func (e *functionEnv) Session() builtin.Session           { return sessionEnv{e} }
+func (e *functionEnv) User() string {
+	return e.session.catalog.Access.RoleName(e.session.catalog.Access.User)
+}
+func (e *functionEnv) Database() string            { return e.session.catalog.Database.Name }
+func (e *functionEnv) BackendPID() int32           { return e.session.BackendPID() }
+func (e *functionEnv) Notice(notice *sqlerr.Error) { e.session.notice(notice) }
+func (e *functionEnv) Session() builtin.Session    { return sessionEnv{e} }
 
 func (e *functionEnv) SearchPath(implicit bool) (names []string) {
-	list := e.session.catalog.Path
+	list := e.session.catalog.Names.Path
 	if implicit {
-		list = e.session.catalog.FullPath
+		list = e.session.catalog.Names.FullPath
 	}
 	for _, schema := range must(list()) {
 		names = append(names, schema.Name)

@@ -301,5 +301,5 @@ func (st *Statement) discard(what string) error {
 		s.tx.subscribe("", false)
 		s.settings.useOnly(s.settings.initial)
 	}
-	return st.dropTemporarySchema(s.catalog.TempSchema)
+	return st.dropTemporarySchema(s.catalog.Names.TempSchema)
 }

@@ -43,7 +43,7 @@ func (c *sessionSettings) init(user *auth.User, startup map[string]string) error
 		}
 	}
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(startup))) { // the role after the authorization
-		if strings.EqualFold(name, replicationRoleSetting) && !s.catalog.Unlimited(s.login) {
+		if strings.EqualFold(name, replicationRoleSetting) && !s.catalog.Access.IsSuperuserRole(s.login) {
 			return forSuperusers(replicationRoleSetting)
 		}
 		var err error
@@ -65,12 +65,12 @@ func (c *sessionSettings) changed(roles *catalog.Catalog, from *settings, name, 
 	if name == roleSetting && value == noRole {
 		return from.as(roles, identity{from.sessionUser, from.sessionUser}, noRole), nil
 	}
-	switch u := roles.FindRole(value); {
+	switch u := roles.Access.FindRole(value); {
 	case u == nil:
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `role "%s" does not exist`, value)
-	case name == roleSetting && roles.CanBecome(from.sessionUser, u.ID):
+	case name == roleSetting && roles.Access.CanBecome(from.sessionUser, u.ID):
 		return from.as(roles, identity{from.sessionUser, u.ID}, value), nil
-	case name == authorizationSetting && (u.ID == c.session.login || roles.Unlimited(c.session.login)):
+	case name == authorizationSetting && (u.ID == c.session.login || roles.Access.IsSuperuserRole(c.session.login)):
 		return from.as(roles, identity{u.ID, u.ID}, noRole), nil
 	}
 	return nil, sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to set %s "%s"`, strings.ReplaceAll(name, "_", " "), value)
@@ -79,7 +79,7 @@ func (c *sessionSettings) changed(roles *catalog.Catalog, from *settings, name, 
 // as returns a copy of the settings with another identity.
 func (c *settings) as(roles *catalog.Catalog, who identity, role string) *settings {
 	return c.withIdentity(who, map[string]string{
-		roleSetting: role, authorizationSetting: roles.RoleName(who.sessionUser), "is_superuser": onOff(roles.Unlimited(who.role)),
+		roleSetting: role, authorizationSetting: roles.Access.RoleName(who.sessionUser), "is_superuser": onOff(roles.Access.IsSuperuserRole(who.role)),
 	})
 }
 
@@ -102,7 +102,7 @@ func (c *settings) withIdentity(who identity, shown map[string]string) *settings
 // roles, and do not take the transaction's snapshot.
 func (c *sessionSettings) currentWithIdentity(name, value string) (*settings, error) {
 	s := c.session
-	if s.catalog.Borrowing() {
+	if s.catalog.Access.ActsAsOwner() {
 		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, `cannot set parameter "%s" within security-definer function`, name)
 	}
 	if err := s.engine.CatchUp(s.ctx); err != nil {
@@ -121,7 +121,7 @@ func (c *sessionSettings) checkStored(stmt *syntax.Set) (auth.Setting, error) {
 	value, err := c.valueOf(stmt)
 	if err == nil && name == authorizationSetting {
 		err = sqlerr.Unsupported("a stored value of %s", name)
-	} else if err == nil && name == replicationRoleSetting && !c.session.catalog.IsSuperuser() {
+	} else if err == nil && name == replicationRoleSetting && !c.session.catalog.Access.IsSuperuser() {
 		err = forSuperusers(name)
 	} else if err == nil {
 		_, err = c.changed(c.session.catalog, c.current, name, value)

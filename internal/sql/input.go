@@ -35,7 +35,7 @@ func tryInput(s *Session, text, typeName string) (*sqlerr.Error, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := s.catalog.Type(name)
+	t, err := s.catalog.Names.Type(name)
 	if err != nil {
 		return nil, err
 	}

@@ -108,7 +108,7 @@ func TestDescriptorsAreDecodedOnce(t *testing.T) {
 		if err := c.Use(tx.Latest()); err != nil {
 			t.Fatal(err)
 		}
-		found, err := c.Relation(syntax.Name{Name: "t"})
+		found, err := c.Names.Relation(syntax.Name{Name: "t"})
 		if err != nil {
 			t.Fatal(err)
 		}

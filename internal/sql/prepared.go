@@ -146,7 +146,7 @@ func (st *Statement) runPrepare(stmt *syntax.Prepare) error {
 	}
 	prepared := &Prepared{tree: stmt.Statement}
 	for _, name := range stmt.Types {
-		t, err := st.session.catalog.Type(name)
+		t, err := st.session.catalog.Names.Type(name)
 		if err != nil {
 			return err
 		}

@@ -80,7 +80,7 @@ func (h routineHost) Call(f *catalog.Function, body func() error) error {
 	st.nonatomic = caller.nonatomic && f.Procedure && f.Language != "sql" && !f.SecurityDefiner && f.Settings == nil
 
 	if f.SecurityDefiner {
-		defer s.catalog.As(f.Owner)()
+		defer s.catalog.Access.As(f.Owner)()
 	}
 	return s.settings.withClauses(f.Settings, body)
 }

@@ -45,7 +45,7 @@ func (q *sequences) find(oid types.OID, writer string, privileges ...string) (*c
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation with OID %d does not exist", oid)
 	case t.Sequence == nil:
 		return nil, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a sequence`, t.Name)
-	case privileges != nil && !slices.ContainsFunc(privileges, func(p string) bool { return s.catalog.CheckColumns(s.catalog.User, t, p, nil) == nil }):
+	case privileges != nil && !slices.ContainsFunc(privileges, func(p string) bool { return s.catalog.Access.CheckColumns(s.catalog.Access.User, t, p, nil) == nil }):
 		return nil, catalog.Denied(t)
 	case writer != "" && !t.Temporary:
 		return t, s.tx.checkWritable(writer)

@@ -166,8 +166,8 @@ func (s *Session) Close() {
 	s.tx.rollback()
 	s.portals.closeIf(func(*portal) bool { return true })
 	s.advisory.unlockAll()
-	if s.catalog.TempSchema != 0 {
-		s.dropInBackground(s.catalog.TempSchema)
+	if s.catalog.Names.TempSchema != 0 {
+		s.dropInBackground(s.catalog.Names.TempSchema)
 	}
 	s.listener.listenOn(nil)
 	s.terminate(nil)

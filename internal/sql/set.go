@@ -50,9 +50,9 @@ func (c *sessionSettings) use(state settingsState) {
 		return
 	}
 	s, current := c.session, state.current
-	s.catalog.SearchPath = current.schemas
-	s.catalog.SessionUser = current.sessionUser
-	s.catalog.SetRole(current.role)
+	s.catalog.Names.SearchPath = current.schemas
+	s.catalog.Access.SessionUser = current.sessionUser
+	s.catalog.Access.SetRole(current.role)
 	s.tables.Replica = current.replica
 	s.tables.LockTimeout = current.lockTimeout
 	s.execEnv.WorkMem = current.workMem
@@ -131,7 +131,7 @@ func (c *sessionSettings) currentWith(name, value string) (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	if name == replicationRoleSetting && !c.session.catalog.IsSuperuser() {
+	if name == replicationRoleSetting && !c.session.catalog.Access.IsSuperuser() {
 		return nil, forSuperusers(name)
 	}
 	if _, known := definitions[name]; !known && len(c.custom) < maxSettings {

@@ -154,7 +154,7 @@ func (t *Transaction) beforeCommit() error {
 			return err
 		}
 	}
-	if s.catalog.TempSchema == 0 {
+	if s.catalog.Names.TempSchema == 0 {
 		return nil
 	}
 	return ddl.BeforeCommit(s.ctx, s.statement.ddlEnv())

@@ -17,7 +17,7 @@ func (q *Query) Authorize(c *catalog.Catalog) error {
 			if (use.Through == nil) != direct {
 				continue
 			}
-			if err := c.CheckColumns(c.Reader(use.Through), use.Table, string(use.Privilege), use.Slots); err != nil {
+			if err := c.Access.CheckColumns(c.Access.RoleThrough(use.Through), use.Table, string(use.Privilege), use.Slots); err != nil {
 				return err
 			}
 		}

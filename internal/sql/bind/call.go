@@ -64,7 +64,7 @@ func (b *binder) resolve(s *scope, e *syntax.Call) *Expr {
 	}
 	// A type's name may be called to cast to it.
 	if sqlerr.CodeOf(err) == sqlerr.UndefinedFunction && len(args) == 1 {
-		if t, err := b.env.Catalog.Type(&syntax.TypeName{Name: e.Name}); err == nil && len(t.Fields) == 0 {
+		if t, err := b.env.Catalog.Names.Type(&syntax.TypeName{Name: e.Name}); err == nil && len(t.Fields) == 0 {
 			if cast := b.cast(args[0], t, builtin.Explicit); cast != nil {
 				b.record.callAsCast(e, t)
 				return cast

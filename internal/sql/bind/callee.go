@@ -74,6 +74,6 @@ func (b *binder) overloads(name syntax.Name) (all []*builtin.Function, err error
 	if b.env.Catalog == nil {
 		return all, nil
 	}
-	extended, err := b.env.Catalog.ExtensionFunctions(name)
+	extended, err := b.env.Catalog.Names.ExtensionFunctions(name)
 	return append(all, extended...), err
 }

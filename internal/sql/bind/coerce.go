@@ -188,7 +188,7 @@ func (b *binder) settleAll(r result) result {
 }
 
 func (b *binder) resolveType(name *syntax.TypeName) *types.Type {
-	t, err := b.env.Catalog.Type(name)
+	t, err := b.env.Catalog.Names.Type(name)
 	b.check(name, err)
 	b.record.typeName(name, t)
 	return t

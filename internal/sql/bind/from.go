@@ -100,7 +100,7 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 }
 
 func (b *binder) relation(written *syntax.Table) *catalog.Table {
-	t, err := b.env.Catalog.Relation(written.Name)
+	t, err := b.env.Catalog.Names.Relation(written.Name)
 	b.check(written, err)
 	b.record.relation(written, t)
 	return t

@@ -45,7 +45,7 @@ type inArray struct{ made, compared *types.Type }
 
 func newRecorder(c *catalog.Catalog) *recorder {
 	return &recorder{
-		catalog: c, names: c.DefinitionNames(),
+		catalog: c, names: c.Names.DefinitionNames(),
 		forms: map[syntax.Expr]syntax.Expr{}, stars: map[syntax.Expr]func() []syntax.Target{},
 		constants: map[*syntax.Literal]*Expr{}, types: map[syntax.Expr]*types.Type{}, casts: map[syntax.Expr]*types.Type{},
 		arrays: map[*syntax.In]inArray{}, extensions: map[syntax.Expr]syntax.ObjectID{},

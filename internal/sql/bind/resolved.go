@@ -90,7 +90,7 @@ func (b *binder) missingColumn() sqlerr.Refusal {
 	return b.errorf(nil, sqlerr.DataCorrupted, "a stored definition refers to a column that does not exist")
 }
 
-func (b *binder) names() definition.Names { return b.env.Catalog.DefinitionNames() }
+func (b *binder) names() definition.Names { return b.env.Catalog.Names.DefinitionNames() }
 
 func (b *binder) constant(e *syntax.Constant) *Expr {
 	t := b.names().Type(e.Type)

@@ -284,12 +284,12 @@ func (r *recorder) firstColumns(table *syntax.Table, count int) []syntax.ColumnT
 	if count == 0 {
 		return nil
 	}
-	t := sqlerr.Must(r.catalog.Relation(table.Name))
+	t := sqlerr.Must(r.catalog.Names.Relation(table.Name))
 	return columnTargets(t, t.LiveSlots()[:count])
 }
 
 func (r *recorder) assigned(table *syntax.Table, target *syntax.ColumnTarget) {
-	relation := sqlerr.Must(r.catalog.Relation(table.Name))
+	relation := sqlerr.Must(r.catalog.Names.Relation(table.Name))
 	slot := relation.Slot(target.Name)
 	if table.ID != 0 {
 		target.Attnum, target.Name = slot+1, ""

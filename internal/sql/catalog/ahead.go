@@ -1,9 +1,9 @@
 package catalog
 
-// fitted returns the newest descriptor of a table in the form in which it can read the rows of an
+// forOlderRows returns the newest descriptor of a table in the form in which it can read the rows of an
 // older snapshot. An index that the snapshot lacks is kept up, but not searched. A table whose
 // rows have moved keeps its old descriptor, so it can still be read, and is stale to writers.
-func (c *Catalog) fitted(newest Descriptor) (Descriptor, error) {
+func (c *Snapshot) forOlderRows(newest Descriptor) (Descriptor, error) {
 	t, ok := newest.(*Table)
 	if !ok || c.rows == nil {
 		return newest, nil

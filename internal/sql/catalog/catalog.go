@@ -1,271 +1,82 @@
 package catalog
 
-import (
-	"cmp"
-	"encoding/binary"
-	"errors"
-	"maps"
-	"slices"
+import "github.com/quoratedb/quorate/internal/txn"
 
-	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
-)
-
-// Catalog is one session's view of its database's catalog.
+// Catalog is what one session has of its database's catalog: the snapshot that it now reads, and
+// the two things that are its own.
 type Catalog struct {
-	Database *Database
-	// User is the role whose privileges count now, and SessionUser the one that SET ROLE goes by.
-	User, SessionUser RoleID
-	SearchPath        []string
-	// TempSchema is the ID of the session's temporary schema, or zero if it
-	// has never made one. A rollback may have taken the schema away again.
-	TempSchema ID
+	*Snapshot
+	Names  Names  // what its names mean
+	Access Access // who it is, and what it may do
+
 	// Ahead has it show the newest definitions, though rows are read from a snapshot. That is how a
 	// transaction at REPEATABLE READ goes on to write a table that has been altered.
 	Ahead bool
-	// Restricted is set while a relation is maintained as its owner.
-	Restricted bool
 
-	cache      *Cache
-	versionKey []byte
-	store      store
-	generation *generation
-	rows       *txn.Reader // the snapshot, while it is Ahead of that
-
-	chosen   RoleID // by SET ROLE
-	borrowed int    // calls of As in force
-	present  *Catalog
+	present *Catalog // see Present
 }
 
 // Open returns a view of a database, which Use must point at a reader.
 func (c *Cache) Open(db *Database) *Catalog {
-	return &Catalog{
-		Database: db, User: Superuser, SessionUser: Superuser, chosen: Superuser, SearchPath: []string{"$user", "public"},
-		cache: c, versionKey: versionRow.key(db.ID), store: store{database: db.ID, tracker: new(tracker)},
-	}
+	return newCatalog(Catalog{
+		Snapshot: &Snapshot{Database: db, cache: c, versionKey: versionRow.key(db.ID), store: store{database: db.ID, tracker: new(tracker)}},
+		Names:    Names{SearchPath: []string{"$user", "public"}},
+		Access:   Access{User: Superuser, SessionUser: Superuser, setRole: Superuser},
+	})
 }
 
-// Fork returns a view with the same settings, which can use another reader.
+func newCatalog(c Catalog) *Catalog {
+	c.Names.catalog = &c
+	c.Access.catalog = &c
+	return &c
+}
+
+// Fork returns a view with the same settings, which can use another reader. What is looked up in it
+// does not count as a dependency of what c is tracking.
 func (c *Catalog) Fork() *Catalog {
-	fork := *c
+	fork := newCatalog(*c)
+	fork.Snapshot = new(*c.Snapshot)
 	fork.store.tracker = new(tracker)
-	return &fork
+	return fork
 }
 
-// Use makes c show the catalog as r sees it.
+// Anonymous returns a view of the same snapshot that has none of the session's settings.
+func (c *Catalog) Anonymous() *Catalog {
+	return newCatalog(Catalog{Snapshot: c.Snapshot, Access: Access{User: Superuser}})
+}
+
+// Use moves c to the snapshot that r sees.
 func (c *Catalog) Use(r *txn.Reader) error {
-	c.rows = nil
+	next := new(*c.Snapshot)
+	next.rows = nil
 	if c.Ahead && r != r.Present() && !r.Past() {
-		c.rows, r = r, r.Present()
+		next.rows = r
+		r = r.Present()
 	}
 	// Table locks, not read sets, keep writers in step with DDL.
-	c.store.reader = r.Untracked()
-	v, err := c.readVersion()
-	if err == nil && (c.generation == nil || c.generation.version != v) {
-		c.generation = c.cache.generation(v)
+	next.store.reader = r.Untracked()
+	v, err := next.readVersion()
+	if err == nil && (next.generation == nil || next.generation.version != v) {
+		next.generation = c.cache.generation(v)
 	}
+	c.Snapshot = next
 	return err
 }
 
-func (c *Catalog) readVersion() (Version, error) {
-	row, _, err := c.store.reader.Get(c.versionKey)
-	users, usersErr := c.store.reader.Users()
-	v := Version{database: c.Database.ID, revision: row.Revision, users: users}
-	if c.rows != nil {
-		v.rows = c.rows.Revision()
-	}
-	if row.Revision == txn.Uncommitted {
-		v.revision, v.token = c.store.reader.Revision(), binary.BigEndian.Uint64(row.Value)
-	}
-	return v, cmp.Or(err, usersErr)
+// At returns a view of the catalog as another reader has it.
+func (c *Catalog) At(r *txn.Reader) (*Catalog, error) {
+	then := c.Fork()
+	return then, then.Use(r)
 }
 
-// Version identifies what c shows. While it stays the same, so does the result
-// of any lookup by ID.
-func (c *Catalog) Version() Version { return c.generation.version }
-
-// Object returns the descriptor with the given ID, or nil.
-func (c *Catalog) Object(id ID) (Descriptor, error) {
-	if d, ok := c.cache.system.objects[id]; ok {
-		return d, nil
+// Present returns the catalog as of this statement, at least. It is good until the next call.
+func (c *Catalog) Present() (*Catalog, error) {
+	if c.store.reader.Fresh() {
+		return c, nil
 	}
-	return recall(c, question{id: id}, func() (Descriptor, error) { return c.load(id) })
-}
-
-func (c *Catalog) load(id ID) (Descriptor, error) {
-	d, err := c.store.descriptor(id)
-	if err != nil || d == nil {
-		return nil, err
+	if c.present == nil {
+		c.present = c.Fork()
 	}
-	if d, err = c.fitted(d); err != nil {
-		return nil, err
-	}
-	if t, ok := d.(*Table); ok {
-		if err := c.linkFormat1(t); err != nil {
-			return nil, err
-		}
-	}
-	return d, c.Complete(d)
-}
-
-// Get returns the descriptor with the given ID, or nil if there is none of that type.
-func Get[T Descriptor](c *Catalog, id ID) (T, error) {
-	d, err := c.Object(id)
-	typed, _ := d.(T)
-	return typed, err
-}
-
-// TableByID returns the relation with the given ID, or nil.
-func (c *Catalog) TableByID(id ID) (*Table, error) { return Get[*Table](c, id) }
-
-// Holder returns the descriptor that is or holds the object with the given ID,
-// or nil. Tables hold their indexes, constraints, triggers and row types.
-func (c *Catalog) Holder(id ID) (Descriptor, error) {
-	if d, err := c.Object(id); d != nil || err != nil {
-		return d, err
-	}
-	part, err := c.entry(partRow(id))
-	if err != nil || part.ID == 0 {
-		return nil, err
-	}
-	return c.Object(part.Holder)
-}
-
-func (c *Catalog) entry(name rowName) (Entry, error) {
-	if e, ok := c.cache.system.names[name]; ok {
-		return e, nil
-	}
-	return recall(c, question{row: name}, func() (Entry, error) { return c.store.entry(name) })
-}
-
-// holders returns the descriptors that the rows with a prefix point at.
-func (c *Catalog) holders(prefix rowName) ([]Descriptor, error) {
-	return recall(c, question{topic: "holders", row: prefix}, func() ([]Descriptor, error) {
-		entries, err := c.store.entries(prefix)
-		if err != nil {
-			return nil, err
-		}
-		var all []Descriptor
-		for _, e := range entries {
-			if e.ID != e.Holder {
-				continue
-			}
-			d, err := c.Object(e.ID)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, d)
-		}
-		slices.SortFunc(all, byID)
-		return all, nil
-	})
-}
-
-func byID(a, b Descriptor) int { return cmp.Compare(a.Common().ID, b.Common().ID) }
-
-// Members returns the descriptors in a schema, oldest first.
-func (c *Catalog) Members(schema ID) ([]Descriptor, error) { return c.holders(namesIn(schema)) }
-
-// Dependents returns the descriptors that refer to the given one or to a part
-// of it, oldest first.
-func (c *Catalog) Dependents(id ID) ([]Descriptor, error) { return c.holders(usersOf(id)) }
-
-// Everything returns all the descriptors of the database: the built-in ones,
-// and then the others, oldest first.
-func (c *Catalog) Everything() ([]Descriptor, error) {
-	stored, err := c.stored()
-	builtIn := slices.SortedFunc(maps.Values(c.cache.system.objects), byID)
-	return append(slices.DeleteFunc(builtIn, func(d Descriptor) bool { return d.Common().ID.native() }), stored...), err
-}
-
-// stored returns the descriptors of the database that are not built in, oldest first.
-func (c *Catalog) stored() ([]Descriptor, error) {
-	return recallInVersion(c, question{topic: "stored"}, func() (all []Descriptor, err error) {
-		ids := []ID{PublicSchema} // which may have no row
-		start := rowName("o").key(c.Database.ID)
-		it := c.store.reader.Scan(start, PrefixEnd(slices.Clone(start)), false)
-		defer it.Close()
-		for it.Next() {
-			if id := decodeID(it.Key()[len(start):]); id != PublicSchema {
-				ids = append(ids, id)
-			}
-		}
-		for _, id := range ids {
-			d, err := c.Object(id)
-			if err != nil {
-				return nil, err
-			}
-			if d != nil {
-				all = append(all, d)
-			}
-		}
-		slices.SortFunc(all, byID)
-		return all, it.Err()
-	})
-}
-
-// Databases returns all databases.
-func (c *Catalog) Databases() ([]*Database, error) { return databases(c.store.reader) }
-
-func databases(r *txn.Reader) ([]*Database, error) {
-	values, err := store{reader: r, database: sharedDatabase}.scan("o")
-	if err != nil {
-		return nil, err
-	}
-	all := make([]*Database, len(values))
-	for i, value := range values {
-		d, err := decodeDescriptor(value)
-		if err != nil {
-			return nil, err
-		}
-		all[i] = d.(*Database)
-	}
-	return all, nil
-}
-
-// Complete fills in the fields of a descriptor that are not stored.
-func (c *Catalog) Complete(d Descriptor) (err error) {
-	if err := decodeDefinitions(d); err != nil {
-		return err
-	}
-	t, ok := d.(*Table)
-	if !ok {
-		return nil
-	}
-	t.Database = c.Database.ID
-	if t.SchemaName, err = c.SchemaName(t.Schema); err != nil {
-		return err
-	}
-	for _, column := range t.Columns {
-		if column.Type, err = c.StoredType(column.TypeID, column.Typmod); err != nil {
-			return err
-		}
-	}
-	for _, x := range t.Indexes {
-		for i := range x.Keys {
-			if k := &x.Keys[i]; k.Expr == nil {
-				k.Type = t.Columns[k.Column].Type
-			} else if k.Type, err = c.StoredType(k.TypeID, types.NoMod); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// ErrStale says that a table's definition changed after a statement was bound
-// to it. The statement must start again.
-var ErrStale = errors.New("the table's definition has changed")
-
-// LockName returns the name of the lock on the whole relation.
-func (t *Table) LockName() []byte { return objectRow(t.ID).key(t.Database) }
-
-// CheckCurrent returns ErrStale unless latest shows the same definition of t,
-// or one that its own transaction wrote. lockName is t.LockName().
-func (t *Table) CheckCurrent(latest *txn.Reader, lockName []byte) error {
-	row, found, err := latest.Untracked().Get(lockName)
-	if err == nil && (!found || row.Revision != t.revision && row.Revision != txn.Uncommitted) {
-		return ErrStale
-	}
-	return err
+	c.present.Names.TempSchema = c.Names.TempSchema
+	return c.present, c.present.Use(c.store.reader.Present())
 }

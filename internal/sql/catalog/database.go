@@ -8,13 +8,13 @@ import (
 )
 
 // FindDatabase returns the database of a name.
-func (c *Catalog) FindDatabase(name string) (*Database, error) {
+func (c *Snapshot) FindDatabase(name string) (*Database, error) {
 	return c.cache.Database(c.store.reader, name)
 }
 
 // CurrentDatabase returns the descriptor of c's database as c sees it. The field Database is as
 // it was when the session began.
-func (c *Catalog) CurrentDatabase() (*Database, error) {
+func (c *Snapshot) CurrentDatabase() (*Database, error) {
 	db, err := recallInVersion(c, question{topic: "database"}, func() (Descriptor, error) {
 		return store{reader: c.store.reader, database: sharedDatabase}.descriptor(c.Database.ID)
 	})
@@ -26,7 +26,7 @@ func (c *Catalog) CurrentDatabase() (*Database, error) {
 }
 
 // Mentioning returns the objects of this database, and the databases, that refer to a role.
-func (c *Catalog) Mentioning(role RoleID) ([]Descriptor, error) {
+func (c *Snapshot) Mentioning(role RoleID) ([]Descriptor, error) {
 	all, err := c.Everything()
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func (c *Catalog) Mentioning(role RoleID) ([]Descriptor, error) {
 }
 
 // MentionedIn reports whether any object in another database refers to a role.
-func (c *Catalog) MentionedIn(db *Database, role RoleID) (bool, error) {
+func (c *Snapshot) MentionedIn(db *Database, role RoleID) (bool, error) {
 	other := c.cache.Open(db)
 	if err := other.Use(c.store.reader); err != nil {
 		return false, err
@@ -49,7 +49,7 @@ func (c *Catalog) MentionedIn(db *Database, role RoleID) (bool, error) {
 }
 
 // TemporarySchemas lists those of all sessions.
-func (c *Catalog) TemporarySchemas() (temporary []*Schema, err error) {
+func (c *Snapshot) TemporarySchemas() (temporary []*Schema, err error) {
 	schemas, err := c.holders(nameRow(0, Schemas, TempAlias))
 	for _, s := range schemas {
 		temporary = append(temporary, s.(*Schema))

@@ -76,7 +76,7 @@ func UsesOf(c *Catalog, tree syntax.Node) (uses []Use, err error) {
 }
 
 // usedObject returns zero for what is built in, and for a regclass constant that names nothing.
-func (c *Catalog) usedObject(id ID) (ID, error) {
+func (c *Snapshot) usedObject(id ID) (ID, error) {
 	extension, err := c.ExtensionOfType(id)
 	if extension != nil {
 		return extension.ID, nil

@@ -11,20 +11,20 @@ import (
 )
 
 // DefinitionNames returns what the objects in stored definitions are called in this session.
-func (c *Catalog) DefinitionNames() definition.Names { return definitionNames{c} }
+func (n *Names) DefinitionNames() definition.Names { return definitionNames{n.catalog} }
 
 // Deparse returns a stored expression with today's names. t is the table that it belongs to, which
 // may be a draft, or nil.
-func (c *Catalog) Deparse(values types.Env, e syntax.Expr, t *Table) (syntax.Expr, error) {
+func (n *Names) Deparse(values types.Env, e syntax.Expr, t *Table) (syntax.Expr, error) {
 	var owner *definition.Owner
 	if t != nil {
-		rowType, err := c.TypeByOID(types.OID(t.RowType))
+		rowType, err := n.catalog.TypeByOID(types.OID(t.RowType))
 		if err != nil {
 			return nil, err
 		}
 		owner = &definition.Owner{Name: t.Name, Columns: namesBySlot(t), RowType: rowType}
 	}
-	return definition.Deparser{Names: c.DefinitionNames(), Values: values}.Expr(e, owner)
+	return definition.Deparser{Names: n.DefinitionNames(), Values: values}.Expr(e, owner)
 }
 
 func namesBySlot(t *Table) []string {
@@ -39,7 +39,7 @@ type definitionNames struct{ c *Catalog }
 
 func (n definitionNames) table(stored syntax.Name) *Table {
 	if stored.ID == 0 {
-		return sqlerr.Must(n.c.Relation(stored))
+		return sqlerr.Must(n.c.Names.Relation(stored))
 	}
 	return mustExist[*Table](n.c, "relation", ID(stored.ID))
 }
@@ -56,7 +56,7 @@ func mustExist[T Descriptor](c *Catalog, noun string, id ID) T {
 func (n definitionNames) Relation(stored syntax.Name) (full, short syntax.Name) {
 	t := n.table(stored)
 	full = syntax.Name{Schema: t.SchemaName, Name: t.Name}
-	return full, sqlerr.Must(n.c.Shortest(Relations, full))
+	return full, sqlerr.Must(n.c.Names.Shortest(Relations, full))
 }
 
 func (n definitionNames) Columns(relation syntax.Name) []string {
@@ -76,7 +76,7 @@ func (n definitionNames) TypeName(t *types.Type) syntax.Name {
 	if syntax.IsKeywordType(name) {
 		return name
 	}
-	return sqlerr.Must(n.c.Shortest(Types, name))
+	return sqlerr.Must(n.c.Names.Shortest(Types, name))
 }
 
 func (n definitionNames) Slots(t *types.Type) []int {
@@ -91,7 +91,7 @@ func (n definitionNames) OperatorSchema(extension syntax.ObjectID) string {
 	if extension == 0 {
 		return ""
 	}
-	return sqlerr.Must(n.c.Shortest(Functions, syntax.Name{Schema: n.homeOf(extension)})).Schema
+	return sqlerr.Must(n.c.Names.Shortest(Functions, syntax.Name{Schema: n.homeOf(extension)})).Schema
 }
 
 func (n definitionNames) homeOf(extension syntax.ObjectID) string {
@@ -123,10 +123,10 @@ func (n definitionNames) Function(call *syntax.Call) syntax.Name {
 // chosenBy returns the function that a name would mean for the arguments of a call, or zero.
 func (n definitionNames) chosenBy(name syntax.Name, call *syntax.Call) types.OID {
 	options := builtin.CallOptions{Names: call.ArgNames, Variadic: call.Variadic}
-	for _, f := range sqlerr.Must(n.c.Functions(name)) {
+	for _, f := range sqlerr.Must(n.c.Names.Functions(name)) {
 		options.Extra = append(options.Extra, sqlerr.Must(f.Declaration(n.c)))
 	}
-	options.Extra = append(options.Extra, sqlerr.Must(n.c.ExtensionFunctions(name))...)
+	options.Extra = append(options.Extra, sqlerr.Must(n.c.Names.ExtensionFunctions(name))...)
 	var args []*types.Type
 	for _, id := range call.Callee.Passed {
 		args = append(args, n.Type(id))

@@ -29,16 +29,16 @@ type view struct {
 }
 
 func (c *Catalog) view() view {
-	return view{c.Version(), c.User, c.TempSchema, slices.Clone(c.SearchPath)}
+	return view{c.Version(), c.Access.User, c.Names.TempSchema, slices.Clone(c.Names.SearchPath)}
 }
 
 func (c *Catalog) shows(v *view) bool {
-	return v.version == c.Version() && v.user == c.User && v.tempSchema == c.TempSchema && slices.Equal(v.searchPath, c.SearchPath)
+	return v.version == c.Version() && v.user == c.Access.User && v.tempSchema == c.Names.TempSchema && slices.Equal(v.searchPath, c.Names.SearchPath)
 }
 
 // Track runs work, and returns what that looked up in c.
 func (c *Catalog) Track(work func()) *Dependencies {
-	d := &Dependencies{database: c.Database.ID}
+	d := &Dependencies{database: c.Database.ID, footprint: footprint{ofPlan: true}}
 	d.confirmed.Store(&[]view{c.view()})
 	defer c.store.tracker.redirect(&d.footprint)()
 	work()
@@ -53,7 +53,7 @@ func (d *Dependencies) Hold(c *Catalog) bool {
 			return true
 		}
 	}
-	if d.database != c.Database.ID || !c.unchanged(&d.footprint) || c.moved() {
+	if d.database != c.Database.ID || !c.unchanged(&d.footprint) || !d.namesHold(c) || c.moved() {
 		return false
 	}
 	// Two sessions may do this at once. The view that is lost is just checked again.
@@ -62,18 +62,23 @@ func (d *Dependencies) Hold(c *Catalog) bool {
 	return true
 }
 
-// lookUpName runs a lookup along the search path, and makes its result a condition of what is being
-// tracked. The schemas that it went through on the way are left out.
-func lookUpName[T any](c *Catalog, same func(a, b T) bool, lookup func(*Catalog) (T, error)) (T, error) {
-	t := c.store.tracker
-	if !t.active() {
-		return lookup(c)
+func (d *Dependencies) namesHold(c *Catalog) bool {
+	defer c.store.tracker.redirect(nil)()
+	return !slices.ContainsFunc(d.forSession, func(holds func(*Names) bool) bool { return !holds(&c.Names) })
+}
+
+// lookUpName runs a lookup along the search path, and makes its result a condition of the plan that
+// is being tracked. The schemas that it went through on the way are left out.
+func lookUpName[T any](n *Names, same func(a, b T) bool, lookup func(*Names) (T, error)) (T, error) {
+	t := n.catalog.store.tracker
+	if !t.tracksPlan() {
+		return lookup(n)
 	}
 	restore := t.redirect(nil)
-	found, err := lookup(c)
+	found, err := lookup(n)
 	restore()
-	t.noteCondition(func(c *Catalog) bool {
-		now, errNow := lookup(c)
+	t.noteForSession(func(n *Names) bool {
+		now, errNow := lookup(n)
 		return (err == nil) == (errNow == nil) && same(found, now)
 	})
 	return found, err
@@ -84,8 +89,8 @@ func equal[T comparable](a, b T) bool { return a == b }
 // dependOnView limits what is being tracked to sessions that see just what c does. It stands where
 // the search path is used, for callers that do not go through lookUpName.
 func (c *Catalog) dependOnView() {
-	if t := c.store.tracker; t.active() {
+	if t := c.store.tracker; t.tracksPlan() {
 		v := c.view()
-		t.noteCondition(func(c *Catalog) bool { return c.shows(&v) })
+		t.noteForSession(func(n *Names) bool { return n.catalog.shows(&v) })
 	}
 }

@@ -22,5 +22,11 @@
 // it see the same catalog, so they share decoded descriptors, and a statement
 // pays one Get to learn that everything it has cached still holds.
 //
-// Descriptors that a [Catalog] returns are shared, and must not be changed.
+// A session has a [Catalog], which is three things:
+//
+//	[Snapshot]  descriptors by ID, at one moment; immutable, and the same for all users
+//	[Names]     what a name means along the session's search path
+//	[Access]    the current user, roles and privileges
+//
+// Descriptors that a snapshot returns are shared, and must not be changed.
 package catalog

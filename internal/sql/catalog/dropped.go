@@ -18,7 +18,7 @@ import (
 // droppedSpan holds those copies, by the relation's ID.
 const droppedSpan ID = 1
 
-func (c *Catalog) droppedKey(id ID) []byte {
+func (c *Snapshot) droppedKey(id ID) []byte {
 	return appendID(AppendSpan(nil, c.Database.ID, droppedSpan), id)
 }
 
@@ -34,7 +34,7 @@ func (e *Editor) keepLastDescriptor(t *Table) error {
 }
 
 // dropped returns the last descriptor of a relation, as it was stored, if history still has it.
-func (c *Catalog) dropped(id ID) (*Table, error) {
+func (c *Snapshot) dropped(id ID) (*Table, error) {
 	row, found, err := c.store.reader.Get(c.droppedKey(id))
 	if !found && err == nil {
 		row, found, err = c.store.reader.Last(objectRow(id).key(c.Database.ID))

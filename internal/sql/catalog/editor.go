@@ -155,7 +155,7 @@ func (e *Editor) Save(ctx context.Context, d Descriptor) error {
 	for _, id := range uses {
 		if t, err := Get[*Type](e.Catalog, id); err != nil {
 			return err
-		} else if t != nil && !e.Allows(e.User, t, "USAGE") {
+		} else if t != nil && !e.Access.Allows(e.Access.User, t, "USAGE") {
 			return Denied(t)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // Extension returns the extension of a name, or nil if it has not been created.
-func (c *Catalog) Extension(name string) (*Extension, error) {
+func (c *Snapshot) Extension(name string) (*Extension, error) {
 	e, err := c.entry(nameRow(0, Extensions, name))
 	if err != nil || e.ID == 0 {
 		return nil, err
@@ -18,7 +18,7 @@ func (c *Catalog) Extension(name string) (*Extension, error) {
 }
 
 // ExtensionOfType returns the extension that a built-in type has come with, or nil.
-func (c *Catalog) ExtensionOfType(id ID) (*Extension, error) {
+func (c *Snapshot) ExtensionOfType(id ID) (*Extension, error) {
 	if t := types.ByOID(types.OID(id)); t != nil && t.Extension != "" {
 		return c.Extension(t.Extension)
 	}
@@ -26,7 +26,7 @@ func (c *Catalog) ExtensionOfType(id ID) (*Extension, error) {
 }
 
 // builtinType is Named for the types that are built in.
-func (c *Catalog) builtinType(schema ID, t *types.Type) (Entry, error) {
+func (c *Snapshot) builtinType(schema ID, t *types.Type) (Entry, error) {
 	id := ID(t.OID)
 	if t.Extension == "" && schema == SystemSchema {
 		return Entry{id, id}, nil
@@ -39,17 +39,17 @@ func (c *Catalog) builtinType(schema ID, t *types.Type) (Entry, error) {
 }
 
 // ExtensionFunctions returns the functions of an extension that a name reaches.
-func (c *Catalog) ExtensionFunctions(name syntax.Name) ([]*builtin.Function, error) {
+func (n *Names) ExtensionFunctions(name syntax.Name) ([]*builtin.Function, error) {
 	functions := builtin.LookupInExtensions(name.Name)
 	if functions == nil {
 		return nil, nil
 	}
-	e, err := c.Extension(functions[0].Extension)
+	e, err := n.catalog.Extension(functions[0].Extension)
 	if e == nil {
 		return nil, err
 	}
-	visible, err := lookUpName(c, equal, func(c *Catalog) (bool, error) {
-		schemas, err := c.searched(name)
+	visible, err := lookUpName(n, equal, func(n *Names) (bool, error) {
+		schemas, err := n.searched(name)
 		return slices.ContainsFunc(schemas, func(s *Schema) bool { return s.ID == e.Home }), err
 	})
 	if !visible {
@@ -59,7 +59,7 @@ func (c *Catalog) ExtensionFunctions(name syntax.Name) ([]*builtin.Function, err
 }
 
 // TypeSchema returns the name of a type's schema, which is "" for PostgreSQL's own.
-func (c *Catalog) TypeSchema(t *types.Type) (string, error) {
+func (c *Snapshot) TypeSchema(t *types.Type) (string, error) {
 	e, err := c.ExtensionOfType(ID(t.OID))
 	if e == nil {
 		return t.Schema, err

@@ -13,7 +13,7 @@ import (
 // is translated when it is read. The upgrade replaces it for good.
 
 // linkFormat1 gives a partition from format 1 the IDs of what it inherits. It leaves other tables as they are.
-func (c *Catalog) linkFormat1(t *Table) error {
+func (c *Snapshot) linkFormat1(t *Table) error {
 	if t.Partition == nil || t.Columns[t.Partition.Keys[0]].InheritedFrom != nil {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (c *Catalog) linkFormat1(t *Table) error {
 }
 
 // format1Partitions is PartitionsOf for a table that still lists them.
-func (c *Catalog) format1Partitions(t *Table) ([]*Table, error) {
+func (c *Snapshot) format1Partitions(t *Table) ([]*Table, error) {
 	var partitions []*Table
 	for _, listed := range t.Partitioning.Format1Partitions {
 		partition, err := c.TableByID(listed.ID)
@@ -61,7 +61,7 @@ func (c *Catalog) format1Partitions(t *Table) ([]*Table, error) {
 }
 
 // upgradePartitions is a step of the upgrade.
-func upgradePartitions(c *Catalog, d Descriptor) error {
+func upgradePartitions(c *Snapshot, d Descriptor) error {
 	t, ok := d.(*Table)
 	if !ok {
 		return nil

@@ -51,7 +51,7 @@ type HierarchyNode struct {
 }
 
 // Hierarchy returns the table with the given ID and those below it.
-func (c *Catalog) Hierarchy(id ID) (*Hierarchy, error) {
+func (c *Snapshot) Hierarchy(id ID) (*Hierarchy, error) {
 	return recall(c, question{topic: "hierarchy", id: id}, func() (*Hierarchy, error) {
 		root, err := c.TableByID(id)
 		if root == nil {
@@ -85,7 +85,7 @@ func (h *Hierarchy) newChild(n *HierarchyNode, t *Table) (*HierarchyNode, error)
 }
 
 // expand numbers a node if it is a leaf, and else adds its children.
-func (h *Hierarchy) expand(c *Catalog, n *HierarchyNode) error {
+func (h *Hierarchy) expand(c *Snapshot, n *HierarchyNode) error {
 	t := n.Table
 	if t.Partitioning == nil {
 		n.Leaf = len(h.Leaves)

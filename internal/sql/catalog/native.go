@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"github.com/quoratedb/quorate/internal/mvcc"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // The objects that Quorate has and PostgreSQL has not. They can be named, but are never listed, so
@@ -18,17 +17,11 @@ func (id ID) native() bool { return id >= KeysTable && id <= QuorateSchema }
 // Writable reports whether statements can change and lock the relation's rows.
 func (t *Table) Writable() bool { return t.Kind == Ordinary || t.ID == KeysTable }
 
-// At returns a view of the catalog as another reader has it.
-func (c *Catalog) At(r *txn.Reader) (*Catalog, error) {
-	then := c.Fork()
-	return then, then.Use(r)
-}
-
 // ChangedSince reports whether an object has been created, altered or dropped after a revision.
-func (c *Catalog) ChangedSince(id ID, revision mvcc.Revision) (bool, error) {
+func (c *Snapshot) ChangedSince(id ID, revision mvcc.Revision) (bool, error) {
 	row, err := c.store.get(objectRow(id))
 	return len(row.Value) == 0 || row.Revision > revision, err
 }
 
 // VersionKey is the key of the row that all DDL in the database writes.
-func (c *Catalog) VersionKey() []byte { return c.versionKey }
+func (c *Snapshot) VersionKey() []byte { return c.versionKey }

@@ -49,13 +49,13 @@ func (b *numberBlock) take(ctx context.Context, m *txn.Manager, from sequence.De
 }
 
 // NewTransactionNumber returns a number above all that it has returned on any member.
-func (c *Catalog) NewTransactionNumber(ctx context.Context) (int64, error) {
+func (c *Snapshot) NewTransactionNumber(ctx context.Context) (int64, error) {
 	return c.cache.manager.Sequences().Next(ctx, txnNumbers, 1)
 }
 
 // NewRowID returns a key for a row of a table without a primary key. Those
 // that one member hands out rise, so its rows read back in the order written.
-func (c *Catalog) NewRowID(ctx context.Context) (int64, error) {
+func (c *Snapshot) NewRowID(ctx context.Context) (int64, error) {
 	return c.cache.rowIDs.take(ctx, c.cache.manager, rowIDs, rowIDBlock)
 }
 

@@ -57,7 +57,7 @@ func (p *Partition) rowNames() []rowName {
 }
 
 // PartitionsOf returns the partitions of a table in the order of their bounds, with the default last.
-func (c *Catalog) PartitionsOf(t *Table) ([]*Table, error) {
+func (c *Snapshot) PartitionsOf(t *Table) ([]*Table, error) {
 	if t.Partitioning == nil {
 		return nil, nil
 	}
@@ -194,7 +194,7 @@ func BoundsOf(parent, partition *Table, keys []int) PartitionConstraint {
 }
 
 // PartitionConstraint returns the constraint on the rows of t.
-func (c *Catalog) PartitionConstraint(t *Table) (PartitionConstraint, error) {
+func (c *Snapshot) PartitionConstraint(t *Table) (PartitionConstraint, error) {
 	var constraint PartitionConstraint
 	own := t.AllSlots() // t's slot for each of the present level's
 	for level := t; level.Partition != nil; {

@@ -38,7 +38,10 @@ type footprint struct {
 	rows    []rowRead
 	answers map[*answer]struct{}
 	// conditions stand for whatever else was looked at.
-	conditions []func(*Catalog) bool
+	conditions []func(*Snapshot) bool
+	// ofPlan is set in the footprint of a plan, which alone may depend on a session's names.
+	ofPlan     bool
+	forSession []func(*Names) bool
 	// uncommitted is set if any of that was written by the reader's own transaction, and
 	// oneVersion if it is true in no other version of the catalog.
 	uncommitted, oneVersion bool
@@ -51,7 +54,7 @@ type rowRead struct {
 	value    string // of an uncommitted row, whose revision says nothing
 }
 
-// A tracker takes the footprint of what one Catalog is working out. A nil one takes none.
+// A tracker takes the footprint of what one session is working out. A nil one takes none.
 type tracker struct{ current *footprint }
 
 func (t *tracker) active() bool { return t != nil && t.current != nil }
@@ -79,7 +82,7 @@ func (t *tracker) noteScan(prefix rowName, values [][]byte) {
 	if !t.active() {
 		return
 	}
-	t.noteCondition(func(c *Catalog) bool {
+	t.noteCondition(func(c *Snapshot) bool {
 		now, err := c.store.scan(prefix)
 		return err == nil && slices.EqualFunc(now, values, bytes.Equal)
 	})
@@ -98,24 +101,32 @@ func (t *tracker) noteAnswer(a *answer) {
 	f.oneVersion = f.oneVersion || a.oneVersion
 }
 
-func (t *tracker) noteCondition(holds func(*Catalog) bool) {
+func (t *tracker) noteCondition(holds func(*Snapshot) bool) {
 	if t.active() {
 		t.current.conditions = append(t.current.conditions, holds)
 	}
 }
 
+func (t *tracker) tracksPlan() bool { return t.active() && t.current.ofPlan }
+
+func (t *tracker) noteForSession(holds func(*Names) bool) {
+	if t.tracksPlan() {
+		t.current.forSession = append(t.current.forSession, holds)
+	}
+}
+
 // dependOnVersion limits what is being worked out to the present version of the catalog.
-func (c *Catalog) dependOnVersion() {
+func (c *Snapshot) dependOnVersion() {
 	if t := c.store.tracker; t.active() {
 		version := c.Version()
-		t.noteCondition(func(c *Catalog) bool { return c.Version() == version })
+		t.noteCondition(func(c *Snapshot) bool { return c.Version() == version })
 		t.current.oneVersion = true
 	}
 }
 
 // unchanged reports whether all in a footprint is as it was. If a row cannot be read it says no, and
 // whoever then makes the result anew reports the error.
-func (c *Catalog) unchanged(f *footprint) bool {
+func (c *Snapshot) unchanged(f *footprint) bool {
 	defer c.store.tracker.redirect(nil)()
 	for _, read := range f.rows {
 		row, err := c.store.get(read.name)
@@ -128,14 +139,14 @@ func (c *Catalog) unchanged(f *footprint) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(f.conditions, func(holds func(*Catalog) bool) bool { return !holds(c) })
+	return !slices.ContainsFunc(f.conditions, func(holds func(*Snapshot) bool) bool { return !holds(c) })
 }
 
-func (c *Catalog) stillTrue(a *answer) bool {
+func (c *Snapshot) stillTrue(a *answer) bool {
 	if c.generation.find(a.question) == a {
 		return true
 	}
-	// Ahead of its snapshot, a catalog shows tables otherwise than their rows alone say: see fitted.
+	// Ahead of its snapshot, a catalog shows tables otherwise than their rows alone say: see forOlderRows.
 	if c.rows != nil || !c.unchanged(&a.footprint) || c.moved() {
 		return false
 	}
@@ -145,14 +156,14 @@ func (c *Catalog) stillTrue(a *answer) bool {
 
 // moved reports whether the reader has come to show another version than c's. A reader of the latest
 // state moves on with each lock that is granted.
-func (c *Catalog) moved() bool {
+func (c *Snapshot) moved() bool {
 	v, err := c.readVersion()
 	return err != nil || v != c.Version()
 }
 
 // recall returns the answer to a question, and calls load only if none that is still true is known.
 // load must read through c, and must not depend on a session.
-func recall[T any](c *Catalog, q question, load func() (T, error)) (T, error) {
+func recall[T any](c *Snapshot, q question, load func() (T, error)) (T, error) {
 	a := c.knownAnswer(q)
 	if a == nil {
 		a = &answer{question: q}
@@ -172,7 +183,7 @@ func recall[T any](c *Catalog, q question, load func() (T, error)) (T, error) {
 	return value, nil
 }
 
-func (c *Catalog) knownAnswer(q question) *answer {
+func (c *Snapshot) knownAnswer(q question) *answer {
 	if a := c.generation.find(q); a != nil {
 		return a
 	}
@@ -184,7 +195,7 @@ func (c *Catalog) knownAnswer(q question) *answer {
 	return nil
 }
 
-func loadAnswer[T any](c *Catalog, a *answer, load func() (T, error)) (T, error) {
+func loadAnswer[T any](c *Snapshot, a *answer, load func() (T, error)) (T, error) {
 	defer c.store.tracker.redirect(&a.footprint)()
 	if c.rows != nil {
 		c.dependOnVersion()
@@ -193,7 +204,7 @@ func loadAnswer[T any](c *Catalog, a *answer, load func() (T, error)) (T, error)
 }
 
 // recallInVersion is recall for an answer that rests on more than this database's rows, or on all of them.
-func recallInVersion[T any](c *Catalog, q question, load func() (T, error)) (T, error) {
+func recallInVersion[T any](c *Snapshot, q question, load func() (T, error)) (T, error) {
 	return recall(c, q, func() (T, error) {
 		c.dependOnVersion()
 		defer c.store.tracker.redirect(nil)()
@@ -203,20 +214,20 @@ func recallInVersion[T any](c *Catalog, q question, load func() (T, error)) (T, 
 
 // Memo returns what build makes of the whole catalog, which is shared by all who see
 // the same version of it. It must not depend on a session's settings.
-func Memo[T any](c *Catalog, topic string, build func() (T, error)) (T, error) {
+func Memo[T any](c *Snapshot, topic string, build func() (T, error)) (T, error) {
 	return recallInVersion(c, question{topic: topic}, build)
 }
 
 // Derive returns what build makes of one descriptor, of what else it looks up in c, and of the
 // roles. It keeps that while those stay the same.
-func Derive[T any](c *Catalog, d Descriptor, topic ID, build func() (T, error)) (T, error) {
+func Derive[T any](c *Snapshot, d Descriptor, topic ID, build func() (T, error)) (T, error) {
 	id := d.Common().ID
 	if current, err := c.Object(id); err != nil || current != d {
 		return build()
 	}
 	return recall(c, question{topic: "derived", id: id, row: rowName("").and(topic)}, func() (value T, err error) {
 		users := c.Version().users
-		c.store.tracker.noteCondition(func(c *Catalog) bool { return c.Version().users == users })
+		c.store.tracker.noteCondition(func(c *Snapshot) bool { return c.Version().users == users })
 		if _, err := c.Object(id); err != nil { // which puts it in the footprint
 			return value, err
 		}

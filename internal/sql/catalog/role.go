@@ -58,22 +58,22 @@ func findPredefined(match func(*auth.User) bool) *auth.User {
 }
 
 // Users returns the cluster's users, with the transaction's own changes.
-func (c *Catalog) Users() *auth.State { return c.generation.version.users }
+func (a *Access) Users() *auth.State { return a.catalog.generation.version.users }
 
 // Role returns a role, or nil.
-func (c *Catalog) Role(id RoleID) *auth.User {
-	if u := c.Users().ByID(id); u != nil {
+func (a *Access) Role(id RoleID) *auth.User {
+	if u := a.Users().ByID(id); u != nil {
 		return u
 	}
 	return findPredefined(func(u *auth.User) bool { return u.ID == id })
 }
 
 // FindRole returns the role of a name, or nil.
-func (c *Catalog) FindRole(name string) *auth.User {
+func (a *Access) FindRole(name string) *auth.User {
 	if u := findPredefined(func(u *auth.User) bool { return u.Name == name }); u != nil {
 		return u
 	}
-	return c.Users().SQLUser(name)
+	return a.Users().SQLUser(name)
 }
 
 // NoRole is the error for a name that no role has.
@@ -82,8 +82,8 @@ func NoRole(name string) *sqlerr.Error {
 }
 
 // Roles lists the roles.
-func (c *Catalog) Roles() []*auth.User {
-	users := slices.DeleteFunc(c.Users().SQLUsers(), func(u *auth.User) bool { return c.FindRole(u.Name) != u })
+func (a *Access) Roles() []*auth.User {
+	users := slices.DeleteFunc(a.Users().SQLUsers(), func(u *auth.User) bool { return a.FindRole(u.Name) != u })
 	return slices.Concat(predefined, users)
 }
 
@@ -92,74 +92,74 @@ func (c *Catalog) Roles() []*auth.User {
 const orphanFormat = "deleted_%d"
 
 // RoleName returns the name of a role, also of one that has been deleted.
-func (c *Catalog) RoleName(id RoleID) string {
-	if u := c.Role(id); u != nil {
+func (a *Access) RoleName(id RoleID) string {
+	if u := a.Role(id); u != nil {
 		return u.Name
 	}
 	return fmt.Sprintf(orphanFormat, id)
 }
 
 // Orphan returns the deleted role that RoleName calls so.
-func (c *Catalog) Orphan(name string) (id RoleID, ok bool) {
+func (a *Access) Orphan(name string) (id RoleID, ok bool) {
 	_, err := fmt.Sscanf(name, orphanFormat, &id)
-	return id, err == nil && id != Public && c.RoleName(id) == name
+	return id, err == nil && id != Public && a.RoleName(id) == name
 }
 
 // SetRole sets the role that the session has chosen.
-func (c *Catalog) SetRole(id RoleID) {
-	c.chosen = id
-	if c.borrowed == 0 {
-		c.User = id
+func (a *Access) SetRole(id RoleID) {
+	a.setRole = id
+	if a.asOwnerDepth == 0 {
+		a.User = id
 	}
 }
 
 // As makes an object's owner the current user, until the result is called. Code that one role
 // wrote must not run with the rights of another who did not ask for it.
-func (c *Catalog) As(owner RoleID) (restore func()) {
-	outer := c.User
-	c.User = owner
-	c.borrowed++
+func (a *Access) As(owner RoleID) (restore func()) {
+	outer := a.User
+	a.User = owner
+	a.asOwnerDepth++
 	return func() {
-		c.User = outer
-		c.borrowed--
-		c.SetRole(c.chosen)
+		a.User = outer
+		a.asOwnerDepth--
+		a.SetRole(a.setRole)
 	}
 }
 
-// Borrowing reports whether As is in force.
-func (c *Catalog) Borrowing() bool { return c.borrowed > 0 }
+// ActsAsOwner reports whether As is in force.
+func (a *Access) ActsAsOwner() bool { return a.asOwnerDepth > 0 }
 
 // IsSuperuser reports whether the current user is one.
-func (c *Catalog) IsSuperuser() bool { return c.Unlimited(c.User) }
+func (a *Access) IsSuperuser() bool { return a.IsSuperuserRole(a.User) }
 
-// Unlimited reports whether a role is a superuser.
-func (c *Catalog) Unlimited(role RoleID) bool {
+// IsSuperuserRole reports whether a role is a superuser.
+func (a *Access) IsSuperuserRole(role RoleID) bool {
 	if role == Superuser {
 		return true
 	}
-	u := c.Users().ByID(role)
+	u := a.Users().ByID(role)
 	return u != nil && u.Superuser()
 }
 
 // KeyUser returns the etcd user whose permissions on keys are the current user's.
-func (c *Catalog) KeyUser() (name string, unrestricted bool) {
-	if u := c.Users().ByID(c.User); u != nil {
+func (a *Access) KeyUser() (name string, unrestricted bool) {
+	if u := a.Users().ByID(a.User); u != nil {
 		return u.Name, u.Superuser()
 	}
 	return "", false
 }
 
 // reach lists a role and those that it is a member of, through memberships that count.
-func (c *Catalog) reach(member RoleID, counts func(auth.Membership) bool) (roles []RoleID) {
+func (a *Access) reach(member RoleID, counts func(auth.Membership) bool) (roles []RoleID) {
 	add := func(id RoleID) {
-		if c.Role(id) != nil && !slices.Contains(roles, id) {
+		if a.Role(id) != nil && !slices.Contains(roles, id) {
 			roles = append(roles, id)
 		}
 	}
 	add(member)
-	db, _ := c.CurrentDatabase()      // If it cannot be read, nobody counts as its owner.
-	for i := 0; i < len(roles); i++ { //nolint:intrange // The list grows.
-		for _, m := range c.Role(roles[i]).MemberOf {
+	db, _ := a.catalog.CurrentDatabase() // If it cannot be read, nobody counts as its owner.
+	for i := 0; i < len(roles); i++ {    //nolint:intrange // The list grows.
+		for _, m := range a.Role(roles[i]).MemberOf {
 			if counts(m) {
 				add(m.Role)
 			}
@@ -172,35 +172,35 @@ func (c *Catalog) reach(member RoleID, counts func(auth.Membership) bool) (roles
 }
 
 // Inherited lists the roles whose privileges a role has, itself first.
-func (c *Catalog) Inherited(member RoleID) []RoleID {
-	roles, _ := recallInVersion(c, question{topic: "inherited", id: ID(member)}, func() ([]RoleID, error) {
-		return c.reach(member, func(m auth.Membership) bool { return m.Inherit }), nil
+func (a *Access) Inherited(member RoleID) []RoleID {
+	roles, _ := recallInVersion(a.catalog.Snapshot, question{topic: "inherited", id: ID(member)}, func() ([]RoleID, error) {
+		return a.reach(member, func(m auth.Membership) bool { return m.Inherit }), nil
 	})
 	return roles
 }
 
 // Groups lists a role and all that it is a member of.
-func (c *Catalog) Groups(member RoleID) []RoleID {
-	return c.reach(member, func(auth.Membership) bool { return true })
+func (a *Access) Groups(member RoleID) []RoleID {
+	return a.reach(member, func(auth.Membership) bool { return true })
 }
 
 // HasRightsOf reports whether member may do what role may, without SET ROLE.
-func (c *Catalog) HasRightsOf(member, role RoleID) bool {
-	return c.Unlimited(member) || slices.Contains(c.Inherited(member), role)
+func (a *Access) HasRightsOf(member, role RoleID) bool {
+	return a.IsSuperuserRole(member) || slices.Contains(a.Inherited(member), role)
 }
 
 // CanBecome reports whether member may SET ROLE to role.
-func (c *Catalog) CanBecome(member, role RoleID) bool {
-	return c.Unlimited(member) || slices.Contains(c.reach(member, func(m auth.Membership) bool { return m.Set }), role)
+func (a *Access) CanBecome(member, role RoleID) bool {
+	return a.IsSuperuserRole(member) || slices.Contains(a.reach(member, func(m auth.Membership) bool { return m.Set }), role)
 }
 
 // Administrator returns the role by whose right member may grant role to others.
-func (c *Catalog) Administrator(member, role RoleID) (RoleID, bool) {
-	if c.Unlimited(member) {
+func (a *Access) Administrator(member, role RoleID) (RoleID, bool) {
+	if a.IsSuperuserRole(member) {
 		return Superuser, true
 	}
-	for _, id := range c.Inherited(member) {
-		if slices.ContainsFunc(c.Role(id).MemberOf, func(m auth.Membership) bool { return m.Role == role && m.Admin }) {
+	for _, id := range a.Inherited(member) {
+		if slices.ContainsFunc(a.Role(id).MemberOf, func(m auth.Membership) bool { return m.Role == role && m.Admin }) {
 			return id, true
 		}
 	}

@@ -13,8 +13,8 @@ import (
 var missingTypes = strings.Fields(`box circle line lseg path polygon macaddr8 xml pg_lsn`)
 
 // Type returns the type that a name stands for, with its modifier.
-func (c *Catalog) Type(name *syntax.TypeName) (*types.Type, error) {
-	t, err := c.namedType(name)
+func (n *Names) Type(name *syntax.TypeName) (*types.Type, error) {
+	t, err := n.namedType(name)
 	if err == nil && name.Modifiers != nil {
 		t, err = modified(t, name.Modifiers)
 	}
@@ -36,12 +36,12 @@ var standardDomains = map[string]*types.Type{
 	"cardinal_number": types.Int4, "time_stamp": types.TimestampTZ,
 }
 
-func (c *Catalog) namedType(name *syntax.TypeName) (*types.Type, error) {
+func (n *Names) namedType(name *syntax.TypeName) (*types.Type, error) {
 	if t := standardDomains[name.Name.Name]; t != nil && name.Schema == "information_schema" && !name.OfColumn {
 		return t, nil
 	}
 	if name.OfColumn {
-		t, err := c.Relation(syntax.Name{Schema: name.Database, Name: name.Schema})
+		t, err := n.Relation(syntax.Name{Schema: name.Database, Name: name.Schema})
 		if err != nil {
 			return nil, err
 		}
@@ -50,10 +50,10 @@ func (c *Catalog) namedType(name *syntax.TypeName) (*types.Type, error) {
 		}
 		return nil, NoColumn(t, name.Name.Name)
 	}
-	e, err := c.Find(Types, name.Name)
+	e, err := n.Find(Types, name.Name)
 	if elem := name.Name; e.ID == 0 && err == nil && strings.HasPrefix(elem.Name, "_") {
 		elem.Name = elem.Name[1:]
-		if e, err = c.Find(Types, elem); e.ID != 0 {
+		if e, err = n.Find(Types, elem); e.ID != 0 {
 			e.ID++
 		}
 	}
@@ -61,7 +61,7 @@ func (c *Catalog) namedType(name *syntax.TypeName) (*types.Type, error) {
 	case err != nil:
 		return nil, err
 	case e.ID != 0:
-		return c.StoredType(e.ID, types.NoMod)
+		return n.catalog.StoredType(e.ID, types.NoMod)
 	case slices.Contains(missingTypes, name.Name.Name):
 		return nil, sqlerr.Unsupported("the type %s", name.Name.Name)
 	}
@@ -89,7 +89,7 @@ func modified(t *types.Type, modifiers []int32) (*types.Type, error) {
 }
 
 // StoredType returns a type that a descriptor refers to.
-func (c *Catalog) StoredType(id ID, typmod int32) (*types.Type, error) {
+func (c *Snapshot) StoredType(id ID, typmod int32) (*types.Type, error) {
 	t, err := c.TypeByOID(types.OID(id))
 	switch {
 	case err != nil:
@@ -103,7 +103,7 @@ func (c *Catalog) StoredType(id ID, typmod int32) (*types.Type, error) {
 }
 
 // TypeByOID returns the type with the given OID, or nil.
-func (c *Catalog) TypeByOID(oid types.OID) (*types.Type, error) {
+func (c *Snapshot) TypeByOID(oid types.OID) (*types.Type, error) {
 	if ID(oid) < FirstUserID {
 		return types.ByOID(oid), nil
 	}
@@ -124,7 +124,7 @@ func (c *Catalog) TypeByOID(oid types.OID) (*types.Type, error) {
 }
 
 // TypeOf returns the type that a descriptor defines, or nil.
-func (c *Catalog) TypeOf(d Descriptor) (*types.Type, error) {
+func (c *Snapshot) TypeOf(d Descriptor) (*types.Type, error) {
 	o := d.Common()
 	if o.Schema == 0 {
 		return nil, nil
@@ -159,7 +159,7 @@ func (c *Catalog) TypeOf(d Descriptor) (*types.Type, error) {
 	return nil, nil
 }
 
-func (c *Catalog) domain(identity types.Identity, d *Type) (*types.Type, error) {
+func (c *Snapshot) domain(identity types.Identity, d *Type) (*types.Type, error) {
 	base, err := c.StoredType(d.Base, d.Typmod)
 	if err != nil {
 		return nil, err

@@ -17,9 +17,9 @@ import (
 //  2. What takes several descriptors to work out goes in upgradeSteps.
 //  3. What takes the binder goes in ddl.Upgrade.
 
-// Each of upgradeSteps edits each descriptor, which lacks the fields that [Catalog.Complete] fills
+// Each of upgradeSteps edits each descriptor, which lacks the fields that [Snapshot.Complete] fills
 // in. c shows the database as it was before the upgrade.
-var upgradeSteps = []func(c *Catalog, d Descriptor) error{upgradePartitions}
+var upgradeSteps = []func(c *Snapshot, d Descriptor) error{upgradePartitions}
 
 // Outdated lists the databases that have descriptors in an earlier format.
 func (c *Cache) Outdated(r *txn.Reader) (outdated []*Database, err error) {
@@ -53,7 +53,7 @@ func (e *Editor) Rewrite(ctx context.Context) (bool, error) {
 		d, err := decodeDescriptor(value)
 		for _, step := range upgradeSteps {
 			if err == nil {
-				err = step(e.Catalog, d)
+				err = step(e.Snapshot, d)
 			}
 		}
 		if err != nil {

@@ -11,11 +11,11 @@ import (
 func createAggregate(cmd *command, s *syntax.CreateAggregate) {
 	f := &catalog.Function{Object: newObject(cmd, s.Name, false, 1), Language: "internal", Body: "aggregate_dummy", Volatility: "immutable"}
 	setTraits(cmd, f, syntax.RoutineTraits{Parallel: s.Parallel})
-	state := must(cmd.Type(s.State))
+	state := must(cmd.Names.Type(s.State))
 	args := []*types.Type{state}
 	for _, param := range s.Params {
 		addParam(cmd, f, param)
-		args = append(args, must(cmd.Type(param.Type)))
+		args = append(args, must(cmd.Names.Type(param.Type)))
 	}
 	f.Aggregate = &catalog.Aggregate{State: catalog.ID(state.OID), Initial: s.Initial}
 	var step *builtin.Call

@@ -199,7 +199,7 @@ func (a *alteration) enableTriggers(c *syntax.Change) {
 	t := a.t
 	if c.All {
 		hasKeys := len(t.ForeignKeys)+len(t.ReferencedBy) > 0
-		if hasKeys && !a.IsSuperuser() {
+		if hasKeys && !a.Access.IsSuperuser() {
 			sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied: the foreign keys of "%s" are system triggers`, t.Name)
 		}
 		t.KeysDisabled = hasKeys && !c.On

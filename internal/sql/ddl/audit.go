@@ -12,7 +12,7 @@ import (
 // privileges or owners.
 func noteAccessChange(cmd *command, stmt syntax.Definition) {
 	if words := describeAccessChange(stmt); words != nil {
-		check(cmd.tables.AccessChanges.Add(cmd.RoleName(cmd.User), stmt.Tag()+" "+strings.Join(words, " ")))
+		check(cmd.tables.AccessChanges.Add(cmd.Access.RoleName(cmd.Access.User), stmt.Tag()+" "+strings.Join(words, " ")))
 	}
 }
 

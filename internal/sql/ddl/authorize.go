@@ -7,10 +7,10 @@ import (
 
 func (cmd *command) checkMayCreateIn(home *catalog.Schema) {
 	if !home.Temporary {
-		check(cmd.Check(home, "CREATE"))
-	} else if cmd.Restricted {
+		check(cmd.Access.Check(home, "CREATE"))
+	} else if cmd.Access.Restricted {
 		sqlerr.Refuse(sqlerr.InsufficientPrivilege, "cannot create temporary table within security-restricted operation")
-	} else if err := cmd.CheckDatabase("TEMPORARY"); sqlerr.CodeOf(err) == sqlerr.InsufficientPrivilege {
+	} else if err := cmd.Access.CheckDatabase("TEMPORARY"); sqlerr.CodeOf(err) == sqlerr.InsufficientPrivilege {
 		sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to create temporary tables in database "%s"`, cmd.Database.Name)
 	} else {
 		check(err)
@@ -20,10 +20,10 @@ func (cmd *command) checkMayCreateIn(home *catalog.Schema) {
 // maintainAsOwner runs the functions that a relation's definition calls as its owner, until the
 // result is called. They may leave behind no setting or temporary object for the caller to trip over.
 func (cmd *command) maintainAsOwner(t *catalog.Table) (restore func()) {
-	outer, restoreSettings, restoreUser := cmd.Restricted, cmd.env.KeepSettings(), cmd.As(t.Owner)
-	cmd.Restricted = true
+	outer, restoreSettings, restoreUser := cmd.Access.Restricted, cmd.env.KeepSettings(), cmd.Access.As(t.Owner)
+	cmd.Access.Restricted = true
 	return func() {
-		cmd.Restricted = outer
+		cmd.Access.Restricted = outer
 		restoreSettings()
 		restoreUser()
 	}
@@ -31,14 +31,14 @@ func (cmd *command) maintainAsOwner(t *catalog.Table) (restore func()) {
 
 // checkCanBecome refuses to give something to a role that the current user could not act as.
 func (cmd *command) checkCanBecome(role catalog.RoleID) {
-	if !cmd.CanBecome(cmd.User, role) {
-		sqlerr.Refuse(sqlerr.InsufficientPrivilege, `must be able to SET ROLE "%s"`, cmd.RoleName(role))
+	if !cmd.Access.CanBecome(cmd.Access.User, role) {
+		sqlerr.Refuse(sqlerr.InsufficientPrivilege, `must be able to SET ROLE "%s"`, cmd.Access.RoleName(role))
 	}
 }
 
 // checkNewDatabase refuses a current user who may not create a database for an owner.
 func (cmd *command) checkNewDatabase(owner catalog.RoleID) {
-	if !cmd.IsSuperuser() && !cmd.self().CreateDB {
+	if !cmd.Access.IsSuperuser() && !cmd.self().CreateDB {
 		sqlerr.Refuse(sqlerr.InsufficientPrivilege, "permission denied to create database")
 	}
 	cmd.checkCanBecome(owner)

@@ -93,7 +93,7 @@ func (a *alteration) addColumn(def *syntax.ColumnDef) *catalog.Column {
 	typ := serialTypes[def.Type.Name.Name]
 	serial := typ != nil && def.Type.Schema == ""
 	if !serial {
-		typ = must(a.Type(def.Type))
+		typ = must(a.Names.Type(def.Type))
 	} else if def.Type.Array {
 		refuseAt(def.Type, sqlerr.FeatureNotSupported, "array of serial is not implemented")
 	} else if def.Default != nil || def.Identity != nil || def.Generated != nil {
@@ -231,7 +231,7 @@ func (a *alteration) setExpression(slot int, change *syntax.Change) {
 
 // setType is ALTER COLUMN TYPE.
 func (a *alteration) setType(slot int, change *syntax.Change) {
-	c, typ := a.t.Columns[slot], must(a.Type(change.Type))
+	c, typ := a.t.Columns[slot], must(a.Names.Type(change.Type))
 	checkColumnType(a.t, c.Name, typ)
 	if c.Generated != nil && change.Expr != nil {
 		sqlerr.Refuse(sqlerr.InvalidColumnDefinition, "cannot specify USING when altering type of generated column")

@@ -187,7 +187,7 @@ func (a *alteration) addForeignKey(def *syntax.Constraint) {
 	if fk.ParentColumns == nil {
 		fk.ParentColumns = x.KeySlots()
 	}
-	if !a.AllowsColumns(a.User, parent, "REFERENCES", fk.ParentColumns) {
+	if !a.Access.AllowsColumns(a.Access.User, parent, "REFERENCES", fk.ParentColumns) {
 		check(catalog.Denied(parent))
 	}
 	checkActionsOnGenerated(a.t, fk)

@@ -78,7 +78,7 @@ var databaseOptions = map[string][]string{
 
 func createDatabase(cmd *command, s *syntax.CreateDatabase) {
 	cmd.refuseInBlock("CREATE DATABASE")
-	db := &catalog.Database{Object: catalog.Object{ID: cmd.newID(), Name: s.Name, Owner: cmd.User}}
+	db := &catalog.Database{Object: catalog.Object{ID: cmd.newID(), Name: s.Name, Owner: cmd.Access.User}}
 	if slices.Contains(databaseOptions["template"], s.Name) {
 		check(catalog.Taken(catalog.Databases, s.Name))
 	}
@@ -110,7 +110,7 @@ func templateDatabase(cmd *command, name string) *catalog.Database {
 		sqlerr.Refuse(sqlerr.InvalidCatalogName, `template database "%s" does not exist`, name)
 	}
 	check(err)
-	if !db.Template && !cmd.Owns(db) {
+	if !db.Template && !cmd.Access.Owns(db) {
 		sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to copy database "%s"`, name)
 	}
 	return db

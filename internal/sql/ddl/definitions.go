@@ -100,7 +100,7 @@ func (s site) check(env *bind.Env) (err error) {
 		_, err = bind.Expression(env, s.expr.Tree, s.over, s.want, storedClause)
 	}
 	if err == nil {
-		_, err = env.Catalog.Deparse(env.Values, s.expr.Tree, s.over)
+		_, err = env.Catalog.Names.Deparse(env.Values, s.expr.Tree, s.over)
 	}
 	return err
 }
@@ -116,10 +116,10 @@ type BrokenDefinition struct {
 func CheckDefinitions(env *bind.Env) (broken []BrokenDefinition, err error) {
 	defer sqlerr.Catch(&err)
 	c := env.Catalog
-	deparser := definition.Deparser{Names: c.DefinitionNames(), Values: env.Values}
+	deparser := definition.Deparser{Names: c.Names.DefinitionNames(), Values: env.Values}
 	for _, d := range must(c.Everything()) {
 		schema := must(catalog.Get[*catalog.Schema](c, d.Common().Schema))
-		if schema == nil || schema.Temporary && schema.ID != c.TempSchema {
+		if schema == nil || schema.Temporary && schema.ID != c.Names.TempSchema {
 			continue
 		}
 		note := func(part string, err error) {

@@ -111,7 +111,7 @@ func possibleDependents(cmd *command, target object) (all []catalog.Descriptor) 
 		all = append(all, holder)
 	}
 	if _, isSchema := holder.(*catalog.Schema); isSchema {
-		all = append(all, must(cmd.Members(target.holder()))...)
+		all = append(all, must(cmd.ObjectsIn(target.holder()))...)
 	}
 	all = append(all, must(cmd.Dependents(target.holder()))...)
 	if t, isTable := holder.(*catalog.Table); isTable {

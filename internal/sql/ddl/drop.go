@@ -46,22 +46,22 @@ func checkConcurrentDrop(s *syntax.Drop) {
 
 // resolveForDrop locks an object that DROP names. The result is nil if it is missing, and may be.
 func resolveForDrop(cmd *command, s *syntax.Drop, name syntax.ObjectName) object {
-	if s.Kind.IsRelation() && must(cmd.Find(catalog.Relations, name.Name)).ID == 0 {
+	if s.Kind.IsRelation() && must(cmd.Names.Find(catalog.Relations, name.Name)).ID == 0 {
 		cmd.absent(s.IfExists, noRelationToDrop(cmd, s.Kind, name.Name))
 		return nil
 	}
 	if s.Force { // End the database's sessions first, since one of them may hold the lock that we need.
 		db, _ := cmd.FindDatabase(name.Name.Name)
-		if db != nil && db.ID != cmd.Database.ID && cmd.Owns(db) && !db.Template {
+		if db != nil && db.ID != cmd.Database.ID && cmd.Access.Owns(db) && !db.Template {
 			check(cmd.env.Vacate(db, true))
 		}
 	}
 	// The owner of a schema may drop all that is in it.
 	mayDrop := func(d catalog.Descriptor) error {
-		if schema := must(cmd.Object(d.Common().Schema)); schema != nil && cmd.Owns(schema) {
+		if schema := must(cmd.Object(d.Common().Schema)); schema != nil && cmd.Access.Owns(schema) {
 			return nil
 		}
-		return cmd.CheckOwner(d)
+		return cmd.Access.CheckOwner(d)
 	}
 	target := cmd.resolve(lockmgr.AccessExclusive).permitting(mayDrop).object(s.Kind, name, s.IfExists)
 	if target != nil && s.Kind == syntax.TableObject {
@@ -72,7 +72,7 @@ func resolveForDrop(cmd *command, s *syntax.Drop, name syntax.ObjectName) object
 
 func noRelationToDrop(cmd *command, kind syntax.ObjectKind, name syntax.Name) *sqlerr.Error {
 	switch {
-	case name.Schema != "" && must(cmd.FindSchema(name.Schema)) == nil:
+	case name.Schema != "" && must(cmd.Names.FindSchema(name.Schema)) == nil:
 		return doesNotExist(sqlerr.InvalidSchemaName, "schema", name.Schema)
 	case kind == syntax.IndexObject:
 		return doesNotExist(sqlerr.UndefinedObject, kind.Noun(), name.Name)

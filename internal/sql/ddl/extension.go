@@ -24,7 +24,7 @@ func createExtension(cmd *command, s *syntax.CreateExtension) {
 		check(sqlerr.New(sqlerr.InvalidParameterValue, `extension "%s" has no installation script nor update path for version "%s"`, s.Name, s.Version).
 			WithHint(`The version that is built in is "%s".`, extension.Version))
 	}
-	if err := cmd.CheckDatabase("CREATE"); err != nil {
+	if err := cmd.Access.CheckDatabase("CREATE"); err != nil {
 		check(sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to create extension "%s"`, s.Name).
 			WithHint("Must have CREATE privilege on current database to create this extension."))
 	}
@@ -35,7 +35,7 @@ func createExtension(cmd *command, s *syntax.CreateExtension) {
 	if t := types.ByName(s.Name); t != nil {
 		cmd.reserve(home, catalog.Types, t.Name, false)
 	}
-	object := catalog.Object{ID: cmd.newID(), Name: s.Name, Owner: cmd.User, Uses: []catalog.Use{{ID: home}}}
+	object := catalog.Object{ID: cmd.newID(), Name: s.Name, Owner: cmd.Access.User, Uses: []catalog.Use{{ID: home}}}
 	cmd.save(&catalog.Extension{Object: object, Home: home})
 }
 

@@ -30,7 +30,7 @@ func grantOrRevoke(cmd *command, s *syntax.Grant) {
 		}
 	}
 	switch {
-	case s.Grantor != "" && cmd.role(s.Grantor) != cmd.User:
+	case s.Grantor != "" && cmd.role(s.Grantor) != cmd.Access.User:
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "grantor must be current user")
 	case s.Default:
 		g.onFutureObjects()
@@ -49,9 +49,9 @@ func grantOrRevoke(cmd *command, s *syntax.Grant) {
 
 func (g granting) onMembers() {
 	for _, name := range g.Objects {
-		home := must(g.Schema(name.Name.Name))
-		check(g.Check(home, "USAGE"))
-		for _, member := range must(g.Members(home.ID)) {
+		home := must(g.Names.Schema(name.Name.Name))
+		check(g.Access.Check(home, "USAGE"))
+		for _, member := range must(g.ObjectsIn(home.ID)) {
 			if !isOfKind(member, g.Kind) {
 				continue
 			}
@@ -102,7 +102,7 @@ func (g granting) on(d catalog.Descriptor) {
 	asked, done := 0, 0
 	apply := func(grants *[]catalog.Grant, privilege string) {
 		asked++
-		if grantor, ok := g.Catalog.Grantor(g.User, d, *grants, privilege); ok {
+		if grantor, ok := g.Catalog.Access.Grantor(g.Access.User, d, *grants, privilege); ok {
 			*grants = g.change(*grants, privilege, grantor)
 			done++
 		}
@@ -120,7 +120,7 @@ func (g granting) on(d catalog.Descriptor) {
 			}
 			d.Common().Grants = catalog.Grants(d)
 			apply(&d.Common().Grants, privilege)
-			if grantor, ok := g.Catalog.Grantor(g.User, d, nil, privilege); ok && g.Revoke && class == catalog.TableClass {
+			if grantor, ok := g.Catalog.Access.Grantor(g.Access.User, d, nil, privilege); ok && g.Revoke && class == catalog.TableClass {
 				for _, c := range t.Columns {
 					c.Grants = g.change(c.Grants, privilege, grantor)
 				}
@@ -203,7 +203,7 @@ func (g granting) onFutureObjects() {
 	}
 	for _, name := range terse.If(g.Creators == nil, []string{syntax.CurrentUser}, g.Creators) {
 		creator := g.role(name)
-		if !g.HasRightsOf(g.User, creator) {
+		if !g.Access.HasRightsOf(g.Access.User, creator) {
 			sqlerr.Refuse(sqlerr.InsufficientPrivilege, "permission denied to change default privileges")
 		}
 		for _, scope := range scopes {

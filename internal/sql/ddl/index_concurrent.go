@@ -18,7 +18,7 @@ import (
 func createIndexConcurrently(cmd *command, s *syntax.CreateIndex) {
 	var building indexObject
 	inOwnTransaction(cmd, func() {
-		lockGently(cmd, s.Table, cmd.CheckOwner)
+		lockGently(cmd, s.Table, cmd.Access.CheckOwner)
 		a, x := defineIndex(cmd, s)
 		if x == nil {
 			return

@@ -15,14 +15,14 @@ type likeness struct {
 }
 
 func resolveLike(cmd *command, like *syntax.Like) likeness {
-	source := must(cmd.Relation(like.Source))
+	source := must(cmd.Names.Relation(like.Source))
 	switch source.Kind {
 	case catalog.SequenceKind:
 		refuseAt(like.Source, sqlerr.WrongObjectType, `relation "%s" is invalid in LIKE clause`, source.Name)
 	case catalog.Composite:
-		check(cmd.Check(source, "USAGE"))
+		check(cmd.Access.Check(source, "USAGE"))
 	default:
-		check(cmd.Check(source, "SELECT"))
+		check(cmd.Access.Check(source, "SELECT"))
 	}
 	return likeness{source, like.Including}
 }

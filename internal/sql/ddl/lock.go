@@ -66,7 +66,7 @@ func lockUnderlying(r resolver, t *catalog.Table, seen map[catalog.ID]bool) {
 	}
 	role := t.Owner
 	if t.HasOption("security_invoker") {
-		role = cmd.User
+		role = cmd.Access.User
 	}
 	for _, use := range t.Uses {
 		used, _ := must(cmd.Object(use.ID)).(*catalog.Table)
@@ -74,7 +74,7 @@ func lockUnderlying(r resolver, t *catalog.Table, seen map[catalog.ID]bool) {
 			continue
 		}
 		seen[used.ID] = true
-		if !slices.ContainsFunc(lockPrivileges(r.mode), func(privilege string) bool { return cmd.Allows(role, used, privilege) }) {
+		if !slices.ContainsFunc(lockPrivileges(r.mode), func(privilege string) bool { return cmd.Access.Allows(role, used, privilege) }) {
 			check(catalog.Denied(used))
 		}
 		check(cmd.Lock(cmd.ctx, used.ID, r.mode, r.wait))

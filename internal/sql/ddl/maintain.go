@@ -44,7 +44,7 @@ func maintain(cmd *command, s *syntax.Maintain) {
 	}
 	snapshot := cmd.tables.Txn.Snapshot()
 	check(cmd.Use(snapshot))
-	if s.Command == "CHECKPOINT" && !cmd.IsSuperuser() {
+	if s.Command == "CHECKPOINT" && !cmd.Access.IsSuperuser() {
 		sqlerr.Refuse(sqlerr.InsufficientPrivilege, "permission denied to execute CHECKPOINT command")
 	}
 	var objects []catalog.Descriptor
@@ -52,7 +52,7 @@ func maintain(cmd *command, s *syntax.Maintain) {
 		if named.Columns != nil && !analyze {
 			sqlerr.Refuse(sqlerr.FeatureNotSupported, "ANALYZE option must be specified when a column list is provided")
 		}
-		d := must(cmd.Holder(must(cmd.RelationID(named.Name))))
+		d := must(cmd.Holder(must(cmd.Names.RelationID(named.Name))))
 		if t, ok := d.(*catalog.Table); ok {
 			for _, column := range named.Columns {
 				slotOf(t, column.Name)
@@ -78,5 +78,5 @@ func maintain(cmd *command, s *syntax.Maintain) {
 }
 
 func mayMaintain(cmd *command, t *catalog.Table) bool {
-	return cmd.Allows(cmd.User, t, "MAINTAIN") || cmd.HasRightsOf(cmd.User, catalog.DatabaseOwner)
+	return cmd.Access.Allows(cmd.Access.User, t, "MAINTAIN") || cmd.Access.HasRightsOf(cmd.Access.User, catalog.DatabaseOwner)
 }

@@ -27,21 +27,21 @@ func (r roleEditor) grantRoles(s *syntax.GrantRole) {
 
 // roleGrantor returns by whose right the statement grants or revokes a role.
 func (r roleEditor) roleGrantor(s *syntax.GrantRole, role catalog.RoleID) catalog.RoleID {
-	verb, name := terse.If(s.Revoke, "revoke", "grant"), r.RoleName(role)
+	verb, name := terse.If(s.Revoke, "revoke", "grant"), r.Access.RoleName(role)
 	denied := sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to %s role "%s"`, verb, name)
-	grantor, administers := r.Administrator(r.User, role)
+	grantor, administers := r.Access.Administrator(r.Access.User, role)
 	switch {
 	case role == catalog.DatabaseOwner && !s.Revoke:
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, `role "%s" cannot have explicit members`, name)
-	case r.Unlimited(role) && !r.IsSuperuser():
+	case r.Access.IsSuperuserRole(role) && !r.Access.IsSuperuser():
 		check(denied.WithDetail("Only roles with the SUPERUSER attribute may %s roles with the SUPERUSER attribute.", verb))
 	case !administers:
 		check(denied.WithDetail(`Only roles with the ADMIN option on role "%s" may %s this role.`, name, verb))
 	case s.Grantor != "":
 		grantor = r.role(s.Grantor)
-		own, ok := r.Administrator(grantor, role)
-		if !r.HasRightsOf(r.User, grantor) || !s.Revoke && (!ok || own != grantor) {
-			sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to %s privileges %s role "%s"`, verb, terse.If(s.Revoke, "granted by", "as"), r.RoleName(grantor))
+		own, ok := r.Access.Administrator(grantor, role)
+		if !r.Access.HasRightsOf(r.Access.User, grantor) || !s.Revoke && (!ok || own != grantor) {
+			sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to %s privileges %s role "%s"`, verb, terse.If(s.Revoke, "granted by", "as"), r.Access.RoleName(grantor))
 		}
 	}
 	return grantor
@@ -60,8 +60,8 @@ func setMemberOptions(m *auth.Membership, options map[string]bool) {
 }
 
 func (r roleEditor) addMember(role, member, grantor catalog.RoleID, options map[string]bool) {
-	if slices.Contains(r.Groups(role), member) {
-		sqlerr.Refuse(sqlerr.InvalidGrantOperation, `role "%s" is a member of role "%s"`, r.RoleName(role), r.RoleName(member))
+	if slices.Contains(r.Access.Groups(role), member) {
+		sqlerr.Refuse(sqlerr.InvalidGrantOperation, `role "%s" is a member of role "%s"`, r.Access.RoleName(role), r.Access.RoleName(member))
 	}
 	r.editRole(member, func(u *auth.User) {
 		i := findMembership(u, role, grantor)
@@ -74,16 +74,16 @@ func (r roleEditor) addMember(role, member, grantor catalog.RoleID, options map[
 		setMemberOptions(&u.MemberOf[i], options)
 		if old == u.MemberOf[i] {
 			r.notice(sqlerr.SuccessfulCompletion, `role "%s" has already been granted membership in role "%s" by role "%s"`,
-				u.Name, r.RoleName(role), r.RoleName(grantor))
+				u.Name, r.Access.RoleName(role), r.Access.RoleName(grantor))
 		}
 	})
 }
 
 func (r roleEditor) removeMember(s *syntax.GrantRole, role, member, grantor catalog.RoleID) {
-	i := findMembership(r.Role(member), role, grantor)
+	i := findMembership(r.Access.Role(member), role, grantor)
 	if i < 0 {
 		r.warn(sqlerr.GenericWarning, `role "%s" has not been granted membership in role "%s" by role "%s"`,
-			r.RoleName(member), r.RoleName(role), r.RoleName(grantor))
+			r.Access.RoleName(member), r.Access.RoleName(role), r.Access.RoleName(grantor))
 		return
 	}
 	r.editRole(member, func(u *auth.User) {
@@ -94,17 +94,19 @@ func (r roleEditor) removeMember(s *syntax.GrantRole, role, member, grantor cata
 	})
 	// What was granted by the right of an ADMIN option goes with it.
 	founded := map[catalog.RoleID]bool{catalog.Superuser: true}
-	for known, users := 0, r.Users().SQLUsers(); known < len(founded); {
+	for known, users := 0, r.Access.Users().SQLUsers(); known < len(founded); {
 		known = len(founded)
 		for _, u := range users {
 			if slices.ContainsFunc(u.MemberOf, func(m auth.Membership) bool {
-				return m.Role == role && m.Admin && (founded[m.Grantor] || r.Role(m.Grantor) == nil)
+				return m.Role == role && m.Admin && (founded[m.Grantor] || r.Access.Role(m.Grantor) == nil)
 			}) {
 				founded[u.ID] = true
 			}
 		}
 	}
-	abandoned := func(m auth.Membership) bool { return m.Role == role && !founded[m.Grantor] && r.Role(m.Grantor) != nil }
+	abandoned := func(m auth.Membership) bool {
+		return m.Role == role && !founded[m.Grantor] && r.Access.Role(m.Grantor) != nil
+	}
 	if r.removeMemberships(abandoned) && !s.Cascade {
 		check(dependentPrivileges())
 	}
@@ -112,7 +114,7 @@ func (r roleEditor) removeMember(s *syntax.GrantRole, role, member, grantor cata
 
 // removeMemberships takes those that match from all roles, and reports whether there were any.
 func (r roleEditor) removeMemberships(match func(auth.Membership) bool) (found bool) {
-	for _, member := range r.Users().SQLUsers() {
+	for _, member := range r.Access.Users().SQLUsers() {
 		if slices.ContainsFunc(member.MemberOf, match) {
 			found = true
 			r.editRole(member.ID, func(u *auth.User) { u.MemberOf = slices.DeleteFunc(u.MemberOf, match) })

@@ -13,7 +13,7 @@ import (
 // newObject starts the descriptor of an object in the schema that its name
 // says, with count IDs of which the first is its own.
 func newObject(cmd *command, name syntax.Name, temporary bool, count int) catalog.Object {
-	return catalog.Object{Schema: creationSchema(cmd, name, temporary).ID, ID: cmd.newIDs(count), Name: name.Name, Owner: cmd.User}
+	return catalog.Object{Schema: creationSchema(cmd, name, temporary).ID, ID: cmd.newIDs(count), Name: name.Name, Owner: cmd.Access.User}
 }
 
 // creationSchema returns the schema in which an object of the given name is created.
@@ -24,10 +24,10 @@ func creationSchema(cmd *command, name syntax.Name, temporary bool) *catalog.Sch
 	}
 	var home *catalog.Schema
 	if name.Schema != "" {
-		must(cmd.Find(catalog.Relations, name)) // refuses another database
-		s, err := cmd.Schema(name.Schema)
+		must(cmd.Names.Find(catalog.Relations, name)) // refuses another database
+		s, err := cmd.Names.Schema(name.Schema)
 		home = must(s, sqlerr.At(err, name.Pos()))
-	} else if path := must(cmd.Path()); len(path) > 0 {
+	} else if path := must(cmd.Names.Path()); len(path) > 0 {
 		home = path[0]
 	} else {
 		refuseAt(name, sqlerr.InvalidSchemaName, "no schema has been selected to create in")
@@ -35,7 +35,7 @@ func creationSchema(cmd *command, name syntax.Name, temporary bool) *catalog.Sch
 	switch {
 	case home.ID < catalog.FirstUserID && home.ID != catalog.PublicSchema:
 		sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to create "%s.%s"`, home.Name, name.Name)
-	case home.Temporary && home.ID != cmd.TempSchema:
+	case home.Temporary && home.ID != cmd.Names.TempSchema:
 		refuseAt(name, sqlerr.InvalidTableDefinition, "cannot create relations in temporary schemas of other sessions")
 	case temporary && !home.Temporary:
 		refuseAt(name, sqlerr.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema")
@@ -51,7 +51,7 @@ func newRelation(cmd *command, kind catalog.Kind, name syntax.Name, temporary, i
 	if !cmd.reserve(t.Schema, catalog.Relations, t.Name, ifNotExists) {
 		return nil
 	}
-	t.Temporary = t.Schema == cmd.TempSchema
+	t.Temporary = t.Schema == cmd.Names.TempSchema
 	if kind != catalog.SequenceKind {
 		t.RowType = t.ID + 1
 	}

@@ -130,7 +130,7 @@ func (w whole) descriptor(cmd *command) catalog.Descriptor { return must(cmd.Obj
 
 // visibleName returns the object's name, with its schema only if the search path would not find it.
 func (w whole) visibleName(cmd *command, space catalog.Space) string {
-	return must(cmd.Shortest(space, cmd.fullName(w.descriptor(cmd).Common()))).Quoted()
+	return must(cmd.Names.Shortest(space, cmd.fullName(w.descriptor(cmd).Common()))).Quoted()
 }
 
 // dependencies returns those that every descriptor can have.
@@ -160,7 +160,7 @@ func (w whole) setSchema(cmd *command, schema *catalog.Schema) {
 	if common.Schema == 0 {
 		refuseNewSchema(common.Name)
 	}
-	if schema.Temporary || common.Schema == cmd.TempSchema {
+	if schema.Temporary || common.Schema == cmd.Names.TempSchema {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
 	}
 	common.Schema = schema.ID

@@ -28,7 +28,7 @@ func (o databaseObject) rename(cmd *command, name string) {
 	if o.draft.ID == cmd.Database.ID {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "current database cannot be renamed")
 	}
-	cmd.checkNewDatabase(cmd.User)
+	cmd.checkNewDatabase(cmd.Access.User)
 	check(cmd.env.Vacate(o.draft, false))
 	o.draft.Name = name
 	cmd.save(o.draft)
@@ -64,7 +64,7 @@ type roleObject struct {
 func findRole(r resolver, _ syntax.ObjectKind, name syntax.ObjectName) (object, *sqlerr.Error) {
 	editRoles(r.cmd)
 	role := name.Name.Name
-	if !isRoleKeyword(role) && r.cmd.FindRole(role) == nil {
+	if !isRoleKeyword(role) && r.cmd.Access.FindRole(role) == nil {
 		return nil, catalog.NoRole(role)
 	}
 	return roleObject{name: role}, nil

@@ -114,7 +114,7 @@ func (o indexObject) index(cmd *command) *catalog.Index { return o.table(cmd).In
 
 func (o indexObject) describe(cmd *command) string {
 	name := syntax.Name{Schema: o.table(cmd).SchemaName, Name: o.index(cmd).Name}
-	return "index " + must(cmd.Shortest(catalog.Relations, name)).Quoted()
+	return "index " + must(cmd.Names.Shortest(catalog.Relations, name)).Quoted()
 }
 
 func (o indexObject) dependencies(cmd *command) []dependency {

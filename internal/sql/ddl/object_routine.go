@@ -28,7 +28,7 @@ func routineEntry(cmd *command, kind syntax.ObjectKind, name syntax.ObjectName) 
 	} else if err != nil {
 		check(err)
 	}
-	found := slices.DeleteFunc(must(cmd.Functions(name.Name)), func(f *catalog.Function) bool {
+	found := slices.DeleteFunc(must(cmd.Names.Functions(name.Name)), func(f *catalog.Function) bool {
 		return name.HasArgs && !slices.Equal(f.InputTypes(), inputs)
 	})
 	switch noun := strings.ToLower(string(kind)); {

@@ -22,7 +22,7 @@ func (o schemaObject) describe(cmd *command) string {
 }
 
 func (o schemaObject) rename(cmd *command, name string) {
-	check(cmd.CheckDatabase("CREATE"))
+	check(cmd.Access.CheckDatabase("CREATE"))
 	checkSchemaName(name)
 	update(cmd, o.id, func(s *catalog.Schema) { s.Name = name })
 }

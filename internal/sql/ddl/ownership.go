@@ -18,12 +18,12 @@ func changeOwner(cmd *command, d catalog.Descriptor, heir catalog.RoleID) {
 	}
 	cmd.checkCanBecome(heir)
 	switch home := must(cmd.Object(o.Schema)); {
-	case cmd.IsSuperuser():
+	case cmd.Access.IsSuperuser():
 	case catalog.ClassOf(d) == catalog.DatabaseClass:
 		cmd.checkNewDatabase(heir)
 	case home == nil:
-		check(cmd.CheckDatabase("CREATE"))
-	case !cmd.Allows(heir, home, "CREATE"):
+		check(cmd.Access.CheckDatabase("CREATE"))
+	case !cmd.Access.Allows(heir, home, "CREATE"):
 		check(catalog.Denied(home))
 	}
 	if t, ok := d.(*catalog.Table); ok && t.Sequence != nil && t.Sequence.OwnerTable != 0 {
@@ -65,11 +65,11 @@ func disown(cmd *command, s *syntax.Disown) {
 	for _, name := range s.Roles {
 		role := cmd.roleOrOrphan(name)
 		switch verb := terse.If(heir == 0, "drop", "reassign"); {
-		case !cmd.HasRightsOf(cmd.User, role), heir != 0 && !cmd.HasRightsOf(cmd.User, heir):
+		case !cmd.Access.HasRightsOf(cmd.Access.User, role), heir != 0 && !cmd.Access.HasRightsOf(cmd.Access.User, heir):
 			sqlerr.Refuse(sqlerr.InsufficientPrivilege, "permission denied to %s objects", verb)
 		case role < catalog.RoleID(catalog.FirstUserID):
 			sqlerr.Refuse(sqlerr.DependentObjectsStillExist, "cannot %s objects owned by role %s because they are required by the database system",
-				terse.If(heir == 0, "drop", "reassign ownership of"), cmd.RoleName(role))
+				terse.If(heir == 0, "drop", "reassign ownership of"), cmd.Access.RoleName(role))
 		}
 		for _, found := range must(cmd.Mentioning(role)) {
 			d := lockAgain(cmd, found)

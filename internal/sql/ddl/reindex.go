@@ -54,8 +54,8 @@ func isConcurrent(s *syntax.Reindex) (concurrently bool) {
 // indexesToRebuild checks the user's rights, and lists the indexes that a statement names.
 func indexesToRebuild(cmd *command, s *syntax.Reindex, concurrently bool) (indexes []indexObject, severalTables bool) {
 	if s.Kind.IsRelation() {
-		if must(cmd.Find(catalog.Relations, s.Name)).ID < catalog.FirstUserID {
-			must(cmd.RelationID(s.Name))
+		if must(cmd.Names.Find(catalog.Relations, s.Name)).ID < catalog.FirstUserID {
+			must(cmd.Names.RelationID(s.Name))
 			return nil, false // The system catalogs are computed, and have no indexes.
 		}
 		return indexesOfRelation(cmd, s, concurrently)
@@ -65,9 +65,9 @@ func indexesToRebuild(cmd *command, s *syntax.Reindex, concurrently bool) (index
 	switch s.Kind {
 	case syntax.SchemaObject:
 		cmd.refuseInBlock("REINDEX SCHEMA")
-		schema := must(cmd.Schema(s.Name.Name))
-		check(cmd.CheckOwner(schema))
-		scope = must(cmd.Members(schema.ID))
+		schema := must(cmd.Names.Schema(s.Name.Name))
+		check(cmd.Access.CheckOwner(schema))
+		scope = must(cmd.ObjectsIn(schema.ID))
 	case syntax.DatabaseObject:
 		cmd.refuseInBlock("REINDEX DATABASE")
 		checkOwnDatabase(cmd, s.Name.Name)
@@ -80,7 +80,7 @@ func indexesToRebuild(cmd *command, s *syntax.Reindex, concurrently bool) (index
 		checkOwnDatabase(cmd, s.Name.Name)
 	}
 	for _, d := range scope {
-		if t, ok := d.(*catalog.Table); ok && (!t.Temporary || t.Schema == cmd.TempSchema) {
+		if t, ok := d.(*catalog.Table); ok && (!t.Temporary || t.Schema == cmd.Names.TempSchema) {
 			indexes = append(indexes, indexesOf(t)...)
 		}
 	}
@@ -91,7 +91,7 @@ func checkOwnDatabase(cmd *command, name string) {
 	if name != "" && name != cmd.Database.Name {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "can only reindex the currently open database")
 	}
-	check(cmd.CheckOwner(must(cmd.FindDatabase(cmd.Database.Name))))
+	check(cmd.Access.CheckOwner(must(cmd.FindDatabase(cmd.Database.Name))))
 }
 
 // indexesOfRelation lists those of REINDEX TABLE or REINDEX INDEX, with their parts in partitions.

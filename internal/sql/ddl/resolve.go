@@ -23,7 +23,7 @@ type resolver struct {
 
 // resolve returns a resolver that locks in the given mode, and that admits only an object's owner.
 func (cmd *command) resolve(mode lockmgr.Mode) resolver {
-	return resolver{cmd: cmd, ctx: cmd.ctx, mode: mode, wait: lockmgr.Wait, permit: cmd.CheckOwner}
+	return resolver{cmd: cmd, ctx: cmd.ctx, mode: mode, wait: lockmgr.Wait, permit: cmd.Access.CheckOwner}
 }
 
 // permitting returns a resolver that asks for another right than ownership.
@@ -34,13 +34,13 @@ func (r resolver) permitting(permit func(catalog.Descriptor) error) resolver {
 
 // withPrivilege asks for any one of some privileges on the whole object.
 func (r resolver) withPrivilege(privileges ...string) resolver {
-	return r.permitting(func(d catalog.Descriptor) error { return r.cmd.Check(d, privileges...) })
+	return r.permitting(func(d catalog.Descriptor) error { return r.cmd.Access.Check(d, privileges...) })
 }
 
 // withAnyPrivilege is withPrivilege, but a privilege on a column will do. If none is listed, any will.
 func (r resolver) withAnyPrivilege(privileges ...string) resolver {
 	return r.permitting(func(d catalog.Descriptor) error {
-		if r.cmd.AllowsAny(d, privileges...) {
+		if r.cmd.Access.AllowsAny(d, privileges...) {
 			return nil
 		}
 		return catalog.Denied(d)
@@ -72,7 +72,7 @@ func (r resolver) lockEntry(lookup func() catalog.Entry) catalog.Entry {
 
 // lockInSchema is lockEntry for a name that has a schema, or else follows the search path.
 func (r resolver) lockInSchema(space catalog.Space, name syntax.Name) catalog.Entry {
-	return r.lockEntry(func() catalog.Entry { return must(r.cmd.Find(space, name)) })
+	return r.lockEntry(func() catalog.Entry { return must(r.cmd.Names.Find(space, name)) })
 }
 
 // lockInDatabase is lockEntry for the name of something that is in no schema.
@@ -104,7 +104,7 @@ func (r resolver) relation(name syntax.Name, kinds ...catalog.Kind) *catalog.Tab
 	if _, isIndex := found.(indexObject); isIndex || !slices.Contains(kinds, t.Kind) {
 		expectRelation(r.cmd, found, relationKinds[kinds[0]])
 	}
-	if t.Temporary && t.Schema != r.cmd.TempSchema {
+	if t.Temporary && t.Schema != r.cmd.Names.TempSchema {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot access temporary tables of other sessions")
 	}
 	return t

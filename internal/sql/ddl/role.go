@@ -35,18 +35,18 @@ func (r roleEditor) define(s *syntax.DefineRole) {
 
 // self returns the current user, who has no attributes left if it has been deleted.
 func (cmd *command) self() *auth.User {
-	if u := cmd.Role(cmd.User); u != nil {
+	if u := cmd.Access.Role(cmd.Access.User); u != nil {
 		return u
 	}
-	return &auth.User{ID: cmd.User}
+	return &auth.User{ID: cmd.Access.User}
 }
 
 // role returns a role that must exist.
 func (cmd *command) role(name string) catalog.RoleID {
-	u := cmd.FindRole(name)
+	u := cmd.Access.FindRole(name)
 	if name == syntax.CurrentUser || name == syntax.SessionUser {
-		id := terse.If(name == syntax.CurrentUser, cmd.User, cmd.SessionUser)
-		u, name = cmd.Role(id), cmd.RoleName(id)
+		id := terse.If(name == syntax.CurrentUser, cmd.Access.User, cmd.Access.SessionUser)
+		u, name = cmd.Access.Role(id), cmd.Access.RoleName(id)
 	}
 	if u == nil {
 		panic(sqlerr.Refusal{Err: catalog.NoRole(name)})
@@ -56,7 +56,7 @@ func (cmd *command) role(name string) catalog.RoleID {
 
 // roleOrOrphan also takes the name of what a deleted role has left behind.
 func (cmd *command) roleOrOrphan(name string) catalog.RoleID {
-	if id, ok := cmd.Orphan(name); ok && cmd.FindRole(name) == nil {
+	if id, ok := cmd.Access.Orphan(name); ok && cmd.Access.FindRole(name) == nil {
 		return id
 	}
 	return cmd.role(name)
@@ -74,9 +74,9 @@ func (r roleEditor) saveRole(before, after *auth.User) {
 }
 
 func (r roleEditor) editRole(id catalog.RoleID, change func(*auth.User)) {
-	before := r.Users().ByID(id)
+	before := r.Access.Users().ByID(id)
 	if before == nil {
-		panic(sqlerr.Refusal{Err: sqlerr.New(sqlerr.ReservedName, `role name "%s" is reserved`, r.RoleName(id))})
+		panic(sqlerr.Refusal{Err: sqlerr.New(sqlerr.ReservedName, `role name "%s" is reserved`, r.Access.RoleName(id))})
 	}
 	after := before.Clone()
 	change(after)
@@ -90,12 +90,12 @@ func denyRole(verb, detail string, args ...any) {
 // managed returns a role that the current user may alter or drop.
 func (r roleEditor) managed(name, verb string) catalog.RoleID {
 	id := r.role(name)
-	switch _, administers := r.Administrator(r.User, id); {
-	case r.IsSuperuser():
-	case r.Unlimited(id):
+	switch _, administers := r.Access.Administrator(r.Access.User, id); {
+	case r.Access.IsSuperuser():
+	case r.Access.IsSuperuserRole(id):
 		denyRole(verb, "Only roles with the SUPERUSER attribute may %s roles with the SUPERUSER attribute.", verb)
 	case !administers || !r.self().CreateRole:
-		denyRole(verb, `Only roles with the CREATEROLE attribute and the ADMIN option on role "%s" may %s this role.`, r.RoleName(id), verb)
+		denyRole(verb, `Only roles with the CREATEROLE attribute and the ADMIN option on role "%s" may %s this role.`, r.Access.RoleName(id), verb)
 	}
 	return id
 }
@@ -106,23 +106,23 @@ func (r roleEditor) checkRoleName(name string) {
 		sqlerr.Refuse(sqlerr.ReservedName, "%s cannot be used as a role name here", strings.ToUpper(name[1:]))
 	case name == "public" || name == "none" || strings.HasPrefix(name, "pg_"):
 		sqlerr.Refuse(sqlerr.ReservedName, `role name "%s" is reserved`, name)
-	case r.FindRole(name) != nil:
+	case r.Access.FindRole(name) != nil:
 		sqlerr.Refuse(sqlerr.DuplicateObject, `role "%s" already exists`, name)
-	case name == auth.Root && !r.IsSuperuser():
+	case name == auth.Root && !r.Access.IsSuperuser():
 		denyRole("create", "Turning on etcd authentication makes the role root a superuser.")
 	}
 }
 
 func (r roleEditor) createRole(s *syntax.DefineRole) {
-	if !r.IsSuperuser() && !r.self().CreateRole {
+	if !r.Access.IsSuperuser() && !r.self().CreateRole {
 		denyRole("create", "Only roles with the CREATEROLE attribute may create roles.")
 	}
 	r.checkRoleName(s.Name)
 	u := &auth.User{ID: catalog.RoleID(r.newID()), Name: s.Name, Profile: auth.Profile{NoLogin: !s.Login}}
 	r.setAttributes(u, s)
 	r.saveRole(nil, u)
-	if !r.IsSuperuser() {
-		r.addMember(u.ID, r.User, catalog.Superuser, map[string]bool{"admin": true, "inherit": false, "set": false})
+	if !r.Access.IsSuperuser() {
+		r.addMember(u.ID, r.Access.User, catalog.Superuser, map[string]bool{"admin": true, "inherit": false, "set": false})
 	}
 	for _, o := range s.Options {
 		grant := &syntax.GrantRole{Roles: []string{s.Name}, Members: o.List, Options: map[string]bool{"admin": o.Name == "admin"}}
@@ -137,7 +137,7 @@ func (r roleEditor) createRole(s *syntax.DefineRole) {
 
 func (r roleEditor) alterRole(s *syntax.DefineRole) {
 	id := r.role(s.Name)
-	if id != r.User || len(s.Options) != 1 || s.Options[0].Name != "password" {
+	if id != r.Access.User || len(s.Options) != 1 || s.Options[0].Name != "password" {
 		r.managed(s.Name, "alter")
 	}
 	r.editRole(id, func(u *auth.User) {
@@ -162,7 +162,7 @@ func (r roleEditor) setAttributes(u *auth.User, s *syntax.DefineRole) {
 		// Nobody gives an attribute that they lack, or takes it away.
 		given := func(held bool) bool {
 			verb := terse.If(s.Alter, "alter", "create")
-			if !held && !r.IsSuperuser() && (s.Alter || !off) {
+			if !held && !r.Access.IsSuperuser() && (s.Alter || !off) {
 				denyRole(verb, "Only roles with the %[1]s attribute may %[2]s roles with the %[1]s attribute.", strings.ToUpper(name), verb)
 			}
 			return !off
@@ -201,9 +201,9 @@ func (r roleEditor) setAttributes(u *auth.User, s *syntax.DefineRole) {
 
 func (r roleEditor) renameRole(from, to string) {
 	switch r.role(from) {
-	case r.SessionUser:
+	case r.Access.SessionUser:
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "session user cannot be renamed")
-	case r.User:
+	case r.Access.User:
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "current user cannot be renamed")
 	case catalog.Superuser:
 		check(sqlerr.Unsupported("renaming the role %s", auth.Postgres))
@@ -219,16 +219,16 @@ func (r roleEditor) dropRole(name string) {
 	}
 	id := r.role(name)
 	switch {
-	case id == r.User:
+	case id == r.Access.User:
 		sqlerr.Refuse(sqlerr.ObjectInUse, "current user cannot be dropped")
-	case id == r.SessionUser:
+	case id == r.Access.SessionUser:
 		sqlerr.Refuse(sqlerr.ObjectInUse, "session user cannot be dropped")
 	case r.managed(name, "drop") < catalog.RoleID(catalog.FirstUserID):
 		sqlerr.Refuse(sqlerr.DependentObjectsStillExist, "cannot drop role %s because it is required by the database system", name)
 	}
-	r.checkUnused(r.Role(id))
+	r.checkUnused(r.Access.Role(id))
 	r.removeMemberships(func(m auth.Membership) bool { return m.Role == id })
-	r.saveRole(r.Role(id), nil)
+	r.saveRole(r.Access.Role(id), nil)
 }
 
 func (r roleEditor) checkUnused(u *auth.User) {
@@ -245,10 +245,10 @@ func (r roleEditor) checkUnused(u *auth.User) {
 			lines = append(lines, "objects in database "+db.Name)
 		}
 	}
-	for _, member := range r.Users().SQLUsers() {
+	for _, member := range r.Access.Users().SQLUsers() {
 		for _, m := range member.MemberOf {
 			if m.Grantor == u.ID && m.Role != u.ID && member.ID != u.ID {
-				lines = append(lines, fmt.Sprintf("privileges for membership of role %s in role %s", member.Name, r.RoleName(m.Role)))
+				lines = append(lines, fmt.Sprintf("privileges for membership of role %s in role %s", member.Name, r.Access.RoleName(m.Role)))
 			}
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 func typeIDsOf(cmd *command, names []*syntax.TypeName) (ids []catalog.ID) {
 	for _, name := range names {
-		ids = append(ids, catalog.ID(must(cmd.Type(name)).OID))
+		ids = append(ids, catalog.ID(must(cmd.Names.Type(name)).OID))
 	}
 	return ids
 }
@@ -73,7 +73,7 @@ func setTraits(cmd *command, f *catalog.Function, t syntax.RoutineTraits) {
 	if t.Rows != 0 && !f.ReturnsSet {
 		sqlerr.Refuse(sqlerr.InvalidParameterValue, "ROWS is not applicable when function does not return a set")
 	}
-	if t.Leakproof != nil && *t.Leakproof && !cmd.IsSuperuser() {
+	if t.Leakproof != nil && *t.Leakproof && !cmd.Access.IsSuperuser() {
 		sqlerr.Refuse(sqlerr.InsufficientPrivilege, "only superuser can define a leakproof function")
 	}
 	override(&f.Strict, t.Strict)
@@ -95,7 +95,7 @@ func setTraits(cmd *command, f *catalog.Function, t syntax.RoutineTraits) {
 }
 
 func addParam(cmd *command, f *catalog.Function, def syntax.FunctionParam) {
-	t := must(cmd.Type(def.Type))
+	t := must(cmd.Names.Type(def.Type))
 	p := catalog.Param{Name: def.Name, Mode: def.Mode, TypeID: catalog.ID(t.OID)}
 	if def.Default != nil && !def.Mode.IsInput() {
 		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "only input parameters can have default values")
@@ -134,7 +134,7 @@ func setResult(cmd *command, f *catalog.Function, declared *syntax.TypeName) {
 	if declared == nil {
 		return
 	}
-	id := catalog.ID(must(cmd.Type(declared)).OID)
+	id := catalog.ID(must(cmd.Names.Type(declared)).OID)
 	if f.Returns = cmp.Or(f.Returns, id); f.Returns != id {
 		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "function result type must be %s because of OUT parameters",
 			typeList(cmd, []catalog.ID{f.Returns}, ""))

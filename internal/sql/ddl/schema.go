@@ -18,8 +18,8 @@ func checkSchemaName(name string) {
 
 func createSchema(cmd *command, s *syntax.CreateSchema) {
 	owner := cmd.role(cmp.Or(s.Owner, syntax.CurrentUser))
-	name := cmp.Or(s.Name, cmd.RoleName(owner))
-	check(cmd.CheckDatabase("CREATE"))
+	name := cmp.Or(s.Name, cmd.Access.RoleName(owner))
+	check(cmd.Access.CheckDatabase("CREATE"))
 	cmd.checkCanBecome(owner)
 	checkSchemaName(name)
 	if cmd.reserve(0, catalog.Schemas, name, s.IfNotExists) {

@@ -95,7 +95,7 @@ func dropCounter(cmd *command, s *catalog.Sequence) {
 func setRange(cmd *command, s *catalog.Sequence, o syntax.SequenceOptions, fresh bool) {
 	c, oldTop := &s.Counter, largest(s.TypeID)
 	if o.Type != nil {
-		s.TypeID = catalog.ID(must(cmd.Type(o.Type)).OID)
+		s.TypeID = catalog.ID(must(cmd.Names.Type(o.Type)).OID)
 	}
 	top := largest(s.TypeID)
 	if top == 0 {

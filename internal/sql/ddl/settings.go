@@ -22,7 +22,7 @@ func alterSettings(cmd *command, s *syntax.AlterSettings) {
 
 func (r roleEditor) alterRoleSettings(s *syntax.AlterSettings) {
 	id := r.role(s.Role)
-	if id != r.User {
+	if id != r.Access.User {
 		r.managed(s.Role, "alter")
 	}
 	var database catalog.ID

@@ -39,7 +39,7 @@ func (cmd *command) storeImmutable(e syntax.Expr, over *catalog.Table, want *typ
 
 // deparse returns a stored expression as a user would write it today.
 func (cmd *command) deparse(tree syntax.Expr, over *catalog.Table) syntax.Expr {
-	return must(cmd.Deparse(cmd.bind.Values, tree, over))
+	return must(cmd.Names.Deparse(cmd.bind.Values, tree, over))
 }
 
 // A copiedExpr stands in a statement for an expression of another table, which LIKE or a partition
@@ -88,7 +88,7 @@ func (cmd *command) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
 	if len(bound.Params) > 0 {
 		sqlerr.Refuse(sqlerr.UndefinedParameter, "there is no parameter $1")
 	}
-	deparser := definition.Deparser{Names: cmd.DefinitionNames(), Values: cmd.bind.Values}
+	deparser := definition.Deparser{Names: cmd.Names.DefinitionNames(), Values: cmd.bind.Values}
 	must(syntax.ParseQuery(syntax.Format{}.Query(must(deparser.Query(tree.(*syntax.Query), syntax.OutputNames(tree))))))
 
 	t.Uses = must(catalog.UsesOf(cmd.Catalog, tree))
@@ -149,7 +149,7 @@ func (cmd *command) storeCallee(name syntax.Name, args []*types.Type) (*catalog.
 	tree, call, err := bind.ResolveCallee(&cmd.bind, name, args)
 	check(err)
 	if f := must(catalog.Get[*catalog.Function](cmd.Catalog, catalog.ID(call.Func.OID))); f != nil {
-		check(cmd.Check(f, "EXECUTE"))
+		check(cmd.Access.Check(f, "EXECUTE"))
 	}
 	return must(catalog.NewExpr(cmd.Catalog, tree)), call
 }

@@ -12,13 +12,13 @@ import (
 
 // tempSchema returns the session's temporary schema, which it creates if need be.
 func tempSchema(cmd *command) *catalog.Schema {
-	if cmd.TempSchema == 0 {
-		cmd.TempSchema = cmd.newID()
+	if cmd.Names.TempSchema == 0 {
+		cmd.Names.TempSchema = cmd.newID()
 	}
-	s := must(cmd.FindSchema(catalog.TempAlias))
+	s := must(cmd.Names.FindSchema(catalog.TempAlias))
 	if s == nil {
-		name := fmt.Sprintf("%s_%d", catalog.TempAlias, cmd.TempSchema)
-		s = &catalog.Schema{Object: catalog.Object{ID: cmd.TempSchema, Name: name, Owner: cmd.User}, Temporary: true}
+		name := fmt.Sprintf("%s_%d", catalog.TempAlias, cmd.Names.TempSchema)
+		s = &catalog.Schema{Object: catalog.Object{ID: cmd.Names.TempSchema, Name: name, Owner: cmd.Access.User}, Temporary: true}
 		s.Member, s.PID = cmd.tables.Txn.Manager().MemberID(), cmd.bind.Values.BackendPID()
 		cmd.save(s)
 	}
@@ -33,13 +33,13 @@ func DropTemporary(ctx context.Context, env *Env, schema catalog.ID) error {
 
 // BeforeCommit does what the ON COMMIT clauses of temporary tables ask.
 func BeforeCommit(ctx context.Context, env *Env) error {
-	if env.Bind.Catalog.TempSchema == 0 {
+	if env.Bind.Catalog.Names.TempSchema == 0 {
 		return nil
 	}
 	cmd := newCommand(ctx, env)
 	return cmd.run(func() {
 		var dropped []object
-		for _, d := range must(cmd.Members(cmd.TempSchema)) {
+		for _, d := range must(cmd.ObjectsIn(cmd.Names.TempSchema)) {
 			t, isTable := d.(*catalog.Table)
 			switch {
 			case !isTable:

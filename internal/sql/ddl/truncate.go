@@ -39,7 +39,7 @@ func truncate(cmd *command, s *syntax.Truncate) {
 					WithDetail(`Table "%s" references "%s".`, child.Name, parent.Name).
 					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, child.Name))
 			}
-			check(cmd.Check(child, "TRUNCATE"))
+			check(cmd.Access.Check(child, "TRUNCATE"))
 			cmd.notice(sqlerr.SuccessfulCompletion, `truncate cascades to table "%s"`, child.Name)
 			add(id)
 		}
@@ -52,7 +52,7 @@ func truncate(cmd *command, s *syntax.Truncate) {
 		cmd.alter(id).discardRows("TRUNCATE")
 		if s.RestartIdentity {
 			for _, owned := range ownedSequences(cmd, id) {
-				check(cmd.CheckOwner(owned))
+				check(cmd.Access.CheckOwner(owned))
 				changeSequence(cmd, lock[*catalog.Table](cmd, owned.ID, lockmgr.AccessExclusive), syntax.SequenceOptions{Restart: true})
 			}
 		}

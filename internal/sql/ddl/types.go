@@ -17,7 +17,7 @@ func createComposite(cmd *command, s *syntax.CreateComposite) {
 	cmd.reserve(creationSchema(cmd, s.Name, false).ID, catalog.Types, s.Name.Name, false)
 	t := newRelation(cmd, catalog.Composite, s.Name, false, false)
 	for _, f := range s.Fields {
-		c := appendColumn(t, f.Name, must(cmd.Type(f.Type)))
+		c := appendColumn(t, f.Name, must(cmd.Names.Type(f.Type)))
 		c.Collation = collationOf(f, c.Type)
 	}
 	cmd.save(t)
@@ -92,7 +92,7 @@ func orderAt(labels []catalog.Label, at int) float64 {
 }
 
 func createDomain(cmd *command, s *syntax.CreateDomain) {
-	def, base := s.Column, must(cmd.Type(s.Column.Type))
+	def, base := s.Column, must(cmd.Names.Type(s.Column.Type))
 	if base.Category == types.CategoryPseudo || base.Category == types.CategoryUnknown {
 		refuseAt(def.Type, sqlerr.DatatypeMismatch, `"%s" is not a valid base type for a domain`, base)
 	}

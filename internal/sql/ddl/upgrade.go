@@ -24,7 +24,7 @@ import (
 func Upgrade(ctx context.Context, env *Env) error {
 	cmd := newCommand(ctx, env)
 	return cmd.run(func() {
-		defer cmd.As(catalog.Superuser)()
+		defer cmd.Access.As(catalog.Superuser)()
 		if !must(cmd.Rewrite(ctx)) {
 			return
 		}
@@ -116,14 +116,14 @@ func (u *upgrader) upgradeQuery(view *catalog.Table) {
 // format 1 tells. It gave most names their schemas, and listed in uses what they stood for. If that
 // fails, it tries all that a session could have reached then. It returns why there is no meaning, or nil.
 func (u *upgrader) resolve(uses []catalog.Use, store func()) *sqlerr.Error {
-	path, routines := u.SearchPath, u.bind.Routines
-	defer func() { u.SearchPath, u.bind.Routines = path, routines }()
+	path, routines := u.Names.SearchPath, u.bind.Routines
+	defer func() { u.Names.SearchPath, u.bind.Routines = path, routines }()
 
-	u.SearchPath = slices.Concat(u.likelyPath(uses), path, []string{"public"})
+	u.Names.SearchPath = slices.Concat(u.likelyPath(uses), path, []string{"public"})
 	u.bind.Routines = originalOverloads{routines, u, uses}
 	err := try(store)
 	if problemIn(err) != nil {
-		u.SearchPath = append(u.SearchPath, u.allSchemas()...)
+		u.Names.SearchPath = append(u.Names.SearchPath, u.allSchemas()...)
 		u.bind.Routines = routines
 		err = try(store)
 	}
@@ -201,7 +201,7 @@ func (o originalOverloads) Overloads(name syntax.Name) ([]*builtin.Function, err
 	// body. It may mean what is older than it is, or what a role that it trusts has made.
 	return only(func(id catalog.ID) bool {
 		owner := must(o.u.Object(id)).Common().Owner
-		return id < routine.ID || owner == routine.Owner || o.u.Unlimited(owner)
+		return id < routine.ID || owner == routine.Owner || o.u.Access.IsSuperuserRole(owner)
 	}), nil
 }
 
@@ -214,7 +214,7 @@ func (u *upgrader) upgradeBody(f *catalog.Function) {
 	}
 	resolved := *f
 	problem := u.resolve(f.Uses, func() {
-		defer u.As(f.Owner)() // who may have written a quoted body that names what they cannot reach
+		defer u.Access.As(f.Owner)() // who may have written a quoted body that names what they cannot reach
 		u.storeBody(&resolved, written)
 	})
 	switch {
@@ -296,7 +296,7 @@ func (u *upgrader) mayDifferFromQuoted(f *catalog.Function) bool {
 
 func (u *upgrader) hasNamesake(t *catalog.Table) bool {
 	return slices.ContainsFunc(u.allSchemas(), func(schema string) bool {
-		other := must(u.Find(catalog.Relations, syntax.Name{Schema: schema, Name: t.Name}))
+		other := must(u.Names.Find(catalog.Relations, syntax.Name{Schema: schema, Name: t.Name}))
 		return other.ID != 0 && other.ID != t.ID
 	})
 }

@@ -141,7 +141,7 @@ func (f *feed) checkSelect(t *catalog.Table) error {
 	if err != nil {
 		return err
 	}
-	return caughtUp.CheckSelect(t)
+	return caughtUp.Access.CheckSelect(t)
 }
 
 var errCaughtUp = errors.New("the feed has no more changes yet")
@@ -230,7 +230,7 @@ func (f *feed) layoutAt(revision mvcc.Revision) (layout, error) {
 	if err != nil {
 		return layout{}, err
 	}
-	t, err := then.Relation(f.name)
+	t, err := then.Names.Relation(f.name)
 	switch {
 	case sqlerr.CodeOf(err) == sqlerr.UndefinedTable:
 		return layout{}, nil

@@ -189,7 +189,7 @@ func (k keyTable) Delete(_ context.Context, key []byte, _ []types.Value) (bool, 
 // write stores a change, and leaves its outcome in row.
 func (k keyTable) write(w command.KeyWrite, row []types.Value) error {
 	t := k.session.Txn()
-	if user, unrestricted := k.session.Catalog().KeyUser(); !unrestricted {
+	if user, unrestricted := k.session.Catalog().Access.KeyUser(); !unrestricted {
 		w.User = user
 	}
 	if err := t.WriteKey(w); err != nil || w.Delete {
@@ -256,7 +256,7 @@ func (k keyTable) checkLease(id int64, allowed rights) error {
 	} else if !found {
 		return sqlerr.New(sqlerr.ForeignKeyViolation, "lease %d does not exist", id)
 	}
-	if _, unrestricted := k.session.Catalog().KeyUser(); unrestricted {
+	if _, unrestricted := k.session.Catalog().Access.KeyUser(); unrestricted {
 		return nil
 	}
 	if _, covered, err := state.CountAttached(&view.Reader, id, allowed.cover); covered || err != nil {

@@ -14,8 +14,8 @@ func readable(s Session) rights { return rightsOf(s, false) }
 func writable(s Session) rights { return rightsOf(s, true) }
 
 func rightsOf(s Session, write bool) (spans rights) {
-	user, _ := s.Catalog().KeyUser()
-	for _, keys := range s.Catalog().Users().KeyRanges(user, write) {
+	user, _ := s.Catalog().Access.KeyUser()
+	for _, keys := range s.Catalog().Access.Users().KeyRanges(user, write) {
 		spans = append(spans, mvcc.Span(keys))
 	}
 	return spans

@@ -73,14 +73,14 @@ func (b *builder) eachGrant(t *catalog.Table, grants []catalog.Grant, view strin
 	c := b.catalog
 	for _, g := range grants {
 		grantor, public := cmp.Or(g.Grantor, t.Owner), g.Role == catalog.Public
-		if c.HasRightsOf(c.User, grantor) || c.HasRightsOf(c.User, g.Role) || public && !strings.HasPrefix(view, "role_") {
-			grantee := c.RoleName(g.Role)
+		if c.Access.HasRightsOf(c.Access.User, grantor) || c.Access.HasRightsOf(c.Access.User, g.Role) || public && !strings.HasPrefix(view, "role_") {
+			grantee := c.Access.RoleName(g.Role)
 			if public {
 				grantee = "PUBLIC"
 			}
 			visit(g, Row{
 				"grantor": grantor, "grantee": grantee, "privilege_type": g.Privilege,
-				"is_grantable": yesNo(g.Grantable || c.HasRightsOf(g.Role, t.Owner)),
+				"is_grantable": yesNo(g.Grantable || c.Access.HasRightsOf(g.Role, t.Owner)),
 			})
 		}
 	}
@@ -127,7 +127,7 @@ var (
 )
 
 func (l *lookup) aclName(role catalog.RoleID) string {
-	name := l.catalog.RoleName(role)
+	name := l.catalog.Access.RoleName(role)
 	if role == catalog.Public {
 		name = ""
 	}
@@ -141,7 +141,7 @@ func (l *lookup) aclRole(name string) types.Value {
 	if strings.HasPrefix(name, `"`) {
 		name = strings.ReplaceAll(name[1:len(name)-1], `""`, `"`)
 	}
-	id, orphan := l.catalog.Orphan(name)
+	id, orphan := l.catalog.Access.Orphan(name)
 	if name != "" && !orphan {
 		id = l.roleID(name)
 	}

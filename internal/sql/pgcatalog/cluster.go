@@ -58,7 +58,7 @@ func init() {
 					b.add(Row{"objoid": db.ID, "classoid": pgDatabase, "description": db.Comment})
 				}
 			}
-			for _, u := range b.catalog.Roles() {
+			for _, u := range b.catalog.Access.Roles() {
 				if u.Comment != "" {
 					b.add(Row{"objoid": u.ID, "classoid": pgAuthID, "description": u.Comment})
 				}

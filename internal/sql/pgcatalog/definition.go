@@ -81,7 +81,7 @@ func init() {
 }
 
 func (l *lookup) shortest(space catalog.Space, name syntax.Name) syntax.Name {
-	name, err := l.catalog.Shortest(space, name)
+	name, err := l.catalog.Names.Shortest(space, name)
 	l.note(err)
 	return name
 }

@@ -37,7 +37,7 @@ func (l *lookup) showNodeTree(text string, t *catalog.Table, pretty bool) string
 
 // deparse returns a stored expression of t, which may be nil, with today's names.
 func (l *lookup) deparse(e *catalog.Expr, t *catalog.Table) syntax.Expr {
-	tree, err := l.catalog.Deparse(l.session, e.Tree, t)
+	tree, err := l.catalog.Names.Deparse(l.session, e.Tree, t)
 	l.note(err)
 	return tree
 }
@@ -55,10 +55,8 @@ func (l *lookup) exprForAll(e *catalog.Expr) string {
 	if e == nil {
 		return ""
 	}
-	neutral := l.catalog.Fork()
-	neutral.SearchPath = nil
-	neutral.TempSchema = 0
-	tree, err := neutral.Deparse(neutralEnv{types.DefaultEnv, neutral}, e.Tree, nil)
+	neutral := l.catalog.Anonymous()
+	tree, err := neutral.Names.Deparse(neutralEnv{types.DefaultEnv, neutral}, e.Tree, nil)
 	l.note(err)
 	return syntax.FormatExpr(tree)
 }
@@ -73,7 +71,7 @@ func (e neutralEnv) ObjectName(reg *types.Type, oid types.OID) (string, bool) {
 }
 
 func (l *lookup) deparser() definition.Deparser {
-	return definition.Deparser{Names: l.catalog.DefinitionNames(), Values: l.session}
+	return definition.Deparser{Names: l.catalog.Names.DefinitionNames(), Values: l.session}
 }
 
 func (l *lookup) viewDefinition(view *catalog.Table, pretty bool) string {

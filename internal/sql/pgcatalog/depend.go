@@ -32,7 +32,7 @@ func init() {
 		return l.comment(idOf(args[0]), int(args[1].Int()))
 	})
 	defineText("shobj_description(oid, name)", func(l *lookup, args []types.Value) (string, bool) {
-		if u := l.catalog.Role(catalog.RoleID(args[0].Int())); u != nil && args[1].Text() == "pg_authid" {
+		if u := l.catalog.Access.Role(catalog.RoleID(args[0].Int())); u != nil && args[1].Text() == "pg_authid" {
 			return u.Comment, u.Comment != ""
 		}
 		for _, db := range l.databases() {

@@ -71,10 +71,10 @@ func init() {
 		}
 		return -1
 	})
-	defineValue("pg_my_temp_schema() oid", func(l *lookup, _ []types.Value) any { return l.catalog.TempSchema })
+	defineValue("pg_my_temp_schema() oid", func(l *lookup, _ []types.Value) any { return l.catalog.Names.TempSchema })
 	defineValue("pg_is_other_temp_schema(oid) bool", func(l *lookup, args []types.Value) any {
 		s, ok := l.holder(idOf(args[0])).(*catalog.Schema)
-		return ok && s.Temporary && s.ID != l.catalog.TempSchema
+		return ok && s.Temporary && s.ID != l.catalog.Names.TempSchema
 	})
 	defineValue("pg_relation_is_publishable(regclass) bool", func(*lookup, []types.Value) any { return false })
 	defineText("pg_tablespace_location(oid)", func(*lookup, []types.Value) (string, bool) { return "", true })
@@ -148,7 +148,7 @@ func (l *lookup) position(s *catalog.Sequence) (last int64, called bool) {
 }
 
 func (l *lookup) lastValue(t *catalog.Table) any {
-	if t != nil && t.Sequence != nil && l.catalog.AllowsAny(t, "SELECT", "USAGE") {
+	if t != nil && t.Sequence != nil && l.catalog.Access.AllowsAny(t, "SELECT", "USAGE") {
 		if last, called := l.position(t.Sequence); called {
 			return last
 		}
@@ -173,7 +173,7 @@ func defineSequences() {
 		return l.lastValue(l.table(idOf(args[0])))
 	})
 	defineSet("pg_get_sequence_data(regclass) setof(last_value int8, is_called bool)", func(l *lookup, args []types.Value) exec.RowList {
-		if t := l.table(idOf(args[0])); t != nil && t.Sequence != nil && l.catalog.AllowsAny(t, "SELECT") {
+		if t := l.table(idOf(args[0])); t != nil && t.Sequence != nil && l.catalog.Access.AllowsAny(t, "SELECT") {
 			last, called := l.position(t.Sequence)
 			return exec.RowList{{types.NewInt(last), types.NewBool(called)}}
 		}

@@ -84,7 +84,7 @@ const (
 func standard(name, columns string, describe func(*builder, catalog.Descriptor)) {
 	r := relation{name: "information_schema." + name, columns: columns, personal: true, namesParents: strings.HasPrefix(name, "constraint_")}
 	r.describe = func(b *builder, d catalog.Descriptor) {
-		if b.catalog.AllowsAny(d) {
+		if b.catalog.Access.AllowsAny(d) {
 			describe(b, d)
 		}
 	}
@@ -98,7 +98,7 @@ func standard(name, columns string, describe func(*builder, catalog.Descriptor))
 // listed adapts a function of the tables and views that the standard lists.
 func listed(describe func(*builder, *catalog.Table)) func(*builder, catalog.Descriptor) {
 	return each(func(b *builder, t *catalog.Table) {
-		if kind := relkind(t); (kind == catalog.Ordinary || kind == catalog.View) && (!t.Temporary || t.Schema == b.catalog.TempSchema) {
+		if kind := relkind(t); (kind == catalog.Ordinary || kind == catalog.View) && (!t.Temporary || t.Schema == b.catalog.Names.TempSchema) {
 			describe(b, t)
 		}
 	})
@@ -160,8 +160,8 @@ func measures(t *types.Type) Row {
 func describeColumns(b *builder, t *catalog.Table) {
 	updatable, _ := b.writable(t, bind.Update, false)
 	for _, slot := range t.LiveSlots() {
-		if !b.catalog.HasRightsOf(b.catalog.User, t.Owner) && !slices.ContainsFunc(catalog.ColumnClass.Privileges(), func(privilege string) bool {
-			return b.catalog.AllowsColumns(b.catalog.User, t, privilege, []int{slot})
+		if !b.catalog.Access.HasRightsOf(b.catalog.Access.User, t.Owner) && !slices.ContainsFunc(catalog.ColumnClass.Privileges(), func(privilege string) bool {
+			return b.catalog.Access.AllowsColumns(b.catalog.Access.User, t, privilege, []int{slot})
 		}) {
 			continue
 		}

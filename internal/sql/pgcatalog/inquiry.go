@@ -44,7 +44,7 @@ func defineInquiry(function string, columns []string, answer func(inquiry) any) 
 		for _, object := range []string{byName, "oid, "} {
 			for _, column := range columns {
 				defineValue(function+"("+role+object+column+"text) bool", func(l *lookup, args []types.Value) any {
-					q := inquiry{lookup: l, role: l.catalog.User, asked: args[len(args)-1].Text()}
+					q := inquiry{lookup: l, role: l.catalog.Access.User, asked: args[len(args)-1].Text()}
 					if role != "" {
 						q.role, args = q.roleOf(args[0]), args[1:]
 					}
@@ -83,7 +83,7 @@ func (q inquiry) find(reg *types.Type) catalog.Descriptor {
 			id = db.ID
 		}
 	case reg.Is(types.RegNamespace):
-		s, err := q.catalog.Schema(q.object.Text())
+		s, err := q.catalog.Names.Schema(q.object.Text())
 		q.note(err)
 		if s != nil {
 			id = s.ID
@@ -140,11 +140,11 @@ func (q inquiry) onObject(d catalog.Descriptor) any {
 		known = slices.Concat(known, catalog.TableClass.Privileges())
 	}
 	return q.anyOf(known, func(privilege string, toGrant bool) bool {
-		_, grantable := q.catalog.Grantor(q.role, d, nil, privilege)
+		_, grantable := q.catalog.Access.Grantor(q.role, d, nil, privilege)
 		if toGrant {
 			return grantable
 		}
-		return q.catalog.Allows(q.role, d, privilege)
+		return q.catalog.Access.Allows(q.role, d, privilege)
 	})
 }
 
@@ -168,11 +168,11 @@ func (q inquiry) onColumn() any {
 	}
 	return q.anyOf(catalog.ColumnClass.Privileges(), func(privilege string, toGrant bool) bool {
 		return slices.ContainsFunc(slots, func(slot int) bool {
-			_, grantable := q.catalog.Grantor(q.role, t, t.Columns[slot].Grants, privilege)
+			_, grantable := q.catalog.Access.Grantor(q.role, t, t.Columns[slot].Grants, privilege)
 			if toGrant {
 				return grantable
 			}
-			return q.catalog.AllowsColumns(q.role, t, privilege, []int{slot})
+			return q.catalog.Access.AllowsColumns(q.role, t, privilege, []int{slot})
 		})
 	})
 }
@@ -182,13 +182,13 @@ func (q inquiry) onRole() any {
 	return q.anyOf([]string{"USAGE", "MEMBER", "SET"}, func(privilege string, toGrant bool) bool {
 		switch {
 		case toGrant:
-			_, administers := c.Administrator(q.role, group)
+			_, administers := c.Access.Administrator(q.role, group)
 			return administers
 		case privilege == "MEMBER":
-			return c.Unlimited(q.role) || slices.Contains(c.Groups(q.role), group)
+			return c.Access.IsSuperuserRole(q.role) || slices.Contains(c.Access.Groups(q.role), group)
 		case privilege == "SET":
-			return c.CanBecome(q.role, group)
+			return c.Access.CanBecome(q.role, group)
 		}
-		return c.HasRightsOf(q.role, group)
+		return c.Access.HasRightsOf(q.role, group)
 	})
 }

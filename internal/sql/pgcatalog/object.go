@@ -56,11 +56,11 @@ func (l *lookup) objectID(reg *types.Type, text string) catalog.ID {
 	}
 	switch name.Position = 0; {
 	case reg.Is(types.RegClass):
-		id, err := l.catalog.RelationID(name)
+		id, err := l.catalog.Names.RelationID(name)
 		l.note(err)
 		return id
 	case reg.Is(types.RegNamespace):
-		s, err := l.catalog.Schema(name.Name)
+		s, err := l.catalog.Names.Schema(name.Name)
 		l.note(err)
 		if s != nil {
 			return s.ID
@@ -87,7 +87,7 @@ func (l *lookup) typeID(text string) catalog.ID {
 	if err != nil {
 		return 0
 	}
-	t, err := l.catalog.Type(name)
+	t, err := l.catalog.Names.Type(name)
 	l.note(err)
 	if err != nil {
 		return 0
@@ -96,7 +96,7 @@ func (l *lookup) typeID(text string) catalog.ID {
 }
 
 func (l *lookup) routineID(name syntax.Name, match func(*catalog.Function) bool) catalog.ID {
-	all, err := l.catalog.Functions(name)
+	all, err := l.catalog.Names.Functions(name)
 	l.note(err)
 	if name.Schema == "" || name.Schema == syntax.SystemSchema {
 		for id, support := range supportFunctions {
@@ -122,7 +122,7 @@ func (l *lookup) routineID(name syntax.Name, match func(*catalog.Function) bool)
 func (l *lookup) objectName(reg *types.Type, id catalog.ID) (string, bool) {
 	switch {
 	case reg.Is(types.RegClass):
-		name, found, err := l.catalog.RelationName(id)
+		name, found, err := l.catalog.Names.RelationName(id)
 		l.note(err)
 		return name, found
 	case reg.Is(types.RegType):

@@ -189,7 +189,7 @@ func (b *builder) add(parts ...Row) {
 				panic(t.Name + " has no column " + name)
 			}
 			if role, ok := v.(catalog.RoleID); ok && t.Columns[slot].Type.Category == types.CategoryString {
-				v = b.catalog.RoleName(role)
+				v = b.catalog.Access.RoleName(role)
 			}
 			values[slot] = valueOf(t.Columns[slot].Type, v)
 		}

@@ -48,7 +48,7 @@ func init() {
 		columns: `oid oid, roleid oid, member oid, grantor oid, admin_option bool, inherit_option bool, set_option bool`,
 		fixed: eachMembership(func(b *builder, u *auth.User, m auth.Membership) {
 			grantor := m.Grantor
-			if b.catalog.Role(m.Grantor) == nil {
+			if b.catalog.Access.Role(m.Grantor) == nil {
 				grantor = catalog.Superuser
 			}
 			b.add(Row{
@@ -59,14 +59,14 @@ func init() {
 	})
 	define(relation{id: 2964, name: "pg_db_role_setting", personal: true, columns: `setdatabase oid, setrole oid, setconfig text[]`, fixed: listSettings})
 	define(relation{name: "information_schema.enabled_roles", personal: true, columns: `role_name name`, fixed: eachRole(func(b *builder, u *auth.User) {
-		if b.catalog.HasRightsOf(b.catalog.User, u.ID) {
+		if b.catalog.Access.HasRightsOf(b.catalog.Access.User, u.ID) {
 			b.add(Row{"role_name": u.Name})
 		}
 	})})
 	define(relation{
 		name: "information_schema.applicable_roles", personal: true, columns: `grantee name, role_name name, is_grantable varchar`,
 		fixed: eachMembership(func(b *builder, u *auth.User, m auth.Membership) {
-			if b.catalog.HasRightsOf(b.catalog.User, u.ID) {
+			if b.catalog.Access.HasRightsOf(b.catalog.Access.User, u.ID) {
 				b.add(Row{"grantee": u.Name, "role_name": m.Role, "is_grantable": yesNo(m.Admin)})
 			}
 		}),
@@ -84,12 +84,12 @@ func (l *lookup) orphans() map[catalog.RoleID]bool {
 	found := map[catalog.RoleID]bool{}
 	note := func(found map[catalog.RoleID]bool, d catalog.Descriptor) {
 		for _, id := range catalog.RolesIn(d) {
-			if l.catalog.Role(id) == nil {
+			if l.catalog.Access.Role(id) == nil {
 				found[id] = true
 			}
 		}
 	}
-	local, err := catalog.Memo(l.catalog, "orphans", func() (map[catalog.RoleID]bool, error) {
+	local, err := catalog.Memo(l.catalog.Snapshot, "orphans", func() (map[catalog.RoleID]bool, error) {
 		all, err := l.catalog.Everything()
 		local := map[catalog.RoleID]bool{}
 		for _, d := range all {
@@ -106,12 +106,12 @@ func (l *lookup) orphans() map[catalog.RoleID]bool {
 }
 
 func (l *lookup) roleName(id catalog.RoleID) (name string, found bool) {
-	return l.catalog.RoleName(id), l.catalog.Role(id) != nil || l.orphans()[id]
+	return l.catalog.Access.RoleName(id), l.catalog.Access.Role(id) != nil || l.orphans()[id]
 }
 
 // roleID returns the role of a name, which must exist.
 func (l *lookup) roleID(name string) catalog.RoleID {
-	if u := l.catalog.FindRole(name); u != nil {
+	if u := l.catalog.Access.FindRole(name); u != nil {
 		return u.ID
 	}
 	l.note(catalog.NoRole(name))
@@ -121,20 +121,20 @@ func (l *lookup) roleID(name string) catalog.RoleID {
 // eachRole includes the orphans, since pg_dump insists on knowing each owner.
 func eachRole(describe func(*builder, *auth.User)) func(*builder) {
 	return func(b *builder) {
-		for _, u := range b.catalog.Roles() {
+		for _, u := range b.catalog.Access.Roles() {
 			describe(b, u)
 		}
 		for _, id := range slices.Sorted(maps.Keys(b.orphans())) {
-			describe(b, &auth.User{ID: id, Name: b.catalog.RoleName(id), Profile: auth.Profile{NoLogin: true}})
+			describe(b, &auth.User{ID: id, Name: b.catalog.Access.RoleName(id), Profile: auth.Profile{NoLogin: true}})
 		}
 	}
 }
 
 func eachMembership(describe func(*builder, *auth.User, auth.Membership)) func(*builder) {
 	return func(b *builder) {
-		for _, u := range b.catalog.Roles() {
+		for _, u := range b.catalog.Access.Roles() {
 			for _, m := range u.MemberOf {
-				if b.catalog.Role(m.Role) != nil {
+				if b.catalog.Access.Role(m.Role) != nil {
 					describe(b, u, m)
 				}
 			}
@@ -164,7 +164,7 @@ func optional[T any](p *T) any {
 func listGroups(b *builder) {
 	members := map[catalog.RoleID][]catalog.RoleID{}
 	eachMembership(func(_ *builder, u *auth.User, m auth.Membership) { members[m.Role] = append(members[m.Role], u.ID) })(b)
-	for _, u := range b.catalog.Roles() {
+	for _, u := range b.catalog.Access.Roles() {
 		if u.NoLogin {
 			b.add(Row{"groname": u.Name, "grosysid": u.ID, "grolist": append([]catalog.RoleID{}, members[u.ID]...)})
 		}
@@ -187,7 +187,7 @@ func listSettings(b *builder) {
 			b.add(Row{"setdatabase": database, "setrole": role, "setconfig": items})
 		}
 	}
-	roles := b.catalog.Roles()
+	roles := b.catalog.Access.Roles()
 	for _, db := range append(b.databases(), new(catalog.Database)) { // the last stands for all
 		add(db.ID, 0, configuration(db.Settings, 0))
 		for _, u := range roles {

@@ -58,7 +58,7 @@ func (b *builder) include(d catalog.Descriptor) {
 		b.relation.describe(b, d)
 		return
 	}
-	rows, _ := catalog.Derive(b.catalog, d, b.relation.id, func() ([][]types.Value, error) {
+	rows, _ := catalog.Derive(b.catalog.Snapshot, d, b.relation.id, func() ([][]types.Value, error) {
 		own := &builder{lookup: b.lookup, relation: b.relation}
 		b.relation.describe(own, d)
 		return own.rows, b.err
@@ -115,7 +115,7 @@ func (l *lookup) names(t *catalog.Table, by naming) []string {
 
 // bearers lists the tables by name.
 func (l *lookup) bearers(by naming) map[string][]*catalog.Table {
-	index, err := catalog.Memo(l.catalog, string(by), func() (map[string][]*catalog.Table, error) {
+	index, err := catalog.Memo(l.catalog.Snapshot, string(by), func() (map[string][]*catalog.Table, error) {
 		all, err := l.catalog.Everything()
 		index := make(map[string][]*catalog.Table, len(all))
 		for _, d := range all {
@@ -150,7 +150,7 @@ func remember[T any](s scanner, r *relation, topic string, build func() (T, erro
 	if r.personal {
 		return build()
 	}
-	return catalog.Memo(s.session.Catalog(), topic, build)
+	return catalog.Memo(s.session.Catalog().Snapshot, topic, build)
 }
 
 func (s scanner) all(r *relation) (exec.RowList, error) {

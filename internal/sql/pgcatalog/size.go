@@ -71,8 +71,8 @@ func defineSize(names string, spans func(*catalog.Table, *catalog.Index) []catal
 func (l *lookup) databaseSize(match func(*catalog.Database) bool) any {
 	all := l.databases()
 	if i := slices.IndexFunc(all, match); i >= 0 {
-		if !l.catalog.HasRightsOf(l.catalog.User, catalog.ReadAllStats) {
-			l.note(l.catalog.Check(all[i], "CONNECT"))
+		if !l.catalog.Access.HasRightsOf(l.catalog.Access.User, catalog.ReadAllStats) {
+			l.note(l.catalog.Access.Check(all[i], "CONNECT"))
 		}
 		return l.spanSize(catalog.AppendSpan(nil, all[i].ID, 0), catalog.AppendSpan(nil, all[i].ID+1, 0))
 	}

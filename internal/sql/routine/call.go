@@ -25,7 +25,7 @@ func (r *Runner) Overloads(name syntax.Name) ([]*builtin.Function, error) {
 }
 
 func (r *Runner) overloads(name syntax.Name, procedures bool) ([]*builtin.Function, error) {
-	found, err := r.catalog().Functions(name)
+	found, err := r.catalog().Names.Functions(name)
 	var all []*builtin.Function
 	for _, f := range found {
 		if f.Procedure != procedures {
@@ -108,7 +108,7 @@ func (r *Runner) call(ctx context.Context, function *catalog.Function, c *builti
 	if c.Result.Is(types.Trigger) {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "trigger functions can only be called as triggers")
 	}
-	if err := r.catalog().CheckCall(function); err != nil {
+	if err := r.catalog().Access.CheckCall(function); err != nil {
 		return nil, err
 	}
 	if err := r.checkUnchanged(function, r.host.Past().viewedAt); err != nil {

@@ -177,7 +177,7 @@ func (p *parser) call(s *statement, c *syntax.Call) step {
 	}
 	return func(f *frame) error {
 		_, err := f.query(s, func(row typed) error {
-			procedures, err := f.catalog().Functions(c.Name)
+			procedures, err := f.catalog().Names.Functions(c.Name)
 			if err != nil || len(procedures) != 1 || c.ArgNames != nil {
 				return cmp.Or[error](err, sqlerr.Unsupported("an output of an overloaded procedure, or one passed by name,"))
 			}

@@ -282,7 +282,7 @@ func (p *parser) declaredType(stops ...string) *types.Type {
 	names := p.dottedName()
 	if !p.accept("%") {
 		p.tokens = start
-		return sqlerr.Must(p.catalog().Type(sqlerr.Must(syntax.ParseType(p.source(stops...)))))
+		return sqlerr.Must(p.catalog().Names.Type(sqlerr.Must(syntax.ParseType(p.source(stops...)))))
 	}
 	names = append([]string{"", ""}, names...)
 	last := len(names) - 1
@@ -295,7 +295,7 @@ func (p *parser) declaredType(stops ...string) *types.Type {
 		name.OfColumn = true
 	}
 	name.Array = p.accept("[", "]")
-	return sqlerr.Must(p.catalog().Type(name))
+	return sqlerr.Must(p.catalog().Names.Type(name))
 }
 
 func (p *parser) variable() *variable {

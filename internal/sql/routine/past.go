@@ -46,7 +46,7 @@ type inPast struct {
 }
 
 func (p inPast) Overloads(name syntax.Name) ([]*builtin.Function, error) {
-	found, err := p.then.Functions(name)
+	found, err := p.then.Names.Functions(name)
 	var all []*builtin.Function
 	for _, f := range found {
 		if f.Procedure {

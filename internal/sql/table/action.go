@@ -248,8 +248,8 @@ func (a *action) asChild(t *catalog.Table, key []byte, row []types.Value) []type
 func (w *Writer) actAsOwner() (restore func()) {
 	s := w.session
 	outer := s.instigator
-	s.instigator = cmp.Or(outer, s.Catalog.User)
-	restoreUser := s.Catalog.As(w.table.Owner)
+	s.instigator = cmp.Or(outer, s.Catalog.Access.User)
+	restoreUser := s.Catalog.Access.As(w.table.Owner)
 	return func() {
 		restoreUser()
 		s.instigator = outer

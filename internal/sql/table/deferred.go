@@ -92,7 +92,7 @@ func (s *Session) SetConstraints(ctx context.Context, stmt *syntax.SetConstraint
 		maps.Copy(modes, s.deferred.modes)
 	}
 	for _, name := range stmt.Names {
-		constraints, err := s.Catalog.Constraints(name)
+		constraints, err := s.Catalog.Names.Constraints(name)
 		if err != nil {
 			return err
 		}

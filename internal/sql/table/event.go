@@ -200,8 +200,8 @@ func (s *Session) fireQueued(ctx context.Context, queued *queuedCall) error {
 		changes.closed = true
 		call.OldRows, call.NewRows = changes.old, changes.new
 	}
-	if queued.user != s.Catalog.User {
-		defer s.Catalog.As(queued.user)()
+	if queued.user != s.Catalog.Access.User {
+		defer s.Catalog.Access.As(queued.user)()
 	}
 	_, err := s.fire(ctx, call)
 	return err

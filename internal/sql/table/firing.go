@@ -172,7 +172,7 @@ func (t *Target) queueIfEnabled(ctx context.Context, g *trigger, change rowChang
 		return err
 	}
 	s := t.writer.session
-	queued := &queuedCall{call: t.call(g.user, change.event, slices.Clone(change.old), slices.Clone(change.new)), user: s.Catalog.User}
+	queued := &queuedCall{call: t.call(g.user, change.event, slices.Clone(change.old), slices.Clone(change.new)), user: s.Catalog.Access.User}
 	if !g.user.EachRow || hasTransitionTables(g.user) {
 		queued.changes = t.changes(change.event)
 		queued.end = queued.changes.ends

@@ -25,7 +25,7 @@ func (w *Writer) text(t *types.Type, v types.Value) string {
 // discloses reports whether an error may show the values of some slots to the current user.
 func (w *Writer) discloses(slots []int) bool {
 	c := w.session.Catalog
-	return c.AllowsColumns(cmp.Or(w.session.instigator, c.User), w.table, "SELECT", slots)
+	return c.Access.AllowsColumns(cmp.Or(w.session.instigator, c.Access.User), w.table, "SELECT", slots)
 }
 
 // withKey adds a detail about a key of w's table, if the user may read that.
@@ -95,7 +95,7 @@ func (w *Writer) partitionViolation(row []types.Value) error {
 }
 
 func (w *Writer) describeExpr(e *catalog.Expr) string {
-	tree, err := w.session.Catalog.Deparse(w.session.Env, e.Tree, w.table)
+	tree, err := w.session.Catalog.Names.Deparse(w.session.Env, e.Tree, w.table)
 	if err != nil { // The violation matters more than its detail.
 		return "expression"
 	}

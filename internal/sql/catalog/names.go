@@ -13,21 +13,31 @@ import (
 // TempAlias is how a session names its own temporary schema.
 const TempAlias = "pg_temp"
 
+// Names resolves the names that one session writes, and shortens those that it is shown.
+type Names struct {
+	SearchPath []string
+	// TempSchema is the ID of the session's temporary schema, or zero if it
+	// has never made one. A rollback may have taken the schema away again.
+	TempSchema ID
+
+	catalog *Catalog
+}
+
 // FindSchema returns the schema of the given name, or nil.
-func (c *Catalog) FindSchema(name string) (*Schema, error) {
+func (n *Names) FindSchema(name string) (*Schema, error) {
 	if name == TempAlias {
-		return Get[*Schema](c, c.TempSchema)
+		return Get[*Schema](n.catalog, n.TempSchema)
 	}
-	e, err := c.entry(nameRow(0, Schemas, name))
+	e, err := n.catalog.entry(nameRow(0, Schemas, name))
 	if err != nil || e.ID == 0 {
 		return nil, err
 	}
-	return Get[*Schema](c, e.ID)
+	return Get[*Schema](n.catalog, e.ID)
 }
 
 // Schema is FindSchema for a schema that must exist.
-func (c *Catalog) Schema(name string) (*Schema, error) {
-	s, err := c.FindSchema(name)
+func (n *Names) Schema(name string) (*Schema, error) {
+	s, err := n.FindSchema(name)
 	if s == nil && err == nil {
 		err = sqlerr.New(sqlerr.InvalidSchemaName, `schema "%s" does not exist`, name)
 	}
@@ -35,7 +45,7 @@ func (c *Catalog) Schema(name string) (*Schema, error) {
 }
 
 // SchemaName returns the name of a schema that a descriptor refers to.
-func (c *Catalog) SchemaName(id ID) (string, error) {
+func (c *Snapshot) SchemaName(id ID) (string, error) {
 	s, err := Get[*Schema](c, id)
 	if err != nil {
 		return "", err
@@ -51,20 +61,20 @@ func missing(noun string, id ID) error {
 }
 
 // Path returns the schemas of the search path that exist, and that the user may look in.
-func (c *Catalog) Path() ([]*Schema, error) {
-	c.dependOnView()
+func (n *Names) Path() ([]*Schema, error) {
+	n.catalog.dependOnView()
 	var path []*Schema
-	for _, name := range c.SearchPath {
+	for _, name := range n.SearchPath {
 		personal := name == "$user"
 		if personal {
-			name = c.RoleName(c.User)
+			name = n.catalog.Access.RoleName(n.catalog.Access.User)
 		}
-		s, err := c.FindSchema(name)
+		s, err := n.FindSchema(name)
 		if err != nil {
 			return nil, err
 		}
 		// A user may well be named etcd or quorate.
-		if s != nil && !slices.Contains(path, s) && (!personal || !s.ID.native()) && c.mayLookIn(s) {
+		if s != nil && !slices.Contains(path, s) && (!personal || !s.ID.native()) && n.catalog.Access.mayLookIn(s) {
 			path = append(path, s)
 		}
 	}
@@ -73,13 +83,13 @@ func (c *Catalog) Path() ([]*Schema, error) {
 
 // FullPath is Path with the schemas that are searched first unless it names
 // them: the temporary one, and pg_catalog.
-func (c *Catalog) FullPath() ([]*Schema, error) {
-	path, err := c.Path()
+func (n *Names) FullPath() ([]*Schema, error) {
+	path, err := n.Path()
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range []ID{SystemSchema, c.TempSchema} {
-		s, err := Get[*Schema](c, id)
+	for _, id := range []ID{SystemSchema, n.TempSchema} {
+		s, err := Get[*Schema](n.catalog, id)
 		if err != nil {
 			return nil, err
 		}
@@ -91,26 +101,26 @@ func (c *Catalog) FullPath() ([]*Schema, error) {
 }
 
 // searched returns the schemas in which a name is looked for.
-func (c *Catalog) searched(name syntax.Name) ([]*Schema, error) {
-	c.dependOnView()
-	if name.Database != "" && name.Database != c.Database.Name {
+func (n *Names) searched(name syntax.Name) ([]*Schema, error) {
+	n.catalog.dependOnView()
+	if name.Database != "" && name.Database != n.catalog.Database.Name {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, `cross-database references are not implemented: "%s.%s"`,
 			name.Database, name).At(name.Pos())
 	}
 	if name.Schema == "" {
-		return c.FullPath()
+		return n.FullPath()
 	}
-	s, err := c.FindSchema(name.Schema)
+	s, err := n.FindSchema(name.Schema)
 	if s == nil {
 		return nil, err
-	} else if !c.mayLookIn(s) {
+	} else if !n.catalog.Access.mayLookIn(s) {
 		return nil, Denied(s).At(name.Pos())
 	}
 	return []*Schema{s}, nil
 }
 
 // Named returns what a name stands for in one schema, which is zero for nothing.
-func (c *Catalog) Named(schema ID, space Space, name string) (Entry, error) {
+func (c *Snapshot) Named(schema ID, space Space, name string) (Entry, error) {
 	if t := types.ByName(name); t != nil && space == Types {
 		if e, err := c.builtinType(schema, t); e.ID != 0 || err != nil {
 			return e, err
@@ -121,17 +131,17 @@ func (c *Catalog) Named(schema ID, space Space, name string) (Entry, error) {
 
 // Find is Named along the search path, unless the name has a schema. A resolved name is not looked
 // up at all, and needs no privilege on its schema, which was checked when it was stored.
-func (c *Catalog) Find(space Space, name syntax.Name) (Entry, error) {
+func (n *Names) Find(space Space, name syntax.Name) (Entry, error) {
 	if name.ID != 0 {
 		return Entry{ID: ID(name.ID)}, nil
 	}
-	return lookUpName(c, equal, func(c *Catalog) (Entry, error) { return c.find(space, name) })
+	return lookUpName(n, equal, func(n *Names) (Entry, error) { return n.find(space, name) })
 }
 
-func (c *Catalog) find(space Space, name syntax.Name) (Entry, error) {
-	schemas, err := c.searched(name)
+func (n *Names) find(space Space, name syntax.Name) (Entry, error) {
+	schemas, err := n.searched(name)
 	for _, s := range schemas {
-		if e, err := c.Named(s.ID, space, name.Name); e.ID != 0 || err != nil {
+		if e, err := n.catalog.Named(s.ID, space, name.Name); e.ID != 0 || err != nil {
 			return e, err
 		}
 	}
@@ -144,8 +154,8 @@ func NoRelation(name syntax.Name) *sqlerr.Error {
 }
 
 // RelationID returns the ID of the relation or index of the given name.
-func (c *Catalog) RelationID(name syntax.Name) (ID, error) {
-	e, err := c.Find(Relations, name)
+func (n *Names) RelationID(name syntax.Name) (ID, error) {
+	e, err := n.Find(Relations, name)
 	if e.ID == 0 && err == nil {
 		err = NoRelation(name)
 	}
@@ -153,29 +163,29 @@ func (c *Catalog) RelationID(name syntax.Name) (ID, error) {
 }
 
 // Relation returns the relation of the given name.
-func (c *Catalog) Relation(name syntax.Name) (*Table, error) {
-	id, err := c.RelationID(name)
+func (n *Names) Relation(name syntax.Name) (*Table, error) {
+	id, err := n.RelationID(name)
 	if err != nil {
 		return nil, err
 	}
-	t, err := c.TableByID(id)
+	t, err := n.catalog.TableByID(id)
 	switch {
 	case err != nil:
 		return nil, err
 	case t == nil:
 		return nil, sqlerr.New(sqlerr.WrongObjectType, `cannot open relation "%s"`, name.Name).
 			WithDetail("This operation is not supported for indexes.").At(name.Pos())
-	case t.Temporary && t.Schema != c.TempSchema:
+	case t.Temporary && t.Schema != n.TempSchema:
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cannot access temporary tables of other sessions")
 	case t.Temporary:
-		c.store.tracker.noteCondition(func(c *Catalog) bool { return t.Schema == c.TempSchema })
+		n.catalog.store.tracker.noteForSession(func(n *Names) bool { return t.Schema == n.TempSchema })
 	}
 	return t, nil
 }
 
 // RelationName returns the name of a relation or index as regclass prints it.
-func (c *Catalog) RelationName(id ID) (name string, found bool, err error) {
-	d, err := c.Holder(id)
+func (n *Names) RelationName(id ID) (name string, found bool, err error) {
+	d, err := n.catalog.Holder(id)
 	t, ok := d.(*Table)
 	if !ok {
 		return "", false, err
@@ -188,30 +198,30 @@ func (c *Catalog) RelationName(id ID) (name string, found bool, err error) {
 		}
 		name = x.Name
 	}
-	shortest, err := c.Shortest(Relations, syntax.Name{Schema: t.SchemaName, Name: name})
+	shortest, err := n.Shortest(Relations, syntax.Name{Schema: t.SchemaName, Name: name})
 	return shortest.Quoted(), true, err
 }
 
 // Shortest returns a name without its schema, if the search path finds the
 // same object that way.
-func (c *Catalog) Shortest(space Space, name syntax.Name) (syntax.Name, error) {
+func (n *Names) Shortest(space Space, name syntax.Name) (syntax.Name, error) {
 	bare := syntax.Name{Position: name.Position, Name: name.Name}
 	if space == Functions {
-		path, err := c.FullPath()
+		path, err := n.FullPath()
 		if slices.ContainsFunc(path, func(s *Schema) bool { return s.Name == name.Schema }) {
 			return bare, err
 		}
 		return name, err
 	}
-	home, err := c.FindSchema(name.Schema)
+	home, err := n.FindSchema(name.Schema)
 	if home == nil {
 		return name, err
 	}
-	meant, err := c.Named(home.ID, space, name.Name)
+	meant, err := n.catalog.Named(home.ID, space, name.Name)
 	if err != nil {
 		return name, err
 	}
-	if found, err := c.Find(space, bare); err != nil || found != meant {
+	if found, err := n.Find(space, bare); err != nil || found != meant {
 		return name, err
 	}
 	return bare, nil
@@ -219,9 +229,9 @@ func (c *Catalog) Shortest(space Space, name syntax.Name) (syntax.Name, error) {
 
 // Functions returns the user-defined routines of the given name, leaving out
 // any that one with the same input types hides from earlier on the path.
-func (c *Catalog) Functions(name syntax.Name) ([]*Function, error) {
+func (n *Names) Functions(name syntax.Name) ([]*Function, error) {
 	if name.ID != 0 {
-		f, err := Get[*Function](c, ID(name.ID))
+		f, err := Get[*Function](n.catalog, ID(name.ID))
 		if f == nil {
 			return nil, cmp.Or(err, missing("function", ID(name.ID)))
 		}
@@ -231,18 +241,18 @@ func (c *Catalog) Functions(name syntax.Name) ([]*Function, error) {
 	same := func(a, b []*Function) bool {
 		return slices.EqualFunc(a, b, func(f, g *Function) bool { return f == g || reflect.DeepEqual(f, g) })
 	}
-	return lookUpName(c, same, func(c *Catalog) ([]*Function, error) { return c.visibleFunctions(name) })
+	return lookUpName(n, same, func(n *Names) ([]*Function, error) { return n.visibleFunctions(name) })
 }
 
-func (c *Catalog) visibleFunctions(name syntax.Name) ([]*Function, error) {
-	schemas, err := c.searched(name)
+func (n *Names) visibleFunctions(name syntax.Name) ([]*Function, error) {
+	schemas, err := n.searched(name)
 	var all []*Function
 	for _, s := range schemas {
 		// Anyone can write to a temporary schema, so it must be named.
 		if s.ID == SystemSchema || s.Temporary && name.Schema == "" {
 			continue
 		}
-		overloads, err := c.holders(nameRow(s.ID, Functions, name.Name+"\x00"))
+		overloads, err := n.catalog.holders(nameRow(s.ID, Functions, name.Name+"\x00"))
 		if err != nil {
 			return nil, err
 		}
@@ -258,13 +268,13 @@ func (c *Catalog) visibleFunctions(name syntax.Name) ([]*Function, error) {
 
 // Constraints returns the constraints of the given name in the first schema
 // that has any.
-func (c *Catalog) Constraints(name syntax.Name) ([]Constraint, error) {
-	schemas, err := c.searched(name)
+func (n *Names) Constraints(name syntax.Name) ([]Constraint, error) {
+	schemas, err := n.searched(name)
 	if err != nil {
 		return nil, err
 	}
 	for _, s := range schemas {
-		members, err := c.Members(s.ID)
+		members, err := n.catalog.ObjectsIn(s.ID)
 		if err != nil {
 			return nil, err
 		}
