@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,8 +52,16 @@ func (d *database) run(query string) postgres.Outcome {
 	return d.runAll([]string{query})[0]
 }
 
-// runAll sends the queries at once, so that the server does not wait between them.
-func (d *database) runAll(queries []string) []postgres.Outcome {
+// runAll sends many queries at once, so that the server does not wait between them.
+func (d *database) runAll(queries []string) (outcomes []postgres.Outcome) {
+	const batchSize = 50 // which fit in a socket's buffer, so sending them cannot block
+	for batch := range slices.Chunk(queries, batchSize) {
+		outcomes = append(outcomes, d.runBatch(batch)...)
+	}
+	return outcomes
+}
+
+func (d *database) runBatch(queries []string) []postgres.Outcome {
 	for _, query := range queries {
 		d.conn.Frontend().Send(&pgproto3.Query{String: query})
 	}

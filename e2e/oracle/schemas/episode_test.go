@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -31,6 +32,15 @@ type step struct {
 	probes  []string
 	// skipped is set once the step has met a documented limit, so that no reference runs it.
 	skipped bool
+}
+
+func (s step) forSubject() string { return cmp.Or(s.subjectSQL, s.sql) }
+
+func (s step) forReference() string {
+	if s.skipped {
+		return failTransaction
+	}
+	return s.sql
 }
 
 // failure is a broken rule.
@@ -68,11 +78,7 @@ func (e *episode) take(s step) (postgres.Outcome, *failure) {
 		before = e.results(s.probes)
 	}
 
-	subjectSQL := s.sql
-	if s.subjectSQL != "" {
-		subjectSQL = s.subjectSQL
-	}
-	got := e.subject.run(subjectSQL)
+	got := e.subject.run(s.forSubject())
 	if documentedLimit(got) != "" {
 		// The reference fails too, so that the two transactions stay in step.
 		e.txStatus = e.reference.run(failTransaction).TxStatus
@@ -161,7 +167,7 @@ func (e *episode) compare(kind string, queries []string) *failure {
 func (e *episode) compareWith(kind string, queries []string, wanted []postgres.Outcome) *failure {
 	for i, got := range e.subject.runAll(queries) {
 		if diff := postgres.Difference(got, wanted[i]); diff != "" {
-			return &failure{kind, queries[i] + "\n" + diff}
+			return &failure{kind, sprintf("%.70s\n%s", queries[i], diff)}
 		}
 	}
 	return nil
@@ -190,7 +196,12 @@ func (e *episode) finish() *failure {
 
 // documentedLimits are the messages for what PostgreSQL can do and docs/schema.md says that
 // Quorate cannot. The generator still asks for these, and a run counts them.
-var documentedLimits = []string{}
+var documentedLimits = []string{
+	"a foreign key to a partitioned table",
+	"a transition table of a partition",
+	"a view with computed columns",
+	"uses its row type",
+}
 
 // documentedLimit returns the limit that a statement met, if any.
 func documentedLimit(o postgres.Outcome) string {

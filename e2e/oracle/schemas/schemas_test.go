@@ -25,6 +25,7 @@ import (
 var (
 	seed        = flag.Uint64("seed", 1, "of the generator")
 	stepCount   = flag.Int("steps", 0, "how many to take (default 20000, or 2000 with -short)")
+	shrinks     = flag.Bool("shrink", true, "drop the steps that a failure does not need")
 	maxFailures = flag.Int("failures", 5, "how many failed episodes end a run")
 )
 
@@ -79,7 +80,9 @@ func run(t *testing.T, on servers, moves []move) {
 			continue
 		}
 		failures++
-		steps, failure = shrink(t, on, steps, failure)
+		if *shrinks {
+			steps, failure = shrink(t, on, steps, failure)
+		}
 		t.Errorf("seed %d, episode %d:\n%s%v", *seed, number, script(steps), failure)
 	}
 	counts.report(t)

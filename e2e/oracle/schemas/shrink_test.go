@@ -8,16 +8,25 @@ import (
 	"github.com/quoratedb/quorate/e2e/internal/postgres"
 )
 
-// replay takes recorded steps in a new episode. If one fails, it returns those up to that one.
-func replay(t *testing.T, on servers, steps []step) ([]step, *failure) {
+// replay takes recorded steps in a new episode. It compares only at the last, which is much quicker.
+func replay(t *testing.T, on servers, steps []step) *failure {
 	e := newEpisode(t, on)
 	defer e.close()
-	for i, s := range steps {
-		if _, f := e.take(s); f != nil {
-			return steps[:i+1], f
+	earlier, last := steps[:len(steps)-1], steps[len(steps)-1]
+	outcomes := e.subject.runAll(each(earlier, step.forSubject))
+	for i, want := range e.reference.runAll(each(earlier, step.forReference)) {
+		if (outcomes[i].Err == nil) != (want.Err == nil) {
+			return nil // Without the steps that were dropped, this is another story.
 		}
+		e.txStatus = want.TxStatus
 	}
-	return steps, e.finish()
+	if e.txStatus != failed {
+		e.schema = parseSchema(e.reference.runAll(catalogQueries))
+	}
+	if _, f := e.take(last); f != nil {
+		return f
+	}
+	return e.finish()
 }
 
 // shrink drops runs of steps, ever shorter ones, for as long as the episode fails in the same way.
@@ -29,8 +38,8 @@ func shrink(t *testing.T, on servers, steps []step, original *failure) ([]step, 
 				continue
 			}
 			shorter := slices.Delete(slices.Clone(steps), max(start, 0), start+length)
-			if taken, f := replay(t, on, shorter); f != nil && f.kind == original.kind {
-				steps, last = taken, f
+			if f := replay(t, on, shorter); f != nil && f.kind == original.kind {
+				steps, last = shorter, f
 			}
 		}
 	}
@@ -39,15 +48,7 @@ func shrink(t *testing.T, on servers, steps []step, original *failure) ([]step, 
 
 // script writes steps out for psql, as the subject runs them. It needs the prelude before it.
 func script(steps []step) string {
-	var text strings.Builder
-	for _, s := range steps {
-		if s.subjectSQL != "" {
-			text.WriteString(s.subjectSQL + ";\n")
-		} else {
-			text.WriteString(s.sql + ";\n")
-		}
-	}
-	return text.String()
+	return strings.Join(each(steps, step.forSubject), ";\n") + ";\n"
 }
 
 // shuffleRows has PostgreSQL meet the rows of each table in another order. An update that changes
@@ -80,13 +81,7 @@ func dependsOnRowOrder(t *testing.T, on servers, steps []step) bool {
 	outcomeAfter := func(preparation string) []string {
 		d := newDatabase(t, on.oracle)
 		defer d.drop()
-		for _, s := range earlier {
-			if !s.skipped {
-				d.run(s.sql)
-			} else {
-				d.run(failTransaction)
-			}
-		}
+		d.runAll(each(earlier, step.forReference))
 		d.run(preparation)
 		outcomes := []postgres.Outcome{d.run(last.sql)}
 		lines := outcomes[0].Infos
@@ -98,6 +93,9 @@ func dependsOnRowOrder(t *testing.T, on servers, steps []step) bool {
 			lines = append(lines, o.Lines...)
 		}
 		return lines
+	}
+	if last.changesSchema && last.move != "transaction control" {
+		return false
 	}
 	first := outcomeAfter("")
 	for range tries {
