@@ -131,7 +131,10 @@ func (m *Member) replicaOptions() replica.Options {
 		TableHistory: c.SQLHistoryRetention, StateCheckInterval: c.CorruptCheckInterval,
 	}
 	if c.InMemory {
-		o.FS, o.DataDir, o.WALDir, o.SegmentBytes = vfs.NewMem(), "data", "", inMemorySegmentBytes
+		o.FS = vfs.NewMem()
+		o.DataDir = "data"
+		o.WALDir = ""
+		o.SegmentBytes = inMemorySegmentBytes
 	}
 	return o
 }
@@ -156,7 +159,7 @@ func (m *Member) peerListeners() (listeners []net.Listener) {
 	return listeners
 }
 
-// serve opens the doors once the replica is ready, and shuts them when it stops.
+// serve opens the APIs to clients once the replica is ready, and closes them when it stops.
 func (m *Member) serve() {
 	defer close(m.served)
 	defer close(m.err)

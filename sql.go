@@ -40,27 +40,27 @@ func newSQLAPI(cfg *Config, listeners []config.Listener) *sqlAPI {
 	if len(listeners) > 0 {
 		options.TLS = listeners[0].TLS
 	}
-	d := &sqlAPI{server: pgwire.NewStartingServer(options)}
-	d.db = gosql.OpenDB(d)
+	api := &sqlAPI{server: pgwire.NewStartingServer(options)}
+	api.db = gosql.OpenDB(api)
 	for _, l := range listeners {
-		d.serving.Go(func() { _ = d.server.Serve(l) }) // It returns only once it is closed.
+		api.serving.Go(func() { _ = api.server.Serve(l) }) // It returns only once it is closed.
 	}
-	return d
+	return api
 }
 
 // attach must come before the replica starts, since it answers the other members' transactions.
-func (d *sqlAPI) attach(cfg *Config, r *replica.Replica) {
-	d.replica = r
-	d.engine = sql.NewEngine(r, sql.Options{
+func (api *sqlAPI) attach(cfg *Config, r *replica.Replica) {
+	api.replica = r
+	api.engine = sql.NewEngine(r, sql.Options{
 		TempDir: cmp.Or(cfg.DataDir, inMemorySpillDir), MaxKeyBytes: cfg.MaxRequestBytes,
 		SlowQuery: cfg.SQLSlowQuery, MaxConnections: cfg.SQLMaxConnections, Logger: cfg.Logger,
 	})
 }
 
-// Driver and Connect make the door a driver.Connector for its own process.
-func (d *sqlAPI) Driver() driver.Driver { return stdlib.GetDefaultDriver() }
+// Driver and Connect make the API a driver.Connector for its own process.
+func (api *sqlAPI) Driver() driver.Driver { return stdlib.GetDefaultDriver() }
 
-func (d *sqlAPI) Connect(ctx context.Context) (driver.Conn, error) {
+func (api *sqlAPI) Connect(ctx context.Context) (driver.Conn, error) {
 	// The driver fills in from PG* variables whatever is not named here.
 	client, err := pgx.ParseConfig("host=localhost port=5432 user=postgres dbname=postgres password=none passfile=/dev/null " +
 		"sslmode=disable sslnegotiation=postgres channel_binding=disable require_auth='' connect_timeout=0 target_session_attrs=any " +
@@ -72,29 +72,29 @@ func (d *sqlAPI) Connect(ctx context.Context) (driver.Conn, error) {
 	client.LookupFunc = func(_ context.Context, host string) ([]string, error) { return []string{host}, nil }
 	client.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) {
 		select {
-		case <-d.replica.Node.Ready():
-		case <-d.replica.Node.Done():
+		case <-api.replica.Node.Ready():
+		case <-api.replica.Node.Done():
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 		near, far := net.Pipe()
-		go d.server.ServeTrusted(far)
+		go api.server.ServeTrusted(far)
 		return near, nil
 	}
 	return stdlib.GetConnector(*client).Connect(ctx)
 }
 
 // close ends the sessions. A commit that is under way finishes first.
-func (d *sqlAPI) close() {
-	d.closeOnce.Do(func() {
+func (api *sqlAPI) close() {
+	api.closeOnce.Do(func() {
 		// The pool's idle connections hang up meanwhile, or the server would wait to tell them why.
 		var closing sync.WaitGroup
-		closing.Go(d.server.Close)
-		_ = d.db.Close() // Its connections are ending, whatever it makes of that.
+		closing.Go(api.server.Close)
+		_ = api.db.Close() // Its connections are ending, whatever it makes of that.
 		closing.Wait()
-		d.serving.Wait()
-		if d.engine != nil {
-			d.engine.Close()
+		api.serving.Wait()
+		if api.engine != nil {
+			api.engine.Close()
 		}
 	})
 }

@@ -102,7 +102,8 @@ func download(ctx context.Context, client *clientv3.Client, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	progress, received := newProgressLine("saving"), 0.0
+	progress := newProgressLine("saving")
+	received := 0.0
 	defer progress.Clear()
 	for progress.Show(0); ; {
 		piece, err := stream.Recv()

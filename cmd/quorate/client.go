@@ -60,7 +60,8 @@ func (c *connection) connect(ctx context.Context, endpoints ...string) (*clientv
 	if err != nil {
 		return nil, err
 	}
-	cfg.Context, cfg.Logger = ctx, zap.NewNop()
+	cfg.Context = ctx
+	cfg.Logger = zap.NewNop()
 	client, err := clientv3.New(*cfg)
 	if err == nil {
 		ctx, cancel := context.WithTimeout(ctx, c.timeout)

@@ -42,9 +42,11 @@ type heapPacer struct {
 func (p *heapPacer) pace() {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}}
 	metrics.Read(samples)
-	live, scanned := max(float64(samples[0].Value.Uint64()), smallestHeapBytes), float64(samples[1].Value.Uint64())
+	live := max(float64(samples[0].Value.Uint64()), smallestHeapBytes)
+	scanned := float64(samples[1].Value.Uint64())
 	decayed := p.target * math.Exp2(-time.Since(p.pacedAt).Seconds()/targetHalfLife.Seconds())
-	p.target, p.pacedAt = max(live+max(p.minRoom, min(roomPerScanned*scanned, live), live/8), decayed), time.Now()
+	p.target = max(live+max(p.minRoom, min(roomPerScanned*scanned, live), live/8), decayed)
+	p.pacedAt = time.Now()
 	// Setting it stops the world, which a small change is not worth.
 	if percent := 100 * (p.target - live) / live; math.Abs(percent-p.percent) > p.percent/8 {
 		p.percent = percent

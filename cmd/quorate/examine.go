@@ -88,7 +88,8 @@ func askAll(ctx context.Context, cluster *connection, members [][]string) []answ
 		asking.Go(func() {
 			answers[i].err = errors.New("it has no client URL: it has never started, or runs with --listen-client-urls none")
 			for _, url := range urls {
-				if answers[i] = ask(ctx, cluster, url); answers[i].err == nil {
+				answers[i] = ask(ctx, cluster, url)
+				if answers[i].err == nil {
 					return
 				}
 			}
@@ -167,7 +168,8 @@ func askThroughAPI(ctx context.Context, cluster *connection, url string) (*etcda
 	if report.InQuorum {
 		// Listing the alarms takes a quorum, so it also tells whether there is one.
 		alarms, err := maintenance.Alarm(ctx, &pb.AlarmRequest{})
-		report.InQuorum, report.Alarms = err == nil, alarms.GetAlarms()
+		report.InQuorum = err == nil
+		report.Alarms = alarms.GetAlarms()
 	}
 	return report, nil
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/consensus/raftlog"
 	"github.com/quoratedb/quorate/internal/datadir"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func runLog(args []string) int {
@@ -54,8 +53,12 @@ type logPrinter struct {
 func (p logPrinter) printLog(ctx context.Context, log *raftlog.Log, from uint64) error {
 	const stepBytes = 4 << 20
 	first, err := log.FirstIndex()
-	last, hard := log.Last().Index, log.HardState()
-	held := terse.If(first > last, "no entries", fmt.Sprintf("entries %d to %d", first, last))
+	last := log.Last().Index
+	hard := log.HardState()
+	held := "no entries"
+	if first <= last {
+		held = fmt.Sprintf("entries %d to %d", first, last)
+	}
 	fmt.Fprintf(p, "%s, known to be committed through %d; term %d, voted for %x\n", held, hard.Commit, hard.Term, hard.Vote)
 	for next := max(from, first); err == nil && next <= last; err = cmp.Or(err, ctx.Err()) {
 		var entries []*raftpb.Entry
@@ -70,7 +73,8 @@ func (p logPrinter) printLog(ctx context.Context, log *raftlog.Log, from uint64)
 
 func (p logPrinter) printEntry(entry *raftpb.Entry) {
 	fmt.Fprintf(p, "%d  term %d", entry.GetIndex(), entry.GetTerm())
-	data, err := entry.GetData(), error(nil)
+	data := entry.GetData()
+	err := error(nil)
 	if entry.GetType() == raftpb.EntryConfChange {
 		var change raftpb.ConfChange
 		err = proto.Unmarshal(data, &change)
@@ -80,13 +84,13 @@ func (p logPrinter) printEntry(entry *raftpb.Entry) {
 		fmt.Fprintln(p, "  empty")
 		return
 	}
-	stamp, commands, decodeErr := command.Decode(data, nil)
+	id, commands, decodeErr := command.Decode(data, nil)
 	if err := cmp.Or(err, decodeErr); err != nil {
 		fmt.Fprintf(p, "  unreadable: %v\n", err)
 		return
 	}
 	fmt.Fprintf(p, "  %s  from %x, start %d, number %d\n",
-		time.UnixMicro(stamp.Time).UTC().Format("2006-01-02T15:04:05.000000Z"), stamp.Member, stamp.Incarnation, stamp.Sequence)
+		time.UnixMicro(id.Time).UTC().Format("2006-01-02T15:04:05.000000Z"), id.Member, id.Incarnation, id.Sequence)
 	for _, c := range commands {
 		op := reflect.ValueOf(c.Op).Elem()
 		fmt.Fprintf(p, "    %s %s", strings.TrimSuffix(op.Type().Name(), "Request"), p.describe("", op))

@@ -19,7 +19,8 @@ func runWorkload(args []string) int {
 	t.IntVar(&options.Keys, "keys", 10_000, "how many keys or accounts to use")
 	t.IntVar(&options.ValueBytes, "value-size", 256, "the `bytes` in a value")
 	return t.run(args, 1, func(ctx context.Context) error {
-		options.Kind, options.Timeout = t.Arg(0), cluster.timeout
+		options.Kind = t.Arg(0)
+		options.Timeout = cluster.timeout
 		if err := options.Validate(); err != nil {
 			return usageError{err}
 		}

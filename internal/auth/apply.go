@@ -21,7 +21,7 @@ type Writer interface {
 
 // Apply runs one of etcd's Auth requests that change something, or an
 // InternalAuthenticateRequest, which offers a key for simple tokens. Passwords
-// must have been through Seal. The response has an empty header for the caller
+// must have been through HashPassword. The response has an empty header for the caller
 // to fill. A refusal writes nothing and returns s itself.
 func (s *State) Apply(who Identity, req proto.Message, w Writer) (next *State, resp proto.Message, refusal error) {
 	if _, signingIn := req.(*pb.InternalAuthenticateRequest); !signingIn {
@@ -136,9 +136,9 @@ func (e edit) changePassword(r *pb.AuthUserChangePasswordRequest) error {
 	return e.setPassword(*u, r.HashedPassword)
 }
 
-func (e edit) setPassword(u User, sealed string) (err error) {
+func (e edit) setPassword(u User, hashed string) (err error) {
 	if !u.NoPassword {
-		if u.Bcrypt, u.SCRAM, err = unseal(sealed); err != nil {
+		if u.Bcrypt, u.SCRAM, err = parseHashedPassword(hashed); err != nil {
 			return err
 		}
 	}

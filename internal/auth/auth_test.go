@@ -58,9 +58,9 @@ func (f *fixture) load() *State {
 }
 
 func (f *fixture) seal(password string) string {
-	sealed, err := Seal(password, bcrypt.MinCost)
+	hashed, err := HashPassword(password, bcrypt.MinCost)
 	f.want(err, nil)
-	return sealed
+	return hashed
 }
 
 func (f *fixture) apply(requests ...proto.Message) {

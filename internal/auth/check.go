@@ -105,7 +105,8 @@ func (s *State) derivePermissions(u *User) {
 			}
 		}
 	}
-	u.readable, u.writable = readable.merged(), writable.merged()
+	u.readable = readable.merged()
+	u.writable = writable.merged()
 }
 
 // KeyRange is the keys in [Start, End). A nil End has no bound.

@@ -14,9 +14,9 @@ import (
 // sign-in by a user without a password and to a hash that is not base64.
 var errNoPassword = errors.New("auth: authentication failed, password was given for no password user")
 
-// Seal turns a password into the HashedPassword of a request that is about to
+// HashPassword turns a password into the HashedPassword of a request that is about to
 // be logged: etcd's base64 of a bcrypt hash, then a space and a SCRAM verifier.
-func Seal(password string, bcryptCost int) (string, error) {
+func HashPassword(password string, bcryptCost int) (string, error) {
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcryptCost)
 	if err != nil {
 		return "", err
@@ -28,8 +28,8 @@ func Seal(password string, bcryptCost int) (string, error) {
 	return base64.StdEncoding.EncodeToString(hash) + " " + verifier.String(), nil
 }
 
-func unseal(sealed string) (hash []byte, verifier string, err error) {
-	encoded, verifier, _ := strings.Cut(sealed, " ")
+func parseHashedPassword(hashed string) (hash []byte, verifier string, err error) {
+	encoded, verifier, _ := strings.Cut(hashed, " ")
 	if hash, err = base64.StdEncoding.DecodeString(encoded); err != nil {
 		return nil, "", errNoPassword
 	}
@@ -48,7 +48,8 @@ func (u *User) SetPassword(password string) error {
 		return err
 	}
 	verifier, err := NewVerifier(password)
-	u.Bcrypt, u.SCRAM = hash, verifier.String()
+	u.Bcrypt = hash
+	u.SCRAM = verifier.String()
 	return err
 }
 
@@ -60,7 +61,7 @@ func (u *User) Knows(password string) bool {
 	return bcrypt.CompareHashAndPassword(u.Bcrypt, []byte(password)) == nil
 }
 
-// CheckPassword refuses a wrong user name or password at the etcd door.
+// CheckPassword refuses a wrong user name or password in the etcd API.
 func (s *State) CheckPassword(name, password string) error {
 	switch u := s.users[name]; {
 	case !s.Enabled():

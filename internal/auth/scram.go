@@ -20,7 +20,7 @@ const (
 	// scramIterations and scramSaltBytes are PostgreSQL's defaults.
 	scramIterations = 4096
 	scramSaltBytes  = 16
-	// maxIterations bounds what one sign-in at the etcd door can be made to cost.
+	// maxIterations bounds what one sign-in in the etcd API can be made to cost.
 	maxIterations = 10_000_000
 )
 

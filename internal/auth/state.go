@@ -1,11 +1,11 @@
 // Package auth holds users, roles and key permissions, and the credentials
-// that prove who a caller is. Both doors have the same users: the etcd door
+// that prove who a caller is. Both APIs have the same users: the etcd API
 // changes them by its requests (Apply), and SQL by transactions (Commit).
 //
 // State is the replicated part. It is an immutable value, so readers share it
 // without locks, and Apply is deterministic, so every member computes the same
 // successor. Whatever is slow, random or reads a clock stays outside Apply:
-// passwords are hashed before a request is proposed (Seal), and tokens are
+// passwords are hashed before a request is proposed (HashPassword), and tokens are
 // signed and checked by each member on its own (Tokens).
 package auth
 

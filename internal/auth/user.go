@@ -15,12 +15,12 @@ import (
 type UserID uint32
 
 const (
-	// Postgres names the superuser that SQL has from the start. The etcd door does not list it,
-	// and a user whom that door adds under this name is another one, which SQL does not see.
+	// Postgres names the superuser that SQL has from the start. The etcd API does not list it,
+	// and a user whom that API adds under this name is another one, which SQL does not see.
 	Postgres = "postgres"
 	// PostgresID is its OID in PostgreSQL too.
 	PostgresID UserID = 10
-	// FirstEtcdID starts the IDs of the users that the etcd door adds. SQL brings its own, below it.
+	// FirstEtcdID starts the IDs of the users that the etcd API adds. SQL brings its own, below it.
 	FirstEtcdID UserID = 2_000_000_000
 )
 
@@ -83,7 +83,7 @@ func (u *User) hasRole(name string) bool {
 	return found
 }
 
-// Superuser reports whether u holds the root role, and so may do everything at both doors.
+// Superuser reports whether u holds the root role, and so may do everything in both APIs.
 func (u *User) Superuser() bool { return u.hasRole(Root) }
 
 // SetSuperuser grants or revokes the root role.
@@ -110,7 +110,7 @@ func (u User) Clone() *User {
 	return &u
 }
 
-// EtcdUser returns the user whom the etcd door knows by a name, or nil.
+// EtcdUser returns the user whom the etcd API knows by a name, or nil.
 func (s *State) EtcdUser(name string) *User { return s.users[name] }
 
 // SQLUser returns the user whom SQL knows by a name, or nil.
@@ -194,7 +194,7 @@ func (e edit) change(c Change) error {
 	if err := json.Unmarshal(c.After, &u); err != nil || c.ID != PostgresID && e.users[u.Name] != nil {
 		return ErrChanged
 	}
-	// A new revision makes every JWT stale, so what means nothing to the etcd door takes none.
+	// A new revision makes every JWT stale, so what means nothing to the etcd API takes none.
 	if old == nil || old.Name != u.Name || old.SCRAM != u.SCRAM || !bytes.Equal(old.Bcrypt, u.Bcrypt) || old.NoLogin != u.NoLogin {
 		e.settings.Revision++
 		u.PasswordRevision = e.Revision()

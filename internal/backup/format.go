@@ -119,7 +119,8 @@ func decodeFields(record []byte) (map[protowire.Number]field, error) {
 		} else {
 			f.number, _ = protowire.ConsumeVarint(value)
 		}
-		fields[tag], record = f, record[size:]
+		fields[tag] = f
+		record = record[size:]
 	}
 	return fields, nil
 }

@@ -187,11 +187,13 @@ func (f *File) readAuth() (err error) {
 	f.Auth.Revision = leadingNumber(f.get(authBucket, authRevisionKey))
 	for _, record := range f.records(usersBucket) {
 		user := &authpb.User{}
-		f.Auth.Users, err = append(f.Auth.Users, user), cmp.Or(err, proto.Unmarshal(record, user))
+		f.Auth.Users = append(f.Auth.Users, user)
+		err = cmp.Or(err, proto.Unmarshal(record, user))
 	}
 	for _, record := range f.records(rolesBucket) {
 		role := &authpb.Role{}
-		f.Auth.Roles, err = append(f.Auth.Roles, role), cmp.Or(err, proto.Unmarshal(record, role))
+		f.Auth.Roles = append(f.Auth.Roles, role)
+		err = cmp.Or(err, proto.Unmarshal(record, role))
 	}
 	if users := f.get(ownBucket, usersKey); users != nil {
 		err = cmp.Or(err, json.Unmarshal(users, &f.Auth.SQL))

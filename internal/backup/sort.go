@@ -26,7 +26,8 @@ type sorter struct {
 
 func (s *sorter) add(item []byte) error {
 	const sliceBytes = 24
-	s.items, s.size = append(s.items, item), s.size+len(item)+sliceBytes
+	s.items = append(s.items, item)
+	s.size = s.size + len(item) + sliceBytes
 	if s.size < s.runBytes {
 		return nil
 	}

@@ -146,17 +146,21 @@ func (w *writer) put(bucket string, key, value []byte) error {
 	b.FillPercent = 1 // every bucket is written in order
 	w.err = b.Put(key, value)
 	const nodeBytes = 64
-	if w.uncommitted += len(key) + len(value) + nodeBytes; w.uncommitted >= commitBytes {
+	w.uncommitted += len(key) + len(value) + nodeBytes
+	if w.uncommitted >= commitBytes {
 		w.commit()
 	}
 	return w.err
 }
 
 func (w *writer) commit() {
-	if w.err = cmp.Or(w.err, w.pace()); w.err != nil {
+	w.err = cmp.Or(w.err, w.pace())
+	if w.err != nil {
 		return
 	}
-	w.err, w.tx, w.uncommitted = w.tx.Commit(), nil, 0
+	w.err = w.tx.Commit()
+	w.tx = nil
+	w.uncommitted = 0
 	if w.err == nil {
 		w.tx, w.err = w.db.Begin(true)
 	}
@@ -214,7 +218,8 @@ func (w *writer) writeCluster(now *state.Summary) {
 // change from there on.
 func (w *writer) writeKeys(view *mvcc.View) error {
 	horizon := max(view.Horizon(mvcc.Keys), mvcc.FirstRevision)
-	last, position := mvcc.FirstRevision, uint64(0)
+	last := mvcc.FirstRevision
+	position := uint64(0)
 	write := func(e mvcc.Event) error {
 		position++
 		if e.Record.Mod != last {
@@ -222,7 +227,8 @@ func (w *writer) writeKeys(view *mvcc.View) error {
 		}
 		row := revisionKey(last, position)
 		if e.Deleted {
-			row, e.Record = append(row, deletionMark), mvcc.Record{}
+			row = append(row, deletionMark)
+			e.Record = mvcc.Record{}
 		}
 		return w.put(keyBucket, row, w.encoded(proto.Marshal(e.Record.KeyValue(e.Key))))
 	}

@@ -5,12 +5,12 @@
 //	entry    format  member  incarnation  sequence  term  time  command...
 //	command  kind  user  auth revision  leader term  operation
 //
-// Raft may drop or repeat a proposal without a word. The [Stamp] makes that harmless: an entry
-// counts only in the term that it names, and only if its sequence is above its member's last. So
-// it can be sent twice, and any later entry of that member or term tells that it never will count.
+// Raft may drop or repeat a proposal without saying so. The [ProposalID] makes that harmless. The state
+// machine accepts an entry only in the term that it names, and only if its sequence number is above
+// the last that it accepted from that member. Any other entry is superseded, and has no effect.
 //
 // The log carries outcomes, never SQL, and nothing that applying it would have to draw from a
-// clock or from chance. Kind numbers and field orders are part of the stored format.
+// clock or a random number. Kind numbers and field orders are part of the stored format.
 package command
 
 import (
@@ -39,7 +39,7 @@ type ProposalID struct {
 // Command is one operation, with the conditions that any operation can carry.
 type Command struct {
 	Identity auth.Identity
-	// LeaderTerm, unless 0, marks a leader's own decision, which is void in any other term.
+	// LeaderTerm, unless 0, marks a leader's own decision, which is refused if it is logged in any other term.
 	LeaderTerm uint64
 	// Op is one of etcd's request messages or one of this package's operations, by pointer.
 	Op any
@@ -151,7 +151,7 @@ func Decode(data []byte, dst []Command) (ProposalID, []Command, error) {
 	if found := r.Byte(); found != format {
 		return ProposalID{}, nil, fmt.Errorf("the entry has format %d, and this version reads format %d", found, format)
 	}
-	stamp := ProposalID{Member: r.Uint(), Incarnation: r.Uint(), Sequence: r.Uint(), Term: r.Uint(), Time: r.Int()}
+	id := ProposalID{Member: r.Uint(), Incarnation: r.Uint(), Sequence: r.Uint(), Term: r.Uint(), Time: r.Int()}
 	for r.More() {
 		c, err := read(r)
 		if err != nil {
@@ -159,7 +159,7 @@ func Decode(data []byte, dst []Command) (ProposalID, []Command, error) {
 		}
 		dst = append(dst, c)
 	}
-	return stamp, dst, r.Finish()
+	return id, dst, r.Finish()
 }
 
 func read(r *wire.Reader) (Command, error) {

@@ -31,8 +31,8 @@ var (
 	}
 )
 
-func encodeEntry(tb testing.TB, stamp ProposalID, commands ...Command) []byte {
-	data := stamp.Append(nil)
+func encodeEntry(tb testing.TB, id ProposalID, commands ...Command) []byte {
+	data := id.Append(nil)
 	for _, c := range commands {
 		encoded, err := c.Append(nil)
 		if err != nil {
@@ -103,12 +103,12 @@ func FuzzDecode(f *testing.F) {
 		f.Add(encodeEntry(f, ProposalID{Member: 1}, Command{Op: op}))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		stamp, commands, err := Decode(data, nil)
+		id, commands, err := Decode(data, nil)
 		if err != nil {
 			return
 		}
-		canonical := encodeEntry(t, stamp, commands...)
-		if stamp, commands, err = Decode(canonical, nil); err != nil || !bytes.Equal(encodeEntry(t, stamp, commands...), canonical) {
+		canonical := encodeEntry(t, id, commands...)
+		if id, commands, err = Decode(canonical, nil); err != nil || !bytes.Equal(encodeEntry(t, id, commands...), canonical) {
 			t.Errorf("%x does not read back: %v", canonical, err)
 		}
 	})

@@ -59,7 +59,9 @@ func writeTxnOp(w *wire.Writer, op *pb.RequestOp) {
 func readRequest(r *wire.Reader, request proto.Message) {
 	switch request := request.(type) {
 	case *pb.PutRequest:
-		request.Key, request.Value, request.Lease = r.Bytes(), r.Bytes(), r.Int()
+		request.Key = r.Bytes()
+		request.Value = r.Bytes()
+		request.Lease = r.Int()
 		request.PrevKv, request.IgnoreValue, request.IgnoreLease = r.Bool(), r.Bool(), r.Bool()
 	case *pb.TxnRequest:
 		request.Compare = wire.ReadList(r, func(r *wire.Reader) *pb.Compare {

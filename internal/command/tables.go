@@ -62,7 +62,7 @@ type Commit struct {
 	ReplacedBytes uint64
 	// Dropped are spans that nothing refers to any more. They go once history has passed them.
 	Dropped []mvcc.Span
-	// SessionEpoch, if set, is a counter that must still have its value.
+	// SessionEpoch, if set, is the lock epoch of the session's advisory locks, which must not have changed.
 	SessionEpoch *LockEpoch
 	// Keys is nil unless the transaction has to do with etcd's keys.
 	Keys *KeyChanges
@@ -113,10 +113,13 @@ func (c *Commit) Read(r *wire.Reader) {
 	c.Unchanged = wire.ReadList(r, ReadSpan)
 	c.Since = mvcc.Revision(r.Uint())
 	c.Writes = r.Bytes()
-	if c.Pieces = r.Uint(); c.Pieces > 0 {
-		c.Stage, c.StagedSpan = ReadTxnID(r), ReadSpan(r)
+	c.Pieces = r.Uint()
+	if c.Pieces > 0 {
+		c.Stage = ReadTxnID(r)
+		c.StagedSpan = ReadSpan(r)
 	}
-	c.Grows, c.ReplacedBytes = r.Bool(), r.Uint()
+	c.Grows = r.Bool()
+	c.ReplacedBytes = r.Uint()
 	c.Dropped = wire.ReadList(r, ReadSpan)
 	if r.Bool() {
 		c.SessionEpoch = &LockEpoch{r.Bytes(), r.Int()}
@@ -155,7 +158,7 @@ type DropStage struct{ ID TxnID }
 func (d *DropStage) Write(w *wire.Writer) { d.ID.Write(w) }
 func (d *DropStage) Read(r *wire.Reader)  { d.ID = ReadTxnID(r) }
 
-// SetCounter stores how far a sequence may have counted. It takes no revision.
+// SetCounter stores how far a sequence may have counted, or a lock epoch. It takes no revision.
 type SetCounter struct {
 	Key   []byte
 	Value int64

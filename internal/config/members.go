@@ -85,7 +85,8 @@ func parseMembers(list string) ([]Member, error) {
 		seen[url] = true
 		i := slices.IndexFunc(members, func(m Member) bool { return m.Name == name })
 		if i < 0 {
-			i, members = len(members), append(members, Member{Name: name})
+			i = len(members)
+			members = append(members, Member{Name: name})
 		}
 		members[i].PeerURLs = append(members[i].PeerURLs, url)
 		slices.Sort(members[i].PeerURLs)

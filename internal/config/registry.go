@@ -114,6 +114,7 @@ func (d Discovery) connect(ctx context.Context) (*clientv3.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg.Context, cfg.Logger = ctx, zap.NewNop()
+	cfg.Context = ctx
+	cfg.Logger = zap.NewNop()
 	return clientv3.New(*cfg)
 }

@@ -57,7 +57,8 @@ func (c *Config) newSQLSide(client *tlsSide) (_ *tlsSide, err error) {
 	side.certificateOptional = c.SQLClientCertAuth == CertificateOptional
 	switch {
 	case c.SQLClientCertAuth == CertificateOff:
-		side.TLS, side.roots = TLS{}, nil
+		side.TLS = TLS{}
+		side.roots = nil
 	case c.SQLTrustedCAFile != "":
 		side.AllowedCNs, side.AllowedHostnames = nil, nil // they are names under the other authority
 		side.roots, err = watchFile(c.Logger, c.SQLTrustedCAFile, readRoots)

@@ -254,7 +254,8 @@ func (d *Driver) driveLocked(input func(*raft.RawNode) error) (reads []raft.Read
 	defer func() {
 		if cause := recover(); cause != nil {
 			d.stopped = true
-			if fault, _ = cause.(error); fault == nil {
+			fault, _ = cause.(error)
+			if fault == nil {
 				fault = fmt.Errorf("raft: %v", cause)
 			}
 		}

@@ -20,7 +20,8 @@ func (k *Keys) holdShortLeases(ctx context.Context, random *rand.Rand) {
 		return k.Pick(random).Call(ctx, request)
 	}
 	for n := leaseCount; Sleep(ctx, retryPause) == nil; n++ {
-		id, safeUntil := k.leaseID(n), time.Now().Add(shortTTL)
+		id := k.leaseID(n)
+		safeUntil := time.Now().Add(shortTTL)
 		if _, err := call(&pb.LeaseGrantRequest{ID: id, TTL: int64(shortTTL / time.Second)}); err != nil {
 			continue
 		}

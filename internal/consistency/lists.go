@@ -107,7 +107,8 @@ func checkLists(level int, txns []listTxn, rows [][]string) error {
 			if !happened[i] {
 				break
 			}
-			list, seen := final[step.List], len(step.Saw)
+			list := final[step.List]
+			seen := len(step.Saw)
 			if seen > len(list) || !slices.Equal(list[:seen], step.Saw) {
 				return fmt.Errorf("%+v saw what the list %v never was", step, list)
 			}

@@ -110,7 +110,8 @@ func (s store) step(in Input, out Output) (legal bool, next store) {
 	if in.AlsoDeletes {
 		next.values[in.Also], next.leaseOf[in.Also] = "", 0
 	} else if in.Also != noKey {
-		next.values[in.Also], next.leaseOf[in.Also] = in.Value+alsoSuffix, 0
+		next.values[in.Also] = in.Value + alsoSuffix
+		next.leaseOf[in.Also] = 0
 	}
 	return !out.Failed && !out.Refused && out.Revision > s.revision, next
 }

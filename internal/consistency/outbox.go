@@ -30,7 +30,8 @@ type follower struct {
 func (t *Tables) outbox() mvcc.Span { return mvcc.Prefix(fmt.Appendf(nil, "/outbox/%d/", t.Seed)) }
 
 func (t *Tables) watchOutbox(ctx context.Context, random *rand.Rand) {
-	f, span := &t.watcher, t.outbox()
+	f := &t.watcher
+	span := t.outbox()
 	note := func(kv *mvccpb.KeyValue) { f.seen[string(kv.Key[len(span.Start):])] = kv.ModRevision }
 	for lost := true; Sleep(ctx, retryPause) == nil; {
 		turn, cancel := context.WithTimeout(ctx, watchTurn)
@@ -102,7 +103,9 @@ func (s *session) readFeed(ctx context.Context) error {
 		switch _, known := f.seen[id]; {
 		case row[2] == "":
 		case row[2] == "REWRITE":
-			before, rewrittenAt, f.seen = f.seen, revision, map[string]int64{}
+			before = f.seen
+			rewrittenAt = revision
+			f.seen = map[string]int64{}
 		case row[2] != "INSERT" || known:
 			s.violate(fmt.Errorf("the feed of receipts, which are only ever added, gave %v", row))
 		case revision == rewrittenAt:

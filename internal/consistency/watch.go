@@ -71,7 +71,8 @@ func (k *Keys) receive(log *watchLog, response *pb.WatchResponse) error {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	log.Events, log.Through = append(log.Events, response.Events...), response.Header.Revision
+	log.Events = append(log.Events, response.Events...)
+	log.Through = response.Header.Revision
 	return nil
 }
 

@@ -112,7 +112,7 @@ func (k *Keys) Start(ctx context.Context) error {
 func (k *Keys) Finish(ctx context.Context) error {
 	k.stopClients()
 	k.clientsDone.Wait()
-	err := k.settle(ctx)
+	err := k.checkProgress(ctx)
 	k.stopWatchers()
 	k.watchersDone.Wait()
 	if err != nil {
@@ -121,7 +121,7 @@ func (k *Keys) Finish(ctx context.Context) error {
 	return k.check()
 }
 
-func (k *Keys) settle(ctx context.Context) error {
+func (k *Keys) checkProgress(ctx context.Context) error {
 	if _, err := k.insist(ctx, Input{Kind: Write, If: noKey, Also: noKey}); err != nil {
 		return err
 	}
@@ -189,7 +189,8 @@ func (k *Keys) choose(random *rand.Rand, seen *[keyCount]string) Input {
 			in.Lease = recentLease
 		}
 	case roll < 91:
-		in.Kind, in.Lease = Grant, min(int(k.leasesUsed.Add(1)), leaseCount-1)
+		in.Kind = Grant
+		in.Lease = min(int(k.leasesUsed.Add(1)), leaseCount-1)
 	case roll < 94:
 		in.Kind, in.Lease = Revoke, recentLease
 	default:
@@ -207,7 +208,9 @@ func (k *Keys) do(ctx context.Context, client int, member Member, in Input) Outp
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	response, err := member.Call(ctx, k.request(in))
-	op.Input, op.Output, op.Return = in, k.output(response, err), k.clock.Add(1)
+	op.Input = in
+	op.Output = k.output(response, err)
+	op.Return = k.clock.Add(1)
 	if op.Output.Error == "" {
 		k.answered.Add(1)
 	}
@@ -270,7 +273,8 @@ func (k *Keys) output(response proto.Message, err error) (out Output) {
 	case *pb.LeaseKeepAliveResponse:
 		out.Refused = response.TTL <= 0
 	case *pb.TxnResponse:
-		out.Revision, out.Failed = response.Header.Revision, !response.Succeeded
+		out.Revision = response.Header.Revision
+		out.Failed = !response.Succeeded
 		for _, kv := range response.Responses[0].GetResponseRange().GetKvs() {
 			out.Values[keyNumber(kv.Key)] = string(kv.Value)
 		}

@@ -31,17 +31,17 @@ func (b *backend) awaitRead(ctx context.Context, serializable bool) error {
 	return b.group.ReadBarrier(ctx)
 }
 
-// awaitTrustedRead is the barrier of a read that the state machine does not check itself. It
-// refuses on a member that a CORRUPT alarm casts doubt on.
-func (b *backend) awaitTrustedRead(ctx context.Context) error {
+// awaitCheckedRead is a read barrier that also refuses on a corrupt member. It is for reads that
+// bypass the state machine's own check of that.
+func (b *backend) awaitCheckedRead(ctx context.Context) error {
 	if err := b.group.ReadBarrier(ctx); err != nil {
 		return err
 	}
 	return b.state.CheckNotCorrupt()
 }
 
-// tryCatchUp is a barrier for what must also work without a quorum. Such a member goes by the rules
-// that it has, and gives away only data that is no newer than they are.
+// tryCatchUp is a read barrier for what must also work without a quorum. A member without one
+// applies the access rules that it has, which is safe because its data is no newer than they are.
 func (b *backend) tryCatchUp(ctx context.Context) {
 	if b.group.Leadership().Leader == 0 {
 		return
@@ -51,7 +51,7 @@ func (b *backend) tryCatchUp(ctx context.Context) {
 	_ = b.group.ReadBarrier(ctx)
 }
 
-// logged is the handler of a request that goes into the log as it is.
+// logged is the handler of a request that is proposed as it is.
 func (b *backend) logged(ctx context.Context, who auth.Identity, request proto.Message) (proto.Message, error) {
 	return propose[proto.Message](ctx, b, who, request)
 }
@@ -73,9 +73,11 @@ func (b *backend) header() *pb.ResponseHeader {
 	return &pb.ResponseHeader{Revision: int64(b.state.Revision())}
 }
 
-// sign adds who is answering to a header.
-func (b *backend) sign(header *pb.ResponseHeader) *pb.ResponseHeader {
-	header.ClusterId, header.MemberId, header.RaftTerm = b.node.ClusterID(), b.node.ID(), b.group.Leadership().Term
+// fillHeader adds who is answering to a header.
+func (b *backend) fillHeader(header *pb.ResponseHeader) *pb.ResponseHeader {
+	header.ClusterId = b.node.ClusterID()
+	header.MemberId = b.node.ID()
+	header.RaftTerm = b.group.Leadership().Term
 	return header
 }
 

@@ -49,7 +49,7 @@ func (d *dispatcher) invoke(ctx context.Context, m *method, decode func(any) err
 		return nil, err
 	}
 	if headed, ok := response.(interface{ GetHeader() *pb.ResponseHeader }); ok && headed.GetHeader() != nil {
-		d.sign(headed.GetHeader())
+		d.fillHeader(headed.GetHeader())
 	}
 	return response, nil
 }

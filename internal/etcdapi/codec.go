@@ -70,7 +70,8 @@ const maxPooledBits = 22
 var buffers = &bufferPool{}
 
 func (p *bufferPool) Get(length int) *[]byte {
-	class, capacity := bits.Len(uint(max(length, 1)-1)), length
+	class := bits.Len(uint(max(length, 1) - 1))
+	capacity := length
 	if class <= maxPooledBits {
 		if buffer, ok := p.classes[class].Get().(*[]byte); ok {
 			*buffer = (*buffer)[:length]

@@ -86,8 +86,8 @@ func (a *authorizer) admitBeyondKeys(ctx context.Context, r reach, level access,
 
 // authorize checks the caller of an operation that reaches past the keys, and logs a refusal.
 func (a *authorizer) authorize(ctx context.Context, level access, operation string) (who caller, err error) {
-	// One state decides. With two, authentication could be on in the first and off in the second,
-	// and the caller would meet the rules of neither.
+	// Read the state once. With two reads, authentication could be on in the first and off in the
+	// second, and the caller would be checked by the rules of neither.
 	users := a.state.Auth()
 	if users.Enabled() {
 		who.Identity, err = a.identify(ctx)

@@ -62,12 +62,13 @@ func (s electionService) observe(ctx context.Context, who auth.Identity, message
 	if err := messages.RecvMsg(request); err != nil {
 		return err
 	}
-	q, sent := s.queues.open(who, request.Name), int64(0)
+	q := s.queues.open(who, request.Name)
+	sent := int64(0)
 	report := func(revision int64) (int64, error) {
 		oldest, err := q.holder(ctx, revision)
 		if err == nil && len(oldest.Kvs) > 0 && oldest.Kvs[0].ModRevision != sent {
 			sent = oldest.Kvs[0].ModRevision
-			err = messages.SendMsg(&v3electionpb.LeaderResponse{Header: s.queues.kv.sign(oldest.Header), Kv: oldest.Kvs[0]})
+			err = messages.SendMsg(&v3electionpb.LeaderResponse{Header: s.queues.kv.fillHeader(oldest.Header), Kv: oldest.Kvs[0]})
 		}
 		return oldest.GetHeader().GetRevision(), uncoded(err)
 	}

@@ -82,7 +82,8 @@ type browserGuard struct{ cfg *config.Config }
 // admitHost stops DNS rebinding, by which a web page has its own host name
 // resolve to us. With TLS the certificate does that.
 func (g browserGuard) admitHost(w http.ResponseWriter, r *http.Request) bool {
-	p, host := connOf(r).port, hostOf(r)
+	p := connOf(r).port
+	host := hostOf(r)
 	admitted := !p.Loopback() || g.isOwnHost(host)
 	if allowed := g.cfg.HostWhitelist; len(allowed) > 0 {
 		admitted = slices.ContainsFunc(allowed, func(name string) bool { return name == "*" || strings.EqualFold(name, host) })

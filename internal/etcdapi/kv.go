@@ -99,9 +99,10 @@ func (s *kvService) rangeStream(ctx context.Context, who auth.Identity, messages
 			return err
 		}
 		if first == nil {
-			first = &pb.RangeResponse{Header: s.sign(chunk.Header), Count: chunk.Count}
+			first = &pb.RangeResponse{Header: s.fillHeader(chunk.Header), Count: chunk.Count}
 		}
-		if request.Limit -= int64(len(chunk.Kvs)); !chunk.More || request.Limit == 0 {
+		request.Limit -= int64(len(chunk.Kvs))
+		if !chunk.More || request.Limit == 0 {
 			chunk.Header, chunk.Count = first.Header, first.Count
 			return messages.SendMsg(&pb.RangeStreamResponse{RangeResponse: chunk})
 		}
@@ -128,7 +129,7 @@ func (s *kvService) streamSorted(who auth.Identity, request *pb.RangeRequest, me
 			size += len(rest.Kvs[keys].Key) + len(rest.Kvs[keys].Value)
 		}
 		if keys == len(rest.Kvs) {
-			s.sign(rest.Header)
+			s.fillHeader(rest.Header)
 			return messages.SendMsg(&pb.RangeStreamResponse{RangeResponse: rest})
 		}
 		if err := messages.SendMsg(&pb.RangeStreamResponse{RangeResponse: &pb.RangeResponse{Kvs: rest.Kvs[:keys]}}); err != nil {

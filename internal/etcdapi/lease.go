@@ -30,7 +30,8 @@ func (s *leaseService) leaseTimeToLive(ctx context.Context, who auth.Identity, r
 			return nil, err
 		}
 	}
-	if response.TTL, response.GrantedTTL, err = s.lessor.TimeToLive(ctx, request.ID); response.TTL < 0 {
+	response.TTL, response.GrantedTTL, err = s.lessor.TimeToLive(ctx, request.ID)
+	if response.TTL < 0 {
 		response.Keys = nil
 	}
 	response.Header = s.header()
@@ -39,7 +40,7 @@ func (s *leaseService) leaseTimeToLive(ctx context.Context, who auth.Identity, r
 
 // leaseLeases is for callers who may read the keys of all leases.
 func (s *leaseService) leaseLeases(ctx context.Context, who auth.Identity, _ *pb.LeaseLeasesRequest) (*pb.LeaseLeasesResponse, error) {
-	if err := s.awaitTrustedRead(ctx); err != nil {
+	if err := s.awaitCheckedRead(ctx); err != nil {
 		return nil, err
 	}
 	response := &pb.LeaseLeasesResponse{Header: s.header()}
@@ -81,9 +82,10 @@ func (s *leaseService) leaseKeepAlive(ctx context.Context, _ auth.Identity, mess
 		if err != nil {
 			return err
 		}
-		s.sign(response.Header)
+		s.fillHeader(response.Header)
 		for i, id := range allowed {
-			response.ID, response.TTL = id, ttls[i]
+			response.ID = id
+			response.TTL = ttls[i]
 			if err := messages.SendMsg(response); err != nil {
 				return err
 			}

@@ -51,14 +51,14 @@ func (s *maintenanceService) status(context.Context, auth.Identity, *pb.StatusRe
 	return response, nil
 }
 
-// alarms lists the standing alarms of one type, or of all for NONE.
-func (s *maintenanceService) alarms(kind pb.AlarmType) (standing []*pb.AlarmMember) {
+// alarms lists the active alarms of one type, or of all for NONE.
+func (s *maintenanceService) alarms(kind pb.AlarmType) (active []*pb.AlarmMember) {
 	for _, alarm := range s.state.Cluster().Alarms {
 		if kind == pb.AlarmType_NONE || kind == alarm.Type {
-			standing = append(standing, &pb.AlarmMember{MemberID: alarm.Member, Alarm: alarm.Type})
+			active = append(active, &pb.AlarmMember{MemberID: alarm.Member, Alarm: alarm.Type})
 		}
 	}
-	return standing
+	return active
 }
 
 func (s *maintenanceService) alarm(ctx context.Context, who auth.Identity, request *pb.AlarmRequest) (*pb.AlarmResponse, error) {
@@ -122,7 +122,8 @@ func (s *maintenanceService) snapshot(ctx context.Context, _ auth.Identity, mess
 		return err
 	}
 	defer file.Close()
-	sum, piece := sha256.New(), make([]byte, snapshotPieceBytes)
+	sum := sha256.New()
+	piece := make([]byte, snapshotPieceBytes)
 	for remaining > 0 {
 		piece = piece[:min(remaining, snapshotPieceBytes)]
 		if _, err := io.ReadFull(file, piece); err != nil {

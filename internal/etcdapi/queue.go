@@ -101,7 +101,8 @@ func (q queue) awaitTurn(ctx context.Context, own *mvccpb.KeyValue) (*pb.Respons
 		if len(newest.Kvs) == 1 {
 			return newest.Header, nil
 		}
-		after, deletions := newest.Header.Revision+1, []pb.WatchCreateRequest_FilterType{pb.WatchCreateRequest_NOPUT}
+		after := newest.Header.Revision + 1
+		deletions := []pb.WatchCreateRequest_FilterType{pb.WatchCreateRequest_NOPUT}
 		err = q.awaitChange(ctx,
 			&pb.WatchCreateRequest{Key: newest.Kvs[1].Key, StartRevision: after, Filters: deletions},
 			&pb.WatchCreateRequest{Key: own.Key, StartRevision: after, Filters: deletions})

@@ -38,7 +38,7 @@ func (s *maintenanceService) serveReport(w http.ResponseWriter, r *http.Request)
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
-	s.sign(status.Header)
+	s.fillHeader(status.Header)
 	last := s.control.LogEnd()
 	report := Report{
 		Status: status, Name: s.cfg.Name, InQuorum: inQuorum,

@@ -55,7 +55,8 @@ func checkTxn(txn *pb.TxnRequest, maxOps int) error {
 // checkOperations gives a nested transaction what its parent leaves of maxOps,
 // which also bounds the nesting.
 func checkOperations(txn *pb.TxnRequest, maxOps int) (err error) {
-	if maxOps -= max(len(txn.Compare), len(txn.Success), len(txn.Failure)); maxOps < 0 {
+	maxOps -= max(len(txn.Compare), len(txn.Success), len(txn.Failure))
+	if maxOps < 0 {
 		return rpctypes.ErrGRPCTooManyOps
 	}
 	for _, c := range txn.Compare {

@@ -24,7 +24,8 @@ func readPreface(r io.Reader) (bool, error) {
 	buffer := make([]byte, len(http2.ClientPreface))
 	for filled := 0; filled < len(buffer); {
 		n, err := r.Read(buffer[filled:])
-		if filled += n; err != nil || !strings.HasPrefix(http2.ClientPreface, string(buffer[:filled])) {
+		filled += n
+		if err != nil || !strings.HasPrefix(http2.ClientPreface, string(buffer[:filled])) {
 			return false, err
 		}
 	}
@@ -122,7 +123,8 @@ func (d *ackDropper) Write(p []byte) (int, error) {
 	}
 	d.partial = rest
 	if d.dropped {
-		kept, d.partial = append(kept, rest...), nil
+		kept = append(kept, rest...)
+		d.partial = nil
 	}
 	if _, err := d.Conn.Write(kept); err != nil {
 		return 0, err

@@ -139,7 +139,8 @@ func (s *splitter) greet(c *conn) (isGRPC bool, err error) {
 		return false, err
 	}
 	isGRPC, replay, err := sniffHTTP2(c.Conn)
-	c.Conn, c.unread = &ackDropper{Conn: c.Conn}, append(c.unread, replay...)
+	c.Conn = &ackDropper{Conn: c.Conn}
+	c.unread = append(c.unread, replay...)
 	return isGRPC, err
 }
 

@@ -71,7 +71,7 @@ func (s *authService) userChangePassword(ctx context.Context, who auth.Identity,
 // hashPassword keeps a password out of the log. A client may have hashed it already.
 func (s *authService) hashPassword(password, hashed string) (string, error) {
 	if password != "" || hashed == "" {
-		return auth.Seal(password, s.cfg.BcryptCost)
+		return auth.HashPassword(password, s.cfg.BcryptCost)
 	}
 	if strings.Contains(hashed, " ") {
 		return "", status.Error(codes.InvalidArgument, "quorate: hashedPassword is not base64")
@@ -88,7 +88,7 @@ func (s *authService) authStatus(ctx context.Context, _ auth.Identity, _ *pb.Aut
 }
 
 func (s *authService) userGet(ctx context.Context, who auth.Identity, request *pb.AuthUserGetRequest) (*pb.AuthUserGetResponse, error) {
-	if err := s.awaitTrustedRead(ctx); err != nil {
+	if err := s.awaitCheckedRead(ctx); err != nil {
 		return nil, err
 	}
 	roles, err := s.state.Auth().RolesOf(who, request.Name)
@@ -96,7 +96,7 @@ func (s *authService) userGet(ctx context.Context, who auth.Identity, request *p
 }
 
 func (s *authService) userList(ctx context.Context, who auth.Identity, _ *pb.AuthUserListRequest) (*pb.AuthUserListResponse, error) {
-	if err := s.awaitTrustedRead(ctx); err != nil {
+	if err := s.awaitCheckedRead(ctx); err != nil {
 		return nil, err
 	}
 	users, err := s.state.Auth().Users(who)
@@ -104,7 +104,7 @@ func (s *authService) userList(ctx context.Context, who auth.Identity, _ *pb.Aut
 }
 
 func (s *authService) roleGet(ctx context.Context, who auth.Identity, request *pb.AuthRoleGetRequest) (*pb.AuthRoleGetResponse, error) {
-	if err := s.awaitTrustedRead(ctx); err != nil {
+	if err := s.awaitCheckedRead(ctx); err != nil {
 		return nil, err
 	}
 	permissions, err := s.state.Auth().PermissionsOf(who, request.Role)
@@ -112,7 +112,7 @@ func (s *authService) roleGet(ctx context.Context, who auth.Identity, request *p
 }
 
 func (s *authService) roleList(ctx context.Context, who auth.Identity, _ *pb.AuthRoleListRequest) (*pb.AuthRoleListResponse, error) {
-	if err := s.awaitTrustedRead(ctx); err != nil {
+	if err := s.awaitCheckedRead(ctx); err != nil {
 		return nil, err
 	}
 	roles, err := s.state.Auth().Roles(who)

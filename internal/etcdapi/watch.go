@@ -41,9 +41,10 @@ func (s *watchService) watch(ctx context.Context, _ auth.Identity, messages stre
 		if err != nil {
 			return err
 		}
-		s.sign(header)
+		s.fillHeader(header)
 		for _, response := range responses {
-			header.Revision, message.Response = int64(response.Revision), response
+			header.Revision = int64(response.Revision)
+			message.Response = response
 			for rest := response.Events; ; {
 				message.Events, rest = cutFragment(response.Fragment, rest, maxMessageBytes(s.cfg))
 				message.more = len(rest) > 0

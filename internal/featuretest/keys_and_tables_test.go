@@ -257,7 +257,7 @@ func TestSerializableReadsOfKeysHoldThroughACompaction(t *testing.T) {
 	}
 }
 
-// BenchmarkPrefixAmongAMillionKeys reads the same thousand keys through each door.
+// BenchmarkPrefixAmongAMillionKeys reads the same thousand keys through each API.
 func BenchmarkPrefixAmongAMillionKeys(b *testing.B) {
 	member := startOnDisk(b)
 	for thousand := 0; thousand < 1000; thousand += 50 {

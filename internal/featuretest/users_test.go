@@ -37,7 +37,7 @@ func TestBothDoorsHaveTheSameUsers(t *testing.T) {
 	root := signIn("root", "secret")
 	root("CREATE USER app PASSWORD 'word'; CREATE TABLE t (n int); INSERT INTO t VALUES (1); GRANT SELECT ON t TO app", "GRANT")
 
-	// Key permissions hold in SQL even while the etcd door asks for none.
+	// Key permissions hold in SQL even while the etcd API asks for none.
 	app := signIn("app", "word")
 	app("SELECT count(*) FROM etcd.kv", "\n0")
 	must(etcd.RoleAdd(ctx, "apps"))
@@ -48,7 +48,7 @@ func TestBothDoorsHaveTheSameUsers(t *testing.T) {
 	root("DELETE FROM etcd.kv WHERE key = '/secret'", "DELETE 1")
 	root("ALTER ROLE root NOSUPERUSER", "must stay a superuser who can log in")
 
-	// A password that a client has hashed itself signs in at the etcd door too, and NOLOGIN holds there.
+	// A password that a client has hashed itself signs in in the etcd API too, and NOLOGIN holds there.
 	root(`DO $$BEGIN EXECUTE format('CREATE USER twin PASSWORD %L', (SELECT rolpassword FROM pg_authid WHERE rolname = 'app')); END$$`, "DO")
 	must(etcd.Authenticate(ctx, "twin", "word"))
 	root("ALTER ROLE twin NOLOGIN", "ALTER ROLE")
@@ -77,7 +77,7 @@ func TestBothDoorsHaveTheSameUsers(t *testing.T) {
 	app(inThePast+"; SELECT n FROM v", "permission denied for table t")
 	app("ROLLBACK; SELECT n FROM v AS OF SYSTEM TIME "+then, "permission denied for table t")
 
-	// A transaction that loses a race with the etcd door changes nothing.
+	// A transaction that loses a race with the etcd API changes nothing.
 	root("BEGIN; CREATE ROLE both_; CREATE TABLE lost ()", "CREATE TABLE")
 	must(etcd.UserAdd(ctx, "both_", "word"))
 	root("COMMIT", "could not serialize access due to concurrent update")

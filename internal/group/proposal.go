@@ -81,6 +81,7 @@ func (p *Proposal) moveInto(data []byte) []byte {
 		*p.buffer = p.encoded
 		commandBuffers.Put(p.buffer)
 	}
-	p.encoded, p.buffer = data[start:], nil
+	p.encoded = data[start:]
+	p.buffer = nil
 	return data
 }

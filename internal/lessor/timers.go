@@ -214,7 +214,8 @@ func (s *timerSet) processDue() (more bool) {
 		switch {
 		case !t.expiry().After(now):
 			// It stays queued until its revocation is applied, in case that has to be asked again.
-			t.expired, t.due = true, now.Add(s.electionTimeout)
+			t.expired = true
+			t.due = now.Add(s.electionTimeout)
 			expired = append(expired, t.LeaseRef)
 		case !t.nextDue().After(now):
 			t.checkpointedAt = now
@@ -249,6 +250,7 @@ func (q *timerQueue) Push(t any) {
 func (q *timerQueue) Pop() any {
 	last := len(*q) - 1
 	t := (*q)[last]
-	(*q)[last], *q = nil, (*q)[:last]
+	(*q)[last] = nil
+	*q = (*q)[:last]
 	return t
 }

@@ -93,7 +93,8 @@ func (e localEndpoint) acquire(ctx context.Context, request lockRequest) (grant,
 	if request.barrier && e.connection != nil {
 		// The call names this term, so its sender was in this term after its read began.
 		commit, confirmed := e.term.ConfirmWith(e.member)
-		g.index, g.barrier = max(g.index, commit), confirmed
+		g.index = max(g.index, commit)
+		g.barrier = confirmed
 	}
 	return g, cmp.Or(err, epochErr)
 }

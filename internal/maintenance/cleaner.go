@@ -126,7 +126,8 @@ func (c *Cleaner) collectAWhile(mayFlush bool) error {
 
 // reclaimSpace gives back the space of deleted data, which Pebble does only as further writes come.
 func (c *Cleaner) reclaimSpace() {
-	ctx, store := c.node.Context(), c.storage.Store
+	ctx := c.node.Context()
+	store := c.storage.Store
 	var lastMergeRound int64
 	for node.Sleep(ctx, reclaimInterval) {
 		usage, err := c.quota.usage()

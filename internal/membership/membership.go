@@ -82,7 +82,8 @@ func MemberID(peerURLs []string, salt string) uint64 {
 // Once the announcement is applied here, so is every entry that this member had applied before its
 // restart. From then on not even a serializable read goes back in time.
 func (s *Service) Announce() bool {
-	c, ctx := &s.config, s.node.Context()
+	c := &s.config
+	ctx := s.node.Context()
 	announcement := &command.Announce{Name: c.Name, ClientURLs: c.ClientURLs, SQLURLs: c.SQLURLs, Version: s.node.Config().Version}
 	for ctx.Err() == nil {
 		_, err := s.group.Propose(ctx, command.Command{Op: announcement})

@@ -23,7 +23,8 @@ func (s *Service) Poll(ctx context.Context) (reports []Report) {
 	for _, member := range cluster.Members {
 		report := Report{Member: member}
 		if ints, err := wire.DecodeInts(replies[member.ID].Body); err == nil && len(ints) > 0 {
-			report.Reachable, report.AppliedIndex = true, uint64(ints[0])
+			report.Reachable = true
+			report.AppliedIndex = uint64(ints[0])
 		}
 		reports = append(reports, report)
 	}

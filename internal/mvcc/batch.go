@@ -3,6 +3,7 @@ package mvcc
 import (
 	"encoding/binary"
 
+	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
@@ -16,23 +17,23 @@ type Batch struct {
 	db      *database
 	pending ownWrites
 
-	// open holds the changes of the unfinished revision, and blocks those of finished ones.
-	open   [spaceCount][]Change
-	blocks [spaceCount]openBlock
-	events []Event
+	// open holds the changes of the unfinished revision, and changesets those of finished ones.
+	open       [spaceCount][]Change
+	changesets [spaceCount]openChangeset
+	events     []Event
 	// openDeletes is whether the unfinished revision has deleted from Keys.
 	openDeletes bool
-	// openPlaces finds the first openPlaced changes to Keys. It is made only when it is needed.
-	openPlaces map[string]int
-	openPlaced int
-	// growth is the change in the number of keys in each block of db.counts.
+	// openIndexes finds the first openIndexed changes to Keys. It is made only when it is needed.
+	openIndexes map[string]int
+	openIndexed int
+	// growth is the change in the number of keys in each bucket of db.counts.
 	growth     map[int]int
 	afterPiece func() error
 
 	key, value []byte // scratch
 }
 
-type openBlock struct {
+type openChangeset struct {
 	data wire.Writer
 	last Revision
 }
@@ -54,6 +55,14 @@ func (b *Batch) Delete(key []byte, old Record) { b.changeKey(key, old, Record{})
 
 func (b *Batch) changeKey(key []byte, old, record Record) {
 	revision := b.revision + 1
+	if old.Mod > revision || !old.Exists() && !record.Exists() {
+		assert.Failf("revision %d changes the key %q, whose record is of revision %d", revision, key, old.Mod)
+	}
+	if assert.Costly {
+		latest, err := b.Get(Keys, key)
+		assert.That(err != nil || latest.Mod == old.Mod && latest.Version == old.Version,
+			"the key %q is at revision %d, and its writer takes it to be at %d", key, latest.Mod, old.Mod)
+	}
 	change, stored := b.write(Keys, key, &old, record, revision)
 	event := Event{Key: key, Record: record, Deleted: !record.Exists(), Previous: old}
 	event.Record.Mod = revision
@@ -67,13 +76,13 @@ func (b *Batch) changeKey(key []byte, old, record Record) {
 	if earlier >= 0 {
 		event.Previous = b.events[len(b.events)-len(b.open[Keys])+earlier].Previous
 		if old.Exists() {
-			b.open[Keys][earlier].superseded = appendRecord(nil, Keys, old)
+			b.open[Keys][earlier].overwritten = appendRecord(nil, Keys, old)
 		}
 	}
 
 	change.repeats = earlier >= 0
 	b.openDeletes = b.openDeletes || change.Deleted
-	b.cache.write(b.key, stored, b.epoch)
+	b.cache.write(b.key, stored, b.batchNumber)
 	b.open[Keys] = append(b.open[Keys], change)
 	b.events = append(b.events, event)
 	if growth := change.growth(); growth != 0 {
@@ -83,13 +92,13 @@ func (b *Batch) changeKey(key []byte, old, record Record) {
 
 // lastOpenChange returns the place of key's last change in the unfinished revision, or -1.
 func (b *Batch) lastOpenChange(key []byte) int {
-	if b.openPlaces == nil {
-		b.openPlaces = map[string]int{}
+	if b.openIndexes == nil {
+		b.openIndexes = map[string]int{}
 	}
-	for ; b.openPlaced < len(b.open[Keys]); b.openPlaced++ {
-		b.openPlaces[string(b.open[Keys][b.openPlaced].Key)] = b.openPlaced
+	for ; b.openIndexed < len(b.open[Keys]); b.openIndexed++ {
+		b.openIndexes[string(b.open[Keys][b.openIndexed].Key)] = b.openIndexed
 	}
-	if place, found := b.openPlaces[string(key)]; found {
+	if place, found := b.openIndexes[string(key)]; found {
 		return place
 	}
 	return -1
@@ -115,7 +124,7 @@ func (b *Batch) WriteRows(writes Writes) error {
 		if old.Exists() || !w.Delete {
 			change, stored := b.write(Tables, w.Key, &old, w.record(revision), revision)
 			b.open[Tables] = append(b.open[Tables], change)
-			b.cache.write(b.key, stored, b.epoch)
+			b.cache.write(b.key, stored, b.batchNumber)
 		}
 	}
 	return in.Finish()
@@ -144,7 +153,7 @@ func (b *Batch) write(space Space, key []byte, old *Record, record Record, revis
 func (b *Batch) keepPast(space Space, key []byte, old *Record, revision Revision) int {
 	var stored []byte
 	if len(old.Value) >= minSharedBytes {
-		stored = b.cache.shared(b.key, b.epoch)
+		stored = b.cache.shared(b.key, b.batchNumber)
 	}
 	if stored == nil {
 		stored = b.pending.record(space, *old)
@@ -171,37 +180,40 @@ func (b *Batch) FinishRevision(time int64) {
 		return
 	}
 	b.revision++
-	b.openDeletes, b.openPlaces, b.openPlaced = false, nil, 0
+	b.openDeletes, b.openIndexes, b.openIndexed = false, nil, 0
 	for space := range spaceCount {
-		block := &b.blocks[space]
+		changeset := &b.changesets[space]
 		for i := range b.open[space] {
 			b.open[space][i].Time = time
-			b.open[space][i].append(&block.data, i == 0)
-			block.last = b.revision
+			b.open[space][i].append(&changeset.data, i == 0)
+			changeset.last = b.revision
 		}
 		clear(b.open[space])
 		b.open[space] = b.open[space][:0]
-		if len(block.data) >= maxBlockBytes {
-			b.closeBlock(space)
+		if len(changeset.data) >= maxChangesetBytes {
+			b.closeChangeset(space)
 		}
 	}
 }
 
-func (b *Batch) closeBlock(space Space) {
-	if block := &b.blocks[space]; len(block.data) > 0 {
-		b.pending.set(blockKey(space, block.last, 0), block.data)
-		block.data = block.data[:0]
+func (b *Batch) closeChangeset(space Space) {
+	if changeset := &b.changesets[space]; len(changeset.data) > 0 {
+		b.pending.set(changesetKey(space, changeset.last, 0), changeset.data)
+		changeset.data = changeset.data[:0]
 	}
 }
 
 // ChangedSince is the Reader's, and sees this batch's revisions too.
 func (b *Batch) ChangedSince(space Space, spans []Span, after Revision) (bool, error) {
-	b.closeBlock(space)
+	b.closeChangeset(space)
 	return b.Reader.ChangedSince(space, spans, after)
 }
 
 // SetHorizon gives up space's history below the given revision.
-func (b *Batch) SetHorizon(space Space, horizon Revision) { b.horizons[space] = horizon }
+func (b *Batch) SetHorizon(space Space, horizon Revision) {
+	assert.That(horizon >= b.horizons[space], "a horizon falls from %d to %d", b.horizons[space], horizon)
+	b.horizons[space] = horizon
+}
 
 // DiscardRows removes a span of Tables without a trace. Nobody may read or write it again.
 func (b *Batch) DiscardRows(span Span) error {
@@ -234,9 +246,10 @@ func (b *Batch) discard(r byte, span Span) {
 // for further use. It returns the events of Keys, which are valid until the next write.
 func (b *Batch) Commit(marker []byte) ([]Event, error) {
 	for space := range spaceCount {
-		b.closeBlock(space)
+		b.closeChangeset(space)
 	}
 	b.marker = marker
+	assert.That(!b.Changed(), "a batch is committed in the middle of a revision")
 	if err := b.adoptGaps(); err != nil {
 		return nil, err
 	}
@@ -244,17 +257,21 @@ func (b *Batch) Commit(marker []byte) ([]Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	size, events := b.Bytes(), b.events
+	size := b.Bytes()
+	events := b.events
 	committed, err := b.db.commit(b.Reader, b.pending.take(), edits)
-	b.source.active, b.source.draining = committed.active, committed.draining
-	// The iterators so far may lack a generation that has been drained since.
+	b.source.active, b.source.flushing = committed.active, committed.flushing
+	// The iterators so far may lack a memtable that has been flushed since.
 	b.source.base.retire()
 	b.source.base = newBase(b.db.pebble)
-	b.epoch++
+	b.batchNumber++
 	b.events = b.events[:0]
 	clear(b.growth)
 	if size > maxKeptBatchBytes {
-		b.events, b.open, b.blocks, b.value = nil, [spaceCount][]Change{}, [spaceCount]openBlock{}, nil
+		b.events = nil
+		b.open = [spaceCount][]Change{}
+		b.changesets = [spaceCount]openChangeset{}
+		b.value = nil
 	}
 	return events, err
 }

@@ -9,8 +9,8 @@ import (
 
 const (
 	cacheShards = 32
-	// stampsPerShard sets how finely writes are told apart when a reader asks to fill the cache.
-	stampsPerShard = 256
+	// lastWritesPerShard sets how finely writes are told apart when a reader asks to fill the cache.
+	lastWritesPerShard = 256
 	// A shard has room for at least minChunks chunks, which sets how much is evicted at once.
 	minChunks     = 16
 	maxChunkBytes = 64 << 10
@@ -20,17 +20,17 @@ const (
 	largeItemBytes = 128
 )
 
-// epoch numbers the batches of one database, and the views that they leave behind.
-type epoch uint64
+// batchNumber counts the batches of one database. A view has the number of the batch that made it.
+type batchNumber uint64
 
 // cache holds hot latest records, and the knowledge that a key is absent.
 //
 // Small items are appended to chunks that are never rewritten, so a hit costs no copy, and neither
 // chunks nor index hold pointers for the garbage collector to follow. The oldest chunk goes when
-// the budget is spent. It also goes, and its live items move on, when many items are superseded, so
+// the budget is spent. It also goes, and its live items move on, when many items have been replaced, so
 // that overwrites do not make the cache grow. Large records are shared, and are evicted at random.
 //
-// Invariant: an item is the key's state at every epoch from its "since" up to the writer's.
+// Invariant: an item is the key's state in every view from its "since" up to the writer's batch.
 type cache struct {
 	seed   maphash.Seed
 	shards [cacheShards]cacheShard
@@ -45,15 +45,16 @@ type cacheShard struct {
 	large  map[tag]item
 	// smallBytes is the size of the items in the index.
 	smallBytes, largeBytes, chunkBytes, budgetBytes int
-	// stamps holds the last epoch that wrote any key hashing to each slot.
-	stamps [stampsPerShard]epoch
+	// lastWrites holds the last batch that wrote any key hashing to each slot.
+	lastWrites [lastWritesPerShard]batchNumber
 }
 
 func newCache(budgetBytes int64) *cache {
 	c := &cache{seed: maphash.MakeSeed()}
 	for i := range c.shards {
 		s := &c.shards[i]
-		s.large, s.budgetBytes = map[tag]item{}, int(budgetBytes/cacheShards)
+		s.large = map[tag]item{}
+		s.budgetBytes = int(budgetBytes / cacheShards)
 		s.chunkBytes = min(max(s.budgetBytes/minChunks, 2*minSharedBytes), maxChunkBytes)
 	}
 	return c
@@ -69,19 +70,19 @@ func (c *cache) liveBytes() (total int64) {
 	return total
 }
 
-func (c *cache) lock(key []byte) (t tag, shard *cacheShard, stamp *epoch) {
+func (c *cache) lock(key []byte) (t tag, shard *cacheShard, lastWrite *batchNumber) {
 	hash := maphash.Bytes(c.seed, key)
 	shard = &c.shards[hash%cacheShards]
 	shard.mu.Lock()
-	return tagOf(hash), shard, &shard.stamps[hash/cacheShards%stampsPerShard]
+	return tagOf(hash), shard, &shard.lastWrites[hash/cacheShards%lastWritesPerShard]
 }
 
-// get returns key's stored record as a reader at the given epoch would find it.
-func (c *cache) get(key []byte, at epoch) (stored []byte, hit bool) {
+// get returns key's stored record as a reader at the given batch would find it.
+func (c *cache) get(key []byte, at batchNumber) (stored []byte, hit bool) {
 	t, shard, _ := c.lock(key)
 	var it item
-	if place, small := shard.index.get(t); small {
-		encoded := shard.at(place)
+	if location, small := shard.index.get(t); small {
+		encoded := shard.at(location)
 		shard.mu.Unlock()
 		it = decodeItem(encoded)
 	} else {
@@ -92,36 +93,40 @@ func (c *cache) get(key []byte, at epoch) (stored []byte, hit bool) {
 }
 
 // shared returns the stored record if it is cached and has memory of its own, and else nil.
-func (c *cache) shared(key []byte, at epoch) []byte {
+func (c *cache) shared(key []byte, at batchNumber) []byte {
 	if stored, hit := c.get(key, at); hit && len(stored) >= minSharedBytes {
 		return stored
 	}
 	return nil
 }
 
-// fill offers what a reader found at the given epoch. It is dropped if the writer may have
-// touched the key since.
-func (c *cache) fill(key, stored []byte, at epoch) {
-	t, shard, stamp := c.lock(key)
+// fill offers what a reader found in the view of the given batch. It is dropped if the writer may
+// have written the key since. Otherwise this could happen:
+//
+//  1. A reader misses the cache, and finds the old record in Pebble.
+//  2. The writer replaces the record, in the cache too.
+//  3. The reader puts the old record into the cache, where later readers find it.
+func (c *cache) fill(key, stored []byte, at batchNumber) {
+	t, shard, lastWrite := c.lock(key)
 	defer shard.mu.Unlock()
-	if *stamp <= at {
+	if *lastWrite <= at {
 		shard.add(t, at, key, stored)
 	}
 }
 
-// write records the writer's change to key, before any reader can be at that epoch.
-func (c *cache) write(key, stored []byte, at epoch) {
-	t, shard, stamp := c.lock(key)
+// write records the writer's change to key, before any reader can have a view of that batch.
+func (c *cache) write(key, stored []byte, at batchNumber) {
+	t, shard, lastWrite := c.lock(key)
 	defer shard.mu.Unlock()
-	*stamp = at
+	*lastWrite = at
 	shard.add(t, at, key, stored)
 }
 
 // offer is write for one of very many records, which must not push out those that are in use.
-func (c *cache) offer(key, stored []byte, at epoch) {
-	t, shard, stamp := c.lock(key)
+func (c *cache) offer(key, stored []byte, at batchNumber) {
+	t, shard, lastWrite := c.lock(key)
 	defer shard.mu.Unlock()
-	*stamp = at
+	*lastWrite = at
 	if stored != nil && shard.usedBytes() < shard.budgetBytes/2 {
 		shard.add(t, at, key, stored)
 	} else {
@@ -133,7 +138,7 @@ func (s *cacheShard) usedBytes() int {
 	return len(s.chunks)*s.chunkBytes + s.index.bytes() + s.largeBytes
 }
 
-func (s *cacheShard) at(p place) []byte { return s.chunks[p.chunksAfter(s.oldest)][p.offset():] }
+func (s *cacheShard) at(p location) []byte { return s.chunks[p.chunksAfter(s.oldest)][p.offset():] }
 
 func (s *cacheShard) remove(t tag) {
 	if p, found := s.index.remove(t); found {
@@ -144,14 +149,14 @@ func (s *cacheShard) remove(t tag) {
 	}
 }
 
-func (s *cacheShard) add(t tag, since epoch, key, stored []byte) {
+func (s *cacheShard) add(t tag, since batchNumber, key, stored []byte) {
 	s.remove(t)
 	switch size := len(key) + len(stored); {
 	case size > s.budgetBytes/minChunks:
 		return
 	case size >= minSharedBytes:
 		if len(stored) < minSharedBytes {
-			stored = bytes.Clone(stored) // It would keep a whole block of values alive.
+			stored = bytes.Clone(stored) // It would keep a whole slab of values alive.
 		}
 		s.large[t] = item{t, since, bytes.Clone(key), stored}
 		s.largeBytes += s.large[t].size() + largeItemBytes
@@ -191,7 +196,7 @@ func (s *cacheShard) append(it item) {
 		s.chunks = append(s.chunks, make([]byte, 0, s.chunkBytes))
 	}
 	last := len(s.chunks) - 1
-	s.index.set(it.tag, placeOf(s.oldest+last, len(s.chunks[last])))
+	s.index.set(it.tag, locationOf(s.oldest+last, len(s.chunks[last])))
 	s.smallBytes += it.size()
 	s.chunks[last] = it.append(s.chunks[last])
 }
@@ -199,7 +204,7 @@ func (s *cacheShard) append(it item) {
 func (s *cacheShard) dropOldest(keepLive bool) {
 	for chunk, offset := s.chunks[0], 0; offset < len(chunk); {
 		it := decodeItem(chunk[offset:])
-		if p, found := s.index.get(it.tag); found && p == placeOf(s.oldest, offset) {
+		if p, found := s.index.get(it.tag); found && p == locationOf(s.oldest, offset) {
 			s.remove(it.tag)
 			if keepLive {
 				s.append(it)
@@ -208,12 +213,13 @@ func (s *cacheShard) dropOldest(keepLive bool) {
 		offset += it.size()
 	}
 	s.chunks[0] = nil
-	s.chunks, s.oldest = s.chunks[1:], s.oldest+1
+	s.chunks = s.chunks[1:]
+	s.oldest = s.oldest + 1
 }
 
 type item struct {
 	tag         tag
-	since       epoch
+	since       batchNumber
 	key, stored []byte
 }
 
@@ -232,7 +238,7 @@ func decodeItem(b []byte) item {
 	end := keyEnd + int(binary.LittleEndian.Uint16(b[14:]))
 	return item{
 		tag:    tag(binary.LittleEndian.Uint32(b)),
-		since:  epoch(binary.LittleEndian.Uint64(b[4:])),
+		since:  batchNumber(binary.LittleEndian.Uint64(b[4:])),
 		key:    b[itemHeaderBytes:keyEnd],
 		stored: b[keyEnd:end:end],
 	}

@@ -11,7 +11,7 @@ func TestCacheHasTheLastWriteOrNothing(t *testing.T) {
 	const budget, keys = 4 << 20, 20_000
 	c, want, random, hits := newCache(budget), map[string][]byte{}, rand.New(rand.NewPCG(1, 2)), 0
 	for i := range c.shards {
-		c.shards[i].oldest = 1<<(placeBits-offsetBits) - 5 // Its numbers soon wrap round.
+		c.shards[i].oldest = 1<<(locationBits-offsetBits) - 5 // Its numbers soon wrap round.
 	}
 	for step := range 400_000 {
 		key := fmt.Append(nil, random.IntN(keys))

@@ -6,9 +6,9 @@ import (
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
-// The changes of a space are stored in blocks, each holding as many revisions as one batch made,
-// so that a write does not pay for a Pebble record of its own. A block's key is its last revision
-// and then a part number, for a revision that spans blocks. Its value is a run of changes:
+// The changes of a space are stored in changesets, each holding the revisions of one batch, so that
+// a write does not pay for a Pebble record of its own. A changeset's key is its last revision and
+// then a part number, for a revision that spans several. Its value is a list of changes:
 //
 //	flags  [revision  time]  key  [bytes replaced]  [record]
 //
@@ -16,11 +16,11 @@ import (
 const (
 	changeOpensRevision = 1 << iota
 	changeDeletes
-	changeReplaces   // the key existed before; it is followed by the size of that record
-	changeSuperseded // the same revision changed the key again, so its record is kept here
-	changeRepeats    // the same revision had changed the key before, and holds its past record
+	changeReplaces    // the key existed before; it is followed by the size of that record
+	changeOverwritten // the same revision changed the key again, so its record is kept here
+	changeRepeats     // the same revision had changed the key before, and holds its past record
 
-	maxBlockBytes = 64 << 10
+	maxChangesetBytes = 64 << 10
 )
 
 // Change is one key's change in one revision.
@@ -33,7 +33,7 @@ type Change struct {
 
 	replacedBytes int // 0 if the key was absent
 	repeats       bool
-	superseded    []byte
+	overwritten   []byte
 }
 
 // growth is what the change did to the number of keys.
@@ -47,7 +47,7 @@ func (c *Change) growth() int {
 	return 0
 }
 
-func blockKey(space Space, last Revision, part uint64) []byte {
+func changesetKey(space Space, last Revision, part uint64) []byte {
 	key := append(make([]byte, 0, 17), changesRange+byte(space))
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(key, uint64(last)), part)
 }
@@ -60,7 +60,7 @@ func (c *Change) append(w *wire.Writer, opensRevision bool) {
 		return 0
 	}
 	w.Byte(flagIf(opensRevision, changeOpensRevision) | flagIf(c.Deleted, changeDeletes) |
-		flagIf(c.replacedBytes > 0, changeReplaces) | flagIf(c.superseded != nil, changeSuperseded) |
+		flagIf(c.replacedBytes > 0, changeReplaces) | flagIf(c.overwritten != nil, changeOverwritten) |
 		flagIf(c.repeats, changeRepeats))
 	if opensRevision {
 		w.Uint(uint64(c.Revision))
@@ -70,8 +70,8 @@ func (c *Change) append(w *wire.Writer, opensRevision bool) {
 	if c.replacedBytes > 0 {
 		w.Count(c.replacedBytes)
 	}
-	if c.superseded != nil {
-		w.Bytes(c.superseded)
+	if c.overwritten != nil {
+		w.Bytes(c.overwritten)
 	}
 }
 
@@ -79,22 +79,23 @@ func (c *Change) append(w *wire.Writer, opensRevision bool) {
 func (c *Change) read(in *wire.Reader) {
 	flags := in.Byte()
 	if flags&changeOpensRevision != 0 {
-		c.Revision, c.Time = Revision(in.Uint()), in.Int()
+		c.Revision = Revision(in.Uint())
+		c.Time = in.Int()
 	}
 	c.Key = in.Bytes()
 	c.Deleted, c.repeats = flags&changeDeletes != 0, flags&changeRepeats != 0
-	c.replacedBytes, c.superseded = 0, nil
+	c.replacedBytes, c.overwritten = 0, nil
 	if flags&changeReplaces != 0 {
 		c.replacedBytes = int(in.Uint())
 	}
-	if flags&changeSuperseded != 0 {
-		c.superseded = in.Bytes()
+	if flags&changeOverwritten != 0 {
+		c.overwritten = in.Bytes()
 	}
 }
 
-// eachInBlock visits a block's changes until visit returns false, and reports whether it never did.
-func eachInBlock(block []byte, visit func(*Change) bool) (finished bool, err error) {
-	in := wire.NewReader(block)
+// eachInChangeset visits a changeset's changes until visit returns false, and reports whether it never did.
+func eachInChangeset(changeset []byte, visit func(*Change) bool) (finished bool, err error) {
+	in := wire.NewReader(changeset)
 	var c Change
 	for in.More() {
 		c.read(in)
@@ -115,15 +116,15 @@ func (r *Reader) EachChange(space Space, from Revision, visit func(*Change) bool
 	if from > r.revision {
 		return nil
 	}
-	blocks := newCursor(&r.source, changesRange+byte(space), Span{Start: blockKey(space, max(from, 0), 0)[1:]}, false)
-	defer blocks.Close()
-	for blocks.step() {
-		finished, err := eachInBlock(blocks.value, func(c *Change) bool { return c.Revision < from || visit(c) })
+	changesets := newCursor(&r.source, changesRange+byte(space), Span{Start: changesetKey(space, max(from, 0), 0)[1:]}, false)
+	defer changesets.Close()
+	for changesets.step() {
+		finished, err := eachInChangeset(changesets.value, func(c *Change) bool { return c.Revision < from || visit(c) })
 		if !finished || err != nil {
 			return err
 		}
 	}
-	return blocks.Err()
+	return changesets.Err()
 }
 
 // ChangedSince reports whether any key of spans was written after the given revision. The spans
@@ -138,7 +139,8 @@ func (r *Reader) ChangedSince(space Space, spans []Span, after Revision) (bool, 
 		for _, span := range spans {
 			if space == Tables && !changed && err == nil && stage.revision > after && stage.overlaps(span) {
 				staged := r.scanStage(stage, span, false)
-				changed, err = staged.Next(), staged.Err()
+				changed = staged.Next()
+				err = staged.Err()
 				staged.Close()
 			}
 		}

@@ -14,16 +14,17 @@ const collectStepBytes = 512 << 10
 // stubBytes is about the size of what an archived record leaves in past.
 const stubBytes = 5
 
-// Collect deletes some of the history below the horizons, and reports whether more is left. It
-// runs beside the writer, and reads only the changes that it frees, never the live keys. Unless it
-// is hurried, it leaves a new horizon to the next drain.
-func (s *Store) Collect(abandon <-chan struct{}, hurried bool) (more bool, err error) {
+// Collect deletes some of the history below the horizons, and reports whether more is left. It runs
+// beside the writer, and reads only the changes that it frees, never the live keys. It can act on a
+// new horizon only once that is flushed. With mayFlush it flushes for that, and else waits for a
+// later call.
+func (s *Store) Collect(abandon <-chan struct{}, mayFlush bool) (more bool, err error) {
 	err = s.withView(func(v *View) error {
 		db := v.db
 		// A horizon must reach Pebble before the deletions that it allows, or a crash could keep
 		// them and lose it.
-		if drained := db.drained.Load(); hurried && (drained.horizons != v.horizons || len(drained.published) > len(v.published)) {
-			if err := db.drainNow(abandon); err != nil {
+		if flushed := db.flushed.Load(); mayFlush && (flushed.horizons != v.horizons || len(flushed.published) > len(v.published)) {
+			if err := db.flushNow(abandon); err != nil {
 				return err
 			}
 		}
@@ -47,20 +48,21 @@ func (s *Store) Collect(abandon <-chan struct{}, hurried bool) (more bool, err e
 
 // collection is how far a space's history has been freed. Starting from there skips the tombstones.
 type collection struct {
-	// The past records of the blocks before pastFrom are gone, and so are all those that were
-	// replaced up to pastThrough. The blocks before blocksFrom are gone themselves.
-	pastFrom, blocksFrom []byte
-	pastThrough          Revision
+	// The past records of the changesets before pastFrom are gone, and so are all those that were
+	// replaced up to pastThrough. The changesets before changesetsFrom are gone themselves.
+	pastFrom, changesetsFrom []byte
+	pastThrough              Revision
 }
 
-// garbage is keys to delete, each with the size of its record as value, and stretches of the archive.
+// garbage is keys to delete, each with the size of its record as value, and spans of the archive.
 type garbage struct {
 	run
 	archived []Span
 }
 
 func (db *database) findGarbage(space Space, garbage *garbage) error {
-	h, done := db.drained.Load(), &db.collected[space]
+	h := db.flushed.Load()
+	done := &db.collected[space]
 	horizon := max(h.horizons[space], 0)
 	if space == Tables && len(h.published) > 0 {
 		horizon = min(horizon, h.published[0].revision-1)
@@ -69,14 +71,14 @@ func (db *database) findGarbage(space Space, garbage *garbage) error {
 		return err
 	}
 	// The changes at the horizon itself stay, since a watch may start there.
-	end := slices.MinFunc([][]byte{done.pastFrom, blockKey(space, horizon, 0)[1:]}, bytes.Compare)
-	blocks := newCursor(new(db.bare()), changesRange+byte(space), Span{done.blocksFrom, end}, false)
-	defer blocks.Close()
-	for blocks.step() {
-		garbage.add(blocks.key, binary.AppendUvarint(nil, uint64(len(blocks.value))))
-		done.blocksFrom = Point(blocks.Key()).End
+	end := slices.MinFunc([][]byte{done.pastFrom, changesetKey(space, horizon, 0)[1:]}, bytes.Compare)
+	changesets := newCursor(new(db.pebbleOnly()), changesRange+byte(space), Span{done.changesetsFrom, end}, false)
+	defer changesets.Close()
+	for changesets.step() {
+		garbage.add(changesets.key, binary.AppendUvarint(nil, uint64(len(changesets.value))))
+		done.changesetsFrom = Point(changesets.Key()).End
 	}
-	return blocks.Err()
+	return changesets.Err()
 }
 
 // findPast adds the records that were replaced up to the horizon, and at it: a read there needs none.
@@ -84,14 +86,14 @@ func (db *database) findPast(space Space, horizon Revision, done *collection, ga
 	if horizon <= done.pastThrough {
 		return nil
 	}
-	blocks := newCursor(new(db.bare()), changesRange+byte(space), Span{Start: done.pastFrom}, false)
-	defer blocks.Close()
+	changesets := newCursor(new(db.pebbleOnly()), changesRange+byte(space), Span{Start: done.pastFrom}, false)
+	defer changesets.Close()
 	var key []byte
-	for blocks.step() {
+	for changesets.step() {
 		if len(garbage.keys) >= collectStepBytes {
 			return nil
 		}
-		finished, err := eachInBlock(blocks.value, func(c *Change) bool {
+		finished, err := eachInChangeset(changesets.value, func(c *Change) bool {
 			if c.Revision > done.pastThrough && c.Revision <= horizon && c.replacedBytes > 0 && !c.repeats {
 				size := c.replacedBytes
 				key = pastKey(key[:0], space, c.Key, c.Revision)
@@ -109,12 +111,12 @@ func (db *database) findPast(space Space, horizon Revision, done *collection, ga
 		if !finished {
 			break
 		}
-		done.pastFrom = Point(blocks.Key()).End
+		done.pastFrom = Point(changesets.Key()).End
 	}
 	// The archive goes last, so that no stub is left without its record.
 	garbage.archived = append(garbage.archived, Span{archiveKey(nil, space, nil, done.pastThrough), archiveKey(nil, space, nil, horizon+1)})
 	done.pastThrough = horizon
-	return blocks.Err()
+	return changesets.Err()
 }
 
 func (db *database) deleteGarbage(garbage *garbage) error {

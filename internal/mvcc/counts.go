@@ -7,18 +7,19 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
 const (
-	// minBlockKeys is the size that blocks aim for in a small store. Counting a span walks at
-	// most a block at either end.
-	minBlockKeys = 64
-	// maxBlocks is about how many blocks a store has at most; beyond that the blocks grow.
-	maxBlocks = 1 << 15
+	// minBucketKeys is the size that buckets aim for in a small store. Counting a span walks at
+	// most a bucket at either end.
+	minBucketKeys = 64
+	// maxBuckets is about how many buckets a store has at most; beyond that the buckets grow.
+	maxBuckets = 1 << 15
 )
 
-// counts cuts Keys into blocks and knows how many keys each holds, so that an exact count of a
+// counts cuts Keys into buckets and knows how many keys each holds, so that an exact count of a
 // span, which etcd returns with every page, does not take a walk over it.
 //
 // Invariant: starts is sorted, starts[0] is empty, and sizes are true of the newest view.
@@ -28,15 +29,15 @@ type counts struct {
 	total  int
 }
 
-type countBlock struct {
+type countBucket struct {
 	start []byte
 	size  int
 }
 
-// countEdit replaces the block at an index by any number of blocks.
+// countEdit replaces the bucket at an index by any number of buckets.
 type countEdit struct {
-	index  int
-	blocks []countBlock
+	index   int
+	buckets []countBucket
 }
 
 func loadCounts(r *Reader) (counts, error) {
@@ -58,7 +59,7 @@ func loadCounts(r *Reader) (counts, error) {
 	return c, stored.Err()
 }
 
-// find returns the index of the block that key belongs in.
+// find returns the index of the bucket that key belongs in.
 func (c *counts) find(key []byte) int {
 	return sort.Search(len(c.starts), func(i int) bool { return bytes.Compare(c.starts[i], key) > 0 }) - 1
 }
@@ -75,60 +76,62 @@ func (c *counts) apply(edits []countEdit) {
 	for _, edit := range slices.Backward(edits) {
 		i := edit.index
 		c.total -= c.sizes[i]
-		if len(edit.blocks) != 1 {
-			c.starts = slices.Replace(c.starts, i, i+1, make([][]byte, len(edit.blocks))...)
-			c.sizes = slices.Replace(c.sizes, i, i+1, make([]int, len(edit.blocks))...)
+		if len(edit.buckets) != 1 {
+			c.starts = slices.Replace(c.starts, i, i+1, make([][]byte, len(edit.buckets))...)
+			c.sizes = slices.Replace(c.sizes, i, i+1, make([]int, len(edit.buckets))...)
 		}
-		for j, block := range edit.blocks {
-			c.starts[i+j], c.sizes[i+j] = block.start, block.size
-			c.total += block.size
+		for j, bucket := range edit.buckets {
+			c.starts[i+j], c.sizes[i+j] = bucket.start, bucket.size
+			c.total += bucket.size
 		}
 	}
 }
 
-// rebalanceCounts stores the new sizes of the blocks that the batch touched, splitting the
+// rebalanceCounts stores the new sizes of the buckets that the batch touched, splitting the
 // overfull and dropping the empty, and returns the same edits for the copy in memory.
 func (b *Batch) rebalanceCounts() ([]countEdit, error) {
 	if len(b.growth) == 0 {
 		return nil, nil
 	}
 	c := &b.db.counts
-	target := max(minBlockKeys, c.total/maxBlocks)
+	target := max(minBucketKeys, c.total/maxBuckets)
 	edits := make([]countEdit, 0, len(b.growth))
-	// A dropped block's keys fall to the block before. That one's split must not run past its old
-	// end, which holds because all spans are taken from the blocks as they were.
+	// A dropped bucket's keys fall to the bucket before. That one's split must not run past its old
+	// end, which holds because all spans are taken from the buckets as they were.
 	for _, i := range slices.Sorted(maps.Keys(b.growth)) {
-		blocks := []countBlock{{c.starts[i], c.sizes[i] + b.growth[i]}}
-		switch size := blocks[0].size; {
+		buckets := []countBucket{{c.starts[i], c.sizes[i] + b.growth[i]}}
+		switch size := buckets[0].size; {
+		case size < 0:
+			assert.Failf("the bucket from %q on counts %d keys", c.starts[i], size)
 		case size == 0 && i > 0:
 			b.pending.delete(rangeKey(nil, countRange, c.starts[i]))
-			blocks = nil
+			buckets = nil
 		case size >= 2*target:
 			var err error
-			if blocks, err = b.splitBlock(c.span(i), size, target); err != nil {
+			if buckets, err = b.splitBucket(c.span(i), size, target); err != nil {
 				return nil, err
 			}
 		}
-		for _, block := range blocks {
-			b.key = rangeKey(b.key[:0], countRange, block.start)
-			b.pending.set(b.key, binary.AppendUvarint(b.value[:0], uint64(block.size)))
+		for _, bucket := range buckets {
+			b.key = rangeKey(b.key[:0], countRange, bucket.start)
+			b.pending.set(b.key, binary.AppendUvarint(b.value[:0], uint64(bucket.size)))
 		}
-		edits = append(edits, countEdit{i, blocks})
+		edits = append(edits, countEdit{i, buckets})
 	}
 	return edits, nil
 }
 
-func (b *Batch) splitBlock(span Span, size, target int) ([]countBlock, error) {
-	blocks := []countBlock{{span.Start, size}}
+func (b *Batch) splitBucket(span Span, size, target int) ([]countBucket, error) {
+	buckets := []countBucket{{span.Start, size}}
 	keys := newCursor(&b.source, latestRange+byte(Keys), span, false)
 	defer keys.Close()
 	for seen := 0; seen+target <= size && keys.step(); seen++ {
 		if seen > 0 && seen%target == 0 {
-			blocks[len(blocks)-1].size = target
-			blocks = append(blocks, countBlock{bytes.Clone(keys.Key()), size - seen})
+			buckets[len(buckets)-1].size = target
+			buckets = append(buckets, countBucket{bytes.Clone(keys.Key()), size - seen})
 		}
 	}
-	return blocks, keys.Err()
+	return buckets, keys.Err()
 }
 
 // CountKeys returns how many of Keys lay in span at the given revision, by walking them.
@@ -153,7 +156,7 @@ func (v *View) CountKeys(span Span, at Revision) (int, error) {
 	at = min(at, v.revision)
 
 	// Only the newest view has counts, so count there and take back what changed since.
-	newest, inner, count := v.db.countWholeBlocks(span)
+	newest, inner, count := v.db.countWholeBuckets(span)
 	if newest == nil {
 		return v.Reader.CountKeys(span, at)
 	}
@@ -178,16 +181,21 @@ func (v *View) CountKeys(span Span, at Revision) (int, error) {
 		}
 		return true
 	})
+	if assert.Costly && err == nil {
+		walked, walkErr := v.Reader.CountKeys(span, at)
+		assert.That(walkErr != nil || walked == count, "%q has %d keys at revision %d, and its buckets count %d", span, walked, at, count)
+	}
 	return count, err
 }
 
-// countWholeBlocks returns the newest view, the part of span that whole blocks cover, and the
-// number of keys there. The view is nil if span covers no whole block.
-func (db *database) countWholeBlocks(span Span) (newest *View, inner Span, count int) {
+// countWholeBuckets returns the newest view, the part of span that whole buckets cover, and the
+// number of keys there. The view is nil if span covers no whole bucket.
+func (db *database) countWholeBuckets(span Span) (newest *View, inner Span, count int) {
 	db.mu.RLock()
 	defer db.mu.RUnlock()
 	c := &db.counts
-	first, end := c.find(span.Start)+1, len(c.starts)
+	first := c.find(span.Start) + 1
+	end := len(c.starts)
 	if span.End != nil {
 		end = c.find(span.End)
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/quoratedb/quorate/internal/assert"
 )
 
-// database is one Pebble directory with all that is derived from it. Installing a snapshot
-// replaces the store's database; views of the old one stay good, and the last of them closes it.
+// database is one Pebble directory with all that is derived from it. Installing a snapshot replaces
+// the store's database. Views of the old one stay valid, and the last of them closes it.
 type database struct {
 	pebble  *pebble.DB
 	options *pebble.Options
@@ -31,21 +31,21 @@ type database struct {
 	fault  func(error)
 	failed <-chan struct{}
 
-	generationBytes int64
-	// draining is held by whoever moves a generation to Pebble, and drained is the last one's header.
-	draining chan struct{}
-	drained  atomic.Pointer[header]
+	memtableBytes int64
+	// flushing is held by whoever moves a memtable to Pebble, and flushed is the last one's header.
+	flushing chan struct{}
+	flushed  atomic.Pointer[header]
 
 	// deletedBytes counts what has been deleted since the last Rewrite.
 	deletedBytes atomic.Int64
 	collecting   chan struct{}
 	collected    [spaceCount]collection
 
-	// Replacing the newest view takes layering and then mu. Either is enough to read it.
-	layering sync.Mutex
-	mu       sync.RWMutex
-	newest   *View // nil once retired
-	counts   counts
+	// Replacing the newest view takes publishing and then mu. Either is enough to read it.
+	publishing sync.Mutex
+	mu         sync.RWMutex
+	newest     *View // nil once retired
+	counts     counts
 }
 
 // View is one unchanging state of the store. It holds back the freeing of disk space until it is
@@ -85,7 +85,7 @@ func (v *View) Released() bool { return v.users.Load() <= 0 }
 func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 	db := &database{
 		dir: dir, cache: newCache(s.options.MemoryBytes / 4), fault: s.options.Fault, failed: s.failed,
-		generationBytes: s.generationBytes(), draining: make(chan struct{}, 1), collecting: make(chan struct{}, 1),
+		memtableBytes: s.memtableBytes(), flushing: make(chan struct{}, 1), collecting: make(chan struct{}, 1),
 		gapReports: make(chan gapReport, 4), options: s.pebbleOptions(), temporaryPath: s.temporaryPath,
 	}
 	options := db.options
@@ -94,7 +94,7 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 		for _, t := range info.Output.Tables {
 			uncacheArchive(options.FS, options.FS.PathJoin(dir, t.FileNum.String()+tableSuffix), t.Smallest.UserKey)
 		}
-		go db.renewBase() // Pebble is locked.
+		go db.renewBase() // Pebble holds its mutex during this callback.
 	}
 	options.EnsureDefaults()
 	opened, err := pebble.Open(dir, options)
@@ -102,7 +102,7 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
 	db.pebble = opened
-	r := &Reader{source: db.bare(), header: header{revision: FirstRevision, horizons: [spaceCount]Revision{NeverCompacted, NeverCompacted}}}
+	r := &Reader{source: db.pebbleOnly(), header: header{revision: FirstRevision, horizons: [spaceCount]Revision{NeverCompacted, NeverCompacted}}}
 	stored, err := r.source.get([]byte{headerRange})
 	if stored != nil {
 		r.header, err = decodeHeader(stored)
@@ -114,9 +114,9 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 		return nil, errors.Join(err, opened.Close())
 	}
 	db.users.Store(1)
-	db.drained.Store(&r.header)
-	db.layering.Lock()
-	defer db.layering.Unlock()
+	db.flushed.Store(&r.header)
+	db.publishing.Lock()
+	defer db.publishing.Unlock()
 	db.publish(*r, nil, nil)
 	return db, nil
 }
@@ -127,33 +127,33 @@ const (
 	historyBlockBytes = 32 << 10
 )
 
-func (s *Store) generationBytes() int64 { return min(s.options.MemoryBytes/16, maxGenerationBytes) }
+func (s *Store) memtableBytes() int64 { return min(s.options.MemoryBytes/16, maxMemtableBytes) }
 
 func (s *Store) pebbleOptions() *pebble.Options {
-	// The memtable takes only the deletions of Collect.
-	memtableBytes := s.generationBytes() / 8
+	// Pebble's own memtable takes only the deletions of Collect.
+	pebbleMemtableBytes := s.memtableBytes() / 8
 	o := &pebble.Options{
 		FS:                 pebbleFS{s.options.FS},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
-		// The Raft log is the only log. Only a drain makes a batch durable here.
+		// The Raft log is the only log. Only a flush makes a batch durable here.
 		DisableWAL:                  true,
-		Cache:                       s.blocks,
-		MemTableSize:                uint64(memtableBytes),
+		Cache:                       s.blockCache,
+		MemTableSize:                uint64(pebbleMemtableBytes),
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       8,
 		L0StopWritesThreshold:       64,
-		LBaseMaxBytes:               s.generationBytes(),
+		LBaseMaxBytes:               s.memtableBytes(),
 		BytesPerSync:                1 << 20,
 		Logger:                      pebbleLogger{s.options},
 		EventListener: &pebble.EventListener{
-			// Pebble would retry for ever, and a sync that failed once proves nothing by passing.
+			// Pebble would retry for ever, but a sync that succeeds after one has failed does not prove that the data is on disk.
 			BackgroundError: s.options.Fault,
 			DataCorruption: func(info pebble.DataCorruptionInfo) {
 				s.options.Fault(Damaged(info.Path, info.Details))
 			},
 		},
 	}
-	o.TargetFileSizes[0] = max(memtableBytes, 1<<20)
+	o.TargetFileSizes[0] = max(pebbleMemtableBytes, 1<<20)
 	// Reads must not set off compactions: a read-only load would pay for rewriting its data.
 	o.Experimental.ReadSamplingMultiplier = -1
 	// An ingestion must be durable when it returns.
@@ -208,9 +208,9 @@ func (db *database) view() *View {
 // retire ends the store's hold. Once the last view is gone the database closes, and says so.
 func (db *database) retire(closed func(error)) {
 	db.closed = closed
-	db.layering.Lock()
+	db.publishing.Lock()
 	db.replaceNewest(nil, nil)
-	db.layering.Unlock()
+	db.publishing.Unlock()
 	db.release()
 }
 
@@ -220,16 +220,17 @@ func (db *database) release() {
 	}
 }
 
-// newBatch reads Pebble itself, not a snapshot: nothing gets there that the writer has not written.
+// newBatch reads Pebble itself, with no snapshot. That is safe because Pebble only ever gets what
+// the writer has already written.
 func (db *database) newBatch() *Batch {
-	b := &Batch{Reader: Reader{header: *db.drained.Load(), cache: db.cache, epoch: 1}, db: db, growth: map[int]int{}}
+	b := &Batch{Reader: Reader{header: *db.flushed.Load(), cache: db.cache, batchNumber: 1}, db: db, growth: map[int]int{}}
 	b.pending.filter = make(filter, ownFilterWords)
 	b.source = source{own: &b.pending, base: newBase(db.pebble)}
 	return b
 }
 
-// bare reads what Pebble holds at the time of each read, without the recent writes.
-func (db *database) bare() source { return source{base: &base{reader: db.pebble}} }
+// pebbleOnly reads what Pebble holds at the time of each read, without the recent writes.
+func (db *database) pebbleOnly() source { return source{base: &base{reader: db.pebble}} }
 
 type pebbleLogger struct{ options Options }
 

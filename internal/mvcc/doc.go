@@ -1,28 +1,38 @@
 // Package mvcc keeps revisions of keys on Pebble.
 //
-// There are two key spaces, one for etcd's keys and one for tables, under one revision counter.
-// Each space has three ranges:
+// There are two key spaces, one for etcd's keys and one for tables, under one revision counter. Each
+// space has three ranges of Pebble keys:
 //
 //	latest   key            -> record                    nearly every read; scans meet no old versions
 //	past     key, revision  -> the record it replaced    reads at an older revision
-//	changes  revision       -> the keys that changed     watch catch-up, and collection of past
+//	changes  revision       -> the keys that changed     watch catch-up, and garbage collection of past
 //
 // After "put a 1" at revision 2, "put a 2" at 5 and "delete a" at 7, latest holds nothing, past
-// holds (a,5) -> 1 and (a,7) -> 2, and changes names a at 2, 5 and 7. A read at revision 6 takes
-// the first past record replaced after 6, and so finds 2.
+// holds (a,5) -> 1 and (a,7) -> 2, and changes names a at 2, 5 and 7. A read at revision 6 takes the
+// first past record replaced after 6, and so finds 2. A past record of 192 bytes or more lies in a
+// fourth range, the archive, in the order of revisions.
 //
-// A past record of 192 bytes or more lies in a fourth range, the archive, in the order of revisions.
+// History is kept back to each space's horizon, which etcd calls the compact revision. Beside the
+// two spaces, the writer may keep unversioned records of its own, the meta records.
 //
-// One writer at a time fills a [Batch] and commits it. Readers pin a [View], which never changes.
-// Beside the two spaces, the writer may keep unversioned records of its own, the meta records.
-// Committed writes lie in sorted runs in memory until a generation of them is drained to Pebble.
+// One writer at a time fills a [Batch] and commits it. Readers pin a [View], which never changes. A
+// write takes this way to disk:
+//
+//	Batch.Put --> Batch.Commit --> memtable ------> table files --> Pebble
+//	batch.go      a new View       sorted runs      flush.go, ingest.go
+//	                               run.go
+//
+// The memtable is ours, and Pebble ingests it as finished files. A very large commit is staged
+// first, and folded into latest afterwards (stage.go).
 //
 // Invariants:
 //
-//   - A batch is atomic, and carries the writer's marker of how far it has got. Pebble's log is
-//     off, so a crash rewinds the store to the end of some earlier batch.
+//   - A batch is atomic, and carries the writer's marker, which says how much of the Raft log it has
+//     applied. Pebble's write-ahead log is off, so a crash rewinds the store to the end of some
+//     earlier batch.
+//   - The revision and the horizons never fall.
 //   - Nothing reads below a space's horizon. When the bytes below it go, how changes are cut into
-//     blocks, and how far a large commit has been folded in are all local: two stores that took
+//     changesets, and how far a large commit has been folded in are all local: two stores that took
 //     the same writes agree on every read, not on every byte.
-//   - Memory is bounded whatever the number of keys. A view keeps its runs alive.
+//   - Memory is bounded whatever the number of keys. A view keeps its memtables alive.
 package mvcc

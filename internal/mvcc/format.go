@@ -47,7 +47,10 @@ func (r Record) KeyValue(key []byte) *mvccpb.KeyValue {
 
 // Fill is KeyValue into a message that the caller has allocated.
 func (r Record) Fill(kv *mvccpb.KeyValue, key []byte) *mvccpb.KeyValue {
-	kv.Key, kv.Value, kv.Version, kv.Lease = key, r.Value, r.Version, r.Lease
+	kv.Key = key
+	kv.Value = r.Value
+	kv.Version = r.Version
+	kv.Lease = r.Lease
 	kv.CreateRevision, kv.ModRevision = int64(r.Create), int64(r.Mod)
 	return kv
 }
@@ -56,7 +59,7 @@ func (r Record) Fill(kv *mvccpb.KeyValue, key []byte) *mvccpb.KeyValue {
 const (
 	headerRange byte = 0x01 // the one header record
 	metaRange   byte = 0x02 // name -> the writer's own records
-	countRange  byte = 0x03 // first key of a block -> how many of Keys it holds
+	countRange  byte = 0x03 // first key of a bucket -> how many of Keys it holds
 	stageRange  byte = 0x04 // stage id, last key of a piece -> the piece
 
 	latestRange  byte = 0x10 // plus the space
@@ -153,12 +156,16 @@ func (r *Record) decode(space Space, stored []byte) error {
 	if width <= 0 {
 		return Damaged("record", wire.ErrMalformed)
 	}
-	r.Mod, r.Value = Revision(mod), stored[width:]
+	r.Mod = Revision(mod)
+	r.Value = stored[width:]
 	if space == Tables {
 		return nil
 	}
 	in := wire.NewReader(r.Value)
-	r.Create, r.Version, r.Lease, r.Value = r.Mod-Revision(in.Uint()), int64(in.Uint()), int64(in.Uint()), in.Rest()
+	r.Create = r.Mod - Revision(in.Uint())
+	r.Version = int64(in.Uint())
+	r.Lease = int64(in.Uint())
+	r.Value = in.Rest()
 	return Damaged("record", in.Finish())
 }
 

@@ -15,10 +15,11 @@ import (
 const (
 	// minGapTombstones is how many dead records make a stretch worth reporting.
 	minGapTombstones = 32
-	// watchedRows is how far into a scan stretches are looked for. A longer scan earns its cost.
-	watchedRows = 128
-	maxGaps     = 64
-	// maxGapSplits ends the cutting of a gap that keys are appended to.
+	// gapSearchRows is how far into a scan gaps are looked for. In a longer scan, tombstones are a
+	// small part of the cost.
+	gapSearchRows = 128
+	maxGaps       = 64
+	// maxGapSplits drops a gap that is split again and again, as when keys are appended to it.
 	maxGapSplits = 4
 	// maxChangesSinceReport bounds the writer's work to confirm a report.
 	maxChangesSinceReport = 16 << 10
@@ -27,8 +28,8 @@ const (
 // gap is a span in which latest holds no key.
 type gap struct {
 	Span
-	born   epoch
-	splits int
+	foundAt batchNumber
+	splits  int
 }
 
 // gaps are in order and do not overlap. Views share the slice, so it is replaced and never edited.
@@ -65,8 +66,8 @@ func (gs gaps) without(key []byte) gaps {
 
 func (gs gaps) bounded() gaps {
 	for len(gs) > maxGaps {
-		oldest := slices.MinFunc(gs, func(a, b gap) int { return cmp.Compare(a.born, b.born) }).born
-		gs = slices.DeleteFunc(gs, func(g gap) bool { return g.born == oldest })
+		oldest := slices.MinFunc(gs, func(a, b gap) int { return cmp.Compare(a.foundAt, b.foundAt) }).foundAt
+		gs = slices.DeleteFunc(gs, func(g gap) bool { return g.foundAt == oldest })
 	}
 	return gs
 }
@@ -75,7 +76,8 @@ func (gs gaps) bounded() gaps {
 func (b *Batch) adoptGaps() error {
 	for len(b.db.gapReports) > 0 {
 		report := <-b.db.gapReports
-		found, changes := gaps{{Span: report.span, born: b.epoch}}, 0
+		found := gaps{{Span: report.span, foundAt: b.batchNumber}}
+		changes := 0
 		err := b.EachChange(report.space, report.revision+1, func(c *Change) bool {
 			if !c.Deleted {
 				found = found.without(c.Key)
@@ -117,7 +119,7 @@ func (r *Reader) scanLatest(space Space, span Span, reverse bool) *latestIterato
 	span = Span{bytes.Clone(span.Start), bytes.Clone(span.End)}
 	it := &latestIterator{reader: r, space: space, reverse: reverse, rest: span, span: span}
 	if r.gapReports == nil || r.Unfolded() || span.Empty() {
-		it.rows = watchedRows
+		it.rows = gapSearchRows
 	}
 	if !span.Empty() {
 		first, end := r.gaps[space].within(span)
@@ -136,13 +138,17 @@ func (it *latestIterator) openNextPart() {
 		it.rest = nothing
 	case it.reverse:
 		g := it.ahead[len(it.ahead)-1]
-		part.Start, it.rest.End, it.ahead = g.End, append([]byte{}, g.Start...), it.ahead[:len(it.ahead)-1]
+		part.Start = g.End
+		it.rest.End = append([]byte{}, g.Start...)
+		it.ahead = it.ahead[:len(it.ahead)-1]
 		if g.End == nil {
 			part = nothing
 		}
 	default:
 		g := it.ahead[0]
-		part.End, it.rest.Start, it.ahead = append([]byte{}, g.Start...), g.End, it.ahead[1:]
+		part.End = append([]byte{}, g.Start...)
+		it.rest.Start = g.End
+		it.ahead = it.ahead[1:]
 		if g.End == nil {
 			it.rest = nothing
 		}
@@ -159,13 +165,13 @@ func (it *latestIterator) Next() bool {
 		}
 		if it.rest.Empty() {
 			it.endStretch(nil)
-			it.rows = watchedRows
+			it.rows = gapSearchRows
 			return false
 		}
 		it.gapsCrossed++
 		it.openNextPart()
 	}
-	if it.rows < watchedRows {
+	if it.rows < gapSearchRows {
 		it.endStretch(it.Key())
 	}
 	it.err = it.record.decode(it.space, it.value)
@@ -176,7 +182,7 @@ func (it *latestIterator) Record() *Record { return &it.record }
 
 // endStretch is called at each row, and with nil at the end of the span.
 func (it *latestIterator) endStretch(key []byte) {
-	if it.rows >= watchedRows {
+	if it.rows >= gapSearchRows {
 		return
 	}
 	dead := it.dead()
@@ -198,5 +204,7 @@ func (it *latestIterator) endStretch(key []byte) {
 		}
 	}
 	it.rows++
-	it.lastKey, it.deadBefore, it.gapsCrossed = append(it.lastKey[:0], key...), dead, 0
+	it.lastKey = append(it.lastKey[:0], key...)
+	it.deadBefore = dead
+	it.gapsCrossed = 0
 }

@@ -13,25 +13,25 @@ type Changes struct {
 	space         Space
 	from, through Revision
 	reverse       bool
-	// blocks is the part of the changes range that is yet to be read.
-	blocks       Span
+	// changesets is the part of the changes range that is yet to be read.
+	changesets   Span
 	loaded, rest []Change
 	err          error
 }
 
 // Changes starts on space's changes from one revision through another, in order or against it.
-// Those below the horizon are left out, and those of a large commit until it is Settled.
+// Those below the horizon are left out, and those of a large commit until it is FoldedThrough.
 func (r *Reader) Changes(space Space, from, through Revision, reverse bool) *Changes {
 	c := &Changes{reader: r, space: space, from: max(from, r.horizons[space], 0), through: min(through, r.revision), reverse: reverse}
-	c.blocks.Start = blockKey(space, c.from, 0)[1:]
+	c.changesets.Start = changesetKey(space, c.from, 0)[1:]
 	if c.from > c.through {
-		c.blocks = nothing
+		c.changesets = nothing
 	} else if reverse {
-		// Walking back starts at the block that holds the revision after the last one wanted.
-		beyond := newCursor(&r.source, changesRange+byte(space), Span{Start: blockKey(space, c.through+1, 0)[1:]}, false)
+		// Walking back starts at the changeset that holds the revision after the last one wanted.
+		beyond := newCursor(&r.source, changesRange+byte(space), Span{Start: changesetKey(space, c.through+1, 0)[1:]}, false)
 		defer beyond.Close()
 		if beyond.step() {
-			c.blocks.End = Point(beyond.Key()).End
+			c.changesets.End = Point(beyond.Key()).End
 		}
 		c.err = beyond.Err()
 	}
@@ -40,7 +40,7 @@ func (r *Reader) Changes(space Space, from, through Revision, reverse bool) *Cha
 
 // Next returns the next change, which is valid until the next call, or nil at the end.
 func (c *Changes) Next() (*Change, error) {
-	for c.err == nil && len(c.rest) == 0 && !c.blocks.Empty() {
+	for c.err == nil && len(c.rest) == 0 && !c.changesets.Empty() {
 		c.err = c.load()
 	}
 	if c.err != nil || len(c.rest) == 0 {
@@ -51,18 +51,18 @@ func (c *Changes) Next() (*Change, error) {
 	return next, nil
 }
 
-// load decodes about a full block's worth of changes.
+// load decodes about a full changeset's worth of changes.
 func (c *Changes) load() error {
-	blocks := newCursor(&c.reader.source, changesRange+byte(c.space), c.blocks, c.reverse)
-	defer blocks.Close()
+	changesets := newCursor(&c.reader.source, changesRange+byte(c.space), c.changesets, c.reverse)
+	defer changesets.Close()
 	c.loaded = c.loaded[:0]
-	for size := 0; size < maxBlockBytes && !c.blocks.Empty(); size += len(blocks.value) {
-		if !blocks.step() {
-			c.blocks = nothing
+	for size := 0; size < maxChangesetBytes && !c.changesets.Empty(); size += len(changesets.value) {
+		if !changesets.step() {
+			c.changesets = nothing
 			break
 		}
 		first := len(c.loaded)
-		finished, err := eachInBlock(bytes.Clone(blocks.value), func(change *Change) bool {
+		finished, err := eachInChangeset(bytes.Clone(changesets.value), func(change *Change) bool {
 			if change.Revision >= c.from && change.Revision <= c.through {
 				c.loaded = append(c.loaded, *change)
 			}
@@ -73,19 +73,19 @@ func (c *Changes) load() error {
 			return err
 		case c.reverse:
 			slices.Reverse(c.loaded[first:])
-			c.blocks.End = bytes.Clone(blocks.Key())
+			c.changesets.End = bytes.Clone(changesets.Key())
 		case finished:
-			c.blocks.Start = Point(blocks.Key()).End
+			c.changesets.Start = Point(changesets.Key()).End
 		default:
-			c.blocks = nothing
+			c.changesets = nothing
 		}
 	}
 	c.rest = c.loaded
-	return blocks.Err()
+	return changesets.Err()
 }
 
-// Settled is the last revision up to which all changes can be read.
-func (r *Reader) Settled() Revision {
+// FoldedThrough is the last revision up to which all changes can be read.
+func (r *Reader) FoldedThrough() Revision {
 	if r.Unfolded() {
 		return r.published[0].revision - 1
 	}
@@ -106,8 +106,8 @@ type Event struct {
 // lies within the horizon.
 func (r *Reader) Event(space Space, c *Change, withPrevious bool) (e Event, err error) {
 	e = Event{Key: bytes.Clone(c.Key), Record: Record{Mod: c.Revision}, Deleted: c.Deleted}
-	if c.superseded != nil {
-		e.Record, err = decodeRecord(space, bytes.Clone(c.superseded))
+	if c.overwritten != nil {
+		e.Record, err = decodeRecord(space, bytes.Clone(c.overwritten))
 	} else if !c.Deleted {
 		e.Record, err = r.GetAt(space, c.Key, c.Revision)
 	}

@@ -13,23 +13,23 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// A generation is sorted already, so it is written as table files, which Pebble takes all at once.
+// A memtable is sorted already, so it is written as table files, which Pebble takes all at once.
 // That spares it a copy and a flush. A file that overlaps no other, as those of changes and of the
 // archive do not, goes straight to the lowest level and is never compacted.
 
 const (
-	// tablesPerGeneration sets the size at which a file is cut.
-	tablesPerGeneration = 8
-	// maxSublevels is how deep new files may pile up before a drain waits for compactions.
+	// tablesPerMemtable sets the size at which a file is cut.
+	tablesPerMemtable = 8
+	// maxSublevels is how deep new files may pile up before a flush waits for compactions.
 	maxSublevels = 32
 )
 
-// smallTableBytes is the size below which the ranges of a generation share one file.
-func (db *database) smallTableBytes() int64 { return db.generationBytes / tablesPerGeneration / 8 }
+// smallTableBytes is the size below which the ranges of a memtable share one file.
+func (db *database) smallTableBytes() int64 { return db.memtableBytes / tablesPerMemtable / 8 }
 
-// ingest makes a generation and its header part of Pebble, durably.
-func (db *database) ingest(g generation, h *header) error {
-	w := tableWriter{db: db, discarded: Disjoint(slices.Clone(g.discarded)), maxBytes: db.generationBytes / tablesPerGeneration}
+// ingest makes a memtable and its header part of Pebble, durably.
+func (db *database) ingest(g memtable, h *header) error {
+	w := tableWriter{db: db, discarded: Disjoint(slices.Clone(g.discarded)), maxBytes: db.memtableBytes / tablesPerMemtable}
 	w.cutsRanges = g.bytes >= db.smallTableBytes()
 	err := w.add([]byte{headerRange}, h.append(nil))
 	records := runCursor{upper: []byte{0xff}}
@@ -45,7 +45,7 @@ func (db *database) ingest(g generation, h *header) error {
 	return db.pebble.Ingest(context.Background(), w.paths)
 }
 
-// awaitCompactions holds up the next drain, and so in the end the writer, while Pebble is far behind.
+// awaitCompactions holds up the next flush, and so in the end the writer, while Pebble is far behind.
 func (db *database) awaitCompactions() {
 	for db.pebble.Metrics().Levels[0].Sublevels > maxSublevels {
 		select {
@@ -88,7 +88,8 @@ func (w *tableWriter) add(key, value []byte) error {
 }
 
 func (w *tableWriter) start(first []byte) error {
-	options, path := w.db.options, w.db.temporaryPath()+tableSuffix
+	options := w.db.options
+	path := w.db.temporaryPath() + tableSuffix
 	file, err := options.FS.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
@@ -99,7 +100,9 @@ func (w *tableWriter) start(first []byte) error {
 		// History is seldom read, and then mostly by seeks, which no filter helps.
 		layout.FilterPolicy, layout.BlockSize = nil, historyBlockBytes
 	}
-	w.table, w.first, w.bytes = sstable.NewWriter(objstorageprovider.NewFileWritable(file), layout), first, 0
+	w.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file), layout)
+	w.first = first
+	w.bytes = 0
 	w.paths = append(w.paths, path)
 	return nil
 }
@@ -120,7 +123,8 @@ func (w *tableWriter) finish(next []byte) (err error) {
 			err = cmp.Or(err, w.table.DeleteRange(span.Start, span.End))
 		}
 	}
-	err, w.table = errors.Join(err, w.table.Close()), nil
+	err = errors.Join(err, w.table.Close())
+	w.table = nil
 	uncacheArchive(w.db.options.FS, w.paths[len(w.paths)-1], w.first)
 	return err
 }

@@ -61,12 +61,14 @@ type overlay struct {
 func (o *overlay) Next() bool {
 	for {
 		if o.stepBase {
-			if o.hasBase = o.base.Next(); !o.hasBase && o.base.Err() != nil {
+			o.hasBase = o.base.Next()
+			if !o.hasBase && o.base.Err() != nil {
 				return false
 			}
 		}
 		if o.stepTop {
-			if o.hasTop = o.top.Next(); !o.hasTop && o.top.Err() != nil {
+			o.hasTop = o.top.Next()
+			if !o.hasTop && o.top.Err() != nil {
 				return false
 			}
 		}

@@ -242,7 +242,7 @@ func (m *model) verify(r *Reader, count func(Span, Revision) (int, error)) {
 		check(m, err)
 		m.same("CountKeys", n, len(want))
 	}
-	if !r.writing() && at <= r.Settled() {
+	if !r.writing() && at <= r.FoldedThrough() {
 		m.verifyEvents(r, at)
 	}
 }
@@ -261,7 +261,7 @@ func (m *model) changes(walk *Changes) (all []Change) {
 // verifyEvents replays the events after a revision, which must lead to a later state.
 func (m *model) verifyEvents(r *Reader, at Revision) {
 	state := maps.Clone(m.states[at])
-	through := at + Revision(m.Int64N(int64(r.Settled()-at+1)))
+	through := at + Revision(m.Int64N(int64(r.FoldedThrough()-at+1)))
 	changes := m.changes(r.Changes(m.space, at+1, through, false))
 	for _, c := range changes {
 		e, err := r.Event(m.space, &c, true)

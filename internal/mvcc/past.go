@@ -51,7 +51,8 @@ func (r *Reader) scanPast(space Space, span Span, at Revision, reverse bool) *pa
 func (it *pastIterator) Next() bool {
 	for it.seek(it.target) {
 		var replacedAt Revision
-		if it.key, replacedAt, it.err = decodePastKey(it.key[:0], it.cursor.key); it.err != nil {
+		it.key, replacedAt, it.err = decodePastKey(it.key[:0], it.cursor.key)
+		if it.err != nil {
 			return false
 		}
 		switch it.record = (Record{}); {
@@ -118,7 +119,8 @@ func (r *Reader) decodePast(space Space, key []byte, replacedAt Revision, stored
 		if mod, _ := binary.Uvarint(stored[1:]); Revision(mod) > at {
 			return Record{}, nil
 		}
-		if stored, err = r.source.get(archiveKey(nil, space, key, replacedAt)); stored == nil {
+		stored, err = r.source.get(archiveKey(nil, space, key, replacedAt))
+		if stored == nil {
 			return Record{}, cmp.Or(err, Damaged("archive", wire.ErrMalformed))
 		}
 	}

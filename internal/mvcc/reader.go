@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math"
 	"slices"
+
+	"github.com/quoratedb/quorate/internal/assert"
 )
 
 // Latest asks a read for the newest state that its reader has.
@@ -19,10 +21,10 @@ var (
 // Reader reads one state of the store: a View's, or that of a Batch with its writes so far.
 type Reader struct {
 	header
-	source source
-	cache  *cache
-	epoch  epoch
-	gaps   [spaceCount]gaps
+	source      source
+	cache       *cache
+	batchNumber batchNumber
+	gaps        [spaceCount]gaps
 	// gapReports is nil in a batch.
 	gapReports chan<- gapReport
 }
@@ -74,15 +76,26 @@ func (r *Reader) getPublishedBy(space Space, key []byte, at Revision) (Record, e
 func (r *Reader) getStored(space Space, key []byte) ([]byte, error) {
 	var buf [128]byte
 	latestKey := rangeKey(buf[:0], latestRange+byte(space), key)
-	if stored, hit := r.cache.get(latestKey, r.epoch); hit {
+	if stored, hit := r.cache.get(latestKey, r.batchNumber); hit {
+		if assert.Costly {
+			r.checkCached(space, key, stored)
+		}
 		return stored, nil
 	}
 	// The clone keeps buf on the stack, so that a hit allocates nothing.
 	stored, err := r.source.get(bytes.Clone(latestKey))
 	if err == nil {
-		r.cache.fill(latestKey, stored, r.epoch)
+		r.cache.fill(latestKey, stored, r.batchNumber)
 	}
 	return stored, err
+}
+
+// checkCached compares a hit with the store. It leaves out Tables, whose discarded rows stay cached.
+func (r *Reader) checkCached(space Space, key, cached []byte) {
+	if space == Keys {
+		stored, err := r.source.get(rangeKey(nil, latestRange+byte(space), key))
+		assert.That(err != nil || bytes.Equal(stored, cached), "the cache has another record for %q than the store", key)
+	}
 }
 
 // GetAt returns the record that key had at the given revision.
@@ -129,12 +142,12 @@ func (r *Reader) ScanAt(space Space, span Span, at Revision, reverse bool) Itera
 
 // Discarded reports whether a key of Tables has been discarded, though a scan may still show it.
 func (r *Reader) Discarded(key []byte) bool {
-	if len(r.source.active.discarded)+len(r.source.draining.discarded) == 0 {
+	if len(r.source.active.discarded)+len(r.source.flushing.discarded) == 0 {
 		return false
 	}
 	stored := rangeKey(nil, latestRange+byte(Tables), key)
 	holds := func(span Span) bool { return span.Contains(stored) }
-	return slices.ContainsFunc(r.source.active.discarded, holds) || slices.ContainsFunc(r.source.draining.discarded, holds)
+	return slices.ContainsFunc(r.source.active.discarded, holds) || slices.ContainsFunc(r.source.flushing.discarded, holds)
 }
 
 // Meta returns the named meta record, or nil.

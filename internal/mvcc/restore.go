@@ -26,7 +26,8 @@ func (b *Batch) RestoreKey(e Event, time int64) error {
 	}
 	b.AdvanceTo(revision-1, time)
 	if e.Deleted && !old.Exists() {
-		// Compaction at this very revision took what was deleted. Nobody can read the stand-in.
+		// The backup was compacted at this very revision, and lacks the deleted record. Make one up: it
+		// lies below the horizon, so nobody can read it.
 		old = Record{Create: revision - 1, Mod: revision - 1, Version: 1}
 		b.restoreLatest(e.Key, Record{}, old)
 	}
@@ -36,7 +37,7 @@ func (b *Batch) RestoreKey(e Event, time int64) error {
 
 func (b *Batch) restoreLatest(key []byte, old, record Record) {
 	_, stored := b.write(Keys, key, &Record{}, record, record.Mod)
-	b.cache.offer(b.key, stored, b.epoch)
+	b.cache.offer(b.key, stored, b.batchNumber)
 	if old.Exists() && !record.Exists() {
 		b.growth[b.db.counts.find(key)]--
 	} else if !old.Exists() && record.Exists() {

@@ -22,7 +22,7 @@ func (s *Store) Rewrite(ctx context.Context, all bool) error {
 	}
 	defer db.release()
 	db.deletedBytes.Store(0)
-	if err := db.flush(ctx.Done()); err != nil {
+	if err := db.flushAll(ctx.Done()); err != nil {
 		return err
 	}
 	levels, err := db.pebble.SSTables(pebble.WithProperties())
@@ -44,10 +44,13 @@ func (s *Store) Rewrite(ctx context.Context, all bool) error {
 }
 
 func cutIntoSlices(files []pebble.SSTableInfo) (cut []Span) {
-	start, size := []byte{0}, uint64(0)
+	start := []byte{0}
+	size := uint64(0)
 	for _, f := range files {
 		if size >= rewriteSliceBytes && bytes.Compare(f.Smallest.UserKey, start) > 0 {
-			cut, start, size = append(cut, Span{start, f.Smallest.UserKey}), f.Smallest.UserKey, 0
+			cut = append(cut, Span{start, f.Smallest.UserKey})
+			start = f.Smallest.UserKey
+			size = 0
 		}
 		size += f.Size
 	}
@@ -57,7 +60,7 @@ func cutIntoSlices(files []pebble.SSTableInfo) (cut []Span) {
 // minSmallNeighbours is how many small files in a row are worth merging.
 const minSmallNeighbours = 8
 
-// MergeSmallFiles joins those that drains have left side by side. They overlap nothing, so Pebble by
+// MergeSmallFiles joins those that flushes have left side by side. They overlap nothing, so Pebble by
 // itself would keep each for ever.
 func (s *Store) MergeSmallFiles(ctx context.Context) error {
 	db, err := s.holdDatabase()

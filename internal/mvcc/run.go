@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"sort"
+
+	"github.com/quoratedb/quorate/internal/assert"
 )
 
 // Recent writes do not go to Pebble one by one. A search of its memtable misses the processor's
@@ -34,7 +36,7 @@ func (r *run) add(key, value []byte) {
 	r.items = append(r.items, runItem{uint32(start), uint32(len(r.keys)), value})
 }
 
-// search returns the place of the first key at or after the given one.
+// search returns the position of the first key at or after the given one.
 func (r *run) search(key []byte) int {
 	return sort.Search(len(r.items), func(i int) bool { return bytes.Compare(r.key(i), key) >= 0 })
 }
@@ -54,6 +56,14 @@ func (r *run) sorted() *run {
 		}
 	}
 	return out
+}
+
+func (r *run) checkSorted() {
+	for i := 1; i < len(r.items); i++ {
+		if bytes.Compare(r.key(i-1), r.key(i)) >= 0 {
+			assert.Failf("a run has the key %q before %q", r.key(i-1), r.key(i))
+		}
+	}
 }
 
 func merge(older, newer *run) *run {
@@ -87,6 +97,9 @@ func (s runs) push(r *run) runs {
 	for len(s) > 0 && 2*len(s[len(s)-1].items) <= 3*len(r.items) {
 		s, r = s[:len(s)-1], merge(s[len(s)-1], r)
 	}
+	if assert.Costly {
+		r.checkSorted()
+	}
 	return append(slices.Clip(s), r)
 }
 
@@ -103,13 +116,13 @@ func (s runs) get(key []byte) (value []byte, found bool) {
 type runCursor struct {
 	lower, upper []byte
 	reverse      bool
-	// places holds one place for each run that has keys left, newest run first.
-	places []runPlace
+	// positions holds one position for each run that has keys left, newest run first.
+	positions []runPosition
 	// key is nil at the end.
 	key, value []byte
 }
 
-type runPlace struct {
+type runPosition struct {
 	run *run
 	i   int
 	key []byte
@@ -118,21 +131,21 @@ type runPlace struct {
 // include adds the runs of a stack, beneath those that the cursor has.
 func (c *runCursor) include(s runs) {
 	for _, r := range slices.Backward(s) {
-		p := runPlace{run: r}
+		p := runPosition{run: r}
 		if c.reverse {
 			p.i = r.search(c.upper) - 1
 		} else {
 			p.i = r.search(c.lower)
 		}
 		if c.load(&p) {
-			c.places = append(c.places, p)
+			c.positions = append(c.positions, p)
 		}
 	}
 	c.pick()
 }
 
-// load reads the key at a place, and reports whether there is one within bounds.
-func (c *runCursor) load(p *runPlace) bool {
+// load reads the key at a position, and reports whether there is one within bounds.
+func (c *runCursor) load(p *runPosition) bool {
 	if p.i < 0 || p.i >= len(p.run.items) {
 		return false
 	}
@@ -153,21 +166,21 @@ func (c *runCursor) order(a, b []byte) int {
 
 func (c *runCursor) pick() {
 	c.key = nil
-	for i := range c.places {
-		if p := &c.places[i]; c.key == nil || c.order(p.key, c.key) < 0 {
+	for i := range c.positions {
+		if p := &c.positions[i]; c.key == nil || c.order(p.key, c.key) < 0 {
 			c.key, c.value = p.key, p.run.items[p.i].value
 		}
 	}
 }
 
-// move has each place go where the given function says, and drops those that run out.
-func (c *runCursor) move(to func(*runPlace) int) {
-	for i := 0; i < len(c.places); i++ {
-		p := &c.places[i]
+// move has each position go where the given function says, and drops those that run out.
+func (c *runCursor) move(to func(*runPosition) int) {
+	for i := 0; i < len(c.positions); i++ {
+		p := &c.positions[i]
 		if next := to(p); next != p.i {
 			p.i = next
 			if !c.load(p) {
-				c.places = slices.Delete(c.places, i, i+1)
+				c.positions = slices.Delete(c.positions, i, i+1)
 				i--
 			}
 		}
@@ -176,7 +189,7 @@ func (c *runCursor) move(to func(*runPlace) int) {
 }
 
 func (c *runCursor) next() {
-	c.move(func(p *runPlace) int {
+	c.move(func(p *runPosition) int {
 		switch {
 		case !bytes.Equal(p.key, c.key):
 			return p.i
@@ -194,7 +207,7 @@ func (c *runCursor) reached(key, target []byte) bool {
 
 // seek moves on to the first key at or after the given one, or in reverse to the first before it.
 func (c *runCursor) seek(key []byte) {
-	c.move(func(p *runPlace) int {
+	c.move(func(p *runPosition) int {
 		switch {
 		case c.reached(p.key, key):
 			return p.i

@@ -36,7 +36,7 @@ func (s *Store) temporaryPath() string {
 func (s *Store) Checkpoint(abandon <-chan struct{}) (*Checkpoint, error) {
 	c := &Checkpoint{fs: s.options.FS, dir: s.temporaryPath()}
 	err := s.withView(func(v *View) error {
-		if err := v.db.flush(abandon); err != nil {
+		if err := v.db.flushAll(abandon); err != nil {
 			return err
 		}
 		return v.db.pebble.Checkpoint(c.dir)
@@ -53,7 +53,8 @@ func (s *Store) Checkpoint(abandon <-chan struct{}) (*Checkpoint, error) {
 
 func (s *Store) readMarker(dir string) ([]byte, error) {
 	options := s.pebbleOptions()
-	options.ReadOnly, options.MemTableSize = true, 256<<10
+	options.ReadOnly = true
+	options.MemTableSize = 256 << 10
 	options.EventListener = &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}}
 	db, err := pebble.Open(dir, options)
 	if err != nil {
@@ -106,7 +107,8 @@ func (c *Checkpoint) Close() error { return c.fs.RemoveAll(c.dir) }
 // Receive stores what a Checkpoint sent, durably, under a number that Install or Open can be
 // given. No store of that number may be in use.
 func (s *Store) Receive(r io.Reader, snapshot uint64) error {
-	fs, dir := s.options.FS, s.temporaryPath()
+	fs := s.options.FS
+	dir := s.temporaryPath()
 	err := s.receiveFiles(tar.NewReader(r), dir)
 	if err == nil {
 		// Once it is accepted there is no way back, so make sure now that it opens.

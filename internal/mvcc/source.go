@@ -10,15 +10,15 @@ import (
 
 // source is where a reader finds Pebble records: in layers of recent writes, and then in Pebble.
 type source struct {
-	// A batch has its own writes on top. Below them lie the generation that commits are added to,
-	// and the one that is on its way to Pebble.
+	// The layers, from the top: a batch's own writes, the memtable that commits are added to, and the
+	// one that is being flushed.
 	own              *ownWrites
-	active, draining generation
+	active, flushing memtable
 	base             *base
 }
 
-// generation is the committed writes that will go to Pebble together.
-type generation struct {
+// memtable is the committed writes that will be flushed to Pebble together.
+type memtable struct {
 	runs runs
 	// filter knows the keys of latest in runs, and maybe more: later commits add to it.
 	filter filter
@@ -53,13 +53,14 @@ func (f filter) mayHold(p probe) bool {
 
 // get returns a record's value, which stays valid, or nil if there is no such record.
 func (s *source) get(key []byte) ([]byte, error) {
-	p, unfiltered := newProbe(key), !filtered(key)
+	p := newProbe(key)
+	unfiltered := !filtered(key)
 	if s.own != nil && (unfiltered || s.own.filter.mayHold(p)) {
-		if value, found := s.own.sealed().get(key); found {
+		if value, found := s.own.sortedRuns().get(key); found {
 			return value, nil
 		}
 	}
-	for _, g := range [...]*generation{&s.active, &s.draining} {
+	for _, g := range [...]*memtable{&s.active, &s.flushing} {
 		if unfiltered || g.filter.mayHold(p) {
 			if value, found := g.runs.get(key); found {
 				return value, nil
@@ -74,13 +75,14 @@ type cursor struct {
 	recent runCursor
 	base   *base
 	it     *pebble.Iterator // nil if there is nothing to walk
-	// stored is the key that it stands at, or nil at its end.
+	// stored is the key that the Pebble iterator stands at, or nil at its end.
 	stored  []byte
 	started bool
-	// These say which sides the current record came from, or hid.
+	// These say which of the two sides stand at the current key. If both do, the memtables' record
+	// wins.
 	fromRecent, fromPebble bool
 
-	// deletions counts the recent ones that were passed over.
+	// deletions counts the memtables' tombstones that were skipped.
 	deletions int
 
 	key, value []byte
@@ -95,10 +97,10 @@ func newCursor(s *source, r byte, span Span, reverse bool) cursor {
 	c.recent.lower, c.recent.upper = rangeBounds(r, span)
 	c.recent.reverse = reverse
 	if s.own != nil {
-		c.recent.include(s.own.sealed())
+		c.recent.include(s.own.sortedRuns())
 	}
 	c.recent.include(s.active.runs)
-	c.recent.include(s.draining.runs)
+	c.recent.include(s.flushing.runs)
 	c.it, c.err = s.base.take(c.recent.lower, c.recent.upper)
 	return c
 }
@@ -111,11 +113,11 @@ func (c *cursor) step() bool {
 	case c.started:
 		c.pass()
 	case c.recent.reverse:
-		c.land(c.it.Last())
+		c.notePosition(c.it.Last())
 	default:
-		c.land(c.it.First())
+		c.notePosition(c.it.First())
 	}
-	return c.settle()
+	return c.pickLive()
 }
 
 // seek moves on to the first record at or after a whole Pebble key. In a reverse walk that is the
@@ -127,12 +129,12 @@ func (c *cursor) seek(key []byte) bool {
 	switch {
 	case c.started && (c.stored == nil || c.recent.reached(c.stored, key)):
 	case c.recent.reverse:
-		c.land(c.it.SeekLT(key))
+		c.notePosition(c.it.SeekLT(key))
 	default:
-		c.land(c.it.SeekGE(key))
+		c.notePosition(c.it.SeekGE(key))
 	}
 	c.recent.seek(key)
-	return c.settle()
+	return c.pickLive()
 }
 
 // pass moves beyond the current record.
@@ -141,23 +143,24 @@ func (c *cursor) pass() {
 		c.recent.next()
 	}
 	if c.fromPebble && c.recent.reverse {
-		c.land(c.it.Prev())
+		c.notePosition(c.it.Prev())
 	} else if c.fromPebble {
-		c.land(c.it.Next())
+		c.notePosition(c.it.Next())
 	}
 }
 
-func (c *cursor) land(valid bool) {
+func (c *cursor) notePosition(valid bool) {
 	c.started = true
 	if valid {
 		c.stored = c.it.Key()
 	} else {
-		c.stored, c.err = nil, c.it.Error()
+		c.stored = nil
+		c.err = c.it.Error()
 	}
 }
 
-// settle takes the nearer of the two sides, passing over what has been deleted.
-func (c *cursor) settle() bool {
+// pickLive moves to the nearer of the memtables' record and Pebble's, skipping deleted ones.
+func (c *cursor) pickLive() bool {
 	for ; c.err == nil; c.pass() {
 		c.fromRecent, c.fromPebble = c.recent.key != nil, c.stored != nil
 		if c.fromRecent && c.fromPebble {
@@ -206,17 +209,17 @@ func (c *cursor) Close() {
 }
 
 const (
-	// Small values are copied into blocks of this size. A record from minSharedBytes on has memory of
+	// Small values are copied into slabs of this size. A record from minSharedBytes on has memory of
 	// its own, so that latest, past and the cache can all point to it.
-	valueBlockBytes = 64 << 10
-	minSharedBytes  = 1 << 10
+	valueSlabBytes = 64 << 10
+	minSharedBytes = 1 << 10
 	// ownFilterWords suits the usual batch. In a far larger one, lookups merely search more.
 	ownFilterWords = 256
 )
 
 // ownWrites is what a batch has written and not yet committed.
 type ownWrites struct {
-	generation
+	memtable
 	// unsorted holds the latest writes, until a read or the commit needs them in order.
 	unsorted run
 	values   []byte
@@ -228,7 +231,7 @@ func (w *ownWrites) keep(maxBytes int, fill func([]byte) []byte) []byte {
 		return fill(make([]byte, 0, maxBytes))
 	}
 	if maxBytes >= cap(w.values)-len(w.values) {
-		w.values = make([]byte, 0, valueBlockBytes)
+		w.values = make([]byte, 0, valueSlabBytes)
 	}
 	start := len(w.values)
 	w.values = fill(w.values)
@@ -254,7 +257,7 @@ func (w *ownWrites) add(key, value []byte) {
 	}
 }
 
-func (w *ownWrites) sealed() runs {
+func (w *ownWrites) sortedRuns() runs {
 	if len(w.unsorted.items) > 0 {
 		w.runs = w.runs.push(w.unsorted.sorted())
 		clear(w.unsorted.items)
@@ -264,12 +267,12 @@ func (w *ownWrites) sealed() runs {
 }
 
 // take returns all the writes, and starts afresh.
-func (w *ownWrites) take() generation {
-	taken := generation{runs: w.sealed(), discarded: w.discarded, bytes: w.bytes}
+func (w *ownWrites) take() memtable {
+	taken := memtable{runs: w.sortedRuns(), discarded: w.discarded, bytes: w.bytes}
 	clear(w.filter)
 	if w.bytes > maxKeptBatchBytes {
 		w.unsorted = run{}
 	}
-	w.generation = generation{filter: w.filter}
+	w.memtable = memtable{filter: w.filter}
 	return taken
 }

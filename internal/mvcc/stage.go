@@ -39,7 +39,7 @@ func readWrite(in *wire.Reader) Write {
 
 func (ws Writes) decode(dst []Write) ([]Write, error) {
 	if dst == nil {
-		count, _, _ := ws.survey() // The same fault shows below.
+		count, _, _ := ws.summarize() // The same fault shows below.
 		dst = make([]Write, 0, count)
 	}
 	in := wire.NewReader(ws)
@@ -49,8 +49,8 @@ func (ws Writes) decode(dst []Write) ([]Write, error) {
 	return dst, Damaged("writes", in.Finish())
 }
 
-// survey returns the number of writes, and the last one's key.
-func (ws Writes) survey() (count int, lastKey []byte, err error) {
+// summarize returns the number of writes, and the last one's key.
+func (ws Writes) summarize() (count int, lastKey []byte, err error) {
 	in := wire.NewReader(ws)
 	for ; in.More(); count++ {
 		lastKey = readWrite(in).Key
@@ -110,7 +110,7 @@ func startsAfter(stored, key []byte) bool {
 
 // Stage stores one piece of a large commit. Pieces are numbered in key order.
 func (b *Batch) Stage(id StageID, number uint64, piece Writes) error {
-	count, lastKey, err := piece.survey()
+	count, lastKey, err := piece.summarize()
 	if err != nil || count == 0 {
 		return err
 	}
@@ -126,8 +126,8 @@ func (b *Batch) DropStage(id StageID) { b.discard(stageRange, id.from(nil)) }
 // Publish makes a stage, whose keys all lie in span, the next revision, together with what
 // has been written to Keys since the last.
 func (b *Batch) Publish(id StageID, span Span, time int64) {
-	// The pieces' changes will be stored under this revision, so no block may straddle it.
-	b.closeBlock(Tables)
+	// The pieces' changes will be stored under this revision, so no changeset may straddle it.
+	b.closeChangeset(Tables)
 	if b.Changed() {
 		b.FinishRevision(time)
 	} else {
@@ -251,7 +251,7 @@ func (b *Batch) foldPiece(stageIndex int, pieceKey []byte, piece stagedPiece) er
 	span := Span{piece.writes[0].Key, Point(piece.writes[len(piece.writes)-1].Key).End}
 	latest := b.Seeker(span)
 	defer latest.Close()
-	var block wire.Writer
+	var changeset wire.Writer
 	for _, w := range piece.writes {
 		old, err := latest.Get(w.Key)
 		if err != nil {
@@ -263,12 +263,12 @@ func (b *Batch) foldPiece(stageIndex int, pieceKey []byte, piece stagedPiece) er
 		if old.Exists() || !w.Delete {
 			var stored []byte
 			change, stored = b.write(Tables, w.Key, &old, w.record(stage.revision), stage.revision)
-			b.cache.offer(b.key, stored, b.epoch)
+			b.cache.offer(b.key, stored, b.batchNumber)
 		}
 		change.Time = stage.time
-		change.append(&block, len(block) == 0)
+		change.append(&changeset, len(changeset) == 0)
 	}
-	b.pending.set(blockKey(Tables, stage.revision, piece.number), block)
+	b.pending.set(changesetKey(Tables, stage.revision, piece.number), changeset)
 	b.pending.delete(rangeKey(nil, stageRange, pieceKey))
 	if b.afterPiece != nil {
 		return b.afterPiece()
@@ -300,7 +300,8 @@ func (r *Reader) findStaged(stage publishedStage, key []byte) (w Write, found bo
 	}
 	in := wire.NewReader(pieces.value[min(8, len(pieces.value)):])
 	for in.More() {
-		if w = readWrite(in); bytes.Compare(w.Key, key) >= 0 {
+		w = readWrite(in)
+		if bytes.Compare(w.Key, key) >= 0 {
 			return Write{Value: bytes.Clone(w.Value), Delete: w.Delete}, bytes.Equal(w.Key, key), nil
 		}
 	}
@@ -335,7 +336,8 @@ func (r *Reader) scanStage(stage publishedStage, span Span, reverse bool) *stage
 
 func (it *stageIterator) Next() bool {
 	for len(it.rest) > 0 || it.nextPiece() {
-		it.current, it.rest = it.rest[0], it.rest[1:]
+		it.current = it.rest[0]
+		it.rest = it.rest[1:]
 		if it.span.Contains(it.current.Key) {
 			it.record = it.current.record(it.stage.revision)
 			return true

@@ -33,10 +33,10 @@ type Options struct {
 // Store is the versioned store. Its methods may be called from any goroutine, except those that
 // name the writer.
 type Store struct {
-	options Options
-	blocks  *pebble.Cache
-	db      atomic.Pointer[database]
-	batch   *Batch
+	options    Options
+	blockCache *pebble.Cache
+	db         atomic.Pointer[database]
+	batch      *Batch
 	// failed is closed at the first fault.
 	failed chan struct{}
 	serial atomic.Uint64 // names temporary directories
@@ -45,7 +45,7 @@ type Store struct {
 // Open opens the store that began from the snapshot with the given number, and removes all else in
 // the directory. Number 0 is the store that began empty, which is created if need be.
 func Open(options Options, snapshot uint64) (*Store, error) {
-	s := &Store{options: options, blocks: pebble.NewCache(options.MemoryBytes / 4)}
+	s := &Store{options: options, blockCache: pebble.NewCache(options.MemoryBytes / 4)}
 	s.failed = make(chan struct{})
 	fail := sync.OnceFunc(func() { close(s.failed) })
 	s.options.Fault = func(err error) {
@@ -54,7 +54,7 @@ func Open(options Options, snapshot uint64) (*Store, error) {
 	}
 	db, err := s.openDatabase(s.path(snapshot), snapshot != 0)
 	if err != nil {
-		s.blocks.Unref()
+		s.blockCache.Unref()
 		return nil, err
 	}
 	s.use(db)
@@ -92,13 +92,13 @@ func (s *Store) Close() error {
 	closed := make(chan error, 1)
 	db := s.db.Swap(nil)
 	s.batch.source.base.retire()
-	// A drain that is under way would keep the files open behind the caller's back.
+	// A flush that is under way would keep the files open behind the caller's back.
 	select {
-	case db.draining <- struct{}{}:
+	case db.flushing <- struct{}{}:
 	case <-db.failed:
 	}
 	db.retire(func(err error) { closed <- err })
-	s.blocks.Unref()
+	s.blockCache.Unref()
 	select {
 	case err := <-closed:
 		return err
@@ -138,7 +138,7 @@ func (s *Store) Flush(abandon <-chan struct{}) error {
 		return err
 	}
 	defer db.release()
-	return db.flush(abandon)
+	return db.flushAll(abandon)
 }
 
 // holdDatabase keeps the database open for long work, without holding on to any state of it. The
@@ -155,7 +155,7 @@ func (s *Store) holdDatabase() (db *database, err error) {
 // DurableMarker returns the marker of the last batch that would survive a crash, or nil.
 func (s *Store) DurableMarker() (marker []byte, err error) {
 	err = s.withView(func(v *View) error {
-		marker = v.db.drained.Load().marker
+		marker = v.db.flushed.Load().marker
 		return nil
 	})
 	return marker, err
@@ -183,11 +183,14 @@ type Usage struct {
 func (s *Store) Usage() (u Usage, err error) {
 	err = s.withView(func(v *View) error {
 		m := v.db.pebble.Metrics()
-		unflushed := v.source.active.bytes + v.source.draining.bytes
+		unflushed := v.source.active.bytes + v.source.flushing.bytes
 		garbage := m.Table.Garbage.PointDeletionsBytesEstimate + m.Table.Garbage.RangeDeletionsBytesEstimate
 		u.BlockCacheBytes, u.BlockCacheHits, u.BlockCacheMisses = m.BlockCache.Size, m.BlockCache.Hits, m.BlockCache.Misses
-		u.Flushes, u.Compactions, u.CompactionDebtBytes = m.Flush.Count+int64(m.Ingest.Count), m.Compact.Count, int64(m.Compact.EstimatedDebt)
-		u.ReadAmplification, u.RecordCacheBytes = m.ReadAmp(), v.db.cache.liveBytes()
+		u.Flushes = m.Flush.Count + int64(m.Ingest.Count)
+		u.Compactions = m.Compact.Count
+		u.CompactionDebtBytes = int64(m.Compact.EstimatedDebt)
+		u.ReadAmplification = m.ReadAmp()
+		u.RecordCacheBytes = v.db.cache.liveBytes()
 		u.Bytes = int64(m.DiskSpaceUsage()) + unflushed
 		u.DeletedBytes = max(v.db.deletedBytes.Load(), int64(garbage))
 		u.LiveBytes = min(max(int64(m.Table.Local.LiveSize)-int64(garbage), 1)+unflushed, u.Bytes)

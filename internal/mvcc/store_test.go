@@ -24,7 +24,7 @@ func put(tb testing.TB, s *Store, key, value string) {
 }
 
 func countStored(tb testing.TB, s *Store, r byte) (n int) {
-	c := newCursor(new(s.db.Load().bare()), r, Span{}, false)
+	c := newCursor(new(s.db.Load().pebbleOnly()), r, Span{}, false)
 	defer c.Close()
 	for c.step() {
 		n++
@@ -45,7 +45,7 @@ func TestCollectFreesOnlyWhatTheHorizonHasPassed(t *testing.T) {
 	check(t, err)
 	// Revisions 92 to 101 replaced a record of a, and 102 made b. What 92 replaced is below the horizon.
 	if past, changes := countStored(t, s, pastRange), countStored(t, s, changesRange); past != 9 || changes != 11 {
-		t.Errorf("%d past records and %d blocks of changes are left, want 9 and 11", past, changes)
+		t.Errorf("%d past records and %d changesets of changes are left, want 9 and 11", past, changes)
 	}
 	if archived := countStored(t, s, archiveRange); archived != 4 {
 		t.Errorf("%d archived records are left, want 4", archived)
@@ -172,16 +172,16 @@ func FuzzDecoders(f *testing.F) {
 	f.Add(appendRecord(nil, Keys, Record{Create: 2, Mod: 3, Version: 2, Value: []byte("v")}))
 	f.Add((&header{revision: 9, published: []publishedStage{{id: "s"}}}).append(nil))
 	f.Add([]byte(Writes(nil).Append(Write{Key: []byte("k"), Value: []byte("v")})))
-	var block wire.Writer
-	(&Change{Revision: 5, Key: []byte("k"), replacedBytes: 3}).append(&block, true)
-	f.Add([]byte(block))
+	var changeset wire.Writer
+	(&Change{Revision: 5, Key: []byte("k"), replacedBytes: 3}).append(&changeset, true)
+	f.Add([]byte(changeset))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// Damage must give an error or nonsense, never a panic.
 		_, _, _ = decodePastKey(nil, data)
 		_, _ = decodeRecord(Keys, data)
 		_, _ = decodeHeader(data)
 		_, _, _ = decodePiece(data, nil)
-		_, _ = eachInBlock(data, func(*Change) bool { return true })
+		_, _ = eachInChangeset(data, func(*Change) bool { return true })
 
 		key, revision, err := decodePastKey(nil, pastKey(nil, Tables, data, 42))
 		if !bytes.Equal(key, data) || revision != 42 || err != nil {
@@ -194,7 +194,7 @@ func FuzzDecoders(f *testing.F) {
 	})
 }
 
-func TestDiscardReachesAcrossTheFilesOfADrain(t *testing.T) {
+func TestDiscardReachesAcrossTheFilesOfAFlush(t *testing.T) {
 	s := openStore(t, vfs.NewMem())
 	defer s.Close()
 	const rows = 600
@@ -208,17 +208,17 @@ func TestDiscardReachesAcrossTheFilesOfADrain(t *testing.T) {
 		check(t, b.WriteRows(writes))
 		b.FinishRevision(0)
 	}
-	drain := func() {
+	flush := func() {
 		_, err := b.Commit(nil)
 		check(t, cmp.Or(err, s.Flush(nil)))
 	}
 	write(1)
-	drain()
+	flush()
 	write(2)
 	for _, span := range []Span{{key(300), key(450)}, {key(10), key(330)}, {key(590), key(rows)}} {
 		check(t, b.DiscardRows(span))
 	}
-	drain()
+	flush()
 	if left := countStored(t, s, latestRange+byte(Tables)); left != 150 {
 		t.Errorf("%d rows are left, want 150", left)
 	}
@@ -227,8 +227,8 @@ func TestDiscardReachesAcrossTheFilesOfADrain(t *testing.T) {
 func TestSmallFilesDoNotPileUp(t *testing.T) {
 	s := openStore(t, vfs.NewMem())
 	defer s.Close()
-	const drains, rowsEach = 100, 40
-	for d := range drains {
+	const flushes, rowsEach = 100, 40
+	for d := range flushes {
 		var writes Writes
 		for i := range rowsEach {
 			writes = writes.Append(Write{Key: fmt.Appendf(nil, "%03d%03d", d, i), Value: make([]byte, 138)})
@@ -240,7 +240,7 @@ func TestSmallFilesDoNotPileUp(t *testing.T) {
 	}
 	check(t, s.MergeSmallFiles(t.Context()))
 	files, rows := s.db.Load().pebble.Metrics().Total().TablesCount, countStored(t, s, latestRange+byte(Tables))
-	if files > 30 || rows != drains*rowsEach {
+	if files > 30 || rows != flushes*rowsEach {
 		t.Errorf("%d files hold %d rows", files, rows)
 	}
 }

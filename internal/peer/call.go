@@ -82,9 +82,11 @@ func (t *Transport) startCall(c *conn, member uint64, call frame, tasks *sync.Wa
 		var err error
 		if reply.body, err = t.Calls.Serve(ctx, from, Method(call.code), call.body); err != nil {
 			failure := coreerr.From(err)
-			reply.code, reply.body = byte(failure.Kind), []byte(failure.Message)
+			reply.code = byte(failure.Kind)
+			reply.body = []byte(failure.Message)
 		}
-		// The caller of a call that was cut off must hear that, and not how the handler took it.
+		// Send no reply to a canceled call: the handler's error may only reflect the cancellation, and the
+		// caller would take it for the outcome.
 		if ctx.Err() == nil {
 			c.send(reply)
 		}

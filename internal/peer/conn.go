@@ -24,8 +24,8 @@ type conn struct {
 	ctx     context.Context
 	close   context.CancelCauseFunc
 	// heard is set by each read, and cleared by the watchdog.
-	heard atomic.Bool
-	born  time.Time
+	heard    atomic.Bool
+	openedAt time.Time
 
 	outbox
 
@@ -38,7 +38,7 @@ type conn struct {
 
 func newConn(ctx context.Context, raw net.Conn, traffic *traffic) *conn {
 	c := &conn{
-		Conn: raw, traffic: traffic, born: time.Now(),
+		Conn: raw, traffic: traffic, openedAt: time.Now(),
 		replies: map[uint64]chan frame{}, running: map[uint64]context.CancelFunc{},
 	}
 	c.init(raw)
@@ -69,7 +69,7 @@ func (c *conn) watch(interval time.Duration) error {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for silent := 0; silent < silentTimeouts; {
-		c.send(frame{kind: pingFrame, id: uint64(time.Since(c.born))})
+		c.send(frame{kind: pingFrame, id: uint64(time.Since(c.openedAt))})
 		select {
 		case <-c.ctx.Done():
 			return nil
@@ -105,7 +105,7 @@ func (t *Transport) readFrames(c *conn, member uint64, tasks *sync.WaitGroup) er
 		case pingFrame:
 			c.send(frame{kind: pongFrame, id: f.id})
 		case pongFrame:
-			c.traffic.roundTrip.Store(int64(time.Since(c.born)) - int64(f.id))
+			c.traffic.roundTrip.Store(int64(time.Since(c.openedAt)) - int64(f.id))
 		}
 		if holdsFrame(c.reader) {
 			continue

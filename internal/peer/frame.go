@@ -74,7 +74,7 @@ func readFrame(r *bufio.Reader) (frame, int, error) {
 			_, err = r.Discard(size)
 		}
 	} else {
-		// The room grows with what arrives, past the size of the usual large frame.
+		// Past usualFrameBytes the buffer grows only as data arrives, so that a wrong length takes no memory.
 		whole := bytes.NewBuffer(make([]byte, 0, min(size, usualFrameBytes)+bytes.MinRead))
 		_, err = io.CopyN(whole, r, int64(size))
 		data = whole.Bytes()

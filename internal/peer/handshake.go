@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/quoratedb/quorate/internal/terse"
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
@@ -67,8 +66,8 @@ type refusal struct{ reason string }
 
 func (r *refusal) Error() string { return r.reason }
 
-// A greeter opens connections to peers.
-type greeter struct {
+// A handshaker opens connections to peers.
+type handshaker struct {
 	dial    Dialer
 	timeout time.Duration
 	secret  string
@@ -77,7 +76,7 @@ type greeter struct {
 }
 
 // upgrade connects to a URL and greets the member there. It reports whether that knows the secret.
-func (g greeter) upgrade(ctx context.Context, url, path string, greeting hello) (_ net.Conn, proved bool, _ error) {
+func (g handshaker) upgrade(ctx context.Context, url, path string, greeting hello) (_ net.Conn, proved bool, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, g.timeout)
 	defer cancel()
 	raw, err := g.dial(ctx, url)
@@ -135,7 +134,7 @@ func (r byteByByte) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(le
 // Describe asks the member at a URL about its cluster. That member need not prove the secret, since
 // the asker cannot know yet whether it is too old to, and entrusts it with nothing.
 func Describe(ctx context.Context, dial Dialer, url, secret string, timeout time.Duration) ([]byte, error) {
-	raw, _, err := greeter{dial: dial, timeout: timeout, secret: secret}.upgrade(ctx, url, describePath, hello{})
+	raw, _, err := handshaker{dial: dial, timeout: timeout, secret: secret}.upgrade(ctx, url, describePath, hello{})
 	if err != nil {
 		return nil, err
 	}
@@ -218,7 +217,7 @@ func (t *Transport) accept(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	if l.conn.Load() == nil {
-		terse.Signal(l.hurry)
+		l.retryNow.Raise()
 	}
 	t.Logger.Debug("a peer's connection ended", "error", t.run(c, h.from))
 	t.Raft.Disconnected(h.from)

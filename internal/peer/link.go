@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/wakeup"
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
@@ -18,14 +19,14 @@ type link struct {
 	urls      atomic.Pointer[[]string]
 	conn      atomic.Pointer[conn] // nil while there is none
 	dropped   atomic.Bool
-	// hurry cuts short the pause before the next attempt.
-	hurry  chan struct{}
-	ctx    context.Context
-	cancel context.CancelFunc
+	// retryNow cuts short the pause before the next attempt.
+	retryNow wakeup.Signal
+	ctx      context.Context
+	cancel   context.CancelFunc
 }
 
 func newLink(t *Transport, member uint64, urls []string) *link {
-	l := &link{transport: t, member: member, hurry: make(chan struct{}, 1)}
+	l := &link{transport: t, member: member, retryNow: wakeup.NewSignal()}
 	l.urls.Store(&urls)
 	l.ctx, l.cancel = context.WithCancel(t.ctx)
 	return l
@@ -34,7 +35,7 @@ func newLink(t *Transport, member uint64, urls []string) *link {
 func (l *link) run() {
 	t := l.transport
 	logger := t.Logger.With("remote-peer-id", wire.HexID(l.member))
-	// A peer that is down is told of once, and one that turns us away once for each reason.
+	// A peer that is down is logged once, and one that refuses us once for each reason.
 	// Members that start together get a moment to come up.
 	const quietAttempts = 10
 	reported := ""
@@ -67,7 +68,7 @@ func (l *link) run() {
 		select {
 		case <-l.ctx.Done():
 			return
-		case <-l.hurry:
+		case <-l.retryNow:
 		case <-time.After(t.Heartbeat):
 		}
 	}
@@ -75,9 +76,10 @@ func (l *link) run() {
 
 // dial takes the peer's URLs in turn, one for each attempt.
 func (l *link) dial(ctx context.Context, path string, attempt int) (*conn, error) {
-	t, urls := l.transport, *l.urls.Load()
+	t := l.transport
+	urls := *l.urls.Load()
 	greeting := hello{cluster: t.Cluster, from: t.Self, to: l.member, version: t.Version, urls: t.URLs}
-	g := greeter{dial: t.Dial, timeout: t.silenceLimit(), secret: t.Secret, needsProof: t.needsProof()}
+	g := handshaker{dial: t.Dial, timeout: t.silenceLimit(), secret: t.Secret, needsProof: t.needsProof()}
 	raw, proved, err := g.upgrade(ctx, urls[attempt%len(urls)], path, greeting)
 	if err != nil {
 		return nil, err

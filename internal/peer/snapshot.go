@@ -11,15 +11,15 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 )
 
-// snapshotPatience is how long a snapshot's connection may stand still. The receiver syncs as it
+// snapshotIdleTimeout is how long a snapshot's connection may stand still. The receiver syncs as it
 // goes, and opens the store before it answers.
-const snapshotPatience = time.Minute
+const snapshotIdleTimeout = time.Minute
 
-// patientConn is a connection on which no single read or write may take too long.
-type patientConn struct{ *conn }
+// deadlineConn is a connection on which no single read or write may take too long.
+type deadlineConn struct{ *conn }
 
-func (c patientConn) Read(p []byte) (int, error) {
-	if err := c.SetDeadline(time.Now().Add(snapshotPatience)); err != nil {
+func (c deadlineConn) Read(p []byte) (int, error) {
+	if err := c.SetDeadline(time.Now().Add(snapshotIdleTimeout)); err != nil {
 		return 0, err
 	}
 	n, err := c.conn.Read(p)
@@ -27,8 +27,8 @@ func (c patientConn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (c patientConn) Write(p []byte) (int, error) {
-	if err := c.SetDeadline(time.Now().Add(snapshotPatience)); err != nil {
+func (c deadlineConn) Write(p []byte) (int, error) {
+	if err := c.SetDeadline(time.Now().Add(snapshotIdleTimeout)); err != nil {
 		return 0, err
 	}
 	c.traffic.sent.Add(int64(len(p)))
@@ -46,7 +46,8 @@ func (f frame) writeTo(w io.Writer) error {
 // SendSnapshot sends a snapshot message and the data that send writes, and waits until the peer
 // has stored it.
 func (t *Transport) SendSnapshot(m *raftpb.Message, send func(io.Writer) error) error {
-	l, stream := t.link(m.GetTo()), t.connTo(m.GetTo())
+	l := t.link(m.GetTo())
+	stream := t.connTo(m.GetTo())
 	if l == nil || stream == nil {
 		return ErrUnreachable
 	}
@@ -62,14 +63,14 @@ func (t *Transport) SendSnapshot(m *raftpb.Message, send func(io.Writer) error) 
 		return err
 	}
 	defer c.close(nil)
-	w := bufio.NewWriterSize(patientConn{c}, writeBytes)
+	w := bufio.NewWriterSize(deadlineConn{c}, writeBytes)
 	if err := (frame{kind: raftFrame, message: m}).writeTo(w); err != nil {
 		return err
 	}
 	if err := cmp.Or(send(w), w.Flush()); err != nil {
 		return err
 	}
-	reply, _, err := readFrame(bufio.NewReader(patientConn{c}))
+	reply, _, err := readFrame(bufio.NewReader(deadlineConn{c}))
 	if err == nil && len(reply.body) > 0 {
 		return errors.New(string(reply.body))
 	}
@@ -78,7 +79,7 @@ func (t *Transport) SendSnapshot(m *raftpb.Message, send func(io.Writer) error) 
 
 func (t *Transport) receiveSnapshot(c *conn) {
 	defer c.close(nil)
-	r := bufio.NewReaderSize(patientConn{c}, readBufferBytes)
+	r := bufio.NewReaderSize(deadlineConn{c}, readBufferBytes)
 	f, _, err := readFrame(r)
 	if err != nil || f.message.GetType() != raftpb.MsgSnap {
 		return
@@ -88,5 +89,5 @@ func (t *Transport) receiveSnapshot(c *conn) {
 		t.Logger.Warn("could not receive a snapshot", "error", cmp.Or(context.Cause(c.ctx), err))
 		reply.body = []byte(err.Error())
 	}
-	_ = reply.writeTo(patientConn{c}) // Without a reply the sender tries again.
+	_ = reply.writeTo(deadlineConn{c}) // Without a reply the sender tries again.
 }

@@ -253,7 +253,7 @@ func (t *Transport) ConnectedFor(member uint64) time.Duration {
 	if c == nil {
 		return 0
 	}
-	return time.Since(c.born)
+	return time.Since(c.openedAt)
 }
 
 // Stats is the traffic with one peer since this member started.

@@ -79,11 +79,11 @@ func TestAdmission(t *testing.T) {
 			check(t, err)
 		}
 	}
-	sealed, err := auth.Seal("sésame", bcrypt.MinCost)
+	hashed, err := auth.HashPassword("sésame", bcrypt.MinCost)
 	check(t, err)
-	hashOnly, _, _ := strings.Cut(sealed, " ")
-	etcdctl(&pb.AuthUserAddRequest{Name: "root", HashedPassword: sealed}, &pb.AuthUserGrantRoleRequest{User: "root", Role: "root"},
-		&pb.AuthUserAddRequest{Name: "imported", HashedPassword: hashOnly}, &pb.AuthUserAddRequest{Name: "postgres", HashedPassword: sealed})
+	hashOnly, _, _ := strings.Cut(hashed, " ")
+	etcdctl(&pb.AuthUserAddRequest{Name: "root", HashedPassword: hashed}, &pb.AuthUserGrantRoleRequest{User: "root", Role: "root"},
+		&pb.AuthUserAddRequest{Name: "imported", HashedPassword: hashOnly}, &pb.AuthUserAddRequest{Name: "postgres", HashedPassword: hashed})
 	admin := sqltest.Connect(t, sqltest.Serve(t, member, pgwire.Options{}))
 	expect(t, admin, `CREATE USER bare; CREATE USER ann PASSWORD 'secret'; CREATE ROLE staff PASSWORD 'secret';
 		CREATE USER late PASSWORD 'secret' VALID UNTIL '2001-01-01'; CREATE USER crowd CONNECTION LIMIT 0`, "CREATE ROLE")

@@ -39,9 +39,11 @@ func (s *Shell) print(result *pgconn.ResultReader) error {
 		for i, value := range result.Values() {
 			row[i] = string(value)
 		}
-		if page = append(page, row); len(page) == pageRows {
+		page = append(page, row)
+		if len(page) == pageRows {
 			write(page)
-			page, t.written = page[:0], t.written+pageRows
+			page = page[:0]
+			t.written = t.written + pageRows
 		}
 	}
 	tag, err := result.Close()

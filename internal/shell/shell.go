@@ -99,14 +99,14 @@ func (s *Shell) run(ctx context.Context, input, copyInput Input) error {
 			restart("")
 			continue
 		case errors.Is(err, io.EOF) && splitter.Started && !s.Interactive:
-			return s.settle(ctx, s.statement(ctx, pending.String(), ""))
+			return s.reportOrReturn(ctx, s.statement(ctx, pending.String(), ""))
 		case errors.Is(err, io.EOF), err == nil && !splitter.Started && isQuit(line):
 			return nil
 		case err != nil:
 			return err
 		case !splitter.Started && strings.HasPrefix(strings.TrimSpace(line), `\`):
 			input.Remember(line)
-			if err := s.settle(ctx, s.at(s.line, s.command(ctx, strings.TrimSpace(line)))); err != nil {
+			if err := s.reportOrReturn(ctx, s.at(s.line, s.command(ctx, strings.TrimSpace(line)))); err != nil {
 				return err
 			}
 			continue
@@ -115,10 +115,11 @@ func (s *Shell) run(ctx context.Context, input, copyInput Input) error {
 		rest := pending.String()
 		for end := splitter.End(rest); end > 0; end = splitter.End(rest) {
 			input.Remember(rest[:end])
-			if err := s.settle(ctx, s.statement(ctx, rest[:end], rest[end:])); err != nil {
+			if err := s.reportOrReturn(ctx, s.statement(ctx, rest[:end], rest[end:])); err != nil {
 				return err
 			}
-			rest, splitter = rest[end:], syntax.Splitter{}
+			rest = rest[end:]
+			splitter = syntax.Splitter{}
 		}
 		if !splitter.Started {
 			restart("")
@@ -162,8 +163,8 @@ func (s *Shell) prompt(continued bool) string {
 	return printable(s.Config.Database) + mark + map[byte]string{'T': "*", 'E': "!"}[s.conn.TxStatus()] + "> "
 }
 
-// settle reports an error that an interactive session outlives, and returns any other.
-func (s *Shell) settle(ctx context.Context, err error) error {
+// reportOrReturn reports an error that an interactive session outlives, and returns any other.
+func (s *Shell) reportOrReturn(ctx context.Context, err error) error {
 	if err == nil || !s.Interactive {
 		return err
 	}
@@ -185,7 +186,8 @@ func (s *Shell) at(line int, err error) error {
 
 // statement runs one statement. rest is what has been read beyond it.
 func (s *Shell) statement(ctx context.Context, text, rest string) error {
-	text, started := strings.TrimSpace(text), time.Now()
+	text = strings.TrimSpace(text)
+	started := time.Now()
 	lastLine := s.line - strings.Count(strings.TrimSuffix(rest, "\n"), "\n")
 	err := s.cancelable(ctx, func() error { return s.send(ctx, text) })
 	if s.Timing {
@@ -195,7 +197,8 @@ func (s *Shell) statement(ctx context.Context, text, rest string) error {
 	if !ok {
 		return s.at(lastLine, err)
 	}
-	message, characters := describe(refusal), []rune(text)
+	message := describe(refusal)
+	characters := []rune(text)
 	if position := int(refusal.Position) - 1; position >= 0 && position <= len(characters) {
 		before, after := string(characters[:position]), string(characters[position:])
 		lastLine -= strings.Count(after, "\n")
@@ -208,7 +211,8 @@ func (s *Shell) cancelable(ctx context.Context, work func() error) error {
 	if len(s.Interrupts) > 0 { // It was meant for nothing.
 		<-s.Interrupts
 	}
-	conn, done := s.conn, make(chan struct{})
+	conn := s.conn
+	done := make(chan struct{})
 	defer close(done)
 	go func() {
 		for {

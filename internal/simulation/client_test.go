@@ -17,7 +17,7 @@ import (
 	"github.com/quoratedb/quorate/internal/watch"
 )
 
-// Call makes a machine a consistency.Member. It does what the etcd door does, without gRPC.
+// Call makes a machine a consistency.Member. It does what the etcd API does, without gRPC.
 func (m *machine) Call(ctx context.Context, request proto.Message) (proto.Message, error) {
 	response, err := use(ctx, m, func(ctx context.Context, p *process) (proto.Message, error) {
 		switch request := request.(type) {

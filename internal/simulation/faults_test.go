@@ -136,7 +136,7 @@ func (w *world) strike(random *rand.Rand) {
 	}
 	lasts, details := time.Duration(random.Int64N(int64(4*time.Second))), rand.New(rand.NewPCG(random.Uint64(), 0))
 	w.logger.Info("FAULT", "name", f.name, "host", victim.host, "lasts", lasts)
-	w.tally.add(f.name, 1)
+	w.counters.add(f.name, 1)
 	f.strike(w, victim, victim.process.Load(), details, lasts)
 }
 

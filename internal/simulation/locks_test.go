@@ -20,7 +20,7 @@ func (w *world) pauseLockHolder(ctx context.Context) {
 	// The leader frees its locks after three or four seconds, and the rivals need a moment more.
 	const name, lasts = "pause of a lock's holder", 4500 * time.Millisecond
 	w.logger.Info("FAULT", "name", name, "host", m.host, "lasts", lasts)
-	w.tally.add(name, 1)
+	w.counters.add(name, 1)
 	pause := faults[slices.IndexFunc(faults, func(f fault) bool { return f.name == "pause" })]
 	pause.strike(w, m, m.process.Load(), nil, lasts)
 	time.Sleep(lasts)

@@ -120,7 +120,7 @@ func (w *world) replaceMembers(ctx context.Context, random *rand.Rand, count int
 		if err := w.removeAnyOf(ctx, random, founders); err != nil {
 			return err
 		}
-		w.tally.add("member replaced", 1)
+		w.counters.add("member replaced", 1)
 	}
 	return nil
 }
@@ -162,7 +162,7 @@ func (w *world) promoteAcrossASplit(ctx context.Context, random *rand.Rand, foun
 	for _, m := range followers[1:] {
 		leaveLeadersSide(m)
 	}
-	w.tally.add("promotions across a split", 1)
+	w.counters.add("promotions across a split", 1)
 	stopLoad()
 	w.leaderOnly.Store(false)
 	time.Sleep(splitTime)

@@ -23,10 +23,10 @@ var (
 )
 
 func TestSimulation(t *testing.T) {
-	totals := &tally{counts: map[string]int{}}
+	totals := &counters{counts: map[string]int{}}
 	for seed := *firstSeed; seed < *firstSeed+*seedCount && !t.Failed(); seed++ {
 		var logs bytes.Buffer
-		w := &world{seed: seed, tally: totals, logger: slog.New(slog.NewTextHandler(&logs, nil))}
+		w := &world{seed: seed, counters: totals, logger: slog.New(slog.NewTextHandler(&logs, nil))}
 		testcluster.Simulate(t, func(t *testing.T) {
 			if err := w.run(); err != nil {
 				t.Errorf("seed %d: %v\n%s", seed, err, save(w, logs.Bytes()))
@@ -55,13 +55,13 @@ func save(w *world, logs []byte) string {
 	return "its history and logs are in " + dir
 }
 
-// tally counts what all the seeds did.
-type tally struct {
+// counters counts what all the seeds did.
+type counters struct {
 	mu     sync.Mutex
 	counts map[string]int
 }
 
-func (t *tally) add(name string, n int) {
+func (t *counters) add(name string, n int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.counts[name] += n

@@ -32,12 +32,12 @@ const (
 
 // world is one seed's cluster, clients and faults.
 type world struct {
-	seed    uint64
-	network *testcluster.Network
-	logger  *slog.Logger
-	tally   *tally
-	keys    *consistency.Keys
-	tables  *consistency.Tables
+	seed     uint64
+	network  *testcluster.Network
+	logger   *slog.Logger
+	counters *counters
+	keys     *consistency.Keys
+	tables   *consistency.Tables
 	// logEntries is how many entries the members keep: so few that snapshots are the rule.
 	logEntries int
 	// busy has the leader take nearly all requests and a stream of its own, so that followers lag.
@@ -182,8 +182,8 @@ func (w *world) exercise(plan *rand.Rand) error {
 	err := errors.Join(<-replaced, w.heal(ctx))
 	for w.keys.Answered() < minOperations && consistency.Sleep(ctx, 100*time.Millisecond) == nil {
 	}
-	w.tally.add("operations checked", w.keys.Answered())
-	w.tally.add("SQL transactions checked", w.tables.Answered())
+	w.counters.add("operations checked", w.keys.Answered())
+	w.counters.add("SQL transactions checked", w.tables.Answered())
 	err = errors.Join(err, w.tables.Finish(ctx), w.keys.Finish(ctx))
 	if w.clockJumped && err == nil {
 		err = w.checkClocksDidNoHarm(ctx)

@@ -20,7 +20,7 @@ import (
 // history within one batch. An entry stops taking commands once it has replaced as much.
 const MaxReplacedBytes = 1 << 30
 
-// applier is the state as the writer has it, ahead of readers by the batch under way.
+// applier is the state as the store's writer has it: that of readers, plus the batch under way.
 type applier struct {
 	self           uint64
 	batch          *mvcc.Batch
@@ -47,16 +47,25 @@ func loadApplier(batch *mvcc.Batch, self uint64) (a *applier, err error) {
 }
 
 func (a *applier) summarize() *Summary {
-	return &Summary{a.progress.index, a.progress.term, a.batch.Revision(), a.cluster, a.progress.voters, a.auth, a.puts, a.deletes, a.progress.time, a.lastCompaction}
+	return &Summary{
+		Index: a.progress.index, Term: a.progress.term, Revision: a.batch.Revision(), Date: a.progress.time,
+		Cluster: a.cluster, Voters: a.progress.voters, Auth: a.auth,
+		Puts: a.puts, Deletes: a.deletes, lastCompaction: a.lastCompaction,
+	}
 }
 
-// owesReply reports whether this member owes the client an answer. The others skip building it.
-func (a *applier) owesReply() bool { return a.proposal.Member == a.self }
+// isProposer reports whether this member proposed the entry under way, and so has a client waiting.
+// The others skip building the response.
+func (a *applier) isProposer() bool { return a.proposal.Member == a.self }
 
-// applyEntry may call pause before it begins on the entry, where the batch can be committed.
+// applyEntry runs an entry's commands, unless the entry is superseded. Before it starts on them it
+// may call pause, which may commit the batch.
 func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error) {
 	if entry.GetIndex() != a.progress.index+1 {
 		return fmt.Errorf("it follows entry %d", a.progress.index)
+	}
+	if entry.GetTerm() < a.progress.term {
+		return fmt.Errorf("its term is %d, and it follows an entry of term %d", entry.GetTerm(), a.progress.term)
 	}
 	data := entry.GetData()
 	if entry.GetType() == raftpb.EntryConfChange {
@@ -76,14 +85,15 @@ func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error
 	if err := a.foldAhead(pause); err != nil {
 		return err
 	}
-	a.progress.index, a.progress.term = entry.GetIndex(), entry.GetTerm()
+	a.progress.index = entry.GetIndex()
+	a.progress.term = entry.GetTerm()
 	if len(data) == 0 || a.cluster.WasRemoved(a.proposal.Member) || !a.progress.accept(a.proposal) {
 		return nil
 	}
 
 	a.replacedBytes = 0
 	var results []Result
-	if a.owesReply() {
+	if a.isProposer() {
 		results = make([]Result, len(a.commands))
 		a.effects.OwnProposals = append(a.effects.OwnProposals, Outcome{a.proposal, results})
 	}
@@ -92,6 +102,7 @@ func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error
 			return fmt.Errorf("%T stands in an entry of type %v", c.Op, entry.GetType())
 		}
 		response, err := a.applyCommand(c)
+		// A refusal must have written nothing. One that has is treated as a fault.
 		if err != nil && (!IsRefusal(err) || a.batch.Changed()) {
 			return err
 		}
@@ -173,7 +184,7 @@ func (a *applier) applyCommand(c command.Command) (response any, err error) {
 	return nil, fmt.Errorf("no rule applies %T", c.Op)
 }
 
-// header carries the revision that the command under way has come to.
+// header carries the store's revision as it will be once the command under way has finished.
 func (a *applier) header() *pb.ResponseHeader {
 	revision := a.batch.Revision()
 	if a.batch.Changed() {

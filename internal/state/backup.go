@@ -68,7 +68,8 @@ func (b *Backup) EachRows(visit func(mvcc.Writes) error) error {
 		if b.isDropped(it.Key()) {
 			continue
 		}
-		if piece = piece.Append(mvcc.Write{Key: it.Key(), Value: it.Record().Value}); len(piece) >= backupPieceBytes {
+		piece = piece.Append(mvcc.Write{Key: it.Key(), Value: it.Record().Value})
+		if len(piece) >= backupPieceBytes {
 			if err := visit(piece); err != nil {
 				return err
 			}
@@ -92,7 +93,8 @@ func (m *Machine) Restore(o Outline, keys iter.Seq2[mvcc.Event, error], rows ite
 	for event, err := range keys {
 		if err == nil && event.Record.Mod != last {
 			a.batch.FinishRevision(time)
-			last, err = event.Record.Mod, m.commitIfFull()
+			last = event.Record.Mod
+			err = m.commitIfFull()
 		}
 		if err := cmp.Or(err, a.batch.RestoreKey(event, time)); err != nil {
 			return err

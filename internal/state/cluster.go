@@ -8,6 +8,7 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -41,7 +42,7 @@ type Member struct {
 // Started reports whether the member has ever taken part.
 func (m Member) Started() bool { return m.Version != 0 }
 
-// Alarm is a standing alarm, and the member that it is about.
+// Alarm is an active alarm, and the member that it is about.
 type Alarm struct {
 	Member uint64       `json:"member"`
 	Type   pb.AlarmType `json:"type"`
@@ -77,7 +78,7 @@ func (c *Cluster) OutOfSpace() bool {
 }
 
 // Corrupt reports whether a CORRUPT alarm forbids a member to serve: one that names it, or one
-// that names no member, and so casts doubt on all.
+// that names no member, and so may mean any.
 func (c *Cluster) Corrupt(id uint64) bool {
 	return slices.ContainsFunc(c.Alarms, func(a Alarm) bool {
 		return a.Type == pb.AlarmType_CORRUPT && (a.Member == id || c.find(a.Member) < 0)
@@ -151,6 +152,7 @@ func (a *applier) loadCluster() error {
 }
 
 func (a *applier) setCluster(c *Cluster) error {
+	assert.That(c.Version >= a.cluster.Version, "the cluster's version falls from %d to %d", a.cluster.Version, c.Version)
 	stored, err := json.Marshal(c)
 	if err != nil {
 		return err
@@ -222,7 +224,7 @@ func (a *applier) updateMember(update *pb.MemberUpdateRequest) (*Cluster, error)
 	return next, a.setCluster(next)
 }
 
-func (a *applier) announce(says *command.Announce) error {
+func (a *applier) announce(announcement *command.Announce) error {
 	member, ok := a.cluster.Member(a.proposal.Member)
 	if !ok {
 		return coreerr.ErrMemberNotFound
@@ -230,7 +232,7 @@ func (a *applier) announce(says *command.Announce) error {
 	if err := a.dropStagesOf(member.ID, a.proposal.Incarnation); err != nil {
 		return err
 	}
-	member.Name, member.ClientURLs, member.SQLURLs, member.Version = says.Name, says.ClientURLs, says.SQLURLs, says.Version
+	member.Name, member.ClientURLs, member.SQLURLs, member.Version = announcement.Name, announcement.ClientURLs, announcement.SQLURLs, announcement.Version
 	return a.setCluster(a.cluster.With(member))
 }
 
@@ -245,16 +247,17 @@ func (a *applier) declareSQLPassword(configured bool) error {
 
 func (a *applier) setAlarm(request *pb.AlarmRequest) (*pb.AlarmResponse, error) {
 	response := &pb.AlarmResponse{Header: a.header()}
-	alarm, next := Alarm{request.MemberID, request.Alarm}, a.cluster.clone()
-	standing := slices.Contains(next.Alarms, alarm)
+	alarm := Alarm{request.MemberID, request.Alarm}
+	next := a.cluster.clone()
+	active := slices.Contains(next.Alarms, alarm)
 	switch {
-	case next.WasRemoved(alarm.Member) && !standing:
+	case next.WasRemoved(alarm.Member) && !active:
 		return response, nil
 	case request.Action == pb.AlarmRequest_ACTIVATE && alarm.Type != pb.AlarmType_NONE:
-		if !standing {
+		if !active {
 			next.Alarms = append(next.Alarms, alarm)
 		}
-	case request.Action == pb.AlarmRequest_DEACTIVATE && standing:
+	case request.Action == pb.AlarmRequest_DEACTIVATE && active:
 		next.Alarms = slices.DeleteFunc(next.Alarms, func(other Alarm) bool { return other == alarm })
 	default:
 		return response, nil

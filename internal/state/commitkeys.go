@@ -27,7 +27,7 @@ func (a *applier) checkKeyChanges(k *command.KeyChanges) error {
 	var replacedBytes int64
 	for _, w := range k.Writes {
 		put := putOf(w)
-		// The statement has checked both, so a right or a lease has gone in the meantime.
+		// The statement has checked both, so a permission or a lease has gone in the meantime.
 		if w.User != "" && !a.auth.MayWrite(w.User, w.Key) || w.Lease != 0 && a.leases[w.Lease] == nil {
 			return ErrConflict
 		} else if err := cmp.Or(a.checkPut(put), a.chargePut(put, &replacedBytes)); err != nil {

@@ -16,10 +16,10 @@ func dateSetBackName(revision mvcc.Revision) []byte {
 }
 
 func (a *applier) setDateBack(date int64) error {
-	// A time is looked up only as far back as tables have history.
-	spent := mvcc.Span{Start: dateSetBackName(0), End: dateSetBackName(oldestDated(&a.batch.Reader))}
+	// Drop the records below the horizon of tables, since no time is looked up further back.
+	obsolete := mvcc.Span{Start: dateSetBackName(0), End: dateSetBackName(oldestDated(&a.batch.Reader))}
 	var names [][]byte
-	err := a.batch.EachMeta(spent, func(name, _ []byte) error {
+	err := a.batch.EachMeta(obsolete, func(name, _ []byte) error {
 		names = append(names, bytes.Clone(name))
 		return nil
 	})

@@ -37,7 +37,8 @@ func (h *hasher) add(key []byte, r mvcc.Record) error {
 }
 
 func (h *hasher) finish() uint32 {
-	h.sum, h.pending = crc32.Update(h.sum, castagnoli, h.pending), h.pending[:0]
+	h.sum = crc32.Update(h.sum, castagnoli, h.pending)
+	h.pending = h.pending[:0]
 	return h.sum
 }
 

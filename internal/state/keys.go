@@ -66,8 +66,8 @@ func (a *applier) checkPut(request *pb.PutRequest) error {
 			leaseID = old.Lease
 		}
 	}
-	// A lease's keys all go in one batch, and its expiry cannot be refused. One command can
-	// take it past the limit, by half as much again at most.
+	// An expiry deletes all of a lease's keys in one batch, and cannot be refused. So their size is
+	// bounded here. One command can pass the limit, by half as much again at most.
 	if leaseID != 0 && a.leases[leaseID].attachedBytes > MaxReplacedBytes {
 		return errLeaseTooFull
 	}
@@ -90,7 +90,7 @@ func (a *applier) put(request *pb.PutRequest) (*pb.PutResponse, error) {
 	a.attach(request.Key, value, lease)
 	a.batch.Put(request.Key, old, value, lease)
 	a.puts++
-	if !a.owesReply() {
+	if !a.isProposer() {
 		return nil, nil
 	}
 	response := &pb.PutResponse{Header: a.header()}
@@ -138,7 +138,7 @@ func (a *applier) delete(request *pb.DeleteRangeRequest) (*pb.DeleteRangeRespons
 		key = bytes.Clone(key)
 		a.deleteKey(key, old)
 		response.Deleted++
-		if request.PrevKv && a.owesReply() {
+		if request.PrevKv && a.isProposer() {
 			old.Value = bytes.Clone(old.Value)
 			response.PrevKvs = append(response.PrevKvs, old.KeyValue(key))
 		}

@@ -8,6 +8,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
+	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/coreerr"
@@ -85,6 +86,9 @@ func (a *applier) attach(key, value []byte, id int64) {
 func (a *applier) detach(key []byte, old mvcc.Record) {
 	if old.Lease != 0 {
 		a.leases[old.Lease].attachedBytes -= replacementBytes(key, old.Value)
+		if left := a.leases[old.Lease].attachedBytes; left < 0 {
+			assert.Failf("lease %x counts %d bytes of keys", old.Lease, left)
+		}
 		a.batch.DeleteMeta(append(leaseName(attachmentRecord, old.Lease), key...))
 	}
 }
@@ -172,6 +176,26 @@ func (a *applier) checkpointLeases(checkpoints *command.CheckpointLeases) {
 			lease.Remaining = c.Remaining
 			a.storeLease(c.ID, lease)
 		}
+	}
+}
+
+// maxCheckedLeases keeps checkLeases, which follows each batch, from taking quadratic time.
+const maxCheckedLeases = 64
+
+// checkLeases asserts that each lease's attachments name keys which have that lease, and add up to its size.
+func (a *applier) checkLeases() {
+	if len(a.leases) > maxCheckedLeases {
+		return
+	}
+	for id, lease := range a.leases {
+		var size int64
+		err := eachAttached(&a.batch.Reader, id, func(key []byte) error {
+			record, err := a.batch.Get(mvcc.Keys, key)
+			assert.That(err != nil || record.Lease == id, "the key %q is attached to lease %x, and has lease %x", key, id, record.Lease)
+			size += replacementBytes(key, record.Value)
+			return err
+		})
+		assert.That(err != nil || size == lease.attachedBytes, "lease %x has %d bytes of keys, and counts %d", id, size, lease.attachedBytes)
 	}
 }
 

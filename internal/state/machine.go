@@ -8,9 +8,9 @@
 //
 // Invariants:
 //
-//   - Applying reads no clock, chance, map order or local setting, and nothing below a horizon.
-//   - How far the log has been applied is stored in the same batch as what that did.
-//   - Whether this member owes the reply changes what is returned, never what is decided.
+//   - Applying reads no clock, random number, map order or local setting, and nothing below a horizon.
+//   - How far the log has been applied is stored in the same batch as the effects of those entries.
+//   - Whether this member proposed an entry changes what is returned, never what is decided.
 package state
 
 import (
@@ -22,6 +22,7 @@ import (
 
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/coreerr"
@@ -43,7 +44,7 @@ const (
 	authRecord        = 'u' // then a name of the auth package's
 	leaseRecord       = 'l' // then the id
 	attachmentRecord  = 'a' // then the lease's id and the key
-	counterRecord     = 'n' // then the sequence's key
+	counterRecord     = 'n' // then the key of a sequence or a lock epoch
 	stageRecord       = 's' // then the transaction's id
 	droppedRecord     = 'd' // then the revision, and the start of the span
 	dateSetBackRecord = 't' // then the revision
@@ -61,7 +62,7 @@ type Machine struct {
 	// mu makes its holder the store's writer.
 	mu      writerLock
 	applier *applier
-	// fault is what left the batch with half of some work, after which it must never be committed.
+	// fault is an error that left the batch half-written, after which it must never be committed.
 	fault error
 }
 
@@ -120,7 +121,7 @@ func (m *Machine) Revision() mvcc.Revision { return m.Summary().Revision }
 type Effects struct {
 	*Summary
 	Events []mvcc.Event
-	// OwnProposals holds the outcomes of this member's entries that counted, in order.
+	// OwnProposals holds the outcomes of this member's entries that were accepted, in order.
 	OwnProposals []Outcome
 	// OwnCommits holds those of its SQL transactions, whoever proposed them.
 	OwnCommits []CommitOutcome
@@ -181,6 +182,9 @@ func (m *Machine) apply(entries []*raftpb.Entry, applied func(*Effects)) error {
 		if err := m.commit(); err != nil {
 			return err
 		}
+		if assert.Costly {
+			a.checkLeases()
+		}
 		applied(&a.effects)
 		clear(a.effects.Events)
 		a.effects = Effects{}
@@ -215,7 +219,11 @@ func (m *Machine) commit() (err error) {
 		return fmt.Errorf("store entry %d: %w", a.progress.index, err)
 	}
 	a.effects.Summary = a.summarize()
-	a.effects.AllLeases, a.effects.Unfolded = a.allLeases, a.batch.Unfolded()
+	if before := m.Summary(); a.progress.index < before.Index || a.progress.term < before.Term {
+		assert.Failf("entry %d of term %d is stored after entry %d of term %d", a.progress.index, a.progress.term, before.Index, before.Term)
+	}
+	a.effects.AllLeases = a.allLeases
+	a.effects.Unfolded = a.batch.Unfolded()
 	m.summary.Store(a.effects.Summary)
 	return nil
 }
@@ -248,29 +256,30 @@ func (m *Machine) Reconfigure(cluster *Cluster) error {
 // foldStepBytes bounds how long Fold keeps entries waiting.
 const foldStepBytes = 256 << 10
 
-// Fold does a little of the work that large commits left, and reports whether there is more.
-// It works for as long as it had to wait, and lead is by how much it went beyond that.
-func (m *Machine) Fold() (more bool, lead time.Duration, err error) {
+// Fold does a little of the work that large commits left, and reports whether there is more. To
+// share the store fairly with the applier, it works for as long as it had to wait for it, but for
+// one step at least. overrun is how much longer than that it has worked.
+func (m *Machine) Fold() (more bool, overrun time.Duration, err error) {
 	asked := time.Now()
 	err = m.write(func() (err error) {
-		more, lead, err = m.fold(asked)
+		more, overrun, err = m.fold(asked)
 		return err
 	})
-	return more, lead, err
+	return more, overrun, err
 }
 
-func (m *Machine) fold(asked time.Time) (more bool, lead time.Duration, err error) {
+func (m *Machine) fold(asked time.Time) (more bool, overrun time.Duration, err error) {
 	start := time.Now()
-	// Entries are slow to apply until it is done. A member that has fallen behind would never
-	// catch up, if each of its long batches were answered with one short step.
+	// Entries are slow to apply until folding is done. If each long batch of entries were followed by
+	// only one short step, a member that has fallen behind would never catch up.
 	waited := min(start.Sub(asked), maxFoldTurn)
 	for batch := m.applier.batch; batch.Unfolded(); {
 		if err := batch.Fold(foldStepBytes); err != nil {
 			return false, 0, err
 		}
 		err := m.commit()
-		if lead := time.Since(start) - waited; lead >= 0 || err != nil {
-			return batch.Unfolded(), lead, err
+		if overrun := time.Since(start) - waited; overrun >= 0 || err != nil {
+			return batch.Unfolded(), overrun, err
 		}
 	}
 	return false, 0, nil
@@ -278,7 +287,7 @@ func (m *Machine) fold(asked time.Time) (more bool, lead time.Duration, err erro
 
 const maxFoldTurn = 250 * time.Millisecond
 
-// CheckNotCorrupt refuses to serve from a member that a CORRUPT alarm casts doubt on.
+// CheckNotCorrupt refuses to serve from a member for which Cluster.Corrupt holds.
 func (m *Machine) CheckNotCorrupt() error {
 	if m.Cluster().Corrupt(m.self) {
 		return coreerr.ErrCorrupt
@@ -286,7 +295,7 @@ func (m *Machine) CheckNotCorrupt() error {
 	return nil
 }
 
-// LastAccepted names this member's last entry that counted.
+// LastAccepted names the last entry that was accepted from this member.
 func (m *Machine) LastAccepted() (incarnation, sequence uint64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

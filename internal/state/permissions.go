@@ -7,8 +7,8 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
-// permissions knows which rights each request on keys and leases needs. Writes are checked as
-// they apply, so that a right which was withdrawn earlier in the log is gone for them too.
+// permissions knows which permissions each request on keys and leases needs. Writes are checked as
+// they apply, so that a permission which was withdrawn earlier in the log is gone for them too.
 type permissions struct {
 	auth   *auth.State
 	reader *mvcc.Reader
@@ -19,7 +19,8 @@ func (p permissions) put(request *pb.PutRequest) error {
 	if err := p.auth.CheckWrite(p.who, request.Key, nil); err != nil {
 		return err
 	}
-	// Whoever cannot revoke a lease must not make others unable to, by attaching to it.
+	// Revoking a lease needs the permission to write all its keys. So a user who lacks that must not
+	// attach a key, which could keep the lease's owner from revoking it.
 	if err := p.lease(request.Lease, p.auth.CheckWrite); err != nil || !request.PrevKv {
 		return err
 	}
@@ -33,7 +34,7 @@ func (p permissions) delete(request *pb.DeleteRangeRequest) error {
 	return p.auth.CheckRead(p.who, request.Key, request.RangeEnd)
 }
 
-// txn needs the rights for both branches, so that a refusal tells nothing of the compares.
+// txn needs the permissions for both branches, so that a refusal tells nothing of the compares.
 func (p permissions) txn(txn *pb.TxnRequest) (err error) {
 	if !p.auth.Enabled() {
 		return nil
@@ -63,7 +64,7 @@ func (p permissions) txn(txn *pb.TxnRequest) (err error) {
 	return nil
 }
 
-// lease checks one right on every key that is attached to a lease.
+// lease checks one permission on every key that is attached to a lease.
 func (p permissions) lease(id int64, check func(who auth.Identity, key, rangeEnd []byte) error) error {
 	if id == 0 || p.auth.CheckAdmin(p.who) == nil {
 		return nil

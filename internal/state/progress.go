@@ -10,7 +10,8 @@ import (
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
-// progress is how far the log has been applied. It is the marker of every batch.
+// progress is how far the log has been applied. It is stored with every batch, as that batch's
+// marker.
 type progress struct {
 	index, term uint64
 	// time is the latest that any entry has carried. Only a SetDateBack makes it fall.
@@ -20,7 +21,7 @@ type progress struct {
 	voters, learners []uint64
 }
 
-// proposer is a member's last entry that counted.
+// proposer is the last entry that was accepted from a member.
 type proposer struct{ member, incarnation, sequence uint64 }
 
 func (p *progress) proposer(member uint64) proposer {
@@ -32,16 +33,18 @@ func (p *progress) proposer(member uint64) proposer {
 	return proposer{}
 }
 
-// accept reports whether the entry being applied counts, and if so notes it.
-func (p *progress) accept(stamp command.ProposalID) bool {
-	last := p.proposer(stamp.Member)
-	if stamp.Term != p.term || stamp.Incarnation < last.incarnation ||
-		stamp.Incarnation == last.incarnation && stamp.Sequence <= last.sequence {
+// accept reports whether the entry being applied takes effect, and if so notes it. It does not if it
+// is superseded: if it was logged in another term than it was proposed in, or after a later entry of
+// its member, which includes a copy of itself.
+func (p *progress) accept(id command.ProposalID) bool {
+	last := p.proposer(id.Member)
+	if id.Term != p.term || id.Incarnation < last.incarnation ||
+		id.Incarnation == last.incarnation && id.Sequence <= last.sequence {
 		return false
 	}
-	p.forget(stamp.Member)
-	p.proposers = append(p.proposers, proposer{stamp.Member, stamp.Incarnation, stamp.Sequence})
-	p.time = max(p.time, stamp.Time)
+	p.forget(id.Member)
+	p.proposers = append(p.proposers, proposer{id.Member, id.Incarnation, id.Sequence})
+	p.time = max(p.time, id.Time)
 	return true
 }
 

@@ -86,7 +86,8 @@ func readRange(r keyReader, request *pb.RangeRequest, maxBytes int, header *pb.R
 		return response, err
 	}
 
-	span, counted := mvcc.EtcdSpan(request.Key, request.RangeEnd), 0
+	span := mvcc.EtcdSpan(request.Key, request.RangeEnd)
+	counted := 0
 	if !request.CountOnly {
 		p := page{request: request, maxBytes: maxBytes}
 		var err error
@@ -185,7 +186,8 @@ func (p *page) add(key []byte, record mvcc.Record) {
 		p.kvSlab = make([]mvccpb.KeyValue, min(4*len(p.kvs)+4, maxSlabKeys))
 	}
 	kv := &p.kvSlab[0]
-	p.kvSlab, p.bytes = p.kvSlab[1:], p.bytes+size
+	p.kvSlab = p.kvSlab[1:]
+	p.bytes = p.bytes + size
 	record.Value = p.keep(record.Value)
 	p.kvs = append(p.kvs, record.Fill(kv, p.keep(key)))
 }
@@ -219,7 +221,8 @@ func (p *page) sortAndCut(limit int) {
 	for _, kv := range p.kvs[limit:] {
 		p.bytes -= len(kv.Key) + len(kv.Value)
 	}
-	p.kvs, p.more = slices.Delete(p.kvs, limit, len(p.kvs)), true
+	p.kvs = slices.Delete(p.kvs, limit, len(p.kvs))
+	p.more = true
 }
 
 // eachKey visits the latest records of one of etcd's ranges. What it passes is valid during the call.

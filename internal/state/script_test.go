@@ -45,11 +45,11 @@ func (p *pair) open(i int) {
 	p.check(err)
 }
 
-func (p *pair) apply(stamp command.ProposalID, term uint64, c command.Command) string {
+func (p *pair) apply(id command.ProposalID, term uint64, c command.Command) string {
 	encoded, err := c.Append(nil)
 	p.check(err)
-	entry := &raftpb.Entry{Index: new(p.members[0].Summary().Index + 1), Term: &term, Data: append(stamp.Append(nil), encoded...)}
-	out := []string{"void"}
+	entry := &raftpb.Entry{Index: new(p.members[0].Summary().Index + 1), Term: &term, Data: append(id.Append(nil), encoded...)}
+	out := []string{"superseded"}
 	p.check(p.members[0].Apply([]*raftpb.Entry{entry}, func(e *Effects) {
 		for _, outcome := range e.OwnProposals {
 			out[0] = show(outcome.Results[0].Response, outcome.Results[0].Refusal)
@@ -103,7 +103,7 @@ func (p *pair) parse(d *datadriven.TestData) any {
 	return request
 }
 
-// FuzzApply gives the state machine any request of etcd's, with no door in front of it. It may
+// FuzzApply gives the state machine any request of etcd's, with no API in front of it. It may
 // refuse, but a fault would stop every member, at every start.
 func FuzzApply(f *testing.F) {
 	requests := []proto.Message{
@@ -154,13 +154,13 @@ func TestScripts(t *testing.T) {
 				return show(p.members[1].Range(auth.Identity{}, request))
 			}
 			p.sequence++
-			stamp, term := command.ProposalID{Member: 1, Incarnation: 1, Sequence: p.sequence, Term: 1}, uint64(1)
-			d.MaybeScanArgs(t, "incarnation", &stamp.Incarnation)
-			d.MaybeScanArgs(t, "sequence", &stamp.Sequence)
-			d.MaybeScanArgs(t, "stamped-term", &stamp.Term)
+			id, term := command.ProposalID{Member: 1, Incarnation: 1, Sequence: p.sequence, Term: 1}, uint64(1)
+			d.MaybeScanArgs(t, "incarnation", &id.Incarnation)
+			d.MaybeScanArgs(t, "sequence", &id.Sequence)
+			d.MaybeScanArgs(t, "proposed-in", &id.Term)
 			d.MaybeScanArgs(t, "term", &term)
 			d.MaybeScanArgs(t, "leader-term", &c.LeaderTerm)
-			return p.apply(stamp, term, c)
+			return p.apply(id, term, c)
 		})
 	})
 }

@@ -14,7 +14,8 @@ import (
 // ErrConflict refuses a commit whose conditions no longer hold.
 var ErrConflict = coreerr.New(coreerr.Conflict, "another transaction changed what this one relied on")
 
-// ErrLockEpochChanged refuses a commit whose fence has moved.
+// ErrLockEpochChanged refuses a commit whose session has lost its session-level locks: see package
+// lockmgr. Its text is part of the peer protocol.
 var ErrLockEpochChanged = coreerr.New(coreerr.WrongState, "the commit's fence has moved")
 
 // CommitOutcome tells what became of a SQL transaction.
@@ -23,6 +24,8 @@ type CommitOutcome struct {
 	Refusal error
 }
 
+// foldAhead folds the pieces of earlier large commits that the entry's writes would run into. Doing
+// that before the entry starts lets the batch be committed between pieces, so that it stays small.
 func (a *applier) foldAhead(pause func() error) error {
 	if !a.batch.Unfolded() {
 		return nil

@@ -59,7 +59,8 @@ func chooseSteps(r keyReader, txn *pb.TxnRequest, steps *[]step) (*pb.TxnRespons
 func evaluate(r keyReader, c *pb.Compare) (bool, error) {
 	found, holds := false, true
 	err := eachKey(r, c.Key, c.RangeEnd, func(_ []byte, record mvcc.Record) bool {
-		found, holds = true, compare(c, record)
+		found = true
+		holds = compare(c, record)
 		return holds
 	})
 	if !found {
@@ -145,7 +146,8 @@ func (a *applier) applyTxn(who auth.Identity, txn *pb.TxnRequest) (*pb.TxnRespon
 	if err := a.checkSteps(steps); err != nil {
 		return nil, err
 	}
-	// An answer too large to send is lost, but the others never read it, so the writes stand.
+	// A range whose response is too large fails for the client. But only this member builds that
+	// response, so the transaction's writes must go ahead, as they do on the others.
 	var unsendable error
 	for _, s := range steps {
 		if err := a.runStep(s); IsRefusal(err) {
@@ -180,12 +182,12 @@ func (a *applier) checkSteps(steps []step) (err error) {
 func (a *applier) runStep(s step) error {
 	switch op := s.request.GetRequest().(type) {
 	case *pb.RequestOp_RequestRange:
-		if a.owesReply() {
+		if a.isProposer() {
 			return s.read(a.batch, a.header())
 		}
 	case *pb.RequestOp_RequestPut:
 		response, err := a.put(op.RequestPut)
-		if a.owesReply() {
+		if a.isProposer() {
 			s.response.Response = &pb.ResponseOp_ResponsePut{ResponsePut: response}
 		}
 		return err

@@ -54,7 +54,8 @@ func Hosts(n int) []string {
 // prepare for each member before that starts, and any adjustments for its options.
 func Start(tb testing.TB, size int, prepare func(*replica.Replica), adjustments ...func(*replica.Options)) ([]*replica.Replica, *Network) {
 	tb.Helper()
-	network, hosts := NewNetwork(), Hosts(size)
+	network := NewNetwork()
+	hosts := Hosts(size)
 	replicas := make([]*replica.Replica, size)
 	for i, host := range hosts {
 		options := Options(network, host, hosts)

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/quoratedb/quorate/internal/terse"
+	"github.com/quoratedb/quorate/internal/wakeup"
 )
 
 // Network is connections in memory, between hosts that are named by their URLs. All its waiting is
@@ -77,7 +77,7 @@ var errRefused = errors.New("connection refused")
 
 // Dial connects one host to another.
 func (n *Network) Dial(ctx context.Context, from, to string) (net.Conn, error) {
-	there, back := &pipe{route: [2]string{from, to}, wake: make(chan struct{}, 1)}, &pipe{route: [2]string{to, from}, wake: make(chan struct{}, 1)}
+	there, back := &pipe{route: [2]string{from, to}, wake: wakeup.NewSignal()}, &pipe{route: [2]string{to, from}, wake: wakeup.NewSignal()}
 	near, far := &conn{network: n, local: from, out: there, in: back}, &conn{network: n, local: to, out: back, in: there}
 	n.mu.Lock()
 	l := n.listeners[to]
@@ -123,7 +123,7 @@ type pipe struct {
 	route  [2]string
 	chunks []chunk
 	closed bool
-	wake   chan struct{}
+	wake   wakeup.Signal
 }
 
 type chunk struct {
@@ -144,13 +144,14 @@ func (c *conn) Write(data []byte) (int, error) {
 	if c.out.closed {
 		return 0, net.ErrClosed
 	}
-	link, sent := c.network.links[c.out.route], bytes.Clone(data)
+	link := c.network.links[c.out.route]
+	sent := bytes.Clone(data)
 	if link.Mangle != nil {
 		sent = link.Mangle(sent)
 	}
 	if len(sent) > 0 {
 		c.out.chunks = append(c.out.chunks, chunk{sent, time.Now().Add(link.Delay)})
-		terse.Signal(c.out.wake)
+		c.out.wake.Raise()
 	}
 	return len(data), nil
 }
@@ -176,7 +177,8 @@ func (c *conn) Read(buf []byte) (int, error) {
 func (c *conn) tryRead(buf []byte) (n int, retryAt time.Time, changed chan struct{}, err error) {
 	c.network.mu.Lock()
 	defer c.network.mu.Unlock()
-	now, p := time.Now(), c.in
+	now := time.Now()
+	p := c.in
 	_, open := c.network.conns[c]
 	switch {
 	case !open:
@@ -191,7 +193,8 @@ func (c *conn) tryRead(buf []byte) (n int, retryAt time.Time, changed chan struc
 		retryAt = p.chunks[0].arrives
 	default:
 		n = copy(buf, p.chunks[0].data)
-		if p.chunks[0].data = p.chunks[0].data[n:]; len(p.chunks[0].data) == 0 {
+		p.chunks[0].data = p.chunks[0].data[n:]
+		if len(p.chunks[0].data) == 0 {
 			p.chunks = p.chunks[1:]
 		}
 	}
@@ -211,15 +214,15 @@ func (c *conn) Close() error {
 func (c *conn) closeLocked() {
 	delete(c.network.conns, c)
 	c.in.closed, c.out.closed = true, true
-	terse.Signal(c.in.wake)
-	terse.Signal(c.out.wake)
+	c.in.wake.Raise()
+	c.out.wake.Raise()
 }
 
 func (c *conn) SetReadDeadline(t time.Time) error {
 	c.network.mu.Lock()
 	defer c.network.mu.Unlock()
 	c.deadline = t
-	terse.Signal(c.in.wake)
+	c.in.wake.Raise()
 	return nil
 }
 

@@ -18,7 +18,7 @@ type buffer struct {
 	hint btree.PathHint
 	// last is the greatest key in the tree. Rows mostly come in order, and so need no search at all.
 	last []byte
-	// bytes is what the writes are charged.
+	// bytes is about the memory that the writes take.
 	bytes int
 
 	// A long streak of writes with no read between, as when an index is built, gathers in unsorted.
@@ -34,11 +34,12 @@ const (
 	streakWrites = 4096
 )
 
-func charge(w mvcc.Write) int { return len(w.Key) + len(w.Value) + itemOverheadBytes }
+func writeBytes(w mvcc.Write) int { return len(w.Key) + len(w.Value) + itemOverheadBytes }
 
 func (b *buffer) set(w mvcc.Write) {
-	b.bytes += charge(w)
-	if b.streak++; b.streak <= streakWrites {
+	b.bytes += writeBytes(w)
+	b.streak++
+	if b.streak <= streakWrites {
 		b.insert(w)
 		return
 	}
@@ -58,49 +59,50 @@ func (b *buffer) insert(w mvcc.Write) {
 		b.last = w.Key
 		b.tree.Load(w)
 	} else if old, replaced := b.tree.SetHint(w, &b.hint); replaced {
-		b.bytes -= charge(old)
+		b.bytes -= writeBytes(old)
 	}
 }
 
 func (b *buffer) beyond(key []byte) bool { return bytes.Compare(key, b.last) > 0 }
 
-// settle ends a streak, and returns the tree, which is nil if there are no writes.
-func (b *buffer) settle() *btree.BTreeG[mvcc.Write] {
+// sorted moves any unsorted writes into the tree, and returns that. It is nil if there are no
+// writes.
+func (b *buffer) sorted() *btree.BTreeG[mvcc.Write] {
 	b.streak = 0
 	if b.unsorted == nil {
 		return b.tree
 	}
 	at := func(i int) *mvcc.Write { return &b.unsorted[i/streakWrites][i%streakWrites] }
 	count := (len(b.unsorted)-1)*streakWrites + len(b.unsorted[len(b.unsorted)-1])
-	for _, place := range orderOf(count, func(i int) []byte { return at(i).Key }) {
-		b.insert(*at(place.index))
+	for _, entry := range orderOf(count, func(i int) []byte { return at(i).Key }) {
+		b.insert(*at(entry.index))
 	}
 	b.unsorted = nil
 	return b.tree
 }
 
-// sortPlace is one of the keys being sorted. Most comparisons need only the two words that follow
+// sortEntry is one of the keys being sorted. Most comparisons need only the two words that follow
 // what all keys share, and so do not reach into memory for the key.
-type sortPlace struct {
+type sortEntry struct {
 	high, low uint64
 	index     int
 }
 
-// orderOf returns the places of some keys in their order. Equal keys keep theirs.
-func orderOf(count int, key func(int) []byte) []sortPlace {
+// orderOf returns an entry for each key, in key order. The sort is stable.
+func orderOf(count int, key func(int) []byte) []sortEntry {
 	shared := key(0)
 	for i := range count {
 		for !bytes.HasPrefix(key(i), shared) {
 			shared = shared[:len(shared)-1]
 		}
 	}
-	places := make([]sortPlace, count)
-	for i := range places {
+	entries := make([]sortEntry, count)
+	for i := range entries {
 		var words [16]byte
 		copy(words[:], key(i)[len(shared):])
-		places[i] = sortPlace{binary.BigEndian.Uint64(words[:]), binary.BigEndian.Uint64(words[8:]), i}
+		entries[i] = sortEntry{binary.BigEndian.Uint64(words[:]), binary.BigEndian.Uint64(words[8:]), i}
 	}
-	slices.SortFunc(places, func(a, b sortPlace) int {
+	slices.SortFunc(entries, func(a, b sortEntry) int {
 		switch {
 		case a.high != b.high:
 			return cmp.Compare(a.high, b.high)
@@ -109,11 +111,11 @@ func orderOf(count int, key func(int) []byte) []sortPlace {
 		}
 		return cmp.Or(bytes.Compare(key(a.index), key(b.index)), a.index-b.index)
 	})
-	return places
+	return entries
 }
 
 func (b *buffer) get(key []byte) (mvcc.Write, bool) {
-	if b.settle() == nil || b.beyond(key) {
+	if b.sorted() == nil || b.beyond(key) {
 		return mvcc.Write{}, false
 	}
 	return b.tree.GetHint(mvcc.Write{Key: key}, &b.hint)
@@ -123,21 +125,21 @@ func (b *buffer) empty() bool { return b.tree == nil }
 
 // freeze returns a copy that shares its nodes until either side writes.
 func (b *buffer) freeze() buffer {
-	if b.settle() == nil {
+	if b.sorted() == nil {
 		return buffer{}
 	}
 	return buffer{tree: b.tree.Copy(), last: b.last, bytes: b.bytes}
 }
 
 func (b *buffer) all(yield func(mvcc.Write) bool) {
-	if b.settle() != nil {
+	if b.sorted() != nil {
 		b.tree.Scan(yield)
 	}
 }
 
 // touches reports whether any write lies in span.
 func (b *buffer) touches(span mvcc.Span) (found bool) {
-	if b.settle() != nil {
+	if b.sorted() != nil {
 		b.tree.Ascend(mvcc.Write{Key: span.Start}, func(w mvcc.Write) bool {
 			found = span.Contains(w.Key)
 			return false

@@ -21,7 +21,7 @@ func TestAStreakOfWritesKeepsTheLastOfEachKey(t *testing.T) {
 	var keys []string
 	charged := 0
 	for w := range b.all {
-		keys, charged = append(keys, string(w.Key)), charged+charge(w)
+		keys, charged = append(keys, string(w.Key)), charged+writeBytes(w)
 		if string(w.Value) != want[string(w.Key)] {
 			t.Fatalf("%q has %s, want %s", w.Key, w.Value, want[string(w.Key)])
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -12,6 +13,7 @@ import (
 // Commit ends the transaction and makes its writes durable, all in one revision. Once they are on
 // their way to the log, canceling the context no longer stops it.
 func (t *Txn) Commit(ctx context.Context) error {
+	assert.That(!t.ended, "a transaction commits after it has ended")
 	defer t.Rollback()
 	if err := t.checkLocks(); err != nil {
 		return err
@@ -29,7 +31,8 @@ func (t *Txn) Commit(ctx context.Context) error {
 	}
 	c := &command.Commit{Dropped: t.dropped, Users: t.users.changes, Messages: t.messages, SessionEpoch: t.session.CommitCondition()}
 	if len(t.reads) > 0 {
-		c.Unchanged, c.Since = mvcc.Disjoint(t.reads), t.view.Revision()
+		c.Unchanged = mvcc.Disjoint(t.reads)
+		c.Since = t.view.Revision()
 	}
 	if err := t.packKeys(c); err != nil {
 		return err

@@ -26,7 +26,7 @@ type keyWork struct {
 }
 
 func (k *keyWork) set(b *buffer, w mvcc.Write) error {
-	if k.writes.bytes+k.guards.bytes+charge(w) > maxKeyBytes {
+	if k.writes.bytes+k.guards.bytes+writeBytes(w) > maxKeyBytes {
 		return ErrTooManyKeys
 	}
 	b.set(w)
@@ -140,7 +140,8 @@ func (t *Txn) packKeys(c *command.Commit) error {
 	if len(t.keyReads) == 0 {
 		return nil
 	}
-	k.Unchanged, k.Since = mvcc.Disjoint(t.keyReads), t.view.Revision()
+	k.Unchanged = mvcc.Disjoint(t.keyReads)
+	k.Since = t.view.Revision()
 	t.forgetNewest()
 	newest, err := t.newest.View()
 	if err != nil || newest.Horizon(mvcc.Keys) <= k.Since {

@@ -1,8 +1,10 @@
 package txn
 
 import (
+	"bytes"
 	"context"
 
+	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/group"
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -28,12 +30,18 @@ func (t *Txn) pack(ctx context.Context, c *command.Commit) error {
 	}
 	if t.writes.bytes <= maxDirectBytes {
 		c.Writes = make(mvcc.Writes, 0, t.writes.bytes)
+		var previous []byte
 		for w := range t.writes.all {
+			if assert.Costly {
+				assert.That(previous == nil || bytes.Compare(previous, w.Key) < 0, "a commit writes %q after %q", w.Key, previous)
+				previous = w.Key
+			}
 			old, err := view.Get(mvcc.Tables, w.Key)
 			if err != nil {
 				return err
 			}
-			c.Writes, c.Grows = c.Writes.Append(w), c.Grows || !w.Delete
+			c.Writes = c.Writes.Append(w)
+			c.Grows = c.Grows || !w.Delete
 			c.ReplacedBytes += uint64(len(old.Value))
 		}
 		if c.ReplacedBytes <= maxReplacedBytes {
@@ -56,7 +64,7 @@ type stager struct {
 }
 
 func (s *stager) stage(ctx context.Context, view *mvcc.View, writes *buffer) error {
-	first, _ := writes.settle().Min()
+	first, _ := writes.sorted().Min()
 	last, _ := writes.tree.Max()
 	s.commit.StagedSpan = mvcc.Span{Start: first.Key, End: mvcc.Point(last.Key).End}
 	stored := view.Seeker(s.commit.StagedSpan)
@@ -74,20 +82,23 @@ func (s *stager) stage(ctx context.Context, view *mvcc.View, writes *buffer) err
 			if err := s.add(ctx, piece, stageBytes); err != nil {
 				return err
 			}
-			piece, replaced = make(mvcc.Writes, 0, pieceBytes+pieceBytes/8), 0
+			piece = make(mvcc.Writes, 0, pieceBytes+pieceBytes/8)
+			replaced = 0
 		}
-		piece, replaced = piece.Append(w), replaced+len(old.Value)
+		piece = piece.Append(w)
+		replaced = replaced + len(old.Value)
 		s.commit.Grows = s.commit.Grows || !w.Delete
 	}
 	if err := s.add(ctx, piece, 0); err != nil {
 		return err
 	}
-	return s.drain(ctx, 0)
+	return s.awaitInFlight(ctx, 0)
 }
 
 // add takes a piece, and sends what has gathered if that is at least the given size.
 func (s *stager) add(ctx context.Context, piece mvcc.Writes, sendAt int) error {
-	s.pieces, s.bytes = append(s.pieces, piece), s.bytes+len(piece)
+	s.pieces = append(s.pieces, piece)
+	s.bytes = s.bytes + len(piece)
 	if s.bytes < sendAt {
 		return nil
 	}
@@ -96,10 +107,10 @@ func (s *stager) add(ctx context.Context, piece mvcc.Writes, sendAt int) error {
 	s.inFlight = append(s.inFlight, s.group.Submit(ctx, command.Command{Op: stage}))
 	c.Pieces += uint64(len(s.pieces))
 	s.pieces, s.bytes = nil, 0
-	return s.drain(ctx, stagesInFlight-1)
+	return s.awaitInFlight(ctx, stagesInFlight-1)
 }
 
-func (s *stager) drain(ctx context.Context, leave int) error {
+func (s *stager) awaitInFlight(ctx context.Context, leave int) error {
 	for ; len(s.inFlight) > leave; s.inFlight = s.inFlight[1:] {
 		if _, err := s.inFlight[0].Wait(ctx); err != nil {
 			return err

@@ -10,17 +10,17 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
-// ErrInThePast refuses a write in a transaction that has travelled.
+// ErrInThePast refuses a write in a transaction after TravelTo.
 var ErrInThePast = errors.New("a transaction that reads the past cannot write")
 
 // TravelTo has all snapshots show an earlier revision. The transaction must have started its first
 // statement above ReadCommitted, and written nothing.
 func (t *Txn) TravelTo(revision mvcc.Revision) { t.past, t.frozen = revision, nil }
 
-// InThePast reports whether the transaction has travelled.
+// InThePast reports whether TravelTo has been called.
 func (t *Txn) InThePast() bool { return t.past != 0 }
 
-// At returns a reader of the committed state at a revision that r's view still has. It is good for
+// At returns a reader of the committed state at a revision that r's view still has. It is valid for
 // as long as r is.
 func (r *Reader) At(revision mvcc.Revision) *Reader {
 	return &Reader{txn: r.txn, view: r.view, at: revision}
@@ -43,7 +43,7 @@ func (r *Reader) Last(key []byte) (Row, bool, error) {
 const foldPollInterval = 5 * time.Millisecond
 
 // Await waits until this member can read all changes through a revision. The reader that it returns
-// shows that state or a later one, as Latest then does, and is good until it is released or the transaction ends.
+// shows that state or a later one, as Latest then does, and is valid until it is released or the transaction ends.
 func (t *Txn) Await(ctx context.Context, revision mvcc.Revision) (*Reader, error) {
 	g := t.manager.group
 	for ctx.Err() == nil {
@@ -52,10 +52,10 @@ func (t *Txn) Await(ctx context.Context, revision mvcc.Revision) (*Reader, error
 		if err != nil {
 			return nil, err
 		}
-		if view.Settled() >= revision {
+		if view.FoldedThrough() >= revision {
 			t.held = append(t.held, view)
 			t.forgetNewest()
-			return &Reader{txn: t, view: view, at: view.Settled()}, nil
+			return &Reader{txn: t, view: view, at: view.FoldedThrough()}, nil
 		}
 		committed := view.Revision() >= revision
 		view.Release()

@@ -37,11 +37,12 @@ type Reader struct {
 }
 
 // Snapshot reads the statement's snapshot and the writes made so far. It does not see later writes,
-// so a statement never meets its own. It is good until the next statement starts, unless it is held.
+// so a statement never meets its own. It is valid until the next statement starts, unless it is held.
 func (t *Txn) Snapshot() *Reader {
 	if t.frozen == nil {
 		t.frozen = &Reader{txn: t, view: t.view, at: cmp.Or(t.past, mvcc.Latest), tracked: t.isolation == Serializable}
-		t.frozen.writes, t.frozen.keys = t.writes.freeze(), t.keys.writes.freeze()
+		t.frozen.writes = t.writes.freeze()
+		t.frozen.keys = t.keys.writes.freeze()
 	}
 	return t.frozen
 }
@@ -63,7 +64,7 @@ func (t *Txn) forgetNewest() {
 	}
 }
 
-// Hold keeps a snapshot's reader good until it is released, or the transaction ends.
+// Hold keeps a snapshot's reader valid until it is released, or the transaction ends.
 func (r *Reader) Hold() {
 	if !r.live {
 		r.txn.held = append(r.txn.held, r.view.Retain())
@@ -202,7 +203,8 @@ func (s *readSet) add(span mvcc.Span) {
 	if len(*s) < 2*maxReadSpans {
 		return
 	}
-	if *s = mvcc.Disjoint(*s); len(*s) > maxReadSpans {
+	*s = mvcc.Disjoint(*s)
+	if len(*s) > maxReadSpans {
 		joined := (*s)[:0]
 		for pair := range slices.Chunk(*s, 2) {
 			joined = append(joined, mvcc.Span{Start: pair[0].Start, End: pair[len(pair)-1].End})

@@ -2,7 +2,7 @@ package txn
 
 // Substatement runs a statement in the middle of another, as a function does. At ReadCommitted it
 // has a snapshot of its own, which holds all that was committed before the last lock was granted.
-// The readers of the outer statement stay good, and its snapshot comes back afterwards.
+// The readers of the outer statement stay valid, and its snapshot comes back afterwards.
 func (t *Txn) Substatement(run func() error) error {
 	if t.isolation != ReadCommitted {
 		return run()

@@ -96,7 +96,7 @@ type Txn struct {
 	isolation Isolation
 	session   *lockmgr.Session // may be nil
 
-	// view is the snapshot, and frozen the last reader of it, which is good until the next write.
+	// view is the snapshot, and frozen the last reader of it, which is valid until the next write.
 	view   *mvcc.View
 	frozen *Reader
 	// newest is the reader that Latest returns. Its view is dropped when it may be out of date.
@@ -192,7 +192,7 @@ func (t *Txn) write(w mvcc.Write) error {
 	if t.past != 0 {
 		return ErrInThePast
 	}
-	if len(w.Key)+len(w.Value) > MaxRowBytes || !t.hasRoomFor(charge(w)) {
+	if len(w.Key)+len(w.Value) > MaxRowBytes || !t.hasRoomFor(writeBytes(w)) {
 		return ErrTooLarge
 	}
 	t.writes.set(w)
@@ -202,7 +202,7 @@ func (t *Txn) write(w mvcc.Write) error {
 
 func (t *Txn) hasRoomFor(size int) bool {
 	if t.locks.Bytes()+t.writes.bytes+size > MaxBytes {
-		t.writes.settle() // which takes off what has been overwritten
+		t.writes.sorted() // This stops counting the writes that have been overwritten.
 	}
 	return t.locks.Bytes()+t.writes.bytes+size <= MaxBytes
 }
@@ -226,14 +226,17 @@ func (t *Txn) Savepoint() Savepoint {
 
 func (w *work) freeze() work {
 	frozen := *w
-	frozen.writes, frozen.dropped, frozen.messages = w.writes.freeze(), slices.Clip(w.dropped), slices.Clip(w.messages)
+	frozen.writes = w.writes.freeze()
+	frozen.dropped = slices.Clip(w.dropped)
+	frozen.messages = slices.Clip(w.messages)
 	frozen.keys = keyWork{w.keys.writes.freeze(), w.keys.guards.freeze()}
 	return frozen
 }
 
 // RollbackTo undoes the writes made since a savepoint, and releases the locks taken since.
 func (t *Txn) RollbackTo(s Savepoint) {
-	t.work, t.frozen = s.work.freeze(), nil
+	t.work = s.work.freeze()
+	t.frozen = nil
 	if t.locks.Len() > s.locks {
 		t.locks.ReleaseAfter(s.locks)
 	}
@@ -251,7 +254,9 @@ func (t *Txn) Rollback() {
 	for _, view := range t.held {
 		view.Release()
 	}
-	t.view, t.frozen, t.held, t.work, t.locks = nil, nil, nil, work{}, nil
+	t.view, t.frozen, t.held = nil, nil, nil
+	t.work = work{}
+	t.locks = nil
 	t.reads, t.keyReads = nil, nil
 	t.ended = true
 }

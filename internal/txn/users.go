@@ -6,7 +6,7 @@ import (
 	"github.com/quoratedb/quorate/internal/auth"
 )
 
-// userChanges is what a transaction has done to users, who are no rows but a part of the state of their own.
+// userChanges is what a transaction has done to users, which are not stored as rows.
 type userChanges struct {
 	changes []auth.Change
 	// draft is base with the changes made.
@@ -18,7 +18,8 @@ func (m *Manager) Users() *auth.State { return m.group.State().Auth() }
 
 // Users returns the newest users, at any isolation level, with the transaction's own changes.
 func (r *Reader) Users() (*auth.State, error) {
-	own, newest := &r.txn.users, r.txn.manager.Users()
+	own := &r.txn.users
+	newest := r.txn.manager.Users()
 	if own.changes == nil {
 		return newest, nil
 	}
@@ -32,7 +33,7 @@ func (r *Reader) Users() (*auth.State, error) {
 	return own.draft, nil
 }
 
-// Present returns a reader of the newest state, for what must not go by an older one.
+// Present returns a reader of the newest state, for checks that must not use an older snapshot.
 func (r *Reader) Present() *Reader { return r.txn.Latest() }
 
 // Fresh reports whether r shows all that was committed before its statement began.
@@ -44,7 +45,8 @@ func (t *Txn) ChangeUser(before, after *auth.User) error {
 	if err != nil {
 		return err
 	}
-	own, change := &t.users, auth.NewChange(before, after)
+	own := &t.users
+	change := auth.NewChange(before, after)
 	size := len(change.Before) + len(change.After)
 	if t.messageBytes+size > MaxRowBytes { // both travel in the commit's own entry
 		return ErrTooLarge
@@ -58,8 +60,10 @@ func (t *Txn) ChangeUser(before, after *auth.User) error {
 	if own.changes == nil {
 		own.base = users
 	}
-	// A savepoint may share the slice, but only those that end before what is written here survive.
-	own.changes, own.draft = append(own.changes, change), draft
+	// Appending in place is safe, though savepoints share the slice. One that reaches past this index was
+	// made later than the savepoint that has been rolled back to, and so is gone.
+	own.changes = append(own.changes, change)
+	own.draft = draft
 	t.messageBytes += size
 	return nil
 }

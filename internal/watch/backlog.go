@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/mvcc"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 const (
@@ -17,7 +16,8 @@ const (
 	maxRoundChanges = 64 << 10
 )
 
-// backlog is a watcher's debt as it stood when a round of catching up began.
+// backlog is the revisions that a watcher had yet to read from the store when a round of catching up
+// began.
 type backlog struct {
 	watcher    *watcher
 	from, last mvcc.Revision
@@ -65,7 +65,7 @@ func (s *Stream) catchUp(backlogs []*backlog) error {
 	}
 	// Those that caught up must leave now, or falling behind again would list them twice.
 	s.behind = slices.DeleteFunc(s.behind, func(w *watcher) bool { return !w.isBehind() })
-	terse.Signal(s.wake)
+	s.wake.Raise()
 	return nil
 }
 
@@ -75,13 +75,15 @@ func readRound(view *mvcc.View, backlogs []*backlog) (through mvcc.Revision, err
 		return 0, nil
 	}
 	// The round has an index of its own, as the hub's cannot be read without its lock.
-	owed, watchers := map[*watcher]*backlog{}, newIndex()
+	backlogOf := map[*watcher]*backlog{}
+	watchers := newIndex()
 	from := mvcc.Latest
 	for _, b := range backlogs {
-		standIn := &watcher{span: b.watcher.span, single: b.watcher.single}
-		owed[standIn] = b
-		watchers.add(standIn)
-		from, through = min(from, b.from), max(through, b.last)
+		proxy := &watcher{span: b.watcher.span, single: b.watcher.single}
+		backlogOf[proxy] = b
+		watchers.add(proxy)
+		from = min(from, b.from)
+		through = max(through, b.last)
 	}
 
 	bytes, changes, current := 0, 0, from
@@ -89,13 +91,14 @@ func readRound(view *mvcc.View, backlogs []*backlog) (through mvcc.Revision, err
 		if c.Revision > current && (bytes > maxRoundBytes || changes > maxRoundChanges) {
 			through = min(through, c.Revision-1)
 		}
-		if current = c.Revision; current > through {
+		current = c.Revision
+		if current > through {
 			return false
 		}
 		changes++
 		var encoded encodings
-		watchers.eachWatcherOf(c.Key, func(standIn *watcher) {
-			b := owed[standIn]
+		watchers.eachWatcherOf(c.Key, func(proxy *watcher) {
+			b := backlogOf[proxy]
 			if c.Revision < b.from || c.Revision > b.last || !b.watcher.wants(c.Deleted) {
 				return
 			}

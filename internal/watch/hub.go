@@ -1,6 +1,6 @@
 // Package watch carries committed changes of keys out to watchers.
 //
-// What a watcher is owed comes in two parts, one after the other:
+// What a watcher has yet to be sent comes in two parts, one after the other:
 //
 //	next ... backlog's end | queued ... the hub's revision
 //	   read from the store | encoded once, and shared
@@ -19,8 +19,8 @@ package watch
 import (
 	"sync"
 
+	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/mvcc"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // maxQueuedBytes bounds the events that wait in memory for one stream. Each is charged for every
@@ -64,7 +64,7 @@ func (h *Hub) Refuse(err error) {
 		return
 	}
 	for s := range h.streams {
-		terse.Signal(s.wake)
+		s.wake.Raise()
 	}
 }
 
@@ -72,6 +72,13 @@ func (h *Hub) Refuse(err error) {
 func (h *Hub) Publish(revision mvcc.Revision, events []mvcc.Event) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if revision < h.revision {
+		assert.Failf("revision %d is published after %d", revision, h.revision)
+	}
+	if assert.Costly {
+		checkEvents(events, h.revision, revision)
+		defer h.checkCountsLocked()
+	}
 	h.revision = revision
 	if h.watchers == 0 {
 		return

@@ -7,7 +7,7 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
-// index finds the watchers of a key. A range is filed under the prefix that all its keys share, so
+// index finds the watchers of a key. A range is indexed under the prefix that all its keys share, so
 // a key is looked up once for each length of prefix in use, and then meets few ranges that miss it.
 type index struct {
 	keys, ranges map[string][]*watcher
@@ -32,7 +32,7 @@ func sharedPrefix(span mvcc.Span) []byte {
 	return span.Start[:n]
 }
 
-func (x *index) shelf(w *watcher) (map[string][]*watcher, string) {
+func (x *index) bucket(w *watcher) (map[string][]*watcher, string) {
 	if w.single {
 		return x.keys, string(w.span.Start)
 	}
@@ -40,20 +40,20 @@ func (x *index) shelf(w *watcher) (map[string][]*watcher, string) {
 }
 
 func (x *index) add(w *watcher) {
-	shelf, name := x.shelf(w)
-	w.slot = len(shelf[name])
-	shelf[name] = append(shelf[name], w)
+	bucket, name := x.bucket(w)
+	w.slot = len(bucket[name])
+	bucket[name] = append(bucket[name], w)
 	x.count(w, len(name), 1)
 }
 
 func (x *index) remove(w *watcher) {
-	shelf, name := x.shelf(w)
-	filed := shelf[name]
-	last := len(filed) - 1
-	filed[w.slot], filed[last].slot = filed[last], w.slot
-	shelf[name] = slices.Delete(filed, last, last+1)
+	bucket, name := x.bucket(w)
+	watchers := bucket[name]
+	last := len(watchers) - 1
+	watchers[w.slot], watchers[last].slot = watchers[last], w.slot
+	bucket[name] = slices.Delete(watchers, last, last+1)
 	if last == 0 {
-		delete(shelf, name)
+		delete(bucket, name)
 	}
 	x.count(w, len(name), -1)
 }
@@ -62,7 +62,8 @@ func (x *index) count(w *watcher, length, change int) {
 	if w.single {
 		return
 	}
-	if x.uses[length] += change; x.uses[length] == 0 {
+	x.uses[length] += change
+	if x.uses[length] == 0 {
 		delete(x.uses, length)
 	}
 	if len(x.uses) != len(x.lengths) {

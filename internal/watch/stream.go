@@ -7,9 +7,10 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
+	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
-	"github.com/quoratedb/quorate/internal/terse"
+	"github.com/quoratedb/quorate/internal/wakeup"
 )
 
 // AllWatchers is the id of a response that is about the whole stream, or about no watcher.
@@ -21,7 +22,7 @@ const maxNotices = 1 << 18
 // ErrNotReading ends a stream whose client has let too many answers pile up.
 var ErrNotReading = errors.New("the client sends watch requests and does not read the answers")
 
-// Response is a WatchResponse, less what the door adds.
+// Response is a WatchResponse, less what the etcd API adds.
 type Response struct {
 	WatchID int64
 	// Revision is for the header.
@@ -30,14 +31,14 @@ type Response struct {
 	CancelReason      string
 	CompactRevision   mvcc.Revision
 	Events            []Event
-	// Fragment is whether the watcher allows the door to send the events in several messages.
+	// Fragment is whether the watcher allows the etcd API to send the events in several messages.
 	Fragment bool
 }
 
 // Stream is the watchers of one client stream. One goroutine calls Next, and any may call the rest.
 type Stream struct {
 	hub  *Hub
-	wake chan struct{}
+	wake wakeup.Signal
 
 	watchers map[int64]*watcher
 	nextID   int64
@@ -63,9 +64,12 @@ type watcher struct {
 	// start is the revision that the client asked for, or 0.
 	start mvcc.Revision
 
-	// The watcher is owed the revisions from next on. Those up to backlogEnd are in the store.
+	// The watcher has yet to be sent the revisions from next on. Those up to backlogEnd must be read
+	// from the store.
 	next, backlogEnd mvcc.Revision
 	queued           []Event
+	// lastSent is the revision of the last event sent.
+	lastSent mvcc.Revision
 	// active is whether events went out since the last periodic notice was due.
 	active, canceled bool
 }
@@ -75,7 +79,7 @@ func (w *watcher) isBehind() bool          { return w.backlogEnd >= w.next }
 
 // NewStream opens a stream, which must be closed.
 func (h *Hub) NewStream() *Stream {
-	s := &Stream{hub: h, wake: make(chan struct{}, 1), watchers: map[int64]*watcher{}}
+	s := &Stream{hub: h, wake: wakeup.NewSignal(), watchers: map[int64]*watcher{}}
 	s.locked(func() { h.streams[s] = struct{}{} })
 	return s
 }
@@ -95,7 +99,7 @@ func (s *Stream) locked(change func()) {
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
 	change()
-	terse.Signal(s.wake)
+	s.wake.Raise()
 }
 
 // Close drops the stream's watchers.
@@ -121,7 +125,11 @@ func (s *Stream) Create(request *pb.WatchCreateRequest) {
 		noDeletes: slices.Contains(request.Filters, pb.WatchCreateRequest_NODELETE),
 		start:     mvcc.Revision(request.StartRevision),
 	}
-	// A reader may have seen a revision that the hub has yet to publish, and must not get it again.
+	// Start after the store's revision, which may be ahead of the hub's. Otherwise this could happen:
+	//
+	//  1. The applier commits revision 5, and a client reads at 5.
+	//  2. The client starts a watcher "from now", while the hub is still at 4.
+	//  3. The hub publishes 5, and the client gets a change that it has already read.
 	var visible mvcc.Revision
 	if view, err := s.hub.store.View(); err == nil {
 		visible = view.Revision()
@@ -160,7 +168,7 @@ func (s *Stream) add(w *watcher, now mvcc.Revision) {
 	s.fallBehind(w, w.next)
 }
 
-// Refuse answers a request to create a watcher that the door has turned down.
+// Refuse answers a request to create a watcher that the etcd API has turned down.
 func (s *Stream) Refuse(reason string) { s.request(func() { s.refuse(reason) }) }
 
 func (s *Stream) refuse(reason string) {
@@ -200,10 +208,11 @@ func (s *Stream) NotifyIdle() { s.locked(func() { s.wantsPeriodic = true }) }
 func (s *Stream) queue(w *watcher, e Event) {
 	if len(w.queued) == 0 && !w.isBehind() {
 		s.ready = append(s.ready, w)
-		terse.Signal(s.wake)
+		s.wake.Raise()
 	}
 	w.queued = append(w.queued, e)
-	if s.queuedBytes += len(e.Field); s.queuedBytes <= maxQueuedBytes {
+	s.queuedBytes += len(e.Field)
+	if s.queuedBytes <= maxQueuedBytes {
 		return
 	}
 	for _, other := range s.watchers {
@@ -223,8 +232,8 @@ func (s *Stream) takeQueued(w *watcher) []Event {
 	return queued
 }
 
-// fallBehind turns all that a watcher is owed into backlog. One that has neither backlog nor queue
-// has missed nothing before the given revision.
+// fallBehind drops a watcher's queued events, and has it read them from the store instead. If it has
+// neither a backlog nor a queue, its backlog starts at the given revision.
 func (s *Stream) fallBehind(w *watcher, from mvcc.Revision) {
 	queued := s.takeQueued(w)
 	if w.isBehind() {
@@ -234,11 +243,12 @@ func (s *Stream) fallBehind(w *watcher, from mvcc.Revision) {
 	if len(queued) > 0 {
 		from = queued[0].Revision
 	}
-	w.next, w.backlogEnd = max(w.next, from), s.hub.revision
+	w.next = max(w.next, from)
+	w.backlogEnd = s.hub.revision
 	if w.isBehind() {
 		s.behind = append(s.behind, w)
 		s.hub.behind++
-		terse.Signal(s.wake)
+		s.wake.Raise()
 	}
 }
 
@@ -275,7 +285,8 @@ func (s *Stream) gather() ([]*backlog, error) {
 	if len(s.notices) > maxNotices {
 		return nil, ErrNotReading
 	}
-	s.responses, s.notices = append(s.responses, s.notices...), nil
+	s.responses = append(s.responses, s.notices...)
+	s.notices = nil
 	for _, w := range s.ready {
 		if len(w.queued) > 0 && !w.isBehind() {
 			s.sendEvents(w, s.takeQueued(w), 0)
@@ -292,6 +303,12 @@ func (s *Stream) gather() ([]*backlog, error) {
 // later revision if one is given.
 func (s *Stream) sendEvents(w *watcher, events []Event, through mvcc.Revision) {
 	w.active = true
+	if len(events) > 0 {
+		if events[0].Revision <= w.lastSent {
+			assert.Failf("a watcher is sent revision %d after %d", events[0].Revision, w.lastSent)
+		}
+		w.lastSent = events[len(events)-1].Revision
+	}
 	for len(events) > 0 {
 		n, size := 0, 0
 		for n < len(events) && (size < maxResponseBytes || events[n].Revision == events[n-1].Revision) {
@@ -299,7 +316,8 @@ func (s *Stream) sendEvents(w *watcher, events []Event, through mvcc.Revision) {
 			n++
 		}
 		response := Response{WatchID: w.id, Revision: events[n-1].Revision, Events: events[:n], Fragment: w.fragment}
-		if events = events[n:]; len(events) == 0 {
+		events = events[n:]
+		if len(events) == 0 {
 			response.Revision = max(response.Revision, through)
 		}
 		s.responses = append(s.responses, response)

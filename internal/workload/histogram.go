@@ -35,7 +35,8 @@ func (h *histogram) report(out io.Writer, label string, period time.Duration) (s
 	percentile := func(percent int64) string {
 		seen := int64(0)
 		for i, count := range counts {
-			if seen += count; count > 0 && 100*seen >= percent*succeeded {
+			seen += count
+			if count > 0 && 100*seen >= percent*succeeded {
 				shift := max(i>>precisionBits-1, 0)
 				return fmt.Sprintf("%.2fms", time.Duration((i-shift<<precisionBits+1)<<shift).Seconds()*1000)
 			}

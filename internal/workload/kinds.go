@@ -24,7 +24,8 @@ func (s *keySpace) key(i int) string { return fmt.Sprintf("%s%010d", s.prefix, i
 
 // value starts with its version, and is otherwise noise that both determine.
 func (s *keySpace) value(i int, version uint64) string {
-	value, noise := binary.BigEndian.AppendUint64(make([]byte, 0, s.valueBytes+8), version), rand.NewPCG(uint64(i), version)
+	value := binary.BigEndian.AppendUint64(make([]byte, 0, s.valueBytes+8), version)
+	noise := rand.NewPCG(uint64(i), version)
 	for len(value) < s.valueBytes {
 		value = binary.BigEndian.AppendUint64(value, noise.Uint64())
 	}

@@ -121,7 +121,8 @@ func (o Options) drive(ctx context.Context, w workload, out io.Writer) error {
 	}
 
 	fmt.Fprintf(out, "%6s %10s %9s %9s %9s %7s\n", "time", "per second", "p50", "p99", "max", "errors")
-	start, ticker := time.Now(), time.NewTicker(time.Second)
+	start := time.Now()
+	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for running.Err() == nil {
 		select {

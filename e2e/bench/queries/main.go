@@ -86,7 +86,7 @@ func compareAll(ctx context.Context, rows int, selected *regexp.Regexp, report f
 		if loads[i], err = s.load(ctx, schema(rows)); err != nil {
 			return fmt.Errorf("load %s: %w", s.name, err)
 		}
-		background, err := s.settle()
+		background, err := s.awaitIdle()
 		if err != nil {
 			return err
 		}

@@ -39,9 +39,9 @@ func (s *server) load(ctx context.Context, statements []string) (timing, error) 
 	})
 }
 
-// settle waits for the work that a load leaves in the background, and returns
+// awaitIdle waits for the work that a load leaves in the background, and returns
 // the CPU time that this takes.
-func (s *server) settle() (used time.Duration, err error) {
+func (s *server) awaitIdle() (used time.Duration, err error) {
 	const interval, idle = time.Second, 10 * time.Millisecond
 	for range 60 {
 		t, err := s.measure(func() (int, error) {

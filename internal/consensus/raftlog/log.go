@@ -40,7 +40,7 @@ type Log struct {
 
 type slot struct {
 	term uint64
-	place
+	location
 	// through is writtenBytes as of this entry.
 	through int64
 	entry   *raftpb.Entry
@@ -127,7 +127,7 @@ func (l *Log) roll(snapshot uint64, last Position) error {
 	l.segments = append(l.segments, s)
 	if snapshot != l.snapshot {
 		l.snapshot = snapshot
-		l.restart(last)
+		l.restartAt(last)
 	}
 	return nil
 }
@@ -143,14 +143,14 @@ func (l *Log) last() Position {
 
 func (l *Log) slot(index uint64) *slot { return &l.slots[index-l.base.Index-1] }
 
-func (l *Log) restart(base Position) { l.base, l.slots, l.cached, l.cachedBytes = base, nil, 0, 0 }
+func (l *Log) restartAt(base Position) { l.base, l.slots, l.cached, l.cachedBytes = base, nil, 0, 0 }
 
 // index notes where entries lie. Each overrides what the log held from its index on.
-func (l *Log) index(entries []*raftpb.Entry, at place, cache bool) {
+func (l *Log) index(entries []*raftpb.Entry, at location, cache bool) {
 	for _, e := range entries {
 		if e.GetIndex() <= l.base.Index {
 			// Only in recovery: what this overrides lay in a segment that has been removed.
-			l.restart(Position{e.GetIndex(), e.GetTerm()})
+			l.restartAt(Position{e.GetIndex(), e.GetTerm()})
 			continue
 		}
 		for l.last().Index >= e.GetIndex() {
@@ -158,7 +158,7 @@ func (l *Log) index(entries []*raftpb.Entry, at place, cache bool) {
 			l.slots = l.slots[:len(l.slots)-1]
 		}
 		l.writtenBytes += int64(entryBytes(e))
-		l.slots = append(l.slots, slot{term: e.GetTerm(), place: at, through: l.writtenBytes})
+		l.slots = append(l.slots, slot{term: e.GetTerm(), location: at, through: l.writtenBytes})
 		if cache {
 			l.slots[len(l.slots)-1].entry = e
 			l.cached++
@@ -231,23 +231,24 @@ func (l *Log) Entries(low, high, maxBytes uint64) ([]*raftpb.Entry, error) {
 	}
 	var (
 		entries, record []*raftpb.Entry
-		recordAt        place
+		recordAt        location
 		size            uint64
 	)
 	for index := low; index < high; index++ {
 		s := l.slot(index)
 		e := s.entry
 		if e == nil {
-			if s.place != recordAt {
+			if s.location != recordAt {
 				var err error
 				if record, err = s.read(); err != nil {
 					return nil, err
 				}
-				recordAt = s.place
+				recordAt = s.location
 			}
 			e = record[index-record[0].GetIndex()]
 		}
-		if size += uint64(entryBytes(e)); size > maxBytes && len(entries) > 0 {
+		size += uint64(entryBytes(e))
+		if size > maxBytes && len(entries) > 0 {
 			break
 		}
 		entries = append(entries, e)
@@ -283,16 +284,18 @@ func (l *Log) Truncate(through uint64) error {
 	l.mu.Lock()
 	for l.base.Index < through && len(l.slots) > 0 {
 		l.uncache(&l.slots[0])
-		l.base, l.slots = Position{l.base.Index + 1, l.slots[0].term}, l.slots[1:]
+		l.base = Position{l.base.Index + 1, l.slots[0].term}
+		l.slots = l.slots[1:]
 	}
-	var spent []*segment
+	var obsolete []*segment
 	for len(l.segments) > 1 && l.segments[1].after <= l.base.Index {
-		spent, l.segments = append(spent, l.segments[0]), l.segments[1:]
+		obsolete = append(obsolete, l.segments[0])
+		l.segments = l.segments[1:]
 	}
 	l.mu.Unlock()
 
 	// One at a time, oldest first, so that a crash leaves no hole.
-	for _, s := range spent {
+	for _, s := range obsolete {
 		if err := cmp.Or(s.file.Close(), l.options.FS.Remove(s.path), disk.SyncDir(l.options.FS, l.options.Dir)); err != nil {
 			return err
 		}

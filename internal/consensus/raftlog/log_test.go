@@ -95,7 +95,7 @@ func TestDamageIsNeverTakenForATear(t *testing.T) {
 	for index := uint64(2); index <= last; index++ {
 		check(t, l.Append(HardState{Term: 1, Commit: index - 1}, []*raftpb.Entry{newEntry(index, 1)}))
 	}
-	tail := l.slot(last).place
+	tail := l.slot(last).location
 	if len(l.segments) < 3 || tail.segment != l.newest() {
 		t.Fatal("the test needs several segments, and its last record in the last")
 	}
@@ -185,7 +185,7 @@ func TestDroppedRecordIsLogged(t *testing.T) {
 	options.Logger = slog.New(slog.NewTextHandler(&logged, nil))
 	for _, damaged := range []bool{false, true} {
 		check(t, l.Append(HardState{Term: 1}, []*raftpb.Entry{newEntry(l.Last().Index+1, 1)}))
-		tail := l.slot(l.Last().Index).place
+		tail := l.slot(l.Last().Index).location
 		if damaged {
 			_, err := tail.segment.file.WriteAt([]byte("damage"), tail.offset+frameBytes)
 			check(t, err)

@@ -162,7 +162,7 @@ func (l *Log) replay(s *segment, data []byte) error {
 			return damage(s.path, "the record at byte %d does not follow the one before", s.end)
 		}
 		l.hard = hard
-		l.index(entries, place{s, s.end, frameBytes + len(payload)}, false)
+		l.index(entries, location{s, s.end, frameBytes + len(payload)}, false)
 	}
 	if holdsRecord(data[s.end:], s.salt) {
 		return damage(s.path, "the record at byte %d fails its checksum, and synced records follow it", s.end)
@@ -192,7 +192,7 @@ func (l *Log) follow(s *segment, header segmentHeader) error {
 		}
 	}
 	if len(l.segments) == 0 || header.snapshot != l.snapshot {
-		l.restart(header.last)
+		l.restartAt(header.last)
 	}
 	s.after = header.last.Index
 	l.incarnation, l.snapshot, l.hard = header.incarnation, header.snapshot, header.hard

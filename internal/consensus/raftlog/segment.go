@@ -56,9 +56,9 @@ func createSegment(fs vfs.FS, dir string, number uint64, header segmentHeader) (
 }
 
 // append seals and syncs a record, and returns where it lies.
-func (s *segment) append(record []byte, maxFileBytes int64) (place, error) {
+func (s *segment) append(record []byte, maxFileBytes int64) (location, error) {
 	sealRecord(record, s.salt)
-	at := place{s, s.end, len(record)}
+	at := location{s, s.end, len(record)}
 	end := s.end + int64(len(record))
 	if _, err := s.file.WriteAt(record, s.end); err != nil {
 		return at, err
@@ -79,14 +79,14 @@ func (s *segment) append(record []byte, maxFileBytes int64) (place, error) {
 	return at, err
 }
 
-// place is where a record lies.
-type place struct {
+// location is where a record lies.
+type location struct {
 	segment *segment
 	offset  int64
 	length  int
 }
 
-func (p place) read() ([]*raftpb.Entry, error) {
+func (p location) read() ([]*raftpb.Entry, error) {
 	data := make([]byte, p.length)
 	if _, err := p.segment.file.ReadAt(data, p.offset); err != nil {
 		return nil, fmt.Errorf("read %s: %w", p.segment.path, err)

@@ -1,0 +1,144 @@
+package mvcc
+
+import (
+	"slices"
+
+	"github.com/quoratedb/quorate/internal/assert"
+)
+
+const (
+	maxMemtableBytes = 64 << 20
+	// memtableBytesPerFilterWord gives even the smallest rows a dozen bits each.
+	memtableBytesPerFilterWord = 256
+)
+
+// commit adds a batch's writes to the active memtable, and makes the result the newest view.
+func (db *database) commit(r Reader, writes memtable, edits []countEdit) (source, error) {
+	db.publishing.Lock()
+	next := db.newest.source
+	if r.revision < db.newest.revision {
+		assert.Failf("a batch at revision %d follows one at %d", r.revision, db.newest.revision)
+	}
+	if next.active.filter == nil && len(writes.runs) > 0 {
+		next.active.filter = make(filter, db.memtableBytes/memtableBytesPerFilterWord)
+	}
+	for _, written := range writes.runs {
+		for i := range written.items {
+			if key := written.key(i); filtered(key) {
+				next.active.filter.add(newProbe(key))
+			}
+		}
+		next.active.runs = next.active.runs.push(written)
+	}
+	next.active.discarded = append(slices.Clip(next.active.discarded), writes.discarded...)
+	next.active.bytes += writes.bytes
+	r.source = next
+	db.publish(r, next.base, edits)
+	db.publishing.Unlock()
+
+	if next.active.bytes < db.memtableBytes {
+		return next, nil
+	}
+	// If the last memtable is still being flushed, this one may grow to twice its size before the
+	// writer waits.
+	select {
+	case db.flushing <- struct{}{}:
+	default:
+		if next.active.bytes < 2*db.memtableBytes {
+			return next, nil
+		}
+		select {
+		case db.flushing <- struct{}{}:
+		case <-db.failed:
+			return next, ErrClosed
+		}
+	}
+	db.startFlush()
+	return next, nil
+}
+
+// republish replaces the newest view by one with the same content, but other memtables and a fresh
+// snapshot of Pebble. It returns the view's reader, unless the database is retired.
+func (db *database) republish(change func(*source)) (r Reader, ok bool) {
+	db.publishing.Lock()
+	defer db.publishing.Unlock()
+	if db.newest == nil {
+		return r, false
+	}
+	r = db.newest.Reader
+	change(&r.source)
+	db.publish(r, nil, nil)
+	return r, true
+}
+
+// renewBase has the newest view let go of what Pebble no longer needs.
+func (db *database) renewBase() { db.republish(func(*source) {}) }
+
+// flush writes the active memtable to Pebble, with its header. The caller has taken db.flushing.
+// After a fault that stays taken: a later flush would store a header that claims the lost writes.
+func (db *database) flush() error {
+	if r, ok := db.republish(func(s *source) { s.active, s.flushing = memtable{}, s.active }); ok {
+		if err := db.ingest(r.source.flushing, &r.header); err != nil {
+			db.fault(err)
+			return err
+		}
+		db.flushed.Store(new(r.header))
+		db.republish(func(s *source) { s.flushing = memtable{} })
+		db.awaitCompactions()
+	}
+	<-db.flushing
+	return nil
+}
+
+// startFlush flushes in the background, since Pebble stalls for as long as its flushes fail.
+func (db *database) startFlush() <-chan error {
+	flushed := make(chan error, 1)
+	db.users.Add(1)
+	go func() {
+		err := db.flush()
+		db.release()
+		flushed <- err
+	}()
+	return flushed
+}
+
+// flushNow returns once all committed batches are in Pebble.
+func (db *database) flushNow(abandon <-chan struct{}) error {
+	select {
+	case db.flushing <- struct{}{}:
+	case <-db.failed:
+		return ErrClosed
+	case <-abandon:
+		return ErrClosed
+	}
+	select {
+	case err := <-db.startFlush():
+		return err
+	case <-abandon:
+		return ErrClosed
+	}
+}
+
+// flushAll makes all committed batches durable, and the deletions of Collect.
+func (db *database) flushAll(abandon <-chan struct{}) error {
+	if err := db.flushNow(abandon); err != nil {
+		return err
+	}
+	pebbleFlushed, err := db.pebble.AsyncFlush()
+	if err != nil {
+		return err
+	}
+	select {
+	case <-pebbleFlushed:
+		return nil
+	case <-abandon:
+		return ErrClosed
+	}
+}
+
+// must is for edits of a Pebble batch, which is only memory: they fail only on misuse.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
