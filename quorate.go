@@ -196,12 +196,12 @@ func (m *Member) Ready() <-chan struct{} { return m.ready }
 // reason. Close must still be called.
 func (m *Member) Err() <-chan error { return m.err }
 
-// Close hands over leadership, lets the requests under way finish, and releases everything.
+// Close transfers leadership, lets the requests under way finish, and releases everything.
 func (m *Member) Close() error { return m.closeOnce() }
 
 func (m *Member) close() error {
 	if err := m.replica.Control.StepDown(context.Background()); err != nil && !errors.Is(err, context.Canceled) {
-		m.config.Logger.Warn("could not hand over leadership", "error", err)
+		m.config.Logger.Warn("could not transfer leadership", "error", err)
 	}
 	m.etcd.Close()
 	m.sql.close()
