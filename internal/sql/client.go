@@ -2,6 +2,7 @@ package sql
 
 import (
 	"io"
+	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -50,7 +51,10 @@ type Tag struct {
 	Rows    int64
 }
 
-// Status is where a session stands, as the protocol spells it.
+// verb is the command without the zero that follows INSERT.
+func (t Tag) verb() string { return strings.TrimSuffix(t.Command, " 0") }
+
+// Status is the state of a session's transaction, as ReadyForQuery has it.
 type Status byte
 
 // The statuses.

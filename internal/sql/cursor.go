@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/exec"
+	"github.com/quoratedb/quorate/internal/sql/routine"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -52,7 +53,7 @@ func (st *Statement) openCursor(name string, prepared *Prepared, plan *compiled,
 	p.frame.nested = st.nested
 	err = p.start(plan)
 	if err == nil && p.outputs == nil {
-		err = sqlerr.New(sqlerr.InvalidCursorDefinition, "cannot open a statement that returns no rows as cursor")
+		err = routine.NotACursor(p.tag.verb())
 	}
 	if err != nil {
 		s.portals.close(p)
@@ -119,6 +120,9 @@ func (t *portalTable) holdLoopCursors() error {
 		if !p.inLoop || p.level == committedLevel {
 			continue
 		}
+		if p.plan == nil || p.plan.query.Writes {
+			return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "cannot perform transaction commands inside a cursor loop that is not read-only")
+		}
 		if err := p.storeAll(); err != nil {
 			return err
 		}
@@ -173,8 +177,8 @@ func (t *portalTable) closeCursor(name string) error {
 	if err != nil {
 		return err
 	}
-	if p.running() || p.inLoop {
-		return cursorInUse(name)
+	if err := p.checkClosable(); err != nil {
+		return err
 	}
 	t.close(p)
 	return nil
@@ -184,7 +188,7 @@ func (t *portalTable) closeCursor(name string) error {
 func (t *portalTable) closeAllCursors() error {
 	for _, p := range t.named {
 		if p.inLoop && !p.running() {
-			return cursorInUse(p.name)
+			return p.checkClosable()
 		}
 	}
 	t.closeIf(func(p *portal) bool { return !p.running() })
@@ -199,8 +203,14 @@ func (t *portalTable) findCursor(name string) (*portal, error) {
 	return t.find(name, "cursor")
 }
 
-func cursorInUse(name string) error {
-	return sqlerr.New(sqlerr.InvalidCursorState, `cursor "%s" is in use`, name)
+func (p *portal) checkClosable() error {
+	switch {
+	case p.inLoop:
+		return sqlerr.New(sqlerr.InvalidCursorState, `cannot drop pinned portal "%s"`, p.name)
+	case p.running():
+		return sqlerr.New(sqlerr.InvalidCursorState, `cannot drop active portal "%s"`, p.name)
+	}
+	return nil
 }
 
 // currentRow returns the keys of the table rows behind the row that a cursor is on.

@@ -128,9 +128,6 @@ func (t *Transaction) checkQuery(query *bind.Query) error {
 	if !t.readOnly {
 		return nil
 	}
-	if query.Locks && !query.Writes {
-		return t.checkWritable(commandOf(query))
-	}
 	for _, use := range query.Uses {
 		if use.Privilege != bind.Select && !use.Table.Temporary {
 			return t.checkWritable(commandOf(query))

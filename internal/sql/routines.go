@@ -174,7 +174,7 @@ func (r *routineStatement) Run(args routine.Arguments, each routine.RowFunc) (ou
 }
 
 func (r *routineStatement) outcomeOf(started *result) routine.Outcome {
-	outcome := routine.Outcome{Count: started.tag.Rows, Query: r.prepared.isQuery()}
+	outcome := routine.Outcome{Command: started.tag.verb(), Count: started.tag.Rows, Query: r.prepared.isQuery()}
 	outcome.Writes = started.plan != nil && started.plan.query.Writes
 	if started.outputs == nil {
 		return outcome
@@ -211,6 +211,9 @@ func (r *routineStatement) OpenCursor(args routine.Arguments, options routine.Cu
 	name = options.Name
 	if name == "" {
 		name = portals.generateName()
+	}
+	if portals.named[name] != nil {
+		return "", sqlerr.New(sqlerr.DuplicateCursor, `cursor "%s" already in use`, name)
 	}
 	err = r.inFrame(args, new(bool), func(st *Statement) error {
 		p, err := st.openCursor(name, &r.prepared, nil, args.Values, options.Scroll || options.InLoop)

@@ -45,11 +45,34 @@ func (d *dynamic) prepare(f *frame) (statements []Prepared, args Arguments, err 
 		args.Types = append(args.Types, v.typ)
 		args.Values = append(args.Values, v.Value)
 	}
+	source := Source{Dynamic: true, ForCursor: d.forCursor}
+	source.Variables = f.lendTransitionTables(&args)
 	parsed, err := syntax.Parse(text.Text())
 	for _, p := range parsed {
-		statements = append(statements, f.host.Prepare(Source{Tree: p.Statement, Dynamic: true, ForCursor: d.forCursor}))
+		source.Tree = p.Statement
+		statements = append(statements, f.host.Prepare(source))
 	}
 	return statements, args, err
+}
+
+// transitionTables are all that dynamic SQL can name of a frame. Each stands for a parameter.
+type transitionTables map[string]syntax.Expr
+
+func (transitionTables) Resolve(*syntax.ColumnRef, bool) (syntax.Expr, error) { return nil, nil }
+func (t transitionTables) Rows(name string) syntax.Expr                       { return t[name] }
+
+// lendTransitionTables adds those of a trigger to the arguments of dynamic SQL.
+func (f *frame) lendTransitionTables(args *Arguments) transitionTables {
+	tables := transitionTables{}
+	for name, v := range f.body.tables {
+		if name == "" {
+			continue
+		}
+		args.Types = append(args.Types, f.types[v.slot])
+		args.Values = append(args.Values, f.values[v.slot])
+		tables[name] = &syntax.Param{Number: len(args.Values)}
+	}
+	return tables
 }
 
 // into is an INTO clause.

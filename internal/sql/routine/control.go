@@ -354,6 +354,9 @@ func (p *parser) returningMore() step {
 		rows, found := p.rowSource(), p.found
 		return func(f *frame) error {
 			o, err := f.query(rows, f.returnRow)
+			if err == nil && o.RowType == nil {
+				return sqlerr.New(sqlerr.SyntaxError, "%s query does not return tuples", o.Command)
+			}
 			f.note(found, o)
 			return err
 		}

@@ -233,3 +233,8 @@ func (p *parser) cursorLoop() iteration {
 		})
 	}
 }
+
+// NotACursor is the error for a loop or a cursor over a command that returns no rows.
+func NotACursor(command string) error {
+	return sqlerr.New(sqlerr.InvalidCursorDefinition, "cannot open %s query as cursor", command)
+}

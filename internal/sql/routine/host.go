@@ -71,6 +71,7 @@ type RowFunc func(rowType *types.Type, fields []types.Value) (more bool, err err
 
 // Outcome tells what a statement did.
 type Outcome struct {
+	Command string
 	Count   int64       // of the rows that it wrote, or else returned
 	RowType *types.Type // nil if it returns no rows
 	Query   bool        // it is a SELECT, INSERT, UPDATE, DELETE or MERGE

@@ -12,7 +12,10 @@ func (p *parser) endTransaction() step {
 // snapshot, the rows come from a cursor, which the session carries over to the next transaction.
 func (f *frame) loopOver(source rowSource, each func(typed) error) error {
 	if !f.body.mayCommit || !f.host.MayEndTransaction() {
-		_, err := f.query(source, each)
+		o, err := f.query(source, each)
+		if err == nil && o.RowType == nil {
+			return NotACursor(o.Command)
+		}
 		return err
 	}
 	name, err := f.openCursor(source, CursorOptions{InLoop: true})
