@@ -14,9 +14,9 @@ const (
 	authSASLFinal    = 12
 )
 
-// authenticate returns the user that a client has shown itself to be: by a certificate, or else by
-// the user's password. A user who has no password needs none for as long as anyone on this machine
-// could come in as postgres anyway.
+// authenticate checks who a client is, by a certificate or else by the user's password. Over loopback, a
+// user who has no password is admitted without one while postgres itself has none. Asking would protect
+// nothing, since the client could connect as postgres instead.
 func (c *conn) authenticate(name string) (*auth.User, error) {
 	users := c.server.engine.Users()
 	user := users.SQLUser(name)
@@ -58,7 +58,8 @@ func (c *conn) certifiedAs(users *auth.State, name string) bool {
 	if c.tls() == nil || !c.server.options.CertificateAuth {
 		return false
 	}
-	// A certificate that the etcd door would give few rights must not get all of them here.
+	// In etcd's API, a certificate for the name postgres has only the rights of the etcd user of that name.
+	// Unless that user is a superuser, the same certificate must not become one by connecting to SQL.
 	if namesake := users.EtcdUser(name); name == auth.Postgres && users.Enabled() && (namesake == nil || !namesake.Superuser()) {
 		return false
 	}
@@ -72,18 +73,19 @@ func (c *conn) checkPassword(name string, user *auth.User) (err error) {
 	switch {
 	case user != nil && user.SCRAM != "":
 		verifier, _ := auth.ParseVerifier(user.SCRAM)
-		known, err = c.exchangeProofs(verifier)
+		known, err = c.runSCRAM(verifier)
 	case user != nil && user.HasPassword():
 		known, err = c.askPassword(user)
 	case name != auth.Postgres:
-		_, err = c.exchangeProofs(auth.Decoy(c.server.decoySecret, name))
+		_, err = c.runSCRAM(auth.Decoy(c.server.decoySecret, name))
 	case c.server.options.Password == "":
 		err = notAdmitted(`user "%s" must be authenticated, and has no password on this member`, name).
 			WithHint("Give every member the same --sql-password-file, or sign in as another user, such as etcd's root.")
 	default:
 		var verifier auth.Verifier
-		if verifier, err = c.server.verifier(); err == nil {
-			known, err = c.exchangeProofs(verifier)
+		verifier, err = c.server.verifier()
+		if err == nil {
+			known, err = c.runSCRAM(verifier)
 		}
 	}
 	if err == nil && (!known || user.Expired()) {

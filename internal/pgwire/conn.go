@@ -73,15 +73,15 @@ func (c *conn) serve() {
 			return nil
 		}))
 	}
-	c.farewell(err)
+	c.sendFinalError(err)
 }
 
-// farewell tells the client why its connection ends, if that is an error which it can be told.
-func (c *conn) farewell(err error) {
+// sendFinalError tells the client why its connection ends, unless the cause is the connection itself.
+func (c *conn) sendFinalError(err error) {
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
 		last := *refusal
 		c.report(msgError, fatal(&last))
-		_ = c.socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
+		_ = c.socket.SetWriteDeadline(time.Now().Add(finalErrorTimeout))
 		_ = c.flush() // the connection ends either way
 	}
 }
@@ -90,14 +90,17 @@ func (c *conn) farewell(err error) {
 func interruptWhen(ctx context.Context, socket net.Conn) (stop func() bool) {
 	return context.AfterFunc(ctx, func() {
 		_ = socket.SetReadDeadline(time.Now())
-		_ = socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
+		_ = socket.SetWriteDeadline(time.Now().Add(finalErrorTimeout))
 	})
 }
 
 func (c *conn) serveSession() error {
 	life := c.session.Life()
 	defer interruptWhen(life, c.socket)()
-	for err := c.ready(); err == nil; err = c.flushIfLarge() {
+	if err := c.ready(); err != nil {
+		return err
+	}
+	for c.flushIfLarge() == nil {
 		if life.Err() != nil {
 			return context.Cause(life)
 		}
@@ -113,6 +116,7 @@ func (c *conn) serveSession() error {
 		if c.hasDeadline {
 			c.hasDeadline = false
 			_ = c.socket.SetReadDeadline(time.Time{}) // a closed socket fails the next read
+			// If the session was terminated just now, that has cleared the deadline which interruptWhen set.
 			if life.Err() != nil {
 				return context.Cause(life)
 			}
@@ -215,16 +219,16 @@ func (c *conn) sendNotifications() <-chan struct{} {
 	return arrived
 }
 
-// relayNotifications sends them as they come, until the client speaks.
+// relayNotifications sends them as they come, until the client sends its next message.
 func (c *conn) relayNotifications(arrived <-chan struct{}) error {
-	spoke := make(chan struct{})
+	readable := make(chan struct{})
 	go func() {
 		_, _ = c.in.Peek(1) // an error comes again at the next read
-		close(spoke)
+		close(readable)
 	}()
 	for {
 		select {
-		case <-spoke:
+		case <-readable:
 			return nil
 		case <-arrived:
 			c.sendNotifications()
@@ -254,7 +258,8 @@ func (c *conn) parse(m *message) error {
 func (c *conn) bind(m *message) error {
 	b := &c.binding
 	portal, name := m.name(), m.name()
-	b.ParamFormats, b.Params = m.formats(b.ParamFormats[:0]), b.Params[:0]
+	b.ParamFormats = m.formats(b.ParamFormats[:0])
+	b.Params = b.Params[:0]
 	for range m.uint16() {
 		b.Params = append(b.Params, m.counted())
 	}
@@ -278,7 +283,8 @@ func (c *conn) bind(m *message) error {
 func (m *message) formats(dst sql.Formats) sql.Formats {
 	for range m.uint16() {
 		code := m.uint16()
-		dst, m.broken = append(dst, code == 1), m.broken || code > 1
+		dst = append(dst, code == 1)
+		m.broken = m.broken || code > 1
 	}
 	return dst
 }

@@ -28,7 +28,8 @@ func fatal(e *sqlerr.Error) *sqlerr.Error { return e.WithSeverity(sqlerr.Severit
 // readMessage reads a message of at most limit bytes. Its body is valid until
 // the next read.
 func (c *conn) readMessage(limit int) (kind byte, body message, err error) {
-	if kind, err = c.in.ReadByte(); err != nil {
+	kind, err = c.in.ReadByte()
+	if err != nil {
 		return 0, body, err
 	}
 	body, err = c.readBody(limit)

@@ -87,10 +87,11 @@ func (c *conn) flushIfLarge() error {
 func (c *conn) Mark() int64 { return c.sent + int64(len(c.out)) }
 
 func (c *conn) Retract(mark int64) bool {
-	if mark >= c.sent {
-		c.out = c.out[:mark-c.sent]
+	if mark < c.sent {
+		return false
 	}
-	return mark >= c.sent
+	c.out = c.out[:mark-c.sent]
+	return true
 }
 
 func (c *conn) Describe(columns []sql.Column, formats sql.Formats) {
@@ -111,7 +112,8 @@ func (c *conn) Describe(columns []sql.Column, formats sql.Formats) {
 func (c *conn) Row(columns []sql.Column, formats sql.Formats, row []types.Value) error {
 	out := appendInt16(c.begin(msgDataRow), len(columns))
 	for i := range columns {
-		if out = columns[i].Type.AppendCounted(c.session.Env(), out, row[i], formats.Binary(i)); len(out) > maxMessageBytes {
+		out = columns[i].Type.AppendCounted(c.session.Env(), out, row[i], formats.Binary(i))
+		if len(out) > maxMessageBytes {
 			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a row of a result can hold at most %d MiB", maxMessageBytes>>20)
 		}
 	}

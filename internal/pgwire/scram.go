@@ -12,8 +12,8 @@ import (
 
 const (
 	scramMechanism = "SCRAM-SHA-256"
-	// With boundMechanism the client's proof also covers the certificate that it was shown. Whoever
-	// sits in between has shown it another one than ours, and so cannot pass the proof on.
+	// With boundMechanism the client's proof also covers the certificate that it was shown. A man in
+	// the middle must show it a certificate other than ours, and so cannot pass the proof on to us.
 	boundMechanism = "SCRAM-SHA-256-PLUS"
 )
 
@@ -24,8 +24,8 @@ const (
 	bindingInUse      = "p=tls-server-end-point"
 )
 
-// exchangeProofs runs SCRAM, and reports whether the client knew the password.
-func (c *conn) exchangeProofs(verifier auth.Verifier) (bool, error) {
+// runSCRAM reports whether the client knew the password.
+func (c *conn) runSCRAM(verifier auth.Verifier) (bool, error) {
 	var certificateHash []byte
 	if c.tls() != nil {
 		certificateHash = c.tls().certificateHash()
@@ -82,7 +82,7 @@ func expectedBinding(mechanism, flag string, certificateHash []byte) ([]byte, er
 	case mechanism == boundMechanism && flag == bindingInUse && offered:
 		return append(header, certificateHash...), nil
 	case mechanism == scramMechanism && flag == bindingNotOffered && offered:
-		// Somebody in between has removed our offer.
+		// A man in the middle has removed our offer.
 		return nil, notAdmitted("SCRAM channel binding negotiation error").
 			WithDetail("The client was not offered channel binding, although this server did offer it.")
 	case mechanism == scramMechanism && (flag == bindingUnwanted || flag == bindingNotOffered):

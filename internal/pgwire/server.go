@@ -4,6 +4,14 @@
 // session and gathers the answer in a buffer. The buffer is sent when the client
 // waits for it or when it grows large, so a round trip costs one read and one
 // write, and a slow client holds up only its own query.
+//
+// A connection begins in startup.go and auth.go. From then on conn.go decodes each message and calls the
+// method of [sql.Session] that has its name, and the session answers through the methods in output.go.
+//
+// Invariants:
+//   - The output holds only whole messages, so an error can follow at any point.
+//   - After an error in the extended protocol, all messages are discarded until the next Sync.
+//   - The memory for a message grows as its bytes arrive, and not by the length that it claims.
 package pgwire
 
 import (
@@ -22,8 +30,8 @@ import (
 const (
 	// acceptRetry is the pause after an accept fails, as when descriptors run out.
 	acceptRetry = 50 * time.Millisecond
-	// farewellTimeout bounds the sending of the error that ends a connection.
-	farewellTimeout = time.Second
+	// finalErrorTimeout bounds the sending of the error that ends a connection.
+	finalErrorTimeout = time.Second
 )
 
 // Options configure a Server. See conn.authenticate for who is admitted.
@@ -62,7 +70,7 @@ func NewServer(engine *sql.Engine, options Options) *Server {
 	return s
 }
 
-// NewStartingServer returns a server that turns clients away with 57P03 until SetReady.
+// NewStartingServer returns a server that refuses clients with 57P03 until SetReady.
 func NewStartingServer(options Options) *Server {
 	s := &Server{ready: make(chan struct{}), options: options, decoySecret: []byte(rand.Text())}
 	s.verifier = sync.OnceValues(func() (auth.Verifier, error) { return auth.NewVerifier(options.Password) })
@@ -128,7 +136,7 @@ func (s *Server) serve(socket net.Conn, origin origin) {
 	case s.isReady():
 		newConn(s, socket, origin).serve()
 	default:
-		newConn(s, socket, origin).turnAway()
+		newConn(s, socket, origin).refuseWhileStarting()
 	}
 }
 

@@ -58,8 +58,8 @@ func (c *conn) start() error {
 	if err != nil {
 		return err
 	}
-	// libpq tries its next host only if it is turned away before it has been authenticated. This
-	// also makes the rules of authentication as new as any that have been acknowledged.
+	// Catch up before authenticating, for two reasons. libpq tries its next host only if it is refused
+	// before authentication. And a password that was changed on another member must already count here.
 	catchUp := c.server.engine.CatchUpUnlessLeaderless
 	if c.origin == fromProcess {
 		catchUp = c.server.engine.CatchUp // it has no other member to go to
@@ -78,8 +78,11 @@ func (c *conn) start() error {
 		key = make([]byte, 32)
 	}
 	rand.Read(key)
-	startup.CancelKey, startup.Address, startup.ServerAddress = key, c.socket.RemoteAddr().String(), c.socket.LocalAddr().String()
-	if c.session, err = c.server.engine.Connect(c.server.life, c, user, startup); err != nil {
+	startup.CancelKey = key
+	startup.Address = c.socket.RemoteAddr().String()
+	startup.ServerAddress = c.socket.LocalAddr().String()
+	c.session, err = c.server.engine.Connect(c.server.life, c, user, startup)
+	if err != nil {
 		c.logFailedSignIn(startup.User, err)
 		return err
 	}
@@ -90,7 +93,7 @@ func (c *conn) start() error {
 	return nil
 }
 
-// logFailedSignIn passes over a client that has merely hung up, as psql does to ask for a password.
+// logFailedSignIn logs nothing for a client that has merely hung up, as psql does to ask for a password.
 func (c *conn) logFailedSignIn(user string, err error) {
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
 		c.server.engine.Audit().SignInFailed(audit.Actor{User: user, Address: c.socket.RemoteAddr().String()}, refusal.Message)
@@ -108,8 +111,8 @@ func (c *conn) logFailedHandshake(ctx context.Context) {
 	}
 }
 
-// turnAway answers a client of a member that is not ready, so that it can try another.
-func (c *conn) turnAway() {
+// refuseWhileStarting answers a client of a member that is not ready, so that it can try another.
+func (c *conn) refuseWhileStarting() {
 	ctx, cancel := context.WithTimeout(c.server.life, startupTimeout)
 	defer cancel()
 	defer interruptWhen(ctx, c.socket)()
@@ -118,23 +121,26 @@ func (c *conn) turnAway() {
 		err = sqlerr.New(sqlerr.CannotConnectNow, "the database system is starting up").
 			WithDetail("This member has yet to catch up with a quorum of its cluster.")
 	}
-	c.farewell(err)
+	c.sendFinalError(err)
 }
 
-// negotiate settles encryption, and returns the start-up packet that follows.
+// negotiate agrees on encryption, and returns the start-up packet that follows.
 func (c *conn) negotiate() (version int32, packet message, err error) {
 	offersTLS := c.server.options.TLS != nil && c.origin != fromProcess
 	if first, err := c.in.Peek(1); err == nil && first[0] == tlsHandshakeRecord && offersTLS {
 		c.encrypt()
 	}
-	for asked := map[int32]bool{}; ; asked[version] = true {
-		if packet, err = c.readBody(maxStartupBytes); err != nil {
+	asked := map[int32]bool{} // A client may ask for each kind of encryption once.
+	for {
+		packet, err = c.readBody(maxStartupBytes)
+		if err != nil {
 			if errors.As(err, new(*sqlerr.Error)) {
 				err = violation("invalid length of startup packet").WithHint("This port speaks the PostgreSQL protocol.")
 			}
 			return 0, packet, err
 		}
-		switch version = packet.int32(); {
+		version = packet.int32()
+		switch {
 		case version == cancelRequest:
 			if c.server.isReady() {
 				c.server.engine.Cancel(c.server.life, packet.int32(), packet.rest)
@@ -148,8 +154,13 @@ func (c *conn) negotiate() (version int32, packet message, err error) {
 		case c.in.Buffered() > 0:
 			return 0, packet, violation("received unencrypted data after a request for encryption")
 		}
+		asked[version] = true
 		accepted := version == tlsRequest && offersTLS
-		c.out = append(c.out, "NS"[formatCode(accepted)])
+		answer := byte('N')
+		if accepted {
+			answer = 'S'
+		}
+		c.out = append(c.out, answer)
 		if err := c.flush(); err != nil {
 			return 0, packet, err
 		}
@@ -202,7 +213,8 @@ func (c *conn) readStartup(version int32, packet message) (startup sql.Startup, 
 			startup.Settings[strings.ToLower(name)] = value
 		}
 	}
-	if err = cmp.Or(err, packet.end()); err == nil && startup.User == "" {
+	err = cmp.Or(err, packet.end())
+	if err == nil && startup.User == "" {
 		err = sqlerr.New(sqlerr.InvalidAuthorizationSpecification, "no PostgreSQL user name specified in startup packet")
 	}
 	if minor > protocolMinor || unknownOptions != nil {

@@ -69,7 +69,8 @@ func (e *Engine) admit(r *txn.Reader, user *auth.User, database string) (*catalo
 		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `database "%s" is not currently accepting connections`, db.Name)
 	}
 	c := e.catalogs.Open(db)
-	if err = c.Use(r); err == nil && !c.Access.Allows(user.ID, db, "CONNECT") {
+	err = c.Use(r)
+	if err == nil && !c.Access.Allows(user.ID, db, "CONNECT") {
 		err = sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied for database "%s"`, db.Name).
 			WithDetail("User does not have CONNECT privilege.")
 	}

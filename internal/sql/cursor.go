@@ -36,7 +36,9 @@ func (st *Statement) declare(stmt *syntax.Declare, plan *compiled, params []type
 	if err != nil {
 		return err
 	}
-	p.holdable, p.binary, p.formats = stmt.Hold, stmt.Binary, Formats{stmt.Binary}
+	p.holdable = stmt.Hold
+	p.binary = stmt.Binary
+	p.formats = Formats{stmt.Binary}
 	return nil
 }
 
@@ -47,7 +49,9 @@ func (st *Statement) openCursor(name string, prepared *Prepared, plan *compiled,
 	if err != nil {
 		return nil, err
 	}
-	p.prepared, p.params, p.executed = prepared, params, true
+	p.prepared = prepared
+	p.params = params
+	p.executed = true
 	s.pushNew(&p.frame)
 	defer p.frame.pop()
 	p.frame.nested = st.nested

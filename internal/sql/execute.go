@@ -2,10 +2,8 @@ package sql
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
-	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -66,8 +64,11 @@ func (st *Statement) Execute(prepared *Prepared, plan *compiled, params []types.
 	case syntax.Definition:
 		return st.define(stmt, prepared, params)
 	}
-	command, err := st.command(prepared.tree)
-	return result{tag: Tag{Command: command}}, err
+	tag := Tag{Command: commandName(prepared.tree)}
+	if _, commits := prepared.tree.(*syntax.Commit); commits && st.session.tx.failed {
+		tag.Command = "ROLLBACK"
+	}
+	return result{tag: tag}, st.command(prepared.tree)
 }
 
 // plan takes the snapshot for a statement that is or holds a query, and returns a plan that is good at
@@ -143,160 +144,16 @@ func (st *Statement) checkUtility(tree syntax.Statement) error {
 	}
 	switch tree.(type) {
 	case *syntax.Begin, *syntax.Commit, *syntax.Rollback, *syntax.Savepoint, *syntax.Release, *syntax.RollbackTo:
-		return sqlerr.Unsupported("transaction control by a SQL statement in a routine")
+		return sqlerr.Unsupported("%s as a SQL statement in a routine", commandName(tree))
 	case *syntax.Copy:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot COPY to or from the client in a routine")
 	}
-	if !st.readOnly {
-		return nil
+	if st.readOnly {
+		return notInReadOnlyRoutine(commandName(tree))
 	}
-	if definition, ok := tree.(syntax.Definition); ok {
-		return notInReadOnlyRoutine(definition.Tag())
-	}
-	return notInReadOnlyRoutine("a statement other than SELECT")
+	return nil
 }
 
 func notInReadOnlyRoutine(command string) error {
 	return sqlerr.New(sqlerr.FeatureNotSupported, "%s is not allowed in a non-volatile function", command)
-}
-
-func (st *Statement) explain(stmt *syntax.Explain, plan *compiled, params []types.Value) (_ result, err error) {
-	s := st.session
-	if execute, ok := stmt.Statement.(*syntax.Execute); ok {
-		plan, params, err = st.planOfExecute(execute)
-		if err != nil {
-			return result{}, err
-		}
-	}
-	if analyzes(stmt) {
-		if err := st.checkQuery(plan.query); err != nil {
-			return result{}, err
-		}
-	}
-	explanation, err := plan.program.Explain(s.ctx, &s.execEnv, params, stmt.Options)
-	if err != nil {
-		return result{}, err
-	}
-	columns := explainColumns(stmt)
-	lines, err := explanation.Rows(columns[0])
-	rows := &storedRows{}
-	for _, line := range lines {
-		rows.addText(line)
-	}
-	return result{tag: Tag{Command: "EXPLAIN"}, outputs: columns, rows: rows}, err
-}
-
-// analyzes reports whether an EXPLAIN runs its statement.
-func analyzes(stmt *syntax.Explain) bool {
-	for _, option := range stmt.Options {
-		on, _ := types.ParseBool(option.Value)
-		if option.Name == "analyze" && (on || !option.HasValue) {
-			return true
-		}
-	}
-	return false
-}
-
-func explainColumns(stmt *syntax.Explain) []Column { return []Column{plan.ExplainColumn(stmt)} }
-
-// command runs a statement that takes no parameters and returns no rows, and returns its tag.
-func (st *Statement) command(stmt syntax.Statement) (string, error) {
-	s, tx := st.session, &st.session.tx
-	switch stmt := stmt.(type) {
-	case *syntax.Begin:
-		return tx.beginBlock(stmt)
-	case *syntax.Commit:
-		return tx.endBlock("COMMIT", stmt.Chain)
-	case *syntax.Rollback:
-		return tx.endBlock("ROLLBACK", stmt.Chain)
-	case *syntax.Savepoint:
-		return "SAVEPOINT", tx.addNamedSavepoint(stmt.Name)
-	case *syntax.Release:
-		return "RELEASE", tx.withNamedSavepoint("RELEASE SAVEPOINT", stmt.Name, tx.release)
-	case *syntax.RollbackTo:
-		return "ROLLBACK", tx.withNamedSavepoint("ROLLBACK TO SAVEPOINT", stmt.Name, tx.rollbackTo)
-	case *syntax.SetTransaction:
-		return "SET", st.setTransaction(stmt)
-	case *syntax.SetConstraints:
-		return "SET CONSTRAINTS", st.setConstraints(stmt)
-	case *syntax.Set:
-		if stmt.Local {
-			st.warnOutsideBlock("SET LOCAL")
-		}
-		return "SET", s.settings.set(stmt)
-	case *syntax.Reset:
-		return "RESET", s.settings.reset(stmt.Name)
-	case *syntax.Prepare:
-		return "PREPARE", st.runPrepare(stmt)
-	case *syntax.Deallocate:
-		return s.prepared.deallocate(stmt.Name)
-	case *syntax.Close:
-		if stmt.Cursor == "" {
-			return "CLOSE CURSOR ALL", s.portals.closeAllCursors()
-		}
-		return "CLOSE CURSOR", s.portals.closeCursor(stmt.Cursor)
-	case *syntax.Discard:
-		return "DISCARD " + strings.ToUpper(stmt.What), st.discard(stmt.What)
-	case *syntax.Unlisten:
-		tx.subscribe(stmt.Channel, false)
-		return "UNLISTEN", nil
-	case *syntax.Listen:
-		tx.subscribe(stmt.Channel, true)
-		return "LISTEN", nil
-	case *syntax.Notify:
-		return "NOTIFY", tx.notify(stmt.Channel, stmt.Payload)
-	case *syntax.Do:
-		return "DO", st.do(stmt)
-	case *upgradeDatabase:
-		return "", st.upgradeDatabase()
-	case *dropTemporarySchema:
-		return "DROP SCHEMA", st.dropTemporarySchema(stmt.id)
-	}
-	return "", sqlerr.Unsupported("this statement")
-}
-
-func (st *Statement) warnOutsideBlock(command string) {
-	if !st.inBlock() {
-		st.session.notice(needsBlock(command).WithSeverity(sqlerr.SeverityWarning))
-	}
-}
-
-func (st *Statement) setTransaction(stmt *syntax.SetTransaction) error {
-	if stmt.Session {
-		return st.session.settings.setDefaultModes(stmt.Modes)
-	}
-	st.warnOutsideBlock("SET TRANSACTION")
-	return st.session.tx.setModes(stmt.Modes)
-}
-
-func (st *Statement) setConstraints(stmt *syntax.SetConstraints) error {
-	st.warnOutsideBlock("SET CONSTRAINTS")
-	if err := st.takeSnapshot(); err != nil {
-		return err
-	}
-	return st.session.tables.SetConstraints(st.session.ctx, stmt)
-}
-
-func (st *Statement) discard(what string) error {
-	s := st.session
-	switch what {
-	case "plans": // They never outlive what they depend on.
-		return nil
-	case "sequences":
-		s.sequences.forget()
-		return nil
-	case "all":
-		if st.inBlock() {
-			return sqlerr.New(sqlerr.ActiveSQLTransaction, "DISCARD ALL cannot run inside a transaction block")
-		}
-		if err := s.portals.closeAllCursors(); err != nil {
-			return err
-		}
-		s.prepared.closeNamed()
-		s.advisory.unlockAll()
-		s.sequences.forget()
-		s.tx.subscribe("", false)
-		s.settings.useOnly(s.settings.initial)
-	}
-	return st.dropTemporarySchema(s.catalog.Names.TempSchema)
 }

@@ -92,8 +92,8 @@ func (t *Transaction) notify(name, payload string) error {
 		messageVersion, t.session.catalog.Database.ID, name, t.session.BackendPID(), t.notifyID, payload))
 }
 
-// deliver runs on the applier. A listener never misses a notification unawares:
-// where it would, its session ends.
+// deliver runs on the applier. messages is nil if this member has skipped commits, by installing a
+// snapshot. A listener must never miss a notification without knowing, so its session then ends.
 func (l *listeners) deliver(messages [][]byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -206,13 +206,13 @@ func (kept preparedStatements) closeNamed() {
 	maps.DeleteFunc(kept, func(name string, _ *Prepared) bool { return name != "" })
 }
 
-// deallocate runs DEALLOCATE, and returns its tag.
-func (kept preparedStatements) deallocate(name string) (string, error) {
+// deallocate runs DEALLOCATE.
+func (kept preparedStatements) deallocate(name string) error {
 	if name == "" {
 		kept.closeNamed()
-		return "DEALLOCATE ALL", nil
+		return nil
 	}
 	_, err := kept.find(name)
 	delete(kept, name)
-	return "DEALLOCATE", err
+	return err
 }

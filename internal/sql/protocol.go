@@ -46,7 +46,9 @@ func (s *Session) Query(text string) error {
 // planner has just taken. It uses the unnamed portal, and closes it afterwards.
 func (s *Session) runSimple(prepared *Prepared, text string, last bool) error {
 	p := s.portals.resetUnnamed()
-	p.prepared, p.text, p.simple = prepared, text, true
+	p.prepared = prepared
+	p.text = text
+	p.simple = true
 	err := p.run(0, last)
 	s.portals.close(p)
 	return err

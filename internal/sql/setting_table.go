@@ -25,7 +25,7 @@ type definition struct {
 }
 
 // A parser checks a value, notes in c what follows from it, and returns it as
-// SHOW spells it.
+// SHOW prints it.
 type parser func(c *settings, value string) (string, error)
 
 const (
@@ -206,7 +206,8 @@ func parseQuantity(value string, units []unit) (amount int64, canonical string, 
 	if err != nil || i < 0 || !(n >= 0 && n*float64(units[i].size) <= math.MaxInt32) {
 		return 0, "", errInvalidValue
 	}
-	if amount = int64(math.Round(n * float64(units[i].size))); amount == 0 {
+	amount = int64(math.Round(n * float64(units[i].size)))
+	if amount == 0 {
 		return 0, "0", nil
 	}
 	whole := units[slices.IndexFunc(units, func(u unit) bool { return amount%u.size == 0 })]
@@ -292,7 +293,8 @@ func parseTimeZone(c *settings, value string) (string, error) {
 	hours, err := strconv.ParseFloat(value, 64)
 	if text, ok := strings.CutPrefix(strings.ToUpper(value), "INTERVAL "); ok {
 		var i datetime.Interval
-		if i, err = datetime.ParseInterval(strings.Trim(text, "'"), datetime.Hour, datetime.Hour); i.Months != 0 || i.Days != 0 {
+		i, err = datetime.ParseInterval(strings.Trim(text, "'"), datetime.Hour, datetime.Hour)
+		if i.Months != 0 || i.Days != 0 {
 			return "", errInvalidValue
 		}
 		hours = float64(i.Micros) / datetime.MicrosPerHour
@@ -301,7 +303,8 @@ func parseTimeZone(c *settings, value string) (string, error) {
 		offset := int(math.Round(hours * 3600))
 		value = fmt.Sprintf("<%s>%s", datetime.AppendOffset(nil, offset), datetime.AppendOffset(nil, -offset))
 	}
-	if c.location, err = datetime.LoadZone(value); err != nil {
+	c.location, err = datetime.LoadZone(value)
+	if err != nil {
 		return "", err
 	}
 	return c.location.String(), nil
@@ -311,7 +314,10 @@ func parseSearchPath(c *settings, value string) (string, error) {
 	c.searchPath, c.schemas = value, []string{}
 	start, quoted := 0, false
 	for i, r := range value + "," {
-		if quoted = quoted != (r == '"'); r != ',' || quoted {
+		if r == '"' {
+			quoted = !quoted
+		}
+		if r != ',' || quoted {
 			continue
 		}
 		switch item := strings.TrimSpace(value[start:i]); {

@@ -44,7 +44,9 @@ func (s *Session) push(st *Statement) {
 	}
 	caller := s.statement
 	st.session, st.caller = s, caller
-	st.depth, st.readOnly, st.past = caller.depth, caller.readOnly, caller.past
+	st.depth = caller.depth
+	st.readOnly = caller.readOnly
+	st.past = caller.past
 	st.nonatomic = false
 	s.statement = st
 	s.tables.Enter(&st.tables)

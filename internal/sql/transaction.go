@@ -211,7 +211,9 @@ func (t *Transaction) abort() {
 // chain opens a transaction with the modes of one that has ended, and as a block if that was one.
 func (t *Transaction) chain(ended transactionState) {
 	t.begin()
-	t.explicit, t.isolation, t.readOnly = ended.explicit, ended.isolation, ended.readOnly
+	t.explicit = ended.explicit
+	t.isolation = ended.isolation
+	t.readOnly = ended.readOnly
 }
 
 // checkRunnable refuses all but the end of a transaction block that has failed.
@@ -237,40 +239,44 @@ func needsBlock(command string) *sqlerr.Error {
 	return sqlerr.New(sqlerr.NoActiveSQLTransaction, "%s can only be used in transaction blocks", command)
 }
 
-// beginBlock runs BEGIN, and returns its tag.
-func (t *Transaction) beginBlock(stmt *syntax.Begin) (string, error) {
+// beginBlock runs BEGIN.
+func (t *Transaction) beginBlock(stmt *syntax.Begin) error {
 	if t.explicit {
 		t.session.notice(sqlerr.Warning(sqlerr.ActiveSQLTransaction, "there is already a transaction in progress"))
 	}
 	if err := t.setModes(stmt.Modes); err != nil {
-		return "", err
+		return err
 	}
 	t.explicit = true
-	if stmt.Start {
-		return "START TRANSACTION", nil
-	}
-	return "BEGIN", nil
+	return nil
 }
 
-// endBlock runs COMMIT or ROLLBACK, and returns the one that happened.
-func (t *Transaction) endBlock(command string, chain bool) (string, error) {
-	ended := t.transactionState
-	if !ended.explicit {
-		if chain {
-			return "", needsBlock(command + " AND CHAIN")
-		}
+// endBlock runs COMMIT or ROLLBACK. A block that has failed is rolled back by either.
+func (t *Transaction) endBlock(commit, chain bool) error {
+	switch {
+	case t.explicit:
+	case chain && commit:
+		return needsBlock("COMMIT AND CHAIN")
+	case chain:
+		return needsBlock("ROLLBACK AND CHAIN")
+	default:
 		t.session.notice(sqlerr.Warning(sqlerr.NoActiveSQLTransaction, "there is no transaction in progress"))
 	}
-	if ended.failed || command == "ROLLBACK" {
-		command = "ROLLBACK"
+	return t.finish(commit && !t.failed, chain)
+}
+
+// finish commits or rolls back, and with chain opens the next transaction.
+func (t *Transaction) finish(commit, chain bool) error {
+	ended := t.transactionState
+	if !commit {
 		t.rollback()
 	} else if err := t.commit(); err != nil {
-		return "", err
+		return err
 	}
 	if chain {
 		t.chain(ended)
 	}
-	return command, nil
+	return nil
 }
 
 // endInProcedure runs a procedure's COMMIT or ROLLBACK, and begins the next transaction. That has no
@@ -280,16 +286,10 @@ func (t *Transaction) endInProcedure(commit, chain bool) error {
 	if err := t.session.portals.holdLoopCursors(); err != nil {
 		return err
 	}
-	ended := t.transactionState
-	if !commit {
-		t.rollback()
-	} else if err := t.commit(); err != nil {
+	if err := t.finish(commit, chain); err != nil {
 		return err
 	}
 	t.begin()
-	if chain {
-		t.chain(ended)
-	}
 	t.startedAt = time.Now()
 	return t.refreshCatalog()
 }

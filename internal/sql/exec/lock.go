@@ -102,7 +102,9 @@ func (l *rowLocker) lockAs(wait lockmgr.WaitPolicy) ([]byte, table.RowState) {
 
 // recheck compiles the test of whether a row that has changed is still wanted.
 func (c *compiler) recheck(r bind.Recheck) func() bool {
-	m, recompute, test := c.machine, c.assignments(r.Definitions), c.allOf(r.Conditions)
+	m := c.machine
+	recompute := c.assignments(r.Definitions)
+	test := c.allOf(r.Conditions)
 	return func() bool {
 		recompute.run()
 		// A subquery in the test shares its registers with the join that it
@@ -117,8 +119,8 @@ type lock struct {
 	operator
 	lockers []*rowLocker
 	recheck func() bool
-	// Only rows that are returned may be locked. So the input is read ahead in batches only if all
-	// will be, and batched is nil if the plan rules that out.
+	// A row that is never returned must not be locked. So the input is locked in batches only if the
+	// caller has promised to read all rows. batched is nil if the plan itself may stop early.
 	m                 *machine
 	oneByOne, batched operator
 	// skipping is the input, if rows may be read ahead for SKIP LOCKED.
@@ -138,11 +140,15 @@ func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) oper
 	if len(op.Targets) != 1 {
 		return o
 	}
-	source, target, locker := n.Inputs[0], op.Targets[0], o.lockers[0]
+	source := n.Inputs[0]
+	target := op.Targets[0]
+	locker := o.lockers[0]
 	kept := func() layout { return c.kept(source, withReads(n, needed).With(target.Scan.Row.Columns()...)) }
 	switch {
 	case target.Wait == syntax.Wait && source.Rows > 1 && c.plan.Source() == n:
-		o.m, o.oneByOne, o.batched = m, o.operator, c.lockAhead(o.operator, kept(), locker)
+		o.m = m
+		o.oneByOne = o.operator
+		o.batched = c.lockAhead(o.operator, kept(), locker)
 	case target.Wait == syntax.SkipLocked && !source.Volatile && locker.table.Kind == catalog.Ordinary:
 		o.skipping = &skipAhead{input: o.operator, locker: locker, kept: kept(), wanted: func() bool { return o.stillWanted((*rowLocker).peek) }}
 		o.operator = o.skipping
@@ -163,7 +169,7 @@ func (o *lock) Open() {
 
 func (o *lock) Next() bool {
 	for o.operator.Next() {
-		// What others have taken since the snapshot is not worth a round trip.
+		// Skip a row that has changed and no longer qualifies without asking the leader for its lock.
 		if len(o.lockers) > 0 && o.lockers[0].wait == syntax.SkipLocked && !o.stillWanted((*rowLocker).peek) {
 			continue
 		}
@@ -230,7 +236,8 @@ func (o *lockAhead) fill() bool {
 	o.batch.reset()
 	var keys [][]byte
 	for !o.ended && o.batch.len < lockBatchRows && o.batch.bytes < m.budget() {
-		if o.ended = !o.input.Next(); !o.ended {
+		o.ended = !o.input.Next()
+		if !o.ended {
 			o.kept.save(o.row)
 			o.batch.add(o.row)
 			keys = append(keys, []byte(l.key.Text()))

@@ -137,7 +137,8 @@ func (m *machine) release() {
 }
 
 func (m *machine) tick() {
-	if m.ticks++; m.ticks%ticksPerPoll == 0 {
+	m.ticks++
+	if m.ticks%ticksPerPoll == 0 {
 		m.poll()
 	}
 }

@@ -35,7 +35,8 @@ type modify struct {
 	target table.Target
 	writer rowWriter // target, unless the table is etcd.kv
 	// ended is set once the last row has been written.
-	ended          bool
+	ended bool
+	// changed counts the rows written, and grown those inserted less those deleted, for the statistics.
 	changed, grown int64
 	// unmatched is set when a MERGE's source row has lost its match and is still to be handled.
 	unmatched bool
@@ -78,7 +79,9 @@ func (c *compiler) modify(n *plan.Node, op *bind.Modify, needed bind.ColumnSet) 
 	needed = withReads(n, needed)
 	locks := op.Command == bind.Update || op.Command == bind.Delete
 	if op.Table.Kind == catalog.View {
-		locks, o.repeats, needed = false, false, needed.With(op.Old.Columns()...)
+		locks = false
+		o.repeats = false
+		needed = needed.With(op.Old.Columns()...)
 	} else if locks {
 		// Locking a row reads all of it, so the scan need not.
 		needed = needed.Minus(bind.SetOf(op.Old.Columns()...))
@@ -180,9 +183,12 @@ func (o *modify) apply() bool {
 	key, state := o.locker.lock()
 	if state != table.Unchanged {
 		if match == syntax.Matched && (state == table.Gone || !o.recheck()) {
-			match, o.unmatched = syntax.NotMatchedBySource, o.op.Command == bind.Merge
+			// The two rows no longer match. A MERGE handles the target's row now, and the source's next.
+			match = syntax.NotMatchedBySource
+			o.unmatched = o.op.Command == bind.Merge
 		}
-		if a = o.choose(match); a == nil || state == table.Gone {
+		a = o.choose(match)
+		if a == nil || state == table.Gone {
 			return false
 		}
 	}
@@ -292,7 +298,7 @@ func (o *modify) checkViews() {
 }
 
 // alreadyWritten reports whether the statement has written a row. UPDATE and
-// DELETE then pass it over, and for the others it is an error.
+// DELETE then skip it, and for the others it is an error.
 func (o *modify) alreadyWritten(key string) bool {
 	if _, written := o.m.written[key]; !written {
 		return false

@@ -5,9 +5,13 @@ import "github.com/quoratedb/quorate/internal/sql/types"
 // The number of rows that skipAhead offers the leader at first, and at most.
 const minSkipRows, maxSkipRows = 32, lockBatchRows
 
-// skipAhead is the input of SKIP LOCKED. A worker on a follower that paid a round trip for each row
-// which others have taken could chase them to the end of the queue. So once it has lost a row, it
-// offers the leader the next rows at once, and goes on from the first that was free.
+// skipAhead is the input of SKIP LOCKED. On a follower, each try for a lock is a round trip:
+//
+//  1. A worker asks for the first row of a queue, and hears that another has it.
+//  2. It asks for the second. By then a worker on the leader has taken that one too.
+//  3. This can go on to the end of the queue.
+//
+// So once it has lost a row, it sends the leader the keys of many rows, and gets the first that is free.
 type skipAhead struct {
 	input  operator
 	locker *rowLocker
@@ -59,7 +63,9 @@ func (o *skipAhead) gather() (keys [][]byte) {
 	offer := func(row []types.Value) {
 		key := []byte(o.locker.key.Text())
 		if o.wanted() {
-			o.ahead, keys, bytes = append(o.ahead, row), append(keys, key), bytes+sizeOf(row)
+			o.ahead = append(o.ahead, row)
+			keys = append(keys, key)
+			bytes = bytes + sizeOf(row)
 		}
 	}
 	for _, row := range earlier {
@@ -70,7 +76,8 @@ func (o *skipAhead) gather() (keys [][]byte) {
 		if o.last != nil {
 			o.kept.restore(o.last)
 		}
-		if o.ended = !o.input.Next(); !o.ended {
+		o.ended = !o.input.Next()
+		if !o.ended {
 			o.last = make([]types.Value, o.kept.width())
 			o.kept.save(o.last)
 			offer(o.last)

@@ -41,10 +41,11 @@ type feed struct {
 	layout layout
 	// existed is set once the name has been a table's.
 	existed bool
-	// now is the revision under way. Its marker comes first, and then the rows of the parts in fresh.
-	now    mvcc.Moment
-	marker string
-	fresh  []*part
+	// now is the revision whose changes are being yielded. If DDL has replaced the table's rows in it, a
+	// marker such as TRUNCATE comes first, and then all rows of the parts in toResend, as inserts.
+	now      mvcc.Moment
+	marker   string
+	toResend []*part
 }
 
 func openFeed(env builtin.Env, _ *builtin.Call, args []types.Value) (builtin.Rows, error) {
@@ -53,7 +54,8 @@ func openFeed(env builtin.Env, _ *builtin.Call, args []types.Value) (builtin.Row
 	}
 	f := &feed{session: env.Session().(Session), through: mvcc.Revision(max(args[1].Int(), 0))}
 	var err error
-	if f.name, err = syntax.ParseName(args[0].Text()); err != nil {
+	f.name, err = syntax.ParseName(args[0].Text())
+	if err != nil {
 		return nil, err
 	}
 	start := datetime.FromTime(time.Now())
@@ -61,11 +63,12 @@ func openFeed(env builtin.Env, _ *builtin.Call, args []types.Value) (builtin.Row
 	if err != nil {
 		return nil, err
 	}
-	if end = min(end, start+datetime.Timestamp(maxWait.Microseconds())); end > start {
+	end = min(end, start+datetime.Timestamp(maxWait.Microseconds()))
+	if end > start {
 		f.waitUntil = time.Now().Add(time.Duration(end-start) * time.Microsecond)
 	}
 	after, snapshot := f.through, f.session.Tables().Snapshot()
-	if err := f.readOn(env.Context(), snapshot.Revision(), snapshot.Revision()); err != nil {
+	if err := f.advance(env.Context(), snapshot.Revision(), snapshot.Revision()); err != nil {
 		return nil, err
 	}
 	f.layout, err = f.layoutAt(after)
@@ -75,8 +78,9 @@ func openFeed(env builtin.Env, _ *builtin.Call, args []types.Value) (builtin.Row
 // maxWait keeps an infinite wait within what a time.Duration holds.
 const maxWait = 100 * 365 * 24 * time.Hour
 
-// readOn waits for a revision, and goes on to the changes up to a limit that are readable by then.
-func (f *feed) readOn(ctx context.Context, revision, limit mvcc.Revision) error {
+// advance waits until this member has a revision. It then opens the changes after those that have been
+// read, up to the limit or to the newest revision that the member has, whichever is lower.
+func (f *feed) advance(ctx context.Context, revision, limit mvcc.Revision) error {
 	next, err := f.session.Txn().Await(ctx, revision)
 	if err != nil {
 		return err
@@ -125,7 +129,7 @@ func (f *feed) wait(ctx context.Context) (bool, error) {
 	}
 	waiting, cancel := context.WithDeadlineCause(ctx, f.waitUntil, errCaughtUp)
 	defer cancel()
-	err := f.readOn(waiting, f.through+1, mvcc.Latest)
+	err := f.advance(waiting, f.through+1, mvcc.Latest)
 	if err != nil && waiting.Err() != nil && ctx.Err() == nil {
 		return false, nil
 	}
@@ -146,16 +150,18 @@ func (f *feed) checkSelect(t *catalog.Table) error {
 
 var errCaughtUp = errors.New("the feed has no more changes yet")
 
-// step does a little work, and returns an operation if that has come to one.
+// step handles one change or one resent row. The operation is empty if that yields nothing.
 func (f *feed) step() (operation string, old, row types.Value, err error) {
-	if operation, f.marker = f.marker, ""; operation != "" {
+	if f.marker != "" {
+		operation = f.marker
+		f.marker = ""
 		return operation, old, row, nil
 	}
-	if len(f.fresh) > 0 {
-		p := f.fresh[0]
+	if len(f.toResend) > 0 {
+		p := f.toResend[0]
 		stored, err := p.nextStored(f.reader.At(f.now.Revision))
 		if stored == nil {
-			f.fresh = f.fresh[1:]
+			f.toResend = f.toResend[1:]
 			return "", old, row, err
 		}
 		row, err = p.json(f.session, stored)
@@ -170,7 +176,7 @@ func (f *feed) step() (operation string, old, row types.Value, err error) {
 	if bytes.Equal(c.Key, f.session.Catalog().VersionKey()) {
 		return "", old, row, f.redefine()
 	}
-	if p := f.layout.partOf(c.Key); p != nil && p.freshAt != c.Revision {
+	if p := f.layout.partOf(c.Key); p != nil && p.resentAt != c.Revision {
 		return f.rowChange(p, c)
 	}
 	return "", old, row, nil
@@ -196,17 +202,19 @@ func (f *feed) rowChange(p *part, c *mvcc.Change) (operation string, old, row ty
 	return operation, old, row, err
 }
 
-// redefine follows a change to the catalog. Rows that came or changed with it are given whole.
+// redefine follows a change to the catalog. If that has replaced or added storage, all rows in it are resent.
 func (f *feed) redefine() error {
 	before := f.layout
 	var err error
-	if f.layout, err = f.layoutAt(f.now.Revision); err != nil {
+	f.layout, err = f.layoutAt(f.now.Revision)
+	if err != nil {
 		return err
 	}
 	f.marker = before.markerFor(f.layout)
 	for _, p := range f.layout.parts {
 		if f.marker != "" || before.partOf(p.span.Start) == nil {
-			p.freshAt, f.fresh = f.now.Revision, append(f.fresh, p)
+			p.resentAt = f.now.Revision
+			f.toResend = append(f.toResend, p)
 		}
 	}
 	if before.table != nil || f.layout.table == nil {

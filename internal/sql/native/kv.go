@@ -43,7 +43,7 @@ func textOrNull(b []byte) types.Value {
 	return types.NewBytes(b)
 }
 
-// revisionOrNull leaves out a revision that only the commit will tell.
+// revisionOrNull is NULL for the transaction's own writes, which get their revision at the commit.
 func revisionOrNull(revision mvcc.Revision) types.Value {
 	if revision == txn.Uncommitted {
 		return types.Null
@@ -94,18 +94,18 @@ func searchedSpan(scan exec.VirtualScan) (span mvcc.Span) {
 	return span
 }
 
-// keyScan reads etcd.kv, one stretch after another.
+// keyScan reads etcd.kv, one range after another.
 type keyScan struct {
 	exec.VirtualScan
-	stretches []stretch
-	iterator  *txn.Iterator
-	key       []byte
+	ranges   []keyRange
+	iterator *txn.Iterator
+	key      []byte
 }
 
-// stretch is the keys of a span, or only those that are text or that are not.
-type stretch struct {
+// keyRange is the keys of a span, or only those that are text or that are not.
+type keyRange struct {
 	mvcc.Span
-	takes func(key []byte) bool
+	filter func(key []byte) bool
 }
 
 func scanKeys(_ context.Context, s Session, scan exec.VirtualScan) (exec.RowSource, error) {
@@ -119,22 +119,23 @@ func scanKeys(_ context.Context, s Session, scan exec.VirtualScan) (exec.RowSour
 		passes = []func([]byte) bool{isText, func(key []byte) bool { return !isText(key) }}
 	}
 	k := &keyScan{VirtualScan: scan}
-	for _, takes := range passes {
+	for _, filter := range passes {
 		for _, part := range readable(s).within(span) {
-			k.stretches = append(k.stretches, stretch{part, takes})
+			k.ranges = append(k.ranges, keyRange{part, filter})
 		}
 	}
 	if scan.Reverse {
-		slices.Reverse(k.stretches)
+		slices.Reverse(k.ranges)
 	}
 	return k, nil
 }
 
 func (k *keyScan) Next(row []types.Value) (bool, error) {
-	for len(k.stretches) > 0 {
-		current := k.stretches[0]
+	for len(k.ranges) > 0 {
+		current := k.ranges[0]
 		if len(k.Equal) > 0 {
-			k.stretches, k.key = nil, current.Start
+			k.ranges = nil
+			k.key = current.Start
 			record, err := k.Reader.GetKey(k.key)
 			fillKV(row, k.Needed, k.key, record)
 			return record.Exists(), err
@@ -143,7 +144,8 @@ func (k *keyScan) Next(row []types.Value) (bool, error) {
 			k.iterator = k.Reader.ScanKeys(current.Span, k.Reverse)
 		}
 		for k.iterator.Next() {
-			if k.key = k.iterator.Key(); current.takes == nil || current.takes(k.key) {
+			k.key = k.iterator.Key()
+			if current.filter == nil || current.filter(k.key) {
 				fillKV(row, k.Needed, k.key, k.iterator.Record())
 				return true, nil
 			}
@@ -152,7 +154,7 @@ func (k *keyScan) Next(row []types.Value) (bool, error) {
 			return false, err
 		}
 		k.Close()
-		k.stretches = k.stretches[1:]
+		k.ranges = k.ranges[1:]
 	}
 	return false, nil
 }

@@ -22,13 +22,14 @@ func init() {
 	builtin.Define("quorate.fence(key text, create_revision int8) void", fence, builtin.Volatile, builtin.CalledOnNull)
 }
 
-// fence makes the commit depend on a key that must exist now. A query FOR SHARE does the first
-// half, but finds no row, and so fails nothing, when the key is gone already.
+// fence fails unless a key exists now, and makes the commit fail if the key has been deleted by then.
+// SELECT FOR SHARE would guard the commit too, but if the key is gone already it just returns no row.
 func fence(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
 	if args[0].IsNull() || args[1].IsNull() {
 		return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "a fence needs a key and its create_revision, and neither may be null")
 	}
-	k, key := keyTable{session: env.Session().(Session)}, []byte(args[0].Text())
+	k := keyTable{session: env.Session().(Session)}
+	key := []byte(args[0].Text())
 	if !readable(k.session).cover(key) {
 		return types.Null, denied("read", key)
 	}
@@ -57,8 +58,8 @@ func denied(verb string, key []byte) error {
 	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to %s the key %s", verb, quoteKey(key))
 }
 
-// lock waits for the transactions that hold a key, and returns its newest record. Whoever cannot
-// write a key must not keep others from it, and so takes no lock.
+// lock waits for the transactions that hold a key, and returns its newest record. A user who may not
+// write the key takes no lock, since that would let them block those who may.
 func (k keyTable) lock(ctx context.Context, key []byte, mode lockmgr.Mode, wait lockmgr.WaitPolicy) (mvcc.Record, error) {
 	if !writable(k.session).cover(key) {
 		wait = lockmgr.Peek
@@ -208,10 +209,12 @@ func (k keyTable) writeOf(old, row []types.Value) (w command.KeyWrite, err error
 				WithHint("Name the columns to write, out of key, value, key_bytes, value_bytes and lease.")
 		}
 	}
-	if w.Key, err = eitherForm(old, row, kvKey, kvKeyBytes); err != nil {
+	w.Key, err = eitherForm(old, row, kvKey, kvKeyBytes)
+	if err != nil {
 		return w, err
 	}
-	if w.Value, err = eitherForm(old, row, kvValue, kvValueBytes); err != nil {
+	w.Value, err = eitherForm(old, row, kvValue, kvValueBytes)
+	if err != nil {
 		return w, err
 	}
 	allowed := writable(k.session)

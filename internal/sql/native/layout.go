@@ -34,10 +34,11 @@ type part struct {
 	rowType *types.Type
 	toJSON  *builtin.Call
 
-	// freshAt is the revision at which all of its rows are given. unread is those that are left.
-	freshAt mvcc.Revision
-	unread  mvcc.Span
-	read    [][]byte
+	// resentAt is the revision at which the feed yields all of its rows. unread spans those that are left
+	// in the store, and read holds those that have been read ahead.
+	resentAt mvcc.Revision
+	unread   mvcc.Span
+	read     [][]byte
 }
 
 func layoutOf(c *catalog.Catalog, t *catalog.Table) (layout, error) {
@@ -118,7 +119,8 @@ func readAlike(before, after *catalog.Table) bool {
 }
 
 func printAlike(before, after *types.Type) bool {
-	if before, after = before.Base(), after.Base(); !before.Is(after) {
+	before, after = before.Base(), after.Base()
+	if !before.Is(after) {
 		return false
 	}
 	if before.Elem != nil {
@@ -173,7 +175,8 @@ func (p *part) nextStored(r *txn.Reader) ([]byte, error) {
 		it := r.Scan(p.unread.Start, p.unread.End, false)
 		defer it.Close()
 		for size := 0; size < readAheadBytes && it.Next(); size += len(it.Key()) + len(it.Row().Value) {
-			p.read, p.unread.Start = append(p.read, bytes.Clone(it.Row().Value)), mvcc.Point(it.Key()).End
+			p.read = append(p.read, bytes.Clone(it.Row().Value))
+			p.unread.Start = mvcc.Point(it.Key()).End
 		}
 		if len(p.read) == 0 || it.Err() != nil {
 			return nil, it.Err()

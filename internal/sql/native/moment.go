@@ -22,7 +22,7 @@ func init() {
 }
 
 // RevisionOf returns the revision that AS OF SYSTEM TIME means by a value: a bigint, a timestamptz,
-// an interval, or text that spells one of them.
+// an interval, or the text of one of them.
 func RevisionOf(s Session, t *types.Type, v types.Value) (mvcc.Revision, error) {
 	now := datetime.FromTime(s.Member().Clock.DateOf(s.StatementTime()))
 	switch {
@@ -44,9 +44,9 @@ func RevisionOf(s Session, t *types.Type, v types.Value) (mvcc.Revision, error) 
 		}
 		return revisionAt(s, then, now)
 	}
-	for _, spelled := range []*types.Type{types.Int8, types.TimestampTZ, types.Interval} {
-		if parsed, err := spelled.Parse(s, v.Text()); err == nil {
-			return RevisionOf(s, spelled, parsed)
+	for _, candidate := range []*types.Type{types.Int8, types.TimestampTZ, types.Interval} {
+		if parsed, err := candidate.Parse(s, v.Text()); err == nil {
+			return RevisionOf(s, candidate, parsed)
 		}
 	}
 	return 0, sqlerr.New(sqlerr.InvalidParameterValue, `AS OF SYSTEM TIME takes a revision, a timestamp or a negative interval, not "%s"`, v.Text())

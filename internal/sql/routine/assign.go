@@ -76,7 +76,8 @@ func assign(t target, value expression) step {
 func (f *frame) store(t target, v typed) (err error) {
 	if t.path != nil {
 		whole := f.get(t.variable)
-		if whole.Value, err = f.replace(t.name, whole, t.path, v); err != nil {
+		whole.Value, err = f.replace(t.name, whole, t.path, v)
+		if err != nil {
 			return err
 		}
 		v = whole

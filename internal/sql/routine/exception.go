@@ -236,7 +236,8 @@ func (r *raising) run(f *frame) (err error) {
 		*errorFields(e)[name] = f.text(v)
 	}
 	e.Message = cmp.Or(e.Message, string(e.Code))
-	if e.Code, err = codeOf(string(e.Code)); err != nil {
+	e.Code, err = codeOf(string(e.Code))
+	if err != nil {
 		return err
 	}
 	switch r.level {

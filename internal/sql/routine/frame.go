@@ -168,7 +168,8 @@ func (f *frame) convert(v typed, to *types.Type) (result types.Value, err error)
 	case ok:
 		return cast.Convert(f.session(), v.Value)
 	}
-	if result, err = to.Parse(f.session(), f.text(v)); err != nil {
+	result, err = to.Parse(f.session(), f.text(v))
+	if err != nil {
 		return types.Null, err
 	}
 	return to.Fit(result, false)
@@ -181,7 +182,8 @@ func (f *frame) convertRow(values []types.Value, from []types.Field, to *types.T
 		if i < min(len(values), len(from)) {
 			field = typed{values[i], from[i].Type}
 		}
-		if fields[i], err = f.convert(field, to.Fields[i].Type); err != nil {
+		fields[i], err = f.convert(field, to.Fields[i].Type)
+		if err != nil {
 			return types.Null, err
 		}
 	}
@@ -216,7 +218,8 @@ func (f *frame) outputValue() types.Value {
 const maxResultBytes = 256 << 20
 
 func (f *frame) returnNext(v types.Value) error {
-	if f.rowBytes += v.Size(); f.rowBytes > maxResultBytes {
+	f.rowBytes += v.Size()
+	if f.rowBytes > maxResultBytes {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a function may return at most %d MiB", maxResultBytes>>20)
 	}
 	f.rows = append(f.rows, v)

@@ -195,7 +195,8 @@ func (p *parser) label() string {
 
 // enter opens a scope, and returns what closes it.
 func (p *parser) enter(label string) (leave func()) {
-	if p.depth++; p.depth > syntax.MaxDepth {
+	p.depth++
+	if p.depth > syntax.MaxDepth {
 		sqlerr.Refuse(sqlerr.StatementTooComplex, "statement is nested more than %d deep", syntax.MaxDepth)
 	}
 	p.scope = p.scope.nested(label)

@@ -86,7 +86,10 @@ func (s *Session) Flush(ctx context.Context) error {
 		var taken bool
 		if !anyStored {
 			_, taken = s.Txn.Written(e.key)
-		} else if _, taken, err = s.Txn.Latest().Get(e.key); err != nil {
+		} else {
+			_, taken, err = s.Txn.Latest().Get(e.key)
+		}
+		if err != nil {
 			return err
 		}
 		if taken {

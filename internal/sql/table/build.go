@@ -209,7 +209,8 @@ func (b Builder) eachLocked(rows []lockmgr.Lock, visit func(key []byte, row []ty
 	for _, lock := range rows {
 		stored, found, err := b.w.session.Txn.Latest().Get(lock.Key)
 		if found {
-			if err = b.w.decoder.row(stored.Value, row); err == nil {
+			err = b.w.decoder.row(stored.Value, row)
+			if err == nil {
 				err = visit(lock.Key, row)
 			}
 		}

@@ -224,9 +224,13 @@ func (fk *foreignKey) checkChildren(ctx context.Context, events []*event, restri
 }
 
 func (fk *foreignKey) stillReferenced(values []types.Value, restrict bool) error {
-	code, setting, still := sqlerr.ForeignKeyViolation, "", "still "
+	code := sqlerr.ForeignKeyViolation
+	setting := ""
+	still := "still "
 	if restrict {
-		code, setting, still = sqlerr.RestrictViolation, "RESTRICT setting of ", ""
+		code = sqlerr.RestrictViolation
+		setting = "RESTRICT setting of "
+		still = ""
 	}
 	child, parent := fk.child, fk.parent
 	e := child.violation(code, fk.Name, `update or delete on table "%s" violates %sforeign key constraint "%s" on table "%s"`,

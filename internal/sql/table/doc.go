@@ -18,6 +18,9 @@
 //     the row or changes its key holds UPDATE, so one waits for the other.
 //   - Writers hold a lock on the table, under which its descriptor is current.
 //
+// A statement writes through a [Target], which fires BEFORE triggers and has the table's [Writer] store
+// each row. AFTER triggers and foreign keys follow from one queue in its [Statement]: see event.go.
+//
 // Locks cost a round trip to the leader, so inserts and the checks of foreign
 // keys are queued and done in batches, at the latest when the statement ends.
 package table

@@ -20,7 +20,7 @@ import (
 // Firing events one at a time would cost a round trip to the leader for each, and without an index a
 // scan of the child table for each. So the first event of a constraint looks ahead for all the others
 // of its group. A check that passes then stays passed, because any change that could break it queues
-// a check of its own. One that fails is made again in its turn, since a trigger may yet mend it.
+// a check of its own. One that fails is made again in its turn, since a trigger may yet repair it.
 
 // event is one firing of a trigger that is still to come.
 type event struct {

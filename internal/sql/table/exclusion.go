@@ -34,9 +34,9 @@ func (w *Writer) exclusionLock(x *catalog.Index, values []types.Value) lockmgr.L
 	return w.lockOn(w.keep(w.prefix(&index{Index: x, values: equalKeys(x, values)})), keyLock)
 }
 
-// rival returns the keys of a row that is in the way of one with the given keys,
+// conflictingKeys returns the keys of a row that is in the way of one with the given keys,
 // or nil. stored tells that the latter has its entry already.
-func (w *Writer) rival(ctx context.Context, x *index, values []types.Value, stored bool) ([]types.Value, error) {
+func (w *Writer) conflictingKeys(ctx context.Context, x *index, values []types.Value, stored bool) ([]types.Value, error) {
 	values = slices.Clone(values) // they may be those that x has loaded
 	equal, last := equalKeys(x.Index, values), len(values)-1
 	scanner, row := NewScanner(w.table, x.Index, x.Slots()), w.newRow()
@@ -82,7 +82,7 @@ func (w *Writer) checkExclusion(ctx context.Context, x *catalog.Index, keys [][]
 			return err
 		}
 		for _, values := range chunk {
-			if other, err := w.rival(ctx, w.compiledIndex(x.ID), values, true); other != nil || err != nil {
+			if other, err := w.conflictingKeys(ctx, w.compiledIndex(x.ID), values, true); other != nil || err != nil {
 				refusal := w.violation(sqlerr.ExclusionViolation, x.Name, `conflicting key value violates exclusion constraint "%s"`, x.Name)
 				return cmp.Or(err, w.withKey(refusal, x.Keys, values, "conflicts with an existing key"))
 			}
@@ -105,19 +105,19 @@ func (w *Writer) excluded(ctx context.Context, row []types.Value, arbiters []*ca
 		if err := w.session.Lock(ctx, lockmgr.Wait, w.exclusionLock(x.Index, x.values)); err != nil {
 			return false, err
 		}
-		if other, err := w.rival(ctx, x, x.values, false); other != nil || err != nil {
+		if other, err := w.conflictingKeys(ctx, x, x.values, false); other != nil || err != nil {
 			return true, err
 		}
 	}
 	return false, nil
 }
 
-// checkExcluded refuses to build an index in which the row that x has loaded has a rival.
+// checkExcluded refuses to build an index in which the row that x has loaded has a conflicting row.
 func (b Builder) checkExcluded(ctx context.Context, x *index) error {
 	if !excludes(x.Index, x.values) {
 		return nil
 	}
-	other, err := b.w.rival(ctx, x, x.values, false)
+	other, err := b.w.conflictingKeys(ctx, x, x.values, false)
 	if other == nil {
 		return err
 	}

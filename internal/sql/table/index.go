@@ -57,7 +57,8 @@ func (w *Writer) compileIndex(described *catalog.Index) (x *index, err error) {
 		exprs: make([]Eval, len(described.Keys)), values: make([]types.Value, len(described.Keys)),
 	}
 	for i, k := range x.Keys {
-		if x.exprs[i], err = w.compileExpr(k.Expr, nil); err != nil {
+		x.exprs[i], err = w.compileExpr(k.Expr, nil)
+		if err != nil {
 			return nil, err
 		}
 	}

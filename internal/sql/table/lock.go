@@ -27,8 +27,8 @@ const (
 
 // LockRow locks the row that snapshot has at key, and fills row with its newest
 // version. If its key has changed, the row is followed, and the key returned is
-// the new one. Above READ COMMITTED, any change that the mode is
-// against is a serialization failure.
+// the new one. Above READ COMMITTED, a change that conflicts with the lock's mode
+// is a serialization failure.
 func (s *Session) LockRow(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte,
 	mode lockmgr.Mode, wait lockmgr.WaitPolicy, row []types.Value,
 ) ([]byte, RowState, error) {
@@ -96,7 +96,13 @@ func (w *Writer) lockOn(key []byte, mode lockmgr.Mode) lockmgr.Lock {
 	return lockmgr.Lock{Key: key, Mode: mode, Table: w.lockName}
 }
 
-// lockRow locks a row that was seen at a revision, and follows it to the keys that it has had since.
+// lockRow is LockRow at READ COMMITTED. seen is the revision at which the row had the key. An update of a
+// primary key moves its row, and leaves a forwarding record under moveKey:
+//
+//  1. We find a row at key 1, and wait for its lock.
+//  2. The holder changes the key to 2, and commits.
+//  3. We get the lock on 1. Any row that is there now is another one. The forwarding record is newer than
+//     seen, so we follow it, and lock 2.
 func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mode lockmgr.Mode, wait lockmgr.WaitPolicy,
 	row []types.Value,
 ) ([]byte, RowState, error) {

@@ -93,19 +93,20 @@ func (w *Writer) findConflict(ctx context.Context, row []types.Value, arbiters [
 	if excluded, err := w.excluded(ctx, row, arbiters); excluded || err != nil {
 		return nil, true, err
 	}
-	claims, err := w.claims(ctx, row, arbiters)
+	keyLocks, err := w.keyLocks(ctx, row, arbiters)
 	if err != nil {
 		return nil, false, err
 	}
-	// Each answer counts only if it is still true once the right lock is held:
-	// that on the other row if there is one, and else those on the keys.
+	// We must look before we know what to lock: the conflicting row if there is one, and else the keys.
+	// While we wait for that lock, its holder may delete the row, or insert one with our keys. So we look
+	// again under the lock, and go round until the answer is the same.
 	var locked []byte
 	mode := lockmgr.AwaitDelete
 	if lock {
 		mode = lockmgr.ForNoKeyUpdate
 	}
 	for claimed := false; ; {
-		key, err = w.holderOf(claims)
+		key, err = w.holderOf(keyLocks)
 		switch {
 		case err != nil:
 			return nil, false, err
@@ -113,7 +114,7 @@ func (w *Writer) findConflict(ctx context.Context, row []types.Value, arbiters [
 			return nil, false, nil
 		case key == nil:
 			claimed = true
-			err = s.Lock(ctx, lockmgr.Wait, claims...)
+			err = s.Lock(ctx, lockmgr.Wait, keyLocks...)
 		case !slices.Equal(key, locked):
 			locked = key
 			err = s.Lock(ctx, lockmgr.Wait, w.lockOn(key, mode))
@@ -126,8 +127,8 @@ func (w *Writer) findConflict(ctx context.Context, row []types.Value, arbiters [
 	}
 }
 
-// claims returns locks on the keys that row would take in the arbiters.
-func (w *Writer) claims(ctx context.Context, row []types.Value, arbiters []*catalog.Index) ([]lockmgr.Lock, error) {
+// keyLocks returns locks on the keys that row would take in the arbiters.
+func (w *Writer) keyLocks(ctx context.Context, row []types.Value, arbiters []*catalog.Index) ([]lockmgr.Lock, error) {
 	if arbiters == nil {
 		arbiters = slices.DeleteFunc(slices.Clone(w.table.Indexes), func(x *catalog.Index) bool { return !x.Unique })
 	}
@@ -151,8 +152,8 @@ func (w *Writer) claims(ctx context.Context, row []types.Value, arbiters []*cata
 }
 
 // holderOf returns the key of the first row that has one of the keys, or nil.
-func (w *Writer) holderOf(claims []lockmgr.Lock) ([]byte, error) {
-	for _, claim := range claims {
+func (w *Writer) holderOf(keyLocks []lockmgr.Lock) ([]byte, error) {
+	for _, claim := range keyLocks {
 		if key, err := w.rowKeyAt(claim.Key); key != nil || err != nil {
 			return key, err
 		}
