@@ -181,7 +181,7 @@ func (b *binder) functionTable(s *scope, t *syntax.FunctionTable) *source {
 	var spread []Definition
 	for part, f := range functions {
 		call := b.tableFunction(s, f)
-		name, _ := outputName(f.Call, call)
+		name := outputName(f.Call, call)
 		src.name = cmp.Or(src.name, name)
 		if len(functions) == 1 {
 			name = cmp.Or(t.Alias.Name, name)

@@ -75,7 +75,7 @@ func (b *binder) expandOne(s *scope, e syntax.Expr) []target {
 		}
 	}
 	bound := b.expr(s, e)
-	name, _ := outputName(e, bound)
+	name := outputName(e, bound)
 	name = cmp.Or(name, definition.NoName)
 	return []target{{expr: bound, origin: field{name: name}}}
 }
@@ -89,56 +89,17 @@ func (b *binder) spread(star syntax.Expr, row *Expr) []target {
 	return terse.Map(fieldsOf(row), func(f *Expr) target { return target{expr: f, origin: field{name: f.Name}} })
 }
 
-// outputName returns the name that PostgreSQL gives a column without an alias.
-// A name that is not firm gives way to that of a cast around it.
-func outputName(e syntax.Expr, bound *Expr) (name string, firm bool) {
-	switch e := e.(type) {
-	case *syntax.ColumnRef:
-		return e.Names[len(e.Names)-1], true
-	case *syntax.Field:
-		return e.Name, true
-	case *syntax.Call:
-		return cmp.Or(e.Label, e.Name.Name), true
-	case *syntax.JSONCall:
-		if e.Name != "is json" {
-			return e.Name, true
-		}
-	case *syntax.Conditional:
-		return e.Name, true
-	case *syntax.SessionValue:
-		return e.Name, true
-	case *syntax.Grouping:
-		return "grouping", true
-	case *syntax.Exists:
-		return "exists", true
-	case *syntax.Array:
-		return "array", true
-	case *syntax.Row:
-		return "row", true
-	case *syntax.Subscript:
-		return outputName(e.Expr, bound)
-	case *syntax.Collate:
-		return outputName(e.Expr, bound)
-	case *syntax.Subquery:
+// outputName returns the name that PostgreSQL gives a column without an alias, or "".
+func outputName(e syntax.Expr, bound *Expr) string {
+	return syntax.ImpliedName(e, func() (name string) {
 		bound.Contains(func(part *Expr) bool {
 			if part.Kind == ScalarQuery {
 				name = part.Name
 			}
 			return name != ""
 		})
-		return name, true
-	case *syntax.Cast:
-		if name, firm := outputName(e.Expr, bound); firm {
-			return name, true
-		}
-		return e.Type.Name.Name, false
-	case *syntax.Case:
-		if name, firm := outputName(e.Else, bound); firm {
-			return name, true
-		}
-		return "case", false
-	}
-	return "", false
+		return name
+	})
 }
 
 // findTarget returns the index of the output that a name or a number in a

@@ -144,24 +144,7 @@ func (c *Column) IdentitySequence() ID { return c.Default.Uses[0].ID }
 // KeyName returns what an index calls its column for an expression of names, given what it calls
 // those before.
 func KeyName(e syntax.Expr, earlier []string) string {
-	base := "expr"
-	switch e := e.(type) {
-	case *syntax.ColumnRef:
-		if !e.Star {
-			base = e.Names[len(e.Names)-1]
-		}
-	case *syntax.Field:
-		base = e.Name
-	case *syntax.Call:
-		base = e.Name.Name
-	case *syntax.Conditional:
-		base = e.Name
-	case *syntax.Cast:
-		base = KeyName(e.Expr, nil)
-		if base == "expr" {
-			base = e.Type.Name.Name
-		}
-	}
+	base := cmp.Or(syntax.ImpliedName(e, func() string { return "" }), "expr")
 	name := base
 	for n := 1; slices.Contains(earlier, name); n++ {
 		name = base + strconv.Itoa(n)

@@ -232,6 +232,8 @@ type Trigger struct {
 	Args     []string `json:",omitempty"`
 	// Constraint marks a CONSTRAINT TRIGGER, which may be deferred.
 	Constraint bool `json:",omitempty"`
+	// ConstraintName starts as Name, but each is renamed by itself.
+	ConstraintName string `json:",omitempty"`
 	Deferral
 	// OldTable and NewTable name the transition tables, if it has them.
 	OldTable string `json:",omitempty"`
@@ -266,11 +268,13 @@ type Type struct {
 	Object
 	Labels []Label `json:",omitempty"` // of an enum, in order
 
-	Base    ID       `json:",omitempty"` // of a domain; zero for an enum
-	Typmod  int32    `json:",omitempty"`
-	NotNull bool     `json:",omitempty"`
-	Default *Expr    `json:",omitempty"`
-	Checks  []*Check `json:",omitempty"` // over a column named "value"
+	Base    ID    `json:",omitempty"` // of a domain; zero for an enum
+	Typmod  int32 `json:",omitempty"`
+	NotNull bool  `json:",omitempty"`
+	// NotNullName names the constraint behind NotNull, which has the ID of the domain itself.
+	NotNullName string   `json:",omitempty"`
+	Default     *Expr    `json:",omitempty"`
+	Checks      []*Check `json:",omitempty"` // over a column named "value"
 }
 
 // Label is one value of an enum.

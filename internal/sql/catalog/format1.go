@@ -16,6 +16,34 @@ import (
 // definitionKeys are the fields under which format 1 held an expression or a query.
 var definitionKeys = []string{"Default", "Generated", "Where", "Expr", "When", "Step", "Final", "Query"}
 
+func unmarshalFormat1(text []byte, d Descriptor) error {
+	text, err := fromFormat1(text)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, d); err != nil {
+		return err
+	}
+	nameConstraints(d)
+	return nil
+}
+
+// nameConstraints gives names to the constraints that had none of their own in format 1.
+func nameConstraints(d Descriptor) {
+	switch d := d.(type) {
+	case *Type:
+		if d.NotNull {
+			d.NotNullName = d.Name + "_not_null"
+		}
+	case *Table:
+		for _, g := range d.Triggers {
+			if g.Constraint {
+				g.ConstraintName = g.Name
+			}
+		}
+	}
+}
+
 // fromFormat1 turns the JSON of a descriptor in format 1 into today's.
 func fromFormat1(text []byte) ([]byte, error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))

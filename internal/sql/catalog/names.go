@@ -284,11 +284,6 @@ func (n *Names) Constraints(name syntax.Name) ([]Constraint, error) {
 				if k, ok := t.Constraint(name.Name); ok {
 					found = append(found, k)
 				}
-				for _, g := range t.Triggers {
-					if g.Constraint && g.Name == name.Name {
-						found = append(found, Constraint{ID: g.ID, Name: g.Name, Deferral: g.Deferral})
-					}
-				}
 			}
 		}
 		if found != nil {

@@ -22,6 +22,7 @@ type Constraint struct {
 	Check      *Check
 	Index      *Index
 	ForeignKey *ForeignKey
+	Trigger    *Trigger
 }
 
 // Constraints lists the table's constraints.
@@ -52,6 +53,11 @@ func (t *Table) Constraints() []Constraint {
 	}
 	for _, f := range t.ForeignKeys {
 		all = append(all, Constraint{ID: f.ID, Name: f.Name, Kind: syntax.ForeignKey, Columns: f.Columns, Deferral: f.Deferral, ForeignKey: f, Inheritance: &f.Inheritance})
+	}
+	for _, g := range t.Triggers {
+		if g.Constraint {
+			all = append(all, Constraint{ID: g.ID, Name: g.ConstraintName, Kind: syntax.ConstraintTrigger, Deferral: g.Deferral, Trigger: g, Inheritance: new(Inheritance)})
+		}
 	}
 	return all
 }

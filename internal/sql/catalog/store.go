@@ -149,11 +149,9 @@ func decodeDescriptor(value []byte) (Descriptor, error) {
 	return d, nil
 }
 
-func unmarshalDescriptor(format byte, text []byte, d Descriptor) (err error) {
+func unmarshalDescriptor(format byte, text []byte, d Descriptor) error {
 	if format == 1 {
-		if text, err = fromFormat1(text); err != nil {
-			return err
-		}
+		return unmarshalFormat1(text, d)
 	}
 	return json.Unmarshal(text, d)
 }

@@ -19,7 +19,8 @@ func createAggregate(cmd *command, s *syntax.CreateAggregate) {
 	}
 	f.Aggregate = &catalog.Aggregate{State: catalog.ID(state.OID), Initial: s.Initial}
 	var step *builtin.Call
-	if f.Aggregate.Step, step = cmd.storeCallee(s.Step, args); !step.Result.Is(state) {
+	f.Aggregate.Step, step = cmd.storeCallee(s.Step, args)
+	if !step.Result.Is(state) {
 		sqlerr.Refuse(sqlerr.DatatypeMismatch, "return type of transition function %s is not %s", s.Step, state)
 	}
 	switch {

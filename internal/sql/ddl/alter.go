@@ -220,6 +220,8 @@ func (a *alteration) dropConstraint(c *syntax.Change) {
 	case k.Kind == syntax.NotNull:
 		a.dropNotNull(k.Columns[0])
 		a.finish()
+	case k.Trigger != nil:
+		checkNotInternal(a.command, constraintObject{part{a.t.ID}, k.ID}, nil)
 	default:
 		dropObjects(a.command, []object{constraintObject{part{a.t.ID}, k.ID}}, c.Cascade)
 	}

@@ -3,7 +3,6 @@ package ddl
 import (
 	"slices"
 
-	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
@@ -100,33 +99,5 @@ func (a *alteration) discardRows(statement string) {
 func refuseDeferred(cmd *command, t *catalog.Table, statement string) {
 	if cmd.tables.HasDeferred(t.ID) {
 		sqlerr.Refuse(sqlerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, statement, t.Name)
-	}
-}
-
-// changedKeys returns the foreign keys that only one of the two tables has.
-func changedKeys(old, t *catalog.Table) []*catalog.ForeignKey {
-	all := slices.Concat(old.ForeignKeys, t.ForeignKeys)
-	count := make(map[catalog.ID]int)
-	for _, fk := range all {
-		count[fk.ID]++
-	}
-	return slices.DeleteFunc(all, func(fk *catalog.ForeignKey) bool { return count[fk.ID] > 1 })
-}
-
-// linkParents tells the parents of foreign keys that have come or gone. Their
-// descriptors are saved even if they list the child already, so that writers
-// learn of the change.
-func linkParents(cmd *command, child catalog.ID, keys []*catalog.ForeignKey) {
-	for _, key := range keys {
-		parent := lock[*catalog.Table](cmd, key.Parent, lockmgr.ShareRowExclusive)
-		if parent == nil {
-			continue
-		}
-		parent.ReferencedBy = slices.DeleteFunc(parent.ReferencedBy, func(id catalog.ID) bool { return id == child })
-		t := must(cmd.TableByID(child))
-		if t != nil && slices.ContainsFunc(t.ForeignKeys, func(fk *catalog.ForeignKey) bool { return fk.Parent == parent.ID }) {
-			parent.ReferencedBy = append(parent.ReferencedBy, child)
-		}
-		cmd.save(parent)
 	}
 }

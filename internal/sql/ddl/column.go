@@ -1,18 +1,15 @@
 package ddl
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
-	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // maxColumns counts dropped columns too, as PostgreSQL's limit does.
@@ -208,9 +205,11 @@ func refuseStoredRows(cmd *command, t *catalog.Table) {
 }
 
 func (a *alteration) setDefault(c *catalog.Column, e syntax.Expr) {
-	if c.Identity != catalog.NoIdentity || c.Generated != nil {
-		sqlerr.Refuse(sqlerr.SyntaxError, `column "%s" of relation "%s" is %s column`,
-			c.Name, a.t.Name, terse.If(c.Generated != nil, "a generated", "an identity"))
+	if c.Generated != nil {
+		sqlerr.Refuse(sqlerr.SyntaxError, `column "%s" of relation "%s" is a generated column`, c.Name, a.t.Name)
+	}
+	if c.Identity != catalog.NoIdentity {
+		sqlerr.Refuse(sqlerr.SyntaxError, `column "%s" of relation "%s" is an identity column`, c.Name, a.t.Name)
 	}
 	c.Default = a.storeDefault(e, c.Name, c.Type)
 }
@@ -226,119 +225,6 @@ func (a *alteration) setExpression(slot int, change *syntax.Change) {
 		c.Generated = nil
 	default:
 		a.setGenerated(slot, change.Expr)
-	}
-}
-
-// setType is ALTER COLUMN TYPE.
-func (a *alteration) setType(slot int, change *syntax.Change) {
-	c, typ := a.t.Columns[slot], must(a.Names.Type(change.Type))
-	checkColumnType(a.t, c.Name, typ)
-	if c.Generated != nil && change.Expr != nil {
-		sqlerr.Refuse(sqlerr.InvalidColumnDefinition, "cannot specify USING when altering type of generated column")
-	}
-	if stored := a.work.stored.Columns[slot]; stored.TypeID != c.TypeID || stored.Typmod != c.Typmod {
-		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot alter type of column "%s" twice`, c.Name)
-	}
-	a.refuseRetyping(slot)
-	refuseStoredRows(a.command, a.t)
-	source := cmp.Or(change.Expr, columnRef(c.Name))
-	bound, err := bind.Expression(&a.bind, source, a.work.stored, typ, "transform expressions")
-	if sqlerr.CodeOf(err) == sqlerr.DatatypeMismatch {
-		a.refuseConversion(c, typ, change.Expr != nil)
-	}
-	if same := must(bound, err).Expr.Kind == bind.ColumnRef && bound.Slots[0] == slot; !same {
-		a.work.rewrite = true
-		a.work.fill[slot] = a.compile(a.work.stored, &catalog.Expr{Tree: source}, typ)
-	}
-	c.SetType(typ)
-	c.Collation = collationOf(change.Column, typ)
-	checkVirtualType(c)
-	if c.Default != nil {
-		if _, err := a.bindStored(c.Default, nil, typ); err != nil {
-			sqlerr.Refuse(sqlerr.DatatypeMismatch, `default for column "%s" cannot be cast automatically to type %s`, c.Name, typ)
-		}
-	}
-	if c.Identity != catalog.NoIdentity {
-		checkIdentityType(typ)
-		changeSequence(a.command, a.identitySequence(slot), syntax.SequenceOptions{Type: change.Type})
-	}
-	// As in PostgreSQL, checks and indexes choose their functions and operators anew for the new type.
-	a.retypeIndexes(slot)
-	for _, k := range a.t.Checks {
-		if slices.Contains(k.Expr.Columns, slot) {
-			k.Expr, _ = a.store(a.deparse(k.Expr.Tree, a.t), a.t, types.Bool, "check constraints")
-		}
-	}
-	a.work.validate = a.work.validate || len(a.t.Checks) > 0
-	a.finish()
-	a.retypeForeignKeys(slot)
-}
-
-func (a *alteration) refuseConversion(c *catalog.Column, typ *types.Type, using bool) {
-	if using {
-		check(sqlerr.New(sqlerr.DatatypeMismatch, `result of USING clause for column "%s" cannot be cast automatically to type %s`,
-			c.Name, typ).WithHint("You might need to add an explicit cast."))
-	}
-	check(sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, c.Name, typ).
-		WithHint(`You might need to specify "USING %s::%s".`, syntax.QuoteIdent(c.Name), typ.Format()))
-}
-
-// refuseRetyping refuses a new type for a column that a definition reads and could not follow.
-func (a *alteration) refuseRetyping(slot int) {
-	for _, d := range dependents(a.command, columnObject{part{a.t.ID}, slot}) {
-		if d.kind != normal {
-			continue
-		}
-		user := "by a view or rule"
-		switch d.object.(type) {
-		case columnObject:
-			user = "by a generated column"
-		case triggerObject:
-			user = "in a trigger definition"
-		case routineObject:
-			user = "by a function or procedure"
-		}
-		check(sqlerr.New(sqlerr.FeatureNotSupported, "cannot alter type of a column used %s", user).
-			WithDetail(`%s depends on column "%s"`, d.object.describe(a.command), a.t.Columns[slot].Name))
-	}
-}
-
-func (a *alteration) retypeIndexes(slot int) {
-	for _, x := range a.t.Indexes {
-		if !slices.Contains(x.Slots(), slot) {
-			continue
-		}
-		a.work.rewrite = a.work.rewrite || x.Exprs() != nil
-		if x.Where != nil {
-			a.setPredicate(x, a.deparse(x.Where.Tree, a.t))
-		}
-		for i := range x.Keys {
-			if k := &x.Keys[i]; k.Expr != nil {
-				a.setKeyExpr(k, a.deparse(k.Expr.Tree, a.t))
-			} else {
-				k.Type = a.t.Columns[k.Column].Type
-			}
-			if x.Exclusion != nil {
-				checkExclusionKey(x, x.Keys[i], i)
-			}
-		}
-		a.resolveClasses(x)
-	}
-}
-
-// retypeForeignKeys checks again the foreign keys from and to a column.
-func (a *alteration) retypeForeignKeys(slot int) {
-	for _, id := range append([]catalog.ID{a.t.ID}, a.t.ReferencedBy...) {
-		child := lock[*catalog.Table](a.command, id, lockmgr.ShareRowExclusive)
-		for _, fk := range child.ForeignKeys {
-			if id == a.t.ID && slices.Contains(fk.Columns, slot) || fk.Parent == a.t.ID && slices.Contains(fk.ParentColumns, slot) {
-				checkKeyTypes(fk, child, lock[*catalog.Table](a.command, fk.Parent, lockmgr.ShareRowExclusive))
-				if a.work.rewrite && !fk.NotValid {
-					work := a.rows.of(child)
-					work.foreignKeys = append(work.foreignKeys, fk.ID)
-				}
-			}
-		}
 	}
 }
 

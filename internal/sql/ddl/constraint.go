@@ -3,16 +3,13 @@ package ddl
 import (
 	"cmp"
 	"slices"
+	"strings"
 
-	"github.com/quoratedb/quorate/internal/lockmgr"
-	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // addConstraints adds constraints in an order in which a foreign key finds the
@@ -44,7 +41,11 @@ func (a *alteration) addConstraint(def *syntax.Constraint) {
 		a.addNotNull(slotOf(a.t, def.Columns[0].Name), def)
 	case syntax.Check:
 		e, _ := a.store(def.Check, a.t, types.Bool, "check constraints")
-		name := constraintName(a.t, def.Name, terse.If(len(e.Columns) == 1, e.Columns, nil), "check")
+		var namedAfter []int
+		if len(e.Columns) == 1 {
+			namedAfter = e.Columns
+		}
+		name := constraintName(a.t, def.Name, namedAfter, "check")
 		k := &catalog.Check{ID: a.newID(), Name: name, Expr: e, NotValid: def.NotValid}
 		k.NoInherit = def.NoInherit
 		a.t.Checks = append(a.t.Checks, k)
@@ -109,7 +110,10 @@ func (a *alteration) addKey(def *syntax.Constraint) {
 		x = a.keyIndex(def)
 	}
 	x.Primary, x.Constraint, x.Deferral = primary, a.newID(), deferral(def)
-	for _, slot := range terse.If(primary, x.KeySlots(), nil) {
+	if !primary {
+		return
+	}
+	for _, slot := range x.KeySlots() {
 		a.requireNotNull(slot)
 	}
 }
@@ -123,7 +127,7 @@ func (a *alteration) keyIndex(def *syntax.Constraint) *catalog.Index {
 	for i, c := range def.Columns {
 		if slices.Index(slots, slots[i]) < i {
 			refuseAt(def, sqlerr.DuplicateColumn, `column "%s" appears twice in %s constraint`,
-				c.Name, terse.If(def.Kind == syntax.PrimaryKey, "primary key", "unique"))
+				c.Name, strings.ToLower(def.Kind.String()))
 		}
 		index.Keys = append(index.Keys, syntax.IndexKey{OrderItem: syntax.OrderItem{Expr: columnRef(c.Name)}})
 	}
@@ -160,92 +164,6 @@ func (a *alteration) adoptIndex(def *syntax.Constraint) *catalog.Index {
 	return x
 }
 
-func (a *alteration) addForeignKey(def *syntax.Constraint) {
-	const noColumn = `column "%s" referenced in foreign key constraint does not exist`
-	parent := a.resolve(lockmgr.ShareRowExclusive).withAnyPrivilege("REFERENCES").relation(def.Parent, catalog.Ordinary)
-	if parent.ID == a.t.ID {
-		parent = a.t
-	}
-	if parent.Partitioning != nil {
-		check(sqlerr.Unsupported("a foreign key to a partitioned table"))
-	}
-	if parent.Temporary != a.t.Temporary {
-		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "constraints on %[1]s tables may reference only %[1]s tables",
-			terse.If(a.t.Temporary, "temporary", "permanent"))
-	}
-	if parent.Unlogged && !a.t.Unlogged {
-		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "constraints on permanent tables may reference only permanent tables")
-	}
-	fk := &catalog.ForeignKey{
-		ID: a.newID(), Parent: parent.ID, MatchFull: def.MatchFull, OnDelete: def.OnDelete, OnUpdate: def.OnUpdate,
-		Columns: slotsOf(a.t, def.Columns, noColumn), ParentColumns: slotsOf(parent, def.ParentColumns, noColumn),
-		SetColumns: slotsOf(a.t, def.SetColumns, noColumn), Deferral: deferral(def), NotValid: def.NotValid,
-	}
-	fk.Name = constraintName(a.t, def.Name, fk.Columns, "fkey")
-	x := referredIndex(parent, fk.ParentColumns)
-	fk.ParentIndex = x.ID
-	if fk.ParentColumns == nil {
-		fk.ParentColumns = x.KeySlots()
-	}
-	if !a.Access.AllowsColumns(a.Access.User, parent, "REFERENCES", fk.ParentColumns) {
-		check(catalog.Denied(parent))
-	}
-	checkActionsOnGenerated(a.t, fk)
-	if len(fk.Columns) != len(fk.ParentColumns) {
-		sqlerr.Refuse(sqlerr.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
-	}
-	for _, slot := range fk.SetColumns {
-		if !slices.Contains(fk.Columns, slot) {
-			sqlerr.Refuse(sqlerr.InvalidColumnReference,
-				`column "%s" referenced in ON DELETE SET action must be part of foreign key`, a.t.Columns[slot].Name)
-		}
-	}
-	checkKeyTypes(fk, a.t, parent)
-	a.t.ForeignKeys = append(a.t.ForeignKeys, fk)
-	if !fk.NotValid {
-		a.work.foreignKeys = append(a.work.foreignKeys, fk.ID)
-	}
-}
-
-// referredIndex returns the unique index on the slots, or the primary key if
-// those are nil.
-func referredIndex(parent *catalog.Table, slots []int) *catalog.Index {
-	matches := func(x *catalog.Index) bool {
-		if slots == nil {
-			return x.Primary
-		}
-		return x.Unique && x.Readable() && x.Where == nil &&
-			slices.Equal(slices.Sorted(slices.Values(slots)), slices.Sorted(slices.Values(x.KeySlots())))
-	}
-	x := parent.FindIndex(func(x *catalog.Index) bool { return matches(x) && !x.Deferrable })
-	switch {
-	case x != nil:
-	case parent.FindIndex(matches) != nil:
-		sqlerr.Refuse(sqlerr.ObjectNotInPrerequisiteState, `cannot use a deferrable %s for referenced table "%s"`,
-			terse.If(slots == nil, "primary key", "unique constraint"), parent.Name)
-	case slots == nil:
-		sqlerr.Refuse(sqlerr.UndefinedObject, `there is no primary key for referenced table "%s"`, parent.Name)
-	default:
-		sqlerr.Refuse(sqlerr.InvalidForeignKey, `there is no unique constraint matching given keys for referenced table "%s"`, parent.Name)
-	}
-	return x
-}
-
-func checkKeyTypes(fk *catalog.ForeignKey, child, parent *catalog.Table) {
-	for i, slot := range fk.Columns {
-		from, to := child.Columns[slot], parent.Columns[fk.ParentColumns[i]]
-		if _, convertible := builtin.FindCast(from.Type.Base(), to.Type.Base(), builtin.Implicit); convertible || table.SameKeys(from.Type, to.Type) {
-			continue
-		}
-		if category := from.Type.Base().Category; category == to.Type.Base().Category && (category == types.CategoryDateTime || to.Type.Base().Is(types.Float4)) {
-			check(sqlerr.Unsupported("a foreign key from %s to the narrower %s", from.Type, to.Type))
-		}
-		check(sqlerr.New(sqlerr.DatatypeMismatch, `foreign key constraint "%s" cannot be implemented`, fk.Name).WithDetail(
-			`Key columns "%s" of the referencing table and "%s" of the referenced table are of incompatible types: %s and %s.`,
-			from.Name, to.Name, from.Type, to.Type))
-	}
-}
-
 func (a *alteration) validateConstraint(name string) {
 	switch k := constraintOf(a.t, name); {
 	case k.Check != nil:
@@ -256,7 +174,7 @@ func (a *alteration) validateConstraint(name string) {
 			k.ForeignKey.NotValid = false
 			a.work.foreignKeys = append(a.work.foreignKeys, k.ID)
 		}
-	case k.Index != nil:
+	case k.Kind != syntax.NotNull:
 		sqlerr.Refuse(sqlerr.WrongObjectType, `cannot validate constraint "%s" of relation "%s"`, name, a.t.Name)
 	}
 }

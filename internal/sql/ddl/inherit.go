@@ -41,7 +41,7 @@ func additions(old, t *catalog.Table) heritage {
 	had := old.Constraints()
 	for _, k := range t.Constraints() {
 		isNew := !slices.ContainsFunc(had, func(earlier catalog.Constraint) bool { return earlier.ID == k.ID })
-		if isNew && k.Index == nil && !k.NoInherit { // A key is inherited with its index.
+		if isNew && k.Index == nil && k.Trigger == nil && !k.NoInherit { // Those are inherited with their index or trigger.
 			h.constraints = append(h.constraints, k)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // grantRoles grants or revokes membership.
@@ -27,7 +26,11 @@ func (r roleEditor) grantRoles(s *syntax.GrantRole) {
 
 // roleGrantor returns by whose right the statement grants or revokes a role.
 func (r roleEditor) roleGrantor(s *syntax.GrantRole, role catalog.RoleID) catalog.RoleID {
-	verb, name := terse.If(s.Revoke, "revoke", "grant"), r.Access.RoleName(role)
+	verb, relation := "grant", "as"
+	if s.Revoke {
+		verb, relation = "revoke", "granted by"
+	}
+	name := r.Access.RoleName(role)
 	denied := sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to %s role "%s"`, verb, name)
 	grantor, administers := r.Access.Administrator(r.Access.User, role)
 	switch {
@@ -41,7 +44,7 @@ func (r roleEditor) roleGrantor(s *syntax.GrantRole, role catalog.RoleID) catalo
 		grantor = r.role(s.Grantor)
 		own, ok := r.Access.Administrator(grantor, role)
 		if !r.Access.HasRightsOf(r.Access.User, grantor) || !s.Revoke && (!ok || own != grantor) {
-			sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to %s privileges %s role "%s"`, verb, terse.If(s.Revoke, "granted by", "as"), r.Access.RoleName(grantor))
+			sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to %s privileges %s role "%s"`, verb, relation, r.Access.RoleName(grantor))
 		}
 	}
 	return grantor

@@ -7,7 +7,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // newObject starts the descriptor of an object in the schema that its name
@@ -78,10 +77,16 @@ func freeName(owner string, columns []string, label string, taken func(string) b
 		if n > 0 {
 			suffix += strconv.Itoa(n)
 		}
-		separator := terse.If(second == "", "", "_")
+		separator := "_"
+		if second == "" {
+			separator = ""
+		}
 		for len(first)+len(separator)+len(second)+len(suffix) > syntax.MaxNameBytes {
-			longer := terse.If(len(first) > len(second), &first, &second)
-			*longer = syntax.Clip(*longer, len(*longer)-1)
+			if len(first) > len(second) {
+				first = syntax.Clip(first, len(first)-1)
+			} else {
+				second = syntax.Clip(second, len(second)-1)
+			}
 		}
 		if name := first + separator + second + suffix; !taken(name) {
 			return name

@@ -93,7 +93,7 @@ func objectsIn(d catalog.Descriptor) []object {
 			}
 		}
 		for _, k := range d.Constraints() {
-			if k.Kind != syntax.NotNull { // which is stored in its column, and goes with it
+			if k.Kind != syntax.NotNull && k.Trigger == nil { // These are stored in a column or a trigger, and go with it.
 				objects = append(objects, constraintObject{owner, k.ID})
 			}
 		}

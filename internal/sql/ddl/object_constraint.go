@@ -25,8 +25,8 @@ func findConstraint(holder catalog.Descriptor, name string) (object, *sqlerr.Err
 		return constraintObject{owner, k.ID}, nil
 	}
 	if domain, ok := holder.(*catalog.Type); ok {
-		if k := domainCheck(domain, name); k != nil {
-			return domainConstraintObject{owner, k.ID}, nil
+		if id := domainConstraintID(domain, name); id != 0 {
+			return domainConstraintObject{owner, id}, nil
 		}
 	}
 	return nil, sqlerr.New(sqlerr.UndefinedObject, `constraint "%s" for domain %s does not exist`, name, holder.Common().Name)
@@ -51,6 +51,8 @@ func (o constraintObject) dependencies(cmd *command) []dependency {
 	switch {
 	case k.Index != nil:
 		needs.add(indexObject{o.part, k.Index.ID}, automatic)
+	case k.Trigger != nil:
+		needs.add(triggerObject{o.part, k.Trigger.ID}, internal)
 	case k.Check != nil:
 		needs.addColumns(o.holderID, k.Columns, automatic)
 		needs.addExprs(k.Check.Expr)
@@ -86,6 +88,8 @@ func renameConstraint(cmd *command, t *catalog.Table, k catalog.Constraint, to s
 		k.Check.Name = to
 	case k.ForeignKey != nil:
 		k.ForeignKey.Name = to
+	case k.Trigger != nil:
+		k.Trigger.ConstraintName = to
 	default:
 		t.Columns[k.Columns[0]].NotNullName = to
 	}
@@ -101,7 +105,7 @@ func (o constraintObject) setComment(cmd *command, text string) {
 		case k.ForeignKey != nil:
 			k.ForeignKey.Comment = text
 		default:
-			check(sqlerr.Unsupported("a comment on a NOT NULL constraint"))
+			check(sqlerr.Unsupported("a comment on a %s constraint", k.Kind))
 		}
 	})
 }
@@ -113,7 +117,8 @@ func (o constraintObject) drop(r *removal) {
 	t.ForeignKeys = slices.DeleteFunc(t.ForeignKeys, func(fk *catalog.ForeignKey) bool { return fk.ID == o.id })
 }
 
-// domainConstraintObject is a CHECK constraint of a domain.
+// domainConstraintObject is a CHECK constraint of a domain, or its NOT NULL, which has the domain's ID.
+// The latter depends on nothing, and so is never a part of a drop's plan.
 type domainConstraintObject struct {
 	part
 	id catalog.ID
@@ -137,18 +142,24 @@ func (o domainConstraintObject) dependencies(cmd *command) []dependency {
 
 func (o domainConstraintObject) rename(cmd *command, name string) {
 	update(cmd, o.holderID, func(domain *catalog.Type) {
-		if domainCheck(domain, name) != nil {
+		if domainConstraintID(domain, name) != 0 {
 			sqlerr.Refuse(sqlerr.DuplicateObject, `constraint "%s" for domain %s already exists`, name, domain.Name)
 		}
-		find(domain.Checks, o.matches).Name = name
+		if o.id == domain.ID {
+			domain.NotNullName = name
+		} else {
+			find(domain.Checks, o.matches).Name = name
+		}
 	})
 }
 
 func (o domainConstraintObject) setComment(cmd *command, text string) {
+	if o.id == o.holderID {
+		check(sqlerr.Unsupported("a comment on a NOT NULL constraint"))
+	}
 	update(cmd, o.holderID, func(domain *catalog.Type) { find(domain.Checks, o.matches).Comment = text })
 }
 
 func (o domainConstraintObject) drop(r *removal) {
-	domain := r.domain(o.holderID)
-	domain.Checks = slices.DeleteFunc(domain.Checks, o.matches)
+	dropDomainConstraint(r.domain(o.holderID), o.id)
 }

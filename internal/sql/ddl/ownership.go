@@ -7,39 +7,38 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // changeOwner gives a draft to a role, if the current user could have created it as that role.
-func changeOwner(cmd *command, d catalog.Descriptor, heir catalog.RoleID) {
+func changeOwner(cmd *command, d catalog.Descriptor, newOwner catalog.RoleID) {
 	o := d.Common()
-	if o.Owner == heir {
+	if o.Owner == newOwner {
 		return
 	}
-	cmd.checkCanBecome(heir)
+	cmd.checkCanBecome(newOwner)
 	switch home := must(cmd.Object(o.Schema)); {
 	case cmd.Access.IsSuperuser():
 	case catalog.ClassOf(d) == catalog.DatabaseClass:
-		cmd.checkNewDatabase(heir)
+		cmd.checkNewDatabase(newOwner)
 	case home == nil:
 		check(cmd.Access.CheckDatabase("CREATE"))
-	case !cmd.Access.Allows(heir, home, "CREATE"):
+	case !cmd.Access.Allows(newOwner, home, "CREATE"):
 		check(catalog.Denied(home))
 	}
 	if t, ok := d.(*catalog.Table); ok && t.Sequence != nil && t.Sequence.OwnerTable != 0 {
 		check(sqlerr.New(sqlerr.FeatureNotSupported, `cannot change owner of sequence "%s"`, t.Name).
 			WithDetail(`Sequence "%s" is linked to table "%s".`, t.Name, must(cmd.TableByID(t.Sequence.OwnerTable)).Name))
 	}
-	handOver(d, heir)
+	handOver(d, newOwner)
 	for _, owned := range ownedSequences(cmd, o.ID) {
 		sequence := lock[*catalog.Table](cmd, owned.ID, editMode)
-		handOver(sequence, heir)
+		handOver(sequence, newOwner)
 		cmd.save(sequence)
 	}
 }
 
 // handOver gives an object, and its old owner's privileges on it, to a role.
-func handOver(d catalog.Descriptor, heir catalog.RoleID) {
+func handOver(d catalog.Descriptor, newOwner catalog.RoleID) {
 	o, lists := d.Common(), catalog.GrantLists(d)
 	if catalog.DefaultsOf(d) != nil {
 		lists = lists[:1] // the others are about other objects
@@ -47,36 +46,43 @@ func handOver(d catalog.Descriptor, heir catalog.RoleID) {
 	for _, list := range lists {
 		merged := (*list)[:0:0]
 		for _, g := range *list {
-			g.Role, g.Grantor = terse.If(g.Role == o.Owner, heir, g.Role), terse.If(g.Grantor == heir, 0, g.Grantor)
+			if g.Role == o.Owner {
+				g.Role = newOwner
+			}
+			if g.Grantor == newOwner {
+				g.Grantor = 0 // which stands for the owner
+			}
 			merged = catalog.WithGrant(merged, g)
 		}
 		*list = merged
 	}
-	o.Owner = heir
+	o.Owner = newOwner
 }
 
 // disown runs REASSIGN OWNED or DROP OWNED, on this database's objects and on all databases.
 func disown(cmd *command, s *syntax.Disown) {
-	var heir catalog.RoleID
+	var newOwner catalog.RoleID
+	verb, longVerb := "drop", "drop"
 	if s.Heir != "" {
-		heir = cmd.role(s.Heir)
+		verb, longVerb = "reassign", "reassign ownership of"
+		newOwner = cmd.role(s.Heir)
 	}
 	var dropped []object
 	for _, name := range s.Roles {
 		role := cmd.roleOrOrphan(name)
-		switch verb := terse.If(heir == 0, "drop", "reassign"); {
-		case !cmd.Access.HasRightsOf(cmd.Access.User, role), heir != 0 && !cmd.Access.HasRightsOf(cmd.Access.User, heir):
+		switch {
+		case !cmd.Access.HasRightsOf(cmd.Access.User, role), newOwner != 0 && !cmd.Access.HasRightsOf(cmd.Access.User, newOwner):
 			sqlerr.Refuse(sqlerr.InsufficientPrivilege, "permission denied to %s objects", verb)
 		case role < catalog.RoleID(catalog.FirstUserID):
 			sqlerr.Refuse(sqlerr.DependentObjectsStillExist, "cannot %s objects owned by role %s because they are required by the database system",
-				terse.If(heir == 0, "drop", "reassign ownership of"), cmd.Access.RoleName(role))
+				longVerb, cmd.Access.RoleName(role))
 		}
 		for _, found := range must(cmd.Mentioning(role)) {
 			d := lockAgain(cmd, found)
 			switch db, _ := d.(*catalog.Database); {
-			case d == nil, heir != 0 && d.Common().Owner != role:
-			case heir != 0:
-				handOver(d, heir)
+			case d == nil, newOwner != 0 && d.Common().Owner != role:
+			case newOwner != 0:
+				handOver(d, newOwner)
 				cmd.save(d)
 			case db == nil && d.Common().Owner == role:
 				dropped = append(dropped, objectOf(d))
@@ -100,9 +106,12 @@ func revokeEverything(cmd *command, d catalog.Descriptor, role catalog.RoleID) {
 	lists := catalog.GrantLists(d)
 	defaults := catalog.DefaultsOf(d)
 	if db, ok := d.(*catalog.Database); ok && db.ID != cmd.Database.ID {
-		lists, defaults = lists[:1], nil // its default grants are its own business
+		lists, defaults = lists[:1], nil // Another database's default grants change only from within it.
 	}
-	for _, list := range terse.If(d.Common().Owner == role, lists[1:], lists) {
+	if d.Common().Owner == role {
+		lists = lists[1:] // An owner keeps its privileges on the object itself.
+	}
+	for _, list := range lists {
 		*list = slices.DeleteFunc(*list, func(g catalog.Grant) bool { return g.Role == role })
 	}
 	if defaults != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // A roleEditor changes roles. It exists only while the transaction holds the one lock on all of them.
@@ -45,7 +44,10 @@ func (cmd *command) self() *auth.User {
 func (cmd *command) role(name string) catalog.RoleID {
 	u := cmd.Access.FindRole(name)
 	if name == syntax.CurrentUser || name == syntax.SessionUser {
-		id := terse.If(name == syntax.CurrentUser, cmd.Access.User, cmd.Access.SessionUser)
+		id := cmd.Access.User
+		if name == syntax.SessionUser {
+			id = cmd.Access.SessionUser
+		}
 		u, name = cmd.Access.Role(id), cmd.Access.RoleName(id)
 	}
 	if u == nil {
@@ -152,7 +154,12 @@ func (r roleEditor) alterRole(s *syntax.DefineRole) {
 var md5Hash = regexp.MustCompile(`^md5[0-9a-f]{32}$`)
 
 func (r roleEditor) setAttributes(u *auth.User, s *syntax.DefineRole) {
-	self, seen := r.self(), map[string]bool{}
+	verb := "create"
+	if s.Alter {
+		verb = "alter"
+	}
+	self := r.self()
+	seen := map[string]bool{}
 	for _, o := range s.Options {
 		name, off := strings.CutPrefix(o.Name, "no")
 		if seen[name] {
@@ -161,7 +168,6 @@ func (r roleEditor) setAttributes(u *auth.User, s *syntax.DefineRole) {
 		seen[name] = true
 		// Nobody gives an attribute that they lack, or takes it away.
 		given := func(held bool) bool {
-			verb := terse.If(s.Alter, "alter", "create")
 			if !held && !r.Access.IsSuperuser() && (s.Alter || !off) {
 				denyRole(verb, "Only roles with the %[1]s attribute may %[2]s roles with the %[1]s attribute.", strings.ToUpper(name), verb)
 			}

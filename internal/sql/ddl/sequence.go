@@ -7,11 +7,9 @@ import (
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sequence"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
-	"github.com/quoratedb/quorate/internal/sql/definition"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func createSequence(cmd *command, s *syntax.CreateSequence) {
@@ -60,7 +58,10 @@ func changeSequence(cmd *command, t *catalog.Table, o syntax.SequenceOptions) {
 	fresh := c.Key == nil
 	setRange(cmd, s, o, fresh)
 	if fresh {
-		s.Start = terse.If(c.Increment > 0, c.Min, c.Max)
+		s.Start = c.Min
+		if c.Increment < 0 {
+			s.Start = c.Max
+		}
 	}
 	override(&s.Start, o.Start)
 	override(&s.Cache, o.Cache)
@@ -105,12 +106,16 @@ func setRange(cmd *command, s *catalog.Sequence, o syntax.SequenceOptions, fresh
 	if c.Increment == 0 {
 		sqlerr.Refuse(sqlerr.InvalidParameterValue, "INCREMENT must not be zero")
 	}
+	defaultMin, defaultMax := int64(1), top
+	if c.Increment < 0 {
+		defaultMin, defaultMax = -top-1, -1
+	}
 	// A bound that was the old type's own moves with the type.
 	if fresh || o.NoMax || c.Max == oldTop && top != oldTop {
-		c.Max = terse.If(c.Increment > 0, top, -1)
+		c.Max = defaultMax
 	}
 	if fresh || o.NoMin || c.Min == -oldTop-1 && top != oldTop {
-		c.Min = terse.If(c.Increment > 0, 1, -top-1)
+		c.Min = defaultMin
 	}
 	override(&c.Max, o.Max)
 	override(&c.Min, o.Min)
@@ -169,88 +174,4 @@ func ownedSequences(cmd *command, owner catalog.ID) (owned []*catalog.Table) {
 		}
 	}
 	return owned
-}
-
-// countFromSequence gives a column a sequence of its own, as its default.
-func (a *alteration) countFromSequence(slot int, o syntax.SequenceOptions) {
-	c := a.t.Columns[slot]
-	name := syntax.Name{Schema: a.t.SchemaName, Name: freeRelationName(a.command, a.t, []string{c.Name}, "seq")}
-	if o.Name != nil {
-		name.Name = o.Name.Name
-	}
-	if o.Type != nil {
-		refuseAt(o.Type, sqlerr.SyntaxError, "conflicting or redundant options")
-	}
-	o.Name = nil
-	o.OwnedBy = nil // The column owns its sequence whatever is written, as in PostgreSQL.
-	sequence := newSequence(a.command, name, a.t.Temporary, false, c.Type)
-	sequence.Owner, sequence.Sequence.OwnerTable, sequence.Sequence.OwnerColumn = a.t.Owner, a.t.ID, slot
-	changeSequence(a.command, sequence, o)
-	counter := definition.NewConstant(types.RegClass, types.NewInt(int64(sequence.ID)), nil)
-	next := &syntax.Call{Name: syntax.Name{Schema: syntax.SystemSchema, Name: "nextval"}, Args: []syntax.Expr{counter}}
-	c.Default, _ = a.store(next, nil, nil, "DEFAULT expressions")
-	a.requireNotNull(slot)
-}
-
-func checkIdentityType(t *types.Type) {
-	if largest(catalog.ID(t.OID)) == 0 {
-		sqlerr.Refuse(sqlerr.InvalidParameterValue, "identity column type must be smallint, integer, or bigint")
-	}
-}
-
-func identityKind(def *syntax.IdentityDef) catalog.Identity {
-	return terse.If(def.Always, catalog.IdentityAlways, catalog.IdentityByDefault)
-}
-
-func (a *alteration) addIdentity(slot int, def *syntax.IdentityDef) {
-	checkIdentityType(a.t.Columns[slot].Type)
-	a.countFromSequence(slot, def.Options)
-	a.t.Columns[slot].Identity = identityKind(def)
-}
-
-func (a *alteration) columnProblem(slot int, problem string) *sqlerr.Error {
-	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `column "%s" of relation "%s" %s`, a.t.Columns[slot].Name, a.t.Name, problem)
-}
-
-// makeIdentity is addIdentity for a column that exists.
-func (a *alteration) makeIdentity(slot int, def *syntax.IdentityDef) {
-	switch c := a.t.Columns[slot]; {
-	case !c.NotNull:
-		check(a.columnProblem(slot, "must be declared NOT NULL before identity can be added"))
-	case c.Identity != catalog.NoIdentity:
-		check(a.columnProblem(slot, "is already an identity column"))
-	case c.Default != nil || c.Generated != nil:
-		check(a.columnProblem(slot, "already has a default value"))
-	}
-	a.addIdentity(slot, def)
-}
-
-const notIdentity = "is not an identity column"
-
-// identitySequence locks the sequence of an identity column, and returns a draft.
-func (a *alteration) identitySequence(slot int) *catalog.Table {
-	c := a.t.Columns[slot]
-	if c.Identity == catalog.NoIdentity {
-		check(a.columnProblem(slot, notIdentity))
-	}
-	return lock[*catalog.Table](a.command, c.IdentitySequence(), lockmgr.ShareRowExclusive)
-}
-
-func (a *alteration) setIdentity(slot int, change *syntax.Change) {
-	changeSequence(a.command, a.identitySequence(slot), change.Identity.Options)
-	if change.SetGenerated {
-		a.t.Columns[slot].Identity = identityKind(change.Identity)
-	}
-}
-
-func (a *alteration) dropIdentity(slot int, optional bool) {
-	c := a.t.Columns[slot]
-	if c.Identity == catalog.NoIdentity {
-		a.absent(optional, a.columnProblem(slot, notIdentity))
-		return
-	}
-	sequence := c.IdentitySequence()
-	c.Identity, c.Default = catalog.NoIdentity, nil
-	a.finish()
-	dropObjects(a.command, []object{relationObject{whole{sequence}}}, false)
 }

@@ -142,3 +142,13 @@ func fillFrom(cmd *command, t *catalog.Table, q *bind.Query) (count int64) {
 	}
 	return count
 }
+
+func createComposite(cmd *command, s *syntax.CreateComposite) {
+	cmd.reserve(creationSchema(cmd, s.Name, false).ID, catalog.Types, s.Name.Name, false)
+	t := newRelation(cmd, catalog.Composite, s.Name, false, false)
+	for _, f := range s.Fields {
+		c := appendColumn(t, f.Name, must(cmd.Names.Type(f.Type)))
+		c.Collation = collationOf(f, c.Type)
+	}
+	cmd.save(t)
+}

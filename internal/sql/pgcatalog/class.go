@@ -312,7 +312,7 @@ func describeConstraints(b *builder, d catalog.Descriptor) {
 			b.add(common, checkRow(c), Row{"contypid": domain.ID})
 		}
 		if domain.NotNull { // which has the domain's own OID
-			b.add(common, Row{"oid": domain.ID, "conname": domain.Name + "_not_null", "contype": "n", "contypid": domain.ID})
+			b.add(common, Row{"oid": domain.ID, "conname": domain.NotNullName, "contype": "n", "contypid": domain.ID})
 		}
 	}
 	t, ok := d.(*catalog.Table)
@@ -326,6 +326,8 @@ func describeConstraints(b *builder, d catalog.Descriptor) {
 			own = checkRow(k.Check)
 		case k.Index != nil:
 			own = Row{"conindid": k.Index.ID, "connoinherit": true}
+		case k.Trigger != nil:
+			own = Row{"connoinherit": true}
 		case fk != nil:
 			matchType := "s"
 			if fk.MatchFull {
@@ -338,7 +340,7 @@ func describeConstraints(b *builder, d catalog.Descriptor) {
 			}
 		}
 		b.add(common, Row{
-			"oid": k.ID, "conname": k.Name, "contype": "ncpufx"[k.Kind], "conrelid": t.ID, "conkey": attnums(k.Columns),
+			"oid": k.ID, "conname": k.Name, "contype": "ncpufxt"[k.Kind], "conrelid": t.ID, "conkey": attnums(k.Columns),
 			"condeferrable": k.Deferrable, "condeferred": k.InitiallyDeferred,
 		}, own, b.inheritedRow(k))
 	}
@@ -358,7 +360,11 @@ func describeTriggers(b *builder, t *catalog.Table) {
 		for _, arg := range g.Args {
 			args = append(args, arg+"\x00")
 		}
-		b.add(Row{
+		var constraint Row
+		if g.Constraint {
+			constraint = Row{"tgconstraint": g.ID, "tgdeferrable": g.Deferrable, "tginitdeferred": g.InitiallyDeferred}
+		}
+		b.add(constraint, Row{
 			"oid": g.ID, "tgrelid": t.ID, "tgparentid": g.Parent, "tgname": g.Name, "tgfoid": g.Function, "tgenabled": enabled,
 			"tgtype": int(g.Timing) | int(g.Events) | forEachRow, "tgattr": attnums(g.Columns),
 			"tgnargs": len(g.Args), "tgqual": nodeTree(g.When),

@@ -203,6 +203,8 @@ func (l *lookup) tableConstraintDefinition(t *catalog.Table, k catalog.Constrain
 	}
 	columns := columnList(t, k.Columns)
 	switch k.Kind {
+	case syntax.ConstraintTrigger:
+		return "TRIGGER" + deferral
 	case syntax.NotNull:
 		return "NOT NULL " + columns + noInheritClause(k.Inheritance)
 	case syntax.Check:

@@ -286,7 +286,7 @@ func describeStandardTriggers(b *builder, t *catalog.Table) {
 func eachConstraint(describe func(b *builder, t *catalog.Table, k catalog.Constraint, name Row)) func(*builder, catalog.Descriptor) {
 	return listed(func(b *builder, t *catalog.Table) {
 		for _, k := range t.Constraints() {
-			if k.Kind != syntax.Exclude { // which the standard lacks
+			if k.Kind != syntax.Exclude && k.Kind != syntax.ConstraintTrigger { // which the standard lacks
 				describe(b, t, k, b.named("constraint", t.SchemaName, k.Name))
 			}
 		}

@@ -33,7 +33,7 @@ func init() {
 				names = append(names, c.Name)
 			}
 			if d.NotNull {
-				names = append(names, d.Name+"_not_null")
+				names = append(names, d.NotNullName)
 			}
 			for _, constraint := range names {
 				b.add(name, b.named("constraint", b.schemaName(d.Schema), constraint))

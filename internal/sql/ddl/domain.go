@@ -10,86 +10,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
-
-func createComposite(cmd *command, s *syntax.CreateComposite) {
-	cmd.reserve(creationSchema(cmd, s.Name, false).ID, catalog.Types, s.Name.Name, false)
-	t := newRelation(cmd, catalog.Composite, s.Name, false, false)
-	for _, f := range s.Fields {
-		c := appendColumn(t, f.Name, must(cmd.Names.Type(f.Type)))
-		c.Collation = collationOf(f, c.Type)
-	}
-	cmd.save(t)
-}
-
-func createEnum(cmd *command, s *syntax.CreateEnum) {
-	t := &catalog.Type{Object: newObject(cmd, s.Name, false, 2+len(s.Labels))}
-	for i, name := range s.Labels {
-		check(checkLabel(t, name))
-		t.Labels = append(t.Labels, catalog.Label{ID: t.ID + 2 + catalog.ID(i), Name: name, Order: float64(i + 1)})
-	}
-	cmd.save(t)
-}
-
-func labelIndex(t *catalog.Type, name string) int {
-	return slices.IndexFunc(t.Labels, func(l catalog.Label) bool { return l.Name == name })
-}
-
-func checkLabel(t *catalog.Type, name string) error {
-	if len(name) > syntax.MaxNameBytes {
-		return sqlerr.New(sqlerr.InvalidName, `invalid enum label "%s"`, name).
-			WithDetail("Labels must be %d bytes or less.", syntax.MaxNameBytes)
-	}
-	if labelIndex(t, name) >= 0 {
-		return sqlerr.New(sqlerr.DuplicateObject, `enum label "%s" already exists`, name)
-	}
-	return nil
-}
-
-func alterEnum(cmd *command, s *syntax.AlterEnum) {
-	t, _ := cmd.resolve(editMode).descriptor(syntax.TypeObject, syntax.ObjectName{Name: s.Name}).(*catalog.Type)
-	if t == nil || t.Base != 0 {
-		sqlerr.Refuse(sqlerr.WrongObjectType, "%s is not an enum", s.Name)
-	}
-	err := checkLabel(t, s.Label)
-	if s.IfNotExists && sqlerr.CodeOf(err) == sqlerr.DuplicateObject {
-		cmd.notice(sqlerr.DuplicateObject, "%s, skipping", err)
-		return
-	}
-	check(err)
-	at := len(t.Labels) - 1
-	if s.Other != nil {
-		if at = labelIndex(t, *s.Other); at < 0 {
-			sqlerr.Refuse(sqlerr.InvalidParameterValue, `"%s" is not an existing enum label`, *s.Other)
-		}
-	}
-	if s.Rename {
-		t.Labels[at].Name = s.Label
-	} else {
-		at += terse.If(s.Before, 0, 1)
-		t.Labels = slices.Insert(t.Labels, at, catalog.Label{ID: cmd.newID(), Name: s.Label, Order: orderAt(t.Labels, at)})
-	}
-	cmd.save(t)
-}
-
-// orderAt returns the order of a label that is inserted at an index.
-func orderAt(labels []catalog.Label, at int) float64 {
-	switch {
-	case len(labels) == 0:
-		return 1
-	case at == 0:
-		return labels[0].Order - 1
-	case at == len(labels):
-		return labels[at-1].Order + 1
-	}
-	before, after := labels[at-1].Order, labels[at].Order
-	middle := (before + after) / 2
-	if middle == before || middle == after {
-		sqlerr.Refuse(sqlerr.ProgramLimitExceeded, `there is no room for another label after "%s"`, labels[at-1].Name)
-	}
-	return middle
-}
 
 func createDomain(cmd *command, s *syntax.CreateDomain) {
 	def, base := s.Column, must(cmd.Names.Type(s.Column.Type))
@@ -105,6 +26,9 @@ func createDomain(cmd *command, s *syntax.CreateDomain) {
 	}
 	t := &catalog.Type{Object: newObject(cmd, s.Name, false, 2), Base: catalog.ID(base.OID), Typmod: base.Mod}
 	t.Default = cmd.storeDefault(def.Default, t.Name, base)
+	if underlying, ok := must(cmd.Object(t.Base)).(*catalog.Type); ok && def.Default == nil {
+		t.Default = underlying.Default
+	}
 	for _, k := range def.Constraints {
 		addDomainConstraint(cmd, t, k)
 	}
@@ -120,73 +44,107 @@ func domainCheck(t *catalog.Type, name string) *catalog.Check {
 	return find(t.Checks, func(c *catalog.Check) bool { return c.Name == name })
 }
 
+// domainConstraintID returns the ID of the constraint with a name, or zero.
+func domainConstraintID(t *catalog.Type, name string) catalog.ID {
+	if k := domainCheck(t, name); k != nil {
+		return k.ID
+	}
+	if t.NotNull && t.NotNullName == name {
+		return t.ID
+	}
+	return 0
+}
+
+// domainConstraintName returns the given name if it is free, or makes one up if it is empty.
+func domainConstraintName(t *catalog.Type, given, label string) string {
+	taken := func(name string) bool { return domainConstraintID(t, name) != 0 }
+	if taken(given) {
+		sqlerr.Refuse(sqlerr.DuplicateObject, `constraint "%s" for domain "%s" already exists`, given, t.Name)
+	}
+	return cmp.Or(given, freeName(t.Name, nil, label, taken))
+}
+
 func addDomainConstraint(cmd *command, t *catalog.Type, def *syntax.Constraint) {
 	if def.NoInherit {
 		refuseAt(def, sqlerr.InvalidObjectDefinition, "check constraints for domains cannot be marked NO INHERIT")
 	}
 	switch def.Kind {
 	case syntax.NotNull:
-		t.NotNull = true
-	case syntax.Check:
-		taken := func(name string) bool { return domainCheck(t, name) != nil }
-		if taken(def.Name) {
-			sqlerr.Refuse(sqlerr.DuplicateObject, `constraint "%s" for domain "%s" already exists`, def.Name, t.Name)
+		if !t.NotNull {
+			t.NotNullName = domainConstraintName(t, def.Name, "not_null")
+			t.NotNull = true
 		}
+	case syntax.Check:
+		name := domainConstraintName(t, def.Name, "check")
 		e, _ := cmd.store(def.Check, valueTable(cmd, t), types.Bool, "check constraints")
-		name := cmp.Or(def.Name, freeName(t.Name, nil, "check", taken))
 		t.Checks = append(t.Checks, &catalog.Check{ID: cmd.newID(), Name: name, Expr: e, NotValid: def.NotValid})
 	default:
 		refuseAt(def, sqlerr.SyntaxError, "key constraints not possible for domains")
 	}
 }
 
+func dropDomainConstraint(t *catalog.Type, id catalog.ID) {
+	t.Checks = slices.DeleteFunc(t.Checks, func(k *catalog.Check) bool { return k.ID == id })
+	if id == t.ID {
+		t.NotNull = false
+		t.NotNullName = ""
+	}
+}
+
 func alterDomain(cmd *command, s *syntax.AlterDomain) {
 	t := cmd.resolve(lockmgr.AccessExclusive).descriptor(syntax.DomainObject, syntax.ObjectName{Name: s.Name}).(*catalog.Type)
 	c := s.Change
-	named, stricter := domainCheck(t, c.Name), false
-	if named == nil && (c.Kind == syntax.DropConstraint || c.Kind == syntax.ValidateConstraint) {
+	named := domainConstraintID(t, c.Name)
+	if named == 0 && (c.Kind == syntax.DropConstraint || c.Kind == syntax.ValidateConstraint) {
 		cmd.absent(c.Optional, sqlerr.New(sqlerr.UndefinedObject, `constraint "%s" of domain "%s" does not exist`, c.Name, t.Name))
 		return
 	}
+	checksValues := false
 	switch c.Kind {
 	case syntax.SetColumnDefault:
 		t.Default = cmd.storeDefault(c.Expr, t.Name, valueTable(cmd, t).Columns[0].Type)
-	case syntax.SetNotNull, syntax.DropNotNull:
-		stricter = c.Kind == syntax.SetNotNull
-		t.NotNull = stricter
+	case syntax.SetNotNull:
+		checksValues = !t.NotNull
+		addDomainConstraint(cmd, t, &syntax.Constraint{Kind: syntax.NotNull})
+	case syntax.DropNotNull:
+		dropDomainConstraint(t, t.ID)
 	case syntax.AddConstraint:
+		checksValues = !c.Constraint.NotValid
 		addDomainConstraint(cmd, t, c.Constraint)
-		stricter = true
 	case syntax.ValidateConstraint:
-		named.NotValid, stricter = false, true
+		if named == t.ID {
+			sqlerr.Refuse(sqlerr.WrongObjectType, `constraint "%s" of domain "%s" is not a check constraint`, c.Name, t.Name)
+		}
+		checksValues = true
+		domainCheck(t, c.Name).NotValid = false
 	case syntax.DropConstraint:
-		t.Checks = slices.DeleteFunc(t.Checks, func(k *catalog.Check) bool { return k == named })
+		dropDomainConstraint(t, named)
 	default:
 		refuseAt(c, sqlerr.SyntaxError, "this change is not possible for a domain")
 	}
 	cmd.save(t)
-	if stricter {
-		verifyDomain(cmd, t, t.ID)
+	if checksValues || c.Kind == syntax.AddConstraint {
+		tightenDomain(cmd, t, t.ID, checksValues)
 	}
 }
 
-// verifyDomain checks the stored values of a domain in the objects that use it,
-// or a domain over it. Their descriptors are saved again, so that writers learn
-// of the stricter rules.
-func verifyDomain(cmd *command, t *catalog.Type, used catalog.ID) {
+// tightenDomain visits the tables that use a domain, or a domain over it. It saves their descriptors
+// again, so that writers learn of the stricter rules, and may have their stored values checked.
+func tightenDomain(cmd *command, t *catalog.Type, used catalog.ID, checksValues bool) {
 	for _, d := range must(cmd.Dependents(used)) {
 		if derived, ok := d.(*catalog.Type); ok {
-			verifyDomain(cmd, t, derived.ID)
+			tightenDomain(cmd, t, derived.ID, checksValues)
 		}
 		holder, ok := d.(*catalog.Table)
 		if !ok || !holder.Stored() && holder.Kind != catalog.Composite {
 			continue
 		}
-		if holder = lock[*catalog.Table](cmd, holder.ID, lockmgr.ShareRowExclusive); holder == nil {
+		holder = lock[*catalog.Table](cmd, holder.ID, lockmgr.ShareRowExclusive)
+		if holder == nil {
 			continue
 		}
 		for slot, c := range holder.Columns {
-			if holdsType(c.Type, t.ID) {
+			if checksValues && holdsType(c.Type, t.ID) {
 				cmd.rows.add(func() { verifyDomainColumn(cmd, t, holder, slot) })
 			}
 		}
