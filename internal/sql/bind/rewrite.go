@@ -167,6 +167,10 @@ func (r *recorder) changesNothing(e *syntax.Cast) bool {
 		if flat && to.IsArray() && to.Elem.Domain == nil && hasName(to) { // Each element has a cast of its own.
 			from = to.Bare()
 		}
+	case *syntax.Subquery: // Without the cast, ANY would take it for a set of rows.
+		if to.IsArray() {
+			return false
+		}
 	case *syntax.Row: // Without the cast, GROUP BY would take it for a list of keys.
 		return false
 	}

@@ -33,7 +33,14 @@ func (b *binder) traverse(c *commonName, r result, parent []*Expr) result {
 		return b.operator(written, "||", parent[earlier], path).As(path.Type)
 	}
 	targets := terse.Map(r.fields, func(f field) target { return target{expr: f.written(), origin: f} })
-	add := func(name string, e *Expr) { targets = append(targets, target{expr: e, origin: field{name: name}}) }
+	var added []string
+	add := func(name string, e *Expr) {
+		if slices.Contains(added, name) || slices.ContainsFunc(named, func(f field) bool { return f.name == name }) {
+			panic(b.errorf(written, sqlerr.SyntaxError, `SEARCH or CYCLE column name "%s" already used in WITH query column list`, name))
+		}
+		added = append(added, name)
+		targets = append(targets, target{expr: e, origin: field{name: name}})
+	}
 
 	switch s := written.Search; {
 	case s == nil:

@@ -163,6 +163,11 @@ func (w whole) setSchema(cmd *command, schema *catalog.Schema) {
 	if schema.Temporary || common.Schema == cmd.Names.TempSchema {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
 	}
+	if _, isRelation := d.(*catalog.Table); isRelation && common.Schema != schema.ID {
+		if must(cmd.Reserve(cmd.ctx, schema.ID, catalog.Relations, common.Name)).ID != 0 {
+			sqlerr.Refuse(sqlerr.DuplicateTable, `relation "%s" already exists in schema "%s"`, common.Name, schema.Name)
+		}
+	}
 	common.Schema = schema.ID
 	cmd.save(d)
 }

@@ -27,7 +27,11 @@ func findColumn(holder catalog.Descriptor, name string) (object, *sqlerr.Error) 
 }
 
 func (o columnObject) describe(cmd *command) string {
-	return "column " + o.table(cmd).Columns[o.slot].Name + " of " + o.describeHolder(cmd)
+	t, holder := o.table(cmd), o.describeHolder(cmd)
+	if t.Kind == catalog.Composite {
+		holder = "composite " + holder
+	}
+	return "column " + t.Columns[o.slot].Name + " of " + holder
 }
 
 func (o columnObject) dependencies(cmd *command) []dependency {

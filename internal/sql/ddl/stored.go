@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -21,11 +22,44 @@ func (cmd *command) store(e syntax.Expr, over *catalog.Table, want *types.Type, 
 		stored := copied.storeIn(cmd, over)
 		return stored, must(bind.Expression(&cmd.bind, stored.Tree, over, want, clause))
 	}
-	tree, bound, err := bind.ResolveExpression(&cmd.bind, e, over, want, clause)
-	check(err)
+	tree, bound := resolveLocked(cmd, func() (syntax.Expr, *bind.Scalar, error) {
+		return bind.ResolveExpression(&cmd.bind, e, over, want, clause)
+	})
 	// Casts that are written out add to its depth, and a dump must still parse.
 	must(syntax.ParseExpr(syntax.FormatExpr(cmd.deparse(tree, over))))
 	return must(catalog.NewExpr(cmd.Catalog, tree)), bound
+}
+
+// resolveLocked resolves a definition, and locks what it uses. Which objects those are is known only
+// afterwards, so this could happen:
+//
+//  1. CREATE VIEW resolves a name to a column.
+//  2. Another transaction drops the column, on which nothing depends yet, and commits.
+//  3. CREATE VIEW gets its lock, and stores a reference to a slot that is gone.
+//
+// So it resolves again if an object has changed by the time that it is locked.
+func resolveLocked[Tree syntax.Node, Bound any](cmd *command, resolve func() (Tree, Bound, error)) (Tree, Bound) {
+	locked := map[catalog.ID]bool{}
+	for {
+		tree, bound, err := resolve()
+		check(err)
+		var seen []catalog.Descriptor
+		for _, use := range must(catalog.UsesOf(cmd.Catalog, tree)) {
+			if holder := must(cmd.Holder(use.ID)); holder != nil && !locked[holder.Common().ID] {
+				seen = append(seen, holder)
+			}
+		}
+		changed := false
+		for _, d := range seen {
+			id := d.Common().ID
+			check(cmd.Lock(cmd.ctx, id, lockmgr.AccessShare, lockmgr.Wait))
+			locked[id] = true
+			changed = changed || must(cmd.Object(id)) != d
+		}
+		if !changed {
+			return tree, bound
+		}
+	}
 }
 
 // storeImmutable is store for an expression whose result is kept.
@@ -80,8 +114,7 @@ func signatureOf(e syntax.Expr) string {
 
 // storeQuery resolves the query of a view, and gives it to t in the form that descriptors hold.
 func (cmd *command) storeQuery(t *catalog.Table, q *syntax.Query) *bind.Query {
-	tree, bound, err := bind.ResolveStatement(&cmd.bind, q, nil)
-	check(err)
+	tree, bound := resolveLocked(cmd, func() (syntax.Statement, *bind.Query, error) { return bind.ResolveStatement(&cmd.bind, q, nil) })
 	if bound.Writes {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
 	}
@@ -109,10 +142,12 @@ func (cmd *command) storeBody(f *catalog.Function, written *syntax.StandardBody)
 	env.Variables = must(cmd.env.Parameters(f))
 	body := &syntax.StandardBody{Atomic: written.Atomic}
 	for i, statement := range written.Statements() {
-		tree, bound, err := bind.ResolveStatement(&env, statement, params)
-		check(err)
+		tree, bound := resolveLocked(cmd, func() (syntax.Statement, *bind.Query, error) { return bind.ResolveStatement(&env, statement, params) })
 		if len(bound.Params) > len(params) {
 			sqlerr.Refuse(sqlerr.UndefinedParameter, "there is no parameter $%d", len(bound.Params))
+		}
+		if i == len(written.Steps)-1 {
+			checkResult(cmd, f, bound)
 		}
 		var step syntax.Node = tree
 		if _, isReturn := written.Steps[i].(syntax.Expr); isReturn && len(syntax.TargetsOf(tree)) == 1 {
@@ -124,6 +159,22 @@ func (cmd *command) storeBody(f *catalog.Function, written *syntax.StandardBody)
 	}
 	f.Uses = must(catalog.UsesOf(cmd.Catalog, body))
 	f.Standard = &catalog.StandardBody{Encoded: definition.Encode(body)}
+}
+
+// checkResult refuses a last statement that cannot give the one plain value that a function returns.
+func checkResult(cmd *command, f *catalog.Function, last *bind.Query) {
+	want := must(cmd.StoredType(f.Returns, types.NoMod))
+	if f.Procedure || want.Category == types.CategoryPseudo || want.Base().Category == types.CategoryComposite {
+		return
+	}
+	mismatch := sqlerr.New(sqlerr.InvalidFunctionDefinition, "return type mismatch in function declared to return %s", want)
+	if len(last.Outputs) != 1 {
+		check(mismatch.WithDetail("Final statement must return exactly one column."))
+	}
+	actual := last.Outputs[0].Type
+	if _, ok := builtin.FindCast(actual, want, builtin.Assignment); !ok {
+		check(mismatch.WithDetail("Actual return type is %s.", actual))
+	}
 }
 
 func inputTypes(c *catalog.Catalog, f *catalog.Function) (inputs []*types.Type) {
@@ -139,8 +190,7 @@ func isPolymorphic(t *types.Type) bool {
 
 // storeCondition stores a trigger's WHEN clause, whose columns are those of OLD and NEW.
 func (cmd *command) storeCondition(t *catalog.Table, when syntax.Expr) *catalog.Expr {
-	tree, _, err := bind.ResolveTriggerCondition(&cmd.bind, when, t)
-	check(err)
+	tree, _ := resolveLocked(cmd, func() (syntax.Expr, *bind.Scalar, error) { return bind.ResolveTriggerCondition(&cmd.bind, when, t) })
 	return must(catalog.NewExpr(cmd.Catalog, tree))
 }
 

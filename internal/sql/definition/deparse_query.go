@@ -162,7 +162,7 @@ func (w *deparsing) targets(targets []syntax.Target, out outputs) {
 func (w *deparsing) key(key syntax.Expr, stored []syntax.Target) syntax.Expr {
 	number := key
 	if output, ok := key.(*syntax.Output); ok {
-		number = &syntax.Literal{Kind: syntax.IntegerLiteral, Text: strconv.Itoa(output.Index + 1)}
+		number = outputNumber(output)
 		if stored == nil {
 			return number
 		}
@@ -185,26 +185,41 @@ func (w *deparsing) key(key syntax.Expr, stored []syntax.Target) syntax.Expr {
 
 // sortKey is key for the clauses in which a bare name means an output before it means a column.
 func (w *deparsing) sortKey(key syntax.Expr, stored, named []syntax.Target) syntax.Expr {
-	if output, ok := key.(*syntax.Output); ok && stored != nil {
+	output, isOutput := key.(*syntax.Output)
+	if isOutput && stored != nil {
 		key = syntax.Clone(stored[output.Index].Expr)
 	}
 	column, isColumn := key.(*syntax.Column)
-	key = w.key(key, stored)
-	ref, ok := key.(*syntax.ColumnRef)
-	if !ok || len(ref.Names) > 1 {
-		return key
+	written := w.key(key, stored)
+	ref, isName := written.(*syntax.ColumnRef)
+	if !isName || len(ref.Names) > 1 || ref.Star {
+		return written
 	}
 	for i, t := range named {
 		shown, _ := stored[i].Expr.(*syntax.Column)
-		if t.Alias != ref.Names[0] || isColumn && shown != nil && shown.ColumnKey == column.ColumnKey {
-			continue
-		}
-		if isColumn && w.references[column.ColumnKey].item != "" {
+		showsKey := isColumn && shown != nil && shown.ColumnKey == column.ColumnKey
+		switch {
+		case showsKey || nameOfOutput(t) != ref.Names[0]:
+		case isColumn && w.references[column.ColumnKey].item != "":
 			return w.references[column.ColumnKey].qualified()
+		case isOutput:
+			return outputNumber(output)
+		default: // The column has no other name, but inside an expression no output hides it.
+			return &syntax.Conditional{Name: "coalesce", Args: []syntax.Expr{ref}}
 		}
-		return &syntax.Conditional{Name: "coalesce", Args: []syntax.Expr{ref}} // It has no other name.
 	}
-	return key
+	return written
+}
+
+func nameOfOutput(t syntax.Target) string {
+	if ref, ok := t.Expr.(*syntax.ColumnRef); ok && t.Alias == "" {
+		return ref.Names[len(ref.Names)-1]
+	}
+	return t.Alias
+}
+
+func outputNumber(output *syntax.Output) syntax.Expr {
+	return &syntax.Literal{Kind: syntax.IntegerLiteral, Text: strconv.Itoa(output.Index + 1)}
 }
 
 func (w *deparsing) groupKey(key syntax.Expr, stored []syntax.Target) syntax.Expr {

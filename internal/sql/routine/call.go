@@ -140,7 +140,7 @@ func (r *Runner) call(ctx context.Context, function *catalog.Function, c *builti
 	}
 	if len(b.outputs) > 0 {
 		f.result = f.outputValue()
-	} else if c.Result.Is(types.Void) {
+	} else if c.Result.Is(types.Void) && function.Language != "sql" { // In SQL it is NULL, as in PostgreSQL.
 		f.result = types.NewText("")
 	}
 	return f, nil

@@ -106,40 +106,56 @@ func Scripts(t *testing.T, dir string, test func(t *testing.T, path string, quor
 	}
 }
 
-// RunScript checks the output of a script, or with rewrite records it.
-func RunScript(t *testing.T, conn *pgconn.PgConn, path string, rewrite bool) {
+// Step is one query of a script.
+type Step struct {
+	Query string
+	Line  int // on which the query ends
+
+	preamble, output string // the comments before it, and what it printed when it was recorded
+}
+
+// ReadScript returns the steps of a script.
+func ReadScript(t *testing.T, path string) (steps []Step) {
 	t.Helper()
 	script, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var rewritten, query strings.Builder
-	lines := strings.Split(strings.TrimSpace(string(script)), "\n")
-	for i := 0; i < len(lines); i++ {
-		line, number := lines[i], i+1
-		fmt.Fprintln(&rewritten, line)
-		if query.Len() == 0 && (line == "" || strings.HasPrefix(line, "--")) {
-			continue
+	var next Step
+	for i, line := range strings.Split(strings.TrimSpace(string(script)), "\n") {
+		switch {
+		case next.Query == "" && steps != nil && strings.HasPrefix(line, outputPrefix):
+			steps[len(steps)-1].output += line + "\n"
+		case next.Query == "" && (line == "" || strings.HasPrefix(line, "--")):
+			next.preamble += line + "\n"
+		default:
+			next.Query += line + "\n"
+			if strings.HasSuffix(line, ";") && strings.Count(next.Query, "$$")%2 == 0 {
+				next.Line = i + 1
+				steps = append(steps, next)
+				next = Step{}
+			}
 		}
-		fmt.Fprintln(&query, line)
-		if !strings.HasSuffix(line, ";") || strings.Count(query.String(), "$$")%2 == 1 {
-			continue
-		}
-		var want, got strings.Builder
-		for ; i+1 < len(lines) && strings.HasPrefix(lines[i+1], outputPrefix); i++ {
-			fmt.Fprintln(&want, lines[i+1])
-		}
-		for output := range strings.SplitSeq(Run(t.Context(), conn, query.String()), "\n") {
+	}
+	if next != (Step{}) {
+		t.Errorf("%s does not end with a query and its semicolon", path)
+	}
+	return steps
+}
+
+// RunScript checks the output of a script, or with rewrite records it.
+func RunScript(t *testing.T, conn *pgconn.PgConn, path string, rewrite bool) {
+	t.Helper()
+	var rewritten strings.Builder
+	for _, step := range ReadScript(t, path) {
+		var got strings.Builder
+		for output := range strings.SplitSeq(Run(t.Context(), conn, step.Query), "\n") {
 			fmt.Fprintln(&got, strings.TrimRight(outputPrefix+" "+output, " "))
 		}
-		if !rewrite && got.String() != want.String() {
-			t.Errorf("%s:%d\n%swant:\n%sgot:\n%s", path, number, &query, &want, &got)
+		if !rewrite && got.String() != step.output {
+			t.Errorf("%s:%d\n%swant:\n%sgot:\n%s", path, step.Line, step.Query, step.output, &got)
 		}
-		rewritten.WriteString(got.String())
-		query.Reset()
-	}
-	if query.Len() > 0 {
-		t.Errorf("%s: the last query lacks its semicolon", path)
+		rewritten.WriteString(step.preamble + step.Query + got.String())
 	}
 	if rewrite {
 		if err := os.WriteFile(path, []byte(rewritten.String()), 0o644); err != nil {
