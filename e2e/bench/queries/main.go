@@ -2,6 +2,7 @@
 //
 //	go run ./bench/queries                   # every query, at 10,000 and 1,000,000 rows
 //	go run ./bench/queries -run 'join' -rows 100000
+//	go run ./bench/queries -partitions 1000,10000   # what partitions cost, and to define so many
 //
 // PostgreSQL has no parallel workers and no JIT, and the same work_mem as
 // Quorate. One client runs each query on the two servers in turn, with the same
@@ -25,11 +26,12 @@ import (
 )
 
 var (
-	pattern  = flag.String("run", "", "run the queries whose name matches this regular expression")
-	sizes    = flag.String("rows", "10000,1000000", "the sizes of the larger table")
-	binary   = flag.String("binary", "", "the `path` of the Quorate to measure, instead of a fresh build")
-	rounds   = flag.Int("rounds", 5, "how many times to measure each query")
-	duration = flag.Duration("duration", 200*time.Millisecond, "how long a round repeats a query, at least")
+	pattern         = flag.String("run", "", "run the queries whose name matches this regular expression")
+	sizes           = flag.String("rows", "10000,1000000", "the sizes of the larger table")
+	partitionCounts = flag.String("partitions", "", "measure partitioned tables instead, and define tables with these `numbers` of partitions")
+	binary          = flag.String("binary", "", "the `path` of the Quorate to measure, instead of a fresh build")
+	rounds          = flag.Int("rounds", 5, "how many times to measure each query")
+	duration        = flag.Duration("duration", 200*time.Millisecond, "how long a round repeats a query, at least")
 )
 
 func main() {
@@ -41,18 +43,38 @@ func main() {
 	}
 }
 
+// parseCounts reads the list that a flag was given.
+func parseCounts(name, list string) ([]int, error) {
+	var counts []int
+	for text := range strings.SplitSeq(list, ",") {
+		count, err := strconv.Atoi(text)
+		if err != nil || count < 100 {
+			return nil, fmt.Errorf("-%s: %q is not a number of at least 100", name, text)
+		}
+		counts = append(counts, count)
+	}
+	return counts, nil
+}
+
 func run(ctx context.Context) error {
+	if *partitionCounts != "" {
+		counts, err := parseCounts("partitions", *partitionCounts)
+		if err != nil {
+			return err
+		}
+		return runPartitions(ctx, counts)
+	}
+	rowCounts, err := parseCounts("rows", *sizes)
+	if err != nil {
+		return err
+	}
 	selected, err := regexp.Compile(*pattern)
 	if err != nil {
 		return err
 	}
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(out, "query\trows\tQuorate ms\tPostgreSQL ms\tratio\tQuorate CPU ms\tPostgreSQL CPU ms\tratio\t")
-	for size := range strings.SplitSeq(*sizes, ",") {
-		rows, err := strconv.Atoi(size)
-		if err != nil || rows < 100 {
-			return fmt.Errorf("-rows: %q is not a number of at least 100", size)
-		}
+	for _, rows := range rowCounts {
 		err = compareAll(ctx, rows, selected, func(name string, ours, theirs timing) {
 			log.Printf("%s at %d rows: %v of CPU beside %v", name, rows, ours.cpu, theirs.cpu)
 			fmt.Fprintf(out, "%s\t%d\t%s%s\n", name, rows, cells(ours.wall, theirs.wall), cells(ours.cpu, theirs.cpu))
@@ -83,14 +105,10 @@ func compareAll(ctx context.Context, rows int, selected *regexp.Regexp, report f
 
 	var loads [2]timing
 	for i, s := range []*server{ours, theirs} {
-		if loads[i], err = s.load(ctx, schema(rows)); err != nil {
-			return fmt.Errorf("load %s: %w", s.name, err)
-		}
-		background, err := s.awaitIdle()
+		loads[i], err = s.loadFully(ctx, schema(rows))
 		if err != nil {
 			return err
 		}
-		loads[i].cpu += background
 	}
 	report("load", loads[0], loads[1])
 	for _, w := range workloads {

@@ -39,6 +39,17 @@ func (s *server) load(ctx context.Context, statements []string) (timing, error) 
 	})
 }
 
+// loadFully is load, with the CPU time of the work that it leaves in the background.
+func (s *server) loadFully(ctx context.Context, statements []string) (timing, error) {
+	t, err := s.load(ctx, statements)
+	if err != nil {
+		return t, fmt.Errorf("load %s: %w", s.name, err)
+	}
+	background, err := s.awaitIdle()
+	t.cpu += background
+	return t, err
+}
+
 // awaitIdle waits for the work that a load leaves in the background, and returns
 // the CPU time that this takes.
 func (s *server) awaitIdle() (used time.Duration, err error) {

@@ -33,9 +33,9 @@ func startQuorate(ctx context.Context) (*server, error) {
 }
 
 func startPostgres(ctx context.Context) (*server, error) {
-	// Its buffers hold all the data, as they would on a tuned server.
+	// Its buffers hold all the data, as they would on a tuned server. Dropping 10,000 partitions takes the locks.
 	pg, err := postgres.Start("max_parallel_workers_per_gather=0", "max_parallel_maintenance_workers=0", "jit=off",
-		"work_mem=32MB", "shared_buffers=512MB")
+		"work_mem=32MB", "shared_buffers=512MB", "max_locks_per_transaction=2048")
 	if err != nil {
 		return nil, err
 	}
