@@ -13,6 +13,8 @@ const (
 	// escalationRows is how many rows of one table a transaction locks before it tries for the table.
 	// It tries again at each multiple, and never waits: two bulk loads would wait for each other.
 	escalationRows = 16 << 10
+	// minPartitionRows is the least for which it tries for one partition of a table that has had that many.
+	minPartitionRows = 16
 	// countRowsFrom is the number of locks from which a set counts them by table. Most sets stay below it.
 	countRowsFrom = 64
 )
@@ -172,7 +174,7 @@ func (s *Set) escalate(ctx context.Context, taken []Lock) error {
 		return nil
 	}
 	if s.rowCounts == nil {
-		s.rowCounts = map[string]*int{}
+		s.rowCounts, s.familyCounts = map[string]*int{}, map[uint32]int{}
 	}
 	for _, lock := range taken {
 		if lock.Table == nil {
@@ -188,7 +190,14 @@ func (s *Set) escalate(ctx context.Context, taken []Lock) error {
 			continue
 		}
 		*rows++
-		if *rows%escalationRows != 0 {
+		due := *rows%escalationRows == 0
+		if lock.Family != 0 {
+			// By now a table without partitions would be locked whole. So try for each partition that
+			// gets more than a few rows, whenever their number has doubled.
+			s.familyCounts[lock.Family]++
+			due = due || s.familyCounts[lock.Family] >= escalationRows && *rows >= minPartitionRows && *rows&(*rows-1) == 0
+		}
+		if !due {
 			continue
 		}
 		err := s.Acquire(ctx, NoWait, Lock{Key: lock.Table, Mode: Exclusive})

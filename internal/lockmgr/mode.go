@@ -80,6 +80,8 @@ func (s modeSet) covers(wanted Mode) bool {
 type Lock struct {
 	Key  []byte
 	Mode Mode
+	// Family, unless zero, is the same for the partitions of one table, whose row locks count together.
+	Family uint32
 	// Table names the lock of the table that a row is in. Very many row locks escalate to it.
 	Table []byte
 }

@@ -57,10 +57,11 @@ type Set struct {
 	sessionID command.TxnID
 
 	// These summarize held, and only the transaction uses them: the modes of each key, the number of
-	// row locks in each table (see escalate), and the memory of all.
-	modes     map[string]modeSet
-	rowCounts map[string]*int
-	bytes     int
+	// row locks in each table and family (see escalate), and the memory of all.
+	modes        map[string]modeSet
+	rowCounts    map[string]*int
+	familyCounts map[uint32]int
+	bytes        int
 
 	// mu guards the rest, and is never held across a wait. Only the transaction changes held,
 	// firstGrant and unconfirmed, so it may read those without mu.

@@ -258,3 +258,20 @@ func TestChangesToPartitions(t *testing.T) {
 		})
 	}
 }
+
+
+// TestLoadLocksPartitions checks that row locks escalate though no one partition gets many, so that a
+// load does not hold a lock for each of its rows.
+func TestLoadLocksPartitions(t *testing.T) {
+	c := connect(t, sqltest.Start(t))
+	c.run(`CREATE TABLE t (id int PRIMARY KEY) PARTITION BY HASH (id);
+		DO $$ BEGIN FOR n IN 0..9 LOOP
+			EXECUTE format('CREATE TABLE t%s PARTITION OF t FOR VALUES WITH (MODULUS 10, REMAINDER %1$s)', n);
+		END LOOP; END $$`)
+	const exclusive = `SELECT count(*) FROM pg_locks WHERE locktype = 'relation' AND mode = 'ExclusiveLock'`
+	c.run("BEGIN")
+	c.run("INSERT INTO t SELECT generate_series(1, 10000)")
+	c.expect(exclusive, "\n0")
+	c.run("INSERT INTO t SELECT generate_series(10001, 30000)")
+	c.expect(exclusive, "\n10")
+}

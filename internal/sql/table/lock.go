@@ -93,7 +93,11 @@ func (s *Session) locksOn(t *catalog.Table, keys [][]byte, mode lockmgr.Mode) []
 }
 
 func (w *Writer) lockOn(key []byte, mode lockmgr.Mode) lockmgr.Lock {
-	return lockmgr.Lock{Key: key, Mode: mode, Table: w.lockName}
+	lock := lockmgr.Lock{Key: key, Mode: mode, Table: w.lockName}
+	if p := w.table.Partition; p != nil {
+		lock.Family = uint32(p.Parent)
+	}
+	return lock
 }
 
 // lockRow is LockRow at READ COMMITTED. seen is the revision at which the row had the key. An update of a
