@@ -259,7 +259,6 @@ func TestChangesToPartitions(t *testing.T) {
 	}
 }
 
-
 // TestLoadLocksPartitions checks that row locks escalate though no one partition gets many, so that a
 // load does not hold a lock for each of its rows.
 func TestLoadLocksPartitions(t *testing.T) {
