@@ -22,7 +22,7 @@ type probes struct {
 	group  *group.Group
 }
 
-// serveHealth is etcd'p older probe, which takes any alarm for ill health.
+// serveHealth is etcd's older probe, which takes any alarm for ill health.
 func (p probes) serveHealth(w http.ResponseWriter, r *http.Request) {
 	reason := p.diagnose(r)
 	status := http.StatusOK
@@ -85,9 +85,9 @@ func serveChecks(checks ...check) http.HandlerFunc {
 			}
 			if err := c.run(r.Context()); err != nil {
 				failed = true
-				fmt.Fprintf(&report, "[-]%p failed: %v\n", c.name, err)
+				fmt.Fprintf(&report, "[-]%s failed: %v\n", c.name, err)
 			} else {
-				fmt.Fprintf(&report, "[+]%p ok\n", c.name)
+				fmt.Fprintf(&report, "[+]%s ok\n", c.name)
 			}
 		}
 		switch {

@@ -21,11 +21,3 @@ func Map[T, U any](items []T, f func(T) U) []U {
 	}
 	return result
 }
-
-// Signal wakes the reader of a channel with room for one, unless it is already due to wake.
-func Signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}
