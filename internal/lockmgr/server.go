@@ -126,13 +126,17 @@ func (s *server) epochOf(member uint64) (int64, error) {
 	return epoch, err
 }
 
-// raiseEpoch gives a member a new lock epoch. It fails only if the term ends.
+// raiseEpoch gives a member a new lock epoch. It fails only if the term ends, or the store fails.
 func (s *server) raiseEpoch(member uint64) error {
 	for {
-		// An epoch is never above the index of the entry that set it, so this one is higher than any
-		// before.
-		change := &command.SetCounter{Key: epochKey(member), Value: int64(s.group.Applied().Index + 1)}
-		_, err := s.term.Propose(change)
+		epoch, err := storedEpoch(s.group.State(), member)
+		if err != nil {
+			return err
+		}
+		// The next index is above any epoch that this log has set. But a restored cluster also has the
+		// epochs of its backup, which come from another log.
+		next := max(int64(s.group.Applied().Index), epoch) + 1
+		_, err = s.term.Propose(&command.SetCounter{Key: epochKey(member), Value: next})
 		if err == nil {
 			break
 		}

@@ -2,12 +2,14 @@ package txn_test
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"net"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/testcluster"
@@ -122,5 +124,28 @@ func TestLocksThatAreFreedDuringALongReacquisitionStayFree(t *testing.T) {
 		c.expect(c.lock(rival, lockmgr.NoWait, "a", lockmgr.ForUpdate), lockmgr.ErrLockNotAvailable)
 		c.expect(c.lock(rival, lockmgr.NoWait, longKey(0), lockmgr.ForUpdate), nil)
 		c.expect(large.Commit(c.Context()), nil)
+	})
+}
+
+// A restored cluster has the lock epochs of its backup, and a log that starts again at 1. So a new
+// epoch must not be taken from the log's index alone, which may reach the very value that is stored.
+func TestLockEpochFromABackupStillChanges(t *testing.T) {
+	simulate(t, func(c *cluster) {
+		const restoredEpoch = 100
+		g := c.replicas[2].Group
+		set := func(key []byte) {
+			_, err := g.Propose(c.Context(), command.Command{Op: &command.SetCounter{Key: key, Value: restoredEpoch}})
+			c.expect(err, nil)
+		}
+		set(binary.BigEndian.AppendUint64([]byte("\xff\xfffence"), c.replicas[1].Node.ID()))
+		c.lead(2)
+		loser, rival := c.begin(1), c.begin(2)
+		c.expect(c.lock(loser, lockmgr.Wait, "mutex", lockmgr.ForUpdate), nil)
+		for g.Applied().Index+1 < restoredEpoch {
+			set([]byte("filler"))
+		}
+		c.network.Reset(c.hosts[1])
+		c.expect(c.lock(rival, lockmgr.Wait, "mutex", lockmgr.ForUpdate), nil)
+		c.expect(loser.Commit(c.Context()), lockmgr.ErrLocksLost)
 	})
 }
