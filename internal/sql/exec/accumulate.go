@@ -42,7 +42,8 @@ func (c *compiler) aggregateCall(call bind.AggregateCall) *aggregateCall {
 			keys = append(keys, bind.SortKey{Expr: arg})
 		}
 	}
-	a.sorter, a.keys = c.newSorter(columns), c.keyEncoder(keys)
+	a.sorter = c.newSorter(columns)
+	a.keys = c.keyEncoder(keys)
 	// A key that is also an argument is computed once.
 	for i, key := range keys {
 		if arg := slices.IndexFunc(call.Args, key.Expr.Equal); arg >= 0 {

@@ -226,7 +226,8 @@ func (o *sortedAggregate) Next() bool {
 	if o.state == unopened {
 		o.state = exhausted
 		if o.input.Next() {
-			o.state, o.unseenSets = streaming, nil
+			o.state = streaming
+			o.unseenSets = nil
 			o.columns.save(o.ahead)
 		}
 	}

@@ -124,7 +124,10 @@ type leafSequence struct {
 	current *leafInput
 }
 
-func (o *leafSequence) Open() { o.pending, o.current = o.set.choose(), nil }
+func (o *leafSequence) Open() {
+	o.pending = o.set.choose()
+	o.current = nil
+}
 
 func (o *leafSequence) Next() bool {
 	for o.current == nil || !o.current.Next() {

@@ -20,7 +20,8 @@ type commonTable struct {
 
 func (c *compiler) newCommonTable(n *plan.Node, columns []bind.ColumnID) *commonTable {
 	t := &commonTable{source: c.operator(n, bind.SetOf(columns...)), columns: c.layout(columns), varies: !repeatable(n)}
-	t.row, t.rows = make([]types.Value, len(columns)), c.newSpool(t.columns.types)
+	t.row = make([]types.Value, len(columns))
+	t.rows = c.newSpool(t.columns.types)
 	c.atEnd(func() { t.state = unopened })
 	return t
 }
@@ -137,7 +138,8 @@ type recursive struct {
 
 func (c *compiler) recursive(n *plan.Node, op *bind.Recursive) operator {
 	o := &recursive{m: c.machine, columns: c.layout(op.Columns), row: make([]types.Value, len(op.Columns))}
-	o.working, o.fresh = &commonTable{rows: c.newSpool(o.columns.types), state: exhausted}, c.newSpool(o.columns.types)
+	o.working = &commonTable{rows: c.newSpool(o.columns.types), state: exhausted}
+	o.fresh = c.newSpool(o.columns.types)
 	c.common[op.Working] = o.working
 	all := bind.SetOf(op.Columns...)
 	o.start, o.step = c.branch(n.Inputs[0], op.Start, op.Columns, all), c.branch(n.Inputs[1], op.Step, op.Columns, all)

@@ -14,7 +14,7 @@ type compiler struct {
 	options    plan.Options
 	subqueries map[*bind.Subquery]*subquery
 	common     map[*bind.CommonTable]*commonTable
-	// hoisting is set while what is the same for all rows may be remembered: see remember.go.
+	// hoisting is set while what is the same for all rows may be remembered: see memoize.go.
 	hoisting   bool
 	explaining *plan.ExplainOptions // or nil
 }

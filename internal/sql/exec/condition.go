@@ -140,7 +140,9 @@ func (c *compiler) isDistinct(e *bind.Expr) func() types.Value {
 
 // overElements compiles ANY and ALL over an array.
 func (c *compiler) overElements(e *bind.Expr) func() types.Value {
-	operand, array, m := c.expr(e.Args[0]), c.expr(e.Args[1]), c.machine
+	operand := c.expr(e.Args[0])
+	array := c.expr(e.Args[1])
+	m := c.machine
 	decisive := e.Kind == bind.AnyElement
 	left, right, apply := c.operatorOn(e.Call)
 

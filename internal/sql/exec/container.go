@@ -18,7 +18,7 @@ func (c *compiler) construct(e *bind.Expr) func() types.Value {
 		} else {
 			v = newArray(members, nested)
 		}
-		// Members are shared, so a recursive query could double a value in each round.
+		// Elements are shared, so a recursive query could double a value in each round.
 		check(types.CheckSize(int64(v.Size())))
 		return v
 	}
@@ -45,7 +45,8 @@ func (c *compiler) field(e *bind.Expr) func() types.Value {
 
 // subscripts compiles a list of subscripts, whose result is nil if one is NULL.
 func (c *compiler) subscripts(args []*bind.Expr) func() []int {
-	exprs, numbers := c.exprs(args), make([]int, len(args))
+	exprs := c.exprs(args)
+	numbers := make([]int, len(args))
 	return func() []int {
 		for i := range exprs {
 			v := exprs[i].get()
@@ -59,10 +60,12 @@ func (c *compiler) subscripts(args []*bind.Expr) func() []int {
 }
 
 func (c *compiler) subscript(e *bind.Expr) func() types.Value {
-	array, subscripts := c.expr(e.Args[0]), c.subscripts(e.Args[1:])
+	array := c.expr(e.Args[0])
+	subscripts := c.subscripts(e.Args[1:])
 	bounds := make([]types.Bounds, len(e.Args)/2)
 	return func() types.Value {
-		v, at := array.get(), subscripts()
+		v := array.get()
+		at := subscripts()
 		switch {
 		case v.IsNull() || at == nil:
 			return types.Null
@@ -77,9 +80,12 @@ func (c *compiler) subscript(e *bind.Expr) func() types.Value {
 }
 
 func (c *compiler) setElement(e *bind.Expr) func() types.Value {
-	array, element, subscripts := c.expr(e.Args[0]), c.expr(e.Args[1]), c.subscripts(e.Args[2:])
+	array := c.expr(e.Args[0])
+	element := c.expr(e.Args[1])
+	subscripts := c.subscripts(e.Args[2:])
 	return func() types.Value {
-		v, at := array.get(), subscripts()
+		v := array.get()
+		at := subscripts()
 		if at == nil {
 			fail(sqlerr.New(sqlerr.NullValueNotAllowed, "array subscript in assignment must not be null"))
 		}

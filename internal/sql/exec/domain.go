@@ -81,7 +81,8 @@ func (c *DomainChecker) compiled(domain *types.Type) (_ *compiledDomain, err err
 	}
 	d := &compiledDomain{}
 	d.dependencies = c.names.Catalog.Track(func() {
-		if d.typ, err = c.names.Catalog.TypeByOID(domain.OID); err == nil {
+		d.typ, err = c.names.Catalog.TypeByOID(domain.OID)
+		if err == nil {
 			d.typ = cmp.Or(d.typ, domain) // A query of the past may name one that has been dropped.
 			err = c.addConstraints(d, d.typ.Domain)
 		}

@@ -19,7 +19,8 @@ func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, o
 	if err != nil {
 		return nil, err
 	}
-	if p, err = p.settled(env, params); err != nil {
+	p, err = p.authorizedForRun(env, params)
+	if err != nil {
 		return nil, err
 	}
 	start := time.Now()

@@ -31,7 +31,8 @@ func getAll(exprs []expr, values []types.Value) {
 // getNonNull is getAll, but stops and returns false at a NULL.
 func getNonNull(exprs []expr, values []types.Value) bool {
 	for i := range exprs {
-		if values[i] = exprs[i].get(); values[i].IsNull() {
+		values[i] = exprs[i].get()
+		if values[i].IsNull() {
 			return false
 		}
 	}
@@ -87,7 +88,9 @@ func (c *compiler) function(e *bind.Expr) func() types.Value {
 	case bind.Least:
 		return extreme(builtin.Lt, e.Type.Comparator(), c.exprs(e.Args))
 	case bind.Let:
-		register, value, body := &c.registers[e.Column], c.expr(e.Args[0]), c.expr(e.Args[1])
+		register := &c.registers[e.Column]
+		value := c.expr(e.Args[0])
+		body := c.expr(e.Args[1])
 		return func() types.Value {
 			*register = value.get()
 			return body.get()
@@ -134,7 +137,8 @@ func (c *compiler) call(call *builtin.Call, args []expr) func() types.Value {
 			return types.NewBool(comparison.holds(x, y))
 		}
 	case f.Unary != nil && f.Strict:
-		a, unary := args[0], f.Unary
+		a := args[0]
+		unary := f.Unary
 		return func() types.Value {
 			x := a.get()
 			if x.IsNull() {
@@ -143,7 +147,9 @@ func (c *compiler) call(call *builtin.Call, args []expr) func() types.Value {
 			return must(unary(x))
 		}
 	case f.Binary != nil && f.Strict:
-		a, b, binary := args[0], args[1], f.Binary
+		a := args[0]
+		b := args[1]
+		binary := f.Binary
 		return func() types.Value {
 			x, y := a.get(), b.get()
 			if x.IsNull() || y.IsNull() {
@@ -162,7 +168,9 @@ func (c *compiler) call(call *builtin.Call, args []expr) func() types.Value {
 }
 
 func (c *compiler) cast(e *bind.Expr) func() types.Value {
-	arg, cast, m := c.expr(e.Args[0]), e.Cast.Cast, c.machine
+	arg := c.expr(e.Args[0])
+	cast := e.Cast.Cast
+	m := c.machine
 	return func() types.Value { return must(cast.Apply(m.env.Values, arg.get())) }
 }
 
@@ -170,7 +178,8 @@ func (c *compiler) caseOf(e *bind.Expr) func() types.Value {
 	var tests []func() bool
 	var results []expr
 	for i := 0; i+1 < len(e.Args); i += 2 {
-		tests, results = append(tests, c.test(e.Args[i])), append(results, c.expr(e.Args[i+1]))
+		tests = append(tests, c.test(e.Args[i]))
+		results = append(results, c.expr(e.Args[i+1]))
 	}
 	otherwise := c.expr(e.Args[len(e.Args)-1])
 	return func() types.Value {

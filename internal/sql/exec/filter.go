@@ -47,7 +47,8 @@ func (c *compiler) lateMaterialization(op *plan.Scan, conditions []*bind.Expr, n
 	source := c.scan(op, early)
 	first, rest := c.allOf(conditions[:count]), c.allOf(conditions[count:])
 	decode := source.stored.LateDecoder(op.TableSlots(late), late)
-	needsKey, key := needed.Has(op.Key), &c.registers[op.Key]
+	needsKey := needed.Has(op.Key)
+	key := &c.registers[op.Key]
 	return &filter{source, func() bool {
 		if !first() {
 			return false

@@ -9,15 +9,15 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// span is the rows of a partition from start up to end.
-type span struct{ start, end int }
+// rowRange is the rows of a partition from start up to end.
+type rowRange struct{ start, end int }
 
 // frame finds the rows that a window function sees from the current row.
 type frame struct {
 	w          *window
 	start, end *frameBound
 	exclude    syntax.Exclusion
-	spans      []span
+	ranges     []rowRange
 }
 
 // frameBound finds one end of a frame. That only moves forwards, so the search
@@ -45,7 +45,8 @@ func (c *compiler) frame(w *window, op *bind.Window, f bind.Frame) *frame {
 			compiled.offset = c.expr(b.Offset)
 		}
 		if b.Key != nil {
-			compiled.key, compiled.order = c.store(w, b.Key, b.Edge), op.OrderBy[0].Order
+			compiled.key = c.store(w, b.Key, b.Edge)
+			compiled.order = op.OrderBy[0].Order
 			compiled.compare = b.Key.Type.Comparator()
 		}
 		return compiled
@@ -59,29 +60,30 @@ func (f *frame) reset() {
 }
 
 // find returns the frame, in pieces if rows are excluded from it.
-func (f *frame) find() []span {
-	start, w := f.start.find(), f.w
-	whole := span{start, max(start, f.end.find())}
-	f.spans = f.spans[:0]
+func (f *frame) find() []rowRange {
+	start := f.start.find()
+	w := f.w
+	whole := rowRange{start, max(start, f.end.find())}
+	f.ranges = f.ranges[:0]
 	if f.exclude == syntax.ExcludeNothing {
-		f.spans = append(f.spans, whole)
-		return f.spans
+		f.ranges = append(f.ranges, whole)
+		return f.ranges
 	}
 	add := func(start, end int) {
-		if s := (span{max(start, whole.start), min(end, whole.end)}); s.start < s.end {
-			f.spans = append(f.spans, s)
+		if s := (rowRange{max(start, whole.start), min(end, whole.end)}); s.start < s.end {
+			f.ranges = append(f.ranges, s)
 		}
 	}
-	hole := span{w.peersStart, w.peersEnd}
+	hole := rowRange{w.peersStart, w.peersEnd}
 	if f.exclude == syntax.ExcludeCurrentRow {
-		hole = span{w.position, w.position + 1}
+		hole = rowRange{w.position, w.position + 1}
 	}
 	add(0, hole.start)
 	if f.exclude == syntax.ExcludeTies {
 		add(w.position, w.position+1)
 	}
 	add(hole.end, w.rows.len)
-	return f.spans
+	return f.ranges
 }
 
 func (b *frameBound) reset() {

@@ -21,7 +21,7 @@ type hashJoin struct {
 	m            *machine
 	probe, build joinSide
 	test         func() bool
-	// pairs is set if matching pairs are yielded, as they are but by semi- and anti-joins.
+	// pairs is set if matching pairs are yielded, which is so in all but semi- and anti-joins.
 	pairs bool
 	// reusable is set if the table is the same whenever the join is opened.
 	reusable bool
@@ -98,7 +98,10 @@ func (o *hashJoin) release() {
 	o.table.reset()
 	o.file.discard()
 	o.loaded, o.buildMatched, o.matchedEarlier = false, nil, nil
-	o.build.partitions, o.build.reader, o.probe.partitions, o.probe.reader = nil, cursor{}, nil, cursor{}
+	o.build.partitions = nil
+	o.build.reader = cursor{}
+	o.probe.partitions = nil
+	o.probe.reader = cursor{}
 }
 
 func (o *hashJoin) Open() {
@@ -203,14 +206,17 @@ func (o *hashJoin) load() {
 }
 
 func (o *hashJoin) startPartition(i int) {
-	o.partition, o.build.reader = i, o.build.partitions[i].cursor()
-	o.matchedEarlier, o.probe.reader = nil, cursor{}
+	o.partition = i
+	o.build.reader = o.build.partitions[i].cursor()
+	o.matchedEarlier = nil
+	o.probe.reader = cursor{}
 }
 
 // nextPortion fills the table with the next build rows that fit, if any are left.
 func (o *hashJoin) nextPortion() {
 	b := &o.build
-	if probed := o.probe.reader.spool != nil; !o.spilled() || probed && !b.reader.more() {
+	probed := o.probe.reader.spool != nil
+	if !o.spilled() || probed && !b.reader.more() {
 		if o.partition+1 >= len(b.partitions) {
 			o.phase = joined
 			return
@@ -247,10 +253,12 @@ func (o *hashJoin) nextProbe() {
 		p.columns.restore(p.row[len(p.keys):])
 		canMatch = p.canMatch()
 	default:
-		o.phase, o.position = draining, 0
+		o.phase = draining
+		o.position = 0
 		return
 	}
-	o.phase, o.candidate = matching, -1
+	o.phase = matching
+	o.candidate = -1
 	if canMatch {
 		o.candidate = o.table.find(hashOf(p.keyValues()), p.keyValues())
 	}
@@ -259,9 +267,9 @@ func (o *hashJoin) nextProbe() {
 
 // nextMatch reports whether the probe row gives another row to yield.
 func (o *hashJoin) nextMatch() bool {
-	// Where only the probe row is yielded, one match settles it.
-	settles := !o.pairs && o.buildMatched == nil
-	for o.candidate >= 0 && (!settles || !o.probeMatched) {
+	// Where only the probe row is yielded, one match is enough.
+	firstMatchOnly := !o.pairs && o.buildMatched == nil
+	for o.candidate >= 0 && (!firstMatchOnly || !o.probeMatched) {
 		o.m.tick()
 		i := o.candidate
 		o.candidate = o.table.findNext(i, o.probe.keyValues())

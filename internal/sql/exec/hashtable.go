@@ -6,19 +6,19 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// rowsPerBlock is how many rows a rowArray allocates at once, past its first block.
-const rowsPerBlock = 512
+// rowsPerChunk is how many rows a rowArray allocates at once, past its first chunk.
+const rowsPerChunk = 512
 
 // rowArray is a list of rows in memory. It grows without moving them.
 type rowArray struct {
 	width  int
-	blocks [][]types.Value
+	chunks [][]types.Value
 	len    int
 	bytes  int
 }
 
-// sizeOf returns the memory that a row takes. It refuses a value that only fits
-// because its members share theirs, since a copy on disk would not.
+// sizeOf returns the memory that a row takes. Arrays and rows may share their elements, so a value
+// can be small in memory and huge once it is written to disk. It refuses such a value.
 func sizeOf(row []types.Value) int {
 	total := 0
 	for _, v := range row {
@@ -32,25 +32,25 @@ func sizeOf(row []types.Value) int {
 }
 
 func (a *rowArray) add(row []types.Value) {
-	block := a.len / rowsPerBlock
-	if block == len(a.blocks) {
-		a.blocks = append(a.blocks, make([]types.Value, 0, min(block, 1)*rowsPerBlock*a.width))
+	chunk := a.len / rowsPerChunk
+	if chunk == len(a.chunks) {
+		a.chunks = append(a.chunks, make([]types.Value, 0, min(chunk, 1)*rowsPerChunk*a.width))
 	}
-	a.blocks[block] = append(a.blocks[block], row...)
+	a.chunks[chunk] = append(a.chunks[chunk], row...)
 	a.len++
 	a.bytes += sizeOf(row)
 }
 
 func (a *rowArray) row(i int) []types.Value {
-	return a.blocks[uint(i)/rowsPerBlock][uint(i)%rowsPerBlock*uint(a.width):][:a.width]
+	return a.chunks[uint(i)/rowsPerChunk][uint(i)%rowsPerChunk*uint(a.width):][:a.width]
 }
 
-// reset empties the array. Its first block is kept, so that small runs allocate nothing.
+// reset empties the array. Its first chunk is kept, so that small runs allocate nothing.
 func (a *rowArray) reset() {
-	if len(a.blocks) > 0 {
-		clear(a.blocks[0])
-		clear(a.blocks[1:])
-		a.blocks = append(a.blocks[:0], a.blocks[0][:0])
+	if len(a.chunks) > 0 {
+		clear(a.chunks[0])
+		clear(a.chunks[1:])
+		a.chunks = append(a.chunks[:0], a.chunks[0][:0])
 	}
 	a.len, a.bytes = 0, 0
 }
@@ -104,7 +104,8 @@ func (t *hashTable) add(hash uint64, row []types.Value) {
 	first := len(t.entries) - 1
 	if 2*len(t.entries) > len(t.buckets) {
 		size := max(16, 2*len(t.buckets))
-		t.buckets, first = append(t.buckets[:0], make([]int32, size)...), 0
+		t.buckets = append(t.buckets[:0], make([]int32, size)...)
+		first = 0
 	}
 	for i := first; i < len(t.entries); i++ {
 		bucket := t.bucket(t.entries[i].hash)
@@ -129,7 +130,8 @@ func (t *hashTable) findNext(i int, keys []types.Value) int {
 
 func (t *hashTable) follow(link int32, hash uint32, keys []types.Value) int {
 	for ; link != 0; link = t.entries[link-1].link {
-		if i := int(link - 1); t.entries[i].hash == hash && equalRows(t.row(i)[:t.keys], keys) {
+		i := int(link - 1)
+		if t.entries[i].hash == hash && equalRows(t.row(i)[:t.keys], keys) {
 			return i
 		}
 	}
@@ -138,7 +140,8 @@ func (t *hashTable) follow(link int32, hash uint32, keys []types.Value) int {
 
 func equalRows(a, b []types.Value) bool {
 	for i, x := range a {
-		if y := b[i]; x.Kind() == types.KindInt && y.Kind() == types.KindInt {
+		y := b[i]
+		if x.Kind() == types.KindInt && y.Kind() == types.KindInt {
 			if x.Int() != y.Int() {
 				return false
 			}

@@ -41,7 +41,8 @@ func (p *Program) SoleRowLock(env *Env, params []types.Value) (*lockmgr.Lock, er
 	if last == nil {
 		return nil, nil
 	}
-	switch key, locker := last.SoleRow(plan.Arguments{Env: env.Values, Params: params}); op := locker.(type) {
+	key, locker := last.SoleRow(plan.Arguments{Env: env.Values, Params: params})
+	switch op := locker.(type) {
 	case *bind.Modify:
 		return env.Tables.LockIfStored(op.Table, key, lockModeOf(op))
 	case *bind.Lock:
@@ -128,7 +129,8 @@ type lock struct {
 }
 
 func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) operator {
-	o, m := &lock{operator: c.input(n, needed), recheck: c.recheck(op.Recheck)}, c.machine
+	o := &lock{operator: c.input(n, needed), recheck: c.recheck(op.Recheck)}
+	m := c.machine
 	for _, target := range op.Targets {
 		scan := target.Scan
 		o.lockers = append(o.lockers, &rowLocker{

@@ -121,7 +121,7 @@ type machine struct {
 	spilledBytes int64 // now on disk
 	spilledEver  int64
 	ticks        uint
-	epoch        uint64 // see remember.go
+	epoch        uint64 // see memoize.go
 	held         bool   // set if other statements may run between its rows
 }
 
@@ -153,7 +153,8 @@ func (m *machine) budget() int { return int(cmp.Or(m.env.WorkMem, defaultWorkMem
 
 // checkUnspillable refuses a set that must stay in memory and has grown too large.
 func (m *machine) checkUnspillable(bytes int, what string) {
-	if limit := unspillableFactor * max(m.budget(), defaultWorkMem); bytes > limit {
+	limit := unspillableFactor * max(m.budget(), defaultWorkMem)
+	if bytes > limit {
 		fail(sqlerr.New(sqlerr.OutOfMemory, "out of memory").
 			WithDetail("%s would take more than %d MiB.", what, limit>>20).WithHint("Raise work_mem if that is expected."))
 	}
@@ -170,7 +171,8 @@ type layout struct {
 func (m *machine) layout(columns []bind.ColumnID) layout {
 	var l layout
 	for _, c := range columns {
-		l.registers, l.types = append(l.registers, &m.registers[c]), append(l.types, m.columns[c].Type)
+		l.registers = append(l.registers, &m.registers[c])
+		l.types = append(l.types, m.columns[c].Type)
 	}
 	return l
 }

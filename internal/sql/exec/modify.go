@@ -66,7 +66,8 @@ func (c *compiler) modify(n *plan.Node, op *bind.Modify, needed bind.ColumnSet) 
 	}
 	source := n.Inputs[0]
 	if op.Conflict != nil {
-		o.onConflict, o.excluded = new(c.action(op.Conflict.Action)), c.row(op.Conflict.Excluded)
+		o.onConflict = new(c.action(op.Conflict.Action))
+		o.excluded = c.row(op.Conflict.Excluded)
 		values, ok := source.Op.(*bind.Values)
 		// A stored table tells by itself which rows the statement has written: see table.FoundOwn.
 		manyKeys := op.Table.ID == catalog.KeysTable && (!ok || len(values.Rows) > 1)
@@ -96,7 +97,10 @@ func (c *compiler) modify(n *plan.Node, op *bind.Modify, needed bind.ColumnSet) 
 	change := changeOf(op)
 	c.starters = append(c.starters, func() { o.openTarget(change) })
 	c.finishers = append(c.finishers, func() { c.options.Statistics.Wrote(op.Table, o.changed, o.grown) })
-	c.atEnd(func() { o.writer, o.target = nil, table.Target{} })
+	c.atEnd(func() {
+		o.writer = nil
+		o.target = table.Target{}
+	})
 	return o
 }
 

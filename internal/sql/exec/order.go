@@ -52,7 +52,8 @@ type sortOperator struct {
 
 func (c *compiler) sort(n *plan.Node, op *bind.Sort, limit *bind.Limit, needed bind.ColumnSet) operator {
 	o := &sortOperator{input: c.input(n, needed), keys: c.keyEncoder(op.Keys), kept: c.kept(n, needed)}
-	o.row, o.sorter = make([]types.Value, o.kept.width()), c.newSorter(o.kept.types)
+	o.row = make([]types.Value, o.kept.width())
+	o.sorter = c.newSorter(o.kept.types)
 	if limit != nil {
 		o.window = c.rowWindow(limit)
 	}
@@ -143,7 +144,8 @@ func (c *compiler) rowWindow(op *bind.Limit) *rowWindow {
 }
 
 func (w *rowWindow) get() (offset, count int64) {
-	if offset = w.offset.get().Int(); offset < 0 {
+	offset = w.offset.get().Int()
+	if offset < 0 {
 		fail(sqlerr.New(sqlerr.InvalidRowCountInResultOffsetClause, "OFFSET must not be negative"))
 	}
 	v := w.count.get()

@@ -42,7 +42,7 @@ func Prepare(q *bind.Query, options plan.Options) *Program {
 // Start begins a run, in a statement of the session's transaction. The error
 // may be table.ErrStale. The caller must close the rows.
 func (p *Program) Start(ctx context.Context, env *Env, params []types.Value) (*Rows, error) {
-	p, err := p.settled(env, params)
+	p, err := p.authorizedForRun(env, params)
 	if err != nil {
 		return nil, err
 	}
@@ -69,9 +69,9 @@ func (p *Program) Plan(ctx context.Context, env *Env, params []types.Value) erro
 	return err
 }
 
-// settled returns the program, or one for a single run if it has AS OF SYSTEM TIME. It refuses a
+// authorizedForRun returns the program, or one for a single run if it has AS OF SYSTEM TIME. It refuses a
 // user who may not run it.
-func (p *Program) settled(env *Env, params []types.Value) (*Program, error) {
+func (p *Program) authorizedForRun(env *Env, params []types.Value) (*Program, error) {
 	if p.query.Rebind != nil {
 		q, err := p.query.Rebind(params)
 		if err != nil {
@@ -170,7 +170,8 @@ func (r *Rows) start(ctx context.Context, env *Env, params []types.Value) (err e
 	defer sqlerr.Catch(&err)
 	r.ctx, r.env = ctx, env
 	r.snapshot = env.Tables.StartQuery()
-	r.state, r.count = unopened, 0
+	r.state = unopened
+	r.count = 0
 	r.readsAll, r.held = false, false
 	copy(r.params, params)
 	for _, start := range r.starters {

@@ -48,7 +48,8 @@ func (o *ranking) Next() bool {
 	if !o.input.Next() {
 		return false
 	}
-	row, newPeers := o.numbers[0]+1, o.orderBy.changed()
+	row := o.numbers[0] + 1
+	newPeers := o.orderBy.changed()
 	switch {
 	case o.partitionBy.changed():
 		o.numbers = [3]int64{1, 1, 1}

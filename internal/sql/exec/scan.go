@@ -94,7 +94,9 @@ func (c *compiler) pointList(point plan.KeyTest) func([]types.Value) []types.Val
 	case indexam.IsNull:
 		return func(list []types.Value) []types.Value { return append(list, types.Null) }
 	case indexam.InQuery:
-		m, rows, value := c.machine, c.queryRows(point.Operand.Query), c.expr(point.Operand.Args[0].Args[1])
+		m := c.machine
+		rows := c.queryRows(point.Operand.Query)
+		value := c.expr(point.Operand.Args[0].Args[1])
 		return func(list []types.Value) []types.Value {
 			size := 0
 			for rows.Open(); rows.Next(); {
@@ -140,7 +142,8 @@ func (o *scan) Open() {
 }
 
 func (p *point) load() {
-	p.values, p.at = p.list(p.values[:0]), 0
+	p.values = p.list(p.values[:0])
+	p.at = 0
 	if len(p.values) > 1 {
 		slices.SortFunc(p.values, types.Compare)
 		p.values = slices.CompactFunc(p.values, types.Equal)
@@ -279,7 +282,9 @@ func (o *scan) release() {
 
 // rowRevision compiles xmin, which is zero for a row that is not committed yet.
 func (c *compiler) rowRevision(e *bind.Expr) func() types.Value {
-	key, m, asOf := c.expr(e.Args[0]), c.machine, c.columns[e.Args[0].Column].Scan.AsOf
+	key := c.expr(e.Args[0])
+	m := c.machine
+	asOf := c.columns[e.Args[0].Column].Scan.AsOf
 	return func() types.Value {
 		if key.get().IsNull() {
 			return types.Null

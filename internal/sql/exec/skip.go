@@ -51,14 +51,16 @@ func (o *skipAhead) Next() bool {
 			o.ahead = o.ahead[passed+1:]
 			return true
 		}
-		o.ahead, o.window = nil, min(2*o.window, maxSkipRows)
+		o.ahead = nil
+		o.window = min(2*o.window, maxSkipRows)
 	}
 	return false
 }
 
 // gather fills ahead with the next rows that are still wanted, and returns their keys.
 func (o *skipAhead) gather() (keys [][]byte) {
-	earlier, bytes := o.ahead, 0
+	earlier := o.ahead
+	bytes := 0
 	o.ahead = nil
 	offer := func(row []types.Value) {
 		key := []byte(o.locker.key.Text())

@@ -36,7 +36,7 @@ type sorter struct {
 }
 
 type sortEntry struct {
-	// prefix is the start of the key, which settles most comparisons.
+	// prefix is the start of the key, which decides most comparisons.
 	prefix    uint64
 	offset    int
 	size, row uint32
@@ -101,7 +101,9 @@ func (s *sorter) sortEntries() {
 func (s *sorter) trim() {
 	s.sortEntries()
 	old := *s
-	s.rows, s.keys, s.entries = rowArray{width: old.rows.width}, nil, s.entries[:0]
+	s.rows = rowArray{width: old.rows.width}
+	s.keys = nil
+	s.entries = s.entries[:0]
 	for _, e := range old.entries[:s.keep] {
 		s.append(old.key(e), old.rows.row(int(e.row)))
 	}
@@ -123,7 +125,8 @@ func (s *sorter) spill() {
 	run.seal()
 	s.rows.reset()
 	s.keys, s.entries = s.keys[:0], s.entries[:0]
-	if s.runs = append(s.runs, run); len(s.runs) < maxRuns {
+	s.runs = append(s.runs, run)
+	if len(s.runs) < maxRuns {
 		return
 	}
 	run = s.newRun()

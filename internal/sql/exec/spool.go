@@ -53,7 +53,8 @@ func (f *tempFile) write(values []types.Value, columns []*types.Type) extent {
 	f.size += e.size
 	f.m.spilledEver += e.size
 	f.m.spilledBytes += e.size
-	if limit := cmp.Or(f.m.env.TempLimit, defaultTempLimit); f.m.spilledBytes > limit {
+	limit := cmp.Or(f.m.env.TempLimit, defaultTempLimit)
+	if f.m.spilledBytes > limit {
 		fail(sqlerr.New(sqlerr.ConfigurationLimitExceeded, "temporary file size exceeds the limit of %d MiB for a statement", limit>>20))
 	}
 	_, err := f.file.WriteAt(f.buffer, e.offset)
@@ -135,7 +136,8 @@ func (m *machine) newSpool(columns []*types.Type) *spool {
 func (s *spool) add(row []types.Value) {
 	s.tail = append(s.tail, row...)
 	s.len++
-	if s.tailBytes += sizeOf(row); s.tailBytes >= pageBytes {
+	s.tailBytes += sizeOf(row)
+	if s.tailBytes >= pageBytes {
 		s.endPage()
 	}
 }
@@ -146,10 +148,13 @@ func (s *spool) endPage() {
 		p.stored = s.file.write(s.tail, s.columns)
 		s.tail = s.tail[:0]
 	} else {
-		p.values, s.tail = s.tail, make([]types.Value, 0, len(s.tail))
+		p.values = s.tail
+		s.tail = make([]types.Value, 0, len(s.tail))
 		s.bytes += s.tailBytes
 	}
-	s.pages, s.tailFirst, s.tailBytes = append(s.pages, p), s.len, 0
+	s.pages = append(s.pages, p)
+	s.tailFirst = s.len
+	s.tailBytes = 0
 }
 
 // seal frees the tail of a spool that is complete.
@@ -163,7 +168,8 @@ func (s *spool) seal() {
 // reset empties a spool that has a file of its own. Its cursors become invalid.
 func (s *spool) reset() {
 	s.file.discard()
-	s.tail, s.pages = emptied(s.tail, 24), nil
+	s.tail = emptied(s.tail, 24)
+	s.pages = nil
 	s.tailFirst, s.tailBytes, s.len, s.bytes = 0, 0, 0, 0
 }
 

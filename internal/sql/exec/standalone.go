@@ -19,7 +19,8 @@ func Evaluate(ctx context.Context, env *Env, s *bind.Scalar, row []types.Value) 
 func CompileScalar(env *Env, s *bind.Scalar) table.Eval {
 	// It outlives statements, so it can keep nothing from one call to the next.
 	c := &compiler{machine: &machine{columns: s.Columns, registers: make([]types.Value, len(s.Columns)), env: env}}
-	value, registers := c.expr(s.Expr), c.row(s.Row)
+	value := c.expr(s.Expr)
+	registers := c.row(s.Row)
 	running := false
 	return func(ctx context.Context, row []types.Value) (_ types.Value, err error) {
 		if running { // A function in it has written to its table. The outer call still needs the registers.

@@ -18,7 +18,8 @@ func (c *compiler) project(n *plan.Node, op *bind.Project, needed bind.ColumnSet
 	var used []bind.Definition
 	for _, d := range slices.Backward(op.Definitions) {
 		if needed.Has(d.Column) || d.Expr.Volatile() {
-			used, needed = append(used, d), needed.Union(d.Expr.Columns())
+			used = append(used, d)
+			needed = needed.Union(d.Expr.Columns())
 		}
 	}
 	slices.Reverse(used)
@@ -158,7 +159,8 @@ func (c *compiler) projectSet(n *plan.Node, op *bind.ProjectSet, needed bind.Col
 	for _, call := range op.Calls {
 		compiled := &setCall{columns: c.layout(call.Columns), row: make([]types.Value, len(call.Columns))}
 		if e := call.Expr; e.Kind == bind.Call && e.Call.Func.Set != nil {
-			compiled.call, compiled.args = e.Call, c.exprs(e.Args)
+			compiled.call = e.Call
+			compiled.args = c.exprs(e.Args)
 		} else {
 			compiled.args = []expr{c.expr(e)}
 		}

@@ -50,7 +50,8 @@ func (c *compiler) runQuery(e *bind.Expr, rows operator) func() types.Value {
 			var members []types.Value
 			size := 0
 			for rows.Open(); rows.Next(); {
-				members, size = append(members, *register), size+register.Size()
+				members = append(members, *register)
+				size = size + register.Size()
 				check(types.CheckSize(int64(size)))
 			}
 			return newArray(members, nested)
@@ -88,7 +89,8 @@ func (c *compiler) queryRows(q *bind.Subquery) operator {
 }
 
 func (c *compiler) anyQuery(e *bind.Expr) func() types.Value {
-	rows, test := c.queryRows(e.Query), c.expr(e.Args[0])
+	rows := c.queryRows(e.Query)
+	test := c.expr(e.Args[0])
 	search := func() types.Value {
 		result := types.NewBool(false)
 		for rows.Open(); rows.Next(); {
@@ -106,7 +108,8 @@ func (c *compiler) anyQuery(e *bind.Expr) func() types.Value {
 		if !term.Hashable() || term.Args[0].Columns().Intersects(n.Defined) || !term.Args[1].Columns().SubsetOf(n.Defined) {
 			return search
 		}
-		outer, inner = append(outer, term.Args[0]), append(inner, term.Args[1])
+		outer = append(outer, term.Args[0])
+		inner = append(inner, term.Args[1])
 	}
 	if !repeatable(n) || !c.hoisting {
 		return search
@@ -117,7 +120,8 @@ func (c *compiler) anyQuery(e *bind.Expr) func() types.Value {
 // hashedSearch looks keys up in a set of a query's rows. It leaves to search
 // what the set cannot tell: partly NULL keys, and a query too large to hold.
 func (c *compiler) hashedSearch(rows operator, outer, inner []expr, search func() types.Value) func() types.Value {
-	m, keys := c.machine, make([]types.Value, len(outer))
+	m := c.machine
+	keys := make([]types.Value, len(outer))
 	hashed := oncePerRun(m, func() *valueSet {
 		set := newValueSet(len(keys))
 		for rows.Open(); rows.Next(); {

@@ -27,7 +27,7 @@ type window struct {
 	ahead []types.Value
 	state runState
 
-	// The row at hand, its position, and the span of its peers.
+	// The row at hand, its position, and the range of its peers.
 	current              []types.Value
 	position             int
 	peersStart, peersEnd int
@@ -63,7 +63,8 @@ func (c *compiler) window(n *plan.Node, op *bind.Window, needed bind.ColumnSet) 
 // row their values start.
 func (c *compiler) store(o *window, exprs ...*bind.Expr) int {
 	for _, e := range exprs {
-		o.computed, o.types = append(o.computed, c.expr(e)), append(o.types, e.Type)
+		o.computed = append(o.computed, c.expr(e))
+		o.types = append(o.types, e.Type)
 	}
 	return len(o.types) - len(exprs)
 }
@@ -71,7 +72,8 @@ func (c *compiler) store(o *window, exprs ...*bind.Expr) int {
 func peerGroup(row []types.Value) int64 { return row[len(row)-1].Int() }
 
 func (o *window) Open() {
-	o.state, o.partitionBy.started = unopened, false
+	o.state = unopened
+	o.partitionBy.started = false
 	o.rows.reset()
 	o.reader = o.rows.cursor()
 	o.input.Open()
@@ -111,7 +113,9 @@ func (o *window) loadPartition() bool {
 	for same := true; same; same = o.read() {
 		o.rows.add(o.ahead)
 	}
-	o.reader, o.peerFinder, o.peersEnd = o.rows.cursor(), o.rows.cursor(), 0
+	o.reader = o.rows.cursor()
+	o.peerFinder = o.rows.cursor()
+	o.peersEnd = 0
 	for _, f := range o.functions {
 		if f.start != nil {
 			f.start()

@@ -54,7 +54,8 @@ func ntile(w *window, arg int) windowFunction {
 				if w.current[arg].IsNull() {
 					return types.Null
 				}
-				if buckets = int(w.current[arg].Int()); buckets <= 0 {
+				buckets = int(w.current[arg].Int())
+				if buckets <= 0 {
 					fail(sqlerr.New(sqlerr.InvalidArgumentForNtileFunction, "argument of ntile must be greater than zero"))
 				}
 			}
@@ -99,10 +100,11 @@ func valueInFrame(f *frame, function builtin.WindowFunction, args int) windowFun
 			reader = f.w.rows.cursor()
 		},
 		value: func() types.Value {
-			spans, skip := f.find(), 0
+			ranges := f.find()
+			skip := 0
 			switch function {
 			case builtin.LastValue:
-				for _, s := range spans {
+				for _, s := range ranges {
 					skip += s.end - s.start
 				}
 				skip = max(skip-1, 0)
@@ -111,11 +113,12 @@ func valueInFrame(f *frame, function builtin.WindowFunction, args int) windowFun
 				if n.IsNull() {
 					return n
 				}
-				if skip = int(n.Int()) - 1; skip < 0 {
+				skip = int(n.Int()) - 1
+				if skip < 0 {
 					fail(sqlerr.New(sqlerr.InvalidArgumentForNthValueFunction, "argument of nth_value must be greater than zero"))
 				}
 			}
-			for _, s := range spans {
+			for _, s := range ranges {
 				if s.start+skip < s.end {
 					return reader.at(s.start + skip)[args]
 				}
@@ -126,7 +129,7 @@ func valueInFrame(f *frame, function builtin.WindowFunction, args int) windowFun
 	}
 }
 
-// windowAggregate keeps an accumulator over a span of rows, and moves it along
+// windowAggregate keeps an accumulator over a range of rows, and moves it along
 // with the frame where it can. Otherwise it starts afresh for each row.
 type windowAggregate struct {
 	frame       *frame
@@ -135,7 +138,7 @@ type windowAggregate struct {
 	filter      int // where a spooled row has the result of FILTER, or -1
 
 	accumulator builtin.Accumulator // nil if there is none to go on with
-	covered     span
+	covered     rowRange
 	result      types.Value
 	head, tail  cursor
 }
@@ -145,7 +148,12 @@ func (c *compiler) windowAggregate(w *window, op *bind.Window, call bind.WindowC
 	if call.Filter != nil {
 		a.filter = c.store(w, call.Filter)
 	}
-	forget := func() { a.accumulator, a.result, a.head, a.tail = nil, types.Null, w.rows.cursor(), w.rows.cursor() }
+	forget := func() {
+		a.accumulator = nil
+		a.result = types.Null
+		a.head = w.rows.cursor()
+		a.tail = w.rows.cursor()
+	}
 	c.atEnd(forget)
 	return windowFunction{value: a.value, start: func() {
 		a.frame.reset()
@@ -160,31 +168,32 @@ func (a *windowAggregate) argsOf(row []types.Value) ([]types.Value, bool) {
 }
 
 func (a *windowAggregate) value() types.Value {
-	spans := a.frame.find()
+	ranges := a.frame.find()
 	switch {
-	case len(spans) != 1 || a.accumulator == nil:
-	case spans[0] == a.covered:
+	case len(ranges) != 1 || a.accumulator == nil:
+	case ranges[0] == a.covered:
 		return a.result
-	case a.dropUpTo(spans[0]):
-		a.add(span{a.covered.end, spans[0].end})
-		a.covered, a.result = spans[0], must(a.accumulator.Result())
+	case a.dropUpTo(ranges[0]):
+		a.add(rowRange{a.covered.end, ranges[0].end})
+		a.covered = ranges[0]
+		a.result = must(a.accumulator.Result())
 		return a.result
 	}
 	a.accumulator = a.call.Func.Aggregate(a.frame.w.m.env.Values, a.call)
-	if a.frame.start.kind != syntax.UnboundedPreceding && len(spans) == 1 {
+	if a.frame.start.kind != syntax.UnboundedPreceding && len(ranges) == 1 {
 		a.accumulator = builtin.Sliding(a.accumulator)
 	}
-	for _, a.covered = range spans {
+	for _, a.covered = range ranges {
 		a.add(a.covered)
 	}
 	a.result = must(a.accumulator.Result())
-	if len(spans) != 1 {
+	if len(ranges) != 1 {
 		a.accumulator = nil
 	}
 	return a.result
 }
 
-func (a *windowAggregate) add(s span) {
+func (a *windowAggregate) add(s rowRange) {
 	for i := s.start; i < s.end; i++ {
 		if args, counts := a.argsOf(a.head.at(i)); counts {
 			check(a.accumulator.Add(args))
@@ -192,8 +201,8 @@ func (a *windowAggregate) add(s span) {
 	}
 }
 
-// dropUpTo removes the rows before a span, and reports whether adding rows then gives that span.
-func (a *windowAggregate) dropUpTo(s span) bool {
+// dropUpTo removes the rows before a range, and reports whether adding rows then gives that range.
+func (a *windowAggregate) dropUpTo(s rowRange) bool {
 	if s.start < a.covered.start || s.start > a.covered.end || s.end < a.covered.end {
 		return false
 	}

@@ -101,7 +101,8 @@ func (c *invertedCursor) Open(ctx context.Context, r *txn.Reader, search *Search
 		compiler.key = q.Key
 		all = all.with(compiler.compile(q.TermQuery))
 	}
-	c.next, c.err = c.next[:0], compiler.err
+	c.next = c.next[:0]
+	c.err = compiler.err
 	if all == nil {
 		c.allRows.Open(ctx, r, &Search{})
 	} else {

@@ -172,7 +172,8 @@ func (a allOf) seek(from []byte) ([]byte, error) {
 			return nil, err
 		}
 		if !bytes.Equal(key, from) {
-			from, agreed = slices.Clone(key), 0
+			from = slices.Clone(key)
+			agreed = 0
 		}
 	}
 	return from, nil

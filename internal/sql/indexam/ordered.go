@@ -184,7 +184,8 @@ func (c *orderedCursor) Next(m *Match) (bool, error) {
 			c.Close()
 			return false, err
 		}
-		m.RowKey, m.Row = c.iterator.Key(), c.iterator.Row().Value
+		m.RowKey = c.iterator.Key()
+		m.Row = c.iterator.Row().Value
 	case c.oneKey:
 		c.oneKey = false
 		stored, found, err := c.reader.Get(c.start)

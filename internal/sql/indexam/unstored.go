@@ -68,6 +68,7 @@ func (a address) NewCursor() Cursor {
 type addressCursor struct{ orderedCursor }
 
 func (c *addressCursor) Open(_ context.Context, r *txn.Reader, search *Search) {
-	c.reader, c.oneKey = r, true
+	c.reader = r
+	c.oneKey = true
 	c.start = c.appendRowKey(c.start[:0], []byte(search.Equal[0].Text()))
 }

@@ -67,7 +67,8 @@ func (p *planner) planIndexUnion(r *bind.Scan, or *bind.Expr, others []*bind.Exp
 		earlier = append(earlier, bind.NewCondition(bind.Not, bind.NewCondition(bind.Coalesce, arm, bind.NewBool(false))))
 	}
 	n := p.newNode(&IndexUnion{}, arms...)
-	n.Rows, n.ordered = p.matchingRows(r, []*bind.Expr{or}), false
+	n.Rows = p.matchingRows(r, []*bind.Expr{or})
+	n.ordered = false
 	return p.filter(n, others)
 }
 
@@ -173,7 +174,8 @@ func (a *accessPath) matchOrder(req required) {
 			return
 		}
 	}
-	a.ordered, a.Reverse = true, reverse
+	a.ordered = true
+	a.Reverse = reverse
 }
 
 // storedOrder returns the order of a scan, if it has one, and whether no two rows are equal in it.
@@ -208,7 +210,9 @@ func (a *accessPath) neverNull(key *bind.Expr, conditions []*bind.Expr) bool {
 func (p *planner) scanNode(path *accessPath, req required) *Node {
 	n := p.newNode(&path.Scan)
 	if path.findsOneRow() {
-		n.Startup, n.Cost, n.ordered = fetchCost, fetchCost, true
+		n.Startup = fetchCost
+		n.Cost = fetchCost
+		n.ordered = true
 		if !path.Index.Clustered {
 			n.Cost += fetchCost
 		}
@@ -236,7 +240,8 @@ func (p *planner) scanNode(path *accessPath, req required) *Node {
 func (p *planner) costSeqScan(n *Node, r *bind.Scan) {
 	n.Rows = p.tableRows(r)
 	// A tiny table may grow before its statistics do, so an index is the safer bet.
-	n.Startup, n.Cost = seekCost, max(seekCost+n.Rows*rowCost, minSeqScanCost)
+	n.Startup = seekCost
+	n.Cost = max(seekCost+n.Rows*rowCost, minSeqScanCost)
 	if p.options.AvoidSeqScans {
 		n.Startup, n.Cost = n.Startup+avoidedCost, n.Cost+avoidedCost
 	}
@@ -245,17 +250,21 @@ func (p *planner) costSeqScan(n *Node, r *bind.Scan) {
 func (p *planner) costIndexScan(n *Node, path *accessPath) {
 	r := path.Scan.Scan
 	n.Rows = p.matchingRows(r, slices.Concat(path.Conditions, path.Index.Predicate))
-	seeks, eachSeek, eachRow := 1.0, seekCost, rowCost
+	seeks := 1.0
+	eachSeek := seekCost
+	eachRow := rowCost
 	for _, point := range path.Points {
 		seeks *= p.pointCount(point)
 	}
 	if path.hasWholeKey() {
-		n.Rows, eachSeek = min(p.tableRows(r), seeks), fetchCost
+		n.Rows = min(p.tableRows(r), seeks)
+		eachSeek = fetchCost
 	}
 	if !path.Method.Capabilities().YieldsRows && !path.IndexOnly(r.Named().Use.Slots) {
 		eachRow += fetchCost
 	}
-	n.Startup, n.Cost = eachSeek, seeks*eachSeek+n.Rows*eachRow
+	n.Startup = eachSeek
+	n.Cost = seeks*eachSeek + n.Rows*eachRow
 }
 
 func (p *planner) pointCount(point KeyTest) float64 {

@@ -19,7 +19,8 @@ func (p *planner) planAggregate(r *bind.Aggregate, req required) *Node {
 	work := input.Rows * sets * 2 * operatorCost * float64(len(r.Calls))
 
 	hashed := p.newNode(r, input)
-	hashed.Rows, hashed.ordered = groups, len(keys) == 0 && r.Sets == nil
+	hashed.Rows = groups
+	hashed.ordered = len(keys) == 0 && r.Sets == nil
 	hashed.Cost += work + input.Rows*sets*groupCost*float64(min(1, len(keys))) + groups*hashBuildCost
 	hashed.Startup = hashed.Cost
 	switch {
@@ -68,7 +69,8 @@ func (p *planner) planExtremes(r *bind.Aggregate) *Node {
 		if order == 0 || call.Filter != nil || call.Args[0].Type.Base().Kind() == types.KindRow {
 			return nil
 		}
-		arg, descending := call.Args[0], order == builtin.Gt
+		arg := call.Args[0]
+		descending := order == builtin.Gt
 		present := &bind.Filter{Input: r.Input, Conditions: []*bind.Expr{bind.NewCondition(bind.IsNotNull, arg)}}
 		first := &bind.Limit{
 			Input: &bind.Sort{Input: present, Keys: []bind.SortKey{{Expr: arg, Order: types.Order{Desc: descending, NullsFirst: descending}}}},
@@ -82,6 +84,8 @@ func (p *planner) planExtremes(r *bind.Aggregate) *Node {
 		cost += p.subplan(value).Cost
 	}
 	n := p.plan(bind.Projected(bind.OneRow(), definitions), required{})
-	n.Startup, n.Cost, n.ordered = cost, cost, true
+	n.Startup = cost
+	n.Cost = cost
+	n.ordered = true
 	return n
 }

@@ -46,7 +46,8 @@ func lift(side bind.Rel, lateral bind.ColumnSet, conditions []*bind.Expr, join f
 			return nil
 		}
 		s := newSubstitution(top.Definitions)
-		if applied, stuck := s.applyAll(conditions); stuck == nil && !lateral.Intersects(s.defined) {
+		applied, remaining := s.applyAll(conditions)
+		if remaining == nil && !lateral.Intersects(s.defined) {
 			return bind.Projected(join(top.Input, applied), top.Definitions)
 		}
 	}

@@ -42,7 +42,8 @@ func (m clauseMatcher) clausesOn(key *bind.Expr, conditions []*bind.Expr) []clau
 func (m clauseMatcher) asClause(condition, key *bind.Expr) (clause, bool) {
 	c := clause{condition: condition}
 	if value, ok := asBooleanTest(condition, key); ok {
-		c.Test, c.Operand = indexam.Equal, bind.NewBool(value)
+		c.Test = indexam.Equal
+		c.Operand = bind.NewBool(value)
 		return c, true
 	}
 	switch condition.Kind {
@@ -50,7 +51,8 @@ func (m clauseMatcher) asClause(condition, key *bind.Expr) (clause, bool) {
 		c.Test = indexam.IsNull
 		return c, condition.Args[0].Equal(key) && !isRow(key)
 	case bind.AnyElement:
-		c.Test, c.Operand = indexam.InArray, condition.Args[1]
+		c.Test = indexam.InArray
+		c.Operand = condition.Args[1]
 		return c, condition.Call.Func.Comparison == builtin.Eq && condition.Args[0].Equal(key) && m.isFixed(c.Operand)
 	case bind.AnyQuery:
 		// Such a query runs once, so it may even be volatile, as one that locks rows is.
@@ -96,9 +98,11 @@ func (m clauseMatcher) asOperatorClause(condition, key *bind.Expr) (clause, bool
 		c.Test = indexam.Equal
 		return c, m.isFixed(c.Operand) || runsOnce(c.Operand)
 	case compared.op.Holds(1):
-		c.Test, c.Inclusive = indexam.Above, compared.op.Holds(0)
+		c.Test = indexam.Above
+		c.Inclusive = compared.op.Holds(0)
 	default:
-		c.Test, c.Inclusive = indexam.Below, compared.op.Holds(0)
+		c.Test = indexam.Below
+		c.Inclusive = compared.op.Holds(0)
 	}
 	return c, m.isFixed(c.Operand)
 }

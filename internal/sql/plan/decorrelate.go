@@ -28,7 +28,9 @@ func decorrelate(r bind.Rel) bind.Rel {
 		})
 		mapped = bind.Filtered(f.Input, others)
 		for _, j := range joins {
-			j.Left, mapped, changed = mapped, j, true
+			j.Left = mapped
+			mapped = j
+			changed = true
 		}
 	}
 	if !changed {
@@ -42,22 +44,25 @@ func decorrelate(r bind.Rel) bind.Rel {
 func asJoin(condition *bind.Expr, left bind.ColumnSet) *bind.Join {
 	j := &bind.Join{Kind: bind.SemiJoin}
 	if condition.Kind == bind.Not && condition.Args[0].Kind == bind.Exists {
-		j.Kind, condition = bind.AntiJoin, condition.Args[0]
+		j.Kind = bind.AntiJoin
+		condition = condition.Args[0]
 	}
 	if condition.Kind != bind.Exists && condition.Kind != bind.AnyQuery || condition.Volatile() {
 		return nil
 	}
-	j.Right, j.Conditions = condition.Query.Rel, conjuncts(condition.Args)
+	j.Right = condition.Query.Rel
+	j.Conditions = conjuncts(condition.Args)
 	if condition.Kind == bind.Exists {
 		j.Right = rowsOnly(j.Right)
 	}
 	if f, ok := j.Right.(*bind.Filter); ok {
 		correlated, own := split(conjuncts(f.Conditions), func(e *bind.Expr) bool { return e.Columns().Intersects(left) })
-		j.Right, j.Conditions = bind.Filtered(f.Input, own), append(j.Conditions, correlated...)
+		j.Right = bind.Filtered(f.Input, own)
+		j.Conditions = append(j.Conditions, correlated...)
 	}
 	right := bind.ShapeOf(j.Right)
-	// Without an equality a join is no better than running the subquery, and one
-	// that is already joined elsewhere, after a rewrite copied it, would clash.
+	// Without an equality, a join is no better than running the subquery. And an earlier rewrite may
+	// have copied the subquery and joined the copy already: joined again, it would define its columns twice.
 	equates := func(e *bind.Expr) bool {
 		c, ok := asJoinKey(e, left, right.Defined)
 		return ok && c.op == builtin.Eq

@@ -17,14 +17,17 @@ func (p *planner) hashExists(r bind.Rel) bind.Rel {
 		if e.Kind != bind.Exists {
 			return e.MapArgs(rewrite)
 		}
-		search, guards := asSearch(e)
+		search, notNull := asSearch(e)
 		if search == nil {
 			return e
 		}
-		if each := p.subplan(e); each.Cost > minSeqScanCost {
-			if once := p.subplan(search); once.Cost+once.Rows*hashBuildCost < p.rowsTested(r)*requiredOf(e).costOf(each) {
-				return bind.NewCondition(bind.And, append(guards, search)...)
-			}
+		each := p.subplan(e)
+		if each.Cost <= minSeqScanCost {
+			return e
+		}
+		once := p.subplan(search)
+		if once.Cost+once.Rows*hashBuildCost < p.rowsTested(r)*requiredOf(e).costOf(each) {
+			return bind.NewCondition(bind.And, append(notNull, search)...)
 		}
 		return e
 	}
@@ -43,9 +46,10 @@ func (p *planner) rowsTested(r bind.Rel) (rows float64) {
 	return rows
 }
 
-// asSearch returns the IN that an EXISTS amounts to where the guards hold, or nil.
-// Elsewhere it is false. NULLs are kept from both sides, since they would make IN unknown.
-func asSearch(exists *bind.Expr) (search *bind.Expr, guards []*bind.Expr) {
+// asSearch rewrites an EXISTS as an IN, or returns nil. A NULL on either side would make IN unknown
+// where EXISTS is false. So the query of the IN leaves out NULLs, and the caller must add notNull,
+// which does the same for the outer row.
+func asSearch(exists *bind.Expr) (search *bind.Expr, notNull []*bind.Expr) {
 	// A subquery within would be planned for both forms, and so on at each depth.
 	if hasSubquery(exists.Query.Rel) {
 		return nil, nil
@@ -66,10 +70,11 @@ func asSearch(exists *bind.Expr) (search *bind.Expr, guards []*bind.Expr) {
 			return nil, nil
 		}
 		tests = append(tests, &bind.Expr{Kind: bind.Call, Type: types.Bool, Call: equal, Args: []*bind.Expr{c.key, c.value}})
-		guards, present = append(guards, bind.NewCondition(bind.IsNotNull, c.key)), append(present, bind.NewCondition(bind.IsNotNull, c.value))
+		notNull = append(notNull, bind.NewCondition(bind.IsNotNull, c.key))
+		present = append(present, bind.NewCondition(bind.IsNotNull, c.value))
 	}
 	query := &bind.Subquery{Rel: bind.Filtered(j.Right, present), Columns: bind.ColumnsOf(present).List()}
-	return &bind.Expr{Kind: bind.AnyQuery, Type: types.Bool, Args: []*bind.Expr{bind.NewCondition(bind.And, tests...)}, Query: query}, guards
+	return &bind.Expr{Kind: bind.AnyQuery, Type: types.Bool, Args: []*bind.Expr{bind.NewCondition(bind.And, tests...)}, Query: query}, notNull
 }
 
 func hasSubquery(r bind.Rel) (found bool) {

@@ -245,7 +245,8 @@ func (x *explainer) describeAppend(n *Node, op *Append) (title string, details [
 		return "Result", labelled("One-Time Filter", "false")
 	}
 	if op.MergeKeys != nil {
-		title, details = "Merge Append", labelled("Sort Key", x.sortKeys(op.MergeKeys))
+		title = "Merge Append"
+		details = labelled("Sort Key", x.sortKeys(op.MergeKeys))
 	}
 	if removed := len(n.Inputs) - len(x.shownInputs(n)); removed > 0 {
 		details = append(details, fmt.Sprintf("Subplans Removed: %d", removed))

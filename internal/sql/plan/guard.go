@@ -13,9 +13,9 @@ type guard struct {
 	value     types.Value
 }
 
-func (p guard) holds(args Arguments) bool {
-	v, ok := args.value(p.condition)
-	return ok && v.IsNull() == p.value.IsNull() && v.Bool() == p.value.Bool()
+func (g guard) holds(args Arguments) bool {
+	v, ok := args.value(g.condition)
+	return ok && v.IsNull() == g.value.IsNull() && v.Bool() == g.value.Bool()
 }
 
 // specialize makes the plan for the present values of those parameters that turn parts of a

@@ -23,7 +23,7 @@ func (p *planner) planJoin(r *bind.Join, req required) *Node {
 	if r.Kind == bind.FullJoin || p.options.NoOptimizer {
 		return best
 	}
-	if (len(req.order) > 0 || req.rows > 0) && !bind.ColumnsOf(bind.KeyExprs(req.order)).Intersects(right) && shallow(r.Left) {
+	if (len(req.order) > 0 || req.rows > 0) && !bind.ColumnsOf(bind.KeyExprs(req.order)).Intersects(right) && hasFewJoinLevels(r.Left) {
 		best = req.cheaper(best, join(p.plan(r.Left, required{below, req.order, req.rows * left.Rows / best.Rows}), true))
 	}
 	if r.Kind == bind.SemiJoin {
@@ -56,8 +56,8 @@ func (p *planner) driveFromRight(r *bind.Join, conditions []*bind.Expr, rows flo
 	return p.nestedLoop(bind.InnerJoin, distinct, p.plan(r.Left, required{conditions: slices.Concat(conditions, r.Conditions)}), nil, rows)
 }
 
-// searchable reports whether r is one table with indexes or partitions, perhaps with things
-// attached, so that conditions from a join could narrow it down.
+// searchable reports whether r is one table with indexes or partitions, perhaps under filters,
+// projections and outer joins, so that conditions from a join could narrow it down.
 func searchable(r bind.Rel) bool {
 	switch r := r.(type) {
 	case *bind.Scan:
@@ -67,14 +67,14 @@ func searchable(r bind.Rel) bool {
 	case *bind.Project:
 		return searchable(r.Input)
 	case *bind.Join:
-		return r.Kind != bind.InnerJoin && r.Kind != bind.FullJoin && searchable(r.Left) && shallow(r)
+		return r.Kind != bind.InnerJoin && r.Kind != bind.FullJoin && searchable(r.Left) && hasFewJoinLevels(r)
 	}
 	return false
 }
 
-// shallow reports whether r has few enough joins above one another to be
+// hasFewJoinLevels reports whether r has few enough joins above one another to be
 // planned in several ways. Each level can multiply the ways of those below it.
-func shallow(r bind.Rel) bool {
+func hasFewJoinLevels(r bind.Rel) bool {
 	const maxLevels = 8
 	for levels := 0; levels <= maxLevels; {
 		switch op := r.(type) {
@@ -83,7 +83,8 @@ func shallow(r bind.Rel) bool {
 		case *bind.Project:
 			r = op.Input
 		case *bind.Join:
-			r, levels = op.Left, levels+1
+			r = op.Left
+			levels = levels + 1
 		default:
 			return true
 		}
@@ -131,19 +132,24 @@ func (p *planner) joinStep(j joining) *Node {
 	}
 	if searchable(j.right) && len(j.conditions) > 0 && !right.Volatile && !p.options.NoIndexes {
 		kept, pushed := split(j.conditions, (*bind.Expr).Volatile)
-		if searched := p.plan(j.right, required{conditions: pushed}); usesIndexFor(searched, j.left.Defined) {
+		searched := p.plan(j.right, required{conditions: pushed})
+		if isParameterizedBy(searched, j.left.Defined) {
 			best = required{}.cheaper(best, p.nestedLoop(j.kind, j.left, searched, kept, rows))
 		}
 	}
 	return best
 }
 
-// usesIndexFor reports whether the table that drives n is searched by any of the columns.
-func usesIndexFor(n *Node, columns bind.ColumnSet) bool {
+// isParameterizedBy reports whether the table that drives n is searched, or its partitions are pruned, by
+// any of the columns.
+func isParameterizedBy(n *Node, columns bind.ColumnSet) bool {
+	if op, ok := n.Op.(*Append); ok && op.Pruning != nil && bind.ColumnsOf(op.Pruning.Operands).Intersects(columns) {
+		return true
+	}
 	if len(n.Inputs) == 0 {
 		return n.Free.Intersects(columns)
 	}
-	return usesIndexFor(n.Inputs[0], columns)
+	return isParameterizedBy(n.Inputs[0], columns)
 }
 
 func (p *planner) nestedLoop(kind bind.JoinKind, left, right *Node, conditions []*bind.Expr, rows float64) *Node {
@@ -158,7 +164,9 @@ func (p *planner) nestedLoop(kind bind.JoinKind, left, right *Node, conditions [
 	if kind == bind.SemiJoin && len(conditions) == 0 {
 		each = required{rows: 1}.costOf(right)
 	}
-	n.Rows, n.Startup, n.Cost = rows, left.Startup+right.Startup, n.Cost+left.Rows*each+rows*replayCost
+	n.Rows = rows
+	n.Startup = left.Startup + right.Startup
+	n.Cost = n.Cost + left.Rows*each + rows*replayCost
 	return n
 }
 
@@ -179,7 +187,8 @@ func (p *planner) hashJoin(j joining, right *Node, rows float64, flipped bool) *
 	op := &HashJoin{Kind: j.kind, Flipped: flipped}
 	for _, condition := range j.conditions {
 		if c, ok := asJoinKey(condition, j.left.Defined, right.Defined); ok && condition.Hashable() && !p.options.NoOptimizer {
-			op.ProbeKeys, op.BuildKeys = append(op.ProbeKeys, c.key), append(op.BuildKeys, c.value)
+			op.ProbeKeys = append(op.ProbeKeys, c.key)
+			op.BuildKeys = append(op.BuildKeys, c.value)
 		} else {
 			op.Conditions = append(op.Conditions, condition)
 		}
@@ -193,14 +202,17 @@ func (p *planner) hashJoin(j joining, right *Node, rows float64, flipped bool) *
 	}
 	n := p.newNode(op, probe, build)
 	building := build.Rows * hashBuildCost
-	n.Rows, n.ordered, n.Startup = rows, false, probe.Startup+build.Cost+building
+	n.Rows = rows
+	n.ordered = false
+	n.Startup = probe.Startup + build.Cost + building
 	n.Cost += building + probe.Rows*hashProbeCost + rows*(replayCost+p.exprCost(op.Conditions...))
 	return n
 }
 
 // joinRows estimates how many rows a join yields.
 func (p *planner) joinRows(j joining, right *Node) float64 {
-	pairs, matched := j.left.Rows*right.Rows, 1.0
+	pairs := j.left.Rows * right.Rows
+	matched := 1.0
 	keyed := 1.0 // the selectivity of the equalities
 	for _, condition := range j.conditions {
 		c, ok := asJoinKey(condition, j.left.Defined, right.Defined)

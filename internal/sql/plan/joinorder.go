@@ -17,9 +17,9 @@ const (
 // joinGraph is a nest of inner joins, which may run in any order.
 type joinGraph struct {
 	*planner
-	leaves     []bind.Rel
+	relations  []bind.Rel
 	conditions []*bind.Expr
-	// needs holds, for each condition, the columns of the leaves that it reads.
+	// needs holds, for each condition, the columns of the relations that it reads.
 	needs   []bind.ColumnSet
 	defined bind.ColumnSet
 }
@@ -27,7 +27,7 @@ type joinGraph struct {
 func (p *planner) planInnerJoins(r *bind.Join, req required) *Node {
 	g := &joinGraph{planner: p, defined: bind.ShapeOf(r).Defined}
 	g.add(r)
-	// A condition that belongs to no pair of leaves waits until all are joined.
+	// A condition that belongs to no pair of relations waits until all are joined.
 	var last []*bind.Expr
 	last, g.conditions = split(append(g.conditions, req.conditions...), func(e *bind.Expr) bool {
 		return e.Volatile() || !e.Columns().Intersects(g.defined)
@@ -48,7 +48,7 @@ func (p *planner) planInnerJoins(r *bind.Join, req required) *Node {
 func (g *joinGraph) add(r bind.Rel) {
 	j, ok := r.(*bind.Join)
 	if !ok || j.Kind != bind.InnerJoin {
-		g.leaves = append(g.leaves, r)
+		g.relations = append(g.relations, r)
 		return
 	}
 	g.add(j.Left)
@@ -56,19 +56,19 @@ func (g *joinGraph) add(r bind.Rel) {
 	g.conditions = append(g.conditions, j.Conditions...)
 }
 
-// starts returns, for each leaf that can come first, its plan. The rows that
-// are wanted are here a fraction of the leaf's.
+// starts returns the plan of each relation that can come first, and nil for the others. Here req.rows
+// is not a count, but the fraction of a relation's rows that will be read.
 func (g *joinGraph) starts(req required) []*Node {
-	starts := make([]*Node, len(g.leaves))
-	for i, leaf := range g.leaves {
-		shape := bind.ShapeOf(leaf)
+	starts := make([]*Node, len(g.relations))
+	for i, relation := range g.relations {
+		shape := bind.ShapeOf(relation)
 		if shape.Free.Intersects(g.defined) || !bind.ColumnsOf(bind.KeyExprs(req.order)).Intersect(g.defined).SubsetOf(shape.Defined) {
 			continue
 		}
 		own := g.newConditions(bind.ColumnSet{}, shape.Defined)
-		n := g.plan(leaf, required{conditions: own})
+		n := g.plan(relation, required{conditions: own})
 		if len(req.order) > 0 {
-			n = g.plan(leaf, required{own, req.order, req.rows * n.Rows})
+			n = g.plan(relation, required{own, req.order, req.rows * n.Rows})
 		}
 		if n.ordered || len(req.order) == 0 {
 			starts[i] = n
@@ -77,43 +77,43 @@ func (g *joinGraph) starts(req required) []*Node {
 	return starts
 }
 
-// newConditions returns those that can be tested once a leaf has been added.
-func (g *joinGraph) newConditions(joined, leaf bind.ColumnSet) []*bind.Expr {
+// newConditions returns those that can be tested once a relation has been added.
+func (g *joinGraph) newConditions(joined, relation bind.ColumnSet) []*bind.Expr {
 	var conditions []*bind.Expr
-	both := joined.Union(leaf)
+	both := joined.Union(relation)
 	for i, needs := range g.needs {
-		if needs.Intersects(leaf) && needs.SubsetOf(both) {
+		if needs.Intersects(relation) && needs.SubsetOf(both) {
 			conditions = append(conditions, g.conditions[i])
 		}
 	}
 	return conditions
 }
 
-// step returns how to add a leaf, and false if the leaf reads one that is not joined yet.
-func (g *joinGraph) step(left *Node, leaf int, streaming bool) (joining, bool) {
-	shape := bind.ShapeOf(g.leaves[leaf])
-	j := joining{bind.InnerJoin, left, g.leaves[leaf], g.newConditions(left.Defined, shape.Defined), streaming}
+// step returns how to add a relation, and false if the relation reads one that is not joined yet.
+func (g *joinGraph) step(left *Node, relation int, streaming bool) (joining, bool) {
+	shape := bind.ShapeOf(g.relations[relation])
+	j := joining{bind.InnerJoin, left, g.relations[relation], g.newConditions(left.Defined, shape.Defined), streaming}
 	return j, shape.Free.Intersect(g.defined).SubsetOf(left.Defined)
 }
 
-// search finds an order that adds one leaf at a time, or nil if nothing can start.
+// search finds an order that adds one relation at a time, or nil if nothing can start.
 func (g *joinGraph) search(starts []*Node, streaming bool) *Node {
-	if len(g.leaves) > maxExhaustiveJoins || g.ctx.Err() != nil {
+	if len(g.relations) > maxExhaustiveJoins || g.ctx.Err() != nil {
 		return g.greedy(starts, streaming)
 	}
-	// The best plan for each subset of the leaves, by its bits.
-	best := make([]*Node, 1<<len(g.leaves))
+	// The best plan for each subset of the relations, by its bits.
+	best := make([]*Node, 1<<len(g.relations))
 	for i, start := range starts {
 		best[1<<i] = start
 	}
 	for subset, left := range best {
-		for leaf := range g.leaves {
-			if left == nil || subset&(1<<leaf) != 0 {
+		for relation := range g.relations {
+			if left == nil || subset&(1<<relation) != 0 {
 				continue
 			}
 			// A cross join is worth trying only at the start, or for lack of anything else.
-			j, ok := g.step(left, leaf, streaming)
-			grown := subset | 1<<leaf
+			j, ok := g.step(left, relation, streaming)
+			grown := subset | 1<<relation
 			if ok && (len(j.conditions) > 0 || best[grown] == nil || bits.OnesCount(uint(subset)) <= 2) {
 				best[grown] = required{}.cheaper(best[grown], g.joinStep(j))
 			}
@@ -122,7 +122,7 @@ func (g *joinGraph) search(starts []*Node, streaming bool) *Node {
 	return best[len(best)-1]
 }
 
-// greedy starts from the smallest leaf, and always adds the one that leaves the fewest rows.
+// greedy starts from the smallest relation, and always adds the one that yields the fewest rows.
 func (g *joinGraph) greedy(starts []*Node, streaming bool) *Node {
 	var joined *Node
 	first := -1
@@ -135,16 +135,17 @@ func (g *joinGraph) greedy(starts []*Node, streaming bool) *Node {
 		return nil
 	}
 	var pending []int
-	for leaf := range g.leaves {
-		if leaf != first {
-			pending = append(pending, leaf)
+	for relation := range g.relations {
+		if relation != first {
+			pending = append(pending, relation)
 		}
 	}
 	for len(pending) > 0 {
 		var next joining
-		at, fewest := -1, 0.0
-		for i, leaf := range pending {
-			j, ok := g.step(joined, leaf, streaming)
+		at := -1
+		fewest := 0.0
+		for i, relation := range pending {
+			j, ok := g.step(joined, relation, streaming)
 			if !ok {
 				continue
 			}
@@ -160,7 +161,8 @@ func (g *joinGraph) greedy(starts []*Node, streaming bool) *Node {
 				break
 			}
 		}
-		joined, pending = g.joinStep(next), slices.Delete(pending, at, at+1)
+		joined = g.joinStep(next)
+		pending = slices.Delete(pending, at, at+1)
 	}
 	return joined
 }

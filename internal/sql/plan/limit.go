@@ -31,7 +31,8 @@ func limitBranches(r bind.Rel) bind.Rel {
 	return &bind.Limit{Input: &bind.Sort{Input: limited, Keys: sort.Keys}, Count: limit.Count, Offset: limit.Offset}
 }
 
-// countAndOffset adds the two numbers of a limit. A sum that is no count is NULL, which does not limit.
+// countAndOffset adds the two numbers of a limit. A sum that overflows or is negative gives NULL, which
+// is no limit.
 var countAndOffset = &builtin.Call{Result: types.Int8, Func: &builtin.Function{
 	Name: "rows_read", Strict: true,
 	Binary: func(count, offset types.Value) (types.Value, error) {

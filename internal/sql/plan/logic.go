@@ -43,7 +43,8 @@ func gatherLists(terms []*bind.Expr) []*bind.Expr {
 			}
 		}
 		if i < 0 {
-			gathered, lists = append(gathered, term), append(lists, nil)
+			gathered = append(gathered, term)
+			lists = append(lists, nil)
 			continue
 		}
 		if lists[i] == nil {

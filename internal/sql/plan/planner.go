@@ -95,7 +95,8 @@ func (p *planner) planUnfiltered(r bind.Rel, req required) *Node {
 		return p.planLimit(r, req)
 	case *bind.Values:
 		n = p.newNode(r)
-		n.Rows, n.ordered = float64(len(r.Rows)), len(r.Rows) == 1
+		n.Rows = float64(len(r.Rows))
+		n.ordered = len(r.Rows) == 1
 	case *bind.Feed:
 		n = p.newNode(r)
 		n.Rows = guessedTableRows
@@ -108,7 +109,8 @@ func (p *planner) planUnfiltered(r bind.Rel, req required) *Node {
 		}
 	case *bind.ProjectSet:
 		n = p.newNode(r, p.plan(r.Input, required{}))
-		n.Rows, n.ordered = clampRows(n.Rows*p.projectSetRows(r)), false
+		n.Rows = clampRows(n.Rows * p.projectSetRows(r))
+		n.ordered = false
 	case *bind.Window:
 		n = p.newNode(r, p.plan(r.Input, throughSort(r.Input, req)))
 		n.Cost += n.Rows * groupCost * float64(len(r.Calls))
@@ -130,9 +132,9 @@ func (p *planner) planUnfiltered(r bind.Rel, req required) *Node {
 	return n
 }
 
-// throughSort is what is required of an input whose order matters to the
-// operator that reads it. A sort keeps its own order, and only tells whether
-// that is also the required one.
+// throughSort returns what to require of the input of a window, a DISTINCT ON or a limit. Their results
+// depend on the order of that input, so it must not be given another order to suit what is above. Only
+// if it is a sort is the order passed on: a sort keeps its own, and just reports whether that suits.
 func throughSort(input bind.Rel, req required) required {
 	if lock, ok := input.(*bind.Lock); ok {
 		input = lock.Input
@@ -154,9 +156,11 @@ func (p *planner) planBranches(r bind.Rel) *Node {
 		rows += inputs[len(inputs)-1].Rows
 	}
 	n := p.newNode(r, inputs...)
-	n.Rows, n.ordered = clampRows(rows), false
+	n.Rows = clampRows(rows)
+	n.ordered = false
 	if _, ok := r.(*bind.Recursive); ok {
-		n.Rows, n.Cost = clampRows(rows*guessedRounds), n.Cost+inputs[1].Cost*guessedRounds
+		n.Rows = clampRows(rows * guessedRounds)
+		n.Cost = n.Cost + inputs[1].Cost*guessedRounds
 	}
 	return n
 }

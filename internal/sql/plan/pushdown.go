@@ -20,8 +20,8 @@ func push(r bind.Rel, conditions []*bind.Expr) bind.Rel {
 	// one that reads no column is best tested once, as far up as it is.
 	defined := bind.ShapeOf(r).Defined
 	movable, fixed := split(conditions, func(e *bind.Expr) bool { return e.Columns().Intersects(defined) && !e.Volatile() })
-	r, stuck := pushInto(r, movable)
-	return bind.Filtered(r, append(stuck, fixed...))
+	r, remaining := pushInto(r, movable)
+	return bind.Filtered(r, append(remaining, fixed...))
 }
 
 // conjuncts splits conditions at their ANDs, and drops those that are true.
@@ -31,7 +31,7 @@ func conjuncts(conditions []*bind.Expr) []*bind.Expr {
 }
 
 // pushInto moves conditions below the operator r, and returns those that must stay above.
-func pushInto(r bind.Rel, conditions []*bind.Expr) (_ bind.Rel, stuck []*bind.Expr) {
+func pushInto(r bind.Rel, conditions []*bind.Expr) (_ bind.Rel, remaining []*bind.Expr) {
 	var passing []*bind.Expr
 	switch r := r.(type) {
 	case *bind.Join:
@@ -39,26 +39,26 @@ func pushInto(r bind.Rel, conditions []*bind.Expr) (_ bind.Rel, stuck []*bind.Ex
 	case *bind.Append:
 		return pushIntoAppend(r, conditions)
 	case *bind.Project:
-		passing, stuck = newSubstitution(r.Definitions).applyAll(conditions)
+		passing, remaining = newSubstitution(r.Definitions).applyAll(conditions)
 	case *bind.Sort, *bind.With:
 		passing = conditions
 	case *bind.ProjectSet:
 		added := bind.ShapeOf(r).Defined.Minus(bind.ShapeOf(r.Input).Defined)
-		stuck, passing = split(conditions, func(e *bind.Expr) bool { return e.Columns().Intersects(added) })
+		remaining, passing = split(conditions, func(e *bind.Expr) bool { return e.Columns().Intersects(added) })
 	case *bind.Aggregate:
 		keys := bind.SetOf(r.GroupBy...)
 		for _, set := range r.Sets {
 			keys = keys.Intersect(set)
 		}
-		passing, stuck = splitByGroups(r, conditions, keys)
+		passing, remaining = splitByGroups(r, conditions, keys)
 	case *bind.Window:
-		passing, stuck = splitByGroups(r, conditions, keyColumns(r.PartitionBy))
+		passing, remaining = splitByGroups(r, conditions, keyColumns(r.PartitionBy))
 	case *bind.Unique:
-		passing, stuck = splitByGroups(r, conditions, keyColumns(r.Keys))
+		passing, remaining = splitByGroups(r, conditions, keyColumns(r.Keys))
 	default:
-		stuck = conditions
+		remaining = conditions
 	}
-	return r.Map(bind.Mapper{Input: func(input bind.Rel) bind.Rel { return push(input, passing) }}), stuck
+	return r.Map(bind.Mapper{Input: func(input bind.Rel) bind.Rel { return push(input, passing) }}), remaining
 }
 
 func keyColumns(keys []bind.SortKey) bind.ColumnSet {
@@ -85,19 +85,20 @@ func splitByGroups(r bind.Rel, conditions []*bind.Expr, keys bind.ColumnSet) (wh
 }
 
 func pushIntoAppend(r *bind.Append, conditions []*bind.Expr) (bind.Rel, []*bind.Expr) {
-	stuck, movable := split(conditions, (*bind.Expr).HasSubquery)
+	remaining, movable := split(conditions, (*bind.Expr).HasSubquery)
 	pushed := &bind.Append{Columns: r.Columns}
 	for _, branch := range r.Branches {
 		renamed := (&bind.Expr{Args: movable}).MapArgs(inBranch(r, branch)).Args
 		pushed.Branches = append(pushed.Branches, bind.Branch{Rel: push(branch.Rel, renamed), Columns: branch.Columns})
 	}
-	return pushed, stuck
+	return pushed, remaining
 }
 
 // inBranch returns a function that makes an expression read a branch instead of the whole.
 func inBranch(r *bind.Append, branch bind.Branch) (rename func(*bind.Expr) *bind.Expr) {
 	return func(e *bind.Expr) *bind.Expr {
-		if i := slices.Index(r.Columns, e.Column); isColumn(e) && i >= 0 {
+		i := slices.Index(r.Columns, e.Column)
+		if isColumn(e) && i >= 0 {
 			return bind.NewRef(branch.Columns[i], e.Type)
 		}
 		return e.MapArgs(rename)
@@ -120,11 +121,13 @@ func pushIntoJoin(r *bind.Join, above []*bind.Expr) (bind.Rel, []*bind.Expr) {
 		toLeft, on = split(append(on, above...), only(left, right))
 		toRight, on = split(on, only(right, left))
 		above = nil
-		toLeft, toRight = append(toLeft, carryOver(toRight, on, left)...), append(toRight, carryOver(toLeft, on, right)...)
+		derivedLeft, derivedRight := deriveEqualities(toRight, on, left), deriveEqualities(toLeft, on, right)
+		toLeft = append(toLeft, derivedLeft...)
+		toRight = append(toRight, derivedRight...)
 	case bind.LeftJoin, bind.SemiJoin, bind.AntiJoin:
 		toLeft, above = split(above, only(left, right))
 		toRight, on = split(on, only(right, left))
-		toRight = append(toRight, carryOver(toLeft, on, right)...)
+		toRight = append(toRight, deriveEqualities(toLeft, on, right)...)
 	}
 	return &bind.Join{Kind: j.Kind, Left: push(j.Left, toLeft), Right: push(j.Right, toRight), Conditions: on}, above
 }
@@ -150,8 +153,8 @@ func reduceOuterJoin(r *bind.Join, above []*bind.Expr) bind.Join {
 	return j
 }
 
-// carryOver derives b = 5 from a = 5 and a = b, for the columns b of one side.
-func carryOver(known, on []*bind.Expr, side bind.ColumnSet) []*bind.Expr {
+// deriveEqualities derives b = 5 from a = 5 and a = b, for the columns b of one side.
+func deriveEqualities(known, on []*bind.Expr, side bind.ColumnSet) []*bind.Expr {
 	var derived []*bind.Expr
 	for _, equality := range on {
 		pair, ok := asComparison(equality, func(e *bind.Expr) bool { return isColumn(e) && side.Has(e.Column) })
@@ -209,13 +212,13 @@ func (s substitution) apply(e *bind.Expr) (*bind.Expr, bool) {
 	return e, budget >= 0
 }
 
-func (s substitution) applyAll(conditions []*bind.Expr) (applied, stuck []*bind.Expr) {
+func (s substitution) applyAll(conditions []*bind.Expr) (applied, remaining []*bind.Expr) {
 	for _, condition := range conditions {
 		if e, ok := s.apply(condition); ok {
 			applied = append(applied, e)
 		} else {
-			stuck = append(stuck, condition)
+			remaining = append(remaining, condition)
 		}
 	}
-	return conjuncts(applied), stuck
+	return conjuncts(applied), remaining
 }

@@ -70,7 +70,8 @@ func takeSample(ctx context.Context, r *txn.Reader, source sampleSource, limit i
 		return nil, err
 	}
 
-	s.rows, s.partial = float64(pool.seen), pool.full()
+	s.rows = float64(pool.seen)
+	s.partial = pool.full()
 	if s.partial {
 		s.rows *= 10
 	}
@@ -195,7 +196,8 @@ func (c *columnSample) position(v types.Value) float64 {
 		return 1
 	}
 	within := 0.5
-	switch below, above := c.quantiles[i-1], c.quantiles[i]; v.Kind() {
+	below, above := c.quantiles[i-1], c.quantiles[i]
+	switch v.Kind() {
 	case types.KindInt:
 		within = (float64(v.Int()) - float64(below.Int())) / (float64(above.Int()) - float64(below.Int()))
 	case types.KindFloat:

@@ -31,7 +31,8 @@ func (p *planner) selectivity(conditions []*bind.Expr) float64 {
 		}
 		i := slices.IndexFunc(ranges, func(r *keyRange) bool { return r.key.Equal(c.key) })
 		if i < 0 {
-			i, ranges = len(ranges), append(ranges, &keyRange{key: c.key, condition: condition})
+			i = len(ranges)
+			ranges = append(ranges, &keyRange{key: c.key, condition: condition})
 		}
 		if c.op.Holds(1) {
 			ranges[i].low = c.value
@@ -179,7 +180,8 @@ func prefixFraction(c *columnSample, args Arguments, match *bind.Expr) float64 {
 		return guessedOther
 	}
 	prefix, _ := match.Call.Func.Prefix(v.Text())
-	switch low := types.NewText(prefix); {
+	low := types.NewText(prefix)
+	switch {
 	case prefix == "" && strings.Trim(v.Text(), "%_") != "":
 		return float64(match.Call.Func.Selectivity)
 	case prefix == "":

@@ -45,19 +45,19 @@ type tableStatistics struct {
 type datedSample struct {
 	*tableSample
 	expires time.Time
-	// epoch advances when a sample is so unlike the last that plans should be remade.
-	epoch int
-	// planned is the number of rows when the epoch began.
+	// version advances when a sample is so unlike the last that plans should be remade.
+	version int
+	// planned is the number of rows when the version began.
 	planned float64
 }
 
 // sampledTable is a sample that a plan was made from.
 type sampledTable struct {
-	owner  *Statistics
-	source sampleSource
-	stats  *tableStatistics
-	sample *tableSample
-	epoch  int
+	owner   *Statistics
+	source  sampleSource
+	stats   *tableStatistics
+	sample  *tableSample
+	version int
 }
 
 // NewStatistics returns an empty cache, which reads tables through m.
@@ -114,11 +114,11 @@ func (s *Statistics) lookUp(ctx context.Context, t sampleSource) sampledTable {
 	if sample.rows == 0 {
 		sample = unsampled // an empty table seldom stays so
 	}
-	return sampledTable{s, t, stats, sample, dated.epoch}
+	return sampledTable{s, t, stats, sample, dated.version}
 }
 
 func (t sampledTable) outdated(ctx context.Context) bool {
-	return t.owner.freshen(ctx, t.source, t.stats).epoch != t.epoch
+	return t.owner.freshen(ctx, t.source, t.stats).version != t.version
 }
 
 // freshen returns the latest sample, and sees to it that a stale one is replaced.
@@ -149,8 +149,8 @@ func (s *Statistics) freshen(ctx context.Context, t sampleSource, stats *tableSt
 func (s *Statistics) sample(ctx context.Context, t sampleSource, stats *tableStatistics, limit int) error {
 	tx := s.manager.Begin()
 	defer tx.Rollback()
-	// An estimate needs no read barrier. And it must wait for none, since other sessions that run the same
-	// plan wait meanwhile, and cannot be canceled.
+	// Latest takes no read barrier, which an estimate does not need. Nor may we wait for one: the program
+	// is locked while it is planned, so other sessions that run it would wait too, and could not be canceled.
 	return stats.resample(ctx, tx.Latest(), t, limit, limit > 0)
 }
 
@@ -169,9 +169,9 @@ func (stats *tableStatistics) resample(ctx context.Context, r *txn.Reader, t sam
 	dated := &datedSample{tableSample: sample, planned: sample.rows}
 	dated.expires = time.Now().Add(max(minSampleAge, time.Since(start)*sampleAgeFactor))
 	if old := stats.current.Load(); old != nil {
-		dated.epoch = old.epoch + 1
+		dated.version = old.version + 1
 		if !replan && !old.partial && sample.rows <= 2*old.planned && old.planned <= 2*sample.rows {
-			dated.epoch, dated.planned = old.epoch, old.planned
+			dated.version, dated.planned = old.version, old.planned
 		}
 	}
 	stats.current.Store(dated)

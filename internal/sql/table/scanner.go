@@ -93,7 +93,8 @@ func (s *Scanner) Key() []byte { return s.match.RowKey }
 // Close ends the scan.
 func (s *Scanner) Close() {
 	s.cursor.Close()
-	s.reader, s.match = nil, indexam.Match{}
+	s.reader = nil
+	s.match = indexam.Match{}
 }
 
 // Each calls visit for each row whose first keys equal the given values. The row and the key are

@@ -119,7 +119,8 @@ func (w *Writer) complete(ctx context.Context, row []types.Value) error {
 
 func (w *Writer) generate(ctx context.Context, row []types.Value) (err error) {
 	for _, g := range w.generated {
-		if row[g.slot], err = g.eval(ctx, row); err != nil {
+		row[g.slot], err = g.eval(ctx, row)
+		if err != nil {
 			return err
 		}
 	}

@@ -162,3 +162,4 @@ INSERT INTO padded SELECT n FROM generate_series(1, 20) n;
 SELECT sum((SELECT count(*) FROM padded WHERE c = n::text::bpchar)) FROM generate_series(1, 20) n;
 > sum:numeric
 > 20
+

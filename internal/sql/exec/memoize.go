@@ -26,10 +26,14 @@ func sameForAllRows(e *bind.Expr) bool {
 func oncePerRun[T any](m *machine, compute func() T) func() T {
 	var result, none T
 	known := false
-	m.atEnd(func() { result, known = none, false })
+	m.atEnd(func() {
+		result = none
+		known = false
+	})
 	return func() T {
 		if !known {
-			result, known = compute(), true
+			result = compute()
+			known = true
 		}
 		return result
 	}
@@ -40,11 +44,15 @@ func (m *machine) oncePerEpoch(compute func() types.Value) func() types.Value {
 	var result types.Value
 	var known bool
 	var epoch uint64
-	m.atEnd(func() { result, known = types.Null, false })
+	m.atEnd(func() {
+		result = types.Null
+		known = false
+	})
 	return func() types.Value {
 		if !known || epoch != m.epoch {
 			result = compute()
-			known, epoch = true, m.epoch
+			known = true
+			epoch = m.epoch
 		}
 		return result
 	}

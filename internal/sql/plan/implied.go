@@ -10,12 +10,13 @@ import (
 // compare it as it is: created > now() for a timestamp without a zone, or created <@ a range.
 func (m clauseMatcher) impliedBounds(key *bind.Expr, conditions []*bind.Expr) (implied []*bind.Expr) {
 	for _, condition := range conditions {
-		value, lowest, highest := narrowing(key, condition)
+		value, lowest, highest := boundingFunctions(key, condition)
 		if value == nil || !m.isFixed(value) {
 			continue
 		}
 		add := func(operator builtin.Comparison, bound *builtin.Call) {
-			if compare, err := builtin.ComparisonCall(operator, key.Type, key.Type); err == nil && bound != nil {
+			compare, err := builtin.ComparisonCall(operator, key.Type, key.Type)
+			if err == nil && bound != nil {
 				limit := &bind.Expr{Kind: bind.Call, Type: bound.Result, Call: bound, Args: []*bind.Expr{value}}
 				implied = append(implied, &bind.Expr{Kind: bind.Call, Type: types.Bool, Call: compare, Args: []*bind.Expr{key, limit}})
 			}
@@ -26,8 +27,8 @@ func (m clauseMatcher) impliedBounds(key *bind.Expr, conditions []*bind.Expr) (i
 	return implied
 }
 
-// narrowing returns what a condition tests a key against, and the functions of that which bound the key. Any may be nil.
-func narrowing(key, condition *bind.Expr) (value *bind.Expr, lowest, highest *builtin.Call) {
+// boundingFunctions returns what a condition tests a key against, and the functions of that which bound the key. Any may be nil.
+func boundingFunctions(key, condition *bind.Expr) (value *bind.Expr, lowest, highest *builtin.Call) {
 	c, ok := asComparison(condition, func(e *bind.Expr) bool {
 		return e.Kind == bind.Cast && e.Cast.To.Mod == types.NoMod && e.Args[0].Equal(key)
 	})
