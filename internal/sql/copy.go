@@ -31,7 +31,9 @@ func (st *Statement) copy(stmt *syntax.Copy, plan *compiled, params []types.Valu
 	if err != nil {
 		return 0, err
 	}
-	if t.Kind == catalog.View || t.Kind == catalog.SequenceKind || stmt.From && !t.Writable() {
+	isTable := t.Kind != catalog.View && t.Kind != catalog.SequenceKind && (!stmt.From || t.Writable())
+	throughTrigger := stmt.From && bind.HasInsteadTrigger(t, bind.Insert)
+	if !isTable && !throughTrigger {
 		return 0, sqlerr.New(sqlerr.WrongObjectType, `cannot copy "%s", which is not a table`, t.Name)
 	}
 	slots, err := copiedSlots(t, stmt.Columns)
@@ -133,7 +135,7 @@ func (st *Statement) copyFrom(stmt *syntax.Copy, t *catalog.Table, slots []int) 
 	if err != nil {
 		return 0, err
 	}
-	if err := st.checkQuery(query); err != nil {
+	if err := st.admit(query); err != nil {
 		return 0, err
 	}
 	source := &copySource{session: s, table: t, slots: slots, options: options, defaults: map[int]table.Eval{}}

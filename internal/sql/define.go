@@ -4,7 +4,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/ddl"
+	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -57,8 +60,35 @@ func (st *Statement) ddlEnv() *ddl.Env {
 		CheckRoutine:       s.routines.Check,
 		Parameters:         s.routines.Parameters,
 		CheckSetting:       s.settings.checkStored,
+		CheckSetClause:     s.settings.checkClause,
+		TablesInUse:        st.tablesInUse,
 		KeepSettings:       s.settings.keep,
 		Vacate:             s.monitor().vacate,
 		CheckFirstPassword: s.engine.checkPeerPorts,
 	}
+}
+
+// tablesInUse lists the tables that the statements below st, and the session's cursors, are in the middle
+// of reading or writing.
+func (st *Statement) tablesInUse() []*catalog.Table {
+	s := st.session
+	tables := s.tables.ChildrenInAction()
+	add := func(query *bind.Query) {
+		for _, use := range query.Uses {
+			if use.Table.Kind != catalog.View {
+				tables = append(tables, use.Table)
+			}
+		}
+	}
+	for outer := st.caller; outer != nil; outer = outer.caller {
+		if outer.query != nil {
+			add(outer.query)
+		}
+	}
+	for _, p := range s.portals.named {
+		if _, streams := p.rows.(*exec.Rows); streams || p.unread != nil {
+			add(p.plan.query)
+		}
+	}
+	return tables
 }

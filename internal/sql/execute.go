@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -16,6 +17,8 @@ type result struct {
 	rows    rowSource // nil if it has done all its work
 	// plan is set if the statement is a query or a change of rows.
 	plan *compiled
+	// procedure is the one that a CALL has run.
+	procedure catalog.ID
 	// binary is set if the rows come from a cursor that was declared BINARY.
 	binary bool
 }
@@ -90,7 +93,7 @@ func (st *Statement) plan(prepared *Prepared) (*compiled, error) {
 // start starts a query or a change of rows.
 func (st *Statement) start(plan *compiled, params []types.Value) (result, error) {
 	s := st.session
-	if err := st.checkQuery(plan.query); err != nil {
+	if err := st.admit(plan.query); err != nil {
 		// PostgreSQL plans before it checks, so an error in planning comes first.
 		return result{}, cmp.Or(plan.program.Plan(s.ctx, &s.execEnv, params), err)
 	}
@@ -105,8 +108,9 @@ func (st *Statement) start(plan *compiled, params []types.Value) (result, error)
 	return result{tag: tag, outputs: plan.columns(), rows: rows, plan: plan}, nil
 }
 
-// checkQuery refuses a query that the routine or the transaction may not run.
-func (st *Statement) checkQuery(query *bind.Query) error {
+// admit makes a query the statement's own, unless the routine or the transaction may not run it.
+func (st *Statement) admit(query *bind.Query) error {
+	st.query = query
 	if !query.Writes && !query.Locks {
 		return st.past.CheckQuery(query)
 	}

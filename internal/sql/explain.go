@@ -15,7 +15,7 @@ func (st *Statement) explain(stmt *syntax.Explain, plan *compiled, params []type
 		}
 	}
 	if analyzes(stmt) {
-		if err := st.checkQuery(plan.query); err != nil {
+		if err := st.admit(plan.query); err != nil {
 			return result{}, err
 		}
 	}

@@ -25,6 +25,7 @@ type compiled struct {
 	query   *bind.Query
 	program *exec.Program
 	lock    *lockmgr.Lock // see tableLock
+	pure    bool          // see bind.Query.IsPure
 	// literals are those of the text that it was made from. Other texts may
 	// differ in the ones that are lifted, which have become parameters.
 	literals []syntax.Literal

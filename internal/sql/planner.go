@@ -126,7 +126,7 @@ func (p *planner) compile(env bind.Env, stmt syntax.Statement, params []*types.T
 		return nil, err
 	}
 	options := p.options()
-	return &compiled{options: options, query: query, program: exec.Prepare(query, options), lock: tableLock(query.Rel)}, nil
+	return &compiled{options: options, query: query, program: exec.Prepare(query, options), lock: tableLock(query.Rel), pure: query.IsPure()}, nil
 }
 
 // The first byte of a key in the cache.

@@ -173,6 +173,7 @@ func (st *Statement) planOfExecute(stmt *syntax.Execute) (*compiled, []types.Val
 	if err != nil {
 		return nil, nil, err
 	}
+	st.tables.Inherit(s.tables.Snapshot()) // The query does not see what its arguments write.
 	params := make([]types.Value, len(prepared.Params))
 	for i, arg := range stmt.Args {
 		scalar, err := bind.Expression(&s.bindEnv, arg, nil, prepared.Params[i], "EXECUTE parameters")

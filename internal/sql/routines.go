@@ -46,7 +46,7 @@ func (st *Statement) call(stmt *syntax.CallProcedure, prepared *Prepared, params
 	if err != nil {
 		return result{}, err
 	}
-	done := result{tag: Tag{Command: "CALL"}, outputs: prepared.Columns}
+	done := result{tag: Tag{Command: "CALL"}, outputs: prepared.Columns, procedure: procedure.ID}
 	row, err := st.session.routines.Call(st.session.ctx, procedure, params)
 	if row != nil {
 		done.rows = &storedRows{rows: [][]types.Value{row}}
@@ -65,7 +65,7 @@ func (h routineHost) Call(f *catalog.Function, body func() error) error {
 		return sqlerr.New(sqlerr.StatementTooComplex, "stack depth limit exceeded").
 			WithDetail("Routines may call one another at most %d deep.", maxDepth)
 	}
-	st := new(Statement)
+	st := s.borrowFrame()
 	volatile := f.Volatility == "volatile"
 	if !volatile {
 		st.tables.Inherit(s.tables.Snapshot())
@@ -73,7 +73,7 @@ func (h routineHost) Call(f *catalog.Function, body func() error) error {
 		return err
 	}
 	s.push(st)
-	defer st.pop()
+	defer st.popAndReturn()
 	st.depth++
 	st.readOnly = !volatile
 	// A role and SET clauses are undone on return, which a commit in between would get in the way of.
@@ -175,7 +175,7 @@ func (r *routineStatement) Run(args routine.Arguments, each routine.RowFunc) (ou
 
 func (r *routineStatement) outcomeOf(started *result) routine.Outcome {
 	outcome := routine.Outcome{Command: started.tag.verb(), Count: started.tag.Rows, Query: r.prepared.isQuery()}
-	outcome.Writes = started.plan != nil && started.plan.query.Writes
+	outcome.Procedure = started.procedure
 	if started.outputs == nil {
 		return outcome
 	}
@@ -232,12 +232,12 @@ func (r *routineStatement) inFrame(args routine.Arguments, gaveRows *bool, attem
 	if !slices.EqualFunc(r.prepared.Params, args.Types, sameType) {
 		r.prepared.Params, r.prepared.plan = slices.Clone(args.Types), nil
 	}
-	st := new(Statement)
+	st := s.borrowFrame()
 	s.pushNew(st)
-	defer st.pop()
+	defer st.popAndReturn()
 	st.nonatomic = callsProcedure(r.prepared.tree) && !r.prepared.source.Dynamic && st.caller.mayEndTransaction()
 	switch {
-	case st.readOnly:
+	case st.readOnly || r.needsNoSnapshot():
 		st.nested = true
 		return attempt(st)
 	case st.nonatomic:
@@ -253,6 +253,12 @@ func (r *routineStatement) inFrame(args routine.Arguments, gaveRows *bool, attem
 		}
 		tx.restore(&before)
 	}
+}
+
+// needsNoSnapshot reports whether the statement is known to be pure, and can do with its caller's catalog.
+func (r *routineStatement) needsNoSnapshot() bool {
+	s, plan := r.session, r.prepared.plan
+	return plan != nil && plan.pure && r.prepared.isQuery() && s.tx.hasSnapshot && s.planner.isCurrent(plan)
 }
 
 // mayLockTables is false for a statement that is known only to read. A definition is found stale only

@@ -60,6 +60,7 @@ type Session struct {
 	tx        Transaction
 	statement *Statement // the running frame, which is base between statements
 	base      Statement
+	spare     []*Statement // frames that routines have finished with
 
 	// What lasts from one transaction to the next.
 	settings  sessionSettings

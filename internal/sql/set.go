@@ -201,6 +201,22 @@ func (c *sessionSettings) undoClauses(depth int) (err error) {
 	return nil
 }
 
+// checkClause checks a routine's SET clause, and returns the values to store. As for a routine's body,
+// check_function_bodies turns the check off, so that a dump can be restored in any order.
+func (c *sessionSettings) checkClause(stmt *syntax.Set) ([]string, error) {
+	value, err := c.valueOf(stmt)
+	if checks, _ := c.get("check_function_bodies"); checks == "on" && err == nil {
+		_, err = c.checkStored(stmt)
+	}
+	switch {
+	case !stmt.FromCurrent:
+		return stmt.Values, err
+	case strings.EqualFold(stmt.Name, "search_path") && len(c.current.schemas) > 0:
+		return c.current.schemas, err
+	}
+	return []string{value}, err
+}
+
 // set runs SET.
 func (c *sessionSettings) set(stmt *syntax.Set) error {
 	value, err := c.valueOf(stmt)
@@ -241,6 +257,12 @@ func (c *sessionSettings) reset(name string) error {
 func (c *sessionSettings) valueOf(stmt *syntax.Set) (string, error) {
 	values := stmt.Values
 	switch name := strings.ToLower(stmt.Name); {
+	case stmt.FromCurrent:
+		value, found := c.get(name)
+		if !found {
+			return "", unknownSetting(name)
+		}
+		return value, nil
 	case values == nil:
 		value, _ := c.initial.get(name)
 		return value, nil

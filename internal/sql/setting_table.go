@@ -96,7 +96,7 @@ var definitionList = withTuning([]definition{
 	{"server_version", builtin.ServerVersion, nil, "The release of PostgreSQL that the server follows."},
 	{"server_version_num", "180000", nil, "server_version as a number."},
 	{"session_authorization", "", anyText, "The session's user."},
-	{replicationRoleSetting, "origin", parseReplicationRole, "Under replica, which only a superuser may set, triggers and foreign keys do not fire."},
+	{replicationRoleSetting, "origin", parseReplicationRole, "Under replica, which only a superuser may set, foreign keys and ordinary triggers do not fire."},
 	{"standard_conforming_strings", "on", oneOf("on|true", "off|false"), "A backslash in a string is an ordinary character."},
 	{"statement_timeout", "0", duration(func(c *settings, d time.Duration) { c.statementTimeout = d }), "How long a statement may run."},
 	{"synchronize_seqscans", "off", boolean(nil), noEffect},

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"github.com/quoratedb/quorate/internal/assert"
+	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/routine"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -23,6 +24,9 @@ type Statement struct {
 	// tables holds the snapshot and the queue of trigger events.
 	tables table.Statement
 
+	// query is set once the statement has started one.
+	query *bind.Query
+
 	// depth is the number of routines in this frame and below it.
 	depth int
 	// readOnly is set in a STABLE or IMMUTABLE routine. Its statements may only read, and they read the
@@ -31,10 +35,31 @@ type Statement struct {
 	// nonatomic is set if a procedure may end the transaction here. That takes an unbroken chain of CALL
 	// and DO from the client, since any other statement would be left with half of its work undone.
 	nonatomic bool
-	// nested is set if the snapshot was taken as the frame was pushed, in the middle of another statement.
+	// nested is set in the middle of another statement, whose snapshot must stay. Whoever pushes such a
+	// frame sees to the snapshot of it.
 	nested bool
 	// past names the function, if any, that runs as a part of a query with AS OF SYSTEM TIME.
 	past routine.PastCall
+}
+
+// borrowFrame returns an empty frame for a routine or one of its statements. Each expression of PL/pgSQL
+// takes one, so they are reused.
+func (s *Session) borrowFrame() *Statement {
+	last := len(s.spare) - 1
+	if last < 0 {
+		return new(Statement)
+	}
+	st := s.spare[last]
+	s.spare = s.spare[:last]
+	return st
+}
+
+// popAndReturn is pop for a frame from borrowFrame.
+func (st *Statement) popAndReturn() {
+	s := st.session
+	st.pop()
+	*st = Statement{}
+	s.spare = append(s.spare, st)
 }
 
 // push makes st the running frame, until the matching pop.
@@ -93,7 +118,7 @@ func callsProcedure(tree syntax.Statement) bool {
 	return false
 }
 
-// takeSnapshot gives the statement its snapshot, unless it got one as it was pushed.
+// takeSnapshot gives the statement its snapshot, unless it is nested.
 func (st *Statement) takeSnapshot() error {
 	if st.nested {
 		return nil

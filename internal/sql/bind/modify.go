@@ -217,7 +217,14 @@ func (b *binder) merge(stmt *syntax.Merge, outer *scope) result {
 	return w.returning(stmt.Returning)
 }
 
+var mergeCommands = map[syntax.MergeAction]Command{syntax.MergeInsert: Insert, syntax.MergeUpdate: Update, syntax.MergeDelete: Delete}
+
 func (w *writing) mergeArm(s *scope, when *syntax.MergeWhen) Action {
+	command, writes := mergeCommands[when.Action]
+	if view := w.node.Table; writes && view.Kind == catalog.View && !HasInsteadTrigger(view, command) {
+		panic(w.refuse(nil, sqlerr.New(sqlerr.FeatureNotSupported, `cannot merge into view "%s"`, view.Name).
+			WithDetail("It has INSTEAD OF triggers, but none for %s.", command)))
+	}
 	action := Action{Match: when.Match, Do: when.Action, Condition: w.condition(s, "MERGE WHEN conditions", when.Condition)}
 	switch when.Action {
 	case syntax.MergeUpdate:

@@ -32,10 +32,7 @@ func HasInsteadTrigger(view *catalog.Table, command Command) bool {
 }
 
 // throughTriggers makes a view's rows look like a table's, for its triggers to write.
-func (b *binder) throughTriggers(command Command, view *source) *Scan {
-	if command == Merge {
-		panic(b.refuse(nil, sqlerr.Unsupported("MERGE into a view that has triggers")))
-	}
+func (b *binder) throughTriggers(view *source) *Scan {
 	scan := &Scan{Table: view.table, Row: b.newRow(view.table, view.name), Key: b.newColumn("row key", types.Bytea)}
 	copies := []Definition{{scan.Key, NewConst(types.Bytea, types.NewText(""))}}
 	for slot, f := range view.fields {

@@ -42,7 +42,7 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 	switch {
 	case HasInsteadTrigger(t, command):
 		w.target = b.rename(b.view(t), syntax.Alias{Name: alias})
-		scan = b.throughTriggers(command, w.target)
+		scan = b.throughTriggers(w.target)
 	case t.Kind == catalog.View && t.HasOption("security_barrier"):
 		panic(b.refuse(nil, sqlerr.Unsupported("writing through a view with security_barrier")))
 	case t.Kind == catalog.View:

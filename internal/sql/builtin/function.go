@@ -60,14 +60,16 @@ type Session interface {
 
 // Function is one overload of a function, an aggregate or an operator.
 type Function struct {
-	OID        types.OID
-	Name       string
-	Args       []*types.Type // of a variadic function, the last is the type of each extra argument
-	ArgNames   []string      // empty for an argument that cannot be named
-	Defaults   []Value       // of the last arguments
-	Result     *types.Type
-	Columns    []types.Field // of a set-returning function that names them
-	Variadic   bool
+	OID      types.OID
+	Name     string
+	Args     []*types.Type // of a variadic function, the last is the type of each extra argument
+	ArgNames []string      // empty for an argument that cannot be named
+	Defaults []Value       // of the last arguments
+	Result   *types.Type
+	Columns  []types.Field // of a set-returning function that names them
+	Variadic bool
+	// Gathers is set for a variadic function that takes its extra arguments as one array, as users' do.
+	Gathers    bool
 	Extension  string // that it belongs to, if any
 	Strict     bool   // NULL in, NULL out; an aggregate skips such rows
 	Volatility Volatility

@@ -124,7 +124,7 @@ func layOut(f *Function, count int, opts CallOptions) (c candidate, ok bool) {
 			c.params[last] = types.AnyArray
 		}
 		return c, true
-	case f.Variadic:
+	case f.Variadic && (count > last || !f.Gathers): // or else the default must serve
 		c.params = slices.Concat(f.Args, slices.Repeat(f.Args[last:], max(count-len(f.Args), 0)))
 		return c, count > last && !named
 	case count > len(f.Args):
@@ -138,7 +138,7 @@ func layOut(f *Function, count int, opts CallOptions) (c candidate, ok bool) {
 		if named && opts.Names[i] != "" {
 			slot = slices.Index(f.ArgNames, opts.Names[i])
 		}
-		if slot < 0 || slices.Contains(c.slots, slot) {
+		if slot < 0 || slices.Contains(c.slots, slot) || f.Variadic && slot == last {
 			return c, false
 		}
 		c.params, c.slots = append(c.params, f.Args[slot]), append(c.slots, slot)
@@ -251,10 +251,12 @@ func (c candidate) call(args []*types.Type, spread bool) (*Call, error) {
 	switch {
 	case c.fn.Comparison != 0:
 		return call, checkComparable(call.Args[0])
-	case spread:
+	case spread && !c.fn.Gathers:
 		return spreadLast(call), nil
 	case c.slots != nil:
 		return rearrange(call, c.slots), nil
+	case c.fn.Gathers && !spread:
+		return gatherLast(call)
 	}
 	return call, nil
 }
@@ -301,6 +303,22 @@ func spreadLast(written *Call) *Call {
 		argTypes := slices.Concat(written.Args[:last], slices.Repeat([]*types.Type{written.Args[last].Elem}, len(elems)))
 		return &Call{Func: written.Func, Args: argTypes, Result: written.Result}, slices.Concat(args[:last], elems)
 	})
+}
+
+// gatherLast wraps a call so that its extra arguments become one array. They may be NULL even if the
+// function is strict, since the array is not.
+func gatherLast(written *Call) (*Call, error) {
+	last := len(written.Func.Args) - 1
+	array := types.ArrayOf(written.Args[last])
+	if array == nil {
+		return nil, sqlerr.New(sqlerr.UndefinedObject, "could not find array type for data type %s", written.Args[last])
+	}
+	inner := &Call{Func: written.Func, Args: append(slices.Clone(written.Args[:last]), array), Result: written.Result}
+	outer := wrap(written, func(args []Value) (*Call, []Value) {
+		return inner, append(slices.Clone(args[:last]), types.NewList(slices.Clone(args[last:])))
+	})
+	outer.Func.Strict = false
+	return outer, nil
 }
 
 func wrap(written *Call, translate func(args []Value) (*Call, []Value)) *Call {

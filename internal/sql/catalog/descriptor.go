@@ -236,18 +236,27 @@ type Trigger struct {
 	ConstraintName string `json:",omitempty"`
 	Deferral
 	// OldTable and NewTable name the transition tables, if it has them.
-	OldTable string `json:",omitempty"`
-	NewTable string `json:",omitempty"`
-	Disabled bool   `json:",omitempty"`
-	Parent   ID     `json:",omitempty"` // the trigger of a partitioned table that this one is a copy of
-	Comment  string `json:",omitempty"`
+	OldTable    string                    `json:",omitempty"`
+	NewTable    string                    `json:",omitempty"`
+	Disabled    bool                      `json:",omitempty"`
+	Replication syntax.TriggerReplication `json:",omitempty"`
+	Parent      ID                        `json:",omitempty"` // the trigger of a partitioned table that this one is a copy of
+	Comment     string                    `json:",omitempty"`
 }
 
-// The one trigger function that is built in, which keeps a tsvector column up.
+// The trigger functions that are built in, with PostgreSQL's OIDs.
 const (
-	SearchTrigger     ID = 3752
-	SearchTriggerName    = "tsvector_update_trigger"
+	SearchTrigger          ID = 3752 // keeps a tsvector column up
+	RedundantUpdateTrigger ID = 1291 // skips an update that changes nothing
 )
+
+// BuiltInTriggers names them.
+var BuiltInTriggers = map[ID]string{SearchTrigger: "tsvector_update_trigger", RedundantUpdateTrigger: "suppress_redundant_updates_trigger"}
+
+// FiresIn reports whether the trigger fires in a session whose session_replication_role is, or is not, replica.
+func (g *Trigger) FiresIn(replica bool) bool {
+	return !g.Disabled && (g.Replication == syntax.FireAlways || replica == (g.Replication == syntax.FireInReplica))
+}
 
 // Sequence describes a sequence.
 type Sequence struct {

@@ -87,7 +87,7 @@ func alterTable(cmd *command, s *syntax.AlterTable) {
 	if _, isEnumOrDomain := target.(typeObject); isEnumOrDomain {
 		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is not a composite type`, s.Name.Name)
 	}
-	refuseDeferred(cmd, must(cmd.TableByID(target.holder())), "ALTER TABLE")
+	refuseInUse(cmd, must(cmd.TableByID(target.holder())), "ALTER TABLE")
 	for _, c := range s.Changes {
 		checkChange(cmd, target, c)
 	}
@@ -209,7 +209,7 @@ func (a *alteration) enableTriggers(c *syntax.Change) {
 		triggers = []*catalog.Trigger{triggerOf(t, c.Name)}
 	}
 	for _, g := range triggers {
-		g.Disabled = !c.On
+		g.Disabled, g.Replication = !c.On, c.Replication
 	}
 }
 

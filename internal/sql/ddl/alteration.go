@@ -40,7 +40,7 @@ func (a *alteration) finish() {
 		a.checkPartitioned()
 	}
 	if a.work.rewrite && !a.work.moved && a.work.hasRows(t) {
-		refuseDeferred(a.command, t, "ALTER TABLE")
+		refuseInUse(a.command, t, "ALTER TABLE")
 		a.moveToNewSpans()
 	}
 	a.save(t)
@@ -89,15 +89,30 @@ func (a *alteration) moveToNewSpans() {
 
 // discardRows saves the draft with no rows.
 func (a *alteration) discardRows(statement string) {
-	refuseDeferred(a.command, a.t, statement)
+	refuseInUse(a.command, a.t, statement)
 	a.moveToNewSpans()
 	a.work.empty = true
 	a.save(a.t)
 }
 
-// refuseDeferred refuses to move or drop rows that have yet to be checked.
-func refuseDeferred(cmd *command, t *catalog.Table, statement string) {
+// refuseInUse refuses to change a table that the session is in the middle of using. A statement would go
+// on with the old definition, and so leave its rows out of a new index, say. Rows that have yet to be
+// checked must not be moved or dropped either.
+func refuseInUse(cmd *command, t *catalog.Table, statement string) {
+	for _, used := range cmd.env.TablesInUse() {
+		if isWithin(cmd, used, t) || isWithin(cmd, t, used) {
+			sqlerr.Refuse(sqlerr.ObjectInUse, `cannot %s "%s" because it is being used by active queries in this session`, statement, t.Name)
+		}
+	}
 	if cmd.tables.HasDeferred(t.ID) {
 		sqlerr.Refuse(sqlerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, statement, t.Name)
 	}
+}
+
+// isWithin reports whether t is another table, or a partition of it at any level.
+func isWithin(cmd *command, t, other *catalog.Table) bool {
+	for t != nil && t.ID != other.ID && t.Partition != nil {
+		t = must(cmd.TableByID(t.Partition.Parent))
+	}
+	return t != nil && t.ID == other.ID
 }

@@ -79,7 +79,7 @@ func describeRoleSetting(s *syntax.AlterSettings) []string {
 	switch {
 	case s.Set.Name == "all":
 		return append(words, "RESET ALL")
-	case s.Set.Values == nil:
+	case s.Set.Resets():
 		return append(words, "RESET", syntax.QuoteIdent(s.Set.Name))
 	}
 	return append(words, "SET", syntax.QuoteIdent(s.Set.Name))

@@ -28,6 +28,10 @@ type Env struct {
 	Parameters func(*catalog.Function) (bind.Variables, error)
 	// CheckSetting returns a setting as it is to be stored for a role or a database.
 	CheckSetting func(*syntax.Set) (auth.Setting, error)
+	// CheckSetClause returns the values of a routine's SET clause as they are to be stored.
+	CheckSetClause func(*syntax.Set) ([]string, error)
+	// TablesInUse lists the tables of the session's open cursors, and of the statements that this one runs in.
+	TablesInUse func() []*catalog.Table
 	// CheckFirstPassword refuses to give postgres a password that would protect nothing.
 	CheckFirstPassword func(context.Context) error
 	// KeepSettings returns what brings back the session's settings as they are now.

@@ -250,7 +250,7 @@ func (r *removal) removeDescriptors(going map[catalog.ID]bool) {
 	for _, t := range relations {
 		dropCounter(cmd, t.Sequence)
 		if t.Stored() {
-			refuseDeferred(cmd, t, "DROP TABLE")
+			refuseInUse(cmd, t, "DROP TABLE")
 			cmd.tables.DropRows(t)
 			linkParents(cmd, t.ID, t.ForeignKeys)
 		}

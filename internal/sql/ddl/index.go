@@ -36,7 +36,7 @@ func defineIndex(cmd *command, s *syntax.CreateIndex) (*alteration, *catalog.Ind
 	if s.Name != "" && !cmd.reserve(t.Schema, catalog.Relations, s.Name, s.IfNotExists) {
 		return nil, nil
 	}
-	refuseDeferred(cmd, t, "CREATE INDEX")
+	refuseInUse(cmd, t, "CREATE INDEX")
 	a := cmd.alter(t.ID)
 	return a, a.addIndex(s)
 }

@@ -187,6 +187,12 @@ func (a *alteration) attachTo(parent *catalog.Table, def *syntax.PartitionBound)
 	if t.Temporary != parent.Temporary {
 		sqlerr.Refuse(sqlerr.WrongObjectType, "a partition must be temporary exactly if its parent is")
 	}
+	for _, g := range t.Triggers {
+		if g.EachRow && (g.OldTable != "" || g.NewTable != "") {
+			check(sqlerr.New(sqlerr.FeatureNotSupported, `trigger "%s" prevents table "%s" from becoming a partition`, g.Name, t.Name).
+				WithDetail("A partition's row triggers cannot have transition tables."))
+		}
+	}
 	below := lockDescendants(cmd, t, lockmgr.AccessExclusive, lockmgr.Wait)
 	if len(ancestry(cmd, parent))+levelsBelow(cmd, t) > maxPartitionLevels {
 		sqlerr.Refuse(sqlerr.ProgramLimitExceeded, "partitions can have at most %d levels", maxPartitionLevels)
@@ -244,7 +250,7 @@ func (a *alteration) detachFrom(parent *catalog.Table) {
 	if t.Partition == nil || t.Partition.Parent != parent.ID {
 		sqlerr.Refuse(sqlerr.UndefinedTable, `relation "%s" is not a partition of relation "%s"`, t.Name, parent.Name)
 	}
-	refuseDeferred(a.command, t, "ALTER TABLE")
+	refuseInUse(a.command, t, "ALTER TABLE")
 	invalidate(a.command, parent.ID)
 	t.Partition = nil
 	for _, c := range t.Columns {

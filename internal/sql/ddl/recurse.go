@@ -232,7 +232,7 @@ func enableTriggerCopies(cmd *command, t *catalog.Table, sources []*catalog.Trig
 		var copies []*catalog.Trigger
 		for _, source := range sources {
 			if g := triggerUnder(a.t, source.ID); g != nil {
-				g.Disabled = !c.On
+				g.Disabled, g.Replication = !c.On, c.Replication
 				copies = append(copies, g)
 			}
 		}

@@ -143,7 +143,7 @@ func alterForRebuild(cmd *command, index indexObject) (*alteration, *catalog.Ind
 	if t == nil {
 		return nil, nil
 	}
-	refuseDeferred(cmd, t, "REINDEX INDEX")
+	refuseInUse(cmd, t, "REINDEX INDEX")
 	a := cmd.alter(t.ID)
 	x := a.t.IndexByID(index.id)
 	if x == nil || x.Storage == 0 || x.Clustered || t.Partitioning != nil {

@@ -92,8 +92,8 @@ func setTraits(cmd *command, f *catalog.Function, t syntax.RoutineTraits) {
 	}
 	for _, setting := range t.Settings {
 		f.Settings = slices.DeleteFunc(f.Settings, func(old catalog.Setting) bool { return setting.Name == "all" || old.Name == setting.Name })
-		if setting.Values != nil {
-			f.Settings = append(f.Settings, catalog.Setting{Name: setting.Name, Values: setting.Values})
+		if !setting.Resets() {
+			f.Settings = append(f.Settings, catalog.Setting{Name: setting.Name, Values: must(cmd.env.CheckSetClause(setting))})
 		}
 	}
 }

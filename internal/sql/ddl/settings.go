@@ -37,7 +37,7 @@ func withSetting(cmd *command, settings []auth.Setting, database catalog.ID, s *
 	replaced := func(old auth.Setting) bool {
 		return old.Database == uint32(database) && (s.Name == "all" || strings.EqualFold(old.Name, s.Name))
 	}
-	if s.Values == nil {
+	if s.Resets() {
 		return slices.DeleteFunc(settings, replaced)
 	}
 	setting := must(cmd.env.CheckSetting(s))

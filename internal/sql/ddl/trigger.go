@@ -95,8 +95,11 @@ func checkTriggerForm(t *catalog.Table, s *syntax.CreateTrigger) {
 		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "OLD TABLE can only be specified for a DELETE or UPDATE trigger")
 	case s.OldTable == s.NewTable:
 		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, "OLD TABLE name and NEW TABLE name cannot be the same")
-	case t.Partitioning != nil || t.Partition != nil:
-		check(sqlerr.Unsupported("a transition table of a partition or a partitioned table"))
+	case s.EachRow && t.Partitioning != nil:
+		check(sqlerr.New(sqlerr.FeatureNotSupported, `"%s" is a partitioned table`, t.Name).
+			WithDetail("Only its statement triggers can have transition tables."))
+	case s.EachRow && t.Partition != nil:
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "ROW triggers with transition tables are not supported on partitions")
 	}
 }
 
@@ -128,8 +131,10 @@ func checkConditionRows(t *catalog.Table, s *syntax.CreateTrigger) {
 }
 
 func triggerFunction(cmd *command, name syntax.Name) catalog.ID {
-	if name.Name == catalog.SearchTriggerName && (name.Schema == "" || name.Schema == syntax.SystemSchema) {
-		return catalog.SearchTrigger
+	for id, builtIn := range catalog.BuiltInTriggers {
+		if name.Name == builtIn && (name.Schema == "" || name.Schema == syntax.SystemSchema) {
+			return id
+		}
 	}
 	f := cmd.resolve(lockmgr.AccessShare).withPrivilege("EXECUTE").descriptor(syntax.FunctionObject, syntax.ObjectName{Name: name, HasArgs: true}).(*catalog.Function)
 	if f.Returns != catalog.ID(types.Trigger.OID) {

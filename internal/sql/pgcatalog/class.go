@@ -348,7 +348,7 @@ func describeConstraints(b *builder, d catalog.Descriptor) {
 
 func describeTriggers(b *builder, t *catalog.Table) {
 	for _, g := range t.Triggers {
-		enabled := "O"
+		enabled := cmp.Or(string(g.Replication), "O")
 		if g.Disabled {
 			enabled = "D"
 		}

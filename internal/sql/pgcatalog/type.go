@@ -95,7 +95,9 @@ const (
 
 var supportFunctions = map[types.OID]string{
 	arrayIn: "array_in", arrayOut: "array_out", arrayRecv: "array_recv", arraySend: "array_send",
-	arraySubscriptHandler: "array_subscript_handler", types.OID(catalog.SearchTrigger): catalog.SearchTriggerName,
+	arraySubscriptHandler:                     "array_subscript_handler",
+	types.OID(catalog.SearchTrigger):          catalog.BuiltInTriggers[catalog.SearchTrigger],
+	types.OID(catalog.RedundantUpdateTrigger): catalog.BuiltInTriggers[catalog.RedundantUpdateTrigger],
 }
 
 func typeRow(t *types.Type) Row {

@@ -66,6 +66,7 @@ func (r *Runner) declare(f *catalog.Function) (_ *builtin.Function, err error) {
 		}
 		return d, nil
 	}
+	d.Gathers = d.Variadic
 	if !f.ReturnsSet {
 		d.General = func(env builtin.Env, c *builtin.Call, args []types.Value) (types.Value, error) {
 			done, err := runnerOf(env).call(env.Context(), f, c, args)
@@ -119,18 +120,12 @@ func (r *Runner) call(ctx context.Context, function *catalog.Function, c *builti
 		return nil, err
 	}
 	f := r.newFrame(ctx, b, c.Result)
-	inputs, i := b.inputs, 0
-	for _, p := range function.Params {
-		if p.Mode.IsInput() {
-			value, t, err := r.argument(ctx, p, c.Args[i:], args[i:])
-			if err != nil {
-				return nil, err
-			}
-			f.values[inputs[0].slot], f.types[inputs[0].slot], inputs = value, t, inputs[1:]
-		}
-		if function.Passes(p) {
-			i++
-		}
+	if err := f.takeArguments(c.Args, args); err != nil {
+		return nil, err
+	}
+	// The caller could not tell whether a default is NULL.
+	if function.Strict && slices.ContainsFunc(b.inputs, func(v *variable) bool { return f.values[v.slot].IsNull() }) {
+		return f, nil
 	}
 	if len(b.outputs) == 1 && !function.Procedure {
 		f.types[b.outputs[0].slot] = c.Result // which the call may have made less general
@@ -146,27 +141,44 @@ func (r *Runner) call(ctx context.Context, function *catalog.Function, c *builti
 	return f, nil
 }
 
-// argument returns a parameter's value, given the arguments from its own on.
-func (r *Runner) argument(ctx context.Context, p catalog.Param, argTypes []*types.Type, args []types.Value) (types.Value, *types.Type, error) {
-	switch {
-	case p.Mode == syntax.VariadicParam && len(args) == 0:
-		t, err := r.catalog().StoredType(p.TypeID, types.NoMod)
-		return types.NewList(nil), t, err
-	case p.Mode == syntax.VariadicParam:
-		return types.NewList(slices.Clone(args)), types.ArrayOf(argTypes[0]), nil
-	case args[0].Kind() == types.KindRow && args[0].Row() == catalog.UseDefault.Row():
-		eval, err := r.tables().Compiler.Compile(nil, p.Default, argTypes[0])
-		if err != nil {
-			return types.Null, nil, err
+// takeArguments sets the variables of the input parameters. A procedure also gets an argument for each
+// output parameter, which it ignores.
+func (f *frame) takeArguments(argTypes []*types.Type, args []types.Value) (err error) {
+	function, inputs := f.body.function, f.body.inputs
+	for _, p := range function.Params {
+		if !function.Passes(p) {
+			continue
 		}
-		value, err := eval(ctx, nil)
-		return value, argTypes[0], err
+		arg := typed{args[0], argTypes[0]}
+		args, argTypes = args[1:], argTypes[1:]
+		if !p.Mode.IsInput() {
+			continue
+		}
+		v := inputs[0]
+		inputs = inputs[1:]
+		if arg.Kind() == types.KindRow && arg.Row() == catalog.UseDefault.Row() {
+			arg, err = f.defaultOf(p, v.typ)
+			if err != nil {
+				return err
+			}
+		}
+		f.values[v.slot], f.types[v.slot] = arg.Value, arg.typ
 	}
-	return args[0], argTypes[0], nil
+	return nil
+}
+
+func (f *frame) defaultOf(p catalog.Param, t *types.Type) (typed, error) {
+	eval, err := f.tables().Compiler.Compile(nil, p.Default, t)
+	if err != nil {
+		return typed{}, err
+	}
+	value, err := eval(f.ctx, nil)
+	return typed{value, t}, err
 }
 
 // Procedure is a CALL that has been bound.
 type Procedure struct {
+	ID catalog.ID
 	// Outputs describes the row that it returns, if it has output parameters.
 	Outputs []types.Field
 	// Params are the types of the statement's parameters.
@@ -192,7 +204,19 @@ func (r *Runner) BindCall(env bind.Env, s *syntax.CallProcedure, params []*types
 	if err != nil {
 		return nil, err
 	}
-	return &Procedure{Outputs: q.Outputs[0].Type.Fields, Params: q.Params, program: exec.Prepare(q, options)}, nil
+	return &Procedure{ID: calledProcedure(q), Outputs: q.Outputs[0].Type.Fields, Params: q.Params, program: exec.Prepare(q, options)}, nil
+}
+
+// calledProcedure returns the overload that the binder has chosen for the only output of a query.
+func calledProcedure(q *bind.Query) catalog.ID {
+	if project, ok := q.Rel.(*bind.Project); ok {
+		for _, d := range project.Definitions {
+			if d.Column == q.Outputs[0].Column && d.Expr.Kind == bind.Call {
+				return catalog.ID(d.Expr.Call.Func.OID)
+			}
+		}
+	}
+	return 0
 }
 
 // procedureAt resolves the name at one place to procedures, and others to functions.

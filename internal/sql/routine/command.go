@@ -2,8 +2,10 @@ package routine
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -94,13 +96,14 @@ func (in *into) run(f *frame, rows rowSource) (Outcome, error) {
 		return f.query(rows, nil)
 	}
 	var first typed
-	several := false
 	o, err := f.query(rows, func(row typed) error {
-		several = first.typ != nil
-		if several {
+		if first.typ != nil {
 			return errEnough
 		}
 		first = row
+		if !in.strict { // Computing a second row could fail, or have side effects.
+			return errEnough
+		}
 		return nil
 	})
 	switch {
@@ -108,7 +111,7 @@ func (in *into) run(f *frame, rows rowSource) (Outcome, error) {
 		return o, err
 	case o.RowType == nil:
 		return o, sqlerr.New(sqlerr.SyntaxError, "INTO used with a command that cannot return data")
-	case several && (in.strict || o.Writes):
+	case o.Count > 1 && (in.strict || o.Query && o.Command != "SELECT"):
 		return o, sqlerr.New(tooManyRows, "query returned more than one row")
 	case first.typ == nil && in.strict:
 		return o, sqlerr.New(noDataFound, "query returned no rows")
@@ -194,29 +197,48 @@ func (p *parser) execute() step {
 func (p *parser) call(s *statement, c *syntax.Call) step {
 	passed := make([]*variable, len(c.Args))
 	for i, arg := range c.Args {
-		if ref, ok := arg.(*syntax.ColumnRef); ok && len(ref.Names) == 1 {
-			passed[i], _ = p.scope.find(ref.Names)
+		if ref, ok := arg.(*syntax.ColumnRef); ok {
+			if v, fields := p.scope.find(ref.Names); len(fields) == 0 {
+				passed[i] = v
+			}
 		}
 	}
 	return func(f *frame) error {
-		_, err := f.query(s, func(row typed) error {
-			procedures, err := f.catalog().Names.Functions(c.Name)
-			if err != nil || len(procedures) != 1 || c.ArgNames != nil {
-				return cmp.Or[error](err, sqlerr.Unsupported("an output of an overloaded procedure, or one passed by name,"))
-			}
-			var targets []target
-			for i, param := range procedures[0].Params {
-				if !param.Mode.IsOutput() {
-					continue
-				}
-				if i >= len(passed) || passed[i] == nil || passed[i].constant {
-					return sqlerr.New(sqlerr.SyntaxError,
-						`procedure parameter "%s" is an output parameter but corresponding argument is not writable`, param.Name)
-				}
-				targets = append(targets, target{variable: passed[i]})
-			}
-			return f.storeRow(targets, row)
+		var outputs typed
+		o, err := f.query(s, func(row typed) error {
+			outputs = row
+			return nil
 		})
-		return err
+		if err != nil || o.RowType == nil {
+			return err
+		}
+		procedure, err := catalog.Get[*catalog.Function](f.catalog(), o.Procedure)
+		if procedure == nil { // It may have dropped itself.
+			return cmp.Or[error](err, sqlerr.New(sqlerr.UndefinedFunction, "procedure %s does not exist", c.Name))
+		}
+		return f.storeOutputs(procedure, c.ArgNames, passed, outputs)
 	}
+}
+
+// storeOutputs finds the argument for each output parameter, by its name or else by its position.
+func (f *frame) storeOutputs(procedure *catalog.Function, names []string, passed []*variable, outputs typed) error {
+	column := 0
+	for position, param := range procedure.Params {
+		if !param.Mode.IsOutput() {
+			continue
+		}
+		i := position
+		if i >= len(passed) || names != nil && names[i] != "" {
+			i = slices.Index(names, param.Name)
+		}
+		if i < 0 || passed[i] == nil || passed[i].constant {
+			return sqlerr.New(sqlerr.SyntaxError,
+				`procedure parameter "%s" is an output parameter but corresponding argument is not writable`, param.Name)
+		}
+		if err := f.set(passed[i], typed{outputs.Row().Fields[column], outputs.typ.Fields[column].Type}); err != nil {
+			return err
+		}
+		column++
+	}
+	return nil
 }

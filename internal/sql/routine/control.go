@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -339,7 +340,7 @@ func (p *parser) returning() step {
 	}
 	value := p.expr()
 	return func(f *frame) (err error) {
-		f.result, err = value.as(f, f.resultType)
+		f.result, err = f.returnValue(value)
 		return cmp.Or(err, errReturn)
 	}
 }
@@ -366,7 +367,29 @@ func (p *parser) returningMore() step {
 	}
 	value := p.expr()
 	return func(f *frame) error {
-		v, err := value.as(f, f.resultType)
-		return cmp.Or(err, f.returnNext(v))
+		v, err := f.returnValue(value)
+		if err != nil {
+			return err
+		}
+		return f.returnNext(v)
 	}
+}
+
+// returnValue computes a result of the routine. Unlike an assignment, it does not pad or cut a row.
+func (f *frame) returnValue(e expression) (types.Value, error) {
+	v, err := e(f)
+	want := f.resultType.Base()
+	switch {
+	case err != nil:
+		return types.Null, err
+	case v.IsNull() || want.Kind() != types.KindRow:
+	case v.Kind() != types.KindRow:
+		return types.Null, sqlerr.New(sqlerr.DatatypeMismatch, "cannot return non-composite value from function returning composite type")
+	case want.Fields == nil || len(want.Fields) == len(v.Row().Fields):
+	case f.body.function.Returns == catalog.ID(types.Trigger.OID):
+		return types.Null, sqlerr.New(sqlerr.DatatypeMismatch, "returned row structure does not match the structure of the triggering table")
+	default:
+		return types.Null, sqlerr.New(sqlerr.DatatypeMismatch, "returned record type does not match expected record type")
+	}
+	return f.convert(v, f.resultType)
 }

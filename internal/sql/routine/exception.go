@@ -14,12 +14,13 @@ import (
 
 // The SQLSTATEs of PL/pgSQL itself.
 const (
-	errorInAssignment sqlerr.Code = "22005"
-	noActiveHandler   sqlerr.Code = "0Z002"
-	noReturn          sqlerr.Code = "2F005"
-	noDataFound       sqlerr.Code = "P0002"
-	tooManyRows       sqlerr.Code = "P0003"
-	assertFailure     sqlerr.Code = "P0004"
+	errorInAssignment       sqlerr.Code = "22005"
+	noActiveHandler         sqlerr.Code = "0Z002"
+	noReturn                sqlerr.Code = "2F005"
+	triggerProtocolViolated sqlerr.Code = "39P01"
+	noDataFound             sqlerr.Code = "P0002"
+	tooManyRows             sqlerr.Code = "P0003"
+	assertFailure           sqlerr.Code = "P0004"
 )
 
 // conditionNames lists each SQLSTATE with its name.

@@ -75,7 +75,8 @@ type Outcome struct {
 	Count   int64       // of the rows that it wrote, or else returned
 	RowType *types.Type // nil if it returns no rows
 	Query   bool        // it is a SELECT, INSERT, UPDATE, DELETE or MERGE
-	Writes  bool
+	// Procedure is the one that a CALL has run.
+	Procedure catalog.ID
 }
 
 // CursorOptions describe a cursor that is to be opened.

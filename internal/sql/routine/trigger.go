@@ -3,6 +3,7 @@ package routine
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -49,7 +50,8 @@ func (s *scope) Rows(name string) syntax.Expr {
 
 // triggerValues returns the values of the variables that firing.declare declares.
 func triggerValues(call table.TriggerCall, rowType *types.Type) []types.Value {
-	t, g, text := call.Table, call.Trigger, types.NewText
+	t, g := call.Table, call.Trigger
+	text := types.NewText
 	level := "STATEMENT"
 	if g.EachRow {
 		level = "ROW"
@@ -72,8 +74,11 @@ func triggerValues(call table.TriggerCall, rowType *types.Type) []types.Value {
 // Fire runs a trigger's function.
 func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool, err error) {
 	g := call.Trigger
-	if g.Function == catalog.SearchTrigger {
+	switch g.Function {
+	case catalog.SearchTrigger:
 		return true, updateSearchColumn(call)
+	case catalog.RedundantUpdateTrigger:
+		return changesRow(call)
 	}
 	function, err := catalog.Get[*catalog.Function](r.catalog(), g.Function)
 	if function == nil {
@@ -122,7 +127,7 @@ func updateSearchColumn(call table.TriggerCall) error {
 	t, args := call.Table, call.Trigger.Args
 	if len(args) < 3 || call.New == nil || call.Trigger.Timing != syntax.Before {
 		return sqlerr.New(sqlerr.InvalidParameterValue,
-			"%s must be fired BEFORE each INSERT or UPDATE of a row, with at least three arguments", catalog.SearchTriggerName)
+			"%s must be fired BEFORE each INSERT or UPDATE of a row, with at least three arguments", catalog.BuiltInTriggers[catalog.SearchTrigger])
 	}
 	config, err := fulltext.ParseConfig(args[1])
 	if err != nil {
@@ -142,4 +147,16 @@ func updateSearchColumn(call table.TriggerCall) error {
 	}
 	call.New[slot] = types.NewText(document.String())
 	return nil
+}
+
+// changesRow is the trigger function that lets an update proceed only if it changes a byte of its row.
+// Generated columns are not computed yet, and follow from the others.
+func changesRow(call table.TriggerCall) (bool, error) {
+	if call.Event != syntax.OnUpdate || call.New == nil || call.Trigger.Timing != syntax.Before {
+		return false, sqlerr.New(triggerProtocolViolated, "%s must be fired BEFORE each UPDATE of a row", catalog.BuiltInTriggers[catalog.RedundantUpdateTrigger])
+	}
+	changed := func(slot int) bool {
+		return call.Table.Columns[slot].Generated == nil && !types.Identical(call.Old[slot], call.New[slot])
+	}
+	return slices.ContainsFunc(call.Table.LiveSlots(), changed), nil
 }

@@ -65,10 +65,14 @@ type SetConstraints struct {
 // "client_encoding", "search_path", "role" and "session_authorization".
 type Set struct {
 	Position
-	Name   string
-	Values []string // nil for DEFAULT
-	Local  bool
+	Name        string
+	Values      []string // nil for DEFAULT and FROM CURRENT
+	FromCurrent bool
+	Local       bool
 }
+
+// Resets reports whether the setting is to have its default.
+func (s *Set) Resets() bool { return s.Values == nil && !s.FromCurrent }
 
 // Reset is RESET. Name is "all" for RESET ALL.
 type Reset struct {

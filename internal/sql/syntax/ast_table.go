@@ -231,7 +231,18 @@ type Change struct {
 	SetGenerated bool
 	On           bool
 	All          bool // of triggers: also those of foreign keys
+	Replication  TriggerReplication
 }
+
+// TriggerReplication says how a trigger goes by the setting session_replication_role. The zero value
+// fires unless that is replica. The others are stored, and are the letters of pg_trigger.tgenabled.
+type TriggerReplication string
+
+// The forms of ENABLE TRIGGER.
+const (
+	FireAlways    TriggerReplication = "A"
+	FireInReplica TriggerReplication = "R"
+)
 
 // Truncate is TRUNCATE.
 type Truncate struct {

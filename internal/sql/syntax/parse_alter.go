@@ -109,7 +109,7 @@ func (p *parser) change() *Change {
 	c := &Change{Position: p.pos()}
 	p.lacks("ALTER TABLE ... ", "inherit", "no inherit", "of", "not of",
 		"enable row level security", "force row level security", "enable rule", "disable rule",
-		"enable replica", "enable always", "set access method")
+		"enable replica rule", "enable always rule", "set access method")
 	switch {
 	case p.accept("attach", "partition"):
 		c.Kind, c.Partition = AttachPartition, p.name()
@@ -155,6 +155,10 @@ func (p *parser) change() *Change {
 		c.Options = enclosed(p, (*parser).option)
 	case p.sees("set", "logged"), p.sees("set", "unlogged"):
 		c.Kind, c.On = SetLogged, p.either("set logged", "set unlogged")
+	case p.accept("enable", "always", "trigger"):
+		*c = Change{Position: c.Position, Kind: SetTrigger, On: true, Replication: FireAlways, Name: p.ident()}
+	case p.accept("enable", "replica", "trigger"):
+		*c = Change{Position: c.Position, Kind: SetTrigger, On: true, Replication: FireInReplica, Name: p.ident()}
 	case p.sees("enable", "trigger"), p.sees("disable", "trigger"):
 		c.Kind, c.On = SetTrigger, p.either("enable trigger", "disable trigger")
 		if c.All = p.accept("all"); !c.All && !p.accept("user") {

@@ -179,7 +179,10 @@ func (p *parser) settingName() string {
 func (p *parser) setting(at Position) *Set {
 	first := p.peek(0).text
 	s := &Set{Position: at, Name: p.settingName()}
-	p.lacks("SET ... ", "from current")
+	if p.accept("from", "current") {
+		s.FromCurrent = true
+		return s
+	}
 	if phrase := first == "role" || !strings.HasPrefix(s.Name+".", first+"."); !p.acceptAny("to", "=") && !phrase {
 		p.unexpected()
 	}

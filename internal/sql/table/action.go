@@ -207,6 +207,16 @@ func (a *action) checkDefault(ctx context.Context, e *event) error {
 	return nil
 }
 
+// ChildrenInAction lists the tables that the actions of foreign keys are in the middle of writing.
+func (s *Session) ChildrenInAction() (tables []*catalog.Table) {
+	for _, a := range s.actions {
+		if a.fk != nil {
+			tables = append(tables, a.fk.child.table)
+		}
+	}
+	return tables
+}
+
 // showToActions tells the actions that are under way of a row that has been stored, which may be a
 // child that they did not find when they looked ahead.
 func (s *Session) showToActions(ctx context.Context, t *catalog.Table, key []byte, row []types.Value) error {

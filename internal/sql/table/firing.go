@@ -112,7 +112,7 @@ func (t *Target) fireIfEnabled(ctx context.Context, call TriggerCall) (proceed b
 func (t *Target) enabled(ctx context.Context, call TriggerCall) (bool, error) {
 	s, g := t.writer.session, call.Trigger
 	switch {
-	case g.Disabled || s.Replica || g.Events&call.Event == 0:
+	case !g.FiresIn(s.Replica) || g.Events&call.Event == 0:
 		return false, nil
 	case call.Event == syntax.OnUpdate && g.Columns != nil && !slices.ContainsFunc(g.Columns, t.assigns):
 		return false, nil

@@ -37,7 +37,7 @@ type Session struct {
 	Triggers    TriggerRunner
 	Env         types.Env     // prints values in errors
 	LockTimeout time.Duration // zero for none
-	// Replica turns triggers and foreign keys off, for rows that have met them elsewhere.
+	// Replica turns foreign keys and ordinary triggers off, for rows that have met them elsewhere.
 	Replica bool
 	// AccessChanges are logged when the transaction commits.
 	AccessChanges AccessChanges

@@ -12,7 +12,7 @@ type Statement struct {
 	outer *Statement
 	// snapshot is what the statement reads. A frame that runs no query gets one only when it is needed.
 	snapshot *txn.Reader
-	// inherited is set if the snapshot is that of a statement further out, and is never replaced.
+	// inherited is set if the snapshot was taken before the statement's query, which must not replace it.
 	inherited bool
 	// events is the statement's own queue, unless shared points at another.
 	events eventQueue
@@ -30,11 +30,11 @@ func (st *Statement) queue() *eventQueue {
 	return &st.events
 }
 
-// Inherit has the statement read the snapshot of another, as those of a STABLE function do.
+// Inherit has the statement read an earlier snapshot, as those of a STABLE function read their caller's.
 func (st *Statement) Inherit(snapshot *txn.Reader) { st.snapshot, st.inherited = snapshot, true }
 
 // ForgetSnapshot is called when the statement is about to run again.
-func (st *Statement) ForgetSnapshot() { st.snapshot = nil }
+func (st *Statement) ForgetSnapshot() { st.snapshot, st.inherited = nil, false }
 
 // Enter makes st the running statement until the matching Leave. A session must have entered one before
 // it does anything else.

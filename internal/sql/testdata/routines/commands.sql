@@ -175,3 +175,69 @@ SELECT run('DELETE FROM t');
 > ERROR 25006: cannot execute DELETE in a read-only transaction
 ROLLBACK;
 > ROLLBACK
+-- A table that a running statement or an open cursor uses cannot be changed under it.
+SELECT run('DROP TABLE t') FROM t;
+> ERROR 55006: cannot DROP TABLE "t" because it is being used by active queries in this session
+SELECT run('TRUNCATE t') FROM t;
+> ERROR 55006: cannot TRUNCATE "t" because it is being used by active queries in this session
+UPDATE t SET b = run('ALTER TABLE t ADD c int');
+> ERROR 55006: cannot ALTER TABLE "t" because it is being used by active queries in this session
+INSERT INTO t VALUES (10 + run('CREATE INDEX ON t (b)'));
+> ERROR 55006: cannot CREATE INDEX "t" because it is being used by active queries in this session
+DO $$ DECLARE r record; BEGIN FOR r IN SELECT * FROM t LOOP ALTER TABLE t DROP b; END LOOP; END $$;
+> ERROR 55006: cannot ALTER TABLE "t" because it is being used by active queries in this session
+BEGIN;
+> BEGIN
+DECLARE c CURSOR FOR SELECT * FROM t;
+> DECLARE CURSOR
+DROP TABLE t;
+> ERROR 55006: cannot DROP TABLE "t" because it is being used by active queries in this session
+ROLLBACK;
+> ROLLBACK
+BEGIN;
+> BEGIN
+DECLARE c CURSOR FOR SELECT * FROM t;
+> DECLARE CURSOR
+CLOSE c;
+> CLOSE CURSOR
+DROP TABLE t;
+> DROP TABLE
+ROLLBACK;
+> ROLLBACK
+CREATE FUNCTION alters() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ALTER TABLE t ADD d int; RETURN NULL; END $$;
+> CREATE FUNCTION
+CREATE TRIGGER alters AFTER INSERT ON t EXECUTE FUNCTION alters();
+> CREATE TRIGGER
+INSERT INTO t VALUES (11);
+> ERROR 55006: cannot ALTER TABLE "t" because it is being used by active queries in this session
+SELECT * FROM t ORDER BY a;
+> a:int4 | b:text
+> 1 | one
+> 2 | two
+> 3 | three
+-- Arguments that a VARIADIC parameter gathers may be NULL, even if the function is STRICT.
+CREATE FUNCTION how_many(first int, VARIADIC a int[]) RETURNS int STRICT LANGUAGE sql AS $$ SELECT cardinality(a) $$;
+> CREATE FUNCTION
+SELECT how_many(0, 1, NULL, 3), how_many(0, NULL), how_many(NULL, 1), how_many(0, VARIADIC NULL), how_many(0, VARIADIC '{}'), how_many(0, VARIADIC '{{1,2},{3,4}}');
+> how_many:int4 | how_many:int4 | how_many:int4 | how_many:int4 | how_many:int4 | how_many:int4
+> 3 | 1 | NULL | NULL | 0 | 4
+CREATE FUNCTION lowest(VARIADIC a int[] DEFAULT '{7}') RETURNS SETOF int STRICT LANGUAGE sql AS $$ SELECT array_lower(a, 1) UNION ALL SELECT a[1] $$;
+> CREATE FUNCTION
+SELECT lowest(), lowest(NULL), lowest(VARIADIC '[3:4]={1,2}');
+> lowest:int4 | lowest:int4 | lowest:int4
+> 1 | 1 | 3
+> 7 | NULL | NULL
+CREATE FUNCTION adds(a int, b int DEFAULT NULL) RETURNS int STRICT LANGUAGE sql AS $$ SELECT a $$;
+> CREATE FUNCTION
+SELECT adds(1);
+> adds:int4
+> NULL
+CREATE VIEW gathered AS SELECT how_many(0, a, NULL), how_many(0, VARIADIC ARRAY[a]) AS whole FROM t WHERE a = 1;
+> CREATE VIEW
+SELECT * FROM gathered;
+> how_many:int4 | whole:int4
+> 2 | 1
+CREATE FUNCTION last_of(VARIADIC a anyarray) RETURNS anyelement LANGUAGE plpgsql AS $$ BEGIN RETURN a[cardinality(a)]; END $$;
+> CREATE FUNCTION
+SELECT last_of(1, 2.5), last_of('a'::text, 'b'), last_of(VARIADIC ARRAY[true]);
+> ERROR 42883: function last_of(integer, numeric) does not exist

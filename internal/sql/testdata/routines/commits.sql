@@ -81,3 +81,13 @@ DO $$ BEGIN COMMIT; BEGIN CREATE TABLE undone (a int); RAISE 'x'; EXCEPTION WHEN
 SELECT array_agg(a ORDER BY a), to_regclass('undone') FROM t;
 > array_agg:_int4 | to_regclass:regclass
 > {2,2,4,6,8,42,100} | NULL
+-- Outputs of a procedure that is overloaded, or that is called by name.
+CREATE PROCEDURE twice(a int, OUT b int) LANGUAGE plpgsql AS $$ BEGIN b := 2 * a; END $$;
+> CREATE PROCEDURE
+CREATE PROCEDURE twice(a text, OUT b text) LANGUAGE plpgsql AS $$ BEGIN b := a || a; END $$;
+> CREATE PROCEDURE
+DO $$ DECLARE n int; s text; BEGIN CALL twice(2, n); CALL twice(b => s, a => 'x'::text); RAISE INFO '% %', n, s; END $$;
+> INFO: 4 xx
+> DO
+DO $$ BEGIN CALL twice(2, 3); END $$;
+> ERROR 42601: procedure parameter "b" is an output parameter but corresponding argument is not writable

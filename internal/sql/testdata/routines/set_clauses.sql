@@ -117,8 +117,27 @@ SELECT many(), current_setting('app.a');
 > set |
 SET app.a = 'then';
 > SET
+CREATE FUNCTION captured() RETURNS text SET app.a FROM CURRENT LANGUAGE sql AS $$ SELECT current_setting('app.a') $$;
+> CREATE FUNCTION
 SET app.a = 'now';
 > SET
+SELECT captured();
+> captured:text
+> then
+ALTER FUNCTION captured() SET app.a = 'altered';
+> ALTER FUNCTION
+SELECT captured();
+> captured:text
+> altered
+ALTER FUNCTION captured() RESET ALL;
+> ALTER FUNCTION
+SELECT captured();
+> captured:text
+> now
+CREATE FUNCTION bad() RETURNS int SET work_mem = 'much' LANGUAGE sql AS 'SELECT 1';
+> ERROR 22023: invalid value for parameter "work_mem": "much"
+CREATE FUNCTION bad() RETURNS int SET no_such_setting = 1 LANGUAGE sql AS 'SELECT 1';
+> ERROR 42704: unrecognized configuration parameter "no_such_setting"
 -- Roles.
 CREATE FUNCTION who() RETURNS text LANGUAGE sql AS $$ SELECT current_user || ' ' || (session_user = 'pg_monitor') $$;
 > CREATE FUNCTION
