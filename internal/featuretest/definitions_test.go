@@ -1,19 +1,13 @@
 package featuretest
 
 import (
-	"archive/zip"
-	"os"
 	"testing"
 )
 
 // openReleasedDefinitions starts a member on what the first release made of testdata/format1-definitions.sql.
 func openReleasedDefinitions(t *testing.T) session {
 	t.Helper()
-	archive := must(zip.OpenReader("testdata/format1-definitions.zip"))
-	defer archive.Close()
-	dir := t.TempDir()
-	check(t, os.CopyFS(dir, archive))
-	return session{T: t, member: startIn(t, dir)}.another()
+	return session{T: t, member: startIn(t, unzip(t, "testdata/format1-definitions.zip"))}.another()
 }
 
 // In the release that wrote them, the definitions ran the intruder's code.

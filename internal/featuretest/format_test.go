@@ -56,29 +56,39 @@ func startIn(t *testing.T, dir string) *quorate.Member {
 	return m
 }
 
+func unzip(t *testing.T, path string) (dir string) {
+	t.Helper()
+	archive := must(zip.OpenReader(path))
+	defer archive.Close()
+	dir = t.TempDir()
+	check(t, os.CopyFS(dir, archive))
+	return dir
+}
+
+// restore returns a data directory made from a snapshot file.
+func restore(t *testing.T, snapshot string) string {
+	t.Helper()
+	check(t, backup.Verify(snapshot))
+	file, restored := must(backup.Open(snapshot)), t.TempDir()
+	defer file.Close()
+	check(t, file.Restore(t.Context(), replica.Options{
+		FS: vfs.Default, DataDir: restored, MemoryBytes: 16 << 20, Logger: slog.New(slog.DiscardHandler), Name: "default",
+		Founding: bootstrap.Founding{Members: func(context.Context) ([]state.Member, error) {
+			return []state.Member{{Name: "default", PeerURLs: []string{"http://localhost:2380"}}}, nil
+		}},
+	}))
+	return restored
+}
+
 func TestStoredExampleOpens(t *testing.T) {
 	if *rewriteExample {
 		writeExample(t)
 	}
-	archive := must(zip.OpenReader(storedExample))
-	defer archive.Close()
-	dir := t.TempDir()
-	check(t, os.CopyFS(dir, archive))
+	dir := unzip(t, storedExample)
 	t.Run("data directory", func(t *testing.T) { checkExample(t, startIn(t, filepath.Join(dir, "data"))) })
 
 	snapshot := filepath.Join(dir, "snapshot")
-	t.Run("snapshot", func(t *testing.T) {
-		check(t, backup.Verify(snapshot))
-		file, restored := must(backup.Open(snapshot)), t.TempDir()
-		defer file.Close()
-		check(t, file.Restore(t.Context(), replica.Options{
-			FS: vfs.Default, DataDir: restored, MemoryBytes: 16 << 20, Logger: slog.New(slog.DiscardHandler), Name: "default",
-			Founding: bootstrap.Founding{Members: func(context.Context) ([]state.Member, error) {
-				return []state.Member{{Name: "default", PeerURLs: []string{"http://localhost:2380"}}}, nil
-			}},
-		}))
-		checkExample(t, startIn(t, restored))
-	})
+	t.Run("snapshot", func(t *testing.T) { checkExample(t, startIn(t, restore(t, snapshot))) })
 
 	t.Run("a newer snapshot is refused", func(t *testing.T) {
 		db := must(bbolt.Open(snapshot, 0, nil))

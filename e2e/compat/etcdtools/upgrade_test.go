@@ -1,9 +1,14 @@
 package etcdtools
 
 import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/quoratedb/quorate/e2e/internal/harness"
@@ -28,14 +33,21 @@ func TestRollingUpgradeFromTheFirstRelease(t *testing.T) {
 	l := startLoad(t, client)
 
 	c.Binary = ""
-	for _, upgraded := range c.Members {
+	for i, upgraded := range c.Members {
 		l.await(500)
 		upgraded.Kill() // So that it must replay what the release wrote to its log.
 		harness.Check(t, upgraded.Start())
 		harness.Eventually(t, func() error {
 			return failure(run(quorate(t, "status", "--endpoints="+upgraded.ClientURL), ""))
 		})
-		for _, m := range c.Members {
+		// The members of the release serve SQL until the last of them is gone.
+		serving := c.Members[i+1:]
+		if len(serving) == 0 {
+			serving = c.Members
+		} else {
+			wantError(t, failure(pgx.Connect(t.Context(), upgraded.SQLURL)), "only once all members have been upgraded")
+		}
+		for _, m := range serving {
 			harness.Must(connectSQL(t, m).Exec(t.Context(), "INSERT INTO children SELECT id, 1 FROM parents WHERE id = 7 FOR UPDATE"))(t)
 		}
 		l.await(5000) // The members compare their states meanwhile.
@@ -50,7 +62,7 @@ func TestRollingUpgradeFromTheFirstRelease(t *testing.T) {
 		wantError(t, failure(conn.Exec(t.Context(), "INSERT INTO parents (name) VALUES ('')")), "23514")
 		wantText(t, ctl(t, c.Members[1], "get", "leased", "-w=fields"), `"Value" : "v"`)
 	}
-	expectData(9)
+	expectData(2 + 1 + 3)
 	for _, m := range c.Members {
 		if output := m.Output(); !strings.Contains(output, "all members have been upgraded") || strings.Contains(output, "differ") {
 			t.Errorf("%s logged:\n%s", m.Name, m.Tail())
@@ -62,4 +74,64 @@ func TestRollingUpgradeFromTheFirstRelease(t *testing.T) {
 
 	harness.Check(t, c.Restore(backup, harness.Quorate))
 	expectData(0)
+}
+
+// The member is killed ever later in the upgrade of its catalog, until one attempt gets through.
+func TestUpgradeSurvivesKills(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds the first release")
+	}
+	const views = 1500
+	released := harness.Must(harness.ReleasedQuorate("e678bac"))(t)
+	c := harness.New(t, harness.Options{Size: 1, Binary: released, Args: quick})
+	m := c.Members[0]
+	harness.Must(connectSQL(t, m).Exec(t.Context(), fmt.Sprintf(`
+		CREATE TABLE t AS SELECT 1 AS n;
+		DO $$ BEGIN FOR i IN 1..%d LOOP
+			EXECUTE format('CREATE VIEW v%%s AS SELECT n + %%s AS n FROM t WHERE n IN (1, 2)', i, i);
+		END LOOP; END $$`, views)))(t)
+	m.Kill()
+
+	c.Binary = ""
+	interrupted := 0
+	for patience := 20 * time.Millisecond; ; patience += patience / 2 {
+		harness.Check(t, m.Start())
+		connected := make(chan error, 1)
+		go func() { connected <- failure(pgx.Connect(t.Context(), m.SQLURL)) }()
+		time.Sleep(patience)
+		m.Kill()
+		if <-connected == nil {
+			break
+		}
+		interrupted++
+		if patience > time.Minute {
+			t.Fatalf("the upgrade does not end:\n%s", m.Tail())
+		}
+	}
+	if interrupted == 0 {
+		t.Error("no kill came before the end of the upgrade")
+	}
+	t.Logf("the upgrade was interrupted %d times", interrupted)
+
+	harness.Check(t, m.Start())
+	conn := connectSQL(t, m)
+	harness.Must(conn.Exec(t.Context(), "ALTER TABLE t RENAME n TO other"))(t)
+	if n := count(t, conn, "SELECT count(*) FROM quorate.definition_check()"); n != 0 {
+		t.Errorf("%d definitions are broken", n)
+	}
+	if n := count(t, conn, fmt.Sprintf("SELECT n FROM v%d", views)); n != views+1 {
+		t.Errorf("the last view gives %d", n)
+	}
+
+	// The release takes neither the directory nor a backup of it any more.
+	backup := harness.Must(c.Backup(m))(t)
+	m.Kill()
+	c.Binary = released
+	if err := m.Start(); err == nil || !strings.Contains(m.Output(), "run a newer release") {
+		t.Errorf("the release started with %v:\n%s", err, m.Tail())
+	}
+	output, err := exec.Command(released, "restore", "--data-dir="+filepath.Join(t.TempDir(), "data"), backup).CombinedOutput()
+	if err == nil || !strings.Contains(string(output), "it has format 2") {
+		t.Errorf("the release restored a backup with %v: %s", err, output)
+	}
 }

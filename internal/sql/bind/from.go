@@ -120,7 +120,7 @@ func (b *binder) scan(t *catalog.Table, alias string) *source {
 		b.query.Columns[c].Scan = scan
 	}
 	for _, index := range t.Indexes {
-		if (index.Readable() || scan.Computed()) && index.Valid() {
+		if index.Readable() || scan.Computed() {
 			scan.Indexes = append(scan.Indexes, b.index(t, index, scan.Row))
 		}
 	}

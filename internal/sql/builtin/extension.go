@@ -43,3 +43,6 @@ func (e extension) apply(f *Function) { f.Extension = string(e) }
 
 // InExtension is the Option of a function that another package declares for an extension.
 func InExtension(name string) Option { return extension(name) }
+
+// ExtensionFunctions returns the functions of all extensions.
+func ExtensionFunctions() []*Function { return extensionFunctions.all }

@@ -120,15 +120,12 @@ func decodeOnce[T interface {
 	return err
 }
 
-// Valid reports whether the expression can be bound: see [syntax.Invalid].
-func (e *Expr) Valid() bool {
-	_, invalid := e.Tree.(*syntax.Invalid)
-	return !invalid
-}
-
-// Valid reports whether all of the index's expressions are.
-func (x *Index) Valid() bool {
-	return !slices.ContainsFunc(x.Exprs(), func(e *Expr) bool { return !e.Valid() })
+// hasInvalidExpr reports whether a key or the predicate cannot be bound: see [syntax.Invalid].
+func (x *Index) hasInvalidExpr() bool {
+	return slices.ContainsFunc(x.Exprs(), func(e *Expr) bool {
+		_, invalid := e.Tree.(*syntax.Invalid)
+		return invalid
+	})
 }
 
 // ValueTable returns a table whose one column stands for the value in a domain's check.

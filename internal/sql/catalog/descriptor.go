@@ -387,7 +387,7 @@ func (t *Table) FindIndex(match func(*Index) bool) *Index {
 }
 
 // Readable reports whether queries may search the index.
-func (x *Index) Readable() bool { return x.Storage != 0 && !x.Building }
+func (x *Index) Readable() bool { return x.Storage != 0 && !x.Building && !x.hasInvalidExpr() }
 
 // Covers reports whether the index alone yields the given slots.
 func (x *Index) Covers(slots []int) bool {

@@ -6,8 +6,8 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
 
-// This file is the stored format. Each string in it is on users' disks, and testdata/format.json
-// has an example of each. A new node, field or word needs a new string. Nothing is ever renamed or
+// This file is the stored format. Each string in it is on users' disks, and testdata/format.txt
+// lists them. A new node, field or word needs a new string. Nothing is ever renamed or
 // given another meaning.
 
 // fields points at the fields of a struct, under the keys that they are stored by.
