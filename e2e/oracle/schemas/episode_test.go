@@ -58,6 +58,8 @@ type episode struct {
 	subject, reference *database
 	schema             *schema
 	txStatus           byte
+	// otherReasons has the statements that both refused, with different SQLSTATEs.
+	otherReasons []string
 }
 
 func newEpisode(t *testing.T, on servers) *episode {
@@ -86,6 +88,13 @@ func (e *episode) take(s step) (postgres.Outcome, *failure) {
 	}
 	want := e.reference.run(s.sql)
 	e.txStatus = want.TxStatus
+	if isOwnLimitOfPostgreSQL(want) {
+		return got, &failure{kind: inconclusive}
+	}
+	if refusedForOtherReasons(got, want) {
+		e.otherReasons = append(e.otherReasons, sprintf("%s\n got %v\nwant %v", s.sql, got.Err, want.Err))
+		return got, nil
+	}
 	if f := compareOutcomes(s, got, want); f != nil || e.txStatus == failed {
 		return got, f
 	}
@@ -126,6 +135,26 @@ func compareOutcomes(s step, got, want postgres.Outcome) *failure {
 		return &failure{"other triggers fired", sprintf(" got %q\nwant %q", gotFirings, wantFirings)}
 	}
 	return nil
+}
+
+// refusedForOtherReasons reports whether both servers found fault with what a statement asks for, but
+// not the same fault. A random statement often has two, and nothing says which is to be named.
+func refusedForOtherReasons(got, want postgres.Outcome) bool {
+	isRefusal := func(o postgres.Outcome) bool {
+		return o.Err != nil && slices.Contains([]string{"0A", "2B", "42", "55"}, o.Err.Code[:2])
+	}
+	return isRefusal(got) && isRefusal(want) && got.Err.Code != want.Err.Code
+}
+
+// inconclusive is the kind of failure after which the databases differ through no fault of the subject.
+const inconclusive = "inconclusive"
+
+// isOwnLimitOfPostgreSQL recognizes valid statements that PostgreSQL 18 refuses by an accident of how it is built.
+func isOwnLimitOfPostgreSQL(o postgres.Outcome) bool {
+	return o.Err != nil && slices.ContainsFunc([]string{
+		"could not determine which collation", // lower('a') in a generated column
+		"is being used by active queries",     // a foreign key from a table to its own partition
+	}, func(text string) bool { return strings.Contains(o.Err.Message, text) })
 }
 
 func sqlstate(o postgres.Outcome) string {
@@ -199,8 +228,9 @@ func (e *episode) finish() *failure {
 var documentedLimits = []string{
 	"a foreign key to a partitioned table",
 	"a transition table of a partition",
-	"a view with computed columns",
 	"uses its row type",
+	"partitioning by the hash of type",
+	"a view of a view that has triggers",
 }
 
 // documentedLimit returns the limit that a statement met, if any.

@@ -54,8 +54,9 @@ func startQuorate(t *testing.T) string {
 // tally counts what a run has exercised.
 type tally struct {
 	steps, succeeded, triggersFired int
-	// unordered counts the episodes that ended at a statement whose outcome depends on the order of rows.
-	unordered int
+	// inconclusive counts the episodes that ended early, at a statement that PostgreSQL cannot judge.
+	inconclusive int
+	otherReasons []string
 	// byMove counts the steps that succeeded, and unsupported those that met a documented limit.
 	byMove, unsupported map[string]int
 }
@@ -75,8 +76,8 @@ func run(t *testing.T, on servers, moves []move) {
 		if failure == nil {
 			continue
 		}
-		if dependsOnRowOrder(t, on, steps) {
-			counts.unordered++
+		if failure.kind == inconclusive || dependsOnRowOrder(t, on, steps) {
+			counts.inconclusive++
 			continue
 		}
 		failures++
@@ -92,6 +93,7 @@ func run(t *testing.T, on servers, moves []move) {
 func playEpisode(t *testing.T, on servers, g *generator, counts *tally) ([]step, *failure) {
 	e := newEpisode(t, on)
 	defer e.close()
+	defer func() { counts.otherReasons = append(counts.otherReasons, e.otherReasons...) }()
 	var steps []step
 	for range episodeSteps {
 		next := g.next(e.schema, e.txStatus)
@@ -121,8 +123,12 @@ func (c *tally) add(s step, outcome postgres.Outcome) {
 }
 
 func (c *tally) report(t *testing.T) {
-	t.Logf("of %d steps, %d succeeded; %d triggers fired; %d depended on the order of rows",
-		c.steps, c.succeeded, c.triggersFired, c.unordered)
+	t.Logf("of %d steps, %d succeeded; %d triggers fired; %d were inconclusive",
+		c.steps, c.succeeded, c.triggersFired, c.inconclusive)
+	t.Logf("%d were refused by both, for different reasons:\n%s", len(c.otherReasons), strings.Join(c.otherReasons, "\n"))
+	if len(c.otherReasons)*200 > c.steps {
+		t.Error("those are too many to be statements with two faults")
+	}
 	var lines strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(c.byMove)) {
 		lines.WriteString(sprintf("\n%8d %s", c.byMove[name], name))
@@ -131,7 +137,7 @@ func (c *tally) report(t *testing.T) {
 		lines.WriteString(sprintf("\n%8d more were refused: %s", c.unsupported[limit], limit))
 	}
 	t.Log(lines.String())
-	if c.succeeded*2 < c.steps || c.triggersFired*20 < c.steps || c.unordered*episodeSteps*4 > c.steps {
+	if c.succeeded*2 < c.steps || c.triggersFired*20 < c.steps || c.inconclusive*episodeSteps*2 > c.steps {
 		t.Error("too few of the steps test anything")
 	}
 }

@@ -187,10 +187,6 @@ func (w *writing) onConflict(c *syntax.OnConflict) *Conflict {
 		panic(w.refuse(c, sqlerr.Unsupported("ON CONFLICT on a view that has triggers")))
 	}
 	conflict := &Conflict{Arbiters: w.arbiters(c)}
-	if slices.ContainsFunc(conflict.Arbiters, func(x *catalog.Index) bool { return x.Deferrable }) {
-		panic(w.errorf(nil, sqlerr.ObjectNotInPrerequisiteState,
-			"ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters"))
-	}
 	if c.Set == nil {
 		return conflict
 	}

@@ -10,6 +10,7 @@
 //	db 0 'o' id                  a descriptor
 //	db 0 'p' id                  which descriptor holds this index or type
 //	db 0 'n' schema space name   what a name stands for
+//	db 0 'k' schema name 0 id    id has a constraint of this name, which others may have too
 //	db 0 'u' id user             user depends on id
 //	db 0 'b' id bound            the partition of id that starts at this bound: see partition.go
 //	db 1 id                      the last descriptor of a dropped relation: see dropped.go

@@ -274,16 +274,15 @@ func (n *Names) Constraints(name syntax.Name) ([]Constraint, error) {
 		return nil, err
 	}
 	for _, s := range schemas {
-		members, err := n.catalog.ObjectsIn(s.ID)
+		holders, err := n.catalog.WithConstraint(s.ID, name.Name)
 		if err != nil {
 			return nil, err
 		}
 		var found []Constraint
-		for _, d := range members {
+		for _, d := range holders {
 			if t, ok := d.(*Table); ok {
-				if k, ok := t.Constraint(name.Name); ok {
-					found = append(found, k)
-				}
+				k, _ := t.Constraint(name.Name)
+				found = append(found, k)
 			}
 		}
 		if found != nil {

@@ -131,6 +131,11 @@ func (c *Snapshot) ObjectsIn(schema ID) ([]Descriptor, error) { return c.holders
 // of it, oldest first.
 func (c *Snapshot) Dependents(id ID) ([]Descriptor, error) { return c.holders(usersOf(id)) }
 
+// WithConstraint returns the tables and domains of a schema that have a constraint of the given name.
+func (c *Snapshot) WithConstraint(schema ID, name string) ([]Descriptor, error) {
+	return c.holders(constraintsNamed(schema, name))
+}
+
 // Everything returns all the descriptors of the database: the built-in ones,
 // and then the others, oldest first.
 func (c *Snapshot) Everything() ([]Descriptor, error) {

@@ -67,6 +67,11 @@ func partRow(id ID) rowName   { return rowName("p").and(id) }
 func usersOf(id ID) rowName   { return rowName("u").and(id) }
 func namesIn(id ID) rowName   { return rowName("n").and(id) }
 
+// constraintsNamed is the prefix of a row for each table or domain that has a constraint of the name.
+func constraintsNamed(schema ID, name string) rowName {
+	return rowName("k").and(schema) + rowName(name+"\x00")
+}
+
 // Space is a set of names within which each must be unique. The values are stored.
 type Space byte
 
@@ -264,6 +269,7 @@ func rowsOf(d Descriptor, uses []ID) rows {
 	all := rows{objectRow(o.ID): encodeDescriptor(d)}
 	name := func(space Space, name string, id ID) { all[nameRow(o.Schema, space, name)] = Entry{id, o.ID}.encode() }
 	part := func(id ID) { all[partRow(id)] = Entry{id, o.ID}.encode() }
+	constraint := func(name string) { all[constraintsNamed(o.Schema, name).and(o.ID)] = Entry{o.ID, o.ID}.encode() }
 	switch d := d.(type) {
 	case *Table:
 		name(Relations, o.Name, o.ID)
@@ -278,6 +284,7 @@ func rowsOf(d Descriptor, uses []ID) rows {
 		}
 		for _, k := range d.Constraints() {
 			part(k.ID)
+			constraint(k.Name)
 		}
 		for _, trigger := range d.Triggers {
 			part(trigger.ID)
@@ -292,6 +299,10 @@ func rowsOf(d Descriptor, uses []ID) rows {
 		part(o.ID + 1)
 		for _, check := range d.Checks {
 			part(check.ID)
+			constraint(check.Name)
+		}
+		if d.NotNull {
+			constraint(d.NotNullName)
 		}
 	case *Function:
 		name(Functions, d.Signature(), o.ID)

@@ -45,7 +45,7 @@ func (a *alteration) addConstraint(def *syntax.Constraint) {
 		if len(e.Columns) == 1 {
 			namedAfter = e.Columns
 		}
-		name := constraintName(a.t, def.Name, namedAfter, "check")
+		name := a.constraintName(def.Name, namedAfter, "check")
 		k := &catalog.Check{ID: a.newID(), Name: name, Expr: e, NotValid: def.NotValid}
 		k.NoInherit = def.NoInherit
 		a.t.Checks = append(a.t.Checks, k)
@@ -67,7 +67,7 @@ func (a *alteration) addNotNull(slot int, def *syntax.Constraint) {
 	columnIsNew := slot >= len(a.old.Columns)
 	switch inheritance := &c.NotNullInheritance; {
 	case !c.NotNull:
-		c.NotNullName = constraintName(a.t, def.Name, []int{slot}, "not_null")
+		c.NotNullName = a.constraintName(def.Name, []int{slot}, "not_null")
 		c.NotNull, c.NotNullID = true, a.newID()
 		inheritance.NoInherit = def.NoInherit
 		a.work.validate = true
@@ -134,7 +134,7 @@ func (a *alteration) keyIndex(def *syntax.Constraint) *catalog.Index {
 	switch {
 	case def.Name != "":
 		if !hasIndex(a.t, def.Name) {
-			constraintName(a.t, def.Name, nil, "")
+			checkConstraintName(a.t, def.Name)
 		}
 	case def.Kind == syntax.PrimaryKey:
 		index.Name = freeRelationName(a.command, a.t, nil, "pkey")
@@ -158,7 +158,7 @@ func (a *alteration) adoptIndex(def *syntax.Constraint) *catalog.Index {
 		refuseAt(def, sqlerr.WrongObjectType, `"%s" is not a unique index on plain columns`, x.Name)
 	case def.Name != "" && def.Name != x.Name:
 		a.notice(sqlerr.SuccessfulCompletion, `ALTER TABLE / ADD CONSTRAINT USING INDEX will rename index "%s" to "%s"`, x.Name, def.Name)
-		renameIndex(a.command, a.t, x, constraintName(a.t, def.Name, nil, ""))
+		renameIndex(a.command, a.t, x, checkConstraintName(a.t, def.Name))
 	}
 	a.work.rewrite = a.work.rewrite || def.Deferrable // whose entries have another shape
 	return x

@@ -56,10 +56,12 @@ func domainConstraintID(t *catalog.Type, name string) catalog.ID {
 }
 
 // domainConstraintName returns the given name if it is free, or makes one up if it is empty.
-func domainConstraintName(t *catalog.Type, given, label string) string {
-	taken := func(name string) bool { return domainConstraintID(t, name) != 0 }
-	if taken(given) {
+func domainConstraintName(cmd *command, t *catalog.Type, given, label string) string {
+	if domainConstraintID(t, given) != 0 {
 		sqlerr.Refuse(sqlerr.DuplicateObject, `constraint "%s" for domain "%s" already exists`, given, t.Name)
+	}
+	taken := func(name string) bool {
+		return domainConstraintID(t, name) != 0 || hasConstraintElsewhere(cmd, &t.Object, name)
 	}
 	return cmp.Or(given, freeName(t.Name, nil, label, taken))
 }
@@ -71,11 +73,11 @@ func addDomainConstraint(cmd *command, t *catalog.Type, def *syntax.Constraint) 
 	switch def.Kind {
 	case syntax.NotNull:
 		if !t.NotNull {
-			t.NotNullName = domainConstraintName(t, def.Name, "not_null")
+			t.NotNullName = domainConstraintName(cmd, t, def.Name, "not_null")
 			t.NotNull = true
 		}
 	case syntax.Check:
-		name := domainConstraintName(t, def.Name, "check")
+		name := domainConstraintName(cmd, t, def.Name, "check")
 		e, _ := cmd.store(def.Check, valueTable(cmd, t), types.Bool, "check constraints")
 		t.Checks = append(t.Checks, &catalog.Check{ID: cmd.newID(), Name: name, Expr: e, NotValid: def.NotValid})
 	default:

@@ -15,7 +15,7 @@ func (a *alteration) addExclusion(def *syntax.Constraint) {
 	if def.Name == "" {
 		index.Name = freeRelationName(a.command, a.t, keyNames(a.command, &index), "excl")
 	} else if !hasIndex(a.t, def.Name) {
-		constraintName(a.t, def.Name, nil, "")
+		checkConstraintName(a.t, def.Name)
 	}
 	index.Keys = slices.Clone(index.Keys)
 	last := len(operators) - 1

@@ -36,7 +36,7 @@ func (a *alteration) addForeignKey(def *syntax.Constraint) {
 		Columns: slotsOf(a.t, def.Columns, noColumn), ParentColumns: slotsOf(parent, def.ParentColumns, noColumn),
 		SetColumns: slotsOf(a.t, def.SetColumns, noColumn), Deferral: deferral(def), NotValid: def.NotValid,
 	}
-	fk.Name = constraintName(a.t, def.Name, fk.Columns, "fkey")
+	fk.Name = a.constraintName(def.Name, fk.Columns, "fkey")
 	x := referredIndex(parent, fk.ParentColumns)
 	fk.ParentIndex = x.ID
 	if fk.ParentColumns == nil {

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -99,10 +100,21 @@ func hasConstraint(t *catalog.Table, name string) bool {
 	return ok
 }
 
+// hasConstraintElsewhere reports whether another object in o's schema has a constraint of the name.
+// A name that is written may repeat such a one, but a name that is made up does not.
+func hasConstraintElsewhere(cmd *command, o *catalog.Object, name string) bool {
+	isOther := func(d catalog.Descriptor) bool { return d.Common().ID != o.ID }
+	return slices.ContainsFunc(must(cmd.WithConstraint(o.Schema, name)), isOther)
+}
+
 // freeRelationName makes up a name for an index or a sequence of t.
 func freeRelationName(cmd *command, t *catalog.Table, columns []string, label string) string {
 	return freeName(t.Name, columns, label, func(name string) bool {
-		return hasConstraint(t, name) || hasIndex(t, name) || must(cmd.Named(t.Schema, catalog.Relations, name)).ID != 0
+		namesConstraint := label != "idx" && label != "seq"
+		if namesConstraint && (hasConstraint(t, name) || hasConstraintElsewhere(cmd, &t.Object, name)) {
+			return true
+		}
+		return hasIndex(t, name) || must(cmd.Named(t.Schema, catalog.Relations, name)).ID != 0
 	})
 }
 
@@ -111,14 +123,21 @@ func hasIndex(t *catalog.Table, name string) bool {
 }
 
 // constraintName returns the given name if it is free, or makes one up if it is empty.
-func constraintName(t *catalog.Table, given string, slots []int, label string) string {
-	if given == "" {
-		return freeName(t.Name, t.ColumnNames(slots), label, func(name string) bool { return hasConstraint(t, name) })
+func (a *alteration) constraintName(given string, slots []int, label string) string {
+	if given != "" {
+		return checkConstraintName(a.t, given)
 	}
-	if hasConstraint(t, given) {
-		sqlerr.Refuse(sqlerr.DuplicateObject, `constraint "%s" for relation "%s" already exists`, given, t.Name)
+	return freeName(a.t.Name, a.t.ColumnNames(slots), label, func(name string) bool {
+		return hasConstraint(a.t, name) || hasConstraintElsewhere(a.command, &a.t.Object, name)
+	})
+}
+
+// checkConstraintName returns the name, if t has no such constraint yet.
+func checkConstraintName(t *catalog.Table, name string) string {
+	if hasConstraint(t, name) {
+		sqlerr.Refuse(sqlerr.DuplicateObject, `constraint "%s" for relation "%s" already exists`, name, t.Name)
 	}
-	return given
+	return name
 }
 
 // fullName returns an object's name with its schema.

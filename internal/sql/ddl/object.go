@@ -147,8 +147,11 @@ func (w whole) dependencies(cmd *command) []dependency {
 func (w whole) rename(cmd *command, name string) {
 	d := draft[catalog.Descriptor](cmd, w.id)
 	cmd.checkMayCreateIn(must(catalog.Get[*catalog.Schema](cmd.Catalog, d.Common().Schema)))
-	if t, ok := d.(*catalog.Table); ok {
-		cmd.reserve(t.Schema, catalog.Relations, name, false)
+	switch d := d.(type) {
+	case *catalog.Table:
+		cmd.reserve(d.Schema, catalog.Relations, name, false)
+	case *catalog.Type:
+		cmd.reserve(d.Schema, catalog.Types, name, false)
 	}
 	d.Common().Name = name
 	cmd.save(d)

@@ -76,7 +76,7 @@ func (o constraintObject) rename(cmd *command, name string) {
 		return 0
 	}
 	updateWithCopies(cmd, o.holderID, o.id, copyIn, func(t *catalog.Table, id catalog.ID) {
-		renameConstraint(cmd, t, constraintByID(t, id), constraintName(t, name, nil, ""))
+		renameConstraint(cmd, t, constraintByID(t, id), checkConstraintName(t, name))
 	})
 }
 

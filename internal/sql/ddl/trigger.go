@@ -35,7 +35,7 @@ func createTrigger(cmd *command, s *syntax.CreateTrigger) {
 		Constraint: s.Constraint, Deferral: catalog.Deferral{Deferrable: s.Deferrable, InitiallyDeferred: s.InitiallyDeferred},
 	}
 	if g.Constraint {
-		g.ConstraintName = constraintName(t, g.Name, nil, "")
+		g.ConstraintName = checkConstraintName(t, g.Name)
 	}
 	for _, c := range s.Columns {
 		slot := slotOf(t, c.Name)

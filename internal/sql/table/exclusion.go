@@ -102,6 +102,9 @@ func (w *Writer) excluded(ctx context.Context, row []types.Value, arbiters []*ca
 		} else if !in || !excludes(x.Index, x.values) {
 			continue
 		}
+		if x.Deferrable {
+			return false, deferrableArbiter()
+		}
 		if err := w.session.Lock(ctx, lockmgr.Wait, w.exclusionLock(x.Index, x.values)); err != nil {
 			return false, err
 		}

@@ -93,6 +93,15 @@ func (w *Writer) findConflict(ctx context.Context, row []types.Value, arbiters [
 	if excluded, err := w.excluded(ctx, row, arbiters); excluded || err != nil {
 		return nil, true, err
 	}
+	if arbiters == nil {
+		arbiters = slices.DeleteFunc(slices.Clone(w.table.Indexes), func(x *catalog.Index) bool { return !x.Unique })
+	}
+	// A deferrable key cannot tell now whether the row conflicts. That is an error only if none of
+	// the arbiters before it finds a conflict.
+	deferrable := slices.IndexFunc(arbiters, func(x *catalog.Index) bool { return x.Deferrable })
+	if deferrable >= 0 {
+		arbiters = arbiters[:deferrable]
+	}
 	keyLocks, err := w.keyLocks(ctx, row, arbiters)
 	if err != nil {
 		return nil, false, err
@@ -110,6 +119,8 @@ func (w *Writer) findConflict(ctx context.Context, row []types.Value, arbiters [
 		switch {
 		case err != nil:
 			return nil, false, err
+		case key == nil && deferrable >= 0:
+			return nil, false, deferrableArbiter()
 		case key == nil && claimed:
 			return nil, false, nil
 		case key == nil:
@@ -127,17 +138,15 @@ func (w *Writer) findConflict(ctx context.Context, row []types.Value, arbiters [
 	}
 }
 
+func deferrableArbiter() error {
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState,
+		"ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
+}
+
 // keyLocks returns locks on the keys that row would take in the arbiters.
 func (w *Writer) keyLocks(ctx context.Context, row []types.Value, arbiters []*catalog.Index) ([]lockmgr.Lock, error) {
-	if arbiters == nil {
-		arbiters = slices.DeleteFunc(slices.Clone(w.table.Indexes), func(x *catalog.Index) bool { return !x.Unique })
-	}
 	var locks []lockmgr.Lock
 	for _, arbiter := range arbiters {
-		if arbiter.Deferrable {
-			return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState,
-				"ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
-		}
 		x := w.clustered
 		if !arbiter.Clustered {
 			x = w.compiledIndex(arbiter.ID)
