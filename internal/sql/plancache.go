@@ -16,6 +16,7 @@ const (
 	maxCachedText  = 16 << 10 // of one statement
 	maxCacheText   = 1 << 20  // of all
 	planOverhead   = 256      // counted for each plan, on top of its text
+	leafOverhead   = 16       // counted for each partition that it may read
 	maxPlansPerKey = 8
 )
 
@@ -32,6 +33,9 @@ type compiled struct {
 	lifted   []bool
 	cost     int
 }
+
+// costOf returns what a plan counts for in the cache.
+func costOf(text string, q *bind.Query) int { return len(text) + planOverhead + q.Leaves*leafOverhead }
 
 // columns returns nil if the query returns no rows.
 func (c *compiled) columns() []Column {

@@ -157,7 +157,7 @@ func (p *planner) byText(prepared *Prepared, params []*types.Type) (*compiled, e
 	key := string(p.textKey) // Binding can run a domain's check, which can come back here.
 	plan, err := p.compile(p.envFor(prepared), query, params)
 	if err == nil && plan.shareable() {
-		plan.cost = len(prepared.text) + planOverhead
+		plan.cost = costOf(prepared.text, plan.query)
 		p.session.engine.plans.add(key, plan)
 	}
 	return plan, err
@@ -204,7 +204,7 @@ func (p *planner) byFingerprint(text string, params []types.Value) (*compiled, [
 		for _, ordinal := range plan.query.Lifted {
 			plan.lifted[ordinal-1] = true
 		}
-		plan.cost = len(text) + planOverhead
+		plan.cost = costOf(text, plan.query)
 		s.engine.plans.add(string(p.key), plan)
 	}
 	return plan, params, nil

@@ -81,6 +81,8 @@ type Query struct {
 	Lifted  []int
 	Columns []Column // by ColumnID
 	Uses    []*Use
+	// Leaves counts the scans that partitioned tables were expanded into.
+	Leaves int
 	// Dependencies is what it took from the catalog, and Literals what its constants took from the session.
 	Dependencies *catalog.Dependencies
 	Literals     types.Recording

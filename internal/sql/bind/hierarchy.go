@@ -24,6 +24,7 @@ func (b *binder) expandHierarchy(scan *Scan) {
 		return
 	}
 	scan.Hierarchy = h
+	b.query.Leaves += len(h.Leaves)
 	for _, leaf := range h.Leaves {
 		leafScan := &Scan{Table: leaf.Table, Alias: scan.Alias, Row: scan.Row, Key: scan.Key, AsOf: scan.AsOf, Root: scan, Leaf: leaf}
 		for _, x := range leaf.Table.Indexes {

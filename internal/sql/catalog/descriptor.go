@@ -76,7 +76,7 @@ type Table struct {
 	Indexes     []*Index      `json:",omitempty"`
 	Checks      []*Check      `json:",omitempty"`
 	ForeignKeys []*ForeignKey `json:",omitempty"`
-	// ReferencedBy lists the tables with a foreign key to this one.
+	// ReferencedBy lists the tables with a foreign key to this one, but not the partitions that inherit it.
 	ReferencedBy []ID       `json:",omitempty"`
 	Triggers     []*Trigger `json:",omitempty"`
 	// KeysDisabled is set while writes to the table neither check foreign keys nor carry out their

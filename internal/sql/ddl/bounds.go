@@ -70,7 +70,7 @@ func boundValue(cmd *command, e syntax.Expr, t *types.Type) (key []byte, text st
 	switch {
 	case t.Is(types.Bool):
 		return key, fmt.Sprint(v.Bool())
-	case t.Is(types.Int4) && v.Int() >= 0:
+	case t.Is(types.Int4) && v.Int() >= 0, t.Is(types.Numeric) && strings.Contains(text, ".") && text[0] != '-':
 		return key, text
 	}
 	return key, syntax.QuoteString(text)

@@ -104,7 +104,14 @@ func checkKeyTypes(fk *catalog.ForeignKey, child, parent *catalog.Table) {
 
 // retypeForeignKeys checks again the foreign keys from and to a column.
 func (a *alteration) retypeForeignKeys(slot int) {
-	for _, id := range append([]catalog.ID{a.t.ID}, a.t.ReferencedBy...) {
+	ids := append([]catalog.ID{a.t.ID}, a.t.ReferencedBy...)
+	for _, id := range a.t.ReferencedBy {
+		child := lock[*catalog.Table](a.command, id, lockmgr.ShareRowExclusive)
+		for _, partition := range lockDescendants(a.command, child, lockmgr.ShareRowExclusive, lockmgr.Wait) {
+			ids = append(ids, partition.ID)
+		}
+	}
+	for _, id := range ids {
 		child := lock[*catalog.Table](a.command, id, lockmgr.ShareRowExclusive)
 		for _, fk := range child.ForeignKeys {
 			if id == a.t.ID && slices.Contains(fk.Columns, slot) || fk.Parent == a.t.ID && slices.Contains(fk.ParentColumns, slot) {
@@ -118,14 +125,18 @@ func (a *alteration) retypeForeignKeys(slot int) {
 	}
 }
 
-// changedKeys returns the foreign keys that only one of the two tables has.
+// changedKeys returns the foreign keys that only one of the two tables has, or has as its own.
 func changedKeys(old, t *catalog.Table) []*catalog.ForeignKey {
-	all := slices.Concat(old.ForeignKeys, t.ForeignKeys)
-	count := make(map[catalog.ID]int)
-	for _, fk := range all {
-		count[fk.ID]++
+	type state struct {
+		id        catalog.ID
+		inherited bool
 	}
-	return slices.DeleteFunc(all, func(fk *catalog.ForeignKey) bool { return count[fk.ID] > 1 })
+	all := slices.Concat(old.ForeignKeys, t.ForeignKeys)
+	count := make(map[state]int)
+	for _, fk := range all {
+		count[state{fk.ID, fk.Inherited()}]++
+	}
+	return slices.DeleteFunc(all, func(fk *catalog.ForeignKey) bool { return count[state{fk.ID, fk.Inherited()}] > 1 })
 }
 
 // linkParents tells the parents of foreign keys that have come or gone. Their
@@ -133,13 +144,18 @@ func changedKeys(old, t *catalog.Table) []*catalog.ForeignKey {
 // learn of the change.
 func linkParents(cmd *command, child catalog.ID, keys []*catalog.ForeignKey) {
 	for _, key := range keys {
+		// The keys that partitions inherit are not listed, except by format 1.
+		current := must(cmd.TableByID(key.Parent))
+		if key.Inherited() && (current == nil || !slices.Contains(current.ReferencedBy, child)) {
+			continue
+		}
 		parent := lock[*catalog.Table](cmd, key.Parent, lockmgr.ShareRowExclusive)
 		if parent == nil {
 			continue
 		}
 		parent.ReferencedBy = slices.DeleteFunc(parent.ReferencedBy, func(id catalog.ID) bool { return id == child })
 		t := must(cmd.TableByID(child))
-		if t != nil && slices.ContainsFunc(t.ForeignKeys, func(fk *catalog.ForeignKey) bool { return fk.Parent == parent.ID }) {
+		if t != nil && slices.ContainsFunc(t.ForeignKeys, func(fk *catalog.ForeignKey) bool { return fk.Parent == parent.ID && !fk.Inherited() }) {
 			parent.ReferencedBy = append(parent.ReferencedBy, child)
 		}
 		cmd.save(parent)

@@ -227,6 +227,9 @@ func (a *alteration) checkMergeable(source, k catalog.Constraint) {
 
 func (a *alteration) copyConstraint(parent *catalog.Table, source catalog.Constraint) catalog.Constraint {
 	def := likeness{Table: parent}.constraint(source)
+	if source.Kind == syntax.Check && a.work.empty { // A new table has no rows that could violate it.
+		def.NotValid = false
+	}
 	for n := 1; hasConstraint(a.t, def.Name); n++ {
 		suffix := fmt.Sprintf("_%d", n)
 		def.Name = syntax.Clip(source.Name, syntax.MaxNameBytes-len(suffix)) + suffix
@@ -256,7 +259,7 @@ func (a *alteration) inheritIndex(parent *catalog.Table, whole *catalog.Index) {
 }
 
 // canBePartOf reports whether an index of a partition is defined as one of its parent is. It may have
-// a constraint where the parent's has none.
+// a constraint where the parent's has none, and its keys may sort the other way.
 func canBePartOf(t *catalog.Table, x *catalog.Index, parent *catalog.Table, whole *catalog.Index) bool {
 	return indexShape(t, x) == indexShape(parent, whole) && (whole.Constraint == 0 || x.Constraint != 0 && x.Primary == whole.Primary)
 }
@@ -265,7 +268,7 @@ func indexShape(t *catalog.Table, x *catalog.Index) string {
 	def := likeness{Table: t}.index(x)
 	text := fmt.Sprint(x.Deferrable, x.Unique, x.NullsNotDistinct, x.Method, x.Exclusion, def.Include)
 	for _, k := range def.Keys {
-		text += fmt.Sprintln(signatureOf(k.Expr), k.Descending, k.NullsFirst, k.OperatorClass, k.Collation)
+		text += fmt.Sprintln(signatureOf(k.Expr), k.OperatorClass, k.Collation)
 	}
 	if def.Where != nil {
 		text += "WHERE " + signatureOf(def.Where)

@@ -10,10 +10,12 @@ import (
 func truncate(cmd *command, s *syntax.Truncate) {
 	var ids []catalog.ID
 	listed := map[catalog.ID]bool{}
-	add := func(id catalog.ID) {
-		if !listed[id] {
-			listed[id] = true
-			ids = append(ids, id)
+	add := func(root *catalog.Table) {
+		for _, t := range append([]*catalog.Table{root}, lockDescendants(cmd, root, lockmgr.AccessExclusive, lockmgr.Wait)...) {
+			if !listed[t.ID] {
+				listed[t.ID] = true
+				ids = append(ids, t.ID)
+			}
 		}
 	}
 	for _, named := range s.Tables {
@@ -22,10 +24,7 @@ func truncate(cmd *command, s *syntax.Truncate) {
 			check(sqlerr.New(sqlerr.WrongObjectType, "cannot truncate only a partitioned table").
 				WithHint("Do not specify the ONLY keyword, or use TRUNCATE ONLY on the partitions directly."))
 		}
-		add(t.ID)
-		for _, descendant := range lockDescendants(cmd, t, lockmgr.AccessExclusive, lockmgr.Wait) {
-			add(descendant.ID)
-		}
+		add(t)
 	}
 	for i := 0; i < len(ids); i++ {
 		parent := must(cmd.TableByID(ids[i]))
@@ -41,7 +40,7 @@ func truncate(cmd *command, s *syntax.Truncate) {
 			}
 			check(cmd.Access.Check(child, "TRUNCATE"))
 			cmd.notice(sqlerr.SuccessfulCompletion, `truncate cascades to table "%s"`, child.Name)
-			add(id)
+			add(child)
 		}
 	}
 	for _, id := range ids {

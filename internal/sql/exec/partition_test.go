@@ -1,7 +1,9 @@
 package exec_test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -273,4 +275,29 @@ func TestLoadLocksPartitions(t *testing.T) {
 	c.expect(exclusive, "\n0")
 	c.run("INSERT INTO t SELECT generate_series(10001, 30000)")
 	c.expect(exclusive, "\n10")
+}
+
+// TestCopyIntoAlteredPartition alters a partition, and adds one, after a COPY has begun and before
+// its rows reach them.
+func TestCopyIntoAlteredPartition(t *testing.T) {
+	url := sqltest.Start(t)
+	loader, other := connect(t, url), connect(t, url)
+	other.run(`CREATE TABLE t (k int, n int) PARTITION BY LIST (k);
+		CREATE TABLE t1 (n int, k int); ALTER TABLE t ATTACH PARTITION t1 FOR VALUES IN (1);
+		CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2) PARTITION BY LIST (n)`)
+	rows, feed := io.Pipe()
+	done := make(chan error, 1)
+	go func() {
+		_, err := loader.conn.CopyFrom(t.Context(), rows, "COPY t FROM STDIN")
+		done <- err
+	}()
+	for !strings.HasSuffix(other.run(`SELECT count(*) FROM pg_locks WHERE relation = 't'::regclass`), "\n1") {
+		time.Sleep(time.Millisecond)
+	}
+	other.run(`TRUNCATE t1; CREATE INDEX ON t1 (n); CREATE TABLE t2_all PARTITION OF t2 DEFAULT`)
+	_, err := io.WriteString(feed, "1\t10\n2\t20\n")
+	if err := errors.Join(err, feed.Close(), <-done); err != nil {
+		t.Fatal(err)
+	}
+	other.expect(`SET enable_seqscan = off; SELECT tableoid::regclass, * FROM t WHERE n > 0 ORDER BY k`, "t1 | 1 | 10\nt2_all | 2 | 20")
 }

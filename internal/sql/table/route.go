@@ -1,7 +1,9 @@
 package table
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
@@ -9,6 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // routing ties the Target of a partitioned table, the root, to those of the leaves that its
@@ -24,6 +27,23 @@ func (t *Target) leafFor(ctx context.Context, row []types.Value) (*Target, error
 		return t, nil
 	}
 	s := t.writer.session
+	for {
+		leaf, err := t.route(ctx, row)
+		// Partitions are locked as rows reach them, by when they may have been altered. COPY cannot start
+		// again, and no insert needs to, since it holds no keys of rows in the old ones.
+		if err == nil || !errors.Is(err, ErrStale) || t.change.Events != syntax.OnInsert || s.Txn.Isolation() != txn.ReadCommitted {
+			return leaf, err
+		}
+		newest, err := s.latestHierarchy(t.writer.table)
+		if err != nil || newest == t.change.Hierarchy {
+			return nil, cmp.Or(err, ErrStale)
+		}
+		t.change.Hierarchy = newest
+	}
+}
+
+func (t *Target) route(ctx context.Context, row []types.Value) (*Target, error) {
+	s := t.writer.session
 	if !t.writer.bounds.Admits(row) { // The root is a partition itself.
 		return nil, s.inOrder(ctx, t.writer.partitionViolation(row))
 	}
@@ -31,7 +51,7 @@ func (t *Target) leafFor(ctx context.Context, row []types.Value) (*Target, error
 	if n.Leaf >= 0 {
 		return t.openLeaf(ctx, n)
 	}
-	// A partition for the row may be on its way. If so, we wait for it here and then start again.
+	// A partition for the row may be on its way. If so, we wait for it here, and get ErrStale.
 	if err := s.lockPath(ctx, n, lockmgr.RowExclusive); err != nil {
 		return nil, err
 	}

@@ -260,3 +260,38 @@ DROP TYPE mood CASCADE;
 SELECT to_regclass('moods'), to_regclass('sad');
 > to_regclass:regclass | to_regclass:regclass
 > NULL | NULL
+
+
+-- A new partition has no rows to validate, and an index stands for its parent's whichever way it sorts.
+CREATE TABLE priced (price numeric, n int) PARTITION BY RANGE (price);
+> CREATE TABLE
+ALTER TABLE priced ADD CONSTRAINT positive CHECK (n > 0) NOT VALID;
+> ALTER TABLE
+CREATE TABLE cheap PARTITION OF priced FOR VALUES FROM (-1.5) TO (2.0);
+> CREATE TABLE
+CREATE TABLE dear PARTITION OF priced FOR VALUES FROM (2) TO (MAXVALUE);
+> CREATE TABLE
+SELECT relname, pg_get_expr(relpartbound, conrelid), convalidated FROM pg_constraint JOIN pg_class c ON c.oid = conrelid WHERE conname = 'positive' ORDER BY 1;
+> relname:name | pg_get_expr:text | convalidated:bool
+> cheap | FOR VALUES FROM ('-1.5') TO (2.0) | t
+> dear | FOR VALUES FROM ('2') TO (MAXVALUE) | t
+> priced | NULL | f
+CREATE INDEX backwards ON cheap (n DESC);
+> CREATE INDEX
+CREATE INDEX forwards ON priced (n);
+> CREATE INDEX
+SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = 'forwards'::regclass ORDER BY 1;
+> inhrelid:text
+> backwards
+> dear_n_idx
+INSERT INTO priced VALUES (1, 1), (1, 4), (1, NULL), (3, 2), (3, 3);
+> INSERT 0 5
+SET enable_seqscan = off;
+> SET
+SELECT n FROM priced ORDER BY n;
+> n:int4
+> 1
+> 2
+> 3
+> 4
+> NULL

@@ -124,3 +124,41 @@ TRUNCATE kinds;
 > ERROR 0A000: cannot truncate a table referenced in a foreign key constraint
 TRUNCATE kinds, p;
 > TRUNCATE TABLE
+
+
+-- The referenced table reaches each partition, however that came by the key.
+INSERT INTO kinds VALUES (1), (2), (5);
+> INSERT 0 3
+CREATE TABLE p5 (k int NOT NULL REFERENCES kinds, id int NOT NULL, note text);
+> CREATE TABLE
+INSERT INTO p5 VALUES (5, 1);
+> INSERT 0 1
+ALTER TABLE p ATTACH PARTITION p5 FOR VALUES IN (5);
+> ALTER TABLE
+DELETE FROM kinds WHERE k = 5;
+> ERROR 23503: update or delete on table "kinds" violates foreign key constraint "p_k_fkey" on table "p"
+DO $$ BEGIN ALTER TABLE kinds ALTER k TYPE bigint USING k + 10; EXCEPTION WHEN foreign_key_violation THEN RAISE NOTICE 'refused'; END $$;
+> DO
+SET client_min_messages = warning;
+> SET
+TRUNCATE kinds CASCADE;
+> TRUNCATE TABLE
+SELECT count(*) FROM p;
+> count:int8
+> 0
+INSERT INTO kinds VALUES (2);
+> INSERT 0 1
+INSERT INTO p VALUES (2, 2);
+> INSERT 0 1
+ALTER TABLE p DETACH PARTITION p2;
+> ALTER TABLE
+DROP TABLE p;
+> DROP TABLE
+DELETE FROM kinds;
+> ERROR 23503: update or delete on table "kinds" violates foreign key constraint "p_k_fkey" on table "p2"
+DROP TABLE kinds;
+> ERROR 2BP01: cannot drop table kinds because other objects depend on it
+DROP TABLE p2;
+> DROP TABLE
+DELETE FROM kinds;
+> DELETE 1
