@@ -111,7 +111,7 @@ func (c Cast) Apply(env Env, v Value) (Value, error) {
 }
 
 func findBareCast(from, to *types.Type, ctx CastContext) (Cast, bool) {
-	if from.Is(to) || isPolymorphic(to) || from.Kind() == types.KindRow && to.Is(types.Record) {
+	if from.Is(to) || IsPolymorphic(to) || from.Kind() == types.KindRow && to.Is(types.Record) {
 		return Cast{}, true
 	}
 	if entry, ok := castsByType[[2]types.OID{from.OID, to.OID}]; ok {

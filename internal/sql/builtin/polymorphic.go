@@ -50,7 +50,8 @@ func commonType(construct string, ts []*types.Type) (*types.Type, error) {
 	return common.Bare(), nil
 }
 
-func isPolymorphic(t *types.Type) bool {
+// IsPolymorphic reports whether a parameter of type t takes its type from each call.
+func IsPolymorphic(t *types.Type) bool {
 	return t.Category == types.CategoryPseudo && !t.Is(types.Record) && !t.Is(types.Void)
 }
 
@@ -67,7 +68,7 @@ func bindPolymorphic(params, args []*types.Type) (b binding, ok bool) {
 	var compatible []*types.Type
 	for i, param := range params {
 		arg := args[i]
-		if !isPolymorphic(param) || param == types.Any || arg.IsUnknown() {
+		if !IsPolymorphic(param) || param == types.Any || arg.IsUnknown() {
 			continue
 		}
 		switch param {
@@ -122,7 +123,7 @@ func (b binding) instantiate(declared, actual *types.Type) (*types.Type, error) 
 		}
 	}
 	switch {
-	case !isPolymorphic(declared):
+	case !IsPolymorphic(declared):
 		return declared, nil
 	case bound == nil:
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")

@@ -182,7 +182,7 @@ func choose(candidates []candidate, args []*types.Type) []candidate {
 
 func (c candidate) accepts(args []*types.Type) bool {
 	for i, param := range c.params {
-		if !isPolymorphic(param) && !coercible(args[i], param) {
+		if !IsPolymorphic(param) && !coercible(args[i], param) {
 			return false
 		}
 	}

@@ -31,7 +31,8 @@ func (acc *accumulator) prepare(r *Runner, a *catalog.Aggregate, c *builtin.Call
 	if err != nil {
 		return err
 	}
-	if state, err = c.Instantiate(state); err != nil {
+	state, err = c.Instantiate(state)
+	if err != nil {
 		return err
 	}
 	args := append([]*types.Type{state}, c.Args...)

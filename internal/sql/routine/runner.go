@@ -127,23 +127,6 @@ func unplaced(err error) error {
 	return err
 }
 
-// Check refuses a routine whose body is not valid.
-func (r *Runner) Check(_ context.Context, f *catalog.Function) error {
-	trigger := f.Returns == catalog.ID(types.Trigger.OID)
-	if trigger && f.Language == "sql" {
-		return sqlerr.New(sqlerr.InvalidFunctionDefinition, "SQL functions cannot return type trigger")
-	}
-	if setting, _ := r.session().Setting("check_function_bodies"); setting == "off" {
-		return nil
-	}
-	var anyTrigger *firing
-	if trigger {
-		anyTrigger = &firing{rowType: types.Record}
-	}
-	_, err := r.compile(f, anyTrigger)
-	return err
-}
-
 // Parameters returns the names that a routine lends to the statements in its body.
 func (r *Runner) Parameters(f *catalog.Function) (bind.Variables, error) { return r.newScope(f, nil) }
 

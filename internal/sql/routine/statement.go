@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -117,15 +116,15 @@ func compileSQL(s *scope, function *catalog.Function) (step, error) {
 func (f *frame) returnQuery(s *statement) error {
 	o, err := f.query(s, f.returnRow)
 	if err == nil && o.RowType == nil {
-		return sqlerr.New(sqlerr.InvalidFunctionDefinition, "return type mismatch in function declared to return %s", f.resultType).
-			WithDetail("Function's final statement must be SELECT or INSERT/UPDATE/DELETE/MERGE RETURNING.")
+		return returnsNoRows(f.resultType)
 	}
 	return err
 }
 
 // returnRow makes a row of a query the result, or one more row of it.
 func (f *frame) returnRow(row typed) (err error) {
-	if f.result, err = f.asResult(row); err != nil {
+	f.result, err = f.asResult(row)
+	if err != nil {
 		return err
 	}
 	if !f.body.function.ReturnsSet {

@@ -64,7 +64,9 @@ const maxWriters = 2048
 
 // Reset starts a new transaction.
 func (s *Session) Reset(t *txn.Txn) {
-	s.Txn, s.arena, s.Catalog.Ahead = t, arena{}, false
+	s.Txn = t
+	s.arena = arena{}
+	s.Catalog.Ahead = false
 	s.RollbackTo(Savepoint{})
 }
 

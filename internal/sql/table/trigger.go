@@ -156,7 +156,8 @@ func (w *Writer) conditionHolds(ctx context.Context, call TriggerCall) (bool, er
 	condition := w.conditions[call.Trigger]
 	if condition == nil {
 		var err error
-		if condition, err = w.session.Compiler.CompileCondition(call.Table, call.Trigger); err != nil {
+		condition, err = w.session.Compiler.CompileCondition(call.Table, call.Trigger)
+		if err != nil {
 			return false, err
 		}
 		if w.conditions == nil {
