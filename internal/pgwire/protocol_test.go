@@ -263,7 +263,8 @@ func TestNotificationsCrossMembers(t *testing.T) {
 	expect(t, sender, "BEGIN; NOTIFY jobs, 'never'; ROLLBACK; NOTIFY dropped; NOTIFY undone", "NOTIFY")
 	expect(t, sender, `BEGIN; NOTIFY jobs, 'a'; SAVEPOINT s; NOTIFY jobs, 'never'; ROLLBACK TO s;
 		SELECT pg_notify('jobs', p) FROM unnest('{a,b}'::text[]) p; COMMIT; NOTIFY jobs, 'a'`, "COMMIT")
-	for _, want := range []string{"a", "b", "a"} {
+	expect(t, sender, `DO $$ BEGIN NOTIFY jobs, 'never'; RAISE 'undone'; EXCEPTION WHEN others THEN NOTIFY jobs, 'c'; END $$`, "DO")
+	for _, want := range []string{"a", "b", "a", "c"} {
 		n, err := listener.WaitForNotification(t.Context())
 		check(t, err)
 		if n.Channel != "jobs" || n.Payload != want || n.PID != sender.PID() {

@@ -136,7 +136,8 @@ func (s *Session) Bind(portalName string, prepared *Prepared, b *Binding) error 
 
 // fillPortal gives a new portal its statement and parameters, and starts it if it is a query.
 func (s *Session) fillPortal(p *portal, prepared *Prepared, b *Binding) error {
-	p.prepared, p.formats = prepared, append(p.formats, b.ResultFormats...)
+	p.prepared = prepared
+	p.formats = append(p.formats, b.ResultFormats...)
 	for i, raw := range b.Params {
 		v, err := decodeValue(&s.env, prepared.Params[i], raw, b.ParamFormats.Binary(i))
 		if err != nil {

@@ -173,7 +173,8 @@ func (p *parser) commandText() (text string, in *into) {
 			p.unexpected()
 		}
 		if tokens := p.until("into"); len(tokens) > 0 {
-			pieces, previous = append(pieces, p.textOf(tokens)), tokens[len(tokens)-1].Text
+			pieces = append(pieces, p.textOf(tokens))
+			previous = tokens[len(tokens)-1].Text
 		}
 	}
 	return strings.Join(pieces, " "), in

@@ -22,6 +22,7 @@ func (c *AccessChanges) Add(role, statement string) error {
 	if bytes > maxAccessChangeBytes {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "too many changes of roles, privileges and owners in one transaction")
 	}
-	c.List, c.bytes = append(c.List, AccessChange{role, statement}), bytes
+	c.List = append(c.List, AccessChange{role, statement})
+	c.bytes = bytes
 	return nil
 }

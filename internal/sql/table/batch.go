@@ -63,7 +63,8 @@ func (s *Session) add(e entry) error {
 	if !e.unique {
 		return s.Txn.Put(e.key, e.value)
 	}
-	s.batch.entries, s.batch.keys = append(s.batch.entries, e), append(s.batch.keys, e.key)
+	s.batch.entries = append(s.batch.entries, e)
+	s.batch.keys = append(s.batch.keys, e.key)
 	s.batch.locks = append(s.batch.locks, e.writer.lockOn(e.key, keyLock))
 	s.batch.bytes += len(e.row)
 	return nil

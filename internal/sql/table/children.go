@@ -75,7 +75,8 @@ func (fk *foreignKey) lockChildren(ctx context.Context, events []*event, mode lo
 	var sought [][]types.Value
 	for _, e := range events {
 		if c.of(e.values) == nil {
-			families, sought = append(families, new(family)), append(sought, e.values)
+			families = append(families, new(family))
+			sought = append(sought, e.values)
 			c.byParent[string(c.fingerprint(e.values))] = families[len(families)-1]
 		}
 	}

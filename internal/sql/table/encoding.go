@@ -26,13 +26,6 @@ func appendRow(dst []byte, row []types.Value) []byte {
 	return dst
 }
 
-func appendKeys(dst []byte, x *catalog.Index, values []types.Value) []byte {
-	for i, v := range values {
-		dst = types.AppendKey(dst, v, x.Keys[i].Order())
-	}
-	return dst
-}
-
 func corrupt(format string, args ...any) error {
 	return sqlerr.New(sqlerr.DataCorrupted, format, args...)
 }

@@ -76,7 +76,10 @@ func (x *index) load(ctx context.Context, row []types.Value) (in bool, err error
 	for i, k := range x.Keys {
 		if k.Expr == nil {
 			x.values[i] = row[k.Column]
-		} else if x.values[i], err = x.exprs[i](ctx, row); err != nil {
+			continue
+		}
+		x.values[i], err = x.exprs[i](ctx, row)
+		if err != nil {
 			return false, err
 		}
 	}
