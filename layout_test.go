@@ -44,7 +44,7 @@ var layers = []string{
 	"watch state consensus peer datadir",
 	"consensus/raftlog command",
 	"mvcc auth",
-	"wire disk disk/disktest setting socket terse audit",
+	"wire disk disk/disktest setting socket audit",
 	"assert coreerr wakeup",
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 const (
@@ -86,7 +85,7 @@ type Query struct {
 	// Dependencies is what it took from the catalog, and Literals what its constants took from the session.
 	Dependencies *catalog.Dependencies
 	Literals     types.Recording
-	// Rebind is set if the statement has AS OF SYSTEM TIME. What that means is settled only when it
+	// Rebind is set if the statement has AS OF SYSTEM TIME. What that means is known only when it
 	// runs, so it must be bound again for each run. It is good only in its own session.
 	Rebind func(params []types.Value) (*Query, error)
 }
@@ -109,7 +108,7 @@ type Use struct {
 	Through   *catalog.Table // the view whose owner needs the privilege, or nil
 
 	views  []*catalog.Table // all that it lies in, outermost first
-	ifRead bool             // it is no use unless a column is named
+	ifRead bool             // the privilege is needed only if a column is read
 }
 
 // Statement binds a SELECT, VALUES, INSERT, UPDATE, DELETE or MERGE. The types
@@ -123,7 +122,7 @@ func Statement(env *Env, stmt syntax.Statement, params []*types.Type) (*Query, e
 		return nil, err
 	}
 	q.Dependencies = dependencies
-	if b.travels {
+	if b.readsPast {
 		q.Rebind = rebinder(*env, stmt, q)
 	}
 	return q, nil
@@ -131,7 +130,8 @@ func Statement(env *Env, stmt syntax.Statement, params []*types.Type) (*Query, e
 
 func (b *binder) bindStatement(stmt syntax.Statement, params []*types.Type) (_ *Query, err error) {
 	defer sqlerr.Catch(&err)
-	b.lifting, b.takesParams = b.env.LiftLiterals, !b.env.LiftLiterals
+	b.lifting = b.env.LiftLiterals
+	b.takesParams = !b.env.LiftLiterals
 	for _, t := range params {
 		if t == nil {
 			t = types.Unknown
@@ -147,7 +147,7 @@ func (b *binder) bindStatement(stmt syntax.Statement, params []*types.Type) (_ *
 	}
 	b.top = stmt
 	result := b.statement(stmt, nil)
-	b.settleAll(result)
+	b.unknownsAsText(result)
 	b.query.Command, b.query.ReturnsRows = describe(stmt)
 	return b.finish(result), nil
 }
@@ -176,10 +176,10 @@ type binder struct {
 	record    *recorder
 	neverRuns bool
 
-	// asOf is the revision that scans read, or 0 for the statement's snapshot. travels is set once
+	// asOf is the revision that scans read, or 0 for the statement's snapshot. readsPast is set once
 	// any has been named, and arguments holds the values of the parameters if they are known.
 	asOf      mvcc.Revision
-	travels   bool
+	readsPast bool
 	arguments []types.Value
 	// inMoment is set while the expression after AS OF SYSTEM TIME is bound.
 	inMoment bool
@@ -192,7 +192,7 @@ type result struct {
 }
 
 func (r result) columns() []ColumnID {
-	return terse.Map(r.fields, func(f field) ColumnID { return f.column })
+	return mapSlice(r.fields, func(f field) ColumnID { return f.column })
 }
 
 func (r result) branch() Branch { return Branch{r.rel, r.columns()} }
@@ -241,7 +241,7 @@ func (b *binder) finish(r result) *Query {
 	if b.env.ForCursor {
 		b.addPosition()
 	}
-	q.Outputs = terse.Map(r.fields, func(f field) Output {
+	q.Outputs = mapSlice(r.fields, func(f field) Output {
 		return Output{Name: f.name, Type: f.typ, Column: f.column, Table: f.table, Attnum: f.attnum}
 	})
 	q.Uses = slices.DeleteFunc(q.Uses, func(u *Use) bool { return u.ifRead && len(u.Slots) == 0 })
@@ -277,8 +277,9 @@ func (b *binder) ref(c ColumnID) *Expr { return NewRef(c, b.query.Columns[c].Typ
 
 func (b *binder) use(t *catalog.Table, privilege Command) *Use {
 	use := &Use{Table: t, Privilege: privilege}
-	if len(b.views) > 0 && b.asOf == 0 { // A view lends no rights to the past.
-		use.Through, use.views = b.views[len(b.views)-1], slices.Clone(b.views)
+	if len(b.views) > 0 && b.asOf == 0 { // In the past, a view reads with the privileges of the current user: see RoleThrough.
+		use.Through = b.views[len(b.views)-1]
+		use.views = slices.Clone(b.views)
 	}
 	b.query.Uses = append(b.query.Uses, use)
 	return use

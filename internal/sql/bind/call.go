@@ -8,7 +8,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func (b *binder) call(s *scope, e *syntax.Call) *Expr {
@@ -114,7 +113,7 @@ func (b *binder) setCall(s *scope, e *syntax.Call, call *Expr) *Expr {
 		fields := b.setFields(call.Call.Func.Name, call)
 		s.setCalls = append(s.setCalls, SetCall{call, result{fields: fields}.columns()})
 	}
-	columns := terse.Map(s.setCalls[i].Columns, b.ref)
+	columns := mapSlice(s.setCalls[i].Columns, b.ref)
 	if out := call.Call.Func.Columns; len(out) > 1 {
 		return &Expr{Kind: MakeRow, Type: types.NewRecord(out), Args: columns}
 	}
@@ -127,7 +126,7 @@ func (b *binder) setFields(name string, call *Expr) []field {
 	if returnsSet(call) && len(call.Call.Func.Columns) > 0 {
 		out = call.Call.Func.Columns
 	}
-	return terse.Map(out, func(f types.Field) field { return b.newField(f.Name, f.Type) })
+	return mapSlice(out, func(f types.Field) field { return b.newField(f.Name, f.Type) })
 }
 
 func (b *binder) newField(name string, t *types.Type) field {
@@ -162,7 +161,8 @@ func withProjectSets(input Rel, calls []SetCall) Rel {
 				ready = append(ready, c)
 			}
 		}
-		input, calls = &ProjectSet{Input: input, Calls: ready}, later
+		input = &ProjectSet{Input: input, Calls: ready}
+		calls = later
 	}
 	return input
 }

@@ -5,11 +5,10 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func typesOf(exprs []*Expr) []*types.Type {
-	return terse.Map(exprs, func(e *Expr) *types.Type { return e.Type })
+	return mapSlice(exprs, func(e *Expr) *types.Type { return e.Type })
 }
 
 // cast converts e to a type, or returns nil if the context allows no such cast.
@@ -62,7 +61,7 @@ func (b *binder) readUnknown(e *Expr, to *types.Type) *Expr {
 	return typed
 }
 
-// typeParam settles the type of e, if it is a parameter that has none yet.
+// typeParam fixes the type of e, if it is a parameter that has none yet.
 func (b *binder) typeParam(e *Expr, t *types.Type) *Expr {
 	if e.Kind != Param || !e.Type.IsUnknown() {
 		return e
@@ -134,8 +133,8 @@ func (b *binder) require(e *Expr, t *types.Type, construct string) *Expr {
 	panic(b.errorf(e, sqlerr.DatatypeMismatch, "argument of %s must be type %s, not type %s", construct, t, e.Type))
 }
 
-// known makes text of a value whose type nothing else has settled.
-func (b *binder) known(e *Expr) *Expr {
+// unknownAsText makes text of a value whose type nothing else has decided.
+func (b *binder) unknownAsText(e *Expr) *Expr {
 	if e.Type.IsUnknown() {
 		return b.implicit(e, types.Text)
 	}
@@ -163,26 +162,27 @@ func (b *binder) commonType(construct string, exprs []*Expr) *types.Type {
 // unify casts expressions to their common type.
 func (b *binder) unify(construct string, exprs []*Expr) ([]*Expr, *types.Type) {
 	t := b.commonType(construct, exprs)
-	return terse.Map(exprs, func(e *Expr) *Expr {
+	return mapSlice(exprs, func(e *Expr) *Expr {
 		b.record.cast(e, t)
 		return b.implicit(e, t)
 	}), t
 }
 
-// settle gives a type to a query's field that is still unknown. Until then
+// typeUnknownField gives a type to a query's field that is still unknown. Until then
 // nothing else has seen the expression behind it, so it can change in place.
-func (b *binder) settle(f *field, t *types.Type) {
+func (b *binder) typeUnknownField(f *field, t *types.Type) {
 	if f.unknown == nil {
 		return
 	}
 	*f.unknown = *b.readUnknown(f.unknown, t.Base())
-	f.typ, f.unknown = f.unknown.Type, nil
+	f.typ = f.unknown.Type
+	f.unknown = nil
 	b.query.Columns[f.column].Type = f.typ
 }
 
-func (b *binder) settleAll(r result) result {
+func (b *binder) unknownsAsText(r result) result {
 	for i := range r.fields {
-		b.settle(&r.fields[i], types.Text)
+		b.typeUnknownField(&r.fields[i], types.Text)
 	}
 	return r
 }

@@ -18,10 +18,12 @@ type ColumnSet struct {
 
 // SetOf returns the set of the given columns, leaving out [NoColumn].
 func SetOf(columns ...ColumnID) ColumnSet {
-	s, end := ColumnSet{first: math.MaxInt}, 0
+	s := ColumnSet{first: math.MaxInt}
+	end := 0
 	for _, c := range columns {
 		if word := int(c / 64); word > 0 {
-			s.first, end = min(s.first, word), max(end, word+1)
+			s.first = min(s.first, word)
+			end = max(end, word+1)
 		}
 	}
 	s.first = min(s.first, end)
@@ -110,7 +112,8 @@ func (s ColumnSet) Minus(t ColumnSet) ColumnSet {
 		s.high[i] &^= t.word(s.first + i)
 	}
 	for len(s.high) > 0 && s.high[0] == 0 {
-		s.first, s.high = s.first+1, s.high[1:]
+		s.first = s.first + 1
+		s.high = s.high[1:]
 	}
 	for len(s.high) > 0 && s.high[len(s.high)-1] == 0 {
 		s.high = s.high[:len(s.high)-1]

@@ -8,7 +8,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func (b *binder) operatorExpr(s *scope, e *syntax.Operator) *Expr {
@@ -178,12 +177,12 @@ func (b *binder) between(s *scope, e *syntax.Between) *Expr {
 		}
 		return NewCondition(Or, within(low, high), within(high, low))
 	}
-	return b.reuse(s, e.Expr, test)
+	return b.withOperand(s, e.Expr, test)
 }
 
-// reuse binds an operand that body compares several times. A literal stays a
+// withOperand binds an operand that body compares several times. A literal stays a
 // constant, since each comparison may read it as another type.
-func (b *binder) reuse(s *scope, operand syntax.Expr, body func(*Expr) *Expr) *Expr {
+func (b *binder) withOperand(s *scope, operand syntax.Expr, body func(*Expr) *Expr) *Expr {
 	if literal, ok := operand.(*syntax.Literal); ok {
 		value := b.literal(literal)
 		value.position = literal.Pos() + 1
@@ -200,7 +199,7 @@ func (b *binder) in(s *scope, e *syntax.In) *Expr {
 	if e.Query != nil {
 		return negateIf(e.Not, b.anyQuery(s, e, e.Expr, "=", e.Query, false))
 	}
-	return b.reuse(s, e.Expr, func(left *Expr) *Expr { return b.inList(s, e, left) })
+	return b.withOperand(s, e.Expr, func(left *Expr) *Expr { return b.inList(s, e, left) })
 }
 
 func inOperator(e *syntax.In) string {
@@ -269,7 +268,7 @@ func (b *binder) listArray(sought *Expr, items []*Expr) *Expr {
 		return nil
 	}
 	t = t.Base().Bare()
-	elements := terse.Map(items, func(item *Expr) *Expr { return b.cast(item, t, builtin.Implicit) })
+	elements := mapSlice(items, func(item *Expr) *Expr { return b.cast(item, t, builtin.Implicit) })
 	if slices.Contains(elements, nil) {
 		return nil
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func newRow(args []*Expr) *Expr {
@@ -34,7 +33,7 @@ func (b *binder) field(at syntax.Node, row *Expr, name string) *Expr {
 	i := slices.IndexFunc(t.Fields, func(f types.Field) bool { return f.Name == name })
 	switch {
 	case i >= 0 && row.Kind == MakeRow:
-		return b.known(row.Args[i])
+		return b.unknownAsText(row.Args[i])
 	case i >= 0:
 		return fieldsOf(row)[i]
 	case t.Is(types.Record):
@@ -57,7 +56,7 @@ func (b *binder) array(s *scope, e *syntax.Array, as *types.Type) *Expr {
 	if e.Query != nil {
 		return b.arrayQuery(s, e)
 	}
-	elements := terse.Map(e.Elements, func(element syntax.Expr) *Expr {
+	elements := mapSlice(e.Elements, func(element syntax.Expr) *Expr {
 		if inner, ok := element.(*syntax.Array); ok {
 			return b.array(s, inner, as)
 		}
@@ -69,7 +68,7 @@ func (b *binder) array(s *scope, e *syntax.Array, as *types.Type) *Expr {
 		if slices.ContainsFunc(elements, func(e *Expr) bool { return e.Type.IsArray() }) {
 			to = as
 		}
-		elements = terse.Map(elements, func(element *Expr) *Expr {
+		elements = mapSlice(elements, func(element *Expr) *Expr {
 			if to.Mod == types.NoMod && to.Domain == nil {
 				b.record.cast(element, to)
 			}
@@ -119,7 +118,7 @@ func (b *binder) subscript(s *scope, at syntax.Node, container *Expr, indexes []
 }
 
 func (b *binder) subscripts(s *scope, indexes []syntax.Index) []*Expr {
-	return terse.Map(indexes, func(i syntax.Index) *Expr { return b.arrayIndex(s, i.Upper) })
+	return mapSlice(indexes, func(i syntax.Index) *Expr { return b.arrayIndex(s, i.Upper) })
 }
 
 func (b *binder) arrayIndex(s *scope, e syntax.Expr) *Expr {
@@ -131,7 +130,7 @@ func (b *binder) arrayIndex(s *scope, e syntax.Expr) *Expr {
 
 // jsonPath turns the subscripts of a jsonb value into a path.
 func (b *binder) jsonPath(s *scope, indexes []syntax.Index) *Expr {
-	steps := terse.Map(indexes, func(i syntax.Index) *Expr {
+	steps := mapSlice(indexes, func(i syntax.Index) *Expr {
 		step := b.expr(s, i.Upper)
 		if b.cast(step, types.Text, builtin.Implicit) == nil && b.cast(step, types.Int4, builtin.Implicit) == nil {
 			panic(b.refuse(step, sqlerr.New(sqlerr.DatatypeMismatch, "subscript type %s is not supported", step.Type).

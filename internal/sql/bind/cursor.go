@@ -39,7 +39,8 @@ func (w *writing) currentOf(e *syntax.CurrentOf) *Expr {
 	if t.Kind != catalog.Ordinary {
 		panic(w.refuse(e, sqlerr.Unsupported("WHERE CURRENT OF on a view")))
 	}
-	span, h := catalog.AppendSpan(nil, t.Database, t.Storage), w.node.Hierarchy
+	span := catalog.AppendSpan(nil, t.Database, t.Storage)
+	h := w.node.Hierarchy
 	inTable := func(key []byte) bool { return bytes.HasPrefix(key, span) || h != nil && h.LeafAt(key) != nil }
 	find := func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
 		position, err := env.Session().CursorPosition(args[0].Text())

@@ -17,7 +17,7 @@
 // FROM leaves no trace but its operators, a condition means the same wherever
 // the optimizer moves it, and a correlated or LATERAL reference is just a column
 // that is defined further out. Constructs that are mere shorthand (BETWEEN,
-// NULLIF, USING, row comparisons, INTERSECT) are spelled out here, so that
+// NULLIF, USING, row comparisons, INTERSECT) are expanded here, so that
 // later stages have fewer cases.
 //
 // Bound trees are immutable: a rewrite copies what it changes.

@@ -122,7 +122,8 @@ func (e *Expr) As(t *types.Type) *Expr {
 // WithArgs returns a copy of e with other arguments.
 func (e *Expr) WithArgs(args ...*Expr) *Expr {
 	changed := *e
-	changed.Args, changed.parts = args, 0
+	changed.Args = args
+	changed.parts = 0
 	return &changed
 }
 
@@ -139,7 +140,8 @@ func mapExprs(exprs []*Expr, f func(*Expr) *Expr) (mapped []*Expr, changed bool)
 	for i, e := range exprs {
 		if m := f(e); m != e {
 			if !changed {
-				mapped, changed = slices.Clone(exprs), true
+				mapped = slices.Clone(exprs)
+				changed = true
 			}
 			mapped[i] = m
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // item is a bound FROM item. The last of its sources has all of its columns.
@@ -49,7 +48,7 @@ func (b *binder) fromItem(s *scope, written syntax.TableExpr) item {
 		if !t.Lateral {
 			outer = &scope{parent: s.parent, unreachable: s.sources}
 		}
-		r := b.settleAll(b.statement(t.Query, outer))
+		r := b.unknownsAsText(b.statement(t.Query, outer))
 		src := &source{fields: r.fields, rel: r.rel}
 		return itemOf(b.rename(src.identify(t.Alias.Number), t.Alias))
 	case *syntax.FunctionTable:
@@ -69,9 +68,9 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 		return b.rename(src.identify(written.Alias.Number), written.Alias)
 	}
 	if written.AsOf != nil {
-		defer b.travel(written.AsOf)()
+		defer b.enterPast(written.AsOf)()
 	}
-	if src := b.lentTable(written); src != nil {
+	if src := b.transitionTable(written); src != nil {
 		return src
 	}
 	t := b.relation(written)
@@ -140,9 +139,9 @@ func (b *binder) index(t *catalog.Table, index *catalog.Index, row Row) *Index {
 		b.needsConstants = true
 		return b.exprIn(&scope{sources: []*source{b.ownRow(t, t.Name, row)}}, "index expressions", e.Tree)
 	}
-	bound := &Index{Index: index, Exprs: terse.Map(index.Keys, func(k catalog.IndexKey) *Expr {
+	bound := &Index{Index: index, Exprs: mapSlice(index.Keys, func(k catalog.IndexKey) *Expr {
 		if k.Expr != nil {
-			return b.known(stored(k.Expr))
+			return b.unknownAsText(stored(k.Expr))
 		}
 		return b.ref(row.Column(k.Column))
 	})}
@@ -159,7 +158,7 @@ func (b *binder) view(t *catalog.Table) *source {
 	}
 	defer b.inStoredTree()()
 	b.views = append(b.views, t)
-	r := b.settleAll(b.statement(t.Query.Tree, nil))
+	r := b.unknownsAsText(b.statement(t.Query.Tree, nil))
 	b.views = b.views[:len(b.views)-1]
 
 	targets := make([]target, len(t.Columns))
@@ -257,7 +256,7 @@ func (b *binder) tableFunction(s *scope, f syntax.TableFunction) *Expr {
 		}
 		b.checkPlainCall(written)
 	} else {
-		call = b.known(b.expr(s, f.Call))
+		call = b.unknownAsText(b.expr(s, f.Call))
 	}
 
 	open := call.Type.Is(types.Record) && (len(call.Type.Fields) == 0 || f.Columns != nil) && (call.Kind != Call || len(call.Call.Func.Columns) == 0)
@@ -273,12 +272,13 @@ func (b *binder) tableFunction(s *scope, f syntax.TableFunction) *Expr {
 	}
 	// The function learns from its call which record it is to return.
 	shaped := *call.Call
-	shaped.Result = types.NewRecord(terse.Map(f.Columns, func(c syntax.TypedName) types.Field {
+	shaped.Result = types.NewRecord(mapSlice(f.Columns, func(c syntax.TypedName) types.Field {
 		return types.Field{Name: c.Name, Type: b.resolveType(c.Type)}
 	}))
 	if known := call.Type.Fields; known != nil && !slices.EqualFunc(known, shaped.Result.Fields, func(a, b types.Field) bool { return a.Type.Is(b.Type) }) {
 		panic(b.errorf(nil, sqlerr.DatatypeMismatch, "function return row and query-specified return row do not match"))
 	}
-	call.Call, call.Type = &shaped, shaped.Result
+	call.Call = &shaped
+	call.Type = shaped.Result
 	return call
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // maxGroupingSets is PostgreSQL's limit.
@@ -23,7 +22,7 @@ func (b *binder) aggregate(s *scope, e *syntax.Call, call *Expr) *Expr {
 		if e.WithinGroup {
 			key = call.Args[len(e.Args)+i]
 		} else {
-			key = b.known(b.expr(s, item.Expr))
+			key = b.unknownAsText(b.expr(s, item.Expr))
 		}
 		if e.Distinct && !slices.ContainsFunc(call.Args, key.Equal) {
 			panic(b.errorf(key, sqlerr.InvalidColumnReference,
@@ -33,7 +32,7 @@ func (b *binder) aggregate(s *scope, e *syntax.Call, call *Expr) *Expr {
 	}
 	if e.Distinct {
 		for _, arg := range call.Args {
-			b.comparable(b.known(arg), "equality")
+			b.comparable(b.unknownAsText(arg), "equality")
 		}
 	}
 
@@ -159,14 +158,15 @@ func (b *binder) groupBy(s *scope, input Rel, sel *syntax.Select, targets []targ
 		sets = distinct
 	}
 	if len(sets) > 1 {
-		g.node.Sets, g.node.SetNumber = sets, b.newColumn("grouping set", types.Int4)
+		g.node.Sets = sets
+		g.node.SetNumber = b.newColumn("grouping set", types.Int4)
 	}
 	computed := slices.DeleteFunc(slices.Clone(g.keys), func(d Definition) bool { return d.Expr.Column == d.Column })
 	g.node.Input = Projected(withProjectSets(input, g.takeSetCalls()), computed)
 	for _, call := range g.node.Calls {
 		if call.Call.Func.OrderedSet {
 			// Its direct arguments must be the same throughout a group.
-			terse.Map(call.Args[:len(call.Args)-len(call.OrderBy)], g.rewrite)
+			mapSlice(call.Args[:len(call.Args)-len(call.OrderBy)], g.rewrite)
 		}
 	}
 	return g
@@ -175,13 +175,15 @@ func (b *binder) groupBy(s *scope, input Rel, sel *syntax.Select, targets []targ
 // takeSetCalls returns the set-returning calls that the keys need, which run
 // before the grouping and not after it.
 func (g *groups) takeSetCalls() []SetCall {
-	needed := ColumnsOf(terse.Map(g.keys, func(d Definition) *Expr { return d.Expr }))
+	needed := ColumnsOf(mapSlice(g.keys, func(d Definition) *Expr { return d.Expr }))
 	var early []SetCall
 	// A call comes after those in its arguments.
 	for i, call := range slices.Backward(g.s.setCalls) {
 		if needed.Intersects(SetOf(call.Columns...)) {
-			early, needed = slices.Insert(early, 0, call), needed.Union(call.Expr.Columns())
-			g.s.setCalls, g.owned = slices.Delete(g.s.setCalls, i, i+1), g.owned.With(call.Columns...)
+			early = slices.Insert(early, 0, call)
+			needed = needed.Union(call.Expr.Columns())
+			g.s.setCalls = slices.Delete(g.s.setCalls, i, i+1)
+			g.owned = g.owned.With(call.Columns...)
 		}
 	}
 	return early
@@ -217,7 +219,7 @@ func (g *groups) sets(item syntax.Expr) []ColumnSet {
 			sets = g.product(set, sets, []ColumnSet{g.columns(item), {}})
 		}
 	case syntax.GroupingSets:
-		sets = slices.Concat(terse.Map(set.Items, g.sets)...)
+		sets = slices.Concat(mapSlice(set.Items, g.sets)...)
 	}
 	return sets
 }
@@ -258,10 +260,10 @@ func (g *groups) key(item syntax.Expr) *Expr {
 		i = b.findTarget(g.targets, item, clause)
 	}
 	if i < 0 {
-		return b.known(b.exprIn(g.s, clause, item))
+		return b.unknownAsText(b.exprIn(g.s, clause, item))
 	}
 	b.record.output(item, i)
-	g.targets[i].expr = b.known(g.targets[i].expr)
+	g.targets[i].expr = b.unknownAsText(g.targets[i].expr)
 	key := g.targets[i].expr
 	columns := key.Columns()
 	switch {
@@ -319,7 +321,7 @@ func (g *groups) available(c ColumnID) bool {
 	if primary == nil || primary.Deferrable {
 		return false
 	}
-	key := SetOf(terse.Map(primary.KeySlots(), scan.Row.Column)...)
+	key := SetOf(mapSlice(primary.KeySlots(), scan.Row.Column)...)
 	if !key.SubsetOf(SetOf(g.node.GroupBy...)) ||
 		slices.ContainsFunc(g.node.Sets, func(set ColumnSet) bool { return !key.SubsetOf(set) }) {
 		return false
@@ -358,6 +360,6 @@ func (g *groups) groupingMask(e *Expr) *Expr {
 	if g.node.Sets == nil {
 		return newInt(types.Int4, 0)
 	}
-	table := NewConst(types.ArrayOf(types.Int4), types.NewListFrom(0, terse.Map(masks, types.NewInt)))
+	table := NewConst(types.ArrayOf(types.Int4), types.NewListFrom(0, mapSlice(masks, types.NewInt)))
 	return &Expr{Kind: Element, Type: types.Int4, Args: []*Expr{table, g.b.ref(g.node.SetNumber)}}
 }

@@ -23,7 +23,11 @@ func (b *binder) hypothetical(s *scope, e *syntax.Call, call *Expr) *Expr {
 	var keys []*Expr
 	for i, item := range slices.Backward(e.OrderBy) {
 		pair, _ := b.unify("WITHIN GROUP", []*Expr{call.Args[len(e.Args)+i], call.Args[i]})
-		key, value, operator, null, present := pair[0], pair[1], "<", pair[1], pair[0]
+		key := pair[0]
+		value := pair[1]
+		operator := "<"
+		null := pair[1]
+		present := pair[0]
 		if item.Descending {
 			operator = ">"
 		}
@@ -33,7 +37,8 @@ func (b *binder) hypothetical(s *scope, e *syntax.Call, call *Expr) *Expr {
 		same := NewCondition(Not, b.isDistinct(e, key, value))
 		before = NewCondition(Or, b.operator(e, operator, key, value),
 			NewCondition(And, NewCondition(IsNull, null), NewCondition(IsNotNull, present)), NewCondition(And, same, before))
-		peer, keys = NewCondition(And, same, peer), append(keys, key)
+		peer = NewCondition(And, same, peer)
+		keys = append(keys, key)
 	}
 	filter := b.condition(s, "FILTER", e.Filter)
 	count := func(condition *Expr, distinct bool) *Expr {

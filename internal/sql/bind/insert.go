@@ -7,7 +7,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Load binds an INSERT of rows that the caller will feed to it, each with a
@@ -17,7 +16,7 @@ func Load(env *Env, t *catalog.Table, slots []int) (_ *Query, err error) {
 	b := newBinder(env)
 	w := b.startWriting(Insert, t, "", nil)
 	feed := &Feed{Row: Row{First: ColumnID(len(b.query.Columns)), Len: len(slots)}}
-	values := terse.Map(slots, func(slot int) *Expr {
+	values := mapSlice(slots, func(slot int) *Expr {
 		return b.ref(b.newColumn(t.Columns[slot].Name, t.Columns[slot].Type.Base().Bare()))
 	})
 	w.node.Input = feed
@@ -27,7 +26,7 @@ func Load(env *Env, t *catalog.Table, slots []int) (_ *Query, err error) {
 }
 
 func columnTargets(t *catalog.Table, slots []int) []syntax.ColumnTarget {
-	return terse.Map(slots, func(slot int) syntax.ColumnTarget {
+	return mapSlice(slots, func(slot int) syntax.ColumnTarget {
 		return syntax.ColumnTarget{Ident: syntax.Ident{Name: t.Columns[slot].Name}}
 	})
 }
@@ -84,7 +83,7 @@ func (w *writing) insertValues(stmt *syntax.Insert, written [][]syntax.Expr) {
 			panic(w.errorf(row[0], sqlerr.SyntaxError, "VALUES lists must all be the same length"))
 		}
 		given = w.givenValues(s, targets, values, stmt.Overriding)
-		node.Rows[i] = terse.Map(given, func(d Definition) *Expr { return d.Expr })
+		node.Rows[i] = mapSlice(given, func(d Definition) *Expr { return d.Expr })
 	}
 	for i, d := range given {
 		column := w.query.Columns[d.Column]
@@ -97,16 +96,16 @@ func (w *writing) insertValues(stmt *syntax.Insert, written [][]syntax.Expr) {
 
 func (w *writing) insertQuery(stmt *syntax.Insert) {
 	r := w.statement(stmt.Source, &scope{parent: w.scope.parent, unreachable: []*source{w.target}})
-	values := terse.Map(r.fields, field.written)
+	values := mapSlice(r.fields, field.written)
 	for i, target := range w.insertTargets(stmt.Columns, values) {
 		t := types.Text
 		if len(target.Path) == 0 {
 			t = w.node.Table.Columns[w.slotOf(target)].Type
 		}
-		w.settle(&r.fields[i], t)
+		w.typeUnknownField(&r.fields[i], t)
 	}
 	w.node.Input = r.rel
-	w.setInserted(w.insertRow(w.scope, stmt.Columns, terse.Map(r.fields, field.written), stmt.Overriding))
+	w.setInserted(w.insertRow(w.scope, stmt.Columns, mapSlice(r.fields, field.written), stmt.Overriding))
 }
 
 // insertRow defines all the columns of a new row. A nil value stands for DEFAULT.
@@ -172,8 +171,8 @@ func (w *writing) givenValues(s *scope, targets []syntax.ColumnTarget, values []
 
 // withDefaults completes a new row, in the order of its columns.
 func (w *writing) withDefaults(given []Definition) []Definition {
-	w.need(Insert, terse.Map(given, func(d Definition) int { return int(d.Column - w.node.New.First) }))
-	return terse.Map(w.node.Table.LiveSlots(), func(slot int) Definition {
+	w.need(Insert, mapSlice(given, func(d Definition) int { return int(d.Column - w.node.New.First) }))
+	return mapSlice(w.node.Table.LiveSlots(), func(slot int) Definition {
 		column := w.node.New.Column(slot)
 		if i := slices.IndexFunc(given, func(d Definition) bool { return d.Column == column }); i >= 0 {
 			return given[i]
@@ -217,7 +216,7 @@ func (w *writing) arbiters(c *syntax.OnConflict) []*catalog.Index {
 		return nil
 	}
 	s := &scope{sources: []*source{w.target}}
-	keys := terse.Map(c.Keys, func(k syntax.IndexKey) *Expr { return w.exprIn(s, "index expressions", k.Expr) })
+	keys := mapSlice(c.Keys, func(k syntax.IndexKey) *Expr { return w.exprIn(s, "index expressions", k.Expr) })
 	known := w.condition(s, "index predicates", c.KeyWhere).Terms(And)
 	arbiters := slices.DeleteFunc(slices.Clone(t.Indexes), func(x *catalog.Index) bool {
 		if !x.Unique {

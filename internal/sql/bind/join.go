@@ -15,7 +15,8 @@ func (b *binder) join(s *scope, j *syntax.Join) item {
 	right := b.fromItem(s, j.Right)
 	s.sources = s.sources[:before]
 	b.checkNames(left.sources, right.sources)
-	keepsLeft, keepsRight := j.Kind == syntax.LeftJoin || j.Kind == syntax.FullJoin, j.Kind == syntax.RightJoin || j.Kind == syntax.FullJoin
+	keepsLeft := j.Kind == syntax.LeftJoin || j.Kind == syntax.FullJoin
+	keepsRight := j.Kind == syntax.RightJoin || j.Kind == syntax.FullJoin
 	if keepsRight {
 		b.forbidLateral(j, left, right)
 	}
@@ -26,17 +27,19 @@ func (b *binder) join(s *scope, j *syntax.Join) item {
 		m.conditions = b.condition(&scope{parent: s.parent, sources: sources, unreachable: s.sources}, joinClause, j.On).Terms(And)
 	}
 	if keepsLeft {
-		right = b.optional(right)
+		right = b.nullable(right)
 	}
 	if keepsRight {
-		left = b.optional(left)
+		left = b.nullable(left)
 	}
 	node := &Join{Left: left.rel, Right: right.rel, Conditions: m.conditions}
 	switch j.Kind {
 	case syntax.LeftJoin:
 		node.Kind = LeftJoin
 	case syntax.RightJoin:
-		node.Kind, node.Left, node.Right = LeftJoin, right.rel, left.rel
+		node.Kind = LeftJoin
+		node.Left = right.rel
+		node.Right = left.rel
 	case syntax.FullJoin:
 		node.Kind = FullJoin
 	}
@@ -49,7 +52,7 @@ func (b *binder) join(s *scope, j *syntax.Join) item {
 		b.record.columnAliases(&j.Alias, whole)
 		return itemOf(b.rename(whole, j.Alias))
 	}
-	// A join without a name has served its purpose once another takes its columns.
+	// An inner join without an alias was only a source for its columns, which this one now offers.
 	sources = slices.DeleteFunc(sources, func(src *source) bool { return src.name == "" && src.rel == nil })
 	if j.UsingAlias != "" {
 		alias := &source{name: j.UsingAlias, fields: merged.fields, row: wholeRowKey(j.Alias.Number, syntax.UsingRow)}
@@ -74,9 +77,9 @@ func (b *binder) forbidLateral(j *syntax.Join, left, right item) {
 
 func (it item) fields() []field { return it.sources[len(it.sources)-1].fields }
 
-// optional prepares an item for the side of an outer join that can be missing:
+// nullable prepares an item for the side of an outer join that can be missing:
 // each source needs a column that is NULL just then.
-func (b *binder) optional(it item) item {
+func (b *binder) nullable(it item) item {
 	var marker ColumnID
 	for _, src := range it.sources {
 		scan, isScan := src.rel.(*Scan)

@@ -7,7 +7,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func (b *binder) jsonCall(s *scope, e *syntax.JSONCall) *Expr {
@@ -24,11 +23,11 @@ func (b *binder) jsonCall(s *scope, e *syntax.JSONCall) *Expr {
 	case "json":
 		return b.explicit(e, args[0], types.JSON)
 	case "json_scalar":
-		return b.builtinCall(e, "to_json", b.known(args[0]))
+		return b.builtinCall(e, "to_json", b.unknownAsText(args[0]))
 	case "json_serialize":
 		return b.explicit(e, b.explicit(e, args[0], types.JSON), returning(types.Text))
 	case "json_object", "json_array":
-		args = terse.Map(args, b.known)
+		args = mapSlice(args, b.unknownAsText)
 		built := types.JSON
 		if slices.ContainsFunc(typesOf(args), types.JSONB.Is) || returning(built).Is(types.JSONB) {
 			built = types.JSONB
@@ -38,7 +37,7 @@ func (b *binder) jsonCall(s *scope, e *syntax.JSONCall) *Expr {
 	result := returning(map[string]*types.Type{"json_exists": types.Bool, "json_value": types.Text, "json_query": types.JSONB}[e.Name])
 	var variables []*Expr
 	for i, name := range e.Passing {
-		variables = append(variables, NewConst(types.Text, types.NewText(name)), b.known(args[2+i]))
+		variables = append(variables, NewConst(types.Text, types.NewText(name)), b.unknownAsText(args[2+i]))
 	}
 	query := builtin.JSONQuery{
 		Name: e.Name, Result: result, Wrapper: e.Form, OmitQuotes: e.OmitQuotes,

@@ -7,7 +7,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
 
-// LockClause spells a strength of lock as a query does.
+// LockClause returns the clause that asks for a strength of lock.
 func LockClause(strength syntax.LockStrength) string {
 	return [...]string{"FOR KEY SHARE", "FOR SHARE", "FOR NO KEY UPDATE", "FOR UPDATE"}[strength]
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // Mapper visits the parts of one operator, and may replace its inputs and
@@ -116,14 +115,14 @@ func (m Mapper) defines(columns ...ColumnID) {
 }
 
 func (m Mapper) definitions(definitions []Definition) []Definition {
-	return terse.Map(definitions, func(d Definition) Definition {
+	return mapSlice(definitions, func(d Definition) Definition {
 		m.defines(d.Column)
 		return Definition{d.Column, m.expr(d.Expr)}
 	})
 }
 
 func (m Mapper) keys(keys []SortKey) []SortKey {
-	return terse.Map(keys, func(k SortKey) SortKey { return SortKey{m.expr(k.Expr), k.Order} })
+	return mapSlice(keys, func(k SortKey) SortKey { return SortKey{m.expr(k.Expr), k.Order} })
 }
 
 func (m Mapper) branch(b Branch) Branch {
@@ -136,7 +135,8 @@ func (m Mapper) recheck(r Recheck) Recheck {
 }
 
 func (m Mapper) action(a Action) Action {
-	a.Condition, a.Set = m.expr(a.Condition), m.definitions(a.Set)
+	a.Condition = m.expr(a.Condition)
+	a.Set = m.definitions(a.Set)
 	return a
 }
 
@@ -146,7 +146,8 @@ func (m Mapper) frameBound(b FrameBound) FrameBound {
 
 func (m Mapper) windowCall(c WindowCall) WindowCall {
 	m.defines(c.Column)
-	c.Args, c.Filter = m.exprs(c.Args), m.expr(c.Filter)
+	c.Args = m.exprs(c.Args)
+	c.Filter = m.expr(c.Filter)
 	c.Frame.Start, c.Frame.End = m.frameBound(c.Frame.Start), m.frameBound(c.Frame.End)
 	return c
 }
@@ -163,7 +164,7 @@ func (r *Values) Map(m Mapper) Rel {
 	if m.Expr == nil {
 		return r
 	}
-	return &Values{Columns: r.Columns, Rows: terse.Map(r.Rows, m.exprs)}
+	return &Values{Columns: r.Columns, Rows: mapSlice(r.Rows, m.exprs)}
 }
 
 func (r *Feed) Map(m Mapper) Rel {
@@ -173,7 +174,7 @@ func (r *Feed) Map(m Mapper) Rel {
 
 func (r *ProjectSet) Map(m Mapper) Rel {
 	m.defines(r.Ordinality)
-	calls := terse.Map(r.Calls, func(c SetCall) SetCall {
+	calls := mapSlice(r.Calls, func(c SetCall) SetCall {
 		m.defines(c.Columns...)
 		return SetCall{m.expr(c.Expr), c.Columns}
 	})
@@ -197,10 +198,13 @@ func (r *Aggregate) Map(m Mapper) Rel {
 	m.reads(r.Carried...)
 	m.defines(r.SetNumber)
 	mapped := *r
-	mapped.memo, mapped.Input = memo{}, m.input(r.Input)
-	mapped.Calls = terse.Map(r.Calls, func(c AggregateCall) AggregateCall {
+	mapped.memo = memo{}
+	mapped.Input = m.input(r.Input)
+	mapped.Calls = mapSlice(r.Calls, func(c AggregateCall) AggregateCall {
 		m.defines(c.Column)
-		c.Args, c.OrderBy, c.Filter = m.exprs(c.Args), m.keys(c.OrderBy), m.expr(c.Filter)
+		c.Args = m.exprs(c.Args)
+		c.OrderBy = m.keys(c.OrderBy)
+		c.Filter = m.expr(c.Filter)
 		return c
 	})
 	return &mapped
@@ -209,7 +213,7 @@ func (r *Aggregate) Map(m Mapper) Rel {
 func (r *Window) Map(m Mapper) Rel {
 	return &Window{
 		Input: m.input(r.Input), PartitionBy: m.keys(r.PartitionBy), OrderBy: m.keys(r.OrderBy),
-		Calls: terse.Map(r.Calls, m.windowCall),
+		Calls: mapSlice(r.Calls, m.windowCall),
 	}
 }
 
@@ -223,7 +227,7 @@ func (r *Limit) Map(m Mapper) Rel {
 
 func (r *Append) Map(m Mapper) Rel {
 	m.defines(r.Columns...)
-	return &Append{Branches: terse.Map(r.Branches, m.branch), Columns: r.Columns}
+	return &Append{Branches: mapSlice(r.Branches, m.branch), Columns: r.Columns}
 }
 
 func (r *With) Map(m Mapper) Rel { return &With{Input: m.input(r.Input), Tables: r.Tables} }
@@ -256,12 +260,26 @@ func (r *Modify) Map(m Mapper) Rel {
 	m.reads(r.Key, r.Sourced)
 	m.defines(slices.Concat(r.Old.Columns(), r.New.Columns(), r.Result.Columns(), []ColumnID{r.Key, r.Remains, r.ActionName})...)
 	mapped := *r
-	mapped.memo, mapped.Input = memo{}, m.input(r.Input)
-	mapped.Actions, mapped.Recheck = terse.Map(r.Actions, m.action), m.recheck(r.Recheck)
-	mapped.Checks = terse.Map(r.Checks, func(c ViewCheck) ViewCheck { return ViewCheck{c.View, m.recheck(c.Recheck)} })
+	mapped.memo = memo{}
+	mapped.Input = m.input(r.Input)
+	mapped.Actions = mapSlice(r.Actions, m.action)
+	mapped.Recheck = m.recheck(r.Recheck)
+	mapped.Checks = mapSlice(r.Checks, func(c ViewCheck) ViewCheck { return ViewCheck{c.View, m.recheck(c.Recheck)} })
 	if c := r.Conflict; c != nil {
 		m.defines(c.Excluded.Columns()...)
 		mapped.Conflict = &Conflict{Arbiters: c.Arbiters, Excluded: c.Excluded, Action: m.action(c.Action)}
 	}
 	return &mapped
+}
+
+// mapSlice returns what f makes of each item, in order, or nil if there is none.
+func mapSlice[T, U any](items []T, f func(T) U) []U {
+	if len(items) == 0 {
+		return nil
+	}
+	result := make([]U, len(items))
+	for i, item := range items {
+		result[i] = f(item)
+	}
+	return result
 }

@@ -42,7 +42,8 @@ func (w *writing) findRows(from []syntax.TableExpr, where syntax.Expr) {
 }
 
 func (w *writing) gatherRecheck(r Rel) {
-	changed, recheck := SetOf(w.node.Old.Columns()...).With(w.node.Key), &w.node.Recheck
+	changed := SetOf(w.node.Old.Columns()...).With(w.node.Key)
+	recheck := &w.node.Recheck
 	recheck.gather(r, &changed)
 	if slices.ContainsFunc(recheck.Conditions, func(e *Expr) bool { return namesVersion(e, w.node.Key) }) {
 		*recheck = Recheck{Conditions: []*Expr{NewBool(false)}}
@@ -192,12 +193,14 @@ func (b *binder) merge(stmt *syntax.Merge, outer *scope) result {
 	w.addTarget()
 	on := b.condition(w.scope, joinClause, stmt.On).Terms(And)
 
-	wanted, closed := map[syntax.MergeMatch]bool{}, map[syntax.MergeMatch]bool{}
+	wanted := map[syntax.MergeMatch]bool{}
+	closed := map[syntax.MergeMatch]bool{}
 	for _, when := range stmt.Whens {
 		if closed[when.Match] {
 			panic(b.errorf(nil, sqlerr.SyntaxError, "unreachable WHEN clause specified after unconditional WHEN clause"))
 		}
-		wanted[when.Match], closed[when.Match] = true, when.Condition == nil
+		wanted[when.Match] = true
+		closed[when.Match] = when.Condition == nil
 		w.node.Actions = append(w.node.Actions, w.mergeArm(visible[when.Match], when))
 	}
 
@@ -207,11 +210,13 @@ func (b *binder) merge(stmt *syntax.Merge, outer *scope) result {
 	case bySource && byTarget:
 		join.Kind = FullJoin
 	case bySource:
-		join.Kind, join.Left, join.Right = LeftJoin, join.Right, join.Left
+		join.Kind = LeftJoin
+		join.Left, join.Right = join.Right, join.Left
 	case byTarget:
 		join.Kind = LeftJoin
 	}
-	w.node.Input, w.node.Repeats = join, true
+	w.node.Input = join
+	w.node.Repeats = true
 	w.gatherRecheck(Filtered(w.target.rel, on))
 	w.node.ActionName = b.newColumn("merge_action", types.Text)
 	return w.returning(stmt.Returning)

@@ -41,20 +41,22 @@ func (b *binder) moment(written syntax.Expr) *Scalar {
 	return &Scalar{Expr: b.assign(e, want, ""), Columns: b.query.Columns}
 }
 
-// travel has names mean what they did at a moment, and scans read that revision, until the returned
+// enterPast has names mean what they did at a moment, and scans read that revision, until the returned
 // function is called. A moment that waits for parameters is taken as the present, for now.
-func (b *binder) travel(written syntax.Expr) (back func()) {
+func (b *binder) enterPast(written syntax.Expr) (back func()) {
 	if b.record != nil {
 		panic(b.refuse(written, sqlerr.Unsupported(asOfClause+" in a stored definition")))
 	}
-	b.travels = true
+	b.readsPast = true
 	moment := b.moment(written)
 	if b.arguments != nil {
 		moment.Expr = b.withArguments(moment.Expr)
 	} else if moment.Expr.Contains(func(e *Expr) bool { return e.Kind == Param }) {
 		return func() {}
 	}
-	outer, outerRevision, then := b.env, b.asOf, *b.env
+	outer := b.env
+	outerRevision := b.asOf
+	then := *b.env
 	var err error
 	b.asOf, then.Catalog, err = b.env.Past.At(moment)
 	b.check(written, err)
@@ -62,17 +64,18 @@ func (b *binder) travel(written syntax.Expr) (back func()) {
 	return func() { b.env, b.asOf = outer, outerRevision }
 }
 
-// A function runs at its session's snapshot, which the clause on one table does not move. So that
-// none passes the present off as the past, a view in the past can call only immutable ones, and
-// both those and the ones in the statement's own text fail when they try.
+// A function runs at its session's snapshot, which AS OF SYSTEM TIME on one table does not move. If
+// it read a table, the result would mix today's rows with those of the past. So a view that is read in
+// the past can call only immutable functions. Those, and the functions in the statement's own text,
+// fail if they come to read a table.
 
 // routines returns the user's functions for the call that is being bound. FROM is bound first, so
-// travels is set before any call that can be given a value from the past.
+// readsPast is set before any call that can be given a value from the past.
 func (b *binder) routines() Routines {
 	if b.asOf != 0 {
 		return b.env.Routines.InPast(b.env.Catalog, b.asOf)
 	}
-	if b.travels && b.stored == 0 && !b.inMoment {
+	if b.readsPast && b.stored == 0 && !b.inMoment {
 		return b.env.Routines.BesidePast()
 	}
 	return b.env.Routines

@@ -257,7 +257,8 @@ func (r *recorder) field(e *syntax.Field, rowType *types.Type) {
 // resolveField leaves alone a field of an anonymous record, whose name nothing can change.
 func (r *recorder) resolveField(e *syntax.Field, rowType *types.Type) {
 	if t := rowType.Base(); isComposite(t) && e.Type == 0 {
-		e.Type, e.Slot = syntax.ObjectID(t.OID), r.slotOfField(t, e.Name)
+		e.Type = syntax.ObjectID(t.OID)
+		e.Slot = r.slotOfField(t, e.Name)
 		e.Name = ""
 	}
 }

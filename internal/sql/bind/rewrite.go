@@ -104,9 +104,11 @@ func (r *recorder) withoutCast(e syntax.Expr) syntax.Expr {
 			e.Else = definition.NewConstant(t, types.Null, r.names.Slots)
 		}
 	case *syntax.Operator:
-		e.Schema, e.Extension = "", cmp.Or(r.extensions[e], e.Extension)
+		e.Schema = ""
+		e.Extension = cmp.Or(r.extensions[e], e.Extension)
 	case *syntax.Quantified:
-		e.Schema, e.Extension = "", cmp.Or(r.extensions[e], e.Extension)
+		e.Schema = ""
+		e.Extension = cmp.Or(r.extensions[e], e.Extension)
 	}
 	syntax.EditChildren(e, r.node)
 	switch e := e.(type) {
@@ -296,7 +298,8 @@ func (r *recorder) assigned(table *syntax.Table, target *syntax.ColumnTarget) {
 	relation := sqlerr.Must(r.catalog.Names.Relation(table.Name))
 	slot := relation.Slot(target.Name)
 	if table.ID != 0 {
-		target.Attnum, target.Name = slot+1, ""
+		target.Attnum = slot + 1
+		target.Name = ""
 	}
 	t := relation.Columns[slot].Type.Base()
 	for i := range target.Path {
@@ -308,7 +311,8 @@ func (r *recorder) assigned(table *syntax.Table, target *syntax.ColumnTarget) {
 			t = t.Elem.Base()
 		}
 		name := step.Field
-		step.Type, step.Slot = syntax.ObjectID(t.OID), r.slotOfField(t, name)
+		step.Type = syntax.ObjectID(t.OID)
+		step.Slot = r.slotOfField(t, name)
 		step.Field = ""
 		t = t.Fields[slices.Index(r.names.Slots(t), step.Slot)].Type.Base()
 	}

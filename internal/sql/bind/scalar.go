@@ -11,7 +11,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // The clauses that other code tests for, as error messages name them.
@@ -45,7 +44,7 @@ func (b *binder) condition(s *scope, clause string, e syntax.Expr) *Expr {
 }
 
 func (b *binder) exprs(s *scope, exprs []syntax.Expr) []*Expr {
-	return terse.Map(exprs, func(e syntax.Expr) *Expr { return b.expr(s, e) })
+	return mapSlice(exprs, func(e syntax.Expr) *Expr { return b.expr(s, e) })
 }
 
 func (b *binder) expr(s *scope, e syntax.Expr) *Expr {
@@ -107,7 +106,7 @@ func (b *binder) unplaced(s *scope, e syntax.Expr) *Expr {
 	case *syntax.Array:
 		return b.array(s, e, nil)
 	case *syntax.Row:
-		row := newRow(terse.Map(b.expandAll(s, b.rowFields(e)), func(t target) *Expr { return t.expr }))
+		row := newRow(mapSlice(b.expandAll(s, b.rowFields(e)), func(t target) *Expr { return t.expr }))
 		row.constructor = true
 		return row
 	case *syntax.Case:
@@ -212,7 +211,7 @@ func negateIf(not bool, e *Expr) *Expr {
 }
 
 func (b *binder) booleans(s *scope, construct string, terms ...syntax.Expr) []*Expr {
-	return terse.Map(terms, func(e syntax.Expr) *Expr { return b.require(b.expr(s, e), types.Bool, construct) })
+	return mapSlice(terms, func(e syntax.Expr) *Expr { return b.require(b.expr(s, e), types.Bool, construct) })
 }
 
 // let lets body use a value many times that is computed only once.
@@ -280,7 +279,7 @@ func (b *binder) caseExpr(s *scope, e *syntax.Case) *Expr {
 	if e.Operand == nil {
 		return arms(func(when syntax.Expr) *Expr { return b.expr(s, when) })
 	}
-	return b.let(b.known(b.expr(s, e.Operand)), func(operand *Expr) *Expr {
+	return b.let(b.unknownAsText(b.expr(s, e.Operand)), func(operand *Expr) *Expr {
 		return arms(func(when syntax.Expr) *Expr { return b.operator(when, "=", operand, b.expr(s, when)) })
 	})
 }
@@ -318,7 +317,7 @@ func (b *binder) castExpr(s *scope, e *syntax.Cast) *Expr {
 
 // collate accepts the collations that order text as Quorate always does.
 func (b *binder) collate(s *scope, e *syntax.Collate) *Expr {
-	arg := b.known(b.expr(s, e.Expr))
+	arg := b.unknownAsText(b.expr(s, e.Expr))
 	t := arg.Type.Base()
 	if t.IsArray() {
 		t = t.Elem.Base()

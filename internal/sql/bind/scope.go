@@ -9,7 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // scope is what one query can see, and what its expressions have called for.
@@ -202,7 +201,8 @@ func (b *binder) matchField(ref *syntax.ColumnRef, sources []*source, qualified 
 			if found {
 				panic(b.errorf(ref, sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, name))
 			}
-			match, found = src.fields[i], true
+			match = src.fields[i]
+			found = true
 			b.record.column(ref, match.key)
 		}
 	}
@@ -251,7 +251,7 @@ func (b *binder) wholeRow(src *source) *Expr {
 	if src.scalar {
 		return src.fields[0].ref()
 	}
-	return b.ifPresent(src, &Expr{Kind: MakeRow, Type: b.rowType(src), Args: terse.Map(src.fields, b.read)})
+	return b.ifPresent(src, &Expr{Kind: MakeRow, Type: b.rowType(src), Args: mapSlice(src.fields, b.read)})
 }
 
 func (b *binder) rowType(src *source) *types.Type {
@@ -260,7 +260,7 @@ func (b *binder) rowType(src *source) *types.Type {
 		b.check(nil, err)
 		return t
 	}
-	return types.NewRecord(terse.Map(src.fields, func(f field) types.Field { return types.Field{Name: f.name, Type: f.typ} }))
+	return types.NewRecord(mapSlice(src.fields, func(f field) types.Field { return types.Field{Name: f.name, Type: f.typ} }))
 }
 
 func (b *binder) ifPresent(src *source, e *Expr) *Expr {

@@ -6,11 +6,10 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // queryBody binds a query, but for its WITH clause. Fields that are bare
-// literals or parameters are left unknown, for the caller to settle.
+// literals or parameters are left unknown, for the caller to give a type.
 func (b *binder) queryBody(q *syntax.Query, outer *scope) result {
 	switch body := q.Body.(type) {
 	case *syntax.Select:
@@ -44,10 +43,10 @@ func (b *binder) selectList(s *scope, rel Rel, sel *syntax.Select, q *syntax.Que
 	width := len(targets)
 	rel = Filtered(rel, b.condition(s, whereClause, sel.Where).Terms(And))
 	having := b.condition(s, havingClause, sel.Having)
-	order := terse.Map(q.OrderBy, func(item syntax.OrderItem) ordering {
+	order := mapSlice(q.OrderBy, func(item syntax.OrderItem) ordering {
 		return ordering{b.keyTarget(s, &targets, item.Expr, "ORDER BY", "ordering"), item}
 	})
-	distinctOn := terse.Map(sel.DistinctOn, func(e syntax.Expr) int {
+	distinctOn := mapSlice(sel.DistinctOn, func(e syntax.Expr) int {
 		return b.keyTarget(s, &targets, e, "DISTINCT ON", "equality")
 	})
 	if sel.Distinct && distinctOn == nil {
@@ -64,7 +63,7 @@ func (b *binder) selectList(s *scope, rel Rel, sel *syntax.Select, q *syntax.Que
 	rel = withProjectSets(rel, s.setCalls)
 	r := b.project(rel, targets)
 
-	keys := terse.Map(order, func(o ordering) SortKey { return b.sortKey(r.fields[o.target].ref(), o.item) })
+	keys := mapSlice(order, func(o ordering) SortKey { return b.sortKey(r.fields[o.target].ref(), o.item) })
 	switch {
 	case distinctOn != nil:
 		r.rel = b.distinctOn(sel, r, distinctOn, order, keys)
@@ -112,7 +111,7 @@ func (b *binder) keyTarget(s *scope, targets *[]target, e syntax.Expr, clause, o
 		}
 	}
 	t := &(*targets)[i]
-	t.expr = b.known(t.expr)
+	t.expr = b.unknownAsText(t.expr)
 	b.comparable(&Expr{Type: t.expr.Type, position: e.Pos() + 1}, operator)
 	return i
 }
@@ -127,7 +126,7 @@ func (k SortKey) Equal(other SortKey) bool { return k.Order == other.Order && k.
 
 // KeyExprs returns the expression of each key.
 func KeyExprs(keys []SortKey) []*Expr {
-	return terse.Map(keys, func(k SortKey) *Expr { return k.Expr })
+	return mapSlice(keys, func(k SortKey) *Expr { return k.Expr })
 }
 
 func sorted(input Rel, keys []SortKey) Rel {
@@ -168,7 +167,7 @@ func (b *binder) checkDistinct(targets []target) {
 		if t.hidden {
 			panic(b.errorf(t.expr, sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list"))
 		}
-		targets[i].expr = b.known(t.expr)
+		targets[i].expr = b.unknownAsText(t.expr)
 		b.comparable(targets[i].expr, "equality")
 	}
 }

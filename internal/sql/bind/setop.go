@@ -7,7 +7,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 var setOperatorNames = map[syntax.SetOperator]string{
@@ -18,14 +17,14 @@ func (b *binder) values(v *syntax.Values, outer *scope) result {
 	s := &scope{parent: outer, clause: valuesClause}
 	rows := make([][]*Expr, len(v.Rows))
 	for i, row := range v.Rows {
-		rows[i] = terse.Map(b.expandAll(s, row), func(t target) *Expr { return t.expr })
+		rows[i] = mapSlice(b.expandAll(s, row), func(t target) *Expr { return t.expr })
 		if len(rows[i]) != len(rows[0]) {
 			panic(b.errorf(row[0], sqlerr.SyntaxError, "VALUES lists must all be the same length"))
 		}
 	}
 	fields := make([]field, len(rows[0]))
 	for c := range fields {
-		column, t := b.unify("VALUES", terse.Map(rows, func(row []*Expr) *Expr { return row[c] }))
+		column, t := b.unify("VALUES", mapSlice(rows, func(row []*Expr) *Expr { return row[c] }))
 		for i, e := range column {
 			rows[i][c] = e
 		}
@@ -89,13 +88,13 @@ func (b *binder) commonFields(op *syntax.SetOperation, left, right result) []fie
 func (b *binder) convert(r result, to []field) Branch {
 	targets := make([]target, len(to))
 	for i := range to {
-		b.settle(&r.fields[i], to[i].typ)
+		b.typeUnknownField(&r.fields[i], to[i].typ)
 		targets[i].expr = b.implicit(r.fields[i].written(), to[i].typ)
 	}
 	return b.project(r.rel, targets).branch()
 }
 
-// matchCounts spells out INTERSECT and EXCEPT: it counts how often each row
+// matchCounts binds INTERSECT and EXCEPT: it counts how often each row
 // occurs on either side, and repeats it as often as the operator says.
 func (b *binder) matchCounts(op *syntax.SetOperation, branches []Branch, columns []ColumnID) Rel {
 	for i, branch := range branches {
@@ -129,8 +128,8 @@ func (b *binder) matchCounts(op *syntax.SetOperation, branches []Branch, columns
 func (b *binder) orderSetOperation(q *syntax.Query, r result, outer *scope) result {
 	b.forbidLocking(q, "UNION/INTERSECT/EXCEPT")
 	s := &scope{parent: outer, clause: "ORDER BY", sources: []*source{{fields: r.fields}}}
-	targets := terse.Map(r.fields, func(f field) target { return target{expr: f.ref(), origin: f} })
-	keys := terse.Map(q.OrderBy, func(item syntax.OrderItem) SortKey {
+	targets := mapSlice(r.fields, func(f field) target { return target{expr: f.ref(), origin: f} })
+	keys := mapSlice(q.OrderBy, func(item syntax.OrderItem) SortKey {
 		i := b.keyTarget(s, &targets, item.Expr, "ORDER BY", "ordering")
 		if targets[i].hidden {
 			panic(b.refuse(targets[i].expr, sqlerr.New(sqlerr.FeatureNotSupported, "invalid UNION/INTERSECT/EXCEPT ORDER BY clause").

@@ -33,7 +33,7 @@ func (b *binder) expression(e syntax.Expr, over *catalog.Table, want *types.Type
 	bound := b.exprIn(s, clause, e)
 	switch {
 	case want == nil:
-		bound = b.known(bound)
+		bound = b.unknownAsText(bound)
 	case want.Is(types.Bool):
 		bound = b.require(bound, want, clause)
 	default:

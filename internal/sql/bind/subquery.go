@@ -4,7 +4,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // subquery binds a query that stands in an expression.
@@ -17,7 +16,7 @@ func (b *binder) subquery(s *scope, at syntax.Node, q *syntax.Query) result {
 		defer func() { b.lifting = true }()
 	}
 	s.subqueries++
-	r := b.settleAll(b.statement(q, s))
+	r := b.unknownsAsText(b.statement(q, s))
 	s.subqueries--
 	return r
 }
@@ -63,7 +62,7 @@ func (b *binder) rowQuery(s *scope, e *syntax.Subquery, width int) *Expr {
 	if width >= 0 {
 		b.checkWidth(e, r, width)
 	}
-	row := newRow(terse.Map(r.fields, field.ref))
+	row := newRow(mapSlice(r.fields, field.ref))
 	column := b.newColumn("row", row.Type)
 	rel := &Project{Input: r.rel, Definitions: []Definition{{column, row}}}
 	return s.queryExpr(ScalarQuery, row.Type, e, result{rel, []field{{column: column}}})
@@ -89,7 +88,7 @@ func (b *binder) anyQuery(s *scope, at, operand syntax.Expr, name string, q *syn
 		}
 		b.checkWidth(at, r, len(operands))
 		bound := s.queryExpr(AnyQuery, types.Bool, at, r)
-		bound.Args = []*Expr{negateIf(negate, b.compareRows(at, name, operands, terse.Map(r.fields, field.ref)))}
+		bound.Args = []*Expr{negateIf(negate, b.compareRows(at, name, operands, mapSlice(r.fields, field.ref)))}
 		return bound
 	}
 	left := b.expr(s, operand)

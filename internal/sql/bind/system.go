@@ -38,7 +38,7 @@ func (b *binder) systemColumn(src *source, name string) *Expr {
 	if src.table == nil || src.table.Kind == catalog.View || !isSystemColumn(name) {
 		return nil
 	}
-	if len(src.fields) > 0 && src.fields[0].use != nil { // a ctid holds the primary key
+	if len(src.fields) > 0 && src.fields[0].use != nil { // A ctid reveals the primary key, so it takes the privilege on the whole row.
 		src.fields[0].use.add(catalog.WholeRow)
 	}
 	switch {
@@ -69,7 +69,8 @@ func addressOf(t *catalog.Table, key *Expr) *Expr {
 
 // address returns a source's ctid, and lets the planner search by it.
 func (b *binder) address(src *source) *Expr {
-	address, scan := addressOf(src.table, b.ref(src.key)), b.query.Columns[src.key].Scan
+	address := addressOf(src.table, b.ref(src.key))
+	scan := b.query.Columns[src.key].Scan
 	if src.table.Partitioning == nil && !slices.ContainsFunc(scan.Indexes, func(x *Index) bool { return x.Index == indexam.ByAddress }) {
 		scan.Indexes = append(scan.Indexes, &Index{Index: indexam.ByAddress, Exprs: []*Expr{address}})
 	}

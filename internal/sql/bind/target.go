@@ -8,7 +8,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/definition"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // target is an expression of a select list, or one that is computed beside it
@@ -41,7 +40,7 @@ func (b *binder) targets(s *scope, clause string, list []syntax.Target) []target
 }
 
 func (b *binder) expandAll(s *scope, exprs []syntax.Expr) []target {
-	return slices.Concat(terse.Map(exprs, func(e syntax.Expr) []target { return b.expandOne(s, e) })...)
+	return slices.Concat(mapSlice(exprs, func(e syntax.Expr) []target { return b.expandOne(s, e) })...)
 }
 
 // expandOne binds an expression in a place where a star stands for many.
@@ -55,12 +54,12 @@ func (b *binder) expandOne(s *scope, e syntax.Expr) []target {
 	case *syntax.ColumnRef:
 		if value := b.variable(s, e, b.env.Variables); value != nil {
 			if e.Star {
-				return b.spread(e, value)
+				return b.expandRow(e, value)
 			}
 			return []target{{expr: value, origin: field{name: e.Names[len(e.Names)-1]}}}
 		}
 		if e.Star {
-			return terse.Map(b.star(s, e), show)
+			return mapSlice(b.star(s, e), show)
 		}
 		if f, ok := b.findField(s, e); ok {
 			return []target{show(f)}
@@ -71,7 +70,7 @@ func (b *binder) expandOne(s *scope, e syntax.Expr) []target {
 		}
 	case *syntax.Field:
 		if e.Star {
-			return b.spread(e, b.expr(s, e.Expr))
+			return b.expandRow(e, b.expr(s, e.Expr))
 		}
 	}
 	bound := b.expr(s, e)
@@ -80,13 +79,13 @@ func (b *binder) expandOne(s *scope, e syntax.Expr) []target {
 	return []target{{expr: bound, origin: field{name: name}}}
 }
 
-// spread returns a target for each field of a row.
-func (b *binder) spread(star syntax.Expr, row *Expr) []target {
+// expandRow returns a target for each field of a row.
+func (b *binder) expandRow(star syntax.Expr, row *Expr) []target {
 	if len(row.Type.Base().Fields) == 0 {
 		panic(b.errorf(nil, sqlerr.WrongObjectType, "type %s is not composite", row.Type))
 	}
 	b.record.rowStar(star, row.Type)
-	return terse.Map(fieldsOf(row), func(f *Expr) target { return target{expr: f, origin: field{name: f.Name}} })
+	return mapSlice(fieldsOf(row), func(f *Expr) target { return target{expr: f, origin: field{name: f.Name}} })
 }
 
 // outputName returns the name that PostgreSQL gives a column without an alias, or "".
@@ -137,9 +136,11 @@ func (b *binder) project(input Rel, targets []target) result {
 	var definitions []Definition
 	var taken ColumnSet
 	defined := ShapeOf(input).Defined
-	fields := terse.Map(targets, func(t target) field {
+	fields := mapSlice(targets, func(t target) field {
 		f := t.origin
-		f.typ, f.column, f.position = t.expr.Type, t.expr.Column, t.expr.position
+		f.typ = t.expr.Type
+		f.column = t.expr.Column
+		f.position = t.expr.position
 		// A column of an outer query is copied: an outer join may set this one to NULL.
 		// So is a repeated one: a grouping set may hold one copy and not the other.
 		if t.expr.Kind != ColumnRef || !defined.Has(f.column) || taken.Has(f.column) {

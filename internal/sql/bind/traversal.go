@@ -6,7 +6,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // SEARCH and CYCLE add columns to a recursive query, which each row computes
@@ -15,9 +14,10 @@ import (
 // traverse appends those columns to one term of the query. parent holds them for
 // the working table's row, and is nil in the term that starts the recursion.
 func (b *binder) traverse(c *commonName, r result, parent []*Expr) result {
-	written, named := c.written, b.commonFieldNames(c, r.fields)
+	written := c.written
+	named := b.commonFieldNames(c, r.fields)
 	keys := func(clause string, names []string) []*Expr {
-		return terse.Map(names, func(name string) *Expr {
+		return mapSlice(names, func(name string) *Expr {
 			i := slices.IndexFunc(named, func(f field) bool { return f.name == name })
 			if i < 0 {
 				panic(b.errorf(written, sqlerr.SyntaxError, `%s column "%s" not in WITH query column list`, clause, name))
@@ -32,7 +32,7 @@ func (b *binder) traverse(c *commonName, r result, parent []*Expr) result {
 		}
 		return b.operator(written, "||", parent[earlier], path).As(path.Type)
 	}
-	targets := terse.Map(r.fields, func(f field) target { return target{expr: f.written(), origin: f} })
+	targets := mapSlice(r.fields, func(f field) target { return target{expr: f.written(), origin: f} })
 	var added []string
 	add := func(name string, e *Expr) {
 		if slices.Contains(added, name) || slices.ContainsFunc(named, func(f field) bool { return f.name == name }) {
@@ -55,7 +55,9 @@ func (b *binder) traverse(c *commonName, r result, parent []*Expr) result {
 	}
 	if cycle := written.Cycle; cycle != nil {
 		marks, _ := b.unify("CYCLE", b.exprs(&scope{}, []syntax.Expr{cycle.Marked, cycle.Unmarked}))
-		row, mark, last := newRow(keys("cycle", cycle.Columns)), marks[1], len(parent)-1
+		row := newRow(keys("cycle", cycle.Columns))
+		mark := marks[1]
+		last := len(parent) - 1
 		if parent != nil {
 			mark = newCase(b.overArray(written, AnyElement, "=", row, parent[last]), marks[0], marks[1])
 			r.rel = Filtered(r.rel, []*Expr{b.operator(written, "<>", parent[last-1], marks[0])})

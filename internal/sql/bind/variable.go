@@ -7,7 +7,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
 
-// Variables are the names that a routine lends to its statements.
+// Variables are the names of a routine's parameters and variables, which its statements can use.
 type Variables interface {
 	// Resolve returns what a name stands for, in terms of parameters, or nil to
 	// leave it to the query. shadowed tells that the query has such a name too.
@@ -29,8 +29,8 @@ func (b *binder) variable(s *scope, ref *syntax.ColumnRef, variables Variables) 
 	return b.bindAs(s, ref, e)
 }
 
-// lentTable binds the name of a trigger's transition table, or returns nil.
-func (b *binder) lentTable(written *syntax.Table) *source {
+// transitionTable binds the name of a trigger's transition table, or returns nil.
+func (b *binder) transitionTable(written *syntax.Table) *source {
 	if b.env.Variables == nil || b.stored > 0 || written.Schema != "" {
 		return nil
 	}
@@ -45,7 +45,8 @@ func (b *binder) lentTable(written *syntax.Table) *source {
 
 // reaches reports whether a reference names a column of a FROM item.
 func (s *scope) reaches(ref *syntax.ColumnRef) bool {
-	path, column := ref.Names, ""
+	path := ref.Names
+	column := ""
 	last := len(path) - 1
 	if !ref.Star {
 		path, column = path[:last], path[last]

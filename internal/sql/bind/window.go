@@ -7,7 +7,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func (b *binder) windowFunction(s *scope, e *syntax.Call, call *Expr) *Expr {
@@ -45,13 +44,13 @@ func (b *binder) addWindowCall(s *scope, e *syntax.Call, call WindowCall, t *typ
 		panic(b.errorf(findRef(call.Args, c), sqlerr.WindowingError, "window function calls cannot be nested"))
 	}
 	spec := b.windowSpec(s.namedWindows, e.Over)
-	partitionBy := terse.Map(spec.PartitionBy, func(e syntax.Expr) SortKey {
-		key := b.known(b.exprIn(s, windowClause, e))
+	partitionBy := mapSlice(spec.PartitionBy, func(e syntax.Expr) SortKey {
+		key := b.unknownAsText(b.exprIn(s, windowClause, e))
 		b.comparable(key, "equality")
 		return SortKey{Expr: key}
 	})
-	orderBy := terse.Map(spec.OrderBy, func(item syntax.OrderItem) SortKey {
-		return b.sortKey(b.known(b.exprIn(s, windowClause, item.Expr)), item)
+	orderBy := mapSlice(spec.OrderBy, func(item syntax.OrderItem) SortKey {
+		return b.sortKey(b.unknownAsText(b.exprIn(s, windowClause, item.Expr)), item)
 	})
 	call.Frame = b.frame(s, spec, orderBy)
 
@@ -189,14 +188,14 @@ func (s *scope) windowColumns() ColumnSet {
 // volatile key is computed once, so that both see the same value.
 func (b *binder) applyWindow(input Rel, w *Window) Rel {
 	var computed []Definition
-	pin := func(k SortKey) SortKey {
+	computeOnce := func(k SortKey) SortKey {
 		if k.Expr.Volatile() {
 			computed = append(computed, Definition{b.newColumn("", k.Expr.Type), k.Expr})
 			k.Expr = b.ref(computed[len(computed)-1].Column)
 		}
 		return k
 	}
-	partitionBy, orderBy := terse.Map(w.PartitionBy, pin), terse.Map(w.OrderBy, pin)
+	partitionBy, orderBy := mapSlice(w.PartitionBy, computeOnce), mapSlice(w.OrderBy, computeOnce)
 	input = sorted(Projected(input, computed), slices.Concat(partitionBy, orderBy))
 	return &Window{Input: input, PartitionBy: partitionBy, OrderBy: orderBy, Calls: w.Calls}
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // commonName is a name that a WITH clause has brought into scope.
@@ -46,17 +45,17 @@ func (b *binder) with(w *syntax.With, outer *scope, topLevel bool, body func(*sc
 		}
 		c := &commonName{written: written, scope: s}
 		if !w.Recursive {
-			b.define(c, false)
+			b.bindCommonTable(c, false)
 		}
 		s.common = append(s.common, c)
 	}
 	for _, c := range s.common {
 		if c.state == unbound {
-			b.define(c, true)
+			b.bindCommonTable(c, true)
 		}
 	}
 	r := body(s)
-	tables := terse.Map(s.common, func(c *commonName) *CommonTable {
+	tables := mapSlice(s.common, func(c *commonName) *CommonTable {
 		c.table.Inline = c.scans == 1 && !c.written.Materialized && !ShapeOf(c.table.Rel).Volatile
 		return c.table
 	})
@@ -64,13 +63,13 @@ func (b *binder) with(w *syntax.With, outer *scope, topLevel bool, body func(*sc
 	return r
 }
 
-func (b *binder) define(c *commonName, recursive bool) {
+func (b *binder) bindCommonTable(c *commonName, recursive bool) {
 	c.state = bindingStart
 	var r result
 	if q, ok := c.written.Statement.(*syntax.Query); ok && recursive && isUnion(q) {
 		r = b.with(q.With, c.scope, false, func(s *scope) result { return b.recursiveUnion(c, q, s) })
 	} else {
-		r = b.settleAll(b.statement(c.written.Statement, c.scope))
+		r = b.unknownsAsText(b.statement(c.written.Statement, c.scope))
 	}
 	if c.parent == nil && (c.written.Search != nil || c.written.Cycle != nil) {
 		panic(b.errorf(c.written, sqlerr.SyntaxError, "WITH query is not recursive"))
@@ -78,8 +77,10 @@ func (b *binder) define(c *commonName, recursive bool) {
 	command, _ := describe(c.written.Statement)
 	c.hidden = 0
 	c.table = &CommonTable{Branch: r.branch(), Name: c.written.Name, Writes: command != Select}
-	c.table.Types = typesOf(terse.Map(r.fields, field.ref))
-	c.state, c.scans, c.fields = bound, 0, b.commonFieldNames(c, r.fields)
+	c.table.Types = typesOf(mapSlice(r.fields, field.ref))
+	c.state = bound
+	c.scans = 0
+	c.fields = b.commonFieldNames(c, r.fields)
 }
 
 func (b *binder) commonFieldNames(c *commonName, fields []field) []field {
@@ -97,12 +98,14 @@ func (b *binder) commonFieldNames(c *commonName, fields []field) []field {
 // recursiveUnion binds a UNION whose right side may read its own result.
 func (b *binder) recursiveUnion(c *commonName, q *syntax.Query, s *scope) result {
 	op := q.Body.(*syntax.SetOperation)
-	start := b.settleAll(b.statement(op.Left, s))
+	start := b.unknownsAsText(b.statement(op.Left, s))
 	own := start
 	start = b.traverse(c, own, nil)
 	c.hidden = len(start.fields) - len(own.fields)
 	working := &CommonTable{Name: c.written.Name, Round: b.newColumn("round", nil)}
-	c.state, c.table, c.fields = bindingStep, working, b.commonFieldNames(c, start.fields)
+	c.state = bindingStep
+	c.table = working
+	c.fields = b.commonFieldNames(c, start.fields)
 	step := b.statement(op.Right, s)
 	if c.scans == 0 {
 		return b.orderSetOperation(q, b.combine(op, own, step), s)
@@ -174,7 +177,7 @@ func (b *binder) commonSource(s *scope, name syntax.Name) *source {
 func (b *binder) scanCommon(c *commonName, name syntax.Name, inSubquery bool) *source {
 	switch c.state {
 	case unbound:
-		b.define(c, true)
+		b.bindCommonTable(c, true)
 	case bindingStart:
 		if q, ok := c.written.Statement.(*syntax.Query); ok && isUnion(q) {
 			panic(b.badRecursion(name, c, "within its non-recursive term"))
@@ -193,14 +196,14 @@ func (b *binder) scanCommon(c *commonName, name syntax.Name, inSubquery bool) *s
 		panic(b.errorf(name, sqlerr.FeatureNotSupported, `WITH query "%s" does not have a RETURNING clause`, name.Name))
 	}
 	c.scans++
-	fields := terse.Map(c.fields, func(f field) field {
+	fields := mapSlice(c.fields, func(f field) field {
 		f.column = b.newColumn(f.name, f.typ)
 		b.query.Columns[f.column].Relation = name.Name
 		return f
 	})
 	visible := len(fields) - c.hidden
 	if c.hidden > 0 {
-		c.parent = terse.Map(fields[visible:], field.ref)
+		c.parent = mapSlice(fields[visible:], field.ref)
 	}
 	return &source{name: name.Name, fields: fields[:visible], rel: &CommonScan{Table: c.table, Columns: result{fields: fields}.columns()}}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 // writing is a statement that writes to a table, while it is being bound.
@@ -56,7 +55,8 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 		scan = w.target.rel.(*Scan)
 	}
 	b.track(w.target).use.ifRead = true
-	w.scanned, t = scan, b.checkWritable(scan.Table)
+	w.scanned = scan
+	t = b.checkWritable(scan.Table)
 	b.query.Writes = true
 	w.node = &Modify{Command: command, Table: t, Hierarchy: b.hierarchy(t), Key: scan.Key, Old: scan.Row, New: b.newRow(t, alias), Checks: checks}
 	switch command {
@@ -128,7 +128,7 @@ func (w *writing) slotOf(target syntax.ColumnTarget) int {
 // version returns the target under another name, over another version of its row.
 func (w *writing) version(name string, row Row) *source {
 	src := &source{name: name, table: w.target.table, row: w.target.row}
-	src.fields = terse.Map(w.target.fields, func(f field) field {
+	src.fields = mapSlice(w.target.fields, func(f field) field {
 		slot, ok := w.node.Old.Slot(f.column)
 		if !ok {
 			panic(w.refuse(nil, sqlerr.Unsupported("RETURNING or ON CONFLICT on a view with computed columns")))
@@ -158,7 +158,7 @@ func (w *writing) returning(r *syntax.Returning) result {
 	} else {
 		s.sources = append([]*source{written}, others...)
 	}
-	// The names old and new give way to any table that has them.
+	// A table that is named old or new hides that version of the row.
 	addVersion := func(part int, alias, name string, row Row, present ColumnID) {
 		src := w.version(cmp.Or(alias, name), row).asVersion(part)
 		src.joined = true

@@ -24,7 +24,9 @@ func (a *Access) Allows(role RoleID, d Descriptor, privilege string) bool {
 	if a.IsSuperuserRole(role) {
 		return true
 	}
-	roles, o, class := a.Inherited(role), d.Common(), ClassOf(d)
+	roles := a.Inherited(role)
+	o := d.Common()
+	class := ClassOf(d)
 	switch {
 	case slices.Contains(roles, ReadAllData) && (privilege == "SELECT" || class == SchemaClass && privilege == "USAGE"),
 		slices.Contains(roles, WriteAllData) && (isWrite(privilege) || class == SchemaClass && privilege == "USAGE"),
@@ -178,10 +180,10 @@ func (a *Access) CheckSelect(t *Table) error {
 	return a.CheckColumns(a.User, t, "SELECT", []int{WholeRow})
 }
 
-// The past lends no rights. Its definitions, and the rows that they filter by, may show what their
-// owner has since hidden.
-
 // RoleThrough returns whose privileges count for what is read through a view, which may be nil.
+//
+// In the past it is always the current user. An old definition of a view, or the old rows that it
+// filters by, may show what the owner has since hidden, so it must not run with the owner's privileges.
 func (a *Access) RoleThrough(view *Table) RoleID {
 	if view == nil || view.HasOption("security_invoker") || a.catalog.store.reader.Past() {
 		return a.User
@@ -189,7 +191,8 @@ func (a *Access) RoleThrough(view *Table) RoleID {
 	return view.Owner
 }
 
-// CheckCall refuses a current user who may not call a routine today.
+// CheckCall refuses a current user who may not call a routine today. For the reason given at
+// RoleThrough, only its owner may call a past routine that was SECURITY DEFINER or has been dropped.
 func (a *Access) CheckCall(f *Function) error {
 	if !a.catalog.store.reader.Past() || a.IsSuperuser() {
 		return a.Check(f, "EXECUTE")

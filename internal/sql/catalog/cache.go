@@ -32,7 +32,8 @@ type system struct {
 
 func (s system) add(d Descriptor) {
 	o := d.Common()
-	s.objects[o.ID], s.names[nameRow(o.Schema, d.space(), o.Name)] = d, Entry{o.ID, o.ID}
+	s.objects[o.ID] = d
+	s.names[nameRow(o.Schema, d.space(), o.Name)] = Entry{o.ID, o.ID}
 }
 
 // NewCache returns a cache in which the given virtual relations, and their

@@ -42,7 +42,8 @@ func (b *numberBlock) take(ctx context.Context, m *txn.Manager, from sequence.De
 		if err != nil {
 			return 0, err
 		}
-		b.next, b.end = first, first+size
+		b.next = first
+		b.end = first + size
 	}
 	b.next++
 	return b.next - 1, nil

@@ -45,7 +45,8 @@ type Restriction struct {
 // allows no fewer values than both together do.
 func (r *Restriction) List(values []types.Value) {
 	if !r.Listed || len(values) < len(r.Values) {
-		r.Listed, r.Values = true, values
+		r.Listed = true
+		r.Values = values
 	}
 }
 
@@ -85,7 +86,8 @@ func newPartitionMap(strategy syntax.PartitionStrategy, partitions []*Table) *pa
 
 // inSequence computes [HierarchyNode.InSequence] for each partition.
 func (m *partitionMap) inSequence(count int) []bool {
-	result, seen := make([]bool, count), make([]bool, count)
+	result := make([]bool, count)
+	seen := make([]bool, count)
 	if m.strategy == syntax.ByHash {
 		return result
 	}
@@ -232,7 +234,8 @@ func (m *partitionMap) selectListed(found []int, r *Restriction) []int {
 
 func (m *partitionMap) selectRanges(found []int, prefix []types.Value, restrictions []Restriction, slots []int) []int {
 	// A row with a NULL in any key is in the default partition, and in no range.
-	onlyNull, mayBeNull := slices.ContainsFunc(prefix, types.Value.IsNull), false
+	onlyNull := slices.ContainsFunc(prefix, types.Value.IsNull)
+	mayBeNull := false
 	for _, slot := range slots[len(prefix):] {
 		r := &restrictions[slot]
 		listsNull := slices.ContainsFunc(r.Values, types.Value.IsNull)

@@ -160,7 +160,8 @@ func Exprs(d Descriptor) []*Expr {
 		}
 		checks = d.Checks
 	case *Type:
-		all, checks = present(all, d.Default), d.Checks
+		all = present(all, d.Default)
+		checks = d.Checks
 	case *Function:
 		for _, p := range d.Params {
 			all = present(all, p.Default)

@@ -10,7 +10,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
-// RoleID is the OID of a role. Roles are the cluster's users, which the etcd door has too. They
+// RoleID is the OID of a role. Roles are the cluster's users, which etcd's API has too. They
 // are no rows of the catalog, and a Catalog shows the newest whatever its snapshot.
 type RoleID = auth.UserID
 
@@ -87,7 +87,7 @@ func (a *Access) Roles() []*auth.User {
 	return slices.Concat(predefined, users)
 }
 
-// The etcd door deletes a user without a look at the tables. What still refers to one shows this
+// etcd's API deletes a user without a look at the tables. What still refers to one shows this
 // name, and gives nobody any right, until it is reassigned or dropped.
 const orphanFormat = "deleted_%d"
 

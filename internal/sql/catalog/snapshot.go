@@ -31,7 +31,8 @@ func (c *Snapshot) readVersion() (Version, error) {
 		v.rows = c.rows.Revision()
 	}
 	if row.Revision == txn.Uncommitted {
-		v.revision, v.token = c.store.reader.Revision(), binary.BigEndian.Uint64(row.Value)
+		v.revision = c.store.reader.Revision()
+		v.token = binary.BigEndian.Uint64(row.Value)
 	}
 	return v, cmp.Or(err, usersErr)
 }

@@ -13,7 +13,8 @@ import (
 // CopyDatabase fills a new database with what the transaction's snapshot shows of another, but for
 // temporary objects. The copies keep their IDs, which stored values and descriptors hold.
 func (e *Editor) CopyDatabase(ctx context.Context, from, to *Database) error {
-	source, reader := e.cache.Open(from), e.txn.Snapshot().Untracked()
+	source := e.cache.Open(from)
+	reader := e.txn.Snapshot().Untracked()
 	if err := source.Use(reader); err != nil {
 		return err
 	}

@@ -66,7 +66,8 @@ func (d *document) encode(v reflect.Value) any {
 func (d *document) encodeStruct(v reflect.Value) any {
 	shape, known := shapes[v.Type()]
 	assert.That(known, "a definition holds a %s, which has no stored form", v.Type())
-	stored, fields := object{}, shape.fields(v.Addr().Interface())
+	stored := object{}
+	fields := shape.fields(v.Addr().Interface())
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		// An enumeration is always written, since which of its values is zero is no part of the format.
 		if field := reflect.ValueOf(fields[key]).Elem(); !field.IsZero() || field.Kind() == reflect.Uint8 {

@@ -32,7 +32,7 @@ type Names interface {
 }
 
 // Deparser turns resolved trees into trees of names that mean the same, for [syntax.Format] to
-// write. It spells them as PostgreSQL's pg_get_viewdef and its like do.
+// write. It chooses the same forms as PostgreSQL's pg_get_viewdef and its like.
 type Deparser struct {
 	Names  Names
 	Values types.Env // for writing constants
@@ -132,14 +132,18 @@ func (w *deparsing) node(n syntax.Node) syntax.Node {
 		return n
 	case *syntax.Field:
 		if n.Type != 0 {
-			n.Name, n.Type = FieldName(w.Names, n.Type, n.Slot), 0
+			n.Name = FieldName(w.Names, n.Type, n.Slot)
+			n.Type = 0
 		}
 	case *syntax.Call:
-		n.Name, n.Callee = w.Names.Function(n), syntax.Callee{}
+		n.Name = w.Names.Function(n)
+		n.Callee = syntax.Callee{}
 	case *syntax.Operator:
-		n.Schema, n.Extension = w.Names.OperatorSchema(n.Extension), 0
+		n.Schema = w.Names.OperatorSchema(n.Extension)
+		n.Extension = 0
 	case *syntax.Quantified:
-		n.Schema, n.Extension = w.Names.OperatorSchema(n.Extension), 0
+		n.Schema = w.Names.OperatorSchema(n.Extension)
+		n.Extension = 0
 	}
 	syntax.EditChildren(n, w.node)
 	return conventional(n)

@@ -102,7 +102,9 @@ func (w *deparsing) enterOwner(owner *Owner) {
 func (w *deparsing) addVersion(item, part int, name string) {
 	for key, r := range maps.Clone(w.references) {
 		if key.Item == item && key.Part == 0 {
-			key.Part, r.item, r.bare = part, name, false
+			key.Part = part
+			r.item = name
+			r.bare = false
 			w.references[key] = r
 		}
 	}
@@ -146,7 +148,8 @@ func (w *deparsing) nameItems(s syntax.Statement) []*item {
 }
 
 func (w *deparsing) newItem(node syntax.TableExpr) *item {
-	it, alias := &item{node: node}, syntax.AliasOf(node)
+	it := &item{node: node}
+	alias := syntax.AliasOf(node)
 	w.level.items = append(w.level.items, alias.Number)
 	ownName := ""
 	switch n := node.(type) {
@@ -206,7 +209,8 @@ func (w *deparsing) addRelation(it *item, t *syntax.Table) string {
 	it.rowType = w.Names.RowType(t.Name)
 	if t.ID == 0 { // a system relation
 		for _, c := range it.columns {
-			c.key.Slot, c.key.Name = 0, c.own
+			c.key.Slot = 0
+			c.key.Name = c.own
 		}
 	}
 	full, short := w.Names.Relation(t.Name)
@@ -264,7 +268,9 @@ func (w *deparsing) nameUsing(it *item) {
 		taken = append(taken, c.name)
 	}
 	for i, pair := range j.Pairs {
-		merged, left, right := it.columns[i], it.left.find(pair.Left), it.right.find(pair.Right)
+		merged := it.columns[i]
+		left := it.left.find(pair.Left)
+		right := it.right.find(pair.Right)
 		expect(left != nil && right != nil)
 		if merged.name == "" {
 			merged.name = unique(cmp.Or(merged.alias, merged.own), func(name string) bool {

@@ -72,7 +72,8 @@ const grantColumns = `grantor name, grantee name, `
 func (b *builder) eachGrant(t *catalog.Table, grants []catalog.Grant, view string, visit func(catalog.Grant, Row)) {
 	c := b.catalog
 	for _, g := range grants {
-		grantor, public := cmp.Or(g.Grantor, t.Owner), g.Role == catalog.Public
+		grantor := cmp.Or(g.Grantor, t.Owner)
+		public := g.Role == catalog.Public
 		if c.Access.HasRightsOf(c.Access.User, grantor) || c.Access.HasRightsOf(c.Access.User, g.Role) || public && !strings.HasPrefix(view, "role_") {
 			grantee := c.Access.RoleName(g.Role)
 			if public {

@@ -8,7 +8,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func init() {
@@ -59,14 +58,22 @@ func (l *lookup) partitionCondition(t *catalog.Table) syntax.Expr {
 	if bounds == nil {
 		return nil
 	}
-	keys := partitionKeys{l, terse.Map(t.Partition.Keys, func(slot int) *catalog.Column { return t.Columns[slot] })}
+	keys := partitionKeys{lookup: l}
+	for _, slot := range t.Partition.Keys {
+		keys.columns = append(keys.columns, t.Columns[slot])
+	}
 	if p := t.Partition; p.Modulus > 0 {
 		call := fmt.Sprintf("satisfies_hash_partition('%d'::oid, %d, %d, %s)", p.Parent, p.Modulus, p.Remainder, columnList(t, p.Keys))
 		condition, err := syntax.ParseExpr(call)
 		l.note(err)
 		return condition
 	}
-	condition := terse.If(parent.Partitioning.Strategy == syntax.ByList, keys.inLists, keys.inRanges)(bounds)
+	var condition syntax.Expr
+	if parent.Partitioning.Strategy == syntax.ByList {
+		condition = keys.inLists(bounds)
+	} else {
+		condition = keys.inRanges(bounds)
+	}
 	if t.Partition.Default {
 		return &syntax.Not{Expr: condition}
 	}
@@ -99,25 +106,40 @@ func (k partitionKeys) compare(i int, operator string, value syntax.Expr) syntax
 }
 
 func allOf(terms ...syntax.Expr) syntax.Expr {
-	return terse.If[syntax.Expr](len(terms) == 1, terms[0], &syntax.And{Terms: terms})
+	if len(terms) == 1 {
+		return terms[0]
+	}
+	return &syntax.And{Terms: terms}
 }
 
 func anyOf(terms ...syntax.Expr) syntax.Expr {
-	return terse.If[syntax.Expr](len(terms) == 1, terms[0], &syntax.Or{Terms: terms})
+	if len(terms) == 1 {
+		return terms[0]
+	}
+	return &syntax.Or{Terms: terms}
 }
 
 func (k partitionKeys) inLists(bounds []*syntax.PartitionBound) syntax.Expr {
-	listed := slices.Concat(terse.Map(bounds, func(b *syntax.PartitionBound) []syntax.Expr { return b.In })...)
+	var listed []syntax.Expr
+	for _, b := range bounds {
+		listed = append(listed, b.In...)
+	}
 	values := slices.DeleteFunc(slices.Clone(listed), func(e syntax.Expr) bool { return syntax.FormatExpr(e) == "NULL" })
 	takesNull := len(values) < len(listed)
 	terms := []syntax.Expr{&syntax.Is{Expr: k.column(0), Not: !takesNull}}
 	if len(values) == 1 {
 		terms = append(terms, k.compare(0, "=", values[0]))
 	} else if len(values) > 1 {
-		array := &syntax.Array{Elements: terse.Map(values, func(e syntax.Expr) syntax.Expr { return k.typed(0, e) })}
+		array := new(syntax.Array)
+		for _, value := range values {
+			array.Elements = append(array.Elements, k.typed(0, value))
+		}
 		terms = append(terms, &syntax.Quantified{Left: k.column(0), Operator: "=", Array: array})
 	}
-	return terse.If(takesNull, anyOf, allOf)(terms...)
+	if takesNull {
+		return anyOf(terms...)
+	}
+	return allOf(terms...)
 }
 
 func (k partitionKeys) inRanges(bounds []*syntax.PartitionBound) syntax.Expr {
@@ -144,8 +166,11 @@ func (k partitionKeys) beyond(end []syntax.Expr, inward, open string) []syntax.E
 		if _, unbounded := value.(*syntax.ColumnRef); unbounded {
 			break
 		}
-		inclusive := i+1 == len(end) && inward == ">" || i+1 < len(end) && syntax.FormatExpr(end[i+1]) == open
-		arms = append(arms, allOf(append(slices.Clone(equal), k.compare(i, inward+terse.If(inclusive, "=", ""), value))...))
+		operator := inward
+		if inclusive := i+1 == len(end) && inward == ">" || i+1 < len(end) && syntax.FormatExpr(end[i+1]) == open; inclusive {
+			operator += "="
+		}
+		arms = append(arms, allOf(append(slices.Clone(equal), k.compare(i, operator, value))...))
 		equal = append(equal, k.compare(i, "=", value))
 	}
 	if arms == nil {

@@ -101,7 +101,7 @@ func init() {
 	})
 }
 
-// ruleAction spells the part of a view's query tree that PostgREST and its kin read, to follow
+// ruleAction writes the part of a view's query tree that PostgREST and its kin read, to follow
 // foreign keys through views.
 func ruleAction(q *catalog.Query) string {
 	targets := make([]string, len(q.Origins))

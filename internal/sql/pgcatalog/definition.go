@@ -9,7 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func init() {
@@ -17,8 +16,10 @@ func init() {
 		switch t := l.typ(idOf(args[0])); {
 		case args[0].IsNull():
 			return types.Null
+		case args[0].Int() == 0:
+			return types.NewText("-")
 		case t == nil:
-			return types.NewText(terse.If(args[0].Int() == 0, "-", "???"))
+			return types.NewText("???")
 		case args[1].IsNull():
 			return types.NewText(l.typeName(idOf(args[0])))
 		default:
@@ -32,7 +33,8 @@ func init() {
 		return l.showNodeTree(args[0].Text(), l.table(idOf(args[1])), args[2].Bool()), true
 	})
 	defineText("pg_get_indexdef(oid, column int4=0, pretty bool=false)", func(l *lookup, args []types.Value) (string, bool) {
-		t, column := l.table(idOf(args[0])), int(args[1].Int())
+		t := l.table(idOf(args[0]))
+		column := int(args[1].Int())
 		if t == nil || t.IndexByID(idOf(args[0])) == nil {
 			return "", false
 		}
@@ -96,15 +98,16 @@ func (l *lookup) relationName(t *catalog.Table, short bool) string {
 	return name.Quoted()
 }
 
-// formatType names a type so that the search path finds it. Built-in types are
-// left to spell.
-func (l *lookup) formatType(t *types.Type, spell func(*types.Type) string) string {
+// formatType names a type so that the search path finds it. A built-in type is
+// named by the given function.
+func (l *lookup) formatType(t *types.Type, builtInName func(*types.Type) string) string {
 	schema, err := l.catalog.TypeSchema(t)
-	switch l.note(err); {
+	l.note(err)
+	switch {
 	case schema == "":
-		return spell(t)
+		return builtInName(t)
 	case isTrueArray(t):
-		return l.formatType(t.Elem, spell) + "[]"
+		return l.formatType(t.Elem, builtInName) + "[]"
 	}
 	return l.shortest(catalog.Types, syntax.Name{Schema: schema, Name: t.Name}).Quoted()
 }
@@ -116,156 +119,30 @@ func (l *lookup) typeName(id catalog.ID) string {
 	return "???"
 }
 
-func checkDefinition(c *catalog.Check, condition string) string {
-	return "CHECK (" + condition + ")" + noInheritClause(&c.Inheritance) + terse.If(c.NotValid, " NOT VALID", "")
+// sqlText builds a statement from its clauses.
+type sqlText struct{ strings.Builder }
+
+func (s *sqlText) add(parts ...string) {
+	for _, part := range parts {
+		s.WriteString(part)
+	}
 }
 
-func noInheritClause(i *catalog.Inheritance) string {
-	if i.NoInherit {
-		return " NO INHERIT"
+// addIf adds a clause that is not always there.
+func (s *sqlText) addIf(present bool, parts ...string) {
+	if present {
+		s.add(parts...)
 	}
-	return ""
 }
 
 func columnList(t *catalog.Table, slots []int) string {
-	return strings.Join(terse.Map(t.ColumnNames(slots), syntax.QuoteIdent), ", ")
+	return quotedList(t.ColumnNames(slots), syntax.QuoteIdent)
 }
 
-func includeClause(t *catalog.Table, x *catalog.Index) string {
-	return terse.If(x.Include == nil, "", " INCLUDE ("+columnList(t, x.Include)+")")
-}
-
-func (l *lookup) indexKey(t *catalog.Table, k catalog.IndexKey, pretty bool) string {
-	key := l.keyExpr(t, k)
-	text := syntax.Format{Bare: pretty}.Expr(key)
-	switch key.(type) {
-	case *syntax.ColumnRef, *syntax.Call, *syntax.Conditional:
-		return text
+func quotedList(items []string, quote func(string) string) string {
+	quoted := make([]string, len(items))
+	for i, item := range items {
+		quoted[i] = quote(item)
 	}
-	return "(" + text + ")"
-}
-
-// operatorClassName gives a class of pg_trgm its schema, if the search path lacks that.
-func (l *lookup) operatorClassName(class string) string {
-	name := syntax.Name{Name: class}
-	if e, err := l.catalog.Extension("pg_trgm"); e != nil && strings.HasSuffix(class, "_trgm_ops") {
-		name = l.shortest(catalog.Functions, syntax.Name{Schema: l.schemaName(e.Home), Name: class})
-	} else {
-		l.note(err)
-	}
-	return name.Quoted()
-}
-
-func (l *lookup) indexDefinition(t *catalog.Table, x *catalog.Index, pretty bool) string {
-	keys := terse.Map(x.Keys, func(k catalog.IndexKey) string {
-		class := terse.If(k.OperatorClass == "", "", " "+l.operatorClassName(k.OperatorClass))
-		collation := terse.If(k.Collation == "" || k.Collation == "default", "", " COLLATE "+syntax.QuoteIdent(k.Collation))
-		return l.indexKey(t, k, pretty) + collation + class + syntax.FormatDirection(k.Descending, k.NullsFirst)
-	})
-	text := fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s (%s)", terse.If(x.Unique, "UNIQUE ", ""),
-		syntax.QuoteIdent(x.Name), terse.If(t.Partitioning != nil, "ONLY ", "")+l.relationName(t, pretty), x.Method, strings.Join(keys, ", "))
-	text += includeClause(t, x) + terse.If(x.NullsNotDistinct, " NULLS NOT DISTINCT", "")
-	if len(x.Options) > 0 {
-		text += " WITH (" + strings.Join(terse.Map(x.Options, func(option string) string {
-			name, value, _ := strings.Cut(option, "=")
-			return name + "=" + syntax.QuoteString(value)
-		}), ", ") + ")"
-	}
-	if x.Where != nil {
-		text += " WHERE " + l.expr(x.Where, t, pretty)
-	}
-	return text
-}
-
-func (l *lookup) constraintDefinition(id catalog.ID, pretty bool) string {
-	switch d := l.holder(id).(type) {
-	case *catalog.Type:
-		for _, c := range d.Checks {
-			if c.ID == id {
-				return checkDefinition(c, l.expr(c.Expr, nil, pretty))
-			}
-		}
-		return terse.If(d.NotNull && d.ID == id, "NOT NULL", "")
-	case *catalog.Table:
-		for _, k := range d.Constraints() {
-			if k.ID == id {
-				return l.tableConstraintDefinition(d, k, pretty)
-			}
-		}
-	}
-	return ""
-}
-
-func (l *lookup) tableConstraintDefinition(t *catalog.Table, k catalog.Constraint, pretty bool) string {
-	deferral := terse.If(k.Deferrable, " DEFERRABLE", "") + terse.If(k.InitiallyDeferred, " INITIALLY DEFERRED", "")
-	if k.Kind == syntax.Exclude {
-		return l.exclusionDefinition(t, k.Index, pretty) + deferral
-	}
-	columns := columnList(t, k.Columns)
-	switch k.Kind {
-	case syntax.ConstraintTrigger:
-		return "TRIGGER" + deferral
-	case syntax.NotNull:
-		return "NOT NULL " + columns + noInheritClause(k.Inheritance)
-	case syntax.Check:
-		return checkDefinition(k.Check, l.expr(k.Check.Expr, t, pretty))
-	case syntax.PrimaryKey, syntax.Unique:
-		return terse.If(k.Index.Primary, "PRIMARY KEY", "UNIQUE") + terse.If(k.Index.NullsNotDistinct, " NULLS NOT DISTINCT", "") +
-			" (" + columns + ")" + includeClause(t, k.Index) + deferral
-	}
-	fk, parent := k.ForeignKey, l.table(k.ForeignKey.Parent)
-	if parent == nil {
-		return ""
-	}
-	action := func(event string, a syntax.Action) string {
-		return terse.If(a == syntax.NoAction, "", " ON "+event+" "+strings.ToUpper(a.String()))
-	}
-	return fmt.Sprintf("FOREIGN KEY (%s) REFERENCES %s(%s)", columns, l.relationName(parent, true), columnList(parent, fk.ParentColumns)) +
-		terse.If(fk.MatchFull, " MATCH FULL", "") + action("UPDATE", fk.OnUpdate) + action("DELETE", fk.OnDelete) +
-		terse.If(fk.SetColumns == nil, "", " ("+columnList(t, fk.SetColumns)+")") + deferral + terse.If(fk.NotValid, " NOT VALID", "")
-}
-
-func (l *lookup) exclusionDefinition(t *catalog.Table, x *catalog.Index, pretty bool) string {
-	keys := make([]string, len(x.Keys))
-	for i, k := range x.Keys {
-		keys[i] = l.indexKey(t, k, pretty) + " WITH " + x.Exclusion[i]
-	}
-	text := "EXCLUDE USING " + x.Method + " (" + strings.Join(keys, ", ") + ")" + includeClause(t, x)
-	if x.Where != nil {
-		text += " WHERE (" + l.expr(x.Where, t, pretty) + ")"
-	}
-	return text
-}
-
-func eventsOf(g *catalog.Trigger) []syntax.TriggerEvents {
-	all := []syntax.TriggerEvents{syntax.OnInsert, syntax.OnDelete, syntax.OnUpdate, syntax.OnTruncate}
-	return slices.DeleteFunc(all, func(e syntax.TriggerEvents) bool { return g.Events&e == 0 })
-}
-
-// triggerClauses spells a trigger's deferral or its transition tables.
-func triggerClauses(g *catalog.Trigger) string {
-	if g.Constraint {
-		return terse.If(g.Deferrable, "", "NOT ") + "DEFERRABLE INITIALLY " + terse.If(g.InitiallyDeferred, "DEFERRED ", "IMMEDIATE ")
-	}
-	tables := terse.If(g.OldTable == "", "", "OLD TABLE AS "+syntax.QuoteIdent(g.OldTable)+" ") +
-		terse.If(g.NewTable == "", "", "NEW TABLE AS "+syntax.QuoteIdent(g.NewTable)+" ")
-	return terse.If(tables == "", "", "REFERENCING "+tables)
-}
-
-func (l *lookup) triggerAction(g *catalog.Trigger) string {
-	name, _ := l.objectName(types.RegProc, g.Function)
-	return "EXECUTE FUNCTION " + name + "(" + strings.Join(terse.Map(g.Args, syntax.QuoteString), ", ") + ")"
-}
-
-func (l *lookup) triggerDefinition(t *catalog.Table, g *catalog.Trigger, pretty bool) string {
-	events := terse.Map(eventsOf(g), func(e syntax.TriggerEvents) string {
-		return e.String() + terse.If(e == syntax.OnUpdate && g.Columns != nil, " OF "+columnList(t, g.Columns), "")
-	})
-	text := fmt.Sprintf("CREATE %sTRIGGER %s %s %s ON %s %sFOR EACH %s ", terse.If(g.Constraint, "CONSTRAINT ", ""), syntax.QuoteIdent(g.Name),
-		g.Timing, strings.Join(events, " OR "), l.relationName(t, pretty), triggerClauses(g),
-		terse.If(g.EachRow, "ROW", "STATEMENT"))
-	if g.When != nil {
-		text += "WHEN (" + l.expr(g.When, t, pretty) + ") "
-	}
-	return text + l.triggerAction(g)
+	return strings.Join(quoted, ", ")
 }

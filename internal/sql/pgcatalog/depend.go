@@ -6,7 +6,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func init() {
@@ -53,7 +52,10 @@ type address struct {
 func addressOf(d catalog.Descriptor) address {
 	switch d := d.(type) {
 	case *catalog.Table:
-		return terse.If(d.Kind == catalog.Composite, address{pgType, d.RowType, 0}, address{pgClass, d.ID, 0})
+		if d.Kind == catalog.Composite {
+			return address{pgType, d.RowType, 0}
+		}
+		return address{pgClass, d.ID, 0}
 	case *catalog.Type:
 		return address{pgType, d.ID, 0}
 	case *catalog.Function:
@@ -97,7 +99,8 @@ func (l *lookup) comment(id catalog.ID, column int) (comment string, found bool)
 	if d := l.holder(id); d != nil {
 		eachComment(d, func(at address, text string) {
 			if at.id == id && at.column == column {
-				comment, found = text, true
+				comment = text
+				found = true
 			}
 		})
 	}
@@ -159,7 +162,8 @@ func (b *builder) dependOnColumns(from address, table catalog.ID, slots []int, k
 }
 
 func describeDependencies(b *builder, d catalog.Descriptor) {
-	o, self := d.Common(), addressOf(d)
+	o := d.Common()
+	self := addressOf(d)
 	if o.ID < catalog.FirstUserID {
 		return
 	}
@@ -188,24 +192,36 @@ func describeDependencies(b *builder, d catalog.Descriptor) {
 }
 
 func (b *builder) tableDependencies(t *catalog.Table) {
-	self, rowType := address{pgClass, t.ID, 0}, address{pgType, t.RowType, 0}
+	self := address{pgClass, t.ID, 0}
+	rowType := address{pgType, t.RowType, 0}
 	if s := t.Sequence; s != nil {
 		if owner := b.table(s.OwnerTable); owner != nil {
-			b.dependOnColumns(self, owner.ID, []int{s.OwnerColumn}, terse.If(owner.IsIdentitySequence(t), internal, automatic))
+			kind := automatic
+			if owner.IsIdentitySequence(t) {
+				kind = internal
+			}
+			b.dependOnColumns(self, owner.ID, []int{s.OwnerColumn}, kind)
 		}
 		return
 	}
 	if t.Partition != nil {
 		b.depend(self, address{pgClass, t.Partition.Parent, 0}, automatic)
 	}
-	composite := t.Kind == catalog.Composite
-	b.depend(terse.If(composite, self, rowType), terse.If(composite, rowType, self), internal)
+	if t.Kind == catalog.Composite {
+		b.depend(self, rowType, internal)
+	} else {
+		b.depend(rowType, self, internal)
+	}
 	b.depend(address{pgType, t.RowType + 1, 0}, rowType, internal)
 	for slot, c := range t.Columns {
 		b.dependOnType(address{pgClass, t.ID, slot + 1}, c.TypeID)
 		if e := shownDefault(c); e != nil {
 			at := address{pgAttrdef, defaultID(t, slot), 0}
-			b.dependOnColumns(at, t.ID, []int{slot}, terse.If(c.Generated != nil, internal, automatic))
+			kind := automatic
+			if c.Generated != nil {
+				kind = internal
+			}
+			b.dependOnColumns(at, t.ID, []int{slot}, kind)
 			b.dependOnExprs(at, e)
 		}
 	}

@@ -18,14 +18,16 @@ func init() {
 		return text, text != ""
 	})
 	defineText("pg_get_function_arg_default(oid, int4)", func(l *lookup, args []types.Value) (string, bool) {
-		f, n := l.routine(idOf(args[0])), int(args[1].Int())
+		f := l.routine(idOf(args[0]))
+		n := int(args[1].Int())
 		if f == nil || n < 1 || n > len(f.Params) || f.Params[n-1].Default == nil {
 			return "", false
 		}
 		return l.expr(f.Params[n-1].Default, nil, false), true
 	})
 	defineValue("pg_index_column_has_property(regclass, int4, text) bool", func(l *lookup, args []types.Value) any {
-		t, n := l.table(idOf(args[0])), int(args[1].Int())
+		t := l.table(idOf(args[0]))
+		n := int(args[1].Int())
 		if t == nil || t.IndexByID(idOf(args[0])) == nil {
 			return nil
 		}
@@ -58,7 +60,8 @@ func init() {
 		return nil
 	})
 	defineValue("pg_relation_is_updatable(regclass, bool) int4", func(l *lookup, args []types.Value) any {
-		mask, t := 0, l.table(idOf(args[0]))
+		mask := 0
+		t := l.table(idOf(args[0]))
 		for command, bit := range map[bind.Command]int{bind.Update: 4, bind.Insert: 8, bind.Delete: 16} {
 			if t != nil && t.ID == idOf(args[0]) && l.takes(t, command, args[1].Bool()) {
 				mask |= bit

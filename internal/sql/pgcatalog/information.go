@@ -214,7 +214,8 @@ func (b *builder) identity(c *catalog.Column) Row {
 }
 
 func describeSequence(b *builder, t *catalog.Table) {
-	s, typ := t.Sequence, types.ByOID(types.OID(t.Sequence.TypeID))
+	s := t.Sequence
+	typ := types.ByOID(types.OID(t.Sequence.TypeID))
 	if owner := b.table(s.OwnerTable); owner == nil || !owner.IsIdentitySequence(t) {
 		b.add(b.named("sequence", t.SchemaName, t.Name), measures(typ), Row{
 			"data_type": typ.String(), "start_value": decimal(s.Start), "minimum_value": decimal(s.Counter.Min),
@@ -320,7 +321,8 @@ func defineStandardConstraints() {
 	standard("constraint_column_usage", tableColumns+`column_name name, constraint_catalog name, constraint_schema name,
 		constraint_name name`, eachConstraint(func(b *builder, t *catalog.Table, k catalog.Constraint, name Row) {
 		if fk := k.ForeignKey; fk != nil {
-			t, k.Columns = b.table(fk.Parent), fk.ParentColumns
+			t = b.table(fk.Parent)
+			k.Columns = fk.ParentColumns
 		}
 		for i := 0; t != nil && i < len(k.Columns); i++ {
 			b.add(name, b.named("table", t.SchemaName, t.Name), Row{"column_name": t.Columns[k.Columns[i]].Name})

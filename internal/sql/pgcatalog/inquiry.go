@@ -46,7 +46,8 @@ func defineInquiry(function string, columns []string, answer func(inquiry) any) 
 				defineValue(function+"("+role+object+column+"text) bool", func(l *lookup, args []types.Value) any {
 					q := inquiry{lookup: l, role: l.catalog.Access.User, asked: args[len(args)-1].Text()}
 					if role != "" {
-						q.role, args = q.roleOf(args[0]), args[1:]
+						q.role = q.roleOf(args[0])
+						args = args[1:]
 					}
 					q.object = args[0]
 					if column != "" {
@@ -178,7 +179,8 @@ func (q inquiry) onColumn() any {
 }
 
 func (q inquiry) onRole() any {
-	c, group := q.catalog, q.roleOf(q.object)
+	c := q.catalog
+	group := q.roleOf(q.object)
 	return q.anyOf([]string{"USAGE", "MEMBER", "SET"}, func(privilege string, toGrant bool) bool {
 		switch {
 		case toGrant:

@@ -54,7 +54,8 @@ func (l *lookup) objectID(reg *types.Type, text string) catalog.ID {
 		l.note(sqlerr.New(sqlerr.InvalidName, "invalid name syntax"))
 		return 0
 	}
-	switch name.Position = 0; {
+	name.Position = 0
+	switch {
 	case reg.Is(types.RegClass):
 		id, err := l.catalog.Names.RelationID(name)
 		l.note(err)
@@ -108,7 +109,8 @@ func (l *lookup) routineID(name syntax.Name, match func(*catalog.Function) bool)
 			all = append(all, describeBuiltin(f))
 		}
 	}
-	switch all = slices.DeleteFunc(all, func(f *catalog.Function) bool { return !match(f) }); len(all) {
+	all = slices.DeleteFunc(all, func(f *catalog.Function) bool { return !match(f) })
+	switch len(all) {
 	case 1:
 		return all[0].ID
 	case 0:

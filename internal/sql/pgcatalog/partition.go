@@ -9,7 +9,6 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/terse"
 )
 
 func init() {
@@ -49,7 +48,11 @@ func init() {
 		return strings.ToUpper(string(t.Partitioning.Strategy)) + " (" + columnList(t, t.Partitioning.Keys) + ")", true
 	})
 	defineSet("pg_partition_ancestors(regclass) setof(relid regclass)", func(l *lookup, args []types.Value) exec.RowList {
-		return terse.Map(l.ancestors(idOf(args[0])), func(id catalog.ID) []types.Value { return []types.Value{valueOf(types.RegClass, id)} })
+		var rows exec.RowList
+		for _, id := range l.ancestors(idOf(args[0])) {
+			rows = append(rows, []types.Value{valueOf(types.RegClass, id)})
+		}
+		return rows
 	})
 	defineValue("pg_partition_root(regclass) regclass", func(l *lookup, args []types.Value) any {
 		if line := l.ancestors(idOf(args[0])); line != nil {
@@ -85,7 +88,8 @@ func (l *lookup) ancestors(id catalog.ID) (line []catalog.ID) {
 func listPartitions(l *lookup, args []types.Value) (rows exec.RowList) {
 	top := len(l.ancestors(idOf(args[0])))
 	for queue := []catalog.ID{idOf(args[0])}; top > 0 && len(queue) > 0 && l.err == nil; queue = queue[1:] {
-		t, line := l.table(queue[0]), l.ancestors(queue[0])
+		t := l.table(queue[0])
+		line := l.ancestors(queue[0])
 		parent := types.Null
 		if len(line) > 1 {
 			parent = valueOf(types.RegClass, line[1])
@@ -112,7 +116,8 @@ func (l *lookup) partitionRow(t *catalog.Table) Row {
 		row = Row{"relkind": "p", "relam": 0, "relfilenode": 0, "relhassubclass": len(l.partitionsOf(t)) > 0}
 	}
 	if t.Partition != nil {
-		row["relispartition"], row["relpartbound"] = true, boundMark+t.Partition.Text
+		row["relispartition"] = true
+		row["relpartbound"] = boundMark + t.Partition.Text
 	}
 	return row
 }
@@ -125,12 +130,15 @@ func (b *builder) inheritedRow(k catalog.Constraint) Row {
 		row["connoinherit"] = k.NoInherit
 	case !k.Inherited():
 	case k.Index == nil:
-		row["conparentid"], row["connoinherit"] = k.InheritedFrom[0], false
+		row["conparentid"] = k.InheritedFrom[0]
+		row["connoinherit"] = false
 	default:
 		if parent := b.table(k.Index.Parent); parent != nil && parent.IndexByID(k.Index.Parent).Constraint != 0 {
-			row["conparentid"], row["connoinherit"] = parent.IndexByID(k.Index.Parent).Constraint, false
+			row["conparentid"] = parent.IndexByID(k.Index.Parent).Constraint
+			row["connoinherit"] = false
 		} else { // The parent's index has no constraint.
-			row["conislocal"], row["coninhcount"] = true, 0
+			row["conislocal"] = true
+			row["coninhcount"] = 0
 		}
 	}
 	return row

@@ -96,13 +96,16 @@ func define(r relation) {
 		t.Grants = catalog.TableClass.Initial(t.Owner)
 	}
 	if schema, name, ok := strings.Cut(r.name, "."); ok {
-		t.Schema, t.SchemaName, t.Name = informationSchema, schema, name
+		t.Schema = informationSchema
+		t.SchemaName = schema
+		t.Name = name
 	}
 	r.slots = make(map[string]int)
 	for declaration := range strings.SplitSeq(r.columns, ",") {
 		column, value := declareColumn(strings.TrimSpace(declaration))
 		r.slots[column.Name] = len(t.Columns)
-		t.Columns, r.defaults = append(t.Columns, column), append(r.defaults, value)
+		t.Columns = append(t.Columns, column)
+		r.defaults = append(r.defaults, value)
 	}
 	for _, name := range slices.Concat(r.byHolder, r.byValue, r.byName) {
 		key := catalog.IndexKey{Column: t.Slot(name), Type: t.Columns[t.Slot(name)].Type}
@@ -110,7 +113,9 @@ func define(r relation) {
 			Name: t.Name + "_" + name + "_index", Method: indexam.Hash.Name, Keys: []catalog.IndexKey{key}, Unique: name == "oid",
 		})
 	}
-	r.table, relations[r.id], tables = t, &r, append(tables, t)
+	r.table = t
+	relations[r.id] = &r
+	tables = append(tables, t)
 }
 
 func declareColumn(declaration string) (*catalog.Column, types.Value) {
@@ -181,7 +186,8 @@ type builder struct {
 
 // add adds one row, made of the given parts.
 func (b *builder) add(parts ...Row) {
-	t, values := b.relation.table, slices.Clone(b.relation.defaults)
+	t := b.relation.table
+	values := slices.Clone(b.relation.defaults)
 	for _, part := range parts {
 		for name, v := range part {
 			slot, ok := b.relation.slots[name]

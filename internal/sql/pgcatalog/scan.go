@@ -27,7 +27,8 @@ func (s scanner) Scan(ctx context.Context, scan exec.VirtualScan) (exec.RowSourc
 		return &rows, err
 	}
 	slot, key := scan.Index.Keys[0].Column, scan.Equal[0]
-	b, column := &builder{lookup: newLookup(s.session), relation: r}, r.table.Columns[slot].Name
+	b := &builder{lookup: newLookup(s.session), relation: r}
+	column := r.table.Columns[slot].Name
 	switch {
 	case slices.Contains(r.byHolder, column) && key.Int() >= int64(catalog.FirstUserID):
 		if d := b.holder(catalog.ID(key.Int())); d != nil {

@@ -137,7 +137,8 @@ func describeType(b *builder, d catalog.Descriptor) {
 		return
 	}
 	o := d.Common()
-	common, own := Row{"typnamespace": o.Schema, "typowner": o.Owner}, Row{"typrelid": o.ID}
+	common := Row{"typnamespace": o.Schema, "typowner": o.Owner}
+	own := Row{"typrelid": o.ID}
 	if declared, ok := d.(*catalog.Type); ok {
 		own = Row{"typacl": b.acl(d)}
 		if declared.Base != 0 {
@@ -171,7 +172,8 @@ func storage(t *types.Type) string {
 // collationOf returns the OID of the collation of a type, or of the one that
 // was named for it.
 func collationOf(t *types.Type, named string) catalog.ID {
-	switch t = t.Base(); {
+	t = t.Base()
+	switch {
 	case t.IsArray():
 		return collationOf(t.Elem, named)
 	case t.Category != types.CategoryString:

@@ -95,7 +95,7 @@ func (f *formatter) orderBy(items []OrderItem) {
 	})
 }
 
-// FormatDirection spells what follows a sort key, if it is not the default.
+// FormatDirection returns what follows a sort key, if it is not the default.
 func FormatDirection(descending, nullsFirst bool) string {
 	switch {
 	case descending && nullsFirst:
