@@ -51,10 +51,11 @@ func same(t *testing.T, what, want, got string) {
 
 // samples gives the files of each sample database.
 var samples = map[string][]string{
-	"features":   {"testdata/schema.sql"},
-	"extensions": {"testdata/extensions.sql"},
-	"chinook":    {"../../../../shared/dumps/chinook/Chinook_PostgreSql.sql"},
-	"pagila":     {"../../../../shared/dumps/pagila/pagila-schema.sql", "../../../../shared/dumps/pagila/pagila-data.sql"},
+	"features":    {"testdata/schema.sql"},
+	"extensions":  {"testdata/extensions.sql"},
+	"definitions": {"testdata/definitions.sql"},
+	"chinook":     {"../../../../shared/dumps/chinook/Chinook_PostgreSql.sql"},
+	"pagila":      {"../../../../shared/dumps/pagila/pagila-schema.sql", "../../../../shared/dumps/pagila/pagila-data.sql"},
 }
 
 // load makes a sample database on a server, and returns its URL.
@@ -83,6 +84,9 @@ func TestPsqlDescribes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			if name == "extensions" {
 				t.Skip("Quorate's catalogs do not list the members of extensions")
+			}
+			if name == "definitions" {
+				t.Skip("Quorate names an index's columns by today's names, and PostgreSQL by those at its creation")
 			}
 			script := read(t, "testdata/describe.psql")
 			describe := func(server string) string {

@@ -182,14 +182,14 @@ func (w *writing) withDefaults(given []Definition) []Definition {
 }
 
 func (w *writing) onConflict(c *syntax.OnConflict) *Conflict {
-	if w.node.Table.Kind == catalog.View {
+	if w.node.Table.Kind == catalog.View && !w.neverRuns {
 		panic(w.refuse(c, sqlerr.Unsupported("ON CONFLICT on a view that has triggers")))
 	}
 	conflict := &Conflict{Arbiters: w.arbiters(c)}
 	if c.Set == nil {
 		return conflict
 	}
-	if conflict.Arbiters[0].Exclusion != nil {
+	if len(conflict.Arbiters) > 0 && conflict.Arbiters[0].Exclusion != nil {
 		panic(w.errorf(nil, sqlerr.WrongObjectType, "ON CONFLICT DO UPDATE not supported with exclusion constraints"))
 	}
 
@@ -218,6 +218,9 @@ func (w *writing) arbiters(c *syntax.OnConflict) []*catalog.Index {
 	s := &scope{sources: []*source{w.target}}
 	keys := mapSlice(c.Keys, func(k syntax.IndexKey) *Expr { return w.exprIn(s, "index expressions", k.Expr) })
 	known := w.condition(s, "index predicates", c.KeyWhere).Terms(And)
+	if w.neverRuns { // The index is inferred at each run. A dump creates it after the routines that need it.
+		return nil
+	}
 	arbiters := slices.DeleteFunc(slices.Clone(t.Indexes), func(x *catalog.Index) bool {
 		if !x.Unique {
 			return true

@@ -134,6 +134,10 @@ func (b *binder) mergeColumns(j *syntax.Join, left, right []field) merging {
 
 		value, shown := sides[0], l
 		switch j.Kind {
+		case syntax.InnerJoin: // The two are equal, so it shows one that needs no cast.
+			if !sameType(l.typ, t) && sameType(r.typ, t) {
+				value, shown = sides[1], r
+			}
 		case syntax.RightJoin:
 			value, shown = sides[1], r
 		case syntax.FullJoin:

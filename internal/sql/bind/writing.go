@@ -39,7 +39,8 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 	var scan *Scan
 	var checks []ViewCheck
 	switch {
-	case HasInsteadTrigger(t, command):
+	// How a view is written to is decided at each run. A dump creates its triggers after the routines that write to it.
+	case HasInsteadTrigger(t, command), t.Kind == catalog.View && b.neverRuns:
 		w.target = b.rename(b.view(t), syntax.Alias{Name: alias})
 		scan = b.throughTriggers(w.target)
 	case t.Kind == catalog.View && t.HasOption("security_barrier"):

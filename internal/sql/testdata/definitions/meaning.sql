@@ -400,3 +400,26 @@ CREATE VIEW among AS SELECT 'a' = ANY ((SELECT ARRAY['a'])::text[]) AS found;
 SELECT pg_get_viewdef('among', true);
 > pg_get_viewdef:text
 >  SELECT 'a'::text = ANY ((( SELECT ARRAY['a'::text] AS "array"))::text[]) AS found;
+
+-- As in a dump, a body may come before the key or the trigger that it needs.
+SET check_function_bodies = off;
+> SET
+CREATE TABLE late_key (k int, n int);
+> CREATE TABLE
+CREATE VIEW sums AS SELECT sum(n) AS n FROM late_key;
+> CREATE VIEW
+CREATE PROCEDURE early() BEGIN ATOMIC INSERT INTO late_key VALUES (1, 1) ON CONFLICT (k) DO UPDATE SET n = late_key.n + 1; INSERT INTO sums VALUES (5); END;
+> CREATE PROCEDURE
+CALL early();
+> ERROR 42P10: there is no unique or exclusion constraint matching the ON CONFLICT specification
+ALTER TABLE late_key ADD PRIMARY KEY (k);
+> ALTER TABLE
+CREATE TRIGGER g INSTEAD OF INSERT ON sums FOR EACH ROW EXECUTE FUNCTION note();
+> CREATE TRIGGER
+CALL early();
+> CALL
+CALL early();
+> CALL
+TABLE sums;
+> n:int8
+> 2

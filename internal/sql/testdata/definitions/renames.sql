@@ -17,14 +17,14 @@ create function f(int) returns int immutable language sql as 'select $1+1';
 > CREATE FUNCTION
 create function f(anyelement, b int default 3) returns text immutable language sql as 'select ''any''';
 > CREATE FUNCTION
-create function srf(int) returns setof pair language sql as $$select $1, 'x', 'ok'::mood$$;
+create function srf(int) returns setof pair begin atomic select $1, 'x', 'ok'::mood; end;
 > CREATE FUNCTION
 create function rec(out a int, out b text) language sql as $$select 1, 'x'$$;
 > CREATE FUNCTION
 create view v1 as select * from t;
 > CREATE VIEW
-create view v2 as select * from t join u using (id);
-> ERROR 42701: column "x" specified more than once
+create view v2 as select * from t join u using (id, x);
+> CREATE VIEW
 create view v3 as select * from t natural full join u;
 > CREATE VIEW
 create view v4 as select j.* from (t join u using (id, x)) j(a, b, c);
@@ -55,8 +55,8 @@ create view v16 as select k.id from t left join u using (id) as k;
 > CREATE VIEW
 create view v17 as select x, y, grouping(x, y) from t group by rollup (x, y) order by 3;
 > CREATE VIEW
-create view v18 as select distinct on (y) y as x, x as y from t order by t.y, 2;
-> ERROR 42P10: SELECT DISTINCT ON expressions must match initial ORDER BY expressions
+create view v18 as select distinct on (y) y as x, x as y from t order by y, 1;
+> CREATE VIEW
 create view v19 as select * from rows from (unnest(array[1,2]), generate_series(1,1)) q(a,b), json_to_record('{"a":1}') as r(a2 int);
 > CREATE VIEW
 create view v20 as select 1 as a, 'x' as b, null as c, -1 as d, 1.5 as e, 1e10 as f, true, interval '1' day as i, 'abc'::varchar(2) as vc, 3000000000 as big, now() > '2020-01-01' as n, b'01' as bits;
@@ -92,6 +92,19 @@ select relname, pg_get_viewdef(oid, true) from pg_class where relname ~ '^v[0-9]
 >     j,
 >     m
 >    FROM t;
+> v2 |  SELECT t.id,
+>     u.x,
+>     t.y,
+>     t.v,
+>     t.d,
+>     t.ts,
+>     t.p,
+>     t.arr,
+>     t.j,
+>     t.m,
+>     u.z
+>    FROM t
+>      JOIN u USING (id, x);
 > v3 |  SELECT id,
 >     x,
 >     t.y,
@@ -224,6 +237,10 @@ select relname, pg_get_viewdef(oid, true) from pg_class where relname ~ '^v[0-9]
 >    FROM t
 >   GROUP BY ROLLUP(x, y)
 >   ORDER BY (GROUPING(x, y));
+> v18 |  SELECT DISTINCT ON (t.x) y AS x,
+>     x AS y
+>    FROM t
+>   ORDER BY t.x, t.y;
 > v19 |  SELECT q.a,
 >     q.b,
 >     r.a2
@@ -311,7 +328,8 @@ select * from v1 order by v1::text;
 > id:int4 | x:int4 | y:text | v:varchar | d:date | ts:timestamptz | p:user-defined | arr:_int4 | j:jsonb | m:user-defined
 > 1 | 10 | a | va | 2020-02-03 | 2020-01-01 00:00:00+00 | (1,b,ok) | {1,2} | {"k": 1} | ok
 select * from v2 order by v2::text;
-> ERROR 42P01: relation "v2" does not exist
+> id:int4 | x:int8 | y:text | v:varchar | d:date | ts:timestamptz | p:user-defined | arr:_int4 | j:jsonb | m:user-defined | z:text
+> 1 | 10 | a | va | 2020-02-03 | 2020-01-01 00:00:00+00 | (1,b,ok) | {1,2} | {"k": 1} | ok | z
 select * from v3 order by v3::text;
 > id:int4 | x:int8 | y:text | v:varchar | d:date | ts:timestamptz | p:user-defined | arr:_int4 | j:jsonb | m:user-defined | z:text
 > 1 | 10 | a | va | 2020-02-03 | 2020-01-01 00:00:00+00 | (1,b,ok) | {1,2} | {"k": 1} | ok | z
@@ -370,7 +388,8 @@ select * from v17 order by v17::text;
 > 10 | NULL | 1
 > 10 | a | 0
 select * from v18 order by v18::text;
-> ERROR 42P01: relation "v18" does not exist
+> x:text | y:int4
+> a | 10
 select * from v19 order by v19::text;
 > a:int4 | b:int4 | a2:int4
 > 1 | 1 | NULL
@@ -435,6 +454,19 @@ select relname, pg_get_viewdef(oid, true) from pg_class where relname ~ '^v[0-9]
 >     j,
 >     m
 >    FROM s.u;
+> v2 |  SELECT u.id,
+>     u_1.x,
+>     u.x_1 AS y,
+>     u.v,
+>     u.d,
+>     u.ts,
+>     u.p,
+>     u.arr,
+>     u.j,
+>     u.m,
+>     u_1.z
+>    FROM s.u u(id, x, x_1, v, d, ts, p, arr, j, m)
+>      JOIN u u_1 USING (id, x);
 > v3 |  SELECT id,
 >     x,
 >     u.x_1 AS y,
@@ -567,6 +599,10 @@ select relname, pg_get_viewdef(oid, true) from pg_class where relname ~ '^v[0-9]
 >    FROM s.u
 >   GROUP BY ROLLUP(y, x)
 >   ORDER BY (GROUPING(y, x));
+> v18 |  SELECT DISTINCT ON (y) x,
+>     y
+>    FROM s.u
+>   ORDER BY y, x;
 > v19 |  SELECT q.a,
 >     q.b,
 >     r.a2
@@ -654,7 +690,8 @@ select * from v1 order by v1::text;
 > id:int4 | x:int4 | y:text | v:varchar | d:date | ts:timestamptz | p:user-defined | arr:_int4 | j:jsonb | m:user-defined
 > 1 | 10 | a | va | 2020-02-03 | 2020-01-01 00:00:00+00 | (1,b,fine) | {1,2} | {"k": 1} | fine
 select * from v2 order by v2::text;
-> ERROR 42P01: relation "v2" does not exist
+> id:int4 | x:int8 | y:text | v:varchar | d:date | ts:timestamptz | p:user-defined | arr:_int4 | j:jsonb | m:user-defined | z:text
+> 1 | 10 | a | va | 2020-02-03 | 2020-01-01 00:00:00+00 | (1,b,fine) | {1,2} | {"k": 1} | fine | z
 select * from v3 order by v3::text;
 > id:int4 | x:int8 | y:text | v:varchar | d:date | ts:timestamptz | p:user-defined | arr:_int4 | j:jsonb | m:user-defined | z:text
 > 1 | 10 | a | va | 2020-02-03 | 2020-01-01 00:00:00+00 | (1,b,fine) | {1,2} | {"k": 1} | fine | z
@@ -677,7 +714,9 @@ select * from v7 order by v7::text;
 > 3 | z
 > 3 | zz
 select * from v8 order by v8::text;
-> ERROR 42704: type "mood" does not exist
+> a:int4 | b:text | m:user-defined | ordinality:int8 | g:int4 | ra:int4 | rb:text | h:int4
+> 1 | x | fine | 1 | 1 | 1 | x | 2
+> 1 | x | fine | 1 | 2 | 1 | x | 3
 select * from v9 order by v9::text;
 > id:int4
 > 1
@@ -711,7 +750,8 @@ select * from v17 order by v17::text;
 > 10 | NULL | 1
 > 10 | a | 0
 select * from v18 order by v18::text;
-> ERROR 42P01: relation "v18" does not exist
+> x:text | y:int4
+> a | 10
 select * from v19 order by v19::text;
 > a:int4 | b:int4 | a2:int4
 > 1 | 1 | NULL
