@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -52,7 +53,7 @@ func (r *Restriction) List(values []types.Value) {
 
 // allows is false for a listed value that the rest of the restriction rules out.
 func (r *Restriction) allows(v types.Value) bool {
-	return r.Contains(v) && !(r.NotNull && v.IsNull())
+	return r.Contains(v) && (!r.NotNull || !v.IsNull())
 }
 
 // maxCombinations bounds the lookups for lists of values on several keys. Past it, the later keys
@@ -81,6 +82,14 @@ func newPartitionMap(strategy syntax.PartitionStrategy, partitions []*Table) *pa
 		}
 	}
 	slices.SortFunc(m.entries, func(a, b mapEntry) int { return bytes.Compare(a.From, b.From) })
+	for i := 1; i < len(m.entries); i++ {
+		before, e := &m.entries[i-1], &m.entries[i]
+		// Format 1 let one list name a value twice.
+		repeated := bytes.Equal(before.From, e.From) && before.partition != e.partition
+		if repeated || bytes.Compare(before.To, e.From) > 0 {
+			assert.Failf("partitions %q and %q overlap", partitions[before.partition].Name, partitions[e.partition].Name)
+		}
+	}
 	return m
 }
 

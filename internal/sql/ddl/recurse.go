@@ -86,10 +86,10 @@ func checkPartitionKeys(cmd *command, t *catalog.Table, c *syntax.Change) {
 
 // droppedConstraint returns the constraint that a change takes away, if any.
 func droppedConstraint(t *catalog.Table, c *syntax.Change) (catalog.Constraint, bool) {
-	switch {
-	case c.Kind == syntax.DropConstraint:
+	switch c.Kind {
+	case syntax.DropConstraint:
 		return t.Constraint(c.Name)
-	case c.Kind == syntax.DropNotNull:
+	case syntax.DropNotNull:
 		return t.Constraint(t.Columns[slotOf(t, c.Name)].NotNullName)
 	}
 	return catalog.Constraint{}, false

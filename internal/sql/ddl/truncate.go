@@ -26,8 +26,8 @@ func truncate(cmd *command, s *syntax.Truncate) {
 		}
 		add(t)
 	}
-	for i := 0; i < len(ids); i++ {
-		parent := must(cmd.TableByID(ids[i]))
+	for next := 0; next != len(ids); next++ { // CASCADE adds to the list meanwhile.
+		parent := must(cmd.TableByID(ids[next]))
 		for _, id := range parent.ReferencedBy {
 			if listed[id] {
 				continue
