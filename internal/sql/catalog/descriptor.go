@@ -152,6 +152,9 @@ type Index struct {
 	Keys    []IndexKey
 	Include []int `json:",omitempty"`
 	Where   *Expr `json:",omitempty"`
+	// ColumnNames are those that the keys and the included columns had at first. As in PostgreSQL, they
+	// do not follow a rename. An index of format 1 has none.
+	ColumnNames []string `json:",omitempty"`
 	// Covered lists the slots whose values each entry holds.
 	Covered []int `json:",omitempty"`
 	// Storage is the span that holds the entries. It is zero for an index that

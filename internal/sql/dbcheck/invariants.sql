@@ -52,9 +52,11 @@ GROUP BY k.conname, k.relation, k.confmatchtype, p.relation
 
 UNION ALL
 SELECT format('the column %s of %s satisfies %s of its domain', a.name, a.relation, k.conname),
-    format('SELECT count(*) FROM (SELECT %s AS value FROM %s) AS stored WHERE NOT (%s)',
-        a.name, a.relation, CASE k.contype WHEN 'n' THEN 'num_nulls(value) = 0' ELSE pg_get_expr(k.conbin, 0) END)
+    format('SELECT count(*) FROM (SELECT %s::%s AS value FROM %s) AS stored WHERE NOT (%s)',
+        a.name, format_type(owner.typbasetype, owner.typtypmod), a.relation,
+        CASE k.contype WHEN 'n' THEN 'num_nulls(value) = 0' ELSE pg_get_expr(k.conbin, 0) END)
 FROM attribute a JOIN pg_type t ON t.oid = a.atttypid JOIN pg_constraint k ON k.contypid IN (t.oid, t.typbasetype)
+    JOIN pg_type owner ON owner.oid = k.contypid
 WHERE a.relkind = 'r' AND k.convalidated AND t.typtype = 'd'
 
 UNION ALL

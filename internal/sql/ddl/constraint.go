@@ -123,6 +123,9 @@ func (a *alteration) keyIndex(def *syntax.Constraint) *catalog.Index {
 		Name: def.Name, Unique: true, NullsNotDistinct: def.NullsNotDistinct, Method: indexam.Btree.Name,
 		Include: def.Include, Options: def.Options,
 	}
+	if def.Index != nil {
+		index.ColumnNames = def.Index.ColumnNames
+	}
 	slots := slotsOf(a.t, def.Columns, `column "%s" named in key does not exist`)
 	for i, c := range def.Columns {
 		if slices.Index(slots, slots[i]) < i {

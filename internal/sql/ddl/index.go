@@ -48,9 +48,10 @@ func (a *alteration) addIndex(s *syntax.CreateIndex, exclusion ...string) *catal
 	x := &catalog.Index{
 		ID: a.newID(), Name: s.Name, Method: s.Method, Unique: s.Unique, NullsNotDistinct: s.NullsNotDistinct,
 		Include: slotsOf(a.t, s.Include, noColumn), Options: setParameters(kind.Parameters, nil, s.Options), Exclusion: exclusion,
+		ColumnNames: keyNames(a.command, s),
 	}
 	if x.Name == "" {
-		x.Name = freeRelationName(a.command, a.t, keyNames(a.command, s), "idx")
+		x.Name = freeRelationName(a.command, a.t, x.ColumnNames, "idx")
 	} else if hasIndex(a.t, x.Name) || x.Name == a.t.Name {
 		check(catalog.Taken(catalog.Relations, x.Name))
 	}
@@ -62,6 +63,8 @@ func (a *alteration) addIndex(s *syntax.CreateIndex, exclusion ...string) *catal
 		if column, ok := key.Expr.(*syntax.ColumnRef); ok && len(column.Names) == 1 {
 			k.Column = slotsOf(a.t, []syntax.Ident{{Name: column.Names[0]}}, noColumn)[0]
 			k.Type = a.t.Columns[k.Column].Type
+		} else if l, ok := key.Expr.(*syntax.Literal); ok && (l.Kind == syntax.StringLiteral || l.Kind == syntax.NullLiteral) {
+			sqlerr.Refuse(sqlerr.UndefinedObject, `data type unknown has no default operator class for access method "%s"`, s.Method)
 		} else {
 			a.setKeyExpr(&k, key.Expr)
 		}
@@ -112,8 +115,11 @@ func (a *alteration) setKeyExpr(k *catalog.IndexKey, e syntax.Expr) {
 	k.Column, k.TypeID = -1, catalog.ID(k.Type.OID)
 }
 
-// keyNames returns the words that an index's made-up name has for its columns.
+// keyNames returns the names of an index's columns, which a made-up name for it has too.
 func keyNames(cmd *command, s *syntax.CreateIndex) (names []string) {
+	if s.ColumnNames != nil {
+		return s.ColumnNames
+	}
 	for _, k := range s.Keys {
 		if copied, ok := k.Expr.(*copiedExpr); ok {
 			k.Expr = cmd.deparse(copied.Expr, copied.from)

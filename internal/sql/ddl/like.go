@@ -143,6 +143,7 @@ func (l likeness) constraint(k catalog.Constraint) *syntax.Constraint {
 		def.Check, def.NotValid = l.copyOf(k.Check.Expr), k.Check.NotValid
 	case k.Index != nil:
 		def.Name = ""
+		def.Index = l.index(k.Index)
 		def.Include = l.idents(k.Index.Include)
 		def.NullsNotDistinct = k.Index.NullsNotDistinct
 		def.Options = optionsOf(k.Index.Options)
@@ -156,7 +157,7 @@ func (l likeness) constraint(k catalog.Constraint) *syntax.Constraint {
 func (l likeness) index(x *catalog.Index) *syntax.CreateIndex {
 	def := &syntax.CreateIndex{
 		Unique: x.Unique, NullsNotDistinct: x.NullsNotDistinct, Method: x.Method, Include: l.idents(x.Include), Where: l.copyOf(x.Where),
-		Options: optionsOf(x.Options),
+		Options: optionsOf(x.Options), ColumnNames: x.ColumnNames,
 	}
 	for _, k := range x.Keys {
 		item := syntax.OrderItem{Expr: l.copyOf(k.Expr), Descending: k.Descending, NullsFirst: k.NullsFirst}

@@ -296,6 +296,7 @@ func (o *modify) checkViews() {
 	copy(o.old, o.new)
 	for i, shown := range o.checks {
 		if !shown() {
+			check(o.m.env.Tables.Flush(o.m.ctx)) // A broken constraint is reported first, and its check may still wait.
 			fail(sqlerr.New(sqlerr.WithCheckOptionViolation, `new row violates check option for view "%s"`, o.op.Checks[i].View))
 		}
 	}

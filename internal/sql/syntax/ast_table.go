@@ -108,7 +108,8 @@ type Constraint struct {
 	UsingIndex       string
 	Options          []Option
 
-	// Index is that of an EXCLUDE constraint, which has one of Operators for each key.
+	// Index is that of an EXCLUDE constraint, which has one of Operators for each key. A key that
+	// is a copy of another has one too.
 	Index     *CreateIndex
 	Operators []string
 
@@ -143,6 +144,8 @@ type CreateIndex struct {
 	Include                                             []Ident
 	Options                                             []Option
 	Where                                               Expr
+	// ColumnNames is set only for a copy of another index, to the names of that one's columns.
+	ColumnNames []string
 }
 
 // AlterTable is ALTER TABLE, or ALTER of another kind of relation, with a list
