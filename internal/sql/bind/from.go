@@ -169,7 +169,7 @@ func (b *binder) view(t *catalog.Table) *source {
 		r.rel = &Limit{Input: r.rel, Offset: newInt(types.Int8, 0)}
 	}
 	r = b.project(r.rel, targets)
-	b.expanded = append(b.expanded, expandedView{t, r.rel, r.fields})
+	b.expanded = append(b.expanded, expandedView{t, r.rel})
 	return &source{name: t.Name, table: t, fields: r.fields, rel: r.rel}
 }
 

@@ -79,6 +79,7 @@ func (w *writing) insertValues(stmt *syntax.Insert, written [][]syntax.Expr) {
 		values := w.valuesOrDefaults(s, row)
 		if i == 0 {
 			targets = w.insertTargets(stmt.Columns, values)
+			w.refuseRepeatedColumns(targets)
 		} else if len(values) != len(targets) {
 			panic(w.errorf(row[0], sqlerr.SyntaxError, "VALUES lists must all be the same length"))
 		}
@@ -140,8 +141,11 @@ func (w *writing) insertTargets(written []syntax.ColumnTarget, values []*Expr) [
 	return targets[:len(values)]
 }
 
+const cannotInsertValue = `cannot insert a non-DEFAULT value into column "%s"`
+
 // givenValues casts values to their columns, with one definition for each column.
 func (w *writing) givenValues(s *scope, targets []syntax.ColumnTarget, values []*Expr, o syntax.Overriding) []Definition {
+	w.chooseViewDefaults(targets, values)
 	set := make([]Definition, 0, len(targets))
 	for i, target := range targets {
 		slot := w.slotOf(target)
@@ -153,14 +157,15 @@ func (w *writing) givenValues(s *scope, targets []syntax.ColumnTarget, values []
 				set = slices.Delete(set, earlier, earlier+1)
 			}
 		}
-		const refused = `cannot insert a non-DEFAULT value into column "%s"`
 		switch {
+		case value == nil && w.isGiven(slot):
+			continue // A view shows the column twice, and has a value for it under the other name.
 		case value == nil || column.Identity != catalog.NoIdentity && o == syntax.OverridingUserValue:
 			whole.Expr = w.defaultAt(slot)
 		case column.Generated != nil:
-			panic(w.refuse(nil, generatedAlways(column, refused)))
+			panic(w.refuse(nil, generatedAlways(column, cannotInsertValue)))
 		case column.Identity == catalog.IdentityAlways && o == syntax.OverridingNothing:
-			panic(w.refuse(nil, generatedAlways(column, refused).WithHint("Use OVERRIDING SYSTEM VALUE to override.")))
+			panic(w.refuse(nil, generatedAlways(column, cannotInsertValue).WithHint("Use OVERRIDING SYSTEM VALUE to override.")))
 		default:
 			whole.Expr = w.store(s, target, whole.Expr, target.Path, value)
 		}
@@ -193,8 +198,12 @@ func (w *writing) onConflict(c *syntax.OnConflict) *Conflict {
 		panic(w.errorf(nil, sqlerr.WrongObjectType, "ON CONFLICT DO UPDATE not supported with exclusion constraints"))
 	}
 
+	existing := w.target
+	if w.chain != nil { // An INSERT does not run the view's query, so its columns are not computed yet.
+		existing = w.version(w.target.name, w.node.Old)
+	}
 	conflict.Excluded = w.newRow(w.node.Table, "excluded")
-	s := &scope{parent: w.scope.parent, sources: []*source{w.target, w.version("excluded", conflict.Excluded).asVersion(syntax.ExcludedRow)}}
+	s := &scope{parent: w.scope.parent, sources: []*source{existing, w.version("excluded", conflict.Excluded).asVersion(syntax.ExcludedRow)}}
 	conflict.Action = Action{Do: syntax.MergeUpdate, Set: w.assignments(s, c.Set), Condition: w.condition(s, whereClause, c.Where)}
 	return conflict
 }

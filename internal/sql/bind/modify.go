@@ -66,17 +66,19 @@ func (w *writing) assignments(s *scope, list []syntax.Assignment) []Definition {
 			slot := w.slotOf(target)
 			column := w.node.Table.Columns[slot]
 			if slices.Contains(slots, slot) && len(target.Path) == 0 {
-				panic(w.errorf(nil, sqlerr.SyntaxError, `multiple assignments to same column "%s"`, target.Name))
+				panic(w.assignedTwice(column.Name))
 			}
 			slots = append(slots, slot)
 			value := values[i]
 			switch {
 			case value == nil && len(target.Path) > 0:
 				panic(w.errorf(target, sqlerr.FeatureNotSupported, "cannot set a part of a column to DEFAULT"))
-			case value == nil:
-				value = w.defaultAt(slot)
+			case value == nil && w.chain == nil:
+				value = w.defaultValue(column)
 			case column.Generated != nil || column.Identity == catalog.IdentityAlways:
 				panic(w.refuse(nil, generatedAlways(column, `column "%s" can only be updated to DEFAULT`)))
+			case value == nil: // Unlike in an INSERT, a view without a default does not ask the table for one.
+				value = w.defaultValue(w.target.table.Columns[w.ownSlot(target)])
 			default:
 				// The new row starts as a copy of the old, so that parts add up.
 				value = w.store(s, target, w.ref(w.node.New.Column(slot)), target.Path, value)
@@ -144,28 +146,30 @@ func generatedAlways(c *catalog.Column, format string) *sqlerr.Error {
 
 // DefaultOf returns the default of a column, or else of its domain, or else NULL.
 func DefaultOf(c *catalog.Column) *catalog.Expr {
-	if c.Default != nil {
+	switch {
+	case c.Default != nil:
 		return c.Default
-	}
-	for t := c.Type; t.Domain != nil; t = t.Domain.Base {
-		if t.Domain.Default != nil {
-			return t.Domain.Default.(*catalog.Expr)
-		}
+	case hasDefault(c):
+		return c.Type.Domain.Default.(*catalog.Expr)
 	}
 	return &catalog.Expr{Tree: &syntax.Literal{Kind: syntax.NullLiteral}}
 }
 
-// defaultAt returns the default for a slot of the table. That of the outermost view which has one comes first.
+func hasDefault(c *catalog.Column) bool {
+	return c.Default != nil || c.Type.Domain != nil && c.Type.Domain.Default != nil
+}
+
+// defaultAt returns what a new row gets in a slot of the table that it has no value for.
 func (w *writing) defaultAt(slot int) *Expr {
 	column := w.node.Table.Columns[slot]
-	for _, e := range slices.Backward(w.through) {
-		for i, f := range e.fields {
-			if shown, ok := w.node.Old.Slot(f.column); ok && shown == slot && e.Columns[i].Default != nil {
-				return w.defaultValue(e.Columns[i])
-			}
-		}
+	ofView := w.defaults[slot]
+	if ofView == nil {
+		return w.defaultValue(column)
 	}
-	return w.defaultValue(column)
+	if column.Generated != nil || column.Identity == catalog.IdentityAlways {
+		panic(w.refuse(nil, generatedAlways(column, cannotInsertValue)))
+	}
+	return w.defaultValue(ofView)
 }
 
 // defaultValue returns what a column gets when it is given no value. Generated

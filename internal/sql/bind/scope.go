@@ -64,7 +64,9 @@ type source struct {
 type field struct {
 	name   string
 	column ColumnID
-	typ    *types.Type
+	// compute stands in for column where a write shows a view's computed column of a new row.
+	compute func() *Expr
+	typ     *types.Type
 	// table and attnum name the column of a relation that it shows.
 	table  catalog.ID
 	attnum int
@@ -77,7 +79,12 @@ type field struct {
 	position int
 }
 
-func (f field) ref() *Expr { return NewRef(f.column, f.typ) }
+func (f field) ref() *Expr {
+	if f.compute != nil {
+		return f.compute()
+	}
+	return NewRef(f.column, f.typ)
+}
 
 // written is ref, for errors that should point at the field's definition.
 func (f field) written() *Expr {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -12,8 +11,7 @@ import (
 // expandedView is a view, and the operator that stands for it in the statement.
 type expandedView struct {
 	*catalog.Table
-	rel    Rel
-	fields []field
+	rel Rel
 }
 
 // ViewCheck is a condition of a view that a row written through it must meet.
@@ -45,17 +43,15 @@ func (b *binder) throughTriggers(view *source) *Scan {
 
 // viewChecks returns what WITH CHECK OPTION asks in the views between r and its
 // table, innermost first. view is the one that r is part of.
-func (b *binder) viewChecks(command Command, r Rel, view *catalog.Table, cascaded bool) (checks []ViewCheck) {
+func (b *binder) viewChecks(r Rel, view *catalog.Table, cascaded bool) (checks []ViewCheck) {
 	for _, v := range slices.Backward(b.expanded) {
-		if v.rel != r {
-			continue
-		}
-		if view, cascaded = v.Table, cascaded || v.CheckOption() == "cascaded"; HasInsteadTrigger(view, command) {
-			panic(b.refuse(nil, sqlerr.Unsupported("writing through a view of a view that has triggers")))
+		if v.rel == r {
+			view = v.Table
+			cascaded = cascaded || v.CheckOption() == "cascaded"
 		}
 	}
 	for _, input := range Inputs(r) {
-		checks = b.viewChecks(command, input, view, cascaded)
+		checks = b.viewChecks(input, view, cascaded)
 	}
 	if filter, ok := r.(*Filter); ok && (cascaded || view.CheckOption() != "") {
 		var below Recheck

@@ -19,7 +19,9 @@ type writing struct {
 	target  *source
 	scanned *Scan
 	scope   *scope
-	through []expandedView // the views between the statement and the table, innermost first
+	chain   []viewLevel // the views between the statement and the table
+	// defaults has, by slot, the columns of those views whose defaults the row being bound gets.
+	defaults map[int]*catalog.Column
 }
 
 // startChanging is startWriting for a statement that reads the table's rows too.
@@ -46,11 +48,10 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 	case t.Kind == catalog.View && t.HasOption("security_barrier"):
 		panic(b.refuse(nil, sqlerr.Unsupported("writing through a view with security_barrier")))
 	case t.Kind == catalog.View:
-		earlier := len(b.expanded)
 		w.target = b.rename(b.view(t), syntax.Alias{Name: alias})
-		w.through = slices.Clone(b.expanded[earlier:])
 		scan = b.tableBehind(command, t, w.target.rel)
-		checks = b.viewChecks(command, w.target.rel, t, false)
+		w.chain = b.viewChain(command, t)
+		checks = b.viewChecks(w.target.rel, t, false)
 	default:
 		w.target = b.scan(t, alias)
 		scan = w.target.rel.(*Scan)
@@ -86,42 +87,34 @@ func (c Command) preposition() string {
 	return map[Command]string{Insert: "insert into", Update: "update", Delete: "delete from", Merge: "merge into"}[c]
 }
 
-// tableBehind returns the table of a view that only picks and computes from one.
-func (b *binder) tableBehind(command Command, view *catalog.Table, r Rel) *Scan {
-	switch r := r.(type) {
-	case *Scan:
-		return r
-	case *Project, *Filter, *Sort:
-		return b.tableBehind(command, view, Inputs(r)[0])
-	}
-	panic(b.refuse(nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `cannot %s view "%s"`, command.preposition(), view.Name).
-		WithDetail("Only views that select from a single table or view, without grouping or limits, are automatically updatable.")))
-}
-
 // need records a privilege on some slots of the table, and on the views in between.
 func (w *writing) need(privilege Command, slots []int) {
 	uses := w.useThrough(w.scanned, privilege)
 	uses[len(uses)-1].Slots = slots
 	if len(uses) > 1 {
 		for _, f := range w.target.fields {
-			if slot, ok := w.node.Old.Slot(f.column); ok && slices.Contains(slots, slot) {
+			if slices.Contains(slots, slotBehind(w.chain, f.attnum-1)) {
 				uses[0].add(f.attnum - 1)
 			}
 		}
 	}
 }
 
+// ownSlot returns the slot of a column in the relation that the statement names.
+func (w *writing) ownSlot(target syntax.ColumnTarget) int {
+	slot := w.target.table.Slot(target.Name)
+	if slot < 0 {
+		panic(w.errorf(target, sqlerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, target.Name, w.target.table.Name))
+	}
+	return slot
+}
+
 // slotOf returns the slot of the table that a column of the target shows.
 func (w *writing) slotOf(target syntax.ColumnTarget) int {
-	name := w.target.table.Name
-	i := slices.IndexFunc(w.target.fields, func(f field) bool { return f.name == target.Name })
-	if i < 0 {
-		panic(w.errorf(target, sqlerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, target.Name, name))
-	}
-	slot, ok := w.node.Old.Slot(w.target.fields[i].column)
-	if !ok {
-		panic(w.refuse(nil, sqlerr.New(sqlerr.FeatureNotSupported, `cannot %s column "%s" of view "%s"`, w.node.Command.preposition(), target.Name, name).
-			WithDetail("View columns that are not columns of their base relation are not updatable.")))
+	own := w.ownSlot(target)
+	slot := slotBehind(w.chain, own)
+	if slot == computed {
+		panic(w.notWritable(w.target.table, own))
 	}
 	return slot
 }
@@ -130,11 +123,13 @@ func (w *writing) slotOf(target syntax.ColumnTarget) int {
 func (w *writing) version(name string, row Row) *source {
 	src := &source{name: name, table: w.target.table, row: w.target.row}
 	src.fields = mapSlice(w.target.fields, func(f field) field {
-		slot, ok := w.node.Old.Slot(f.column)
-		if !ok {
-			panic(w.refuse(nil, sqlerr.Unsupported("RETURNING or ON CONFLICT on a view with computed columns")))
+		own := f.attnum - 1
+		if slot := slotBehind(w.chain, own); slot != computed {
+			f.column = row.Column(slot)
+		} else {
+			f.column = NoColumn
+			f.compute = func() *Expr { return w.ifPresent(src, w.computeField(0, own, row)) }
 		}
-		f.column = row.Column(slot)
 		return f
 	})
 	return src

@@ -19,7 +19,24 @@ import (
 
 // Each of upgradeSteps edits each descriptor, which lacks the fields that [Snapshot.Complete] fills
 // in. c shows the database as it was before the upgrade.
-var upgradeSteps = []func(c *Snapshot, d Descriptor) error{upgradePartitions}
+var upgradeSteps = []func(c *Snapshot, d Descriptor) error{upgradePartitions, upgradeDomainDefault}
+
+// upgradeDomainDefault gives a domain the default of the domain that it is over. Format 1 looked for
+// that at each use, where now it is copied once, as in PostgreSQL.
+func upgradeDomainDefault(c *Snapshot, d Descriptor) error {
+	domain, _ := d.(*Type)
+	for over := domain; over != nil && domain.Default == nil; {
+		base, err := c.Object(over.Base)
+		if err != nil {
+			return err
+		}
+		over, _ = base.(*Type)
+		if over != nil {
+			domain.Default = over.Default
+		}
+	}
+	return nil
+}
 
 // Outdated lists the databases that have descriptors in an earlier format.
 func (c *Cache) Outdated(r *txn.Reader) (outdated []*Database, err error) {

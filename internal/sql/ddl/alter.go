@@ -191,6 +191,7 @@ func (a *alteration) changeParameters(x *catalog.Index, c *syntax.Change) {
 		*stored = setParameters(indexam.KindOf(x).Parameters, *stored, c.Options)
 	default:
 		*stored = setParameters(parametersOf(a.t.Kind, a.t.Partitioning != nil, c.Options), *stored, c.Options)
+		checkCheckOption(a.command, a.t)
 	}
 }
 

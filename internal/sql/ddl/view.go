@@ -35,6 +35,13 @@ func createView(cmd *command, s *syntax.CreateView) {
 	t.Query = defined.Query
 	t.Uses = defined.Uses
 	cmd.save(t)
+	checkCheckOption(cmd, t)
+}
+
+func checkCheckOption(cmd *command, view *catalog.Table) {
+	if view.CheckOption() != "" && !bind.TakesCheckOption(&cmd.bind, view) {
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, "WITH CHECK OPTION is supported only on automatically updatable views")
+	}
 }
 
 // keepColumns checks that a replaced view only adds columns.

@@ -112,3 +112,56 @@ SELECT * FROM filled ORDER BY b;
 > a:int4 | b:int4 | c:int4
 > 100 | 0 | 30
 > 100 | 2 | 30
+
+-- A view may show a column twice, and compute others. RETURNING computes those from the new row.
+CREATE TABLE parcel (id int PRIMARY KEY, weight int DEFAULT 7, doubled int GENERATED ALWAYS AS (weight * 2) STORED);
+> CREATE TABLE
+CREATE VIEW labelled AS SELECT id, weight, weight AS again, weight + 1 AS rounded, doubled FROM parcel WHERE weight < 100 WITH CHECK OPTION;
+> CREATE VIEW
+CREATE VIEW summed AS SELECT id, again, rounded * 10 + (SELECT count(*) FROM parcel p WHERE p.id < l.id) AS total FROM labelled l;
+> CREATE VIEW
+INSERT INTO labelled (id, again) VALUES (1, 5) RETURNING old.*, new.*;
+> id:int4 | weight:int4 | again:int4 | rounded:int4 | doubled:int4 | id:int4 | weight:int4 | again:int4 | rounded:int4 | doubled:int4
+> NULL | NULL | NULL | NULL | NULL | 1 | 5 | 5 | 6 | 10
+> INSERT 0 1
+INSERT INTO labelled (id, weight, again) VALUES (2, 1, 2);
+> ERROR 42601: multiple assignments to same column "weight"
+INSERT INTO labelled (id, weight, again) VALUES (2, DEFAULT, 2) RETURNING *;
+> id:int4 | weight:int4 | again:int4 | rounded:int4 | doubled:int4
+> 2 | 2 | 2 | 3 | 4
+> INSERT 0 1
+INSERT INTO labelled (id, again) VALUES (3, 3), (4, DEFAULT) RETURNING *;
+> id:int4 | weight:int4 | again:int4 | rounded:int4 | doubled:int4
+> 3 | 3 | 3 | 4 | 6
+> 4 | 7 | 7 | 8 | 14
+> INSERT 0 2
+UPDATE summed SET again = again + 1 WHERE id = 3 RETURNING old.total, new.total, summed;
+> total:int8 | total:int8 | summed:user-defined
+> 42 | 52 | (3,4,52)
+> UPDATE 1
+INSERT INTO labelled (id, weight) VALUES (1, 50) ON CONFLICT (id) DO UPDATE SET weight = excluded.rounded WHERE labelled.rounded = 6 RETURNING *;
+> id:int4 | weight:int4 | again:int4 | rounded:int4 | doubled:int4
+> 1 | 51 | 51 | 52 | 102
+> INSERT 0 1
+DELETE FROM summed WHERE id = 2 RETURNING total, new.total;
+> total:int8 | total:int8
+> 31 | NULL
+> DELETE 1
+UPDATE labelled SET rounded = 1;
+> ERROR 0A000: cannot update column "rounded" of view "labelled"
+INSERT INTO labelled (id, weight) VALUES (1, 500);
+> ERROR 23505: duplicate key value violates unique constraint "parcel_pkey"
+
+-- An UPDATE takes only the view's own default, and an INSERT may not put one where no value can go.
+UPDATE labelled SET weight = DEFAULT WHERE id = 1;
+> ERROR 44000: new row violates check option for view "labelled"
+ALTER VIEW labelled ALTER doubled SET DEFAULT 1;
+> ALTER VIEW
+INSERT INTO labelled (id) VALUES (9);
+> ERROR 428C9: cannot insert a non-DEFAULT value into column "doubled"
+ALTER VIEW labelled ALTER doubled DROP DEFAULT, ALTER rounded SET DEFAULT 1;
+> ALTER VIEW
+INSERT INTO labelled (id) VALUES (9);
+> ERROR 0A000: cannot insert into column "rounded" of view "labelled"
+CREATE VIEW counted AS SELECT DISTINCT weight FROM parcel WITH CHECK OPTION;
+> ERROR 0A000: WITH CHECK OPTION is supported only on automatically updatable views
