@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -51,4 +52,29 @@ func compareWithStored(t *testing.T, conn *pgconn.PgConn, query string) (problem
 		_, body, _ = strings.Cut(run("SELECT pg_get_function_sqlbody('pg_temp.f'::regproc)"), "\n")
 	}
 	return ""
+}
+
+// A view that waits for its table's lock must be resolved against the table as it is afterwards.
+func TestDefinitionWaitsForAChangeOfItsTable(t *testing.T) {
+	url := sqltest.Start(t)
+	altering, defining := sqltest.Connect(t, url), sqltest.Connect(t, url)
+	sqltest.Run(t.Context(), altering, "CREATE TABLE t AS SELECT 1 AS a, 2 AS b")
+	sqltest.Run(t.Context(), altering, "BEGIN; ALTER TABLE t DROP a")
+
+	created := make(chan string, 1)
+	go func() { created <- sqltest.Run(t.Context(), defining, "CREATE VIEW v AS SELECT * FROM t") }()
+	for sqltest.Run(t.Context(), altering, "SELECT count(*) FROM pg_locks WHERE NOT granted") != "count:int8\n1" {
+		select {
+		case output := <-created:
+			t.Fatalf("it did not wait: %s", output)
+		case <-time.After(time.Millisecond):
+		}
+	}
+	sqltest.Run(t.Context(), altering, "COMMIT")
+	if output := <-created; output != "CREATE VIEW" {
+		t.Fatal(output)
+	}
+	if got := sqltest.Run(t.Context(), defining, "TABLE v"); got != "b:int4\n2" {
+		t.Errorf("the view gives %s", got)
+	}
 }

@@ -20,5 +20,8 @@
 // NULLIF, USING, row comparisons, INTERSECT) are expanded here, so that
 // later stages have fewer cases.
 //
+// The binder also resolves the definitions that descriptors store, by recording
+// what it makes of each name (resolve.go), and binds them at each use (resolved.go).
+//
 // Bound trees are immutable: a rewrite copies what it changes.
 package bind

@@ -38,11 +38,3 @@ func createExtension(cmd *command, s *syntax.CreateExtension) {
 	object := catalog.Object{ID: cmd.newID(), Name: s.Name, Owner: cmd.Access.User, Uses: []catalog.Use{{ID: home}}}
 	cmd.save(&catalog.Extension{Object: object, Home: home})
 }
-
-// schemaOf returns the name of the schema that has an object, or what an extension brings.
-func schemaOf(cmd *command, d catalog.Descriptor) string {
-	if e, ok := d.(*catalog.Extension); ok {
-		return must(cmd.SchemaName(e.Home))
-	}
-	return cmd.fullName(d.Common()).Schema
-}

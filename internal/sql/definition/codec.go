@@ -127,7 +127,7 @@ func (d decoder) decode(stored any, v reflect.Value) {
 				return
 			}
 		}
-		expect(false)
+		panic(malformed())
 	case reflect.Bool:
 		v.SetBool(as[bool](stored))
 	case reflect.String:
@@ -171,6 +171,10 @@ func as[T any](stored any) T {
 
 func expect(wellFormed bool) {
 	if !wellFormed {
-		sqlerr.Refuse(sqlerr.DataCorrupted, "a stored definition is malformed")
+		panic(malformed())
 	}
+}
+
+func malformed() sqlerr.Refusal {
+	return sqlerr.Refusal{Err: sqlerr.New(sqlerr.DataCorrupted, "a stored definition is malformed")}
 }

@@ -79,7 +79,7 @@ func (w *deparsing) column(key syntax.ColumnKey) syntax.Expr {
 	case !ok && key.Item == syntax.OwnRow: // a keyword, which must not be quoted
 		return &syntax.SessionValue{Name: "value", Precision: -1}
 	case !ok:
-		expect(false)
+		panic(malformed())
 	case key.Slot == syntax.WholeRow:
 		return &syntax.ColumnRef{Names: []string{r.item}, Star: true}
 	case r.item == "" || r.bare || w.level != nil && !w.level.qualifies:
@@ -271,7 +271,9 @@ func (w *deparsing) nameUsing(it *item) {
 		merged := it.columns[i]
 		left := it.left.find(pair.Left)
 		right := it.right.find(pair.Right)
-		expect(left != nil && right != nil)
+		if left == nil || right == nil {
+			panic(malformed())
+		}
 		if merged.name == "" {
 			merged.name = unique(cmp.Or(merged.alias, merged.own), func(name string) bool {
 				return slices.Contains(taken, name) || w.level.isUnqualified(name)
