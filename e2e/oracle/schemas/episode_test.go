@@ -153,6 +153,7 @@ const inconclusive = "inconclusive"
 func isOwnLimitOfPostgreSQL(o postgres.Outcome) bool {
 	return o.Err != nil && slices.ContainsFunc([]string{
 		"could not determine which collation", // lower('a') in a generated column
+		"of type record has wrong type",       // a generated column of a domain, in a partition with a check
 		"is being used by active queries",     // a foreign key from a table to its own partition
 	}, func(text string) bool { return strings.Contains(o.Err.Message, text) })
 }

@@ -221,7 +221,8 @@ func populateBase(env Env, t *types.Type, base, v Value) (Value, error) {
 		}
 		for i, field := range t.Fields {
 			child, err := jsonChild(v, types.NewText(field.Name), false)
-			if err == nil {
+			isKept := child.IsNull() && !base.IsNull()
+			if err == nil && !isKept {
 				fields[i], err = populate(env, field.Type, fields[i], child)
 			}
 			if err != nil {

@@ -76,7 +76,7 @@ func (o relationObject) dependencies(cmd *command) []dependency {
 		}
 	}
 	if t.Partitioning != nil { // A table cannot lose a column that decides where its rows are.
-		needs.addColumns(t.ID, t.Partitioning.Keys, automatic)
+		needs.addColumns(t.ID, t.Partitioning.Keys, normal)
 	}
 	if t.Partition != nil {
 		needs.add(relationObject{whole{t.Partition.Parent}}, automatic)

@@ -59,8 +59,11 @@ func (o triggerObject) rename(cmd *command, name string) {
 		return 0
 	}
 	updateWithCopies(cmd, o.holderID, o.id, copyIn, func(t *catalog.Table, id catalog.ID) {
-		checkTriggerName(t, name)
-		triggerByID(t, id).Name = name
+		own := triggerByID(t, id)
+		if own.Name != name {
+			checkTriggerName(t, name)
+		}
+		own.Name = name
 		sortTriggers(t)
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -99,7 +100,10 @@ func (a *action) compile(parentEvent syntax.TriggerEvents) error {
 	}
 	defer fk.child.actAsOwner()()
 	a.sources = nil
-	for _, slot := range a.change.Assigned {
+	for i, slot := range a.change.Assigned {
+		if slices.Index(a.change.Assigned, slot) < i {
+			return sqlerr.New(sqlerr.SyntaxError, `multiple assignments to same column "%s"`, fk.child.table.Columns[slot].Name)
+		}
 		source, err := a.source(slot)
 		if err != nil {
 			return err

@@ -29,12 +29,20 @@ type TriggerCall struct {
 	OldRows, NewRows []types.Value
 }
 
-// RowValue returns a row of t as a value of its row type, which is NULL for nil.
+// RowValue returns a row of t as a trigger sees it, which is NULL for nil. As in PostgreSQL, where they
+// are computed only by queries, its virtual columns are NULL.
 func RowValue(t *catalog.Table, rowType *types.Type, row []types.Value) types.Value {
 	if row == nil {
 		return types.Null
 	}
-	return types.NewRow(rowType, pick(row, t.LiveSlots()))
+	slots := t.LiveSlots()
+	fields := pick(row, slots)
+	for i, slot := range slots {
+		if t.Columns[slot].Virtual {
+			fields[i] = types.Null
+		}
+	}
+	return types.NewRow(rowType, fields)
 }
 
 // triggerKind tells a user's trigger from those by which constraints are enforced.

@@ -200,3 +200,65 @@ SELECT relation::regclass::text FROM pg_locks WHERE mode = 'ExclusiveLock' AND r
 > whole
 ROLLBACK;
 > ROLLBACK
+
+-- A name that is made up is free in the whole schema. A copy of an index is named after the columns that it first had.
+CREATE TABLE first (a int NOT NULL CHECK (a > 0), UNIQUE (a));
+> CREATE TABLE
+ALTER TABLE first RENAME a TO b;
+> ALTER TABLE
+ALTER TABLE first RENAME TO second;
+> ALTER TABLE
+CREATE TABLE first (a int NOT NULL CHECK (a > 0));
+> CREATE TABLE
+CREATE TABLE third (LIKE second INCLUDING INDEXES);
+> CREATE TABLE
+CREATE INDEX ON third ((CASE WHEN b > 0 THEN 0 ELSE b END));
+> CREATE INDEX
+SELECT conname::text FROM pg_constraint WHERE conrelid = 'first'::regclass ORDER BY 1;
+> conname:text
+> first_a_check1
+> first_a_not_null1
+SELECT indexname::text FROM pg_indexes WHERE tablename = 'third' ORDER BY 1;
+> indexname:text
+> third_a_key
+> third_b_idx
+
+-- A constraint trigger and a domain's NOT NULL are constraints, with names of their own.
+ALTER TRIGGER x ON g RENAME TO y;
+> ALTER TRIGGER
+SELECT conname::text, contype, pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = 'g'::regclass;
+> conname:text | contype:char | pg_get_constraintdef:text
+> x | t | TRIGGER DEFERRABLE INITIALLY DEFERRED
+ALTER TABLE g DROP CONSTRAINT x;
+> ERROR 2BP01: cannot drop constraint x on table g because trigger y on table g requires it
+CREATE DOMAIN required AS int CONSTRAINT given NOT NULL DEFAULT 1;
+> CREATE DOMAIN
+CREATE DOMAIN also_required AS required;
+> CREATE DOMAIN
+ALTER DOMAIN required SET DEFAULT 2;
+> ALTER DOMAIN
+ALTER DOMAIN required RENAME CONSTRAINT given TO present;
+> ALTER DOMAIN
+ALTER DOMAIN required DROP CONSTRAINT present;
+> ALTER DOMAIN
+CREATE TABLE keyed (k also_required, v required) PARTITION BY LIST (k);
+> CREATE TABLE
+CREATE TABLE keyed_all PARTITION OF keyed DEFAULT;
+> CREATE TABLE
+INSERT INTO keyed VALUES (DEFAULT, NULL) RETURNING k::int, v::int;
+> k:int4 | v:int4
+> 1 | NULL
+> INSERT 0 1
+DROP DOMAIN also_required;
+> ERROR 2BP01: cannot drop type also_required because other objects depend on it
+
+-- A trigger sees no virtual column.
+CREATE FUNCTION show() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE INFO '%', NEW; RETURN NEW; END $$;
+> CREATE FUNCTION
+CREATE TRIGGER shown AFTER INSERT ON g FOR EACH ROW EXECUTE FUNCTION show();
+> CREATE TRIGGER
+INSERT INTO g VALUES (1) RETURNING *;
+> INFO: (1,,1)
+> a:int4 | b:int4 | s:int4
+> 1 | 1 | 1
+> INSERT 0 1
