@@ -73,7 +73,7 @@ func checkTableTuning(cmd *command, t *catalog.Table, change *syntax.Change) {
 		sqlerr.Refuse(sqlerr.WrongObjectType, `"%s" is not an index for table "%s"`, change.Name, t.Name)
 	case change.Tuning == syntax.ReplicaIdentity:
 		checkReplicaIdentity(t, x)
-	case !indexam.KindOf(x).CanOrder && x.Method != "gist":
+	case !indexam.KindOf(x).CanCluster:
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot cluster on index "%s" because access method does not support clustering`, x.Name)
 	case x.Where != nil:
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot cluster on partial index "%s"`, x.Name)

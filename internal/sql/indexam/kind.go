@@ -17,6 +17,8 @@ type Kind struct {
 	OID  catalog.ID
 	// These are the properties that pg_indexam_has_property reports.
 	CanOrder, CanUnique, CanMultiColumn, CanExclude, CanInclude bool
+	// CanCluster is set if CLUSTER ON takes it.
+	CanCluster bool
 
 	Parameters catalog.Parameters
 	Classes    []*Class
@@ -36,7 +38,7 @@ var (
 			"fillfactor": fillFactor, "deduplicate_items": catalog.BoolParameter,
 			"vacuum_cleanup_index_scale_factor": catalog.RealParameter(0, 1e10),
 		},
-		Classes: btreeClasses, keeps: canSort,
+		Classes: btreeClasses, CanCluster: true, keeps: canSort,
 	}
 	Hash = &Kind{
 		Name: "hash", OID: 405, CanExclude: true,
@@ -56,7 +58,7 @@ var Kinds = []*Kind{
 	{
 		Name: "gist", OID: 783, CanMultiColumn: true, CanExclude: true, CanInclude: true,
 		Parameters: catalog.Parameters{"fillfactor": fillFactor, "buffering": catalog.EnumParameter("on", "off", "auto")},
-		Classes:    gistClasses, inverted: true, keeps: hasTerms,
+		Classes:    gistClasses, CanCluster: true, inverted: true, keeps: hasTerms,
 	},
 	{
 		Name: "brin", OID: 3580, CanMultiColumn: true,
