@@ -57,7 +57,8 @@ func runShell(s *shell.Shell, url string, commands []string, path string) error 
 	}
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
-	s.Interactive, s.Interrupts = true, interrupts
+	s.Interactive = true
+	s.Interrupts = interrupts
 	var history string
 	if home, err := os.UserHomeDir(); err == nil {
 		history = filepath.Join(home, ".quorate_history")

@@ -116,12 +116,15 @@ func describeMember(m *pb.Member, a answer, committed uint64) memberReport {
 		report.Error = "it is down: " + a.err.Error()
 		return report
 	}
-	report.Revision, report.Bytes = a.Status.Header.Revision, a.Status.DbSize
+	report.Revision = a.Status.Header.Revision
+	report.Bytes = a.Status.DbSize
 	report.Lag = committed - min(committed, a.Status.RaftAppliedIndex)
-	report.LogTerm, report.LogIndex = a.LogTerm, a.LogIndex
+	report.LogTerm = a.LogTerm
+	report.LogIndex = a.LogIndex
 	switch {
 	case !a.InQuorum:
-		report.Role, report.Error = "cut off", "it reaches no quorum"
+		report.Role = "cut off"
+		report.Error = "it reaches no quorum"
 		if a.LogIndex > 0 {
 			report.Error += fmt.Sprintf(", and its log ends in term %d at entry %d", a.LogTerm, a.LogIndex)
 		}

@@ -103,7 +103,8 @@ func (m memberMetrics) Collect(out chan<- prometheus.Metric) {
 	gauge(out, "quorate_pebble_read_amplification", "The levels that a read may have to search.", now.ReadAmplification, nil)
 
 	for _, peer := range m.member.Node.Transport().Stats() {
-		from, to := prometheus.Labels{"From": wire.HexID(peer.Member)}, prometheus.Labels{"To": wire.HexID(peer.Member)}
+		from := prometheus.Labels{"From": wire.HexID(peer.Member)}
+		to := prometheus.Labels{"To": wire.HexID(peer.Member)}
 		Counter(out, "etcd_network_peer_received_bytes_total", "Bytes from a peer.", peer.ReceivedBytes, from)
 		Counter(out, "etcd_network_peer_sent_bytes_total", "Bytes to a peer.", peer.SentBytes, to)
 		Counter(out, "etcd_network_peer_sent_failures_total", "Messages to a peer that were dropped.", peer.FailedSends, to)

@@ -300,7 +300,8 @@ func (e edit) putRole(name string, permissions []permission) {
 	for _, holder := range e.holders(name) {
 		u := *e.users[holder]
 		e.derivePermissions(&u)
-		e.users[holder], e.byID[u.ID] = &u, &u
+		e.users[holder] = &u
+		e.byID[u.ID] = &u
 	}
 }
 

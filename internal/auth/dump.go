@@ -60,7 +60,8 @@ func (d Dump) Store(w Writer) {
 		if known := d.SQL.Users[u.Name]; known == nil {
 			u.ID = e.newID()
 		} else {
-			u.ID, u.Profile = known.ID, known.Profile
+			u.ID = known.ID
+			u.Profile = known.Profile
 			if bytes.Equal(known.Bcrypt, u.Bcrypt) {
 				u.SCRAM = known.SCRAM
 			}

@@ -55,7 +55,8 @@ func newJWTTokens(options string) (*jwtTokens, error) {
 	switch t.method.(type) {
 	case *jwt.SigningMethodHMAC:
 		if len(private) > 0 {
-			t.signingKey, t.verifyKey = private, private
+			t.signingKey = private
+			t.verifyKey = private
 		}
 	case *jwt.SigningMethodRSA, *jwt.SigningMethodRSAPSS:
 		err = loadKeyPair(t, private, public, jwt.ParseRSAPrivateKeyFromPEM, jwt.ParseRSAPublicKeyFromPEM)

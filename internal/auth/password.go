@@ -38,7 +38,9 @@ func parseHashedPassword(hashed string) (hash []byte, verifier string, err error
 
 // SetPassword takes a password as SQL gives it: plain, as a verifier, or empty for none.
 func (u *User) SetPassword(password string) error {
-	u.NoPassword, u.Bcrypt, u.SCRAM = false, nil, password
+	u.NoPassword = false
+	u.Bcrypt = nil
+	u.SCRAM = password
 	if _, hashed := ParseVerifier(password); hashed || password == "" {
 		return nil
 	}

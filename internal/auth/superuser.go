@@ -24,7 +24,8 @@ func (u *User) IsSuperuserPassword(password, configured string) bool {
 	case u.ID != PostgresID || configured == "":
 		return false
 	}
-	given, wanted := sha256.Sum256([]byte(saslPrep(password))), sha256.Sum256([]byte(saslPrep(configured)))
+	given := sha256.Sum256([]byte(saslPrep(password)))
+	wanted := sha256.Sum256([]byte(saslPrep(configured)))
 	return hmac.Equal(given[:], wanted[:])
 }
 

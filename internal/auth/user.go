@@ -106,7 +106,9 @@ func (u *User) Expired() bool {
 
 // Clone returns a copy to change.
 func (u User) Clone() *User {
-	u.Roles, u.MemberOf, u.Settings = slices.Clone(u.Roles), slices.Clone(u.MemberOf), slices.Clone(u.Settings)
+	u.Roles = slices.Clone(u.Roles)
+	u.MemberOf = slices.Clone(u.MemberOf)
+	u.Settings = slices.Clone(u.Settings)
 	return &u
 }
 

@@ -45,7 +45,8 @@ func Adopt(ctx context.Context, member replica.Options) error {
 	if member.FS != vfs.Default {
 		return nil
 	}
-	original, adopting := filepath.Join(member.DataDir, etcdDir), filepath.Join(member.DataDir, adoptingDir)
+	original := filepath.Join(member.DataDir, etcdDir)
+	adopting := filepath.Join(member.DataDir, adoptingDir)
 	if info, err := os.Stat(original); err == nil && info.IsDir() {
 		if err := setAside(original, adopting, member.WALDir); err != nil {
 			return fmt.Errorf("data directory %s: %w", member.DataDir, err)

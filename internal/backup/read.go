@@ -164,7 +164,8 @@ func (f *File) readOutline() error {
 	lastRow, _ := f.tx.Bucket([]byte(keyBucket)).Cursor().Last()
 	f.Revision = max(mvcc.FirstRevision, f.Horizon, mvcc.Revision(leadingNumber(lastRow)))
 
-	f.Leases, f.Counters = map[int64]state.Lease{}, map[string][]byte{}
+	f.Leases = map[int64]state.Lease{}
+	f.Counters = map[string][]byte{}
 	for _, record := range f.records(leaseBucket) {
 		fields, err := decodeFields(record)
 		if err != nil {

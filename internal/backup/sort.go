@@ -46,7 +46,8 @@ func (s *sorter) spill() error {
 		// Flush reports a write that failed.
 		_, _ = out.Write(append(binary.AppendUvarint(out.AvailableBuffer(), uint64(len(item))), item...))
 	}
-	s.items, s.size = nil, 0
+	s.items = nil
+	s.size = 0
 	if err := out.Flush(); err != nil {
 		return err
 	}

@@ -172,7 +172,8 @@ func (b *bootstrapper) forceNewCluster() error {
 			cluster = cluster.Without(member.ID)
 		}
 	}
-	self.Learner, self.PeerURLs = false, b.node.Config().PeerURLs
+	self.Learner = false
+	self.PeerURLs = b.node.Config().PeerURLs
 	b.node.Logger().Warn("forcing a new cluster of this member alone")
 	return b.setMembers(cluster.With(self))
 }

@@ -62,14 +62,17 @@ func readRequest(r *wire.Reader, request proto.Message) {
 		request.Key = r.Bytes()
 		request.Value = r.Bytes()
 		request.Lease = r.Int()
-		request.PrevKv, request.IgnoreValue, request.IgnoreLease = r.Bool(), r.Bool(), r.Bool()
+		request.PrevKv = r.Bool()
+		request.IgnoreValue = r.Bool()
+		request.IgnoreLease = r.Bool()
 	case *pb.TxnRequest:
 		request.Compare = wire.ReadList(r, func(r *wire.Reader) *pb.Compare {
 			c := new(pb.Compare)
 			readRequest(r, c)
 			return c
 		})
-		request.Success, request.Failure = wire.ReadList(r, readTxnOp), wire.ReadList(r, readTxnOp)
+		request.Success = wire.ReadList(r, readTxnOp)
+		request.Failure = wire.ReadList(r, readTxnOp)
 	default:
 		if (proto.UnmarshalOptions{Merge: true}).Unmarshal(r.Bytes(), request) != nil {
 			r.Fail()
@@ -86,7 +89,8 @@ func readTxnOp(r *wire.Reader) *pb.RequestOp {
 			put    pb.PutRequest
 		})
 		readRequest(r, &parts.put)
-		parts.op.Request, parts.choice.RequestPut = &parts.choice, &parts.put
+		parts.op.Request = &parts.choice
+		parts.choice.RequestPut = &parts.put
 		return &parts.op
 	case txnTag:
 		txn := new(pb.TxnRequest)

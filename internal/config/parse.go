@@ -77,7 +77,8 @@ func (v *Invocation) index() index {
 	options := index{}
 	for _, s := range v.sections() {
 		for _, o := range s.options {
-			options[o.name], options[experimentalPrefix+o.name] = o, o
+			options[o.name] = o
+			options[experimentalPrefix+o.name] = o
 		}
 	}
 	for old, name := range oldSpellings {

@@ -39,7 +39,8 @@ func (c *Config) readSecret(secret, path *string, flag, variable string) error {
 	if line != strings.TrimSpace(line) {
 		c.Logger.Warn("the line in "+flag+" starts or ends with white space, which counts as a part of it", "file", *path)
 	}
-	*secret, *path = line, ""
+	*secret = line
+	*path = ""
 	return nil
 }
 

@@ -60,7 +60,8 @@ func (c *Config) newSQLSide(client *tlsSide) (_ *tlsSide, err error) {
 		side.TLS = TLS{}
 		side.roots = nil
 	case c.SQLTrustedCAFile != "":
-		side.AllowedCNs, side.AllowedHostnames = nil, nil // they are names under the other authority
+		side.AllowedCNs = nil
+		side.AllowedHostnames = nil // they are names under the other authority
 		side.roots, err = watchFile(c.Logger, c.SQLTrustedCAFile, readRoots)
 		if err != nil {
 			return nil, fmt.Errorf("--sql-trusted-ca-file: %w", err)

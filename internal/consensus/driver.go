@@ -136,7 +136,8 @@ func New(config Config) (*Driver, error) {
 		Config: config, stopping: make(chan struct{}),
 		hard: config.Log.HardState(), lastIndex: config.Log.Last().Index,
 	}
-	d.appends, d.applies = newQueue(d.append), newQueue(d.apply)
+	d.appends = newQueue(d.append)
+	d.applies = newQueue(d.apply)
 	// A change of the commit index alone is not written, so the store may know of a later one.
 	d.hard.Commit = max(d.hard.Commit, applied.GetIndex())
 	d.queuedHard = d.hard

@@ -22,7 +22,8 @@ const (
 func (s *session) transfer(ctx context.Context) {
 	id := s.numbers.Add(1)
 	amount := 1 + s.random.IntN(100)
-	source, target := 1+s.random.IntN(accounts), 1+s.random.IntN(accounts)
+	source := 1 + s.random.IntN(accounts)
+	target := 1 + s.random.IntN(accounts)
 	result := s.transact(ctx, s.level(), func(ctx context.Context) error {
 		if _, err := s.query(ctx, "UPDATE $accounts SET balance = balance - %d, token = %d WHERE id = %d", amount, id, source); err != nil {
 			return err

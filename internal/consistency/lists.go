@@ -74,7 +74,8 @@ type dependency struct {
 
 func checkLists(level int, txns []listTxn, rows [][]string) error {
 	var final [listCount][]string
-	present, writer := map[string]bool{}, map[string]int{}
+	present := map[string]bool{}
+	writer := map[string]int{}
 	for list := range final {
 		final[list] = strings.Fields(rows[list][0])
 		for _, item := range final[list] {
@@ -135,7 +136,8 @@ func findForbiddenCycle(level int, graph [][]dependency) int {
 		txn     int
 		viaAnti bool
 	}
-	onPath, done := map[visit]bool{}, map[visit]bool{}
+	onPath := map[visit]bool{}
+	done := map[visit]bool{}
 	var search func(visit) int
 	search = func(v visit) int {
 		if onPath[v] {
@@ -144,7 +146,8 @@ func findForbiddenCycle(level int, graph [][]dependency) int {
 		if done[v] {
 			return -1
 		}
-		onPath[v], done[v] = true, true
+		onPath[v] = true
+		done[v] = true
 		defer delete(onPath, v)
 		for _, d := range graph[v.txn] {
 			if d.anti && (level == 0 || level == 1 && v.viaAnti) {

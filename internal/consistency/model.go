@@ -90,7 +90,8 @@ func (s store) step(in Input, out Output) (legal bool, next store) {
 		s.leases[in.Lease] = false
 		for key, lease := range s.leaseOf {
 			if lease == in.Lease {
-				s.values[key], s.leaseOf[key] = "", 0
+				s.values[key] = ""
+				s.leaseOf[key] = 0
 			}
 		}
 		return legal, s
@@ -106,9 +107,11 @@ func (s store) step(in Input, out Output) (legal bool, next store) {
 	case in.Lease != 0 && !s.leases[in.Lease]:
 		return out.Refused, s
 	}
-	next.values[in.Key], next.leaseOf[in.Key] = in.Value, in.Lease
+	next.values[in.Key] = in.Value
+	next.leaseOf[in.Key] = in.Lease
 	if in.AlsoDeletes {
-		next.values[in.Also], next.leaseOf[in.Also] = "", 0
+		next.values[in.Also] = ""
+		next.leaseOf[in.Also] = 0
 	} else if in.Also != noKey {
 		next.values[in.Also] = in.Value + alsoSuffix
 		next.leaseOf[in.Also] = 0

@@ -186,7 +186,8 @@ func (t *Tables) Start(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	t.watcher.seen, t.consumer.seen = map[string]int64{}, map[string]int64{}
+	t.watcher.seen = map[string]int64{}
+	t.consumer.seen = map[string]int64{}
 	followCtx, stopFollowing := context.WithCancel(ctx)
 	t.stopFollowing = stopFollowing
 	t.following.Go(func() { t.watchOutbox(followCtx, t.newSession(100).random) })

@@ -93,7 +93,8 @@ func (k *Keys) Start(ctx context.Context) error {
 	k.startRevision = first.Revision
 	clientCtx, stopClients := context.WithCancel(ctx)
 	watchCtx, stopWatchers := context.WithCancel(ctx)
-	k.stopClients, k.stopWatchers = stopClients, stopWatchers
+	k.stopClients = stopClients
+	k.stopWatchers = stopWatchers
 	recorder := k.newWatchLog(k.startRevision + 1)
 	k.watchersDone.Go(func() { k.follow(watchCtx, k.random(100), recorder) })
 	for i := range watchers {
@@ -175,7 +176,8 @@ func (k *Keys) choose(random *rand.Rand, seen *[keyCount]string) Input {
 	case roll < 20:
 		in.Kind = Read
 	case roll < 40:
-		in.Kind, in.Key = Read, allKeys
+		in.Kind = Read
+		in.Key = allKeys
 	case roll < 88:
 		in.Kind = Write
 		if random.IntN(3) == 0 {
@@ -183,7 +185,8 @@ func (k *Keys) choose(random *rand.Rand, seen *[keyCount]string) Input {
 			in.Equals = seen[in.If]
 		}
 		if random.IntN(3) == 0 {
-			in.Also, in.AlsoDeletes = (in.Key+1+random.IntN(keyCount-1))%keyCount, random.IntN(2) == 0
+			in.Also = (in.Key + 1 + random.IntN(keyCount-1)) % keyCount
+			in.AlsoDeletes = random.IntN(2) == 0
 		}
 		if random.IntN(5) == 0 {
 			in.Lease = recentLease
@@ -192,9 +195,11 @@ func (k *Keys) choose(random *rand.Rand, seen *[keyCount]string) Input {
 		in.Kind = Grant
 		in.Lease = min(int(k.leasesUsed.Add(1)), leaseCount-1)
 	case roll < 94:
-		in.Kind, in.Lease = Revoke, recentLease
+		in.Kind = Revoke
+		in.Lease = recentLease
 	default:
-		in.Kind, in.Lease = Renew, recentLease
+		in.Kind = Renew
+		in.Lease = recentLease
 	}
 	return in
 }

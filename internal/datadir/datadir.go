@@ -167,7 +167,8 @@ func (d *Dir) Restore(fill func() (Identity, error)) error {
 }
 
 func (d *Dir) make(meanwhile Identity, fill func() (Identity, error)) error {
-	meanwhile.Format, meanwhile.Unfinished = Format, true
+	meanwhile.Format = Format
+	meanwhile.Unfinished = true
 	if err := d.write(meanwhile); err != nil {
 		return err
 	}

@@ -103,7 +103,8 @@ func (s *kvService) rangeStream(ctx context.Context, who auth.Identity, messages
 		}
 		request.Limit -= int64(len(chunk.Kvs))
 		if !chunk.More || request.Limit == 0 {
-			chunk.Header, chunk.Count = first.Header, first.Count
+			chunk.Header = first.Header
+			chunk.Count = first.Count
 			return messages.SendMsg(&pb.RangeStreamResponse{RangeResponse: chunk})
 		}
 		if err := messages.SendMsg(&pb.RangeStreamResponse{RangeResponse: &pb.RangeResponse{Kvs: chunk.Kvs}}); err != nil {

@@ -108,7 +108,8 @@ func (b *barrier) waitApplied(ctx context.Context, index, term uint64) error {
 		return nil
 	}
 	batch := newReadBatch()
-	batch.index, batch.term = index, term
+	batch.index = index
+	batch.term = term
 	b.mu.Lock()
 	b.awaitIndexLocked(batch)
 	b.mu.Unlock()
@@ -175,7 +176,8 @@ func (b *barrier) confirm(read raft.ReadState) {
 		// Wait for an entry of the current term too. A sole voter answers with its commit index even
 		// before it has committed anything in its term. After a crash that index can be too low,
 		// because it is not synced each time that it moves.
-		batch.index, batch.term = read.Index, b.raft.Leadership().Term
+		batch.index = read.Index
+		batch.term = b.raft.Leadership().Term
 		b.confirmedStart = batch.start
 		b.awaitIndexLocked(batch)
 	}

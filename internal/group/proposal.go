@@ -53,7 +53,8 @@ func (p *Proposal) finish(result state.Result) {
 	if p.finished {
 		return
 	}
-	p.finished, p.result = true, result
+	p.finished = true
+	p.result = result
 	close(p.done)
 }
 

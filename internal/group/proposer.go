@@ -281,7 +281,9 @@ func (q *proposer) stop() {
 	for _, p := range q.queue {
 		p.fail(coreerr.ErrStopped)
 	}
-	q.queue, q.queuedBytes, q.inFlight = nil, 0, nil
+	q.queue = nil
+	q.queuedBytes = 0
+	q.inFlight = nil
 	q.stopped = true
 }
 

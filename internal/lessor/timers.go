@@ -90,7 +90,8 @@ func newTimerSet(term *group.LeaderTerm, electionTimeout time.Duration, leases i
 func (s *timerSet) add(id int64, lease state.Lease, start time.Time) {
 	t := &leaseTimer{LeaseRef: command.LeaseRef{ID: id, Serial: lease.Serial}, ttl: lease.TTL, started: start, from: lease.TTL, checkpointedAt: start}
 	if lease.Remaining > 0 {
-		t.from, t.checkpoints = lease.Remaining, 1
+		t.from = lease.Remaining
+		t.checkpoints = 1
 	}
 	t.due = t.nextDue()
 	s.timers[id] = t
@@ -127,7 +128,9 @@ func (s *timerSet) extend(ids []int64) {
 
 func (t *leaseTimer) extend(now time.Time) {
 	if !t.expired {
-		t.started, t.from, t.checkpointedAt = now, t.ttl, now
+		t.started = now
+		t.from = t.ttl
+		t.checkpointedAt = now
 	}
 }
 
@@ -239,7 +242,8 @@ func (q timerQueue) Less(i, j int) bool { return q[i].due.Before(q[j].due) }
 
 func (q timerQueue) Swap(i, j int) {
 	q[i], q[j] = q[j], q[i]
-	q[i].heapIndex, q[j].heapIndex = i, j
+	q[i].heapIndex = i
+	q[j].heapIndex = j
 }
 
 func (q *timerQueue) Push(t any) {

@@ -174,7 +174,8 @@ func (s *Set) escalate(ctx context.Context, taken []Lock) error {
 		return nil
 	}
 	if s.rowCounts == nil {
-		s.rowCounts, s.familyCounts = map[string]*int{}, map[uint32]int{}
+		s.rowCounts = map[string]*int{}
+		s.familyCounts = map[uint32]int{}
 	}
 	for _, lock := range taken {
 		if lock.Table == nil {

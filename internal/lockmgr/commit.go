@@ -155,7 +155,8 @@ func (o *outcomes) applied(commits []state.CommitOutcome) {
 	defer o.mu.Unlock()
 	for _, commit := range commits {
 		if awaited := o.awaited[commit.ID]; awaited != nil {
-			awaited.applied, awaited.refusal = true, commit.Refusal
+			awaited.applied = true
+			awaited.refusal = commit.Refusal
 		}
 	}
 }

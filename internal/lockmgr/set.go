@@ -126,7 +126,8 @@ func (s *Set) enterLocked(next setState) {
 		assert.Failf("a lock set goes from %v to %v", s.state, next)
 	}
 	s.state = next
-	registered, holds := s.owner.server != nil, len(s.held) > 0
+	registered := s.owner.server != nil
+	holds := len(s.held) > 0
 	consistent := true
 	switch next {
 	case empty, closed:

@@ -59,7 +59,8 @@ func (b *base) giveBack(it *pebble.Iterator) {
 func (b *base) retire() {
 	b.mu.Lock()
 	idle := b.idle
-	b.idle, b.room = nil, 0
+	b.idle = nil
+	b.room = 0
 	b.mu.Unlock()
 	for _, it := range idle {
 		_ = it.Close() // It had no error.

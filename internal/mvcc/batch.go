@@ -180,7 +180,9 @@ func (b *Batch) FinishRevision(time int64) {
 		return
 	}
 	b.revision++
-	b.openDeletes, b.openIndexes, b.openIndexed = false, nil, 0
+	b.openDeletes = false
+	b.openIndexes = nil
+	b.openIndexed = 0
 	for space := range spaceCount {
 		changeset := &b.changesets[space]
 		for i := range b.open[space] {
@@ -260,7 +262,8 @@ func (b *Batch) Commit(marker []byte) ([]Event, error) {
 	size := b.Bytes()
 	events := b.events
 	committed, err := b.db.commit(b.Reader, b.pending.take(), edits)
-	b.source.active, b.source.flushing = committed.active, committed.flushing
+	b.source.active = committed.active
+	b.source.flushing = committed.flushing
 	// The iterators so far may lack a memtable that has been flushed since.
 	b.source.base.retire()
 	b.source.base = newBase(b.db.pebble)

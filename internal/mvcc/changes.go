@@ -83,8 +83,10 @@ func (c *Change) read(in *wire.Reader) {
 		c.Time = in.Int()
 	}
 	c.Key = in.Bytes()
-	c.Deleted, c.repeats = flags&changeDeletes != 0, flags&changeRepeats != 0
-	c.replacedBytes, c.overwritten = 0, nil
+	c.Deleted = flags&changeDeletes != 0
+	c.repeats = flags&changeRepeats != 0
+	c.replacedBytes = 0
+	c.overwritten = nil
 	if flags&changeReplaces != 0 {
 		c.replacedBytes = int(in.Uint())
 	}

@@ -50,11 +50,13 @@ func loadCounts(r *Reader) (counts, error) {
 		if err := in.Finish(); err != nil {
 			return c, Damaged("count", err)
 		}
-		c.starts, c.sizes = append(c.starts, bytes.Clone(stored.Key())), append(c.sizes, size)
+		c.starts = append(c.starts, bytes.Clone(stored.Key()))
+		c.sizes = append(c.sizes, size)
 		c.total += size
 	}
 	if len(c.starts) == 0 || len(c.starts[0]) > 0 {
-		c.starts, c.sizes = slices.Insert(c.starts, 0, []byte{}), slices.Insert(c.sizes, 0, 0)
+		c.starts = slices.Insert(c.starts, 0, []byte{})
+		c.sizes = slices.Insert(c.sizes, 0, 0)
 	}
 	return c, stored.Err()
 }
@@ -81,7 +83,8 @@ func (c *counts) apply(edits []countEdit) {
 			c.sizes = slices.Replace(c.sizes, i, i+1, make([]int, len(edit.buckets))...)
 		}
 		for j, bucket := range edit.buckets {
-			c.starts[i+j], c.sizes[i+j] = bucket.start, bucket.size
+			c.starts[i+j] = bucket.start
+			c.sizes[i+j] = bucket.size
 			c.total += bucket.size
 		}
 	}

@@ -174,7 +174,9 @@ func (db *database) publish(r Reader, over *base, edits []countEdit) {
 	}
 	over.views.Add(1)
 	db.users.Add(1)
-	r.cache, r.gapReports, r.source.base = db.cache, db.gapReports, over
+	r.cache = db.cache
+	r.gapReports = db.gapReports
+	r.source.base = over
 	view := &View{Reader: r, db: db}
 	view.users.Store(1)
 	db.replaceNewest(view, edits)

@@ -51,7 +51,8 @@ func (r Record) Fill(kv *mvccpb.KeyValue, key []byte) *mvccpb.KeyValue {
 	kv.Value = r.Value
 	kv.Version = r.Version
 	kv.Lease = r.Lease
-	kv.CreateRevision, kv.ModRevision = int64(r.Create), int64(r.Mod)
+	kv.CreateRevision = int64(r.Create)
+	kv.ModRevision = int64(r.Mod)
 	return kv
 }
 

@@ -58,7 +58,8 @@ func (gs gaps) without(key []byte) gaps {
 	}
 	key = bytes.Clone(key)
 	below, above := gs[i], gs[i]
-	below.End, above.Start = key, Point(key).End
+	below.End = key
+	above.Start = Point(key).End
 	above.splits++
 	parts := slices.DeleteFunc(gaps{below, above}, func(g gap) bool { return g.Empty() || g.splits > maxGapSplits })
 	return slices.Concat(gs[:i], parts, gs[i+1:]).bounded()

@@ -98,7 +98,8 @@ func (w *tableWriter) start(first []byte) error {
 	layout := options.MakeWriterOptions(0, w.db.pebble.TableFormat())
 	if w.cutsRanges && first[0] >= pastRange {
 		// History is seldom read, and then mostly by seeks, which no filter helps.
-		layout.FilterPolicy, layout.BlockSize = nil, historyBlockBytes
+		layout.FilterPolicy = nil
+		layout.BlockSize = historyBlockBytes
 	}
 	w.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file), layout)
 	w.first = first

@@ -72,13 +72,15 @@ func (o *overlay) Next() bool {
 				return false
 			}
 		}
-		o.stepBase, o.stepTop = o.hasBase, o.hasTop
+		o.stepBase = o.hasBase
+		o.stepTop = o.hasTop
 		if o.hasBase && o.hasTop {
 			order := bytes.Compare(o.base.Key(), o.top.Key())
 			if o.reverse {
 				order = -order
 			}
-			o.stepBase, o.stepTop = order <= 0, order >= 0
+			o.stepBase = order <= 0
+			o.stepTop = order >= 0
 		}
 		switch {
 		case !o.stepTop:

@@ -168,7 +168,8 @@ func (c *runCursor) pick() {
 	c.key = nil
 	for i := range c.positions {
 		if p := &c.positions[i]; c.key == nil || c.order(p.key, c.key) < 0 {
-			c.key, c.value = p.key, p.run.items[p.i].value
+			c.key = p.key
+			c.value = p.run.items[p.i].value
 		}
 	}
 }

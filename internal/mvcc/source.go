@@ -162,16 +162,19 @@ func (c *cursor) notePosition(valid bool) {
 // pickLive moves to the nearer of the memtables' record and Pebble's, skipping deleted ones.
 func (c *cursor) pickLive() bool {
 	for ; c.err == nil; c.pass() {
-		c.fromRecent, c.fromPebble = c.recent.key != nil, c.stored != nil
+		c.fromRecent = c.recent.key != nil
+		c.fromPebble = c.stored != nil
 		if c.fromRecent && c.fromPebble {
 			order := c.recent.order(c.recent.key, c.stored)
-			c.fromRecent, c.fromPebble = order <= 0, order >= 0
+			c.fromRecent = order <= 0
+			c.fromPebble = order >= 0
 		}
 		switch {
 		case c.fromRecent && c.recent.value == nil:
 			c.deletions++
 		case c.fromRecent:
-			c.key, c.value = c.recent.key, c.recent.value
+			c.key = c.recent.key
+			c.value = c.recent.value
 			return true
 		case c.fromPebble:
 			c.key = c.stored

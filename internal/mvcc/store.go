@@ -185,7 +185,9 @@ func (s *Store) Usage() (u Usage, err error) {
 		m := v.db.pebble.Metrics()
 		unflushed := v.source.active.bytes + v.source.flushing.bytes
 		garbage := m.Table.Garbage.PointDeletionsBytesEstimate + m.Table.Garbage.RangeDeletionsBytesEstimate
-		u.BlockCacheBytes, u.BlockCacheHits, u.BlockCacheMisses = m.BlockCache.Size, m.BlockCache.Hits, m.BlockCache.Misses
+		u.BlockCacheBytes = m.BlockCache.Size
+		u.BlockCacheHits = m.BlockCache.Hits
+		u.BlockCacheMisses = m.BlockCache.Misses
 		u.Flushes = m.Flush.Count + int64(m.Ingest.Count)
 		u.Compactions = m.Compact.Count
 		u.CompactionDebtBytes = int64(m.Compact.EstimatedDebt)

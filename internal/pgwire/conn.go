@@ -170,7 +170,8 @@ func (c *conn) dispatch(kind byte, m *message) error {
 	case msgDescribe:
 		return c.describe(m)
 	case msgExecute:
-		portal, maxRows := m.text(), m.int32()
+		portal := m.text()
+		maxRows := m.int32()
 		if err := m.end(); err != nil {
 			return err
 		}
@@ -240,7 +241,8 @@ func (c *conn) relayNotifications(arrived <-chan struct{}) error {
 }
 
 func (c *conn) parse(m *message) error {
-	name, text := m.text(), m.text()
+	name := m.text()
+	text := m.text()
 	oids := make([]types.OID, min(m.uint16(), len(m.rest)))
 	for i := range oids {
 		oids[i] = types.OID(m.int32())
@@ -257,7 +259,8 @@ func (c *conn) parse(m *message) error {
 
 func (c *conn) bind(m *message) error {
 	b := &c.binding
-	portal, name := m.name(), m.name()
+	portal := m.name()
+	name := m.name()
 	b.ParamFormats = m.formats(b.ParamFormats[:0])
 	b.Params = b.Params[:0]
 	for range m.uint16() {
@@ -291,7 +294,8 @@ func (m *message) formats(dst sql.Formats) sql.Formats {
 
 // target reads the body of Describe or Close.
 func (m *message) target() (what int, name string, err error) {
-	what, name = m.unsigned(1), m.name()
+	what = m.unsigned(1)
+	name = m.name()
 	m.broken = m.broken || what != ofStatement && what != ofPortal
 	return what, name, m.end()
 }

@@ -95,7 +95,8 @@ type message struct {
 
 func (m *message) bytes(n int) []byte {
 	if n < 0 || n > len(m.rest) {
-		m.rest, m.broken = nil, true
+		m.rest = nil
+		m.broken = true
 		return nil
 	}
 	field := m.rest[:n:n]

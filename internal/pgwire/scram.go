@@ -38,7 +38,8 @@ func (c *conn) runSCRAM(verifier auth.Verifier) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	mechanism, clientFirst := initial.text(), string(initial.counted())
+	mechanism := initial.text()
+	clientFirst := string(initial.counted())
 	flag, clientBare, _ := strings.Cut(clientFirst, ",,")
 	_, clientNonce, _ := strings.Cut(clientBare, ",r=")
 	if clientNonce == "" {

@@ -96,8 +96,11 @@ func (c *Client) serve(ctx context.Context, _ peer.Caller, encoded []byte) ([]by
 	in := wire.NewReader(encoded)
 	term := in.Uint()
 	r := request{Definition: Definition{Key: in.Bytes(), Start: in.Int(), Increment: in.Int(), Min: in.Int(), Max: in.Int()}}
-	r.take, r.setTo.value = in.Int(), in.Int()
-	r.Cycle, r.sets, r.setTo.used = in.Bool(), in.Bool(), in.Bool()
+	r.take = in.Int()
+	r.setTo.value = in.Int()
+	r.Cycle = in.Bool()
+	r.sets = in.Bool()
+	r.setTo.used = in.Bool()
 	if err := in.Finish(); err != nil {
 		return nil, err
 	}

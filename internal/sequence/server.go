@@ -107,7 +107,8 @@ func (s *server) set(c *cache, key []byte, to position) error {
 	if err := s.logBound(key, to); err != nil {
 		return err
 	}
-	c.position, c.reserved = to, 0
+	c.position = to
+	c.reserved = 0
 	return nil
 }
 
@@ -130,7 +131,8 @@ func (s *server) take(c *cache, d Definition, count int64) error {
 		return err
 	}
 	c.position = position{last, true}
-	c.reserved, c.increment = reserved, d.Increment
+	c.reserved = reserved
+	c.increment = d.Increment
 	c.loggedAt = time.Now()
 	return nil
 }

@@ -25,7 +25,8 @@ func (s *Shell) print(result *pgconn.ResultReader) error {
 	fields := slices.Clone(result.FieldDescriptions())
 	t := table{out: bufio.NewWriter(s.Out), widths: make([]int, len(fields))}
 	for _, f := range fields {
-		t.names, t.numeric = append(t.names, f.Name), append(t.numeric, slices.Contains(numberTypes, f.DataTypeOID))
+		t.names = append(t.names, f.Name)
+		t.numeric = append(t.numeric, slices.Contains(numberTypes, f.DataTypeOID))
 	}
 	write := t.aligned
 	if s.CSV {
@@ -116,7 +117,8 @@ func (t *table) aligned(page [][]string) {
 
 // row writes as many lines as its tallest value has.
 func (t *table) row(values []string) {
-	rest, cells := make([]string, len(values)), make([]string, len(values))
+	rest := make([]string, len(values))
+	cells := make([]string, len(values))
 	for i, value := range values {
 		rest[i] = printable(value)
 	}

@@ -59,7 +59,8 @@ func (s *Shell) Connect(ctx context.Context, config *pgconn.Config) error {
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err == nil {
 		s.Close()
-		s.conn, s.Config = conn, config
+		s.conn = conn
+		s.Config = config
 	}
 	return err
 }
@@ -81,7 +82,9 @@ func (s *Shell) RunCommand(ctx context.Context, text string) error {
 }
 
 func (s *Shell) run(ctx context.Context, input, copyInput Input) error {
-	s.input, s.copyInput, s.line = input, copyInput, 0
+	s.input = input
+	s.copyInput = copyInput
+	s.line = 0
 	var pending strings.Builder
 	var splitter syntax.Splitter
 	restart := func(rest string) {
@@ -200,7 +203,8 @@ func (s *Shell) statement(ctx context.Context, text, rest string) error {
 	message := describe(refusal)
 	characters := []rune(text)
 	if position := int(refusal.Position) - 1; position >= 0 && position <= len(characters) {
-		before, after := string(characters[:position]), string(characters[position:])
+		before := string(characters[:position])
+		after := string(characters[position:])
 		lastLine -= strings.Count(after, "\n")
 		message += "\n" + pointAt(before, after)
 	}

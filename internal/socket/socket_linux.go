@@ -23,7 +23,8 @@ func Wrap(conn net.Conn) net.Conn {
 		return conn
 	}
 	c := &directConn{TCPConn: tcp, raw: raw}
-	c.in.attempt, c.out.attempt = c.in.read, c.out.write
+	c.in.attempt = c.in.read
+	c.out.attempt = c.out.write
 	return c
 }
 
@@ -70,7 +71,9 @@ func (t *transfer) write(fd uintptr) bool {
 func (t *transfer) run(name string, on func(func(uintptr) bool) error, p []byte, impatient bool) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.buffer, t.done, t.impatient = p, 0, impatient
+	t.buffer = p
+	t.done = 0
+	t.impatient = impatient
 	err := on(t.attempt)
 	t.buffer = nil
 	if err == nil && t.errno != 0 {

@@ -127,7 +127,8 @@ func init() {
 	}, builtin.Volatile)
 	builtin.Define("pg_terminate_backend(pid int4, timeout int8=0) bool", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
 		m := sessionOf(env).monitor()
-		pid, timeout := int32(args[0].Int()), time.Duration(args[1].Int())*time.Millisecond
+		pid := int32(args[0].Int())
+		timeout := time.Duration(args[1].Int()) * time.Millisecond
 		ended, err := m.signal(pid, terminateSignal)
 		if ended && timeout > 0 {
 			ended = m.awaitEnd(timeout, func(a activity) bool { return a.PID == pid }) == 0
@@ -239,9 +240,11 @@ func (m monitor) activityRows() (rows []pgcatalog.Row, err error) {
 			"xact_start": instant(a.TransactionStart), "query_start": instant(a.QueryStart), "state_change": instant(a.StateChanged),
 		})
 		if wait, ok := waits[a.PID]; ok {
-			row["wait_event_type"], row["wait_event"] = "Lock", wait
+			row["wait_event_type"] = "Lock"
+			row["wait_event"] = wait
 		} else if a.State != "active" {
-			row["wait_event_type"], row["wait_event"] = "Client", "ClientRead"
+			row["wait_event_type"] = "Client"
+			row["wait_event"] = "ClientRead"
 		}
 		row["client_addr"], row["client_port"] = splitAddress(a.Address)
 	}

@@ -66,7 +66,8 @@ func (st *Statement) openCursor(name string, prepared *Prepared, plan *compiled,
 	p.params = nil // They may be a routine's variables, and the rows have their own copy.
 	p.holdSnapshot()
 	if rows, ok := p.rows.(*exec.Rows); ok && scrolls {
-		p.rows, p.unread = new(storedRows), rows
+		p.rows = new(storedRows)
+		p.unread = rows
 	}
 	return p, nil
 }
@@ -82,7 +83,8 @@ func (p *portal) storeThrough(position int64) error {
 		}
 		if !more || err != nil {
 			p.unread.Close()
-			p.unread, p.failed = nil, err != nil
+			p.unread = nil
+			p.failed = err != nil
 			return err
 		}
 	}
@@ -130,7 +132,8 @@ func (t *portalTable) holdLoopCursors() error {
 		if err := p.storeAll(); err != nil {
 			return err
 		}
-		p.holdable, p.level = true, committedLevel
+		p.holdable = true
+		p.level = committedLevel
 	}
 	return nil
 }
@@ -148,7 +151,8 @@ func (p *portal) seek(ctx context.Context, position int64) (bool, error) {
 		}
 		count := int64(len(stored.rows))
 		p.position = min(max(position, 0), count+1)
-		stored.next, p.atEnd = int(p.position), p.position > count
+		stored.next = int(p.position)
+		p.atEnd = p.position > count
 	} else if position < p.position {
 		return false, forwardOnly()
 	}

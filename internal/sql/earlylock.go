@@ -134,7 +134,8 @@ func (p *portal) likelyToLock() (likely *compiled, err error) {
 
 func (p *portal) soleRowLock(plan *compiled) (*lockmgr.Lock, error) {
 	s := p.session
-	params, known := p.params, s.tx.txn.LocksAreRemote()
+	params := p.params
+	known := s.tx.txn.LocksAreRemote()
 	if known && p.prepared == nil {
 		params, known = s.planner.liftedParams(plan, p.params[:0])
 	}

@@ -95,7 +95,8 @@ func (f *fetched) Next(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	position := f.next
-	f.next, f.count = position+f.step, f.count-1
+	f.next = position + f.step
+	f.count = f.count - 1
 	return f.cursor.seek(ctx, position)
 }
 

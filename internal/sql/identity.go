@@ -90,7 +90,8 @@ func (c *settings) withIdentityOf(other *settings) *settings {
 
 func (c *settings) withIdentity(who identity, shown map[string]string) *settings {
 	next := *c
-	next.identity, next.changed = who, map[string]string{}
+	next.identity = who
+	next.changed = map[string]string{}
 	maps.Copy(next.changed, c.changed)
 	for _, name := range []string{roleSetting, authorizationSetting, "is_superuser"} {
 		next.changed[name] = shown[name]

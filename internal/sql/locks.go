@@ -51,12 +51,18 @@ func (l sessionLock) describe() pgcatalog.Row {
 		row["pid"] = l.pid
 	}
 	if advisory, ok := parseAdvisoryKey(l.Key); ok {
-		row["locktype"], row["database"] = "advisory", advisory.Database
-		row["classid"], row["objid"], row["objsubid"] = advisory.High, advisory.Low, advisory.Arguments
+		row["locktype"] = "advisory"
+		row["database"] = advisory.Database
+		row["classid"] = advisory.High
+		row["objid"] = advisory.Low
+		row["objsubid"] = advisory.Arguments
 	} else if l.Mode.OfRow() { // PostgreSQL shows it as a wait for the holder's transaction
-		row["locktype"], row["mode"] = "transactionid", lockModeNames[lockmgr.Share]
+		row["locktype"] = "transactionid"
+		row["mode"] = lockModeNames[lockmgr.Share]
 	} else if database, id, ok := catalog.LockedObject(l.Key); ok {
-		row["locktype"], row["database"], row["relation"] = "relation", database, id
+		row["locktype"] = "relation"
+		row["database"] = database
+		row["relation"] = id
 	}
 	return row
 }

@@ -150,7 +150,8 @@ func (s *Session) Notifications() ([]Notification, <-chan struct{}) {
 	s.engine.listeners.mu.Lock()
 	defer s.engine.listeners.mu.Unlock()
 	waiting := s.listener.waiting
-	s.listener.waiting, s.listener.bytes = nil, 0
+	s.listener.waiting = nil
+	s.listener.bytes = 0
 	return waiting, s.listener.arrived
 }
 
@@ -172,7 +173,8 @@ func (l *listener) commitWith(changes []subscription, t *txn.Txn) error {
 			return err
 		}
 	}
-	before, after := l.channels, map[string]bool{}
+	before := l.channels
+	after := map[string]bool{}
 	maps.Copy(after, before)
 	for _, change := range changes {
 		switch {

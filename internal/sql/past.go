@@ -33,7 +33,8 @@ func (t *Transaction) readInPast(modes syntax.TransactionModes) error {
 	case modes.ReadOnly != nil && !*modes.ReadOnly:
 		return sqlerr.New(sqlerr.ReadOnlySQLTransaction, "a transaction AS OF SYSTEM TIME cannot be READ WRITE")
 	}
-	t.isolation, t.readOnly = "repeatable read", true
+	t.isolation = "repeatable read"
+	t.readOnly = true
 	if err := t.takeSnapshot(); err != nil {
 		return err
 	}

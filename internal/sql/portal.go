@@ -107,7 +107,8 @@ func (p *portal) rewind() {
 
 func (p *portal) closeRows() {
 	rows, unread := p.rows, p.unread
-	p.rows, p.unread = nil, nil
+	p.rows = nil
+	p.unread = nil
 	if rows != nil {
 		rows.Close()
 	}
@@ -135,7 +136,8 @@ func (p *portal) next(ctx context.Context) (bool, error) {
 	}
 	more, err := p.rows.Next(ctx)
 	p.position++
-	p.atEnd, p.failed = !more, err != nil
+	p.atEnd = !more
+	p.failed = err != nil
 	return more, err
 }
 
@@ -225,7 +227,8 @@ func (t *portalTable) markCommitted() {
 // afterwards. The portals that are closed by that keep their names until the client rolls back the
 // block, or the savepoint.
 func (t *portalTable) keepNames() (done func()) {
-	named, hadUnnamed := maps.Clone(t.named), t.unnamed.exists
+	named := maps.Clone(t.named)
+	hadUnnamed := t.unnamed.exists
 	return func() {
 		for name, p := range named {
 			if t.named[name] == nil {
@@ -234,7 +237,8 @@ func (t *portalTable) keepNames() (done func()) {
 			}
 		}
 		if hadUnnamed && !t.unnamed.exists {
-			t.unnamed.exists, t.unnamed.rolledBack = true, true
+			t.unnamed.exists = true
+			t.unnamed.rolledBack = true
 		}
 	}
 }

@@ -142,7 +142,8 @@ func (s *Session) fillPortal(p *portal, prepared *Prepared, b *Binding) error {
 		v, err := decodeValue(&s.env, prepared.Params[i], raw, b.ParamFormats.Binary(i))
 		if err != nil {
 			refusal := s.engine.clientError(s.ctx, err)
-			refusal.Where, refusal.Position = fmt.Sprintf("parameter $%d", i+1), 0
+			refusal.Where = fmt.Sprintf("parameter $%d", i+1)
+			refusal.Position = 0
 			return refusal
 		}
 		p.params = append(p.params, v)

@@ -34,7 +34,8 @@ func (st *Statement) bindCall(stmt *syntax.CallProcedure, prepared *Prepared) (*
 	if err != nil {
 		return nil, err
 	}
-	prepared.Params, prepared.Columns = procedure.Params, nil
+	prepared.Params = procedure.Params
+	prepared.Columns = nil
 	for _, output := range procedure.Outputs {
 		prepared.Columns = append(prepared.Columns, Column{Name: output.Name, Type: output.Type})
 	}
@@ -180,7 +181,8 @@ func (r *routineStatement) outcomeOf(started *result) routine.Outcome {
 		return outcome
 	}
 	if started.plan == nil || started.plan != r.rowTypeOf {
-		r.rowType, r.rowTypeOf = recordOf(started.outputs), started.plan
+		r.rowType = recordOf(started.outputs)
+		r.rowTypeOf = started.plan
 	}
 	outcome.RowType = r.rowType
 	return outcome
@@ -230,7 +232,8 @@ func (r *routineStatement) OpenCursor(args routine.Arguments, options routine.Cu
 func (r *routineStatement) inFrame(args routine.Arguments, gaveRows *bool, attempt func(*Statement) error) error {
 	s, tx := r.session, &r.session.tx
 	if !slices.EqualFunc(r.prepared.Params, args.Types, sameType) {
-		r.prepared.Params, r.prepared.plan = slices.Clone(args.Types), nil
+		r.prepared.Params = slices.Clone(args.Types)
+		r.prepared.plan = nil
 	}
 	st := s.borrowFrame()
 	s.pushNew(st)

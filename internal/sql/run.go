@@ -79,7 +79,8 @@ func (p *portal) withRetries(last bool, attempt func() error) error {
 	p.frame.nonatomic = callsProcedure(p.tree())
 	defer func() { s.retry.before = savepoint{} }() // It would keep the transaction's writes in memory.
 	return s.underTimeout(func() error {
-		s.retry.output, s.retry.described = s.client.Mark(), nil
+		s.retry.output = s.client.Mark()
+		s.retry.described = nil
 		for attempts := 1; ; attempts++ {
 			tx.begin()
 			tx.compound = tx.compound || tx.hasStatement && !tx.explicit
@@ -257,7 +258,8 @@ func (p *portal) describe() error {
 	}
 	if s.retry.described == nil {
 		s.client.Describe(p.outputs, p.formats)
-		s.retry.described, s.retry.describedAt = p.outputs, s.client.Mark()
+		s.retry.described = p.outputs
+		s.retry.describedAt = s.client.Mark()
 		return nil
 	}
 	same := func(a, b Column) bool { return a.Name == b.Name && a.Type.Is(b.Type) }

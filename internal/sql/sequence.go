@@ -17,7 +17,10 @@ type sequences struct {
 	last    types.OID           // the one that gave a value last
 }
 
-func (q *sequences) forget() { q.current, q.last = nil, 0 }
+func (q *sequences) forget() {
+	q.current = nil
+	q.last = 0
+}
 
 func (q *sequences) note(sequence types.OID, value int64) {
 	if q.current == nil {

@@ -249,8 +249,10 @@ func (s *Session) serve(query string, work func() error) error {
 		s.cancelable, s.cancel = context.WithCancelCause(s.life)
 	}
 	if query != "" {
-		s.activity.State, s.activity.StateChanged = "active", s.startedAt
-		s.activity.Query, s.activity.QueryStart = query, s.startedAt
+		s.activity.State = "active"
+		s.activity.StateChanged = s.startedAt
+		s.activity.Query = query
+		s.activity.QueryStart = s.startedAt
 		s.activity.TransactionStart = cmp.Or(s.tx.startedAt, s.startedAt)
 	}
 	s.mu.Unlock()

@@ -140,7 +140,8 @@ var reportedSettings = []string{
 
 // definitions holds the settings by lower-case name.
 var definitions, defaultSettings = func() (map[string]definition, *settings) {
-	byName, defaults := map[string]definition{}, &settings{}
+	byName := map[string]definition{}
+	defaults := &settings{}
 	for _, def := range definitionList {
 		byName[strings.ToLower(def.name)] = def
 		if def.parse != nil {
@@ -311,7 +312,8 @@ func parseTimeZone(c *settings, value string) (string, error) {
 }
 
 func parseSearchPath(c *settings, value string) (string, error) {
-	c.searchPath, c.schemas = value, []string{}
+	c.searchPath = value
+	c.schemas = []string{}
 	start, quoted := 0, false
 	for i, r := range value + "," {
 		if r == '"' {

@@ -68,7 +68,8 @@ func (s *Session) push(st *Statement) {
 		assert.Failf("a frame at depth %d is pushed twice", st.depth)
 	}
 	caller := s.statement
-	st.session, st.caller = s, caller
+	st.session = s
+	st.caller = caller
 	st.depth = caller.depth
 	st.readOnly = caller.readOnly
 	st.past = caller.past

@@ -31,7 +31,8 @@ func (e sessionEnv) SystemRows(relation string) (rows []pgcatalog.Row, err error
 	case "pg_prepared_statements":
 		for name, prepared := range s.prepared {
 			if name != "" {
-				params, results := []types.OID{}, []types.OID(nil)
+				params := []types.OID{}
+				results := []types.OID(nil)
 				for _, t := range prepared.Params {
 					params = append(params, t.OID)
 				}

@@ -63,7 +63,8 @@ func (t *Transaction) begin() {
 	defaults := s.settings.current
 	t.txn = t.store.Begin()
 	t.startedAt = s.startedAt
-	t.isolation, t.readOnly = defaults.isolation, defaults.readOnly
+	t.isolation = defaults.isolation
+	t.readOnly = defaults.readOnly
 	t.settingsAtBegin = defaults
 	s.tables.Reset(t.txn)
 }

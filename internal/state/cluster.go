@@ -232,7 +232,10 @@ func (a *applier) announce(announcement *command.Announce) error {
 	if err := a.dropStagesOf(member.ID, a.proposal.Incarnation); err != nil {
 		return err
 	}
-	member.Name, member.ClientURLs, member.SQLURLs, member.Version = announcement.Name, announcement.ClientURLs, announcement.SQLURLs, announcement.Version
+	member.Name = announcement.Name
+	member.ClientURLs = announcement.ClientURLs
+	member.SQLURLs = announcement.SQLURLs
+	member.Version = announcement.Version
 	return a.setCluster(a.cluster.With(member))
 }
 

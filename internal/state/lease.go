@@ -263,7 +263,8 @@ func ListLeases(r *mvcc.Reader, allowed func(key []byte) bool) ([]LeaseListing, 
 func CountAttached(r *mvcc.Reader, id int64, allowed func(key []byte) bool) (keys int64, covered bool, err error) {
 	covered = true
 	err = eachAttached(r, id, func(key []byte) error {
-		keys, covered = keys+1, covered && allowed(key)
+		keys = keys + 1
+		covered = covered && allowed(key)
 		return nil
 	})
 	return keys, covered, err

@@ -245,7 +245,8 @@ func (m *Machine) Reconfigure(cluster *Cluster) error {
 	defer m.mu.Unlock()
 	a := m.applier
 	if a.progress.index == 0 {
-		a.progress.index, a.progress.term = 1, 1
+		a.progress.index = 1
+		a.progress.term = 1
 	}
 	if err := a.setCluster(cluster); err != nil {
 		return err

@@ -94,7 +94,8 @@ func readRange(r keyReader, request *pb.RangeRequest, maxBytes int, header *pb.R
 		if span, counted, err = p.fill(r, span, at); err != nil {
 			return nil, err
 		}
-		response.Kvs, response.More = p.kvs, p.more
+		response.Kvs = p.kvs
+		response.More = p.more
 	}
 	uncounted, err := r.CountKeys(span, at)
 	response.Count = int64(counted + uncounted)

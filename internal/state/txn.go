@@ -34,7 +34,8 @@ func chooseSteps(r keyReader, txn *pb.TxnRequest, steps *[]step) (*pb.TxnRespons
 			return nil, err
 		}
 		if !holds {
-			response.Succeeded, branch = false, txn.Failure
+			response.Succeeded = false
+			branch = txn.Failure
 			break
 		}
 	}

@@ -59,7 +59,8 @@ func (n *Network) Reset(host string) {
 	n.change(func() {
 		for c := range n.conns {
 			if c.local == host {
-				c.in.chunks, c.out.chunks = nil, nil
+				c.in.chunks = nil
+				c.out.chunks = nil
 				c.closeLocked()
 			}
 		}
@@ -77,11 +78,14 @@ var errRefused = errors.New("connection refused")
 
 // Dial connects one host to another.
 func (n *Network) Dial(ctx context.Context, from, to string) (net.Conn, error) {
-	there, back := &pipe{route: [2]string{from, to}, wake: wakeup.NewSignal()}, &pipe{route: [2]string{to, from}, wake: wakeup.NewSignal()}
-	near, far := &conn{network: n, local: from, out: there, in: back}, &conn{network: n, local: to, out: back, in: there}
+	there := &pipe{route: [2]string{from, to}, wake: wakeup.NewSignal()}
+	back := &pipe{route: [2]string{to, from}, wake: wakeup.NewSignal()}
+	near := &conn{network: n, local: from, out: there, in: back}
+	far := &conn{network: n, local: to, out: back, in: there}
 	n.mu.Lock()
 	l := n.listeners[to]
-	n.conns[near], n.conns[far] = struct{}{}, struct{}{}
+	n.conns[near] = struct{}{}
+	n.conns[far] = struct{}{}
 	n.mu.Unlock()
 	if l != nil {
 		select {
@@ -213,7 +217,8 @@ func (c *conn) Close() error {
 
 func (c *conn) closeLocked() {
 	delete(c.network.conns, c)
-	c.in.closed, c.out.closed = true, true
+	c.in.closed = true
+	c.out.closed = true
 	c.in.wake.Raise()
 	c.out.wake.Raise()
 }

@@ -111,7 +111,8 @@ func (t *Txn) WriteKey(w command.KeyWrite) error {
 	}
 	record := mvcc.Record{Create: stored.Create, Version: stored.Version + 1, Lease: w.Lease, Value: w.Value}
 	if earlier, written := t.keys.writes.get(w.Key); !stored.Exists() || written && keyRecordOf(earlier).Create != stored.Create {
-		record.Create, record.Version = Uncommitted, 1
+		record.Create = Uncommitted
+		record.Version = 1
 	}
 	t.frozen = nil
 	return t.keys.set(&t.keys.writes, mvcc.Write{Key: bytes.Clone(w.Key), Value: keyWrite{record, w.User}.encode(), Delete: w.Delete})

@@ -47,7 +47,8 @@ func (t *Txn) pack(ctx context.Context, c *command.Commit) error {
 		if c.ReplacedBytes <= maxReplacedBytes {
 			return nil
 		}
-		c.Writes, c.ReplacedBytes = nil, 0
+		c.Writes = nil
+		c.ReplacedBytes = 0
 	}
 	s := stager{group: t.manager.group, commit: c}
 	c.Stage = t.manager.locks.NewID()
@@ -106,7 +107,8 @@ func (s *stager) add(ctx context.Context, piece mvcc.Writes, sendAt int) error {
 	stage := &command.Stage{ID: c.Stage, First: c.Pieces, Grows: c.Grows, Pieces: s.pieces}
 	s.inFlight = append(s.inFlight, s.group.Submit(ctx, command.Command{Op: stage}))
 	c.Pieces += uint64(len(s.pieces))
-	s.pieces, s.bytes = nil, 0
+	s.pieces = nil
+	s.bytes = 0
 	return s.awaitInFlight(ctx, stagesInFlight-1)
 }
 

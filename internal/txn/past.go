@@ -15,7 +15,10 @@ var ErrInThePast = errors.New("a transaction that reads the past cannot write")
 
 // TravelTo has all snapshots show an earlier revision. The transaction must have started its first
 // statement above ReadCommitted, and written nothing.
-func (t *Txn) TravelTo(revision mvcc.Revision) { t.past, t.frozen = revision, nil }
+func (t *Txn) TravelTo(revision mvcc.Revision) {
+	t.past = revision
+	t.frozen = nil
+}
 
 // InThePast reports whether TravelTo has been called.
 func (t *Txn) InThePast() bool { return t.past != 0 }

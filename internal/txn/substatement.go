@@ -12,11 +12,13 @@ func (t *Txn) Substatement(run func() error) error {
 		return err
 	}
 	outer := t.view
-	t.view, t.frozen = view, nil
+	t.view = view
+	t.frozen = nil
 	t.forgetNewest()
 	defer func() {
 		view.Release()
-		t.view, t.frozen = outer, nil
+		t.view = outer
+		t.frozen = nil
 	}()
 	return run()
 }

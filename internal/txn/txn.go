@@ -159,7 +159,8 @@ func (t *Txn) StartStatement(ctx context.Context) error {
 		}
 		t.view.Release()
 	}
-	t.view, t.frozen = view, nil
+	t.view = view
+	t.frozen = nil
 	return nil
 }
 
@@ -254,9 +255,12 @@ func (t *Txn) Rollback() {
 	for _, view := range t.held {
 		view.Release()
 	}
-	t.view, t.frozen, t.held = nil, nil, nil
+	t.view = nil
+	t.frozen = nil
+	t.held = nil
 	t.work = work{}
 	t.locks = nil
-	t.reads, t.keyReads = nil, nil
+	t.reads = nil
+	t.keyReads = nil
 	t.ended = true
 }

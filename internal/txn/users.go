@@ -28,7 +28,8 @@ func (r *Reader) Users() (*auth.State, error) {
 		if err != nil {
 			return nil, ErrConflict
 		}
-		own.base, own.draft = newest, draft
+		own.base = newest
+		own.draft = draft
 	}
 	return own.draft, nil
 }

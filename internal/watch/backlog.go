@@ -86,7 +86,9 @@ func readRound(view *mvcc.View, backlogs []*backlog) (through mvcc.Revision, err
 		through = max(through, b.last)
 	}
 
-	bytes, changes, current := 0, 0, from
+	bytes := 0
+	changes := 0
+	current := from
 	walkErr := view.EachChange(mvcc.Keys, from, func(c *mvcc.Change) bool {
 		if c.Revision > current && (bytes > maxRoundBytes || changes > maxRoundChanges) {
 			through = min(through, c.Revision-1)

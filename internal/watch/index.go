@@ -50,7 +50,8 @@ func (x *index) remove(w *watcher) {
 	bucket, name := x.bucket(w)
 	watchers := bucket[name]
 	last := len(watchers) - 1
-	watchers[w.slot], watchers[last].slot = watchers[last], w.slot
+	watchers[w.slot] = watchers[last]
+	watchers[last].slot = w.slot
 	bucket[name] = slices.Delete(watchers, last, last+1)
 	if last == 0 {
 		delete(bucket, name)

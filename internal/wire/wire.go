@@ -49,7 +49,10 @@ type Reader struct {
 func NewReader(data []byte) *Reader { return &Reader{rest: data} }
 
 // Fail marks the input as malformed.
-func (r *Reader) Fail() { r.rest, r.failed = nil, true }
+func (r *Reader) Fail() {
+	r.rest = nil
+	r.failed = true
+}
 
 // More reports whether input is left.
 func (r *Reader) More() bool { return len(r.rest) > 0 }

@@ -69,12 +69,14 @@ func (s *server) awaitIdle() (used time.Duration, err error) {
 
 // answer runs a workload once, and returns its rows as text.
 func (s *server) answer(ctx context.Context, w workload, r *rand.Rand, size int) (string, error) {
-	sql, args := w.sql, []any{pgx.QueryResultFormats{pgx.TextFormatCode}}
+	sql := w.sql
+	args := []any{pgx.QueryResultFormats{pgx.TextFormatCode}}
 	if w.args != nil {
 		args = append(args, w.args(r, size)...)
 	}
 	if w.text != nil {
-		sql, args = w.text(r, size), []any{pgx.QueryExecModeSimpleProtocol}
+		sql = w.text(r, size)
+		args = []any{pgx.QueryExecModeSimpleProtocol}
 	}
 	rows, err := s.conn.Query(ctx, sql, args...)
 	if err != nil {

@@ -35,11 +35,13 @@ func writeChart(path string, rows []row) error {
 			y += workloadGap
 			text(115, y+15, "end", r.name)
 		}
-		ratio, color := r.ratio(cpuMicros), "#9ecae1"
+		ratio := r.ratio(cpuMicros)
+		color := "#9ecae1"
 		if r.members > 1 {
 			color = "#2166ac"
 		}
-		left, right := min(ratioX(ratio), parityX), max(ratioX(ratio), parityX)
+		left := min(ratioX(ratio), parityX)
+		right := max(ratioX(ratio), parityX)
 		fmt.Fprintf(&bars, `<rect x="%.1f" y="%.0f" width="%.1f" height="%d" fill="%s"/>`+"\n", left, y, right-left, barHeight-1, color)
 		text(right+4, y+9, "start", fmt.Sprintf(`<tspan font-size="10">%.2f</tspan>`, ratio))
 		y += barHeight

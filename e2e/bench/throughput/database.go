@@ -89,7 +89,9 @@ func startPostgres(w workload, size int) (*database, error) {
 	db.usage = func() (cpu time.Duration, bytes int64, err error) {
 		for _, s := range servers {
 			used, held, usageErr := s.Usage()
-			cpu, bytes, err = cpu+used, bytes+held, errors.Join(err, usageErr)
+			cpu = cpu + used
+			bytes = bytes + held
+			err = errors.Join(err, usageErr)
 		}
 		return cpu, bytes, err
 	}
@@ -147,7 +149,8 @@ func (s *subject) startSQL(w workload, kind harness.Kind, size int) error {
 	if err != nil {
 		return err
 	}
-	s.members, s.cleanups = db.members, append(s.cleanups, db.close)
+	s.members = db.members
+	s.cleanups = append(s.cleanups, db.close)
 	s.round = func() (result, error) { return db.measure(w) }
 	// Neither server is charged for what the load left it to do, nor measured with cold caches.
 	if err := cmp.Or(w.sql.load(db), awaitIdle(db.usage)); err != nil || w.once {

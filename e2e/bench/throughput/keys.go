@@ -189,7 +189,8 @@ func compareAndSwap(_ context.Context, b *bed) (step, error) {
 func mixed(ctx context.Context, b *bed) (step, error) {
 	var keys, sizes []*rand.Zipf
 	for _, c := range b.clients {
-		keys, sizes = append(keys, rand.NewZipf(c.Rand, 1.1, 10, keyCount-1)), append(sizes, rand.NewZipf(c.Rand, 1.5, 1, 255))
+		keys = append(keys, rand.NewZipf(c.Rand, 1.1, 10, keyCount-1))
+		sizes = append(sizes, rand.NewZipf(c.Rand, 1.5, 1, 255))
 	}
 	return func(ctx context.Context, c *client) (int, error) {
 		i := int(keys[c.id].Uint64()) * 7919 % keyCount // the hot keys are scattered
@@ -238,7 +239,8 @@ func overJSON(_ context.Context, b *bed) (step, error) {
 		return reply, json.NewDecoder(resp.Body).Decode(&reply)
 	}
 	return func(_ context.Context, c *client) (int, error) {
-		i, url := c.IntN(keyCount), b.Members[c.id%len(b.Members)].ClientURL
+		i := c.IntN(keyCount)
+		url := b.Members[c.id%len(b.Members)].ClientURL
 		if _, err := post(url+"/v3/kv/put", pair{[]byte(key(i)), []byte(value(i, 256))}); err != nil {
 			return 0, err
 		}

@@ -119,7 +119,8 @@ func (r row) measure(rounds int) error {
 	subjects := make([]subject, len(kinds))
 	for round := range rounds {
 		for i, kind := range kinds {
-			s, name := &subjects[i], fmt.Sprintf("%s on %d of %s", r.name, r.members, kind)
+			s := &subjects[i]
+			name := fmt.Sprintf("%s on %d of %s", r.name, r.members, kind)
 			if round == 0 {
 				defer s.close()
 				if err := s.start(r.workload, kind, r.members); err != nil {

@@ -108,7 +108,8 @@ func (s *subject) start(w workload, kind harness.Kind, size int) error {
 		return err
 	}
 	b := &bed{Cluster: cluster}
-	s.members, s.cleanups = cluster.Members, append(s.cleanups, cluster.Close, b.disconnect)
+	s.members = cluster.Members
+	s.cleanups = append(s.cleanups, cluster.Close, b.disconnect)
 	if err := b.connect(ctx, w); err != nil {
 		return err
 	}
@@ -147,7 +148,8 @@ func (b *bed) connect(ctx context.Context, w workload) error {
 	for i := 0; i < count || i%len(b.Members) != 0; i++ {
 		cfg := b.ClientConfig(b.Members[i%len(b.Members)])
 		if w.secure {
-			cfg.Username, cfg.Password = "app", "secret"
+			cfg.Username = "app"
+			cfg.Password = "secret"
 		}
 		connection, err := clientv3.New(cfg)
 		if err != nil {
@@ -208,7 +210,9 @@ func (b *bed) drive(ctx context.Context, do step, period time.Duration) (result,
 					return err
 				}
 				after := time.Now()
-				latencies[i], operations[i], before = append(latencies[i], after.Sub(before)), operations[i]+n, after
+				latencies[i] = append(latencies[i], after.Sub(before))
+				operations[i] = operations[i] + n
+				before = after
 			}
 			return nil
 		})

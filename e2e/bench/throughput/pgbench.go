@@ -63,7 +63,8 @@ func readLatencies(dir string) (latencies []float64, err error) {
 		err = cmp.Or(err, readErr)
 		for line := range strings.Lines(string(log)) {
 			micros, parseErr := strconv.ParseFloat(strings.Fields(line)[2], 64)
-			latencies, err = append(latencies, micros/1000), cmp.Or(err, parseErr)
+			latencies = append(latencies, micros/1000)
+			err = cmp.Or(err, parseErr)
 		}
 	}
 	slices.Sort(latencies)

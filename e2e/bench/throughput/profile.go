@@ -70,10 +70,13 @@ func writeGuide(path string) error {
 // would take ten times the room, and name the directories of this machine.
 func stripped(p *profile.Profile) *profile.Profile {
 	for _, sample := range p.Sample {
-		sample.Location, sample.Label, sample.NumLabel = sample.Location[:min(len(sample.Location), 2)], nil, nil
+		sample.Location = sample.Location[:min(len(sample.Location), 2)]
+		sample.Label = nil
+		sample.NumLabel = nil
 	}
 	for _, location := range p.Location {
-		location.Mapping, location.Address = nil, 0
+		location.Mapping = nil
+		location.Address = 0
 	}
 	for _, function := range p.Function {
 		function.Filename = ""

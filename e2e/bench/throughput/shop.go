@@ -24,7 +24,8 @@ const (
 
 // orders returns the rows of that table as CSV, and the sum of their quantities.
 func orders(count int) (csv []byte, quantities int) {
-	r, start := rand.New(rand.NewPCG(1, 2)), time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
+	r := rand.New(rand.NewPCG(1, 2))
+	start := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
 	for id := range count {
 		quantity := 1 + r.IntN(9)
 		csv = fmt.Appendf(csv, "%d,%d,%d,%d,%s,%s,\"ref %x, by post\"\n", id, 1+r.IntN(50_000), 1+r.IntN(10_000), quantity,
@@ -75,7 +76,8 @@ func repeat(period time.Duration, operationsPerStep float64, step func() error) 
 	start := time.Now()
 	for before := start; err == nil && before.Sub(start) <= period; before = time.Now() {
 		err = step()
-		done.operations, done.latencies = done.operations+operationsPerStep, append(done.latencies, time.Since(before).Seconds()*1000)
+		done.operations = done.operations + operationsPerStep
+		done.latencies = append(done.latencies, time.Since(before).Seconds()*1000)
 	}
 	done.perSecond = done.operations / time.Since(start).Seconds()
 	slices.Sort(done.latencies)

@@ -74,7 +74,8 @@ func (k Kind) Binary() (string, error) { return binaries[k]() }
 func build(name, dir string, args ...string) (string, error) {
 	return install(name, func(path string) *exec.Cmd {
 		cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-o", path}, args...)...)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
+		cmd.Dir = dir
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		return cmd
 	})
 }

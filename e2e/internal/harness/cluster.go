@@ -244,7 +244,9 @@ func (c *Cluster) Usage() (cpu time.Duration, peakBytes int64, err error) {
 		if m.Running() {
 			used, cpuErr := m.CPU()
 			peak, peakErr := m.PeakMemory()
-			cpu, peakBytes, err = cpu+used, peakBytes+peak, errors.Join(err, cpuErr, peakErr)
+			cpu = cpu + used
+			peakBytes = peakBytes + peak
+			err = errors.Join(err, cpuErr, peakErr)
 		}
 	}
 	return cpu, peakBytes, err

@@ -60,7 +60,8 @@ func (p *PKI) Issue(name string) (Cert, error) {
 	}
 	issuer, issuerKey := p.CA.Leaf, p.CA.PrivateKey
 	if issuer == nil {
-		template.IsCA, template.BasicConstraintsValid = true, true
+		template.IsCA = true
+		template.BasicConstraintsValid = true
 		template.KeyUsage |= x509.KeyUsageCertSign | x509.KeyUsageCRLSign
 		issuer, issuerKey = template, key
 	}

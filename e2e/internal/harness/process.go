@@ -29,7 +29,8 @@ type Process struct {
 // Spawn starts cmd.
 func Spawn(cmd *exec.Cmd) (*Process, error) {
 	p := &Process{cmd: cmd, exited: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr = &p.output, &p.output
+	cmd.Stdout = &p.output
+	cmd.Stderr = &p.output
 	cmd.WaitDelay = time.Second // children may hold the output open
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}

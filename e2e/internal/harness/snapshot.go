@@ -43,9 +43,11 @@ func (c *Cluster) Backup(m *Member, extra ...string) (string, error) {
 // Restore kills the members, replaces their data by a snapshot, and starts them
 // again. It uses the given kind's tool, with the extra flags.
 func (c *Cluster) Restore(snapshot string, by Kind, extra ...string) error {
-	tool, command := Quorate.Binary, []string{"restore", snapshot}
+	tool := Quorate.Binary
+	command := []string{"restore", snapshot}
 	if by == Etcd {
-		tool, command = Etcdutl, []string{"snapshot", "restore", snapshot}
+		tool = Etcdutl
+		command = []string{"snapshot", "restore", snapshot}
 	}
 	program, err := tool()
 	if err != nil {

@@ -27,7 +27,8 @@ func Sysbench(database, script string, args ...string) (string, error) {
 		script, "--db-driver=pgsql", "--pgsql-host=" + server.Hostname(), "--pgsql-port=" + server.Port(),
 		"--pgsql-user=" + server.User.Username(), "--pgsql-db=" + server.Path[1:],
 	}, args...)...)
-	cmd.Dir, cmd.Env = root+"/usr/share/sysbench", append(os.Environ(), "LD_LIBRARY_PATH="+strings.Join(libraries, ":"))
+	cmd.Dir = root + "/usr/share/sysbench"
+	cmd.Env = append(os.Environ(), "LD_LIBRARY_PATH="+strings.Join(libraries, ":"))
 	output, err := cmd.CombinedOutput()
 	if err != nil || strings.Contains(string(output), "FATAL") { // a thread's failure leaves the status 0
 		return "", fmt.Errorf("%s failed, with %s:\n%s", cmd, cmd.ProcessState, output)

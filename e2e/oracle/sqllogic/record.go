@@ -68,7 +68,8 @@ func newRecord(line int, words, body []string) Record {
 	if words[0] == "statement" {
 		r.Fails = words[1] == "error"
 	} else {
-		r.Columns, r.Sort = words[1], words[2]
+		r.Columns = words[1]
+		r.Sort = words[2]
 	}
 	if i := slices.Index(body, "----"); i >= 0 {
 		body, r.Expected = body[:i], body[i+1:]

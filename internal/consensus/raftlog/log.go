@@ -143,7 +143,12 @@ func (l *Log) last() Position {
 
 func (l *Log) slot(index uint64) *slot { return &l.slots[index-l.base.Index-1] }
 
-func (l *Log) restartAt(base Position) { l.base, l.slots, l.cached, l.cachedBytes = base, nil, 0, 0 }
+func (l *Log) restartAt(base Position) {
+	l.base = base
+	l.slots = nil
+	l.cached = 0
+	l.cachedBytes = 0
+}
 
 // index notes where entries lie. Each overrides what the log held from its index on.
 func (l *Log) index(entries []*raftpb.Entry, at location, cache bool) {

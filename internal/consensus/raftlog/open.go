@@ -195,6 +195,8 @@ func (l *Log) follow(s *segment, header segmentHeader) error {
 		l.restartAt(header.last)
 	}
 	s.after = header.last.Index
-	l.incarnation, l.snapshot, l.hard = header.incarnation, header.snapshot, header.hard
+	l.incarnation = header.incarnation
+	l.snapshot = header.snapshot
+	l.hard = header.hard
 	return nil
 }

@@ -47,7 +47,8 @@ func createSegment(fs vfs.FS, dir string, number uint64, header segmentHeader) (
 	record := startRecord(nil)
 	header.write(&record)
 	sealRecord(record, s.salt)
-	s.end, s.zeroedTo = int64(len(record)), int64(len(record))
+	s.end = int64(len(record))
+	s.zeroedTo = int64(len(record))
 	err := disk.ReplaceFile(fs, s.path, bytes.NewReader(record))
 	if err == nil {
 		s.file, err = fs.OpenReadWrite(s.path, vfs.WriteCategoryUnspecified)

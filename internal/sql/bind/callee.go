@@ -33,7 +33,8 @@ func Callee(env *Env, stored syntax.Expr, args []*types.Type) (*builtin.Call, er
 	}
 	f := call.Func
 	if slices.Equal(f.Args, args) { // If they are polymorphic, they stand for no types yet.
-		call.Args, call.Result = args, f.Result
+		call.Args = args
+		call.Result = f.Result
 	}
 	if f.Aggregate != nil || f.Set != nil || f.Window != 0 || !slices.EqualFunc(call.Args, args, (*types.Type).Is) {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "function %s is not a plain function of exactly these types", f.Name)

@@ -162,7 +162,8 @@ func (b *binder) between(s *scope, e *syntax.Between) *Expr {
 		return b.bindAs(s, e, b.record.splitBetween(e))
 	}
 	test := func(value *Expr) *Expr {
-		low, high := b.expr(s, e.Low), b.expr(s, e.High)
+		low := b.expr(s, e.Low)
+		high := b.expr(s, e.High)
 		within := func(low, high *Expr) *Expr {
 			if e.Not {
 				return NewCondition(Or, b.compare(e, "<", value, low), b.compare(e, ">", value, high))

@@ -103,7 +103,8 @@ func (b *binder) subscript(s *scope, at syntax.Node, container *Expr, indexes []
 	}
 	args := []*Expr{container}
 	for _, index := range indexes {
-		lower, upper := newInt(types.Int4, 1), newInt(types.Int4, math.MaxInt32)
+		lower := newInt(types.Int4, 1)
+		upper := newInt(types.Int4, math.MaxInt32)
 		if index.Lower != nil {
 			lower = b.arrayIndex(s, index.Lower)
 		} else if index.Slice {

@@ -124,7 +124,8 @@ func (b *binder) scan(t *catalog.Table, alias string) *source {
 		}
 	}
 	src := b.tableSource(t, alias, scan.Row)
-	src.rel, src.key = scan, scan.Key
+	src.rel = scan
+	src.key = scan.Key
 	return src
 }
 
@@ -218,7 +219,10 @@ func (b *binder) functionTable(s *scope, t *syntax.FunctionTable) *source {
 		b.query.Columns[f.column].Name = f.name
 	}
 	if b.record != nil {
-		b.record.annotate(func() { t.Functions, t.Alias.Name = functions, cmp.Or(src.name, "unnamed_function") })
+		b.record.annotate(func() {
+			t.Functions = functions
+			t.Alias.Name = cmp.Or(src.name, "unnamed_function")
+		})
 		b.record.columnAliases(&t.Alias, src)
 	}
 	return src

@@ -19,7 +19,8 @@ func (b *binder) hypothetical(s *scope, e *syntax.Call, call *Expr) *Expr {
 	if len(e.Args) != len(e.OrderBy) {
 		panic(b.errorf(e, sqlerr.UndefinedFunction, "function %s needs as many arguments as it has ordering columns", e.Name))
 	}
-	before, peer := NewBool(false), NewBool(true)
+	before := NewBool(false)
+	peer := NewBool(true)
 	var keys []*Expr
 	for i, item := range slices.Backward(e.OrderBy) {
 		pair, _ := b.unify("WITHIN GROUP", []*Expr{call.Args[len(e.Args)+i], call.Args[i]})

@@ -124,9 +124,11 @@ func (b *binder) mergeColumns(j *syntax.Join, left, right []field) merging {
 		}
 		var l, r field
 		if j.Pairs != nil {
-			l, r = b.keyedField(left, j.Pairs[i].Left), b.keyedField(right, j.Pairs[i].Right)
+			l = b.keyedField(left, j.Pairs[i].Left)
+			r = b.keyedField(right, j.Pairs[i].Right)
 		} else {
-			l, r = b.usingField(left, name, "left"), b.usingField(right, name, "right")
+			l = b.usingField(left, name, "left")
+			r = b.usingField(right, name, "right")
 		}
 		matched = matched.With(l.column, r.column)
 		sides, t := b.unify("JOIN/USING", []*Expr{b.read(l), b.read(r)})

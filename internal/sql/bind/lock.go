@@ -120,7 +120,8 @@ func (b *binder) addLockTarget(node *Lock, clause syntax.Locking, scan *Scan, op
 		return
 	}
 	t := &node.Targets[i]
-	t.Strength, t.Wait = max(t.Strength, clause.Strength), max(t.Wait, clause.Wait)
+	t.Strength = max(t.Strength, clause.Strength)
+	t.Wait = max(t.Wait, clause.Wait)
 }
 
 // gather collects what r computes from the changed columns, which grow by what

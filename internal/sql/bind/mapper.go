@@ -42,7 +42,8 @@ func computeShape(r Rel) *Shape {
 	r.Map(Mapper{
 		Input: func(input Rel) Rel {
 			in := ShapeOf(input)
-			s.Defined, s.Free = s.Defined.Union(in.Defined), s.Free.Union(in.Free)
+			s.Defined = s.Defined.Union(in.Defined)
+			s.Free = s.Free.Union(in.Free)
 			s.Volatile = s.Volatile || in.Volatile
 			return input
 		},
@@ -148,7 +149,8 @@ func (m Mapper) windowCall(c WindowCall) WindowCall {
 	m.defines(c.Column)
 	c.Args = m.exprs(c.Args)
 	c.Filter = m.expr(c.Filter)
-	c.Frame.Start, c.Frame.End = m.frameBound(c.Frame.Start), m.frameBound(c.Frame.End)
+	c.Frame.Start = m.frameBound(c.Frame.Start)
+	c.Frame.End = m.frameBound(c.Frame.End)
 	return c
 }
 

@@ -61,7 +61,10 @@ func (b *binder) enterPast(written syntax.Expr) (back func()) {
 	b.asOf, then.Catalog, err = b.env.Past.At(moment)
 	b.check(written, err)
 	b.env = &then
-	return func() { b.env, b.asOf = outer, outerRevision }
+	return func() {
+		b.env = outer
+		b.asOf = outerRevision
+	}
 }
 
 // A function runs at its session's snapshot, which AS OF SYSTEM TIME on one table does not move. If

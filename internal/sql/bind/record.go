@@ -151,7 +151,10 @@ func (r *recorder) call(e *syntax.Call, call *builtin.Call) {
 			name.Schema = e.Name.Schema
 		}
 	}
-	r.annotate(func() { e.Name, e.Callee = name, callee })
+	r.annotate(func() {
+		e.Name = name
+		e.Callee = callee
+	})
 }
 
 // typeIDs never returns nil, which in a [syntax.Callee] would mean that it is not resolved.
@@ -275,7 +278,10 @@ func (r *recorder) rowCast(bound *Expr, to *types.Type) {
 		return
 	}
 	if row, ok := r.written[bound].(*syntax.Row); ok {
-		r.annotate(func() { row.Type, row.Slots = syntax.ObjectID(to.OID), r.names.Slots(to) })
+		r.annotate(func() {
+			row.Type = syntax.ObjectID(to.OID)
+			row.Slots = r.names.Slots(to)
+		})
 	}
 }
 
@@ -359,19 +365,26 @@ func (r *recorder) join(j *syntax.Join, names []string, pairs []syntax.UsingPair
 			j.On = definition.NewConstant(types.Bool, types.NewBool(true), r.names.Slots)
 		}
 		j.Natural = false
-		j.Using, j.Pairs = names, pairs
+		j.Using = names
+		j.Pairs = pairs
 	})
 }
 
 // locking notes the numbers of the items that FOR UPDATE OF names.
 func (r *recorder) locking(clause *syntax.Locking, items []int) {
 	if r != nil {
-		r.annotate(func() { clause.Of, clause.Items = nil, items })
+		r.annotate(func() {
+			clause.Of = nil
+			clause.Items = items
+		})
 	}
 }
 
 func (r *recorder) arbiter(c *syntax.OnConflict, index *catalog.Index) {
 	if r != nil {
-		r.annotate(func() { c.Constraint, c.ConstraintID = "", syntax.ObjectID(index.Constraint) })
+		r.annotate(func() {
+			c.Constraint = ""
+			c.ConstraintID = syntax.ObjectID(index.Constraint)
+		})
 	}
 }

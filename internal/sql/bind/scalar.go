@@ -53,7 +53,8 @@ func (b *binder) expr(s *scope, e syntax.Expr) *Expr {
 	if size(bound) > maxExprParts {
 		panic(b.errorf(e, sqlerr.StatementTooComplex, "expression has more than %d parts", maxExprParts))
 	}
-	if b.exprCount++; b.exprCount%exprsPerPoll == 0 {
+	b.exprCount++
+	if b.exprCount%exprsPerPoll == 0 {
 		b.check(nil, context.Cause(b.env.Values.Context()))
 	}
 	// As in PostgreSQL, an error about an expression points at its start.

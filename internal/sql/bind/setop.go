@@ -110,7 +110,8 @@ func (b *binder) matchCounts(op *syntax.SetOperation, branches []Branch, columns
 		GroupBy: columns,
 		Calls:   []AggregateCall{count("in_left", b.ref(isLeft)), count("in_right", NewCondition(Not, b.ref(isLeft)))},
 	}
-	left, right := b.ref(counts.Calls[0].Column), b.ref(counts.Calls[1].Column)
+	left := b.ref(counts.Calls[0].Column)
+	right := b.ref(counts.Calls[1].Column)
 	zero := newInt(types.Int8, 0)
 	if !op.All {
 		inRight := negateIf(op.Operator == syntax.Except, b.operator(op, ">", right, zero))

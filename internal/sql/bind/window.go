@@ -100,7 +100,8 @@ func (b *binder) windowSpec(named []*syntax.Window, w *syntax.Window) syntax.Win
 	case w.OrderBy != nil:
 		spec.OrderBy = w.OrderBy
 	}
-	spec.Position, spec.Frame = w.Position, w.Frame
+	spec.Position = w.Position
+	spec.Frame = w.Frame
 	return spec
 }
 
@@ -195,7 +196,8 @@ func (b *binder) applyWindow(input Rel, w *Window) Rel {
 		}
 		return k
 	}
-	partitionBy, orderBy := mapSlice(w.PartitionBy, computeOnce), mapSlice(w.OrderBy, computeOnce)
+	partitionBy := mapSlice(w.PartitionBy, computeOnce)
+	orderBy := mapSlice(w.OrderBy, computeOnce)
 	input = sorted(Projected(input, computed), slices.Concat(partitionBy, orderBy))
 	return &Window{Input: input, PartitionBy: partitionBy, OrderBy: orderBy, Calls: w.Calls}
 }

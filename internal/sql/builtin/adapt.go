@@ -59,12 +59,14 @@ func conversionOf[T any]() conversion[T] {
 }
 
 func unary[A, R any](f func(A) R) unaryFunc {
-	from, to := conversionOf[A]().from, conversionOf[R]().to
+	from := conversionOf[A]().from
+	to := conversionOf[R]().to
 	return func(a Value) (Value, error) { return to(f(from(a))), nil }
 }
 
 func unaryErr[A, R any](f func(A) (R, error)) unaryFunc {
-	from, to := conversionOf[A]().from, conversionOf[R]().to
+	from := conversionOf[A]().from
+	to := conversionOf[R]().to
 	return func(a Value) (Value, error) {
 		r, err := f(from(a))
 		return to(r), err
@@ -72,12 +74,16 @@ func unaryErr[A, R any](f func(A) (R, error)) unaryFunc {
 }
 
 func binary[A, B, R any](f func(A, B) R) binaryFunc {
-	fromA, fromB, to := conversionOf[A]().from, conversionOf[B]().from, conversionOf[R]().to
+	fromA := conversionOf[A]().from
+	fromB := conversionOf[B]().from
+	to := conversionOf[R]().to
 	return func(a, b Value) (Value, error) { return to(f(fromA(a), fromB(b))), nil }
 }
 
 func binaryErr[A, B, R any](f func(A, B) (R, error)) binaryFunc {
-	fromA, fromB, to := conversionOf[A]().from, conversionOf[B]().from, conversionOf[R]().to
+	fromA := conversionOf[A]().from
+	fromB := conversionOf[B]().from
+	to := conversionOf[R]().to
 	return func(a, b Value) (Value, error) {
 		r, err := f(fromA(a), fromB(b))
 		return to(r), err

@@ -166,7 +166,8 @@ func (j *joiner) Add(args []Value) error {
 	if j.started {
 		j.text = append(j.text, args[1].Text()...)
 	}
-	j.text, j.started = append(j.text, args[0].Text()...), true
+	j.text = append(j.text, args[0].Text()...)
+	j.started = true
 	return types.CheckSize(int64(len(j.text)))
 }
 

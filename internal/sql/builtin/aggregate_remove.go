@@ -49,7 +49,8 @@ type queue struct {
 }
 
 func (q *queue) Add(args []Value) error {
-	q.pending, q.bytes = append(q.pending, args[0]), q.bytes+int64(args[0].Size())
+	q.pending = append(q.pending, args[0])
+	q.bytes = q.bytes + int64(args[0].Size())
 	return cmp.Or(q.newer.Add(args), types.CheckSize(q.bytes))
 }
 
@@ -61,9 +62,11 @@ func (q *queue) Remove(args []Value) {
 			}
 			q.older = append(q.older, v)
 		}
-		q.pending, q.newer.state = q.pending[:0], types.Null
+		q.pending = q.pending[:0]
+		q.newer.state = types.Null
 	}
-	q.older, q.bytes = q.older[:len(q.older)-1], q.bytes-int64(args[0].Size())
+	q.older = q.older[:len(q.older)-1]
+	q.bytes = q.bytes - int64(args[0].Size())
 }
 
 func (q *queue) Result() (Value, error) {

@@ -85,11 +85,14 @@ func init() {
 		return RowsOf(args[0].Array().Elems), nil
 	}, rowCount(elementCount))
 	Define("generate_subscripts(anyarray, int4, reverse bool=false) setof int4", func(_ Env, _ *Call, args []Value) (Rows, error) {
-		dims, i := args[0].Array().Dims, int(args[1].Int())-1
+		dims := args[0].Array().Dims
+		i := int(args[1].Int()) - 1
 		if i < 0 || i >= len(dims) {
 			return RowsOf(nil), nil
 		}
-		first, last, step := types.NewInt(int64(dims[i].Lower)), types.NewInt(int64(dims[i].Upper())), int64(1)
+		first := types.NewInt(int64(dims[i].Lower))
+		last := types.NewInt(int64(dims[i].Upper()))
+		step := int64(1)
 		if args[2].Bool() {
 			first, last, step = last, first, -1
 		}
@@ -116,10 +119,12 @@ func listOf(lower int, elems []Value, err error) (Value, error) {
 }
 
 func arraySort(args []Value) (*array, error) {
-	descending, nullsFirst := args[1].Bool(), args[len(args)-1].Bool()
+	descending := args[1].Bool()
+	nullsFirst := args[len(args)-1].Bool()
 	return reordered(args[0].Array(), func(rows [][]Value) {
 		slices.SortStableFunc(rows, func(x, y []Value) int {
-			order, reversed := slices.CompareFunc(x, y, types.Compare), descending
+			order := slices.CompareFunc(x, y, types.Compare)
+			reversed := descending
 			if len(x) == 1 && (x[0].IsNull() || y[0].IsNull()) {
 				reversed = nullsFirst
 			}
@@ -138,13 +143,17 @@ func arrayCat(x, y Value) (Value, error) {
 	case y.IsNull() || len(y.Array().Dims) == 0:
 		return x, nil
 	}
-	a, b := x.Array(), y.Array()
-	dims, other := slices.Clone(a.Dims), b.Dims
+	a := x.Array()
+	b := y.Array()
+	dims := slices.Clone(a.Dims)
+	other := b.Dims
 	if len(other) > len(dims) {
-		dims, other = slices.Clone(b.Dims), a.Dims
+		dims = slices.Clone(b.Dims)
+		other = a.Dims
 	}
 	if len(other) == len(dims) {
-		dims[0].Len, other = dims[0].Len+other[0].Len, other[1:]
+		dims[0].Len = dims[0].Len + other[0].Len
+		other = other[1:]
 	} else {
 		dims[0].Len++
 	}
@@ -227,17 +236,20 @@ func arrayFill(args []Value) (Value, error) {
 			return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "dimension values cannot be null")
 		}
 	}
-	lengths, lowers := args[1].Array().Elems, args[len(args)-1].Array().Elems
+	lengths := args[1].Array().Elems
+	lowers := args[len(args)-1].Array().Elems
 	if len(lengths) != len(lowers) || len(lengths) > types.MaxArrayDims {
 		return types.Null, sqlerr.New(sqlerr.ArraySubscriptError, "wrong number of array subscripts")
 	}
-	a, count := &array{}, min(len(lengths), 1)
+	a := &array{}
+	count := min(len(lengths), 1)
 	for i, length := range lengths {
 		dim := types.Dim{Lower: 1, Len: int(length.Int())}
 		if len(args) > 2 {
 			dim.Lower = int(lowers[i].Int())
 		}
-		a.Dims, count = append(a.Dims, dim), count*dim.Len
+		a.Dims = append(a.Dims, dim)
+		count = count * dim.Len
 		if dim.Len < 0 {
 			count = math.MaxInt
 		}
@@ -283,7 +295,8 @@ func arrayToString(env Env, c *Call, args []Value) (Value, error) {
 // splitString takes a string, a separator (NULL splits every character), and
 // optionally the text that stands for NULL.
 func splitString(args []Value) (parts []Value, err error) {
-	s, separator := args[0].Text(), args[1].Text()
+	s := args[0].Text()
+	separator := args[1].Text()
 	pieces := strings.SplitSeq(s, separator)
 	if s == "" {
 		return nil, nil

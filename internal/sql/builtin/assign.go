@@ -20,7 +20,8 @@ var (
 
 func assignSlice(args []Value) (Value, error) {
 	first, elems, err := asList(args[0])
-	from, to := int(args[2].Int()), int(args[3].Int())
+	from := int(args[2].Int())
+	to := int(args[3].Int())
 	switch {
 	case args[2].IsNull() || args[3].IsNull():
 		return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "array subscript in assignment must not be null")
@@ -46,7 +47,8 @@ func assignSlice(args []Value) (Value, error) {
 	case len(source) <= to-from:
 		return types.Null, sqlerr.New(sqlerr.ArraySubscriptError, "source array too small")
 	}
-	lower, upper := min(first, from), max(first+len(elems)-1, to)
+	lower := min(first, from)
+	upper := max(first+len(elems)-1, to)
 	if err := types.CheckArraySize(upper - lower + 1); err != nil {
 		return types.Null, err
 	}
@@ -57,7 +59,8 @@ func assignSlice(args []Value) (Value, error) {
 }
 
 func assignJSONB(args []Value) (document, error) {
-	whole, edit := jsonb.Literal(jsonb.Object), pathEdit{path: args[2].Array().Elems, value: jsonb.Literal(jsonb.Null), creates: true, fills: true}
+	whole := jsonb.Literal(jsonb.Object)
+	edit := pathEdit{path: args[2].Array().Elems, value: jsonb.Literal(jsonb.Null), creates: true, fills: true}
 	if slices.ContainsFunc(edit.path, Value.IsNull) {
 		return whole, sqlerr.New(sqlerr.NullValueNotAllowed, "jsonb subscript in assignment must not be null")
 	}

@@ -42,7 +42,9 @@ func init() {
 		return int(s[i] - '0'), nil
 	}))
 	Define("set_bit(bit, int4, int4) bit", variadic(func(args []Value) (string, error) {
-		s, i, bit := args[0].Text(), int(args[1].Int()), args[2].Int()
+		s := args[0].Text()
+		i := int(args[1].Int())
+		bit := args[2].Int()
 		if err := checkIndex(i, len(s)); err != nil {
 			return "", err
 		} else if bit != 0 && bit != 1 {

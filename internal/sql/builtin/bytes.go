@@ -59,7 +59,8 @@ func init() {
 		return int(s[i/8] >> (i % 8) & 1), nil
 	}))
 	Define("set_byte(bytea, int4, int4) bytea", variadic(func(args []Value) (string, error) {
-		b, i := []byte(args[0].Text()), int(args[1].Int())
+		b := []byte(args[0].Text())
+		i := int(args[1].Int())
 		if err := checkIndex(i, len(b)); err != nil {
 			return "", err
 		}

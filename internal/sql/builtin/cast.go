@@ -180,7 +180,8 @@ func castFields(from, to *types.Type, ctx CastContext) (Cast, bool) {
 	if len(from.Fields) != len(to.Fields) {
 		return Cast{}, false
 	}
-	fields, volatility := make([]Cast, len(to.Fields)), Immutable
+	fields := make([]Cast, len(to.Fields))
+	volatility := Immutable
 	for i := range fields {
 		var ok bool
 		if fields[i], ok = FindCast(from.Fields[i].Type, to.Fields[i].Type, ctx); !ok {

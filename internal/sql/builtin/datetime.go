@@ -282,7 +282,9 @@ func defineDateTimeConstructors() {
 }
 
 func makeDate(args []Value) (date, error) {
-	year, month, day := int(args[0].Int()), int(args[1].Int()), int(args[2].Int())
+	year := int(args[0].Int())
+	month := int(args[1].Int())
+	day := int(args[2].Int())
 	if year < 0 {
 		year++
 	}
@@ -293,7 +295,9 @@ func makeDate(args []Value) (date, error) {
 }
 
 func makeClock(args []Value) (int64, error) {
-	hour, minute, second := args[0].Int(), args[1].Int(), args[2].Float()
+	hour := args[0].Int()
+	minute := args[1].Int()
+	second := args[2].Float()
 	clock := hour*datetime.MicrosPerHour + minute*datetime.MicrosPerMinute + int64(math.RoundToEven(second*datetime.MicrosPerSecond))
 	if hour < 0 || minute < 0 || minute > 59 || !(second >= 0 && second <= 60) || clock > datetime.MicrosPerDay {
 		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "time field value out of range: %d:%02d:%02g", hour, minute, second)
@@ -372,7 +376,9 @@ func defineZoneConversions() {
 }
 
 func dateBin(args []Value) (timestamp, error) {
-	stride, t, origin := args[0].Interval(), args[1].Timestamp(), args[2].Timestamp()
+	stride := args[0].Interval()
+	t := args[1].Timestamp()
+	origin := args[2].Timestamp()
 	width := int64(stride.Days)*datetime.MicrosPerDay + stride.Micros
 	switch {
 	case !t.IsFinite():

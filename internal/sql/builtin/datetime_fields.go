@@ -101,7 +101,9 @@ func (f *templateFields) year() int {
 
 func (f *templateFields) date() (date, bool) {
 	v := f.values
-	year, month, day := f.year(), cmp.Or(v["MM"], 1), cmp.Or(v["DD"], 1)
+	year := f.year()
+	month := cmp.Or(v["MM"], 1)
+	day := cmp.Or(v["DD"], 1)
 	if v["W"] != 0 {
 		day = (v["W"]-1)*7 + 1
 	}

@@ -64,7 +64,8 @@ func parseDateTemplate(template string) (items []templateItem) {
 			if len(template) > 1 && template[0] == '\\' && (quoted || template[1] == '"') {
 				template = template[1:]
 			}
-			item.text, template = left(template, 1), dropChar(template)
+			item.text = left(template, 1)
+			template = dropChar(template)
 		}
 		items = append(items, item)
 	}
@@ -74,7 +75,8 @@ func parseDateTemplate(template string) (items []templateItem) {
 func cutDatePattern(template string) (item templateItem, rest string) {
 	rest = template
 	if prefix := rest[:min(len(rest), 2)]; prefix == "FM" || prefix == "fm" || prefix == "TM" || prefix == "tm" {
-		item.trimmed, rest = true, rest[2:]
+		item.trimmed = true
+		rest = rest[2:]
 	}
 	for _, pattern := range datePatterns {
 		text := rest[:min(len(rest), len(pattern))]
@@ -82,9 +84,12 @@ func cutDatePattern(template string) (item templateItem, rest string) {
 		if text != pattern && text != strings.ToLower(pattern) && (!isName || text != initcap(pattern)) {
 			continue
 		}
-		item.pattern, item.text, rest = pattern, text, rest[len(text):]
+		item.pattern = pattern
+		item.text = text
+		rest = rest[len(text):]
 		if strings.HasPrefix(rest, "TH") || strings.HasPrefix(rest, "th") {
-			item.ordinal, rest = rest[:2], rest[2:]
+			item.ordinal = rest[:2]
+			rest = rest[2:]
 		}
 		return item, rest
 	}
@@ -131,7 +136,8 @@ func (item templateItem) formatNumber(n, width int) string {
 
 // ordinalSuffix returns st, nd, rd or th in the case of pattern, if there is one.
 func ordinalSuffix(digits, pattern string) string {
-	suffix, last := "th", len(digits)-1
+	suffix := "th"
+	last := len(digits) - 1
 	if d := digits[last]; d >= '1' && d <= '3' && (last == 0 || digits[last-1] != '1') {
 		suffix = [...]string{"st", "nd", "rd"}[d-'1']
 	}
@@ -153,7 +159,8 @@ func (item templateItem) inItsCase(word string) string {
 
 // number returns the value of a numeric pattern, and the width that it is padded to.
 func (m moment) number(pattern string) (n, width int, ok bool) {
-	hour, micros := int(m.clock/datetime.MicrosPerHour), int(m.clock%datetime.MicrosPerSecond)
+	hour := int(m.clock / datetime.MicrosPerHour)
+	micros := int(m.clock % datetime.MicrosPerSecond)
 	day := m.date.Calendar()
 	isoYear, isoWeek := day.ISOWeek()
 	switch pattern {

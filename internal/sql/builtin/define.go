@@ -82,7 +82,8 @@ func Define(signature string, impl any, options ...Option) {
 			}
 		}
 		named := f
-		named.Name, named.OID = name, types.OID(firstOID+len(functions.all)+len(operators.all)+len(extensionFunctions.all))
+		named.Name = name
+		named.OID = types.OID(firstOID + len(functions.all) + len(operators.all) + len(extensionFunctions.all))
 		table.all = append(table.all, &named)
 		table.byName[name] = append(table.byName[name], &named)
 		if table == &operators {
@@ -106,7 +107,8 @@ func (f *Function) declareArgs(list string) {
 		arg, fallback, hasDefault := strings.Cut(strings.TrimSpace(arg), "=")
 		arg, f.Variadic = strings.CutPrefix(arg, "variadic ")
 		field := declareField(arg)
-		f.Args, f.ArgNames = append(f.Args, field.Type), append(f.ArgNames, field.Name)
+		f.Args = append(f.Args, field.Type)
+		f.ArgNames = append(f.ArgNames, field.Name)
 		if hasDefault {
 			v, err := field.Type.Parse(types.DefaultEnv, strings.Trim(fallback, "'"))
 			if err != nil {

@@ -48,7 +48,8 @@ func format(env Env, c *Call, args []Value) (Value, error) {
 			return optional(types.NewBytes(out), !args[0].IsNull()), nil
 		}
 		if strings.HasPrefix(after, "%") {
-			out, rest = append(out, '%'), after[1:]
+			out = append(out, '%')
+			rest = after[1:]
 			continue
 		}
 		m := formatSpecifier.FindStringSubmatch(after)
@@ -85,7 +86,8 @@ func format(env Env, c *Call, args []Value) (Value, error) {
 		if m[2] != "" || width < 0 {
 			text, fill = fill, text
 		}
-		out, rest = append(append(out, fill...), text...), after[len(m[0]):]
+		out = append(append(out, fill...), text...)
+		rest = after[len(m[0]):]
 		if err := types.CheckSize(int64(len(out))); err != nil {
 			return types.Null, err
 		}
@@ -96,7 +98,8 @@ func prettySize(bytes int64) string {
 	if bytes > -10<<10 && bytes < 10<<10 {
 		return fmt.Sprint(bytes, " bytes")
 	}
-	halves, units := bytes/512, []string{"kB", "MB", "GB", "TB", "PB"}
+	halves := bytes / 512
+	units := []string{"kB", "MB", "GB", "TB", "PB"}
 	for max(halves, -halves) >= 20<<10-1 && len(units) > 1 {
 		halves, units = halves/1024, units[1:]
 	}

@@ -66,7 +66,8 @@ func init() {
 		return canonical(v)
 	}))
 	defineEach("text text[]", "ts_delete(tsvector, T) tsvector", func(document, gone Value) (Value, error) {
-		v, lexemes := vectorOf(document), []Value{gone}
+		v := vectorOf(document)
+		lexemes := []Value{gone}
 		if gone.Kind() == types.KindArray {
 			lexemes = gone.Array().Elems
 		}
@@ -136,7 +137,8 @@ func defineReducer(name, result string, reduce func(fulltext.Config, string) (fm
 
 // jsonVector reduces those parts of a document whose kinds are named in a JSON text.
 func jsonVector(c fulltext.Config, whole Value, kinds string) (Value, error) {
-	v, words := make(fulltext.Vector), 0
+	v := make(fulltext.Vector)
+	words := 0
 	add := func(kind, text string) {
 		if strings.Contains(kinds, `"`+kind+`"`) || strings.Contains(kinds, `"all"`) {
 			words = c.AddTo(v, text, words)
@@ -168,7 +170,8 @@ func lexemeRows(args []Value) (rows []Value, _ error) {
 	for _, lexeme := range v.Lexemes() {
 		var places, weights []Value
 		for _, p := range v[lexeme] {
-			places, weights = append(places, types.NewInt(int64(p.At))), append(weights, types.NewText("DCBA"[p.Weight:][:1]))
+			places = append(places, types.NewInt(int64(p.At)))
+			weights = append(weights, types.NewText("DCBA"[p.Weight:][:1]))
 		}
 		rows = append(rows, types.NewText(lexeme), optional(types.NewList(places), places != nil), optional(types.NewList(weights), places != nil))
 	}

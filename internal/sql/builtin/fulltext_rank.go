@@ -50,15 +50,18 @@ func rankWeights(given *array) (fulltext.Weights, error) {
 
 // rank takes a document, a query, and a bit for each way to normalize its score.
 func rank(byCovers bool, weights fulltext.Weights, args []Value) float64 {
-	document, query := vectorOf(args[0]), queryOf(args[1])
+	document := vectorOf(args[0])
+	query := queryOf(args[1])
 	var score, closeness, length float64
 	for _, positions := range document {
 		length += float64(max(len(positions), 1))
 	}
-	logOfLength, round := math.Log2(length+1), func(x float64) float64 { return float64(float32(x)) }
+	logOfLength := math.Log2(length + 1)
+	round := func(x float64) float64 { return float64(float32(x)) }
 	if byCovers {
 		score, closeness = document.RankByCovers(query, weights)
-		logOfLength, round = math.Log(length+1), func(x float64) float64 { return x }
+		logOfLength = math.Log(length + 1)
+		round = func(x float64) float64 { return x }
 	} else {
 		score = float64(document.Rank(query, weights))
 	}
@@ -81,7 +84,8 @@ func headlineOptions(text string) (o fulltext.HeadlineOptions, err error) {
 	words := map[string]*string{"startsel": &o.StartSel, "stopsel": &o.StopSel, "fragmentdelimiter": &o.FragmentDelimiter}
 	numbers := map[string]*int{"maxwords": &o.MaxWords, "minwords": &o.MinWords, "shortword": &o.ShortWord, "maxfragments": &o.MaxFragments}
 	for _, m := range headlineOption.FindAllStringSubmatch(text, -1) {
-		name, value := strings.ToLower(m[1]), strings.ReplaceAll(m[2], `""`, `"`)+strings.ReplaceAll(m[3], "''", "'")+m[4]
+		name := strings.ToLower(m[1])
+		value := strings.ReplaceAll(m[2], `""`, `"`) + strings.ReplaceAll(m[3], "''", "'") + m[4]
 		switch {
 		case words[name] != nil:
 			*words[name] = value

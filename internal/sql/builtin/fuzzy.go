@@ -19,7 +19,8 @@ func init() {
 	}), fuzzy)
 	Define("soundex(text) text", unary(soundex), fuzzy)
 	Define("difference(text, text) int4", binary(func(a, b string) (same int) {
-		a, b = soundex(a)+"    ", soundex(b)+"    "
+		a = soundex(a) + "    "
+		b = soundex(b) + "    "
 		for i := range 4 {
 			if a[i] == b[i] {
 				same++
@@ -30,11 +31,14 @@ func init() {
 }
 
 func levenshtein(args []Value) (int64, error) {
-	from, to := []rune(args[0].Text()), []rune(args[1].Text())
+	from := []rune(args[0].Text())
+	to := []rune(args[1].Text())
 	if max(len(from), len(to)) > maxLevenshteinLength {
 		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "levenshtein argument exceeds maximum length of %d characters", maxLevenshteinLength)
 	}
-	insertion, deletion, substitution := args[2].Int(), args[3].Int(), args[4].Int()
+	insertion := args[2].Int()
+	deletion := args[3].Int()
+	substitution := args[4].Int()
 	// costs holds the distance to each prefix of the target from the part of the source seen so far.
 	costs := make([]int64, len(to)+1)
 	for j := range costs {

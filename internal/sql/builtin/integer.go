@@ -120,7 +120,8 @@ func (w integer) subtract(a, b Value) (Value, error) {
 }
 
 func (w integer) multiply(a, b Value) (Value, error) {
-	x, y := a.Int(), b.Int()
+	x := a.Int()
+	y := b.Int()
 	product := x * y
 	small := int4.wrap(x) == x && int4.wrap(y) == y
 	return w.result(product, small || x == 0 || product/x == y && (x != -1 || y != math.MinInt64))
@@ -153,7 +154,8 @@ func (w integer) abs(a Value) (Value, error) {
 }
 
 func (w integer) gcd(a, b Value) (Value, error) {
-	x, y := a.Int(), b.Int()
+	x := a.Int()
+	y := b.Int()
 	for y != 0 {
 		x, y = y, x%y
 	}

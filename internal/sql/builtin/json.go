@@ -104,7 +104,8 @@ func jsonChild(v, key Value, inPath bool) (Value, error) {
 		n, err := strconv.Atoi(strings.TrimLeft(key.Text(), " "))
 		key = optional(types.NewInt(int64(n)), err == nil)
 	}
-	byName, byNumber := kind == jsonb.Object && key.Kind() == types.KindText, kind == jsonb.Array && key.Kind() == types.KindInt
+	byName := kind == jsonb.Object && key.Kind() == types.KindText
+	byNumber := kind == jsonb.Array && key.Kind() == types.KindInt
 	switch binary := v.Kind() == types.KindJSONB; {
 	case binary && byName:
 		child, ok := v.JSONB().Get(key.Text())

@@ -39,7 +39,8 @@ func init() {
 		defineEach(t, "T_agg_strict(anyelement) T", aggregate, Stable)
 		for _, suffix := range []string{"", "_strict", "_unique", "_unique_strict"} {
 			spelling := jsonSpelling{open: "{ ", colon: " : ", comma: ", ", close: " }"}
-			spelling.strict, spelling.unique = strings.Contains(suffix, "strict"), strings.Contains(suffix, "unique")
+			spelling.strict = strings.Contains(suffix, "strict")
+			spelling.unique = strings.Contains(suffix, "unique")
 			defineEach(t, "T_object_agg"+suffix+"(any, any) T", collecting(spelling.build), Stable, CalledOnNull)
 		}
 	}
@@ -99,8 +100,10 @@ func (s jsonSpelling) build(env Env, c *Call, args []Value) (Value, error) {
 		if s.strict && (s.colon == "" && v.IsNull() || s.colon != "" && args[i|1].IsNull()) {
 			continue
 		}
-		t, later := c.Args[i%len(c.Args)].Base(), len(out) > len(s.open)
-		isKey, structured := s.colon != "" && i%2 == 0, !v.IsNull() && t.IsArray() || v.Kind() == types.KindRow
+		t := c.Args[i%len(c.Args)].Base()
+		later := len(out) > len(s.open)
+		isKey := s.colon != "" && i%2 == 0
+		structured := !v.IsNull() && t.IsArray() || v.Kind() == types.KindRow
 		switch {
 		case s.colon != "" && !isKey:
 			out = append(out, s.colon...)
@@ -164,7 +167,8 @@ func appendJSONArray(env Env, dst []byte, elem *types.Type, dims []types.Dim, el
 	}
 	separator := byte('[')
 	for part := range slices.Chunk(elems, len(elems)/dims[0].Len) {
-		dst, separator = append(dst, separator), ','
+		dst = append(dst, separator)
+		separator = ','
 		if len(dims) > 1 {
 			dst = appendJSONArray(env, dst, elem, dims[1:], part)
 		} else {

@@ -224,10 +224,12 @@ func (e pathEdit) filler(depth int) document {
 }
 
 func (e pathEdit) inObject(d document, depth int) (_ document, err error) {
-	key, last := e.path[depth].Text(), depth == len(e.path)-1
+	key := e.path[depth].Text()
+	last := depth == len(e.path)-1
 	value, found := d.Get(key)
 	if !found && e.fills {
-		value, found = e.filler(depth), true
+		value = e.filler(depth)
+		found = true
 	}
 	switch {
 	case !found && (!last || !e.creates):
@@ -249,7 +251,8 @@ func (e pathEdit) inArray(d document, depth int) (document, error) {
 	if err != nil {
 		return d, sqlerr.New(sqlerr.InvalidTextRepresentation, `path element at position %d is not an integer: "%s"`, depth+1, e.path[depth].Text())
 	}
-	elems, last := slices.Collect(d.Elements()), depth == len(e.path)-1
+	elems := slices.Collect(d.Elements())
+	last := depth == len(e.path)-1
 	switch {
 	case e.fills && i < -len(elems):
 		return d, invalidParameter("path element at position %d is out of range: %d", depth+1, i)

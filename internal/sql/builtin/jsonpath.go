@@ -89,7 +89,8 @@ func (f pathFunction) apply(env Env, args []Value, withZone bool) (Value, error)
 func pathItems(ctx context.Context, path *jsonpath.Path, in jsonpath.Input) (items []document, err error) {
 	var bytes int64
 	err = path.Each(ctx, in, func(item document) bool {
-		items, bytes = append(items, item), bytes+int64(types.NewJSONB(item).Size())
+		items = append(items, item)
+		bytes = bytes + int64(types.NewJSONB(item).Size())
 		return bytes <= types.MaxValueBytes
 	})
 	return items, cmp.Or(types.CheckSize(bytes), err)

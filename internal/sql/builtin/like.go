@@ -45,9 +45,12 @@ func like(s, pattern string) (bool, error) {
 			return true, nil
 		case pattern != "" && pattern[0] == '%':
 			pattern = pattern[1:]
-			retryText, retryPattern, canRetry = s, pattern, true
+			retryText = s
+			retryPattern = pattern
+			canRetry = true
 		case pattern != "" && pattern[0] == '_':
-			s, pattern = dropChar(s), pattern[1:]
+			s = dropChar(s)
+			pattern = pattern[1:]
 		case literal != "" && literal[0] == s[0]:
 			s, pattern = s[1:], literal[1:]
 		case canRetry:

@@ -98,7 +98,8 @@ func without(a, b multirange) multirange {
 	gaps := make(multirange, len(b)+1)
 	gaps[len(b)].Upper.Above = true
 	for i, r := range b {
-		gaps[i].Upper, gaps[i+1].Lower = r.Lower, r.Upper
+		gaps[i].Upper = r.Lower
+		gaps[i+1].Lower = r.Upper
 	}
 	return common(a, gaps)
 }
@@ -111,7 +112,8 @@ type rangeUnion struct {
 }
 
 func (u *rangeUnion) Add(args []Value) error {
-	u.all, u.started = append(u.all, u.ranges(args[0])...), true
+	u.all = append(u.all, u.ranges(args[0])...)
+	u.started = true
 	return nil
 }
 

@@ -5,7 +5,8 @@ import "github.com/quoratedb/quorate/internal/sql/types"
 func init() {
 	// A subscript of a name, which counts bytes from zero.
 	Define("name_byte(name, int4) char", func(name, index Value) (Value, error) {
-		text, i := name.Text(), index.Int()
+		text := name.Text()
+		i := index.Int()
 		if i < 0 || i >= int64(types.Name.Len) {
 			return types.Null, nil
 		}

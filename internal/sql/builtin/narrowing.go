@@ -39,9 +39,11 @@ func RangeBounds(member, of *types.Type) (lowest, highest *Call) {
 		return nil, nil
 	}
 	return boundingCalls(of, member, func(_ Env, v Value, direction int) int64 {
-		end, widest := v.Range().Upper.Value, int64(math.MaxInt64)
+		end := v.Range().Upper.Value
+		widest := int64(math.MaxInt64)
 		if direction < 0 {
-			end, widest = v.Range().Lower.Value, math.MinInt64
+			end = v.Range().Lower.Value
+			widest = math.MinInt64
 		}
 		switch {
 		case v.Range().Empty():

@@ -146,7 +146,8 @@ func romanNumeral(d decimal, pattern string) string {
 	var text string
 	for i, letters := range strings.Fields("M CM D CD C XC L XL X IX V IV I") {
 		worth := [...]int64{1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1}[i]
-		text, n = text+strings.Repeat(letters, int(n/worth)), n%worth
+		text = text + strings.Repeat(letters, int(n/worth))
+		n = n % worth
 	}
 	if pattern == "rn" {
 		return strings.ToLower(text)
@@ -178,7 +179,8 @@ func (t *numberTemplate) digits(d decimal) []byte {
 
 func (t *numberTemplate) format(d decimal) string {
 	d = d.Round(t.after)
-	digits, negative := t.digits(d), d.Sign() < 0
+	digits := t.digits(d)
+	negative := d.Sign() < 0
 	blank := " "
 	if t.trimmed {
 		blank = ""
@@ -189,7 +191,9 @@ func (t *numberTemplate) format(d decimal) string {
 		}
 		return plus
 	}
-	leading, started, next := sign("-", blank), false, 0 // leading goes just before the first digit
+	leading := sign("-", blank)
+	started := false
+	next := 0 // leading goes just before the first digit
 	if t.has("PR") {
 		leading = sign("<", blank)
 	} else if t.has("S", "MI", "SG") {
@@ -206,7 +210,8 @@ func (t *numberTemplate) format(d decimal) string {
 		text := item.text
 		switch item.pattern {
 		case "9", "0":
-			if text, next = string(digits[next]), next+1; text == " " {
+			text, next = string(digits[next]), next+1
+			if text == " " {
 				text = blank
 			} else {
 				start()

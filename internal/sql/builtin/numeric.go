@@ -143,7 +143,10 @@ func factorial(n int64) (decimal, error) {
 }
 
 func widthBucket(args []Value) (Value, error) {
-	x, low, high, count := args[0].Numeric(), args[1].Numeric(), args[2].Numeric(), args[3].Int()
+	x := args[0].Numeric()
+	low := args[1].Numeric()
+	high := args[2].Numeric()
+	count := args[3].Int()
 	direction := numeric.Compare(high, low)
 	switch {
 	case count <= 0:

@@ -127,7 +127,8 @@ func applyAES(decrypts bool, text, key, vector, mode string) ([]byte, error) {
 	}
 	filled := func(s string, length int) []byte { return append([]byte(s), make([]byte, length)...)[:length] }
 	block, err := aes.NewCipher(filled(key, min(max((len(key)+7)/8*8, 16), 32)))
-	data, padded := []byte(text), padding != "none"
+	data := []byte(text)
+	padded := padding != "none"
 	if padded && !decrypts {
 		n := aes.BlockSize - len(data)%aes.BlockSize
 		data = append(data, bytes.Repeat([]byte{byte(n)}, n)...)

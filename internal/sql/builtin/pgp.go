@@ -132,7 +132,8 @@ func readPGPKey(message io.Reader, password []byte) (pgpKey, error) {
 	}
 	header := first.Contents[:headerBytes]
 	key := pgpKey{cipher: packet.CipherFunction(header[1])}
-	mode, newHash := s2k.Mode(header[2]), hashes[pgpHashes[header[3]]]
+	mode := s2k.Mode(header[2])
+	newHash := hashes[pgpHashes[header[3]]]
 	if mode != s2k.SimpleS2K && mode != s2k.SaltedS2K && mode != s2k.IteratedSaltedS2K {
 		return pgpKey{}, errBadS2KMode
 	}
@@ -162,7 +163,8 @@ func (k pgpKey) derive(mode s2k.Mode, sum hash.Hash, password, parameters []byte
 		s2k.Salted(k.secret, sum, password, parameters[:saltBytes])
 		return parameters[saltBytes:], nil
 	case mode == s2k.IteratedSaltedS2K && len(parameters) > saltBytes:
-		mantissa, exponent := int(parameters[saltBytes]&15), parameters[saltBytes]>>4
+		mantissa := int(parameters[saltBytes] & 15)
+		exponent := parameters[saltBytes] >> 4
 		s2k.Iterated(k.secret, sum, password, parameters[:saltBytes], (16+mantissa)<<(exponent+6))
 		return parameters[saltBytes+1:], nil
 	}

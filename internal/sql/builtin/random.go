@@ -20,7 +20,8 @@ func (r *Random) Uint64() uint64 {
 		return rand.Uint64()
 	}
 	a, b := r.a, r.a^r.b
-	r.a, r.b = bits.RotateLeft64(a, 24)^b^b<<16, bits.RotateLeft64(b, 37)
+	r.a = bits.RotateLeft64(a, 24) ^ b ^ b<<16
+	r.b = bits.RotateLeft64(b, 37)
 	return bits.RotateLeft64(a*5, 7) * 9
 }
 
@@ -68,7 +69,8 @@ func init() {
 		return types.NewArray(shuffled(r, args[0].Array())), nil
 	})
 	define("array_sample(anyarray, int4) anyarray", func(r *rand.Rand, args []Value) (Value, error) {
-		a, n := args[0].Array(), int(args[1].Int())
+		a := args[0].Array()
+		n := int(args[1].Int())
 		first := append(slices.Clip(a.Dims), types.Dim{})[0]
 		if n < 0 || n > first.Len {
 			return types.Null, invalidParameter("sample size must be between 0 and %d", first.Len)

@@ -98,7 +98,8 @@ func rangeSum(a, b valueRange) (valueRange, error) {
 }
 
 func rangeDifference(a, b valueRange) (valueRange, error) {
-	before, after := valueRange{Lower: a.Lower, Upper: b.Lower}, valueRange{Lower: b.Upper, Upper: a.Upper}
+	before := valueRange{Lower: a.Lower, Upper: b.Lower}
+	after := valueRange{Lower: b.Upper, Upper: a.Upper}
 	switch {
 	case !a.Overlaps(b):
 		return a, nil

@@ -106,7 +106,8 @@ func findMatches(args []Value, flags string, start, n int64) (matches []match, e
 	if err != nil {
 		return nil, err
 	}
-	s, limit := args[0].Text(), int(n)
+	s := args[0].Text()
+	limit := int(n)
 	if n == everyMatch {
 		limit = types.MaxArrayElems + 1
 	}
@@ -164,10 +165,12 @@ func substringByPattern(s, pattern string) (Value, error) {
 
 func splitByPattern(args []Value) (parts []Value, err error) {
 	matches, err := findMatches(args, args[2].Text(), 1, everyMatch)
-	s, start := args[0].Text(), 0
+	s := args[0].Text()
+	start := 0
 	for _, m := range matches {
 		if m[1] > start && m[0] < len(s) { // an empty match splits only between characters
-			parts, start = append(parts, types.NewText(s[start:m[0]])), m[1]
+			parts = append(parts, types.NewText(s[start:m[0]]))
+			start = m[1]
 		}
 	}
 	return append(parts, types.NewText(s[start:])), err
@@ -175,15 +178,19 @@ func splitByPattern(args []Value) (parts []Value, err error) {
 
 func replaceByPattern(args []Value, flags string, start, n int64) (Value, error) {
 	matches, err := findMatches(args, flags, start, n)
-	s, replacement, copied := args[0].Text(), args[2].Text(), 0
+	s := args[0].Text()
+	replacement := args[2].Text()
+	copied := 0
 	var out []byte
 	for _, m := range matches {
-		out, copied = append(out, s[copied:m[0]]...), m[1]
+		out = append(out, s[copied:m[0]]...)
+		copied = m[1]
 		for i := 0; i < len(replacement); i++ {
 			text := replacement[i : i+1]
 			if text == `\` && i+1 < len(replacement) {
 				if n := strings.IndexByte("&123456789", replacement[i+1]); n >= 0 {
-					text, i = m.group(s, n).Text(), i+1
+					text = m.group(s, n).Text()
+					i = i + 1
 				} else if replacement[i+1] == '\\' {
 					i++
 				}

@@ -79,7 +79,8 @@ func ResolveOperator(name string, left, right *types.Type) (*Call, error) {
 	// A literal is first tried as the type of the other operand.
 	likely := slices.Clone(args)
 	if known := slices.IndexFunc(args, isKnown); known >= 0 && slices.ContainsFunc(args, (*types.Type).IsUnknown) {
-		likely[0], likely[1] = args[known].Base(), args[known].Base()
+		likely[0] = args[known].Base()
+		likely[1] = args[known].Base()
 	}
 	var candidates []candidate
 	for _, f := range operators.byName[name] {
@@ -132,7 +133,8 @@ func layOut(f *Function, count int, opts CallOptions) (c candidate, ok bool) {
 	case count == len(f.Args) && !named:
 		return c, true
 	}
-	c.params, c.slots = nil, []int{}
+	c.params = nil
+	c.slots = []int{}
 	for i := range count {
 		slot := i
 		if named && opts.Names[i] != "" {
@@ -141,7 +143,8 @@ func layOut(f *Function, count int, opts CallOptions) (c candidate, ok bool) {
 		if slot < 0 || slices.Contains(c.slots, slot) || f.Variadic && slot == last {
 			return c, false
 		}
-		c.params, c.slots = append(c.params, f.Args[slot]), append(c.slots, slot)
+		c.params = append(c.params, f.Args[slot])
+		c.slots = append(c.slots, slot)
 	}
 	for slot := range len(f.Args) - len(f.Defaults) {
 		if !slices.Contains(c.slots, slot) {
@@ -323,7 +326,8 @@ func gatherLast(written *Call) (*Call, error) {
 
 func wrap(written *Call, translate func(args []Value) (*Call, []Value)) *Call {
 	f := *written.Func
-	f.Unary, f.Binary = nil, nil
+	f.Unary = nil
+	f.Binary = nil
 	if set := f.Set; set != nil {
 		f.Set = func(env Env, _ *Call, args []Value) (Rows, error) {
 			inner, args := translate(args)

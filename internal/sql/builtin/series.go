@@ -42,7 +42,9 @@ func init() {
 
 // series counts from args[0] to args[1] in steps of args[2].
 func series(args []Value, zero Value, add binaryFunc) (Rows, error) {
-	next, stop, step := args[0], args[1], args[2]
+	next := args[0]
+	stop := args[1]
+	step := args[2]
 	direction := types.Compare(step, zero)
 	if direction == 0 {
 		return nil, invalidParameter("step size cannot equal zero")

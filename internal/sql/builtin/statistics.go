@@ -104,15 +104,20 @@ func ofMoments(result func(*moments) (value float64, defined bool)) func(Env, *C
 }
 
 func (m *moments) Add(args []Value) error {
-	y, x := args[0].Float(), args[len(args)-1].Float()
-	m.n, m.x, m.y = m.n+1, m.x+x, m.y+y
+	y := args[0].Float()
+	x := args[len(args)-1].Float()
+	m.n = m.n + 1
+	m.x = m.x + x
+	m.y = m.y + y
 	dx, dy := x*m.n-m.x, y*m.n-m.y
 	pairs := max(m.n*(m.n-1), 1)
 	if len(args) == 1 {
 		m.yy += dy * dy / pairs
 	} else {
 		scale := 1 / pairs
-		m.xx, m.xy, m.yy = m.xx+dx*dx*scale, m.xy+dx*dy*scale, m.yy+dy*dy*scale
+		m.xx = m.xx + dx*dx*scale
+		m.xy = m.xy + dx*dy*scale
+		m.yy = m.yy + dy*dy*scale
 	}
 	return nil
 }

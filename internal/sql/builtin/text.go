@@ -120,7 +120,9 @@ func defineSlicing(typeName string, m measure) {
 		return m.substring(args[0].Text(), int(args[1].Int()), int(args[2].Int()))
 	}))
 	overlay := variadic(func(args []Value) (Value, error) {
-		s, insert, start := args[0].Text(), args[1].Text(), int(args[2].Int())
+		s := args[0].Text()
+		insert := args[1].Text()
+		start := int(args[2].Int())
 		count := m.length(insert)
 		if len(args) > 3 {
 			count = int(args[3].Int())
@@ -221,7 +223,9 @@ func repeat(s string, n int) (string, error) {
 
 func padding(attach func(s, fill string) string) generalFunc {
 	return variadic(func(args []Value) (string, error) {
-		s, width, fill := args[0].Text(), max(int(args[1].Int()), 0), args[2].Text()
+		s := args[0].Text()
+		width := max(int(args[1].Int()), 0)
+		fill := args[2].Text()
 		missing := width - utf8.RuneCountInString(s)
 		if missing <= 0 || fill == "" {
 			return left(s, width), nil
@@ -232,7 +236,9 @@ func padding(attach func(s, fill string) string) generalFunc {
 }
 
 func replace(args []Value) (string, error) {
-	s, old, replacement := args[0].Text(), args[1].Text(), args[2].Text()
+	s := args[0].Text()
+	old := args[1].Text()
+	replacement := args[2].Text()
 	if old == "" {
 		return s, nil
 	}
@@ -243,7 +249,8 @@ func replace(args []Value) (string, error) {
 }
 
 func translate(args []Value) (Value, error) {
-	from, to := []rune(args[1].Text()), []rune(args[2].Text())
+	from := []rune(args[1].Text())
+	to := []rune(args[2].Text())
 	return sized(strings.Map(func(r rune) rune {
 		switch i := slices.Index(from, r); {
 		case i < 0:
@@ -256,7 +263,9 @@ func translate(args []Value) (Value, error) {
 }
 
 func splitPart(args []Value) (string, error) {
-	s, separator, n := args[0].Text(), args[1].Text(), int(args[2].Int())
+	s := args[0].Text()
+	separator := args[1].Text()
+	n := int(args[2].Int())
 	switch {
 	case n == 0:
 		return "", invalidParameter("field position must not be zero")
@@ -268,7 +277,8 @@ func splitPart(args []Value) (string, error) {
 		n += strings.Count(s, separator) + 2
 	}
 	for part := range strings.SplitSeq(s, separator) {
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			return part, nil
 		}
 	}

@@ -105,7 +105,9 @@ func trigramSet(s string) (set []string) {
 func overlap(shared, a, b int) float32 { return float32(shared) / float32(max(a+b-shared, 1)) }
 
 func similarity(a, b string) float32 {
-	x, y, shared := trigramSet(a), trigramSet(b), 0
+	x := trigramSet(a)
+	y := trigramSet(b)
+	shared := 0
 	for _, trigram := range x {
 		if _, found := slices.BinarySearch(y, trigram); found {
 			shared++
@@ -129,14 +131,18 @@ func wordSimilarity(sought, text string, strict bool) (best float32) {
 		_, found := slices.BinarySearch(wanted, all[i])
 		return found
 	}
-	start, lastSeen := 0, map[string]int{}
+	start := 0
+	lastSeen := map[string]int{}
 	for end := range all {
 		lastSeen[all[end]] = end
 		if strict && !edges[end+1] || !strict && !isWanted(end) {
 			continue
 		}
 		// Growing the stretch backwards meets each trigram first where it was last seen.
-		shared, distinct, top, from := 0, 0, float32(0), start
+		shared := 0
+		distinct := 0
+		top := float32(0)
+		from := start
 		for i := end; i >= start; i-- {
 			if lastSeen[all[i]] == i {
 				distinct++
@@ -148,7 +154,8 @@ func wordSimilarity(sought, text string, strict bool) (best float32) {
 				top, from = score, i
 			}
 		}
-		best, start = max(best, top), from
+		best = max(best, top)
+		start = from
 		if top == 0 {
 			start = end + 1
 		}
@@ -165,11 +172,13 @@ func likeTrigrams(pattern string) (trigrams []string) {
 			escaped = true
 			continue
 		case wildcard:
-			trigrams, word = appendTrigrams(trigrams, word), ""
+			trigrams = appendTrigrams(trigrams, word)
+			word = ""
 		case isLetterOrDigit(r):
 			word += string(r)
 		case strings.TrimSpace(word) != "":
-			trigrams, word = appendTrigrams(trigrams, word+" "), "  "
+			trigrams = appendTrigrams(trigrams, word+" ")
+			word = "  "
 		default:
 			word = "  "
 		}

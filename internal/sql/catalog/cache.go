@@ -41,7 +41,8 @@ func (s system) add(d Descriptor) {
 func NewCache(m *txn.Manager, virtual ...*Table) *Cache {
 	c := &Cache{manager: m, newest: make(map[ID]*generation), system: system{make(map[ID]Descriptor), make(map[rowName]Entry)}}
 	c.lasting.answers = make(map[lastingKey]*answer)
-	c.rowIDs.busy, c.processIDs.busy = make(chan struct{}, 1), make(chan struct{}, 1)
+	c.rowIDs.busy = make(chan struct{}, 1)
+	c.processIDs.busy = make(chan struct{}, 1)
 	c.system.add(&Schema{Object: Object{ID: SystemSchema, Name: syntax.SystemSchema, Owner: Superuser}})
 	for _, t := range virtual {
 		c.system.add(&Schema{Object: Object{ID: t.Schema, Name: t.SchemaName, Owner: Superuser}})

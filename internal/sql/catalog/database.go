@@ -62,6 +62,7 @@ func LockedObject(lock []byte) (database, id ID, ok bool) {
 	if len(lock) != len(objectRow(0).key(0)) {
 		return 0, 0, false
 	}
-	database, id = decodeID(lock), decodeID(lock[SpanPrefixBytes+1:])
+	database = decodeID(lock)
+	id = decodeID(lock[SpanPrefixBytes+1:])
 	return database, id, database != sharedDatabase && bytes.Equal(lock, objectRow(id).key(database))
 }

@@ -412,7 +412,11 @@ func (k *IndexKey) Order() types.Order {
 }
 
 // SetType sets the column's type.
-func (c *Column) SetType(t *types.Type) { c.Type, c.TypeID, c.Typmod = t, ID(t.OID), t.Mod }
+func (c *Column) SetType(t *types.Type) {
+	c.Type = t
+	c.TypeID = ID(t.OID)
+	c.Typmod = t.Mod
+}
 
 // CheckOption returns "local" or "cascaded" for a view WITH CHECK OPTION, and else "".
 func (t *Table) CheckOption() string {

@@ -205,7 +205,8 @@ func (m *partitionMap) selectFrom(found []int, prefix []types.Value, combination
 // keyRange returns the keys that start with prefix and go on with a value in an interval. The key of
 // NULL is above all that can follow a value, so appending it steps past that value.
 func keyRange(prefix []byte, interval Interval) (start, end []byte) {
-	start, end = slices.Concat(prefix, leastKey), slices.Concat(prefix, nullKey)
+	start = slices.Concat(prefix, leastKey)
+	end = slices.Concat(prefix, nullKey)
 	if low := interval.Low; low.Set {
 		start = types.AppendKey(start[:len(prefix)], low.Value, types.Order{})
 		if !low.Inclusive {

@@ -59,7 +59,9 @@ func ParseOptions(list []syntax.Option, columns []string, reading bool) (*Option
 		switch strings.ToLower(option.Value) {
 		case "text":
 		case "csv":
-			o.CSV, o.delimiter, o.null = true, ',', ""
+			o.CSV = true
+			o.delimiter = ','
+			o.null = ""
 		case "binary":
 			o.Binary = true
 		default:
@@ -98,7 +100,9 @@ func invalid(format string, args ...any) error {
 }
 
 func (o *Options) set(option syntax.Option, reading bool) (err error) {
-	name, value, label := option.Name, strings.ToLower(option.Value), strings.ToUpper(option.Name)
+	name := option.Name
+	value := strings.ToLower(option.Value)
+	label := strings.ToUpper(option.Name)
 	isForce := strings.HasPrefix(name, "force_")
 	switch {
 	case o.Binary && (name == "delimiter" || name == "null" || name == "default" || name == "header" || name == "on_error"):

@@ -118,7 +118,9 @@ func (r *Reader) firstLineEnd() byte {
 }
 
 func (r *Reader) readRow() error {
-	r.fields, r.decoded, r.Defaulted = r.fields[:0], r.decoded[:0], r.Defaulted[:0]
+	r.fields = r.fields[:0]
+	r.decoded = r.decoded[:0]
+	r.Defaulted = r.Defaulted[:0]
 	if r.Binary {
 		return r.readBinaryRow()
 	}
@@ -192,7 +194,9 @@ func (r *Reader) splitText(line []byte) error {
 			} else if escaped {
 				field = r.unescape(field)
 			}
-			r.fields, start, escaped = append(r.fields, field), i+1, false
+			r.fields = append(r.fields, field)
+			start = i + 1
+			escaped = false
 		case line[i] != '\\':
 		case i == len(line)-1:
 			return badFormat("backslash at the end of a line").WithHint(`Use "\n" to represent newline.`)
@@ -221,9 +225,13 @@ func escapedByte(s []byte) (c byte, rest []byte) {
 	if i := strings.IndexByte(controlLetters, s[0]); i >= 0 {
 		return controlChars[i], s[1:]
 	}
-	digits, base, most := s, 8, 3
+	digits := s
+	base := 8
+	most := 3
 	if s[0] == 'x' {
-		digits, base, most = s[1:], 16, 2
+		digits = s[1:]
+		base = 16
+		most = 2
 	}
 	count := 0
 	for ; count < min(most, len(digits)); count++ {
@@ -241,7 +249,9 @@ func escapedByte(s []byte) (c byte, rest []byte) {
 
 // splitCSV reads further lines while a quote is open.
 func (r *Reader) splitCSV(line []byte) (err error) {
-	start, quoted, inQuotes := 0, false, false
+	start := 0
+	quoted := false
+	inQuotes := false
 	for i := 0; ; i++ {
 		if inQuotes && i == len(line) {
 			if line, err = r.readLine(); errors.Is(err, io.EOF) {
@@ -255,7 +265,8 @@ func (r *Reader) splitCSV(line []byte) (err error) {
 		switch {
 		case atEnd || !inQuotes && line[i] == r.delimiter:
 			r.addCSVField(r.decoded[start:], quoted)
-			start, quoted = len(r.decoded), false
+			start = len(r.decoded)
+			quoted = false
 			if atEnd {
 				return nil
 			}

@@ -104,7 +104,8 @@ func (w *Writer) EndRow() error {
 		w.separate()
 	}
 	_, err := w.out.Write(w.row)
-	w.row, w.column = w.row[:0], 0
+	w.row = w.row[:0]
+	w.column = 0
 	return err
 }
 

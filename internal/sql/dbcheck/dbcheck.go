@@ -33,7 +33,8 @@ func Run(ctx context.Context, conn *pgconn.PgConn) error {
 
 	var failures []error
 	for _, invariant := range invariants.Rows {
-		claim, query := string(invariant[0]), string(invariant[1])
+		claim := string(invariant[0])
+		query := string(invariant[1])
 		violations := conn.ExecParams(ctx, query, nil, nil, nil, nil).Read()
 		if violations.Err != nil {
 			failures = append(failures, fmt.Errorf("cannot show that %s: %w\n%s", claim, violations.Err, query))

@@ -210,7 +210,8 @@ func (a *alteration) enableTriggers(c *syntax.Change) {
 		triggers = []*catalog.Trigger{triggerOf(t, c.Name)}
 	}
 	for _, g := range triggers {
-		g.Disabled, g.Replication = !c.On, c.Replication
+		g.Disabled = !c.On
+		g.Replication = c.Replication
 	}
 }
 

@@ -20,7 +20,9 @@ func (cmd *command) checkMayCreateIn(home *catalog.Schema) {
 // maintainAsOwner runs the functions that a relation's definition calls as its owner, until the
 // result is called. They may leave behind no setting or temporary object for the caller to trip over.
 func (cmd *command) maintainAsOwner(t *catalog.Table) (restore func()) {
-	outer, restoreSettings, restoreUser := cmd.Access.Restricted, cmd.env.KeepSettings(), cmd.Access.As(t.Owner)
+	outer := cmd.Access.Restricted
+	restoreSettings := cmd.env.KeepSettings()
+	restoreUser := cmd.Access.As(t.Owner)
 	cmd.Access.Restricted = true
 	return func() {
 		cmd.Access.Restricted = outer

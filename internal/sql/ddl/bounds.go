@@ -24,7 +24,8 @@ func partitionBounds(cmd *command, parent *catalog.Table, name string, def *synt
 	case strategy != def.Strategy():
 		refuseAt(def, sqlerr.InvalidTableDefinition, "invalid bound specification for a %s partition", strategy)
 	case strategy == syntax.ByHash:
-		p.Modulus, p.Remainder = def.Modulus, def.Remainder
+		p.Modulus = def.Modulus
+		p.Remainder = def.Remainder
 		p.Text = fmt.Sprintf("FOR VALUES WITH (modulus %d, remainder %d)", p.Modulus, p.Remainder)
 	case strategy == syntax.ByList:
 		p.Bounds, p.Text = listBounds(cmd, parent, def.In)
@@ -93,7 +94,8 @@ func rangeEnd(cmd *command, parent *catalog.Table, values []syntax.Expr, which s
 			refuseAt(e, sqlerr.DatatypeMismatch, "every bound following %[1]s must also be %[1]s", unbounded)
 		}
 		if marker, ok := unboundedKeys[word]; ok {
-			unbounded, texts[i] = word, word
+			unbounded = word
+			texts[i] = word
 			key = append(key, marker)
 			continue
 		}

@@ -171,7 +171,8 @@ func (a *alteration) appendToRows(c *syntax.Change) {
 		return
 	}
 	refuseStoredRows(a.command, a.t)
-	slot, column := len(a.t.Columns), a.addColumn(def)
+	slot := len(a.t.Columns)
+	column := a.addColumn(def)
 	a.setGenerated(slot, def.Generated)
 	a.addConstraints(def.Constraints)
 	a.arrangeIndexes()

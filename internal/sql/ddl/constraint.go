@@ -68,7 +68,8 @@ func (a *alteration) addNotNull(slot int, def *syntax.Constraint) {
 	switch inheritance := &c.NotNullInheritance; {
 	case !c.NotNull:
 		c.NotNullName = a.constraintName(def.Name, []int{slot}, "not_null")
-		c.NotNull, c.NotNullID = true, a.newID()
+		c.NotNull = true
+		c.NotNullID = a.newID()
 		inheritance.NoInherit = def.NoInherit
 		a.work.validate = true
 	case inheritance.NoInherit != def.NoInherit && columnIsNew:
@@ -89,7 +90,9 @@ func (a *alteration) dropNotNull(slot int) {
 	if c.Identity != catalog.NoIdentity {
 		sqlerr.Refuse(sqlerr.SyntaxError, `column "%s" of relation "%s" is an identity column`, c.Name, a.t.Name)
 	}
-	c.NotNull, c.NotNullID, c.NotNullName = false, 0, ""
+	c.NotNull = false
+	c.NotNullID = 0
+	c.NotNullName = ""
 	c.NotNullInheritance = catalog.Inheritance{}
 }
 
@@ -109,7 +112,9 @@ func (a *alteration) addKey(def *syntax.Constraint) {
 	} else {
 		x = a.keyIndex(def)
 	}
-	x.Primary, x.Constraint, x.Deferral = primary, a.newID(), deferral(def)
+	x.Primary = primary
+	x.Constraint = a.newID()
+	x.Deferral = deferral(def)
 	if !primary {
 		return
 	}

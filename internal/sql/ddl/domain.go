@@ -13,7 +13,8 @@ import (
 )
 
 func createDomain(cmd *command, s *syntax.CreateDomain) {
-	def, base := s.Column, must(cmd.Names.Type(s.Column.Type))
+	def := s.Column
+	base := must(cmd.Names.Type(s.Column.Type))
 	if base.Category == types.CategoryPseudo || base.Category == types.CategoryUnknown {
 		refuseAt(def.Type, sqlerr.DatatypeMismatch, `"%s" is not a valid base type for a domain`, base)
 	}

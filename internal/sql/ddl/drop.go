@@ -227,7 +227,8 @@ func (r *removal) saveHolder() {
 	if r.domainDraft != nil {
 		r.cmd.save(r.domainDraft)
 	}
-	r.tableDraft, r.domainDraft = nil, nil
+	r.tableDraft = nil
+	r.domainDraft = nil
 }
 
 func (r *removal) removeDescriptors(going map[catalog.ID]bool) {

@@ -10,7 +10,8 @@ import (
 
 // addExclusion adds an EXCLUDE constraint of a form that an ordered index can keep.
 func (a *alteration) addExclusion(def *syntax.Constraint) {
-	index, operators := *def.Index, slices.Clone(def.Operators)
+	index := *def.Index
+	operators := slices.Clone(def.Operators)
 	index.Name = def.Name
 	if def.Name == "" {
 		index.Name = freeRelationName(a.command, a.t, keyNames(a.command, &index), "excl")
@@ -24,7 +25,8 @@ func (a *alteration) addExclusion(def *syntax.Constraint) {
 		operators[i], operators[last] = operators[last], operators[i]
 	}
 	x := a.addIndex(&index, operators...)
-	x.Constraint, x.Deferral = a.newID(), deferral(def)
+	x.Constraint = a.newID()
+	x.Deferral = deferral(def)
 	for i, k := range x.Keys {
 		checkExclusionKey(x, k, i)
 	}

@@ -18,7 +18,8 @@ var futureClasses = map[syntax.ObjectKind]catalog.Class{
 func (g granting) onFutureObjects() {
 	kind, scopes := syntax.SchemaObject, g.Objects
 	if scopes == nil {
-		kind, scopes = syntax.DatabaseObject, []syntax.ObjectName{{Name: syntax.Name{Name: must(g.CurrentDatabase()).Name}}}
+		kind = syntax.DatabaseObject
+		scopes = []syntax.ObjectName{{Name: syntax.Name{Name: must(g.CurrentDatabase()).Name}}}
 	} else if g.Kind == syntax.SchemaObject {
 		sqlerr.Refuse(sqlerr.InvalidGrantOperation, "cannot use IN SCHEMA clause when using GRANT/REVOKE ON SCHEMAS")
 	}
@@ -74,7 +75,8 @@ func tidyDefaults(scope catalog.Descriptor) {
 
 // grantDefaults gives a new object the grants that ALTER DEFAULT PRIVILEGES has set.
 func grantDefaults(cmd *command, d catalog.Descriptor) {
-	o, class := d.Common(), catalog.ClassOf(d)
+	o := d.Common()
+	class := catalog.ClassOf(d)
 	if o.Grants != nil || class == catalog.DatabaseClass || must(cmd.Object(o.ID)) != nil {
 		return
 	}

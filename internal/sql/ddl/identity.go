@@ -22,7 +22,9 @@ func (a *alteration) countFromSequence(slot int, o syntax.SequenceOptions) {
 	o.Name = nil
 	o.OwnedBy = nil // The column owns its sequence whatever is written, as in PostgreSQL.
 	sequence := newSequence(a.command, name, a.t.Temporary, false, c.Type)
-	sequence.Owner, sequence.Sequence.OwnerTable, sequence.Sequence.OwnerColumn = a.t.Owner, a.t.ID, slot
+	sequence.Owner = a.t.Owner
+	sequence.Sequence.OwnerTable = a.t.ID
+	sequence.Sequence.OwnerColumn = slot
 	changeSequence(a.command, sequence, o)
 	counter := definition.NewConstant(types.RegClass, types.NewInt(int64(sequence.ID)), nil)
 	next := &syntax.Call{Name: syntax.Name{Schema: syntax.SystemSchema, Name: "nextval"}, Args: []syntax.Expr{counter}}
@@ -91,7 +93,8 @@ func (a *alteration) dropIdentity(slot int, optional bool) {
 		return
 	}
 	sequence := c.IdentitySequence()
-	c.Identity, c.Default = catalog.NoIdentity, nil
+	c.Identity = catalog.NoIdentity
+	c.Default = nil
 	a.finish()
 	dropObjects(a.command, []object{relationObject{whole{sequence}}}, false)
 }

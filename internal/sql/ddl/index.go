@@ -112,7 +112,8 @@ func (a *alteration) setPredicate(x *catalog.Index, e syntax.Expr) {
 
 func (a *alteration) setKeyExpr(k *catalog.IndexKey, e syntax.Expr) {
 	k.Expr, k.Type = a.storeImmutable(e, a.t, nil, "index expressions", "functions in index expression must be marked IMMUTABLE")
-	k.Column, k.TypeID = -1, catalog.ID(k.Type.OID)
+	k.Column = -1
+	k.TypeID = catalog.ID(k.Type.OID)
 }
 
 // keyNames returns the names of an index's columns, which a made-up name for it has too.

@@ -127,7 +127,8 @@ func (a *alteration) inherit(h heritage) {
 	own := a.t.InheritedSlots(h.parent)
 	for _, slot := range h.identities { // All partitions count from the parent's sequence.
 		c, source := a.t.Columns[own[slot]], h.parent.Columns[slot]
-		c.Identity, c.Default = source.Identity, source.Default
+		c.Identity = source.Identity
+		c.Default = source.Default
 	}
 	for _, k := range h.constraints {
 		a.inheritConstraint(h.parent, k)
@@ -236,7 +237,8 @@ func (a *alteration) copyConstraint(parent *catalog.Table, source catalog.Constr
 	}
 	if fk := source.ForeignKey; fk != nil {
 		referred := must(a.TableByID(fk.Parent))
-		def.Parent, def.ParentColumns = a.fullName(&referred.Object), likeness{Table: referred}.idents(fk.ParentColumns)
+		def.Parent = a.fullName(&referred.Object)
+		def.ParentColumns = likeness{Table: referred}.idents(fk.ParentColumns)
 	}
 	a.addConstraint(def)
 	k, _ := counterpart(parent, source, a.t)
@@ -286,7 +288,10 @@ func (a *alteration) inheritTrigger(parent *catalog.Table, source *catalog.Trigg
 	}
 	checkTriggerName(a.t, source.Name)
 	g := new(*source)
-	g.ID, g.Parent, g.Columns, g.Comment = a.newID(), source.ID, ownSlots(source.Columns), ""
+	g.ID = a.newID()
+	g.Parent = source.ID
+	g.Columns = ownSlots(source.Columns)
+	g.Comment = ""
 	if g.When != nil {
 		g.When = (&copiedExpr{g.When.Tree, parent}).storeIn(a.command, a.t)
 	}

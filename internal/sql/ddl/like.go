@@ -125,7 +125,8 @@ func (l likeness) column(slot int) *syntax.ColumnDef {
 		def.Default = l.copyOf(c.Default)
 	}
 	if l.including["generated"] {
-		def.Generated, def.Stored = l.copyOf(c.Generated), !c.Virtual
+		def.Generated = l.copyOf(c.Generated)
+		def.Stored = !c.Virtual
 	}
 	return def
 }
@@ -134,13 +135,16 @@ func (l likeness) column(slot int) *syntax.ColumnDef {
 func (l likeness) constraint(k catalog.Constraint) *syntax.Constraint {
 	def := &syntax.Constraint{Kind: k.Kind, Name: k.Name, Deferrable: k.Deferrable, InitiallyDeferred: k.InitiallyDeferred, NoInherit: k.NoInherit}
 	if k.Kind == syntax.Exclude {
-		def.Name, def.Index, def.Operators = "", l.index(k.Index), k.Index.Exclusion
+		def.Name = ""
+		def.Index = l.index(k.Index)
+		def.Operators = k.Index.Exclusion
 		return def
 	}
 	def.Columns = l.idents(k.Columns)
 	switch fk := k.ForeignKey; {
 	case k.Check != nil:
-		def.Check, def.NotValid = l.copyOf(k.Check.Expr), k.Check.NotValid
+		def.Check = l.copyOf(k.Check.Expr)
+		def.NotValid = k.Check.NotValid
 	case k.Index != nil:
 		def.Name = ""
 		def.Index = l.index(k.Index)
@@ -148,8 +152,11 @@ func (l likeness) constraint(k catalog.Constraint) *syntax.Constraint {
 		def.NullsNotDistinct = k.Index.NullsNotDistinct
 		def.Options = optionsOf(k.Index.Options)
 	case fk != nil:
-		def.MatchFull, def.NotValid = fk.MatchFull, fk.NotValid
-		def.OnDelete, def.OnUpdate, def.SetColumns = fk.OnDelete, fk.OnUpdate, l.idents(fk.SetColumns)
+		def.MatchFull = fk.MatchFull
+		def.NotValid = fk.NotValid
+		def.OnDelete = fk.OnDelete
+		def.OnUpdate = fk.OnUpdate
+		def.SetColumns = l.idents(fk.SetColumns)
 	}
 	return def
 }

@@ -74,7 +74,9 @@ func (cmd *command) reserve(schema catalog.ID, space catalog.Space, name string,
 // shortening the longer part, and numbering the label until the name is free.
 func freeName(owner string, columns []string, label string, taken func(string) bool) string {
 	for n := 0; ; n++ {
-		first, second, suffix := owner, strings.Join(columns, "_"), "_"+label
+		first := owner
+		second := strings.Join(columns, "_")
+		suffix := "_" + label
 		if n > 0 {
 			suffix += strconv.Itoa(n)
 		}

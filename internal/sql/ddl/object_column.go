@@ -27,7 +27,8 @@ func findColumn(holder catalog.Descriptor, name string) (object, *sqlerr.Error) 
 }
 
 func (o columnObject) describe(cmd *command) string {
-	t, holder := o.table(cmd), o.describeHolder(cmd)
+	t := o.table(cmd)
+	holder := o.describeHolder(cmd)
 	if t.Kind == catalog.Composite {
 		holder = "composite " + holder
 	}

@@ -118,7 +118,8 @@ func (o indexObject) describe(cmd *command) string {
 }
 
 func (o indexObject) dependencies(cmd *command) []dependency {
-	t, x := o.table(cmd), o.index(cmd)
+	t := o.table(cmd)
+	x := o.index(cmd)
 	needs := dependencyList{cmd: cmd}
 	if x.Parent != 0 {
 		needs.add(indexObject{part{t.Partition.Parent}, x.Parent}, internal)

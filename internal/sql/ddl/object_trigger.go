@@ -33,7 +33,8 @@ func (o triggerObject) describe(cmd *command) string {
 }
 
 func (o triggerObject) dependencies(cmd *command) []dependency {
-	t, g := o.table(cmd), o.trigger(cmd)
+	t := o.table(cmd)
+	g := o.trigger(cmd)
 	needs := dependencyList{cmd: cmd}
 	if g.Parent != 0 {
 		needs.add(triggerObject{part{t.Partition.Parent}, g.Parent}, internal)

@@ -39,7 +39,8 @@ func changeOwner(cmd *command, d catalog.Descriptor, newOwner catalog.RoleID) {
 
 // handOver gives an object, and its old owner's privileges on it, to a role.
 func handOver(d catalog.Descriptor, newOwner catalog.RoleID) {
-	o, lists := d.Common(), catalog.GrantLists(d)
+	o := d.Common()
+	lists := catalog.GrantLists(d)
 	if catalog.DefaultsOf(d) != nil {
 		lists = lists[:1] // the others are about other objects
 	}

@@ -256,7 +256,8 @@ func (a *alteration) detachFrom(parent *catalog.Table) {
 	for _, c := range t.Columns {
 		c.InheritedFrom = nil
 		if c.Identity != catalog.NoIdentity {
-			c.Identity, c.Default = catalog.NoIdentity, nil
+			c.Identity = catalog.NoIdentity
+			c.Default = nil
 		}
 	}
 	for _, k := range t.Constraints() {
@@ -274,7 +275,8 @@ func (a *alteration) detachFrom(parent *catalog.Table) {
 func attachIndex(cmd *command, parent indexObject, name syntax.Name) {
 	own := cmd.resolve(lockmgr.AccessExclusive).object(syntax.IndexObject, syntax.ObjectName{Name: name}, false).(indexObject)
 	t := draft[*catalog.Table](cmd, own.holderID)
-	x, whole := t.IndexByID(own.id), parent.index(cmd)
+	x := t.IndexByID(own.id)
+	whole := parent.index(cmd)
 	if parent.table(cmd).Partitioning == nil {
 		refuseUnpartitioned(syntax.AttachPartition, whole.Name)
 	}

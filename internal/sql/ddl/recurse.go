@@ -163,7 +163,8 @@ func releaseCopies(cmd *command, t *catalog.Table, c *syntax.Change, only bool) 
 		for _, descendant := range lockDescendants(cmd, t, lockmgr.AccessExclusive, lockmgr.Wait) {
 			update(cmd, descendant.ID, func(t *catalog.Table) {
 				column := t.Columns[t.Slot(c.Name)]
-				column.Identity, column.Default = catalog.NoIdentity, nil
+				column.Identity = catalog.NoIdentity
+				column.Default = nil
 			})
 		}
 	}
@@ -232,7 +233,8 @@ func enableTriggerCopies(cmd *command, t *catalog.Table, sources []*catalog.Trig
 		var copies []*catalog.Trigger
 		for _, source := range sources {
 			if g := triggerUnder(a.t, source.ID); g != nil {
-				g.Disabled, g.Replication = !c.On, c.Replication
+				g.Disabled = !c.On
+				g.Replication = c.Replication
 				copies = append(copies, g)
 			}
 		}

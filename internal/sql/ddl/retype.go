@@ -13,7 +13,8 @@ import (
 
 // setType is ALTER COLUMN TYPE.
 func (a *alteration) setType(slot int, change *syntax.Change) {
-	c, typ := a.t.Columns[slot], must(a.Names.Type(change.Type))
+	c := a.t.Columns[slot]
+	typ := must(a.Names.Type(change.Type))
 	checkColumnType(a.t, c.Name, typ)
 	if c.Generated != nil && change.Expr != nil {
 		sqlerr.Refuse(sqlerr.InvalidColumnDefinition, "cannot specify USING when altering type of generated column")

@@ -48,7 +48,8 @@ func (cmd *command) role(name string) catalog.RoleID {
 		if name == syntax.SessionUser {
 			id = cmd.Access.SessionUser
 		}
-		u, name = cmd.Access.Role(id), cmd.Access.RoleName(id)
+		u = cmd.Access.Role(id)
+		name = cmd.Access.RoleName(id)
 	}
 	if u == nil {
 		panic(sqlerr.Refusal{Err: catalog.NoRole(name)})

@@ -72,7 +72,8 @@ func changeSequence(cmd *command, t *catalog.Table, o syntax.SequenceOptions) {
 	checkInRange("START", s.Start, c)
 	if fresh || o.Restart {
 		dropCounter(cmd, s)
-		c.Key, c.Start = catalog.AppendSpan(nil, cmd.Database.ID, cmd.newID()), s.Start
+		c.Key = catalog.AppendSpan(nil, cmd.Database.ID, cmd.newID())
+		c.Start = s.Start
 		override(&c.Start, o.RestartWith)
 		checkInRange("RESTART", c.Start, c)
 	} else {
@@ -94,7 +95,8 @@ func dropCounter(cmd *command, s *catalog.Sequence) {
 
 // setRange sets a sequence's type, step and bounds.
 func setRange(cmd *command, s *catalog.Sequence, o syntax.SequenceOptions, fresh bool) {
-	c, oldTop := &s.Counter, largest(s.TypeID)
+	c := &s.Counter
+	oldTop := largest(s.TypeID)
 	if o.Type != nil {
 		s.TypeID = catalog.ID(must(cmd.Names.Type(o.Type)).OID)
 	}
@@ -106,7 +108,8 @@ func setRange(cmd *command, s *catalog.Sequence, o syntax.SequenceOptions, fresh
 	if c.Increment == 0 {
 		sqlerr.Refuse(sqlerr.InvalidParameterValue, "INCREMENT must not be zero")
 	}
-	defaultMin, defaultMax := int64(1), top
+	defaultMin := int64(1)
+	defaultMax := top
 	if c.Increment < 0 {
 		defaultMin, defaultMax = -top-1, -1
 	}
@@ -143,7 +146,8 @@ func setOwnedBy(cmd *command, t *catalog.Table, column syntax.ObjectName) {
 	if identityOwner(cmd, t) != nil {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot change ownership of identity sequence")
 	}
-	s.OwnerTable, s.OwnerColumn = 0, 0
+	s.OwnerTable = 0
+	s.OwnerColumn = 0
 	if column.Part == "" {
 		return
 	}
@@ -154,7 +158,8 @@ func setOwnedBy(cmd *command, t *catalog.Table, column syntax.ObjectName) {
 	if owner.Schema != t.Schema {
 		sqlerr.Refuse(sqlerr.ObjectNotInPrerequisiteState, "sequence must be in same schema as table it is linked to")
 	}
-	s.OwnerTable, s.OwnerColumn = owner.ID, slotOf(owner, column.Part)
+	s.OwnerTable = owner.ID
+	s.OwnerColumn = slotOf(owner, column.Part)
 }
 
 // identityOwner returns the table whose identity column a relation counts, or nil.

@@ -19,7 +19,8 @@ func tempSchema(cmd *command) *catalog.Schema {
 	if s == nil {
 		name := fmt.Sprintf("%s_%d", catalog.TempAlias, cmd.Names.TempSchema)
 		s = &catalog.Schema{Object: catalog.Object{ID: cmd.Names.TempSchema, Name: name, Owner: cmd.Access.User}, Temporary: true}
-		s.Member, s.PID = cmd.tables.Txn.Manager().MemberID(), cmd.bind.Values.BackendPID()
+		s.Member = cmd.tables.Txn.Manager().MemberID()
+		s.PID = cmd.bind.Values.BackendPID()
 		cmd.save(s)
 	}
 	return s

@@ -117,7 +117,10 @@ func (u *upgrader) upgradeQuery(view *catalog.Table) {
 // fails, it tries all that a session could have reached then. It returns why there is no meaning, or nil.
 func (u *upgrader) resolve(uses []catalog.Use, store func()) *sqlerr.Error {
 	path, routines := u.Names.SearchPath, u.bind.Routines
-	defer func() { u.Names.SearchPath, u.bind.Routines = path, routines }()
+	defer func() {
+		u.Names.SearchPath = path
+		u.bind.Routines = routines
+	}()
 
 	u.Names.SearchPath = slices.Concat(u.likelyPath(uses), path, []string{"public"})
 	u.bind.Routines = originalOverloads{routines, u, uses}

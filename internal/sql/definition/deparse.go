@@ -81,7 +81,8 @@ func (d Deparser) Body(body *syntax.StandardBody, routine string, params []strin
 	defer sqlerr.Catch(&err)
 	body = syntax.Clone(body)
 	w := d.start()
-	w.routine, w.params = routine, params
+	w.routine = routine
+	w.params = params
 	w.level = &level{}
 	syntax.EditChildren(body, w.node)
 	return body, nil
@@ -202,7 +203,8 @@ func (w *deparsing) row(r *syntax.Row) {
 	if r.Type != 0 {
 		t := w.Names.Type(r.Type)
 		r.Fields = FieldsNow(r, t, w.Names.Slots)
-		r.Type, r.Slots = 0, nil
+		r.Type = 0
+		r.Slots = nil
 	}
 	w.list(r.Fields)
 }

@@ -239,7 +239,8 @@ func (w *deparsing) addFunctions(it *item, t *syntax.FunctionTable) {
 }
 
 func (w *deparsing) addJoin(it *item, j *syntax.Join) {
-	it.left, it.right = w.newItem(j.Left), w.newItem(j.Right)
+	it.left = w.newItem(j.Left)
+	it.right = w.newItem(j.Right)
 	others := slices.Concat(it.left.columns, it.right.columns)
 	for i, pair := range j.Pairs {
 		it.columns = append(it.columns, &column{key: pair.Merged, own: j.Using[i]})
@@ -283,8 +284,10 @@ func (w *deparsing) nameUsing(it *item) {
 		if it.name == "" && merged.key.Item == j.Alias.Number {
 			w.level.unqualified = append(w.level.unqualified, merged.name)
 		}
-		left.name, right.name = merged.name, merged.name
-		j.Using[i], merged.own = merged.name, merged.name
+		left.name = merged.name
+		right.name = merged.name
+		j.Using[i] = merged.name
+		merged.own = merged.name
 	}
 	w.nameUsing(it.left)
 	w.nameUsing(it.right)
@@ -323,7 +326,8 @@ func (it *item) nameColumns(reserved []string) {
 	alias := syntax.AliasOf(it.node)
 	alias.Columns = nil
 	if needsAliases {
-		alias.Name, alias.Columns = it.name, names
+		alias.Name = it.name
+		alias.Columns = names
 	}
 	if t, ok := it.node.(*syntax.FunctionTable); ok && len(t.Functions) == 1 {
 		for i := range t.Functions[0].Columns { // which are written in the place of the aliases

@@ -60,7 +60,8 @@ func (w *deparsing) enter(s syntax.Statement, with *syntax.With) {
 		for _, t := range with.Tables {
 			w.statement(t.Statement, outputs{visible: true})
 			if c := t.Cycle; c != nil {
-				c.Marked, c.Unmarked = w.expr(c.Marked), w.expr(c.Unmarked)
+				c.Marked = w.expr(c.Marked)
+				c.Unmarked = w.expr(c.Unmarked)
 			}
 		}
 	}
@@ -123,7 +124,8 @@ func (w *deparsing) query(q *syntax.Query, out outputs) {
 	for i, item := range q.OrderBy {
 		q.OrderBy[i].Expr = w.sortKey(item.Expr, stored, syntax.TargetsOf(q))
 	}
-	q.Limit, q.Offset = w.expr(q.Limit), w.expr(q.Offset)
+	q.Limit = w.expr(q.Limit)
+	q.Offset = w.expr(q.Offset)
 	q.Locking = w.locking(q)
 }
 
@@ -136,7 +138,8 @@ func (w *deparsing) selectBlock(s *syntax.Select, stored []syntax.Target, out ou
 	for i, key := range s.GroupBy {
 		s.GroupBy[i] = w.groupKey(key, stored)
 	}
-	s.Where, s.Having = w.expr(s.Where), w.expr(s.Having)
+	s.Where = w.expr(s.Where)
+	s.Having = w.expr(s.Having)
 	for _, window := range s.Windows {
 		w.node(window)
 	}
@@ -304,7 +307,8 @@ func (w *deparsing) paths(targets []syntax.ColumnTarget) {
 	for _, target := range targets {
 		for i := range target.Path {
 			step := &target.Path[i]
-			step.Index.Lower, step.Index.Upper = w.expr(step.Index.Lower), w.expr(step.Index.Upper)
+			step.Index.Lower = w.expr(step.Index.Lower)
+			step.Index.Upper = w.expr(step.Index.Upper)
 		}
 	}
 }

@@ -127,7 +127,8 @@ func (o *hashAggregate) load() {
 	if !empty {
 		o.rest.unseenSets = nil
 	}
-	o.position, o.loaded = 0, true
+	o.position = 0
+	o.loaded = true
 }
 
 func (o *hashAggregate) addRow() {
@@ -218,7 +219,8 @@ func (g *grouping) sorted(input operator) *sortedAggregate {
 }
 
 func (o *sortedAggregate) Open() {
-	o.state, o.unseenSets = unopened, o.emptySets
+	o.state = unopened
+	o.unseenSets = o.emptySets
 	o.input.Open()
 }
 

@@ -142,7 +142,8 @@ func (c *compiler) recursive(n *plan.Node, op *bind.Recursive) operator {
 	o.fresh = c.newSpool(o.columns.types)
 	c.common[op.Working] = o.working
 	all := bind.SetOf(op.Columns...)
-	o.start, o.step = c.branch(n.Inputs[0], op.Start, op.Columns, all), c.branch(n.Inputs[1], op.Step, op.Columns, all)
+	o.start = c.branch(n.Inputs[0], op.Start, op.Columns, all)
+	o.step = c.branch(n.Inputs[1], op.Step, op.Columns, all)
 	if op.Distinct {
 		o.seen = newValueSet(len(op.Columns))
 		c.atEnd(o.seen.reset)

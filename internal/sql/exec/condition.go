@@ -30,12 +30,14 @@ func (c *comparison) test(a, b expr, operands *types.Type) func() bool {
 	if operands.Kind() == types.KindInt { // the commonest case, without a call
 		outcomes := c.outcomes
 		return func() bool {
-			x, y := a.get(), b.get()
+			x := a.get()
+			y := b.get()
 			return !x.IsNull() && !y.IsNull() && outcomes[1+cmp.Compare(x.Int(), y.Int())]
 		}
 	}
 	return func() bool {
-		x, y := a.get(), b.get()
+		x := a.get()
+		y := b.get()
 		return !x.IsNull() && !y.IsNull() && c.holds(x, y)
 	}
 }
@@ -122,15 +124,18 @@ func not(arg expr) func() types.Value {
 
 // operatorOn compiles an operator over two places that the caller fills.
 func (c *compiler) operatorOn(call *builtin.Call) (left, right *types.Value, apply func() types.Value) {
-	left, right = new(types.Value), new(types.Value)
+	left = new(types.Value)
+	right = new(types.Value)
 	return left, right, c.call(call, []expr{{place: left}, {place: right}})
 }
 
 func (c *compiler) isDistinct(e *bind.Expr) func() types.Value {
-	a, b := c.expr(e.Args[0]), c.expr(e.Args[1])
+	a := c.expr(e.Args[0])
+	b := c.expr(e.Args[1])
 	x, y, equal := c.operatorOn(e.Call)
 	return func() types.Value {
-		*x, *y = a.get(), b.get()
+		*x = a.get()
+		*y = b.get()
 		if x.IsNull() || y.IsNull() {
 			return types.NewBool(x.IsNull() != y.IsNull())
 		}

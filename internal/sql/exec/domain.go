@@ -70,7 +70,8 @@ func (c *DomainChecker) Check(ctx context.Context, domain *types.Type, v types.V
 }
 
 func (d *compiledDomain) violation(err *sqlerr.Error) error {
-	err.Schema, err.DataType = d.typ.Schema, d.typ.Name
+	err.Schema = d.typ.Schema
+	err.DataType = d.typ.Name
 	return err
 }
 

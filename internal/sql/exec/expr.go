@@ -130,7 +130,8 @@ func (c *compiler) call(call *builtin.Call, args []expr) func() types.Value {
 		a, b := args[0], args[1]
 		comparison := compileComparison(call)
 		return func() types.Value {
-			x, y := a.get(), b.get()
+			x := a.get()
+			y := b.get()
 			if x.IsNull() || y.IsNull() {
 				return types.Null
 			}
@@ -151,7 +152,8 @@ func (c *compiler) call(call *builtin.Call, args []expr) func() types.Value {
 		b := args[1]
 		binary := f.Binary
 		return func() types.Value {
-			x, y := a.get(), b.get()
+			x := a.get()
+			y := b.get()
 			if x.IsNull() || y.IsNull() {
 				return types.Null
 			}

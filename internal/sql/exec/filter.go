@@ -45,7 +45,8 @@ func (c *compiler) lateMaterialization(op *plan.Scan, conditions []*bind.Expr, n
 		count = len(conditions)
 	}
 	source := c.scan(op, early)
-	first, rest := c.allOf(conditions[:count]), c.allOf(conditions[count:])
+	first := c.allOf(conditions[:count])
+	rest := c.allOf(conditions[count:])
 	decode := source.stored.LateDecoder(op.TableSlots(late), late)
 	needsKey := needed.Has(op.Key)
 	key := &c.registers[op.Key]

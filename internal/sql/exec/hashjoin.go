@@ -97,7 +97,9 @@ func (c *compiler) hashJoin(n *plan.Node, op *plan.HashJoin, needed bind.ColumnS
 func (o *hashJoin) release() {
 	o.table.reset()
 	o.file.discard()
-	o.loaded, o.buildMatched, o.matchedEarlier = false, nil, nil
+	o.loaded = false
+	o.buildMatched = nil
+	o.matchedEarlier = nil
 	o.build.partitions = nil
 	o.build.reader = cursor{}
 	o.probe.partitions = nil
@@ -304,7 +306,8 @@ func (s *joinSide) yields(matched bool) bool {
 func (o *hashJoin) nextOfTable() bool {
 	for o.position < len(o.buildMatched) {
 		o.m.tick()
-		if o.position++; o.build.yields(o.buildMatched[o.position-1]) {
+		o.position++
+		if o.build.yields(o.buildMatched[o.position-1]) {
 			o.build.columns.restore(o.table.row(o.position - 1)[o.table.keys:])
 			o.probe.columns.setNull()
 			return true

@@ -52,7 +52,8 @@ func (a *rowArray) reset() {
 		clear(a.chunks[1:])
 		a.chunks = append(a.chunks[:0], a.chunks[0][:0])
 	}
-	a.len, a.bytes = 0, 0
+	a.len = 0
+	a.bytes = 0
 }
 
 // maxKeptBytes is the most of a buffer that an idle machine holds on to.
@@ -109,7 +110,8 @@ func (t *hashTable) add(hash uint64, row []types.Value) {
 	}
 	for i := first; i < len(t.entries); i++ {
 		bucket := t.bucket(t.entries[i].hash)
-		t.entries[i].link, *bucket = *bucket, int32(i+1)
+		t.entries[i].link = *bucket
+		*bucket = int32(i + 1)
 	}
 }
 
@@ -154,7 +156,8 @@ func equalRows(a, b []types.Value) bool {
 
 func (t *hashTable) reset() {
 	t.rowArray.reset()
-	t.buckets, t.entries = emptied(t.buckets, 4), emptied(t.entries, 8)
+	t.buckets = emptied(t.buckets, 4)
+	t.entries = emptied(t.entries, 8)
 }
 
 // valueSet is a set of rows.

@@ -48,7 +48,8 @@ func (o *nestedLoop) Next() bool {
 				return false
 			}
 			o.right.Open()
-			o.hasLeft, o.matched = true, false
+			o.hasLeft = true
+			o.matched = false
 		}
 		found := o.nextMatch()
 		switch {

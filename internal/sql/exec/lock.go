@@ -217,7 +217,8 @@ func (c *compiler) lockAhead(input operator, kept layout, locker *rowLocker) ope
 
 func (o *lockAhead) Open() {
 	o.batch.reset()
-	o.position, o.ended = 0, false
+	o.position = 0
+	o.ended = false
 	o.input.Open()
 }
 

@@ -133,7 +133,11 @@ func (m *machine) release() {
 	}
 	clear(m.registers)
 	clear(m.params)
-	m.ctx, m.env, m.snapshot, m.feed, m.written = nil, nil, nil, nil, nil
+	m.ctx = nil
+	m.env = nil
+	m.snapshot = nil
+	m.feed = nil
+	m.written = nil
 }
 
 func (m *machine) tick() {

@@ -138,7 +138,8 @@ func changeOf(op *bind.Modify) table.Change {
 // openTarget locks the table. That comes before anything runs, since the statement may have to start
 // again if the table's definition has changed.
 func (o *modify) openTarget(change table.Change) {
-	o.changed, o.grown = 0, 0
+	o.changed = 0
+	o.grown = 0
 	if o.op.Table.ID == catalog.KeysTable {
 		o.writer = o.m.env.Keys
 		return
@@ -148,7 +149,8 @@ func (o *modify) openTarget(change table.Change) {
 }
 
 func (o *modify) Open() {
-	o.unmatched, o.ended = false, false
+	o.unmatched = false
+	o.ended = false
 	check(o.writer.Begin(o.m.ctx))
 	o.input.Open()
 }

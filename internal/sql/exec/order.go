@@ -186,7 +186,8 @@ func (o *limit) Next() bool {
 	if !o.input.Next() {
 		return false
 	}
-	if o.remaining--; o.remaining == 0 && len(o.ties.exprs) > 0 {
+	o.remaining--
+	if o.remaining == 0 && len(o.ties.exprs) > 0 {
 		o.ties.changed()
 	}
 	return true

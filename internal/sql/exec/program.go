@@ -108,7 +108,8 @@ func (p *Program) take(ctx context.Context, args plan.Arguments) (*Rows, error) 
 		return r, nil
 	}
 	r := newCompiler(v.plan, p.options).rows()
-	r.program, r.variant = p, v
+	r.program = p
+	r.variant = v
 	return r, nil
 }
 
@@ -168,11 +169,13 @@ func (c *compiler) rows() *Rows {
 
 func (r *Rows) start(ctx context.Context, env *Env, params []types.Value) (err error) {
 	defer sqlerr.Catch(&err)
-	r.ctx, r.env = ctx, env
+	r.ctx = ctx
+	r.env = env
 	r.snapshot = env.Tables.StartQuery()
 	r.state = unopened
 	r.count = 0
-	r.readsAll, r.held = false, false
+	r.readsAll = false
+	r.held = false
 	copy(r.params, params)
 	for _, start := range r.starters {
 		start()
@@ -186,7 +189,8 @@ func (r *Rows) Open(ctx context.Context) (err error) {
 		return nil
 	}
 	defer sqlerr.Catch(&err)
-	r.ctx, r.state = ctx, exhausted
+	r.ctx = ctx
+	r.state = exhausted
 	r.root.Open()
 	if r.plan.Query.Writes {
 		r.write()

@@ -25,7 +25,12 @@ type skipAhead struct {
 	ended  bool
 }
 
-func (o *skipAhead) reset() { o.window, o.ahead, o.last, o.ended = 0, nil, nil, false }
+func (o *skipAhead) reset() {
+	o.window = 0
+	o.ahead = nil
+	o.last = nil
+	o.ended = false
+}
 
 func (o *skipAhead) Open() {
 	o.reset()

@@ -53,8 +53,12 @@ func (m *machine) newSorter(columns []*types.Type) *sorter {
 func (s *sorter) reset() {
 	s.file.discard()
 	s.rows.reset()
-	s.keys, s.entries = emptied(s.keys, 1), emptied(s.entries, sortEntryBytes)
-	s.cutoff, s.runs, s.merge, s.position = nil, nil, nil, 0
+	s.keys = emptied(s.keys, 1)
+	s.entries = emptied(s.entries, sortEntryBytes)
+	s.cutoff = nil
+	s.runs = nil
+	s.merge = nil
+	s.position = 0
 }
 
 // wants reports whether a row with this key is worth adding.
@@ -124,7 +128,8 @@ func (s *sorter) spill() {
 	}
 	run.seal()
 	s.rows.reset()
-	s.keys, s.entries = s.keys[:0], s.entries[:0]
+	s.keys = s.keys[:0]
+	s.entries = s.entries[:0]
 	s.runs = append(s.runs, run)
 	if len(s.runs) < maxRuns {
 		return
@@ -147,7 +152,8 @@ func (s *sorter) finish() {
 	if len(s.entries) > 0 {
 		s.spill()
 	}
-	s.keys, s.entries = nil, nil
+	s.keys = nil
+	s.entries = nil
 	s.startMerge()
 }
 
@@ -166,7 +172,8 @@ func (s *sorter) next() ([]types.Value, bool) {
 }
 
 func (s *sorter) startMerge() {
-	s.merge, s.merged = nil, false
+	s.merge = nil
+	s.merged = false
 	for i, run := range s.runs {
 		reader := &runReader{cursor: run.cursor(), order: i}
 		reader.advance()

@@ -170,7 +170,10 @@ func (s *spool) reset() {
 	s.file.discard()
 	s.tail = emptied(s.tail, 24)
 	s.pages = nil
-	s.tailFirst, s.tailBytes, s.len, s.bytes = 0, 0, 0, 0
+	s.tailFirst = 0
+	s.tailBytes = 0
+	s.len = 0
+	s.bytes = 0
 }
 
 // cursor reads a spool.

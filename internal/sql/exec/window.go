@@ -55,7 +55,8 @@ func (c *compiler) window(n *plan.Node, op *bind.Window, needed bind.ColumnSet) 
 	}
 	o.types = append(o.types, types.Int8)
 	o.rows = c.newSpool(o.types)
-	o.ahead, o.current = make([]types.Value, len(o.types)), make([]types.Value, len(o.types))
+	o.ahead = make([]types.Value, len(o.types))
+	o.current = make([]types.Value, len(o.types))
 	return o
 }
 

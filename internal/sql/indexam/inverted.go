@@ -133,5 +133,6 @@ func (c *invertedCursor) Close() {
 	if c.found != nil {
 		c.found.close()
 	}
-	c.found, c.err = nil, nil
+	c.found = nil
+	c.err = nil
 }

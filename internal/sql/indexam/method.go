@@ -121,7 +121,8 @@ func (e *Entries) Reset() {
 	if cap(e.buffer) > maxKeptBytes {
 		*e = Entries{}
 	}
-	e.List, e.buffer = e.List[:0], e.buffer[:0]
+	e.List = e.List[:0]
+	e.buffer = e.buffer[:0]
 }
 
 // take returns what has been appended to e.buffer, given the result of the appending.

@@ -192,7 +192,8 @@ func (c *orderedCursor) Next(m *Match) (bool, error) {
 		if !found {
 			return false, err
 		}
-		m.RowKey, m.Row = c.start, stored.Value
+		m.RowKey = c.start
+		m.Row = stored.Value
 	default:
 		return false, nil
 	}
@@ -209,5 +210,7 @@ func (c *orderedCursor) Close() {
 	if c.iterator != nil {
 		c.iterator.Close()
 	}
-	c.reader, c.iterator, c.oneKey = nil, nil, false
+	c.reader = nil
+	c.iterator = nil
+	c.oneKey = false
 }

@@ -28,9 +28,11 @@ func scanLeases(ctx context.Context, s Session, scan exec.VirtualScan) (exec.Row
 	if err != nil {
 		return nil, err
 	}
-	rows, ids := make(exec.RowList, len(leases)), make([]int64, len(leases))
+	rows := make(exec.RowList, len(leases))
+	ids := make([]int64, len(leases))
 	for i, lease := range leases {
-		rows[i], ids[i] = []types.Value{types.NewInt(lease.ID), types.NewInt(lease.TTL), types.NewInt(lease.Keys), types.Null}, lease.ID
+		rows[i] = []types.Value{types.NewInt(lease.ID), types.NewInt(lease.TTL), types.NewInt(lease.Keys), types.Null}
+		ids[i] = lease.ID
 	}
 	if len(ids) > 0 && slices.Contains(scan.Needed, leaseTTL) {
 		var left []int64

@@ -67,7 +67,8 @@ func openFeed(env builtin.Env, _ *builtin.Call, args []types.Value) (builtin.Row
 	if end > start {
 		f.waitUntil = time.Now().Add(time.Duration(end-start) * time.Microsecond)
 	}
-	after, snapshot := f.through, f.session.Tables().Snapshot()
+	after := f.through
+	snapshot := f.session.Tables().Snapshot()
 	if err := f.advance(env.Context(), snapshot.Revision(), snapshot.Revision()); err != nil {
 		return nil, err
 	}

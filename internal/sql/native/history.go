@@ -57,7 +57,8 @@ func scanHistory(ctx context.Context, s Session, scan exec.VirtualScan) (exec.Ro
 		ctx: ctx, view: view, wanted: readable(s), needed: scan.Needed,
 		needsValue: needs(historyValue, historyValueBytes), needsPrevious: needs(historyPrevValue, historyPrevValueBytes),
 	}
-	from, through := mvcc.FirstRevision, scan.Reader.Revision()
+	from := mvcc.FirstRevision
+	through := scan.Reader.Revision()
 	switch {
 	case searchedSlot(scan) != historyRevision:
 		h.wanted = h.wanted.within(searchedSpan(scan))

@@ -64,7 +64,8 @@ func newPart(t *catalog.Table) (p *part, err error) {
 	for i, slot := range p.slots {
 		fields[i] = column(t.Columns[slot].Name, t.Columns[slot].Type)
 	}
-	p.unread, p.rowType = p.span, types.NewRecord(fields)
+	p.unread = p.span
+	p.rowType = types.NewRecord(fields)
 	p.toJSON, err = resolveToJSONB(p.rowType)
 	return p, err
 }
@@ -119,7 +120,8 @@ func readAlike(before, after *catalog.Table) bool {
 }
 
 func printAlike(before, after *types.Type) bool {
-	before, after = before.Base(), after.Base()
+	before = before.Base()
+	after = after.Base()
 	if !before.Is(after) {
 		return false
 	}
@@ -146,7 +148,8 @@ func (p *part) json(env builtin.Env, stored []byte) (types.Value, error) {
 	columns := slices.Clone(p.rowType.Fields)
 	for i, c := range columns {
 		if _, err := toJSONB(env, c.Type, fields[i]); err != nil {
-			columns[i].Type, fields[i] = types.Text, types.NewText(c.Type.Text(env, fields[i]))
+			columns[i].Type = types.Text
+			fields[i] = types.NewText(c.Type.Text(env, fields[i]))
 		}
 	}
 	printed := types.NewRecord(columns)

@@ -12,7 +12,8 @@ import (
 
 func init() {
 	builtin.Define("satisfies_hash_partition(oid, int4, int4, variadic any) bool", withLookup(func(_ *lookup, args []types.Value) types.Value {
-		modulus, remainder := uint64(args[1].Int()), uint64(args[2].Int())
+		modulus := uint64(args[1].Int())
+		remainder := uint64(args[2].Int())
 		return types.NewBool(modulus > 0 && types.PartitionHash(args[3:])%modulus == remainder)
 	}), builtin.CalledOnNull)
 	defineText("pg_get_partition_constraintdef(oid)", func(l *lookup, args []types.Value) (string, bool) {

@@ -35,7 +35,8 @@ func init() {
 		if n < 1 || n > len(x.Keys) {
 			return nil
 		}
-		k, ordered := x.Keys[n-1], indexam.KindOf(x).CanOrder
+		k := x.Keys[n-1]
+		ordered := indexam.KindOf(x).CanOrder
 		return map[string]any{
 			"orderable": ordered, "returnable": ordered, "search_array": ordered, "search_nulls": ordered, "distance_orderable": false,
 			"asc": ordered && !k.Descending, "desc": ordered && k.Descending,

@@ -229,7 +229,8 @@ func describeRoutine(b *builder, f *catalog.Function) {
 	if f.Procedure {
 		nullCall = ""
 	}
-	schema, row := b.schemaName(f.Schema), Row{
+	schema := b.schemaName(f.Schema)
+	row := Row{
 		"routine_type": routineType(f), "routine_body": routineBody(f),
 		"routine_definition": f.Body, "external_language": strings.ToUpper(f.Language),
 		"is_deterministic": yesNo(f.Volatility == "immutable"), "is_null_call": nullCall,

@@ -107,7 +107,8 @@ func typeRow(t *types.Type) Row {
 		"typalign": alignment(t), "typstorage": storage(t), "typcollation": collationOf(t, ""),
 	}
 	if t.IsArray() {
-		row["typelem"], row["typsubscript"] = t.Elem.OID, arraySubscriptHandler
+		row["typelem"] = t.Elem.OID
+		row["typsubscript"] = arraySubscriptHandler
 	}
 	if isTrueArray(t) {
 		maps.Copy(row, Row{"typinput": arrayIn, "typoutput": arrayOut, "typreceive": arrayRecv, "typsend": arraySend})

@@ -161,7 +161,8 @@ func (a *accessPath) matchOrder(req required) {
 		return
 	}
 	matcher := matcherFor(a.Scan.Scan)
-	have, need := matcher.varying(stored, req.conditions), matcher.varying(req.order, req.conditions)
+	have := matcher.varying(stored, req.conditions)
+	need := matcher.varying(req.order, req.conditions)
 	if len(need) > len(have) && !unique {
 		return
 	}
@@ -243,7 +244,8 @@ func (p *planner) costSeqScan(n *Node, r *bind.Scan) {
 	n.Startup = seekCost
 	n.Cost = max(seekCost+n.Rows*rowCost, minSeqScanCost)
 	if p.options.AvoidSeqScans {
-		n.Startup, n.Cost = n.Startup+avoidedCost, n.Cost+avoidedCost
+		n.Startup = n.Startup + avoidedCost
+		n.Cost = n.Cost + avoidedCost
 	}
 }
 

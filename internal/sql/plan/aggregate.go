@@ -36,7 +36,8 @@ func (p *planner) planAggregate(r *bind.Aggregate, req required) *Node {
 		return hashed
 	}
 	sorted := p.newNode(&SortedAggregate{r}, input)
-	sorted.Rows, sorted.ordered = groups, satisfies
+	sorted.Rows = groups
+	sorted.ordered = satisfies
 	sorted.Cost += work + input.Rows*compareCost
 	return req.cheaper(hashed, sorted)
 }

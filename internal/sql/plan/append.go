@@ -197,7 +197,10 @@ func (b *appendBuilder) newOp(leaves []int) *Append {
 // node costs an Append by the inputs that it is likely to open.
 func (b *appendBuilder) node(op *Append, inputs []*Node) *Node {
 	n := b.newNode(op, inputs...)
-	n.Rows, n.Startup, n.Cost, n.ordered = 0, 0, 0, false
+	n.Rows = 0
+	n.Startup = 0
+	n.Cost = 0
+	n.ordered = false
 	started := map[int]bool{}
 	for i, leaf := range op.Leaves {
 		// Other parameters will pick other leaves. So if these pick none, the first stands for those.

@@ -56,7 +56,8 @@ func (m clauseMatcher) asClause(condition, key *bind.Expr) (clause, bool) {
 		return c, condition.Call.Func.Comparison == builtin.Eq && condition.Args[0].Equal(key) && m.isFixed(c.Operand)
 	case bind.AnyQuery:
 		// Such a query runs once, so it may even be volatile, as one that locks rows is.
-		c.Test, c.Operand = indexam.InQuery, condition
+		c.Test = indexam.InQuery
+		c.Operand = condition
 		test := condition.Args[0]
 		return c, test.Comparison() == builtin.Eq && test.Args[0].Equal(key) &&
 			isColumn(test.Args[1]) && bind.ShapeOf(condition.Query.Rel).Free.Empty()
@@ -87,11 +88,13 @@ func (m clauseMatcher) asOperatorClause(condition, key *bind.Expr) (clause, bool
 	if operator == nil {
 		return c, false
 	}
-	c.strategy, c.Operand = operator.Func.Strategy, operand
+	c.strategy = operator.Func.Strategy
+	c.Operand = operand
 	compared, isComparison := asComparison(condition, key.Equal)
 	switch {
 	case operator.Func.Prefix != nil:
-		c.Test, c.Prefix = indexam.Prefix, operator.Func.Prefix
+		c.Test = indexam.Prefix
+		c.Prefix = operator.Func.Prefix
 	case !isComparison || compared.op == builtin.Ne:
 		c.Test = indexam.Operator
 	case compared.op == builtin.Eq:

@@ -37,7 +37,8 @@ func (p *planner) planJoin(r *bind.Join, req required) *Node {
 // driveFromRight runs a semi-join backwards: it looks up the left side once for
 // each distinct key of the right. It returns nil if that cannot be done.
 func (p *planner) driveFromRight(r *bind.Join, conditions []*bind.Expr, rows float64) *Node {
-	left, right := bind.ShapeOf(r.Left), bind.ShapeOf(r.Right)
+	left := bind.ShapeOf(r.Left)
+	right := bind.ShapeOf(r.Right)
 	if !searchable(r.Left) || left.Volatile || right.Free.Intersects(left.Defined) {
 		return nil
 	}
@@ -221,7 +222,8 @@ func (p *planner) joinRows(j joining, right *Node) float64 {
 			matched *= 0.75
 			continue
 		}
-		leftValues, rightValues := p.distinctValues(c.key, j.left.Rows), p.distinctValues(c.value, right.Rows)
+		leftValues := p.distinctValues(c.key, j.left.Rows)
+		rightValues := p.distinctValues(c.value, right.Rows)
 		// The columns of a composite key are seldom independent.
 		keyed = max(keyed/max(leftValues, rightValues), min(keyed, 1/max(leftValues, rightValues, j.left.Rows, right.Rows)))
 		matched *= min(1, min(rightValues, right.Rows)/leftValues)

@@ -155,7 +155,9 @@ func (g *joinGraph) greedy(starts []*Node, streaming bool) *Node {
 				rows *= crossJoinPenalty
 			}
 			if at < 0 || rows < fewest {
-				next, at, fewest = j, i, rows
+				next = j
+				at = i
+				fewest = rows
 			}
 			if g.ctx.Err() != nil {
 				break

@@ -133,15 +133,19 @@ func (n *Node) Parts() (exprs []*bind.Expr, reads, defines bind.ColumnSet) {
 func (p *planner) newNode(op any, inputs ...*Node) *Node {
 	n := &Node{Op: op, Inputs: inputs, Rows: 1}
 	exprs, reads, defines := n.Parts()
-	n.Defined, n.Free = defines, reads
+	n.Defined = defines
+	n.Free = reads
 	for _, input := range inputs {
-		n.Defined, n.Free = n.Defined.Union(input.Defined), n.Free.Union(input.Free)
+		n.Defined = n.Defined.Union(input.Defined)
+		n.Free = n.Free.Union(input.Free)
 		n.Volatile = n.Volatile || input.Volatile
 		n.Cost += input.Cost
 	}
 	n.Free = n.Free.Minus(n.Defined)
 	if len(inputs) > 0 {
-		n.Rows, n.Startup, n.ordered = inputs[0].Rows, inputs[0].Startup, inputs[0].ordered
+		n.Rows = inputs[0].Rows
+		n.Startup = inputs[0].Startup
+		n.ordered = inputs[0].ordered
 	}
 	for _, e := range exprs {
 		n.Volatile = n.Volatile || e.Volatile()

@@ -25,7 +25,8 @@ type planner struct {
 // plan returns the best way to get what is required of a subtree.
 func (p *planner) plan(r bind.Rel, req required) *Node {
 	if p.options.NoOptimizer {
-		req.order, req.rows = nil, 0
+		req.order = nil
+		req.rows = 0
 	}
 	plain := len(req.conditions) == 0 && len(req.order) == 0 && req.rows == 0
 	if plain && p.plain[r] != nil {
@@ -105,7 +106,8 @@ func (p *planner) planUnfiltered(r bind.Rel, req required) *Node {
 		n.Rows = guessedRounds
 		if r.Table.Rel != nil {
 			table := p.commonPlan(r.Table)
-			n.Rows, n.Cost = table.Rows, table.Cost
+			n.Rows = table.Rows
+			n.Cost = table.Cost
 		}
 	case *bind.ProjectSet:
 		n = p.newNode(r, p.plan(r.Input, required{}))
@@ -122,7 +124,8 @@ func (p *planner) planUnfiltered(r bind.Rel, req required) *Node {
 		n.Volatile = true
 	case *bind.Modify:
 		n = p.newNode(r, p.plan(r.Input, required{}))
-		n.Volatile, n.ordered = true, false
+		n.Volatile = true
+		n.ordered = false
 	case *bind.Append, *bind.Recursive:
 		n = p.planBranches(r)
 	default:
@@ -187,7 +190,8 @@ func (p *planner) planProject(r *bind.Project, req required) *Node {
 	for _, key := range req.order {
 		e, ok := s.apply(key.Expr)
 		if !ok {
-			inner.order, inner.rows = nil, 0
+			inner.order = nil
+			inner.rows = 0
 			break
 		}
 		inner.order = append(inner.order, bind.SortKey{Expr: e, Order: key.Order})

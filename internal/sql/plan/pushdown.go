@@ -107,7 +107,8 @@ func inBranch(r *bind.Append, branch bind.Branch) (rename func(*bind.Expr) *bind
 
 func pushIntoJoin(r *bind.Join, above []*bind.Expr) (bind.Rel, []*bind.Expr) {
 	j := reduceOuterJoin(r, above)
-	left, right := bind.ShapeOf(j.Left).Defined, bind.ShapeOf(j.Right).Defined
+	left := bind.ShapeOf(j.Left).Defined
+	right := bind.ShapeOf(j.Right).Defined
 	only := func(side, other bind.ColumnSet) func(*bind.Expr) bool {
 		return func(e *bind.Expr) bool {
 			columns := e.Columns()
@@ -121,7 +122,8 @@ func pushIntoJoin(r *bind.Join, above []*bind.Expr) (bind.Rel, []*bind.Expr) {
 		toLeft, on = split(append(on, above...), only(left, right))
 		toRight, on = split(on, only(right, left))
 		above = nil
-		derivedLeft, derivedRight := deriveEqualities(toRight, on, left), deriveEqualities(toLeft, on, right)
+		derivedLeft := deriveEqualities(toRight, on, left)
+		derivedRight := deriveEqualities(toLeft, on, right)
 		toLeft = append(toLeft, derivedLeft...)
 		toRight = append(toRight, derivedRight...)
 	case bind.LeftJoin, bind.SemiJoin, bind.AntiJoin:

@@ -171,7 +171,8 @@ func (stats *tableStatistics) resample(ctx context.Context, r *txn.Reader, t sam
 	if old := stats.current.Load(); old != nil {
 		dated.version = old.version + 1
 		if !replan && !old.partial && sample.rows <= 2*old.planned && old.planned <= 2*sample.rows {
-			dated.version, dated.planned = old.version, old.planned
+			dated.version = old.version
+			dated.planned = old.planned
 		}
 	}
 	stats.current.Store(dated)

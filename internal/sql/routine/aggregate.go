@@ -52,7 +52,8 @@ func (acc *accumulator) Add(values []types.Value) (err error) {
 		return acc.err
 	case acc.step.Func.Strict && slices.ContainsFunc(values, types.Value.IsNull):
 	case acc.step.Func.Strict && !acc.started:
-		acc.args[0], acc.started = values[0], true
+		acc.args[0] = values[0]
+		acc.started = true
 	default:
 		copy(acc.args[1:], values)
 		acc.args[0], err = acc.step.Eval(acc.env, acc.args)

@@ -126,7 +126,8 @@ func (f *frame) replace(name string, whole typed, path []selector, v typed) (_ t
 }
 
 func (f *frame) replaceInJSONB(whole types.Value, indexes []expression, v typed) (types.Value, error) {
-	path, numbered := make([]types.Value, len(indexes)), false
+	path := make([]types.Value, len(indexes))
+	numbered := false
 	for i, e := range indexes {
 		step, err := e(f)
 		if err == nil {

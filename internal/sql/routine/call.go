@@ -97,7 +97,8 @@ func (r *resultRows) Next(out []types.Value) (bool, error) {
 	if len(r.rows) == 0 {
 		return false, nil
 	}
-	out[0], r.rows = r.rows[0], r.rows[1:]
+	out[0] = r.rows[0]
+	r.rows = r.rows[1:]
 	if r.spread {
 		copy(out, fieldsOf(out[0], len(out)))
 	}
@@ -162,7 +163,8 @@ func (f *frame) takeArguments(argTypes []*types.Type, args []types.Value) (err e
 				return err
 			}
 		}
-		f.values[v.slot], f.types[v.slot] = arg.Value, arg.typ
+		f.values[v.slot] = arg.Value
+		f.types[v.slot] = arg.typ
 	}
 	return nil
 }
@@ -194,10 +196,12 @@ func (r *Runner) BindCall(env bind.Env, s *syntax.CallProcedure, params []*types
 	}
 	// It is bound as the call of a function that only procedures can be.
 	asFunction := env
-	asFunction.LiftLiterals, asFunction.Routines = false, procedureAt{r, s.Call.Name, overloads}
+	asFunction.LiftLiterals = false
+	asFunction.Routines = procedureAt{r, s.Call.Name, overloads}
 	q, err := bind.Statement(&asFunction, &syntax.Query{Body: &syntax.Select{Targets: []syntax.Target{{Expr: s.Call}}}}, params)
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok && e.Code == sqlerr.UndefinedFunction && e.Position == s.Call.Pos()+1 {
-		e.Message, e.Hint = strings.Replace(e.Message, "function", "procedure", 1), strings.Replace(e.Hint, "function", "procedure", 1)
+		e.Message = strings.Replace(e.Message, "function", "procedure", 1)
+		e.Hint = strings.Replace(e.Hint, "function", "procedure", 1)
 	} else if err == nil && overloads == nil {
 		err = sqlerr.New(sqlerr.WrongObjectType, "%s is not a procedure", s.Call.Name).At(s.Call.Pos())
 	}

@@ -77,7 +77,8 @@ func checkResult(want *types.Type, last *bind.Query) error {
 	if last == nil || !last.ReturnsRows {
 		return returnsNoRows(want)
 	}
-	got, fields := last.Outputs, want.Base().Fields
+	got := last.Outputs
+	fields := want.Base().Fields
 	switch isRow := want.Base().Kind() == types.KindRow; {
 	case isRow && fields == nil, len(got) == 1 && assignable(got[0].Type, want):
 		return nil
@@ -98,7 +99,8 @@ func checkResult(want *types.Type, last *bind.Query) error {
 
 // assignable leaves rows to be compared when there is one, field by field.
 func assignable(from, to *types.Type) bool {
-	from, to = from.Base(), to.Base()
+	from = from.Base()
+	to = to.Base()
 	if from.Kind() == types.KindRow && to.Kind() == types.KindRow {
 		return true
 	}

@@ -136,7 +136,8 @@ func (p *parser) command() step {
 	if discards {
 		text = "SELECT " + text
 	}
-	s, found := p.sql(text), p.found
+	s := p.sql(text)
+	found := p.found
 	switch tree := s.tree.(type) {
 	case *syntax.CallProcedure:
 		p.scope.body.mayCommit = true

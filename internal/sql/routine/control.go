@@ -115,14 +115,17 @@ func (p *parser) conditional() step {
 
 func (p *parser) cases() step {
 	defer p.enter("")()
-	start, pattern := sequence(nil), "%s"
+	start := sequence(nil)
+	pattern := "%s"
 	if !p.seesAny("when") {
-		operand, subject := p.expr("when"), p.scope.declare("", types.Text)
+		operand := p.expr("when")
+		subject := p.scope.declare("", types.Text)
 		pattern = fmt.Sprintf("$%d IN (%%s)", subject.slot+1)
 		start = func(f *frame) error {
 			v, err := operand(f)
 			if err == nil {
-				f.values[subject.slot], f.types[subject.slot] = v.Value, v.typ
+				f.values[subject.slot] = v.Value
+				f.types[subject.slot] = v.typ
 			}
 			return err
 		}
@@ -171,7 +174,8 @@ func (p *parser) loop(label string) step {
 	p.scope.loop = true
 	iterate, setsFound := p.iteration()
 	p.expect("loop")
-	body, found := p.statements(), p.found.slot
+	body := p.statements()
+	found := p.found.slot
 	p.expect("end", "loop")
 	p.endLabel(label)
 	return func(f *frame) error {
@@ -285,7 +289,8 @@ func (p *parser) countingLoop() iteration {
 }
 
 func (p *parser) arrayLoop() iteration {
-	targets, depth := p.targets(), 0
+	targets := p.targets()
+	depth := 0
 	if p.accept("slice") {
 		depth = int(sqlerr.Must(types.Int4.Parse(types.DefaultEnv, p.source("in"))).Int())
 	}
@@ -301,7 +306,8 @@ func (p *parser) arrayLoop() iteration {
 		case !array.typ.Base().IsArray():
 			return sqlerr.New(sqlerr.DatatypeMismatch, "FOREACH expression must yield an array, not type %s", array.typ)
 		}
-		dims, size := array.Array().Dims, 1
+		dims := array.Array().Dims
+		size := 1
 		if depth < 0 || depth > len(dims) {
 			return sqlerr.New(sqlerr.ArraySubscriptError, "slice dimension (%d) is out of the valid range 0..%d", depth, len(dims))
 		}
@@ -352,7 +358,8 @@ func (p *parser) returningMore() step {
 		sqlerr.Refuse(sqlerr.DatatypeMismatch, "cannot use RETURN %s in a non-SETOF function", strings.ToUpper(word))
 	}
 	if word == "query" {
-		rows, found := p.rowSource(), p.found
+		rows := p.rowSource()
+		found := p.found
 		return func(f *frame) error {
 			o, err := f.query(rows, f.returnRow)
 			if err == nil && o.RowType == nil {

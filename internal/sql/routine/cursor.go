@@ -165,7 +165,8 @@ func (f *frame) fetchInto(targets []target, v *variable, fetch syntax.Fetch) (co
 func (p *parser) fetch() step {
 	moves := p.name() == "move"
 	direction, count := p.direction()
-	v, found := p.cursor(), p.found
+	v := p.cursor()
+	found := p.found
 	var targets []target
 	if !moves {
 		p.expect("into")
@@ -196,9 +197,11 @@ func (p *parser) direction() (direction syntax.FetchDirection, count expression)
 	case p.accept("last"):
 		direction, text = syntax.FetchAbsolute, "-1"
 	case p.accept("absolute"):
-		direction, text = syntax.FetchAbsolute, p.source("from", "in")
+		direction = syntax.FetchAbsolute
+		text = p.source("from", "in")
 	case p.accept("relative"):
-		direction, text = syntax.FetchRelative, p.source("from", "in")
+		direction = syntax.FetchRelative
+		text = p.source("from", "in")
 	default:
 		if !p.accept("forward") && p.accept("backward") {
 			direction = syntax.FetchBackward

@@ -67,7 +67,8 @@ func catches(condition, code sqlerr.Code) bool {
 // handlers parses an EXCEPTION section, and returns the body with those handlers around it.
 func (p *parser) handlers(body step) step {
 	defer p.enter("")()
-	state, message := p.scope.declare("sqlstate", types.Text), p.scope.declare("sqlerrm", types.Text)
+	state := p.scope.declare("sqlstate", types.Text)
+	message := p.scope.declare("sqlerrm", types.Text)
 	type handler struct {
 		condition sqlerr.Code
 		body      step
@@ -258,7 +259,8 @@ func (f *frame) textOr(v typed, null string) string {
 }
 
 func (p *parser) assertion() step {
-	condition, message := p.expr(","), p.exprFrom("NULL")
+	condition := p.expr(",")
+	message := p.exprFrom("NULL")
 	if p.accept(",") {
 		message = p.expr()
 	}

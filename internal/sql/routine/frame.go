@@ -106,7 +106,8 @@ type frame struct {
 
 func (r *Runner) newFrame(ctx context.Context, b *body, result *types.Type) *frame {
 	f := &frame{Runner: r, ctx: ctx, body: b, resultType: result}
-	f.values, f.types = make([]types.Value, len(b.variables)), make([]*types.Type, len(b.variables))
+	f.values = make([]types.Value, len(b.variables))
+	f.types = make([]*types.Type, len(b.variables))
 	for slot, v := range b.variables {
 		f.types[slot] = v.typ
 	}
@@ -228,9 +229,11 @@ func (f *frame) returnNext(v types.Value) error {
 
 // asResult converts a row of a query to the routine's result type.
 func (f *frame) asResult(row typed) (types.Value, error) {
-	fields, want := row.typ.Fields, f.resultType.Base()
+	fields := row.typ.Fields
+	want := f.resultType.Base()
 	if want.Kind() != types.KindRow || len(fields) == 1 && fields[0].Type.Base().Kind() == types.KindRow && len(want.Fields) != 1 {
-		want, row = nil, firstColumn(row)
+		want = nil
+		row = firstColumn(row)
 	}
 	if want == nil && len(fields) != 1 || want != nil && want.Fields != nil && len(want.Fields) != len(fields) {
 		return types.Null, sqlerr.New(sqlerr.DatatypeMismatch, "structure of query does not match function result type")

@@ -34,7 +34,8 @@ func compilePLpgSQL(r *Runner, s *scope, text string) (run step, err error) {
 	if len(p.tokens) > 0 {
 		p.unexpected()
 	}
-	mustReturn, found := p.returnsValue(), p.found.slot
+	mustReturn := p.returnsValue()
+	found := p.found.slot
 	return func(f *frame) error {
 		f.values[found] = types.NewBool(false)
 		if err := block(f); err != nil || !mustReturn {
@@ -200,7 +201,10 @@ func (p *parser) enter(label string) (leave func()) {
 		sqlerr.Refuse(sqlerr.StatementTooComplex, "statement is nested more than %d deep", syntax.MaxDepth)
 	}
 	p.scope = p.scope.nested(label)
-	return func() { p.scope, p.depth = p.scope.parent, p.depth-1 }
+	return func() {
+		p.scope = p.scope.parent
+		p.depth = p.depth - 1
+	}
 }
 
 func (p *parser) endLabel(label string) {
@@ -259,7 +263,8 @@ func (p *parser) declaration() step {
 	if p.accept("cursor") {
 		return p.cursorDeclaration(name, scroll)
 	}
-	constant, t := p.accept("constant"), p.declaredType("collate", "not", ":=", "=", "default")
+	constant := p.accept("constant")
+	t := p.declaredType("collate", "not", ":=", "=", "default")
 	if p.seesAny("collate") {
 		panic(sqlerr.Refusal{Err: sqlerr.Unsupported("the collation of a variable")})
 	}
@@ -270,11 +275,13 @@ func (p *parser) declaration() step {
 		open := p.scope
 		p.scope = new(*open)
 		p.scope.names = maps.Clone(open.names)
-		initial, p.scope = p.expr(), open
+		initial = p.expr()
+		p.scope = open
 	}
 	p.expect(";")
 	v := p.scope.declare(name, t)
-	v.constant, v.notNull = constant, notNull
+	v.constant = constant
+	v.notNull = notNull
 	return assign(target{variable: v}, initial)
 }
 

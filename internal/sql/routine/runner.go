@@ -66,7 +66,8 @@ type step func(f *frame) error
 
 func (r *Runner) body(key bodyKey, compile func() (*body, error)) (b *body, err error) {
 	if v := r.catalog().Version(); r.bodies == nil || v != r.version {
-		r.bodies, r.version = make(map[bodyKey]*body), v
+		r.bodies = make(map[bodyKey]*body)
+		r.version = v
 	}
 	b = r.bodies[key]
 	if b == nil {

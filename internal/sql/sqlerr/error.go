@@ -82,7 +82,8 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 
 // WithTable names the table concerned.
 func (e *Error) WithTable(schema, table string) *Error {
-	e.Schema, e.Table = schema, table
+	e.Schema = schema
+	e.Table = table
 	return e
 }
 

@@ -15,7 +15,8 @@ func Examples(tb testing.TB, path string) map[string][]string {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	examples, heading := map[string][]string{}, ""
+	examples := map[string][]string{}
+	heading := ""
 	for _, match := range headingOrExample.FindAllStringSubmatch(string(page), -1) {
 		if match[1] != "" {
 			heading = match[1]

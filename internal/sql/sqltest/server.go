@@ -71,7 +71,8 @@ func Connect(tb testing.TB, url string) *pgconn.PgConn {
 // locale that Quorate follows, and returns its URL. It is dropped when the test ends.
 func NewPostgresDatabase(tb testing.TB, serverURL string) string {
 	tb.Helper()
-	admin, name := Connect(tb, serverURL), "test_"+strings.ToLower(rand.Text())
+	admin := Connect(tb, serverURL)
+	name := "test_" + strings.ToLower(rand.Text())
 	run := func(statement string) {
 		if _, err := admin.Exec(context.Background(), statement).ReadAll(); err != nil {
 			tb.Fatal(err)

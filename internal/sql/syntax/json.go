@@ -113,7 +113,8 @@ func (p *parser) uniqueKeys() {
 func (p *parser) jsonAggregate(written *JSONCall) Expr {
 	p.jsonMember(written)
 	c := systemCall(written.Position, "json", written.Args...)
-	c.Label, c.OrderBy = written.Name, p.orderBy()
+	c.Label = written.Name
+	c.OrderBy = p.orderBy()
 	p.jsonOutput(written)
 	if written.Returning != nil {
 		if c.Name.Name = written.Returning.Name.Name; c.Name.Name != "json" && c.Name.Name != "jsonb" {

@@ -45,14 +45,16 @@ func (p *parser) jsonTablePath() Expr {
 // rows parses a COLUMNS clause, and returns the query for a path and those nested in it.
 func (t *jsonTable) rows(p *parser, document, path Expr) *Query {
 	defer p.ascend(p.descend())
-	at, variables := p.pos(), systemCall(p.pos(), "jsonb_build_object")
+	at := p.pos()
+	variables := systemCall(p.pos(), "jsonb_build_object")
 	for i, name := range t.variables.Passing {
 		variables.Args = append(variables.Args, &Literal{Kind: StringLiteral, Text: name}, t.variables.Args[i])
 	}
 	t.paths++
 	t.silent = Literal{Kind: BoolLiteral, Text: "true"}
 	alias := Alias{Name: fmt.Sprint("json path ", t.paths), Columns: []string{"json item", "json number"}}
-	item, number := &ColumnRef{Names: []string{alias.Name, "json item"}}, &ColumnRef{Names: []string{alias.Name, "json number"}}
+	item := &ColumnRef{Names: []string{alias.Name, "json item"}}
+	number := &ColumnRef{Names: []string{alias.Name, "json number"}}
 	items := systemCall(at, "jsonb_path_query_tz", document, path, variables, &t.silent)
 	var from TableExpr = &FunctionTable{Position: at, Functions: []TableFunction{{Call: items}}, Ordinality: true, Alias: alias}
 
@@ -84,12 +86,14 @@ func (t *jsonTable) rows(p *parser, document, path Expr) *Query {
 }
 
 func (t *jsonTable) column(p *parser, item, number Expr) Target {
-	at, name := p.pos(), p.ident()
+	at := p.pos()
+	name := p.ident()
 	if p.accept("for", "ordinality") {
 		return Target{&Cast{at, number, &TypeName{Name: systemName(at, "int4")}}, name}
 	}
 	c := &JSONCall{Position: at, Name: "json_value", Returning: p.typeName(), Passing: t.variables.Passing}
-	exists, formatted := p.accept("exists"), p.accept("format", "json")
+	exists := p.accept("exists")
+	formatted := p.accept("format", "json")
 	var path Expr = &Literal{Kind: StringLiteral, Text: "$." + strconv.Quote(name)}
 	if p.accept("path") {
 		path = p.stringLiteral()
@@ -97,7 +101,8 @@ func (t *jsonTable) column(p *parser, item, number Expr) Target {
 	c.Args = append([]Expr{item, path}, t.variables.Args...)
 	switch typeName := c.Returning; {
 	case exists:
-		c.Name, c.Returning = "json_exists", nil
+		c.Name = "json_exists"
+		c.Returning = nil
 		p.jsonBehavior(c)
 		return Target{&Cast{at, c, typeName}, name}
 	case formatted || typeName.Array || strings.HasPrefix(typeName.Name.Name, "json") || p.seesAny("with", "without", "keep", "omit"):

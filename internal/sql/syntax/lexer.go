@@ -69,7 +69,8 @@ func (l *lexer) next(t *token) {
 	if l.err == nil {
 		l.scan(t)
 	}
-	t.start, t.end = int32(start), int32(l.at)
+	t.start = int32(start)
+	t.end = int32(l.at)
 	if l.err != nil {
 		t.kind = badToken
 	}
@@ -150,7 +151,8 @@ func (l *lexer) skipComment() {
 			l.at += 2
 		case l.peek(0) == '*' && l.peek(1) == '/':
 			l.at += 2
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return
 			}
 		default:
@@ -172,9 +174,11 @@ func (l *lexer) scan(t *token) {
 	case isDigit(c), c == '.' && isDigit(following):
 		l.scanNumber(t)
 	case c == '\'':
-		t.kind, t.text = stringToken, l.scanQuoted(start, false)
+		t.kind = stringToken
+		t.text = l.scanQuoted(start, false)
 	case c == '"':
-		t.kind, t.text = quotedToken, CutName(l.scanQuoted(start, false))
+		t.kind = quotedToken
+		t.text = CutName(l.scanQuoted(start, false))
 	case c == '$':
 		l.scanDollar(t)
 	case c == '-' && isDigit(following) && !l.afterValue && l.scanNegative(t):
@@ -185,7 +189,8 @@ func (l *lexer) scan(t *token) {
 		if c == ':' && (following == ':' || following == '=') || c == '.' && following == '.' {
 			l.at++
 		}
-		t.kind, t.text = symbolToken, l.src[start:l.at]
+		t.kind = symbolToken
+		t.text = l.src[start:l.at]
 	}
 }
 
@@ -203,9 +208,12 @@ func (l *lexer) scanWord(t *token) {
 			folded[i] |= 0x20
 		}
 	}
-	t.kind, t.text = wordToken, word
+	t.kind = wordToken
+	t.text = word
 	if k, ok := keywords[string(folded)]; ok {
-		t.text, t.class, t.needsAs = k.word, k.class, k.needsAs
+		t.text = k.word
+		t.class = k.class
+		t.needsAs = k.needsAs
 	} else if string(folded) != word {
 		t.text = string(folded)
 	}
@@ -333,5 +341,6 @@ func (l *lexer) scanOperator(t *token) {
 	if text == "!=" {
 		text = "<>"
 	}
-	t.kind, t.text = symbolToken, text
+	t.kind = symbolToken
+	t.text = text
 }

@@ -16,16 +16,21 @@ func (l *lexer) scanPrefixed(t *token) bool {
 	switch prefix, quoted := l.peek(0)|0x20, l.peek(1) == '\''; {
 	case quoted && (prefix == 'e' || prefix == 'n'):
 		l.at++
-		t.kind, t.text, t.national = stringToken, l.scanQuoted(start, prefix == 'e'), prefix == 'n'
+		t.kind = stringToken
+		t.text = l.scanQuoted(start, prefix == 'e')
+		t.national = prefix == 'n'
 	case quoted && (prefix == 'b' || prefix == 'x'):
 		l.at++
-		t.kind, t.text = bitToken, string(rune(prefix))+l.scanQuoted(start, false)
+		t.kind = bitToken
+		t.text = string(rune(prefix)) + l.scanQuoted(start, false)
 	case !quoted && prefix == 'u' && l.peek(2) == '\'':
 		l.at += 2
-		t.kind, t.text = stringToken, l.scanUnicode(start)
+		t.kind = stringToken
+		t.text = l.scanUnicode(start)
 	case !quoted && prefix == 'u' && l.peek(2) == '"':
 		l.at += 2
-		t.kind, t.text = quotedToken, CutName(l.scanUnicode(start))
+		t.kind = quotedToken
+		t.text = CutName(l.scanUnicode(start))
 	default:
 		return false
 	}
@@ -196,11 +201,14 @@ func (l *lexer) scanUnicode(start int) string {
 	var text []byte
 	for rest != "" && l.err == nil {
 		if strings.HasPrefix(rest, escape+escape) {
-			text, rest = append(text, escape...), rest[2:]
+			text = append(text, escape...)
+			rest = rest[2:]
 		} else if rest[:1] != escape {
-			text, rest = append(text, rest[0]), rest[1:]
+			text = append(text, rest[0])
+			rest = rest[1:]
 		} else if r, size := codePoint(rest, syntax); size > 0 {
-			text, rest = utf8.AppendRune(text, r), rest[size:]
+			text = utf8.AppendRune(text, r)
+			rest = rest[size:]
 		} else {
 			l.fail(start, "invalid Unicode escape")
 		}
@@ -235,7 +243,8 @@ func (l *lexer) scanDollar(t *token) {
 		for isDigit(l.peek(0)) {
 			l.at++
 		}
-		t.kind, t.text = paramToken, l.src[start+1:l.at]
+		t.kind = paramToken
+		t.text = l.src[start+1 : l.at]
 		l.refuseJunk(start, "parameter")
 		return
 	}
@@ -244,7 +253,8 @@ func (l *lexer) scanDollar(t *token) {
 	}
 	if l.peek(0) != '$' {
 		l.at = start + 1
-		t.kind, t.text = symbolToken, "$"
+		t.kind = symbolToken
+		t.text = "$"
 		return
 	}
 	l.at++
@@ -253,5 +263,6 @@ func (l *lexer) scanDollar(t *token) {
 	if !closed {
 		l.fail(start, "unterminated dollar-quoted string")
 	}
-	t.kind, t.text = stringToken, text
+	t.kind = stringToken
+	t.text = text
 }

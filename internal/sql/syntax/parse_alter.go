@@ -97,7 +97,8 @@ func (p *parser) alterEnum(s *AlterEnum) Definition {
 		s.Label = p.str()
 		return s
 	}
-	s.IfNotExists, s.Label = p.ifNotExists(), p.str()
+	s.IfNotExists = p.ifNotExists()
+	s.Label = p.str()
 	if p.seesAny("before", "after") {
 		s.Before = p.take().text == "before"
 		s.Other = new(p.str())
@@ -112,27 +113,34 @@ func (p *parser) change() *Change {
 		"enable replica rule", "enable always rule", "set access method")
 	switch {
 	case p.accept("attach", "partition"):
-		c.Kind, c.Partition = AttachPartition, p.name()
+		c.Kind = AttachPartition
+		c.Partition = p.name()
 		if !p.atStatementEnd() {
 			c.Bound = p.partitionBound()
 		}
 	case p.accept("detach", "partition"):
-		c.Kind, c.Partition = DetachPartition, p.name()
+		c.Kind = DetachPartition
+		c.Partition = p.name()
 		p.accept("concurrently")
 	case p.accept("add"):
 		if p.seesTableConstraint() {
-			c.Kind, c.Constraint = AddConstraint, p.tableConstraint()
+			c.Kind = AddConstraint
+			c.Constraint = p.tableConstraint()
 			break
 		}
 		p.accept("column")
-		c.Kind, c.Optional, c.Column = AddColumn, p.ifNotExists(), p.columnDef()
+		c.Kind = AddColumn
+		c.Optional = p.ifNotExists()
+		c.Column = p.columnDef()
 	case p.accept("drop"):
 		if p.acceptPhrase("constraint", "column") == "constraint" {
 			c.Kind = DropConstraint
 		} else {
 			c.Kind = DropColumn
 		}
-		c.Optional, c.Name, c.Cascade = p.ifExists(), p.ident(), p.cascade()
+		c.Optional = p.ifExists()
+		c.Name = p.ident()
+		c.Cascade = p.cascade()
 	case p.accept("alter", "constraint"):
 		p.alterConstraint(c)
 	case p.accept("alter"):
@@ -143,9 +151,11 @@ func (p *parser) change() *Change {
 		c.Name = p.ident()
 		p.columnChange(c)
 	case p.accept("validate", "constraint"):
-		c.Kind, c.Name = ValidateConstraint, p.ident()
+		c.Kind = ValidateConstraint
+		c.Name = p.ident()
 	case p.accept("owner", "to"):
-		c.Kind, c.Name = SetOwner, p.role()
+		c.Kind = SetOwner
+		c.Name = p.role()
 	case p.sees("set", "("), p.sees("reset", "("):
 		if p.take().text == "set" {
 			c.Kind = SetOptions
@@ -154,13 +164,15 @@ func (p *parser) change() *Change {
 		}
 		c.Options = enclosed(p, (*parser).option)
 	case p.sees("set", "logged"), p.sees("set", "unlogged"):
-		c.Kind, c.On = SetLogged, p.either("set logged", "set unlogged")
+		c.Kind = SetLogged
+		c.On = p.either("set logged", "set unlogged")
 	case p.accept("enable", "always", "trigger"):
 		*c = Change{Position: c.Position, Kind: SetTrigger, On: true, Replication: FireAlways, Name: p.ident()}
 	case p.accept("enable", "replica", "trigger"):
 		*c = Change{Position: c.Position, Kind: SetTrigger, On: true, Replication: FireInReplica, Name: p.ident()}
 	case p.sees("enable", "trigger"), p.sees("disable", "trigger"):
-		c.Kind, c.On = SetTrigger, p.either("enable trigger", "disable trigger")
+		c.Kind = SetTrigger
+		c.On = p.either("enable trigger", "disable trigger")
 		if c.All = p.accept("all"); !c.All && !p.accept("user") {
 			c.Name = p.ident()
 		}
@@ -192,9 +204,12 @@ func (p *parser) attributeChange() *Change {
 	c := &Change{Position: p.pos()}
 	switch p.expectPhrase("add attribute", "drop attribute", "alter attribute") {
 	case "add attribute":
-		c.Kind, c.Column = AddColumn, p.attributeDef()
+		c.Kind = AddColumn
+		c.Column = p.attributeDef()
 	case "drop attribute":
-		c.Kind, c.Optional, c.Name = DropColumn, p.ifExists(), p.ident()
+		c.Kind = DropColumn
+		c.Optional = p.ifExists()
+		c.Name = p.ident()
 	default:
 		c.Name = p.ident()
 		if !p.sees("type") && !p.sees("set", "data") {
@@ -210,14 +225,16 @@ func (p *parser) attributeChange() *Change {
 func (p *parser) columnChange(c *Change) {
 	switch {
 	case p.accept("type"), p.accept("set", "data", "type"):
-		c.Kind, c.Type = SetColumnType, p.typeName()
+		c.Kind = SetColumnType
+		c.Type = p.typeName()
 		c.Column = new(ColumnDef)
 		if p.accept("collate") {
 			c.Column.Collation = new(p.name())
 		}
 		c.Expr = p.clause("using")
 	case p.accept("set", "default"):
-		c.Kind, c.Expr = SetColumnDefault, p.expr()
+		c.Kind = SetColumnDefault
+		c.Expr = p.expr()
 	case p.accept("drop", "default"):
 		c.Kind = SetColumnDefault
 	case p.accept("set", "not", "null"):
@@ -225,13 +242,17 @@ func (p *parser) columnChange(c *Change) {
 	case p.accept("drop", "not", "null"):
 		c.Kind = DropNotNull
 	case p.accept("set", "expression", "as"):
-		c.Kind, c.Expr = SetExpression, p.parenthesized()
+		c.Kind = SetExpression
+		c.Expr = p.parenthesized()
 	case p.accept("drop", "expression"):
-		c.Kind, c.Optional = SetExpression, p.ifExists()
+		c.Kind = SetExpression
+		c.Optional = p.ifExists()
 	case p.accept("add"):
-		c.Kind, c.Identity = AddIdentity, p.identity()
+		c.Kind = AddIdentity
+		c.Identity = p.identity()
 	case p.accept("drop", "identity"):
-		c.Kind, c.Optional = DropIdentity, p.ifExists()
+		c.Kind = DropIdentity
+		c.Optional = p.ifExists()
 	case p.sees("set", "statistics"), p.sees("set", "storage"), p.sees("set", "compression"):
 		c.Kind = TuneColumn
 		c.Tuning = Tuning(p.expectPhrase(string(SetStatistics), string(SetStorage), string(SetCompression)))
@@ -245,7 +266,8 @@ func (p *parser) columnChange(c *Change) {
 		c.Tuning = Tuning(p.take().text)
 		c.Options = enclosed(p, (*parser).option)
 	default:
-		c.Kind, c.Identity = SetIdentity, new(IdentityDef)
+		c.Kind = SetIdentity
+		c.Identity = new(IdentityDef)
 		for more := true; more; more = p.seesAny("set", "restart") {
 			if !p.sees("restart") {
 				p.expect("set")
@@ -254,7 +276,8 @@ func (p *parser) columnChange(c *Change) {
 				p.refuse(p.pos(), sqlerr.SyntaxError, `sequence option "%s" not supported here`, strings.Replace(p.peek(0).text, "owned", "owned_by", 1))
 			}
 			if p.accept("generated") {
-				c.SetGenerated, c.Identity.Always = true, p.either("always", "by default")
+				c.SetGenerated = true
+				c.Identity.Always = p.either("always", "by default")
 			} else {
 				p.sequenceOption(&c.Identity.Options)
 			}

@@ -21,7 +21,8 @@ func (p *parser) call() *Call {
 			p.refuse(at, sqlerr.SyntaxError, "cannot use %s with WITHIN GROUP",
 				conflicting)
 		}
-		if c.OrderBy, c.WithinGroup = p.orderBy(), true; c.OrderBy == nil {
+		c.OrderBy, c.WithinGroup = p.orderBy(), true
+		if c.OrderBy == nil {
 			p.unexpected()
 		}
 		p.expect(")")
@@ -63,10 +64,12 @@ func (p *parser) arguments(c *Call) {
 }
 
 func (p *parser) namedWindow() *Window {
-	at, name := p.pos(), p.ident()
+	at := p.pos()
+	name := p.ident()
 	p.expect("as")
 	w := p.window()
-	w.Position, w.Name = at, name
+	w.Position = at
+	w.Name = name
 	return w
 }
 
@@ -114,7 +117,8 @@ func (p *parser) frame() *Frame {
 	}
 	if between {
 		p.expect("and")
-		at, f.End = p.pos(), p.frameBound()
+		at = p.pos()
+		f.End = p.frameBound()
 	}
 	switch {
 	case f.End.Kind == UnboundedPreceding:

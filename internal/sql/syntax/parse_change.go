@@ -8,7 +8,8 @@ func startsChange(t *token) bool {
 
 // queryOrChange parses a statement that can follow WITH.
 func (p *parser) queryOrChange() Statement {
-	at, with := p.pos(), p.with()
+	at := p.pos()
+	with := p.with()
 	if !startsChange(p.peek(0)) {
 		return p.queryAfter(with)
 	}
@@ -68,7 +69,8 @@ func (p *parser) onConflict() *OnConflict {
 		return c
 	}
 	p.expect("update")
-	c.Set, c.Where = p.assignments(), p.clause("where")
+	c.Set = p.assignments()
+	c.Where = p.clause("where")
 	if c.Keys == nil && c.Constraint == "" {
 		panic(sqlerr.Refusal{Err: sqlerr.New(sqlerr.SyntaxError,
 			"ON CONFLICT DO UPDATE requires inference specification or constraint name").
@@ -175,11 +177,13 @@ func (p *parser) changedRows() Expr {
 }
 
 func (p *parser) update(s *Update) *Update {
-	s.Table, s.Set = p.changedTable(), p.assignments()
+	s.Table = p.changedTable()
+	s.Set = p.assignments()
 	if p.accept("from") {
 		s.From = list(p, (*parser).tableExpr)
 	}
-	s.Where, s.Returning = p.changedRows(), p.returning()
+	s.Where = p.changedRows()
+	s.Returning = p.returning()
 	return s
 }
 
@@ -189,7 +193,8 @@ func (p *parser) delete(s *Delete) *Delete {
 	if p.accept("using") {
 		s.Using = list(p, (*parser).tableExpr)
 	}
-	s.Where, s.Returning = p.changedRows(), p.returning()
+	s.Where = p.changedRows()
+	s.Returning = p.returning()
 	return s
 }
 
@@ -222,7 +227,9 @@ func (p *parser) mergeWhen() *MergeWhen {
 	case p.accept("do", "nothing"):
 	case w.Match == NotMatchedByTarget:
 		p.expect("insert")
-		w.Action, w.Columns, w.Overriding = MergeInsert, optional(p, (*parser).columnTarget), p.overriding()
+		w.Action = MergeInsert
+		w.Columns = optional(p, (*parser).columnTarget)
+		w.Overriding = p.overriding()
 		if w.Columns != nil || !p.accept("default", "values") {
 			p.expect("values")
 			w.Values = enclosed(p, (*parser).expr)
@@ -231,7 +238,8 @@ func (p *parser) mergeWhen() *MergeWhen {
 		w.Action = MergeDelete
 	default:
 		p.expect("update")
-		w.Action, w.Set = MergeUpdate, p.assignments()
+		w.Action = MergeUpdate
+		w.Set = p.assignments()
 	}
 	return w
 }

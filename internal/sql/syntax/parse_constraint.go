@@ -37,7 +37,8 @@ func (p *parser) tableConstraint() *Constraint {
 }
 
 func (p *parser) exclusion(k *Constraint) *Constraint {
-	k.Kind, k.Index = Exclude, &CreateIndex{Method: "btree"}
+	k.Kind = Exclude
+	k.Index = &CreateIndex{Method: "btree"}
 	if p.accept("using") {
 		k.Index.Method = p.ident()
 	}
@@ -65,9 +66,11 @@ func (p *parser) exclusion(k *Constraint) *Constraint {
 func (p *parser) constraintBody(k *Constraint) {
 	switch p.expectPhrase("check", "unique", "primary key", "references") {
 	case "check":
-		k.Kind, k.Check = Check, p.parenthesized()
+		k.Kind = Check
+		k.Check = p.parenthesized()
 	case "unique":
-		k.Kind, k.NullsNotDistinct = Unique, p.nullsNotDistinct()
+		k.Kind = Unique
+		k.NullsNotDistinct = p.nullsNotDistinct()
 		p.keyColumns(k)
 	case "primary key":
 		k.Kind = PrimaryKey

@@ -103,7 +103,8 @@ func (p *parser) prefixed() Expr {
 	case p.accept("not"):
 		return &Not{at, p.exprAt(notLevel)}
 	case p.seesAny("-", "+"):
-		sign, operand := p.take().text, p.exprAt(signLevel)
+		sign := p.take().text
+		operand := p.exprAt(signLevel)
 		if n, ok := operand.(*Literal); ok && sign == "-" && (n.Kind == IntegerLiteral || n.Kind == NumericLiteral) {
 			// The sign decides the type of -2147483648. The result is no
 			// longer the literal that Fingerprint saw, so it has no ordinal.
@@ -235,7 +236,8 @@ var isWords = [...]string{IsNull: "null", IsTrue: "true", IsFalse: "false", IsUn
 
 // match parses BETWEEN, IN, LIKE, ILIKE or SIMILAR TO.
 func (p *parser) match(left Expr) Expr {
-	at, not := p.pos(), p.accept("not")
+	at := p.pos()
+	not := p.accept("not")
 	negation := ""
 	if not {
 		negation = "!"

@@ -50,7 +50,8 @@ func (p *parser) join(left TableExpr) *Join {
 }
 
 func (p *parser) tablePrimary() TableExpr {
-	at, lateral := p.pos(), p.accept("lateral")
+	at := p.pos()
+	lateral := p.accept("lateral")
 	switch {
 	case p.seesSubquery():
 		return &DerivedTable{at, p.subquery(), lateral, p.alias()}

@@ -21,7 +21,8 @@ func (p *parser) definition(at Position, word string) Definition {
 			return p.disown(at, false)
 		}
 		s := &Drop{Position: at, Kind: p.objectKind("DROP ")}
-		s.Concurrently, s.IfExists = s.Kind == IndexObject && p.accept("concurrently"), p.ifExists()
+		s.Concurrently = s.Kind == IndexObject && p.accept("concurrently")
+		s.IfExists = p.ifExists()
 		return p.dropped(s)
 	case "comment":
 		return p.comment(at)
@@ -103,7 +104,8 @@ func (p *parser) objectName(kind ObjectKind) (o ObjectName) {
 		if n.Schema == "" {
 			p.refuse(n.Position, sqlerr.SyntaxError, "column name must be qualified")
 		}
-		o.Name, o.Part = Name{Position: n.Position, Schema: n.Database, Name: n.Schema}, n.Name
+		o.Name = Name{Position: n.Position, Schema: n.Database, Name: n.Schema}
+		o.Part = n.Name
 	case kind == TriggerObject || kind == ConstraintObject || kind == DomainConstraintObject:
 		o.Part = p.ident()
 		p.expect("on")
@@ -112,7 +114,8 @@ func (p *parser) objectName(kind ObjectKind) (o ObjectName) {
 		}
 		o.Name = p.name()
 	case kind.IsRoutine():
-		if o.Name, o.HasArgs = p.routineName(), p.sees("("); o.HasArgs {
+		o.Name, o.HasArgs = p.routineName(), p.sees("(")
+		if o.HasArgs {
 			for _, param := range possiblyEmpty(p, (*parser).functionParam) {
 				if param.Mode.IsInput() {
 					o.Args = append(o.Args, param.Type)
@@ -134,11 +137,13 @@ func (p *parser) create(at Position) Definition {
 	if p.seesAny("unique", "index") && !replace && !temporary && !unlogged {
 		return p.createIndex(at)
 	}
-	recursive, constraint := p.sees("recursive", "view"), p.sees("constraint", "trigger")
+	recursive := p.sees("recursive", "view")
+	constraint := p.sees("constraint", "trigger")
 	if recursive || constraint {
 		p.take()
 	}
-	start, user := p.index, p.sees("user")
+	start := p.index
+	user := p.sees("user")
 	kind := p.objectKind("CREATE ")
 	if unlogged && kind == ViewObject {
 		p.refuse(0, sqlerr.SyntaxError, "views cannot be unlogged because they do not have storage")
@@ -155,7 +160,8 @@ func (p *parser) create(at Position) Definition {
 		return p.createTable(&CreateTable{Position: at, Temporary: temporary, Unlogged: unlogged}, kind != TableObject)
 	case ViewObject:
 		s := &CreateView{Position: at, Replace: replace, Temporary: temporary, Name: p.name()}
-		s.Columns, s.Options = optional(p, (*parser).ident), p.storageOptions()
+		s.Columns = optional(p, (*parser).ident)
+		s.Options = p.storageOptions()
 		p.expect("as")
 		s.Query = p.query()
 		if recursive {

@@ -105,7 +105,8 @@ func (p *parser) partitionOf(s *CreateTable) *CreateTable {
 		}
 		return p.tableConstraint()
 	})
-	s.Bound, s.Partitioning = p.partitionBound(), p.partitioning()
+	s.Bound = p.partitionBound()
+	s.Partitioning = p.partitioning()
 	p.tableOptions(s)
 	return s
 }

@@ -111,7 +111,9 @@ func (p *parser) subscript() (i Index) {
 
 // namedExpr parses a column, a call, or a literal after the name of its type.
 func (p *parser) namedExpr() Expr {
-	at, start, first := p.pos(), p.index, p.peek(0)
+	at := p.pos()
+	start := p.index
+	first := p.peek(0)
 	if !first.isIdent() && (first.class != functionOnly || !p.peek(1).is("(")) {
 		p.unexpected()
 	}
@@ -160,7 +162,8 @@ func (p *parser) stringLiteral() Expr {
 // keywordExpr parses an operand that starts with a keyword, or returns nil if
 // the keyword is only a name here.
 func (p *parser) keywordExpr() Expr {
-	at, word := p.pos(), p.peek(0).text
+	at := p.pos()
+	word := p.peek(0).text
 	switch word {
 	case "null":
 		p.take()
@@ -203,7 +206,8 @@ func (p *parser) keywordExpr() Expr {
 
 // typedLiteral parses a string after a keyword type, or returns nil.
 func (p *parser) typedLiteral() Expr {
-	at, start := p.pos(), p.index
+	at := p.pos()
+	start := p.index
 	t := p.keywordType(false)
 	if t == nil || p.peek(0).kind != stringToken {
 		p.index = start
@@ -249,7 +253,8 @@ func (p *parser) arrayElements(at Position) Expr {
 // keywordCall parses what looks like a call and has a grammar of its own, or
 // returns nil.
 func (p *parser) keywordCall() Expr {
-	at, word := p.pos(), p.peek(0).text
+	at := p.pos()
+	word := p.peek(0).text
 	var arguments func(Position) Expr
 	switch word {
 	case "exists":
@@ -346,14 +351,16 @@ func (p *parser) substringArguments(at Position) Expr {
 		c.Args = append(c.Args, pattern, p.expr())
 		return c
 	}
-	from, count := p.clause("from"), p.clause("for")
+	from := p.clause("from")
+	count := p.clause("for")
 	if from == nil && count != nil {
 		if from = p.clause("from"); from == nil {
 			from = &Literal{Kind: IntegerLiteral, Text: "1"}
 			count = &Cast{Expr: count, Type: &TypeName{Name: systemName(0, "int4")}}
 		}
 	}
-	c.Args, c.Keywords = appendPresent(c.Args, from, count), from != nil
+	c.Args = appendPresent(c.Args, from, count)
+	c.Keywords = from != nil
 	return c
 }
 

@@ -98,7 +98,8 @@ func (p *parser) queryAfter(with *With) *Query {
 	}
 	if with != nil {
 		p.once(q.With == nil, with.Position, "WITH")
-		q.Position, q.With = with.Position, with
+		q.Position = with.Position
+		q.With = with
 	}
 	if at, order := p.pos(), p.orderBy(); order != nil {
 		p.once(q.OrderBy == nil, at, "ORDER BY")

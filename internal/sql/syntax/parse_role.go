@@ -23,9 +23,11 @@ func (p *parser) roleOptions() (options []Option) {
 			o.Name = p.label()
 		case "in role", "in group", "role", "user", "admin":
 			o.Name = strings.NewReplacer("group", "role", "user", "role").Replace(o.Name)
-			o.List, o.HasValue = list(p, (*parser).role), true
+			o.List = list(p, (*parser).role)
+			o.HasValue = true
 		case "connection limit":
-			o.Value, o.HasValue = p.number(), true
+			o.Value = p.number()
+			o.HasValue = true
 		default:
 			if o.HasValue = o.Name != "password" || !p.accept("null"); o.HasValue {
 				o.Value = p.str()
@@ -117,7 +119,8 @@ func (p *parser) grantees(s *Grant) Definition {
 		return role
 	})
 	s.GrantOption = s.GrantOption || !s.Revoke && p.accept("with", "grant", "option")
-	s.Grantor, s.Cascade = p.grantor(), s.Revoke && p.cascade()
+	s.Grantor = p.grantor()
+	s.Cascade = s.Revoke && p.cascade()
 	return s
 }
 
@@ -153,7 +156,8 @@ func (p *parser) grantRole(start *Grant, revokedOption string) Definition {
 		name := p.expectPhrase("admin", "inherit", "set")
 		s.Options[name] = p.expectPhrase("option", "true", "false") != "false"
 	}
-	s.Grantor, s.Cascade = p.grantor(), s.Revoke && p.cascade()
+	s.Grantor = p.grantor()
+	s.Cascade = s.Revoke && p.cascade()
 	return s
 }
 
@@ -167,7 +171,8 @@ func (p *parser) defaultPrivileges(at Position) Definition {
 		}
 	}
 	s.Revoke = p.either("revoke", "grant")
-	s.GrantOption, s.Privileges = s.Revoke && p.accept("grant", "option", "for"), list(p, (*parser).privilege)
+	s.GrantOption = s.Revoke && p.accept("grant", "option", "for")
+	s.Privileges = list(p, (*parser).privilege)
 	p.expect("on")
 	p.lacks("", "large objects")
 	s.Kind = p.pluralKind("tables", "sequences", "functions", "routines", "types", "schemas")

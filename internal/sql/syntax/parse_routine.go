@@ -9,14 +9,16 @@ import (
 )
 
 func (p *parser) createFunction(s *CreateFunction) Definition {
-	s.Name, s.Params = p.routineName(), possiblyEmpty(p, (*parser).functionParam)
+	s.Name = p.routineName()
+	s.Params = possiblyEmpty(p, (*parser).functionParam)
 	if p.accept("returns", "table") {
 		s.ReturnsSet = true
 		for _, column := range enclosed(p, (*parser).typedName) {
 			s.Params = append(s.Params, FunctionParam{Name: column.Name, Mode: TableParam, Type: column.Type})
 		}
 	} else if !p.sees("returns", "null") && p.accept("returns") {
-		s.ReturnsSet, s.Returns = p.accept("setof"), p.declaredType()
+		s.ReturnsSet = p.accept("setof")
+		s.Returns = p.declaredType()
 	}
 	hasBody := false
 	for !p.atStatementEnd() {
@@ -166,7 +168,8 @@ func (p *parser) functionParam() FunctionParam {
 }
 
 func (p *parser) createAggregate(s *CreateAggregate) Definition {
-	s.Name, s.Params = p.routineName(), enclosed(p, (*parser).functionParam)
+	s.Name = p.routineName()
+	s.Params = enclosed(p, (*parser).functionParam)
 	p.expect("(")
 	for more := true; more; more = p.accept(",") {
 		option := p.acceptPhrase("sfunc", "stype", "finalfunc", "initcond", "parallel")
@@ -246,6 +249,7 @@ func (p *parser) createTrigger(s *CreateTrigger) Definition {
 	}
 	p.expect("execute")
 	p.either("function", "procedure")
-	s.Function, s.Args = p.routineName(), possiblyEmpty(p, (*parser).value)
+	s.Function = p.routineName()
+	s.Args = possiblyEmpty(p, (*parser).value)
 	return s
 }

@@ -3,7 +3,8 @@ package syntax
 import "strings"
 
 func (p *parser) statement() Statement {
-	at, first := p.pos(), p.peek(0)
+	at := p.pos()
+	first := p.peek(0)
 	if startsQuery(first) || startsChange(first) || first.is("(") {
 		return p.queryStatement()
 	}
@@ -83,7 +84,8 @@ func (p *parser) statement() Statement {
 
 // queryStatement parses a query or a change of rows, or SELECT INTO.
 func (p *parser) queryStatement() Statement {
-	p.intoAllowed, p.into = true, nil
+	p.intoAllowed = true
+	p.into = nil
 	s := p.queryOrChange()
 	p.intoAllowed = false
 	if p.into != nil {
@@ -250,13 +252,15 @@ func (p *parser) fetch(s *Fetch) Statement {
 		if word == "first" {
 			position = 1
 		}
-		s.Direction, s.Count = FetchAbsolute, position
+		s.Direction = FetchAbsolute
+		s.Count = position
 	case "absolute", "relative":
 		direction := FetchRelative
 		if word == "absolute" {
 			direction = FetchAbsolute
 		}
-		s.Direction, s.Count = direction, p.integer(64)
+		s.Direction = direction
+		s.Count = p.integer(64)
 	default:
 		if word == "backward" {
 			s.Direction = FetchBackward
@@ -283,7 +287,8 @@ func (p *parser) copy(at Position) Statement {
 		if p.sees("binary") {
 			s.Options = append(s.Options, p.oldCopyOption())
 		}
-		s.Table, s.Columns = &Table{Name: p.name()}, optional(p, (*parser).placedIdent)
+		s.Table = &Table{Name: p.name()}
+		s.Columns = optional(p, (*parser).placedIdent)
 		s.From = p.either("from", "to")
 	}
 	if p.sees("program") || p.peek(0).kind == stringToken {

@@ -11,7 +11,8 @@ func (p *parser) ifNotExists() bool { return p.accept("if", "not", "exists") }
 func (p *parser) cascade() bool     { return !p.accept("restrict") && p.accept("cascade") }
 
 func (p *parser) createTable(s *CreateTable, materialized bool) Definition {
-	s.IfNotExists, s.Name = p.ifNotExists(), p.name()
+	s.IfNotExists = p.ifNotExists()
+	s.Name = p.name()
 	p.lacks("CREATE TABLE ... ", "of")
 	if !materialized && p.accept("partition", "of") {
 		return p.partitionOf(s)
@@ -147,11 +148,13 @@ func (p *parser) columnValue(c *ColumnDef) {
 	case p.accept("default"):
 		c.Default = p.expr()
 		if collated, ok := c.Default.(*Collate); ok { // the clause is the column's
-			c.Default, c.Collation = collated.Expr, &collated.Collation
+			c.Default = collated.Expr
+			c.Collation = &collated.Collation
 		}
 	case p.sees("generated", "always", "as", "("):
 		p.expect("generated", "always", "as")
-		c.Generated, c.Stored = p.parenthesized(), !p.accept("virtual") && p.accept("stored")
+		c.Generated = p.parenthesized()
+		c.Stored = !p.accept("virtual") && p.accept("stored")
 	default:
 		c.Identity = p.identity()
 	}
@@ -172,18 +175,22 @@ func (p *parser) identity() *IdentityDef {
 func (p *parser) createIndex(at Position) Definition {
 	s := &CreateIndex{Position: at, Unique: p.accept("unique"), Method: "btree"}
 	p.expect("index")
-	s.Concurrently, s.IfNotExists = p.accept("concurrently"), p.ifNotExists()
+	s.Concurrently = p.accept("concurrently")
+	s.IfNotExists = p.ifNotExists()
 	if s.IfNotExists || !p.sees("on") {
 		s.Name = p.ident()
 	}
 	p.expect("on")
 	on := p.relation()
-	s.Table, s.Only = on.Name, on.Only
+	s.Table = on.Name
+	s.Only = on.Only
 	if p.accept("using") {
 		s.Method = p.ident()
 	}
-	s.Keys, s.Include = enclosed(p, (*parser).indexKey), p.include()
-	s.NullsNotDistinct, s.Options = p.nullsNotDistinct(), p.storageOptions()
+	s.Keys = enclosed(p, (*parser).indexKey)
+	s.Include = p.include()
+	s.NullsNotDistinct = p.nullsNotDistinct()
+	s.Options = p.storageOptions()
 	p.tablespace()
 	s.Where = p.clause("where")
 	return s

@@ -38,7 +38,8 @@ func (p *parser) keywordType(defaultLength bool) *TypeName {
 	if p.peek(0).class != columnOnly && !p.sees("double", "precision") {
 		return nil
 	}
-	at, word := p.pos(), p.peek(0).text
+	at := p.pos()
+	word := p.peek(0).text
 	name, plain := plainKeywordTypes[word]
 	var modifiers []int32
 	switch {
@@ -49,9 +50,11 @@ func (p *parser) keywordType(defaultLength bool) *TypeName {
 	case p.accept("float"):
 		name = p.floatType()
 	case p.acceptAny("numeric", "decimal", "dec"):
-		name, modifiers = "numeric", optional(p, (*parser).int32)
+		name = "numeric"
+		modifiers = optional(p, (*parser).int32)
 	case p.accept("varchar"):
-		name, modifiers = "varchar", p.precision()
+		name = "varchar"
+		modifiers = p.precision()
 	case p.acceptPhrase("bit", "char", "character", "nchar", "national char", "national character") != "":
 		varying := p.accept("varying")
 		switch {
@@ -68,12 +71,14 @@ func (p *parser) keywordType(defaultLength bool) *TypeName {
 			modifiers = []int32{1}
 		}
 	case p.acceptAny("time", "timestamp"):
-		name, modifiers = word, p.precision()
+		name = word
+		modifiers = p.precision()
 		if !p.accept("without", "time", "zone") && p.accept("with", "time", "zone") {
 			name += "tz"
 		}
 	case p.accept("interval"):
-		if name, modifiers = "interval", p.precision(); modifiers != nil {
+		name, modifiers = "interval", p.precision()
+		if modifiers != nil {
 			modifiers = []int32{IntervalFieldAll, modifiers[0]}
 		} else {
 			modifiers = p.intervalFields()
@@ -95,7 +100,8 @@ func (p *parser) precision() []int32 {
 }
 
 func (p *parser) floatType() string {
-	at, bits := p.pos(), p.precision()
+	at := p.pos()
+	bits := p.precision()
 	switch {
 	case bits == nil:
 	case bits[0] < 1:

@@ -253,14 +253,16 @@ func (p *parser) lacks(prefix string, phrases ...string) {
 // descend starts a subtree. Its result goes to ascend.
 func (p *parser) descend() (outer int) {
 	p.depth++
-	outer, p.deepest = p.deepest, p.depth-1
+	outer = p.deepest
+	p.deepest = p.depth - 1
 	p.deepen()
 	return outer
 }
 
 // deepen notes that what has been parsed of the subtree sinks under a new root.
 func (p *parser) deepen() {
-	if p.deepest++; p.deepest > MaxDepth {
+	p.deepest++
+	if p.deepest > MaxDepth {
 		p.tooDeep()
 	}
 }
@@ -345,7 +347,9 @@ func (p *parser) restOfName(at Position, first string) Name {
 		if n.Database != "" {
 			p.refuse(at, sqlerr.SyntaxError, "improper qualified name (too many dotted names)")
 		}
-		n.Database, n.Schema, n.Name = n.Schema, n.Name, p.label()
+		n.Database = n.Schema
+		n.Schema = n.Name
+		n.Name = p.label()
 	}
 	return n
 }
@@ -381,7 +385,8 @@ func (p *parser) number() string {
 }
 
 func (p *parser) integer(bits int) int64 {
-	at, text := p.pos(), p.number()
+	at := p.pos()
+	text := p.number()
 	n, err := strconv.ParseInt(text, 10, bits)
 	if err != nil && strings.ContainsAny(text, ".eE") {
 		p.index--

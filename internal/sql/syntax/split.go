@@ -45,7 +45,8 @@ func (s *Splitter) End(text string) int {
 // FindKeyword returns the first of some keywords that stands outside parentheses, and the offset
 // after it. What follows need not be SQL. It returns "" if there is none.
 func FindKeyword(text string, keywords ...string) (keyword string, end int) {
-	source, parens := lexer{src: text}, 0
+	source := lexer{src: text}
+	parens := 0
 	for t := new(token); ; {
 		source.next(t)
 		switch i := slices.IndexFunc(keywords, t.is); {

@@ -73,7 +73,8 @@ func (a *action) open(ctx context.Context, s *Session, events []*event) (exists 
 	if err != nil {
 		return false, err
 	}
-	a.old, a.new = w.newRow(), w.newRow()
+	a.old = w.newRow()
+	a.new = w.newRow()
 	if err := a.compile(g.events); err != nil {
 		return false, err
 	}
@@ -89,7 +90,8 @@ func (a *action) open(ctx context.Context, s *Session, events []*event) (exists 
 // compile works out what becomes of a child when an event befalls its parent.
 func (a *action) compile(parentEvent syntax.TriggerEvents) error {
 	fk := a.fk
-	a.kind, a.change = fk.OnUpdate, Change{Events: syntax.OnUpdate, Assigned: fk.Columns}
+	a.kind = fk.OnUpdate
+	a.change = Change{Events: syntax.OnUpdate, Assigned: fk.Columns}
 	if parentEvent == syntax.OnDelete {
 		a.kind = fk.OnDelete
 		if a.kind == syntax.Cascade {

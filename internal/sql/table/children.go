@@ -166,7 +166,8 @@ func searchIndex(t *catalog.Table, slots []int) (best *catalog.Index, keys int) 
 // recheck follows the rows of a family through the commits since a revision, and keeps those that
 // still belong to it.
 func (c *children) recheck(ctx context.Context, f *family, seen mvcc.Revision, mode lockmgr.Mode, refuseChanges bool) error {
-	row, kept := c.fk.child.newRow(), f.rows[:0]
+	row := c.fk.child.newRow()
+	kept := f.rows[:0]
 	for _, key := range f.rows {
 		w, leaf := c.fk.childAt(key)
 		own := leaf.FromRoot(row)

@@ -138,7 +138,8 @@ func (s *Session) FinishStatement(ctx context.Context) error {
 			return nil
 		}
 		round := s.deferred.postpone(q.events)
-		q.events, q.checkedEarly = nil, 0
+		q.events = nil
+		q.checkedEarly = 0
 		if err := s.fireEvents(ctx, round); err != nil {
 			return err
 		}
@@ -198,7 +199,8 @@ func (s *Session) fireQueued(ctx context.Context, queued *queuedCall) error {
 	}
 	if hasTransitionTables(call.Trigger) {
 		changes.closed = true
-		call.OldRows, call.NewRows = changes.old, changes.new
+		call.OldRows = changes.old
+		call.NewRows = changes.new
 	}
 	if queued.user != s.Catalog.Access.User {
 		defer s.Catalog.Access.As(queued.user)()

@@ -38,8 +38,10 @@ func (w *Writer) exclusionLock(x *catalog.Index, values []types.Value) lockmgr.L
 // or nil. stored tells that the latter has its entry already.
 func (w *Writer) conflictingKeys(ctx context.Context, x *index, values []types.Value, stored bool) ([]types.Value, error) {
 	values = slices.Clone(values) // they may be those that x has loaded
-	equal, last := equalKeys(x.Index, values), len(values)-1
-	scanner, row := NewScanner(w.table, x.Index, x.Slots()), w.newRow()
+	equal := equalKeys(x.Index, values)
+	last := len(values) - 1
+	scanner := NewScanner(w.table, x.Index, x.Slots())
+	row := w.newRow()
 	defer scanner.Close()
 	next := func() (bool, error) {
 		if more, err := scanner.Next(row); !more || err != nil {

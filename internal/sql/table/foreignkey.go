@@ -19,7 +19,8 @@ var keyFamilies = [][]*types.Type{
 
 // SameKeys reports whether a value of type a has the key of the value of type b that it equals.
 func SameKeys(a, b *types.Type) bool {
-	a, b = a.Base(), b.Base()
+	a = a.Base()
+	b = b.Base()
 	return a.Is(b) || slices.ContainsFunc(keyFamilies, func(family []*types.Type) bool {
 		return slices.ContainsFunc(family, a.Is) && slices.ContainsFunc(family, b.Is)
 	})
@@ -49,7 +50,8 @@ func (w *Writer) openForeignKey(ctx context.Context, described *catalog.ForeignK
 			continue
 		}
 		if fk.casts == nil {
-			fk.casts, fk.row = make([]Eval, len(fk.Columns)), w.newRow()
+			fk.casts = make([]Eval, len(fk.Columns))
+			fk.row = w.newRow()
 		}
 		fk.casts[i], err = w.compileExpr(&catalog.Expr{Tree: &syntax.ColumnRef{Names: []string{from.Name}}}, to.Type.Base().Bare())
 		if err != nil {

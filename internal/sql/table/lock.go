@@ -32,7 +32,8 @@ const (
 func (s *Session) LockRow(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte,
 	mode lockmgr.Mode, wait lockmgr.WaitPolicy, row []types.Value,
 ) ([]byte, RowState, error) {
-	w, asked := s.writerFor(t), key
+	w := s.writerFor(t)
+	asked := key
 	key, state, err := w.lockRow(ctx, snapshot.Revision(), key, mode, wait, row)
 	if state == Unchanged || err != nil || s.Txn.Isolation() == txn.ReadCommitted {
 		return key, state, err
@@ -131,7 +132,8 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 		case err != nil:
 			return nil, Gone, err
 		case moved && txn.CommittedAfter(move.Revision, seen):
-			seen, left = move.Revision, []string{string(key)}
+			seen = move.Revision
+			left = []string{string(key)}
 		case moved && !found && left != nil && move.Revision == seen && !slices.Contains(left, string(key)):
 			left = append(left, string(key)) // One commit has moved it several times.
 		case found:

@@ -138,7 +138,8 @@ func (s *Session) Writer(ctx context.Context, t *catalog.Table) (*Writer, error)
 // writerFor returns the writer of t, which may not have been compiled.
 func (s *Session) writerFor(t *catalog.Table) *Writer {
 	if v := s.Catalog.Version(); s.writers == nil || v != s.version || len(s.writers) > maxWriters {
-		s.writers, s.version = make(map[*catalog.Table]*Writer), v
+		s.writers = make(map[*catalog.Table]*Writer)
+		s.version = v
 	}
 	w := s.writers[t]
 	if w == nil {

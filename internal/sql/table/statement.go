@@ -31,10 +31,16 @@ func (st *Statement) queue() *eventQueue {
 }
 
 // Inherit has the statement read an earlier snapshot, as those of a STABLE function read their caller's.
-func (st *Statement) Inherit(snapshot *txn.Reader) { st.snapshot, st.inherited = snapshot, true }
+func (st *Statement) Inherit(snapshot *txn.Reader) {
+	st.snapshot = snapshot
+	st.inherited = true
+}
 
 // ForgetSnapshot is called when the statement is about to run again.
-func (st *Statement) ForgetSnapshot() { st.snapshot, st.inherited = nil, false }
+func (st *Statement) ForgetSnapshot() {
+	st.snapshot = nil
+	st.inherited = false
+}
 
 // Enter makes st the running statement until the matching Leave. A session must have entered one before
 // it does anything else.
@@ -54,7 +60,8 @@ func (s *Session) Leave(st *Statement) {
 func (s *Session) StartQuery() *txn.Reader {
 	st := s.statement
 	if !st.inherited {
-		st.snapshot, st.interrupted = s.Txn.Snapshot(), false
+		st.snapshot = s.Txn.Snapshot()
+		st.interrupted = false
 	}
 	return st.snapshot
 }

@@ -102,7 +102,8 @@ func (t *Target) Update(ctx context.Context, key []byte, old, row []types.Value)
 	if err != nil {
 		return false, err
 	}
-	ownOld, own := leaf.node.FromRoot(old), leaf.node.FromRoot(row)
+	ownOld := leaf.node.FromRoot(old)
+	own := leaf.node.FromRoot(row)
 	done, err = leaf.beforeChange(ctx, syntax.OnUpdate, key, ownOld, own)
 	if !done {
 		return false, err

@@ -54,7 +54,8 @@ func (w *Writer) failingRow(row []types.Value) string {
 
 // describeKey returns a key as in "(a, b)=(1, 2)".
 func (w *Writer) describeKey(keys []catalog.IndexKey, values []types.Value) string {
-	names, texts := make([]string, len(keys)), make([]string, len(keys))
+	names := make([]string, len(keys))
+	texts := make([]string, len(keys))
 	for i, k := range keys {
 		texts[i] = w.text(k.Type, values[i])
 		if k.Expr != nil {

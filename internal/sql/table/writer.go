@@ -57,7 +57,8 @@ func (w *Writer) compile() error {
 	if err := cmp.Or(ready.compileRules(), ready.compileIndexes(), ready.compileTriggers(), ready.compileBounds()); err != nil {
 		return err
 	}
-	*w, w.compiled = *ready, true
+	*w = *ready
+	w.compiled = true
 	return nil
 }
 
@@ -144,7 +145,8 @@ func (w *Writer) rowEntry(ctx context.Context, oldKey []byte, row []types.Value)
 		if _, err := w.clustered.load(ctx, row); err != nil {
 			return e, err
 		}
-		e.key, e.unique = w.keep(w.prefix(w.clustered)), true
+		e.key = w.keep(w.prefix(w.clustered))
+		e.unique = true
 	case oldKey != nil:
 		e.key = w.session.arena.copy(oldKey)
 	default:

@@ -73,7 +73,8 @@ func Stack(subarrays []Value) (Value, error) {
 		if err := CheckArraySize(len(elems) + len(sub.Elems)); err != nil {
 			return Null, err
 		}
-		dims, elems = sub.Dims, append(elems, sub.Elems...)
+		dims = sub.Dims
+		elems = append(elems, sub.Elems...)
 	}
 	switch len(dims) {
 	case 0:
@@ -115,7 +116,8 @@ func (a *Array) Slice(bounds []Bounds) Value {
 	for i, dim := range a.Dims {
 		from, to := 0, dim.Len
 		if i < len(bounds) {
-			from, to = max(bounds[i].Lower-dim.Lower, 0), min(bounds[i].Upper-dim.Lower+1, dim.Len)
+			from = max(bounds[i].Lower-dim.Lower, 0)
+			to = min(bounds[i].Upper-dim.Lower+1, dim.Len)
 		}
 		if from >= to {
 			return NewList(nil)
@@ -125,7 +127,9 @@ func (a *Array) Slice(bounds []Bounds) Value {
 		for block := range slices.Chunk(out.Elems, stride) {
 			kept = append(kept, block[from*inner:to*inner]...)
 		}
-		out.Dims, out.Elems, stride = append(out.Dims, Dim{1, to - from}), kept, inner
+		out.Dims = append(out.Dims, Dim{1, to - from})
+		out.Elems = kept
+		stride = inner
 	}
 	return NewArray(out)
 }
@@ -153,7 +157,8 @@ func (a *Array) With(subscripts []int, v Value) (Value, error) {
 		return Null, sqlerr.New(sqlerr.ArraySubscriptError, "array subscript out of range")
 	}
 	dim, at := a.Dims[0], subscripts[0]
-	lower, upper := min(dim.Lower, at), max(dim.Upper(), at)
+	lower := min(dim.Lower, at)
+	upper := max(dim.Upper(), at)
 	if err := CheckArraySize(upper - lower + 1); err != nil {
 		return Null, err
 	}

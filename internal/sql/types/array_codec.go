@@ -145,9 +145,11 @@ func (p *arrayParser) element() error {
 	literal := 0 // the length of text up to the last escaped byte
 	for p.rest != "" && strings.IndexByte(ends, p.rest[0]) < 0 {
 		if p.rest[0] == '\\' && len(p.rest) > 1 {
-			p.rest, literal = p.rest[1:], len(text)+1
+			p.rest = p.rest[1:]
+			literal = len(text) + 1
 		}
-		text, p.rest = append(text, p.rest[0]), p.rest[1:]
+		text = append(text, p.rest[0])
+		p.rest = p.rest[1:]
 	}
 	for !quoted && len(text) > literal && isSpace(text[len(text)-1]) {
 		text = text[:len(text)-1]
@@ -191,7 +193,8 @@ func (a *Array) AppendDims(dst []byte) []byte {
 func appendSubarray(elem *Type, env Env, dst []byte, dims []Dim, elems []Value) []byte {
 	separator := byte('{')
 	for part := range slices.Chunk(elems, len(elems)/dims[0].Len) {
-		dst, separator = append(dst, separator), ','
+		dst = append(dst, separator)
+		separator = ','
 		switch {
 		case len(dims) > 1:
 			dst = appendSubarray(elem, env, dst, dims[1:], part)
@@ -273,7 +276,8 @@ func parseArrayBinary(t *Type, env Env, src []byte) (Value, error) {
 		return Null, sqlerr.New(sqlerr.DatatypeMismatch, "binary data has array element type %d (%s) instead of expected %d (%s)",
 			elemOID, ByOID(elemOID), t.Elem.OID, t.Elem)
 	}
-	a, count := &Array{}, min(dims, 1)
+	a := &Array{}
+	count := min(dims, 1)
 	for range dims {
 		dim := Dim{Len: r.word(), Lower: r.word()}
 		if count *= dim.Len; dim.Len < 0 || count > len(r.rest)/4 {

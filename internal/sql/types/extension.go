@@ -16,7 +16,8 @@ var (
 )
 
 func (t *Type) from(extension string) *Type {
-	t.Extension, ByOID(t.ArrayOID).Extension = extension, extension
+	t.Extension = extension
+	ByOID(t.ArrayOID).Extension = extension
 	return t
 }
 
@@ -73,7 +74,8 @@ func parseHstore(_ *Type, _ Env, input string) (Value, error) {
 		} else if !ok {
 			return Null, sqlerr.New(sqlerr.SyntaxError, `syntax error in hstore, near "%.1s" at position %d`, s, len(input)-len(s))
 		}
-		pairs, s = append(pairs, NewText(key), Null), trimSpace(s)
+		pairs = append(pairs, NewText(key), Null)
+		s = trimSpace(s)
 		if quoted || !strings.EqualFold(value, "null") {
 			pairs[len(pairs)-1] = NewText(value)
 		}

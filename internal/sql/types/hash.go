@@ -26,7 +26,8 @@ func PartitionHash(key []Value) (sum uint64) {
 			continue
 		case KindInt:
 			// The halves are folded so that a small number hashes alike at any width.
-			low, high := uint32(v.Int()), uint32(v.Int()>>32)
+			low := uint32(v.Int())
+			high := uint32(v.Int() >> 32)
 			if v.Int() < 0 {
 				high = ^high
 			}
@@ -75,7 +76,9 @@ func (h *lookup3) add(block []byte) {
 
 func (h *lookup3) mix() {
 	for i, turn := range [...]int{4, 6, 8, 16, 19, 4} {
-		x, y, z := &h[i%3], &h[(i+1)%3], &h[(i+2)%3]
+		x := &h[i%3]
+		y := &h[(i+1)%3]
+		z := &h[(i+2)%3]
 		*x = (*x - *z) ^ bits.RotateLeft32(*z, turn)
 		*z += *y
 	}

@@ -72,7 +72,8 @@ func parseInetBinary(t *Type, env Env, src []byte) (Value, error) {
 }
 
 func appendInetBinary(t *Type, _ Env, dst []byte, v Value) []byte {
-	p, family := v.Inet(), byte(wireIPv6)
+	p := v.Inet()
+	family := byte(wireIPv6)
 	if p.Addr().Is4() {
 		family = wireIPv4
 	}

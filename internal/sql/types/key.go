@@ -123,7 +123,8 @@ func DecodeKey(src []byte, order Order) (v Value, rest []byte, err error) {
 		return Null, nil, err
 	}
 	mask := order.mask()
-	tag, body := src[0]^mask, src[1:len(src)-len(rest)]
+	tag := src[0] ^ mask
+	body := src[1 : len(src)-len(rest)]
 	switch tag {
 	case KeyNullFirst, KeyNullLast:
 		return Null, rest, nil

@@ -139,7 +139,8 @@ func (t *Type) intervalRange() (first, last datetime.Unit) {
 	}
 	for _, f := range intervalFields {
 		if t.Mod>>16&f.mask != 0 {
-			first, last = max(first, f.unit), f.unit
+			first = max(first, f.unit)
+			last = f.unit
 		}
 	}
 	return first, last
@@ -186,7 +187,8 @@ func (t *Type) Fit(v Value, explicit bool) (Value, error) {
 		return t.fitNumeric(v.Numeric())
 	case t.Is(Interval):
 		_, last := t.intervalRange()
-		i, err := v.Interval(), error(nil)
+		i := v.Interval()
+		err := error(nil)
 		if last != datetime.Second {
 			i, err = i.Truncate(last)
 		}

@@ -166,9 +166,13 @@ func appendFloat(t *Type, env Env, dst []byte, v Value) []byte {
 	case math.IsInf(f, -1):
 		return append(dst, "-Infinity"...)
 	}
-	low, high, digits := 1e-4, 1e15, 15
+	low := 1e-4
+	high := 1e15
+	digits := 15
 	if t.Len == 4 {
-		low, high, digits = float64(float32(1e-4)), 1e6, 6
+		low = float64(float32(1e-4))
+		high = 1e6
+		digits = 6
 	}
 	if setting, _ := env.Setting("extra_float_digits"); setting != "" && setting < "1" {
 		extra, _ := strconv.Atoi(setting)
@@ -178,7 +182,8 @@ func appendFloat(t *Type, env Env, dst []byte, v Value) []byte {
 	if size := math.Abs(f); size != 0 && (size < low || size >= high) {
 		format = 'e'
 	}
-	start, bits := len(dst), 8*int(t.Len)
+	start := len(dst)
+	bits := 8 * int(t.Len)
 	dst = strconv.AppendFloat(dst, f, format, -1, bits)
 	// The shortest text may lie midway to the next float. PostgreSQL then writes more digits.
 	for format == 'e' && isMidway(dst[start:], f, bits) {
@@ -191,9 +196,11 @@ func appendFloat(t *Type, env Env, dst []byte, v Value) []byte {
 // isMidway reports whether a number is as far from f as from a neighbour of f among the floats of that size.
 func isMidway(number []byte, f float64, bits int) bool {
 	f = math.Abs(f)
-	below, above := math.Nextafter(f, 0), math.Nextafter(f, math.MaxFloat64)
+	below := math.Nextafter(f, 0)
+	above := math.Nextafter(f, math.MaxFloat64)
 	if bits == 32 {
-		below, above = float64(math.Nextafter32(float32(f), 0)), float64(math.Nextafter32(float32(f), math.MaxFloat32))
+		below = float64(math.Nextafter32(float32(f), 0))
+		above = float64(math.Nextafter32(float32(f), math.MaxFloat32))
 	}
 	if f-below < 1 { // such a midpoint has too many digits to be chosen
 		return false

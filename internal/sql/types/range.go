@@ -171,7 +171,8 @@ func parseRangeBinary(t *Type, env Env, src []byte) (_ Value, err error) {
 }
 
 func appendRangeBinary(t *Type, env Env, dst []byte, v Value) []byte {
-	r, flags := v.Range(), len(dst)
+	r := v.Range()
+	flags := len(dst)
 	if r.Empty() {
 		return append(dst, rangeIsEmpty)
 	}

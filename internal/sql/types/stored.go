@@ -46,7 +46,8 @@ func AppendValue(dst []byte, v Value) []byte {
 		if large == nil {
 			return appendVarints(append(dst, tag), int64(scale), small)
 		}
-		tag, body = tagLargeNumeric, append(appendVarints(nil, int64(scale), int64(large.Sign())), large.Bytes()...)
+		tag = tagLargeNumeric
+		body = append(appendVarints(nil, int64(scale), int64(large.Sign())), large.Bytes()...)
 	case KindInterval:
 		i := v.Interval()
 		body = appendVarints(nil, int64(i.Months), int64(i.Days), i.Micros)
@@ -100,7 +101,8 @@ func DecodeValue(t *Type, src []byte) (v Value, rest []byte, err error) {
 		scale := next()
 		v = NewNumeric(numeric.Assemble(next(), nil, int32(scale)))
 	case tagLargeNumeric:
-		scale, sign := next(), next()
+		scale := next()
+		sign := next()
 		coefficient := new(big.Int).SetBytes(body)
 		if sign < 0 {
 			coefficient.Neg(coefficient)

@@ -138,11 +138,14 @@ func DecodeEscapes(s string) (Value, error) {
 	for s != "" {
 		switch b, isOctal := octalEscape(s); {
 		case isOctal:
-			out, s = append(out, b), s[4:]
+			out = append(out, b)
+			s = s[4:]
 		case s[0] != '\\':
-			out, s = append(out, s[0]), s[1:]
+			out = append(out, s[0])
+			s = s[1:]
 		case strings.HasPrefix(s, `\\`):
-			out, s = append(out, '\\'), s[2:]
+			out = append(out, '\\')
+			s = s[2:]
 		default:
 			return Null, sqlerr.New(sqlerr.InvalidTextRepresentation, "invalid input syntax for type bytea")
 		}

@@ -145,7 +145,9 @@ func ArrayOf(elem *Type) *Type {
 func newArrayType(elem *Type) *Type {
 	id := Identity{OID: elem.ArrayOID, Schema: elem.Schema, Name: "_" + elem.Name}
 	t := id.newType(CategoryArray, KindArray, -1, &arrayCodec)
-	t.Elem, t.Mod, t.Extension = elem, elem.Mod, elem.Extension
+	t.Elem = elem
+	t.Mod = elem.Mod
+	t.Extension = elem.Extension
 	return t
 }
 

@@ -186,7 +186,8 @@ func (t Timestamp) Age(u Timestamp) (Interval, error) {
 	}
 	lateDate, lateClock := t.Split()
 	earlyDate, earlyClock := u.Split()
-	late, early := lateDate.Calendar(), earlyDate.Calendar()
+	late := lateDate.Calendar()
+	early := earlyDate.Calendar()
 	borrow, clock := floorDiv(lateClock-earlyClock, MicrosPerDay)
 	days := late.Day() - early.Day() + int(borrow)
 	months := (late.Year()-early.Year())*12 + int(late.Month()-early.Month())

@@ -58,7 +58,8 @@ func (t Timestamp) append(dst []byte, loc *time.Location, separator byte) []byte
 // AppendClock appends the size of micros as hours, minutes and seconds.
 func AppendClock(dst []byte, micros int64) []byte {
 	hours, rest := micros/MicrosPerHour, micros%MicrosPerHour
-	hours, rest = max(hours, -hours), max(rest, -rest)
+	hours = max(hours, -hours)
+	rest = max(rest, -rest)
 	dst = appendPadded(append(appendPadded(dst, hours, 2), ':'), rest/MicrosPerMinute, 2)
 	return appendSeconds(append(dst, ':'), rest%MicrosPerMinute, 2)
 }
@@ -73,7 +74,8 @@ func appendSeconds(dst []byte, micros int64, width int) []byte {
 
 // AppendOffset appends seconds east of UTC, as in +02 or -03:30.
 func AppendOffset(dst []byte, offset int) []byte {
-	sign, size := byte('+'), int64(offset)
+	sign := byte('+')
+	size := int64(offset)
 	if offset < 0 {
 		sign, size = '-', -size
 	}
@@ -92,7 +94,8 @@ func (i Interval) Append(dst []byte) []byte {
 	if !i.IsFinite() {
 		return appendInfinity(dst, i.Micros < 0)
 	}
-	start, afterNegative := len(dst), false
+	start := len(dst)
+	afterNegative := false
 	beginPart := func(negative bool) {
 		if len(dst) > start {
 			dst = append(dst, ' ')

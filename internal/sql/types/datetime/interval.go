@@ -122,7 +122,9 @@ func (i Interval) Justify(hours, days bool) (Interval, error) {
 	if !i.IsFinite() {
 		return i, nil
 	}
-	m, d, t := int64(i.Months), int64(i.Days), i.Micros
+	m := int64(i.Months)
+	d := int64(i.Days)
+	t := i.Micros
 	if hours {
 		d, t = carry(d, t, MicrosPerDay)
 	}

@@ -185,7 +185,8 @@ func (f *fields) scanNumber() (err error) {
 		return errSyntax
 	case f.count == 0 && f.month == 0 && len(digits) >= 6 && !strings.HasPrefix(after, "-"):
 		year := len(digits) - 4
-		f.numbers, f.count = [3]string{digits[:year], digits[year : year+2], digits[year+2:]}, 3
+		f.numbers = [3]string{digits[:year], digits[year : year+2], digits[year+2:]}
+		f.count = 3
 		if year == 2 {
 			f.numbers[0] = strconv.Itoa(ExpandYear(atoi(digits[:2]), 2))
 		}
@@ -205,7 +206,8 @@ func (f *fields) setClock(text string) error {
 	if err == nil && clock > MicrosPerDay {
 		return errField
 	}
-	f.clock, f.hasClock = clock, true
+	f.clock = clock
+	f.hasClock = true
 	return err
 }
 
@@ -213,7 +215,8 @@ func (f *fields) setDate(d Date) error {
 	if f.hasDate || f.count > 0 {
 		return errSyntax
 	}
-	f.date, f.hasDate = d, true
+	f.date = d
+	f.hasDate = true
 	return nil
 }
 
@@ -258,7 +261,8 @@ func ParseOffset(text string) (*time.Location, error) {
 	hours, rest, hasColon := strings.Cut(digits, ":")
 	minutes, seconds, _ := strings.Cut(rest, ":")
 	if !hasColon && len(digits) > 2 {
-		hours, minutes = digits[:len(digits)-2], digits[len(digits)-2:]
+		hours = digits[:len(digits)-2]
+		minutes = digits[len(digits)-2:]
 	}
 	if hours == "" || strings.Trim(hours+minutes+seconds, "0123456789") != "" {
 		return nil, errSyntax
@@ -375,17 +379,27 @@ func (f *fields) resolveDate(p Parser) error {
 	case !f.dateIsComplete() || f.count == 3 && month != 0:
 		return errSyntax
 	case f.hasDayOfYear():
-		year, month, day = n[0], 1, 1
+		year = n[0]
+		month = 1
+		day = 1
 	case month != 0 && yearFirst:
-		year, day = n[0], atoi(n[1])
+		year = n[0]
+		day = atoi(n[1])
 	case month != 0:
-		day, year = atoi(n[0]), n[1]
+		day = atoi(n[0])
+		year = n[1]
 	case yearFirst:
-		year, month, day = n[0], atoi(n[1]), atoi(n[2])
+		year = n[0]
+		month = atoi(n[1])
+		day = atoi(n[2])
 	case p.DayFirst():
-		day, month, year = atoi(n[0]), atoi(n[1]), n[2]
+		day = atoi(n[0])
+		month = atoi(n[1])
+		year = n[2]
 	default:
-		month, day, year = atoi(n[0]), atoi(n[1]), n[2]
+		month = atoi(n[0])
+		day = atoi(n[1])
+		year = n[2]
 	}
 	y := atoi(year)
 	if !f.bc {
@@ -451,7 +465,8 @@ func parseClock(text string) (int64, error) {
 		return 0, errSyntax
 	}
 	h, err := strconv.ParseInt("0"+hours, 10, 64)
-	m, s := int64(atoi(minutes)), int64(atoi(seconds))
+	m := int64(atoi(minutes))
+	s := int64(atoi(seconds))
 	if err != nil || h > math.MaxInt64/MicrosPerHour || m > 59 || s > 60 {
 		return 0, errField
 	}

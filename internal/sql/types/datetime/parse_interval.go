@@ -130,7 +130,9 @@ func (sum *intervalSum) add(negative bool, number string, unit Unit) error {
 	if err != nil || whole > math.MaxInt64/(int64(length.Months+length.Days)+length.Micros)-1 {
 		return errField
 	}
-	months, days, micros := whole*int64(length.Months), whole*int64(length.Days), whole*length.Micros
+	months := whole * int64(length.Months)
+	days := whole * int64(length.Days)
+	micros := whole * length.Micros
 	switch {
 	case unit > Month:
 		months += int64(math.RoundToEven(fraction * float64(length.Months)))
@@ -150,7 +152,9 @@ func (sum *intervalSum) accumulate(negative bool, unitBits uint32, months, days,
 	}
 	sum.seen |= unitBits
 	if negative {
-		months, days, micros = -months, -days, -micros
+		months = -months
+		days = -days
+		micros = -micros
 	}
 	part, err := NewInterval(months, days, micros)
 	if err == nil {

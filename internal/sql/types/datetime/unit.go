@@ -72,7 +72,8 @@ func (t Timestamp) Truncate(unit Unit) (Timestamp, error) {
 	case Week:
 		date -= Date(date.Calendar().Weekday()+6) % 7
 	default:
-		months, origin := int64(year)*12+int64(month)-1, int64(0)
+		months := int64(year)*12 + int64(month) - 1
+		origin := int64(0)
 		if unit > Decade {
 			origin = 12 // centuries start in a year that ends in 1
 		}

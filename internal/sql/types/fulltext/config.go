@@ -96,9 +96,11 @@ func (c Config) AddTo(v Vector, text string, after int) int {
 func (c Config) words(op Operator, term Query) (q *Query) {
 	last := 0
 	for i, lexeme := range c.lexemes(term.Lexeme) {
-		term.Operator, term.Lexeme = Term, lexeme
+		term.Operator = Term
+		term.Lexeme = lexeme
 		if lexeme != "" {
-			q, last = Join(op, q, new(term), i-last), i
+			q = Join(op, q, new(term), i-last)
+			last = i
 		}
 	}
 	return q
@@ -128,7 +130,8 @@ func (c Config) WebSearch(text string) (*Query, error) {
 	for _, item := range searchItem.FindAllString(text, -1) {
 		switch q := c.words(Phrase, Query{Lexeme: item}); {
 		case strings.EqualFold(item, "or") && current != nil:
-			alternatives, current = Join(Or, alternatives, current, 0), nil
+			alternatives = Join(Or, alternatives, current, 0)
+			current = nil
 		case item[0] == '-':
 			current = Join(And, current, Negate(q), 0)
 		default:

@@ -28,7 +28,8 @@ func (v Vector) hits(q *Query) (all []occurrence) {
 				continue
 			}
 			if _, known := places[p.At]; !known {
-				places[p.At], all = len(all), append(all, occurrence{Position: p})
+				places[p.At] = len(all)
+				all = append(all, occurrence{Position: p})
 			}
 			all[places[p.At]].lexemes = append(all[places[p.At]].lexemes, lexeme)
 		}
@@ -41,7 +42,8 @@ func (v Vector) hits(q *Query) (all []occurrence) {
 func (v Vector) covers(q *Query) (all [][]occurrence) {
 	// meets counts the occurrences that it takes, or returns 0.
 	meets := func(run iter.Seq2[int, occurrence]) int {
-		part, count := make(Vector), 0
+		part := make(Vector)
+		count := 0
 		for _, o := range run {
 			for _, lexeme := range o.lexemes {
 				part.Add(lexeme, o.Position)
@@ -59,7 +61,8 @@ func (v Vector) covers(q *Query) (all [][]occurrence) {
 			return all
 		}
 		start := end - meets(slices.Backward(hits[:end]))
-		all, hits = append(all, hits[start:end]), hits[start+1:]
+		all = append(all, hits[start:end])
+		hits = hits[start+1:]
 	}
 }
 
@@ -74,7 +77,8 @@ func (v Vector) RankByCovers(q *Query, weights Weights) (rank, closeness float64
 		for _, o := range cover {
 			inverses += 1 / float64(weights[o.Weight])
 		}
-		first, last := cover[0].At, cover[len(cover)-1].At
+		first := cover[0].At
+		last := cover[len(cover)-1].At
 		rank += float64(len(cover)) / inverses / float64(2+last-first-len(cover))
 		if next := float64(first+last) / 2; i > 0 && next > middle {
 			nearness += 1 / (next - middle)

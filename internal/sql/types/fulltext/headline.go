@@ -29,12 +29,14 @@ type stretch struct {
 
 // Headline returns the part of a text that best shows why it meets a query, with the query's words marked.
 func (c Config) Headline(text string, q *Query, options HeadlineOptions) string {
-	p, document := page{HeadlineOptions: options, tokens: tokens(text)}, make(Vector)
+	p := page{HeadlineOptions: options, tokens: tokens(text)}
+	document := make(Vector)
 	for i, t := range p.tokens {
 		if t.counts() {
 			lexeme := c.lexeme(t)
 			document.Add(lexeme, Position{At: len(p.words) + 1})
-			p.words, p.wanted = append(p.words, i), append(p.wanted, lexeme != "" && q.mentions(lexeme, 0))
+			p.words = append(p.words, i)
+			p.wanted = append(p.wanted, lexeme != "" && q.mentions(lexeme, 0))
 		}
 	}
 	if p.HighlightAll || len(p.words) == 0 {
@@ -88,7 +90,8 @@ func (p *page) score(s stretch) (score int) {
 
 // widen makes a headline, or a fragment of one, from a cover.
 func (p *page) widen(cover stretch) stretch {
-	s, end := stretch{first: cover.first, last: min(cover.last, cover.first+p.MaxWords-1)}, len(p.words)-1
+	s := stretch{first: cover.first, last: min(cover.last, cover.first+p.MaxWords-1)}
+	end := len(p.words) - 1
 	length := func() int { return s.last - s.first + 1 }
 	if p.MaxFragments > 0 {
 		for s.first = max(s.first-(p.MaxWords-length())/2, 0); s.first < cover.first && p.poorEnd(s.first); {

@@ -17,7 +17,8 @@ func (v Vector) occurrences(term *Query) (all []Position, found bool) {
 		found = found || len(positions) == 0
 		for _, p := range positions {
 			if term.Weights == 0 || term.Weights&(1<<p.Weight) != 0 {
-				all, found = append(all, p), true
+				all = append(all, p)
+				found = true
 			}
 		}
 	}

@@ -96,7 +96,8 @@ func (q *Query) suffix() string {
 
 // AppendBinary appends PostgreSQL's binary form.
 func (q *Query) AppendBinary(dst []byte) []byte {
-	start, count := len(dst), uint32(0)
+	start := len(dst)
+	count := uint32(0)
 	dst = append(dst, 0, 0, 0, 0)
 	q.walk(func(n *Query) {
 		count++
@@ -165,7 +166,8 @@ func (p *queryParser) operation(op Operator) *Query {
 	if op == Not {
 		return p.operand()
 	}
-	q, skipped := p.operation(op+1), 0
+	q := p.operation(op + 1)
+	skipped := 0
 	for !p.failed {
 		distance, ok := p.operator(op)
 		if !ok {
@@ -175,7 +177,8 @@ func (p *queryParser) operation(op Operator) *Query {
 		if right := p.operation(op + 1); right == nil {
 			skipped += distance
 		} else {
-			q, skipped = Join(op, q, right, distance+skipped), 0
+			q = Join(op, q, right, distance+skipped)
+			skipped = 0
 		}
 	}
 	return q

@@ -80,13 +80,16 @@ func tokens(text string) (all []token) {
 	}
 	for text != "" {
 		start := len(text) - len(strings.TrimLeft(text, " "))
-		end, kind := start+plainWord(text[start:]), word
+		end := start + plainWord(text[start:])
+		kind := word
 		if end == start {
 			m := nextToken.FindStringSubmatchIndex(text)
 			if m == nil {
 				break
 			}
-			start, end, kind = m[0], m[1], tokenPatterns[slices.IndexFunc(m[2:], func(at int) bool { return at >= 0 })/2].kind
+			start = m[0]
+			end = m[1]
+			kind = tokenPatterns[slices.IndexFunc(m[2:], func(at int) bool { return at >= 0 })/2].kind
 		}
 		add(gap, text[:start])
 		found := text[start:end]

@@ -116,7 +116,8 @@ func (r *reader) lexeme(stops string) (lexeme string, ok bool) {
 		case r.accept(`\`) && r.rest == "":
 			return "", false
 		default:
-			text, r.rest = append(text, r.rest[0]), r.rest[1:]
+			text = append(text, r.rest[0])
+			r.rest = r.rest[1:]
 		}
 	}
 	return string(text), !quoted && len(text) > 0
@@ -143,7 +144,8 @@ func (r *reader) weight() (Weight, bool) {
 
 // ParseVector reads the text form of a tsvector.
 func ParseVector(text string) (Vector, error) {
-	v, r := make(Vector), reader{text}
+	v := make(Vector)
+	r := reader{text}
 	for r.skipSpace(); r.rest != ""; r.skipSpace() {
 		lexeme, ok := r.lexeme(":")
 		v[lexeme] = slices.Clip(v[lexeme])
@@ -185,7 +187,8 @@ func ParseBinaryVector(src []byte) (v Vector, ok bool) {
 			return nil, false
 		}
 		end := 2 + 2*int(binary.BigEndian.Uint16(rest))
-		v[string(lexeme)], src = nil, rest[end:]
+		v[string(lexeme)] = nil
+		src = rest[end:]
 		for pair := range slices.Chunk(rest[2:end], 2) {
 			p := binary.BigEndian.Uint16(pair)
 			v.Add(string(lexeme), Position{max(int(p&maxPosition), 1), Weight(p >> 14)})

@@ -211,12 +211,14 @@ func (p *parser) string() (string, error) {
 		case c < ' ':
 			return "", syntaxError("Character with value 0x%02x must be escaped.", c)
 		case c == '\\' && i+1 < len(p.rest):
-			out, p.rest = append(out, p.rest[:i]...), p.rest[i:]
+			out = append(out, p.rest[:i]...)
+			p.rest = p.rest[i:]
 			r, err := p.escape()
 			if err != nil {
 				return "", err
 			}
-			out, i = utf8.AppendRune(out, r), -1
+			out = utf8.AppendRune(out, r)
+			i = -1
 		}
 	}
 	return "", syntaxError("The input string ended unexpectedly.")

@@ -270,7 +270,8 @@ func (e *evaluation) subscripts(n *node, at place, it item, emit sink) error {
 				return sqlerr.New(badSubscript, "jsonpath array subscript is out of integer range")
 			}
 		}
-		from, to := max(bounds[0], 0), min(bounds[1], at.lastIndex)
+		from := max(bounds[0], 0)
+		to := min(bounds[1], at.lastIndex)
 		if !at.forgiving && (from > to || bounds != [2]int{from, to}) {
 			return sqlerr.New(badSubscript, "jsonpath array subscript is out of bounds")
 		}

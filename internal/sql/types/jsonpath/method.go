@@ -145,7 +145,8 @@ func toString(_ *evaluation, n *node, it item) (item, error) {
 }
 
 func toBoolean(_ *evaluation, n *node, it item) (item, error) {
-	text, value := strings.ToLower(it.Content()), unknown
+	text := strings.ToLower(it.Content())
+	value := unknown
 	switch it.typeName() {
 	case "boolean":
 		return it, nil
@@ -190,7 +191,8 @@ func toMoment(typeName string) converter {
 		if it.typeName() != "string" {
 			return notApplicable(badDatetime, n, "string")
 		}
-		parts, parser := isoMoment.FindStringSubmatch(it.Content()), datetime.Parser{Location: time.UTC, Now: time.Now, DayFirst: func() bool { return false }}
+		parts := isoMoment.FindStringSubmatch(it.Content())
+		parser := datetime.Parser{Location: time.UTC, Now: time.Now, DayFirst: func() bool { return false }}
 		if isoClock.MatchString(it.Content()) {
 			return item{}, sqlerr.Unsupported("a time of day in a jsonpath")
 		}
@@ -201,7 +203,8 @@ func toMoment(typeName string) converter {
 		}
 		m.at, err = parser.Instant(it.Content())
 		if parts[2] != "" {
-			m.typeName, m.zone = zonedType, time.FixedZone("", int((local-m.at)/datetime.MicrosPerSecond))
+			m.typeName = zonedType
+			m.zone = time.FixedZone("", int((local-m.at)/datetime.MicrosPerSecond))
 		} else if parts[1] != "" {
 			m.typeName = localType
 		}
@@ -224,9 +227,11 @@ func (e *evaluation) convert(m moment, to string) (moment, error) {
 		return m, sqlerr.New(sqlerr.FeatureNotSupported, "cannot convert value from %s to %s without time zone usage",
 			names.Replace(m.typeName), names.Replace(to)).WithHint("Use *_tz() function for time zone support.")
 	case to == zonedType:
-		m.at, m.zone = m.at.Instant(e.Location), e.Location
+		m.at = m.at.Instant(e.Location)
+		m.zone = e.Location
 	default:
-		m.at, m.zone = m.at.Local(e.Location), nil
+		m.at = m.at.Local(e.Location)
+		m.zone = nil
 	}
 	m.typeName = to
 	if to == dateType {

@@ -43,9 +43,12 @@ func Parse(text string) (path *Path, err error) {
 }
 
 func (p *parser) take() string {
-	taken, m := p.token, token.FindStringSubmatch(p.rest)
-	p.token, p.rest = m[1], p.rest[len(m[0]):]
-	if p.nodes++; p.nodes > maxNodes {
+	taken := p.token
+	m := token.FindStringSubmatch(p.rest)
+	p.token = m[1]
+	p.rest = p.rest[len(m[0]):]
+	p.nodes++
+	if p.nodes > maxNodes {
 		sqlerr.Refuse(sqlerr.StatementTooComplex, "a jsonpath may have at most %d parts", maxNodes)
 	}
 	return taken
@@ -238,7 +241,8 @@ func (p *parser) elements(n *node) *node {
 		if p.accept("to") {
 			r[1] = p.operand(sum, false)
 		}
-		n.kind, n.ranges = subscripts, append(n.ranges, r)
+		n.kind = subscripts
+		n.ranges = append(n.ranges, r)
 	}
 	p.subscripts--
 	p.expect("]")
@@ -250,7 +254,8 @@ func (p *parser) member(n *node) *node {
 	case p.accept("*"):
 		n.kind = anyKey
 	case p.accept("**"):
-		n.kind, n.levels = descendants, [2]int{0, lastLevel}
+		n.kind = descendants
+		n.levels = [2]int{0, lastLevel}
 		if p.accept("{") {
 			level := p.level()
 			n.levels = [2]int{level, level}
@@ -260,11 +265,13 @@ func (p *parser) member(n *node) *node {
 			p.expect("}")
 		}
 	case p.seesString():
-		n.kind, n.text = key, p.str()
+		n.kind = key
+		n.text = p.str()
 	default:
 		first, _ := utf8.DecodeRuneInString(p.token)
 		p.require(p.token != "" && (first == '_' || first >= utf8.RuneSelf || unicode.IsLetter(first)))
-		n.kind, n.text = key, p.take()
+		n.kind = key
+		n.text = p.take()
 		if p.token == "(" {
 			p.method(n)
 		}
@@ -283,7 +290,8 @@ func (p *parser) level() int {
 }
 
 func (p *parser) method(n *node) {
-	n.kind, n.text = method, strings.ToLower(n.text)
+	n.kind = method
+	n.text = strings.ToLower(n.text)
 	if n.text == "time" || n.text == "time_tz" {
 		panic(sqlerr.Refusal{Err: sqlerr.Unsupported("the jsonpath method .%s()", n.text)})
 	}

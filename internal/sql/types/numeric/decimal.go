@@ -59,7 +59,8 @@ func FromInt(n int64) Decimal { return New(n, 0) }
 // FromBig returns coefficient / 10^scale, and takes over the coefficient.
 func FromBig(coefficient *big.Int, scale int) Decimal {
 	if scale < 0 {
-		coefficient, scale = new(big.Int).Mul(coefficient, pow10(-scale)), 0
+		coefficient = new(big.Int).Mul(coefficient, pow10(-scale))
+		scale = 0
 	}
 	if coefficient.IsInt64() {
 		return New(coefficient.Int64(), scale)

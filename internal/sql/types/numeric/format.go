@@ -133,7 +133,8 @@ func (d Decimal) Append(dst []byte) []byte {
 	digits := d.appendDigits(buf[:0])
 	point := len(digits) - int(d.scale)
 	if point > 0 {
-		dst, digits = append(dst, digits[:point]...), digits[point:]
+		dst = append(dst, digits[:point]...)
+		digits = digits[point:]
 	} else {
 		dst = append(dst, '0')
 	}
@@ -235,7 +236,10 @@ func ParseBinary(src []byte) (Decimal, bool) {
 	if len(src) < 8 || len(src) != 8+2*word(0) || word(3) > MaxScale {
 		return Decimal{}, false
 	}
-	count, weight, sign, scale := word(0), int(int16(word(1))), word(2), word(3)
+	count := word(0)
+	weight := int(int16(word(1)))
+	sign := word(2)
+	scale := word(3)
 	switch sign {
 	case wireNaN:
 		return NaN, true

@@ -61,7 +61,10 @@ func (s *subject) begin(a *automaton, at int) *sweep {
 }
 
 func (s *sweep) moveTo(at int) {
-	s.at, s.before, s.after, s.matched = at, -1, -1, -1
+	s.at = at
+	s.before = -1
+	s.after = -1
+	s.matched = -1
 	if at > 0 {
 		s.before, _ = utf8.DecodeLastRuneInString(s.text[:at])
 	}
@@ -158,7 +161,9 @@ func (s *subject) reach(a *automaton, from, limit int) (ends []int) {
 // there. One sweep from the other side finds that out for the whole text.
 func (s *subject) look(p *piece, behind bool, at int) bool {
 	if s.looks[p] == nil {
-		a, from, limit := p.backward, len(s.text), 0
+		a := p.backward
+		from := len(s.text)
+		limit := 0
 		if behind {
 			a, from, limit = p.forward, limit, from
 		}

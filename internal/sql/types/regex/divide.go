@@ -135,7 +135,8 @@ func (s *subject) divide(p *piece, start, end int, m []int) bool {
 		if !s.divide(parts[0], start, end, m) {
 			return false
 		}
-		m[2*n.Cap], m[2*n.Cap+1] = start, end
+		m[2*n.Cap] = start
+		m[2*n.Cap+1] = end
 		return true
 	case n.Op == syntax.OpAlternate:
 		return slices.ContainsFunc(parts, takesAll)
@@ -167,8 +168,11 @@ func (s *subject) middles(first *piece, start, end int, rests []int) []int {
 }
 
 func (s *subject) divideInTwo(p *piece, start, end int, m []int) bool {
-	first, rest, before := p.parts()[0], p.parts()[1], slices.Clone(m)
-	repeats, optional := isRepetition(p.tree), isRepetition(p.tree) && p.tree.Min == 0
+	first := p.parts()[0]
+	rest := p.parts()[1]
+	before := slices.Clone(m)
+	repeats := isRepetition(p.tree)
+	optional := isRepetition(p.tree) && p.tree.Min == 0
 	for _, middle := range s.middles(first, start, end, s.reach(rest.backward(), end, start)) {
 		if optional && middle == start {
 			continue

@@ -69,7 +69,8 @@ func (p *parser) setOption(flag rune) bool {
 	case 'i', 'c':
 		p.foldCase = flag == 'i'
 	case 'n', 'm', 'p', 'w', 's':
-		p.stopsAtNewline, p.anchorsAtNewline = flag != 'w' && flag != 's', flag != 'p' && flag != 's'
+		p.stopsAtNewline = flag != 'w' && flag != 's'
+		p.anchorsAtNewline = flag != 'p' && flag != 's'
 	case 'x', 't':
 		p.expanded = flag == 'x'
 	case 'q':
@@ -160,7 +161,8 @@ func (p *parser) alternatives() *syntax.Regexp {
 	for more := true; more; more = p.accept("|") {
 		var items []*syntax.Regexp
 		for p.skip(); p.rest != "" && p.rest[0] != '|' && p.rest[0] != ')'; p.skip() {
-			item, before := p.constraint(), p.nodes
+			item := p.constraint()
+			before := p.nodes
 			p.grow(1)
 			if item == nil {
 				item = p.quantified(p.atom(), before)
@@ -222,7 +224,8 @@ func (p *parser) constraint() *syntax.Regexp {
 			p.looking++
 			sought := newPiece(p.enclosed())
 			p.looking--
-			behind, wanted := opening[2] == '<', strings.HasSuffix(opening, "=")
+			behind := opening[2] == '<'
+			wanted := strings.HasSuffix(opening, "=")
 			return p.test(func(s *subject, at int) bool { return s.look(sought, behind, at) == wanted })
 		}
 	}
@@ -309,7 +312,8 @@ func (p *parser) escaped(letter rune) rune {
 	if i := strings.IndexRune("abBefnrtv", letter); i >= 0 {
 		return rune("\a\b\\\x1b\f\n\r\t\v"[i])
 	}
-	code, length := -1, len(p.rest)
+	code := -1
+	length := len(p.rest)
 	switch digits := map[rune]int{'u': 4, 'U': 8, 'x': 8}[letter]; {
 	case letter == 'c':
 		return p.take(badEscape) & 0x1f
@@ -344,7 +348,8 @@ func (p *parser) quantified(atom *syntax.Regexp, before int) *syntax.Regexp {
 		if p.accept(",") {
 			n.Max = p.number(10, 4)
 		} else {
-			n.Max, n.Flags = n.Min, exactCount
+			n.Max = n.Min
+			n.Flags = exactCount
 		}
 		if p.take("braces {} not balanced") != '}' || max(n.Min, n.Max) > maxRepeats || n.Max >= 0 && n.Max < n.Min {
 			refuse("invalid repetition count(s)")
