@@ -115,7 +115,8 @@ func compare(ctx context.Context, w workload, size int, servers [2]*server) (med
 			timings[i] = append(timings[i], t)
 		}
 		for run := range min(len(answers[0]), len(answers[1])) {
-			if ours, theirs := answers[0][run], answers[1][run]; ours != theirs {
+			ours, theirs := answers[0][run], answers[1][run]
+			if ours != theirs {
 				return medians, fmt.Errorf("the answers differ: %.200s and %.200s", ours, theirs)
 			}
 		}

@@ -85,9 +85,6 @@ func TestPsqlDescribes(t *testing.T) {
 			if name == "extensions" {
 				t.Skip("Quorate's catalogs do not list the members of extensions")
 			}
-			if name == "definitions" {
-				t.Skip("Quorate names an index's columns by today's names, and PostgreSQL by those at its creation")
-			}
 			script := read(t, "testdata/describe.psql")
 			describe := func(server string) string {
 				return storage.ReplaceAllString(psql(t, load(t, server, name), script), "|")

@@ -228,7 +228,6 @@ func (e *episode) finish() *failure {
 // Quorate cannot. The generator still asks for these, and a run counts them.
 var documentedLimits = []string{
 	"a foreign key to a partitioned table",
-	"a transition table of a partition",
 	"uses its row type",
 	"partitioning by the hash of type",
 	"a view of a view that has triggers",

@@ -314,7 +314,8 @@ func (g *groups) available(c ColumnID) bool {
 		return true
 	}
 	scan := g.b.query.Columns[c].Scan
-	if scan == nil || !slices.ContainsFunc(g.s.sources, func(src *source) bool { return src.rel == Rel(scan) }) {
+	isTableItself := func(src *source) bool { return src.rel == Rel(scan) && src.table == scan.Table } // not a view or a subquery of it
+	if scan == nil || !slices.ContainsFunc(g.s.sources, isTableItself) {
 		return false
 	}
 	primary := scan.Table.PrimaryKey()

@@ -87,7 +87,7 @@ type dependent struct {
 
 // dependents returns what depends directly on a locked object, or on any part of it.
 func dependents(cmd *command, target object) (all []dependent) {
-	targetIsWhole := isWhole(target)
+	targetIsWhole := target.isWhole()
 	for _, d := range possibleDependents(cmd, target) {
 		for _, candidate := range objectsIn(d) {
 			for _, need := range candidate.dependencies(cmd) {
@@ -107,7 +107,7 @@ func possibleDependents(cmd *command, target object) (all []catalog.Descriptor) 
 		return nil
 	}
 	holder := must(cmd.Object(target.holder()))
-	if !isWhole(target) {
+	if !target.isWhole() {
 		all = append(all, holder)
 	}
 	if _, isSchema := holder.(*catalog.Schema); isSchema {

@@ -120,7 +120,7 @@ func planDrop(cmd *command, targets []object) *dropPlan {
 	return plan
 }
 
-func (plan *dropPlan) goesWithHolder(o object) bool { return !isWhole(o) && plan.wholes[o.holder()] }
+func (plan *dropPlan) goesWithHolder(o object) bool { return !o.isWhole() && plan.wholes[o.holder()] }
 
 func (plan *dropPlan) add(d dependent) {
 	silent, known := plan.silent[d.object]
@@ -129,7 +129,7 @@ func (plan *dropPlan) add(d dependent) {
 		return
 	}
 	plan.found = append(plan.found, d)
-	if isWhole(d.object) {
+	if d.object.isWhole() {
 		plan.wholes[d.object.holder()] = true
 	}
 	for _, next := range dependents(plan.cmd, d.object) {
@@ -145,7 +145,7 @@ func (plan *dropPlan) lock(o object) bool {
 	cmd := plan.cmd
 	check(cmd.Lock(cmd.ctx, o.holder(), lockmgr.AccessExclusive, lockmgr.Wait))
 	holder := must(cmd.Object(o.holder()))
-	return holder != nil && (isWhole(o) || slices.Contains(objectsIn(holder), o))
+	return holder != nil && (o.isWhole() || slices.Contains(objectsIn(holder), o))
 }
 
 // reportCascade tells of the objects that go only because they depend on others. Without CASCADE

@@ -32,7 +32,7 @@ func (a *alteration) checkVirtualExpression(c *catalog.Column) {
 		if _, isRoutine := need.on.(routineObject); isRoutine {
 			sqlerr.Refuse(sqlerr.FeatureNotSupported, "generation expression uses user-defined function")
 		}
-		if isWhole(need.on) {
+		if need.on.isWhole() {
 			sqlerr.Refuse(sqlerr.FeatureNotSupported, "generation expression uses user-defined type")
 		}
 	}

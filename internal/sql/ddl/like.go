@@ -54,7 +54,7 @@ func (l likeness) comment(text string) string {
 	return ""
 }
 
-func (a *alteration) copyColumnComments(l likeness) {
+func (l likeness) copyColumnComments(a *alteration) {
 	for _, slot := range l.LiveSlots() {
 		c := l.Columns[slot]
 		a.t.Columns[a.t.Slot(c.Name)].Comment = l.comment(c.Comment)
@@ -62,7 +62,7 @@ func (a *alteration) copyColumnComments(l likeness) {
 }
 
 // copyConstraints copies NOT NULL, which is always copied, and CHECK.
-func (a *alteration) copyConstraints(l likeness) {
+func (l likeness) copyConstraints(a *alteration) {
 	for _, k := range l.Constraints() {
 		def := l.constraint(k)
 		def.NotValid = false // The new table has no rows.
@@ -77,7 +77,7 @@ func (a *alteration) copyConstraints(l likeness) {
 }
 
 // copyIndexes copies the indexes, with the constraints that they enforce.
-func (a *alteration) copyIndexes(l likeness) {
+func (l likeness) copyIndexes(a *alteration) {
 	if !l.including["indexes"] {
 		return
 	}

@@ -14,6 +14,8 @@ type object interface {
 	// holder returns the ID of the descriptor that stores the object. It is zero for databases and
 	// roles, which belong to the cluster.
 	holder() catalog.ID
+	// isWhole tells a descriptor from a part of one.
+	isWhole() bool
 	// describe names the object as messages do, such as "column a of table t".
 	describe(cmd *command) string
 	// dependencies lists what the object cannot exist without.
@@ -119,12 +121,7 @@ func draftOf(cmd *command, o object) catalog.Descriptor {
 type whole struct{ id catalog.ID }
 
 func (w whole) holder() catalog.ID { return w.id }
-func (w whole) isWhole()           {}
-
-func isWhole(o object) bool {
-	_, ok := o.(interface{ isWhole() })
-	return ok
-}
+func (w whole) isWhole() bool      { return true }
 
 func (w whole) descriptor(cmd *command) catalog.Descriptor { return must(cmd.Object(w.id)) }
 
@@ -189,6 +186,7 @@ func (w whole) drop(r *removal) { r.descriptors = append(r.descriptors, w.id) }
 type part struct{ holderID catalog.ID }
 
 func (p part) holder() catalog.ID { return p.holderID }
+func (p part) isWhole() bool      { return false }
 
 func (p part) table(cmd *command) *catalog.Table { return must(cmd.TableByID(p.holderID)) }
 
@@ -206,6 +204,7 @@ func (p part) setOwner(cmd *command, _ catalog.RoleID) {
 type clusterWide struct{}
 
 func (clusterWide) holder() catalog.ID                 { return 0 }
+func (clusterWide) isWhole() bool                      { return false }
 func (clusterWide) dependencies(*command) []dependency { return nil }
 
 func (clusterWide) setSchema(*command, *catalog.Schema) {

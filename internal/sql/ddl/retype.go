@@ -27,7 +27,7 @@ func (a *alteration) setType(slot int, change *syntax.Change) {
 	source := cmp.Or(change.Expr, columnRef(c.Name))
 	bound, err := bind.Expression(&a.bind, source, a.work.stored, typ, "transform expressions")
 	if sqlerr.CodeOf(err) == sqlerr.DatatypeMismatch {
-		a.refuseConversion(c, typ, change.Expr != nil)
+		refuseConversion(c, typ, change.Expr != nil)
 	}
 	if same := must(bound, err).Expr.Kind == bind.ColumnRef && bound.Slots[0] == slot; !same {
 		a.work.rewrite = true
@@ -57,7 +57,7 @@ func (a *alteration) setType(slot int, change *syntax.Change) {
 	a.retypeForeignKeys(slot)
 }
 
-func (a *alteration) refuseConversion(c *catalog.Column, typ *types.Type, using bool) {
+func refuseConversion(c *catalog.Column, typ *types.Type, using bool) {
 	if using {
 		check(sqlerr.New(sqlerr.DatatypeMismatch, `result of USING clause for column "%s" cannot be cast automatically to type %s`,
 			c.Name, typ).WithHint("You might need to add an explicit cast."))

@@ -65,9 +65,9 @@ func createTable(cmd *command, s *syntax.CreateTable) {
 	}
 	a.partitionBy(s.Partitioning)
 	for _, source := range sources {
-		a.copyConstraints(source)
-		a.copyIndexes(source)
-		a.copyColumnComments(source)
+		source.copyConstraints(a)
+		source.copyIndexes(a)
+		source.copyColumnComments(a)
 	}
 	a.addConstraints(constraints)
 	if parent == nil {

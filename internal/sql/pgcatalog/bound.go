@@ -128,8 +128,12 @@ func (k partitionKeys) inLists(bounds []*syntax.PartitionBound) syntax.Expr {
 	values := slices.DeleteFunc(slices.Clone(listed), func(e syntax.Expr) bool { return syntax.FormatExpr(e) == "NULL" })
 	takesNull := len(values) < len(listed)
 	terms := []syntax.Expr{&syntax.Is{Expr: k.column(0), Not: !takesNull}}
-	if len(values) == 1 {
-		terms = append(terms, k.compare(0, "=", values[0]))
+	if len(values) == 1 || len(values) > 1 && k.columns[0].Type.Base().IsArray() { // There is no array of arrays for ANY.
+		var equalities []syntax.Expr
+		for _, value := range values {
+			equalities = append(equalities, k.compare(0, "=", value))
+		}
+		terms = append(terms, anyOf(equalities...))
 	} else if len(values) > 1 {
 		array := new(syntax.Array)
 		for _, value := range values {

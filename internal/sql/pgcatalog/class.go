@@ -227,9 +227,11 @@ func describeAttributes(b *builder, t *catalog.Table) {
 		})
 	}
 	for _, x := range indexesOf(t) {
-		var names []string
+		names := x.ColumnNames
 		for i, k := range indexColumns(t, x) {
-			names = append(names, catalog.KeyName(b.keyExpr(t, k), names))
+			if x.ColumnNames == nil {
+				names = append(names, catalog.KeyName(b.keyExpr(t, k), names))
+			}
 			b.add(attribute(x.ID, i, names[i], k.Type))
 		}
 	}

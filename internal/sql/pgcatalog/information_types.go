@@ -53,7 +53,8 @@ func init() {
 		}))
 	standard("element_types", `object_catalog name, object_schema name, object_name name, object_type varchar=TABLE,
 		collection_type_identifier name, `+typeColumns+udtColumns+`dtd_identifier name`, eachColumn(func(b *builder, t *catalog.Table, slot int) {
-		if typ, number := t.Columns[slot].Type, strconv.Itoa(slot+1); typ.IsArray() {
+		if typ := t.Columns[slot].Type; typ.IsArray() {
+			number := strconv.Itoa(slot + 1)
 			b.add(b.named("object", t.SchemaName, t.Name), b.typed("udt", typ.Elem), Row{"collection_type_identifier": number, "dtd_identifier": "a" + number})
 		}
 	}))

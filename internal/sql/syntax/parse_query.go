@@ -101,7 +101,8 @@ func (p *parser) queryAfter(with *With) *Query {
 		q.Position = with.Position
 		q.With = with
 	}
-	if at, order := p.pos(), p.orderBy(); order != nil {
+	at := p.pos()
+	if order := p.orderBy(); order != nil {
 		p.once(q.OrderBy == nil, at, "ORDER BY")
 		q.OrderBy = order
 	}

@@ -165,3 +165,9 @@ INSERT INTO labelled (id) VALUES (9);
 > ERROR 0A000: cannot insert into column "rounded" of view "labelled"
 CREATE VIEW counted AS SELECT DISTINCT weight FROM parcel WITH CHECK OPTION;
 > ERROR 0A000: WITH CHECK OPTION is supported only on automatically updatable views
+
+-- A view has no primary key for its other columns to depend on.
+CREATE VIEW every_parcel AS TABLE parcel;
+> CREATE VIEW
+SELECT id, weight FROM every_parcel GROUP BY id;
+> ERROR 42803: column "every_parcel.weight" must appear in the GROUP BY clause or be used in an aggregate function
