@@ -19,6 +19,8 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    misspell:
+      ignore-rules: [taht] # Tahiti's time zone
     revive:
       rules:
         - name: context-as-argument
