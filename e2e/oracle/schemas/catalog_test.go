@@ -156,6 +156,13 @@ func (s *schema) userType(name string) *userType {
 	return find(s.types, func(t *userType) bool { return t.name == name })
 }
 
+func (s *schema) rootOf(r *relation) *relation {
+	if r.parent == "" {
+		return r
+	}
+	return s.rootOf(s.relation(r.parent))
+}
+
 // underlying looks through domains.
 func (s *schema) underlying(typ string) string {
 	if t := s.userType(typ); t != nil && t.kind == "d" {

@@ -1,6 +1,9 @@
 package schemas
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 func (g *generator) constraintName(t *relation) string {
 	return g.newName("k", each(t.constraints, func(k constraint) string { return k.name })...)
@@ -23,16 +26,31 @@ func (g *generator) addKey() step {
 
 func (g *generator) addForeignKey() step {
 	child, parent := g.table(), g.table()
+	// PostgreSQL refuses some keys between two parts of one partitioned table, and loses others at DETACH.
+	require(child == parent || g.schema.rootOf(child) != g.schema.rootOf(parent))
 	key := pick(g, parent.keys())
 	referring := each(key.columns, func(name string) string {
 		return pick(g, child.ordinaryColumns().ofFamily(parent.column(name).typ)).name
 	})
+	return ddl("ALTER TABLE %s ADD FOREIGN KEY (%s) %s%s", child.name, strings.Join(referring, ", "), g.references(parent, key), g.maybe(3, "NOT VALID"))
+}
+
+func (g *generator) references(parent *relation, key constraint) string {
 	action := func() string {
 		return g.choose("CASCADE", "CASCADE", "CASCADE", "SET NULL", "SET DEFAULT", "RESTRICT", "NO ACTION")
 	}
-	return ddl("ALTER TABLE %s ADD FOREIGN KEY (%s) REFERENCES %s (%s)%s ON UPDATE %s ON DELETE %s%s%s",
-		child.name, strings.Join(referring, ", "), parent.name, strings.Join(key.columns, ", "),
-		g.maybe(6, "MATCH FULL"), action(), action(), g.deferral(), g.maybe(3, "NOT VALID"))
+	return sprintf("REFERENCES %s (%s)%s ON UPDATE %s ON DELETE %s%s",
+		parent.name, strings.Join(key.columns, ", "), g.maybe(6, "MATCH FULL"), action(), action(), g.deferral())
+}
+
+// addReferringColumn gives a table's rows parents at once, so that later writes have something to cascade to.
+func (g *generator) addReferringColumn() step {
+	child, parent := g.table(), pick(g, g.schema.relationsOf("r"))
+	require(len(child.columns) < 7 && parent.parent == "")
+	key := pick(g, filter(parent.keys(), func(k constraint) bool { return slices.Equal(k.columns, []string{"id"}) }))
+	name := g.newName("c", each(child.columns, nameOf)...)
+	return ddl("ALTER TABLE %s ADD %s int4 %s; UPDATE %[1]s AS child SET %[2]s = (SELECT max(id) FROM %[4]s WHERE id <= child.id %% 8)",
+		child.name, name, g.references(parent, key), parent.name)
 }
 
 func (g *generator) alterConstraint() step {

@@ -88,8 +88,8 @@ func (e *episode) take(s step) (postgres.Outcome, *failure) {
 	}
 	want := e.reference.run(s.sql)
 	e.txStatus = want.TxStatus
-	if isOwnLimitOfPostgreSQL(want) {
-		return got, &failure{kind: inconclusive}
+	if sqlstate(got) != sqlstate(want) && isOwnLimitOfPostgreSQL(want) {
+		return got, &failure{inconclusive, want.Err.Code}
 	}
 	if refusedForOtherReasons(got, want) {
 		e.otherReasons = append(e.otherReasons, sprintf("%s\n got %v\nwant %v", s.sql, got.Err, want.Err))
@@ -152,9 +152,10 @@ const inconclusive = "inconclusive"
 // isOwnLimitOfPostgreSQL recognizes valid statements that PostgreSQL 18 refuses by an accident of how it is built.
 func isOwnLimitOfPostgreSQL(o postgres.Outcome) bool {
 	return o.Err != nil && slices.ContainsFunc([]string{
-		"could not determine which collation", // lower('a') in a generated column
-		"of type record has wrong type",       // a generated column of a domain, in a partition with a check
-		"is being used by active queries",     // a foreign key from a table to its own partition
+		"could not determine which collation",  // lower('a') in a generated column
+		"of type record has wrong type",        // a generated column of a domain, in a partition with a check
+		"has pending trigger events",           // it also defers the check of a NULL key, which has nothing to check
+		"during a BEFORE FOR EACH ROW trigger", // it blames a trigger for a row that never fitted its partition
 	}, func(text string) bool { return strings.Contains(o.Err.Message, text) })
 }
 

@@ -14,6 +14,9 @@ type generator struct {
 	*rand.Rand
 	moves  []move
 	schema *schema
+	// forTwins is set where the subject's tables are partitioned by id, and the reference's are plain.
+	forTwins bool
+	txStatus byte
 	// lastID is the last value that was given to the column id, which every table has.
 	lastID int
 	// serial numbers the names that must never repeat.
@@ -34,6 +37,7 @@ type impossible struct{}
 
 func (g *generator) next(s *schema, txStatus byte) step {
 	g.schema = s
+	g.txStatus = txStatus
 	if control, ok := g.controlTransaction(txStatus); ok {
 		return step{move: "transaction control", sql: control, changesSchema: true}
 	}

@@ -64,6 +64,7 @@ func (g *generator) alterIndex() step {
 	case 0:
 		return neutralDDL("ALTER INDEX %s RENAME TO %s", index, g.uniqueName("x"))
 	case 1:
+		require(!g.forTwins || g.txStatus == idle) // A partitioned table is reindexed outside any transaction.
 		return neutralDDL("REINDEX %s", g.choose("INDEX "+index, "TABLE "+r.name))
 	}
 	return ddl("DROP INDEX %s%s", index, g.maybe(3, "CASCADE"))

@@ -5,6 +5,7 @@ import "slices"
 // commonMoves mean the same for a partitioned table as for a plain one.
 var commonMoves = []move{
 	{"INSERT", 150, (*generator).insert},
+	{"INSERT of the small ids", 30, (*generator).fill},
 	{"INSERT ... SELECT", 10, (*generator).insertSelect},
 	{"UPDATE", 80, (*generator).update},
 	{"DELETE", 25, (*generator).delete},
@@ -47,10 +48,11 @@ var mixedMoves = slices.Concat(commonMoves, []move{
 	{"PARTITION OF", 30, (*generator).createPartition},
 	{"ATTACH or DETACH", 8, (*generator).attachOrDetach},
 	{"ADD a key", 8, (*generator).addKey},
+	{"ADD COLUMN ... REFERENCES", 20, (*generator).addReferringColumn},
 	{"ADD FOREIGN KEY", 18, (*generator).addForeignKey},
 	{"CREATE UNIQUE INDEX", 4, (*generator).createUniqueIndex},
 	{"ON CONFLICT", 20, (*generator).upsert},
-	{"UPDATE of id", 10, (*generator).updateID},
+	{"UPDATE of id", 25, (*generator).updateID},
 })
 
 var partitionedTwinMoves = slices.Concat(commonMoves, []move{

@@ -54,8 +54,8 @@ func startQuorate(t *testing.T) string {
 // tally counts what a run has exercised.
 type tally struct {
 	steps, succeeded, triggersFired int
-	// inconclusive counts the episodes that ended early, at a statement that PostgreSQL cannot judge.
-	inconclusive int
+	// inconclusive has the reason for each episode that ended early, at a statement that PostgreSQL cannot judge.
+	inconclusive []string
 	otherReasons []string
 	// byMove counts the steps that succeeded, and unsupported those that met a documented limit.
 	byMove, unsupported map[string]int
@@ -71,13 +71,17 @@ func run(t *testing.T, on servers, moves []move) {
 	counts := tally{byMove: map[string]int{}, unsupported: map[string]int{}}
 	failures := 0
 	for number := uint64(0); counts.steps < wanted && failures < *maxFailures; number++ {
-		g := &generator{Rand: rand.New(rand.NewPCG(*seed, number)), moves: moves}
+		g := &generator{Rand: rand.New(rand.NewPCG(*seed, number)), moves: moves, forTwins: on.reference != on.oracle}
 		steps, failure := playEpisode(t, on, g, &counts)
 		if failure == nil {
 			continue
 		}
-		if failure.kind == inconclusive || dependsOnRowOrder(t, on, steps) {
-			counts.inconclusive++
+		if failure.kind == inconclusive {
+			counts.inconclusive = append(counts.inconclusive, failure.detail)
+			continue
+		}
+		if dependsOnRowOrder(t, on, steps) {
+			counts.inconclusive = append(counts.inconclusive, "row order")
 			continue
 		}
 		failures++
@@ -123,8 +127,8 @@ func (c *tally) add(s step, outcome postgres.Outcome) {
 }
 
 func (c *tally) report(t *testing.T) {
-	t.Logf("of %d steps, %d succeeded; %d triggers fired; %d were inconclusive",
-		c.steps, c.succeeded, c.triggersFired, c.inconclusive)
+	t.Logf("of %d steps, %d succeeded; %d triggers fired; %d were inconclusive %q",
+		c.steps, c.succeeded, c.triggersFired, len(c.inconclusive), c.inconclusive)
 	t.Logf("%d were refused by both, for different reasons:\n%s", len(c.otherReasons), strings.Join(c.otherReasons, "\n"))
 	if len(c.otherReasons)*200 > c.steps {
 		t.Error("those are too many to be statements with two faults")
@@ -137,7 +141,7 @@ func (c *tally) report(t *testing.T) {
 		lines.WriteString(sprintf("\n%8d more were refused: %s", c.unsupported[limit], limit))
 	}
 	t.Log(lines.String())
-	if c.succeeded*2 < c.steps || c.triggersFired*20 < c.steps || c.inconclusive*episodeSteps*2 > c.steps {
+	if c.succeeded*2 < c.steps || c.triggersFired*20 < c.steps || len(c.inconclusive)*episodeSteps*2 > c.steps {
 		t.Error("too few of the steps test anything")
 	}
 }

@@ -94,9 +94,6 @@ func dependsOnRowOrder(t *testing.T, on servers, steps []step) bool {
 		}
 		return lines
 	}
-	if last.changesSchema && last.move != "transaction control" {
-		return false
-	}
 	first := outcomeAfter("")
 	for range tries {
 		if !slices.Equal(outcomeAfter(shuffleRows), first) {

@@ -54,6 +54,9 @@ func (g *generator) selection() string {
 }
 
 func (g *generator) outputs(s scope) string {
+	if g.forTwins { // An update through a view must not move a row, which would fire other triggers.
+		s = filter(s, func(c column) bool { return !strings.HasSuffix(c.name, "id") })
+	}
 	var outputs []string
 	for i, c := range some(g, s, 3) {
 		output := c.name

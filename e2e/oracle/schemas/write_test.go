@@ -73,6 +73,16 @@ func (g *generator) insertSelect() step {
 		target.name, c.name, g.lastID, g.expression(c.typ, source.columns, 1), source.name, g.condition(source.columns, 1))}
 }
 
+// fill gives a table the ids that it lacks among those that others can refer to.
+func (g *generator) fill() step {
+	t := g.table()
+	n := scope{{name: "n", typ: "int4"}}
+	values := each(t.assignable(), func(c column) string { return ", " + g.expression(c.typ, n, 1) })
+	names := each(t.assignable(), func(c column) string { return ", " + c.name })
+	return step{sql: sprintf("INSERT INTO %s (id%s) SELECT n%s FROM generate_series(0, 7) AS n WHERE n NOT IN (SELECT id FROM %[1]s WHERE id < 8) ORDER BY n",
+		t.name, strings.Join(names, ""), strings.Join(values, ""))}
+}
+
 func (g *generator) upsert() step {
 	t := g.table()
 	insertion := g.insertion(t, 1)

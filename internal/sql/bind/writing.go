@@ -49,8 +49,8 @@ func (b *binder) startWriting(command Command, t *catalog.Table, alias string, o
 		panic(b.refuse(nil, sqlerr.Unsupported("writing through a view with security_barrier")))
 	case t.Kind == catalog.View:
 		w.target = b.rename(b.view(t), syntax.Alias{Name: alias})
-		scan = b.tableBehind(command, t, w.target.rel)
 		w.chain = b.viewChain(command, t)
+		scan = b.tableBehind(command, t, w.target.rel)
 		checks = b.viewChecks(w.target.rel, t, false)
 	default:
 		w.target = b.scan(t, alias)
