@@ -127,7 +127,8 @@ func (t *table) resume(ctx context.Context, a *acquisition, w *waiter, result er
 	if a.owner.waiting == w {
 		t.endWaitLocked(w, result)
 	}
-	if result == nil && t.owners[a.id] != a.owner {
+	// The transaction may have given up on this request without our knowing, and ended or begun to commit.
+	if result == nil && (t.owners[a.id] != a.owner || a.owner.committing != nil) {
 		result = errUnknownOwner
 	}
 	if result != nil {

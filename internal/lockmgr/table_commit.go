@@ -95,6 +95,10 @@ func (t *table) endSessionCommitLocked(session command.TxnID) {
 	}
 	delete(t.sessionCommits, session)
 	for _, o := range commits.released {
-		t.forgetLocked(o)
+		// Its commit may have arrived after its release, and then it keeps its locks until that has ended.
+		o.orphaned = true
+		if o.committing == nil {
+			t.forgetLocked(o)
+		}
 	}
 }

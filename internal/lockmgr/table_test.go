@@ -21,8 +21,9 @@ import (
 //	acquire T KEY=MODE... [nowait | first-free | last-if-free] [session=S] [via=CONNECTION] [held=N]
 //	check-deadlock T          is what the server does once T has waited for a while
 //	cancel T                  gives up its waiting request
+//	pause T, continue T       keep the goroutine of its waiting request from running in between
 //	release T [keep=N]
-//	begin-commit T [session-locks]
+//	begin-commit T [session-locks] [held=N]
 //	end-commit T [refused | superseded]
 //	disconnect CONNECTION
 //
@@ -68,6 +69,7 @@ type scriptTxn struct {
 	cancel      context.CancelFunc
 	acquisition *acquisition
 	waiter      *waiter
+	paused      bool
 	// These belong to its commit.
 	commit commitRequest
 	owner  *owner
@@ -105,11 +107,14 @@ func (s *tableScript) run(t *testing.T, d *datadriven.TestData) {
 		tx.cancel()
 		w, err := s.table.resume(tx.ctx, tx.acquisition, tx.waiter, tx.ctx.Err())
 		s.noteProgress(tx, w, err)
+	case "pause", "continue":
+		tx.paused = d.Cmd == "pause"
 	case "release":
 		tx.held = 0
 		d.MaybeScanArgs(t, "keep", &tx.held)
 		s.table.release(t.Context(), tx.claim)
 	case "begin-commit":
+		d.MaybeScanArgs(t, "held", &tx.held)
 		tx.commit = commitRequest{claim: tx.claim, needsSessionLocks: d.HasArg("session-locks"), keepIfRefused: true}
 		switch o, earlierCall, err := s.table.beginCommit(t.Context(), tx.commit); {
 		case err != nil:
@@ -176,7 +181,7 @@ func (s *tableScript) noteProgress(tx *scriptTxn, w *waiter, err error) {
 // resumeWaiters does what the server's goroutines would, until none has been woken.
 func (s *tableScript) resumeWaiters() {
 	for {
-		i := slices.IndexFunc(s.txns, func(tx *scriptTxn) bool { return tx.waiter != nil && len(tx.waiter.done) > 0 })
+		i := slices.IndexFunc(s.txns, func(tx *scriptTxn) bool { return !tx.paused && tx.waiter != nil && len(tx.waiter.done) > 0 })
 		if i < 0 {
 			return
 		}
