@@ -73,6 +73,7 @@ func (e *Engine) clientError(ctx context.Context, err error) *sqlerr.Error {
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
 		return refusal
 	}
+	err = txn.Explain(err) // Sequences and leases are reached without a transaction, and return the core's errors.
 	if errors.Is(err, lockmgr.ErrSessionLocksLost) {
 		return advisoryLocksLost()
 	}

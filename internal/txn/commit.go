@@ -45,7 +45,7 @@ func (t *Txn) Commit(ctx context.Context) error {
 		// Should this be lost too, the pieces go when this member next starts, or is removed.
 		t.manager.group.Submit(context.Background(), command.Command{Op: &command.DropStage{ID: c.Stage}})
 	}
-	return explain(err)
+	return Explain(err)
 }
 
 // send runs a commit through the log: by way of the lock manager if there are locks, and else directly.

@@ -55,7 +55,7 @@ func (t *Txn) acquire(locks []lockmgr.Lock, request func(*lockmgr.Set) error) er
 	if t.locks.Len() > before {
 		t.forgetNewest()
 	}
-	return explain(err)
+	return Explain(err)
 }
 
 // LocksAreRemote reports whether a lock costs a round trip.
@@ -80,7 +80,7 @@ func (t *Txn) KeepLocks(ctx context.Context) error {
 // none of its snapshots was stale. It takes a quorum round, unless there never was a lock.
 func (t *Txn) ConfirmLocks(ctx context.Context) error {
 	err := t.locks.Confirm(ctx)
-	return cmp.Or(t.session.Check(), explain(err))
+	return cmp.Or(t.session.Check(), Explain(err))
 }
 
 // Confirm proves that all that the transaction has read was up to date, as its commit would.

@@ -56,11 +56,11 @@ func (m *Manager) Sequences() *sequence.Client { return m.sequences }
 // Locks lists the cluster's locks: see lockmgr.Client.List.
 func (m *Manager) Locks(ctx context.Context) ([]lockmgr.LockState, error) {
 	all, err := m.locks.List(ctx)
-	return all, explain(err)
+	return all, Explain(err)
 }
 
 // newestView returns a view of all that this member has applied. It must be released.
 func (m *Manager) newestView() (*mvcc.View, error) {
 	view, err := m.group.State().Store().View()
-	return view, explain(err)
+	return view, Explain(err)
 }

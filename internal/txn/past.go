@@ -65,7 +65,7 @@ func (t *Txn) Await(ctx context.Context, revision mvcc.Revision) (*Reader, error
 		if committed {
 			time.Sleep(foldPollInterval)
 		} else if err := g.WaitApplied(ctx, applied.Index+1, 0); err != nil && !errors.Is(err, coreerr.ErrTimeout) {
-			return nil, explain(err)
+			return nil, Explain(err)
 		}
 	}
 	return nil, context.Cause(ctx)

@@ -53,8 +53,8 @@ const (
 	itemOverheadBytes = 64
 )
 
-// explain turns the core's errors into this package's.
-func explain(err error) error {
+// Explain turns the core's errors into this package's. It returns any other error as it is.
+func Explain(err error) error {
 	is := func(targets ...error) bool {
 		return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 	}
@@ -180,7 +180,7 @@ func (t *Txn) CatchUp(ctx context.Context) (err error) {
 	} else {
 		err = t.manager.group.ReadBarrier(ctx)
 	}
-	return cmp.Or(t.checkLocks(), explain(err), explain(t.manager.group.State().CheckNotCorrupt()))
+	return cmp.Or(t.checkLocks(), Explain(err), Explain(t.manager.group.State().CheckNotCorrupt()))
 }
 
 // Put sets a key. The slices belong to the transaction from now on.
