@@ -11,7 +11,8 @@ import (
 
 // Go lets the heap grow by its live size between collections. But most of ours is cached bytes with
 // no pointers, which cost a collection nothing, so that would double the memory for no gain. And a
-// small heap would be collected every few megabytes. So the room follows the work: the bytes to scan.
+// small heap would be collected every few megabytes. So the headroom, by which the heap may grow,
+// is in proportion to the bytes that a collection must scan.
 
 const (
 	maxMinRoomBytes = 48 << 20

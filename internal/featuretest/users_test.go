@@ -10,7 +10,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqltest"
 )
 
-func TestBothDoorsHaveTheSameUsers(t *testing.T) {
+func TestBothAPIsHaveTheSameUsers(t *testing.T) {
 	cfg := quorate.Config{
 		ListenClientURLs: []string{"http://127.0.0.1:0"},
 		ListenPeerURLs:   []string{"http://127.0.0.1:0"},
@@ -67,7 +67,7 @@ func TestBothDoorsHaveTheSameUsers(t *testing.T) {
 	app("SELECT * FROM quorate.changes('t', "+then+")", "permission denied for table t")
 	app("BEGIN READ ONLY AS OF SYSTEM TIME "+then+"; SELECT n FROM t", "permission denied for table t")
 
-	// Views and routines lend their owner's rights only to the present.
+	// Views and routines give nobody their owner's rights to the past.
 	root(`CREATE VIEW v AS SELECT n FROM t; GRANT SELECT ON v TO app;
 		CREATE FUNCTION f() RETURNS int LANGUAGE sql SECURITY DEFINER AS 'SELECT n FROM t'`, "CREATE FUNCTION")
 	check(t, m.DB().QueryRow("SELECT quorate.revision()").Scan(&then))

@@ -148,7 +148,7 @@ func (b *Batch) write(space Space, key []byte, old *Record, record Record, revis
 	return change, stored
 }
 
-// keepPast moves the record under b.key into history, points old at that lasting copy, and returns
+// keepPast moves the record under b.key into history, points old at that copy, and returns
 // its size.
 func (b *Batch) keepPast(space Space, key []byte, old *Record, revision Revision) int {
 	var stored []byte

@@ -47,8 +47,8 @@ type cache struct {
 }
 
 func (s *server) run(r request) (position, error) {
-	c := s.pin(r.Key)
-	defer s.unpin(c)
+	c := s.retain(r.Key)
+	defer s.release(c)
 	c.turn <- struct{}{}
 	defer func() { <-c.turn }()
 	err := s.load(c, r.Definition)
@@ -65,7 +65,7 @@ func (s *server) run(r request) (position, error) {
 	return c.position, nil
 }
 
-func (s *server) pin(key []byte) *cache {
+func (s *server) retain(key []byte) *cache {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.caches[string(key)]
@@ -80,7 +80,7 @@ func (s *server) pin(key []byte) *cache {
 	return c
 }
 
-func (s *server) unpin(c *cache) {
+func (s *server) release(c *cache) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c.users--

@@ -35,8 +35,8 @@ type Statement struct {
 	// nonatomic is set if a procedure may end the transaction here. That takes an unbroken chain of CALL
 	// and DO from the client, since any other statement would be left with half of its work undone.
 	nonatomic bool
-	// nested is set in the middle of another statement, whose snapshot must stay. Whoever pushes such a
-	// frame sees to the snapshot of it.
+	// nested is set in the middle of another statement, whose snapshot must stay. Such a frame takes no
+	// snapshot itself: the code that pushes it has given it one.
 	nested bool
 	// past names the function, if any, that runs as a part of a query with AS OF SYSTEM TIME.
 	past routine.PastCall

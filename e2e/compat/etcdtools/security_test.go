@@ -104,7 +104,7 @@ func TestMutualTLS(t *testing.T) {
 	})
 }
 
-func TestSQLIsNotTheWeakerDoor(t *testing.T) {
+func TestSQLIsNotTheWeakerAPI(t *testing.T) {
 	connect := func(url string) error {
 		conn, err := pgx.Connect(t.Context(), url)
 		if err == nil {

@@ -51,8 +51,8 @@ func startQuorate(t *testing.T) string {
 	return harness.New(t, harness.Options{Size: 1}).Members[0].SQLURL
 }
 
-// tally counts what a run has exercised.
-type tally struct {
+// coverage counts what a run has exercised.
+type coverage struct {
 	steps, succeeded, triggersFired int
 	// inconclusive has the reason for each episode that ended early, at a statement that PostgreSQL cannot judge.
 	inconclusive []string
@@ -68,7 +68,7 @@ func run(t *testing.T, on servers, moves []move) {
 	} else if wanted == 0 {
 		wanted = 20_000
 	}
-	counts := tally{byMove: map[string]int{}, unsupported: map[string]int{}}
+	counts := coverage{byMove: map[string]int{}, unsupported: map[string]int{}}
 	failures := 0
 	for number := uint64(0); counts.steps < wanted && failures < *maxFailures; number++ {
 		g := &generator{Rand: rand.New(rand.NewPCG(*seed, number)), moves: moves, forTwins: on.reference != on.oracle}
@@ -94,7 +94,7 @@ func run(t *testing.T, on servers, moves []move) {
 }
 
 // playEpisode takes generated steps until the episode ends or fails, and returns them.
-func playEpisode(t *testing.T, on servers, g *generator, counts *tally) ([]step, *failure) {
+func playEpisode(t *testing.T, on servers, g *generator, counts *coverage) ([]step, *failure) {
 	e := newEpisode(t, on)
 	defer e.close()
 	defer func() { counts.otherReasons = append(counts.otherReasons, e.otherReasons...) }()
@@ -113,7 +113,7 @@ func playEpisode(t *testing.T, on servers, g *generator, counts *tally) ([]step,
 	return steps, e.finish()
 }
 
-func (c *tally) add(s step, outcome postgres.Outcome) {
+func (c *coverage) add(s step, outcome postgres.Outcome) {
 	if limit := documentedLimit(outcome); limit != "" {
 		c.unsupported[limit]++
 		return
@@ -126,7 +126,7 @@ func (c *tally) add(s step, outcome postgres.Outcome) {
 	}
 }
 
-func (c *tally) report(t *testing.T) {
+func (c *coverage) report(t *testing.T) {
 	t.Logf("of %d steps, %d succeeded; %d triggers fired; %d were inconclusive %q",
 		c.steps, c.succeeded, c.triggersFired, len(c.inconclusive), c.inconclusive)
 	t.Logf("%d were refused by both, for different reasons:\n%s", len(c.otherReasons), strings.Join(c.otherReasons, "\n"))

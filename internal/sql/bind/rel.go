@@ -22,7 +22,7 @@ type Column struct {
 	Scan     *Scan // set for a column of a table
 }
 
-// Row is a run of columns with one for each slot of a table, so that the
+// Row is consecutive columns, one for each slot of a table, so that the
 // executor can hand it to the storage layer as a slice.
 type Row struct {
 	First ColumnID

@@ -213,7 +213,7 @@ func keepBest(candidates []candidate, args []*types.Type, good func(param, arg *
 	return best
 }
 
-// keepLikelyCategories settles the category of each untyped argument: string if
+// keepLikelyCategories chooses the category of each untyped argument: string if
 // any candidate takes one, or else the one that all agree on. It keeps the
 // candidates that take those categories, in their preferred type if any does.
 func keepLikelyCategories(candidates []candidate, args []*types.Type) []candidate {

@@ -20,7 +20,7 @@ type Cache struct {
 	mu     sync.Mutex
 	newest map[ID]*generation // by database
 
-	lasting            lastingAnswers
+	latest             latestAnswers
 	rowIDs, processIDs numberBlock
 }
 
@@ -40,7 +40,7 @@ func (s system) add(d Descriptor) {
 // schemas, exist in every database.
 func NewCache(m *txn.Manager, virtual ...*Table) *Cache {
 	c := &Cache{manager: m, newest: make(map[ID]*generation), system: system{make(map[ID]Descriptor), make(map[rowName]Entry)}}
-	c.lasting.answers = make(map[lastingKey]*answer)
+	c.latest.answers = make(map[latestKey]*answer)
 	c.rowIDs.busy = make(chan struct{}, 1)
 	c.processIDs.busy = make(chan struct{}, 1)
 	c.system.add(&Schema{Object: Object{ID: SystemSchema, Name: syntax.SystemSchema, Owner: Superuser}})
@@ -120,28 +120,28 @@ func (g *generation) add(a *answer) *answer {
 	return a
 }
 
-// lastingAnswers holds the latest answer to each question, in whatever version it was made. It
+// latestAnswers holds the latest answer to each question, in whatever version it was made. It
 // evicts at random when it is full.
-type lastingAnswers struct {
+type latestAnswers struct {
 	mu      sync.RWMutex
-	answers map[lastingKey]*answer
+	answers map[latestKey]*answer
 }
 
 // An answer that rests on uncommitted rows is kept apart, so that a transaction which alters a
 // table does not take the committed descriptor away from all others.
-type lastingKey struct {
+type latestKey struct {
 	database    ID
 	question    question
 	uncommitted bool
 }
 
-func (l *lastingAnswers) candidates(database ID, q question) [2]*answer {
+func (l *latestAnswers) candidates(database ID, q question) [2]*answer {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	return [2]*answer{l.answers[lastingKey{database, q, false}], l.answers[lastingKey{database, q, true}]}
+	return [2]*answer{l.answers[latestKey{database, q, false}], l.answers[latestKey{database, q, true}]}
 }
 
-func (l *lastingAnswers) add(database ID, a *answer) {
+func (l *latestAnswers) add(database ID, a *answer) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for victim := range l.answers {
@@ -150,8 +150,8 @@ func (l *lastingAnswers) add(database ID, a *answer) {
 		}
 		delete(l.answers, victim)
 	}
-	l.answers[lastingKey{database, a.question, a.uncommitted}] = a
+	l.answers[latestKey{database, a.question, a.uncommitted}] = a
 	if !a.uncommitted {
-		delete(l.answers, lastingKey{database, a.question, true})
+		delete(l.answers, latestKey{database, a.question, true})
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 )
 
-// maxConfirmedViews is how many views of the catalog a [Dependencies] remembers having held in.
-const maxConfirmedViews = 8
+// maxConfirmedContexts bounds the contexts in which a [Dependencies] is known to hold.
+const maxConfirmedContexts = 8
 
 // Dependencies is what a plan took from the catalog: the descriptors that it read, and what each of
 // its names was found to mean. Sessions may share it.
@@ -17,29 +17,29 @@ const maxConfirmedViews = 8
 type Dependencies struct {
 	database ID
 	footprint
-	confirmed atomic.Pointer[[]view] // newest first
+	confirmed atomic.Pointer[[]lookupContext] // newest first
 }
 
-// view is all that the result of a lookup can depend on.
-type view struct {
+// lookupContext is all that the result of a lookup can depend on.
+type lookupContext struct {
 	version    Version
 	user       RoleID
 	tempSchema ID
 	searchPath []string
 }
 
-func (c *Catalog) view() view {
-	return view{c.Version(), c.Access.User, c.Names.TempSchema, slices.Clone(c.Names.SearchPath)}
+func (c *Catalog) lookupContext() lookupContext {
+	return lookupContext{c.Version(), c.Access.User, c.Names.TempSchema, slices.Clone(c.Names.SearchPath)}
 }
 
-func (c *Catalog) shows(v *view) bool {
+func (c *Catalog) hasContext(v *lookupContext) bool {
 	return v.version == c.Version() && v.user == c.Access.User && v.tempSchema == c.Names.TempSchema && slices.Equal(v.searchPath, c.Names.SearchPath)
 }
 
 // Track runs work, and returns what that looked up in c.
 func (c *Catalog) Track(work func()) *Dependencies {
 	d := &Dependencies{database: c.Database.ID, footprint: footprint{ofPlan: true}}
-	d.confirmed.Store(&[]view{c.view()})
+	d.confirmed.Store(&[]lookupContext{c.lookupContext()})
 	defer c.store.tracker.redirect(&d.footprint)()
 	work()
 	return d
@@ -49,15 +49,15 @@ func (c *Catalog) Track(work func()) *Dependencies {
 func (d *Dependencies) Hold(c *Catalog) bool {
 	confirmed := *d.confirmed.Load()
 	for i := range confirmed {
-		if c.shows(&confirmed[i]) {
+		if c.hasContext(&confirmed[i]) {
 			return true
 		}
 	}
 	if d.database != c.Database.ID || !c.unchanged(&d.footprint) || !d.namesHold(c) || c.moved() {
 		return false
 	}
-	// Two sessions may do this at once. The view that is lost is just checked again.
-	confirmed = append([]view{c.view()}, confirmed[:min(len(confirmed), maxConfirmedViews-1)]...)
+	// Two sessions may do this at once. The context that is lost is just checked again.
+	confirmed = append([]lookupContext{c.lookupContext()}, confirmed[:min(len(confirmed), maxConfirmedContexts-1)]...)
 	d.confirmed.Store(&confirmed)
 	return true
 }
@@ -86,11 +86,11 @@ func lookUpName[T any](n *Names, same func(a, b T) bool, lookup func(*Names) (T,
 
 func equal[T comparable](a, b T) bool { return a == b }
 
-// dependOnView limits what is being tracked to sessions that see just what c does. It stands where
-// the search path is used, for callers that do not go through lookUpName.
-func (c *Catalog) dependOnView() {
+// dependOnContext limits what is being tracked to sessions that see just what c does. Code that reads
+// the search path without lookUpName must call it.
+func (c *Catalog) dependOnContext() {
 	if t := c.store.tracker; t.tracksPlan() {
-		v := c.view()
-		t.noteForSession(func(n *Names) bool { return n.catalog.shows(&v) })
+		context := c.lookupContext()
+		t.noteForSession(func(n *Names) bool { return n.catalog.hasContext(&context) })
 	}
 }

@@ -48,8 +48,8 @@ func (e *Editor) Lock(ctx context.Context, id ID, mode lockmgr.Mode, wait lockmg
 	return e.lock(ctx, wait, lockmgr.Lock{Key: objectRow(id).key(e.Database.ID), Mode: mode})
 }
 
-// LockDatabase locks the database of the given name, and returns it. It shows
-// the database to approve before it waits.
+// LockDatabase locks the database of the given name, and returns it. It calls
+// approve with the database before it waits.
 func (e *Editor) LockDatabase(ctx context.Context, name string, mode lockmgr.Mode, approve func(*Database)) (*Database, error) {
 	for locked := ID(0); ; {
 		db, err := e.cache.Database(e.store.reader, name)

@@ -62,7 +62,7 @@ func missing(noun string, id ID) error {
 
 // Path returns the schemas of the search path that exist, and that the user may look in.
 func (n *Names) Path() ([]*Schema, error) {
-	n.catalog.dependOnView()
+	n.catalog.dependOnContext()
 	var path []*Schema
 	for _, name := range n.SearchPath {
 		personal := name == "$user"
@@ -102,7 +102,7 @@ func (n *Names) FullPath() ([]*Schema, error) {
 
 // searched returns the schemas in which a name is looked for.
 func (n *Names) searched(name syntax.Name) ([]*Schema, error) {
-	n.catalog.dependOnView()
+	n.catalog.dependOnContext()
 	if name.Database != "" && name.Database != n.catalog.Database.Name {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, `cross-database references are not implemented: "%s.%s"`,
 			name.Database, name).At(name.Pos())

@@ -175,7 +175,7 @@ func recall[T any](c *Snapshot, q question, load func() (T, error)) (T, error) {
 		a.value = value
 		a = c.generation.add(a)
 		if !a.oneVersion && !c.store.reader.Past() {
-			c.cache.lasting.add(c.Database.ID, a)
+			c.cache.latest.add(c.Database.ID, a)
 		}
 	}
 	c.store.tracker.noteAnswer(a)
@@ -187,7 +187,7 @@ func (c *Snapshot) knownAnswer(q question) *answer {
 	if a := c.generation.find(q); a != nil {
 		return a
 	}
-	for _, a := range c.cache.lasting.candidates(c.Database.ID, q) {
+	for _, a := range c.cache.latest.candidates(c.Database.ID, q) {
 		if a != nil && c.stillTrue(a) {
 			return a
 		}

@@ -60,7 +60,8 @@ func (cmd *command) absent(optional bool, err *sqlerr.Error) {
 	cmd.notice(sqlerr.SuccessfulCompletion, "%s, skipping", err.Message)
 }
 
-// present is absent for an object that exists, and IF NOT EXISTS.
+// present deals with an object that exists already: by a notice if IF NOT EXISTS was written, and
+// else by the error.
 func (cmd *command) present(optional bool, err *sqlerr.Error) {
 	if !optional {
 		check(err)

@@ -58,7 +58,8 @@ func checkNoInherit(t *catalog.Table, c *syntax.Change) {
 	}
 }
 
-// noteLocal records that a table asks for itself for a NOT NULL that it has inherited.
+// noteLocal records that a table now declares a NOT NULL that it had only inherited. The constraint
+// then stays if the parent drops its own.
 func (a *alteration) noteLocal(c *syntax.Change) {
 	column := c.Name
 	if c.Kind == syntax.AddConstraint && c.Constraint.Kind == syntax.NotNull {
@@ -156,8 +157,9 @@ func checkOnly(cmd *command, t *catalog.Table, c *syntax.Change) {
 	}
 }
 
-// releaseCopies prepares the tables below t for a change that takes something away which they do not
-// lose by depending on it: an identity, NOT NULL, or under ONLY a CHECK, which they then keep.
+// releaseCopies handles the drops that do not reach the tables below t through their dependencies. It
+// drops their copies of an identity or a NOT NULL. Under ONLY, it makes their copies of a NOT NULL or
+// a CHECK their own.
 func releaseCopies(cmd *command, t *catalog.Table, c *syntax.Change, only bool) {
 	if c.Kind == syntax.DropIdentity && t.Columns[slotOf(t, c.Name)].Identity != catalog.NoIdentity {
 		for _, descendant := range lockDescendants(cmd, t, lockmgr.AccessExclusive, lockmgr.Wait) {

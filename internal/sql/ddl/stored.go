@@ -100,7 +100,8 @@ func editOwnColumns(tree syntax.Expr, edit func(*syntax.Column)) syntax.Expr {
 	return tree
 }
 
-// signatureOf returns what is equal for two tables' expressions if they are alike but for their slots.
+// signatureOf returns a key for comparing the expressions of two tables. It has columns by name, since
+// the same column may have another slot in each.
 func signatureOf(e syntax.Expr) string {
 	copied, ok := e.(*copiedExpr)
 	if !ok {

@@ -103,8 +103,8 @@ func from(extension string, lists ...[]*Class) []*Class {
 	return classes
 }
 
-// binaryCoercible lists, for a type, the others whose classes take its values as they are. The
-// first one that has a default class lends it.
+// binaryCoercible lists, for a type, the others whose classes take its values as they are. It
+// uses the default class of the first that has one.
 var binaryCoercible = map[string][]string{
 	"varchar": {"text", "bpchar"}, "text": {"bpchar", "varchar"}, "citext": {"text", "varchar"}, "pg_node_tree": {"text"},
 	"cidr": {"inet"}, "bit": {"varbit"}, "varbit": {"bit"}, "int4": {"oid"},

@@ -48,7 +48,7 @@ func (d *dynamic) prepare(f *frame) (statements []Prepared, args Arguments, err 
 		args.Values = append(args.Values, v.Value)
 	}
 	source := Source{Dynamic: true, ForCursor: d.forCursor}
-	source.Variables = f.lendTransitionTables(&args)
+	source.Variables = f.addTransitionTables(&args)
 	parsed, err := syntax.Parse(text.Text())
 	for _, p := range parsed {
 		source.Tree = p.Statement
@@ -63,8 +63,8 @@ type transitionTables map[string]syntax.Expr
 func (transitionTables) Resolve(*syntax.ColumnRef, bool) (syntax.Expr, error) { return nil, nil }
 func (t transitionTables) Rows(name string) syntax.Expr                       { return t[name] }
 
-// lendTransitionTables adds those of a trigger to the arguments of dynamic SQL.
-func (f *frame) lendTransitionTables(args *Arguments) transitionTables {
+// addTransitionTables adds those of a trigger to the arguments of dynamic SQL.
+func (f *frame) addTransitionTables(args *Arguments) transitionTables {
 	tables := transitionTables{}
 	for name, v := range f.body.tables {
 		if name == "" {

@@ -128,7 +128,7 @@ func unplaced(err error) error {
 	return err
 }
 
-// Parameters returns the names that a routine lends to the statements in its body.
+// Parameters returns the names by which the statements in a routine's body refer to its parameters.
 func (r *Runner) Parameters(f *catalog.Function) (bind.Variables, error) { return r.newScope(f, nil) }
 
 // Do runs a DO block.

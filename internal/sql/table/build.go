@@ -99,7 +99,7 @@ func (b Builder) Verify(ctx context.Context, row []types.Value) error {
 func (b Builder) index(ctx context.Context, x *index, key []byte, row []types.Value) error {
 	entries, err := x.entries(ctx, &x.after, rowVersion{key: key, values: row})
 	for _, e := range entries {
-		if err := b.put(ctx, b.w.lasting(x, e)); err != nil {
+		if err := b.put(ctx, b.w.keepEntry(x, e)); err != nil {
 			return err
 		}
 	}

@@ -145,7 +145,7 @@ func (w *Writer) updateIndex(ctx context.Context, x *index, before, after rowVer
 			fresh = fresh[1:]
 		default:
 			if !bytes.Equal(old[0].Value, fresh[0].Value) {
-				e := w.lasting(x, fresh[0])
+				e := w.keepEntry(x, fresh[0])
 				err = w.session.Txn.Put(e.key, e.value)
 			}
 			old, fresh = old[1:], fresh[1:]
@@ -165,8 +165,8 @@ func compareFirstKeys(a, b []indexam.Entry) int {
 	return bytes.Compare(a[0].Key, b[0].Key)
 }
 
-// lasting copies an entry into memory that the transaction may keep.
-func (w *Writer) lasting(x *index, e indexam.Entry) entry {
+// keepEntry copies an entry into memory that the transaction may keep.
+func (w *Writer) keepEntry(x *index, e indexam.Entry) entry {
 	arena := &w.session.arena
 	return entry{key: arena.copy(e.Key), value: arena.copy(e.Value), unique: e.Unique, writer: w, index: x}
 }
@@ -176,7 +176,7 @@ func (w *Writer) addEntry(x *index, e indexam.Entry, row rowVersion) error {
 	if x.Deferrable && indexam.MustBeUnique(x.Index, x.values) || excludes(x.Index, x.values) {
 		w.queueKeyCheck(x.Index, slices.Clone(x.values))
 	}
-	added := w.lasting(x, e)
+	added := w.keepEntry(x, e)
 	added.row = row.encoded
 	return w.session.add(added)
 }

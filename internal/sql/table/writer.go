@@ -128,7 +128,7 @@ func (w *Writer) generate(ctx context.Context, row []types.Value) (err error) {
 	return nil
 }
 
-// keep returns a lasting copy of b, which was built in w.buffer.
+// keep copies b, which was built in w.buffer, into memory that the transaction may keep.
 func (w *Writer) keep(b []byte) []byte {
 	if cap(b) <= maxChunkBytes {
 		w.buffer = b
