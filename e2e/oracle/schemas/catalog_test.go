@@ -36,6 +36,8 @@ type column struct {
 type constraint struct {
 	name, kind string
 	columns    []string
+	// references is the parent of a foreign key, named as the search path needs.
+	references string
 }
 
 type userType struct {
@@ -121,7 +123,7 @@ func parseSchema(answers []postgres.Outcome) *schema {
 	}
 	for _, row := range constraints.Values {
 		r := s.relation(row[0])
-		r.constraints = append(r.constraints, constraint{name: row[1], kind: row[2], columns: strings.Fields(orEmpty(row[3]))})
+		r.constraints = append(r.constraints, constraint{name: row[1], kind: row[2], columns: strings.Fields(orEmpty(row[3])), references: row[10]})
 	}
 	for _, row := range indexes.Values {
 		r := s.relation(row[0])

@@ -26,7 +26,7 @@ func (g *generator) addKey() step {
 
 func (g *generator) addForeignKey() step {
 	child, parent := g.table(), g.table()
-	// PostgreSQL refuses some keys between two parts of one partitioned table, and loses others at DETACH.
+	// PostgreSQL takes a table to be in use if its key leads to one of its own partitions.
 	require(child == parent || g.schema.rootOf(child) != g.schema.rootOf(parent))
 	key := pick(g, parent.keys())
 	referring := each(key.columns, func(name string) string {

@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -88,7 +89,7 @@ func (e *episode) take(s step) (postgres.Outcome, *failure) {
 	}
 	want := e.reference.run(s.sql)
 	e.txStatus = want.TxStatus
-	if sqlstate(got) != sqlstate(want) && isOwnLimitOfPostgreSQL(want) {
+	if got.Err == nil && isOwnLimitOfPostgreSQL(want) {
 		return got, &failure{inconclusive, want.Err.Code}
 	}
 	if refusedForOtherReasons(got, want) {
@@ -116,9 +117,6 @@ func (e *episode) take(s step) (postgres.Outcome, *failure) {
 }
 
 func compareOutcomes(s step, got, want postgres.Outcome) *failure {
-	if got.Err != nil && want.Err != nil && isAboutData(got) && isAboutData(want) && !writesOneRow(s.sql) {
-		return nil // Several rows are at fault, and SQL does not say which is met first.
-	}
 	if s.subjectSQL != "" {
 		// The statements differ, and so may their tags.
 		got.Lines, want.Lines = []string{sqlstate(got)}, []string{sqlstate(want)}
@@ -137,26 +135,27 @@ func compareOutcomes(s step, got, want postgres.Outcome) *failure {
 	return nil
 }
 
-// refusedForOtherReasons reports whether both servers found fault with what a statement asks for, but
-// not the same fault. A random statement often has two, and nothing says which is to be named.
+// refusedForOtherReasons reports whether both servers found fault with a statement, but not the same
+// fault. A random statement often has two, and nothing says which is to be named. A run prints these,
+// and fails if there are many.
 func refusedForOtherReasons(got, want postgres.Outcome) bool {
-	isRefusal := func(o postgres.Outcome) bool {
-		return o.Err != nil && slices.Contains([]string{"0A", "2B", "42", "55"}, o.Err.Code[:2])
-	}
-	return isRefusal(got) && isRefusal(want) && got.Err.Code != want.Err.Code
+	const internalError = "XX000"
+	return got.Err != nil && want.Err != nil && got.Err.Code != want.Err.Code && got.Err.Code != internalError
 }
 
 // inconclusive is the kind of failure after which the databases differ through no fault of the subject.
 const inconclusive = "inconclusive"
 
-// isOwnLimitOfPostgreSQL recognizes valid statements that PostgreSQL 18 refuses by an accident of how it is built.
+// limitsOfPostgreSQL match its messages for valid statements that it refuses by an accident of how it is built.
+var limitsOfPostgreSQL = regexp.MustCompile(strings.Join([]string{
+	`could not determine which collation`,                  // lower('a') in a generated column
+	`of type record has wrong type`,                        // a generated column of a domain, in a partition with a check
+	`has pending trigger events`,                           // it also defers the check of a NULL key, which has nothing to check
+	`operator does not exist: (\w+\.)?d\d \S+ (\w+\.)?d\d`, // a domain over an enum has no operators
+}, "|"))
+
 func isOwnLimitOfPostgreSQL(o postgres.Outcome) bool {
-	return o.Err != nil && slices.ContainsFunc([]string{
-		"could not determine which collation",  // lower('a') in a generated column
-		"of type record has wrong type",        // a generated column of a domain, in a partition with a check
-		"has pending trigger events",           // it also defers the check of a NULL key, which has nothing to check
-		"during a BEFORE FOR EACH ROW trigger", // it blames a trigger for a row that never fitted its partition
-	}, func(text string) bool { return strings.Contains(o.Err.Message, text) })
+	return o.Err != nil && limitsOfPostgreSQL.MatchString(o.Err.Message)
 }
 
 func sqlstate(o postgres.Outcome) string {
@@ -166,12 +165,7 @@ func sqlstate(o postgres.Outcome) string {
 	return o.Err.Code
 }
 
-// isAboutData reports whether an error is a bad value, a broken constraint or a trigger's refusal.
-func isAboutData(o postgres.Outcome) bool {
-	return slices.Contains([]string{"21", "22", "23", "27", "44", "P0"}, o.Err.Code[:2])
-}
-
-// writesOneRow recognizes the statements whose triggers and checks come in one order only.
+// writesOneRow recognizes the statements whose triggers come in one order only.
 func writesOneRow(sql string) bool {
 	return strings.HasSuffix(sql, oneRowMark)
 }

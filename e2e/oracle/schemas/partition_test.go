@@ -1,6 +1,9 @@
 package schemas
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 func (g *generator) partitionsOf(parent *relation) []*relation {
 	return filter(g.schema.relations, func(r *relation) bool { return r.parent == parent.name })
@@ -32,12 +35,21 @@ func (g *generator) createPartition() step {
 func (g *generator) attachOrDetach() step {
 	parent := pick(g, g.schema.relationsOf("p"))
 	if g.oneIn(2) {
-		return ddl("ALTER TABLE %s DETACH PARTITION %s", parent.name, pick(g, g.partitionsOf(parent)).name)
+		partition := pick(g, g.partitionsOf(parent))
+		require(!g.hasReferringPartition(partition))
+		return ddl("ALTER TABLE %s DETACH PARTITION %s", parent.name, partition.name)
 	}
 	candidates := filter(g.schema.relationsOf("rp"), func(r *relation) bool {
 		return r != parent && r.parent == "" && len(r.columns) == len(parent.columns)
 	})
 	return ddl("ALTER TABLE %s ATTACH PARTITION %s %s", parent.name, pick(g, candidates).name, g.bound(parent))
+}
+
+// hasReferringPartition reports whether any partition has a foreign key to a table. PostgreSQL 18
+// silently drops such a key, if inherited, when it detaches the table that is referred to.
+func (g *generator) hasReferringPartition(table *relation) bool {
+	refers := func(k constraint) bool { return unqualified(k.references) == unqualified(table.name) }
+	return slices.ContainsFunc(g.schema.relations, func(r *relation) bool { return r.parent != "" && slices.ContainsFunc(r.constraints, refers) })
 }
 
 // createTwinTable makes a plain table in the reference. The subject's is partitioned by id, and

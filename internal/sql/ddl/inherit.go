@@ -163,10 +163,10 @@ func (a *alteration) inheritConstraint(parent *catalog.Table, source catalog.Con
 	switch {
 	case !found:
 		k = a.copyConstraint(parent, source)
-	case k.Kind == syntax.NotNull:
+	case source.Kind == syntax.NotNull:
 		a.checkMergeable(source, k)
 		k.Local = !a.beingAttached()
-	case k.Kind == syntax.Check:
+	case source.Kind == syntax.Check:
 		if !sameCheck(parent, source, a.t, k) {
 			sqlerr.Refuse(sqlerr.DuplicateObject, `constraint "%s" for relation "%s" already exists`, k.Name, a.t.Name)
 		}
@@ -294,6 +294,9 @@ func (a *alteration) inheritTrigger(parent *catalog.Table, source *catalog.Trigg
 	g.Comment = ""
 	if g.When != nil {
 		g.When = (&copiedExpr{g.When.Tree, parent}).storeIn(a.command, a.t)
+	}
+	if g.Constraint {
+		g.ConstraintName = checkConstraintName(a.t, g.Name)
 	}
 	a.t.Triggers = append(a.t.Triggers, g)
 	sortTriggers(a.t)

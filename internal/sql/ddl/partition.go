@@ -193,6 +193,9 @@ func (a *alteration) attachTo(parent *catalog.Table, def *syntax.PartitionBound)
 				WithDetail("A partition's row triggers cannot have transition tables."))
 		}
 	}
+	if fk := find(parent.ForeignKeys, func(fk *catalog.ForeignKey) bool { return fk.Parent == t.ID }); fk != nil {
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot attach table "%s" as a partition because it is referenced by foreign key "%s"`, t.Name, fk.Name)
+	}
 	below := lockDescendants(cmd, t, lockmgr.AccessExclusive, lockmgr.Wait)
 	if len(ancestry(cmd, parent))+levelsBelow(cmd, t) > maxPartitionLevels {
 		sqlerr.Refuse(sqlerr.ProgramLimitExceeded, "partitions can have at most %d levels", maxPartitionLevels)

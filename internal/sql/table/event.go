@@ -85,8 +85,9 @@ func (q *eventQueue) changesOf(table catalog.ID, event syntax.TriggerEvents) *ta
 
 // addParentCheck queues the check of a child that has been stored, unless it needs none.
 func (q *eventQueue) addParentCheck(g *trigger, change rowChange) {
-	// A check that is queued already looks for the child under its old key.
-	if change.old != nil && !change.rekeyed && !differ(change.old, change.new, g.foreignKey.Columns) {
+	// A child that keeps its parent needs no check. But if this transaction wrote it, a check may still
+	// be pending, which looks for the child under its old key and would take it for deleted.
+	if change.old != nil && !change.movesOwnRow && !differ(change.old, change.new, g.foreignKey.Columns) {
 		return
 	}
 	values := pick(change.new, g.foreignKey.Columns)

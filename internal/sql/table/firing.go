@@ -100,7 +100,7 @@ func (t *Target) fireIfEnabled(ctx context.Context, call TriggerCall) (proceed b
 		return err == nil, err
 	}
 	for _, g := range t.writer.generated {
-		if call.New != nil {
+		if call.Event == syntax.OnUpdate && call.New != nil {
 			call.New[g.slot] = types.Null // It is computed after the triggers, from what they leave.
 		}
 	}
@@ -138,7 +138,8 @@ type rowChange struct {
 	event    syntax.TriggerEvents
 	old, new []types.Value
 	key      []byte // of the new row
-	rekeyed  bool   // the old row had another key
+	// movesOwnRow is set if this transaction wrote the old row too, under another key.
+	movesOwnRow bool
 }
 
 // afterRow queues the events that follow from a row's change.

@@ -109,6 +109,9 @@ func (t *Target) Update(ctx context.Context, key []byte, old, row []types.Value)
 		return false, err
 	}
 	if !leaf.writer.bounds.Admits(own) {
+		if err := leaf.writer.generate(ctx, own); err != nil { // The new partition's triggers see the result.
+			return false, err
+		}
 		return t.move(ctx, leaf, key, old, own, row)
 	}
 	if err := leaf.update(ctx, key, ownOld, own); err != nil {
@@ -126,11 +129,15 @@ func (t *Target) update(ctx context.Context, key []byte, old, row []types.Value)
 	if err := t.checkUnmodified(key, "updated"); err != nil {
 		return err
 	}
+	isOwn := false
+	if len(t.writer.table.ForeignKeys) > 0 {
+		_, isOwn = t.writer.session.Txn.Written(key)
+	}
 	newKey, err := t.writer.update(ctx, key, old, row)
 	if err != nil {
 		return err
 	}
-	return t.afterRow(ctx, rowChange{event: syntax.OnUpdate, old: old, new: row, key: newKey, rekeyed: !bytes.Equal(key, newKey)})
+	return t.afterRow(ctx, rowChange{event: syntax.OnUpdate, old: old, new: row, key: newKey, movesOwnRow: isOwn && !bytes.Equal(key, newKey)})
 }
 
 // Delete removes the row at key, which LockRow has locked and read into old. The result is false if

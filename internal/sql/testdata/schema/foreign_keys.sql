@@ -176,3 +176,23 @@ SELECT shelf FROM books ORDER BY 1;
 > shelf:int4
 > 21
 > 22
+
+-- An old orphan under a NOT VALID key may get another primary key. A new one cannot slip its check that way.
+CREATE TABLE shelf (id int PRIMARY KEY);
+> CREATE TABLE
+CREATE TABLE book (id int PRIMARY KEY, shelf int);
+> CREATE TABLE
+INSERT INTO book VALUES (1, 99);
+> INSERT 0 1
+ALTER TABLE book ADD FOREIGN KEY (shelf) REFERENCES shelf DEFERRABLE INITIALLY DEFERRED NOT VALID;
+> ALTER TABLE
+UPDATE book SET id = 2;
+> UPDATE 1
+BEGIN;
+> BEGIN
+INSERT INTO book VALUES (3, 98);
+> INSERT 0 1
+UPDATE book SET id = 4 WHERE id = 3;
+> UPDATE 1
+COMMIT;
+> ERROR 23503: insert or update on table "book" violates foreign key constraint "book_shelf_fkey"
