@@ -81,6 +81,13 @@ func (r *Reader) Untracked() *Reader {
 	return &untracked
 }
 
+// DependOn makes a key a condition of a serializable commit, as reading it would.
+func (r *Reader) DependOn(key []byte) {
+	if r.tracked {
+		r.txn.reads.add(mvcc.Point(key))
+	}
+}
+
 // View returns the state of the store that r reads, which also has the history before it.
 func (r *Reader) View() (_ *mvcc.View, err error) {
 	if r.live && r.view == nil {
@@ -118,9 +125,7 @@ func (r *Reader) Get(key []byte) (Row, bool, error) {
 	if w, written := r.ownRows().get(key); written {
 		record = recordOf(w)
 	} else {
-		if r.tracked {
-			r.txn.reads.add(mvcc.Point(key))
-		}
+		r.DependOn(key)
 		record, err = view.GetAt(mvcc.Tables, key, r.at)
 	}
 	return Row{record.Value, record.Mod}, record.Exists(), err

@@ -82,6 +82,8 @@ type Query struct {
 	Uses    []*Use
 	// Leaves counts the scans that partitioned tables were expanded into.
 	Leaves int
+	// Hierarchies are those of the partitioned tables that it reads at its snapshot.
+	Hierarchies []*catalog.Hierarchy
 	// Dependencies is what it took from the catalog, and Literals what its constants took from the session.
 	Dependencies *catalog.Dependencies
 	Literals     types.Recording

@@ -25,6 +25,9 @@ func (b *binder) expandHierarchy(scan *Scan) {
 	}
 	scan.Hierarchy = h
 	b.query.Leaves += len(h.Leaves)
+	if scan.AsOf == 0 {
+		b.query.Hierarchies = append(b.query.Hierarchies, h)
+	}
 	for _, leaf := range h.Leaves {
 		leafScan := &Scan{Table: leaf.Table, Alias: scan.Alias, Row: scan.Row, Key: scan.Key, AsOf: scan.AsOf, Root: scan, Leaf: leaf}
 		for _, x := range leaf.Table.Indexes {

@@ -237,8 +237,7 @@ func (w *writing) arbiters(c *syntax.OnConflict) []*catalog.Index {
 		index := w.index(t, x, w.node.Old)
 		return !containsAll(keys, index.Exprs) || !containsAll(index.Exprs, keys) || !containsAll(known, index.Predicate)
 	})
-	// One that is being built lacks some rows. A catalog that is ahead of the snapshot marks whole ones so too.
-	complete := func(x *catalog.Index) bool { return !x.Building || w.env.Catalog.Ahead }
+	complete := func(x *catalog.Index) bool { return !x.Building }
 	if !slices.ContainsFunc(arbiters, complete) {
 		panic(w.errorf(nil, sqlerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification"))
 	}

@@ -10,7 +10,8 @@ type Catalog struct {
 	Access Access // who it is, and what it may do
 
 	// Ahead has it show the newest definitions, though rows are read from a snapshot. That is how a
-	// transaction at REPEATABLE READ goes on to write a table that has been altered.
+	// transaction at REPEATABLE READ goes on to write a table that has been altered, and how one that
+	// has built an index keeps from searching it for older rows.
 	Ahead bool
 
 	present *Catalog // see Present

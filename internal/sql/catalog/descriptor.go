@@ -180,6 +180,8 @@ type Index struct {
 	Options           []string `json:",omitempty"`
 	Comment           string   `json:",omitempty"`
 	ConstraintComment string   `json:",omitempty"`
+
+	newerThanRows bool // see forOlderRows
 }
 
 // IndexKey is one key of an index: a column, or else an expression.
@@ -390,7 +392,9 @@ func (t *Table) FindIndex(match func(*Index) bool) *Index {
 }
 
 // Readable reports whether queries may search the index.
-func (x *Index) Readable() bool { return x.Storage != 0 && !x.Building && !x.hasInvalidExpr() }
+func (x *Index) Readable() bool {
+	return x.Storage != 0 && !x.Building && !x.newerThanRows && !x.hasInvalidExpr()
+}
 
 // Covers reports whether the index alone yields the given slots.
 func (x *Index) Covers(slots []int) bool {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -24,6 +23,8 @@ type Hierarchy struct {
 	Leaves []*HierarchyNode
 	// KeySlots lists the slots that are a partition key at any level.
 	KeySlots []int
+	// Parents has the LockName of each table that is partitioned.
+	Parents [][]byte
 
 	bySpan map[ID]*HierarchyNode
 }
@@ -75,8 +76,7 @@ func (h *Hierarchy) newChild(n *HierarchyNode, t *Table) (*HierarchyNode, error)
 			child.SameSlots = child.SameSlots && t.Columns[slot].Dropped
 		case own < 0 || t.Columns[own].TypeID != column.TypeID:
 			// Ahead of its snapshot, a catalog shows a table whose rows have been rewritten as it was.
-			return nil, sqlerr.New(sqlerr.SerializationFailure,
-				`could not serialize access due to a concurrent change to the definition of "%s"`, t.Name)
+			return nil, ConcurrentlyAltered(t)
 		case own != slot:
 			child.SameSlots = false
 		}
@@ -97,6 +97,7 @@ func (h *Hierarchy) expand(c *Snapshot, n *HierarchyNode) error {
 		n.Keys = append(n.Keys, slices.Index(n.Slots, slot))
 	}
 	h.KeySlots = append(h.KeySlots, n.Keys...)
+	h.Parents = append(h.Parents, t.LockName())
 
 	partitions, err := c.PartitionsOf(t)
 	if err != nil {

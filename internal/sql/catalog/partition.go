@@ -80,6 +80,9 @@ func (c *Snapshot) PartitionsOf(t *Table) ([]*Table, error) {
 			if partition == nil {
 				return nil, cmp.Or(err, missing("partition", e.ID))
 			}
+			if err := c.checkBounds(partition); err != nil {
+				return nil, err
+			}
 			partitions = append(partitions, partition)
 		}
 		return partitions, nil

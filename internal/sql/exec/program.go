@@ -177,6 +177,7 @@ func (r *Rows) start(ctx context.Context, env *Env, params []types.Value) (err e
 	r.readsAll = false
 	r.held = false
 	copy(r.params, params)
+	r.dependOnHierarchies()
 	for _, start := range r.starters {
 		start()
 	}

@@ -31,6 +31,9 @@ type scan struct {
 
 	stored   *table.Scanner // nil for a virtual relation
 	computed RowSource
+
+	descriptorKey       []byte
+	dependsOnDescriptor bool // in this run: see serializable.go
 }
 
 // point holds the values that one key may have.
@@ -70,6 +73,7 @@ func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) *scan {
 	}
 	if !op.Computed() {
 		o.stored = table.NewMappedScanner(op.Table, o.index(), op.TableSlots(o.needed), o.needed)
+		o.descriptorKey = op.Table.LockName()
 	}
 	c.atEnd(o.release)
 	return o
@@ -197,6 +201,7 @@ func (o *scan) seek() {
 	}
 	reader := o.m.readerAt(o.op.AsOf)
 	if o.stored != nil {
+		o.dependOnDescriptor(reader)
 		o.stored.Open(o.m.ctx, reader, &o.search)
 	} else {
 		o.closeComputed()
@@ -270,6 +275,7 @@ func (o *scan) closeComputed() {
 }
 
 func (o *scan) release() {
+	o.dependsOnDescriptor = false
 	if o.stored != nil {
 		o.stored.Close()
 	}

@@ -135,9 +135,12 @@ func (b Builder) put(ctx context.Context, e entry) (err error) {
 	return w.session.Txn.Put(e.key, e.value)
 }
 
-// BuildIndex fills a new index.
+// BuildIndex fills a new index from the newest rows. The transaction's snapshot may have others.
 func (b Builder) BuildIndex(ctx context.Context, described *catalog.Index) error {
-	w := b.w
+	w, s := b.w, b.w.session
+	if s.Txn.Isolation() != txn.ReadCommitted && !w.table.Temporary {
+		s.Catalog.Ahead = true
+	}
 	x, err := w.compileIndex(described)
 	if err != nil {
 		return err

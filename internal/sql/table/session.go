@@ -120,8 +120,7 @@ func (s *Session) LockTable(ctx context.Context, t *catalog.Table, mode lockmgr.
 	if errors.Is(err, ErrStale) && s.Txn.Isolation() == txn.RepeatableRead && !s.Catalog.Ahead {
 		s.Catalog.Ahead = true
 	} else if errors.Is(err, ErrStale) && s.Txn.Isolation() != txn.ReadCommitted {
-		return sqlerr.New(sqlerr.SerializationFailure,
-			`could not serialize access due to a concurrent change to the definition of "%s"`, t.Name)
+		return catalog.ConcurrentlyAltered(t)
 	}
 	return err
 }
