@@ -186,7 +186,13 @@ func (b *binder) defaultValue(c *catalog.Column) *Expr {
 }
 
 func (b *binder) merge(stmt *syntax.Merge, outer *scope) result {
-	w := b.startChanging(Merge, stmt.Table, outer)
+	var actions []Command
+	for _, when := range stmt.Whens {
+		if command, writes := mergeCommands[when.Action]; writes {
+			actions = append(actions, command)
+		}
+	}
+	w := b.startChanging(Merge, stmt.Table, outer, actions...)
 	w.scope.unreachable = []*source{w.target}
 	input := b.from(w.scope, []syntax.TableExpr{stmt.Source})
 	visible := map[syntax.MergeMatch]*scope{

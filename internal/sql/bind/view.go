@@ -21,11 +21,16 @@ type ViewCheck struct {
 	Recheck
 }
 
-// HasInsteadTrigger reports whether a command on a view runs a trigger in its place.
-func HasInsteadTrigger(view *catalog.Table, command Command) bool {
-	events, ok := map[Command]syntax.TriggerEvents{Insert: syntax.OnInsert, Update: syntax.OnUpdate, Delete: syntax.OnDelete}[command]
+var eventOfCommand = map[Command]syntax.TriggerEvents{Insert: syntax.OnInsert, Update: syntax.OnUpdate, Delete: syntax.OnDelete}
+
+// HasInsteadTrigger reports whether any of the commands on a view runs a trigger in its place.
+func HasInsteadTrigger(view *catalog.Table, commands ...Command) bool {
+	var events syntax.TriggerEvents
+	for _, command := range commands {
+		events |= eventOfCommand[command]
+	}
 	return slices.ContainsFunc(view.Triggers, func(g *catalog.Trigger) bool {
-		return g.Timing == syntax.InsteadOf && (!ok || g.Events&events != 0)
+		return g.Timing == syntax.InsteadOf && g.Events&events != 0
 	})
 }
 

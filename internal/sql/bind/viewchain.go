@@ -52,9 +52,10 @@ func (b *binder) levelOf(view *catalog.Table) (level viewLevel, ok bool) {
 	return viewLevel{view, query, from, base}, base.Kind != catalog.MaterializedView && base.Kind != catalog.SequenceKind
 }
 
-func (b *binder) viewChain(command Command, view *catalog.Table) (chain []viewLevel) {
+// viewChain follows a view to its table. actions are what the command may do to a row.
+func (b *binder) viewChain(command Command, view *catalog.Table, actions []Command) (chain []viewLevel) {
 	for view.Kind == catalog.View {
-		if len(chain) > 0 && HasInsteadTrigger(view, command) {
+		if len(chain) > 0 && HasInsteadTrigger(view, actions...) {
 			panic(b.refuse(nil, sqlerr.Unsupported("writing through a view of a view that has triggers")))
 		}
 		level, ok := b.levelOf(view)

@@ -25,9 +25,9 @@ type writing struct {
 }
 
 // startChanging is startWriting for a statement that reads the table's rows too.
-func (b *binder) startChanging(command Command, written *syntax.Table, outer *scope) *writing {
+func (b *binder) startChanging(command Command, written *syntax.Table, outer *scope, mergeActions ...Command) *writing {
 	t := b.relation(written)
-	w := b.startWriting(command, t, written.Alias.Name, outer)
+	w := b.startWriting(command, t, written.Alias.Name, outer, mergeActions...)
 	w.target.identify(written.Alias.Number)
 	if w.scanned.Table == t && !written.Only {
 		b.expandHierarchy(w.scanned)
@@ -35,21 +35,22 @@ func (b *binder) startChanging(command Command, written *syntax.Table, outer *sc
 	return w
 }
 
-func (b *binder) startWriting(command Command, t *catalog.Table, alias string, outer *scope) *writing {
+func (b *binder) startWriting(command Command, t *catalog.Table, alias string, outer *scope, mergeActions ...Command) *writing {
+	actions := append(mergeActions, command)
 	alias = cmp.Or(alias, t.Name)
 	w := &writing{binder: b, scope: &scope{parent: outer}}
 	var scan *Scan
 	var checks []ViewCheck
 	switch {
 	// How a view is written to is decided at each run. A dump creates its triggers after the routines that write to it.
-	case HasInsteadTrigger(t, command), t.Kind == catalog.View && b.neverRuns:
+	case HasInsteadTrigger(t, actions...), t.Kind == catalog.View && b.neverRuns:
 		w.target = b.rename(b.view(t), syntax.Alias{Name: alias})
 		scan = b.throughTriggers(w.target)
 	case t.Kind == catalog.View && t.HasOption("security_barrier"):
 		panic(b.refuse(nil, sqlerr.Unsupported("writing through a view with security_barrier")))
 	case t.Kind == catalog.View:
 		w.target = b.rename(b.view(t), syntax.Alias{Name: alias})
-		w.chain = b.viewChain(command, t)
+		w.chain = b.viewChain(command, t, actions)
 		scan = b.tableBehind(command, t, w.target.rel)
 		checks = b.viewChecks(w.target.rel, t, false)
 	default:

@@ -171,3 +171,13 @@ CREATE VIEW every_parcel AS TABLE parcel;
 > CREATE VIEW
 SELECT id, weight FROM every_parcel GROUP BY id;
 > ERROR 42803: column "every_parcel.weight" must appear in the GROUP BY clause or be used in an aggregate function
+
+-- MERGE passes over a view's trigger for an action that it does not take.
+CREATE FUNCTION swallow() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$;
+> CREATE FUNCTION
+CREATE TRIGGER swallow INSTEAD OF INSERT ON every_parcel FOR EACH ROW EXECUTE FUNCTION swallow();
+> CREATE TRIGGER
+MERGE INTO every_parcel p USING (VALUES (1)) AS s (id) ON p.id = s.id WHEN MATCHED THEN UPDATE SET weight = 8 RETURNING p.*;
+> id:int4 | weight:int4 | doubled:int4
+> 1 | 8 | 16
+> MERGE 1
