@@ -77,3 +77,25 @@ func checkDependencies(s session) {
 	s.run("DROP SCHEMA shop CASCADE; DROP TABLE events")
 	s.expect("", "SELECT * FROM quorate.definition_check()")
 }
+
+// testdata/format1-unrecorded.sql tells what the first release stored.
+func TestUpgradeFindsWhatWasNotRecorded(t *testing.T) {
+	s := session{T: t, member: startIn(t, unzip(t, "testdata/format1-unrecorded.zip"))}.another()
+	bound := func(table string) string {
+		return "SELECT pg_get_expr(relpartbound, oid) FROM pg_class WHERE relname = '" + table + "'"
+	}
+	s.run("ALTER TYPE state RENAME VALUE 'done' TO 'over'")
+	s.expect("FOR VALUES IN ('fresh', NULL)", bound("listed_1"))
+	s.expect("DEFAULT", bound("listed_rest"))
+	s.expect("FOR VALUES FROM ('fresh', 1.50, '1.23456789') TO ('over', MAXVALUE, MAXVALUE)", bound("ranged_1"))
+	s.expect("FOR VALUES IN ('{over}')", bound("arrays_2"))
+	// Its text was outdated, and the key of an array cannot be read back. It still takes its rows.
+	s.expect("FOR VALUES IN ('{new}')", bound("arrays_1"))
+	s.run("INSERT INTO arrays VALUES ('{fresh}')")
+	s.expect("1", "SELECT count(*) FROM arrays_1")
+
+	s.refuses("2BP01", "DROP EXTENSION pg_trgm")
+	s.expect("1|2", "SELECT x, next FROM singled")
+	s.expect("3|1", "SELECT either(3), same()")
+	s.expect("", "SELECT * FROM quorate.definition_check()")
+}

@@ -123,7 +123,7 @@ func (b *binder) setCall(s *scope, e *syntax.Call, call *Expr) *Expr {
 // setFields makes a column for each value that a call in a [ProjectSet] yields.
 func (b *binder) setFields(name string, call *Expr) []field {
 	out := []types.Field{{Name: name, Type: call.Type}}
-	if returnsSet(call) && len(call.Call.Func.Columns) > 0 {
+	if call.Kind == Call && len(call.Call.Func.Columns) > 0 {
 		out = call.Call.Func.Columns
 	}
 	return mapSlice(out, func(f types.Field) field { return b.newField(f.Name, f.Type) })

@@ -65,9 +65,11 @@ type Function struct {
 	Args     []*types.Type // of a variadic function, the last is the type of each extra argument
 	ArgNames []string      // empty for an argument that cannot be named
 	Defaults []Value       // of the last arguments
-	Result   *types.Type
-	Columns  []types.Field // of a set-returning function that names them
-	Variadic bool
+	// DefaultTypes has an entry for each of a user's Defaults. It counts where the argument is polymorphic.
+	DefaultTypes []*types.Type
+	Result       *types.Type
+	Columns      []types.Field // of a set-returning function that names them, or the one named output of another
+	Variadic     bool
 	// Gathers is set for a variadic function that takes its extra arguments as one array, as users' do.
 	Gathers    bool
 	Extension  string // that it belongs to, if any

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	_ "embed"
 	"slices"
 	"strings"
@@ -240,7 +241,11 @@ func keepLikelyCategories(candidates []candidate, args []*types.Type) []candidat
 
 // call fixes the types of the chosen candidate.
 func (c candidate) call(args []*types.Type, spread bool) (*Call, error) {
-	bound, _ := bindPolymorphic(c.params, args)
+	defaulted, defaults := c.polymorphicDefaults()
+	bound, alike := bindPolymorphic(slices.Concat(c.params, defaulted), slices.Concat(args, defaults))
+	if !alike && defaults != nil {
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, `arguments declared "%s" are not all alike`, defaulted[0])
+	}
 	call := &Call{Func: c.fn, Args: make([]*types.Type, len(args))}
 	var err error
 	for i, param := range c.params {
@@ -257,11 +262,29 @@ func (c candidate) call(args []*types.Type, spread bool) (*Call, error) {
 	case spread && !c.fn.Gathers:
 		return spreadLast(call), nil
 	case c.slots != nil:
-		return rearrange(call, c.slots), nil
+		return rearrange(call, c.slots, bound)
 	case c.fn.Gathers && !spread:
 		return gatherLast(call)
 	}
 	return call, nil
+}
+
+// polymorphicDefaults returns the polymorphic parameters that a call leaves out, and the types of
+// their defaults. As in PostgreSQL, these play no part in choosing the candidate.
+func (c candidate) polymorphicDefaults() (params, defaults []*types.Type) {
+	first := len(c.fn.Args) - len(c.fn.DefaultTypes)
+	for i, t := range c.fn.DefaultTypes {
+		param := c.fn.Args[first+i]
+		if c.slots == nil || slices.Contains(c.slots, first+i) || !IsPolymorphic(param) {
+			continue
+		}
+		if c.fn.Variadic && i == len(c.fn.DefaultTypes)-1 { // Args has the type of its elements.
+			t = cmp.Or(t.Base().Elem, t)
+		}
+		params = append(params, param)
+		defaults = append(defaults, t)
+	}
+	return params, defaults
 }
 
 // checkComparable refuses arrays whose elements cannot be compared. The fields
@@ -278,9 +301,14 @@ func checkComparable(t *types.Type) error {
 }
 
 // rearrange wraps a call so that it takes its arguments as they were written.
-func rearrange(written *Call, slots []int) *Call {
+func rearrange(written *Call, slots []int, bound binding) (_ *Call, err error) {
 	f := written.Func
 	inner := &Call{Func: f, Args: slices.Clone(f.Args), Result: written.Result}
+	for slot := len(f.Args) - len(f.DefaultTypes); slot < len(f.Args); slot++ {
+		if inner.Args[slot], err = bound.instantiate(f.Args[slot], f.Args[slot]); err != nil {
+			return nil, err
+		}
+	}
 	for i, slot := range slots {
 		inner.Args[slot] = written.Args[i]
 	}
@@ -291,7 +319,7 @@ func rearrange(written *Call, slots []int) *Call {
 			full[slot] = args[i]
 		}
 		return inner, full
-	})
+	}), nil
 }
 
 // spreadLast wraps a call so that the elements of its last argument, an array,

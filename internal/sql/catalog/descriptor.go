@@ -155,6 +155,8 @@ type Index struct {
 	// ColumnNames are those that the keys and the included columns had at first. As in PostgreSQL, they
 	// do not follow a rename. An index of format 1 has none.
 	ColumnNames []string `json:",omitempty"`
+	// Uses lists the extensions that the operator classes of its keys come with.
+	Uses []Use `json:",omitempty"`
 	// Covered lists the slots whose values each entry holds.
 	Covered []int `json:",omitempty"`
 	// Storage is the span that holds the entries. It is zero for an index that
@@ -345,6 +347,8 @@ type Param struct {
 	Mode    syntax.ParamMode
 	TypeID  ID
 	Default *Expr `json:",omitempty"`
+	// DefaultType is the type of a polymorphic parameter's default, or zero if that is an untyped literal.
+	DefaultType ID `json:",omitempty"`
 }
 
 // Slot returns the slot of the named column, or -1.

@@ -26,11 +26,20 @@ type Partitioning struct {
 type Partition struct {
 	Parent ID
 	Keys   []int // its own slots for the parent's keys
-	Text   string
 	// It has Bounds, or is the Default, or takes the keys whose hash by Modulus leaves Remainder.
 	Bounds             []Bound `json:",omitempty"`
 	Default            bool    `json:",omitempty"`
 	Modulus, Remainder uint64  `json:",omitempty"`
+	// In, or From and To, are the values that Bounds were made of. They serve only to show them.
+	In, From, To []BoundValue `json:",omitempty"`
+	// Format1Text is the FOR VALUES clause as format 1 held it, in place of the values.
+	Format1Text string `json:"Text,omitempty"`
+}
+
+// BoundValue is one item of a FOR VALUES clause. It has one of its fields set.
+type BoundValue struct {
+	Stored    []byte `json:",omitempty"` // see types.AppendValue
+	Unbounded string `json:",omitempty"` // MINVALUE or MAXVALUE
 }
 
 // Bound is a range of encoded keys, from From up to but not including To. A value in a list has no To.

@@ -191,6 +191,11 @@ func mentions(d Descriptor) []ID {
 		for _, c := range d.Columns {
 			ids = append(ids, c.TypeID)
 		}
+		for _, x := range d.Indexes {
+			for _, use := range x.Uses {
+				ids = append(ids, use.ID)
+			}
+		}
 		for _, f := range d.ForeignKeys {
 			ids = append(ids, f.Parent)
 		}

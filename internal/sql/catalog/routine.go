@@ -36,7 +36,14 @@ func (f *Function) Declaration(c *Catalog) (*builtin.Function, error) {
 			d.ArgNames = append(d.ArgNames, p.Name)
 		}
 		if p.Default != nil {
+			own := types.Unknown
+			if p.DefaultType != 0 {
+				if own, err = c.StoredType(p.DefaultType, types.NoMod); err != nil {
+					return nil, err
+				}
+			}
 			d.Defaults = append(d.Defaults, UseDefault)
+			d.DefaultTypes = append(d.DefaultTypes, own)
 		}
 	}
 	var err error
@@ -46,7 +53,7 @@ func (f *Function) Declaration(c *Catalog) (*builtin.Function, error) {
 		return nil, err
 	}
 	namesItsOutput := len(outputs) == 1 && f.Outputs()[0].Name != "" && d.Result.Category != types.CategoryPseudo
-	if f.ReturnsSet && (len(outputs) > 1 || namesItsOutput) {
+	if f.ReturnsSet && len(outputs) > 1 || namesItsOutput && !f.Procedure {
 		d.Columns = outputs
 	}
 	return d, nil

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -190,19 +191,53 @@ func (a *alteration) appendToRows(c *syntax.Change) {
 	}
 }
 
-// refuseStoredRows refuses to change the shape of t's rows while a column of
-// another table holds them as values.
+// refuseStoredRows refuses to change the shape of t's rows while they are stored as values.
 func refuseStoredRows(cmd *command, t *catalog.Table) {
+	holder := holderOfRows(cmd, t)
+	switch {
+	case holder == "":
+	case t.Kind == catalog.Composite:
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot alter type "%s" because %s uses it`, t.Name, holder)
+	default:
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot alter table "%s" because %s uses its row type`, t.Name, holder)
+	}
+}
+
+// holderOfRows describes a domain, a column or an index key that holds rows of t, or returns "".
+func holderOfRows(cmd *command, t *catalog.Table) string {
+	holder := keyHolding(t, t.RowType)
 	for _, d := range must(cmd.Dependents(t.ID)) {
-		if other, ok := d.(*catalog.Table); ok && other.Query == nil {
-			if c := find(other.Columns, func(c *catalog.Column) bool { return holdsType(c.Type, t.RowType) }); c != nil {
-				sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot alter table "%s" because column "%s.%s" uses its row type`,
-					t.Name, other.Name, c.Name)
+		switch other := d.(type) {
+		case *catalog.Type:
+			if holdsType(must(cmd.StoredType(other.Base, other.Typmod)), t.RowType) {
+				return fmt.Sprintf(`domain "%s"`, other.Name)
 			}
-		} else if domain, ok := d.(*catalog.Type); ok {
-			sqlerr.Refuse(sqlerr.FeatureNotSupported, `cannot alter table "%s" because domain "%s" uses its row type`, t.Name, domain.Name)
+		case *catalog.Table:
+			switch c := find(other.Columns, func(c *catalog.Column) bool { return holdsType(c.Type, t.RowType) }); {
+			case c == nil:
+				holder = cmp.Or(holder, keyHolding(other, t.RowType))
+			case other.Kind == catalog.View: // It stores nothing, but its own rows may be stored.
+				holder = cmp.Or(holder, holderOfRows(cmd, other))
+			default:
+				return fmt.Sprintf(`column "%s.%s"`, other.Name, c.Name)
+			}
 		}
 	}
+	return holder
+}
+
+// keyHolding describes a key of one of t's indexes that holds values of a type, or returns "".
+func keyHolding(t *catalog.Table, typ catalog.ID) string {
+	for _, x := range t.Indexes {
+		i := slices.IndexFunc(x.Keys, func(k catalog.IndexKey) bool { return holdsType(k.Type, typ) })
+		if i >= 0 && x.ColumnNames != nil {
+			return fmt.Sprintf(`column "%s.%s"`, x.Name, x.ColumnNames[i])
+		}
+		if i >= 0 {
+			return fmt.Sprintf(`index "%s"`, x.Name)
+		}
+	}
+	return ""
 }
 
 func (a *alteration) setDefault(c *catalog.Column, e syntax.Expr) {

@@ -22,6 +22,7 @@ type site struct {
 	// isCondition marks a trigger's WHEN. calleeArgs is set for one of an aggregate's functions.
 	isCondition bool
 	calleeArgs  []*types.Type
+	param       *catalog.Param // whose default it is, or nil
 }
 
 // sitesIn lists the stored expressions of a descriptor.
@@ -44,7 +45,7 @@ func sitesIn(c *catalog.Catalog, d catalog.Descriptor) (sites []site) {
 		for i, p := range d.Params {
 			t := typeOf(p.TypeID)
 			inputs = append(inputs, t)
-			sites = append(sites, site{name: fmt.Sprint("default of parameter ", i+1), expr: p.Default, want: defaultType(t)})
+			sites = append(sites, site{name: fmt.Sprint("default of parameter ", i+1), expr: p.Default, want: defaultType(t), param: &d.Params[i]})
 		}
 		if a := d.Aggregate; a != nil {
 			args := append([]*types.Type{typeOf(a.State)}, inputs...)

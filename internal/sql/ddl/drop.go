@@ -108,11 +108,13 @@ type dropPlan struct {
 	silent map[object]bool
 	// wholes has the descriptors that go with all their parts.
 	wholes map[catalog.ID]bool
+	// path has the objects whose dependents are being added.
+	path map[object]bool
 }
 
 // planDrop locks all that depends on the targets, directly or not.
 func planDrop(cmd *command, targets []object) *dropPlan {
-	plan := &dropPlan{cmd: cmd, targets: targets, silent: map[object]bool{}, wholes: map[catalog.ID]bool{}}
+	plan := &dropPlan{cmd: cmd, targets: targets, silent: map[object]bool{}, wholes: map[catalog.ID]bool{}, path: map[object]bool{}}
 	for _, target := range targets {
 		plan.add(dependent{target, dependency{kind: automatic}})
 	}
@@ -123,6 +125,11 @@ func planDrop(cmd *command, targets []object) *dropPlan {
 func (plan *dropPlan) goesWithHolder(o object) bool { return !o.isWhole() && plan.wholes[o.holder()] }
 
 func (plan *dropPlan) add(d dependent) {
+	// An index and its constraint each go silently with the other. If the index is reached first, by
+	// a function that it calls, the way back from the constraint must not excuse it from CASCADE.
+	if plan.path[d.object] {
+		return
+	}
 	silent, known := plan.silent[d.object]
 	plan.silent[d.object] = silent || d.kind != normal
 	if known || plan.goesWithHolder(d.object) || !plan.lock(d.object) {
@@ -132,9 +139,11 @@ func (plan *dropPlan) add(d dependent) {
 	if d.object.isWhole() {
 		plan.wholes[d.object.holder()] = true
 	}
+	plan.path[d.object] = true
 	for _, next := range dependents(plan.cmd, d.object) {
 		plan.add(next)
 	}
+	delete(plan.path, d.object)
 }
 
 // lock reports whether the object is still there once its holder is locked.

@@ -63,7 +63,7 @@ func (a *alteration) addIndex(s *syntax.CreateIndex, exclusion ...string) *catal
 		if column, ok := key.Expr.(*syntax.ColumnRef); ok && len(column.Names) == 1 {
 			k.Column = slotsOf(a.t, []syntax.Ident{{Name: column.Names[0]}}, noColumn)[0]
 			k.Type = a.t.Columns[k.Column].Type
-		} else if l, ok := key.Expr.(*syntax.Literal); ok && (l.Kind == syntax.StringLiteral || l.Kind == syntax.NullLiteral) {
+		} else if isUntypedLiteral(key.Expr) {
 			sqlerr.Refuse(sqlerr.UndefinedObject, `data type unknown has no default operator class for access method "%s"`, s.Method)
 		} else {
 			a.setKeyExpr(&k, key.Expr)
@@ -90,6 +90,7 @@ func (a *alteration) resolveClasses(x *catalog.Index) {
 	for i, k := range x.Keys {
 		x.Keys[i].OperatorClass = must(kind.ResolveClass(a.Catalog, k))
 	}
+	x.Uses = extensionsOfClasses(a.command, x)
 	switch {
 	case kind.Keeps(x):
 		if x.Storage == 0 {
@@ -103,6 +104,21 @@ func (a *alteration) resolveClasses(x *catalog.Index) {
 		x.Storage = 0
 		a.notice(sqlerr.SuccessfulCompletion, `index "%s" is recorded, but queries do not use such %s indexes`, x.Name, x.Method)
 	}
+}
+
+// extensionsOfClasses lists the extensions that an index's operator classes come with. An index of
+// format 1 may have a class whose extension was never created.
+func extensionsOfClasses(cmd *command, x *catalog.Index) (uses []catalog.Use) {
+	for _, k := range x.Keys {
+		class := indexam.KindOf(x).ClassOf(k)
+		if class == nil || class.Extension == "" {
+			continue
+		}
+		if extension := must(cmd.Extension(class.Extension)); extension != nil {
+			uses = append(uses, catalog.Use{ID: extension.ID})
+		}
+	}
+	return uses
 }
 
 func (a *alteration) setPredicate(x *catalog.Index, e syntax.Expr) {

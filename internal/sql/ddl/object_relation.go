@@ -129,6 +129,7 @@ func (o indexObject) dependencies(cmd *command) []dependency {
 	}
 	needs.addColumns(t.ID, x.Slots(), automatic)
 	needs.addExprs(x.Exprs()...)
+	needs.addUses(x.Uses)
 	return needs.list
 }
 

@@ -105,7 +105,7 @@ func addParam(cmd *command, f *catalog.Function, def syntax.FunctionParam) {
 		sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "only input parameters can have default values")
 	}
 	if def.Default != nil {
-		p.Default, _ = cmd.store(def.Default, nil, defaultType(t), "DEFAULT expressions")
+		cmd.storeParamDefault(&p, def.Default)
 	}
 	for _, earlier := range f.Params {
 		bothIn := earlier.Mode.IsInput() && p.Mode.IsInput()

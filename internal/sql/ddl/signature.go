@@ -42,5 +42,8 @@ func checkSameCallsFit(old, replacement *catalog.Function) {
 		if was.Default != nil && inputs[i].Default == nil {
 			sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "cannot remove parameter defaults from existing function")
 		}
+		if was.Default != nil && was.DefaultType != inputs[i].DefaultType {
+			sqlerr.Refuse(sqlerr.InvalidFunctionDefinition, "cannot change data type of existing parameter default value")
+		}
 	}
 }

@@ -189,6 +189,26 @@ func isPolymorphic(t *types.Type) bool {
 	return t.Category == types.CategoryPseudo && strings.HasPrefix(t.Name, "any")
 }
 
+// storeParamDefault gives a parameter its default. That of a polymorphic parameter has a type of its
+// own, unless it is an untyped literal, which each call reads as the type that it has settled on.
+func (cmd *command) storeParamDefault(p *catalog.Param, written syntax.Expr) {
+	t := must(cmd.StoredType(p.TypeID, types.NoMod))
+	if isPolymorphic(t) && isUntypedLiteral(written) {
+		p.Default = must(catalog.NewExpr(cmd.Catalog, written))
+		return
+	}
+	stored, bound := cmd.store(written, nil, defaultType(t), "DEFAULT expressions")
+	p.Default = stored
+	if isPolymorphic(t) {
+		p.DefaultType = catalog.ID(bound.Expr.Type.OID)
+	}
+}
+
+func isUntypedLiteral(e syntax.Expr) bool {
+	l, ok := e.(*syntax.Literal)
+	return ok && (l.Kind == syntax.StringLiteral || l.Kind == syntax.NullLiteral)
+}
+
 // storeCondition stores a trigger's WHEN clause, whose columns are those of OLD and NEW.
 func (cmd *command) storeCondition(t *catalog.Table, when syntax.Expr) *catalog.Expr {
 	tree, _ := resolveLocked(cmd, func() (syntax.Expr, *bind.Scalar, error) { return bind.ResolveTriggerCondition(&cmd.bind, when, t) })

@@ -89,6 +89,9 @@ func createTableAs(cmd *command, s *syntax.CreateTableAs) {
 	var q *bind.Query
 	if s.Materialized {
 		q = cmd.storeQuery(t, s.Query)
+		if readsTemporary(q) {
+			sqlerr.Refuse(sqlerr.FeatureNotSupported, "materialized views must not use temporary tables or views")
+		}
 		t.Unpopulated = s.NoData
 	}
 	if !t.Unpopulated {

@@ -47,6 +47,11 @@ func Upgrade(ctx context.Context, env *Env) error {
 		for _, id := range pending {
 			upgrade(cmd, id, true)
 		}
+		for _, d := range must(cmd.Everything()) {
+			if t, ok := d.(*catalog.Table); ok && t.ID >= catalog.FirstUserID {
+				upgradeTable(cmd, t.ID)
+			}
+		}
 	})
 }
 
@@ -87,6 +92,9 @@ func (u *upgrader) upgradeExpr(s site, text *syntax.Invalid) {
 		switch {
 		case s.calleeArgs != nil:
 			stored, _ = u.storeCallee(written.(*syntax.Call).Name, s.calleeArgs)
+		case s.param != nil:
+			u.storeParamDefault(s.param, u.defaultAsWritten(s.param, written))
+			return
 		case s.isCondition:
 			stored = u.storeCondition(s.over, written)
 		default:
@@ -98,6 +106,22 @@ func (u *upgrader) upgradeExpr(s site, text *syntax.Invalid) {
 		text.Reason = problem.Message
 		s.expr.Encoded = definition.Encode(text)
 	}
+}
+
+// defaultAsWritten undoes the cast to text that format 1 gave to an untyped default of a polymorphic
+// parameter. It takes the cast for the author's if no other parameter could tell the type of a call.
+func (u *upgrader) defaultAsWritten(p *catalog.Param, stored syntax.Expr) syntax.Expr {
+	cast, ok := stored.(*syntax.Cast)
+	if !ok || !isUntypedLiteral(cast.Expr) || cast.Type.Name.Name != types.Text.Name || cast.Type.Array {
+		return stored
+	}
+	others := slices.ContainsFunc(u.draft.(*catalog.Function).Params, func(other catalog.Param) bool {
+		return other.Mode.IsInput() && other.Default == nil && isPolymorphic(must(u.StoredType(other.TypeID, types.NoMod)))
+	})
+	if others && isPolymorphic(must(u.StoredType(p.TypeID, types.NoMod))) {
+		return cast.Expr
+	}
+	return stored
 }
 
 func (u *upgrader) upgradeQuery(view *catalog.Table) {
@@ -123,11 +147,11 @@ func (u *upgrader) resolve(uses []catalog.Use, store func()) *sqlerr.Error {
 	}()
 
 	u.Names.SearchPath = slices.Concat(u.likelyPath(uses), path, []string{"public"})
-	u.bind.Routines = originalOverloads{routines, u, uses}
+	u.bind.Routines = originalOverloads{format1Results{routines}, u, uses}
 	err := try(store)
 	if problemIn(err) != nil {
 		u.Names.SearchPath = append(u.Names.SearchPath, u.allSchemas()...)
-		u.bind.Routines = routines
+		u.bind.Routines = format1Results{routines}
 		err = try(store)
 	}
 	if problem := problemIn(err); problem != nil {
@@ -176,6 +200,20 @@ func (u *upgrader) allSchemas() (names []string) {
 		}
 	}
 	return names
+}
+
+// format1Results names the column of a function in FROM as the first release did. Unless the function
+// returned a set, that was by its alias or its own name, and never by its one output parameter.
+type format1Results struct{ bind.Routines }
+
+func (r format1Results) Overloads(name syntax.Name) ([]*builtin.Function, error) {
+	all, err := r.Routines.Overloads(name)
+	for _, f := range all {
+		if f.Set == nil {
+			f.Columns = nil
+		}
+	}
+	return all, err
 }
 
 // originalOverloads hides the functions that have been added since a definition was created.

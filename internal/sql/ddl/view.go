@@ -14,7 +14,7 @@ func createView(cmd *command, s *syntax.CreateView) {
 	defined := new(catalog.Table)
 	q := cmd.storeQuery(defined, s.Query)
 	temporary := s.Temporary
-	if !temporary && slices.ContainsFunc(q.Uses, func(u *bind.Use) bool { return u.Table.Temporary }) {
+	if !temporary && readsTemporary(q) {
 		cmd.notice(sqlerr.SuccessfulCompletion, `view "%s" will be a temporary view`, s.Name.Name)
 		temporary = true
 	}
@@ -31,11 +31,18 @@ func createView(cmd *command, s *syntax.CreateView) {
 	old := t.Columns
 	setOutputs(t, q, s.Columns)
 	keepColumns(t, old)
+	if len(old) > 0 && len(t.Columns) > len(old) {
+		refuseStoredRows(cmd, t)
+	}
 	t.Options = setParameters(viewParameters, nil, s.Options)
 	t.Query = defined.Query
 	t.Uses = defined.Uses
 	cmd.save(t)
 	checkCheckOption(cmd, t)
+}
+
+func readsTemporary(q *bind.Query) bool {
+	return slices.ContainsFunc(q.Uses, func(u *bind.Use) bool { return u.Table.Temporary })
 }
 
 func checkCheckOption(cmd *command, view *catalog.Table) {

@@ -49,7 +49,7 @@ func (l *lookup) partitionCondition(t *catalog.Table) syntax.Expr {
 	var bounds []*syntax.PartitionBound
 	for _, t := range tables {
 		if !t.Partition.Default {
-			bound, err := syntax.ParsePartitionBound(t.Partition.Text)
+			bound, err := syntax.ParsePartitionBound(l.boundText(t))
 			l.note(err)
 			if err == nil {
 				bounds = append(bounds, bound)

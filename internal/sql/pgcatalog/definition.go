@@ -3,6 +3,7 @@ package pgcatalog
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
@@ -27,8 +28,13 @@ func init() {
 		}
 	}), builtin.Stable, builtin.CalledOnNull, builtin.ReadsStore)
 	defineText("pg_get_expr(pg_node_tree, oid, pretty bool=false)", func(l *lookup, args []types.Value) (string, bool) {
-		if bound, ok := strings.CutPrefix(args[0].Text(), boundMark); ok {
-			return bound, true
+		if digits, ok := strings.CutPrefix(args[0].Text(), boundMark); ok {
+			id, err := strconv.ParseUint(digits, 10, 32)
+			t := l.table(catalog.ID(id))
+			if err != nil || t == nil || t.Partition == nil {
+				return "", false
+			}
+			return l.boundText(t), true
 		}
 		return l.showNodeTree(args[0].Text(), l.table(idOf(args[1])), args[2].Bool()), true
 	})

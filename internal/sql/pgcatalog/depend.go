@@ -228,6 +228,7 @@ func (b *builder) tableDependencies(t *catalog.Table) {
 	for _, x := range t.Indexes {
 		at := address{pgClass, x.ID, 0}
 		b.dependOnExprs(at, x.Exprs()...)
+		b.dependOnUses(at, x.Uses)
 		if x.Constraint != 0 {
 			b.depend(at, address{pgConstraint, x.Constraint, 0}, internal)
 		} else {

@@ -2,6 +2,7 @@ package pgcatalog
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -107,7 +108,7 @@ func listPartitions(l *lookup, args []types.Value) (rows exec.RowList) {
 	return rows
 }
 
-// boundMark starts a pg_node_tree that is a partition's bound, not an expression.
+// boundMark starts a pg_node_tree that is a partition's bound, not an expression. The partition's ID follows.
 const boundMark = "PARTITION "
 
 func (l *lookup) partitionRow(t *catalog.Table) Row {
@@ -117,7 +118,7 @@ func (l *lookup) partitionRow(t *catalog.Table) Row {
 	}
 	if t.Partition != nil {
 		row["relispartition"] = true
-		row["relpartbound"] = boundMark + t.Partition.Text
+		row["relpartbound"] = fmt.Sprint(boundMark, t.ID)
 	}
 	return row
 }

@@ -1,6 +1,7 @@
 package routine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -158,7 +159,7 @@ func (f *frame) takeArguments(argTypes []*types.Type, args []types.Value) (err e
 		v := inputs[0]
 		inputs = inputs[1:]
 		if arg.Kind() == types.KindRow && arg.Row() == catalog.UseDefault.Row() {
-			arg, err = f.defaultOf(p, v.typ)
+			arg, err = f.defaultOf(p, v.typ, arg.typ)
 			if err != nil {
 				return err
 			}
@@ -169,7 +170,15 @@ func (f *frame) takeArguments(argTypes []*types.Type, args []types.Value) (err e
 	return nil
 }
 
-func (f *frame) defaultOf(p catalog.Param, t *types.Type) (typed, error) {
+// defaultOf computes a default as its declared type t or, if that is polymorphic, as the call's type for it.
+func (f *frame) defaultOf(p catalog.Param, t, inCall *types.Type) (typed, error) {
+	switch {
+	case !builtin.IsPolymorphic(t):
+	case p.Mode == syntax.VariadicParam: // The call has the type of its elements.
+		t = cmp.Or(types.ArrayOf(inCall), inCall)
+	default:
+		t = inCall
+	}
 	eval, err := f.tables().Compiler.Compile(nil, p.Default, t)
 	if err != nil {
 		return typed{}, err

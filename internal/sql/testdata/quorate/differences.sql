@@ -36,9 +36,9 @@ CREATE TYPE shaped AS (a int);
 CREATE TABLE holds_shape (s shaped);
 > CREATE TABLE
 ALTER TYPE shaped ADD ATTRIBUTE b int;
-> ERROR 0A000: cannot alter table "shaped" because column "holds_shape.s" uses its row type
+> ERROR 0A000: cannot alter type "shaped" because column "holds_shape.s" uses it
 ALTER TYPE shaped ALTER ATTRIBUTE a TYPE text;
-> ERROR 0A000: cannot alter table "shaped" because column "holds_shape.s" uses its row type
+> ERROR 0A000: cannot alter type "shaped" because column "holds_shape.s" uses it
 
 -- A function of PostgreSQL's that Quorate lacks is told from one that nobody has.
 SELECT xpath('/a', 'b');
