@@ -4,7 +4,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/ddl"
 	"github.com/quoratedb/quorate/internal/sql/exec"
@@ -36,6 +35,8 @@ func (st *Statement) define(stmt syntax.Definition, prepared *Prepared, params [
 	}
 	env := st.ddlEnv()
 	env.Lent = ddl.Lent{Variables: prepared.variables(), Types: prepared.Params, Values: params}
+	st.ddl = env
+	defer func() { st.ddl = nil }()
 	command, err := ddl.Run(s.ctx, env, stmt)
 	return result{tag: parseTag(command)}, err
 }
@@ -73,21 +74,17 @@ func (st *Statement) ddlEnv() *ddl.Env {
 func (st *Statement) tablesInUse() []*catalog.Table {
 	s := st.session
 	tables := s.tables.ChildrenInAction()
-	add := func(query *bind.Query) {
-		for _, use := range query.Uses {
-			if use.Table.Kind != catalog.View {
-				tables = append(tables, use.Table)
-			}
-		}
-	}
 	for outer := st.caller; outer != nil; outer = outer.caller {
 		if outer.query != nil {
-			add(outer.query)
+			tables = append(tables, outer.query.StoredTables()...)
+		}
+		if outer.ddl != nil {
+			tables = append(tables, outer.ddl.WorkingOn()...)
 		}
 	}
 	for _, p := range s.portals.named {
 		if _, streams := p.rows.(*exec.Rows); streams || p.unread != nil {
-			add(p.plan.query)
+			tables = append(tables, p.plan.query.StoredTables()...)
 		}
 	}
 	return tables

@@ -3,6 +3,7 @@ package sql
 import (
 	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/ddl"
 	"github.com/quoratedb/quorate/internal/sql/routine"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -26,6 +27,8 @@ type Statement struct {
 
 	// query is set once the statement has started one.
 	query *bind.Query
+	// ddl is set while it runs DDL.
+	ddl *ddl.Env
 
 	// depth is the number of routines in this frame and below it.
 	depth int

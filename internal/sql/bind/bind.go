@@ -92,6 +92,16 @@ type Query struct {
 	Rebind func(params []types.Value) (*Query, error)
 }
 
+// StoredTables lists the relations that the statement uses, without the views that it goes through.
+func (q *Query) StoredTables() (tables []*catalog.Table) {
+	for _, use := range q.Uses {
+		if use.Table.Kind != catalog.View {
+			tables = append(tables, use.Table)
+		}
+	}
+	return tables
+}
+
 // Output is a column of a statement's result.
 type Output struct {
 	Name   string

@@ -97,7 +97,7 @@ func (a *alteration) discardRows(statement string) {
 
 // refuseInUse refuses to change a table that the session is in the middle of using. A statement would go
 // on with the old definition, and so leave its rows out of a new index, say. Rows that have yet to be
-// checked must not be moved or dropped either.
+// checked must not be moved or dropped either. From here on, this statement is itself using the table.
 func refuseInUse(cmd *command, t *catalog.Table, statement string) {
 	for _, used := range cmd.env.TablesInUse() {
 		if isWithin(cmd, used, t) || isWithin(cmd, t, used) {
@@ -107,6 +107,7 @@ func refuseInUse(cmd *command, t *catalog.Table, statement string) {
 	if cmd.tables.HasDeferred(t.ID) {
 		sqlerr.Refuse(sqlerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, statement, t.Name)
 	}
+	cmd.env.workOn(t)
 }
 
 // isWithin reports whether t is another table, or a partition of it at any level.

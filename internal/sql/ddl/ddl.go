@@ -38,7 +38,15 @@ type Env struct {
 	KeepSettings func() (restore func())
 	// Vacate refuses a database that other sessions are connected to, or with force ends them.
 	Vacate func(db *catalog.Database, force bool) error
+
+	working []*catalog.Table
 }
+
+// WorkingOn lists the tables that the statement has begun to read or change. A function that it calls
+// must not redefine them, or the statement would go on with what they were.
+func (env *Env) WorkingOn() []*catalog.Table { return env.working }
+
+func (env *Env) workOn(t *catalog.Table) { env.working = append(env.working, t) }
 
 // Lent are the parameters that a routine lends to the query of CREATE TABLE AS.
 type Lent struct {

@@ -63,6 +63,9 @@ func (p *rowPhase) run(cmd *command) {
 	pending := *p
 	*p = rowPhase{}
 	for _, w := range pending.tables {
+		cmd.env.workOn(w.stored)
+	}
+	for _, w := range pending.tables {
 		if w.rewrite || w.validate || w.indexes != nil {
 			w.do(cmd, w.updateRows)
 		}

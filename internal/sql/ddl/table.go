@@ -137,6 +137,10 @@ func setOutputs(t *catalog.Table, q *bind.Query, names []string) {
 
 // fillFrom stores the result of a query in an empty table.
 func fillFrom(cmd *command, t *catalog.Table, q *bind.Query) (count int64) {
+	cmd.env.workOn(t)
+	for _, read := range q.StoredTables() {
+		cmd.env.workOn(read)
+	}
 	builder := must(cmd.tables.Builder(t))
 	rows := must(exec.Prepare(q, cmd.env.Plan).Start(cmd.ctx, cmd.env.Exec, cmd.env.Lent.Values))
 	defer rows.Close()

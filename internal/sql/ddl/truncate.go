@@ -44,6 +44,9 @@ func truncate(cmd *command, s *syntax.Truncate) {
 		}
 	}
 	for _, id := range ids {
+		refuseInUse(cmd, must(cmd.TableByID(id)), "TRUNCATE")
+	}
+	for _, id := range ids {
 		check(cmd.tables.BeforeTruncate(cmd.ctx, must(cmd.TableByID(id))))
 	}
 	cmd.edit() // triggers may have run
