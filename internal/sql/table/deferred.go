@@ -63,7 +63,7 @@ func (s *Session) FireDeferred(ctx context.Context) error {
 }
 
 // takeDeferred empties the list of deferred events, and returns a copy without those of triggers that
-// have been dropped since.
+// have been dropped since. The others get the names that their triggers and tables have now.
 func (s *Session) takeDeferred() ([]event, error) {
 	waiting := s.deferred.events
 	s.deferred.events = nil
@@ -74,13 +74,33 @@ func (s *Session) takeDeferred() ([]event, error) {
 			if err != nil {
 				return nil, err
 			}
-			if t == nil || !slices.ContainsFunc(t.Triggers, func(g *catalog.Trigger) bool { return g.ID == e.trigger.id }) {
+			e.queued = e.queued.on(t)
+			if e.queued == nil {
 				continue
 			}
 		}
 		events = append(events, e)
 	}
 	return events, nil
+}
+
+// on returns the call for a newer descriptor of its table, or nil if the table or the trigger is gone.
+// Its rows still fit, since a table with deferred events cannot be altered.
+func (q *queuedCall) on(t *catalog.Table) *queuedCall {
+	if t == nil {
+		return nil
+	}
+	if t == q.call.Table {
+		return q
+	}
+	i := slices.IndexFunc(t.Triggers, func(g *catalog.Trigger) bool { return g.ID == q.call.Trigger.ID })
+	if i < 0 {
+		return nil
+	}
+	renamed := *q
+	renamed.call.Table = t
+	renamed.call.Trigger = t.Triggers[i]
+	return &renamed
 }
 
 // SetConstraints runs SET CONSTRAINTS. The events that it no longer postpones fire at once.

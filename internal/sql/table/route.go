@@ -101,8 +101,8 @@ func (t *Target) openLeaf(ctx context.Context, n *catalog.HierarchyNode) (*Targe
 }
 
 // move finishes an update whose new row, own, no longer belongs in its partition. As in PostgreSQL, it
-// becomes a delete and an insert, with the row triggers of those, and only the transition tables
-// show an update. The row that was inserted is left in row.
+// becomes a delete and an insert, with the row triggers of those. The row that was inserted is left
+// in row.
 func (t *Target) move(ctx context.Context, from *Target, key []byte, old, own, row []types.Value) (done bool, err error) {
 	if t.change.OnConflict {
 		return false, sqlerr.New(sqlerr.FeatureNotSupported, "invalid ON UPDATE specification").
@@ -121,12 +121,24 @@ func (t *Target) move(ctx context.Context, from *Target, key []byte, old, own, r
 		return false, err
 	}
 	if !done { // A trigger has suppressed the insert, and the row is gone all the same.
-		return false, t.capture(syntax.OnUpdate, old, nil)
+		return false, t.captureMove(old, nil)
 	}
 	if err := t.writer.session.Flush(ctx); err != nil {
 		return false, err
 	}
-	return true, t.capture(syntax.OnUpdate, old, row)
+	return true, t.captureMove(old, row)
+}
+
+// captureMove adds a moved row to the transition tables. As in PostgreSQL, they show an update, except
+// in MERGE, where they show the delete and the insert.
+func (t *Target) captureMove(old, row []types.Value) error {
+	if !t.change.Merge {
+		return t.capture(syntax.OnUpdate, old, row)
+	}
+	if err := t.capture(syntax.OnDelete, old, nil); err != nil {
+		return err
+	}
+	return t.capture(syntax.OnInsert, nil, row)
 }
 
 // moveOut deletes a row that is bound for another partition. It leaves word of that, or a writer that
