@@ -227,13 +227,20 @@ func (r *routineStatement) OpenCursor(args routine.Arguments, options routine.Cu
 	return name, err
 }
 
-// inFrame calls attempt in a new frame, and again if a table's definition was stale, unless the routine
+// inFrame calls run in a new frame, and again if a table's definition was stale, unless the routine
 // has been given rows by then.
-func (r *routineStatement) inFrame(args routine.Arguments, gaveRows *bool, attempt func(*Statement) error) error {
+func (r *routineStatement) inFrame(args routine.Arguments, gaveRows *bool, run func(*Statement) error) error {
 	s, tx := r.session, &r.session.tx
-	if !slices.EqualFunc(r.prepared.Params, args.Types, sameType) {
-		r.prepared.Params = slices.Clone(args.Types)
-		r.prepared.plan = nil
+	r.useTypes(args.Types)
+	attempt := func(st *Statement) error {
+		changed, err := args.FollowCatalog()
+		if err != nil {
+			return err
+		}
+		if changed {
+			r.useTypes(args.Types)
+		}
+		return run(st)
 	}
 	st := s.borrowFrame()
 	s.pushNew(st)
@@ -255,6 +262,14 @@ func (r *routineStatement) inFrame(args routine.Arguments, gaveRows *bool, attem
 			return err
 		}
 		tx.restore(&before)
+	}
+}
+
+// useTypes drops the statement's plan if it was made for parameters of other types.
+func (r *routineStatement) useTypes(params []*types.Type) {
+	if !slices.EqualFunc(r.prepared.Params, params, sameType) {
+		r.prepared.Params = slices.Clone(params)
+		r.prepared.plan = nil
 	}
 }
 
@@ -292,5 +307,15 @@ func (st *Statement) atNewSnapshot(run func(*Statement) error) error {
 // sameType compares the types of a routine's variables, of which a record changes with its value.
 func sameType(a, b *types.Type) bool {
 	sameField := func(x, y types.Field) bool { return x.Name == y.Name && sameType(x.Type, y.Type) }
-	return a == b || a.Is(b) && a.Mod == b.Mod && slices.EqualFunc(a.Fields, b.Fields, sameField)
+	switch {
+	case a == b:
+		return true
+	case !a.Is(b) || a.Mod != b.Mod:
+		return false
+	case a.Domain != nil:
+		return sameType(a.Base(), b.Base())
+	case a.IsArray():
+		return sameType(a.Elem, b.Elem)
+	}
+	return slices.EqualFunc(a.Fields, b.Fields, sameField)
 }

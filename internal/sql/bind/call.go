@@ -114,7 +114,7 @@ func (b *binder) setCall(s *scope, e *syntax.Call, call *Expr) *Expr {
 		s.setCalls = append(s.setCalls, SetCall{call, result{fields: fields}.columns()})
 	}
 	columns := mapSlice(s.setCalls[i].Columns, b.ref)
-	if out := call.Call.Func.Columns; len(out) > 1 {
+	if out := call.Call.Columns(); len(out) > 1 {
 		return &Expr{Kind: MakeRow, Type: types.NewRecord(out), Args: columns}
 	}
 	return columns[0]
@@ -124,7 +124,7 @@ func (b *binder) setCall(s *scope, e *syntax.Call, call *Expr) *Expr {
 func (b *binder) setFields(name string, call *Expr) []field {
 	out := []types.Field{{Name: name, Type: call.Type}}
 	if call.Kind == Call && len(call.Call.Func.Columns) > 0 {
-		out = call.Call.Func.Columns
+		out = call.Call.Columns()
 	}
 	return mapSlice(out, func(f types.Field) field { return b.newField(f.Name, f.Type) })
 }

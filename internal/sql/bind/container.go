@@ -142,6 +142,15 @@ func (b *binder) jsonPath(s *scope, indexes []syntax.Index) *Expr {
 	return &Expr{Kind: MakeArray, Type: types.ArrayOf(types.Text), Args: steps}
 }
 
+// storeInColumn is store for one target of a statement. If a later target assigns another part of the same
+// column, the column's domain is left for that one to check, since the value is not complete before.
+func (b *binder) storeInColumn(s *scope, target syntax.ColumnTarget, later []syntax.ColumnTarget, old, value *Expr, column *types.Type) *Expr {
+	if len(target.Path) > 0 && slices.ContainsFunc(later, func(t syntax.ColumnTarget) bool { return t.Name == target.Name }) {
+		column = column.Base()
+	}
+	return b.store(s, target, old.As(column), target.Path, value)
+}
+
 // store returns old with the part that a path selects replaced by a value, as
 // in SET a[1].f = value.
 func (b *binder) store(s *scope, target syntax.ColumnTarget, old *Expr, path []syntax.PathStep, value *Expr) *Expr {

@@ -167,7 +167,7 @@ func (w *writing) givenValues(s *scope, targets []syntax.ColumnTarget, values []
 		case column.Identity == catalog.IdentityAlways && o == syntax.OverridingNothing:
 			panic(w.refuse(nil, generatedAlways(column, cannotInsertValue).WithHint("Use OVERRIDING SYSTEM VALUE to override.")))
 		default:
-			whole.Expr = w.store(s, target, whole.Expr, target.Path, value)
+			whole.Expr = w.storeInColumn(s, target, targets[i+1:], whole.Expr, value, column.Type)
 		}
 		set = append(set, whole)
 	}

@@ -60,6 +60,7 @@ func (w *writing) assignments(s *scope, list []syntax.Assignment) []Definition {
 	s.clause = setClause
 	var slots []int
 	var set []Definition
+	targets := slices.Concat(mapSlice(list, func(a syntax.Assignment) []syntax.ColumnTarget { return a.Targets })...)
 	for _, a := range list {
 		values := w.assignedValues(s, a, &set)
 		for i, target := range a.Targets {
@@ -81,7 +82,7 @@ func (w *writing) assignments(s *scope, list []syntax.Assignment) []Definition {
 				value = w.defaultValue(w.target.table.Columns[w.ownSlot(target)])
 			default:
 				// The new row starts as a copy of the old, so that parts add up.
-				value = w.store(s, target, w.ref(w.node.New.Column(slot)), target.Path, value)
+				value = w.storeInColumn(s, target, targets[len(slots):], w.ref(w.node.New.Column(slot)), value, column.Type)
 			}
 			set = append(set, Definition{w.node.New.Column(slot), value})
 		}

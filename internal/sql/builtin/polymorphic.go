@@ -135,6 +135,36 @@ func (b binding) instantiate(declared, actual *types.Type) (*types.Type, error) 
 	return types.ArrayOf(bound), nil
 }
 
+// instantiateResult is instantiate for a result, which may be a record of polymorphic outputs.
+func (b binding) instantiateResult(declared *types.Type) (_ *types.Type, err error) {
+	if !slices.ContainsFunc(declared.Fields, func(f types.Field) bool { return IsPolymorphic(f.Type) }) {
+		return b.instantiate(declared, declared)
+	}
+	fields := slices.Clone(declared.Fields)
+	for i, f := range fields {
+		fields[i].Type, err = b.instantiate(f.Type, f.Type)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return types.NewRecord(fields), nil
+}
+
+// Columns returns those of a set-returning function, with the types that they have in this call.
+func (c *Call) Columns() []types.Field {
+	columns := slices.Clone(c.Func.Columns)
+	for i, column := range columns {
+		switch {
+		case !IsPolymorphic(column.Type):
+		case len(columns) == 1:
+			columns[i].Type = c.Result
+		default:
+			columns[i].Type = c.Result.Fields[i].Type
+		}
+	}
+	return columns
+}
+
 // Instantiate returns the type that a declared one, which may be polymorphic, stands for in the call.
 func (c *Call) Instantiate(declared *types.Type) (*types.Type, error) {
 	b, _ := bindPolymorphic(c.Func.Args[:min(len(c.Func.Args), len(c.Args))], c.Args)

@@ -253,7 +253,7 @@ func (c candidate) call(args []*types.Type, spread bool) (*Call, error) {
 			return nil, err
 		}
 	}
-	if call.Result, err = bound.instantiate(c.fn.Result, c.fn.Result); err != nil {
+	if call.Result, err = bound.instantiateResult(c.fn.Result); err != nil {
 		return nil, err
 	}
 	switch {

@@ -52,7 +52,7 @@ func (f *Function) Declaration(c *Catalog) (*builtin.Function, error) {
 	} else if d.Result, err = c.StoredType(f.Returns, types.NoMod); err != nil {
 		return nil, err
 	}
-	namesItsOutput := len(outputs) == 1 && f.Outputs()[0].Name != "" && d.Result.Category != types.CategoryPseudo
+	namesItsOutput := len(outputs) == 1 && f.Outputs()[0].Name != "" && !d.Result.Is(types.Record) && !d.Result.Is(types.Void)
 	if f.ReturnsSet && len(outputs) > 1 || namesItsOutput && !f.Procedure {
 		d.Columns = outputs
 	}

@@ -143,7 +143,7 @@ func (c *Snapshot) TypeOf(d Descriptor) (*types.Type, error) {
 		}
 		var fields []types.Field
 		for _, slot := range d.LiveSlots() {
-			fields = append(fields, types.Field{Name: d.Columns[slot].Name, Type: d.Columns[slot].Type})
+			fields = append(fields, types.Field{Name: d.Columns[slot].Name, Type: d.Columns[slot].Type, Slot: slot})
 		}
 		return types.NewComposite(identity(d.RowType), fields), nil
 	case *Type:

@@ -2,6 +2,7 @@ package routine
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -16,10 +17,11 @@ type target struct {
 	path []selector
 }
 
-// selector picks a field by name, or else an element.
+// selector picks a field by name, or else an element or a slice.
 type selector struct {
 	field   string
-	indexes []expression
+	indexes []expression // of a slice, its two bounds
+	slice   bool
 }
 
 func (p *parser) target() target {
@@ -38,12 +40,30 @@ func (p *parser) target() target {
 			s.field = p.name()
 		}
 		for s.field == "" && p.accept("[") {
-			s.indexes = append(s.indexes, p.expr("]"))
+			p.subscript(&s)
 			p.expect("]")
 		}
 		t.path = append(t.path, s)
 	}
 	return t
+}
+
+// subscript parses what is inside one pair of brackets.
+func (p *parser) subscript(s *selector) {
+	bound := func(stop string, omitted int64) expression {
+		if p.seesAny(stop) {
+			return func(*frame) (typed, error) { return typed{types.NewInt(omitted), types.Int4}, nil }
+		}
+		return p.expr(":", "]")
+	}
+	s.indexes = append(s.indexes, bound(":", math.MinInt32))
+	if p.accept(":") {
+		s.slice = true
+		s.indexes = append(s.indexes, bound("]", math.MaxInt32))
+	}
+	if s.slice && len(s.indexes) > 2 {
+		panic(sqlerr.Refusal{Err: sqlerr.Unsupported("assignment to a slice of several dimensions")})
+	}
 }
 
 // assigned is target for one that must not be constant.
@@ -85,11 +105,20 @@ func (f *frame) store(t target, v typed) (err error) {
 	return f.set(t.variable, v)
 }
 
+// replacePart is replace for a field or an element, whose domain must allow the result.
+func (f *frame) replacePart(name string, part typed, path []selector, v typed) (types.Value, error) {
+	if len(path) == 0 {
+		return f.convert(v, part.typ)
+	}
+	replaced, err := f.replace(name, part, path, v)
+	if err != nil {
+		return types.Null, err
+	}
+	return part.typ.Constrain(f.session(), replaced)
+}
+
 // replace returns whole with v in the place that path leads to.
 func (f *frame) replace(name string, whole typed, path []selector, v typed) (_ types.Value, err error) {
-	if len(path) == 0 {
-		return f.convert(v, whole.typ)
-	}
 	t := whole.typ.Base()
 	if field := path[0].field; field != "" {
 		i := slices.IndexFunc(t.Fields, func(f types.Field) bool { return f.Name == field })
@@ -97,10 +126,10 @@ func (f *frame) replace(name string, whole typed, path []selector, v typed) (_ t
 			return types.Null, sqlerr.New(sqlerr.UndefinedColumn, `record "%s" has no field "%s"`, name, field)
 		}
 		fields := slices.Clone(fieldsOf(whole.Value, len(t.Fields)))
-		fields[i], err = f.replace(name, typed{fields[i], t.Fields[i].Type}, path[1:], v)
+		fields[i], err = f.replacePart(name, typed{fields[i], t.Fields[i].Type}, path[1:], v)
 		return types.NewRow(t, fields), err
 	}
-	if t.Is(types.JSONB) {
+	if t.Is(types.JSONB) && !path[0].slice {
 		return f.replaceInJSONB(whole.Value, path[0].indexes, v)
 	}
 	if !t.IsArray() {
@@ -117,8 +146,15 @@ func (f *frame) replace(name string, whole typed, path []selector, v typed) (_ t
 	if whole.IsNull() {
 		whole.Value = types.NewList(nil)
 	}
+	if path[0].slice {
+		elems, err := f.replacePart(name, typed{types.Null, t}, path[1:], v)
+		if err != nil {
+			return types.Null, err
+		}
+		return builtin.AssignSlice.Eval(f.session(), []types.Value{whole.Value, elems, types.NewInt(int64(indexes[0])), types.NewInt(int64(indexes[1]))})
+	}
 	array := whole.Array()
-	elem, err := f.replace(name, typed{array.At(indexes), t.Elem}, path[1:], v)
+	elem, err := f.replacePart(name, typed{array.At(indexes), t.Elem}, path[1:], v)
 	if err != nil {
 		return types.Null, err
 	}

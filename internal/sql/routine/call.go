@@ -129,9 +129,7 @@ func (r *Runner) call(ctx context.Context, function *catalog.Function, c *builti
 	if function.Strict && slices.ContainsFunc(b.inputs, func(v *variable) bool { return f.values[v.slot].IsNull() }) {
 		return f, nil
 	}
-	if len(b.outputs) == 1 && !function.Procedure {
-		f.types[b.outputs[0].slot] = c.Result // which the call may have made less general
-	}
+	f.resolveOutputTypes()
 	if err := r.run(f); err != nil {
 		return nil, err
 	}
@@ -168,6 +166,23 @@ func (f *frame) takeArguments(argTypes []*types.Type, args []types.Value) (err e
 		f.types[v.slot] = arg.typ
 	}
 	return nil
+}
+
+// resolveOutputTypes gives the variables for the result the types that the call has made less general.
+func (f *frame) resolveOutputTypes() {
+	b := f.body
+	switch {
+	case b.resultVariable != nil:
+		f.types[b.resultVariable.slot] = f.resultType
+	case len(b.outputs) == 1 && !b.function.Procedure:
+		f.types[b.outputs[0].slot] = f.resultType
+	default:
+		for i, v := range b.outputs {
+			if builtin.IsPolymorphic(f.types[v.slot]) {
+				f.types[v.slot] = f.resultType.Fields[i].Type
+			}
+		}
+	}
 }
 
 // defaultOf computes a default as its declared type t or, if that is polymorphic, as the call's type for it.

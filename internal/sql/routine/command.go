@@ -39,6 +39,7 @@ func (d *dynamic) prepare(f *frame) (statements []Prepared, args Arguments, err 
 	if text.IsNull() {
 		return nil, args, cmp.Or[error](err, sqlerr.New(sqlerr.NullValueNotAllowed, "query string argument of EXECUTE is null"))
 	}
+	args = Arguments{frame: f, version: new(f.typesVersion)}
 	for _, e := range d.args {
 		v, err := e(f)
 		if err != nil {
@@ -51,6 +52,10 @@ func (d *dynamic) prepare(f *frame) (statements []Prepared, args Arguments, err 
 	source.Variables = f.addTransitionTables(&args)
 	parsed, err := syntax.Parse(text.Text())
 	for _, p := range parsed {
+		if create, ok := p.Statement.(*syntax.CreateTableAs); ok && create.SelectInto {
+			return nil, args, sqlerr.New(sqlerr.FeatureNotSupported, "EXECUTE of SELECT ... INTO is not implemented").
+				WithHint("Write EXECUTE ... INTO to set variables, or EXECUTE CREATE TABLE ... AS to make a table.")
+		}
 		source.Tree = p.Statement
 		statements = append(statements, f.host.Prepare(source))
 	}
@@ -81,6 +86,8 @@ func (f *frame) addTransitionTables(args *Arguments) transitionTables {
 type into struct {
 	targets []target
 	strict  bool
+	// dynamic is set in EXECUTE, which runs its statement to the end and lets it return many rows.
+	dynamic bool
 }
 
 func (p *parser) into() *into {
@@ -97,26 +104,28 @@ func (in *into) run(f *frame, rows rowSource) (Outcome, error) {
 	}
 	var first typed
 	o, err := f.query(rows, func(row typed) error {
-		if first.typ != nil {
-			return errEnough
+		isFirst := first.typ == nil
+		if isFirst {
+			first = row
 		}
-		first = row
-		if !in.strict { // Computing a second row could fail, or have side effects.
-			return errEnough
+		if in.dynamic || in.strict && isFirst {
+			return nil
 		}
-		return nil
+		return errEnough // Computing another row could fail, or have side effects.
 	})
 	switch {
 	case err != nil:
 		return o, err
 	case o.RowType == nil:
 		return o, sqlerr.New(sqlerr.SyntaxError, "INTO used with a command that cannot return data")
-	case o.Count > 1 && (in.strict || o.Query && o.Command != "SELECT"):
+	case o.Count > 1 && (in.strict || !in.dynamic && o.Query && o.Command != "SELECT"):
 		return o, sqlerr.New(tooManyRows, "query returned more than one row")
 	case first.typ == nil && in.strict:
 		return o, sqlerr.New(noDataFound, "query returned no rows")
 	}
-	o.Count = min(o.Count, 1)
+	if !in.dynamic {
+		o.Count = min(o.Count, 1)
+	}
 	return o, f.storeRow(in.targets, typed{first.Value, o.RowType})
 }
 
@@ -187,6 +196,9 @@ func (p *parser) execute() step {
 	p.using(d, "into")
 	if in == nil {
 		in = p.into()
+	}
+	if in != nil {
+		in.dynamic = true
 	}
 	return func(f *frame) error {
 		o, err := in.run(f, d)

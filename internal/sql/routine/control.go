@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -361,10 +360,7 @@ func (p *parser) returningMore() step {
 		rows := p.rowSource()
 		found := p.found
 		return func(f *frame) error {
-			o, err := f.query(rows, f.returnRow)
-			if err == nil && o.RowType == nil {
-				return sqlerr.New(sqlerr.SyntaxError, "%s query does not return tuples", o.Command)
-			}
+			o, err := f.returnRowsOf(rows)
 			f.note(found, o)
 			return err
 		}
@@ -380,23 +376,4 @@ func (p *parser) returningMore() step {
 		}
 		return f.returnNext(v)
 	}
-}
-
-// returnValue computes a result of the routine. Unlike an assignment, it does not pad or cut a row.
-func (f *frame) returnValue(e expression) (types.Value, error) {
-	v, err := e(f)
-	want := f.resultType.Base()
-	switch {
-	case err != nil:
-		return types.Null, err
-	case v.IsNull() || want.Kind() != types.KindRow:
-	case v.Kind() != types.KindRow:
-		return types.Null, sqlerr.New(sqlerr.DatatypeMismatch, "cannot return non-composite value from function returning composite type")
-	case want.Fields == nil || len(want.Fields) == len(v.Row().Fields):
-	case f.body.function.Returns == catalog.ID(types.Trigger.OID):
-		return types.Null, sqlerr.New(sqlerr.DatatypeMismatch, "returned row structure does not match the structure of the triggering table")
-	default:
-		return types.Null, sqlerr.New(sqlerr.DatatypeMismatch, "returned record type does not match expected record type")
-	}
-	return f.convert(v, f.resultType)
 }

@@ -34,7 +34,9 @@ func (p *parser) cursorDeclaration(name string, scroll bool) step {
 	defer p.enter(name)()
 	if p.accept("(") {
 		for more := true; more; more = p.accept(",") {
-			v.cursor.params = append(v.cursor.params, p.scope.declare(p.name(), p.declaredType(",", ")")))
+			param := p.name()
+			t, _ := p.declaredType(",", ")")
+			v.cursor.params = append(v.cursor.params, p.scope.declare(param, t))
 		}
 		p.expect(")")
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -95,6 +96,8 @@ type frame struct {
 	// values and types are by slot. A record takes the type of what it is given.
 	values []types.Value
 	types  []*types.Type
+	// typesVersion is that of the catalog that types are from.
+	typesVersion catalog.Version
 
 	resultType *types.Type
 	result     types.Value
@@ -105,7 +108,7 @@ type frame struct {
 }
 
 func (r *Runner) newFrame(ctx context.Context, b *body, result *types.Type) *frame {
-	f := &frame{Runner: r, ctx: ctx, body: b, resultType: result}
+	f := &frame{Runner: r, ctx: ctx, body: b, resultType: result, typesVersion: r.catalog().Version()}
 	f.values = make([]types.Value, len(b.variables))
 	f.types = make([]*types.Type, len(b.variables))
 	for slot, v := range b.variables {
@@ -118,6 +121,14 @@ func (r *Runner) newFrame(ctx context.Context, b *body, result *types.Type) *fra
 type typed struct {
 	types.Value
 	typ *types.Type
+}
+
+// fields describes a row that is not NULL. If its type is an open record, only the value can tell.
+func (v typed) fields() []types.Field {
+	if fields := v.typ.Base().Fields; fields != nil {
+		return fields
+	}
+	return v.Row().Type.Fields
 }
 
 func (f *frame) get(v *variable) typed { return typed{f.values[v.slot], f.types[v.slot]} }
@@ -155,12 +166,10 @@ func (f *frame) convert(v typed, to *types.Type) (result types.Value, err error)
 	switch isRow := v.Kind() == types.KindRow; {
 	case v.IsNull(), v.typ == to, isRow && to.Is(types.Record) && to.Fields == nil:
 		return v.Value, nil
+	case sameNamedType(v.typ.Base(), to):
+		return f.reshape(v, to)
 	case isRow && to.Kind() == types.KindRow:
-		from := v.typ.Base()
-		if from.Fields == nil {
-			from = v.Row().Type
-		}
-		return f.convertRow(v.Row().Fields, from.Fields, to)
+		return f.convertRow(v.Row().Fields, v.fields(), to)
 	}
 	cast, ok := builtin.FindCast(v.typ, to, builtin.Assignment)
 	switch {
@@ -236,7 +245,7 @@ func (f *frame) asResult(row typed) (types.Value, error) {
 		row = firstColumn(row)
 	}
 	if want == nil && len(fields) != 1 || want != nil && want.Fields != nil && len(want.Fields) != len(fields) {
-		return types.Null, sqlerr.New(sqlerr.DatatypeMismatch, "structure of query does not match function result type")
+		return types.Null, queryMismatch()
 	}
 	return f.convert(row, f.resultType)
 }

@@ -64,6 +64,9 @@ type Prepared interface {
 type Arguments struct {
 	Types  []*types.Type
 	Values []types.Value
+
+	frame   *frame
+	version *catalog.Version // of the catalog that Types are from
 }
 
 // RowFunc takes a row, which it may keep, and reports whether it wants more.

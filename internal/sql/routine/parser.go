@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -25,6 +26,7 @@ type parser struct {
 func compilePLpgSQL(r *Runner, s *scope, text string) (run step, err error) {
 	defer sqlerr.Catch(&err)
 	p := &parser{Runner: r, text: text, tokens: sqlerr.Must(syntax.Tokens(text)), scope: s, found: s.declare("found", types.Bool)}
+	p.declareResultVariable()
 	s.body.conflicts = refuseConflict
 	if p.accept("#", "variable_conflict") {
 		s.body.conflicts = map[string]conflictRule{"use_column": useColumn, "use_variable": useVariable, "error": refuseConflict}[p.name()]
@@ -43,6 +45,13 @@ func compilePLpgSQL(r *Runner, s *scope, text string) (run step, err error) {
 		}
 		return sqlerr.New(noReturn, "control reached end of function without RETURN")
 	}, nil
+}
+
+func (p *parser) declareResultVariable() {
+	b := p.scope.body
+	if t := types.ByOID(types.OID(b.function.Returns)); t != nil && builtin.IsPolymorphic(t) && b.outputs == nil {
+		b.resultVariable = p.scope.declare("$0", t)
+	}
 }
 
 // returnsValue reports whether RETURN takes an expression.
@@ -264,7 +273,7 @@ func (p *parser) declaration() step {
 		return p.cursorDeclaration(name, scroll)
 	}
 	constant := p.accept("constant")
-	t := p.declaredType("collate", "not", ":=", "=", "default")
+	t, model := p.declaredType("collate", "not", ":=", "=", "default")
 	if p.seesAny("collate") {
 		panic(sqlerr.Refusal{Err: sqlerr.Unsupported("the collation of a variable")})
 	}
@@ -282,15 +291,26 @@ func (p *parser) declaration() step {
 	v := p.scope.declare(name, t)
 	v.constant = constant
 	v.notNull = notNull
-	return assign(target{variable: v}, initial)
+	initialize := assign(target{variable: v}, initial)
+	if !builtin.IsPolymorphic(t) {
+		return initialize
+	}
+	if model == nil {
+		sqlerr.Refuse(sqlerr.FeatureNotSupported, `variable "%s" has pseudo-type %s`, name, t)
+	}
+	return func(f *frame) error { // Only a call tells the type.
+		f.types[v.slot] = f.types[model.slot]
+		return initialize(f)
+	}
 }
 
-func (p *parser) declaredType(stops ...string) *types.Type {
+// declaredType parses a type. If that is written as the type of a variable, it returns the variable too.
+func (p *parser) declaredType(stops ...string) (_ *types.Type, model *variable) {
 	start := p.tokens
 	names := p.dottedName()
 	if !p.accept("%") {
 		p.tokens = start
-		return sqlerr.Must(p.catalog().Names.Type(sqlerr.Must(syntax.ParseType(p.source(stops...)))))
+		return sqlerr.Must(p.catalog().Names.Type(sqlerr.Must(syntax.ParseType(p.source(stops...))))), nil
 	}
 	names = append([]string{"", ""}, names...)
 	last := len(names) - 1
@@ -298,12 +318,12 @@ func (p *parser) declaredType(stops ...string) *types.Type {
 	if !p.accept("rowtype") {
 		p.expect("type")
 		if v, rest := p.scope.find(names[2:]); v != nil && len(rest) == 0 {
-			return v.typ
+			return v.typ, v
 		}
 		name.OfColumn = true
 	}
 	name.Array = p.accept("[", "]")
-	return sqlerr.Must(p.catalog().Names.Type(name))
+	return sqlerr.Must(p.catalog().Names.Type(name)), nil
 }
 
 func (p *parser) variable() *variable {

@@ -59,6 +59,8 @@ type body struct {
 	conflicts conflictRule
 	mayCommit bool // whether it has COMMIT, ROLLBACK, CALL or DO
 	run       step
+	// resultVariable is $0, which a function in PL/pgSQL has if its result is polymorphic.
+	resultVariable *variable
 }
 
 // A step is a compiled statement. It leaves a loop or the routine by returning a jump.

@@ -61,7 +61,7 @@ func (s *statement) prepare(f *frame) ([]Prepared, Arguments, error) {
 	if s.prepared == nil {
 		s.prepared = []Prepared{f.host.Prepare(Source{Tree: s.tree, Variables: s.scope, ForCursor: s.forCursor})}
 	}
-	return s.prepared, Arguments{Types: f.types, Values: f.values}, nil
+	return s.prepared, Arguments{Types: f.types, Values: f.values, frame: f, version: &f.typesVersion}, nil
 }
 
 // query runs SQL, and gives its rows to each, unless that is nil.

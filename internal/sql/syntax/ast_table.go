@@ -130,6 +130,7 @@ type CreateTableAs struct {
 	Columns              []string
 	Query                *Query
 	Materialized, NoData bool
+	SelectInto           bool // it was written as SELECT ... INTO
 }
 
 // CreateIndex is CREATE INDEX.

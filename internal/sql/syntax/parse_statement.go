@@ -89,7 +89,7 @@ func (p *parser) queryStatement() Statement {
 	s := p.queryOrChange()
 	p.intoAllowed = false
 	if p.into != nil {
-		return &CreateTableAs{CreateTable: *p.into, Query: s.(*Query)}
+		return &CreateTableAs{CreateTable: *p.into, Query: s.(*Query), SelectInto: true}
 	}
 	return s
 }

@@ -74,6 +74,8 @@ type Label struct {
 type Field struct {
 	Name string
 	Type *Type
+	// Slot tells a field of a named type from the others, whatever is renamed, added or dropped.
+	Slot int
 }
 
 // Domain is a type narrowed by constraints. [Type.Constrain] enforces them.
