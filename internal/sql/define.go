@@ -34,7 +34,7 @@ func (st *Statement) define(stmt syntax.Definition, prepared *Prepared, params [
 		}
 	}
 	env := st.ddlEnv()
-	env.Lent = ddl.Lent{Variables: prepared.variables(), Types: prepared.Params, Values: params}
+	env.Arguments = ddl.Arguments{Variables: prepared.variables(), Types: prepared.Params, Values: params}
 	st.ddl = env
 	defer func() { st.ddl = nil }()
 	command, err := ddl.Run(s.ctx, env, stmt)

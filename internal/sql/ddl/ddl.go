@@ -13,18 +13,18 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// Env is what a session lends to its DDL.
+// Env is what DDL needs of its session.
 type Env struct {
-	Lent Lent
-	Bind *bind.Env
-	Exec *exec.Env
-	Plan plan.Options
+	Arguments Arguments
+	Bind      *bind.Env
+	Exec      *exec.Env
+	Plan      plan.Options
 	// InBlock tells that the transaction holds more than this statement.
 	InBlock bool
 	// CheckRoutine refuses a new function or procedure whose body is not valid.
 	// If it is nil, there are no routines.
 	CheckRoutine func(context.Context, *catalog.Function) error
-	// Parameters returns the names that a routine lends to the statements in its body.
+	// Parameters returns the names by which the statements in a routine's body refer to its parameters.
 	Parameters func(*catalog.Function) (bind.Variables, error)
 	// CheckSetting returns a setting as it is to be stored for a role or a database.
 	CheckSetting func(*syntax.Set) (auth.Setting, error)
@@ -48,8 +48,9 @@ func (env *Env) WorkingOn() []*catalog.Table { return env.working }
 
 func (env *Env) workOn(t *catalog.Table) { env.working = append(env.working, t) }
 
-// Lent are the parameters that a routine lends to the query of CREATE TABLE AS.
-type Lent struct {
+// Arguments are what the query of CREATE TABLE AS may refer to: the statement's parameters, and the
+// variables of the routine that runs it.
+type Arguments struct {
 	Variables bind.Variables // or nil
 	Types     []*types.Type
 	Values    []types.Value

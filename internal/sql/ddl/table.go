@@ -95,7 +95,7 @@ func createTableAs(cmd *command, s *syntax.CreateTableAs) {
 		t.Unpopulated = s.NoData
 	}
 	if !t.Unpopulated {
-		q = bindAtSnapshot(cmd, s.Query, cmd.env.Lent)
+		q = bindAtSnapshot(cmd, s.Query, cmd.env.Arguments)
 	}
 	setOutputs(t, q, s.Columns)
 	cmd.save(t)
@@ -106,12 +106,12 @@ func createTableAs(cmd *command, s *syntax.CreateTableAs) {
 
 // bindAtSnapshot binds a query to the definitions that go with the rows that it
 // will read.
-func bindAtSnapshot(cmd *command, q *syntax.Query, lent Lent) *bind.Query {
+func bindAtSnapshot(cmd *command, q *syntax.Query, args Arguments) *bind.Query {
 	check(cmd.Use(cmd.tables.Txn.Snapshot()))
 	defer cmd.edit()
 	env := cmd.bind
-	env.Variables = lent.Variables
-	bound := must(bind.Statement(&env, q, lent.Types))
+	env.Variables = args.Variables
+	bound := must(bind.Statement(&env, q, args.Types))
 	for _, output := range bound.Outputs {
 		if t := output.Type; bound.Rebind != nil && t.Schema != "" && must(cmd.TypeByOID(t.OID)) == nil {
 			check(sqlerr.New(sqlerr.UndefinedObject, `type "%s" of column "%s" has been dropped since`, t.Name, output.Name).
@@ -142,7 +142,7 @@ func fillFrom(cmd *command, t *catalog.Table, q *bind.Query) (count int64) {
 		cmd.env.workOn(read)
 	}
 	builder := must(cmd.tables.Builder(t))
-	rows := must(exec.Prepare(q, cmd.env.Plan).Start(cmd.ctx, cmd.env.Exec, cmd.env.Lent.Values))
+	rows := must(exec.Prepare(q, cmd.env.Plan).Start(cmd.ctx, cmd.env.Exec, cmd.env.Arguments.Values))
 	defer rows.Close()
 	for ; must(rows.Next(cmd.ctx)); count++ {
 		check(builder.Add(cmd.ctx, rows.Row()))

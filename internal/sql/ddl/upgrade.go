@@ -164,7 +164,7 @@ func (u *upgrader) resolve(uses []catalog.Use, store func()) *sqlerr.Error {
 }
 
 // problemIn returns an error if it is about the definition. Any other, such as a lost leader, must
-// end the upgrade, or a sound definition would be marked as broken.
+// end the upgrade, or a valid definition would be marked as broken.
 func problemIn(err error) *sqlerr.Error {
 	e, ok := errors.AsType[*sqlerr.Error](err)
 	if ok && slices.Contains([]string{"0A", "22", "23", "3F", "42", "54"}, string(e.Code[:2])) {

@@ -86,7 +86,7 @@ func refreshView(cmd *command, s *syntax.Refresh) {
 	if !s.NoData {
 		cmd.rows.add(func() {
 			defer cmd.maintainAsOwner(a.t)()
-			fillFrom(cmd, a.t, bindAtSnapshot(cmd, a.t.Query.Tree, Lent{}))
+			fillFrom(cmd, a.t, bindAtSnapshot(cmd, a.t.Query.Tree, Arguments{}))
 		})
 	}
 }
