@@ -63,6 +63,9 @@ func (st *Statement) openCursor(name string, prepared *Prepared, plan *compiled,
 		s.portals.close(p)
 		return nil, err
 	}
+	if p.plan != nil && !p.plan.query.Writes {
+		p.frame.openedBy = s.catalog.Access.User
+	}
 	p.params = nil // They may be a routine's variables, and the rows have their own copy.
 	p.holdSnapshot()
 	if rows, ok := p.rows.(*exec.Rows); ok && scrolls {

@@ -86,6 +86,14 @@ func (h routineHost) Call(f *catalog.Function, body func() error) error {
 	return s.settings.withClauses(f.Settings, body)
 }
 
+func (h routineHost) CheckCall(f *catalog.Function) error {
+	access := &h.session.catalog.Access
+	if role := h.session.statement.openedBy; role != 0 && role != access.User {
+		defer access.As(role)()
+	}
+	return access.CheckCall(f)
+}
+
 func (h routineHost) Prepare(source routine.Source) routine.Prepared {
 	return &routineStatement{session: h.session, prepared: Prepared{tree: source.Tree, source: &source}}
 }

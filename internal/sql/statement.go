@@ -3,6 +3,7 @@ package sql
 import (
 	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/ddl"
 	"github.com/quoratedb/quorate/internal/sql/routine"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -29,6 +30,10 @@ type Statement struct {
 	query *bind.Query
 	// ddl is set while it runs DDL.
 	ddl *ddl.Env
+
+	// openedBy is set in the frame of a cursor that only reads. That role must be allowed to call the
+	// query's functions, and not whoever fetches.
+	openedBy catalog.RoleID
 
 	// depth is the number of routines in this frame and below it.
 	depth int

@@ -22,7 +22,7 @@ type accumulator struct {
 func (r *Runner) accumulator(f *catalog.Function, c *builtin.Call) builtin.Accumulator {
 	a := f.Aggregate
 	acc := &accumulator{env: r.session(), args: make([]types.Value, 1+len(c.Args)), started: a.Initial != nil}
-	acc.err = cmp.Or(r.catalog().Access.CheckCall(f), acc.prepare(r, a, c))
+	acc.err = cmp.Or(r.host.CheckCall(f), acc.prepare(r, a, c))
 	return acc
 }
 

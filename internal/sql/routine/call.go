@@ -111,7 +111,7 @@ func (r *Runner) call(ctx context.Context, function *catalog.Function, c *builti
 	if c.Result.Is(types.Trigger) {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "trigger functions can only be called as triggers")
 	}
-	if err := r.catalog().Access.CheckCall(function); err != nil {
+	if err := r.host.CheckCall(function); err != nil {
 		return nil, err
 	}
 	if err := r.checkUnchanged(function, r.host.Past().viewedAt); err != nil {

@@ -14,6 +14,8 @@ type Host interface {
 	// Call runs the body of a routine with its role, its SET clauses, and the snapshot that its volatility
 	// calls for.
 	Call(f *catalog.Function, body func() error) error
+	// CheckCall refuses a routine that the running statement may not call.
+	CheckCall(f *catalog.Function) error
 	// Prepare returns a statement that can be run many times. It binds nothing yet.
 	Prepare(Source) Prepared
 	// Try runs body in a subtransaction. If that fails with an error that handles accepts, all that it did

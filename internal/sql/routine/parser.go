@@ -318,12 +318,26 @@ func (p *parser) declaredType(stops ...string) (_ *types.Type, model *variable) 
 	if !p.accept("rowtype") {
 		p.expect("type")
 		if v, rest := p.scope.find(names[2:]); v != nil && len(rest) == 0 {
-			return v.typ, v
+			return p.typeOfVariable(v)
 		}
 		name.OfColumn = true
 	}
-	name.Array = p.accept("[", "]")
+	name.Array = p.arraySuffix()
 	return sqlerr.Must(p.catalog().Names.Type(name)), nil
+}
+
+func (p *parser) arraySuffix() bool { return p.accept("[", "]") || p.accept("array") }
+
+// typeOfVariable parses what follows v%TYPE.
+func (p *parser) typeOfVariable(v *variable) (_ *types.Type, model *variable) {
+	if !p.arraySuffix() || v.typ.IsArray() {
+		return v.typ, v
+	}
+	array := types.ArrayOf(v.typ)
+	if array == nil {
+		sqlerr.Refuse(sqlerr.UndefinedObject, "could not find array type for data type %s", v.typ)
+	}
+	return array, nil
 }
 
 func (p *parser) variable() *variable {

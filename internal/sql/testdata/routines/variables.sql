@@ -136,3 +136,7 @@ CREATE FUNCTION rounds() RETURNS pair LANGUAGE plpgsql AS $$ BEGIN RETURN ROW(1,
 > CREATE FUNCTION
 SELECT * FROM rounds();
 > ERROR 42804: returned record type does not match expected record type
+
+DO $$ DECLARE x int; y x%TYPE[] := '{1}'; z t.b%TYPE ARRAY := y; BEGIN RAISE INFO '%', pg_typeof(y || z); END $$;
+> INFO: integer[]
+> DO
