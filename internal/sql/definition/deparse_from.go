@@ -125,6 +125,9 @@ func (w *deparsing) bringIntoScope(it *item) {
 
 // nameItems decides on the names in a statement's FROM list, and writes them into it.
 func (w *deparsing) nameItems(s syntax.Statement) []*item {
+	if insert, ok := s.(*syntax.Insert); ok && insert.OnConflict != nil {
+		w.level.claimName("excluded") // A table that has since been given this name then gets an alias.
+	}
 	var items []*item
 	for _, node := range syntax.FromList(s) {
 		items = append(items, w.newItem(node))

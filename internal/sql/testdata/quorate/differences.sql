@@ -45,3 +45,18 @@ SELECT xpath('/a', 'b');
 > ERROR 0A000: the function xpath is not supported
 SELECT no_such_function(1);
 > ERROR 42883: function no_such_function(integer) does not exist
+
+-- The text of a body can be run again after its table has taken the name of the proposed row.
+-- PostgreSQL shows a text that it then refuses as ambiguous.
+CREATE TABLE totals (k int PRIMARY KEY, n int);
+> CREATE TABLE
+CREATE FUNCTION tally() RETURNS int BEGIN ATOMIC
+  INSERT INTO totals VALUES (1, 5) ON CONFLICT (k) DO UPDATE SET n = totals.n * 10 + excluded.n RETURNING n; END;
+> CREATE FUNCTION
+ALTER TABLE totals RENAME TO excluded;
+> ALTER TABLE
+DO $$ BEGIN EXECUTE pg_get_functiondef('tally'::regproc); END $$;
+> DO
+SELECT tally(), tally(), tally();
+> tally:int4 | tally:int4 | tally:int4
+> 5 | 55 | 555
