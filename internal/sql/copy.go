@@ -36,6 +36,10 @@ func (st *Statement) copy(stmt *syntax.Copy, plan *compiled, params []types.Valu
 	if !isTable && !throughTrigger {
 		return 0, sqlerr.New(sqlerr.WrongObjectType, `cannot copy "%s", which is not a table`, t.Name)
 	}
+	if t.Partitioning != nil && !stmt.From {
+		return 0, sqlerr.New(sqlerr.WrongObjectType, `cannot copy from partitioned table "%s"`, t.Name).
+			WithHint("Try the COPY (SELECT ...) TO variant.")
+	}
 	slots, err := copiedSlots(t, stmt.Columns)
 	if err != nil {
 		return 0, err

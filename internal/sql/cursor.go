@@ -28,6 +28,9 @@ func (st *Statement) declare(stmt *syntax.Declare, plan *compiled, params []type
 	if plan.query.Writes {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "DECLARE CURSOR must not contain data-modifying statements in WITH")
 	}
+	if stmt.Scroll && stmt.NoScroll {
+		return sqlerr.New(sqlerr.InvalidCursorDefinition, "cannot specify both SCROLL and NO SCROLL")
+	}
 	// Its query would go on at the commit, with the rights of whoever commits.
 	if stmt.Hold && st.session.catalog.Access.Restricted {
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "cannot create a cursor WITH HOLD within security-restricted operation")

@@ -294,7 +294,7 @@ func parseTimeZone(c *settings, value string) (string, error) {
 	hours, err := strconv.ParseFloat(value, 64)
 	if text, ok := strings.CutPrefix(strings.ToUpper(value), "INTERVAL "); ok {
 		var i datetime.Interval
-		i, err = datetime.ParseInterval(strings.Trim(text, "'"), datetime.Hour, datetime.Hour)
+		i, err = parseZoneInterval(text)
 		if i.Months != 0 || i.Days != 0 {
 			return "", errInvalidValue
 		}
@@ -309,6 +309,21 @@ func parseTimeZone(c *settings, value string) (string, error) {
 		return "", err
 	}
 	return c.location.String(), nil
+}
+
+// parseZoneInterval reads a quoted interval, and the fields that may follow it.
+func parseZoneInterval(text string) (datetime.Interval, error) {
+	literal, fields, _ := strings.Cut(strings.TrimPrefix(text, "'"), "'")
+	last, precision := datetime.Second, int64(1)
+	switch fields {
+	case " HOUR":
+		last, precision = datetime.Hour, datetime.MicrosPerHour
+	case " HOUR TO MINUTE":
+		last, precision = datetime.Minute, datetime.MicrosPerMinute
+	}
+	i, err := datetime.ParseInterval(literal, datetime.Hour, last)
+	i.Micros -= i.Micros % precision
+	return i, err
 }
 
 func parseSearchPath(c *settings, value string) (string, error) {

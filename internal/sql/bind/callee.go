@@ -58,6 +58,12 @@ func (b *binder) findFunction(e *syntax.Call, args []*types.Type) (*builtin.Call
 	if err != nil {
 		return nil, err
 	}
+	if len(options.Extra) > 0 {
+		options.Preferred, err = b.env.Catalog.Names.BeforeBuiltIns(e.Name, options.Extra)
+		if err != nil {
+			return nil, err
+		}
+	}
 	call, err := builtin.ResolveFunction(name.String(), args, options)
 	if err != nil {
 		return nil, err

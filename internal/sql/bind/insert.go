@@ -1,9 +1,11 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -141,6 +143,13 @@ func (w *writing) insertTargets(written []syntax.ColumnTarget, values []*Expr) [
 	return targets[:len(values)]
 }
 
+func (w *writing) defaultForPart(target syntax.ColumnTarget) sqlerr.Refusal {
+	if target.Path[0].Field == "" {
+		return w.errorf(target, sqlerr.FeatureNotSupported, "cannot set an array element to DEFAULT")
+	}
+	return w.errorf(target, sqlerr.FeatureNotSupported, "cannot set a subfield to DEFAULT")
+}
+
 const cannotInsertValue = `cannot insert a non-DEFAULT value into column "%s"`
 
 // givenValues casts values to their columns, with one definition for each column.
@@ -158,6 +167,8 @@ func (w *writing) givenValues(s *scope, targets []syntax.ColumnTarget, values []
 			}
 		}
 		switch {
+		case value == nil && len(target.Path) > 0:
+			panic(w.defaultForPart(target))
 		case value == nil && w.isGiven(slot):
 			continue // A view shows the column twice, and has a value for it under the other name.
 		case value == nil || column.Identity != catalog.NoIdentity && o == syntax.OverridingUserValue:
@@ -235,6 +246,11 @@ func (w *writing) arbiters(c *syntax.OnConflict) []*catalog.Index {
 			return true
 		}
 		index := w.index(t, x, w.node.Old)
+		for i, key := range c.Keys {
+			if at := slices.IndexFunc(index.Exprs, keys[i].Equal); at >= 0 && !isDefinedAs(t, x, x.Keys[at], key) {
+				return true
+			}
+		}
 		return !containsAll(keys, index.Exprs) || !containsAll(index.Exprs, keys) || !containsAll(known, index.Predicate)
 	})
 	complete := func(x *catalog.Index) bool { return !x.Building }
@@ -242,6 +258,20 @@ func (w *writing) arbiters(c *syntax.OnConflict) []*catalog.Index {
 		panic(w.errorf(nil, sqlerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification"))
 	}
 	return arbiters
+}
+
+// isDefinedAs reports whether a key of an index has the operator class and the collation that
+// ON CONFLICT names, if any. The collation that an expression takes from its operands is not known.
+func isDefinedAs(t *catalog.Table, x *catalog.Index, key catalog.IndexKey, written syntax.IndexKey) bool {
+	class := indexam.KindOf(x).ClassOf(key)
+	if written.OperatorClass != "" && (class == nil || class.Name != written.OperatorClass) {
+		return false
+	}
+	collation := key.Collation
+	if key.Expr == nil {
+		collation = cmp.Or(collation, t.Columns[key.Column].Collation, "default")
+	}
+	return written.Collation == "" || collation == "" || written.Collation == collation
 }
 
 func containsAll(have, want []*Expr) bool {

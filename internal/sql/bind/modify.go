@@ -73,7 +73,7 @@ func (w *writing) assignments(s *scope, list []syntax.Assignment) []Definition {
 			value := values[i]
 			switch {
 			case value == nil && len(target.Path) > 0:
-				panic(w.errorf(target, sqlerr.FeatureNotSupported, "cannot set a part of a column to DEFAULT"))
+				panic(w.defaultForPart(target))
 			case value == nil && w.chain == nil:
 				value = w.defaultValue(column)
 			case column.Generated != nil || column.Identity == catalog.IdentityAlways:

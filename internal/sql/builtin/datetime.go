@@ -261,6 +261,9 @@ func defineDateTimeConstructors() {
 			if err != nil {
 				return whole, err
 			}
+			if math.IsInf(args[6].Float(), 0) {
+				return whole, sqlerr.New(sqlerr.DatetimeFieldOverflow, "interval out of range")
+			}
 			seconds, err := interval{Micros: datetime.MicrosPerSecond}.Scale(func(x float64) float64 { return x * args[6].Float() })
 			if err != nil {
 				return seconds, err

@@ -14,8 +14,9 @@ import (
 type CallOptions struct {
 	Names    []string // of each argument, "" for a positional one; may be nil
 	Variadic bool     // whether the last argument is marked VARIADIC
-	// Extra are overloads to consider besides the built-in ones.
-	Extra []*Function
+	// Extra are overloads to consider besides the built-in ones. Where one of each takes the same
+	// types the built-in one is meant, unless the search path has the other first, as it has Preferred.
+	Extra, Preferred []*Function
 	// Only, unless it is nil, is the one overload to consider.
 	Only *Function
 }
@@ -30,13 +31,16 @@ type candidate struct {
 // ResolveFunction picks the overload of a function for arguments of these types.
 func ResolveFunction(name string, args []*types.Type, opts CallOptions) (*Call, error) {
 	var candidates []candidate
-	overloads := []*Function{opts.Only}
+	groups := [][]*Function{{opts.Only}}
 	if opts.Only == nil {
-		overloads = slices.Concat(Lookup(name), OperatorNamed(name), opts.Extra)
+		groups = [][]*Function{opts.Preferred, slices.Concat(Lookup(name), OperatorNamed(name)), opts.Extra}
 	}
-	for _, f := range overloads {
-		if c, ok := layOut(f, len(args), opts); ok {
-			candidates = append(candidates, c)
+	for _, overloads := range groups {
+		earlier := candidates
+		for _, f := range overloads {
+			if c, ok := layOut(f, len(args), opts); ok && !slices.ContainsFunc(earlier, c.takesSameTypes) {
+				candidates = append(candidates, c)
+			}
 		}
 	}
 	candidates = choose(candidates, args)
@@ -182,6 +186,10 @@ func choose(candidates []candidate, args []*types.Type) []candidate {
 		}
 	}
 	return candidates
+}
+
+func (c candidate) takesSameTypes(other candidate) bool {
+	return slices.EqualFunc(c.params, other.params, (*types.Type).Is)
 }
 
 func (c candidate) accepts(args []*types.Type) bool {

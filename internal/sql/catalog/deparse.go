@@ -127,6 +127,7 @@ func (n definitionNames) chosenBy(name syntax.Name, call *syntax.Call) types.OID
 		options.Extra = append(options.Extra, sqlerr.Must(f.Declaration(n.c)))
 	}
 	options.Extra = append(options.Extra, sqlerr.Must(n.c.Names.ExtensionFunctions(name))...)
+	options.Preferred = sqlerr.Must(n.c.Names.BeforeBuiltIns(name, options.Extra))
 	var args []*types.Type
 	for _, id := range call.Callee.Passed {
 		args = append(args, n.Type(id))

@@ -195,6 +195,7 @@ type IndexKey struct {
 	Descending    bool        `json:",omitempty"`
 	NullsFirst    bool        `json:",omitempty"`
 	OperatorClass string      `json:",omitempty"`
+	ClassOptions  []string    `json:",omitempty"` // only recorded
 	Collation     string      `json:",omitempty"` // only recorded: all sort alike
 }
 

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -264,6 +265,29 @@ func (n *Names) visibleFunctions(name syntax.Name) ([]*Function, error) {
 		}
 	}
 	return all, err
+}
+
+// BeforeBuiltIns returns those of users' overloads of a name that the search path has before pg_catalog.
+func (n *Names) BeforeBuiltIns(name syntax.Name, overloads []*builtin.Function) ([]*builtin.Function, error) {
+	if len(overloads) == 0 || name.Schema != "" || name.ID != 0 || len(builtin.Lookup(name.Name)) == 0 {
+		return nil, nil
+	}
+	path, err := n.FullPath()
+	if err != nil {
+		return nil, err
+	}
+	earlier := path[:slices.IndexFunc(path, func(s *Schema) bool { return s.ID == SystemSchema })]
+	var preferred []*builtin.Function
+	for _, f := range overloads {
+		defined, err := Get[*Function](n.catalog, ID(f.OID))
+		if err != nil {
+			return nil, err
+		}
+		if defined != nil && slices.ContainsFunc(earlier, func(s *Schema) bool { return s.ID == defined.Schema }) {
+			preferred = append(preferred, f)
+		}
+	}
+	return preferred, nil
 }
 
 // Constraints returns the constraints of the given name in the first schema

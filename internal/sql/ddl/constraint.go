@@ -155,6 +155,10 @@ func (a *alteration) keyIndex(def *syntax.Constraint) *catalog.Index {
 // adoptIndex returns the index of ADD CONSTRAINT USING INDEX.
 func (a *alteration) adoptIndex(def *syntax.Constraint) *catalog.Index {
 	x := a.t.FindIndex(func(x *catalog.Index) bool { return x.Name == def.UsingIndex })
+	sortsUnusually := func(k catalog.IndexKey) bool { // which the constraint's definition could not say
+		otherCollation := k.Collation != "" && k.Collation != cmp.Or(a.t.Columns[k.Column].Collation, "default")
+		return k.Descending || k.NullsFirst || k.OperatorClass != "" || otherCollation
+	}
 	switch {
 	case a.t.Partitioning != nil:
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "ALTER TABLE / ADD CONSTRAINT USING INDEX is not supported on partitioned tables")
@@ -164,6 +168,11 @@ func (a *alteration) adoptIndex(def *syntax.Constraint) *catalog.Index {
 		refuseAt(def, sqlerr.ObjectNotInPrerequisiteState, `index "%s" is already associated with a constraint`, x.Name)
 	case !x.Unique || x.Exprs() != nil || x.Building:
 		refuseAt(def, sqlerr.WrongObjectType, `"%s" is not a unique index on plain columns`, x.Name)
+	case slices.ContainsFunc(x.Keys, sortsUnusually):
+		refuseAt(def, sqlerr.WrongObjectType, `index "%s" column number %d does not have default sorting behavior`,
+			x.Name, 1+slices.IndexFunc(x.Keys, sortsUnusually))
+	case def.Kind == syntax.PrimaryKey && x.NullsNotDistinct:
+		sqlerr.Refuse(sqlerr.InvalidTableDefinition, "primary keys cannot use NULLS NOT DISTINCT indexes")
 	case def.Name != "" && def.Name != x.Name:
 		a.notice(sqlerr.SuccessfulCompletion, `ALTER TABLE / ADD CONSTRAINT USING INDEX will rename index "%s" to "%s"`, x.Name, def.Name)
 		renameIndex(a.command, a.t, x, checkConstraintName(a.t, def.Name))

@@ -71,6 +71,7 @@ func (a *alteration) addIndex(s *syntax.CreateIndex, exclusion ...string) *catal
 		if key.Collation != "" {
 			checkCollatable(k.Type, key.Collation)
 		}
+		k.ClassOptions = a.classOptions(kind, k, key)
 		x.Keys = append(x.Keys, k)
 	}
 	if s.Where != nil {

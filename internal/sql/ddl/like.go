@@ -171,7 +171,9 @@ func (l likeness) index(x *catalog.Index) *syntax.CreateIndex {
 		if k.Expr == nil {
 			item.Expr = columnRef(l.Columns[k.Column].Name)
 		}
-		def.Keys = append(def.Keys, syntax.IndexKey{OrderItem: item, OperatorClass: k.OperatorClass, Collation: k.Collation})
+		def.Keys = append(def.Keys, syntax.IndexKey{
+			OrderItem: item, OperatorClass: k.OperatorClass, ClassOptions: optionsOf(k.ClassOptions), Collation: k.Collation,
+		})
 	}
 	return def
 }

@@ -56,6 +56,7 @@ func (o columnObject) rename(cmd *command, name string) {
 	if t.Columns[o.slot].InheritedFrom != nil {
 		sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited column "%s"`, old)
 	}
+	checkOwnsPartitions(cmd, t)
 	for _, t := range append([]*catalog.Table{t}, lockDescendants(cmd, t, lockmgr.AccessExclusive, lockmgr.Wait)...) {
 		update(cmd, t.ID, func(t *catalog.Table) { renameColumn(t, old, name) })
 	}

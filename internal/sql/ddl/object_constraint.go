@@ -69,6 +69,9 @@ func (o constraintObject) rename(cmd *command, name string) {
 	if sharesName && k.Inherited() {
 		sqlerr.Refuse(sqlerr.InvalidTableDefinition, `cannot rename inherited constraint "%s"`, k.Name)
 	}
+	if sharesName {
+		checkOwnsPartitions(cmd, o.table(cmd))
+	}
 	copyIn := func(t *catalog.Table, source catalog.ID) catalog.ID {
 		if own, found := t.ConstraintUnder(source); found && sharesName {
 			return own.ID

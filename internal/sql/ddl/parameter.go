@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
@@ -92,6 +93,22 @@ func withoutOIDs(options []syntax.Option) []syntax.Option {
 func setParameters(allowed catalog.Parameters, stored []string, options []syntax.Option) []string {
 	check(allowed.Check(options))
 	return withOptions(stored, options)
+}
+
+// classOptions checks the operator class that was written for a key, and returns its options to store.
+func (a *alteration) classOptions(kind *indexam.Kind, key catalog.IndexKey, written syntax.IndexKey) []string {
+	if written.ClassSchema != "" {
+		must(a.Names.Schema(written.ClassSchema))
+	}
+	if written.ClassOptions == nil {
+		return nil
+	}
+	must(kind.ResolveClass(a.Catalog, key))
+	allowed := kind.ClassParameters(key)
+	if allowed == nil {
+		sqlerr.Refuse(sqlerr.InvalidParameterValue, "operator class %s has no options", written.OperatorClass)
+	}
+	return setParameters(allowed, nil, written.ClassOptions)
 }
 
 func withOptions(stored []string, options []syntax.Option) []string {

@@ -125,7 +125,19 @@ func changePartitions(cmd *command, target object, c *syntax.Change) {
 		_, name := kindOfRelation(cmd, target)
 		refuseUnpartitioned(c.Kind, name)
 	}
-	a := cmd.alter(cmd.resolve(lockmgr.AccessExclusive).relation(c.Partition, catalog.Ordinary).ID)
+	if c.Concurrently {
+		checkConcurrentDetach(cmd, parent)
+	}
+	r := cmd.resolve(lockmgr.AccessExclusive)
+	if c.Kind == syntax.DetachPartition { // which is for the parent's owner to decide
+		r = r.permitting(func(d catalog.Descriptor) error {
+			if t, ok := d.(*catalog.Table); ok && t.Partition != nil && t.Partition.Parent == parent.ID {
+				return nil
+			}
+			return cmd.Access.CheckOwner(d)
+		})
+	}
+	a := cmd.alter(r.relation(c.Partition, catalog.Ordinary).ID)
 	switch {
 	case c.Kind == syntax.DetachPartition:
 		a.detachFrom(parent)
@@ -134,6 +146,15 @@ func changePartitions(cmd *command, target object, c *syntax.Change) {
 	default:
 		a.checkAttachable(parent)
 		a.attachTo(parent, c.Bound)
+	}
+}
+
+// checkConcurrentDetach has PostgreSQL's limits. Beyond them the clause changes nothing, since a
+// detach holds up no reader here, and writers only until its commit.
+func checkConcurrentDetach(cmd *command, parent *catalog.Table) {
+	cmd.refuseInBlock("ALTER TABLE ... DETACH CONCURRENTLY")
+	if slices.ContainsFunc(must(cmd.PartitionsOf(parent)), func(t *catalog.Table) bool { return t.Partition.Default }) {
+		sqlerr.Refuse(sqlerr.ObjectNotInPrerequisiteState, "cannot detach partitions concurrently when a default partition exists")
 	}
 }
 

@@ -23,6 +23,8 @@ func changeHierarchy(cmd *command, t *catalog.Table, c *syntax.Change, only bool
 	}
 	if only {
 		checkOnly(cmd, t, c)
+	} else if needsOwnerOfPartitions(t, c) {
+		checkOwnsPartitions(cmd, t)
 	}
 	checkNoInherit(t, c)
 	releaseCopies(cmd, t, c, only)
@@ -35,6 +37,26 @@ func changeHierarchy(cmd *command, t *catalog.Table, c *syntax.Change, only bool
 	}
 	passDown(cmd, t)
 	changeCopies(cmd, t, c)
+}
+
+// needsOwnerOfPartitions reports whether a change alters the columns or the checks of partitions.
+// Those may have other owners, with whose rights the change's expressions would run.
+func needsOwnerOfPartitions(t *catalog.Table, c *syntax.Change) bool {
+	switch c.Kind {
+	case syntax.AddColumn, syntax.DropColumn, syntax.SetColumnType, syntax.SetColumnDefault, syntax.SetExpression,
+		syntax.SetNotNull, syntax.DropNotNull, syntax.AddIdentity, syntax.SetIdentity, syntax.DropIdentity:
+		return true
+	case syntax.AddConstraint:
+		return c.Constraint.Kind == syntax.Check || c.Constraint.Kind == syntax.NotNull
+	}
+	k, drops := droppedConstraint(t, c)
+	return drops && (k.Kind == syntax.Check || k.Kind == syntax.NotNull)
+}
+
+func checkOwnsPartitions(cmd *command, t *catalog.Table) {
+	for _, partition := range lockDescendants(cmd, t, lockmgr.AccessExclusive, lockmgr.Wait) {
+		check(cmd.Access.CheckOwner(partition))
+	}
 }
 
 // checkNoInherit refuses a change that needs a column's NOT NULL to be inherited, or that would keep

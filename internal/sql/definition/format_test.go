@@ -18,7 +18,8 @@ var extend = flag.Bool("extend", false, "add what is new to the list in testdata
 // notStored lists the fields that resolving has emptied, or that do not bear on a tree's meaning.
 var notStored = strings.Fields(`
 	Literal.Ordinal Call.Label Name.Database TypeName.OfColumn Operator.Schema Quantified.Schema Field.Star Table.AsOf
-	Join.Natural Locking.Of FunctionTable.Lateral OnConflict.Constraint PathStep.Field`)
+	Join.Natural Locking.Of FunctionTable.Lateral OnConflict.Constraint PathStep.Field
+	IndexKey.ClassSchema IndexKey.ClassOptions`)
 
 // A field that the parser gains must not be lost in silence when a definition is stored.
 func TestEachFieldIsStored(t *testing.T) {

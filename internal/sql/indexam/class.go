@@ -1,6 +1,7 @@
 package indexam
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -155,6 +156,25 @@ func (k *Kind) defaultClass(t *types.Type) *Class {
 	for _, name := range takenAs(t) {
 		if class := k.findClass(func(c *Class) bool { return c.Default && c.Type == name }); class != nil {
 			return class
+		}
+	}
+	return nil
+}
+
+const maxSignatureBytes = 2024
+
+// ClassParameters returns the options that a key's class takes. They size PostgreSQL's signatures and
+// summaries, which Quorate does not keep.
+func (k *Kind) ClassParameters(key catalog.IndexKey) catalog.Parameters {
+	switch name := k.ClassOf(key).Name; {
+	case k.Name == "gist" && slices.Contains([]string{"tsvector_ops", "gist_trgm_ops", "gist_hstore_ops"}, name):
+		return catalog.Parameters{"siglen": catalog.IntParameter(1, maxSignatureBytes)}
+	case strings.HasSuffix(name, "_minmax_multi_ops"):
+		return catalog.Parameters{"values_per_range": catalog.IntParameter(8, 256)}
+	case strings.HasSuffix(name, "_bloom_ops"):
+		return catalog.Parameters{
+			"n_distinct_per_range": catalog.RealParameter(-1, math.MaxInt32),
+			"false_positive_rate":  catalog.RealParameter(0.0001, 0.25),
 		}
 	}
 	return nil

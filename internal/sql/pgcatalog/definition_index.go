@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
 
@@ -18,7 +19,9 @@ func (l *lookup) indexDefinition(t *catalog.Table, x *catalog.Index, pretty bool
 		s.addIf(i > 0, ", ")
 		s.add(l.indexKey(t, k, pretty))
 		s.addIf(k.Collation != "" && k.Collation != "default", " COLLATE ", syntax.QuoteIdent(k.Collation))
-		if k.OperatorClass != "" {
+		if k.ClassOptions != nil { // which cannot be written without the class, though it is the default
+			s.add(" ", l.operatorClassName(indexam.KindOf(x).ClassOf(k).Name), " (", quotedList(k.ClassOptions, quoteOption), ")")
+		} else if k.OperatorClass != "" {
 			s.add(" ", l.operatorClassName(k.OperatorClass))
 		}
 		s.add(syntax.FormatDirection(k.Descending, k.NullsFirst))

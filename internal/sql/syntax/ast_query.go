@@ -359,6 +359,8 @@ type IndexKey struct {
 	OrderItem
 	Collation     string
 	OperatorClass string
+	ClassSchema   string
+	ClassOptions  []Option
 }
 
 func (*Select) queryBody()       {}

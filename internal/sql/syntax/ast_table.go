@@ -232,6 +232,7 @@ type Change struct {
 	Inherit      *bool // of a constraint; nil unless written
 	Optional     bool  // IF EXISTS or IF NOT EXISTS
 	Cascade      bool
+	Concurrently bool
 	SetGenerated bool
 	On           bool
 	All          bool // of triggers: also those of foreign keys

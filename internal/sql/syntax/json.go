@@ -3,6 +3,8 @@ package syntax
 import (
 	"cmp"
 	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
 // JSONCall is one of the standard's JSON functions, which have clauses of their
@@ -163,6 +165,9 @@ func (p *parser) jsonBehavior(c *JSONCall) {
 	if c.Name == "json_query" && p.seesAny("keep", "omit") {
 		c.OmitQuotes = p.either("omit quotes", "keep quotes")
 		p.accept("on", "scalar", "string")
+		if c.OmitQuotes && c.Form != "" {
+			p.refuse(p.pos(), sqlerr.SyntaxError, "SQL/JSON QUOTES behavior must not be specified when WITH WRAPPER is used")
+		}
 	}
 	allowed := map[string][]string{
 		"json_exists": {"error", "true", "false", "unknown"}, "json_value": {"error", "null", "default"},

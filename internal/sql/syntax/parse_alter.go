@@ -75,7 +75,11 @@ func (k ObjectKind) IsRelation() bool {
 func (p *parser) rename(s *Rename) Definition {
 	p.expect("rename")
 	if !p.sees("to") {
-		if p.acceptPhrase("constraint", "column", "attribute") == "constraint" {
+		column := "column"
+		if s.Kind == TypeObject {
+			column = "attribute"
+		}
+		if p.acceptPhrase("constraint", column) == "constraint" {
 			s.PartKind = ConstraintObject
 		} else {
 			s.PartKind = ColumnObject
@@ -121,7 +125,7 @@ func (p *parser) change() *Change {
 	case p.accept("detach", "partition"):
 		c.Kind = DetachPartition
 		c.Partition = p.name()
-		p.accept("concurrently")
+		c.Concurrently = p.accept("concurrently")
 	case p.accept("add"):
 		if p.seesTableConstraint() {
 			c.Kind = AddConstraint
@@ -229,7 +233,7 @@ func (p *parser) columnChange(c *Change) {
 		c.Type = p.typeName()
 		c.Column = new(ColumnDef)
 		if p.accept("collate") {
-			c.Column.Collation = new(p.name())
+			c.Column.Collation = new(p.collation())
 		}
 		c.Expr = p.clause("using")
 	case p.accept("set", "default"):

@@ -1,6 +1,10 @@
 package syntax
 
-import "github.com/quoratedb/quorate/internal/sql/sqlerr"
+import (
+	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+)
 
 func startsChange(t *token) bool {
 	return t.is("insert") || t.is("update") || t.is("delete") || t.is("merge")
@@ -61,7 +65,7 @@ func (p *parser) onConflict() *OnConflict {
 	p.expect("on", "conflict")
 	if p.accept("on", "constraint") {
 		c.Constraint = p.ident()
-	} else if c.Keys = optional(p, (*parser).indexKey); c.Keys != nil {
+	} else if c.Keys = optional(p, (*parser).conflictKey); c.Keys != nil {
 		c.KeyWhere = p.clause("where")
 	}
 	p.expect("do")
@@ -79,24 +83,42 @@ func (p *parser) onConflict() *OnConflict {
 	return c
 }
 
-func (p *parser) indexKey() (k IndexKey) {
-	var key Expr
+func (p *parser) conflictKey() IndexKey {
+	k := p.unorderedKey()
+	if p.seesAny("asc", "desc") {
+		p.refuse(p.pos(), sqlerr.InvalidColumnReference, "ASC/DESC is not allowed in ON CONFLICT clause")
+	}
+	if p.sees("nulls") {
+		p.refuse(p.pos(), sqlerr.InvalidColumnReference, "NULLS FIRST/LAST is not allowed in ON CONFLICT clause")
+	}
+	return k
+}
+
+func (p *parser) indexKey() IndexKey {
+	k := p.unorderedKey()
+	k.OrderItem = p.direction(k.Expr)
+	return k
+}
+
+// unorderedKey parses a key of an index, up to its direction.
+func (p *parser) unorderedKey() (k IndexKey) {
 	switch {
 	case p.sees("("):
-		key = p.parenthesized()
+		k.Expr = p.parenthesized()
 	case p.seesCall():
-		key = p.primary()
+		k.Expr = p.primary()
 	default:
-		key = &ColumnRef{Position: p.pos(), Names: []string{p.ident()}}
+		k.Expr = &ColumnRef{Position: p.pos(), Names: []string{p.ident()}}
 	}
 	if p.accept("collate") {
-		k.Collation = p.name().Name
+		k.Collation = p.collation().Name
 	}
 	if p.peek(0).isIdent() && !p.sees("nulls") {
-		k.OperatorClass = p.name().Name
-		optional(p, (*parser).option)
+		class := p.name()
+		k.OperatorClass = class.Name
+		k.ClassSchema = class.Schema
+		k.ClassOptions = optional(p, (*parser).option)
 	}
-	k.OrderItem = p.direction(key)
 	return k
 }
 
@@ -146,9 +168,13 @@ func (p *parser) returning() *Returning {
 	r := new(Returning)
 	if p.accept("with", "(") {
 		for more := true; more; more = p.accept(",") {
+			side := p.expectPhrase("old", "new")
 			alias := &r.NewAlias
-			if p.either("old", "new") {
+			if side == "old" {
 				alias = &r.OldAlias
+			}
+			if *alias != "" {
+				p.refuse(p.pos(), sqlerr.SyntaxError, "%s cannot be specified multiple times", strings.ToUpper(side))
 			}
 			p.expect("as")
 			*alias = p.ident()

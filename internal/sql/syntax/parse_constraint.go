@@ -52,9 +52,7 @@ func (p *parser) exclusion(k *Constraint) *Constraint {
 		k.Index.Include = enclosed(p, (*parser).placedIdent)
 	}
 	k.Index.Options = p.storageOptions()
-	if p.accept("using", "index") {
-		p.tablespace()
-	}
+	p.indexTablespace()
 	if p.accept("where") {
 		k.Index.Where = p.parenthesized()
 	}
@@ -86,7 +84,7 @@ func (p *parser) nullsNotDistinct() bool {
 
 func (p *parser) keyColumns(k *Constraint) {
 	if k.Columns == nil {
-		if p.accept("using", "index") {
+		if !k.NullsNotDistinct && p.accept("using", "index") {
 			k.UsingIndex = p.ident()
 			return
 		}
@@ -98,9 +96,17 @@ func (p *parser) keyColumns(k *Constraint) {
 		k.Include = p.include()
 	}
 	k.Options = p.storageOptions()
-	if p.accept("using", "index") {
-		p.tablespace()
+	p.indexTablespace()
+}
+
+func (p *parser) indexTablespace() {
+	if !p.accept("using", "index") {
+		return
 	}
+	if !p.sees("tablespace") {
+		p.unexpected()
+	}
+	p.tablespace()
 }
 
 func (p *parser) include() []Ident {

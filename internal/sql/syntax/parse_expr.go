@@ -161,7 +161,7 @@ func (p *parser) infix(left Expr, level precedence) Expr {
 		return keyworded(systemCall(at, "timezone", p.exprAt(zoneLevel+1), left))
 	case collateLevel:
 		p.take()
-		return &Collate{at, left, p.name()}
+		return &Collate{at, left, p.collation()}
 	case castLevel:
 		p.take()
 		return &Cast{at, left, p.typeName()}

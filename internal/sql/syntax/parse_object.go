@@ -124,6 +124,8 @@ func (p *parser) objectName(kind ObjectKind) (o ObjectName) {
 		}
 	case kind == RoleObject:
 		o.Name = Name{Position: p.pos(), Name: p.role()}
+	case kind == SchemaObject || kind == DatabaseObject || kind == ExtensionObject:
+		o.Name = Name{Position: p.pos(), Name: p.ident()}
 	default:
 		o.Name = p.name()
 	}
@@ -161,6 +163,9 @@ func (p *parser) create(at Position) Definition {
 	case ViewObject:
 		s := &CreateView{Position: at, Replace: replace, Temporary: temporary, Name: p.name()}
 		s.Columns = optional(p, (*parser).ident)
+		if recursive && s.Columns == nil {
+			p.unexpected()
+		}
 		s.Options = p.storageOptions()
 		p.expect("as")
 		s.Query = p.query()

@@ -65,6 +65,9 @@ func (p *parser) partitionBound() *PartitionBound {
 func (p *parser) hashBound(b *PartitionBound) {
 	numbers := map[string]uint64{}
 	for _, o := range enclosed(p, (*parser).option) {
+		if _, repeated := numbers[o.Name]; repeated {
+			p.refuse(o.Position, sqlerr.DuplicateObject, "%s for hash partition provided more than once", o.Name)
+		}
 		if n, err := strconv.ParseUint(o.Value, 10, 31); err == nil {
 			numbers[o.Name] = n
 		} else {

@@ -17,7 +17,9 @@ func (p *parser) role() string {
 func (p *parser) roleOptions() (options []Option) {
 	for p.accept("with"); !p.atStatementEnd(); {
 		o := Option{Position: p.pos()}
-		p.accept("encrypted")
+		if p.sees("encrypted", "password") {
+			p.take()
+		}
 		switch o.Name = p.acceptPhrase("password", "connection limit", "valid until", "in role", "in group", "role", "user", "admin"); o.Name {
 		case "":
 			o.Name = p.label()

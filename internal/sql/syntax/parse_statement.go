@@ -191,8 +191,7 @@ func (p *parser) setting(at Position) *Set {
 	switch {
 	case p.accept("default"), first == "time" && p.accept("local"):
 	case first == "time" && p.accept("interval"):
-		s.Values = []string{"INTERVAL " + QuoteString(p.str())}
-		p.intervalFields()
+		s.Values = []string{p.zoneInterval()}
 	default:
 		s.Values = list(p, (*parser).value)
 	}

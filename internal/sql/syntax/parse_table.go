@@ -106,7 +106,7 @@ func (p *parser) columnDef() *ColumnDef {
 func (p *parser) attributeDef() *ColumnDef {
 	c := &ColumnDef{Ident: p.placedIdent(), Type: p.typeName()}
 	if p.accept("collate") {
-		c.Collation = new(p.name())
+		c.Collation = new(p.collation())
 	}
 	return c
 }
@@ -123,7 +123,7 @@ func (p *parser) columnClauses(c *ColumnDef) {
 			if c.Collation != nil {
 				p.refuse(k.Position, sqlerr.SyntaxError, "multiple COLLATE clauses not allowed")
 			}
-			c.Collation = new(p.name())
+			c.Collation = new(p.collation())
 		case p.seesAny("default", "generated"):
 			p.columnValue(c)
 		case p.accept("not", "null"):

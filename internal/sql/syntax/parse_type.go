@@ -158,4 +158,28 @@ func (p *parser) intervalFields() []int32 {
 	return nil
 }
 
+// zoneInterval parses the rest of SET TIME ZONE INTERVAL, and spells it as the setting's value.
+func (p *parser) zoneInterval() string {
+	value := "INTERVAL " + QuoteString(p.str())
+	at := p.pos()
+	switch fields := p.intervalFields(); {
+	case fields == nil:
+		return value
+	case fields[0] == IntervalFieldHour:
+		return value + " HOUR"
+	case fields[0] != IntervalFieldHour|IntervalFieldMinute:
+		p.refuse(at, sqlerr.SyntaxError, "time zone interval must be HOUR or HOUR TO MINUTE")
+	}
+	return value + " HOUR TO MINUTE"
+}
+
+// collation parses the name after COLLATE. All collations are built in.
+func (p *parser) collation() Name {
+	name := p.name()
+	if name.Schema != "" && name.Schema != SystemSchema {
+		p.refuse(name.Position, sqlerr.UndefinedObject, `collation "%s" for encoding "UTF8" does not exist`, name)
+	}
+	return name
+}
+
 func (p *parser) typedName() TypedName { return TypedName{p.placedIdent(), p.typeName()} }

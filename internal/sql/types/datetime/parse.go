@@ -93,8 +93,10 @@ type fields struct {
 	numbers  [3]string // of the date, in the order written
 	count    int       // of numbers
 	month    int       // if it was named
+	compact  bool      // whether they were written as one, with the year first
+	joiner   byte      // the - or / that followed the last of them, if any
 	meridiem string
-	bc       bool
+	era      string
 	hasDate  bool // date is set by a word such as "today"
 	hasClock bool
 	afterT   bool
@@ -171,14 +173,15 @@ func (f *fields) take(keep func(byte) bool) (taken string) {
 
 func (f *fields) scanNumber() (err error) {
 	digits, after := cutWhile(f.rest, isDigit)
-	compact := len(digits) == 4 || len(digits) == 6
+	mayBeClock := len(digits) == 4 || len(digits) == 6
+	beforeYear := len(digits) == 6 && f.month != 0 && f.count == 1 && f.joiner == 0 && !f.hasClock // Mar 5 103015 2024
 	switch {
 	case strings.HasPrefix(after, ":"):
 		return f.setClock(f.take(isClockByte))
-	case compact && (f.afterT || f.dateIsComplete() || f.clockOnly && !strings.HasPrefix(after, "-")):
+	case mayBeClock && (f.afterT || beforeYear || f.dateIsComplete() || f.clockOnly && !strings.HasPrefix(after, "-")):
 		text := f.take(isClockByte)
 		if len(digits) == 4 {
-			return f.setClock(text[:2] + ":" + text[2:])
+			return f.setClock(text[:2] + ":" + text[2:4] + ":00" + text[4:])
 		}
 		return f.setClock(text[:2] + ":" + text[2:4] + ":" + text[4:])
 	case f.dateIsComplete():
@@ -187,14 +190,28 @@ func (f *fields) scanNumber() (err error) {
 		year := len(digits) - 4
 		f.numbers = [3]string{digits[:year], digits[year : year+2], digits[year+2:]}
 		f.count = 3
-		if year == 2 {
-			f.numbers[0] = strconv.Itoa(ExpandYear(atoi(digits[:2]), 2))
-		}
+		f.compact = true
 	default:
 		f.numbers[f.count] = digits
 		f.count++
 	}
 	f.rest = after
+	return f.checkJoiner()
+}
+
+// checkJoiner looks at what follows a number of the date. A date whose parts are joined is whole in
+// itself: 2024-03 10 is not in March, and the 10 of 2024-03-05-10 is no offset.
+func (f *fields) checkJoiner() error {
+	previous := f.joiner
+	f.joiner = 0
+	if strings.IndexAny(f.rest, "-/") == 0 {
+		f.joiner = f.rest[0]
+	}
+	endsEarly := previous != 0 && strings.HasPrefix(f.rest, " ") && !f.dateIsComplete()
+	runsOn := previous != 0 && f.joiner == previous && f.dateIsComplete() && !f.hasDayOfYear()
+	if endsEarly || runsOn {
+		return errSyntax
+	}
 	return nil
 }
 
@@ -283,10 +300,14 @@ func (f *fields) scanWord(p Parser) (err error) {
 	switch word {
 	case "t":
 		f.afterT = true
+		afterDate := f.dateIsComplete() || f.clockOnly && f.count == 0
+		if !afterDate || f.rest == "" {
+			return errSyntax
+		}
 	case "am", "pm":
-		f.meridiem = word
+		return setOnce(&f.meridiem, word)
 	case "bc", "ad":
-		f.bc = word == "bc"
+		return setOnce(&f.era, word)
 	case "at", "on":
 	case "allballs":
 		f.zone = new(ZoneOf(time.UTC))
@@ -313,6 +334,14 @@ func (f *fields) scanWord(p Parser) (err error) {
 			return f.scanZoneName(p)
 		}
 	}
+	return nil
+}
+
+func setOnce(field *string, word string) error {
+	if *field != "" {
+		return errSyntax
+	}
+	*field = word
 	return nil
 }
 
@@ -369,7 +398,7 @@ func (f *fields) resolveDate(p Parser) error {
 	var year string
 	var day int
 	month := f.month
-	switch yearFirst := len(n[0]) > 2; {
+	switch yearFirst := len(n[0]) > 2 || f.compact; {
 	case f.hasDate:
 		return nil
 	case f.clockOnly && f.count == 0:
@@ -402,13 +431,13 @@ func (f *fields) resolveDate(p Parser) error {
 		year = n[2]
 	}
 	y := atoi(year)
-	if !f.bc {
+	if f.era != "bc" {
 		y = ExpandYear(y, len(year))
 	}
 	if y == 0 || y == math.MaxInt32 {
 		return errField
 	}
-	if f.bc {
+	if f.era == "bc" {
 		y = 1 - y
 	}
 	if !IsDate(y, month, day) {

@@ -64,10 +64,8 @@ func (sum *intervalSum) scan(s string, first, last Unit) (err error) {
 		default:
 			word, s = cutWhile(strings.TrimLeft(s, " "), isLetter)
 			unit := UnitNamed(word)
-			if _, next, _ := cutNumber(s); word == "" && (strings.Contains(next, ":") || next != "" && last == Hour) {
-				unit = Day
-			} else if word == "" {
-				unit = last
+			if word == "" {
+				unit = impliedUnit(s, last)
 			}
 			err = sum.add(negative, number, unit)
 		}
@@ -76,6 +74,21 @@ func (sum *intervalSum) scan(s string, first, last Unit) (err error) {
 		sum.total, err = sum.total.Neg()
 	}
 	return err
+}
+
+// impliedUnit returns the unit of a number that has none, by the text after it. At the end it counts
+// the type's last field, and before hours it counts days. Anywhere else it has no meaning.
+func impliedUnit(after string, last Unit) Unit {
+	after = strings.Trim(after, " ,")
+	if after == "" {
+		return last
+	}
+	_, next, rest := cutNumber(after)
+	word, _ := cutWhile(strings.TrimLeft(rest, " "), isLetter)
+	if strings.Contains(next, ":") || UnitNamed(word) == Hour || rest == "" && last == Hour {
+		return Day
+	}
+	return 0
 }
 
 func (sum *intervalSum) scanISO(s string) error {

@@ -2,6 +2,7 @@ package datetime
 
 import (
 	_ "embed"
+	"encoding/binary"
 	"iter"
 	"regexp"
 	"strconv"
@@ -40,7 +41,7 @@ func LoadZone(name string) (*time.Location, error) {
 			offset = -offset
 		}
 		if hours < 36 {
-			return time.FixedZone(strings.ToUpper(name), offset), nil
+			return abbreviatedZone(strings.ToUpper(name), strings.ToUpper(strings.Trim(m[1], "<>")), offset)
 		}
 	}
 	for known := range ZoneNames() {
@@ -53,6 +54,20 @@ func LoadZone(name string) (*time.Location, error) {
 		}
 	}
 	return nil, sqlerr.New(sqlerr.InvalidParameterValue, `time zone "%s" not recognized`, name)
+}
+
+// abbreviatedZone is time.FixedZone with an abbreviation other than the name, which package time
+// can only read from a zone file. This one (RFC 8536) has a single type of local time, and no changes.
+func abbreviatedZone(name, abbreviation string, offset int) (*time.Location, error) {
+	const headerBytes = 36 // up to the counts of types and of characters; all before them are zero
+	file := make([]byte, headerBytes)
+	copy(file, "TZif")
+	file = binary.BigEndian.AppendUint32(file, 1)
+	file = binary.BigEndian.AppendUint32(file, uint32(len(abbreviation)+1))
+	file = binary.BigEndian.AppendUint32(file, uint32(offset))
+	file = append(file, 0, 0) // It is not daylight time, and its abbreviation is the first.
+	file = append(file, abbreviation+"\x00"...)
+	return time.LoadLocationFromTZData(name, file)
 }
 
 // zoneNames are those of the IANA database, which package time holds but cannot list.
