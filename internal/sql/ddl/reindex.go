@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
@@ -19,17 +20,33 @@ func reindex(cmd *command, s *syntax.Reindex) {
 	if concurrently {
 		cmd.refuseInBlock("REINDEX CONCURRENTLY")
 	}
-	indexes, severalTables := indexesToRebuild(cmd, s, concurrently)
-	for _, index := range indexes {
-		switch {
-		case concurrently:
-			rebuildConcurrently(cmd, index)
-		case severalTables:
-			inOwnTransaction(cmd, func() { rebuild(cmd, index) })
-		default:
+	if !concurrently && !namesSeveralTables(cmd, s) {
+		for _, index := range indexesToRebuild(cmd, s, lockmgr.ShareRowExclusive) {
 			rebuild(cmd, index)
 		}
+		return
 	}
+
+	// The statement's own transaction must hold no lock. DDL would queue behind that lock, and the
+	// next of our short transactions behind the DDL, in a deadlock that the lock manager cannot see.
+	cmd.refuseInBlock("REINDEX " + cmp.Or(string(s.Kind), "SYSTEM"))
+	var indexes []indexObject
+	inOwnTransaction(cmd, func() { indexes = indexesToRebuild(cmd, s, lockmgr.AccessShare) })
+	for _, index := range indexes {
+		if concurrently {
+			rebuildConcurrently(cmd, index)
+		} else {
+			inOwnTransaction(cmd, func() { rebuild(cmd, index) })
+		}
+	}
+}
+
+func namesSeveralTables(cmd *command, s *syntax.Reindex) bool {
+	if !s.Kind.IsRelation() {
+		return true
+	}
+	t := must(cmd.TableByID(must(cmd.Names.Find(catalog.Relations, s.Name)).Holder))
+	return t != nil && t.Partitioning != nil
 }
 
 // isConcurrent checks the options.
@@ -51,30 +68,28 @@ func isConcurrent(s *syntax.Reindex) (concurrently bool) {
 	return concurrently
 }
 
-// indexesToRebuild checks the user's rights, and lists the indexes that a statement names.
-func indexesToRebuild(cmd *command, s *syntax.Reindex, concurrently bool) (indexes []indexObject, severalTables bool) {
+// indexesToRebuild checks the user's rights, and lists the indexes that a statement names. It locks a
+// table that is named, and its partitions, in the given mode.
+func indexesToRebuild(cmd *command, s *syntax.Reindex, mode lockmgr.Mode) (indexes []indexObject) {
 	if s.Kind.IsRelation() {
 		if must(cmd.Names.Find(catalog.Relations, s.Name)).ID < catalog.FirstUserID {
 			must(cmd.Names.RelationID(s.Name))
-			return nil, false // The system catalogs are computed, and have no indexes.
+			return nil // The system catalogs are computed, and have no indexes.
 		}
-		return indexesOfRelation(cmd, s, concurrently)
+		return indexesOfRelation(cmd, s, mode)
 	}
 
 	var scope []catalog.Descriptor
 	switch s.Kind {
 	case syntax.SchemaObject:
-		cmd.refuseInBlock("REINDEX SCHEMA")
 		schema := must(cmd.Names.Schema(s.Name.Name))
 		check(cmd.Access.CheckOwner(schema))
 		scope = must(cmd.ObjectsIn(schema.ID))
 	case syntax.DatabaseObject:
-		cmd.refuseInBlock("REINDEX DATABASE")
 		checkOwnDatabase(cmd, s.Name.Name)
 		scope = must(cmd.Everything())
 	default:
-		cmd.refuseInBlock("REINDEX SYSTEM")
-		if concurrently {
+		if isConcurrent(s) {
 			sqlerr.Refuse(sqlerr.FeatureNotSupported, "cannot reindex system catalogs concurrently")
 		}
 		checkOwnDatabase(cmd, s.Name.Name)
@@ -84,7 +99,7 @@ func indexesToRebuild(cmd *command, s *syntax.Reindex, concurrently bool) (index
 			indexes = append(indexes, indexesOf(t)...)
 		}
 	}
-	return indexes, true
+	return indexes
 }
 
 func checkOwnDatabase(cmd *command, name string) {
@@ -95,13 +110,12 @@ func checkOwnDatabase(cmd *command, name string) {
 }
 
 // indexesOfRelation lists those of REINDEX TABLE or REINDEX INDEX, with their parts in partitions.
-func indexesOfRelation(cmd *command, s *syntax.Reindex, concurrently bool) (indexes []indexObject, partitioned bool) {
-	// The lock is the weakest, since rebuilding may take its own in another transaction.
-	r := cmd.resolve(lockmgr.AccessShare).withPrivilege("MAINTAIN")
+func indexesOfRelation(cmd *command, s *syntax.Reindex, mode lockmgr.Mode) (indexes []indexObject) {
+	r := cmd.resolve(mode).withPrivilege("MAINTAIN")
 	var t *catalog.Table
 	if s.Kind == syntax.IndexObject {
 		index := r.object(s.Kind, syntax.ObjectName{Name: s.Name}, false).(indexObject)
-		if concurrently && index.index(cmd).Exclusion != nil {
+		if isConcurrent(s) && index.index(cmd).Exclusion != nil {
 			sqlerr.Refuse(sqlerr.FeatureNotSupported, "concurrent index creation for exclusion constraints is not supported")
 		}
 		t = index.table(cmd)
@@ -110,11 +124,7 @@ func indexesOfRelation(cmd *command, s *syntax.Reindex, concurrently bool) (inde
 		t = r.relation(s.Name, catalog.Ordinary, catalog.MaterializedView)
 		indexes = indexesOf(t)
 	}
-	if t.Partitioning == nil {
-		return indexes, false
-	}
 
-	cmd.refuseInBlock("REINDEX " + string(s.Kind))
 	listed := map[catalog.ID]bool{}
 	for _, index := range indexes {
 		listed[index.id] = true
@@ -127,7 +137,7 @@ func indexesOfRelation(cmd *command, s *syntax.Reindex, concurrently bool) (inde
 			}
 		}
 	}
-	return indexes, true
+	return indexes
 }
 
 func indexesOf(t *catalog.Table) (indexes []indexObject) {
