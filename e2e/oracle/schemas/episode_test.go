@@ -18,6 +18,8 @@ const (
 	failed        = 'E'
 )
 
+const internalError = "XX000"
+
 const failTransaction = "SELECT 1 / 0"
 
 // step is a statement, with what the episode must know to judge its outcome.
@@ -139,7 +141,6 @@ func compareOutcomes(s step, got, want postgres.Outcome) *failure {
 // fault. A random statement often has two, and nothing says which is to be named. A run prints these,
 // and fails if there are many.
 func refusedForOtherReasons(got, want postgres.Outcome) bool {
-	const internalError = "XX000"
 	return got.Err != nil && want.Err != nil && got.Err.Code != want.Err.Code && got.Err.Code != internalError
 }
 
@@ -155,7 +156,7 @@ var limitsOfPostgreSQL = regexp.MustCompile(strings.Join([]string{
 }, "|"))
 
 func isOwnLimitOfPostgreSQL(o postgres.Outcome) bool {
-	return o.Err != nil && limitsOfPostgreSQL.MatchString(o.Err.Message)
+	return o.Err != nil && (o.Err.Code == internalError || limitsOfPostgreSQL.MatchString(o.Err.Message))
 }
 
 func sqlstate(o postgres.Outcome) string {
@@ -223,7 +224,7 @@ func (e *episode) finish() *failure {
 // Quorate cannot. The generator still asks for these, and a run counts them.
 var documentedLimits = []string{
 	"a foreign key to a partitioned table",
-	"uses its row type",
+	`cannot alter type "r`, // a composite type that a column has
 	"partitioning by the hash of type",
 	"a view of a view that has triggers",
 }

@@ -261,14 +261,14 @@ func (a *alteration) inheritIndex(parent *catalog.Table, whole *catalog.Index) {
 }
 
 // canBePartOf reports whether an index of a partition is defined as one of its parent is. It may have
-// a constraint where the parent's has none, and its keys may sort the other way.
+// a constraint where the parent's has none, be checked at another time, and sort the other way.
 func canBePartOf(t *catalog.Table, x *catalog.Index, parent *catalog.Table, whole *catalog.Index) bool {
 	return indexShape(t, x) == indexShape(parent, whole) && (whole.Constraint == 0 || x.Constraint != 0 && x.Primary == whole.Primary)
 }
 
 func indexShape(t *catalog.Table, x *catalog.Index) string {
 	def := likeness{Table: t}.index(x)
-	text := fmt.Sprint(x.Deferrable, x.Unique, x.NullsNotDistinct, x.Method, x.Exclusion, def.Include)
+	text := fmt.Sprint(x.Unique, x.NullsNotDistinct, x.Method, x.Exclusion, def.Include)
 	for _, k := range def.Keys {
 		text += fmt.Sprintln(signatureOf(k.Expr), k.OperatorClass, k.Collation)
 	}
