@@ -67,6 +67,9 @@ func (a *alteration) addIndex(s *syntax.CreateIndex, exclusion ...string) *catal
 			sqlerr.Refuse(sqlerr.UndefinedObject, `data type unknown has no default operator class for access method "%s"`, s.Method)
 		} else {
 			a.setKeyExpr(&k, key.Expr)
+			if k.Type.Category == types.CategoryPseudo {
+				sqlerr.Refuse(sqlerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, x.ColumnNames[len(x.Keys)], k.Type)
+			}
 		}
 		if key.Collation != "" {
 			checkCollatable(k.Type, key.Collation)

@@ -123,3 +123,7 @@ ROLLBACK;
 > ROLLBACK
 ALTER TABLE p DETACH PARTITION p1 CONCURRENTLY;
 > ALTER TABLE
+
+-- A key that is a row needs a declared type.
+CREATE INDEX ON t ((ROW(a, b)));
+> ERROR 42P16: column "row" has pseudo-type record
