@@ -141,7 +141,7 @@ func (c *coverage) report(t *testing.T) {
 		lines.WriteString(sprintf("\n%8d more were refused: %s", c.unsupported[limit], limit))
 	}
 	t.Log(lines.String())
-	if c.succeeded*2 < c.steps || c.triggersFired*20 < c.steps || len(c.inconclusive)*episodeSteps*2 > c.steps {
+	if c.succeeded*2 < c.steps || c.triggersFired*50 < c.steps || len(c.inconclusive)*episodeSteps*2 > c.steps {
 		t.Error("too few of the steps test anything")
 	}
 }

@@ -108,6 +108,7 @@ func (g *generator) alterColumn() step {
 	case 2, 3:
 		action = "SET DEFAULT " + g.expression(c.typ, nil, 0)
 	case 4:
+		require(t.parent == "") // On a partition, PostgreSQL 18 loses the constraints that the column inherits.
 		c = pick(g, filter(t.columns, func(c column) bool { return c.computed }))
 		action = g.choose("DROP EXPRESSION", sprintf("SET EXPRESSION AS (%s)", g.expression(c.typ, t.columns, 2)))
 	case 5:

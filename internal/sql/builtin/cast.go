@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -143,13 +142,13 @@ func castThroughText(from, to *types.Type) Cast {
 	}
 }
 
-// textVolatility says whether the text form of t depends on the session.
+// textVolatility says whether the text form of t can change: with the session's settings, or with a
+// rename. As in PostgreSQL, that of any container counts as able to.
 func textVolatility(t *types.Type) Volatility {
-	switch t = t.Base(); {
-	case t.IsArray() || t.Subtype != nil:
-		return textVolatility(cmp.Or(t.Elem, t.Subtype))
-	case t.Category == types.CategoryDateTime, t.Kind() == types.KindRow, t.Is(types.Interval),
-		t.Schema == "" && strings.HasPrefix(t.Name, "reg"):
+	t = t.Base()
+	isContainer := t.IsArray() || t.Subtype != nil || t.Kind() == types.KindRow
+	isName := t.Category == types.CategoryEnum || t.Schema == "" && strings.HasPrefix(t.Name, "reg")
+	if isContainer || isName || t.Category == types.CategoryDateTime || t.Is(types.Interval) {
 		return Stable
 	}
 	return Immutable

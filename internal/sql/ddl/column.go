@@ -177,7 +177,7 @@ func (a *alteration) appendToRows(c *syntax.Change) {
 	a.setGenerated(slot, def.Generated)
 	a.addConstraints(def.Constraints)
 	a.arrangeIndexes()
-	if column.Default == nil && column.Type.Domain == nil {
+	if column.Generated != nil || column.Default == nil && column.Type.Domain == nil {
 		return
 	}
 	value := bind.DefaultOf(column)
@@ -259,6 +259,9 @@ func (a *alteration) setExpression(slot int, change *syntax.Change) {
 		sqlerr.Refuse(sqlerr.FeatureNotSupported, "ALTER TABLE / DROP EXPRESSION is not supported for virtual generated columns")
 	case change.Expr == nil:
 		c.Generated = nil
+	case c.Virtual && len(a.t.Checks) > 0:
+		sqlerr.Refuse(sqlerr.FeatureNotSupported,
+			"ALTER TABLE / SET EXPRESSION is not supported for virtual generated columns in tables with check constraints")
 	default:
 		a.setGenerated(slot, change.Expr)
 	}

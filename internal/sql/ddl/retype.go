@@ -50,11 +50,20 @@ func (a *alteration) setType(slot int, change *syntax.Change) {
 	for _, k := range a.t.Checks {
 		if slices.Contains(k.Expr.Columns, slot) {
 			k.Expr, _ = a.store(a.deparse(k.Expr.Tree, a.t), a.t, types.Bool, "check constraints")
+			k.NotValid = k.NotValid || inheritsNotValid(a.command, k)
 		}
 	}
 	a.work.validate = a.work.validate || len(a.t.Checks) > 0
 	a.finish()
 	a.retypeForeignKeys(slot)
+}
+
+// inheritsNotValid reports whether a check is a copy of one that is NOT VALID. A new type makes the
+// copy anew, so that it promises no more than its source.
+func inheritsNotValid(cmd *command, k *catalog.Check) bool {
+	return slices.ContainsFunc(k.InheritedFrom, func(source catalog.ID) bool {
+		return constraintByID(must(cmd.Holder(source)).(*catalog.Table), source).Check.NotValid
+	})
 }
 
 func refuseConversion(c *catalog.Column, typ *types.Type, using bool) {

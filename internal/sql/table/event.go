@@ -86,8 +86,10 @@ func (q *eventQueue) changesOf(table catalog.ID, event syntax.TriggerEvents) *ta
 // addParentCheck queues the check of a child that has been stored, unless it needs none.
 func (q *eventQueue) addParentCheck(g *trigger, change rowChange) {
 	// A child that keeps its parent needs no check. But if this transaction wrote it, a check may still
-	// be pending, which looks for the child under its old key and would take it for deleted.
-	if change.old != nil && !change.movesOwnRow && !differ(change.old, change.new, g.foreignKey.Columns) {
+	// be pending, which looks for the child under its old key and would take it for deleted. PostgreSQL
+	// checks all such rows again, which shows where the key is NOT VALID.
+	checksAgain := change.isOwn && (change.rekeyed || g.foreignKey.NotValid)
+	if change.old != nil && !checksAgain && !differ(change.old, change.new, g.foreignKey.Columns) {
 		return
 	}
 	values := pick(change.new, g.foreignKey.Columns)

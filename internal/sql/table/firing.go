@@ -138,8 +138,8 @@ type rowChange struct {
 	event    syntax.TriggerEvents
 	old, new []types.Value
 	key      []byte // of the new row
-	// movesOwnRow is set if this transaction wrote the old row too, under another key.
-	movesOwnRow bool
+	isOwn    bool   // this transaction wrote the old row too
+	rekeyed  bool   // the old row had another key
 }
 
 // afterRow queues the events that follow from a row's change.

@@ -137,7 +137,7 @@ func (t *Target) update(ctx context.Context, key []byte, old, row []types.Value)
 	if err != nil {
 		return err
 	}
-	return t.afterRow(ctx, rowChange{event: syntax.OnUpdate, old: old, new: row, key: newKey, movesOwnRow: isOwn && !bytes.Equal(key, newKey)})
+	return t.afterRow(ctx, rowChange{event: syntax.OnUpdate, old: old, new: row, key: newKey, isOwn: isOwn, rekeyed: !bytes.Equal(key, newKey)})
 }
 
 // Delete removes the row at key, which LockRow has locked and read into old. The result is false if

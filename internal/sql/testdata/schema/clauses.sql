@@ -262,3 +262,15 @@ INSERT INTO g VALUES (1) RETURNING *;
 > a:int4 | b:int4 | s:int4
 > 1 | 1 | 1
 > INSERT 0 1
+
+-- An enum's text changes with a rename, so nothing may keep it. A generated column takes no default from its domain.
+CREATE TYPE size AS ENUM ('small');
+> CREATE TYPE
+CREATE DOMAIN positive AS int DEFAULT 0 CHECK (VALUE > 0);
+> CREATE DOMAIN
+CREATE TABLE sized AS SELECT 'small'::size AS size;
+> SELECT 1
+CREATE INDEX ON sized ((size::text));
+> ERROR 42P17: functions in index expression must be marked IMMUTABLE
+ALTER TABLE sized ADD one positive GENERATED ALWAYS AS (1) STORED;
+> ALTER TABLE
