@@ -117,6 +117,10 @@ func (g *generator) alterColumn() step {
 		typ := g.columnType()
 		action = sprintf("TYPE %s USING %s", typ, g.expression(typ, t.columns, 1))
 	}
+	// With a new type, PostgreSQL drops the partitions' indexes and makes up other names for them.
+	// Ours keep their names, and the twin tables cover this case.
+	hasOtherIndex := slices.ContainsFunc(t.indexes, func(name string) bool { return !strings.HasSuffix(name, "_pkey") })
+	require(!strings.HasPrefix(action, "TYPE") || t.kind != "p" || !hasOtherIndex)
 	return ddl("ALTER TABLE %s ALTER %s %s", t.name, c.name, action)
 }
 

@@ -115,5 +115,7 @@ func (a *alteration) retypeIndexes(slot int) {
 			}
 		}
 		a.resolveClasses(x)
+		x.ColumnNames = nil // The index is defined anew, so its columns take today's names.
+		x.ColumnNames = keyNames(a.command, likeness{Table: a.t}.index(x))
 	}
 }
