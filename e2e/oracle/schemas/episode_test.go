@@ -149,11 +149,10 @@ const inconclusive = "inconclusive"
 
 // limitsOfPostgreSQL match its messages for valid statements that it refuses by an accident of how it is built.
 var limitsOfPostgreSQL = regexp.MustCompile(strings.Join([]string{
-	`could not determine which collation`,                  // lower('a') in a generated column
-	`of type record has wrong type`,                        // a generated column of a domain, in a partition with a check
-	`unsafe use of new value`,                              // of an enum, in the transaction that added it
-	`has pending trigger events`,                           // it also defers the check of a NULL key, which has nothing to check
-	`operator does not exist: (\w+\.)?d\d \S+ (\w+\.)?d\d`, // a domain over an enum has no operators
+	`could not determine which collation`, // lower('a') in a generated column
+	`of type record has wrong type`,       // a generated column of a domain, in a partition with a check
+	`unsafe use of new value`,             // of an enum, in the transaction that added it
+	`has pending trigger events`,          // it also defers the check of a NULL key, which has nothing to check
 }, "|"))
 
 func isOwnLimitOfPostgreSQL(o postgres.Outcome) bool {

@@ -13,6 +13,8 @@ func (g *generator) createType() step {
 		return neutralDDL("CREATE TYPE %s.%s AS (a1 int4, a2 int4)", g.namespace(), g.newTypeName("r"))
 	}
 	base := g.columnType()
+	over := g.schema.userType(base)
+	require(over == nil || over.kind != "e") // PostgreSQL finds no operators for a domain over an enum.
 	return neutralDDL("CREATE DOMAIN %s.%s AS %s%s%s CHECK (%s)", g.namespace(), g.newTypeName("d"), base,
 		g.maybe(3, "DEFAULT "+g.constant(base)), g.maybe(6, "NOT NULL"), g.domainCheck(base))
 }
