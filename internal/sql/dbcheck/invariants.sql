@@ -1,7 +1,15 @@
 -- Each row names something that must hold of the stored data, and has a query that counts the
 -- violations. The queries are built from the system catalogs, so they also show that each stored
 -- expression deparses to text that means what the definition does.
-WITH relation AS (
+WITH RECURSIVE underlying (domain, type, typmod) AS (
+    SELECT oid, typbasetype, typtypmod FROM pg_type WHERE typtype = 'd'
+    UNION ALL
+    SELECT u.domain, t.typbasetype, t.typtypmod FROM underlying u JOIN pg_type t ON t.oid = u.type WHERE t.typtype = 'd'
+), base AS (
+    -- A cast to a domain would also test the constraints that are NOT VALID.
+    SELECT u.domain, format_type(u.type, u.typmod) AS name
+    FROM underlying u JOIN pg_type t ON t.oid = u.type WHERE t.typtype <> 'd'
+), relation AS (
     SELECT c.oid, c.relkind, c.oid::regclass::text AS name
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE n.nspname NOT IN ('pg_catalog', 'information_schema', 'etcd', 'quorate')
@@ -53,19 +61,20 @@ GROUP BY k.conname, k.relation, k.confmatchtype, p.relation
 UNION ALL
 SELECT format('the column %s of %s satisfies %s of its domain', a.name, a.relation, k.conname),
     format('SELECT count(*) FROM (SELECT %s::%s AS value FROM %s) AS stored WHERE NOT (%s)',
-        a.name, format_type(owner.typbasetype, owner.typtypmod), a.relation,
+        a.name, base.name, a.relation,
         CASE k.contype WHEN 'n' THEN 'num_nulls(value) = 0' ELSE pg_get_expr(k.conbin, 0) END)
 FROM attribute a JOIN pg_type t ON t.oid = a.atttypid JOIN pg_constraint k ON k.contypid IN (t.oid, t.typbasetype)
-    JOIN pg_type owner ON owner.oid = k.contypid
+    JOIN base ON base.domain = t.oid
 WHERE a.relkind = 'r' AND k.convalidated AND t.typtype = 'd'
 
 UNION ALL
 SELECT format('the generated column %s of %s has its expression''s value', a.name, a.relation),
     format('SELECT count(*) FROM %s WHERE %s::text IS DISTINCT FROM (%s)::%s::text',
-        a.relation, a.name, pg_get_expr(d.adbin, d.adrelid), format_type(c.atttypid, c.atttypmod))
+        a.relation, a.name, pg_get_expr(d.adbin, d.adrelid), coalesce(base.name, format_type(c.atttypid, c.atttypmod)))
 FROM attribute a
     JOIN pg_attrdef d ON d.adrelid = a.oid AND d.adnum = a.attnum
     JOIN pg_attribute c ON c.attrelid = a.oid AND c.attnum = a.attnum
+    LEFT JOIN base ON base.domain = c.atttypid
 WHERE a.relkind = 'r' AND a.attgenerated <> ''
 
 UNION ALL

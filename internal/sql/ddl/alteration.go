@@ -105,6 +105,10 @@ func refuseInUse(cmd *command, t *catalog.Table, statement string) {
 		}
 	}
 	if cmd.tables.HasDeferred(t.ID) {
+		check(cmd.tables.CheckKeysEarly(cmd.ctx, t.ID))
+		cmd.edit()
+	}
+	if cmd.tables.HasDeferred(t.ID) {
 		sqlerr.Refuse(sqlerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, statement, t.Name)
 	}
 	cmd.env.workOn(t)

@@ -134,6 +134,28 @@ func (s *Session) SetConstraints(ctx context.Context, stmt *syntax.SetConstraint
 	return s.fireEvents(ctx, s.deferred.postpone(events))
 }
 
+// CheckKeysEarly makes the deferred checks of a table's unique keys and EXCLUDE constraints now, and
+// forgets them if all pass. Each new key waits for such a check, where PostgreSQL defers only those that
+// have met a conflict. So without this, any insert would keep DDL from the table until the commit.
+func (s *Session) CheckKeysEarly(ctx context.Context, table catalog.ID) error {
+	var checks, others []event
+	for _, e := range s.deferred.events {
+		if e.trigger.kind == keyCheck && e.trigger.table == table {
+			checks = append(checks, e)
+		} else {
+			others = append(others, e)
+		}
+	}
+	err := s.fireEvents(ctx, checks)
+	if code := sqlerr.CodeOf(err); code == sqlerr.UniqueViolation || code == sqlerr.ExclusionViolation {
+		return nil
+	}
+	if err == nil {
+		s.deferred.events = others
+	}
+	return err
+}
+
 // HasDeferred reports whether events of changes to a table wait for the commit.
 func (s *Session) HasDeferred(table catalog.ID) bool {
 	return slices.ContainsFunc(s.deferred.events, func(e event) bool { return e.trigger.firesOn() == table })

@@ -274,3 +274,23 @@ CREATE INDEX ON sized ((size::text));
 > ERROR 42P17: functions in index expression must be marked IMMUTABLE
 ALTER TABLE sized ADD one positive GENERATED ALWAYS AS (1) STORED;
 > ALTER TABLE
+
+-- A deferred key keeps DDL from its table only while it has a conflict.
+CREATE TABLE seat (n int UNIQUE DEFERRABLE INITIALLY DEFERRED);
+> CREATE TABLE
+BEGIN;
+> BEGIN
+INSERT INTO seat VALUES (1), (2);
+> INSERT 0 2
+ALTER TABLE seat ADD taken bool;
+> ALTER TABLE
+INSERT INTO seat VALUES (2);
+> INSERT 0 1
+SAVEPOINT s;
+> SAVEPOINT
+CREATE INDEX ON seat (taken);
+> ERROR 55006: cannot CREATE INDEX "seat" because it has pending trigger events
+ROLLBACK TO s;
+> ROLLBACK
+COMMIT;
+> ERROR 23505: duplicate key value violates unique constraint "seat_n_key"
