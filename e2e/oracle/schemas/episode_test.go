@@ -202,9 +202,11 @@ func (e *episode) compareWith(kind string, queries []string, wanted []postgres.O
 // results returns the subject's rows for each relation and probe, without any name.
 func (e *episode) results(probes []string) []string {
 	queries := append(e.schema.scans(), probes...)
-	e.reference.runAll(probes) // A probe that fails must fail both transactions.
 	results := []string{}
 	for _, outcome := range e.subject.runAll(queries) {
+		if outcome.Err != nil {
+			e.reference.run(failTransaction) // so that the two transactions stay in step
+		}
 		rows := outcome.Lines[:len(outcome.Lines)-1]
 		results = append(results, strings.Join(rows, "\n"))
 	}

@@ -141,8 +141,10 @@ func (g *generator) merge() step {
 		sprintf("WHEN MATCHED AND %s THEN UPDATE SET %s", g.condition(both, 1), g.assignments(target, both)),
 		sprintf("WHEN MATCHED AND %s THEN DELETE", g.condition(both, 1)),
 		sprintf("WHEN NOT MATCHED THEN INSERT (id, %s) VALUES (s.id, %s)", c.name, g.expression(c.typ, source.scope("s."), 1)),
-		sprintf("WHEN NOT MATCHED BY SOURCE AND %s THEN DELETE", g.condition(target.scope("t."), 1)),
 	}, 3)
+	if g.oneIn(4) { // This stands alone, since the plan decides whether its rows come before the others.
+		clauses = []string{sprintf("WHEN NOT MATCHED BY SOURCE AND %s THEN DELETE", g.condition(target.scope("t."), 1))}
+	}
 	return step{sql: sprintf("MERGE INTO %s t USING %s s ON t.id = s.id %s%s",
 		target.name, source.name, strings.Join(clauses, " "), g.maybe(3, "RETURNING merge_action(), t.*"))}
 }

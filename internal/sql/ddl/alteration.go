@@ -99,11 +99,20 @@ func (a *alteration) discardRows(statement string) {
 // on with the old definition, and so leave its rows out of a new index, say. Rows that have yet to be
 // checked must not be moved or dropped either. From here on, this statement is itself using the table.
 func refuseInUse(cmd *command, t *catalog.Table, statement string) {
+	refuseBeingRead(cmd, t, statement)
+	refusePendingEvents(cmd, t, statement)
+}
+
+func refuseBeingRead(cmd *command, t *catalog.Table, statement string) {
 	for _, used := range cmd.env.TablesInUse() {
 		if isWithin(cmd, used, t) || isWithin(cmd, t, used) {
 			sqlerr.Refuse(sqlerr.ObjectInUse, `cannot %s "%s" because it is being used by active queries in this session`, statement, t.Name)
 		}
 	}
+	cmd.env.workOn(t)
+}
+
+func refusePendingEvents(cmd *command, t *catalog.Table, statement string) {
 	if cmd.tables.HasDeferred(t.ID) {
 		check(cmd.tables.CheckKeysEarly(cmd.ctx, t.ID))
 		cmd.edit()
@@ -111,7 +120,6 @@ func refuseInUse(cmd *command, t *catalog.Table, statement string) {
 	if cmd.tables.HasDeferred(t.ID) {
 		sqlerr.Refuse(sqlerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, statement, t.Name)
 	}
-	cmd.env.workOn(t)
 }
 
 // isWithin reports whether t is another table, or a partition of it at any level.

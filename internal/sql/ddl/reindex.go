@@ -153,7 +153,7 @@ func alterForRebuild(cmd *command, index indexObject) (*alteration, *catalog.Ind
 	if t == nil {
 		return nil, nil
 	}
-	refuseInUse(cmd, t, "REINDEX INDEX")
+	refuseBeingRead(cmd, t, "REINDEX INDEX") // Deferred checks do not mind: they use the index that is there at the commit.
 	a := cmd.alter(t.ID)
 	x := a.t.IndexByID(index.id)
 	if x == nil || x.Storage == 0 || x.Clustered || t.Partitioning != nil {

@@ -64,7 +64,7 @@ func init() {
 		mask := 0
 		t := l.table(idOf(args[0]))
 		for command, bit := range map[bind.Command]int{bind.Update: 4, bind.Insert: 8, bind.Delete: 16} {
-			if t != nil && t.ID == idOf(args[0]) && l.takes(t, command, args[1].Bool()) {
+			if t != nil && t.ID == idOf(args[0]) && takesCommand(l.session, t, command, args[1].Bool()) {
 				mask |= bit
 			}
 		}
@@ -75,7 +75,7 @@ func init() {
 		if t == nil || t.ID != idOf(args[0]) {
 			return false
 		}
-		slots, _ := l.writable(t, bind.Update, args[2].Bool())
+		slots, _ := writableSlots(l.session, t, bind.Update, args[2].Bool())
 		return slices.Contains(slots, int(args[1].Int())-1)
 	})
 	defineValue("pg_basetype(regtype) regtype", func(l *lookup, args []types.Value) any {
@@ -94,19 +94,19 @@ func init() {
 	defineValue("pg_get_replica_identity_index(regclass) regclass", func(*lookup, []types.Value) any { return nil })
 }
 
-// writable returns the slots of a relation that a command can write, and whether it can run at all.
-func (l *lookup) writable(t *catalog.Table, command bind.Command, throughTriggers bool) (slots []int, ok bool) {
+// writableSlots returns the slots of a relation that a command can write, and whether it can run at all.
+func writableSlots(session Session, t *catalog.Table, command bind.Command, throughTriggers bool) (slots []int, ok bool) {
 	switch {
 	case t.Kind == catalog.Ordinary:
 		return t.LiveSlots(), true
 	case t.Kind != catalog.View || !throughTriggers && bind.HasInsteadTrigger(t, command):
 		return nil, false
 	}
-	return l.session.WritableColumns(t, command)
+	return session.WritableColumns(t, command)
 }
 
-func (l *lookup) takes(t *catalog.Table, command bind.Command, throughTriggers bool) bool {
-	_, ok := l.writable(t, command, throughTriggers)
+func takesCommand(session Session, t *catalog.Table, command bind.Command, throughTriggers bool) bool {
+	_, ok := writableSlots(session, t, command, throughTriggers)
 	return ok
 }
 

@@ -28,13 +28,13 @@ func init() {
 			view := relkind(t) == catalog.View
 			b.add(b.named("table", t.SchemaName, t.Name), Row{
 				"table_type":         tableType(view, t),
-				"is_insertable_into": yesNo(b.takes(t, bind.Insert, false)),
+				"is_insertable_into": yesNo(takesCommand(b.session, t, bind.Insert, false)),
 			})
 		}))
 	standard("views", tableColumns+`view_definition varchar, check_option varchar=NONE, is_updatable varchar,
 		is_insertable_into varchar, is_trigger_updatable varchar, is_trigger_deletable varchar, is_trigger_insertable_into varchar`, ofKind(catalog.View, func(b *builder, t *catalog.Table) {
 		b.add(b.named("table", t.SchemaName, t.Name), Row{"view_definition": b.viewDefinition(t, false),
-			"is_updatable": yesNo(b.takes(t, bind.Update, false)), "is_insertable_into": yesNo(b.takes(t, bind.Insert, false)),
+			"is_updatable": yesNo(takesCommand(b.session, t, bind.Update, false)), "is_insertable_into": yesNo(takesCommand(b.session, t, bind.Insert, false)),
 			"is_trigger_updatable": yesNo(bind.HasInsteadTrigger(t, bind.Update)), "is_trigger_deletable": yesNo(bind.HasInsteadTrigger(t, bind.Delete)),
 			"is_trigger_insertable_into": yesNo(bind.HasInsteadTrigger(t, bind.Insert)),
 			"check_option":               strings.ToUpper(cmp.Or(t.CheckOption(), "none"))})
@@ -158,7 +158,7 @@ func measures(t *types.Type) Row {
 }
 
 func describeColumns(b *builder, t *catalog.Table) {
-	updatable, _ := b.writable(t, bind.Update, false)
+	updatable, _ := writableSlots(b.session, t, bind.Update, false)
 	for _, slot := range t.LiveSlots() {
 		if !b.catalog.Access.HasRightsOf(b.catalog.Access.User, t.Owner) && !slices.ContainsFunc(catalog.ColumnClass.Privileges(), func(privilege string) bool {
 			return b.catalog.Access.AllowsColumns(b.catalog.Access.User, t, privilege, []int{slot})

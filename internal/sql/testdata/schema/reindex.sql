@@ -128,3 +128,15 @@ REINDEX INDEX CONCURRENTLY by_f;
 > ERROR 25001: REINDEX CONCURRENTLY cannot run inside a transaction block
 ROLLBACK;
 > ROLLBACK
+
+-- Deferred checks may wait while it runs.
+CREATE TABLE child (id int UNIQUE REFERENCES t DEFERRABLE INITIALLY DEFERRED);
+> CREATE TABLE
+BEGIN;
+> BEGIN
+INSERT INTO child VALUES (5000);
+> INSERT 0 1
+REINDEX TABLE child;
+> REINDEX
+COMMIT;
+> ERROR 23503: insert or update on table "child" violates foreign key constraint "child_id_fkey"
