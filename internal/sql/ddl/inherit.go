@@ -246,7 +246,11 @@ func (a *alteration) copyConstraint(parent *catalog.Table, source catalog.Constr
 }
 
 func (a *alteration) inheritIndex(parent *catalog.Table, whole *catalog.Index) {
-	x := a.t.FindIndex(func(x *catalog.Index) bool { return x.Parent == 0 && !x.Building && canBePartOf(a.t, x, parent, whole) })
+	x := a.t.FindIndex(func(x *catalog.Index) bool {
+		// As in PostgreSQL, only a table that is being attached must have the same kind of key.
+		isOtherKind := a.beingAttached() && whole.Constraint != 0 && x.Primary != whole.Primary
+		return x.Parent == 0 && !x.Building && !isOtherKind && canBePartOf(a.t, x, parent, whole)
+	})
 	if x == nil {
 		source := likeness{Table: parent}
 		if whole.Constraint != 0 {
@@ -263,7 +267,7 @@ func (a *alteration) inheritIndex(parent *catalog.Table, whole *catalog.Index) {
 // canBePartOf reports whether an index of a partition is defined as one of its parent is. It may have
 // a constraint where the parent's has none, be checked at another time, and sort the other way.
 func canBePartOf(t *catalog.Table, x *catalog.Index, parent *catalog.Table, whole *catalog.Index) bool {
-	return indexShape(t, x) == indexShape(parent, whole) && (whole.Constraint == 0 || x.Constraint != 0 && x.Primary == whole.Primary)
+	return indexShape(t, x) == indexShape(parent, whole) && (whole.Constraint == 0 || x.Constraint != 0)
 }
 
 func indexShape(t *catalog.Table, x *catalog.Index) string {

@@ -294,3 +294,29 @@ ROLLBACK TO s;
 > ROLLBACK
 COMMIT;
 > ERROR 23505: duplicate key value violates unique constraint "seat_n_key"
+
+-- A new key of a partitioned table takes over a partition's key on the same columns, of either kind.
+CREATE TABLE hall (id int, note text) PARTITION BY RANGE (id);
+> CREATE TABLE
+CREATE TABLE wing0 PARTITION OF hall FOR VALUES FROM (0) TO (10);
+> CREATE TABLE
+CREATE TABLE wing1 PARTITION OF hall FOR VALUES FROM (10) TO (20);
+> CREATE TABLE
+ALTER TABLE wing0 ADD PRIMARY KEY (id);
+> ALTER TABLE
+ALTER TABLE wing1 ADD UNIQUE (id);
+> ALTER TABLE
+ALTER TABLE hall ADD PRIMARY KEY (id);
+> ALTER TABLE
+INSERT INTO hall VALUES (1), (11);
+> INSERT 0 2
+INSERT INTO hall VALUES (1), (11) ON CONFLICT (id) DO UPDATE SET note = 'again';
+> INSERT 0 2
+SELECT * FROM hall WHERE id IN (1, 11) ORDER BY id;
+> id:int4 | note:text
+> 1 | again
+> 11 | again
+SELECT indexname::text FROM pg_indexes WHERE tablename LIKE 'wing_' ORDER BY 1;
+> indexname:text
+> wing0_pkey
+> wing1_id_key
