@@ -94,7 +94,7 @@ func (k partitionKeys) typed(i int, value syntax.Expr) syntax.Expr {
 	if l, ok := value.(*syntax.Literal); !ok || l.Kind != syntax.StringLiteral {
 		return value
 	}
-	name, err := syntax.ParseType(k.formatType(k.columns[i].Type, (*types.Type).Format))
+	name, err := syntax.ParseType(k.formatType(k.columns[i].Type.Base(), (*types.Type).Format))
 	k.note(err)
 	if err != nil {
 		return value

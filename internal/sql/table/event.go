@@ -89,7 +89,9 @@ func (q *eventQueue) addParentCheck(g *trigger, change rowChange) {
 	// be pending, which looks for the child under its old key and would take it for deleted. PostgreSQL
 	// checks all such rows again, which shows where the key is NOT VALID.
 	checksAgain := change.isOwn && (change.rekeyed || g.foreignKey.NotValid)
-	if change.old != nil && !checksAgain && !differ(change.old, change.new, g.foreignKey.Columns) {
+	isNull := func(slot int) bool { return change.new[slot].IsNull() }
+	mayMixNulls := g.foreignKey.MatchFull && slices.ContainsFunc(g.foreignKey.Columns, isNull)
+	if change.old != nil && !checksAgain && !mayMixNulls && !differ(change.old, change.new, g.foreignKey.Columns) {
 		return
 	}
 	values := pick(change.new, g.foreignKey.Columns)

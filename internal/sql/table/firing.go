@@ -78,11 +78,15 @@ func (t *Target) fireForRow(ctx context.Context, timing syntax.TriggerTiming, ev
 		if !g.EachRow || g.Timing != timing {
 			continue
 		}
+		var given []types.Value // kept where the trigger could move the row out of its partition
+		if event == syntax.OnInsert && g.Parent != 0 && g.Events&event != 0 {
+			given = slices.Clone(row)
+		}
 		proceed, err := t.fireIfEnabled(ctx, t.call(g, event, old, row))
 		if !proceed || err != nil {
 			return false, err
 		}
-		if event == syntax.OnInsert && g.Parent != 0 && g.Events&event != 0 && !t.writer.bounds.Admits(row) && t.node != nil {
+		if given != nil && !t.writer.bounds.Admits(row) && !identical(given, row, t.writer.table.LiveSlots()) {
 			return false, sqlerr.New(sqlerr.FeatureNotSupported, "moving row to another partition during a BEFORE FOR EACH ROW trigger is not supported").
 				WithDetail(`Before executing trigger "%s", the row was to be in partition "%s.%s".`, g.Name, t.writer.table.SchemaName, t.writer.table.Name)
 		}

@@ -320,3 +320,21 @@ SELECT indexname::text FROM pg_indexes WHERE tablename LIKE 'wing_' ORDER BY 1;
 > indexname:text
 > wing0_pkey
 > wing1_id_key
+
+-- An inherited trigger may not move a row out of its partition, also in an insert into the partition itself.
+CREATE FUNCTION far() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.id := 15; RETURN NEW; END $$;
+> CREATE FUNCTION
+CREATE TRIGGER far BEFORE INSERT ON hall FOR EACH ROW EXECUTE FUNCTION far();
+> CREATE TRIGGER
+INSERT INTO wing0 VALUES (2);
+> ERROR 0A000: moving row to another partition during a BEFORE FOR EACH ROW trigger is not supported
+
+-- Under MATCH FULL, any update of a row whose key is partly NULL fails.
+CREATE TABLE pair (a int, b int, PRIMARY KEY (a, b));
+> CREATE TABLE
+CREATE TABLE half AS SELECT 1 AS a, NULL::int AS b, 0 AS n;
+> SELECT 1
+ALTER TABLE half ADD FOREIGN KEY (a, b) REFERENCES pair MATCH FULL NOT VALID;
+> ALTER TABLE
+UPDATE half SET n = 1;
+> ERROR 23503: insert or update on table "half" violates foreign key constraint "half_a_b_fkey"
