@@ -45,6 +45,7 @@ var layers = []string{
 	"consensus/raftlog command",
 	"mvcc auth",
 	"wire disk disk/disktest setting socket audit",
+	"memory",
 	"assert coreerr wakeup",
 }
 

@@ -1,5 +1,5 @@
 // Package node is the process of one member, apart from any Raft group: who it is, its data
-// directory, its connections to the other members, the calls that it serves for them, and its
+// directory, its memory, its connections to the other members, the calls that it serves for them, and its
 // lifetime.
 //
 // The group and the services all run on a [Node]. They start their goroutines with [Node.Go], stop
@@ -25,6 +25,7 @@ import (
 	"github.com/quoratedb/quorate/internal/consensus/raftlog"
 	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/datadir"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/peer"
 )
@@ -34,6 +35,7 @@ type Config struct {
 	FS               vfs.FS
 	DataDir, WALDir  string
 	DiskReserveBytes int64
+	MemoryBytes      int64
 
 	PeerURLs   []string
 	PeerSecret string
@@ -50,6 +52,7 @@ type Config struct {
 type Node struct {
 	config Config
 	dir    *datadir.Dir
+	memory *memory.Pool
 
 	// These are set by Connect.
 	incarnation uint64
@@ -73,7 +76,7 @@ func Open(parent context.Context, config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{config: config, dir: dir, ready: make(chan struct{})}
+	n := &Node{config: config, dir: dir, memory: memory.NewPool(config.MemoryBytes), ready: make(chan struct{})}
 	n.handlers.node = n
 	n.ctx, n.stop = context.WithCancelCause(parent)
 	return n, nil
@@ -90,6 +93,9 @@ func (n *Node) Incarnation() uint64 { return n.incarnation }
 
 // Config returns what the node was opened with. It must not be changed.
 func (n *Node) Config() *Config { return &n.config }
+
+// Memory is the pool that clients' work and the caches share.
+func (n *Node) Memory() *memory.Pool { return n.memory }
 
 // Logger is the member's log.
 func (n *Node) Logger() *slog.Logger { return n.config.Logger }

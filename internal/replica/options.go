@@ -54,7 +54,7 @@ type Options struct {
 
 func (o *Options) node() node.Config {
 	return node.Config{
-		FS: o.FS, DataDir: o.DataDir, WALDir: o.WALDir, DiskReserveBytes: o.DiskReserveBytes,
+		FS: o.FS, DataDir: o.DataDir, WALDir: o.WALDir, DiskReserveBytes: o.DiskReserveBytes, MemoryBytes: o.MemoryBytes,
 		PeerURLs: o.PeerURLs, PeerSecret: o.PeerSecret, Dial: o.Dial, Version: cmp.Or(o.Version, command.Version),
 		Heartbeat: o.Heartbeat, ElectionTimeout: o.ElectionTimeout, Clock: o.Clock, Logger: o.Logger,
 	}

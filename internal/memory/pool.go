@@ -1,0 +1,136 @@
+package memory
+
+import "sync"
+
+// API says whose share of the pool an account draws on.
+type API uint8
+
+// The APIs.
+const (
+	Etcd API = iota
+	SQL
+	apiCount
+)
+
+func (api API) String() string { return [...]string{"etcd", "SQL"}[api] }
+
+func (api API) other() API { return 1 - api }
+
+// smallAccountBytes is the size up to which an account may use the last of its API's memory.
+const smallAccountBytes = 128 << 10
+
+// Pool is the memory that clients' work and the caches share. It is safe for concurrent use.
+type Pool struct {
+	budget, capacity int64
+
+	mu     sync.Mutex
+	shares [apiCount]share
+	caches caches
+}
+
+// share is one API's part of the pool.
+type share struct {
+	// guaranteed is what the other API must leave.
+	guaranteed int64
+	used       int64
+	queue      queue
+	refusals   int64
+}
+
+// NewPool returns the pool of a member with the given budget.
+func NewPool(budgetBytes int64) *Pool {
+	p := &Pool{budget: budgetBytes, capacity: budgetBytes / 2}
+	p.shares[Etcd].guaranteed = p.capacity / 4
+	p.shares[SQL].guaranteed = p.capacity / 8
+	return p
+}
+
+// Budget is the member's whole budget, in bytes.
+func (p *Pool) Budget() int64 { return p.budget }
+
+// Limit is the most that one account of an API can ever hold.
+func (p *Pool) Limit(api API) int64 {
+	return p.capacity - p.shares[api.other()].guaranteed - p.headroom()
+}
+
+// headroom is the part of each API's memory that is kept for small accounts.
+func (p *Pool) headroom() int64 { return p.capacity / 16 }
+
+// ceilingLocked is the most that an API's accounts may hold together, given what the other's hold now.
+func (p *Pool) ceilingLocked(api API) int64 {
+	other := &p.shares[api.other()]
+	return p.capacity - max(other.used, other.guaranteed)
+}
+
+// roomLocked is how much an account may take now, if it is to grow by the given amount.
+func (p *Pool) roomLocked(a *Account, bytes int64) int64 {
+	room := p.ceilingLocked(a.api) - p.shares[a.api].used
+	if a.granted+bytes > smallAccountBytes {
+		room -= p.headroom()
+	}
+	return room
+}
+
+// tryAcquire grants memory to work that can do without. That gets only half of its API's memory,
+// since it may hold it for long, and none while others wait.
+func (p *Pool) tryAcquire(a *Account, bytes int64) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := &p.shares[a.api]
+	room := p.ceilingLocked(a.api)/2 - s.used
+	if a.granted+bytes <= smallAccountBytes {
+		room = p.roomLocked(a, bytes)
+	} else if len(s.queue.waiters) > 0 {
+		return false
+	}
+	if bytes > room {
+		return false
+	}
+	p.grantLocked(a, bytes, room)
+	return true
+}
+
+// grantLocked gives an account what it asked for, and its slack as far as there is room.
+func (p *Pool) grantLocked(a *Account, bytes, room int64) {
+	bytes = min(bytes+step(a.granted+bytes), room)
+	a.granted += bytes
+	p.shares[a.api].used += bytes
+	p.resizeCachesLocked()
+}
+
+func (p *Pool) release(a *Account, bytes int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	a.granted -= bytes
+	p.shares[a.api].used -= bytes
+	p.serveLocked()
+	p.resizeCachesLocked()
+}
+
+// Usage is the state of a pool.
+type Usage struct {
+	// CacheBytes is what the caches may hold.
+	CacheBytes int64
+	APIs       [apiCount]APIUsage
+}
+
+// APIUsage is the state of one API's share.
+type APIUsage struct {
+	// LimitBytes is the most that one account can hold.
+	Bytes, LimitBytes int64
+	Waiting           int
+	// Refusals counts the shortages so far.
+	Refusals int64
+}
+
+// Usage measures the pool.
+func (p *Pool) Usage() Usage {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	u := Usage{CacheBytes: p.caches.limit}
+	for api := range apiCount {
+		s := &p.shares[api]
+		u.APIs[api] = APIUsage{Bytes: s.used, LimitBytes: p.Limit(api), Waiting: len(s.queue.waiters), Refusals: s.refusals}
+	}
+	return u
+}
