@@ -134,6 +134,7 @@ func (m *Member) replicaOptions() replica.Options {
 		o.FS = vfs.NewMem()
 		o.DataDir = "data"
 		o.WALDir = ""
+		o.SystemScratch = true
 		o.SegmentBytes = inMemorySegmentBytes
 	}
 	return o

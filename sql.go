@@ -1,7 +1,6 @@
 package quorate
 
 import (
-	"cmp"
 	"context"
 	gosql "database/sql"
 	"database/sql/driver"
@@ -16,9 +15,6 @@ import (
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sql"
 )
-
-// inMemorySpillDir takes the large sorts and joins of a member that has no data directory.
-const inMemorySpillDir = "/tmp"
 
 // sqlAPI is the SQL side of a member.
 type sqlAPI struct {
@@ -52,8 +48,8 @@ func newSQLAPI(cfg *Config, listeners []config.Listener) *sqlAPI {
 func (api *sqlAPI) attach(cfg *Config, r *replica.Replica) {
 	api.replica = r
 	api.engine = sql.NewEngine(r, sql.Options{
-		TempDir: cmp.Or(cfg.DataDir, inMemorySpillDir), MaxKeyBytes: cfg.MaxRequestBytes,
-		SlowQuery: cfg.SQLSlowQuery, MaxConnections: cfg.SQLMaxConnections, Logger: cfg.Logger,
+		MaxKeyBytes: cfg.MaxRequestBytes,
+		SlowQuery:   cfg.SQLSlowQuery, MaxConnections: cfg.SQLMaxConnections, Logger: cfg.Logger,
 	})
 }
 

@@ -7,21 +7,22 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/tidwall/btree"
+
+	"github.com/quoratedb/quorate/internal/disk"
 )
 
-// A sorter orders distinct items, spilling sorted runs to files in dir.
+// A sorter orders distinct items, spilling sorted runs to temporary files.
 type sorter struct {
-	dir string
+	scratch *disk.Scratch
 	// runBytes is how much it holds in memory.
 	runBytes int
 
 	items [][]byte
 	size  int
-	runs  []*os.File
+	runs  []*disk.TempFile
 }
 
 func (s *sorter) add(item []byte) error {
@@ -35,7 +36,7 @@ func (s *sorter) add(item []byte) error {
 }
 
 func (s *sorter) spill() error {
-	file, err := os.CreateTemp(s.dir, "run-")
+	file, err := s.scratch.Create("backup-run")
 	if err != nil {
 		return err
 	}
@@ -48,11 +49,7 @@ func (s *sorter) spill() error {
 	}
 	s.items = nil
 	s.size = 0
-	if err := out.Flush(); err != nil {
-		return err
-	}
-	_, err = file.Seek(0, io.SeekStart)
-	return err
+	return out.Flush()
 }
 
 // each merges the runs. visit may keep its item.
@@ -74,7 +71,7 @@ func (s *sorter) each(visit func(item []byte) error) error {
 		return err
 	}
 	for _, file := range s.runs {
-		if err := advance(bufio.NewReader(file)); err != nil {
+		if err := advance(bufio.NewReader(io.NewSectionReader(file, 0, file.Size()))); err != nil {
 			return err
 		}
 	}
@@ -88,7 +85,6 @@ func (s *sorter) each(visit func(item []byte) error) error {
 
 func (s *sorter) close() {
 	for _, file := range s.runs {
-		file.Close()
-		os.Remove(file.Name())
+		_ = file.Close() // The next start removes it otherwise.
 	}
 }

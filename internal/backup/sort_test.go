@@ -5,14 +5,17 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"pgregory.net/rapid"
+
+	"github.com/quoratedb/quorate/internal/disk"
 )
 
 func TestSorterMergesItsRuns(t *testing.T) {
-	dir := t.TempDir()
+	scratch := disk.NewScratch(vfs.Default, t.TempDir(), disk.NewSpace(vfs.Default, 0))
 	rapid.Check(t, func(t *rapid.T) {
 		items := rapid.SliceOfDistinct(rapid.SliceOf(rapid.Byte()), func(b []byte) string { return string(b) }).Draw(t, "items")
-		s := &sorter{dir: dir, runBytes: rapid.IntRange(1, 500).Draw(t, "runBytes")}
+		s := &sorter{scratch: scratch, runBytes: rapid.IntRange(1, 500).Draw(t, "runBytes")}
 		defer s.close()
 		for _, item := range items {
 			if err := s.add(item); err != nil {

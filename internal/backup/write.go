@@ -7,14 +7,12 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"go.etcd.io/bbolt"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/quoratedb/quorate/internal/coreerr"
+	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/group"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/node"
@@ -24,8 +22,6 @@ import (
 
 // commitBytes bounds the memory of one bbolt transaction.
 const commitBytes = 8 << 20
-
-var errNoRoom = coreerr.New(coreerr.Exhausted, "quorate: the member's disk has no room to build a snapshot above --disk-reserve")
 
 // A Maker builds a member's snapshot files, one at a time.
 type Maker struct {
@@ -52,46 +48,33 @@ func (m *Maker) Make(ctx context.Context) (file io.ReadCloser, size int64, err e
 	if m.group.Leadership().Leader != 0 {
 		_ = m.group.ReadBarrier(ctx)
 	}
-	dir, err := os.MkdirTemp(m.node.ScratchDir(), "backup-")
+	built, err := m.node.Scratch().Create("backup")
 	if err != nil {
 		return nil, 0, err
 	}
-	w := &writer{dir: dir, pace: func() error {
-		if m.node.DiskRoom() < 2*commitBytes {
-			return errNoRoom
-		}
-		return ctx.Err()
-	}}
-	var opened *os.File
-	if size, err = w.build(m.group.State()); err == nil {
-		opened, err = os.Open(w.path())
+	w := &writer{scratch: m.node.Scratch(), file: built, canceled: ctx.Err}
+	if size, err = w.build(m.group.State()); err != nil {
+		return nil, 0, errors.Join(err, built.Close())
 	}
-	if err != nil {
-		return nil, 0, errors.Join(err, os.RemoveAll(dir))
-	}
-	return temporaryFile{opened}, size, nil
-}
-
-type temporaryFile struct{ *os.File }
-
-func (f temporaryFile) Close() error {
-	return errors.Join(f.File.Close(), os.RemoveAll(filepath.Dir(f.Name())))
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.NewSectionReader(built, 0, size), built}, size, nil
 }
 
 // A writer fills a bbolt database. It remembers its first error, and does
 // nothing after it.
 type writer struct {
-	dir string
-	// pace is called now and then, and ends the work by returning an error.
-	pace func() error
+	scratch *disk.Scratch
+	file    *disk.TempFile
+	// canceled is called now and then, and ends the work by returning an error.
+	canceled func() error
 
 	db          *bbolt.DB
 	tx          *bbolt.Tx
 	uncommitted int
 	err         error
 }
-
-func (w *writer) path() string { return filepath.Join(w.dir, "db") }
 
 func (w *writer) build(machine *state.Machine) (size int64, err error) {
 	if err := machine.CheckNotCorrupt(); err != nil {
@@ -106,7 +89,11 @@ func (w *writer) build(machine *state.Machine) (size int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if w.db, err = bbolt.Open(w.path(), 0o600, &bbolt.Options{NoSync: true, NoGrowSync: true, FreelistType: bbolt.FreelistMapType}); err != nil {
+	err = w.file.WriteByPath(0, func(path string) (err error) {
+		w.db, err = bbolt.Open(path, 0o600, &bbolt.Options{NoSync: true, NoGrowSync: true, FreelistType: bbolt.FreelistMapType})
+		return err
+	})
+	if err != nil {
 		return 0, err
 	}
 	defer func() { err = cmp.Or(err, w.db.Close()) }()
@@ -154,12 +141,15 @@ func (w *writer) put(bucket string, key, value []byte) error {
 }
 
 func (w *writer) commit() {
-	w.err = cmp.Or(w.err, w.pace())
+	w.err = cmp.Or(w.err, w.canceled())
 	if w.err != nil {
 		return
 	}
-	w.err = w.tx.Commit()
-	w.tx = nil
+	w.err = w.file.WriteByPath(int64(w.uncommitted), func(string) error {
+		tx := w.tx
+		w.tx = nil
+		return tx.Commit()
+	})
 	w.uncommitted = 0
 	if w.err == nil {
 		w.tx, w.err = w.db.Begin(true)
@@ -257,7 +247,7 @@ func (w *writer) writeKeys(view *mvcc.View) error {
 // eachKeyBefore visits the keys whose record at the horizon is older than it,
 // in the order of their revisions.
 func (w *writer) eachKeyBefore(view *mvcc.View, horizon mvcc.Revision, visit func(key []byte) error) error {
-	sorter := &sorter{dir: w.dir, runBytes: 2 * commitBytes}
+	sorter := &sorter{scratch: w.scratch, runBytes: 2 * commitBytes}
 	defer sorter.close()
 	it := view.ScanAt(mvcc.Keys, mvcc.Span{}, horizon, false)
 	defer it.Close()

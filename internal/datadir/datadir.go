@@ -5,6 +5,7 @@
 //	ages     how old recent revisions are, as JSON. Without it, history is only kept longer.
 //	log/     the Raft log, unless it was placed elsewhere
 //	store/   the state
+//	scratch/ temporary files, which the next start removes
 //
 // etcd keeps a directory called "member". Ours is a file, so that etcd, started here by mistake,
 // fails instead of coming up empty.
@@ -38,6 +39,7 @@ const (
 	agesFile     = "ages"
 	logDir       = "log"
 	storeDir     = "store"
+	scratchDir   = "scratch"
 )
 
 // companions are what file systems, generated certificates and the usual launchers of etcd put in
@@ -60,8 +62,8 @@ type Identity struct {
 // Dir is a locked data directory.
 type Dir struct {
 	// Identity is nil until the directory has been made.
-	Identity         *Identity
-	LogDir, StoreDir string
+	Identity                     *Identity
+	LogDir, StoreDir, ScratchDir string
 	// HalfRestored is set if a restore was cut short.
 	HalfRestored bool
 
@@ -72,7 +74,7 @@ type Dir struct {
 
 // Open creates or checks a directory, and locks it. The log goes in walDir if that is given.
 func Open(files vfs.FS, path, walDir string) (*Dir, error) {
-	d := &Dir{fs: files, path: path, LogDir: walDir, StoreDir: files.PathJoin(path, storeDir)}
+	d := &Dir{fs: files, path: path, LogDir: walDir, StoreDir: files.PathJoin(path, storeDir), ScratchDir: files.PathJoin(path, scratchDir)}
 	if walDir == "" {
 		d.LogDir = files.PathJoin(path, logDir)
 	}

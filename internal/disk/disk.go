@@ -1,5 +1,8 @@
 // Package disk writes files so that they survive a crash, on the file system that Pebble and the
 // simulation share. A file is durable only once both it and its directory have been synced.
+//
+// It also shares out the disk: [Space] knows what is free, and [Scratch] holds the temporary files,
+// which fail before the log and the store would.
 package disk
 
 import (

@@ -101,7 +101,9 @@ func (q *Quota) forgetUsage() { q.last.Store(nil) }
 func (q *Quota) measure() error {
 	usage, err := q.usage()
 	// A delete copies what it removes into history, so there must be room for the largest one.
-	room := q.node.DiskRoom() - min(usage.Bytes, state.MaxReplacedBytes)
+	headroom := min(usage.Bytes, state.MaxReplacedBytes)
+	q.node.Space().SetHeadroom(headroom)
+	room := q.node.Space().Measure().Room() - headroom
 	q.diskLow.Store(room < q.node.Config().DiskReserveBytes/8)
 	if q.limit > 0 {
 		room = min(room, q.limit-usage.Bytes)

@@ -1,36 +1,33 @@
 package node
 
 import (
-	"math"
+	"crypto/rand"
 	"os"
+	"path/filepath"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/quoratedb/quorate/internal/datadir"
+	"github.com/quoratedb/quorate/internal/disk"
 )
 
 // Dir is the locked data directory.
 func (n *Node) Dir() *datadir.Dir { return n.dir }
 
-// DiskRoom is the free space above the reserve, on the fuller of the member's disks.
-func (n *Node) DiskRoom() int64 {
-	room := int64(math.MaxInt64)
-	for _, dir := range []string{n.dir.StoreDir, n.dir.LogDir} {
-		usage, err := n.config.FS.GetDiskUsage(dir)
-		if err != nil {
-			continue // A file system that cannot tell, such as the one in memory, has no limit to keep.
-		}
-		// Without the cap, a small volume would be all reserve.
-		reserve := min(n.config.DiskReserveBytes, int64(usage.TotalBytes/3))
-		room = min(room, int64(usage.AvailBytes)-reserve)
-	}
-	return room
-}
+// Space is the free space of the disks that hold the log and the store.
+func (n *Node) Space() *disk.Space { return n.space }
 
-// ScratchDir returns a directory for large temporary files. The next start removes any that are left.
-func (n *Node) ScratchDir() string {
-	if n.config.FS != vfs.Default {
-		return os.TempDir()
+// Scratch makes the member's temporary files. The next start removes any that are left.
+func (n *Node) Scratch() *disk.Scratch { return n.scratch }
+
+func (n *Node) openScratch() error {
+	c := &n.config
+	n.space = disk.NewSpace(c.FS, c.DiskReserveBytes, n.dir.StoreDir, n.dir.LogDir)
+	if c.SystemScratch {
+		dir := filepath.Join(os.TempDir(), "quorate-"+rand.Text())
+		n.scratch = disk.NewScratch(vfs.Default, dir, disk.NewSpace(vfs.Default, c.DiskReserveBytes, os.TempDir()))
+		return nil
 	}
-	return n.dir.StoreDir
+	n.scratch = disk.NewScratch(c.FS, n.dir.ScratchDir, n.space)
+	return n.scratch.Clear()
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/quoratedb/quorate/internal/consensus/raftlog"
 	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/datadir"
+	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/peer"
@@ -35,7 +36,9 @@ type Config struct {
 	FS               vfs.FS
 	DataDir, WALDir  string
 	DiskReserveBytes int64
-	MemoryBytes      int64
+	// SystemScratch puts temporary files in the system's directory for them, for an FS that is in memory.
+	SystemScratch bool
+	MemoryBytes   int64
 
 	PeerURLs   []string
 	PeerSecret string
@@ -50,9 +53,11 @@ type Config struct {
 
 // Node is one member's process.
 type Node struct {
-	config Config
-	dir    *datadir.Dir
-	memory *memory.Pool
+	config  Config
+	dir     *datadir.Dir
+	space   *disk.Space
+	scratch *disk.Scratch
+	memory  *memory.Pool
 
 	// These are set by Connect.
 	incarnation uint64
@@ -77,6 +82,9 @@ func Open(parent context.Context, config Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{config: config, dir: dir, memory: memory.NewPool(config.MemoryBytes), ready: make(chan struct{})}
+	if err := n.openScratch(); err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
 	n.handlers.node = n
 	n.ctx, n.stop = context.WithCancelCause(parent)
 	return n, nil
@@ -166,7 +174,7 @@ func (n *Node) Wait() { n.tasks.Wait() }
 // Close unlocks the data directory, whose files must be closed by now.
 func (n *Node) Close() error {
 	n.Stop()
-	return n.dir.Close()
+	return errors.Join(n.scratch.Clear(), n.dir.Close())
 }
 
 // ReplaceAdvice tells an operator what to do about a member that has lost data.

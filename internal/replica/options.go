@@ -19,9 +19,11 @@ import (
 type Options struct {
 	FS              vfs.FS
 	DataDir, WALDir string
-	Dial            peer.Dialer
-	Clock           node.Clock
-	Logger          *slog.Logger
+	// SystemScratch is that of node.Config.
+	SystemScratch bool
+	Dial          peer.Dialer
+	Clock         node.Clock
+	Logger        *slog.Logger
 
 	Name                          string
 	PeerURLs, ClientURLs, SQLURLs []string
@@ -54,7 +56,7 @@ type Options struct {
 
 func (o *Options) node() node.Config {
 	return node.Config{
-		FS: o.FS, DataDir: o.DataDir, WALDir: o.WALDir, DiskReserveBytes: o.DiskReserveBytes, MemoryBytes: o.MemoryBytes,
+		FS: o.FS, DataDir: o.DataDir, WALDir: o.WALDir, DiskReserveBytes: o.DiskReserveBytes, SystemScratch: o.SystemScratch, MemoryBytes: o.MemoryBytes,
 		PeerURLs: o.PeerURLs, PeerSecret: o.PeerSecret, Dial: o.Dial, Version: cmp.Or(o.Version, command.Version),
 		Heartbeat: o.Heartbeat, ElectionTimeout: o.ElectionTimeout, Clock: o.Clock, Logger: o.Logger,
 	}

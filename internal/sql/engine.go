@@ -45,7 +45,6 @@ const defaultMaxKeyBytes = 1536 << 10
 
 // Options configure an Engine. The zero Options are valid.
 type Options struct {
-	TempDir        string // where large sorts and joins spill
 	MaxConnections int
 	// MaxKeyBytes bounds one key of etcd.kv with its value.
 	MaxKeyBytes int

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime/debug"
 
+	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -63,6 +64,7 @@ var storeErrors = []struct {
 	{txn.ErrTooManyKeys, sqlerr.ProgramLimitExceeded, ""},
 	{txn.ErrInThePast, sqlerr.ReadOnlySQLTransaction, ""},
 	{txn.ErrNoSpace, sqlerr.DiskFull, ""},
+	{disk.ErrNoRoom, sqlerr.DiskFull, "could not use a temporary file: the disk has no room above --disk-reserve"},
 }
 
 // clientError returns err as a client is told it.

@@ -150,7 +150,7 @@ func (s *Session) assemble() {
 	s.routines = routine.New(routineHost{s}, &s.bindEnv, &s.execEnv)
 	s.bindEnv = bind.Env{Catalog: s.catalog, Values: &s.env, Routines: s.routines, Past: &s.tx}
 	s.execEnv = exec.Env{
-		Tables: &s.tables, Catalog: s.catalog, Values: &s.env, TempDir: options.TempDir,
+		Tables: &s.tables, Catalog: s.catalog, Values: &s.env, Scratch: s.engine.member.Node.Scratch(),
 		Virtual: native.Scanner(access, pgcatalog.Scanner(access)),
 		Keys:    native.KeyTable(access, options.MaxKeyBytes),
 	}

@@ -23,6 +23,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -51,9 +52,9 @@ type Env struct {
 	Virtual VirtualTables
 	Keys    KeyTable
 	// WorkMem is how many bytes of rows one operator may hold, and TempLimit
-	// how many a statement may spill to files in TempDir. Zero means the default.
+	// how many a statement may spill to files in Scratch. Zero means the default.
 	WorkMem, TempLimit int64
-	TempDir            string
+	Scratch            *disk.Scratch
 }
 
 // RowSource yields rows that come from outside the stored tables. If it has a

@@ -2,10 +2,11 @@ package exec
 
 import (
 	"cmp"
-	"os"
+	"errors"
 	"slices"
 	"sort"
 
+	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -16,7 +17,7 @@ const pageBytes = 32 << 10
 // tempFile is where one operator spills. It is made when first written to.
 type tempFile struct {
 	m      *machine
-	file   *os.File
+	file   *disk.TempFile
 	size   int64
 	buffer []byte
 	// records holds the values whose column's type is not enough to decode them: see
@@ -36,11 +37,9 @@ func (m *machine) newTempFile() *tempFile {
 
 func (f *tempFile) write(values []types.Value, columns []*types.Type) extent {
 	if f.file == nil {
-		file, err := os.CreateTemp(f.m.env.TempDir, "spill-")
+		file, err := f.m.env.Scratch.Create("spill")
 		checkIO(err)
 		f.file = file
-		// Without a name, the file goes away even if the process is killed.
-		checkIO(os.Remove(file.Name()))
 	}
 	f.buffer = f.buffer[:0]
 	for i, v := range values {
@@ -57,7 +56,7 @@ func (f *tempFile) write(values []types.Value, columns []*types.Type) extent {
 	if f.m.spilledBytes > limit {
 		fail(sqlerr.New(sqlerr.ConfigurationLimitExceeded, "temporary file size exceeds the limit of %d MiB for a statement", limit>>20))
 	}
-	_, err := f.file.WriteAt(f.buffer, e.offset)
+	_, err := f.file.Write(f.buffer)
 	checkIO(err)
 	return e
 }
@@ -99,6 +98,9 @@ func (f *tempFile) discard() {
 }
 
 func checkIO(err error) {
+	if errors.Is(err, disk.ErrNoRoom) {
+		fail(err)
+	}
 	if err != nil {
 		fail(sqlerr.New(sqlerr.IOError, "could not use a temporary file: %v", err))
 	}

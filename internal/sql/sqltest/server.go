@@ -31,7 +31,7 @@ func Serve(tb testing.TB, member *replica.Replica, options pgwire.Options) strin
 
 // NewEngine returns an engine that logs to the test.
 func NewEngine(tb testing.TB, member *replica.Replica) *sql.Engine {
-	return sql.NewEngine(member, sql.Options{TempDir: tb.TempDir(), Logger: slog.New(slog.NewTextHandler(tb.Output(), nil))})
+	return sql.NewEngine(member, sql.Options{Logger: slog.New(slog.NewTextHandler(tb.Output(), nil))})
 }
 
 // ServeEngine is Serve for a given engine, which it closes when the test ends.

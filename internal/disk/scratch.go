@@ -1,0 +1,255 @@
+package disk
+
+import (
+	"cmp"
+	"container/list"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// MaxOpenTempFiles is how many descriptors a member's temporary files hold at most.
+const MaxOpenTempFiles = 32
+
+// Scratch is a directory of temporary files, whose bytes count against free space. There may be any
+// number of them: only those used last are open, and the others are opened again by name.
+//
+// Invariant: a file with a descriptor is either in a call, and then holds one of the turns, or idle.
+// So whoever has a turn and finds all descriptors taken also finds an idle file to close.
+type Scratch struct {
+	fs    vfs.FS
+	dir   string
+	space *Space
+	turns chan struct{}
+
+	mu     sync.Mutex
+	serial uint64
+	files  map[*TempFile]struct{}
+	// open counts the files that have a descriptor, and idle lists those not in a call, oldest first.
+	open int
+	idle list.List
+}
+
+// NewScratch returns the owner of a directory, which is made when first needed.
+func NewScratch(fs vfs.FS, dir string, space *Space) *Scratch {
+	return &Scratch{fs: fs, dir: dir, space: space, turns: make(chan struct{}, MaxOpenTempFiles), files: map[*TempFile]struct{}{}}
+}
+
+// Clear removes the directory with what an earlier process left in it. No file may be in use.
+func (s *Scratch) Clear() error { return s.fs.RemoveAll(s.dir) }
+
+// Bytes is the size of all the files.
+func (s *Scratch) Bytes() (bytes int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for f := range s.files {
+		bytes += f.Size()
+	}
+	return bytes
+}
+
+// Create returns an empty file, named for its purpose. The caller must close it.
+func (s *Scratch) Create(purpose string) (*TempFile, error) {
+	if err := s.fs.MkdirAll(s.dir, 0o700); err != nil {
+		return nil, noRoomIfFull(err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.serial++
+	f := &TempFile{scratch: s, path: s.fs.PathJoin(s.dir, fmt.Sprintf("%s-%d", purpose, s.serial))}
+	s.files[f] = struct{}{}
+	return f, nil
+}
+
+// noRoomIfFull covers a disk that another program has filled since it was last measured.
+func noRoomIfFull(err error) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return ErrNoRoom
+	}
+	return err
+}
+
+// TempFile is a file that grows at its end, and is never synced. It takes one writer at a time, and
+// any number of readers. Any call may fail with ErrNoRoom, a read too: when the log and the store
+// need the space, temporary files are taken away.
+type TempFile struct {
+	scratch *Scratch
+	path    string
+	size    atomic.Int64
+
+	// The rest is guarded by the mutex of scratch.
+	file vfs.File
+	// calls counts the calls that are using file. If there are none, idle is its place in that list.
+	calls int
+	idle  *list.Element
+	// gone is why the file can be used no more.
+	gone error
+}
+
+// Size is how much has been written.
+func (f *TempFile) Size() int64 { return f.size.Load() }
+
+// Write appends to the file. If it fails, it has added nothing.
+func (f *TempFile) Write(p []byte) (int, error) {
+	err := f.grow(int64(len(p)), func(file vfs.File) error {
+		_, err := file.WriteAt(p, f.Size())
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// WriteByPath is for a library that opens files itself. It runs write, which adds about so many bytes.
+func (f *TempFile) WriteByPath(bytes int64, write func(path string) error) error {
+	return f.grow(bytes, func(vfs.File) error { return write(f.path) })
+}
+
+func (f *TempFile) grow(bytes int64, write func(vfs.File) error) error {
+	return f.scratch.space.Spend(bytes, func() error {
+		return f.use(func(file vfs.File) error {
+			if err := write(file); err != nil {
+				return err
+			}
+			f.size.Add(bytes)
+			return nil
+		})
+	})
+}
+
+// ReadAt implements io.ReaderAt.
+func (f *TempFile) ReadAt(p []byte, offset int64) (n int, err error) {
+	err = f.use(func(file vfs.File) error {
+		n, err = file.ReadAt(p, offset)
+		return err
+	})
+	return n, err
+}
+
+// Close removes the file. Closing it again does nothing.
+func (f *TempFile) Close() error { return f.remove(fs.ErrClosed) }
+
+// use runs one call with the file's descriptor.
+func (f *TempFile) use(call func(vfs.File) error) error {
+	f.scratch.turns <- struct{}{}
+	defer func() { <-f.scratch.turns }()
+	file, err := f.acquire()
+	if err != nil {
+		return noRoomIfFull(err)
+	}
+	defer f.release()
+	return noRoomIfFull(call(file))
+}
+
+func (f *TempFile) acquire() (vfs.File, error) {
+	s := f.scratch
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case f.gone != nil:
+		return nil, f.gone
+	case f.idle != nil:
+		s.idle.Remove(f.idle)
+		f.idle = nil
+	case f.file == nil:
+		if s.open == MaxOpenTempFiles {
+			oldest := s.idle.Front().Value.(*TempFile)
+			// Some file systems report a failed write only now.
+			oldest.gone = noRoomIfFull(oldest.detach().Close())
+		}
+		file, err := s.fs.OpenReadWrite(f.path, vfs.WriteCategoryUnspecified)
+		if err != nil {
+			return nil, err
+		}
+		f.file = file
+		s.open++
+	}
+	f.calls++
+	return f.file, nil
+}
+
+func (f *TempFile) release() {
+	s := f.scratch
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f.calls--
+	switch {
+	case f.calls > 0:
+	case f.gone == nil:
+		f.idle = s.idle.PushBack(f)
+	default: // It was removed during the call.
+		_ = f.detach().Close() // Nothing in it is wanted any more.
+	}
+}
+
+// detach takes the descriptor from a file that is not in a call. The caller holds the mutex.
+func (f *TempFile) detach() vfs.File {
+	if f.idle != nil {
+		f.scratch.idle.Remove(f.idle)
+		f.idle = nil
+	}
+	file := f.file
+	f.file = nil
+	f.scratch.open--
+	return file
+}
+
+// remove deletes the file, and has later calls fail with the given reason.
+func (f *TempFile) remove(reason error) error {
+	s := f.scratch
+	s.mu.Lock()
+	_, exists := s.files[f]
+	delete(s.files, f)
+	f.gone = cmp.Or(f.gone, reason)
+	var file vfs.File
+	if f.idle != nil {
+		file = f.detach()
+	}
+	s.mu.Unlock()
+
+	// Freeing a large file takes a while, so it is done without the mutex.
+	if file != nil {
+		_ = file.Close() // Nothing in it is wanted any more.
+	}
+	if !exists {
+		return nil
+	}
+	if err := s.fs.Remove(f.path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil // It was never written to.
+}
+
+// Evict removes files, the largest first, until it has freed so many bytes or none is left. It
+// returns how many it freed.
+func (s *Scratch) Evict(bytes int64) (freed int64, err error) {
+	for freed < bytes && err == nil {
+		f := s.largest()
+		if f == nil {
+			break
+		}
+		freed += f.Size()
+		err = f.remove(ErrNoRoom)
+	}
+	return freed, err
+}
+
+// largest returns nil if all files are empty.
+func (s *Scratch) largest() (largest *TempFile) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var size int64
+	for f := range s.files {
+		if f.Size() > size {
+			largest = f
+			size = f.Size()
+		}
+	}
+	return largest
+}
