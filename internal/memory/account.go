@@ -77,6 +77,17 @@ func (r *Reservation) Grow(ctx context.Context, bytes int) error {
 	return nil
 }
 
+// Resize grows or shrinks the reservation to a size. It fails as Grow does.
+func (r *Reservation) Resize(ctx context.Context, bytes int) error {
+	switch more := bytes - r.Bytes(); {
+	case more > 0:
+		return r.Grow(ctx, more)
+	case more < 0:
+		r.Shrink(-more)
+	}
+	return nil
+}
+
 // Shrink gives back a part of the reservation.
 func (r *Reservation) Shrink(bytes int) {
 	r.add(-int64(bytes))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
@@ -37,6 +38,7 @@ func (e *functionEnv) TransactionTime() time.Time         { return e.session.tx.
 func (e *functionEnv) User() string {
 	return e.session.catalog.Access.RoleName(e.session.catalog.Access.User)
 }
+func (e *functionEnv) Memory() *memory.Account     { return e.session.memory }
 func (e *functionEnv) Database() string            { return e.session.catalog.Database.Name }
 func (e *functionEnv) BackendPID() int32           { return e.session.BackendPID() }
 func (e *functionEnv) Notice(notice *sqlerr.Error) { e.session.notice(notice) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/lockmgr"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -23,8 +24,9 @@ func (t *Transaction) catchable(err error) *sqlerr.Error {
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
 		return refusal
 	}
+	_, short := errors.AsType[*memory.Shortage](err)
 	switch {
-	case errors.Is(err, lockmgr.ErrDeadlock), errors.Is(err, lockmgr.ErrLockNotAvailable),
+	case short, errors.Is(err, lockmgr.ErrDeadlock), errors.Is(err, lockmgr.ErrLockNotAvailable),
 		errors.Is(err, txn.ErrTooLarge), errors.Is(err, txn.ErrTooManyKeys), errors.Is(err, txn.ErrInThePast),
 		errors.Is(err, txn.ErrConflict) && t.inBlock():
 		return s.engine.clientError(s.ctx, err)
@@ -74,6 +76,9 @@ func (e *Engine) clientError(ctx context.Context, err error) *sqlerr.Error {
 	}
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
 		return refusal
+	}
+	if shortage, ok := errors.AsType[*memory.Shortage](err); ok {
+		return sqlerr.New(sqlerr.OutOfMemory, "out of memory: %v", shortage)
 	}
 	err = txn.Explain(err) // Sequences and leases are reached without a transaction, and return the core's errors.
 	if errors.Is(err, lockmgr.ErrSessionLocksLost) {

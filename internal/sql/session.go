@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -38,6 +39,7 @@ type Session struct {
 	client    Client
 	login     catalog.RoleID
 	loginName string // as it was at sign-in
+	memory    *memory.Account
 
 	cancelKey     []byte
 	serverAddress string
@@ -117,7 +119,7 @@ func (e *Engine) newSession(ctx context.Context, client Client, user *auth.User,
 	}
 	s := &Session{
 		engine: e, client: client, login: user.ID, loginName: user.Name, catalog: view,
-		cancelKey: startup.CancelKey, serverAddress: startup.ServerAddress,
+		cancelKey: startup.CancelKey, serverAddress: startup.ServerAddress, memory: e.member.Node.Memory().Open(memory.SQL),
 	}
 	s.assemble()
 	s.activity = activity{
@@ -150,11 +152,12 @@ func (s *Session) assemble() {
 	s.routines = routine.New(routineHost{s}, &s.bindEnv, &s.execEnv)
 	s.bindEnv = bind.Env{Catalog: s.catalog, Values: &s.env, Routines: s.routines, Past: &s.tx}
 	s.execEnv = exec.Env{
-		Tables: &s.tables, Catalog: s.catalog, Values: &s.env, Scratch: s.engine.member.Node.Scratch(),
+		Tables: &s.tables, Catalog: s.catalog, Values: &s.env, Memory: s.memory, Scratch: s.engine.member.Node.Scratch(),
 		Virtual: native.Scanner(access, pgcatalog.Scanner(access)),
 		Keys:    native.KeyTable(access, options.MaxKeyBytes),
 	}
 	s.tables = table.Session{Catalog: s.catalog, Compiler: exec.NewCompiler(&s.bindEnv, &s.execEnv), Triggers: s.routines, Env: &s.env}
+	s.tables.Memory = s.memory
 
 	s.base = Statement{session: s}
 	s.statement = &s.base
@@ -164,6 +167,7 @@ func (s *Session) assemble() {
 // Close rolls back what is open, and frees all that the session holds.
 func (s *Session) Close() {
 	defer s.engine.unregister(s)
+	defer s.memory.Close()
 	s.tx.rollback()
 	s.portals.closeIf(func(*portal) bool { return true })
 	s.advisory.unlockAll()

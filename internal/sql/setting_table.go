@@ -77,7 +77,7 @@ var definitionList = withTuning([]definition{
 	{"lc_numeric", "C", oneOf("C", ""), "The locale of numbers."},
 	{"lc_time", "C", oneOf("C", ""), "The locale of dates."},
 	{"lock_timeout", "0", duration(func(c *settings, d time.Duration) { c.lockTimeout = d }), "How long a statement may wait for a lock."},
-	{"maintenance_work_mem", "64MB", memory(nil), noEffect},
+	{"maintenance_work_mem", "64MB", memorySize(nil), noEffect},
 	{"max_connections", "", nil, "How many sessions a member serves."},
 	{"max_identifier_length", "63", nil, "The longest name, in bytes."},
 	{"max_index_keys", "32", nil, "The most columns in an index."},
@@ -106,7 +106,7 @@ var definitionList = withTuning([]definition{
 	{"transaction_isolation", "read committed", oneOf(isolationNames, ""), "The isolation level of this transaction."},
 	{"transaction_read_only", "off", boolean(nil), "Whether this transaction is read-only."},
 	{"transaction_timeout", "0", parseZeroOnly, "Transactions have no limit of time."},
-	{"work_mem", "32MB", memory(func(c *settings, bytes int64) { c.workMem = bytes }), "The memory that a sort, join or aggregation uses before it spills to disk."},
+	{"work_mem", "32MB", memorySize(func(c *settings, bytes int64) { c.workMem = bytes }), "The memory that a sort, join or aggregation uses before it spills to disk."},
 	{"xmloption", "content", oneOf("content|document", ""), noEffect},
 })
 
@@ -231,7 +231,7 @@ func parseZeroOnly(c *settings, value string) (string, error) {
 	return canonical, err
 }
 
-func memory(note func(*settings, int64)) parser {
+func memorySize(note func(*settings, int64)) parser {
 	const leastKilobytes = 64
 	return func(c *settings, value string) (string, error) {
 		kilobytes, canonical, err := parseQuantity(value, []unit{{"TB", 1 << 30}, {"GB", 1 << 20}, {"MB", 1 << 10}, {"kB", 1}})

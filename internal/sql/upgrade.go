@@ -97,6 +97,7 @@ func (e *Engine) upgradeDatabase(ctx context.Context, client Client, db *catalog
 		return err
 	}
 	defer s.terminate(nil)
+	defer s.memory.Close()
 	if err := s.runAlone(s.life, &upgradeDatabase{}); err != nil {
 		return err
 	}

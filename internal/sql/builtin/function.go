@@ -18,6 +18,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -31,6 +32,8 @@ type Env interface {
 	types.Env
 	// Context ends when the statement is cancelled.
 	Context() context.Context
+	// Memory is the account that pays for what the statement keeps.
+	Memory() *memory.Account
 	StatementTime() time.Time
 	Notice(*sqlerr.Error)
 	User() string

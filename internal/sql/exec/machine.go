@@ -24,6 +24,7 @@ import (
 	"context"
 
 	"github.com/quoratedb/quorate/internal/disk"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -49,6 +50,7 @@ type Env struct {
 	Tables  *table.Session
 	Catalog *catalog.Catalog
 	Values  builtin.Env
+	Memory  *memory.Account
 	Virtual VirtualTables
 	Keys    KeyTable
 	// WorkMem is how many bytes of rows one operator may hold, and TempLimit

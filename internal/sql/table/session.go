@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -31,6 +32,7 @@ var ErrStale = catalog.ErrStale
 
 // Session writes tables for one SQL session.
 type Session struct {
+	Memory      *memory.Account
 	Txn         *txn.Txn
 	Catalog     *catalog.Catalog
 	Compiler    Compiler
