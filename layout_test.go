@@ -34,6 +34,7 @@ var layers = []string{
 	"sql/types/jsonpath",
 	"sql/types/jsonb sql/types/datetime sql/types/fulltext sql/types/regex",
 	"sql/types/numeric",
+	"sql/cpu",
 	"sql/sqlerr sql/memo",
 	"backup",
 	"replica",

@@ -5,6 +5,7 @@ import (
 	gosql "database/sql"
 	"database/sql/driver"
 	"net"
+	"runtime"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
@@ -14,6 +15,7 @@ import (
 	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sql"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 )
 
 // sqlAPI is the SQL side of a member.
@@ -47,7 +49,12 @@ func newSQLAPI(cfg *Config, listeners []config.Listener) *sqlAPI {
 // attach must come before the replica starts, since it answers the other members' transactions.
 func (api *sqlAPI) attach(cfg *Config, r *replica.Replica) {
 	api.replica = r
+	var scheduler *cpu.Scheduler
+	if cfg.SpareProcessors != nil {
+		scheduler = cpu.NewScheduler(runtime.GOMAXPROCS(0), cfg.SpareProcessors)
+	}
 	api.engine = sql.NewEngine(r, sql.Options{
+		Scheduler:   scheduler,
 		MaxKeyBytes: cfg.MaxRequestBytes,
 		SlowQuery:   cfg.SQLSlowQuery, MaxConnections: cfg.SQLMaxConnections, Logger: cfg.Logger,
 	})

@@ -40,6 +40,7 @@ func runDev(args []string) int {
 
 	configs := make([]quorate.Config, devMembers)
 	var cluster []string
+	spare := new(spareProcessors)
 	for i := range configs {
 		url := func(scheme string, port int) []string {
 			return []string{fmt.Sprintf("%s://localhost:%d", scheme, port+i*devPortStep)}
@@ -47,6 +48,7 @@ func runDev(args []string) int {
 		name := fmt.Sprintf("dev%d", i+1)
 		configs[i] = quorate.Config{
 			Name: name, InMemory: *inMemory, Logger: log.With("member", name), MemoryBudget: budget / devMembers,
+			SpareProcessors:  spare.lend,
 			ListenClientURLs: url("http", *clientPort), ListenPeerURLs: url("http", *peerPort), ListenSQLURLs: url("postgres", *sqlPort),
 		}
 		if !*inMemory {

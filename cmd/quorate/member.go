@@ -37,6 +37,7 @@ func runMember(args []string) int {
 		log.Warn(warning)
 	}
 	v.Config.Logger = log
+	v.Config.SpareProcessors = new(spareProcessors).lend
 	v.Config.MemoryBudget = cmp.Or(v.Config.MemoryBudget, defaultMemoryBudget())
 	tuneCollector(v.Config.MemoryBudget)
 

@@ -30,6 +30,9 @@ type Config struct {
 	InMemory bool
 	// Logger receives the member's log. By default it is discarded.
 	Logger *slog.Logger
+	// SpareProcessors, if set, lets heavy SQL use all of GOMAXPROCS, and is called again and again while it
+	// does. It should raise GOMAXPROCS meanwhile. By default one processor is left to other work.
+	SpareProcessors func()
 
 	// NoListeners opens no port at all, for a one-member cluster that is
 	// used only from its own process.

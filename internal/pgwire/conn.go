@@ -46,6 +46,7 @@ type conn struct {
 	socket  net.Conn
 	in      *bufio.Reader
 	session *sql.Session
+	hangUp  hangUpWatch
 
 	out    []byte
 	sent   int64 // bytes of output before out
@@ -62,6 +63,7 @@ func newConn(server *Server, socket net.Conn, origin origin) *conn {
 }
 
 func (c *conn) serve() {
+	c.hangUp.attach(c.socket) // before TLS wraps it
 	// A session contains the panics of its statements. Any other ends only this connection.
 	err := c.server.engine.Contain(c.start)
 	if err == nil {
@@ -97,6 +99,7 @@ func interruptWhen(ctx context.Context, socket net.Conn) (stop func() bool) {
 func (c *conn) serveSession() error {
 	life := c.session.Life()
 	defer interruptWhen(life, c.socket)()
+	c.hangUp.onHangUp = c.session.Disconnected
 	if err := c.ready(); err != nil {
 		return err
 	}
@@ -136,7 +139,10 @@ func (c *conn) handle(kind byte, body *message) error {
 	if c.skipping && kind != msgSync {
 		return nil
 	}
-	if err := c.dispatch(kind, body); err != nil {
+	c.hangUp.messageStarts()
+	err := c.dispatch(kind, body)
+	c.hangUp.messageEnds()
+	if err != nil {
 		refusal, ok := errors.AsType[*sqlerr.Error](err)
 		if !ok || refusal.Severity == sqlerr.SeverityFatal {
 			return err

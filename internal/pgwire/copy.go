@@ -45,6 +45,9 @@ func (r *copyReader) Read(p []byte) (int, error) {
 }
 
 func (c *conn) readCopyData() ([]byte, error) {
+	if !c.messageHasArrived() {
+		c.session.Pause()
+	}
 	kind, body, err := c.readMessage(maxMessageBytes)
 	switch {
 	case c.session.Context().Err() != nil:

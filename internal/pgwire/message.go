@@ -70,6 +70,13 @@ func (c *conn) nextIs(kind byte) bool {
 	return len(next) == 1 && next[0] == kind
 }
 
+// messageHasArrived reports whether the next message can be read without waiting.
+func (c *conn) messageHasArrived() bool {
+	const headerBytes = 5
+	header, _ := c.in.Peek(min(c.in.Buffered(), headerBytes))
+	return len(header) == headerBytes && int(binary.BigEndian.Uint32(header[1:])) < c.in.Buffered()
+}
+
 // executeFollows reports whether an Execute of the portal has already arrived, with at most a
 // Describe before it.
 func (c *conn) executeFollows(portal string) bool {

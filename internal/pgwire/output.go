@@ -81,6 +81,7 @@ func (c *conn) flushIfLarge() error {
 	if len(c.out) < flushBytes {
 		return nil
 	}
+	c.session.Pause()
 	return c.flush()
 }
 
@@ -135,6 +136,7 @@ func (c *conn) Empty() { c.send(msgEmptyQuery) }
 
 func (c *conn) Notice(notice *sqlerr.Error) {
 	c.report(msgNotice, notice)
+	c.session.Pause()
 	_ = c.flush() // the next flush reports a failure again
 }
 

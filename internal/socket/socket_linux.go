@@ -7,6 +7,8 @@ import (
 	"sync"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // maxCallBytes keeps a call short, since the garbage collector cannot stop its thread meanwhile.
@@ -98,4 +100,18 @@ func (c *directConn) Write(p []byte) (int, error) { return c.out.run("write", c.
 func (c *directConn) TryWrite(p []byte) int {
 	n, _ := c.out.run("write", c.raw.Write, p, true) // The next Write meets the same error.
 	return n
+}
+
+// HungUp reports whether the peer has closed the connection, even if some of its data is unread.
+func HungUp(conn syscall.Conn) bool {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return true
+	}
+	ready := 0
+	err = raw.Control(func(fd uintptr) {
+		// A poll that fails has found nothing.
+		ready, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}, 0)
+	})
+	return err != nil || ready > 0
 }

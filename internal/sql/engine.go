@@ -12,7 +12,7 @@
 // and keep them. A routine's SQL has no portal (routines.go). Both run by [Statement.Execute].
 //
 // Invariants:
-//   - A Session is used by one goroutine. Only Cancel and Terminate may come from another.
+//   - A Session is used by one goroutine. Only Cancel, Terminate and Disconnected may come from another.
 //   - Every request runs under Session.serve, so an error or a panic leaves the transaction rolled back
 //     or marked as failed, the stack of frames empty, and the member running.
 //   - A statement is retried only if no part of its result has left the server.
@@ -22,6 +22,7 @@ package sql
 import (
 	"cmp"
 	"log/slog"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -31,6 +32,7 @@ import (
 	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/native"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
 	"github.com/quoratedb/quorate/internal/sql/plan"
@@ -51,6 +53,8 @@ type Options struct {
 	// SlowQuery, if positive, has queries logged that take longer.
 	SlowQuery time.Duration
 	Logger    *slog.Logger
+	// Scheduler gives heavy statements their turns. The default leaves one of Go's processors to other work.
+	Scheduler *cpu.Scheduler
 }
 
 // Engine is what the sessions of one member share.
@@ -62,6 +66,7 @@ type Engine struct {
 	catalogs   *catalog.Cache
 	statistics *plan.Statistics
 	plans      planCache
+	scheduler  *cpu.Scheduler
 	listeners  listeners
 	upgrader   upgrader
 	metrics    *metrics
@@ -86,6 +91,7 @@ func NewEngine(member *replica.Replica, options Options) *Engine {
 		manager:    manager,
 		catalogs:   catalog.NewCache(manager, slices.Concat(pgcatalog.Tables(), native.Tables())...),
 		statistics: plan.NewStatistics(manager),
+		scheduler:  cmp.Or(options.Scheduler, cpu.NewScheduler(max(runtime.GOMAXPROCS(0)-1, 1), nil)),
 		sessions:   map[int32]*Session{},
 		listeners:  listeners{sessions: map[channel]map[*Session]bool{}},
 	}

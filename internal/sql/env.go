@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/native"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
 	"github.com/quoratedb/quorate/internal/sql/routine"
@@ -31,6 +32,7 @@ func init() {
 type functionEnv struct{ session *Session }
 
 func (e *functionEnv) Context() context.Context           { return e.session.ctx }
+func (e *functionEnv) Task() *cpu.Task                    { return e.session.task }
 func (e *functionEnv) Location() *time.Location           { return e.session.settings.current.location }
 func (e *functionEnv) Setting(name string) (string, bool) { return e.session.settings.get(name) }
 func (e *functionEnv) StatementTime() time.Time           { return e.session.startedAt }

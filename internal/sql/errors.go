@@ -41,6 +41,8 @@ func (e *Engine) Contain(work func() error) (err error) {
 		case nil:
 		case *sqlerr.Error:
 			err = cause
+		case sqlerr.Refusal:
+			err = cause.Err
 		default:
 			e.options.Logger.Error("a session panicked", "panic", cause, "stack", string(debug.Stack()))
 			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)

@@ -51,6 +51,14 @@ func (e *Engine) Collectors() []prometheus.Collector {
 			return len(e.sessions)
 		}),
 		gauge("quorate_sql_connections_limit", "The most sessions that may be open.", func() int { return e.options.MaxConnections }),
+		gauge("quorate_sql_heavy_statements_running", "Heavy statements that have a turn on the CPU.", func() int {
+			running, _ := e.scheduler.Load()
+			return running
+		}),
+		gauge("quorate_sql_heavy_statements_queued", "Heavy statements that wait for a turn on the CPU.", func() int {
+			_, waiting := e.scheduler.Load()
+			return waiting
+		}),
 		gauge("quorate_sql_locks", "Rows, tables and advisory keys that are locked. Only the leader has any.", func() int { return e.member.Locks.Counts().Locked }),
 		gauge("quorate_sql_lock_waiters", "Sessions that wait for a lock. Only the leader has any.", func() int { return e.member.Locks.Counts().Waiting }),
 	}

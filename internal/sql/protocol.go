@@ -83,7 +83,7 @@ func (s *Session) Parse(name, text string, paramTypes []types.OID) error {
 				return err
 			}
 		}
-		return s.base.prepareAs(name, prepared)
+		return s.underTimeout(func() error { return s.base.prepareAs(name, prepared) })
 	})
 }
 

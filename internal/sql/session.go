@@ -11,6 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/native"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
@@ -48,7 +49,8 @@ type Session struct {
 	terminate context.CancelCauseFunc
 	// cancelable is replaced only after it has been canceled, so that a
 	// statement costs no context of its own.
-	cancelable context.Context
+	cancelable *cpu.Context
+	task       *cpu.Task
 	ctx        context.Context // of the request that is being served
 	startedAt  time.Time       // when it arrived
 	took       time.Duration   // by the last query
@@ -130,8 +132,14 @@ func (e *Engine) newSession(ctx context.Context, client Client, user *auth.User,
 		return nil, err
 	}
 	s.life, s.terminate = context.WithCancelCause(ctx)
-	s.cancelable, s.cancel = context.WithCancelCause(s.life)
+	s.renewCancelable()
 	return s, nil
+}
+
+func (s *Session) renewCancelable() {
+	var ctx context.Context
+	ctx, s.cancel = context.WithCancelCause(s.life)
+	s.cancelable = s.task.NewContext(ctx)
 }
 
 // assemble connects the parts of a new session.
@@ -139,6 +147,7 @@ func (s *Session) assemble() {
 	options := &s.engine.options
 	s.tx = Transaction{session: s, store: s.engine.manager.NewSession(func() { s.terminate(advisoryLocksLost()) })}
 	s.settings = sessionSettings{session: s}
+	s.task = s.engine.scheduler.NewTask()
 	s.prepared = preparedStatements{}
 	s.portals = portalTable{session: s, named: map[string]*portal{}}
 	s.sequences = sequences{session: s}
@@ -203,6 +212,19 @@ func (s *Session) Cancel() {
 // Terminate stops the statement that is running, and ends the Life of s.
 func (s *Session) Terminate() { s.terminate(Terminated()) }
 
+// Disconnected is Terminate for a session whose client has gone.
+func (s *Session) Disconnected() {
+	s.terminate(sqlerr.New(sqlerr.ConnectionFailure, "connection to client lost").WithSeverity(sqlerr.SeverityFatal))
+}
+
+// Pause gives up the running statement's turn on the CPU. The Client calls it before it may block. The
+// session is nil while it is being set up.
+func (s *Session) Pause() {
+	if s != nil {
+		s.task.Pause()
+	}
+}
+
 // Terminated returns the error that ends a session by an administrator's will.
 func Terminated() *sqlerr.Error {
 	return sqlerr.New(sqlerr.AdminShutdown, "terminating connection due to administrator command").WithSeverity(sqlerr.SeverityFatal)
@@ -250,7 +272,7 @@ func (s *Session) serve(query string, work func() error) error {
 	s.startedAt = time.Now()
 	s.mu.Lock()
 	if s.cancelable.Err() != nil {
-		s.cancelable, s.cancel = context.WithCancelCause(s.life)
+		s.renewCancelable()
 	}
 	if query != "" {
 		s.activity.State = "active"
@@ -262,7 +284,9 @@ func (s *Session) serve(query string, work func() error) error {
 	s.mu.Unlock()
 	s.ctx = s.cancelable
 
+	s.task.Begin(s.cancelable)
 	err := s.engine.Contain(work)
+	s.task.End()
 	if err == nil {
 		return nil
 	}
@@ -278,14 +302,20 @@ func (s *Session) underTimeout(work func() error) error {
 	if timeout == 0 {
 		return work()
 	}
-	outer := s.ctx
-	ctx, cancel := context.WithTimeoutCause(outer, timeout,
+	timed, cancel := context.WithTimeoutCause(s.cancelable.Context, timeout,
 		sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout"))
 	defer cancel()
-	defer func() { s.ctx = outer }()
-	s.ctx = ctx
+	ctx := s.task.NewContext(timed)
+	defer ctx.Close()
+	defer s.useContext(s.cancelable)
+	s.useContext(ctx)
 	if err := work(); err != nil {
 		return s.engine.clientError(ctx, err)
 	}
 	return nil
+}
+
+func (s *Session) useContext(ctx *cpu.Context) {
+	s.ctx = ctx
+	s.task.Use(ctx)
 }

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 )
@@ -23,18 +24,19 @@ type Shape struct {
 	Volatile bool
 }
 
-type memo struct{ shape *Shape }
+type memo struct{ shape atomic.Pointer[Shape] }
 
 func (m *memo) cache() *memo { return m }
 
-// ShapeOf returns the shape of a subtree. It is cached in the tree, so only one
-// goroutine at a time may call this on the same statement.
+// ShapeOf returns the shape of a subtree. It is cached in the tree, which sessions may plan at once.
 func ShapeOf(r Rel) Shape {
 	m := r.cache()
-	if m.shape == nil {
-		m.shape = computeShape(r)
+	shape := m.shape.Load()
+	if shape == nil {
+		shape = computeShape(r)
+		m.shape.Store(shape)
 	}
-	return *m.shape
+	return *shape
 }
 
 func computeShape(r Rel) *Shape {
@@ -199,9 +201,7 @@ func (r *Aggregate) Map(m Mapper) Rel {
 	m.reads(r.GroupBy...)
 	m.reads(r.Carried...)
 	m.defines(r.SetNumber)
-	mapped := *r
-	mapped.memo = memo{}
-	mapped.Input = m.input(r.Input)
+	mapped := &Aggregate{Input: m.input(r.Input), GroupBy: r.GroupBy, Carried: r.Carried, Sets: r.Sets, SetNumber: r.SetNumber}
 	mapped.Calls = mapSlice(r.Calls, func(c AggregateCall) AggregateCall {
 		m.defines(c.Column)
 		c.Args = m.exprs(c.Args)
@@ -209,7 +209,7 @@ func (r *Aggregate) Map(m Mapper) Rel {
 		c.Filter = m.expr(c.Filter)
 		return c
 	})
-	return &mapped
+	return mapped
 }
 
 func (r *Window) Map(m Mapper) Rel {
@@ -261,9 +261,11 @@ func (r *Lock) Map(m Mapper) Rel {
 func (r *Modify) Map(m Mapper) Rel {
 	m.reads(r.Key, r.Sourced)
 	m.defines(slices.Concat(r.Old.Columns(), r.New.Columns(), r.Result.Columns(), []ColumnID{r.Key, r.Remains, r.ActionName})...)
-	mapped := *r
-	mapped.memo = memo{}
-	mapped.Input = m.input(r.Input)
+	mapped := &Modify{
+		Input: m.input(r.Input), Command: r.Command, Table: r.Table, Hierarchy: r.Hierarchy,
+		Key: r.Key, Old: r.Old, New: r.New, Result: r.Result, Remains: r.Remains,
+		Repeats: r.Repeats, Sourced: r.Sourced, ActionName: r.ActionName,
+	}
 	mapped.Actions = mapSlice(r.Actions, m.action)
 	mapped.Recheck = m.recheck(r.Recheck)
 	mapped.Checks = mapSlice(r.Checks, func(c ViewCheck) ViewCheck { return ViewCheck{c.View, m.recheck(c.Recheck)} })
@@ -271,7 +273,7 @@ func (r *Modify) Map(m Mapper) Rel {
 		m.defines(c.Excluded.Columns()...)
 		mapped.Conflict = &Conflict{Arbiters: c.Arbiters, Excluded: c.Excluded, Action: m.action(c.Action)}
 	}
-	return &mapped
+	return mapped
 }
 
 // mapSlice returns what f makes of each item, in order, or nil if there is none.

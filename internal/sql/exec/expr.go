@@ -2,6 +2,7 @@ package exec
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
@@ -47,6 +48,24 @@ func (c *compiler) exprs(exprs []*bind.Expr) []expr {
 	return compiled
 }
 
+// operands compiles the arguments of a call or a cast. Its work can grow with those that have no fixed
+// size, so the first of those polls. Arithmetic on integers is spared that.
+func (c *compiler) operands(args []*bind.Expr) []expr {
+	compiled := c.exprs(args)
+	i := slices.IndexFunc(args, func(arg *bind.Expr) bool { return arg.Type.Len < 0 })
+	if i < 0 {
+		return compiled
+	}
+	operand := compiled[i]
+	m := c.machine
+	compiled[i] = expr{compute: func() types.Value {
+		v := operand.get()
+		m.task.PollBytes(v.Extent())
+		return v
+	}}
+	return compiled
+}
+
 func (c *compiler) expr(e *bind.Expr) expr {
 	switch {
 	case e.Kind == bind.Const:
@@ -67,7 +86,7 @@ func (c *compiler) expr(e *bind.Expr) expr {
 func (c *compiler) function(e *bind.Expr) func() types.Value {
 	switch e.Kind {
 	case bind.Call:
-		return c.call(e.Call, c.exprs(e.Args))
+		return c.call(e.Call, c.operands(e.Args))
 	case bind.Cast:
 		return c.cast(e)
 	case bind.And, bind.Or:
@@ -170,7 +189,7 @@ func (c *compiler) call(call *builtin.Call, args []expr) func() types.Value {
 }
 
 func (c *compiler) cast(e *bind.Expr) func() types.Value {
-	arg := c.expr(e.Args[0])
+	arg := c.operands(e.Args)[0]
 	cast := e.Cast.Cast
 	m := c.machine
 	return func() types.Value { return must(cast.Apply(m.env.Values, arg.get())) }

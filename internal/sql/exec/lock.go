@@ -32,16 +32,11 @@ func lockModeOf(op *bind.Modify) lockmgr.Mode {
 // SoleRowLock returns the lock that a run will take on the only row that it reads, if the last plan
 // tells which that is.
 func (p *Program) SoleRowLock(env *Env, params []types.Value) (*lockmgr.Lock, error) {
-	p.mu.Lock()
-	var last *plan.Plan
-	if len(p.variants) > 0 {
-		last = p.variants[0].plan
-	}
-	p.mu.Unlock()
-	if last == nil {
+	variants := *p.variants.Load()
+	if len(variants) == 0 {
 		return nil, nil
 	}
-	key, locker := last.SoleRow(plan.Arguments{Env: env.Values, Params: params})
+	key, locker := variants[0].plan.SoleRow(plan.Arguments{Env: env.Values, Params: params})
 	switch op := locker.(type) {
 	case *bind.Modify:
 		return env.Tables.LockIfStored(op.Table, key, lockModeOf(op))

@@ -14,7 +14,7 @@
 //     before it asks that input for another row.
 //   - An operator that keeps rows keeps at most Env.WorkMem bytes of them, and
 //     moves the rest to a temporary file.
-//   - Every loop that can run long calls tick, which notices cancellation.
+//   - Every loop that can run long calls tick, and every call on a value of no fixed size polls too.
 //   - Errors travel as panics of a private type, so that the path of each row
 //     has no checks for them. None leaves the package.
 package exec
@@ -28,6 +28,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -42,7 +43,6 @@ const (
 	// unspillableFactor times WorkMem is the most that a set which cannot go
 	// to disk may hold.
 	unspillableFactor = 8
-	ticksPerPoll      = 32
 )
 
 // Env is what statements run in. A session has one.
@@ -115,6 +115,7 @@ type machine struct {
 
 	// The state of the current run.
 	ctx      context.Context
+	task     *cpu.Task // that of ctx
 	env      *Env
 	snapshot *txn.Reader
 	feed     RowSource
@@ -123,7 +124,6 @@ type machine struct {
 	written      map[string]struct{}
 	spilledBytes int64 // now on disk
 	spilledEver  int64
-	ticks        uint
 	epoch        uint64 // see memoize.go
 	held         bool   // set if other statements may run between its rows
 }
@@ -137,24 +137,19 @@ func (m *machine) release() {
 	clear(m.registers)
 	clear(m.params)
 	m.ctx = nil
+	m.task = nil
 	m.env = nil
 	m.snapshot = nil
 	m.feed = nil
 	m.written = nil
 }
 
-func (m *machine) tick() {
-	m.ticks++
-	if m.ticks%ticksPerPoll == 0 {
-		m.poll()
-	}
+func (m *machine) runUnder(ctx context.Context) {
+	m.ctx = ctx
+	m.task = cpu.TaskOf(ctx)
 }
 
-func (m *machine) poll() {
-	if m.ctx.Err() != nil {
-		fail(context.Cause(m.ctx))
-	}
-}
+func (m *machine) tick() { m.task.Poll() }
 
 func (m *machine) budget() int { return int(cmp.Or(m.env.WorkMem, defaultWorkMem)) }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/plan"
@@ -23,8 +24,10 @@ type Program struct {
 	query   *bind.Query
 	options plan.Options
 
-	mu       sync.Mutex
-	variants []*variant // newest first
+	// variants are the plans, newest first. The list is replaced, and never changed.
+	variants atomic.Pointer[[]*variant]
+	// mu guards the idle machines. Planning takes no lock, so that no session waits for another's.
+	mu sync.Mutex
 }
 
 // variant is one plan of a program, and the machines for it that are not running.
@@ -36,7 +39,9 @@ type variant struct {
 // Prepare returns a program for a statement. It is planned when it first runs,
 // and again whenever parameters or tables call for another plan.
 func Prepare(q *bind.Query, options plan.Options) *Program {
-	return &Program{query: q, options: options}
+	p := &Program{query: q, options: options}
+	p.variants.Store(new([]*variant))
+	return p
 }
 
 // Start begins a run, in a statement of the session's transaction. The error
@@ -63,8 +68,6 @@ func (p *Program) Plan(ctx context.Context, env *Env, params []types.Value) erro
 	if p.query.Rebind != nil || p.query.Authorize(env.Catalog) != nil {
 		return nil //nolint:nilerr // Start reports it.
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	_, err := p.variantFor(ctx, plan.Arguments{Env: env.Values, Params: params})
 	return err
 }
@@ -96,15 +99,11 @@ func (p *Program) Load(ctx context.Context, env *Env, source RowSource) (int64, 
 
 // take returns an idle machine whose plan suits the arguments.
 func (p *Program) take(ctx context.Context, args plan.Arguments) (*Rows, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	v, err := p.variantFor(ctx, args)
 	if err != nil {
 		return nil, err
 	}
-	if last := len(v.idle) - 1; last >= 0 {
-		r := v.idle[last]
-		v.idle = v.idle[:last]
+	if r := p.takeIdle(v); r != nil {
 		return r, nil
 	}
 	r := newCompiler(v.plan, p.options).rows()
@@ -113,9 +112,21 @@ func (p *Program) take(ctx context.Context, args plan.Arguments) (*Rows, error) 
 	return r, nil
 }
 
-// variantFor is called with p.mu held.
+func (p *Program) takeIdle(v *variant) *Rows {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := len(v.idle) - 1
+	if last < 0 {
+		return nil
+	}
+	r := v.idle[last]
+	v.idle = v.idle[:last]
+	return r
+}
+
 func (p *Program) variantFor(ctx context.Context, args plan.Arguments) (*variant, error) {
-	for _, v := range p.variants {
+	known := *p.variants.Load()
+	for _, v := range known {
 		if v.plan.Suits(ctx, args) {
 			return v, nil
 		}
@@ -124,8 +135,10 @@ func (p *Program) variantFor(ctx context.Context, args plan.Arguments) (*variant
 	if err != nil {
 		return nil, err
 	}
-	p.variants = slices.Insert(p.variants[:min(len(p.variants), maxVariants-1)], 0, &variant{plan: built})
-	return p.variants[0], nil
+	// If another session has added a plan meanwhile, that one is forgotten, and made again when it is needed.
+	added := &variant{plan: built}
+	p.variants.Store(new(append([]*variant{added}, known[:min(len(known), maxVariants-1)]...)))
+	return added, nil
 }
 
 // Rows is a run of a program. It can be left and resumed between rows.
@@ -169,7 +182,7 @@ func (c *compiler) rows() *Rows {
 
 func (r *Rows) start(ctx context.Context, env *Env, params []types.Value) (err error) {
 	defer sqlerr.Catch(&err)
-	r.ctx = ctx
+	r.runUnder(ctx)
 	r.env = env
 	r.snapshot = env.Tables.StartQuery()
 	r.state = unopened
@@ -190,7 +203,7 @@ func (r *Rows) Open(ctx context.Context) (err error) {
 		return nil
 	}
 	defer sqlerr.Catch(&err)
-	r.ctx = ctx
+	r.runUnder(ctx)
 	r.state = exhausted
 	r.root.Open()
 	if r.plan.Query.Writes {
@@ -211,7 +224,7 @@ func (r *Rows) Next(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	defer sqlerr.Catch(&err)
-	r.ctx = ctx
+	r.runUnder(ctx)
 	if r.held {
 		r.newEpoch()
 	}

@@ -87,18 +87,17 @@ func (s *sorter) key(e sortEntry) []byte { return s.keys[e.offset:][:e.size] }
 
 func (s *sorter) sortEntries() {
 	slices.SortFunc(s.entries, func(a, b sortEntry) int {
+		s.m.tick()
 		if a.prefix != b.prefix {
 			return cmp.Compare(a.prefix, b.prefix)
 		}
 		if a.size > 8 {
-			s.m.tick()
 			if order := bytes.Compare(s.key(a), s.key(b)); order != 0 {
 				return order
 			}
 		}
 		return cmp.Compare(a.row, b.row)
 	})
-	s.m.poll()
 }
 
 // trim drops all but the rows that will be read.

@@ -29,7 +29,7 @@ func CompileScalar(env *Env, s *bind.Scalar) table.Eval {
 		running = true
 		defer func() { running = false }()
 		defer sqlerr.Catch(&err)
-		c.ctx = ctx
+		c.runUnder(ctx)
 		for _, slot := range s.Slots {
 			registers[slot] = row[slot]
 		}

@@ -52,8 +52,7 @@ type Plan struct {
 	sampled     []sampledTable
 }
 
-// Build plans a statement for the given arguments. Calls for the same
-// statement must not overlap.
+// Build plans a statement for the given arguments.
 func Build(ctx context.Context, q *bind.Query, options Options, args Arguments) (*Plan, error) {
 	p := &planner{
 		Plan:    &Plan{Query: q, Subplans: map[*bind.Subquery]*Node{}, Common: map[*bind.CommonTable]*Node{}},

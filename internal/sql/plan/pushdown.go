@@ -135,14 +135,14 @@ func pushIntoJoin(r *bind.Join, above []*bind.Expr) (bind.Rel, []*bind.Expr) {
 }
 
 // reduceOuterJoin stops a join from padding rows that the conditions above it drop.
-func reduceOuterJoin(r *bind.Join, above []*bind.Expr) bind.Join {
+func reduceOuterJoin(r *bind.Join, above []*bind.Expr) *bind.Join {
 	needs := func(side bind.Rel) bool {
 		columns := bind.ShapeOf(side).Defined
 		return slices.ContainsFunc(above, func(condition *bind.Expr) bool {
 			return rejectsNull(condition, func(e *bind.Expr) bool { return isColumn(e) && columns.Has(e.Column) })
 		})
 	}
-	j := bind.Join{Kind: r.Kind, Left: r.Left, Right: r.Right, Conditions: r.Conditions}
+	j := &bind.Join{Kind: r.Kind, Left: r.Left, Right: r.Right, Conditions: r.Conditions}
 	if j.Kind == bind.FullJoin && needs(j.Right) {
 		j.Left, j.Right = j.Right, j.Left
 	}

@@ -1,7 +1,7 @@
 package sqlerr
 
-// Refusal carries an error up through a deep recursion, as a panic. It never leaves the package that
-// raised it, whose entry points defer [Catch].
+// Refusal carries an error up through a deep recursion, as a panic. The entry points of the package that
+// raised it defer [Catch]. Only a cancel, which any poll can raise, may get as far as the session.
 type Refusal struct{ Err error }
 
 // Catch ends the panic of a [Refusal] and stores its error. Any other panic goes on.

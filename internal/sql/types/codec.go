@@ -6,6 +6,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
@@ -23,6 +24,8 @@ type Env interface {
 	ObjectName(reg *Type, oid OID) (string, bool)
 	// CheckDomain refuses a value, which may be NULL, that breaks a constraint of a domain.
 	CheckDomain(domain *Type, v Value) error
+	// Task is what a long loop polls. It may be nil.
+	Task() *cpu.Task
 }
 
 // DefaultEnv is in UTC, and has no settings and no catalog.
@@ -30,6 +33,7 @@ var DefaultEnv Env = defaultEnv{}
 
 type defaultEnv struct{}
 
+func (defaultEnv) Task() *cpu.Task                      { return nil }
 func (defaultEnv) Location() *time.Location             { return time.UTC }
 func (defaultEnv) TransactionTime() time.Time           { return time.Now() }
 func (defaultEnv) Setting(string) (string, bool)        { return "", false }

@@ -189,6 +189,14 @@ func (v Value) Size() int {
 	return size
 }
 
+// Extent is a quick guess at Size, which does not look inside an array or a row.
+func (v Value) Extent() int {
+	if v.kind == KindArray || v.kind == KindRow {
+		return len(v.members()) * int(unsafe.Sizeof(v))
+	}
+	return v.Size()
+}
+
 // members returns the elements of an array or the fields of a row.
 func (v Value) members() []Value {
 	if v.kind == KindArray {
