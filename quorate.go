@@ -126,6 +126,7 @@ func (m *Member) replicaOptions() replica.Options {
 		Heartbeat: c.HeartbeatInterval, ElectionTimeout: c.ElectionTimeout,
 		SnapshotCount: c.SnapshotCount, CatchUpEntries: c.SnapshotCatchUpEntries, MaxWALs: c.MaxWALs, MaxSnapshots: c.MaxSnapshots,
 		MemoryBytes: c.MemoryBudget, QuotaBytes: c.QuotaBytes, DiskReserveBytes: max(c.DiskReserve, 0),
+		StoreFiles: m.listeners.Descriptors.StoreFiles,
 
 		AutoCompactionPeriod: c.AutoCompactionPeriod, AutoCompactionRevisions: c.AutoCompactionRevisions,
 		TableHistory: c.SQLHistoryRetention, StateCheckInterval: c.CorruptCheckInterval,

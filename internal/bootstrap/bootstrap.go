@@ -31,6 +31,8 @@ type Config struct {
 	ForceNewCluster bool
 	// SegmentBytes is the size of one file of the log, and MemoryBytes the member's whole budget.
 	SegmentBytes, MemoryBytes int64
+	// StoreFiles is the store's share of the descriptors.
+	StoreFiles int
 }
 
 // bootstrapper holds the storage while it is being opened.
@@ -91,6 +93,7 @@ func (b *bootstrapper) openStore(member, snapshot uint64) (err error) {
 	s := &b.storage
 	s.StoreDisk = disk.NewMonitor(b.node.Config().FS)
 	options := mvcc.Options{FS: s.StoreDisk, Dir: b.node.Dir().StoreDir, MemoryBytes: b.config.MemoryBytes, Logger: b.node.Logger(), Fault: b.node.Fail}
+	options.MaxFiles = b.config.StoreFiles
 	if s.Store, err = mvcc.Open(options, snapshot); err != nil {
 		return err
 	}

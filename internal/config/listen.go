@@ -19,7 +19,7 @@ import (
 )
 
 // A Listener is a bound port. It yields raw connections, and whoever serves it
-// runs the TLS handshake.
+// runs the TLS handshake. Its Accept fails only once it is closed.
 type Listener struct {
 	net.Listener
 	Endpoint Endpoint
@@ -37,6 +37,9 @@ func (l Listener) Loopback() bool {
 // Listeners are all the ports of a member.
 type Listeners struct {
 	Client, ClientHTTP, Metrics, Peer, SQL []Listener
+
+	// Descriptors is the budget that they all accept connections within.
+	Descriptors *socket.Budget
 
 	// OpenPeerURL is a peer port beyond loopback that asks for no certificate and no secret, if there is one.
 	OpenPeerURL string
@@ -99,19 +102,23 @@ func (c *Config) Listen() (_ *Listeners, err error) {
 	}
 	peers.checksAddress = !c.PeerTLS.SkipClientSANCheck
 	all.peerTLS = peers
+	if all.Descriptors, err = c.newDescriptorBudget(); err != nil {
+		return nil, err
+	}
 
 	for _, kind := range []struct {
 		flag       string
+		class      socket.Class
 		urls       *[]string
 		side       *tlsSide
 		bound      *[]Listener
 		advertised *[]string
 	}{
-		{"listen-peer-urls", &c.ListenPeerURLs, peers, &all.Peer, &c.AdvertisePeerURLs},
-		{"listen-client-urls", &c.ListenClientURLs, client, &all.Client, &c.AdvertiseClientURLs},
-		{"listen-client-http-urls", &c.ListenClientHTTPURLs, client, &all.ClientHTTP, new([]string)},
-		{"listen-metrics-urls", &c.ListenMetricsURLs, client, &all.Metrics, new([]string)},
-		{"listen-sql-urls", &c.ListenSQLURLs, sql, &all.SQL, &c.AdvertiseSQLURLs},
+		{"listen-peer-urls", socket.Peer, &c.ListenPeerURLs, peers, &all.Peer, &c.AdvertisePeerURLs},
+		{"listen-client-urls", socket.Etcd, &c.ListenClientURLs, client, &all.Client, &c.AdvertiseClientURLs},
+		{"listen-client-http-urls", socket.Etcd, &c.ListenClientHTTPURLs, client, &all.ClientHTTP, new([]string)},
+		{"listen-metrics-urls", socket.Metrics, &c.ListenMetricsURLs, client, &all.Metrics, new([]string)},
+		{"listen-sql-urls", socket.SQL, &c.ListenSQLURLs, sql, &all.SQL, &c.AdvertiseSQLURLs},
 	} {
 		if kind.urls == &c.ListenClientURLs && c.etcdAPIOff() {
 			continue
@@ -122,6 +129,7 @@ func (c *Config) Listen() (_ *Listeners, err error) {
 			if err != nil {
 				return nil, fmt.Errorf("--%s %s: %w", kind.flag, raw, err)
 			}
+			l.Listener = all.Descriptors.Listener(l.Listener, kind.class)
 			*kind.bound = append(*kind.bound, l)
 			actual = append(actual, l.Endpoint.String())
 			advertised = append(advertised, l.Endpoint.advertised())
@@ -149,6 +157,15 @@ func (c *Config) Listen() (_ *Listeners, err error) {
 	return all, nil
 }
 
+func (c *Config) newDescriptorBudget() (*socket.Budget, error) {
+	limit, err := socket.FileLimit()
+	sqlConnections := cmp.Or(c.SQLMaxConnections, limit)
+	if len(c.ListenSQLURLs) == 0 {
+		sqlConnections = 0
+	}
+	return socket.NewBudget(limit, sqlConnections, c.Logger), err
+}
+
 func (c *Config) bind(raw string, side *tlsSide) (Listener, error) {
 	e, err := parseEndpoint(raw, slices.Concat(httpSchemes, sqlSchemes))
 	if err != nil {
@@ -167,7 +184,6 @@ func (c *Config) bind(raw string, side *tlsSide) (Listener, error) {
 	if l.Listener, err = net.Listen(e.Network, e.Address); err != nil {
 		return Listener{}, err
 	}
-	l.Listener = socket.Listener(l.Listener)
 	if addr, isTCP := l.Addr().(*net.TCPAddr); isTCP {
 		host := e.Host()
 		l.Endpoint.Address = net.JoinHostPort(host, strconv.Itoa(addr.Port))

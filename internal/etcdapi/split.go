@@ -1,12 +1,15 @@
 package etcdapi
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
 	"io"
 	"net"
+	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,15 +19,18 @@ import (
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/config"
+	"github.com/quoratedb/quorate/internal/socket"
 )
 
 const (
 	// greetingTimeout bounds the TLS handshake and the wait for a first byte.
-	greetingTimeout  = 20 * time.Second
-	acceptRetryDelay = 50 * time.Millisecond
+	greetingTimeout = 20 * time.Second
 )
 
-var errNotReady = errors.New("this member has yet to catch up with a quorum")
+var (
+	errNotReady = errors.New("this member has yet to catch up with a quorum")
+	errSurplus  = errors.New("too many connections for this member's limit on open files")
+)
 
 // protocols says what a port offers. Probes are health, metrics and version.
 type protocols struct{ grpc, json, probes bool }
@@ -70,13 +76,8 @@ func (s *splitter) accept(p *port) {
 	}
 	for {
 		raw, err := p.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
 		if err != nil {
-			s.rejections.Do(func() { s.cfg.Logger.Warn("cannot accept a connection", "url", p.Endpoint.String(), "error", err) })
-			time.Sleep(acceptRetryDelay)
-			continue
+			return
 		}
 		s.workers.Go(func() { s.split(&conn{Conn: raw, port: p}) })
 	}
@@ -105,6 +106,7 @@ func (s *splitter) split(c *conn) {
 }
 
 func (s *splitter) greet(c *conn) (isGRPC bool, err error) {
+	surplus := socket.IsSurplus(c.Conn)
 	if err := c.SetDeadline(time.Now().Add(greetingTimeout)); err != nil {
 		return false, err
 	}
@@ -124,6 +126,14 @@ func (s *splitter) greet(c *conn) (isGRPC bool, err error) {
 		return false, err
 	}
 	c.unread = seen.Bytes()
+	if surplus {
+		// HTTP/2 has no refusal that comes before our settings. With those, a gRPC client would count
+		// as connected, and dial again without a pause.
+		if !isHTTP2 {
+			refuseHTTP(c, errSurplus)
+		}
+		return false, errSurplus
+	}
 	if !isHTTP2 || !c.port.grpc {
 		return false, c.SetDeadline(time.Time{})
 	}
@@ -142,6 +152,16 @@ func (s *splitter) greet(c *conn) (isGRPC bool, err error) {
 	c.Conn = &ackDropper{Conn: c.Conn}
 	c.unread = append(c.unread, replay...)
 	return isGRPC, err
+}
+
+// refuseHTTP answers one request of HTTP/1.
+func refuseHTTP(c net.Conn, reason error) {
+	if _, err := http.ReadRequest(bufio.NewReader(io.LimitReader(c, maxSniffedBytes))); err != nil {
+		return
+	}
+	body := io.NopCloser(strings.NewReader(reason.Error() + "\n"))
+	response := http.Response{StatusCode: http.StatusServiceUnavailable, ProtoMajor: 1, ProtoMinor: 1, Close: true, Body: body}
+	_ = response.Write(c) // There is nobody left to tell.
 }
 
 // A connQueue is a net.Listener that yields what is offered to it.

@@ -129,6 +129,9 @@ const (
 
 func (s *Store) memtableBytes() int64 { return min(s.options.MemoryBytes/16, maxMemtableBytes) }
 
+// maxCachedFiles is Pebble's default.
+const maxCachedFiles = 1000
+
 func (s *Store) pebbleOptions() *pebble.Options {
 	// Pebble's own memtable takes only the deletions of Collect.
 	pebbleMemtableBytes := s.memtableBytes() / 8
@@ -153,6 +156,9 @@ func (s *Store) pebbleOptions() *pebble.Options {
 			},
 		},
 	}
+	// This bounds only Pebble's cache of open files. Iterators keep theirs open beyond that, and a
+	// snapshot that is being installed has a cache of its own.
+	o.MaxOpenFiles = min(s.options.MaxFiles/3, maxCachedFiles)
 	o.TargetFileSizes[0] = max(pebbleMemtableBytes, 1<<20)
 	// Reads must not set off compactions: a read-only load would pay for rewriting its data.
 	o.Experimental.ReadSamplingMultiplier = -1

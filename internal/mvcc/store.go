@@ -25,7 +25,9 @@ type Options struct {
 	Dir string
 	// MemoryBytes is the member's whole budget. Caches and memtables take three quarters of it at most.
 	MemoryBytes int64
-	Logger      *slog.Logger
+	// MaxFiles is the store's share of the descriptors, or 0 for no bound.
+	MaxFiles int
+	Logger   *slog.Logger
 	// Fault is told of a failure in the background, after which the member must stop.
 	Fault func(error)
 }

@@ -24,12 +24,12 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/socket"
 	"github.com/quoratedb/quorate/internal/sql"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
 const (
-	// acceptRetry is the pause after an accept fails, as when descriptors run out.
-	acceptRetry = 50 * time.Millisecond
 	// finalErrorTimeout bounds the sending of the error that ends a connection.
 	finalErrorTimeout = time.Second
 )
@@ -101,14 +101,14 @@ func (s *Server) Serve(listener net.Listener) error {
 		origin = fromLoopback
 	}
 	for {
-		switch socket, err := listener.Accept(); {
-		case err == nil:
-			go s.serve(socket, origin)
-		case s.life.Err() != nil || errors.Is(err, net.ErrClosed):
+		accepted, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
 			return nil
-		default:
-			time.Sleep(acceptRetry)
 		}
+		if err != nil {
+			return err
+		}
+		go s.serve(accepted, origin)
 	}
 }
 
@@ -122,7 +122,7 @@ func (s *Server) ServeTrusted(socket net.Conn) {
 	s.serve(socket, fromProcess)
 }
 
-func (s *Server) serve(socket net.Conn, origin origin) {
+func (s *Server) serve(accepted net.Conn, origin origin) {
 	s.mu.Lock()
 	open := s.life.Err() == nil
 	if open {
@@ -130,13 +130,17 @@ func (s *Server) serve(socket net.Conn, origin origin) {
 		defer s.connections.Done()
 	}
 	s.mu.Unlock()
-	defer socket.Close()
+	defer accepted.Close()
 	switch {
 	case !open:
+	case socket.IsSurplus(accepted):
+		newConn(s, accepted, origin).refuse(sqlerr.New(sqlerr.TooManyConnections, "sorry, too many clients already").
+			WithDetail("SQL has used up its share of this member's limit on open files."))
 	case s.isReady():
-		newConn(s, socket, origin).serve()
+		newConn(s, accepted, origin).serve()
 	default:
-		newConn(s, socket, origin).refuseWhileStarting()
+		newConn(s, accepted, origin).refuse(sqlerr.New(sqlerr.CannotConnectNow, "the database system is starting up").
+			WithDetail("This member has yet to catch up with a quorum of its cluster."))
 	}
 }
 

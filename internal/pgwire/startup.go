@@ -111,17 +111,14 @@ func (c *conn) logFailedHandshake(ctx context.Context) {
 	}
 }
 
-// refuseWhileStarting answers a client of a member that is not ready, so that it can try another.
-func (c *conn) refuseWhileStarting() {
+// refuse answers a client that this member cannot serve, so that it can try another. A cancel request
+// is still carried out.
+func (c *conn) refuse(reason error) {
 	ctx, cancel := context.WithTimeout(c.server.life, startupTimeout)
 	defer cancel()
 	defer interruptWhen(ctx, c.socket)()
 	_, _, err := c.negotiate()
-	if err == nil {
-		err = sqlerr.New(sqlerr.CannotConnectNow, "the database system is starting up").
-			WithDetail("This member has yet to catch up with a quorum of its cluster.")
-	}
-	c.sendFinalError(err)
+	c.sendFinalError(cmp.Or(err, reason))
 }
 
 // negotiate agrees on encryption, and returns the start-up packet that follows.

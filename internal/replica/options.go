@@ -44,6 +44,8 @@ type Options struct {
 	SegmentBytes                                         int64
 	SnapshotCount, CatchUpEntries, MaxWALs, MaxSnapshots int
 	MemoryBytes, QuotaBytes, DiskReserveBytes            int64
+	// StoreFiles is the store's share of the descriptors.
+	StoreFiles int
 
 	AutoCompactionPeriod    time.Duration
 	AutoCompactionRevisions int64
@@ -65,6 +67,7 @@ func (o *Options) node() node.Config {
 func (o *Options) bootstrap() bootstrap.Config {
 	return bootstrap.Config{
 		Name: o.Name, Founding: o.Founding, ForceNewCluster: o.ForceNewCluster, SegmentBytes: o.SegmentBytes, MemoryBytes: o.MemoryBytes,
+		StoreFiles: o.StoreFiles,
 	}
 }
 

@@ -20,7 +20,7 @@ func TestWrappedConnectionsKeepTheContract(t *testing.T) {
 		if near, err = net.Dial("tcp", l.Addr().String()); err != nil {
 			return nil, nil, nil, err
 		}
-		far, err = socket.Listener(l).Accept()
+		far, err = newBudget().Listener(l, socket.Etcd).Accept()
 		return socket.Wrap(near), far, func() { _ = errors.Join(near.Close(), far.Close()) }, err
 	})
 }

@@ -129,7 +129,7 @@ func (l *Log) roll(snapshot uint64, last Position) error {
 		l.snapshot = snapshot
 		l.restartAt(last)
 	}
-	return nil
+	return previous.close()
 }
 
 func (l *Log) newest() *segment { return l.segments[len(l.segments)-1] }
@@ -239,13 +239,15 @@ func (l *Log) Entries(low, high, maxBytes uint64) ([]*raftpb.Entry, error) {
 		recordAt        location
 		size            uint64
 	)
+	reader := recordReader{fs: l.options.FS}
+	defer reader.close()
 	for index := low; index < high; index++ {
 		s := l.slot(index)
 		e := s.entry
 		if e == nil {
 			if s.location != recordAt {
 				var err error
-				if record, err = s.read(); err != nil {
+				if record, err = reader.read(s.location); err != nil {
 					return nil, err
 				}
 				recordAt = s.location
@@ -301,7 +303,7 @@ func (l *Log) Truncate(through uint64) error {
 
 	// One at a time, oldest first, so that a crash leaves no hole.
 	for _, s := range obsolete {
-		if err := cmp.Or(s.file.Close(), l.options.FS.Remove(s.path), disk.SyncDir(l.options.FS, l.options.Dir)); err != nil {
+		if err := cmp.Or(l.options.FS.Remove(s.path), disk.SyncDir(l.options.FS, l.options.Dir)); err != nil {
 			return err
 		}
 	}
@@ -317,7 +319,7 @@ func (l *Log) Close() error {
 
 func (l *Log) closeFiles() (err error) {
 	for _, s := range l.segments {
-		err = cmp.Or(err, s.file.Close())
+		err = cmp.Or(err, s.close())
 	}
 	return err
 }

@@ -126,16 +126,7 @@ func (l *Log) rewriteNewest(content []byte) error {
 		l.options.Logger.Warn("dropping the last record of the Raft log, which a crash has torn or the disk has damaged",
 			"file", s.path, "offset", s.end, "bytes", len(broken), "last-index", l.last().Index)
 	}
-	if err := disk.ReplaceFile(l.options.FS, s.path, bytes.NewReader(content[:s.end])); err != nil {
-		return err
-	}
-	rewritten, err := l.options.FS.OpenReadWrite(s.path, vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return err
-	}
-	replaced := s.file
-	s.file = rewritten
-	return replaced.Close()
+	return disk.ReplaceFile(l.options.FS, s.path, bytes.NewReader(content[:s.end]))
 }
 
 func (l *Log) replay(s *segment, data []byte) error {
@@ -146,9 +137,6 @@ func (l *Log) replay(s *segment, data []byte) error {
 		return damage(s.path, "its header fails its checksum")
 	}
 	if err := l.follow(s, header); err != nil {
-		return err
-	}
-	if s.file, err = l.options.FS.OpenReadWrite(s.path, vfs.WriteCategoryUnspecified); err != nil {
 		return err
 	}
 	l.segments = append(l.segments, s)

@@ -31,7 +31,8 @@ type segment struct {
 	salt   salt
 	// after is the index that the log ended at when the segment began.
 	after uint64
-	file  vfs.File
+	// file is open only while this is the newest segment, so that a long log takes no more descriptors.
+	file vfs.File
 	// end is where the records end, and zeroedTo where the file does.
 	end, zeroedTo int64
 }
@@ -54,6 +55,15 @@ func createSegment(fs vfs.FS, dir string, number uint64, header segmentHeader) (
 		s.file, err = fs.OpenReadWrite(s.path, vfs.WriteCategoryUnspecified)
 	}
 	return s, err
+}
+
+func (s *segment) close() error {
+	file := s.file
+	if file == nil {
+		return nil
+	}
+	s.file = nil
+	return file.Close()
 }
 
 // append seals and syncs a record, and returns where it lies.
@@ -87,9 +97,32 @@ type location struct {
 	length  int
 }
 
-func (p location) read() ([]*raftpb.Entry, error) {
+// recordReader keeps open the segment that it read last.
+type recordReader struct {
+	fs      vfs.FS
+	segment *segment
+	file    vfs.File
+}
+
+func (r *recordReader) close() {
+	if r.file != nil {
+		_ = r.file.Close() // Nothing was written.
+		r.file = nil
+	}
+}
+
+func (r *recordReader) read(p location) ([]*raftpb.Entry, error) {
+	if r.segment != p.segment {
+		r.close()
+		file, err := r.fs.Open(p.segment.path)
+		if err != nil {
+			return nil, err
+		}
+		r.segment = p.segment
+		r.file = file
+	}
 	data := make([]byte, p.length)
-	if _, err := p.segment.file.ReadAt(data, p.offset); err != nil {
+	if _, err := r.file.ReadAt(data, p.offset); err != nil {
 		return nil, fmt.Errorf("read %s: %w", p.segment.path, err)
 	}
 	payload, ok := openRecord(data, p.segment.salt)
