@@ -3,6 +3,7 @@ package builtin
 import (
 	"fmt"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/datetime"
 	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
@@ -90,6 +91,17 @@ func binaryErr[A, B, R any](f func(A, B) (R, error)) binaryFunc {
 	}
 }
 
+// polling adapts a function of two arguments that can take long.
+func polling[A, B, R any](f func(*cpu.Task, A, B) (R, error)) generalFunc {
+	fromA := conversionOf[A]().from
+	fromB := conversionOf[B]().from
+	to := conversionOf[R]().to
+	return func(env Env, _ *Call, args []Value) (Value, error) {
+		r, err := f(env.Task(), fromA(args[0]), fromB(args[1]))
+		return to(r), err
+	}
+}
+
 // variadic adapts a function of any number of arguments that needs no Env.
 func variadic[R any](f func(args []Value) (R, error)) generalFunc {
 	return withEnv(func(_ Env, args []Value) (R, error) { return f(args) })
@@ -110,9 +122,9 @@ func ofEnv[R any](f func(env Env) R) generalFunc {
 }
 
 // listing adapts a function that computes all its rows at once, one value after another.
-func listing(f func(args []Value) ([]Value, error)) func(Env, *Call, []Value) (Rows, error) {
-	return func(_ Env, _ *Call, args []Value) (Rows, error) {
-		values, err := f(args)
+func listing(f func(env Env, args []Value) ([]Value, error)) func(Env, *Call, []Value) (Rows, error) {
+	return func(env Env, _ *Call, args []Value) (Rows, error) {
+		values, err := f(env, args)
 		return RowsOf(values), err
 	}
 }

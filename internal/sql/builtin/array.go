@@ -6,6 +6,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -23,13 +24,17 @@ func init() {
 		return listOf(lower, append([]Value{v}, elems...), err)
 	}, CalledOnNull)
 
-	contains := binary(func(whole, part *array) bool {
-		has := memberTest(whole, len(part.Elems))
-		return !slices.ContainsFunc(part.Elems, func(v Value) bool { return !has(v) })
-	})
-	Define("@>(anyarray, anyarray) bool", contains, containing)
-	Define("<@(anyarray, anyarray) bool", swapped(contains), contained)
-	Define("&&(anyarray, anyarray) bool", binary(func(a, b *array) bool { return slices.ContainsFunc(b.Elems, memberTest(a, len(b.Elems))) }), overlapping)
+	contains := func(task *cpu.Task, whole, part *array) (bool, error) {
+		has := memberTest(task, whole, len(part.Elems))
+		return !slices.ContainsFunc(part.Elems, func(v Value) bool { return !has(v) }), nil
+	}
+	Define("@>(anyarray, anyarray) bool", polling(contains), containing)
+	Define("<@(anyarray, anyarray) bool", polling(func(task *cpu.Task, part, whole *array) (bool, error) {
+		return contains(task, whole, part)
+	}), contained)
+	Define("&&(anyarray, anyarray) bool", polling(func(task *cpu.Task, a, b *array) (bool, error) {
+		return slices.ContainsFunc(b.Elems, memberTest(task, a, len(b.Elems))), nil
+	}), overlapping)
 
 	Define("cardinality(anyarray) int4", unary(func(a *array) int { return len(a.Elems) }))
 	Define("array_ndims(anyarray) int4", unary(func(a *array) Value { return optional(types.NewInt(int64(len(a.Dims))), len(a.Dims) > 0) }))
@@ -63,8 +68,8 @@ func init() {
 		return a.Slice([]types.Bounds{{Lower: first.Lower, Upper: first.Upper() - n}}), nil
 	}))
 	Define("array_reverse(anyarray) anyarray", unary(func(a *array) *array { return reordered(a, slices.Reverse) }))
-	Define("array_sort(array anyarray, descending bool=false) anyarray", variadic(arraySort))
-	Define("array_sort(array anyarray, descending bool, nulls_first bool) anyarray", variadic(arraySort))
+	Define("array_sort(array anyarray, descending bool=false) anyarray", withEnv(arraySort))
+	Define("array_sort(array anyarray, descending bool, nulls_first bool) anyarray", withEnv(arraySort))
 
 	Define("width_bucket(anycompatible, anycompatiblearray) int4", binary(func(v Value, bounds *array) int {
 		return sort.Search(len(bounds.Elems), func(i int) bool { return types.Compare(bounds.Elems[i], v) > 0 })
@@ -118,11 +123,13 @@ func listOf(lower int, elems []Value, err error) (Value, error) {
 	return types.NewListFrom(lower, elems), types.CheckArraySize(len(elems))
 }
 
-func arraySort(args []Value) (*array, error) {
+func arraySort(env Env, args []Value) (*array, error) {
+	task := env.Task()
 	descending := args[1].Bool()
 	nullsFirst := args[len(args)-1].Bool()
 	return reordered(args[0].Array(), func(rows [][]Value) {
 		slices.SortStableFunc(rows, func(x, y []Value) int {
+			task.Poll()
 			order := slices.CompareFunc(x, y, types.Compare)
 			reversed := descending
 			if len(x) == 1 && (x[0].IsNull() || y[0].IsNull()) {
@@ -168,16 +175,18 @@ func arrayCat(x, y Value) (Value, error) {
 
 // memberTest returns a test for being an element of a, which NULL never passes.
 // It sorts the elements first if that pays for so many probes.
-func memberTest(a *array, probes int) func(Value) bool {
+func memberTest(task *cpu.Task, a *array, probes int) func(Value) bool {
 	const fewProbes = 16
 	if probes <= fewProbes {
 		return func(v Value) bool {
+			task.Poll()
 			return !v.IsNull() && slices.ContainsFunc(a.Elems, func(elem Value) bool { return types.Equal(elem, v) })
 		}
 	}
-	sorted := slices.SortedFunc(slices.Values(a.Elems), types.Compare)
+	compare := cpu.Polling(task, types.Compare)
+	sorted := slices.SortedFunc(slices.Values(a.Elems), compare)
 	return func(v Value) bool {
-		_, found := slices.BinarySearchFunc(sorted, v, types.Compare)
+		_, found := slices.BinarySearchFunc(sorted, v, compare)
 		return found && !v.IsNull()
 	}
 }
@@ -283,6 +292,7 @@ func arrayToString(env Env, c *Call, args []Value) (Value, error) {
 	}
 	texts := make([]Value, len(args[0].Array().Elems))
 	for i, elem := range args[0].Array().Elems {
+		env.Task().Poll()
 		if !elem.IsNull() {
 			texts[i] = types.NewText(c.Args[0].Elem.Text(env, elem))
 		} else if len(args) > 2 {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -17,10 +18,10 @@ func init() {
 	defineCast("bpchar", "citext", Assignment, unary(func(s string) Value { return types.NewFolded(unpad(s)) }))
 	defineCast("bool", "citext", Assignment, unary(func(b bool) Value { return types.NewFolded(strconv.FormatBool(b)) }))
 
-	matches := binaryErr(func(s, pattern string) (bool, error) { return matchesPattern(s, pattern, "i") })
+	matches := polling(func(task *cpu.Task, s, pattern string) (bool, error) { return matchesPattern(task, s, pattern, "i") })
 	for _, operands := range []string{"(citext, citext)", "(citext, text)"} {
-		defineMatch("~~", operands, binaryErr(likeAnyCase), MatchesPattern, rarelyTrue)
-		defineMatch("~~*", operands, binaryErr(likeAnyCase), MatchesPattern, rarelyTrue)
+		defineMatch("~~", operands, polling(likeAnyCase), MatchesPattern, rarelyTrue)
+		defineMatch("~~*", operands, polling(likeAnyCase), MatchesPattern, rarelyTrue)
 		defineMatch("~", operands, matches)
 		defineMatch("~*", operands, matches)
 	}
@@ -28,12 +29,12 @@ func init() {
 	Define("strpos(citext, citext) int4", binary(func(s, part string) int {
 		return characters.position(strings.ToLower(s), strings.ToLower(part))
 	}))
-	Define("replace(citext, citext, citext) text", variadic(func(args []Value) (Value, error) {
+	Define("replace(citext, citext, citext) text", withEnv(func(env Env, args []Value) (Value, error) {
 		literal := strings.ReplaceAll(args[2].Text(), `\`, `\\`)
-		return replaceByPattern([]Value{args[0], args[1], types.NewText(literal)}, "iq", 1, everyMatch)
+		return replaceByPattern(env, []Value{args[0], args[1], types.NewText(literal)}, "iq", 1, everyMatch)
 	}))
-	Define("split_part(citext, citext, int4) text", variadic(func(args []Value) (Value, error) {
-		parts, err := splitByPattern([]Value{args[0], args[1], types.NewText("iq")})
+	Define("split_part(citext, citext, int4) text", withEnv(func(env Env, args []Value) (Value, error) {
+		parts, err := splitByPattern(env, []Value{args[0], args[1], types.NewText("iq")})
 		return types.NewList(parts).Array().At([]int{int(args[2].Int())}), err
 	}))
 	Define("translate(citext, citext, text) text", variadic(func(args []Value) (_ Value, err error) {
@@ -50,17 +51,17 @@ func init() {
 		last := len(args) - 1
 		return append(slices.Clone(args[:last]), types.NewText("i"+args[last].Text()))
 	}
-	for name, impl := range map[string]func([]Value) (Value, error){
+	for name, impl := range map[string]func(Env, []Value) (Value, error){
 		"regexp_match(citext, citext, flags text='') text[]":          firstMatchGroups,
 		"regexp_split_to_array(citext, citext, flags text='') text[]": splitToArray,
 		"regexp_replace(citext, citext, text, flags text='') text":    replaceByFlags,
 	} {
-		Define(name, variadic(func(args []Value) (Value, error) { return impl(anyCase(args)) }))
+		Define(name, withEnv(func(env Env, args []Value) (Value, error) { return impl(env, anyCase(args)) }))
 	}
-	for name, impl := range map[string]func([]Value) ([]Value, error){
+	for name, impl := range map[string]func(Env, []Value) ([]Value, error){
 		"regexp_matches(citext, citext, flags text='') setof text[]":      matchGroups,
 		"regexp_split_to_table(citext, citext, flags text='') setof text": splitByPattern,
 	} {
-		Define(name, listing(func(args []Value) ([]Value, error) { return impl(anyCase(args)) }))
+		Define(name, listing(func(env Env, args []Value) ([]Value, error) { return impl(env, anyCase(args)) }))
 	}
 }

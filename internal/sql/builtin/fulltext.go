@@ -1,9 +1,10 @@
 package builtin
 
 import (
-	"fmt"
+	"cmp"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/fulltext"
@@ -11,18 +12,29 @@ import (
 )
 
 func init() {
-	defineReducer("to_tsvector", "tsvector", func(c fulltext.Config, text string) (fmt.Stringer, error) { return c.Vector(text), nil })
-	defineReducer("to_tsquery", "tsquery", func(c fulltext.Config, text string) (fmt.Stringer, error) { return c.Query(text) })
-	defineReducer("websearch_to_tsquery", "tsquery", func(c fulltext.Config, text string) (fmt.Stringer, error) { return c.WebSearch(text) })
-	defineReducer("plainto_tsquery", "tsquery", func(c fulltext.Config, text string) (fmt.Stringer, error) { return c.AllWords(fulltext.And, text) })
-	defineReducer("phraseto_tsquery", "tsquery", func(c fulltext.Config, text string) (fmt.Stringer, error) { return c.AllWords(fulltext.Phrase, text) })
+	defineReducer("to_tsvector", "tsvector", func(task *cpu.Task, c fulltext.Config, text string) (searchValue, error) {
+		return c.Vector(task, text), nil
+	})
+	defineReducer("to_tsquery", "tsquery", func(task *cpu.Task, c fulltext.Config, text string) (searchValue, error) {
+		return c.Query(task, text)
+	})
+	defineReducer("websearch_to_tsquery", "tsquery", func(task *cpu.Task, c fulltext.Config, text string) (searchValue, error) {
+		return c.WebSearch(task, text)
+	})
+	defineReducer("plainto_tsquery", "tsquery", func(task *cpu.Task, c fulltext.Config, text string) (searchValue, error) {
+		return c.AllWords(task, fulltext.And, text)
+	})
+	defineReducer("phraseto_tsquery", "tsquery", func(task *cpu.Task, c fulltext.Config, text string) (searchValue, error) {
+		return c.AllWords(task, fulltext.Phrase, text)
+	})
 
-	matches := func(document, query Value) (Value, error) {
-		found, err := vectorOf(document).Matches(queryOf(query))
-		return types.NewBool(found), err
+	matches := func(task *cpu.Task, document, query Value) (bool, error) {
+		return vectorOf(document).Matches(task, queryOf(query))
 	}
-	Define("@@(tsvector, tsquery) bool", matches, MatchesQuery, rarelyTrue)
-	Define("@@(tsquery, tsvector) bool", func(query, document Value) (Value, error) { return matches(document, query) }, commutator("@@"), rarelyTrue)
+	Define("@@(tsvector, tsquery) bool", polling(matches), MatchesQuery, rarelyTrue)
+	Define("@@(tsquery, tsvector) bool", polling(func(task *cpu.Task, query, document Value) (bool, error) {
+		return matches(task, document, query)
+	}), commutator("@@"), rarelyTrue)
 	for _, query := range []string{"text", "tsquery"} {
 		Define("@@(text, "+query+") bool", withEnv(func(env Env, args []Value) (_ bool, err error) {
 			c, err := sessionConfig(env)
@@ -30,20 +42,20 @@ func init() {
 			if query == "tsquery" {
 				q = queryOf(args[1])
 			} else if err == nil {
-				q, err = c.AllWords(fulltext.And, args[1].Text())
+				q, err = c.AllWords(env.Task(), fulltext.And, args[1].Text())
 			}
 			if err != nil {
 				return false, err
 			}
-			return c.Vector(args[0].Text()).Matches(q)
+			return c.Vector(env.Task(), args[0].Text()).Matches(env.Task(), q)
 		}), Stable)
 	}
 	for _, t := range []string{"json", "jsonb"} {
-		defineWithConfig("to_tsvector", t, "tsvector", func(c fulltext.Config, args []Value) (Value, error) {
-			return jsonVector(c, args[0], `"string"`)
+		defineWithConfig("to_tsvector", t, "tsvector", func(task *cpu.Task, c fulltext.Config, args []Value) (Value, error) {
+			return jsonVector(task, c, args[0], `"string"`)
 		})
-		defineWithConfig(t+"_to_tsvector", t+", jsonb", "tsvector", func(c fulltext.Config, args []Value) (Value, error) {
-			return jsonVector(c, args[0], strings.ToLower(args[1].JSONB().String()))
+		defineWithConfig(t+"_to_tsvector", t+", jsonb", "tsvector", func(task *cpu.Task, c fulltext.Config, args []Value) (Value, error) {
+			return jsonVector(task, c, args[0], strings.ToLower(args[1].JSONB().String()))
 		})
 	}
 	Define("get_current_ts_config() regconfig", withEnv(func(env Env, _ []Value) (int, error) {
@@ -55,9 +67,10 @@ func init() {
 	Define("tsquery_phrase(tsquery, tsquery, distance int4=1) tsquery", variadic(func(args []Value) (Value, error) {
 		return checkedQuery(fulltext.Join(fulltext.Phrase, queryOf(args[0]), queryOf(args[1]), int(args[2].Int())))
 	}))
-	Define("array_to_tsvector(text[]) tsvector", unaryErr(func(lexemes *array) (Value, error) {
+	Define("array_to_tsvector(text[]) tsvector", withEnv(func(env Env, args []Value) (Value, error) {
 		v := make(fulltext.Vector)
-		for _, lexeme := range lexemes.Elems {
+		for _, lexeme := range args[0].Array().Elems {
+			env.Task().Poll()
 			v[lexeme.Text()] = nil
 			if lexeme.Text() == "" {
 				return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "lexeme array may not contain nulls or empty strings")
@@ -114,20 +127,22 @@ func sessionConfig(env Env) (fulltext.Config, error) {
 }
 
 // defineWithConfig defines a function that takes a configuration first, and one that uses the session's.
-func defineWithConfig(name, params, result string, f func(c fulltext.Config, args []Value) (Value, error)) {
-	Define(name+"(regconfig, "+params+") "+result, variadic(func(args []Value) (Value, error) { return f(fulltext.Config(args[0].Int()), args[1:]) }))
+func defineWithConfig(name, params, result string, f func(task *cpu.Task, c fulltext.Config, args []Value) (Value, error)) {
+	Define(name+"(regconfig, "+params+") "+result, withEnv(func(env Env, args []Value) (Value, error) {
+		return f(env.Task(), fulltext.Config(args[0].Int()), args[1:])
+	}))
 	Define(name+"("+params+") "+result, withEnv(func(env Env, args []Value) (Value, error) {
 		c, err := sessionConfig(env)
 		if err != nil {
 			return types.Null, err
 		}
-		return f(c, args)
+		return f(env.Task(), c, args)
 	}), Stable)
 }
 
-func defineReducer(name, result string, reduce func(fulltext.Config, string) (fmt.Stringer, error)) {
-	defineWithConfig(name, "text", result, func(c fulltext.Config, args []Value) (Value, error) {
-		reduced, err := reduce(c, args[0].Text())
+func defineReducer(name, result string, reduce func(*cpu.Task, fulltext.Config, string) (searchValue, error)) {
+	defineWithConfig(name, "text", result, func(task *cpu.Task, c fulltext.Config, args []Value) (Value, error) {
+		reduced, err := reduce(task, c, args[0].Text())
 		if err != nil {
 			return types.Null, err
 		}
@@ -136,16 +151,17 @@ func defineReducer(name, result string, reduce func(fulltext.Config, string) (fm
 }
 
 // jsonVector reduces those parts of a document whose kinds are named in a JSON text.
-func jsonVector(c fulltext.Config, whole Value, kinds string) (Value, error) {
+func jsonVector(task *cpu.Task, c fulltext.Config, whole Value, kinds string) (Value, error) {
 	v := make(fulltext.Vector)
 	words := 0
 	add := func(kind, text string) {
 		if strings.Contains(kinds, `"`+kind+`"`) || strings.Contains(kinds, `"all"`) {
-			words = c.AddTo(v, text, words)
+			words = c.AddTo(task, v, text, words)
 		}
 	}
 	var visit func(part Value) error
 	visit = func(part Value) error {
+		task.Poll()
 		kind := jsonKind(part)
 		if kind < jsonb.Array {
 			text, err := jsonAsText(part)
@@ -165,7 +181,7 @@ func jsonVector(c fulltext.Config, whole Value, kinds string) (Value, error) {
 	return canonical(v)
 }
 
-func lexemeRows(args []Value) (rows []Value, _ error) {
+func lexemeRows(_ Env, args []Value) (rows []Value, _ error) {
 	v := vectorOf(args[0])
 	for _, lexeme := range v.Lexemes() {
 		var places, weights []Value
@@ -178,21 +194,21 @@ func lexemeRows(args []Value) (rows []Value, _ error) {
 	return rows, nil
 }
 
-func canonical(v fmt.Stringer) (Value, error) {
-	text := v.String()
-	return types.NewText(text), types.CheckSize(int64(len(text)))
+// searchValue is a vector or a query.
+type searchValue interface{ Canonical() (string, error) }
+
+func canonical(v searchValue) (Value, error) {
+	text, err := v.Canonical()
+	return types.NewText(text), cmp.Or(err, types.CheckSize(int64(len(text))))
 }
 
 // Values hold canonical text, which parses.
 func vectorOf(v Value) fulltext.Vector {
-	vector, _ := fulltext.ParseVector(v.Text())
+	vector, _ := fulltext.ParseVector(nil, v.Text())
 	return vector
 }
 
-func queryOf(v Value) *fulltext.Query {
-	query, _ := fulltext.ParseQuery(v.Text())
-	return query
-}
+func queryOf(v Value) *fulltext.Query { return fulltext.QueryOf(v.Text()) }
 
 func setWeight(document, letter Value) (Value, error) {
 	weight, ok := fulltext.ParseWeight((letter.Text() + "\x00")[0])

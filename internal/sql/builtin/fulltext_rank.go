@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/fulltext"
@@ -13,13 +14,15 @@ import (
 func init() {
 	for name, byCovers := range map[string]bool{"ts_rank": false, "ts_rank_cd": true} {
 		const rest = "tsvector, tsquery, normalization int4=0) float4"
-		Define(name+"("+rest, variadic(func(args []Value) (float64, error) { return rank(byCovers, fulltext.DefaultWeights, args), nil }))
-		Define(name+"(float4[], "+rest, variadic(func(args []Value) (float64, error) {
+		Define(name+"("+rest, withEnv(func(env Env, args []Value) (float64, error) {
+			return rank(env.Task(), byCovers, fulltext.DefaultWeights, args), nil
+		}))
+		Define(name+"(float4[], "+rest, withEnv(func(env Env, args []Value) (float64, error) {
 			weights, err := rankWeights(args[0].Array())
-			return rank(byCovers, weights, args[1:]), err
+			return rank(env.Task(), byCovers, weights, args[1:]), err
 		}))
 	}
-	defineWithConfig("ts_headline", "text, tsquery, options text=''", "text", func(c fulltext.Config, args []Value) (Value, error) {
+	defineWithConfig("ts_headline", "text, tsquery, options text=''", "text", func(task *cpu.Task, c fulltext.Config, args []Value) (Value, error) {
 		options, err := headlineOptions(args[2].Text())
 		if err != nil {
 			return types.Null, err
@@ -29,7 +32,7 @@ func init() {
 		if err := types.CheckSize(int64(len(args[0].Text())/2) * int64(marks)); err != nil {
 			return types.Null, err
 		}
-		return sized(c.Headline(args[0].Text(), queryOf(args[1]), options))
+		return sized(c.Headline(task, args[0].Text(), queryOf(args[1]), options))
 	})
 }
 
@@ -49,7 +52,7 @@ func rankWeights(given *array) (fulltext.Weights, error) {
 }
 
 // rank takes a document, a query, and a bit for each way to normalize its score.
-func rank(byCovers bool, weights fulltext.Weights, args []Value) float64 {
+func rank(task *cpu.Task, byCovers bool, weights fulltext.Weights, args []Value) float64 {
 	document := vectorOf(args[0])
 	query := queryOf(args[1])
 	var score, closeness, length float64
@@ -59,11 +62,11 @@ func rank(byCovers bool, weights fulltext.Weights, args []Value) float64 {
 	logOfLength := math.Log2(length + 1)
 	round := func(x float64) float64 { return float64(float32(x)) }
 	if byCovers {
-		score, closeness = document.RankByCovers(query, weights)
+		score, closeness = document.RankByCovers(task, query, weights)
 		logOfLength = math.Log(length + 1)
 		round = func(x float64) float64 { return x }
 	} else {
-		score = float64(document.Rank(query, weights))
+		score = float64(document.Rank(task, query, weights))
 	}
 	distinct := float64(len(document))
 	for bit, divisor := range []float64{logOfLength, length, closeness, distinct, math.Log2(distinct + 1)} {

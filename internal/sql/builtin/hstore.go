@@ -3,6 +3,7 @@ package builtin
 import (
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
 )
@@ -56,7 +57,7 @@ func init() {
 	Define("hs_contained|<@(hstore, hstore) bool", swapped(binary(document.Contains)), in, contained)
 	Define("hs_concat|||(hstore, hstore) hstore", binaryErr(concatenateJSONB), in)
 	Define("delete|-(hstore, text) hstore", binaryErr(withoutKey), in)
-	Define("delete|-(hstore, text[]) hstore", binaryErr(withoutListedKeys), in)
+	Define("delete|-(hstore, text[]) hstore", polling(withoutListedKeys), in)
 	Define("delete|-(hstore, hstore) hstore", binary(func(d, other document) document {
 		gone := make(map[jsonb.Member]bool)
 		for m := range other.Members() {
@@ -64,9 +65,9 @@ func init() {
 		}
 		return withoutMembers(d, func(m jsonb.Member) bool { return gone[m] })
 	}), in)
-	Define("slice(hstore, text[]) hstore", binary(func(d document, keys *array) document {
-		listed := memberTest(keys, d.Len())
-		return withoutMembers(d, func(m jsonb.Member) bool { return !listed(types.NewText(m.Key)) })
+	Define("slice(hstore, text[]) hstore", polling(func(task *cpu.Task, d document, keys *array) (document, error) {
+		listed := memberTest(task, keys, d.Len())
+		return withoutMembers(d, func(m jsonb.Member) bool { return !listed(types.NewText(m.Key)) }), nil
 	}), in)
 
 	// everyOther picks the keys, from 0, or the values, from 1.
@@ -78,9 +79,9 @@ func init() {
 	}
 	for from, what := range []string{"keys", "vals"} {
 		Define("a"+what+"(hstore) text[]", unary(func(v Value) Value { return types.NewList(everyOther(v, from)) }), in)
-		Define("s"+what+"(hstore) setof text", listing(func(args []Value) ([]Value, error) { return everyOther(args[0], from), nil }), in)
+		Define("s"+what+"(hstore) setof text", listing(func(_ Env, args []Value) ([]Value, error) { return everyOther(args[0], from), nil }), in)
 	}
-	Define("each(hstore) setof(key text, value text)", listing(func(args []Value) ([]Value, error) { return args[0].HstorePairs(), nil }), in)
+	Define("each(hstore) setof(key text, value text)", listing(func(_ Env, args []Value) ([]Value, error) { return args[0].HstorePairs(), nil }), in)
 	Define("hstore_to_array|%%(hstore) text[]", unary(func(v Value) Value { return types.NewList(v.HstorePairs()) }), in)
 	Define("hstore_to_matrix|%#(hstore) text[]", unaryErr(func(v Value) (Value, error) {
 		var rows []Value

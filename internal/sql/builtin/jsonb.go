@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
@@ -30,7 +31,7 @@ func init() {
 	Define("jsonb_exists_all|?&(jsonb, text[]) bool", binary(hasAllKeys), HasAllKeys, rarelyTrue)
 	Define("jsonb_concat|||(jsonb, jsonb) jsonb", binaryErr(concatenateJSONB))
 	Define("-(jsonb, text) jsonb", binaryErr(withoutKey))
-	Define("-(jsonb, text[]) jsonb", binaryErr(withoutListedKeys))
+	Define("-(jsonb, text[]) jsonb", polling(withoutListedKeys))
 	Define("-(jsonb, int4) jsonb", binaryErr(func(d document, i int) (document, error) {
 		if d.IsScalar() {
 			return d, invalidParameter("cannot delete from scalar")
@@ -107,12 +108,12 @@ func withoutMembers(d document, gone func(jsonb.Member) bool) document {
 }
 
 func withoutKey(d document, key Value) (document, error) {
-	return withoutListedKeys(d, &array{Elems: []Value{key}})
+	return withoutListedKeys(nil, d, &array{Elems: []Value{key}})
 }
 
 // withoutListedKeys removes members from an object, or strings from an array.
-func withoutListedKeys(d document, keys *array) (document, error) {
-	listed := memberTest(keys, d.Len())
+func withoutListedKeys(task *cpu.Task, d document, keys *array) (document, error) {
+	listed := memberTest(task, keys, d.Len())
 	switch d.Kind() {
 	case jsonb.Object:
 		return withoutMembers(d, func(m jsonb.Member) bool { return listed(types.NewText(m.Key)) }), nil

@@ -4,34 +4,40 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
+	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
 // matchOperands are those of the operators that match text with a pattern.
 var matchOperands = []string{"(text, text)", "(bpchar, text)", "(name, text)"}
 
 // defineMatch declares an operator and its negator, whose symbol starts with an exclamation mark.
-func defineMatch(symbol, operands string, impl binaryFunc, options ...Option) {
+func defineMatch(symbol, operands string, impl generalFunc, options ...Option) {
 	Define(symbol+operands+" bool", impl, options...)
-	Define("!"+symbol+operands+" bool", negated(impl), negator(symbol))
+	Define("!"+symbol+operands+" bool", func(env Env, c *Call, args []Value) (Value, error) {
+		matches, err := impl(env, c, args)
+		return types.NewBool(!matches.Bool()), err
+	}, negator(symbol))
 }
 
 func init() {
 	// A pattern sees the trailing spaces of a character(n), and the order of an index does not.
-	defineMatch("~~", "(bpchar, text)", binaryErr(like), MatchesPattern, rarelyTrue)
-	defineMatch("~~", "(text, text)", binaryErr(like), MatchesPattern, rarelyTrue, prefixSupport(LikePrefix))
-	defineMatch("~~", "(name, text)", binaryErr(like), MatchesPattern, rarelyTrue, prefixSupport(LikePrefix))
-	defineMatch("~~", "(bytea, bytea)", binaryErr(likeBytes), rarelyTrue)
+	defineMatch("~~", "(bpchar, text)", polling(like), MatchesPattern, rarelyTrue)
+	defineMatch("~~", "(text, text)", polling(like), MatchesPattern, rarelyTrue, prefixSupport(LikePrefix))
+	defineMatch("~~", "(name, text)", polling(like), MatchesPattern, rarelyTrue, prefixSupport(LikePrefix))
+	defineMatch("~~", "(bytea, bytea)", polling(likeBytes), rarelyTrue)
 	for _, operands := range matchOperands {
-		defineMatch("~~*", operands, binaryErr(likeAnyCase), MatchesPattern, rarelyTrue)
+		defineMatch("~~*", operands, polling(likeAnyCase), MatchesPattern, rarelyTrue)
 	}
 	Define("like_escape(text, text) text", binaryErr(likeEscape))
 }
 
 // like needs to go back only to the latest %: whatever an earlier one could
 // have skipped, that one can skip too.
-func like(s, pattern string) (bool, error) {
+func like(task *cpu.Task, s, pattern string) (bool, error) {
 	var retryText, retryPattern string
+	var anchor string // the plain characters that retryPattern starts with
 	canRetry := false
 	for s != "" {
 		literal := pattern
@@ -47,6 +53,10 @@ func like(s, pattern string) (bool, error) {
 			pattern = pattern[1:]
 			retryText = s
 			retryPattern = pattern
+			anchor = pattern
+			if end := strings.IndexAny(pattern, `%_\`); end >= 0 {
+				anchor = pattern[:end]
+			}
 			canRetry = true
 		case pattern != "" && pattern[0] == '_':
 			s = dropChar(s)
@@ -55,6 +65,12 @@ func like(s, pattern string) (bool, error) {
 			s, pattern = s[1:], literal[1:]
 		case canRetry:
 			retryText = dropChar(retryText)
+			skipped := strings.Index(retryText, anchor)
+			if skipped < 0 {
+				return false, nil
+			}
+			task.PollBytes(len(retryPattern))
+			retryText = retryText[skipped:]
 			s, pattern = retryText, retryPattern
 		default:
 			return false, nil
@@ -63,17 +79,17 @@ func like(s, pattern string) (bool, error) {
 	return strings.TrimLeft(pattern, "%") == "", nil
 }
 
-func likeAnyCase(s, pattern string) (bool, error) {
-	return like(strings.ToLower(s), strings.ToLower(pattern))
+func likeAnyCase(task *cpu.Task, s, pattern string) (bool, error) {
+	return like(task, strings.ToLower(s), strings.ToLower(pattern))
 }
 
 // likeBytes makes a character of each byte, for _ to match.
-func likeBytes(s, pattern string) (bool, error) {
+func likeBytes(task *cpu.Task, s, pattern string) (bool, error) {
 	widen := func(s string) string {
 		wide, _ := convert(s, "LATIN1", false) // a zero byte is no fault here
 		return wide
 	}
-	return like(widen(s), widen(pattern))
+	return like(task, widen(s), widen(pattern))
 }
 
 func dropChar(s string) string {

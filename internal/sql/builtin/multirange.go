@@ -27,7 +27,7 @@ func defineMultirange(t *types.Type) {
 	define("multirange(R) M", single)
 	define("M() M", variadic(multirangeOf))
 	define("M(variadic R) M", variadic(multirangeOf))
-	define("unnest(M) setof R", listing(func(args []Value) ([]Value, error) { return args[0].Array().Elems, nil }))
+	define("unnest(M) setof R", listing(func(_ Env, args []Value) ([]Value, error) { return args[0].Array().Elems, nil }))
 	define("range_merge(M) R", unary(span))
 	define("lower(M) E", unary(func(m multirange) Value { return span(m).Lower.Value }))
 	define("upper(M) E", unary(func(m multirange) Value { return span(m).Upper.Value }))

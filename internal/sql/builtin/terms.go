@@ -3,6 +3,7 @@ package builtin
 import (
 	"hash/crc32"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/fulltext"
 	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
@@ -12,7 +13,7 @@ import (
 // terms, and a condition into a query over terms that finds at least the values
 // that meet it. The terms are stored, so they must not change.
 type Inverter struct {
-	Terms func(v Value) []string
+	Terms func(task *cpu.Task, v Value) []string
 	// Queries holds, for each strategy that it serves, what makes a query of the
 	// operator's right operand.
 	Queries map[Strategy]TermQuerier
@@ -48,8 +49,8 @@ func queryOfTerms(kind TermQueryKind, terms []string) TermQuery {
 	return q
 }
 
-func byTerms(kind TermQueryKind, terms func(Value) []string) TermQuerier {
-	return func(_ Env, operand Value) TermQuery { return queryOfTerms(kind, terms(operand)) }
+func byTerms(kind TermQueryKind, terms func(*cpu.Task, Value) []string) TermQuerier {
+	return func(env Env, operand Value) TermQuery { return queryOfTerms(kind, terms(env.Task(), operand)) }
 }
 
 // InverterFor returns the operator class of a name, or the default one for "",
@@ -78,42 +79,44 @@ func InverterFor(t *types.Type, class string) *Inverter {
 
 func keyTerm(v Value) string { return string(types.AppendKey(nil, v, types.Order{})) }
 
-func scalarTerms(v Value) []string { return []string{keyTerm(v)} }
+func scalarTerms(_ *cpu.Task, v Value) []string { return []string{keyTerm(v)} }
 
 var scalarInverter = &Inverter{scalarTerms, map[Strategy]TermQuerier{Equals: byTerms(AllParts, scalarTerms)}}
 
 // emptyArrayTerm lets <@ find the arrays that have no element to be found by.
 const emptyArrayTerm = ""
 
-func elementTerms(v Value) (terms []string) {
+func elementTerms(task *cpu.Task, v Value) (terms []string) {
 	for _, elem := range v.Array().Elems {
+		task.Poll()
 		terms = append(terms, keyTerm(elem))
 	}
 	return terms
 }
 
-func arrayTerms(v Value) []string {
+func arrayTerms(task *cpu.Task, v Value) []string {
 	if len(v.Array().Elems) == 0 {
 		return []string{emptyArrayTerm}
 	}
-	return elementTerms(v)
+	return elementTerms(task, v)
 }
 
 var elementInverter = &Inverter{arrayTerms, map[Strategy]TermQuerier{
 	Contains:    byTerms(AllParts, elementTerms),
 	Overlaps:    byTerms(AnyPart, elementTerms),
 	Equals:      byTerms(AllParts, arrayTerms),
-	ContainedBy: byTerms(AnyPart, func(v Value) []string { return append(elementTerms(v), emptyArrayTerm) }),
+	ContainedBy: byTerms(AnyPart, func(task *cpu.Task, v Value) []string { return append(elementTerms(task, v), emptyArrayTerm) }),
 }}
 
 // appendLeaves appends a term for each scalar: a hash of the keys that lead to
 // it, and its value. Arrays leave no trace, since containment looks through them.
-func appendLeaves(terms []string, path uint32, d document) []string {
+func appendLeaves(task *cpu.Task, terms []string, path uint32, d document) []string {
+	task.Poll()
 	for elem := range d.Elements() {
-		terms = appendLeaves(terms, path, elem)
+		terms = appendLeaves(task, terms, path, elem)
 	}
 	for m := range d.Members() {
-		terms = appendLeaves(terms, crc32.Update(path, crc32.IEEETable, []byte(m.Key+"\x00")), m.Value)
+		terms = appendLeaves(task, terms, crc32.Update(path, crc32.IEEETable, []byte(m.Key+"\x00")), m.Value)
 	}
 	if d.IsScalar() {
 		terms = append(terms, string(d.AppendKey([]byte{'v', byte(path >> 24), byte(path >> 16), byte(path >> 8), byte(path)})))
@@ -121,10 +124,10 @@ func appendLeaves(terms []string, path uint32, d document) []string {
 	return terms
 }
 
-func leafTerms(v Value) []string { return appendLeaves(nil, 0, v.JSONB()) }
+func leafTerms(task *cpu.Task, v Value) []string { return appendLeaves(task, nil, 0, v.JSONB()) }
 
-func documentTerms(v Value) []string {
-	terms := leafTerms(v)
+func documentTerms(task *cpu.Task, v Value) []string {
+	terms := leafTerms(task, v)
 	for m := range v.JSONB().Members() {
 		terms = append(terms, "k"+m.Key)
 	}
@@ -132,8 +135,8 @@ func documentTerms(v Value) []string {
 }
 
 // keyQuery finds the objects with a key, and the arrays that hold it as a string.
-func keyQuery(_ Env, key Value) TermQuery {
-	return queryOfTerms(AnyPart, appendLeaves([]string{"k" + key.Text()}, 0, jsonb.NewString(key.Text())))
+func keyQuery(env Env, key Value) TermQuery {
+	return queryOfTerms(AnyPart, appendLeaves(env.Task(), []string{"k" + key.Text()}, 0, jsonb.NewString(key.Text())))
 }
 
 func keysQuery(kind TermQueryKind) TermQuerier {
@@ -151,18 +154,18 @@ func keysQuery(kind TermQueryKind) TermQuerier {
 var (
 	pathInverter     = &Inverter{leafTerms, map[Strategy]TermQuerier{Contains: byTerms(AllParts, leafTerms)}}
 	documentInverter = &Inverter{documentTerms, map[Strategy]TermQuerier{
-		Contains: byTerms(AllParts, func(v Value) []string {
-			if leaves := leafTerms(v); leaves != nil {
+		Contains: byTerms(AllParts, func(task *cpu.Task, v Value) []string {
+			if leaves := leafTerms(task, v); leaves != nil {
 				return leaves
 			}
-			return documentTerms(v)
+			return documentTerms(task, v)
 		}),
 		HasKey: keyQuery, HasAnyKey: keysQuery(AnyPart), HasAllKeys: keysQuery(AllParts),
 	}}
 )
 
 var lexemeInverter = &Inverter{
-	func(v Value) []string { return vectorOf(v).Lexemes() },
+	func(_ *cpu.Task, v Value) []string { return vectorOf(v).Lexemes() },
 	map[Strategy]TermQuerier{MatchesQuery: func(_ Env, operand Value) TermQuery { return lexemeQuery(queryOf(operand)) }},
 }
 
@@ -184,9 +187,9 @@ func lexemeQuery(q *fulltext.Query) TermQuery {
 	return both
 }
 
-func trigramTerms(v Value) []string { return trigramSet(v.Text()) }
+func trigramTerms(task *cpu.Task, v Value) []string { return trigramSet(task, v.Text()) }
 
-func patternTerms(v Value) []string { return likeTrigrams(v.Text()) }
+func patternTerms(task *cpu.Task, v Value) []string { return likeTrigrams(task, v.Text()) }
 
 // similarQuery finds what has enough of the operand's n trigrams. A text that has
 // k of them has one among any n-k+1.
@@ -195,7 +198,7 @@ func (t threshold) similarQuery(env Env, operand Value) TermQuery {
 	if err != nil || limit == 0 {
 		return TermQuery{}
 	}
-	terms := trigramTerms(operand)
+	terms := trigramTerms(env.Task(), operand)
 	needed := max(int(limit*float64(len(terms))), 1)
 	// Those that start a word sort first, and are the commonest.
 	return queryOfTerms(AnyPart, terms[min(needed-1, len(terms)):])

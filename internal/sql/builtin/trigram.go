@@ -1,11 +1,11 @@
 package builtin
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/regex"
 )
@@ -40,30 +40,36 @@ func init() {
 		name, matches, matchedBy, distance, distanceFrom string
 		strategy                                         Strategy // of the operator whose left operand is the whole text
 		threshold
-		measure func(a, b string) float32
+		measure func(task *cpu.Task, a, b string) float32
 	}{
 		{"similarity", "%", "", "<->", "", Similar, similarityThreshold, similarity},
-		{"word_similarity", "<%", "%>", "<<->", "<->>", WordSimilar, wordThreshold, func(a, b string) float32 { return wordSimilarity(a, b, false) }},
-		{"strict_word_similarity", "<<%", "%>>", "<<<->", "<->>>", StrictWordSimilar, strictWordThreshold, func(a, b string) float32 { return wordSimilarity(a, b, true) }},
+		{"word_similarity", "<%", "%>", "<<->", "<->>", WordSimilar, wordThreshold, func(task *cpu.Task, a, b string) float32 { return wordSimilarity(task, a, b, false) }},
+		{"strict_word_similarity", "<<%", "%>>", "<<<->", "<->>>", StrictWordSimilar, strictWordThreshold, func(task *cpu.Task, a, b string) float32 { return wordSimilarity(task, a, b, true) }},
 	} {
-		Define(m.name+"(text, text) float4", binary(func(a, b string) float64 { return float64(m.measure(a, b)) }), in)
+		Define(m.name+"(text, text) float4", polling(func(task *cpu.Task, a, b string) (float64, error) {
+			return float64(m.measure(task, a, b)), nil
+		}), in)
 		for first, names := range [][2]string{{m.matches, m.distance}, {m.matchedBy, m.distanceFrom}} {
 			if names[0] == "" {
 				continue
 			}
-			measure := func(args []Value) float32 { return m.measure(args[first].Text(), args[1-first].Text()) }
+			measure := func(env Env, args []Value) float32 {
+				return m.measure(env.Task(), args[first].Text(), args[1-first].Text())
+			}
 			properties := optionList{in, Stable, rarelyTrue}
 			if first == 1 || m.matchedBy == "" {
 				properties = append(properties, m.strategy, commutator(m.matches))
 			}
 			Define(names[0]+"(text, text) bool", withEnv(func(env Env, args []Value) (bool, error) {
 				limit, err := m.get(env)
-				return float64(measure(args)) >= limit, err
+				return float64(measure(env, args)) >= limit, err
 			}), properties)
-			Define(names[1]+"(text, text) float4", variadic(func(args []Value) (float64, error) { return float64(1 - measure(args)), nil }), in)
+			Define(names[1]+"(text, text) float4", withEnv(func(env Env, args []Value) (float64, error) { return float64(1 - measure(env, args)), nil }), in)
 		}
 	}
-	Define("show_trgm(text) text[]", unary(func(s string) Value { return types.NewList(texts(trigramSet(s))) }), in)
+	Define("show_trgm(text) text[]", withEnv(func(env Env, args []Value) (Value, error) {
+		return types.NewList(texts(trigramSet(env.Task(), args[0].Text()))), nil
+	}), in)
 	showLimit := func(env Env, _ []Value) (float64, error) {
 		limit, err := similarityThreshold.get(env)
 		return float64(float32(limit)), err
@@ -77,39 +83,67 @@ func init() {
 	}), in, Volatile)
 }
 
-func wordsOf(s string) []string {
-	return strings.FieldsFunc(strings.ToLower(s), func(r rune) bool { return !isLetterOrDigit(r) })
+// A trigram is three characters of a word, which has two spaces put before it and one after.
+type trigram [3]rune
+
+// eachTrigram visits the trigrams of a text in order, and tells which is the last of its word.
+func eachTrigram(task *cpu.Task, s string, visit func(t trigram, endsWord bool)) {
+	blank := trigram{' ', ' ', ' '}
+	t := blank
+	for _, r := range s {
+		task.Poll()
+		r = unicode.ToLower(r)
+		if isLetterOrDigit(r) {
+			t = trigram{t[1], t[2], r}
+			visit(t, false)
+		} else if t != blank {
+			visit(trigram{t[1], t[2], ' '}, true)
+			t = blank
+		}
+	}
+	if t != blank {
+		visit(trigram{t[1], t[2], ' '}, true)
+	}
 }
 
-func isLetterOrDigit(r rune) bool { return r >= '0' && r <= '9' || unicode.In(r, regex.Alphabetic...) }
+func isLetterOrDigit(r rune) bool {
+	return r >= '0' && r <= '9' || unicode.In(r, regex.Alphabetic...)
+}
 
 // appendTrigrams appends each run of three characters.
-func appendTrigrams(dst []string, s string) []string {
-	for runes := []rune(s); len(runes) >= 3; runes = runes[1:] {
+func appendTrigrams(dst []string, runes []rune) []string {
+	for ; len(runes) >= 3; runes = runes[1:] {
 		dst = append(dst, string(runes[:3]))
 	}
 	return dst
 }
 
-func padWord(word string) string { return "  " + word + " " }
+func trigramsIn(task *cpu.Task, s string) map[trigram]bool {
+	set := map[trigram]bool{}
+	eachTrigram(task, s, func(t trigram, _ bool) { set[t] = true })
+	return set
+}
 
-func trigramSet(s string) (set []string) {
-	for _, word := range wordsOf(s) {
-		set = appendTrigrams(set, padWord(word))
+// trigramSet returns the distinct trigrams of a text, sorted.
+func trigramSet(task *cpu.Task, s string) (sorted []string) {
+	for t := range trigramsIn(task, s) {
+		task.Poll()
+		sorted = append(sorted, string(t[:]))
 	}
-	slices.Sort(set)
-	return slices.Compact(set)
+	cpu.Sort(task, sorted, strings.Compare)
+	return sorted
 }
 
 // overlap is the share of the trigrams in either of two sets that are in both.
 func overlap(shared, a, b int) float32 { return float32(shared) / float32(max(a+b-shared, 1)) }
 
-func similarity(a, b string) float32 {
-	x := trigramSet(a)
-	y := trigramSet(b)
+func similarity(task *cpu.Task, a, b string) float32 {
+	x := trigramsIn(task, a)
+	y := trigramsIn(task, b)
 	shared := 0
-	for _, trigram := range x {
-		if _, found := slices.BinarySearch(y, trigram); found {
+	for t := range x {
+		task.Poll()
+		if y[t] {
 			shared++
 		}
 	}
@@ -119,24 +153,26 @@ func similarity(a, b string) float32 {
 // wordSimilarity is the best similarity of sought to a stretch of text's
 // trigrams, which must be of whole words if strict is set. As in PostgreSQL, the
 // start of the stretch never moves back.
-func wordSimilarity(sought, text string, strict bool) (best float32) {
-	var all []string
-	edges := map[int]bool{0: true}
-	for _, word := range wordsOf(text) {
-		all = appendTrigrams(all, padWord(word))
-		edges[len(all)] = true
+func wordSimilarity(task *cpu.Task, sought, text string, strict bool) (best float32) {
+	type place struct {
+		wanted, startsWord bool
+		repeated           bool // its trigram has come again since
 	}
-	wanted := trigramSet(sought)
-	isWanted := func(i int) bool {
-		_, found := slices.BinarySearch(wanted, all[i])
-		return found
-	}
+	wanted := trigramsIn(task, sought)
+	var places []place
+	lastSeen := map[trigram]int{}
 	start := 0
-	lastSeen := map[string]int{}
-	for end := range all {
-		lastSeen[all[end]] = end
-		if strict && !edges[end+1] || !strict && !isWanted(end) {
-			continue
+	startsWord := true
+	eachTrigram(task, text, func(t trigram, endsWord bool) {
+		end := len(places)
+		places = append(places, place{wanted: wanted[t], startsWord: startsWord})
+		startsWord = endsWord
+		if earlier, seen := lastSeen[t]; seen {
+			places[earlier].repeated = true
+		}
+		lastSeen[t] = end
+		if strict && !endsWord || !strict && !places[end].wanted {
+			return
 		}
 		// Growing the stretch backwards meets each trigram first where it was last seen.
 		shared := 0
@@ -144,13 +180,17 @@ func wordSimilarity(sought, text string, strict bool) (best float32) {
 		top := float32(0)
 		from := start
 		for i := end; i >= start; i-- {
-			if lastSeen[all[i]] == i {
+			task.Poll()
+			p := places[i]
+			if !p.repeated {
 				distinct++
-				if isWanted(i) {
+				if p.wanted {
 					shared++
 				}
 			}
-			if score := overlap(shared, len(wanted), distinct); score >= top && (!strict || edges[i]) {
+			// A repeat adds nothing, so the stretch need not start at one. That keeps it short in a text that repeats itself.
+			mayStart := strict && p.startsWord || !strict && !p.repeated
+			if score := overlap(shared, len(wanted), distinct); score >= top && mayStart {
 				top, from = score, i
 			}
 		}
@@ -159,28 +199,30 @@ func wordSimilarity(sought, text string, strict bool) (best float32) {
 		if top == 0 {
 			start = end + 1
 		}
-	}
+	})
 	return best
 }
 
 // likeTrigrams returns trigrams that every match of a LIKE pattern has.
-func likeTrigrams(pattern string) (trigrams []string) {
-	word, escaped := "  ", false
+func likeTrigrams(task *cpu.Task, pattern string) (trigrams []string) {
+	word := []rune("  ")
+	escaped := false
 	for _, r := range strings.ToLower(pattern) + " " {
+		task.Poll()
 		switch wildcard := !escaped && (r == '%' || r == '_'); {
 		case !escaped && r == '\\':
 			escaped = true
 			continue
 		case wildcard:
 			trigrams = appendTrigrams(trigrams, word)
-			word = ""
+			word = nil
 		case isLetterOrDigit(r):
-			word += string(r)
-		case strings.TrimSpace(word) != "":
-			trigrams = appendTrigrams(trigrams, word+" ")
-			word = "  "
+			word = append(word, r)
+		case len(word) > 0 && word[len(word)-1] != ' ':
+			trigrams = appendTrigrams(trigrams, append(word, ' '))
+			word = []rune("  ")
 		default:
-			word = "  "
+			word = []rune("  ")
 		}
 		escaped = false
 	}

@@ -20,7 +20,6 @@ package cpu
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -225,17 +224,4 @@ func (t *Task) takeTurn(elapsed time.Duration) error {
 	err := t.scheduler.acquire(t.ctx.Context, &t.claim)
 	t.checkedAt = t.scheduler.now()
 	return err
-}
-
-// Sort is slices.SortFunc with a poll at each comparison.
-func Sort[T any](t *Task, items []T, compare func(a, b T) int) {
-	slices.SortFunc(items, Polling(t, compare))
-}
-
-// Polling returns a comparison that also polls.
-func Polling[T any](t *Task, compare func(a, b T) int) func(a, b T) int {
-	return func(a, b T) int {
-		t.Poll()
-		return compare(a, b)
-	}
 }

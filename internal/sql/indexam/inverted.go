@@ -7,6 +7,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
 )
@@ -46,13 +47,14 @@ func (v inverted) AddEntries(list *Entries, row Row) {
 		if value.IsNull() {
 			continue
 		}
-		for _, term := range inverterOf(v.index.Keys[i]).Terms(value) {
+		for _, term := range inverterOf(v.index.Keys[i]).Terms(row.Task, value) {
+			row.Task.Poll()
 			key := append(v.appendTerm(list.buffer, i, term), row.Key[catalog.SpanPrefixBytes:]...)
 			list.List = append(list.List, Entry{Key: list.take(key), Value: postingValue})
 		}
 	}
 	added := list.List[first:]
-	slices.SortFunc(added, func(a, b Entry) int { return bytes.Compare(a.Key, b.Key) })
+	cpu.Sort(row.Task, added, func(a, b Entry) int { return bytes.Compare(a.Key, b.Key) })
 	added = slices.CompactFunc(added, func(a, b Entry) bool { return bytes.Equal(a.Key, b.Key) })
 	list.List = list.List[:first+len(added)]
 }

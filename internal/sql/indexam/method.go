@@ -28,6 +28,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
 )
@@ -99,6 +100,8 @@ type Row struct {
 	Key    []byte        // under which it is stored
 	Values []types.Value // by slot
 	Keys   []types.Value // the values of the index's keys
+	// Task is polled while the row's entries are made. It may be nil.
+	Task *cpu.Task
 }
 
 // Entry is one key of an index's span, and its value.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -76,7 +77,7 @@ func (r *Runner) Fire(ctx context.Context, call table.TriggerCall) (proceed bool
 	g := call.Trigger
 	switch g.Function {
 	case catalog.SearchTrigger:
-		return true, updateSearchColumn(call)
+		return true, updateSearchColumn(cpu.TaskOf(ctx), call)
 	case catalog.RedundantUpdateTrigger:
 		return changesRow(call)
 	}
@@ -123,7 +124,7 @@ func (r *Runner) triggerFrame(ctx context.Context, call table.TriggerCall, funct
 
 // updateSearchColumn is the trigger function whose arguments name a tsvector
 // column, a configuration, and the text columns to reduce.
-func updateSearchColumn(call table.TriggerCall) error {
+func updateSearchColumn(task *cpu.Task, call table.TriggerCall) error {
 	t, args := call.Table, call.Trigger.Args
 	if len(args) < 3 || call.New == nil || call.Trigger.Timing != syntax.Before {
 		return sqlerr.New(sqlerr.InvalidParameterValue,
@@ -139,14 +140,15 @@ func updateSearchColumn(call table.TriggerCall) error {
 		if slot < 0 || t.Columns[slot].Type.Category != types.CategoryString {
 			return sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is not of a character type`, name)
 		}
-		document.Append(config.Vector(call.New[slot].Text()))
+		document.Append(config.Vector(task, call.New[slot].Text()))
 	}
 	slot := t.Slot(args[0])
 	if slot < 0 || !t.Columns[slot].Type.Is(types.TSVector) {
 		return sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is not of tsvector type`, args[0])
 	}
-	call.New[slot] = types.NewText(document.String())
-	return nil
+	text, err := document.Canonical()
+	call.New[slot] = types.NewText(text)
+	return err
 }
 
 // changesRow is the trigger function that lets an update proceed only if it changes a byte of its row.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -95,7 +96,7 @@ func (x *index) entries(ctx context.Context, list *indexam.Entries, row rowVersi
 	if in, err := x.load(ctx, row.values); !in {
 		return nil, err
 	}
-	x.method.AddEntries(list, indexam.Row{Key: row.key, Values: row.values, Keys: x.values})
+	x.method.AddEntries(list, indexam.Row{Key: row.key, Values: row.values, Keys: x.values, Task: cpu.TaskOf(ctx)})
 	return list.List, nil
 }
 

@@ -17,19 +17,24 @@ var tsvectorCodec, tsqueryCodec, regconfigCodec codec
 func init() {
 	appendHeld := func(_ *Type, _ Env, dst []byte, v Value) []byte { return append(dst, v.Text()...) }
 	tsvectorCodec = codec{
-		parse: func(_ *Type, _ Env, s string) (Value, error) {
-			v, err := fulltext.ParseVector(s)
-			return NewText(v.String()), err
+		parse: func(_ *Type, env Env, s string) (Value, error) {
+			v, err := fulltext.ParseVector(env.Task(), s)
+			if err != nil {
+				return Null, err
+			}
+			text, err := v.Canonical()
+			return NewText(text), err
 		},
 		appendText: appendHeld,
-		parseBinary: func(t *Type, _ Env, src []byte) (Value, error) {
-			if v, ok := fulltext.ParseBinaryVector(src); ok {
-				return NewText(v.String()), nil
+		parseBinary: func(t *Type, env Env, src []byte) (Value, error) {
+			if v, ok := fulltext.ParseBinaryVector(env.Task(), src); ok {
+				text, err := v.Canonical()
+				return NewText(text), err
 			}
 			return Null, t.invalidBinary()
 		},
 		appendBinary: func(_ *Type, _ Env, dst []byte, v Value) []byte {
-			vector, _ := fulltext.ParseVector(v.Text()) // it is canonical
+			vector, _ := fulltext.ParseVector(nil, v.Text()) // it is canonical
 			return vector.AppendBinary(dst)
 		},
 	}
@@ -43,8 +48,7 @@ func init() {
 			return Null, sqlerr.Unsupported("a tsquery in binary form")
 		},
 		appendBinary: func(_ *Type, _ Env, dst []byte, v Value) []byte {
-			q, _ := fulltext.ParseQuery(v.Text())
-			return q.AppendBinary(dst)
+			return fulltext.QueryOf(v.Text()).AppendBinary(dst)
 		},
 	}
 	regconfigCodec = codec{

@@ -8,6 +8,7 @@ import (
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
@@ -48,8 +49,9 @@ var stopWords = strings.Fields(`a about above after again against all am an and 
 const maxLexemeBytes = 2046
 
 // lexemes returns one for each word of a text, which is empty for a stop word.
-func (c Config) lexemes(text string) (all []string) {
-	for _, t := range tokens(text) {
+func (c Config) lexemes(task *cpu.Task, text string) (all []string) {
+	for _, t := range tokens(task, text) {
+		task.Poll()
 		if t.counts() {
 			all = append(all, c.lexeme(t))
 		}
@@ -71,17 +73,18 @@ func (c Config) lexeme(t token) string {
 }
 
 // Vector reduces a document.
-func (c Config) Vector(text string) Vector {
+func (c Config) Vector(task *cpu.Task, text string) Vector {
 	v := make(Vector)
-	c.AddTo(v, text, 0)
+	c.AddTo(task, v, text, 0)
 	return v
 }
 
 // AddTo adds a text to a document after a position, and returns the one after
 // which the next text goes. That leaves a gap, so that no phrase spans two.
-func (c Config) AddTo(v Vector, text string, after int) int {
-	lexemes := c.lexemes(text)
+func (c Config) AddTo(task *cpu.Task, v Vector, text string, after int) int {
+	lexemes := c.lexemes(task, text)
 	for i, lexeme := range lexemes {
+		task.Poll()
 		if lexeme != "" {
 			v.Add(lexeme, Position{At: after + i + 1})
 		}
@@ -93,9 +96,9 @@ func (c Config) AddTo(v Vector, text string, after int) int {
 }
 
 // words joins with an operator a term like the given one for each word of its text.
-func (c Config) words(op Operator, term Query) (q *Query) {
+func (c Config) words(task *cpu.Task, op Operator, term Query) (q *Query) {
 	last := 0
-	for i, lexeme := range c.lexemes(term.Lexeme) {
+	for i, lexeme := range c.lexemes(task, term.Lexeme) {
 		term.Operator = Term
 		term.Lexeme = lexeme
 		if lexeme != "" {
@@ -107,28 +110,31 @@ func (c Config) words(op Operator, term Query) (q *Query) {
 }
 
 // Query reads a query whose terms are words.
-func (c Config) Query(text string) (*Query, error) {
-	return parseQuery(text, func(term Query) *Query { return c.words(Phrase, term) })
+func (c Config) Query(task *cpu.Task, text string) (*Query, error) {
+	if len(text) > maxVectorBytes { // Each word of it could become a node.
+		return nil, tooLarge()
+	}
+	return parseQuery(text, maxQueryDepth, func(term Query) *Query { return c.words(task, Phrase, term) })
 }
 
 // AllWords returns a query for the words of a text, joined by And or Phrase.
-func (c Config) AllWords(op Operator, text string) (*Query, error) {
+func (c Config) AllWords(task *cpu.Task, op Operator, text string) (*Query, error) {
 	if len(text) > maxQueryNodes {
 		return nil, tooLarge()
 	}
-	return c.words(op, Query{Lexeme: text}), nil
+	return c.words(task, op, Query{Lexeme: text}), nil
 }
 
 var searchItem = regexp.MustCompile(`-?"[^"]*"?|[^\s"]+`)
 
 // WebSearch reads a query as people type it: words, "phrases", or, and -word.
-func (c Config) WebSearch(text string) (*Query, error) {
+func (c Config) WebSearch(task *cpu.Task, text string) (*Query, error) {
 	if len(text) > maxQueryNodes {
 		return nil, tooLarge()
 	}
 	var alternatives, current *Query
 	for _, item := range searchItem.FindAllString(text, -1) {
-		switch q := c.words(Phrase, Query{Lexeme: item}); {
+		switch q := c.words(task, Phrase, Query{Lexeme: item}); {
 		case strings.EqualFold(item, "or") && current != nil:
 			alternatives = Join(Or, alternatives, current, 0)
 			current = nil

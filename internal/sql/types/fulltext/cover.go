@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 )
 
 // An occurrence is a place in a document that has a term of a query.
@@ -20,10 +22,11 @@ func (q *Query) mentions(lexeme string, w Weight) (found bool) {
 	return found
 }
 
-func (v Vector) hits(q *Query) (all []occurrence) {
+func (v Vector) hits(task *cpu.Task, q *Query) (all []occurrence) {
 	places := map[int]int{}
 	for lexeme, positions := range v {
 		for _, p := range positions {
+			task.Poll()
 			if !q.mentions(lexeme, p.Weight) {
 				continue
 			}
@@ -39,7 +42,7 @@ func (v Vector) hits(q *Query) (all []occurrence) {
 }
 
 // covers returns the shortest runs of occurrences that meet a query by themselves.
-func (v Vector) covers(q *Query) (all [][]occurrence) {
+func (v Vector) covers(task *cpu.Task, q *Query) (all [][]occurrence) {
 	// meets counts the occurrences that it takes, or returns 0.
 	meets := func(run iter.Seq2[int, occurrence]) int {
 		part := make(Vector)
@@ -49,13 +52,13 @@ func (v Vector) covers(q *Query) (all [][]occurrence) {
 				part.Add(lexeme, o.Position)
 			}
 			count++
-			if met, _ := part.Matches(q); met { // a query that cannot be matched has no cover
+			if met, _ := part.Matches(task, q); met { // a query that cannot be matched has no cover
 				return count
 			}
 		}
 		return 0
 	}
-	for hits := v.hits(q); ; {
+	for hits := v.hits(task, q); ; {
 		end := meets(slices.All(hits))
 		if end == 0 {
 			return all
@@ -69,8 +72,8 @@ func (v Vector) covers(q *Query) (all [][]occurrence) {
 // RankByCovers scores a document as ts_rank_cd does: each cover counts by its
 // weights, and less for each other word in it. closeness is the number of covers
 // over the sum of the inverse distances between them, or 0.
-func (v Vector) RankByCovers(q *Query, weights Weights) (rank, closeness float64) {
-	covers := v.covers(q)
+func (v Vector) RankByCovers(task *cpu.Task, q *Query, weights Weights) (rank, closeness float64) {
+	covers := v.covers(task, q)
 	var middle, nearness float64
 	for i, cover := range covers {
 		var inverses float64

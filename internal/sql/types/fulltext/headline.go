@@ -3,6 +3,8 @@ package fulltext
 import (
 	"slices"
 	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 )
 
 // HeadlineOptions are those of ts_headline.
@@ -15,6 +17,7 @@ type HeadlineOptions struct {
 // page is a text that a headline is taken from.
 type page struct {
 	HeadlineOptions
+	task   *cpu.Task
 	tokens []token
 	// words holds the index of each token that has a position, and wanted tells which words the query names.
 	words  []int
@@ -28,10 +31,11 @@ type stretch struct {
 }
 
 // Headline returns the part of a text that best shows why it meets a query, with the query's words marked.
-func (c Config) Headline(text string, q *Query, options HeadlineOptions) string {
-	p := page{HeadlineOptions: options, tokens: tokens(text)}
+func (c Config) Headline(task *cpu.Task, text string, q *Query, options HeadlineOptions) string {
+	p := page{HeadlineOptions: options, task: task, tokens: tokens(task, text)}
 	document := make(Vector)
 	for i, t := range p.tokens {
+		task.Poll()
 		if t.counts() {
 			lexeme := c.lexeme(t)
 			document.Add(lexeme, Position{At: len(p.words) + 1})
@@ -44,12 +48,13 @@ func (c Config) Headline(text string, q *Query, options HeadlineOptions) string 
 	}
 	delete(document, "")
 	var candidates []stretch
-	for _, cover := range document.covers(q) {
+	for _, cover := range document.covers(task, q) {
 		candidates = append(candidates, p.widen(stretch{first: cover[0].At - 1, last: cover[len(cover)-1].At - 1}))
 	}
 	slices.SortStableFunc(candidates, func(a, b stretch) int { return p.score(b) - p.score(a) })
 	var chosen []stretch
 	for _, s := range candidates {
+		task.Poll()
 		overlaps := func(other stretch) bool { return s.first <= other.last && other.first <= s.last }
 		if len(chosen) < max(p.MaxFragments, 1) && !slices.ContainsFunc(chosen, overlaps) {
 			chosen = append(chosen, s)
@@ -72,11 +77,13 @@ func (c Config) Headline(text string, q *Query, options HeadlineOptions) string 
 
 // poorEnd reports whether a headline should not start or end with a word.
 func (p *page) poorEnd(word int) bool {
+	p.task.Poll()
 	t := p.tokens[p.words[word]]
 	return !p.wanted[word] && (len(t.text) <= p.ShortWord || t.kind == numeral || t.kind == compound)
 }
 
 func (p *page) score(s stretch) (score int) {
+	p.task.Poll()
 	for _, wanted := range p.wanted[s.first : s.last+1] {
 		if wanted {
 			score += 2
@@ -116,6 +123,7 @@ func (p *page) widen(cover stretch) stretch {
 func (p *page) show(from, to int) string {
 	var text strings.Builder
 	for i := from; i <= to; i++ {
+		p.task.Poll()
 		word, counts := slices.BinarySearch(p.words, i)
 		switch t := p.tokens[i]; {
 		case t.kind == compound:

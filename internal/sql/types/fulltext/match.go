@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
 // occurrences returns where a term occurs, and whether it does at all: a lexeme
 // without positions has any weight.
-func (v Vector) occurrences(term *Query) (all []Position, found bool) {
+func (v Vector) occurrences(task *cpu.Task, term *Query) (all []Position, found bool) {
+	task.Poll()
 	add := func(positions []Position) {
 		found = found || len(positions) == 0
 		for _, p := range positions {
@@ -28,44 +30,49 @@ func (v Vector) occurrences(term *Query) (all []Position, found bool) {
 		}
 		return all, found
 	}
-	for _, lexeme := range v.Lexemes() {
+	var lexemes []string
+	for lexeme := range v {
 		if strings.HasPrefix(lexeme, term.Lexeme) {
-			add(v[lexeme])
+			lexemes = append(lexemes, lexeme)
 		}
+	}
+	cpu.Sort(task, lexemes, strings.Compare)
+	for _, lexeme := range lexemes {
+		add(v[lexeme])
 	}
 	return all, found
 }
 
 // Matches reports whether the document meets a query.
-func (v Vector) Matches(q *Query) (bool, error) {
+func (v Vector) Matches(task *cpu.Task, q *Query) (bool, error) {
 	switch {
 	case q == nil:
 		return false, nil
 	case q.Operator == Term:
-		_, found := v.occurrences(q)
+		_, found := v.occurrences(task, q)
 		return found, nil
 	case q.Operator == Phrase:
-		spans, err := v.spans(q)
+		spans, err := v.spans(task, q)
 		return len(spans) > 0, err
 	}
-	right, err := v.Matches(q.Right)
+	right, err := v.Matches(task, q.Right)
 	if q.Operator == Not || err != nil {
 		return !right, err
 	}
 	if right == (q.Operator == Or) {
 		return right, nil
 	}
-	return v.Matches(q.Left)
+	return v.Matches(task, q.Left)
 }
 
 type span struct{ first, last int }
 
 // spans returns where a part of a phrase matches.
-func (v Vector) spans(q *Query) (map[span]bool, error) {
+func (v Vector) spans(task *cpu.Task, q *Query) (map[span]bool, error) {
 	found := make(map[span]bool)
 	switch q.Operator {
 	case Term:
-		positions, _ := v.occurrences(q)
+		positions, _ := v.occurrences(task, q)
 		for _, p := range positions {
 			found[span{p.At, p.At}] = true
 		}
@@ -73,8 +80,8 @@ func (v Vector) spans(q *Query) (map[span]bool, error) {
 	case Not, And:
 		return nil, sqlerr.Unsupported("! or & inside a phrase of a tsquery")
 	}
-	left, leftErr := v.spans(q.Left)
-	right, rightErr := v.spans(q.Right)
+	left, leftErr := v.spans(task, q.Left)
+	right, rightErr := v.spans(task, q.Right)
 	if err := cmp.Or(leftErr, rightErr); err != nil {
 		return nil, err
 	}
@@ -82,11 +89,14 @@ func (v Vector) spans(q *Query) (map[span]bool, error) {
 		maps.Copy(left, right)
 		return left, nil
 	}
+	lasts := make(map[int][]int) // of the right side's spans, by their firsts
+	for r := range right {
+		lasts[r.first] = append(lasts[r.first], r.last)
+	}
 	for l := range left {
-		for r := range right {
-			if r.first-l.last == q.Distance {
-				found[span{l.first, r.last}] = true
-			}
+		task.Poll()
+		for _, last := range lasts[l.last+q.Distance] {
+			found[span{l.first, last}] = true
 		}
 	}
 	return found, nil
@@ -100,7 +110,7 @@ var DefaultWeights = Weights{0.1, 0.2, 0.4, 1}
 
 // Rank scores a document as ts_rank does: by how close together the terms of a
 // conjunction stand, and otherwise by how often they occur.
-func (v Vector) Rank(q *Query, weights Weights) float32 {
+func (v Vector) Rank(task *cpu.Task, q *Query, weights Weights) float32 {
 	if q == nil || len(v) == 0 {
 		return 0
 	}
@@ -112,14 +122,14 @@ func (v Vector) Rank(q *Query, weights Weights) float32 {
 	})
 	var hits [][]Position
 	for _, lexeme := range slices.Sorted(maps.Keys(terms)) {
-		if positions, found := v.occurrences(&Query{Lexeme: lexeme, Prefix: terms[lexeme]}); len(positions) > 0 {
+		if positions, found := v.occurrences(task, &Query{Lexeme: lexeme, Prefix: terms[lexeme]}); len(positions) > 0 {
 			hits = append(hits, positions)
 		} else if found {
 			hits = append(hits, []Position{{}})
 		}
 	}
 	if len(terms) > 1 && (q.Operator == And || q.Operator == Phrase) {
-		return weights.closeness(hits)
+		return weights.closeness(task, hits)
 	}
 	var rank float32
 	for _, positions := range hits {
@@ -144,12 +154,13 @@ func (w Weights) frequency(positions []Position) float32 {
 
 // closeness takes each pair of occurrences of different terms as an independent
 // chance of relevance, which falls with their distance.
-func (w Weights) closeness(hits [][]Position) float32 {
+func (w Weights) closeness(task *cpu.Task, hits [][]Position) float32 {
 	const farthest, least = 100, 1e-20
 	var rank float32
 	for i, positions := range hits {
 		for _, earlier := range hits[:i] {
 			for _, a := range positions {
+				task.Poll()
 				for _, b := range earlier {
 					if distance := max(a.At-b.At, b.At-a.At); distance > 0 && distance <= farthest {
 						nearness := float32(1 / (1.005 + 0.05*math.Exp(float64(distance)/1.5-2)))

@@ -12,6 +12,9 @@ import (
 // maxQueryNodes bounds a query, and so the depth of all recursion over one.
 const maxQueryNodes = 1 << 15
 
+// maxQueryDepth bounds the parentheses in the text of one.
+const maxQueryDepth = 1000
+
 // Operator is the kind of a node of a query. Those that bind tighter come later.
 type Operator uint8
 
@@ -49,6 +52,14 @@ func Negate(q *Query) *Query {
 		return nil
 	}
 	return &Query{Operator: Not, Right: q}
+}
+
+// Canonical returns the text that a SQL value holds, unless the query is too large for one.
+func (q *Query) Canonical() (string, error) {
+	if q.Nodes() > 2*maxQueryNodes {
+		return "", tooLarge()
+	}
+	return q.String(), nil
 }
 
 func (q *Query) String() string {
@@ -132,20 +143,26 @@ func (q *Query) walk(visit func(*Query)) {
 
 // ParseQuery reads the text form of a tsquery.
 func ParseQuery(text string) (*Query, error) {
-	return parseQuery(text, func(term Query) *Query { return &term })
+	return parseQuery(text, maxQueryDepth, func(term Query) *Query { return &term })
+}
+
+// QueryOf reads the text that a SQL value holds. That may have been stored before there was a maxQueryDepth.
+func QueryOf(canonical string) *Query {
+	q, _ := parseQuery(canonical, maxQueryNodes, func(term Query) *Query { return &term })
+	return q
 }
 
 // parseQuery is ParseQuery with each term replaced by what normalize makes of
 // it, which may be nothing.
-func parseQuery(text string, normalize func(term Query) *Query) (*Query, error) {
-	p := queryParser{reader: reader{text}, normalize: normalize}
+func parseQuery(text string, maxDepth int, normalize func(term Query) *Query) (*Query, error) {
+	p := queryParser{reader: reader{text}, normalize: normalize, levelsLeft: maxDepth}
 	p.skipSpace()
 	if p.rest == "" {
 		return nil, nil
 	}
 	q := p.operation(Or)
 	switch {
-	case p.nodes > maxQueryNodes:
+	case p.nodes > maxQueryNodes || p.levelsLeft < 0:
 		return nil, tooLarge()
 	case p.failed || p.rest != "":
 		return nil, sqlerr.New(sqlerr.SyntaxError, `syntax error in tsquery: "%s"`, text)
@@ -157,9 +174,10 @@ func tooLarge() error { return sqlerr.New(sqlerr.ProgramLimitExceeded, "tsquery 
 
 type queryParser struct {
 	reader
-	normalize func(Query) *Query
-	nodes     int
-	failed    bool
+	normalize  func(Query) *Query
+	nodes      int
+	levelsLeft int
+	failed     bool
 }
 
 func (p *queryParser) operation(op Operator) *Query {
@@ -201,14 +219,18 @@ func (p *queryParser) operator(op Operator) (distance int, ok bool) {
 func (p *queryParser) operand() *Query {
 	p.skipSpace()
 	switch p.nodes++; {
-	case p.nodes > maxQueryNodes:
+	case p.nodes > maxQueryNodes || p.levelsLeft < 0:
 		p.failed = true
 		return nil
 	case p.accept("!"):
 		return Negate(p.operand())
 	case p.accept("("):
+		p.levelsLeft--
 		q := p.operation(Or)
 		p.failed = p.failed || !p.accept(")")
+		if !p.failed {
+			p.levelsLeft++
+		}
 		return q
 	}
 	lexeme, ok := p.lexeme(":&|!()<")

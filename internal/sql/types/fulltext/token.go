@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 )
 
 // A token is a word of a text, or what lies between words.
@@ -67,8 +69,9 @@ func plainWord(text string) int {
 }
 
 // tokens cuts a text up. But for the compounds, they join to the whole of it.
-func tokens(text string) (all []token) {
+func tokens(task *cpu.Task, text string) (all []token) {
 	add := func(kind tokenKind, text string) {
+		task.PollBytes(len(text))
 		if kind == verbatim && strings.Trim(text, "0123456789") == "" {
 			kind = numeral
 		} else if kind == word && strings.ContainsAny(text, "0123456789") {
@@ -83,7 +86,7 @@ func tokens(text string) (all []token) {
 		end := start + plainWord(text[start:])
 		kind := word
 		if end == start {
-			m := nextToken.FindStringSubmatchIndex(text)
+			m := nextToken.FindReaderSubmatchIndex(&cpu.RuneReader{Task: task, Text: text})
 			if m == nil {
 				break
 			}

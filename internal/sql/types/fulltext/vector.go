@@ -15,12 +15,15 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
 const (
 	maxPosition  = 1<<14 - 1
 	maxPositions = 256 // of one lexeme
+	// maxVectorBytes bounds the lexemes and positions of a new vector, as in PostgreSQL. So a pass over one needs no poll.
+	maxVectorBytes = 1<<20 - 1
 )
 
 // Weight ranks an occurrence, from 0 for D to 3 for A.
@@ -70,6 +73,18 @@ func (v Vector) Append(other Vector) {
 			v.Add(lexeme, Position{p.At + last, p.Weight})
 		}
 	}
+}
+
+// Canonical returns the text that a SQL value holds, unless the vector is too large for one.
+func (v Vector) Canonical() (string, error) {
+	size := 0
+	for lexeme, positions := range v {
+		size += len(lexeme) + 2*len(positions)
+		if size > maxVectorBytes {
+			return "", sqlerr.New(sqlerr.ProgramLimitExceeded, "string is too long for tsvector (max %d bytes)", maxVectorBytes)
+		}
+	}
+	return v.String(), nil
 }
 
 // Lexemes returns the lexemes in order.
@@ -143,13 +158,15 @@ func (r *reader) weight() (Weight, bool) {
 }
 
 // ParseVector reads the text form of a tsvector.
-func ParseVector(text string) (Vector, error) {
+func ParseVector(task *cpu.Task, text string) (Vector, error) {
 	v := make(Vector)
 	r := reader{text}
 	for r.skipSpace(); r.rest != ""; r.skipSpace() {
+		task.Poll()
 		lexeme, ok := r.lexeme(":")
 		v[lexeme] = slices.Clip(v[lexeme])
 		for more := ok && r.accept(":"); more; more = ok && r.accept(",") {
+			task.Poll()
 			var p Position
 			p.At, ok = r.number()
 			p.Weight, _ = r.weight()
@@ -176,12 +193,13 @@ func (v Vector) AppendBinary(dst []byte) []byte {
 }
 
 // ParseBinaryVector is the inverse of AppendBinary.
-func ParseBinaryVector(src []byte) (v Vector, ok bool) {
+func ParseBinaryVector(task *cpu.Task, src []byte) (v Vector, ok bool) {
 	if len(src) < 4 {
 		return nil, false
 	}
 	v, count := make(Vector), binary.BigEndian.Uint32(src)
 	for src = src[4:]; count > 0; count-- {
+		task.Poll()
 		lexeme, rest, _ := bytes.Cut(src, []byte{0})
 		if len(lexeme) == 0 || !utf8.Valid(lexeme) || len(rest) < 2 || len(rest) < 2+2*int(binary.BigEndian.Uint16(rest)) {
 			return nil, false

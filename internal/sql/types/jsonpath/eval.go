@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
 	"github.com/quoratedb/quorate/internal/sql/types/numeric"
@@ -183,8 +184,8 @@ func (e *evaluation) eval(n *node, at place, emit sink) error {
 		inner.forgiving = inner.forgiving || base.kind == descendants
 	}
 	apply := sink(func(it item) error {
-		if e.ctx.Err() != nil {
-			return context.Cause(e.ctx)
+		if err := cpu.Check(e.ctx); err != nil {
+			return err
 		}
 		return e.access(n, inner, it, emit)
 	})

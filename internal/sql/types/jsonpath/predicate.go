@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
 )
 
@@ -88,7 +89,7 @@ func (e *evaluation) testPair(n *node, a, b item) (truth, error) {
 	isText := func(it item) bool { return it.typeName() == "string" }
 	switch {
 	case n.kind == likeRegex && isText(a):
-		found, err := n.pattern.Matches(a.Content())
+		found, err := n.pattern.Matches(cpu.TaskOf(e.ctx), a.Content())
 		return truthOf(found), err
 	case n.kind == likeRegex, n.text == "starts with" && (!isText(a) || !isText(b)):
 		return unknown, nil

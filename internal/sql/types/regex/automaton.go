@@ -53,10 +53,15 @@ type sweep struct {
 }
 
 func (s *subject) begin(a *automaton, at int) *sweep {
+	w := s.newSweep(a, at)
+	w.spawn()
+	return w
+}
+
+func (s *subject) newSweep(a *automaton, at int) *sweep {
 	w := &sweep{automaton: a, subject: s, visited: make([]int, len(a.program.Inst))}
 	s.steps += 16 + len(w.visited)/8
 	w.moveTo(at)
-	w.spawn()
 	return w
 }
 
@@ -112,6 +117,7 @@ func (s *sweep) step() {
 		r, width = utf8.DecodeLastRuneInString(s.text[:s.at])
 		width = -width
 	}
+	s.task.Poll()
 	s.moveTo(s.at + width)
 	s.steps += 1 + len(s.threads)
 	s.threads, s.old = s.old[:0], s.threads
@@ -125,12 +131,15 @@ func (s *sweep) step() {
 // search returns the leftmost match from an offset on, or a start of -1.
 func (s *subject) search(a *automaton, from int, shortest bool) (start, end int) {
 	start = -1
-	for w := s.begin(a, from); ; {
+	for w := s.resume(a, from); ; {
 		if w.matched >= 0 {
 			start, end = w.matched, w.at
 			w.threads = slices.DeleteFunc(w.threads, func(s thread) bool { return s.start > start || shortest && s.start == start })
+			s.doomed = append(s.doomed[:0], w.threads...)
+			s.doomedAt = end
 		}
-		if w.at == len(w.text) || start >= 0 && len(w.threads) == 0 {
+		hopeless := len(w.threads) == 0 || w.threads[len(w.threads)-1].start == noStart
+		if w.at == len(w.text) || start >= 0 && hopeless {
 			return start, end
 		}
 		w.step()
@@ -138,6 +147,27 @@ func (s *subject) search(a *automaton, from int, shortest bool) (start, end int)
 			w.spawn()
 		}
 	}
+}
+
+// noStart is the start of a thread that is known never to match.
+const noStart = -1
+
+// resume is begin for a search after an earlier one. That one followed the threads that were alive at the
+// end of its match, and none led to another. They come along, so that a new thread which joins one of
+// them is dropped, and is not followed to the end of the text once more.
+func (s *subject) resume(a *automaton, from int) *sweep {
+	if len(s.doomed) == 0 || s.doomedAt > from {
+		return s.begin(a, from)
+	}
+	w := s.newSweep(a, s.doomedAt)
+	for _, t := range s.doomed {
+		w.follow(t.pc, noStart)
+	}
+	for w.at < from {
+		w.step()
+	}
+	w.spawn()
+	return w
 }
 
 // reach returns, in ascending order, the offsets up to limit at which a match

@@ -41,6 +41,7 @@ var leadingFlags = regexp.MustCompile(`^\(\?([a-zA-Z]+)\)`)
 func (re *Regex) parse(pattern, flags string) (tree *syntax.Regexp, err error) {
 	defer sqlerr.Catch(&err)
 	p := &parser{Regex: re, rest: pattern, closed: map[int]*syntax.Regexp{}}
+	defer func() { re.size = p.nodes + len(pattern) }()
 	for _, flag := range flags {
 		if !p.setOption(flag) {
 			return nil, sqlerr.New(sqlerr.InvalidParameterValue, `invalid regular expression option: "%c"`, flag)

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/memo"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
@@ -24,11 +25,20 @@ import (
 // maxSteps bounds the search for the matches of back references in one text, to about a second.
 const maxSteps = 50_000_000
 
+// Go's engine polls only if it reads a text by characters, which is slower. So it gets a text whole if
+// that is at most maxShortText long, or for one search, if its length times the pattern's is within
+// maxUnpolledSteps.
+const (
+	maxShortText     = 256
+	maxUnpolledSteps = 1 << 20
+)
+
 // Regex is a compiled pattern.
 type Regex struct {
 	quick  *regexp.Regexp // Go's, or nil if it cannot even tell whether there is a match
 	whole  *piece
 	groups int
+	size   int // its parts, with repeats written out
 	// tests holds the conditions on a position that Go lacks.
 	tests    []func(s *subject, at int) bool
 	foldCase bool
@@ -77,18 +87,27 @@ func invalid(problem string) *sqlerr.Error {
 // subject is a text that is being searched.
 type subject struct {
 	*Regex
+	task *cpu.Task
 	text string
+	// reread is how much Go's engine has read beyond the ends of matches.
+	reread int
+	// doomed holds the threads that were alive at doomedAt, where the last match ended.
+	doomed   []thread
+	doomedAt int
 	// looks holds, for each lookaround that has been needed, where it matches.
 	looks map[*piece][]bool
 	steps int
 }
 
 // Matches reports whether there is a match anywhere in text.
-func (re *Regex) Matches(text string) (bool, error) {
-	if re.quick != nil {
+func (re *Regex) Matches(task *cpu.Task, text string) (bool, error) {
+	if re.quick != nil && len(text)*re.size <= maxUnpolledSteps {
 		return re.quick.MatchString(text), nil
 	}
-	s := &subject{Regex: re, text: text}
+	s := &subject{Regex: re, task: task, text: text}
+	if re.quick != nil {
+		return s.findQuickly(0) != nil, nil
+	}
 	if !re.whole.refers {
 		start, _ := s.search(re.whole.forward(), 0, true)
 		return start >= 0, nil
@@ -98,9 +117,10 @@ func (re *Regex) Matches(text string) (bool, error) {
 
 // All yields the matches from an offset on. Each holds the offsets at which the
 // whole and each group start and end, or -1 for a group that took no part.
-func (re *Regex) All(text string, from int) iter.Seq2[[]int, error] {
+func (re *Regex) All(task *cpu.Task, text string, from int) iter.Seq2[[]int, error] {
 	return func(yield func([]int, error) bool) {
-		for s := (&subject{Regex: re, text: text}); from <= len(text); {
+		for s := (&subject{Regex: re, task: task, text: text}); from <= len(text); {
+			task.Poll()
 			m := s.find(from)
 			if m == nil && s.err() == nil || !yield(m, s.err()) || m == nil {
 				return
@@ -128,13 +148,10 @@ func (s *subject) err() error {
 
 // find returns the first match from an offset on, or nil.
 func (s *subject) find(from int) []int {
-	if s.quick != nil && (!s.looksBack || from == 0) && s.whole.prefers != shortest {
-		m := s.quick.FindStringSubmatchIndex(s.text[from:])
-		for i := range m {
-			if m[i] >= 0 {
-				m[i] += from
-			}
-		}
+	// With a*b|a in a run of a's, Go's engine reads to the end for each match. Ours does that only once.
+	rereadsLittle := s.reread <= 4*(len(s.text)+from)
+	if s.quick != nil && (!s.looksBack || from == 0) && s.whole.prefers != shortest && rereadsLittle {
+		m := s.findQuickly(from)
 		if m == nil || !s.ambiguous {
 			return m
 		}
@@ -156,6 +173,31 @@ func (s *subject) find(from int) []int {
 		from = s.next(start)
 	}
 	return nil
+}
+
+// findQuickly is find by Go's engine.
+func (s *subject) findQuickly(from int) (m []int) {
+	if rest := s.text[from:]; len(rest) <= maxShortText {
+		m = s.quick.FindStringSubmatchIndex(rest)
+	} else {
+		if prefix, _ := s.quick.LiteralPrefix(); !s.looksBack {
+			from += max(strings.Index(rest, prefix), 0)
+			if !strings.HasPrefix(s.text[from:], prefix) {
+				return nil
+			}
+		}
+		reader := &cpu.RuneReader{Task: s.task, Text: s.text[from:]}
+		m = s.quick.FindReaderSubmatchIndex(reader)
+		if m != nil {
+			s.reread += reader.Offset - m[1]
+		}
+	}
+	for i := range m {
+		if m[i] >= 0 {
+			m[i] += from
+		}
+	}
+	return m
 }
 
 // groupsIn divides a match, or returns nil if its back references cannot be met.

@@ -19,7 +19,7 @@ func FuzzMatch(f *testing.F) {
 			return
 		}
 		found := false
-		for m, err := range re.All(text, 0) {
+		for m, err := range re.All(nil, text, 0) {
 			found = true
 			if err != nil {
 				return
@@ -30,7 +30,7 @@ func FuzzMatch(f *testing.F) {
 				}
 			}
 		}
-		if matches, err := re.Matches(text); err == nil && matches != found {
+		if matches, err := re.Matches(nil, text); err == nil && matches != found {
 			t.Fatalf("Matches is %v, and All finds %v", matches, found)
 		}
 	})
@@ -39,7 +39,7 @@ func FuzzMatch(f *testing.F) {
 func TestBackReferencesHaveABudget(t *testing.T) {
 	re, err := Compile(`^(a*)(a*)(a*)\1\2\3b\1$`, "")
 	if err == nil {
-		_, err = re.Matches(strings.Repeat("a", 1001) + "b")
+		_, err = re.Matches(nil, strings.Repeat("a", 1001)+"b")
 	}
 	if sqlerr.CodeOf(err) != sqlerr.InvalidRegularExpression {
 		t.Fatalf("got %v", err)

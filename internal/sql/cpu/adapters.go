@@ -1,0 +1,41 @@
+package cpu
+
+import (
+	"io"
+	"slices"
+	"unicode/utf8"
+)
+
+// These make loops poll that belong to the standard library.
+
+// Sort is slices.SortFunc with a poll at each comparison.
+func Sort[T any](t *Task, items []T, compare func(a, b T) int) {
+	slices.SortFunc(items, Polling(t, compare))
+}
+
+// Polling returns a comparison that also polls.
+func Polling[T any](t *Task, compare func(a, b T) int) func(a, b T) int {
+	return func(a, b T) int {
+		t.Poll()
+		return compare(a, b)
+	}
+}
+
+// RuneReader is an io.RuneReader of a text, for package regexp.
+type RuneReader struct {
+	Task *Task
+	Text string
+	// Offset is how far it has been read.
+	Offset int
+}
+
+// ReadRune polls, and returns the next character.
+func (r *RuneReader) ReadRune() (char rune, width int, err error) {
+	r.Task.Poll()
+	char, width = utf8.DecodeRuneInString(r.Text[r.Offset:])
+	if width == 0 {
+		return 0, 0, io.EOF
+	}
+	r.Offset += width
+	return char, width, nil
+}
