@@ -24,6 +24,7 @@ type dispatcher struct {
 	authorizer *authorizer
 	lifetimes  *lifetimes
 	methods    []*method
+	metrics    *metrics
 	// slowReports limits the warnings that clients can cause.
 	slowReports rate.Sometimes
 }
@@ -140,18 +141,9 @@ func (d *dispatcher) serviceDescriptions() map[protoreflect.FullName]*grpc.Servi
 			services[name] = &grpc.ServiceDesc{ServiceName: string(name)}
 		}
 		service := services[name]
-		if m.call != nil {
-			service.Methods = append(service.Methods, grpc.MethodDesc{
-				MethodName: string(m.Name()),
-				Handler: func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
-					return d.invoke(ctx, m, decode)
-				},
-			})
-			continue
-		}
 		service.Streams = append(service.Streams, grpc.StreamDesc{
-			StreamName: string(m.Name()), ClientStreams: m.IsStreamingClient(), ServerStreams: true,
-			Handler: func(_ any, messages grpc.ServerStream) error { return d.invokeStream(messages.Context(), m, messages) },
+			StreamName: string(m.Name()), ClientStreams: m.IsStreamingClient(), ServerStreams: m.IsStreamingServer(),
+			Handler: func(_ any, server grpc.ServerStream) error { return grpcerr.FromCore(d.serveGRPC(m, server)) },
 		})
 	}
 	return services

@@ -9,31 +9,70 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// codec is gRPC's protobuf codec, with encoders of our own for the messages
-// that carry the bulk of the data.
-type codec struct{ metrics *metrics }
+// codec passes on what grpcStream has encoded. The health service goes through it like any protobuf codec.
+type codec struct{}
 
 func (codec) Name() string { return "proto" }
 
-func (c codec) Marshal(message any) (mem.BufferSlice, error) {
-	size := messageSize(message)
-	c.metrics.sentBytes.Add(uint64(size))
+func (codec) Marshal(message any) (mem.BufferSlice, error) {
+	if encoded, ok := message.(mem.BufferSlice); ok {
+		return encoded, nil
+	}
+	return encodeMessage(message, messageSize(message), buffers)
+}
+
+func (codec) Unmarshal(data mem.BufferSlice, message any) error {
+	return proto.Unmarshal(data.Materialize(), message.(proto.Message))
+}
+
+// pieceBytes is the size of the buffers of a very large message.
+const pieceBytes = 256 << 10
+
+// encodeMessage has encoders of our own for the messages that carry the bulk of the data.
+func encodeMessage(message any, size int, pool mem.BufferPool) (mem.BufferSlice, error) {
 	if mem.IsBelowBufferPoolingThreshold(size) {
 		data, err := appendMessage(make([]byte, 0, size), message)
 		return mem.BufferSlice{mem.SliceBuffer(data)}, err
 	}
-	buffer := buffers.Get(size)
+	if response, ok := message.(*pb.RangeResponse); ok && size > pieceBytes {
+		return encodeRangeInPieces(response, pool), nil
+	}
+	buffer := pool.Get(size)
 	var err error
 	*buffer, err = appendMessage((*buffer)[:0], message)
-	return mem.BufferSlice{mem.NewBuffer(buffer, buffers)}, err
+	return mem.BufferSlice{mem.NewBuffer(buffer, pool)}, err
 }
 
-func (c codec) Unmarshal(data mem.BufferSlice, message any) error {
-	c.metrics.receivedBytes.Add(uint64(data.Len()))
-	buffer := data.MaterializeToBuffer(buffers)
-	defer buffer.Free()
-	// Every message that we receive into is new, so there is nothing to reset.
-	return proto.UnmarshalOptions{Merge: true}.Unmarshal(buffer.ReadOnlyData(), message.(proto.Message))
+// encodeRangeInPieces takes each key out of the response as it encodes it. So a large range never is
+// in memory twice.
+func encodeRangeInPieces(r *pb.RangeResponse, pool mem.BufferPool) (pieces mem.BufferSlice) {
+	piece := pool.Get(pieceBytes)
+	*piece = (*piece)[:0]
+	write := func(data []byte) {
+		for len(data) > 0 {
+			if len(*piece) == cap(*piece) {
+				pieces = append(pieces, mem.NewBuffer(piece, pool))
+				piece = pool.Get(pieceBytes)
+				*piece = (*piece)[:0]
+			}
+			n := min(len(data), cap(*piece)-len(*piece))
+			*piece = append(*piece, data[:n]...)
+			data = data[n:]
+		}
+	}
+	field := appendHeader(nil, r.Header)
+	write(field)
+	for i, kv := range r.Kvs {
+		r.Kvs[i] = nil
+		if nestedSize(keyValueSize(kv)) <= cap(*piece)-len(*piece) {
+			*piece = appendKeyValue(*piece, kv)
+			continue
+		}
+		field = appendKeyValue(field[:0], kv)
+		write(field)
+	}
+	write(appendRangeEnd(field[:0], r))
+	return append(pieces, mem.NewBuffer(piece, pool))
 }
 
 func messageSize(message any) int {

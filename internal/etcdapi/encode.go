@@ -94,14 +94,22 @@ func rangeResponseSize(r *pb.RangeResponse) int {
 func appendRangeResponse(dst []byte, r *pb.RangeResponse) []byte {
 	dst = appendHeader(dst, r.Header)
 	for _, kv := range r.Kvs {
-		dst = appendNested(dst, 2, keyValueSize(kv))
-		dst = appendBytes(dst, 1, kv.Key)
-		dst = appendNumber(dst, 2, kv.CreateRevision)
-		dst = appendNumber(dst, 3, kv.ModRevision)
-		dst = appendNumber(dst, 4, kv.Version)
-		dst = appendBytes(dst, 5, kv.Value)
-		dst = appendNumber(dst, 6, kv.Lease)
+		dst = appendKeyValue(dst, kv)
 	}
+	return appendRangeEnd(dst, r)
+}
+
+func appendKeyValue(dst []byte, kv *mvccpb.KeyValue) []byte {
+	dst = appendNested(dst, 2, keyValueSize(kv))
+	dst = appendBytes(dst, 1, kv.Key)
+	dst = appendNumber(dst, 2, kv.CreateRevision)
+	dst = appendNumber(dst, 3, kv.ModRevision)
+	dst = appendNumber(dst, 4, kv.Version)
+	dst = appendBytes(dst, 5, kv.Value)
+	return appendNumber(dst, 6, kv.Lease)
+}
+
+func appendRangeEnd(dst []byte, r *pb.RangeResponse) []byte {
 	dst = appendNumber(dst, 3, flag(r.More))
 	return appendNumber(dst, 4, r.Count)
 }

@@ -63,11 +63,25 @@ func TestEncodersAgreeWithTheLibrary(t *testing.T) {
 			ours.Events = append(ours.Events, watch.Event{Field: marshal(t, &pb.WatchResponse{Events: []*mvccpb.Event{event}})})
 		}
 		for message, reference := range map[any]proto.Message{chunk: chunk, chunk.RangeResponse: chunk.RangeResponse, ours: watched} {
-			got, err := codec{&metrics{}}.Marshal(message)
+			got, err := codec{}.Marshal(message)
 			if want := marshal(t, reference); err != nil || !bytes.Equal(got.Materialize(), want) || messageSize(message) != len(want) {
 				t.Fatalf("%T: got %x, %v; want %x", message, got.Materialize(), err, want)
 			}
 			got.Free()
+		}
+	})
+}
+
+func TestLargeRangeIsEncodedInPieces(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		response := &pb.RangeResponse{}
+		fill(t, response.ProtoReflect())
+		for _, size := range rapid.SliceOfN(rapid.IntRange(0, 2*pieceBytes), 1, 6).Draw(t, "sizes") {
+			response.Kvs = append(response.Kvs, &mvccpb.KeyValue{Value: bytes.Repeat([]byte{byte(size)}, size)})
+		}
+		want := marshal(t, response)
+		if got := encodeRangeInPieces(response, buffers).Materialize(); !bytes.Equal(got, want) {
+			t.Fatalf("the pieces differ from the library's %d bytes", len(want))
 		}
 	})
 }

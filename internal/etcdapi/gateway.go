@@ -7,12 +7,12 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/gorilla/websocket"
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/genproto/googleapis/api/annotations"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
@@ -52,15 +52,54 @@ func (g gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "CommonName of client sending a request against gateway will be ignored and not used as expected", http.StatusBadRequest)
 	case m == nil:
 		writeError(w, status.Error(codes.NotFound, "Not Found"))
-	case websocket.IsWebSocketUpgrade(r):
-		g.serveWebSocket(w, r, m)
-	case r.Method != http.MethodPost:
+	case r.Method != http.MethodPost && !websocket.IsWebSocketUpgrade(r):
 		writeError(w, status.Error(codes.Unimplemented, "Method Not Allowed"))
-	case m.call != nil:
-		g.serveUnary(w, r, m)
 	default:
-		g.serveChunked(w, r, m)
+		g.serve(w, r, m)
 	}
+}
+
+// jsonCopies is how many times its size a message takes while it is turned into JSON or from it.
+const jsonCopies = 6
+
+func (g gateway) serve(w http.ResponseWriter, r *http.Request, m *method) {
+	// A page cannot set headers on a WebSocket, so it passes its token as a protocol.
+	var accepted []string
+	if protocols := websocket.Subprotocols(r); websocket.IsWebSocketUpgrade(r) && len(protocols) == 2 && protocols[0] == "Bearer" {
+		r.Header.Set("Authorization", protocols[1])
+		accepted = protocols[:1]
+	}
+	c, err := connOf(r).user.client.begin(callContext(r), m, jsonCopies)
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+	defer c.end()
+	switch {
+	case websocket.IsWebSocketUpgrade(r):
+		g.serveWebSocket(c, w, r, m, accepted)
+	case m.call != nil:
+		g.serveUnary(c, w, r, m)
+	default:
+		g.serveChunked(c, w, r, m)
+	}
+}
+
+// writeJSON writes a line that the call holds the memory of.
+func writeJSON(c *call, w io.Writer, line []byte) error {
+	progress := func() {}
+	if len(line) >= awaitedMessageBytes {
+		var stop func()
+		progress, stop = c.client.hangUpIfStalled()
+		defer stop()
+	}
+	for piece := range slices.Chunk(line, pieceBytes) {
+		if _, err := w.Write(piece); err != nil {
+			return err
+		}
+		progress()
+	}
+	return nil
 }
 
 // callContext presents a request's headers as gRPC would have.
@@ -79,25 +118,25 @@ func callContext(r *http.Request) context.Context {
 	return peer.NewContext(metadata.NewIncomingContext(r.Context(), md), client)
 }
 
-func (g gateway) serveUnary(w http.ResponseWriter, r *http.Request, m *method) {
-	response, err := g.dispatcher.invoke(callContext(r), m, g.newRequestReader(r.Body, m).RecvMsg)
+func (g gateway) serveUnary(c *call, w http.ResponseWriter, r *http.Request, m *method) {
+	response, err := g.dispatcher.invoke(c, m, g.newRequestReader(c, r.Body, m).RecvMsg)
 	var body []byte
 	if err == nil {
-		body, err = appendJSON(nil, response)
+		body, err = appendJSON(c, nil, response)
 	}
 	if err != nil {
 		writeError(w, err)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(body) // There is nobody left to tell.
+	_ = writeJSON(c, w, body) // There is nobody left to tell.
 }
 
 // serveChunked streams one JSON object a line.
-func (g gateway) serveChunked(w http.ResponseWriter, r *http.Request, m *method) {
+func (g gateway) serveChunked(c *call, w http.ResponseWriter, r *http.Request, m *method) {
 	controller := http.NewResponseController(w)
 	var requests io.Reader = r.Body
-	if r.ContentLength >= 0 && r.ContentLength <= int64(maxMessageBytes(g.dispatcher.cfg)) {
+	if r.ContentLength >= 0 && r.ContentLength <= streamCallBytes {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return // the client is gone
@@ -111,14 +150,14 @@ func (g gateway) serveChunked(w http.ResponseWriter, r *http.Request, m *method)
 	}
 	w.Header().Set("Content-Type", "application/json")
 	started := false
-	messages := jsonStream{g.newRequestReader(requests, m), func(line []byte) error {
+	messages := jsonStream{g.newRequestReader(c, requests, m), func(line []byte) error {
 		started = true
-		if _, err := w.Write(append(line, '\n')); err != nil {
+		if err := writeJSON(c, w, append(line, '\n')); err != nil {
 			return err
 		}
 		return controller.Flush()
 	}}
-	if err := g.dispatcher.invokeStream(callContext(r), m, messages); err != nil {
+	if err := g.dispatcher.invokeStream(c, m, messages); err != nil {
 		if !started {
 			w.WriteHeader(runtime.HTTPStatusFromCode(statusOf(err).Code))
 		}
@@ -127,19 +166,15 @@ func (g gateway) serveChunked(w http.ResponseWriter, r *http.Request, m *method)
 }
 
 // serveWebSocket takes and gives one JSON object a message.
-func (g gateway) serveWebSocket(w http.ResponseWriter, r *http.Request, m *method) {
+func (g gateway) serveWebSocket(c *call, w http.ResponseWriter, r *http.Request, m *method, protocols []string) {
 	upgrader := websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }} // admitOrigin has checked it.
-	// A page cannot set headers on a WebSocket, so it passes its token as a protocol.
-	if protocols := websocket.Subprotocols(r); len(protocols) == 2 && protocols[0] == "Bearer" {
-		r.Header.Set("Authorization", protocols[1])
-		upgrader.Subprotocols = protocols[:1]
-	}
+	upgrader.Subprotocols = protocols
 	socket, err := upgrader.Upgrade(w, r, nil)
 	if err != nil {
 		return // Upgrade has answered.
 	}
 	defer socket.Close()
-	ctx, cancel := context.WithCancel(callContext(r))
+	ctx, cancel := context.WithCancel(c)
 	defer cancel()
 	// net/http has let go of the connection, so closing it is up to us.
 	defer context.AfterFunc(g.dispatcher.lifetimes.closing, func() { socket.Close() })()
@@ -159,8 +194,12 @@ func (g gateway) serveWebSocket(w http.ResponseWriter, r *http.Request, m *metho
 			}
 		}
 	}()
-	messages := jsonStream{g.newRequestReader(requests, m), func(line []byte) error {
-		return socket.WriteMessage(websocket.TextMessage, line)
+	messages := jsonStream{g.newRequestReader(c, requests, m), func(line []byte) error {
+		message, err := socket.NextWriter(websocket.TextMessage)
+		if err != nil {
+			return err
+		}
+		return errors.Join(writeJSON(c, message, line), message.Close())
 	}}
 	if m.call == nil {
 		err = g.dispatcher.invokeStream(ctx, m, messages)
@@ -170,40 +209,6 @@ func (g gateway) serveWebSocket(w http.ResponseWriter, r *http.Request, m *metho
 	if err != nil {
 		messages.fail(err)
 	}
-}
-
-// A requestReader takes requests from a run of JSON values.
-type requestReader struct {
-	source  io.LimitedReader
-	decoder *json.Decoder
-	// maxBytes bounds one request in its protobuf form.
-	maxBytes int
-	// single means that no input is an empty request, and not the end.
-	single bool
-}
-
-func (g gateway) newRequestReader(source io.Reader, m *method) *requestReader {
-	r := &requestReader{source: io.LimitedReader{R: source}, maxBytes: maxMessageBytes(g.dispatcher.cfg), single: !m.IsStreamingClient()}
-	r.decoder = json.NewDecoder(&r.source)
-	return r
-}
-
-func (r *requestReader) RecvMsg(request any) error {
-	r.source.N = 2 * int64(r.maxBytes) // room for base64
-	var text json.RawMessage
-	err := r.decoder.Decode(&text)
-	if err == nil {
-		err = protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(text, request.(proto.Message))
-	}
-	switch {
-	case err != nil && r.source.N == 0:
-		return rpctypes.ErrGRPCRequestTooLarge
-	case err == nil, errors.Is(err, io.EOF) && r.single:
-		return nil
-	case errors.Is(err, io.EOF):
-		return io.EOF
-	}
-	return status.Error(codes.InvalidArgument, err.Error())
 }
 
 // A jsonStream wraps each response as {"result": ...}.
@@ -220,7 +225,7 @@ func (s jsonStream) SendMsg(response any) error {
 		}
 		response = decoded
 	}
-	line, err := appendJSON([]byte(`{"result":`), response.(proto.Message))
+	line, err := appendJSON(s.call, []byte(`{"result":`), response.(proto.Message))
 	if err != nil {
 		return err
 	}
@@ -234,7 +239,10 @@ func (s jsonStream) fail(err error) {
 
 // appendJSON takes out the spaces that protojson scatters on purpose, which
 // would trip scripts that search the text.
-func appendJSON(dst []byte, message proto.Message) ([]byte, error) {
+func appendJSON(c *call, dst []byte, message proto.Message) ([]byte, error) {
+	if err := c.hold(c, proto.Size(message)); err != nil {
+		return nil, err
+	}
 	text, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(message)
 	if err != nil {
 		return nil, err

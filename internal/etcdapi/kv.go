@@ -8,9 +8,11 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/maintenance"
+	"github.com/quoratedb/quorate/internal/state"
 )
 
 // kvService is etcd's KV service.
@@ -26,12 +28,30 @@ func (s *kvService) rangeKeys(ctx context.Context, who auth.Identity, request *p
 	if err := s.awaitRead(ctx, request.Serializable); err != nil {
 		return nil, err
 	}
-	return s.state.Range(who, request)
+	return s.readRange(ctx, who, request, math.MaxInt)
+}
+
+func (s *kvService) readRange(ctx context.Context, who auth.Identity, request *pb.RangeRequest, maxBytes int) (*pb.RangeResponse, error) {
+	return readMetered(ctx, func(meter *state.Meter) (*pb.RangeResponse, error) {
+		return s.state.Range(who, request, maxBytes, meter)
+	})
+}
+
+// proposeReading proposes a request, once there is memory for what it will read.
+func proposeReading[Response any](ctx context.Context, b *backend, who auth.Identity, request proto.Message) (none Response, err error) {
+	c := callOf(ctx)
+	if err := c.holdMeasured(ctx, b.state.MeasureAnswer(who, request, c.newMeter())); err != nil {
+		return none, err
+	}
+	return propose[Response](ctx, b, who, request)
 }
 
 func (s *kvService) put(ctx context.Context, who auth.Identity, request *pb.PutRequest) (*pb.PutResponse, error) {
 	if err := checkPut(request); err != nil {
 		return nil, err
+	}
+	if request.PrevKv {
+		return proposeReading[*pb.PutResponse](ctx, s.backend, who, request)
 	}
 	return propose[*pb.PutResponse](ctx, s.backend, who, request)
 }
@@ -40,7 +60,7 @@ func (s *kvService) deleteRange(ctx context.Context, who auth.Identity, request 
 	if err := checkKey(request.Key); err != nil {
 		return nil, err
 	}
-	return propose[*pb.DeleteRangeResponse](ctx, s.backend, who, request)
+	return proposeReading[*pb.DeleteRangeResponse](ctx, s.backend, who, request)
 }
 
 func (s *kvService) txn(ctx context.Context, who auth.Identity, request *pb.TxnRequest) (*pb.TxnResponse, error) {
@@ -48,7 +68,7 @@ func (s *kvService) txn(ctx context.Context, who auth.Identity, request *pb.TxnR
 		return nil, err
 	}
 	if anyOp(request, func(op *pb.RequestOp) bool { return op.GetRequestRange() == nil }) {
-		return propose[*pb.TxnResponse](ctx, s.backend, who, request)
+		return proposeReading[*pb.TxnResponse](ctx, s.backend, who, request)
 	}
 	// etcd also takes a transaction of compares alone as serializable, unasked.
 	serializable := len(request.Success)+len(request.Failure) > 0 &&
@@ -56,7 +76,7 @@ func (s *kvService) txn(ctx context.Context, who auth.Identity, request *pb.TxnR
 	if err := s.awaitRead(ctx, serializable); err != nil {
 		return nil, err
 	}
-	return s.state.ReadTxn(who, request)
+	return readMetered(ctx, func(meter *state.Meter) (*pb.TxnResponse, error) { return s.state.ReadTxn(who, request, meter) })
 }
 
 func anyOp(txn *pb.TxnRequest, test func(*pb.RequestOp) bool) bool {
@@ -87,14 +107,14 @@ func (s *kvService) rangeStream(ctx context.Context, who auth.Identity, messages
 		return err
 	}
 	if request.SortTarget != pb.RangeRequest_KEY {
-		return s.streamSorted(who, request, messages)
+		return s.streamSorted(ctx, who, request, messages)
 	}
 	if request.Limit <= 0 {
 		request.Limit = math.MaxInt64
 	}
 	var first *pb.RangeResponse
 	for ctx.Err() == nil {
-		chunk, err := s.state.RangeUpTo(who, request, s.cfg.MaxRequestBytes)
+		chunk, err := s.readRange(ctx, who, request, s.cfg.MaxRequestBytes)
 		if err != nil {
 			return err
 		}
@@ -119,8 +139,8 @@ func (s *kvService) rangeStream(ctx context.Context, who auth.Identity, messages
 }
 
 // streamSorted sends a range that names a sort target, and so must be read whole before any of it is sent.
-func (s *kvService) streamSorted(who auth.Identity, request *pb.RangeRequest, messages stream) error {
-	rest, err := s.state.Range(who, request)
+func (s *kvService) streamSorted(ctx context.Context, who auth.Identity, request *pb.RangeRequest, messages stream) error {
+	rest, err := s.readRange(ctx, who, request, math.MaxInt)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/lessor"
+	"github.com/quoratedb/quorate/internal/state"
 )
 
 // leaseService is etcd's Lease service.
@@ -24,7 +25,7 @@ func (s *leaseService) leaseTimeToLive(ctx context.Context, who auth.Identity, r
 	var err error
 	if request.Keys {
 		if err = s.group.ReadBarrier(ctx); err == nil {
-			response.Keys, err = s.state.LeaseKeys(who, request.ID)
+			response.Keys, err = readMetered(ctx, func(meter *state.Meter) ([][]byte, error) { return s.state.LeaseKeys(who, request.ID, meter) })
 		}
 		if err != nil {
 			return nil, err
@@ -38,16 +39,22 @@ func (s *leaseService) leaseTimeToLive(ctx context.Context, who auth.Identity, r
 	return response, err
 }
 
+// leaseStatusBytes is the memory of one lease in a list of them.
+const leaseStatusBytes = 64
+
 // leaseLeases is for callers who may read the keys of all leases.
 func (s *leaseService) leaseLeases(ctx context.Context, who auth.Identity, _ *pb.LeaseLeasesRequest) (*pb.LeaseLeasesResponse, error) {
 	if err := s.awaitCheckedRead(ctx); err != nil {
+		return nil, err
+	}
+	if err := callOf(ctx).hold(ctx, s.state.Summary().Leases*leaseStatusBytes); err != nil {
 		return nil, err
 	}
 	response := &pb.LeaseLeasesResponse{Header: s.header()}
 	readsAll := s.state.Auth().CheckAdmin(who) == nil
 	for _, id := range s.state.Leases() {
 		if !readsAll {
-			if _, err := s.state.LeaseKeys(who, id); err != nil {
+			if err := s.state.CheckLeaseRead(who, id); err != nil {
 				return nil, err
 			}
 		}

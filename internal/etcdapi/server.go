@@ -53,10 +53,15 @@ const (
 	// while it waits for Raft, so there are many more than cores. Calls beyond
 	// that get a goroutine each.
 	streamWorkers = 384
-	// Fixed windows spare each request the pings that would estimate them.
-	streamWindowBytes     = 1 << 20
+	// Fixed windows spare each request the pings that would estimate them. That of a stream is what a
+	// client can send before the member has found memory for it.
+	streamWindowBytes     = 64 << 10
 	connectionWindowBytes = 4 << 20
-	transportBufferBytes  = 64 << 10
+	// Each connection has a read buffer, and they share those for writing.
+	readBufferBytes  = 32 << 10
+	writeBufferBytes = 64 << 10
+	// maxHeaderBytes bounds the metadata of one call, which nothing has reserved memory for.
+	maxHeaderBytes = 64 << 10
 
 	// drainTimeout is how long Close lets calls finish.
 	drainTimeout = 2 * time.Second
@@ -92,6 +97,7 @@ func Serve(cfg *config.Config, listeners *config.Listeners, r *replica.Replica, 
 	}
 	s.splitter = &splitter{
 		cfg: cfg, lifetimes: s.lifetimes, workers: &s.workers,
+		pool: r.Node.Memory(), connections: newSharedAccount(r.Node.Memory(), "one more connection"),
 		grpcQueue: newConnQueue(), httpQueue: newConnQueue(), rejections: rate.Sometimes{Interval: time.Second},
 	}
 	if s.client, err = s.newClient(); err != nil {
@@ -102,7 +108,8 @@ func Serve(cfg *config.Config, listeners *config.Listeners, r *replica.Replica, 
 		backend: b, authorizer: authorizer, lifetimes: s.lifetimes, methods: services.methods(),
 		slowReports: rate.Sometimes{Interval: time.Second},
 	}
-	s.grpc = s.newGRPCServer(d, newMetrics(adminServer, d.methods, cfg.ExtensiveMetrics))
+	d.metrics = newMetrics(adminServer, d.methods, cfg.ExtensiveMetrics)
+	s.grpc = s.newGRPCServer(d)
 	s.http = newHTTPServer(d, adminServer, services.maintenance.serveReport)
 	s.start(listeners)
 	return s, nil
@@ -127,16 +134,17 @@ func (s *Server) start(listeners *config.Listeners) {
 	}
 }
 
-func (s *Server) newGRPCServer(d *dispatcher, m *metrics) *grpc.Server {
+func (s *Server) newGRPCServer(d *dispatcher) *grpc.Server {
 	options := []grpc.ServerOption{
 		grpc.Creds(splitCredentials{}),
-		grpc.ForceServerCodecV2(codec{m}),
+		grpc.ForceServerCodecV2(codec{}),
 		experimental.BufferPool(buffers),
 		grpc.NumStreamWorkers(streamWorkers),
 		grpc.StaticStreamWindowSize(streamWindowBytes),
 		grpc.StaticConnWindowSize(connectionWindowBytes),
-		grpc.ReadBufferSize(transportBufferBytes),
-		grpc.WriteBufferSize(transportBufferBytes),
+		grpc.ReadBufferSize(readBufferBytes),
+		grpc.WriteBufferSize(writeBufferBytes),
+		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.MaxRecvMsgSize(maxMessageBytes(s.cfg)),
 		grpc.MaxConcurrentStreams(uint32(min(cmp.Or(int64(s.cfg.MaxConcurrentStreams), math.MaxUint32), math.MaxUint32))),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: s.cfg.KeepAliveMinTime, PermitWithoutStream: true}),
@@ -178,7 +186,7 @@ func (s *Server) newClient() (*clientv3.Client, error) {
 		DialOptions: []grpc.DialOption{grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
 			s.lifetimes.awaitReady(context.Background())
 			client, server := net.Pipe()
-			s.splitter.grpcQueue.offer(inProcessConn{server})
+			s.splitter.grpcQueue.offer(inProcessConn{server, newClient(s.node.Memory(), server)})
 			return client, nil
 		})},
 	})

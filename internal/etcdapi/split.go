@@ -19,6 +19,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/config"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/socket"
 )
 
@@ -47,6 +48,13 @@ type conn struct {
 	port   *port
 	user   connectionUser
 	unread []byte
+	// release gives back the connection's memory, once.
+	release func()
+}
+
+func (c *conn) Close() error {
+	c.release()
+	return c.Conn.Close()
 }
 
 func (c *conn) Read(p []byte) (int, error) {
@@ -60,9 +68,11 @@ func (c *conn) Read(p []byte) (int, error) {
 
 // splitter accepts connections, and hands each to the gRPC server or to the HTTP server.
 type splitter struct {
-	cfg       *config.Config
-	lifetimes *lifetimes
-	workers   *sync.WaitGroup
+	cfg         *config.Config
+	lifetimes   *lifetimes
+	workers     *sync.WaitGroup
+	pool        *memory.Pool
+	connections *sharedAccount
 	// The two servers take their connections from these.
 	grpcQueue, httpQueue *connQueue
 	// rejections limits the warnings that clients can cause.
@@ -88,13 +98,18 @@ func (s *splitter) accept(p *port) {
 func (s *splitter) split(c *conn) {
 	raw := c.Conn
 	keep := context.AfterFunc(s.lifetimes.closing, func() { raw.Close() })
-	isGRPC, err := s.greet(c)
+	isGRPC := false
+	err := s.charge(c)
+	if err == nil {
+		isGRPC, err = s.greet(c)
+	}
 	if !keep() || err != nil {
 		if s.lifetimes.closing.Err() == nil && !errors.Is(err, io.EOF) {
 			s.rejections.Do(func() {
 				s.cfg.Logger.Warn("rejected a client connection", "client", raw.RemoteAddr().String(), "error", err)
 			})
 		}
+		c.release()
 		raw.Close()
 		return
 	}
@@ -103,6 +118,21 @@ func (s *splitter) split(c *conn) {
 	} else {
 		s.httpQueue.offer(c)
 	}
+}
+
+// charge reserves the memory of a new connection.
+func (s *splitter) charge(c *conn) error {
+	c.release = func() {}
+	if err := s.connections.take(connectionBytes); err != nil {
+		return err
+	}
+	c.user.client = newClient(s.pool, c.Conn)
+	c.user.client.calls.keepSlack(true)
+	c.release = sync.OnceFunc(func() {
+		s.connections.giveBack(connectionBytes)
+		c.user.client.calls.keepSlack(false)
+	})
+	return nil
 }
 
 func (s *splitter) greet(c *conn) (isGRPC bool, err error) {
@@ -116,7 +146,8 @@ func (s *splitter) greet(c *conn) (isGRPC bool, err error) {
 			return false, err
 		}
 		if certificates := secure.ConnectionState().PeerCertificates; s.cfg.ClientTLS.ClientCertAuth && len(certificates) > 0 {
-			c.user = connectionUser{name: certificates[0].Subject.CommonName, verified: true}
+			c.user.name = certificates[0].Subject.CommonName
+			c.user.verified = true
 		}
 		c.Conn = secure
 	}
@@ -205,6 +236,7 @@ type connectionUser struct {
 	// verified is set for a certificate under --client-cert-auth, even one without a common name,
 	// and for this process.
 	verified bool
+	client   *client
 }
 
 func (connectionUser) AuthType() string { return "connection" }
@@ -217,7 +249,7 @@ func (splitCredentials) ServerHandshake(c net.Conn) (net.Conn, credentials.AuthI
 	case *conn:
 		return c, c.user, nil
 	case inProcessConn:
-		return c, connectionUser{name: auth.Root, verified: true}, nil
+		return c, connectionUser{name: auth.Root, verified: true, client: c.client}, nil
 	}
 	return nil, nil, errors.ErrUnsupported
 }
@@ -231,4 +263,7 @@ func (c splitCredentials) Clone() credentials.TransportCredentials { return c }
 func (splitCredentials) OverrideServerName(string) error           { return nil }
 
 // inProcessConn is the server's end of a connection from Client.
-type inProcessConn struct{ net.Conn }
+type inProcessConn struct {
+	net.Conn
+	client *client
+}

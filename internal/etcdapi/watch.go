@@ -8,9 +8,12 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/grpcerr"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/watch"
 )
 
@@ -34,11 +37,16 @@ func (s *watchService) watch(ctx context.Context, _ auth.Identity, messages stre
 		}
 	}()
 
+	answer := &callOf(ctx).answer
 	header := &pb.ResponseHeader{}
 	message := &watchMessage{header: header}
 	for {
+		answer.Free()
 		responses, err := w.watchers.Next(ctx)
-		if err != nil {
+		if shortage, ok := errors.AsType[*memory.Shortage](err); ok {
+			// On this code a client resumes its watchers, and on ResourceExhausted it gives them up.
+			return status.Error(codes.Unavailable, "quorate: out of memory: "+shortage.Error())
+		} else if err != nil {
 			return err
 		}
 		s.fillHeader(header)

@@ -30,6 +30,7 @@ import (
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/consensus"
 	"github.com/quoratedb/quorate/internal/coreerr"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/state"
 )
@@ -80,6 +81,8 @@ type Subscriber struct {
 func Open(n *node.Node, storage *Storage, config Config) (*Group, *Control, error) {
 	g := &Group{config: config, node: n, storage: storage, metrics: newMetrics()}
 	g.snapshots.group = g
+	maxAnswerBytes := int(min(n.Memory().Limit(memory.Etcd), state.MaxAnswerBytes))
+	storage.Machine.SetClients(state.Clients{Incarnation: storage.Log.Incarnation(), MaxAnswerBytes: maxAnswerBytes})
 	var err error
 	g.raft, err = consensus.New(consensus.Config{
 		ID: n.ID(), Log: storage.Log, App: application{g},

@@ -3,11 +3,13 @@ package grpcerr
 
 import (
 	"cmp"
+	"errors"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/quoratedb/quorate/internal/coreerr"
+	"github.com/quoratedb/quorate/internal/memory"
 )
 
 var codeOf = map[coreerr.Kind]codes.Code{
@@ -32,6 +34,9 @@ var codeOf = map[coreerr.Kind]codes.Code{
 func FromCore(err error) error {
 	if err == nil {
 		return nil
+	}
+	if shortage, ok := errors.AsType[*memory.Shortage](err); ok {
+		return status.Error(codes.ResourceExhausted, "quorate: out of memory: "+shortage.Error())
 	}
 	kind, ok := coreerr.KindOf(err)
 	if !ok {

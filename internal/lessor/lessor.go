@@ -48,8 +48,16 @@ func New(n *node.Node, g *group.Group) *Lessor {
 	return l
 }
 
+// budgetBytesPerLease gives leases, of about 250 bytes each with their timers, an eighth of the budget at most.
+const budgetBytesPerLease = 2 << 10
+
 // Grant picks an id if the request has none, and raises a TTL so short that an election could outlast it.
 func (l *Lessor) Grant(ctx context.Context, who auth.Identity, request *pb.LeaseGrantRequest) (*pb.LeaseGrantResponse, error) {
+	// Every member keeps all leases in memory, so they get a part of the budget that no account has.
+	budget := l.node.Memory().Budget()
+	if most := budget / budgetBytesPerLease; int64(l.group.State().Summary().Leases) >= most {
+		return nil, coreerr.Newf(coreerr.Exhausted, "quorate: a --memory-budget of %d MiB allows at most %d leases", budget>>20, most)
+	}
 	minTTL := (3*l.node.ElectionTimeout()/2 + time.Second - 1) / time.Second
 	grant := &pb.LeaseGrantRequest{ID: request.ID, TTL: max(request.TTL, int64(minTTL))}
 	for grant.ID == 0 {

@@ -30,7 +30,7 @@ func (p *Pool) Open(api API) *Account { return &Account{pool: p, api: api} }
 // Bytes is the sum of the account's reservations.
 func (a *Account) Bytes() int { return int(a.used) }
 
-// Close returns all that the account holds. Its reservations must not be used afterwards.
+// Close returns all that the account holds. It may be used again only if its reservations were freed.
 func (a *Account) Close() {
 	a.used = 0
 	if a.granted > 0 {
@@ -85,6 +85,18 @@ func (r *Reservation) Resize(ctx context.Context, bytes int) error {
 	case more < 0:
 		r.Shrink(-more)
 	}
+	return nil
+}
+
+// GrowNow is Grow for a caller that cannot wait.
+func (r *Reservation) GrowNow(bytes int) error {
+	a := r.account
+	if missing := a.used + int64(bytes) - a.granted; missing > 0 {
+		if err := a.pool.acquireNow(a, missing, r.purpose); err != nil {
+			return err
+		}
+	}
+	r.add(int64(bytes))
 	return nil
 }
 

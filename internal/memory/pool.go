@@ -16,7 +16,7 @@ func (api API) String() string { return [...]string{"etcd", "SQL"}[api] }
 
 func (api API) other() API { return 1 - api }
 
-// smallAccountBytes is the size up to which an account may use the last of its API's memory.
+// smallAccountBytes is the size up to which an account is not told to spill while any memory is left.
 const smallAccountBytes = 128 << 10
 
 // Pool is the memory that clients' work and the caches share. It is safe for concurrent use.
@@ -53,7 +53,7 @@ func (p *Pool) Limit(api API) int64 {
 	return p.capacity - p.shares[api.other()].guaranteed - p.headroom()
 }
 
-// headroom is the part of each API's memory that is kept for small accounts.
+// headroom is the part of each API's memory that large accounts leave to smaller ones.
 func (p *Pool) headroom() int64 { return p.capacity / 16 }
 
 // ceilingLocked is the most that an API's accounts may hold together, given what the other's hold now.
@@ -62,13 +62,10 @@ func (p *Pool) ceilingLocked(api API) int64 {
 	return p.capacity - max(other.used, other.guaranteed)
 }
 
-// roomLocked is how much an account may take now, if it is to grow by the given amount.
+// roomLocked is how much an account may take now, if it is to grow by the given amount. It must leave
+// as much free as it then holds, up to the headroom.
 func (p *Pool) roomLocked(a *Account, bytes int64) int64 {
-	room := p.ceilingLocked(a.api) - p.shares[a.api].used
-	if a.granted+bytes > smallAccountBytes {
-		room -= p.headroom()
-	}
-	return room
+	return p.ceilingLocked(a.api) - p.shares[a.api].used - min(a.granted+bytes, p.headroom())
 }
 
 // tryAcquire grants memory to work that can do without. That gets only half of its API's memory,
@@ -88,6 +85,19 @@ func (p *Pool) tryAcquire(a *Account, bytes int64) bool {
 	}
 	p.grantLocked(a, bytes, room)
 	return true
+}
+
+// acquireNow is for work that can neither spill nor wait. It takes no place in the queue.
+func (p *Pool) acquireNow(a *Account, bytes int64, purpose string) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	room := p.roomLocked(a, bytes)
+	if bytes > room {
+		p.shares[a.api].refusals++
+		return p.shortage(a, bytes, purpose)
+	}
+	p.grantLocked(a, bytes, room)
+	return nil
 }
 
 // grantLocked gives an account what it asked for, and its slack as far as there is room.

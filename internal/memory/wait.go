@@ -28,6 +28,10 @@ func (s *Shortage) Error() string {
 	return fmt.Sprintf("%s would bring this client to %d MiB, and others hold the rest of %s", s.Purpose, needed, limit)
 }
 
+func (p *Pool) shortage(a *Account, bytes int64, purpose string) error {
+	return &Shortage{a.api, purpose, a.granted + bytes, p.Limit(a.api), p.budget}
+}
+
 // queue is the accounts of one API that wait for memory, oldest first.
 type queue struct {
 	waiters []*waiter
@@ -104,9 +108,8 @@ func (p *Pool) refuseIfStalled(w *waiter, served uint64) uint64 {
 }
 
 func (p *Pool) refuseLocked(w *waiter) {
-	api := w.account.api
-	if p.answerLocked(w, &Shortage{api, w.purpose, w.needed(), p.Limit(api), p.budget}) {
-		p.shares[api].refusals++
+	if p.answerLocked(w, p.shortage(w.account, w.bytes, w.purpose)) {
+		p.shares[w.account.api].refusals++
 	}
 }
 

@@ -94,7 +94,7 @@ func (r *Replica) assemble(o *Options) (err error) {
 	}
 	n.Connect(r.storage.Log.Incarnation(), r.Control.RaftHandler(), r.gate)
 
-	r.Watches = newWatchHub(g)
+	r.Watches = newWatchHub(n, g)
 	r.Leases = lessor.New(n, g)
 	r.Members = membership.New(n, g, r.Control, o.membership())
 	r.Clock = clusterclock.New(n, g)

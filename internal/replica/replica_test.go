@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -36,7 +37,7 @@ func TestMemberThatDivergesStopsServingAndTheOthersGoOn(t *testing.T) {
 		if got := c.members[1].Group.State().Cluster().Alarms; !slices.Equal(got, want) {
 			c.Fatalf("the alarms are %v, want %v", got, want)
 		}
-		_, err := c.members[0].Group.State().Range(auth.Identity{}, &pb.RangeRequest{Key: []byte("a")})
+		_, err := c.members[0].Group.State().Range(auth.Identity{}, &pb.RangeRequest{Key: []byte("a")}, math.MaxInt, &state.Meter{Limit: state.MaxAnswerBytes})
 		if !errors.Is(err, coreerr.ErrCorrupt) || !errors.Is(c.put(c.members[0], "b", 0), coreerr.ErrCorrupt) {
 			c.Error("the member still serves")
 		}

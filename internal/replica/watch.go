@@ -2,14 +2,15 @@ package replica
 
 import (
 	"github.com/quoratedb/quorate/internal/group"
+	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/state"
 	"github.com/quoratedb/quorate/internal/watch"
 )
 
 // newWatchHub returns a hub that gets the group's events, and refuses watchers while the member is corrupt.
-func newWatchHub(g *group.Group) *watch.Hub {
+func newWatchHub(n *node.Node, g *group.Group) *watch.Hub {
 	machine := g.State()
-	hub := watch.NewHub(machine.Store(), machine.Revision())
+	hub := watch.NewHub(machine.Store(), n.Memory(), machine.Revision())
 	var checked *state.Cluster
 	checkAlarms := func(cluster *state.Cluster) {
 		if cluster != checked {

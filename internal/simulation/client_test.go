@@ -36,7 +36,7 @@ func (m *machine) Call(ctx context.Context, request proto.Message) (proto.Messag
 			if err := p.replica.Group.ReadBarrier(ctx); err != nil {
 				return nil, err
 			}
-			return p.replica.Group.State().ReadTxn(auth.Identity{}, request)
+			return p.replica.Group.State().ReadTxn(auth.Identity{}, request, &state.Meter{Limit: state.MaxAnswerBytes})
 		}
 		response, err := p.replica.Group.Propose(ctx, command.Command{Op: request})
 		if err != nil {

@@ -23,6 +23,7 @@ const MaxReplacedBytes = 1 << 30
 // applier is the state as the store's writer has it: that of readers, plus the batch under way.
 type applier struct {
 	self           uint64
+	clients        *Clients
 	batch          *mvcc.Batch
 	progress       progress
 	cluster        *Cluster
@@ -36,10 +37,12 @@ type applier struct {
 	commands      []command.Command
 	proposal      command.ProposalID
 	replacedBytes int64
+	// answer measures the response to the command under way.
+	answer Meter
 }
 
-func loadApplier(batch *mvcc.Batch, self uint64) (a *applier, err error) {
-	a = &applier{self: self, batch: batch}
+func loadApplier(batch *mvcc.Batch, self uint64, clients *Clients) (a *applier, err error) {
+	a = &applier{self: self, clients: clients, batch: batch}
 	if a.progress, err = decodeProgress(batch.Marker()); err != nil {
 		return nil, err
 	}
@@ -49,14 +52,16 @@ func loadApplier(batch *mvcc.Batch, self uint64) (a *applier, err error) {
 func (a *applier) summarize() *Summary {
 	return &Summary{
 		Index: a.progress.index, Term: a.progress.term, Revision: a.batch.Revision(), Date: a.progress.time,
-		Cluster: a.cluster, Voters: a.progress.voters, Auth: a.auth,
+		Cluster: a.cluster, Voters: a.progress.voters, Auth: a.auth, Leases: len(a.leases),
 		Puts: a.puts, Deletes: a.deletes, lastCompaction: a.lastCompaction,
 	}
 }
 
-// isProposer reports whether this member proposed the entry under way, and so has a client waiting.
-// The others skip building the response.
-func (a *applier) isProposer() bool { return a.proposal.Member == a.self }
+// isAwaited reports whether a client of this member waits for the entry under way. Otherwise nobody
+// would read the response, and it is not built. That includes this member's entries from before its restart.
+func (a *applier) isAwaited() bool {
+	return a.proposal.Member == a.self && a.proposal.Incarnation >= a.clients.Incarnation
+}
 
 // applyEntry runs an entry's commands, unless the entry is superseded. Before it starts on them it
 // may call pause, which may commit the batch.
@@ -93,7 +98,7 @@ func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error
 
 	a.replacedBytes = 0
 	var results []Result
-	if a.isProposer() {
+	if a.isAwaited() {
 		results = make([]Result, len(a.commands))
 		a.effects.OwnProposals = append(a.effects.OwnProposals, Outcome{a.proposal, results})
 	}
@@ -101,6 +106,7 @@ func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error
 		if c.ChangesMembers() != (entry.GetType() == raftpb.EntryConfChange) {
 			return fmt.Errorf("%T stands in an entry of type %v", c.Op, entry.GetType())
 		}
+		a.answer = Meter{Limit: a.clients.MaxAnswerBytes}
 		response, err := a.applyCommand(c)
 		// A refusal must have written nothing. One that has is treated as a fault.
 		if err != nil && (!IsRefusal(err) || a.batch.Changed()) {
@@ -109,6 +115,9 @@ func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error
 		a.batch.FinishRevision(a.progress.time)
 		if commit, ok := c.Op.(*command.Commit); ok && commit.ID.Member == a.self {
 			a.effects.OwnCommits = append(a.effects.OwnCommits, CommitOutcome{commit.ID, err})
+		}
+		if a.answer.Incomplete {
+			err = errAnswerLost
 		}
 		if results != nil && err != nil {
 			results[i].Refusal = err

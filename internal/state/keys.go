@@ -90,11 +90,11 @@ func (a *applier) put(request *pb.PutRequest) (*pb.PutResponse, error) {
 	a.attach(request.Key, value, lease)
 	a.batch.Put(request.Key, old, value, lease)
 	a.puts++
-	if !a.isProposer() {
+	if !a.isAwaited() {
 		return nil, nil
 	}
 	response := &pb.PutResponse{Header: a.header()}
-	if request.PrevKv && old.Exists() {
+	if request.PrevKv && old.Exists() && a.answer.admitRecord(request.Key, old.Value) {
 		response.PrevKv = old.KeyValue(request.Key)
 	}
 	return response, nil
@@ -138,7 +138,7 @@ func (a *applier) delete(request *pb.DeleteRangeRequest) (*pb.DeleteRangeRespons
 		key = bytes.Clone(key)
 		a.deleteKey(key, old)
 		response.Deleted++
-		if request.PrevKv && a.isProposer() {
+		if request.PrevKv && a.isAwaited() && a.answer.admitRecord(key, old.Value) {
 			old.Value = bytes.Clone(old.Value)
 			response.PrevKvs = append(response.PrevKvs, old.KeyValue(key))
 		}

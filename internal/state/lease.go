@@ -217,18 +217,30 @@ func (m *Machine) Leases() []int64 {
 }
 
 // LeaseKeys lists the keys of a lease, for a caller who may read them all.
-func (m *Machine) LeaseKeys(who auth.Identity, id int64) ([][]byte, error) {
+func (m *Machine) LeaseKeys(who auth.Identity, id int64, meter *Meter) ([][]byte, error) {
 	return view(m, func(v *mvcc.View) (keys [][]byte, err error) {
-		users := m.Auth()
-		if err := (permissions{users, &v.Reader, who}).lease(id, users.CheckRead); err != nil {
+		if err := m.checkLeaseRead(v, who, id); err != nil {
 			return nil, err
 		}
 		err = eachAttached(&v.Reader, id, func(key []byte) error {
-			keys = append(keys, bytes.Clone(key))
-			return nil
+			if meter.admitRecord(key, nil) {
+				keys = append(keys, bytes.Clone(key))
+			}
+			return meter.checkLimit()
 		})
 		return keys, err
 	})
+}
+
+// CheckLeaseRead refuses a caller who may not read all the keys of a lease.
+func (m *Machine) CheckLeaseRead(who auth.Identity, id int64) error {
+	_, err := view(m, func(v *mvcc.View) (struct{}, error) { return struct{}{}, m.checkLeaseRead(v, who, id) })
+	return err
+}
+
+func (m *Machine) checkLeaseRead(v *mvcc.View, who auth.Identity, id int64) error {
+	users := m.Auth()
+	return permissions{users, &v.Reader, who}.lease(id, users.CheckRead)
 }
 
 // HasLease reports whether a lease exists in a state.

@@ -62,6 +62,7 @@ type Machine struct {
 	// mu makes its holder the store's writer.
 	mu      writerLock
 	applier *applier
+	clients Clients
 	// fault is an error that left the batch half-written, after which it must never be committed.
 	fault error
 }
@@ -80,6 +81,7 @@ type Summary struct {
 	Cluster     *Cluster
 	Voters      []uint64
 	Auth        *auth.State
+	Leases      int
 	// Puts and Deletes count the keys that this member has changed since it opened the state.
 	Puts, Deletes int64
 	// Date is what a revision made now would have at least, in microseconds since 1970.
@@ -90,16 +92,27 @@ type Summary struct {
 
 // Open takes up the state that a store holds, for the member with the given id.
 func Open(store *mvcc.Store, self uint64) (*Machine, error) {
-	m := &Machine{store: store, self: self, mu: make(writerLock, 1)}
+	m := &Machine{store: store, self: self, mu: make(writerLock, 1), clients: Clients{MaxAnswerBytes: MaxAnswerBytes}}
 	return m, m.load()
 }
 
 func (m *Machine) load() (err error) {
-	if m.applier, err = loadApplier(m.store.Batch(), m.self); err == nil {
+	if m.applier, err = loadApplier(m.store.Batch(), m.self, &m.clients); err == nil {
 		m.summary.Store(m.applier.summarize())
 	}
 	return err
 }
+
+// Clients describes those who wait for this member's entries. It never changes what is decided.
+type Clients struct {
+	// Incarnation is the member's present one. Nobody waits for the entries of an earlier one.
+	Incarnation uint64
+	// MaxAnswerBytes bounds one response, should it turn out far larger than MeasureAnswer found.
+	MaxAnswerBytes int
+}
+
+// SetClients must be called before any entry is applied.
+func (m *Machine) SetClients(clients Clients) { m.clients = clients }
 
 // Store returns the store, for reading.
 func (m *Machine) Store() *mvcc.Store { return m.store }

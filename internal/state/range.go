@@ -15,11 +15,6 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
-// maxResponseBytes is the most that a gRPC message can hold.
-const maxResponseBytes = math.MaxInt32
-
-var errResponseTooLarge = coreerr.New(coreerr.Exhausted, "quorate: the response would pass 2 GiB; read the range in pages")
-
 // keyReader is a view or the writer's batch.
 type keyReader interface {
 	Revision() mvcc.Revision
@@ -29,19 +24,14 @@ type keyReader interface {
 	CountKeys(span mvcc.Span, at mvcc.Revision) (int, error)
 }
 
-// Range reads keys from the newest view.
-func (m *Machine) Range(who auth.Identity, request *pb.RangeRequest) (*pb.RangeResponse, error) {
-	return m.RangeUpTo(who, request, math.MaxInt)
-}
-
-// RangeUpTo is Range with a second limit, for a request in key order: it takes no more keys once
-// they and their values come to maxBytes.
-func (m *Machine) RangeUpTo(who auth.Identity, request *pb.RangeRequest, maxBytes int) (*pb.RangeResponse, error) {
+// Range reads keys from the newest view. A request in key order takes no more keys once they and
+// their values come to maxBytes.
+func (m *Machine) Range(who auth.Identity, request *pb.RangeRequest, maxBytes int, meter *Meter) (*pb.RangeResponse, error) {
 	return view(m, func(v *mvcc.View) (*pb.RangeResponse, error) {
 		if err := cmp.Or(m.CheckNotCorrupt(), m.Auth().CheckRead(who, request.Key, request.RangeEnd), checkRange(v, request)); err != nil {
 			return nil, err
 		}
-		return readRange(v, request, maxBytes, &pb.ResponseHeader{Revision: int64(v.Revision())})
+		return readRange(v, request, maxBytes, &pb.ResponseHeader{Revision: int64(v.Revision())}, meter)
 	})
 }
 
@@ -69,7 +59,7 @@ func refuseRevision(err error) error {
 	return err
 }
 
-func readRange(r keyReader, request *pb.RangeRequest, maxBytes int, header *pb.ResponseHeader) (*pb.RangeResponse, error) {
+func readRange(r keyReader, request *pb.RangeRequest, maxBytes int, header *pb.ResponseHeader, meter *Meter) (*pb.RangeResponse, error) {
 	response := &pb.RangeResponse{Header: header}
 	at := requestedRevision(request)
 	if len(request.RangeEnd) == 0 {
@@ -81,15 +71,17 @@ func readRange(r keyReader, request *pb.RangeRequest, maxBytes int, header *pb.R
 			if request.KeysOnly {
 				record.Value = nil
 			}
-			response.Kvs = []*mvccpb.KeyValue{record.KeyValue(request.Key)}
+			if meter.admitRecord(request.Key, record.Value) {
+				response.Kvs = []*mvccpb.KeyValue{record.KeyValue(request.Key)}
+			}
 		}
-		return response, err
+		return response, cmp.Or(err, meter.checkLimit())
 	}
 
 	span := mvcc.EtcdSpan(request.Key, request.RangeEnd)
 	counted := 0
 	if !request.CountOnly {
-		p := page{request: request, maxBytes: maxBytes}
+		p := page{request: request, maxBytes: maxBytes, meter: meter}
 		var err error
 		if span, counted, err = p.fill(r, span, at); err != nil {
 			return nil, err
@@ -114,13 +106,17 @@ func passesFilters(request *pb.RangeRequest, record mvcc.Record) bool {
 type page struct {
 	request  *pb.RangeRequest
 	maxBytes int
+	meter    *Meter
 	kvs      []*mvccpb.KeyValue
 	more     bool
+
+	// keys and bytes count what the page holds, or would if the meter had admitted it all. A sorted
+	// page is cut back now and then, so the meter is told only of its peak.
+	keys, bytes, peakBytes int
 
 	// Keys and values are copied into slabs, since a page has many and they all die together.
 	kvSlab   []mvccpb.KeyValue
 	byteSlab []byte
-	bytes    int
 }
 
 const (
@@ -146,7 +142,7 @@ func (p *page) fill(r keyReader, span mvcc.Span, at mvcc.Revision) (rest mvcc.Sp
 		if !passesFilters(p.request, *it.Record()) {
 			continue
 		}
-		if inWalkOrder && (len(p.kvs) == limit || p.bytes >= p.maxBytes) {
+		if inWalkOrder && (p.keys == limit || p.bytes >= p.maxBytes) {
 			p.more = true
 			key := bytes.Clone(it.Key())
 			if descending {
@@ -157,10 +153,10 @@ func (p *page) fill(r keyReader, span mvcc.Span, at mvcc.Revision) (rest mvcc.Sp
 			return span, passed, nil
 		}
 		p.add(it.Key(), *it.Record())
-		if p.bytes > maxResponseBytes {
-			return span, 0, errResponseTooLarge
+		if err := p.meter.checkLimit(); err != nil {
+			return span, 0, err
 		}
-		if !inWalkOrder && (len(p.kvs)-sortSlack)/2 > limit {
+		if !inWalkOrder && (p.keys-sortSlack)/2 > limit {
 			p.sortAndCut(limit)
 		}
 	}
@@ -180,15 +176,33 @@ func (p *page) add(key []byte, record mvcc.Record) {
 		record.Value = nil
 	}
 	size := len(key) + len(record.Value)
+	p.keys++
+	p.bytes += size
+	growth := max(p.bytes+p.keys*keyValueBytes-p.peakBytes, 0)
+	p.peakBytes += growth
+	if !p.meter.admit(growth) {
+		p.kvs = nil
+		return
+	}
+	if p.request.SortTarget != pb.RangeRequest_KEY && p.request.Limit > 0 {
+		// Most of these are cut again, and the few that stay would each keep a slab alive.
+		record.Value = bytes.Clone(record.Value)
+		p.kvs = append(p.kvs, record.KeyValue(bytes.Clone(key)))
+		return
+	}
 	if size > cap(p.byteSlab)-len(p.byteSlab) {
-		p.byteSlab = make([]byte, 0, max(size, min(4*(p.bytes+size), maxSlabBytes)))
+		// A slab is at most an eighth unused, or else holds one record exactly.
+		slabBytes := min(4*p.bytes, maxSlabBytes)
+		if size > maxSlabBytes/8 {
+			slabBytes = size
+		}
+		p.byteSlab = make([]byte, 0, slabBytes)
 	}
 	if len(p.kvSlab) == 0 {
 		p.kvSlab = make([]mvccpb.KeyValue, min(4*len(p.kvs)+4, maxSlabKeys))
 	}
 	kv := &p.kvSlab[0]
 	p.kvSlab = p.kvSlab[1:]
-	p.bytes = p.bytes + size
 	record.Value = p.keep(record.Value)
 	p.kvs = append(p.kvs, record.Fill(kv, p.keep(key)))
 }
@@ -200,6 +214,14 @@ func (p *page) keep(b []byte) []byte {
 }
 
 func (p *page) sortAndCut(limit int) {
+	if p.meter.Incomplete {
+		// Which keys would stay is unknown, so take them to be of average size.
+		if p.keys > limit {
+			p.bytes = p.bytes / p.keys * limit
+			p.keys = limit
+		}
+		return
+	}
 	slices.SortStableFunc(p.kvs, func(a, b *mvccpb.KeyValue) int {
 		if p.request.SortOrder == pb.RangeRequest_DESCEND {
 			a, b = b, a
@@ -223,6 +245,7 @@ func (p *page) sortAndCut(limit int) {
 		p.bytes -= len(kv.Key) + len(kv.Value)
 	}
 	p.kvs = slices.Delete(p.kvs, limit, len(p.kvs))
+	p.keys = limit
 	p.more = true
 }
 

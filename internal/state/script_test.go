@@ -3,6 +3,7 @@ package state
 import (
 	"fmt"
 	"log/slog"
+	"math"
 	"strings"
 	"testing"
 
@@ -151,7 +152,7 @@ func TestScripts(t *testing.T) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			c := command.Command{Op: p.parse(d)}
 			if request, ok := c.Op.(*pb.RangeRequest); ok {
-				return show(p.members[1].Range(auth.Identity{}, request))
+				return show(p.members[1].Range(auth.Identity{}, request, math.MaxInt, &Meter{Limit: MaxAnswerBytes}))
 			}
 			p.sequence++
 			id, term := command.ProposalID{Member: 1, Incarnation: 1, Sequence: p.sequence, Term: 1}, uint64(1)

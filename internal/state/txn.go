@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 
@@ -98,14 +99,14 @@ func compare(c *pb.Compare, record mvcc.Record) bool {
 	return true
 }
 
-func (s step) read(r keyReader, header *pb.ResponseHeader) error {
-	response, err := readRange(r, s.request.GetRequestRange(), math.MaxInt, header)
+func (s step) read(r keyReader, header *pb.ResponseHeader, meter *Meter) error {
+	response, err := readRange(r, s.request.GetRequestRange(), math.MaxInt, header, meter)
 	s.response.Response = &pb.ResponseOp_ResponseRange{ResponseRange: response}
 	return err
 }
 
 // ReadTxn runs a transaction that only reads, on the newest view.
-func (m *Machine) ReadTxn(who auth.Identity, txn *pb.TxnRequest) (*pb.TxnResponse, error) {
+func (m *Machine) ReadTxn(who auth.Identity, txn *pb.TxnRequest, meter *Meter) (*pb.TxnResponse, error) {
 	return view(m, func(v *mvcc.View) (*pb.TxnResponse, error) {
 		if err := cmp.Or(m.CheckNotCorrupt(), permissions{m.Auth(), &v.Reader, who}.txn(txn)); err != nil {
 			return nil, err
@@ -124,7 +125,7 @@ func (m *Machine) ReadTxn(who auth.Identity, txn *pb.TxnRequest) (*pb.TxnRespons
 			if err := checkRange(v, request); err != nil {
 				return nil, err
 			}
-			if err := s.read(v, &pb.ResponseHeader{Revision: response.Header.Revision}); err != nil {
+			if err := s.read(v, &pb.ResponseHeader{Revision: response.Header.Revision}, meter); err != nil {
 				return nil, err
 			}
 		}
@@ -147,19 +148,13 @@ func (a *applier) applyTxn(who auth.Identity, txn *pb.TxnRequest) (*pb.TxnRespon
 	if err := a.checkSteps(steps); err != nil {
 		return nil, err
 	}
-	// A range whose response is too large fails for the client. But only this member builds that
-	// response, so the transaction's writes must go ahead, as they do on the others.
-	var unsendable error
 	for _, s := range steps {
-		if err := a.runStep(s); IsRefusal(err) {
-			unsendable = err
-		} else if err != nil {
+		if err := a.runStep(s); err != nil {
 			return nil, err
 		}
 	}
 	response.Header = a.header()
-	a.batch.FinishRevision(a.progress.time)
-	return response, unsendable
+	return response, nil
 }
 
 func (a *applier) checkSteps(steps []step) (err error) {
@@ -183,12 +178,16 @@ func (a *applier) checkSteps(steps []step) (err error) {
 func (a *applier) runStep(s step) error {
 	switch op := s.request.GetRequest().(type) {
 	case *pb.RequestOp_RequestRange:
-		if a.isProposer() {
-			return s.read(a.batch, a.header())
+		if !a.isAwaited() || a.answer.Incomplete {
+			return nil
+		}
+		// Only this member builds the answer. So if that grows too large, the writes must still go ahead.
+		if err := s.read(a.batch, a.header(), &a.answer); !errors.Is(err, errAnswerTooLarge) {
+			return err
 		}
 	case *pb.RequestOp_RequestPut:
 		response, err := a.put(op.RequestPut)
-		if a.isProposer() {
+		if a.isAwaited() {
 			s.response.Response = &pb.ResponseOp_ResponsePut{ResponsePut: response}
 		}
 		return err

@@ -2,9 +2,11 @@ package watch
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
@@ -12,7 +14,7 @@ const (
 	// maxResponseBytes is the size at which a response ends with the revision under way.
 	maxResponseBytes = 1 << 20
 	// One round of catching up ends with the revision in which it passes either of these.
-	maxRoundBytes   = 4 << 20
+	maxRoundBytes   = 2 << 20
 	maxRoundChanges = 64 << 10
 )
 
@@ -22,6 +24,9 @@ type backlog struct {
 	watcher    *watcher
 	from, last mvcc.Revision
 	events     []Event
+	// bytes is the size of the round's events for this watcher, and reached the revision of the last.
+	bytes   int
+	reached mvcc.Revision
 }
 
 func (s *Stream) pickBacklogs() []*backlog {
@@ -33,7 +38,61 @@ func (s *Stream) pickBacklogs() []*backlog {
 }
 
 // catchUp reads one round of changes from the store, for all the stream's watchers at once.
-func (s *Stream) catchUp(backlogs []*backlog) error {
+func (s *Stream) catchUp(ctx context.Context, backlogs []*backlog) error {
+	r := round{held: &s.sending}
+	for {
+		err := s.tryRound(&r, backlogs)
+		if err != nil || !r.short {
+			return err
+		}
+		// Wait without a view and without the round's events, and then read them again.
+		s.sending.Shrink(r.heldBytes)
+		r.heldBytes = r.bytes
+		err = s.sending.Grow(ctx, r.heldBytes)
+		if shortage, ok := errors.AsType[*memory.Shortage](err); ok && shortage.NeededBytes > shortage.LimitBytes {
+			s.abandon(backlogs, shortage)
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// abandon cancels the largest watcher of a round that can never fit in memory. Clients know what to
+// do when they have missed events through compaction, so that is what it is told.
+func (s *Stream) abandon(backlogs []*backlog, shortage error) {
+	s.hub.mu.Lock()
+	defer s.hub.mu.Unlock()
+	largest := slices.MaxFunc(backlogs, func(a, b *backlog) int { return cmp.Compare(a.bytes, b.bytes) })
+	if w := largest.watcher; !w.canceled {
+		s.drop(w)
+		s.responses = append(s.responses, Response{WatchID: w.id, Canceled: true, CompactRevision: largest.reached + 1, CancelReason: shortage.Error()})
+	}
+}
+
+// round is one reading of backlogs. Once memory is short, it only measures them.
+type round struct {
+	held *memory.Reservation
+	// bytes is what the round's events take, and heldBytes its part of the reservation.
+	bytes, heldBytes int
+	short            bool
+	// through is the revision that the events are complete through.
+	through mvcc.Revision
+}
+
+// admit counts an event, and reports whether it may be kept.
+func (r *round) admit(bytes int) bool {
+	r.bytes += bytes
+	if missing := r.bytes - r.heldBytes; missing > 0 && !r.short {
+		r.short = !r.held.TryGrow(missing)
+		if !r.short {
+			r.heldBytes += missing
+		}
+	}
+	return !r.short
+}
+
+func (s *Stream) tryRound(r *round, backlogs []*backlog) error {
 	view, err := s.hub.store.View()
 	if err != nil {
 		return err
@@ -41,10 +100,10 @@ func (s *Stream) catchUp(backlogs []*backlog) error {
 	defer view.Release()
 	horizon := view.Horizon(mvcc.Keys)
 	kept := slices.DeleteFunc(slices.Clone(backlogs), func(b *backlog) bool { return b.from < horizon })
-	through, err := readRound(view, kept)
-	if err != nil {
+	if err := r.read(view, kept); err != nil || r.short {
 		return err
 	}
+	through := r.through
 
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
@@ -69,10 +128,13 @@ func (s *Stream) catchUp(backlogs []*backlog) error {
 	return nil
 }
 
-// readRound fills the backlogs' events, and returns the revision that they are complete through.
-func readRound(view *mvcc.View, backlogs []*backlog) (through mvcc.Revision, err error) {
+// read fills the backlogs' events.
+func (r *round) read(view *mvcc.View, backlogs []*backlog) (err error) {
+	r.bytes = 0
+	r.short = false
+	r.through = 0
 	if len(backlogs) == 0 {
-		return 0, nil
+		return nil
 	}
 	// The round has an index of its own, as the hub's cannot be read without its lock.
 	backlogOf := map[*watcher]*backlog{}
@@ -83,18 +145,18 @@ func readRound(view *mvcc.View, backlogs []*backlog) (through mvcc.Revision, err
 		backlogOf[proxy] = b
 		watchers.add(proxy)
 		from = min(from, b.from)
-		through = max(through, b.last)
+		r.through = max(r.through, b.last)
+		b.bytes = 0
 	}
 
-	bytes := 0
 	changes := 0
 	current := from
 	walkErr := view.EachChange(mvcc.Keys, from, func(c *mvcc.Change) bool {
-		if c.Revision > current && (bytes > maxRoundBytes || changes > maxRoundChanges) {
-			through = min(through, c.Revision-1)
+		if c.Revision > current && (r.bytes > maxRoundBytes || changes > maxRoundChanges) {
+			r.through = min(r.through, c.Revision-1)
 		}
 		current = c.Revision
-		if current > through {
+		if current > r.through {
 			return false
 		}
 		changes++
@@ -109,10 +171,20 @@ func readRound(view *mvcc.View, backlogs []*backlog) (through mvcc.Revision, err
 				err = cmp.Or(err, eventErr)
 				return &event
 			})
-			b.events = append(b.events, Event{c.Revision, field})
-			bytes += len(field)
+			// Its message will hold a second copy.
+			bytes := 2*len(field) + eventBytes
+			b.bytes += bytes
+			b.reached = c.Revision
+			if r.admit(bytes) {
+				b.events = append(b.events, Event{c.Revision, field})
+			}
 		})
 		return err == nil
 	})
-	return through, errors.Join(err, walkErr)
+	if r.short {
+		for _, b := range backlogs {
+			b.events = nil
+		}
+	}
+	return errors.Join(err, walkErr)
 }

@@ -18,17 +18,15 @@ func checkEvents(events []mvcc.Event, after, through mvcc.Revision) {
 func (h *Hub) checkCountsLocked() {
 	watchers, behind := 0, 0
 	for s := range h.streams {
-		queuedBytes := 0
+		queued := 0
 		for _, w := range s.watchers {
 			watchers++
 			if w.isBehind() {
 				behind++
 			}
-			for _, e := range w.queued {
-				queuedBytes += len(e.Field)
-			}
+			queued += queuedBytes(w.queued)
 		}
-		assert.That(queuedBytes == s.queuedBytes, "a stream has %d bytes queued, and counts %d", queuedBytes, s.queuedBytes)
+		assert.That(queued == s.queuedBytes, "a stream has %d bytes queued, and counts %d", queued, s.queuedBytes)
 	}
 	assert.That(watchers == h.watchers && behind == h.behind, "%d of %d watchers are behind, and the hub counts %d of %d", behind, watchers, h.behind, h.watchers)
 }

@@ -33,6 +33,8 @@ func (e *encodings) of(w *watcher, event func() *mvcc.Event) []byte {
 	return *form
 }
 
+func (e *encodings) bytes() int { return len(e.plain) + len(e.withPrevious) }
+
 func encodeEvent(e *mvcc.Event, withPrevious bool) []byte {
 	event := &mvccpb.Event{Kv: e.Record.KeyValue(e.Key)}
 	if e.Deleted {

@@ -20,16 +20,22 @@ import (
 	"sync"
 
 	"github.com/quoratedb/quorate/internal/assert"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
-// maxQueuedBytes bounds the events that wait in memory for one stream. Each is charged for every
-// watcher that wants it.
-const maxQueuedBytes = 32 << 20
+// eventBytes is an event's place in the queue of one watcher.
+const eventBytes = 48
+
+const maxWindowBytes = 64 << 20
 
 // Hub knows all the watchers of one member.
 type Hub struct {
 	store *mvcc.Store
+	pool  *memory.Pool
+	// windowBytes bounds the queued events of all streams together. Streams share their events, so it
+	// is not a sum: a stream's queues are dropped once the hub has queued this much since the oldest of them.
+	windowBytes int64
 
 	// mu guards the streams and their watchers too.
 	mu sync.Mutex
@@ -39,13 +45,18 @@ type Hub struct {
 	streams  map[*Stream]struct{}
 	// behind counts the watchers that have a backlog.
 	watchers, behind int
+	// producedBytes counts the memory of all events so far, and was sweptBytes when the streams were last checked.
+	producedBytes, sweptBytes int64
 	// refusal, while it is set, ends every stream.
 	refusal error
 }
 
 // NewHub starts from a store at the given revision.
-func NewHub(store *mvcc.Store, revision mvcc.Revision) *Hub {
-	return &Hub{store: store, revision: revision, index: newIndex(), streams: map[*Stream]struct{}{}}
+func NewHub(store *mvcc.Store, pool *memory.Pool, revision mvcc.Revision) *Hub {
+	return &Hub{
+		store: store, pool: pool, windowBytes: min(pool.Budget()/32, maxWindowBytes),
+		revision: revision, index: newIndex(), streams: map[*Stream]struct{}{},
+	}
 }
 
 // Counts returns the number of watchers, and of those that are catching up from the store.
@@ -91,7 +102,22 @@ func (h *Hub) Publish(revision mvcc.Revision, events []mvcc.Event) {
 				return
 			}
 			w.stream.queue(w, Event{event.Record.Mod, encoded.of(w, func() *mvcc.Event { return event })})
+			h.producedBytes += eventBytes
 		})
+		h.producedBytes += int64(encoded.bytes())
+		if h.producedBytes-h.sweptBytes > h.windowBytes/4 {
+			h.sweepLocked()
+		}
+	}
+}
+
+// sweepLocked turns the queues that have left the window into backlog.
+func (h *Hub) sweepLocked() {
+	h.sweptBytes = h.producedBytes
+	for s := range h.streams {
+		if s.queuedBytes > 0 && h.producedBytes-s.queuedSince > h.windowBytes {
+			s.dropQueues()
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/coreerr"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/wakeup"
 )
@@ -17,7 +18,7 @@ import (
 const AllWatchers = -1
 
 // maxNotices bounds the answers that wait for a client which sends requests and reads nothing.
-const maxNotices = 1 << 18
+const maxNotices = 1 << 16
 
 // ErrNotReading ends a stream whose client has let too many answers pile up.
 var ErrNotReading = errors.New("the client sends watch requests and does not read the answers")
@@ -46,10 +47,19 @@ type Stream struct {
 	// ready holds the watchers with queued events and no backlog, and behind those with a backlog.
 	ready, behind []*watcher
 	queuedBytes   int
+	// queuedSince is the hub's producedBytes when the queues were last empty.
+	queuedSince   int64
 	wantsProgress bool
 	wantsPeriodic bool
 
-	responses []Response // reused by Next
+	// held is the watchers' memory.
+	account *memory.Account
+	held    memory.Reservation
+
+	// These belong to the goroutine that calls Next. sending is the memory of the responses, and of their messages.
+	responses      []Response
+	sendingAccount *memory.Account
+	sending        memory.Reservation
 }
 
 type watcher struct {
@@ -77,9 +87,18 @@ type watcher struct {
 func (w *watcher) wants(deleted bool) bool { return deleted && !w.noDeletes || !deleted && !w.noPuts }
 func (w *watcher) isBehind() bool          { return w.backlogEnd >= w.next }
 
+// watcherBytes is a watcher with its places in the stream and the index, and the notice of its creation.
+const watcherBytes = 512
+
+func (w *watcher) bytes() int { return watcherBytes + 2*len(w.span.Start) + len(w.span.End) }
+
 // NewStream opens a stream, which must be closed.
 func (h *Hub) NewStream() *Stream {
 	s := &Stream{hub: h, wake: wakeup.NewSignal(), watchers: map[int64]*watcher{}}
+	s.account = h.pool.Open(memory.Etcd)
+	s.held = s.account.Reserve("one more watcher")
+	s.sendingAccount = h.pool.Open(memory.Etcd)
+	s.sending = s.sendingAccount.Reserve("the events to send")
 	s.locked(func() { h.streams[s] = struct{}{} })
 	return s
 }
@@ -102,14 +121,16 @@ func (s *Stream) locked(change func()) {
 	s.wake.Raise()
 }
 
-// Close drops the stream's watchers.
+// Close drops the stream's watchers. Next must have returned.
 func (s *Stream) Close() {
 	s.locked(func() {
 		for _, w := range s.watchers {
 			s.drop(w)
 		}
 		delete(s.hub.streams, s)
+		s.account.Close()
 	})
+	s.sendingAccount.Close()
 }
 
 // Create adds a watcher, or answers that it cannot.
@@ -150,6 +171,10 @@ func (s *Stream) Create(request *pb.WatchCreateRequest) {
 }
 
 func (s *Stream) add(w *watcher, now mvcc.Revision) {
+	if err := s.held.GrowNow(w.bytes()); err != nil {
+		s.refuse("quorate: out of memory: " + err.Error())
+		return
+	}
 	if w.id == 0 {
 		for s.watchers[s.nextID] != nil {
 			s.nextID++
@@ -192,6 +217,7 @@ func (s *Stream) drop(w *watcher) {
 		s.hub.behind--
 	}
 	s.takeQueued(w)
+	s.held.Shrink(w.bytes())
 	w.canceled = true
 	delete(s.watchers, w.id)
 	s.hub.index.remove(w)
@@ -210,14 +236,17 @@ func (s *Stream) queue(w *watcher, e Event) {
 		s.ready = append(s.ready, w)
 		s.wake.Raise()
 	}
+	if s.queuedBytes == 0 {
+		s.queuedSince = s.hub.producedBytes
+	}
 	w.queued = append(w.queued, e)
 	s.queuedBytes += len(e.Field)
-	if s.queuedBytes <= maxQueuedBytes {
-		return
-	}
-	for _, other := range s.watchers {
-		if len(other.queued) > 0 {
-			s.fallBehind(other, other.queued[0].Revision)
+}
+
+func (s *Stream) dropQueues() {
+	for _, w := range s.watchers {
+		if len(w.queued) > 0 {
+			s.fallBehind(w, w.queued[0].Revision)
 		}
 	}
 	s.ready = nil
@@ -226,10 +255,15 @@ func (s *Stream) queue(w *watcher, e Event) {
 func (s *Stream) takeQueued(w *watcher) []Event {
 	queued := w.queued
 	w.queued = nil
-	for _, e := range queued {
-		s.queuedBytes -= len(e.Field)
-	}
+	s.queuedBytes -= queuedBytes(queued)
 	return queued
+}
+
+func queuedBytes(events []Event) (bytes int) {
+	for _, e := range events {
+		bytes += len(e.Field)
+	}
+	return bytes
 }
 
 // fallBehind drops a watcher's queued events, and has it read them from the store instead. If it has
@@ -252,14 +286,16 @@ func (s *Stream) fallBehind(w *watcher, from mvcc.Revision) {
 	}
 }
 
-// Next waits for responses, which must be sent in order. They are valid until it is called again.
+// Next waits for responses, which must be sent in order. They are valid, and there is memory for one
+// copy of them, until it is called again.
 func (s *Stream) Next(ctx context.Context) ([]Response, error) {
 	for {
 		clear(s.responses)
 		s.responses = s.responses[:0]
+		s.sending.Free()
 		behind, err := s.gather()
 		if err == nil && len(behind) > 0 {
-			err = s.catchUp(behind)
+			err = s.catchUp(ctx, behind)
 		}
 		if err != nil || len(s.responses) > 0 {
 			return s.responses, err
@@ -267,6 +303,8 @@ func (s *Stream) Next(ctx context.Context) ([]Response, error) {
 		if len(behind) > 0 && ctx.Err() == nil {
 			continue
 		}
+		s.sending.Free()
+		s.sendingAccount.Close() // Many streams are idle, and each would keep its slack.
 		select {
 		case <-s.wake:
 		case <-ctx.Done():
@@ -288,8 +326,12 @@ func (s *Stream) gather() ([]*backlog, error) {
 	s.responses = append(s.responses, s.notices...)
 	s.notices = nil
 	for _, w := range s.ready {
-		if len(w.queued) > 0 && !w.isBehind() {
+		switch {
+		case len(w.queued) == 0 || w.isBehind():
+		case s.sending.GrowNow(2*queuedBytes(w.queued)) == nil:
 			s.sendEvents(w, s.takeQueued(w), 0)
+		default:
+			s.fallBehind(w, w.queued[0].Revision) // Catching up can wait for memory.
 		}
 	}
 	clear(s.ready)

@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
@@ -29,7 +30,8 @@ func newFixture(t *testing.T) *fixture {
 	}, 0)
 	f.check(err)
 	t.Cleanup(func() { f.check(f.store.Close()) })
-	f.hub = NewHub(f.store, mvcc.FirstRevision)
+	f.hub = NewHub(f.store, memory.NewPool(1<<30), mvcc.FirstRevision)
+	f.hub.windowBytes = 512 << 10
 	f.stream = f.hub.NewStream()
 	return f
 }
@@ -98,8 +100,8 @@ func TestWatchersGetExactlyTheirEvents(t *testing.T) {
 		} else {
 			f.hub.Publish(revision, events)
 		}
-		if f.stream.queuedBytes > maxQueuedBytes {
-			t.Fatalf("%d bytes are queued", f.stream.queuedBytes)
+		if age := f.hub.producedBytes - f.stream.queuedSince; f.stream.queuedBytes > 0 && age > 2*f.hub.windowBytes {
+			t.Fatalf("an event from %d bytes ago is queued", age)
 		}
 		if random.IntN(10) == 0 {
 			receive()
@@ -168,4 +170,19 @@ func TestWatchMayStartAtTheHorizonButNotBelow(t *testing.T) {
 	f.stream.Create(&pb.WatchCreateRequest{Key: []byte("a"), StartRevision: 2})
 	f.stream.Create(&pb.WatchCreateRequest{Key: []byte("a"), StartRevision: 3})
 	f.expect("[created created compacted@3 1 events@3]")
+}
+
+func TestRevisionThatCannotFitInMemoryCancelsOnlyItsWatcher(t *testing.T) {
+	f := newFixture(t)
+	f.hub = NewHub(f.store, memory.NewPool(16<<20), mvcc.FirstRevision)
+	f.stream = f.hub.NewStream()
+	f.stream.Create(&pb.WatchCreateRequest{Key: []byte("a"), RangeEnd: []byte("z")})
+	f.stream.Create(&pb.WatchCreateRequest{Key: []byte("b")})
+	f.hub.Publish(f.put(make([]byte, 1<<20), "a", "b", "c", "d", "e", "f"))
+	f.expect("[created created compacted@3]")
+	f.expect("[1 events@2]")
+	f.stream.Close()
+	if held := f.hub.pool.Usage().APIs[memory.Etcd].Bytes; held != 0 {
+		t.Errorf("a closed stream holds %d bytes", held)
+	}
 }

@@ -1,0 +1,104 @@
+package etcdapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/quoratedb/quorate/internal/grpcerr"
+	"github.com/quoratedb/quorate/internal/memory"
+)
+
+// A requestReader takes requests from a run of JSON values.
+type requestReader struct {
+	call    *call
+	source  io.Reader
+	decoder *json.Decoder
+	// maxBytes bounds the text of one request.
+	maxBytes int
+	// single means that no input is an empty request, and not the end.
+	single bool
+
+	// These are about the request that is being read. stopWatching is nil until it turns out large.
+	readBytes    int
+	held         *memory.Reservation
+	stopWatching func()
+}
+
+func (g gateway) newRequestReader(c *call, source io.Reader, m *method) *requestReader {
+	maxBytes := 2 * maxMessageBytes(g.dispatcher.cfg) // room for base64
+	r := &requestReader{call: c, source: source, maxBytes: maxBytes, single: !m.IsStreamingClient()}
+	r.decoder = json.NewDecoder(r)
+	return r
+}
+
+// Read is for the decoder. It reserves memory as the text arrives.
+func (r *requestReader) Read(p []byte) (int, error) {
+	if r.readBytes >= r.maxBytes {
+		return 0, rpctypes.ErrGRPCRequestTooLarge
+	}
+	n, err := r.source.Read(p[:min(len(p), r.maxBytes-r.readBytes)])
+	r.readBytes += n
+	if r.readBytes <= freeMessageBytes {
+		return n, err
+	}
+	if r.stopWatching == nil {
+		_, r.stopWatching = r.call.client.hangUpIfStalled()
+	}
+	if shortage := r.held.Resize(r.call, jsonCopies*r.readBytes); shortage != nil {
+		return 0, grpcerr.FromCore(shortage)
+	}
+	return n, err
+}
+
+func (r *requestReader) RecvMsg(request any) error {
+	if r.single {
+		r.call.openAccount()
+		r.held = &r.call.request
+	} else {
+		// A stream receives on one goroutine while it answers on another.
+		account := r.call.client.pool.Open(memory.Etcd)
+		defer account.Close()
+		r.held = new(account.Reserve("the request"))
+	}
+	text, err := r.next()
+	if err == nil && len(text) > freeMessageBytes {
+		err = grpcerr.FromCore(r.held.Grow(r.call, bytes.Count(text, []byte("{"))*decodedPartBytes))
+	}
+	if err == nil {
+		err = protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(text, request.(proto.Message))
+	}
+	_, hasStatus := status.FromError(err)
+	switch {
+	case errors.Is(err, io.EOF) && r.single:
+		return nil
+	case hasStatus, errors.Is(err, io.EOF):
+		return err
+	}
+	return status.Error(codes.InvalidArgument, err.Error())
+}
+
+// next returns the text of one request.
+func (r *requestReader) next() (text json.RawMessage, err error) {
+	r.readBytes = 0
+	err = r.decoder.Decode(&text)
+	if r.stopWatching != nil {
+		r.stopWatching()
+		r.stopWatching = nil
+		// The decoder would keep its grown buffer for as long as the stream lasts.
+		r.decoder = json.NewDecoder(io.MultiReader(bytes.NewReader(buffered(r.decoder)), r))
+	}
+	return text, err
+}
+
+func buffered(d *json.Decoder) []byte {
+	rest, _ := io.ReadAll(d.Buffered()) // It is in memory.
+	return rest
+}
