@@ -180,7 +180,8 @@ func (s *subject) findQuickly(from int) (m []int) {
 	if rest := s.text[from:]; len(rest) <= maxShortText {
 		m = s.quick.FindStringSubmatchIndex(rest)
 	} else {
-		if prefix, _ := s.quick.LiteralPrefix(); !s.looksBack {
+		if !s.looksBack {
+			prefix, _ := s.quick.LiteralPrefix()
 			from += max(strings.Index(rest, prefix), 0)
 			if !strings.HasPrefix(s.text[from:], prefix) {
 				return nil
