@@ -82,7 +82,7 @@ func StartContext(ctx context.Context, cfg Config) (*Member, error) {
 	}
 	m.logIdentity()
 	m.sql.attach(&m.config, m.replica)
-	adminServer := admin.New(m.replica, m.config.QuotaBytes)
+	adminServer := admin.New(m.replica, m.listeners.Descriptors)
 	adminServer.Register(m.sql.engine.Collectors()...)
 	if m.etcd, err = etcdapi.Serve(&m.config, m.listeners, m.replica, adminServer); err != nil {
 		m.sql.close()

@@ -122,6 +122,9 @@ func describeMember(m *pb.Member, a answer, committed uint64) memberReport {
 	report.LogTerm = a.LogTerm
 	report.LogIndex = a.LogIndex
 	switch {
+	case a.SteppedAside:
+		report.Role = "aside"
+		report.Error = "it is low on disk space, and has stepped aside"
 	case !a.InQuorum:
 		report.Role = "cut off"
 		report.Error = "it reaches no quorum"

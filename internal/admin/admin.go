@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/quoratedb/quorate/internal/replica"
+	"github.com/quoratedb/quorate/internal/socket"
 )
 
 // Server is an http.Handler for /metrics, /health, /livez and /readyz.
@@ -26,10 +27,10 @@ type Server struct {
 }
 
 // New returns the server of a member.
-func New(member *replica.Replica, quotaBytes int64) *Server {
+func New(member *replica.Replica, descriptors *socket.Budget) *Server {
 	s := &Server{ServeMux: http.NewServeMux(), registry: prometheus.NewRegistry()}
 	s.registry.MustRegister(
-		memberMetrics{member, ShownQuota(quotaBytes)}, samplePeers(member.Node),
+		memberMetrics{member}, resourceMetrics{member, descriptors}, samplePeers(member.Node),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
 	s.Register(member.Control.Collectors()...)

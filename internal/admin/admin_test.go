@@ -1,6 +1,7 @@
 package admin_test
 
 import (
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -10,12 +11,13 @@ import (
 
 	"github.com/quoratedb/quorate/internal/admin"
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/socket"
 	"github.com/quoratedb/quorate/internal/testcluster"
 )
 
 func TestProbesAndMetrics(t *testing.T) {
 	member := testcluster.Single(t)
-	server := admin.New(member, 1<<20)
+	server := admin.New(member, socket.NewBudget(1024, 0, slog.New(slog.DiscardHandler)))
 	expect := func(path string, status int, text string) {
 		t.Helper()
 		response := httptest.NewRecorder()
@@ -27,12 +29,14 @@ func TestProbesAndMetrics(t *testing.T) {
 	expect("/health", http.StatusOK, `"health":"true"`)
 	expect("/readyz?verbose", http.StatusOK, "[+]linearizable_read ok\n")
 	expect("/metrics", http.StatusOK, "etcd_server_is_leader 1\n")
-	expect("/metrics", http.StatusOK, "etcd_server_quota_backend_bytes 1.048576e+06\n")
+	expect("/metrics", http.StatusOK, `quorate_alarms{type="CORRUPT"} 0`)
+	expect("/metrics", http.StatusOK, `quorate_memory_bytes{account="sql"} 0`)
 
 	alarm := &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, Alarm: pb.AlarmType_CORRUPT, MemberID: member.Node.ID()}
 	if _, err := member.Group.Propose(t.Context(), command.Command{Op: alarm}); err != nil {
 		t.Fatal(err)
 	}
+	expect("/metrics", http.StatusOK, `quorate_alarms{type="CORRUPT"} 1`)
 	expect("/health", http.StatusServiceUnavailable, "ALARM CORRUPT")
 	expect("/readyz", http.StatusServiceUnavailable, "[-]data_corruption failed: alarm activated: CORRUPT\n")
 	expect("/readyz?exclude=data_corruption", http.StatusOK, "ok")

@@ -34,6 +34,10 @@ func (p probes) serveHealth(w http.ResponseWriter, r *http.Request) {
 
 func (p probes) diagnose(r *http.Request) string {
 	query := r.URL.Query()
+	// kubeadm's older liveness probe asks for a serializable read, and a restart would free no space.
+	if p.checkNotAside(r.Context()) != nil && query.Get("serializable") != "true" {
+		return "LOW DISK SPACE"
+	}
 	for _, alarm := range p.group.State().Cluster().Alarms {
 		if !slices.Contains(query["exclude"], alarm.Type.String()) {
 			return "ALARM " + alarm.Type.String()
@@ -64,7 +68,7 @@ func (p probes) route(mux *http.ServeMux) {
 		"/livez": {alive},
 		"/readyz": {
 			{"data_corruption", p.checkNotCorrupt}, alive,
-			{"linearizable_read", p.checkLinearizableRead}, {"non_learner", p.checkNotLearner},
+			{"linearizable_read", p.checkLinearizableRead}, {"non_learner", p.checkNotLearner}, {"disk_space", p.checkNotAside},
 		},
 	} {
 		mux.HandleFunc(path, serveChecks(checks...))
@@ -132,3 +136,5 @@ func (p probes) checkNotLearner(context.Context) error {
 	}
 	return nil
 }
+
+func (p probes) checkNotAside(context.Context) error { return context.Cause(p.group.Attendance()) }

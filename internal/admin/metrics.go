@@ -1,8 +1,6 @@
 package admin
 
 import (
-	"cmp"
-	"math"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -17,10 +15,7 @@ import (
 const peerSampleInterval = 5 * time.Second
 
 // memberMetrics reads the member's state whenever it is scraped.
-type memberMetrics struct {
-	member     *replica.Replica
-	quotaBytes int64
-}
+type memberMetrics struct{ member *replica.Replica }
 
 // samplePeers returns a histogram of the round trips to each peer, which it fills until the node stops.
 func samplePeers(n *node.Node) prometheus.Collector {
@@ -80,7 +75,7 @@ func (m memberMetrics) Collect(out chan<- prometheus.Metric) {
 	gauge(out, "etcd_server_proposals_applied_total", "Log entries applied.", now.AppliedIndex, nil)
 	gauge(out, "etcd_server_proposals_pending", "Proposals that wait for their result.", now.ProposalsPending, nil)
 	Counter(out, "etcd_server_proposals_failed_total", "Proposals that timed out.", now.ProposalsFailed, nil)
-	gauge(out, "etcd_server_quota_backend_bytes", "The size that raises the NOSPACE alarm.", m.quotaBytes, nil)
+	gauge(out, "etcd_server_quota_backend_bytes", "The size at which the quota or the disk will refuse writes.", m.member.Space.Reading().Capacity(), nil)
 
 	gauge(out, "etcd_mvcc_db_total_size_in_bytes", "The size of the store.", now.Bytes, nil)
 	gauge(out, "etcd_mvcc_db_total_size_in_use_in_bytes", "The size of the store, less known garbage.", now.LiveBytes, nil)
@@ -112,6 +107,3 @@ func (m memberMetrics) Collect(out chan<- prometheus.Metric) {
 			prometheus.Labels{"Local": wire.HexID(id), "Remote": wire.HexID(peer.Member)})
 	}
 }
-
-// ShownQuota is positive even when there is no quota, since alerts divide by it.
-func ShownQuota(quotaBytes int64) int64 { return cmp.Or(quotaBytes, math.MaxInt64) }

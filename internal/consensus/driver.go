@@ -122,6 +122,8 @@ type Driver struct {
 	// silentTicks counts the ticks since the leader was last heard, and idleTicks those since the last append.
 	silentTicks, idleTicks int
 	lastAck                ack
+	// passive holds the members that take no entries: see passive.go.
+	passive map[uint64]bool
 }
 
 // New prepares a driver on a log, which must hold the last entry that the state machine has applied.
@@ -291,7 +293,9 @@ func (d *Driver) dispatch(ready *raft.Ready) {
 		case raft.LocalApplyThread:
 			d.applies.push(job{Message: m})
 		default:
-			d.App.Send(m)
+			if !d.unwanted(m) {
+				d.App.Send(m)
+			}
 		}
 	}
 }

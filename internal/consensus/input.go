@@ -39,6 +39,7 @@ func (d *Driver) Tick() {
 			}
 		case leader != 0 && leader != d.ID && d.silentTicks >= d.electionTicks():
 			d.forgetLeader(leader)
+		case d.staysPassive():
 		case leader == 0 && (d.campaignIn == 0 || d.isSoleVoter() && raw.BasicStatus().RaftState == raft.StateFollower):
 			_ = raw.Campaign() // It never returns an error, even if it starts no campaign.
 		default:
@@ -92,6 +93,7 @@ func (d *Driver) Step(messages ...*raftpb.Message) {
 			case raft.IsLocalMsg(m.GetType()) || m.GetType() == raftpb.MsgSnap || m.GetTo() != d.ID:
 			case m.GetType() == raftpb.MsgHeartbeat && m.GetTerm() >= d.hard.Term && m.GetCommit() > d.lastIndex:
 				panic(fmt.Errorf("%w: the leader counts on entry %d, and the log ends at %d", ErrLostEntries, m.GetCommit(), d.lastIndex))
+			case d.unwanted(m) && d.staysPassive():
 			case d.answerRead(m):
 			default:
 				d.noteLeaderHeard(m)
@@ -189,7 +191,7 @@ func (d *Driver) Successor() (id uint64) {
 func (d *Driver) successor() (best uint64) {
 	var bestMatch uint64
 	d.raw.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
-		if id != d.ID && !p.IsLearner && p.State == tracker.StateReplicate && p.Match > bestMatch {
+		if id != d.ID && !p.IsLearner && !d.passive[id] && p.State == tracker.StateReplicate && p.Match > bestMatch {
 			best, bestMatch = id, p.Match
 		}
 	})

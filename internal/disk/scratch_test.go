@@ -78,7 +78,7 @@ func TestTemporaryFilesStopAboveTheReserve(t *testing.T) {
 	for err == nil {
 		_, err = file.Write(make([]byte, 64<<10))
 	}
-	if want := int64(diskBytes - reserveBytes - headroom - reserveBytes/4); !errors.Is(err, disk.ErrNoRoom) || file.Size() != want {
+	if want := int64(diskBytes - reserveBytes - headroom - reserveBytes*3/8); !errors.Is(err, disk.ErrNoRoom) || file.Size() != want {
 		t.Fatalf("stopped at %d bytes with %v, want %d", file.Size(), err, want)
 	}
 	if err := file.Close(); err != nil || scratch.Bytes() != 0 {

@@ -1,7 +1,6 @@
 package disk
 
 import (
-	"math"
 	"sync"
 	"sync/atomic"
 
@@ -20,7 +19,8 @@ const measureEveryBytes = 1 << 20
 //
 //	reserve    for the log and the store to finish what they have begun, and for compactions
 //	headroom   for the history of the largest delete
-//	margin     for ordinary writes alone, so that temporary files never make a member low on disk
+//	margins    for keys alone, and then for keys and tables, so that neither a table nor a temporary
+//	           file makes a member low on disk
 //	the rest   for anyone
 type Space struct {
 	fs           vfs.FS
@@ -46,11 +46,17 @@ type Usage struct{ Total, Free, Reserve int64 }
 // Room is the free space above the reserve. It is negative once the reserve is in use.
 func (u Usage) Room() int64 { return u.Free - u.Reserve }
 
-// Margin is how far above the reserve and the headroom temporary files stop.
-func (u Usage) Margin() int64 { return u.Reserve / 4 }
+// RecoveryRoom is what a member may spend on catching up with the others, which can free space.
+func (u Usage) RecoveryRoom() int64 { return u.Free - u.Reserve/2 }
+
+// KeyMargin is how far above the reserve and the headroom tables stop growing.
+func (u Usage) KeyMargin() int64 { return u.Reserve / 4 }
+
+// storeMargin is where temporary files do.
+func (u Usage) storeMargin() int64 { return u.KeyMargin() + u.Reserve/8 }
 
 // Unlimited is the usage of a file system that cannot tell, such as the one in memory.
-var Unlimited = Usage{Total: math.MaxInt64, Free: math.MaxInt64}
+var Unlimited = Usage{Total: 1 << 60, Free: 1 << 60}
 
 // Measure returns the usage of the disk that has the least room.
 func (s *Space) Measure() Usage {
@@ -87,7 +93,7 @@ func (s *Space) claim(bytes int64) bool {
 	defer s.mu.Unlock()
 	if s.credit < bytes {
 		usage := s.Measure()
-		spare := usage.Room() - s.headroom.Load() - usage.Margin() - s.unwritten
+		spare := usage.Room() - s.headroom.Load() - usage.storeMargin() - s.unwritten
 		s.credit = min(spare, bytes+measureEveryBytes)
 	}
 	if s.credit < bytes {

@@ -54,24 +54,27 @@ func (l *lifetimes) watchLeader() {
 }
 
 // awaitReady holds clients off until the member has caught up, so that they
-// prefer another, and no read goes back in time across a restart.
+// prefer another, and no read goes back in time across a restart. It does so
+// too while the member has stepped aside.
 func (l *lifetimes) awaitReady(ctx context.Context) (ready bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(l.closing, cancel)()
 	select {
 	case <-l.node.Ready():
-	case <-l.closing.Done():
 	case <-ctx.Done():
 	}
-	return l.node.IsReady()
+	return l.node.IsReady() && l.group.AwaitAttendance(ctx)
 }
 
 // bound derives the context of a call that may go on for ever. It ends when
-// the member closes, or has lost a leader that the caller requires.
+// the member closes, steps aside, or has lost a leader that the caller requires.
 func (l *lifetimes) bound(parent context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	endWith := func(other context.Context) func() bool {
 		return context.AfterFunc(other, func() { cancel(context.Cause(other)) })
 	}
-	releases := []func() bool{endWith(l.closing)}
+	releases := []func() bool{endWith(l.closing), endWith(l.group.Attendance())}
 	if requiresLeader(parent) {
 		releases = append(releases, endWith(*l.leaderless.Load()))
 	}

@@ -13,7 +13,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/quoratedb/quorate/internal/admin"
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/backup"
 	"github.com/quoratedb/quorate/internal/group"
@@ -27,6 +26,7 @@ type maintenanceService struct {
 	authorizer *authorizer
 	control    *group.Control
 	cleaner    *maintenance.Cleaner
+	space      *maintenance.SpaceGuard
 	backups    *backup.Maker
 }
 
@@ -38,7 +38,7 @@ func (s *maintenanceService) status(context.Context, auth.Identity, *pb.StatusRe
 	response := &pb.StatusResponse{
 		Header:  s.header(),
 		Version: version.Version, StorageVersion: clusterVersion, DowngradeInfo: &pb.DowngradeInfo{},
-		DbSize: now.Bytes, DbSizeInUse: now.LiveBytes, DbSizeQuota: admin.ShownQuota(s.cfg.QuotaBytes),
+		DbSize: now.Bytes, DbSizeInUse: now.LiveBytes, DbSizeQuota: cmp.Or(s.cfg.QuotaBytes, s.space.Reading().Capacity()),
 		Leader: now.Leader, RaftTerm: now.Term, RaftIndex: now.CommitIndex, RaftAppliedIndex: now.AppliedIndex,
 		IsLearner: s.isLearner(),
 	}

@@ -83,7 +83,7 @@ func newServices(b *backend, r *replica.Replica, a *authorizer, l *lifetimes) se
 		lock:        lockService{q},
 		election:    electionService{q},
 		cluster:     &clusterService{b, r.Members},
-		maintenance: &maintenanceService{b, a, r.Control, r.Cleaner, backup.NewMaker(r.Node, r.Group)},
+		maintenance: &maintenanceService{b, a, r.Control, r.Cleaner, r.Space, backup.NewMaker(r.Node, r.Group)},
 		auth:        &authService{b, a},
 	}
 }

@@ -24,6 +24,8 @@ type Report struct {
 	Name   string             `json:"name"`
 	// InQuorum is set if the member is ready, and has just made a linearizable read.
 	InQuorum bool `json:"inQuorum"`
+	// SteppedAside is set if it is low on disk space, and has left the work to the others.
+	SteppedAside bool `json:"steppedAside,omitempty"`
 	// LogTerm and LogIndex name the last entry of its log, which need not be committed.
 	LogTerm  uint64            `json:"logTerm"`
 	LogIndex uint64            `json:"logIndex"`
@@ -41,7 +43,7 @@ func (s *maintenanceService) serveReport(w http.ResponseWriter, r *http.Request)
 	s.fillHeader(status.Header)
 	last := s.control.LogEnd()
 	report := Report{
-		Status: status, Name: s.cfg.Name, InQuorum: inQuorum,
+		Status: status, Name: s.cfg.Name, InQuorum: inQuorum, SteppedAside: s.group.Attendance().Err() != nil,
 		LogTerm: last.Term, LogIndex: last.Index, Alarms: s.alarms(pb.AlarmType_NONE),
 	}
 	for _, m := range s.state.Cluster().Members {

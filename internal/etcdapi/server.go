@@ -74,7 +74,7 @@ type Server struct {
 	splitter  *splitter
 	listeners []config.Listener
 
-	grpc       *grpc.Server
+	newGRPC    func() *grpc.Server
 	grpcHealth *health.Server
 	http       *http.Server
 	client     *clientv3.Client
@@ -109,7 +109,7 @@ func Serve(cfg *config.Config, listeners *config.Listeners, r *replica.Replica, 
 		slowReports: rate.Sometimes{Interval: time.Second},
 	}
 	d.metrics = newMetrics(adminServer, d.methods, cfg.ExtensiveMetrics)
-	s.grpc = s.newGRPCServer(d)
+	s.newGRPC = func() *grpc.Server { return s.newGRPCServer(d) }
 	s.http = newHTTPServer(d, adminServer, services.maintenance.serveReport)
 	s.start(listeners)
 	return s, nil
@@ -117,9 +117,8 @@ func Serve(cfg *config.Config, listeners *config.Listeners, r *replica.Replica, 
 
 func (s *Server) start(listeners *config.Listeners) {
 	s.workers.Go(s.lifetimes.watchLeader)
-	// The queues never fail, so these return only once they are closed.
-	s.workers.Go(func() { _ = s.grpc.Serve(s.splitter.grpcQueue) })
-	s.workers.Go(func() { _ = s.http.Serve(s.splitter.httpQueue) })
+	s.workers.Go(s.serveGRPC)
+	s.workers.Go(func() { _ = s.http.Serve(s.splitter.httpQueue) }) // The queue fails only once it is closed.
 	for _, kind := range []struct {
 		listeners []config.Listener
 		serves    protocols
@@ -131,6 +130,25 @@ func (s *Server) start(listeners *config.Listeners) {
 		for _, l := range kind.listeners {
 			s.workers.Go(func() { s.splitter.accept(&port{l, kind.serves}) })
 		}
+	}
+}
+
+// serveGRPC runs a gRPC server for as long as the member does not step aside, and then another. Only
+// a graceful stop has clients move to other members without a failed call: a put is never sent again,
+// even if it was refused.
+func (s *Server) serveGRPC() {
+	defer s.splitter.grpcQueue.Close()
+	closing := s.lifetimes.closing
+	for closing.Err() == nil && s.group.AwaitAttendance(closing) {
+		server := s.newGRPC()
+		s.workers.Go(func() { _ = server.Serve(s.splitter.grpcQueue.reader()) }) // It fails only once it is stopped.
+		select {
+		case <-closing.Done():
+		case <-s.group.Attendance().Done():
+		}
+		cutOff := time.AfterFunc(drainTimeout, server.Stop)
+		server.GracefulStop()
+		cutOff.Stop()
 	}
 }
 
@@ -204,13 +222,9 @@ func (s *Server) close() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
-	s.workers.Go(func() {
-		if s.http.Shutdown(ctx) != nil {
-			s.http.Close()
-		}
-	})
-	defer context.AfterFunc(ctx, s.grpc.Stop)()
-	s.grpc.GracefulStop()
-	s.client.Close()
+	if s.http.Shutdown(ctx) != nil {
+		s.http.Close()
+	}
 	s.workers.Wait()
+	s.client.Close()
 }

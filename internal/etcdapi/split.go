@@ -29,7 +29,7 @@ const (
 )
 
 var (
-	errNotReady = errors.New("this member has yet to catch up with a quorum")
+	errNotReady = errors.New("this member has yet to catch up with a quorum, or has stepped aside")
 	errSurplus  = errors.New("too many connections for this member's limit on open files")
 )
 
@@ -179,6 +179,8 @@ func (s *splitter) greet(c *conn) (isGRPC bool, err error) {
 	if err := c.SetDeadline(time.Time{}); err != nil {
 		return false, err
 	}
+	sniffed := c.Conn
+	defer context.AfterFunc(s.lifetimes.group.Attendance(), func() { sniffed.Close() })()
 	isGRPC, replay, err := sniffHTTP2(c.Conn)
 	c.Conn = &ackDropper{Conn: c.Conn}
 	c.unread = append(c.unread, replay...)
@@ -204,6 +206,11 @@ type connQueue struct {
 
 func newConnQueue() *connQueue {
 	return &connQueue{conns: make(chan net.Conn), closed: make(chan struct{})}
+}
+
+// reader returns a listener that takes from the queue, and can be closed without closing it.
+func (q *connQueue) reader() net.Listener {
+	return &connQueue{conns: q.conns, closed: make(chan struct{})}
 }
 
 func (q *connQueue) offer(c net.Conn) {

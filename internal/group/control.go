@@ -65,7 +65,7 @@ func (c *Control) TransferLeadership(ctx context.Context, to uint64) error {
 	if !g.isLeader() {
 		return coreerr.ErrNotLeader
 	}
-	if member, ok := g.State().Cluster().Member(to); !ok || member.Learner {
+	if member, ok := g.State().Cluster().Member(to); !ok || member.Learner || to != g.node.ID() && g.raft.IsPassive(to) {
 		return coreerr.ErrBadTransferee
 	}
 	if term := g.term.Load(); term != nil {

@@ -43,8 +43,25 @@ type Config struct {
 	MaxSnapshots int
 	// Date returns the date for a new entry: see command.ProposalID.
 	Date func() int64
-	// ReserveSpace may refuse a command of the given size that would make the store grow.
-	ReserveSpace func(ctx context.Context, bytes int) error
+	// ReserveSpace may refuse or delay a command of the given size that changes users' data.
+	ReserveSpace func(ctx context.Context, growth Growth, bytes int) error
+}
+
+// Growth says what a command adds to.
+type Growth uint8
+
+// The kinds of growth. Leases count as keys.
+const (
+	GrowsNothing Growth = iota
+	GrowsKeys
+	GrowsTables
+)
+
+func growthIf(grows bool, growth Growth) Growth {
+	if grows {
+		return growth
+	}
+	return GrowsNothing
 }
 
 // Group is the replicated state machine, as its users see it.
@@ -54,10 +71,11 @@ type Group struct {
 	storage *Storage
 	raft    *consensus.Driver
 
-	proposer  *proposer
-	barrier   *barrier
-	snapshots snapshots
-	metrics   *metrics
+	proposer   *proposer
+	barrier    *barrier
+	snapshots  snapshots
+	metrics    *metrics
+	attendance attendance
 	// term is set once this member leads and has applied an entry of its own term. It may have ended.
 	term atomic.Pointer[LeaderTerm]
 	// subscribers does not change once the group has started.
@@ -83,6 +101,9 @@ func Open(n *node.Node, storage *Storage, config Config) (*Group, *Control, erro
 	g.snapshots.group = g
 	maxAnswerBytes := int(min(n.Memory().Limit(memory.Etcd), state.MaxAnswerBytes))
 	storage.Machine.SetClients(state.Clients{Incarnation: storage.Log.Incarnation(), MaxAnswerBytes: maxAnswerBytes})
+	g.snapshots.warnings.Interval = 10 * time.Second
+	n.Handle(node.MethodSnapshotRoom, g.snapshots.serveRoom)
+	g.attendance.begin()
 	var err error
 	g.raft, err = consensus.New(consensus.Config{
 		ID: n.ID(), Log: storage.Log, App: application{g},
@@ -142,6 +163,9 @@ func (g *Group) ReadBarrier(ctx context.Context) error {
 	if g.isSoleMember() {
 		return nil
 	}
+	if g.attendance.behind.Load() {
+		return ErrSteppedAside
+	}
 	return g.barrier.pass(ctx)
 }
 
@@ -193,22 +217,25 @@ func (g *Group) checkVersion(op any) error {
 // admit makes the checks that depend on this member, and so cannot be left to the state machine.
 // They concern only commands on users' data: a corrupt or full member must still raise an alarm.
 func (g *Group) admit(ctx context.Context, c command.Command, size int) error {
-	grows := false
+	growth := GrowsNothing
 	switch op := c.Op.(type) {
 	case *pb.PutRequest, *pb.LeaseGrantRequest:
-		grows = true
+		growth = GrowsKeys
 	case *pb.TxnRequest:
-		grows = state.HasPut(op)
+		growth = growthIf(state.HasPut(op), GrowsKeys)
 	case *command.Commit:
-		grows = op.Grows
+		growth = growthIf(op.Grows, GrowsTables)
 	case *command.Stage:
-		grows = op.Grows
+		growth = growthIf(op.Grows, GrowsTables)
 	case *pb.DeleteRangeRequest, *pb.CompactionRequest, *pb.LeaseRevokeRequest:
 	default:
 		return nil
 	}
-	if err := g.State().CheckNotCorrupt(); err != nil || !grows {
+	if g.attendance.behind.Load() {
+		return ErrSteppedAside
+	}
+	if err := g.State().CheckNotCorrupt(); err != nil {
 		return err
 	}
-	return g.config.ReserveSpace(ctx, size)
+	return g.config.ReserveSpace(ctx, growth, size)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/group"
 	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/state"
@@ -29,16 +30,16 @@ type Cleaner struct {
 	node    *node.Node
 	control *group.Control
 	storage *group.Storage
-	quota   *Quota
+	guard   *SpaceGuard
 	log     logTruncator
 	// unfolded is raised when a large commit may be waiting to be folded in.
 	unfolded wakeup.Signal
 }
 
 // NewCleaner attaches a cleaner to a group that has not started yet.
-func NewCleaner(n *node.Node, g *group.Group, control *group.Control, storage *group.Storage, quota *Quota, limits LogLimits) *Cleaner {
+func NewCleaner(n *node.Node, g *group.Group, control *group.Control, storage *group.Storage, guard *SpaceGuard, limits LogLimits) *Cleaner {
 	c := &Cleaner{
-		node: n, control: control, storage: storage, quota: quota, unfolded: wakeup.NewSignal(),
+		node: n, control: control, storage: storage, guard: guard, unfolded: wakeup.NewSignal(),
 		log: logTruncator{limits: limits, node: n, control: control, storage: storage},
 	}
 	g.Subscribe(group.Subscriber{
@@ -52,7 +53,7 @@ func NewCleaner(n *node.Node, g *group.Group, control *group.Control, storage *g
 	return c
 }
 
-// Start begins the background work, which includes the quota's periodic check.
+// Start begins the background work.
 func (c *Cleaner) Start() {
 	c.unfolded.Raise()
 	c.log.lastFlushed = time.Now()
@@ -73,32 +74,43 @@ func (c *Cleaner) CollectGarbage(ctx context.Context) error {
 
 // Defragment gives back at once the disk space that would come back by itself. Reads and writes go on.
 func (c *Cleaner) Defragment(ctx context.Context) error {
+	if c.isStuck() {
+		return coreerr.ErrNoSpace
+	}
 	if err := c.CollectGarbage(ctx); err != nil {
 		return err
 	}
 	if err := cmp.Or(c.storage.Store.Rewrite(ctx, true), c.storage.Store.MergeSmallFiles(ctx)); err != nil {
 		return err
 	}
-	return c.quota.measure()
+	c.guard.meter.forgetStore()
+	_, err := c.guard.measure()
+	return err
 }
+
+// isUrgent reports whether space must be freed now, whatever that costs.
+func (c *Cleaner) isUrgent() bool {
+	return max(c.guard.Reading().Level, c.guard.ClusterLevel()) > Ample
+}
+
+// isStuck reports whether the disk is too full for the writes that freeing space takes. One that
+// failed would stop the member.
+func (c *Cleaner) isStuck() bool { return c.guard.Reading().Level == Exhausted }
 
 func (c *Cleaner) appliedIndex() uint64 { return c.storage.Machine.Summary().Index }
 
-// run checks the quota, truncates the log and collects garbage.
+// run truncates the log and collects garbage.
 func (c *Cleaner) run() {
 	ticker := time.NewTicker(cleanInterval)
 	defer ticker.Stop()
 	var lastIndex uint64
 	for {
-		err := c.quota.check()
-		if err == nil {
-			err = c.log.truncate(c.quota.diskLow.Load())
-		}
-		if err == nil {
+		err := c.log.truncate(c.guard.Reading())
+		if err == nil && !c.isStuck() {
 			// Garbage can be collected only once it is flushed. Under writes that happens soon enough by
 			// itself, so force a flush only if the member is idle or short of space.
 			index := c.appliedIndex()
-			err = c.collectAWhile(c.quota.diskLow.Load() || index == lastIndex)
+			err = c.collectAWhile(c.isUrgent() || index == lastIndex)
 			lastIndex = index
 		}
 		if err != nil {
@@ -130,18 +142,22 @@ func (c *Cleaner) reclaimSpace() {
 	store := c.storage.Store
 	var lastMergeRound int64
 	for node.Sleep(ctx, reclaimInterval) {
-		usage, err := c.quota.usage()
-		if round := usage.Flushes / flushesPerMerge; err == nil && round != lastMergeRound {
+		if c.isStuck() {
+			continue
+		}
+		usage := c.guard.Reading().Store
+		var err error
+		if round := usage.Flushes / flushesPerMerge; round != lastMergeRound {
 			lastMergeRound = round
 			err = store.MergeSmallFiles(ctx)
 		}
 		worthwhile := max(minReclaimBytes, usage.Bytes/2)
-		if c.quota.diskLow.Load() {
+		if c.isUrgent() {
 			worthwhile = minUrgentReclaimBytes
 		}
 		if err == nil && usage.DeletedBytes > worthwhile {
 			err = store.Rewrite(ctx, false)
-			c.quota.forgetUsage()
+			c.guard.meter.forgetStore()
 		}
 		if err != nil {
 			c.node.Fail(err)

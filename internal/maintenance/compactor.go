@@ -1,12 +1,14 @@
 package maintenance
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"math"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"golang.org/x/time/rate"
 
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/group"
@@ -22,7 +24,14 @@ const (
 	// The horizon of tables moves in steps of a tenth of their history, within these bounds.
 	minTableInterval = time.Second
 	maxTableInterval = time.Minute
+	// pressedTableHistory is what is left of it while the cluster is Pressed, for the serializable
+	// transactions and change feeds that are under way.
+	pressedTableHistory = 10 * time.Second
 )
+
+// tableRetentionKey names the counter that overrides Retention.TablePeriod, in nanoseconds. It lies
+// past all tables' keys.
+var tableRetentionKey = []byte("\xff\xffretention")
 
 // Retention says how much history to keep.
 type Retention struct {
@@ -36,13 +45,15 @@ type Retention struct {
 type Compactor struct {
 	retention Retention
 	node      *node.Node
+	group     *group.Group
 	machine   *state.Machine
+	space     *SpaceGuard
 	ages      historyAges
 }
 
 // NewCompactor attaches a compactor to a group that has not started yet.
-func NewCompactor(n *node.Node, g *group.Group, retention Retention) *Compactor {
-	c := &Compactor{retention: retention, node: n, machine: g.State()}
+func NewCompactor(n *node.Node, g *group.Group, space *SpaceGuard, retention Retention) *Compactor {
+	c := &Compactor{retention: retention, node: n, group: g, space: space, machine: g.State()}
 	if err := n.Dir().ReadHistoryAges(&c.ages); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		n.Logger().Warn("cannot read how old the history is, and will keep it for its whole retention again", "error", err)
 	}
@@ -54,8 +65,27 @@ func NewCompactor(n *node.Node, g *group.Group, retention Retention) *Compactor 
 // where the last one stopped.
 func (c *Compactor) Start() { c.node.Go(c.sampleAges) }
 
+// TableRetention returns how long the history of tables is kept, while there is room for it.
+func (c *Compactor) TableRetention() (time.Duration, error) {
+	setting, err := c.machine.Counter(tableRetentionKey)
+	if setting == nil || !setting.Used {
+		return c.retention.TablePeriod, err
+	}
+	return time.Duration(setting.Value), err
+}
+
+// SetTableRetention overrides the configuration of all members. With nil, that counts again.
+func (c *Compactor) SetTableRetention(ctx context.Context, retention *time.Duration) error {
+	setting := &command.SetCounter{Key: tableRetentionKey}
+	if retention != nil {
+		setting.Value = int64(*retention)
+		setting.Used = true
+	}
+	_, err := c.group.Propose(ctx, command.Command{Op: setting})
+	return err
+}
+
 func (c *Compactor) sampleAges() {
-	retention := max(c.retention.KeyPeriod, c.retention.TablePeriod)
 	savedAt := time.Now()
 	// savedAsExpired is the newest revision that the file shows to be past all retention. While there
 	// is no newer revision, an idle member has nothing to write.
@@ -69,7 +99,8 @@ func (c *Compactor) sampleAges() {
 			continue
 		}
 		savedAt = time.Now()
-		savedAsExpired = c.ages.olderThan(retention)
+		tablePeriod, _ := c.TableRetention() // It decides only when the file is next written.
+		savedAsExpired = c.ages.olderThan(max(c.retention.KeyPeriod, tablePeriod))
 		if err := c.node.Dir().WriteHistoryAges(&c.ages); err != nil {
 			c.node.Logger().Warn("cannot save how old the history is", "error", err)
 		}
@@ -92,7 +123,7 @@ func (c *Compactor) elected(term *group.LeaderTerm, _ *state.Effects) {
 
 func (c *Compactor) schedules() []schedule {
 	r := c.retention
-	tables := c.byAge(mvcc.Tables, r.TablePeriod, min(max(r.TablePeriod/10, minTableInterval), maxTableInterval))
+	tables := c.tableSchedule()
 	switch {
 	case r.KeyPeriod > 0:
 		return []schedule{c.byAge(mvcc.Keys, r.KeyPeriod, min(r.KeyPeriod, maxPeriodicInterval)), tables}
@@ -107,10 +138,44 @@ func (c *Compactor) schedules() []schedule {
 // which last for less than the interval still compact.
 func (c *Compactor) byAge(space mvcc.Space, retention, interval time.Duration) schedule {
 	return schedule{space, min(minTableInterval, interval), interval, func(v *mvcc.View) (mvcc.Revision, error) {
-		// The horizon stops at a change of its own space. Going on past the other space's revisions
-		// would free nothing, and only turn away a watcher that resumes after that change.
-		last, err := v.LastChange(space, 0, c.ages.olderThan(retention), math.MaxInt64)
-		return last.Revision, err
+		return lastChangeUpTo(v, space, c.ages.olderThan(retention))
+	}}
+}
+
+// lastChangeUpTo has a horizon stop at a change of its own space. Going on past the other space's
+// revisions would free nothing, and only turn away a watcher that resumes after that change.
+func lastChangeUpTo(v *mvcc.View, space mvcc.Space, revision mvcc.Revision) (mvcc.Revision, error) {
+	last, err := v.LastChange(space, 0, revision, math.MaxInt64)
+	return last.Revision, err
+}
+
+// tableSchedule looks often, since the retention can change and the disk can fill at any time.
+func (c *Compactor) tableSchedule() schedule {
+	var lastStep time.Time
+	warnings := rate.Sometimes{Interval: historyWarningInterval}
+	return schedule{mvcc.Tables, minTableInterval, minTableInterval, func(v *mvcc.View) (mvcc.Revision, error) {
+		retention, err := c.TableRetention()
+		level := c.space.ClusterLevel()
+		if err != nil || level == Exhausted || level == Ample && time.Since(lastStep) < min(retention/10, maxTableInterval) {
+			return 0, err
+		}
+		lastStep = time.Now()
+		expired := c.ages.olderThan(retention)
+		horizon := max(v.Horizon(mvcc.Tables), 0)
+		target := expired
+		if level >= Tight {
+			target = v.Revision()
+		} else if level == Pressed {
+			// Halving it at each step gives up no more than it takes to make room.
+			target = max(expired, (horizon+c.ages.olderThan(pressedTableHistory)+1)/2)
+		}
+		target, err = lastChangeUpTo(v, mvcc.Tables, target)
+		if target > max(expired, horizon) {
+			warnings.Do(func() {
+				c.node.Logger().Warn("short of space: the history of tables gives way before its retention has passed")
+			})
+		}
+		return target, err
 	}}
 }
 

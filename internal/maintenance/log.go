@@ -37,21 +37,18 @@ type logTruncator struct {
 	lastFlushed time.Time
 }
 
-// truncate keeps nothing for followers if the disk is low.
-func (t *logTruncator) truncate(diskLow bool) error {
+// truncate keeps less for followers as the disk fills.
+func (t *logTruncator) truncate(space *Reading) error {
 	applied := t.storage.Machine.Summary().Index
-	flushed, err := t.flushIfDue(applied, diskLow)
+	flushed, err := t.flushIfDue(applied, space.Level)
 	if err != nil {
 		return err
 	}
-	if diskLow {
-		return t.control.TruncateLog(flushed)
-	}
-	return t.control.TruncateLog(min(flushed, t.unneededByFollowers(applied)))
+	return t.control.TruncateLog(min(flushed, t.unneededByFollowers(applied, space)))
 }
 
 // flushIfDue bounds what a restart must replay. It returns the last entry that the store has flushed.
-func (t *logTruncator) flushIfDue(applied uint64, diskLow bool) (flushed uint64, err error) {
+func (t *logTruncator) flushIfDue(applied uint64, level Level) (flushed uint64, err error) {
 	marker, err := t.storage.Store.DurableMarker()
 	if err != nil {
 		return 0, err
@@ -67,8 +64,8 @@ func (t *logTruncator) flushIfDue(applied uint64, diskLow bool) (flushed uint64,
 	}
 	unflushedBytes := t.storage.Log.BytesAfter(flushed)
 	due := applied-flushed > uint64(t.limits.SnapshotCount) || unflushedBytes > maxUnflushedBytes ||
-		time.Since(t.lastFlushed) > maxUnflushedTime || diskLow && unflushedBytes > t.limits.SegmentBytes
-	if !due {
+		time.Since(t.lastFlushed) > maxUnflushedTime || level > Ample && unflushedBytes > t.limits.SegmentBytes
+	if !due || level == Exhausted {
 		return flushed, nil
 	}
 	t.lastFlushed = time.Now()
@@ -77,11 +74,16 @@ func (t *logTruncator) flushIfDue(applied uint64, diskLow bool) (flushed uint64,
 
 // unneededByFollowers returns the last entry that can go without forcing a snapshot on a follower
 // that is connected, or only a little behind.
-func (t *logTruncator) unneededByFollowers(applied uint64) uint64 {
+func (t *logTruncator) unneededByFollowers(applied uint64, space *Reading) uint64 {
 	log := t.storage.Log
 	through := applied - min(applied, uint64(t.limits.CatchUpEntries))
 	if t.limits.MaxSegments >= 0 {
 		through = max(through, log.EndBeforeNewest(t.limits.MaxSegments))
+	}
+	heldBytes := int64(maxHeldLogBytes)
+	if space.Level > Ample {
+		through = applied
+		heldBytes = t.limits.SegmentBytes
 	}
 	for id, follower := range t.control.Progress() {
 		has := max(follower.Match, follower.PendingSnapshot)
@@ -89,7 +91,7 @@ func (t *logTruncator) unneededByFollowers(applied uint64) uint64 {
 			// It has yet to answer this leader, so go by where Raft will look for its log's end.
 			has = max(has, follower.Next-1)
 		}
-		if t.node.Transport().Connected(id) && log.BytesAfter(has) < maxHeldLogBytes {
+		if t.node.Transport().Connected(id) && !t.control.IsPassive(id) && log.BytesAfter(has) < heldBytes {
 			through = min(through, has)
 		}
 	}

@@ -38,6 +38,7 @@ type machine struct {
 	logStalled, storeStalled atomic.Bool
 	// applyTime is what each batch of entries takes, and clockError what the date is off by.
 	applyTime, clockError atomic.Int64
+	usedBytes             atomic.Uint64
 }
 
 func (m *machine) Now() time.Time { return time.Now().Add(time.Duration(m.clockError.Load())) }
@@ -77,7 +78,8 @@ func simulateSize(t *testing.T, size int, adjust func(*replica.Options), test fu
 func (c *cluster) addMachine(hosts []string) {
 	m := &machine{}
 	o := testcluster.Options(c.network, hosts[len(c.members)], hosts)
-	o.FS, o.Clock = errorfs.Wrap(vfs.NewCrashableMem(), m), m
+	o.FS, o.Clock = meteredDisk{errorfs.Wrap(vfs.NewCrashableMem(), m), m}, m
+	o.DiskReserveBytes = reserveBytes
 	if c.adjust != nil {
 		c.adjust(&o)
 	}

@@ -42,14 +42,14 @@ type Replica struct {
 	Members   *membership.Service
 	Passwords *membership.PasswordGuard
 	Cleaner   *maintenance.Cleaner
+	Compactor *maintenance.Compactor
+	Space     *maintenance.SpaceGuard
 	Clock     *clusterclock.Clock
 	Locks     *lockmgr.Client
 	Txns      *txn.Manager
 
 	storage   *group.Storage
 	gate      *membership.Gate
-	quota     *maintenance.Quota
-	compactor *maintenance.Compactor
 	closeOnce func() error
 }
 
@@ -79,8 +79,10 @@ func (r *Replica) assemble(o *Options) (err error) {
 	r.Group, r.Control, err = group.Open(n, r.storage, group.Config{
 		MemoryBytes: o.MemoryBytes, MaxSnapshots: o.MaxSnapshots,
 		// These two services need the group in turn, and so do not exist yet.
-		Date:         func() int64 { return r.Clock.EntryDate() },
-		ReserveSpace: func(ctx context.Context, bytes int) error { return r.quota.Reserve(ctx, bytes) },
+		Date: func() int64 { return r.Clock.EntryDate() },
+		ReserveSpace: func(ctx context.Context, growth group.Growth, bytes int) error {
+			return r.Space.Reserve(ctx, growth, bytes)
+		},
 	})
 	if err != nil {
 		return err
@@ -100,9 +102,9 @@ func (r *Replica) assemble(o *Options) (err error) {
 	r.Clock = clusterclock.New(n, g)
 	r.Locks = lockmgr.New(n, g)
 	r.Txns = txn.NewManager(n.ID(), g, r.Locks, sequence.New(n, g))
-	r.quota = maintenance.NewQuota(n, g, o.QuotaBytes)
-	r.Cleaner = maintenance.NewCleaner(n, g, r.Control, r.storage, r.quota, o.logLimits())
-	r.compactor = maintenance.NewCompactor(n, g, o.retention())
+	r.Space = maintenance.NewSpaceGuard(n, g, r.Control, o.QuotaBytes)
+	r.Cleaner = maintenance.NewCleaner(n, g, r.Control, r.storage, r.Space, o.logLimits())
+	r.Compactor = maintenance.NewCompactor(n, g, r.Space, o.retention())
 	maintenance.AttachScrubber(n, g, r.Control, o.StateCheckInterval)
 	return nil
 }
@@ -110,6 +112,7 @@ func (r *Replica) assemble(o *Options) (err error) {
 // Start has the member take part in its cluster, accepting peers on the given listeners.
 func (r *Replica) Start(peerListeners ...net.Listener) {
 	r.gate.Start()
+	r.Space.Start()
 	r.Control.Start()
 	for _, listener := range peerListeners {
 		r.Node.Transport().Serve(listener)
@@ -118,13 +121,13 @@ func (r *Replica) Start(peerListeners ...net.Listener) {
 	r.Passwords.Start()
 	r.Locks.Start()
 	r.Cleaner.Start()
-	r.compactor.Start()
+	r.Compactor.Start()
 	r.Node.Go(r.becomeReady)
 }
 
 func (r *Replica) becomeReady() {
 	if r.Members.Announce() {
-		r.quota.RecoverAlarm()
+		r.Space.RecoverAlarm()
 		r.Clock.Poll()
 		r.Node.SetReady()
 	}

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"strings"
@@ -33,7 +34,8 @@ type disk struct {
 	stalledUntil time.Time
 	// storeStalledUntil is when the syncs of table files get to start.
 	storeStalledUntil time.Time
-	full              bool
+	// freeBytes, unless 0, is all the space that is left.
+	freeBytes uint64
 	// logFailed is set once a write or sync of the log has failed, and retried if one follows.
 	logFailed, retried bool
 }
@@ -85,11 +87,7 @@ func (d *disk) inject(op errorfs.Op) (err error) {
 
 func (d *disk) GetDiskUsage(string) (usage vfs.DiskUsage, err error) {
 	usage = vfs.DiskUsage{TotalBytes: 1 << 40, AvailBytes: 1 << 39}
-	d.set(func() {
-		if d.full {
-			usage.AvailBytes = 1 << 10
-		}
-	})
+	d.set(func() { usage.AvailBytes = cmp.Or(d.freeBytes, usage.AvailBytes) })
 	return usage, nil
 }
 

@@ -89,9 +89,9 @@ var faults = []fault{
 	{"failing disk", func(_ *world, _ *machine, p *process, random *rand.Rand, _ time.Duration) {
 		p.disk.set(func() { p.disk.failIn = 1 + random.IntN(20) })
 	}},
-	{"full disk", func(_ *world, _ *machine, p *process, _ *rand.Rand, lasts time.Duration) {
-		p.disk.set(func() { p.disk.full = true })
-		time.AfterFunc(lasts, func() { p.disk.set(func() { p.disk.full = false }) })
+	{"full disk", func(w *world, _ *machine, p *process, random *rand.Rand, lasts time.Duration) {
+		w.witness.mayLoseHistory.Store(true)
+		p.disk.fill(random, lasts)
 	}},
 	{"leader moved", func(w *world, _ *machine, p *process, _ *rand.Rand, _ time.Duration) {
 		if isClosed(p.started) {

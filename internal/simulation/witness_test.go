@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -35,6 +36,8 @@ type witness struct {
 	terms map[uint64]uint64
 	// firstApplied holds when each revision was first applied anywhere, from FirstRevision on.
 	firstApplied []time.Time
+	// mayLoseHistory is set once a disk has filled while other members could be down.
+	mayLoseHistory atomic.Bool
 }
 
 // see takes a batch, and the view that it made.
@@ -48,7 +51,7 @@ func (s *witness) see(batch *state.Effects, view *mvcc.View) error {
 	for mvcc.Revision(len(s.firstApplied)) < batch.Revision {
 		s.firstApplied = append(s.firstApplied, time.Now())
 	}
-	if horizon := view.Horizon(mvcc.Tables); horizon >= mvcc.FirstRevision {
+	if horizon := view.Horizon(mvcc.Tables); horizon >= mvcc.FirstRevision && !s.mayLoseHistory.Load() {
 		if age := time.Since(s.firstApplied[horizon-mvcc.FirstRevision]); age < tableHistory {
 			return fmt.Errorf("history was collected up to revision %d, which is only %v old", horizon, age)
 		}

@@ -158,6 +158,11 @@ func (w *world) exercise(plan *rand.Rand) error {
 	if w.seed%5 == 2 && len(w.allMachines()) > 1 {
 		w.pauseLockHolder(ctx)
 	}
+	if w.seed%5 == 3 && len(w.allMachines()) > 1 {
+		if err := w.fillMinority(ctx, rand.New(rand.NewPCG(w.seed, 5))); err != nil {
+			return err
+		}
+	}
 	replaced := make(chan error, 1)
 	random := rand.New(rand.NewPCG(w.seed, 3))
 	if len(w.allMachines()) > 1 && plan.IntN(3) == 0 {
@@ -191,7 +196,7 @@ func (w *world) exercise(plan *rand.Rand) error {
 	return errors.Join(err, w.compareStates(ctx))
 }
 
-// heal ends the faults that are still to strike, and disarms the alarms about disks that were full.
+// heal ends the faults that are still to strike, and waits for the alarms about disks that were full to end.
 func (w *world) heal(ctx context.Context) error {
 	for _, m := range w.allMachines() {
 		m.cutNextLifeIn.Store(0)
@@ -200,13 +205,7 @@ func (w *world) heal(ctx context.Context) error {
 	}
 	_, err := w.changeUntil(ctx, rand.New(rand.NewPCG(w.seed, 4)),
 		func(c *state.Cluster) bool { return !c.OutOfSpace() },
-		func(ctx context.Context, p *process) (err error) {
-			for _, alarm := range p.replica.Group.State().Cluster().Alarms {
-				request := &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, Alarm: pb.AlarmType_NOSPACE, MemberID: alarm.Member}
-				_, err = p.replica.Group.Propose(ctx, command.Command{Op: request})
-			}
-			return err
-		})
+		func(context.Context, *process) error { return nil })
 	return err
 }
 

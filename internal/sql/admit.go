@@ -26,8 +26,12 @@ func (e *Engine) CatchUp(ctx context.Context) error {
 const leaderPollInterval = 50 * time.Millisecond
 
 // CatchUpUnlessLeaderless is CatchUp for a client that can try another member. It returns 57P03 as
-// soon as this member has been without a leader for a while.
+// soon as this member has been without a leader for a while, or if it has stepped aside.
 func (e *Engine) CatchUpUnlessLeaderless(ctx context.Context) error {
+	if e.member.Group.Attendance().Err() != nil {
+		return sqlerr.New(sqlerr.CannotConnectNow, "the database system is not accepting connections").
+			WithDetail("This member is low on disk space, and has stepped aside.")
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {

@@ -71,6 +71,8 @@ func Explain(err error) error {
 		return fmt.Errorf("%w: this member cannot reach a quorum", ErrUnavailable)
 	case is(coreerr.ErrOverloaded):
 		return fmt.Errorf("%w: this member is overloaded", ErrUnavailable)
+	case is(group.ErrSteppedAside):
+		return fmt.Errorf("%w: this member is low on disk space, and has stepped aside", ErrUnavailable)
 	case is(coreerr.ErrCorrupt):
 		return fmt.Errorf("%w: this member's data differs from the others'", ErrUnavailable)
 	case is(mvcc.ErrClosed) || group.LeaderGone(err):

@@ -1,0 +1,241 @@
+package maintenance
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/coreerr"
+	"github.com/quoratedb/quorate/internal/group"
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/node"
+)
+
+const (
+	// ampleCheckInterval is how often a member that has room measures it. One that is short does so at
+	// each heartbeat.
+	ampleCheckInterval = 250 * time.Millisecond
+	// writeAmplification is about how many bytes of disk a proposed byte can take at once: one in the
+	// log, one in the store, and one as room to delete it.
+	writeAmplification = 3
+	// historyGrace is how long writes to tables wait for history to give way before they are refused.
+	historyGrace = 4 * time.Second
+
+	historyWarningInterval = 10 * time.Minute
+)
+
+// SpaceGuard keeps a member from filling its quota or its disk, and a minority of such members from
+// stopping the cluster. [Level] lists its measures. Those that clients notice are taken only once no
+// quorum of voters has more room.
+type SpaceGuard struct {
+	node   *node.Node
+	group  *group.Group
+	meter  meter
+	census census
+	alarm  spaceAlarm
+	role   role
+
+	// clusterLevel is the highest level that the cluster as a whole has reached, and tightSince when it
+	// last became Tight.
+	clusterLevel atomic.Uint32
+	tightSince   atomic.Pointer[time.Time]
+	swapping     atomic.Bool
+
+	// These belong to check.
+	loggedLevel     Level
+	warnedOfHistory time.Time
+}
+
+// NewSpaceGuard returns the guard of a group that has not started yet. A quota that is not positive is none.
+func NewSpaceGuard(n *node.Node, g *group.Group, control *group.Control, quotaBytes int64) *SpaceGuard {
+	s := &SpaceGuard{
+		node: n, group: g,
+		meter:  meter{node: n, machine: g.State(), quota: quotaBytes},
+		census: census{node: n, machine: g.State(), reports: map[uint64]report{}},
+		alarm:  spaceAlarm{node: n, group: g, turn: make(chan struct{}, 1)},
+	}
+	s.role = role{node: n, group: g, control: control, census: &s.census}
+	s.meter.last.Store(&Reading{})
+	s.tightSince.Store(&time.Time{})
+	n.Handle(node.MethodDiskReport, s.census.serve)
+	return s
+}
+
+// Start must come before the group's, so that a member without room does not begin by catching up.
+func (s *SpaceGuard) Start() {
+	wait := s.check()
+	s.node.Go(func() {
+		for node.Sleep(s.node.Context(), wait) {
+			wait = s.check()
+		}
+	})
+}
+
+// Reading returns the last measurement.
+func (s *SpaceGuard) Reading() *Reading { return s.meter.last.Load() }
+
+// RecoverAlarm looks for an alarm that this member raised before a restart. With no quota, that was
+// about the disk, and so must end by itself.
+func (s *SpaceGuard) RecoverAlarm() {
+	if s.meter.quota <= 0 && s.alarm.isRaisedBy(s.node.ID()) {
+		s.alarm.forDisk.Store(true)
+	}
+}
+
+// ClusterLevel is the highest level that has left no quorum of voters below it. Being near the quota
+// counts as Pressed, and NOSPACE as Low.
+func (s *SpaceGuard) ClusterLevel() Level { return Level(s.clusterLevel.Load()) }
+
+// Reserve refuses a command for which there is no room, without waiting for the next check.
+func (s *SpaceGuard) Reserve(ctx context.Context, growth group.Growth, size int) error {
+	switch {
+	case s.ClusterLevel() == Exhausted:
+		return coreerr.ErrNoSpace
+	case growth == group.GrowsNothing || s.group.State().Cluster().OutOfSpace():
+		return nil // Under the alarm, it is the state machine that refuses.
+	}
+	r := s.Reading()
+	room := min(r.keyRoom, r.quotaRoom)
+	if growth == group.GrowsTables {
+		room = min(room, r.tableRoom)
+	}
+	if s.meter.proposedBytes.Add(writeAmplification*int64(size))-r.proposedBytes > room {
+		if err := s.measureFor(ctx, int64(size)); err != nil {
+			return err
+		}
+	}
+	if growth == group.GrowsTables {
+		return s.awaitTableRoom(ctx)
+	}
+	return nil
+}
+
+// measureFor raises the alarm if a command of the given size does not fit.
+func (s *SpaceGuard) measureFor(ctx context.Context, size int64) error {
+	r, err := s.measure()
+	if err != nil {
+		return err
+	}
+	overQuota := r.quotaRoom < size
+	if !overQuota && (r.Level < Low || s.census.shortageAt(Low) != certain) {
+		return nil
+	}
+	if err := s.alarm.raise(ctx, !overQuota); err != nil {
+		return err
+	}
+	return coreerr.ErrNoSpace
+}
+
+func (s *SpaceGuard) awaitTableRoom(ctx context.Context) error {
+	for s.ClusterLevel() >= Tight {
+		if time.Since(*s.tightSince.Load()) > historyGrace {
+			return coreerr.ErrNoSpace
+		}
+		if !node.Sleep(ctx, s.node.Heartbeat()/2) {
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// measure takes a reading, and works out where that leaves the cluster.
+func (s *SpaceGuard) measure() (*Reading, error) {
+	r, err := s.meter.measure()
+	if err != nil {
+		return nil, err
+	}
+	s.census.put(s.node.ID(), report{
+		level: r.Level, passive: s.role.passive.Load(), alarmIsForDisk: s.alarm.forDisk.Load(), liveBytes: r.Store.LiveBytes,
+	})
+	level := Ample
+	for level < Exhausted && s.census.shortageAt(level+1) != none {
+		level++
+	}
+	if level == Pressed && s.census.shortageAt(Pressed) != certain {
+		level = Ample // No write is refused yet, so a member's restart must not cost the history.
+	}
+	if r.nearQuota {
+		level = max(level, Pressed)
+	}
+	if s.group.State().Cluster().OutOfSpace() {
+		level = max(level, Low)
+	}
+	if level >= Tight && s.ClusterLevel() < Tight {
+		s.tightSince.Store(new(time.Now()))
+	}
+	s.clusterLevel.Store(uint32(level))
+	return r, nil
+}
+
+// check acts on a new reading, and returns how long to wait for the next. Reserve alone would miss
+// the writes that other members propose, and those of other programs.
+func (s *SpaceGuard) check() (wait time.Duration) {
+	r, err := s.measure()
+	if err != nil {
+		s.node.Fail(err)
+		return 0
+	}
+	s.explain(r)
+	s.evictTemporaryFiles(r)
+	s.role.follow(r)
+	s.updateAlarms(r)
+	if r.Level == Ample && !s.alarm.forDisk.Load() {
+		return ampleCheckInterval
+	}
+	if s.swapping.CompareAndSwap(false, true) {
+		s.node.Go(func() {
+			defer s.swapping.Store(false)
+			s.census.swapReports()
+		})
+	}
+	return min(s.node.Heartbeat(), ampleCheckInterval)
+}
+
+// evictTemporaryFiles makes true what the reading assumes: that their space is there for the store.
+func (s *SpaceGuard) evictTemporaryFiles(r *Reading) {
+	scratch := s.node.Scratch()
+	freed, err := scratch.Evict(scratch.Bytes() - r.tableRoom)
+	if freed > 0 || err != nil {
+		s.node.Logger().Warn("removed temporary files to make room on the disk", "bytes", freed, "error", err)
+	}
+}
+
+func (s *SpaceGuard) updateAlarms(r *Reading) {
+	self := s.node.ID()
+	cluster := s.group.State().Cluster()
+	stopsCluster := r.Level >= Low && s.role.isIndispensable()
+	switch {
+	case !cluster.OutOfSpace() && (r.quotaRoom < 0 || stopsCluster):
+		s.alarm.inBackground(func(ctx context.Context) error { return s.alarm.raise(ctx, r.quotaRoom >= 0) })
+	case s.census.shortageAt(Low) != none:
+	case s.alarm.forDisk.Load() && r.quotaRoom >= 0:
+		s.alarm.inBackground(func(ctx context.Context) error { return s.alarm.clear(ctx, self) })
+	case s.group.Leadership().Leader == self:
+		// A member that has stopped cannot clear its own alarm.
+		for _, member := range cluster.IDs() {
+			if !s.node.Reachable(member) && s.census.lastOf(member).alarmIsForDisk && s.alarm.isRaisedBy(member) {
+				s.alarm.inBackground(func(ctx context.Context) error { return s.alarm.clear(ctx, member) })
+			}
+		}
+	}
+}
+
+// explain logs a change of level, and warns while it is still early if the history of keys is what
+// fills the store. Nothing but its owner may compact that.
+func (s *SpaceGuard) explain(r *Reading) {
+	logger := s.node.Logger()
+	if r.Level != s.loggedLevel {
+		log := logger.Info
+		if r.Level > s.loggedLevel {
+			log = logger.Warn
+		}
+		log("the disk's free space has reached another level", "disk", r.Level.String(), "free-bytes", r.Disk.Free, "reserve-bytes", r.Disk.Reserve)
+		s.loggedLevel = r.Level
+	}
+	history := r.Sizes.History[mvcc.Keys]
+	if history > r.Store.Bytes/2 && r.Store.Bytes > r.Capacity()/2 && time.Since(s.warnedOfHistory) > historyWarningInterval {
+		s.warnedOfHistory = time.Now()
+		logger.Warn("the uncompacted history of keys is filling the store: compact it, or set --auto-compaction-retention",
+			"history-bytes", history, "store-bytes", r.Store.Bytes, "capacity-bytes", r.Capacity())
+	}
+}

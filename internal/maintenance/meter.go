@@ -1,0 +1,149 @@
+package maintenance
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/quoratedb/quorate/internal/disk"
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/node"
+	"github.com/quoratedb/quorate/internal/state"
+)
+
+// Level says how short of disk space a member is. What is least missed gives way first. The numbers
+// are part of the peer protocol.
+type Level uint8
+
+// The levels. Each has the effects of those before it too.
+const (
+	Ample Level = iota
+	// Pressed: the log and deleted data are freed at once, and the history of tables is shortened.
+	Pressed
+	// Tight: temporary files are removed, and tables may not grow. Keys still may.
+	Tight
+	// Low: the member steps aside, or raises NOSPACE if the others cannot do without it.
+	Low
+	// Exhausted: the reserve is nearly gone too, and the member writes as little as it can.
+	Exhausted
+)
+
+func (l Level) String() string {
+	return [...]string{"ample", "pressed", "tight", "low", "exhausted"}[l]
+}
+
+// Reading is one measurement of a member's disk and store.
+type Reading struct {
+	Level Level
+	Disk  disk.Usage
+	Store mvcc.Usage
+	Sizes mvcc.Sizes
+
+	// keyRoom is what may be written before the member is Low, tableRoom before it is Tight, and
+	// quotaRoom before it is over its quota. They take the space of temporary files for free.
+	keyRoom, tableRoom, quotaRoom int64
+	nearQuota                     bool
+	// proposedBytes is the meter's count as of this reading.
+	proposedBytes int64
+}
+
+// Capacity is the size at which the store will refuse writes, for its quota or for its disk.
+func (r *Reading) Capacity() int64 {
+	return max(r.Store.Bytes+min(max(r.tableRoom, 0), r.quotaRoom), 1)
+}
+
+// grade sets the rooms on the disk and the level, and returns the headroom for tables.
+func (r *Reading) grade(temporaryBytes int64, before Level) (headroom int64) {
+	// A delete copies what it removes into history, so there must be room for the largest one.
+	keyHeadroom := min(r.Sizes.Latest[mvcc.Keys], state.MaxReplacedBytes)
+	latestBytes := r.Store.Bytes - r.Sizes.History[mvcc.Keys] - r.Sizes.History[mvcc.Tables]
+	headroom = max(min(latestBytes, state.MaxReplacedBytes), keyHeadroom)
+
+	room := r.Disk.Room() + temporaryBytes
+	r.keyRoom = room - keyHeadroom
+	r.tableRoom = room - headroom - r.Disk.KeyMargin()
+	// A member stays Low until it has some room to spare, so that it does not come and go with each write.
+	slack := r.Disk.Reserve / 8
+	switch {
+	case r.Disk.Free+temporaryBytes < slack:
+		r.Level = Exhausted
+	case r.keyRoom < 0, before >= Low && r.keyRoom < slack:
+		r.Level = Low
+	case r.tableRoom < 0:
+		r.Level = Tight
+	case r.tableRoom < r.Disk.Reserve:
+		r.Level = Pressed
+	default:
+		r.Level = Ample
+	}
+	return headroom
+}
+
+// Measuring the store is costly enough to show in an idle member's CPU time. So while there is room,
+// it is done this seldom if nothing is written, and its Sizes even if something is.
+const (
+	idleMeasureInterval = 10 * time.Second
+	shortSizesInterval  = time.Second
+)
+
+// meter takes the readings.
+type meter struct {
+	node    *node.Node
+	machine *state.Machine
+	// quota is --quota-backend-bytes. There is none unless it is positive.
+	quota int64
+
+	last atomic.Pointer[Reading]
+	// proposedBytes counts the room that this member's proposals may have taken, ever.
+	proposedBytes atomic.Int64
+
+	mu sync.Mutex
+	// The store was last measured at an entry and a time, and its Sizes at another time.
+	index            uint64
+	storeAt, sizesAt time.Time
+}
+
+// forgetStore is for after the store has shrunk without an entry being applied.
+func (m *meter) forgetStore() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.storeAt = time.Time{}
+	m.sizesAt = time.Time{}
+}
+
+func (m *meter) measure() (*Reading, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r := *m.last.Load()
+	r.proposedBytes = m.proposedBytes.Load()
+	if err := m.measureStore(&r); err != nil {
+		return nil, err
+	}
+	r.Disk = m.node.Space().Measure()
+	m.node.Space().SetHeadroom(r.grade(m.node.Scratch().Bytes(), r.Level))
+	r.quotaRoom = disk.Unlimited.Free
+	if m.quota > 0 {
+		r.quotaRoom = m.quota - r.Store.Bytes
+		r.nearQuota = r.quotaRoom < m.quota/4
+	}
+	m.last.Store(&r)
+	return &r, nil
+}
+
+func (m *meter) measureStore(r *Reading) (err error) {
+	applied := m.machine.Summary()
+	short := r.Level > Ample || r.nearQuota || applied.Cluster.OutOfSpace()
+	if applied.Index == m.index && !short && time.Since(m.storeAt) < idleMeasureInterval {
+		return nil
+	}
+	if r.Store, err = m.machine.Store().Usage(); err != nil {
+		return err
+	}
+	m.index = applied.Index
+	m.storeAt = time.Now()
+	if age := time.Since(m.sizesAt); age >= idleMeasureInterval || short && age >= shortSizesInterval {
+		m.sizesAt = time.Now()
+		r.Sizes, err = m.machine.Store().Sizes()
+	}
+	return err
+}
