@@ -1,0 +1,381 @@
+package spill
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/maphash"
+	"slices"
+	"sort"
+
+	"github.com/quoratedb/quorate/internal/assert"
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+const (
+	blockBytes = 8 << 10
+	// A segment ends when it reaches either size.
+	maxSegmentBytes = 512 << 10
+	maxIndexBytes   = 64 << 10
+	// It also ends where the first groupBytes of the keys change, which name a table or an index. Then a key
+	// that follows all of its own table's lies in no segment, and is found absent without a read.
+	groupBytes = 8
+
+	keysPerFilterWord = 4
+	// segmentBytes is the memory of a segment beside its keys, and cursorBytes about that of a cursor.
+	segmentBytes = 112
+	cursorBytes  = 4 * blockBytes
+)
+
+// The kinds of entry in a block.
+const (
+	inlineValue byte = iota
+	separateValue
+	noValue
+)
+
+// storedEntry is an entry whose value may have yet to be read.
+type storedEntry struct {
+	Entry
+	// separate, unless it is empty, has the value.
+	separate Extent
+}
+
+func (e *storedEntry) load(f *File) (_ Entry, err error) {
+	loaded := e.Entry
+	if e.separate.length > 0 {
+		loaded.Value, err = f.Read(e.separate)
+	}
+	return loaded, err
+}
+
+func writeExtent(w *wire.Writer, e Extent) {
+	w.Int(e.offset)
+	w.Uint(uint64(e.length))
+	w.Uint(uint64(e.checksum))
+}
+
+func readExtent(r *wire.Reader) Extent { return Extent{r.Int(), uint32(r.Uint()), uint32(r.Uint())} }
+
+// segment is consecutive entries of a run. Its filter follows its index.
+type segment struct {
+	first, last []byte
+	// start is what the offsets in its index count from.
+	start       int64
+	index       Extent
+	filterWords uint64
+}
+
+// segments are in order. Two neighbours share at most one key, whose versions run on.
+type segments []*segment
+
+// search returns the first segment that reaches a key.
+func (s segments) search(key []byte) int {
+	return sort.Search(len(s), func(i int) bool { return bytes.Compare(s[i].last, key) >= 0 })
+}
+
+func (s segments) bytes() (total int) {
+	for _, seg := range s {
+		total += segmentBytes + len(seg.first) + len(seg.last)
+	}
+	return total
+}
+
+var filterSeed = maphash.MakeSeed()
+
+func filterBits(hash uint64) uint64 {
+	return 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63) | 1<<(hash>>24&63)
+}
+
+func (s *segment) filterWord(hash uint64) uint64 { return hash >> 30 % s.filterWords }
+
+// mayHold reads one word of the filter. The system's cache keeps those that are in use.
+func (s *segment) mayHold(f *File, key []byte) (bool, error) {
+	hash := maphash.Bytes(filterSeed, key)
+	var word [8]byte
+	_, err := f.file.ReadAt(word[:], s.index.offset+int64(s.index.length)+8*int64(s.filterWord(hash)))
+	return binary.LittleEndian.Uint64(word[:])&filterBits(hash) == filterBits(hash), err
+}
+
+// runWriter turns entries, which it is given in order, into segments.
+type runWriter struct {
+	file *File
+	done segments
+
+	// The open segment. Its open block is data from blockStart on.
+	first, last []byte
+	lastVersion Version
+	data, index wire.Writer
+	blockStart  int
+	hashes      []uint64
+}
+
+func group(key []byte) []byte { return key[:min(len(key), groupBytes)] }
+
+func (w *runWriter) add(e *storedEntry) (err error) {
+	if assert.Costly && len(w.hashes) > 0 {
+		order := bytes.Compare(w.last, e.Key)
+		assert.That(order < 0 || order == 0 && w.lastVersion > e.Version, "a run has %q after %q", e.Key, w.last)
+	}
+	if len(w.data) >= maxSegmentBytes || len(w.index) >= maxIndexBytes || !bytes.Equal(group(w.first), group(e.Key)) {
+		if err := w.endSegment(); err != nil {
+			return err
+		}
+	}
+	if len(w.hashes) == 0 {
+		w.first = bytes.Clone(e.Key)
+	}
+	w.last = e.Key
+	w.lastVersion = e.Version
+	w.hashes = append(w.hashes, maphash.Bytes(filterSeed, e.Key))
+
+	separate := e.separate
+	if len(e.Value) >= minLargeBytes {
+		if separate, err = w.file.Append(e.Value); err != nil {
+			return err
+		}
+	}
+	w.data.Bytes(e.Key)
+	w.data.Uint(uint64(e.Version))
+	switch {
+	case e.Delete:
+		w.data.Byte(noValue)
+	case separate.length > 0:
+		w.data.Byte(separateValue)
+		writeExtent(&w.data, separate)
+	default:
+		w.data.Byte(inlineValue)
+		w.data.Bytes(e.Value)
+	}
+	if len(w.data)-w.blockStart >= blockBytes {
+		w.endBlock()
+	}
+	return nil
+}
+
+func (w *runWriter) endBlock() {
+	if len(w.data) > w.blockStart {
+		w.index.Bytes(w.last)
+		writeExtent(&w.index, extentOf(w.data[w.blockStart:], int64(w.blockStart)))
+		w.blockStart = len(w.data)
+	}
+}
+
+// endSegment writes the open segment, if there is one.
+func (w *runWriter) endSegment() (err error) {
+	if len(w.hashes) == 0 {
+		return nil
+	}
+	w.endBlock()
+	s := &segment{first: w.first, last: bytes.Clone(w.last), filterWords: uint64(len(w.hashes)/keysPerFilterWord + 1)}
+	filter := make([]uint64, s.filterWords)
+	for _, hash := range w.hashes {
+		filter[s.filterWord(hash)] |= filterBits(hash)
+	}
+	w.data = append(w.data, w.index...)
+	for _, word := range filter {
+		w.data = binary.LittleEndian.AppendUint64(w.data, word)
+	}
+	s.start, err = w.file.write(w.data)
+	s.index = extentOf(w.index, s.start+int64(w.blockStart))
+	*w = runWriter{file: w.file, done: append(w.done, s), data: w.data[:0], index: w.index[:0], hashes: w.hashes[:0]}
+	return err
+}
+
+// cursor stands at one entry of some segments. It keeps the index and the block that it read last.
+type cursor struct {
+	file     *File
+	segments segments
+	// The place is entries[entry], of index[block], of segments[segment].
+	segment, block, entry int
+
+	indexOf   *segment
+	index     []indexEntry
+	entriesOf Extent
+	entries   []storedEntry
+}
+
+type indexEntry struct {
+	last  []byte
+	block Extent
+}
+
+// current returns the entry, which is valid until the cursor moves, or nil at the end.
+func (c *cursor) current() *storedEntry {
+	if c.segment >= len(c.segments) {
+		return nil
+	}
+	return &c.entries[c.entry]
+}
+
+func (c *cursor) enterSegment(i int) error {
+	c.segment = i
+	s := c.segments[i]
+	if c.indexOf == s {
+		return nil
+	}
+	encoded, err := c.file.Read(s.index)
+	if err != nil {
+		return err
+	}
+	c.indexOf = s
+	c.index = c.index[:0]
+	for r := wire.NewReader(encoded); r.More(); {
+		e := indexEntry{r.Bytes(), readExtent(r)}
+		e.block.offset += s.start
+		c.index = append(c.index, e)
+	}
+	return nil
+}
+
+func (c *cursor) enterBlock(i int) error {
+	c.block = i
+	c.entry = 0
+	if c.entriesOf == c.index[i].block {
+		return nil
+	}
+	encoded, err := c.file.Read(c.index[i].block)
+	if err != nil {
+		return err
+	}
+	c.entriesOf = c.index[i].block
+	c.entries = c.entries[:0]
+	for r := wire.NewReader(encoded); r.More(); {
+		c.entries = append(c.entries, storedEntry{Entry: Entry{Key: r.Bytes(), Version: Version(r.Uint())}})
+		switch e := &c.entries[len(c.entries)-1]; r.Byte() {
+		case noValue:
+			e.Delete = true
+		case separateValue:
+			e.separate = readExtent(r)
+		default:
+			e.Value = r.Bytes()
+		}
+	}
+	return nil
+}
+
+// seek moves to the newest version of the first key at or after the given one.
+func (c *cursor) seek(key []byte) error {
+	c.segment = c.segments.search(key)
+	if c.segment == len(c.segments) {
+		return nil
+	}
+	if err := c.enterSegment(c.segment); err != nil {
+		return err
+	}
+	block, _ := slices.BinarySearchFunc(c.index, key, func(e indexEntry, key []byte) int { return bytes.Compare(e.last, key) })
+	if err := c.enterBlock(block); err != nil {
+		return err
+	}
+	c.entry = sort.Search(len(c.entries), func(i int) bool { return bytes.Compare(c.entries[i].Key, key) >= 0 })
+	return nil
+}
+
+func (c *cursor) step() error {
+	switch {
+	case c.entry+1 < len(c.entries):
+		c.entry++
+		return nil
+	case c.block+1 < len(c.index):
+		return c.enterBlock(c.block + 1)
+	case c.segment+1 == len(c.segments):
+		c.segment++
+		return nil
+	}
+	if err := c.enterSegment(c.segment + 1); err != nil {
+		return err
+	}
+	return c.enterBlock(0)
+}
+
+// keyBefore returns the last key below the given one, or the last of all if that is nil.
+func (c *cursor) keyBefore(key []byte) (before []byte, found bool, err error) {
+	if key == nil {
+		c.segment = len(c.segments)
+	} else if err := c.seek(key); err != nil {
+		return nil, false, err
+	}
+	switch inside := c.current() != nil; {
+	case inside && c.entry > 0:
+		return c.entries[c.entry-1].Key, true, nil
+	case inside && c.block > 0:
+		return c.index[c.block-1].last, true, nil
+	case c.segment > 0:
+		return c.segments[c.segment-1].last, true, nil
+	}
+	return nil, false, nil
+}
+
+// visible steps through the versions of a key, to the one that a snapshot sees. That may be none.
+func (c *cursor) visible(key []byte, snapshot Version, u undone) (*storedEntry, error) {
+	for e := c.current(); e != nil && bytes.Equal(e.Key, key); e = c.current() {
+		if u.shows(e.Version, snapshot) {
+			return e, nil
+		}
+		if err := c.step(); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// find returns the version of a key that a snapshot sees, or nil.
+func (c *cursor) find(key []byte, snapshot Version, u undone) (*storedEntry, error) {
+	i := c.segments.search(key)
+	if i == len(c.segments) || bytes.Compare(key, c.segments[i].first) < 0 {
+		return nil, nil
+	}
+	atHand := len(c.entries) > 0 && bytes.Compare(c.entries[0].Key, key) <= 0 && bytes.Compare(key, c.entries[len(c.entries)-1].Key) <= 0
+	if !atHand {
+		if likely, err := c.segments[i].mayHold(c.file, key); !likely || err != nil {
+			return nil, err
+		}
+	}
+	if err := c.seek(key); err != nil {
+		return nil, err
+	}
+	return c.visible(key, snapshot, u)
+}
+
+// runSource yields what a snapshot sees of a run.
+type runSource struct {
+	walk
+	cursor  cursor
+	started bool
+}
+
+func (s *runSource) next() (*storedEntry, error) {
+	for {
+		key, found, err := s.nextKey()
+		if !found || err != nil || s.passedEnd(key) {
+			return nil, err
+		}
+		s.previous = key
+		if e, err := s.cursor.visible(key, s.snapshot, s.undone); e != nil || err != nil {
+			return e, err
+		}
+	}
+}
+
+// nextKey moves the cursor to the newest version of the next key.
+func (s *runSource) nextKey() (key []byte, found bool, err error) {
+	c := &s.cursor
+	if s.reverse {
+		if key, found, err = c.keyBefore(s.resumeAt()); !found {
+			return nil, false, err
+		}
+		return key, true, c.seek(key)
+	}
+	atPrevious := func() bool { return c.current() != nil && bytes.Equal(c.current().Key, s.previous) }
+	if s.started && atPrevious() {
+		err = c.step()
+	}
+	// A key may have any number of versions, so the rest are jumped.
+	if err == nil && (!s.started || atPrevious()) {
+		err = c.seek(s.resumeAt())
+	}
+	s.started = true
+	if err != nil || c.current() == nil {
+		return nil, false, err
+	}
+	return c.current().Key, true, nil
+}
