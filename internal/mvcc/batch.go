@@ -27,8 +27,8 @@ type Batch struct {
 	openIndexes map[string]int
 	openIndexed int
 	// growth is the change in the number of keys in each bucket of db.counts.
-	growth     map[int]int
-	afterPiece func() error
+	growth    map[int]int
+	afterStep func() error
 
 	key, value []byte // scratch
 }

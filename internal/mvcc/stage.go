@@ -115,8 +115,7 @@ func (b *Batch) Stage(id StageID, number uint64, piece Writes) error {
 		return err
 	}
 	b.key = rangeKey(b.key[:0], stageRange, id.from(lastKey).Start)
-	b.value = append(binary.BigEndian.AppendUint64(b.value[:0], number), piece...)
-	b.pending.set(b.key, b.value)
+	b.pending.add(b.key, slices.Concat(binary.BigEndian.AppendUint64(nil, number), piece))
 	return nil
 }
 
@@ -151,21 +150,22 @@ func (b *Batch) Fold(maxBytes int) error {
 		case key == nil:
 			b.published = b.published[1:]
 		default:
-			if err := b.foldPiece(0, key, piece); err != nil {
+			folded, err := b.foldStep(b.published[0], key, piece)
+			if err != nil {
 				return err
 			}
 			b.published = slices.Clone(b.published)
-			b.published[0].span.Start = Point(key[len(b.published[0].id):]).End
+			b.published[0].span.Start = Point(piece.writes[folded-1].Key).End
 		}
 	}
 	return nil
 }
 
-// FoldAhead folds the pieces that WriteRows would have to, and calls afterPiece after each. That
+// FoldAhead folds the pieces that WriteRows would have to, and calls afterStep after each step. That
 // may commit the batch, so that however much those pieces replace, no batch has to hold it all.
-func (b *Batch) FoldAhead(writes Writes, afterPiece func() error) error {
-	b.afterPiece = afterPiece
-	defer func() { b.afterPiece = nil }()
+func (b *Batch) FoldAhead(writes Writes, afterStep func() error) error {
+	b.afterStep = afterStep
+	defer func() { b.afterStep = nil }()
 	for in := wire.NewReader(writes); in.More(); {
 		if err := b.foldKey(readWrite(in).Key, len(b.published)); err != nil {
 			return err
@@ -242,21 +242,37 @@ func (b *Batch) findPiece(stage publishedStage, key, limit []byte) (pieceKey []b
 }
 
 func (b *Batch) foldPiece(stageIndex int, pieceKey []byte, piece stagedPiece) error {
-	stage := b.published[stageIndex]
 	for _, w := range piece.writes {
 		if err := b.foldKey(w.Key, stageIndex); err != nil {
 			return err
 		}
 	}
-	span := Span{piece.writes[0].Key, Point(piece.writes[len(piece.writes)-1].Key).End}
-	latest := b.Seeker(span)
-	defer latest.Close()
-	var changeset wire.Writer
-	for _, w := range piece.writes {
-		old, err := latest.Get(w.Key)
+	for len(piece.writes) > 0 {
+		folded, err := b.foldStep(b.published[stageIndex], pieceKey, piece)
+		if err == nil && b.afterStep != nil {
+			err = b.afterStep()
+		}
 		if err != nil {
 			return err
 		}
+		piece.writes = piece.writes[folded:]
+	}
+	return nil
+}
+
+// foldStep folds the first writes of a piece, which no older stage has, and returns how many. That is
+// all, unless they replace large rows, each of which is copied into history.
+func (b *Batch) foldStep(stage publishedStage, pieceKey []byte, piece stagedPiece) (folded int, err error) {
+	latest := b.Seeker(Span{piece.writes[0].Key, Point(piece.writes[len(piece.writes)-1].Key).End})
+	defer latest.Close()
+	var changeset wire.Writer
+	for replaced := 0; folded < len(piece.writes) && replaced < b.db.foldStepBytes(); folded++ {
+		w := piece.writes[folded]
+		old, err := latest.Get(w.Key)
+		if err != nil {
+			return 0, err
+		}
+		replaced += len(old.Value)
 		// Even a deletion that finds nothing is noted. It counted as a change while it was staged,
 		// and how far a member has folded must not change the answer of ChangedSince.
 		change := Change{Revision: stage.revision, Key: w.Key, Deleted: true}
@@ -268,13 +284,21 @@ func (b *Batch) foldPiece(stageIndex int, pieceKey []byte, piece stagedPiece) er
 		change.Time = stage.time
 		change.append(&changeset, len(changeset) == 0)
 	}
-	b.pending.set(changesetKey(Tables, stage.revision, piece.number), changeset)
-	b.pending.delete(rangeKey(nil, stageRange, pieceKey))
-	if b.afterPiece != nil {
-		return b.afterPiece()
+	// The steps of one piece are told apart, and kept in order, by the falling number of its writes.
+	b.pending.set(binary.BigEndian.AppendUint32(changesetKey(Tables, stage.revision, piece.number), ^uint32(len(piece.writes))), changeset)
+	if folded == len(piece.writes) {
+		b.pending.delete(rangeKey(nil, stageRange, pieceKey))
+		return folded, nil
 	}
-	return nil
+	var rest Writes
+	for _, w := range piece.writes[folded:] {
+		rest = rest.Append(w)
+	}
+	return folded, b.Stage(stage.id, piece.number, rest)
 }
+
+// foldStepBytes bounds the rows that one step of folding replaces.
+func (db *database) foldStepBytes() int { return int(db.memtableBytes / 16) }
 
 // getStaged returns key's record in the newest stage, up to the given revision, that writes it.
 func (r *Reader) getStaged(key []byte, at Revision) (record Record, staged bool, err error) {
