@@ -44,7 +44,7 @@ var layers = []string{
 	"node",
 	"watch state consensus peer datadir",
 	"consensus/raftlog command",
-	"mvcc auth",
+	"mvcc auth spill",
 	"wire disk disk/disktest setting socket audit",
 	"memory",
 	"assert coreerr wakeup",

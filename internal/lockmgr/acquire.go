@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// escalationRows is how many rows of one table a transaction locks before it tries for the table.
-	// It tries again at each multiple, and never waits: two bulk loads would wait for each other.
+	// escalationRows is how many rows of one table a transaction locks to change them before it tries for
+	// the table. It tries again at each multiple, and never waits: two such transactions would wait for each other.
 	escalationRows = 16 << 10
 	// minPartitionRows is the least for which it tries for one partition of a table that has had that many.
 	minPartitionRows = 16
@@ -48,7 +48,10 @@ func (s *Set) AcquireFirstFree(ctx context.Context, locks []Lock) (skipped int, 
 	if len(locks) == 0 {
 		return 0, nil
 	}
-	before := len(s.held)
+	if err := s.spillOldLocks(); err != nil {
+		return 0, err
+	}
+	before := s.held.len()
 	granted, err := s.request(ctx, lockRequest{wait: firstFree, seen: s.client.group.Applied().Revision, locks: locks})
 	if errors.Is(err, ErrLockNotAvailable) {
 		return len(locks), nil
@@ -56,19 +59,22 @@ func (s *Set) AcquireFirstFree(ctx context.Context, locks []Lock) (skipped int, 
 	if err != nil {
 		return 0, err
 	}
-	return min(granted.skipped, len(locks)-1), s.escalate(ctx, s.reserve(s.held[before:]))
+	return min(granted.skipped, len(locks)-1), s.escalate(ctx, s.reserve(s.held.remembered(before)))
 }
 
 // acquireNew asks for those of a request's locks that the set does not hold yet.
 func (s *Set) acquireNew(ctx context.Context, request lockRequest) (grant, error) {
+	if err := s.spillOldLocks(); err != nil {
+		return grant{}, err
+	}
 	needed := s.reserve(request.locks)
 	if len(needed) == 0 {
 		return grant{}, nil
 	}
-	before := len(s.held)
+	before := s.held.len()
 	request.locks = needed
 	granted, err := s.request(ctx, request)
-	taken := len(s.held) - before
+	taken := s.held.len() - before
 	s.unreserve(needed[taken:])
 	if err != nil {
 		return grant{}, err
@@ -78,7 +84,7 @@ func (s *Set) acquireNew(ctx context.Context, request lockRequest) (grant, error
 
 // request sends a request to the server, and adds what is granted to held. On an error it adds nothing.
 func (s *Set) request(ctx context.Context, request lockRequest) (granted grant, err error) {
-	before := len(s.held)
+	before := s.held.len()
 	request.session = s.sessionID
 	err = s.client.withReacquiredLocks(ctx, func(server endpoint, term uint64) (err error) {
 		s.mu.Lock()
@@ -97,7 +103,7 @@ func (s *Set) request(ctx context.Context, request lockRequest) (granted grant, 
 		err = s.Check()
 	}
 	// A call that was canceled may have been granted all the same.
-	if err != nil && (len(s.held) > before || ctx.Err() != nil) {
+	if err != nil && (s.held.len() > before || ctx.Err() != nil) {
 		s.truncate(before)
 	}
 	return granted, err
@@ -110,7 +116,7 @@ func (s *Set) recordReply(request lockRequest, g grant, refusal error) error {
 	switch {
 	case s.owner.id != request.id:
 		return coreerr.ErrLeaderChanged
-	case errors.Is(refusal, errUnknownOwner) && len(s.held) == 0:
+	case errors.Is(refusal, errUnknownOwner) && s.held.len() == 0:
 		s.leaveTableLocked()
 		return coreerr.ErrLeaderChanged
 	case errors.Is(refusal, errUnknownOwner), refusal == nil && s.everGranted() && g.epoch != s.firstGrant.epoch:
@@ -124,11 +130,11 @@ func (s *Set) recordReply(request lockRequest, g grant, refusal error) error {
 	}
 	switch last := len(request.locks) - 1; {
 	case request.wait == firstFree:
-		s.held = append(s.held, request.locks[min(g.skipped, last)])
+		s.held.add(request.locks[min(g.skipped, last)])
 	case g.skipped > 0:
-		s.held = append(s.held, request.locks[:last]...)
+		s.held.add(request.locks[:last]...)
 	default:
-		s.held = append(s.held, request.locks...)
+		s.held.add(request.locks...)
 	}
 	return nil
 }
@@ -170,7 +176,7 @@ func (s *Set) unreserve(locks []Lock) {
 
 // escalate counts newly taken row locks, and tries to lock a table whole once it has many of them.
 func (s *Set) escalate(ctx context.Context, taken []Lock) error {
-	if len(s.held) < countRowsFrom {
+	if s.held.len() < countRowsFrom {
 		return nil
 	}
 	if s.rowCounts == nil {
@@ -186,8 +192,8 @@ func (s *Set) escalate(ctx context.Context, taken []Lock) error {
 			rows = new(int)
 			s.rowCounts[string(lock.Table)] = rows
 		}
-		// Rows that are only read, as for a foreign key, must not shut others out of their table.
-		if lock.Mode < ForNoKeyUpdate {
+		// Rows that are only read, as for a foreign key, or inserted must not shut others out of their table.
+		if lock.Mode < ForNoKeyUpdate || lock.ClaimsKey {
 			continue
 		}
 		*rows++

@@ -63,7 +63,7 @@ func (s *Set) endAttempt(attempt commitAttempt, result error) {
 	if errors.Is(result, errSuperseded) {
 		return
 	}
-	s.held = nil
+	s.held.clear()
 	// The server releases the locks of a commit that took effect. Any others are left to Close.
 	released := result == nil && s.owner.id == attempt.id
 	if released || s.state == reacquiring {

@@ -16,6 +16,8 @@
 // before the new server grants any others, and the transactions go on (reacquire.go). A client that
 // is cut off loses its locks instead, and learns that from its lock epoch (epoch.go).
 //
+// Neither side keeps all the locks of a large transaction in memory (table_bulk.go, held.go).
+//
 // Invariants:
 //
 //   - A transaction commits only if it has held each of its locks without a break, whether or not it

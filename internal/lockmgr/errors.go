@@ -12,6 +12,8 @@ import (
 var (
 	ErrDeadlock         = coreerr.New(coreerr.Conflict, "deadlock detected")
 	ErrLockNotAvailable = coreerr.New(coreerr.Conflict, "the lock is held by another transaction")
+	// ErrNoRoomForLocks means that the leader could not write a transaction's many locks to disk.
+	ErrNoRoomForLocks = coreerr.New(coreerr.WrongState, "the leader has no disk space for the transaction's locks")
 
 	// errUnknownOwner means that the table has no such transaction, as after its connection broke.
 	errUnknownOwner = coreerr.New(coreerr.NotFound, "the transaction's locks were freed")

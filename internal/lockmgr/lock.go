@@ -4,7 +4,7 @@ import (
 	"slices"
 )
 
-// lock is one locked key: who holds it, and who waits for it.
+// lock is one locked key: who holds it, other than in bulk, and who waits for it.
 type lock struct {
 	key     string
 	holders []holder
@@ -41,6 +41,11 @@ func (w *waiter) blockers(yield func(o *owner, queued bool) bool) {
 			return
 		}
 	}
+	for _, o := range w.owner.table.bulkOwners {
+		if o.session != w.owner.session && o.bulk.holds(w.lock.key, conflicts[w.mode]) && !yield(o, false) {
+			return
+		}
+	}
 	for _, ahead := range w.lock.waiters {
 		if ahead == w || w.skipsQueue {
 			return
@@ -59,11 +64,20 @@ func (w *waiter) blocked() bool {
 }
 
 func (w *waiter) grant() {
-	l := w.lock
-	if i := l.holderIndex(w.owner); i >= 0 {
+	l, o := w.lock, w.owner
+	place := o.count
+	o.count++
+	if place >= bulkFrom && w.mode.OfRow() {
+		o.table.grantInBulkLocked(o, l.key, w.mode)
+		return
+	}
+	o.table.enterLocked(l)
+	if i := l.holderIndex(o); i >= 0 {
 		l.holders[i].modes |= w.mode.set()
 	} else {
-		l.holders = append(l.holders, holder{w.owner, w.mode.set()})
+		l.holders = append(l.holders, holder{o, w.mode.set()})
 	}
-	w.owner.held = append(w.owner.held, heldLock{l, w.mode})
+	o.held = append(o.held, heldLock{l, w.mode, place})
 }
+
+func (l *lock) unused() bool { return len(l.holders) == 0 && len(l.waiters) == 0 }

@@ -80,17 +80,19 @@ func (s modeSet) covers(wanted Mode) bool {
 type Lock struct {
 	Key  []byte
 	Mode Mode
+	// ClaimsKey is set for a unique key that is added or removed. Such locks never escalate.
+	ClaimsKey bool
 	// Family, unless zero, is the same for the partitions of one table, whose row locks count together.
 	Family uint32
 	// Table names the lock of the table that a row is in. Very many row locks escalate to it.
 	Table []byte
 }
 
-// lockOverheadBytes is about the memory that a lock takes beside its key.
-const lockOverheadBytes = 64
+// lockOverheadBytes is about the memory that a lock takes beside its key, in its set and in the table.
+const lockOverheadBytes = 256
 
 // Bytes is about how much memory the lock takes.
-func (l Lock) Bytes() int { return len(l.Key) + lockOverheadBytes }
+func (l Lock) Bytes() int { return 3*len(l.Key) + lockOverheadBytes }
 
 // WaitPolicy says what to do about a lock that another transaction holds. Its numbers are part of the
 // peer protocol.

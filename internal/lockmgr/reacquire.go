@@ -2,7 +2,6 @@ package lockmgr
 
 import (
 	"context"
-	"slices"
 
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/coreerr"
@@ -15,7 +14,7 @@ import (
 
 // maxReacquireBytes bounds the locks of one call, to about 50,000 rows. Millions take seconds to send and
 // to enter, and the leader waits that long only for a member that it sees making progress.
-const maxReacquireBytes = 4 << 20
+const maxReacquireBytes = 16 << 20
 
 // reacquireRequest asks for locks that one transaction held in an earlier term.
 type reacquireRequest struct {
@@ -166,14 +165,22 @@ func (r *reacquisition) advance(room int) (size int) {
 	r.set.mu.Lock()
 	defer r.set.mu.Unlock()
 	// The transaction may have released locks meanwhile, but can take none until all are reacquired.
-	rest := r.set.held[min(r.request.held, len(r.set.held)):]
-	count := 0
-	for count < len(rest) && size < room {
-		size += rest[count].Bytes()
-		count++
+	r.request.locks = nil
+	for size < room {
+		locks, err := r.set.held.read(r.request.held + len(r.request.locks))
+		if err != nil {
+			r.set.loseLocked()
+		}
+		if len(locks) == 0 {
+			r.complete = true
+			return size
+		}
+		for i := 0; i < len(locks) && size < room; i++ {
+			size += locks[i].Bytes()
+			r.request.locks = append(r.request.locks, locks[i])
+		}
 	}
-	r.request.locks = slices.Clone(rest[:count])
-	r.complete = count == len(rest)
+	r.complete = r.request.held+len(r.request.locks) >= r.set.held.len()
 	return size
 }
 
@@ -218,7 +225,7 @@ func (s *Set) endReacquire(server endpoint, term uint64, id command.TxnID, grant
 		return 0
 	}
 	s.registerLocked(registration{server, term, id})
-	return len(s.held)
+	return s.held.len()
 }
 
 // reacquireOne reports whether a leader has granted a transaction's locks in their own epoch.

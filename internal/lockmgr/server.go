@@ -10,6 +10,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/group"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/node"
 )
@@ -66,14 +67,24 @@ const (
 )
 
 func newServer(n *node.Node, g *group.Group, term *group.LeaderTerm) *server {
+	t := newTable(n.Memory().Open(memory.SQL), n.Scratch())
+	context.AfterFunc(term.Context(), t.close)
 	return &server{
-		node: n, group: g, term: term, table: newTable(), began: time.Now(), opening: make(chan struct{}, 1),
+		node: n, group: g, term: term, table: t, began: time.Now(), opening: make(chan struct{}, 1),
 		progress: map[uint64]reacquireProgress{}, epochs: map[uint64]int64{}, watched: map[context.Context]bool{},
 	}
 }
 
 // runAcquisition returns once the table has granted or refused a request.
 func (s *server) runAcquisition(ctx context.Context, a *acquisition) error {
+	if a.held >= bulkFrom {
+		if a.wait == inline {
+			return ErrLockNotAvailable // It may have to wait for the disk.
+		}
+		if err := s.table.makeRoom(ctx, a.claim); err != nil {
+			return err
+		}
+	}
 	w, err := s.table.begin(ctx, a)
 	for w != nil {
 		w, err = s.table.resume(ctx, a, w, s.await(ctx, w))

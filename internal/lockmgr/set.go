@@ -56,7 +56,7 @@ type Set struct {
 	session   *Session
 	sessionID command.TxnID
 
-	// These summarize held, and only the transaction uses them: the modes of each key, the number of
+	// These summarize what held has in memory, and only the transaction uses them: the modes of each key, the number of
 	// row locks in each table and family (see escalate), and the memory of all.
 	modes        map[string]modeSet
 	rowCounts    map[string]*int
@@ -68,7 +68,7 @@ type Set struct {
 	mu    sync.Mutex
 	state setState
 	// held is in the order of granting, which the table's own list repeats.
-	held []Lock
+	held heldLocks
 	// owner is set in state active. A lost set keeps it only for session-level locks: see loseLocked.
 	owner registration
 	// firstGrant has the epoch that all later grants must have too. Its index is 0 until there is one.
@@ -90,7 +90,7 @@ type registration struct {
 
 // NewSet returns an empty set, which must be closed. The session may be nil.
 func (c *Client) NewSet(session *Session) *Set {
-	s := &Set{client: c, session: session, modes: map[string]modeSet{}, held: make([]Lock, 0, 8)}
+	s := &Set{client: c, session: session, modes: map[string]modeSet{}, held: heldLocks{inMemory: make([]Lock, 0, 8)}}
 	if session != nil {
 		s.sessionID = session.id
 	} else {
@@ -107,7 +107,7 @@ func (s *Set) Len() int {
 	if s == nil {
 		return 0
 	}
-	return len(s.held)
+	return s.held.len()
 }
 
 // Bytes is about how much memory the locks take.
@@ -127,7 +127,7 @@ func (s *Set) enterLocked(next setState) {
 	}
 	s.state = next
 	registered := s.owner.server != nil
-	holds := len(s.held) > 0
+	holds := s.held.len() > 0
 	consistent := true
 	switch next {
 	case empty, closed:
@@ -140,7 +140,7 @@ func (s *Set) enterLocked(next setState) {
 		consistent = !registered || s.sessionLevel
 	}
 	if !consistent {
-		assert.Failf("a lock set is %v, with %d locks and the owner id %v", next, len(s.held), s.owner.id)
+		assert.Failf("a lock set is %v, with %d locks and the owner id %v", next, s.held.len(), s.owner.id)
 	}
 }
 
@@ -156,7 +156,7 @@ func (s *Set) unregisterLocked() {
 	s.owner = registration{}
 	switch {
 	case s.state == lost || s.state == closed:
-	case len(s.held) == 0:
+	case s.held.len() == 0:
 		s.enterLocked(empty)
 	default:
 		s.enterLocked(reacquiring)
@@ -271,26 +271,26 @@ func (s *Set) claimLocked(server endpoint, term uint64) (claim, error) {
 	case term < s.client.reacquireBegun.Load():
 		return claim{}, coreerr.ErrLeaderChanged
 	case s.state == active && s.owner.term == term:
-	case len(s.held) == 0:
+	case s.held.len() == 0:
 		s.registerLocked(registration{server, term, s.client.NewID()})
 	default:
 		// They were left out when the client reacquired its locks, and now it is too late.
 		s.loseLocked()
 		return claim{}, ErrLocksLost
 	}
-	return claim{s.owner.id, len(s.held)}, nil
+	return claim{s.owner.id, s.held.len()}, nil
 }
 
 // ReleaseAfter releases all but the first locks, as a rollback to a savepoint does.
 func (s *Set) ReleaseAfter(keep int) {
-	s.unreserve(s.held[keep:])
+	s.unreserve(s.held.remembered(keep))
 	s.truncate(keep)
 }
 
 // truncate shortens held, here and in the table.
 func (s *Set) truncate(keep int) {
 	s.mu.Lock()
-	s.held = slices.Delete(s.held, keep, len(s.held))
+	s.held.truncate(keep)
 	if keep == 0 {
 		s.leaveTableLocked()
 	}
@@ -314,7 +314,7 @@ func (s *Set) Close() {
 		s.session.sets--
 		s.client.sessionLevelSets.Add(-1)
 	}
-	s.held = nil
+	s.held.clear()
 	s.leaveTableLocked()
 	s.enterLocked(closed)
 }

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/disk"
+	"github.com/quoratedb/quorate/internal/memory"
 )
 
 // table holds the locks of one term of leadership.
@@ -26,14 +28,23 @@ type table struct {
 	waits map[command.TxnID]*waiter
 	// sessionCommits holds, by session, the commits under way that rely on session-level locks.
 	sessionCommits map[command.TxnID]*sessionCommits
+
+	// bulkOwners are those that have bulk locks, which take memory and scratch until the table is closed.
+	bulkOwners []*owner
+	memory     *memory.Account
+	scratch    *disk.Scratch
+	closed     bool
 }
 
 // owner is a Set, as the table knows it.
 type owner struct {
 	// The owners of one session do not conflict.
 	id, session command.TxnID
-	// held is in the order of taking, which the transaction's own list repeats.
+	table       *table
+	// Its locks are in held or in bulk. count is their number, as in the transaction's own list.
+	count   int
 	held    []heldLock
+	bulk    *bulkLocks
 	waiting *waiter
 	// committing is set while its commit is under way, and closed when that ends.
 	committing chan struct{}
@@ -48,10 +59,13 @@ type owner struct {
 type heldLock struct {
 	lock *lock
 	mode Mode
+	// place is how many locks the owner had before it.
+	place int
 }
 
-func newTable() *table {
+func newTable(account *memory.Account, scratch *disk.Scratch) *table {
 	return &table{
+		memory: account, scratch: scratch,
 		locks: map[string]*lock{}, owners: map[command.TxnID]*owner{},
 		waits: map[command.TxnID]*waiter{}, sessionCommits: map[command.TxnID]*sessionCommits{},
 	}
@@ -60,7 +74,7 @@ func newTable() *table {
 // ownerLocked finds the owner of a claim, and makes the table agree with it.
 func (t *table) ownerLocked(c claim) (*owner, error) {
 	o := t.owners[c.id]
-	if o == nil || len(o.held) < c.held || o.committing != nil {
+	if o == nil || o.count < c.held || o.committing != nil {
 		return nil, errUnknownOwner
 	}
 	t.truncateLocked(o, c.held)
@@ -99,7 +113,7 @@ func (t *table) begin(ctx context.Context, a *acquisition) (w *waiter, err error
 	}
 	switch known := t.owners[a.id]; {
 	case known == nil && a.held == 0:
-		t.owners[a.id] = &owner{id: a.id, session: a.session, held: make([]heldLock, 0, 8), connection: a.connection}
+		t.owners[a.id] = &owner{id: a.id, session: a.session, table: t, held: make([]heldLock, 0, 8), connection: a.connection}
 	case known != nil && known.connection != a.connection:
 		// Calls over two connections have no order, so this could happen:
 		//
@@ -185,21 +199,31 @@ func (t *table) enqueueLocked(request waiter) *waiter {
 	w := &request
 	w.done = make(chan error, 1)
 	w.owner.waiting = w
+	t.enterLocked(w.lock)
 	w.lock.waiters = append(w.lock.waiters, w)
 	t.waits[w.owner.session] = w
 	return w
 }
 
-// requestLocked returns an owner's request for a lock, which it enters in the table if it is new.
+// requestLocked returns an owner's request for a lock. A new lock is not in the table yet.
 func (t *table) requestLocked(o *owner, wanted Lock) waiter {
 	l := t.locks[string(wanted.Key)]
 	if l == nil {
 		l = &lock{key: string(wanted.Key)}
 		l.holders = l.first[:0]
-		t.locks[l.key] = l
 	}
 	holdsIt := slices.ContainsFunc(l.holders, func(h holder) bool { return h.owner.session == o.session })
+	if len(l.waiters) > 0 && o.bulk != nil {
+		holdsIt = holdsIt || o.bulk.holds(l.key, modes(AwaitDelete, ForDelete))
+	}
 	return waiter{owner: o, lock: l, mode: wanted.Mode, skipsQueue: holdsIt}
+}
+
+// enterLocked is called before a lock gets a holder or a waiter.
+func (t *table) enterLocked(l *lock) {
+	if l.unused() {
+		t.locks[l.key] = l
+	}
 }
 
 func (t *table) endWaitLocked(w *waiter, err error) {
@@ -217,7 +241,7 @@ func (t *table) dequeueLocked(w *waiter, err error) {
 }
 
 // grantWaitersLocked grants a lock to the waiters that can have it, and drops it from the table if
-// it has no holder.
+// it has neither holders nor waiters.
 func (t *table) grantWaitersLocked(l *lock) {
 	for i := 0; i < len(l.waiters); {
 		if w := l.waiters[i]; w.blocked() {
@@ -227,7 +251,7 @@ func (t *table) grantWaitersLocked(l *lock) {
 			t.dequeueLocked(w, nil)
 		}
 	}
-	if len(l.holders) == 0 {
+	if l.unused() {
 		delete(t.locks, l.key)
 	}
 }
@@ -237,7 +261,7 @@ func (t *table) truncateLocked(o *owner, keep int) {
 	if o.waiting != nil {
 		t.endWaitLocked(o.waiting, errUnknownOwner)
 	}
-	for len(o.held) > keep {
+	for len(o.held) > 0 && o.held[len(o.held)-1].place >= keep {
 		h := o.held[len(o.held)-1]
 		o.held = o.held[:len(o.held)-1]
 		i := h.lock.holderIndex(o)
@@ -247,6 +271,8 @@ func (t *table) truncateLocked(o *owner, keep int) {
 		}
 		t.grantWaitersLocked(h.lock)
 	}
+	o.count = min(o.count, keep)
+	t.truncateBulkLocked(o, o.count-len(o.held))
 }
 
 // release releases what an owner holds beyond its claim. An owner that claims nothing is forgotten.

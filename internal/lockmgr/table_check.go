@@ -10,7 +10,7 @@ const maxCheckedLocks = 256
 // unlock ends a change to the table.
 func (t *table) unlock() {
 	defer t.mu.Unlock()
-	if assert.Costly && len(t.locks) <= maxCheckedLocks {
+	if assert.Costly && !t.closed && len(t.locks) <= maxCheckedLocks {
 		t.checkInvariantsLocked()
 	}
 }
@@ -30,7 +30,7 @@ func (t *table) checkInvariantsLocked() {
 	}
 	holdings := 0
 	for _, l := range t.locks {
-		assert.That(len(l.holders) > 0, "lock %q is in the table, and has no holder", l.key)
+		assert.That(!l.unused(), "lock %q is in the table, and has neither holder nor waiter", l.key)
 		for _, h := range l.holders {
 			holdings++
 			assert.That(listed[holding{h.owner, l}] == h.modes, "lock %q and its holder %v disagree on the modes", l.key, h.owner.id)

@@ -59,8 +59,8 @@ func (t *table) beginCommit(ctx context.Context, c commitRequest) (o *owner, ear
 func (t *table) endCommit(o *owner, c commitRequest, result error) {
 	t.mu.Lock()
 	defer t.unlock()
-	if t.owners[o.id] != o || len(o.held) != c.held {
-		assert.Failf("owner %v began its commit with %d locks, and ends it with %d", o.id, c.held, len(o.held))
+	if t.owners[o.id] != o || o.count != c.held {
+		assert.Failf("owner %v began its commit with %d locks, and ends it with %d", o.id, c.held, o.count)
 	}
 	close(o.committing)
 	o.committing = nil

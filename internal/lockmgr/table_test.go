@@ -13,6 +13,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/coreerr"
+	"github.com/quoratedb/quorate/internal/memory"
 )
 
 // TestTable runs the files of testdata/table. Each command starts with the name of a transaction, or
@@ -31,7 +32,7 @@ import (
 // is the requests that have ended, and then each lock with its holders and waiters.
 func TestTable(t *testing.T) {
 	datadriven.Walk(t, "testdata/table", func(t *testing.T, path string) {
-		s := &tableScript{table: newTable(), connections: map[string]scriptConnection{}}
+		s := &tableScript{table: newTable(memory.NewPool(64<<20).Open(memory.SQL), nil), connections: map[string]scriptConnection{}}
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			s.output.Reset()
 			s.run(t, d)
@@ -170,10 +171,10 @@ func (s *tableScript) noteProgress(tx *scriptTxn, w *waiter, err error) {
 	case err != nil:
 		fmt.Fprintf(&s.output, "%s: %v\n", tx.name, err)
 	case a.skipped > 0:
-		tx.held = len(a.owner.held)
+		tx.held = a.owner.count
 		fmt.Fprintf(&s.output, "%s: granted, skipping %d\n", tx.name, a.skipped)
 	default:
-		tx.held = len(a.owner.held)
+		tx.held = a.owner.count
 		fmt.Fprintf(&s.output, "%s: granted\n", tx.name)
 	}
 }
