@@ -101,7 +101,7 @@ func (r *Replica) assemble(o *Options) (err error) {
 	r.Members = membership.New(n, g, r.Control, o.membership())
 	r.Clock = clusterclock.New(n, g)
 	r.Locks = lockmgr.New(n, g)
-	r.Txns = txn.NewManager(n.ID(), g, r.Locks, sequence.New(n, g))
+	r.Txns = txn.NewManager(n, g, r.Locks, sequence.New(n, g))
 	r.Space = maintenance.NewSpaceGuard(n, g, r.Control, o.QuotaBytes)
 	r.Cleaner = maintenance.NewCleaner(n, g, r.Control, r.storage, r.Space, o.logLimits())
 	r.Compactor = maintenance.NewCompactor(n, g, r.Space, o.retention())

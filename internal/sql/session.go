@@ -19,6 +19,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // backgroundTimeout bounds what a session does in the store after its client has gone.
@@ -145,7 +146,8 @@ func (s *Session) renewCancelable() {
 // assemble connects the parts of a new session.
 func (s *Session) assemble() {
 	options := &s.engine.options
-	s.tx = Transaction{session: s, store: s.engine.manager.NewSession(func() { s.terminate(advisoryLocksLost()) })}
+	client := txn.Client{Memory: s.memory, Context: s.Context}
+	s.tx = Transaction{session: s, store: s.engine.manager.NewSession(client, func() { s.terminate(advisoryLocksLost()) })}
 	s.settings = sessionSettings{session: s}
 	s.task = s.engine.scheduler.NewTask()
 	s.prepared = preparedStatements{}

@@ -18,7 +18,7 @@ func (t *Txn) Commit(ctx context.Context) error {
 	if err := t.checkLocks(); err != nil {
 		return err
 	}
-	changesNothing := t.writes.empty() && t.keys.guards.empty() && len(t.dropped) == 0 && len(t.messages) == 0 && t.users.changes == nil
+	changesNothing := t.writes.Len() == 0 && t.keys.guards.Len() == 0 && len(t.dropped) == 0 && len(t.messages) == 0 && t.users.changes == nil
 	if changesNothing {
 		return t.ConfirmLocks(ctx)
 	}
@@ -30,8 +30,8 @@ func (t *Txn) Commit(ctx context.Context) error {
 		}
 	}
 	c := &command.Commit{Dropped: t.dropped, Users: t.users.changes, Messages: t.messages, SessionEpoch: t.session.CommitCondition()}
-	if len(t.reads) > 0 {
-		c.Unchanged = mvcc.Disjoint(t.reads)
+	if len(t.reads.spans) > 0 {
+		c.Unchanged = mvcc.Disjoint(t.reads.spans)
 		c.Since = t.view.Revision()
 	}
 	if err := t.packKeys(c); err != nil {
@@ -39,7 +39,7 @@ func (t *Txn) Commit(ctx context.Context) error {
 	}
 	err := t.pack(ctx, c)
 	if err == nil {
-		err = t.send(context.WithoutCancel(ctx), c)
+		err = t.send(ctx, c)
 	}
 	if err != nil && c.Pieces > 0 {
 		// Should this be lost too, the pieces go when this member next starts, or is removed.
@@ -50,6 +50,12 @@ func (t *Txn) Commit(ctx context.Context) error {
 
 // send runs a commit through the log: by way of the lock manager if there are locks, and else directly.
 func (t *Txn) send(ctx context.Context, c *command.Commit) error {
+	size := len(c.Writes) + int(c.ReplacedBytes) + t.entryBytes()
+	if err := t.manager.window.enter(ctx, size); err != nil {
+		return err
+	}
+	defer t.manager.window.leave(size)
+	ctx = context.WithoutCancel(ctx)
 	if t.locks.Len() > 0 {
 		return t.locks.Commit(ctx, c)
 	}

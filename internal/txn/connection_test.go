@@ -75,7 +75,11 @@ func (c slowConn) Write(data []byte) (int, error) {
 	return c.Conn.Write(data)
 }
 
-var slowToNextLeader = wrapDials("host-2", func(conn net.Conn) net.Conn { return slowConn{conn} })
+// slowToNextLeader also makes room for longLocks.
+func slowToNextLeader(o *replica.Options) {
+	o.MemoryBytes = 512 << 20
+	wrapDials("host-2", func(conn net.Conn) net.Conn { return slowConn{conn} })(o)
+}
 
 func longKey(i int) string { return fmt.Sprintf("%4096d", i) }
 

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/spill"
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
@@ -21,16 +23,30 @@ var ErrTooManyKeys = fmt.Errorf("a transaction may write and lock at most %d MiB
 
 // keyWork is what a transaction has done with etcd's keys.
 type keyWork struct {
-	// writes holds encoded keyWrites, and guards the revisions of each KeyGuard.
-	writes, guards buffer
+	// writes holds encoded keyWrites, and guards the revisions of each KeyGuard. Neither spills.
+	writes, guards spill.Map
 }
 
-func (k *keyWork) set(b *buffer, w mvcc.Write) error {
-	if k.writes.bytes+k.guards.bytes+writeBytes(w) > maxKeyBytes {
+func (k *keyWork) bytes() int { return k.writes.Bytes() + k.guards.Bytes() }
+
+// setKey adds to the writes or the guards.
+func (t *Txn) setKey(m *spill.Map, key, value []byte) error {
+	size := len(key) + len(value)
+	if t.keys.bytes()+size > maxKeyBytes {
 		return ErrTooManyKeys
 	}
-	b.set(w)
+	if err := t.chargeOthers(entryCopies * size); err != nil {
+		return err
+	}
+	m.Write(key, value, false)
 	return nil
+}
+
+// lookUp reads the writes or the guards.
+func lookUp(m *spill.Map, key []byte, snapshot spill.Version) (_ spill.Entry, found bool) {
+	e, err := m.Get(key, snapshot)
+	assert.That(err == nil, "a map that has never spilled cannot be read")
+	return e, e.Version != 0
 }
 
 // keyWrite is a record as it will be once it is committed, and who wrote it.
@@ -39,27 +55,30 @@ type keyWrite struct {
 	user string
 }
 
-func (k keyWrite) encode() []byte {
+func (k keyWrite) encode(deletes bool) []byte {
 	var w wire.Writer
 	w.String(k.user)
+	if deletes {
+		return w
+	}
 	w.Int(int64(k.Create))
 	w.Int(k.Version)
 	w.Int(k.Lease)
 	return append(w, k.Value...)
 }
 
-func decodeKeyWrite(w mvcc.Write) keyWrite {
+func decodeKeyWrite(w spill.Entry) keyWrite {
 	r := wire.NewReader(w.Value)
 	k := keyWrite{user: r.Text()}
-	if !w.Delete {
+	if r.More() {
 		k.Record = mvcc.Record{Mod: Uncommitted, Create: mvcc.Revision(r.Int()), Version: r.Int(), Lease: r.Int(), Value: r.Rest()}
 	}
 	return k
 }
 
-func keyRecordOf(w mvcc.Write) mvcc.Record { return decodeKeyWrite(w).Record }
+func keyRecordOf(w spill.Entry) mvcc.Record { return decodeKeyWrite(w).Record }
 
-func decodeGuard(w mvcc.Write) command.KeyGuard {
+func decodeGuard(w spill.Entry) command.KeyGuard {
 	r := wire.NewReader(w.Value)
 	return command.KeyGuard{Key: w.Key, Create: mvcc.Revision(r.Int()), Mod: mvcc.Revision(r.Int())}
 }
@@ -85,10 +104,9 @@ func (t *Txn) guardKey(key []byte, mode lockmgr.Mode) (mvcc.Record, error) {
 	if err != nil {
 		return stored, err
 	}
-	if earlier, guarded := t.keys.guards.get(key); guarded && !decodeGuard(earlier).Holds(stored) {
+	earlier, guarded := lookUp(&t.keys.guards, key, spill.Newest)
+	if guarded && !decodeGuard(earlier).Holds(stored) {
 		return stored, ErrConflict
-	} else if guarded && mode == lockmgr.ForKeyShare {
-		return stored, nil
 	}
 	var revisions wire.Writer
 	revisions.Int(int64(stored.Create))
@@ -97,7 +115,10 @@ func (t *Txn) guardKey(key []byte, mode lockmgr.Mode) (mvcc.Record, error) {
 	} else {
 		revisions.Int(int64(stored.Mod))
 	}
-	return stored, t.keys.set(&t.keys.guards, mvcc.Write{Key: bytes.Clone(key), Value: revisions})
+	if guarded && (mode == lockmgr.ForKeyShare || bytes.Equal(earlier.Value, revisions)) {
+		return stored, nil
+	}
+	return stored, t.setKey(&t.keys.guards, key, revisions)
 }
 
 // WriteKey sets or deletes a key, and guards it.
@@ -110,38 +131,38 @@ func (t *Txn) WriteKey(w command.KeyWrite) error {
 		return err
 	}
 	record := mvcc.Record{Create: stored.Create, Version: stored.Version + 1, Lease: w.Lease, Value: w.Value}
-	if earlier, written := t.keys.writes.get(w.Key); !stored.Exists() || written && keyRecordOf(earlier).Create != stored.Create {
+	if earlier, written := lookUp(&t.keys.writes, w.Key, spill.Newest); !stored.Exists() || written && keyRecordOf(earlier).Create != stored.Create {
 		record.Create = Uncommitted
 		record.Version = 1
 	}
 	t.frozen = nil
-	return t.keys.set(&t.keys.writes, mvcc.Write{Key: bytes.Clone(w.Key), Value: keyWrite{record, w.User}.encode(), Delete: w.Delete})
+	return t.setKey(&t.keys.writes, w.Key, keyWrite{record, w.User}.encode(w.Delete))
 }
 
 // packKeys adds the transaction's keys to its commit.
 func (t *Txn) packKeys(c *command.Commit) error {
-	if t.keys.guards.empty() && len(t.keyReads) == 0 {
+	if t.keys.guards.Len() == 0 && len(t.keyReads.spans) == 0 {
 		return nil
 	}
 	k := &command.KeyChanges{}
-	for guard := range t.keys.guards.all {
-		k.Guards = append(k.Guards, decodeGuard(guard))
+	for guards := t.keys.guards.Scan(nil, nil, false, spill.Newest); guards.Next(); {
+		k.Guards = append(k.Guards, decodeGuard(*guards.Entry()))
 	}
-	for w := range t.keys.writes.all {
-		written := decodeKeyWrite(w)
-		if guard, _ := t.keys.guards.get(w.Key); written.Create == Uncommitted && decodeGuard(guard).Create != 0 {
+	for writes := t.keys.writes.Scan(nil, nil, false, spill.Newest); writes.Next(); {
+		written := decodeKeyWrite(*writes.Entry())
+		w := mvcc.Write{Key: writes.Entry().Key, Value: written.Value, Delete: !written.Exists()}
+		if guard, _ := lookUp(&t.keys.guards, w.Key, spill.Newest); written.Create == Uncommitted && decodeGuard(guard).Create != 0 {
 			// It was deleted first, and whoever relied on the old key must find that gone.
 			k.Writes = append(k.Writes, command.KeyWrite{Write: mvcc.Write{Key: w.Key, Delete: true}, User: written.user})
 		}
-		w.Value = written.Value
 		k.Writes = append(k.Writes, command.KeyWrite{Write: w, Lease: written.Lease, User: written.user})
 		c.Grows = c.Grows || !w.Delete
 	}
 	c.Keys = k
-	if len(t.keyReads) == 0 {
+	if len(t.keyReads.spans) == 0 {
 		return nil
 	}
-	k.Unchanged = mvcc.Disjoint(t.keyReads)
+	k.Unchanged = mvcc.Disjoint(t.keyReads.spans)
 	k.Since = t.view.Revision()
 	t.forgetNewest()
 	newest, err := t.newest.View()
@@ -183,26 +204,18 @@ func (r *Reader) GetKey(key []byte) (mvcc.Record, error) {
 	if err != nil {
 		return mvcc.Record{}, err
 	}
-	if w, written := r.ownKeys().get(key); written {
+	if w, written := lookUp(&r.txn.keys.writes, key, r.keys); written {
 		return keyRecordOf(w), nil
 	}
 	if r.tracked {
-		r.txn.keyReads.add(mvcc.Point(key))
+		if err := r.txn.track(&r.txn.keyReads, mvcc.Point(key)); err != nil {
+			return mvcc.Record{}, err
+		}
 	}
 	return view.GetAt(mvcc.Keys, key, r.at)
 }
 
 // ScanKeys walks a span of etcd's keys.
 func (r *Reader) ScanKeys(span mvcc.Span, reverse bool) *Iterator {
-	if r.tracked {
-		r.txn.keyReads.add(span)
-	}
-	return r.scan(mvcc.Keys, span, reverse, r.ownKeys(), keyRecordOf)
-}
-
-func (r *Reader) ownKeys() *buffer {
-	if r.live {
-		return &r.txn.keys.writes
-	}
-	return &r.keys
+	return r.scan(mvcc.Keys, span, reverse)
 }

@@ -44,8 +44,8 @@ func (t *Txn) acquire(locks []lockmgr.Lock, request func(*lockmgr.Set) error) er
 	for _, lock := range locks {
 		size += lock.Bytes()
 	}
-	if !t.hasRoomFor(size) {
-		return ErrTooLarge
+	if err := t.chargeOthers(size); err != nil {
+		return err
 	}
 	if t.locks == nil {
 		t.locks = t.manager.locks.NewSet(t.session)

@@ -9,6 +9,7 @@ import (
 	"github.com/quoratedb/quorate/internal/group"
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/sequence"
 	"github.com/quoratedb/quorate/internal/state"
 )
@@ -26,16 +27,17 @@ type Group interface {
 
 // Manager begins the transactions of one member.
 type Manager struct {
-	member    uint64
+	node      *node.Node
 	group     Group
 	locks     *lockmgr.Client
 	sequences *sequence.Client
+	window    window
 	listener  atomic.Pointer[func([][]byte)]
 }
 
 // NewManager attaches a manager to a group that has not started yet.
-func NewManager(member uint64, g Group, locks *lockmgr.Client, sequences *sequence.Client) *Manager {
-	m := &Manager{member: member, group: g, locks: locks, sequences: sequences}
+func NewManager(n *node.Node, g Group, locks *lockmgr.Client, sequences *sequence.Client) *Manager {
+	m := &Manager{node: n, group: g, locks: locks, sequences: sequences, window: newWindow()}
 	g.Subscribe(group.Subscriber{
 		Applied: func(e *state.Effects) {
 			if len(e.Messages) > 0 {
@@ -48,7 +50,7 @@ func NewManager(member uint64, g Group, locks *lockmgr.Client, sequences *sequen
 }
 
 // MemberID is the member that the transactions run on.
-func (m *Manager) MemberID() uint64 { return m.member }
+func (m *Manager) MemberID() uint64 { return m.node.ID() }
 
 // Sequences returns the sequences, which stand outside transactions, for code that has only a transaction at hand.
 func (m *Manager) Sequences() *sequence.Client { return m.sequences }

@@ -7,6 +7,9 @@ func (t *Txn) Notify(message []byte) error {
 	if t.messageBytes+size > MaxRowBytes {
 		return ErrTooLarge
 	}
+	if err := t.chargeOthers(entryCopies * size); err != nil {
+		return err
+	}
 	t.messageBytes += size
 	t.messages = append(t.messages, message)
 	return nil

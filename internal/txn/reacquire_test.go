@@ -69,6 +69,7 @@ func TestCommitInFlightLeavesItsLocksToTheNextHolder(t *testing.T) {
 // to the next leader, which is right only if nobody has had its locks in between.
 func TestCommitWhoseRefusalIsLostKeepsItsLocks(t *testing.T) {
 	tightLeader := func(o *replica.Options) {
+		o.MemoryBytes = 256 << 20
 		if o.Name == "host-0" {
 			o.QuotaBytes = 8 << 20
 		}

@@ -3,10 +3,10 @@ package txn
 import (
 	"bytes"
 	"cmp"
-	"slices"
 
 	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/spill"
 )
 
 // Uncommitted is the revision of a row that the transaction itself has written.
@@ -28,9 +28,10 @@ type Reader struct {
 	txn  *Txn
 	view *mvcc.View
 	// at is the revision that is read, or mvcc.Latest.
-	at           mvcc.Revision
-	writes, keys buffer
-	// A live reader has no writes of its own: it follows the transaction's.
+	at mvcc.Revision
+	// writes and keys say how many of the transaction's own it sees.
+	writes, keys spill.Version
+	// A live reader follows the newest view.
 	live bool
 	// tracked makes what is read a condition of the commit.
 	tracked bool
@@ -41,8 +42,8 @@ type Reader struct {
 func (t *Txn) Snapshot() *Reader {
 	if t.frozen == nil {
 		t.frozen = &Reader{txn: t, view: t.view, at: cmp.Or(t.past, mvcc.Latest), tracked: t.isolation == Serializable}
-		t.frozen.writes = t.writes.freeze()
-		t.frozen.keys = t.keys.writes.freeze()
+		t.frozen.writes = t.writes.Snapshot()
+		t.frozen.keys = t.keys.writes.Snapshot()
 	}
 	return t.frozen
 }
@@ -99,13 +100,6 @@ func (r *Reader) View() (_ *mvcc.View, err error) {
 	return r.view, err
 }
 
-func (r *Reader) ownRows() *buffer {
-	if r.live {
-		return &r.txn.writes
-	}
-	return &r.writes
-}
-
 // Revision is that of the last commit that the reader sees.
 func (r *Reader) Revision() mvcc.Revision {
 	view, err := r.View()
@@ -121,13 +115,17 @@ func (r *Reader) Get(key []byte) (Row, bool, error) {
 	if err != nil {
 		return Row{}, false, err
 	}
-	var record mvcc.Record
-	if w, written := r.ownRows().get(key); written {
-		record = recordOf(w)
-	} else {
-		r.DependOn(key)
-		record, err = view.GetAt(mvcc.Tables, key, r.at)
+	own, err := r.txn.writes.Get(key, r.writes)
+	if own.Version != 0 || err != nil {
+		record := recordOf(own)
+		return Row{record.Value, record.Mod}, err == nil && record.Exists(), err
 	}
+	if r.tracked {
+		if err := r.txn.track(&r.txn.reads, mvcc.Point(key)); err != nil {
+			return Row{}, false, err
+		}
+	}
+	record, err := view.GetAt(mvcc.Tables, key, r.at)
 	return Row{record.Value, record.Mod}, record.Exists(), err
 }
 
@@ -140,22 +138,32 @@ type Iterator struct {
 
 // Scan walks the keys from start up to, but not including, end, or the other way.
 func (r *Reader) Scan(start, end []byte, reverse bool) *Iterator {
-	span := mvcc.Span{Start: start, End: end}
-	if r.tracked {
-		r.txn.reads.add(span)
-	}
-	return r.scan(mvcc.Tables, span, reverse, r.ownRows(), recordOf)
+	return r.scan(mvcc.Tables, mvcc.Span{Start: start, End: end}, reverse)
 }
 
-func (r *Reader) scan(space mvcc.Space, span mvcc.Span, reverse bool, own *buffer, decode func(mvcc.Write) mvcc.Record) *Iterator {
+func (t *Txn) track(reads *readSet, span mvcc.Span) error {
+	reads.add(span)
+	return t.chargeOthers(0)
+}
+
+func (r *Reader) scan(space mvcc.Space, span mvcc.Span, reverse bool) *Iterator {
+	t := r.txn
+	writes, snapshot, reads, decode := &t.writes, r.writes, &t.reads, recordOf
+	if space == mvcc.Keys {
+		writes, snapshot, reads, decode = &t.keys.writes, r.keys, &t.keyReads, keyRecordOf
+	}
 	view, err := r.View()
+	if err == nil && r.tracked {
+		err = t.track(reads, span)
+	}
 	if err != nil {
 		return &Iterator{err: err}
 	}
 	records := view.ScanAt(space, span, r.at, reverse)
-	if own.touches(span) {
-		span = mvcc.Span{Start: bytes.Clone(span.Start), End: bytes.Clone(span.End)}
-		records = mvcc.Overlay(records, &bufferIterator{it: own.freeze().tree.Iter(), span: span, reverse: reverse, decode: decode}, reverse)
+	if snapshot > 0 && writes.Len() > 0 && !span.Empty() {
+		if own := writes.Scan(bytes.Clone(span.Start), bytes.Clone(span.End), reverse, snapshot); !own.Empty() {
+			records = mvcc.Overlay(records, &ownIterator{Iterator: own, decode: decode}, reverse)
+		}
 	}
 	return &Iterator{records: records, view: view.Retain()}
 }
@@ -193,27 +201,28 @@ func (it *Iterator) Close() {
 	}
 }
 
-// maxReadSpans bounds a commit's conditions. Past it, neighbouring spans are joined, with the keys
-// between them, which can only add conflicts.
-const maxReadSpans = 8 << 10
-
-// readSet is what a serializable transaction has read.
-type readSet []mvcc.Span
-
-func (s *readSet) add(span mvcc.Span) {
-	if span.Empty() {
-		return
+func recordOf(w spill.Entry) mvcc.Record {
+	if w.Delete {
+		return mvcc.Record{}
 	}
-	*s = append(*s, mvcc.Span{Start: bytes.Clone(span.Start), End: bytes.Clone(span.End)})
-	if len(*s) < 2*maxReadSpans {
-		return
-	}
-	*s = mvcc.Disjoint(*s)
-	if len(*s) > maxReadSpans {
-		joined := (*s)[:0]
-		for pair := range slices.Chunk(*s, 2) {
-			joined = append(joined, mvcc.Span{Start: pair[0].Start, End: pair[len(pair)-1].End})
-		}
-		*s = joined
-	}
+	return mvcc.Record{Mod: Uncommitted, Value: w.Value}
 }
+
+// ownIterator yields the transaction's writes, deletions as zero Records.
+type ownIterator struct {
+	*spill.Iterator
+	decode func(spill.Entry) mvcc.Record
+	record mvcc.Record
+}
+
+func (it *ownIterator) Next() bool {
+	if !it.Iterator.Next() {
+		return false
+	}
+	it.record = it.decode(*it.Entry())
+	return true
+}
+
+func (it *ownIterator) Key() []byte          { return it.Entry().Key }
+func (it *ownIterator) Record() *mvcc.Record { return &it.record }
+func (it *ownIterator) Close()               {}

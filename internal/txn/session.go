@@ -10,12 +10,13 @@ import (
 type Session struct {
 	manager *Manager
 	locks   *lockmgr.Session
+	client  Client
 }
 
 // NewSession needs no closing, but its transactions do. If the session loses a session-level lock,
 // onLoss is called once, on any goroutine. It must not block.
-func (m *Manager) NewSession(onLoss func()) *Session {
-	return &Session{manager: m, locks: m.locks.NewSession(onLoss)}
+func (m *Manager) NewSession(client Client, onLoss func()) *Session {
+	return &Session{manager: m, client: client, locks: m.locks.NewSession(onLoss)}
 }
 
 // ID is how a lockmgr.LockState names the session.
@@ -23,7 +24,7 @@ func (s *Session) ID() command.TxnID { return s.locks.ID() }
 
 // Begin is the Manager's, for this session.
 func (s *Session) Begin() *Txn {
-	t := s.manager.Begin()
+	t := s.manager.begin(s.client)
 	t.session = s.locks
 	return t
 }

@@ -1,6 +1,7 @@
 // Package txn runs interactive transactions over tables and etcd's keys, on any member.
 //
-// A transaction reads its own member's store at a snapshot, through a private buffer of its writes.
+// A transaction reads its own member's store at a snapshot, through a private map of its writes.
+// That spills to disk, and all else that it holds is charged to its client (memory.go).
 // Nothing is replicated until it commits, and then the log carries those writes and the conditions
 // under which they may take effect. Three things keep transactions apart:
 //
@@ -27,9 +28,12 @@ import (
 
 	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/coreerr"
+	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/group"
 	"github.com/quoratedb/quorate/internal/lockmgr"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/spill"
 	"github.com/quoratedb/quorate/internal/state"
 )
 
@@ -40,16 +44,14 @@ var (
 
 	ErrUnknownOutcome = errors.New("the cluster did not answer, and the transaction may or may not have committed")
 	ErrUnavailable    = errors.New("the cluster is unavailable")
-	ErrTooLarge       = fmt.Errorf("a transaction may write at most %d GiB, and %d MiB in one row", MaxBytes>>30, MaxRowBytes>>20)
+	ErrTooLarge       = fmt.Errorf("a row may take at most %d MiB, and so may a transaction's notifications", MaxRowBytes>>20)
 	ErrNoSpace        = errors.New("the cluster is out of space, and takes only reads and deletes")
 )
 
 const (
-	// MaxBytes bounds the memory that one transaction's writes and locks take.
-	MaxBytes = 2 << 30
 	// MaxRowBytes bounds one key and its value, which must travel in one entry.
 	MaxRowBytes = 64 << 20
-	// itemOverheadBytes is what each write and each message is charged beyond its bytes.
+	// itemOverheadBytes is what each span and each message is charged beyond its bytes.
 	itemOverheadBytes = 64
 )
 
@@ -65,6 +67,8 @@ func Explain(err error) error {
 		return lockmgr.ErrSessionLocksLost
 	case is(lockmgr.ErrCommitInDoubt):
 		return ErrUnknownOutcome
+	case is(lockmgr.ErrNoRoomForLocks):
+		return fmt.Errorf("%w: %w", err, disk.ErrNoRoom)
 	case is(coreerr.ErrNoSpace):
 		return ErrNoSpace
 	case is(coreerr.ErrTimeout):
@@ -97,6 +101,9 @@ type Txn struct {
 	manager   *Manager
 	isolation Isolation
 	session   *lockmgr.Session // may be nil
+	client    Client
+	// ownsMemory is set if the client's account is the transaction's alone.
+	ownsMemory bool
 
 	// view is the snapshot, and frozen the last reader of it, which is valid until the next write.
 	view   *mvcc.View
@@ -110,25 +117,36 @@ type Txn struct {
 	caughtUp bool
 	ended    bool
 
+	writes spill.Map
+	keys   keyWork
 	work
 	locks           *lockmgr.Set // nil until the first lock
 	reads, keyReads readSet
+
+	writeMemory, otherMemory memory.Reservation
+	file                     *spill.File // nil until TempFile
 }
 
-// work is all that a savepoint brings back, but for the locks.
+// work is what a savepoint keeps a copy of.
 type work struct {
-	writes       buffer
-	keys         keyWork
 	users        userChanges
 	dropped      []mvcc.Span
 	messages     [][]byte
 	messageBytes int
 }
 
-// Begin starts a transaction at ReadCommitted. It takes no snapshot yet.
+// Begin starts a transaction at ReadCommitted, for the member's own work. It takes no snapshot yet.
 func (m *Manager) Begin() *Txn {
-	t := &Txn{manager: m}
-	t.newest = Reader{txn: t, live: true, at: mvcc.Latest}
+	t := m.begin(Client{m.node.Memory().Open(memory.SQL), context.Background})
+	t.ownsMemory = true
+	return t
+}
+
+func (m *Manager) begin(client Client) *Txn {
+	t := &Txn{manager: m, client: client}
+	t.newest = Reader{txn: t, live: true, at: mvcc.Latest, writes: spill.Newest, keys: spill.Newest}
+	t.writeMemory = client.Memory.Reserve("a transaction's writes")
+	t.otherMemory = client.Memory.Reserve("a transaction's locks, keys and notifications")
 	return t
 }
 
@@ -185,29 +203,23 @@ func (t *Txn) CatchUp(ctx context.Context) (err error) {
 	return cmp.Or(t.checkLocks(), Explain(err), Explain(t.manager.group.State().CheckNotCorrupt()))
 }
 
-// Put sets a key. The slices belong to the transaction from now on.
-func (t *Txn) Put(key, value []byte) error { return t.write(mvcc.Write{Key: key, Value: value}) }
+// Put sets a key. The value belongs to the transaction from now on. After an error, Put and Delete may
+// have made their write all the same.
+func (t *Txn) Put(key, value []byte) error { return t.write(key, value, false) }
 
-// Delete removes a key, which belongs to the transaction from now on.
-func (t *Txn) Delete(key []byte) error { return t.write(mvcc.Write{Key: key, Delete: true}) }
+// Delete removes a key.
+func (t *Txn) Delete(key []byte) error { return t.write(key, nil, true) }
 
-func (t *Txn) write(w mvcc.Write) error {
+func (t *Txn) write(key, value []byte, deletes bool) error {
 	if t.past != 0 {
 		return ErrInThePast
 	}
-	if len(w.Key)+len(w.Value) > MaxRowBytes || !t.hasRoomFor(writeBytes(w)) {
+	if len(key)+len(value) > MaxRowBytes {
 		return ErrTooLarge
 	}
-	t.writes.set(w)
+	t.writes.Write(key, value, deletes)
 	t.frozen = nil
-	return nil
-}
-
-func (t *Txn) hasRoomFor(size int) bool {
-	if t.locks.Bytes()+t.writes.bytes+size > MaxBytes {
-		t.writes.sorted() // This stops counting the writes that have been overwritten.
-	}
-	return t.locks.Bytes()+t.writes.bytes+size <= MaxBytes
+	return t.chargeWrites()
 }
 
 // DropSpan says that once the transaction commits, nothing will refer to a span or write to it
@@ -216,29 +228,31 @@ func (t *Txn) DropSpan(start, end []byte) {
 	t.dropped = append(t.dropped, mvcc.Span{Start: start, End: end})
 }
 
-// Savepoint is a moment that a transaction can go back to, any number of times.
+// Savepoint is a moment that a transaction can go back to, any number of times, until it goes back further.
 type Savepoint struct {
 	work
-	locks int
+	// These are the lengths of the transaction's lists.
+	writes, keyWrites, guards, locks int
 }
 
 // Savepoint marks the present. It copies nothing.
 func (t *Txn) Savepoint() Savepoint {
-	return Savepoint{t.work.freeze(), t.locks.Len()}
+	return Savepoint{t.work.freeze(), t.writes.Len(), t.keys.writes.Len(), t.keys.guards.Len(), t.locks.Len()}
 }
 
 func (w *work) freeze() work {
 	frozen := *w
-	frozen.writes = w.writes.freeze()
 	frozen.dropped = slices.Clip(w.dropped)
 	frozen.messages = slices.Clip(w.messages)
-	frozen.keys = keyWork{w.keys.writes.freeze(), w.keys.guards.freeze()}
 	return frozen
 }
 
 // RollbackTo undoes the writes made since a savepoint, and releases the locks taken since.
 func (t *Txn) RollbackTo(s Savepoint) {
 	t.work = s.work.freeze()
+	t.writes.Truncate(s.writes)
+	t.keys.writes.Truncate(s.keyWrites)
+	t.keys.guards.Truncate(s.guards)
 	t.frozen = nil
 	if t.locks.Len() > s.locks {
 		t.locks.ReleaseAfter(s.locks)
@@ -262,7 +276,16 @@ func (t *Txn) Rollback() {
 	t.held = nil
 	t.work = work{}
 	t.locks = nil
-	t.reads = nil
-	t.keyReads = nil
+	t.file.Close()
+	t.writes.Close()
+	t.keys.writes.Close()
+	t.keys.guards.Close()
+	t.reads = readSet{}
+	t.keyReads = readSet{}
+	t.writeMemory.Free()
+	t.otherMemory.Free()
+	if t.ownsMemory {
+		t.client.Memory.Close()
+	}
 	t.ended = true
 }

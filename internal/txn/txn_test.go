@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sequence"
 	"github.com/quoratedb/quorate/internal/testcluster"
@@ -314,7 +315,7 @@ func TestTableLockSurvivesAMoveOfTheLeader(t *testing.T) {
 func TestSessionLevelLocks(t *testing.T) {
 	simulate(t, func(c *cluster) {
 		told := make(chan struct{})
-		session := c.managers[2].NewSession(func() { close(told) })
+		session := c.managers[2].NewSession(txn.Client{Memory: memory.NewPool(64 << 20).Open(memory.SQL), Context: context.Background}, func() { close(told) })
 		write := func() error {
 			t := session.Begin()
 			c.set(t, "a", "")

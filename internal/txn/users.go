@@ -52,6 +52,9 @@ func (t *Txn) ChangeUser(before, after *auth.User) error {
 	if t.messageBytes+size > MaxRowBytes { // both travel in the commit's own entry
 		return ErrTooLarge
 	}
+	if err := t.chargeOthers(entryCopies * size); err != nil {
+		return err
+	}
 	draft, err := users.Commit([]auth.Change{change}, nil)
 	if errors.Is(err, auth.ErrChanged) {
 		return ErrConflict

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/spill"
 )
 
-// Written looks a key up among the transaction's own writes. In a span that it has made itself,
+// Written reports whether the transaction itself has put a row at a key. In a span that it has made itself,
 // that is all that there is to find.
-func (t *Txn) Written(key []byte) (value []byte, found bool) {
-	w, written := t.writes.get(key)
-	return w.Value, written && !w.Delete
+func (t *Txn) Written(key []byte) (bool, error) {
+	w, err := t.writes.Get(key, spill.Newest)
+	return w.Version != 0 && !w.Delete, err
 }
 
 // minSoughtKeys is the number of keys from which looking them up in order is worth an iterator.
@@ -36,13 +37,7 @@ func (t *Txn) AnyStored(keys [][]byte) (bool, error) {
 }
 
 // Overwritten reports whether the transaction has written a key since the snapshot r was taken.
-func (r *Reader) Overwritten(key []byte) bool {
-	now, written := r.txn.writes.get(key)
-	if !written {
-		return false
-	}
-	then, writtenThen := r.writes.get(key)
-	// Each write brings bytes of its own, so their address tells it from another of the same content.
-	sameValue := len(now.Value) == len(then.Value) && (len(now.Value) == 0 || &now.Value[0] == &then.Value[0])
-	return !writtenThen || now.Delete != then.Delete || !sameValue
+func (r *Reader) Overwritten(key []byte) (bool, error) {
+	w, err := r.txn.writes.Get(key, spill.Newest)
+	return w.Version > r.writes, err
 }

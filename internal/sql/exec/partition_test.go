@@ -261,9 +261,9 @@ func TestChangesToPartitions(t *testing.T) {
 	}
 }
 
-// TestLoadLocksPartitions checks that row locks escalate though no one partition gets many, so that a
-// load does not hold a lock for each of its rows.
-func TestLoadLocksPartitions(t *testing.T) {
+// TestLargeUpdateLocksPartitions checks that row locks escalate though no one partition gets many, so that an
+// update does not take a lock for each of its rows.
+func TestLargeUpdateLocksPartitions(t *testing.T) {
 	c := connect(t, sqltest.Start(t))
 	c.run(`CREATE TABLE t (id int PRIMARY KEY) PARTITION BY HASH (id);
 		DO $$ BEGIN FOR n IN 0..9 LOOP
@@ -271,9 +271,13 @@ func TestLoadLocksPartitions(t *testing.T) {
 		END LOOP; END $$`)
 	const exclusive = `SELECT count(*) FROM pg_locks WHERE locktype = 'relation' AND mode = 'ExclusiveLock'`
 	c.run("BEGIN")
-	c.run("INSERT INTO t SELECT generate_series(1, 10000)")
+	c.run("INSERT INTO t SELECT generate_series(1, 30000)")
 	c.expect(exclusive, "\n0")
-	c.run("INSERT INTO t SELECT generate_series(10001, 30000)")
+	c.run("COMMIT; BEGIN")
+	c.run("UPDATE t SET id = id WHERE id <= 10000")
+	c.expect(exclusive, "\n0")
+	c.run("UPDATE t SET id = id WHERE id <= 17000")
+	c.run("UPDATE t SET id = id")
 	c.expect(exclusive, "\n10")
 }
 

@@ -82,6 +82,7 @@ func (a *action) open(ctx context.Context, s *Session, events []*event) (exists 
 	if a.change.Events == syntax.OnDelete {
 		mode = lockmgr.ForDelete
 	}
+	a.children.free()
 	a.children, err = a.fk.lockChildren(ctx, events, mode)
 	a.change.Hierarchy = a.fk.hierarchy
 	return err == nil, err

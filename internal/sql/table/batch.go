@@ -28,12 +28,16 @@ type batch struct {
 
 const (
 	maxBatchLocks = 1024
-	maxBatchBytes = 4 << 20
+	maxBatchBytes = 256 << 10
 )
 
-// keyLock is the mode in which a unique key is added or removed. It lets a
+// keyLockOn returns the lock under which a unique key is added or removed. Its mode lets a
 // duplicate fail at once while others only refer to the row.
-const keyLock = lockmgr.ForNoKeyUpdate
+func (w *Writer) keyLockOn(key []byte) lockmgr.Lock {
+	lock := w.lockOn(key, lockmgr.ForNoKeyUpdate)
+	lock.ClaimsKey = true
+	return lock
+}
 
 func (b *batch) full() bool { return len(b.locks) >= maxBatchLocks || b.bytes >= maxBatchBytes }
 
@@ -65,7 +69,7 @@ func (s *Session) add(e entry) error {
 	}
 	s.batch.entries = append(s.batch.entries, e)
 	s.batch.keys = append(s.batch.keys, e.key)
-	s.batch.locks = append(s.batch.locks, e.writer.lockOn(e.key, keyLock))
+	s.batch.locks = append(s.batch.locks, e.writer.keyLockOn(e.key))
 	s.batch.bytes += len(e.row)
 	return nil
 }
@@ -86,7 +90,7 @@ func (s *Session) Flush(ctx context.Context) error {
 	for _, e := range s.batch.entries {
 		var taken bool
 		if !anyStored {
-			_, taken = s.Txn.Written(e.key)
+			taken, err = s.Txn.Written(e.key)
 		} else {
 			_, taken, err = s.Txn.Latest().Get(e.key)
 		}

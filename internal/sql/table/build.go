@@ -116,7 +116,7 @@ func (b Builder) put(ctx context.Context, e entry) (err error) {
 		stored, taken, err = w.session.Txn.Latest().Get(e.key)
 		taken = taken && !bytes.Equal(stored.Value, e.value) // a writer may have come first
 	case e.unique:
-		_, taken = w.session.Txn.Written(e.key)
+		taken, err = w.session.Txn.Written(e.key)
 	case x != nil && x.Exclusion != nil:
 		err = b.checkExcluded(ctx, x)
 	case x != nil && indexam.MustBeUnique(x.Index, x.values):
@@ -193,7 +193,7 @@ func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start [
 		entries, err := x.entries(ctx, &x.after, rowVersion{key: key, values: row})
 		for _, e := range entries {
 			if e.Unique {
-				keys = append(keys, w.lockOn(s.arena.copy(e.Key), keyLock))
+				keys = append(keys, w.keyLockOn(s.arena.copy(e.Key)))
 			}
 		}
 		return err

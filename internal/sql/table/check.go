@@ -79,7 +79,7 @@ func (w *Writer) checkUnique(ctx context.Context, x *catalog.Index, keys [][]typ
 	for chunk := range slices.Chunk(keys, maxBatchLocks) {
 		locks := make([]lockmgr.Lock, len(chunk))
 		for i, values := range chunk {
-			locks[i] = w.lockOn(w.keep(w.prefix(&index{Index: x, values: values})), keyLock)
+			locks[i] = w.keyLockOn(w.keep(w.prefix(&index{Index: x, values: values})))
 		}
 		if err := s.Lock(ctx, lockmgr.Wait, locks...); err != nil {
 			return err
@@ -104,7 +104,7 @@ func (w *Writer) checkUnique(ctx context.Context, x *catalog.Index, keys [][]typ
 // flushIfFull bounds what a long run of inserts keeps in memory.
 func (s *Session) flushIfFull(ctx context.Context) error {
 	q := s.statement.queue()
-	if !s.batch.full() && len(q.events)-q.checkedEarly < maxBatchLocks {
+	if !s.batch.full() && len(q.events.recent)-q.checkedEarly < maxBatchLocks {
 		return nil
 	}
 	if err := s.Flush(ctx); err != nil {
@@ -115,7 +115,7 @@ func (s *Session) flushIfFull(ctx context.Context) error {
 
 // checkParentsEarly drops the queued checks of children whose parents exist already.
 func (s *Session) checkParentsEarly(ctx context.Context, q *eventQueue) error {
-	recent := q.events[q.checkedEarly:]
+	recent := q.events.recent[q.checkedEarly:]
 	groups := map[*trigger]*eventGroup{}
 	groupEvents(recent, groups)
 	for g, group := range groups {
@@ -134,7 +134,7 @@ func (s *Session) checkParentsEarly(ctx context.Context, q *eventQueue) error {
 			return err
 		}
 	}
-	q.checkedEarly += len(slices.DeleteFunc(recent, func(e event) bool { return e.passed }))
-	q.events = q.events[:q.checkedEarly]
+	q.events.dropRecent(q.checkedEarly, func(e event) bool { return e.passed })
+	q.checkedEarly = len(q.events.recent)
 	return nil
 }

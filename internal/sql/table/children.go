@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
@@ -21,6 +22,22 @@ type children struct {
 	byParent map[string]*family
 	values   []types.Value // scratch
 	buffer   []byte        // scratch
+	memory   memory.Reservation
+}
+
+// childBytes is what a child takes in its family, beside its key.
+const childBytes = 48
+
+// free takes nil as no children.
+func (c *children) free() {
+	if c != nil {
+		c.memory.Free()
+	}
+}
+
+func (c *children) adopt(ctx context.Context, f *family, key []byte) error {
+	f.rows = append(f.rows, bytes.Clone(key))
+	return c.memory.Grow(ctx, childBytes+len(key))
 }
 
 // family is the row keys of the children of one parent key.
@@ -54,22 +71,32 @@ func (c *children) familyOf(ctx context.Context, row []types.Value) (*family, er
 // add puts a row in its family, if it has one.
 func (c *children) add(ctx context.Context, key []byte, row []types.Value) error {
 	f, err := c.familyOf(ctx, row)
-	if f != nil {
-		f.rows = append(f.rows, bytes.Clone(key))
+	if f == nil {
+		return err
 	}
-	return err
+	return c.adopt(ctx, f, key)
 }
 
 // lockChildren finds and locks the rows that refer to the events' keys. No others can appear through
-// other transactions, since the parents are locked.
+// other transactions, since the parents are locked. The result must be freed.
 func (fk *foreignKey) lockChildren(ctx context.Context, events []*event, mode lockmgr.Mode) (*children, error) {
 	c := &children{fk: fk, byParent: make(map[string]*family, len(events)), values: make([]types.Value, len(fk.Columns))}
+	c.memory = fk.child.session.Memory.Reserve("the rows that a foreign key leads to")
+	if err := c.findAndLock(ctx, events, mode); err != nil {
+		c.free()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *children) findAndLock(ctx context.Context, events []*event, mode lockmgr.Mode) error {
+	fk := c.fk
 	tableMode := lockmgr.RowExclusive
 	if mode == lockmgr.ForKeyShare {
 		tableMode = lockmgr.RowShare
 	}
 	if err := fk.lockChildPartitions(ctx, tableMode); err != nil {
-		return nil, err
+		return err
 	}
 	var families []*family
 	var sought [][]types.Value
@@ -89,30 +116,39 @@ func (fk *foreignKey) lockChildren(ctx context.Context, events []*event, mode lo
 	}
 	for _, leaf := range fk.childLeaves() {
 		if err := c.search(ctx, leaf, sought); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	var locks []lockmgr.Lock
-	for _, f := range families {
-		for _, key := range f.rows {
-			w, _ := fk.childAt(key)
-			locks = append(locks, w.lockOn(key, mode))
-		}
-	}
-	for chunk := range slices.Chunk(locks, maxBatchLocks) {
-		if err := fk.child.session.Lock(ctx, lockmgr.Wait, chunk...); err != nil {
-			return nil, err
-		}
-	}
-	if len(locks) == 0 || t.Latest().Revision() == seen {
-		return c, nil
+	if err := c.lock(ctx, families, mode); err != nil || t.Latest().Revision() == seen {
+		return err
 	}
 	for _, f := range families {
 		if err := c.recheck(ctx, f, seen, mode, bySnapshot); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return c, nil
+	return nil
+}
+
+func (c *children) lock(ctx context.Context, families []*family, mode lockmgr.Mode) error {
+	s := c.fk.child.session
+	var locks []lockmgr.Lock
+	for _, f := range families {
+		for _, key := range f.rows {
+			if len(locks) == maxBatchLocks {
+				if err := s.Lock(ctx, lockmgr.Wait, locks...); err != nil {
+					return err
+				}
+				locks = locks[:0]
+			}
+			w, _ := c.fk.childAt(key)
+			locks = append(locks, w.lockOn(key, mode))
+		}
+	}
+	if len(locks) == 0 {
+		return nil
+	}
+	return s.Lock(ctx, lockmgr.Wait, locks...)
 }
 
 // search adds the rows of one leaf to the families. Without an index, or if the types differ, one pass
@@ -136,10 +172,10 @@ func (c *children) search(ctx context.Context, leaf *catalog.HierarchyNode, soug
 		wanted := c.of(values)
 		err := scanner.Each(ctx, latest, equal, func(key []byte, row []types.Value) error {
 			f, err := c.familyOf(ctx, row)
-			if f == wanted {
-				f.rows = append(f.rows, bytes.Clone(key))
+			if f != wanted {
+				return err
 			}
-			return err
+			return c.adopt(ctx, f, key)
 		})
 		if err != nil {
 			return err
@@ -216,6 +252,7 @@ func (fk *foreignKey) checkChildren(ctx context.Context, events []*event, restri
 	if err != nil {
 		return err
 	}
+	defer c.free()
 	for _, e := range gone {
 		e.passed = len(c.of(e.values).rows) == 0
 	}

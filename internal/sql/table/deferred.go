@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -13,10 +14,10 @@ import (
 // allConstraints stands for ALL among the modes of SET CONSTRAINTS.
 const allConstraints catalog.ID = 0
 
-// deferred holds the events that wait for the commit. A Savepoint shares its slice and its map, so they are
+// deferred holds the events that wait for the commit. A Savepoint shares its list and its map, so they are
 // appended to or replaced, and never changed.
 type deferred struct {
-	events []event
+	events *eventList          // may be nil
 	modes  map[catalog.ID]bool // whether SET CONSTRAINTS has deferred a constraint
 }
 
@@ -32,56 +33,62 @@ func (d *deferred) postpones(g *trigger) bool {
 	return g.deferral.InitiallyDeferred
 }
 
-// postpone takes the events that must wait, and returns the others. It overwrites its argument.
-func (d *deferred) postpone(events []event) (immediate []event) {
-	immediate = events[:0]
+func (s *Session) postpone(e event) error {
+	if s.deferred.events == nil {
+		s.deferred.events = new(eventList)
+	}
+	s.deferred.events.add(e)
+	return s.deferred.events.spillIfFull(s.Txn)
+}
+
+// fireOrPostpone fires the events that need not wait for the commit. It overwrites its argument.
+func (s *Session) fireOrPostpone(ctx context.Context, events []event) error {
+	immediate := events[:0]
 	for _, e := range events {
-		if d.postpones(e.trigger) {
-			d.events = append(d.events, e)
-		} else {
+		if !s.deferred.postpones(e.trigger) {
 			immediate = append(immediate, e)
+		} else if err := s.postpone(e); err != nil {
+			return err
 		}
 	}
-	return immediate
+	return s.fireEvents(ctx, immediate)
 }
 
 // HasDeferredEvents reports whether FireDeferred has anything to do.
-func (s *Session) HasDeferredEvents() bool { return len(s.deferred.events) > 0 }
+func (s *Session) HasDeferredEvents() bool { return s.deferred.events.len() > 0 }
 
 // FireDeferred fires the events that have waited for the commit, and those that they defer in turn.
 func (s *Session) FireDeferred(ctx context.Context) error {
 	for s.HasDeferredEvents() {
-		events, err := s.takeDeferred()
-		if err != nil {
-			return err
-		}
-		if err := s.fireEvents(ctx, events); err != nil {
+		if err := s.takeDeferred(ctx, s.fireEvents); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// takeDeferred empties the list of deferred events, and returns a copy without those of triggers that
+// takeDeferred empties the list of deferred events, and hands them on without those of triggers that
 // have been dropped since. The others get the names that their triggers and tables have now.
-func (s *Session) takeDeferred() ([]event, error) {
+func (s *Session) takeDeferred(ctx context.Context, use func(context.Context, []event) error) error {
 	waiting := s.deferred.events
 	s.deferred.events = nil
-	events := make([]event, 0, len(waiting))
-	for _, e := range waiting {
-		if e.trigger.kind == userTrigger {
-			t, err := s.latestTable(e.trigger.table)
-			if err != nil {
-				return nil, err
+	return s.eachRound(ctx, waiting, func(round []event) error {
+		events := round[:0]
+		for _, e := range round {
+			if e.trigger.kind == userTrigger {
+				t, err := s.latestTable(e.trigger.table)
+				if err != nil {
+					return err
+				}
+				e.queued = e.queued.on(t)
+				if e.queued == nil {
+					continue
+				}
 			}
-			e.queued = e.queued.on(t)
-			if e.queued == nil {
-				continue
-			}
+			events = append(events, e)
 		}
-		events = append(events, e)
-	}
-	return events, nil
+		return use(ctx, events)
+	})
 }
 
 // on returns the call for a newer descriptor of its table, or nil if the table or the trigger is gone.
@@ -127,26 +134,29 @@ func (s *Session) SetConstraints(ctx context.Context, stmt *syntax.SetConstraint
 	if stmt.Deferred {
 		return nil
 	}
-	events, err := s.takeDeferred()
-	if err != nil {
-		return err
-	}
-	return s.fireEvents(ctx, s.deferred.postpone(events))
+	return s.takeDeferred(ctx, s.fireOrPostpone)
 }
 
 // CheckKeysEarly makes the deferred checks of a table's unique keys and EXCLUDE constraints now, and
 // forgets them if all pass. Each new key waits for such a check, where PostgreSQL defers only those that
 // have met a conflict. So without this, any insert would keep DDL from the table until the commit.
 func (s *Session) CheckKeysEarly(ctx context.Context, table catalog.ID) error {
-	var checks, others []event
-	for _, e := range s.deferred.events {
-		if e.trigger.kind == keyCheck && e.trigger.table == table {
-			checks = append(checks, e)
-		} else {
-			others = append(others, e)
-		}
+	isCheck := func(g *trigger) bool { return g.kind == keyCheck && g.table == table }
+	if !s.deferred.events.has(isCheck) {
+		return nil
 	}
-	err := s.fireEvents(ctx, checks)
+	others := new(eventList)
+	err := s.eachRound(ctx, s.deferred.events, func(round []event) error {
+		checks := round[:0]
+		for _, e := range round {
+			if isCheck(e.trigger) {
+				checks = append(checks, e)
+			} else {
+				others.add(e)
+			}
+		}
+		return cmp.Or(others.spillIfFull(s.Txn), s.fireEvents(ctx, checks))
+	})
 	if code := sqlerr.CodeOf(err); code == sqlerr.UniqueViolation || code == sqlerr.ExclusionViolation {
 		return nil
 	}
@@ -158,7 +168,7 @@ func (s *Session) CheckKeysEarly(ctx context.Context, table catalog.ID) error {
 
 // HasDeferred reports whether events of changes to a table wait for the commit.
 func (s *Session) HasDeferred(table catalog.ID) bool {
-	return slices.ContainsFunc(s.deferred.events, func(e event) bool { return e.trigger.firesOn() == table })
+	return s.deferred.events.has(func(g *trigger) bool { return g.firesOn() == table })
 }
 
 // firesOn returns the table whose changes fire the trigger.

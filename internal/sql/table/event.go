@@ -4,7 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -19,7 +21,7 @@ import (
 //
 // Firing events one at a time would cost a round trip to the leader for each, and without an index a
 // scan of the child table for each. So the first event of a constraint looks ahead for all the others
-// of its group. A check that passes then stays passed, because any change that could break it queues
+// of its group, as far as memory allows. A check that passes then stays passed, because any change that could break it queues
 // a check of its own. One that fails is made again in its turn, since a trigger may yet repair it.
 
 // event is one firing of a trigger that is still to come.
@@ -62,13 +64,16 @@ type tableEvent struct {
 
 // eventQueue holds the events of a statement.
 type eventQueue struct {
-	events  []event
+	events  eventList
 	changes map[tableEvent]*tableChanges
-	// checkedEarly is how many of the events checkParentsEarly has seen.
+	// checkedEarly is how many of the recent events checkParentsEarly has seen.
 	checkedEarly int
+	// memory is for the recent events, and for the transitionBytes of changes.
+	memory          memory.Reservation
+	transitionBytes int
 }
 
-func (q *eventQueue) add(e event) { q.events = append(q.events, e) }
+func (q *eventQueue) add(e event) { q.events.add(e) }
 
 func (q *eventQueue) changesOf(table catalog.ID, event syntax.TriggerEvents) *tableChanges {
 	key := tableEvent{table, event}
@@ -123,6 +128,9 @@ func (w *Writer) queueKeyCheck(x *catalog.Index, values []types.Value) {
 	g := set.keyChecks[x.Constraint]
 	if g == nil {
 		g = &trigger{kind: keyCheck, table: w.table.ID, id: x.Constraint, deferral: w.constraints[x.Constraint].Deferral}
+		for _, k := range x.Keys {
+			g.valueTypes = append(g.valueTypes, k.Type)
+		}
 		if set.keyChecks == nil {
 			set.keyChecks = map[catalog.ID]*trigger{}
 		}
@@ -139,13 +147,13 @@ func (s *Session) FinishStatement(ctx context.Context) error {
 		if err := s.Flush(ctx); err != nil {
 			return err
 		}
-		if len(q.events) == 0 {
+		if q.events.len() == 0 {
 			return nil
 		}
-		round := s.deferred.postpone(q.events)
-		q.events = nil
+		queued := q.events
+		q.events = eventList{}
 		q.checkedEarly = 0
-		if err := s.fireEvents(ctx, round); err != nil {
+		if err := s.eachRound(ctx, &queued, func(round []event) error { return s.fireOrPostpone(ctx, round) }); err != nil {
 			return err
 		}
 	}
@@ -177,12 +185,16 @@ func (s *Session) fireEvents(ctx context.Context, events []event) error {
 	groups := map[*trigger]*eventGroup{}
 	groupEvents(events, groups)
 	outerActions := len(s.actions)
-	defer func() { s.actions = slices.Delete(s.actions, outerActions, len(s.actions)) }()
+	defer func() {
+		for _, a := range s.actions[outerActions:] {
+			a.children.free()
+		}
+		s.actions = slices.Delete(s.actions, outerActions, len(s.actions))
+	}()
 	for i := range events {
-		var err error
+		err := cpu.Check(ctx)
 		switch e := &events[i]; {
-		case ctx.Err() != nil:
-			err = context.Cause(ctx)
+		case err != nil:
 		case e.trigger.kind == userTrigger:
 			err = s.fireQueued(ctx, e.queued)
 		case e.trigger.kind == referentialAction:

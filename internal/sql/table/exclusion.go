@@ -31,7 +31,7 @@ func equalKeys(x *catalog.Index, values []types.Value) []types.Value {
 }
 
 func (w *Writer) exclusionLock(x *catalog.Index, values []types.Value) lockmgr.Lock {
-	return w.lockOn(w.keep(w.prefix(&index{Index: x, values: equalKeys(x, values)})), keyLock)
+	return w.keyLockOn(w.keep(w.prefix(&index{Index: x, values: equalKeys(x, values)})))
 }
 
 // conflictingKeys returns the keys of a row that is in the way of one with the given keys,

@@ -168,7 +168,10 @@ func (t *Target) afterRow(ctx context.Context, change rowChange) error {
 			s.statement.queue().addForChildren(g, change)
 		}
 	}
-	return nil
+	if s.statement.queue().events.len() == 0 {
+		return nil
+	}
+	return s.charge(ctx)
 }
 
 func (t *Target) queueIfEnabled(ctx context.Context, g *trigger, change rowChange) error {
@@ -183,11 +186,14 @@ func (t *Target) queueIfEnabled(ctx context.Context, g *trigger, change rowChang
 		queued.end = queued.changes.ends
 	}
 	s.statement.queue().add(event{trigger: g, queued: queued})
-	return nil
+	return s.charge(ctx)
 }
 
+// transitionRowBytes is about what a change takes in the transition tables, beside its values.
+const transitionRowBytes = 128
+
 // capture adds a change to the transition tables, if a trigger has any. Rows are in the root's form.
-func (t *Target) capture(event syntax.TriggerEvents, old, row []types.Value) error {
+func (t *Target) capture(ctx context.Context, event syntax.TriggerEvents, old, row []types.Value) error {
 	if t.writer.triggers.transitions&event == 0 {
 		return nil
 	}
@@ -203,7 +209,9 @@ func (t *Target) capture(event syntax.TriggerEvents, old, row []types.Value) err
 	if row != nil {
 		changes.new = append(changes.new, RowValue(table, rowType, row))
 	}
-	return nil
+	s := t.writer.session
+	s.statement.queue().transitionBytes += transitionRowBytes + rowBytes(old) + rowBytes(row)
+	return s.charge(ctx)
 }
 
 func (t *Target) changes(event syntax.TriggerEvents) *tableChanges {

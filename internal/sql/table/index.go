@@ -193,7 +193,7 @@ func (w *Writer) removeEntry(x *index, e indexam.Entry) error {
 	}
 	key := s.arena.copy(e.Key)
 	if e.Unique {
-		s.batch.locks = append(s.batch.locks, w.lockOn(key, keyLock))
+		s.batch.locks = append(s.batch.locks, w.keyLockOn(key))
 	}
 	return s.Txn.Delete(key)
 }

@@ -121,24 +121,24 @@ func (t *Target) move(ctx context.Context, from *Target, key []byte, old, own, r
 		return false, err
 	}
 	if !done { // A trigger has suppressed the insert, and the row is gone all the same.
-		return false, t.captureMove(old, nil)
+		return false, t.captureMove(ctx, old, nil)
 	}
 	if err := t.writer.session.Flush(ctx); err != nil {
 		return false, err
 	}
-	return true, t.captureMove(old, row)
+	return true, t.captureMove(ctx, old, row)
 }
 
 // captureMove adds a moved row to the transition tables. As in PostgreSQL, they show an update, except
 // in MERGE, where they show the delete and the insert.
-func (t *Target) captureMove(old, row []types.Value) error {
+func (t *Target) captureMove(ctx context.Context, old, row []types.Value) error {
 	if !t.change.Merge {
-		return t.capture(syntax.OnUpdate, old, row)
+		return t.capture(ctx, syntax.OnUpdate, old, row)
 	}
-	if err := t.capture(syntax.OnDelete, old, nil); err != nil {
+	if err := t.capture(ctx, syntax.OnDelete, old, nil); err != nil {
 		return err
 	}
-	return t.capture(syntax.OnInsert, nil, row)
+	return t.capture(ctx, syntax.OnInsert, nil, row)
 }
 
 // moveOut deletes a row that is bound for another partition. It leaves word of that, or a writer that

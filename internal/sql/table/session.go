@@ -75,6 +75,7 @@ func (s *Session) Reset(t *txn.Txn) {
 // Savepoint is the state of a Session that a partial rollback restores.
 type Savepoint struct {
 	deferred      deferred
+	deferredCount int
 	accessChanges AccessChanges
 	// batch is empty, except in a STABLE function that has been called in the middle of a write.
 	batch batch
@@ -82,7 +83,7 @@ type Savepoint struct {
 
 // Savepoint returns the state to roll back to.
 func (s *Session) Savepoint() Savepoint {
-	return Savepoint{deferred: s.deferred, accessChanges: s.AccessChanges, batch: s.batch.share()}
+	return Savepoint{deferred: s.deferred, deferredCount: s.deferred.events.len(), accessChanges: s.AccessChanges, batch: s.batch.share()}
 }
 
 // RollbackTo forgets what has been queued since a savepoint, and the events of the running statement.
@@ -92,6 +93,10 @@ func (s *Session) RollbackTo(point Savepoint) {
 		s.batch = point.batch
 	}
 	s.deferred = point.deferred
+	if s.deferred.events != nil {
+		s.deferred.events.truncate(point.deferredCount)
+	}
+	s.statement.events.memory.Free()
 	s.statement.events = eventQueue{}
 	s.AccessChanges = point.accessChanges
 }

@@ -53,6 +53,7 @@ func (s *Session) Enter(st *Statement) {
 func (s *Session) Leave(st *Statement) {
 	s.statement = st.outer
 	st.outer = nil
+	st.events.memory.Free()
 }
 
 // StartQuery returns the snapshot for a query that starts in the running statement. It shows the

@@ -50,7 +50,7 @@ func (t *Target) Insert(ctx context.Context, row []types.Value) (done bool, err 
 	if !done || err != nil {
 		return false, err
 	}
-	return true, t.capture(syntax.OnInsert, nil, row)
+	return true, t.capture(ctx, syntax.OnInsert, nil, row)
 }
 
 func (t *Target) isView() bool { return t.writer.table.Kind == catalog.View }
@@ -118,7 +118,7 @@ func (t *Target) Update(ctx context.Context, key []byte, old, row []types.Value)
 		return false, err
 	}
 	leaf.node.ToRoot(own, row)
-	return true, t.capture(syntax.OnUpdate, old, row)
+	return true, t.capture(ctx, syntax.OnUpdate, old, row)
 }
 
 func (t *Target) update(ctx context.Context, key []byte, old, row []types.Value) error {
@@ -129,15 +129,23 @@ func (t *Target) update(ctx context.Context, key []byte, old, row []types.Value)
 	if err := t.checkUnmodified(key, "updated"); err != nil {
 		return err
 	}
-	isOwn := false
-	if len(t.writer.table.ForeignKeys) > 0 {
-		_, isOwn = t.writer.session.Txn.Written(key)
+	isOwn, err := t.isOwnChild(key)
+	if err != nil {
+		return err
 	}
 	newKey, err := t.writer.update(ctx, key, old, row)
 	if err != nil {
 		return err
 	}
 	return t.afterRow(ctx, rowChange{event: syntax.OnUpdate, old: old, new: row, key: newKey, isOwn: isOwn, rekeyed: !bytes.Equal(key, newKey)})
+}
+
+// isOwnChild reports whether the transaction has written a row that may have a parent.
+func (t *Target) isOwnChild(key []byte) (bool, error) {
+	if len(t.writer.table.ForeignKeys) == 0 {
+		return false, nil
+	}
+	return t.writer.session.Txn.Written(key)
 }
 
 // Delete removes the row at key, which LockRow has locked and read into old. The result is false if
@@ -154,7 +162,7 @@ func (t *Target) Delete(ctx context.Context, key []byte, old []types.Value) (don
 	if !done || err != nil {
 		return false, err
 	}
-	return true, t.capture(syntax.OnDelete, old, nil)
+	return true, t.capture(ctx, syntax.OnDelete, old, nil)
 }
 
 func (t *Target) delete(ctx context.Context, key []byte, old []types.Value) (done bool, err error) {
@@ -196,8 +204,11 @@ func (t *Target) CheckUnmodified(key []byte) error {
 
 func (t *Target) checkUnmodified(key []byte, verb string) error {
 	st := t.writer.session.statement
-	if !st.interrupted || !st.snapshot.Overwritten(key) {
+	if !st.interrupted {
 		return nil
+	}
+	if modified, err := st.snapshot.Overwritten(key); !modified {
+		return err
 	}
 	return sqlerr.New(sqlerr.TriggeredDataChangeViolation,
 		"tuple to be %s was already modified by an operation triggered by the current command", verb).

@@ -69,6 +69,9 @@ type trigger struct {
 
 	user       *catalog.Trigger    // of a userTrigger
 	foreignKey *catalog.ForeignKey // as it was when the writer was compiled
+
+	// These are the types of its events' values, and of the rows that they hold.
+	valueTypes, rowTypes []*types.Type
 }
 
 // triggerSet is what a Writer knows of its table's triggers.
@@ -104,7 +107,31 @@ func (w *Writer) compileTriggers() error {
 		}
 	}
 	slices.SortStableFunc(set.afterRow, func(a, b *trigger) int { return strings.Compare(a.name, b.name) })
+	w.noteEventTypes()
 	return nil
+}
+
+func (w *Writer) noteEventTypes() {
+	if len(w.triggers.afterRow) == 0 {
+		return
+	}
+	rowTypes := make([]*types.Type, len(w.table.Columns))
+	for slot, c := range w.table.Columns {
+		rowTypes[slot] = c.Type
+	}
+	for _, g := range w.triggers.afterRow {
+		g.rowTypes = rowTypes
+		if g.foreignKey == nil {
+			continue
+		}
+		slots := g.foreignKey.ParentColumns
+		if g.kind == parentCheck {
+			slots = g.foreignKey.Columns
+		}
+		for _, slot := range slots {
+			g.valueTypes = append(g.valueTypes, rowTypes[slot])
+		}
+	}
 }
 
 func (set *triggerSet) addUsers(t *catalog.Table, g *catalog.Trigger) {

@@ -45,12 +45,16 @@ func (t *Target) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 	}
 	leaf.node.ToRoot(own, row)
 	key, conflicts, err := leaf.writer.findConflict(ctx, own, arbiters, lock)
+	isOwn := false
+	if err == nil && conflicts && lock && key != nil {
+		isOwn, err = s.Snapshot().Overwritten(key)
+	}
 	switch {
 	case err != nil:
 		return nil, 0, err
 	case conflicts && key == nil:
 		return nil, Found, nil
-	case conflicts && lock && s.Snapshot().Overwritten(key):
+	case isOwn:
 		return key, FoundOwn, nil
 	case conflicts:
 		other := leaf.node.FromRoot(existing)
@@ -65,7 +69,7 @@ func (t *Target) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 	if err := s.Flush(ctx); err != nil {
 		return nil, 0, err
 	}
-	return key, Inserted, t.capture(syntax.OnInsert, nil, row)
+	return key, Inserted, t.capture(ctx, syntax.OnInsert, nil, row)
 }
 
 // ownArbiters returns the indexes of a leaf that stand for the arbiters of the root.
@@ -154,7 +158,7 @@ func (w *Writer) keyLocks(ctx context.Context, row []types.Value, arbiters []*ca
 		if in, err := x.load(ctx, row); err != nil {
 			return nil, err
 		} else if in && indexam.IsWholeKey(x.Index, x.values) {
-			locks = append(locks, w.lockOn(w.keep(w.prefix(x)), keyLock))
+			locks = append(locks, w.keyLockOn(w.keep(w.prefix(x))))
 		}
 	}
 	return locks, nil
