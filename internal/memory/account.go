@@ -100,6 +100,12 @@ func (r *Reservation) GrowNow(bytes int) error {
 	return nil
 }
 
+// TakeAll moves the bytes of another reservation of the same account to r. No other client can take them in between.
+func (r *Reservation) TakeAll(other *Reservation) {
+	r.bytes += other.bytes
+	other.bytes = 0
+}
+
 // Shrink gives back a part of the reservation.
 func (r *Reservation) Shrink(bytes int) {
 	r.add(-int64(bytes))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -48,6 +49,8 @@ type conn struct {
 	session *sql.Session
 	hangUp  hangUpWatch
 
+	reports memory.Reservation // for long errors and notices, until they have been sent
+
 	out    []byte
 	sent   int64 // bytes of output before out
 	broken error // why output cannot be sent
@@ -55,7 +58,9 @@ type conn struct {
 	// skipping is set from an error in the extended protocol until the next Sync.
 	skipping    bool
 	hasDeadline bool
-	binding     sql.Binding // scratch
+	// unreadCopyBytes is the rest of the current CopyData message. It is skipped if the COPY has failed.
+	unreadCopyBytes int
+	binding         sql.Binding // scratch
 }
 
 func newConn(server *Server, socket net.Conn, origin origin) *conn {
@@ -75,6 +80,7 @@ func (c *conn) serve() {
 			return nil
 		}))
 	}
+	c.session = nil
 	c.sendFinalError(err)
 }
 
@@ -98,6 +104,7 @@ func interruptWhen(ctx context.Context, socket net.Conn) (stop func() bool) {
 
 func (c *conn) serveSession() error {
 	life := c.session.Life()
+	c.reports = c.session.Memory().Reserve("a long error or notice")
 	defer interruptWhen(life, c.socket)()
 	c.hangUp.onHangUp = c.session.Disconnected
 	if err := c.ready(); err != nil {
@@ -137,11 +144,15 @@ func (c *conn) handle(kind byte, body *message) error {
 		return err
 	}
 	if c.skipping && kind != msgSync {
+		c.releaseMessage()
 		return nil
 	}
+	c.borrowOutput()
 	c.hangUp.messageStarts()
 	err := c.dispatch(kind, body)
 	c.hangUp.messageEnds()
+	*body = message{}
+	c.releaseMessage()
 	if err != nil {
 		refusal, ok := errors.AsType[*sqlerr.Error](err)
 		if !ok || refusal.Severity == sqlerr.SeverityFatal {
@@ -156,6 +167,7 @@ func (c *conn) handle(kind byte, body *message) error {
 		c.skipping = false
 		return c.ready()
 	case kind == msgFlush || c.skipping:
+		defer c.reports.Free()
 		return c.flush()
 	}
 	return nil
@@ -164,7 +176,7 @@ func (c *conn) handle(kind byte, body *message) error {
 func (c *conn) dispatch(kind byte, m *message) error {
 	switch kind {
 	case msgQuery:
-		text := m.text()
+		text := m.query()
 		if err := m.end(); err != nil {
 			return err
 		}
@@ -202,9 +214,7 @@ func (c *conn) ready() error {
 	if err := c.flush(); err != nil {
 		return err
 	}
-	if cap(c.out) > idleBufferBytes {
-		c.out = nil
-	}
+	c.trimBuffers()
 	if limit := c.session.IdleLimit(); limit > 0 {
 		c.hasDeadline = true
 		if err := c.socket.SetReadDeadline(time.Now().Add(limit)); err != nil {
@@ -219,11 +229,15 @@ func (c *conn) ready() error {
 
 // sendNotifications outputs those that wait, and returns the signal of more.
 func (c *conn) sendNotifications() <-chan struct{} {
-	waiting, arrived := c.session.Notifications()
-	for _, n := range waiting {
-		c.finish(appendText(appendText(appendInt32(c.begin(msgNotification), int(n.PID)), n.Channel), n.Payload))
+	for {
+		waiting, arrived := c.session.Notifications()
+		for _, n := range waiting {
+			c.finish(appendText(appendText(appendInt32(c.begin(msgNotification), int(n.PID)), n.Channel), n.Payload))
+		}
+		if len(waiting) == 0 || len(c.out) > idleBufferBytes && c.flush() != nil {
+			return arrived
+		}
 	}
-	return arrived
 }
 
 // relayNotifications sends them as they come, until the client sends its next message.
@@ -242,13 +256,14 @@ func (c *conn) relayNotifications(arrived <-chan struct{}) error {
 			if err := c.flush(); err != nil {
 				return err
 			}
+			c.trimBuffers()
 		}
 	}
 }
 
 func (c *conn) parse(m *message) error {
 	name := m.text()
-	text := m.text()
+	text := m.query()
 	oids := make([]types.OID, min(m.uint16(), len(m.rest)))
 	for i := range oids {
 		oids[i] = types.OID(m.int32())
@@ -269,7 +284,7 @@ func (c *conn) bind(m *message) error {
 	name := m.name()
 	b.ParamFormats = m.formats(b.ParamFormats[:0])
 	b.Params = b.Params[:0]
-	for range m.uint16() {
+	for range min(m.uint16(), len(m.rest)) {
 		b.Params = append(b.Params, m.counted())
 	}
 	defer clear(b.Params) // they may hold on to a large message
@@ -290,7 +305,7 @@ func (c *conn) bind(m *message) error {
 }
 
 func (m *message) formats(dst sql.Formats) sql.Formats {
-	for range m.uint16() {
+	for range min(m.uint16(), len(m.rest)) {
 		code := m.uint16()
 		dst = append(dst, code == 1)
 		m.broken = m.broken || code > 1

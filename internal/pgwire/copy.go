@@ -25,51 +25,75 @@ func (c *conn) CopyOut(binary bool, columns int) io.WriteCloser {
 	return copyWriter{c}
 }
 
-// copyReader joins the client's CopyData messages into one stream.
+// copyReader joins the client's CopyData messages into one stream. It never holds a whole message.
 type copyReader struct {
 	conn *conn
-	data []byte
 	err  error
 }
 
 func (r *copyReader) Read(p []byte) (int, error) {
-	for len(r.data) == 0 {
-		if r.err != nil {
-			return 0, r.err
-		}
-		r.data, r.err = r.conn.readCopyData()
+	c := r.conn
+	for c.unreadCopyBytes == 0 && r.err == nil {
+		r.err = c.nextCopyMessage()
 	}
-	n := copy(p, r.data)
-	r.data = r.data[n:]
-	return n, nil
+	if r.err != nil {
+		return 0, r.err
+	}
+	if c.in.Buffered() == 0 {
+		c.session.Pause()
+	}
+	n, err := c.in.Read(p[:min(len(p), c.unreadCopyBytes)])
+	c.unreadCopyBytes -= n
+	r.err = c.copyFailure(err)
+	return n, r.err
 }
 
-func (c *conn) readCopyData() ([]byte, error) {
+// nextCopyMessage reads the header of a CopyData message, or all of another.
+func (c *conn) nextCopyMessage() error {
 	if !c.messageHasArrived() {
 		c.session.Pause()
 	}
-	kind, body, err := c.readMessage(maxMessageBytes)
+	kind, err := c.in.ReadByte()
+	var body message
 	switch {
-	case c.session.Context().Err() != nil:
-		return nil, context.Cause(c.session.Context())
 	case err != nil:
-		return nil, fatal(sqlerr.New(sqlerr.ConnectionFailure, "could not read the data of COPY: %v", err))
 	case kind == msgCopyData:
-		return body.rest, nil
-	case kind == msgCopyDone:
-		return nil, io.EOF
-	case kind == msgCopyFail:
-		return nil, sqlerr.New(sqlerr.QueryCanceled, "COPY from stdin failed: %s", body.text())
-	case kind == msgFlush || kind == msgSync: // sent by clients that did not know that this is a COPY
-		return nil, nil
+		c.unreadCopyBytes, err = c.readLength(maxMessageBytes)
+	default:
+		body, err = c.readBody(maxMessageBytes)
 	}
-	return nil, fatal(violation("unexpected message type 0x%02X during COPY from stdin", kind))
+	if err := c.copyFailure(err); err != nil {
+		return err
+	}
+	switch kind {
+	case msgCopyDone:
+		return io.EOF
+	case msgCopyFail:
+		return sqlerr.New(sqlerr.QueryCanceled, "COPY from stdin failed: %.8000s", body.name())
+	case msgCopyData, msgFlush, msgSync: // The last two are sent by clients that did not know that this is a COPY.
+		return nil
+	}
+	return fatal(violation("unexpected message type 0x%02X during COPY from stdin", kind))
+}
+
+// copyFailure returns why a COPY cannot go on after a read, or nil.
+func (c *conn) copyFailure(readErr error) error {
+	if ctx := c.session.Context(); ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if readErr != nil {
+		return fatal(sqlerr.New(sqlerr.ConnectionFailure, "could not read the data of COPY: %v", readErr))
+	}
+	return nil
 }
 
 type copyWriter struct{ conn *conn }
 
 func (w copyWriter) Write(row []byte) (int, error) {
 	w.conn.send(msgCopyData, row...)
+	if err := w.conn.reserveOutput(w.conn.out); err != nil {
+		return 0, err
+	}
 	return len(row), w.conn.flushIfLarge()
 }
 

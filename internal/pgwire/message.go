@@ -28,7 +28,13 @@ func fatal(e *sqlerr.Error) *sqlerr.Error { return e.WithSeverity(sqlerr.Severit
 // readMessage reads a message of at most limit bytes. Its body is valid until
 // the next read.
 func (c *conn) readMessage(limit int) (kind byte, body message, err error) {
-	kind, err = c.in.ReadByte()
+	if c.unreadCopyBytes > 0 {
+		_, err = c.in.Discard(c.unreadCopyBytes)
+		c.unreadCopyBytes = 0
+	}
+	if err == nil {
+		kind, err = c.in.ReadByte()
+	}
 	if err != nil {
 		return 0, body, err
 	}
@@ -36,27 +42,61 @@ func (c *conn) readMessage(limit int) (kind byte, body message, err error) {
 	return kind, body, err
 }
 
-// readBody reads a length, which counts itself, and what it covers.
+// readBody reads a length, and what it covers.
 func (c *conn) readBody(limit int) (message, error) {
-	header, err := c.take(4)
+	length, err := c.readLength(limit)
 	if err != nil {
 		return message{}, err
 	}
-	length := int(binary.BigEndian.Uint32(header)) - 4
-	if length < 0 || length > limit {
-		return message{}, fatal(violation("invalid message length").WithDetail("A message may hold at most %d bytes here.", limit))
+	if length > readBufferBytes {
+		return c.readLarge(length)
 	}
 	body, err := c.take(length)
 	return message{rest: body}, err
 }
 
-func (c *conn) take(n int) ([]byte, error) {
-	if n > readBufferBytes {
-		// Past a megabyte it grows as the bytes arrive, whatever length was claimed.
-		large := bytes.NewBuffer(make([]byte, 0, min(n, 1<<20)+bytes.MinRead))
-		_, err := io.CopyN(large, c.in, int64(n))
-		return large.Bytes(), err
+// readLength returns the length of a body. On the wire it counts itself too.
+func (c *conn) readLength(limit int) (int, error) {
+	header, err := c.take(4)
+	if err != nil {
+		return 0, err
 	}
+	length := int(binary.BigEndian.Uint32(header)) - 4
+	if length < 0 || length > limit {
+		return 0, fatal(violation("invalid message length").WithDetail("A message may hold at most %d bytes here.", limit))
+	}
+	return length, nil
+}
+
+// readLarge reads a body into a buffer of its own. If there is no memory for that, it skips the body.
+//
+// The buffer grows in steps of a large factor, of which the last ends at the length. So a client gets
+// memory only in proportion to what it has sent, and yet the last copy adds little to the peak.
+func (c *conn) readLarge(length int) (message, error) {
+	const factor = 16
+	var body []byte
+	for len(body) < length {
+		size := length
+		for size/factor > max(len(body), readBufferBytes) {
+			size /= factor
+		}
+		if refusal := c.reserveMessage(len(body) + size); refusal != nil {
+			rest := length - len(body)
+			c.releaseMessage()
+			_, err := c.in.Discard(rest)
+			return message{refusal: refusal}, err
+		}
+		read := len(body)
+		body = append(make([]byte, 0, size), body...)[:size]
+		if _, err := io.ReadFull(c.in, body[read:]); err != nil {
+			return message{}, err
+		}
+	}
+	return message{rest: body, owned: true}, c.reserveMessage(length)
+}
+
+// take reads bytes that fit in the read buffer.
+func (c *conn) take(n int) ([]byte, error) {
 	data, err := c.in.Peek(n)
 	if err == nil {
 		_, err = c.in.Discard(n)
@@ -98,6 +138,9 @@ func (c *conn) executeFollows(portal string) bool {
 type message struct {
 	rest   []byte
 	broken bool
+	owned  bool // the body has a buffer of its own, which is never reused
+	// refusal says why the body has been skipped, if it has.
+	refusal error
 }
 
 func (m *message) bytes(n int) []byte {
@@ -124,6 +167,14 @@ func (m *message) int32() int32 { return int32(m.unsigned(4)) }
 // text returns a copy of a zero-terminated string.
 func (m *message) text() string { return string(m.terminated()) }
 
+// query is text for the one field that can be long. It spares a large message the copy.
+func (m *message) query() string {
+	if m.owned {
+		return m.name()
+	}
+	return m.text()
+}
+
 // name is text without the copy: it is valid only as long as the body is.
 func (m *message) name() string {
 	b := m.terminated()
@@ -145,6 +196,9 @@ func (m *message) counted() []byte {
 }
 
 func (m *message) end() error {
+	if m.refusal != nil {
+		return m.refusal
+	}
 	if m.broken || len(m.rest) > 0 {
 		return violation("invalid message format")
 	}

@@ -14,8 +14,6 @@ import (
 const (
 	// flushBytes is how much output gathers before it is sent unasked.
 	flushBytes = 64 << 10
-	// idleBufferBytes is the most buffer that a connection keeps between queries.
-	idleBufferBytes = 32 << 10
 )
 
 // The messages that the server sends.
@@ -74,6 +72,9 @@ func (c *conn) flush() error {
 	}
 	c.sent += int64(len(c.out))
 	c.out = c.out[:0]
+	if cap(c.out) > maxReusedBytes {
+		c.out = nil
+	}
 	return c.broken
 }
 
@@ -118,6 +119,9 @@ func (c *conn) Row(columns []sql.Column, formats sql.Formats, row []types.Value)
 			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a row of a result can hold at most %d MiB", maxMessageBytes>>20)
 		}
 	}
+	if err := c.reserveOutput(out); err != nil {
+		return err
+	}
 	c.finish(out)
 	return c.flushIfLarge()
 }
@@ -138,11 +142,13 @@ func (c *conn) Notice(notice *sqlerr.Error) {
 	c.report(msgNotice, notice)
 	c.session.Pause()
 	_ = c.flush() // the next flush reports a failure again
+	c.reports.Free()
 }
 
 func (c *conn) report(kind byte, e *sqlerr.Error) {
 	out := c.begin(kind)
 	field := func(code byte, value string) {
+		value = c.affordable(value)
 		if value != "" {
 			out = appendText(append(out, code), strings.ToValidUTF8(strings.ReplaceAll(value, "\x00", ""), "?"))
 		}

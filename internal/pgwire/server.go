@@ -12,6 +12,7 @@
 //   - The output holds only whole messages, so an error can follow at any point.
 //   - After an error in the extended protocol, all messages are discarded until the next Sync.
 //   - The memory for a message grows as its bytes arrive, and not by the length that it claims.
+//     A message that there is no memory for is skipped, and answered with an error.
 package pgwire
 
 import (
@@ -21,6 +22,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/quoratedb/quorate/internal/auth"
@@ -58,6 +60,9 @@ type Server struct {
 
 	life context.Context
 	stop context.CancelCauseFunc
+
+	connectionsBytes atomic.Int64 // see admit
+	refusals         atomic.Int32 // that are under way
 
 	mu          sync.Mutex
 	connections sync.WaitGroup // added to under mu, while life lasts
@@ -137,10 +142,23 @@ func (s *Server) serve(accepted net.Conn, origin origin) {
 		newConn(s, accepted, origin).refuse(sqlerr.New(sqlerr.TooManyConnections, "sorry, too many clients already").
 			WithDetail("SQL has used up its share of this member's limit on open files."))
 	case s.isReady():
-		newConn(s, accepted, origin).serve()
+		s.serveAdmitted(accepted, origin)
 	default:
 		newConn(s, accepted, origin).refuse(sqlerr.New(sqlerr.CannotConnectNow, "the database system is starting up").
 			WithDetail("This member has yet to catch up with a quorum of its cluster."))
+	}
+}
+
+func (s *Server) serveAdmitted(accepted net.Conn, origin origin) {
+	release, refusal := s.admit(origin)
+	if refusal == nil {
+		defer release()
+		newConn(s, accepted, origin).serve()
+		return
+	}
+	defer s.refusals.Add(-1)
+	if s.refusals.Add(1) <= maxRefusals {
+		newConn(s, accepted, origin).refuse(refusal)
 	}
 }
 

@@ -35,8 +35,6 @@ func (st *Statement) command(stmt syntax.Statement) error {
 		return s.settings.set(stmt)
 	case *syntax.Reset:
 		return s.settings.reset(stmt.Name)
-	case *syntax.Prepare:
-		return st.runPrepare(stmt)
 	case *syntax.Deallocate:
 		return s.prepared.deallocate(stmt.Name)
 	case *syntax.Close:
@@ -47,11 +45,9 @@ func (st *Statement) command(stmt syntax.Statement) error {
 	case *syntax.Discard:
 		return st.discard(stmt.What)
 	case *syntax.Unlisten:
-		tx.subscribe(stmt.Channel, false)
-		return nil
+		return tx.subscribe(stmt.Channel, false)
 	case *syntax.Listen:
-		tx.subscribe(stmt.Channel, true)
-		return nil
+		return tx.subscribe(stmt.Channel, true)
 	case *syntax.Notify:
 		return tx.notify(stmt.Channel, stmt.Payload)
 	case *syntax.Do:
@@ -171,8 +167,10 @@ func (st *Statement) discard(what string) error {
 		s.prepared.closeNamed()
 		s.advisory.unlockAll()
 		s.sequences.forget()
-		s.tx.subscribe("", false)
 		s.settings.useOnly(s.settings.initial)
+		if err := s.tx.subscribe("", false); err != nil {
+			return err
+		}
 	}
 	return st.dropTemporarySchema(s.catalog.Names.TempSchema)
 }

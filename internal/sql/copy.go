@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/copyformat"
@@ -103,7 +104,8 @@ func (st *Statement) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Va
 	defer started.rows.Close()
 	out := s.client.CopyOut(options.Binary, len(names))
 	w, err := copyformat.NewWriter(out, options)
-	for field := []byte(nil); err == nil; count++ {
+	var field []byte
+	for ; err == nil; count++ {
 		var more bool
 		more, err = started.rows.Next(s.ctx)
 		if err != nil {
@@ -112,21 +114,36 @@ func (st *Statement) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Va
 		if !more {
 			return count, errors.Join(w.Close(), out.Close())
 		}
-		for i, column := range started.outputs {
-			switch v := started.rows.Row()[i]; {
-			case v.IsNull():
-				w.Null()
-				continue
-			case options.Binary:
-				field = column.Type.AppendBinary(&s.env, field[:0], v)
-			default:
-				field = column.Type.AppendText(&s.env, field[:0], v)
-			}
-			w.Field(field)
-		}
-		err = w.EndRow()
+		field, err = s.copyRow(w, started.outputs, started.rows.Row(), field)
 	}
 	return 0, err
+}
+
+// copyRow writes one row. It takes a buffer for a field, and returns that for the next row.
+func (s *Session) copyRow(w *copyformat.Writer, columns []Column, row []types.Value, field []byte) ([]byte, error) {
+	// A row is in the field's buffer, in the writer's with its escapes, and in the connection's.
+	const copies = 5
+	rowBytes := 0
+	for i, column := range columns {
+		switch v := row[i]; {
+		case v.IsNull():
+			w.Null()
+			continue
+		case w.Binary:
+			field = column.Type.AppendBinary(&s.env, field[:0], v)
+		default:
+			field = column.Type.AppendText(&s.env, field[:0], v)
+		}
+		rowBytes += len(field)
+		if err := s.env.Reserve(copies * rowBytes); err != nil {
+			return nil, err
+		}
+		w.Field(field)
+	}
+	if cap(field) > copyformat.MaxReusedBytes {
+		field = nil
+	}
+	return field, w.EndRow()
 }
 
 func (st *Statement) copyFrom(stmt *syntax.Copy, t *catalog.Table, slots []int) (int64, error) {
@@ -143,6 +160,10 @@ func (st *Statement) copyFrom(stmt *syntax.Copy, t *catalog.Table, slots []int) 
 		return 0, err
 	}
 	source := &copySource{session: s, table: t, slots: slots, options: options, defaults: map[int]table.Eval{}}
+	source.buffers = s.memory.Reserve("a line of COPY")
+	defer source.buffers.Free()
+	source.values = s.memory.Reserve("a row of COPY")
+	defer source.values.Free()
 	if err := source.filterBy(stmt.Where); err != nil {
 		return 0, err
 	}
@@ -165,6 +186,8 @@ type copySource struct {
 	options *copyformat.Options
 	reader  *copyformat.Reader
 	skipped int64
+	buffers memory.Reservation // of the reader
+	values  memory.Reservation // the large ones of the current row
 
 	defaults map[int]table.Eval // by field, once it has needed one
 	where    table.Eval         // or nil
@@ -215,6 +238,7 @@ func (c *copySource) Next(row []types.Value) (bool, error) {
 			return false, err
 		}
 		c.reader = copyformat.NewReader(in, c.options)
+		c.reader.Reserve = func(bytes int) error { return c.buffers.Resize(c.session.ctx, bytes) }
 	}
 	for {
 		fields, err := c.reader.Next()
@@ -228,7 +252,7 @@ func (c *copySource) Next(row []types.Value) (bool, error) {
 			if wanted, err := c.wants(row); wanted || err != nil {
 				return err == nil, err
 			}
-		case !c.options.IgnoreErrors:
+		case !c.options.IgnoreErrors, sqlerr.CodeOf(err) == sqlerr.OutOfMemory:
 			return false, err
 		case c.skipped == c.options.RejectLimit && c.skipped > 0:
 			return false, sqlerr.New(sqlerr.InvalidTextRepresentation,
@@ -241,12 +265,16 @@ func (c *copySource) Next(row []types.Value) (bool, error) {
 
 func (c *copySource) decode(fields [][]byte, row []types.Value) (err error) {
 	const shownBytes = 100
+	c.values.Free()
 	for i, field := range fields {
 		column := c.table.Columns[c.slots[i]]
 		if slices.Contains(c.reader.Defaulted, i) {
 			row[i], err = c.defaultOf(i)
 		} else {
 			row[i], err = decodeValue(&c.session.env, column.Type, field, c.options.Binary)
+		}
+		if err == nil && !row[i].IsSmall() {
+			err = c.session.keep(&c.values, row[i])
 		}
 		if err != nil {
 			refusal := c.locate(c.session.engine.clientError(c.session.ctx, err))

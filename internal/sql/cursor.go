@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/routine"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -17,11 +17,8 @@ import (
 // can move backward stores the rows that it has computed. One that is to outlive its transaction computes
 // the rest before the commit.
 
-// maxStoredBytes bounds the rows that a cursor stores.
-const maxStoredBytes = 256 << 20
-
 // declare runs DECLARE.
-func (st *Statement) declare(stmt *syntax.Declare, plan *compiled, params []types.Value) error {
+func (st *Statement) declare(stmt *syntax.Declare, text *memory.Shared, plan *compiled, params []types.Value) error {
 	if !stmt.Hold && !st.inBlock() {
 		return needsBlock("DECLARE CURSOR")
 	}
@@ -35,7 +32,7 @@ func (st *Statement) declare(stmt *syntax.Declare, plan *compiled, params []type
 	if stmt.Hold && st.session.catalog.Access.Restricted {
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "cannot create a cursor WITH HOLD within security-restricted operation")
 	}
-	p, err := st.openCursor(stmt.Name, &Prepared{tree: stmt.Query}, plan, params, stmt.Hold || stmt.Scroll)
+	p, err := st.openCursor(stmt.Name, &Prepared{tree: stmt.Query, memory: text}, plan, params, stmt.Hold || stmt.Scroll)
 	if err != nil {
 		return err
 	}
@@ -52,13 +49,16 @@ func (st *Statement) openCursor(name string, prepared *Prepared, plan *compiled,
 	if err != nil {
 		return nil, err
 	}
-	p.prepared = prepared
+	p.use(prepared)
 	p.params = params
 	p.executed = true
 	s.pushNew(&p.frame)
 	defer p.frame.pop()
 	p.frame.nested = st.nested
-	err = p.start(plan)
+	err = p.pay()
+	if err == nil {
+		err = p.start(plan)
+	}
 	if err == nil && p.outputs == nil {
 		err = routine.NotACursor(p.tag.verb())
 	}
@@ -72,7 +72,7 @@ func (st *Statement) openCursor(name string, prepared *Prepared, plan *compiled,
 	p.params = nil // They may be a routine's variables, and the rows have their own copy.
 	p.holdSnapshot()
 	if rows, ok := p.rows.(*exec.Rows); ok && scrolls {
-		p.rows = new(storedRows)
+		p.rows = s.newStoredRows(p.outputs, rows.PositionType()...)
 		p.unread = rows
 	}
 	return p, nil
@@ -82,10 +82,10 @@ func (st *Statement) openCursor(name string, prepared *Prepared, plan *compiled,
 // portal's frame must be the running one.
 func (p *portal) storeThrough(position int64) error {
 	stored := p.rows.(*storedRows)
-	for p.unread != nil && int64(len(stored.rows)) < position {
+	for p.unread != nil && stored.len() < position {
 		more, err := p.unread.Next(p.session.ctx)
 		if more {
-			err = stored.addCursorRow(p.unread)
+			err = stored.addFrom(p.unread)
 		}
 		if !more || err != nil {
 			p.unread.Close()
@@ -94,17 +94,6 @@ func (p *portal) storeThrough(position int64) error {
 			return err
 		}
 	}
-	return nil
-}
-
-func (r *storedRows) addCursorRow(from *exec.Rows) error {
-	r.bytes += types.NewList(from.Row()).Size()
-	if r.bytes > maxStoredBytes {
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a cursor that can scroll or is WITH HOLD can store at most %d MiB of rows", maxStoredBytes>>20).
-			WithHint("Declare it NO SCROLL.")
-	}
-	r.rows = append(r.rows, slices.Clone(from.Row()))
-	r.positions = append(r.positions, from.Position())
 	return nil
 }
 
@@ -155,11 +144,12 @@ func (p *portal) seek(ctx context.Context, position int64) (bool, error) {
 		if err := p.storeThrough(position); err != nil {
 			return false, err
 		}
-		count := int64(len(stored.rows))
+		count := stored.len()
 		p.position = min(max(position, 0), count+1)
-		stored.next = int(p.position)
 		p.atEnd = p.position > count
-	} else if position < p.position {
+		return stored.moveTo(p.position)
+	}
+	if position < p.position {
 		return false, forwardOnly()
 	}
 	for p.position < position && !p.atEnd && p.rows != nil {
@@ -238,9 +228,7 @@ func (t *portalTable) currentRow(name string) (types.Value, error) {
 	}
 	switch rows := p.rows.(type) {
 	case *storedRows:
-		if rows.positions != nil {
-			return rows.positions[p.position-1], nil
-		}
+		return rows.position(), nil
 	case *exec.Rows:
 		return rows.Position(), nil
 	}

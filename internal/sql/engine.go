@@ -65,9 +65,9 @@ type Engine struct {
 	manager    *txn.Manager
 	catalogs   *catalog.Cache
 	statistics *plan.Statistics
-	plans      planCache
+	plans      *planCache
 	scheduler  *cpu.Scheduler
-	listeners  listeners
+	listeners  *listeners
 	upgrader   upgrader
 	metrics    *metrics
 	audit      *audit.Log
@@ -92,8 +92,9 @@ func NewEngine(member *replica.Replica, options Options) *Engine {
 		catalogs:   catalog.NewCache(manager, slices.Concat(pgcatalog.Tables(), native.Tables())...),
 		statistics: plan.NewStatistics(manager),
 		scheduler:  cmp.Or(options.Scheduler, cpu.NewScheduler(max(runtime.GOMAXPROCS(0)-1, 1), nil)),
+		plans:      newPlanCache(member.Node.Memory()),
 		sessions:   map[int32]*Session{},
-		listeners:  listeners{sessions: map[channel]map[*Session]bool{}},
+		listeners:  newListeners(member.Node.Memory()),
 	}
 	e.upgrader.turn = make(chan struct{}, 1)
 	manager.Listen(e.listeners.deliver)

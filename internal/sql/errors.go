@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"unicode/utf8"
 
 	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/lockmgr"
@@ -103,7 +104,7 @@ func locate(e *sqlerr.Error, query string) *sqlerr.Error {
 	located := *e
 	located.Position = 0
 	if e.Position > 0 && e.Position <= len(query)+1 {
-		located.Position = len([]rune(query[:e.Position-1])) + 1
+		located.Position = utf8.RuneCountInString(query[:e.Position-1]) + 1
 	}
 	return &located
 }

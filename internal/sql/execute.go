@@ -48,7 +48,7 @@ func (st *Statement) Execute(prepared *Prepared, plan *compiled, params []types.
 	case *syntax.Explain:
 		return st.explain(stmt, plan, params)
 	case *syntax.Declare:
-		return result{tag: Tag{Command: "DECLARE CURSOR"}}, st.declare(stmt, plan, params)
+		return result{tag: Tag{Command: "DECLARE CURSOR"}}, st.declare(stmt, prepared.memory, plan, params)
 	case *syntax.Copy:
 		count, err := st.copy(stmt, plan, params)
 		return result{tag: Tag{"COPY", true, count}}, err
@@ -64,6 +64,8 @@ func (st *Statement) Execute(prepared *Prepared, plan *compiled, params []types.
 		return st.call(stmt, prepared, params)
 	case *syntax.Show:
 		return st.session.settings.show(stmt.Name)
+	case *syntax.Prepare:
+		return result{tag: Tag{Command: commandName(stmt)}}, st.runPrepare(stmt, prepared.memory)
 	case syntax.Definition:
 		return st.define(stmt, prepared, params)
 	}

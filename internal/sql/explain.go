@@ -25,11 +25,10 @@ func (st *Statement) explain(stmt *syntax.Explain, plan *compiled, params []type
 	}
 	columns := explainColumns(stmt)
 	lines, err := explanation.Rows(columns[0])
-	rows := &storedRows{}
-	for _, line := range lines {
-		rows.addText(line)
+	if err != nil {
+		return result{}, err
 	}
-	return result{tag: Tag{Command: "EXPLAIN"}, outputs: columns, rows: rows}, err
+	return s.withRows(result{tag: Tag{Command: "EXPLAIN"}, outputs: columns}, appendTexts(nil, lines...))
 }
 
 // analyzes reports whether an EXPLAIN runs its statement.

@@ -2,7 +2,6 @@ package sql
 
 import (
 	"context"
-	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -16,8 +15,12 @@ func (st *Statement) fetch(stmt *syntax.Fetch) (result, error) {
 		return result{}, err
 	}
 	if !stmt.Move {
-		ahead, err := readAhead(s.ctx, rows)
-		return result{tag: Tag{Command: "FETCH", Counted: true}, outputs: rows.cursor.outputs, rows: ahead, binary: rows.cursor.binary}, err
+		ahead := &prefetched{first: s.newStoredRows(rows.cursor.outputs), rest: rows}
+		if err := ahead.fill(s.ctx); err != nil {
+			ahead.Close()
+			return result{}, err
+		}
+		return result{tag: Tag{Command: "FETCH", Counted: true}, outputs: rows.cursor.outputs, rows: ahead, binary: rows.cursor.binary}, nil
 	}
 	for moved := int64(0); ; moved++ {
 		if more, err := rows.Next(s.ctx); !more || err != nil {
@@ -78,7 +81,7 @@ func (p *portal) rowsFor(stmt *syntax.Fetch) (*fetched, error) {
 			return nil, forwardOnly()
 		}
 		err := p.storeAll()
-		return &fetched{cursor: p, next: int64(len(stored.rows)) + 1 + count, count: 1}, err
+		return &fetched{cursor: p, next: stored.len() + 1 + count, count: 1}, err
 	}
 	step := min(max(count, -1), 1)
 	return &fetched{cursor: p, next: p.position + step, step: step, count: max(count*step, 1)}, nil
@@ -105,41 +108,42 @@ func (f *fetched) Row() []types.Value { return f.cursor.rows.Row() }
 // readAheadBytes bounds the rows that a FETCH computes before it sends any.
 const readAheadBytes = 1 << 20
 
-// prefetched are the rows of a FETCH, of which the first are in memory.
+// prefetched are the rows of a FETCH, of which the first have been computed.
 type prefetched struct {
-	first storedRows
+	first *storedRows
 	rest  *fetched // nil if there are no more
 }
 
-// readAhead computes the rows of a FETCH before they are sent, as PostgreSQL does, so that one which
+// fill computes the rows of a FETCH before they are sent, as PostgreSQL does, so that one which
 // fails returns none. Only a large one streams.
-func readAhead(ctx context.Context, rows *fetched) (*prefetched, error) {
-	p := &prefetched{rest: rows}
+func (p *prefetched) fill(ctx context.Context) error {
 	for bytes := 0; bytes < readAheadBytes; {
-		more, err := rows.Next(ctx)
+		more, err := p.rest.Next(ctx)
 		if !more || err != nil {
 			p.rest = nil
-			return p, err
+			return err
 		}
-		p.first.rows = append(p.first.rows, slices.Clone(rows.Row()))
-		bytes += types.NewList(rows.Row()).Size()
+		if err := p.first.store.Add(p.rest.Row()); err != nil {
+			return err
+		}
+		bytes += types.NewList(p.rest.Row()).Size()
 	}
-	return p, nil
+	return nil
 }
 
 func (p *prefetched) Next(ctx context.Context) (bool, error) {
 	more, err := p.first.Next(ctx)
-	if more || p.rest == nil {
+	if more || err != nil || p.rest == nil {
 		return more, err
 	}
 	return p.rest.Next(ctx)
 }
 
 func (p *prefetched) Row() []types.Value {
-	if p.first.next <= len(p.first.rows) {
+	if p.first.current <= p.first.len() {
 		return p.first.Row()
 	}
 	return p.rest.Row()
 }
 
-func (p *prefetched) Close() {}
+func (p *prefetched) Close() { p.first.Close() }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -18,13 +19,7 @@ import (
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
-const (
-	maxPayloadBytes = 7999
-	// maxInboxBytes bounds what waits for one session, each notification counting
-	// inboxOverhead more than its payload. A session that passes it is terminated.
-	maxInboxBytes = 64 << 20
-	inboxOverhead = 64
-)
+const maxPayloadBytes = 7999
 
 // A notification travels in its commit as these fields, separated by zero bytes:
 // a version, the database, the channel, the sender's process id, a random number
@@ -68,14 +63,17 @@ type listener struct {
 	arrived  chan struct{}
 
 	// Guarded by the mutex of listeners.
-	waiting []Notification
-	bytes   int
+	waiting []*delivery
+	backlog int // their bytes
 }
 
 // listeners are the sessions of one member, by the channels that they listen on.
 type listeners struct {
 	mu       sync.Mutex
 	sessions map[channel]map[*Session]bool
+	// bytes is what all inboxes hold, and memory pays for it: see inbox.go.
+	bytes, limit int
+	memory       memory.Reservation
 }
 
 func (t *Transaction) notify(name, payload string) error {
@@ -117,9 +115,7 @@ func (l *listeners) deliver(messages [][]byte) {
 		seen[message] = true
 		database, _ := strconv.Atoi(fields[1])
 		pid, _ := strconv.Atoi(fields[3])
-		for s := range l.sessions[channel{catalog.ID(database), fields[2]}] {
-			s.listener.receive(Notification{int32(pid), fields[2], fields[5]})
-		}
+		l.post(Notification{int32(pid), fields[2], fields[5]}, l.sessions[channel{catalog.ID(database), fields[2]}])
 	}
 }
 
@@ -128,36 +124,10 @@ func lostNotifications(detail string) error {
 		WithDetail("%s", detail).WithSeverity(sqlerr.SeverityFatal)
 }
 
-func (l *listener) receive(n Notification) {
-	l.bytes += len(n.Payload) + inboxOverhead
-	if l.bytes > maxInboxBytes {
-		l.session.terminate(lostNotifications("The client did not read them in time."))
-		return
-	}
-	l.waiting = append(l.waiting, n)
-	select {
-	case l.arrived <- struct{}{}:
-	default: // The last signal has not been taken yet.
-	}
-}
-
-// Notifications takes what has arrived, and returns a signal of more. Inside a
-// transaction, and in a session that has never listened, both are nil.
-func (s *Session) Notifications() ([]Notification, <-chan struct{}) {
-	if s.listener.arrived == nil || s.tx.isOpen() {
-		return nil, nil
-	}
-	s.engine.listeners.mu.Lock()
-	defer s.engine.listeners.mu.Unlock()
-	waiting := s.listener.waiting
-	s.listener.waiting = nil
-	s.listener.bytes = 0
-	return waiting, s.listener.arrived
-}
-
 // subscribe runs LISTEN or UNLISTEN.
-func (t *Transaction) subscribe(name string, on bool) {
-	t.subscriptions = append(t.subscriptions, subscription{name, on})
+func (t *Transaction) subscribe(name string, on bool) error {
+	t.subscriptions = append(t.subscriptions, subscription{strings.Clone(name), on})
+	return t.session.payForState(t.session.settings.settingsState)
 }
 
 // commitWith commits a transaction of the store, together with its LISTENs and UNLISTENs. The LISTENs
@@ -203,7 +173,7 @@ func (l *listener) commitWith(changes []subscription, t *txn.Txn) error {
 // listenOn replaces the session's channels.
 func (l *listener) listenOn(channels map[string]bool) {
 	s := l.session
-	all := &s.engine.listeners
+	all := s.engine.listeners
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if l.arrived == nil && len(channels) > 0 {
@@ -224,5 +194,5 @@ func (l *listener) listenOn(channels map[string]bool) {
 		all.sessions[key][l.session] = true
 	}
 	l.channels = channels
-	l.waiting = slices.DeleteFunc(l.waiting, func(n Notification) bool { return !channels[n.Channel] })
+	l.discardIf(func(d *delivery) bool { return !channels[d.Channel] })
 }

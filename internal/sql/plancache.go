@@ -3,24 +3,27 @@ package sql
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
 
-// The bounds of the plan cache. The size of a plan follows that of its text.
+// The bounds of the plan cache.
 const (
 	maxCachedText  = 16 << 10 // of one statement
-	maxCacheText   = 1 << 20  // of all
-	planOverhead   = 256      // counted for each plan, on top of its text
-	leafOverhead   = 16       // counted for each partition that it may read
 	maxPlansPerKey = 8
+	// The cache holds a share of the budget, up to maxCacheBytes. One plan may take a share of the cache.
+	budgetPerCacheByte = 48
+	maxCacheBytes      = 32 << 20
+	cachePerPlanByte   = 4
 )
 
-// compiled is a statement that is ready to run. It is immutable.
+// compiled is a statement that is ready to run. Only its count of users changes.
 type compiled struct {
 	options plan.Options
 	query   *bind.Query
@@ -31,11 +34,32 @@ type compiled struct {
 	// differ in the ones that are lifted, which have become parameters.
 	literals []syntax.Literal
 	lifted   []bool
-	cost     int
+
+	// cache pays for the plan while it has users: the cache's own list, and named prepared statements.
+	// Both are zero if it has never been cached.
+	cache *planCache
+	users atomic.Int64
+	bytes int
 }
 
-// costOf returns what a plan counts for in the cache.
-func costOf(text string, q *bind.Query) int { return len(text) + planOverhead + q.Leaves*leafOverhead }
+// retain adds a user to a plan that the cache pays for, and reports false for any other.
+func (c *compiled) retain() bool {
+	for users := c.users.Load(); users > 0; users = c.users.Load() {
+		if c.users.CompareAndSwap(users, users+1) {
+			return true
+		}
+	}
+	return false
+}
+
+// release removes a user. It does nothing to nil.
+func (c *compiled) release() {
+	if c != nil && c.users.Add(-1) == 0 {
+		c.cache.mu.Lock()
+		defer c.cache.mu.Unlock()
+		c.cache.memory.Shrink(c.bytes)
+	}
+}
 
 // columns returns nil if the query returns no rows.
 func (c *compiled) columns() []Column {
@@ -66,7 +90,17 @@ func (c *compiled) fitsLiterals(literals []syntax.Literal) bool {
 type planCache struct {
 	mu    sync.RWMutex
 	plans map[string][]*compiled // newest last; a list is replaced, and never changed
-	cost  int
+	// bytes is the size of those plans. memory also pays for evicted ones that are still in use.
+	bytes, limit int
+	memory       memory.Reservation
+}
+
+func newPlanCache(pool *memory.Pool) *planCache {
+	return &planCache{
+		plans:  map[string][]*compiled{},
+		limit:  int(min(pool.Budget()/budgetPerCacheByte, maxCacheBytes)),
+		memory: pool.Open(memory.SQL).Reserve("the plan cache"),
+	}
 }
 
 // lookUp returns the plans under a key, newest last. The caller tests them without the mutex, since that
@@ -77,14 +111,16 @@ func (c *planCache) lookUp(key []byte) []*compiled {
 	return c.plans[string(key)]
 }
 
-func (c *planCache) add(key string, plan *compiled) {
+// add caches a new plan, unless memory is short.
+func (c *planCache) add(key, text string, plan *compiled) {
+	plan.bytes = plan.query.Bytes + len(key) + len(text) // Its names and literals point into its text.
+	if plan.bytes > c.limit/cachePerPlanByte {
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.plans == nil {
-		c.plans = map[string][]*compiled{}
-	}
 	for victim, plans := range c.plans {
-		if c.cost+plan.cost <= maxCacheText {
+		if c.bytes+plan.bytes <= c.limit {
 			break
 		}
 		c.evict(victim, len(plans))
@@ -92,16 +128,26 @@ func (c *planCache) add(key string, plan *compiled) {
 	if len(c.plans[key]) == maxPlansPerKey {
 		c.evict(key, 1)
 	}
+	// Up to its limit, the cache goes before work that can spill. Evicted plans can take it further.
+	fits := c.memory.Bytes()+plan.bytes <= c.limit && c.memory.GrowNow(plan.bytes) == nil
+	if !fits && !c.memory.TryGrow(plan.bytes) {
+		return
+	}
+	plan.cache = c
+	plan.users.Store(1)
 	c.plans[key] = append(slices.Clip(c.plans[key]), plan)
-	c.cost += plan.cost
+	c.bytes += plan.bytes
 }
 
 // evict drops the oldest plans of a key.
 func (c *planCache) evict(key string, count int) {
 	for _, plan := range c.plans[key][:count] {
-		c.cost -= plan.cost
+		c.bytes -= plan.bytes
+		if plan.users.Add(-1) == 0 {
+			c.memory.Shrink(plan.bytes)
+		}
 	}
-	c.plans[key] = c.plans[key][count:]
+	c.plans[key] = slices.Clone(c.plans[key][count:])
 	if len(c.plans[key]) == 0 {
 		delete(c.plans, key)
 	}

@@ -59,6 +59,9 @@ func (p *planner) current(prepared *Prepared) (plan *compiled, err error) {
 	} else {
 		plan, err = p.forClient(prepared)
 	}
+	if err == nil && prepared.paysForPlan() {
+		err = prepared.payForPlan(p.session, plan, prepared.usesCached != nil)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -157,8 +160,7 @@ func (p *planner) byText(prepared *Prepared, params []*types.Type) (*compiled, e
 	key := string(p.textKey) // Binding can run a domain's check, which can come back here.
 	plan, err := p.compile(p.envFor(prepared), query, params)
 	if err == nil && plan.shareable() {
-		plan.cost = costOf(prepared.text, plan.query)
-		p.session.engine.plans.add(key, plan)
+		p.session.engine.plans.add(key, prepared.text, plan)
 	}
 	return plan, err
 }
@@ -181,6 +183,11 @@ func (p *planner) byFingerprint(text string, params []types.Value) (*compiled, [
 			return plan, params, nil
 		}
 	}
+	parsed, err := s.reserveText(text)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer parsed.Release()
 	tree, err := syntax.ParseOne(text)
 	if err != nil {
 		return nil, nil, err
@@ -204,8 +211,7 @@ func (p *planner) byFingerprint(text string, params []types.Value) (*compiled, [
 		for _, ordinal := range plan.query.Lifted {
 			plan.lifted[ordinal-1] = true
 		}
-		plan.cost = costOf(text, plan.query)
-		s.engine.plans.add(string(p.key), plan)
+		s.engine.plans.add(string(p.key), text, plan)
 	}
 	return plan, params, nil
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -29,6 +30,9 @@ type portal struct {
 	holdable bool // it outlives a commit
 	inLoop   bool // a routine's FOR loop reads it, and alone may close it
 	level    int  // how many savepoints were open when it was made
+
+	memory   memory.Reservation // for itself and its parameters
+	retained *memory.Shared     // the memory of its statement
 
 	frame Statement
 	progress
@@ -57,28 +61,23 @@ type rowSource interface {
 	Close()
 }
 
-// storedRows are rows in memory, which can be read in any order.
-type storedRows struct {
-	rows      [][]types.Value
-	positions []types.Value // of a cursor's rows, for WHERE CURRENT OF
-	bytes     int           // of a cursor's rows
-	next      int
+// use gives a new portal its statement.
+func (p *portal) use(prepared *Prepared) {
+	p.prepared = prepared
+	p.retained = prepared.memory.Retain()
 }
 
-func (r *storedRows) Next(context.Context) (bool, error) {
-	r.next++
-	return r.next <= len(r.rows), nil
+// pay pays for a new portal, with the parameters that it has so far.
+func (p *portal) pay() error {
+	const portalBytes = 1 << 10
+	p.memory = p.session.memory.Reserve("the parameters of a statement")
+	return p.memory.Grow(p.session.ctx, portalBytes+len(p.name)+len(p.formats)+types.NewList(p.params).Size())
 }
 
-func (r *storedRows) Row() []types.Value { return r.rows[r.next-1] }
-func (r *storedRows) Close()             {}
-
-func (r *storedRows) addText(texts ...string) {
-	row := make([]types.Value, len(texts))
-	for i, text := range texts {
-		row[i] = types.NewText(text)
-	}
-	r.rows = append(r.rows, row)
+func (p *portal) freeMemory() {
+	p.memory.Free()
+	p.retained.Release()
+	p.retained = nil
 }
 
 func (p *portal) columns() []Column {
@@ -152,11 +151,13 @@ type portalTable struct {
 	unnamed portal // reused, since most statements run in it
 	// generatedNames counts the names that have been made up for the cursors of routines.
 	generatedNames int
+	keepingNames   bool // see keepNames
 }
 
 func (t *portalTable) resetUnnamed() *portal {
 	p := &t.unnamed
 	p.closeRows()
+	p.freeMemory()
 	clear(p.params)
 	*p = portal{session: t.session, params: p.params[:0], formats: p.formats[:0], exists: true, level: len(t.session.tx.savepoints)}
 	return p
@@ -190,6 +191,9 @@ func (t *portalTable) find(name, noun string) (*portal, error) {
 
 func (t *portalTable) close(p *portal) {
 	p.closeRows()
+	if !t.keepingNames {
+		p.freeMemory()
+	}
 	if p == &t.unnamed {
 		p.exists = false
 	} else {
@@ -229,7 +233,9 @@ func (t *portalTable) markCommitted() {
 func (t *portalTable) keepNames() (done func()) {
 	named := maps.Clone(t.named)
 	hadUnnamed := t.unnamed.exists
+	t.keepingNames = true
 	return func() {
+		t.keepingNames = false
 		for name, p := range named {
 			if t.named[name] == nil {
 				p.rolledBack = true

@@ -1,10 +1,10 @@
 package sql
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/routine"
@@ -26,6 +26,39 @@ type Prepared struct {
 	text   string           // all of the text that tree came from, or empty
 	source *routine.Source  // set if it is a part of a routine
 	plan   *compiled        // of the query that it is or holds
+
+	// memory pays for the tree and its text. It is nil for a query that was found by its fingerprint.
+	memory *memory.Shared
+	// A statement that lasts, as a client's prepared one or a routine's does, also pays for its plan: with
+	// planBytes of memory, or as one of the users of a cached plan.
+	planBytes  int
+	usesCached *compiled
+}
+
+// payForPlan pays for a plan that the statement is to keep, in the place of its last. Many sessions
+// prepare the same statements, so with share set it leaves a cached plan to the cache's account.
+func (p *Prepared) payForPlan(s *Session, plan *compiled, share bool) error {
+	p.usesCached.release()
+	p.usesCached = nil
+	bytes := 0
+	switch {
+	case plan == nil:
+	case share && plan.retain():
+		p.usesCached = plan
+	default:
+		bytes = plan.query.Bytes
+	}
+	s.working.Free() // It has paid for the plan while that was being bound.
+	if err := p.memory.Resize(s.ctx, p.memory.Bytes()+bytes-p.planBytes); err != nil {
+		return err
+	}
+	p.planBytes = bytes
+	return nil
+}
+
+// paysForPlan reports whether the statement lasts, and so must pay for each new plan.
+func (p *Prepared) paysForPlan() bool {
+	return p.source != nil || p.planBytes > 0 || p.usesCached != nil
 }
 
 // plannedPart returns the query that a statement is or holds, if any. Here and below, a query is
@@ -135,16 +168,20 @@ func (st *Statement) prepareAs(name string, prepared *Prepared) error {
 	if name != "" && kept[name] != nil {
 		return sqlerr.New(sqlerr.DuplicatePreparedStatement, `prepared statement "%s" already exists`, name)
 	}
+	if err := prepared.payForPlan(st.session, prepared.plan, name != ""); err != nil {
+		return err
+	}
+	prepared.memory.Retain()
 	kept[name] = prepared
 	return nil
 }
 
 // runPrepare runs PREPARE.
-func (st *Statement) runPrepare(stmt *syntax.Prepare) error {
+func (st *Statement) runPrepare(stmt *syntax.Prepare, text *memory.Shared) error {
 	if err := st.takeSnapshot(); err != nil {
 		return err
 	}
-	prepared := &Prepared{tree: stmt.Statement}
+	prepared := &Prepared{tree: stmt.Statement, memory: text}
 	for _, name := range stmt.Types {
 		t, err := st.session.catalog.Names.Type(name)
 		if err != nil {
@@ -204,7 +241,21 @@ func (kept preparedStatements) find(name string) (*Prepared, error) {
 }
 
 func (kept preparedStatements) closeNamed() {
-	maps.DeleteFunc(kept, func(name string, _ *Prepared) bool { return name != "" })
+	for name := range kept {
+		if name != "" {
+			kept.close(name)
+		}
+	}
+}
+
+// close forgets a statement, if there is one of that name.
+func (kept preparedStatements) close(name string) {
+	if prepared := kept[name]; prepared != nil {
+		delete(kept, name)
+		prepared.usesCached.release()
+		prepared.usesCached = nil
+		prepared.memory.Release()
+	}
 }
 
 // deallocate runs DEALLOCATE.
@@ -214,6 +265,6 @@ func (kept preparedStatements) deallocate(name string) error {
 		return nil
 	}
 	_, err := kept.find(name)
-	delete(kept, name)
+	kept.close(name)
 	return err
 }

@@ -22,6 +22,11 @@ func (s *Session) Query(text string) error {
 		if !s.tx.failed && s.planner.fingerprint(text) {
 			return s.runSimple(nil, text, true)
 		}
+		parsed, err := s.reserveText(text)
+		if err != nil {
+			return err
+		}
+		defer parsed.Release()
 		statements, err := syntax.Parse(text)
 		if err != nil {
 			return err
@@ -30,11 +35,11 @@ func (s *Session) Query(text string) error {
 			s.client.Empty()
 			return s.tx.commitImplicit()
 		}
-		for i, parsed := range statements {
+		for i, statement := range statements {
 			s.tx.begin()
 			s.tx.compound = s.tx.compound || len(statements) > 1
 			last := i == len(statements)-1
-			if err := s.runSimple(&Prepared{tree: parsed.Statement}, "", last); err != nil {
+			if err := s.runSimple(&Prepared{tree: statement.Statement, memory: parsed}, "", last); err != nil {
 				return err
 			}
 		}
@@ -63,8 +68,13 @@ func (s *Session) Parse(name, text string, paramTypes []types.OID) error {
 		if err := types.CheckText(text); err != nil {
 			return err
 		}
+		parsed, err := s.reserveText(text)
+		if err != nil {
+			return err
+		}
+		defer parsed.Release()
 		statements, err := syntax.Parse(text)
-		prepared := &Prepared{text: text, Params: make([]*types.Type, len(paramTypes))}
+		prepared := &Prepared{text: text, Params: make([]*types.Type, len(paramTypes)), memory: parsed}
 		switch {
 		case err != nil:
 			return err
@@ -75,6 +85,9 @@ func (s *Session) Parse(name, text string, paramTypes []types.OID) error {
 			if err := s.tx.checkRunnable(prepared.tree); err != nil {
 				return err
 			}
+		}
+		if err := parsed.Grow(s.ctx, len(name)+len(paramTypes)*types.ValueBytes); err != nil {
+			return err
 		}
 		defer s.tx.distrustCatalog()()
 		for i, oid := range paramTypes {
@@ -136,8 +149,11 @@ func (s *Session) Bind(portalName string, prepared *Prepared, b *Binding) error 
 
 // fillPortal gives a new portal its statement and parameters, and starts it if it is a query.
 func (s *Session) fillPortal(p *portal, prepared *Prepared, b *Binding) error {
-	p.prepared = prepared
+	p.use(prepared)
 	p.formats = append(p.formats, b.ResultFormats...)
+	if err := p.pay(); err != nil {
+		return err
+	}
 	for i, raw := range b.Params {
 		v, err := decodeValue(&s.env, prepared.Params[i], raw, b.ParamFormats.Binary(i))
 		if err != nil {
@@ -147,6 +163,9 @@ func (s *Session) fillPortal(p *portal, prepared *Prepared, b *Binding) error {
 			return refusal
 		}
 		p.params = append(p.params, v)
+		if err := s.keep(&p.memory, v); err != nil {
+			return err
+		}
 	}
 	if !prepared.isQuery() {
 		return nil
@@ -236,7 +255,7 @@ func (s *Session) Sync() error {
 func (s *Session) Prepared(name string) (*Prepared, error) { return s.prepared.find(name) }
 
 // CloseStatement forgets a prepared statement, if there is one of that name.
-func (s *Session) CloseStatement(name string) { delete(s.prepared, name) }
+func (s *Session) CloseStatement(name string) { s.prepared.close(name) }
 
 // ClosePortal closes a portal, if there is one of that name.
 func (s *Session) ClosePortal(name string) {

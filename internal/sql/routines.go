@@ -49,10 +49,10 @@ func (st *Statement) call(stmt *syntax.CallProcedure, prepared *Prepared, params
 	}
 	done := result{tag: Tag{Command: "CALL"}, outputs: prepared.Columns, procedure: procedure.ID}
 	row, err := st.session.routines.Call(st.session.ctx, procedure, params)
-	if row != nil {
-		done.rows = &storedRows{rows: [][]types.Value{row}}
+	if row == nil || err != nil {
+		return done, err
 	}
-	return done, err
+	return st.session.withRows(done, row)
 }
 
 // routineHost is the session as package routine sees it.
@@ -95,7 +95,7 @@ func (h routineHost) CheckCall(f *catalog.Function) error {
 }
 
 func (h routineHost) Prepare(source routine.Source) routine.Prepared {
-	return &routineStatement{session: h.session, prepared: Prepared{tree: source.Tree, source: &source}}
+	return &routineStatement{session: h.session, prepared: Prepared{tree: source.Tree, source: &source, memory: source.Memory}}
 }
 
 func (h routineHost) Try(body func() error, handles func(*sqlerr.Error) bool) (*sqlerr.Error, error) {

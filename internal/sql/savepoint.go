@@ -2,6 +2,7 @@ package sql
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -23,6 +24,7 @@ type savepoint struct {
 	settings      settingsState
 	readOnly      bool
 	subscriptions int
+	bytes         int // that it takes if it is open, together with those before it
 }
 
 func (t *Transaction) savepoint() savepoint {
@@ -51,9 +53,24 @@ func (t *Transaction) openSavepoint(name string) (int, error) {
 		return 0, sqlerr.New(sqlerr.ProgramLimitExceeded, "a transaction can hold at most %d savepoints", maxSavepoints)
 	}
 	point := t.savepoint()
-	point.name = name
+	point.name = strings.Clone(name)
+	point.bytes = t.savepointsBytes() + savepointBytes
+	if last := len(t.savepoints) - 1; last < 0 || t.savepoints[last].settings.current != point.settings.current {
+		point.bytes += point.settings.bytes()
+	}
 	t.savepoints = append(t.savepoints, point)
+	if err := t.session.payForState(point.settings); err != nil {
+		t.release(len(t.savepoints) - 1)
+		return 0, err
+	}
 	return len(t.savepoints) - 1, nil
+}
+
+func (t *Transaction) savepointsBytes() int {
+	if len(t.savepoints) == 0 {
+		return 0
+	}
+	return t.savepoints[len(t.savepoints)-1].bytes
 }
 
 // release closes savepoint i and all later ones, and keeps what has been done since. As in PostgreSQL,

@@ -41,7 +41,10 @@ type Session struct {
 	client    Client
 	login     catalog.RoleID
 	loginName string // as it was at sign-in
-	memory    *memory.Account
+
+	// See memory.go.
+	memory                  *memory.Account
+	message, working, state memory.Reservation
 
 	cancelKey     []byte
 	serverAddress string
@@ -148,6 +151,9 @@ func (s *Session) assemble() {
 	options := &s.engine.options
 	client := txn.Client{Memory: s.memory, Context: s.Context}
 	s.tx = Transaction{session: s, store: s.engine.manager.NewSession(client, func() { s.terminate(advisoryLocksLost()) })}
+	s.message = s.memory.Reserve("a message")
+	s.working = s.memory.Reserve("a value or a plan")
+	s.state = s.memory.Reserve(sessionState)
 	s.settings = sessionSettings{session: s}
 	s.task = s.engine.scheduler.NewTask()
 	s.prepared = preparedStatements{}
@@ -163,7 +169,8 @@ func (s *Session) assemble() {
 	s.routines = routine.New(routineHost{s}, &s.bindEnv, &s.execEnv)
 	s.bindEnv = bind.Env{Catalog: s.catalog, Values: &s.env, Routines: s.routines, Past: &s.tx}
 	s.execEnv = exec.Env{
-		Tables: &s.tables, Catalog: s.catalog, Values: &s.env, Memory: s.memory, Scratch: s.engine.member.Node.Scratch(),
+		Tables: &s.tables, Catalog: s.catalog, Values: &s.env, Memory: s.memory, Working: &s.working,
+		Scratch: s.engine.member.Node.Scratch(),
 		Virtual: native.Scanner(access, pgcatalog.Scanner(access)),
 		Keys:    native.KeyTable(access, options.MaxKeyBytes),
 	}
@@ -181,6 +188,7 @@ func (s *Session) Close() {
 	defer s.memory.Close()
 	s.tx.rollback()
 	s.portals.closeIf(func(*portal) bool { return true })
+	s.prepared.closeNamed()
 	s.advisory.unlockAll()
 	if s.catalog.Names.TempSchema != 0 {
 		s.dropInBackground(s.catalog.Names.TempSchema)
@@ -244,8 +252,10 @@ func (s *Session) Ready() Status {
 	case s.tx.explicit:
 		status, state = InTransaction, "idle in transaction"
 	}
+	s.tidy()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.activity.Query = idleQuery(s.activity.Query)
 	s.activity.State = state
 	s.activity.TransactionStart = s.tx.startedAt
 	s.activity.StateChanged = s.startedAt.Add(s.took)
@@ -289,6 +299,7 @@ func (s *Session) serve(query string, work func() error) error {
 	s.task.Begin(s.cancelable)
 	err := s.engine.Contain(work)
 	s.task.End()
+	s.working.Free()
 	if err == nil {
 		return nil
 	}

@@ -91,8 +91,8 @@ func (c *sessionSettings) get(name string) (string, bool) {
 // assign changes a setting for the session or, if local, for the transaction. It returns the value as
 // SHOW would.
 func (c *sessionSettings) assign(name, value string, local bool) (string, error) {
-	name = strings.ToLower(name)
-	current, err := c.currentWith(name, value)
+	name = strings.Clone(strings.ToLower(name)) // It may be a part of a long text.
+	current, err := c.currentWith(name, strings.Clone(value))
 	if err != nil {
 		return "", err
 	}
@@ -111,6 +111,9 @@ func (c *sessionSettings) assign(name, value string, local bool) (string, error)
 		if c.committed != c.current {
 			state.committed, err = c.committed.withValueOf(current, name)
 		}
+	}
+	if err == nil {
+		err = c.session.payForState(state)
 	}
 	if err == nil {
 		c.use(state)
@@ -156,6 +159,11 @@ func (c *sessionSettings) withClauses(clauses []catalog.Setting, body func() err
 		}
 	}
 	inside := c.current
+	copies := c.session.memory.Reserve(sessionState)
+	defer copies.Free()
+	if err := copies.Grow(c.session.ctx, len(clauses)*inside.bytes); err != nil {
+		return err
+	}
 	if err := body(); err != nil {
 		return err
 	}
@@ -287,18 +295,18 @@ func showColumns(name string) []Column {
 }
 
 func (c *sessionSettings) show(name string) (result, error) {
-	rows := &storedRows{}
+	var values []types.Value
 	if name == "all" {
 		for _, def := range definitionList {
 			value, _ := c.get(def.name)
-			rows.addText(def.name, value, def.description)
+			values = appendTexts(values, def.name, value, def.description)
 		}
 	} else if value, ok := c.get(name); ok {
-		rows.addText(value)
+		values = appendTexts(values, value)
 	} else {
 		return result{}, unknownSetting(name)
 	}
-	return result{tag: Tag{Command: "SHOW"}, outputs: showColumns(name), rows: rows}, nil
+	return c.session.withRows(result{tag: Tag{Command: "SHOW"}, outputs: showColumns(name)}, values)
 }
 
 // ReportSettings passes on the settings that clients track: all of them at

@@ -8,13 +8,19 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
-// maxSettings bounds the settings of a session, which may invent its own.
-const maxSettings = 1000
+const (
+	// maxSettings bounds the settings of a session, which may invent its own.
+	maxSettings         = 1000
+	maxSettingNameBytes = 256
+	// maxParsedSettingBytes bounds the value of a setting that the session has not invented.
+	maxParsedSettingBytes = 64 << 10
+)
 
 // settings is an immutable set of values, so that a transaction or a savepoint
 // can keep it by pointer.
 type settings struct {
 	changed map[string]string // by lower-case name; the rest have their defaults
+	bytes   int               // that changed takes
 
 	// Some of them, parsed.
 	searchPath, dateStyle, byteaOutput string
@@ -50,6 +56,10 @@ func (c *settings) with(name, value string) (*settings, error) {
 		return nil, unknownSetting(name)
 	case len(c.changed) >= maxSettings:
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can change at most %d settings", maxSettings)
+	case len(name) > maxSettingNameBytes:
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "the name of a parameter can hold at most %d bytes", maxSettingNameBytes)
+	case known && len(value) > maxParsedSettingBytes:
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, `parameter "%s" can hold at most %d bytes`, def.name, maxParsedSettingBytes)
 	case known && def.parse == nil:
 		return nil, sqlerr.New(sqlerr.CantChangeRuntimeParam, `parameter "%s" cannot be changed`, name)
 	case known:
@@ -64,6 +74,10 @@ func (c *settings) with(name, value string) (*settings, error) {
 	next.changed = map[string]string{}
 	maps.Copy(next.changed, c.changed)
 	next.changed[name] = value
+	next.bytes += len(value) - len(c.changed[name])
+	if len(next.changed) > len(c.changed) {
+		next.bytes += len(name) + entryBytes
+	}
 	return &next, nil
 }
 

@@ -80,8 +80,8 @@ type Query struct {
 	Lifted  []int
 	Columns []Column // by ColumnID
 	Uses    []*Use
-	// Leaves counts the scans that partitioned tables were expanded into.
-	Leaves int
+	// Bytes estimates the memory that it takes, together with one plan and one machine for that.
+	Bytes int
 	// Hierarchies are those of the partitioned tables that it reads at its snapshot.
 	Hierarchies []*catalog.Hierarchy
 	// Dependencies is what it took from the catalog, and Literals what its constants took from the session.
@@ -173,6 +173,7 @@ type binder struct {
 	literalEnv types.Env
 
 	exprCount   int
+	parts       int // of all expressions, with those that shorthand repeats
 	takesParams bool
 	lifting     bool
 	// needsConstants is set once the statement names a table whose indexes it can only match by its constants.
@@ -210,7 +211,7 @@ func (r result) columns() []ColumnID {
 func (r result) branch() Branch { return Branch{r.rel, r.columns()} }
 
 func newBinder(env *Env) *binder {
-	query := &Query{Columns: make([]Column, 1, 16)}
+	query := &Query{Columns: make([]Column, 1, 16), Bytes: queryBytes}
 	return &binder{env: env, query: query, literalEnv: query.Literals.Record(env.Values)}
 }
 
@@ -273,6 +274,7 @@ func (b *binder) newColumn(name string, t *types.Type) ColumnID {
 	if len(b.query.Columns) >= maxColumns {
 		panic(b.errorf(nil, sqlerr.StatementTooComplex, "statement has more than %d columns in all", maxColumns))
 	}
+	b.grow(columnBytes)
 	b.query.Columns = append(b.query.Columns, Column{Name: name, Type: t})
 	return ColumnID(len(b.query.Columns) - 1)
 }

@@ -55,6 +55,7 @@ func (b *binder) readUnknown(e *Expr, to *types.Type) *Expr {
 	if !e.Value.IsNull() {
 		v, err := as.Parse(b.literalEnv, e.Value.Text())
 		b.check(e, err)
+		b.grow(v.Size() - types.ValueBytes)
 		typed.Value = v
 	}
 	b.record.typedLiteral(typed)

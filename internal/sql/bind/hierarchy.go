@@ -24,7 +24,7 @@ func (b *binder) expandHierarchy(scan *Scan) {
 		return
 	}
 	scan.Hierarchy = h
-	b.query.Leaves += len(h.Leaves)
+	b.grow(len(h.Leaves) * leafBytes)
 	if scan.AsOf == 0 {
 		b.query.Hierarchies = append(b.query.Hierarchies, h)
 	}

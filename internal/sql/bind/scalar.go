@@ -48,11 +48,13 @@ func (b *binder) exprs(s *scope, exprs []syntax.Expr) []*Expr {
 }
 
 func (b *binder) expr(s *scope, e syntax.Expr) *Expr {
+	before := b.parts
 	bound := b.unplaced(s, e)
 	// Shorthand that repeats an operand could double it at each level of nesting.
 	if size(bound) > maxExprParts {
 		panic(b.errorf(e, sqlerr.StatementTooComplex, "expression has more than %d parts", maxExprParts))
 	}
+	b.addParts(max(before+size(bound)-b.parts, 0))
 	b.exprCount++
 	if b.exprCount%exprsPerPoll == 0 {
 		b.check(nil, context.Cause(b.env.Values.Context()))
@@ -170,6 +172,7 @@ func (b *binder) literalValue(e *syntax.Literal) *Expr {
 	}
 	v, err := t.Parse(b.literalEnv, e.Text)
 	b.check(e, err)
+	b.grow(v.Size() - types.ValueBytes)
 	return NewConst(t, v)
 }
 

@@ -3,6 +3,7 @@ package builtin
 import (
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -42,7 +43,7 @@ func init() {
 		return divideInterval(sum, float64(n))
 	})))
 
-	defineEach("text bytea", "string_agg(T, T) T", func(Env, *Call) Accumulator { return new(joiner) }, CalledOnNull, keepsInput)
+	defineEach("text bytea", "string_agg(T, T) T", func(env Env, _ *Call) Accumulator { return &joiner{env: env} }, CalledOnNull)
 	Define("array_agg(anynonarray) anyarray", collecting(func(_ Env, _ *Call, elems []Value) (Value, error) {
 		return types.NewList(elems), nil
 	}), CalledOnNull)
@@ -66,7 +67,7 @@ type fold struct {
 }
 
 func folding(step binaryFunc) func(Env, *Call) Accumulator {
-	return func(Env, *Call) Accumulator { return &fold{step: step} }
+	return func(_ Env, c *Call) Accumulator { return foldFor(c, &fold{step: step}) }
 }
 
 // combining is folding for a step that gives the same however the values are bracketed.
@@ -85,16 +86,29 @@ func (f *fold) Add(args []Value) (err error) {
 
 func (f *fold) Result() (Value, error) { return f.state, nil }
 
+// sizedFold is a fold of values that can be large.
+type sizedFold struct{ *fold }
+
+func (f sizedFold) Bytes() int { return f.state.Size() }
+
+// foldFor returns f as the accumulator of a call.
+func foldFor(c *Call, f *fold) Accumulator {
+	if c.Result.Len < 0 && !c.Result.Is(types.Numeric) {
+		return sizedFold{f}
+	}
+	return f
+}
+
 // extreme keeps the value that comes first in the order of a comparison.
 func extreme(before Comparison) func(Env, *Call) Accumulator {
 	return func(_ Env, c *Call) Accumulator {
 		compare := c.Args[0].Comparator()
-		return &fold{associative: true, step: func(best, v Value) (Value, error) {
+		return foldFor(c, &fold{associative: true, step: func(best, v Value) (Value, error) {
 			if before.Holds(compare(best, v)) {
 				return best, nil
 			}
 			return v, nil
-		}}
+		}})
 	}
 }
 
@@ -155,7 +169,8 @@ func (s *integerSum) Result() (_ Value, err error) {
 }
 
 type joiner struct {
-	text    []byte
+	env     Env
+	text    strings.Builder
 	started bool
 }
 
@@ -164,14 +179,33 @@ func (j *joiner) Add(args []Value) error {
 		return nil
 	}
 	if j.started {
-		j.text = append(j.text, args[1].Text()...)
+		if err := j.write(args[1].Text()); err != nil {
+			return err
+		}
 	}
-	j.text = append(j.text, args[0].Text()...)
 	j.started = true
-	return types.CheckSize(int64(len(j.text)))
+	return j.write(args[0].Text())
 }
 
-func (j *joiner) Result() (Value, error) { return optional(types.NewBytes(j.text), j.started), nil }
+func (j *joiner) write(s string) error {
+	length := j.text.Len() + len(s)
+	if err := types.CheckSize(int64(length)); err != nil {
+		return err
+	}
+	if length > j.text.Cap() {
+		// The text is about to move to a buffer that is a quarter larger, and both are alive meanwhile.
+		if err := j.env.Reserve(j.text.Cap() + length + length/4); err != nil {
+			return err
+		}
+	}
+	j.text.WriteString(s)
+	return nil
+}
+
+func (j *joiner) Result() (Value, error) {
+	return optional(types.NewText(j.text.String()), j.started), nil
+}
+func (j *joiner) Bytes() int { return j.text.Cap() }
 
 // collector keeps the arguments of every row, one after the other.
 type collector struct {
@@ -182,11 +216,9 @@ type collector struct {
 	bytes  int64
 }
 
-type collectingAggregate func(Env, *Call) Accumulator
-
 // collecting makes an aggregate of a function of all its input, which it must
 // not change. The aggregate of no rows is NULL.
-func collecting(finish generalFunc) collectingAggregate {
+func collecting(finish generalFunc) func(Env, *Call) Accumulator {
 	return func(env Env, c *Call) Accumulator { return &collector{env: env, call: c, finish: finish} }
 }
 
@@ -198,6 +230,8 @@ func (c *collector) Add(args []Value) error {
 	return types.CheckSize(c.bytes)
 }
 
+func (c *collector) Bytes() int { return int(c.bytes) + types.ValueBytes*cap(c.values) }
+
 func (c *collector) Result() (Value, error) {
 	if len(c.values) == 0 {
 		return types.Null, nil
@@ -205,7 +239,7 @@ func (c *collector) Result() (Value, error) {
 	return c.finish(c.env, c.call, slices.Clip(c.values))
 }
 
-func stackArrays(_ Env, _ *Call, arrays []Value) (Value, error) {
+func stackArrays(env Env, _ *Call, arrays []Value) (Value, error) {
 	for _, a := range arrays {
 		switch {
 		case a.IsNull():
@@ -214,5 +248,5 @@ func stackArrays(_ Env, _ *Call, arrays []Value) (Value, error) {
 			return types.Null, sqlerr.New(sqlerr.ArraySubscriptError, "cannot accumulate empty arrays")
 		}
 	}
-	return types.Stack(arrays)
+	return types.Stack(env, arrays)
 }

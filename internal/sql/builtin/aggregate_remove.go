@@ -18,6 +18,10 @@ type Remover interface {
 // Sliding returns, for a new accumulator, one that is a Remover if that can be.
 func Sliding(a Accumulator) Accumulator {
 	switch a := a.(type) {
+	case sizedFold:
+		if a.associative {
+			return &queue{newer: *a.fold}
+		}
 	case *fold:
 		if a.associative {
 			return &queue{newer: *a}
@@ -31,6 +35,8 @@ func Sliding(a Accumulator) Accumulator {
 }
 
 type slidingAverage struct{ *average }
+
+func (a slidingAverage) Bytes() int { return StateBytes(a.sum) }
 
 func (a slidingAverage) Remove(args []Value) {
 	a.count--
@@ -53,6 +59,8 @@ func (q *queue) Add(args []Value) error {
 	q.bytes = q.bytes + int64(args[0].Size())
 	return cmp.Or(q.newer.Add(args), types.CheckSize(q.bytes))
 }
+
+func (q *queue) Bytes() int { return types.BufferCopies * int(q.bytes) }
 
 func (q *queue) Remove(args []Value) {
 	if len(q.older) == 0 {

@@ -14,15 +14,15 @@ import (
 type array = types.Array
 
 func init() {
-	Define("array_cat|||(anycompatiblearray, anycompatiblearray) anycompatiblearray", arrayCat, CalledOnNull)
+	Define("array_cat|||(anycompatiblearray, anycompatiblearray) anycompatiblearray", arrayCat, CalledOnNull, copying(2))
 	Define("array_append|||(anycompatiblearray, anycompatible) anycompatiblearray", func(a, v Value) (Value, error) {
 		lower, elems, err := asList(a)
 		return listOf(lower, append(slices.Clip(elems), v), err)
-	}, CalledOnNull)
+	}, CalledOnNull, copying(2))
 	Define("array_prepend|||(anycompatible, anycompatiblearray) anycompatiblearray", func(v, a Value) (Value, error) {
 		lower, elems, err := asList(a)
 		return listOf(lower, append([]Value{v}, elems...), err)
-	}, CalledOnNull)
+	}, CalledOnNull, copying(2))
 
 	contains := func(task *cpu.Task, whole, part *array) (bool, error) {
 		has := memberTest(task, whole, len(part.Elems))
@@ -36,12 +36,12 @@ func init() {
 		return slices.ContainsFunc(b.Elems, memberTest(task, a, len(b.Elems))), nil
 	}), overlapping)
 
-	Define("cardinality(anyarray) int4", unary(func(a *array) int { return len(a.Elems) }))
-	Define("array_ndims(anyarray) int4", unary(func(a *array) Value { return optional(types.NewInt(int64(len(a.Dims))), len(a.Dims) > 0) }))
-	Define("array_dims(anyarray) text", unary(func(a *array) Value { return optional(types.NewBytes(a.AppendDims(nil)), len(a.Dims) > 0) }))
-	Define("array_length(anyarray, int4) int4", ofDimension(func(d types.Dim) int { return d.Len }))
-	Define("array_lower(anyarray, int4) int4", ofDimension(func(d types.Dim) int { return d.Lower }))
-	Define("array_upper(anyarray, int4) int4", ofDimension(types.Dim.Upper))
+	Define("cardinality(anyarray) int4", unary(func(a *array) int { return len(a.Elems) }), inPlace)
+	Define("array_ndims(anyarray) int4", unary(func(a *array) Value { return optional(types.NewInt(int64(len(a.Dims))), len(a.Dims) > 0) }), inPlace)
+	Define("array_dims(anyarray) text", unary(func(a *array) Value { return optional(types.NewBytes(a.AppendDims(nil)), len(a.Dims) > 0) }), inPlace)
+	Define("array_length(anyarray, int4) int4", ofDimension(func(d types.Dim) int { return d.Len }), inPlace)
+	Define("array_lower(anyarray, int4) int4", ofDimension(func(d types.Dim) int { return d.Lower }), inPlace)
+	Define("array_upper(anyarray, int4) int4", ofDimension(types.Dim.Upper), inPlace)
 
 	Define("array_position(anycompatiblearray, anycompatible) int4", variadic(arrayPosition), CalledOnNull)
 	Define("array_position(anycompatiblearray, anycompatible, int4) int4", variadic(arrayPosition), CalledOnNull)
@@ -58,8 +58,8 @@ func init() {
 		return optional(types.NewListFrom(lower, kept), !a.IsNull()), nil
 	}, CalledOnNull)
 	Define("array_replace(anycompatiblearray, anycompatible, anycompatible) anycompatiblearray", variadic(arrayReplace), CalledOnNull)
-	Define("array_fill(anyelement, int4[]) anyarray", variadic(arrayFill), CalledOnNull)
-	Define("array_fill(anyelement, int4[], int4[]) anyarray", variadic(arrayFill), CalledOnNull)
+	Define("array_fill(anyelement, int4[]) anyarray", withEnv(arrayFill), CalledOnNull)
+	Define("array_fill(anyelement, int4[], int4[]) anyarray", withEnv(arrayFill), CalledOnNull)
 	Define("trim_array(anyarray, int4) anyarray", binaryErr(func(a *array, n int) (Value, error) {
 		first := append(slices.Clip(a.Dims), types.Dim{})[0]
 		if n < 0 || n > first.Len {
@@ -73,22 +73,19 @@ func init() {
 
 	Define("width_bucket(anycompatible, anycompatiblearray) int4", binary(func(v Value, bounds *array) int {
 		return sort.Search(len(bounds.Elems), func(i int) bool { return types.Compare(bounds.Elems[i], v) > 0 })
-	}))
+	}), inPlace)
 
 	for _, extra := range []string{"", ", text"} {
-		Define("array_to_string(anyarray, text"+extra+") text", arrayToString, Stable, CalledOnNull)
-		Define("string_to_array(text, text"+extra+") text[]", variadic(func(args []Value) (Value, error) {
-			parts, err := splitString(args)
-			return optional(types.NewList(parts), !args[0].IsNull()), err
-		}), CalledOnNull)
-		Define("string_to_table(text, text"+extra+") setof text", func(_ Env, _ *Call, args []Value) (Rows, error) {
-			parts, err := splitString(args)
-			return RowsOf(parts), err
-		}, CalledOnNull)
+		Define("array_to_string(anyarray, text"+extra+") text", arrayToString, Stable, CalledOnNull, inPlace)
+		Define("string_to_array(text, text"+extra+") text[]", withEnv(func(env Env, args []Value) (Value, error) {
+			parts, err := splitString(env, args).list(env)
+			return optional(parts, !args[0].IsNull()), err
+		}), CalledOnNull, inPlace)
+		Define("string_to_table(text, text"+extra+") setof text", producing(splitString), CalledOnNull, inPlace)
 	}
 	Define("unnest(anyarray) setof anyelement", func(_ Env, _ *Call, args []Value) (Rows, error) {
 		return RowsOf(args[0].Array().Elems), nil
-	}, rowCount(elementCount))
+	}, rowCount(elementCount), inPlace)
 	Define("generate_subscripts(anyarray, int4, reverse bool=false) setof int4", func(_ Env, _ *Call, args []Value) (Rows, error) {
 		dims := args[0].Array().Dims
 		i := int(args[1].Int()) - 1
@@ -102,7 +99,7 @@ func init() {
 			first, last, step = last, first, -1
 		}
 		return series([]Value{first, last, types.NewInt(step)}, types.NewInt(0), int8.add)
-	})
+	}, inPlace)
 }
 
 // asList opens an array of at most one dimension. NULL counts as empty.
@@ -239,7 +236,7 @@ func arrayReplace(args []Value) (Value, error) {
 	return types.NewArray(&array{Dims: args[0].Array().Dims, Elems: elems}), nil
 }
 
-func arrayFill(args []Value) (Value, error) {
+func arrayFill(env Env, args []Value) (Value, error) {
 	for _, arg := range args[1:] {
 		if arg.IsNull() || countNulls(arg.Array().Elems) > 0 {
 			return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "dimension values cannot be null")
@@ -269,6 +266,9 @@ func arrayFill(args []Value) (Value, error) {
 	if err := types.CheckSize(int64(count) * int64(args[0].Size()-types.Null.Size())); err != nil {
 		return types.Null, err
 	}
+	if err := env.Reserve(count * types.ValueBytes); err != nil {
+		return types.Null, err
+	}
 	a.Elems = slices.Repeat(args[:1], count)
 	if count == 0 {
 		a.Dims = nil
@@ -290,37 +290,41 @@ func arrayToString(env Env, c *Call, args []Value) (Value, error) {
 	if args[0].IsNull() || args[1].IsNull() {
 		return types.Null, nil
 	}
-	texts := make([]Value, len(args[0].Array().Elems))
-	for i, elem := range args[0].Array().Elems {
+	j := joiner{env: env}
+	for _, elem := range args[0].Array().Elems {
 		env.Task().Poll()
 		if !elem.IsNull() {
-			texts[i] = types.NewText(c.Args[0].Elem.Text(env, elem))
+			elem = types.NewText(c.Args[0].Elem.Text(env, elem))
 		} else if len(args) > 2 {
-			texts[i] = args[2]
+			elem = args[2]
+		}
+		if err := j.Add([]Value{elem, args[1]}); err != nil {
+			return types.Null, err
 		}
 	}
-	return joinAsText(env, []*types.Type{types.Text}, texts, args[1].Text())
+	return types.NewText(j.text.String()), nil
 }
 
 // splitString takes a string, a separator (NULL splits every character), and
 // optionally the text that stands for NULL.
-func splitString(args []Value) (parts []Value, err error) {
+func splitString(_ Env, args []Value) producer {
 	s := args[0].Text()
 	separator := args[1].Text()
-	pieces := strings.SplitSeq(s, separator)
-	if s == "" {
-		return nil, nil
-	} else if separator == "" && !args[1].IsNull() {
-		pieces = slices.Values([]string{s})
-	}
-	for piece := range pieces {
-		part := types.NewText(piece)
-		parts = append(parts, optional(part, len(args) == 2 || !types.Equal(part, args[2])))
-		if err := types.CheckArraySize(len(parts)); err != nil {
-			return nil, err
+	return func(yield func(Value) bool) error {
+		pieces := strings.SplitSeq(s, separator)
+		if s == "" {
+			return nil
+		} else if separator == "" && !args[1].IsNull() {
+			pieces = slices.Values([]string{s})
 		}
+		for piece := range pieces {
+			part := types.NewText(piece).DetachedFrom(args[0])
+			if !yield(optional(part, len(args) == 2 || !types.Equal(part, args[2]))) {
+				break
+			}
+		}
+		return nil
 	}
-	return parts, nil
 }
 
 func elementCount(args []Value) (float64, bool) {

@@ -3,6 +3,7 @@ package builtin
 import (
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -13,12 +14,12 @@ import (
 var (
 	// AssignSlice takes an array, the new elements, and the bounds of the slice,
 	// which are the least and the greatest integer if they were left out.
-	AssignSlice = &Call{Func: &Function{Name: "assign_slice", General: variadic(assignSlice)}}
+	AssignSlice = &Call{Func: &Function{Name: "assign_slice", General: withEnv(assignSlice), Properties: Properties{Memory: NoMemory}}}
 	// AssignJSONB takes a document, the new value, a path, and whether the first step is a number.
-	AssignJSONB = &Call{Func: &Function{Name: "assign_jsonb", General: variadic(assignJSONB)}, Result: types.JSONB}
+	AssignJSONB = &Call{Func: &Function{Name: "assign_jsonb", General: variadic(assignJSONB), Properties: Properties{Memory: assignJSONBMemory}}, Result: types.JSONB}
 )
 
-func assignSlice(args []Value) (Value, error) {
+func assignSlice(env Env, args []Value) (Value, error) {
 	first, elems, err := asList(args[0])
 	from := int(args[2].Int())
 	to := int(args[3].Int())
@@ -52,6 +53,9 @@ func assignSlice(args []Value) (Value, error) {
 	if err := types.CheckArraySize(upper - lower + 1); err != nil {
 		return types.Null, err
 	}
+	if err := env.Reserve((upper - lower + 1) * types.ValueBytes); err != nil {
+		return types.Null, err
+	}
 	grown := make([]Value, upper-lower+1)
 	copy(grown[first-lower:], elems)
 	copy(grown[from-lower:], source[:to-from+1])
@@ -73,4 +77,20 @@ func assignJSONB(args []Value) (document, error) {
 		edit.value = args[1].JSONB()
 	}
 	return edit.apply(whole)
+}
+
+// assignJSONBMemory counts the nulls that fill an array up to each subscript, beside the documents.
+func assignJSONBMemory(args []Value) (bytes int) {
+	const fillerBytes = 48
+	for _, document := range args[:2] {
+		if !document.IsSmall() {
+			bytes += document.JSONB().EditMemory()
+		}
+	}
+	for _, step := range args[2].Array().Elems {
+		if i, err := strconv.Atoi(step.Text()); err == nil && i > 0 && types.CheckArraySize(i) == nil {
+			bytes += i * fillerBytes
+		}
+	}
+	return bytes
 }

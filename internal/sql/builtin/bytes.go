@@ -27,9 +27,9 @@ var hashes = map[string]func() hash.Hash{
 }
 
 func init() {
-	Define("length(bytea) int4", unary(octets.length))
-	Define("encode(bytea, text) text", binaryErr(encode))
-	Define("decode(text, text) bytea", binaryErr(decode))
+	Define("length(bytea) int4", unary(octets.length), inPlace)
+	Define("encode(bytea, text) text", binaryErr(encode), copying(10))
+	Define("decode(text, text) bytea", binaryErr(decode), copying(10))
 	Define("convert_to(text, name) bytea", binaryErr(func(s, encoding string) (string, error) { return convert(s, encoding, true) }))
 	Define("convert_from(bytea, name) text", binaryErr(func(s, encoding string) (string, error) { return convert(s, encoding, false) }))
 	Define("reverse(bytea) bytea", unary(func(s string) string {
@@ -51,13 +51,13 @@ func init() {
 			return 0, err
 		}
 		return int(s[i]), nil
-	}))
+	}), inPlace)
 	Define("get_bit(bytea, int8) int4", binaryErr(func(s string, i int) (int, error) {
 		if err := checkIndex(i, 8*len(s)); err != nil {
 			return 0, err
 		}
 		return int(s[i/8] >> (i % 8) & 1), nil
-	}))
+	}), inPlace)
 	Define("set_byte(bytea, int4, int4) bytea", variadic(func(args []Value) (string, error) {
 		b := []byte(args[0].Text())
 		i := int(args[1].Int())
@@ -68,9 +68,9 @@ func init() {
 		return string(b), nil
 	}))
 
-	defineEach("text bytea", "md5(T) text", unary(func(s string) string { return hex.EncodeToString([]byte(digest(md5.New(), s))) }))
+	defineEach("text bytea", "md5(T) text", unary(func(s string) string { return hex.EncodeToString([]byte(digest(md5.New(), s))) }), copying(1))
 	for name := range strings.FieldsSeq("sha224 sha256 sha384 sha512") {
-		Define(name+"(bytea) bytea", unary(func(s string) string { return digest(hashes[name](), s) }))
+		Define(name+"(bytea) bytea", unary(func(s string) string { return digest(hashes[name](), s) }), copying(1))
 	}
 	for name, polynomial := range map[string]uint32{"crc32": crc32.IEEE, "crc32c": crc32.Castagnoli} {
 		Define(name+"(bytea) int8", unary(func(s string) int { return int(crc32.Checksum([]byte(s), crc32.MakeTable(polynomial))) }))

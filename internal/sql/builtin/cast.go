@@ -54,9 +54,24 @@ func defineCast(sources, targets string, ctx CastContext, impl any) {
 	for from := range strings.FieldsSeq(sources) {
 		for to := range strings.FieldsSeq(targets) {
 			entry := CastEntry{typeNamed(from), typeNamed(to), ctx, cast}
+			if cast.Convert != nil && entry.From.Len < 0 {
+				entry.Convert = entry.reserving()
+			}
 			casts = append(casts, entry)
 			castsByType[[2]types.OID{entry.From.OID, entry.To.OID}] = entry
 		}
+	}
+}
+
+// reserving returns the conversion of an entry, made to reserve its working memory first.
+func (e CastEntry) reserving() func(Env, Value) (Value, error) {
+	return func(env Env, v Value) (Value, error) {
+		if !v.IsSmall() {
+			if err := env.Reserve(conversionMemory(e.From, e.To, v)); err != nil {
+				return types.Null, err
+			}
+		}
+		return e.Convert(env, v)
 	}
 }
 
@@ -86,7 +101,7 @@ func findFittingCast(from, to *types.Type, ctx CastContext) (Cast, bool) {
 	if !ok || to.Mod == types.NoMod || from.Is(to) && from.Mod == to.Mod {
 		return cast, ok
 	}
-	return cast.then(func(_ types.Env, v Value) (Value, error) { return to.Fit(v, ctx == Explicit) }), true
+	return cast.then(func(env types.Env, v Value) (Value, error) { return to.Fit(env, v, ctx == Explicit) }), true
 }
 
 // then returns c followed by a step that is no more volatile.
@@ -163,10 +178,17 @@ func castElements(from, to *types.Type, ctx CastContext) (Cast, bool) {
 		return elem, ok
 	}
 	convert := func(env Env, v Value) (_ Value, err error) {
+		if err := env.Reserve(v.Extent()); err != nil {
+			return types.Null, err
+		}
+		var tally types.Tally
 		converted := *v.Array()
 		converted.Elems = make([]Value, len(converted.Elems))
 		for i, element := range v.Array().Elems {
 			if converted.Elems[i], err = elem.Apply(env, element); err != nil {
+				return types.Null, err
+			}
+			if err := tally.Add(env, converted.Elems[i]); err != nil {
 				return types.Null, err
 			}
 		}

@@ -22,8 +22,8 @@ func init() {
 	for _, operands := range []string{"(citext, citext)", "(citext, text)"} {
 		defineMatch("~~", operands, polling(likeAnyCase), MatchesPattern, rarelyTrue)
 		defineMatch("~~*", operands, polling(likeAnyCase), MatchesPattern, rarelyTrue)
-		defineMatch("~", operands, matches)
-		defineMatch("~*", operands, matches)
+		defineMatch("~", operands, matches, withPattern)
+		defineMatch("~*", operands, matches, withPattern)
 	}
 
 	Define("strpos(citext, citext) int4", binary(func(s, part string) int {
@@ -32,11 +32,11 @@ func init() {
 	Define("replace(citext, citext, citext) text", withEnv(func(env Env, args []Value) (Value, error) {
 		literal := strings.ReplaceAll(args[2].Text(), `\`, `\\`)
 		return replaceByPattern(env, []Value{args[0], args[1], types.NewText(literal)}, "iq", 1, everyMatch)
-	}))
+	}), withPattern)
 	Define("split_part(citext, citext, int4) text", withEnv(func(env Env, args []Value) (Value, error) {
-		parts, err := splitByPattern(env, []Value{args[0], args[1], types.NewText("iq")})
-		return types.NewList(parts).Array().At([]int{int(args[2].Int())}), err
-	}))
+		parts, err := splitByPattern(env, []Value{args[0], args[1], types.NewText("iq")}).list(env)
+		return parts.Array().At([]int{int(args[2].Int())}), err
+	}), withPattern)
 	Define("translate(citext, citext, text) text", variadic(func(args []Value) (_ Value, err error) {
 		s := args[0]
 		for _, change := range []func(string) string{strings.ToLower, strings.ToUpper} {
@@ -56,12 +56,12 @@ func init() {
 		"regexp_split_to_array(citext, citext, flags text='') text[]": splitToArray,
 		"regexp_replace(citext, citext, text, flags text='') text":    replaceByFlags,
 	} {
-		Define(name, withEnv(func(env Env, args []Value) (Value, error) { return impl(env, anyCase(args)) }))
+		Define(name, withEnv(func(env Env, args []Value) (Value, error) { return impl(env, anyCase(args)) }), withPattern)
 	}
-	for name, impl := range map[string]func(Env, []Value) ([]Value, error){
+	for name, impl := range map[string]func(Env, []Value) producer{
 		"regexp_matches(citext, citext, flags text='') setof text[]":      matchGroups,
 		"regexp_split_to_table(citext, citext, flags text='') setof text": splitByPattern,
 	} {
-		Define(name, listing(func(env Env, args []Value) ([]Value, error) { return impl(env, anyCase(args)) }))
+		Define(name, producing(func(env Env, args []Value) producer { return impl(env, anyCase(args)) }), withPattern)
 	}
 }

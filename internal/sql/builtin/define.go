@@ -58,9 +58,6 @@ func Define(signature string, impl any, options ...Option) {
 		f.General = impl
 	case func(Env, *Call) Accumulator:
 		f.Aggregate = impl
-	case collectingAggregate:
-		f.Aggregate = impl
-		f.KeepsInput = true
 	case func(Env, *Call, []Value) (Rows, error):
 		f.Set = impl
 	case WindowFunction:

@@ -79,6 +79,9 @@ func format(env Env, c *Call, args []Value) (Value, error) {
 			text = types.QuoteLiteral(text)
 		}
 		width, _ := strconv.Atoi(widthText)
+		if err := env.Reserve(types.BufferCopies * (len(out) + len(text) + refusedBySize(int64(max(width, -width))))); err != nil {
+			return types.Null, err
+		}
 		fill, err := repeat(" ", max(width, -width)-characters.length(text))
 		if err != nil {
 			return types.Null, err

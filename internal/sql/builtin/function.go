@@ -96,12 +96,6 @@ type Accumulator interface {
 	Result() (Value, error)
 }
 
-// Rows is the result of a set-returning function.
-type Rows interface {
-	// Next fills out with a value for each column, and reports false at the end.
-	Next(out []Value) (bool, error)
-}
-
 // Call is a Function as it applies to particular arguments. It is immutable.
 type Call struct {
 	Func   *Function
@@ -117,6 +111,9 @@ func (c *Call) Eval(env Env, args []Value) (Value, error) {
 			return types.Null, nil
 		}
 	}
+	if err := c.Reserve(env, args); err != nil {
+		return types.Null, err
+	}
 	switch {
 	case f.Binary != nil:
 		return f.Binary(args[0], args[1])
@@ -125,26 +122,6 @@ func (c *Call) Eval(env Env, args []Value) (Value, error) {
 	}
 	return f.General(env, c, args)
 }
-
-// listedRows yields values that were computed beforehand, a row at a time.
-type listedRows []Value
-
-// RowsOf returns rows that were computed beforehand, given one value after another.
-func RowsOf(values []Value) Rows { return (*listedRows)(&values) }
-
-// TextRows returns rows of one text column.
-func TextRows(ss []string) Rows { return RowsOf(texts(ss)) }
-
-func (r *listedRows) Next(out []Value) (bool, error) {
-	n := copy(out, *r)
-	*r = (*r)[n:]
-	return n > 0, nil
-}
-
-// rowsFunc yields rows as it computes them.
-type rowsFunc func(out []Value) (bool, error)
-
-func (f rowsFunc) Next(out []Value) (bool, error) { return f(out) }
 
 func invalidParameter(format string, args ...any) *sqlerr.Error {
 	return sqlerr.New(sqlerr.InvalidParameterValue, format, args...)

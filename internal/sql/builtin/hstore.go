@@ -83,12 +83,12 @@ func init() {
 	}
 	Define("each(hstore) setof(key text, value text)", listing(func(_ Env, args []Value) ([]Value, error) { return args[0].HstorePairs(), nil }), in)
 	Define("hstore_to_array|%%(hstore) text[]", unary(func(v Value) Value { return types.NewList(v.HstorePairs()) }), in)
-	Define("hstore_to_matrix|%#(hstore) text[]", unaryErr(func(v Value) (Value, error) {
+	Define("hstore_to_matrix|%#(hstore) text[]", withEnv(func(env Env, args []Value) (Value, error) {
 		var rows []Value
-		for pair := range slices.Chunk(v.HstorePairs(), 2) {
+		for pair := range slices.Chunk(args[0].HstorePairs(), 2) {
 			rows = append(rows, types.NewList(pair))
 		}
-		return types.Stack(rows)
+		return types.Stack(env, rows)
 	}), in)
 }
 

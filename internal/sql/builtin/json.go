@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,31 +29,35 @@ func init() {
 				}
 				return finish(child)
 			}
-			defineEach("text int4", "-"+arrow+"("+t+", T) "+result, step)
-			defineEach(t, "#"+arrow+"(T, text[]) "+result, binaryErr(func(v Value, path *array) (Value, error) { return byPath(v, path.Elems) }))
+			defineEach("text int4", "-"+arrow+"("+t+", T) "+result, step, readsJSON)
+			defineEach(t, "#"+arrow+"(T, text[]) "+result, binaryErr(func(v Value, path *array) (Value, error) { return byPath(v, path.Elems) }), readsJSON)
 			defineEach(t, "T_extract_path"+suffix+"(T, variadic text) "+result, variadic(func(args []Value) (Value, error) {
 				return byPath(args[0], args[1:])
-			}))
-			defineEach(t, "T_each"+suffix+"(T) setof(key text, value "+result+")", jsonRows(jsonb.Object, true, finish))
-			defineEach(t, "T_array_elements"+suffix+"(T) setof(value "+result+")", jsonRows(jsonb.Array, false, finish))
+			}), readsJSON)
+			defineEach(t, "T_each"+suffix+"(T) setof(key text, value "+result+")", jsonRows(jsonb.Object, true, finish), inPlace)
+			defineEach(t, "T_array_elements"+suffix+"(T) setof(value "+result+")", jsonRows(jsonb.Array, false, finish), inPlace)
 		}
-		defineEach(t, "T_object_keys(T) setof text", jsonRows(jsonb.Object, true, nil))
-		defineEach(t, "T_typeof(T) text", unary(func(v Value) string { return jsonKind(v).String() }))
+		defineEach(t, "T_object_keys(T) setof text", jsonRows(jsonb.Object, true, nil), inPlace)
+		defineEach(t, "T_typeof(T) text", unary(func(v Value) string { return jsonKind(v).String() }), inPlace)
 		defineEach(t, "T_array_length(T) int4", unaryErr(func(v Value) (int, error) {
 			if kind := jsonKind(v); kind == jsonb.Object {
 				return 0, invalidParameter("cannot get array length of a non-array")
 			} else if kind != jsonb.Array {
 				return 0, invalidParameter("cannot get array length of a scalar")
 			}
-			parts, err := jsonParts(v)
-			return len(parts), err
-		}))
+			count := 0
+			err := eachJSONPart(v, func(jsonPart) bool {
+				count++
+				return true
+			})
+			return count, err
+		}), inPlace)
 		defineEach(t, "T_to_record(T) record", func(env Env, c *Call, args []Value) (Value, error) {
 			return populateRow(env, c, types.Null)(args[0])
 		}, Stable)
 		defineEach(t, "T_to_recordset(T) setof record", func(env Env, c *Call, args []Value) (Rows, error) {
 			return jsonRows(jsonb.Array, false, populateRow(env, c, types.Null))(env, c, args)
-		}, Stable)
+		}, Stable, inPlace)
 		defineEach(t, "T_populate_record(anyelement, T) anyelement", func(env Env, c *Call, args []Value) (Value, error) {
 			return populateRow(env, c, args[0])(args[1])
 		}, Stable, CalledOnNull)
@@ -61,7 +66,7 @@ func init() {
 				return RowsOf(nil), nil
 			}
 			return jsonRows(jsonb.Array, false, populateRow(env, c, args[0]))(env, c, args[1:])
-		}, Stable, CalledOnNull)
+		}, Stable, CalledOnNull, inPlace)
 	}
 	Define("json_strip_nulls(json, strip_in_arrays bool=false) json", binaryErr(stripNullsInText))
 }
@@ -79,20 +84,21 @@ func jsonKind(v Value) jsonb.Kind {
 	return jsonb.RawKind(v.Text())
 }
 
+// eachJSONPart visits the elements or the members of a container.
+func eachJSONPart(v Value, visit func(jsonPart) (more bool)) error {
+	if v.Kind() != types.KindJSONB {
+		return jsonb.EachRawPart(v.Text(), func(part jsonb.RawPart) bool { return visit(jsonPart{part.Key, types.NewText(part.Text)}) })
+	}
+	v.JSONB().Elements()(func(elem document) bool { return visit(jsonPart{value: types.NewJSONB(elem)}) })
+	v.JSONB().Members()(func(m jsonb.Member) bool { return visit(jsonPart{m.Key, types.NewJSONB(m.Value)}) })
+	return nil
+}
+
 func jsonParts(v Value) (parts []jsonPart, err error) {
-	if v.Kind() == types.KindJSONB {
-		for elem := range v.JSONB().Elements() {
-			parts = append(parts, jsonPart{value: types.NewJSONB(elem)})
-		}
-		for m := range v.JSONB().Members() {
-			parts = append(parts, jsonPart{m.Key, types.NewJSONB(m.Value)})
-		}
-		return parts, nil
-	}
-	raw, err := jsonb.RawParts(v.Text())
-	for _, part := range raw {
-		parts = append(parts, jsonPart{part.Key, types.NewText(part.Text)})
-	}
+	err = eachJSONPart(v, func(part jsonPart) bool {
+		parts = append(parts, part)
+		return true
+	})
 	return parts, err
 }
 
@@ -162,18 +168,19 @@ func jsonRows(want jsonb.Kind, keys bool, finish unaryFunc) func(Env, *Call, []V
 		if kind := jsonKind(args[0]); kind != want {
 			return nil, invalidParameter("cannot call %s on a non-%s", c.Func.Name, want)
 		}
-		parts, err := jsonParts(args[0])
-		var values []Value
-		for _, part := range parts {
-			if keys {
-				values = append(values, types.NewText(part.key))
-			}
-			if finish != nil && err == nil {
-				part.value, err = finish(part.value)
-				values = append(values, part.value)
-			}
-		}
-		return RowsOf(values), err
+		container := args[0]
+		return producer(func(yield func(Value) bool) error {
+			var refusal error
+			err := eachJSONPart(container, func(part jsonPart) bool {
+				more := !keys || yield(types.NewText(part.key).DetachedFrom(container))
+				if !more || finish == nil {
+					return more
+				}
+				part.value, refusal = finish(part.value.DetachedFrom(container))
+				return refusal == nil && yield(part.value)
+			})
+			return cmp.Or(refusal, err)
+		}).rows()
 	}
 }
 
@@ -246,13 +253,15 @@ func populateArray(env Env, t *types.Type, v Value) (Value, error) {
 		t = t.Elem
 	}
 	elems := make([]Value, len(parts))
+	var tally types.Tally
 	for i := 0; i < len(parts) && err == nil; i++ {
 		elems[i], err = populate(env, t, types.Null, parts[i].value)
+		err = cmp.Or(err, tally.Add(env, elems[i]))
 	}
 	if err != nil || !nested {
 		return types.NewList(elems), err
 	}
-	return types.Stack(elems)
+	return types.Stack(env, elems)
 }
 
 func stripNullsInText(v Value, inArrays bool) (Value, error) {

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,6 +96,7 @@ func (s jsonSpelling) build(env Env, c *Call, args []Value) (Value, error) {
 		return types.Null, invalidParameter("argument list must have even number of elements")
 	}
 	out := []byte(s.open)
+	const keyBytes = 64
 	keys := map[string]bool{}
 	for i, v := range args {
 		if s.strict && (s.colon == "" && v.IsNull() || s.colon != "" && args[i|1].IsNull()) {
@@ -130,7 +132,7 @@ func (s jsonSpelling) build(env Env, c *Call, args []Value) (Value, error) {
 				keys[text] = true
 			}
 		}
-		if err := types.CheckSize(int64(len(out))); err != nil {
+		if err := cmp.Or(types.CheckSize(int64(len(out))), env.Reserve(types.BufferCopies*len(out)+len(keys)*keyBytes)); err != nil {
 			return types.Null, err
 		}
 	}
@@ -154,7 +156,10 @@ func appendJSON(env Env, dst []byte, t *types.Type, v Value) []byte {
 		return append(dst, '}')
 	}
 	text, bare := jsonScalar(env, t, v)
-	dst = types.Bounded(dst)
+	dst = types.Bounded(env, dst)
+	if len(text) >= types.LargeBytes {
+		sqlerr.Check(env.Reserve(types.BufferCopies * (len(dst) + jsonb.QuotedBytes(text))))
+	}
 	if bare {
 		return append(dst, text...)
 	}

@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -34,8 +33,8 @@ func (q JSONQuery) eval(env Env, args []Value) (Value, error) {
 		return types.Null, nil
 	}
 	empty := false
-	f := pathFunction(func(ctx context.Context, path *jsonpath.Path, in jsonpath.Input) (Value, error) {
-		items, err := pathItems(ctx, path, in)
+	f := pathFunction(func(env Env, path *jsonpath.Path, in jsonpath.Input) (Value, error) {
+		items, err := pathItems(env, path, in)
 		if empty = len(items) == 0 && err == nil; empty || err != nil {
 			return types.Null, err
 		}

@@ -24,11 +24,11 @@ func init() {
 		defineJSONBCast(t, unaryErr(func(d document) (Value, error) { return t.Parse(types.DefaultEnv, d.Content()) }), jsonb.Number)
 	}
 
-	Define("jsonb_contains|@>(jsonb, jsonb) bool", binary(document.Contains), containing)
-	Define("jsonb_contained|<@(jsonb, jsonb) bool", swapped(binary(document.Contains)), contained)
-	Define("jsonb_exists|?(jsonb, text) bool", binary(hasKey), HasKey, rarelyTrue)
-	Define("jsonb_exists_any|?|(jsonb, text[]) bool", binary(hasAnyKey), HasAnyKey, rarelyTrue)
-	Define("jsonb_exists_all|?&(jsonb, text[]) bool", binary(hasAllKeys), HasAllKeys, rarelyTrue)
+	Define("jsonb_contains|@>(jsonb, jsonb) bool", binary(document.Contains), containing, inPlace)
+	Define("jsonb_contained|<@(jsonb, jsonb) bool", swapped(binary(document.Contains)), contained, inPlace)
+	Define("jsonb_exists|?(jsonb, text) bool", binary(hasKey), HasKey, rarelyTrue, inPlace)
+	Define("jsonb_exists_any|?|(jsonb, text[]) bool", binary(hasAnyKey), HasAnyKey, rarelyTrue, inPlace)
+	Define("jsonb_exists_all|?&(jsonb, text[]) bool", binary(hasAllKeys), HasAllKeys, rarelyTrue, inPlace)
 	Define("jsonb_concat|||(jsonb, jsonb) jsonb", binaryErr(concatenateJSONB))
 	Define("-(jsonb, text) jsonb", binaryErr(withoutKey))
 	Define("-(jsonb, text[]) jsonb", polling(withoutListedKeys))
@@ -52,7 +52,9 @@ func init() {
 	Define("jsonb_set_lax(jsonb, text[], jsonb, create_if_missing bool=true, null_value_treatment text='use_json_null') jsonb",
 		variadic(setLax), CalledOnNull)
 	Define("jsonb_strip_nulls(jsonb, strip_in_arrays bool=false) jsonb", binary(stripNulls))
-	Define("jsonb_pretty(jsonb) text", unaryErr(func(d document) (Value, error) { return sized(d.Pretty()) }))
+	Define("jsonb_pretty(jsonb) text", unaryErr(func(d document) (Value, error) { return sized(d.Pretty()) }), expands(func(args []Value) int {
+		return types.BufferCopies * (args[0].JSONB().TextBytes() + args[0].JSONB().IndentBytes(0))
+	}))
 }
 
 func defineJSONBCast(to *types.Type, convert unaryFunc, from ...jsonb.Kind) {

@@ -3,6 +3,7 @@ package builtin
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/memo"
@@ -13,50 +14,41 @@ import (
 )
 
 // A pathFunction computes its result from a path and what that is applied to.
-type pathFunction func(ctx context.Context, path *jsonpath.Path, in jsonpath.Input) (Value, error)
+type pathFunction func(env Env, path *jsonpath.Path, in jsonpath.Input) (Value, error)
 
 // parsedPaths spares the parsing of a path for each row.
-var parsedPaths = memo.New(jsonpath.Parse)
+var parsedPaths = memo.New(jsonpath.Parse, func(path string) int { return types.PartsCopies * len(path) })
+
+const pathParameters = "(target jsonb, path jsonpath, vars jsonb='{}', silent bool=false) "
+
+// pathVariants are the suffixes of the functions' names.
+var pathVariants = map[string]Volatility{"": Immutable, "_tz": Stable}
 
 func init() {
 	for signature, f := range map[string]pathFunction{
 		"exists bool": pathExists, "match bool": pathMatches,
-		"query_first jsonb": func(ctx context.Context, path *jsonpath.Path, in jsonpath.Input) (Value, error) {
-			items, err := pathItems(ctx, path, in)
+		"query_first jsonb": func(env Env, path *jsonpath.Path, in jsonpath.Input) (Value, error) {
+			items, err := pathItems(env, path, in)
 			if len(items) == 0 {
 				return types.Null, err
 			}
 			return types.NewJSONB(items[0]), err
 		},
-		"query_array jsonb": func(ctx context.Context, path *jsonpath.Path, in jsonpath.Input) (Value, error) {
-			items, err := pathItems(ctx, path, in)
+		"query_array jsonb": func(env Env, path *jsonpath.Path, in jsonpath.Input) (Value, error) {
+			items, err := pathItems(env, path, in)
 			return types.NewJSONB(jsonb.NewArray(items)), err
-		},
-		"query setof jsonb": func(ctx context.Context, path *jsonpath.Path, in jsonpath.Input) (Value, error) {
-			items, err := pathItems(ctx, path, in)
-			rows := make([]Value, len(items))
-			for i, item := range items {
-				rows[i] = types.NewJSONB(item)
-			}
-			return types.NewList(rows), err
 		},
 	} {
 		name, result, _ := strings.Cut(signature, " ")
-		for suffix, volatility := range map[string]Volatility{"": Immutable, "_tz": Stable} {
-			signature := "jsonb_path_" + name + suffix + "(target jsonb, path jsonpath, vars jsonb='{}', silent bool=false) " + result
-			call := func(env Env, args []Value) (Value, error) { return f.apply(env, args, suffix != "") }
-			if name != "query" {
-				Define(signature, withEnv(call), volatility)
-				continue
-			}
-			Define(signature, func(env Env, _ *Call, args []Value) (Rows, error) {
-				list, err := call(env, args)
-				if err != nil {
-					return nil, err
-				}
-				return RowsOf(list.Array().Elems), nil
-			}, volatility)
+		for suffix, volatility := range pathVariants {
+			signature := "jsonb_path_" + name + suffix + pathParameters + result
+			Define(signature, withEnv(func(env Env, args []Value) (Value, error) { return f.apply(env, args, suffix != "") }), volatility)
 		}
+	}
+	for suffix, volatility := range pathVariants {
+		Define("jsonb_path_query"+suffix+pathParameters+"setof jsonb", func(env Env, _ *Call, args []Value) (Rows, error) {
+			return queryRows(env, slices.Clone(args), suffix != "").rows()
+		}, volatility, copying(1))
 	}
 	for operator, f := range map[string]pathFunction{"@?": pathExists, "@@": pathMatches} {
 		Define(operator+"(jsonb, jsonpath) bool", withEnv(func(env Env, args []Value) (Value, error) {
@@ -78,31 +70,47 @@ func (f pathFunction) apply(env Env, args []Value, withZone bool) (Value, error)
 	if err != nil {
 		return types.Null, err
 	}
-	v, err := f(env.Context(), path, in)
+	v, err := f(env, path, in)
 	if args[3].Bool() && jsonpath.IsDataError(err) {
 		return v, nil
 	}
 	return v, err
 }
 
-// pathItems returns the items that a path yields, up to any error.
-func pathItems(ctx context.Context, path *jsonpath.Path, in jsonpath.Input) (items []document, err error) {
-	var bytes int64
-	err = path.Each(ctx, in, func(item document) bool {
-		items = append(items, item)
-		bytes = bytes + int64(types.NewJSONB(item).Size())
-		return bytes <= types.MaxValueBytes
-	})
-	return items, cmp.Or(types.CheckSize(bytes), err)
+// queryRows produces the items that a path yields.
+func queryRows(env Env, args []Value, withZone bool) producer {
+	return func(yield func(Value) bool) error {
+		_, err := pathFunction(func(env Env, path *jsonpath.Path, in jsonpath.Input) (Value, error) {
+			// A cursor reads the rows over several statements, so the first one's context would not do.
+			return types.Null, path.Each(context.WithoutCancel(env.Context()), in, func(item document) bool {
+				env.Task().Poll()
+				return yield(types.NewJSONB(item).DetachedFrom(args[0]))
+			})
+		}).apply(env, args, withZone)
+		return err
+	}
 }
 
-func pathExists(ctx context.Context, path *jsonpath.Path, in jsonpath.Input) (Value, error) {
-	found, err := path.Exists(ctx, in)
+// pathItems returns the items that a path yields, up to any error.
+func pathItems(env Env, path *jsonpath.Path, in jsonpath.Input) (items []document, err error) {
+	var bytes int64
+	var refusal error
+	err = path.Each(env.Context(), in, func(item document) bool {
+		items = append(items, item)
+		bytes = bytes + int64(types.NewJSONB(item).Size())
+		refusal = cmp.Or(types.CheckSize(bytes), env.Reserve(types.BufferCopies*int(bytes)))
+		return refusal == nil
+	})
+	return items, cmp.Or(refusal, err)
+}
+
+func pathExists(env Env, path *jsonpath.Path, in jsonpath.Input) (Value, error) {
+	found, err := path.Exists(env.Context(), in)
 	return optional(types.NewBool(found), err == nil), err
 }
 
-func pathMatches(ctx context.Context, path *jsonpath.Path, in jsonpath.Input) (Value, error) {
-	items, err := pathItems(ctx, path, in)
+func pathMatches(env Env, path *jsonpath.Path, in jsonpath.Input) (Value, error) {
+	items, err := pathItems(env, path, in)
 	if len(items) != 1 || items[0].Kind().String() != "boolean" && items[0].Kind() != jsonb.Null {
 		return types.Null, cmp.Or[error](err, sqlerr.New(jsonpath.SingletonRequired, "single boolean result is expected"))
 	}

@@ -18,17 +18,17 @@ func defineMatch(symbol, operands string, impl generalFunc, options ...Option) {
 	Define("!"+symbol+operands+" bool", func(env Env, c *Call, args []Value) (Value, error) {
 		matches, err := impl(env, c, args)
 		return types.NewBool(!matches.Bool()), err
-	}, negator(symbol))
+	}, negator(symbol), sameMemory(options))
 }
 
 func init() {
 	// A pattern sees the trailing spaces of a character(n), and the order of an index does not.
-	defineMatch("~~", "(bpchar, text)", polling(like), MatchesPattern, rarelyTrue)
-	defineMatch("~~", "(text, text)", polling(like), MatchesPattern, rarelyTrue, prefixSupport(LikePrefix))
-	defineMatch("~~", "(name, text)", polling(like), MatchesPattern, rarelyTrue, prefixSupport(LikePrefix))
+	defineMatch("~~", "(bpchar, text)", polling(like), MatchesPattern, rarelyTrue, inPlace)
+	defineMatch("~~", "(text, text)", polling(like), MatchesPattern, rarelyTrue, prefixSupport(LikePrefix), inPlace)
+	defineMatch("~~", "(name, text)", polling(like), MatchesPattern, rarelyTrue, prefixSupport(LikePrefix), inPlace)
 	defineMatch("~~", "(bytea, bytea)", polling(likeBytes), rarelyTrue)
 	for _, operands := range matchOperands {
-		defineMatch("~~*", operands, polling(likeAnyCase), MatchesPattern, rarelyTrue)
+		defineMatch("~~*", operands, polling(likeAnyCase), MatchesPattern, rarelyTrue, copying(2))
 	}
 	Define("like_escape(text, text) text", binaryErr(likeEscape))
 }

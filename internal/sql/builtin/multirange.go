@@ -56,10 +56,10 @@ func defineMultirange(t *types.Type) {
 	define("*(M, M) M", binary(common))
 	define("-(M, M) M", binary(without))
 	define("range_intersect_agg(M) M", combining(binary(common)))
-	define("range_agg(M) M", func(Env, *Call) Accumulator { return &rangeUnion{ranges: Value.Multirange} }, keepsInput)
+	define("range_agg(M) M", func(Env, *Call) Accumulator { return &rangeUnion{ranges: Value.Multirange} })
 	define("range_agg(R) M", func(Env, *Call) Accumulator {
 		return &rangeUnion{ranges: func(v Value) multirange { return alone(v.Range()) }}
-	}, keepsInput)
+	})
 }
 
 func multirangeOf(args []Value) (m multirange, err error) {
@@ -108,11 +108,15 @@ func without(a, b multirange) multirange {
 type rangeUnion struct {
 	ranges  func(Value) multirange
 	all     multirange
+	bytes   int
 	started bool
 }
 
+func (u *rangeUnion) Bytes() int { return types.BufferCopies * u.bytes }
+
 func (u *rangeUnion) Add(args []Value) error {
 	u.all = append(u.all, u.ranges(args[0])...)
+	u.bytes += args[0].Size()
 	u.started = true
 	return nil
 }

@@ -18,6 +18,11 @@ type Properties struct {
 	// ChecksDomain is set if it may check a domain that its result's type does not show.
 	ChecksDomain bool
 
+	// Memory returns the bytes that a call takes while it runs, its result included. If it is nil, that
+	// follows from the arguments: see memory.go. Expands is set if it can be much for small arguments.
+	Memory  func(args []Value) int
+	Expands bool
+
 	// Of an operator:
 	Comparison Comparison
 	// Commutator gives the same result for swapped operands, and Negator the opposite result.
@@ -37,8 +42,6 @@ type Properties struct {
 	// SortOperator is set if the result is the first value in the order of this comparison, which
 	// is Lt for min and Gt for max. One end of an ordered index then has it.
 	SortOperator Comparison
-	// KeepsInput is set if an accumulator grows with each row that is added.
-	KeepsInput bool
 
 	// RowCount estimates how many rows a set-returning function yields. An argument whose value is
 	// not known is NULL. It reports false if it cannot tell.
@@ -203,7 +206,6 @@ var (
 
 	leakproof  Option = optionFunc(func(f *Function) { f.Leakproof = true })
 	orderedSet Option = optionFunc(func(f *Function) { f.OrderedSet = true })
-	keepsInput Option = optionFunc(func(f *Function) { f.KeepsInput = true })
 
 	// The options of @>, <@ and &&, for any type.
 	containing  Option = optionList{Contains, commutator("<@"), rarelyTrue}

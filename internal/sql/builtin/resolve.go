@@ -364,9 +364,13 @@ func wrap(written *Call, translate func(args []Value) (*Call, []Value)) *Call {
 	f := *written.Func
 	f.Unary = nil
 	f.Binary = nil
+	f.Memory = NoMemory // The inner call reserves it.
 	if set := f.Set; set != nil {
 		f.Set = func(env Env, _ *Call, args []Value) (Rows, error) {
 			inner, args := translate(args)
+			if err := inner.Reserve(env, args); err != nil {
+				return nil, err
+			}
 			return set(env, inner, args)
 		}
 	} else {

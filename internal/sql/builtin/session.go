@@ -37,7 +37,7 @@ func init() {
 		encoding, _ := env.Setting("client_encoding")
 		return encoding
 	}), Stable)
-	Define("pg_column_size(any) int4", unary(func(v Value) int { return len(types.AppendValue(nil, v)) }), Stable)
+	Define("pg_column_size(any) int4", unary(func(v Value) int { return len(types.AppendValue(nil, v)) }), Stable, takes(func(args []Value) int { return types.BufferCopies * args[0].Size() }))
 	Define("pg_typeof(any) regtype", func(_ Env, c *Call, _ []Value) (Value, error) {
 		return types.NewInt(int64(c.Args[0].OID)), nil
 	}, Stable, CalledOnNull)

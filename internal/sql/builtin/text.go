@@ -19,63 +19,63 @@ func init() {
 	defineSlicing("bytea", octets)
 	defineSlicing("bit", octets)
 
-	Define("||(text, text) text", concatenate)
-	Define("||(bytea, bytea) bytea", concatenate)
-	Define("||(varbit, varbit) varbit", concatenate)
+	Define("||(text, text) text", concatenate, copying(1))
+	Define("||(bytea, bytea) bytea", concatenate, copying(1))
+	Define("||(varbit, varbit) varbit", concatenate, copying(1))
 	Define("||(text, anynonarray) text", concatenateAsText, Stable)
 	Define("||(anynonarray, text) text", concatenateAsText, Stable)
 	Define("concat(variadic any) text", func(env Env, c *Call, args []Value) (Value, error) {
 		return joinAsText(env, c.Args, args, "")
-	}, Stable, CalledOnNull)
+	}, Stable, CalledOnNull, inPlace)
 	Define("concat_ws(text, variadic any) text", func(env Env, c *Call, args []Value) (Value, error) {
 		joined, err := joinAsText(env, c.Args[1:], args[1:], args[0].Text())
 		return optional(joined, !args[0].IsNull()), err
-	}, Stable, CalledOnNull)
+	}, Stable, CalledOnNull, inPlace)
 
-	Define("length|char_length|character_length(text) int4", unary(utf8.RuneCountInString))
-	Define("length|char_length|character_length(bpchar) int4", unary(func(s string) int { return utf8.RuneCountInString(unpad(s)) }))
-	defineEach("text bpchar bytea", "octet_length(T) int4", unary(octets.length))
-	defineEach("text bytea", "bit_length(T) int4", unary(func(s string) int { return 8 * len(s) }))
-	Define("lower|casefold(text) text", unary(strings.ToLower))
-	Define("upper(text) text", unary(strings.ToUpper))
+	Define("length|char_length|character_length(text) int4", unary(utf8.RuneCountInString), inPlace)
+	Define("length|char_length|character_length(bpchar) int4", unary(func(s string) int { return utf8.RuneCountInString(unpad(s)) }), inPlace)
+	defineEach("text bpchar bytea", "octet_length(T) int4", unary(octets.length), inPlace)
+	defineEach("text bytea", "bit_length(T) int4", unary(func(s string) int { return 8 * len(s) }), inPlace)
+	Define("lower|casefold(text) text", unary(strings.ToLower), copying(2))
+	Define("upper(text) text", unary(strings.ToUpper), copying(2))
 	Define("initcap(text) text", unary(initcap))
 	Define("reverse(text) text", unary(func(s string) string {
 		runes := []rune(s)
 		slices.Reverse(runes)
 		return string(runes)
-	}))
-	Define("strpos(text, text) int4", binary(characters.position))
-	Define("starts_with|^@(text, text) bool", binary(strings.HasPrefix), leakproof)
-	Define("left(text, int4) text", binary(left))
+	}), copying(6))
+	Define("strpos(text, text) int4", binary(characters.position), inPlace)
+	Define("starts_with|^@(text, text) bool", binary(strings.HasPrefix), leakproof, inPlace)
+	Define("left(text, int4) text", binary(left), inPlace)
 	Define("right(text, int4) text", binary(func(s string, n int) string {
 		if n == 0 {
 			return ""
 		}
 		return s[len(left(s, -n)):]
-	}))
-	Define("btrim(text, characters text=' ') text", binary(strings.Trim))
-	Define("ltrim(text, characters text=' ') text", binary(strings.TrimLeft))
-	Define("rtrim(text, characters text=' ') text", binary(strings.TrimRight))
-	Define("lpad(text, int4, fill text=' ') text", padding(func(s, fill string) string { return fill + s }))
-	Define("rpad(text, int4, fill text=' ') text", padding(func(s, fill string) string { return s + fill }))
-	Define("repeat(text, int4) text", binaryErr(repeat))
-	Define("replace(text, text, text) text", variadic(replace))
-	Define("translate(text, text, text) text", variadic(translate))
-	Define("split_part(text, text, int4) text", variadic(splitPart))
+	}), inPlace)
+	Define("btrim(text, characters text=' ') text", binary(strings.Trim), inPlace)
+	Define("ltrim(text, characters text=' ') text", binary(strings.TrimLeft), inPlace)
+	Define("rtrim(text, characters text=' ') text", binary(strings.TrimRight), inPlace)
+	Define("lpad(text, int4, fill text=' ') text", padding(func(s, fill string) string { return fill + s }), expands(paddingMemory))
+	Define("rpad(text, int4, fill text=' ') text", padding(func(s, fill string) string { return s + fill }), expands(paddingMemory))
+	Define("repeat(text, int4) text", binaryErr(repeat), expands(repeatMemory))
+	Define("replace(text, text, text) text", variadic(replace), expands(replaceMemory))
+	Define("translate(text, text, text) text", variadic(translate), copying(6))
+	Define("split_part(text, text, int4) text", variadic(splitPart), inPlace)
 	Define("ascii(text) int4", unary(func(s string) int {
 		r, width := utf8.DecodeRuneInString(s)
 		return int(r) * min(width, 1)
-	}))
+	}), inPlace)
 	Define("chr(int4) text", unaryErr(chr))
 	Define("quote_ident(text) text", unary(types.QuoteIdentifier))
 	Define("quote_literal(text) text", unary(types.QuoteLiteral))
 	Define("quote_literal(anyelement) text", quoteNullable, Stable)
 	Define("quote_nullable(any) text", quoteNullable, Stable, CalledOnNull)
-	Define("normalize(text, form text='NFC') text", binaryErr(normalize))
+	Define("normalize(text, form text='NFC') text", binaryErr(normalize), byWords)
 	Define("is_normalized(text, form text='NFC') bool", binaryErr(func(s, form string) (bool, error) {
 		normal, err := normalize(s, form)
 		return normal == s, err
-	}))
+	}), byWords)
 }
 
 func defineStringCasts() {
@@ -114,11 +114,11 @@ var (
 )
 
 func defineSlicing(typeName string, m measure) {
-	defineEach(typeName, "position(T, T) int4", binary(m.position))
-	defineEach(typeName, "substr|substring(T, int4) T", binary(m.from))
+	defineEach(typeName, "position(T, T) int4", binary(m.position), inPlace)
+	defineEach(typeName, "substr|substring(T, int4) T", binary(m.from), inPlace)
 	defineEach(typeName, "substr|substring(T, int4, int4) T", variadic(func(args []Value) (string, error) {
 		return m.substring(args[0].Text(), int(args[1].Int()), int(args[2].Int()))
-	}))
+	}), inPlace)
 	overlay := variadic(func(args []Value) (Value, error) {
 		s := args[0].Text()
 		insert := args[1].Text()
@@ -182,7 +182,7 @@ func concatenateAsText(env Env, c *Call, args []Value) (Value, error) {
 // joinAsText joins the text forms of the values that are not NULL. The last of
 // ts is the type of all the values beyond it.
 func joinAsText(env Env, ts []*types.Type, values []Value, separator string) (Value, error) {
-	var j joiner
+	j := joiner{env: env}
 	for i, v := range values {
 		if v.IsNull() {
 			continue
@@ -192,7 +192,7 @@ func joinAsText(env Env, ts []*types.Type, values []Value, separator string) (Va
 			return types.Null, err
 		}
 	}
-	return types.NewBytes(j.text), nil
+	return types.NewText(j.text.String()), nil
 }
 
 func initcap(s string) string {
@@ -214,11 +214,20 @@ func left(s string, n int) string {
 	return s[:types.CharOffset(s, n)]
 }
 
+func repeatMemory(args []Value) int { return refusedBySize(int64(len(args[0].Text())) * args[1].Int()) }
+
 func repeat(s string, n int) (string, error) {
 	if err := types.CheckSize(int64(len(s)) * int64(n)); err != nil {
 		return "", err
 	}
 	return strings.Repeat(s, max(n, 0)), nil
+}
+
+// paddingMemory counts the repeated fill, and then the result.
+func paddingMemory(args []Value) int {
+	fill := args[2].Text()
+	times := args[1].Int()/int64(max(utf8.RuneCountInString(fill), 1)) + 1
+	return args[0].Extent() + 2*refusedBySize(int64(len(fill))*times)
 }
 
 func padding(attach func(s, fill string) string) generalFunc {
@@ -235,6 +244,17 @@ func padding(attach func(s, fill string) string) generalFunc {
 	})
 }
 
+func replacedLength(args []Value) int64 {
+	s := args[0].Text()
+	old := args[1].Text()
+	if old == "" {
+		return 0
+	}
+	return int64(len(s)) + int64(strings.Count(s, old))*int64(len(args[2].Text())-len(old))
+}
+
+func replaceMemory(args []Value) int { return refusedBySize(replacedLength(args)) }
+
 func replace(args []Value) (string, error) {
 	s := args[0].Text()
 	old := args[1].Text()
@@ -242,7 +262,7 @@ func replace(args []Value) (string, error) {
 	if old == "" {
 		return s, nil
 	}
-	if err := types.CheckSize(int64(len(s)) + int64(strings.Count(s, old))*int64(len(replacement)-len(old))); err != nil {
+	if err := types.CheckSize(replacedLength(args)); err != nil {
 		return "", err
 	}
 	return strings.ReplaceAll(s, old, replacement), nil

@@ -48,7 +48,7 @@ func init() {
 	} {
 		Define(m.name+"(text, text) float4", polling(func(task *cpu.Task, a, b string) (float64, error) {
 			return float64(m.measure(task, a, b)), nil
-		}), in)
+		}), in, byWords)
 		for first, names := range [][2]string{{m.matches, m.distance}, {m.matchedBy, m.distanceFrom}} {
 			if names[0] == "" {
 				continue
@@ -63,13 +63,13 @@ func init() {
 			Define(names[0]+"(text, text) bool", withEnv(func(env Env, args []Value) (bool, error) {
 				limit, err := m.get(env)
 				return float64(measure(env, args)) >= limit, err
-			}), properties)
-			Define(names[1]+"(text, text) float4", withEnv(func(env Env, args []Value) (float64, error) { return float64(1 - measure(env, args)), nil }), in)
+			}), properties, byWords)
+			Define(names[1]+"(text, text) float4", withEnv(func(env Env, args []Value) (float64, error) { return float64(1 - measure(env, args)), nil }), in, byWords)
 		}
 	}
 	Define("show_trgm(text) text[]", withEnv(func(env Env, args []Value) (Value, error) {
 		return types.NewList(texts(trigramSet(env.Task(), args[0].Text()))), nil
-	}), in)
+	}), in, byWords)
 	showLimit := func(env Env, _ []Value) (float64, error) {
 		limit, err := similarityThreshold.get(env)
 		return float64(float32(limit)), err

@@ -28,6 +28,8 @@ type Reader struct {
 	Line int
 	// Defaulted lists the fields of that row that stand for their column's default.
 	Defaulted []int
+	// Reserve, unless it is nil, is told what the reader's buffers will take before they grow.
+	Reserve func(bytes int) error
 
 	in      *bufio.Reader
 	started bool
@@ -36,6 +38,7 @@ type Reader struct {
 	long    []byte    // a line that did not fit the buffer of in
 	decoded []byte    // holds the fields that differ from their spelling
 	fields  [][]byte
+	surplus int // of fields, which are only counted
 }
 
 // NewReader returns a reader of in.
@@ -66,7 +69,7 @@ func (r *Reader) Next() ([][]byte, error) {
 	switch err := r.readRow(); {
 	case err != nil:
 		return nil, err
-	case len(r.fields) > len(r.Columns):
+	case r.surplus > 0:
 		return nil, badFormat("extra data after last expected column")
 	case len(r.fields) < len(r.Columns):
 		return nil, badFormat(`missing data for column "%s"`, r.Columns[len(r.fields)])
@@ -88,8 +91,8 @@ func (r *Reader) readHeader() error {
 	if err := r.readRow(); err != nil || !r.MatchHeader {
 		return err
 	}
-	if len(r.fields) != len(r.Columns) {
-		return badFormat("wrong number of fields in header line: got %d, expected %d", len(r.fields), len(r.Columns))
+	if count := len(r.fields) + r.surplus; count != len(r.Columns) {
+		return badFormat("wrong number of fields in header line: got %d, expected %d", count, len(r.Columns))
 	}
 	for i, name := range r.Columns {
 		if string(r.fields[i]) != name {
@@ -119,6 +122,7 @@ func (r *Reader) firstLineEnd() byte {
 
 func (r *Reader) readRow() error {
 	r.fields = r.fields[:0]
+	r.surplus = 0
 	r.decoded = r.decoded[:0]
 	r.Defaulted = r.Defaulted[:0]
 	if r.Binary {
@@ -149,13 +153,7 @@ func (r *Reader) readLine() ([]byte, error) {
 	r.Line++
 	line, err := r.in.ReadSlice(r.lineEnd)
 	if errors.Is(err, bufio.ErrBufferFull) {
-		for r.long = append(r.long[:0], line...); errors.Is(err, bufio.ErrBufferFull); r.long = append(r.long, line...) {
-			if err := types.CheckSize(int64(len(r.long))); err != nil {
-				return nil, err
-			}
-			line, err = r.in.ReadSlice(r.lineEnd)
-		}
-		line = r.long
+		line, err = r.readLongLine(line)
 	}
 	if r.Line == 1 {
 		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
@@ -166,13 +164,55 @@ func (r *Reader) readLine() ([]byte, error) {
 	return line, err
 }
 
+// readLongLine reads the rest of a line whose start has filled the buffer.
+func (r *Reader) readLongLine(part []byte) (line []byte, err error) {
+	r.long = r.long[:0]
+	for err = bufio.ErrBufferFull; ; part, err = r.in.ReadSlice(r.lineEnd) {
+		if err := r.makeRoom(&r.long, len(part)); err != nil {
+			return nil, err
+		}
+		r.long = append(r.long, part...)
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return r.long, err
+		}
+	}
+}
+
+// makeRoom lets so many bytes be appended to one of the reader's buffers.
+func (r *Reader) makeRoom(buffer *[]byte, bytes int) error {
+	length := len(*buffer) + bytes
+	if length <= cap(*buffer) {
+		return nil
+	}
+	if err := types.CheckSize(int64(length)); err != nil {
+		return err
+	}
+	size := max(length, cap(*buffer)*3/2)
+	if r.Reserve != nil {
+		// Earlier fields of the row may still point into the old buffer.
+		if err := r.Reserve(readBufferBytes + cap(r.long) + cap(r.decoded) + size); err != nil {
+			return err
+		}
+	}
+	*buffer = append(make([]byte, 0, size), *buffer...)
+	return nil
+}
+
+func (r *Reader) addField(field []byte) {
+	if len(r.fields) == len(r.Columns) {
+		r.surplus++
+	} else {
+		r.fields = append(r.fields, field)
+	}
+}
+
 func trimLineEnd(line []byte) []byte {
 	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
 }
 
 // noteDefault is called before a field that was not quoted is added.
 func (r *Reader) noteDefault(field []byte) {
-	if r.defaultMark != nil && string(field) == *r.defaultMark {
+	if r.defaultMark != nil && len(r.fields) < len(r.Columns) && string(field) == *r.defaultMark {
 		r.Defaulted = append(r.Defaulted, len(r.fields))
 	}
 }
@@ -192,9 +232,12 @@ func (r *Reader) splitText(line []byte) error {
 			if string(field) == r.null {
 				field = nil
 			} else if escaped {
+				if err := r.makeRoom(&r.decoded, len(field)); err != nil {
+					return err
+				}
 				field = r.unescape(field)
 			}
-			r.fields = append(r.fields, field)
+			r.addField(field)
 			start = i + 1
 			escaped = false
 		case line[i] != '\\':
@@ -252,11 +295,14 @@ func (r *Reader) splitCSV(line []byte) (err error) {
 	start := 0
 	quoted := false
 	inQuotes := false
+	if err := r.makeRoom(&r.decoded, len(line)); err != nil {
+		return err
+	}
 	for i := 0; ; i++ {
 		if inQuotes && i == len(line) {
 			if line, err = r.readLine(); errors.Is(err, io.EOF) {
 				return badFormat("unterminated CSV quoted field")
-			} else if err = errors.Join(err, types.CheckSize(int64(len(r.decoded)))); err != nil {
+			} else if err = errors.Join(err, r.makeRoom(&r.decoded, len(line))); err != nil {
 				return err
 			}
 			i = 0
@@ -296,7 +342,7 @@ func (r *Reader) addCSVField(field []byte, quoted bool) {
 	if i := len(r.fields); i < len(r.Columns) && string(field) == r.null && (quoted && r.forceNull[i] || !quoted && !r.forceNotNull[i]) {
 		field = nil
 	}
-	r.fields = append(r.fields, field)
+	r.addField(field)
 }
 
 // take reads n bytes of the binary format.
@@ -310,6 +356,9 @@ func (r *Reader) take(n int) ([]byte, error) {
 		if errors.Is(err, io.EOF) {
 			return nil, badFormat("unexpected EOF in COPY data")
 		} else if err != nil {
+			return nil, err
+		}
+		if err := r.makeRoom(&r.decoded, len(part)); err != nil {
 			return nil, err
 		}
 		r.decoded = append(r.decoded, part...)

@@ -13,6 +13,9 @@ const (
 	controlLetters = "bfnrtv"
 )
 
+// MaxReusedBytes is the most buffer that is kept from one row to the next.
+const MaxReusedBytes = 64 << 10
+
 // Writer writes each row with one call of Write.
 type Writer struct {
 	*Options
@@ -105,6 +108,9 @@ func (w *Writer) EndRow() error {
 	}
 	_, err := w.out.Write(w.row)
 	w.row = w.row[:0]
+	if cap(w.row) > MaxReusedBytes {
+		w.row = nil
+	}
 	w.column = 0
 	return err
 }

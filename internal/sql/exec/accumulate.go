@@ -16,6 +16,9 @@ type aggregateCall struct {
 	values []types.Value
 	filter func() bool // or nil
 	result *types.Value
+	// sized is set if its accumulators are builtin.Sized. memory pays for that of a sorted group, and then for its result.
+	sized  bool
+	memory holding
 
 	// With ORDER BY or DISTINCT, rows wait in a sorter until their group ends.
 	sorter   *sorter
@@ -23,10 +26,13 @@ type aggregateCall struct {
 	distinct bool
 }
 
+const anAggregate = "an aggregate"
+
 func (c *compiler) aggregateCall(call bind.AggregateCall) *aggregateCall {
 	a := &aggregateCall{
 		m: c.machine, call: call.Call, args: c.exprs(call.Args), values: make([]types.Value, len(call.Args)),
 		result: &c.registers[call.Column], distinct: call.Distinct,
+		memory: c.holding(anAggregate),
 	}
 	if call.Filter != nil {
 		a.filter = c.test(call.Filter)
@@ -57,25 +63,33 @@ func (a *aggregateCall) start() builtin.Accumulator {
 	if a.sorter != nil {
 		a.sorter.reset()
 	}
-	return a.call.Func.Aggregate(a.m.env.Values, a.call)
+	accumulator := a.call.Func.Aggregate(a.m.env.Values, a.call)
+	_, a.sized = accumulator.(builtin.Sized)
+	return accumulator
 }
 
-// add offers the current row, and reports whether it counts.
-func (a *aggregateCall) add(accumulator builtin.Accumulator) bool {
+// add offers the current row.
+func (a *aggregateCall) add(accumulator builtin.Accumulator) {
 	if a.filter != nil && !a.filter() {
-		return false
+		return
 	}
 	if !a.call.Func.Strict {
 		getAll(a.args, a.values)
 	} else if !getNonNull(a.args, a.values) {
-		return false
+		return
 	}
 	if a.sorter != nil {
 		a.sorter.add(a.keys.encode(), a.values)
 	} else {
 		check(accumulator.Add(a.values))
 	}
-	return true
+}
+
+// hold pays for the accumulator of the only group that is open.
+func (a *aggregateCall) hold(accumulator builtin.Accumulator) {
+	if a.sized {
+		a.memory.takeOver(builtin.StateBytes(accumulator))
+	}
 }
 
 // finish puts the result in its register.
@@ -90,8 +104,9 @@ func (a *aggregateCall) finish(accumulator builtin.Accumulator) {
 			if first || !a.distinct || !equalRows(row, a.values) {
 				copy(a.values, row)
 				check(accumulator.Add(a.values))
+				a.hold(accumulator)
 			}
 		}
 	}
-	*a.result = must(accumulator.Result())
+	*a.result = a.memory.keep(must(accumulator.Result()))
 }

@@ -64,9 +64,11 @@ func (c *compiler) aggregate(n *plan.Node, op *bind.Aggregate, needed bind.Colum
 	spilled.sorter = c.newSorter(spilled.columns.types)
 	o := &hashAggregate{
 		grouping: g, input: input, groups: newHashTable(g.keys, len(columns)), spilled: spilled, rest: g.sorted(spilled),
+		area:  c.workArea("the groups of an aggregation"),
 		group: make([]types.Value, len(columns)), row: make([]types.Value, spilled.columns.width()),
 		sortsAll: slices.ContainsFunc(g.calls, func(call *aggregateCall) bool { return call.sorter != nil }),
 	}
+	o.rest.resume = o.resume
 	c.atEnd(o.release)
 	return o
 }
@@ -83,14 +85,18 @@ func (g *grouping) read(group []types.Value) {
 }
 
 // hashAggregate keeps groups in a hash table while they fit in memory. The rows
-// of further groups are sorted, and aggregated afterwards.
+// of further groups are sorted, and aggregated afterwards. So are the further rows of all groups,
+// if their states can grow. Such a group then goes on with the accumulators that it has in the table.
 type hashAggregate struct {
 	*grouping
 	input operator
 	// sortsAll is set if a call sorts its input, which only one group at a time can.
 	sortsAll bool
 
+	area         workArea
+	full         bool // the area has refused to grow
 	groups       *hashTable
+	unfinished   []bool                // for each group, whether some of its rows are in the sorter
 	accumulators []builtin.Accumulator // for each group, one for each call
 	position     int
 	loaded       bool
@@ -104,6 +110,9 @@ type hashAggregate struct {
 func (o *hashAggregate) release() {
 	o.groups.reset()
 	o.accumulators = emptied(o.accumulators, 16)
+	o.unfinished = nil
+	o.full = false
+	o.area.free()
 }
 
 func (o *hashAggregate) Open() { o.loaded = false }
@@ -137,11 +146,18 @@ func (o *hashAggregate) addRow() {
 	o.records.add(keys)
 	hash := hashOf(keys)
 	i := o.groups.find(hash, keys)
-	if i < 0 {
-		if o.sortsAll || o.groups.bytes > o.m.budget() {
-			o.spill(keys)
-			return
+	switch {
+	case i >= 0 && o.full && o.grows():
+		if o.unfinished == nil {
+			o.unfinished = make([]bool, o.groups.len)
 		}
+		o.unfinished[i] = true
+		o.spill(keys)
+		return
+	case i < 0 && (o.full || o.sortsAll):
+		o.spill(keys)
+		return
+	case i < 0:
 		i = o.groups.len
 		o.groups.add(hash, o.group)
 		o.groups.bytes += len(o.calls) * accumulatorBytes
@@ -151,10 +167,34 @@ func (o *hashAggregate) addRow() {
 	}
 	accumulators := o.accumulators[i*len(o.calls):]
 	for j, call := range o.calls {
-		if call.add(accumulators[j]) && call.call.Func.KeepsInput {
-			o.groups.bytes += sizeOf(call.values)
+		if !call.sized {
+			call.add(accumulators[j])
+			continue
 		}
+		o.groups.bytes -= builtin.StateBytes(accumulators[j])
+		call.add(accumulators[j])
+		o.groups.bytes += builtin.StateBytes(accumulators[j])
 	}
+	if !o.full && !o.area.fits(o.groups.bytes) {
+		o.full = true
+		o.area.resize(o.groups.bytes) // The last row has been taken all the same.
+	}
+}
+
+func (o *hashAggregate) grows() bool {
+	return slices.ContainsFunc(o.calls, func(call *aggregateCall) bool { return call.sized })
+}
+
+// resume moves the accumulators of an unfinished group out of the table, if it has such a group.
+func (o *hashAggregate) resume(keys []types.Value, accumulators []builtin.Accumulator) bool {
+	i := o.groups.find(hashOf(keys), keys)
+	if i < 0 {
+		return false
+	}
+	own := o.accumulators[i*len(o.calls):][:len(o.calls)]
+	copy(accumulators, own)
+	clear(own)
+	return true
 }
 
 func (o *hashAggregate) spill(keys []types.Value) {
@@ -170,8 +210,13 @@ func (o *hashAggregate) Next() bool {
 	if !o.loaded {
 		o.load()
 	}
+	for o.position < len(o.unfinished) && o.unfinished[o.position] {
+		o.position++
+	}
 	if o.position >= o.groups.len {
-		o.release()
+		if o.unfinished == nil {
+			o.release()
+		}
 		return o.rest.Next()
 	}
 	o.m.tick()
@@ -207,6 +252,8 @@ type sortedAggregate struct {
 	accumulators []builtin.Accumulator
 	state        runState
 	unseenSets   []int
+	// resume, unless it is nil, reports whether it has supplied the accumulators of a group.
+	resume func(keys []types.Value, accumulators []builtin.Accumulator) bool
 }
 
 func (g *grouping) sorted(input operator) *sortedAggregate {
@@ -243,6 +290,7 @@ func (o *sortedAggregate) Next() bool {
 	for same := true; same; {
 		for i, call := range o.calls {
 			call.add(o.accumulators[i])
+			call.hold(o.accumulators[i])
 		}
 		if !o.input.Next() {
 			o.state = exhausted
@@ -273,6 +321,9 @@ func (o *sortedAggregate) nextEmptyGroup() bool {
 }
 
 func (o *sortedAggregate) startGroup() {
+	if o.resume != nil && o.resume(o.group[:o.keys], o.accumulators) {
+		return
+	}
 	for i, call := range o.calls {
 		o.accumulators[i] = call.start()
 	}

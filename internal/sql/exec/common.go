@@ -70,11 +70,11 @@ type commonScan struct {
 
 func (c *compiler) commonScan(t *commonTable, columns []bind.ColumnID) *commonScan {
 	o := &commonScan{table: t, columns: c.layout(columns)}
-	c.atEnd(func() { o.reader = cursor{} })
+	c.atEnd(o.reader.close)
 	return o
 }
 
-func (o *commonScan) Open() { o.reader = o.table.rows.cursor() }
+func (o *commonScan) Open() { o.reader.open(o.table.rows) }
 
 func (o *commonScan) Next() bool {
 	if !o.reader.more() && !o.table.extend() {
@@ -134,6 +134,7 @@ type recursive struct {
 	working *commonTable
 	fresh   *spool
 	seen    *valueSet // nil for UNION ALL
+	memory  holding   // for seen
 }
 
 func (c *compiler) recursive(n *plan.Node, op *bind.Recursive) operator {
@@ -146,6 +147,7 @@ func (c *compiler) recursive(n *plan.Node, op *bind.Recursive) operator {
 	o.step = c.branch(n.Inputs[1], op.Step, op.Columns, all)
 	if op.Distinct {
 		o.seen = newValueSet(len(op.Columns))
+		o.memory = c.holding("the distinct rows of a recursive query")
 		c.atEnd(o.seen.reset)
 	}
 	return o
@@ -177,7 +179,7 @@ func (o *recursive) Next() bool {
 			if !o.seen.add(o.row) {
 				continue
 			}
-			o.m.checkUnspillable(o.seen.bytes, "The distinct rows of a recursive query")
+			o.memory.resize(o.seen.bytes)
 		}
 		o.fresh.add(o.row)
 		return true

@@ -126,7 +126,8 @@ func not(arg expr) func() types.Value {
 func (c *compiler) operatorOn(call *builtin.Call) (left, right *types.Value, apply func() types.Value) {
 	left = new(types.Value)
 	right = new(types.Value)
-	return left, right, c.call(call, []expr{{place: left}, {place: right}})
+	fixed := !slices.ContainsFunc(call.Args, func(t *types.Type) bool { return t.Len < 0 })
+	return left, right, c.callOn(call, []expr{{place: left}, {place: right}}, fixed).compute
 }
 
 func (c *compiler) isDistinct(e *bind.Expr) func() types.Value {

@@ -6,28 +6,29 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-func (c *compiler) construct(e *bind.Expr) func() types.Value {
+func (c *compiler) construct(e *bind.Expr) expr {
 	args := c.exprs(e.Args)
 	nested := len(e.Args) > 0 && e.Args[0].Type.Base().IsArray()
-	return func() types.Value {
+	m := c.machine
+	result := new(c.holding(aValue))
+	return expr{result: result, compute: func() types.Value {
 		members := make([]types.Value, len(args))
 		getAll(args, members)
 		var v types.Value
 		if e.Kind == bind.MakeRow {
 			v = types.NewRow(e.Type.Base(), members)
 		} else {
-			v = newArray(members, nested)
+			v = m.newArray(members, nested)
 		}
-		// Elements are shared, so a recursive query could double a value in each round.
-		check(types.CheckSize(int64(v.Size())))
+		result.replace(args, v)
 		return v
-	}
+	}}
 }
 
 // newArray makes an array of elements or, if they are nested, of smaller arrays.
-func newArray(members []types.Value, nested bool) types.Value {
+func (m *machine) newArray(members []types.Value, nested bool) types.Value {
 	if nested {
-		return must(types.Stack(members))
+		return must(types.Stack(m.env.Values, members))
 	}
 	return types.NewList(members)
 }
@@ -63,6 +64,7 @@ func (c *compiler) subscript(e *bind.Expr) func() types.Value {
 	array := c.expr(e.Args[0])
 	subscripts := c.subscripts(e.Args[1:])
 	bounds := make([]types.Bounds, len(e.Args)/2)
+	m := c.machine
 	return func() types.Value {
 		v := array.get()
 		at := subscripts()
@@ -75,6 +77,7 @@ func (c *compiler) subscript(e *bind.Expr) func() types.Value {
 		for i := range bounds {
 			bounds[i] = types.Bounds{Lower: at[2*i], Upper: at[2*i+1]}
 		}
+		check(m.env.Values.Reserve(types.BufferCopies * v.Extent()))
 		return v.Array().Slice(bounds)
 	}
 }
@@ -83,6 +86,7 @@ func (c *compiler) setElement(e *bind.Expr) func() types.Value {
 	array := c.expr(e.Args[0])
 	element := c.expr(e.Args[1])
 	subscripts := c.subscripts(e.Args[2:])
+	m := c.machine
 	return func() types.Value {
 		v := array.get()
 		at := subscripts()
@@ -92,6 +96,6 @@ func (c *compiler) setElement(e *bind.Expr) func() types.Value {
 		if v.IsNull() {
 			v = types.NewList(nil)
 		}
-		return must(v.Array().With(at, element.get()))
+		return must(v.Array().With(m.env.Values, at, element.get()))
 	}
 }

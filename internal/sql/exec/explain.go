@@ -23,10 +23,13 @@ func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, o
 	if err != nil {
 		return nil, err
 	}
+	size := env.Memory.Reserve(aPlan)
+	defer size.Free()
+	if err := p.reserve(ctx, env, &size); err != nil {
+		return nil, err
+	}
 	start := time.Now()
-	p.mu.Lock()
 	built, err := plan.Build(ctx, p.query, p.options, plan.Arguments{Env: env.Values, Params: params})
-	p.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}

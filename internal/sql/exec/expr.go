@@ -14,6 +14,8 @@ import (
 type expr struct {
 	place   *types.Value
 	compute func() types.Value
+	// result, unless it is nil, pays for the last value. Whoever is the only one to use that may take it over.
+	result *holding
 }
 
 func (e *expr) get() types.Value {
@@ -48,17 +50,17 @@ func (c *compiler) exprs(exprs []*bind.Expr) []expr {
 	return compiled
 }
 
-// operands compiles the arguments of a call or a cast. Its work can grow with those that have no fixed
+// operands compiles the arguments of a comparison or a cast. Its work can grow with those that have no fixed
 // size, so the first of those polls. Arithmetic on integers is spared that.
 func (c *compiler) operands(args []*bind.Expr) []expr {
 	compiled := c.exprs(args)
-	i := slices.IndexFunc(args, func(arg *bind.Expr) bool { return arg.Type.Len < 0 })
+	i := slices.IndexFunc(args, hasNoFixedSize)
 	if i < 0 {
 		return compiled
 	}
 	operand := compiled[i]
 	m := c.machine
-	compiled[i] = expr{compute: func() types.Value {
+	compiled[i] = expr{result: operand.result, compute: func() types.Value {
 		v := operand.get()
 		m.task.PollBytes(v.Extent())
 		return v
@@ -76,19 +78,31 @@ func (c *compiler) expr(e *bind.Expr) expr {
 		return expr{place: &c.registers[e.Column]}
 	case c.hoisting && sameForAllRows(e):
 		c.hoisting = false
-		compute := c.function(e)
+		compute := c.computed(e).compute
 		c.hoisting = true
 		return expr{compute: c.oncePerEpoch(compute)}
+	}
+	return c.computed(e)
+}
+
+func (c *compiler) computed(e *bind.Expr) expr {
+	switch e.Kind {
+	case bind.Call:
+		return c.call(e)
+	case bind.Cast:
+		return c.cast(e)
+	case bind.MakeArray, bind.MakeRow:
+		return c.construct(e)
+	case bind.Slice:
+		return c.held(c.subscript(e))
+	case bind.SetElement:
+		return c.held(c.setElement(e))
 	}
 	return expr{compute: c.function(e)}
 }
 
 func (c *compiler) function(e *bind.Expr) func() types.Value {
 	switch e.Kind {
-	case bind.Call:
-		return c.call(e.Call, c.operands(e.Args))
-	case bind.Cast:
-		return c.cast(e)
 	case bind.And, bind.Or:
 		return connective(e.Kind == bind.Or, c.exprs(e.Args))
 	case bind.Not:
@@ -116,14 +130,10 @@ func (c *compiler) function(e *bind.Expr) func() types.Value {
 		}
 	case bind.AnyElement, bind.AllElements:
 		return c.overElements(e)
-	case bind.MakeArray, bind.MakeRow:
-		return c.construct(e)
 	case bind.Field:
 		return c.field(e)
-	case bind.Element, bind.Slice:
+	case bind.Element:
 		return c.subscript(e)
-	case bind.SetElement:
-		return c.setElement(e)
 	case bind.RowRevision:
 		return c.rowRevision(e)
 	case bind.ScalarQuery, bind.Exists, bind.ArrayQuery:
@@ -132,67 +142,6 @@ func (c *compiler) function(e *bind.Expr) func() types.Value {
 		return c.anyQuery(e)
 	}
 	panic(fmt.Sprintf("exec: unexpected kind of expression %d", e.Kind))
-}
-
-func (c *compiler) call(call *builtin.Call, args []expr) func() types.Value {
-	f, m := call.Func, c.machine
-	switch {
-	case f.Volatility == builtin.Volatile:
-		values := make([]types.Value, len(args))
-		return func() types.Value {
-			getAll(args, values)
-			defer m.newEpoch()
-			defer clear(values)
-			return must(call.Eval(m.env.Values, values))
-		}
-	case f.Comparison != 0:
-		a, b := args[0], args[1]
-		comparison := compileComparison(call)
-		return func() types.Value {
-			x := a.get()
-			y := b.get()
-			if x.IsNull() || y.IsNull() {
-				return types.Null
-			}
-			return types.NewBool(comparison.holds(x, y))
-		}
-	case f.Unary != nil && f.Strict:
-		a := args[0]
-		unary := f.Unary
-		return func() types.Value {
-			x := a.get()
-			if x.IsNull() {
-				return types.Null
-			}
-			return must(unary(x))
-		}
-	case f.Binary != nil && f.Strict:
-		a := args[0]
-		b := args[1]
-		binary := f.Binary
-		return func() types.Value {
-			x := a.get()
-			y := b.get()
-			if x.IsNull() || y.IsNull() {
-				return types.Null
-			}
-			return must(binary(x, y))
-		}
-	}
-	values := make([]types.Value, len(args))
-	return func() types.Value {
-		getAll(args, values)
-		v := must(call.Eval(m.env.Values, values))
-		clear(values)
-		return v
-	}
-}
-
-func (c *compiler) cast(e *bind.Expr) func() types.Value {
-	arg := c.operands(e.Args)[0]
-	cast := e.Cast.Cast
-	m := c.machine
-	return func() types.Value { return must(cast.Apply(m.env.Values, arg.get())) }
 }
 
 func (c *compiler) caseOf(e *bind.Expr) func() types.Value {

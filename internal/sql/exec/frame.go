@@ -87,7 +87,7 @@ func (f *frame) find() []rowRange {
 }
 
 func (b *frameBound) reset() {
-	b.finder = b.w.rows.cursor()
+	b.finder.open(b.w.rows)
 	if b.kind != syntax.Preceding && b.kind != syntax.Following {
 		return
 	}

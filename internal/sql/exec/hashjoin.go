@@ -27,6 +27,7 @@ type hashJoin struct {
 	reusable bool
 	file     *tempFile
 
+	area         workArea // for the table, or for the tails of the partitions while they are written
 	table        *hashTable
 	loaded       bool
 	buildMatched []bool
@@ -81,6 +82,7 @@ func (c *compiler) hashJoin(n *plan.Node, op *plan.HashJoin, needed bind.ColumnS
 		pairs:    op.Kind != bind.SemiJoin && op.Kind != bind.AntiJoin,
 		reusable: repeatable(build) && bind.ColumnsOf(op.BuildKeys).SubsetOf(build.Defined),
 		file:     c.newTempFile(),
+		area:     c.workArea("a join"),
 	}
 	left, right := &o.probe, &o.build
 	if op.Flipped {
@@ -96,14 +98,15 @@ func (c *compiler) hashJoin(n *plan.Node, op *plan.HashJoin, needed bind.ColumnS
 
 func (o *hashJoin) release() {
 	o.table.reset()
+	o.area.free()
 	o.file.discard()
 	o.loaded = false
 	o.buildMatched = nil
 	o.matchedEarlier = nil
 	o.build.partitions = nil
-	o.build.reader = cursor{}
+	o.build.reader.close()
 	o.probe.partitions = nil
-	o.probe.reader = cursor{}
+	o.probe.reader.close()
 }
 
 func (o *hashJoin) Open() {
@@ -158,9 +161,17 @@ func (s *joinSide) nextKept() bool {
 	return false
 }
 
-func (s *joinSide) startPartitions(file *tempFile) {
+// startPartitions gives a side its partitions, whose tails share the work area.
+func (o *hashJoin) startPartitions(s *joinSide) {
+	tailBytes := min(max(o.area.bytes(), minWorkBytes)>>joinPartitionBits, pageBytes)
 	for range 1 << joinPartitionBits {
-		s.partitions = append(s.partitions, &spool{file: file, columns: s.types, onDisk: true})
+		s.partitions = append(s.partitions, &spool{file: o.file, columns: s.types, pageBytes: tailBytes})
+	}
+}
+
+func (s *joinSide) sealPartitions() {
+	for _, partition := range s.partitions {
+		partition.seal()
 	}
 }
 
@@ -174,10 +185,11 @@ func (o *hashJoin) start() {
 	}
 	switch {
 	case o.spilled():
-		o.probe.startPartitions(o.file)
+		o.startPartitions(&o.probe)
 		for o.probe.input.Open(); o.probe.nextKept(); {
 			o.probe.addToPartition(o.probe.row)
 		}
+		o.probe.sealPartitions()
 		o.startPartition(0)
 		o.nextPortion()
 	case o.table.len == 0 && !o.probe.yieldsUnmatched:
@@ -196,22 +208,24 @@ func (o *hashJoin) load() {
 			continue
 		}
 		o.table.add(hashOf(b.keyValues()), b.row)
-		if o.table.bytes > o.m.budget() {
-			b.startPartitions(o.file)
+		if !o.area.fits(o.table.bytes) {
+			o.startPartitions(b)
 			for i := range o.table.len {
 				b.addToPartition(o.table.row(i))
 			}
 			o.table.reset()
+			o.area.resize(min(max(o.area.bytes(), minWorkBytes), pageBytes<<joinPartitionBits))
 		}
 	}
+	b.sealPartitions()
 	o.loaded = true
 }
 
 func (o *hashJoin) startPartition(i int) {
 	o.partition = i
-	o.build.reader = o.build.partitions[i].cursor()
+	o.build.reader.open(o.build.partitions[i])
 	o.matchedEarlier = nil
-	o.probe.reader = cursor{}
+	o.probe.reader.close()
 }
 
 // nextPortion fills the table with the next build rows that fit, if any are left.
@@ -226,11 +240,11 @@ func (o *hashJoin) nextPortion() {
 		o.startPartition(o.partition + 1)
 	}
 	o.table.reset()
-	for b.reader.more() && o.table.bytes <= o.m.budget() {
+	for b.reader.more() && o.area.fits(o.table.bytes) {
 		row := b.reader.next()
 		o.table.add(hashOf(row[:len(b.keys)]), row)
 	}
-	o.probe.reader = o.probe.partitions[o.partition].cursor()
+	o.probe.reader.open(o.probe.partitions[o.partition])
 	if b.reader.more() && o.matchedEarlier == nil {
 		o.matchedEarlier = make([]bool, o.probe.reader.spool.len)
 	}

@@ -6,8 +6,12 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// rowsPerChunk is how many rows a rowArray allocates at once, past its first chunk.
-const rowsPerChunk = 512
+const (
+	// rowsPerChunk is how many rows a rowArray allocates at once, past its first chunk.
+	rowsPerChunk = 512
+	// mapEntryBytes is what an entry of a map with string keys takes, without the string.
+	mapEntryBytes = 64
+)
 
 // rowArray is a list of rows in memory. It grows without moving them.
 type rowArray struct {
@@ -48,9 +52,8 @@ func (a *rowArray) row(i int) []types.Value {
 // reset empties the array. Its first chunk is kept, so that small runs allocate nothing.
 func (a *rowArray) reset() {
 	if len(a.chunks) > 0 {
-		clear(a.chunks[0])
 		clear(a.chunks[1:])
-		a.chunks = append(a.chunks[:0], a.chunks[0][:0])
+		a.chunks = append(a.chunks[:0], emptied(a.chunks[0], types.ValueBytes))
 	}
 	a.len = 0
 	a.bytes = 0
@@ -84,7 +87,7 @@ type hashEntry struct {
 }
 
 // hashEntryBytes is what a row costs in entries and buckets.
-const hashEntryBytes = 16
+const hashEntryBytes = 24
 
 func newHashTable(keys, width int) *hashTable {
 	return &hashTable{rowArray: rowArray{width: width}, keys: keys}

@@ -65,9 +65,10 @@ func TestTimeout(t *testing.T) {
 	c.expect(`RESET statement_timeout; SELECT count(*) FROM t`, "\n2000")
 }
 
-// TestTooLarge requires statements that would exhaust memory to be refused.
+// TestTooLarge requires statements past a fixed limit to be refused, however much memory there is.
 func TestTooLarge(t *testing.T) {
-	c := connect(t, sqltest.Start(t))
+	url, _ := sqltest.StartWithBudget(t, 16<<30)
+	c := connect(t, url)
 	c.run(`CREATE VIEW v0 AS SELECT n FROM (SELECT 1 AS n` + strings.Repeat(", 1", 1000) + `) wide`)
 	refused := ""
 	for i := 1; i < 30 && refused == ""; i++ {

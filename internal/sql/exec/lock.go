@@ -226,6 +226,9 @@ func (o *lockAhead) Next() bool {
 	return true
 }
 
+// lookAheadBytes bounds the rows that are read ahead to be locked together.
+const lookAheadBytes = 256 << 10
+
 func (o *lockAhead) fill() bool {
 	l, m := o.locker, o.locker.m
 	if o.batch.len > 0 {
@@ -233,7 +236,7 @@ func (o *lockAhead) fill() bool {
 	}
 	o.batch.reset()
 	var keys [][]byte
-	for !o.ended && o.batch.len < lockBatchRows && o.batch.bytes < m.budget() {
+	for !o.ended && o.batch.len < lockBatchRows && o.batch.bytes < lookAheadBytes {
 		o.ended = !o.input.Next()
 		if !o.ended {
 			o.kept.save(o.row)

@@ -12,15 +12,14 @@
 //
 //   - An operator that overwrites the registers of its input puts them back
 //     before it asks that input for another row.
-//   - An operator that keeps rows keeps at most Env.WorkMem bytes of them, and
-//     moves the rest to a temporary file.
+//   - An operator that keeps rows keeps as many as the session's account grants, up to
+//     Env.WorkMem, and moves the rest to a temporary file. See memory.go.
 //   - Every loop that can run long calls tick, and every call on a value of no fixed size polls too.
 //   - Errors travel as panics of a private type, so that the path of each row
 //     has no checks for them. None leaves the package.
 package exec
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/quoratedb/quorate/internal/disk"
@@ -40,9 +39,6 @@ import (
 const (
 	defaultWorkMem   = 32 << 20
 	defaultTempLimit = 16 << 30
-	// unspillableFactor times WorkMem is the most that a set which cannot go
-	// to disk may hold.
-	unspillableFactor = 8
 )
 
 // Env is what statements run in. A session has one.
@@ -51,9 +47,11 @@ type Env struct {
 	Catalog *catalog.Catalog
 	Values  builtin.Env
 	Memory  *memory.Account
+	// Working is what the Reserve of Values adds to.
+	Working *memory.Reservation
 	Virtual VirtualTables
 	Keys    KeyTable
-	// WorkMem is how many bytes of rows one operator may hold, and TempLimit
+	// WorkMem is the most bytes of rows that one operator holds, and TempLimit
 	// how many a statement may spill to files in Scratch. Zero means the default.
 	WorkMem, TempLimit int64
 	Scratch            *disk.Scratch
@@ -95,6 +93,9 @@ func (l *RowList) Next(row []types.Value) (bool, error) {
 	return true, nil
 }
 
+// Close does nothing.
+func (*RowList) Close() {}
+
 // operator is a stream of rows. Open starts it, also over again. What it holds
 // is let go by a function that it has given to the machine's atEnd.
 type operator interface {
@@ -112,6 +113,8 @@ type machine struct {
 	// starters run before the first row, and finishers after the last of a
 	// statement that writes. releasers run however a run ends.
 	starters, finishers, releasers []func()
+	workLimit                      int  // in the place of Env.WorkMem, unless it is zero
+	heavy                          bool // see heavyBytes
 
 	// The state of the current run.
 	ctx      context.Context
@@ -122,7 +125,9 @@ type machine struct {
 	// written holds the keys of the rows that have been changed, where a
 	// statement could otherwise change one twice.
 	written      map[string]struct{}
-	spilledBytes int64 // now on disk
+	writtenKeys  holding
+	holdings     []*holding // that have grown
+	spilledBytes int64      // now on disk
 	spilledEver  int64
 	epoch        uint64 // see memoize.go
 	held         bool   // set if other statements may run between its rows
@@ -134,6 +139,7 @@ func (m *machine) release() {
 	for _, release := range m.releasers {
 		release()
 	}
+	m.freeHoldings()
 	clear(m.registers)
 	clear(m.params)
 	m.ctx = nil
@@ -150,17 +156,6 @@ func (m *machine) runUnder(ctx context.Context) {
 }
 
 func (m *machine) tick() { m.task.Poll() }
-
-func (m *machine) budget() int { return int(cmp.Or(m.env.WorkMem, defaultWorkMem)) }
-
-// checkUnspillable refuses a set that must stay in memory and has grown too large.
-func (m *machine) checkUnspillable(bytes int, what string) {
-	limit := unspillableFactor * max(m.budget(), defaultWorkMem)
-	if bytes > limit {
-		fail(sqlerr.New(sqlerr.OutOfMemory, "out of memory").
-			WithDetail("%s would take more than %d MiB.", what, limit>>20).WithHint("Raise work_mem if that is expected."))
-	}
-}
 
 func (m *machine) row(r bind.Row) []types.Value { return m.registers[r.First:][:r.Len:r.Len] }
 

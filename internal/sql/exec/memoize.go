@@ -63,6 +63,7 @@ func (m *machine) memoize(inputs layout, compute func() types.Value) func() type
 	width := inputs.width()
 	known := newHashTable(width, width+1)
 	entry := make([]types.Value, width+1)
+	area := m.workArea("the results of a subquery")
 	var epoch uint64
 	m.atEnd(known.reset)
 	return func() types.Value {
@@ -76,7 +77,7 @@ func (m *machine) memoize(inputs layout, compute func() types.Value) func() type
 			return known.row(i)[width]
 		}
 		entry[width] = compute()
-		if known.bytes < m.budget() {
+		if area.fits(known.bytes + sizeOf(entry)) {
 			known.add(hash, entry)
 		}
 		return entry[width]
@@ -86,14 +87,21 @@ func (m *machine) memoize(inputs layout, compute func() types.Value) func() type
 // hashedList is a set of the elements of an array. It is built once the same array comes a second
 // time, so a list that differs from row to row is never hashed.
 type hashedList struct {
-	array types.Value
-	set   *valueSet
+	array  types.Value
+	set    *valueSet
+	memory holding
 }
 
 func (m *machine) newHashedList() *hashedList {
-	h := new(hashedList)
-	m.atEnd(func() { *h = hashedList{} })
+	h := &hashedList{memory: m.holding("a set of the elements of an array")}
+	m.atEnd(func() { h.start(types.Null) })
 	return h
+}
+
+func (h *hashedList) start(array types.Value) {
+	h.array = array
+	h.set = nil
+	h.memory.free()
 }
 
 // of returns the set for an array, or nil if it is better to search that element by element.
@@ -104,8 +112,9 @@ func (h *hashedList) of(array types.Value) *valueSet {
 	case len(elements) < minHashedElements:
 		return nil
 	case array != h.array:
-		*h = hashedList{array: array}
+		h.start(array)
 	case h.set == nil:
+		h.memory.resize(len(elements) * (types.ValueBytes + hashEntryBytes))
 		h.set = newValueSet(1)
 		for i := range elements {
 			h.set.add(elements[i : i+1])

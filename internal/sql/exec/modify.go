@@ -331,6 +331,8 @@ func (o *modify) markWritten(key string) {
 	}
 	if o.m.written == nil {
 		o.m.written = map[string]struct{}{}
+		o.m.writtenKeys = o.m.holding("the keys of the rows that a statement has changed")
 	}
+	o.m.writtenKeys.grow(len(key) + mapEntryBytes)
 	o.m.written[key] = struct{}{}
 }

@@ -9,16 +9,20 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
+// keyCopies counts a key in its encoder, in its sorter, and in the row that is spilled.
+const keyCopies = 3
+
 // keyEncoder turns the sort keys of the current row into bytes.
 type keyEncoder struct {
 	exprs   []expr
 	keys    []bind.SortKey
 	records recordChecks
 	buffer  []byte
+	memory  *holding // for large keys
 }
 
 func (c *compiler) keyEncoder(keys []bind.SortKey) keyEncoder {
-	k := keyEncoder{keys: keys}
+	k := keyEncoder{keys: keys, memory: new(c.holding("a sort key"))}
 	var keyTypes []*types.Type
 	for _, key := range keys {
 		k.exprs = append(k.exprs, c.expr(key.Expr))
@@ -34,6 +38,9 @@ func (k *keyEncoder) encode() []byte {
 		v := k.exprs[i].get()
 		if k.records != nil {
 			k.records[i].add(k.buffer, v)
+		}
+		if !v.IsSmall() {
+			k.memory.resize(max(k.memory.bytes(), keyCopies*(len(k.buffer)+v.Size())))
 		}
 		k.buffer = types.AppendKey(k.buffer, v, k.keys[i].Order)
 	}

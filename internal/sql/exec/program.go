@@ -6,34 +6,30 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-const (
-	// maxVariants is how many plans a statement keeps, for unlike parameters.
-	maxVariants = 4
-	// maxIdleMachines is how many compiled copies a plan keeps between runs.
-	maxIdleMachines = 64
-)
+// maxVariants is how many plans a statement keeps, for unlike parameters.
+const maxVariants = 4
 
 // Program is a statement that is ready to run. Sessions may share it.
 type Program struct {
 	query   *bind.Query
 	options plan.Options
 
-	// variants are the plans, newest first. The list is replaced, and never changed.
+	// variants are the plans, newest first. The list is replaced, and never changed. So planning takes
+	// no lock, and no session waits for another's.
 	variants atomic.Pointer[[]*variant]
-	// mu guards the idle machines. Planning takes no lock, so that no session waits for another's.
-	mu sync.Mutex
 }
 
 // variant is one plan of a program, and the machines for it that are not running.
 type variant struct {
 	plan *plan.Plan
-	idle []*Rows
+	idle *sync.Pool // of *Rows, which the collector takes once they go unused
 }
 
 // Prepare returns a program for a statement. It is planned when it first runs,
@@ -51,6 +47,11 @@ func (p *Program) Start(ctx context.Context, env *Env, params []types.Value) (*R
 	if err != nil {
 		return nil, err
 	}
+	size := env.Memory.Reserve(aPlan)
+	defer size.Free()
+	if err := p.reserve(ctx, env, &size); err != nil {
+		return nil, err
+	}
 	r, err := p.take(ctx, plan.Arguments{Env: env.Values, Params: params})
 	if err != nil {
 		return nil, err
@@ -59,7 +60,17 @@ func (p *Program) Start(ctx context.Context, env *Env, params []types.Value) (*R
 		r.Close()
 		return nil, err
 	}
+	r.size = env.Memory.Reserve(aPlan)
+	r.size.TakeAll(&size)
 	return r, nil
+}
+
+const aPlan = "the plan of a statement"
+
+// reserve pays for a plan and its machine. If the statement has just been bound, the binder has begun to.
+func (p *Program) reserve(ctx context.Context, env *Env, size *memory.Reservation) error {
+	size.TakeAll(env.Working)
+	return size.Resize(ctx, p.query.Bytes)
 }
 
 // Plan makes the plan that Start would use, for the sake of its errors. It leaves alone a program
@@ -67,6 +78,9 @@ func (p *Program) Start(ctx context.Context, env *Env, params []types.Value) (*R
 func (p *Program) Plan(ctx context.Context, env *Env, params []types.Value) error {
 	if p.query.Rebind != nil || p.query.Authorize(env.Catalog) != nil {
 		return nil //nolint:nilerr // Start reports it.
+	}
+	if err := env.Values.Reserve(p.query.Bytes); err != nil {
+		return err
 	}
 	_, err := p.variantFor(ctx, plan.Arguments{Env: env.Values, Params: params})
 	return err
@@ -103,25 +117,12 @@ func (p *Program) take(ctx context.Context, args plan.Arguments) (*Rows, error) 
 	if err != nil {
 		return nil, err
 	}
-	if r := p.takeIdle(v); r != nil {
+	if r, ok := v.idle.Get().(*Rows); ok {
 		return r, nil
 	}
 	r := newCompiler(v.plan, p.options).rows()
-	r.program = p
 	r.variant = v
 	return r, nil
-}
-
-func (p *Program) takeIdle(v *variant) *Rows {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	last := len(v.idle) - 1
-	if last < 0 {
-		return nil
-	}
-	r := v.idle[last]
-	v.idle = v.idle[:last]
-	return r
 }
 
 func (p *Program) variantFor(ctx context.Context, args plan.Arguments) (*variant, error) {
@@ -136,7 +137,7 @@ func (p *Program) variantFor(ctx context.Context, args plan.Arguments) (*variant
 		return nil, err
 	}
 	// If another session has added a plan meanwhile, that one is forgotten, and made again when it is needed.
-	added := &variant{plan: built}
+	added := &variant{plan: built, idle: new(sync.Pool)}
 	p.variants.Store(new(append([]*variant{added}, known[:min(len(known), maxVariants-1)]...)))
 	return added, nil
 }
@@ -144,8 +145,8 @@ func (p *Program) variantFor(ctx context.Context, args plan.Arguments) (*variant
 // Rows is a run of a program. It can be left and resumed between rows.
 type Rows struct {
 	*machine
-	program *Program
 	variant *variant
+	size    memory.Reservation // of the plan and the machine
 
 	root    operator
 	outputs layout
@@ -257,7 +258,7 @@ func (r *Rows) write() {
 		finish()
 	}
 	check(r.env.Tables.FinishStatement(r.ctx))
-	r.reader = r.returned.cursor()
+	r.reader.open(r.returned)
 }
 
 // Row returns the current row, which is valid until the next call of Next.
@@ -265,6 +266,14 @@ func (r *Rows) Row() []types.Value { return r.row }
 
 // Position returns the current value of the query's Position.
 func (r *Rows) Position() types.Value { return r.registers[r.plan.Query.Position] }
+
+// PositionType returns the type of Position, or nothing if the query has none.
+func (r *Rows) PositionType() []*types.Type {
+	if query := r.plan.Query; query.Position != 0 {
+		return []*types.Type{query.Columns[query.Position].Type}
+	}
+	return nil
+}
 
 // Count returns the number of rows that were written, or else yielded so far.
 func (r *Rows) Count() int64 { return r.count }
@@ -287,10 +296,10 @@ func (r *Rows) Close() {
 	}
 	r.release()
 	clear(r.row)
-	r.reader = cursor{}
-	r.program.mu.Lock()
-	defer r.program.mu.Unlock()
-	if len(r.variant.idle) < maxIdleMachines {
-		r.variant.idle = append(r.variant.idle, r)
+	r.reader.close()
+	r.size.Free()
+	r.size = memory.Reservation{}
+	if !r.heavy {
+		r.variant.idle.Put(r)
 	}
 }

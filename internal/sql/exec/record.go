@@ -12,9 +12,8 @@ import (
 // rows of any type, this remembers the type of the field that came after each run of equal values,
 // and refuses another.
 type recordCheck struct {
-	m     *machine
-	next  map[string]*types.Type // by the encoded values before the field; nil at the end of a row
-	bytes int
+	memory holding
+	next   map[string]*types.Type // by the encoded values before the field; nil at the end of a row
 }
 
 // recordChecks has a check for each key of an operator. It is nil if no key needs one, as is usual.
@@ -26,8 +25,8 @@ func (m *machine) recordChecks(keys []*types.Type) recordChecks {
 	}
 	checks := make(recordChecks, len(keys))
 	for i := range checks {
-		checks[i] = &recordCheck{m: m}
-		m.atEnd(func() { *checks[i] = recordCheck{m: m} })
+		checks[i] = &recordCheck{memory: m.holding("the keys of type record")}
+		m.atEnd(func() { checks[i].next = nil })
 	}
 	return checks
 }
@@ -63,7 +62,6 @@ func (c *recordCheck) add(before []byte, v types.Value) {
 }
 
 func (c *recordCheck) expect(before []byte, field *types.Type, index int) {
-	const entryBytes = 64
 	if earlier, seen := c.next[string(before)]; seen {
 		check(types.CheckFieldTypes(earlier, field, index))
 		return
@@ -72,6 +70,5 @@ func (c *recordCheck) expect(before []byte, field *types.Type, index int) {
 		c.next = map[string]*types.Type{}
 	}
 	c.next[string(before)] = field
-	c.bytes += len(before) + entryBytes
-	c.m.checkUnspillable(c.bytes, "The keys of type record")
+	c.memory.grow(len(before) + mapEntryBytes)
 }

@@ -31,6 +31,7 @@ type scan struct {
 
 	stored   *table.Scanner // nil for a virtual relation
 	computed RowSource
+	memory   holding // for the current row
 
 	descriptorKey       []byte
 	dependsOnDescriptor bool // in this run: see serializable.go
@@ -57,7 +58,7 @@ type probe struct {
 }
 
 func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) *scan {
-	o := &scan{m: c.machine, op: op, row: c.row(op.Row), needed: op.Row.Slots(needed)}
+	o := &scan{m: c.machine, op: op, row: c.row(op.Row), needed: op.Row.Slots(needed), memory: c.holding("a row of a table")}
 	o.search = indexam.Search{Reverse: op.Reverse, Equal: make([]types.Value, len(op.Points))}
 	for i, test := range op.Points {
 		o.points = append(o.points, &point{list: c.pointList(test), descending: op.Index.Keys[i].Descending != op.Reverse})
@@ -73,11 +74,14 @@ func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) *scan {
 	}
 	if !op.Computed() {
 		o.stored = table.NewMappedScanner(op.Table, o.index(), op.TableSlots(o.needed), o.needed)
+		o.stored.Reserve = o.reserve
 		o.descriptorKey = op.Table.LockName()
 	}
 	c.atEnd(o.release)
 	return o
 }
+
+func (o *scan) reserve(bytes int) error { return o.memory.open(bytes).Resize(o.m.ctx, bytes) }
 
 func (o *scan) index() *catalog.Index {
 	if o.op.Index == nil {
@@ -98,7 +102,7 @@ func (c *compiler) pointList(point plan.KeyTest) func([]types.Value) []types.Val
 	case indexam.IsNull:
 		return func(list []types.Value) []types.Value { return append(list, types.Null) }
 	case indexam.InQuery:
-		m := c.machine
+		memory := c.holding("the keys of an IN subquery")
 		rows := c.queryRows(point.Operand.Query)
 		value := c.expr(point.Operand.Args[0].Args[1])
 		return func(list []types.Value) []types.Value {
@@ -106,17 +110,20 @@ func (c *compiler) pointList(point plan.KeyTest) func([]types.Value) []types.Val
 			for rows.Open(); rows.Next(); {
 				list = appendNonNull(list, value.get())
 				size += value.get().Size()
-				m.checkUnspillable(size, "The keys of an IN subquery")
+				memory.resize(size + cap(list)*types.ValueBytes)
 			}
 			return list
 		}
 	}
 	value := c.expr(point.Operand)
+	memory := c.holding("the keys of a list")
 	return func(list []types.Value) []types.Value {
 		v := value.get()
 		if point.Test == indexam.Equal || v.IsNull() {
 			return appendNonNull(list, v)
 		}
+		memory.resize(v.Extent())
+		list = slices.Grow(list, len(v.Array().Elems))
 		for _, element := range v.Array().Elems {
 			list = appendNonNull(list, element)
 		}
@@ -237,6 +244,7 @@ func (o *scan) nextComputed() bool {
 		if !o.rowIsAtPoint() {
 			continue
 		}
+		o.memory.takeOver(sizeOf(o.row))
 		if o.key != nil {
 			*o.key = types.NewBytes(o.computed.(interface{ Key() []byte }).Key())
 		}

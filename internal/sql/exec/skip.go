@@ -79,7 +79,7 @@ func (o *skipAhead) gather() (keys [][]byte) {
 		o.kept.restore(row)
 		offer(row)
 	}
-	for !o.ended && len(keys) < o.window && bytes < o.locker.m.budget() {
+	for !o.ended && len(keys) < o.window && bytes < lookAheadBytes {
 		if o.last != nil {
 			o.kept.restore(o.last)
 		}

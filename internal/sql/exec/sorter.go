@@ -11,7 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// maxRuns is how many sorted runs are merged at once. Each holds a page in memory.
+// maxRuns is the most sorted runs that are merged at once. Each holds a page in memory.
 const maxRuns = 256
 
 // sorter sorts rows by keys that are already encoded as bytes. It is stable.
@@ -25,14 +25,16 @@ type sorter struct {
 	// cutoff is a key at or after which a row cannot be among those.
 	cutoff []byte
 
+	area     workArea
 	rows     rowArray
 	keys     []byte
 	entries  []sortEntry
 	position int
 
-	runs   []*spool // whose rows have their key as a last value
-	merge  runHeap
-	merged bool // the first of the heap has been returned
+	runs      []*spool // whose rows have their key as a last value
+	pageBytes int      // of the largest page of a run
+	merge     runHeap
+	merged    bool // the first of the heap has been returned
 }
 
 type sortEntry struct {
@@ -45,7 +47,7 @@ type sortEntry struct {
 const sortEntryBytes = 24
 
 func (m *machine) newSorter(columns []*types.Type) *sorter {
-	s := &sorter{m: m, file: &tempFile{m: m}, columns: columns, rows: rowArray{width: len(columns)}}
+	s := &sorter{m: m, file: m.tempFile(), area: m.workArea("a sort"), columns: columns, rows: rowArray{width: len(columns)}}
 	m.atEnd(s.reset)
 	return s
 }
@@ -56,8 +58,10 @@ func (s *sorter) reset() {
 	s.keys = emptied(s.keys, 1)
 	s.entries = emptied(s.entries, sortEntryBytes)
 	s.cutoff = nil
+	s.area.free()
 	s.runs = nil
-	s.merge = nil
+	s.pageBytes = 0
+	s.endMerge()
 	s.position = 0
 }
 
@@ -68,12 +72,15 @@ func (s *sorter) add(key []byte, row []types.Value) {
 	const minTrimmedRows = 256
 	s.append(key, row)
 	switch {
-	case s.rows.bytes+len(s.keys)+len(s.entries)*sortEntryBytes > s.m.budget():
+	case !s.area.fits(s.bytes()):
 		s.spill()
+		s.area.shrink()
 	case s.keep > 0 && len(s.entries) >= 2*s.keep+minTrimmedRows:
 		s.trim()
 	}
 }
+
+func (s *sorter) bytes() int { return s.rows.bytes + cap(s.keys) + cap(s.entries)*sortEntryBytes }
 
 func (s *sorter) append(key []byte, row []types.Value) {
 	var prefix [8]byte
@@ -114,7 +121,7 @@ func (s *sorter) trim() {
 }
 
 func (s *sorter) newRun() *spool {
-	return &spool{file: s.file, columns: append(slices.Clip(s.columns), types.Bytea), onDisk: true}
+	return &spool{file: s.file, columns: append(slices.Clip(s.columns), types.Bytea), pageBytes: pageBytes}
 }
 
 func (s *sorter) spill() {
@@ -125,21 +132,18 @@ func (s *sorter) spill() {
 		row = append(append(row[:0], s.rows.row(int(e.row))...), types.NewBytes(s.key(e)))
 		run.add(row)
 	}
-	run.seal()
+	s.addRun(run)
 	s.rows.reset()
-	s.keys = s.keys[:0]
-	s.entries = s.entries[:0]
-	s.runs = append(s.runs, run)
-	if len(s.runs) < maxRuns {
-		return
-	}
-	run = s.newRun()
-	s.startMerge()
-	for row, ok := s.nextMerged(); ok; row, ok = s.nextMerged() {
-		run.add(row)
-	}
+	s.keys = nil
+	s.entries = nil
+}
+
+func (s *sorter) addRun(run *spool) {
 	run.seal()
-	s.runs = []*spool{run}
+	for _, p := range run.pages {
+		s.pageBytes = max(s.pageBytes, p.bytes)
+	}
+	s.runs = append(s.runs, run)
 }
 
 // finish ends the adding, and starts the reading.
@@ -151,9 +155,30 @@ func (s *sorter) finish() {
 	if len(s.entries) > 0 {
 		s.spill()
 	}
-	s.keys = nil
-	s.entries = nil
-	s.startMerge()
+	// The merge takes no more memory than the runs were allowed.
+	s.area.fits(min(len(s.runs), maxRuns) * s.pageBytes)
+	width := min(max(max(s.area.bytes(), minWorkBytes)/s.pageBytes, 2), maxRuns)
+	s.area.free()
+	for len(s.runs) > width {
+		s.mergePass(width)
+	}
+	s.startMerge(s.runs)
+}
+
+// mergePass merges each so many neighbouring runs into one, in a new file.
+func (s *sorter) mergePass(width int) {
+	runs, old := s.runs, s.file
+	defer old.discard()
+	s.runs = nil
+	s.file = s.m.tempFile()
+	for group := range slices.Chunk(runs, width) {
+		run := s.newRun()
+		s.startMerge(group)
+		for row, ok := s.nextMerged(); ok; row, ok = s.nextMerged() {
+			run.add(row)
+		}
+		s.addRun(run)
+	}
 }
 
 // next returns the next row, which is valid until the next call.
@@ -170,11 +195,19 @@ func (s *sorter) next() ([]types.Value, bool) {
 	return s.rows.row(int(s.entries[s.position-1].row)), true
 }
 
-func (s *sorter) startMerge() {
+func (s *sorter) endMerge() {
+	for _, reader := range s.merge {
+		reader.close()
+	}
 	s.merge = nil
 	s.merged = false
-	for i, run := range s.runs {
-		reader := &runReader{cursor: run.cursor(), order: i}
+}
+
+func (s *sorter) startMerge(runs []*spool) {
+	s.endMerge()
+	for i, run := range runs {
+		reader := &runReader{order: i}
+		reader.open(run)
 		reader.advance()
 		s.merge = append(s.merge, reader)
 	}
@@ -189,7 +222,7 @@ func (s *sorter) nextMerged() ([]types.Value, bool) {
 		s.merge[0].advance()
 		heap.Fix(&s.merge, 0)
 	default:
-		heap.Pop(&s.merge)
+		heap.Pop(&s.merge).(*runReader).close()
 	}
 	if len(s.merge) == 0 {
 		return nil, false
@@ -202,6 +235,12 @@ type runReader struct {
 	order int // of the run, which breaks ties
 	row   []types.Value
 	key   string
+}
+
+func (r *runReader) close() {
+	r.cursor.close()
+	r.row = nil
+	r.key = ""
 }
 
 func (r *runReader) advance() {

@@ -11,8 +11,12 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// pageBytes is about how much memory the rows of one page of a spool take.
-const pageBytes = 32 << 10
+const (
+	// pageBytes is about how much memory the rows of one page of a spool take.
+	pageBytes = 16 << 10
+	// pageEntryBytes is what a page on disk takes in its spool's list.
+	pageEntryBytes = 96
+)
 
 // tempFile is where one operator spills. It is made when first written to.
 type tempFile struct {
@@ -22,25 +26,39 @@ type tempFile struct {
 	buffer []byte
 	// records holds the values whose column's type is not enough to decode them: see
 	// types.Type.HasOpenRecord. The file has their positions in this list.
-	records     []types.Value
-	recordBytes int
+	records []types.Value
+	memory  holding // for the buffer, the records and the lists of pages
 }
 
 // extent is a piece of a tempFile.
 type extent struct{ offset, size int64 }
 
 func (m *machine) newTempFile() *tempFile {
-	f := &tempFile{m: m}
+	f := m.tempFile()
 	m.atEnd(f.discard)
 	return f
 }
 
-func (f *tempFile) write(values []types.Value, columns []*types.Type) extent {
+// tempFile returns a file that its owner discards.
+func (m *machine) tempFile() *tempFile { return &tempFile{m: m, memory: m.holding("spilling to disk")} }
+
+// dropLargeBuffer keeps the buffer within what the file has reserved for it.
+func (f *tempFile) dropLargeBuffer() {
+	if cap(f.buffer) > 2*pageBytes {
+		f.buffer = nil
+	}
+}
+
+// write appends rows that take so many bytes in memory.
+func (f *tempFile) write(values []types.Value, columns []*types.Type, bytes int) extent {
 	if f.file == nil {
+		f.memory.grow(pageBytes)
 		file, err := f.m.env.Scratch.Create("spill")
 		checkIO(err)
 		f.file = file
 	}
+	copies := oversize(bytes) * types.BufferCopies
+	f.memory.grow(pageEntryBytes + copies)
 	f.buffer = f.buffer[:0]
 	for i, v := range values {
 		if isContainer(v) && columns[i%len(columns)].HasOpenRecord() {
@@ -58,15 +76,19 @@ func (f *tempFile) write(values []types.Value, columns []*types.Type) extent {
 	}
 	_, err := f.file.Write(f.buffer)
 	checkIO(err)
+	f.dropLargeBuffer()
+	f.memory.grow(-copies)
 	return e
 }
+
+// oversize returns by how much a large row has taken a page past its usual size.
+func oversize(bytes int) int { return max(bytes-2*pageBytes, 0) }
 
 func isContainer(v types.Value) bool { return v.Kind() == types.KindRow || v.Kind() == types.KindArray }
 
 func (f *tempFile) keepRecord(v types.Value) (position types.Value) {
 	f.records = append(f.records, v)
-	f.recordBytes += v.Size()
-	f.m.checkUnspillable(f.recordBytes, "The values of type record")
+	f.memory.grow(v.Size() + types.ValueBytes)
 	return types.NewInt(int64(len(f.records) - 1))
 }
 
@@ -86,6 +108,7 @@ func (f *tempFile) read(values []types.Value, e extent, columns []*types.Type) [
 			values = append(values, v)
 		}
 	}
+	f.dropLargeBuffer()
 	return values
 }
 
@@ -93,7 +116,8 @@ func (f *tempFile) discard() {
 	if f.file != nil {
 		_ = f.file.Close() // nothing in it is wanted any more
 		f.m.spilledBytes -= f.size
-		*f = tempFile{m: f.m}
+		f.memory.free()
+		*f = tempFile{m: f.m, memory: f.memory}
 	}
 }
 
@@ -111,8 +135,10 @@ func checkIO(err error) {
 type spool struct {
 	file    *tempFile
 	columns []*types.Type
-	// onDisk is set if even the first pages are to be spilled.
-	onDisk bool
+	// area holds the first pages and the tail. If it is nil, all pages are spilled, and the owner pays for the tail.
+	area *workArea
+	// pageBytes is the size at which the tail becomes a page.
+	pageBytes int
 
 	pages []page
 	// tail holds the rows after the last page.
@@ -126,11 +152,12 @@ type page struct {
 	first, end int
 	values     []types.Value
 	stored     extent
+	bytes      int // that its values take in memory
 }
 
 // newSpool returns a spool with a file of its own.
 func (m *machine) newSpool(columns []*types.Type) *spool {
-	s := &spool{file: &tempFile{m: m}, columns: columns}
+	s := &spool{file: m.tempFile(), columns: columns, area: new(m.workArea("a list of rows")), pageBytes: pageBytes}
 	m.atEnd(s.reset)
 	return s
 }
@@ -139,15 +166,17 @@ func (s *spool) add(row []types.Value) {
 	s.tail = append(s.tail, row...)
 	s.len++
 	s.tailBytes += sizeOf(row)
-	if s.tailBytes >= pageBytes {
+	if s.tailBytes >= s.pageBytes || s.area != nil && !s.area.fits(s.bytes+s.tailBytes) {
 		s.endPage()
 	}
 }
 
 func (s *spool) endPage() {
-	p := page{first: s.tailFirst, end: s.len}
-	if s.onDisk || s.bytes > s.file.m.budget() {
-		p.stored = s.file.write(s.tail, s.columns)
+	p := page{first: s.tailFirst, end: s.len, bytes: s.tailBytes}
+	// A page stays in memory only if that leaves room for the next tail.
+	if s.area == nil || !s.area.fits(s.bytes+s.tailBytes+s.pageBytes) {
+		p.stored = s.file.write(s.tail, s.columns, s.tailBytes)
+		clear(s.tail)
 		s.tail = s.tail[:0]
 	} else {
 		p.values = s.tail
@@ -170,6 +199,7 @@ func (s *spool) seal() {
 // reset empties a spool that has a file of its own. Its cursors become invalid.
 func (s *spool) reset() {
 	s.file.discard()
+	s.area.free()
 	s.tail = emptied(s.tail, 24)
 	s.pages = nil
 	s.tailFirst = 0
@@ -184,9 +214,22 @@ type cursor struct {
 	position int // of the row that next returns
 	page     page
 	buffer   []types.Value
+	memory   holding // for the buffer
 }
 
-func (s *spool) cursor() cursor { return cursor{spool: s} }
+// open starts at the first row of a spool.
+func (c *cursor) open(s *spool) {
+	c.close()
+	c.spool = s
+	if c.memory.m == nil {
+		c.memory = s.file.m.holding("reading spilled rows")
+	}
+}
+
+func (c *cursor) close() {
+	c.memory.free()
+	*c = cursor{memory: c.memory}
+}
 
 func (c *cursor) more() bool { return c.position < c.spool.len }
 
@@ -206,7 +249,10 @@ func (c *cursor) at(i int) []types.Value {
 	if i < c.page.first || i >= c.page.end {
 		c.page = s.pages[sort.Search(len(s.pages), func(p int) bool { return s.pages[p].end > i })]
 		if c.page.values == nil {
+			clear(c.buffer)
+			c.memory.resize(c.page.bytes + oversize(c.page.bytes))
 			c.buffer = s.file.read(c.buffer[:0], c.page.stored, s.columns)
+			c.memory.resize(c.page.bytes)
 			c.page.values = c.buffer
 		}
 	}

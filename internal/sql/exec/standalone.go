@@ -27,7 +27,11 @@ func CompileScalar(env *Env, s *bind.Scalar) table.Eval {
 			return Evaluate(ctx, env, s, row)
 		}
 		running = true
-		defer func() { running = false }()
+		defer func() {
+			running = false
+			clear(registers)
+			c.freeHoldings()
+		}()
 		defer sqlerr.Catch(&err)
 		c.runUnder(ctx)
 		for _, slot := range s.Slots {

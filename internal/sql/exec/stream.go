@@ -149,6 +149,8 @@ type setCall struct {
 	columns layout
 	row     []types.Value
 	rows    builtin.Rows // nil once exhausted
+	// working pays for what the function holds while its rows are read, and current for the last of them.
+	working, current holding
 }
 
 func (c *compiler) projectSet(n *plan.Node, op *bind.ProjectSet, needed bind.ColumnSet) operator {
@@ -165,7 +167,9 @@ func (c *compiler) projectSet(n *plan.Node, op *bind.ProjectSet, needed bind.Col
 			compiled.args = []expr{c.expr(e)}
 		}
 		compiled.values = make([]types.Value, len(compiled.args))
-		c.atEnd(func() { compiled.rows = nil })
+		compiled.working = c.holding("a set-returning function")
+		compiled.current = c.holding(aValue)
+		c.atEnd(compiled.close)
 		o.calls = append(o.calls, compiled)
 	}
 	return o
@@ -201,10 +205,12 @@ func (o *projectSet) Next() bool {
 }
 
 func (s *setCall) start(m *machine) {
+	s.close()
 	getAll(s.args, s.values)
-	s.rows = nil
 	if s.call != nil && (!s.call.Func.Strict || !slices.ContainsFunc(s.values, types.Value.IsNull)) {
+		check(s.call.Reserve(m.env.Values, s.values))
 		s.rows = must(s.call.Func.Set(m.env.Values, s.call, s.values))
+		s.working.takeOver(m.env.Working.Bytes())
 		if s.call.Func.Volatility == builtin.Volatile {
 			m.newEpoch()
 		}
@@ -217,11 +223,24 @@ func (s *setCall) next(number int64) bool {
 	case s.call == nil && number == 0:
 		s.columns.restore(s.values)
 	case s.rows != nil && must(s.rows.Next(s.row)):
+		if s.current.bytes() > 0 || slices.ContainsFunc(s.row, mayBeLarge) {
+			s.current.takeOver(sizeOf(s.row))
+		}
 		s.columns.restore(s.row)
 	default:
-		s.rows = nil
+		s.close()
 		s.columns.setNull()
 		return false
 	}
 	return true
+}
+
+func mayBeLarge(v types.Value) bool { return !v.IsSmall() }
+
+func (s *setCall) close() {
+	if s.rows != nil {
+		s.rows.Close()
+		s.rows = nil
+	}
+	s.working.free()
 }

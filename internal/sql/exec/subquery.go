@@ -46,6 +46,8 @@ func (c *compiler) runQuery(e *bind.Expr, rows operator) func() types.Value {
 	register := &c.registers[column]
 	if e.Kind == bind.ArrayQuery {
 		nested := c.columns[column].Type.Base().IsArray()
+		m := c.machine
+		result := c.holding("an array of a subquery's rows")
 		return func() types.Value {
 			var members []types.Value
 			size := 0
@@ -53,16 +55,18 @@ func (c *compiler) runQuery(e *bind.Expr, rows operator) func() types.Value {
 				members = append(members, *register)
 				size = size + register.Size()
 				check(types.CheckSize(int64(size)))
+				result.resize(size + cap(members)*types.ValueBytes)
 			}
-			return newArray(members, nested)
+			return result.keep(m.newArray(members, nested))
 		}
 	}
+	result := c.holding(aValue) // The operators that paid for it have let it go.
 	return func() types.Value {
 		rows.Open()
 		if !rows.Next() {
 			return types.Null
 		}
-		v := *register
+		v := result.keep(*register)
 		if rows.Next() {
 			fail(sqlerr.New(sqlerr.CardinalityViolation, "more than one row returned by a subquery used as an expression"))
 		}
@@ -122,12 +126,14 @@ func (c *compiler) anyQuery(e *bind.Expr) func() types.Value {
 func (c *compiler) hashedSearch(rows operator, outer, inner []expr, search func() types.Value) func() types.Value {
 	m := c.machine
 	keys := make([]types.Value, len(outer))
+	memory := m.holding("the set of a subquery's rows")
 	hashed := oncePerRun(m, func() *valueSet {
 		set := newValueSet(len(keys))
 		for rows.Open(); rows.Next(); {
 			getAll(inner, keys)
 			set.add(keys)
-			if set.bytes > unspillableFactor*m.budget() {
+			if memory.open(set.bytes).Resize(m.ctx, set.bytes) != nil { // A cancel comes again at the next poll.
+				memory.free()
 				return nil
 			}
 		}

@@ -76,7 +76,7 @@ func (o *window) Open() {
 	o.state = unopened
 	o.partitionBy.started = false
 	o.rows.reset()
-	o.reader = o.rows.cursor()
+	o.reader.open(o.rows)
 	o.input.Open()
 }
 
@@ -114,8 +114,8 @@ func (o *window) loadPartition() bool {
 	for same := true; same; same = o.read() {
 		o.rows.add(o.ahead)
 	}
-	o.reader = o.rows.cursor()
-	o.peerFinder = o.rows.cursor()
+	o.reader.open(o.rows)
+	o.peerFinder.open(o.rows)
 	o.peersEnd = 0
 	for _, f := range o.functions {
 		if f.start != nil {

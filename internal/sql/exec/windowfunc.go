@@ -73,7 +73,7 @@ func ntile(w *window, arg int) windowFunction {
 func shifted(w *window, args, count, direction int) windowFunction {
 	var reader cursor
 	return windowFunction{
-		start: func() { reader = w.rows.cursor() },
+		start: func() { reader.open(w.rows) },
 		value: func() types.Value {
 			distance := types.NewInt(1)
 			if count > 1 {
@@ -97,7 +97,7 @@ func valueInFrame(f *frame, function builtin.WindowFunction, args int) windowFun
 	return windowFunction{
 		start: func() {
 			f.reset()
-			reader = f.w.rows.cursor()
+			reader.open(f.w.rows)
 		},
 		value: func() types.Value {
 			ranges := f.find()
@@ -141,18 +141,20 @@ type windowAggregate struct {
 	covered     rowRange
 	result      types.Value
 	head, tail  cursor
+	memory      holding // for the accumulator and the result
 }
 
 func (c *compiler) windowAggregate(w *window, op *bind.Window, call bind.WindowCall, args int) windowFunction {
 	a := &windowAggregate{frame: c.frame(w, op, call.Frame), call: call.Call, args: args, count: len(call.Args), filter: -1}
+	a.memory = c.holding(anAggregate)
 	if call.Filter != nil {
 		a.filter = c.store(w, call.Filter)
 	}
 	forget := func() {
 		a.accumulator = nil
 		a.result = types.Null
-		a.head = w.rows.cursor()
-		a.tail = w.rows.cursor()
+		a.head.open(w.rows)
+		a.tail.open(w.rows)
 	}
 	c.atEnd(forget)
 	return windowFunction{value: a.value, start: func() {
@@ -176,7 +178,7 @@ func (a *windowAggregate) value() types.Value {
 	case a.dropUpTo(ranges[0]):
 		a.add(rowRange{a.covered.end, ranges[0].end})
 		a.covered = ranges[0]
-		a.result = must(a.accumulator.Result())
+		a.finish()
 		return a.result
 	}
 	a.accumulator = a.call.Func.Aggregate(a.frame.w.m.env.Values, a.call)
@@ -186,17 +188,23 @@ func (a *windowAggregate) value() types.Value {
 	for _, a.covered = range ranges {
 		a.add(a.covered)
 	}
-	a.result = must(a.accumulator.Result())
+	a.finish()
 	if len(ranges) != 1 {
 		a.accumulator = nil
 	}
 	return a.result
 }
 
+func (a *windowAggregate) finish() {
+	a.result = must(a.accumulator.Result())
+	a.memory.takeOver(builtin.StateBytes(a.accumulator) + a.result.Size())
+}
+
 func (a *windowAggregate) add(s rowRange) {
 	for i := s.start; i < s.end; i++ {
 		if args, counts := a.argsOf(a.head.at(i)); counts {
 			check(a.accumulator.Add(args))
+			a.memory.takeOver(builtin.StateBytes(a.accumulator))
 		}
 	}
 }

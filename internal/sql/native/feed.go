@@ -106,7 +106,6 @@ func (f *feed) Next(out []types.Value) (bool, error) {
 		switch {
 		case errors.Is(err, errCaughtUp):
 			if more, err := f.wait(ctx); !more {
-				f.reader.Release()
 				return false, err
 			}
 		case err != nil:
@@ -119,6 +118,8 @@ func (f *feed) Next(out []types.Value) (bool, error) {
 	}
 	return false, context.Cause(f.session.Context())
 }
+
+func (f *feed) Close() { f.reader.Release() }
 
 // wait reports whether there are more changes to look at.
 func (f *feed) wait(ctx context.Context) (bool, error) {

@@ -10,8 +10,9 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// maxFoldedBytes keeps large values out of cached plans.
-const maxFoldedBytes = 1 << 20
+// maxFoldedGrowth is by how much a folded constant may be larger than those that it was computed from.
+// So the memory of a plan follows the size of its statement.
+const maxFoldedGrowth = 512
 
 // foldConstants computes what does not depend on any row or parameter, and
 // brings conditions into the form that the planner looks for.
@@ -42,10 +43,17 @@ func (f folder) fold(e *bind.Expr) *bind.Expr {
 		}
 	}
 	env := &settingsWatch{Env: f.env}
-	if v, ok := evaluate(e, env, builtin.Immutable, constantValue); ok && !env.read && v.Size() <= maxFoldedBytes {
+	if v, ok := evaluate(e, env, builtin.Immutable, constantValue); ok && !env.read && v.Size() <= constantBytes(e.Args)+maxFoldedGrowth {
 		return bind.NewConst(e.Type, v)
 	}
 	return e
+}
+
+func constantBytes(constants []*bind.Expr) (bytes int) {
+	for _, c := range constants {
+		bytes += c.Value.Size()
+	}
+	return bytes
 }
 
 // settingsWatch notices if a function reads a setting. Some that count as immutable do, as the text

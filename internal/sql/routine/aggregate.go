@@ -57,8 +57,15 @@ func (acc *accumulator) Add(values []types.Value) (err error) {
 	default:
 		copy(acc.args[1:], values)
 		acc.args[0], err = acc.step.Eval(acc.env, acc.args)
+		clear(acc.args[1:])
 	}
 	return err
+}
+
+// Bytes counts the two calls, which each accumulator has bound for itself, and the state.
+func (acc *accumulator) Bytes() int {
+	const callsBytes = 1 << 10
+	return callsBytes + acc.args[0].Size()
 }
 
 func (acc *accumulator) Result() (types.Value, error) {

@@ -158,7 +158,7 @@ func (f *frame) replace(name string, whole typed, path []selector, v typed) (_ t
 	if err != nil {
 		return types.Null, err
 	}
-	return array.With(indexes, elem)
+	return array.With(f.session(), indexes, elem)
 }
 
 func (f *frame) replaceInJSONB(whole types.Value, indexes []expression, v typed) (types.Value, error) {

@@ -50,9 +50,8 @@ func (r *Runner) declare(f *catalog.Function) (_ *builtin.Function, err error) {
 	d.Strict = f.Strict
 	d.Volatility = volatilities[f.Volatility]
 	d.Leakproof = f.Leakproof
+	d.Memory = builtin.NoMemory
 	if f.Aggregate != nil {
-		state := types.ByOID(types.OID(f.Aggregate.State))
-		d.KeepsInput = state == nil || state.Len < 0 || state.Category == types.CategoryPseudo
 		for _, use := range f.Aggregate.Step.Uses { // An aggregate is as volatile as its step.
 			step, err := catalog.Get[*catalog.Function](r.catalog(), use.ID)
 			if err != nil {
@@ -83,27 +82,9 @@ func (r *Runner) declare(f *catalog.Function) (_ *builtin.Function, err error) {
 		if err != nil {
 			return nil, err
 		}
-		return &resultRows{done.rows, len(d.Columns) > 1}, nil
+		return &resultRows{rows: done.rows, spread: len(d.Columns) > 1}, nil
 	}
 	return d, nil
-}
-
-// resultRows yields what a set-returning function has returned.
-type resultRows struct {
-	rows   []types.Value
-	spread bool // each is a row, whose fields are the columns
-}
-
-func (r *resultRows) Next(out []types.Value) (bool, error) {
-	if len(r.rows) == 0 {
-		return false, nil
-	}
-	out[0] = r.rows[0]
-	r.rows = r.rows[1:]
-	if r.spread {
-		copy(out, fieldsOf(out[0], len(out)))
-	}
-	return true, nil
 }
 
 // call runs a routine, and returns its frame as it ended.

@@ -25,8 +25,13 @@ func (r *Runner) Check(_ context.Context, f *catalog.Function) error {
 	if trigger {
 		anyTrigger = &firing{rowType: types.Record}
 	}
-	if _, err := r.compile(f, anyTrigger); err != nil || f.Language != "sql" {
+	b, err := r.compile(f, anyTrigger)
+	if err != nil {
 		return err
+	}
+	defer b.memory.Release()
+	if f.Language != "sql" {
+		return nil
 	}
 	// Names are resolved as they will be in a call, under the routine's SET clauses.
 	return unplaced(r.host.Call(f, func() error { return r.checkSQL(f) }))

@@ -40,15 +40,22 @@ func (d *dynamic) prepare(f *frame) (statements []Prepared, args Arguments, err 
 		return nil, args, cmp.Or[error](err, sqlerr.New(sqlerr.NullValueNotAllowed, "query string argument of EXECUTE is null"))
 	}
 	args = Arguments{frame: f, version: new(f.typesVersion)}
+	args.text, err = f.reserveText(f.ctx, text.Text())
+	if err != nil {
+		return nil, args, err
+	}
 	for _, e := range d.args {
 		v, err := e(f)
+		if err == nil {
+			err = args.text.Grow(f.ctx, v.Size())
+		}
 		if err != nil {
 			return nil, args, err
 		}
 		args.Types = append(args.Types, v.typ)
 		args.Values = append(args.Values, v.Value)
 	}
-	source := Source{Dynamic: true, ForCursor: d.forCursor}
+	source := Source{Memory: args.text, Dynamic: true, ForCursor: d.forCursor}
 	source.Variables = f.addTransitionTables(&args)
 	parsed, err := syntax.Parse(text.Text())
 	for _, p := range parsed {

@@ -122,11 +122,11 @@ func (p *parser) cases() step {
 		pattern = fmt.Sprintf("$%d IN (%%s)", subject.slot+1)
 		start = func(f *frame) error {
 			v, err := operand(f)
-			if err == nil {
-				f.values[subject.slot] = v.Value
-				f.types[subject.slot] = v.typ
+			if err != nil {
+				return err
 			}
-			return err
+			f.types[subject.slot] = v.typ
+			return f.put(subject.slot, v.Value)
 		}
 	}
 	var branches []branch
@@ -304,6 +304,11 @@ func (p *parser) arrayLoop() iteration {
 			return sqlerr.New(sqlerr.NullValueNotAllowed, "FOREACH expression must not be null")
 		case !array.typ.Base().IsArray():
 			return sqlerr.New(sqlerr.DatatypeMismatch, "FOREACH expression must yield an array, not type %s", array.typ)
+		}
+		held := f.exec.Memory.Reserve(aVariable)
+		defer held.Free()
+		if err := held.Grow(f.ctx, array.Size()); err != nil {
+			return err
 		}
 		dims := array.Array().Dims
 		size := 1

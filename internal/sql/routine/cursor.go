@@ -110,6 +110,7 @@ func openInto(v *variable, source rowSource, options CursorOptions) step {
 
 func (f *frame) openCursor(source rowSource, options CursorOptions) (name string, err error) {
 	statements, args, err := source.prepare(f)
+	defer args.text.Release()
 	if err != nil {
 		return "", err
 	}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -98,13 +100,16 @@ type frame struct {
 	types  []*types.Type
 	// typesVersion is that of the catalog that types are from.
 	typesVersion catalog.Version
+	// memory pays for the frame while it runs, and paid says how much of that is for each slot's value.
+	// An argument is paid for by the caller.
+	memory memory.Reservation
+	paid   []int
 
 	resultType *types.Type
 	result     types.Value
-	rows       []types.Value // that a set-returning function has returned so far
-	rowBytes   int
-	rowCount   int64         // of the last statement
-	caught     *sqlerr.Error // the error that is being handled
+	rows       *exec.RowStore // that a set-returning function has returned so far, or nil
+	rowCount   int64          // of the last statement
+	caught     *sqlerr.Error  // the error that is being handled
 }
 
 func (r *Runner) newFrame(ctx context.Context, b *body, result *types.Type) *frame {
@@ -144,10 +149,10 @@ func (f *frame) set(v *variable, value typed) (err error) {
 		}
 	}
 	converted, err := f.convert(value, f.types[v.slot])
-	if err == nil {
-		f.values[v.slot] = converted
+	if err != nil {
+		return err
 	}
-	return err
+	return f.put(v.slot, converted)
 }
 
 // fieldsOf returns the fields of a row that may be NULL.
@@ -182,7 +187,7 @@ func (f *frame) convert(v typed, to *types.Type) (result types.Value, err error)
 	if err != nil {
 		return types.Null, err
 	}
-	return to.Fit(result, false)
+	return to.Fit(f.session(), result, false)
 }
 
 func (f *frame) convertRow(values []types.Value, from []types.Field, to *types.Type) (_ types.Value, err error) {
@@ -221,19 +226,6 @@ func (f *frame) outputValue() types.Value {
 		fields[i] = f.values[v.slot]
 	}
 	return types.NewRow(f.resultType, fields)
-}
-
-// maxResultBytes bounds what a set-returning function returns, all of which is
-// held until it ends.
-const maxResultBytes = 256 << 20
-
-func (f *frame) returnNext(v types.Value) error {
-	f.rowBytes += v.Size()
-	if f.rowBytes > maxResultBytes {
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a function may return at most %d MiB", maxResultBytes>>20)
-	}
-	f.rows = append(f.rows, v)
-	return nil
 }
 
 // asResult converts a row of a query to the routine's result type.

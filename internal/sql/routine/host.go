@@ -1,6 +1,7 @@
 package routine
 
 import (
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -50,6 +51,7 @@ func runnerOf(env builtin.Env) *Runner { return env.Session().(Caller).Routines(
 type Source struct {
 	Tree      syntax.Statement
 	Variables bind.Variables // nil if it can name none
+	Memory    *memory.Shared // pays for the tree, and for its plan
 	Dynamic   bool           // its text was computed, for EXECUTE
 	ForCursor bool           // WHERE CURRENT OF may refer to its rows
 }
@@ -69,6 +71,8 @@ type Arguments struct {
 
 	frame   *frame
 	version *catalog.Version // of the catalog that Types are from
+	// text pays for a statement whose text was computed. It is released once the statement has run.
+	text *memory.Shared
 }
 
 // RowFunc takes a row, which it may keep, and reports whether it wants more.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/exec"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -65,3 +66,36 @@ func queryMismatch() error {
 func sameFieldTypes(a, b []types.Field) bool {
 	return slices.EqualFunc(a, b, func(x, y types.Field) bool { return x.Type.Is(y.Type) })
 }
+
+// returnNext adds a row to the result of a set-returning function, all of which is stored until it ends.
+func (f *frame) returnNext(v types.Value) error {
+	if f.rows == nil {
+		f.rows = exec.NewRowStore(f.exec, []*types.Type{f.resultType})
+	}
+	return f.rows.Add([]types.Value{v})
+}
+
+// resultRows yields what a set-returning function has returned.
+type resultRows struct {
+	rows   *exec.RowStore // nil if it has returned none
+	next   int
+	spread bool // each is a row, whose fields are the columns
+}
+
+func (r *resultRows) Next(out []types.Value) (bool, error) {
+	if r.rows == nil || r.next == r.rows.Len() {
+		return false, nil
+	}
+	row, err := r.rows.At(r.next)
+	if err != nil {
+		return false, err
+	}
+	r.next++
+	out[0] = row[0]
+	if r.spread {
+		copy(out, fieldsOf(out[0], len(out)))
+	}
+	return true, nil
+}
+
+func (r *resultRows) Close() { r.rows.Close() }

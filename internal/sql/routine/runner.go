@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -59,6 +60,7 @@ type body struct {
 	conflicts conflictRule
 	mayCommit bool // whether it has COMMIT, ROLLBACK, CALL or DO
 	run       step
+	memory    *memory.Shared // with the plans of its statements
 	// resultVariable is $0, which a function in PL/pgSQL has if its result is polymorphic.
 	resultVariable *variable
 }
@@ -68,11 +70,14 @@ type step func(f *frame) error
 
 func (r *Runner) body(key bodyKey, compile func() (*body, error)) (b *body, err error) {
 	if v := r.catalog().Version(); r.bodies == nil || v != r.version {
-		r.bodies = make(map[bodyKey]*body)
+		r.forgetBodies()
 		r.version = v
 	}
 	b = r.bodies[key]
 	if b == nil {
+		if r.bodiesBytes() > maxBodiesBytes {
+			r.forgetBodies()
+		}
 		b, err = compile()
 		if err == nil {
 			r.bodies[key] = b
@@ -108,18 +113,27 @@ func (r *Runner) newScope(f *catalog.Function, trigger *firing) (*scope, error) 
 	return s, nil
 }
 
+// compile returns a body whose memory the caller must release.
 func (r *Runner) compile(f *catalog.Function, trigger *firing) (*body, error) {
 	s, err := r.newScope(f, trigger)
 	if err != nil {
 		return nil, err
 	}
 	b := s.body
+	b.memory, err = r.reserveText(r.session().Context(), f.Body)
+	if err != nil {
+		return nil, err
+	}
 	if f.Language == "sql" {
 		b.run, err = compileSQL(s, f)
 	} else {
 		b.run, err = compilePLpgSQL(r, s, f.Body)
 	}
-	return b, unplaced(err)
+	if err != nil {
+		b.memory.Release()
+		return nil, unplaced(err)
+	}
+	return b, nil
 }
 
 // unplaced takes from an error its position, which is not in the client's text.
@@ -146,17 +160,32 @@ func (r *Runner) Do(ctx context.Context, s *syntax.Do) error {
 	if err != nil {
 		return err
 	}
+	defer b.memory.Release()
 	return r.run(r.newFrame(ctx, b, types.Void))
 }
 
-// run runs a frame's body to its end.
+// run runs a frame's body to its end. If it succeeds, the caller takes over the rows of the frame.
 func (r *Runner) run(f *frame) error {
+	succeeded := false
+	f.body.memory.Retain()
+	f.memory = r.exec.Memory.Reserve(aVariable)
+	defer func() {
+		f.body.memory.Release()
+		f.memory.Free()
+		if !succeeded {
+			f.rows.Close()
+		}
+	}()
+	if err := f.memory.Grow(f.ctx, len(f.values)*slotBytes); err != nil {
+		return err
+	}
 	err := r.host.Call(f.body.function, func() error {
 		if err := f.body.run(f); !errors.Is(err, errReturn) {
 			return err
 		}
 		return nil
 	})
+	succeeded = err == nil
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok && e.Where == "" {
 		e.Where = f.body.context()
 	}

@@ -59,7 +59,7 @@ type rowSource interface {
 
 func (s *statement) prepare(f *frame) ([]Prepared, Arguments, error) {
 	if s.prepared == nil {
-		s.prepared = []Prepared{f.host.Prepare(Source{Tree: s.tree, Variables: s.scope, ForCursor: s.forCursor})}
+		s.prepared = []Prepared{f.host.Prepare(Source{Tree: s.tree, Variables: s.scope, Memory: s.scope.body.memory, ForCursor: s.forCursor})}
 	}
 	return s.prepared, Arguments{Types: f.types, Values: f.values, frame: f, version: &f.typesVersion}, nil
 }
@@ -67,6 +67,7 @@ func (s *statement) prepare(f *frame) ([]Prepared, Arguments, error) {
 // query runs SQL, and gives its rows to each, unless that is nil.
 func (f *frame) query(source rowSource, each func(row typed) error) (o Outcome, err error) {
 	statements, args, err := source.prepare(f)
+	defer args.text.Release()
 	if err != nil {
 		return o, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/pgwire"
 	"github.com/quoratedb/quorate/internal/replica"
 	"github.com/quoratedb/quorate/internal/sql"
@@ -21,6 +22,13 @@ import (
 func Start(tb testing.TB) string {
 	tb.Helper()
 	return Serve(tb, testcluster.Single(tb), pgwire.Options{})
+}
+
+// StartWithBudget is Start for a member with the given memory budget. It also returns that member's pool.
+func StartWithBudget(tb testing.TB, bytes int64) (url string, pool *memory.Pool) {
+	tb.Helper()
+	members, _ := testcluster.Start(tb, 1, func(*replica.Replica) {}, func(o *replica.Options) { o.MemoryBytes = bytes })
+	return Serve(tb, members[0], pgwire.Options{}), members[0].Node.Memory()
 }
 
 // Serve is Start for a given member and options.

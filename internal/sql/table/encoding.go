@@ -96,6 +96,21 @@ func (d decoder) values(src []byte, row []types.Value) (err error) {
 	return nil
 }
 
+// memory returns what the wanted ones of some stored values take once they are decoded.
+func (d decoder) memory(src []byte) (bytes int) {
+	for _, f := range d {
+		rest, err := types.SkipValue(src)
+		if err != nil {
+			break
+		}
+		if f.column != nil {
+			bytes += types.DecodeMemory(src[:len(src)-len(rest)])
+		}
+		src = rest
+	}
+	return bytes
+}
+
 // Span returns the range of keys in one of a table's spans.
 func Span(t *catalog.Table, storage catalog.ID) (start, end []byte) {
 	return catalog.AppendSpan(nil, t.Database, storage), catalog.AppendSpan(nil, t.Database, storage+1)

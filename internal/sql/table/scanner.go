@@ -14,6 +14,10 @@ import (
 //
 // It reads only the rows that a table stores itself. A partitioned table has none.
 type Scanner struct {
+	// Reserve, unless it is nil, is told what a large row will take before it is decoded, and 0 once it is gone.
+	Reserve  func(bytes int) error
+	reserved int
+
 	table   *catalog.Table
 	index   *catalog.Index // nil for the order in which the rows are stored
 	cursor  indexam.Cursor
@@ -60,6 +64,9 @@ func (s *Scanner) Next(row []types.Value) (bool, error) {
 		return false, err
 	}
 	if s.covered {
+		if err := s.reserve(s.decoder, s.match.Covered, 0); err != nil {
+			return false, err
+		}
 		return true, s.decoder.values(s.match.Covered, row)
 	}
 	if s.match.Row == nil {
@@ -67,7 +74,22 @@ func (s *Scanner) Next(row []types.Value) (bool, error) {
 			return false, err
 		}
 	}
+	if err := s.reserve(s.decoder, s.match.Row[min(len(s.match.Row), 1):], 0); err != nil {
+		return false, err
+	}
 	return true, s.decoder.row(s.match.Row, row)
+}
+
+// reserve is called before stored values are decoded, with what the row has reserved so far.
+func (s *Scanner) reserve(d decoder, stored []byte, reserved int) error {
+	if len(stored) < types.LargeBytes && s.reserved == 0 || s.Reserve == nil {
+		return nil
+	}
+	s.reserved = max(reserved, len(stored)) + d.memory(stored) // The store holds the row too, while it is current.
+	if s.reserved < types.LargeBytes {
+		s.reserved = 0
+	}
+	return s.Reserve(s.reserved)
 }
 
 // fetch reads the row that the current entry points at.
@@ -84,7 +106,12 @@ func (s *Scanner) fetch() error {
 // first see whether it wants the row at all. The scanner's index must yield whole rows.
 func (s *Scanner) LateDecoder(needed, places []int) func(row []types.Value) error {
 	d := newMappedDecoder(s.table, s.table.AllSlots(), needed, places)
-	return func(row []types.Value) error { return d.row(s.match.Row, row) }
+	return func(row []types.Value) error {
+		if err := s.reserve(d, s.match.Row[1:], s.reserved); err != nil {
+			return err
+		}
+		return d.row(s.match.Row, row)
+	}
 }
 
 // Key returns the key of the current row, which is valid until the next call of Next.
@@ -94,6 +121,7 @@ func (s *Scanner) Key() []byte { return s.match.RowKey }
 func (s *Scanner) Close() {
 	s.cursor.Close()
 	s.reader = nil
+	s.reserved = 0
 	s.match = indexam.Match{}
 }
 

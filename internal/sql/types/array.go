@@ -59,7 +59,7 @@ func tooManyDims() error {
 }
 
 // Stack joins arrays of one shape into an array with one more dimension.
-func Stack(subarrays []Value) (Value, error) {
+func Stack(env Env, subarrays []Value) (Value, error) {
 	var dims []Dim
 	var elems []Value
 	for i, v := range subarrays {
@@ -71,6 +71,9 @@ func Stack(subarrays []Value) (Value, error) {
 			return Null, sqlerr.New(sqlerr.ArraySubscriptError, "multidimensional arrays must have array expressions with matching dimensions")
 		}
 		if err := CheckArraySize(len(elems) + len(sub.Elems)); err != nil {
+			return Null, err
+		}
+		if err := env.Reserve(2 * ValueBytes * (len(elems) + len(sub.Elems))); err != nil {
 			return Null, err
 		}
 		dims = sub.Dims
@@ -136,8 +139,11 @@ func (a *Array) Slice(bounds []Bounds) Value {
 
 // With returns a copy of a with one element replaced. An array of one
 // dimension grows to reach the subscript.
-func (a *Array) With(subscripts []int, v Value) (Value, error) {
+func (a *Array) With(env Env, subscripts []int, v Value) (Value, error) {
 	if i, ok := a.offset(subscripts); ok {
+		if err := env.Reserve(len(a.Elems) * ValueBytes); err != nil {
+			return Null, err
+		}
 		elems := slices.Clone(a.Elems)
 		elems[i] = v
 		return NewArray(&Array{Dims: a.Dims, Elems: elems}), nil
@@ -160,6 +166,9 @@ func (a *Array) With(subscripts []int, v Value) (Value, error) {
 	lower := min(dim.Lower, at)
 	upper := max(dim.Upper(), at)
 	if err := CheckArraySize(upper - lower + 1); err != nil {
+		return Null, err
+	}
+	if err := env.Reserve((upper - lower + 1) * ValueBytes); err != nil {
 		return Null, err
 	}
 	elems := make([]Value, upper-lower+1)

@@ -1,6 +1,7 @@
 package types
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -25,6 +26,7 @@ type arrayParser struct {
 	rest  string
 	lens  []int // of each dimension; 0 until its first list has closed
 	elems []Value
+	tally Tally
 }
 
 func parseArray(t *Type, env Env, s string) (Value, error) {
@@ -132,7 +134,7 @@ func (p *arrayParser) unexpected() error {
 	if p.rest == "" {
 		return p.malformed("Unexpected end of input.")
 	}
-	return p.malformed(fmt.Sprintf(`Unexpected "%c" character.`, []rune(p.rest)[0]))
+	return p.malformed(fmt.Sprintf(`Unexpected "%c" character.`, []rune(p.rest[:CharOffset(p.rest, 1)])[0]))
 }
 
 func (p *arrayParser) element() error {
@@ -168,7 +170,7 @@ func (p *arrayParser) element() error {
 		return err
 	}
 	p.elems = append(p.elems, v)
-	return CheckArraySize(len(p.elems))
+	return cmp.Or(CheckArraySize(len(p.elems)), p.tally.Add(p.env, v))
 }
 
 func appendArray(t *Type, env Env, dst []byte, v Value) []byte {
@@ -205,7 +207,7 @@ func appendSubarray(elem *Type, env Env, dst []byte, dims []Dim, elems []Value) 
 			if s == "" || strings.ContainsAny(s, `{},"\`+whitespace) || strings.EqualFold(s, "null") {
 				s = `"` + arrayEscaper.Replace(s) + `"`
 			}
-			dst = Bounded(append(dst, s...))
+			dst = Bounded(env, append(dst, s...))
 		}
 	}
 	return append(dst, '}')
@@ -215,12 +217,16 @@ var arrayEscaper = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
 
 func parseVector(t *Type, env Env, s string) (Value, error) {
 	var elems []Value
+	var tally Tally
 	for field := range strings.FieldsSeq(s) {
 		v, err := t.Elem.Parse(env, field)
 		if err != nil {
 			return Null, err
 		}
 		elems = append(elems, v)
+		if err := tally.Add(env, v); err != nil {
+			return Null, err
+		}
 	}
 	return NewListFrom(0, elems), nil
 }
@@ -288,10 +294,17 @@ func parseArrayBinary(t *Type, env Env, src []byte) (Value, error) {
 	if err := CheckArraySize(count); err != nil {
 		return Null, err
 	}
+	if err := env.Reserve(count * ValueBytes); err != nil {
+		return Null, err
+	}
 	a.Elems = make([]Value, count)
+	var tally Tally
 	for i := range a.Elems {
 		var err error
 		if a.Elems[i], err = r.value(t.Elem, env); err != nil {
+			return Null, err
+		}
+		if err := tally.Add(env, a.Elems[i]); err != nil {
 			return Null, err
 		}
 	}
@@ -312,7 +325,7 @@ func appendArrayBinary(t *Type, env Env, dst []byte, v Value) []byte {
 		dst = appendWords(dst, dim.Len, dim.Lower)
 	}
 	for _, elem := range a.Elems {
-		dst = Bounded(t.Elem.AppendCounted(env, dst, elem, true))
+		dst = Bounded(env, t.Elem.AppendCounted(env, dst, elem, true))
 	}
 	return dst
 }

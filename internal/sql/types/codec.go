@@ -22,6 +22,9 @@ type Env interface {
 	LookupObject(reg *Type, name string) (OID, error)
 	// ObjectName is the inverse of LookupObject.
 	ObjectName(reg *Type, oid OID) (string, bool)
+	// Reserve is called before a value is made that takes so many bytes in all, with the work on it. They
+	// are the session's until the value is complete. It may wait, and fails if they do not fit in memory.
+	Reserve(bytes int) error
 	// CheckDomain refuses a value, which may be NULL, that breaks a constraint of a domain.
 	CheckDomain(domain *Type, v Value) error
 	// Task is what a long loop polls. It may be nil.
@@ -38,6 +41,7 @@ func (defaultEnv) Location() *time.Location             { return time.UTC }
 func (defaultEnv) TransactionTime() time.Time           { return time.Now() }
 func (defaultEnv) Setting(string) (string, bool)        { return "", false }
 func (defaultEnv) ObjectName(*Type, OID) (string, bool) { return "", false }
+func (defaultEnv) Reserve(int) error                    { return nil }
 func (defaultEnv) CheckDomain(domain *Type, _ Value) error {
 	return sqlerr.Unsupported("a value of the domain %s here", domain)
 }
@@ -69,7 +73,7 @@ func (t *Type) Constrain(env Env, v Value) (Value, error) {
 
 // accept turns what a codec has read into a value of t.
 func (t *Type) accept(env Env, v Value) (Value, error) {
-	v, err := t.Base().Fit(v, false)
+	v, err := t.Base().Fit(env, v, false)
 	if err != nil {
 		return Null, err
 	}
@@ -80,6 +84,11 @@ func (t *Type) accept(env Env, v Value) (Value, error) {
 // constraints. The value may alias s, which must have passed CheckText.
 func (t *Type) Parse(env Env, s string) (Value, error) {
 	base := t.Base()
+	if len(s) >= LargeBytes {
+		if err := env.Reserve(base.ParseMemory(s)); err != nil {
+			return Null, err
+		}
+	}
 	v, err := base.codec.parse(base, env, s)
 	if err != nil {
 		return Null, err
@@ -96,6 +105,9 @@ func (t *Type) ParseBinary(env Env, src []byte) (Value, error) {
 	if base.Len > 0 && len(src) != int(base.Len) {
 		return Null, base.invalidBinary()
 	}
+	if err := reserveCopy(env, src); err != nil {
+		return Null, err
+	}
 	v, err := base.codec.parseBinary(base, env, src)
 	if err != nil {
 		return Null, err
@@ -110,6 +122,9 @@ func (t *Type) ParseBytes(env Env, src []byte) (Value, error) {
 			return NewInt(n), nil // without a copy on the heap
 		}
 	}
+	if err := reserveCopy(env, src); err != nil {
+		return Null, err
+	}
 	s := string(src)
 	if err := CheckText(s); err != nil {
 		return Null, err
@@ -120,6 +135,9 @@ func (t *Type) ParseBytes(env Env, src []byte) (Value, error) {
 // AppendText appends the text form of v, which must not be NULL.
 func (t *Type) AppendText(env Env, dst []byte, v Value) []byte {
 	t = t.Base()
+	if !v.IsSmall() {
+		t.reserveForm(env, dst, v)
+	}
 	return t.codec.appendText(t, env, dst, v)
 }
 
@@ -134,6 +152,9 @@ func (t *Type) Text(env Env, v Value) string {
 // AppendBinary appends the binary form of v, which must not be NULL.
 func (t *Type) AppendBinary(env Env, dst []byte, v Value) []byte {
 	t = t.Base()
+	if !v.IsSmall() {
+		t.reserveForm(env, dst, v)
+	}
 	if t.codec.appendBinary == nil {
 		return t.codec.appendText(t, env, dst, v)
 	}

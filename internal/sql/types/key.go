@@ -106,7 +106,7 @@ func sortableBytes(v Value) []byte {
 	}
 	var dst []byte
 	for _, member := range v.members() {
-		dst = Bounded(AppendKey(dst, member, Order{}))
+		dst = checkedForm(AppendKey(dst, member, Order{}))
 	}
 	if v.kind == KindArray {
 		dst = append(dst, keyTerminator) // below any element, so a prefix sorts first

@@ -172,13 +172,18 @@ func (t *Type) modifierText() string {
 
 // Fit makes v satisfy the modifier of t, by rounding or padding it. A string
 // that is too long is cut by an explicit cast, and is otherwise an error.
-func (t *Type) Fit(v Value, explicit bool) (Value, error) {
+func (t *Type) Fit(env Env, v Value, explicit bool) (Value, error) {
+	if bytes := t.fitMemory(v); bytes >= LargeBytes {
+		if err := env.Reserve(bytes); err != nil {
+			return Null, err
+		}
+	}
 	t = t.Base()
 	switch {
 	case t.Mod == NoMod || v.IsNull():
 		return v, nil
 	case t.IsArray():
-		return v.Array().Map(func(elem Value) (Value, error) { return t.Elem.Fit(elem, explicit) })
+		return v.Array().Map(func(elem Value) (Value, error) { return t.Elem.Fit(env, elem, explicit) })
 	case t.Category == CategoryString:
 		return t.fitString(v.Text(), explicit)
 	case t.Category == CategoryBits:

@@ -89,7 +89,7 @@ func appendRow(_ *Type, env Env, dst []byte, v Value) []byte {
 		if s == "" || strings.ContainsAny(s, `(),"\`+whitespace) {
 			s = `"` + rowEscaper.Replace(s) + `"`
 		}
-		dst = Bounded(append(dst, s...))
+		dst = Bounded(env, append(dst, s...))
 	}
 	return append(dst, ')')
 }
@@ -123,7 +123,7 @@ func appendRowBinary(_ *Type, env Env, dst []byte, v Value) []byte {
 	dst = appendWords(dst, len(row.Fields))
 	for i, field := range row.Fields {
 		t := row.Type.memberType(i)
-		dst = Bounded(t.AppendCounted(env, appendWords(dst, int(t.OID)), field, true))
+		dst = Bounded(env, t.AppendCounted(env, appendWords(dst, int(t.OID)), field, true))
 	}
 	return dst
 }

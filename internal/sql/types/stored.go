@@ -59,7 +59,7 @@ func AppendValue(dst []byte, v Value) []byte {
 		fallthrough
 	case KindRow:
 		for _, member := range v.members() {
-			body = Bounded(AppendValue(body, member))
+			body = checkedForm(AppendValue(body, member))
 		}
 	}
 	return append(binary.AppendUvarint(append(dst, tag), uint64(len(body))), body...)

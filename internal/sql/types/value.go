@@ -183,7 +183,11 @@ func (v Value) Size() int {
 	case KindArray, KindRow:
 		size += int(unsafe.Sizeof(Array{}))
 		for _, member := range v.members() {
-			size += member.Size()
+			if member.ptr == nil {
+				size += ValueBytes
+			} else {
+				size += member.Size()
+			}
 		}
 	}
 	return size
@@ -208,11 +212,9 @@ func (v Value) members() []Value {
 // maxFormBytes bounds any form of one value. It leaves room for escapes.
 const maxFormBytes = 3 * MaxValueBytes
 
-// Bounded returns dst, to which the members of an array or a row are being
-// written. Members can share memory, so a small value can have a form that would
-// fill the machine. Past a limit Bounded panics with a *sqlerr.Error, which the
-// session reports as the error of its statement.
-func Bounded(dst []byte) []byte {
+// checkedForm returns dst, to which the members of an array or a row are being written. Past a limit
+// it panics with a *sqlerr.Error, which the session reports as the error of its statement.
+func checkedForm(dst []byte) []byte {
 	if len(dst) > maxFormBytes {
 		panic(CheckSize(int64(len(dst))))
 	}

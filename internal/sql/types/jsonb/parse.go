@@ -1,6 +1,7 @@
 package jsonb
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -48,20 +49,24 @@ func RawKind(text string) Kind {
 	return Number
 }
 
-// RawParts splits valid JSON text into its elements or members, in order.
-func RawParts(text string) ([]RawPart, error) {
-	var parts []RawPart
-	p := parser{rest: text, topLevel: &parts}
-	_, err := p.document()
-	return parts, err
+// errEnough stops the parser once no more parts are wanted.
+var errEnough = errors.New("no more parts are wanted")
+
+// EachRawPart visits the elements or members of valid JSON text, in order.
+func EachRawPart(text string, visit func(RawPart) (more bool)) error {
+	p := parser{rest: text, topLevel: visit}
+	if _, err := p.document(); !errors.Is(err, errEnough) {
+		return err
+	}
+	return nil
 }
 
 const space = " \t\r\n"
 
 type parser struct {
 	rest     string
-	build    bool       // whether to make a Doc, or only check
-	topLevel *[]RawPart // if set, collects the parts of the outermost container
+	build    bool               // whether to make a Doc, or only check
+	topLevel func(RawPart) bool // if set, visits the parts of the outermost container
 }
 
 func syntaxError(detail string, args ...any) error {
@@ -139,7 +144,9 @@ func (p *parser) container(kind Kind, closer string, depth int) (_ Doc, err erro
 		}
 		switch {
 		case p.topLevel != nil && depth == 0:
-			*p.topLevel = append(*p.topLevel, RawPart{m.Key, start[:len(start)-len(p.rest)]})
+			if !p.topLevel(RawPart{m.Key, start[:len(start)-len(p.rest)]}) {
+				return "", errEnough
+			}
 		case p.build && kind == Object:
 			members = append(members, m)
 		case p.build:

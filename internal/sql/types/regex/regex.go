@@ -51,7 +51,7 @@ type Regex struct {
 var compiled = memo.New(func(key string) (*Regex, error) {
 	pattern, flags, _ := strings.Cut(key, "\x00")
 	return compile(pattern, flags)
-})
+}, Memory)
 
 // Compile compiles a pattern under the option letters in flags.
 func Compile(pattern, flags string) (*Regex, error) {
