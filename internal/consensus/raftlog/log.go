@@ -2,6 +2,7 @@ package raftlog
 
 import (
 	"cmp"
+	"sort"
 	"sync"
 
 	"go.etcd.io/raft/v3"
@@ -12,9 +13,6 @@ import (
 
 // maxKeptBufferBytes is the largest record whose buffer is kept for the next one.
 const maxKeptBufferBytes = 4 << 20
-
-// minCachedBytes serves a follower that is only a little behind.
-const minCachedBytes = 2 << 20
 
 // Log is the Raft log. One goroutine, the appender, calls Append, Reset and Close. Any may call
 // the rest. After an error nothing more is appended: a failed sync is never tried again.
@@ -29,27 +27,19 @@ type Log struct {
 	segments []*segment
 	hard     HardState
 	snapshot uint64
-	// base is the entry before slots[0].
-	base  Position
-	slots []slot
-	// The last `cached` slots have their entries in memory, which take cachedBytes.
-	cached, cachedBytes int
-	// writtenBytes is the size of all the entries that this process has seen.
-	writtenBytes int64
+	index
+	cache
+	// recent holds the runs that were last read from disk, newest first. One can fill many messages,
+	// each of which would otherwise read and keep alive a copy of its own.
+	recent [2]readRun
 }
 
-type slot struct {
-	term uint64
-	location
-	// through is writtenBytes as of this entry.
-	through int64
-	entry   *raftpb.Entry
+type readRun struct {
+	run     run
+	entries []*raftpb.Entry
+	// idle is set if it has not been used since the last Truncate.
+	idle bool
 }
-
-// entryOverheadBytes is about what an entry takes in memory beside its data.
-const entryOverheadBytes = 160
-
-func entryBytes(e *raftpb.Entry) int { return len(e.GetData()) + entryOverheadBytes }
 
 // Incarnation counts the times that the log has been opened.
 func (l *Log) Incarnation() uint64 { return l.incarnation }
@@ -92,7 +82,8 @@ func (l *Log) append(hard HardState, entries []*raftpb.Entry) error {
 
 	l.mu.Lock()
 	l.hard = hard
-	l.index(entries, at, true)
+	l.index.add(entries, at)
+	l.cache.add(entries, l.options.CacheBytes)
 	last := l.last()
 	l.mu.Unlock()
 	if s.end >= l.options.SegmentBytes {
@@ -128,68 +119,18 @@ func (l *Log) roll(snapshot uint64, last Position) error {
 	if snapshot != l.snapshot {
 		l.snapshot = snapshot
 		l.restartAt(last)
+		l.cache = cache{}
 	}
 	return previous.close()
 }
 
 func (l *Log) newest() *segment { return l.segments[len(l.segments)-1] }
 
-func (l *Log) last() Position {
-	if len(l.slots) == 0 {
-		return l.base
-	}
-	return Position{l.base.Index + uint64(len(l.slots)), l.slots[len(l.slots)-1].term}
-}
-
-func (l *Log) slot(index uint64) *slot { return &l.slots[index-l.base.Index-1] }
-
-func (l *Log) restartAt(base Position) {
-	l.base = base
-	l.slots = nil
-	l.cached = 0
-	l.cachedBytes = 0
-}
-
-// index notes where entries lie. Each overrides what the log held from its index on.
-func (l *Log) index(entries []*raftpb.Entry, at location, cache bool) {
-	for _, e := range entries {
-		if e.GetIndex() <= l.base.Index {
-			// Only in recovery: what this overrides lay in a segment that has been removed.
-			l.restartAt(Position{e.GetIndex(), e.GetTerm()})
-			continue
-		}
-		for l.last().Index >= e.GetIndex() {
-			l.uncache(&l.slots[len(l.slots)-1])
-			l.slots = l.slots[:len(l.slots)-1]
-		}
-		l.writtenBytes += int64(entryBytes(e))
-		l.slots = append(l.slots, slot{term: e.GetTerm(), location: at, through: l.writtenBytes})
-		if cache {
-			l.slots[len(l.slots)-1].entry = e
-			l.cached++
-			l.cachedBytes += entryBytes(e)
-		}
-	}
-	for l.cachedBytes > l.options.CacheBytes {
-		l.uncache(&l.slots[len(l.slots)-l.cached])
-	}
-}
-
 // Release lets the entries up to an index go from memory, but for the newest few.
 func (l *Log) Release(through uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for l.cachedBytes > minCachedBytes && l.last().Index-uint64(l.cached) < through {
-		l.uncache(&l.slots[len(l.slots)-l.cached])
-	}
-}
-
-func (l *Log) uncache(s *slot) {
-	if s.entry != nil {
-		l.cached--
-		l.cachedBytes -= entryBytes(s.entry)
-		s.entry = nil
-	}
+	l.cache.release(through, minCachedBytes)
 }
 
 // FirstIndex is part of raft.Storage.
@@ -221,7 +162,7 @@ func (l *Log) Term(index uint64) (uint64, error) {
 	case index == l.base.Index:
 		return l.base.Term, nil
 	}
-	return l.slot(index).term, nil
+	return l.runOf(index).term, nil
 }
 
 // Entries is part of raft.Storage.
@@ -234,25 +175,14 @@ func (l *Log) Entries(low, high, maxBytes uint64) ([]*raftpb.Entry, error) {
 	case high > l.last().Index+1:
 		return nil, raft.ErrUnavailable
 	}
-	var (
-		entries, record []*raftpb.Entry
-		recordAt        location
-		size            uint64
-	)
+	var entries []*raftpb.Entry
+	var size uint64
 	reader := recordReader{fs: l.options.FS}
 	defer reader.close()
 	for index := low; index < high; index++ {
-		s := l.slot(index)
-		e := s.entry
-		if e == nil {
-			if s.location != recordAt {
-				var err error
-				if record, err = reader.read(s.location); err != nil {
-					return nil, err
-				}
-				recordAt = s.location
-			}
-			e = record[index-record[0].GetIndex()]
+		e, err := l.entry(index, &reader)
+		if err != nil {
+			return nil, err
 		}
 		size += uint64(entryBytes(e))
 		if size > maxBytes && len(entries) > 0 {
@@ -263,15 +193,54 @@ func (l *Log) Entries(low, high, maxBytes uint64) ([]*raftpb.Entry, error) {
 	return entries, nil
 }
 
+func (l *Log) entry(index uint64, reader *recordReader) (*raftpb.Entry, error) {
+	if e := l.cache.get(index); e != nil {
+		return e, nil
+	}
+	r := *l.runOf(index)
+	if l.recent[0].run != r {
+		l.recent[0], l.recent[1] = l.recent[1], l.recent[0]
+	}
+	if l.recent[0].run != r {
+		entries, err := reader.read(r)
+		if err != nil {
+			return nil, err
+		}
+		l.recent[0] = readRun{run: r, entries: entries}
+	}
+	l.recent[0].idle = false
+	return l.recent[0].entries[index-r.first], nil
+}
+
+func (l *Log) forgetIdleRuns() {
+	for i := range l.recent {
+		if l.recent[i].idle {
+			l.recent[i] = readRun{}
+		}
+		l.recent[i].idle = true
+	}
+}
+
 // BytesAfter is about the size of the entries that follow an index.
 func (l *Log) BytesAfter(index uint64) int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	index = max(index, l.base.Index+1)
-	if index > l.last().Index {
+	index = max(index, l.base.Index)
+	if index >= l.last().Index {
 		return 0
 	}
-	return l.writtenBytes - l.slot(index).through
+	return l.writtenBytes - l.runOf(index+1).bytesBefore
+}
+
+// EndBeforeBytes returns an entry that is followed by little more than so many bytes, or 0 if there is none.
+func (l *Log) EndBeforeBytes(bytes int64) uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	enough := sort.Search(len(l.runs), func(i int) bool { return l.writtenBytes-l.runs[i].bytesBefore < bytes })
+	if enough == 0 {
+		return 0
+	}
+	return l.runs[enough-1].first - 1
 }
 
 // EndBeforeNewest returns the index at which the log ended before it began the given number of
@@ -289,11 +258,9 @@ func (l *Log) EndBeforeNewest(segments int) uint64 {
 // goroutine may call it.
 func (l *Log) Truncate(through uint64) error {
 	l.mu.Lock()
-	for l.base.Index < through && len(l.slots) > 0 {
-		l.uncache(&l.slots[0])
-		l.base = Position{l.base.Index + 1, l.slots[0].term}
-		l.slots = l.slots[1:]
-	}
+	l.index.dropThrough(through)
+	l.cache.release(l.base.Index, 0)
+	l.forgetIdleRuns()
 	var obsolete []*segment
 	for len(l.segments) > 1 && l.segments[1].after <= l.base.Index {
 		obsolete = append(obsolete, l.segments[0])

@@ -41,7 +41,7 @@ func create(tb testing.TB, fs vfs.FS, segmentBytes int64) (*Log, Options) {
 func TestLogAgreesWithModelAcrossCrashes(t *testing.T) {
 	for seed := range uint64(50) {
 		random, fs := rand.New(rand.NewPCG(seed, 0)), vfs.NewCrashableMem()
-		l, options := create(t, fs, 300)
+		l, options := create(t, fs, []int64{300, 3000}[seed%2])
 		// The model holds every entry by index. Those up to base need not be in the log.
 		model, base, hard := []*raftpb.Entry{nil, newEntry(1, 1)}, uint64(1), HardState{Term: 1, Commit: 1}
 		for range 200 {
@@ -86,16 +86,47 @@ func TestLogAgreesWithModelAcrossCrashes(t *testing.T) {
 	}
 }
 
+func TestLongLogTakesLittleMemoryAndFewReads(t *testing.T) {
+	reads := 0
+	l, _ := create(t, errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileReadAt {
+			reads++
+		}
+		return nil
+	})), 1<<20)
+	const last = 20_000
+	for index := uint64(2); index <= last; index++ {
+		check(t, l.Append(HardState{Term: 1}, []*raftpb.Entry{newEntry(index, 1)}))
+	}
+	for index := uint64(2); index <= last; index++ {
+		got, err := l.Entries(index, index+1, 0)
+		if err != nil || !proto.Equal(got[0], newEntry(index, 1)) {
+			t.Fatalf("entry %d reads as %v, %v", index, got, err)
+		}
+	}
+	if len(l.runs) > last/1000 || reads > len(l.runs) {
+		t.Errorf("%d entries take %d runs, and %d reads", last, len(l.runs), reads)
+	}
+	const wanted = 1 << 20
+	if kept := l.BytesAfter(l.EndBeforeBytes(wanted)); kept < wanted || kept > wanted*3/2 {
+		t.Errorf("%d bytes are kept for %d", kept, wanted)
+	}
+}
+
+// logEnd is where the next record will go.
+func logEnd(l *Log) location { return location{segment: l.newest(), offset: l.newest().end} }
+
 // TestDamageIsNeverTakenForATear changes each byte of a log in turn. Only in the very last record
 // may that pass, and then only that record may be lost.
 func TestDamageIsNeverTakenForATear(t *testing.T) {
 	fs := vfs.NewCrashableMem()
 	l, options := create(t, fs, 200)
 	const last = 12
+	var tail location
 	for index := uint64(2); index <= last; index++ {
+		tail = logEnd(l)
 		check(t, l.Append(HardState{Term: 1, Commit: index - 1}, []*raftpb.Entry{newEntry(index, 1)}))
 	}
-	tail := l.slot(last).location
 	if len(l.segments) < 3 || tail.segment != l.newest() {
 		t.Fatal("the test needs several segments, and its last record in the last")
 	}
@@ -184,8 +215,8 @@ func TestDroppedRecordIsLogged(t *testing.T) {
 	var logged strings.Builder
 	options.Logger = slog.New(slog.NewTextHandler(&logged, nil))
 	for _, damaged := range []bool{false, true} {
+		tail := logEnd(l)
 		check(t, l.Append(HardState{Term: 1}, []*raftpb.Entry{newEntry(l.Last().Index+1, 1)}))
-		tail := l.slot(l.Last().Index).location
 		if damaged {
 			_, err := tail.segment.file.WriteAt([]byte("damage"), tail.offset+frameBytes)
 			check(t, err)

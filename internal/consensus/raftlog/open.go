@@ -29,7 +29,7 @@ type Options struct {
 	Dir string
 	// SegmentBytes is the size at which a segment is closed.
 	SegmentBytes int64
-	// CacheBytes bounds the newest entries, which are kept in memory too.
+	// CacheBytes bounds the newest entries, which are kept in memory too. One more entry may be.
 	CacheBytes int
 	Logger     *slog.Logger
 }
@@ -150,7 +150,7 @@ func (l *Log) replay(s *segment, data []byte) error {
 			return damage(s.path, "the record at byte %d does not follow the one before", s.end)
 		}
 		l.hard = hard
-		l.index(entries, location{s, s.end, frameBytes + len(payload)}, false)
+		l.index.add(entries, location{s, s.end, frameBytes + len(payload)})
 	}
 	if holdsRecord(data[s.end:], s.salt) {
 		return damage(s.path, "the record at byte %d fails its checksum, and synced records follow it", s.end)

@@ -90,7 +90,7 @@ func (s *segment) append(record []byte, maxFileBytes int64) (location, error) {
 	return at, err
 }
 
-// location is where a record lies.
+// location is where one or more records lie.
 type location struct {
 	segment *segment
 	offset  int64
@@ -111,7 +111,8 @@ func (r *recordReader) close() {
 	}
 }
 
-func (r *recordReader) read(p location) ([]*raftpb.Entry, error) {
+// read returns the entries of a run.
+func (r *recordReader) read(p run) ([]*raftpb.Entry, error) {
 	if r.segment != p.segment {
 		r.close()
 		file, err := r.fs.Open(p.segment.path)
@@ -125,10 +126,19 @@ func (r *recordReader) read(p location) ([]*raftpb.Entry, error) {
 	if _, err := r.file.ReadAt(data, p.offset); err != nil {
 		return nil, fmt.Errorf("read %s: %w", p.segment.path, err)
 	}
-	payload, ok := openRecord(data, p.segment.salt)
-	_, entries, err := decodeAppend(payload)
-	if !ok || err != nil {
-		return nil, damage(p.segment.path, "the record at byte %d fails its checksum", p.offset)
+	entries := make([]*raftpb.Entry, p.last-p.first+1)
+	for offset := 0; offset < len(data); {
+		payload, ok := openRecord(data[offset:], p.segment.salt)
+		_, appended, err := decodeAppend(payload)
+		if !ok || err != nil {
+			return nil, damage(p.segment.path, "the record at byte %d fails its checksum", p.offset+int64(offset))
+		}
+		for _, e := range appended {
+			if p.first <= e.GetIndex() && e.GetIndex() <= p.last {
+				entries[e.GetIndex()-p.first] = e
+			}
+		}
+		offset += frameBytes + len(payload)
 	}
 	return entries, nil
 }
