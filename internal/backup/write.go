@@ -21,7 +21,7 @@ import (
 )
 
 // commitBytes bounds the memory of one bbolt transaction.
-const commitBytes = 8 << 20
+const commitBytes = 4 << 20
 
 // A Maker builds a member's snapshot files, one at a time.
 type Maker struct {

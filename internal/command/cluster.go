@@ -1,6 +1,11 @@
 package command
 
-import "github.com/quoratedb/quorate/internal/wire"
+import (
+	"bytes"
+
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/wire"
+)
 
 // AddMember admits a member. Its proposer picks the id and gives its own limit on learners.
 type AddMember struct {
@@ -55,6 +60,27 @@ type CheckState struct{}
 
 func (*CheckState) Write(*wire.Writer) {}
 func (*CheckState) Read(*wire.Reader)  {}
+
+// CheckPart is CheckState for a part of the state.
+type CheckPart struct {
+	// ChangedAfter selects the keys and rows that have changed since a revision.
+	ChangedAfter mvcc.Revision
+	// From and Bytes select one slice of all else. From is empty, or where an earlier slice ended.
+	From  []byte
+	Bytes uint64
+}
+
+func (*CheckPart) Since() uint64 { return 2 }
+
+func (c *CheckPart) Write(w *wire.Writer) {
+	w.Int(int64(c.ChangedAfter))
+	w.Bytes(c.From)
+	w.Uint(c.Bytes)
+}
+
+func (c *CheckPart) Read(r *wire.Reader) {
+	*c = CheckPart{mvcc.Revision(r.Int()), bytes.Clone(r.Bytes()), r.Uint()}
+}
 
 // SetDateBack gives the cluster an earlier date, after a wrong clock has moved it ahead.
 type SetDateBack struct {

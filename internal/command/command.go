@@ -87,6 +87,7 @@ var kinds = [...]func() any{
 	45: op[CheckState],
 	46: op[SetDateBack],
 	47: op[DeclareSQLPassword],
+	48: op[CheckPart],
 
 	50: op[Commit],
 	51: op[Stage],

@@ -21,6 +21,7 @@ var (
 		&AddMember{7, []string{"http://a"}, true, 1},
 		&Announce{"a", []string{"http://b"}, []string{"postgres://c"}, Version},
 		&CheckState{},
+		&CheckPart{3, []byte("k"), 4},
 		&ExpireLeases{[]LeaseRef{{-1, 2}}},
 		&CheckpointLeases{[]LeaseCheckpoint{{LeaseRef{1, 2}, 3}}},
 		&Commit{id, []mvcc.Span{{Start: []byte("a")}}, 4, mvcc.Writes("w"), id, 5, span, true, 6, []mvcc.Span{span}, &LockEpoch{[]byte("f"), 7}, &KeyChanges{[]KeyGuard{{[]byte("k"), 2, 3}}, []mvcc.Span{{Start: []byte("a")}}, 4, []KeyWrite{{mvcc.Write{Key: []byte("k"), Value: []byte("v")}, 5, "u"}}}, []auth.Change{{ID: 1, Before: []byte("b"), After: []byte("a")}}, [][]byte{[]byte("m")}},

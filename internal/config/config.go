@@ -74,10 +74,10 @@ type Config struct {
 	HeartbeatInterval, ElectionTimeout time.Duration
 	// SnapshotCount is how many applied log entries may gather before the log
 	// is cut, and SnapshotCatchUpEntries how many are then kept for slow
-	// followers. Defaults 10,000 and 5,000.
+	// followers. The defaults are 10,000, and log in proportion to the store.
 	SnapshotCount, SnapshotCatchUpEntries int
-	// MaxWALs bounds the log files kept that hold only applied entries, and
-	// MaxSnapshots the snapshots in transfer. Default 5; negative is no bound.
+	// MaxWALs, if positive, bounds the log files kept that hold only applied entries.
+	// MaxSnapshots bounds the snapshots in transfer. Default 5; negative is no bound.
 	MaxWALs, MaxSnapshots int
 
 	// MemoryBudget bounds caches and buffers, in bytes. Default 256 MiB.

@@ -70,13 +70,13 @@ func (v *Invocation) sections() []section {
 		{"Storage", []option{
 			{"memory-budget", size(&c.MemoryBudget), "a quarter of the machine or its cgroup", "Bounds caches and buffers."},
 			{"quota-backend-bytes", size(&c.QuotaBytes), "none", "Raise the NOSPACE alarm at this size."},
-			{"disk-reserve", zeroIsOff(size, &c.DiskReserve), "256MiB", "Raise the NOSPACE alarm when less of the disk is free."},
+			{"disk-reserve", zeroIsOff(size, &c.DiskReserve), "256MiB", "What is kept free of the disk. With less, a member steps aside, or raises the NOSPACE alarm."},
 			{"auto-compaction-mode", either(&v.compactByRevision, "periodic", "revision"), "periodic", "How to read the retention."},
 			{"auto-compaction-retention", text("AMOUNT", &v.compactionRetention), "0, which keeps all", "The key history to keep: a duration or a number of hours, or a number of revisions."},
 			{"sql-history-retention", duration(&c.SQLHistoryRetention), "1h", "How far back tables can be read."},
 			{"snapshot-count", count(&c.SnapshotCount), "10000", "The applied log entries that may gather before the log is cut."},
-			{"snapshot-catchup-entries", count(&c.SnapshotCatchUpEntries), "5000", "The entries kept after a cut, for slow followers."},
-			{"max-wals", zeroIsOff(count, &c.MaxWALs), "5", "The most log files kept that hold only applied entries; 0 is no bound."},
+			{"snapshot-catchup-entries", count(&c.SnapshotCatchUpEntries), "0", "The entries kept after a cut, for slow followers; 0 keeps log in proportion to the store."},
+			{"max-wals", zeroIsOff(count, &c.MaxWALs), "0", "The most log files kept that hold only applied entries; 0 is no bound."},
 			{"max-snapshots", zeroIsOff(count, &c.MaxSnapshots), "5", "The most snapshots in transfer at once; 0 is no bound."},
 		}},
 		{"Requests", []option{

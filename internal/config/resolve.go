@@ -65,8 +65,6 @@ func (c *Config) fillDefaults() {
 	setDefault(&c.HeartbeatInterval, 100*time.Millisecond)
 	setDefault(&c.ElectionTimeout, time.Second)
 	setDefault(&c.SnapshotCount, 10_000)
-	setDefault(&c.SnapshotCatchUpEntries, 5_000)
-	setDefault(&c.MaxWALs, 5)
 	setDefault(&c.MaxSnapshots, 5)
 	setDefault(&c.MemoryBudget, 256<<20)
 	c.QuotaBytes = max(c.QuotaBytes, 0)

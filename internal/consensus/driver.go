@@ -39,11 +39,12 @@ import (
 )
 
 const (
-	maxMessageBytes  = 1 << 20
-	maxInflight      = 512
-	maxInflightBytes = 16 << 20
-	// maxApplyingBytes bounds the committed entries that wait for the applier.
-	maxApplyingBytes = 8 << 20
+	maxMessageBytes = 1 << 20
+	maxInflight     = 512
+	// The entries on their way to one follower, and those that wait for the applier, are each bounded
+	// by one part in windowShare of the memory, within these bounds.
+	windowShare                    = 64
+	minWindowBytes, maxWindowBytes = 2 * maxMessageBytes, 16 << 20
 	// maxUncommittedBytes is where a leader that cannot commit starts to drop proposals.
 	maxUncommittedBytes = 128 << 20
 )
@@ -89,6 +90,8 @@ type Config struct {
 	ID  uint64
 	Log *raftlog.Log
 	App Application
+	// MemoryBytes is the member's whole budget.
+	MemoryBytes int64
 	// Heartbeat is the time between calls of Tick.
 	Heartbeat, ElectionTimeout time.Duration
 	// Now is time.Now, except in tests. It serves only to measure lengths of time.
@@ -103,7 +106,7 @@ type Driver struct {
 	commit     atomic.Uint64
 
 	appends, applies *queue
-	// appendingSince is when the append under way began, or nil.
+	// appendingSince is when the append under way began, plus the time that its size accounts for, or nil.
 	appendingSince atomic.Pointer[time.Time]
 	workers        sync.WaitGroup
 	stopping       chan struct{}
@@ -124,6 +127,8 @@ type Driver struct {
 	lastAck                ack
 	// passive holds the members that take no entries: see passive.go.
 	passive map[uint64]bool
+	// transfers holds the last large append to each member.
+	transfers map[uint64]transfer
 }
 
 // New prepares a driver on a log, which must hold the last entry that the state machine has applied.
@@ -135,7 +140,7 @@ func New(config Config) (*Driver, error) {
 			raftlog.ErrDamaged, applied.GetIndex(), applied.GetTerm())
 	}
 	d := &Driver{
-		Config: config, stopping: make(chan struct{}),
+		Config: config, stopping: make(chan struct{}), transfers: map[uint64]transfer{},
 		hard: config.Log.HardState(), lastIndex: config.Log.Last().Index,
 	}
 	d.appends = newQueue(d.append)
@@ -146,13 +151,14 @@ func New(config Config) (*Driver, error) {
 	d.commit.Store(d.hard.Commit)
 	d.leadership.Store(&Leadership{Term: d.hard.Term, LostAt: config.Now(), Changed: make(chan struct{})})
 
+	window := uint64(min(max(config.MemoryBytes/windowShare, minWindowBytes), maxWindowBytes))
 	var err error
 	d.raw, err = raft.NewRawNode(&raft.Config{
 		ID: config.ID, Storage: storage{config.Log, d}, Applied: applied.GetIndex(),
 		HeartbeatTick: 1, ElectionTick: d.electionTicks(),
 		AsyncStorageWrites: true, CheckQuorum: true, PreVote: true, StepDownOnRemoval: true,
-		MaxSizePerMsg: maxMessageBytes, MaxInflightMsgs: maxInflight, MaxInflightBytes: maxInflightBytes,
-		MaxCommittedSizePerReady: maxApplyingBytes, MaxUncommittedEntriesSize: maxUncommittedBytes,
+		MaxSizePerMsg: maxMessageBytes, MaxInflightMsgs: maxInflight, MaxInflightBytes: window,
+		MaxCommittedSizePerReady: window, MaxUncommittedEntriesSize: maxUncommittedBytes,
 		Logger: raftLogger{config.Logger},
 	})
 	return d, err
@@ -293,7 +299,7 @@ func (d *Driver) dispatch(ready *raft.Ready) {
 		case raft.LocalApplyThread:
 			d.applies.push(job{Message: m})
 		default:
-			if !d.unwanted(m) {
+			if !d.unwanted(m) && !d.repeatsTransfer(m) {
 				d.App.Send(m)
 			}
 		}

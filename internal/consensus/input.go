@@ -48,10 +48,10 @@ func (d *Driver) Tick() {
 	})
 }
 
-// AppendingFor returns how long the append under way has taken so far.
+// AppendingFor returns how long the append under way has taken so far, beyond what its size accounts for.
 func (d *Driver) AppendingFor() time.Duration {
 	if since := d.appendingSince.Load(); since != nil {
-		return d.Now().Sub(*since)
+		return max(d.Now().Sub(*since), 0)
 	}
 	return 0
 }
@@ -159,7 +159,10 @@ func (d *Driver) TransferLeader(to uint64) {
 
 // Unreachable reports that messages to a peer were lost.
 func (d *Driver) Unreachable(id uint64) {
-	d.input(func(raw *raft.RawNode) { raw.ReportUnreachable(id) })
+	d.input(func(raw *raft.RawNode) {
+		delete(d.transfers, id)
+		raw.ReportUnreachable(id)
+	})
 }
 
 // SnapshotSent reports how the sending of a snapshot ended. Until then the peer gets nothing else.

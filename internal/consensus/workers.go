@@ -124,7 +124,7 @@ func (d *Driver) append(jobs []job) error {
 		return nil
 	}
 	start := d.Now()
-	d.appendingSince.Store(&start)
+	d.appendingSince.Store(new(start.Add(TransferTime(dataBytes(entries)))))
 	defer d.appendingSince.Store(nil)
 	if err := d.Log.Append(jobs[len(jobs)-1].hard, entries); err != nil {
 		return fmt.Errorf("append to the Raft log: %w", err)

@@ -24,6 +24,7 @@ func (c *Control) Start() {
 	c.group.raft.Start()
 	c.group.node.Go(c.tick)
 	c.group.node.Go(c.watchStoreDisk)
+	c.group.node.Go(c.group.snapshots.discardAbandoned)
 }
 
 // Stop waits for the append and the apply that are under way. The node must have stopped.

@@ -102,11 +102,12 @@ func Open(n *node.Node, storage *Storage, config Config) (*Group, *Control, erro
 	maxAnswerBytes := int(min(n.Memory().Limit(memory.Etcd), state.MaxAnswerBytes))
 	storage.Machine.SetClients(state.Clients{Incarnation: storage.Log.Incarnation(), MaxAnswerBytes: maxAnswerBytes})
 	g.snapshots.warnings.Interval = 10 * time.Second
-	n.Handle(node.MethodSnapshotRoom, g.snapshots.serveRoom)
+	g.snapshots.receiving = make(chan struct{}, 1)
+	n.Handle(node.MethodSnapshotOffer, g.snapshots.serveOffer)
 	g.attendance.begin()
 	var err error
 	g.raft, err = consensus.New(consensus.Config{
-		ID: n.ID(), Log: storage.Log, App: application{g},
+		ID: n.ID(), Log: storage.Log, App: application{g}, MemoryBytes: config.MemoryBytes,
 		Heartbeat: n.Heartbeat(), ElectionTimeout: n.ElectionTimeout(), Now: time.Now, Logger: n.Logger(),
 	})
 	if err != nil {

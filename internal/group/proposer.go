@@ -252,12 +252,16 @@ func (q *proposer) tick(leadership *consensus.Leadership, now time.Time) {
 		}
 		return p.finished
 	})
+	bytesAhead := 0
 	for _, e := range q.inFlight {
 		for _, p := range e.proposals {
 			q.timeOutIfDue(p, now)
 		}
+		// A copy of an entry that is only slow would be logged too, and slow the others further.
+		bytesAhead += len(e.data)
+		overdue := now.Sub(e.sentAt) > q.resendAfter+2*consensus.TransferTime(bytesAhead)
 		canBeAccepted := leadership.Leader != 0 && e.Term == leadership.Term
-		if canBeAccepted && !e.inLeadersLog && now.Sub(e.sentAt) > q.resendAfter {
+		if canBeAccepted && !e.inLeadersLog && overdue {
 			q.send(e, leadership, now)
 		}
 	}

@@ -2,17 +2,16 @@ package group
 
 import (
 	"cmp"
-	"context"
-	"encoding/binary"
 	"errors"
 	"io"
-	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
 	"golang.org/x/time/rate"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/peer"
 	"github.com/quoratedb/quorate/internal/state"
@@ -22,9 +21,11 @@ import (
 // snapshots sends the store to followers that lack entries which the log no longer has, and receives
 // it from a leader.
 type snapshots struct {
-	group     *Group
-	sending   atomic.Int64
-	receiving sync.Mutex
+	group   *Group
+	sending atomic.Int64
+	// receiving is held by whoever uses the store's incoming files, and guards brokeOffAt.
+	receiving  chan struct{}
+	brokeOffAt time.Time
 	// warnings limits the log, since Raft asks again and again.
 	warnings rate.Sometimes
 }
@@ -58,32 +59,46 @@ func (s *snapshots) sendStore(m *raftpb.Message) error {
 	if !g.node.Transport().Connected(m.GetTo()) {
 		return peer.ErrUnreachable
 	}
-	if err := cmp.Or(g.State().CheckNotCorrupt(), s.checkRoomAt(m.GetTo())); err != nil {
+	// A copy costs a flush, so first make sure that the receiver has room for one.
+	source, bytes, err := g.storage.Store.Outline()
+	if err := cmp.Or(err, g.State().CheckNotCorrupt()); err != nil {
+		return err
+	}
+	answer, err := s.offer(m.GetTo(), source)
+	if err := cmp.Or(err, answer.checkRoom(bytes)); err != nil {
 		return err
 	}
 	checkpoint, err := g.storage.Store.Checkpoint(g.node.Done())
 	if err != nil {
 		return err
 	}
-	if m.Snapshot.Metadata, err = state.Describe(checkpoint.Marker); err == nil {
-		g.node.Logger().Info("sending a snapshot", "remote-peer-id", wire.HexID(m.GetTo()), "index", m.Snapshot.Metadata.GetIndex())
-		// The store may have applied entries of a later term since Raft made the message. A leader
-		// must not send those under its own, older term.
-		if m.Snapshot.Metadata.GetTerm() > m.GetTerm() {
-			err = errors.New("this member no longer leads")
-		} else {
-			err = g.node.Transport().SendSnapshot(m, checkpoint.Send)
-		}
+	return errors.Join(s.sendCheckpoint(m, checkpoint, answer), checkpoint.Close())
+}
+
+func (s *snapshots) sendCheckpoint(m *raftpb.Message, checkpoint *mvcc.Checkpoint, answer offerAnswer) (err error) {
+	g := s.group
+	m.Snapshot.Metadata, err = state.Describe(checkpoint.Marker)
+	if err := cmp.Or(err, answer.checkRoom(totalBytes(checkpoint.Files))); err != nil {
+		return err
 	}
-	return errors.Join(err, checkpoint.Close())
+	// The store may have applied entries of a later term since Raft made the message. A leader
+	// must not send those under its own, older term.
+	if m.Snapshot.Metadata.GetTerm() > m.GetTerm() {
+		return errors.New("this member no longer leads")
+	}
+	g.node.Logger().Info("sending a snapshot", "remote-peer-id", wire.HexID(m.GetTo()), "index", m.Snapshot.Metadata.GetIndex(),
+		"bytes", totalBytes(checkpoint.Files), "kept-bytes", totalBytes(answer.kept))
+	return g.node.Transport().SendSnapshot(m, func(w io.Writer) error {
+		return checkpoint.Send(newPacedWriter(w, g), answer.kept)
+	})
 }
 
 func (s *snapshots) receive(m *raftpb.Message, data io.Reader) error {
 	g := s.group
-	if !s.receiving.TryLock() {
+	if !s.startReceiving() {
 		return errSnapshotBusy
 	}
-	defer s.receiving.Unlock()
+	defer s.endReceiving()
 	index := m.GetSnapshot().GetMetadata().GetIndex()
 	if index <= g.raft.Commit() {
 		// Raft will decline the snapshot. Offer it anyway, so that Raft tells the leader our real index.
@@ -93,6 +108,10 @@ func (s *snapshots) receive(m *raftpb.Message, data io.Reader) error {
 		return g.storage.Store.Skip(data)
 	}
 	if err := g.storage.Store.Receive(&roomReader{data: data, snapshots: s}, index); err != nil {
+		s.brokeOffAt = time.Now()
+		if errors.Is(err, errNoSnapshotRoom) {
+			return errors.Join(err, g.storage.Store.DiscardIncoming())
+		}
 		return err
 	}
 	accepted, err := g.raft.OfferSnapshot(m)
@@ -100,51 +119,4 @@ func (s *snapshots) receive(m *raftpb.Message, data io.Reader) error {
 		return g.storage.Store.Discard(index)
 	}
 	return err
-}
-
-// room is how large a snapshot this member can take. Temporary files give way to it.
-func (s *snapshots) room() int64 {
-	n := s.group.node
-	return n.Space().Measure().RecoveryRoom() + n.Scratch().Bytes()
-}
-
-func (s *snapshots) serveRoom(context.Context, peer.Caller, []byte) ([]byte, error) {
-	return binary.AppendVarint(nil, s.room()), nil
-}
-
-// checkRoomAt spares a transfer that the receiver would have to break off. A member that does not
-// say, as one of the first release, is sent the snapshot.
-func (s *snapshots) checkRoomAt(member uint64) error {
-	n := s.group.node
-	usage, err := s.group.storage.Store.Usage()
-	if err != nil {
-		return err
-	}
-	reply, _ := n.Ask(n.Context(), member, node.MethodSnapshotRoom, nil)
-	if room, length := binary.Varint(reply); length > 0 && room < usage.LiveBytes {
-		return errNoSnapshotRoom
-	}
-	return nil
-}
-
-// roomCheckBytes is how much of a snapshot is received between two looks at the disk.
-const roomCheckBytes = 1 << 20
-
-// roomReader breaks off a snapshot that is about to fill the disk.
-type roomReader struct {
-	data      io.Reader
-	snapshots *snapshots
-	credit    int
-}
-
-func (r *roomReader) Read(p []byte) (int, error) {
-	if r.credit <= 0 {
-		r.credit = int(min(r.snapshots.room(), roomCheckBytes))
-	}
-	if r.credit <= 0 {
-		return 0, errNoSnapshotRoom
-	}
-	n, err := r.data.Read(p)
-	r.credit -= n
-	return n, err
 }

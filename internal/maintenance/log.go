@@ -14,15 +14,20 @@ const (
 	maxUnflushedTime  = 5 * time.Minute
 	// maxHeldLogBytes bounds the log that a leader keeps for a follower which is catching up.
 	maxHeldLogBytes = 8 << 30
+	// For a follower that is away, the log is kept up to one part in keptShare of the store's size. Past
+	// that a snapshot costs about as much. A start reads the whole log, which is why it has a bound too.
+	keptShare       = 4
+	maxKeptLogBytes = 1 << 30
 )
 
 // LogLimits says how much of the Raft log to keep.
 type LogLimits struct {
 	// SnapshotCount is the most entries that are applied before the store is flushed.
 	SnapshotCount int
-	// CatchUpEntries is how many applied entries are kept for followers that fall behind.
+	// CatchUpEntries, unless 0, is how many applied entries are kept for followers that fall behind.
+	// Otherwise that depends on the size of the store.
 	CatchUpEntries int
-	// MaxSegments, unless negative, bounds the files that those may take, each of SegmentBytes.
+	// MaxSegments, if positive, bounds the files that those may take, each of SegmentBytes.
 	MaxSegments  int
 	SegmentBytes int64
 }
@@ -76,10 +81,7 @@ func (t *logTruncator) flushIfDue(applied uint64, level Level) (flushed uint64, 
 // that is connected, or only a little behind.
 func (t *logTruncator) unneededByFollowers(applied uint64, space *Reading) uint64 {
 	log := t.storage.Log
-	through := applied - min(applied, uint64(t.limits.CatchUpEntries))
-	if t.limits.MaxSegments >= 0 {
-		through = max(through, log.EndBeforeNewest(t.limits.MaxSegments))
-	}
+	through := t.endBeforeKept(applied, space)
 	heldBytes := int64(maxHeldLogBytes)
 	if space.Level > Ample {
 		through = applied
@@ -96,4 +98,22 @@ func (t *logTruncator) unneededByFollowers(applied uint64, space *Reading) uint6
 		}
 	}
 	return through
+}
+
+// endBeforeKept returns the last entry that is not worth keeping for a follower that is away.
+func (t *logTruncator) endBeforeKept(applied uint64, space *Reading) (through uint64) {
+	log := t.storage.Log
+	switch {
+	case t.limits.CatchUpEntries > 0:
+		through = applied - min(applied, uint64(t.limits.CatchUpEntries))
+	case len(t.storage.Machine.Cluster().Members) == 1:
+		through = applied
+	default:
+		// Files go only whole, so half of one costs little disk.
+		through = log.EndBeforeBytes(max(space.Store.LiveBytes/keptShare, t.limits.SegmentBytes/2))
+	}
+	if t.limits.MaxSegments > 0 {
+		through = max(through, log.EndBeforeNewest(t.limits.MaxSegments))
+	}
+	return max(through, log.EndBeforeBytes(maxKeptLogBytes))
 }

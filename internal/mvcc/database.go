@@ -2,6 +2,7 @@ package mvcc
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,6 +22,8 @@ type database struct {
 	pebble  *pebble.DB
 	options *pebble.Options
 	dir     string
+	// id is drawn at each opening, since after a crash Pebble may use a file's name again.
+	id string
 	// temporaryPath returns a new name, for a file that the next start removes.
 	temporaryPath func() string
 	cache         *cache
@@ -84,7 +87,7 @@ func (v *View) Released() bool { return v.users.Load() <= 0 }
 
 func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 	db := &database{
-		dir: dir, cache: newCache(s.options.MemoryBytes / 4), fault: s.options.Fault, failed: s.failed,
+		dir: dir, id: rand.Text(), cache: newCache(s.options.MemoryBytes / 4), fault: s.options.Fault, failed: s.failed,
 		memtableBytes: s.memtableBytes(), flushing: make(chan struct{}, 1), collecting: make(chan struct{}, 1),
 		gapReports: make(chan gapReport, 4), options: s.pebbleOptions(), temporaryPath: s.temporaryPath,
 	}

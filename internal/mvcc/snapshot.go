@@ -6,16 +6,25 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
+	"maps"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
-
-	"github.com/quoratedb/quorate/internal/disk"
 )
 
 // A snapshot for another member is a copy of Pebble's own files, sent as a tar stream. Nothing is
 // decoded or rewritten, so it moves at the speed of the disk, and Pebble's checksums travel with it.
+
+// A transfer that breaks off can be resumed. Table files never change, and a later copy of the same
+// database has most of them too. So the receiver keeps those that it has whole, and the stream goes:
+//
+//	symlink   the database's id, which names the receiver's directory
+//	links     the files that the receiver has kept, and is to go on keeping
+//	files     all others
+//	end
+//
+// A receiver of the first release knows only the last two parts.
 
 // lastName ends the stream. Without it, one that broke off between two files would look whole.
 const lastName = "end"
@@ -24,12 +33,25 @@ const lastName = "end"
 type Checkpoint struct {
 	// Marker is that of the last batch in the copy.
 	Marker []byte
+	// Source is the id of the database, and Files has the size of each file, by name.
+	Source string
+	Files  map[string]int64
 	fs     vfs.FS
 	dir    string
 }
 
 func (s *Store) temporaryPath() string {
 	return s.options.FS.PathJoin(s.options.Dir, fmt.Sprintf("transfer-%d", s.serial.Add(1)))
+}
+
+// Outline returns the Source of a Checkpoint that is made now, and about the least that its size could be.
+func (s *Store) Outline() (source string, bytes int64, err error) {
+	err = s.withView(func(v *View) error {
+		source = v.db.id
+		bytes = int64(v.db.pebble.Metrics().Table.Local.LiveSize)
+		return nil
+	})
+	return source, bytes, err
 }
 
 // Checkpoint copies all that has been committed. The caller must close the copy.
@@ -39,11 +61,15 @@ func (s *Store) Checkpoint(abandon <-chan struct{}) (*Checkpoint, error) {
 		if err := v.db.flushAll(abandon); err != nil {
 			return err
 		}
+		c.Source = v.db.id
 		return v.db.pebble.Checkpoint(c.dir)
 	})
 	if err == nil {
 		// More may have been flushed meanwhile, so only the copy can say how far it goes.
 		c.Marker, err = s.readMarker(c.dir)
+	}
+	if err == nil {
+		c.Files, err = listFiles(c.fs, c.dir)
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -68,14 +94,44 @@ func (s *Store) readMarker(dir string) ([]byte, error) {
 	return h.marker, err
 }
 
-// Send writes the copy to w.
-func (c *Checkpoint) Send(w io.Writer) error {
-	names, err := c.fs.List(c.dir)
+func listFiles(fs vfs.FS, dir string) (map[string]int64, error) {
+	names, err := fs.List(dir)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	sizes := map[string]int64{}
+	for _, name := range names {
+		info, err := fs.Stat(fs.PathJoin(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		sizes[name] = info.Size()
+	}
+	return sizes, nil
+}
+
+// Send writes the copy to w, but for the files that the receiver's Kept has named. With nil for
+// those, the transfer cannot be resumed.
+func (c *Checkpoint) Send(w io.Writer, kept map[string]int64) error {
+	var opening []tar.Header
+	if kept != nil {
+		opening = append(opening, tar.Header{Typeflag: tar.TypeSymlink, Name: "source", Linkname: c.Source})
+	}
+	var lacking []string
+	for _, name := range slices.Sorted(maps.Keys(c.Files)) {
+		if size, ok := kept[name]; ok && size == c.Files[name] {
+			opening = append(opening, tar.Header{Typeflag: tar.TypeLink, Name: name, Linkname: name})
+		} else {
+			lacking = append(lacking, name)
+		}
 	}
 	archive := tar.NewWriter(w)
-	for _, name := range names {
+	for _, header := range opening {
+		if err := archive.WriteHeader(&header); err != nil {
+			return err
+		}
+	}
+	for _, name := range lacking {
 		if err := c.sendFile(archive, name); err != nil {
 			return err
 		}
@@ -90,11 +146,7 @@ func (c *Checkpoint) sendFile(archive *tar.Writer, name string) error {
 		return err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	if err := archive.WriteHeader(&tar.Header{Name: name, Size: info.Size(), Mode: 0o600}); err != nil {
+	if err := archive.WriteHeader(&tar.Header{Name: name, Size: c.Files[name], Mode: 0o600}); err != nil {
 		return err
 	}
 	_, err = io.Copy(archive, file)
@@ -103,70 +155,3 @@ func (c *Checkpoint) sendFile(archive *tar.Writer, name string) error {
 
 // Close removes the copy.
 func (c *Checkpoint) Close() error { return c.fs.RemoveAll(c.dir) }
-
-// Receive stores what a Checkpoint sent, durably, under a number that Install or Open can be
-// given. No store of that number may be in use.
-func (s *Store) Receive(r io.Reader, snapshot uint64) error {
-	fs := s.options.FS
-	dir := s.temporaryPath()
-	err := s.receiveFiles(tar.NewReader(r), dir)
-	if err == nil {
-		// Once it is accepted there is no way back, so make sure now that it opens.
-		_, err = s.readMarker(dir)
-	}
-	if err == nil {
-		err = fs.Rename(dir, s.path(snapshot))
-	}
-	if err != nil {
-		return errors.Join(err, fs.RemoveAll(dir))
-	}
-	return disk.SyncDir(fs, s.options.Dir)
-}
-
-func (s *Store) receiveFiles(archive *tar.Reader, dir string) error {
-	fs := s.options.FS
-	if err := fs.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	for {
-		file, err := archive.Next()
-		switch {
-		case err != nil:
-			return err
-		case file.Name == lastName:
-			return disk.SyncDir(fs, dir)
-		case !filepath.IsLocal(file.Name):
-			return fmt.Errorf("the snapshot names the file %q, outside its directory", file.Name)
-		}
-		if err := disk.WriteFile(fs, fs.PathJoin(dir, file.Name), archive); err != nil {
-			return err
-		}
-	}
-}
-
-// Skip reads what a Checkpoint sent, and keeps none of it.
-func (s *Store) Skip(r io.Reader) error {
-	for archive := tar.NewReader(r); ; {
-		if file, err := archive.Next(); err != nil || file.Name == lastName {
-			return err
-		}
-	}
-}
-
-// Discard removes a snapshot that was received and will not be installed.
-func (s *Store) Discard(snapshot uint64) error { return s.options.FS.RemoveAll(s.path(snapshot)) }
-
-// Install makes a received snapshot the store's content. Only the writer may call it.
-func (s *Store) Install(snapshot uint64) error {
-	db, err := s.openDatabase(s.path(snapshot), true)
-	if err != nil {
-		return err
-	}
-	old := s.use(db)
-	old.retire(func(err error) {
-		if err := cmp.Or(err, s.options.FS.RemoveAll(old.dir)); err != nil {
-			s.options.Logger.Warn("could not remove the store that a snapshot replaced", "error", err)
-		}
-	})
-	return nil
-}

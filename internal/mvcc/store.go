@@ -1,10 +1,10 @@
 package mvcc
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -45,7 +45,7 @@ type Store struct {
 }
 
 // Open opens the store that began from the snapshot with the given number, and removes all else in
-// the directory. Number 0 is the store that began empty, which is created if need be.
+// the directory but a snapshot that can be resumed. Number 0 is the store that began empty, which is created if need be.
 func Open(options Options, snapshot uint64) (*Store, error) {
 	s := &Store{options: options, blockCache: pebble.NewCache(options.MemoryBytes / 4)}
 	s.failed = make(chan struct{})
@@ -79,14 +79,9 @@ func (s *Store) use(db *database) (old *database) {
 }
 
 func (s *Store) removeLeftovers(keep string) error {
-	fs := s.options.FS
-	names, err := fs.List(s.options.Dir)
-	for _, name := range names {
-		if path := fs.PathJoin(s.options.Dir, name); path != keep {
-			err = cmp.Or(err, fs.RemoveAll(path))
-		}
-	}
-	return err
+	return s.removeFrom(s.options.Dir, func(name string) bool {
+		return name != s.options.FS.PathBase(keep) && !strings.HasPrefix(name, incomingPrefix)
+	})
 }
 
 // Close ends the writer's use of the store, without a flush. The files close with the last view.

@@ -76,7 +76,7 @@ func TestViewOutlivesInstall(t *testing.T) {
 	checkpoint, err := sender.Checkpoint(nil)
 	check(t, err)
 	var stream bytes.Buffer
-	check(t, checkpoint.Send(&stream))
+	check(t, checkpoint.Send(&stream, nil))
 	check(t, checkpoint.Close())
 	for cut := 0; cut < stream.Len(); cut += 512 {
 		if err := receiver.Receive(bytes.NewReader(stream.Bytes()[:cut]), 7); err == nil {

@@ -10,14 +10,14 @@ const (
 	MethodCheckPromotable peer.Method = 3
 
 	// These go to any member.
-	MethodStateHash    peer.Method = 4
-	MethodAppliedIndex peer.Method = 5
-	MethodDate         peer.Method = 6
-	MethodOpenPeerURL  peer.Method = 7
-	MethodDiskReport   peer.Method = 8 // since protocol version 2
-	MethodSnapshotRoom peer.Method = 9 // since protocol version 2
-	MethodSQLSessions  peer.Method = 38
-	MethodCheckToken   peer.Method = 96
+	MethodStateHash     peer.Method = 4
+	MethodAppliedIndex  peer.Method = 5
+	MethodDate          peer.Method = 6
+	MethodOpenPeerURL   peer.Method = 7
+	MethodDiskReport    peer.Method = 8 // since protocol version 2
+	MethodSnapshotOffer peer.Method = 9 // since protocol version 2
+	MethodSQLSessions   peer.Method = 38
+	MethodCheckToken    peer.Method = 96
 
 	// These go to the leader of one term, and their requests start with that term.
 	MethodAcquireLocks    peer.Method = 32

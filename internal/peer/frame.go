@@ -2,10 +2,8 @@ package peer
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"fmt"
-	"io"
 
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
@@ -41,30 +39,34 @@ const (
 // maxFrameBytes is far above any entry, and keeps a wrong length from taking all memory.
 const maxFrameBytes = 1 << 30
 
-const usualFrameBytes = 4 << 20
+const lengthBytes = 4
 
-func (f frame) append(dst []byte) ([]byte, error) {
-	start := len(dst)
-	w := wire.Writer(append(dst, 0, 0, 0, 0))
+func (f frame) writeHead(w *wire.Writer) {
 	w.Byte(byte(f.kind))
 	w.Uint(f.id)
 	w.Byte(f.code)
+}
+
+func (f frame) append(dst []byte) ([]byte, error) {
+	start := len(dst)
+	w := wire.Writer(append(dst, make([]byte, lengthBytes)...))
+	f.writeHead(&w)
 	dst = append(w, f.body...)
 	var err error
 	if f.message != nil {
 		dst, err = proto.MarshalOptions{}.MarshalAppend(dst, f.message)
 	}
-	binary.BigEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
+	binary.BigEndian.PutUint32(dst[start:], uint32(len(dst)-start-lengthBytes))
 	return dst, err
 }
 
 // readFrame returns the next frame, and how many bytes it took.
 func readFrame(r *bufio.Reader) (frame, int, error) {
-	head, err := r.Peek(4)
+	head, err := r.Peek(lengthBytes)
 	if err != nil {
 		return frame{}, 0, err
 	}
-	size := 4 + int(binary.BigEndian.Uint32(head))
+	size := lengthBytes + int(binary.BigEndian.Uint32(head))
 	if size > maxFrameBytes {
 		return frame{}, 0, fmt.Errorf("a frame of %d bytes is over the limit", size)
 	}
@@ -74,36 +76,41 @@ func readFrame(r *bufio.Reader) (frame, int, error) {
 			_, err = r.Discard(size)
 		}
 	} else {
-		// Past usualFrameBytes the buffer grows only as data arrives, so that a wrong length takes no memory.
-		whole := bytes.NewBuffer(make([]byte, 0, min(size, usualFrameBytes)+bytes.MinRead))
-		_, err = io.CopyN(whole, r, int64(size))
-		data = whole.Bytes()
+		data, err = readLarge(r, size)
 	}
 	if err != nil {
 		return frame{}, 0, err
 	}
-	f, err := decodeFrame(data[4:])
+	f, err := decodeFrame(data[lengthBytes:], size >= largeFrameBytes)
 	return f, size, err
 }
 
-// decodeFrame returns a frame that does not point into data.
-func decodeFrame(data []byte) (frame, error) {
+// decodeFrame returns a frame that points into data only if that is allowed.
+func decodeFrame(data []byte, inPlace bool) (frame, error) {
 	r := wire.NewReader(data)
 	f := frame{kind: frameKind(r.Byte()), id: r.Uint(), code: r.Byte()}
 	body := r.Rest()
-	if err := r.Finish(); err != nil || f.kind != raftFrame {
+	err := r.Finish()
+	switch {
+	case err != nil:
+	case f.kind == raftFrame && inPlace:
+		f.message, err = unmarshalInPlace(body)
+	case f.kind == raftFrame:
+		f.message = new(raftpb.Message)
+		err = proto.UnmarshalOptions{Merge: true}.Unmarshal(body, f.message)
+	case inPlace:
+		f.body = body
+	default:
 		f.body = append(f.body, body...)
-		return f, err
 	}
-	f.message = new(raftpb.Message)
-	return f, proto.UnmarshalOptions{Merge: true}.Unmarshal(body, f.message)
+	return f, err
 }
 
 // holdsFrame reports whether a whole frame can be read without waiting.
 func holdsFrame(r *bufio.Reader) bool {
-	if r.Buffered() < 4 {
+	if r.Buffered() < lengthBytes {
 		return false
 	}
-	head, _ := r.Peek(4) // It is buffered.
-	return r.Buffered() >= 4+int(binary.BigEndian.Uint32(head))
+	head, _ := r.Peek(lengthBytes) // It is buffered.
+	return r.Buffered() >= lengthBytes+int(binary.BigEndian.Uint32(head))
 }

@@ -37,5 +37,15 @@ func FuzzFrames(f *testing.F) {
 			!bytes.Equal(second.body, first.body) || !proto.Equal(second.message, first.message) {
 			t.Errorf("%+v reads back as %+v, %v", first, second, err)
 		}
+		pieces, err := first.pieces()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, inPlace := range []bool{false, true} {
+			large, err := decodeFrame(bytes.Join(pieces, nil)[lengthBytes:], inPlace)
+			if err != nil || !bytes.Equal(large.body, first.body) || !proto.Equal(large.message, first.message) {
+				t.Errorf("in pieces, %+v reads back as %+v, %v", first, large, err)
+			}
+		}
 	})
 }

@@ -219,6 +219,8 @@ func (t *Transport) accept(w http.ResponseWriter, request *http.Request) {
 	if l.conn.Load() == nil {
 		l.retryNow.Raise()
 	}
+	l.accepted.Store(c)
 	t.Logger.Debug("a peer's connection ended", "error", t.run(c, h.from))
+	l.accepted.CompareAndSwap(c, nil)
 	t.Raft.Disconnected(h.from)
 }

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.etcd.io/raft/v3/raftpb"
+
 	"github.com/quoratedb/quorate/internal/wakeup"
 	"github.com/quoratedb/quorate/internal/wire"
 )
@@ -17,8 +19,9 @@ type link struct {
 	transport *Transport
 	member    uint64
 	urls      atomic.Pointer[[]string]
-	conn      atomic.Pointer[conn] // nil while there is none
-	dropped   atomic.Bool
+	// conn is the connection that this member has dialed, and accepted the peer's newest. Either may be nil.
+	conn, accepted atomic.Pointer[conn]
+	dropped        atomic.Bool
 	// retryNow cuts short the pause before the next attempt.
 	retryNow wakeup.Signal
 	ctx      context.Context
@@ -30,6 +33,21 @@ func newLink(t *Transport, member uint64, urls []string) *link {
 	l.urls.Store(&urls)
 	l.ctx, l.cancel = context.WithCancel(t.ctx)
 	return l
+}
+
+// connFor returns the connection that a message is to take, or nil.
+//
+// Heartbeats stop when the connection for entries does. Otherwise a leader that cannot replicate
+// would keep its place.
+func (l *link) connFor(m *raftpb.Message) *conn {
+	dialed, accepted := l.conn.Load(), l.accepted.Load()
+	switch m.GetType() {
+	case raftpb.MsgHeartbeat, raftpb.MsgHeartbeatResp, raftpb.MsgPreVote, raftpb.MsgPreVoteResp, raftpb.MsgVote, raftpb.MsgVoteResp:
+		if dialed != nil && accepted != nil {
+			return accepted
+		}
+	}
+	return dialed
 }
 
 func (l *link) run() {
@@ -47,6 +65,7 @@ func (l *link) run() {
 			err = t.run(c, l.member)
 			l.conn.Store(nil)
 			l.dropped.Store(true)
+			t.Raft.Disconnected(l.member)
 			reported = ""
 		}
 		reason := "down"

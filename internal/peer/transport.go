@@ -1,8 +1,9 @@
 // Package peer connects the members of a cluster.
 //
 // Each member dials each other one and keeps that connection, which carries its Raft messages and
-// its calls, and brings back the replies. A snapshot gets a connection of its own, so that it
-// delays nothing. Every connection opens with an HTTP upgrade, in which the two sides compare
+// its calls, and brings back the replies. Heartbeats and votes go the other way round, on the
+// connection that the peer has dialed, where they wait behind no entry. A snapshot gets a connection
+// of its own, so that it delays nothing. Every connection opens with an HTTP upgrade, in which the two sides compare
 // protocol, cluster and member ids, and which a web page cannot imitate. If the cluster has a secret,
 // both also prove that they know it.
 //
@@ -54,7 +55,7 @@ type RaftHandler interface {
 	ReceiveSnapshot(*raftpb.Message, io.Reader) error
 	// Unreachable reports that messages to a member were dropped.
 	Unreachable(member uint64)
-	// Disconnected reports that a member's connection to this one has ended.
+	// Disconnected reports that either of the connections with a member has ended.
 	Disconnected(member uint64)
 }
 
@@ -200,7 +201,7 @@ func (t *Transport) link(member uint64) *link {
 // Send queues a Raft message, for Flush.
 func (t *Transport) Send(m *raftpb.Message) {
 	if l := t.link(m.GetTo()); l != nil {
-		if c := l.conn.Load(); c == nil || !c.queue(frame{kind: raftFrame, message: m}) {
+		if c := l.connFor(m); c == nil || !c.queue(frame{kind: raftFrame, message: m}) {
 			l.failedSends.Add(1)
 			l.dropped.Store(true)
 		}
@@ -216,8 +217,10 @@ func (t *Transport) Flush() {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	for _, l := range t.links {
-		if c := l.conn.Load(); c != nil {
-			c.flush()
+		for _, c := range [...]*conn{l.accepted.Load(), l.conn.Load()} {
+			if c != nil {
+				c.flush()
+			}
 		}
 	}
 }

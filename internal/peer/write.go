@@ -77,7 +77,7 @@ func (c *conn) flush() {
 	c.wake <- struct{}{}
 }
 
-// encode adds frames to c.encoded, until there is enough for one write.
+// encode adds frames to c.encoded, until there is enough for one write or the next one is large.
 func (c *conn) encode() (err error) {
 	if c.next == len(c.taken) {
 		c.mu.Lock()
@@ -85,7 +85,7 @@ func (c *conn) encode() (err error) {
 		c.mu.Unlock()
 	}
 	before := len(c.encoded)
-	for ; c.next < len(c.taken) && len(c.encoded) < writeBytes && err == nil; c.next++ {
+	for ; c.next < len(c.taken) && len(c.encoded) < writeBytes && !c.taken[c.next].isLarge() && err == nil; c.next++ {
 		c.encoded, err = c.taken[c.next].append(c.encoded)
 		c.taken[c.next] = frame{}
 	}
@@ -117,6 +117,25 @@ func (c *conn) writeFrames() error {
 				return err
 			}
 			c.encoded = c.encoded[:0]
+			if err := c.writeIfLarge(); err != nil {
+				return err
+			}
 		}
 	}
+}
+
+// writeIfLarge writes the next frame if it is one that encode leaves alone.
+func (c *conn) writeIfLarge() error {
+	if c.next == len(c.taken) || !c.taken[c.next].isLarge() {
+		return nil
+	}
+	pieces, err := c.taken[c.next].pieces()
+	c.taken[c.next] = frame{}
+	c.next++
+	if err != nil {
+		return err
+	}
+	written, err := pieces.WriteTo(c.Conn)
+	c.traffic.sent.Add(written)
+	return err
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/quoratedb/quorate/internal/peer"
 )
 
+const defaultStateCheckBytes = 64 << 20
+
 // Options configures a Replica. Those that have a flag mean what it does.
 type Options struct {
 	FS              vfs.FS
@@ -51,6 +53,8 @@ type Options struct {
 	AutoCompactionRevisions int64
 	TableHistory            time.Duration
 	StateCheckInterval      time.Duration
+	// StateCheckBytes is how much each comparison covers beside what has changed, or 0 for the default.
+	StateCheckBytes uint64
 
 	// Version is command.Version, unless a test plays another release.
 	Version uint64

@@ -11,6 +11,7 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -105,7 +106,7 @@ func (r *Replica) assemble(o *Options) (err error) {
 	r.Space = maintenance.NewSpaceGuard(n, g, r.Control, o.QuotaBytes)
 	r.Cleaner = maintenance.NewCleaner(n, g, r.Control, r.storage, r.Space, o.logLimits())
 	r.Compactor = maintenance.NewCompactor(n, g, r.Space, o.retention())
-	maintenance.AttachScrubber(n, g, r.Control, o.StateCheckInterval)
+	maintenance.AttachScrubber(n, g, r.Control, o.StateCheckInterval, cmp.Or(o.StateCheckBytes, defaultStateCheckBytes))
 	return nil
 }
 

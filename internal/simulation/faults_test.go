@@ -55,6 +55,16 @@ var faults = []fault{
 	{"delay", func(w *world, m *machine, _ *process, random *rand.Rand, lasts time.Duration) {
 		w.setLinks(m, true, true, testcluster.Link{Delay: time.Duration(random.Int64N(int64(700 * time.Millisecond)))}, lasts)
 	}},
+	// Entries queue up, and are overtaken by heartbeats. A snapshot takes long enough to be broken off.
+	{"slow network", func(w *world, m *machine, _ *process, random *rand.Rand, lasts time.Duration) {
+		w.setLinks(m, true, true, testcluster.Link{BytesPerSecond: 1 << (10 + random.IntN(6))}, lasts)
+	}},
+	{"broken connections while catching up", func(w *world, m *machine, p *process, random *rand.Rand, lasts time.Duration) {
+		m.keepDown(lasts)
+		p.powerCut()
+		w.setLinks(m, false, true, testcluster.Link{BytesPerSecond: 32 << 10}, lasts+2*time.Second)
+		time.AfterFunc(lasts+time.Duration(random.Int64N(int64(2*time.Second))), func() { w.network.Reset(m.host) })
+	}},
 	{"loss, duplication and reordering", func(w *world, m *machine, _ *process, random *rand.Rand, lasts time.Duration) {
 		w.setLinks(m, true, true, testcluster.Link{Delay: time.Millisecond, Mangle: mangler(random.Uint64())}, lasts)
 	}},

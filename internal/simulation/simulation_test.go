@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"sync"
 	"testing"
@@ -22,6 +23,8 @@ var (
 	seedCount = flag.Uint64("seeds", 200, "how many seeds to run")
 )
 
+var resumed = regexp.MustCompile(`kept-bytes=[1-9]`)
+
 func TestSimulation(t *testing.T) {
 	totals := &counters{counts: map[string]int{}}
 	for seed := *firstSeed; seed < *firstSeed+*seedCount && !t.Failed(); seed++ {
@@ -33,6 +36,7 @@ func TestSimulation(t *testing.T) {
 			}
 		})
 		totals.add("snapshots installed", bytes.Count(logs.Bytes(), []byte("installed a snapshot")))
+		totals.add("snapshots resumed", len(resumed.FindAll(logs.Bytes(), -1)))
 	}
 	for _, name := range slices.Sorted(maps.Keys(totals.counts)) {
 		t.Logf("%9d %s", totals.counts[name], name)

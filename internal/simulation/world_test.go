@@ -119,8 +119,14 @@ func (w *world) options(m *machine) replica.Options {
 	o := testcluster.Options(w.network, m.host, m.initial)
 	o.Founding.Join, o.Logger = m.joins, w.logger.With("host", m.host)
 	o.SnapshotCount, o.CatchUpEntries, o.SegmentBytes = 2*w.logEntries, w.logEntries, 8<<10
+	if w.seed%3 == 0 {
+		o.CatchUpEntries = 0 // The log is then kept by bytes.
+	} else {
+		o.MaxWALs = 5
+	}
 	o.MemoryBytes, o.DiskReserveBytes = 4<<20, 1<<20
 	o.TableHistory, o.StateCheckInterval = tableHistory, 3*time.Second
+	o.StateCheckBytes = []uint64{0, 1 << 10}[w.seed/2%2]
 	// The strict check would put off most changes of members until the faults are over.
 	o.MaxLearners, o.SkipReconfigCheck = 2, w.seed%4 != 1
 	return o

@@ -172,6 +172,10 @@ func (a *applier) applyCommand(c command.Command) (response any, err error) {
 	case *command.CheckState:
 		a.effects.HashRequested = true
 		return a.progress.index, nil
+	case *command.CheckPart:
+		a.effects.HashRequested = true
+		a.effects.PartToHash = new(*op)
+		return a.progress.index, nil
 	case *command.SetDateBack:
 		return nil, a.setDateBack(op.Date)
 

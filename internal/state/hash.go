@@ -23,12 +23,16 @@ type hasher struct {
 	pace func() error
 }
 
-func (h *hasher) add(key []byte, r mvcc.Record) error {
-	h.pending.Bytes(key)
+func writeRecord(w *wire.Writer, key []byte, r mvcc.Record) {
+	w.Bytes(key)
 	for _, field := range [...]int64{int64(r.Create), int64(r.Mod), r.Version, r.Lease} {
-		h.pending.Int(field)
+		w.Int(field)
 	}
-	h.pending.Bytes(r.Value)
+	w.Bytes(r.Value)
+}
+
+func (h *hasher) add(key []byte, r mvcc.Record) error {
+	writeRecord(&h.pending, key, r)
 	if len(h.pending) < paceEveryBytes {
 		return nil
 	}
@@ -104,10 +108,7 @@ func HashHistory(v *mvcc.View, pace func() error) (uint32, error) {
 // Hash sums all of a view but its history. Members agree on it at any one entry.
 func Hash(v *mvcc.View, pace func() error) (uint32, error) {
 	h := hasher{pace: pace}
-	h.pending.Bytes(v.Marker())
-	h.pending.Int(int64(v.Revision()))
-	h.pending.Int(int64(v.Horizon(mvcc.Keys)))
-	h.pending.Int(int64(v.Horizon(mvcc.Tables)))
+	h.addHeader(v)
 	if err := h.addAll(v.Scan(mvcc.Keys, mvcc.Span{}, false), nil); err != nil {
 		return 0, err
 	}
@@ -116,4 +117,11 @@ func Hash(v *mvcc.View, pace func() error) (uint32, error) {
 	}
 	err := v.EachMeta(mvcc.Span{}, func(name, value []byte) error { return h.add(name, mvcc.Record{Value: value}) })
 	return h.finish(), err
+}
+
+func (h *hasher) addHeader(v *mvcc.View) {
+	h.pending.Bytes(v.Marker())
+	h.pending.Int(int64(v.Revision()))
+	h.pending.Int(int64(v.Horizon(mvcc.Keys)))
+	h.pending.Int(int64(v.Horizon(mvcc.Tables)))
 }

@@ -146,8 +146,9 @@ type Effects struct {
 	Leases      []LeaseChange
 	AllLeases   iter.Seq2[int64, Lease]
 	ConfChanges []ConfChange
-	// HashRequested is set if the batch ends at a CheckState.
+	// HashRequested is set if the batch ends at a CheckState or a CheckPart, and PartToHash for the latter.
 	HashRequested bool
+	PartToHash    *command.CheckPart
 	// Unfolded is set if there is work for Fold.
 	Unfolded bool
 }

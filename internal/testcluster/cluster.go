@@ -36,7 +36,7 @@ func Options(network *Network, self string, hosts []string) replica.Options {
 			SameURLs: func(_ context.Context, a, b []string) bool { return slices.Equal(a, b) },
 		},
 		Heartbeat: 100 * time.Millisecond, ElectionTimeout: time.Second,
-		SegmentBytes: 1 << 20, SnapshotCount: 10_000, CatchUpEntries: 5_000, MaxWALs: 5, MaxSnapshots: 5,
+		SegmentBytes: 1 << 20, SnapshotCount: 10_000, MaxSnapshots: 5,
 		MemoryBytes: 64 << 20, TableHistory: time.Hour,
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,6 +30,8 @@ type Link struct {
 	// Cut holds back all bytes, as a partition does to TCP.
 	Cut   bool
 	Delay time.Duration
+	// BytesPerSecond, unless 0, is the speed of each connection.
+	BytesPerSecond int
 	// Mangle, if set, replaces each write.
 	Mangle func([]byte) []byte
 }
@@ -126,9 +129,13 @@ func (l *listener) Addr() net.Addr { return address(l.host) }
 type pipe struct {
 	route  [2]string
 	chunks []chunk
-	closed bool
-	wake   wakeup.Signal
+	// busyUntil is when all that has been written will have left.
+	busyUntil time.Time
+	closed    bool
+	wake      wakeup.Signal
 }
+
+const packetBytes = 4 << 10
 
 type chunk struct {
 	data    []byte
@@ -153,8 +160,14 @@ func (c *conn) Write(data []byte) (int, error) {
 	if link.Mangle != nil {
 		sent = link.Mangle(sent)
 	}
-	if len(sent) > 0 {
-		c.out.chunks = append(c.out.chunks, chunk{sent, time.Now().Add(link.Delay)})
+	for packet := range slices.Chunk(sent, packetBytes) {
+		leaves := time.Now()
+		if link.BytesPerSecond > 0 {
+			takes := time.Duration(len(packet)) * time.Second / time.Duration(link.BytesPerSecond)
+			leaves = leaves.Add(max(time.Until(c.out.busyUntil), 0) + takes)
+			c.out.busyUntil = leaves
+		}
+		c.out.chunks = append(c.out.chunks, chunk{packet, leaves.Add(link.Delay)})
 		c.out.wake.Raise()
 	}
 	return len(data), nil
