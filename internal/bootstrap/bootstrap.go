@@ -97,6 +97,7 @@ func (b *bootstrapper) openStore(member, snapshot uint64) (err error) {
 	if s.Store, err = mvcc.Open(options, snapshot); err != nil {
 		return err
 	}
+	b.node.Memory().AttachCaches(s.Store.LimitCaches)
 	s.Machine, err = state.Open(s.Store, member)
 	return err
 }

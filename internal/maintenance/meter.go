@@ -54,8 +54,9 @@ func (r *Reading) Capacity() int64 {
 
 // grade sets the rooms on the disk and the level, and returns the headroom for tables.
 func (r *Reading) grade(temporaryBytes int64, before Level) (headroom int64) {
-	// A delete copies what it removes into history, so there must be room for the largest one.
-	keyHeadroom := min(r.Sizes.Latest[mvcc.Keys], state.MaxReplacedBytes)
+	// A delete copies what it removes into history, and a large one first into its spilled batch. There
+	// must be room for the largest.
+	keyHeadroom := 2 * min(r.Sizes.Latest[mvcc.Keys], state.MaxReplacedBytes)
 	latestBytes := r.Store.Bytes - r.Sizes.History[mvcc.Keys] - r.Sizes.History[mvcc.Tables]
 	headroom = max(min(latestBytes, state.MaxReplacedBytes), keyHeadroom)
 

@@ -21,6 +21,10 @@ type Batch struct {
 	open       [spaceCount][]Change
 	changesets [spaceCount]openChangeset
 	events     []Event
+	// eventsDropped is set once the batch has spilled, and openParts counts the changesets that the
+	// unfinished revision has spilled.
+	eventsDropped bool
+	openParts     uint64
 	// openDeletes is whether the unfinished revision has deleted from Keys.
 	openDeletes bool
 	// openIndexes finds the first openIndexed changes to Keys. It is made only when it is needed.
@@ -64,27 +68,31 @@ func (b *Batch) changeKey(key []byte, old, record Record) {
 			"the key %q is at revision %d, and its writer takes it to be at %d", key, latest.Mod, old.Mod)
 	}
 	change, stored := b.write(Keys, key, &old, record, revision)
-	event := Event{Key: key, Record: record, Deleted: !record.Exists(), Previous: old}
-	event.Record.Mod = revision
 
 	// etcd lets a transaction change a key twice. Both changes are events, and both follow the
 	// record from before the revision.
+	mayRepeat := old.Mod == revision || !old.Exists() && b.openDeletes
 	earlier := -1
-	if old.Mod == revision || !old.Exists() && b.openDeletes {
+	if mayRepeat {
 		earlier = b.lastOpenChange(key)
 	}
-	if earlier >= 0 {
-		event.Previous = b.events[len(b.events)-len(b.open[Keys])+earlier].Previous
-		if old.Exists() {
-			b.open[Keys][earlier].overwritten = appendRecord(nil, Keys, old)
+	if earlier >= 0 && old.Exists() {
+		b.open[Keys][earlier].overwritten = appendRecord(nil, Keys, old)
+	}
+	if !b.eventsDropped {
+		event := Event{Key: key, Record: record, Deleted: !record.Exists(), Previous: old}
+		event.Record.Mod = revision
+		if earlier >= 0 {
+			event.Previous = b.events[len(b.events)-len(b.open[Keys])+earlier].Previous
 		}
+		b.events = append(b.events, event)
 	}
 
-	change.repeats = earlier >= 0
+	// For a key that is absent, a wrong guess only has readers look for a past record in vain.
+	change.repeats = earlier >= 0 || mayRepeat && b.openParts > 0
 	b.openDeletes = b.openDeletes || change.Deleted
 	b.cache.write(b.key, stored, b.batchNumber)
 	b.open[Keys] = append(b.open[Keys], change)
-	b.events = append(b.events, event)
 	if growth := change.growth(); growth != 0 {
 		b.growth[b.db.counts.find(key)] += growth
 	}
@@ -124,10 +132,22 @@ func (b *Batch) WriteRows(writes Writes) error {
 		if old.Exists() || !w.Delete {
 			change, stored := b.write(Tables, w.Key, &old, w.record(revision), revision)
 			b.open[Tables] = append(b.open[Tables], change)
-			b.cache.write(b.key, stored, b.batchNumber)
+			b.cacheRow(old, stored)
+		}
+		if err := b.pageOutIfLarge(); err != nil {
+			return err
 		}
 	}
 	return in.Finish()
+}
+
+// cacheRow caches the row under b.key if it replaces another. Most new rows are not read soon.
+func (b *Batch) cacheRow(old Record, stored []byte) {
+	if old.Exists() {
+		b.cache.write(b.key, stored, b.batchNumber)
+	} else {
+		b.cache.forget(b.key, b.batchNumber)
+	}
 }
 
 // write replaces old with record. It leaves the latest key in b.key, and returns the stored record.
@@ -172,12 +192,18 @@ func (b *Batch) keepPast(space Space, key []byte, old *Record, revision Revision
 }
 
 // Changed reports whether the unfinished revision has changed anything.
-func (b *Batch) Changed() bool { return len(b.open[Keys]) > 0 || len(b.open[Tables]) > 0 }
+func (b *Batch) Changed() bool {
+	return len(b.open[Keys]) > 0 || len(b.open[Tables]) > 0 || b.openParts > 0
+}
 
 // FinishRevision ends the open revision, if it changed anything, and gives it its time.
 func (b *Batch) FinishRevision(time int64) {
 	if !b.Changed() {
 		return
+	}
+	if b.openParts > 0 {
+		b.writeOpenParts(time)
+		b.openParts = 0
 	}
 	b.revision++
 	b.openDeletes = false
@@ -244,23 +270,31 @@ func (b *Batch) discard(r byte, span Span) {
 	b.pending.discarded = append(b.pending.discarded, Span{lower, upper})
 }
 
+// Events is what a batch did to Keys.
+type Events struct {
+	// All is valid until the next write.
+	All []Event
+	// Dropped is set instead if they were too many to keep. They can be read from history.
+	Dropped bool
+}
+
 // Commit makes the batch visible to new views, together with the writer's marker, and empties it
-// for further use. It returns the events of Keys, which are valid until the next write.
-func (b *Batch) Commit(marker []byte) ([]Event, error) {
+// for further use.
+func (b *Batch) Commit(marker []byte) (Events, error) {
 	for space := range spaceCount {
 		b.closeChangeset(space)
 	}
 	b.marker = marker
 	assert.That(!b.Changed(), "a batch is committed in the middle of a revision")
 	if err := b.adoptGaps(); err != nil {
-		return nil, err
+		return Events{}, err
 	}
 	edits, err := b.rebalanceCounts()
 	if err != nil {
-		return nil, err
+		return Events{}, err
 	}
 	size := b.Bytes()
-	events := b.events
+	events := Events{b.events, b.eventsDropped}
 	committed, err := b.db.commit(b.Reader, b.pending.take(), edits)
 	b.source.active = committed.active
 	b.source.flushing = committed.flushing
@@ -269,8 +303,9 @@ func (b *Batch) Commit(marker []byte) ([]Event, error) {
 	b.source.base = newBase(b.db.pebble)
 	b.batchNumber++
 	b.events = b.events[:0]
+	b.eventsDropped = false
 	clear(b.growth)
-	if size > maxKeptBatchBytes {
+	if size > maxBatchBytes {
 		b.events = nil
 		b.open = [spaceCount][]Change{}
 		b.changesets = [spaceCount]openChangeset{}
@@ -278,6 +313,3 @@ func (b *Batch) Commit(marker []byte) ([]Event, error) {
 	}
 	return events, err
 }
-
-// maxKeptBatchBytes is the largest batch whose buffers are kept for the next one.
-const maxKeptBatchBytes = 4 << 20

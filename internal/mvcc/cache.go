@@ -122,15 +122,22 @@ func (c *cache) write(key, stored []byte, at batchNumber) {
 	shard.add(t, at, key, stored)
 }
 
-// offer is write for one of very many records, which must not push out those that are in use.
-func (c *cache) offer(key, stored []byte, at batchNumber) {
+// forget is write for a record that is not worth caching.
+func (c *cache) forget(key []byte, at batchNumber) {
 	t, shard, lastWrite := c.lock(key)
 	defer shard.mu.Unlock()
 	*lastWrite = at
-	if stored != nil && shard.usedBytes() < shard.budgetBytes/2 {
-		shard.add(t, at, key, stored)
-	} else {
-		shard.remove(t)
+	shard.remove(t)
+}
+
+// resize sets the budget, and evicts what lies beyond it.
+func (c *cache) resize(budgetBytes int64) {
+	for i := range c.shards {
+		s := &c.shards[i]
+		s.mu.Lock()
+		s.budgetBytes = int(budgetBytes / cacheShards)
+		s.shrink()
+		s.mu.Unlock()
 	}
 }
 

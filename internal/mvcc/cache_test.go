@@ -21,7 +21,7 @@ func TestCacheHasTheLastWriteOrNothing(t *testing.T) {
 			c.write(key, want[string(key)], 1)
 		case roll < 5:
 			delete(want, string(key))
-			c.offer(key, nil, 1)
+			c.forget(key, 1)
 		default:
 			if got, hit := c.get(key, 1); hit {
 				hits++

@@ -34,6 +34,9 @@ func (s *Store) Collect(abandon <-chan struct{}, mayFlush bool) (more bool, err 
 		case <-abandon:
 			return ErrClosed
 		}
+		if err := db.removeUnusedPages(); err != nil {
+			return err
+		}
 		var found garbage
 		for space := range spaceCount {
 			if err := db.findGarbage(space, &found); err != nil {
@@ -56,7 +59,7 @@ type collection struct {
 
 // garbage is keys to delete, each with the size of its record as value, and spans of the archive.
 type garbage struct {
-	run
+	records
 	archived []Span
 }
 

@@ -49,6 +49,7 @@ type database struct {
 	mu         sync.RWMutex
 	newest     *View // nil once retired
 	counts     counts
+	pager      pager
 }
 
 // View is one unchanging state of the store. It holds back the freeing of disk space until it is
@@ -67,6 +68,16 @@ func (v *View) Retain() *View {
 	return v
 }
 
+// tryRetain is Retain for a view that may have been released, and reports whether it had not.
+func (v *View) tryRetain() bool {
+	for users := v.users.Load(); users > 0; users = v.users.Load() {
+		if v.users.CompareAndSwap(users, users+1) {
+			return true
+		}
+	}
+	return false
+}
+
 // Release ends one user's hold on the view. Its iterators must be closed first.
 func (v *View) Release() {
 	users := v.users.Add(-1)
@@ -79,6 +90,8 @@ func (v *View) Release() {
 	if v.source.base.views.Add(-1) == 0 {
 		must(v.source.base.reader.Close()) // Closing a snapshot cannot fail.
 	}
+	// Whoever still points to the view, such as an idle session's plan, must not keep its memtables alive.
+	v.source = source{}
 	v.db.release()
 }
 
@@ -87,7 +100,7 @@ func (v *View) Released() bool { return v.users.Load() <= 0 }
 
 func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 	db := &database{
-		dir: dir, id: rand.Text(), cache: newCache(s.options.MemoryBytes / 4), fault: s.options.Fault, failed: s.failed,
+		dir: dir, id: rand.Text(), cache: newCache(s.caches.maxRecordBytes), fault: s.options.Fault, failed: s.failed,
 		memtableBytes: s.memtableBytes(), flushing: make(chan struct{}, 1), collecting: make(chan struct{}, 1),
 		gapReports: make(chan gapReport, 4), options: s.pebbleOptions(), temporaryPath: s.temporaryPath,
 	}
@@ -113,6 +126,9 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 	if err == nil {
 		db.counts, err = loadCounts(r)
 	}
+	if err == nil {
+		err = db.removeAllPages()
+	}
 	if err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
@@ -130,25 +146,25 @@ const (
 	historyBlockBytes = 32 << 10
 )
 
-func (s *Store) memtableBytes() int64 { return min(s.options.MemoryBytes/16, maxMemtableBytes) }
+func (s *Store) memtableBytes() int64 { return min(s.options.MemoryBytes/32, maxMemtableBytes) }
 
 // maxCachedFiles is Pebble's default.
 const maxCachedFiles = 1000
 
 func (s *Store) pebbleOptions() *pebble.Options {
 	// Pebble's own memtable takes only the deletions of Collect.
-	pebbleMemtableBytes := s.memtableBytes() / 8
+	pebbleMemtableBytes := s.memtableBytes() / tablesPerMemtable
 	o := &pebble.Options{
 		FS:                 pebbleFS{s.options.FS},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		// The Raft log is the only log. Only a flush makes a batch durable here.
 		DisableWAL:                  true,
-		Cache:                       s.blockCache,
+		Cache:                       s.caches.blocks,
 		MemTableSize:                uint64(pebbleMemtableBytes),
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       8,
 		L0StopWritesThreshold:       64,
-		LBaseMaxBytes:               s.memtableBytes(),
+		LBaseMaxBytes:               2 * s.memtableBytes(),
 		BytesPerSync:                1 << 20,
 		Logger:                      pebbleLogger{s.options},
 		EventListener: &pebble.EventListener{
@@ -204,6 +220,7 @@ func (db *database) replaceNewest(view *View, edits []countEdit) {
 		old.source.base.retire()
 	}
 	old.Release()
+	db.pager.noteReplaced(old)
 }
 
 // view returns the newest view, or nil if the database is retired.
@@ -235,7 +252,7 @@ func (db *database) release() {
 // the writer has already written.
 func (db *database) newBatch() *Batch {
 	b := &Batch{Reader: Reader{header: *db.flushed.Load(), cache: db.cache, batchNumber: 1}, db: db, growth: map[int]int{}}
-	b.pending.filter = make(filter, ownFilterWords)
+	b.pending.filter = newFilter(ownFilterWords)
 	b.source = source{own: &b.pending, base: newBase(db.pebble)}
 	return b
 }

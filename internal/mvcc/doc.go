@@ -34,5 +34,6 @@
 //   - Nothing reads below a space's horizon. When the bytes below it go, how changes are cut into
 //     changesets, and how far a large commit has been folded in are all local: two stores that took
 //     the same writes agree on every read, not on every byte.
-//   - Memory is bounded whatever the number of keys. A view keeps its memtables alive.
+//   - Memory is bounded whatever the number of keys, the size of a revision (spill.go) or the number
+//     and age of views (pager.go).
 package mvcc

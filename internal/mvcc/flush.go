@@ -2,12 +2,17 @@ package mvcc
 
 import (
 	"slices"
+	"time"
 
 	"github.com/quoratedb/quorate/internal/assert"
 )
 
 const (
-	maxMemtableBytes = 64 << 20
+	// A large memtable spares compactions, which matters only while writes come fast. So one of
+	// minAgedBytes or more is flushed at maxMemtableAge, and memory follows the rate of writes.
+	maxMemtableBytes = 32 << 20
+	minAgedBytes     = 4 << 20
+	maxMemtableAge   = 4 * time.Second
 	// memtableBytesPerFilterWord gives even the smallest rows a dozen bits each.
 	memtableBytesPerFilterWord = 256
 )
@@ -20,23 +25,24 @@ func (db *database) commit(r Reader, writes memtable, edits []countEdit) (source
 		assert.Failf("a batch at revision %d follows one at %d", r.revision, db.newest.revision)
 	}
 	if next.active.filter == nil && len(writes.runs) > 0 {
-		next.active.filter = make(filter, db.memtableBytes/memtableBytesPerFilterWord)
+		next.active.filter = newFilter(db.memtableBytes / memtableBytesPerFilterWord)
+		next.active.began = time.Now()
 	}
 	for _, written := range writes.runs {
-		for i := range written.items {
-			if key := written.key(i); filtered(key) {
-				next.active.filter.add(newProbe(key))
-			}
+		next.active.filter.addRun(written)
+		if written.resident.Load() == nil {
+			db.pager.pagedOut = append(db.pager.pagedOut, written)
 		}
 		next.active.runs = next.active.runs.push(written)
 	}
 	next.active.discarded = append(slices.Clip(next.active.discarded), writes.discarded...)
 	next.active.bytes += writes.bytes
 	r.source = next
+	db.pager.writers = next
 	db.publish(r, next.base, edits)
 	db.publishing.Unlock()
 
-	if next.active.bytes < db.memtableBytes {
+	if !db.isDue(&next.active) {
 		return next, nil
 	}
 	// If the last memtable is still being flushed, this one may grow to twice its size before the
@@ -55,6 +61,11 @@ func (db *database) commit(r Reader, writes memtable, edits []countEdit) (source
 	}
 	db.startFlush()
 	return next, nil
+}
+
+// isDue reports whether the active memtable should be flushed.
+func (db *database) isDue(active *memtable) bool {
+	return active.bytes >= db.memtableBytes || active.bytes >= minAgedBytes && time.Since(active.began) >= maxMemtableAge
 }
 
 // republish replaces the newest view by one with the same content, but other memtables and a fresh
@@ -78,16 +89,23 @@ func (db *database) renewBase() { db.republish(func(*source) {}) }
 // After a fault that stays taken: a later flush would store a header that claims the lost writes.
 func (db *database) flush() error {
 	if r, ok := db.republish(func(s *source) { s.active, s.flushing = memtable{}, s.active }); ok {
-		if err := db.ingest(r.source.flushing, &r.header); err != nil {
+		if err := db.moveToPebble(&r); err != nil {
 			db.fault(err)
 			return err
 		}
-		db.flushed.Store(new(r.header))
-		db.republish(func(s *source) { s.flushing = memtable{} })
 		db.awaitCompactions()
 	}
 	<-db.flushing
 	return nil
+}
+
+func (db *database) moveToPebble(r *Reader) error {
+	if err := db.ingest(r.source.flushing, &r.header); err != nil {
+		return err
+	}
+	db.flushed.Store(new(r.header))
+	db.republish(func(s *source) { s.flushing = memtable{} })
+	return db.pageOutPinned()
 }
 
 // startFlush flushes in the background, since Pebble stalls for as long as its flushes fail.

@@ -67,6 +67,8 @@ const (
 	pastRange    byte = 0x20 // plus the space
 	changesRange byte = 0x30 // plus the space
 	archiveRange byte = 0x40 // plus the space
+
+	pagedRange byte = 0x50 // see pages
 )
 
 // ErrDamaged marks stored bytes that do not decode.

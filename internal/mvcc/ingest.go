@@ -19,27 +19,31 @@ import (
 
 const (
 	// tablesPerMemtable sets the size at which a file is cut.
-	tablesPerMemtable = 8
+	tablesPerMemtable = 4
 	// maxSublevels is how deep new files may pile up before a flush waits for compactions.
 	maxSublevels = 32
 )
 
+func (db *database) tableBytes() int64 { return db.memtableBytes / tablesPerMemtable }
+
 // smallTableBytes is the size below which the ranges of a memtable share one file.
-func (db *database) smallTableBytes() int64 { return db.memtableBytes / tablesPerMemtable / 8 }
+func (db *database) smallTableBytes() int64 { return db.tableBytes() / 8 }
 
 // ingest makes a memtable and its header part of Pebble, durably.
 func (db *database) ingest(g memtable, h *header) error {
-	w := tableWriter{db: db, discarded: Disjoint(slices.Clone(g.discarded)), maxBytes: db.memtableBytes / tablesPerMemtable}
-	w.cutsRanges = g.bytes >= db.smallTableBytes()
+	w := tableWriter{db: db, discarded: Disjoint(slices.Clone(g.discarded)), maxBytes: db.tableBytes()}
+	if g.bytes >= db.smallTableBytes() {
+		w.rangeBytes = 1
+	}
 	err := w.add([]byte{headerRange}, h.append(nil))
-	records := runCursor{upper: []byte{0xff}}
-	for records.include(g.runs); err == nil && records.key != nil; records.next() {
+	c := walkAll(g.runs)
+	for ; err == nil && c.key != nil; c.next() {
 		// A deletion of a range does not cover the records of its own file.
-		if !Covers(w.discarded, records.key) {
-			err = w.add(records.key, records.value)
+		if !Covers(w.discarded, c.key) {
+			err = w.add(c.key, c.value)
 		}
 	}
-	if err = cmp.Or(err, w.finish(nil)); err != nil {
+	if err = cmp.Or(err, c.err, w.finish(nil)); err != nil {
 		return err
 	}
 	return db.pebble.Ingest(context.Background(), w.paths)
@@ -58,10 +62,11 @@ func (db *database) awaitCompactions() {
 
 // tableWriter cuts records into files that do not overlap.
 type tableWriter struct {
-	db         *database
-	discarded  []Span
-	maxBytes   int64
-	cutsRanges bool
+	db        *database
+	discarded []Span
+	maxBytes  int64
+	// rangeBytes is the length of the prefix that all keys of a file share.
+	rangeBytes int
 	paths      []string
 
 	// The open file, if any, with its first key and its size so far.
@@ -72,7 +77,7 @@ type tableWriter struct {
 
 // add takes a record, which is a deletion if its value is nil.
 func (w *tableWriter) add(key, value []byte) error {
-	if w.table == nil || w.bytes >= w.maxBytes || w.cutsRanges && key[0] != w.first[0] {
+	if w.table == nil || w.bytes >= w.maxBytes || !bytes.HasPrefix(key, w.first[:w.rangeBytes]) {
 		if err := w.finish(key); err != nil {
 			return err
 		}
@@ -96,13 +101,13 @@ func (w *tableWriter) start(first []byte) error {
 	}
 	file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: options.BytesPerSync})
 	layout := options.MakeWriterOptions(0, w.db.pebble.TableFormat())
-	if w.cutsRanges && first[0] >= pastRange {
+	if w.rangeBytes > 0 && first[w.rangeBytes-1] >= pastRange {
 		// History is seldom read, and then mostly by seeks, which no filter helps.
 		layout.FilterPolicy = nil
 		layout.BlockSize = historyBlockBytes
 	}
 	w.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file), layout)
-	w.first = first
+	w.first = bytes.Clone(first)
 	w.bytes = 0
 	w.paths = append(w.paths, path)
 	return nil

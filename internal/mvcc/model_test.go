@@ -46,6 +46,44 @@ type model struct {
 	horizon Revision
 	// pinned are views that must still show the revision that they were taken at.
 	pinned []*View
+	// memtableBytes, unless 0, is so small that batches spill and views are paged out.
+	memtableBytes int64
+	// walk is left open over many steps, and unwalked is what it has yet to yield.
+	walk     Iterator
+	unwalked []entry
+}
+
+func (m *model) open() {
+	m.store = openStore(m, m.fs)
+	if m.memtableBytes > 0 {
+		m.store.db.Load().memtableBytes = m.memtableBytes
+	}
+}
+
+// walkOn moves the open walk a little, and starts another when it has ended.
+func (m *model) walkOn() {
+	if m.walk == nil {
+		view, span, reverse := m.pinned[len(m.pinned)-1], m.span(), m.IntN(2) == 0
+		m.walk = view.Scan(m.space, span, reverse)
+		m.unwalked = m.expect(span, view.Revision())
+		if reverse {
+			slices.Reverse(m.unwalked)
+		}
+	}
+	if len(m.unwalked) == 0 || m.IntN(40) == 0 {
+		m.endWalk()
+		return
+	}
+	m.same("a long walk's progress", m.walk.Next(), true)
+	m.same("a long walk", entry{string(m.walk.Key()), *m.walk.Record()}, m.unwalked[0])
+	m.unwalked = m.unwalked[1:]
+}
+
+func (m *model) endWalk() {
+	if m.walk != nil {
+		m.same("the rest of a long walk", m.collect(m.walk), append([]entry(nil), m.unwalked...))
+		m.walk = nil
+	}
 }
 
 func (m *model) revision() Revision { return Revision(len(m.states) - 1) }
@@ -71,6 +109,7 @@ func (m *model) writeKeys(state map[string]Record) {
 	}
 	deletes := m.IntN(10)
 	for range 1 + m.IntN(60) {
+		check(m, b.SpillIfLarge(int64(revision)))
 		key := m.key()
 		old, err := b.Get(Keys, key)
 		check(m, err)
@@ -95,6 +134,7 @@ func (m *model) deleteSpan(state map[string]Record) {
 	for i, key := range slices.Sorted(maps.Keys(state)) {
 		if i == 0 || span.Contains([]byte(key)) {
 			b.Delete([]byte(key), state[key])
+			check(m, b.SpillIfLarge(int64(m.revision()+1)))
 			delete(state, key)
 		}
 	}
@@ -157,7 +197,7 @@ func (m *model) step() {
 		check(m, m.store.Flush(nil))
 		if m.IntN(5) == 0 {
 			m.close()
-			m.store = openStore(m, m.fs)
+			m.open()
 		}
 	default:
 		state := maps.Clone(m.states[m.revision()])
@@ -170,12 +210,14 @@ func (m *model) step() {
 	}
 	m.verify(&m.store.Batch().Reader, m.store.Batch().CountKeys)
 	if len(m.pinned) > 0 {
-		view := m.pinned[max(0, len(m.pinned)-1-m.IntN(3))]
+		view := m.pinned[max(0, len(m.pinned)-1-m.IntN(6))]
 		m.verify(&view.Reader, view.CountKeys)
+		m.walkOn()
 	}
 }
 
 func (m *model) close() {
+	m.endWalk()
 	for _, view := range m.pinned {
 		view.Release()
 	}
@@ -283,11 +325,14 @@ func (m *model) verifyEvents(r *Reader, at Revision) {
 func TestStoreAgreesWithModel(t *testing.T) {
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			fs := vfs.NewMem()
 			m := &model{
-				T: t, Rand: rand.New(rand.NewPCG(seed, 0)), fs: fs, store: openStore(t, fs),
+				T: t, Rand: rand.New(rand.NewPCG(seed, 0)), fs: vfs.NewMem(),
 				space: Space(seed % 2), states: []map[string]Record{{}, {}}, horizon: FirstRevision,
 			}
+			if seed%4 >= 2 {
+				m.memtableBytes = 4 << 10
+			}
+			m.open()
 			for range 250 {
 				m.step()
 			}

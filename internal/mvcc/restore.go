@@ -36,8 +36,8 @@ func (b *Batch) RestoreKey(e Event, time int64) error {
 }
 
 func (b *Batch) restoreLatest(key []byte, old, record Record) {
-	_, stored := b.write(Keys, key, &Record{}, record, record.Mod)
-	b.cache.offer(b.key, stored, b.batchNumber)
+	b.write(Keys, key, &Record{}, record, record.Mod)
+	b.cache.forget(b.key, b.batchNumber)
 	if old.Exists() && !record.Exists() {
 		b.growth[b.db.counts.find(key)]--
 	} else if !old.Exists() && record.Exists() {

@@ -1,9 +1,8 @@
 package mvcc
 
 import (
-	"hash/maphash"
 	"slices"
-	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -21,34 +20,12 @@ type source struct {
 type memtable struct {
 	runs runs
 	// filter knows the keys of latest in runs, and maybe more: later commits add to it.
-	filter filter
+	filter *filter
 	// discarded holds ranges of Pebble keys to delete, which nothing reads or writes any more.
 	discarded []Span
 	bytes     int64
-}
-
-// filter is a Bloom filter, which spares most lookups the search of the runs.
-type filter []atomic.Uint64
-
-var filterSeed = maphash.MakeSeed()
-
-// filtered reports whether filters know of a Pebble key. Only latest is looked up often.
-func filtered(key []byte) bool {
-	return key[0] == latestRange+byte(Keys) || key[0] == latestRange+byte(Tables)
-}
-
-// probe is a key's three bits, which lie in one word.
-type probe struct{ word, bits uint64 }
-
-func newProbe(key []byte) probe {
-	hash := maphash.Bytes(filterSeed, key)
-	return probe{hash >> 18, 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63)}
-}
-
-func (f filter) add(p probe) { f[p.word%uint64(len(f))].Or(p.bits) }
-
-func (f filter) mayHold(p probe) bool {
-	return len(f) > 0 && f[p.word%uint64(len(f))].Load()&p.bits == p.bits
+	// began is when it took its first write.
+	began time.Time
 }
 
 // get returns a record's value, which stays valid, or nil if there is no such record.
@@ -56,14 +33,14 @@ func (s *source) get(key []byte) ([]byte, error) {
 	p := newProbe(key)
 	unfiltered := !filtered(key)
 	if s.own != nil && (unfiltered || s.own.filter.mayHold(p)) {
-		if value, found := s.own.sortedRuns().get(key); found {
-			return value, nil
+		if value, found, err := s.own.sortedRuns().get(key); found || err != nil {
+			return value, err
 		}
 	}
 	for _, g := range [...]*memtable{&s.active, &s.flushing} {
 		if unfiltered || g.filter.mayHold(p) {
-			if value, found := g.runs.get(key); found {
-				return value, nil
+			if value, found, err := g.runs.get(key); found || err != nil {
+				return value, err
 			}
 		}
 	}
@@ -162,6 +139,10 @@ func (c *cursor) notePosition(valid bool) {
 // pickLive moves to the nearer of the memtables' record and Pebble's, skipping deleted ones.
 func (c *cursor) pickLive() bool {
 	for ; c.err == nil; c.pass() {
+		if c.recent.err != nil {
+			c.err = c.recent.err
+			return false
+		}
 		c.fromRecent = c.recent.key != nil
 		c.fromPebble = c.stored != nil
 		if c.fromRecent && c.fromPebble {
@@ -208,6 +189,7 @@ func (c *cursor) Close() {
 	if c.it != nil {
 		c.base.giveBack(c.it)
 		c.it = nil
+		c.recent.positions = nil
 	}
 }
 
@@ -224,9 +206,13 @@ const (
 type ownWrites struct {
 	memtable
 	// unsorted holds the latest writes, until a read or the commit needs them in order.
-	unsorted run
+	unsorted records
 	values   []byte
+	// pagedBytes is the part of bytes that lies in the first run, which is then paged out.
+	pagedBytes int64
 }
+
+func (w *ownWrites) residentBytes() int64 { return w.bytes - w.pagedBytes }
 
 // keep has a function append up to the given number of bytes, to a place where they stay.
 func (w *ownWrites) keep(maxBytes int, fill func([]byte) []byte) []byte {
@@ -255,16 +241,14 @@ func (w *ownWrites) delete(key []byte) { w.add(key, nil) }
 func (w *ownWrites) add(key, value []byte) {
 	w.unsorted.add(key, value)
 	w.bytes += int64(len(key) + len(value) + runItemBytes)
-	if filtered(key) {
-		w.filter.add(newProbe(key))
-	}
+	w.filter.add(key)
 }
 
 func (w *ownWrites) sortedRuns() runs {
 	if len(w.unsorted.items) > 0 {
-		w.runs = w.runs.push(w.unsorted.sorted())
+		w.runs = w.runs.push(newRun(w.unsorted.sorted()))
 		clear(w.unsorted.items)
-		w.unsorted = run{w.unsorted.keys[:0], w.unsorted.items[:0]}
+		w.unsorted = records{w.unsorted.keys[:0], w.unsorted.items[:0]}
 	}
 	return w.runs
 }
@@ -272,9 +256,10 @@ func (w *ownWrites) sortedRuns() runs {
 // take returns all the writes, and starts afresh.
 func (w *ownWrites) take() memtable {
 	taken := memtable{runs: w.sortedRuns(), discarded: w.discarded, bytes: w.bytes}
-	clear(w.filter)
-	if w.bytes > maxKeptBatchBytes {
-		w.unsorted = run{}
+	w.filter.clear()
+	w.pagedBytes = 0
+	if w.bytes > maxBatchBytes {
+		w.unsorted = records{}
 	}
 	w.memtable = memtable{filter: w.filter}
 	return taken

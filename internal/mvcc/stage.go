@@ -277,9 +277,8 @@ func (b *Batch) foldStep(stage publishedStage, pieceKey []byte, piece stagedPiec
 		// and how far a member has folded must not change the answer of ChangedSince.
 		change := Change{Revision: stage.revision, Key: w.Key, Deleted: true}
 		if old.Exists() || !w.Delete {
-			var stored []byte
-			change, stored = b.write(Tables, w.Key, &old, w.record(stage.revision), stage.revision)
-			b.cache.offer(b.key, stored, b.batchNumber)
+			change, _ = b.write(Tables, w.Key, &old, w.record(stage.revision), stage.revision)
+			b.cache.forget(b.key, b.batchNumber)
 		}
 		change.Time = stage.time
 		change.append(&changeset, len(changeset) == 0)

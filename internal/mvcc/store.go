@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
@@ -23,7 +22,8 @@ var (
 type Options struct {
 	FS  vfs.FS
 	Dir string
-	// MemoryBytes is the member's whole budget. Caches and memtables take three quarters of it at most.
+	// MemoryBytes is the member's whole budget. A memtable takes a thirty-second of it at most, and the
+	// caches half, or what LimitCaches says.
 	MemoryBytes int64
 	// MaxFiles is the store's share of the descriptors, or 0 for no bound.
 	MaxFiles int
@@ -35,10 +35,10 @@ type Options struct {
 // Store is the versioned store. Its methods may be called from any goroutine, except those that
 // name the writer.
 type Store struct {
-	options    Options
-	blockCache *pebble.Cache
-	db         atomic.Pointer[database]
-	batch      *Batch
+	options Options
+	caches  *caches
+	db      atomic.Pointer[database]
+	batch   *Batch
 	// failed is closed at the first fault.
 	failed chan struct{}
 	serial atomic.Uint64 // names temporary directories
@@ -47,7 +47,7 @@ type Store struct {
 // Open opens the store that began from the snapshot with the given number, and removes all else in
 // the directory but a snapshot that can be resumed. Number 0 is the store that began empty, which is created if need be.
 func Open(options Options, snapshot uint64) (*Store, error) {
-	s := &Store{options: options, blockCache: pebble.NewCache(options.MemoryBytes / 4)}
+	s := &Store{options: options, caches: newCaches(options.MemoryBytes / 2)}
 	s.failed = make(chan struct{})
 	fail := sync.OnceFunc(func() { close(s.failed) })
 	s.options.Fault = func(err error) {
@@ -56,7 +56,7 @@ func Open(options Options, snapshot uint64) (*Store, error) {
 	}
 	db, err := s.openDatabase(s.path(snapshot), snapshot != 0)
 	if err != nil {
-		s.blockCache.Unref()
+		s.caches.blocks.Unref()
 		return nil, err
 	}
 	s.use(db)
@@ -75,6 +75,7 @@ func (s *Store) use(db *database) (old *database) {
 		s.batch.source.base.retire()
 	}
 	s.batch = db.newBatch()
+	s.caches.use(db.cache)
 	return s.db.Swap(db)
 }
 
@@ -95,7 +96,7 @@ func (s *Store) Close() error {
 	case <-db.failed:
 	}
 	db.retire(func(err error) { closed <- err })
-	s.blockCache.Unref()
+	s.caches.blocks.Unref()
 	select {
 	case err := <-closed:
 		return err

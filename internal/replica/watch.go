@@ -22,7 +22,11 @@ func newWatchHub(n *node.Node, g *group.Group) *watch.Hub {
 	g.Subscribe(group.Subscriber{
 		Applied: func(e *state.Effects) {
 			checkAlarms(e.Cluster) // An alarm must end the watchers before they get the batch's events.
-			hub.Publish(e.Revision, e.Events)
+			if e.Events.Dropped {
+				hub.Skip(e.Revision)
+			} else {
+				hub.Publish(e.Revision, e.Events.All)
+			}
 		},
 		Restored: func(s *state.Summary) {
 			checkAlarms(s.Cluster)

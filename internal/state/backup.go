@@ -119,7 +119,7 @@ func (m *Machine) Restore(o Outline, keys iter.Seq2[mvcc.Event, error], rows ite
 }
 
 func (m *Machine) commitIfFull() error {
-	if m.applier.batch.Bytes() < maxBatchBytes {
+	if !m.applier.batch.Full() {
 		return nil
 	}
 	return m.commit()

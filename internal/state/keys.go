@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
@@ -90,8 +91,8 @@ func (a *applier) put(request *pb.PutRequest) (*pb.PutResponse, error) {
 	a.attach(request.Key, value, lease)
 	a.batch.Put(request.Key, old, value, lease)
 	a.puts++
-	if !a.isAwaited() {
-		return nil, nil
+	if err := a.batch.SpillIfLarge(a.progress.time); err != nil || !a.isAwaited() {
+		return nil, err
 	}
 	response := &pb.PutResponse{Header: a.header()}
 	if request.PrevKv && old.Exists() && a.answer.admitRecord(request.Key, old.Value) {
@@ -133,25 +134,27 @@ func (a *applier) checkDelete(request *pb.DeleteRangeRequest, total *int64) erro
 
 func (a *applier) delete(request *pb.DeleteRangeRequest) (*pb.DeleteRangeResponse, error) {
 	response := &pb.DeleteRangeResponse{}
-	// An iterator does not see the writes that its batch takes after it was opened.
+	var fault error
+	// The walk is not disturbed by the deletions, which all lie behind it.
 	err := eachKey(a.batch, request.Key, request.RangeEnd, func(key []byte, old mvcc.Record) bool {
 		key = bytes.Clone(key)
-		a.deleteKey(key, old)
+		fault = a.deleteKey(key, old)
 		response.Deleted++
 		if request.PrevKv && a.isAwaited() && a.answer.admitRecord(key, old.Value) {
 			old.Value = bytes.Clone(old.Value)
 			response.PrevKvs = append(response.PrevKvs, old.KeyValue(key))
 		}
-		return true
+		return fault == nil
 	})
 	response.Header = a.header()
-	return response, err
+	return response, cmp.Or(fault, err)
 }
 
-func (a *applier) deleteKey(key []byte, old mvcc.Record) {
+func (a *applier) deleteKey(key []byte, old mvcc.Record) error {
 	a.noteReplaced(key, old)
 	a.batch.Delete(key, old)
 	a.deletes++
+	return a.batch.SpillIfLarge(a.progress.time)
 }
 
 // compaction is one move of the keys' horizon.

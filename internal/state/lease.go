@@ -134,10 +134,10 @@ func (a *applier) endLease(id int64) error {
 	if a.leases[id].attachedBytes > 0 {
 		if err := eachAttached(&a.batch.Reader, id, func(key []byte) error {
 			old, err := a.batch.Get(mvcc.Keys, key)
-			if err == nil {
-				a.deleteKey(bytes.Clone(key), old)
+			if err != nil {
+				return err
 			}
-			return err
+			return a.deleteKey(bytes.Clone(key), old)
 		}); err != nil {
 			return err
 		}

@@ -133,7 +133,7 @@ func (m *Machine) Revision() mvcc.Revision { return m.Summary().Revision }
 // that it is passed to.
 type Effects struct {
 	*Summary
-	Events []mvcc.Event
+	Events mvcc.Events
 	// OwnProposals holds the outcomes of this member's entries that were accepted, in order.
 	OwnProposals []Outcome
 	// OwnCommits holds those of its SQL transactions, whoever proposed them.
@@ -171,9 +171,6 @@ type ConfChange struct {
 	Change *raftpb.ConfChange
 }
 
-// maxBatchBytes is the size at which a batch is committed between two entries.
-const maxBatchBytes = 4 << 20
-
 // Apply runs committed entries, and calls applied each time that some have become visible.
 // Until that returns, the store's newest view is that of the effects.
 func (m *Machine) Apply(entries []*raftpb.Entry, applied func(*Effects)) error {
@@ -200,12 +197,12 @@ func (m *Machine) apply(entries []*raftpb.Entry, applied func(*Effects)) error {
 			a.checkLeases()
 		}
 		applied(&a.effects)
-		clear(a.effects.Events)
+		clear(a.effects.Events.All)
 		a.effects = Effects{}
 		return nil
 	}
 	publishIfLarge := func() error {
-		if a.batch.Bytes() > maxBatchBytes {
+		if a.batch.Full() {
 			return publish()
 		}
 		return nil
@@ -215,7 +212,7 @@ func (m *Machine) apply(entries []*raftpb.Entry, applied func(*Effects)) error {
 			return fmt.Errorf("apply entry %d: %w", entry.GetIndex(), err)
 		}
 		removed := a.cluster.WasRemoved(m.self)
-		if i == len(entries)-1 || removed || a.effects.HashRequested || a.batch.Bytes() > maxBatchBytes {
+		if i == len(entries)-1 || removed || a.effects.HashRequested || a.batch.Full() {
 			if err := publish(); err != nil {
 				return err
 			}

@@ -55,7 +55,7 @@ func (p *pair) apply(id command.ProposalID, term uint64, c command.Command) stri
 		for _, outcome := range e.OwnProposals {
 			out[0] = show(outcome.Results[0].Response, outcome.Results[0].Refusal)
 		}
-		for _, event := range e.Events {
+		for _, event := range e.Events.All {
 			out = append(out, fmt.Sprintf("event: %s deleted=%t value=%q revision=%d previous=%q",
 				event.Key, event.Deleted, event.Record.Value, event.Record.Mod, event.Previous.Value))
 		}

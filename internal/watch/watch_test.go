@@ -54,7 +54,7 @@ func (f *fixture) put(value []byte, keys ...string) (mvcc.Revision, []mvcc.Event
 	b.FinishRevision(0)
 	events, err := b.Commit(nil)
 	f.check(err)
-	return b.Revision(), events
+	return b.Revision(), events.All
 }
 
 // read returns what the stream has ready, without waiting. That may be nothing while it catches up.
