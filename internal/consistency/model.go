@@ -38,6 +38,8 @@ type Input struct {
 	Lease         int
 }
 
+func (in Input) changesLease() bool { return in.Kind == Grant || in.Kind == Revoke }
+
 // Output is what a client was told.
 type Output struct {
 	// Error is set if there was no answer. Unless it is Harmless, the operation may have taken effect.
@@ -188,7 +190,7 @@ func (k *Keys) checkLinearizable(writtenAt map[string]int64) error {
 			switch {
 			case in.Kind == Write && writtenAt[in.Value] != 0:
 				op.Output = Output{Revision: writtenAt[in.Value]}
-			case in.Kind != Grant && in.Kind != Revoke || op.Output.Harmless:
+			case !in.changesLease() || op.Output.Harmless:
 				continue
 			}
 		}

@@ -29,11 +29,17 @@ type Member interface {
 	Watch(ctx context.Context, request *pb.WatchCreateRequest, receive func(*pb.WatchResponse) error) error
 }
 
+// ErrNotSent is the error of a call that certainly reached no member.
+var ErrNotSent = errors.New("the request was not sent")
+
 const (
 	keyCount = 6
 	// leaseCount bounds the leases of one run. They never expire within it.
 	leaseCount = 64
 	longTTL    = 100_000
+	// maxUnknownLeaseChanges bounds the grants and revocations that got no answer. No watch tells
+	// whether or when they took effect, so each one doubles the orders that the checker may have to try.
+	maxUnknownLeaseChanges = 10
 
 	clients  = 4
 	watchers = 2
@@ -53,9 +59,10 @@ type Keys struct {
 
 	began time.Time
 	// clock orders calls and returns, of which many can share an instant on a simulated clock.
-	clock      atomic.Int64
-	leasesUsed atomic.Int64
-	answered   atomic.Int64
+	clock               atomic.Int64
+	leasesUsed          atomic.Int64
+	answered            atomic.Int64
+	unknownLeaseChanges atomic.Int64
 	// startRevision is the store's before the first write.
 	startRevision int64
 
@@ -201,6 +208,9 @@ func (k *Keys) choose(random *rand.Rand, seen *[keyCount]string) Input {
 		in.Kind = Renew
 		in.Lease = recentLease
 	}
+	if in.changesLease() && k.unknownLeaseChanges.Load() >= maxUnknownLeaseChanges {
+		in.Kind = Renew
+	}
 	return in
 }
 
@@ -218,6 +228,8 @@ func (k *Keys) do(ctx context.Context, client int, member Member, in Input) Outp
 	op.Return = k.clock.Add(1)
 	if op.Output.Error == "" {
 		k.answered.Add(1)
+	} else if in.changesLease() && !op.Output.Harmless {
+		k.unknownLeaseChanges.Add(1)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -272,7 +284,8 @@ func (k *Keys) output(response proto.Message, err error) (out Output) {
 	case errors.Is(err, rpctypes.ErrGRPCLeaseNotFound) || errors.Is(err, rpctypes.ErrGRPCLeaseExist):
 		return Output{Refused: true}
 	case err != nil:
-		return Output{Error: err.Error(), Harmless: errors.Is(err, rpctypes.ErrGRPCNoSpace) || errors.Is(err, rpctypes.ErrGRPCRequestTooManyRequests)}
+		harmless := errors.Is(err, ErrNotSent) || errors.Is(err, rpctypes.ErrGRPCNoSpace) || errors.Is(err, rpctypes.ErrGRPCRequestTooManyRequests)
+		return Output{Error: err.Error(), Harmless: harmless}
 	}
 	switch response := response.(type) {
 	case *pb.LeaseKeepAliveResponse:

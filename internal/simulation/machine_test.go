@@ -192,7 +192,7 @@ func use[T any](ctx context.Context, m *machine, request func(context.Context, *
 	var none T
 	p := m.serving()
 	if p == nil {
-		return none, errDown
+		return none, consistency.ErrNotSent
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
