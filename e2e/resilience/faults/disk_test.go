@@ -15,7 +15,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"golang.org/x/sys/unix"
 
 	"github.com/quoratedb/quorate/e2e/internal/harness"
 )
@@ -26,21 +25,11 @@ func noise(size int) string {
 	return string(data)
 }
 
-func freeMiB(t *testing.T, dir string) uint64 {
-	var stat unix.Statfs_t
-	harness.Check(t, unix.Statfs(dir, &stat))
-	return stat.Bavail * uint64(stat.Bsize) >> 20
-}
-
 func TestFullFileSystem(t *testing.T) {
-	c := harness.Must(harness.Prepare(harness.Options{Args: []string{"--sql-history-retention=1s"}}))(t)
+	c := harness.Must(harness.Prepare(harness.Options{}))(t)
 	c.CloseAfter(t)
 	m := c.Members[0]
-	harness.Check(t, os.Mkdir(m.DataDir, 0o700))
-	if err := unix.Mount("tmpfs", m.DataDir, "tmpfs", 0, "size=384m"); err != nil {
-		t.Skipf("cannot mount a small file system: %v", err)
-	}
-	t.Cleanup(func() { harness.Check(t, unix.Unmount(m.DataDir, unix.MNT_DETACH)) })
+	m.UseSmallDisk(t, 384<<20)
 	harness.Check(t, m.Start())
 	ctx, client := t.Context(), harness.Must(c.Client())(t)
 	db := harness.Must(pgx.Connect(ctx, m.SQLURL))(t)
@@ -63,7 +52,7 @@ func TestFullFileSystem(t *testing.T) {
 	if refusal, ok := errors.AsType[*pgconn.PgError](insert(-1)); !ok || refusal.Code != "53100" {
 		t.Errorf("an insert gave %v", refusal)
 	}
-	free := freeMiB(t, m.DataDir)
+	free := harness.Must(m.FreeBytes())(t) >> 20
 	t.Logf("NOSPACE after %d MiB of values, with %d MiB free", written/2, free)
 	if alarms := harness.Must(client.AlarmList(ctx))(t).Alarms; len(alarms) != 1 || free < 100 {
 		t.Fatalf("with %d MiB free, the alarms are %v", free, alarms)
@@ -81,7 +70,7 @@ func TestFullFileSystem(t *testing.T) {
 	})
 	harness.Check(t, insert(-1))
 	harness.Eventually(t, func() error {
-		if free := freeMiB(t, m.DataDir); free < 250 {
+		if free := harness.Must(m.FreeBytes())(t) >> 20; free < 250 {
 			return fmt.Errorf("only %d MiB are free again", free)
 		}
 		return nil
