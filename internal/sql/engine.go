@@ -89,7 +89,7 @@ func NewEngine(member *replica.Replica, options Options) *Engine {
 		started:    time.Now(),
 		member:     member,
 		manager:    manager,
-		catalogs:   catalog.NewCache(manager, slices.Concat(pgcatalog.Tables(), native.Tables())...),
+		catalogs:   catalog.NewCache(manager, member.Node.Memory(), slices.Concat(pgcatalog.Tables(), native.Tables())...),
 		statistics: plan.NewStatistics(manager),
 		scheduler:  cmp.Or(options.Scheduler, cpu.NewScheduler(max(runtime.GOMAXPROCS(0)-1, 1), nil)),
 		plans:      newPlanCache(member.Node.Memory()),

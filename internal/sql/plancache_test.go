@@ -101,7 +101,7 @@ func TestDescriptorsAreDecodedOnce(t *testing.T) {
 	member := testcluster.Single(t)
 	conn := sqltest.Connect(t, sqltest.Serve(t, member, pgwire.Options{}))
 	runOrFail(t, conn, planSchema)
-	c := catalog.NewCache(member.Txns).Open(&catalog.Database{Object: catalog.Object{ID: catalog.DefaultDatabase}})
+	c := catalog.NewCache(member.Txns, member.Node.Memory()).Open(&catalog.Database{Object: catalog.Object{ID: catalog.DefaultDatabase}})
 	table := func() *catalog.Table {
 		tx := member.Txns.Begin()
 		defer tx.Rollback()

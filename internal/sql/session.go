@@ -306,6 +306,9 @@ func (s *Session) serve(query string, work func() error) error {
 	refusal := s.engine.clientError(s.ctx, err)
 	s.engine.metrics.errors.WithLabelValues(string(refusal.Code)).Inc()
 	s.tx.abort()
+	if refusal.Code == sqlerr.OutOfMemory {
+		s.engine.catalogs.Relieve()
+	}
 	return locate(refusal, query)
 }
 

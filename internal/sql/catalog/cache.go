@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -15,6 +16,7 @@ import (
 type Cache struct {
 	manager *txn.Manager
 	system  system
+	ledger  *ledger
 	tokens  atomic.Uint64 // numbers uncommitted states of catalogs
 
 	mu     sync.Mutex
@@ -38,9 +40,10 @@ func (s system) add(d Descriptor) {
 
 // NewCache returns a cache in which the given virtual relations, and their
 // schemas, exist in every database.
-func NewCache(m *txn.Manager, virtual ...*Table) *Cache {
+func NewCache(m *txn.Manager, pool *memory.Pool, virtual ...*Table) *Cache {
 	c := &Cache{manager: m, newest: make(map[ID]*generation), system: system{make(map[ID]Descriptor), make(map[rowName]Entry)}}
-	c.latest.answers = make(map[latestKey]*answer)
+	c.ledger = newLedger(pool)
+	c.latest.clear()
 	c.rowIDs.busy = make(chan struct{}, 1)
 	c.processIDs.busy = make(chan struct{}, 1)
 	c.system.add(&Schema{Object: Object{ID: SystemSchema, Name: syntax.SystemSchema, Owner: Superuser}})
@@ -78,6 +81,8 @@ type Version struct {
 // A generation holds the answers that are known to be true in one version of a catalog.
 type generation struct {
 	version Version
+	ledger  *ledger
+	watched bool // by the ledger, since its first answer
 	mu      sync.RWMutex
 	known   map[question]*answer
 }
@@ -93,7 +98,7 @@ func (c *Cache) generation(v Version) *generation {
 	if newest != nil && newest.version == v {
 		return newest
 	}
-	g := &generation{version: v, known: make(map[question]*answer)}
+	g := &generation{version: v, ledger: c.ledger, known: make(map[question]*answer)}
 	if v.token == 0 && v.rows == 0 && (newest == nil || newest.version.revision <= v.revision) {
 		c.newest[v.database] = g
 	}
@@ -116,8 +121,21 @@ func (g *generation) add(a *answer) *answer {
 	if len(g.known) >= maxAnswers {
 		clear(g.known)
 	}
+	if !g.watched {
+		g.watched = true
+		g.ledger.watch(g)
+	}
 	g.known[a.question] = a
 	return a
+}
+
+// clear does nothing to nil.
+func (g *generation) clear() {
+	if g != nil {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.known = make(map[question]*answer)
+	}
 }
 
 // latestAnswers holds the latest answer to each question, in whatever version it was made. It
@@ -139,6 +157,12 @@ func (l *latestAnswers) candidates(database ID, q question) [2]*answer {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	return [2]*answer{l.answers[latestKey{database, q, false}], l.answers[latestKey{database, q, true}]}
+}
+
+func (l *latestAnswers) clear() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.answers = make(map[latestKey]*answer)
 }
 
 func (l *latestAnswers) add(database ID, a *answer) {

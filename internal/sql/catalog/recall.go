@@ -35,8 +35,9 @@ type answer struct {
 
 // footprint is all that a result was made from.
 type footprint struct {
-	rows    []rowRead
-	answers map[*answer]struct{}
+	rows      []rowRead
+	answers   map[*answer]struct{}
+	readBytes int // of the rows' values
 	// conditions stand for whatever else was looked at.
 	conditions []func(*Snapshot) bool
 	// ofPlan is set in the footprint of a plan, which alone may depend on a session's names.
@@ -70,6 +71,7 @@ func (t *tracker) noteRow(name rowName, row txn.Row) {
 	if !t.active() {
 		return
 	}
+	t.current.readBytes += len(row.Value)
 	read := rowRead{name: name, revision: row.Revision}
 	if row.Revision == txn.Uncommitted {
 		read.value = string(row.Value)
@@ -81,6 +83,9 @@ func (t *tracker) noteRow(name rowName, row txn.Row) {
 func (t *tracker) noteScan(prefix rowName, values [][]byte) {
 	if !t.active() {
 		return
+	}
+	for _, value := range values {
+		t.current.readBytes += len(value) + referenceBytes
 	}
 	t.noteCondition(func(c *Snapshot) bool {
 		now, err := c.store.scan(prefix)
@@ -173,6 +178,9 @@ func recall[T any](c *Snapshot, q question, load func() (T, error)) (T, error) {
 			return value, err
 		}
 		a.value = value
+		if err := c.cache.pay(a); err != nil {
+			return value, err
+		}
 		a = c.generation.add(a)
 		if !a.oneVersion && !c.store.reader.Past() {
 			c.cache.latest.add(c.Database.ID, a)
@@ -213,7 +221,7 @@ func recallInVersion[T any](c *Snapshot, q question, load func() (T, error)) (T,
 }
 
 // Memo returns what build makes of the whole catalog, which is shared by all who see
-// the same version of it. It must not depend on a session's settings.
+// the same version of it. It must not depend on a session's settings, and should be [Sized].
 func Memo[T any](c *Snapshot, topic string, build func() (T, error)) (T, error) {
 	return recallInVersion(c, question{topic: topic}, build)
 }

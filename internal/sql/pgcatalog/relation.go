@@ -20,6 +20,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -182,6 +183,7 @@ type builder struct {
 	*lookup
 	relation *relation
 	rows     [][]types.Value
+	bytes    int // of the list, and of the rows that are its own
 }
 
 // add adds one row, made of the given parts.
@@ -201,7 +203,24 @@ func (b *builder) add(parts ...Row) {
 		}
 	}
 	b.rows = append(b.rows, values)
+	b.grow(rowBytes + types.NewList(values).Size())
 }
+
+// rowBytes is what a row takes in a list.
+const rowBytes = 32
+
+func (b *builder) grow(bytes int) {
+	b.bytes += bytes
+	sqlerr.Check(b.session.Reserve(b.bytes))
+}
+
+// sized is a value for the catalog to keep, with the memory that it takes.
+type sized[T any] struct {
+	value T
+	bytes int
+}
+
+func (s sized[T]) Bytes() int { return s.bytes }
 
 // valueOf converts a Go value. Nil, a nil slice and, for text, an empty string
 // are NULL.

@@ -41,14 +41,14 @@ func (s scanner) Scan(ctx context.Context, scan exec.VirtualScan) (exec.RowSourc
 		}
 		return b.having(slot, key)
 	}
-	groups, err := remember(s, r, scan.Index.Name, func() (map[hashKey]exec.RowList, error) {
+	groups, err := remember(s, r, scan.Index.Name, func() (sized[map[hashKey]exec.RowList], error) {
 		rows, err := s.all(r)
 		groups := make(map[hashKey]exec.RowList, len(rows))
 		for _, row := range rows {
 			key := keyOf(row[slot])
 			groups[key] = append(groups[key], row)
 		}
-		return groups, err
+		return sized[map[hashKey]exec.RowList]{groups, rowBytes*len(rows) + entryBytes*len(groups)}, err
 	})
 	return new(groups[keyOf(key)]), err
 }
@@ -59,12 +59,14 @@ func (b *builder) include(d catalog.Descriptor) {
 		b.relation.describe(b, d)
 		return
 	}
-	rows, _ := catalog.Derive(b.catalog.Snapshot, d, b.relation.id, func() ([][]types.Value, error) {
+	rows, err := catalog.Derive(b.catalog.Snapshot, d, b.relation.id, func() (sized[exec.RowList], error) {
 		own := &builder{lookup: b.lookup, relation: b.relation}
 		b.relation.describe(own, d)
-		return own.rows, b.err
+		return sized[exec.RowList]{own.rows, own.bytes}, b.err
 	})
-	b.rows = append(b.rows, rows...)
+	b.note(err)
+	b.rows = append(b.rows, rows.value...)
+	b.grow(rowBytes * len(rows.value))
 }
 
 // having returns those of the rows that have a value.
@@ -116,7 +118,7 @@ func (l *lookup) names(t *catalog.Table, by naming) []string {
 
 // bearers lists the tables by name.
 func (l *lookup) bearers(by naming) map[string][]*catalog.Table {
-	index, err := catalog.Memo(l.catalog.Snapshot, string(by), func() (map[string][]*catalog.Table, error) {
+	index, err := catalog.Memo(l.catalog.Snapshot, string(by), func() (sized[map[string][]*catalog.Table], error) {
 		all, err := l.catalog.Everything()
 		index := make(map[string][]*catalog.Table, len(all))
 		for _, d := range all {
@@ -128,11 +130,14 @@ func (l *lookup) bearers(by naming) map[string][]*catalog.Table {
 				}
 			}
 		}
-		return index, cmp.Or(err, l.err)
+		return sized[map[string][]*catalog.Table]{index, entryBytes * len(index)}, cmp.Or(err, l.err)
 	})
 	l.note(err)
-	return index
+	return index.value
 }
+
+// entryBytes is what an entry of a map of lists takes.
+const entryBytes = 96
 
 // hashKey is an OID or a name.
 type hashKey struct {
@@ -147,15 +152,17 @@ func keyOf(v types.Value) hashKey {
 	return hashKey{name: v.Text()}
 }
 
-func remember[T any](s scanner, r *relation, topic string, build func() (T, error)) (T, error) {
+func remember[T any](s scanner, r *relation, topic string, build func() (sized[T], error)) (T, error) {
 	if r.personal {
-		return build()
+		built, err := build()
+		return built.value, err
 	}
-	return catalog.Memo(s.session.Catalog().Snapshot, topic, build)
+	built, err := catalog.Memo(s.session.Catalog().Snapshot, topic, build)
+	return built.value, err
 }
 
 func (s scanner) all(r *relation) (exec.RowList, error) {
-	return remember(s, r, r.name, func() (exec.RowList, error) {
+	return remember(s, r, r.name, func() (sized[exec.RowList], error) {
 		b := &builder{lookup: newLookup(s.session), relation: r}
 		if r.fixed != nil {
 			r.fixed(b)
@@ -164,9 +171,12 @@ func (s scanner) all(r *relation) (exec.RowList, error) {
 			all, err := b.catalog.Everything()
 			b.note(err)
 			for _, d := range all {
+				if b.err != nil {
+					break
+				}
 				b.include(d)
 			}
 		}
-		return b.rows, b.err
+		return sized[exec.RowList]{b.rows, b.bytes}, b.err
 	})
 }

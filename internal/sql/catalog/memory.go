@@ -1,0 +1,138 @@
+package catalog
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"weak"
+
+	"github.com/quoratedb/quorate/internal/memory"
+)
+
+// An answer belongs to no one session. Caches, plans and other answers point at it, and only the
+// collector knows when the last of them has let go. So the ledger pays for each answer from when it is
+// made until a sweep finds it collected. When that is too much, the caches are emptied, and only if the
+// answers that are in use still do not fit does the statement that wants one more fail.
+
+const (
+	// answerBytes is what an answer takes with its places in the caches, and referenceBytes one entry of its footprint.
+	answerBytes    = 384
+	referenceBytes = 48
+	// decodedCopies is how much larger a descriptor is than its row, with its parsed definitions.
+	decodedCopies = 3
+	// The first budget/unpaidShare bytes need no reservation, so that greedy clients cannot keep a
+	// point query from its table.
+	unpaidShare = 64
+)
+
+// ledger pays for the answers of a Cache.
+type ledger struct {
+	unpaidBytes int
+
+	mu          sync.Mutex
+	memory      memory.Reservation
+	charges     []charge
+	generations []weak.Pointer[generation] // that have answers
+	bytes       int                        // the sum of the charges
+	sweepAt     int                        // the bytes at which to look for collected answers
+}
+
+type charge struct {
+	answer weak.Pointer[answer]
+	bytes  int
+}
+
+func newLedger(pool *memory.Pool) *ledger {
+	return &ledger{
+		unpaidBytes: int(pool.Budget() / unpaidShare),
+		memory:      pool.Open(memory.SQL).Reserve("the catalog"),
+	}
+}
+
+// Sized is the value of an answer that takes more memory than its footprint shows.
+type Sized interface{ Bytes() int }
+
+func (a *answer) bytes() int {
+	bytes := answerBytes + len(a.question.row) + referenceBytes*(len(a.rows)+len(a.answers)) + decodedCopies*a.readBytes
+	switch value := a.value.(type) {
+	case Sized:
+		bytes += value.Bytes()
+	case []Descriptor:
+		bytes += referenceBytes * len(value)
+	}
+	return bytes
+}
+
+// pay charges a new answer. If it fails, the answer must be dropped.
+func (c *Cache) pay(a *answer) error {
+	if c.ledger.add(a) == nil {
+		return nil
+	}
+	c.forget()
+	return c.ledger.add(a)
+}
+
+// Relieve frees the answers that are not in use, if they take much. It is for when a client has been
+// refused memory.
+func (c *Cache) Relieve() {
+	l := c.ledger
+	l.mu.Lock()
+	holdsMuch := l.memory.Bytes() > l.unpaidBytes
+	l.mu.Unlock()
+	if holdsMuch {
+		c.forget()
+	}
+}
+
+// forget empties the caches, and stops paying for what nothing else has kept alive.
+func (c *Cache) forget() {
+	l := c.ledger
+	l.mu.Lock()
+	generations := slices.Clone(l.generations)
+	l.mu.Unlock()
+	for _, pointer := range generations {
+		pointer.Value().clear()
+	}
+	c.latest.clear()
+	runtime.GC()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sweepLocked()
+}
+
+func (l *ledger) add(a *answer) error {
+	bytes := a.bytes()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.bytes > l.sweepAt {
+		l.sweepLocked()
+	}
+	if more := l.bytes + bytes - l.unpaidBytes - l.memory.Bytes(); more > 0 {
+		if err := l.memory.GrowNow(more); err != nil {
+			return err
+		}
+	}
+	l.bytes += bytes
+	l.charges = append(l.charges, charge{weak.Make(a), bytes})
+	return nil
+}
+
+func (l *ledger) watch(g *generation) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.generations) == cap(l.generations) {
+		l.generations = slices.DeleteFunc(l.generations, func(p weak.Pointer[generation]) bool { return p.Value() == nil })
+		l.generations = slices.Grow(l.generations, len(l.generations))
+	}
+	l.generations = append(l.generations, weak.Make(g))
+}
+
+func (l *ledger) sweepLocked() {
+	l.bytes = 0
+	l.charges = slices.DeleteFunc(l.charges, func(c charge) bool { return c.answer.Value() == nil })
+	for _, c := range l.charges {
+		l.bytes += c.bytes
+	}
+	l.memory.Shrink(l.memory.Bytes() - max(l.bytes-l.unpaidBytes, 0))
+	l.sweepAt = l.bytes + max(l.bytes/8, l.unpaidBytes/4)
+}
