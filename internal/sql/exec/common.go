@@ -133,8 +133,7 @@ type recursive struct {
 	// working holds the rows of the last round, and fresh those of this one.
 	working *commonTable
 	fresh   *spool
-	seen    *valueSet // nil for UNION ALL
-	memory  holding   // for seen
+	seen    *rowSet // nil for UNION ALL
 }
 
 func (c *compiler) recursive(n *plan.Node, op *bind.Recursive) operator {
@@ -146,9 +145,7 @@ func (c *compiler) recursive(n *plan.Node, op *bind.Recursive) operator {
 	o.start = c.branch(n.Inputs[0], op.Start, op.Columns, all)
 	o.step = c.branch(n.Inputs[1], op.Step, op.Columns, all)
 	if op.Distinct {
-		o.seen = newValueSet(len(op.Columns))
-		o.memory = c.holding("the distinct rows of a recursive query")
-		c.atEnd(o.seen.reset)
+		o.seen = c.newRowSet(len(op.Columns), "the distinct rows of a recursive query")
 	}
 	return o
 }
@@ -175,11 +172,8 @@ func (o *recursive) Next() bool {
 			continue
 		}
 		o.columns.save(o.row)
-		if o.seen != nil {
-			if !o.seen.add(o.row) {
-				continue
-			}
-			o.memory.resize(o.seen.bytes)
+		if o.seen != nil && !o.seen.add(o.row) {
+			continue
 		}
 		o.fresh.add(o.row)
 		return true

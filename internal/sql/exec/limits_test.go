@@ -16,23 +16,25 @@ func TestSpilling(t *testing.T) {
 		CREATE TABLE b AS SELECT n AS id, CASE WHEN n % 2 = 0 THEN 7 ELSE nullif(n % 4001, 9) END AS k FROM generate_series(1, 3000) n;
 		ANALYZE`)
 	for name, query := range map[string]string{
-		"sort":           `SELECT id, row_number() OVER (ORDER BY k DESC, s) FROM a`,
-		"top rows":       `SELECT id FROM a ORDER BY s LIMIT 2500 OFFSET 10`,
-		"inner join":     `SELECT a.s, b.id FROM a JOIN b USING (k)`,
-		"left join":      `SELECT a.s, b.id FROM a LEFT JOIN b ON a.k = b.k AND a.id > b.id * 2`,
-		"right join":     `SELECT a.s, b.id FROM a RIGHT JOIN b ON a.k = b.k AND a.id > b.id * 2`,
-		"full join":      `SELECT a.s, b.id FROM a FULL JOIN b ON a.k = b.k AND b.id % 3 = 0`,
-		"semi-join":      `SELECT s FROM a WHERE EXISTS (SELECT FROM b WHERE b.k = a.k AND b.id > a.id)`,
-		"anti-join":      `SELECT s FROM a WHERE NOT EXISTS (SELECT FROM b WHERE b.k = a.k AND b.id + a.id > 5000)`,
-		"flipped anti":   `SELECT id FROM b WHERE NOT EXISTS (SELECT FROM a WHERE b.k = a.k AND b.id > a.id)`,
-		"nested loop":    `SELECT x.id, count(a.s) FROM (SELECT * FROM b LIMIT 3) x LEFT JOIN a ON a.id < x.id * 1000 GROUP BY 1`,
-		"groups":         `SELECT k, count(*), min(s), sum(id) FROM a GROUP BY k`,
-		"grouping sets":  `SELECT k, id % 2, count(*), array_agg(id ORDER BY s) FROM a GROUP BY CUBE (1, 2)`,
-		"distinct count": `SELECT count(DISTINCT s), count(DISTINCT k) FROM a`,
-		"except":         `SELECT k FROM a EXCEPT ALL SELECT k FROM b`,
-		"window":         `SELECT id, lag(s, 2000) OVER w, sum(k) OVER (w ROWS 2000 PRECEDING) FROM a WINDOW w AS (ORDER BY id)`,
-		"common table":   `WITH w AS MATERIALIZED (SELECT * FROM a) SELECT s FROM w UNION ALL SELECT k::text FROM w`,
-		"recursion":      `WITH RECURSIVE r AS (SELECT 1 AS round, s FROM a UNION ALL SELECT round + 1, s FROM r WHERE round < 3) SELECT * FROM r`,
+		"sort":            `SELECT id, row_number() OVER (ORDER BY k DESC, s) FROM a`,
+		"top rows":        `SELECT id FROM a ORDER BY s LIMIT 2500 OFFSET 10`,
+		"inner join":      `SELECT a.s, b.id FROM a JOIN b USING (k)`,
+		"left join":       `SELECT a.s, b.id FROM a LEFT JOIN b ON a.k = b.k AND a.id > b.id * 2`,
+		"right join":      `SELECT a.s, b.id FROM a RIGHT JOIN b ON a.k = b.k AND a.id > b.id * 2`,
+		"full join":       `SELECT a.s, b.id FROM a FULL JOIN b ON a.k = b.k AND b.id % 3 = 0`,
+		"semi-join":       `SELECT s FROM a WHERE EXISTS (SELECT FROM b WHERE b.k = a.k AND b.id > a.id)`,
+		"anti-join":       `SELECT s FROM a WHERE NOT EXISTS (SELECT FROM b WHERE b.k = a.k AND b.id + a.id > 5000)`,
+		"flipped anti":    `SELECT id FROM b WHERE NOT EXISTS (SELECT FROM a WHERE b.k = a.k AND b.id > a.id)`,
+		"nested loop":     `SELECT x.id, count(a.s) FROM (SELECT * FROM b LIMIT 3) x LEFT JOIN a ON a.id < x.id * 1000 GROUP BY 1`,
+		"groups":          `SELECT k, count(*), min(s), sum(id) FROM a GROUP BY k`,
+		"grouping sets":   `SELECT k, id % 2, count(*), array_agg(id ORDER BY s) FROM a GROUP BY CUBE (1, 2)`,
+		"distinct count":  `SELECT count(DISTINCT s), count(DISTINCT k) FROM a`,
+		"except":          `SELECT k FROM a EXCEPT ALL SELECT k FROM b`,
+		"window":          `SELECT id, lag(s, 2000) OVER w, sum(k) OVER (w ROWS 2000 PRECEDING) FROM a WINDOW w AS (ORDER BY id)`,
+		"common table":    `WITH w AS MATERIALIZED (SELECT * FROM a) SELECT s FROM w UNION ALL SELECT k::text FROM w`,
+		"distinct rounds": `WITH RECURSIVE r AS (SELECT id, s FROM a UNION SELECT id % 3000 + 2, repeat(s, 3) FROM r WHERE length(s) < 50) SELECT * FROM r`,
+		"not in":          `SELECT id, md5(id::text) NOT IN (SELECT md5(k::text) FROM a WHERE k > 9), md5(k::text) IN (SELECT md5((k + 2000)::text) FROM a) FROM b`,
+		"recursion":       `WITH RECURSIVE r AS (SELECT 1 AS round, s FROM a UNION ALL SELECT round + 1, s FROM r WHERE round < 3) SELECT * FROM r`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := client{t, c.conn}
@@ -46,6 +48,22 @@ func TestSpilling(t *testing.T) {
 			}
 		})
 	}
+}
+
+// TestSpilledKeys covers the keys that a statement searches for, and those of the rows that it has changed.
+func TestSpilledKeys(t *testing.T) {
+	c := connect(t, sqltest.Start(t))
+	c.run(`CREATE TABLE t (k text PRIMARY KEY, n int);
+		INSERT INTO t SELECT md5(g::text), 0 FROM generate_series(1, 4000) g;
+		CREATE TABLE twice AS SELECT md5((g % 3000 + 1)::text) AS k FROM generate_series(1, 6000) g;
+		SET work_mem = '64kB'`)
+	c.expect(`UPDATE t SET n = n + 1 FROM twice WHERE t.k = twice.k`, "UPDATE 3000")
+	// The planner expects few rows of the subquery, and so searches the index for each.
+	const search = `k IN (SELECT k FROM twice WHERE length(k) = 32 AND length(k || k) = 64 FOR UPDATE)`
+	c.expect(`UPDATE t SET n = n + 1 WHERE `+search, "UPDATE 3000")
+	c.expect(`SELECT (SELECT k FROM t WHERE `+search+` ORDER BY k DESC LIMIT 1) = max(k) FROM twice`, "\nt")
+	c.expect(`SELECT sum(n), max(n) FROM t`, "6000 | 2")
+	c.expect(`INSERT INTO t SELECT k, 0 FROM twice ON CONFLICT (k) DO UPDATE SET n = 0`, "cannot affect row a second time")
 }
 
 // TestTimeout requires queries that would never end to notice that they should.

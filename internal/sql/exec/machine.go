@@ -124,8 +124,7 @@ type machine struct {
 	feed     RowSource
 	// written holds the keys of the rows that have been changed, where a
 	// statement could otherwise change one twice.
-	written      map[string]struct{}
-	writtenKeys  holding
+	written      *keySet
 	holdings     []*holding // that have grown
 	spilledBytes int64      // now on disk
 	spilledEver  int64
@@ -139,6 +138,8 @@ func (m *machine) release() {
 	for _, release := range m.releasers {
 		release()
 	}
+	m.written.reset()
+	m.written = nil
 	m.freeHoldings()
 	clear(m.registers)
 	clear(m.params)
@@ -147,7 +148,6 @@ func (m *machine) release() {
 	m.env = nil
 	m.snapshot = nil
 	m.feed = nil
-	m.written = nil
 }
 
 func (m *machine) runUnder(ctx context.Context) {

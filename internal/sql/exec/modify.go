@@ -307,7 +307,7 @@ func (o *modify) checkViews() {
 // alreadyWritten reports whether the statement has written a row. UPDATE and
 // DELETE then skip it, and for the others it is an error.
 func (o *modify) alreadyWritten(key string) bool {
-	if _, written := o.m.written[key]; !written {
+	if o.m.written == nil || !o.m.written.has([]byte(key)) {
 		return false
 	}
 	switch o.op.Command {
@@ -330,9 +330,7 @@ func (o *modify) markWritten(key string) {
 		return
 	}
 	if o.m.written == nil {
-		o.m.written = map[string]struct{}{}
-		o.m.writtenKeys = o.m.holding("the keys of the rows that a statement has changed")
+		o.m.written = o.m.newKeySet("the keys of the rows that a statement has changed")
 	}
-	o.m.writtenKeys.grow(len(key) + mapEntryBytes)
-	o.m.written[key] = struct{}{}
+	o.m.written.add([]byte(key))
 }

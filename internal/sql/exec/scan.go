@@ -32,17 +32,10 @@ type scan struct {
 	stored   *table.Scanner // nil for a virtual relation
 	computed RowSource
 	memory   holding // for the current row
+	listed   holding // for the rows that computed has made beforehand
 
 	descriptorKey       []byte
 	dependsOnDescriptor bool // in this run: see serializable.go
-}
-
-// point holds the values that one key may have.
-type point struct {
-	list       func([]types.Value) []types.Value
-	descending bool
-	values     []types.Value
-	at         int
 }
 
 // limitTest limits the key that follows the points.
@@ -58,10 +51,12 @@ type probe struct {
 }
 
 func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) *scan {
-	o := &scan{m: c.machine, op: op, row: c.row(op.Row), needed: op.Row.Slots(needed), memory: c.holding("a row of a table")}
+	o := &scan{m: c.machine, op: op, row: c.row(op.Row), needed: op.Row.Slots(needed)}
+	o.memory = c.holding("a row of a table")
+	o.listed = c.holding("the rows of a system table")
 	o.search = indexam.Search{Reverse: op.Reverse, Equal: make([]types.Value, len(op.Points))}
 	for i, test := range op.Points {
-		o.points = append(o.points, &point{list: c.pointList(test), descending: op.Index.Keys[i].Descending != op.Reverse})
+		o.points = append(o.points, c.point(test, op.Index.Keys[i].Descending != op.Reverse))
 	}
 	for _, test := range op.Range {
 		o.limits = append(o.limits, limitTest{test, c.expr(test.Operand)})
@@ -90,47 +85,6 @@ func (o *scan) index() *catalog.Index {
 	return o.op.Index.Index
 }
 
-// pointList compiles what appends the values of a point to a list.
-func (c *compiler) pointList(point plan.KeyTest) func([]types.Value) []types.Value {
-	appendNonNull := func(list []types.Value, v types.Value) []types.Value {
-		if v.IsNull() {
-			return list
-		}
-		return append(list, v)
-	}
-	switch point.Test {
-	case indexam.IsNull:
-		return func(list []types.Value) []types.Value { return append(list, types.Null) }
-	case indexam.InQuery:
-		memory := c.holding("the keys of an IN subquery")
-		rows := c.queryRows(point.Operand.Query)
-		value := c.expr(point.Operand.Args[0].Args[1])
-		return func(list []types.Value) []types.Value {
-			size := 0
-			for rows.Open(); rows.Next(); {
-				list = appendNonNull(list, value.get())
-				size += value.get().Size()
-				memory.resize(size + cap(list)*types.ValueBytes)
-			}
-			return list
-		}
-	}
-	value := c.expr(point.Operand)
-	memory := c.holding("the keys of a list")
-	return func(list []types.Value) []types.Value {
-		v := value.get()
-		if point.Test == indexam.Equal || v.IsNull() {
-			return appendNonNull(list, v)
-		}
-		memory.resize(v.Extent())
-		list = slices.Grow(list, len(v.Array().Elems))
-		for _, element := range v.Array().Elems {
-			list = appendNonNull(list, element)
-		}
-		return list
-	}
-}
-
 // readerAt returns the reader for a scan's AsOf.
 func (m *machine) readerAt(asOf mvcc.Revision) *txn.Reader {
 	if asOf == 0 {
@@ -143,24 +97,12 @@ func (o *scan) Open() {
 	o.reading = false
 	for _, p := range o.points {
 		p.load()
-		if len(p.values) == 0 {
+		if p.len() == 0 {
 			return
 		}
 	}
 	if o.computeRange() && o.computeTerms() {
 		o.seek()
-	}
-}
-
-func (p *point) load() {
-	p.values = p.list(p.values[:0])
-	p.at = 0
-	if len(p.values) > 1 {
-		slices.SortFunc(p.values, types.Compare)
-		p.values = slices.CompactFunc(p.values, types.Equal)
-		if p.descending {
-			slices.Reverse(p.values)
-		}
 	}
 }
 
@@ -204,7 +146,7 @@ func (o *scan) computeTerms() bool {
 // seek starts the search for the present combination of points.
 func (o *scan) seek() {
 	for i, p := range o.points {
-		o.search.Equal[i] = p.values[p.at]
+		o.search.Equal[i] = p.current()
 	}
 	reader := o.m.readerAt(o.op.AsOf)
 	if o.stored != nil {
@@ -214,6 +156,7 @@ func (o *scan) seek() {
 		o.closeComputed()
 		request := VirtualScan{Table: o.op.Table, Index: o.index(), Search: o.search, Needed: o.needed, Reader: reader}
 		o.computed = must(o.m.env.Virtual.Scan(o.m.ctx, request))
+		o.listed.takeOver(o.m.env.Working.Bytes())
 	}
 	o.reading = true
 }
@@ -267,7 +210,7 @@ func (o *scan) advance() {
 	o.reading = false
 	for _, p := range slices.Backward(o.points) {
 		p.at++
-		if p.at < len(p.values) {
+		if p.at < p.len() {
 			o.seek()
 			return
 		}
@@ -290,7 +233,7 @@ func (o *scan) release() {
 	o.closeComputed()
 	o.search.Terms = nil
 	for _, p := range o.points {
-		p.values = emptied(p.values, 24)
+		p.reset()
 	}
 }
 

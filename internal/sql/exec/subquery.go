@@ -122,33 +122,25 @@ func (c *compiler) anyQuery(e *bind.Expr) func() types.Value {
 }
 
 // hashedSearch looks keys up in a set of a query's rows. It leaves to search
-// what the set cannot tell: partly NULL keys, and a query too large to hold.
+// what the set cannot tell: partly NULL keys.
 func (c *compiler) hashedSearch(rows operator, outer, inner []expr, search func() types.Value) func() types.Value {
 	m := c.machine
 	keys := make([]types.Value, len(outer))
-	memory := m.holding("the set of a subquery's rows")
-	hashed := oncePerRun(m, func() *valueSet {
-		set := newValueSet(len(keys))
+	set := m.newRowSet(len(keys), "the set of a subquery's rows")
+	load := oncePerRun(m, func() bool {
 		for rows.Open(); rows.Next(); {
 			getAll(inner, keys)
 			set.add(keys)
-			if memory.open(set.bytes).Resize(m.ctx, set.bytes) != nil { // A cancel comes again at the next poll.
-				memory.free()
-				return nil
-			}
 		}
-		return set
+		return true
 	})
 	return func() types.Value {
-		set := hashed()
-		if set == nil {
-			return search()
-		}
+		load()
 		complete := getNonNull(outer, keys)
 		switch {
 		case complete && set.has(keys):
 			return types.NewBool(true)
-		case set.len == 0 || complete && !set.hasNull:
+		case set.empty || complete && !set.hasNull:
 			return types.NewBool(false)
 		case len(keys) == 1:
 			return types.Null

@@ -64,7 +64,11 @@ func (x *explainer) node(top *Node, subplan string) *step {
 	mentioned := len(x.subplans)
 	n := top
 	var attached []string
+	var spilledBytes int64
 	for described := true; described; {
+		if actual := x.Actual[n]; actual != nil {
+			spilledBytes += actual.SpilledBytes
+		}
 		switch op := n.Op.(type) {
 		case *bind.Filter:
 			attached = append(attached, x.removed(n)...)
@@ -81,8 +85,8 @@ func (x *explainer) node(top *Node, subplan string) *step {
 	}
 	slices.Reverse(attached)
 	title, details := x.describe(n)
-	if actual := x.Actual[n]; actual != nil && actual.SpilledBytes > 0 {
-		details = append(details, fmt.Sprintf("Spilled to Disk: %d kB", actual.SpilledBytes>>10))
+	if spilledBytes > 0 {
+		details = append(details, fmt.Sprintf("Spilled to Disk: %d kB", spilledBytes>>10))
 	}
 	s := &step{subplan: subplan, title: title, figures: x.figures(top), facts: x.facts(title, top, n), details: append(details, attached...)}
 	for i, q := range x.subplans[mentioned:] {
