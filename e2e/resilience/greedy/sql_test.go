@@ -1,0 +1,234 @@
+package greedy
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/quoratedb/quorate/e2e/internal/harness"
+)
+
+// work is a greedy statement.
+type work struct {
+	name  string
+	setup string
+	// sql is run by each of the sessions at once, with its own number in place of {n}.
+	sql      string
+	sessions int
+	// mustSucceed is for work that can spill. The rest may be refused.
+	mustSucceed bool
+	// verify is a query that must then return true.
+	verify string
+	slow   bool
+}
+
+// kilobyteRows returns a FROM item of rows (id, body) that each hold 1 KB.
+func kilobyteRows(count int) string {
+	return fmt.Sprintf("(SELECT g AS id, repeat(md5(g::text), 32) AS body FROM generate_series(1, %d) g)", count)
+}
+
+// repeated joins the results of a format for 1 to count.
+func repeated(count int, format, separator string) string {
+	parts := make([]string, count)
+	for i := range parts {
+		parts[i] = fmt.Sprintf(format, i+1)
+	}
+	return strings.Join(parts, separator)
+}
+
+func nestedViews(count, depth int) string {
+	var sql strings.Builder
+	sql.WriteString("CREATE VIEW v0 AS SELECT 1 AS x;")
+	for i := range count {
+		fmt.Fprintf(&sql, "CREATE VIEW v%d AS %sSELECT x FROM v%d%s;", i+1, strings.Repeat("SELECT x + 1 AS x FROM (", depth), i, strings.Repeat(") s", depth))
+	}
+	return sql.String()
+}
+
+func greedyWork() []work {
+	fourTables := repeated(4, "CREATE TABLE t%d (id int PRIMARY KEY, body text)", ";")
+	return []work{
+		{
+			name: "four INSERTs of 800 MB", sessions: 4, mustSucceed: true, slow: true,
+			setup:  fourTables,
+			sql:    "INSERT INTO t{n} " + kilobyteRows(800_000),
+			verify: "SELECT " + repeated(4, "(SELECT count(*) = 800000 FROM t%d)", " AND "),
+		},
+		{
+			name: "four INSERTs of 100 MB", sessions: 4, mustSucceed: true,
+			setup:  fourTables,
+			sql:    "INSERT INTO t{n} " + kilobyteRows(100_000),
+			verify: "SELECT " + repeated(4, "(SELECT count(*) = 100000 FROM t%d)", " AND "),
+		},
+		{
+			name: "four INSERTs of 800 rows of 1 MB", sessions: 4, mustSucceed: true, slow: true,
+			setup:  fourTables,
+			sql:    "INSERT INTO t{n} SELECT g, repeat(md5(g::text), 32000) FROM generate_series(1, 800) g",
+			verify: "SELECT sum(length(body)) = 800 * 1024000 FROM t4",
+		},
+		{
+			name: "four INSERTs of 80 rows of 10 MB", sessions: 4, mustSucceed: true, slow: true,
+			setup:  fourTables,
+			sql:    "INSERT INTO t{n} SELECT g, repeat(md5(g::text), 320000) FROM generate_series(1, 80) g",
+			verify: "SELECT sum(length(body)) = 80 * 10240000 FROM t4",
+		},
+		{
+			name: "20 SCROLL cursors", mustSucceed: true, slow: true,
+			sql: "BEGIN;" + repeated(20, "DECLARE c%[1]d SCROLL CURSOR FOR "+kilobyteRows(200_000)+"; MOVE LAST IN c%[1]d; FETCH FIRST FROM c%[1]d", ";"),
+		},
+		{
+			name: "string_agg in 100 groups",
+			sql:  "SELECT length(string_agg(body, '')) FROM " + kilobyteRows(4_000_000) + " s GROUP BY id % 100",
+		},
+		{
+			name: "a PL/pgSQL array of 1 MB strings",
+			sql:  "DO $$ DECLARE a text[]; BEGIN FOR i IN 1..4000 LOOP a[i] := repeat(md5(i::text), 32000); END LOOP; END $$",
+		},
+		{
+			name: "16 columns of repeat",
+			sql:  "SELECT " + repeated(16, "repeat('x', 250000000 + %d)", ", "),
+		},
+		{
+			name: "a sort with work_mem of 10GB", mustSucceed: true, slow: true,
+			sql: "SET work_mem = '10GB'; SELECT * FROM " + kilobyteRows(3_000_000) + " s ORDER BY body",
+		},
+		{
+			name: "a join and a grouping with work_mem of 10GB", mustSucceed: true,
+			sql: "SET work_mem = '10GB'; SELECT a.body, count(*) FROM " + kilobyteRows(300_000) + " a JOIN " + kilobyteRows(300_000) + " b USING (body) GROUP BY 1",
+		},
+		{
+			name: "40 sessions sorting", sessions: 40, mustSucceed: true, slow: true,
+			sql: "SELECT * FROM " + kilobyteRows(100_000) + " s ORDER BY body",
+		},
+		{
+			name: "40 sessions joining", sessions: 40, mustSucceed: true,
+			sql: "SELECT count(*) FROM " + kilobyteRows(15_000) + " a JOIN " + kilobyteRows(15_000) + " b USING (body)",
+		},
+		{
+			name: "regexp_split_to_table of 40 MB",
+			sql:  "SELECT count(*) FROM regexp_split_to_table(repeat('a ', 20000000), ' ')",
+		},
+		{
+			name: "a jsonb parse of 40 MB",
+			sql:  "SELECT jsonb_array_length(('[' || repeat('1,', 20000000) || '1]')::jsonb)",
+		},
+		{
+			name: "an IN list of 5 million",
+			sql:  "SELECT g FROM generate_series(1, 10) g WHERE g IN (" + repeated(5_000_000, "%d", ",") + ")",
+		},
+		{
+			name: "300 views nested deeply",
+			sql:  nestedViews(300, 100) + "SELECT * FROM v300",
+		},
+	}
+}
+
+func TestStatements(t *testing.T) {
+	for _, w := range greedyWork() {
+		t.Run(w.name, func(t *testing.T) {
+			if w.slow && testing.Short() {
+				t.Skip("slow")
+			}
+			atEachBudget(t, w.run)
+		})
+	}
+}
+
+// run lets the statement run to its end.
+func (w work) run(t *testing.T, m *member) {
+	w.inEachSession(t, m, func(s session, sql string) {
+		err := s.exec(sql)
+		if err != nil && (w.mustSucceed || !isClearRefusal(err)) {
+			t.Error(err)
+		} else if err != nil {
+			t.Log(err)
+		}
+	})
+	if w.verify != "" && m.connect(t).value(t, w.verify) != "t" {
+		t.Errorf("not true: %s", w.verify)
+	}
+}
+
+func (w work) inEachSession(t *testing.T, m *member, run func(s session, sql string)) {
+	sessions := m.connectMany(t, max(w.sessions, 1))
+	sessions[0].mustExec(t, w.setup)
+	atOnce(len(sessions), func(i int) {
+		run(sessions[i], strings.ReplaceAll(w.sql, "{n}", strconv.Itoa(i+1)))
+		if err := sessions[i].exec("ROLLBACK; SELECT 1"); err != nil {
+			t.Errorf("the session is of no use afterwards: %v", err)
+		}
+	})
+}
+
+// slowWork would take from seconds to years, in one call or in planning.
+var slowWork = []work{
+	{name: "regexp_replace", sql: "SELECT regexp_replace(repeat('a', 300000), 'a*b|a', 'x', 'g')"},
+	{name: "word_similarity", setup: "CREATE EXTENSION IF NOT EXISTS pg_trgm", sql: "SELECT word_similarity(a, a || 'x') FROM (SELECT string_agg(md5(g::text), ' ') a FROM generate_series(1, 10000) g) s"},
+	{name: "to_tsvector", sql: "SELECT length(to_tsvector(repeat('relational databases ', 500000) || g)) FROM generate_series(1, 100) g"},
+	{name: "array_sort", sql: "SELECT cardinality(array_sort(a || g::float8)) FROM (SELECT array_agg(random()) a FROM generate_series(1, 300000)) s, generate_series(1, 100) g"},
+	{name: "numeric sqrt", sql: "SELECT length(sqrt((repeat('7', 130000) || '.' || repeat('3', 16000))::numeric + g)::text) FROM generate_series(1, 1000) g"},
+	{name: "LIKE", sql: "SELECT repeat('a', 3000000) LIKE '%' || repeat('a_', 50000) || 'b%'"},
+	{name: "planning", sessions: 8, sql: "SELECT count(*) FROM generate_series(1, 10) g0, " + repeated(400, "generate_series(1, 10) g%d", ", ") + " WHERE " + repeated(400, "g0 <> g%d", " AND ")},
+	{name: "an endless recursion", sql: "WITH RECURSIVE r (n) AS (SELECT 1::int8 UNION ALL SELECT n + 1 FROM r) SELECT * FROM r ORDER BY n DESC"},
+	{name: "an endless loop", sessions: 40, sql: "DO $$ BEGIN LOOP END LOOP; END $$"},
+}
+
+// TestInterruptions ends each statement early, by statement_timeout and by a cancel request.
+func TestInterruptions(t *testing.T) {
+	delays := []time.Duration{200 * time.Millisecond, 2 * time.Second}
+	if testing.Short() {
+		delays = delays[:1]
+	}
+	atEachBudget(t, func(t *testing.T, m *member) {
+		for _, w := range append(greedyWork(), slowWork...) {
+			for _, delay := range delays {
+				t.Run(fmt.Sprintf("%s after %v", w.name, delay), func(t *testing.T) { w.interrupt(t, m, delay) })
+			}
+		}
+	})
+}
+
+func (w work) interrupt(t *testing.T, m *member, after time.Duration) {
+	expect := func(how string, err error) {
+		if !isExpectedOfInterrupted(err) {
+			t.Errorf("%s: %v", how, err)
+		}
+	}
+	const emptySchema = "DROP SCHEMA public CASCADE; CREATE SCHEMA public"
+	admin := m.connect(t)
+	admin.mustExec(t, emptySchema)
+	w.inEachSession(t, m, func(s session, sql string) { expect("cancel", s.execWithCancel(sql, after)) })
+	// Each statement of a script has a timeout of its own, so a long script need not end.
+	if strings.Count(w.sql, ";") > 10 {
+		return
+	}
+	admin.mustExec(t, emptySchema)
+	w.inEachSession(t, m, func(s session, sql string) { expect("timeout", s.execWithTimeout(sql, after)) })
+}
+
+// TestLongIndexKeys checks that long keys cannot bloat the store's list of files, which holds the first and last key of each.
+func TestLongIndexKeys(t *testing.T) {
+	atEachBudget(t, func(t *testing.T, m *member) {
+		s := m.connect(t)
+		s.mustExec(t, "CREATE TABLE t (id int PRIMARY KEY, body text); CREATE INDEX ON t (body)")
+		for i := range 300 {
+			err := s.exec(fmt.Sprintf("INSERT INTO t VALUES (%d, repeat(md5('%[1]d'), 32000))", i))
+			if err != nil && !isClearRefusal(err) {
+				t.Fatal(err)
+			}
+		}
+		manifests := harness.Must(filepath.Glob(filepath.Join(m.DataDir, "*", "*", "MANIFEST-*")))(t)
+		if len(manifests) == 0 {
+			t.Fatal("the store has no MANIFEST")
+		}
+		for _, path := range manifests {
+			if size := harness.Must(os.Stat(path))(t).Size(); size > 1<<20 {
+				t.Errorf("%s has %d bytes", path, size)
+			}
+		}
+	})
+}
