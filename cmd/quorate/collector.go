@@ -12,11 +12,14 @@ import (
 // Go lets the heap grow by its live size between collections. But most of ours is cached bytes with
 // no pointers, which cost a collection nothing, so that would double the memory for no gain. And a
 // small heap would be collected every few megabytes. So the headroom, by which the heap may grow,
-// is in proportion to the bytes that a collection must scan.
+// is in proportion to the bytes that a collection must scan, and to the rate of allocation.
 
 const (
-	maxMinRoomBytes = 48 << 20
-	roomPerScanned  = 2
+	// The headroom lasts for collectionGap at the present rate, if that is within these bounds.
+	collectionGap    = 200 * time.Millisecond
+	minRoomBytes     = 4 << 20
+	maxRateRoomBytes = 32 << 20
+	roomPerScanned   = 2
 	// The heap's target falls slowly, or the memory of each burst would be given back to the system
 	// only to be faulted in for the next.
 	targetHalfLife = 30 * time.Second
@@ -30,23 +33,29 @@ func tuneCollector(budget int64) {
 		debug.SetMemoryLimit(budget)
 	}
 	if os.Getenv("GOGC") == "" {
-		(&heapPacer{minRoom: float64(min(budget/8, maxMinRoomBytes))}).pace()
+		(&heapPacer{maxRateRoom: float64(min(budget/8, maxRateRoomBytes))}).pace()
 	}
 }
 
 type heapPacer struct {
-	minRoom, target, percent float64
-	pacedAt                  time.Time
+	maxRateRoom, target, percent float64
+	// allocated is all that had been allocated at pacedAt.
+	allocated uint64
+	pacedAt   time.Time
 }
 
 // pace sets the next collection's target, and has itself called after that.
 func (p *heapPacer) pace() {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
 	metrics.Read(samples)
 	live := max(float64(samples[0].Value.Uint64()), smallestHeapBytes)
 	scanned := float64(samples[1].Value.Uint64())
-	decayed := p.target * math.Exp2(-time.Since(p.pacedAt).Seconds()/targetHalfLife.Seconds())
-	p.target = max(live+max(p.minRoom, min(roomPerScanned*scanned, live), live/8), decayed)
+	allocated := samples[2].Value.Uint64()
+	elapsed := time.Since(p.pacedAt).Seconds()
+	rateRoom := min(float64(allocated-p.allocated)/elapsed*collectionGap.Seconds(), p.maxRateRoom)
+	decayed := p.target * math.Exp2(-elapsed/targetHalfLife.Seconds())
+	p.target = max(live+max(minRoomBytes, rateRoom, min(roomPerScanned*scanned, live), live/8), decayed)
+	p.allocated = allocated
 	p.pacedAt = time.Now()
 	// Setting it stops the world, which a small change is not worth.
 	if percent := 100 * (p.target - live) / live; math.Abs(percent-p.percent) > p.percent/8 {

@@ -116,7 +116,7 @@ func Open(n *node.Node, storage *Storage, config Config) (*Group, *Control, erro
 	g.proposer = &proposer{proposerConfig: proposerConfig{
 		member: n.ID(), incarnation: storage.Log.Incarnation(), raft: g.raft, date: config.Date, fail: n.Fail,
 		timeout: n.RequestTimeout(), resendAfter: n.ElectionTimeout() / 2,
-		maxQueuedBytes: int(min(maxQueuedBytes, config.MemoryBytes/16)),
+		maxQueuedBytes: int(min(maxQueuedBytes, config.MemoryBytes/4)),
 	}}
 	g.barrier = &barrier{node: n, raft: g.raft}
 	g.barrier.applied.Store(storage.Machine.Summary())

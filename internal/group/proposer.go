@@ -21,9 +21,11 @@ const (
 	// maxEntriesInFlight bounds this member's entries that are proposed and not yet applied. While
 	// there is room, a command leaves at once. While there is none, commands gather for the next entry.
 	maxEntriesInFlight = 8
-	// Past either of these, or a sixteenth of the memory, clients' commands are refused at once.
-	maxQueuedBytes    = 64 << 20
+	// Past maxQueuedCommands, clients' commands are refused at once. Past maxQueuedBytes, or a quarter
+	// of the memory, only those over smallCommandBytes are, so that bulk writers cannot shut others out.
 	maxQueuedCommands = 32 << 10
+	maxQueuedBytes    = 64 << 20
+	smallCommandBytes = 4 << 10
 	// maxProposalIDBytes is room for the start of an entry.
 	maxProposalIDBytes = 48
 )
@@ -47,7 +49,7 @@ const (
 //   - queuedBytes is the size of the commands in queue.
 type proposer struct {
 	proposerConfig
-	// full is set while clients' commands are refused.
+	// full is set while all clients' commands are refused.
 	full atomic.Bool
 	// timedOut counts the commands that have timed out.
 	timedOut atomic.Int64
@@ -97,7 +99,7 @@ func (q *proposer) enqueue(p *Proposal, now time.Time) {
 	switch {
 	case q.stopped:
 		p.fail(coreerr.ErrStopped)
-	case !p.boundToTerm() && q.full.Load():
+	case !p.boundToTerm() && !q.hasRoomLocked(len(p.encoded)):
 		p.fail(coreerr.ErrOverloaded)
 	default:
 		p.deadline = now.Add(q.timeout)
@@ -105,6 +107,10 @@ func (q *proposer) enqueue(p *Proposal, now time.Time) {
 		q.queuedBytes += len(p.encoded)
 		q.sendQueuedLocked(now)
 	}
+}
+
+func (q *proposer) hasRoomLocked(commandBytes int) bool {
+	return len(q.queue) < maxQueuedCommands && (commandBytes <= smallCommandBytes || q.queuedBytes <= q.maxQueuedBytes)
 }
 
 // sendQueuedLocked turns the queue into entries, while there is a leader and room in flight.
@@ -127,7 +133,7 @@ func (q *proposer) sendQueuedLocked(now time.Time) {
 		q.inFlight = append(q.inFlight, e)
 		q.send(e, leadership, now)
 	}
-	q.full.Store(q.queuedBytes > q.maxQueuedBytes || len(q.queue) >= maxQueuedCommands)
+	q.full.Store(!q.hasRoomLocked(0))
 	q.checkInvariantsLocked()
 }
 

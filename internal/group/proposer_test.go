@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/datadriven"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/command"
@@ -21,6 +22,7 @@ import (
 //
 //	leader id=M term=T                   sets whom it takes for the leader, with 0 for none, and ticks
 //	submit NAME... [term=T] [members]    submits commands, bound to a term or changing the members
+//	submit NAME... large                 submits commands that do not count as small
 //	cancel NAME                          has a command's caller give up
 //	applied [entry=S] term=T             applies a batch that ends in term T, and accepted its entry S
 //	restored [entry=S] term=T            installs a snapshot whose last accepted entry of its own is S
@@ -89,8 +91,11 @@ func (s *proposerScript) run(t *testing.T, d *datadriven.TestData) {
 		if d.HasArg("members") {
 			op = &command.AddMember{}
 		}
+		if d.HasArg("large") {
+			op = &pb.PutRequest{Value: make([]byte, smallCommandBytes)}
+		}
 		for _, arg := range d.CmdArgs {
-			if arg.Key != "term" && arg.Key != "members" {
+			if !slices.Contains([]string{"term", "members", "large"}, arg.Key) {
 				s.submit(t, command.Command{Identity: auth.Identity{User: arg.Key}, LeaderTerm: term, Op: op})
 			}
 		}

@@ -107,10 +107,8 @@ func (c *Cleaner) run() {
 	for {
 		err := c.log.truncate(c.guard.Reading())
 		if err == nil && !c.isStuck() {
-			// Garbage can be collected only once it is flushed. Under writes that happens soon enough by
-			// itself, so force a flush only if the member is idle or short of space.
 			index := c.appliedIndex()
-			err = c.collectAWhile(c.isUrgent() || index == lastIndex)
+			err = c.clean(index == lastIndex)
 			lastIndex = index
 		}
 		if err != nil {
@@ -122,6 +120,17 @@ func (c *Cleaner) run() {
 		case <-ticker.C:
 		}
 	}
+}
+
+func (c *Cleaner) clean(isIdle bool) error {
+	if isIdle {
+		if err := c.storage.Machine.ReleaseMemtables(); err != nil {
+			return err
+		}
+	}
+	// Garbage can be collected only once it is flushed. Under writes that happens soon enough by
+	// itself, so force a flush only if the member is idle or short of space.
+	return c.collectAWhile(isIdle || c.isUrgent())
 }
 
 // collectAWhile collects garbage, at its share of a core, for one cleanInterval at most.

@@ -11,6 +11,8 @@ const (
 	cacheShards = 32
 	// lastWritesPerShard sets how finely writes are told apart when a reader asks to fill the cache.
 	lastWritesPerShard = 256
+	// lastMissesPerShard sets how soon a key must be read again to be admitted.
+	lastMissesPerShard = 2048
 	// A shard has room for at least minChunks chunks, which sets how much is evicted at once.
 	minChunks     = 16
 	maxChunkBytes = 64 << 10
@@ -47,6 +49,8 @@ type cacheShard struct {
 	smallBytes, largeBytes, chunkBytes, budgetBytes int
 	// lastWrites holds the last batch that wrote any key hashing to each slot.
 	lastWrites [lastWritesPerShard]batchNumber
+	// lastMisses holds the last key that a reader offered, among those hashing to each slot.
+	lastMisses [lastMissesPerShard]tag
 }
 
 func newCache(budgetBytes int64) *cache {
@@ -100,8 +104,10 @@ func (c *cache) shared(key []byte, at batchNumber) []byte {
 	return nil
 }
 
-// fill offers what a reader found in the view of the given batch. It is dropped if the writer may
-// have written the key since. Otherwise this could happen:
+// fill offers what a reader found in the view of the given batch. A key is admitted on its second
+// offer, so that reads spread over a large table do not push out what is hot.
+//
+// The offer is dropped if the writer may have written the key since. Otherwise this could happen:
 //
 //  1. A reader misses the cache, and finds the old record in Pebble.
 //  2. The writer replaces the record, in the cache too.
@@ -109,9 +115,11 @@ func (c *cache) shared(key []byte, at batchNumber) []byte {
 func (c *cache) fill(key, stored []byte, at batchNumber) {
 	t, shard, lastWrite := c.lock(key)
 	defer shard.mu.Unlock()
-	if *lastWrite <= at {
+	lastMiss := &shard.lastMisses[t%lastMissesPerShard]
+	if *lastMiss == t && *lastWrite <= at {
 		shard.add(t, at, key, stored)
 	}
+	*lastMiss = t
 }
 
 // write records the writer's change to key, before any reader can have a view of that batch.

@@ -35,3 +35,13 @@ func TestCacheHasTheLastWriteOrNothing(t *testing.T) {
 		t.Errorf("%d hits from %d bytes", hits, c.liveBytes())
 	}
 }
+
+func TestCacheAdmitsOnTheSecondRead(t *testing.T) {
+	c, key := newCache(4<<20), []byte("key")
+	for _, wantHit := range []bool{false, true} {
+		c.fill(key, []byte("record"), 1)
+		if _, hit := c.get(key, 1); hit != wantHit {
+			t.Errorf("a hit is %v, want %v", hit, wantHit)
+		}
+	}
+}

@@ -146,6 +146,10 @@ const (
 	historyBlockBytes = 32 << 10
 )
 
+// goSizeClasses are the sizes to which Go rounds allocations up, around those of our blocks. A block
+// that ends just past one wastes up to a fifth of its memory in the cache.
+var goSizeClasses = []int{6912, 8192, 9472, 28672, 32768, 40960}
+
 func (s *Store) memtableBytes() int64 { return min(s.options.MemoryBytes/32, maxMemtableBytes) }
 
 // maxCachedFiles is Pebble's default.
@@ -155,7 +159,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	// Pebble's own memtable takes only the deletions of Collect.
 	pebbleMemtableBytes := s.memtableBytes() / tablesPerMemtable
 	o := &pebble.Options{
-		FS:                 pebbleFS{s.options.FS},
+		FS:                 pebbleFS{s.options.FS, s.caches},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		// The Raft log is the only log. Only a flush makes a batch durable here.
 		DisableWAL:                  true,
@@ -165,6 +169,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		L0CompactionThreshold:       8,
 		L0StopWritesThreshold:       64,
 		LBaseMaxBytes:               2 * s.memtableBytes(),
+		AllocatorSizeClasses:        goSizeClasses,
 		BytesPerSync:                1 << 20,
 		Logger:                      pebbleLogger{s.options},
 		EventListener: &pebble.EventListener{

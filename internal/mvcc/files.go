@@ -13,7 +13,10 @@ import (
 )
 
 // pebbleFS is the file system as Pebble gets it.
-type pebbleFS struct{ vfs.FS }
+type pebbleFS struct {
+	vfs.FS
+	caches *caches
+}
 
 const tableSuffix = ".sst"
 
@@ -32,6 +35,25 @@ func (fs pebbleFS) Create(path string, category vfs.DiskWriteCategory) (vfs.File
 	buffer := tableBuffers.Get().(*bufio.Writer)
 	buffer.Reset(file)
 	return &tableFile{file, buffer}, nil
+}
+
+func (fs pebbleFS) Open(path string, options ...vfs.OpenOption) (vfs.File, error) {
+	file, err := fs.FS.Open(path, options...)
+	if err != nil {
+		return nil, err
+	}
+	return meteredFile{file, fs.caches}, nil
+}
+
+// meteredFile tells the caches how much is read from it.
+type meteredFile struct {
+	vfs.File
+	caches *caches
+}
+
+func (f meteredFile) ReadAt(p []byte, offset int64) (int, error) {
+	f.caches.noteRead(len(p))
+	return f.File.ReadAt(p, offset)
 }
 
 func (fs pebbleFS) Unwrap() vfs.FS { return fs.FS }

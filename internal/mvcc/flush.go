@@ -10,9 +10,9 @@ import (
 const (
 	// A large memtable spares compactions, which matters only while writes come fast. So one of
 	// minAgedBytes or more is flushed at maxMemtableAge, and memory follows the rate of writes.
-	maxMemtableBytes = 32 << 20
+	maxMemtableBytes = 24 << 20
 	minAgedBytes     = 4 << 20
-	maxMemtableAge   = 4 * time.Second
+	maxMemtableAge   = 3 * time.Second
 	// memtableBytesPerFilterWord gives even the smallest rows a dozen bits each.
 	memtableBytesPerFilterWord = 256
 )
@@ -66,6 +66,11 @@ func (db *database) commit(r Reader, writes memtable, edits []countEdit) (source
 // isDue reports whether the active memtable should be flushed.
 func (db *database) isDue(active *memtable) bool {
 	return active.bytes >= db.memtableBytes || active.bytes >= minAgedBytes && time.Since(active.began) >= maxMemtableAge
+}
+
+// PinsMemtables reports whether the batch keeps memory that a Commit, even of nothing, would let go.
+func (b *Batch) PinsMemtables() bool {
+	return b.source.flushing.bytes > 0 || b.db.isDue(&b.source.active)
 }
 
 // republish replaces the newest view by one with the same content, but other memtables and a fresh

@@ -280,6 +280,16 @@ func (m *Machine) Fold() (more bool, overrun time.Duration, err error) {
 	return more, overrun, err
 }
 
+// ReleaseMemtables lets go of those that the next entry would, for a member that has none to apply.
+func (m *Machine) ReleaseMemtables() error {
+	return m.write(func() error {
+		if !m.applier.batch.PinsMemtables() {
+			return nil
+		}
+		return m.commit()
+	})
+}
+
 func (m *Machine) fold(asked time.Time) (more bool, overrun time.Duration, err error) {
 	start := time.Now()
 	// Entries are slow to apply until folding is done. If each long batch of entries were followed by
