@@ -81,8 +81,8 @@ func greedyWork() []work {
 			sql: "BEGIN;" + repeated(20, "DECLARE c%[1]d SCROLL CURSOR FOR "+kilobyteRows(200_000)+"; MOVE LAST IN c%[1]d; FETCH FIRST FROM c%[1]d", ";"),
 		},
 		{
-			name: "string_agg in 100 groups",
-			sql:  "SELECT length(string_agg(body, '')) FROM " + kilobyteRows(4_000_000) + " s GROUP BY id % 100",
+			name: "string_agg in 100 groups", slow: true,
+			sql: "SELECT length(string_agg(body, '')) FROM " + kilobyteRows(4_000_000) + " s GROUP BY id % 100",
 		},
 		{
 			name: "a PL/pgSQL array of 1 MB strings",
@@ -121,8 +121,8 @@ func greedyWork() []work {
 			sql:  "SELECT g FROM generate_series(1, 10) g WHERE g IN (" + repeated(5_000_000, "%d", ",") + ")",
 		},
 		{
-			name: "300 views nested deeply",
-			sql:  nestedViews(300, 100) + "SELECT * FROM v300",
+			name: "300 views nested deeply", slow: true,
+			sql: nestedViews(300, 100) + "SELECT * FROM v300",
 		},
 	}
 }
