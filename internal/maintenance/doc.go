@@ -4,6 +4,7 @@
 //   - [Cleaner] runs on each member. It truncates the Raft log, garbage-collects history below the
 //     horizons, folds in large commits, and returns free space to the file system.
 //   - [SpaceGuard] has a member step aside, or refuses writes, before the disk or the quota is full.
+//   - [SizeLimiter] holds databases to their limits on size.
 //   - The scrubber compares the members' state hashes, and raises the CORRUPT alarm.
 //
 // Invariants:

@@ -16,12 +16,29 @@ const rewriteSliceBytes = 16 << 20
 // time. It takes the parts of the store that hold deletions, or else all. It blocks nobody.
 // A view from before a deletion keeps that space in use.
 func (s *Store) Rewrite(ctx context.Context, all bool) error {
+	if db := s.db.Load(); db != nil {
+		db.deletedBytes.Store(0)
+	}
+	return s.rewrite(ctx, func(f *pebble.SSTableInfo) bool { return all || f.Properties.NumDeletions > 0 })
+}
+
+// RewriteRows is Rewrite for the newest rows of a span. Once they are compact, it costs little.
+func (s *Store) RewriteRows(ctx context.Context, span Span) error {
+	lower, upper := rangeBounds(latestRange+byte(Tables), span)
+	return s.rewrite(ctx, func(f *pebble.SSTableInfo) bool { return fileOverlaps(f, Span{lower, upper}) })
+}
+
+func fileOverlaps(f *pebble.SSTableInfo, span Span) bool {
+	return bytes.Compare(f.Smallest.UserKey, span.End) < 0 && bytes.Compare(f.Largest.UserKey, span.Start) >= 0
+}
+
+// rewrite compacts the slices of the store that hold a wanted file.
+func (s *Store) rewrite(ctx context.Context, wanted func(*pebble.SSTableInfo) bool) error {
 	db, err := s.holdDatabase()
 	if err != nil {
 		return err
 	}
 	defer db.release()
-	db.deletedBytes.Store(0)
 	if err := db.flushAll(ctx.Done()); err != nil {
 		return err
 	}
@@ -32,9 +49,7 @@ func (s *Store) Rewrite(ctx context.Context, all bool) error {
 	files := slices.Concat(levels...)
 	slices.SortFunc(files, func(a, b pebble.SSTableInfo) int { return bytes.Compare(a.Smallest.UserKey, b.Smallest.UserKey) })
 	for _, slice := range cutIntoSlices(files) {
-		if all || slices.ContainsFunc(files, func(f pebble.SSTableInfo) bool {
-			return f.Properties.NumDeletions > 0 && bytes.Compare(f.Smallest.UserKey, slice.End) < 0 && bytes.Compare(f.Largest.UserKey, slice.Start) >= 0
-		}) {
+		if slices.ContainsFunc(files, func(f pebble.SSTableInfo) bool { return fileOverlaps(&f, slice) && wanted(&f) }) {
 			if err := db.pebble.Compact(ctx, slice.Start, slice.End, false); err != nil {
 				return err
 			}

@@ -181,7 +181,7 @@ type Usage struct {
 func (s *Store) Usage() (u Usage, err error) {
 	err = s.withView(func(v *View) error {
 		m := v.db.pebble.Metrics()
-		unflushed := v.source.active.bytes + v.source.flushing.bytes
+		unflushed := v.UnflushedBytes()
 		garbage := m.Table.Garbage.PointDeletionsBytesEstimate + m.Table.Garbage.RangeDeletionsBytesEstimate
 		u.BlockCacheBytes = m.BlockCache.Size
 		u.BlockCacheHits = m.BlockCache.Hits

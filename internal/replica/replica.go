@@ -38,16 +38,17 @@ type Replica struct {
 	Group   *group.Group
 	Control *group.Control
 
-	Watches   *watch.Hub
-	Leases    *lessor.Lessor
-	Members   *membership.Service
-	Passwords *membership.PasswordGuard
-	Cleaner   *maintenance.Cleaner
-	Compactor *maintenance.Compactor
-	Space     *maintenance.SpaceGuard
-	Clock     *clusterclock.Clock
-	Locks     *lockmgr.Client
-	Txns      *txn.Manager
+	Watches    *watch.Hub
+	Leases     *lessor.Lessor
+	Members    *membership.Service
+	Passwords  *membership.PasswordGuard
+	Cleaner    *maintenance.Cleaner
+	Compactor  *maintenance.Compactor
+	Space      *maintenance.SpaceGuard
+	SizeLimits *maintenance.SizeLimiter
+	Clock      *clusterclock.Clock
+	Locks      *lockmgr.Client
+	Txns       *txn.Manager
 
 	storage   *group.Storage
 	gate      *membership.Gate
@@ -105,6 +106,7 @@ func (r *Replica) assemble(o *Options) (err error) {
 	r.Txns = txn.NewManager(n, g, r.Locks, sequence.New(n, g))
 	r.Space = maintenance.NewSpaceGuard(n, g, r.Control, o.QuotaBytes)
 	r.Cleaner = maintenance.NewCleaner(n, g, r.Control, r.storage, r.Space, o.logLimits())
+	r.SizeLimits = maintenance.NewSizeLimiter(n, r.storage, r.Space)
 	r.Compactor = maintenance.NewCompactor(n, g, r.Space, o.retention())
 	maintenance.AttachScrubber(n, g, r.Control, o.StateCheckInterval, cmp.Or(o.StateCheckBytes, defaultStateCheckBytes))
 	return nil

@@ -124,6 +124,8 @@ func (c *sessionSettings) checkStored(stmt *syntax.Set) (auth.Setting, error) {
 		err = sqlerr.Unsupported("a stored value of %s", name)
 	} else if err == nil && name == replicationRoleSetting && !c.session.catalog.Access.IsSuperuser() {
 		err = forSuperusers(name)
+	} else if err == nil && name == catalog.SizeLimitSetting {
+		_, err = parseSizeLimit(value)
 	} else if err == nil {
 		_, err = c.changed(c.session.catalog, c.current, name, value)
 	}

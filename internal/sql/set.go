@@ -81,6 +81,8 @@ func (c *sessionSettings) get(name string) (string, bool) {
 		return s.tx.isolation, true
 	case "transaction_read_only":
 		return onOff(s.tx.readOnly), true
+	case catalog.SizeLimitSetting:
+		return s.tx.showSizeLimit(), true
 	case "max_connections":
 		return strconv.Itoa(s.engine.options.MaxConnections), true
 	}

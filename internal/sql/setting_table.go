@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -87,6 +88,7 @@ var definitionList = withTuning([]definition{
 	{"plan_cache_mode", "auto", oneOf("auto|force_generic_plan|force_custom_plan", ""), noEffect},
 	{"quorate.indexes", "on", boolean(func(c *settings, on bool) { c.noIndexes = !on }), "Whether plans may use indexes."},
 	{"quorate.optimizer", "on", boolean(func(c *settings, on bool) { c.noOptimizer = !on }), "Whether plans are optimized."},
+	{catalog.SizeLimitSetting, "-1", nil, "How much of the disk the database may take, as ALTER DATABASE has set it."},
 	{"random_page_cost", "4", anyText, noEffect},
 	{"restrict_nonsystem_relation_kind", "", anyText, noEffect},
 	{"role", "none", anyText, "The current role."},
@@ -231,10 +233,12 @@ func parseZeroOnly(c *settings, value string) (string, error) {
 	return canonical, err
 }
 
+var kilobyteUnits = []unit{{"TB", 1 << 30}, {"GB", 1 << 20}, {"MB", 1 << 10}, {"kB", 1}}
+
 func memorySize(note func(*settings, int64)) parser {
 	const leastKilobytes = 64
 	return func(c *settings, value string) (string, error) {
-		kilobytes, canonical, err := parseQuantity(value, []unit{{"TB", 1 << 30}, {"GB", 1 << 20}, {"MB", 1 << 10}, {"kB", 1}})
+		kilobytes, canonical, err := parseQuantity(value, kilobyteUnits)
 		if err != nil || kilobytes < leastKilobytes {
 			return "", errInvalidValue
 		} else if note != nil {

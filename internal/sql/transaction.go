@@ -119,6 +119,9 @@ func (t *Transaction) commit() error {
 		if err := t.beforeCommit(); err != nil {
 			return err
 		}
+		if err := t.checkSizeLimit(); err != nil {
+			return err
+		}
 	}
 	s.portals.closeIf(func(p *portal) bool { return !p.holdable })
 	err := s.listener.commitWith(t.subscriptions, t.txn)

@@ -155,6 +155,17 @@ func droppedName(at mvcc.Revision) []byte {
 	return binary.BigEndian.AppendUint64([]byte{droppedRecord}, uint64(at))
 }
 
+// DroppedWithin returns the spans inside a larger one whose rows are kept only as history.
+func DroppedWithin(r *mvcc.Reader, outer mvcc.Span) (spans []mvcc.Span, err error) {
+	err = r.EachMeta(mvcc.Prefix([]byte{droppedRecord}), func(name, end []byte) error {
+		if start := name[len(droppedName(0)):]; outer.Contains(start) {
+			spans = append(spans, mvcc.Span{Start: bytes.Clone(start), End: bytes.Clone(end)})
+		}
+		return nil
+	})
+	return mvcc.Disjoint(spans), err
+}
+
 // compactTables moves the horizon, and discards the spans that no revision from there on refers to.
 func (a *applier) compactTables(horizon mvcc.Revision) error {
 	if horizon <= a.batch.Horizon(mvcc.Tables) || horizon > a.batch.Revision() {

@@ -30,6 +30,7 @@ func (t *Txn) Commit(ctx context.Context) error {
 		}
 	}
 	c := &command.Commit{Dropped: t.dropped, Users: t.users.changes, Messages: t.messages, SessionEpoch: t.session.CommitCondition()}
+	c.Grows = t.addedBytes > 0
 	if len(t.reads.spans) > 0 {
 		c.Unchanged = mvcc.Disjoint(t.reads.spans)
 		c.Since = t.view.Revision()

@@ -51,7 +51,6 @@ func (t *Txn) packDirectly(c *command.Commit) (fits bool, err error) {
 			return false, nil
 		}
 		c.Writes = c.Writes.Append(w)
-		c.Grows = c.Grows || !w.Delete
 	}
 	return true, writes.Err()
 }

@@ -77,7 +77,6 @@ func (s *stager) add(ctx context.Context, w mvcc.Write) error {
 	open := &s.pieces[len(s.pieces)-1]
 	*open = open.Append(w)
 	s.bytes += size
-	s.commit.Grows = s.commit.Grows || !w.Delete
 	if s.commit.StagedSpan.Start == nil {
 		s.commit.StagedSpan.Start = w.Key
 	}

@@ -45,7 +45,7 @@ var (
 	ErrUnknownOutcome = errors.New("the cluster did not answer, and the transaction may or may not have committed")
 	ErrUnavailable    = errors.New("the cluster is unavailable")
 	ErrTooLarge       = fmt.Errorf("a row may take at most %d MiB, and so may a transaction's notifications", MaxRowBytes>>20)
-	ErrNoSpace        = errors.New("the cluster is out of space, and takes only reads and deletes")
+	ErrNoSpace        = errors.New("the cluster is out of space, and takes only reads, DELETE, TRUNCATE and DROP")
 )
 
 const (
@@ -133,6 +133,8 @@ type work struct {
 	dropped      []mvcc.Span
 	messages     [][]byte
 	messageBytes int
+	// addedBytes is the size of all that Put was given.
+	addedBytes int64
 }
 
 // Begin starts a transaction at ReadCommitted, for the member's own work. It takes no snapshot yet.
@@ -205,7 +207,16 @@ func (t *Txn) CatchUp(ctx context.Context) (err error) {
 
 // Put sets a key. The value belongs to the transaction from now on. After an error, Put and Delete may
 // have made their write all the same.
-func (t *Txn) Put(key, value []byte) error { return t.write(key, value, false) }
+func (t *Txn) Put(key, value []byte) error {
+	t.addedBytes += int64(len(key) + len(value))
+	return t.write(key, value, false)
+}
+
+// Amend is Put for the bookkeeping that goes with freeing space. It is allowed where there is no room for data.
+func (t *Txn) Amend(key, value []byte) error { return t.write(key, value, false) }
+
+// AddedBytes is the size of all that Put was given, and that has not been rolled back.
+func (t *Txn) AddedBytes() int64 { return t.addedBytes }
 
 // Delete removes a key.
 func (t *Txn) Delete(key []byte) error { return t.write(key, nil, true) }

@@ -43,6 +43,9 @@ type Database struct {
 	Settings        []auth.Setting  `json:",omitempty"`
 }
 
+// SizeLimitSetting is the one of a database's Settings that belongs to it and not to its sessions.
+const SizeLimitSetting = "quorate.size_limit"
+
 // Schema describes a schema.
 type Schema struct {
 	Object

@@ -30,7 +30,7 @@ func (e *Editor) keepLastDescriptor(t *Table) error {
 	}
 	key := e.droppedKey(t.ID)
 	e.txn.DropSpan(slices.Clone(key), PrefixEnd(slices.Clone(key)))
-	return e.txn.Put(key, row.Value)
+	return e.txn.Amend(key, row.Value)
 }
 
 // dropped returns the last descriptor of a relation, as it was stored, if history still has it.

@@ -280,13 +280,28 @@ func (e *Editor) dropContents(database ID) error {
 	return cmp.Or(err, e.touch(database))
 }
 
+// maxAmendedBytes is by how much an object's rows may grow when there is no room for data. TRUNCATE
+// gives a table new spans, whose IDs can be longer.
+const maxAmendedBytes = 1 << 10
+
+func (r rows) bytes() (size int) {
+	for name, value := range r {
+		size += len(name) + len(value)
+	}
+	return size
+}
+
 // replace turns one set of rows into another.
 func (e *Editor) replace(database ID, before, after rows) (err error) {
+	put := e.txn.Put
+	if before != nil && after.bytes() <= before.bytes()+maxAmendedBytes {
+		put = e.txn.Amend
+	}
 	for name := range before {
 		switch {
 		case after[name] != nil:
 		case implied(database)[name] != nil:
-			err = cmp.Or(err, e.txn.Put(name.key(database), []byte{}))
+			err = cmp.Or(err, put(name.key(database), []byte{}))
 		default:
 			err = cmp.Or(err, e.txn.Delete(name.key(database)))
 		}
@@ -294,7 +309,7 @@ func (e *Editor) replace(database ID, before, after rows) (err error) {
 	for name, value := range after {
 		// A descriptor is always written, since its revision tells writers to bind again.
 		if name[0] == 'o' || !bytes.Equal(before[name], value) {
-			err = cmp.Or(err, e.txn.Put(name.key(database), value))
+			err = cmp.Or(err, put(name.key(database), value))
 		}
 	}
 	return cmp.Or(err, e.touch(database), e.refresh())
@@ -303,5 +318,5 @@ func (e *Editor) replace(database ID, before, after rows) (err error) {
 // touch writes the version row. That takes no lock: what counts is only that
 // its revision moves with each commit.
 func (e *Editor) touch(database ID) error {
-	return e.txn.Put(versionRow.key(database), binary.BigEndian.AppendUint64(nil, e.cache.tokens.Add(1)))
+	return e.txn.Amend(versionRow.key(database), binary.BigEndian.AppendUint64(nil, e.cache.tokens.Add(1)))
 }

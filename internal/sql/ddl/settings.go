@@ -6,11 +6,15 @@ import (
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
 
 // alterSettings changes a value that the sessions of a role or of a database start with.
 func alterSettings(cmd *command, s *syntax.AlterSettings) {
+	if strings.EqualFold(s.Set.Name, catalog.SizeLimitSetting) {
+		checkSetsSizeLimit(cmd, s)
+	}
 	if s.Role != "" {
 		editRoles(cmd).alterRoleSettings(s)
 		return
@@ -18,6 +22,15 @@ func alterSettings(cmd *command, s *syntax.AlterSettings) {
 	db := lockDatabase(cmd, s.Database)
 	db.Settings = withSetting(cmd, db.Settings, 0, s.Set)
 	cmd.save(db)
+}
+
+func checkSetsSizeLimit(cmd *command, s *syntax.AlterSettings) {
+	if s.Role != "" {
+		sqlerr.Refuse(sqlerr.CantChangeRuntimeParam, `parameter "%s" can be set only for a database`, catalog.SizeLimitSetting)
+	}
+	if !cmd.Access.IsSuperuser() {
+		sqlerr.Refuse(sqlerr.InsufficientPrivilege, `permission denied to set parameter "%s"`, catalog.SizeLimitSetting)
+	}
 }
 
 func (r roleEditor) alterRoleSettings(s *syntax.AlterSettings) {
@@ -35,6 +48,9 @@ func (r roleEditor) alterRoleSettings(s *syntax.AlterSettings) {
 // withSetting sets or resets one of the values that sessions start with.
 func withSetting(cmd *command, settings []auth.Setting, database catalog.ID, s *syntax.Set) []auth.Setting {
 	replaced := func(old auth.Setting) bool {
+		if old.Name == catalog.SizeLimitSetting && !cmd.Access.IsSuperuser() {
+			return false // As in PostgreSQL, RESET ALL leaves what the user may not set.
+		}
 		return old.Database == uint32(database) && (s.Name == "all" || strings.EqualFold(old.Name, s.Name))
 	}
 	if s.Resets() {
