@@ -176,7 +176,8 @@ func TestComparisonOfALargeStoreFindsAnyDifference(t *testing.T) {
 				for i := range keys {
 					c.putNoise(0, fmt.Sprintf("%03d", i), 1<<10)
 				}
-				time.Sleep(interval)
+				// Act halfway between two comparisons. At the very instant of one, either could come first.
+				time.Sleep(interval * 3 / 2)
 				c.putNoise(0, "new", 1<<10)
 				c.damage(1, test.key)
 				time.Sleep(test.rounds * interval)
