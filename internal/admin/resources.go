@@ -49,6 +49,7 @@ func (m resourceMetrics) collectDisk(out chan<- prometheus.Metric) {
 	gauge(out, "quorate_disk_level", "How short of space the member is, from 0 (ample) to 4 (exhausted).", int(r.Level), nil)
 	gauge(out, "quorate_stepped_aside", "Whether it has stepped aside for that.", flag(m.member.Group.Attendance().Err() != nil), nil)
 	gauge(out, "quorate_temporary_file_bytes", "The size of spill files, and of backups being made.", m.member.Node.Scratch().Bytes(), nil)
+	gauge(out, "quorate_key_history_warning", "Whether the store is half full, and mostly of uncompacted history of keys.", flag(r.IsFillingWithKeyHistory()), nil)
 	for space, name := range map[mvcc.Space]string{mvcc.Keys: "keys", mvcc.Tables: "tables"} {
 		labels := prometheus.Labels{"space": name}
 		gauge(out, "quorate_store_latest_bytes", "What the newest versions take in the store's files.", r.Sizes.Latest[space], labels)

@@ -229,13 +229,13 @@ func (s *SpaceGuard) explain(r *Reading) {
 		if r.Level > s.loggedLevel {
 			log = logger.Warn
 		}
-		log("the disk's free space has reached another level", "disk", r.Level.String(), "free-bytes", r.Disk.Free, "reserve-bytes", r.Disk.Reserve)
+		log("the disk's free space has reached another level", "disk", r.Level.String(), "free-bytes", r.Disk.Free,
+			"reserve-bytes", r.Disk.Reserve, "compaction-bytes", r.Store.TransientBytes)
 		s.loggedLevel = r.Level
 	}
-	history := r.Sizes.History[mvcc.Keys]
-	if history > r.Store.Bytes/2 && r.Store.Bytes > r.Capacity()/2 && time.Since(s.warnedOfHistory) > historyWarningInterval {
+	if r.IsFillingWithKeyHistory() && time.Since(s.warnedOfHistory) > historyWarningInterval {
 		s.warnedOfHistory = time.Now()
 		logger.Warn("the uncompacted history of keys is filling the store: compact it, or set --auto-compaction-retention",
-			"history-bytes", history, "store-bytes", r.Store.Bytes, "capacity-bytes", r.Capacity())
+			"history-bytes", r.Sizes.History[mvcc.Keys], "store-bytes", r.Store.Bytes, "capacity-bytes", r.Capacity())
 	}
 }

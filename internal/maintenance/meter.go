@@ -52,6 +52,11 @@ func (r *Reading) Capacity() int64 {
 	return max(r.Store.Bytes+min(max(r.tableRoom, 0), r.quotaRoom), 1)
 }
 
+// IsFillingWithKeyHistory reports whether the store is half full, and mostly of the history of keys.
+func (r *Reading) IsFillingWithKeyHistory() bool {
+	return r.Sizes.History[mvcc.Keys] > r.Store.Bytes/2 && r.Store.Bytes > r.Capacity()/2
+}
+
 // grade sets the rooms on the disk and the level, and returns the headroom for tables.
 func (r *Reading) grade(temporaryBytes int64, before Level) (headroom int64) {
 	// A delete copies what it removes into history, and a large one first into its spilled batch. There
@@ -60,7 +65,10 @@ func (r *Reading) grade(temporaryBytes int64, before Level) (headroom int64) {
 	latestBytes := r.Store.Bytes - r.Sizes.History[mvcc.Keys] - r.Sizes.History[mvcc.Tables]
 	headroom = max(min(latestBytes, state.MaxReplacedBytes), keyHeadroom)
 
-	room := r.Disk.Room() + temporaryBytes
+	// A compaction writes its files before it frees those that they replace. The reserve is there for
+	// that, or else freeing space would itself raise the alarm.
+	borrowed := min(r.Store.TransientBytes, r.Disk.Reserve/2)
+	room := r.Disk.Room() + temporaryBytes + borrowed
 	r.keyRoom = room - keyHeadroom
 	r.tableRoom = room - headroom - r.Disk.KeyMargin()
 	// A member stays Low until it has some room to spare, so that it does not come and go with each write.
@@ -134,7 +142,8 @@ func (m *meter) measure() (*Reading, error) {
 func (m *meter) measureStore(r *Reading) (err error) {
 	applied := m.machine.Summary()
 	short := r.Level > Ample || r.nearQuota || applied.Cluster.OutOfSpace()
-	if applied.Index == m.index && !short && time.Since(m.storeAt) < idleMeasureInterval {
+	idle := applied.Index == m.index && r.Store.TransientBytes == 0
+	if idle && !short && time.Since(m.storeAt) < idleMeasureInterval {
 		return nil
 	}
 	if r.Store, err = m.machine.Store().Usage(); err != nil {

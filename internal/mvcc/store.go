@@ -163,6 +163,9 @@ func (s *Store) DurableMarker() (marker []byte, err error) {
 type Usage struct {
 	// Bytes counts files and unflushed writes. LiveBytes leaves out what is known to be garbage.
 	Bytes, LiveBytes int64
+	// TransientBytes are on the disk besides, only until the compactions under way have ended: what those
+	// have written, and the files that they have replaced.
+	TransientBytes int64
 	// DeletedBytes is about what Rewrite would free, if Pebble has not yet.
 	DeletedBytes int64
 	// Keys is the number of keys in the Keys space.
@@ -191,7 +194,8 @@ func (s *Store) Usage() (u Usage, err error) {
 		u.CompactionDebtBytes = int64(m.Compact.EstimatedDebt)
 		u.ReadAmplification = m.ReadAmp()
 		u.RecordCacheBytes = v.db.cache.liveBytes()
-		u.Bytes = int64(m.DiskSpaceUsage()) + unflushed
+		u.TransientBytes = m.Compact.InProgressBytes + int64(m.Table.Local.ObsoleteSize)
+		u.Bytes = int64(m.DiskSpaceUsage()) - u.TransientBytes + unflushed
 		u.DeletedBytes = max(v.db.deletedBytes.Load(), int64(garbage))
 		u.LiveBytes = min(max(int64(m.Table.Local.LiveSize)-int64(garbage), 1)+unflushed, u.Bytes)
 		v.db.mu.RLock()
