@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"log/slog"
 	"os"
 	"path"
 	"strings"
@@ -13,13 +15,28 @@ const (
 	minDefaultBudget   = 64 << 20
 )
 
-// defaultMemoryBudget is a quarter of the machine, or of the tightest cgroup
-// that this process is in.
+// defaultMemoryBudget is a quarter of what this process may use.
 func defaultMemoryBudget() int64 {
-	total := int64(assumedMemoryBytes)
-	if kibibytes, ok := readNumber("/proc/meminfo", "MemTotal: %d"); ok {
-		total = kibibytes << 10
+	return max(cmp.Or(usableMemory(), assumedMemoryBytes)/4, minDefaultBudget)
+}
+
+// warnOfLargeBudget tells the operator if a member could be killed while it keeps to its budget.
+func warnOfLargeBudget(log *slog.Logger, budget int64) {
+	usable := usableMemory()
+	if usable > 0 && budget > usable/5*4 {
+		log.Warn("--memory-budget is too large for this machine or cgroup: a member may take 1.25 times its budget",
+			"budget-bytes", budget, "usable-bytes", usable)
 	}
+}
+
+// usableMemory is that of the machine, or of the tightest cgroup that this process is in. It is 0 where
+// it cannot be read.
+func usableMemory() int64 {
+	kibibytes, ok := readNumber("/proc/meminfo", "MemTotal: %d")
+	if !ok {
+		return 0
+	}
+	total := kibibytes << 10
 	groups, _ := os.ReadFile("/proc/self/cgroup") // without it there is no limit
 	for line := range strings.Lines(string(groups)) {
 		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
@@ -36,7 +53,7 @@ func defaultMemoryBudget() int64 {
 			}
 		}
 	}
-	return max(total/4, minDefaultBudget)
+	return total
 }
 
 func readNumber(file, format string) (n int64, ok bool) {
