@@ -10,6 +10,9 @@ x-member: &member
   build: ..
   user: "65532:65532"
   restart: on-failure
+  # Keep this at 1.5 times ETCD_MEMORY_BUDGET.
+  mem_limit: 768m
+  ulimits: {nofile: 65536}
   healthcheck:
     test: [CMD, quorate, ctl, endpoint, health]
     interval: 5s
@@ -22,6 +25,7 @@ x-settings: &settings
   ETCD_INITIAL_CLUSTER: one=http://one:2380,two=http://two:2380,three=http://three:2380
   ETCD_HOST_WHITELIST: localhost,127.0.0.1,one,two,three
   ETCD_MEMORY_BUDGET: 512MiB
+  ETCD_AUTO_COMPACTION_RETENTION: 1h
   QUORATE_SQL_PASSWORD: ${QUORATE_SQL_PASSWORD:?choose a password for the SQL user postgres}
   QUORATE_PEER_SECRET: ${QUORATE_PEER_SECRET:?make a secret for the members with openssl rand -hex 32}
 

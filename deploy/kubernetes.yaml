@@ -72,6 +72,7 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
             timeoutSeconds: 10
+          # Keep the memory at 1.5 times --memory-budget.
           resources:
             requests: {cpu: 500m, memory: 1536Mi}
             limits: {memory: 1536Mi}
