@@ -80,7 +80,7 @@ type Config struct {
 	// MaxSnapshots bounds the snapshots in transfer. Default 5; negative is no bound.
 	MaxWALs, MaxSnapshots int
 
-	// MemoryBudget bounds caches and buffers, in bytes. Default 256 MiB.
+	// MemoryBudget bounds the caches, the buffers and clients' work, in bytes. Default 256 MiB.
 	MemoryBudget int64
 	// QuotaBytes raises the NOSPACE alarm at this size. Default none.
 	QuotaBytes int64

@@ -68,7 +68,7 @@ func (v *Invocation) sections() []section {
 			{"discovery-keepalive-timeout", duration(&d.KeepAliveTimeout), "6s", "The limit on a ping."},
 		}},
 		{"Storage", []option{
-			{"memory-budget", size(&c.MemoryBudget), "a quarter of the machine or its cgroup", "Bounds caches and buffers."},
+			{"memory-budget", size(&c.MemoryBudget), "a quarter of the machine or its cgroup", "Bounds the caches, the buffers and clients' work. Resident memory stays within 1.25 times this."},
 			{"quota-backend-bytes", size(&c.QuotaBytes), "none", "Raise the NOSPACE alarm at this size."},
 			{"disk-reserve", zeroIsOff(size, &c.DiskReserve), "256MiB", "What is kept free of the disk. With less, a member steps aside, or raises the NOSPACE alarm."},
 			{"auto-compaction-mode", either(&v.compactByRevision, "periodic", "revision"), "periodic", "How to read the retention."},
