@@ -27,10 +27,13 @@ const (
 	smallestHeapBytes = 4 << 20
 )
 
+// programBytes is about how much of the program's own file is resident. Go's limit does not count that.
+const programBytes = 32 << 20
+
 // tuneCollector leaves alone whatever the operator has set.
 func tuneCollector(budget int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(budget)
+		debug.SetMemoryLimit(budget - min(budget/8, programBytes))
 	}
 	if os.Getenv("GOGC") == "" {
 		(&heapPacer{maxRateRoom: float64(min(budget/8, maxRateRoomBytes))}).pace()

@@ -132,12 +132,20 @@ func Open(n *node.Node, storage *Storage, config Config) (*Group, *Control, erro
 
 // Propose runs a command through the log, and returns its response or its refusal.
 func (g *Group) Propose(ctx context.Context, c command.Command) (any, error) {
-	return g.Submit(ctx, c).Wait(ctx)
+	p := newProposal(ctx, c)
+	// The leader's services rely on the order of all their commands, whoever waits for them.
+	p.ordered = p.boundToTerm()
+	return g.submit(ctx, p, c).Wait(ctx)
 }
 
 // Submit is Propose without the wait. Commands that one goroutine submits reach Raft in that order.
 func (g *Group) Submit(ctx context.Context, c command.Command) *Proposal {
 	p := newProposal(ctx, c)
+	p.ordered = true
+	return g.submit(ctx, p, c)
+}
+
+func (g *Group) submit(ctx context.Context, p *Proposal, c command.Command) *Proposal {
 	err := g.checkVersion(c.Op)
 	if err == nil {
 		err = p.encode(c)

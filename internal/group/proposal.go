@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/state"
 )
 
@@ -17,7 +18,9 @@ type Proposal struct {
 	// leaderTerm and changesMembers repeat the command's.
 	leaderTerm     uint64
 	changesMembers bool
-	deadline       time.Time
+	// ordered is set if the command must not overtake another that is.
+	ordered  bool
+	deadline time.Time
 	// abandoned is closed if the caller has given up. The command then goes into no further entry.
 	abandoned <-chan struct{}
 
@@ -72,6 +75,17 @@ func (p *Proposal) wanted() bool {
 	default:
 		return !p.finished
 	}
+}
+
+// checkSendable reports whether the command may go into an entry of the given term, and fails it if not.
+func (p *Proposal) checkSendable(term uint64) bool {
+	switch {
+	case p.boundToTerm() && (p.leaderTerm != term || !p.wanted()):
+		p.fail(coreerr.ErrLeaderChanged)
+	case !p.wanted():
+		p.fail(coreerr.ErrCanceled)
+	}
+	return !p.finished
 }
 
 // moveInto appends the command to an entry's data, and frees its buffer for another.

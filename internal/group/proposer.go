@@ -26,6 +26,8 @@ const (
 	maxQueuedCommands = 32 << 10
 	maxQueuedBytes    = 64 << 20
 	smallCommandBytes = 4 << 10
+	// maxOvertakingBytes is what a full entry takes beyond that, of the small commands in the queue.
+	maxOvertakingBytes = maxEntryBytes / 4
 	// maxProposalIDBytes is room for the start of an entry.
 	maxProposalIDBytes = 48
 )
@@ -124,6 +126,9 @@ func (q *proposer) sendQueuedLocked(now time.Time) {
 		if len(proposals) == 0 {
 			break
 		}
+		if size >= maxEntryBytes {
+			proposals, size = q.addOvertakersLocked(proposals, size, leadership.Term)
+		}
 		q.sequence++
 		id := command.ProposalID{Member: q.member, Incarnation: q.incarnation, Sequence: q.sequence, Term: leadership.Term, Time: q.date()}
 		e := &entry{ProposalID: id, proposals: proposals, data: id.Append(make([]byte, 0, maxProposalIDBytes+size))}
@@ -148,17 +153,34 @@ func (q *proposer) dequeueLocked(term uint64) (taken []*Proposal, size int) {
 		}
 		removed++
 		q.queuedBytes -= len(p.encoded)
-		switch {
-		case p.boundToTerm() && (p.leaderTerm != term || !p.wanted()):
-			p.fail(coreerr.ErrLeaderChanged)
-		case p.wanted():
+		if p.checkSendable(term) {
 			taken = append(taken, p)
 			size += len(p.encoded)
-		default:
-			p.fail(coreerr.ErrCanceled)
 		}
 	}
 	q.queue = slices.Delete(q.queue, 0, removed)
+	return taken, size
+}
+
+// addOvertakersLocked adds to a full entry the queued commands that are under half the average size, so
+// that a small write does not wait for the whole backlog of a bulk writer.
+func (q *proposer) addOvertakersLocked(taken []*Proposal, size int, term uint64) ([]*Proposal, int) {
+	smallBytes := q.queuedBytes / max(len(q.queue), 1) / 2
+	maxBytes := size + maxOvertakingBytes
+	orderedStays := false
+	q.queue = slices.DeleteFunc(q.queue, func(p *Proposal) bool {
+		fits := len(p.encoded) < smallBytes && size+len(p.encoded) <= maxBytes
+		if !fits || p.changesMembers || p.ordered && orderedStays {
+			orderedStays = orderedStays || p.ordered
+			return false
+		}
+		q.queuedBytes -= len(p.encoded)
+		if p.checkSendable(term) {
+			taken = append(taken, p)
+			size += len(p.encoded)
+		}
+		return true
+	})
 	return taken, size
 }
 

@@ -23,6 +23,9 @@ import (
 //	leader id=M term=T                   sets whom it takes for the leader, with 0 for none, and ticks
 //	submit NAME... [term=T] [members]    submits commands, bound to a term or changing the members
 //	submit NAME... large                 submits commands that do not count as small
+//	submit NAME... bulk                  submits commands that each fill an entry
+//	submit NAME... ordered               submits commands that must keep their order
+//	limit queued=N                       sets the bytes that the queue takes
 //	cancel NAME                          has a command's caller give up
 //	applied [entry=S] term=T             applies a batch that ends in term T, and accepted its entry S
 //	restored [entry=S] term=T            installs a snapshot whose last accepted entry of its own is S
@@ -94,11 +97,16 @@ func (s *proposerScript) run(t *testing.T, d *datadriven.TestData) {
 		if d.HasArg("large") {
 			op = &pb.PutRequest{Value: make([]byte, smallCommandBytes)}
 		}
+		if d.HasArg("bulk") {
+			op = &pb.PutRequest{Value: make([]byte, maxEntryBytes)}
+		}
 		for _, arg := range d.CmdArgs {
-			if !slices.Contains([]string{"term", "members", "large"}, arg.Key) {
-				s.submit(t, command.Command{Identity: auth.Identity{User: arg.Key}, LeaderTerm: term, Op: op})
+			if !slices.Contains([]string{"term", "members", "large", "bulk", "ordered"}, arg.Key) {
+				s.submit(t, command.Command{Identity: auth.Identity{User: arg.Key}, LeaderTerm: term, Op: op}, d.HasArg("ordered"))
 			}
 		}
+	case "limit":
+		d.ScanArgs(t, "queued", &s.proposer.maxQueuedBytes)
 	case "cancel":
 		s.cancels[d.CmdArgs[0].Key]()
 	case "applied":
@@ -122,10 +130,11 @@ func (s *proposerScript) run(t *testing.T, d *datadriven.TestData) {
 }
 
 // submit takes a command whose user is its name in the script.
-func (s *proposerScript) submit(t *testing.T, c command.Command) {
+func (s *proposerScript) submit(t *testing.T, c command.Command, ordered bool) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.cancels[c.Identity.User] = cancel
 	p := newProposal(ctx, c)
+	p.ordered = ordered
 	if err := p.encode(c); err != nil {
 		t.Fatal(err)
 	}
