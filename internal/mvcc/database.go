@@ -38,6 +38,8 @@ type database struct {
 	// flushing is held by whoever moves a memtable to Pebble, and flushed is the last one's header.
 	flushing chan struct{}
 	flushed  atomic.Pointer[header]
+	// largestRecordBytes is that of the last flushes, fading with each. It is guarded by flushing.
+	largestRecordBytes int64
 
 	// deletedBytes counts what has been deleted since the last Rewrite.
 	deletedBytes atomic.Int64

@@ -22,6 +22,9 @@ const (
 	tablesPerMemtable = 4
 	// maxSublevels is how deep new files may pile up before a flush waits for compactions.
 	maxSublevels = 32
+	// A compaction holds a block of each sublevel in memory, and a block is as large as its largest
+	// record. So files with large records pile up only as deep as fits in this many memtables.
+	memtablesPerCompaction = 4
 )
 
 func (db *database) tableBytes() int64 { return db.memtableBytes / tablesPerMemtable }
@@ -46,12 +49,18 @@ func (db *database) ingest(g memtable, h *header) error {
 	if err = cmp.Or(err, c.err, w.finish(nil)); err != nil {
 		return err
 	}
+	db.largestRecordBytes = max(w.largestBytes, db.largestRecordBytes*7/8, 1)
 	return db.pebble.Ingest(context.Background(), w.paths)
 }
 
 // awaitCompactions holds up the next flush, and so in the end the writer, while Pebble is far behind.
 func (db *database) awaitCompactions() {
-	for db.pebble.Metrics().Levels[0].Sublevels > maxSublevels {
+	depth := min(memtablesPerCompaction*db.memtableBytes/db.largestRecordBytes, maxSublevels)
+	for {
+		metrics := db.pebble.Metrics()
+		if int64(metrics.Levels[0].Sublevels) <= depth || metrics.Compact.NumInProgress == 0 {
+			return
+		}
 		select {
 		case <-db.failed:
 			return
@@ -68,6 +77,8 @@ type tableWriter struct {
 	// rangeBytes is the length of the prefix that all keys of a file share.
 	rangeBytes int
 	paths      []string
+	// largestBytes is the size of the largest value so far.
+	largestBytes int64
 
 	// The open file, if any, with its first key and its size so far.
 	table *sstable.Writer
@@ -86,6 +97,7 @@ func (w *tableWriter) add(key, value []byte) error {
 		}
 	}
 	w.bytes += int64(len(key) + len(value))
+	w.largestBytes = max(w.largestBytes, int64(len(value)))
 	if value == nil {
 		return w.table.Delete(key)
 	}

@@ -99,6 +99,8 @@ type Iterator struct {
 	// layout is the map's, when sources was made.
 	layout  int
 	sources merger
+	// stored is where the walk stands, and current what Next has read from there.
+	stored  *storedEntry
 	current Entry
 	ended   bool
 	err     error
@@ -141,6 +143,15 @@ func (it *Iterator) Empty() bool { return it.ended && it.err == nil }
 
 // Next moves to the next key, and reports whether there is one.
 func (it *Iterator) Next() bool {
+	if !it.Advance() {
+		return false
+	}
+	it.current, it.err = it.Load()
+	return it.err == nil
+}
+
+// Advance is Next for a caller that wants to know the entry's Bytes before it has Load read the value.
+func (it *Iterator) Advance() bool {
 	if !it.ended && it.err == nil && it.layout != it.owner.layout {
 		it.err = it.findSources()
 	}
@@ -150,14 +161,22 @@ func (it *Iterator) Next() bool {
 		it.ended = e == nil
 		if e != nil && !bytes.Equal(e.Key, it.previous) {
 			it.previous = e.Key
-			it.current, it.err = e.load(it.owner.file)
-			return it.err == nil
+			it.stored = e
+			return true
 		}
 	}
 	return false
 }
 
-// Entry is the current one. Its key and value stay valid, and must not be changed.
+// Bytes is the size of the key and value that Advance has reached.
+func (it *Iterator) Bytes() int {
+	return len(it.stored.Key) + len(it.stored.Value) + int(it.stored.separate.length)
+}
+
+// Load returns the entry that Advance has reached. The map must not have been written since.
+func (it *Iterator) Load() (Entry, error) { return it.stored.load(it.owner.file) }
+
+// Entry is the one that Next has reached. Its key and value stay valid, and must not be changed.
 func (it *Iterator) Entry() *Entry { return &it.current }
 
 // Err returns what ended the walk early, if anything did.

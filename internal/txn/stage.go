@@ -30,6 +30,7 @@ type stager struct {
 	pieces []mvcc.Writes
 	bytes  int
 
+	lastKey  []byte
 	inFlight []stagedEntry
 }
 
@@ -43,29 +44,50 @@ func (t *Txn) stage(ctx context.Context, c *command.Commit) error {
 	s := stager{manager: t.manager, commit: c, memory: t.client.Memory.Reserve("committing a transaction's rows")}
 	defer s.close()
 	writes := t.writes.Scan(nil, nil, false, spill.Newest)
-	for writes.Next() {
-		if err := s.add(ctx, writeOf(writes.Entry())); err != nil {
+	for writes.Advance() {
+		if err := s.take(ctx, writes); err != nil {
 			return err
 		}
 	}
 	if writes.Err() != nil {
 		return writes.Err()
 	}
-	c.StagedSpan.End = mvcc.Point(writes.Entry().Key).End
-	err := s.send(ctx)
+	c.StagedSpan.End = mvcc.Point(s.lastKey).End
+	return s.flush(ctx)
+}
+
+// take stages the row that an iterator has reached.
+func (s *stager) take(ctx context.Context, writes *spill.Iterator) error {
+	size := writes.Bytes()
+	if needed := stageBytes + rowCopies*size; needed > s.memory.Bytes() {
+		if err := s.reserve(ctx, needed); err != nil {
+			return err
+		}
+	}
+	entry, err := writes.Load()
+	if err != nil {
+		return err
+	}
+	if err := s.add(ctx, writeOf(&entry), size); err != nil || size < windowBytes {
+		return err
+	}
+	// Such a row has the window to itself anyway. So its memory is given back, and others get a turn.
+	defer s.memory.Free()
+	return s.flush(ctx)
+}
+
+// flush returns once all rows so far have been applied.
+func (s *stager) flush(ctx context.Context) (err error) {
+	if len(s.pieces) > 0 {
+		err = s.send(ctx)
+	}
 	for err == nil && len(s.inFlight) > 0 {
 		err = s.awaitOldest(ctx)
 	}
 	return err
 }
 
-func (s *stager) add(ctx context.Context, w mvcc.Write) error {
-	size := len(w.Key) + len(w.Value)
-	if needed := stageBytes + rowCopies*size; needed > s.memory.Bytes() {
-		if err := s.reserve(ctx, needed); err != nil {
-			return err
-		}
-	}
+func (s *stager) add(ctx context.Context, w mvcc.Write, size int) error {
 	if s.bytes >= stageBytes {
 		if err := s.send(ctx); err != nil {
 			return err
@@ -77,6 +99,7 @@ func (s *stager) add(ctx context.Context, w mvcc.Write) error {
 	open := &s.pieces[len(s.pieces)-1]
 	*open = open.Append(w)
 	s.bytes += size
+	s.lastKey = w.Key
 	if s.commit.StagedSpan.Start == nil {
 		s.commit.StagedSpan.Start = w.Key
 	}
