@@ -14,6 +14,10 @@ import (
 //	txn  compares  success  failure
 //	op   tag  put | txn | protobuf
 
+// MaxKeyBytes bounds a key that is written. The store keeps the first and last key of each of its files
+// in memory, and with longer keys those would be much of the data. The APIs check it before they propose.
+const MaxKeyBytes = 32 << 10
+
 // The tags of a transaction's operations.
 const (
 	protobufTag = iota

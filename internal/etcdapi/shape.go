@@ -6,6 +6,9 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 )
 
 func checkKey(key []byte) error {
@@ -29,6 +32,8 @@ func checkPut(r *pb.PutRequest) error {
 	switch {
 	case len(r.Key) == 0:
 		return rpctypes.ErrGRPCEmptyKey
+	case len(r.Key) > command.MaxKeyBytes:
+		return coreerr.Newf(coreerr.Invalid, "quorate: the key has %d bytes, and the limit is %d", len(r.Key), command.MaxKeyBytes)
 	case r.IgnoreValue && len(r.Value) > 0:
 		return rpctypes.ErrGRPCValueProvided
 	case r.IgnoreLease && r.Lease != 0:

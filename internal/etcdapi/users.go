@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -47,7 +48,22 @@ func (s *authService) authenticate(ctx context.Context, _ auth.Identity, request
 	}
 }
 
+// add is the handler of a request that adds to the users and roles, and is proposed as it is.
+func (s *authService) add(ctx context.Context, who auth.Identity, request proto.Message) (proto.Message, error) {
+	if err := s.checkRoom(request); err != nil {
+		return nil, err
+	}
+	return s.logged(ctx, who, request)
+}
+
+func (s *authService) checkRoom(request proto.Message) error {
+	return s.state.Auth().CheckRoom(proto.Size(request), s.node.Memory().Budget())
+}
+
 func (s *authService) userAdd(ctx context.Context, who auth.Identity, request *pb.AuthUserAddRequest) (_ *pb.AuthUserAddResponse, err error) {
+	if err := s.checkRoom(request); err != nil {
+		return nil, err
+	}
 	hashed := &pb.AuthUserAddRequest{Name: request.Name, Options: request.Options}
 	if !request.GetOptions().GetNoPassword() {
 		if hashed.HashedPassword, err = s.hashPassword(request.Password, request.HashedPassword); err != nil {

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"unicode/utf8"
 
+	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/memory"
@@ -27,7 +28,7 @@ func (t *Transaction) catchable(err error) *sqlerr.Error {
 	}
 	_, short := errors.AsType[*memory.Shortage](err)
 	switch {
-	case short, errors.Is(err, lockmgr.ErrDeadlock), errors.Is(err, lockmgr.ErrLockNotAvailable),
+	case short, errors.Is(err, auth.ErrNoRoom), errors.Is(err, lockmgr.ErrDeadlock), errors.Is(err, lockmgr.ErrLockNotAvailable),
 		errors.Is(err, txn.ErrTooLarge), errors.Is(err, txn.ErrTooManyKeys), errors.Is(err, txn.ErrInThePast),
 		errors.Is(err, txn.ErrConflict) && t.inBlock():
 		return s.engine.clientError(s.ctx, err)
@@ -67,6 +68,7 @@ var storeErrors = []struct {
 	{txn.ErrUnavailable, sqlerr.CannotConnectNow, ""},
 	{txn.ErrTooLarge, sqlerr.ProgramLimitExceeded, ""},
 	{txn.ErrTooManyKeys, sqlerr.ProgramLimitExceeded, ""},
+	{auth.ErrNoRoom, sqlerr.OutOfMemory, ""},
 	{txn.ErrInThePast, sqlerr.ReadOnlySQLTransaction, ""},
 	{txn.ErrNoSpace, sqlerr.DiskFull, ""},
 	{disk.ErrNoRoom, sqlerr.DiskFull, "could not use a temporary file: the disk has no room above --disk-reserve"},

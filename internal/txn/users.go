@@ -52,6 +52,11 @@ func (t *Txn) ChangeUser(before, after *auth.User) error {
 	if t.messageBytes+size > MaxRowBytes { // both travel in the commit's own entry
 		return ErrTooLarge
 	}
+	if added := len(change.After) - len(change.Before); added > 0 {
+		if err := users.CheckRoom(added, t.manager.node.Memory().Budget()); err != nil {
+			return err
+		}
+	}
 	if err := t.chargeOthers(entryCopies * size); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package greedy
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -103,6 +104,57 @@ func TestManyLargePuts(t *testing.T) {
 		})
 		_, err := clients[0].Delete(ctx, "data/", clientv3.WithPrefix(), clientv3.WithPrevKV())
 		expectSuccessOrExhaustion(t, err)
+	})
+}
+
+// TestLongKeys writes 600 MB that is nearly all keys, of the greatest length.
+func TestLongKeys(t *testing.T) {
+	const maxKeyBytes = 32 << 10
+	keys := 20_000
+	if testing.Short() {
+		keys = 1000
+	}
+	atEachBudget(t, func(t *testing.T, m *member) {
+		client := m.clients(t, 1)[0]
+		if _, err := client.Put(t.Context(), strings.Repeat("k", maxKeyBytes+1), ""); status.Code(err) != codes.InvalidArgument {
+			t.Errorf("a key past the limit: %v", err)
+		}
+		atOnce(8, func(int) {
+			key := make([]byte, maxKeyBytes)
+			for range keys / 8 {
+				rand.Read(key)
+				if _, err := client.Put(t.Context(), string(key), ""); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+		m.crash(t)
+	})
+}
+
+// TestLargeRoles adds to the users and roles, which are all kept in memory, until that is refused.
+func TestLargeRoles(t *testing.T) {
+	atEachBudget(t, func(t *testing.T, m *member) {
+		client := m.clients(t, 1)[0]
+		harness.Must(client.RoleAdd(t.Context(), "large"))(t)
+		var err error
+		for i := 0; i < 1000 && err == nil; i++ {
+			if i%2 == 0 {
+				_, err = client.RoleAdd(t.Context(), fmt.Sprint(i, strings.Repeat("r", 1e6)))
+			} else {
+				_, err = client.RoleGrantPermission(t.Context(), "large", fmt.Sprint(i, strings.Repeat("k", 1e6)), "", clientv3.PermissionType(clientv3.PermRead))
+			}
+		}
+		if !isClearExhaustion(err) {
+			t.Errorf("etcd's API: %v", err)
+		}
+		s := m.connect(t)
+		if err := s.exec("COMMENT ON ROLE postgres IS '" + strings.Repeat("c", 2e6) + "'"); !isClearRefusal(err) {
+			t.Errorf("SQL: %v", err)
+		}
+		harness.Must(client.RoleDelete(t.Context(), "large"))(t)
+		s.mustExec(t, "CREATE ROLE small")
 	})
 }
 

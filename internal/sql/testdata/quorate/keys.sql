@@ -126,6 +126,8 @@ UPDATE etcd.kv SET key = '/b' WHERE key = '/a/1';
 > ERROR 23505: duplicate key value violates unique constraint "kv_key"
 INSERT INTO etcd.kv (key, value) VALUES ('', 'x');
 > ERROR 23514: a key cannot be empty
+INSERT INTO etcd.kv (key, value) VALUES (repeat('k', 32769), 'x');
+> ERROR 54000: the key has 32769 bytes, and the limit is 32768
 INSERT INTO etcd.kv (key) VALUES ('k');
 > ERROR 23502: null value in column "value" of relation "kv" violates not-null constraint
 UPDATE etcd.kv SET value = NULL WHERE key = '/b';
