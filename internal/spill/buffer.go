@@ -224,7 +224,7 @@ func (b *buffer) sortStreak() []sortKey {
 
 // find returns the record of a key that a snapshot sees, or noAddress.
 func (b *buffer) find(key []byte, snapshot Version, u undone) address {
-	if b.tree == nil || snapshot <= b.base {
+	if b == nil || snapshot <= b.base {
 		return noAddress
 	}
 	b.sortFor(snapshot, u)

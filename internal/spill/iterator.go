@@ -120,7 +120,7 @@ func (it *Iterator) findSources() error {
 	it.layout = m.layout
 	it.undone = m.undone
 	it.sources = merger{reverse: it.reverse}
-	if b := &m.buffer; b.tree != nil && it.snapshot > b.base {
+	if b := m.buffer; b != nil && it.snapshot > b.base {
 		b.sortFor(it.snapshot, m.undone)
 		if err := it.sources.add(&bufferSource{walk: it.walk, buffer: b}); err != nil {
 			return err

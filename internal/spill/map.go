@@ -22,7 +22,8 @@ type Map struct {
 	version Version
 	length  int
 	undone  undone
-	buffer  buffer
+	// buffer is nil while it is empty, so that a map costs a reading transaction next to nothing.
+	buffer *buffer
 
 	file *File
 	// runs is oldest first, and runBytes the memory that they take.
@@ -43,6 +44,9 @@ type run struct {
 // Write sets or deletes a key, which must not be empty. The value belongs to the map from now on.
 func (m *Map) Write(key, value []byte, deletes bool) {
 	assert.That(len(key) > 0, "a map is given an empty key")
+	if m.buffer == nil {
+		m.buffer = &buffer{base: m.version}
+	}
 	m.version++
 	m.length++
 	m.buffer.add(Entry{key, value, deletes, m.version}, m.undone)
@@ -84,15 +88,20 @@ func (m *Map) Get(key []byte, snapshot Version) (Entry, error) {
 }
 
 // Bytes is the memory that the map takes.
-func (m *Map) Bytes() int { return m.buffer.bytes + m.runBytes + intervalBytes*cap(m.undone) }
+func (m *Map) Bytes() int { return m.BufferedBytes() + m.runBytes + intervalBytes*cap(m.undone) }
 
 // BufferedBytes is the part of that which Spill would free.
-func (m *Map) BufferedBytes() int { return m.buffer.bytes }
+func (m *Map) BufferedBytes() int {
+	if m.buffer == nil {
+		return 0
+	}
+	return m.buffer.bytes
+}
 
 // Spill moves the buffer to disk. If that fails, the map is as it was. The caller should then run the
 // merges that are due.
 func (m *Map) Spill(scratch *disk.Scratch, purpose string) (err error) {
-	if m.buffer.tree == nil {
+	if m.buffer == nil {
 		return nil
 	}
 	if m.file == nil {
@@ -107,7 +116,7 @@ func (m *Map) Spill(scratch *disk.Scratch, purpose string) (err error) {
 	if err := w.endSegment(); err != nil {
 		return err
 	}
-	m.buffer = buffer{base: m.version}
+	m.buffer = nil
 	// A load in order never makes more than one run.
 	if last := len(m.runs) - 1; last >= 0 && !m.merging {
 		if joined, ok := interleave(m.runs[last].segments, w.done); ok {
