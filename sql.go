@@ -54,7 +54,7 @@ func (api *sqlAPI) attach(cfg *Config, r *replica.Replica) {
 		scheduler = cpu.NewScheduler(runtime.GOMAXPROCS(0), cfg.SpareProcessors)
 	}
 	api.engine = sql.NewEngine(r, sql.Options{
-		Scheduler:   scheduler,
+		Scheduler: scheduler, HeapOverBudget: cfg.HeapOverBudget,
 		MaxKeyBytes: cfg.MaxRequestBytes,
 		SlowQuery:   cfg.SQLSlowQuery, MaxConnections: cfg.SQLMaxConnections, Logger: cfg.Logger,
 	})

@@ -40,6 +40,28 @@ func tuneCollector(budget int64) {
 	}
 }
 
+// minGuardedBytes spares a tiny budget, which the member's fixed costs alone may pass.
+const minGuardedBytes = 128 << 20
+
+// heapGuard returns a function that reports whether the live heap is larger than the budget.
+func heapGuard(budget int64) func() bool {
+	isOver := func() bool {
+		samples := []metrics.Sample{{Name: liveHeapMetric}}
+		metrics.Read(samples)
+		return samples[0].Value.Uint64() > uint64(max(budget, minGuardedBytes))
+	}
+	return func() bool {
+		if !isOver() {
+			return false
+		}
+		// That figure is the last collection's. It may be old, and counts all that was allocated meanwhile.
+		runtime.GC()
+		return isOver()
+	}
+}
+
+const liveHeapMetric = "/gc/heap/live:bytes"
+
 type heapPacer struct {
 	maxRateRoom, target, percent float64
 	// allocated is all that had been allocated at pacedAt.
@@ -49,7 +71,7 @@ type heapPacer struct {
 
 // pace sets the next collection's target, and has itself called after that.
 func (p *heapPacer) pace() {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	samples := []metrics.Sample{{Name: liveHeapMetric}, {Name: "/gc/scan/total:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
 	metrics.Read(samples)
 	live := max(float64(samples[0].Value.Uint64()), smallestHeapBytes)
 	scanned := float64(samples[1].Value.Uint64())

@@ -48,7 +48,7 @@ func runDev(args []string) int {
 		name := fmt.Sprintf("dev%d", i+1)
 		configs[i] = quorate.Config{
 			Name: name, InMemory: *inMemory, Logger: log.With("member", name), MemoryBudget: budget / devMembers,
-			SpareProcessors:  spare.lend,
+			SpareProcessors: spare.lend, HeapOverBudget: heapGuard(budget),
 			ListenClientURLs: url("http", *clientPort), ListenPeerURLs: url("http", *peerPort), ListenSQLURLs: url("postgres", *sqlPort),
 		}
 		if !*inMemory {

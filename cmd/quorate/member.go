@@ -40,6 +40,7 @@ func runMember(args []string) int {
 	v.Config.SpareProcessors = new(spareProcessors).lend
 	v.Config.MemoryBudget = cmp.Or(v.Config.MemoryBudget, defaultMemoryBudget())
 	warnOfLargeBudget(log, v.Config.MemoryBudget)
+	v.Config.HeapOverBudget = heapGuard(v.Config.MemoryBudget)
 	tuneCollector(v.Config.MemoryBudget)
 
 	return serve(log, []quorate.Config{v.Config}, func(members []*quorate.Member) {

@@ -33,6 +33,9 @@ type Config struct {
 	// SpareProcessors, if set, lets heavy SQL use all of GOMAXPROCS, and is called again and again while it
 	// does. It should raise GOMAXPROCS meanwhile. By default one processor is left to other work.
 	SpareProcessors func()
+	// HeapOverBudget, if set, is asked every few milliseconds of a heavy SQL statement, which fails if it
+	// reports true. That is a last resort against memory that MemoryBudget's accounts have missed.
+	HeapOverBudget func() bool
 
 	// NoListeners opens no port at all, for a one-member cluster that is
 	// used only from its own process.

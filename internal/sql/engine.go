@@ -36,6 +36,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/native"
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
 	"github.com/quoratedb/quorate/internal/sql/plan"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -55,6 +56,8 @@ type Options struct {
 	Logger    *slog.Logger
 	// Scheduler gives heavy statements their turns. The default leaves one of Go's processors to other work.
 	Scheduler *cpu.Scheduler
+	// HeapOverBudget, unless it is nil, fails heavy statements while it reports true.
+	HeapOverBudget func() bool
 }
 
 // Engine is what the sessions of one member share.
@@ -96,10 +99,23 @@ func NewEngine(member *replica.Replica, options Options) *Engine {
 		sessions:   map[int32]*Session{},
 		listeners:  newListeners(member.Node.Memory()),
 	}
+	if options.HeapOverBudget != nil {
+		e.scheduler.Guard(e.checkHeap)
+	}
 	e.upgrader.turn = make(chan struct{}, 1)
 	manager.Listen(e.listeners.deliver)
 	member.Node.Handle(node.MethodSQLSessions, e.answerMember)
 	return e
+}
+
+// checkHeap is the last resort against memory that no account has counted. Nobody knows whose that is,
+// so every heavy statement fails, and the member lives.
+func (e *Engine) checkHeap() error {
+	if !e.options.HeapOverBudget() {
+		return nil
+	}
+	return sqlerr.New(sqlerr.OutOfMemory, "out of memory: this member has passed its --memory-budget of %d MiB, and is ending its heavy statements",
+		e.member.Node.Memory().Budget()>>20)
 }
 
 // Close stops the engine's background work. Its sessions must have been closed.

@@ -28,6 +28,8 @@ type Scheduler struct {
 	origin time.Time
 	turns  int
 	onFull func()
+	// admit, unless it is nil, is asked before each turn.
+	admit func() error
 
 	mu      sync.Mutex
 	taken   int
@@ -49,6 +51,9 @@ func NewScheduler(turns int, onFull func()) *Scheduler {
 	// The clock starts above zero, which stands for no time at all.
 	return &Scheduler{origin: time.Now().Add(-time.Second), turns: turns, onFull: onFull}
 }
+
+// Guard has each turn begin with a call of admit, whose error fails the task. It must precede the first task.
+func (s *Scheduler) Guard(admit func() error) { s.admit = admit }
 
 // NewTask returns a task that takes its turns from s. If s is nil it needs none.
 func (s *Scheduler) NewTask() *Task {
@@ -78,6 +83,11 @@ func (c *claim) use(elapsed time.Duration) bool {
 
 // acquire waits for a new turn. A task that has one competes for it with those that wait.
 func (s *Scheduler) acquire(ctx context.Context, c *claim) error {
+	if s.admit != nil {
+		if err := s.admit(); err != nil {
+			return err
+		}
+	}
 	s.mu.Lock()
 	c.virtual = max(c.virtual, s.virtual-credit)
 	c.left = timeSlice
