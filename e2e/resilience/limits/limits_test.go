@@ -1,4 +1,5 @@
-// Package limits checks that huge and hostile queries leave a member's memory bounded.
+// Package limits checks what members do as they run out of memory, disk and descriptors, and with
+// entries and stores that are large.
 package limits
 
 import (
