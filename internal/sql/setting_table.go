@@ -196,30 +196,30 @@ func boolean(note func(*settings, bool)) parser {
 
 type unit struct {
 	name string
-	size int64
+	size float64
 }
 
 // parseQuantity reads a number with one of the units, which are listed from the
-// largest down. The last is the default.
+// largest down. It rounds to the one of size 1, which is the default.
 func parseQuantity(value string, units []unit) (amount int64, canonical string, err error) {
-	number := strings.TrimRight(strings.TrimSpace(value), "dhmisnkMGTB ")
+	number := strings.TrimRight(strings.TrimSpace(value), "dhmiusnkMGTB ")
 	name := strings.TrimSpace(strings.TrimSpace(value)[len(number):])
 	i := slices.IndexFunc(units, func(u unit) bool { return u.name == name || name == "" && u.size == 1 })
 	n, err := strconv.ParseFloat(number, 64)
-	if err != nil || i < 0 || !(n >= 0 && n*float64(units[i].size) <= math.MaxInt32) {
+	if err != nil || i < 0 || !(n >= 0 && n*units[i].size <= math.MaxInt32) {
 		return 0, "", errInvalidValue
 	}
-	amount = int64(math.Round(n * float64(units[i].size)))
+	amount = int64(math.Round(n * units[i].size))
 	if amount == 0 {
 		return 0, "0", nil
 	}
-	whole := units[slices.IndexFunc(units, func(u unit) bool { return amount%u.size == 0 })]
-	return amount, fmt.Sprint(amount/whole.size, whole.name), nil
+	whole := units[slices.IndexFunc(units, func(u unit) bool { return amount%int64(u.size) == 0 })]
+	return amount, fmt.Sprint(amount/int64(whole.size), whole.name), nil
 }
 
 func duration(note func(*settings, time.Duration)) parser {
 	return func(c *settings, value string) (string, error) {
-		millis, canonical, err := parseQuantity(value, []unit{{"d", 86400e3}, {"h", 3600e3}, {"min", 60e3}, {"s", 1e3}, {"ms", 1}})
+		millis, canonical, err := parseQuantity(value, []unit{{"d", 86400e3}, {"h", 3600e3}, {"min", 60e3}, {"s", 1e3}, {"ms", 1}, {"us", 1e-3}})
 		note(c, time.Duration(millis)*time.Millisecond)
 		return canonical, err
 	}
@@ -233,7 +233,7 @@ func parseZeroOnly(c *settings, value string) (string, error) {
 	return canonical, err
 }
 
-var kilobyteUnits = []unit{{"TB", 1 << 30}, {"GB", 1 << 20}, {"MB", 1 << 10}, {"kB", 1}}
+var kilobyteUnits = []unit{{"TB", 1 << 30}, {"GB", 1 << 20}, {"MB", 1 << 10}, {"kB", 1}, {"B", 1.0 / 1024}}
 
 func memorySize(note func(*settings, int64)) parser {
 	const leastKilobytes = 64

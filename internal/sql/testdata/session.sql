@@ -61,6 +61,14 @@ SELECT count(*) FROM t;
 > count:int8
 > 4
 
+-- A setting's unit may be smaller than the one that it is kept in.
+BEGIN;
+SET LOCAL work_mem = '16777216B';
+SHOW work_mem;
+SET LOCAL lock_timeout = '1500600us';
+SHOW lock_timeout;
+ROLLBACK;
+
 -- Savepoints undo rows, tables and settings.
 SAVEPOINT outside;
 > ERROR 25P01: SAVEPOINT can only be used in transaction blocks
