@@ -94,6 +94,7 @@ func (b *bootstrapper) openStore(member, snapshot uint64) (err error) {
 	s.StoreDisk = disk.NewMonitor(b.node.Config().FS)
 	options := mvcc.Options{FS: s.StoreDisk, Dir: b.node.Dir().StoreDir, MemoryBytes: b.config.MemoryBytes, Logger: b.node.Logger(), Fault: b.node.Fail}
 	options.MaxFiles = b.config.StoreFiles
+	options.MayCompact = b.node.Space().MayCompact
 	if s.Store, err = mvcc.Open(options, snapshot); err != nil {
 		return err
 	}

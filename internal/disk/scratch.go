@@ -33,6 +33,8 @@ type Scratch struct {
 	// open counts the files that have a descriptor, and idle lists those not in a call, oldest first.
 	open int
 	idle list.List
+	// leavingBytes is the size of the files that are being removed.
+	leavingBytes int64
 }
 
 // NewScratch returns the owner of a directory, which is made when first needed.
@@ -44,13 +46,37 @@ func NewScratch(fs vfs.FS, dir string, space *Space) *Scratch {
 func (s *Scratch) Clear() error { return s.fs.RemoveAll(s.dir) }
 
 // Bytes is the size of all the files.
-func (s *Scratch) Bytes() (bytes int64) {
+func (s *Scratch) Bytes() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.bytesLocked()
+}
+
+func (s *Scratch) bytesLocked() (bytes int64) {
 	for f := range s.files {
 		bytes += f.Size()
 	}
 	return bytes
+}
+
+// Measure returns the disk's usage, and how much of that is temporary files. A large file takes a
+// while to remove, and it counts meanwhile, or its space would seem to be the store's.
+func (s *Scratch) Measure() (usage Usage, temporaryBytes int64) {
+	before := s.bytesOnDisk()
+	usage = s.space.Measure()
+	return usage, max(before, s.bytesOnDisk())
+}
+
+func (s *Scratch) bytesOnDisk() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.bytesLocked() + s.leavingBytes
+}
+
+func (s *Scratch) noteGone(bytes int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.leavingBytes -= bytes
 }
 
 // Create returns an empty file, named for its purpose. The caller must close it.
@@ -206,6 +232,11 @@ func (f *TempFile) remove(reason error) error {
 	s.mu.Lock()
 	_, exists := s.files[f]
 	delete(s.files, f)
+	if exists {
+		size := f.Size()
+		s.leavingBytes += size
+		defer s.noteGone(size)
+	}
 	f.gone = cmp.Or(f.gone, reason)
 	var file vfs.File
 	if f.idle != nil {

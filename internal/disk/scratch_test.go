@@ -22,6 +22,12 @@ const (
 type smallDisk struct {
 	vfs.FS
 	open, mostOpen atomic.Int64
+	beforeRemove   func()
+}
+
+func (d *smallDisk) Remove(path string) error {
+	d.beforeRemove()
+	return d.FS.Remove(path)
 }
 
 func (d *smallDisk) GetDiskUsage(string) (vfs.DiskUsage, error) {
@@ -52,7 +58,7 @@ func (f countedFile) Close() error {
 }
 
 func newScratch() (*smallDisk, *disk.Space, *disk.Scratch) {
-	fs := &smallDisk{FS: vfs.NewMem()}
+	fs := &smallDisk{FS: vfs.NewMem(), beforeRemove: func() {}}
 	space := disk.NewSpace(fs, reserveBytes, "")
 	return fs, space, disk.NewScratch(fs, "scratch", space)
 }
@@ -85,6 +91,21 @@ func TestTemporaryFilesStopAboveTheReserve(t *testing.T) {
 		t.Fatalf("after closing: %d bytes, %v", scratch.Bytes(), err)
 	}
 	create(t, scratch, 1<<20)
+}
+
+func TestFileCountsAsTemporaryUntilItIsGone(t *testing.T) {
+	fs, _, scratch := newScratch()
+	expect := func(want int64) {
+		t.Helper()
+		if usage, temporary := scratch.Measure(); temporary != want || usage.Free != diskBytes-want {
+			t.Errorf("%d bytes are temporary and %d free, want %d in use", temporary, usage.Free, want)
+		}
+	}
+	fs.beforeRemove = func() { expect(1 << 20) }
+	if err := create(t, scratch, 1<<20).Close(); err != nil {
+		t.Fatal(err)
+	}
+	expect(0)
 }
 
 func TestManyTemporaryFilesShareFewDescriptors(t *testing.T) {

@@ -76,6 +76,13 @@ func (s *Space) Measure() Usage {
 	return fullest
 }
 
+// MayCompact reports whether a compaction may write more. The last quarter of the reserve is for the
+// writes that cannot be given up.
+func (s *Space) MayCompact() bool {
+	usage := s.Measure()
+	return usage.Free > usage.Reserve/4
+}
+
 // SetHeadroom says how much room above the reserve the store needs for deletes.
 func (s *Space) SetHeadroom(bytes int64) { s.headroom.Store(bytes) }
 

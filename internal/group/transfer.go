@@ -81,7 +81,8 @@ func totalBytes(files map[string]int64) (total int64) {
 // room is how much more of a snapshot this member can take. Temporary files give way to it.
 func (s *snapshots) room() int64 {
 	n := s.group.node
-	return n.Space().Measure().RecoveryRoom() + n.Scratch().Bytes()
+	usage, temporaryBytes := n.Scratch().Measure()
+	return usage.RecoveryRoom() + temporaryBytes
 }
 
 func (s *snapshots) startReceiving() bool {

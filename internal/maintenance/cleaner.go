@@ -3,10 +3,12 @@ package maintenance
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/group"
+	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/state"
 	"github.com/quoratedb/quorate/internal/wakeup"
@@ -80,11 +82,14 @@ func (c *Cleaner) Defragment(ctx context.Context) error {
 	if err := c.CollectGarbage(ctx); err != nil {
 		return err
 	}
-	if err := cmp.Or(c.storage.Store.Rewrite(ctx, true), c.storage.Store.MergeSmallFiles(ctx)); err != nil {
+	err := cmp.Or(c.storage.Store.Rewrite(ctx, true), c.storage.Store.MergeSmallFiles(ctx))
+	if errors.Is(err, mvcc.ErrNoRoomToCompact) {
+		return coreerr.ErrNoSpace
+	} else if err != nil {
 		return err
 	}
 	c.guard.meter.forgetStore()
-	_, err := c.guard.measure()
+	_, err = c.guard.measure()
 	return err
 }
 
@@ -168,7 +173,7 @@ func (c *Cleaner) reclaimSpace() {
 			err = store.Rewrite(ctx, false)
 			c.guard.meter.forgetStore()
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, mvcc.ErrNoRoomToCompact) {
 			c.node.Fail(err)
 		}
 	}

@@ -1,6 +1,7 @@
 package maintenance
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -40,6 +41,8 @@ type SpaceGuard struct {
 	clusterLevel atomic.Uint32
 	tightSince   atomic.Pointer[time.Time]
 	swapping     atomic.Bool
+	// flushing is held by the writer that flushes for all.
+	flushing chan struct{}
 
 	// These belong to check.
 	loggedLevel     Level
@@ -49,7 +52,7 @@ type SpaceGuard struct {
 // NewSpaceGuard returns the guard of a group that has not started yet. A quota that is not positive is none.
 func NewSpaceGuard(n *node.Node, g *group.Group, control *group.Control, quotaBytes int64) *SpaceGuard {
 	s := &SpaceGuard{
-		node: n, group: g,
+		node: n, group: g, flushing: make(chan struct{}, 1),
 		meter:  meter{node: n, machine: g.State(), quota: quotaBytes},
 		census: census{node: n, machine: g.State(), reports: map[uint64]report{}},
 		alarm:  spaceAlarm{node: n, group: g, turn: make(chan struct{}, 1)},
@@ -94,12 +97,16 @@ func (s *SpaceGuard) Reserve(ctx context.Context, growth group.Growth, size int)
 	case growth == group.GrowsNothing || s.group.State().Cluster().OutOfSpace():
 		return nil // Under the alarm, it is the state machine that refuses.
 	}
+	if err := s.flushIfMisleading(ctx); err != nil {
+		return err
+	}
 	r := s.Reading()
 	room := min(r.keyRoom, r.quotaRoom)
 	if growth == group.GrowsTables {
 		room = min(room, r.tableRoom)
 	}
-	if s.meter.proposedBytes.Add(writeAmplification*int64(size))-r.proposedBytes > room {
+	proposedSince := s.meter.proposedBytes.Add(writeAmplification*int64(size)) - r.proposedBytes
+	if proposedSince > room {
 		if err := s.measureFor(ctx, int64(size)); err != nil {
 			return err
 		}
@@ -108,6 +115,29 @@ func (s *SpaceGuard) Reserve(ctx context.Context, growth group.Growth, size int)
 		return s.awaitTableRoom(ctx)
 	}
 	return nil
+}
+
+// flushIfMisleading holds writers back for a flush, if the room depends on it. Only a flush shows whether
+// the recent writes are keys, and how much of the disk they take.
+func (s *SpaceGuard) flushIfMisleading(ctx context.Context) error {
+	if !s.Reading().awaitsFlush() {
+		return nil
+	}
+	select {
+	case s.flushing <- struct{}{}:
+		defer func() { <-s.flushing }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if !s.Reading().awaitsFlush() {
+		return nil // Another writer has seen to it.
+	}
+	if err := s.group.State().Store().Flush(s.node.Done()); err != nil {
+		return cmp.Or(s.node.Err(), err)
+	}
+	s.meter.forgetStore()
+	_, err := s.measure()
+	return err
 }
 
 // measureFor raises the alarm if a command of the given size does not fit.

@@ -57,6 +57,14 @@ func (r *Reading) IsFillingWithKeyHistory() bool {
 	return r.Sizes.History[mvcc.Keys] > r.Store.Bytes/2 && r.Store.Bytes > r.Capacity()/2
 }
 
+// couldMislead reports whether the room would be much less than it seems, if so many bytes that Sizes
+// does not show were keys. Those need twice their size as headroom.
+func (r *Reading) couldMislead(unseenBytes int64) bool {
+	return writeAmplification*unseenBytes > max(r.keyRoom/2, r.Disk.Reserve/8)
+}
+
+func (r *Reading) awaitsFlush() bool { return r.Level < Low && r.couldMislead(r.Store.UnflushedBytes) }
+
 // grade sets the rooms on the disk and the level, and returns the headroom for tables.
 func (r *Reading) grade(temporaryBytes int64, before Level) (headroom int64) {
 	// A delete copies what it removes into history, and a large one first into its spilled batch. There
@@ -110,6 +118,8 @@ type meter struct {
 	// The store was last measured at an entry and a time, and its Sizes at another time.
 	index            uint64
 	storeAt, sizesAt time.Time
+	// sizedBytes is what its files took at sizesAt.
+	sizedBytes int64
 }
 
 // forgetStore is for after the store has shrunk without an entry being applied.
@@ -128,8 +138,9 @@ func (m *meter) measure() (*Reading, error) {
 	if err := m.measureStore(&r); err != nil {
 		return nil, err
 	}
-	r.Disk = m.node.Space().Measure()
-	m.node.Space().SetHeadroom(r.grade(m.node.Scratch().Bytes(), r.Level))
+	usage, temporaryBytes := m.node.Scratch().Measure()
+	r.Disk = usage
+	m.node.Space().SetHeadroom(r.grade(temporaryBytes, r.Level))
 	r.quotaRoom = disk.Unlimited.Free
 	if m.quota > 0 {
 		r.quotaRoom = m.quota - r.Store.Bytes
@@ -151,8 +162,11 @@ func (m *meter) measureStore(r *Reading) (err error) {
 	}
 	m.index = applied.Index
 	m.storeAt = time.Now()
-	if age := time.Since(m.sizesAt); age >= idleMeasureInterval || short && age >= shortSizesInterval {
+	fileBytes := r.Store.Bytes - r.Store.UnflushedBytes
+	age := time.Since(m.sizesAt)
+	if age >= idleMeasureInterval || short && age >= shortSizesInterval || r.couldMislead(fileBytes-m.sizedBytes) {
 		m.sizesAt = time.Now()
+		m.sizedBytes = fileBytes
 		r.Sizes, err = m.machine.Store().Sizes()
 	}
 	return err

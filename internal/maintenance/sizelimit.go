@@ -2,6 +2,7 @@ package maintenance
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -144,7 +145,8 @@ func (l *SizeLimiter) rewrite(ctx context.Context, s *limitedSpan) {
 	l.node.Go(func() {
 		defer func() { <-s.rewriting }()
 		life, start := l.node.Context(), time.Now()
-		if err := l.storage.Store.RewriteRows(life, s.Span); err != nil && life.Err() == nil {
+		err := l.storage.Store.RewriteRows(life, s.Span)
+		if err != nil && life.Err() == nil && !errors.Is(err, mvcc.ErrNoRoomToCompact) {
 			l.node.Fail(err)
 		}
 		done()

@@ -161,7 +161,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	// Pebble's own memtable takes only the deletions of Collect.
 	pebbleMemtableBytes := s.memtableBytes() / tablesPerMemtable
 	o := &pebble.Options{
-		FS:                 pebbleFS{s.options.FS, s.caches},
+		FS:                 pebbleFS{s.options.FS, s.caches, &compactionRoom{hasRoom: s.options.MayCompact}},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		// The Raft log is the only log. Only a flush makes a batch durable here.
 		DisableWAL:                  true,
@@ -175,8 +175,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		BytesPerSync:                1 << 20,
 		Logger:                      pebbleLogger{s.options},
 		EventListener: &pebble.EventListener{
-			// Pebble would retry for ever, but a sync that succeeds after one has failed does not prove that the data is on disk.
-			BackgroundError: s.options.Fault,
+			BackgroundError: s.reportBackgroundError,
 			DataCorruption: func(info pebble.DataCorruptionInfo) {
 				s.options.Fault(Damaged(info.Path, info.Details))
 			},

@@ -16,6 +16,7 @@ import (
 type pebbleFS struct {
 	vfs.FS
 	caches *caches
+	room   *compactionRoom
 }
 
 const tableSuffix = ".sst"
@@ -28,13 +29,19 @@ func (fs pebbleFS) Create(path string, category vfs.DiskWriteCategory) (vfs.File
 			return nil, err
 		}
 	}
+	if category == compactionCategory {
+		fs.room.awaitRetry()
+	}
 	file, err := fs.FS.Create(path, category)
 	if err != nil || !strings.HasSuffix(path, tableSuffix) {
 		return file, err
 	}
-	buffer := tableBuffers.Get().(*bufio.Writer)
-	buffer.Reset(file)
-	return &tableFile{file, buffer}, nil
+	table := &tableFile{File: file, buffer: tableBuffers.Get().(*bufio.Writer)}
+	table.buffer.Reset(file)
+	if category == compactionCategory {
+		table.room = fs.room
+	}
+	return table, nil
 }
 
 func (fs pebbleFS) Open(path string, options ...vfs.OpenOption) (vfs.File, error) {
@@ -64,11 +71,21 @@ var tableBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 2
 type tableFile struct {
 	vfs.File
 	buffer *bufio.Writer
+	// room is set if a compaction writes the table.
+	room *compactionRoom
 }
 
-func (f *tableFile) Write(p []byte) (int, error) { return f.buffer.Write(p) }
-func (f *tableFile) Sync() error                 { return cmp.Or(f.buffer.Flush(), f.File.Sync()) }
-func (f *tableFile) SyncData() error             { return cmp.Or(f.buffer.Flush(), f.File.SyncData()) }
+func (f *tableFile) Write(p []byte) (int, error) {
+	if f.room != nil && len(p) > f.buffer.Available() {
+		if err := f.room.check(); err != nil {
+			return 0, err
+		}
+	}
+	return f.buffer.Write(p)
+}
+
+func (f *tableFile) Sync() error     { return cmp.Or(f.buffer.Flush(), f.File.Sync()) }
+func (f *tableFile) SyncData() error { return cmp.Or(f.buffer.Flush(), f.File.SyncData()) }
 
 // SyncTo only spreads out the work of a later sync, so it claims nothing of what is buffered.
 func (f *tableFile) SyncTo(length int64) (fullSync bool, err error) {

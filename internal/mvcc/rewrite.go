@@ -3,6 +3,7 @@ package mvcc
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -14,7 +15,7 @@ const rewriteSliceBytes = 16 << 20
 
 // Rewrite compacts the files, so that garbage gives back its space now and not in Pebble's own
 // time. It takes the parts of the store that hold deletions, or else all. It blocks nobody.
-// A view from before a deletion keeps that space in use.
+// A view from before a deletion keeps that space in use. After ErrNoRoomToCompact, some of it is done.
 func (s *Store) Rewrite(ctx context.Context, all bool) error {
 	if db := s.db.Load(); db != nil {
 		db.deletedBytes.Store(0)
@@ -48,14 +49,19 @@ func (s *Store) rewrite(ctx context.Context, wanted func(*pebble.SSTableInfo) bo
 	}
 	files := slices.Concat(levels...)
 	slices.SortFunc(files, func(a, b pebble.SSTableInfo) int { return bytes.Compare(a.Smallest.UserKey, b.Smallest.UserKey) })
+	var skipped error
 	for _, slice := range cutIntoSlices(files) {
-		if slices.ContainsFunc(files, func(f pebble.SSTableInfo) bool { return fileOverlaps(&f, slice) && wanted(&f) }) {
-			if err := db.pebble.Compact(ctx, slice.Start, slice.End, false); err != nil {
-				return err
-			}
+		if !slices.ContainsFunc(files, func(f pebble.SSTableInfo) bool { return fileOverlaps(&f, slice) && wanted(&f) }) {
+			continue
+		}
+		err := db.pebble.Compact(ctx, slice.Start, slice.End, false)
+		if errors.Is(err, ErrNoRoomToCompact) {
+			skipped = err // A later slice may need less room, and free more.
+		} else if err != nil {
+			return err
 		}
 	}
-	return nil
+	return skipped
 }
 
 func cutIntoSlices(files []pebble.SSTableInfo) (cut []Span) {

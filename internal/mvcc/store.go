@@ -27,7 +27,9 @@ type Options struct {
 	MemoryBytes int64
 	// MaxFiles is the store's share of the descriptors, or 0 for no bound.
 	MaxFiles int
-	Logger   *slog.Logger
+	// MayCompact reports whether the disk has room for a compaction to go on. If it is nil, it always has.
+	MayCompact func() bool
+	Logger     *slog.Logger
 	// Fault is told of a failure in the background, after which the member must stop.
 	Fault func(error)
 }
@@ -163,6 +165,8 @@ func (s *Store) DurableMarker() (marker []byte, err error) {
 type Usage struct {
 	// Bytes counts files and unflushed writes. LiveBytes leaves out what is known to be garbage.
 	Bytes, LiveBytes int64
+	// UnflushedBytes are the part of both that is in no file yet.
+	UnflushedBytes int64
 	// TransientBytes are on the disk besides, only until the compactions under way have ended: what those
 	// have written, and the files that they have replaced.
 	TransientBytes int64
@@ -194,6 +198,7 @@ func (s *Store) Usage() (u Usage, err error) {
 		u.CompactionDebtBytes = int64(m.Compact.EstimatedDebt)
 		u.ReadAmplification = m.ReadAmp()
 		u.RecordCacheBytes = v.db.cache.liveBytes()
+		u.UnflushedBytes = unflushed
 		u.TransientBytes = m.Compact.InProgressBytes + int64(m.Table.Local.ObsoleteSize)
 		u.Bytes = int64(m.DiskSpaceUsage()) - u.TransientBytes + unflushed
 		u.DeletedBytes = max(v.db.deletedBytes.Load(), int64(garbage))

@@ -3,8 +3,12 @@ package mvcc
 import (
 	"bytes"
 	"cmp"
+	cryptorand "crypto/rand"
+	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -242,5 +246,32 @@ func TestSmallFilesDoNotPileUp(t *testing.T) {
 	files, rows := s.db.Load().pebble.Metrics().Total().TablesCount, countStored(t, s, latestRange+byte(Tables))
 	if files > 30 || rows != flushes*rowsEach {
 		t.Errorf("%d files hold %d rows", files, rows)
+	}
+}
+
+func TestCompactionWithoutRoomIsGivenUp(t *testing.T) {
+	var hasRoom atomic.Bool
+	s, err := Open(Options{
+		FS: vfs.NewMem(), Dir: "store", MemoryBytes: 256 << 20, Logger: slog.New(slog.DiscardHandler),
+		MayCompact: hasRoom.Load, Fault: func(err error) { t.Error(err) },
+	}, 0)
+	check(t, err)
+	defer s.Close()
+	// Two flushes that overlap cannot be moved into place, and must be merged.
+	noise := make([]byte, 64<<10)
+	for round := range 2 {
+		for i := range 16 {
+			cryptorand.Read(noise)
+			put(t, s, fmt.Sprint(i, "/", round), string(noise))
+		}
+		check(t, s.Flush(nil))
+	}
+	if err := s.Rewrite(t.Context(), true); !errors.Is(err, ErrNoRoomToCompact) {
+		t.Fatalf("without room: %v", err)
+	}
+	hasRoom.Store(true)
+	check(t, s.Rewrite(t.Context(), true))
+	if n := countStored(t, s, latestRange+byte(Keys)); n != 32 {
+		t.Errorf("%d keys are left", n)
 	}
 }

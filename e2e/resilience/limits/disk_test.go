@@ -117,6 +117,9 @@ func TestSortThatSpillsFailsAlone(t *testing.T) {
 	expectDiskFull(t, conn.Exec(t.Context(), fmt.Sprintf(largeSort, 1_000_000)).Close())
 	awaitMetric(t, m, "quorate_temporary_file_bytes", 0)
 	run(t, conn, fmt.Sprintf(largeSort, 20_000))
+	if strings.Contains(m.Output(), "another level") {
+		t.Error("a temporary file made the member short of space")
+	}
 }
 
 func TestBackupWithoutRoomFailsAlone(t *testing.T) {
