@@ -188,7 +188,7 @@ func (p *planner) byFingerprint(text string, params []types.Value) (*compiled, [
 		return nil, nil, err
 	}
 	defer parsed.Release()
-	tree, err := syntax.ParseOne(text)
+	tree, err := syntax.ParseOneIn(s.task, text)
 	if err != nil {
 		return nil, nil, err
 	}

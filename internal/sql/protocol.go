@@ -27,7 +27,7 @@ func (s *Session) Query(text string) error {
 			return err
 		}
 		defer parsed.Release()
-		statements, err := syntax.Parse(text)
+		statements, err := syntax.ParseIn(s.task, text)
 		if err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func (s *Session) Parse(name, text string, paramTypes []types.OID) error {
 			return err
 		}
 		defer parsed.Release()
-		statements, err := syntax.Parse(text)
+		statements, err := syntax.ParseIn(s.task, text)
 		prepared := &Prepared{text: text, Params: make([]*types.Type, len(paramTypes)), memory: parsed}
 		switch {
 		case err != nil:

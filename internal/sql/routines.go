@@ -14,8 +14,11 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
-// maxDepth bounds how deeply routines may call one another.
-const maxDepth = 500
+// The stack that the call of a routine takes, and that each of its statements does besides its plan's.
+const (
+	routineStackBytes   = 3 << 10
+	statementStackBytes = 3 << 10
+)
 
 func (st *Statement) do(stmt *syntax.Do) error {
 	if err := st.takeSnapshot(); err != nil {
@@ -62,10 +65,10 @@ type routineHost struct{ session *Session }
 func (h routineHost) Call(f *catalog.Function, body func() error) error {
 	s := h.session
 	caller := s.statement
-	if caller.depth == maxDepth {
-		return sqlerr.New(sqlerr.StatementTooComplex, "stack depth limit exceeded").
-			WithDetail("Routines may call one another at most %d deep.", maxDepth)
+	if err := s.task.TryDescend(routineStackBytes); err != nil {
+		return err
 	}
+	defer s.task.Ascend(routineStackBytes)
 	st := s.borrowFrame()
 	volatile := f.Volatility == "volatile"
 	if !volatile {
@@ -239,6 +242,10 @@ func (r *routineStatement) OpenCursor(args routine.Arguments, options routine.Cu
 // has been given rows by then.
 func (r *routineStatement) inFrame(args routine.Arguments, gaveRows *bool, run func(*Statement) error) error {
 	s, tx := r.session, &r.session.tx
+	if err := s.task.TryDescend(statementStackBytes); err != nil {
+		return err
+	}
+	defer s.task.Ascend(statementStackBytes)
 	r.useTypes(args.Types)
 	attempt := func(st *Statement) error {
 		changed, err := args.FollowCatalog()

@@ -156,6 +156,7 @@ func (s *Session) assemble() {
 	s.state = s.memory.Reserve(sessionState)
 	s.settings = sessionSettings{session: s}
 	s.task = s.engine.scheduler.NewTask()
+	s.task.ChargeStackTo(s.memory)
 	s.prepared = preparedStatements{}
 	s.portals = portalTable{session: s, named: map[string]*portal{}}
 	s.sequences = sequences{session: s}

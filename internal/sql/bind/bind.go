@@ -6,6 +6,7 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -22,7 +23,16 @@ const (
 	// maxFromItems bounds one FROM clause, and maxExprParts one expression.
 	maxFromItems = 1000
 	maxExprParts = 1 << 22
-	exprsPerPoll = 4096
+	// maxExpandedParts bounds the expressions and queries that views and other definitions add to a statement.
+	maxExpandedParts = 1 << 19
+)
+
+// The stack that the binder takes for each level of nesting. They also stand for the walks over the
+// result that count nothing themselves.
+const (
+	exprStackBytes      = 1536
+	statementStackBytes = 4 << 10
+	joinStackBytes      = 1536
 )
 
 // Env is what names are resolved in.
@@ -172,10 +182,11 @@ type binder struct {
 	// literalEnv is env.Values, but notes in the query what it is asked.
 	literalEnv types.Env
 
-	exprCount   int
-	parts       int // of all expressions, with those that shorthand repeats
-	takesParams bool
-	lifting     bool
+	task          *cpu.Task
+	parts         int // of all expressions, with those that shorthand repeats
+	expandedParts int // counts towards maxExpandedParts
+	takesParams   bool
+	lifting       bool
 	// needsConstants is set once the statement names a table whose indexes it can only match by its constants.
 	needsConstants bool
 	// views is the chain of views being expanded, outermost first.
@@ -212,7 +223,7 @@ func (r result) branch() Branch { return Branch{r.rel, r.columns()} }
 
 func newBinder(env *Env) *binder {
 	query := &Query{Columns: make([]Column, 1, 16), Bytes: queryBytes}
-	return &binder{env: env, query: query, literalEnv: query.Literals.Record(env.Values)}
+	return &binder{env: env, query: query, task: env.Values.Task(), literalEnv: query.Literals.Record(env.Values)}
 }
 
 func describe(stmt syntax.Statement) (command Command, returnsRows bool) {
@@ -232,6 +243,9 @@ func describe(stmt syntax.Statement) (command Command, returnsRows bool) {
 }
 
 func (b *binder) statement(stmt syntax.Statement, outer *scope) result {
+	b.task.Descend(statementStackBytes)
+	defer b.task.Ascend(statementStackBytes)
+	b.countExpanded()
 	topLevel := stmt == b.top
 	switch s := stmt.(type) {
 	case *syntax.Query:
@@ -271,6 +285,7 @@ func (b *binder) finish(r result) *Query {
 }
 
 func (b *binder) newColumn(name string, t *types.Type) ColumnID {
+	b.task.Poll()
 	if len(b.query.Columns) >= maxColumns {
 		panic(b.errorf(nil, sqlerr.StatementTooComplex, "statement has more than %d columns in all", maxColumns))
 	}
@@ -313,6 +328,17 @@ func (b *binder) inStoredTree() (leave func()) {
 	return func() {
 		b.stored--
 		b.record = record
+	}
+}
+
+// countExpanded counts one part of a stored tree. A short statement can expand to any number of them.
+func (b *binder) countExpanded() {
+	if b.stored == 0 {
+		return
+	}
+	b.expandedParts++
+	if b.expandedParts > maxExpandedParts {
+		panic(b.errorf(nil, sqlerr.StatementTooComplex, "statement has more than %d parts once its views are expanded", maxExpandedParts))
 	}
 }
 

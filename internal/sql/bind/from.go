@@ -20,6 +20,10 @@ func itemOf(src *source) item { return item{src.rel, []*source{src}} }
 
 // from binds a FROM list, and adds its sources to the scope.
 func (b *binder) from(s *scope, list []syntax.TableExpr) Rel {
+	// The items become a chain of joins, with the first at the bottom.
+	chainBytes := min(len(list), maxFromItems) * joinStackBytes
+	b.task.Descend(chainBytes)
+	defer b.task.Ascend(chainBytes)
 	var rel Rel
 	for _, written := range list {
 		next := b.fromItem(s, written)

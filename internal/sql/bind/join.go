@@ -9,6 +9,8 @@ import (
 )
 
 func (b *binder) join(s *scope, j *syntax.Join) item {
+	b.task.Descend(joinStackBytes)
+	defer b.task.Ascend(joinStackBytes)
 	left := b.fromItem(s, j.Left)
 	before := len(s.sources)
 	s.add(left.sources...)

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"strconv"
@@ -48,6 +47,9 @@ func (b *binder) exprs(s *scope, exprs []syntax.Expr) []*Expr {
 }
 
 func (b *binder) expr(s *scope, e syntax.Expr) *Expr {
+	b.task.Descend(exprStackBytes)
+	defer b.task.Ascend(exprStackBytes)
+	b.countExpanded()
 	before := b.parts
 	bound := b.unplaced(s, e)
 	// Shorthand that repeats an operand could double it at each level of nesting.
@@ -55,9 +57,8 @@ func (b *binder) expr(s *scope, e syntax.Expr) *Expr {
 		panic(b.errorf(e, sqlerr.StatementTooComplex, "expression has more than %d parts", maxExprParts))
 	}
 	b.addParts(max(before+size(bound)-b.parts, 0))
-	b.exprCount++
-	if b.exprCount%exprsPerPoll == 0 {
-		b.check(nil, context.Cause(b.env.Values.Context()))
+	if bound.Kind == MakeRow {
+		b.check(e, bound.Type.CheckNesting())
 	}
 	// As in PostgreSQL, an error about an expression points at its start.
 	if start := e.Pos() + 1; bound.position == 0 || start > 0 && start < bound.position {

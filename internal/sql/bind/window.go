@@ -59,6 +59,9 @@ func (b *binder) addWindowCall(s *scope, e *syntax.Call, call WindowCall, t *typ
 	})
 	if i < 0 {
 		i = len(s.windows)
+		if i == maxOutputs {
+			panic(b.errorf(e, sqlerr.StatementTooComplex, "a query can have at most %d different windows", maxOutputs))
+		}
 		s.windows = append(s.windows, &Window{PartitionBy: partitionBy, OrderBy: orderBy})
 	}
 	w := s.windows[i]

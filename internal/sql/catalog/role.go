@@ -151,8 +151,10 @@ func (a *Access) KeyUser() (name string, unrestricted bool) {
 
 // reach lists a role and those that it is a member of, through memberships that count.
 func (a *Access) reach(member RoleID, counts func(auth.Membership) bool) (roles []RoleID) {
+	seen := map[RoleID]bool{}
 	add := func(id RoleID) {
-		if a.Role(id) != nil && !slices.Contains(roles, id) {
+		if a.Role(id) != nil && !seen[id] {
+			seen[id] = true
 			roles = append(roles, id)
 		}
 	}

@@ -58,6 +58,7 @@ type Task struct {
 	suspect   int           // for how many more requests the allowance is reduced
 
 	claim claim
+	stack stack
 }
 
 // Context is a context that a task runs under.
@@ -113,6 +114,7 @@ func (t *Task) Begin(ctx *Context) {
 // End ends a request. Until the next one, a poll does nothing.
 func (t *Task) End() {
 	t.ctx = nil
+	t.stack.release()
 	if t.scheduler != nil {
 		t.scheduler.release(&t.claim)
 	}
@@ -123,6 +125,16 @@ func (t *Task) Use(ctx *Context) {
 	t.ctx = ctx
 	t.steps = 0
 	t.stride = 1
+}
+
+// Shield keeps a cancel from the task until the result is called. It is for cleaning up after one.
+func (t *Task) Shield() (restore func()) {
+	if t == nil || t.ctx == nil {
+		return func() {}
+	}
+	outer := t.ctx
+	t.Use(&Context{Context: context.WithoutCancel(outer.Context), task: t})
+	return func() { t.Use(outer) }
 }
 
 // Pause gives up the task's turn until its next poll. It is called before a wait that has no context.
@@ -167,6 +179,10 @@ func Check(ctx context.Context) error {
 	if t == nil {
 		return nil
 	}
+	return t.check()
+}
+
+func (t *Task) check() error {
 	t.steps--
 	if t.steps < 0 || t.alert.Load() {
 		return t.checkpoint()

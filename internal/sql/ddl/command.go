@@ -7,6 +7,7 @@ import (
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -83,7 +84,12 @@ func (cmd *command) newID() catalog.ID { return cmd.newIDs(1) }
 func (cmd *command) save(d catalog.Descriptor) {
 	grantDefaults(cmd, d)
 	check(cmd.Complete(d))
+	check(cpu.Check(cmd.ctx))
+	before := nestingOf(cmd, must(cmd.Object(d.Common().ID)))
 	check(cmd.Save(cmd.ctx, d))
+	if after := nestingOf(cmd, d); after.Depth > before.Depth || after.Parts > before.Parts {
+		checkNesting(cmd, d, map[catalog.ID]bool{})
+	}
 }
 
 // editMode is the weakest lock under which a descriptor may be saved. It does

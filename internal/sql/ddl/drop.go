@@ -7,6 +7,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
@@ -98,6 +99,9 @@ func dropObjects(cmd *command, targets []object, cascade bool) {
 	plan.execute(false)
 }
 
+// dependentStackBytes is the stack that each link takes in a chain of dependents.
+const dependentStackBytes = 512
+
 // dropPlan is all that goes when some objects are dropped.
 type dropPlan struct {
 	cmd     *command
@@ -139,6 +143,9 @@ func (plan *dropPlan) add(d dependent) {
 	if d.object.isWhole() {
 		plan.wholes[d.object.holder()] = true
 	}
+	task := cpu.TaskOf(plan.cmd.ctx)
+	task.Descend(dependentStackBytes)
+	defer task.Ascend(dependentStackBytes)
 	plan.path[d.object] = true
 	for _, next := range dependents(plan.cmd, d.object) {
 		plan.add(next)
@@ -197,6 +204,7 @@ func (plan *dropPlan) execute(force bool) {
 	r := &removal{cmd: plan.cmd, force: force}
 	slices.SortStableFunc(plan.found, func(a, b dependent) int { return cmp.Compare(a.object.holder(), b.object.holder()) })
 	for i, d := range plan.found {
+		check(cpu.Check(plan.cmd.ctx))
 		d.object.drop(r)
 		if last := i+1 == len(plan.found); last || plan.found[i+1].object.holder() != d.object.holder() {
 			r.saveHolder()

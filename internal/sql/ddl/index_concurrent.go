@@ -8,6 +8,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -50,6 +51,7 @@ func buildConcurrently(cmd *command, index indexObject, publish func()) {
 	if err != nil {
 		// If this fails too, the index stays, marked as not valid.
 		cmd.ctx = context.WithoutCancel(cmd.ctx)
+		defer cpu.TaskOf(cmd.ctx).Shield()()
 		_ = try(func() {
 			inOwnTransaction(cmd, func() { dropObjects(cmd, []object{index}, false) })
 		})

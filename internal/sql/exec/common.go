@@ -16,6 +16,8 @@ type commonTable struct {
 	state   runState
 	// varies is set if the rows depend on columns from further out.
 	varies bool
+	// stackBytes is the stack that source takes. Any reader may be the one that runs it.
+	stackBytes int
 }
 
 func (c *compiler) newCommonTable(n *plan.Node, columns []bind.ColumnID) *commonTable {
@@ -28,8 +30,13 @@ func (c *compiler) newCommonTable(n *plan.Node, columns []bind.ColumnID) *common
 
 func (c *compiler) commonTable(t *bind.CommonTable) *commonTable {
 	if c.common[t] == nil {
+		deepest := c.stackBytes
+		c.stackBytes = c.depth
 		c.common[t] = c.newCommonTable(c.plan.Common[t], t.Columns)
+		c.common[t].stackBytes = c.stackBytes - c.depth
+		c.stackBytes = deepest
 	}
+	c.stackBytes = max(c.stackBytes, c.depth+c.common[t].stackBytes)
 	return c.common[t]
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -17,12 +18,33 @@ type compiler struct {
 	// hoisting is set while what is the same for all rows may be remembered: see memoize.go.
 	hoisting   bool
 	explaining *plan.ExplainOptions // or nil
+	// depth is the stack that a run takes on its way to what is being compiled.
+	depth int
 }
 
-func newCompiler(p *plan.Plan, options plan.Options) *compiler {
+// The stack that compiling or running takes for each operator above another, and for each level of an expression.
+const (
+	operatorStackBytes = 1 << 10
+	exprStackBytes     = 640
+)
+
+// descend counts a level on the task's stack, and on the stack that each run of the machine will take.
+func (c *compiler) descend(bytes int) {
+	c.task.Descend(bytes)
+	c.depth += bytes
+	c.stackBytes = max(c.stackBytes, c.depth)
+}
+
+func (c *compiler) ascend(bytes int) {
+	c.task.Ascend(bytes)
+	c.depth -= bytes
+}
+
+func newCompiler(task *cpu.Task, p *plan.Plan, options plan.Options) *compiler {
 	return &compiler{
 		machine: &machine{
 			plan:      p,
+			task:      task,
 			columns:   p.Query.Columns,
 			registers: make([]types.Value, len(p.Query.Columns)),
 			params:    make([]types.Value, len(p.Query.Params)),
@@ -37,6 +59,8 @@ func newCompiler(p *plan.Plan, options plan.Options) *compiler {
 // operator compiles a node. Only the needed columns are sure to be set: the
 // others are not decoded, computed or kept.
 func (c *compiler) operator(n *plan.Node, needed bind.ColumnSet) operator {
+	c.descend(operatorStackBytes)
+	defer c.ascend(operatorStackBytes)
 	o := c.unmeasured(n, needed)
 	if c.explaining == nil {
 		return o

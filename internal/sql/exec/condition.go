@@ -45,6 +45,8 @@ func (c *comparison) test(a, b expr, operands *types.Type) func() bool {
 // test compiles a condition of which it only matters whether it is true. A nil
 // one always is.
 func (c *compiler) test(e *bind.Expr) func() bool {
+	c.descend(exprStackBytes)
+	defer c.ascend(exprStackBytes)
 	switch {
 	case e == nil:
 		return c.allOf(nil)

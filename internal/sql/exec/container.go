@@ -17,6 +17,7 @@ func (c *compiler) construct(e *bind.Expr) expr {
 		var v types.Value
 		if e.Kind == bind.MakeRow {
 			v = types.NewRow(e.Type.Base(), members)
+			check(types.CheckDepth(v))
 		} else {
 			v = m.newArray(members, nested)
 		}

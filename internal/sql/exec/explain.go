@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -14,7 +15,8 @@ import (
 
 // Explain describes the plan for the given parameters. With the option ANALYZE
 // it runs the plan, writes and all, and adds what each step did.
-func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, options []syntax.Option) (*plan.Explanation, error) {
+func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, options []syntax.Option) (_ *plan.Explanation, err error) {
+	defer sqlerr.Catch(&err)
 	on, err := explainSwitches(env, options)
 	if err != nil {
 		return nil, err
@@ -33,7 +35,7 @@ func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, o
 	if err != nil {
 		return nil, err
 	}
-	c := newCompiler(built, p.options)
+	c := newCompiler(cpu.TaskOf(ctx), built, p.options)
 	c.explaining = &plan.ExplainOptions{
 		Costs: on["costs"], Timing: on["timing"], Verbose: on["verbose"], Needed: map[*plan.Node]bind.ColumnSet{},
 	}

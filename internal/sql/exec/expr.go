@@ -102,6 +102,8 @@ func (c *compiler) computed(e *bind.Expr) expr {
 }
 
 func (c *compiler) function(e *bind.Expr) func() types.Value {
+	c.descend(exprStackBytes)
+	defer c.ascend(exprStackBytes)
 	switch e.Kind {
 	case bind.And, bind.Or:
 		return connective(e.Kind == bind.Or, c.exprs(e.Args))

@@ -105,11 +105,13 @@ type operator interface {
 
 // machine is one compiled copy of a plan. It serves one run at a time.
 type machine struct {
-	readsAll  bool // see Rows.ReadAll
-	plan      *plan.Plan
-	columns   []bind.Column
-	registers []types.Value
-	params    []types.Value
+	// stackBytes is the most stack that a run takes, without the routines that it calls.
+	stackBytes int
+	readsAll   bool // see Rows.ReadAll
+	plan       *plan.Plan
+	columns    []bind.Column
+	registers  []types.Value
+	params     []types.Value
 	// starters run before the first row, and finishers after the last of a
 	// statement that writes. releasers run however a run ends.
 	starters, finishers, releasers []func()
@@ -153,6 +155,12 @@ func (m *machine) release() {
 func (m *machine) runUnder(ctx context.Context) {
 	m.ctx = ctx
 	m.task = cpu.TaskOf(ctx)
+}
+
+// enterStack counts the stack that a run may take, and returns that for the caller to ascend by.
+func (m *machine) enterStack() (bytes int) {
+	m.task.Descend(m.stackBytes)
+	return m.stackBytes
 }
 
 func (m *machine) tick() { m.task.Poll() }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -112,7 +113,8 @@ func (p *Program) Load(ctx context.Context, env *Env, source RowSource) (int64, 
 }
 
 // take returns an idle machine whose plan suits the arguments.
-func (p *Program) take(ctx context.Context, args plan.Arguments) (*Rows, error) {
+func (p *Program) take(ctx context.Context, args plan.Arguments) (_ *Rows, err error) {
+	defer sqlerr.Catch(&err)
 	v, err := p.variantFor(ctx, args)
 	if err != nil {
 		return nil, err
@@ -120,7 +122,7 @@ func (p *Program) take(ctx context.Context, args plan.Arguments) (*Rows, error) 
 	if r, ok := v.idle.Get().(*Rows); ok {
 		return r, nil
 	}
-	r := newCompiler(v.plan, p.options).rows()
+	r := newCompiler(cpu.TaskOf(ctx), v.plan, p.options).rows()
 	r.variant = v
 	return r, nil
 }
@@ -206,6 +208,7 @@ func (r *Rows) Open(ctx context.Context) (err error) {
 	defer sqlerr.Catch(&err)
 	r.runUnder(ctx)
 	r.state = exhausted
+	defer r.task.Ascend(r.enterStack())
 	r.root.Open()
 	if r.plan.Query.Writes {
 		r.write()
@@ -231,6 +234,7 @@ func (r *Rows) Next(ctx context.Context) (more bool, err error) {
 	}
 	state := r.state
 	r.state = exhausted
+	defer r.task.Ascend(r.enterStack())
 	switch {
 	case state == streaming && r.root.Next():
 		r.outputs.save(r.row)

@@ -10,6 +10,10 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
+// callerStackBytes stands for the frames between one stored expression and another that it sets off, as the
+// check of a domain can.
+const callerStackBytes = 2 << 10
+
 // Evaluate computes an expression once, for a row of the table that it is bound to.
 func Evaluate(ctx context.Context, env *Env, s *bind.Scalar, row []types.Value) (types.Value, error) {
 	return CompileScalar(env, s)(ctx, row)
@@ -19,7 +23,8 @@ func Evaluate(ctx context.Context, env *Env, s *bind.Scalar, row []types.Value) 
 func CompileScalar(env *Env, s *bind.Scalar) table.Eval {
 	// It outlives statements, so it can keep nothing from one call to the next.
 	c := &compiler{machine: &machine{columns: s.Columns, registers: make([]types.Value, len(s.Columns)), env: env}}
-	value := c.expr(s.Expr)
+	var value expr
+	compiled := false
 	registers := c.row(s.Row)
 	running := false
 	return func(ctx context.Context, row []types.Value) (_ types.Value, err error) {
@@ -34,6 +39,12 @@ func CompileScalar(env *Env, s *bind.Scalar) table.Eval {
 		}()
 		defer sqlerr.Catch(&err)
 		c.runUnder(ctx)
+		if !compiled {
+			value = c.expr(s.Expr)
+			compiled = true
+			c.stackBytes += callerStackBytes
+		}
+		defer c.task.Ascend(c.enterStack())
 		for _, slot := range s.Slots {
 			registers[slot] = row[slot]
 		}

@@ -75,7 +75,7 @@ func (p *planner) planIndexUnion(r *bind.Scan, or *bind.Expr, others []*bind.Exp
 // indexPaths offers the conditions to each index that holds all the rows that meet them.
 func (p *planner) indexPaths(r *bind.Scan, conditions []*bind.Expr) []*accessPath {
 	unproven := func(term *bind.Expr) bool {
-		term = folder{p.args.Env}.fold(term)
+		term = folder{p.args.Env, p.task}.fold(term)
 		return !slices.ContainsFunc(conditions, func(condition *bind.Expr) bool { return implies(condition, term) })
 	}
 	var paths []*accessPath
@@ -96,7 +96,7 @@ func (p *planner) foldedIndex(index *bind.Index) *bind.Index {
 		return index
 	}
 	folded := *index
-	folded.Exprs = (&bind.Expr{Args: index.Exprs}).MapArgs(folder{p.args.Env}.fold).Args
+	folded.Exprs = (&bind.Expr{Args: index.Exprs}).MapArgs(folder{p.args.Env, p.task}.fold).Args
 	return &folded
 }
 

@@ -10,22 +10,26 @@ import (
 // so that the planner sees more tables at once when it orders them:
 //
 //	(a LEFT JOIN b) JOIN c   becomes   (a JOIN c) LEFT JOIN b
-func gatherInnerJoins(r bind.Rel) bind.Rel {
-	r = r.Map(bind.Mapper{Input: gatherInnerJoins})
+func (p *planner) gatherInnerJoins(r bind.Rel) bind.Rel {
+	p.descend()
+	defer p.ascend()
+	r = r.Map(bind.Mapper{Input: p.gatherInnerJoins})
 	if j, ok := r.(*bind.Join); ok && j.Kind == bind.InnerJoin && !bind.ShapeOf(j).Volatile {
-		return innerJoin(j.Left, j.Right, j.Conditions)
+		return p.innerJoin(j.Left, j.Right, j.Conditions)
 	}
 	return r
 }
 
-func innerJoin(left, right bind.Rel, conditions []*bind.Expr) bind.Rel {
+func (p *planner) innerJoin(left, right bind.Rel, conditions []*bind.Expr) bind.Rel {
+	p.descend()
+	defer p.ascend()
 	if lifted := lift(left, bind.ShapeOf(right).Free, conditions, func(left bind.Rel, conditions []*bind.Expr) bind.Rel {
-		return innerJoin(left, right, conditions)
+		return p.innerJoin(left, right, conditions)
 	}); lifted != nil {
 		return lifted
 	}
 	if lifted := lift(right, bind.ColumnSet{}, conditions, func(right bind.Rel, conditions []*bind.Expr) bind.Rel {
-		return innerJoin(left, right, conditions)
+		return p.innerJoin(left, right, conditions)
 	}); lifted != nil {
 		return lifted
 	}

@@ -9,14 +9,16 @@ import (
 
 // decorrelate turns EXISTS, NOT EXISTS and IN into semi- and anti-joins, which
 // can be hashed or driven from either side. It returns r itself if there are none.
-func decorrelate(r bind.Rel) bind.Rel {
+func (p *planner) decorrelate(r bind.Rel) bind.Rel {
+	p.descend()
+	defer p.ascend()
 	changed := false
 	mapped := r.Map(bind.Mapper{Input: func(input bind.Rel) bind.Rel {
-		joined := decorrelate(input)
+		joined := p.decorrelate(input)
 		changed = changed || joined != input
 		return joined
 	}})
-	if f, ok := mapped.(*bind.Filter); ok {
+	if f, ok := mapped.(*bind.Filter); ok && hasFewSubqueries(f) {
 		// The other conditions go below the joins, and spare them rows.
 		var joins []*bind.Join
 		others := slices.DeleteFunc(slices.Clone(f.Conditions), func(condition *bind.Expr) bool {
@@ -37,6 +39,16 @@ func decorrelate(r bind.Rel) bind.Rel {
 		return r
 	}
 	return mapped
+}
+
+// hasFewSubqueries reports whether the joins that a filter may become are few enough to stand on one another.
+func hasFewSubqueries(f *bind.Filter) bool {
+	const maxJoins = 200
+	if len(f.Conditions) <= maxJoins {
+		return true
+	}
+	subqueries, _ := split(f.Conditions, (*bind.Expr).HasSubquery)
+	return len(subqueries) <= maxJoins
 }
 
 // asJoin returns the join, as yet without its left side, that a condition on

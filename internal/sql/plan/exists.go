@@ -11,6 +11,8 @@ import (
 // hashExists rewrites an EXISTS that could not become a join as a search in the
 // rows of a query that runs only once, where that is cheaper.
 func (p *planner) hashExists(r bind.Rel) bind.Rel {
+	p.descend()
+	defer p.ascend()
 	r = r.Map(bind.Mapper{Input: p.hashExists})
 	var rewrite func(e *bind.Expr) *bind.Expr
 	rewrite = func(e *bind.Expr) *bind.Expr {

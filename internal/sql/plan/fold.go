@@ -7,6 +7,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -16,25 +17,29 @@ const maxFoldedGrowth = 512
 
 // foldConstants computes what does not depend on any row or parameter, and
 // brings conditions into the form that the planner looks for.
-func foldConstants(r bind.Rel, env builtin.Env) bind.Rel {
-	return r.Map(bind.Mapper{
-		Input: func(input bind.Rel) bind.Rel { return foldConstants(input, env) },
-		Expr:  folder{env}.fold,
-	})
+func (p *planner) foldConstants(r bind.Rel) bind.Rel {
+	p.descend()
+	defer p.ascend()
+	return r.Map(bind.Mapper{Input: p.foldConstants, Expr: folder{p.args.Env, p.task}.fold})
 }
 
-type folder struct{ env builtin.Env }
+type folder struct {
+	env  builtin.Env
+	task *cpu.Task
+}
 
 func (f folder) fold(e *bind.Expr) *bind.Expr {
 	if len(e.Args) == 0 && e.Kind != bind.Call {
 		return e
 	}
+	f.task.Descend(exprStackBytes)
+	defer f.task.Ascend(exprStackBytes)
 	e = e.MapArgs(f.fold)
 	switch e.Kind {
 	case bind.And, bind.Or:
-		return simplifyConnective(e)
+		return f.simplifyConnective(e)
 	case bind.Not:
-		return negate(e.Args[0])
+		return f.negate(e.Args[0])
 	case bind.Case:
 		return simplifyCase(e)
 	case bind.Call:

@@ -21,6 +21,8 @@ func (g guard) holds(args Arguments) bool {
 // specialize makes the plan for the present values of those parameters that turn parts of a
 // condition on and off, as in "$1 IS NULL OR id = $1". What is left can use an index.
 func (p *planner) specialize(r bind.Rel) bind.Rel {
+	p.descend()
+	defer p.ascend()
 	m := bind.Mapper{Input: p.specialize}
 	switch r.(type) {
 	case *bind.Filter, *bind.Join:
@@ -30,6 +32,7 @@ func (p *planner) specialize(r bind.Rel) bind.Rel {
 }
 
 func (p *planner) specializeCondition(e *bind.Expr) *bind.Expr {
+	p.task.Poll()
 	if len(e.Args) == 0 || !hasParam(e) {
 		return e
 	}

@@ -27,6 +27,10 @@ type joinGraph struct {
 func (p *planner) planInnerJoins(r *bind.Join, req required) *Node {
 	g := &joinGraph{planner: p, defined: bind.ShapeOf(r).Defined}
 	g.add(r)
+	// The relations become a chain of joins, however they were nested.
+	chainBytes := len(g.relations) * operatorStackBytes
+	p.task.Descend(chainBytes)
+	defer p.task.Ascend(chainBytes)
 	// A condition that belongs to no pair of relations waits until all are joined.
 	var last []*bind.Expr
 	last, g.conditions = split(append(g.conditions, req.conditions...), func(e *bind.Expr) bool {
@@ -79,6 +83,7 @@ func (g *joinGraph) starts(req required) []*Node {
 
 // newConditions returns those that can be tested once a relation has been added.
 func (g *joinGraph) newConditions(joined, relation bind.ColumnSet) []*bind.Expr {
+	g.task.Poll()
 	var conditions []*bind.Expr
 	both := joined.Union(relation)
 	for i, needs := range g.needs {
@@ -98,7 +103,7 @@ func (g *joinGraph) step(left *Node, relation int, streaming bool) (joining, boo
 
 // search finds an order that adds one relation at a time, or nil if nothing can start.
 func (g *joinGraph) search(starts []*Node, streaming bool) *Node {
-	if len(g.relations) > maxExhaustiveJoins || g.ctx.Err() != nil {
+	if len(g.relations) > maxExhaustiveJoins {
 		return g.greedy(starts, streaming)
 	}
 	// The best plan for each subset of the relations, by its bits.
@@ -158,9 +163,6 @@ func (g *joinGraph) greedy(starts []*Node, streaming bool) *Node {
 				next = j
 				at = i
 				fewest = rows
-			}
-			if g.ctx.Err() != nil {
-				break
 			}
 		}
 		joined = g.joinStep(next)

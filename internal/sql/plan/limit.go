@@ -8,8 +8,10 @@ import (
 
 // limitBranches takes only its first rows from each branch of a UNION ALL that
 // is sorted and then limited. An index can often find those.
-func limitBranches(r bind.Rel) bind.Rel {
-	r = r.Map(bind.Mapper{Input: limitBranches})
+func (p *planner) limitBranches(r bind.Rel) bind.Rel {
+	p.descend()
+	defer p.ascend()
+	r = r.Map(bind.Mapper{Input: p.limitBranches})
 	limit, ok := r.(*bind.Limit)
 	if !ok || limit.Count == nil || limit.Ties != nil || bind.ShapeOf(limit).Volatile {
 		return r

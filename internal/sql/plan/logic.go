@@ -9,7 +9,8 @@ import (
 )
 
 // simplifyConnective flattens an AND or an OR, and drops its constant terms.
-func simplifyConnective(e *bind.Expr) *bind.Expr {
+func (f folder) simplifyConnective(e *bind.Expr) *bind.Expr {
+	f.task.Poll()
 	decisive := e.Kind == bind.Or
 	var terms []*bind.Expr
 	for _, term := range e.Terms(e.Kind) {
@@ -21,7 +22,7 @@ func simplifyConnective(e *bind.Expr) *bind.Expr {
 		}
 	}
 	if e.Kind == bind.Or && len(terms) > 1 && !e.Volatile() {
-		return factor(gatherLists(terms))
+		return f.factor(gatherLists(terms))
 	}
 	return bind.NewCondition(e.Kind, terms...)
 }
@@ -72,9 +73,15 @@ func isListItem(e *bind.Expr) bool {
 
 // factor turns (a AND b) OR (a AND c) into a AND (b OR c), where a can then be
 // pushed down or joined on.
-func factor(alternatives []*bind.Expr) *bind.Expr {
+func (f folder) factor(alternatives []*bind.Expr) *bind.Expr {
+	// Each term of one alternative is compared with each of another.
+	const maxComparedTerms = 256
 	common := alternatives[0].Terms(bind.And)
+	if len(common) > maxComparedTerms {
+		return bind.NewCondition(bind.Or, alternatives...)
+	}
 	for _, alternative := range alternatives[1:] {
+		f.task.Poll()
 		terms := alternative.Terms(bind.And)
 		common = slices.DeleteFunc(common, func(e *bind.Expr) bool { return !slices.ContainsFunc(terms, e.Equal) })
 	}
@@ -93,7 +100,7 @@ func factor(alternatives []*bind.Expr) *bind.Expr {
 }
 
 // negate returns NOT e, with the NOT moved as far in as it goes.
-func negate(e *bind.Expr) *bind.Expr {
+func (f folder) negate(e *bind.Expr) *bind.Expr {
 	switch e.Kind {
 	case bind.Const:
 		if e.Value.IsNull() {
@@ -103,9 +110,9 @@ func negate(e *bind.Expr) *bind.Expr {
 	case bind.Not:
 		return e.Args[0]
 	case bind.And:
-		return simplifyConnective(bind.NewCondition(bind.Or, e.MapArgs(negate).Args...))
+		return f.simplifyConnective(bind.NewCondition(bind.Or, e.MapArgs(f.negate).Args...))
 	case bind.Or:
-		return simplifyConnective(bind.NewCondition(bind.And, e.MapArgs(negate).Args...))
+		return f.simplifyConnective(bind.NewCondition(bind.And, e.MapArgs(f.negate).Args...))
 	case bind.IsNull:
 		if !isRow(e.Args[0]) {
 			return bind.NewCondition(bind.IsNotNull, e.Args...)

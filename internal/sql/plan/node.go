@@ -131,6 +131,7 @@ func (n *Node) Parts() (exprs []*bind.Expr, reads, defines bind.ColumnSet) {
 // newNode returns a node that as yet yields the rows of its first input, at
 // the cost of all its inputs, and plans the subqueries in its expressions.
 func (p *planner) newNode(op any, inputs ...*Node) *Node {
+	p.task.Poll()
 	n := &Node{Op: op, Inputs: inputs, Rows: 1}
 	exprs, reads, defines := n.Parts()
 	n.Defined = defines

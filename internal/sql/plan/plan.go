@@ -20,6 +20,8 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -53,10 +55,12 @@ type Plan struct {
 }
 
 // Build plans a statement for the given arguments.
-func Build(ctx context.Context, q *bind.Query, options Options, args Arguments) (*Plan, error) {
+func Build(ctx context.Context, q *bind.Query, options Options, args Arguments) (_ *Plan, err error) {
+	defer sqlerr.Catch(&err)
 	p := &planner{
 		Plan:    &Plan{Query: q, Subplans: map[*bind.Subquery]*Node{}, Common: map[*bind.CommonTable]*Node{}},
 		ctx:     ctx,
+		task:    cpu.TaskOf(ctx),
 		options: options,
 		args:    args,
 		assumed: map[*bind.Expr]bool{},
@@ -67,7 +71,7 @@ func Build(ctx context.Context, q *bind.Query, options Options, args Arguments) 
 		return nil, err
 	}
 	p.Root = p.plan(rewritten, required{})
-	// Once ctx is done the planner takes the first plan that it finds.
+	// Once ctx is done, the plan may rest on samples that were cut short.
 	return p.Plan, context.Cause(ctx)
 }
 
@@ -76,16 +80,16 @@ func (p *planner) rewrite(r bind.Rel) bind.Rel {
 	if p.options.NoOptimizer {
 		return r
 	}
-	r = inlineCommonTables(r)
+	r = p.inlineCommonTables(r)
 	if len(p.args.Params) > 0 {
 		r = p.specialize(r)
 	}
-	r = foldConstants(r, p.args.Env)
-	r = pushFilters(r)
-	if joined := decorrelate(r); joined != r {
+	r = p.foldConstants(r)
+	r = p.pushFilters(r)
+	if joined := p.decorrelate(r); joined != r {
 		return p.rewrite(joined) // what was inside the subqueries is now part of the tree
 	}
-	return p.hashExists(gatherInnerJoins(limitBranches(r)))
+	return p.hashExists(p.gatherInnerJoins(p.limitBranches(r)))
 }
 
 // assumption is a number of rows that was worked out from parameters.

@@ -7,12 +7,14 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
 type planner struct {
 	*Plan
 	ctx     context.Context
+	task    *cpu.Task
 	options Options
 	args    Arguments
 	// plain holds the plan of each subtree of which nothing special is required.
@@ -22,8 +24,19 @@ type planner struct {
 	appends []plannedAppend
 }
 
+// The stack that a pass or the planner takes for each operator above another, and for each level of an expression.
+const (
+	operatorStackBytes = 1536
+	exprStackBytes     = 512
+)
+
+func (p *planner) descend() { p.task.Descend(operatorStackBytes) }
+func (p *planner) ascend()  { p.task.Ascend(operatorStackBytes) }
+
 // plan returns the best way to get what is required of a subtree.
 func (p *planner) plan(r bind.Rel, req required) *Node {
+	p.descend()
+	defer p.ascend()
 	if p.options.NoOptimizer {
 		req.order = nil
 		req.rows = 0

@@ -9,18 +9,20 @@ import (
 
 // pushFilters moves each condition as close to the tables as it may go. On the
 // way, an outer join whose extra rows a condition would drop becomes an inner join.
-func pushFilters(r bind.Rel) bind.Rel { return push(r, nil) }
+func (p *planner) pushFilters(r bind.Rel) bind.Rel { return p.push(r, nil) }
 
 // push returns the rows of r that meet the conditions.
-func push(r bind.Rel, conditions []*bind.Expr) bind.Rel {
+func (p *planner) push(r bind.Rel, conditions []*bind.Expr) bind.Rel {
+	p.descend()
+	defer p.ascend()
 	if f, ok := r.(*bind.Filter); ok {
-		return push(f.Input, append(conjuncts(f.Conditions), conditions...))
+		return p.push(f.Input, append(conjuncts(f.Conditions), conditions...))
 	}
 	// A volatile condition must see just the rows that it was written for, and
 	// one that reads no column is best tested once, as far up as it is.
 	defined := bind.ShapeOf(r).Defined
 	movable, fixed := split(conditions, func(e *bind.Expr) bool { return e.Columns().Intersects(defined) && !e.Volatile() })
-	r, remaining := pushInto(r, movable)
+	r, remaining := p.pushInto(r, movable)
 	return bind.Filtered(r, append(remaining, fixed...))
 }
 
@@ -31,13 +33,13 @@ func conjuncts(conditions []*bind.Expr) []*bind.Expr {
 }
 
 // pushInto moves conditions below the operator r, and returns those that must stay above.
-func pushInto(r bind.Rel, conditions []*bind.Expr) (_ bind.Rel, remaining []*bind.Expr) {
+func (p *planner) pushInto(r bind.Rel, conditions []*bind.Expr) (_ bind.Rel, remaining []*bind.Expr) {
 	var passing []*bind.Expr
 	switch r := r.(type) {
 	case *bind.Join:
-		return pushIntoJoin(r, conditions)
+		return p.pushIntoJoin(r, conditions)
 	case *bind.Append:
-		return pushIntoAppend(r, conditions)
+		return p.pushIntoAppend(r, conditions)
 	case *bind.Project:
 		passing, remaining = newSubstitution(r.Definitions).applyAll(conditions)
 	case *bind.Sort, *bind.With:
@@ -58,7 +60,7 @@ func pushInto(r bind.Rel, conditions []*bind.Expr) (_ bind.Rel, remaining []*bin
 	default:
 		remaining = conditions
 	}
-	return r.Map(bind.Mapper{Input: func(input bind.Rel) bind.Rel { return push(input, passing) }}), remaining
+	return r.Map(bind.Mapper{Input: func(input bind.Rel) bind.Rel { return p.push(input, passing) }}), remaining
 }
 
 func keyColumns(keys []bind.SortKey) bind.ColumnSet {
@@ -84,12 +86,12 @@ func splitByGroups(r bind.Rel, conditions []*bind.Expr, keys bind.ColumnSet) (wh
 	return split(conditions, func(e *bind.Expr) bool { return e.Columns().Intersect(defined).SubsetOf(keys) && !tellsApart(e) })
 }
 
-func pushIntoAppend(r *bind.Append, conditions []*bind.Expr) (bind.Rel, []*bind.Expr) {
+func (p *planner) pushIntoAppend(r *bind.Append, conditions []*bind.Expr) (bind.Rel, []*bind.Expr) {
 	remaining, movable := split(conditions, (*bind.Expr).HasSubquery)
 	pushed := &bind.Append{Columns: r.Columns}
 	for _, branch := range r.Branches {
 		renamed := (&bind.Expr{Args: movable}).MapArgs(inBranch(r, branch)).Args
-		pushed.Branches = append(pushed.Branches, bind.Branch{Rel: push(branch.Rel, renamed), Columns: branch.Columns})
+		pushed.Branches = append(pushed.Branches, bind.Branch{Rel: p.push(branch.Rel, renamed), Columns: branch.Columns})
 	}
 	return pushed, remaining
 }
@@ -105,7 +107,7 @@ func inBranch(r *bind.Append, branch bind.Branch) (rename func(*bind.Expr) *bind
 	}
 }
 
-func pushIntoJoin(r *bind.Join, above []*bind.Expr) (bind.Rel, []*bind.Expr) {
+func (p *planner) pushIntoJoin(r *bind.Join, above []*bind.Expr) (bind.Rel, []*bind.Expr) {
 	j := reduceOuterJoin(r, above)
 	left := bind.ShapeOf(j.Left).Defined
 	right := bind.ShapeOf(j.Right).Defined
@@ -122,16 +124,16 @@ func pushIntoJoin(r *bind.Join, above []*bind.Expr) (bind.Rel, []*bind.Expr) {
 		toLeft, on = split(append(on, above...), only(left, right))
 		toRight, on = split(on, only(right, left))
 		above = nil
-		derivedLeft := deriveEqualities(toRight, on, left)
-		derivedRight := deriveEqualities(toLeft, on, right)
+		derivedLeft := p.deriveEqualities(toRight, on, left)
+		derivedRight := p.deriveEqualities(toLeft, on, right)
 		toLeft = append(toLeft, derivedLeft...)
 		toRight = append(toRight, derivedRight...)
 	case bind.LeftJoin, bind.SemiJoin, bind.AntiJoin:
 		toLeft, above = split(above, only(left, right))
 		toRight, on = split(on, only(right, left))
-		toRight = append(toRight, deriveEqualities(toLeft, on, right)...)
+		toRight = append(toRight, p.deriveEqualities(toLeft, on, right)...)
 	}
-	return &bind.Join{Kind: j.Kind, Left: push(j.Left, toLeft), Right: push(j.Right, toRight), Conditions: on}, above
+	return &bind.Join{Kind: j.Kind, Left: p.push(j.Left, toLeft), Right: p.push(j.Right, toRight), Conditions: on}, above
 }
 
 // reduceOuterJoin stops a join from padding rows that the conditions above it drop.
@@ -156,7 +158,7 @@ func reduceOuterJoin(r *bind.Join, above []*bind.Expr) *bind.Join {
 }
 
 // deriveEqualities derives b = 5 from a = 5 and a = b, for the columns b of one side.
-func deriveEqualities(known, on []*bind.Expr, side bind.ColumnSet) []*bind.Expr {
+func (p *planner) deriveEqualities(known, on []*bind.Expr, side bind.ColumnSet) []*bind.Expr {
 	var derived []*bind.Expr
 	for _, equality := range on {
 		pair, ok := asComparison(equality, func(e *bind.Expr) bool { return isColumn(e) && side.Has(e.Column) })
@@ -164,6 +166,7 @@ func deriveEqualities(known, on []*bind.Expr, side bind.ColumnSet) []*bind.Expr 
 			continue
 		}
 		for _, condition := range known {
+			p.task.Poll()
 			if c, ok := asComparison(condition, pair.value.Equal); ok && c.op == builtin.Eq && c.value.Columns().Empty() {
 				derived = append(derived, condition.WithArgs(pair.key, c.value))
 			}
@@ -211,7 +214,14 @@ func (s substitution) apply(e *bind.Expr) (*bind.Expr, bool) {
 		return value.As(e.Type)
 	}
 	e = replace(e)
-	return e, budget >= 0
+	return e, budget >= 0 && !deeperThan(e, maxSubstitutedDepth)
+}
+
+// maxSubstitutedDepth keeps a condition from growing deeper with each projection that it passes.
+const maxSubstitutedDepth = 500
+
+func deeperThan(e *bind.Expr, levels int) bool {
+	return levels == 0 || slices.ContainsFunc(e.Args, func(arg *bind.Expr) bool { return deeperThan(arg, levels-1) })
 }
 
 func (s substitution) applyAll(conditions []*bind.Expr) (applied, remaining []*bind.Expr) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -57,7 +58,7 @@ func (d *dynamic) prepare(f *frame) (statements []Prepared, args Arguments, err 
 	}
 	source := Source{Memory: args.text, Dynamic: true, ForCursor: d.forCursor}
 	source.Variables = f.addTransitionTables(&args)
-	parsed, err := syntax.Parse(text.Text())
+	parsed, err := syntax.ParseIn(cpu.TaskOf(f.ctx), text.Text())
 	for _, p := range parsed {
 		if create, ok := p.Statement.(*syntax.CreateTableAs); ok && create.SelectInto {
 			return nil, args, sqlerr.New(sqlerr.FeatureNotSupported, "EXECUTE of SELECT ... INTO is not implemented").

@@ -2,12 +2,12 @@ package routine
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -31,8 +31,19 @@ func (p *parser) statements() step {
 		steps = append(steps, p.statement())
 		p.expect(";")
 	}
-	return sequence(steps)
+	run := sequence(steps)
+	return func(f *frame) error {
+		task := cpu.TaskOf(f.ctx)
+		if err := task.TryDescend(blockStackBytes); err != nil {
+			return err
+		}
+		defer task.Ascend(blockStackBytes)
+		return run(f)
+	}
 }
+
+// blockStackBytes is the stack that one list of statements within another takes.
+const blockStackBytes = 1536
 
 func (p *parser) statement() step {
 	label := p.label()
@@ -181,9 +192,6 @@ func (p *parser) loop(label string) step {
 		ran := false
 		err := iterate(f, func() error {
 			ran = true
-			if f.ctx.Err() != nil {
-				return context.Cause(f.ctx)
-			}
 			err := body(f)
 			j, jumps := errors.AsType[*jump](err)
 			switch {

@@ -1,6 +1,7 @@
 package routine
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -146,6 +147,11 @@ func (f *frame) set(v *variable, value typed) (err error) {
 		f.types[v.slot] = value.typ
 		if !value.IsNull() && value.typ.Fields == nil {
 			f.types[v.slot] = value.Row().Type
+		}
+	}
+	if v.typ.Is(types.Record) { // No declared type bounds how deeply records lie within one another.
+		if err := cmp.Or(types.CheckDepth(value.Value), value.typ.CheckNesting()); err != nil {
+			return err
 		}
 	}
 	converted, err := f.convert(value, f.types[v.slot])

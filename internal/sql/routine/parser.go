@@ -7,6 +7,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -21,11 +22,16 @@ type parser struct {
 	scope  *scope
 	found  *variable
 	depth  int
+	task   *cpu.Task
 }
+
+// scopeStackBytes is the stack that the parser takes for each scope.
+const scopeStackBytes = 1 << 10
 
 func compilePLpgSQL(r *Runner, s *scope, text string) (run step, err error) {
 	defer sqlerr.Catch(&err)
 	p := &parser{Runner: r, text: text, tokens: sqlerr.Must(syntax.Tokens(text)), scope: s, found: s.declare("found", types.Bool)}
+	p.task = r.names.Values.Task()
 	p.declareResultVariable()
 	s.body.conflicts = refuseConflict
 	if p.accept("#", "variable_conflict") {
@@ -151,7 +157,7 @@ func (p *parser) source(stops ...string) string {
 }
 
 func (p *parser) sql(text string) *statement {
-	return newStatement(sqlerr.Must(syntax.ParseOne(text)), p.scope)
+	return newStatement(sqlerr.Must(syntax.ParseOneIn(p.task, text)), p.scope)
 }
 
 // An expression computes a value from a frame.
@@ -160,7 +166,7 @@ type expression func(f *frame) (typed, error)
 func (p *parser) expr(stops ...string) expression { return p.exprFrom(p.source(stops...)) }
 
 func (p *parser) exprFrom(text string) expression {
-	s := newStatement(sqlerr.Must(syntax.ParseQuery("SELECT "+text)), p.scope)
+	s := newStatement(sqlerr.Must(syntax.ParseQueryIn(p.task, "SELECT "+text)), p.scope)
 	return func(f *frame) (typed, error) {
 		var first typed
 		o, err := f.query(s, func(row typed) error {
@@ -209,10 +215,12 @@ func (p *parser) enter(label string) (leave func()) {
 	if p.depth > syntax.MaxDepth {
 		sqlerr.Refuse(sqlerr.StatementTooComplex, "statement is nested more than %d deep", syntax.MaxDepth)
 	}
+	p.task.Descend(scopeStackBytes)
 	p.scope = p.scope.nested(label)
 	return func() {
+		p.task.Ascend(scopeStackBytes)
 		p.scope = p.scope.parent
-		p.depth = p.depth - 1
+		p.depth--
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
@@ -27,8 +28,11 @@ type Parsed struct {
 
 // Parse parses statements that semicolons separate. Positions count from the
 // start of the whole text.
-func Parse(text string) ([]Parsed, error) {
-	return parse(text, func(p *parser) (all []Parsed) {
+func Parse(text string) ([]Parsed, error) { return ParseIn(nil, text) }
+
+// ParseIn is Parse for a client's text: it polls a task, and counts on its stack.
+func ParseIn(task *cpu.Task, text string) ([]Parsed, error) {
+	return parse(task, text, func(p *parser) (all []Parsed) {
 		for {
 			for p.accept(";") {
 			}
@@ -45,8 +49,11 @@ func Parse(text string) ([]Parsed, error) {
 }
 
 // ParseOne parses exactly one statement.
-func ParseOne(text string) (Statement, error) {
-	return parse(text, func(p *parser) Statement {
+func ParseOne(text string) (Statement, error) { return ParseOneIn(nil, text) }
+
+// ParseOneIn is to ParseOne as ParseIn is to Parse.
+func ParseOneIn(task *cpu.Task, text string) (Statement, error) {
+	return parse(task, text, func(p *parser) Statement {
 		s := p.statement()
 		p.accept(";")
 		return s
@@ -54,23 +61,28 @@ func ParseOne(text string) (Statement, error) {
 }
 
 // ParseQuery parses a query.
-func ParseQuery(text string) (*Query, error) { return parse(text, (*parser).query) }
+func ParseQuery(text string) (*Query, error) { return ParseQueryIn(nil, text) }
+
+// ParseQueryIn is to ParseQuery as ParseIn is to Parse.
+func ParseQueryIn(task *cpu.Task, text string) (*Query, error) {
+	return parse(task, text, (*parser).query)
+}
 
 // ParseExpr parses an expression.
-func ParseExpr(text string) (Expr, error) { return parse(text, (*parser).expr) }
+func ParseExpr(text string) (Expr, error) { return parse(nil, text, (*parser).expr) }
 
 // ParseType parses the name of a type.
-func ParseType(text string) (*TypeName, error) { return parse(text, (*parser).typeName) }
+func ParseType(text string) (*TypeName, error) { return parse(nil, text, (*parser).typeName) }
 
 // ParsePartitionBound parses FOR VALUES and what follows it.
 func ParsePartitionBound(text string) (*PartitionBound, error) {
-	return parse(text, (*parser).partitionBound)
+	return parse(nil, text, (*parser).partitionBound)
 }
 
 // ParseName parses a name with an optional schema, as regclass takes it: even
 // reserved words need no quotes.
 func ParseName(text string) (Name, error) {
-	return parse(text, func(p *parser) Name { return p.restOfName(p.pos(), p.label()) })
+	return parse(nil, text, func(p *parser) Name { return p.restOfName(p.pos(), p.label()) })
 }
 
 // parser holds the tokens of a text and a place among them. Its methods report
@@ -79,6 +91,7 @@ type parser struct {
 	lexer
 	tokens []token // ends with an endToken or a badToken
 	index  int
+	task   *cpu.Task
 
 	depth   int // of the node being parsed
 	deepest int // of any node under it, so far
@@ -89,19 +102,21 @@ type parser struct {
 
 var parsers = sync.Pool{New: func() any { return new(parser) }}
 
-func parse[T any](text string, rule func(*parser) T) (result T, err error) {
+func parse[T any](task *cpu.Task, text string, rule func(*parser) T) (result T, err error) {
 	if len(text) > MaxTextBytes {
 		return result, sqlerr.New(sqlerr.ProgramLimitExceeded, "statement is longer than %d bytes", MaxTextBytes)
 	}
 	p := parsers.Get().(*parser)
 	defer sqlerr.Catch(&err)
 	defer func() {
+		task.Ascend(p.depth * levelStackBytes) // An error leaves the levels that it was in.
+		p.task = nil
 		if cap(p.tokens) <= maxPooledTokens {
 			clear(p.tokens)
 			parsers.Put(p)
 		}
 	}()
-	*p = parser{lexer: lexer{src: text}, tokens: p.tokens[:0]}
+	*p = parser{lexer: lexer{src: text}, tokens: p.tokens[:0], task: task}
 	p.tokenize()
 	tree := rule(p)
 	if p.peek(0).kind != endToken {
@@ -113,6 +128,7 @@ func parse[T any](text string, rule func(*parser) T) (result T, err error) {
 func (p *parser) tokenize() {
 	open := make([]int32, 0, 32)
 	for i := int32(0); ; i++ {
+		p.task.Poll()
 		p.tokens = append(p.tokens, token{})
 		t := &p.tokens[i]
 		p.next(t)
@@ -250,8 +266,12 @@ func (p *parser) lacks(prefix string, phrases ...string) {
 	}
 }
 
+// levelStackBytes is the stack that the parser takes for each level of nesting.
+const levelStackBytes = 2 << 10
+
 // descend starts a subtree. Its result goes to ascend.
 func (p *parser) descend() (outer int) {
+	p.task.Descend(levelStackBytes)
 	p.depth++
 	outer = p.deepest
 	p.deepest = p.depth - 1
@@ -268,6 +288,7 @@ func (p *parser) deepen() {
 }
 
 func (p *parser) ascend(outer int) {
+	p.task.Ascend(levelStackBytes)
 	p.depth--
 	p.deepest = max(p.deepest, outer)
 }

@@ -23,7 +23,7 @@ func (t Token) IsString() bool { return t.kind == stringToken }
 
 // Tokens cuts a text into tokens.
 func Tokens(text string) ([]Token, error) {
-	return parse(text, func(p *parser) (all []Token) {
+	return parse(nil, text, func(p *parser) (all []Token) {
 		for p.peek(0).kind != endToken {
 			t := p.take()
 			sigil := ""

@@ -55,6 +55,7 @@ type Type struct {
 	sqlName   string // the standard's spelling, if it differs: "integer"
 	kind      Kind
 	unordered bool
+	nesting   Nesting
 	codec     *codec
 }
 
@@ -113,6 +114,7 @@ func NewEnum(id Identity, labels []Label) *Type {
 func NewDomain(id Identity, d Domain) *Type {
 	t := id.newType(d.Base.Category, d.Base.kind, d.Base.Len, nil)
 	t.Domain = &d
+	t.nesting.add(d.Base)
 	return t
 }
 
@@ -120,6 +122,7 @@ func NewDomain(id Identity, d Domain) *Type {
 func NewComposite(id Identity, fields []Field) *Type {
 	t := id.newType(CategoryComposite, KindRow, -1, &rowCodec)
 	t.Fields = fields
+	t.nesting = nestingOf(fields)
 	return t
 }
 
@@ -127,6 +130,7 @@ func NewComposite(id Identity, fields []Field) *Type {
 func NewRecord(fields []Field) *Type {
 	t := *Record
 	t.Fields = fields
+	t.nesting = nestingOf(fields)
 	return &t
 }
 
@@ -148,6 +152,7 @@ func newArrayType(elem *Type) *Type {
 	id := Identity{OID: elem.ArrayOID, Schema: elem.Schema, Name: "_" + elem.Name}
 	t := id.newType(CategoryArray, KindArray, -1, &arrayCodec)
 	t.Elem = elem
+	t.nesting.add(elem)
 	t.Mod = elem.Mod
 	t.Extension = elem.Extension
 	return t
