@@ -99,3 +99,19 @@ func TestUpgradeFindsWhatWasNotRecorded(t *testing.T) {
 	s.expect("3|1", "SELECT either(3), same()")
 	s.expect("", "SELECT * FROM quorate.definition_check()")
 }
+
+// testdata/format1-long-keys.sql tells what the first release stored, which had no limit on a key.
+func TestUpgradeKeepsLongKeys(t *testing.T) {
+	s := session{T: t, member: startIn(t, unzip(t, "testdata/format1-long-keys.zip"))}.another()
+	s.run("SET enable_seqscan = off")
+	for _, column := range []string{"k", "sorted", "hashed"} {
+		s.expect("2", "SELECT n FROM t WHERE "+column+" = repeat('x', 20000) || 2")
+		s.refuses("54000", "UPDATE t SET "+column+" = k || 'y'")
+	}
+	s.expect("11", "UPDATE t SET n = 11 WHERE n = 1 RETURNING n")
+	s.expect("2", "UPDATE t SET k = 'short' WHERE n = 2 RETURNING n")
+	s.expect("3", "DELETE FROM t WHERE n = 3 RETURNING n")
+	s.run("REINDEX INDEX t_hashed")
+	s.expect("11", "UPDATE t SET hashed = k || 'y' WHERE hashed = repeat('x', 20000) || 1 RETURNING n")
+	s.run("SELECT quorate.index_check('t_sorted'), quorate.index_check('t_hashed'), quorate.index_check('t_n')")
+}

@@ -166,6 +166,9 @@ type Index struct {
 	// is only recorded, of a method that Quorate cannot search.
 	Storage ID     `json:",omitempty"`
 	Method  string // the name of its indexam.Kind
+	// Digested is set if long keys are stored as digests, so that the index finds only equal keys. That
+	// goes for each hash index, but one that format 1 has built.
+	Digested bool `json:",omitempty"`
 	// Clustered marks the primary key by which the table's own rows are stored.
 	Clustered        bool `json:",omitempty"`
 	Primary          bool `json:",omitempty"`

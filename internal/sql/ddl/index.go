@@ -48,7 +48,7 @@ func (a *alteration) addIndex(s *syntax.CreateIndex, exclusion ...string) *catal
 	x := &catalog.Index{
 		ID: a.newID(), Name: s.Name, Method: s.Method, Unique: s.Unique, NullsNotDistinct: s.NullsNotDistinct,
 		Include: slotsOf(a.t, s.Include, noColumn), Options: setParameters(kind.Parameters, nil, s.Options), Exclusion: exclusion,
-		ColumnNames: keyNames(a.command, s),
+		ColumnNames: keyNames(a.command, s), Digested: kind.Digests,
 	}
 	if x.Name == "" {
 		x.Name = freeRelationName(a.command, a.t, x.ColumnNames, "idx")

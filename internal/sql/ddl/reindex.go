@@ -6,6 +6,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
@@ -169,6 +170,7 @@ func rebuild(cmd *command, index indexObject) {
 	}
 	a.tables.DropEntries(a.t, x)
 	x.Storage = a.newID()
+	x.Digested = indexam.KindOf(x).Digests
 	x.Building = false
 	a.work.indexes = append(a.work.indexes, x.ID)
 	a.finish()
@@ -206,6 +208,7 @@ func rebuildConcurrently(cmd *command, index indexObject) {
 		t, built := lockIndex(cmd, building, lockmgr.ShareRowExclusive)
 		x := t.IndexByID(index.id)
 		x.Storage, built.Storage = built.Storage, x.Storage
+		x.Digested = built.Digested
 		x.Building = false
 		cmd.tables.DropEntries(t, built)
 		t.Indexes = slices.DeleteFunc(t.Indexes, func(other *catalog.Index) bool { return other == built })
@@ -218,7 +221,7 @@ func (a *alteration) addCopyToBuild(x *catalog.Index) catalog.ID {
 	id := a.newID()
 	name := freeName(x.Name, nil, "ccnew", func(name string) bool { return must(a.Named(a.t.Schema, catalog.Relations, name)).ID != 0 })
 	a.t.Indexes = append(a.t.Indexes, &catalog.Index{
-		ID: id, Name: name, Storage: id, Building: true,
+		ID: id, Name: name, Storage: id, Building: true, Digested: indexam.KindOf(x).Digests,
 		Method: x.Method, Keys: x.Keys, Include: x.Include, Where: x.Where, Unique: x.Unique, NullsNotDistinct: x.NullsNotDistinct,
 	})
 	return id

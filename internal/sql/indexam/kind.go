@@ -19,6 +19,8 @@ type Kind struct {
 	CanOrder, CanUnique, CanMultiColumn, CanExclude, CanInclude bool
 	// CanCluster is set if CLUSTER ON takes it.
 	CanCluster bool
+	// Digests is set if a new index of this kind is [catalog.Index.Digested].
+	Digests bool
 
 	Parameters catalog.Parameters
 	Classes    []*Class
@@ -43,7 +45,7 @@ var (
 	Hash = &Kind{
 		Name: "hash", OID: 405, CanExclude: true,
 		Parameters: catalog.Parameters{"fillfactor": fillFactor},
-		Classes:    hashClasses, keeps: canSort,
+		Classes:    hashClasses, Digests: true, keeps: canSort,
 	}
 	Gin = &Kind{
 		Name: "gin", OID: 2742, CanMultiColumn: true,

@@ -11,7 +11,7 @@
 //
 // A clustered index has no entries: the table's rows are stored under its keys. What CREATE INDEX
 // names after USING is a [Kind], which says which definitions PostgreSQL accepts, and which of the
-// two methods keeps them. So hash is ordered, and gin is inverted.
+// two methods keeps them. So hash is ordered, by a digest if a key is long, and gin is inverted.
 //
 // Invariants:
 //
@@ -109,6 +109,19 @@ type Entry struct {
 	Key, Value []byte
 	// Unique is set if no other row may have an entry with this key.
 	Unique bool
+}
+
+// MaxKeyBytes bounds the encoded keys of a new entry or row. The store keeps the first and the last key of
+// each of its files in memory. PostgreSQL allows 2,704 bytes after compression, which is about a sixth.
+const MaxKeyBytes = 16 << 10
+
+// Keys returns the entry's key without the span, and without the key of its row.
+func (e Entry) Keys(rowKey []byte) []byte {
+	keys := e.Key[catalog.SpanPrefixBytes:]
+	if e.Unique {
+		return keys
+	}
+	return keys[:len(keys)-len(rowKey[catalog.SpanPrefixBytes:])]
 }
 
 // Entries is a list of entries with the memory for their bytes, so that it can be filled for row

@@ -3,6 +3,7 @@ package indexam
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/binary"
 	"slices"
 
@@ -27,11 +28,20 @@ func (o ordered) Capabilities() Capabilities {
 // AppendKeys appends the span of an ordered index, and values for its leading keys.
 func AppendKeys(dst []byte, t *catalog.Table, x *catalog.Index, values []types.Value) []byte {
 	dst = catalog.AppendSpan(dst, t.Database, x.Storage)
+	start := len(dst)
 	for i, v := range values {
 		dst = types.AppendKey(dst, v, x.Keys[i].Order())
 	}
+	if x.Digested && len(dst)-start > undigestedBytes {
+		digest := sha256.Sum256(dst[start:])
+		return append(dst[:start+undigestedBytes], digest[:]...)
+	}
 	return dst
 }
+
+// undigestedBytes of a long key are kept in front of its digest. No key is a prefix of another, so those
+// tell it from all short keys. The digest is strong enough to tell it from all long ones.
+const undigestedBytes = 64
 
 // MustBeUnique reports whether an index allows one row at most with these keys.
 func MustBeUnique(x *catalog.Index, values []types.Value) bool {
@@ -72,7 +82,13 @@ func SplitEntry(value []byte) (rowKey, covered []byte, err error) {
 	return value[width:][:size], value[width+int(size):], nil
 }
 
-func (o ordered) Path(clauses []Clause) (Path, bool) { return keyPrefixPath(o.index, clauses), true }
+func (o ordered) Path(clauses []Clause) (Path, bool) {
+	path := keyPrefixPath(o.index, clauses)
+	if o.index.Digested {
+		path.Range = nil
+	}
+	return path, true
+}
 
 // keyPrefixPath takes the best point for key after key, and then all that limits the next key.
 func keyPrefixPath(x *catalog.Index, clauses []Clause) Path {
@@ -98,6 +114,9 @@ func keyPrefixPath(x *catalog.Index, clauses []Clause) Path {
 }
 
 func (o ordered) Order() []*catalog.Index {
+	if o.index.Digested {
+		return nil
+	}
 	if primary := o.table.ClusteredIndex(); primary != nil && !o.index.Unique {
 		return []*catalog.Index{o.index, primary}
 	}

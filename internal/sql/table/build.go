@@ -99,6 +99,9 @@ func (b Builder) Verify(ctx context.Context, row []types.Value) error {
 func (b Builder) index(ctx context.Context, x *index, key []byte, row []types.Value) error {
 	entries, err := x.entries(ctx, &x.after, rowVersion{key: key, values: row})
 	for _, e := range entries {
+		if err := b.w.checkKeyLength(x, e.Keys(key), nil); err != nil {
+			return err
+		}
 		if err := b.put(ctx, b.w.keepEntry(x, e)); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -132,7 +133,18 @@ func (w *Writer) updateIndex(ctx context.Context, x *index, before, after rowVer
 	if err != nil {
 		return err
 	}
+	if x.Building { // It has never admitted a long key, and to delete one would store it.
+		old = slices.DeleteFunc(old, func(e indexam.Entry) bool { return len(e.Keys(before.key)) > indexam.MaxKeyBytes })
+	}
 	fresh, err := x.entries(ctx, &x.after, after)
+	if err == nil && len(fresh) > 0 {
+		var former []byte
+		if len(old) > 0 {
+			former = old[0].Keys(before.key)
+		}
+		// Only an ordered index can have long keys, and it has one entry for a row.
+		err = w.checkKeyLength(x, fresh[0].Keys(after.key), former)
+	}
 	for err == nil && len(old)+len(fresh) > 0 {
 		order := compareFirstKeys(old, fresh)
 		switch {
@@ -153,6 +165,17 @@ func (w *Writer) updateIndex(ctx context.Context, x *index, before, after rowVer
 		}
 	}
 	return err
+}
+
+// checkKeyLength refuses keys that are too long for an index, unless the row has had them before. Format 1
+// had no limit, and its rows can still be updated.
+func (w *Writer) checkKeyLength(x *index, keys, former []byte) error {
+	if len(keys) <= indexam.MaxKeyBytes || bytes.Equal(keys, former) {
+		return nil
+	}
+	return w.violation(sqlerr.ProgramLimitExceeded, x.Name, `index row size %d exceeds maximum %d for index "%s"`,
+		len(keys), indexam.MaxKeyBytes, x.Name).
+		WithHint("Index a digest of the value, such as its sha256, or use a hash index or full text search.")
 }
 
 // compareFirstKeys compares the heads of two lists. An empty list sorts last.

@@ -145,7 +145,12 @@ func (w *Writer) rowEntry(ctx context.Context, oldKey []byte, row []types.Value)
 		if _, err := w.clustered.load(ctx, row); err != nil {
 			return e, err
 		}
-		e.key = w.keep(w.prefix(w.clustered))
+		key := w.prefix(w.clustered)
+		former := oldKey[min(len(oldKey), catalog.SpanPrefixBytes):]
+		if err := w.checkKeyLength(w.clustered, key[catalog.SpanPrefixBytes:], former); err != nil {
+			return e, err
+		}
+		e.key = w.keep(key)
 		e.unique = true
 	case oldKey != nil:
 		e.key = w.session.arena.copy(oldKey)
