@@ -40,14 +40,10 @@ func sqlState(t *testing.T, conn *pgconn.PgConn, query string) string {
 	return "ok"
 }
 
-// viewsOver makes v1 to v300 in an order that never binds more than one, and then reads them all.
+// viewsOver makes v1 to v150, each with the one before in the place of {v}, and then reads them all.
 func viewsOver(body string) string {
-	const count = 300
-	script := "create view v0 as select 1 a;" + chain("create view v{i} as select 1 a;", "", count)
-	for i := count; i > 0; i-- {
-		script += fmt.Sprintf("create or replace view v%d as %s;", i, strings.ReplaceAll(body, "{v}", fmt.Sprint("v", i-1)))
-	}
-	return script + fmt.Sprint("select * from v", count)
+	link := "create view v{i} as " + strings.ReplaceAll(body, "{v}", "v{p}") + ";"
+	return "create view v0 as select 1 a;" + chain(link, "", 150) + "table v150"
 }
 
 func recursion(body string) string {
@@ -78,10 +74,10 @@ func TestDepth(t *testing.T) {
 		{"views of FROM lists", viewsOver("select {v}.a from {v}" + chain(", v0 x{i}", "", 50)), tooDeep},
 		{"views that double", viewsOver("select x.a from {v} x, {v} y"), tooDeep},
 		{"views that double without columns", "create view d0 as select;" +
-			chain("create view d{i} as select from d{p} x, d{p} y;", "", 40), tooDeep},
+			chain("create view d{i} as select from d{p} x, d{p} y;", "", 40) + "table d40", tooDeep},
 		{"inlined WITH queries", "with w0 as (select 1 a)" + chain(", w{i} as (table w{p})", "", 10000) + " table w10000", tooDeep},
 		{"materialized WITH queries", "with w0 as (select 1 a)" + chain(", w{i} as materialized (table w{p})", "", 10000) + " table w10000", tooDeep},
-		{"BETWEEN", table + "select " + nest("(%s between false and true)", "a = 1", 100) + " from t", tooDeep},
+		{"BETWEEN", table + "select " + nest("(%s between false and true)", "(a = 1)", 100) + " from t", "ok"},
 
 		{"a routine", recursion("return f(n + 1);"), tooDeep},
 		{"a routine with a deep expression", recursion("return " + nest("abs(%s)", "f(n + 1)", 1000) + ";"), tooDeep},
@@ -98,14 +94,14 @@ func TestDepth(t *testing.T) {
 
 		{"domains", "create domain d0 int;" + chain("create domain d{i} d{p};", "", 300), tooDeep},
 		{"composite types", "create type c0 as (a int);" + chain("create type c{i} as (a c{p}[]);", "", 300), tooDeep},
-		{"composite types that grow from below", "create type c0 as ();" +
-			chain("create type c{i} as (); alter type c{p} add attribute a c{i};", "", 300), tooDeep},
+		{"row types that grow from below", "create view c0 as select;" +
+			chain("create view c{i} as select; create or replace view c{p} as select null::c{i}[] a;", "", 300), tooDeep},
 		{"composite types that double", "create type c0 as (a int);" + chain("create type c{i} as (a c{p}, b c{p});", "", 40), tooDeep},
 		{"records that double", nest("select row(a, a) a from (%s) s", "select 1 a", 40), tooDeep},
 		{"a recursive query's records", "with recursive r(a) as (select row(1) union all select row(a) from r) select count(*) from r", tooDeep},
 		{"a variable's records", "do $$ declare r record := row(1); begin loop select r as a into r; end loop; end $$", tooDeep},
 	}
-	url := sqltest.Start(t)
+	url, _ := sqltest.StartWithBudget(t, 4<<30) // so that memory is not what runs out first
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			if got := sqlState(t, sqltest.Connect(t, url), "begin;"+c.script+";rollback"); got != c.want {

@@ -93,12 +93,16 @@ type planCache struct {
 	// bytes is the size of those plans. memory also pays for evicted ones that are still in use.
 	bytes, limit int
 	memory       memory.Reservation
+	// large may take as much again, for the plans that outgrow their estimate.
+	large exec.LargePlans
 }
 
 func newPlanCache(pool *memory.Pool) *planCache {
+	limit := min(pool.Budget()/budgetPerCacheByte, maxCacheBytes)
 	return &planCache{
+		large:  exec.LargePlans{LimitBytes: limit},
 		plans:  map[string][]*compiled{},
-		limit:  int(min(pool.Budget()/budgetPerCacheByte, maxCacheBytes)),
+		limit:  int(limit),
 		memory: pool.Open(memory.SQL).Reserve("the plan cache"),
 	}
 }

@@ -171,7 +171,7 @@ func (s *Session) assemble() {
 	s.bindEnv = bind.Env{Catalog: s.catalog, Values: &s.env, Routines: s.routines, Past: &s.tx}
 	s.execEnv = exec.Env{
 		Tables: &s.tables, Catalog: s.catalog, Values: &s.env, Memory: s.memory, Working: &s.working,
-		Scratch: s.engine.member.Node.Scratch(),
+		Scratch: s.engine.member.Node.Scratch(), LargePlans: &s.engine.plans.large,
 		Virtual: native.Scanner(access, pgcatalog.Scanner(access)),
 		Keys:    native.KeyTable(access, options.MaxKeyBytes),
 	}

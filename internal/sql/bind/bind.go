@@ -199,6 +199,9 @@ type binder struct {
 	// record is set while the text of a new definition is bound, and neverRuns if the result will only be looked at.
 	record    *recorder
 	neverRuns bool
+	// opaqueViews is set if views only lend their columns. To expand them for each new definition would make
+	// a chain of views take quadratic time.
+	opaqueViews bool
 
 	// asOf is the revision that scans read, or 0 for the statement's snapshot. readsPast is set once
 	// any has been named, and arguments holds the values of the parameters if they are known.
@@ -246,6 +249,13 @@ func (b *binder) statement(stmt syntax.Statement, outer *scope) result {
 	b.task.Descend(statementStackBytes)
 	defer b.task.Ascend(statementStackBytes)
 	b.countExpanded()
+	columnsBefore := len(b.query.Columns)
+	r := b.statementBody(stmt, outer)
+	b.countNested(columnsBefore)
+	return r
+}
+
+func (b *binder) statementBody(stmt syntax.Statement, outer *scope) result {
 	topLevel := stmt == b.top
 	switch s := stmt.(type) {
 	case *syntax.Query:
@@ -310,6 +320,7 @@ func (b *binder) use(t *catalog.Table, privilege Command) *Use {
 		use.Through = b.views[len(b.views)-1]
 		use.views = slices.Clone(b.views)
 	}
+	b.grow(useBytes + len(use.views)*pointerBytes)
 	b.query.Uses = append(b.query.Uses, use)
 	return use
 }

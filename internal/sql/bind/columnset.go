@@ -52,6 +52,9 @@ func (s ColumnSet) word(i int) uint64 {
 	return 0
 }
 
+// Bytes is the memory that the set points to.
+func (s ColumnSet) Bytes() int { return 8 * len(s.high) }
+
 // Has reports whether c is in the set.
 func (s ColumnSet) Has(c ColumnID) bool { return s.word(int(c/64))&(1<<(c%64)) != 0 }
 

@@ -154,6 +154,11 @@ func (e *Expr) Contains(match func(*Expr) bool) bool {
 	return match(e) || slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.Contains(match) })
 }
 
+// DeeperThan reports whether e has more than so many levels, not looking into subqueries.
+func (e *Expr) DeeperThan(levels int) bool {
+	return levels == 0 || slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.DeeperThan(levels - 1) })
+}
+
 // HasSubquery reports whether there is a subquery in e.
 func (e *Expr) HasSubquery() bool { return e.Contains(func(x *Expr) bool { return x.Query != nil }) }
 

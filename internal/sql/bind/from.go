@@ -24,6 +24,7 @@ func (b *binder) from(s *scope, list []syntax.TableExpr) Rel {
 	chainBytes := min(len(list), maxFromItems) * joinStackBytes
 	b.task.Descend(chainBytes)
 	defer b.task.Ascend(chainBytes)
+	columnsBefore := len(b.query.Columns)
 	var rel Rel
 	for _, written := range list {
 		next := b.fromItem(s, written)
@@ -33,6 +34,7 @@ func (b *binder) from(s *scope, list []syntax.TableExpr) Rel {
 			rel = next.rel
 		} else {
 			rel = &Join{Left: rel, Right: next.rel}
+			b.countNested(columnsBefore)
 		}
 	}
 	if rel == nil {
@@ -80,6 +82,10 @@ func (b *binder) table(s *scope, written *syntax.Table) *source {
 	t := b.relation(written)
 	var src *source
 	switch {
+	case t.Kind == catalog.View && b.opaqueViews:
+		row := b.newRow(t, t.Name)
+		src = b.tableSource(t, t.Name, row)
+		src.rel = &Feed{Row: row}
 	case t.Kind == catalog.View:
 		src = b.view(t)
 	case t.Kind == catalog.Composite:
@@ -144,6 +150,7 @@ func (b *binder) index(t *catalog.Table, index *catalog.Index, row Row) *Index {
 		b.needsConstants = true
 		return b.exprIn(&scope{sources: []*source{b.ownRow(t, t.Name, row)}}, "index expressions", e.Tree)
 	}
+	b.addParts(len(index.Keys))
 	bound := &Index{Index: index, Exprs: mapSlice(index.Keys, func(k catalog.IndexKey) *Expr {
 		if k.Expr != nil {
 			return b.unknownAsText(stored(k.Expr))

@@ -158,6 +158,7 @@ func (b *binder) groupBy(s *scope, input Rel, sel *syntax.Select, targets []targ
 		sets = distinct
 	}
 	if len(sets) > 1 {
+		b.grow(len(sets) * (partBytes + SetOf(g.node.GroupBy...).Bytes()))
 		g.node.Sets = sets
 		g.node.SetNumber = b.newColumn("grouping set", types.Int4)
 	}
@@ -189,10 +190,15 @@ func (g *groups) takeSetCalls() []SetCall {
 	return early
 }
 
-func (g *groups) product(at syntax.Node, left, right []ColumnSet) []ColumnSet {
-	if len(left)*len(right) > maxGroupingSets {
+func (g *groups) checkSetCount(at syntax.Node, count int) {
+	g.b.task.PollSteps(count)
+	if count > maxGroupingSets {
 		panic(g.b.errorf(at, sqlerr.StatementTooComplex, "too many grouping sets present (maximum %d)", maxGroupingSets))
 	}
+}
+
+func (g *groups) product(at syntax.Node, left, right []ColumnSet) []ColumnSet {
+	g.checkSetCount(at, len(left)*len(right))
 	var sets []ColumnSet
 	for _, l := range left {
 		for _, r := range right {
@@ -211,6 +217,7 @@ func (g *groups) sets(item syntax.Expr) []ColumnSet {
 	sets := []ColumnSet{{}}
 	switch set.Kind {
 	case syntax.Rollup:
+		g.checkSetCount(set, len(set.Items)+1)
 		for _, item := range set.Items {
 			sets = slices.Insert(sets, 0, sets[0].Union(g.columns(item)))
 		}
@@ -219,7 +226,11 @@ func (g *groups) sets(item syntax.Expr) []ColumnSet {
 			sets = g.product(set, sets, []ColumnSet{g.columns(item), {}})
 		}
 	case syntax.GroupingSets:
-		sets = slices.Concat(mapSlice(set.Items, g.sets)...)
+		sets = nil
+		for _, item := range set.Items {
+			sets = append(sets, g.sets(item)...)
+			g.checkSetCount(set, len(sets))
+		}
 	}
 	return sets
 }
@@ -276,6 +287,7 @@ func (g *groups) key(item syntax.Expr) *Expr {
 }
 
 func (g *groups) find(e *Expr) ColumnID {
+	g.b.task.PollSteps(len(g.keys))
 	if i := slices.IndexFunc(g.keys, func(d Definition) bool { return d.Expr.Equal(e) }); i >= 0 {
 		return g.keys[i].Column
 	}
@@ -361,6 +373,7 @@ func (g *groups) groupingMask(e *Expr) *Expr {
 	if g.node.Sets == nil {
 		return newInt(types.Int4, 0)
 	}
+	g.b.grow(len(masks) * types.ValueBytes)
 	table := NewConst(types.ArrayOf(types.Int4), types.NewListFrom(0, mapSlice(masks, types.NewInt)))
 	return &Expr{Kind: Element, Type: types.Int4, Args: []*Expr{table, g.b.ref(g.node.SetNumber)}}
 }

@@ -11,11 +11,13 @@ import (
 func (b *binder) join(s *scope, j *syntax.Join) item {
 	b.task.Descend(joinStackBytes)
 	defer b.task.Ascend(joinStackBytes)
+	columnsBefore := len(b.query.Columns)
 	left := b.fromItem(s, j.Left)
 	before := len(s.sources)
 	s.add(left.sources...)
 	right := b.fromItem(s, j.Right)
 	s.sources = s.sources[:before]
+	b.countNested(columnsBefore)
 	b.checkNames(left.sources, right.sources)
 	keepsLeft := j.Kind == syntax.LeftJoin || j.Kind == syntax.FullJoin
 	keepsRight := j.Kind == syntax.RightJoin || j.Kind == syntax.FullJoin

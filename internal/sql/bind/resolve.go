@@ -32,7 +32,7 @@ func ResolveTriggerCondition(env *Env, e syntax.Expr, t *catalog.Table) (syntax.
 	return resolve(env, e, func(b *binder, tree syntax.Expr) (*Scalar, error) { return b.triggerCondition(tree, t) })
 }
 
-// CheckStatement binds a stored statement without the intent to run it.
+// CheckStatement binds a statement, through all its views, without the intent to run it.
 func CheckStatement(env *Env, stmt syntax.Statement, params []*types.Type) (*Query, error) {
 	b := newBinder(env)
 	b.neverRuns = true
@@ -47,11 +47,13 @@ func resolve[Tree syntax.Node, Bound any](env *Env, written Tree, bind func(*bin
 	first := newBinder(env)
 	first.record = newRecorder(env.Catalog)
 	first.neverRuns = true
+	first.opaqueViews = true
 	sqlerr.Must(bind(first, tree))
 	tree = first.record.apply(tree).(Tree)
 
 	second := newBinder(env)
 	second.neverRuns = true
+	second.opaqueViews = true
 	bound, err = bind(second, tree)
 	return tree, bound, err
 }

@@ -86,6 +86,7 @@ func (b *binder) windowSpec(named []*syntax.Window, w *syntax.Window) syntax.Win
 	if w.Base == "" {
 		return *w
 	}
+	b.task.PollSteps(len(named))
 	i := slices.IndexFunc(named, func(n *syntax.Window) bool { return n.Name == w.Base })
 	if i < 0 {
 		panic(b.errorf(w, sqlerr.UndefinedObject, `window "%s" does not exist`, w.Base))
@@ -109,6 +110,9 @@ func (b *binder) windowSpec(named []*syntax.Window, w *syntax.Window) syntax.Win
 }
 
 func (b *binder) checkWindowNames(named []*syntax.Window) {
+	if len(named) > maxOutputs {
+		panic(b.errorf(named[maxOutputs], sqlerr.StatementTooComplex, "a query can have at most %d named windows", maxOutputs))
+	}
 	for i, w := range named {
 		if slices.ContainsFunc(named[:i], func(n *syntax.Window) bool { return n.Name == w.Name }) {
 			panic(b.errorf(w, sqlerr.WindowingError, `window "%s" is already defined`, w.Name))

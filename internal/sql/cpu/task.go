@@ -161,13 +161,16 @@ func (t *Task) Poll() {
 	}
 }
 
-// PollBytes is Poll before a step that goes through so many bytes without polling.
-func (t *Task) PollBytes(n int) {
+// PollSteps is Poll beside a loop of so many steps that does not poll.
+func (t *Task) PollSteps(n int) {
 	if t != nil {
-		t.steps -= n / bytesPerStep
+		t.steps -= n
 		t.Poll()
 	}
 }
+
+// PollBytes is Poll before a step that goes through so many bytes without polling.
+func (t *Task) PollBytes(n int) { t.PollSteps(n / bytesPerStep) }
 
 // Check is Poll for code that returns its errors. It also notices the end of a context that was derived
 // from the task's, or that has no task.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
@@ -11,6 +12,7 @@ import (
 func createEnum(cmd *command, s *syntax.CreateEnum) {
 	t := &catalog.Type{Object: newObject(cmd, s.Name, false, 2+len(s.Labels))}
 	for i, name := range s.Labels {
+		cpu.TaskOf(cmd.ctx).PollSteps(i)
 		check(checkLabel(t, name))
 		t.Labels = append(t.Labels, catalog.Label{ID: t.ID + 2 + catalog.ID(i), Name: name, Order: float64(i + 1)})
 	}

@@ -22,11 +22,9 @@ func createView(cmd *command, s *syntax.CreateView) {
 	home := creationSchema(cmd, s.Name, temporary)
 	if s.Replace && must(cmd.Reserve(cmd.ctx, home.ID, catalog.Relations, s.Name.Name)).ID != 0 {
 		t = cmd.resolve(lockmgr.AccessExclusive).relation(syntax.Name{Schema: home.Name, Name: s.Name.Name}, catalog.View)
+		refuseRecursion(cmd, t, s.Query)
 	} else {
 		t = newRelation(cmd, catalog.View, s.Name, temporary, false)
-	}
-	if slices.ContainsFunc(q.Uses, func(u *bind.Use) bool { return u.Table.ID == t.ID }) {
-		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, t.Name)
 	}
 	old := t.Columns
 	setOutputs(t, q, s.Columns)
@@ -39,6 +37,14 @@ func createView(cmd *command, s *syntax.CreateView) {
 	t.Uses = defined.Uses
 	cmd.save(t)
 	checkCheckOption(cmd, t)
+}
+
+// refuseRecursion refuses to replace a view by a query that reads it, itself or through other views.
+func refuseRecursion(cmd *command, view *catalog.Table, query *syntax.Query) {
+	expanded := must(bind.CheckStatement(&cmd.bind, query, nil))
+	if slices.ContainsFunc(expanded.Uses, func(u *bind.Use) bool { return u.Table.ID == view.ID }) {
+		sqlerr.Refuse(sqlerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, view.Name)
+	}
 }
 
 func readsTemporary(q *bind.Query) bool {

@@ -50,11 +50,16 @@ func (c *compiler) leafSet(n *plan.Node, op *plan.Append, needed bind.ColumnSet)
 		}
 	}
 	s := &leafSet{leaves: make([]leafInput, len(op.Leaves)), inputOf: slices.Repeat([]int{-1}, len(op.Scan.Leaves))}
+	grown := new(c.holding(aPlan))
 	s.compile = func(input int) (operator, []func()) {
 		outer := c.releasers
 		defer func() { c.releasers = outer }()
 		c.releasers = nil
+		before := c.extraBytes
 		o := c.operator(n.Inputs[input], needed)
+		if c.payer == nil { // The run has paid for the machine as it was at the start.
+			grown.resize(grown.bytes() + c.extraBytes - before)
+		}
 		return o, c.releasers
 	}
 	for i, leaf := range op.Leaves {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
-	"github.com/quoratedb/quorate/internal/sql/cpu"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -20,6 +20,34 @@ type compiler struct {
 	explaining *plan.ExplainOptions // or nil
 	// depth is the stack that a run takes on its way to what is being compiled.
 	depth int
+	// bytes estimates the machine so far. payer reserves them, unless it is nil.
+	bytes int
+	payer builtin.Env
+}
+
+// The memory of a machine's parts, before it runs.
+const (
+	compiledOperatorBytes = 512
+	compiledExprBytes     = 128
+	layoutColumnBytes     = 64 // with its place in a row or two
+)
+
+// grow counts more of the machine, which is larger than the statement if its plan repeats expressions, or has
+// many operators that keep wide rows.
+func (c *compiler) grow(bytes int) {
+	if c.plan == nil { // A stored expression is as large as the binder has found it.
+		return
+	}
+	c.bytes += bytes
+	c.extraBytes = c.plan.ExtraBytes + c.plan.Query.BytesBeyondShare(c.bytes)
+	if c.extraBytes > 0 && c.payer != nil {
+		check(c.payer.Reserve(c.extraBytes))
+	}
+}
+
+func (c *compiler) layout(columns []bind.ColumnID) layout {
+	c.grow(len(columns) * layoutColumnBytes)
+	return c.machine.layout(columns)
 }
 
 // The stack that compiling or running takes for each operator above another, and for each level of an expression.
@@ -40,11 +68,12 @@ func (c *compiler) ascend(bytes int) {
 	c.depth -= bytes
 }
 
-func newCompiler(task *cpu.Task, p *plan.Plan, options plan.Options) *compiler {
+func newCompiler(payer builtin.Env, p *plan.Plan, options plan.Options) *compiler {
 	return &compiler{
+		payer: payer,
 		machine: &machine{
 			plan:      p,
-			task:      task,
+			task:      payer.Task(),
 			columns:   p.Query.Columns,
 			registers: make([]types.Value, len(p.Query.Columns)),
 			params:    make([]types.Value, len(p.Query.Params)),
@@ -61,6 +90,7 @@ func newCompiler(task *cpu.Task, p *plan.Plan, options plan.Options) *compiler {
 func (c *compiler) operator(n *plan.Node, needed bind.ColumnSet) operator {
 	c.descend(operatorStackBytes)
 	defer c.ascend(operatorStackBytes)
+	c.grow(compiledOperatorBytes + needed.Bytes())
 	o := c.unmeasured(n, needed)
 	if c.explaining == nil {
 		return o

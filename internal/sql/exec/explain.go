@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/sql/bind"
-	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -35,7 +34,7 @@ func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, o
 	if err != nil {
 		return nil, err
 	}
-	c := newCompiler(cpu.TaskOf(ctx), built, p.options)
+	c := newCompiler(env.Values, built, p.options)
 	c.explaining = &plan.ExplainOptions{
 		Costs: on["costs"], Timing: on["timing"], Verbose: on["verbose"], Needed: map[*plan.Node]bind.ColumnSet{},
 	}
@@ -43,6 +42,7 @@ func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, o
 		c.explaining.Actual = map[*plan.Node]*plan.Actual{}
 	}
 	rows := c.rows()
+	check(p.reserveExtra(ctx, env, &size, rows))
 	summary := []plan.Property{timeSince("Planning", start)}
 
 	if on["analyze"] {

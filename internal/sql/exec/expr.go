@@ -69,6 +69,7 @@ func (c *compiler) operands(args []*bind.Expr) []expr {
 }
 
 func (c *compiler) expr(e *bind.Expr) expr {
+	c.grow(compiledExprBytes)
 	switch {
 	case e.Kind == bind.Const:
 		return expr{place: &e.Value}
@@ -86,6 +87,8 @@ func (c *compiler) expr(e *bind.Expr) expr {
 }
 
 func (c *compiler) computed(e *bind.Expr) expr {
+	c.descend(exprStackBytes)
+	defer c.ascend(exprStackBytes)
 	switch e.Kind {
 	case bind.Call:
 		return c.call(e)
@@ -102,8 +105,6 @@ func (c *compiler) computed(e *bind.Expr) expr {
 }
 
 func (c *compiler) function(e *bind.Expr) func() types.Value {
-	c.descend(exprStackBytes)
-	defer c.ascend(exprStackBytes)
 	switch e.Kind {
 	case bind.And, bind.Or:
 		return connective(e.Kind == bind.Or, c.exprs(e.Args))

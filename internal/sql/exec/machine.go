@@ -48,9 +48,10 @@ type Env struct {
 	Values  builtin.Env
 	Memory  *memory.Account
 	// Working is what the Reserve of Values adds to.
-	Working *memory.Reservation
-	Virtual VirtualTables
-	Keys    KeyTable
+	Working    *memory.Reservation
+	LargePlans *LargePlans
+	Virtual    VirtualTables
+	Keys       KeyTable
 	// WorkMem is the most bytes of rows that one operator holds, and TempLimit
 	// how many a statement may spill to files in Scratch. Zero means the default.
 	WorkMem, TempLimit int64
@@ -107,6 +108,8 @@ type operator interface {
 type machine struct {
 	// stackBytes is the most stack that a run takes, without the routines that it calls.
 	stackBytes int
+	// extraBytes is the memory that it and its plan take beyond the query's Bytes.
+	extraBytes int
 	readsAll   bool // see Rows.ReadAll
 	plan       *plan.Plan
 	columns    []bind.Column

@@ -19,7 +19,9 @@ func (m *machine) newEpoch() { m.epoch++ }
 
 // sameForAllRows reports whether an expression can be computed once in an epoch.
 func sameForAllRows(e *bind.Expr) bool {
-	return e.Columns().Empty() && !e.Volatile() && !e.HasSubquery()
+	// It is asked at each level of an expression, so without a bound a deep one would take quadratic time.
+	const maxLevels = 32
+	return !e.DeeperThan(maxLevels) && e.Columns().Empty() && !e.Volatile() && !e.HasSubquery()
 }
 
 // oncePerRun remembers a result from when it is first needed until the run ends.

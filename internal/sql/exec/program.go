@@ -8,7 +8,6 @@ import (
 
 	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/bind"
-	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/plan"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -53,8 +52,11 @@ func (p *Program) Start(ctx context.Context, env *Env, params []types.Value) (*R
 	if err := p.reserve(ctx, env, &size); err != nil {
 		return nil, err
 	}
-	r, err := p.take(ctx, plan.Arguments{Env: env.Values, Params: params})
+	r, err := p.take(ctx, env, plan.Arguments{Env: env.Values, Params: params})
 	if err != nil {
+		return nil, err
+	}
+	if err := p.reserveExtra(ctx, env, &size, r); err != nil {
 		return nil, err
 	}
 	if err := r.start(ctx, env, params); err != nil {
@@ -74,6 +76,15 @@ func (p *Program) reserve(ctx context.Context, env *Env, size *memory.Reservatio
 	return size.Resize(ctx, p.query.Bytes)
 }
 
+// reserveExtra pays for a plan and a machine that have turned out larger than the binder expected.
+func (p *Program) reserveExtra(ctx context.Context, env *Env, size *memory.Reservation, r *Rows) error {
+	if r.extraBytes == 0 {
+		return nil
+	}
+	size.TakeAll(env.Working)
+	return size.Resize(ctx, p.query.Bytes+r.extraBytes)
+}
+
 // Plan makes the plan that Start would use, for the sake of its errors. It leaves alone a program
 // that the user may not run, which Start refuses.
 func (p *Program) Plan(ctx context.Context, env *Env, params []types.Value) error {
@@ -83,7 +94,7 @@ func (p *Program) Plan(ctx context.Context, env *Env, params []types.Value) erro
 	if err := env.Values.Reserve(p.query.Bytes); err != nil {
 		return err
 	}
-	_, err := p.variantFor(ctx, plan.Arguments{Env: env.Values, Params: params})
+	_, err := p.variantFor(ctx, env, plan.Arguments{Env: env.Values, Params: params})
 	return err
 }
 
@@ -113,21 +124,21 @@ func (p *Program) Load(ctx context.Context, env *Env, source RowSource) (int64, 
 }
 
 // take returns an idle machine whose plan suits the arguments.
-func (p *Program) take(ctx context.Context, args plan.Arguments) (_ *Rows, err error) {
+func (p *Program) take(ctx context.Context, env *Env, args plan.Arguments) (_ *Rows, err error) {
 	defer sqlerr.Catch(&err)
-	v, err := p.variantFor(ctx, args)
+	v, err := p.variantFor(ctx, env, args)
 	if err != nil {
 		return nil, err
 	}
 	if r, ok := v.idle.Get().(*Rows); ok {
 		return r, nil
 	}
-	r := newCompiler(cpu.TaskOf(ctx), v.plan, p.options).rows()
+	r := newCompiler(args.Env, v.plan, p.options).rows()
 	r.variant = v
 	return r, nil
 }
 
-func (p *Program) variantFor(ctx context.Context, args plan.Arguments) (*variant, error) {
+func (p *Program) variantFor(ctx context.Context, env *Env, args plan.Arguments) (*variant, error) {
 	known := *p.variants.Load()
 	for _, v := range known {
 		if v.plan.Suits(ctx, args) {
@@ -138,8 +149,11 @@ func (p *Program) variantFor(ctx context.Context, args plan.Arguments) (*variant
 	if err != nil {
 		return nil, err
 	}
-	// If another session has added a plan meanwhile, that one is forgotten, and made again when it is needed.
 	added := &variant{plan: built, idle: new(sync.Pool)}
+	if !env.LargePlans.admit(built) {
+		return added, nil
+	}
+	// If another session has added a plan meanwhile, that one is forgotten, and made again when it is needed.
 	p.variants.Store(new(append([]*variant{added}, known[:min(len(known), maxVariants-1)]...)))
 	return added, nil
 }
@@ -180,6 +194,7 @@ func (c *compiler) rows() *Rows {
 	if c.plan.Query.Writes {
 		r.returned = c.newSpool(r.outputs.types)
 	}
+	c.payer = nil // The machine may go on to serve other sessions.
 	return r
 }
 

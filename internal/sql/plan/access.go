@@ -75,11 +75,13 @@ func (p *planner) planIndexUnion(r *bind.Scan, or *bind.Expr, others []*bind.Exp
 // indexPaths offers the conditions to each index that holds all the rows that meet them.
 func (p *planner) indexPaths(r *bind.Scan, conditions []*bind.Expr) []*accessPath {
 	unproven := func(term *bind.Expr) bool {
+		p.task.PollSteps(len(conditions))
 		term = folder{p.args.Env, p.task}.fold(term)
 		return !slices.ContainsFunc(conditions, func(condition *bind.Expr) bool { return implies(condition, term) })
 	}
 	var paths []*accessPath
 	for _, index := range r.Indexes {
+		p.task.PollSteps(len(conditions) * len(index.Keys))
 		if slices.ContainsFunc(index.Predicate, unproven) {
 			continue
 		}
@@ -118,12 +120,13 @@ func indexPath(r *bind.Scan, index *bind.Index, conditions []*bind.Expr) *access
 		return nil
 	}
 
-	path := &accessPath{Scan: Scan{Scan: r, Index: index, Method: method}, residual: slices.Clone(conditions)}
+	path := &accessPath{Scan: Scan{Scan: r, Index: index, Method: method}}
+	served := map[*bind.Expr]bool{}
 	use := func(i int) clause {
 		c := clauses[i]
 		path.Conditions = append(path.Conditions, c.condition)
 		if !chosen.Lossy && c.Test != indexam.Prefix { // the prefix is not all of a pattern
-			path.residual = slices.DeleteFunc(path.residual, func(e *bind.Expr) bool { return e == c.condition })
+			served[c.condition] = true
 		}
 		return c
 	}
@@ -137,6 +140,7 @@ func indexPath(r *bind.Scan, index *bind.Index, conditions []*bind.Expr) *access
 		c := use(probe.Clause)
 		path.Probes = append(path.Probes, Probe{Key: c.key, Operand: c.Operand, Query: probe.Query})
 	}
+	path.residual = slices.DeleteFunc(slices.Clone(conditions), func(e *bind.Expr) bool { return served[e] })
 	return path
 }
 

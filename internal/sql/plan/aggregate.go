@@ -30,7 +30,7 @@ func (p *planner) planAggregate(r *bind.Aggregate, req required) *Node {
 		return req.cheaper(hashed, p.planExtremes(r))
 	}
 
-	order, satisfies := groupOrder(keys, req.order)
+	order, satisfies := p.groupOrder(keys, req.order)
 	input = p.plan(r.Input, required{order: order, rows: req.rows * input.Rows / groups})
 	if !input.ordered {
 		return hashed
@@ -44,13 +44,17 @@ func (p *planner) planAggregate(r *bind.Aggregate, req required) *Node {
 
 // groupOrder returns an order that brings equal keys together, and whether it
 // could be made to start as the required one does.
-func groupOrder(keys []*bind.Expr, wanted []bind.SortKey) (order []bind.SortKey, satisfies bool) {
-	satisfies = len(wanted) > 0 && !slices.ContainsFunc(wanted, func(k bind.SortKey) bool { return !slices.ContainsFunc(keys, k.Expr.Equal) })
+func (p *planner) groupOrder(keys []*bind.Expr, wanted []bind.SortKey) (order []bind.SortKey, satisfies bool) {
+	satisfies = len(wanted) > 0 && !slices.ContainsFunc(wanted, func(k bind.SortKey) bool {
+		p.task.PollSteps(len(keys))
+		return !slices.ContainsFunc(keys, k.Expr.Equal)
+	})
 	if satisfies {
 		order = slices.Clone(wanted)
 	}
 	for _, key := range keys {
-		if !slices.ContainsFunc(bind.KeyExprs(order), key.Equal) {
+		p.task.PollSteps(len(order))
+		if !slices.ContainsFunc(order, func(k bind.SortKey) bool { return key.Equal(k.Expr) }) {
 			order = append(order, bind.SortKey{Expr: key})
 		}
 	}

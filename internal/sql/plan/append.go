@@ -51,6 +51,7 @@ func (p *planner) planAppend(r *bind.Scan, req required) *Node {
 		}
 	}
 	n := p.planLeaves(r, req)
+	p.keep(n)
 	p.appends = append(p.appends, plannedAppend{r, req, *n})
 	return n
 }

@@ -23,12 +23,12 @@ func (p *planner) gatherInnerJoins(r bind.Rel) bind.Rel {
 func (p *planner) innerJoin(left, right bind.Rel, conditions []*bind.Expr) bind.Rel {
 	p.descend()
 	defer p.ascend()
-	if lifted := lift(left, bind.ShapeOf(right).Free, conditions, func(left bind.Rel, conditions []*bind.Expr) bind.Rel {
+	if lifted := p.lift(left, bind.ShapeOf(right).Free, conditions, func(left bind.Rel, conditions []*bind.Expr) bind.Rel {
 		return p.innerJoin(left, right, conditions)
 	}); lifted != nil {
 		return lifted
 	}
-	if lifted := lift(right, bind.ColumnSet{}, conditions, func(right bind.Rel, conditions []*bind.Expr) bind.Rel {
+	if lifted := p.lift(right, bind.ColumnSet{}, conditions, func(right bind.Rel, conditions []*bind.Expr) bind.Rel {
 		return p.innerJoin(left, right, conditions)
 	}); lifted != nil {
 		return lifted
@@ -38,7 +38,7 @@ func (p *planner) innerJoin(left, right bind.Rel, conditions []*bind.Expr) bind.
 
 // lift puts the top operator of one side above the join, unless the join or the
 // lateral references of its other side need what that adds. It then returns nil.
-func lift(side bind.Rel, lateral bind.ColumnSet, conditions []*bind.Expr, join func(bind.Rel, []*bind.Expr) bind.Rel) bind.Rel {
+func (p *planner) lift(side bind.Rel, lateral bind.ColumnSet, conditions []*bind.Expr, join func(bind.Rel, []*bind.Expr) bind.Rel) bind.Rel {
 	switch top := side.(type) {
 	case *bind.Join:
 		if top.Kind == bind.LeftJoin && !lateral.Union(bind.ColumnsOf(conditions)).Intersects(bind.ShapeOf(top.Right).Defined) {
@@ -49,7 +49,7 @@ func lift(side bind.Rel, lateral bind.ColumnSet, conditions []*bind.Expr, join f
 		if !joinsTables(top.Input) || slices.ContainsFunc(top.Definitions, func(d bind.Definition) bool { return d.Expr.HasSubquery() }) {
 			return nil
 		}
-		s := newSubstitution(top.Definitions)
+		s := p.newSubstitution(top.Definitions)
 		applied, remaining := s.applyAll(conditions)
 		if remaining == nil && !lateral.Intersects(s.defined) {
 			return bind.Projected(join(top.Input, applied), top.Definitions)

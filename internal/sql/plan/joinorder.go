@@ -83,7 +83,7 @@ func (g *joinGraph) starts(req required) []*Node {
 
 // newConditions returns those that can be tested once a relation has been added.
 func (g *joinGraph) newConditions(joined, relation bind.ColumnSet) []*bind.Expr {
-	g.task.Poll()
+	g.task.PollSteps(len(g.needs))
 	var conditions []*bind.Expr
 	both := joined.Union(relation)
 	for i, needs := range g.needs {

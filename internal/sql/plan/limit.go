@@ -25,6 +25,9 @@ func (p *planner) limitBranches(r bind.Rel) bind.Rel {
 	if !ok || count.HasSubquery() || !bind.ColumnsOf(bind.KeyExprs(sort.Keys)).SubsetOf(bind.SetOf(union.Columns...)) {
 		return r
 	}
+	if !p.mayCopy(&bind.Expr{Args: bind.KeyExprs(sort.Keys)}, len(union.Branches)) {
+		return r
+	}
 	limited := &bind.Append{Columns: union.Columns}
 	for _, branch := range union.Branches {
 		first := (&bind.Sort{Input: branch.Rel, Keys: sort.Keys}).Map(bind.Mapper{Expr: inBranch(union, branch)})

@@ -21,6 +21,8 @@ type Node struct {
 	Startup, Cost float64
 	// ordered is set when the rows come in the order that was required.
 	ordered bool
+	// bytes is its memory and that of its inputs, without what the planner has counted as kept.
+	bytes int
 }
 
 // Scan reads a table, all of it or through an index.
@@ -131,9 +133,9 @@ func (n *Node) Parts() (exprs []*bind.Expr, reads, defines bind.ColumnSet) {
 // newNode returns a node that as yet yields the rows of its first input, at
 // the cost of all its inputs, and plans the subqueries in its expressions.
 func (p *planner) newNode(op any, inputs ...*Node) *Node {
-	p.task.Poll()
 	n := &Node{Op: op, Inputs: inputs, Rows: 1}
 	exprs, reads, defines := n.Parts()
+	p.task.PollSteps(len(exprs))
 	n.Defined = defines
 	n.Free = reads
 	for _, input := range inputs {
@@ -141,8 +143,12 @@ func (p *planner) newNode(op any, inputs ...*Node) *Node {
 		n.Free = n.Free.Union(input.Free)
 		n.Volatile = n.Volatile || input.Volatile
 		n.Cost += input.Cost
+		n.bytes += input.bytes
 	}
 	n.Free = n.Free.Minus(n.Defined)
+	own := nodeBytes + len(exprs)*nodeExprBytes + n.Defined.Bytes() + n.Free.Bytes()
+	n.bytes += own
+	p.hold(own)
 	if len(inputs) > 0 {
 		n.Rows = inputs[0].Rows
 		n.Startup = inputs[0].Startup
@@ -151,6 +157,7 @@ func (p *planner) newNode(op any, inputs ...*Node) *Node {
 	for _, e := range exprs {
 		n.Volatile = n.Volatile || e.Volatile()
 		e.Contains(func(part *bind.Expr) bool {
+			p.task.Poll()
 			if part.Query != nil {
 				p.subplan(part)
 			}

@@ -48,6 +48,8 @@ type Plan struct {
 	// Subplans and Common hold the plans that operators and expressions refer to.
 	Subplans map[*bind.Subquery]*Node
 	Common   map[*bind.CommonTable]*Node
+	// ExtraBytes is the memory that it takes beyond its share of the query's Bytes.
+	ExtraBytes int
 
 	guards      []guard
 	assumptions []assumption
@@ -71,6 +73,7 @@ func Build(ctx context.Context, q *bind.Query, options Options, args Arguments) 
 		return nil, err
 	}
 	p.Root = p.plan(rewritten, required{})
+	p.ExtraBytes = q.BytesBeyondShare(p.memory.bytes())
 	// Once ctx is done, the plan may rest on samples that were cut short.
 	return p.Plan, context.Cause(ctx)
 }

@@ -22,6 +22,7 @@ type planner struct {
 	// assumed holds the expressions for which an assumption has been recorded.
 	assumed map[*bind.Expr]bool
 	appends []plannedAppend
+	memory  footprint
 }
 
 // The stack that a pass or the planner takes for each operator above another, and for each level of an expression.
@@ -45,12 +46,16 @@ func (p *planner) plan(r bind.Rel, req required) *Node {
 	if plain && p.plain[r] != nil {
 		return p.plain[r]
 	}
+	pending := p.memory.pending
+	p.handDown(len(req.conditions) + len(req.order))
 	n := p.planWithOneTimeFilter(r, req)
 	// A single row is in any order, but what is joined to it need not be.
 	n.ordered = n.ordered && len(req.order) > 0
 	if plain {
 		p.plain[r] = n
+		p.keep(n)
 	}
+	p.memory.pending = pending + n.bytes
 	return n
 }
 
@@ -195,7 +200,7 @@ func (p *planner) filter(input *Node, conditions []*bind.Expr) *Node {
 }
 
 func (p *planner) planProject(r *bind.Project, req required) *Node {
-	s := newSubstitution(r.Definitions)
+	s := p.newSubstitution(r.Definitions)
 	volatile, movable := split(req.conditions, (*bind.Expr).Volatile)
 	below, above := s.applyAll(movable)
 	above = append(above, volatile...)

@@ -15,6 +15,8 @@ func (p *planner) pushFilters(r bind.Rel) bind.Rel { return p.push(r, nil) }
 func (p *planner) push(r bind.Rel, conditions []*bind.Expr) bind.Rel {
 	p.descend()
 	defer p.ascend()
+	defer func(pending int) { p.memory.pending = pending }(p.memory.pending)
+	p.handDown(len(conditions))
 	if f, ok := r.(*bind.Filter); ok {
 		return p.push(f.Input, append(conjuncts(f.Conditions), conditions...))
 	}
@@ -41,7 +43,7 @@ func (p *planner) pushInto(r bind.Rel, conditions []*bind.Expr) (_ bind.Rel, rem
 	case *bind.Append:
 		return p.pushIntoAppend(r, conditions)
 	case *bind.Project:
-		passing, remaining = newSubstitution(r.Definitions).applyAll(conditions)
+		passing, remaining = p.newSubstitution(r.Definitions).applyAll(conditions)
 	case *bind.Sort, *bind.With:
 		passing = conditions
 	case *bind.ProjectSet:
@@ -87,7 +89,7 @@ func splitByGroups(r bind.Rel, conditions []*bind.Expr, keys bind.ColumnSet) (wh
 }
 
 func (p *planner) pushIntoAppend(r *bind.Append, conditions []*bind.Expr) (bind.Rel, []*bind.Expr) {
-	remaining, movable := split(conditions, (*bind.Expr).HasSubquery)
+	remaining, movable := split(conditions, func(e *bind.Expr) bool { return e.HasSubquery() || !p.mayCopy(e, len(r.Branches)) })
 	pushed := &bind.Append{Columns: r.Columns}
 	for _, branch := range r.Branches {
 		renamed := (&bind.Expr{Args: movable}).MapArgs(inBranch(r, branch)).Args
@@ -168,6 +170,9 @@ func (p *planner) deriveEqualities(known, on []*bind.Expr, side bind.ColumnSet) 
 		for _, condition := range known {
 			p.task.Poll()
 			if c, ok := asComparison(condition, pair.value.Equal); ok && c.op == builtin.Eq && c.value.Columns().Empty() {
+				if !p.mayCopy(condition, 1) {
+					return derived
+				}
 				derived = append(derived, condition.WithArgs(pair.key, c.value))
 			}
 		}
@@ -177,16 +182,17 @@ func (p *planner) deriveEqualities(known, on []*bind.Expr, side bind.ColumnSet) 
 
 // substitution rewrites expressions over a projection as ones over its input.
 type substitution struct {
+	planner     *planner
 	definitions []bind.Definition
 	defined     bind.ColumnSet
 }
 
-func newSubstitution(definitions []bind.Definition) substitution {
+func (p *planner) newSubstitution(definitions []bind.Definition) substitution {
 	columns := make([]bind.ColumnID, len(definitions))
 	for i, d := range definitions {
 		columns[i] = d.Column
 	}
-	return substitution{definitions, bind.SetOf(columns...)}
+	return substitution{p, definitions, bind.SetOf(columns...)}
 }
 
 // apply fails where a copy of a definition would be costly or could give
@@ -213,16 +219,13 @@ func (s substitution) apply(e *bind.Expr) (*bind.Expr, bool) {
 		}
 		return value.As(e.Type)
 	}
-	e = replace(e)
-	return e, budget >= 0 && !deeperThan(e, maxSubstitutedDepth)
+	s.planner.task.Poll()
+	replaced := replace(e)
+	return replaced, budget >= 0 && !replaced.DeeperThan(maxSubstitutedDepth) && (replaced == e || s.planner.mayCopy(replaced, 1))
 }
 
 // maxSubstitutedDepth keeps a condition from growing deeper with each projection that it passes.
 const maxSubstitutedDepth = 500
-
-func deeperThan(e *bind.Expr, levels int) bool {
-	return levels == 0 || slices.ContainsFunc(e.Args, func(arg *bind.Expr) bool { return deeperThan(arg, levels-1) })
-}
 
 func (s substitution) applyAll(conditions []*bind.Expr) (applied, remaining []*bind.Expr) {
 	for _, condition := range conditions {

@@ -24,6 +24,7 @@ func (p *planner) selectivity(conditions []*bind.Expr) float64 {
 	fraction := 1.0
 	var ranges []*keyRange
 	for _, condition := range conditions {
+		p.task.PollSteps(len(ranges))
 		c, ok := asComparison(condition, func(e *bind.Expr) bool { return !e.Columns().Empty() })
 		if !ok || c.op == builtin.Eq || c.op == builtin.Ne {
 			fraction *= p.conditionSelectivity(condition)
