@@ -294,6 +294,9 @@ func TestHistoryOfTablesGivesWayToWrites(t *testing.T) {
 }
 
 func TestHistoryOfKeysIsWarnedOfInGoodTime(t *testing.T) {
+	if testing.Short() {
+		t.Skip("fills the disk slowly")
+	}
 	const warning = "quorate_key_history_warning"
 	c, m := startOnSmallDisk(t, 1)
 	client := harness.Must(c.Client())(t)

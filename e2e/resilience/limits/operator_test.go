@@ -19,6 +19,9 @@ func restart(t *testing.T, m *harness.Member) *pgconn.PgConn {
 }
 
 func TestShorterRetentionFreesSpace(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for the store's slow measurements")
+	}
 	const history, historyBytes = `quorate_store_history_bytes{space="tables"}`, 48 << 20
 	c := prepare(t, 1)
 	harness.Check(t, c.StartAll())

@@ -63,11 +63,21 @@ SELECT count(*) FROM t;
 
 -- A setting's unit may be smaller than the one that it is kept in.
 BEGIN;
+> BEGIN
 SET LOCAL work_mem = '16777216B';
+> SET
 SHOW work_mem;
+> work_mem:text
+> 16MB
+> SHOW
 SET LOCAL lock_timeout = '1500600us';
+> SET
 SHOW lock_timeout;
+> lock_timeout:text
+> 1501ms
+> SHOW
 ROLLBACK;
+> ROLLBACK
 
 -- Savepoints undo rows, tables and settings.
 SAVEPOINT outside;
