@@ -89,7 +89,9 @@ func isClearRefusal(err error) bool {
 	}
 	const outOfMemory, programLimitClass = "53200", "54"
 	if refusal.Code == outOfMemory {
-		return strings.Contains(refusal.Message+refusal.Detail, "--memory-budget")
+		// The member's last resort also ends other clients' statements, and shows that an account has missed something.
+		isLastResort := strings.Contains(refusal.Message, "has passed its")
+		return strings.Contains(refusal.Message+refusal.Detail, "--memory-budget") && !isLastResort
 	}
 	return strings.HasPrefix(refusal.Code, programLimitClass)
 }
