@@ -1,8 +1,10 @@
 package auth
 
 import (
+	"context"
 	"encoding/base64"
 	"errors"
+	"runtime"
 	"strings"
 
 	"golang.org/x/crypto/bcrypt"
@@ -13,6 +15,21 @@ import (
 // errNoPassword is etcd's answer, which has no gRPC code of its own, both to a
 // sign-in by a user without a password and to a hash that is not base64.
 var errNoPassword = errors.New("auth: authentication failed, password was given for no password user")
+
+// hashing has a place for each password that is being hashed. The processors are the process's, so this is too.
+var hashing = make(chan struct{}, runtime.GOMAXPROCS(0))
+
+// InTurn runs work that hashes a client's password, unless ctx ends first. A hash takes tens of
+// milliseconds on purpose, so hundreds at once would keep all other goroutines waiting for seconds.
+func InTurn(ctx context.Context, work func() error) error {
+	select {
+	case hashing <- struct{}{}:
+		defer func() { <-hashing }()
+		return work()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
 
 // HashPassword turns a password into the HashedPassword of a request that is about to
 // be logged: etcd's base64 of a bcrypt hash, then a space and a SCRAM verifier.

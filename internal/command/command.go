@@ -149,10 +149,10 @@ func (c Command) Append(dst []byte) (_ []byte, err error) {
 // Decode reads an entry, appending its commands to dst. They may point into data.
 func Decode(data []byte, dst []Command) (ProposalID, []Command, error) {
 	r := wire.NewReader(data)
-	if found := r.Byte(); found != format {
-		return ProposalID{}, nil, fmt.Errorf("the entry has format %d, and this version reads format %d", found, format)
+	id, err := readProposalID(r)
+	if err != nil {
+		return ProposalID{}, nil, err
 	}
-	id := ProposalID{Member: r.Uint(), Incarnation: r.Uint(), Sequence: r.Uint(), Term: r.Uint(), Time: r.Int()}
 	for r.More() {
 		c, err := read(r)
 		if err != nil {
@@ -161,6 +161,16 @@ func Decode(data []byte, dst []Command) (ProposalID, []Command, error) {
 		dst = append(dst, c)
 	}
 	return id, dst, r.Finish()
+}
+
+// DecodeID reads only the start of an entry.
+func DecodeID(data []byte) (ProposalID, error) { return readProposalID(wire.NewReader(data)) }
+
+func readProposalID(r *wire.Reader) (ProposalID, error) {
+	if found := r.Byte(); found != format {
+		return ProposalID{}, fmt.Errorf("the entry has format %d, and this version reads format %d", found, format)
+	}
+	return ProposalID{Member: r.Uint(), Incarnation: r.Uint(), Sequence: r.Uint(), Term: r.Uint(), Time: r.Int()}, nil
 }
 
 func read(r *wire.Reader) (Command, error) {

@@ -57,7 +57,7 @@ var (
 )
 
 // Application is the state machine and the network, as the driver uses them.
-// Except for Send, Applied and Voters, it is called with no lock held.
+// Except for Send, Applied, Voters and Origin, it is called with no lock held.
 type Application interface {
 	// Send queues a message for a peer, or drops it. It must not block, or call the driver.
 	Send(*raftpb.Message)
@@ -67,6 +67,8 @@ type Application interface {
 	Applied() *raftpb.SnapshotMetadata
 	// Voters is the part of Applied that reads need, and does not allocate. The slice must not be changed.
 	Voters() (voters []uint64, appliedTerm uint64)
+	// Origin reads who has proposed an entry. It must not block, or call the driver.
+	Origin(data []byte) (_ Origin, known bool)
 	// Apply runs committed entries, and returns the configuration changes that it accepted.
 	Apply([]*raftpb.Entry) ([]ConfChange, error)
 	// Install replaces the state machine by the snapshot that was offered with that index.
@@ -129,6 +131,8 @@ type Driver struct {
 	passive map[uint64]bool
 	// transfers holds the last large append to each member.
 	transfers map[uint64]transfer
+	// lastLogged holds, for each other member, the last of its proposals that this one has logged as leader.
+	lastLogged map[uint64]Origin
 }
 
 // New prepares a driver on a log, which must hold the last entry that the state machine has applied.
@@ -140,7 +144,7 @@ func New(config Config) (*Driver, error) {
 			raftlog.ErrDamaged, applied.GetIndex(), applied.GetTerm())
 	}
 	d := &Driver{
-		Config: config, stopping: make(chan struct{}), transfers: map[uint64]transfer{},
+		Config: config, stopping: make(chan struct{}), transfers: map[uint64]transfer{}, lastLogged: map[uint64]Origin{},
 		hard: config.Log.HardState(), lastIndex: config.Log.Last().Index,
 	}
 	d.appends = newQueue(d.append)
@@ -151,7 +155,7 @@ func New(config Config) (*Driver, error) {
 	d.commit.Store(d.hard.Commit)
 	d.leadership.Store(&Leadership{Term: d.hard.Term, LostAt: config.Now(), Changed: make(chan struct{})})
 
-	window := uint64(min(max(config.MemoryBytes/windowShare, minWindowBytes), maxWindowBytes))
+	window := uint64(WindowBytes(config.MemoryBytes))
 	var err error
 	d.raw, err = raft.NewRawNode(&raft.Config{
 		ID: config.ID, Storage: storage{config.Log, d}, Applied: applied.GetIndex(),
@@ -162,6 +166,11 @@ func New(config Config) (*Driver, error) {
 		Logger: raftLogger{config.Logger},
 	})
 	return d, err
+}
+
+// WindowBytes is how much of the log may be on its way to one follower, under a memory budget.
+func WindowBytes(memoryBytes int64) int {
+	return int(min(max(memoryBytes/windowShare, minWindowBytes), maxWindowBytes))
 }
 
 func (d *Driver) electionTicks() int { return int(d.ElectionTimeout / d.Heartbeat) }

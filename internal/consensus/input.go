@@ -95,6 +95,8 @@ func (d *Driver) Step(messages ...*raftpb.Message) {
 				panic(fmt.Errorf("%w: the leader counts on entry %d, and the log ends at %d", ErrLostEntries, m.GetCommit(), d.lastIndex))
 			case d.unwanted(m) && d.staysPassive():
 			case d.answerRead(m):
+			case m.GetType() == raftpb.MsgProp:
+				d.stepProposal(m)
 			default:
 				d.noteLeaderHeard(m)
 				d.noteSplitVote(m)

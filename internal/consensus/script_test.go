@@ -238,6 +238,12 @@ func (m *member) Apply(entries []*raftpb.Entry) ([]ConfChange, error) {
 	return nil, nil
 }
 
+// Origin reads data of the form MEMBER.SEQUENCE.TERM.
+func (m *member) Origin(data []byte) (o Origin, known bool) {
+	_, err := fmt.Sscanf(string(data), "%d.%d.%d", &o.Member, &o.Sequence, &o.Term)
+	return o, err == nil
+}
+
 func (m *member) Install(uint64) error { return errors.ErrUnsupported }
 
 func (m *member) ReadConfirmed(read raft.ReadState) {

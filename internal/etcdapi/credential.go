@@ -147,9 +147,15 @@ func (a *authorizer) authenticateSuperuser(ctx context.Context, users *auth.Stat
 	if user == nil || !user.Superuser() {
 		return nil, rpctypes.ErrGRPCAuthNotEnabled
 	}
-	if !user.IsSuperuserPassword(request.Password, a.cfg.SQLPassword) {
+	err := auth.InTurn(ctx, func() error {
+		if user.IsSuperuserPassword(request.Password, a.cfg.SQLPassword) {
+			return nil
+		}
 		a.audit.SignInFailed(actor(ctx, request.Name), "the password is wrong, or the user may not sign in")
-		return nil, rpctypes.ErrGRPCAuthNotEnabled
+		return rpctypes.ErrGRPCAuthNotEnabled
+	})
+	if err != nil {
+		return nil, err
 	}
 	return &pb.AuthenticateResponse{Header: a.header(), Token: a.superuserTokens.Issue(user)}, nil
 }

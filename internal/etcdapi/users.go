@@ -31,8 +31,8 @@ func (s *authService) authenticate(ctx context.Context, _ auth.Identity, request
 		if s.authorizer.needsCredential(users) {
 			return s.authorizer.authenticateSuperuser(ctx, users, request)
 		}
-		if err := users.CheckPassword(request.Name, request.Password); err != nil {
-			if users.Enabled() {
+		if err := auth.InTurn(ctx, func() error { return users.CheckPassword(request.Name, request.Password) }); err != nil {
+			if users.Enabled() && ctx.Err() == nil {
 				s.authorizer.audit.SignInFailed(actor(ctx, request.Name), statusOf(err).Message)
 			}
 			return nil, err
@@ -66,7 +66,7 @@ func (s *authService) userAdd(ctx context.Context, who auth.Identity, request *p
 	}
 	hashed := &pb.AuthUserAddRequest{Name: request.Name, Options: request.Options}
 	if !request.GetOptions().GetNoPassword() {
-		if hashed.HashedPassword, err = s.hashPassword(request.Password, request.HashedPassword); err != nil {
+		if hashed.HashedPassword, err = s.hashPassword(ctx, request.Password, request.HashedPassword); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +77,7 @@ func (s *authService) userChangePassword(ctx context.Context, who auth.Identity,
 	hashed := &pb.AuthUserChangePasswordRequest{Name: request.Name}
 	// As in etcd, changing to no password at all locks the account.
 	if request.Password != "" || request.HashedPassword != "" {
-		if hashed.HashedPassword, err = s.hashPassword(request.Password, request.HashedPassword); err != nil {
+		if hashed.HashedPassword, err = s.hashPassword(ctx, request.Password, request.HashedPassword); err != nil {
 			return nil, err
 		}
 	}
@@ -85,9 +85,13 @@ func (s *authService) userChangePassword(ctx context.Context, who auth.Identity,
 }
 
 // hashPassword keeps a password out of the log. A client may have hashed it already.
-func (s *authService) hashPassword(password, hashed string) (string, error) {
+func (s *authService) hashPassword(ctx context.Context, password, hashed string) (string, error) {
 	if password != "" || hashed == "" {
-		return auth.HashPassword(password, s.cfg.BcryptCost)
+		err := auth.InTurn(ctx, func() (err error) {
+			hashed, err = auth.HashPassword(password, s.cfg.BcryptCost)
+			return err
+		})
+		return hashed, err
 	}
 	if strings.Contains(hashed, " ") {
 		return "", status.Error(codes.InvalidArgument, "quorate: hashedPassword is not base64")

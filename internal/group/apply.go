@@ -9,6 +9,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/quoratedb/quorate/internal/assert"
+	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/consensus"
 	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/state"
@@ -35,6 +36,11 @@ func (a application) Applied() *raftpb.SnapshotMetadata { return a.group.State()
 func (a application) Voters() (voters []uint64, term uint64) {
 	applied := a.group.State().Summary()
 	return applied.Voters, applied.Term
+}
+
+func (a application) Origin(data []byte) (consensus.Origin, bool) {
+	id, err := command.DecodeID(data)
+	return consensus.Origin{Member: id.Member, Incarnation: id.Incarnation, Sequence: id.Sequence, Term: id.Term}, err == nil
 }
 
 func (a application) ReadConfirmed(read raft.ReadState) { a.group.barrier.confirm(read) }

@@ -117,6 +117,8 @@ func Open(n *node.Node, storage *Storage, config Config) (*Group, *Control, erro
 		member: n.ID(), incarnation: storage.Log.Incarnation(), raft: g.raft, date: config.Date, fail: n.Fail,
 		timeout: n.RequestTimeout(), resendAfter: n.ElectionTimeout() / 2,
 		maxQueuedBytes: int(min(maxQueuedBytes, config.MemoryBytes/4)),
+		// More could not be replicated at once, and would only be ahead of the next small command.
+		maxBytesInFlight: consensus.WindowBytes(config.MemoryBytes),
 	}}
 	g.barrier = &barrier{node: n, raft: g.raft}
 	g.barrier.applied.Store(storage.Machine.Summary())

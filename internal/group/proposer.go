@@ -76,6 +76,8 @@ type proposerConfig struct {
 	// resendAfter is how long an entry goes unapplied before it is taken to be dropped.
 	resendAfter    time.Duration
 	maxQueuedBytes int
+	// maxBytesInFlight is the size of the entries in flight at which no other is sent.
+	maxBytesInFlight int
 }
 
 // proposalSink is the part of consensus.Driver that a proposer uses.
@@ -115,9 +117,17 @@ func (q *proposer) hasRoomLocked(commandBytes int) bool {
 	return len(q.queue) < maxQueuedCommands && (commandBytes <= smallCommandBytes || q.queuedBytes <= q.maxQueuedBytes)
 }
 
+func (q *proposer) hasRoomInFlightLocked() bool {
+	bytes := 0
+	for _, e := range q.inFlight {
+		bytes += len(e.data)
+	}
+	return len(q.inFlight) < maxEntriesInFlight && bytes < q.maxBytesInFlight
+}
+
 // sendQueuedLocked turns the queue into entries, while there is a leader and room in flight.
 func (q *proposer) sendQueuedLocked(now time.Time) {
-	for len(q.queue) > 0 && len(q.inFlight) < maxEntriesInFlight {
+	for len(q.queue) > 0 && q.hasRoomInFlightLocked() {
 		leadership := q.raft.Leadership()
 		if leadership.Leader == 0 {
 			break
@@ -285,7 +295,7 @@ func (q *proposer) tick(leadership *consensus.Leadership, now time.Time) {
 		for _, p := range e.proposals {
 			q.timeOutIfDue(p, now)
 		}
-		// A copy of an entry that is only slow would be logged too, and slow the others further.
+		// A copy of an entry that is only slow would take up the link, and slow the others further.
 		bytesAhead += len(e.data)
 		overdue := now.Sub(e.sentAt) > q.resendAfter+2*consensus.TransferTime(bytesAhead)
 		canBeAccepted := leadership.Leader != 0 && e.Term == leadership.Term

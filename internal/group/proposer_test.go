@@ -39,7 +39,7 @@ func TestProposer(t *testing.T) {
 		s.proposer = &proposer{proposerConfig: proposerConfig{
 			member: 1, incarnation: 2, raft: s, date: func() int64 { return 0 },
 			fail:    func(err error) { fmt.Fprintln(&s.output, "fault:", err) },
-			timeout: 7 * time.Second, resendAfter: 500 * time.Millisecond, maxQueuedBytes: 64,
+			timeout: 7 * time.Second, resendAfter: 500 * time.Millisecond, maxQueuedBytes: 64, maxBytesInFlight: 3 * maxEntryBytes,
 		}}
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			s.output.Reset()

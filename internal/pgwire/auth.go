@@ -1,6 +1,8 @@
 package pgwire
 
 import (
+	"context"
+
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
@@ -95,13 +97,22 @@ func (c *conn) checkPassword(name string, user *auth.User) (err error) {
 }
 
 // askPassword is for a user who came from etcd, with only a bcrypt hash.
-func (c *conn) askPassword(user *auth.User) (bool, error) {
+func (c *conn) askPassword(user *auth.User) (known bool, _ error) {
 	if c.tls() == nil {
 		return false, notAdmitted(`user "%s" can send a password only over TLS`, user.Name).
 			WithHint("Set the password again, by etcdctl user passwd or ALTER ROLE, to sign in without.")
 	}
 	answer, err := c.challenge(authCleartext, "")
-	return err == nil && user.Knows(answer.text()), err
+	if err != nil {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(c.server.life, startupTimeout)
+	defer cancel()
+	err = auth.InTurn(ctx, func() error {
+		known = user.Knows(answer.text())
+		return nil
+	})
+	return known, err
 }
 
 func (c *conn) sendAuthentication(kind int, data string) {

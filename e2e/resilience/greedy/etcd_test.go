@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/codes"
@@ -160,5 +161,28 @@ func TestLargeRoles(t *testing.T) {
 
 func drain(events clientv3.WatchChan) {
 	for range events { //nolint:revive // The events are of no interest.
+	}
+}
+
+// TestLargeDelete removes more than memory holds in one request, beside a watcher, and has the member replay it.
+// It checks only memory. The delete is one step of the applier, so other writes wait for all of it.
+func TestLargeDelete(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	for _, size := range []struct{ total, value int }{{600e6, 100e3}, {50e6, 50}} {
+		t.Run(fmt.Sprintf("%d keys", size.total/size.value), func(t *testing.T) {
+			atEachBudget(t, func(t *testing.T, m *member) {
+				client := m.clients(t, 1)[0]
+				fill(t, client, "data/", size.total, size.value)
+				m.stopBystander()
+				go drain(client.Watch(t.Context(), "data/", clientv3.WithPrefix(), clientv3.WithPrevKV()))
+				start := time.Now()
+				_, err := client.Delete(t.Context(), "data/", clientv3.WithPrefix())
+				t.Logf("it took %v", time.Since(start))
+				expectSuccessOrExhaustion(t, err)
+				m.crash(t)
+			})
+		})
 	}
 }
