@@ -16,9 +16,9 @@ const (
 	// A segment ends when it reaches either size.
 	maxSegmentBytes = 512 << 10
 	maxIndexBytes   = 64 << 10
-	// It also ends where the first groupBytes of the keys change, which name a table or an index. Then a key
+	// It also ends where the first GroupBytes of the keys change, which name a table or an index. Then a key
 	// that follows all of its own table's lies in no segment, and is found absent without a read.
-	groupBytes = 8
+	GroupBytes = 8
 
 	keysPerFilterWord = 4
 	// segmentBytes is the memory of a segment beside its keys, and cursorBytes about that of a cursor.
@@ -109,7 +109,7 @@ type runWriter struct {
 	hashes      []uint64
 }
 
-func group(key []byte) []byte { return key[:min(len(key), groupBytes)] }
+func group(key []byte) []byte { return key[:min(len(key), GroupBytes)] }
 
 func (w *runWriter) add(e *storedEntry) (err error) {
 	if assert.Costly && len(w.hashes) > 0 {

@@ -96,6 +96,13 @@ type Accumulator interface {
 	Result() (Value, error)
 }
 
+// Counted is the Accumulator of an ordered set that must know how many rows will come, so as to keep only some.
+type Counted interface {
+	Accumulator
+	// Expect is called once, before the first Add.
+	Expect(rows int)
+}
+
 // Call is a Function as it applies to particular arguments. It is immutable.
 type Call struct {
 	Func   *Function

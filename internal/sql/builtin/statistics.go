@@ -2,9 +2,7 @@ package builtin
 
 import (
 	"math"
-	"slices"
 
-	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/numeric"
 )
@@ -43,13 +41,6 @@ func init() {
 		Define(name+"(float8, float8) float8", ofMoments(result))
 	}
 	Define("regr_count(float8, float8) int8", func(Env, *Call) Accumulator { return new(counter) })
-
-	Define("mode(anyelement) anyelement", collecting(variadic(mode)), orderedSet)
-	definePercentile("percentile_disc", "anyelement", "anyarray", func(sorted []Value, fraction float64) (Value, error) {
-		return sorted[max(int(math.Ceil(fraction*float64(len(sorted))))-1, 0)], nil
-	})
-	definePercentile("percentile_cont", "float8", "float8[]", interpolating(subtractFloats, multiplyFloats, addFloats))
-	definePercentile("percentile_cont", "interval", "interval[]", interpolating(subtractIntervals, multiplyInterval, addIntervals))
 }
 
 // spread picks among the variances and standard deviations.
@@ -125,58 +116,4 @@ func (m *moments) Add(args []Value) error {
 func (m *moments) Result() (Value, error) {
 	value, defined := m.result(m)
 	return optional(types.NewFloat(value), defined && m.n > 0), nil
-}
-
-func mode(sorted []Value) (best Value, _ error) {
-	longest, start := 0, 0
-	for i, v := range sorted {
-		if !types.Equal(v, sorted[start]) {
-			start = i
-		}
-		if length := i - start + 1; length > longest {
-			best, longest = sorted[start], length
-		}
-	}
-	return best, nil
-}
-
-type percentile func(sorted []Value, fraction float64) (Value, error)
-
-func definePercentile(name, element, list string, pick percentile) {
-	impl := collecting(variadic(func(pairs []Value) (Value, error) {
-		var sorted []Value
-		for pair := range slices.Chunk(pairs, 2) {
-			sorted = append(sorted, pair[1])
-		}
-		at := func(fraction Value) (Value, error) {
-			if f := fraction.Float(); !(f >= 0 && f <= 1) {
-				return types.Null, sqlerr.New(sqlerr.NumericValueOutOfRange, "percentile value %g is not between 0 and 1", f)
-			}
-			return pick(sorted, fraction.Float())
-		}
-		if pairs[0].Kind() == types.KindArray {
-			return pairs[0].Array().Map(at)
-		}
-		return at(pairs[0])
-	}))
-	Define(name+"(float8, "+element+") "+element, impl, orderedSet)
-	Define(name+"(float8[], "+element+") "+list, impl, orderedSet)
-}
-
-func interpolating(subtract, multiply, add binaryFunc) percentile {
-	return func(sorted []Value, fraction float64) (Value, error) {
-		whole, beyond := math.Modf(fraction * float64(len(sorted)-1))
-		low := sorted[int(whole)]
-		if beyond == 0 {
-			return low, nil
-		}
-		step, err := subtract(sorted[int(whole)+1], low)
-		if err == nil {
-			step, err = multiply(step, types.NewFloat(beyond))
-		}
-		if err != nil {
-			return types.Null, err
-		}
-		return add(low, step)
-	}
 }

@@ -19,11 +19,14 @@ type aggregateCall struct {
 	// sized is set if its accumulators are builtin.Sized. memory pays for that of a sorted group, and then for its result.
 	sized  bool
 	memory holding
+	// Those of numeric are not sized, since that would slow them. They stay small until a long number comes.
+	numeric, sawLongNumber bool
 
 	// With ORDER BY or DISTINCT, rows wait in a sorter until their group ends.
 	sorter   *sorter
 	keys     keyEncoder
 	distinct bool
+	rows     int // in the sorter
 }
 
 const anAggregate = "an aggregate"
@@ -32,7 +35,7 @@ func (c *compiler) aggregateCall(call bind.AggregateCall) *aggregateCall {
 	a := &aggregateCall{
 		m: c.machine, call: call.Call, args: c.exprs(call.Args), values: make([]types.Value, len(call.Args)),
 		result: &c.registers[call.Column], distinct: call.Distinct,
-		memory: c.holding(anAggregate),
+		memory: c.holding(anAggregate), numeric: len(call.Args) > 0 && call.Args[0].Type.Base().Is(types.Numeric),
 	}
 	if call.Filter != nil {
 		a.filter = c.test(call.Filter)
@@ -62,6 +65,7 @@ func (c *compiler) aggregateCall(call bind.AggregateCall) *aggregateCall {
 func (a *aggregateCall) start() builtin.Accumulator {
 	if a.sorter != nil {
 		a.sorter.reset()
+		a.rows = 0
 	}
 	accumulator := a.call.Func.Aggregate(a.m.env.Values, a.call)
 	_, a.sized = accumulator.(builtin.Sized)
@@ -78,8 +82,12 @@ func (a *aggregateCall) add(accumulator builtin.Accumulator) {
 	} else if !getNonNull(a.args, a.values) {
 		return
 	}
+	if a.numeric && a.values[0].Numeric().IsLong() {
+		a.sawLongNumber = true
+	}
 	if a.sorter != nil {
 		a.sorter.add(a.keys.encode(), a.values)
+		a.rows++
 	} else {
 		check(accumulator.Add(a.values))
 	}
@@ -96,6 +104,9 @@ func (a *aggregateCall) hold(accumulator builtin.Accumulator) {
 func (a *aggregateCall) finish(accumulator builtin.Accumulator) {
 	if a.sorter != nil {
 		a.sorter.finish()
+		if counted, ok := accumulator.(builtin.Counted); ok {
+			counted.Expect(a.rows)
+		}
 		for first := true; ; first = false {
 			row, ok := a.sorter.next()
 			if !ok {

@@ -112,6 +112,9 @@ func (o *hashAggregate) release() {
 	o.accumulators = emptied(o.accumulators, 16)
 	o.unfinished = nil
 	o.full = false
+	for _, call := range o.calls {
+		call.sawLongNumber = false
+	}
 	o.area.free()
 }
 
@@ -166,23 +169,25 @@ func (o *hashAggregate) addRow() {
 		}
 	}
 	accumulators := o.accumulators[i*len(o.calls):]
+	uncounted := false
 	for j, call := range o.calls {
 		if !call.sized {
 			call.add(accumulators[j])
+			uncounted = uncounted || call.sawLongNumber
 			continue
 		}
 		o.groups.bytes -= builtin.StateBytes(accumulators[j])
 		call.add(accumulators[j])
 		o.groups.bytes += builtin.StateBytes(accumulators[j])
 	}
-	if !o.full && !o.area.fits(o.groups.bytes) {
+	if !o.full && (uncounted || !o.area.fits(o.groups.bytes)) {
 		o.full = true
 		o.area.resize(o.groups.bytes) // The last row has been taken all the same.
 	}
 }
 
 func (o *hashAggregate) grows() bool {
-	return slices.ContainsFunc(o.calls, func(call *aggregateCall) bool { return call.sized })
+	return slices.ContainsFunc(o.calls, func(call *aggregateCall) bool { return call.sized || call.sawLongNumber })
 }
 
 // resume moves the accumulators of an unfinished group out of the table, if it has such a group.

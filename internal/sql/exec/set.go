@@ -10,33 +10,38 @@ import (
 
 // keySet is a set of byte strings that spills to disk.
 type keySet struct {
-	area  workArea // for the keys that have not been spilled
-	index holding  // for finding those that have
-	keys  spill.Map
+	area   workArea // for the keys that have not been spilled
+	index  holding  // for finding those that have
+	keys   spill.Map
+	buffer []byte
 }
 
 func (m *machine) newKeySet(purpose string) *keySet {
 	return &keySet{area: m.workArea(purpose), index: m.holding(purpose)}
 }
 
-// shortKey returns a key, or its digest if it is long. The index of a spilled set has some keys in full.
-func shortKey(key []byte) []byte {
-	if 0 < len(key) && len(key) < 2*sha256.Size {
-		return key
+// storedKey returns what stands for a key in the map, until the next call. All start alike, since the map
+// indexes each group of keys by itself. A long key is replaced by its digest, and a tag tells the two apart.
+func (s *keySet) storedKey(key []byte) []byte {
+	const whole, digested = 0, 1
+	s.buffer = append(s.buffer[:0], make([]byte, spill.GroupBytes)...)
+	if len(key) <= sha256.Size {
+		s.buffer = append(append(s.buffer, whole), key...)
+	} else {
+		digest := sha256.Sum256(key)
+		s.buffer = append(append(s.buffer, digested), digest[:]...)
 	}
-	// The length of the result tells it from a key that is kept in full.
-	digest := sha256.Sum256(key)
-	return slices.Repeat(digest[:], 2)
+	return s.buffer
 }
 
 func (s *keySet) has(key []byte) bool {
-	entry, err := s.keys.Get(shortKey(key), spill.Newest)
+	entry, err := s.keys.Get(s.storedKey(key), spill.Newest)
 	checkIO(err)
 	return entry.Version != 0
 }
 
 func (s *keySet) add(key []byte) {
-	s.keys.Write(shortKey(key), nil, false)
+	s.keys.Write(s.storedKey(key), nil, false)
 	if s.area.fits(s.keys.BufferedBytes()) {
 		return
 	}
@@ -64,14 +69,14 @@ func (s *keySet) reset() {
 // rowSet is a set of rows. It is a hash table while that fits in memory, and from then on a set of their keys.
 type rowSet struct {
 	area    workArea
-	table   *valueSet
+	table   *hashTable
 	spilled *keySet // or nil
 	hasNull bool    // in any column of any row
 	empty   bool
 }
 
 func (m *machine) newRowSet(width int, purpose string) *rowSet {
-	s := &rowSet{area: m.workArea(purpose), table: newValueSet(width), empty: true}
+	s := &rowSet{area: m.workArea(purpose), table: newHashTable(width, width), empty: true}
 	m.atEnd(s.reset)
 	return s
 }
@@ -97,7 +102,7 @@ func (s *rowSet) has(row []types.Value) bool {
 	if s.spilled != nil {
 		return s.spilled.has(s.keyOf(row))
 	}
-	return s.table.has(row)
+	return s.table.find(hashOf(row), row) >= 0
 }
 
 // add reports whether the row is new.
@@ -105,11 +110,15 @@ func (s *rowSet) add(row []types.Value) bool {
 	s.empty = false
 	s.hasNull = s.hasNull || slices.ContainsFunc(row, types.Value.IsNull)
 	if s.spilled == nil {
-		isNew := s.table.add(row)
+		hash := hashOf(row)
+		if s.table.find(hash, row) >= 0 {
+			return false
+		}
+		s.table.add(hash, row)
 		if !s.area.fits(s.table.bytes) {
 			s.spill()
 		}
-		return isNew
+		return true
 	}
 	key := s.keyOf(row)
 	if s.spilled.has(key) {

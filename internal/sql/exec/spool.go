@@ -57,9 +57,12 @@ func (f *tempFile) write(values []types.Value, columns []*types.Type, bytes int)
 		checkIO(err)
 		f.file = file
 	}
-	copies := oversize(bytes) * types.BufferCopies
+	copies := oversize(bytes)
+	if copies > 0 && slices.ContainsFunc(values, isContainer) {
+		copies *= types.BufferCopies // Each is put together in a buffer of its own.
+	}
 	f.memory.grow(pageEntryBytes + copies)
-	f.buffer = f.buffer[:0]
+	f.buffer = slices.Grow(f.buffer[:0], bytes)
 	for i, v := range values {
 		if isContainer(v) && columns[i%len(columns)].HasOpenRecord() {
 			v = f.keepRecord(v)

@@ -100,6 +100,11 @@ func (p *parser) handlers(body step) step {
 		if caught == nil || err != nil {
 			return err
 		}
+		texts := f.exec.Memory.Reserve(aMessage)
+		defer texts.Free()
+		if err := texts.Grow(f.ctx, errorBytes(caught)); err != nil {
+			return err
+		}
 		f.values[state.slot] = types.NewText(string(caught.Code))
 		f.values[message.slot] = types.NewText(caught.Message)
 		defer func(outer *sqlerr.Error) { f.caught = outer }(f.caught)
@@ -219,23 +224,35 @@ func splitFormat(format string) []string {
 
 func (r *raising) run(f *frame) (err error) {
 	codes := map[string]sqlerr.Code{"exception": sqlerr.RaiseException, "warning": sqlerr.GenericWarning}
-	e := &sqlerr.Error{Code: cmp.Or(r.code, codes[r.level], sqlerr.SuccessfulCompletion), Message: r.message}
+	e := &sqlerr.Error{Code: cmp.Or(r.code, codes[r.level], sqlerr.SuccessfulCompletion)}
+	texts := f.exec.Memory.Reserve(aMessage)
+	defer texts.Free()
+	pieces := []string{r.message}
 	for i, piece := range r.format {
-		e.Message += piece
+		pieces = append(pieces, piece)
 		if i < len(r.args) {
 			v, err := r.args[i](f)
 			if err != nil {
 				return err
 			}
-			e.Message += f.textOr(v, "<NULL>")
+			text := f.textOr(v, "<NULL>")
+			if err := texts.Grow(f.ctx, 2*len(text)); err != nil { // By itself, and in the message.
+				return err
+			}
+			pieces = append(pieces, text)
 		}
 	}
+	e.Message = strings.Join(pieces, "")
 	for name, option := range r.options {
 		v, err := option(f)
 		if err != nil || v.IsNull() {
 			return cmp.Or[error](err, sqlerr.New(sqlerr.NullValueNotAllowed, "RAISE statement option cannot be null"))
 		}
-		*errorFields(e)[name] = f.text(v)
+		text := f.text(v)
+		if err := texts.Grow(f.ctx, len(text)); err != nil {
+			return err
+		}
+		*errorFields(e)[name] = text
 	}
 	e.Message = cmp.Or(e.Message, string(e.Code))
 	e.Code, err = codeOf(string(e.Code))

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/quoratedb/quorate/internal/memory"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -15,7 +16,15 @@ const (
 	maxBodiesBytes = 8 << 20
 
 	aVariable = "a variable of a routine"
+	aMessage  = "the message of an error or a notice"
 )
+
+func errorBytes(e *sqlerr.Error) (bytes int) {
+	for _, field := range errorFields(e) {
+		bytes += len(*field)
+	}
+	return bytes
+}
 
 // reserveText returns the memory for a text that is about to be parsed. Its statements add their plans to that.
 func (r *Runner) reserveText(ctx context.Context, text string) (*memory.Shared, error) {

@@ -8,6 +8,7 @@ package sqlerr
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Severity tells an error from the kinds of notice.
@@ -42,12 +43,36 @@ type Error struct {
 
 // New returns an error with a formatted message.
 func New(code Code, format string, args ...any) *Error {
-	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+	return &Error{Code: code, Message: sprintf(format, args...)}
+}
+
+// maxQuotedBytes is the most of one argument that a message has. Errors quote clients' values, and
+// nothing reserves memory for them.
+const maxQuotedBytes = 64 << 10
+
+func sprintf(format string, args ...any) string {
+	for i, arg := range args {
+		switch arg := arg.(type) {
+		case string:
+			args[i] = Clip(arg)
+		case []byte:
+			args[i] = arg[:min(len(arg), maxQuotedBytes)]
+		}
+	}
+	return fmt.Sprintf(format, args...)
+}
+
+// Clip cuts short a text that is too long to quote.
+func Clip(text string) string {
+	if len(text) <= maxQuotedBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxQuotedBytes], "") + "..."
 }
 
 // Unsupported reports valid PostgreSQL that Quorate lacks, naming the feature.
 func Unsupported(format string, args ...any) *Error {
-	return New(FeatureNotSupported, "%s is not supported", fmt.Sprintf(format, args...))
+	return New(FeatureNotSupported, "%s is not supported", sprintf(format, args...))
 }
 
 // Notice returns a message of severity NOTICE.
@@ -70,13 +95,13 @@ func (e *Error) WithSeverity(s Severity) *Error {
 
 // WithDetail sets the detail.
 func (e *Error) WithDetail(format string, args ...any) *Error {
-	e.Detail = fmt.Sprintf(format, args...)
+	e.Detail = sprintf(format, args...)
 	return e
 }
 
 // WithHint sets the hint.
 func (e *Error) WithHint(format string, args ...any) *Error {
-	e.Hint = fmt.Sprintf(format, args...)
+	e.Hint = sprintf(format, args...)
 	return e
 }
 

@@ -78,6 +78,12 @@ func Assemble(small int64, large *big.Int, scale int32) Decimal {
 	return Decimal{small, large, scale}
 }
 
+// IsLong reports whether d has more than about a hundred digits, on either side of its point.
+func (d Decimal) IsLong() bool {
+	const digits, bits = 100, 333
+	return d.scale > digits || d.large != nil && d.large.BitLen() > bits
+}
+
 // IsFinite reports whether d is neither NaN nor an infinity.
 func (d Decimal) IsFinite() bool { return d.scale >= 0 }
 
