@@ -100,6 +100,17 @@ func (r *Reservation) GrowNow(bytes int) error {
 	return nil
 }
 
+// Renew is for a cache that an idle client keeps. It gives back a large reservation unless memory is still
+// plentiful, and reports whether the cache may stay.
+func (r *Reservation) Renew() bool {
+	bytes := r.Bytes()
+	if bytes <= smallAccountBytes {
+		return true
+	}
+	r.Free()
+	return r.TryGrow(bytes)
+}
+
 // TakeAll moves the bytes of another reservation of the same account to r. No other client can take them in between.
 func (r *Reservation) TakeAll(other *Reservation) {
 	r.bytes += other.bytes

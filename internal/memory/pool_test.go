@@ -67,6 +67,26 @@ func TestWorkThatCanNeverFitIsRefusedAtOnce(t *testing.T) {
 	})
 }
 
+func TestWorkThatCreepsUpToTheLimitIsRefusedAtOnce(t *testing.T) {
+	withPool(t, func(t *testing.T, p *Pool) {
+		hold(t, p, SQL, mib) // As connections do.
+		expect(t, hold(t, p, SQL, 87*mib-64<<10).ask(t.Context(), 64<<10), "others hold the rest")
+	})
+}
+
+func TestCacheIsRenewedOnlyWhileMemoryIsPlentiful(t *testing.T) {
+	withPool(t, func(t *testing.T, p *Pool) {
+		cache := hold(t, p, SQL, mib)
+		if !cache.Renew() || cache.Reservation.Bytes() != mib {
+			t.Fatal("an empty pool has taken a cache")
+		}
+		hold(t, p, SQL, 60*mib)
+		if cache.Renew() || cache.Reservation.Bytes() != 0 {
+			t.Fatal("a full pool has left a cache")
+		}
+	})
+}
+
 func TestHeavyWorkTakesTurnsWhileLightWorkPasses(t *testing.T) {
 	withPool(t, func(t *testing.T, p *Pool) {
 		running := hold(t, p, SQL, 60*mib)

@@ -160,9 +160,11 @@ func (p *Pool) breakDeadlockLocked(api API) {
 	for _, w := range waiters {
 		heldByWaiters += w.account.granted
 	}
+	// Connections and caches always hold a little. Work that grows in small steps would wait in vain for that.
+	lasting := min(p.shares[api].used-heldByWaiters, p.capacity/32)
 	blocked := false
 	for _, w := range waiters {
-		if heldByWaiters+w.bytes <= p.Limit(api) && (!blocked || !p.becomesHeavy(w)) {
+		if lasting+heldByWaiters+w.bytes <= p.Limit(api) && (!blocked || !p.becomesHeavy(w)) {
 			return
 		}
 		blocked = blocked || p.isHeavy(w.needed())

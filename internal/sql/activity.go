@@ -213,11 +213,11 @@ func (m monitor) vacate(db *catalog.Database, force bool) error {
 
 // activityRows are those of pg_stat_activity. What a session does is shown only to those who
 // could act as its user.
-func (m monitor) activityRows() (rows []pgcatalog.Row, err error) {
+func (m monitor) activityRows(add func(pgcatalog.Row)) error {
 	s := m.session
 	locks, err := m.locks()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	waits := map[int32]string{}
 	for _, l := range locks {
@@ -231,8 +231,8 @@ func (m monitor) activityRows() (rows []pgcatalog.Row, err error) {
 			"pid": a.PID, "datid": a.DatabaseID, "datname": a.Database, "usesysid": a.User, "usename": a.User,
 			"application_name": types.NewText(a.Application), "query": "<insufficient privilege>", "backend_type": nil,
 		}
-		rows = append(rows, row)
 		if !c.Access.HasRightsOf(c.Access.User, a.User) && !c.Access.HasRightsOf(c.Access.User, catalog.ReadAllStats) {
+			add(row)
 			continue
 		}
 		maps.Copy(row, pgcatalog.Row{
@@ -247,8 +247,9 @@ func (m monitor) activityRows() (rows []pgcatalog.Row, err error) {
 			row["wait_event"] = "ClientRead"
 		}
 		row["client_addr"], row["client_port"] = splitAddress(a.Address)
+		add(row)
 	}
-	return rows, nil
+	return nil
 }
 
 // splitAddress returns an inet and a port, which are NULL for a connection from within the process.

@@ -13,8 +13,12 @@ import (
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
-// maxAdvisoryLocks bounds the session-level locks of one session.
-const maxAdvisoryLocks = 1 << 16
+const (
+	// maxAdvisoryLocks bounds the session-level locks of one session.
+	maxAdvisoryLocks = 1 << 16
+	// heldLockBytes is what one of them takes, with its transaction and its place in the leader's table.
+	heldLockBytes = 2 << 10
+)
 
 // advisoryLock is a lock that applications give their own meaning.
 type advisoryLock struct {
@@ -106,6 +110,10 @@ func (a *advisoryLocks) lockForSession(lock advisoryLock, wait lockmgr.WaitPolic
 	}
 	if len(a.held) >= maxAdvisoryLocks {
 		return false, sqlerr.New(sqlerr.OutOfMemory, "a session can hold at most %d advisory locks", maxAdvisoryLocks)
+	}
+	s := a.session
+	if err := s.state.Resize(s.ctx, s.stateBytes(s.settings.settingsState)+heldLockBytes); err != nil {
+		return false, err
 	}
 	held := &heldLock{holder: a.session.tx.store.Begin(), count: 1}
 	granted, err := a.lockAs(held.holder, lock, wait)

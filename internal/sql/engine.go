@@ -93,7 +93,7 @@ func NewEngine(member *replica.Replica, options Options) *Engine {
 		member:     member,
 		manager:    manager,
 		catalogs:   catalog.NewCache(manager, member.Node.Memory(), slices.Concat(pgcatalog.Tables(), native.Tables())...),
-		statistics: plan.NewStatistics(manager),
+		statistics: plan.NewStatistics(manager, member.Node.Memory()),
 		scheduler:  cmp.Or(options.Scheduler, cpu.NewScheduler(max(runtime.GOMAXPROCS(0)-1, 1), nil)),
 		plans:      newPlanCache(member.Node.Memory()),
 		sessions:   map[int32]*Session{},

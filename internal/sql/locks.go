@@ -24,6 +24,11 @@ func (m monitor) locks() ([]sessionLock, error) {
 	if err != nil || states == nil {
 		return nil, err
 	}
+	// The list is here already, so it must not wait for memory.
+	const lockBytes = 256
+	if err := s.working.GrowNow(max(lockBytes*len(states)-s.working.Bytes(), 0)); err != nil {
+		return nil, err
+	}
 	pids := map[command.TxnID]int32{}
 	for _, a := range s.engine.askSessions(s.ctx, sessionRequest{}) {
 		pids[a.Locker] = a.PID
@@ -67,12 +72,12 @@ func (l sessionLock) describe() pgcatalog.Row {
 	return row
 }
 
-func (m monitor) lockRows() (rows []pgcatalog.Row, err error) {
+func (m monitor) lockRows(add func(pgcatalog.Row)) error {
 	locks, err := m.locks()
 	for _, l := range locks {
-		rows = append(rows, l.describe())
+		add(l.describe())
 	}
-	return rows, err
+	return err
 }
 
 func init() {

@@ -15,13 +15,14 @@ import (
 //	a text, its tree and its plan      Prepared.memory, which statements and portals share
 //	parameters                         portal.memory
 //	a run of a plan                    the executor: see exec/memory.go
+//	a row that is being written        its statement: see table/memory.go
 //	a value that is being made         Session.working, until whatever keeps the value takes it over
-//	settings, savepoints, channels     Session.state
+//	settings, savepoints and the like  Session.state
 //
 // Cached plans and undelivered notifications belong to no one session, and have accounts of their own.
 
 const (
-	sessionState = "the settings, savepoints and channels of a session"
+	sessionState = "the settings, savepoints, channels and advisory locks of a session"
 
 	// entryBytes is what an entry of a map takes, without the strings that it points to.
 	entryBytes = 64
@@ -86,7 +87,8 @@ func (state settingsState) bytes() int {
 
 func (s *Session) stateBytes(settings settingsState) int {
 	channels := len(s.tx.subscriptions) + len(s.listener.channels)
-	return settings.bytes() + len(s.settings.custom)*maxSettingNameBytes + s.tx.savepointsBytes() + channels*channelBytes
+	return settings.bytes() + len(s.settings.custom)*maxSettingNameBytes + s.tx.savepointsBytes() +
+		channels*channelBytes + len(s.advisory.held)*heldLockBytes
 }
 
 // payForState is called as the state grows, with the settings that the session is about to have.
@@ -97,6 +99,8 @@ func (s *Session) payForState(settings settingsState) error {
 // tidy lets go of what the last requests have left, before the session waits for its client.
 func (s *Session) tidy() {
 	s.working.Free()
+	s.tables.Tidy()
+	s.domains.Tidy()
 	if surplus := s.state.Bytes() - s.stateBytes(s.settings.settingsState); surplus > 0 {
 		s.state.Shrink(surplus)
 	}

@@ -166,7 +166,6 @@ func (s *Session) assemble() {
 	s.env = functionEnv{session: s}
 
 	access := sessionEnv{&s.env}
-	s.domains = exec.NewDomainChecker(&s.bindEnv, &s.execEnv)
 	s.routines = routine.New(routineHost{s}, &s.bindEnv, &s.execEnv)
 	s.bindEnv = bind.Env{Catalog: s.catalog, Values: &s.env, Routines: s.routines, Past: &s.tx}
 	s.execEnv = exec.Env{
@@ -175,6 +174,7 @@ func (s *Session) assemble() {
 		Virtual: native.Scanner(access, pgcatalog.Scanner(access)),
 		Keys:    native.KeyTable(access, options.MaxKeyBytes),
 	}
+	s.domains = exec.NewDomainChecker(&s.bindEnv, &s.execEnv)
 	s.tables = table.Session{Catalog: s.catalog, Compiler: exec.NewCompiler(&s.bindEnv, &s.execEnv), Triggers: s.routines, Env: &s.env}
 	s.tables.Memory = s.memory
 

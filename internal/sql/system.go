@@ -8,8 +8,8 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/types/datetime"
 )
 
-// SystemRows returns the rows of the system views that show sessions.
-func (e sessionEnv) SystemRows(relation string) (rows []pgcatalog.Row, err error) {
+// SystemRows adds the rows of the system views that show sessions.
+func (e sessionEnv) SystemRows(relation string, add func(pgcatalog.Row)) error {
 	s := e.session
 	switch relation {
 	case "pg_settings":
@@ -19,14 +19,14 @@ func (e sessionEnv) SystemRows(relation string) (rows []pgcatalog.Row, err error
 			if def.parse == nil {
 				context = "internal"
 			}
-			rows = append(rows, pgcatalog.Row{
+			add(pgcatalog.Row{
 				"name": def.name, "setting": value, "boot_val": def.value, "short_desc": def.description, "context": context,
 			})
 		}
 	case "pg_cursors":
 		for name, p := range s.portals.named {
 			_, scrolls := p.rows.(*storedRows)
-			rows = append(rows, pgcatalog.Row{"name": name, "is_holdable": p.holdable, "is_binary": p.formats.Binary(0), "is_scrollable": scrolls})
+			add(pgcatalog.Row{"name": name, "is_holdable": p.holdable, "is_binary": p.formats.Binary(0), "is_scrollable": scrolls})
 		}
 	case "pg_prepared_statements":
 		for name, prepared := range s.prepared {
@@ -39,17 +39,17 @@ func (e sessionEnv) SystemRows(relation string) (rows []pgcatalog.Row, err error
 				for _, c := range prepared.Columns {
 					results = append(results, c.Type.OID)
 				}
-				rows = append(rows, pgcatalog.Row{
+				add(pgcatalog.Row{
 					"name": name, "statement": prepared.text, "from_sql": prepared.text == "", "parameter_types": params, "result_types": results,
 				})
 			}
 		}
 	case "pg_stat_activity":
-		return s.monitor().activityRows()
+		return s.monitor().activityRows(add)
 	case "pg_locks":
-		return s.monitor().lockRows()
+		return s.monitor().lockRows(add)
 	}
-	return rows, nil
+	return nil
 }
 
 func instant(t time.Time) types.Value {

@@ -127,8 +127,62 @@ func greedyWork() []work {
 	}
 }
 
+// amplifyingWork makes much of a short statement, or of little data.
+func amplifyingWork() []work {
+	paddedTable := "CREATE TABLE t (" + repeated(90, "c%d char(10000000)", ", ") + ")"
+	return []work{
+		{
+			name: "one value in 60 columns", setup: "CREATE TABLE t (" + repeated(60, "c%d text", ", ") + ")",
+			sql: "INSERT INTO t SELECT " + strings.Repeat("v, ", 59) + "v FROM (SELECT repeat(g::text, 10000000) v FROM generate_series(1, 3) g OFFSET 0) s",
+		},
+		{
+			name: "large generated columns", sql: "INSERT INTO t VALUES (1)",
+			setup: "CREATE TABLE t (g int, " + repeated(60, "c%d text GENERATED ALWAYS AS (repeat(g::text, 20000000)) STORED", ", ") + ")",
+		},
+		{
+			name: "large keys of an index", sql: "INSERT INTO t VALUES (1)",
+			setup: "CREATE TABLE t (g int); CREATE INDEX ON t (" + repeated(30, "repeat(g::text, 20000000 + %d)", ", ") + ")",
+		},
+		{
+			name: "postings that repeat a long key", setup: "CREATE TABLE t (k text PRIMARY KEY, a int[]); CREATE INDEX ON t USING gin (a)",
+			sql: "INSERT INTO t SELECT repeat('k', 16000), array_agg(g) FROM generate_series(1, 100000) g",
+		},
+		{
+			name: "a large default in short rows", sessions: 30, sql: "SELECT t IS NULL FROM t",
+			setup: "CREATE TABLE t AS SELECT 1 AS a; ALTER TABLE t ADD b int[] DEFAULT array_fill(1, ARRAY[700000])",
+		},
+		{name: "padded fields from text", setup: paddedTable, sql: "SELECT ('(' || repeat('a,', 89) || 'a)')::t IS NULL"},
+		{
+			name: "padded fields from JSON", setup: paddedTable,
+			sql: "SELECT json_populate_record(NULL::t, '{" + repeated(90, `"c%d": "a"`, ", ") + "}') IS NULL",
+		},
+		{name: "a pattern of 3,000 groups", sessions: 8, sql: "SELECT regexp_match(repeat('a', 3000), repeat('(a?)', 3000))"},
+		{name: "a pattern of 40,000 classes", sql: `SELECT 'a' ~ repeat('\w', 40000)`},
+		{name: "a path of long numbers", sql: "SELECT ('$[' || repeat('1e100000,', 4000) || '1]')::jsonpath IS NULL"},
+		{
+			name: "a path with long operands", sessions: 4,
+			sql: "SELECT jsonb_path_exists((repeat('[', 200) || '1' || repeat(']', 200))::jsonb, 'strict $ ? (@.**.**.**.**.** == 2)')",
+		},
+		{name: "a long template", sql: "SELECT length(to_char(now(), repeat('x', 8000000)))"},
+		{name: "a long name", mustSucceed: true, sql: "SELECT to_regtype(repeat('a ', 8000000))"},
+		{
+			name: "60,000 open scans", setup: "CREATE TABLE t AS " + kilobyteRows(1000), sessions: 3,
+			sql: "DO $$ DECLARE c refcursor; BEGIN FOR i IN 1..60000 LOOP c := NULL; OPEN c FOR SELECT * FROM t; MOVE c; END LOOP; END $$",
+		},
+		{
+			name: "240,000 advisory locks", sessions: 4, slow: true,
+			sql: "SELECT count(pg_advisory_lock({n}, g)) FROM generate_series(1, 60000) g",
+		},
+		{
+			name: "pg_attribute of 90,000 columns", sessions: 8, slow: true,
+			setup: repeated(60, "CREATE TABLE t%d ("+repeated(1500, "c%d int", ", ")+")", ";"),
+			sql:   "SELECT count(*) FROM pg_attribute; SELECT count(*) FROM information_schema.columns",
+		},
+	}
+}
+
 func TestStatements(t *testing.T) {
-	for _, w := range greedyWork() {
+	for _, w := range append(greedyWork(), amplifyingWork()...) {
 		t.Run(w.name, func(t *testing.T) {
 			if w.slow && testing.Short() {
 				t.Skip("slow")

@@ -13,6 +13,7 @@ type Scalar struct {
 	Row     Row
 	Slots   []int // those that it reads
 	Columns []Column
+	Bytes   int // as in a Query
 }
 
 // Expression binds an expression over the columns of a table, which may be nil,
@@ -43,7 +44,7 @@ func (b *binder) expression(e syntax.Expr, over *catalog.Table, want *types.Type
 }
 
 func (b *binder) scalar(e *Expr, row Row) *Scalar {
-	return &Scalar{Expr: e, Row: row, Slots: row.Slots(e.Columns()), Columns: b.query.Columns}
+	return &Scalar{Expr: e, Row: row, Slots: row.Slots(e.Columns()), Columns: b.query.Columns, Bytes: b.query.Bytes}
 }
 
 // TriggerCondition binds the WHEN clause of a trigger. The row of the result is OLD followed by NEW.

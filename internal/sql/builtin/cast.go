@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -212,8 +213,10 @@ func castFields(from, to *types.Type, ctx CastContext) (Cast, bool) {
 	}
 	convert := func(env Env, v Value) (_ Value, err error) {
 		out := make([]Value, len(fields))
+		var tally types.Tally
 		for i, field := range v.Row().Fields {
-			if out[i], err = fields[i].Apply(env, field); err != nil {
+			out[i], err = fields[i].Apply(env, field)
+			if err := cmp.Or(err, tally.Add(env, out[i])); err != nil {
 				return types.Null, err
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -18,12 +17,11 @@ func init() {
 	defineCast("bpchar", "citext", Assignment, unary(func(s string) Value { return types.NewFolded(unpad(s)) }))
 	defineCast("bool", "citext", Assignment, unary(func(b bool) Value { return types.NewFolded(strconv.FormatBool(b)) }))
 
-	matches := polling(func(task *cpu.Task, s, pattern string) (bool, error) { return matchesPattern(task, s, pattern, "i") })
 	for _, operands := range []string{"(citext, citext)", "(citext, text)"} {
 		defineMatch("~~", operands, polling(likeAnyCase), MatchesPattern, rarelyTrue)
 		defineMatch("~~*", operands, polling(likeAnyCase), MatchesPattern, rarelyTrue)
-		defineMatch("~", operands, matches, withPattern)
-		defineMatch("~*", operands, matches, withPattern)
+		defineMatch("~", operands, matching("i"), withPattern)
+		defineMatch("~*", operands, matching("i"), withPattern)
 	}
 
 	Define("strpos(citext, citext) int4", binary(func(s, part string) int {

@@ -25,13 +25,13 @@ func init() {
 			m.zone, m.offset = t.Zone(env.Location())
 		}
 		return m.format(args[1].Text())
-	}, Stable)
+	}, Stable, withTemplate)
 	Define("to_char(interval, text) text", binaryErr(func(i interval, template string) (Value, error) {
 		if !i.IsFinite() {
 			return types.Null, nil
 		}
 		return moment{isInterval: true, year: int(i.Months / 12), month: int(i.Months % 12), day: int(i.Days), clock: i.Micros}.format(template)
-	}), Stable)
+	}), Stable, withTemplate)
 }
 
 // datePatterns are the patterns of a template, each before any that it starts with.

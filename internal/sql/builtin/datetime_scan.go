@@ -17,7 +17,7 @@ func init() {
 	Define("to_date(text, text) date", withEnv(func(env Env, args []Value) (date, error) {
 		scanned, err := scanByTemplate(env, args[0].Text(), args[1].Text())
 		return scanned.date, err
-	}), Stable)
+	}), Stable, withTemplate)
 	Define("to_timestamp(text, text) timestamptz", withEnv(func(env Env, args []Value) (timestamp, error) {
 		scanned, err := scanByTemplate(env, args[0].Text(), args[1].Text())
 		if err != nil {
@@ -25,7 +25,7 @@ func init() {
 		}
 		reading, err := scanned.date.At(scanned.clock)
 		return reading.Instant(scanned.zone.AtLocal(reading)), err
-	}), Stable)
+	}), Stable, withTemplate)
 }
 
 // templateScanner reads text by the patterns of to_char. Its methods refuse by a panic.

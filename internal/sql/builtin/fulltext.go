@@ -51,11 +51,11 @@ func init() {
 		}), Stable)
 	}
 	for _, t := range []string{"json", "jsonb"} {
-		defineWithConfig("to_tsvector", t, "tsvector", func(task *cpu.Task, c fulltext.Config, args []Value) (Value, error) {
-			return jsonVector(task, c, args[0], `"string"`)
+		defineWithConfig("to_tsvector", t, "tsvector", func(env Env, c fulltext.Config, args []Value) (Value, error) {
+			return jsonVector(env.Task(), c, args[0], `"string"`)
 		})
-		defineWithConfig(t+"_to_tsvector", t+", jsonb", "tsvector", func(task *cpu.Task, c fulltext.Config, args []Value) (Value, error) {
-			return jsonVector(task, c, args[0], strings.ToLower(args[1].JSONB().String()))
+		defineWithConfig(t+"_to_tsvector", t+", jsonb", "tsvector", func(env Env, c fulltext.Config, args []Value) (Value, error) {
+			return jsonVector(env.Task(), c, args[0], strings.ToLower(args[1].JSONB().String()))
 		})
 	}
 	Define("get_current_ts_config() regconfig", withEnv(func(env Env, _ []Value) (int, error) {
@@ -127,22 +127,22 @@ func sessionConfig(env Env) (fulltext.Config, error) {
 }
 
 // defineWithConfig defines a function that takes a configuration first, and one that uses the session's.
-func defineWithConfig(name, params, result string, f func(task *cpu.Task, c fulltext.Config, args []Value) (Value, error)) {
+func defineWithConfig(name, params, result string, f func(env Env, c fulltext.Config, args []Value) (Value, error)) {
 	Define(name+"(regconfig, "+params+") "+result, withEnv(func(env Env, args []Value) (Value, error) {
-		return f(env.Task(), fulltext.Config(args[0].Int()), args[1:])
+		return f(env, fulltext.Config(args[0].Int()), args[1:])
 	}))
 	Define(name+"("+params+") "+result, withEnv(func(env Env, args []Value) (Value, error) {
 		c, err := sessionConfig(env)
 		if err != nil {
 			return types.Null, err
 		}
-		return f(env.Task(), c, args)
+		return f(env, c, args)
 	}), Stable)
 }
 
 func defineReducer(name, result string, reduce func(*cpu.Task, fulltext.Config, string) (searchValue, error)) {
-	defineWithConfig(name, "text", result, func(task *cpu.Task, c fulltext.Config, args []Value) (Value, error) {
-		reduced, err := reduce(task, c, args[0].Text())
+	defineWithConfig(name, "text", result, func(env Env, c fulltext.Config, args []Value) (Value, error) {
+		reduced, err := reduce(env.Task(), c, args[0].Text())
 		if err != nil {
 			return types.Null, err
 		}

@@ -22,17 +22,25 @@ func init() {
 			return rank(env.Task(), byCovers, weights, args[1:]), err
 		}))
 	}
-	defineWithConfig("ts_headline", "text, tsquery, options text=''", "text", func(task *cpu.Task, c fulltext.Config, args []Value) (Value, error) {
+	defineWithConfig("ts_headline", "text, tsquery, options text=''", "text", func(env Env, c fulltext.Config, args []Value) (Value, error) {
+		working := types.PartsCopies * (args[0].Size() + args[1].Size() + args[2].Size())
+		if err := env.Reserve(working); err != nil {
+			return types.Null, err
+		}
 		options, err := headlineOptions(args[2].Text())
 		if err != nil {
 			return types.Null, err
 		}
 		// Every other byte could be a word to mark.
 		marks := len(options.StartSel) + len(options.StopSel) + len(options.FragmentDelimiter)
-		if err := types.CheckSize(int64(len(args[0].Text())/2) * int64(marks)); err != nil {
+		marksBytes := (len(args[0].Text())/2 + 1) * marks
+		if err := types.CheckSize(int64(marksBytes)); err != nil {
 			return types.Null, err
 		}
-		return sized(c.Headline(task, args[0].Text(), queryOf(args[1]), options))
+		if err := env.Reserve(working + types.BufferCopies*marksBytes); err != nil {
+			return types.Null, err
+		}
+		return sized(c.Headline(env.Task(), args[0].Text(), queryOf(args[1]), options))
 	})
 }
 

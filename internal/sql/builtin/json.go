@@ -227,13 +227,14 @@ func populateBase(env Env, t *types.Type, base, v Value) (Value, error) {
 		if !base.IsNull() {
 			copy(fields, base.Row().Fields)
 		}
+		var tally types.Tally
 		for i, field := range t.Fields {
 			child, err := jsonChild(v, types.NewText(field.Name), false)
 			isKept := child.IsNull() && !base.IsNull()
 			if err == nil && !isKept {
 				fields[i], err = populate(env, field.Type, fields[i], child)
 			}
-			if err != nil {
+			if err := cmp.Or(err, tally.Add(env, fields[i])); err != nil {
 				return types.Null, err
 			}
 		}

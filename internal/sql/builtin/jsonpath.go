@@ -17,7 +17,7 @@ import (
 type pathFunction func(env Env, path *jsonpath.Path, in jsonpath.Input) (Value, error)
 
 // parsedPaths spares the parsing of a path for each row.
-var parsedPaths = memo.New(jsonpath.Parse, func(path string) int { return types.PartsCopies * len(path) })
+var parsedPaths = memo.New(jsonpath.Parse, func(_ string, path *jsonpath.Path) int { return path.Memory() })
 
 const pathParameters = "(target jsonb, path jsonpath, vars jsonb='{}', silent bool=false) "
 
@@ -59,12 +59,17 @@ func init() {
 
 // apply takes a document, a path, its variables, and whether to keep silent about errors.
 func (f pathFunction) apply(env Env, args []Value, withZone bool) (Value, error) {
-	in := jsonpath.Input{Document: args[0].JSONB(), Variables: args[2].JSONB()}
+	in := jsonpath.Input{Document: args[0].JSONB(), Variables: args[2].JSONB(), Reserve: env.Reserve}
 	if in.Variables.Kind() != jsonb.Object {
 		return types.Null, invalidParameter(`"vars" argument is not an object`)
 	}
 	if withZone {
 		in.Location = env.Location()
+	}
+	if !args[1].IsSmall() {
+		if err := env.Reserve(jsonpath.ParseMemory(args[1].Text())); err != nil {
+			return types.Null, err
+		}
 	}
 	path, err := parsedPaths.Get(args[1].Text())
 	if err != nil {

@@ -94,10 +94,13 @@ var (
 	})
 
 	// withPattern is for a function whose second argument is a regular expression for its first.
-	withPattern = expands(func(args []Value) int {
-		pattern := args[1].Text()
-		lookarounds := strings.Count(pattern, "(?") // Each remembers where in the text it matches.
-		return regex.Memory(pattern) + lookarounds*args[0].Extent()
+	// compilePattern reserves the rest.
+	withPattern = expands(func(args []Value) int { return regex.ParseMemory(args[1].Text()) })
+
+	// withTemplate is for a function whose second argument is a template for dates or numbers.
+	withTemplate = takes(func(args []Value) int {
+		const bytesPerCharacter = 160
+		return types.BufferCopies*args[0].Extent() + bytesPerCharacter*args[1].Extent()
 	})
 )
 

@@ -49,7 +49,7 @@ func repeated(open, item, end string) func(size int) string {
 const exactCollector = "gcstoptheworld=1"
 
 // TestUnreserved lists the functions, operators, casts and input functions that hold more memory than they
-// have reserved. It takes a minute, so it runs only when asked: go test -run Unreserved -unreserved .
+// have reserved. It takes several minutes, so it runs only when asked: go test -run Unreserved -unreserved .
 func TestUnreserved(t *testing.T) {
 	if *unreserved == "" {
 		t.Skip("it needs -unreserved")
@@ -70,7 +70,9 @@ func TestUnreserved(t *testing.T) {
 	wanted := regexp.MustCompile(*unreserved)
 	for _, call := range allCalls() {
 		signature := fmt.Sprint(call.Func.Name, call.Args, call.Result)
-		if !wanted.MatchString(signature) {
+		// The executor watches the sums of long numbers itself.
+		sumsNumbers := call.Func.Aggregate != nil && slices.Contains(call.Args, types.Numeric)
+		if !wanted.MatchString(signature) || sumsNumbers {
 			continue
 		}
 		if finding := findUnreserved(call); finding != "" {

@@ -12,10 +12,10 @@ import (
 )
 
 func init() {
-	Define("to_char(numeric, text) text", binaryErr(formatNumber), Stable)
+	Define("to_char(numeric, text) text", binaryErr(formatNumber), Stable, withTemplate)
 	defineEach("int4 int8", "to_char(T, text) text", binaryErr(func(n int64, template string) (string, error) {
 		return formatNumber(numeric.FromInt(n), template)
-	}), Stable)
+	}), Stable, withTemplate)
 	defineEach(floatTypes, "to_char(T, text) text", binaryErr(func(x float64, template string) (string, error) {
 		t, err := parseNumberTemplate(template)
 		if err != nil {
@@ -30,8 +30,8 @@ func init() {
 			return "", err
 		}
 		return formatNumber(d, template)
-	}), Stable)
-	Define("to_number(text, text) numeric", binaryErr(scanNumber), Stable)
+	}), Stable, withTemplate)
+	Define("to_number(text, text) numeric", binaryErr(scanNumber), Stable, withTemplate)
 }
 
 var numberPatterns = strings.Fields("9 0 . , D G L EEEE FM MI PL PR RN SG S TH V")

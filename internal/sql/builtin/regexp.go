@@ -4,37 +4,33 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/regex"
 )
 
 func init() {
-	matching := func(flags string) generalFunc {
-		return polling(func(task *cpu.Task, s, pattern string) (bool, error) {
-			return matchesPattern(task, s, pattern, flags)
-		})
-	}
 	for _, operands := range matchOperands {
 		defineMatch("~", operands, matching(""), withPattern)
 		defineMatch("~*", operands, matching("i"), withPattern)
 	}
 	const subject = "(string text, pattern text, "
 	Define(`similar_to_escape(text, escape text='\') text`, binaryErr(similarToPattern), copying(12))
-	Define("substring(text, text) text", polling(substringByPattern), withPattern)
+	Define("substring(text, text) text", withEnv(func(env Env, args []Value) (Value, error) {
+		return substringByPattern(env, args[0].Text(), args[1].Text())
+	}), withPattern)
 	Define("substring(text, text, text) text", withEnv(func(env Env, args []Value) (Value, error) {
 		pattern, err := similarToPattern(args[1].Text(), args[2].Text())
 		if err != nil {
 			return types.Null, err
 		}
-		return substringByPattern(env.Task(), args[0].Text(), pattern)
+		return substringByPattern(env, args[0].Text(), pattern)
 	}), withPattern)
 	Define("regexp_like"+subject+"flags text='') bool", withEnv(func(env Env, args []Value) (bool, error) {
-		return matchesPattern(env.Task(), args[0].Text(), args[1].Text(), args[2].Text())
+		return matchesPattern(env, args[0].Text(), args[1].Text(), args[2].Text())
 	}), withPattern)
 	Define("regexp_count"+subject+"start int4=1, flags text='') int4", withEnv(func(env Env, args []Value) (int, error) {
 		count := 0
-		err := eachMatch(env.Task(), args, args[3].Text(), args[2].Int(), everyMatch, func(match) bool {
+		err := eachMatch(env, args, args[3].Text(), args[2].Int(), everyMatch, func(match) bool {
 			count++
 			return true
 		})
@@ -94,28 +90,44 @@ func (m match) groups(s string) (groups []Value) {
 	return groups
 }
 
-func matchesPattern(task *cpu.Task, s, pattern, flags string) (bool, error) {
+// compilePattern compiles a pattern, and reserves what it takes to search a text with it.
+func compilePattern(env Env, text, pattern, flags string) (*regex.Regex, error) {
 	re, err := regex.Compile(pattern, flags)
+	if err != nil {
+		return nil, err
+	}
+	return re, env.Reserve(re.Memory(len(text)))
+}
+
+// matching returns the function of an operator that tells whether a pattern matches.
+func matching(flags string) generalFunc {
+	return withEnv(func(env Env, args []Value) (bool, error) {
+		return matchesPattern(env, args[0].Text(), args[1].Text(), flags)
+	})
+}
+
+func matchesPattern(env Env, s, pattern, flags string) (bool, error) {
+	re, err := compilePattern(env, s, pattern, flags)
 	if err != nil {
 		return false, err
 	}
-	return re.Matches(task, s)
+	return re.Matches(env.Task(), s)
 }
 
 // eachMatch visits the nth match of args[1] in args[0], or every one, from a character on.
-func eachMatch(task *cpu.Task, args []Value, flags string, start, n int64, visit func(match) (more bool)) error {
+func eachMatch(env Env, args []Value, flags string, start, n int64, visit func(match) (more bool)) error {
 	if start < 1 {
 		return invalidParameter(`invalid value for parameter "start": %d`, start)
 	} else if n < 0 {
 		return invalidParameter(`invalid value for parameter "n": %d`, n)
 	}
-	re, err := regex.Compile(args[1].Text(), strings.ReplaceAll(flags, "g", ""))
+	s := args[0].Text()
+	re, err := compilePattern(env, s, args[1].Text(), strings.ReplaceAll(flags, "g", ""))
 	if err != nil {
 		return err
 	}
-	s := args[0].Text()
 	var count int64
-	for m, err := range re.All(task, s, types.CharOffset(s, int(start)-1)) {
+	for m, err := range re.All(env.Task(), s, types.CharOffset(s, int(start)-1)) {
 		if err != nil {
 			return err
 		}
@@ -128,8 +140,8 @@ func eachMatch(task *cpu.Task, args []Value, flags string, start, n int64, visit
 }
 
 // findMatch returns the nth match from a character on, or nil.
-func findMatch(task *cpu.Task, args []Value, flags string, start, n int64) (found match, err error) {
-	err = eachMatch(task, args, flags, start, n, func(m match) bool {
+func findMatch(env Env, args []Value, flags string, start, n int64) (found match, err error) {
+	err = eachMatch(env, args, flags, start, n, func(m match) bool {
 		found = m
 		return false
 	})
@@ -140,12 +152,12 @@ func nthMatch(env Env, args []Value, flags string) (match, error) {
 	if args[3].Int() == everyMatch {
 		return nil, invalidParameter(`invalid value for parameter "n": 0`)
 	}
-	return findMatch(env.Task(), args, flags, args[2].Int(), args[3].Int())
+	return findMatch(env, args, flags, args[2].Int(), args[3].Int())
 }
 
 func matchGroups(env Env, args []Value) producer {
 	return func(yield func(Value) bool) error {
-		return eachMatch(env.Task(), args, args[2].Text(), 1, wanted(args[2].Text()), func(m match) bool {
+		return eachMatch(env, args, args[2].Text(), 1, wanted(args[2].Text()), func(m match) bool {
 			return yield(types.NewList(m.groups(args[0].Text())))
 		})
 	}
@@ -155,7 +167,7 @@ func firstMatchGroups(env Env, args []Value) (Value, error) {
 	if strings.Contains(args[2].Text(), "g") {
 		return types.Null, invalidParameter(`regexp_match() does not support the "global" option`)
 	}
-	m, err := findMatch(env.Task(), args, args[2].Text(), 1, 1)
+	m, err := findMatch(env, args, args[2].Text(), 1, 1)
 	return optional(types.NewList(m.groups(args[0].Text())), m != nil), err
 }
 
@@ -165,8 +177,8 @@ func replaceByFlags(env Env, args []Value) (Value, error) {
 	return replaceByPattern(env, args, args[3].Text(), 1, wanted(args[3].Text()))
 }
 
-func substringByPattern(task *cpu.Task, s, pattern string) (Value, error) {
-	m, err := findMatch(task, texts([]string{s, pattern}), "", 1, 1)
+func substringByPattern(env Env, s, pattern string) (Value, error) {
+	m, err := findMatch(env, texts([]string{s, pattern}), "", 1, 1)
 	if m == nil {
 		return types.Null, err
 	}
@@ -178,7 +190,7 @@ func splitByPattern(env Env, args []Value) producer {
 	return func(yield func(Value) bool) error {
 		start := 0
 		more := true
-		err := eachMatch(env.Task(), args, args[2].Text(), 1, everyMatch, func(m match) bool {
+		err := eachMatch(env, args, args[2].Text(), 1, everyMatch, func(m match) bool {
 			if m[1] > start && m[0] < len(s) { // an empty match splits only between characters
 				more = yield(types.NewText(s[start:m[0]]).DetachedFrom(args[0]))
 				start = m[1]
@@ -197,7 +209,7 @@ func replaceByPattern(env Env, args []Value, flags string, start, n int64) (Valu
 	out := joiner{env: env}
 	copied := 0
 	var refusal error
-	err := eachMatch(env.Task(), args, flags, start, n, func(m match) bool {
+	err := eachMatch(env, args, flags, start, n, func(m match) bool {
 		refusal = cmp.Or(out.write(s[copied:m[0]]), m.expand(&out, s, args[2].Text()))
 		copied = m[1]
 		return refusal == nil

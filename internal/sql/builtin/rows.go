@@ -54,7 +54,6 @@ func (p producer) list(env Env) (Value, error) {
 	var tally types.Tally
 	var refusal error
 	err := p(func(v Value) bool {
-		env.Task().Poll()
 		elements = append(elements, v)
 		refusal = cmp.Or(types.CheckArraySize(len(elements)), tally.Add(env, v))
 		return refusal == nil

@@ -41,6 +41,18 @@ const (
 	TermPrefix
 )
 
+// TermsMemory returns what it takes to break a value into terms, and to make a query of those.
+func TermsMemory(v Value) int {
+	const termBytes = 160
+	switch v.Kind() {
+	case types.KindArray:
+		return 2*v.Size() + termBytes*len(v.Array().Elems)
+	case types.KindJSONB:
+		return 2*v.Size() + termBytes*v.JSONB().Count()
+	}
+	return types.PartsCopies * v.Size()
+}
+
 func queryOfTerms(kind TermQueryKind, terms []string) TermQuery {
 	q := TermQuery{Kind: kind}
 	for _, term := range terms {

@@ -39,8 +39,20 @@ type ledger struct {
 
 type charge struct {
 	answer weak.Pointer[answer]
-	bytes  int
+	// descriptor is set if the answer is one. Statements keep descriptors without their answers.
+	descriptor weak.Pointer[Object]
+	bytes      int
 }
+
+func newCharge(a *answer) charge {
+	c := charge{answer: weak.Make(a), bytes: a.bytes()}
+	if d, ok := a.value.(Descriptor); ok {
+		c.descriptor = weak.Make(d.Common())
+	}
+	return c
+}
+
+func (c charge) collected() bool { return c.answer.Value() == nil && c.descriptor.Value() == nil }
 
 func newLedger(pool *memory.Pool) *ledger {
 	return &ledger{
@@ -53,7 +65,7 @@ func newLedger(pool *memory.Pool) *ledger {
 type Sized interface{ Bytes() int }
 
 func (a *answer) bytes() int {
-	bytes := answerBytes + len(a.question.row) + referenceBytes*(len(a.rows)+len(a.answers)) + decodedCopies*a.readBytes
+	bytes := answerBytes + len(a.question.row) + referenceBytes*(len(a.rows)+len(a.answers)+len(a.pinned)) + decodedCopies*a.readBytes
 	switch value := a.value.(type) {
 	case Sized:
 		bytes += value.Bytes()
@@ -101,19 +113,19 @@ func (c *Cache) forget() {
 }
 
 func (l *ledger) add(a *answer) error {
-	bytes := a.bytes()
+	added := newCharge(a)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.bytes > l.sweepAt {
 		l.sweepLocked()
 	}
-	if more := l.bytes + bytes - l.unpaidBytes - l.memory.Bytes(); more > 0 {
+	if more := l.bytes + added.bytes - l.unpaidBytes - l.memory.Bytes(); more > 0 {
 		if err := l.memory.GrowNow(more); err != nil {
 			return err
 		}
 	}
-	l.bytes += bytes
-	l.charges = append(l.charges, charge{weak.Make(a), bytes})
+	l.bytes += added.bytes
+	l.charges = append(l.charges, added)
 	return nil
 }
 
@@ -129,7 +141,7 @@ func (l *ledger) watch(g *generation) {
 
 func (l *ledger) sweepLocked() {
 	l.bytes = 0
-	l.charges = slices.DeleteFunc(l.charges, func(c charge) bool { return c.answer.Value() == nil })
+	l.charges = slices.DeleteFunc(l.charges, charge.collected)
 	for _, c := range l.charges {
 		l.bytes += c.bytes
 	}

@@ -35,8 +35,10 @@ type answer struct {
 
 // footprint is all that a result was made from.
 type footprint struct {
-	rows      []rowRead
-	answers   map[*answer]struct{}
+	rows    []rowRead
+	answers map[*answer]struct{}
+	// pinned holds answers that need no checking. The result points into them, so they must stay paid for.
+	pinned    map[*answer]struct{}
 	readBytes int // of the rows' values
 	// conditions stand for whatever else was looked at.
 	conditions []func(*Snapshot) bool
@@ -215,8 +217,12 @@ func loadAnswer[T any](c *Snapshot, a *answer, load func() (T, error)) (T, error
 func recallInVersion[T any](c *Snapshot, q question, load func() (T, error)) (T, error) {
 	return recall(c, q, func() (T, error) {
 		c.dependOnVersion()
-		defer c.store.tracker.redirect(nil)()
-		return load()
+		own := c.store.tracker.current
+		var used footprint
+		defer c.store.tracker.redirect(&used)()
+		value, err := load()
+		own.pinned = used.answers
+		return value, err
 	})
 }
 

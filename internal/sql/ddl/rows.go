@@ -111,8 +111,11 @@ func (w *rowWork) updateRows(cmd *command, t *catalog.Table, builder table.Build
 
 func (w *rowWork) copyRows(cmd *command, t *catalog.Table, builder table.Builder) {
 	row := make([]types.Value, len(t.Columns))
-	computed := slices.Sorted(maps.Keys(w.fill))
-	check(cmd.tables.EachRow(cmd.ctx, w.stored, func(_ []byte, old []types.Value) (err error) {
+	var computed []table.Computed
+	for _, slot := range slices.Sorted(maps.Keys(w.fill)) {
+		computed = append(computed, table.Computed{Slot: slot, Eval: w.fill[slot]})
+	}
+	check(cmd.tables.EachRow(cmd.ctx, w.stored, func(_ []byte, old []types.Value) error {
 		copied := copy(row, old)
 		clear(row[copied:])
 		for slot, c := range t.Columns {
@@ -120,11 +123,8 @@ func (w *rowWork) copyRows(cmd *command, t *catalog.Table, builder table.Builder
 				row[slot] = types.Null
 			}
 		}
-		for _, slot := range computed {
-			row[slot], err = w.fill[slot](cmd.ctx, old)
-			if err != nil {
-				return err
-			}
+		if err := cmd.tables.Compute(cmd.ctx, computed, old, row); err != nil {
+			return err
 		}
 		return builder.Add(cmd.ctx, row)
 	}))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -19,9 +20,10 @@ const maxCompiledDomains = 1024
 // DomainChecker enforces the constraints of domains for one session. It is the one place that does:
 // input functions, casts and all else that makes a value come here through [types.Type.Constrain].
 type DomainChecker struct {
-	names *bind.Env
-	env   *Env
-	known map[types.OID]*compiledDomain
+	names  *bind.Env
+	env    *Env
+	known  map[types.OID]*compiledDomain
+	memory memory.Reservation // of those
 }
 
 // compiledDomain has the constraints of a domain and of those under it.
@@ -32,6 +34,7 @@ type compiledDomain struct {
 	dependencies *catalog.Dependencies
 	// running is set while its checks hold a value in their registers.
 	running bool
+	bytes   int
 }
 
 type compiledCheck struct {
@@ -41,7 +44,19 @@ type compiledCheck struct {
 
 // NewDomainChecker returns a checker that works in a session's environment.
 func NewDomainChecker(names *bind.Env, env *Env) *DomainChecker {
-	return &DomainChecker{names: names, env: env, known: map[types.OID]*compiledDomain{}}
+	return &DomainChecker{names: names, env: env, known: map[types.OID]*compiledDomain{}, memory: env.Memory.Reserve("the checks of domains")}
+}
+
+// Tidy is called between a client's requests. The checker keeps much only while memory is plentiful.
+func (c *DomainChecker) Tidy() {
+	if !c.memory.Renew() {
+		c.forget()
+	}
+}
+
+func (c *DomainChecker) forget() {
+	clear(c.known)
+	c.memory.Free()
 }
 
 // Check refuses a value that the domain does not allow. It goes by the domain as the catalog has it
@@ -92,7 +107,14 @@ func (c *DomainChecker) compiled(domain *types.Type) (_ *compiledDomain, err err
 		return nil, err
 	}
 	if len(c.known) >= maxCompiledDomains {
-		clear(c.known)
+		c.forget()
+	}
+	bytes := c.memory.Bytes() + d.bytes
+	if replaced := c.known[domain.OID]; replaced != nil {
+		bytes -= replaced.bytes
+	}
+	if err := c.memory.Resize(c.env.Values.Context(), bytes); err != nil {
+		return nil, err
 	}
 	c.known[domain.OID] = d
 	return d, nil
@@ -110,6 +132,10 @@ func (c *DomainChecker) addConstraints(d *compiledDomain, domain *types.Domain) 
 	for _, check := range slices.SortedFunc(slices.Values(domain.Checks), byName) {
 		condition, err := bind.DomainCheck(c.names, domain, check)
 		if err != nil {
+			return err
+		}
+		d.bytes += condition.Bytes
+		if err := c.env.Values.Reserve(d.bytes); err != nil {
 			return err
 		}
 		d.checks = append(d.checks, compiledCheck{check.Name, CompileScalar(c.env, condition)})

@@ -61,7 +61,7 @@ func (p *Program) Explain(ctx context.Context, env *Env, params []types.Value, o
 	if on["summary"] {
 		explanation.Milliseconds = summary
 	}
-	return explanation, nil
+	return explanation, env.Values.Reserve(explanation.Memory())
 }
 
 func timeSince(phase string, start time.Time) plan.Property {

@@ -56,6 +56,8 @@ type Env struct {
 	// how many a statement may spill to files in Scratch. Zero means the default.
 	WorkMem, TempLimit int64
 	Scratch            *disk.Scratch
+
+	openScans int
 }
 
 // RowSource yields rows that come from outside the stored tables. If it has a

@@ -5,6 +5,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/bind"
+	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/plan"
@@ -29,10 +30,14 @@ type scan struct {
 	search  indexam.Search
 	reading bool
 
-	stored   *table.Scanner // nil for a virtual relation
-	computed RowSource
-	memory   holding // for the current row
-	listed   holding // for the rows that computed has made beforehand
+	stored    *table.Scanner // nil for a virtual relation
+	computed  RowSource
+	memory    holding  // for the current row
+	listed    holding  // for the rows that computed has made beforehand
+	terms     holding  // for the queries of the probes
+	gathered  workArea // for the row keys that those read ahead
+	iterator  holding  // see countIterator
+	iterating bool
 
 	descriptorKey       []byte
 	dependsOnDescriptor bool // in this run: see serializable.go
@@ -54,7 +59,10 @@ func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) *scan {
 	o := &scan{m: c.machine, op: op, row: c.row(op.Row), needed: op.Row.Slots(needed)}
 	o.memory = c.holding("a row of a table")
 	o.listed = c.holding("the rows of a system table")
-	o.search = indexam.Search{Reverse: op.Reverse, Equal: make([]types.Value, len(op.Points))}
+	o.terms = c.holding(aSearch)
+	o.gathered = c.workArea(aSearch)
+	o.iterator = c.holding(aSearch)
+	o.search = indexam.Search{Reverse: op.Reverse, Equal: make([]types.Value, len(op.Points)), Fits: o.gathered.fits}
 	for i, test := range op.Points {
 		o.points = append(o.points, c.point(test, op.Index.Keys[i].Descending != op.Reverse))
 	}
@@ -74,6 +82,30 @@ func (c *compiler) scan(op *plan.Scan, needed bind.ColumnSet) *scan {
 	}
 	c.atEnd(o.release)
 	return o
+}
+
+const aSearch = "the search of a table"
+
+// countIterator pays for the store's iterator while the scan has rows left. Cursors, partitions and recursion can
+// keep thousands open. The first few of a session go uncounted, which spares simple statements a visit to the pool.
+func (o *scan) countIterator() {
+	const iteratorBytes, uncounted = 48 << 10, 4
+	if o.iterating {
+		return
+	}
+	o.iterating = true
+	o.m.env.openScans++
+	if o.m.env.openScans > uncounted {
+		o.iterator.resize(iteratorBytes)
+	}
+}
+
+func (o *scan) uncountIterator() {
+	if o.iterating {
+		o.iterating = false
+		o.m.env.openScans--
+		o.iterator.free()
+	}
 }
 
 func (o *scan) reserve(bytes int) error { return o.memory.open(bytes).Resize(o.m.ctx, bytes) }
@@ -133,11 +165,13 @@ func (o *scan) computeRange() bool {
 // computeTerms is computeRange for the queries of an inverted index.
 func (o *scan) computeTerms() bool {
 	o.search.Terms = nil
+	o.terms.free()
 	for _, p := range o.probes {
 		operand := p.operand.get()
 		if operand.IsNull() {
 			return false
 		}
+		o.terms.grow(builtin.TermsMemory(operand))
 		o.search.Terms = append(o.search.Terms, indexam.KeyQuery{Key: p.Key, TermQuery: p.Query(o.m.env.Values, operand)})
 	}
 	return true
@@ -151,6 +185,7 @@ func (o *scan) seek() {
 	reader := o.m.readerAt(o.op.AsOf)
 	if o.stored != nil {
 		o.dependOnDescriptor(reader)
+		o.countIterator()
 		o.stored.Open(o.m.ctx, reader, &o.search)
 	} else {
 		o.closeComputed()
@@ -176,6 +211,7 @@ func (o *scan) Next() bool {
 		}
 		o.advance()
 	}
+	o.uncountIterator()
 	return false
 }
 
@@ -227,6 +263,7 @@ func (o *scan) closeComputed() {
 
 func (o *scan) release() {
 	o.dependsOnDescriptor = false
+	o.uncountIterator()
 	if o.stored != nil {
 		o.stored.Close()
 	}

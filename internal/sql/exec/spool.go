@@ -58,13 +58,13 @@ func (f *tempFile) write(values []types.Value, columns []*types.Type, bytes int)
 		f.file = file
 	}
 	copies := oversize(bytes)
-	if copies > 0 && slices.ContainsFunc(values, isContainer) {
+	if copies > 0 && slices.ContainsFunc(values, types.Value.IsContainer) {
 		copies *= types.BufferCopies // Each is put together in a buffer of its own.
 	}
 	f.memory.grow(pageEntryBytes + copies)
 	f.buffer = slices.Grow(f.buffer[:0], bytes)
 	for i, v := range values {
-		if isContainer(v) && columns[i%len(columns)].HasOpenRecord() {
+		if v.IsContainer() && columns[i%len(columns)].HasOpenRecord() {
 			v = f.keepRecord(v)
 		}
 		f.buffer = types.AppendValue(f.buffer, v)
@@ -86,8 +86,6 @@ func (f *tempFile) write(values []types.Value, columns []*types.Type, bytes int)
 
 // oversize returns by how much a large row has taken a page past its usual size.
 func oversize(bytes int) int { return max(bytes-2*pageBytes, 0) }
-
-func isContainer(v types.Value) bool { return v.Kind() == types.KindRow || v.Kind() == types.KindArray }
 
 func (f *tempFile) keepRecord(v types.Value) (position types.Value) {
 	f.records = append(f.records, v)

@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/bind"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -55,17 +56,34 @@ func CompileScalar(env *Env, s *bind.Scalar) table.Eval {
 type storedCompiler struct {
 	names *bind.Env
 	env   *Env
+	payer *memory.Reservation // or nil
+}
+
+func (c storedCompiler) PaidBy(r *memory.Reservation) table.Compiler {
+	c.payer = r
+	return c
+}
+
+func (c storedCompiler) compile(s *bind.Scalar) (table.Eval, error) {
+	if c.payer != nil {
+		if err := c.payer.Grow(c.env.Values.Context(), s.Bytes); err != nil {
+			return nil, err
+		}
+	}
+	return CompileScalar(c.env, s), nil
 }
 
 // NewCompiler returns what compiles the expressions in a session's descriptors.
-func NewCompiler(names *bind.Env, env *Env) table.Compiler { return storedCompiler{names, env} }
+func NewCompiler(names *bind.Env, env *Env) table.Compiler {
+	return storedCompiler{names: names, env: env}
+}
 
 func (c storedCompiler) Compile(t *catalog.Table, e *catalog.Expr, want *types.Type) (table.Eval, error) {
 	s, err := bind.Expression(c.names, e.Tree, t, want, "stored expressions")
 	if err != nil {
 		return nil, err
 	}
-	return CompileScalar(c.env, s), nil
+	return c.compile(s)
 }
 
 func (c storedCompiler) CompileDefault(t *catalog.Table, column *catalog.Column) (table.Eval, error) {
@@ -77,5 +95,5 @@ func (c storedCompiler) CompileCondition(t *catalog.Table, g *catalog.Trigger) (
 	if err != nil {
 		return nil, err
 	}
-	return CompileScalar(c.env, s), nil
+	return c.compile(s)
 }

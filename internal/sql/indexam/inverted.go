@@ -8,6 +8,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/cpu"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
 )
@@ -47,7 +48,11 @@ func (v inverted) AddEntries(list *Entries, row Row) {
 		if value.IsNull() {
 			continue
 		}
-		for _, term := range inverterOf(v.index.Keys[i]).Terms(row.Task, value) {
+		terms := inverterOf(v.index.Keys[i]).Terms(row.Task, value)
+		if row.Reserve != nil {
+			sqlerr.Check(row.Reserve((len(list.List) + len(terms)) * len(row.Key)))
+		}
+		for _, term := range terms {
 			row.Task.Poll()
 			key := append(v.appendTerm(list.buffer, i, term), row.Key[catalog.SpanPrefixBytes:]...)
 			list.List = append(list.List, Entry{Key: list.take(key), Value: postingValue})
@@ -68,6 +73,8 @@ func (v inverted) Path(clauses []Clause) (Path, bool) {
 	}
 	return path, path.Probes != nil
 }
+
+func (inverted) KeyMemory(key types.Value) int { return builtin.TermsMemory(key) }
 
 func (inverted) Order() []*catalog.Index { return nil }
 
@@ -97,7 +104,7 @@ type invertedCursor struct {
 
 func (c *invertedCursor) Open(ctx context.Context, r *txn.Reader, search *Search) {
 	c.Close()
-	compiler := &termSearch{inverted: c.inverted, ctx: ctx, reader: r}
+	compiler := &termSearch{inverted: c.inverted, ctx: ctx, reader: r, fits: search.Fits}
 	var all allOf
 	for _, q := range search.Terms {
 		compiler.key = q.Key

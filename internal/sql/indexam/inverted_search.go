@@ -16,9 +16,6 @@ const (
 	// conjunction are left to the test of the rows, and those of a disjunction
 	// are read into memory.
 	maxOpenTerms = 32
-	// maxGatheredBytes bounds what one search reads into memory. Past it, that
-	// part of the query finds everything.
-	maxGatheredBytes = 32 << 20
 	// stepsPerSeek is how many postings are passed over one by one before a jump.
 	stepsPerSeek = 24
 )
@@ -36,7 +33,8 @@ type termSearch struct {
 	inverted
 	ctx    context.Context
 	reader *txn.Reader
-	key    int // of the index, that the current query is about
+	key    int                  // of the index, that the current query is about
+	fits   func(bytes int) bool // see Search.Fits
 
 	open, gatheredBytes int
 	err                 error
@@ -86,7 +84,7 @@ func (t *termSearch) compileAlternatives(parts []builtin.TermQuery) rowKeys {
 
 // gather reads the rows of a term, or of all that start with it, into memory.
 func (t *termSearch) gather(q builtin.TermQuery) rowKeys {
-	const terminatorBytes, sliceBytes = 2, 24
+	const terminatorBytes, sliceBytes = 2, 80 // A list grows, and is copied into another.
 	start := t.appendTerm(nil, t.key, q.Term)
 	if q.Kind == builtin.TermPrefix {
 		start = start[:len(start)-terminatorBytes]
@@ -99,7 +97,7 @@ func (t *termSearch) gather(q builtin.TermQuery) rowKeys {
 		t.err = cmp.Or(err, context.Cause(t.ctx))
 		listed = append(listed, slices.Clone(key))
 		t.gatheredBytes += len(key) + sliceBytes
-		if t.gatheredBytes > maxGatheredBytes {
+		if !t.fits(t.gatheredBytes) {
 			return nil
 		}
 	}

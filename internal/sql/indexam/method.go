@@ -39,6 +39,8 @@ type Method interface {
 	Capabilities() Capabilities
 	// AddEntries adds the entries of a row to a list, in the order of their keys.
 	AddEntries(list *Entries, row Row)
+	// KeyMemory returns what a value takes as a key, with the entries that are made of it.
+	KeyMemory(key types.Value) int
 	// Path picks the clauses that narrow a scan. It reports false if no scan can be made with them.
 	Path(clauses []Clause) (Path, bool)
 	// Order returns the indexes by whose keys, one index after the other, a scan is sorted. It is
@@ -102,6 +104,8 @@ type Row struct {
 	Keys   []types.Value // the values of the index's keys
 	// Task is polled while the row's entries are made. It may be nil.
 	Task *cpu.Task
+	// Reserve, unless it is nil, is told how many bytes of the entries will repeat Key, if there are many.
+	Reserve func(bytes int) error
 }
 
 // Entry is one key of an index's span, and its value.
@@ -194,6 +198,9 @@ type Search struct {
 	Range   catalog.Interval // of the key after them
 	Reverse bool
 	Terms   []KeyQuery
+	// Fits comes with Terms, and tells whether so many bytes of row keys may be read into memory. If not,
+	// that part of the query finds everything.
+	Fits func(bytes int) bool
 }
 
 // KeyQuery asks for the rows that have certain terms in one key of an inverted index.

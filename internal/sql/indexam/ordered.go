@@ -72,6 +72,8 @@ func (o ordered) AddEntries(list *Entries, row Row) {
 	list.List = append(list.List, e)
 }
 
+func (ordered) KeyMemory(key types.Value) int { return (1 + types.BufferCopies) * key.Size() }
+
 // SplitEntry returns the row key in the value of an ordered index's entry, less its span, and the
 // covered values.
 func SplitEntry(value []byte) (rowKey, covered []byte, err error) {

@@ -14,6 +14,7 @@ type unstored struct{ target }
 
 func (unstored) Capabilities() Capabilities { return Capabilities{} }
 func (unstored) AddEntries(*Entries, Row)   {}
+func (unstored) KeyMemory(types.Value) int  { return 0 }
 func (unstored) Path([]Clause) (Path, bool) { return Path{}, false }
 func (unstored) Order() []*catalog.Index    { return nil }
 func (unstored) NewCursor() Cursor          { return nil }

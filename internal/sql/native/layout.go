@@ -2,8 +2,10 @@ package native
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/builtin"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
@@ -28,7 +30,7 @@ type layout struct {
 // part is a table, or one of its partitions.
 type part struct {
 	span    mvcc.Span
-	decode  func(stored []byte, row []types.Value) error
+	decode  func(env types.Env, stored []byte, row []types.Value) error
 	slots   []int
 	row     []types.Value
 	rowType *types.Type
@@ -133,7 +135,8 @@ func printAlike(before, after *types.Type) bool {
 }
 
 func (p *part) json(env builtin.Env, stored []byte) (types.Value, error) {
-	if err := p.decode(stored, p.row); err != nil {
+	defer clear(p.row)
+	if err := p.decode(env, stored, p.row); err != nil {
 		return types.Null, err
 	}
 	fields := make([]types.Value, len(p.slots))
@@ -141,19 +144,28 @@ func (p *part) json(env builtin.Env, stored []byte) (types.Value, error) {
 		fields[i] = p.row[slot]
 	}
 	row, err := p.toJSON.Eval(env, []types.Value{types.NewRow(p.rowType, fields)})
-	if err == nil {
-		return row, nil
+	if !isUnfit(err) {
+		return row, err
 	}
 	// json holds a few values that jsonb cannot, and one of them must not block the feed.
 	columns := slices.Clone(p.rowType.Fields)
 	for i, c := range columns {
-		if _, err := toJSONB(env, c.Type, fields[i]); err != nil {
+		_, err := toJSONB(env, c.Type, fields[i])
+		if isUnfit(err) {
 			columns[i].Type = types.Text
 			fields[i] = types.NewText(c.Type.Text(env, fields[i]))
+		} else if err != nil {
+			return types.Null, err
 		}
 	}
 	printed := types.NewRecord(columns)
 	return toJSONB(env, printed, types.NewRow(printed, fields))
+}
+
+// isUnfit reports whether an error is about a value, and not about the moment, as a lack of memory is.
+func isUnfit(err error) bool {
+	_, isShortage := errors.AsType[*memory.Shortage](err)
+	return err != nil && !isShortage
 }
 
 func resolveToJSONB(t *types.Type) (*builtin.Call, error) {

@@ -136,11 +136,7 @@ func init() {
 
 func ofSession(name, columns string) {
 	define(relation{name: name, columns: columns, personal: true, fixed: func(b *builder) {
-		rows, err := b.session.SystemRows(name)
-		b.note(err)
-		for _, row := range rows {
-			b.add(row)
-		}
+		b.note(b.session.SystemRows(name, func(row Row) { b.add(row) }))
 	}})
 }
 

@@ -34,9 +34,9 @@ type Session interface {
 	Txn() *txn.Txn
 	// WritableColumns is the function of that name in package bind, as the session would call it.
 	WritableColumns(t *catalog.Table, command bind.Command) (slots []int, ok bool)
-	// SystemRows returns the rows of a relation that describes sessions or
+	// SystemRows adds the rows of a relation that describes sessions or
 	// their settings, such as pg_settings.
-	SystemRows(relation string) ([]Row, error)
+	SystemRows(relation string, add func(Row)) error
 }
 
 // Row gives the values of a row by column. They may be SQL values or Go's
@@ -210,6 +210,7 @@ func (b *builder) add(parts ...Row) {
 const rowBytes = 32
 
 func (b *builder) grow(bytes int) {
+	b.session.Task().Poll()
 	b.bytes += bytes
 	sqlerr.Check(b.session.Reserve(b.bytes))
 }

@@ -37,6 +37,21 @@ type step struct {
 	children []*step
 }
 
+// Memory returns what it takes to make the explanation's text or JSON. Each level of the plan indents it more.
+func (e *Explanation) Memory() int { return types.BufferCopies * e.root.textBytes(0) }
+
+func (s *step) textBytes(depth int) int {
+	const indentBytes, lineBytes = 8, 64
+	bytes := len(s.title) + (len(s.facts)+len(s.details)+2)*(lineBytes+indentBytes*depth)
+	for _, detail := range s.details {
+		bytes += len(detail)
+	}
+	for _, child := range s.children {
+		bytes += child.textBytes(depth + 1)
+	}
+	return bytes
+}
+
 // Lines returns the explanation as text.
 func (e *Explanation) Lines() []string {
 	lines := e.root.appendLines(nil, "", "")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/indexam"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -15,6 +16,8 @@ import (
 
 const (
 	sampleRows = 3000
+	// maxReservoirBytes makes the sample of a wide table one of fewer rows.
+	maxReservoirBytes = 4 << 20
 	// keptQuantiles is how many values of a column are kept of the sample.
 	keptQuantiles = 200
 	// maxSampledBytes is the size above which a value is just taken to be unique.
@@ -51,14 +54,17 @@ type sampleSource struct {
 
 // takeSample reads a table, all of it unless it is longer than limit rows and
 // that is not zero, and describes a uniform sample of what it read.
-func takeSample(ctx context.Context, r *txn.Reader, source sampleSource, limit int) (*tableSample, error) {
+func takeSample(ctx context.Context, account *memory.Account, r *txn.Reader, source sampleSource, limit int) (*tableSample, error) {
 	t := source.table
 	slots := slices.DeleteFunc(t.LiveSlots(), func(slot int) bool {
 		c := t.Columns[slot].Type.Base()
 		return !c.Ordered() || c.Kind() == types.KindJSONB || c.Kind() == types.KindArray || c.Kind() == types.KindRow
 	})
 	// A fixed seed gives equal tables equal plans.
-	pool := reservoir{slots: slots, limit: limit, random: rand.New(rand.NewPCG(1, 2)), values: make([][]types.Value, len(t.Columns))}
+	pool := reservoir{
+		slots: slots, limit: limit, capacity: sampleRows, random: rand.New(rand.NewPCG(1, 2)), values: make([][]types.Value, len(t.Columns)),
+		memory: account.Reserve(aSample), row: account.Reserve(aSample),
+	}
 	s := &tableSample{columns: make([]*columnSample, len(t.Columns))}
 	var err error
 	if source.hierarchy == nil {
@@ -89,7 +95,13 @@ type reservoir struct {
 	seen, limit int
 	random      *rand.Rand
 	values      [][]types.Value // by slot
+	// capacity is how many rows it keeps, and bytes their size.
+	capacity, bytes int
+	// memory is for those, and row for the one that is being read.
+	memory, row memory.Reservation
 }
+
+const aSample = "the sample of a table"
 
 func (p *reservoir) full() bool { return p.limit > 0 && p.seen == p.limit }
 
@@ -110,6 +122,7 @@ func (p *reservoir) readLeaves(ctx context.Context, r *txn.Reader, h *catalog.Hi
 }
 
 func (p *reservoir) read(ctx context.Context, r *txn.Reader, scanner *table.Scanner) error {
+	scanner.Reserve = func(bytes int) error { return p.row.Resize(ctx, bytes) }
 	scanner.Open(ctx, r, &indexam.Search{})
 	defer scanner.Close()
 	row := make([]types.Value, len(p.values))
@@ -128,10 +141,10 @@ func (p *reservoir) read(ctx context.Context, r *txn.Reader, scanner *table.Scan
 func (p *reservoir) offer(row []types.Value) {
 	at := p.seen
 	p.seen++
-	if at >= sampleRows {
+	if at >= p.capacity {
 		at = p.random.IntN(p.seen)
 	}
-	if at >= sampleRows {
+	if at >= p.capacity {
 		return
 	}
 	for _, slot := range p.slots {
@@ -141,8 +154,31 @@ func (p *reservoir) offer(row []types.Value) {
 		}
 		if at == len(p.values[slot]) {
 			p.values[slot] = append(p.values[slot], v)
+		} else {
+			p.bytes -= p.values[slot][at].Size()
+			p.values[slot][at] = v
 		}
-		p.values[slot][at] = v
+		p.bytes += v.Size()
+	}
+	for !p.fits() && len(p.values[p.slots[0]]) > 1 {
+		p.dropRow()
+	}
+}
+
+func (p *reservoir) fits() bool {
+	more := 2*p.bytes - p.memory.Bytes() // The lists have room to grow.
+	return p.bytes <= maxReservoirBytes && (more <= 0 || p.memory.GrowNow(more) == nil)
+}
+
+// dropRow makes the reservoir smaller for good. It drops a random row, so the rest is still a uniform sample.
+func (p *reservoir) dropRow() {
+	p.capacity = len(p.values[p.slots[0]]) - 1
+	at := p.random.IntN(p.capacity + 1)
+	for _, slot := range p.slots {
+		column := p.values[slot]
+		p.bytes -= column[at].Size()
+		column[at] = column[p.capacity]
+		p.values[slot] = slices.Delete(column, p.capacity, p.capacity+1)
 	}
 }
 

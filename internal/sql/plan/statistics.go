@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/txn"
 )
@@ -26,6 +27,8 @@ const (
 // is one that has changed much or has not been read for a while.
 type Statistics struct {
 	manager *txn.Manager
+	pool    *memory.Pool
+	ledger  *sampleLedger
 	ctx     context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -44,6 +47,7 @@ type tableStatistics struct {
 
 type datedSample struct {
 	*tableSample
+	bytes   int
 	expires time.Time
 	// version advances when a sample is so unlike the last that plans should be remade.
 	version int
@@ -61,9 +65,12 @@ type sampledTable struct {
 }
 
 // NewStatistics returns an empty cache, which reads tables through m.
-func NewStatistics(m *txn.Manager) *Statistics {
+func NewStatistics(m *txn.Manager, pool *memory.Pool) *Statistics {
 	ctx, stop := context.WithCancel(context.Background())
-	return &Statistics{manager: m, ctx: ctx, stop: stop, turn: make(chan struct{}, 1), tables: map[span]*tableStatistics{}}
+	return &Statistics{
+		manager: m, pool: pool, ledger: newSampleLedger(pool), ctx: ctx, stop: stop,
+		turn: make(chan struct{}, 1), tables: map[span]*tableStatistics{},
+	}
 }
 
 // Close stops the background work and waits for it. No query may be running.
@@ -74,7 +81,7 @@ func (s *Statistics) Close() {
 
 // Analyze samples a table now, as r sees it. The hierarchy is nil unless the table is partitioned.
 func (s *Statistics) Analyze(ctx context.Context, r *txn.Reader, t *catalog.Table, h *catalog.Hierarchy) error {
-	return s.of(t).resample(ctx, r, sampleSource{t, h}, 0, true)
+	return s.resample(ctx, s.of(t), r, sampleSource{t, h}, 0, true)
 }
 
 // Wrote notes that a statement changed rows, and by how many the table grew.
@@ -151,14 +158,22 @@ func (s *Statistics) sample(ctx context.Context, t sampleSource, stats *tableSta
 	defer tx.Rollback()
 	// Latest takes no read barrier, which an estimate does not need. Nor may we wait for one: the program
 	// is locked while it is planned, so other sessions that run it would wait too, and could not be canceled.
-	return stats.resample(ctx, tx.Latest(), t, limit, limit > 0)
+	return s.resample(ctx, stats, tx.Latest(), t, limit, limit > 0)
 }
 
-func (stats *tableStatistics) resample(ctx context.Context, r *txn.Reader, t sampleSource, limit int, replan bool) error {
+func (s *Statistics) resample(ctx context.Context, stats *tableStatistics, r *txn.Reader, t sampleSource, limit int, replan bool) error {
 	start := time.Now()
-	sample, err := takeSample(ctx, r, t, limit)
+	account := s.pool.Open(memory.SQL)
+	defer account.Close()
+	sample, err := takeSample(ctx, account, r, t, limit)
 	if err != nil {
 		return err
+	}
+	bytes := sample.measure()
+	s.evictFor(stats, bytes)
+	if !s.ledger.pay(sample, bytes) {
+		sample.columns = nil
+		bytes = 0
 	}
 	stats.changed.Store(0)
 	grown := float64(stats.grown.Swap(0))
@@ -166,7 +181,7 @@ func (stats *tableStatistics) resample(ctx context.Context, r *txn.Reader, t sam
 		// What was written may lie past the rows read, or not be committed yet.
 		sample.rows = max(sample.rows, grown)
 	}
-	dated := &datedSample{tableSample: sample, planned: sample.rows}
+	dated := &datedSample{tableSample: sample, bytes: bytes, planned: sample.rows}
 	dated.expires = time.Now().Add(max(minSampleAge, time.Since(start)*sampleAgeFactor))
 	if old := stats.current.Load(); old != nil {
 		dated.version = old.version + 1

@@ -198,13 +198,14 @@ func (f *frame) convert(v typed, to *types.Type) (result types.Value, err error)
 
 func (f *frame) convertRow(values []types.Value, from []types.Field, to *types.Type) (_ types.Value, err error) {
 	fields := make([]types.Value, len(to.Fields))
+	var tally types.Tally
 	for i := range fields {
 		field := typed{types.Null, types.Text}
 		if i < min(len(values), len(from)) {
 			field = typed{values[i], from[i].Type}
 		}
 		fields[i], err = f.convert(field, to.Fields[i].Type)
-		if err != nil {
+		if err := cmp.Or(err, tally.Add(f.session(), fields[i])); err != nil {
 			return types.Null, err
 		}
 	}

@@ -40,6 +40,23 @@ func Reserve(ctx context.Context, r *memory.Reservation, text string) (err error
 	return r.Resize(ctx, bytes)
 }
 
+// parseName is parse for a name, which may be any value and has no reservation. So it must be short.
+func parseName[T any](text string, rule func(*parser) T) (result T, _ error) {
+	const maxTokens = 1024
+	if len(text) > maxTokens {
+		l := lexer{src: text}
+		var t token
+		count := 0
+		for l.next(&t); t.kind != endToken && t.kind != badToken; l.next(&t) {
+			count++
+			if count > maxTokens {
+				return result, sqlerr.New(sqlerr.SyntaxError, "a name may have at most %d parts", maxTokens)
+			}
+		}
+	}
+	return parse(nil, text, rule)
+}
+
 // spells reports whether a token's text is as it is written, apart from any quotes. Then it is no copy.
 func (l *lexer) spells(t *token) bool {
 	written := l.src[t.start:t.end]

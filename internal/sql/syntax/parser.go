@@ -72,7 +72,7 @@ func ParseQueryIn(task *cpu.Task, text string) (*Query, error) {
 func ParseExpr(text string) (Expr, error) { return parse(nil, text, (*parser).expr) }
 
 // ParseType parses the name of a type.
-func ParseType(text string) (*TypeName, error) { return parse(nil, text, (*parser).typeName) }
+func ParseType(text string) (*TypeName, error) { return parseName(text, (*parser).typeName) }
 
 // ParsePartitionBound parses FOR VALUES and what follows it.
 func ParsePartitionBound(text string) (*PartitionBound, error) {
@@ -82,7 +82,7 @@ func ParsePartitionBound(text string) (*PartitionBound, error) {
 // ParseName parses a name with an optional schema, as regclass takes it: even
 // reserved words need no quotes.
 func ParseName(text string) (Name, error) {
-	return parse(nil, text, func(p *parser) Name { return p.restOfName(p.pos(), p.label()) })
+	return parseName(text, func(p *parser) Name { return p.restOfName(p.pos(), p.label()) })
 }
 
 // parser holds the tokens of a text and a place among them. Its methods report

@@ -20,7 +20,7 @@ type action struct {
 	kind   syntax.Action
 	change Change
 	// sources compute the assigned columns from the parent's new row.
-	sources []Eval
+	sources []Computed
 	// children were found for the whole group at once. Rows that are stored later are added, so they hold
 	// all that refers to the keys, and perhaps rows that no longer do.
 	children *children
@@ -111,7 +111,7 @@ func (a *action) compile(parentEvent syntax.TriggerEvents) error {
 		if err != nil {
 			return err
 		}
-		a.sources = append(a.sources, source)
+		a.sources = append(a.sources, Computed{slot, source})
 	}
 	return nil
 }
@@ -122,11 +122,11 @@ func (a *action) source(slot int) (Eval, error) {
 	switch a.kind {
 	case syntax.Cascade:
 		from := parent.table.Columns[a.fk.ParentColumns[slices.Index(a.fk.Columns, slot)]]
-		return parent.compileExpr(&catalog.Expr{Tree: &syntax.ColumnRef{Names: []string{from.Name}}}, column.Type)
+		return parent.session.Compiler.Compile(parent.table, &catalog.Expr{Tree: &syntax.ColumnRef{Names: []string{from.Name}}}, column.Type)
 	case syntax.SetDefault:
 		return child.session.Compiler.CompileDefault(child.table, column)
 	}
-	return child.compileExpr(&catalog.Expr{Tree: &syntax.Literal{Kind: syntax.NullLiteral}}, column.Type)
+	return child.session.Compiler.Compile(child.table, &catalog.Expr{Tree: &syntax.Literal{Kind: syntax.NullLiteral}}, column.Type)
 }
 
 // run is the nested statement for one parent. Its events join the queue of the statement that caused it.
@@ -172,11 +172,8 @@ func (a *action) changeChild(ctx context.Context, f *family, key []byte, parent 
 		return err
 	}
 	copy(a.new, a.old)
-	for i, slot := range a.change.Assigned {
-		a.new[slot], err = a.sources[i](ctx, parent)
-		if err != nil {
-			return err
-		}
+	if err := a.fk.child.session.Compute(ctx, a.sources, parent, a.new); err != nil {
+		return err
 	}
 	_, err = a.target.Update(ctx, key, a.old, a.new)
 	return err

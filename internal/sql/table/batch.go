@@ -65,7 +65,7 @@ func (b *batch) reset() {
 // add stores an entry, or queues it if it must be checked first.
 func (s *Session) add(e entry) error {
 	if !e.unique {
-		return s.Txn.Put(e.key, e.value)
+		return s.put(e)
 	}
 	s.batch.entries = append(s.batch.entries, e)
 	s.batch.keys = append(s.batch.keys, e.key)
@@ -100,7 +100,7 @@ func (s *Session) Flush(ctx context.Context) error {
 		if taken {
 			return s.firstDuplicate(ctx, e)
 		}
-		if err := s.Txn.Put(e.key, e.value); err != nil {
+		if err := s.put(e); err != nil {
 			return err
 		}
 	}
@@ -111,7 +111,7 @@ func (s *Session) Flush(ctx context.Context) error {
 func (s *Session) firstDuplicate(ctx context.Context, e entry) error {
 	s.batch.reset()
 	row := e.writer.newRow()
-	if err := e.writer.decoder.row(e.row, row); err != nil {
+	if err := e.writer.decode(e.row, row); err != nil {
 		return err
 	}
 	if _, err := e.index.load(ctx, row); err != nil {

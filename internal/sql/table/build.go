@@ -24,7 +24,7 @@ func (s *Session) Builder(t *catalog.Table) (Builder, error) {
 
 // EachRow visits the newest rows of a table. A row is valid only during its visit.
 func (s *Session) EachRow(ctx context.Context, t *catalog.Table, visit func(key []byte, row []types.Value) error) error {
-	return NewScanner(t, nil, t.AllSlots()).Each(ctx, s.Txn.Latest(), nil, visit)
+	return s.newScanner(t, nil, t.AllSlots()).Each(ctx, s.Txn.Latest(), nil, visit)
 }
 
 // DropRows discards, at commit, the rows and index entries of a table.
@@ -135,7 +135,7 @@ func (b Builder) put(ctx context.Context, e entry) (err error) {
 		return w.violation(sqlerr.UniqueViolation, x.Name, `could not create unique index "%s"`, x.Name).
 			WithDetail("Key %s is duplicated.", w.describeKey(x.Keys, x.values))
 	}
-	return w.session.Txn.Put(e.key, e.value)
+	return w.session.put(e)
 }
 
 // BuildIndex fills a new index from the newest rows. The transaction's snapshot may have others.
@@ -148,7 +148,7 @@ func (b Builder) BuildIndex(ctx context.Context, described *catalog.Index) error
 	if err != nil {
 		return err
 	}
-	return NewScanner(w.table, nil, x.reads).Each(ctx, w.session.Txn.Latest(), nil,
+	return w.session.newScanner(w.table, nil, x.reads).Each(ctx, w.session.Txn.Latest(), nil,
 		func(key []byte, row []types.Value) error { return b.index(ctx, x, key, row) })
 }
 
@@ -215,7 +215,7 @@ func (b Builder) eachLocked(rows []lockmgr.Lock, visit func(key []byte, row []ty
 	for _, lock := range rows {
 		stored, found, err := b.w.session.Txn.Latest().Get(lock.Key)
 		if found {
-			err = b.w.decoder.row(stored.Value, row)
+			err = b.w.decode(stored.Value, row)
 			if err == nil {
 				err = visit(lock.Key, row)
 			}
@@ -235,7 +235,7 @@ func (b Builder) VerifyForeignKey(ctx context.Context, fk *catalog.ForeignKey) e
 	if err != nil {
 		return err
 	}
-	return NewScanner(w.table, nil, fk.Columns).Each(ctx, w.session.Txn.Latest(), nil, func(_ []byte, row []types.Value) error {
+	return w.session.newScanner(w.table, nil, fk.Columns).Each(ctx, w.session.Txn.Latest(), nil, func(_ []byte, row []types.Value) error {
 		return opened.checkExisting(ctx, row)
 	})
 }

@@ -64,8 +64,29 @@ func newMappedDecoder(t *catalog.Table, stored, needed, places []int) decoder {
 }
 
 // RowDecoder returns a function that decodes all slots of a stored row of t.
-func RowDecoder(t *catalog.Table) func(stored []byte, row []types.Value) error {
-	return newDecoder(t, t.AllSlots(), t.AllSlots()).row
+func RowDecoder(t *catalog.Table) func(env types.Env, stored []byte, row []types.Value) error {
+	d := newDecoder(t, t.AllSlots(), t.AllSlots())
+	return func(env types.Env, stored []byte, row []types.Value) error {
+		if err := env.Reserve(d.rowMemory(stored)); err != nil {
+			return err
+		}
+		return d.row(stored, row)
+	}
+}
+
+// rowMemory returns what a stored row takes with its decoded values.
+func (d decoder) rowMemory(stored []byte) int {
+	return len(stored) + d.memory(stored[min(len(stored), 1):])
+}
+
+// smallRowBytes returns the size below which a stored row of t needs no reservation. A row that is older than some
+// columns gets their values as it is decoded.
+func smallRowBytes(t *catalog.Table) int {
+	bytes := types.LargeBytes
+	for _, c := range t.Columns {
+		bytes -= len(c.Missing)
+	}
+	return bytes
 }
 
 func (d decoder) row(value []byte, row []types.Value) error {
@@ -99,6 +120,12 @@ func (d decoder) values(src []byte, row []types.Value) (err error) {
 // memory returns what the wanted ones of some stored values take once they are decoded.
 func (d decoder) memory(src []byte) (bytes int) {
 	for _, f := range d {
+		if len(src) == 0 {
+			if f.column != nil && f.column.Missing != nil {
+				bytes += types.DecodeMemory(f.column.Missing)
+			}
+			continue
+		}
 		rest, err := types.SkipValue(src)
 		if err != nil {
 			break

@@ -105,7 +105,7 @@ func (t *Target) fireIfEnabled(ctx context.Context, call TriggerCall) (proceed b
 	}
 	for _, g := range t.writer.generated {
 		if call.Event == syntax.OnUpdate && call.New != nil {
-			call.New[g.slot] = types.Null // It is computed after the triggers, from what they leave.
+			call.New[g.Slot] = types.Null // It is computed after the triggers, from what they leave.
 		}
 	}
 	return t.writer.session.fire(ctx, call)

@@ -53,7 +53,7 @@ func (w *Writer) openForeignKey(ctx context.Context, described *catalog.ForeignK
 			fk.casts = make([]Eval, len(fk.Columns))
 			fk.row = w.newRow()
 		}
-		fk.casts[i], err = w.compileExpr(&catalog.Expr{Tree: &syntax.ColumnRef{Names: []string{from.Name}}}, to.Type.Base().Bare())
+		fk.casts[i], err = w.session.Compiler.Compile(w.table, &catalog.Expr{Tree: &syntax.ColumnRef{Names: []string{from.Name}}}, to.Type.Base().Bare())
 		if err != nil {
 			return nil, err
 		}
@@ -89,7 +89,7 @@ func (fk *foreignKey) referredKey(ctx context.Context, values []types.Value) ([]
 func (fk *foreignKey) parentKey(values []types.Value) []byte {
 	w := fk.parent
 	x := w.table.IndexByID(fk.ParentIndex)
-	key := catalog.AppendSpan(w.buffer[:0], w.table.Database, x.Storage)
+	key := catalog.AppendSpan(w.session.buffer[:0], w.table.Database, x.Storage)
 	for _, k := range x.Keys {
 		key = types.AppendKey(key, values[slices.Index(fk.ParentColumns, k.Column)], k.Order())
 	}

@@ -15,13 +15,16 @@ import (
 // index is an index with its expressions compiled.
 type index struct {
 	*catalog.Index
-	method indexam.Method
-	exprs  []Eval // by key; nil for a column
-	where  Eval
-	reads  []int // the slots that its entries depend on
+	session *Session
+	method  indexam.Method
+	exprs   []Eval // by key; nil for a column
+	where   Eval
+	reads   []int // the slots that its entries depend on
 
-	values        []types.Value   // the keys of the row that was last loaded
-	before, after indexam.Entries // those of the row that is being changed
+	values          []types.Value   // the keys of the row that was last loaded
+	before, after   indexam.Entries // those of the row that is being changed
+	loadedBytes     int             // what values takes, with its entries
+	reservePostings func(bytes int) error
 }
 
 // rowVersion is a row as it is stored before or after a change. The zero value is no row.
@@ -58,6 +61,11 @@ func (w *Writer) compileIndex(described *catalog.Index) (x *index, err error) {
 		Index: described, method: indexam.For(w.table, described), reads: append(described.Slots(), described.Covered...),
 		exprs: make([]Eval, len(described.Keys)), values: make([]types.Value, len(described.Keys)),
 	}
+	x.session = w.session
+	x.reservePostings = func(bytes int) error {
+		const copies = 4 // The list grows, and an update has two.
+		return x.session.reserveKeys(x, x.loadedBytes+copies*bytes)
+	}
 	for i, k := range x.Keys {
 		x.exprs[i], err = w.compileExpr(k.Expr, nil)
 		if err != nil {
@@ -75,17 +83,38 @@ func (x *index) load(ctx context.Context, row []types.Value) (in bool, err error
 			return false, err
 		}
 	}
+	bytes := 0
 	for i, k := range x.Keys {
 		if k.Expr == nil {
 			x.values[i] = row[k.Column]
-			continue
+		} else if x.values[i], err = x.exprs[i](ctx, row); err != nil {
+			return false, err
 		}
-		x.values[i], err = x.exprs[i](ctx, row)
-		if err != nil {
+		if !x.values[i].IsSmall() {
+			bytes += x.method.KeyMemory(x.values[i])
+		}
+		if err := x.session.reserveKeys(x, bytes); err != nil {
 			return false, err
 		}
 	}
-	return true, nil
+	for _, slot := range x.Covered {
+		if !row[slot].IsSmall() {
+			bytes += types.BufferCopies * row[slot].Size()
+		}
+	}
+	x.loadedBytes = bytes
+	err = x.session.reserveKeys(x, bytes)
+	return err == nil, err
+}
+
+// unload lets go of the last row's keys and entries. It does nothing to nil.
+func (x *index) unload() {
+	if x == nil {
+		return
+	}
+	clear(x.values)
+	x.before = indexam.Entries{}
+	x.after = indexam.Entries{}
 }
 
 // entries loads a row and returns its entries, which live in list until that is used again.
@@ -97,7 +126,7 @@ func (x *index) entries(ctx context.Context, list *indexam.Entries, row rowVersi
 	if in, err := x.load(ctx, row.values); !in {
 		return nil, err
 	}
-	x.method.AddEntries(list, indexam.Row{Key: row.key, Values: row.values, Keys: x.values, Task: cpu.TaskOf(ctx)})
+	x.method.AddEntries(list, indexam.Row{Key: row.key, Values: row.values, Keys: x.values, Task: cpu.TaskOf(ctx), Reserve: x.reservePostings})
 	return list.List, nil
 }
 
@@ -107,10 +136,9 @@ func (x *index) unaffected(before, after rowVersion) bool {
 	return bytes.Equal(before.key, after.key) && !slices.ContainsFunc(x.reads, changed)
 }
 
-// prefix returns, in w.buffer, the span and the keys that an ordered index has loaded.
+// prefix returns, in the session's buffer, the span and the keys that an ordered index has loaded.
 func (w *Writer) prefix(x *index) []byte {
-	w.buffer = indexam.AppendKeys(w.buffer[:0], w.table, x.Index, x.values)
-	return w.buffer
+	return indexam.AppendKeys(w.session.buffer[:0], w.table, x.Index, x.values)
 }
 
 // updateIndexes keeps the secondary indexes up as one version of a row replaces another. An insert
@@ -231,7 +259,7 @@ func (s *Session) CheckIndex(ctx context.Context, t *catalog.Table, described *c
 	}
 	values := w.newRow()
 	decode := func(key, stored []byte) (indexam.Row, bool, error) {
-		if err := w.decoder.row(stored, values); err != nil {
+		if err := w.decode(stored, values); err != nil {
 			return indexam.Row{}, false, err
 		}
 		in, err := x.load(ctx, values)

@@ -49,7 +49,7 @@ func (w *Writer) sameKeysAsIn(snapshot *txn.Reader, key []byte, row []types.Valu
 	newest := slices.Clone(row)
 	stored, found, err := snapshot.Get(key)
 	if found {
-		err = cmp.Or(w.compile(), w.decoder.row(stored.Value, row))
+		err = cmp.Or(w.compile(), w.decode(stored.Value, row))
 	}
 	if err == nil && (!found || differ(newest, row, w.keySlots)) {
 		return concurrentChange(Changed)
@@ -124,7 +124,7 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 			return nil, Gone, err
 		}
 		if found && !txn.CommittedAfter(stored.Revision, seen) {
-			return key, state, w.decoder.row(stored.Value, row)
+			return key, state, w.decode(stored.Value, row)
 		}
 
 		move, moved, err := latest.Get(moveKey(w.table, key))
@@ -137,7 +137,7 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 		case moved && !found && left != nil && move.Revision == seen && !slices.Contains(left, string(key)):
 			left = append(left, string(key)) // One commit has moved it several times.
 		case found:
-			return key, Changed, w.decoder.row(stored.Value, row)
+			return key, Changed, w.decode(stored.Value, row)
 		default:
 			return nil, Gone, nil
 		}

@@ -15,8 +15,8 @@ import (
 // It reads only the rows that a table stores itself. A partitioned table has none.
 type Scanner struct {
 	// Reserve, unless it is nil, is told what a large row will take before it is decoded, and 0 once it is gone.
-	Reserve  func(bytes int) error
-	reserved int
+	Reserve                 func(bytes int) error
+	reserved, smallRowBytes int
 
 	table   *catalog.Table
 	index   *catalog.Index // nil for the order in which the rows are stored
@@ -39,7 +39,7 @@ func NewScanner(t *catalog.Table, index *catalog.Index, needed []int) *Scanner {
 // its parent may be. Each needed slot is decoded into the place that stands beside it.
 func NewMappedScanner(t *catalog.Table, index *catalog.Index, needed, places []int) *Scanner {
 	method := indexam.For(t, index)
-	s := &Scanner{table: t, index: index, cursor: method.NewCursor(), width: len(t.Columns)}
+	s := &Scanner{table: t, index: index, cursor: method.NewCursor(), width: len(t.Columns), smallRowBytes: smallRowBytes(t)}
 	for _, place := range places {
 		s.width = max(s.width, place+1)
 	}
@@ -82,7 +82,7 @@ func (s *Scanner) Next(row []types.Value) (bool, error) {
 
 // reserve is called before stored values are decoded, with what the row has reserved so far.
 func (s *Scanner) reserve(d decoder, stored []byte, reserved int) error {
-	if len(stored) < types.LargeBytes && s.reserved == 0 || s.Reserve == nil {
+	if len(stored) < s.smallRowBytes && s.reserved == 0 || s.Reserve == nil {
 		return nil
 	}
 	s.reserved = max(reserved, len(stored)) + d.memory(stored) // The store holds the row too, while it is current.

@@ -25,6 +25,8 @@ type Compiler interface {
 	CompileDefault(t *catalog.Table, column *catalog.Column) (Eval, error)
 	// CompileCondition prepares the WHEN clause of a trigger, for a row that is OLD followed by NEW.
 	CompileCondition(t *catalog.Table, g *catalog.Trigger) (Eval, error)
+	// PaidBy returns a compiler that adds the size of its results to a reservation. It is for those that are kept.
+	PaidBy(r *memory.Reservation) Compiler
 }
 
 // ErrStale says that a statement must be bound again and start over.
@@ -37,16 +39,17 @@ type Session struct {
 	Catalog     *catalog.Catalog
 	Compiler    Compiler
 	Triggers    TriggerRunner
-	Env         types.Env     // prints values in errors
+	Env         Env
 	LockTimeout time.Duration // zero for none
 	// Replica turns foreign keys and ordinary triggers off, for rows that have met them elsewhere.
 	Replica bool
 	// AccessChanges are logged when the transaction commits.
 	AccessChanges AccessChanges
 
-	writers map[*catalog.Table]*Writer
-	version catalog.Version  // at which the writers were compiled
-	newest  *catalog.Catalog // see lockRelated
+	writers       map[*catalog.Table]*Writer
+	writersMemory memory.Reservation
+	version       catalog.Version  // at which the writers were compiled
+	newest        *catalog.Catalog // see lockRelated
 
 	statement     *Statement // that is running
 	interruptions int        // how many volatile routines have been called
@@ -56,6 +59,7 @@ type Session struct {
 	// instigator, unless zero, is the user whose statement a foreign key is acting on.
 	instigator catalog.RoleID
 
+	buffer   []byte // in which writers put a key or a row together
 	arena    arena
 	batch    batch
 	deferred deferred
@@ -66,6 +70,9 @@ const maxWriters = 2048
 
 // Reset starts a new transaction.
 func (s *Session) Reset(t *txn.Txn) {
+	if s.writers == nil {
+		s.forgetWriters()
+	}
 	s.Txn = t
 	s.arena = arena{}
 	s.Catalog.Ahead = false
@@ -96,6 +103,7 @@ func (s *Session) RollbackTo(point Savepoint) {
 	if s.deferred.events != nil {
 		s.deferred.events.truncate(point.deferredCount)
 	}
+	s.statement.row.free()
 	s.statement.events.memory.Free()
 	s.statement.events = eventQueue{}
 	s.AccessChanges = point.accessChanges
@@ -143,8 +151,8 @@ func (s *Session) Writer(ctx context.Context, t *catalog.Table) (*Writer, error)
 
 // writerFor returns the writer of t, which may not have been compiled.
 func (s *Session) writerFor(t *catalog.Table) *Writer {
-	if v := s.Catalog.Version(); s.writers == nil || v != s.version || len(s.writers) > maxWriters {
-		s.writers = make(map[*catalog.Table]*Writer)
+	if v := s.Catalog.Version(); v != s.version || len(s.writers) > maxWriters {
+		s.forgetWriters()
 		s.version = v
 	}
 	w := s.writers[t]

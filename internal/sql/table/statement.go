@@ -21,6 +21,7 @@ type Statement struct {
 	// interrupted is set once something that can write has run in the middle of the statement, and so may
 	// have changed rows that the statement has yet to reach.
 	interrupted bool
+	row         rowMemory
 }
 
 func (st *Statement) queue() *eventQueue {
@@ -54,6 +55,7 @@ func (s *Session) Leave(st *Statement) {
 	s.statement = st.outer
 	st.outer = nil
 	st.events.memory.Free()
+	st.row.free()
 }
 
 // StartQuery returns the snapshot for a query that starts in the running statement. It shows the

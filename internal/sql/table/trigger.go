@@ -191,7 +191,7 @@ func (w *Writer) conditionHolds(ctx context.Context, call TriggerCall) (bool, er
 	condition := w.conditions[call.Trigger]
 	if condition == nil {
 		var err error
-		condition, err = w.session.Compiler.CompileCondition(call.Table, call.Trigger)
+		condition, err = w.session.keeping().CompileCondition(call.Table, call.Trigger)
 		if err != nil {
 			return false, err
 		}

@@ -180,7 +180,7 @@ func (w *Writer) rowKeyAt(unique []byte) ([]byte, error) {
 	if !found {
 		return nil, err
 	}
-	span := catalog.AppendSpan(w.buffer[:0], w.table.Database, w.table.Storage)
+	span := catalog.AppendSpan(w.session.buffer[:0], w.table.Database, w.table.Storage)
 	if slices.Equal(span, unique[:len(span)]) {
 		return unique, nil
 	}
@@ -199,5 +199,5 @@ func (w *Writer) readConflict(key []byte, existing []types.Value) error {
 	case !found: // it was not locked, and its values are not wanted
 		return nil
 	}
-	return w.decoder.row(stored.Value, existing)
+	return w.decode(stored.Value, existing)
 }

@@ -14,13 +14,14 @@ import (
 // Writer checks, encodes and stores the rows of one table. It holds the table's compiled expressions,
 // belongs to one session, and outlives statements. What concerns one statement is in a Target.
 type Writer struct {
-	session  *Session
-	table    *catalog.Table
-	lockName []byte
-	decoder  decoder // of whole rows
+	session       *Session
+	table         *catalog.Table
+	lockName      []byte
+	decoder       decoder // of whole rows
+	smallRowBytes int
 
 	compiled  bool
-	generated []generated
+	generated []Computed
 	checks    []check
 	bounds    catalog.PartitionConstraint
 	clustered *index
@@ -30,13 +31,6 @@ type Writer struct {
 
 	constraints map[catalog.ID]catalog.Constraint
 	conditions  map[*catalog.Trigger]Eval // of WHEN, each compiled at its first use
-
-	buffer []byte
-}
-
-type generated struct {
-	slot int
-	eval Eval
 }
 
 type check struct {
@@ -46,12 +40,15 @@ type check struct {
 
 func newWriter(s *Session, t *catalog.Table) *Writer {
 	slots := t.AllSlots()
-	return &Writer{session: s, table: t, lockName: t.LockName(), decoder: newDecoder(t, slots, slots)}
+	return &Writer{session: s, table: t, lockName: t.LockName(), decoder: newDecoder(t, slots, slots), smallRowBytes: smallRowBytes(t)}
 }
 
 func (w *Writer) compile() error {
 	if w.compiled {
 		return nil
+	}
+	if err := w.session.writersMemory.Grow(w.session.Env.Context(), writerBytes(w.table)); err != nil {
+		return err
 	}
 	ready := newWriter(w.session, w.table)
 	if err := cmp.Or(ready.compileRules(), ready.compileIndexes(), ready.compileTriggers(), ready.compileBounds()); err != nil {
@@ -62,12 +59,12 @@ func (w *Writer) compile() error {
 	return nil
 }
 
-// compileExpr compiles an expression that may be nil.
+// compileExpr compiles an expression that the writer will keep. It may be nil.
 func (w *Writer) compileExpr(e *catalog.Expr, want *types.Type) (Eval, error) {
 	if e == nil {
 		return nil, nil
 	}
-	return w.session.Compiler.Compile(w.table, e, want)
+	return w.session.keeping().Compile(w.table, e, want)
 }
 
 func (w *Writer) compileRules() error {
@@ -79,7 +76,7 @@ func (w *Writer) compileRules() error {
 		if eval, err := w.compileExpr(c.Generated, c.Type); err != nil {
 			return err
 		} else if eval != nil {
-			w.generated = append(w.generated, generated{slot, eval})
+			w.generated = append(w.generated, Computed{slot, eval})
 		}
 	}
 	for _, c := range w.table.Checks {
@@ -118,20 +115,14 @@ func (w *Writer) complete(ctx context.Context, row []types.Value) error {
 	return nil
 }
 
-func (w *Writer) generate(ctx context.Context, row []types.Value) (err error) {
-	for _, g := range w.generated {
-		row[g.slot], err = g.eval(ctx, row)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+func (w *Writer) generate(ctx context.Context, row []types.Value) error {
+	return w.session.Compute(ctx, w.generated, row, row)
 }
 
-// keep copies b, which was built in w.buffer, into memory that the transaction may keep.
+// keep copies b, which was built in the session's buffer, into memory that the transaction may keep.
 func (w *Writer) keep(b []byte) []byte {
 	if cap(b) <= maxChunkBytes {
-		w.buffer = b
+		w.session.buffer = b
 	}
 	return w.session.arena.copy(b)
 }
@@ -159,12 +150,13 @@ func (w *Writer) rowEntry(ctx context.Context, oldKey []byte, row []types.Value)
 		if err != nil {
 			return e, err
 		}
-		span := catalog.AppendSpan(w.buffer[:0], w.table.Database, w.table.Storage)
+		span := catalog.AppendSpan(w.session.buffer[:0], w.table.Database, w.table.Storage)
 		e.key = w.keep(types.AppendKey(span, types.NewInt(id), types.Order{}))
 	}
-	e.value = w.keep(appendRow(w.buffer[:0], row))
-	e.row = e.value
-	return e, nil
+	value, err := w.encode(row)
+	e.value = value
+	e.row = value
+	return e, err
 }
 
 func (w *Writer) newRow() []types.Value { return make([]types.Value, len(w.table.Columns)) }
@@ -175,7 +167,7 @@ func (w *Writer) read(r *txn.Reader, key []byte, row []types.Value) (bool, error
 	if !found || err != nil {
 		return false, err
 	}
-	err = w.decoder.row(stored.Value, row)
+	err = w.decode(stored.Value, row)
 	return err == nil, err
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
+	"github.com/quoratedb/quorate/internal/sql/types/jsonpath"
 )
 
 // This file says how much memory it takes to read and write values. The figures are upper bounds on
@@ -37,12 +38,13 @@ func (v Value) DetachedFrom(whole Value) Value {
 	return newString(v.kind, strings.Clone(v.stringData()))
 }
 
-// Tally reserves memory for the elements of an array, as they are made one by one.
+// Tally reserves memory for the members of an array or a row, as they are made one by one.
 type Tally struct{ bytes int }
 
-// Add counts one more element.
-func (t *Tally) Add(env Env, element Value) error {
-	t.bytes += element.Size() + ValueBytes // The list of elements is copied as it grows.
+// Add counts one more member.
+func (t *Tally) Add(env Env, member Value) error {
+	env.Task().Poll()
+	t.bytes += member.Size() + ValueBytes // The list of members is copied as it grows.
 	return env.Reserve(t.bytes)
 }
 
@@ -61,6 +63,8 @@ func (t *Type) ParseMemory(text string) int {
 		return 0
 	case t.Is(JSONB):
 		return jsonb.ParseMemory(text)
+	case t.Is(JSONPath):
+		return jsonpath.ParseMemory(text)
 	case t.Is(TSVector), t.Is(Hstore), t.Category == CategoryRange:
 		return PartsCopies * len(text)
 	}

@@ -1,6 +1,7 @@
 package types
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -26,6 +27,7 @@ func parseRow(t *Type, env Env, input string) (Value, error) {
 		return malformed("Missing left parenthesis.")
 	}
 	fields := make([]Value, len(t.Fields))
+	var tally Tally
 	for i, field := range t.Fields {
 		if i > 0 {
 			if s, ok = strings.CutPrefix(s, ","); !ok {
@@ -42,7 +44,7 @@ func parseRow(t *Type, env Env, input string) (Value, error) {
 		} else {
 			fields[i], err = field.Type.Constrain(env, Null)
 		}
-		if err != nil {
+		if err := cmp.Or(err, tally.Add(env, fields[i])); err != nil {
 			return Null, err
 		}
 		s = rest
@@ -103,12 +105,14 @@ func parseRowBinary(t *Type, env Env, src []byte) (Value, error) {
 		return Null, t.invalidBinary()
 	}
 	fields := make([]Value, len(t.Fields))
+	var tally Tally
 	for i, field := range t.Fields {
 		if oid := OID(r.word()); oid != field.Type.OID && field.Type.Schema == "" {
 			return Null, t.invalidBinary()
 		}
 		var err error
-		if fields[i], err = r.value(field.Type, env); err != nil {
+		fields[i], err = r.value(field.Type, env)
+		if err := cmp.Or(err, tally.Add(env, fields[i])); err != nil {
 			return Null, err
 		}
 	}

@@ -195,11 +195,14 @@ func (v Value) Size() int {
 
 // Extent is a quick guess at Size, which does not look inside an array or a row.
 func (v Value) Extent() int {
-	if v.kind == KindArray || v.kind == KindRow {
+	if v.IsContainer() {
 		return len(v.members()) * int(unsafe.Sizeof(v))
 	}
 	return v.Size()
 }
+
+// IsContainer reports whether v is an array or a row.
+func (v Value) IsContainer() bool { return v.kind == KindArray || v.kind == KindRow }
 
 // members returns the elements of an array or the fields of a row.
 func (v Value) members() []Value {

@@ -60,6 +60,15 @@ func exponent(text string) (n int) {
 // EditMemory returns the most memory that it takes to make a changed copy of d.
 func (d Doc) EditMemory() int { return 4*len(d) + memberBytes*d.mostOpenParts() }
 
+// Count returns the number of values in d, at any depth, with d itself.
+func (d Doc) Count() int {
+	count := 1
+	for part := range d.parts {
+		count += part.Count()
+	}
+	return count
+}
+
 // mostOpenParts adds up the lengths of the containers on a path into d, for the path where that is largest.
 func (d Doc) mostOpenParts() int {
 	var own, inner int

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,8 @@ type Input struct {
 	Variables jsonb.Doc // an object
 	// Location, unless nil, lets times with and without a zone be compared.
 	Location *time.Location
+	// Reserve, unless it is nil, is told how much memory the evaluation is about to hold.
+	Reserve func(bytes int) error
 }
 
 // item is a JSON value. One that a method has read as a time is a string that knows it.
@@ -56,10 +59,22 @@ type place struct {
 
 type evaluation struct {
 	Input
-	ctx     context.Context
-	lax     bool
-	objects int // that keyvalue has numbered
+	ctx       context.Context
+	lax       bool
+	objects   int // that keyvalue has numbered
+	heldBytes int // of the path, and of the lists that are in use
 }
+
+// hold counts memory until it is released, also if it fails.
+func (e *evaluation) hold(bytes int) error {
+	e.heldBytes += bytes
+	if e.Reserve == nil {
+		return nil
+	}
+	return e.Reserve(e.heldBytes)
+}
+
+func (e *evaluation) release(bytes int) { e.heldBytes -= bytes }
 
 type sink func(item) error
 
@@ -77,7 +92,7 @@ func (p *Path) Exists(ctx context.Context, in Input) (bool, error) {
 }
 
 func (p *Path) start(ctx context.Context, in Input) *evaluation {
-	return &evaluation{Input: in, ctx: ctx, lax: !p.strict}
+	return &evaluation{Input: in, ctx: ctx, lax: !p.strict, heldBytes: p.bytes}
 }
 
 func (e *evaluation) each(n *node, at place, visit func(item) bool) error {
@@ -112,16 +127,22 @@ func (e *evaluation) unwrapping(emit sink) sink {
 	}
 }
 
-func children(d jsonb.Doc) []jsonb.Doc {
-	all := slices.Collect(d.Elements())
-	for m := range d.Members() {
-		all = append(all, m.Value)
+// children yields the elements of an array, or the values of an object.
+func children(d jsonb.Doc) iter.Seq[jsonb.Doc] {
+	if d.Kind() == jsonb.Array {
+		return d.Elements()
 	}
-	return all
+	return func(yield func(jsonb.Doc) bool) {
+		for m := range d.Members() {
+			if !yield(m.Value) {
+				return
+			}
+		}
+	}
 }
 
-func emitAll(docs []jsonb.Doc, emit sink) error {
-	for _, d := range docs {
+func emitAll(docs iter.Seq[jsonb.Doc], emit sink) error {
+	for d := range docs {
 		if err := emit(item{Doc: d}); err != nil {
 			return err
 		}
@@ -129,16 +150,39 @@ func emitAll(docs []jsonb.Doc, emit sink) error {
 	return nil
 }
 
-// operands returns the items of an operand, unwrapped.
+// slotBytes is what a place takes in a list that grows.
+const slotBytes = 64
+
+// operands returns the items of an operand, unwrapped. They are held until the caller releases them.
 func (e *evaluation) operands(n *node, at place) (all []item, err error) {
-	const maxOperands = 1 << 22
 	err = e.eval(n, at, e.unwrapping(func(it item) error {
-		if all = append(all, it); len(all) > maxOperands {
-			return sqlerr.New(sqlerr.ProgramLimitExceeded, "an operand in a jsonpath may have at most %d items", maxOperands)
-		}
-		return nil
+		all = append(all, it)
+		return e.hold(it.listedBytes())
 	}))
 	return all, err
+}
+
+func (it item) listedBytes() int { return slotBytes + len(it.Doc) }
+
+func (e *evaluation) releaseOperands(all []item) {
+	for _, it := range all {
+		e.release(it.listedBytes())
+	}
+}
+
+// singleNumber returns the one item of an operand, and whether that is a number.
+func (e *evaluation) singleNumber(n *node, at place) (_ numeric.Decimal, ok bool, _ error) {
+	var last item
+	count := 0
+	err := e.eval(n, at, e.unwrapping(func(it item) error {
+		last = it
+		count++
+		return nil
+	}))
+	if err != nil || count != 1 || last.Kind() != jsonb.Number {
+		return numeric.Decimal{}, false, err
+	}
+	return last.Number(), true, nil
 }
 
 func number(d numeric.Decimal) item { return item{Doc: jsonb.NewNumber(d)} }
@@ -253,7 +297,12 @@ func descend(it item, level int, levels [2]int, emit sink) error {
 func (e *evaluation) subscripts(n *node, at place, it item, emit sink) error {
 	elements := []jsonb.Doc{it.Doc}
 	if it.Kind() == jsonb.Array {
-		elements = children(it.Doc)
+		bytes := slotBytes * it.Len()
+		defer e.release(bytes)
+		if err := e.hold(bytes); err != nil {
+			return err
+		}
+		elements = slices.Collect(it.Elements())
 	} else if !e.lax {
 		return at.misfit(arrayNotFound, "jsonpath array accessor can only be applied to an array")
 	}
@@ -261,11 +310,11 @@ func (e *evaluation) subscripts(n *node, at place, it item, emit sink) error {
 	for _, r := range n.ranges {
 		var bounds [2]int
 		for i := range bounds {
-			found, err := e.operands(cmp.Or(r[i], r[0]), at)
-			if err != nil || len(found) != 1 || found[0].Kind() != jsonb.Number {
+			found, ok, err := e.singleNumber(cmp.Or(r[i], r[0]), at)
+			if !ok {
 				return cmp.Or[error](err, sqlerr.New(badSubscript, "jsonpath array subscript is not a single numeric value"))
 			}
-			index, ok := found[0].Number().Truncate(0).Int64()
+			index, ok := found.Truncate(0).Int64()
 			bounds[i] = int(index)
 			if !ok || index != int64(int32(index)) {
 				return sqlerr.New(badSubscript, "jsonpath array subscript is out of integer range")
@@ -277,7 +326,7 @@ func (e *evaluation) subscripts(n *node, at place, it item, emit sink) error {
 			return sqlerr.New(badSubscript, "jsonpath array subscript is out of bounds")
 		}
 		if from <= to {
-			if err := emitAll(elements[from:to+1], emit); err != nil {
+			if err := emitAll(slices.Values(elements[from:to+1]), emit); err != nil {
 				return err
 			}
 		}
@@ -292,12 +341,12 @@ var arithmetic = map[string]func(a, b numeric.Decimal) (numeric.Decimal, error){
 func (e *evaluation) arithmetic(n *node, at place, emit sink) error {
 	var values [2]numeric.Decimal
 	for i, operand := range [...]*node{n.left, n.right} {
-		found, err := e.operands(operand, at)
-		if err != nil || len(found) != 1 || found[0].Kind() != jsonb.Number {
+		found, ok, err := e.singleNumber(operand, at)
+		if !ok {
 			return cmp.Or[error](err, sqlerr.New(SingletonRequired, "%s operand of jsonpath operator %s is not a single numeric value",
 				[...]string{"left", "right"}[i], n.text))
 		}
-		values[i] = found[0].Number()
+		values[i] = found
 	}
 	result, err := arithmetic[n.text](values[0], values[1])
 	if err != nil {

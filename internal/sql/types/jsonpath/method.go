@@ -39,14 +39,21 @@ func (e *evaluation) keyValues(it item, emit sink) error {
 	if it.Kind() != jsonb.Object {
 		return sqlerr.New(objectNotFound, "jsonpath item method .keyvalue() can only be applied to an object")
 	}
-	var pairs []jsonb.Doc
-	for m := range it.Members() {
-		pairs = append(pairs, jsonb.NewObject([]jsonb.Member{
-			{Key: "key", Value: jsonb.NewString(m.Key)}, {Key: "value", Value: m.Value}, {Key: "id", Value: integer(e.objects).Doc},
-		}))
+	// A pair is a copy, and is alive while the rest of the path is applied to it.
+	bytes := 2 * len(it.Doc)
+	defer e.release(bytes)
+	if err := e.hold(bytes); err != nil {
+		return err
 	}
+	id := integer(e.objects).Doc
 	e.objects++
-	return emitAll(pairs, emit)
+	for m := range it.Members() {
+		pair := jsonb.NewObject([]jsonb.Member{{Key: "key", Value: jsonb.NewString(m.Key)}, {Key: "value", Value: m.Value}, {Key: "id", Value: id}})
+		if err := emit(item{Doc: pair}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (it item) typeName() string {

@@ -24,7 +24,7 @@ var token = regexp.MustCompile(`^(?s:\s|/\*.*?\*/)*(\$?"(?s:[^"\\]|\\.)*"|(?:\d+
 // parser reports an error by panicking with a refusal, which Parse recovers.
 type parser struct {
 	token, rest         string
-	nodes               int
+	nodes, patternBytes int
 	filters, subscripts int // how many it is inside of
 }
 
@@ -39,6 +39,7 @@ func Parse(text string) (path *Path, err error) {
 	path = &Path{strict: !p.accept("lax") && p.accept("strict")}
 	path.root = p.operation(or)
 	p.require(p.token == "")
+	path.bytes = bytesPerCharacter*len(text) + p.patternBytes
 	return path, nil
 }
 
@@ -145,6 +146,7 @@ func (p *parser) likeRegex(left *node) *node {
 	}
 	// Here s lets a dot match a line break, and m lets an anchor.
 	n.pattern = sqlerr.Must(regex.Compile(n.text, "p"+strings.NewReplacer("sm", "w", "m", "n").Replace(n.flags)))
+	p.patternBytes += n.pattern.Memory(0)
 	return n
 }
 

@@ -20,7 +20,29 @@ import (
 type Path struct {
 	strict bool
 	root   *node
+	bytes  int // see Memory
 }
+
+// bytesPerCharacter is what a tree takes for each character of its text.
+const bytesPerCharacter = 48
+
+// ParseMemory returns the most that Parse takes.
+func ParseMemory(text string) int {
+	bytes := bytesPerCharacter*len(text) + jsonb.ParseMemory(text) // Its numbers are written out like those of JSON.
+	if !strings.Contains(strings.ToLower(text), "like_regex") {
+		return bytes
+	}
+	// One pattern has a limit on its size, but there may be many.
+	for rest := text; rest != ""; {
+		part := rest[:min(len(rest), 1<<16)]
+		bytes += regex.ParseMemory(part)
+		rest = rest[len(part):]
+	}
+	return bytes
+}
+
+// Memory returns what the path takes with its patterns, once it has been used.
+func (p *Path) Memory() int { return p.bytes }
 
 type kind uint8
 

@@ -66,9 +66,11 @@ func (e *evaluation) testOrFail(n *node, at place) (truth, error) {
 // is unknown decides in strict mode, and otherwise only if none meets it.
 func (e *evaluation) testPairs(n *node, at place) (truth, error) {
 	lefts, err := e.operands(n.left, at)
+	defer e.releaseOperands(lefts)
 	rights := make([]item, 1)
 	if err == nil && n.right != nil {
 		rights, err = e.operands(n.right, at)
+		defer e.releaseOperands(rights)
 	}
 	result := no
 	for i := 0; i < len(lefts) && err == nil; i++ {
@@ -89,6 +91,11 @@ func (e *evaluation) testPair(n *node, a, b item) (truth, error) {
 	isText := func(it item) bool { return it.typeName() == "string" }
 	switch {
 	case n.kind == likeRegex && isText(a):
+		bytes := n.pattern.Memory(len(a.Doc))
+		defer e.release(bytes)
+		if err := e.hold(bytes); err != nil {
+			return unknown, err
+		}
 		found, err := n.pattern.Matches(cpu.TaskOf(e.ctx), a.Content())
 		return truthOf(found), err
 	case n.kind == likeRegex, n.text == "starts with" && (!isText(a) || !isText(b)):

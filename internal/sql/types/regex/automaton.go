@@ -170,21 +170,17 @@ func (s *subject) resume(a *automaton, from int) *sweep {
 	return w
 }
 
-// reach returns, in ascending order, the offsets up to limit at which a match
-// that begins at from can end.
-func (s *subject) reach(a *automaton, from, limit int) (ends []int) {
+// reach returns the offsets up to limit at which a match that begins at from can end.
+func (s *subject) reach(a *automaton, from, limit int) *offsets {
+	ends := &offsets{origin: from, backward: a.backward}
 	for w := s.begin(a, from); ; w.step() {
 		if w.matched >= 0 {
-			ends = append(ends, w.at)
+			ends.add(w.at)
 		}
 		if w.at == limit || len(w.threads) == 0 {
-			break
+			return ends
 		}
 	}
-	if a.backward {
-		slices.Reverse(ends)
-	}
-	return ends
 }
 
 // look reports whether a match of p starts at an offset, or if it is behind ends

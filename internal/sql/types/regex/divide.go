@@ -63,18 +63,18 @@ type piece struct {
 	parts             func() []*piece
 }
 
-func newPiece(tree *syntax.Regexp) *piece {
+func (re *Regex) newPiece(tree *syntax.Regexp) *piece {
 	p := &piece{
 		tree: tree, prefers: preferenceOf(tree), placed: hasNode(tree, needsPlace), refers: hasNode(tree, isReference),
-		forward:  sync.OnceValue(func() *automaton { return newAutomaton(tree, false) }),
-		backward: sync.OnceValue(func() *automaton { return newAutomaton(tree, true) }),
+		forward:  re.lazyAutomaton(tree, false),
+		backward: re.lazyAutomaton(tree, true),
 	}
 	p.parts = sync.OnceValue(func() (parts []*piece) {
 		if isRepetition(tree) && tree.Min == 0 && tree.Max < 0 {
-			return []*piece{newPiece(tree.Sub[0]), p}
+			return []*piece{re.newPiece(tree.Sub[0]), p}
 		}
 		for _, sub := range partsOf(tree) {
-			parts = append(parts, newPiece(sub))
+			parts = append(parts, re.newPiece(sub))
 		}
 		return parts
 	})
@@ -105,14 +105,6 @@ func partsOf(n *syntax.Regexp) []*syntax.Regexp {
 	return n.Sub
 }
 
-// preferred puts ascending offsets in the order in which the piece would end at them.
-func (p *piece) preferred(ends []int) []int {
-	if p.prefers != shortest {
-		slices.Reverse(ends)
-	}
-	return ends
-}
-
 // divide sets in m the groups of a piece whose automaton matches from start to
 // end. It fails, leaving m as it was, only over a back reference.
 func (s *subject) divide(p *piece, start, end int, m []int) bool {
@@ -128,12 +120,15 @@ func (s *subject) divide(p *piece, start, end int, m []int) bool {
 		return m[2*n.Cap] >= 0 && s.same(s.text[m[2*n.Cap]:m[2*n.Cap+1]], s.text[start:end])
 	}
 	takesAll := func(part *piece) bool {
-		return slices.Contains(s.reach(part.forward(), start, end), end) && s.divide(part, start, end, m)
+		return s.reach(part.forward(), start, end).has(end) && s.divide(part, start, end, m)
 	}
 	switch parts := p.parts(); {
 	case n.Op == syntax.OpCapture:
 		if !s.divide(parts[0], start, end, m) {
 			return false
+		}
+		if s.whole.refers {
+			s.trail = append(s.trail, formerPlace{n.Cap, m[2*n.Cap], m[2*n.Cap+1]})
 		}
 		m[2*n.Cap] = start
 		m[2*n.Cap+1] = end
@@ -159,29 +154,34 @@ func (s *subject) same(a, b string) bool {
 	return a == b || s.foldCase && strings.EqualFold(a, b)
 }
 
-// middles returns where a first part can end, of the places where the rest can start, best first.
-func (s *subject) middles(first *piece, start, end int, rests []int) []int {
-	return first.preferred(slices.DeleteFunc(s.reach(first.forward(), start, end), func(at int) bool {
-		_, found := slices.BinarySearch(rests, at)
-		return !found
-	}))
+// formerPlace is where a group was before it was set.
+type formerPlace struct{ group, start, end int }
+
+// undo puts back the groups that have been set since the trail had the given length.
+func (s *subject) undo(m []int, length int) {
+	for _, place := range slices.Backward(s.trail[length:]) {
+		m[2*place.group] = place.start
+		m[2*place.group+1] = place.end
+	}
+	s.trail = s.trail[:length]
 }
 
 func (s *subject) divideInTwo(p *piece, start, end int, m []int) bool {
 	first := p.parts()[0]
 	rest := p.parts()[1]
-	before := slices.Clone(m)
+	before := len(s.trail)
 	repeats := isRepetition(p.tree)
 	optional := isRepetition(p.tree) && p.tree.Min == 0
-	for _, middle := range s.middles(first, start, end, s.reach(rest.backward(), end, start)) {
-		if optional && middle == start {
+	rests := s.reach(rest.backward(), end, start)
+	for middle := range s.reach(first.forward(), start, end).preferred(first.prefers) {
+		if !rests.has(middle) || optional && middle == start {
 			continue
 		}
 		// Of a repetition only the last round counts.
 		if (repeats && !p.refers || s.divide(first, start, middle, m)) && (optional && middle == end || s.divide(rest, middle, end, m)) {
 			return true
 		}
-		copy(m, before)
+		s.undo(m, before)
 		if s.err() != nil {
 			break
 		}
@@ -191,13 +191,19 @@ func (s *subject) divideInTwo(p *piece, start, end int, m []int) bool {
 
 // divideLastRound cuts what a repetition from zero matches into rounds that are not empty.
 func (s *subject) divideLastRound(p *piece, start, end int, m []int) bool {
-	var rests []int
-	for round := p.parts()[0]; ; p = p.parts()[1] {
+	var rests *offsets
+	round := p.parts()[0]
+	for forward := round.forward(); ; p = p.parts()[1] {
 		if rests == nil || p.tree.Max >= 0 {
 			rests = s.reach(p.parts()[1].backward(), end, start)
 		}
-		later, _ := slices.BinarySearch(rests, start+1)
-		middle := s.middles(round, start, end, rests[later:])[0]
+		middle := end
+		for at := range s.reach(forward, start, end).preferred(round.prefers) {
+			if at > start && rests.has(at) {
+				middle = at
+				break
+			}
+		}
 		if middle == end {
 			return s.divide(round, start, end, m)
 		}

@@ -223,7 +223,8 @@ func (p *parser) constraint() *syntax.Regexp {
 	for _, opening := range []string{"(?=", "(?!", "(?<=", "(?<!"} {
 		if p.accept(opening) {
 			p.looking++
-			sought := newPiece(p.enclosed())
+			p.lookarounds++
+			sought := p.newPiece(p.enclosed())
 			p.looking--
 			behind := opening[2] == '<'
 			wanted := strings.HasSuffix(opening, "=")

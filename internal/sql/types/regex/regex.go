@@ -15,6 +15,8 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/quoratedb/quorate/internal/sql/cpu"
@@ -35,10 +37,13 @@ const (
 
 // Regex is a compiled pattern.
 type Regex struct {
-	quick  *regexp.Regexp // Go's, or nil if it cannot even tell whether there is a match
-	whole  *piece
-	groups int
-	size   int // its parts, with repeats written out
+	// quick returns Go's, or nil if that cannot even tell whether there is a match.
+	quick               func() *regexp.Regexp
+	whole               *piece
+	groups, lookarounds int
+	size                int // its parts, with repeats written out
+	bytes               int // see measure
+	keptInstructions    atomic.Int64
 	// tests holds the conditions on a position that Go lacks.
 	tests    []func(s *subject, at int) bool
 	foldCase bool
@@ -51,9 +56,9 @@ type Regex struct {
 var compiled = memo.New(func(key string) (*Regex, error) {
 	pattern, flags, _ := strings.Cut(key, "\x00")
 	return compile(pattern, flags)
-}, Memory)
+}, func(_ string, re *Regex) int { return re.bytes })
 
-// Compile compiles a pattern under the option letters in flags.
+// Compile checks a pattern under the option letters in flags. Its programs are made at first use.
 func Compile(pattern, flags string) (*Regex, error) {
 	if flags == "" {
 		return compiled.Get(pattern)
@@ -67,17 +72,26 @@ func compile(pattern, flags string) (*Regex, error) {
 	if err != nil {
 		return nil, err
 	}
-	if re.whole = newPiece(tree); re.tests == nil && !re.whole.refers {
-		// Go refuses only repeats that multiply past its limit, which is lower than ours.
-		if re.quick, err = regexp.Compile(tree.String()); err == nil {
-			re.quick.Longest()
-		}
-	}
+	re.whole = re.newPiece(tree)
+	re.quick = sync.OnceValue(re.compileQuick)
 	re.looksBack = hasNode(tree, func(n *syntax.Regexp) bool { return n.Op == syntax.OpBeginText || n.Op == syntax.OpBeginLine })
 	re.ambiguous = hasNode(tree, func(n *syntax.Regexp) bool {
 		return n.Op == syntax.OpAlternate || isRepetition(n) && (n.Flags&syntax.NonGreedy != 0 || n.Sub[0].Sub != nil)
 	})
+	re.bytes = re.measure()
 	return re, nil
+}
+
+func (re *Regex) compileQuick() *regexp.Regexp {
+	if re.tests != nil || re.whole.refers {
+		return nil
+	}
+	quick, err := regexp.Compile(re.whole.tree.String())
+	if err != nil { // Go refuses only repeats that multiply past its limit, which is lower than ours.
+		return nil
+	}
+	quick.Longest()
+	return quick
 }
 
 func invalid(problem string) *sqlerr.Error {
@@ -96,16 +110,18 @@ type subject struct {
 	doomedAt int
 	// looks holds, for each lookaround that has been needed, where it matches.
 	looks map[*piece][]bool
+	// trail lets a search for back references take back the groups that it has set.
+	trail []formerPlace
 	steps int
 }
 
 // Matches reports whether there is a match anywhere in text.
 func (re *Regex) Matches(task *cpu.Task, text string) (bool, error) {
-	if re.quick != nil && len(text)*re.size <= maxUnpolledSteps {
-		return re.quick.MatchString(text), nil
+	if re.quick() != nil && len(text)*re.size <= maxUnpolledSteps {
+		return re.quick().MatchString(text), nil
 	}
 	s := &subject{Regex: re, task: task, text: text}
-	if re.quick != nil {
+	if re.quick() != nil {
 		return s.findQuickly(0) != nil, nil
 	}
 	if !re.whole.refers {
@@ -150,7 +166,7 @@ func (s *subject) err() error {
 func (s *subject) find(from int) []int {
 	// With a*b|a in a run of a's, Go's engine reads to the end for each match. Ours does that only once.
 	rereadsLittle := s.reread <= 4*(len(s.text)+from)
-	if s.quick != nil && (!s.looksBack || from == 0) && s.whole.prefers != shortest && rereadsLittle {
+	if s.quick() != nil && (!s.looksBack || from == 0) && s.whole.prefers != shortest && rereadsLittle {
 		m := s.findQuickly(from)
 		if m == nil || !s.ambiguous {
 			return m
@@ -165,7 +181,7 @@ func (s *subject) find(from int) []int {
 		if !s.whole.refers {
 			return s.groupsIn(start, end)
 		}
-		for _, end := range s.whole.preferred(s.reach(s.whole.forward(), start, len(s.text))) {
+		for end := range s.reach(s.whole.forward(), start, len(s.text)).preferred(s.whole.prefers) {
 			if m := s.groupsIn(start, end); m != nil {
 				return m
 			}
@@ -178,17 +194,17 @@ func (s *subject) find(from int) []int {
 // findQuickly is find by Go's engine.
 func (s *subject) findQuickly(from int) (m []int) {
 	if rest := s.text[from:]; len(rest) <= maxShortText {
-		m = s.quick.FindStringSubmatchIndex(rest)
+		m = s.quick().FindStringSubmatchIndex(rest)
 	} else {
 		if !s.looksBack {
-			prefix, _ := s.quick.LiteralPrefix()
+			prefix, _ := s.quick().LiteralPrefix()
 			from += max(strings.Index(rest, prefix), 0)
 			if !strings.HasPrefix(s.text[from:], prefix) {
 				return nil
 			}
 		}
 		reader := &cpu.RuneReader{Task: s.task, Text: s.text[from:]}
-		m = s.quick.FindReaderSubmatchIndex(reader)
+		m = s.quick().FindReaderSubmatchIndex(reader)
 		if m != nil {
 			s.reread += reader.Offset - m[1]
 		}
@@ -204,6 +220,7 @@ func (s *subject) findQuickly(from int) (m []int) {
 // groupsIn divides a match, or returns nil if its back references cannot be met.
 func (s *subject) groupsIn(start, end int) []int {
 	m := append([]int{start, end}, slices.Repeat([]int{-1, -1}, s.groups)...)
+	s.trail = s.trail[:0]
 	if !s.divide(s.whole, start, end, m) {
 		return nil
 	}
