@@ -48,7 +48,7 @@ func init() {
 				return false, err
 			}
 			return c.Vector(env.Task(), args[0].Text()).Matches(env.Task(), q)
-		}), Stable)
+		}), Stable, byWords)
 	}
 	for _, t := range []string{"json", "jsonb"} {
 		defineWithConfig("to_tsvector", t, "tsvector", func(env Env, c fulltext.Config, args []Value) (Value, error) {

@@ -134,6 +134,15 @@ func Hash(seed uint64, v Value) uint64 {
 		h = maphash.String(stringSeed, v.stringData())
 	case KindPadded, KindFolded:
 		h = maphash.String(stringSeed, v.significant())
+	case KindArray, KindRow: // These can be too large to make a key of, as can jsonb.
+		for _, member := range v.members() {
+			h = Hash(h, member)
+		}
+	case KindJSONB:
+		var sum maphash.Hash
+		sum.SetSeed(stringSeed)
+		v.JSONB().Hash(&sum)
+		h = sum.Sum64()
 	default:
 		var buf [64]byte
 		h = maphash.Bytes(stringSeed, AppendKey(buf[:0], v, Order{}))

@@ -16,6 +16,7 @@ package jsonb
 import (
 	"cmp"
 	"encoding/binary"
+	"hash/maphash"
 	"iter"
 	"slices"
 	"strings"
@@ -181,12 +182,63 @@ func (d Doc) Index(i int) (Doc, bool) {
 	return "", false
 }
 
-// Compare orders documents as PostgreSQL does.
+// Compare orders documents as their keys are ordered, without making those.
 func Compare(a, b Doc) int {
-	if a == b {
+	switch {
+	case a == b:
 		return 0
+	case a == Literal(Array):
+		return -1
+	case b == Literal(Array):
+		return 1
 	}
-	return slices.Compare(a.AppendKey(nil), b.AppendKey(nil))
+	return compare(a, b)
+}
+
+func compare(a, b Doc) int {
+	switch {
+	case a.Kind() != b.Kind():
+		return cmp.Compare(a.Kind(), b.Kind())
+	case a.Kind() == Number:
+		return numeric.Compare(a.Number(), b.Number())
+	case a.IsScalar():
+		return strings.Compare(a.Content(), b.Content())
+	}
+	order := cmp.Compare(a.Len(), b.Len())
+	restA, restB := a.Content(), b.Content()
+	for i := 0; order == 0 && restA != ""; i++ {
+		var partA, partB string
+		partA, restA = cutPart(restA)
+		partB, restB = cutPart(restB)
+		if isKey := a.Kind() == Object && i%2 == 0; isKey {
+			order = strings.Compare(partA, partB)
+		} else {
+			order = compare(Doc(partA), Doc(partB))
+		}
+	}
+	return order
+}
+
+// Hash adds d to a hash. Documents that are equal add the same.
+func (d Doc) Hash(h *maphash.Hash) {
+	_ = h.WriteByte(d[0]) // Writes to a hash cannot fail.
+	switch d.Kind() {
+	case String:
+		_, _ = h.WriteString(d.Content())
+	case Number:
+		var buffer [32]byte
+		_, _ = h.Write(d.Number().AppendKey(buffer[:0]))
+	case Array:
+		for elem := range d.Elements() {
+			elem.Hash(h)
+		}
+	case Object:
+		for m := range d.Members() {
+			_, _ = h.WriteString(m.Key)
+			m.Value.Hash(h)
+		}
+	}
+	_ = h.WriteByte(0)
 }
 
 // AppendKey appends bytes that sort as documents do: by kind, then containers
