@@ -3,8 +3,6 @@ package numeric
 import (
 	"math"
 	"math/big"
-
-	"github.com/cockroachdb/apd/v3"
 )
 
 // The functions in this file leave it to the caller to refuse arguments outside
@@ -12,7 +10,9 @@ import (
 // gives it minSignificant digits, and computes a little beyond that.
 
 const (
-	guardDigits = 8
+	guardDigits = 16
+	// guardBits allow for an estimate that is a little off, and for what exp magnifies of its argument's error.
+	guardBits = 64
 	// maxSeriesDigits bounds the work of one call, which cannot be cancelled.
 	maxSeriesDigits = 4000
 	// maxExactPower is the greatest exponent that is applied by multiplying.
@@ -39,9 +39,7 @@ func Exp(d Decimal) (Decimal, error) {
 	if !d.IsFinite() {
 		return fromSpecial(math.Exp(d.special())), nil
 	}
-	return inexact(d.Float64()*math.Log10E, d, d, func(c *apd.Context, z *apd.Decimal) (apd.Condition, error) {
-		return c.Exp(z, d.toAPD())
-	})
+	return inexact(d.Float64()*math.Log10E, d, d, func(bits uint) *big.Float { return exp(d.toFloat(bits)) })
 }
 
 // Ln returns the natural logarithm of d.
@@ -49,9 +47,7 @@ func Ln(d Decimal) (Decimal, error) {
 	if !d.IsFinite() {
 		return d, nil
 	}
-	return inexact(d.logWeight(), d, d, func(c *apd.Context, z *apd.Decimal) (apd.Condition, error) {
-		return c.Ln(z, d.toAPD())
-	})
+	return inexact(d.logWeight(), d, d, d.ln)
 }
 
 // Log returns the logarithm of d to a base.
@@ -62,11 +58,8 @@ func Log(base, d Decimal) (Decimal, error) {
 	case Compare(base, FromInt(1)) == 0:
 		return Decimal{}, DivisionByZero()
 	}
-	return inexact(d.logWeight()-base.logWeight(), base, d, func(c *apd.Context, z *apd.Decimal) (apd.Condition, error) {
-		var divisor apd.Decimal
-		steps := apd.MakeErrDecimal(c)
-		steps.Quo(z, steps.Ln(z, d.toAPD()), steps.Ln(&divisor, base.toAPD()))
-		return steps.Flags, steps.Err()
+	return inexact(d.logWeight()-base.logWeight(), base, d, func(bits uint) *big.Float {
+		return newFloat(bits).Quo(d.ln(bits), base.ln(bits))
 	})
 }
 
@@ -77,13 +70,11 @@ func Pow(d, exponent Decimal) (Decimal, error) {
 	}
 	var weight float64
 	if !d.IsZero() {
-		weight = exponent.Float64() * d.log10()
+		weight = powerWeight(d.Abs(), exponent)
 	}
 	n, fits := exponent.Int64()
 	if !fits || Compare(exponent, FromInt(n)) != 0 || max(n, -n) > maxExactPower || max(n, -n)*int64(d.scale) > MaxScale {
-		return inexact(weight, d, exponent, func(c *apd.Context, z *apd.Decimal) (apd.Condition, error) {
-			return c.Pow(z, d.toAPD(), exponent.toAPD())
-		})
+		return inexactPower(d, exponent, weight)
 	}
 	if math.Abs(weight) > MaxIntegerDigits {
 		return Decimal{}, overflow()
@@ -97,8 +88,33 @@ func Pow(d, exponent Decimal) (Decimal, error) {
 	return power.Round(scale), nil
 }
 
+// powerWeight estimates the decimal logarithm of a power of a positive d.
+func powerWeight(d, exponent Decimal) float64 {
+	const nearOne, bits = 1e-6, 64
+	if log := d.log10(); math.Abs(log) > nearOne {
+		return exponent.Float64() * log
+	}
+	// A float64 has lost the digits that tell d from 1, and a large exponent makes them count.
+	product, _ := newFloat(bits).Mul(d.ln(bits), exponent.toFloat(bits)).Float64()
+	return product * math.Log10E
+}
+
+// inexactPower goes by the logarithm. If d is negative, the exponent is whole.
+func inexactPower(d, exponent Decimal, weight float64) (Decimal, error) {
+	return inexact(weight, d, exponent, func(bits uint) *big.Float {
+		if d.IsZero() {
+			return newFloat(bits)
+		}
+		power := exp(newFloat(bits).Mul(d.Abs().ln(bits), exponent.toFloat(bits)))
+		if d.Sign() < 0 && exponent.Truncate(0).coefficient().Bit(0) == 1 {
+			power.Neg(power)
+		}
+		return power
+	})
+}
+
 // inexact computes a result of about 10^weight from the operands a and b.
-func inexact(weight float64, a, b Decimal, compute func(*apd.Context, *apd.Decimal) (apd.Condition, error)) (Decimal, error) {
+func inexact(weight float64, a, b Decimal, compute func(bits uint) *big.Float) (Decimal, error) {
 	switch {
 	case weight > maxSeriesDigits:
 		return Decimal{}, overflow()
@@ -106,19 +122,10 @@ func inexact(weight float64, a, b Decimal, compute func(*apd.Context, *apd.Decim
 		return New(0, maxResultScale), nil
 	}
 	scale := resultScale(minSignificant-int(weight), a, b)
-	var z apd.Decimal
-	if _, err := compute(apd.BaseContext.WithPrecision(uint32(max(scale+int(weight), 0)+2*guardDigits)), &z); err != nil {
-		return Decimal{}, overflow()
-	}
-	result := FromBig(z.Coeff.MathBigInt(), -int(z.Exponent)).Round(scale)
-	if z.Negative {
-		result = result.Neg()
-	}
-	return result, nil
-}
-
-func (d Decimal) toAPD() *apd.Decimal {
-	return apd.NewWithBigInt(new(apd.BigInt).SetMathBigInt(d.coefficient()), -d.scale)
+	digits := max(scale+int(weight), 0) + guardDigits
+	result := compute(uint(digits*10/3 + guardBits))
+	// Rounding twice lets an exact result that ends in 5 be rounded up, though it was computed as 4999...
+	return fromFloat(result, scale+guardDigits+1).Round(scale + guardDigits).Round(scale), nil
 }
 
 // log10 estimates the decimal logarithm of the size of d, which is not zero.
