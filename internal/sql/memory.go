@@ -54,6 +54,9 @@ func (e *Engine) Memory() *memory.Pool { return e.member.Node.Memory() }
 // Reserve makes the session's working memory at least so large.
 func (e *functionEnv) Reserve(bytes int) error {
 	s := e.session
+	if err := s.task.TryPoll(); err != nil {
+		return err
+	}
 	if bytes <= s.working.Bytes() {
 		return nil
 	}

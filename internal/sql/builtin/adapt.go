@@ -14,9 +14,10 @@ import (
 // values, so that most declarations are a signature and a plain Go function.
 
 type (
-	unaryFunc   = func(a Value) (Value, error)
-	binaryFunc  = func(a, b Value) (Value, error)
-	generalFunc = func(env Env, c *Call, args []Value) (Value, error)
+	unaryFunc        = func(a Value) (Value, error)
+	pollingUnaryFunc = func(task *cpu.Task, a Value) (Value, error)
+	binaryFunc       = func(a, b Value) (Value, error)
+	generalFunc      = func(env Env, c *Call, args []Value) (Value, error)
 )
 
 // conversion moves between a Go type and the Values that hold it.
@@ -100,6 +101,21 @@ func polling[A, B, R any](f func(*cpu.Task, A, B) (R, error)) generalFunc {
 		r, err := f(env.Task(), fromA(args[0]), fromB(args[1]))
 		return to(r), err
 	}
+}
+
+// pollingUnary adapts a function of one argument that can take long. It serves for a cast too.
+func pollingUnary[A, R any](f func(*cpu.Task, A) (R, error)) pollingUnaryFunc {
+	from := conversionOf[A]().from
+	to := conversionOf[R]().to
+	return func(task *cpu.Task, a Value) (Value, error) {
+		r, err := f(task, from(a))
+		return to(r), err
+	}
+}
+
+// pollingTest is polling for a test that cannot fail.
+func pollingTest[A, B any](f func(*cpu.Task, A, B) bool) generalFunc {
+	return polling(func(task *cpu.Task, a A, b B) (bool, error) { return f(task, a, b), nil })
 }
 
 // variadic adapts a function of any number of arguments that needs no Env.

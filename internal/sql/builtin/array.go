@@ -43,21 +43,21 @@ func init() {
 	Define("array_lower(anyarray, int4) int4", ofDimension(func(d types.Dim) int { return d.Lower }), inPlace)
 	Define("array_upper(anyarray, int4) int4", ofDimension(types.Dim.Upper), inPlace)
 
-	Define("array_position(anycompatiblearray, anycompatible) int4", variadic(arrayPosition), CalledOnNull)
-	Define("array_position(anycompatiblearray, anycompatible, int4) int4", variadic(arrayPosition), CalledOnNull)
-	Define("array_positions(anycompatiblearray, anycompatible) int4[]", func(a, v Value) (Value, error) {
-		found, err := positions(a, v)
+	Define("array_position(anycompatiblearray, anycompatible) int4", withEnv(arrayPosition), CalledOnNull)
+	Define("array_position(anycompatiblearray, anycompatible, int4) int4", withEnv(arrayPosition), CalledOnNull)
+	Define("array_positions(anycompatiblearray, anycompatible) int4[]", polling(func(task *cpu.Task, a, v Value) (Value, error) {
+		found, err := positions(task, a, v)
 		return optional(types.NewList(found), !a.IsNull()), err
-	}, CalledOnNull)
-	Define("array_remove(anycompatiblearray, anycompatible) anycompatiblearray", func(a, v Value) (Value, error) {
+	}), CalledOnNull)
+	Define("array_remove(anycompatiblearray, anycompatible) anycompatiblearray", polling(func(task *cpu.Task, a, v Value) (Value, error) {
 		lower, elems, err := asList(a)
 		if err != nil {
 			return types.Null, sqlerr.Unsupported("removing elements from multidimensional arrays")
 		}
-		kept := slices.DeleteFunc(slices.Clone(elems), func(elem Value) bool { return types.Equal(elem, v) })
+		kept := slices.DeleteFunc(slices.Clone(elems), equalTo(task, v))
 		return optional(types.NewListFrom(lower, kept), !a.IsNull()), nil
-	}, CalledOnNull)
-	Define("array_replace(anycompatiblearray, anycompatible, anycompatible) anycompatiblearray", variadic(arrayReplace), CalledOnNull)
+	}), CalledOnNull)
+	Define("array_replace(anycompatiblearray, anycompatible, anycompatible) anycompatiblearray", withEnv(arrayReplace), CalledOnNull)
 	Define("array_fill(anyelement, int4[]) anyarray", withEnv(arrayFill), CalledOnNull)
 	Define("array_fill(anyelement, int4[], int4[]) anyarray", withEnv(arrayFill), CalledOnNull)
 	Define("trim_array(anyarray, int4) anyarray", binaryErr(func(a *array, n int) (Value, error) {
@@ -170,15 +170,20 @@ func arrayCat(x, y Value) (Value, error) {
 	return types.NewArray(&array{Dims: dims, Elems: slices.Concat(a.Elems, b.Elems)}), nil
 }
 
+// equalTo returns a test that polls, since each comparison can take as long as v is large.
+func equalTo(task *cpu.Task, v Value) func(Value) bool {
+	return func(elem Value) bool {
+		task.Poll()
+		return types.Equal(elem, v)
+	}
+}
+
 // memberTest returns a test for being an element of a, which NULL never passes.
 // It sorts the elements first if that pays for so many probes.
 func memberTest(task *cpu.Task, a *array, probes int) func(Value) bool {
 	const fewProbes = 16
 	if probes <= fewProbes {
-		return func(v Value) bool {
-			task.Poll()
-			return !v.IsNull() && slices.ContainsFunc(a.Elems, func(elem Value) bool { return types.Equal(elem, v) })
-		}
+		return func(v Value) bool { return !v.IsNull() && slices.ContainsFunc(a.Elems, equalTo(task, v)) }
 	}
 	compare := cpu.Polling(task, types.Compare)
 	sorted := slices.SortedFunc(slices.Values(a.Elems), compare)
@@ -197,24 +202,25 @@ func ofDimension(get func(types.Dim) int) binaryFunc {
 	})
 }
 
-func positions(a, v Value) (found []Value, err error) {
+func positions(task *cpu.Task, a, v Value) (found []Value, err error) {
 	lower, elems, err := asList(a)
 	if err != nil {
 		return nil, sqlerr.Unsupported("searching for elements in multidimensional arrays")
 	}
+	matches := equalTo(task, v)
 	for i, elem := range elems {
-		if types.Equal(elem, v) {
+		if matches(elem) {
 			found = append(found, types.NewInt(int64(lower+i)))
 		}
 	}
 	return found, nil
 }
 
-func arrayPosition(args []Value) (Value, error) {
+func arrayPosition(env Env, args []Value) (Value, error) {
 	if len(args) > 2 && args[2].IsNull() {
 		return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "initial position must not be null")
 	}
-	found, err := positions(args[0], args[1])
+	found, err := positions(env.Task(), args[0], args[1])
 	for _, position := range found {
 		if len(args) == 2 || position.Int() >= args[2].Int() {
 			return position, nil
@@ -223,13 +229,14 @@ func arrayPosition(args []Value) (Value, error) {
 	return types.Null, err
 }
 
-func arrayReplace(args []Value) (Value, error) {
+func arrayReplace(env Env, args []Value) (Value, error) {
 	if args[0].IsNull() {
 		return types.Null, nil
 	}
 	elems := slices.Clone(args[0].Array().Elems)
+	matches := equalTo(env.Task(), args[1])
 	for i, elem := range elems {
-		if types.Equal(elem, args[1]) {
+		if matches(elem) {
 			elems[i] = args[2]
 		}
 	}

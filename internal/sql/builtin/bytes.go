@@ -86,15 +86,24 @@ func digest(h hash.Hash, s string) string {
 	return string(h.Sum(nil))
 }
 
+func byteSet(list string) (has [256]bool) {
+	for _, b := range []byte(list) {
+		has[b] = true
+	}
+	return has
+}
+
 func trimBytesLeft(s, cut string) string {
-	for s != "" && strings.IndexByte(cut, s[0]) >= 0 {
+	isCut := byteSet(cut)
+	for s != "" && isCut[s[0]] {
 		s = s[1:]
 	}
 	return s
 }
 
 func trimBytesRight(s, cut string) string {
-	for s != "" && strings.IndexByte(cut, s[len(s)-1]) >= 0 {
+	isCut := byteSet(cut)
+	for s != "" && isCut[s[len(s)-1]] {
 		s = s[:len(s)-1]
 	}
 	return s

@@ -49,6 +49,8 @@ func defineCast(sources, targets string, ctx CastContext, impl any) {
 	case nil:
 	case unaryFunc:
 		cast.Convert = func(_ Env, v Value) (Value, error) { return impl(v) }
+	case pollingUnaryFunc:
+		cast.Convert = func(env Env, v Value) (Value, error) { return impl(env.Task(), v) }
 	default:
 		cast = Cast{Convert: impl.(func(Env, Value) (Value, error)), Volatility: Stable}
 	}

@@ -35,10 +35,10 @@ func init() {
 		parts, err := splitByPattern(env, []Value{args[0], args[1], types.NewText("iq")}).list(env)
 		return parts.Array().At([]int{int(args[2].Int())}), err
 	}), withPattern)
-	Define("translate(citext, citext, text) text", variadic(func(args []Value) (_ Value, err error) {
+	Define("translate(citext, citext, text) text", withEnv(func(env Env, args []Value) (_ Value, err error) {
 		s := args[0]
 		for _, change := range []func(string) string{strings.ToLower, strings.ToUpper} {
-			if s, err = translate([]Value{s, types.NewText(change(args[1].Text())), args[2]}); err != nil {
+			if s, err = translate(env, []Value{s, types.NewText(change(args[1].Text())), args[2]}); err != nil {
 				break
 			}
 		}

@@ -49,6 +49,15 @@ type templateItem struct {
 	quoted  bool
 }
 
+// checkTemplate bounds the work of to_char and its inverses, which do not poll.
+func checkTemplate(template string) error {
+	const maxBytes = 32 << 10
+	if len(template) > maxBytes {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a format template can have at most %d bytes", maxBytes)
+	}
+	return nil
+}
+
 func parseDateTemplate(template string) (items []templateItem) {
 	for quoted := false; template != ""; {
 		if template[0] == '"' {
@@ -107,6 +116,9 @@ type moment struct {
 }
 
 func (m moment) format(template string) (Value, error) {
+	if err := checkTemplate(template); err != nil {
+		return types.Null, err
+	}
 	var out strings.Builder
 	for _, item := range parseDateTemplate(template) {
 		if item.pattern == "" {

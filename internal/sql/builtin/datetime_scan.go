@@ -47,6 +47,7 @@ type templateScanner struct {
 func scanByTemplate(env Env, text, template string) (scanned scannedTime, err error) {
 	defer sqlerr.Catch(&err)
 	s := templateScanner{env: env, rest: text, templateFields: templateFields{values: map[string]int{}}}
+	sqlerr.Check(checkTemplate(template))
 	items := parseDateTemplate(template)
 	for i, item := range items {
 		if s.rest == "" {

@@ -52,6 +52,8 @@ func Define(signature string, impl any, options ...Option) {
 	switch impl := impl.(type) {
 	case unaryFunc:
 		f.Unary = impl
+	case pollingUnaryFunc:
+		f.General = func(env Env, _ *Call, args []Value) (Value, error) { return impl(env.Task(), args[0]) }
 	case binaryFunc:
 		f.Binary = impl
 	case generalFunc:

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -52,7 +53,7 @@ func format(env Env, c *Call, args []Value) (Value, error) {
 			rest = after[1:]
 			continue
 		}
-		m := formatSpecifier.FindStringSubmatch(after)
+		m := cpu.FindSubmatch(env.Task(), formatSpecifier, after)
 		widthText := m[3]
 		if strings.HasPrefix(widthText, "*") {
 			var err error

@@ -11,24 +11,24 @@ import (
 // An hstore is a JSON object, so what only picks or compares members is jsonb's.
 func init() {
 	const in = extension("hstore")
-	defineCast("_text", "hstore", Explicit, unaryErr(hstoreOfPairs))
+	defineCast("_text", "hstore", Explicit, pollingUnary(hstoreOfPairs))
 	defineCast("hstore", "jsonb", Explicit, nil)
 	defineCast("hstore", "json", Explicit, unary(document.String))
 	Define("hstore_to_jsonb(hstore) jsonb", identity, in)
 	Define("hstore_to_json(hstore) json", unary(document.String), in)
-	Define("hstore(text[]) hstore", unaryErr(hstoreOfPairs), in)
+	Define("hstore(text[]) hstore", pollingUnary(hstoreOfPairs), in)
 	Define("hstore(text, text) hstore", func(key, value Value) (Value, error) {
 		if key.IsNull() {
 			return key, nil
 		}
-		return types.NewHstore([]Value{key, value})
+		return types.NewHstore(nil, []Value{key, value})
 	}, in, CalledOnNull)
-	Define("hstore(text[], text[]) hstore", binaryErr(func(keys, values *array) (Value, error) {
+	Define("hstore(text[], text[]) hstore", polling(func(task *cpu.Task, keys, values *array) (Value, error) {
 		pairs, err := interleave(keys.Elems, values.Elems)
 		if err != nil {
 			return types.Null, err
 		}
-		return types.NewHstore(pairs)
+		return types.NewHstore(task, pairs)
 	}), in)
 	Define("hstore(record) hstore", withEnv(func(env Env, args []Value) (Value, error) {
 		var pairs []Value
@@ -39,22 +39,25 @@ func init() {
 			}
 			pairs = append(pairs, types.NewText(field.Name), v)
 		}
-		return types.NewHstore(pairs)
+		return types.NewHstore(env.Task(), pairs)
 	}), in)
 	Define("populate_record|#=(anyelement, hstore) anyelement", func(env Env, c *Call, args []Value) (Value, error) {
 		return populateRow(env, c, args[0])(args[1])
 	}, in, CalledOnNull)
 
 	Define("fetchval|->(hstore, text) text", binary(hstoreValue), in)
-	Define("slice_array|->(hstore, text[]) text[]", binaryErr(func(d document, keys *array) (Value, error) {
-		return keys.Map(func(key Value) (Value, error) { return hstoreValue(d, key.Text()), nil })
+	Define("slice_array|->(hstore, text[]) text[]", polling(func(task *cpu.Task, d document, keys *array) (Value, error) {
+		return keys.Map(func(key Value) (Value, error) {
+			task.PollBytes(len(d))
+			return hstoreValue(d, key.Text()), nil
+		})
 	}), in)
 	Define("exist|?(hstore, text) bool", binary(hasKey), in, HasKey, rarelyTrue)
-	Define("exists_any|?|(hstore, text[]) bool", binary(hasAnyKey), in, HasAnyKey, rarelyTrue)
-	Define("exists_all|?&(hstore, text[]) bool", binary(hasAllKeys), in, HasAllKeys, rarelyTrue)
+	Define("exists_any|?|(hstore, text[]) bool", pollingTest(hasAnyKey), in, HasAnyKey, rarelyTrue)
+	Define("exists_all|?&(hstore, text[]) bool", pollingTest(hasAllKeys), in, HasAllKeys, rarelyTrue)
 	Define("defined(hstore, text) bool", binary(func(d document, key string) bool { return !hstoreValue(d, key).IsNull() }), in)
-	Define("hs_contains|@>(hstore, hstore) bool", binary(document.Contains), in, containing)
-	Define("hs_contained|<@(hstore, hstore) bool", swapped(binary(document.Contains)), in, contained)
+	Define("hs_contains|@>(hstore, hstore) bool", pollingTest(containsJSONB), in, containing)
+	Define("hs_contained|<@(hstore, hstore) bool", pollingTest(isContained), in, contained)
 	Define("hs_concat|||(hstore, hstore) hstore", binaryErr(concatenateJSONB), in)
 	Define("delete|-(hstore, text) hstore", binaryErr(withoutKey), in)
 	Define("delete|-(hstore, text[]) hstore", polling(withoutListedKeys), in)
@@ -99,9 +102,9 @@ func hstoreValue(d document, key string) Value {
 	return types.Null
 }
 
-func hstoreOfPairs(a *array) (Value, error) {
+func hstoreOfPairs(task *cpu.Task, a *array) (Value, error) {
 	if err := checkPairs(a); err != nil {
 		return types.Null, err
 	}
-	return types.NewHstore(a.Elems)
+	return types.NewHstore(task, a.Elems)
 }

@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/numeric"
@@ -15,16 +16,17 @@ import (
 
 // Functions that read a text as something else.
 func init() {
-	Define("unistr(text) text", unaryErr(unescapeUnicode))
-	Define("parse_ident(str text, strict bool=true) text[]", binaryErr(parseIdentifier))
+	Define("unistr(text) text", pollingUnary(unescapeUnicode))
+	Define("parse_ident(str text, strict bool=true) text[]", polling(parseIdentifier))
 	Define("pg_size_bytes(text) int8", unaryErr(parseSize))
 }
 
 var unicodeEscape = regexp.MustCompile(`\\(\\|[[:xdigit:]]{4}|\+[[:xdigit:]]{6}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|)`)
 
-func unescapeUnicode(s string) (_ string, err error) {
+func unescapeUnicode(task *cpu.Task, s string) (_ string, err error) {
 	var high rune // a surrogate that waits for its other half
 	s = unicodeEscape.ReplaceAllStringFunc(s, func(escape string) string {
+		task.Poll()
 		code, bad := strconv.ParseUint(strings.TrimLeft(escape, `\+uU`), 16, 31)
 		r := rune(code)
 		switch {
@@ -48,10 +50,10 @@ func unescapeUnicode(s string) (_ string, err error) {
 
 var identifierPart = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")+)"|([A-Za-z_[:^ascii:]][\w$[:^ascii:]]*))\s*`)
 
-func parseIdentifier(input string, strict bool) (Value, error) {
+func parseIdentifier(task *cpu.Task, input string, strict bool) (Value, error) {
 	var parts []string
 	for s, more := input, true; more; s, more = strings.CutPrefix(s, ".") {
-		m := identifierPart.FindStringSubmatch(s)
+		m := cpu.FindSubmatch(task, identifierPart, s)
 		if m != nil {
 			s = s[len(m[0]):]
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
@@ -21,7 +22,9 @@ func init() {
 			if suffix != "" {
 				result, arrow = "text", ">>"
 			}
-			byPath := func(v Value, path []Value) (Value, error) { return followPath(v, path, finish) }
+			byPath := func(task *cpu.Task, v Value, path *array) (Value, error) {
+				return followPath(task, v, path.Elems, finish)
+			}
 			step := func(v, key Value) (Value, error) {
 				child, err := jsonChild(v, key, false)
 				if err != nil || child.IsNull() {
@@ -30,9 +33,9 @@ func init() {
 				return finish(child)
 			}
 			defineEach("text int4", "-"+arrow+"("+t+", T) "+result, step, readsJSON)
-			defineEach(t, "#"+arrow+"(T, text[]) "+result, binaryErr(func(v Value, path *array) (Value, error) { return byPath(v, path.Elems) }), readsJSON)
-			defineEach(t, "T_extract_path"+suffix+"(T, variadic text) "+result, variadic(func(args []Value) (Value, error) {
-				return byPath(args[0], args[1:])
+			defineEach(t, "#"+arrow+"(T, text[]) "+result, polling(byPath), readsJSON)
+			defineEach(t, "T_extract_path"+suffix+"(T, variadic text) "+result, withEnv(func(env Env, args []Value) (Value, error) {
+				return followPath(env.Task(), args[0], args[1:], finish)
 			}), readsJSON)
 			defineEach(t, "T_each"+suffix+"(T) setof(key text, value "+result+")", jsonRows(jsonb.Object, true, finish), inPlace)
 			defineEach(t, "T_array_elements"+suffix+"(T) setof(value "+result+")", jsonRows(jsonb.Array, false, finish), inPlace)
@@ -68,7 +71,7 @@ func init() {
 			return jsonRows(jsonb.Array, false, populateRow(env, c, args[0]))(env, c, args[1:])
 		}, Stable, CalledOnNull, inPlace)
 	}
-	Define("json_strip_nulls(json, strip_in_arrays bool=false) json", binaryErr(stripNullsInText))
+	Define("json_strip_nulls(json, strip_in_arrays bool=false) json", polling(stripNullsInText))
 }
 
 // jsonPart is an element or a member.
@@ -133,8 +136,9 @@ func jsonChild(v, key Value, inPath bool) (Value, error) {
 	return types.Null, err
 }
 
-func followPath(v Value, path []Value, finish unaryFunc) (_ Value, err error) {
+func followPath(task *cpu.Task, v Value, path []Value, finish unaryFunc) (_ Value, err error) {
 	for _, key := range path {
+		task.PollBytes(v.Extent())
 		if v, err = jsonChild(v, key, true); err != nil || v.IsNull() {
 			return types.Null, err
 		}
@@ -229,6 +233,7 @@ func populateBase(env Env, t *types.Type, base, v Value) (Value, error) {
 		}
 		var tally types.Tally
 		for i, field := range t.Fields {
+			env.Task().PollBytes(v.Extent())
 			child, err := jsonChild(v, types.NewText(field.Name), false)
 			isKept := child.IsNull() && !base.IsNull()
 			if err == nil && !isKept {
@@ -265,7 +270,8 @@ func populateArray(env Env, t *types.Type, v Value) (Value, error) {
 	return types.Stack(env, elems)
 }
 
-func stripNullsInText(v Value, inArrays bool) (Value, error) {
+func stripNullsInText(task *cpu.Task, v Value, inArrays bool) (Value, error) {
+	task.PollBytes(v.Extent())
 	kind := jsonKind(v)
 	if kind < jsonb.Array {
 		return types.NewText(strings.TrimSpace(v.Text())), nil
@@ -275,8 +281,9 @@ func stripNullsInText(v Value, inArrays bool) (Value, error) {
 		return jsonKind(part.value) == jsonb.Null && (kind == jsonb.Object || inArrays)
 	})
 	for i := 0; i < len(parts) && err == nil; i++ {
-		parts[i].value, err = stripNullsInText(parts[i].value, inArrays)
+		parts[i].value, err = stripNullsInText(task, parts[i].value, inArrays)
 	}
+	task.PollBytes(v.Extent())
 	return joinJSON(kind, parts, ","), err
 }
 

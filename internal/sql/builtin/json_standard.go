@@ -92,7 +92,9 @@ func JSONConstructor(object, absentOnNull bool, args []*types.Type, result *type
 
 // IsJSON returns the test of whether a text is a JSON "value", "scalar", "array" or "object".
 func IsJSON(kind string) *Call {
-	return &Call{Result: types.Bool, Func: &Function{Name: "is_json_" + kind, Strict: true, Unary: unary(func(s string) bool {
-		return jsonb.Validate(s) == nil && (kind == "value" || kind == jsonb.RawKind(s).String() || kind == "scalar" && jsonb.RawKind(s) < jsonb.Array)
+	return &Call{Result: types.Bool, Func: &Function{Name: "is_json_" + kind, Strict: true, General: withEnv(func(env Env, args []Value) (bool, error) {
+		s := args[0].Text()
+		isValid := jsonb.Validate(env.Task(), s) == nil
+		return isValid && (kind == "value" || kind == jsonb.RawKind(s).String() || kind == "scalar" && jsonb.RawKind(s) < jsonb.Array), nil
 	})}}
 }

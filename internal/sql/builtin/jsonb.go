@@ -13,7 +13,7 @@ import (
 type document = jsonb.Doc
 
 func init() {
-	defineCast("json", "jsonb", Assignment, unaryErr(jsonb.Parse))
+	defineCast("json", "jsonb", Assignment, pollingUnary(jsonb.ParseIn))
 	defineCast("jsonb", "json", Assignment, unary(document.String))
 	defineJSONBCast(types.Bool, unary(func(d document) bool { return d.Kind() == jsonb.True }), jsonb.False, jsonb.True)
 	defineJSONBCast(types.Numeric, unary(document.Number), jsonb.Number)
@@ -24,11 +24,11 @@ func init() {
 		defineJSONBCast(t, unaryErr(func(d document) (Value, error) { return t.Parse(types.DefaultEnv, d.Content()) }), jsonb.Number)
 	}
 
-	Define("jsonb_contains|@>(jsonb, jsonb) bool", binary(document.Contains), containing, inPlace)
-	Define("jsonb_contained|<@(jsonb, jsonb) bool", swapped(binary(document.Contains)), contained, inPlace)
+	Define("jsonb_contains|@>(jsonb, jsonb) bool", pollingTest(containsJSONB), containing, inPlace)
+	Define("jsonb_contained|<@(jsonb, jsonb) bool", pollingTest(isContained), contained, inPlace)
 	Define("jsonb_exists|?(jsonb, text) bool", binary(hasKey), HasKey, rarelyTrue, inPlace)
-	Define("jsonb_exists_any|?|(jsonb, text[]) bool", binary(hasAnyKey), HasAnyKey, rarelyTrue, inPlace)
-	Define("jsonb_exists_all|?&(jsonb, text[]) bool", binary(hasAllKeys), HasAllKeys, rarelyTrue, inPlace)
+	Define("jsonb_exists_any|?|(jsonb, text[]) bool", pollingTest(hasAnyKey), HasAnyKey, rarelyTrue, inPlace)
+	Define("jsonb_exists_all|?&(jsonb, text[]) bool", pollingTest(hasAllKeys), HasAllKeys, rarelyTrue, inPlace)
 	Define("jsonb_concat|||(jsonb, jsonb) jsonb", binaryErr(concatenateJSONB))
 	Define("-(jsonb, text) jsonb", binaryErr(withoutKey))
 	Define("-(jsonb, text[]) jsonb", polling(withoutListedKeys))
@@ -51,7 +51,9 @@ func init() {
 	}))
 	Define("jsonb_set_lax(jsonb, text[], jsonb, create_if_missing bool=true, null_value_treatment text='use_json_null') jsonb",
 		variadic(setLax), CalledOnNull)
-	Define("jsonb_strip_nulls(jsonb, strip_in_arrays bool=false) jsonb", binary(stripNulls))
+	Define("jsonb_strip_nulls(jsonb, strip_in_arrays bool=false) jsonb", polling(func(task *cpu.Task, d document, inArrays bool) (document, error) {
+		return stripNulls(task, d, inArrays), nil
+	}))
 	Define("jsonb_pretty(jsonb) text", unaryErr(func(d document) (Value, error) { return sized(d.Pretty()) }), expands(func(args []Value) int {
 		return types.BufferCopies * (args[0].JSONB().TextBytes() + args[0].JSONB().IndentBytes(0))
 	}))
@@ -73,20 +75,26 @@ func defineJSONBCast(to *types.Type, convert unaryFunc, from ...jsonb.Kind) {
 	})
 }
 
+func containsJSONB(task *cpu.Task, whole, part document) bool { return whole.Contains(task, part) }
+func isContained(task *cpu.Task, part, whole document) bool   { return whole.Contains(task, part) }
+
 func hasKey(d document, key string) bool {
 	if _, ok := d.Get(key); ok || d.Kind() == jsonb.Object {
 		return ok
 	}
-	return d.Contains(jsonb.NewString(key))
+	return d.Contains(nil, jsonb.NewString(key))
 }
 
-func hasAnyKey(d document, keys *array) bool {
-	return slices.ContainsFunc(keys.Elems, func(key Value) bool { return !key.IsNull() && hasKey(d, key.Text()) })
+// findsKey reports whether any of the keys is present, or else whether any is absent.
+func findsKey(task *cpu.Task, d document, keys *array, present bool) bool {
+	return slices.ContainsFunc(keys.Elems, func(key Value) bool {
+		task.PollBytes(len(d))
+		return !key.IsNull() && hasKey(d, key.Text()) == present
+	})
 }
 
-func hasAllKeys(d document, keys *array) bool {
-	return !slices.ContainsFunc(keys.Elems, func(key Value) bool { return !key.IsNull() && !hasKey(d, key.Text()) })
-}
+func hasAnyKey(task *cpu.Task, d document, keys *array) bool  { return findsKey(task, d, keys, true) }
+func hasAllKeys(task *cpu.Task, d document, keys *array) bool { return !findsKey(task, d, keys, false) }
 
 func concatenateJSONB(a, b document) (document, error) {
 	if err := types.CheckSize(int64(len(a) + len(b))); err != nil {
@@ -150,19 +158,20 @@ func setLax(args []Value) (Value, error) {
 	return types.NewJSONB(d), err
 }
 
-func stripNulls(d document, inArrays bool) document {
+func stripNulls(task *cpu.Task, d document, inArrays bool) document {
 	var members []jsonb.Member
 	var elems []document
 	for m := range d.Members() {
 		if m.Value.Kind() != jsonb.Null {
-			members = append(members, jsonb.Member{Key: m.Key, Value: stripNulls(m.Value, inArrays)})
+			members = append(members, jsonb.Member{Key: m.Key, Value: stripNulls(task, m.Value, inArrays)})
 		}
 	}
 	for elem := range d.Elements() {
 		if elem.Kind() != jsonb.Null || !inArrays {
-			elems = append(elems, stripNulls(elem, inArrays))
+			elems = append(elems, stripNulls(task, elem, inArrays))
 		}
 	}
+	task.PollBytes(len(d))
 	switch d.Kind() {
 	case jsonb.Object:
 		return jsonb.NewObject(members)

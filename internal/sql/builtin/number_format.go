@@ -38,6 +38,7 @@ var numberPatterns = strings.Fields("9 0 . , D G L EEEE FM MI PL PR RN SG S TH V
 
 // numberTemplate is a template of to_char for numbers.
 type numberTemplate struct {
+	patterns      []string       // those of the items, each once
 	items         []templateItem // with D and G spelled as . and ,
 	before, after int            // digits around the point
 	firstZero     int            // the first digit that is shown even if it is a leading zero
@@ -47,6 +48,9 @@ type numberTemplate struct {
 }
 
 func parseNumberTemplate(template string) (*numberTemplate, error) {
+	if err := checkTemplate(template); err != nil {
+		return nil, err
+	}
 	t := &numberTemplate{firstZero: -1}
 	for quoted := false; template != ""; {
 		item := templateItem{text: left(template, 1)}
@@ -72,13 +76,16 @@ func parseNumberTemplate(template string) (*numberTemplate, error) {
 			quoted = !quoted
 		} else {
 			t.items = append(t.items, item)
+			if !t.has(item.pattern) {
+				t.patterns = append(t.patterns, item.pattern)
+			}
 		}
 	}
 	return t, nil
 }
 
 func (t *numberTemplate) has(patterns ...string) bool {
-	return slices.ContainsFunc(t.items, func(item templateItem) bool { return slices.Contains(patterns, item.pattern) })
+	return slices.ContainsFunc(t.patterns, func(pattern string) bool { return slices.Contains(patterns, pattern) })
 }
 
 func (t *numberTemplate) addDigit(zero bool) {

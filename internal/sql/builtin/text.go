@@ -53,14 +53,14 @@ func init() {
 		}
 		return s[len(left(s, -n)):]
 	}), inPlace)
-	Define("btrim(text, characters text=' ') text", binary(strings.Trim), inPlace)
-	Define("ltrim(text, characters text=' ') text", binary(strings.TrimLeft), inPlace)
-	Define("rtrim(text, characters text=' ') text", binary(strings.TrimRight), inPlace)
+	Define("btrim(text, characters text=' ') text", binary(trimming(strings.Trim, strings.TrimFunc)), inPlace)
+	Define("ltrim(text, characters text=' ') text", binary(trimming(strings.TrimLeft, strings.TrimLeftFunc)), inPlace)
+	Define("rtrim(text, characters text=' ') text", binary(trimming(strings.TrimRight, strings.TrimRightFunc)), inPlace)
 	Define("lpad(text, int4, fill text=' ') text", padding(func(s, fill string) string { return fill + s }), expands(paddingMemory))
 	Define("rpad(text, int4, fill text=' ') text", padding(func(s, fill string) string { return s + fill }), expands(paddingMemory))
 	Define("repeat(text, int4) text", binaryErr(repeat), expands(repeatMemory))
 	Define("replace(text, text, text) text", variadic(replace), expands(replaceMemory))
-	Define("translate(text, text, text) text", variadic(translate), copying(6))
+	Define("translate(text, text, text) text", withEnv(translate), copying(6))
 	Define("split_part(text, text, int4) text", variadic(splitPart), inPlace)
 	Define("ascii(text) int4", unary(func(s string) int {
 		r, width := utf8.DecodeRuneInString(s)
@@ -268,11 +268,49 @@ func replace(args []Value) (string, error) {
 	return strings.ReplaceAll(s, old, replacement), nil
 }
 
-func translate(args []Value) (Value, error) {
-	from := []rune(args[1].Text())
+// fewCharacters is the most that are searched one by one for each character of a text.
+const fewCharacters = 32
+
+// placesIn returns a function that finds where a character first comes in a list of them, or else -1.
+func placesIn(list string) func(rune) int {
+	if len(list) <= fewCharacters {
+		runes := []rune(list)
+		return func(r rune) int { return slices.Index(runes, r) }
+	}
+	places := map[rune]int{}
+	count := 0
+	for _, r := range list {
+		if _, seen := places[r]; !seen {
+			places[r] = count
+		}
+		count++
+	}
+	return func(r rune) int {
+		if place, found := places[r]; found {
+			return place
+		}
+		return -1
+	}
+}
+
+// trimming picks between two forms of a function of package strings. The first can take quadratic time.
+func trimming(byList func(s, list string) string, byTest func(string, func(rune) bool) string) func(s, list string) string {
+	return func(s, list string) string {
+		if len(list) <= fewCharacters {
+			return byList(s, list)
+		}
+		placeOf := placesIn(list)
+		return byTest(s, func(r rune) bool { return placeOf(r) >= 0 })
+	}
+}
+
+func translate(env Env, args []Value) (Value, error) {
+	task := env.Task()
+	placeOf := placesIn(args[1].Text())
 	to := []rune(args[2].Text())
 	return sized(strings.Map(func(r rune) rune {
-		switch i := slices.Index(from, r); {
+		task.Poll()
+		switch i := placeOf(r); {
 		case i < 0:
 			return r
 		case i < len(to):

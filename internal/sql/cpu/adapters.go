@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"io"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 )
@@ -38,4 +39,12 @@ func (r *RuneReader) ReadRune() (char rune, width int, err error) {
 	}
 	r.Offset += width
 	return char, width, nil
+}
+
+// FindSubmatch is re.FindStringSubmatch with a poll at each character.
+func FindSubmatch(t *Task, re *regexp.Regexp, text string) (groups []string) {
+	for bounds := range slices.Chunk(re.FindReaderSubmatchIndex(&RuneReader{Task: t, Text: text}), 2) {
+		groups = append(groups, text[max(bounds[0], 0):max(bounds[1], 0)])
+	}
+	return groups
 }

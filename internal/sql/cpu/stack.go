@@ -41,7 +41,7 @@ func (t *Task) TryDescend(bytes int) error {
 	if t == nil {
 		return nil
 	}
-	if err := t.check(); err != nil {
+	if err := t.TryPoll(); err != nil {
 		return err
 	}
 	depth := t.stack.depth + bytes

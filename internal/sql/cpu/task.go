@@ -178,14 +178,14 @@ func Check(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	t := TaskOf(ctx)
+	return TaskOf(ctx).TryPoll()
+}
+
+// TryPoll is Poll for code that returns its errors.
+func (t *Task) TryPoll() error {
 	if t == nil {
 		return nil
 	}
-	return t.check()
-}
-
-func (t *Task) check() error {
 	t.steps--
 	if t.steps < 0 || t.alert.Load() {
 		return t.checkpoint()

@@ -45,10 +45,12 @@ func (cmd *command) edit() {
 }
 
 func (cmd *command) notice(code sqlerr.Code, format string, args ...any) {
+	cmd.poll(1)
 	cmd.bind.Values.Notice(sqlerr.Notice(code, format, args...))
 }
 
 func (cmd *command) warn(code sqlerr.Code, format string, args ...any) {
+	cmd.poll(1)
 	cmd.bind.Values.Notice(sqlerr.Warning(code, format, args...))
 }
 
@@ -78,13 +80,16 @@ func (cmd *command) refuseInBlock(command string) {
 
 func (cmd *command) newIDs(count int) catalog.ID { return must(cmd.NewIDs(cmd.ctx, count)) }
 
+// poll notices a cancel, beside a loop of so many steps.
+func (cmd *command) poll(steps int) { cpu.TaskOf(cmd.ctx).PollSteps(steps) }
+
 func (cmd *command) newID() catalog.ID { return cmd.newIDs(1) }
 
 // save completes and stores a descriptor.
 func (cmd *command) save(d catalog.Descriptor) {
 	grantDefaults(cmd, d)
 	check(cmd.Complete(d))
-	check(cpu.Check(cmd.ctx))
+	cmd.poll(1)
 	before := nestingOf(cmd, must(cmd.Object(d.Common().ID)))
 	check(cmd.Save(cmd.ctx, d))
 	if after := nestingOf(cmd, d); after.Depth > before.Depth || after.Parts > before.Parts {

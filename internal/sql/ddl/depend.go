@@ -2,7 +2,6 @@ package ddl
 
 import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
-	"github.com/quoratedb/quorate/internal/sql/cpu"
 )
 
 // A dependency says that an object cannot exist without another.
@@ -93,7 +92,7 @@ func dependents(cmd *command, target object) (all []dependent) {
 	targetIsWhole := target.isWhole()
 	for _, d := range possibleDependents(cmd, target) {
 		for _, candidate := range objectsIn(d) {
-			check(cpu.Check(cmd.ctx))
+			cmd.poll(1)
 			for _, need := range candidate.dependencies(cmd) {
 				if need.on == target || targetIsWhole && need.on.holder() == target.holder() {
 					all = append(all, dependent{candidate, dependency{target, need.kind}})

@@ -204,7 +204,7 @@ func (plan *dropPlan) execute(force bool) {
 	r := &removal{cmd: plan.cmd, force: force}
 	slices.SortStableFunc(plan.found, func(a, b dependent) int { return cmp.Compare(a.object.holder(), b.object.holder()) })
 	for i, d := range plan.found {
-		check(cpu.Check(plan.cmd.ctx))
+		plan.cmd.poll(1)
 		d.object.drop(r)
 		if last := i+1 == len(plan.found); last || plan.found[i+1].object.holder() != d.object.holder() {
 			r.saveHolder()

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
-	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 )
@@ -12,7 +11,7 @@ import (
 func createEnum(cmd *command, s *syntax.CreateEnum) {
 	t := &catalog.Type{Object: newObject(cmd, s.Name, false, 2+len(s.Labels))}
 	for i, name := range s.Labels {
-		cpu.TaskOf(cmd.ctx).PollSteps(i)
+		cmd.poll(i)
 		check(checkLabel(t, name))
 		t.Labels = append(t.Labels, catalog.Label{ID: t.ID + 2 + catalog.ID(i), Name: name, Order: float64(i + 1)})
 	}

@@ -171,6 +171,7 @@ func dependentPrivileges() error {
 // change grants or revokes one privilege in a list.
 func (g granting) change(grants []catalog.Grant, privilege string, grantor catalog.RoleID) []catalog.Grant {
 	for _, role := range g.grantees {
+		g.poll(len(grants))
 		i := slices.IndexFunc(grants, func(held catalog.Grant) bool {
 			return held.Role == role && held.Privilege == privilege && held.Grantor == grantor
 		})

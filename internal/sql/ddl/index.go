@@ -45,6 +45,9 @@ func defineIndex(cmd *command, s *syntax.CreateIndex) (*alteration, *catalog.Ind
 func (a *alteration) addIndex(s *syntax.CreateIndex, exclusion ...string) *catalog.Index {
 	const noColumn = `column "%s" does not exist`
 	kind := must(indexam.FindKind(s.Method))
+	if len(s.Keys)+len(s.Include) > maxIndexColumns {
+		sqlerr.Refuse(sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxIndexColumns)
+	}
 	x := &catalog.Index{
 		ID: a.newID(), Name: s.Name, Method: s.Method, Unique: s.Unique, NullsNotDistinct: s.NullsNotDistinct,
 		Include: slotsOf(a.t, s.Include, noColumn), Options: setParameters(kind.Parameters, nil, s.Options), Exclusion: exclusion,
@@ -54,9 +57,6 @@ func (a *alteration) addIndex(s *syntax.CreateIndex, exclusion ...string) *catal
 		x.Name = freeRelationName(a.command, a.t, x.ColumnNames, "idx")
 	} else if hasIndex(a.t, x.Name) || x.Name == a.t.Name {
 		check(catalog.Taken(catalog.Relations, x.Name))
-	}
-	if len(s.Keys)+len(s.Include) > maxIndexColumns {
-		sqlerr.Refuse(sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxIndexColumns)
 	}
 	for _, key := range s.Keys {
 		k := catalog.IndexKey{Descending: key.Descending, NullsFirst: key.NullsFirst, OperatorClass: key.OperatorClass, Collation: key.Collation}

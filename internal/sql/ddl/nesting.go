@@ -2,7 +2,6 @@ package ddl
 
 import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
-	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -24,7 +23,7 @@ func nestingOf(cmd *command, d catalog.Descriptor) types.Nesting {
 
 // checkNesting refuses a type that has grown too deep or too large, or has made one so that holds it.
 func checkNesting(cmd *command, grown catalog.Descriptor, seen map[catalog.ID]bool) {
-	check(cpu.Check(cmd.ctx))
+	cmd.poll(1)
 	t := typeOf(cmd, grown)
 	check(t.CheckNesting())
 	for _, d := range must(cmd.Dependents(grown.Common().ID)) {

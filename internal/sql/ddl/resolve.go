@@ -23,6 +23,7 @@ type resolver struct {
 
 // resolve returns a resolver that locks in the given mode, and that admits only an object's owner.
 func (cmd *command) resolve(mode lockmgr.Mode) resolver {
+	cmd.poll(1)
 	return resolver{cmd: cmd, ctx: cmd.ctx, mode: mode, wait: lockmgr.Wait, permit: cmd.Access.CheckOwner}
 }
 

@@ -107,6 +107,7 @@ func addParam(cmd *command, f *catalog.Function, def syntax.FunctionParam) {
 	if def.Default != nil {
 		cmd.storeParamDefault(&p, def.Default)
 	}
+	cmd.poll(len(f.Params))
 	for _, earlier := range f.Params {
 		bothIn := earlier.Mode.IsInput() && p.Mode.IsInput()
 		switch {

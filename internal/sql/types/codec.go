@@ -24,6 +24,7 @@ type Env interface {
 	ObjectName(reg *Type, oid OID) (string, bool)
 	// Reserve is called before a value is made that takes so many bytes in all, with the work on it. They
 	// are the session's until the value is complete. It may wait, and fails if they do not fit in memory.
+	// It polls too, so a loop that reserves as its result grows need not.
 	Reserve(bytes int) error
 	// CheckDomain refuses a value, which may be NULL, that breaks a constraint of a domain.
 	CheckDomain(domain *Type, v Value) error

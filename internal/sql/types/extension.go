@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types/jsonb"
 )
@@ -26,7 +27,7 @@ var hstoreCodec codec
 func init() { hstoreCodec = codec{parseHstore, appendHstore, parseHstoreBinary, appendHstoreBinary} }
 
 // NewHstore returns an hstore of keys and values by turns. The first of equal keys wins.
-func NewHstore(pairs []Value) (Value, error) {
+func NewHstore(task *cpu.Task, pairs []Value) (Value, error) {
 	members := make([]jsonb.Member, 0, len(pairs)/2)
 	for pair := range slices.Chunk(pairs, 2) {
 		if pair[0].IsNull() {
@@ -39,7 +40,7 @@ func NewHstore(pairs []Value) (Value, error) {
 		members = append(members, jsonb.Member{Key: pair[0].Text(), Value: value})
 	}
 	slices.Reverse(members)
-	doc := jsonb.NewObject(members)
+	doc := jsonb.NewObjectIn(task, members)
 	return NewJSONB(doc), CheckSize(int64(len(doc)))
 }
 
@@ -54,10 +55,11 @@ func (v Value) HstorePairs() (pairs []Value) {
 	return pairs
 }
 
-func parseHstore(_ *Type, _ Env, input string) (Value, error) {
+func parseHstore(_ *Type, env Env, input string) (Value, error) {
 	var pairs []Value
 	s := trimSpace(input)
 	for s != "" {
+		env.Task().Poll()
 		var key, value string
 		var quoted, ok bool
 		if key, _, s, ok = scanHstoreWord(s, '='); ok {
@@ -80,7 +82,7 @@ func parseHstore(_ *Type, _ Env, input string) (Value, error) {
 			pairs[len(pairs)-1] = NewText(value)
 		}
 	}
-	return NewHstore(pairs)
+	return NewHstore(env.Task(), pairs)
 }
 
 // scanHstoreWord reads a quoted string, or else a word up to a space or the stop.
@@ -102,8 +104,9 @@ func scanHstoreWord(s string, stop byte) (word string, quoted bool, rest string,
 
 var hstoreEscaper = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
 
-func appendHstore(_ *Type, _ Env, dst []byte, v Value) []byte {
+func appendHstore(_ *Type, env Env, dst []byte, v Value) []byte {
 	for i, part := range v.HstorePairs() {
+		env.Task().Poll()
 		if i > 0 {
 			dst = append(dst, [...]string{", ", "=>"}[i%2]...)
 		}
@@ -132,7 +135,7 @@ func parseHstoreBinary(t *Type, env Env, src []byte) (Value, error) {
 	if !r.done() {
 		return Null, t.invalidBinary()
 	}
-	return NewHstore(pairs)
+	return NewHstore(env.Task(), pairs)
 }
 
 func appendHstoreBinary(_ *Type, env Env, dst []byte, v Value) []byte {

@@ -63,6 +63,7 @@ func parseMultirange(t *Type, env Env, input string) (Value, error) {
 	}
 	var ranges []Range
 	for more := trimSpace(rest) != ""; more; {
+		env.Task().Poll()
 		rest = trimSpace(rest)
 		end := rangeLength(rest)
 		if end == 0 {
@@ -101,6 +102,7 @@ func rangeLength(s string) int {
 func appendMultirange(t *Type, env Env, dst []byte, v Value) []byte {
 	dst = append(dst, '{')
 	for i, r := range v.Array().Elems {
+		env.Task().Poll()
 		if i > 0 {
 			dst = append(dst, ',')
 		}

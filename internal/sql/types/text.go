@@ -25,12 +25,12 @@ func init() {
 	bitCodec = codec{parseBits, appendRaw, parseBitsBinary, appendBitsBinary}
 	enumCodec = codec{parse: parseEnum, appendText: appendEnum}
 	jsonCodec = codec{
-		parse:      func(_ *Type, _ Env, s string) (Value, error) { return NewText(s), jsonb.Validate(s) },
+		parse:      func(_ *Type, env Env, s string) (Value, error) { return NewText(s), jsonb.Validate(env.Task(), s) },
 		appendText: appendRaw,
 	}
 	jsonbCodec = versioned(codec{
-		parse: func(_ *Type, _ Env, s string) (Value, error) {
-			doc, err := jsonb.Parse(s)
+		parse: func(_ *Type, env Env, s string) (Value, error) {
+			doc, err := jsonb.ParseIn(env.Task(), s)
 			return NewJSONB(doc), err
 		},
 		appendText: func(_ *Type, _ Env, dst []byte, v Value) []byte { return v.JSONB().Append(dst) },

@@ -17,6 +17,9 @@ import (
 // MaxOffset is the greatest distance from UTC that a literal may state, in seconds.
 const MaxOffset = 16*3600 - 1
 
+// maxZoneNameBytes is as in PostgreSQL.
+const maxZoneNameBytes = 255
+
 // namedZones caches zones by canonical name. The zone database bounds it.
 var namedZones sync.Map
 
@@ -25,6 +28,9 @@ var posixZone = regexp.MustCompile(`^([A-Za-z]{3,}|<[^>]*>|)([+-]?)(\d{1,3})(?::
 
 // LoadZone resolves a name in the zone database in any letter case, or a fixed POSIX zone.
 func LoadZone(name string) (*time.Location, error) {
+	if len(name) > maxZoneNameBytes {
+		return nil, unknownZone(name)
+	}
 	key := strings.ToLower(name)
 	if loc, ok := namedZones.Load(key); ok {
 		return loc.(*time.Location), nil
@@ -53,7 +59,11 @@ func LoadZone(name string) (*time.Location, error) {
 			return first.(*time.Location), nil
 		}
 	}
-	return nil, sqlerr.New(sqlerr.InvalidParameterValue, `time zone "%s" not recognized`, name)
+	return nil, unknownZone(name)
+}
+
+func unknownZone(name string) error {
+	return sqlerr.New(sqlerr.InvalidParameterValue, `time zone "%s" not recognized`, name)
 }
 
 // abbreviatedZone is time.FixedZone with an abbreviation other than the name, which package time

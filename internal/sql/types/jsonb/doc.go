@@ -21,6 +21,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/types/numeric"
 )
 
@@ -71,8 +72,14 @@ func NewArray(elems []Doc) Doc {
 
 // NewObject returns a JSON object, in which the last of equal keys wins. It
 // reorders members.
-func NewObject(members []Member) Doc {
-	slices.SortStableFunc(members, func(a, b Member) int { return compareKeys(a.Key, b.Key) })
+func NewObject(members []Member) Doc { return NewObjectIn(nil, members) }
+
+// NewObjectIn is NewObject for members that may be many, and in no order.
+func NewObjectIn(task *cpu.Task, members []Member) Doc {
+	slices.SortStableFunc(members, func(a, b Member) int {
+		task.Poll()
+		return compareKeys(a.Key, b.Key)
+	})
 	out := []byte{byte(Object)}
 	for i, m := range members {
 		if i == len(members)-1 || members[i+1].Key != m.Key {
@@ -256,7 +263,7 @@ func (d Doc) appendKey(dst []byte) []byte {
 	case String:
 		return append(append(dst, d.Content()...), 0)
 	case Number:
-		return d.Number().AppendKey(dst)
+		return numeric.AppendKeyOfText(dst, d.Content())
 	case Array, Object:
 		dst = binary.BigEndian.AppendUint32(dst, uint32(d.Len()))
 	}
@@ -270,31 +277,50 @@ func (d Doc) appendKey(dst []byte) []byte {
 }
 
 // Contains reports whether all of part is found in d, as the operator @> does.
-func (d Doc) Contains(part Doc) bool {
+func (d Doc) Contains(task *cpu.Task, part Doc) bool {
 	if d.Kind() == Array && part.IsScalar() {
 		part = NewArray([]Doc{part})
 	}
-	return d.contains(part)
+	return d.contains(task, part)
 }
 
-func (d Doc) contains(part Doc) bool {
+// significant returns a number without the zeros that end its fraction.
+func (d Doc) significant() string {
+	if !strings.Contains(d.Content(), ".") {
+		return d.Content()
+	}
+	return strings.TrimSuffix(strings.TrimRight(d.Content(), "0"), ".")
+}
+
+func (d Doc) contains(task *cpu.Task, part Doc) bool {
+	task.Poll()
 	switch {
 	case d.Kind() != part.Kind():
 		return false
 	case d.Kind() == Number:
-		return numeric.Compare(d.Number(), part.Number()) == 0
+		return d.significant() == part.significant()
 	case d.IsScalar():
 		return d == part
 	}
+	// Both have their keys in order, so each search goes on from the last.
+	rest := d.Content()
 	for m := range part.Members() {
-		if value, ok := d.Get(m.Key); !ok || !value.contains(m.Value) {
+		var key, value string
+		for found := false; !found; found = key == m.Key {
+			if rest == "" {
+				return false
+			}
+			key, rest = cutPart(rest)
+			value, rest = cutPart(rest)
+		}
+		if !Doc(value).contains(task, m.Value) {
 			return false
 		}
 	}
 wanted:
 	for elem := range part.Elements() {
 		for candidate := range d.Elements() {
-			if candidate.contains(elem) {
+			if candidate.contains(task, elem) {
 				continue wanted
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types/numeric"
 )
@@ -23,14 +24,17 @@ func CheckDepth(depth int) error {
 }
 
 // Parse reads JSON text.
-func Parse(text string) (Doc, error) {
-	p := parser{rest: text, build: true}
+func Parse(text string) (Doc, error) { return ParseIn(nil, text) }
+
+// ParseIn is Parse for a text that may be long.
+func ParseIn(task *cpu.Task, text string) (Doc, error) {
+	p := parser{task: task, rest: text, build: true}
 	return p.document()
 }
 
 // Validate checks that text is JSON.
-func Validate(text string) error {
-	p := parser{rest: text}
+func Validate(task *cpu.Task, text string) error {
+	p := parser{task: task, rest: text}
 	_, err := p.document()
 	return err
 }
@@ -64,6 +68,7 @@ func EachRawPart(text string, visit func(RawPart) (more bool)) error {
 const space = " \t\r\n"
 
 type parser struct {
+	task     *cpu.Task
 	rest     string
 	build    bool               // whether to make a Doc, or only check
 	topLevel func(RawPart) bool // if set, visits the parts of the outermost container
@@ -142,6 +147,7 @@ func (p *parser) container(kind Kind, closer string, depth int) (_ Doc, err erro
 		if m.Value, err = p.value(depth + 1); err != nil {
 			return "", err
 		}
+		p.task.PollBytes(len(m.Value))
 		switch {
 		case p.topLevel != nil && depth == 0:
 			if !p.topLevel(RawPart{m.Key, start[:len(start)-len(p.rest)]}) {
@@ -154,7 +160,7 @@ func (p *parser) container(kind Kind, closer string, depth int) (_ Doc, err erro
 		}
 	}
 	if kind == Object {
-		return NewObject(members), nil
+		return NewObjectIn(p.task, members), nil
 	}
 	return Doc(elements), nil
 }

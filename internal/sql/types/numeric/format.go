@@ -159,18 +159,37 @@ func (d Decimal) appendDigits(dst []byte) []byte {
 // a class, the magnitude, the significant digits and a terminator, with all
 // but the class inverted for a negative number.
 func (d Decimal) AppendKey(dst []byte) []byte {
-	const zeroClass = 3
 	if !d.IsFinite() || d.IsZero() {
 		return append(dst, byte(zeroClass+2*d.rank()))
 	}
-	dst = append(dst, byte(zeroClass+d.Sign()))
-	start := len(dst)
 	var buf [24]byte
-	digits := d.appendDigits(buf[:0])
-	magnitude := len(digits) - int(d.scale) + 0x404040 // biased, and mostly free of zero bytes
+	return appendKey(dst, d.Sign(), d.appendDigits(buf[:0]), int(d.scale))
+}
+
+// AppendKeyOfText is AppendKey for a finite number as Append has written it. Unlike parsing, it takes linear time.
+func AppendKeyOfText(dst []byte, text string) []byte {
+	text, negative := strings.CutPrefix(text, "-")
+	whole, fraction, _ := strings.Cut(text, ".")
+	var buf [24]byte
+	digits := bytes.TrimLeft(append(append(buf[:0], whole...), fraction...), "0")
+	switch {
+	case len(digits) == 0:
+		return append(dst, zeroClass)
+	case negative:
+		return appendKey(dst, -1, digits, len(fraction))
+	}
+	return appendKey(dst, 1, digits, len(fraction))
+}
+
+const zeroClass = 3
+
+func appendKey(dst []byte, sign int, digits []byte, scale int) []byte {
+	dst = append(dst, byte(zeroClass+sign))
+	start := len(dst)
+	magnitude := len(digits) - scale + 0x404040 // biased, and mostly free of zero bytes
 	dst = append(dst, byte(magnitude>>16), byte(magnitude>>8), byte(magnitude))
 	dst = append(append(dst, bytes.TrimRight(digits, "0")...), '.')
-	if d.Sign() < 0 {
+	if sign < 0 {
 		for i := start; i < len(dst); i++ {
 			dst[i] = ^dst[i]
 		}
