@@ -49,13 +49,37 @@ func (r *requestReader) Read(p []byte) (int, error) {
 	if r.readBytes <= freeMessageBytes {
 		return n, err
 	}
-	if r.stopWatching == nil {
-		_, r.stopWatching = r.call.client.hangUpIfStalled()
-	}
-	if shortage := r.held.Resize(r.call, jsonCopies*r.readBytes); shortage != nil {
+	if shortage := r.reserve(); shortage != nil {
 		return 0, grpcerr.FromCore(shortage)
 	}
 	return n, err
+}
+
+// reserve pays for the text so far. Past streamWindowBytes it takes all that the request may need at once.
+// If many took it bit by bit, they would fill the pool with beginnings, and none could end.
+func (r *requestReader) reserve() error {
+	textBytes := r.readBytes
+	if textBytes > streamWindowBytes {
+		textBytes = r.maxBytes
+	}
+	if jsonCopies*textBytes <= r.held.Bytes() {
+		return nil
+	}
+	// A wait for memory is no stall of the client's.
+	r.endWatch()
+	err := r.held.Resize(r.call, jsonCopies*textBytes)
+	_, r.stopWatching = r.call.client.hangUpIfStalled()
+	return err
+}
+
+// endWatch reports whether the request had turned out large.
+func (r *requestReader) endWatch() (wasWatched bool) {
+	if r.stopWatching == nil {
+		return false
+	}
+	r.stopWatching()
+	r.stopWatching = nil
+	return true
 }
 
 func (r *requestReader) RecvMsg(request any) error {
@@ -75,6 +99,9 @@ func (r *requestReader) RecvMsg(request any) error {
 	if err == nil {
 		err = protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(text, request.(proto.Message))
 	}
+	if r.readBytes > streamWindowBytes && err == nil {
+		r.held.Shrink(jsonCopies * (r.maxBytes - r.readBytes))
+	}
 	_, hasStatus := status.FromError(err)
 	switch {
 	case errors.Is(err, io.EOF) && r.single:
@@ -89,9 +116,7 @@ func (r *requestReader) RecvMsg(request any) error {
 func (r *requestReader) next() (text json.RawMessage, err error) {
 	r.readBytes = 0
 	err = r.decoder.Decode(&text)
-	if r.stopWatching != nil {
-		r.stopWatching()
-		r.stopWatching = nil
+	if r.endWatch() {
 		// The decoder would keep its grown buffer for as long as the stream lasts.
 		r.decoder = json.NewDecoder(io.MultiReader(bytes.NewReader(buffered(r.decoder)), r))
 	}

@@ -77,6 +77,9 @@ func postJSON(ctx context.Context, m *member, path, body string) error {
 
 func encodeKey(key string) string { return base64.StdEncoding.EncodeToString([]byte(key)) }
 
+// largeJSONPut is made once, or making it would keep the bystander, in the same process, from the CPU.
+var largeJSONPut = fmt.Sprintf(`{"key": %q, "value": %q}`, encodeKey("json"), encodeKey(strings.Repeat("v", 1e6)))
+
 var greedyCalls = []call{
 	{"watchers of all history that read it", 20, func(ctx context.Context, _ *member, client *clientv3.Client) error {
 		drain(client.Watch(ctx, "", clientv3.WithPrefix(), clientv3.WithRev(1)))
@@ -103,7 +106,7 @@ var greedyCalls = []call{
 		return postJSON(ctx, m, "/v3/kv/range", fmt.Sprintf(`{"key": %q, "range_end": %q}`, encodeKey("large/"), encodeKey("large/00000200")))
 	}},
 	{"large puts as JSON", 200, func(ctx context.Context, m *member, _ *clientv3.Client) error {
-		return postJSON(ctx, m, "/v3/kv/put", fmt.Sprintf(`{"key": %q, "value": %q}`, encodeKey("json"), encodeKey(strings.Repeat("v", 1e6))))
+		return postJSON(ctx, m, "/v3/kv/put", largeJSONPut)
 	}},
 	{"large puts that are compressed", 200, func(ctx context.Context, _ *member, client *clientv3.Client) error {
 		put := &pb.PutRequest{Key: []byte("compressed"), Value: make([]byte, 1e6)}
