@@ -16,6 +16,13 @@ import (
 	"github.com/quoratedb/quorate/internal/memory"
 )
 
+const (
+	// maxPiecemealBytes is the size up to which a request pays only for what has arrived.
+	maxPiecemealBytes = 8 << 10
+	// minLargeRequests is how many requests can have paid ahead at once.
+	minLargeRequests = 8
+)
+
 // A requestReader takes requests from a run of JSON values.
 type requestReader struct {
 	call    *call
@@ -50,17 +57,22 @@ func (r *requestReader) Read(p []byte) (int, error) {
 		return n, err
 	}
 	if shortage := r.reserve(); shortage != nil {
+		if r.single {
+			// Closing a connection with input unread would reset it, and lose the refusal.
+			_, _ = io.CopyN(io.Discard, r.source, int64(r.maxBytes))
+		}
 		return 0, grpcerr.FromCore(shortage)
 	}
 	return n, err
 }
 
-// reserve pays for the text so far. Past streamWindowBytes it takes all that the request may need at once.
+// reserve pays for the text so far. Past maxPiecemealBytes it takes enough for any usual request at once.
 // If many took it bit by bit, they would fill the pool with beginnings, and none could end.
 func (r *requestReader) reserve() error {
 	textBytes := r.readBytes
-	if textBytes > streamWindowBytes {
-		textBytes = r.maxBytes
+	if textBytes > maxPiecemealBytes {
+		likelyBytes := int(r.call.client.pool.Limit(memory.Etcd)) / jsonCopies / minLargeRequests
+		textBytes = max(textBytes, min(r.maxBytes, likelyBytes))
 	}
 	if jsonCopies*textBytes <= r.held.Bytes() {
 		return nil
@@ -93,14 +105,12 @@ func (r *requestReader) RecvMsg(request any) error {
 		r.held = new(account.Reserve("the request"))
 	}
 	text, err := r.next()
+	r.held.Shrink(max(r.held.Bytes()-jsonCopies*r.readBytes, 0))
 	if err == nil && len(text) > freeMessageBytes {
 		err = grpcerr.FromCore(r.held.Grow(r.call, bytes.Count(text, []byte("{"))*decodedPartBytes))
 	}
 	if err == nil {
 		err = protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(text, request.(proto.Message))
-	}
-	if r.readBytes > streamWindowBytes && err == nil {
-		r.held.Shrink(jsonCopies * (r.maxBytes - r.readBytes))
 	}
 	_, hasStatus := status.FromError(err)
 	switch {
