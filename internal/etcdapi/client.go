@@ -12,7 +12,7 @@ import (
 
 // All that a client makes the member hold is charged to etcd's share of the memory pool:
 //
-//	a connection                              one account for all connections   refused at once
+//	a connection                              an account of its own             waits its turn
 //	a call's goroutines and buffers           its connection's account          refused at once
 //	a large request, and a large response     an account of the call's own      waits its turn
 

@@ -6,11 +6,13 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http2"
@@ -68,11 +70,12 @@ func (c *conn) Read(p []byte) (int, error) {
 
 // splitter accepts connections, and hands each to the gRPC server or to the HTTP server.
 type splitter struct {
-	cfg         *config.Config
-	lifetimes   *lifetimes
-	workers     *sync.WaitGroup
-	pool        *memory.Pool
-	connections *sharedAccount
+	cfg       *config.Config
+	lifetimes *lifetimes
+	workers   *sync.WaitGroup
+	pool      *memory.Pool
+	// connectionsBytes is the memory of all connections.
+	connectionsBytes atomic.Int64
 	// The two servers take their connections from these.
 	grpcQueue, httpQueue *connQueue
 	// rejections limits the warnings that clients can cause.
@@ -120,16 +123,25 @@ func (s *splitter) split(c *conn) {
 	}
 }
 
-// charge reserves the memory of a new connection.
+// charge reserves the memory of a new connection. Its account is a small one, so greedy requests cannot
+// keep it out. But idle connections must leave room for requests, so together they get only a part.
 func (s *splitter) charge(c *conn) error {
-	c.release = func() {}
-	if err := s.connections.take(connectionBytes); err != nil {
+	account := s.pool.Open(memory.Etcd)
+	c.release = func() {
+		account.Close()
+		s.connectionsBytes.Add(-connectionBytes)
+	}
+	if s.connectionsBytes.Add(connectionBytes) > s.pool.Limit(memory.Etcd)*3/4 {
+		return fmt.Errorf("connections have used up their share of a --memory-budget of %d MiB", s.pool.Budget()>>20)
+	}
+	if err := new(account.Reserve("a connection")).Grow(s.lifetimes.closing, connectionBytes); err != nil {
 		return err
 	}
+	releaseOwn := c.release
 	c.user.client = newClient(s.pool, c.Conn)
 	c.user.client.calls.keepSlack(true)
 	c.release = sync.OnceFunc(func() {
-		s.connections.giveBack(connectionBytes)
+		releaseOwn()
 		c.user.client.calls.keepSlack(false)
 	})
 	return nil
