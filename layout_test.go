@@ -3,7 +3,9 @@ package quorate_test
 import (
 	"go/build"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -90,5 +92,32 @@ func TestImportsPointDown(t *testing.T) {
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// walkers have a method for each rule of a grammar or each node of a tree.
+var walkers = []string{"syntax.parser", "syntax.formatter", "routine.parser", "bind.binder", "plan.planner", "exec.compiler"}
+
+func TestNoTypeCollectsDuties(t *testing.T) {
+	const maxMethods = 60
+	receiver := regexp.MustCompile(`(?m)^func \((?:\w+ )?\*?(\w+)`)
+	methods := map[string]int{}
+	err := filepath.WalkDir("internal", func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		source, err := os.ReadFile(path)
+		for _, match := range receiver.FindAllSubmatch(source, -1) {
+			methods[filepath.Base(filepath.Dir(path))+"."+string(match[1])]++
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, count := range methods {
+		if count > maxMethods && !slices.Contains(walkers, name) {
+			t.Errorf("%s has %d methods", name, count)
+		}
 	}
 }

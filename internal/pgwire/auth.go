@@ -125,7 +125,7 @@ func (c *conn) challenge(kind int, data string) (message, error) {
 	if err := c.flush(); err != nil {
 		return message{}, err
 	}
-	answer, body, err := c.readMessage(maxStartupBytes)
+	answer, body, err := c.in.readMessage(maxStartupBytes)
 	if err == nil && answer != msgPassword {
 		err = violation("expected SASL response, got message type %d", answer)
 	}

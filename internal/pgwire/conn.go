@@ -45,7 +45,7 @@ type conn struct {
 	server  *Server
 	origin  origin
 	socket  net.Conn
-	in      *bufio.Reader
+	in      messageReader
 	session *sql.Session
 	hangUp  hangUpWatch
 
@@ -58,13 +58,11 @@ type conn struct {
 	// skipping is set from an error in the extended protocol until the next Sync.
 	skipping    bool
 	hasDeadline bool
-	// unreadCopyBytes is the rest of the current CopyData message. It is skipped if the COPY has failed.
-	unreadCopyBytes int
-	binding         sql.Binding // scratch
+	binding     sql.Binding // scratch
 }
 
 func newConn(server *Server, socket net.Conn, origin origin) *conn {
-	return &conn{server: server, origin: origin, socket: socket, in: bufio.NewReaderSize(socket, readBufferBytes)}
+	return &conn{server: server, origin: origin, socket: socket, in: messageReader{Reader: bufio.NewReaderSize(socket, readBufferBytes)}}
 }
 
 func (c *conn) serve() {
@@ -103,6 +101,7 @@ func interruptWhen(ctx context.Context, socket net.Conn) (stop func() bool) {
 }
 
 func (c *conn) serveSession() error {
+	c.in.session = c.session
 	life := c.session.Life()
 	c.reports = c.session.Memory().Reserve("a long error or notice")
 	defer interruptWhen(life, c.socket)()
@@ -114,7 +113,7 @@ func (c *conn) serveSession() error {
 		if life.Err() != nil {
 			return context.Cause(life)
 		}
-		kind, body, err := c.readMessage(maxMessageBytes)
+		kind, body, err := c.in.readMessage(maxMessageBytes)
 		switch {
 		case err != nil && life.Err() != nil:
 			return context.Cause(life)
@@ -144,7 +143,7 @@ func (c *conn) handle(kind byte, body *message) error {
 		return err
 	}
 	if c.skipping && kind != msgSync {
-		c.releaseMessage()
+		c.in.releaseMessage()
 		return nil
 	}
 	c.borrowOutput()
@@ -152,7 +151,7 @@ func (c *conn) handle(kind byte, body *message) error {
 	err := c.dispatch(kind, body)
 	c.hangUp.messageEnds()
 	*body = message{}
-	c.releaseMessage()
+	c.in.releaseMessage()
 	if err != nil {
 		refusal, ok := errors.AsType[*sqlerr.Error](err)
 		if !ok || refusal.Severity == sqlerr.SeverityFatal {
@@ -193,7 +192,7 @@ func (c *conn) dispatch(kind byte, m *message) error {
 		if err := m.end(); err != nil {
 			return err
 		}
-		return c.session.Execute(portal, int64(max(maxRows, 0)), c.nextIs(msgSync))
+		return c.session.Execute(portal, int64(max(maxRows, 0)), c.in.nextIs(msgSync))
 	case msgClose:
 		return c.close(m)
 	case msgSync:
@@ -292,7 +291,7 @@ func (c *conn) bind(m *message) error {
 	if err := m.end(); err != nil {
 		return err
 	}
-	b.ExecuteFollows = c.executeFollows(portal)
+	b.ExecuteFollows = c.in.executeFollows(portal)
 	statement, err := c.session.Prepared(name)
 	if err != nil {
 		return err

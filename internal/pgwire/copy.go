@@ -33,7 +33,7 @@ type copyReader struct {
 
 func (r *copyReader) Read(p []byte) (int, error) {
 	c := r.conn
-	for c.unreadCopyBytes == 0 && r.err == nil {
+	for c.in.unreadCopyBytes == 0 && r.err == nil {
 		r.err = c.nextCopyMessage()
 	}
 	if r.err != nil {
@@ -42,15 +42,15 @@ func (r *copyReader) Read(p []byte) (int, error) {
 	if c.in.Buffered() == 0 {
 		c.session.Pause()
 	}
-	n, err := c.in.Read(p[:min(len(p), c.unreadCopyBytes)])
-	c.unreadCopyBytes -= n
+	n, err := c.in.Read(p[:min(len(p), c.in.unreadCopyBytes)])
+	c.in.unreadCopyBytes -= n
 	r.err = c.copyFailure(err)
 	return n, r.err
 }
 
 // nextCopyMessage reads the header of a CopyData message, or all of another.
 func (c *conn) nextCopyMessage() error {
-	if !c.messageHasArrived() {
+	if !c.in.messageHasArrived() {
 		c.session.Pause()
 	}
 	kind, err := c.in.ReadByte()
@@ -58,9 +58,9 @@ func (c *conn) nextCopyMessage() error {
 	switch {
 	case err != nil:
 	case kind == msgCopyData:
-		c.unreadCopyBytes, err = c.readLength(maxMessageBytes)
+		c.in.unreadCopyBytes, err = c.in.readLength(maxMessageBytes)
 	default:
-		body, err = c.readBody(maxMessageBytes)
+		body, err = c.in.readBody(maxMessageBytes)
 	}
 	if err := c.copyFailure(err); err != nil {
 		return err

@@ -52,17 +52,6 @@ func (s *Server) admit(origin origin) (release func(), _ error) {
 	return release, nil
 }
 
-func (c *conn) reserveMessage(bytes int) error {
-	if c.session == nil {
-		return nil
-	}
-	return c.session.ReserveMessage(bytes)
-}
-
-func (c *conn) releaseMessage() {
-	_ = c.reserveMessage(0) // Only growth can fail.
-}
-
 // reserveOutput pays for the buffer of a statement's result, which a slow client can keep for long.
 func (c *conn) reserveOutput(out []byte) error {
 	if cap(out) <= idleBufferBytes {

@@ -1,11 +1,13 @@
 package pgwire
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"io"
 	"unsafe"
 
+	"github.com/quoratedb/quorate/internal/sql"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
@@ -25,39 +27,48 @@ func violation(format string, args ...any) *sqlerr.Error {
 
 func fatal(e *sqlerr.Error) *sqlerr.Error { return e.WithSeverity(sqlerr.SeverityFatal) }
 
+// messageReader cuts a connection's input into messages.
+type messageReader struct {
+	*bufio.Reader
+	// session pays for large messages. It is nil until the client is admitted.
+	session *sql.Session
+	// unreadCopyBytes is the rest of the current CopyData message. It is skipped if the COPY has failed.
+	unreadCopyBytes int
+}
+
 // readMessage reads a message of at most limit bytes. Its body is valid until
 // the next read.
-func (c *conn) readMessage(limit int) (kind byte, body message, err error) {
-	if c.unreadCopyBytes > 0 {
-		_, err = c.in.Discard(c.unreadCopyBytes)
-		c.unreadCopyBytes = 0
+func (r *messageReader) readMessage(limit int) (kind byte, body message, err error) {
+	if r.unreadCopyBytes > 0 {
+		_, err = r.Discard(r.unreadCopyBytes)
+		r.unreadCopyBytes = 0
 	}
 	if err == nil {
-		kind, err = c.in.ReadByte()
+		kind, err = r.ReadByte()
 	}
 	if err != nil {
 		return 0, body, err
 	}
-	body, err = c.readBody(limit)
+	body, err = r.readBody(limit)
 	return kind, body, err
 }
 
 // readBody reads a length, and what it covers.
-func (c *conn) readBody(limit int) (message, error) {
-	length, err := c.readLength(limit)
+func (r *messageReader) readBody(limit int) (message, error) {
+	length, err := r.readLength(limit)
 	if err != nil {
 		return message{}, err
 	}
 	if length > readBufferBytes {
-		return c.readLarge(length)
+		return r.readLarge(length)
 	}
-	body, err := c.take(length)
+	body, err := r.take(length)
 	return message{rest: body}, err
 }
 
 // readLength returns the length of a body. On the wire it counts itself too.
-func (c *conn) readLength(limit int) (int, error) {
-	header, err := c.take(4)
+func (r *messageReader) readLength(limit int) (int, error) {
+	header, err := r.take(4)
 	if err != nil {
 		return 0, err
 	}
@@ -72,7 +83,7 @@ func (c *conn) readLength(limit int) (int, error) {
 //
 // The buffer grows in steps of a large factor, of which the last ends at the length. So a client gets
 // memory only in proportion to what it has sent, and yet the last copy adds little to the peak.
-func (c *conn) readLarge(length int) (message, error) {
+func (r *messageReader) readLarge(length int) (message, error) {
 	const factor = 16
 	var body []byte
 	for len(body) < length {
@@ -80,47 +91,58 @@ func (c *conn) readLarge(length int) (message, error) {
 		for size/factor > max(len(body), readBufferBytes) {
 			size /= factor
 		}
-		if refusal := c.reserveMessage(len(body) + size); refusal != nil {
+		if refusal := r.reserveMessage(len(body) + size); refusal != nil {
 			rest := length - len(body)
-			c.releaseMessage()
-			_, err := c.in.Discard(rest)
+			r.releaseMessage()
+			_, err := r.Discard(rest)
 			return message{refusal: refusal}, err
 		}
 		read := len(body)
 		body = append(make([]byte, 0, size), body...)[:size]
-		if _, err := io.ReadFull(c.in, body[read:]); err != nil {
+		if _, err := io.ReadFull(r, body[read:]); err != nil {
 			return message{}, err
 		}
 	}
-	return message{rest: body, owned: true}, c.reserveMessage(length)
+	return message{rest: body, owned: true}, r.reserveMessage(length)
+}
+
+func (r *messageReader) reserveMessage(bytes int) error {
+	if r.session == nil {
+		return nil
+	}
+	return r.session.ReserveMessage(bytes)
+}
+
+func (r *messageReader) releaseMessage() {
+	_ = r.reserveMessage(0) // Only growth can fail.
 }
 
 // take reads bytes that fit in the read buffer.
-func (c *conn) take(n int) ([]byte, error) {
-	data, err := c.in.Peek(n)
+func (r *messageReader) take(n int) ([]byte, error) {
+	data, err := r.Peek(n)
 	if err == nil {
-		_, err = c.in.Discard(n)
+		_, err = r.Discard(n)
 	}
 	return data, err
 }
 
 // nextIs reports whether a message of that kind has already arrived.
-func (c *conn) nextIs(kind byte) bool {
-	next, _ := c.in.Peek(min(c.in.Buffered(), 1))
+func (r *messageReader) nextIs(kind byte) bool {
+	next, _ := r.Peek(min(r.Buffered(), 1))
 	return len(next) == 1 && next[0] == kind
 }
 
 // messageHasArrived reports whether the next message can be read without waiting.
-func (c *conn) messageHasArrived() bool {
+func (r *messageReader) messageHasArrived() bool {
 	const headerBytes = 5
-	header, _ := c.in.Peek(min(c.in.Buffered(), headerBytes))
-	return len(header) == headerBytes && int(binary.BigEndian.Uint32(header[1:])) < c.in.Buffered()
+	header, _ := r.Peek(min(r.Buffered(), headerBytes))
+	return len(header) == headerBytes && int(binary.BigEndian.Uint32(header[1:])) < r.Buffered()
 }
 
 // executeFollows reports whether an Execute of the portal has already arrived, with at most a
 // Describe before it.
-func (c *conn) executeFollows(portal string) bool {
-	buffered, _ := c.in.Peek(c.in.Buffered()) // which reads nothing, and so moves nothing
+func (r *messageReader) executeFollows(portal string) bool {
+	buffered, _ := r.Peek(r.Buffered()) // which reads nothing, and so moves nothing
 	ahead := message{rest: buffered}
 	next := func() (kind int, body message) {
 		kind = ahead.unsigned(1)

@@ -129,7 +129,7 @@ func (c *conn) negotiate() (version int32, packet message, err error) {
 	}
 	asked := map[int32]bool{} // A client may ask for each kind of encryption once.
 	for {
-		packet, err = c.readBody(maxStartupBytes)
+		packet, err = c.in.readBody(maxStartupBytes)
 		if err != nil {
 			if errors.As(err, new(*sqlerr.Error)) {
 				err = violation("invalid length of startup packet").WithHint("This port speaks the PostgreSQL protocol.")

@@ -146,7 +146,7 @@ func (st *Statement) setConstraints(stmt *syntax.SetConstraints) error {
 	if err := st.takeSnapshot(); err != nil {
 		return err
 	}
-	return st.session.tables.SetConstraints(st.session.ctx, stmt)
+	return st.session.tables.Deferred.SetConstraints(st.session.ctx, stmt)
 }
 
 func (st *Statement) discard(what string) error {

@@ -168,13 +168,13 @@ func (t *Transaction) beforeCommit() error {
 // transaction's writes.
 func (t *Transaction) fireDeferred() error {
 	s := t.session
-	if !s.tables.HasDeferredEvents() {
+	if !s.tables.Deferred.HasEvents() {
 		return nil
 	}
 	st := new(Statement)
 	s.push(st)
 	defer st.pop()
-	return s.tables.FireDeferred(s.ctx)
+	return s.tables.Deferred.Fire(s.ctx)
 }
 
 func (t *Transaction) rollback() {

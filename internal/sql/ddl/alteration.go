@@ -113,11 +113,11 @@ func refuseBeingRead(cmd *command, t *catalog.Table, statement string) {
 }
 
 func refusePendingEvents(cmd *command, t *catalog.Table, statement string) {
-	if cmd.tables.HasDeferred(t.ID) {
-		check(cmd.tables.CheckKeysEarly(cmd.ctx, t.ID))
+	if cmd.tables.Deferred.HasEventsOf(t.ID) {
+		check(cmd.tables.Deferred.CheckKeysEarly(cmd.ctx, t.ID))
 		cmd.edit()
 	}
-	if cmd.tables.HasDeferred(t.ID) {
+	if cmd.tables.Deferred.HasEventsOf(t.ID) {
 		sqlerr.Refuse(sqlerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, statement, t.Name)
 	}
 }

@@ -14,14 +14,15 @@ import (
 // allConstraints stands for ALL among the modes of SET CONSTRAINTS.
 const allConstraints catalog.ID = 0
 
-// deferred holds the events that wait for the commit. A Savepoint shares its list and its map, so they are
-// appended to or replaced, and never changed.
-type deferred struct {
-	events *eventList          // may be nil
-	modes  map[catalog.ID]bool // whether SET CONSTRAINTS has deferred a constraint
+// Deferred holds a transaction's events that wait for the commit. A Savepoint shares its list and its map,
+// so they are appended to or replaced, and never changed.
+type Deferred struct {
+	session *Session
+	events  *eventList          // may be nil
+	modes   map[catalog.ID]bool // whether SET CONSTRAINTS has deferred a constraint
 }
 
-func (d *deferred) postpones(g *trigger) bool {
+func (d *Deferred) postpones(g *trigger) bool {
 	if !g.deferral.Deferrable {
 		return false
 	}
@@ -33,50 +34,50 @@ func (d *deferred) postpones(g *trigger) bool {
 	return g.deferral.InitiallyDeferred
 }
 
-func (s *Session) postpone(e event) error {
-	if s.deferred.events == nil {
-		s.deferred.events = new(eventList)
+func (d *Deferred) postpone(e event) error {
+	if d.events == nil {
+		d.events = new(eventList)
 	}
-	s.deferred.events.add(e)
-	return s.deferred.events.spillIfFull(s.Txn)
+	d.events.add(e)
+	return d.events.spillIfFull(d.session.Txn)
 }
 
 // fireOrPostpone fires the events that need not wait for the commit. It overwrites its argument.
-func (s *Session) fireOrPostpone(ctx context.Context, events []event) error {
+func (d *Deferred) fireOrPostpone(ctx context.Context, events []event) error {
 	immediate := events[:0]
 	for _, e := range events {
-		if !s.deferred.postpones(e.trigger) {
+		if !d.postpones(e.trigger) {
 			immediate = append(immediate, e)
-		} else if err := s.postpone(e); err != nil {
+		} else if err := d.postpone(e); err != nil {
 			return err
 		}
 	}
-	return s.fireEvents(ctx, immediate)
+	return d.session.fireEvents(ctx, immediate)
 }
 
-// HasDeferredEvents reports whether FireDeferred has anything to do.
-func (s *Session) HasDeferredEvents() bool { return s.deferred.events.len() > 0 }
+// HasEvents reports whether Fire has anything to do.
+func (d *Deferred) HasEvents() bool { return d.events.len() > 0 }
 
-// FireDeferred fires the events that have waited for the commit, and those that they defer in turn.
-func (s *Session) FireDeferred(ctx context.Context) error {
-	for s.HasDeferredEvents() {
-		if err := s.takeDeferred(ctx, s.fireEvents); err != nil {
+// Fire fires the events that have waited for the commit, and those that they defer in turn.
+func (d *Deferred) Fire(ctx context.Context) error {
+	for d.HasEvents() {
+		if err := d.take(ctx, d.session.fireEvents); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// takeDeferred empties the list of deferred events, and hands them on without those of triggers that
+// take empties the list of deferred events, and hands them on without those of triggers that
 // have been dropped since. The others get the names that their triggers and tables have now.
-func (s *Session) takeDeferred(ctx context.Context, use func(context.Context, []event) error) error {
-	waiting := s.deferred.events
-	s.deferred.events = nil
-	return s.eachRound(ctx, waiting, func(round []event) error {
+func (d *Deferred) take(ctx context.Context, use func(context.Context, []event) error) error {
+	waiting := d.events
+	d.events = nil
+	return d.session.eachRound(ctx, waiting, func(round []event) error {
 		events := round[:0]
 		for _, e := range round {
 			if e.trigger.kind == userTrigger {
-				t, err := s.latestTable(e.trigger.table)
+				t, err := d.session.latestTable(e.trigger.table)
 				if err != nil {
 					return err
 				}
@@ -111,15 +112,15 @@ func (q *queuedCall) on(t *catalog.Table) *queuedCall {
 }
 
 // SetConstraints runs SET CONSTRAINTS. The events that it no longer postpones fire at once.
-func (s *Session) SetConstraints(ctx context.Context, stmt *syntax.SetConstraints) error {
+func (d *Deferred) SetConstraints(ctx context.Context, stmt *syntax.SetConstraints) error {
 	modes := make(map[catalog.ID]bool)
 	if stmt.Names == nil {
 		modes[allConstraints] = stmt.Deferred
 	} else {
-		maps.Copy(modes, s.deferred.modes)
+		maps.Copy(modes, d.modes)
 	}
 	for _, name := range stmt.Names {
-		constraints, err := s.Catalog.Names.Constraints(name)
+		constraints, err := d.session.Catalog.Names.Constraints(name)
 		if err != nil {
 			return err
 		}
@@ -130,23 +131,23 @@ func (s *Session) SetConstraints(ctx context.Context, stmt *syntax.SetConstraint
 			modes[k.ID] = stmt.Deferred
 		}
 	}
-	s.deferred.modes = modes
+	d.modes = modes
 	if stmt.Deferred {
 		return nil
 	}
-	return s.takeDeferred(ctx, s.fireOrPostpone)
+	return d.take(ctx, d.fireOrPostpone)
 }
 
 // CheckKeysEarly makes the deferred checks of a table's unique keys and EXCLUDE constraints now, and
 // forgets them if all pass. Each new key waits for such a check, where PostgreSQL defers only those that
 // have met a conflict. So without this, any insert would keep DDL from the table until the commit.
-func (s *Session) CheckKeysEarly(ctx context.Context, table catalog.ID) error {
+func (d *Deferred) CheckKeysEarly(ctx context.Context, table catalog.ID) error {
 	isCheck := func(g *trigger) bool { return g.kind == keyCheck && g.table == table }
-	if !s.deferred.events.has(isCheck) {
+	if !d.events.has(isCheck) {
 		return nil
 	}
 	others := new(eventList)
-	err := s.eachRound(ctx, s.deferred.events, func(round []event) error {
+	err := d.session.eachRound(ctx, d.events, func(round []event) error {
 		checks := round[:0]
 		for _, e := range round {
 			if isCheck(e.trigger) {
@@ -155,20 +156,20 @@ func (s *Session) CheckKeysEarly(ctx context.Context, table catalog.ID) error {
 				others.add(e)
 			}
 		}
-		return cmp.Or(others.spillIfFull(s.Txn), s.fireEvents(ctx, checks))
+		return cmp.Or(others.spillIfFull(d.session.Txn), d.session.fireEvents(ctx, checks))
 	})
 	if code := sqlerr.CodeOf(err); code == sqlerr.UniqueViolation || code == sqlerr.ExclusionViolation {
 		return nil
 	}
 	if err == nil {
-		s.deferred.events = others
+		d.events = others
 	}
 	return err
 }
 
-// HasDeferred reports whether events of changes to a table wait for the commit.
-func (s *Session) HasDeferred(table catalog.ID) bool {
-	return s.deferred.events.has(func(g *trigger) bool { return g.firesOn() == table })
+// HasEventsOf reports whether events of changes to a table wait for the commit.
+func (d *Deferred) HasEventsOf(table catalog.ID) bool {
+	return d.events.has(func(g *trigger) bool { return g.firesOn() == table })
 }
 
 // firesOn returns the table whose changes fire the trigger.

@@ -153,7 +153,7 @@ func (s *Session) FinishStatement(ctx context.Context) error {
 		queued := q.events
 		q.events = eventList{}
 		q.checkedEarly = 0
-		if err := s.eachRound(ctx, &queued, func(round []event) error { return s.fireOrPostpone(ctx, round) }); err != nil {
+		if err := s.eachRound(ctx, &queued, func(round []event) error { return s.Deferred.fireOrPostpone(ctx, round) }); err != nil {
 			return err
 		}
 	}

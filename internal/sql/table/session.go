@@ -45,6 +45,7 @@ type Session struct {
 	Replica bool
 	// AccessChanges are logged when the transaction commits.
 	AccessChanges AccessChanges
+	Deferred      Deferred
 
 	writers       map[*catalog.Table]*Writer
 	writersMemory memory.Reservation
@@ -59,10 +60,9 @@ type Session struct {
 	// instigator, unless zero, is the user whose statement a foreign key is acting on.
 	instigator catalog.RoleID
 
-	buffer   []byte // in which writers put a key or a row together
-	arena    arena
-	batch    batch
-	deferred deferred
+	buffer []byte // in which writers put a key or a row together
+	arena  arena
+	batch  batch
 }
 
 // maxWriters bounds the writers that a session keeps compiled. Each partition has its own.
@@ -81,7 +81,7 @@ func (s *Session) Reset(t *txn.Txn) {
 
 // Savepoint is the state of a Session that a partial rollback restores.
 type Savepoint struct {
-	deferred      deferred
+	deferred      Deferred
 	deferredCount int
 	accessChanges AccessChanges
 	// batch is empty, except in a STABLE function that has been called in the middle of a write.
@@ -90,7 +90,7 @@ type Savepoint struct {
 
 // Savepoint returns the state to roll back to.
 func (s *Session) Savepoint() Savepoint {
-	return Savepoint{deferred: s.deferred, deferredCount: s.deferred.events.len(), accessChanges: s.AccessChanges, batch: s.batch.share()}
+	return Savepoint{deferred: s.Deferred, deferredCount: s.Deferred.events.len(), accessChanges: s.AccessChanges, batch: s.batch.share()}
 }
 
 // RollbackTo forgets what has been queued since a savepoint, and the events of the running statement.
@@ -99,9 +99,10 @@ func (s *Session) RollbackTo(point Savepoint) {
 	if point.batch.shared {
 		s.batch = point.batch
 	}
-	s.deferred = point.deferred
-	if s.deferred.events != nil {
-		s.deferred.events.truncate(point.deferredCount)
+	s.Deferred = point.deferred
+	s.Deferred.session = s
+	if s.Deferred.events != nil {
+		s.Deferred.events.truncate(point.deferredCount)
 	}
 	s.statement.row.free()
 	s.statement.events.memory.Free()
