@@ -50,6 +50,16 @@ func TestSpilling(t *testing.T) {
 	}
 }
 
+// TestSpilledListOfPages reads back and forth in a file whose pages, of a row each, need two levels of index.
+func TestSpilledListOfPages(t *testing.T) {
+	c := connect(t, sqltest.Start(t))
+	c.run(`SET work_mem = '64kB'`)
+	c.expect(`SELECT count(*) FROM (
+			SELECT g, body, lag(body, g % 2 * 1100) OVER (ORDER BY g) AS other
+			FROM (SELECT g, rpad(g::text, 17000) AS body FROM generate_series(1500, 1, -1) g OFFSET 0) r) s
+		WHERE other = rpad((g - g % 2 * 1100)::text, 17000) AND body = rpad(g::text, 17000)`, "\n950")
+}
+
 // TestSpilledKeys covers the keys that a statement searches for, and those of the rows that it has changed.
 func TestSpilledKeys(t *testing.T) {
 	c := connect(t, sqltest.Start(t))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"sort"
 
 	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -148,14 +147,6 @@ type spool struct {
 	len, bytes           int
 }
 
-// page is a run of rows, in memory or else in the file.
-type page struct {
-	first, end int
-	values     []types.Value
-	stored     extent
-	bytes      int // that its values take in memory
-}
-
 // newSpool returns a spool with a file of its own.
 func (m *machine) newSpool(columns []*types.Type) *spool {
 	s := &spool{file: m.tempFile(), columns: columns, area: new(m.workArea("a list of rows")), pageBytes: pageBytes}
@@ -184,17 +175,21 @@ func (s *spool) endPage() {
 		s.tail = make([]types.Value, 0, len(s.tail))
 		s.bytes += s.tailBytes
 	}
-	s.pages = append(s.pages, p)
+	s.addPage(p)
 	s.tailFirst = s.len
 	s.tailBytes = 0
 }
 
-// seal frees the tail of a spool that is complete.
+// seal frees the tail and the list of pages of a spool that is complete, and has no area.
 func (s *spool) seal() {
 	if s.tailBytes > 0 {
 		s.endPage()
 	}
 	s.tail = nil
+	if len(s.pages) > 1 {
+		s.foldPages(0)
+		s.pages = slices.Clone(s.pages)
+	}
 }
 
 // reset empties a spool that has a file of its own. Its cursors become invalid.
@@ -214,6 +209,7 @@ type cursor struct {
 	spool    *spool
 	position int // of the row that next returns
 	page     page
+	indexed  []page // those of the last index page that it has read
 	buffer   []types.Value
 	memory   holding // for the buffer
 }
@@ -248,7 +244,7 @@ func (c *cursor) at(i int) []types.Value {
 		return s.tail[(i-s.tailFirst)*width:][:width]
 	}
 	if i < c.page.first || i >= c.page.end {
-		c.page = s.pages[sort.Search(len(s.pages), func(p int) bool { return s.pages[p].end > i })]
+		c.page = c.findPage(i)
 		if c.page.values == nil {
 			clear(c.buffer)
 			c.memory.resize(c.page.bytes + oversize(c.page.bytes))
