@@ -120,10 +120,18 @@ type TempFile struct {
 // Size is how much has been written.
 func (f *TempFile) Size() int64 { return f.size.Load() }
 
+// writeBackBytes is how much of a file is sent on to the disk at a time. Left alone, the kernel gathers
+// gigabytes and writes them in a burst, which holds up the syncs of the Raft log for seconds.
+const writeBackBytes = 8 << 20
+
 // Write appends to the file. If it fails, it has added nothing.
 func (f *TempFile) Write(p []byte) (int, error) {
 	err := f.grow(int64(len(p)), func(file vfs.File) error {
-		_, err := file.WriteAt(p, f.Size())
+		start := f.Size()
+		_, err := file.WriteAt(p, start)
+		if end := start + int64(len(p)); err == nil && end/writeBackBytes > start/writeBackBytes {
+			_, err = file.SyncTo(end)
+		}
 		return err
 	})
 	if err != nil {

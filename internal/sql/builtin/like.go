@@ -26,7 +26,7 @@ func init() {
 	defineMatch("~~", "(bpchar, text)", polling(like), MatchesPattern, rarelyTrue, inPlace)
 	defineMatch("~~", "(text, text)", polling(like), MatchesPattern, rarelyTrue, prefixSupport(LikePrefix), inPlace)
 	defineMatch("~~", "(name, text)", polling(like), MatchesPattern, rarelyTrue, prefixSupport(LikePrefix), inPlace)
-	defineMatch("~~", "(bytea, bytea)", polling(likeBytes), rarelyTrue)
+	defineMatch("~~", "(bytea, bytea)", polling(likeBytes), rarelyTrue, copying(6))
 	for _, operands := range matchOperands {
 		defineMatch("~~*", operands, polling(likeAnyCase), MatchesPattern, rarelyTrue, copying(2))
 	}
