@@ -16,6 +16,7 @@ type Account struct {
 	used int64 // the sum of its reservations
 	// granted is what it has from the pool. It changes only under the pool's mutex.
 	granted int64
+	lasting bool // see OpenLasting
 }
 
 // minStepBytes is the least that an account takes from the pool at once.
@@ -26,6 +27,9 @@ func step(used int64) int64 { return max(minStepBytes, used/32) }
 
 // Open returns an empty account. It must be closed, unless all its reservations are freed.
 func (p *Pool) Open(api API) *Account { return &Account{pool: p, api: api} }
+
+// OpenLasting is Open for what belongs to the member and outlasts requests. No client waits for it to be freed.
+func (p *Pool) OpenLasting(api API) *Account { return &Account{pool: p, api: api, lasting: true} }
 
 // Bytes is the sum of the account's reservations.
 func (a *Account) Bytes() int { return int(a.used) }

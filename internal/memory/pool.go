@@ -33,8 +33,10 @@ type share struct {
 	// guaranteed is what the other API must leave.
 	guaranteed int64
 	used       int64
-	queue      queue
-	refusals   int64
+	// lasting is the part of used that is in lasting accounts.
+	lasting  int64
+	queue    queue
+	refusals int64
 }
 
 // NewPool returns the pool of a member with the given budget.
@@ -103,16 +105,23 @@ func (p *Pool) acquireNow(a *Account, bytes int64, purpose string) error {
 // grantLocked gives an account what it asked for, and its slack as far as there is room.
 func (p *Pool) grantLocked(a *Account, bytes, room int64) {
 	bytes = min(bytes+step(a.granted+bytes), room)
-	a.granted += bytes
-	p.shares[a.api].used += bytes
+	p.addLocked(a, bytes)
 	p.resizeCachesLocked()
+}
+
+func (p *Pool) addLocked(a *Account, bytes int64) {
+	s := &p.shares[a.api]
+	a.granted += bytes
+	s.used += bytes
+	if a.lasting {
+		s.lasting += bytes
+	}
 }
 
 func (p *Pool) release(a *Account, bytes int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	a.granted -= bytes
-	p.shares[a.api].used -= bytes
+	p.addLocked(a, -bytes)
 	p.serveLocked()
 	p.resizeCachesLocked()
 }

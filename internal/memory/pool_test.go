@@ -74,6 +74,19 @@ func TestWorkThatCreepsUpToTheLimitIsRefusedAtOnce(t *testing.T) {
 	})
 }
 
+func TestNobodyWaitsForALastingAccount(t *testing.T) {
+	withPool(t, func(t *testing.T, p *Pool) {
+		catalog := p.OpenLasting(SQL).Reserve("a catalog")
+		if err := catalog.GrowNow(20 * mib); err != nil {
+			t.Fatal(err)
+		}
+		expect(t, newClient(p, SQL).ask(t.Context(), 80*mib), "others hold the rest")
+		catalog.Free()
+		hold(t, p, SQL, 20*mib)
+		expect(t, newClient(p, SQL).ask(t.Context(), 80*mib), "waits")
+	})
+}
+
 func TestCacheIsRenewedOnlyWhileMemoryIsPlentiful(t *testing.T) {
 	withPool(t, func(t *testing.T, p *Pool) {
 		cache := hold(t, p, SQL, mib)

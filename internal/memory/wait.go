@@ -160,8 +160,10 @@ func (p *Pool) breakDeadlockLocked(api API) {
 	for _, w := range waiters {
 		heldByWaiters += w.account.granted
 	}
-	// Connections and caches always hold a little. Work that grows in small steps would wait in vain for that.
-	lasting := min(p.shares[api].used-heldByWaiters, p.capacity/32)
+	// Beside the lasting accounts, connections always hold a little. Work that grows in small steps would
+	// wait in vain for that.
+	s := &p.shares[api]
+	lasting := min(s.used-heldByWaiters, s.lasting+p.capacity/32)
 	blocked := false
 	for _, w := range waiters {
 		if lasting+heldByWaiters+w.bytes <= p.Limit(api) && (!blocked || !p.becomesHeavy(w)) {

@@ -103,7 +103,7 @@ func newPlanCache(pool *memory.Pool) *planCache {
 		large:  exec.LargePlans{LimitBytes: limit},
 		plans:  map[string][]*compiled{},
 		limit:  int(limit),
-		memory: pool.Open(memory.SQL).Reserve("the plan cache"),
+		memory: pool.OpenLasting(memory.SQL).Reserve("the plan cache"),
 	}
 }
 

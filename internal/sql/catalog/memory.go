@@ -57,7 +57,7 @@ func (c charge) collected() bool { return c.answer.Value() == nil && c.descripto
 func newLedger(pool *memory.Pool) *ledger {
 	return &ledger{
 		unpaidBytes: int(pool.Budget() / unpaidShare),
-		memory:      pool.Open(memory.SQL).Reserve("the catalog"),
+		memory:      pool.OpenLasting(memory.SQL).Reserve("the catalog"),
 	}
 }
 

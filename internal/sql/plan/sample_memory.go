@@ -31,7 +31,7 @@ type sampleCharge struct {
 func newSampleLedger(pool *memory.Pool) *sampleLedger {
 	return &sampleLedger{
 		limit:  int(pool.Budget() / budgetPerSampleByte),
-		memory: pool.Open(memory.SQL).Reserve("the statistics of tables"),
+		memory: pool.OpenLasting(memory.SQL).Reserve("the statistics of tables"),
 	}
 }
 
