@@ -90,6 +90,9 @@ func (c *conn) copyFailure(readErr error) error {
 type copyWriter struct{ conn *conn }
 
 func (w copyWriter) Write(row []byte) (int, error) {
+	if len(row) >= flushBytes {
+		return len(row), w.conn.sendUnbuffered(msgCopyData, row)
+	}
 	w.conn.send(msgCopyData, row...)
 	if err := w.conn.reserveOutput(w.conn.out); err != nil {
 		return 0, err

@@ -63,19 +63,36 @@ func formatCode(binary bool) int {
 	return 0
 }
 
-// flush sends the output. Once that has failed, it always does.
-func (c *conn) flush() error {
-	if len(c.out) > 0 && c.broken == nil {
-		if _, err := c.socket.Write(c.out); err != nil {
+// write sends bytes to the client. Once that has failed, it always does.
+func (c *conn) write(data []byte) error {
+	if len(data) > 0 && c.broken == nil {
+		if _, err := c.socket.Write(data); err != nil {
 			c.broken = fatal(sqlerr.New(sqlerr.ConnectionFailure, "could not send data to client: %v", err))
 		}
 	}
-	c.sent += int64(len(c.out))
+	c.sent += int64(len(data))
+	return c.broken
+}
+
+// sendUnbuffered sends the output so far, and then a message that is too large to copy.
+func (c *conn) sendUnbuffered(kind byte, body []byte) error {
+	const lengthBytes = 4
+	c.out = appendInt32(append(c.out, kind), lengthBytes+len(body))
+	c.session.Pause()
+	if err := c.flush(); err != nil {
+		return err
+	}
+	return c.write(body)
+}
+
+// flush sends the output.
+func (c *conn) flush() error {
+	err := c.write(c.out)
 	c.out = c.out[:0]
 	if cap(c.out) > maxReusedBytes {
 		c.out = nil
 	}
-	return c.broken
+	return err
 }
 
 func (c *conn) flushIfLarge() error {

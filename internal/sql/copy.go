@@ -104,6 +104,7 @@ func (st *Statement) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Va
 	defer started.rows.Close()
 	out := s.client.CopyOut(options.Binary, len(names))
 	w, err := copyformat.NewWriter(out, options)
+	w.Reserve = s.env.Reserve
 	var field []byte
 	for ; err == nil; count++ {
 		var more bool
@@ -121,9 +122,6 @@ func (st *Statement) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Va
 
 // copyRow writes one row. It takes a buffer for a field, and returns that for the next row.
 func (s *Session) copyRow(w *copyformat.Writer, columns []Column, row []types.Value, field []byte) ([]byte, error) {
-	// A row is in the field's buffer, in the writer's with its escapes, and in the connection's.
-	const copies = 5
-	rowBytes := 0
 	for i, column := range columns {
 		switch v := row[i]; {
 		case v.IsNull():
@@ -134,14 +132,12 @@ func (s *Session) copyRow(w *copyformat.Writer, columns []Column, row []types.Va
 		default:
 			field = column.Type.AppendText(&s.env, field[:0], v)
 		}
-		rowBytes += len(field)
-		if err := s.env.Reserve(copies * rowBytes); err != nil {
+		if err := w.Field(field); err != nil {
 			return nil, err
 		}
-		w.Field(field)
-	}
-	if cap(field) > copyformat.MaxReusedBytes {
-		field = nil
+		if cap(field) > copyformat.MaxReusedBytes {
+			field = nil
+		}
 	}
 	return field, w.EndRow()
 }

@@ -1,6 +1,7 @@
 package greedy
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -283,6 +284,30 @@ func TestLongIndexKeys(t *testing.T) {
 			if size := harness.Must(os.Stat(path))(t).Size(); size > 1<<20 {
 				t.Errorf("%s has %d bytes", path, size)
 			}
+		}
+	})
+}
+
+// A row that can be stored can also be dumped and restored, though its text is twice its size.
+func TestLargestRowsSurviveADump(t *testing.T) {
+	atEachBudget(t, func(t *testing.T, m *member) {
+		const rowsPerBudget = 20
+		size := m.budgetMiB << 20 / rowsPerBudget
+		s := m.connect(t)
+		s.mustExec(t, "CREATE TABLE t (id int PRIMARY KEY, b bytea, s text); CREATE TABLE restored (LIKE t)")
+		for _, row := range []string{
+			fmt.Sprintf("1, repeat('b', %d)::bytea, 'after'", size),
+			fmt.Sprintf(`2, NULL, repeat(E'\n', %d)`, size),
+			fmt.Sprintf(`3, repeat('b', %d)::bytea, repeat(E'\n', %[1]d)`, size/2),
+		} {
+			s.mustExec(t, "INSERT INTO t VALUES ("+row+")")
+		}
+		var dump bytes.Buffer
+		harness.Must(s.CopyTo(t.Context(), &dump, "COPY t TO STDOUT"))(t)
+		harness.Must(s.CopyFrom(t.Context(), &dump, "COPY restored FROM STDIN"))(t)
+		const digest = "SELECT string_agg(concat(id, md5(b), md5(s)), ' ' ORDER BY id) FROM "
+		if got, want := s.value(t, digest+"restored"), s.value(t, digest+"t"); got != want {
+			t.Errorf("the restored rows are %s, and the dumped ones %s", got, want)
 		}
 	})
 }

@@ -91,7 +91,7 @@ func TestRowsRoundTrip(t *testing.T) {
 				if row[i] == nil {
 					w.Null()
 				} else {
-					w.Field(f)
+					err = errors.Join(err, w.Field(f))
 				}
 			}
 			want, err = want+show(row), errors.Join(err, w.EndRow())

@@ -3,6 +3,7 @@ package copyformat
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -36,7 +37,7 @@ type Reader struct {
 	lineEnd byte
 	special [256]bool // the bytes that may mean something in CSV
 	long    []byte    // a line that did not fit the buffer of in
-	decoded []byte    // holds the fields that differ from their spelling
+	decoded []byte    // holds the fields of CSV and of the binary format
 	fields  [][]byte
 	surplus int // of fields, which are only counted
 }
@@ -173,9 +174,18 @@ func (r *Reader) readLongLine(part []byte) (line []byte, err error) {
 		}
 		r.long = append(r.long, part...)
 		if !errors.Is(err, bufio.ErrBufferFull) {
-			return r.long, err
+			// Nothing points into the buffers that the line has outgrown.
+			return r.long, cmp.Or(r.reserve(0), err)
 		}
 	}
+}
+
+// reserve pays for the reader's buffers, and for so many bytes more.
+func (r *Reader) reserve(more int) error {
+	if r.Reserve == nil {
+		return nil
+	}
+	return r.Reserve(readBufferBytes + cap(r.long) + cap(r.decoded) + more)
 }
 
 // makeRoom lets so many bytes be appended to one of the reader's buffers.
@@ -188,11 +198,9 @@ func (r *Reader) makeRoom(buffer *[]byte, bytes int) error {
 		return err
 	}
 	size := max(length, cap(*buffer)*3/2)
-	if r.Reserve != nil {
-		// Earlier fields of the row may still point into the old buffer.
-		if err := r.Reserve(readBufferBytes + cap(r.long) + cap(r.decoded) + size); err != nil {
-			return err
-		}
+	// Earlier fields of the row may still point into the old buffer.
+	if err := r.reserve(size); err != nil {
+		return err
 	}
 	*buffer = append(make([]byte, 0, size), *buffer...)
 	return nil
@@ -232,10 +240,7 @@ func (r *Reader) splitText(line []byte) error {
 			if string(field) == r.null {
 				field = nil
 			} else if escaped {
-				if err := r.makeRoom(&r.decoded, len(field)); err != nil {
-					return err
-				}
-				field = r.unescape(field)
+				field = unescape(field)
 			}
 			r.addField(field)
 			start = i + 1
@@ -250,17 +255,18 @@ func (r *Reader) splitText(line []byte) error {
 	return nil
 }
 
-func (r *Reader) unescape(field []byte) []byte {
-	start := len(r.decoded)
+// unescape overwrites a field with what it spells, which is never longer.
+func unescape(field []byte) []byte {
+	plain := field[:0]
 	for len(field) > 0 {
 		c := field[0]
 		field = field[1:]
 		if c == '\\' {
 			c, field = escapedByte(field)
 		}
-		r.decoded = append(r.decoded, c)
+		plain = append(plain, c)
 	}
-	return r.decoded[start:]
+	return plain
 }
 
 // escapedByte reads what follows a backslash.

@@ -19,6 +19,9 @@ const MaxReusedBytes = 64 << 10
 // Writer writes each row with one call of Write.
 type Writer struct {
 	*Options
+	// Reserve, unless it is nil, is told what a large field and the row's buffers will take before those grow.
+	Reserve func(bytes int) error
+
 	out    io.Writer
 	row    []byte
 	column int
@@ -50,7 +53,40 @@ func (w *Writer) Null() {
 }
 
 // Field adds a value to the row.
-func (w *Writer) Field(value []byte) { w.field(value, w.forceQuote[w.column]) }
+func (w *Writer) Field(value []byte) error {
+	if len(w.row)+len(value) > MaxReusedBytes {
+		if err := w.makeRoom(value); err != nil {
+			return err
+		}
+	}
+	w.field(value, w.forceQuote[w.column])
+	return nil
+}
+
+// makeRoom grows a large row in one step, where appending would leave many copies of it behind.
+func (w *Writer) makeRoom(value []byte) error {
+	const framingBytes = 8 // a length or a delimiter with quotes, and the row's end
+	length := len(w.row) + len(value) + framingBytes
+	for _, c := range value {
+		if isControl(c) || c == '\\' || c == w.delimiter || c == w.quote || c == w.escape {
+			length++
+		}
+	}
+	if length <= cap(w.row) {
+		return nil
+	}
+	size := length + length/8
+	if w.Reserve != nil {
+		if err := w.Reserve(cap(value) + cap(w.row) + size); err != nil {
+			return err
+		}
+	}
+	w.row = append(make([]byte, 0, size), w.row...)
+	return nil
+}
+
+// isControl reports whether a byte is one of controlChars.
+func isControl(c byte) bool { return c >= '\b' && c <= '\r' }
 
 func (w *Writer) separate() {
 	switch {
@@ -78,7 +114,7 @@ func (w *Writer) field(value []byte, forceQuote bool) {
 
 func (w *Writer) appendEscaped(value []byte) {
 	for _, c := range value {
-		if c >= '\b' && c <= '\r' {
+		if isControl(c) {
 			w.row = append(w.row, '\\', controlLetters[strings.IndexByte(controlChars, c)])
 		} else if c == '\\' || c == w.delimiter {
 			w.row = append(w.row, '\\', c)

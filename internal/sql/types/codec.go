@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -123,10 +124,14 @@ func (t *Type) ParseBytes(env Env, src []byte) (Value, error) {
 			return NewInt(n), nil // without a copy on the heap
 		}
 	}
-	if err := reserveCopy(env, src); err != nil {
-		return Null, err
+	// A bytea keeps nothing of its text, which is twice its size, so that needs no copy.
+	s := unsafe.String(unsafe.SliceData(src), len(src))
+	if !t.Base().Is(Bytea) {
+		if err := reserveCopy(env, src); err != nil {
+			return Null, err
+		}
+		s = strings.Clone(s)
 	}
-	s := string(src)
 	if err := CheckText(s); err != nil {
 		return Null, err
 	}

@@ -61,6 +61,8 @@ func (t *Type) ParseMemory(text string) int {
 	switch t = t.Base(); {
 	case t.codec == &textCodec:
 		return 0
+	case t.Is(Bytea) && strings.HasPrefix(text, `\x`):
+		return len(text) // Half of that is decoded, and then made a string.
 	case t.Is(JSONB):
 		return jsonb.ParseMemory(text)
 	case t.Is(JSONPath):
