@@ -37,7 +37,7 @@ func (s *Stream) pickBacklogs() []*backlog {
 	return backlogs
 }
 
-// catchUp reads one round of changes from the store, for all the stream's watchers at once.
+// catchUp reads one round of changes from the store, for all the stream's watchers at once if memory allows.
 func (s *Stream) catchUp(ctx context.Context, backlogs []*backlog) error {
 	r := round{held: &s.sending}
 	for {
@@ -45,8 +45,16 @@ func (s *Stream) catchUp(ctx context.Context, backlogs []*backlog) error {
 		if err != nil || !r.short {
 			return err
 		}
-		// Wait without a view and without the round's events, and then read them again.
 		s.sending.Shrink(r.heldBytes)
+		r.heldBytes = 0
+		if s.sending.Bytes() > maxRoundBytes {
+			return nil // Sending the responses so far may free what the round lacks.
+		}
+		if fewer := firstRoundOf(backlogs); len(fewer) < len(backlogs) {
+			backlogs = fewer
+			continue
+		}
+		// Wait without a view and without the round's events, and then read them again.
 		r.heldBytes = r.bytes
 		err = s.sending.Grow(ctx, r.heldBytes)
 		if shortage, ok := errors.AsType[*memory.Shortage](err); ok && shortage.NeededBytes > shortage.LimitBytes {
@@ -56,6 +64,18 @@ func (s *Stream) catchUp(ctx context.Context, backlogs []*backlog) error {
 			return err
 		}
 	}
+}
+
+// firstRoundOf returns the first of some measured backlogs, up to the one that fills a round.
+func firstRoundOf(backlogs []*backlog) []*backlog {
+	bytes := 0
+	for i, b := range backlogs {
+		bytes += b.bytes
+		if bytes > maxRoundBytes {
+			return backlogs[:i+1]
+		}
+	}
+	return backlogs
 }
 
 // abandon cancels the largest watcher of a round that can never fit in memory. Clients know what to

@@ -186,3 +186,26 @@ func TestRevisionThatCannotFitInMemoryCancelsOnlyItsWatcher(t *testing.T) {
 		t.Errorf("a closed stream holds %d bytes", held)
 	}
 }
+
+func TestWatchersThatDoNotFitTogetherTakeTurns(t *testing.T) {
+	const watchers, revisions = 100, 3
+	f := newFixture(t)
+	f.hub = NewHub(f.store, memory.NewPool(64<<20), mvcc.FirstRevision)
+	f.stream = f.hub.NewStream()
+	for range watchers {
+		f.stream.Create(&pb.WatchCreateRequest{Key: []byte("a")})
+	}
+	for range revisions {
+		f.hub.Publish(f.put(make([]byte, 400<<10), "a"))
+	}
+	for missing := watchers * revisions; missing > 0; {
+		responses, err := f.stream.Next(t.Context())
+		f.check(err)
+		for _, r := range responses {
+			if r.Canceled {
+				t.Fatalf("watcher %d is canceled: %s", r.WatchID, r.CancelReason)
+			}
+			missing -= len(r.Events)
+		}
+	}
+}
