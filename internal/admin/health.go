@@ -68,7 +68,7 @@ func (p probes) route(mux *http.ServeMux) {
 		"/livez": {alive},
 		"/readyz": {
 			{"data_corruption", p.checkNotCorrupt}, alive,
-			{"linearizable_read", p.checkLinearizableRead}, {"non_learner", p.checkNotLearner}, {"disk_space", p.checkNotAside},
+			{"linearizable_read", p.checkLinearizableRead}, {"non_learner", p.checkNotLearner},
 		},
 	} {
 		mux.HandleFunc(path, serveChecks(checks...))
@@ -116,6 +116,9 @@ func (p probes) checkSerializableRead(context.Context) error {
 }
 
 func (p probes) checkLinearizableRead(ctx context.Context) error {
+	if err := p.checkNotAside(ctx); err != nil {
+		return err
+	}
 	if err := p.group.ReadBarrier(ctx); err != nil {
 		return grpcerr.FromCore(err)
 	}

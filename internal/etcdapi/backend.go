@@ -21,6 +21,8 @@ type backend struct {
 	node  *node.Node
 	group *group.Group
 	state *state.Machine
+	// longRead is held by a write that reads much while it is applied. So a put waits behind one of those at most.
+	longRead chan struct{}
 }
 
 // awaitRead returns once the local state may answer a read.

@@ -37,11 +37,22 @@ func (s *kvService) readRange(ctx context.Context, who auth.Identity, request *p
 	})
 }
 
+// longReadSteps is about 5 ms of the applier's time.
+const longReadSteps = 32 << 10
+
 // proposeReading proposes a request, once there is memory for what it will read.
 func proposeReading[Response any](ctx context.Context, b *backend, who auth.Identity, request proto.Message) (none Response, err error) {
 	c := callOf(ctx)
 	if err := c.holdMeasured(ctx, b.state.MeasureAnswer(who, request, c.newMeter())); err != nil {
 		return none, err
+	}
+	if c.meter.Steps > longReadSteps {
+		select {
+		case b.longRead <- struct{}{}:
+			defer func() { <-b.longRead }()
+		case <-ctx.Done():
+			return none, context.Cause(ctx)
+		}
 	}
 	return propose[Response](ctx, b, who, request)
 }

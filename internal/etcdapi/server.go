@@ -86,7 +86,7 @@ type Server struct {
 // Serve serves a member on the client, HTTP and metrics listeners, which it then owns. It mounts the
 // admin server on those that take probes. cfg must be resolved, and the member must not have started yet.
 func Serve(cfg *config.Config, listeners *config.Listeners, r *replica.Replica, adminServer *admin.Server) (*Server, error) {
-	b := &backend{cfg: cfg, node: r.Node, group: r.Group, state: r.Group.State()}
+	b := &backend{cfg: cfg, node: r.Node, group: r.Group, state: r.Group.State(), longRead: make(chan struct{}, 1)}
 	authorizer, err := newAuthorizer(b, r.Passwords)
 	if err != nil {
 		return nil, err

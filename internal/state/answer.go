@@ -23,7 +23,7 @@ var (
 	errAnswerTooLarge = coreerr.New(coreerr.Exhausted, "quorate: the response would pass 2 GiB; read the range in pages")
 	errAnswerLost     = coreerr.New(coreerr.Exhausted, "quorate: the request took effect, but its response does not fit in --memory-budget")
 	errWalksTooMuch   = coreerr.New(coreerr.Exhausted,
-		"quorate: a transaction that writes may compare and count at most 4 million keys beside its largest range, since other writes wait for it")
+		"quorate: other writes wait for a transaction that writes, so beside its largest range it may read at most 4 million keys, or 512 MiB")
 )
 
 // Meter measures one answer. Once memory is refused, the answer is left incomplete and only measured,
@@ -36,7 +36,14 @@ type Meter struct {
 
 	Bytes      int
 	Incomplete bool
+	// Steps measures the time that the reads take. Passing a small key is one step.
+	Steps int
 }
+
+const (
+	bytesPerStep = 128
+	sortSteps    = 4
+)
 
 // admit counts a part of the answer, and reports whether it may be built.
 func (m *Meter) admit(bytes int) bool {
@@ -58,8 +65,8 @@ func (m *Meter) checkLimit() error {
 	return nil
 }
 
-// maxWalkedKeys bounds how long the reads of one transaction hold the applier: for about half a second.
-const maxWalkedKeys = 4 << 20
+// maxSteps bounds how long the reads of one transaction hold the applier: for about half a second.
+const maxSteps = 4 << 20
 
 // MeasureAnswer has the meter count about the most that a write's answer can take, were it applied
 // now. The applier cannot wait for memory, so the proposer must have it beforehand.
@@ -67,11 +74,7 @@ func (m *Machine) MeasureAnswer(who auth.Identity, request proto.Message, meter 
 	meter.Incomplete = true
 	_, err := view(m, func(v *mvcc.View) (struct{}, error) {
 		e := estimate{view: v, users: m.Auth(), who: who, meter: meter}
-		err := e.addRequest(request)
-		if err == nil && e.walkedKeys-e.longestWalk > maxWalkedKeys {
-			err = errWalksTooMuch
-		}
-		return struct{}{}, err
+		return struct{}{}, e.addRequest(request)
 	})
 	return err
 }
@@ -83,8 +86,9 @@ type estimate struct {
 	who   auth.Identity
 	meter *Meter
 	// puts holds those so far, which later reads will find too.
-	puts                    []*pb.PutRequest
-	walkedKeys, longestWalk int
+	puts []*pb.PutRequest
+	// longestSteps is that of the longest range, which is allowed whatever it takes.
+	longestSteps int
 }
 
 func (e *estimate) addRequest(request proto.Message) error {
@@ -107,7 +111,7 @@ func (e *estimate) addRequest(request proto.Message) error {
 
 func (e *estimate) addTxn(txn *pb.TxnRequest) error {
 	for _, c := range txn.Compare {
-		if err := e.addWalk(c.Key, c.RangeEnd); err != nil {
+		if err := e.addWalk(c.Key, c.RangeEnd, e.meter.Steps); err != nil {
 			return err
 		}
 	}
@@ -153,19 +157,24 @@ func (e *estimate) addRange(request *pb.RangeRequest) error {
 			e.meter.admitRecord(put.Key, put.Value)
 		}
 	}
+	stepsBefore := e.meter.Steps
 	if _, err := readRange(e.view, request, math.MaxInt, nil, e.meter); err != nil {
 		return err
 	}
-	return e.addWalk(request.Key, request.RangeEnd)
+	return e.addWalk(request.Key, request.RangeEnd, stepsBefore)
 }
 
-func (e *estimate) addWalk(key, rangeEnd []byte) error {
+// addWalk ends the count of one range, which began at the given number of steps.
+func (e *estimate) addWalk(key, rangeEnd []byte, stepsBefore int) error {
 	if len(rangeEnd) == 0 || !e.mayRead(key, rangeEnd) {
 		return nil
 	}
 	keys, err := e.view.CountKeys(mvcc.EtcdSpan(key, rangeEnd), mvcc.Latest)
-	e.walkedKeys += keys
-	e.longestWalk = max(e.longestWalk, keys)
+	e.meter.Steps += keys
+	e.longestSteps = max(e.longestSteps, e.meter.Steps-stepsBefore)
+	if e.meter.Steps-e.longestSteps > maxSteps {
+		return errWalksTooMuch
+	}
 	return err
 }
 

@@ -139,6 +139,10 @@ func (p *page) fill(r keyReader, span mvcc.Span, at mvcc.Revision) (rest mvcc.Sp
 	defer it.Close()
 
 	for ; it.Next(); passed++ {
+		p.meter.Steps += len(it.Record().Value) / bytesPerStep
+		if !inWalkOrder {
+			p.meter.Steps += sortSteps
+		}
 		if !passesFilters(p.request, *it.Record()) {
 			continue
 		}

@@ -41,7 +41,7 @@ func fill(t *testing.T, client *clientv3.Client, prefix string, totalBytes, valu
 
 // isClearExhaustion reports whether an error of etcd's API names the limit that was reached.
 func isClearExhaustion(err error) bool {
-	return status.Code(err) == codes.ResourceExhausted && strings.Contains(err.Error(), "--memory-budget")
+	return status.Code(err) == codes.ResourceExhausted && (strings.Contains(err.Error(), "--memory-budget") || strings.Contains(err.Error(), "at most"))
 }
 
 func expectSuccessOrExhaustion(t *testing.T, err error) {
