@@ -239,8 +239,12 @@ func padding(attach func(s, fill string) string) generalFunc {
 		if missing <= 0 || fill == "" {
 			return left(s, width), nil
 		}
-		fill, err := repeat(fill, missing/utf8.RuneCountInString(fill)+1)
-		return attach(s, left(fill, missing)), err
+		length := utf8.RuneCountInString(fill)
+		fills, err := repeat(fill, missing/length+1)
+		if err != nil {
+			return "", err
+		}
+		return attach(s, fills[:len(fills)-len(fill)+len(left(fill, missing%length))]), nil
 	})
 }
 
