@@ -97,7 +97,7 @@ func Serve(cfg *config.Config, listeners *config.Listeners, r *replica.Replica, 
 	}
 	s.splitter = &splitter{
 		cfg: cfg, lifetimes: s.lifetimes, workers: &s.workers,
-		pool: r.Node.Memory(),
+		pool:      r.Node.Memory(),
 		grpcQueue: newConnQueue(), httpQueue: newConnQueue(), rejections: rate.Sometimes{Interval: time.Second},
 	}
 	if s.client, err = s.newClient(); err != nil {

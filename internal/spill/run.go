@@ -16,8 +16,8 @@ const (
 	// A segment ends when it reaches either size.
 	maxSegmentBytes = 512 << 10
 	maxIndexBytes   = 64 << 10
-	// It also ends where the first GroupBytes of the keys change, which name a table or an index. Then a key
-	// that follows all of its own table's lies in no segment, and is found absent without a read.
+	// GroupBytes is the length of the prefix that names a table or an index. A segment also ends where that changes.
+	// Then a key that follows all of its own table's lies in no segment, and is found absent without a read.
 	GroupBytes = 8
 
 	keysPerFilterWord = 4

@@ -160,7 +160,7 @@ func TestLargeRoles(t *testing.T) {
 }
 
 func drain(events clientv3.WatchChan) {
-	for range events { //nolint:revive // The events are of no interest.
+	for range events {
 	}
 }
 

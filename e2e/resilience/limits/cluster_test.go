@@ -36,7 +36,8 @@ func metric(t *testing.T, m *harness.Member, series string) float64 {
 func metricAt(t *testing.T, url, series string) (value float64) {
 	t.Helper()
 	request := harness.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/metrics", nil))(t)
-	response := harness.Must(http.DefaultClient.Do(request))(t)
+	response, err := http.DefaultClient.Do(request)
+	harness.Check(t, err)
 	defer response.Body.Close()
 	_, rest, _ := strings.Cut(string(harness.Must(io.ReadAll(response.Body))(t)), "\n"+series+" ")
 	if _, err := fmt.Sscan(rest, &value); err != nil {

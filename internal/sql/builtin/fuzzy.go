@@ -34,7 +34,7 @@ func levenshtein(args []Value) (int64, error) {
 	if max(characters.length(args[0].Text()), characters.length(args[1].Text())) > maxLevenshteinLength {
 		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "levenshtein argument exceeds maximum length of %d characters", maxLevenshteinLength)
 	}
-	from := []rune(args[0].Text())
+	from := args[0].Text()
 	to := []rune(args[1].Text())
 	insertion := args[2].Int()
 	deletion := args[3].Int()

@@ -84,7 +84,7 @@ func allCalls() (calls []*Call) {
 
 // findGap tries each shape of sample, with all arguments large and then with only the first.
 func findGap(call *Call, samples sampler) string {
-	for shape := range len(textShapes) {
+	for shape := range textShapes {
 		for _, large := range []int{len(call.Args), 1} {
 			for size := largestSample >> 8; size <= largestSample; size <<= 4 {
 				args := make([]Value, len(call.Args))

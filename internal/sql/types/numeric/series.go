@@ -74,7 +74,7 @@ func lnOfRatio(a, b *big.Int, bits uint) *big.Float {
 	// atanh(z) = 2 atanh(z / (1 + sqrt(1 - z^2)))
 	for ; z.Sign() != 0 && z.MantExp(nil) > -int(math.Sqrt(float64(bits))/4); halvings++ {
 		// Sqrt doubles the 53 good bits of a 64-bit guess, so the last fifth of its result can be wrong.
-		root := newFloat(bits*4/3).Sqrt(square.Sub(one, square))
+		root := newFloat(bits * 4 / 3).Sqrt(square.Sub(one, square))
 		z.Quo(z, root.Add(root, one))
 		square.Mul(z, z)
 	}
