@@ -10,7 +10,8 @@
 // Each client, a SQL session or an etcd request, has an [Account]. Each thing that it keeps in
 // memory has a [Reservation] in that account. When the pool is short:
 //
-//   - The caches shrink. They have only what the accounts leave.
+//   - The caches shrink. They have only what the accounts leave. One with an account of its own is
+//     emptied before a client is refused ([Pool.OnShortage]).
 //   - Work that can spill to disk is told to ([Reservation.TryGrow]).
 //   - Work that cannot waits its turn, or fails alone ([Reservation.Grow]).
 //

@@ -37,6 +37,7 @@ type share struct {
 	lasting  int64
 	queue    queue
 	refusals int64
+	relieve  func() bool // see OnShortage
 }
 
 // NewPool returns the pool of a member with the given budget.

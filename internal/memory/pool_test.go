@@ -182,3 +182,19 @@ func TestAccountsAndCachesNeverPassThePool(t *testing.T) {
 		}
 	})
 }
+
+func TestLastingAccountsGiveWayBeforeARefusal(t *testing.T) {
+	p := NewPool(256 * mib)
+	cache := p.OpenLasting(SQL).Reserve("a cache")
+	if err := cache.GrowNow(40 * mib); err != nil {
+		t.Fatal(err)
+	}
+	p.OnShortage(SQL, func() bool {
+		cache.Free()
+		return true
+	})
+	hold(t, p, SQL, 80*mib)
+	if refusals := p.Usage().APIs[SQL].Refusals; refusals != 0 {
+		t.Errorf("%d refusals are counted", refusals)
+	}
+}

@@ -3,6 +3,7 @@ package memory
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -58,7 +59,40 @@ func (p *Pool) becomesHeavy(w *waiter) bool {
 	return p.isHeavy(w.needed()) && !p.isHeavy(w.account.granted)
 }
 
+// OnShortage has the pool call relieve before it refuses a client of an API what could fit. That should
+// free what it can of the lasting accounts, and report whether it did. It must not wait for memory.
+func (p *Pool) OnShortage(api API, relieve func() bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.shares[api].relieve = relieve
+}
+
 func (p *Pool) acquire(ctx context.Context, a *Account, bytes int64, purpose string) error {
+	err := p.awaitGrant(ctx, a, bytes, purpose)
+	if isShortage(err) && a.granted+bytes <= p.Limit(a.api) && p.relieve(a.api) {
+		err = p.awaitGrant(ctx, a, bytes, purpose)
+	}
+	if isShortage(err) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.shares[a.api].refusals++
+	}
+	return err
+}
+
+func isShortage(err error) bool {
+	_, is := errors.AsType[*Shortage](err)
+	return is
+}
+
+func (p *Pool) relieve(api API) bool {
+	p.mu.Lock()
+	relieve := p.shares[api].relieve
+	p.mu.Unlock()
+	return relieve != nil && relieve()
+}
+
+func (p *Pool) awaitGrant(ctx context.Context, a *Account, bytes int64, purpose string) error {
 	p.mu.Lock()
 	q := &p.shares[a.api].queue
 	if room := p.roomLocked(a, bytes); len(q.waiters) == 0 && bytes <= room {
@@ -107,22 +141,17 @@ func (p *Pool) refuseIfStalled(w *waiter, served uint64) uint64 {
 	return q.served
 }
 
-func (p *Pool) refuseLocked(w *waiter) {
-	if p.answerLocked(w, p.shortage(w.account, w.bytes, w.purpose)) {
-		p.shares[w.account.api].refusals++
-	}
-}
+func (p *Pool) refuseLocked(w *waiter) { p.answerLocked(w, p.shortage(w.account, w.bytes, w.purpose)) }
 
-// answerLocked reports whether the waiter was still in the queue.
-func (p *Pool) answerLocked(w *waiter, err error) bool {
+// answerLocked does nothing to a waiter that has left the queue.
+func (p *Pool) answerLocked(w *waiter, err error) {
 	q := &p.shares[w.account.api].queue
 	i := slices.Index(q.waiters, w)
 	if i < 0 {
-		return false
+		return
 	}
 	q.waiters = slices.Delete(q.waiters, i, i+1)
 	w.answer <- err
-	return true
 }
 
 // serveLocked answers all waiters that can be answered.

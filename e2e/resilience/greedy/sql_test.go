@@ -311,3 +311,14 @@ func TestLargestRowsSurviveADump(t *testing.T) {
 		}
 	})
 }
+
+// The definitions of dropped tables stay cached. They must give way to a statement that needs their memory.
+func TestCachedDefinitionsGiveWay(t *testing.T) {
+	atEachBudget(t, func(t *testing.T, m *member) {
+		s := m.connect(t)
+		create := "CREATE TABLE t (" + repeated(200, "c%d text DEFAULT 'some text'", ", ") + ")"
+		s.mustExec(t, fmt.Sprintf("DO $$ BEGIN FOR i IN 1..%d LOOP %s; INSERT INTO t DEFAULT VALUES; DROP TABLE t; END LOOP; END $$", 2*m.budgetMiB, create))
+		const nearlyAllOfSQLsShare = 0.32
+		s.mustExec(t, fmt.Sprintf("SELECT length(repeat('x', n)) FROM generate_series(%d, %[1]d) n", int(nearlyAllOfSQLsShare*float64(m.budgetMiB<<20))))
+	})
+}

@@ -43,6 +43,7 @@ func (s system) add(d Descriptor) {
 func NewCache(m *txn.Manager, pool *memory.Pool, virtual ...*Table) *Cache {
 	c := &Cache{manager: m, newest: make(map[ID]*generation), system: system{make(map[ID]Descriptor), make(map[rowName]Entry)}}
 	c.ledger = newLedger(pool)
+	pool.OnShortage(memory.SQL, c.Relieve)
 	c.latest.clear()
 	c.rowIDs.busy = make(chan struct{}, 1)
 	c.processIDs.busy = make(chan struct{}, 1)

@@ -23,11 +23,14 @@ const (
 	// The first budget/unpaidShare bytes need no reservation, so that greedy clients cannot keep a
 	// point query from its table.
 	unpaidShare = 64
+	// The caches are emptied at one part in cachedShare of SQL's memory, or else they would have sorts spill
+	// for the sake of tables that were dropped long ago.
+	cachedShare = 4
 )
 
 // ledger pays for the answers of a Cache.
 type ledger struct {
-	unpaidBytes int
+	unpaidBytes, maxCachedBytes int
 
 	mu          sync.Mutex
 	memory      memory.Reservation
@@ -35,6 +38,7 @@ type ledger struct {
 	generations []weak.Pointer[generation] // that have answers
 	bytes       int                        // the sum of the charges
 	sweepAt     int                        // the bytes at which to look for collected answers
+	keptBytes   int                        // the bytes that were in use when the caches were last emptied
 }
 
 type charge struct {
@@ -56,8 +60,9 @@ func (c charge) collected() bool { return c.answer.Value() == nil && c.descripto
 
 func newLedger(pool *memory.Pool) *ledger {
 	return &ledger{
-		unpaidBytes: int(pool.Budget() / unpaidShare),
-		memory:      pool.OpenLasting(memory.SQL).Reserve("the catalog"),
+		unpaidBytes:    int(pool.Budget() / unpaidShare),
+		maxCachedBytes: int(pool.Limit(memory.SQL) / cachedShare),
+		memory:         pool.OpenLasting(memory.SQL).Reserve("the catalog"),
 	}
 }
 
@@ -77,23 +82,39 @@ func (a *answer) bytes() int {
 
 // pay charges a new answer. If it fails, the answer must be dropped.
 func (c *Cache) pay(a *answer) error {
-	if c.ledger.add(a) == nil {
+	if !c.ledger.claimEmptying() && c.ledger.add(a) == nil {
 		return nil
 	}
 	c.forget()
 	return c.ledger.add(a)
 }
 
-// Relieve frees the answers that are not in use, if they take much. It is for when a client has been
-// refused memory.
-func (c *Cache) Relieve() {
-	l := c.ledger
+// claimEmptying reports whether the caches are due to be emptied. If so, it tells no other caller the same.
+func (l *ledger) claimEmptying() bool {
 	l.mu.Lock()
-	holdsMuch := l.memory.Bytes() > l.unpaidBytes
-	l.mu.Unlock()
-	if holdsMuch {
-		c.forget()
+	defer l.mu.Unlock()
+	if l.bytes <= max(l.maxCachedBytes, 2*l.keptBytes) {
+		return false
 	}
+	l.keptBytes = l.bytes
+	return true
+}
+
+func (l *ledger) paidBytes() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.memory.Bytes()
+}
+
+// Relieve frees the answers that are not in use, if they take much, and reports whether there were any.
+// It is for when a client is short of memory.
+func (c *Cache) Relieve() bool {
+	before := c.ledger.paidBytes()
+	if before <= c.ledger.unpaidBytes {
+		return false
+	}
+	c.forget()
+	return c.ledger.paidBytes() < before
 }
 
 // forget empties the caches, and stops paying for what nothing else has kept alive.
@@ -110,6 +131,7 @@ func (c *Cache) forget() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.sweepLocked()
+	l.keptBytes = l.bytes
 }
 
 func (l *ledger) add(a *answer) error {
