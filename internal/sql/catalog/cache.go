@@ -14,10 +14,11 @@ import (
 
 // Cache is what the sessions of one member share.
 type Cache struct {
-	manager *txn.Manager
-	system  system
-	ledger  *ledger
-	tokens  atomic.Uint64 // numbers uncommitted states of catalogs
+	manager  *txn.Manager
+	system   system
+	ledger   *ledger
+	decoding chan struct{} // see awaitTurnToDecode
+	tokens   atomic.Uint64 // numbers uncommitted states of catalogs
 
 	mu     sync.Mutex
 	newest map[ID]*generation // by database
@@ -44,6 +45,7 @@ func NewCache(m *txn.Manager, pool *memory.Pool, virtual ...*Table) *Cache {
 	c := &Cache{manager: m, newest: make(map[ID]*generation), system: system{make(map[ID]Descriptor), make(map[rowName]Entry)}}
 	c.ledger = newLedger(pool)
 	pool.OnShortage(memory.SQL, c.Relieve)
+	c.decoding = make(chan struct{}, 1)
 	c.latest.clear()
 	c.rowIDs.busy = make(chan struct{}, 1)
 	c.processIDs.busy = make(chan struct{}, 1)

@@ -80,6 +80,25 @@ func (a *answer) bytes() int {
 	return bytes
 }
 
+// awaitTurnToDecode lets one session at a time decode a large descriptor, which is paid for only afterwards.
+// Those who have waited mostly find it in the cache.
+func (c *Snapshot) awaitTurnToDecode(id ID) (done func()) {
+	const largeBytes = 32 << 10
+	t := c.store.tracker
+	restore := t.redirect(nil)
+	row, err := c.store.get(objectRow(id))
+	restore()
+	if err != nil || len(row.Value) < largeBytes || t.decoding { // One descriptor can lead to others.
+		return func() {}
+	}
+	c.cache.decoding <- struct{}{}
+	t.decoding = true
+	return func() {
+		t.decoding = false
+		<-c.cache.decoding
+	}
+}
+
 // pay charges a new answer. If it fails, the answer must be dropped.
 func (c *Cache) pay(a *answer) error {
 	if !c.ledger.claimEmptying() && c.ledger.add(a) == nil {

@@ -58,7 +58,11 @@ type rowRead struct {
 }
 
 // A tracker takes the footprint of what one session is working out. A nil one takes none.
-type tracker struct{ current *footprint }
+type tracker struct {
+	current *footprint
+	// decoding is set while the session has the turn: see awaitTurnToDecode.
+	decoding bool
+}
 
 func (t *tracker) active() bool { return t != nil && t.current != nil }
 

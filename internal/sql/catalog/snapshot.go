@@ -46,6 +46,9 @@ func (c *Snapshot) Object(id ID) (Descriptor, error) {
 	if d, ok := c.cache.system.objects[id]; ok {
 		return d, nil
 	}
+	if c.generation.find(question{id: id}) == nil {
+		defer c.awaitTurnToDecode(id)()
+	}
 	return recall(c, question{id: id}, func() (Descriptor, error) { return c.load(id) })
 }
 
