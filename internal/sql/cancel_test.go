@@ -15,7 +15,8 @@ func TestCancel(t *testing.T) {
 		timeout = 100 * time.Millisecond
 		bound   = 10 * time.Second
 		huge    = "(repeat('7', 130000) || '.1')::numeric"
-		setup   = `create extension hstore; create extension citext; create table t (a int primary key, b int);
+		setup   = `create extension hstore; create extension citext; create extension unaccent;
+			 create table t (a int primary key, b int);
 			create table v as select jsonb_agg(g) list, jsonb_object_agg(g, g) object, array_agg(g::text) texts,
 				hstore(array_agg(g::text), array_agg(g::text)) pairs from generate_series(1, 100000) g`
 		deepJSON = `(repeat('[', 990) || '"' || repeat('a', 10000000) || '"' || repeat(']', 990))`
@@ -39,6 +40,8 @@ func TestCancel(t *testing.T) {
 		"translate":       "select translate(repeat('a', 500000 + g), repeat('b', 500000), '') from generate_series(1, 10000) g",
 		"LIKE":            "select repeat('a', 3000000) like '%' || repeat('a_', 50000) || 'b%'",
 		"regexp_replace":  "select regexp_replace(repeat('a', 300000), 'a*b|a', 'x', 'g')",
+		"wide classes":    "select count(*) from generate_series(1, 1000) g where 'a' ~ (repeat('[^a]', 20000) || g)",
+		"unaccent":        "select unaccent(repeat('é', 50000000))",
 		"a nested loop":   "select count(*) from generate_series(1, 100000) a, generate_series(1, 100000) b where a + b < 0",
 		"binding":         "select from t order by " + chain("a + {i}", ", ", 60000),
 		"planning":        "select from t t0" + chain(", t t{i}", "", 990) + " where " + chain("t0.a + t{i}.a <> t{p}.b", " and ", 990),
@@ -58,5 +61,21 @@ func TestCancel(t *testing.T) {
 				t.Errorf("got %s after %v, want a timeout", got, elapsed)
 			}
 		})
+	}
+}
+
+// Work that has no place to poll is refused if it would take long.
+func TestWorkThatCannotPollIsBounded(t *testing.T) {
+	conn := sqltest.Connect(t, sqltest.Start(t))
+	for statement, want := range map[string]string{
+		"select to_char(now(), repeat('a', 40000))":                                      "54000",
+		"select to_char(1, repeat('9', 40000))":                                          "54000",
+		"select now() at time zone (repeat('a', 300) || '+1')":                           "22023",
+		`select 'a' ~* repeat('[B-\U0001e000]', 20000)`:                                  "2201B",
+		"select distinct array_fill(1e131000 + g, '{100}') from generate_series(1, 2) g": "54000",
+	} {
+		if got := sqlState(t, conn, statement); got != want {
+			t.Errorf("%s: got %s, want %s", statement, got, want)
+		}
 	}
 }

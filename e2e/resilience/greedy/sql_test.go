@@ -122,6 +122,18 @@ func greedyWork() []work {
 			sql:  "SELECT g FROM generate_series(1, 10) g WHERE g IN (" + repeated(5_000_000, "%d", ",") + ")",
 		},
 		{
+			name: "10,000 variables",
+			sql:  "DO $$ DECLARE " + repeated(10_000, "v%[1]d int := %[1]d;", "") + " BEGIN END $$",
+		},
+		{
+			name: "1,600 windows",
+			sql:  "SELECT " + repeated(1600, "sum(g) OVER (ORDER BY g + %d)", ", ") + " FROM generate_series(1, 3) g",
+		},
+		{
+			name: "3,000 equalities that each imply 3,000", mustSucceed: true,
+			sql: "SELECT FROM generate_series(1, 3) a, generate_series(1, 3) b WHERE " + repeated(3000, "a = %d AND a = b", " AND "),
+		},
+		{
 			name: "300 views nested deeply", slow: true,
 			sql: nestedViews(300, 100) + "SELECT * FROM v300",
 		},

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
 
@@ -19,17 +20,18 @@ var plainSpellings = strings.NewReplacer(
 )
 
 func init() {
-	Define("unaccent(text) text", unary(unaccent), extension("unaccent"), Stable)
-	Define("unaccent(text, text) text", binaryErr(func(dictionary, s string) (string, error) {
+	Define("unaccent(text) text", pollingUnary(unaccent), extension("unaccent"), Stable)
+	Define("unaccent(text, text) text", polling(func(task *cpu.Task, dictionary, s string) (string, error) {
 		if dictionary[strings.LastIndex(dictionary, ".")+1:] != "unaccent" {
 			return "", sqlerr.New(sqlerr.UndefinedObject, `text search dictionary "%s" does not exist`, dictionary)
 		}
-		return unaccent(s), nil
+		return unaccent(task, s)
 	}), extension("unaccent"), Stable)
 }
 
-func unaccent(s string) string {
+func unaccent(task *cpu.Task, s string) (string, error) {
 	return strings.Map(func(r rune) rune {
+		task.Poll()
 		switch {
 		case r >= 0x300 && r <= 0x362: // an accent by itself
 			return -1
@@ -37,5 +39,5 @@ func unaccent(s string) string {
 			r, _ = utf8.DecodeRuneInString(norm.NFD.String(string(r)))
 		}
 		return r
-	}, plainSpellings.Replace(s))
+	}, plainSpellings.Replace(s)), nil
 }

@@ -153,7 +153,7 @@ func (e toolEnv) Context() context.Context { return e.ctx }
 func (e toolEnv) Memory() *memory.Account  { return e.account }
 func (toolEnv) Location() *time.Location   { return time.UTC }
 func (toolEnv) TransactionTime() time.Time { return time.Now() }
-func (toolEnv) Reserve(int) error          { return nil }
+func (e toolEnv) Reserve(int) error        { return e.task.TryPoll() }
 func (toolEnv) Setting(name string) (string, bool) {
 	return map[string]string{"default_text_search_config": "english"}[name], true
 }

@@ -29,7 +29,23 @@ type scope struct {
 	parent *scope
 	label  string
 	loop   bool
-	names  map[string]*variable
+	names  map[string]declaration
+	// known counts the names that it sees. It may share the map with a scope that has gone on to declare more.
+	known int
+}
+
+// declaration is what a name stands for, and how many came before it in its scope.
+type declaration struct {
+	variable *variable
+	place    int
+}
+
+// own returns the variable that the scope itself has by a name, or nil.
+func (s *scope) own(name string) *variable {
+	if d := s.names[name]; d.place < s.known {
+		return d.variable
+	}
+	return nil
 }
 
 func (s *scope) nested(label string) *scope { return &scope{body: s.body, parent: s, label: label} }
@@ -43,18 +59,19 @@ func (s *scope) declare(name string, t *types.Type) *variable {
 
 func (s *scope) alias(name string, v *variable) {
 	if s.names == nil {
-		s.names = make(map[string]*variable)
+		s.names = make(map[string]declaration)
 	}
-	s.names[name] = v
+	s.names[name] = declaration{v, s.known}
+	s.known++
 }
 
 // find returns the variable that a dotted name starts with, and the rest of the name.
 func (s *scope) find(names []string) (*variable, []string) {
 	for ; s != nil; s = s.parent {
-		if len(names) > 1 && s.label == names[0] && s.names[names[1]] != nil {
-			return s.names[names[1]], names[2:]
+		if len(names) > 1 && s.label == names[0] && s.own(names[1]) != nil {
+			return s.own(names[1]), names[2:]
 		}
-		if v := s.names[names[0]]; v != nil && (len(names) == 1 || v.mayBeRow()) {
+		if v := s.own(names[0]); v != nil && (len(names) == 1 || v.mayBeRow()) {
 			return v, names[1:]
 		}
 	}

@@ -2,7 +2,6 @@ package routine
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/sql/builtin"
@@ -268,7 +267,7 @@ func (p *parser) block(label string) step {
 
 func (p *parser) declaration() step {
 	name := p.name()
-	if p.scope.names[name] != nil {
+	if p.scope.own(name) != nil {
 		sqlerr.Refuse(sqlerr.SyntaxError, `duplicate declaration at or near "%s"`, name)
 	}
 	if p.accept("alias", "for") {
@@ -291,7 +290,6 @@ func (p *parser) declaration() step {
 		// It is bound later, and must then see only what has been declared by now.
 		open := p.scope
 		p.scope = new(*open)
-		p.scope.names = maps.Clone(open.names)
 		initial = p.expr()
 		p.scope = open
 	}

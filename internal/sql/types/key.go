@@ -96,6 +96,22 @@ func appendBytesKey(dst []byte, s string) []byte {
 	}
 }
 
+// maxLongNumericBytes, some five million digits, bounds the time that one key takes, since making it does not poll.
+const maxLongNumericBytes = 2 << 20
+
+// longNumericBytes is the size of the numerics in v that are slow to turn into digits.
+func (v Value) longNumericBytes() (bytes int) {
+	switch {
+	case v.kind == KindNumeric && v.Size() >= LargeBytes:
+		return v.Size()
+	case v.kind == KindArray || v.kind == KindRow:
+		for _, member := range v.members() {
+			bytes += member.longNumericBytes()
+		}
+	}
+	return bytes
+}
+
 func sortableBytes(v Value) []byte {
 	switch v.kind {
 	case KindInterval:
@@ -103,6 +119,9 @@ func sortableBytes(v Value) []byte {
 		return appendIntKey(appendIntKey(nil, days), micros)
 	case KindJSONB:
 		return v.JSONB().AppendKey(nil)
+	}
+	if v.longNumericBytes() > maxLongNumericBytes {
+		panic(sqlerr.Refusal{Err: sqlerr.New(sqlerr.ProgramLimitExceeded, "an array or a row has too many long numerics to be sorted or hashed")})
 	}
 	var dst []byte
 	for _, member := range v.members() {

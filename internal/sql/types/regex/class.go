@@ -53,6 +53,22 @@ var classes = map[string]func() class{
 	"graph": classOf("", visible), "print": classOf("", append(tables{unicode.Zs}, visible...)),
 }
 
+// Go folds a class, and prints one, by visiting each of its characters up to the last that has a case. It
+// does not poll, and takes some milliseconds for a wide class.
+const (
+	lastWithCase    = 0x1e943
+	maxFoldedRunes  = 100 * lastWithCase // in all the classes of a pattern
+	maxPrintedRunes = 32 * lastWithCase
+)
+
+// visited returns how many characters of the class Go visits.
+func (c class) visited() (runes int) {
+	for pair := range slices.Chunk(c, 2) {
+		runes += int(max(min(pair[1], lastWithCase)-pair[0]+1, 0))
+	}
+	return runes
+}
+
 // node returns what matches a character of the class, or else any other.
 func (c class) node(negated, foldCase bool) *syntax.Regexp {
 	// Go's parser sorts, folds and negates.
@@ -106,6 +122,12 @@ func (p *parser) bracket() *syntax.Regexp {
 	}
 	if negated && p.stopsAtNewline {
 		c = append(c, '\n', '\n')
+	}
+	if p.foldCase {
+		p.foldedRunes += c.visited()
+	}
+	if p.foldedRunes > maxFoldedRunes {
+		refuse(tooComplex)
 	}
 	return c.node(negated, p.foldCase)
 }

@@ -31,6 +31,7 @@ type parser struct {
 
 	closed                map[int]*syntax.Regexp // the groups that have ended, by number
 	depth, looking, nodes int
+	foldedRunes           int // counts towards maxFoldedRunes
 }
 
 func refuse(problem string) { panic(sqlerr.Refusal{Err: invalid(problem)}) }

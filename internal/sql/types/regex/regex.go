@@ -83,7 +83,14 @@ func compile(pattern, flags string) (*Regex, error) {
 }
 
 func (re *Regex) compileQuick() *regexp.Regexp {
-	if re.tests != nil || re.whole.refers {
+	printedRunes := 0
+	isSlowToPrint := hasNode(re.whole.tree, func(n *syntax.Regexp) bool {
+		if n.Op == syntax.OpCharClass {
+			printedRunes += class(n.Rune).visited()
+		}
+		return printedRunes > maxPrintedRunes
+	})
+	if re.tests != nil || re.whole.refers || isSlowToPrint {
 		return nil
 	}
 	quick, err := regexp.Compile(re.whole.tree.String())
