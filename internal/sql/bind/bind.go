@@ -154,6 +154,7 @@ func (b *binder) bindStatement(stmt syntax.Statement, params []*types.Type) (_ *
 	defer sqlerr.Catch(&err)
 	b.lifting = b.env.LiftLiterals
 	b.takesParams = !b.env.LiftLiterals
+	b.grow(len(params) * paramBytes)
 	for _, t := range params {
 		if t == nil {
 			t = types.Unknown

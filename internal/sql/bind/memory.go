@@ -7,6 +7,7 @@ const (
 	columnBytes  = 256
 	leafBytes    = 1 << 10 // the scan of one partition
 	nestedBytes  = 1 << 10 // a query or a join
+	paramBytes   = 48      // A statement of a routine has all its variables as parameters.
 	useBytes     = 256
 	pointerBytes = 8
 )
