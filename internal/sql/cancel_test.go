@@ -2,6 +2,7 @@ package sql_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -34,8 +35,8 @@ func TestCancel(t *testing.T) {
 		"json nulls":      "select json_strip_nulls(" + deepJSON + "::json)",
 		"hstore ->":       "select pairs -> texts from v",
 		"array_position":  "select array_position(array_fill('b'::citext, '{100000}'), repeat('a', 1000000)::citext)",
-		"array_remove":    "select array_remove(array_fill('1'::jsonb, '{100000}'), list) from v",
-		"array @>":        "select array_fill('1'::jsonb, '{100000}') @> array[list] from v",
+		"array_remove":    "select array_remove(array_fill('b'::citext, '{100000}'), repeat('a', 1000000)::citext)",
+		"array @>":        "select array_fill('b'::citext, '{100000}') @> array[repeat('a', 1000000)::citext]",
 		"btrim":           "select btrim(repeat('é', 500000 + g), repeat('ü', 500000) || 'é') from generate_series(1, 10000) g",
 		"translate":       "select translate(repeat('a', 500000 + g), repeat('b', 500000), '') from generate_series(1, 10000) g",
 		"LIKE":            "select repeat('a', 3000000) like '%' || repeat('a_', 50000) || 'b%'",
@@ -43,6 +44,7 @@ func TestCancel(t *testing.T) {
 		"wide classes":    "select count(*) from generate_series(1, 1000) g where 'a' ~ (repeat('[^a]', 20000) || g)",
 		"unaccent":        "select unaccent(repeat('é', 50000000))",
 		"a nested loop":   "select count(*) from generate_series(1, 100000) a, generate_series(1, 100000) b where a + b < 0",
+		"parsing":         strings.Repeat("select 1 + 1;", 500000) + "a syntax error",
 		"binding":         "select from t order by " + chain("a + {i}", ", ", 60000),
 		"planning":        "select from t t0" + chain(", t t{i}", "", 990) + " where " + chain("t0.a + t{i}.a <> t{p}.b", " and ", 990),
 		"COPY":            "copy (select generate_series(1, 1e12) offset 1e11) to stdout",
@@ -66,7 +68,8 @@ func TestCancel(t *testing.T) {
 
 // Work that has no place to poll is refused if it would take long.
 func TestWorkThatCannotPollIsBounded(t *testing.T) {
-	conn := sqltest.Connect(t, sqltest.Start(t))
+	url, _ := sqltest.StartWithBudget(t, 4<<30)
+	conn := sqltest.Connect(t, url)
 	for statement, want := range map[string]string{
 		"select to_char(now(), repeat('a', 40000))":                                      "54000",
 		"select to_char(1, repeat('9', 40000))":                                          "54000",

@@ -3,7 +3,9 @@ package sql
 import (
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -22,12 +24,16 @@ func (s *Session) Query(text string) error {
 		if !s.tx.failed && s.planner.fingerprint(text) {
 			return s.runSimple(nil, text, true)
 		}
-		parsed, err := s.reserveText(text)
-		if err != nil {
+		var parsed *memory.Shared
+		var statements []syntax.Parsed
+		defer func() { parsed.Release() }()
+		err := s.underTimeout(func() (err error) {
+			parsed, err = s.reserveText(text)
+			if err == nil {
+				statements, err = syntax.ParseIn(s.task, text)
+			}
 			return err
-		}
-		defer parsed.Release()
-		statements, err := syntax.ParseIn(s.task, text)
+		})
 		if err != nil {
 			return err
 		}
@@ -36,6 +42,9 @@ func (s *Session) Query(text string) error {
 			return s.tx.commitImplicit()
 		}
 		for i, statement := range statements {
+			if i > 0 { // As in PostgreSQL, the first statement's time includes the parsing of all.
+				s.timedFrom = time.Now()
+			}
 			s.tx.begin()
 			s.tx.compound = s.tx.compound || len(statements) > 1
 			last := i == len(statements)-1

@@ -57,6 +57,7 @@ type Session struct {
 	task       *cpu.Task
 	ctx        context.Context // of the request that is being served
 	startedAt  time.Time       // when it arrived
+	timedFrom  time.Time       // when statement_timeout began to count
 	took       time.Duration   // by the last query
 	retry      retryPoint
 	earlyStart earlyStart // of the portal that was bound last
@@ -283,6 +284,7 @@ func (s *Session) IdleError() *sqlerr.Error {
 // the transaction, and is returned as a *sqlerr.Error.
 func (s *Session) serve(query string, work func() error) error {
 	s.startedAt = time.Now()
+	s.timedFrom = s.startedAt
 	s.mu.Lock()
 	if s.cancelable.Err() != nil {
 		s.renewCancelable()
@@ -319,7 +321,7 @@ func (s *Session) underTimeout(work func() error) error {
 	if timeout == 0 {
 		return work()
 	}
-	timed, cancel := context.WithTimeoutCause(s.cancelable.Context, timeout,
+	timed, cancel := context.WithDeadlineCause(s.cancelable.Context, s.timedFrom.Add(timeout),
 		sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout"))
 	defer cancel()
 	ctx := s.task.NewContext(timed)
