@@ -75,6 +75,7 @@ func TestWorkThatCannotPollIsBounded(t *testing.T) {
 		"select to_char(1, repeat('9', 40000))":                                          "54000",
 		"select now() at time zone (repeat('a', 300) || '+1')":                           "22023",
 		`select 'a' ~* repeat('[B-\U0001e000]', 20000)`:                                  "2201B",
+		"select from generate_series(1, 2) g order by array_fill(1e131000 + g, '{100}')": "54000",
 		"select distinct array_fill(1e131000 + g, '{100}') from generate_series(1, 2) g": "54000",
 	} {
 		if got := sqlState(t, conn, statement); got != want {

@@ -135,6 +135,7 @@ func Hash(seed uint64, v Value) uint64 {
 	case KindPadded, KindFolded:
 		h = maphash.String(stringSeed, v.significant())
 	case KindArray, KindRow: // These can be too large to make a key of, as can jsonb.
+		v.checkLongNumerics()
 		for _, member := range v.members() {
 			h = Hash(h, member)
 		}

@@ -96,8 +96,13 @@ func appendBytesKey(dst []byte, s string) []byte {
 	}
 }
 
-// maxLongNumericBytes, some five million digits, bounds the time that one key takes, since making it does not poll.
-const maxLongNumericBytes = 2 << 20
+// checkLongNumerics bounds the time that the key or the hash of an array or a row takes, since neither polls.
+func (v Value) checkLongNumerics() {
+	const maxBytes = 2 << 20 // some five million digits
+	if v.longNumericBytes() > maxBytes {
+		sqlerr.Refuse(sqlerr.ProgramLimitExceeded, "an array or a row has too many long numerics to be sorted or hashed")
+	}
+}
 
 // longNumericBytes is the size of the numerics in v that are slow to turn into digits.
 func (v Value) longNumericBytes() (bytes int) {
@@ -120,9 +125,7 @@ func sortableBytes(v Value) []byte {
 	case KindJSONB:
 		return v.JSONB().AppendKey(nil)
 	}
-	if v.longNumericBytes() > maxLongNumericBytes {
-		panic(sqlerr.Refusal{Err: sqlerr.New(sqlerr.ProgramLimitExceeded, "an array or a row has too many long numerics to be sorted or hashed")})
-	}
+	v.checkLongNumerics()
 	var dst []byte
 	for _, member := range v.members() {
 		dst = checkedForm(AppendKey(dst, member, Order{}))
