@@ -139,7 +139,8 @@ func TestCalls(t *testing.T) {
 				defer time.AfterFunc(callTime, cancel).Stop()
 				atOnce(len(clients), func(i int) {
 					for ctx.Err() == nil {
-						if err := c.run(ctx, m, clients[i]); ctx.Err() == nil {
+						err := c.run(ctx, m, clients[i])
+						if ctx.Err() == nil {
 							expectSuccessOrExhaustion(t, err)
 						}
 					}
