@@ -98,13 +98,11 @@ func TestTooLarge(t *testing.T) {
 	url, _ := sqltest.StartWithBudget(t, 16<<30)
 	c := connect(t, url)
 	c.run(`CREATE VIEW v0 AS SELECT n FROM (SELECT 1 AS n` + strings.Repeat(", 1", 1000) + `) wide`)
-	refused := ""
-	for i := 1; i < 30 && refused == ""; i++ {
-		output := c.try(fmt.Sprintf(`CREATE VIEW v%d AS SELECT a.n FROM v%d a, v%[2]d b`, i, i-1))
-		refused = strings.TrimPrefix(output, "CREATE VIEW")
+	for i := range 30 {
+		c.run(fmt.Sprintf(`CREATE VIEW v%d AS SELECT a.n FROM v%d a, v%[2]d b`, i+1, i))
 	}
-	if !strings.HasPrefix(refused, "ERROR 54001") {
-		t.Errorf("views that double at each level: got %q, want 54001", refused)
+	if got := c.try("SELECT * FROM v30"); !strings.HasPrefix(got, "ERROR 54001") {
+		t.Errorf("views that double at each level: got %q, want 54001", got)
 	}
 	for query, code := range map[string]string{
 		"SELECT " + strings.Repeat("(SELECT ", 100_000) + "1" + strings.Repeat(")", 100_000):                                                 "54001",
