@@ -45,8 +45,9 @@ type messageReader interface {
 }
 
 const (
-	// requestCopies counts a request as it was decoded, and as it waits for the log.
-	requestCopies = 2
+	// requestCopies counts a request as it was decoded, as a command, in its entry, in Raft, in the
+	// log's buffer and in the store's batch.
+	requestCopies = 6
 	// decodedPartBytes is the most that a nested message, or an element of a list, takes once decoded.
 	decodedPartBytes = 160
 	// awaitedMessageBytes is the size from which a response keeps its memory until it has left.

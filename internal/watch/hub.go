@@ -17,6 +17,7 @@
 package watch
 
 import (
+	"runtime"
 	"sync"
 
 	"github.com/quoratedb/quorate/internal/assert"
@@ -36,6 +37,9 @@ type Hub struct {
 	// windowBytes bounds the queued events of all streams together. Streams share their events, so it
 	// is not a sum: a stream's queues are dropped once the hub has queued this much since the oldest of them.
 	windowBytes int64
+	// readers has a place for each stream that reads its backlog from the store. A reader holds blocks and
+	// an event that nobody has paid for yet, and more of them than processors would be no faster.
+	readers chan struct{}
 
 	// mu guards the streams and their watchers too.
 	mu sync.Mutex
@@ -55,6 +59,7 @@ type Hub struct {
 func NewHub(store *mvcc.Store, pool *memory.Pool, revision mvcc.Revision) *Hub {
 	return &Hub{
 		store: store, pool: pool, windowBytes: min(pool.Budget()/32, maxWindowBytes),
+		readers:  make(chan struct{}, runtime.GOMAXPROCS(0)),
 		revision: revision, index: newIndex(), streams: map[*Stream]struct{}{},
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/quoratedb/quorate/e2e/internal/harness"
 )
 
-// TestLargeWritesOnThreeMembers checks the members that only apply what another's clients write.
-func TestLargeWritesOnThreeMembers(t *testing.T) {
+// onThreeMembers checks also the members that only apply what another's clients write.
+func onThreeMembers(t *testing.T, test func([]*member)) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
@@ -20,18 +20,41 @@ func TestLargeWritesOnThreeMembers(t *testing.T) {
 		members[i] = &member{Member: c.Members[i], cluster: c, budgetMiB: budgetMiB}
 		members[i].watchOver(t)
 	}
+	test(members)
+	for _, m := range members {
+		m.check(t)
+	}
+}
+
+func loadOnEach(t *testing.T, members []*member) {
 	atOnce(len(members), func(i int) {
 		if err := members[i].connect(t).exec(fmt.Sprintf("CREATE TABLE t%d AS %s", i, kilobyteRows(200_000))); err != nil {
 			t.Error(err)
 		}
 	})
+}
+
+func putLargeValues(t *testing.T, members []*member) {
 	clients := members[0].clients(t, 20)
 	value := strings.Repeat("v", 1e6)
 	atOnce(400, func(i int) {
 		_, err := clients[i%len(clients)].Put(t.Context(), fmt.Sprint("data/", i), value)
 		expectSuccessOrExhaustion(t, err)
 	})
-	for _, m := range members {
-		m.check(t)
-	}
+}
+
+func TestLoadsOnThreeMembers(t *testing.T) {
+	onThreeMembers(t, func(members []*member) { loadOnEach(t, members) })
+}
+
+func TestLargePutsOnThreeMembers(t *testing.T) {
+	onThreeMembers(t, func(members []*member) { putLargeValues(t, members) })
+}
+
+// TestLargePutsAfterLoadsOnThreeMembers has the puts arrive while the loads are still being folded in.
+func TestLargePutsAfterLoadsOnThreeMembers(t *testing.T) {
+	onThreeMembers(t, func(members []*member) {
+		loadOnEach(t, members)
+		putLargeValues(t, members)
+	})
 }

@@ -165,7 +165,7 @@ func amplifyingWork() []work {
 			setup: "CREATE TABLE t AS SELECT 1 AS a; ALTER TABLE t ADD b int[] DEFAULT array_fill(1, ARRAY[700000])",
 		},
 		{
-			name: "a long CHECK that many meet at once", sessions: 100, sql: "INSERT INTO t VALUES (1)",
+			name: "a long CHECK that many meet at once", sessions: 100, sql: "INSERT INTO t VALUES (1000)",
 			setup: "CREATE TABLE t (a int CHECK (" + repeated(15, "a + %d NOT IN ("+repeated(200, "a * %d", ", ")+")", " OR ") + "))",
 		},
 		{name: "padded fields from text", setup: paddedTable, sql: "SELECT ('(' || repeat('a,', 89) || 'a)')::t IS NULL"},

@@ -184,6 +184,8 @@ type builder struct {
 	relation *relation
 	rows     [][]types.Value
 	bytes    int // of the list, and of the rows that are its own
+	// borrowedBytes is the size of the rows that came from the cache. That may drop them while they are in the list.
+	borrowedBytes int
 }
 
 // add adds one row, made of the given parts.
@@ -212,7 +214,7 @@ const rowBytes = 32
 func (b *builder) grow(bytes int) {
 	b.session.Task().Poll()
 	b.bytes += bytes
-	sqlerr.Check(b.session.Reserve(b.bytes))
+	sqlerr.Check(b.session.Reserve(b.bytes + b.borrowedBytes))
 }
 
 // sized is a value for the catalog to keep, with the memory that it takes.

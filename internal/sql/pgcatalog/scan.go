@@ -66,6 +66,7 @@ func (b *builder) include(d catalog.Descriptor) {
 	})
 	b.note(err)
 	b.rows = append(b.rows, rows.value...)
+	b.borrowedBytes += rows.bytes
 	b.grow(rowBytes * len(rows.value))
 }
 
