@@ -26,7 +26,12 @@ const (
 )
 
 // Root returns the directory of the e2e module. Tests and benchmarks run in it or below it.
-func Root() string {
+func Root() string { return root() }
+
+// root is found once, since a test may change its directory later.
+var root = sync.OnceValue(findRoot)
+
+func findRoot() string {
 	dir, err := os.Getwd()
 	for err == nil && dir != filepath.Dir(dir) {
 		if filepath.Base(dir) == "e2e" {

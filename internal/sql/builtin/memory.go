@@ -14,6 +14,9 @@ import (
 //   - A function that takes much more or much less declares it, with an option from this file.
 //   - One that cannot know beforehand calls Env.Reserve as its result grows.
 
+// workingCopies is how many times the size of its arguments most functions take.
+const workingCopies = 4
+
 // Reserve reserves the working memory of a call. Eval does so too.
 func (c *Call) Reserve(env Env, args []Value) error {
 	if c.Func.Memory != nil {
@@ -21,7 +24,11 @@ func (c *Call) Reserve(env Env, args []Value) error {
 	}
 	bytes := 0
 	for i, arg := range args {
-		if !arg.IsSmall() {
+		switch {
+		case arg.IsSmall():
+		case len(c.Args) == 0: // The binder has made the call for a piece of syntax, such as IS JSON.
+			bytes += workingCopies * arg.Extent()
+		default:
 			bytes += conversionMemory(c.Args[min(i, len(c.Args)-1)], c.Result, arg)
 		}
 	}
@@ -33,10 +40,7 @@ func (c *Call) Reserve(env Env, args []Value) error {
 
 // conversionMemory returns what it takes to compute a value of one type from a value of another.
 func conversionMemory(from, to *types.Type, v Value) int {
-	const (
-		copies        = 4
-		jsonPartBytes = 160
-	)
+	const jsonPartBytes = 160
 	from = from.Base()
 	to = to.Base()
 	switch {
@@ -45,17 +49,17 @@ func conversionMemory(from, to *types.Type, v Value) int {
 	case from.Is(types.JSON) && to.Is(types.JSONB):
 		return to.ParseMemory(v.Text())
 	case from.Is(types.JSON):
-		return copies*v.Extent() + jsonPartBytes*strings.Count(v.Text(), ",")
+		return workingCopies*v.Extent() + jsonPartBytes*strings.Count(v.Text(), ",")
 	case to.Len > 0:
 		return v.Extent()
 	case v.Kind() == types.KindJSONB && to.Kind() == types.KindText:
-		return copies * v.JSONB().TextBytes()
+		return workingCopies * v.JSONB().TextBytes()
 	case v.Kind() == types.KindJSONB:
 		return v.JSONB().EditMemory()
 	case to.Kind() == types.KindJSONB:
-		return copies * v.Size()
+		return workingCopies * v.Size()
 	}
-	return copies * v.Extent()
+	return workingCopies * v.Extent()
 }
 
 // takes declares the working memory of a function that takes little if its arguments are small.

@@ -111,3 +111,8 @@ SELECT * FROM JSON_TABLE('{}', 'strict $.a' COLUMNS (a int) ERROR ON ERROR);
 SELECT json_query('null', '$'), json_query('null', '$' RETURNING text), json_query('null', '$' RETURNING int), json_query('null', '$' RETURNING int[]), json_query('null', '$[*]' WITH CONDITIONAL WRAPPER);
 > json_query:jsonb | json_query:text | json_query:int4 | json_query:_int4 | json_query:jsonb
 > null | null | NULL | NULL | null
+
+-- Empty and large values, whose memory is reserved before the call.
+SELECT '' IS JSON, repeat('1', 100000) IS JSON, JSON_EXISTS(to_jsonb(repeat('a', 100000)), '$'), length(JSON_VALUE(to_jsonb(repeat('a', 100000)), '$'));
+> ?column?:bool | ?column?:bool | json_exists:bool | length:int4
+> f | t | t | 100000
