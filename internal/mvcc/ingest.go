@@ -21,7 +21,8 @@ const (
 	// tablesPerMemtable sets the size at which a file is cut.
 	tablesPerMemtable = 4
 	// maxSublevels is how deep new files may pile up before a flush waits for compactions.
-	maxSublevels = 32
+	maxSublevels = 28
+	flushPause   = 400 * time.Millisecond
 	// A compaction holds a block of each sublevel in memory, and a block is as large as its largest
 	// record. So files with large records pile up only as deep as fits in this many memtables.
 	memtablesPerCompaction = 4
@@ -53,12 +54,15 @@ func (db *database) ingest(g memtable, h *header) error {
 	return db.pebble.Ingest(context.Background(), w.paths)
 }
 
-// awaitCompactions holds up the next flush, and so in the end the writer, while Pebble is far behind.
+// awaitCompactions holds up the next flush, and so in the end the writer, while Pebble is far behind. One
+// compaction can take seconds, for which all writes would stop. So up to twice the depth, it only pauses.
 func (db *database) awaitCompactions() {
 	depth := min(memtablesPerCompaction*db.memtableBytes/db.largestRecordBytes, maxSublevels)
-	for {
+	for start := time.Now(); ; {
 		metrics := db.pebble.Metrics()
-		if int64(metrics.Levels[0].Sublevels) <= depth || metrics.Compact.NumInProgress == 0 {
+		sublevels := int64(metrics.Levels[0].Sublevels)
+		hasPaused := sublevels <= 2*depth && time.Since(start) > flushPause
+		if sublevels <= depth || hasPaused || metrics.Compact.NumInProgress == 0 {
 			return
 		}
 		select {
