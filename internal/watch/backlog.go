@@ -41,7 +41,7 @@ func (s *Stream) pickBacklogs() []*backlog {
 func (s *Stream) catchUp(ctx context.Context, backlogs []*backlog) error {
 	r := round{held: &s.sending}
 	for {
-		err := s.tryRound(ctx, &r, backlogs)
+		err := s.tryRound(&r, backlogs)
 		if err != nil || !r.short {
 			return err
 		}
@@ -112,13 +112,9 @@ func (r *round) admit(bytes int) bool {
 	return !r.short
 }
 
-func (s *Stream) tryRound(ctx context.Context, r *round, backlogs []*backlog) error {
-	select {
-	case s.hub.readers <- struct{}{}:
-		defer func() { <-s.hub.readers }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+func (s *Stream) tryRound(r *round, backlogs []*backlog) error {
+	s.hub.readers <- struct{}{}
+	defer func() { <-s.hub.readers }()
 	view, err := s.hub.store.View()
 	if err != nil {
 		return err

@@ -41,7 +41,9 @@ func TestOverload(t *testing.T) {
 					refused.Add(1)
 					time.Sleep(time.Second)
 				default:
-					failed.Add(1)
+					if failed.Add(1) <= 3 {
+						t.Log(err)
+					}
 				}
 			}
 		})

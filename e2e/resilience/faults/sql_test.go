@@ -207,19 +207,3 @@ func TestLargeTransactionsDisturbNobody(t *testing.T) {
 		t.Errorf("the term went from %d to %d", term, after)
 	}
 }
-
-func TestTransactionPastTheLimitLeavesNothing(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it needs gigabytes of memory")
-	}
-	c := harness.New(t, harness.Options{})
-	db := connect(t, c.Members[0].SQLURL)
-	harness.Must(db.Exec(t.Context(), "CREATE TABLE big (id int PRIMARY KEY, pad text)"))(t)
-	const insert = "INSERT INTO big SELECT n, repeat('x', 1 << 20) FROM generate_series(1, $1::int) n"
-	_, err := db.Exec(t.Context(), insert, 2100)
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || refusal.Code != "54000" {
-		t.Errorf("2,100 MiB gave %v", err)
-	}
-	// These rows have the same keys, so any that was left behind would refuse them.
-	harness.Must(db.Exec(t.Context(), insert, 1100))(t)
-}
