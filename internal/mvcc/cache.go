@@ -15,7 +15,7 @@ const (
 	lastMissesPerShard = 2048
 	// A shard has room for at least minChunks chunks, which sets how much is evicted at once.
 	minChunks     = 16
-	maxChunkBytes = 64 << 10
+	maxChunkBytes = 32 << 10
 	// In a chunk, an item is its tag, since, the two lengths, the key and the stored record.
 	itemHeaderBytes = 4 + 8 + 2 + 2
 	// largeItemBytes is what a large item is charged for its place in the map.

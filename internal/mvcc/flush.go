@@ -11,7 +11,7 @@ const (
 	// A large memtable spares compactions, which matters only while writes come fast. So one of
 	// minAgedBytes or more is flushed at maxMemtableAge, and memory follows the rate of writes.
 	maxMemtableBytes = 24 << 20
-	minAgedBytes     = 4 << 20
+	minAgedBytes     = 1 << 20
 	maxMemtableAge   = 3 * time.Second
 	// memtableBytesPerFilterWord gives even the smallest rows a dozen bits each.
 	memtableBytesPerFilterWord = 256

@@ -3,7 +3,7 @@ package raftlog
 import "go.etcd.io/raft/v3/raftpb"
 
 // minCachedBytes serves a follower that is only a little behind.
-const minCachedBytes = 2 << 20
+const minCachedBytes = 1 << 20
 
 // cache holds the last entries of the log.
 type cache struct {
