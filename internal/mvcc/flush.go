@@ -10,7 +10,7 @@ import (
 const (
 	// A large memtable spares compactions, which matters only while writes come fast. So one of
 	// minAgedBytes or more is flushed at maxMemtableAge, and memory follows the rate of writes.
-	maxMemtableBytes = 24 << 20
+	maxMemtableBytes = 20 << 20
 	minAgedBytes     = 1 << 20
 	maxMemtableAge   = 3 * time.Second
 	// memtableBytesPerFilterWord gives even the smallest rows a dozen bits each.
