@@ -127,24 +127,18 @@ func (s *splitter) split(c *conn) {
 // keep it out. But idle connections must leave room for requests, so together they get only a part.
 func (s *splitter) charge(c *conn) error {
 	account := s.pool.Open(memory.Etcd)
-	c.release = func() {
-		account.Close()
-		s.connectionsBytes.Add(-connectionBytes)
-	}
-	if s.connectionsBytes.Add(connectionBytes) > s.pool.Limit(memory.Etcd)*3/4 {
-		return fmt.Errorf("connections have used up their share of a --memory-budget of %d MiB", s.pool.Budget()>>20)
-	}
-	if err := new(account.Reserve("a connection")).Grow(s.lifetimes.closing, connectionBytes); err != nil {
-		return err
-	}
-	releaseOwn := c.release
 	c.user.client = newClient(s.pool, c.Conn)
 	c.user.client.calls.keepSlack(true)
 	c.release = sync.OnceFunc(func() {
-		releaseOwn()
+		account.Close()
+		s.connectionsBytes.Add(-connectionBytes)
 		c.user.client.calls.keepSlack(false)
 	})
-	return nil
+	if s.connectionsBytes.Add(connectionBytes) > s.pool.Limit(memory.Etcd)*3/4 {
+		return fmt.Errorf("connections have used up their share of a --memory-budget of %d MiB", s.pool.Budget()>>20)
+	}
+	reservation := account.Reserve("a connection")
+	return reservation.Grow(s.lifetimes.closing, connectionBytes)
 }
 
 func (s *splitter) greet(c *conn) (isGRPC bool, err error) {
