@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/quoratedb/quorate/e2e/internal/deployment"
 )
 
 // The chart has a bar for each row's CPU ratio, on a logarithmic axis, from the line of parity.
@@ -28,7 +30,7 @@ func writeChart(path string, rows []row) error {
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.extra || len(r.results) < 2 })
 	for i, r := range rows {
 		if i == 0 || r.peer() != rows[i-1].peer() {
-			text(10, y+18, "start", `<tspan font-weight="bold">beside `+peerNames[r.peer()]+`</tspan>`)
+			text(10, y+18, "start", `<tspan font-weight="bold">beside `+deployment.Names[r.peer()]+`</tspan>`)
 			y += 22
 		}
 		if i == 0 || r.name != rows[i-1].name {

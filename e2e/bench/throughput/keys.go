@@ -240,7 +240,7 @@ func overJSON(_ context.Context, b *bed) (step, error) {
 	}
 	return func(_ context.Context, c *client) (int, error) {
 		i := c.IntN(keyCount)
-		url := b.Members[c.id%len(b.Members)].ClientURL
+		url := b.Cluster.Members[c.id%len(b.Cluster.Members)].ClientURL
 		if _, err := post(url+"/v3/kv/put", pair{[]byte(key(i)), []byte(value(i, 256))}); err != nil {
 			return 0, err
 		}

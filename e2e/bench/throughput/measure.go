@@ -11,8 +11,12 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/quoratedb/quorate/e2e/internal/deployment"
 	"github.com/quoratedb/quorate/e2e/internal/harness"
 )
+
+// idleness is when a server has finished what a load or a round has left it to do.
+var idleness = deployment.Idleness{Quiet: 200 * time.Millisecond, Patience: 20 * time.Second}
 
 // A workload is some clients that each repeat a step as fast as they can.
 type workload struct {
@@ -36,7 +40,7 @@ type workload struct {
 
 func (w workload) peer() harness.Kind {
 	if w.sql != nil {
-		return postgreSQL
+		return deployment.PostgreSQL
 	}
 	return harness.Etcd
 }
@@ -60,7 +64,7 @@ type step func(context.Context, *client) (operations int, err error)
 
 // A bed is a running cluster, with connections spread evenly over its members.
 type bed struct {
-	*harness.Cluster
+	*deployment.Deployment
 	connections []*clientv3.Client
 	clients     []*client
 }
@@ -74,8 +78,8 @@ type client struct {
 
 // A subject is a server that has been loaded for a workload, and warmed up.
 type subject struct {
-	members []*harness.Member
-	round   func() (result, error)
+	*deployment.Deployment
+	round func() (result, error)
 	// cleanups are run last to first.
 	cleanups []func()
 }
@@ -84,6 +88,14 @@ func (s *subject) close() {
 	for _, cleanup := range slices.Backward(s.cleanups) {
 		cleanup()
 	}
+}
+
+func (s *subject) deploy(options harness.Options) (err error) {
+	s.Deployment, err = deployment.Start(options)
+	if err == nil {
+		s.cleanups = append(s.cleanups, s.Close)
+	}
+	return err
 }
 
 func (s *subject) start(w workload, kind harness.Kind, size int) error {
@@ -103,13 +115,11 @@ func (s *subject) start(w workload, kind harness.Kind, size int) error {
 			return err
 		}
 	}
-	cluster, err := harness.Start(options)
-	if err != nil {
+	if err := s.deploy(options); err != nil {
 		return err
 	}
-	b := &bed{Cluster: cluster}
-	s.members = cluster.Members
-	s.cleanups = append(s.cleanups, cluster.Close, b.disconnect)
+	b := &bed{Deployment: s.Deployment}
+	s.cleanups = append(s.cleanups, b.disconnect)
 	if err := b.connect(ctx, w); err != nil {
 		return err
 	}
@@ -119,20 +129,7 @@ func (s *subject) start(w workload, kind harness.Kind, size int) error {
 		return err
 	}
 	s.round = func() (result, error) { return b.drive(ctx, do, *duration) }
-	return cmp.Or(awaitIdle(b.Usage), failure(b.drive(ctx, do, *duration/2)))
-}
-
-// awaitIdle lets a server finish what loading it left to do, so that the workload is not charged
-// for that. One that never rests is measured as it is.
-func awaitIdle(usage func() (time.Duration, int64, error)) error {
-	const interval, idleCPU, patience = 200 * time.Millisecond, 15 * time.Millisecond, 20 * time.Second
-	for before, start := -time.Hour, time.Now(); ; time.Sleep(interval) {
-		cpu, _, err := usage()
-		if err != nil || cpu-before <= idleCPU || time.Since(start) > patience {
-			return err
-		}
-		before = cpu
-	}
+	return cmp.Or(b.AwaitIdle(idleness), failure(b.drive(ctx, do, *duration/2)))
 }
 
 func (b *bed) connect(ctx context.Context, w workload) error {
@@ -145,8 +142,8 @@ func (b *bed) connect(ctx context.Context, w workload) error {
 			return err
 		}
 	}
-	for i := 0; i < count || i%len(b.Members) != 0; i++ {
-		cfg := b.ClientConfig(b.Members[i%len(b.Members)])
+	for i := 0; i < count || i%len(b.Cluster.Members) != 0; i++ {
+		cfg := b.Cluster.ClientConfig(b.Cluster.Members[i%len(b.Cluster.Members)])
 		if w.secure {
 			cfg.Username = "app"
 			cfg.Password = "secret"
@@ -172,7 +169,7 @@ func (b *bed) disconnect() {
 }
 
 func (b *bed) enableAuth(ctx context.Context) error {
-	admin, err := b.Client()
+	admin, err := b.Cluster.Client()
 	if err != nil {
 		return err
 	}
@@ -202,7 +199,7 @@ func (b *bed) drive(ctx context.Context, do step, period time.Duration) (result,
 	for i, c := range b.clients {
 		group.Go(func() error {
 			for before := start; before.Sub(start) <= period; {
-				if len(b.clients) < len(b.Members) {
+				if len(b.clients) < len(b.Cluster.Members) {
 					c.Client = b.connection(len(latencies[i])) // or luck would pick the leader
 				}
 				n, err := do(ctx, c)
@@ -222,7 +219,7 @@ func (b *bed) drive(ctx context.Context, do step, period time.Duration) (result,
 	}
 	elapsed := time.Since(start)
 	// A round pays for the work that it has set off, which must not fall on the other server's.
-	if err := awaitIdle(b.Usage); err != nil {
+	if err := b.AwaitIdle(idleness); err != nil {
 		return result{}, err
 	}
 	cpuAfter, peakBytes, err := b.Usage()

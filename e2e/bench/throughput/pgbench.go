@@ -17,10 +17,10 @@ import (
 // pgbench is one of pgbench's own scripts, at scale 10.
 func pgbench(script, protocol string) *sqlWorkload {
 	return &sqlWorkload{
-		load: func(db *database) error { return failure(db.tool("pgbench", "--initialize", "--scale=10")) },
+		load: func(db *database) error { return failure(db.Tool("pgbench", "--initialize", "--scale=10")) },
 		drive: func(db *database, period time.Duration) (work, error) {
 			done, err := db.pgbench(period, "--builtin="+script, protocol)
-			return done, cmp.Or(err, db.connected(postgres.CheckPgbench))
+			return done, cmp.Or(err, db.Connected(postgres.CheckPgbench))
 		},
 	}
 }
@@ -37,7 +37,7 @@ func (db *database) pgbench(period time.Duration, script, protocol string) (work
 		return work{}, err
 	}
 	defer os.RemoveAll(logs)
-	output, err := db.tool("pgbench", "--no-vacuum", "--client=16", "--jobs=2", script, "--protocol="+protocol,
+	output, err := db.Tool("pgbench", "--no-vacuum", "--client=16", "--jobs=2", script, "--protocol="+protocol,
 		fmt.Sprintf("--time=%.0f", max(period.Seconds(), 1)), "--log", "--sampling-rate=0.1", "--log-prefix="+filepath.Join(logs, "log"))
 	if err != nil {
 		return work{}, err

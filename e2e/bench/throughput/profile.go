@@ -1,44 +1,22 @@
 package main
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 
 	"github.com/google/pprof/profile"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/quoratedb/quorate/e2e/internal/harness"
+	"github.com/quoratedb/quorate/e2e/internal/deployment"
 )
 
-func (s *subject) profiledRound(w workload) (result, error) {
-	var profilers errgroup.Group
-	for _, m := range s.members {
-		profilers.Go(func() error { return saveProfile(m, fmt.Sprintf("%s-%d-%s.prof", w.name, len(s.members), m.Name)) })
-	}
-	res, err := s.round()
-	return res, cmp.Or(err, profilers.Wait())
-}
-
-func saveProfile(m *harness.Member, name string) error {
-	resp, err := http.Get(fmt.Sprintf("%s/debug/pprof/profile?seconds=%d", m.ClientURL, max(1, int(duration.Seconds()))))
-	if err != nil {
+func (s *subject) profiledRound(w workload) (res result, err error) {
+	prefix := filepath.Join(*profiles, fmt.Sprintf("%s-%d", w.name, len(s.Cluster.Members)))
+	err = s.Profile(prefix, func() (err error) {
+		res, err = s.round()
 		return err
-	}
-	defer resp.Body.Close()
-	p, err := profile.Parse(resp.Body)
-	if err := cmp.Or(err, os.MkdirAll(*profiles, 0o755)); err != nil {
-		return err
-	}
-	return writeProfile(filepath.Join(*profiles, name), p)
-}
-
-func writeProfile(path string, p *profile.Profile) error {
-	var encoded bytes.Buffer
-	return cmp.Or(p.Write(&encoded), os.WriteFile(path, encoded.Bytes(), 0o644))
+	})
+	return res, err
 }
 
 // writeGuide merges the saved profiles into one for profile-guided optimization.
@@ -59,11 +37,7 @@ func writeGuide(path string) error {
 		}
 		all = append(all, stripped(p))
 	}
-	merged, err := profile.Merge(all)
-	if err != nil {
-		return err
-	}
-	return writeProfile(path, merged)
+	return deployment.WriteProfiles(path, all)
 }
 
 // stripped leaves what the compiler reads: the innermost calls, by function and line. The rest

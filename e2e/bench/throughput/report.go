@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/quoratedb/quorate/e2e/internal/deployment"
 	"github.com/quoratedb/quorate/e2e/internal/harness"
 )
 
@@ -52,12 +52,10 @@ func (r row) ratio(f figure) float64 {
 	return theirs / ours
 }
 
-var peerNames = map[harness.Kind]string{harness.Etcd: "etcd", postgreSQL: "PostgreSQL"}
-
 // printTables writes Markdown, with a table for each peer. A cell has Quorate's figure first.
 func printTables(out io.Writer, rows []row) {
-	for _, peer := range []harness.Kind{harness.Etcd, postgreSQL} {
-		heading := "\n| beside " + peerNames[peer] + " | members | CPU µs | ratio | per second | ratio | p50 ms | p99 ms | peak MiB |\n" +
+	for _, peer := range []harness.Kind{harness.Etcd, deployment.PostgreSQL} {
+		heading := "\n| beside " + deployment.Names[peer] + " | members | CPU µs | ratio | per second | ratio | p50 ms | p99 ms | peak MiB |\n" +
 			"|---|--:|--:|--:|--:|--:|--:|--:|--:|\n"
 		for _, r := range rows {
 			if r.peer() != peer {
@@ -78,7 +76,7 @@ func (r row) cells(f figure) string {
 	for _, kind := range []harness.Kind{harness.Quorate, r.peer()} {
 		if results := r.results[kind]; len(results) > 0 {
 			median, spread := summary(results, f)
-			text := round(median)
+			text := deployment.Round(median)
 			if f <= throughput && len(results) > 1 {
 				text += fmt.Sprintf(" ±%.0f%%", 100*spread)
 			}
@@ -93,12 +91,4 @@ func (r row) cells(f figure) string {
 		return cells + " |"
 	}
 	return fmt.Sprintf("%s **%.2f** |", cells, r.ratio(f))
-}
-
-// round keeps three significant digits, or all of those before the point.
-func round(value float64) string {
-	if value >= 100 {
-		return strconv.FormatFloat(value, 'f', 0, 64)
-	}
-	return strconv.FormatFloat(value, 'g', 3, 64)
 }

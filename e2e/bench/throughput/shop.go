@@ -36,7 +36,7 @@ func orders(count int) (csv []byte, quantities int) {
 }
 
 func (db *database) copyOrders(csv []byte) error {
-	return db.connected(func(ctx context.Context, conn *pgx.Conn) error {
+	return db.Connected(func(ctx context.Context, conn *pgx.Conn) error {
 		tag, err := conn.PgConn().CopyFrom(ctx, bytes.NewReader(csv), "COPY orders FROM STDIN CSV")
 		if err == nil && int(tag.RowsAffected()) != bytes.Count(csv, []byte("\n")) {
 			err = fmt.Errorf("the server answered %s", tag)
@@ -50,7 +50,7 @@ func application(protocol string) *sqlWorkload {
 	return &sqlWorkload{
 		load: func(db *database) error {
 			csv, _ := orders(million / 2)
-			return cmp.Or(db.execute(createOrders), db.copyOrders(csv), db.execute(
+			return cmp.Or(db.Execute(createOrders), db.copyOrders(csv), db.Execute(
 				`CREATE TABLE customers (id int PRIMARY KEY, email text NOT NULL UNIQUE, name text NOT NULL)`,
 				`CREATE TABLE products (id int PRIMARY KEY, name text NOT NULL, price numeric(8,2) NOT NULL)`,
 				`CREATE TABLE views (product int PRIMARY KEY REFERENCES products, count int NOT NULL, latest timestamptz NOT NULL)`,
@@ -60,9 +60,9 @@ func application(protocol string) *sqlWorkload {
 		},
 		drive: func(db *database, period time.Duration) (work, error) {
 			const views = "SELECT coalesce(sum(count), 0) FROM views"
-			before, beforeErr := db.number(views)
+			before, beforeErr := db.Number(views)
 			done, err := db.pgbench(period, "--file="+filepath.Join(harness.Root(), "bench/throughput/application.sql"), protocol)
-			after, afterErr := db.number(views)
+			after, afterErr := db.Number(views)
 			if err = cmp.Or(beforeErr, err, afterErr); err == nil && after-before != done.operations {
 				err = fmt.Errorf("%.0f pages made %.0f views", done.operations, after-before)
 			}
@@ -89,7 +89,7 @@ func bulkLoad() *sqlWorkload {
 	return &sqlWorkload{
 		load: func(db *database) error {
 			csv, _ = orders(million)
-			return db.execute(createOrders)
+			return db.Execute(createOrders)
 		},
 		drive: func(db *database, _ time.Duration) (work, error) {
 			return repeat(0, million, func() error { return db.copyOrders(csv) })
@@ -103,11 +103,11 @@ func groupBy() *sqlWorkload {
 		load: func(db *database) error {
 			var csv []byte
 			csv, want = orders(million)
-			return cmp.Or(db.execute(createOrders), db.copyOrders(csv), db.execute("VACUUM ANALYZE"))
+			return cmp.Or(db.Execute(createOrders), db.copyOrders(csv), db.Execute("VACUUM ANALYZE"))
 		},
 		drive: func(db *database, period time.Duration) (work, error) {
 			return repeat(period, 1, func() error {
-				got, err := db.number(`SELECT sum(total) FROM (SELECT product, sum(quantity) AS total FROM orders GROUP BY product) s`)
+				got, err := db.Number(`SELECT sum(total) FROM (SELECT product, sum(quantity) AS total FROM orders GROUP BY product) s`)
 				if err == nil && int(got) != want {
 					err = fmt.Errorf("the quantities sum to %.0f, not %d", got, want)
 				}
@@ -127,7 +127,7 @@ func describe() *sqlWorkload {
 				statements = append(statements, fmt.Sprintf(`CREATE TABLE t%d (id serial PRIMARY KEY, name varchar(50) NOT NULL UNIQUE,
 					price numeric(8,2) CHECK (price > 0), added timestamptz DEFAULT now(), parent int REFERENCES t%d)`, n, n/2))
 			}
-			return db.execute(append(statements, "VACUUM ANALYZE")...)
+			return db.Execute(append(statements, "VACUUM ANALYZE")...)
 		},
 		drive: func(db *database, period time.Duration) (work, error) {
 			return repeat(period, perSession, func() error {
@@ -135,7 +135,7 @@ func describe() *sqlWorkload {
 				for range perSession {
 					args = append(args, fmt.Sprint(`--command=\d t`, rand.IntN(tables)))
 				}
-				output, err := db.tool("psql", args...)
+				output, err := db.Tool("psql", args...)
 				if err == nil && strings.Count(output, "Foreign-key constraints:") != perSession {
 					err = fmt.Errorf("psql printed:\n%s", output)
 				}

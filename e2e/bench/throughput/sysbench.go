@@ -18,10 +18,10 @@ var histogramBar = regexp.MustCompile(`(?m)^ *([\d.]+) \|\** *(\d+)$`)
 func sysbench(prepareMode string) *sqlWorkload {
 	const rowsPerTable = 250_000
 	run := func(db *database, args ...string) (string, error) {
-		return postgres.Sysbench(db.url, "oltp_read_write", append([]string{"--tables=4", fmt.Sprint("--table-size=", rowsPerTable)}, args...)...)
+		return postgres.Sysbench(db.URL, "oltp_read_write", append([]string{"--tables=4", fmt.Sprint("--table-size=", rowsPerTable)}, args...)...)
 	}
 	return &sqlWorkload{
-		load: func(db *database) error { return cmp.Or(failure(run(db, "prepare")), db.execute("VACUUM ANALYZE")) },
+		load: func(db *database) error { return cmp.Or(failure(run(db, "prepare")), db.Execute("VACUUM ANALYZE")) },
 		drive: func(db *database, period time.Duration) (work, error) {
 			// The default distribution has a few keys so hot that it measures the wait for deadlock detection.
 			report, err := run(db, "--threads=16", "--rand-type=uniform", "--histogram", "--db-ps-mode="+prepareMode,
@@ -37,7 +37,7 @@ func sysbench(prepareMode string) *sqlWorkload {
 			}
 			done.perSecond = done.operations / numberAfter(report, "total time:")
 			// Each transaction deletes a row and inserts it again.
-			rows, err := db.number("SELECT count(*) FROM sbtest1")
+			rows, err := db.Number("SELECT count(*) FROM sbtest1")
 			if err == nil && (rows != rowsPerTable || len(done.latencies) == 0) {
 				err = fmt.Errorf("a table has %.0f rows after:\n%s", rows, report)
 			}

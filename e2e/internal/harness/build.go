@@ -122,16 +122,21 @@ func install(name string, command func(path string) *exec.Cmd) (string, error) {
 
 // OldEtcd builds an earlier release of etcd, such as "v3.5.37", from its Go module.
 func OldEtcd(version string) (string, error) {
-	dir, err := os.MkdirTemp("", "old-etcd-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(dir)
 	const server = "go.etcd.io/etcd/server/v3"
-	if err := os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module old\ngo 1.26\nrequire "+server+" "+version+"\n"), 0o600); err != nil {
-		return "", err
-	}
-	return build("etcd-"+version, dir, "-mod=mod", server)
+	return OutsideProgram("etcd", server, version, server)
+}
+
+// OutsideProgram builds a package of a Go module that this one does not require, unless it has
+// done so before. It returns the program's path.
+func OutsideProgram(name, module, version, pkg string) (string, error) {
+	return install(name+"-"+version, func(path string) *exec.Cmd {
+		if _, err := os.Stat(path); err == nil {
+			return nil
+		}
+		const script = `source=$(mktemp -d) && trap 'rm -r "$source"' EXIT && cd "$source" && go mod init outside &&
+			go mod edit -require "$1" && CGO_ENABLED=0 go build -mod=mod -buildvcs=false -o "$0" "$2"`
+		return exec.Command("sh", "-c", script, path, module+"@"+version, pkg)
+	})
 }
 
 // Debian returns a directory with the files of some Debian packages, and unpacks

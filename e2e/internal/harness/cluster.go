@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 )
@@ -124,6 +125,31 @@ func (c *Cluster) NewMember() *Member {
 	m.Args = append(m.Args, c.Args...)
 	c.Members = append(c.Members, m)
 	return m
+}
+
+// Join adds a member as a learner, starts it, and promotes it as soon as it has caught up.
+func (c *Cluster) Join(client *clientv3.Client) (*Member, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Hour)
+	defer cancel()
+	m := c.NewMember()
+	added, err := client.MemberAddAsLearner(ctx, []string{m.PeerURL})
+	// etcd refuses until its members have been connected for some seconds.
+	for deadline := time.Now().Add(Patience); errors.Is(err, rpctypes.ErrUnhealthy) && time.Now().Before(deadline); {
+		time.Sleep(200 * time.Millisecond)
+		added, err = client.MemberAddAsLearner(ctx, []string{m.PeerURL})
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := m.Launch("--initial-cluster="+c.InitialCluster(), "--initial-cluster-state=existing"); err != nil {
+		return nil, err
+	}
+	for ; m.Running() && ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
+		if _, err := client.MemberPromote(ctx, added.Member.ID); err == nil {
+			return m, nil
+		}
+	}
+	return nil, fmt.Errorf("%s did not catch up:\n%s", m.Name, m.Tail())
 }
 
 // InitialCluster is the value of --initial-cluster that lists all Members.

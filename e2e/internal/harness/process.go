@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -122,14 +123,39 @@ func (p *Process) CPU() (time.Duration, error) {
 
 // PeakMemory is the most bytes that the running process has had resident.
 func (p *Process) PeakMemory() (int64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+	kibibytes, err := ProcNumber(p.PID(), "status", "VmHWM")
+	return kibibytes << 10, err
+}
+
+// Writes are the kernel's two counts of what processes have written. Each overstates what went to files.
+type Writes struct {
+	passed  int64 // to write(2), for sockets too
+	dirtied int64 // in the page cache, by whole folios, of which one can have 2 MiB
+}
+
+// Add counts a running process in, with its children that have ended.
+func (w *Writes) Add(pid int) error {
+	passed, passedErr := ProcNumber(pid, "io", "wchar")
+	dirtied, dirtiedErr := ProcNumber(pid, "io", "write_bytes")
+	w.passed += passed
+	w.dirtied += dirtied
+	return cmp.Or(passedErr, dirtiedErr)
+}
+
+// BytesSince is the closer of the two bounds on what has gone to files since an earlier count.
+func (w Writes) BytesSince(before Writes) int64 {
+	return min(w.passed-before.passed, w.dirtied-before.dirtied)
+}
+
+// ProcNumber reads the number after a label in one of a process's files under /proc.
+func ProcNumber(pid int, file, label string) (n int64, err error) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
 	if err != nil {
 		return 0, err
 	}
-	_, field, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes int64
-	_, err = fmt.Sscan(field, &kibibytes)
-	return kibibytes << 10, err
+	_, field, _ := strings.Cut(string(text), "\n"+label+":")
+	_, err = fmt.Sscan(field, &n)
+	return n, err
 }
 
 type lockedBuffer struct {

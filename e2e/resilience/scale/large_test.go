@@ -83,16 +83,8 @@ func TestLargeStore(t *testing.T) {
 	loaded, stop := context.WithCancel(ctx)
 	samples := make(chan []sample)
 	go func() { samples <- overwrite(loaded, t, client, each, 1000) }()
-	second := c.NewMember()
 	start = time.Now()
-	added := harness.Must(client.MemberAddAsLearner(ctx, []string{second.PeerURL}))(t)
-	harness.Check(t, second.Launch("--initial-cluster="+c.InitialCluster(), "--initial-cluster-state=existing"))
-	for second.Running() && !t.Failed() {
-		if _, err := client.MemberPromote(ctx, added.Member.ID); err == nil {
-			break
-		}
-		time.Sleep(200 * time.Millisecond)
-	}
+	second := harness.Must(c.Join(client))(t)
 	took := time.Since(start)
 	stop()
 	t.Logf("a second member joined in %v, at %.0f MB/s; 1,000 puts a second meanwhile had a p99 of %v",
