@@ -1,6 +1,7 @@
 package lockmgr
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -17,6 +18,8 @@ const (
 	minPartitionRows = 16
 	// countRowsFrom is the number of locks from which a set counts them by table. Most sets stay below it.
 	countRowsFrom = 64
+	// minLoadLocks is the size from which a request is taken for a batch of a load.
+	minLoadLocks = 64
 )
 
 // Acquire takes all the locks or none, with one round trip to the leader at most. Once it returns,
@@ -141,32 +144,58 @@ func (s *Set) recordReply(request lockRequest, g grant, refusal error) error {
 
 // covers reports whether the set holds a lock already, or the whole of its table.
 func (s *Set) covers(lock Lock) bool {
-	if lock.Table != nil && len(s.rowCounts) > 0 && s.modes[string(lock.Table)]&modes(Exclusive, AccessExclusive) != 0 {
-		return true
-	}
-	return s.modes[string(lock.Key)].covers(lock.Mode)
+	return s.coversTable(lock.Table) || s.modes[string(lock.Key)].covers(lock.Mode)
+}
+
+func (s *Set) coversTable(table []byte) bool {
+	return table != nil && s.rowCounts != nil && s.modes[string(table)]&modes(Exclusive, AccessExclusive) != 0
 }
 
 // reserve enters in modes and bytes the locks that are not held yet, and returns them. Doing that
 // before they are granted removes the duplicates within one request too.
+//
+// A load claims its keys in batches, and asks for none of them again. So once those are bulk locks, which may
+// be held twice, they are left out of modes.
 func (s *Set) reserve(locks []Lock) (needed []Lock) {
-	for _, lock := range locks {
-		if !s.covers(lock) {
-			s.modes[string(lock.Key)] |= lock.Mode.set()
+	isLoad := len(locks) >= minLoadLocks && s.held.len() >= bulkFrom
+	for len(locks) > 0 {
+		ofTable := locks[:countOfTable(locks)]
+		locks = locks[len(ofTable):]
+		if s.coversTable(ofTable[0].Table) {
+			continue
+		}
+		for i, lock := range ofTable {
+			if s.modes[string(lock.Key)].covers(lock.Mode) {
+				continue
+			}
+			if !isLoad || !lock.ClaimsKey {
+				s.modes[string(lock.Key)] |= lock.Mode.set()
+			}
 			s.bytes += lock.Bytes()
-			needed = append(needed, lock)
+			needed = append(slices.Grow(needed, len(ofTable)-i), lock)
 		}
 	}
 	return needed
 }
 
+// countOfTable counts the first locks that have the same Table.
+func countOfTable(locks []Lock) int {
+	count := 1
+	for count < len(locks) && bytes.Equal(locks[count].Table, locks[0].Table) {
+		count++
+	}
+	return count
+}
+
 func (s *Set) unreserve(locks []Lock) {
 	for _, lock := range locks {
 		s.bytes -= lock.Bytes()
-		if left := s.modes[string(lock.Key)] &^ lock.Mode.set(); left == 0 {
+		switch held := s.modes[string(lock.Key)]; {
+		case held&lock.Mode.set() == 0:
+		case held == lock.Mode.set():
 			delete(s.modes, string(lock.Key))
-		} else {
-			s.modes[string(lock.Key)] = left
+		default:
+			s.modes[string(lock.Key)] = held &^ lock.Mode.set()
 		}
 	}
 	if s.bytes < 0 {
@@ -184,17 +213,14 @@ func (s *Set) escalate(ctx context.Context, taken []Lock) error {
 		s.familyCounts = map[uint32]int{}
 	}
 	for _, lock := range taken {
-		if lock.Table == nil {
+		// Rows that are only read, as for a foreign key, or inserted must not shut others out of their table.
+		if lock.Table == nil || lock.Mode < ForNoKeyUpdate || lock.ClaimsKey {
 			continue
 		}
 		rows := s.rowCounts[string(lock.Table)]
 		if rows == nil {
 			rows = new(int)
 			s.rowCounts[string(lock.Table)] = rows
-		}
-		// Rows that are only read, as for a foreign key, or inserted must not shut others out of their table.
-		if lock.Mode < ForNoKeyUpdate || lock.ClaimsKey {
-			continue
 		}
 		*rows++
 		due := *rows%escalationRows == 0

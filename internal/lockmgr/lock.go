@@ -42,7 +42,7 @@ func (w *waiter) blockers(yield func(o *owner, queued bool) bool) {
 		}
 	}
 	for _, o := range w.owner.table.bulkOwners {
-		if o.session != w.owner.session && o.bulk.holds(w.lock.key, conflicts[w.mode]) && !yield(o, false) {
+		if o.session != w.owner.session && o.bulk.holds([]byte(w.lock.key), conflicts[w.mode]) && !yield(o, false) {
 			return
 		}
 	}
@@ -68,7 +68,7 @@ func (w *waiter) grant() {
 	place := o.count
 	o.count++
 	if place >= bulkFrom && w.mode.OfRow() {
-		o.table.grantInBulkLocked(o, l.key, w.mode)
+		o.table.grantInBulkLocked(o, []byte(l.key), w.mode)
 		return
 	}
 	o.table.enterLocked(l)

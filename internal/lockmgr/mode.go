@@ -1,5 +1,7 @@
 package lockmgr
 
+import "math/bits"
+
 // Mode is how strongly a lock is held. The modes and their conflicts are PostgreSQL's, plus
 // AwaitDelete and ForDelete. Those two do the job that PostgreSQL does by waiting for the
 // transaction that has deleted a row.
@@ -58,10 +60,8 @@ var conflicts = [modeCount]modeSet{
 
 // excludes returns the modes that these keep others from holding.
 func (s modeSet) excludes() (excluded modeSet) {
-	for m := range modeCount {
-		if s&m.set() != 0 {
-			excluded |= conflicts[m]
-		}
+	for ; s != 0; s &= s - 1 {
+		excluded |= conflicts[bits.TrailingZeros16(uint16(s))]
 	}
 	return excluded
 }

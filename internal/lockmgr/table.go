@@ -156,6 +156,9 @@ func (t *table) advanceLocked(ctx context.Context, a *acquisition) (*waiter, err
 	for a.next < len(a.locks) {
 		wanted := a.locks[a.next]
 		a.next++
+		if t.takeFreeInBulkLocked(a.owner, wanted) {
+			continue
+		}
 		request := t.requestLocked(a.owner, wanted)
 		switch {
 		// A holder of AwaitDelete has done its waiting, and ForDelete may have been granted since.
@@ -214,7 +217,7 @@ func (t *table) requestLocked(o *owner, wanted Lock) waiter {
 	}
 	holdsIt := slices.ContainsFunc(l.holders, func(h holder) bool { return h.owner.session == o.session })
 	if len(l.waiters) > 0 && o.bulk != nil {
-		holdsIt = holdsIt || o.bulk.holds(l.key, modes(AwaitDelete, ForDelete))
+		holdsIt = holdsIt || o.bulk.holds(wanted.Key, modes(AwaitDelete, ForDelete))
 	}
 	return waiter{owner: o, lock: l, mode: wanted.Mode, skipsQueue: holdsIt}
 }

@@ -31,7 +31,7 @@ type bulkLocks struct {
 	key    []byte // scratch
 }
 
-func (b *bulkLocks) add(key string, mode Mode) {
+func (b *bulkLocks) add(key []byte, mode Mode) {
 	b.key = append(append(b.key[:0], key...), byte(mode))
 	b.keys.Write(b.key, nil, false)
 	b.modes |= mode.set()
@@ -39,7 +39,7 @@ func (b *bulkLocks) add(key string, mode Mode) {
 
 // holds reports whether a key is locked in any of some modes. If the disk cannot tell, it is taken
 // to be: that makes others wait until the owner ends, which is safe.
-func (b *bulkLocks) holds(key string, wanted modeSet) bool {
+func (b *bulkLocks) holds(key []byte, wanted modeSet) bool {
 	for mode := range AccessShare {
 		if b.modes&wanted&mode.set() == 0 {
 			continue
@@ -52,7 +52,23 @@ func (b *bulkLocks) holds(key string, wanted modeSet) bool {
 	return false
 }
 
-func (t *table) grantInBulkLocked(o *owner, key string, mode Mode) {
+// takeFreeInBulkLocked takes a bulk lock if nobody else holds or wants its key, and reports whether it did.
+// That is the usual case, which needs no entry of the table and no waiter.
+func (t *table) takeFreeInBulkLocked(o *owner, wanted Lock) bool {
+	if o.count < bulkFrom || !wanted.Mode.OfRow() || t.locks[string(wanted.Key)] != nil {
+		return false
+	}
+	for _, other := range t.bulkOwners {
+		if other != o && other.bulk.holds(wanted.Key, conflicts[wanted.Mode]) {
+			return false
+		}
+	}
+	o.count++
+	t.grantInBulkLocked(o, wanted.Key, wanted.Mode)
+	return true
+}
+
+func (t *table) grantInBulkLocked(o *owner, key []byte, mode Mode) {
 	if o.bulk == nil {
 		o.bulk = &bulkLocks{memory: t.memory.Reserve("row locks")}
 		t.bulkOwners = append(t.bulkOwners, o)
@@ -110,6 +126,7 @@ func (t *table) spillIfDue(c claim) (*spill.Merge, error) {
 	b := o.bulk
 	granted := b.memory.TryGrow(max(b.keys.Bytes()-b.memory.Bytes(), 0))
 	if buffered := b.keys.BufferedBytes(); buffered >= maxBulkBufferBytes || !granted && buffered >= minBulkBufferBytes {
+		b.keys.Frugal = !granted
 		if err := b.keys.Spill(t.scratch, "locks"); err != nil {
 			return nil, err
 		}

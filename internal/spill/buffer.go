@@ -2,18 +2,22 @@ package spill
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
+	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/tidwall/btree"
 
 	"github.com/quoratedb/quorate/internal/assert"
 )
 
-// buffer holds the writes since the last spill. It has a pointer for each chunk and for each node of
-// its tree, and none for a write, so it costs the garbage collector next to nothing.
+// buffer holds the writes since the last spill. It has no pointer for a write, so it costs the garbage
+// collector next to nothing.
+//
+// A write is only appended. The hash tables that serve lookups (group.go) and the tree that serves scans
+// (tree.go) catch up when they are needed, which in a load is never.
 type buffer struct {
 	// base is the last version before its own.
 	base Version
@@ -21,22 +25,21 @@ type buffer struct {
 	chunks [][]byte
 	large  [][]byte
 	bytes  int
+	// lent is set once a reader has been given bytes of the chunks, which then cannot be used again.
+	lent bool
+
+	groups map[groupID]*group
+	// recent is the group that was asked for last, or nil.
+	recent *group
 
 	// tree has the newest record of each key, which leads to the older ones.
 	tree *btree.BTreeG[address]
-	// hint makes a run of neighbouring keys skip most of the search.
-	hint btree.PathHint
-	// last is the greatest key in the tree. Rows mostly come in order, and so need no search at all.
-	last []byte
+	// behind lists the groups that may have records which the tree lacks.
+	behind []*group
 	// sought is the key that soughtAddress stands for.
 	sought []byte
 	// edits counts the changes of the tree, after which an iterator must find its place again.
 	edits int
-
-	// A long streak of writes with no lookup between, as when an index is built, gathers in unsorted.
-	// Sorting it once costs far less than a search of the tree for each.
-	streak   int
-	unsorted []address
 }
 
 // address is the number of a record's chunk, and then its offset, in 16 bits each.
@@ -64,21 +67,18 @@ const (
 	maxChunkBytes = 64 << 10
 	// A value of minLargeBytes or more is never copied, neither into a chunk nor by a merge.
 	minLargeBytes = 4 << 10
-	// treeBytesPerWrite covers a write's place in the tree, or in the sorting of a streak.
-	treeBytesPerWrite = 16
-	treeDegree        = 32
-	// minStreakWrites is the length from which a streak gathers.
-	minStreakWrites = 4096
+	// indexBytesPerWrite covers a write's place in its group, and in a hash table, the tree or a sort.
+	indexBytesPerWrite = 32
 )
+
+// spareChunks spares a long load the making and clearing of memory for each buffer.
+var spareChunks = sync.Pool{New: func() any { return new([maxChunkBytes]byte) }}
 
 func field(record []byte, at int) uint32 { return binary.LittleEndian.Uint32(record[at:]) }
 
 func (b *buffer) record(a address) []byte { return b.chunks[a>>16][a&0xffff:] }
 
 func (b *buffer) key(a address) []byte {
-	if a == soughtAddress {
-		return b.sought
-	}
 	record := b.record(a)
 	end := headerBytes + field(record, keyField)
 	return record[headerBytes:end:end]
@@ -90,84 +90,11 @@ func (b *buffer) version(a address) Version {
 
 func (b *buffer) older(a address) address { return address(field(b.record(a), olderField)) }
 
-func (b *buffer) entry(a address) Entry {
-	e := Entry{Key: b.key(a), Version: b.version(a)}
-	record := b.record(a)
-	switch length := field(record, valueField); {
-	case length == deletion:
-		e.Delete = true
-	case length >= largeFlag:
-		e.Value = b.large[length-largeFlag]
-	default:
-		e.Value = record[headerBytes+len(e.Key):][:length:length]
-	}
-	return e
+// link notes the record that came before another with the same key. Leaving out what is undone keeps the
+// chain short in a loop of writes that all fail.
+func (b *buffer) link(a, older address, u undone) {
+	binary.LittleEndian.PutUint32(b.record(a)[olderField:], uint32(b.visible(older, Newest, u)))
 }
-
-func (b *buffer) add(e Entry, u undone) {
-	a := b.store(e)
-	b.streak++
-	if b.streak <= minStreakWrites {
-		b.insert(a, u)
-	} else {
-		b.unsorted = append(b.unsorted, a)
-	}
-}
-
-func (b *buffer) store(e Entry) address {
-	length := uint32(len(e.Value))
-	if e.Delete {
-		length = deletion
-	} else if length >= minLargeBytes {
-		length = largeFlag + uint32(len(b.large))
-		b.large = append(b.large, e.Value)
-		b.bytes += len(e.Value)
-		e.Value = nil
-	}
-	b.makeRoom(headerBytes + len(e.Key) + len(e.Value))
-	last := len(b.chunks) - 1
-	chunk := b.chunks[last]
-	a := address(last<<16 | len(chunk))
-	for _, value := range [...]uint32{uint32(noAddress), uint32(e.Version - b.base), uint32(len(e.Key)), length} {
-		chunk = binary.LittleEndian.AppendUint32(chunk, value)
-	}
-	b.chunks[last] = append(append(chunk, e.Key...), e.Value...)
-	b.bytes += treeBytesPerWrite
-	return a
-}
-
-func (b *buffer) makeRoom(size int) {
-	capacity := minChunkBytes
-	if len(b.chunks) > 0 {
-		last := b.chunks[len(b.chunks)-1]
-		if len(last)+size <= cap(last) {
-			return
-		}
-		capacity = min(2*cap(last), maxChunkBytes)
-	}
-	assert.That(len(b.chunks) < math.MaxUint16, "a buffer has outgrown its addresses")
-	// A record that is larger than a chunk fills its own, so offsets still fit in 16 bits.
-	capacity = max(capacity, size)
-	b.chunks = append(b.chunks, make([]byte, 0, capacity))
-	b.bytes += capacity
-}
-
-func (b *buffer) insert(a address, u undone) {
-	if b.tree == nil {
-		less := func(x, y address) bool { return bytes.Compare(b.key(x), b.key(y)) < 0 }
-		b.tree = btree.NewBTreeGOptions(less, btree.Options{Degree: treeDegree, NoLocks: true})
-	}
-	b.edits++
-	if key := b.key(a); b.beyond(key) {
-		b.last = key
-		b.tree.Load(a)
-	} else if older, replaced := b.tree.SetHint(a, &b.hint); replaced {
-		// Leaving out what is undone keeps the chain short in a loop of writes that all fail.
-		binary.LittleEndian.PutUint32(b.record(a)[olderField:], uint32(b.visible(older, Newest, u)))
-	}
-}
-
-func (b *buffer) beyond(key []byte) bool { return bytes.Compare(key, b.last) > 0 }
 
 // visible follows a key's records back to the one that a snapshot sees, which may be none.
 func (b *buffer) visible(a address, snapshot Version, u undone) address {
@@ -177,123 +104,107 @@ func (b *buffer) visible(a address, snapshot Version, u undone) address {
 	return a
 }
 
-// sortFor moves the streak into the tree, if a snapshot sees any of it.
-func (b *buffer) sortFor(snapshot Version, u undone) {
-	if len(b.unsorted) == 0 || b.version(b.unsorted[0]) > snapshot {
+// read fills e from a record.
+func (b *buffer) read(a address, e *Entry) {
+	record := b.record(a)
+	keyEnd := headerBytes + field(record, keyField)
+	length := field(record, valueField)
+	e.Key = record[headerBytes:keyEnd:keyEnd]
+	e.Version = b.base + Version(field(record, versionField))
+	e.Delete = length == deletion
+	switch {
+	case e.Delete:
+		e.Value = nil
+	case length >= largeFlag:
+		e.Value = b.large[length-largeFlag]
+	default:
+		e.Value = record[keyEnd:][:length:length]
+	}
+}
+
+func (b *buffer) add(key, value []byte, deletes bool, version Version) {
+	length := uint32(len(value))
+	if deletes {
+		length = deletion
+		value = nil
+	} else if length >= minLargeBytes {
+		length = largeFlag + uint32(len(b.large))
+		b.large = append(b.large, value)
+		b.bytes += len(value)
+		value = nil
+	}
+	a, record := b.allocate(headerBytes + len(key) + len(value))
+	binary.LittleEndian.PutUint32(record[olderField:], uint32(noAddress))
+	binary.LittleEndian.PutUint32(record[versionField:], uint32(version-b.base))
+	binary.LittleEndian.PutUint32(record[keyField:], uint32(len(key)))
+	binary.LittleEndian.PutUint32(record[valueField:], length)
+	copy(record[headerBytes:], key)
+	copy(record[headerBytes+len(key):], value)
+	b.bytes += indexBytesPerWrite
+	b.addToGroup(a, record[headerBytes:][:len(key)])
+}
+
+// allocate returns room for a record.
+func (b *buffer) allocate(size int) (address, []byte) {
+	last := len(b.chunks) - 1
+	if last < 0 || len(b.chunks[last])+size > cap(b.chunks[last]) {
+		b.addChunk(size)
+		last++
+	}
+	offset := len(b.chunks[last])
+	b.chunks[last] = b.chunks[last][:offset+size]
+	return address(last<<16 | offset), b.chunks[last][offset:]
+}
+
+func (b *buffer) addChunk(size int) {
+	assert.That(len(b.chunks) < math.MaxUint16, "a buffer has outgrown its addresses")
+	capacity := minChunkBytes
+	if len(b.chunks) > 0 {
+		capacity = min(2*cap(b.chunks[len(b.chunks)-1]), maxChunkBytes)
+	}
+	// A record that is larger than a chunk fills its own, so offsets still fit in 16 bits.
+	capacity = max(capacity, size)
+	if capacity == maxChunkBytes {
+		b.chunks = append(b.chunks, spareChunks.Get().(*[maxChunkBytes]byte)[:0])
+	} else {
+		b.chunks = append(b.chunks, make([]byte, 0, capacity))
+	}
+	b.bytes += capacity
+}
+
+// release ends the use of the buffer. It takes nil as an empty one.
+func (b *buffer) release() {
+	if b == nil || b.lent {
 		return
 	}
-	for _, sorted := range b.sortStreak() {
-		b.insert(sorted.address, u)
-	}
-	b.unsorted = nil
-	b.streak = 0
-}
-
-// sortKey is one of the keys being sorted. Most comparisons need only the two words that follow what
-// all keys share, and so do not reach into memory for the key.
-type sortKey struct {
-	high, low uint64
-	address   address
-}
-
-// sortStreak returns the streak in order of key, and then of writing.
-func (b *buffer) sortStreak() []sortKey {
-	shared := b.key(b.unsorted[0])
-	for _, a := range b.unsorted {
-		for !bytes.HasPrefix(b.key(a), shared) {
-			shared = shared[:len(shared)-1]
+	for _, chunk := range b.chunks {
+		if cap(chunk) == maxChunkBytes {
+			spareChunks.Put((*[maxChunkBytes]byte)(chunk[:maxChunkBytes]))
 		}
 	}
-	keys := make([]sortKey, len(b.unsorted))
-	for i, a := range b.unsorted {
-		var words [16]byte
-		copy(words[:], b.key(a)[len(shared):])
-		keys[i] = sortKey{binary.BigEndian.Uint64(words[:]), binary.BigEndian.Uint64(words[8:]), a}
-	}
-	slices.SortFunc(keys, func(x, y sortKey) int {
-		switch {
-		case x.high != y.high:
-			return cmp.Compare(x.high, y.high)
-		case x.low != y.low:
-			return cmp.Compare(x.low, y.low)
-		}
-		return cmp.Or(bytes.Compare(b.key(x.address), b.key(y.address)), cmp.Compare(x.address, y.address))
-	})
-	return keys
-}
-
-// find returns the record of a key that a snapshot sees, or noAddress.
-func (b *buffer) find(key []byte, snapshot Version, u undone) address {
-	if b == nil || snapshot <= b.base {
-		return noAddress
-	}
-	b.sortFor(snapshot, u)
-	if len(b.unsorted) == 0 {
-		b.streak = 0
-	}
-	if b.beyond(key) {
-		return noAddress
-	}
-	b.sought = key
-	if a, found := b.tree.GetHint(soughtAddress, &b.hint); found {
-		return b.visible(a, snapshot, u)
-	}
-	return noAddress
 }
 
 // writeTo adds all versions that are not undone to a run.
-func (b *buffer) writeTo(w *runWriter, u undone) (err error) {
-	b.sortFor(Newest, u)
-	b.tree.Scan(func(a address) bool {
-		for a = b.visible(a, Newest, u); a != noAddress && err == nil; a = b.visible(b.older(a), Newest, u) {
-			err = w.add(&storedEntry{Entry: b.entry(a)})
-		}
-		return err == nil
-	})
-	return err
-}
-
-// bufferSource yields what a snapshot sees of a buffer, which may take writes meanwhile.
-type bufferSource struct {
-	walk
-	buffer  *buffer
-	it      btree.IterG[address]
-	edits   int // the buffer's, when it took its place
-	current storedEntry
-}
-
-func (s *bufferSource) next() (*storedEntry, error) {
-	b := s.buffer
-	for s.step() {
-		key := b.key(s.it.Item())
-		if s.passedEnd(key) {
-			break
-		}
-		if a := b.visible(s.it.Item(), s.snapshot, s.undone); a != noAddress {
-			s.current.Entry = b.entry(a)
-			s.previous = key
-			return &s.current, nil
+func (b *buffer) writeTo(w *runWriter, u undone) error {
+	var e storedEntry
+	for _, id := range slices.Sorted(maps.Keys(b.groups)) {
+		g := b.groups[id]
+		for rest := b.sorted(g, 0); len(rest) > 0; {
+			versions := 1
+			for !g.rising && versions < len(rest) && bytes.Equal(b.key(rest[versions]), b.key(rest[0])) {
+				versions++
+			}
+			for _, a := range slices.Backward(rest[:versions]) {
+				b.read(a, &e.Entry)
+				if !u.shows(e.Version, Newest) {
+					continue
+				}
+				if err := w.add(&e); err != nil {
+					return err
+				}
+			}
+			rest = rest[versions:]
 		}
 	}
-	return nil, nil
-}
-
-func (s *bufferSource) step() bool {
-	b := s.buffer
-	switch {
-	case s.edits == b.edits && s.reverse:
-		return s.it.Prev()
-	case s.edits == b.edits:
-		return s.it.Next()
-	}
-	s.edits = b.edits
-	s.it = b.tree.Iter()
-	b.sought = s.resumeAt()
-	switch {
-	case !s.reverse:
-		return s.it.Seek(soughtAddress)
-	case b.sought != nil && s.it.Seek(soughtAddress):
-		return s.it.Prev()
-	}
-	return s.it.Last()
+	return nil
 }

@@ -5,8 +5,10 @@
 // is a number, and holds on to no memory. A rollback only notes which versions are undone.
 //
 //	Put --> buffer ------ Spill ------> run  run  run ------ Merge ------> run
-//	        an arena of bytes,          in one [File], which only grows
-//	        and a tree of offsets
+//	        an arena of bytes           in one [File], which only grows
+//
+// Work is put off until a reader needs it. Writes are only appended, are sorted once when they spill, and
+// are merged only if they are searched. Keys that come in order are never sorted or searched at all.
 //
 // A run is a list of segments, of which memory holds only the first and the last key:
 //

@@ -3,6 +3,7 @@ package spill
 import (
 	"bytes"
 	"slices"
+	"sort"
 )
 
 // walk is the bounds of a scan, and how far it has come.
@@ -27,6 +28,13 @@ func (w *walk) resumeAt() []byte {
 		return w.previous
 	}
 	return append(slices.Clip(w.previous), 0)
+}
+
+// soleGroup returns the group of all the keys within the bounds, if they have only one.
+func (w *walk) soleGroup() (id groupID, ok bool) {
+	id = groupOf(w.start)
+	endsWithGroup := len(w.end) == GroupBytes && groupOf(w.end) == id+1 && w.end[GroupBytes-1] != 0
+	return id, w.end != nil && (groupOf(w.end) == id || endsWithGroup)
 }
 
 func (w *walk) passedEnd(key []byte) bool {
@@ -65,9 +73,14 @@ func (m *merger) advanceFirst() (err error) {
 		m.heads = heads[1:]
 		return err
 	}
-	for i := 1; i < len(heads) && m.precedes(heads[i].entry, heads[i-1].entry); i++ {
-		heads[i-1], heads[i] = heads[i], heads[i-1]
+	first := heads[0]
+	// Where keys were written in order, one source stays first for long.
+	if len(heads) == 1 || m.precedes(first.entry, heads[1].entry) {
+		return err
 	}
+	place := 1 + sort.Search(len(heads)-2, func(i int) bool { return m.precedes(first.entry, heads[i+2].entry) })
+	copy(heads, heads[1:place+1])
+	heads[place] = first
 	return err
 }
 
@@ -121,7 +134,7 @@ func (it *Iterator) findSources() error {
 	it.undone = m.undone
 	it.sources = merger{reverse: it.reverse}
 	if b := m.buffer; b != nil && it.snapshot > b.base {
-		b.sortFor(it.snapshot, m.undone)
+		b.prepareScan(&it.walk)
 		if err := it.sources.add(&bufferSource{walk: it.walk, buffer: b}); err != nil {
 			return err
 		}
@@ -131,6 +144,7 @@ func (it *Iterator) findSources() error {
 		if i == len(r.segments) || it.end != nil && bytes.Compare(r.segments[i].first, it.end) >= 0 {
 			continue
 		}
+		m.searches += searchesPerSeek
 		if err := it.sources.add(&runSource{walk: it.walk, cursor: cursor{file: m.file, segments: r.segments[i:]}}); err != nil {
 			return err
 		}

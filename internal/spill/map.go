@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/quoratedb/quorate/internal/assert"
@@ -18,6 +19,9 @@ type Entry struct {
 // value is empty. It must not be copied, and must be closed if it has spilled. It is not safe for
 // concurrent use, not even by readers.
 type Map struct {
+	// Frugal is for when memory is short. The map then spends time to keep less beside its buffer.
+	Frugal bool
+
 	// version is that of the last write, and length counts the writes that are not undone.
 	version Version
 	length  int
@@ -26,9 +30,18 @@ type Map struct {
 	buffer *buffer
 
 	file *File
-	// runs is oldest first, and runBytes the memory that they take.
-	runs     []*run
-	runBytes int
+	// runs is oldest first.
+	runs []*run
+	// greatest has the greatest key of each group in the runs. The lookups of a load in order end there.
+	greatest map[groupID][]byte
+	// summary is begun once the map has had lookups that did not end there. Other maps are spared its cost.
+	summary     summary
+	wantSummary bool
+	// spilledBytes is the memory that the runs take, with greatest and summary.
+	spilledBytes int
+
+	// searches counts the runs that readers have searched since the last merge.
+	searches int
 	merging  bool
 	// layout changes whenever an iterator must find its sources anew.
 	layout int
@@ -39,18 +52,24 @@ type run struct {
 	cursor
 	// level counts the merges that have led to it.
 	level int
+	// summarized is set if the map's summary has all its keys.
+	summarized bool
 }
 
-// Write sets or deletes a key, which must not be empty. The value belongs to the map from now on.
+// Write sets or deletes a key, which must not be empty. The map copies the key. The value belongs to
+// the map from now on, unless [Copies] says otherwise.
 func (m *Map) Write(key, value []byte, deletes bool) {
 	assert.That(len(key) > 0, "a map is given an empty key")
 	if m.buffer == nil {
-		m.buffer = &buffer{base: m.version}
+		m.buffer = &buffer{base: m.version, groups: map[groupID]*group{}}
 	}
 	m.version++
 	m.length++
-	m.buffer.add(Entry{key, value, deletes, m.version}, m.undone)
+	m.buffer.add(key, value, deletes, m.version)
 }
+
+// Copies reports whether Write makes its own copy of a value.
+func Copies(value []byte) bool { return len(value) < minLargeBytes }
 
 // Snapshot shows the writes so far, less any that are undone later.
 func (m *Map) Snapshot() Version { return m.version }
@@ -71,12 +90,24 @@ func (m *Map) Truncate(length int) {
 }
 
 // Get returns the last write of a key that a snapshot sees, or else an entry of version 0.
-func (m *Map) Get(key []byte, snapshot Version) (Entry, error) {
+func (m *Map) Get(key []byte, snapshot Version) (found Entry, err error) {
 	if a := m.buffer.find(key, snapshot, m.undone); a != noAddress {
-		return m.buffer.entry(a), nil
+		m.buffer.lent = true
+		m.buffer.read(a, &found)
+		return found, nil
 	}
+	if len(m.runs) == 0 || bytes.Compare(key, m.greatest[groupOf(key)]) > 0 {
+		return Entry{}, nil
+	}
+	m.wantSummary = true
+	hash := hashOf(key)
+	inSummary := m.summary.mayHold(hash)
 	for _, r := range slices.Backward(m.runs) {
-		e, err := r.find(key, snapshot, m.undone)
+		if r.summarized && !inSummary {
+			continue
+		}
+		m.searches++
+		e, err := r.find(key, hash, snapshot, m.undone)
 		if err != nil {
 			return Entry{}, err
 		}
@@ -88,7 +119,7 @@ func (m *Map) Get(key []byte, snapshot Version) (Entry, error) {
 }
 
 // Bytes is the memory that the map takes.
-func (m *Map) Bytes() int { return m.BufferedBytes() + m.runBytes + intervalBytes*cap(m.undone) }
+func (m *Map) Bytes() int { return m.BufferedBytes() + m.spilledBytes + intervalBytes*cap(m.undone) }
 
 // BufferedBytes is the part of that which Spill would free.
 func (m *Map) BufferedBytes() int {
@@ -110,35 +141,61 @@ func (m *Map) Spill(scratch *disk.Scratch, purpose string) (err error) {
 		}
 	}
 	w := runWriter{file: m.file}
+	for _, g := range m.buffer.groups {
+		m.wantSummary = m.wantSummary || g.hashed >= minLookedUpRecords
+	}
+	if m.wantSummary {
+		w.noteKeys = func(hashes []uint64) { m.summary.add(hashes, !m.Frugal) }
+	}
 	if err := m.buffer.writeTo(&w, m.undone); err != nil {
 		return err
 	}
 	if err := w.endSegment(); err != nil {
 		return err
 	}
+	m.buffer.release()
 	m.buffer = nil
-	// A load in order never makes more than one run.
-	if last := len(m.runs) - 1; last >= 0 && !m.merging {
-		if joined, ok := interleave(m.runs[last].segments, w.done); ok {
-			m.replaceRuns(last, last+1, joined, m.runs[last].level)
-			return nil
-		}
-	}
-	m.replaceRuns(len(m.runs), len(m.runs), w.done, 0)
+	m.addRun(&run{cursor: cursor{segments: w.done}, summarized: m.wantSummary})
 	return nil
 }
 
-func (m *Map) replaceRuns(from, to int, by segments, level int) {
-	m.runs = slices.Replace(m.runs, from, to, &run{cursor{file: m.file, segments: by}, level})
+// minLookedUpRecords is the size of a hash table that tells of lookups to come in the runs too.
+const minLookedUpRecords = 1024
+
+func (m *Map) addRun(r *run) {
+	if m.greatest == nil {
+		m.greatest = map[groupID][]byte{}
+	}
+	for _, s := range r.segments {
+		if id := groupOf(s.last); bytes.Compare(s.last, m.greatest[id]) > 0 {
+			m.greatest[id] = s.last
+		}
+	}
+	// A load in order never makes more than one run.
+	from := len(m.runs)
+	if from > 0 && !m.merging {
+		last := m.runs[from-1]
+		if joined, ok := interleave(last.segments, r.segments); ok {
+			from--
+			r = &run{cursor{segments: joined}, last.level, last.summarized && r.summarized}
+		}
+	}
+	m.replaceRuns(from, len(m.runs), r)
+}
+
+func (m *Map) replaceRuns(from, to int, by *run) {
+	by.file = m.file
+	m.runs = slices.Replace(m.runs, from, to, by)
 	m.layout++
-	m.runBytes = 0
+	m.spilledBytes = m.summary.bytes() + segmentBytes*len(m.greatest)
 	for _, r := range m.runs {
-		m.runBytes += cursorBytes + r.segments.bytes()
+		m.spilledBytes += cursorBytes + r.segments.bytes()
 	}
 }
 
 // Close empties the map, and removes its file.
 func (m *Map) Close() {
 	m.file.Close()
+	m.buffer.release()
 	*m = Map{layout: m.layout + 1}
 }

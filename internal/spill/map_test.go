@@ -39,9 +39,11 @@ func (m *model) check(err error) {
 }
 
 func (m *model) key() []byte {
-	switch m.IntN(4) {
+	switch m.IntN(6) {
 	case 0:
 		return []byte("hot key.")
+	case 2:
+		return []byte("short\x00\x00\x00\x00\x00")[:1+m.IntN(10)]
 	case 1:
 		return fmt.Appendf(nil, "rising..%06d", m.IntN(m.serial+1))
 	}
@@ -84,7 +86,7 @@ func (m *model) read() {
 		m.same(got, state[string(key)])
 	}
 	start := [][]byte{nil, m.key()}[m.IntN(2)]
-	end := [][]byte{nil, m.key()}[m.IntN(2)]
+	end := [][]byte{nil, m.key(), fmt.Appendf(nil, "table%03d", m.IntN(4))}[m.IntN(3)]
 	scan := &openScan{Iterator: m.actual.Scan(start, end, m.IntN(2) == 0, snapshot)}
 	for _, key := range slices.Sorted(maps.Keys(state)) {
 		if key >= string(start) && (end == nil || key < string(end)) {
@@ -132,6 +134,7 @@ func (m *model) step() {
 			m.check(m.merge.Run(m.Context()))
 			m.merge.Finish()
 		}
+		m.actual.Frugal = m.IntN(4) == 0
 		m.merge = m.actual.StartMerge()
 	case 5:
 		for range m.IntN(50) {
@@ -143,7 +146,7 @@ func (m *model) step() {
 	default:
 		count := m.IntN(40)
 		if m.IntN(200) == 0 {
-			count += minStreakWrites + 200
+			count += 4000
 		}
 		for range count {
 			m.write(m.key())

@@ -6,8 +6,15 @@ import (
 	"slices"
 )
 
-// mergeWidth is how many runs of one level are merged into one of the next.
-const mergeWidth = 8
+// Runs of one level are merged into one of the next. That pays only if they are searched, so a map that is
+// only written lets maxMergeWidth of them gather, and is then read in one pass.
+const (
+	minMergeWidth = 8
+	maxMergeWidth = 128
+	// A map is being searched once it has had minSearches. The start of a scan reads blocks, and counts for more.
+	minSearches     = 16 << 10
+	searchesPerSeek = 16
+)
 
 // Merge joins some runs, so that a lookup has few to search. It has three steps, because the long one
 // does not touch the map, and so needs none of the locks that guard that.
@@ -21,14 +28,28 @@ type Merge struct {
 	done   bool
 }
 
+// Searched reports whether readers have searched so many runs that a merge may be due without a spill.
+func (m *Map) Searched() bool { return m.searches >= minSearches }
+
 // StartMerge returns a merge that is due, or nil. The caller must Run it, and then Finish it.
 func (m *Map) StartMerge() *Merge {
-	for i := 0; i+mergeWidth <= len(m.runs) && !m.merging; i++ {
-		if inputs := m.runs[i : i+mergeWidth]; inputs[0].level == inputs[mergeWidth-1].level {
+	if m.merging {
+		return nil
+	}
+	width := maxMergeWidth
+	if m.Frugal || m.Searched() {
+		width = minMergeWidth
+	}
+	for start, end := 0, 0; start < len(m.runs); start = end {
+		for end < len(m.runs) && m.runs[end].level == m.runs[start].level {
+			end++
+		}
+		if end-start >= width {
 			m.merging = true
-			return &Merge{owner: m, file: m.file, inputs: slices.Clone(inputs), undone: slices.Clone(m.undone)}
+			return &Merge{owner: m, file: m.file, inputs: slices.Clone(m.runs[start:end]), undone: slices.Clone(m.undone)}
 		}
 	}
+	m.searches = 0
 	return nil
 }
 
@@ -84,7 +105,8 @@ func (j *Merge) Finish() {
 	m.merging = false
 	if j.done {
 		first := slices.Index(m.runs, j.inputs[0])
-		m.replaceRuns(first, first+len(j.inputs), j.output, j.inputs[0].level+1)
+		summarized := !slices.ContainsFunc(j.inputs, func(r *run) bool { return !r.summarized })
+		m.replaceRuns(first, first+len(j.inputs), &run{cursor{segments: j.output}, j.inputs[0].level + 1, summarized})
 	}
 }
 

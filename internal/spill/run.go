@@ -3,7 +3,6 @@ package spill
 import (
 	"bytes"
 	"encoding/binary"
-	"hash/maphash"
 	"slices"
 	"sort"
 
@@ -13,14 +12,11 @@ import (
 
 const (
 	blockBytes = 8 << 10
-	// A segment ends when it reaches either size.
+	// A segment ends when it reaches either size, and where the group changes. So a merge can take over the
+	// segments of a table that was written in order, and rewrite only those of its indexes.
 	maxSegmentBytes = 512 << 10
 	maxIndexBytes   = 64 << 10
-	// GroupBytes is the length of the prefix that names a table or an index. A segment also ends where that changes.
-	// Then a key that follows all of its own table's lies in no segment, and is found absent without a read.
-	GroupBytes = 8
 
-	keysPerFilterWord = 4
 	// segmentBytes is the memory of a segment beside its keys, and cursorBytes about that of a cursor.
 	segmentBytes = 112
 	cursorBytes  = 4 * blockBytes
@@ -62,7 +58,7 @@ type segment struct {
 	// start is what the offsets in its index count from.
 	start       int64
 	index       Extent
-	filterWords uint64
+	filterWords int
 }
 
 // segments are in order. Two neighbours share at most one key, whose versions run on.
@@ -80,26 +76,19 @@ func (s segments) bytes() (total int) {
 	return total
 }
 
-var filterSeed = maphash.MakeSeed()
-
-func filterBits(hash uint64) uint64 {
-	return 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63) | 1<<(hash>>24&63)
-}
-
-func (s *segment) filterWord(hash uint64) uint64 { return hash >> 30 % s.filterWords }
-
 // mayHold reads one word of the filter. The system's cache keeps those that are in use.
-func (s *segment) mayHold(f *File, key []byte) (bool, error) {
-	hash := maphash.Bytes(filterSeed, key)
+func (s *segment) mayHold(f *File, hash uint64) (bool, error) {
 	var word [8]byte
-	_, err := f.file.ReadAt(word[:], s.index.offset+int64(s.index.length)+8*int64(s.filterWord(hash)))
-	return binary.LittleEndian.Uint64(word[:])&filterBits(hash) == filterBits(hash), err
+	_, err := f.file.ReadAt(word[:], s.index.offset+int64(s.index.length)+8*int64(filterWord(hash, s.filterWords)))
+	return admits(binary.LittleEndian.Uint64(word[:]), hash), err
 }
 
 // runWriter turns entries, which it is given in order, into segments.
 type runWriter struct {
 	file *File
 	done segments
+	// noteKeys, unless it is nil, is given the hashes of each segment's keys.
+	noteKeys func(hashes []uint64)
 
 	// The open segment. Its open block is data from blockStart on.
 	first, last []byte
@@ -109,14 +98,12 @@ type runWriter struct {
 	hashes      []uint64
 }
 
-func group(key []byte) []byte { return key[:min(len(key), GroupBytes)] }
-
 func (w *runWriter) add(e *storedEntry) (err error) {
 	if assert.Costly && len(w.hashes) > 0 {
 		order := bytes.Compare(w.last, e.Key)
 		assert.That(order < 0 || order == 0 && w.lastVersion > e.Version, "a run has %q after %q", e.Key, w.last)
 	}
-	if len(w.data) >= maxSegmentBytes || len(w.index) >= maxIndexBytes || !bytes.Equal(group(w.first), group(e.Key)) {
+	if len(w.data) >= maxSegmentBytes || len(w.index) >= maxIndexBytes || groupOf(w.first) != groupOf(e.Key) {
 		if err := w.endSegment(); err != nil {
 			return err
 		}
@@ -126,7 +113,7 @@ func (w *runWriter) add(e *storedEntry) (err error) {
 	}
 	w.last = e.Key
 	w.lastVersion = e.Version
-	w.hashes = append(w.hashes, maphash.Bytes(filterSeed, e.Key))
+	w.hashes = append(w.hashes, hashOf(e.Key))
 
 	separate := e.separate
 	if len(e.Value) >= minLargeBytes {
@@ -166,18 +153,23 @@ func (w *runWriter) endSegment() (err error) {
 		return nil
 	}
 	w.endBlock()
-	s := &segment{first: w.first, last: bytes.Clone(w.last), filterWords: uint64(len(w.hashes)/keysPerFilterWord + 1)}
-	filter := make([]uint64, s.filterWords)
-	for _, hash := range w.hashes {
-		filter[s.filterWord(hash)] |= filterBits(hash)
+	s := &segment{first: w.first, last: bytes.Clone(w.last), filterWords: len(w.hashes)/keysPerFilterWord + 1}
+	words := make(filter, s.filterWords)
+	words.add(w.hashes)
+	if w.noteKeys != nil {
+		w.noteKeys(w.hashes)
 	}
 	w.data = append(w.data, w.index...)
-	for _, word := range filter {
+	for _, word := range words {
 		w.data = binary.LittleEndian.AppendUint64(w.data, word)
 	}
 	s.start, err = w.file.write(w.data)
 	s.index = extentOf(w.index, s.start+int64(w.blockStart))
-	*w = runWriter{file: w.file, done: append(w.done, s), data: w.data[:0], index: w.index[:0], hashes: w.hashes[:0]}
+	w.done = append(w.done, s)
+	w.data = w.data[:0]
+	w.index = w.index[:0]
+	w.hashes = w.hashes[:0]
+	w.blockStart = 0
 	return err
 }
 
@@ -205,6 +197,11 @@ func (c *cursor) current() *storedEntry {
 		return nil
 	}
 	return &c.entries[c.entry]
+}
+
+func (c *cursor) isAt(key []byte) bool {
+	e := c.current()
+	return e != nil && bytes.Equal(e.Key, key)
 }
 
 func (c *cursor) enterSegment(i int) error {
@@ -319,14 +316,14 @@ func (c *cursor) visible(key []byte, snapshot Version, u undone) (*storedEntry, 
 }
 
 // find returns the version of a key that a snapshot sees, or nil.
-func (c *cursor) find(key []byte, snapshot Version, u undone) (*storedEntry, error) {
+func (c *cursor) find(key []byte, hash uint64, snapshot Version, u undone) (*storedEntry, error) {
 	i := c.segments.search(key)
 	if i == len(c.segments) || bytes.Compare(key, c.segments[i].first) < 0 {
 		return nil, nil
 	}
 	atHand := len(c.entries) > 0 && bytes.Compare(c.entries[0].Key, key) <= 0 && bytes.Compare(key, c.entries[len(c.entries)-1].Key) <= 0
 	if !atHand {
-		if likely, err := c.segments[i].mayHold(c.file, key); !likely || err != nil {
+		if likely, err := c.segments[i].mayHold(c.file, hash); !likely || err != nil {
 			return nil, err
 		}
 	}
@@ -344,6 +341,15 @@ type runSource struct {
 }
 
 func (s *runSource) next() (*storedEntry, error) {
+	// Most steps lead to another key in the same block, whose newest version is the one to yield.
+	if c := &s.cursor; s.started && !s.reverse && c.entry+1 < len(c.entries) {
+		e := &c.entries[c.entry+1]
+		if s.undone.shows(e.Version, s.snapshot) && !bytes.Equal(e.Key, s.previous) && !s.passedEnd(e.Key) {
+			c.entry++
+			s.previous = e.Key
+			return e, nil
+		}
+	}
 	for {
 		key, found, err := s.nextKey()
 		if !found || err != nil || s.passedEnd(key) {
@@ -365,12 +371,11 @@ func (s *runSource) nextKey() (key []byte, found bool, err error) {
 		}
 		return key, true, c.seek(key)
 	}
-	atPrevious := func() bool { return c.current() != nil && bytes.Equal(c.current().Key, s.previous) }
-	if s.started && atPrevious() {
+	if s.started && c.isAt(s.previous) {
 		err = c.step()
 	}
 	// A key may have any number of versions, so the rest are jumped.
-	if err == nil && (!s.started || atPrevious()) {
+	if err == nil && (!s.started || c.isAt(s.previous)) {
 		err = c.seek(s.resumeAt())
 	}
 	s.started = true

@@ -31,21 +31,29 @@ func (t *Txn) chargeWrites() error {
 	if buffered < maxBufferBytes && t.writeMemory.TryGrow(max(missing, 0)) {
 		return nil
 	}
-	ctx := t.client.Context()
 	if buffered >= minBufferBytes {
-		if err := t.spillWrites(ctx); err != nil {
+		t.writes.Frugal = buffered < maxBufferBytes
+		if err := t.writes.Spill(t.manager.node.Scratch(), "writes"); err != nil {
+			return err
+		}
+		if err := t.mergeWrites(); err != nil {
 			return err
 		}
 	}
-	return t.writeMemory.Resize(ctx, t.writes.Bytes())
+	return t.writeMemory.Resize(t.client.Context(), t.writes.Bytes())
 }
 
-func (t *Txn) spillWrites(ctx context.Context) error {
-	if err := t.writes.Spill(t.manager.node.Scratch(), "writes"); err != nil {
-		return err
+// prepareRead merges the runs of the writes, if readers have been searching many.
+func (t *Txn) prepareRead() error {
+	if !t.writes.Searched() {
+		return nil
 	}
+	return t.mergeWrites()
+}
+
+func (t *Txn) mergeWrites() error {
 	for merge := t.writes.StartMerge(); merge != nil; merge = t.writes.StartMerge() {
-		err := merge.Run(ctx)
+		err := merge.Run(t.client.Context())
 		merge.Finish()
 		if err != nil {
 			return err

@@ -112,6 +112,9 @@ func (r *Reader) Revision() mvcc.Revision {
 // Get looks up one key. The row's value stays valid, and must not be changed.
 func (r *Reader) Get(key []byte) (Row, bool, error) {
 	view, err := r.View()
+	if err == nil {
+		err = r.txn.prepareRead()
+	}
 	if err != nil {
 		return Row{}, false, err
 	}
@@ -153,6 +156,9 @@ func (r *Reader) scan(space mvcc.Space, span mvcc.Span, reverse bool) *Iterator 
 		writes, snapshot, reads, decode = &t.keys.writes, r.keys, &t.keyReads, keyRecordOf
 	}
 	view, err := r.View()
+	if err == nil {
+		err = t.prepareRead()
+	}
 	if err == nil && r.tracked {
 		err = t.track(reads, span)
 	}

@@ -47,6 +47,7 @@ func (s *keySet) add(key []byte) {
 	}
 	m := s.area.m
 	m.spilledEver += int64(s.keys.BufferedBytes())
+	s.keys.Frugal = true
 	checkIO(s.keys.Spill(m.env.Scratch, "spill"))
 	for merge := s.keys.StartMerge(); merge != nil; merge = s.keys.StartMerge() {
 		err := merge.Run(m.ctx)
