@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/bind"
@@ -262,8 +263,15 @@ func (c *copySource) Next(row []types.Value) (bool, error) {
 func (c *copySource) decode(fields [][]byte, row []types.Value) (err error) {
 	const shownBytes = 100
 	c.values.Free()
+	mayBePlain := !c.options.Binary && len(c.reader.Defaulted) == 0
 	for i, field := range fields {
 		column := c.table.Columns[c.slots[i]]
+		if mayBePlain && field != nil {
+			if v, ok := column.Type.ParsePlain(unsafe.String(unsafe.SliceData(field), len(field))); ok {
+				row[i] = v
+				continue
+			}
+		}
 		if slices.Contains(c.reader.Defaulted, i) {
 			row[i], err = c.defaultOf(i)
 		} else {

@@ -19,7 +19,7 @@ func Load(env *Env, t *catalog.Table, slots []int) (_ *Query, err error) {
 	w := b.startWriting(Insert, t, "", nil)
 	feed := &Feed{Row: Row{First: ColumnID(len(b.query.Columns)), Len: len(slots)}}
 	values := mapSlice(slots, func(slot int) *Expr {
-		return b.ref(b.newColumn(t.Columns[slot].Name, t.Columns[slot].Type.Base().Bare()))
+		return b.ref(b.newColumn(t.Columns[slot].Name, t.Columns[slot].Type))
 	})
 	w.node.Input = feed
 	w.setInserted(w.insertRow(w.scope, columnTargets(t, slots), values, syntax.OverridingSystemValue))

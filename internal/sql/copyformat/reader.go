@@ -232,6 +232,10 @@ func (r *Reader) splitText(line []byte) error {
 	} else if r.lineEnd == '\r' && bytes.IndexByte(line, '\n') >= 0 {
 		return badFormat("literal newline found in data").WithHint(`Use "\n" to represent newline.`)
 	}
+	if bytes.IndexByte(line, '\\') < 0 {
+		r.splitPlain(line)
+		return nil
+	}
 	for start, i, escaped := 0, 0, false; i <= len(line); i++ {
 		switch {
 		case i == len(line) || line[i] == r.delimiter:
@@ -253,6 +257,28 @@ func (r *Reader) splitText(line []byte) error {
 		}
 	}
 	return nil
+}
+
+// splitPlain splits a line, without its end, that has no escapes and no quotes. Most lines are such.
+func (r *Reader) splitPlain(line []byte) {
+	for more := true; more; {
+		field := line
+		end := bytes.IndexByte(line, r.delimiter)
+		more = end >= 0
+		if more {
+			field, line = line[:end], line[end+1:]
+		}
+		r.noteDefault(field)
+		if string(field) == r.null && !r.forcesNotNull() {
+			field = nil
+		}
+		r.addField(field)
+	}
+}
+
+// forcesNotNull reports whether the next field is a value even if it looks like NULL.
+func (r *Reader) forcesNotNull() bool {
+	return r.CSV && len(r.fields) < len(r.Columns) && r.forceNotNull[len(r.fields)]
 }
 
 // unescape overwrites a field with what it spells, which is never longer.
@@ -298,6 +324,10 @@ func escapedByte(s []byte) (c byte, rest []byte) {
 
 // splitCSV reads further lines while a quote is open.
 func (r *Reader) splitCSV(line []byte) (err error) {
+	if bare := trimLineEnd(line); bytes.IndexByte(bare, r.quote) < 0 && bytes.IndexByte(bare, '\r') < 0 && bytes.IndexByte(bare, '\n') < 0 {
+		r.splitPlain(bare)
+		return nil
+	}
 	start := 0
 	quoted := false
 	inQuotes := false

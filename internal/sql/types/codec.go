@@ -1,7 +1,6 @@
 package types
 
 import (
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -85,6 +84,16 @@ func (t *Type) accept(env Env, v Value) (Value, error) {
 // Parse reads the text form of a value, fits it to the modifier of t and checks its
 // constraints. The value may alias s, which must have passed CheckText.
 func (t *Type) Parse(env Env, s string) (Value, error) {
+	if t.codec != &textCodec { // which needs no copy here
+		if v, ok := t.ParsePlain(s); ok {
+			return v, nil
+		}
+	}
+	return t.parse(env, s)
+}
+
+// parse is Parse for every form.
+func (t *Type) parse(env Env, s string) (Value, error) {
 	base := t.Base()
 	if len(s) >= LargeBytes {
 		if err := env.Reserve(base.ParseMemory(s)); err != nil {
@@ -119,13 +128,11 @@ func (t *Type) ParseBinary(env Env, src []byte) (Value, error) {
 
 // ParseBytes is Parse for text straight from a client. It does not keep src.
 func (t *Type) ParseBytes(env Env, src []byte) (Value, error) {
-	if t.codec == &intCodec {
-		if n, err := strconv.ParseInt(string(src), 10, 8*int(t.Len)); err == nil {
-			return NewInt(n), nil // without a copy on the heap
-		}
+	s := unsafe.String(unsafe.SliceData(src), len(src))
+	if v, ok := t.ParsePlain(s); ok {
+		return v, nil
 	}
 	// A bytea keeps nothing of its text, which is twice its size, so that needs no copy.
-	s := unsafe.String(unsafe.SliceData(src), len(src))
 	if !t.Base().Is(Bytea) {
 		if err := reserveCopy(env, src); err != nil {
 			return Null, err
@@ -135,7 +142,7 @@ func (t *Type) ParseBytes(env Env, src []byte) (Value, error) {
 	if err := CheckText(s); err != nil {
 		return Null, err
 	}
-	return t.Parse(env, s)
+	return t.parse(env, s)
 }
 
 // AppendText appends the text form of v, which must not be NULL.

@@ -51,6 +51,16 @@ const (
 // DateOf returns a day of the calendar, in which year 0 is 1 BC. A month or
 // day out of range carries over.
 func DateOf(year, month, day int) Date {
+	if year >= 1 && month >= 1 && month <= 12 {
+		// Years that begin in March end with their leap day, and their months repeat their lengths in fives.
+		const daysTo2000 = 730426
+		y, m := uint64(year), uint64(month)
+		if m < 3 {
+			y--
+			m += 12
+		}
+		return Date(365*y+y/4-y/100+y/400+(153*(m-3)+2)/5) + Date(day) - daysTo2000
+	}
 	unix := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Unix()
 	return Date((unix - int64(-UnixEpoch)/MicrosPerSecond) / secondsPerDay)
 }

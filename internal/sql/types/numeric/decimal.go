@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"math"
 	"math/big"
+	"math/bits"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 )
@@ -107,6 +108,13 @@ func (d Decimal) Sign() int {
 // Magnitude returns the number of digits before the point or, for a fraction,
 // minus the number of zeros after it. d must be finite and not zero.
 func (d Decimal) Magnitude() int {
+	if size := max(d.small, -d.small); d.large == nil && size > 0 {
+		digits := bits.Len64(uint64(size)) * 1233 >> 12 // times the logarithm of 2, which may be one short
+		if size >= powersOfTen[digits] {
+			digits++
+		}
+		return digits - int(d.scale)
+	}
 	var buf [24]byte
 	return len(d.appendDigits(buf[:0])) - int(d.scale)
 }

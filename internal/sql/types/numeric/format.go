@@ -75,6 +75,32 @@ func Parse(input string) (Decimal, error) {
 	return d.checked()
 }
 
+// ParsePlain reads a short number that has only digits, a leading minus and a point between digits. It reports
+// false for all else.
+func ParsePlain(s string) (coefficient int64, scale int, ok bool) {
+	negative := s != "" && s[0] == '-'
+	if negative {
+		s = s[1:]
+	}
+	if s == "" || len(s) >= len(powersOfTen) {
+		return 0, 0, false
+	}
+	for i := range len(s) {
+		switch digit := s[i] - '0'; {
+		case digit <= 9:
+			coefficient = 10*coefficient + int64(digit)
+		case s[i] == '.' && scale == 0 && i > 0 && i < len(s)-1:
+			scale = len(s) - 1 - i
+		default:
+			return 0, 0, false
+		}
+	}
+	if negative {
+		coefficient = -coefficient
+	}
+	return coefficient, scale, true
+}
+
 // isDigitRun accepts digits, with single underscores between them.
 func isDigitRun(s string) bool {
 	for i := range len(s) {
