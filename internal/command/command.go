@@ -94,6 +94,9 @@ var kinds = [...]func() any{
 	52: op[DropStage],
 	53: op[SetCounter],
 	54: op[CompactTables],
+	55: op[BeginLoad],
+	56: op[LoadPiece],
+	57: op[DropLoad],
 }
 
 var kindOf = func() map[reflect.Type]byte {
@@ -113,6 +116,13 @@ func (c Command) ChangesMembers() bool {
 		return true
 	}
 	return false
+}
+
+// StandsAlone reports whether the command needs an entry to itself. A load's rows cannot be read until its
+// entry has ended.
+func (c Command) StandsAlone() bool {
+	commit, ok := c.Op.(*Commit)
+	return ok && commit.Load != nil || c.ChangesMembers()
 }
 
 // Append encodes the start of an entry. Encoded commands follow it.

@@ -24,9 +24,12 @@ var (
 		&CheckPart{3, []byte("k"), 4},
 		&ExpireLeases{[]LeaseRef{{-1, 2}}},
 		&CheckpointLeases{[]LeaseCheckpoint{{LeaseRef{1, 2}, 3}}},
-		&Commit{id, []mvcc.Span{{Start: []byte("a")}}, 4, mvcc.Writes("w"), id, 5, span, true, 6, []mvcc.Span{span}, &LockEpoch{[]byte("f"), 7}, &KeyChanges{[]KeyGuard{{[]byte("k"), 2, 3}}, []mvcc.Span{{Start: []byte("a")}}, 4, []KeyWrite{{mvcc.Write{Key: []byte("k"), Value: []byte("v")}, 5, "u"}}}, []auth.Change{{ID: 1, Before: []byte("b"), After: []byte("a")}}, [][]byte{[]byte("m")}},
+		&Commit{id, []mvcc.Span{{Start: []byte("a")}}, 4, mvcc.Writes("w"), &Load{id, 8}, Staged{5, id, span}, true, 6, []mvcc.Span{span}, &LockEpoch{[]byte("f"), 7}, &KeyChanges{[]KeyGuard{{[]byte("k"), 2, 3}}, []mvcc.Span{{Start: []byte("a")}}, 4, []KeyWrite{{mvcc.Write{Key: []byte("k"), Value: []byte("v")}, 5, "u"}}}, []auth.Change{{ID: 1, Before: []byte("b"), After: []byte("a")}}, [][]byte{[]byte("m")}},
 		&Stage{id, 4, true, []mvcc.Writes{mvcc.Writes("w")}},
 		&DropStage{id},
+		&BeginLoad{id},
+		&LoadPiece{id, true, mvcc.LoadPiece{File: 1, Offset: 2, Data: []byte("d"), Last: true}},
+		&DropLoad{id},
 		&SetCounter{[]byte("k"), -4, true},
 		&CompactTables{9},
 	}

@@ -21,11 +21,11 @@ func (id TxnID) Write(w *wire.Writer) {
 // ReadTxnID decodes an id.
 func ReadTxnID(r *wire.Reader) TxnID { return TxnID{r.Uint(), r.Uint(), r.Uint()} }
 
-// Stage is the name under which the transaction stages its writes.
-func (id TxnID) Stage() mvcc.StageID {
-	name := binary.BigEndian.AppendUint64(nil, id.Member)
-	name = binary.BigEndian.AppendUint64(name, id.Incarnation)
-	return mvcc.StageID(binary.BigEndian.AppendUint64(name, id.Number))
+// AppendKey encodes the id so that those of one member, and of one incarnation, share a prefix.
+func (id TxnID) AppendKey(dst []byte) []byte {
+	dst = binary.BigEndian.AppendUint64(dst, id.Member)
+	dst = binary.BigEndian.AppendUint64(dst, id.Incarnation)
+	return binary.BigEndian.AppendUint64(dst, id.Number)
 }
 
 // WriteSpan encodes a span.
@@ -50,12 +50,10 @@ type Commit struct {
 	Unchanged []mvcc.Span
 	Since     mvcc.Revision
 
-	// A small commit carries its Writes. A large one names the stage of its Pieces, and the span
-	// that they lie in.
-	Writes     mvcc.Writes
-	Stage      TxnID
-	Pieces     uint64
-	StagedSpan mvcc.Span
+	// A small commit carries all its Writes. A large one has sent most ahead, as a Load.
+	Writes mvcc.Writes
+	Load   *Load
+	Staged Staged
 	// Grows is set if any write is not a deletion.
 	Grows bool
 	// ReplacedBytes is the size of the rows that Writes replace, which apply copies into history.
@@ -78,17 +76,30 @@ type LockEpoch struct {
 	Value int64
 }
 
+// The flags of an encoded Commit.
+const (
+	commitGrows = 1 << iota
+	commitHasLoad
+)
+
 func (c *Commit) Write(w *wire.Writer) {
 	c.ID.Write(w)
 	wire.WriteList(w, c.Unchanged, WriteSpan)
 	w.Uint(uint64(c.Since))
 	w.Bytes(c.Writes)
-	w.Uint(c.Pieces)
-	if c.Pieces > 0 {
-		c.Stage.Write(w)
-		WriteSpan(w, c.StagedSpan)
+	c.Staged.write(w)
+	flags := byte(0)
+	if c.Grows {
+		flags |= commitGrows
 	}
-	w.Bool(c.Grows)
+	if c.Load != nil {
+		flags |= commitHasLoad
+	}
+	w.Byte(flags)
+	if c.Load != nil {
+		c.Load.Name.Write(w)
+		w.Uint(c.Load.Pieces)
+	}
 	w.Uint(c.ReplacedBytes)
 	wire.WriteList(w, c.Dropped, WriteSpan)
 	w.Bool(c.SessionEpoch != nil)
@@ -113,12 +124,12 @@ func (c *Commit) Read(r *wire.Reader) {
 	c.Unchanged = wire.ReadList(r, ReadSpan)
 	c.Since = mvcc.Revision(r.Uint())
 	c.Writes = r.Bytes()
-	c.Pieces = r.Uint()
-	if c.Pieces > 0 {
-		c.Stage = ReadTxnID(r)
-		c.StagedSpan = ReadSpan(r)
+	c.Staged = readStaged(r)
+	flags := r.Byte()
+	c.Grows = flags&commitGrows != 0
+	if flags&commitHasLoad != 0 {
+		c.Load = &Load{ReadTxnID(r), r.Uint()}
 	}
-	c.Grows = r.Bool()
 	c.ReplacedBytes = r.Uint()
 	c.Dropped = wire.ReadList(r, ReadSpan)
 	if r.Bool() {
@@ -132,31 +143,6 @@ func (c *Commit) Read(r *wire.Reader) {
 	})
 	c.Messages = wire.ReadList(r, (*wire.Reader).Bytes)
 }
-
-// Stage carries some pieces of a large commit, numbered from First.
-type Stage struct {
-	ID     TxnID
-	First  uint64
-	Grows  bool
-	Pieces []mvcc.Writes
-}
-
-func (s *Stage) Write(w *wire.Writer) {
-	s.ID.Write(w)
-	w.Uint(s.First)
-	w.Bool(s.Grows)
-	wire.WriteList(w, s.Pieces, func(w *wire.Writer, piece mvcc.Writes) { w.Bytes(piece) })
-}
-
-func (s *Stage) Read(r *wire.Reader) {
-	*s = Stage{ReadTxnID(r), r.Uint(), r.Bool(), wire.ReadList(r, func(r *wire.Reader) mvcc.Writes { return r.Bytes() })}
-}
-
-// DropStage abandons the pieces of a large commit.
-type DropStage struct{ ID TxnID }
-
-func (d *DropStage) Write(w *wire.Writer) { d.ID.Write(w) }
-func (d *DropStage) Read(r *wire.Reader)  { d.ID = ReadTxnID(r) }
 
 // SetCounter stores how far a sequence may have counted, or a lock epoch. It takes no revision.
 type SetCounter struct {

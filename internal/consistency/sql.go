@@ -59,6 +59,7 @@ type Tables struct {
 	transfers  map[int64]outcome
 	listTxns   []listTxn
 	tenures    []tenure
+	sightings  []sighting
 	violations []error
 }
 
@@ -213,6 +214,8 @@ func (t *Tables) Start(ctx context.Context) error {
 					s.useLists(ctx)
 				case roll < 19:
 					s.transact(ctx, 1, s.audit)
+					s.revisit(ctx)
+					s.noteSighting(ctx)
 				default:
 					s.changeSchema(ctx)
 				}

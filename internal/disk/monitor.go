@@ -61,6 +61,10 @@ func (m *Monitor) Open(path string, options ...vfs.OpenOption) (vfs.File, error)
 	return m.watch(func() (vfs.File, error) { return m.FS.Open(path, options...) })
 }
 
+func (m *Monitor) OpenReadWrite(path string, category vfs.DiskWriteCategory, options ...vfs.OpenOption) (vfs.File, error) {
+	return m.watch(func() (vfs.File, error) { return m.FS.OpenReadWrite(path, category, options...) })
+}
+
 func (m *Monitor) OpenDir(path string) (vfs.File, error) {
 	return m.watch(func() (vfs.File, error) { return m.FS.OpenDir(path) })
 }
@@ -100,6 +104,11 @@ func (f monitoredFile) ReadAt(p []byte, offset int64) (int, error) {
 func (f monitoredFile) Write(p []byte) (int, error) {
 	defer f.monitor.begin().Add(-1)
 	return f.File.Write(p)
+}
+
+func (f monitoredFile) WriteAt(p []byte, offset int64) (int, error) {
+	defer f.monitor.begin().Add(-1)
+	return f.File.WriteAt(p, offset)
 }
 
 func (f monitoredFile) Sync() error {

@@ -225,8 +225,9 @@ func TestKeysOfALargeCommitHaveItsRevision(t *testing.T) {
 	before := s.revision()
 	s.run(fmt.Sprintf(`BEGIN; INSERT INTO orders SELECT n, 'item ' || n FROM generate_series(1, 20000) n;
 		INSERT INTO etcd.kv (key, value, lease) VALUES ('loaded', '', %d); COMMIT`, lease.ID))
-	s.expect(fmt.Sprint(before+1, "|20000"), "SELECT revision, count(*) FROM quorate.changes('orders', $1) GROUP BY 1", before)
-	s.expect(fmt.Sprint(before+1, "|60|1|true"), "SELECT mod_revision, granted_ttl, keys, ttl > 0 FROM etcd.kv JOIN etcd.leases ON id = lease")
+	// It has taken one revision for its beginning, in which nothing changed.
+	s.expect(fmt.Sprint(before+2, "|20000"), "SELECT revision, count(*) FROM quorate.changes('orders', $1) GROUP BY 1", before)
+	s.expect(fmt.Sprint(before+2, "|60|1|true"), "SELECT mod_revision, granted_ttl, keys, ttl > 0 FROM etcd.kv JOIN etcd.leases ON id = lease")
 	_, err = s.keys.Revoke(t.Context(), lease.ID)
 	check(t, err)
 	s.expect("", "TABLE etcd.kv")

@@ -32,7 +32,7 @@ func randomChange(random *rand.Rand) string {
 			"ALTER TABLE t ALTER n TYPE bigint", "ALTER TABLE t ALTER n TYPE int USING n + 1",
 			"CREATE INDEX IF NOT EXISTS by_n ON t (n)", "DROP INDEX IF EXISTS by_n", "TRUNCATE t",
 			"DROP TABLE t; CREATE TABLE t (id int, n int)", "DROP TABLE t; CREATE TABLE t (id int PRIMARY KEY, n int)",
-			// This one is staged, and still being folded in when it is next read.
+			// This one is committed as a load.
 			"ALTER TABLE t ADD wide text; UPDATE t SET wide = repeat('x', 100000); ALTER TABLE t DROP wide",
 		}
 	}

@@ -236,7 +236,7 @@ func (g *Group) admit(ctx context.Context, c command.Command, size int) error {
 		growth = growthIf(state.HasPut(op), GrowsKeys)
 	case *command.Commit:
 		growth = growthIf(op.Grows, GrowsTables)
-	case *command.Stage:
+	case *command.LoadPiece:
 		growth = growthIf(op.Grows, GrowsTables)
 	case *pb.DeleteRangeRequest, *pb.CompactionRequest, *pb.LeaseRevokeRequest:
 	default:

@@ -15,9 +15,9 @@ type Proposal struct {
 	// encoded lies in buffer until it has been copied into an entry.
 	encoded []byte
 	buffer  *[]byte
-	// leaderTerm and changesMembers repeat the command's.
-	leaderTerm     uint64
-	changesMembers bool
+	// leaderTerm, changesMembers and standsAlone repeat the command's.
+	leaderTerm                  uint64
+	changesMembers, standsAlone bool
 	// ordered is set if the command must not overtake another that is.
 	ordered  bool
 	deadline time.Time
@@ -32,7 +32,10 @@ type Proposal struct {
 var commandBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func newProposal(ctx context.Context, c command.Command) *Proposal {
-	return &Proposal{leaderTerm: c.LeaderTerm, changesMembers: c.ChangesMembers(), abandoned: ctx.Done(), done: make(chan struct{})}
+	return &Proposal{
+		leaderTerm: c.LeaderTerm, changesMembers: c.ChangesMembers(), standsAlone: c.StandsAlone(),
+		abandoned: ctx.Done(), done: make(chan struct{}),
+	}
 }
 
 func (p *Proposal) encode(c command.Command) (err error) {
@@ -48,6 +51,16 @@ func (p *Proposal) Wait(ctx context.Context) (any, error) {
 		return p.result.Response, p.result.Refusal
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
+	}
+}
+
+// Finished reports whether Wait would return at once.
+func (p *Proposal) Finished() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
 	}
 }
 

@@ -136,7 +136,7 @@ func (q *proposer) sendQueuedLocked(now time.Time) {
 		if len(proposals) == 0 {
 			break
 		}
-		if size >= maxEntryBytes {
+		if size >= maxEntryBytes && !proposals[0].standsAlone {
 			proposals, size = q.addOvertakersLocked(proposals, size, leadership.Term)
 		}
 		q.sequence++
@@ -153,12 +153,12 @@ func (q *proposer) sendQueuedLocked(now time.Time) {
 }
 
 // dequeueLocked removes the next entry's worth of proposals from the queue, and fails those that must
-// not be sent. A membership change gets an entry to itself.
+// not be sent.
 func (q *proposer) dequeueLocked(term uint64) (taken []*Proposal, size int) {
 	taken = make([]*Proposal, 0, len(q.queue))
 	removed := 0
 	for _, p := range q.queue {
-		if len(taken) > 0 && (size >= maxEntryBytes || p.changesMembers || taken[0].changesMembers) {
+		if len(taken) > 0 && (size >= maxEntryBytes || p.standsAlone || taken[0].standsAlone) {
 			break
 		}
 		removed++
@@ -180,7 +180,7 @@ func (q *proposer) addOvertakersLocked(taken []*Proposal, size int, term uint64)
 	orderedStays := false
 	q.queue = slices.DeleteFunc(q.queue, func(p *Proposal) bool {
 		fits := len(p.encoded) < smallBytes && size+len(p.encoded) <= maxBytes
-		if !fits || p.changesMembers || p.ordered && orderedStays {
+		if !fits || p.standsAlone || p.ordered && orderedStays {
 			orderedStays = orderedStays || p.ordered
 			return false
 		}

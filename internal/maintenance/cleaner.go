@@ -10,8 +10,6 @@ import (
 	"github.com/quoratedb/quorate/internal/group"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/node"
-	"github.com/quoratedb/quorate/internal/state"
-	"github.com/quoratedb/quorate/internal/wakeup"
 )
 
 const (
@@ -34,33 +32,20 @@ type Cleaner struct {
 	storage *group.Storage
 	guard   *SpaceGuard
 	log     logTruncator
-	// unfolded is raised when a large commit may be waiting to be folded in.
-	unfolded wakeup.Signal
 }
 
-// NewCleaner attaches a cleaner to a group that has not started yet.
-func NewCleaner(n *node.Node, g *group.Group, control *group.Control, storage *group.Storage, guard *SpaceGuard, limits LogLimits) *Cleaner {
-	c := &Cleaner{
-		node: n, control: control, storage: storage, guard: guard, unfolded: wakeup.NewSignal(),
+// NewCleaner returns a cleaner that is idle until Start.
+func NewCleaner(n *node.Node, control *group.Control, storage *group.Storage, guard *SpaceGuard, limits LogLimits) *Cleaner {
+	return &Cleaner{
+		node: n, control: control, storage: storage, guard: guard,
 		log: logTruncator{limits: limits, node: n, control: control, storage: storage},
 	}
-	g.Subscribe(group.Subscriber{
-		Applied: func(e *state.Effects) {
-			if e.Unfolded {
-				c.unfolded.Raise()
-			}
-		},
-		Restored: func(*state.Summary) { c.unfolded.Raise() },
-	})
-	return c
 }
 
 // Start begins the background work.
 func (c *Cleaner) Start() {
-	c.unfolded.Raise()
 	c.log.lastFlushed = time.Now()
 	c.node.Go(c.run)
-	c.node.Go(c.foldCommits)
 	c.node.Go(c.reclaimSpace)
 }
 
@@ -175,32 +160,6 @@ func (c *Cleaner) reclaimSpace() {
 		}
 		if err != nil && !errors.Is(err, mvcc.ErrNoRoomToCompact) {
 			c.node.Fail(err)
-		}
-	}
-}
-
-// foldCommits moves large commits into place, in steps short enough for entries to be applied in between.
-func (c *Cleaner) foldCommits() {
-	var lastIndex uint64
-	for {
-		select {
-		case <-c.node.Done():
-			return
-		case <-c.unfolded:
-		}
-		index := c.appliedIndex()
-		more, overrun, err := c.storage.Machine.Fold()
-		if err != nil {
-			c.node.Fail(err)
-		}
-		// While others write, they get the state machine for half of the time.
-		othersWrite := index != lastIndex || c.control.CommitIndex() != index
-		if more && othersWrite {
-			node.Sleep(c.node.Context(), overrun)
-		}
-		lastIndex = index
-		if more {
-			c.unfolded.Raise()
 		}
 	}
 }

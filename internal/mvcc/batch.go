@@ -1,8 +1,6 @@
 package mvcc
 
 import (
-	"encoding/binary"
-
 	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/wire"
 )
@@ -31,8 +29,10 @@ type Batch struct {
 	openIndexes map[string]int
 	openIndexed int
 	// growth is the change in the number of keys in each bucket of db.counts.
-	growth    map[int]int
-	afterStep func() error
+	growth map[int]int
+	// committedLoad, unless 0, is ingested by Commit. flushSoon has Commit start a flush.
+	committedLoad LoadID
+	flushSoon     bool
 
 	key, value []byte // scratch
 }
@@ -114,31 +114,19 @@ func (b *Batch) lastOpenChange(key []byte) int {
 
 // WriteRows applies writes to Tables. A revision may write a key only once.
 func (b *Batch) WriteRows(writes Writes) error {
-	revision := b.revision + 1
-	in := wire.NewReader(writes)
-	for in.More() {
-		w := readWrite(in)
-		if err := b.foldKey(w.Key, len(b.published)); err != nil {
-			return err
+	return b.eachReplaced(writes, func(w Write, old Record) error {
+		if !old.Exists() && w.Delete {
+			return nil
 		}
-		stored, err := b.getStored(Tables, w.Key)
-		if err != nil {
-			return err
-		}
-		old, err := decodeRecord(Tables, stored)
-		if err != nil {
-			return err
-		}
-		if old.Exists() || !w.Delete {
-			change, stored := b.write(Tables, w.Key, &old, w.record(revision), revision)
-			b.open[Tables] = append(b.open[Tables], change)
-			b.cacheRow(old, stored)
-		}
-		if err := b.pageOutIfLarge(); err != nil {
-			return err
-		}
-	}
-	return in.Finish()
+		b.open[Tables] = append(b.open[Tables], b.writeRow(w, old, b.revision+1))
+		return b.pageOutIfLarge()
+	})
+}
+
+func (b *Batch) writeRow(w Write, old Record, revision Revision) Change {
+	change, stored := b.write(Tables, w.Key, &old, w.record(revision), revision)
+	b.cacheRow(old, stored)
+	return change
 }
 
 // cacheRow caches the row under b.key if it replaces another. Most new rows are not read soon.
@@ -184,7 +172,7 @@ func (b *Batch) keepPast(space Space, key []byte, old *Record, revision Revision
 	}
 	b.value = pastKey(b.value[:0], space, key, revision)
 	if len(stored) >= minArchivedBytes {
-		b.pending.set(b.value, binary.AppendUvarint([]byte{0}, uint64(old.Mod)))
+		b.pending.set(b.value, appendStub(nil, old.Mod))
 		b.value = archiveKey(b.value[:0], space, key, revision)
 	}
 	b.pending.add(b.value, stored)
@@ -241,16 +229,11 @@ func (b *Batch) ChangedSince(space Space, spans []Span, after Revision) (bool, e
 func (b *Batch) SetHorizon(space Space, horizon Revision) {
 	assert.That(horizon >= b.horizons[space], "a horizon falls from %d to %d", b.horizons[space], horizon)
 	b.horizons[space] = horizon
+	b.loads = b.loads.above(b.horizons[Tables])
 }
 
 // DiscardRows removes a span of Tables without a trace. Nobody may read or write it again.
-func (b *Batch) DiscardRows(span Span) error {
-	if err := b.unstage(span); err != nil {
-		return err
-	}
-	b.discard(latestRange+byte(Tables), span)
-	return nil
-}
+func (b *Batch) DiscardRows(span Span) { b.discard(latestRange+byte(Tables), span) }
 
 // SetMeta writes a meta record.
 func (b *Batch) SetMeta(name, value []byte) {
@@ -295,13 +278,23 @@ func (b *Batch) Commit(marker []byte) (Events, error) {
 	}
 	size := b.Bytes()
 	events := Events{b.events, b.eventsDropped}
-	committed, err := b.db.commit(b.Reader, b.pending.take(), edits)
+	var committed source
+	if b.committedLoad != 0 {
+		err = b.db.commitWithLoad(b.Reader, b.pending.take(), edits, b.committedLoad)
+	} else {
+		committed, err = b.db.commit(b.Reader, b.pending.take(), edits, b.flushSoon)
+	}
 	b.source.active = committed.active
 	b.source.flushing = committed.flushing
 	// The iterators so far may lack a memtable that has been flushed since.
 	b.source.base.retire()
 	b.source.base = newBase(b.db.pebble)
 	b.batchNumber++
+	if assert.Costly && b.committedLoad != 0 && err == nil {
+		b.checkLoadWasAlone(b.committedLoad)
+	}
+	b.committedLoad = 0
+	b.flushSoon = false
 	b.events = b.events[:0]
 	b.eventsDropped = false
 	clear(b.growth)

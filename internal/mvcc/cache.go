@@ -138,6 +138,23 @@ func (c *cache) forget(key []byte, at batchNumber) {
 	shard.remove(t)
 }
 
+// clear is forget for all keys.
+func (c *cache) clear(at batchNumber) {
+	for i := range c.shards {
+		s := &c.shards[i]
+		s.mu.Lock()
+		for slot := range s.lastWrites {
+			s.lastWrites[slot] = at
+		}
+		s.index = cacheIndex{}
+		s.chunks = nil
+		s.large = map[tag]item{}
+		s.smallBytes = 0
+		s.largeBytes = 0
+		s.mu.Unlock()
+	}
+}
+
 // resize sets the budget, and evicts what lies beyond it.
 func (c *cache) resize(budgetBytes int64) {
 	for i := range c.shards {

@@ -2,6 +2,7 @@ package mvcc
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/quoratedb/quorate/internal/wire"
 )
@@ -10,16 +11,21 @@ import (
 // a write does not pay for a Pebble record of its own. A changeset's key is its last revision and
 // then a part number, for a revision that spans several. Its value is a list of changes:
 //
-//	flags  [revision  time]  key  [bytes replaced]  [record]
+//	flags  [revision  time]  key  [bytes replaced]  [record]  [load]
 //
 // Revision and time are left out where they repeat those of the change before.
+//
+// One change stands for all of a load. Those have a list of their own, in key order: changesets under the
+// load's id, a part number that no other has, and each changeset's last key.
 const (
 	changeOpensRevision = 1 << iota
 	changeDeletes
 	changeReplaces    // the key existed before; it is followed by the size of that record
 	changeOverwritten // the same revision changed the key again, so its record is kept here
 	changeRepeats     // the same revision had changed the key before, and holds its past record
+	changeIsLoad
 
+	loadListPart      = math.MaxUint64
 	maxChangesetBytes = 64 << 10
 )
 
@@ -34,7 +40,12 @@ type Change struct {
 	replacedBytes int // 0 if the key was absent
 	repeats       bool
 	overwritten   []byte
+	// load is the one that made the change, or that the change stands for if it has no Key.
+	load LoadID
 }
+
+// StandsForLoad is true of a change that has no Key, and stands for all changes of a large commit.
+func (c *Change) StandsForLoad() bool { return c.load != 0 && len(c.Key) == 0 }
 
 // growth is what the change did to the number of keys.
 func (c *Change) growth() int {
@@ -52,6 +63,27 @@ func changesetKey(space Space, last Revision, part uint64) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(key, uint64(last)), part)
 }
 
+// loadListKey is the key of a load's changeset that ends with the given key.
+func loadListKey(id LoadID, lastKey []byte) []byte {
+	return append(changesetKey(Tables, Revision(id), loadListPart), lastKey...)
+}
+
+// loadList is the part of the changes range that holds a load's list.
+func loadList(id LoadID) Span { return Prefix(loadListKey(id, nil)[1:]) }
+
+// stepOverLoads is step for a cursor over changesets, and jumps the lists of loads.
+func (c *cursor) stepOverLoads() bool {
+	valid := c.step()
+	for valid && binary.BigEndian.Uint64(c.Key()[8:]) == loadListPart {
+		beyond := Revision(binary.BigEndian.Uint64(c.Key()))
+		if !c.recent.reverse {
+			beyond++
+		}
+		valid = c.seek(changesetKey(Tables, beyond, 0))
+	}
+	return valid
+}
+
 func (c *Change) append(w *wire.Writer, opensRevision bool) {
 	flagIf := func(set bool, flag byte) byte {
 		if set {
@@ -61,7 +93,7 @@ func (c *Change) append(w *wire.Writer, opensRevision bool) {
 	}
 	w.Byte(flagIf(opensRevision, changeOpensRevision) | flagIf(c.Deleted, changeDeletes) |
 		flagIf(c.replacedBytes > 0, changeReplaces) | flagIf(c.overwritten != nil, changeOverwritten) |
-		flagIf(c.repeats, changeRepeats))
+		flagIf(c.repeats, changeRepeats) | flagIf(c.load != 0, changeIsLoad))
 	if opensRevision {
 		w.Uint(uint64(c.Revision))
 		w.Int(c.Time)
@@ -72,6 +104,9 @@ func (c *Change) append(w *wire.Writer, opensRevision bool) {
 	}
 	if c.overwritten != nil {
 		w.Bytes(c.overwritten)
+	}
+	if c.load != 0 {
+		w.Uint(uint64(c.load))
 	}
 }
 
@@ -87,11 +122,15 @@ func (c *Change) read(in *wire.Reader) {
 	c.repeats = flags&changeRepeats != 0
 	c.replacedBytes = 0
 	c.overwritten = nil
+	c.load = 0
 	if flags&changeReplaces != 0 {
 		c.replacedBytes = int(in.Uint())
 	}
 	if flags&changeOverwritten != 0 {
 		c.overwritten = in.Bytes()
+	}
+	if flags&changeIsLoad != 0 {
+		c.load = LoadID(in.Uint())
 	}
 }
 
@@ -109,8 +148,7 @@ func eachInChangeset(changeset []byte, visit func(*Change) bool) (finished bool,
 }
 
 // EachChange visits space's changes from the given revision on, in order, until visit returns
-// false. The change is valid only during the call. A large commit shows only as far as it has been
-// folded in.
+// false. The change is valid only during the call. Of a load it shows only the change that StandsForLoad.
 func (r *Reader) EachChange(space Space, from Revision, visit func(*Change) bool) error {
 	if from < r.horizons[space] {
 		return ErrCompacted
@@ -120,32 +158,11 @@ func (r *Reader) EachChange(space Space, from Revision, visit func(*Change) bool
 	}
 	changesets := newCursor(&r.source, changesRange+byte(space), Span{Start: changesetKey(space, max(from, 0), 0)[1:]}, false)
 	defer changesets.Close()
-	for changesets.step() {
+	for changesets.stepOverLoads() {
 		finished, err := eachInChangeset(changesets.value, func(c *Change) bool { return c.Revision < from || visit(c) })
 		if !finished || err != nil {
 			return err
 		}
 	}
 	return changesets.Err()
-}
-
-// ChangedSince reports whether any key of spans was written after the given revision. The spans
-// must be sorted and must not overlap. It costs in proportion to the writes since, not to the spans.
-func (r *Reader) ChangedSince(space Space, spans []Span, after Revision) (bool, error) {
-	changed := false
-	err := r.EachChange(space, after+1, func(c *Change) bool {
-		changed = Covers(spans, c.Key)
-		return !changed
-	})
-	for _, stage := range r.published {
-		for _, span := range spans {
-			if space == Tables && !changed && err == nil && stage.revision > after && stage.overlaps(span) {
-				staged := r.scanStage(stage, span, false)
-				changed = staged.Next()
-				err = staged.Err()
-				staged.Close()
-			}
-		}
-	}
-	return changed, err
 }

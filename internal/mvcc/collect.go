@@ -2,6 +2,7 @@ package mvcc
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -23,7 +24,7 @@ func (s *Store) Collect(abandon <-chan struct{}, mayFlush bool) (more bool, err 
 		db := v.db
 		// A horizon must reach Pebble before the deletions that it allows, or a crash could keep
 		// them and lose it.
-		if flushed := db.flushed.Load(); mayFlush && (flushed.horizons != v.horizons || len(flushed.published) > len(v.published)) {
+		if flushed := db.flushed.Load(); mayFlush && (flushed.horizons != v.horizons || len(flushed.loads) > len(v.loads)) {
 			if err := db.flushNow(abandon); err != nil {
 				return err
 			}
@@ -34,7 +35,7 @@ func (s *Store) Collect(abandon <-chan struct{}, mayFlush bool) (more bool, err 
 		case <-abandon:
 			return ErrClosed
 		}
-		if err := db.removeUnusedPages(); err != nil {
+		if err := cmp.Or(db.removeUnusedPages(), db.loadFiles.removeAbandoned()); err != nil {
 			return err
 		}
 		var found garbage
@@ -67,8 +68,9 @@ func (db *database) findGarbage(space Space, garbage *garbage) error {
 	h := db.flushed.Load()
 	done := &db.collected[space]
 	horizon := max(h.horizons[space], 0)
-	if space == Tables && len(h.published) > 0 {
-		horizon = min(horizon, h.published[0].revision-1)
+	// A load's history is stored under its id, and is needed until the horizon reaches its commit.
+	if space == Tables && len(h.loads) > 0 {
+		horizon = min(horizon, Revision(h.loads[0].id)-1)
 	}
 	if err := db.findPast(space, horizon, done, garbage); err != nil || done.pastFrom == nil {
 		return err

@@ -27,6 +27,8 @@ type database struct {
 	// temporaryPath returns a new name, for a file that the next start removes.
 	temporaryPath func() string
 	cache         *cache
+	loadCache     loadCache
+	loadFiles     *loadFiles
 	gapReports    chan gapReport
 	// users counts the views, and the store while this is its database.
 	users  atomic.Int64
@@ -52,6 +54,8 @@ type database struct {
 	newest     *View // nil once retired
 	counts     counts
 	pager      pager
+	// ingestingLoad is guarded by publishing.
+	ingestingLoad bool
 }
 
 // View is one unchanging state of the store. It holds back the freeing of disk space until it is
@@ -127,6 +131,12 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 	}
 	if err == nil {
 		db.counts, err = loadCounts(r)
+	}
+	if err == nil {
+		r.loads, err = r.readLoads()
+	}
+	if err == nil {
+		err = db.recoverLoads(r)
 	}
 	if err == nil {
 		err = db.removeAllPages()
@@ -206,6 +216,7 @@ func (db *database) publish(r Reader, over *base, edits []countEdit) {
 	over.views.Add(1)
 	db.users.Add(1)
 	r.cache = db.cache
+	r.loadCache = &db.loadCache
 	r.gapReports = db.gapReports
 	r.source.base = over
 	view := &View{Reader: r, db: db}
@@ -257,7 +268,7 @@ func (db *database) release() {
 // newBatch reads Pebble itself, with no snapshot. That is safe because Pebble only ever gets what
 // the writer has already written.
 func (db *database) newBatch() *Batch {
-	b := &Batch{Reader: Reader{header: *db.flushed.Load(), cache: db.cache, batchNumber: 1}, db: db, growth: map[int]int{}}
+	b := &Batch{Reader: Reader{header: *db.flushed.Load(), cache: db.cache, loadCache: &db.loadCache, batchNumber: 1}, db: db, growth: map[int]int{}}
 	b.pending.filter = newFilter(ownFilterWords)
 	b.source = source{own: &b.pending, base: newBase(db.pebble)}
 	return b

@@ -22,8 +22,8 @@
 //	batch.go      a new View       sorted runs      flush.go, ingest.go
 //	                               run.go
 //
-// The memtable is ours, and Pebble ingests it as finished files. A very large commit is staged
-// first, and folded into latest afterwards (stage.go).
+// The memtable is ours, and Pebble ingests it as finished files. A large commit to tables bypasses
+// it: that is a load, which arrives as finished files itself (load.go).
 //
 // Invariants:
 //
@@ -31,9 +31,8 @@
 //     applied. Pebble's write-ahead log is off, so a crash rewinds the store to the end of some
 //     earlier batch.
 //   - The revision and the horizons never fall.
-//   - Nothing reads below a space's horizon. When the bytes below it go, how changes are cut into
-//     changesets, and how far a large commit has been folded in are all local: two stores that took
-//     the same writes agree on every read, not on every byte.
+//   - Nothing reads below a space's horizon. When the bytes below it go, and how changes are cut into
+//     changesets, is local: two stores that took the same writes agree on every read, not on every byte.
 //   - Memory is bounded whatever the number of keys, the size of a revision (spill.go) or the number
 //     and age of views (pager.go).
 package mvcc

@@ -18,8 +18,34 @@ const (
 )
 
 // commit adds a batch's writes to the active memtable, and makes the result the newest view.
-func (db *database) commit(r Reader, writes memtable, edits []countEdit) (source, error) {
+func (db *database) commit(r Reader, writes memtable, edits []countEdit, flushSoon bool) (source, error) {
 	db.publishing.Lock()
+	next := db.addLocked(&r, writes)
+	r.source = next
+	db.publish(r, next.base, edits)
+	db.publishing.Unlock()
+
+	if !flushSoon && !db.isDue(&next.active) {
+		return next, nil
+	}
+	// If the last memtable is still being flushed, this one may grow to twice its size before the
+	// writer waits.
+	select {
+	case db.flushing <- struct{}{}:
+	default:
+		if next.active.bytes < 2*db.memtableBytes {
+			return next, nil
+		}
+		if err := db.takeFlushing(nil); err != nil {
+			return next, err
+		}
+	}
+	db.inBackground(db.flush)
+	return next, nil
+}
+
+// addLocked returns the newest view's source with a batch's writes. The caller holds db.publishing.
+func (db *database) addLocked(r *Reader, writes memtable) source {
 	next := db.newest.source
 	if r.revision < db.newest.revision {
 		assert.Failf("a batch at revision %d follows one at %d", r.revision, db.newest.revision)
@@ -37,30 +63,52 @@ func (db *database) commit(r Reader, writes memtable, edits []countEdit) (source
 	}
 	next.active.discarded = append(slices.Clip(next.active.discarded), writes.discarded...)
 	next.active.bytes += writes.bytes
-	r.source = next
 	db.pager.writers = next
-	db.publish(r, next.base, edits)
+	return next
+}
+
+// commitWithLoad is commit for a batch that commits a load. The load's rows may replace some in the
+// memtable, which readers search before Pebble. So the memtable is flushed first, and with it the record
+// of the commit. From then on a crash cannot undo the load: see recoverLoads.
+func (db *database) commitWithLoad(r Reader, writes memtable, edits []countEdit, id LoadID) error {
+	if err := db.takeFlushing(nil); err != nil {
+		return err
+	}
+	db.publishing.Lock()
+	next := db.addLocked(&r, writes)
+	db.ingestingLoad = true
 	db.publishing.Unlock()
 
-	if !db.isDue(&next.active) {
-		return next, nil
+	err := db.ingest(next.active, &r.header)
+	if err == nil {
+		err = db.ingestLoad(id)
 	}
-	// If the last memtable is still being flushed, this one may grow to twice its size before the
-	// writer waits.
+	if err != nil {
+		db.fault(err)
+		return err
+	}
+	db.cache.clear(r.batchNumber)
+	db.flushed.Store(new(r.header))
+
+	db.publishing.Lock()
+	db.ingestingLoad = false
+	r.source = source{}
+	db.pager.writers = source{}
+	db.publish(r, nil, edits)
+	db.publishing.Unlock()
+	db.inBackground(db.pageOutPinned)
+	return nil
+}
+
+// takeFlushing waits for the flush under way, if there is one, and keeps the next from starting.
+func (db *database) takeFlushing(abandon <-chan struct{}) error {
 	select {
 	case db.flushing <- struct{}{}:
-	default:
-		if next.active.bytes < 2*db.memtableBytes {
-			return next, nil
-		}
-		select {
-		case db.flushing <- struct{}{}:
-		case <-db.failed:
-			return next, ErrClosed
-		}
+		return nil
+	case <-db.failed:
+	case <-abandon:
 	}
-	db.startFlush()
-	return next, nil
+	return ErrClosed
 }
 
 // isDue reports whether the active memtable should be flushed.
@@ -74,11 +122,12 @@ func (b *Batch) PinsMemtables() bool {
 }
 
 // republish replaces the newest view by one with the same content, but other memtables and a fresh
-// snapshot of Pebble. It returns the view's reader, unless the database is retired.
+// snapshot of Pebble. It returns the view's reader, unless the database is retired. It does nothing while
+// Pebble may hold rows of a load that the newest view must not show.
 func (db *database) republish(change func(*source)) (r Reader, ok bool) {
 	db.publishing.Lock()
 	defer db.publishing.Unlock()
-	if db.newest == nil {
+	if db.newest == nil || db.ingestingLoad {
 		return r, false
 	}
 	r = db.newest.Reader
@@ -91,51 +140,46 @@ func (db *database) republish(change func(*source)) (r Reader, ok bool) {
 func (db *database) renewBase() { db.republish(func(*source) {}) }
 
 // flush writes the active memtable to Pebble, with its header. The caller has taken db.flushing.
-// After a fault that stays taken: a later flush would store a header that claims the lost writes.
 func (db *database) flush() error {
-	if r, ok := db.republish(func(s *source) { s.active, s.flushing = memtable{}, s.active }); ok {
-		if err := db.moveToPebble(&r); err != nil {
-			db.fault(err)
-			return err
-		}
-		db.awaitCompactions()
+	r, ok := db.republish(func(s *source) { s.active, s.flushing = memtable{}, s.active })
+	if !ok {
+		return nil
 	}
-	<-db.flushing
-	return nil
-}
-
-func (db *database) moveToPebble(r *Reader) error {
 	if err := db.ingest(r.source.flushing, &r.header); err != nil {
 		return err
 	}
 	db.flushed.Store(new(r.header))
 	db.republish(func(s *source) { s.flushing = memtable{} })
+	db.awaitCompactions()
 	return db.pageOutPinned()
 }
 
-// startFlush flushes in the background, since Pebble stalls for as long as its flushes fail.
-func (db *database) startFlush() <-chan error {
-	flushed := make(chan error, 1)
+// inBackground runs work for which the caller has taken db.flushing, and gives that back. After a fault it
+// stays taken: a later flush would store a header that claims the lost writes. Nobody can wait for such work
+// without a way out, since Pebble stalls for as long as its flushes fail.
+func (db *database) inBackground(work func() error) <-chan error {
+	done := make(chan error, 1)
 	db.users.Add(1)
 	go func() {
-		err := db.flush()
+		err := work()
+		if err != nil {
+			db.fault(err)
+		} else {
+			<-db.flushing
+		}
 		db.release()
-		flushed <- err
+		done <- err
 	}()
-	return flushed
+	return done
 }
 
 // flushNow returns once all committed batches are in Pebble.
 func (db *database) flushNow(abandon <-chan struct{}) error {
-	select {
-	case db.flushing <- struct{}{}:
-	case <-db.failed:
-		return ErrClosed
-	case <-abandon:
-		return ErrClosed
+	if err := db.takeFlushing(abandon); err != nil {
+		return err
 	}
 	select {
-	case err := <-db.startFlush():
+	case err := <-db.inBackground(db.flush):
 		return err
 	case <-abandon:
 		return ErrClosed

@@ -61,7 +61,8 @@ const (
 	headerRange byte = 0x01 // the one header record
 	metaRange   byte = 0x02 // name -> the writer's own records
 	countRange  byte = 0x03 // first key of a bucket -> how many of Keys it holds
-	stageRange  byte = 0x04 // stage id, last key of a piece -> the piece
+	stageRange  byte = 0x04 // see upgrade.go
+	loadRange   byte = 0x05 // load id -> the revision of its commit
 
 	latestRange  byte = 0x10 // plus the space
 	pastRange    byte = 0x20 // plus the space
@@ -111,6 +112,10 @@ func pastKey(dst []byte, space Space, key []byte, replacedAt Revision) []byte {
 // goes to the archive instead, which only grows at its end, and leaves a stub: a zero, and then its Mod.
 const minArchivedBytes = 192
 
+func appendStub(dst []byte, mod Revision) []byte {
+	return binary.AppendUvarint(append(dst, 0), uint64(mod))
+}
+
 func archiveKey(dst []byte, space Space, key []byte, replacedAt Revision) []byte {
 	return append(binary.BigEndian.AppendUint64(append(dst, archiveRange+byte(space)), uint64(replacedAt)), key...)
 }
@@ -145,30 +150,40 @@ func appendRecord(dst []byte, space Space, r Record) []byte {
 	return append(w, r.Value...)
 }
 
+// loadedRecord opens a record of latest that a load has written. The load's id follows, in the place of Mod.
+const loadedRecord = 0
+
 // decodeRecord returns a record whose Value points into stored. No bytes stand for no record.
-func decodeRecord(space Space, stored []byte) (r Record, err error) {
+func (r *Reader) decodeRecord(space Space, stored []byte) (record Record, err error) {
 	if len(stored) > 0 {
-		err = r.decode(space, stored)
+		err = r.decodeInto(&record, space, stored)
 	}
-	return r, err
+	return record, err
 }
 
-// decode works in place, since a scan does little else for each row.
-func (r *Record) decode(space Space, stored []byte) error {
+// decodeInto works in place, since a scan does little else for each row.
+func (r *Reader) decodeInto(record *Record, space Space, stored []byte) (err error) {
+	isLoaded := len(stored) > 0 && stored[0] == loadedRecord
+	if isLoaded {
+		stored = stored[1:]
+	}
 	mod, width := binary.Uvarint(stored)
 	if width <= 0 {
 		return Damaged("record", wire.ErrMalformed)
 	}
-	r.Mod = Revision(mod)
-	r.Value = stored[width:]
+	record.Mod = Revision(mod)
+	record.Value = stored[width:]
 	if space == Tables {
-		return nil
+		if isLoaded {
+			record.Mod, err = r.revisionOf(LoadID(mod))
+		}
+		return err
 	}
-	in := wire.NewReader(r.Value)
-	r.Create = r.Mod - Revision(in.Uint())
-	r.Version = int64(in.Uint())
-	r.Lease = int64(in.Uint())
-	r.Value = in.Rest()
+	in := wire.NewReader(record.Value)
+	record.Create = record.Mod - Revision(in.Uint())
+	record.Version = int64(in.Uint())
+	record.Lease = int64(in.Uint())
+	record.Value = in.Rest()
 	return Damaged("record", in.Finish())
 }
 
@@ -176,10 +191,11 @@ func (r *Record) decode(space Space, stored []byte) error {
 type header struct {
 	revision Revision
 	horizons [spaceCount]Revision
-	// published lists, oldest first, the large commits that are not yet folded in. Views share
-	// the slice, so it is replaced and never edited.
+	marker   []byte
+	// loads is not stored here, but read from their own records.
+	loads loads
+	// published is empty, but in a header of the first release.
 	published []publishedStage
-	marker    []byte
 }
 
 func (h *header) append(dst []byte) []byte {
@@ -188,13 +204,7 @@ func (h *header) append(dst []byte) []byte {
 	for _, horizon := range h.horizons {
 		w.Int(int64(horizon))
 	}
-	wire.WriteList(&w, h.published, func(w *wire.Writer, s publishedStage) {
-		w.Bytes([]byte(s.id))
-		w.Uint(uint64(s.revision))
-		w.Int(s.time)
-		w.Bytes(s.span.Start)
-		w.Bytes(s.span.End)
-	})
+	w.Count(0) // No stage is published.
 	return append(w, h.marker...)
 }
 
@@ -204,12 +214,7 @@ func decodeHeader(stored []byte) (header, error) {
 	for i := range h.horizons {
 		h.horizons[i] = Revision(in.Int())
 	}
-	h.published = wire.ReadList(in, func(in *wire.Reader) publishedStage {
-		return publishedStage{
-			id: StageID(in.Bytes()), revision: Revision(in.Uint()), time: in.Int(),
-			span: Span{in.Bytes(), in.Bytes()},
-		}
-	})
+	h.published = wire.ReadList(in, readPublishedStage)
 	h.marker = in.Rest()
 	return h, Damaged("header", in.Finish())
 }

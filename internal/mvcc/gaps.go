@@ -80,13 +80,15 @@ func (b *Batch) adoptGaps() error {
 		found := gaps{{Span: report.span, foundAt: b.batchNumber}}
 		changes := 0
 		err := b.EachChange(report.space, report.revision+1, func(c *Change) bool {
-			if !c.Deleted {
+			if c.StandsForLoad() {
+				found = nil
+			} else if !c.Deleted {
 				found = found.without(c.Key)
 			}
 			changes++
 			return changes < maxChangesSinceReport
 		})
-		if errors.Is(err, ErrCompacted) || changes == maxChangesSinceReport || b.Unfolded() {
+		if errors.Is(err, ErrCompacted) || changes == maxChangesSinceReport {
 			continue
 		} else if err != nil {
 			return err
@@ -119,7 +121,7 @@ type latestIterator struct {
 func (r *Reader) scanLatest(space Space, span Span, reverse bool) *latestIterator {
 	span = Span{bytes.Clone(span.Start), bytes.Clone(span.End)}
 	it := &latestIterator{reader: r, space: space, reverse: reverse, rest: span, span: span}
-	if r.gapReports == nil || r.Unfolded() || span.Empty() {
+	if r.gapReports == nil || span.Empty() {
 		it.rows = gapSearchRows
 	}
 	if !span.Empty() {
@@ -175,7 +177,7 @@ func (it *latestIterator) Next() bool {
 	if it.rows < gapSearchRows {
 		it.endStretch(it.Key())
 	}
-	it.err = it.record.decode(it.space, it.value)
+	it.err = it.reader.decodeInto(&it.record, it.space, it.value)
 	return it.err == nil
 }
 

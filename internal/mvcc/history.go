@@ -2,6 +2,7 @@ package mvcc
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"sort"
 )
@@ -14,13 +15,17 @@ type Changes struct {
 	from, through Revision
 	reverse       bool
 	// changesets is the part of the changes range that is yet to be read.
-	changesets   Span
-	loaded, rest []Change
-	err          error
+	changesets    Span
+	decoded, rest []Change
+	err           error
+	// listOf is set in a walk of a load's list, to the change that stands for it. inLoad is such a walk,
+	// which this one is in the middle of.
+	listOf *Change
+	inLoad *Changes
 }
 
 // Changes starts on space's changes from one revision through another, in order or against it.
-// Those below the horizon are left out, and those of a large commit until it is FoldedThrough.
+// Those below the horizon are left out. A load that was committed at the horizon itself is ErrCompacted.
 func (r *Reader) Changes(space Space, from, through Revision, reverse bool) *Changes {
 	c := &Changes{reader: r, space: space, from: max(from, r.horizons[space], 0), through: min(through, r.revision), reverse: reverse}
 	c.changesets.Start = changesetKey(space, c.from, 0)[1:]
@@ -40,31 +45,58 @@ func (r *Reader) Changes(space Space, from, through Revision, reverse bool) *Cha
 
 // Next returns the next change, which is valid until the next call, or nil at the end.
 func (c *Changes) Next() (*Change, error) {
-	for c.err == nil && len(c.rest) == 0 && !c.changesets.Empty() {
-		c.err = c.load()
+	for {
+		if c.inLoad != nil {
+			if next, err := c.inLoad.Next(); next != nil || err != nil {
+				return next, err
+			}
+			c.inLoad = nil
+		}
+		for c.err == nil && len(c.rest) == 0 && !c.changesets.Empty() {
+			c.err = c.decodeMore()
+		}
+		if c.err != nil || len(c.rest) == 0 {
+			return nil, c.err
+		}
+		next := &c.rest[0]
+		c.rest = c.rest[1:]
+		if !next.StandsForLoad() {
+			return next, nil
+		}
+		c.enterLoad(*next)
 	}
-	if c.err != nil || len(c.rest) == 0 {
-		return nil, c.err
-	}
-	next := &c.rest[0]
-	c.rest = c.rest[1:]
-	return next, nil
 }
 
-// load decodes about a full changeset's worth of changes.
-func (c *Changes) load() error {
+func (c *Changes) enterLoad(of Change) {
+	c.inLoad = &Changes{reader: c.reader, space: Tables, through: of.Revision, reverse: c.reverse, changesets: loadList(of.load), listOf: &of}
+	if of.Revision <= c.reader.horizons[Tables] {
+		c.inLoad.err = ErrCompacted
+	}
+}
+
+// decodeMore decodes about a full changeset's worth of changes.
+func (c *Changes) decodeMore() error {
 	changesets := newCursor(&c.reader.source, changesRange+byte(c.space), c.changesets, c.reverse)
 	defer changesets.Close()
-	c.loaded = c.loaded[:0]
+	step := changesets.stepOverLoads
+	if c.listOf != nil {
+		step = changesets.step
+	}
+	c.decoded = c.decoded[:0]
 	for size := 0; size < maxChangesetBytes && !c.changesets.Empty(); size += len(changesets.value) {
-		if !changesets.step() {
+		if !step() {
 			c.changesets = nothing
 			break
 		}
-		first := len(c.loaded)
+		first := len(c.decoded)
 		finished, err := eachInChangeset(bytes.Clone(changesets.value), func(change *Change) bool {
+			if c.listOf != nil {
+				change.Revision = c.listOf.Revision
+				change.Time = c.listOf.Time
+				change.load = c.listOf.load
+			}
 			if change.Revision >= c.from && change.Revision <= c.through {
-				c.loaded = append(c.loaded, *change)
+				c.decoded = append(c.decoded, *change)
 			}
 			return change.Revision <= c.through
 		})
@@ -72,7 +104,7 @@ func (c *Changes) load() error {
 		case err != nil:
 			return err
 		case c.reverse:
-			slices.Reverse(c.loaded[first:])
+			slices.Reverse(c.decoded[first:])
 			c.changesets.End = bytes.Clone(changesets.Key())
 		case finished:
 			c.changesets.Start = Point(changesets.Key()).End
@@ -80,16 +112,8 @@ func (c *Changes) load() error {
 			c.changesets = nothing
 		}
 	}
-	c.rest = c.loaded
+	c.rest = c.decoded
 	return changesets.Err()
-}
-
-// FoldedThrough is the last revision up to which all changes can be read.
-func (r *Reader) FoldedThrough() Revision {
-	if r.Unfolded() {
-		return r.published[0].revision - 1
-	}
-	return r.revision
 }
 
 // Event is a change with the records on either side of it.
@@ -107,16 +131,17 @@ type Event struct {
 func (r *Reader) Event(space Space, c *Change, withPrevious bool) (e Event, err error) {
 	e = Event{Key: bytes.Clone(c.Key), Record: Record{Mod: c.Revision}, Deleted: c.Deleted}
 	if c.overwritten != nil {
-		e.Record, err = decodeRecord(space, bytes.Clone(c.overwritten))
+		e.Record, err = r.decodeRecord(space, bytes.Clone(c.overwritten))
 	} else if !c.Deleted {
 		e.Record, err = r.GetAt(space, c.Key, c.Revision)
 	}
 	if err != nil || !withPrevious || c.Revision <= r.horizons[space] || c.growth() > 0 && !c.repeats {
 		return e, err
 	}
-	stored, err := r.source.get(pastKey(nil, space, c.Key, c.Revision))
+	replacedAt := cmp.Or(Revision(c.load), c.Revision)
+	stored, err := r.source.get(pastKey(nil, space, c.Key, replacedAt))
 	if err == nil {
-		e.Previous, err = r.decodePast(space, c.Key, c.Revision, stored, Latest)
+		e.Previous, err = r.decodePast(space, c.Key, replacedAt, stored, Latest)
 	}
 	return e, err
 }
@@ -133,11 +158,6 @@ func (r *Reader) FirstChange(space Space, from Revision) (first Moment, err erro
 		first = Moment{c.Revision, c.Time}
 		return false
 	})
-	for _, stage := range r.published {
-		if space == Tables && stage.revision >= from && (first.Revision == 0 || stage.revision < first.Revision) {
-			first = Moment{stage.revision, stage.time}
-		}
-	}
 	return first, err
 }
 

@@ -1,15 +1,13 @@
 package mvcc
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/objstorage"
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
-	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
@@ -35,7 +33,11 @@ func (db *database) smallTableBytes() int64 { return db.tableBytes() / 8 }
 
 // ingest makes a memtable and its header part of Pebble, durably.
 func (db *database) ingest(g memtable, h *header) error {
-	w := tableWriter{db: db, discarded: Disjoint(slices.Clone(g.discarded)), maxBytes: db.tableBytes()}
+	if err := db.loadFiles.sync(); err != nil {
+		return err
+	}
+	files := temporaryTables{db: db}
+	w := tableWriter{db: db, create: files.create, discarded: Disjoint(slices.Clone(g.discarded)), maxBytes: db.tableBytes()}
 	if g.bytes >= db.smallTableBytes() {
 		w.rangeBytes = 1
 	}
@@ -51,7 +53,7 @@ func (db *database) ingest(g memtable, h *header) error {
 		return err
 	}
 	db.largestRecordBytes = max(w.largestBytes, db.largestRecordBytes*7/8, 1)
-	return db.pebble.Ingest(context.Background(), w.paths)
+	return db.pebble.Ingest(context.Background(), files.paths)
 }
 
 // awaitCompactions holds up the next flush, and so in the end the writer, while Pebble is far behind. One
@@ -73,80 +75,30 @@ func (db *database) awaitCompactions() {
 	}
 }
 
-// tableWriter cuts records into files that do not overlap.
-type tableWriter struct {
-	db        *database
-	discarded []Span
-	maxBytes  int64
-	// rangeBytes is the length of the prefix that all keys of a file share.
-	rangeBytes int
-	paths      []string
-	// largestBytes is the size of the largest value so far.
-	largestBytes int64
-
-	// The open file, if any, with its first key and its size so far.
-	table *sstable.Writer
-	first []byte
-	bytes int64
+// temporaryTables makes the files that Pebble is about to ingest.
+type temporaryTables struct {
+	db    *database
+	paths []string
 }
 
-// add takes a record, which is a deletion if its value is nil.
-func (w *tableWriter) add(key, value []byte) error {
-	if w.table == nil || w.bytes >= w.maxBytes || !bytes.HasPrefix(key, w.first[:w.rangeBytes]) {
-		if err := w.finish(key); err != nil {
-			return err
-		}
-		if err := w.start(key); err != nil {
-			return err
-		}
-	}
-	w.bytes += int64(len(key) + len(value))
-	w.largestBytes = max(w.largestBytes, int64(len(value)))
-	if value == nil {
-		return w.table.Delete(key)
-	}
-	return w.table.Set(key, value)
-}
-
-func (w *tableWriter) start(first []byte) error {
-	options := w.db.options
-	path := w.db.temporaryPath() + tableSuffix
+func (t *temporaryTables) create(firstKey []byte) (objstorage.Writable, error) {
+	options := t.db.options
+	path := t.db.temporaryPath() + tableSuffix
 	file, err := options.FS.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	t.paths = append(t.paths, path)
 	file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: options.BytesPerSync})
-	layout := options.MakeWriterOptions(0, w.db.pebble.TableFormat())
-	if w.rangeBytes > 0 && first[w.rangeBytes-1] >= pastRange {
-		// History is seldom read, and then mostly by seeks, which no filter helps.
-		layout.FilterPolicy = nil
-		layout.BlockSize = historyBlockBytes
-	}
-	w.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file), layout)
-	w.first = bytes.Clone(first)
-	w.bytes = 0
-	w.paths = append(w.paths, path)
-	return nil
+	return temporaryTable{objstorageprovider.NewFileWritable(file), func() { uncacheArchive(options.FS, path, firstKey) }}, nil
 }
 
-// finish closes the open file, with what is discarded up to the first key of the next.
-func (w *tableWriter) finish(next []byte) (err error) {
-	if w.table == nil {
-		return nil
-	}
-	for _, span := range w.discarded {
-		if bytes.Compare(span.Start, w.first) < 0 {
-			span.Start = w.first
-		}
-		if next != nil && bytes.Compare(span.End, next) > 0 {
-			span.End = next
-		}
-		if !span.Empty() {
-			err = cmp.Or(err, w.table.DeleteRange(span.Start, span.End))
-		}
-	}
-	err = errors.Join(err, w.table.Close())
-	w.table = nil
-	uncacheArchive(w.db.options.FS, w.paths[len(w.paths)-1], w.first)
-	return err
+type temporaryTable struct {
+	objstorage.Writable
+	finished func()
+}
+
+func (t temporaryTable) Finish() error {
+	defer t.finished()
+	return t.Writable.Finish()
 }

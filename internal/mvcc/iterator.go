@@ -15,31 +15,40 @@ type Iterator interface {
 }
 
 // Seeker looks up many keys of Tables in rising order, for less than a Get each, and without
-// filling the cache. It does not see large commits that are yet to be folded in.
+// filling the cache.
 type Seeker struct {
+	reader *Reader
 	cursor cursor
-	valid  bool
-	target []byte
+	// valid is unset once the cursor has run out, and found says whether it stands at the last key asked for.
+	valid, found bool
+	target       []byte
 }
 
 // Seeker prepares to look up keys within span. It must be closed.
 func (r *Reader) Seeker(span Span) *Seeker {
-	s := &Seeker{cursor: newCursor(&r.source, latestRange+byte(Tables), span, false)}
-	s.valid = s.cursor.step()
-	return s
+	return &Seeker{reader: r, cursor: newCursor(&r.source, latestRange+byte(Tables), span, false), valid: true}
 }
 
 // Get returns a record that is valid until the next call. Keys that fall in a gap between stored
 // rows, as new rows mostly do, cost no seek.
 func (s *Seeker) Get(key []byte) (Record, error) {
-	if s.valid && bytes.Compare(s.cursor.Key(), key) < 0 {
+	// Where the keys follow one another, a step is enough.
+	if s.isBefore(key) && s.found {
+		s.valid = s.cursor.step()
+	}
+	if s.isBefore(key) {
 		s.target = rangeKey(s.target[:0], latestRange+byte(Tables), key)
 		s.valid = s.cursor.seek(s.target)
 	}
-	if !s.valid || !bytes.Equal(s.cursor.Key(), key) {
+	s.found = s.valid && bytes.Equal(s.cursor.Key(), key)
+	if !s.found {
 		return Record{}, s.cursor.err
 	}
-	return decodeRecord(Tables, s.cursor.value)
+	return s.reader.decodeRecord(Tables, s.cursor.value)
+}
+
+func (s *Seeker) isBefore(key []byte) bool {
+	return s.valid && (!s.cursor.started || bytes.Compare(s.cursor.Key(), key) < 0)
 }
 
 // Close releases the seeker.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -51,6 +52,9 @@ type model struct {
 	// walk is left open over many steps, and unwalked is what it has yet to yield.
 	walk     Iterator
 	unwalked []entry
+	// loads are the open ones, and unchanged the revisions at which one began.
+	loads     []*modelLoad
+	unchanged map[Revision]bool
 }
 
 func (m *model) open() {
@@ -141,35 +145,115 @@ func (m *model) deleteSpan(state map[string]Record) {
 	b.FinishRevision(int64(m.revision() + 1))
 }
 
-func (m *model) writeRows(state map[string]Record) {
-	b, revision := m.store.Batch(), m.revision()+1
+// rows draws writes, in order, to keys that no open load has.
+func (m *model) rows() (writes []Write) {
 	keys := map[string]bool{}
 	for range 1 + m.IntN(60) {
 		keys[string(m.key())] = true
 	}
-	sorted := slices.Sorted(maps.Keys(keys))
-	staged, id := m.IntN(3) == 0, StageID(fmt.Sprintf("%08d", revision))
-	for number, piece := range slices.Collect(slices.Chunk(sorted, 7)) {
-		var writes Writes
-		for i, key := range piece {
-			w := Write{Key: []byte(key), Delete: i > 0 && m.IntN(3) == 0}
-			delete(state, key)
-			if !w.Delete {
-				w.Value = m.value()
-				state[key] = Record{Mod: revision, Value: w.Value}
-			}
-			writes = writes.Append(w)
-		}
-		if staged {
-			check(m, b.Stage(id, uint64(number), writes))
-		} else {
-			check(m, b.WriteRows(writes))
+	for _, l := range m.loads {
+		for _, w := range l.writes {
+			delete(keys, string(w.Key))
 		}
 	}
-	if staged {
-		b.Publish(id, Span{[]byte(sorted[0]), Point([]byte(sorted[len(sorted)-1])).End}, int64(revision))
+	for i, key := range slices.Sorted(maps.Keys(keys)) {
+		w := Write{Key: []byte(key), Delete: i > 0 && m.IntN(3) == 0}
+		if !w.Delete {
+			w.Value = m.value()
+		}
+		writes = append(writes, w)
 	}
-	b.FinishRevision(int64(revision))
+	return writes
+}
+
+// finishRows notes that the next revision has made some writes.
+func (m *model) finishRows(writes []Write) {
+	state, revision := maps.Clone(m.states[m.revision()]), m.revision()+1
+	for _, w := range writes {
+		delete(state, string(w.Key))
+		if !w.Delete {
+			state[string(w.Key)] = w.record(revision)
+		}
+	}
+	m.store.Batch().FinishRevision(int64(revision))
+	m.states = append(m.states, state)
+}
+
+func encodeWrites(writes []Write) (encoded Writes) {
+	for _, w := range writes {
+		encoded = encoded.Append(w)
+	}
+	return encoded
+}
+
+func (m *model) writeRows() {
+	if writes := m.rows(); len(writes) > 0 {
+		check(m, m.store.Batch().WriteRows(encodeWrites(writes)))
+		m.finishRows(writes)
+	}
+}
+
+// modelLoad is an open load, and the LoadSink of its files.
+type modelLoad struct {
+	id     LoadID
+	writes []Write
+	unsent []LoadPiece
+}
+
+func (l *modelLoad) Reserve(int) error { return nil }
+
+func (l *modelLoad) Send(piece LoadPiece) error {
+	piece.Data = bytes.Clone(piece.Data)
+	l.unsent = append(l.unsent, piece)
+	return nil
+}
+
+// buildLoad begins a load in the store, and makes its pieces.
+func buildLoad(tb testing.TB, s *Store, writes []Write) *modelLoad {
+	l := &modelLoad{id: s.Batch().BeginLoad(), writes: writes}
+	_, err := s.Batch().Commit(nil)
+	check(tb, err)
+	check(tb, s.withView(func(v *View) error {
+		files := v.BuildLoad(l.id, 600, l)
+		defer files.Close()
+		for _, w := range writes {
+			check(tb, files.Add(w))
+		}
+		return files.Finish()
+	}))
+	return l
+}
+
+// advanceLoads begins a load, or takes an open one a step further.
+func (m *model) advanceLoads() {
+	b, place := m.store.Batch(), m.IntN(3)
+	if place >= len(m.loads) {
+		if writes := m.rows(); len(writes) > 0 {
+			m.loads = append(m.loads, buildLoad(m, m.store, writes))
+			m.states = append(m.states, m.states[m.revision()])
+			m.unchanged[m.revision()] = true
+		}
+		return
+	}
+	l := m.loads[place]
+	for len(l.unsent) > 0 && m.IntN(12) > 0 {
+		check(m, b.WriteLoadPiece(l.id, l.unsent[0]))
+		l.unsent = l.unsent[1:]
+	}
+	switch {
+	case m.IntN(8) == 0:
+		b.DropLoad(l.id)
+	case len(l.unsent) > 0:
+		return
+	default:
+		beside := m.rows()
+		beside = beside[:min(len(beside), m.IntN(3))]
+		check(m, b.WriteRows(encodeWrites(beside)))
+		b.CommitLoad(l.id)
+		m.finishRows(append(beside, l.writes...))
+		m.commit()
+	}
+	m.loads = slices.Delete(m.loads, place, place+1)
 }
 
 func (m *model) commit() {
@@ -185,8 +269,10 @@ func (m *model) step() {
 	case 1:
 		_, err := m.store.Collect(nil, true)
 		check(m, err)
-	case 2:
-		check(m, b.Fold(b.Bytes()+m.IntN(4000)))
+	case 2, 5, 6:
+		if m.space == Tables {
+			m.advanceLoads()
+		}
 	case 3:
 		m.commit()
 		view, err := m.store.View()
@@ -200,12 +286,12 @@ func (m *model) step() {
 			m.open()
 		}
 	default:
-		state := maps.Clone(m.states[m.revision()])
-		if m.space == Keys {
-			m.writeKeys(state)
-		} else {
-			m.writeRows(state)
+		if m.space == Tables {
+			m.writeRows()
+			break
 		}
+		state := maps.Clone(m.states[m.revision()])
+		m.writeKeys(state)
 		m.states = append(m.states, state)
 	}
 	m.verify(&m.store.Batch().Reader, m.store.Batch().CountKeys)
@@ -284,9 +370,30 @@ func (m *model) verify(r *Reader, count func(Span, Revision) (int, error)) {
 		check(m, err)
 		m.same("CountKeys", n, len(want))
 	}
-	if !r.writing() && at <= r.FoldedThrough() {
+	if !r.writing() {
 		m.verifyEvents(r, at)
+		m.verifyChangedSince(r, at)
 	}
+}
+
+// verifyChangedSince tries both ways of telling. It suits Tables, where no revision changes a key twice.
+func (m *model) verifyChangedSince(r *Reader, after Revision) {
+	if m.space != Tables {
+		return
+	}
+	spans := Disjoint([]Span{Point(m.key()), Point(m.key()), Prefix(append(m.key(), 'a'))})
+	want := false
+	for at := after + 1; at <= r.Revision(); at++ {
+		for _, span := range spans {
+			want = want || !reflect.DeepEqual(m.expect(span, at-1), m.expect(span, at))
+		}
+	}
+	got, err := r.changesTouch(m.space, spans, after, math.MaxInt)
+	check(m, err)
+	m.same("ChangedSince, by the changes", got, want)
+	got, err = r.spansHaveChanged(m.space, spans, after, math.MaxInt)
+	check(m, err)
+	m.same("ChangedSince, by the spans", got, want)
 }
 
 func (m *model) changes(walk *Changes) (all []Change) {
@@ -303,7 +410,7 @@ func (m *model) changes(walk *Changes) (all []Change) {
 // verifyEvents replays the events after a revision, which must lead to a later state.
 func (m *model) verifyEvents(r *Reader, at Revision) {
 	state := maps.Clone(m.states[at])
-	through := at + Revision(m.Int64N(int64(r.FoldedThrough()-at+1)))
+	through := at + Revision(m.Int64N(int64(r.Revision()-at+1)))
 	changes := m.changes(r.Changes(m.space, at+1, through, false))
 	for _, c := range changes {
 		e, err := r.Event(m.space, &c, true)
@@ -319,7 +426,40 @@ func (m *model) verifyEvents(r *Reader, at Revision) {
 	m.same("Changes in reverse", m.changes(r.Changes(m.space, at+1, through, true)), changes)
 	found, err := r.LastChange(m.space, 0, r.Revision(), int64(at))
 	check(m, err)
+	for m.unchanged[at] {
+		at--
+	}
+	if at < r.Horizon(m.space) {
+		at = FirstRevision
+	}
 	m.same("LastChange", max(found.Revision, FirstRevision), at)
+}
+
+// verifyNothingIsLeft ends the loads and gives up all history, after which only the live records may remain.
+func (m *model) verifyNothingIsLeft() {
+	b := m.store.Batch()
+	for _, l := range m.loads {
+		b.DropLoad(l.id)
+	}
+	b.SetHorizon(m.space, m.revision())
+	m.commit()
+	check(m, m.store.Flush(nil))
+	for more := true; more; {
+		var err error
+		more, err = m.store.Collect(nil, true)
+		check(m, err)
+	}
+	db := m.store.db.Load()
+	for _, r := range []byte{pastRange, archiveRange} {
+		left := newCursor(new(db.pebbleOnly()), r+byte(m.space), Span{}, false)
+		if left.step() {
+			m.Errorf("history is left at %q", left.key)
+		}
+		left.Close()
+	}
+	files, err := findLoadFiles(m.fs, db.dir)
+	check(m, err)
+	m.same("the files of loads", len(files.sizes), 0)
 }
 
 func TestStoreAgreesWithModel(t *testing.T) {
@@ -327,7 +467,7 @@ func TestStoreAgreesWithModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m := &model{
 				T: t, Rand: rand.New(rand.NewPCG(seed, 0)), fs: vfs.NewMem(),
-				space: Space(seed % 2), states: []map[string]Record{{}, {}}, horizon: FirstRevision,
+				space: Space(seed % 2), states: []map[string]Record{{}, {}}, horizon: FirstRevision, unchanged: map[Revision]bool{},
 			}
 			if seed%4 >= 2 {
 				m.memtableBytes = 4 << 10
@@ -336,6 +476,7 @@ func TestStoreAgreesWithModel(t *testing.T) {
 			for range 250 {
 				m.step()
 			}
+			m.verifyNothingIsLeft()
 			m.close()
 		})
 	}

@@ -39,7 +39,8 @@ func (p pages) key(key []byte) []byte { return slices.Concat(p.prefix, key) }
 
 // writePages adds the records of a stack to pages, where they replace any with the same keys.
 func (db *database) writePages(p pages, s runs) error {
-	w := tableWriter{db: db, maxBytes: db.tableBytes(), rangeBytes: len(p.prefix) + 1}
+	files := temporaryTables{db: db}
+	w := tableWriter{db: db, create: files.create, maxBytes: db.tableBytes(), rangeBytes: len(p.prefix) + 1}
 	var key, value []byte
 	var err error
 	c := walkAll(s)
@@ -51,10 +52,10 @@ func (db *database) writePages(p pages, s runs) error {
 		}
 		err = w.add(key, value)
 	}
-	if err = cmp.Or(err, c.err, w.finish(nil)); err != nil || len(w.paths) == 0 {
+	if err = cmp.Or(err, c.err, w.finish(nil)); err != nil || len(files.paths) == 0 {
 		return err
 	}
-	return db.pebble.Ingest(context.Background(), w.paths)
+	return db.pebble.Ingest(context.Background(), files.paths)
 }
 
 func decodePaged(stored []byte) []byte {

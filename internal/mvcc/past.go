@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"github.com/quoratedb/quorate/internal/wire"
 )
@@ -27,9 +28,11 @@ func (it *notAfter) Next() bool {
 // seeks, so it costs the same however many versions a key has.
 type pastIterator struct {
 	cursor
-	reader      *Reader
-	space       Space
-	at          Revision
+	reader *Reader
+	space  Space
+	at     Revision
+	// laterLoads are the ids up to at of the loads that were committed after it.
+	laterLoads  []Revision
 	key, target []byte
 	record      Record
 }
@@ -40,12 +43,27 @@ func (r *Reader) scanPast(space Space, span Span, at Revision, reverse bool) *pa
 		stored.End = pastKey(nil, space, span.End, 0)[1:]
 	}
 	it := &pastIterator{cursor: newCursor(&r.source, pastRange+byte(space), stored, reverse), reader: r, space: space, at: at}
+	if space == Tables {
+		it.laterLoads = r.loads.underWayAt(at)
+	}
 	if reverse {
 		it.target = bytes.Clone(it.recent.upper)
 	} else {
-		it.target = pastKey(nil, space, span.Start, at+1)
+		it.target = pastKey(nil, space, span.Start, it.nextLater(0))
 	}
 	return it
+}
+
+// nextLater returns the least revision in a past key, from the given one on, that stands for one after it.at.
+func (it *pastIterator) nextLater(from Revision) Revision {
+	if place, _ := slices.BinarySearch(it.laterLoads, from); place < len(it.laterLoads) {
+		return it.laterLoads[place]
+	}
+	return max(from, it.at+1)
+}
+
+func (it *pastIterator) isLater(replacedAt Revision) bool {
+	return it.nextLater(replacedAt) == replacedAt
 }
 
 func (it *pastIterator) Next() bool {
@@ -59,11 +77,11 @@ func (it *pastIterator) Next() bool {
 		case it.recent.reverse:
 			// Walking back meets a key's newest version, and cannot turn round to find the right one.
 			it.target = pastKey(it.target[:0], it.space, it.key, 0)
-			if replacedAt > it.at {
+			if it.isLater(replacedAt) {
 				it.record, it.err = it.reader.getPast(it.space, it.key, it.at)
 			}
-		case replacedAt <= it.at:
-			it.target = pastKey(it.target[:0], it.space, it.key, it.at+1)
+		case !it.isLater(replacedAt):
+			it.target = pastKey(it.target[:0], it.space, it.key, it.nextLater(replacedAt))
 		default:
 			it.target = pastKey(it.target[:0], it.space, it.key, Latest)
 			it.record, it.err = it.reader.decodePast(it.space, it.key, replacedAt, it.value, it.at)
@@ -94,10 +112,6 @@ func (r *Reader) getPast(space Space, key []byte, at Revision) (Record, error) {
 // far as history goes back.
 func (r *Reader) Last(space Space, key []byte) (Record, error) {
 	record, err := r.Get(space, key)
-	// A deletion that is not folded in yet has left the record where it was.
-	if err == nil && !record.Exists() {
-		record, err = r.getPublishedBy(space, key, 0)
-	}
 	if err != nil || record.Exists() {
 		return record, err
 	}
@@ -124,5 +138,5 @@ func (r *Reader) decodePast(space Space, key []byte, replacedAt Revision, stored
 			return Record{}, cmp.Or(err, Damaged("archive", wire.ErrMalformed))
 		}
 	}
-	return decodeRecord(space, stored)
+	return r.decodeRecord(space, stored)
 }

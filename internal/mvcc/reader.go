@@ -23,6 +23,7 @@ type Reader struct {
 	header
 	source      source
 	cache       *cache
+	loadCache   *loadCache
 	batchNumber batchNumber
 	gaps        [spaceCount]gaps
 	// gapReports is nil in a batch.
@@ -56,21 +57,11 @@ func (r *Reader) CheckRevision(space Space, at Revision) error {
 
 // Get returns key's latest record. Its Value stays valid, and must not be changed.
 func (r *Reader) Get(space Space, key []byte) (Record, error) {
-	return r.getPublishedBy(space, key, Latest)
-}
-
-// getPublishedBy is Get without the unfolded commits that came after the given revision.
-func (r *Reader) getPublishedBy(space Space, key []byte, at Revision) (Record, error) {
-	if space == Tables && len(r.published) > 0 {
-		if record, staged, err := r.getStaged(key, at); staged || err != nil {
-			return record, err
-		}
-	}
 	stored, err := r.getStored(space, key)
 	if err != nil {
 		return Record{}, err
 	}
-	return decodeRecord(space, stored)
+	return r.decodeRecord(space, stored)
 }
 
 func (r *Reader) getStored(space Space, key []byte) ([]byte, error) {
@@ -103,7 +94,7 @@ func (r *Reader) GetAt(space Space, key []byte, at Revision) (Record, error) {
 	if err := r.CheckRevision(space, at); err != nil {
 		return Record{}, err
 	}
-	record, err := r.getPublishedBy(space, key, at)
+	record, err := r.Get(space, key)
 	if err != nil || at == Latest || record.Exists() && record.Mod <= at {
 		return record, err
 	}
@@ -112,19 +103,7 @@ func (r *Reader) GetAt(space Space, key []byte, at Revision) (Record, error) {
 
 // Scan walks the latest records in span, in key order or against it.
 func (r *Reader) Scan(space Space, span Span, reverse bool) Iterator {
-	return r.scanPublishedBy(space, span, reverse, Latest)
-}
-
-func (r *Reader) scanPublishedBy(space Space, span Span, reverse bool, at Revision) Iterator {
-	var it Iterator = r.scanLatest(space, span, reverse)
-	if space == Tables {
-		for _, stage := range r.published {
-			if stage.revision <= at && stage.overlaps(span) {
-				it = Overlay(it, r.scanStage(stage, span, reverse), reverse)
-			}
-		}
-	}
-	return it
+	return r.scanLatest(space, span, reverse)
 }
 
 // ScanAt is Scan for the records that span had at the given revision.
@@ -132,7 +111,7 @@ func (r *Reader) ScanAt(space Space, span Span, at Revision, reverse bool) Itera
 	if err := r.CheckRevision(space, at); err != nil {
 		return &latestIterator{cursor: cursor{err: err}}
 	}
-	latest := r.scanPublishedBy(space, span, reverse, at)
+	latest := r.scanLatest(space, span, reverse)
 	if at == Latest || at == r.revision && !r.writing() {
 		return latest
 	}

@@ -148,11 +148,11 @@ func (s *Store) Install(snapshot uint64) error {
 	if err != nil {
 		return err
 	}
-	old := s.use(db)
+	old, err := s.use(db)
 	old.retire(func(err error) {
 		if err := cmp.Or(err, s.options.FS.RemoveAll(old.dir)); err != nil {
 			s.options.Logger.Warn("could not remove the store that a snapshot replaced", "error", err)
 		}
 	})
-	return nil
+	return err
 }

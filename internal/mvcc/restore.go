@@ -2,8 +2,6 @@ package mvcc
 
 import (
 	"bytes"
-
-	"github.com/quoratedb/quorate/internal/wire"
 )
 
 // A backup is loaded into an empty store: first the horizon of Keys, then its records in the order
@@ -55,10 +53,8 @@ func (b *Batch) AdvanceTo(revision Revision, time int64) {
 
 // RestoreRows writes new rows of Tables at the last finished revision, with no history.
 func (b *Batch) RestoreRows(rows Writes) error {
-	in := wire.NewReader(bytes.Clone(rows))
-	for in.More() {
-		w := readWrite(in)
+	return Writes(bytes.Clone(rows)).Each(func(w Write) error {
 		b.write(Tables, w.Key, &Record{}, w.record(b.revision), b.revision)
-	}
-	return in.Finish()
+		return nil
+	})
 }

@@ -62,7 +62,7 @@ func (s *Store) Checkpoint(abandon <-chan struct{}) (*Checkpoint, error) {
 			return err
 		}
 		c.Source = v.db.id
-		return v.db.pebble.Checkpoint(c.dir)
+		return v.db.checkpoint(c.dir, abandon)
 	})
 	if err == nil {
 		// More may have been flushed meanwhile, so only the copy can say how far it goes.
@@ -75,6 +75,18 @@ func (s *Store) Checkpoint(abandon <-chan struct{}) (*Checkpoint, error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
+}
+
+// checkpoint keeps flushes out, so that the copy has the files of all loads that are open in it.
+func (db *database) checkpoint(dir string, abandon <-chan struct{}) error {
+	if err := db.takeFlushing(abandon); err != nil {
+		return err
+	}
+	defer func() { <-db.flushing }()
+	if err := db.pebble.Checkpoint(dir); err != nil {
+		return err
+	}
+	return db.loadFiles.linkInto(dir)
 }
 
 func (s *Store) readMarker(dir string) ([]byte, error) {
@@ -149,7 +161,7 @@ func (c *Checkpoint) sendFile(archive *tar.Writer, name string) error {
 	if err := archive.WriteHeader(&tar.Header{Name: name, Size: c.Files[name], Mode: 0o600}); err != nil {
 		return err
 	}
-	_, err = io.Copy(archive, file)
+	_, err = io.CopyN(archive, file, c.Files[name]) // The file of a load may have grown.
 	return err
 }
 

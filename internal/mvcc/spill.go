@@ -13,7 +13,9 @@ const changeOverheadBytes = 384
 const maxBatchBytes = 4 << 20
 
 // Full reports whether the batch should be committed before it takes another revision.
-func (b *Batch) Full() bool { return b.pending.bytes > min(maxBatchBytes, b.db.memtableBytes/2) }
+func (b *Batch) Full() bool {
+	return b.committedLoad != 0 || b.pending.bytes > min(maxBatchBytes, b.db.memtableBytes/2)
+}
 
 // SpillIfLarge keeps the batch's memory bounded. It is called between the writes to Keys of a revision
 // that may be large, with the time that FinishRevision will be given.

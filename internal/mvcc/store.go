@@ -1,6 +1,7 @@
 package mvcc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -61,8 +62,8 @@ func Open(options Options, snapshot uint64) (*Store, error) {
 		s.caches.blocks.Unref()
 		return nil, err
 	}
-	s.use(db)
-	if err := s.removeLeftovers(db.dir); err != nil {
+	_, err = s.use(db)
+	if err := cmp.Or(err, s.removeLeftovers(db.dir)); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -72,13 +73,15 @@ func (s *Store) path(snapshot uint64) string {
 	return s.options.FS.PathJoin(s.options.Dir, fmt.Sprintf("%016x", snapshot))
 }
 
-func (s *Store) use(db *database) (old *database) {
+// use makes db the store's database, even if it returns an error.
+func (s *Store) use(db *database) (old *database, err error) {
 	if s.batch != nil {
 		s.batch.source.base.retire()
 	}
 	s.batch = db.newBatch()
 	s.caches.use(db.cache)
-	return s.db.Swap(db)
+	err = s.batch.movePublishedStages()
+	return s.db.Swap(db), err
 }
 
 func (s *Store) removeLeftovers(keep string) error {
@@ -141,6 +144,20 @@ func (s *Store) Flush(abandon <-chan struct{}) error {
 	return db.flushAll(abandon)
 }
 
+// AwaitFlush returns once the flush that is under way, if there is one, has ended.
+func (s *Store) AwaitFlush(abandon <-chan struct{}) error {
+	db, err := s.holdDatabase()
+	if err != nil {
+		return err
+	}
+	defer db.release()
+	if err := db.takeFlushing(abandon); err != nil {
+		return err
+	}
+	<-db.flushing
+	return nil
+}
+
 // holdDatabase keeps the database open for long work, without holding on to any state of it. The
 // caller must release it.
 func (s *Store) holdDatabase() (db *database, err error) {
@@ -163,7 +180,7 @@ func (s *Store) DurableMarker() (marker []byte, err error) {
 
 // Usage is how much a store holds.
 type Usage struct {
-	// Bytes counts files and unflushed writes. LiveBytes leaves out what is known to be garbage.
+	// Bytes counts files and unflushed writes. LiveBytes leaves out open loads, and what is known to be garbage.
 	Bytes, LiveBytes int64
 	// UnflushedBytes are the part of both that is in no file yet.
 	UnflushedBytes int64
@@ -200,7 +217,7 @@ func (s *Store) Usage() (u Usage, err error) {
 		u.RecordCacheBytes = v.db.cache.liveBytes()
 		u.UnflushedBytes = unflushed
 		u.TransientBytes = m.Compact.InProgressBytes + int64(m.Table.Local.ObsoleteSize)
-		u.Bytes = int64(m.DiskSpaceUsage()) - u.TransientBytes + unflushed
+		u.Bytes = int64(m.DiskSpaceUsage()) - u.TransientBytes + unflushed + v.db.loadFiles.bytes()
 		u.DeletedBytes = max(v.db.deletedBytes.Load(), int64(garbage))
 		u.LiveBytes = min(max(int64(m.Table.Local.LiveSize)-int64(garbage), 1)+unflushed, u.Bytes)
 		v.db.mu.RLock()

@@ -100,33 +100,6 @@ func TestViewOutlivesInstall(t *testing.T) {
 	}
 }
 
-func TestDiscardedRowsStayGoneAfterFolding(t *testing.T) {
-	s := openStore(t, vfs.NewMem())
-	defer s.Close()
-	b := s.Batch()
-	for i, keys := range [][]string{{"a", "b1"}, {"b2", "b3"}, {"b4", "c"}} {
-		piece := Writes(nil).Append(Write{Key: []byte(keys[0])}).Append(Write{Key: []byte(keys[1])})
-		check(t, b.Stage("s", uint64(i), piece))
-	}
-	b.Publish("s", Span{[]byte("a"), []byte("d")}, 0)
-	check(t, b.DiscardRows(Prefix([]byte("b"))))
-	check(t, b.Fold(1<<20))
-	_, err := b.Commit(nil)
-	check(t, err)
-	check(t, s.Flush(nil))
-	_, err = b.Commit(nil)
-	check(t, err)
-	it := b.Scan(Tables, Span{}, false)
-	defer it.Close()
-	var left []byte
-	for it.Next() {
-		left = append(left, it.Key()...)
-	}
-	if string(left) != "ac" {
-		t.Errorf("the keys left are %q, want a and c", left)
-	}
-}
-
 func TestPollingAQueueStepsOverFewTombstones(t *testing.T) {
 	s := openStore(t, vfs.NewMem())
 	defer s.Close()
@@ -157,24 +130,10 @@ func TestPollingAQueueStepsOverFewTombstones(t *testing.T) {
 	}
 }
 
-func TestFoldingDoesNotChangeWhatCountsAsChanged(t *testing.T) {
-	s := openStore(t, vfs.NewMem())
-	defer s.Close()
-	b, absent := s.Batch(), []byte("absent")
-	check(t, b.Stage("s", 0, Writes(nil).Append(Write{Key: absent, Delete: true})))
-	b.Publish("s", Point(absent), 0)
-	before, err := b.ChangedSince(Tables, []Span{Point(absent)}, FirstRevision)
-	check(t, err)
-	check(t, b.Fold(1<<20))
-	if after, err := b.ChangedSince(Tables, []Span{Point(absent)}, FirstRevision); after != before || err != nil {
-		t.Errorf("it was %t, and after folding is %t, %v", before, after, err)
-	}
-}
-
 func FuzzDecoders(f *testing.F) {
 	f.Add(pastKey(nil, Keys, []byte("a\x00b"), 7))
 	f.Add(appendRecord(nil, Keys, Record{Create: 2, Mod: 3, Version: 2, Value: []byte("v")}))
-	f.Add((&header{revision: 9, published: []publishedStage{{id: "s"}}}).append(nil))
+	f.Add((&header{revision: 9}).append(nil))
 	f.Add([]byte(Writes(nil).Append(Write{Key: []byte("k"), Value: []byte("v")})))
 	var changeset wire.Writer
 	(&Change{Revision: 5, Key: []byte("k"), replacedBytes: 3}).append(&changeset, true)
@@ -182,9 +141,9 @@ func FuzzDecoders(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// Damage must give an error or nonsense, never a panic.
 		_, _, _ = decodePastKey(nil, data)
-		_, _ = decodeRecord(Keys, data)
+		_, _ = new(Reader).decodeRecord(Keys, data)
 		_, _ = decodeHeader(data)
-		_, _, _ = decodePiece(data, nil)
+		_ = Writes(data).Each(func(Write) error { return nil })
 		_, _ = eachInChangeset(data, func(*Change) bool { return true })
 
 		key, revision, err := decodePastKey(nil, pastKey(nil, Tables, data, 42))
@@ -220,7 +179,7 @@ func TestDiscardReachesAcrossTheFilesOfAFlush(t *testing.T) {
 	flush()
 	write(2)
 	for _, span := range []Span{{key(300), key(450)}, {key(10), key(330)}, {key(590), key(rows)}} {
-		check(t, b.DiscardRows(span))
+		b.DiscardRows(span)
 	}
 	flush()
 	if left := countStored(t, s, latestRange+byte(Tables)); left != 150 {

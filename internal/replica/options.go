@@ -55,6 +55,8 @@ type Options struct {
 	StateCheckInterval      time.Duration
 	// StateCheckBytes is how much each comparison covers beside what has changed, or 0 for the default.
 	StateCheckBytes uint64
+	// LoadFromBytes is the size above which a commit to tables is sent as a load, or 0 for the default.
+	LoadFromBytes int
 
 	// Version is command.Version, unless a test plays another release.
 	Version uint64

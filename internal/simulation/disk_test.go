@@ -27,6 +27,8 @@ type disk struct {
 	random *rand.Rand
 	// cutIn counts down the writes until the power is cut, and failIn until one fails.
 	cutIn, failIn int
+	// cutInLoad becomes cutIn at the next write of a load.
+	cutInLoad int
 	// tear has the next write to the log cut the power, and land in part.
 	tear bool
 	// syncTime is how long the log takes to sync, and stalledUntil when it gets to start.
@@ -56,6 +58,8 @@ func isLog(path string) bool {
 	return strings.HasSuffix(path, ".log") && strings.Contains(path, "/log/")
 }
 
+func isLoad(path string) bool { return strings.Contains(path, "/load-") }
+
 func (d *disk) inject(op errorfs.Op) (err error) {
 	if op.Kind.ReadOrWrite() != errorfs.OpIsWrite || op.Kind == errorfs.OpFileClose {
 		return nil
@@ -67,11 +71,15 @@ func (d *disk) inject(op errorfs.Op) (err error) {
 		if strings.HasSuffix(op.Path, ".sst") && (op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData) {
 			stall = time.Until(d.storeStalledUntil)
 		}
+		if d.cutInLoad > 0 && isLoad(op.Path) {
+			d.cutIn = d.cutInLoad
+			d.cutInLoad = 0
+		}
 		d.cutIn--
 		cut = d.cutIn == 0
 		d.retried = d.retried || appends && d.logFailed
 		// Pebble never returns from a failure of its manifest, which a simulated clock cannot wait out.
-		if appends || strings.HasSuffix(op.Path, ".sst") && op.Kind == errorfs.OpFileWrite {
+		if appends || isLoad(op.Path) && op.Kind == errorfs.OpFileWriteAt || strings.HasSuffix(op.Path, ".sst") && op.Kind == errorfs.OpFileWrite {
 			if d.failIn--; d.failIn == 0 {
 				err = []error{syscall.EIO, syscall.ENOSPC}[d.random.IntN(2)]
 				d.logFailed = d.logFailed || appends

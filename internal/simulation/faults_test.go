@@ -31,6 +31,9 @@ var faults = []fault{
 	{"crash between two writes", func(_ *world, _ *machine, p *process, random *rand.Rand, _ time.Duration) {
 		p.disk.set(func() { p.disk.cutIn = 1 + random.IntN(60) })
 	}},
+	{"crash while a load is ingested", func(_ *world, _ *machine, p *process, random *rand.Rand, _ time.Duration) {
+		p.disk.set(func() { p.disk.cutInLoad = 1 + random.IntN(80) })
+	}},
 	{"crash while catching up", func(_ *world, m *machine, p *process, random *rand.Rand, lasts time.Duration) {
 		m.keepDown(lasts)
 		m.cutNextLifeIn.Store(1 + random.Int64N(150))

@@ -127,6 +127,8 @@ func (w *world) options(m *machine) replica.Options {
 	o.MemoryBytes, o.DiskReserveBytes = 4<<20, 1<<20
 	o.TableHistory, o.StateCheckInterval = tableHistory, 3*time.Second
 	o.StateCheckBytes = []uint64{0, 1 << 10}[w.seed/2%2]
+	// With 1, every commit to tables is a load.
+	o.LoadFromBytes = []int{0, 1, 0, 0, 0, 0, 200}[w.seed%7]
 	// The strict check would put off most changes of members until the faults are over.
 	o.MaxLearners, o.SkipReconfigCheck = 2, w.seed%4 != 1
 	return o
@@ -207,7 +209,7 @@ func (w *world) heal(ctx context.Context) error {
 	for _, m := range w.allMachines() {
 		m.cutNextLifeIn.Store(0)
 		d := m.process.Load().disk
-		d.set(func() { d.cutIn, d.failIn, d.tear = 0, 0, false })
+		d.set(func() { d.cutIn, d.cutInLoad, d.failIn, d.tear = 0, 0, 0, false })
 	}
 	_, err := w.changeUntil(ctx, rand.New(rand.NewPCG(w.seed, 4)),
 		func(c *state.Cluster) bool { return !c.OutOfSpace() },

@@ -63,9 +63,8 @@ func (a *applier) isAwaited() bool {
 	return a.proposal.Member == a.self && a.proposal.Incarnation >= a.clients.Incarnation
 }
 
-// applyEntry runs an entry's commands, unless the entry is superseded. Before it starts on them it
-// may call pause, which may commit the batch.
-func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error) {
+// applyEntry runs an entry's commands, unless the entry is superseded.
+func (a *applier) applyEntry(entry *raftpb.Entry) (err error) {
 	if entry.GetIndex() != a.progress.index+1 {
 		return fmt.Errorf("it follows entry %d", a.progress.index)
 	}
@@ -87,9 +86,6 @@ func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error
 		}
 	}
 	defer clear(a.commands)
-	if err := a.foldAhead(pause); err != nil {
-		return err
-	}
 	a.progress.index = entry.GetIndex()
 	a.progress.term = entry.GetTerm()
 	if len(data) == 0 || a.cluster.WasRemoved(a.proposal.Member) || !a.progress.accept(a.proposal) {
@@ -105,6 +101,9 @@ func (a *applier) applyEntry(entry *raftpb.Entry, pause func() error) (err error
 	for i, c := range a.commands {
 		if c.ChangesMembers() != (entry.GetType() == raftpb.EntryConfChange) {
 			return fmt.Errorf("%T stands in an entry of type %v", c.Op, entry.GetType())
+		}
+		if c.StandsAlone() && len(a.commands) > 1 {
+			return fmt.Errorf("%T stands among %d commands", c.Op, len(a.commands))
 		}
 		a.answer = Meter{Limit: a.clients.MaxAnswerBytes}
 		response, err := a.applyCommand(c)
@@ -181,10 +180,16 @@ func (a *applier) applyCommand(c command.Command) (response any, err error) {
 
 	case *command.Commit:
 		return nil, a.commitTables(op)
+	case *command.BeginLoad:
+		return a.beginLoad(op), nil
+	case *command.LoadPiece:
+		return nil, a.writeLoadPiece(op)
+	case *command.DropLoad:
+		return nil, a.dropLoad(loadName(op.Name))
 	case *command.Stage:
 		return nil, a.stage(op)
 	case *command.DropStage:
-		return nil, a.dropStage(op.ID.Stage())
+		return nil, a.dropStage(stageName(op.ID))
 	case *command.SetCounter:
 		a.setCounter(op)
 		return nil, nil

@@ -21,7 +21,7 @@ func (a *applier) checkKeyChanges(k *command.KeyChanges) error {
 			return ErrConflict
 		}
 	}
-	if err := a.checkUnchanged(mvcc.Keys, k.Unchanged, k.Since); err != nil {
+	if err := CheckUnchanged(a.batch, mvcc.Keys, k.Unchanged, k.Since); err != nil {
 		return err
 	}
 	var replacedBytes int64

@@ -1,7 +1,6 @@
 package state_test
 
 import (
-	"cmp"
 	"log/slog"
 	"testing"
 
@@ -14,7 +13,7 @@ import (
 	"github.com/quoratedb/quorate/internal/state"
 )
 
-func TestFoldDoesNotCommitHalfAnEntry(t *testing.T) {
+func TestNothingCommitsHalfAnEntry(t *testing.T) {
 	check := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -25,8 +24,7 @@ func TestFoldDoesNotCommitHalfAnEntry(t *testing.T) {
 	check(err)
 	defer store.Close()
 	m, err := state.Open(store, 1)
-	check(cmp.Or(err, store.Batch().Stage("s", 0, mvcc.Writes(nil).Append(mvcc.Write{Key: []byte("r")}))))
-	store.Batch().Publish("s", mvcc.Point([]byte("r")), 0)
+	check(err)
 	check(m.Reconfigure(&state.Cluster{Members: []state.Member{{ID: 1}}}))
 
 	// A change of members in an ordinary entry stands for any fault, such as a failed read.
@@ -36,7 +34,7 @@ func TestFoldDoesNotCommitHalfAnEntry(t *testing.T) {
 		check(err)
 	}
 	applyErr := m.Apply([]*raftpb.Entry{{Index: new(uint64(2)), Term: new(uint64(1)), Data: data}}, func(*state.Effects) {})
-	if _, _, foldErr := m.Fold(); applyErr == nil || foldErr == nil || m.Summary().Index != 1 {
-		t.Errorf("Apply gave %v, Fold gave %v, and the state is at entry %d", applyErr, foldErr, m.Summary().Index)
+	if laterErr := m.ReleaseMemtables(); applyErr == nil || laterErr == nil || m.Summary().Index != 1 {
+		t.Errorf("Apply gave %v, ReleaseMemtables gave %v, and the state is at entry %d", applyErr, laterErr, m.Summary().Index)
 	}
 }

@@ -10,12 +10,10 @@ import (
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
-// PartHash is what a member finds for a command.CheckPart. Members agree on it at any one entry, but
-// for HasChanges.
+// PartHash is what a member finds for a command.CheckPart. Members agree on it at any one entry.
 type PartHash struct {
 	Slice, Changes uint32
-	// HasChanges is unset if the slice is the whole state, or if this member cannot yet list the
-	// changes of a large commit.
+	// HasChanges is unset if the slice is the whole state.
 	HasChanges bool
 	// Next is the part that goes on from this one.
 	Next command.CheckPart
@@ -28,11 +26,7 @@ func HashPart(v *mvcc.View, part command.CheckPart, pace func() error) (sums Par
 		return PartHash{}, err
 	}
 	sums = PartHash{Slice: s.finish(), Next: command.CheckPart{ChangedAfter: v.Revision(), From: s.next, Bytes: part.Bytes}}
-	switch {
-	case len(part.From) == 0 && s.next == nil:
-	case v.FoldedThrough() < v.Revision():
-		sums.Next.ChangedAfter = part.ChangedAfter
-	default:
+	if len(part.From) > 0 || s.next != nil {
 		sums.HasChanges = true
 		sums.Changes, err = hashChanges(v, part.ChangedAfter, pace)
 	}
@@ -105,13 +99,16 @@ func (s *slicer) addIfRoom(section byte, key []byte, r mvcc.Record) error {
 // lookupBytes is what finding a record counts for, in deciding when to call pace.
 const lookupBytes = 1 << 10
 
-// hashChanges adds up a checksum for each change, since the order within a large commit is local.
-// The last change of a key stands for the record that is stored now.
+// hashChanges adds up a checksum for each change. The last change of a key stands for the record that is
+// stored now. Loads are left to the slices: every member has got the very same files, with their checksums.
 func hashChanges(v *mvcc.View, after mvcc.Revision, pace func() error) (sum uint32, err error) {
 	var encoded wire.Writer
 	unpacedBytes := 0
 	for _, space := range []mvcc.Space{mvcc.Keys, mvcc.Tables} {
 		walkErr := v.EachChange(space, max(after, v.Horizon(space))+1, func(c *mvcc.Change) bool {
+			if c.StandsForLoad() {
+				return true
+			}
 			var record mvcc.Record
 			if record, err = v.Get(space, c.Key); err != nil {
 				return false

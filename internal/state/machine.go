@@ -18,7 +18,6 @@ import (
 	"fmt"
 	"iter"
 	"sync/atomic"
-	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
 
@@ -45,7 +44,8 @@ const (
 	leaseRecord       = 'l' // then the id
 	attachmentRecord  = 'a' // then the lease's id and the key
 	counterRecord     = 'n' // then the key of a sequence or a lock epoch
-	stageRecord       = 's' // then the transaction's id
+	loadRecord        = 'o' // then the name of a load that is open
+	stageRecord       = 's' // the same for a stage
 	droppedRecord     = 'd' // then the revision, and the start of the span
 	dateSetBackRecord = 't' // then the revision
 )
@@ -149,8 +149,6 @@ type Effects struct {
 	// HashRequested is set if the batch ends at a CheckState or a CheckPart, and PartToHash for the latter.
 	HashRequested bool
 	PartToHash    *command.CheckPart
-	// Unfolded is set if there is work for Fold.
-	Unfolded bool
 }
 
 // Outcome holds the result of each command of an entry.
@@ -201,14 +199,8 @@ func (m *Machine) apply(entries []*raftpb.Entry, applied func(*Effects)) error {
 		a.effects = Effects{}
 		return nil
 	}
-	publishIfLarge := func() error {
-		if a.batch.Full() {
-			return publish()
-		}
-		return nil
-	}
 	for i, entry := range entries {
-		if err := a.applyEntry(entry, publishIfLarge); err != nil {
+		if err := a.applyEntry(entry); err != nil {
 			return fmt.Errorf("apply entry %d: %w", entry.GetIndex(), err)
 		}
 		removed := a.cluster.WasRemoved(m.self)
@@ -234,7 +226,6 @@ func (m *Machine) commit() (err error) {
 		assert.Failf("entry %d of term %d is stored after entry %d of term %d", a.progress.index, a.progress.term, before.Index, before.Term)
 	}
 	a.effects.AllLeases = a.allLeases
-	a.effects.Unfolded = a.batch.Unfolded()
 	m.summary.Store(a.effects.Summary)
 	return nil
 }
@@ -265,21 +256,6 @@ func (m *Machine) Reconfigure(cluster *Cluster) error {
 	return m.commit()
 }
 
-// foldStepBytes bounds how long Fold keeps entries waiting.
-const foldStepBytes = 256 << 10
-
-// Fold does a little of the work that large commits left, and reports whether there is more. To
-// share the store fairly with the applier, it works for as long as it had to wait for it, but for
-// one step at least. overrun is how much longer than that it has worked.
-func (m *Machine) Fold() (more bool, overrun time.Duration, err error) {
-	asked := time.Now()
-	err = m.write(func() (err error) {
-		more, overrun, err = m.fold(asked)
-		return err
-	})
-	return more, overrun, err
-}
-
 // ReleaseMemtables lets go of those that the next entry would, for a member that has none to apply.
 func (m *Machine) ReleaseMemtables() error {
 	return m.write(func() error {
@@ -289,25 +265,6 @@ func (m *Machine) ReleaseMemtables() error {
 		return m.commit()
 	})
 }
-
-func (m *Machine) fold(asked time.Time) (more bool, overrun time.Duration, err error) {
-	start := time.Now()
-	// Entries are slow to apply until folding is done. If each long batch of entries were followed by
-	// only one short step, a member that has fallen behind would never catch up.
-	waited := min(start.Sub(asked), maxFoldTurn)
-	for batch := m.applier.batch; batch.Unfolded(); {
-		if err := batch.Fold(foldStepBytes); err != nil {
-			return false, 0, err
-		}
-		err := m.commit()
-		if overrun := time.Since(start) - waited; overrun >= 0 || err != nil {
-			return batch.Unfolded(), overrun, err
-		}
-	}
-	return false, 0, nil
-}
-
-const maxFoldTurn = 250 * time.Millisecond
 
 // CheckNotCorrupt refuses to serve from a member for which Cluster.Corrupt holds.
 func (m *Machine) CheckNotCorrupt() error {

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 
@@ -24,24 +25,12 @@ type CommitOutcome struct {
 	Refusal error
 }
 
-// foldAhead folds the pieces of earlier large commits that the entry's writes would run into. Doing
-// that before the entry starts lets the batch be committed between pieces, so that it stays small.
-func (a *applier) foldAhead(pause func() error) error {
-	if !a.batch.Unfolded() {
-		return nil
-	}
-	for _, c := range a.commands {
-		if commit, ok := c.Op.(*command.Commit); ok {
-			if err := a.batch.FoldAhead(commit.Writes, pause); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 func (a *applier) commitTables(c *command.Commit) error {
 	if err := a.checkCommit(c); err != nil {
+		return err
+	}
+	load, err := a.checkLoad(c.Load)
+	if err != nil {
 		return err
 	}
 	if err := a.commitUsers(c.Users); err != nil {
@@ -51,11 +40,12 @@ func (a *applier) commitTables(c *command.Commit) error {
 	if err := a.changeKeys(c.Keys); err != nil {
 		return err
 	}
-	if c.Pieces > 0 {
-		a.batch.DeleteMeta(stageName(c.Stage.Stage()))
-		a.batch.Publish(c.Stage.Stage(), c.StagedSpan, a.progress.time)
-	} else if err := a.batch.WriteRows(c.Writes); err != nil {
+	if err := cmp.Or(a.batch.WriteRows(c.Writes), a.publishStaged(c.Staged)); err != nil {
 		return err
+	}
+	if load != 0 {
+		a.batch.DeleteMeta(loadName(c.Load.Name))
+		a.batch.CommitLoad(load)
 	}
 	a.replacedBytes += int64(c.ReplacedBytes)
 	a.effects.Messages = append(a.effects.Messages, c.Messages...)
@@ -76,79 +66,27 @@ func (a *applier) checkCommit(c *command.Commit) error {
 			return ErrLockEpochChanged
 		}
 	}
-	if c.Pieces > 0 {
-		if staged, err := a.stagedPieces(c.Stage.Stage()); err != nil {
-			return err
-		} else if staged != c.Pieces {
-			return ErrConflict
-		}
-	}
-	if err := a.checkKeyChanges(c.Keys); err != nil {
+	if err := cmp.Or(a.checkStaged(c.Staged), a.checkKeyChanges(c.Keys)); err != nil {
 		return err
 	}
-	return a.checkUnchanged(mvcc.Tables, c.Unchanged, c.Since)
+	return CheckUnchanged(a.batch, mvcc.Tables, c.Unchanged, c.Since)
 }
 
-func (a *applier) checkUnchanged(space mvcc.Space, spans []mvcc.Span, since mvcc.Revision) error {
+// ChangeReader is a view or the writer's batch.
+type ChangeReader interface {
+	ChangedSince(space mvcc.Space, spans []mvcc.Span, after mvcc.Revision) (bool, error)
+}
+
+// CheckUnchanged returns ErrConflict if any key of some spans may have been written after a revision.
+func CheckUnchanged(r ChangeReader, space mvcc.Space, spans []mvcc.Span, since mvcc.Revision) error {
 	if len(spans) == 0 {
 		return nil
 	}
-	changed, err := a.batch.ChangedSince(space, spans, since)
+	changed, err := r.ChangedSince(space, spans, since)
 	if changed || errors.Is(err, mvcc.ErrCompacted) {
 		return ErrConflict
 	}
 	return err
-}
-
-func stageName(id mvcc.StageID) []byte { return append([]byte{stageRecord}, id...) }
-
-func (a *applier) stagedPieces(id mvcc.StageID) (uint64, error) {
-	stored, err := a.batch.Meta(stageName(id))
-	if stored == nil {
-		return 0, err
-	}
-	r := wire.NewReader(stored)
-	return r.Uint(), mvcc.Damaged("stage", r.Finish())
-}
-
-func (a *applier) stage(s *command.Stage) error {
-	if s.Grows && a.cluster.OutOfSpace() {
-		return coreerr.ErrNoSpace
-	}
-	id := s.ID.Stage()
-	staged, err := a.stagedPieces(id)
-	if err != nil {
-		return err
-	}
-	a.batch.SetMeta(stageName(id), binary.AppendUvarint(nil, staged+uint64(len(s.Pieces))))
-	for i, piece := range s.Pieces {
-		if err := a.batch.Stage(id, s.First+uint64(i), piece); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// dropStage does nothing to a stage that was published, which its owner may not have learnt.
-func (a *applier) dropStage(id mvcc.StageID) error {
-	staged, err := a.stagedPieces(id)
-	if staged > 0 {
-		a.batch.DeleteMeta(stageName(id))
-		a.batch.DropStage(id)
-	}
-	return err
-}
-
-// dropStagesOf abandons what a member was staging, other than in the given incarnation.
-func (a *applier) dropStagesOf(member, except uint64) error {
-	ofMember := binary.BigEndian.AppendUint64([]byte{stageRecord}, member)
-	excepted := binary.BigEndian.AppendUint64(bytes.Clone(ofMember), except)
-	return a.batch.EachMeta(mvcc.Prefix(ofMember), func(name, _ []byte) error {
-		if bytes.HasPrefix(name, excepted) {
-			return nil
-		}
-		return a.dropStage(mvcc.StageID(name[1:]))
-	})
 }
 
 func droppedName(at mvcc.Revision) []byte {
@@ -176,9 +114,7 @@ func (a *applier) compactTables(horizon mvcc.Revision) error {
 	return a.batch.EachMeta(passed, func(name, end []byte) error {
 		span := mvcc.Span{Start: name[len(passed.Start):], End: end}
 		a.batch.DeleteMeta(name)
-		if err := a.batch.DiscardRows(span); err != nil {
-			return err
-		}
+		a.batch.DiscardRows(span)
 		return a.batch.EachMeta(mvcc.Span{Start: counterName(span.Start), End: counterName(span.End)}, func(counter, _ []byte) error {
 			a.batch.DeleteMeta(counter)
 			return nil

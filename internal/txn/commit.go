@@ -7,7 +7,6 @@ import (
 	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/coreerr"
-	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
 // Commit ends the transaction and makes its writes durable, all in one revision. Once they are on
@@ -31,20 +30,18 @@ func (t *Txn) Commit(ctx context.Context) error {
 	}
 	c := &command.Commit{Dropped: t.dropped, Users: t.users.changes, Messages: t.messages, SessionEpoch: t.session.CommitCondition()}
 	c.Grows = t.addedBytes > 0
-	if len(t.reads.spans) > 0 {
-		c.Unchanged = mvcc.Disjoint(t.reads.spans)
-		c.Since = t.view.Revision()
-	}
 	if err := t.packKeys(c); err != nil {
 		return err
 	}
 	err := t.pack(ctx, c)
 	if err == nil {
+		err = t.packReads(c)
+	}
+	if err == nil {
 		err = t.send(ctx, c)
 	}
-	if err != nil && c.Pieces > 0 {
-		// Should this be lost too, the pieces go when this member next starts, or is removed.
-		t.manager.group.Submit(context.Background(), command.Command{Op: &command.DropStage{ID: c.Stage}})
+	if err != nil && c.Load != nil {
+		t.manager.dropLoad(c.Load.Name)
 	}
 	return Explain(err)
 }

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -32,12 +33,16 @@ type Manager struct {
 	locks     *lockmgr.Client
 	sequences *sequence.Client
 	window    window
-	listener  atomic.Pointer[func([][]byte)]
+	// maxEntryBytes is the size above which a commit is a load.
+	maxEntryBytes int
+	listener      atomic.Pointer[func([][]byte)]
 }
 
-// NewManager attaches a manager to a group that has not started yet.
-func NewManager(n *node.Node, g Group, locks *lockmgr.Client, sequences *sequence.Client) *Manager {
+// NewManager attaches a manager to a group that has not started yet. A commit of more than loadFromBytes is
+// sent as a load. With 0 for that, the size follows the member's memory.
+func NewManager(n *node.Node, g Group, locks *lockmgr.Client, sequences *sequence.Client, loadFromBytes int) *Manager {
 	m := &Manager{node: n, group: g, locks: locks, sequences: sequences, window: newWindow()}
+	m.maxEntryBytes = cmp.Or(loadFromBytes, int(min(n.Memory().Budget()/entriesPerBudget, maxEntryBytes)))
 	g.Subscribe(group.Subscriber{
 		Applied: func(e *state.Effects) {
 			if len(e.Messages) > 0 {

@@ -8,21 +8,23 @@ import (
 	"github.com/quoratedb/quorate/internal/spill"
 )
 
-// A commit is staged if it writes more than maxDirectBytes, or replaces more than maxReplacedBytes.
+// A commit is a load if it has more than maxEntryWrites, or if those and the rows that they replace come to
+// more than the manager's maxEntryBytes. That bounds the time for which one entry holds the applier.
 const (
-	maxDirectBytes   = 256 << 10
-	maxReplacedBytes = 1 << 20
+	maxEntryWrites = 16 << 10
+	maxEntryBytes  = 2 << 20
+	// entriesPerBudget lowers that for a member with little memory.
+	entriesPerBudget = 128
 )
 
-// pack puts the transaction's writes into a commit, or stages them if they are many.
+// pack puts the transaction's writes into a commit, or sends them ahead if they are many.
 func (t *Txn) pack(ctx context.Context, c *command.Commit) error {
 	if fits, err := t.packDirectly(c); fits || err != nil {
 		return err
 	}
 	c.Writes = nil
 	c.ReplacedBytes = 0
-	c.Stage = t.manager.locks.NewID()
-	return t.stage(ctx, c)
+	return t.load(ctx, c)
 }
 
 func writeOf(e *spill.Entry) mvcc.Write {
@@ -35,22 +37,24 @@ func (t *Txn) packDirectly(c *command.Commit) (fits bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	c.Writes = make(mvcc.Writes, 0, min(t.writes.Bytes(), maxDirectBytes))
+	room := t.manager.maxEntryBytes
+	c.Writes = make(mvcc.Writes, 0, min(t.writes.Bytes(), room))
 	writes := t.writes.Scan(nil, nil, false, spill.Newest)
-	for writes.Next() {
-		w := writeOf(writes.Entry())
-		if len(c.Writes)+len(w.Key)+len(w.Value) > maxDirectBytes {
+	for count := 1; writes.Advance(); count++ {
+		room -= writes.Bytes()
+		if room < 0 || count > maxEntryWrites {
 			return false, nil
 		}
-		old, err := view.Get(mvcc.Tables, w.Key)
+		entry, err := writes.Load()
 		if err != nil {
 			return false, err
 		}
-		c.ReplacedBytes += uint64(len(old.Value))
-		if c.ReplacedBytes > maxReplacedBytes {
-			return false, nil
-		}
-		c.Writes = c.Writes.Append(w)
+		c.Writes = c.Writes.Append(writeOf(&entry))
 	}
-	return true, writes.Err()
+	if writes.Err() != nil {
+		return false, writes.Err()
+	}
+	replaced, err := view.ReplacedBytes(c.Writes, room)
+	c.ReplacedBytes = uint64(replaced)
+	return replaced <= room, err
 }

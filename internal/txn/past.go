@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
@@ -42,10 +41,7 @@ func (r *Reader) Last(key []byte) (Row, bool, error) {
 	return Row{record.Value, record.Mod}, record.Exists(), err
 }
 
-// foldPollInterval is how often Await looks whether a large commit has been folded in.
-const foldPollInterval = 5 * time.Millisecond
-
-// Await waits until this member can read all changes through a revision. The reader that it returns
+// Await waits until this member has a revision. The reader that it returns
 // shows that state or a later one, as Latest then does, and is valid until it is released or the transaction ends.
 func (t *Txn) Await(ctx context.Context, revision mvcc.Revision) (*Reader, error) {
 	g := t.manager.group
@@ -55,16 +51,13 @@ func (t *Txn) Await(ctx context.Context, revision mvcc.Revision) (*Reader, error
 		if err != nil {
 			return nil, err
 		}
-		if view.FoldedThrough() >= revision {
+		if view.Revision() >= revision {
 			t.held = append(t.held, view)
 			t.forgetNewest()
-			return &Reader{txn: t, view: view, at: view.FoldedThrough()}, nil
+			return &Reader{txn: t, view: view, at: view.Revision()}, nil
 		}
-		committed := view.Revision() >= revision
 		view.Release()
-		if committed {
-			time.Sleep(foldPollInterval)
-		} else if err := g.WaitApplied(ctx, applied.Index+1, 0); err != nil && !errors.Is(err, coreerr.ErrTimeout) {
+		if err := g.WaitApplied(ctx, applied.Index+1, 0); err != nil && !errors.Is(err, coreerr.ErrTimeout) {
 			return nil, Explain(err)
 		}
 	}

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/state"
 )
 
 // A commit's conditions are bounded. Past maxReadSpans, neighbouring spans are joined, with the keys between
@@ -50,4 +52,28 @@ func (s *readSet) shorten() {
 	for _, span := range s.spans {
 		s.bytes += spanBytes(span)
 	}
+}
+
+// packReads makes what the transaction has read a condition of its commit. It checks that here against all
+// that this member has applied, and so leaves the appliers only the few revisions that follow.
+func (t *Txn) packReads(c *command.Commit) (err error) {
+	if len(t.reads.spans) > 0 {
+		c.Unchanged = mvcc.Disjoint(t.reads.spans)
+		if c.Since, err = t.unchangedThrough(mvcc.Tables, c.Unchanged, t.view.Revision()); err != nil {
+			return err
+		}
+	}
+	if k := c.Keys; k != nil && len(k.Unchanged) > 0 {
+		k.Since, err = t.unchangedThrough(mvcc.Keys, k.Unchanged, k.Since)
+	}
+	return err
+}
+
+// unchangedThrough returns this member's newest revision, or ErrConflict if some spans have changed since an older one.
+func (t *Txn) unchangedThrough(space mvcc.Space, spans []mvcc.Span, since mvcc.Revision) (mvcc.Revision, error) {
+	view, err := t.Refreshed().View()
+	if err != nil {
+		return 0, err
+	}
+	return view.Revision(), state.CheckUnchanged(view, space, spans, since)
 }

@@ -20,6 +20,7 @@
 package txn
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -49,7 +50,7 @@ var (
 )
 
 const (
-	// MaxRowBytes bounds one key and its value, which must travel in one entry.
+	// MaxRowBytes bounds one key and its value, which a read or a write holds in memory whole.
 	MaxRowBytes = 64 << 20
 	// itemOverheadBytes is what each span and each message is charged beyond its bytes.
 	itemOverheadBytes = 64
@@ -118,7 +119,9 @@ type Txn struct {
 	ended    bool
 
 	writes spill.Map
-	keys   keyWork
+	// unlocked are the keys that AmendUnlocked was given.
+	unlocked [][]byte
+	keys     keyWork
 	work
 	locks           *lockmgr.Set // nil until the first lock
 	reads, keyReads readSet
@@ -214,6 +217,19 @@ func (t *Txn) Put(key, value []byte) error {
 
 // Amend is Put for the bookkeeping that goes with freeing space. It is allowed where there is no room for data.
 func (t *Txn) Amend(key, value []byte) error { return t.write(key, value, false) }
+
+// AmendUnlocked is Amend for a key that others may write before this transaction commits, of which there must be
+// few. Any other key that it writes must be kept from them by its locks.
+func (t *Txn) AmendUnlocked(key, value []byte) error {
+	if !t.isUnlocked(key) {
+		t.unlocked = append(t.unlocked, key)
+	}
+	return t.Amend(key, value)
+}
+
+func (t *Txn) isUnlocked(key []byte) bool {
+	return slices.ContainsFunc(t.unlocked, func(unlocked []byte) bool { return bytes.Equal(key, unlocked) })
+}
 
 // AddedBytes is the size of all that Put was given, and that has not been rolled back.
 func (t *Txn) AddedBytes() int64 { return t.addedBytes }

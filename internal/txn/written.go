@@ -22,7 +22,7 @@ const minSoughtKeys = 32
 // the transaction's own writes. New keys mostly lie side by side, and so take few seeks.
 func (t *Txn) AnyStored(keys [][]byte) (bool, error) {
 	view, err := t.newest.View()
-	if err != nil || len(keys) < minSoughtKeys || view.Unfolded() {
+	if err != nil || len(keys) < minSoughtKeys {
 		return true, err
 	}
 	slices.SortFunc(keys, bytes.Compare)

@@ -51,7 +51,7 @@ func TestLargePutsOnThreeMembers(t *testing.T) {
 	onThreeMembers(t, func(members []*member) { putLargeValues(t, members) })
 }
 
-// TestLargePutsAfterLoadsOnThreeMembers has the puts arrive while the loads are still being folded in.
+// TestLargePutsAfterLoadsOnThreeMembers has the puts arrive while the loads are still being compacted.
 func TestLargePutsAfterLoadsOnThreeMembers(t *testing.T) {
 	onThreeMembers(t, func(members []*member) {
 		loadOnEach(t, members)

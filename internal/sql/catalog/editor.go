@@ -318,5 +318,5 @@ func (e *Editor) replace(database ID, before, after rows) (err error) {
 // touch writes the version row. That takes no lock: what counts is only that
 // its revision moves with each commit.
 func (e *Editor) touch(database ID) error {
-	return e.txn.Amend(versionRow.key(database), binary.BigEndian.AppendUint64(nil, e.cache.tokens.Add(1)))
+	return e.txn.AmendUnlocked(versionRow.key(database), binary.BigEndian.AppendUint64(nil, e.cache.tokens.Add(1)))
 }

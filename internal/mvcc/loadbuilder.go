@@ -1,0 +1,203 @@
+package mvcc
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+
+	"github.com/cockroachdb/pebble/v2/objstorage"
+
+	"github.com/quoratedb/quorate/internal/assert"
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+const (
+	// A file that overlaps no stored row goes straight to Pebble's lowest level. So a file ends where the
+	// prefix that names a table or an index changes. Only so many small files are made for that.
+	tablePrefixBytes = 8
+	maxSmallFiles    = 16
+	// listedBytes is the size of one changeset of a load's list.
+	listedBytes = 16 << 10
+)
+
+// LoadPiece is some bytes of one of a load's files, which are numbered from 0.
+type LoadPiece struct {
+	File, Offset uint64
+	Data         []byte
+	// Last is set if the load has no more pieces.
+	Last bool
+}
+
+// LoadSink takes what a LoadBuilder makes.
+type LoadSink interface {
+	// Send takes a piece, whose Data is valid during the call.
+	Send(LoadPiece) error
+	// Reserve is called before a replaced row of the given size is copied.
+	Reserve(bytes int) error
+}
+
+// LoadBuilder turns writes into the files of a load. It must be closed.
+type LoadBuilder struct {
+	id         LoadID
+	sink       LoadSink
+	pieceBytes int
+	stored     *Seeker
+
+	latest, past, archive, changes tableWriter
+	files, smallFiles              uint64
+	finishing, closed              bool
+
+	// listed is the open changeset, which will be stored under its last key.
+	listed  wire.Writer
+	lastKey []byte
+
+	key, value []byte // scratch
+}
+
+// BuildLoad starts on the files of a load that the view shows as open.
+func (v *View) BuildLoad(id LoadID, pieceBytes int, sink LoadSink) *LoadBuilder {
+	assert.That(v.revision >= Revision(id), "load %d is built from revision %d", id, v.revision)
+	b := &LoadBuilder{id: id, sink: sink, pieceBytes: pieceBytes, stored: v.Seeker(Span{})}
+	for _, w := range b.writers() {
+		*w = tableWriter{db: v.db, maxBytes: 2 * v.db.memtableBytes, rangeBytes: 1, create: b.createFile}
+	}
+	return b
+}
+
+func (b *LoadBuilder) writers() [4]*tableWriter {
+	return [...]*tableWriter{&b.latest, &b.past, &b.archive, &b.changes}
+}
+
+// Add takes a write whose key follows all the others.
+func (b *LoadBuilder) Add(w Write) error {
+	old, err := b.stored.Get(w.Key)
+	if err != nil || w.Delete && !old.Exists() {
+		return err
+	}
+	change := Change{Revision: Revision(b.id), Key: w.Key, Deleted: w.Delete}
+	if old.Exists() {
+		if change.replacedBytes, err = b.keepPast(w.Key, old); err != nil {
+			return err
+		}
+	}
+	if err := b.setLatest(w); err != nil {
+		return err
+	}
+	change.append(&b.listed, len(b.listed) == 0)
+	b.lastKey = append(b.lastKey[:0], w.Key...)
+	if len(b.listed) < listedBytes {
+		return nil
+	}
+	return b.closeChangeset()
+}
+
+// keepPast writes a replaced row into history, and returns its size.
+func (b *LoadBuilder) keepPast(key []byte, old Record) (size int, err error) {
+	if err := b.sink.Reserve(len(old.Value)); err != nil {
+		return 0, err
+	}
+	b.value = appendRecord(b.value[:0], Tables, old)
+	size = len(b.value)
+	if size >= minArchivedBytes {
+		b.key = archiveKey(b.key[:0], Tables, key, Revision(b.id))
+		if err := b.archive.add(b.key, b.value); err != nil {
+			return 0, err
+		}
+		b.value = appendStub(b.value[:0], old.Mod)
+	}
+	b.key = pastKey(b.key[:0], Tables, key, Revision(b.id))
+	return size, b.past.add(b.key, b.value)
+}
+
+func (b *LoadBuilder) setLatest(w Write) error {
+	if !bytes.HasPrefix(w.Key, b.lastKey[:min(len(b.lastKey), tablePrefixBytes)]) {
+		if err := b.endTable(); err != nil {
+			return err
+		}
+	}
+	b.key = rangeKey(b.key[:0], latestRange+byte(Tables), w.Key)
+	if w.Delete {
+		return b.latest.add(b.key, nil)
+	}
+	b.value = append(binary.AppendUvarint(append(b.value[:0], loadedRecord), uint64(b.id)), w.Value...)
+	return b.latest.add(b.key, b.value)
+}
+
+func (b *LoadBuilder) endTable() error {
+	if b.latest.bytes < b.latest.db.smallTableBytes() {
+		if b.smallFiles == maxSmallFiles {
+			return nil
+		}
+		b.smallFiles++
+	}
+	return b.latest.finish(nil)
+}
+
+func (b *LoadBuilder) closeChangeset() error {
+	if len(b.listed) == 0 {
+		return nil
+	}
+	err := b.changes.add(loadListKey(b.id, b.lastKey), b.listed)
+	b.listed = b.listed[:0]
+	return err
+}
+
+// Finish sends the last pieces.
+func (b *LoadBuilder) Finish() error {
+	if err := cmp.Or(b.closeChangeset(), b.latest.finish(nil), b.past.finish(nil), b.archive.finish(nil)); err != nil {
+		return err
+	}
+	b.finishing = true
+	return b.changes.finish(nil)
+}
+
+// Close releases the builder, and sends nothing more.
+func (b *LoadBuilder) Close() {
+	b.closed = true
+	b.stored.Close()
+	for _, w := range b.writers() {
+		_ = w.finish(nil) // An open file is of no use now.
+	}
+}
+
+func (b *LoadBuilder) createFile([]byte) (objstorage.Writable, error) {
+	b.files++
+	return &pieceWriter{builder: b, piece: LoadPiece{File: b.files - 1}}, nil
+}
+
+// pieceWriter cuts one file into pieces.
+type pieceWriter struct {
+	builder *LoadBuilder
+	piece   LoadPiece
+}
+
+func (w *pieceWriter) Write(data []byte) error {
+	for len(data) > 0 {
+		if len(w.piece.Data) == w.builder.pieceBytes {
+			if err := w.send(); err != nil {
+				return err
+			}
+		}
+		taken := min(len(data), w.builder.pieceBytes-len(w.piece.Data))
+		w.piece.Data = append(w.piece.Data, data[:taken]...)
+		data = data[taken:]
+	}
+	return nil
+}
+
+func (w *pieceWriter) send() error {
+	if w.builder.closed {
+		return ErrClosed
+	}
+	err := w.builder.sink.Send(w.piece)
+	w.piece.Offset += uint64(len(w.piece.Data))
+	w.piece.Data = w.piece.Data[:0]
+	return err
+}
+
+func (w *pieceWriter) Finish() error {
+	w.piece.Last = w.builder.finishing
+	return w.send()
+}
+
+func (w *pieceWriter) Abort() {}

@@ -1,0 +1,93 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+
+	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
+	"github.com/quoratedb/quorate/internal/mvcc"
+	"github.com/quoratedb/quorate/internal/wire"
+)
+
+// openLoad is the record of a load that has been neither committed nor dropped.
+type openLoad struct {
+	id mvcc.LoadID
+	// pieces counts those that have arrived. A command takes effect at most once, so all have if the
+	// commit counts as many.
+	pieces uint64
+}
+
+func loadName(name command.TxnID) []byte { return name.AppendKey([]byte{loadRecord}) }
+
+// readLoad returns a load of id 0 if there is none.
+func (a *applier) readLoad(name []byte) (openLoad, error) {
+	stored, err := a.batch.Meta(name)
+	if stored == nil {
+		return openLoad{}, err
+	}
+	r := wire.NewReader(stored)
+	return openLoad{mvcc.LoadID(r.Uint()), r.Uint()}, mvcc.Damaged("load", r.Finish())
+}
+
+func (a *applier) storeLoad(name []byte, l openLoad) {
+	a.batch.SetMeta(name, binary.AppendUvarint(binary.AppendUvarint(nil, uint64(l.id)), l.pieces))
+}
+
+func (a *applier) beginLoad(c *command.BeginLoad) mvcc.LoadID {
+	id := a.batch.BeginLoad()
+	a.storeLoad(loadName(c.Name), openLoad{id: id})
+	return id
+}
+
+func (a *applier) writeLoadPiece(c *command.LoadPiece) error {
+	if c.Grows && a.cluster.OutOfSpace() {
+		return coreerr.ErrNoSpace
+	}
+	name := loadName(c.Name)
+	l, err := a.readLoad(name)
+	if l.id == 0 || err != nil {
+		return cmp.Or(err, error(ErrConflict))
+	}
+	l.pieces++
+	a.storeLoad(name, l)
+	return a.batch.WriteLoadPiece(l.id, c.LoadPiece)
+}
+
+// checkLoad returns the id of the load that a commit ends with, or 0 if it has none.
+func (a *applier) checkLoad(sent *command.Load) (mvcc.LoadID, error) {
+	if sent == nil {
+		return 0, nil
+	}
+	l, err := a.readLoad(loadName(sent.Name))
+	if err == nil && (l.id == 0 || l.pieces != sent.Pieces) {
+		return 0, ErrConflict
+	}
+	return l.id, err
+}
+
+func (a *applier) dropLoad(name []byte) error {
+	l, err := a.readLoad(name)
+	if l.id == 0 || err != nil {
+		return err
+	}
+	a.batch.DeleteMeta(name)
+	a.batch.DropLoad(l.id)
+	return nil
+}
+
+// dropUnfinished gives up the large commits that a member had begun, other than in the given incarnation.
+func (a *applier) dropUnfinished(member, except uint64) error {
+	dropAll := func(kind byte, drop func(name []byte) error) error {
+		ofMember := binary.BigEndian.AppendUint64([]byte{kind}, member)
+		excepted := binary.BigEndian.AppendUint64(bytes.Clone(ofMember), except)
+		return a.batch.EachMeta(mvcc.Prefix(ofMember), func(name, _ []byte) error {
+			if bytes.HasPrefix(name, excepted) {
+				return nil
+			}
+			return drop(name)
+		})
+	}
+	return cmp.Or(dropAll(loadRecord, a.dropLoad), dropAll(stageRecord, a.dropStage))
+}
