@@ -25,12 +25,9 @@ func init() {
 // quorate.definition_check lists the stored definitions of the database that cannot be bound or shown.
 func init() {
 	check := func(env builtin.Env, call *builtin.Call, _ []types.Value) (builtin.Rows, error) {
-		s := sessionOf(env)
-		if err := s.tx.needCatalog(); err != nil {
+		s, err := checkingSession(env, call)
+		if err != nil {
 			return nil, err
-		}
-		if !s.catalog.Access.IsSuperuser() {
-			return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for function %s", call.Func.Name)
 		}
 		broken, err := ddl.CheckDefinitions(&s.bindEnv)
 		var rows exec.RowList
@@ -42,15 +39,44 @@ func init() {
 	builtin.Define("quorate.definition_check() setof(object text, part text, problem text)", check, builtin.Volatile, builtin.ReadsStore)
 }
 
+// quorate.table_check compares the rows of a table with the large values that it stores out of line.
+func init() {
+	check := func(env builtin.Env, call *builtin.Call, args []types.Value) (types.Value, error) {
+		s, err := checkingSession(env, call)
+		if err != nil {
+			return types.Null, err
+		}
+		id := catalog.ID(args[0].Int())
+		t, err := s.catalog.TableByID(id)
+		if err != nil {
+			return types.Null, err
+		}
+		if t == nil || !t.Stored() {
+			return types.Null, sqlerr.New(sqlerr.WrongObjectType, "the relation with OID %d is not a table that stores rows", id)
+		}
+		return types.NewText(""), s.tables.CheckLargeValues(env.Context(), t)
+	}
+	builtin.Define("quorate.table_check(relation regclass) void", check, builtin.Volatile, builtin.ReadsStore)
+}
+
+// checkingSession returns the session that calls a check, which must be a superuser's.
+func checkingSession(env builtin.Env, call *builtin.Call) (*Session, error) {
+	s := sessionOf(env)
+	if err := s.tx.needCatalog(); err != nil {
+		return nil, err
+	}
+	if !s.catalog.Access.IsSuperuser() {
+		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for function %s", call.Func.Name)
+	}
+	return s, nil
+}
+
 // defineIndexCheck declares a check of one kind of index, or of all if kind is nil.
 func defineIndexCheck(signature string, kind *indexam.Kind, options ...builtin.Option) {
 	check := func(env builtin.Env, call *builtin.Call, args []types.Value) (types.Value, error) {
-		s := sessionOf(env)
-		if err := s.tx.needCatalog(); err != nil {
+		s, err := checkingSession(env, call)
+		if err != nil {
 			return types.Null, err
-		}
-		if !s.catalog.Access.IsSuperuser() {
-			return types.Null, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for function %s", call.Func.Name)
 		}
 		t, x, err := indexToCheck(s.catalog, catalog.ID(args[0].Int()), kind)
 		if err != nil {

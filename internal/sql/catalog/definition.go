@@ -53,6 +53,18 @@ func NewExpr(c *Catalog, tree syntax.Expr) (*Expr, error) {
 	return e, decodeOnce(e.Encoded, &e.Tree)
 }
 
+// Reads returns the slots of its own table that e depends on. Unlike Columns, it counts a reference to the whole row.
+func (e *Expr) Reads(t *Table) []int {
+	slots := e.Columns
+	syntax.Walk(e.Tree, func(n syntax.Node) bool {
+		if c, ok := n.(*syntax.Column); ok && c.Name == "" && c.Slot == syntax.WholeRow {
+			slots = t.LiveSlots()
+		}
+		return true
+	})
+	return slots
+}
+
 // UsesOf lists the objects that a resolved tree cannot exist without. A row type or an array type
 // counts as the object that it comes with.
 func UsesOf(c *Catalog, tree syntax.Node) (uses []Use, err error) {

@@ -199,6 +199,14 @@ type boundsTest struct {
 	keys      []int
 }
 
+// Slots returns those that the constraint reads.
+func (c PartitionConstraint) Slots() (slots []int) {
+	for _, test := range c {
+		slots = append(slots, test.keys...)
+	}
+	return slots
+}
+
 // BoundsOf returns the constraint of one partition's own bounds, on rows that have their keys in the
 // given slots. It must not be the default partition.
 func BoundsOf(parent, partition *Table, keys []int) PartitionConstraint {

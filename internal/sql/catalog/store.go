@@ -32,6 +32,15 @@ func AppendSpan(dst []byte, database, span ID) []byte {
 	return appendID(appendID(dst, database), span)
 }
 
+// largeValuesSpan holds the values that tables store out of line.
+const largeValuesSpan ID = 2
+
+// LargeValuesPrefix returns the prefix of the keys of the large values whose rows are in a span.
+func LargeValuesPrefix(database, rows ID) []byte {
+	const keyBytes = SpanPrefixBytes + 4 + 8
+	return appendID(AppendSpan(make([]byte, 0, keyBytes), database, largeValuesSpan), rows)
+}
+
 // PrefixEnd turns a prefix, in place, into the least key above all that start
 // with it. No prefix is all ones, since no ID is.
 func PrefixEnd(prefix []byte) []byte {

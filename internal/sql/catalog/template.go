@@ -54,15 +54,17 @@ func (e *Editor) copyContents(ctx context.Context, reader *txn.Reader, t *Table,
 		}
 		return twin, e.cache.manager.Sequences().Set(ctx, twin.Sequence.Counter, last, called)
 	}
-	spans := []ID{t.Storage}
-	for _, x := range t.Indexes {
-		spans = append(spans, x.Storage)
+	if !t.Stored() {
+		return t, nil
 	}
-	for _, span := range slices.Compact(slices.Sorted(slices.Values(spans))) {
-		if span == 0 {
-			continue
+	prefixes := [][]byte{LargeValuesPrefix(t.Database, t.Storage), AppendSpan(nil, t.Database, t.Storage)}
+	for _, x := range t.Indexes {
+		if x.Storage != 0 && !x.Clustered {
+			prefixes = append(prefixes, AppendSpan(nil, t.Database, x.Storage))
 		}
-		it := reader.Scan(AppendSpan(nil, t.Database, span), AppendSpan(nil, t.Database, span+1), false)
+	}
+	for _, prefix := range prefixes {
+		it := reader.Scan(prefix, PrefixEnd(slices.Clone(prefix)), false)
 		var err error
 		for err == nil && it.Next() {
 			err = cmp.Or(context.Cause(ctx), e.txn.Put(moved(it.Key()), bytes.Clone(it.Row().Value)))

@@ -31,6 +31,11 @@ FROM relation r JOIN pg_index x ON x.indexrelid = r.oid
 WHERE r.relkind = 'i' AND x.indisvalid
 
 UNION ALL
+SELECT format('each large value of %s belongs to one row', name),
+    format('SELECT count(*) FROM quorate.table_check(%s) AS result WHERE result IS NULL', oid)
+FROM relation WHERE relkind IN ('r', 'm')
+
+UNION ALL
 SELECT format('the check %s of %s holds', conname, relation),
     format('SELECT count(*) FROM %s WHERE NOT (%s)', relation, condition)
 FROM valid WHERE contype = 'c'

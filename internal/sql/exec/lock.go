@@ -54,9 +54,21 @@ type rowLocker struct {
 	row   []types.Value
 	mode  lockmgr.Mode
 	wait  syntax.LockWait
+	// needed are the slots of row that anything reads. Large values in the others are not loaded.
+	needed []int
 
 	leaves table.LeafLocker // whose Hierarchy is nil unless the table is partitioned
 	buffer []byte
+}
+
+// withAllReads adds to some columns those that a node or any below it reads. A lock overwrites a row that
+// its input may still be using, as a join does its outer row.
+func withAllReads(n *plan.Node, columns bind.ColumnSet) bind.ColumnSet {
+	columns = withReads(n, columns)
+	for _, input := range n.Inputs {
+		columns = withAllReads(input, columns)
+	}
+	return columns
 }
 
 // locks returns what locks the table's rows in this run.
@@ -85,7 +97,7 @@ func (l *rowLocker) peek() ([]byte, table.RowState) { return l.lockAs(lockmgr.Pe
 
 func (l *rowLocker) lockAs(wait lockmgr.WaitPolicy) ([]byte, table.RowState) {
 	l.buffer = append(l.buffer[:0], l.key.Text()...)
-	key, state, err := l.locks().LockRow(l.m.ctx, l.table, l.m.snapshot, l.buffer, l.mode, wait, l.row)
+	key, state, err := l.locks().LockRow(l.m.ctx, l.table, l.m.snapshot, l.buffer, l.mode, wait, l.needed, l.row)
 	if errors.Is(err, lockmgr.ErrLockNotAvailable) {
 		if l.wait == syntax.SkipLocked {
 			return nil, table.Gone
@@ -126,11 +138,12 @@ type lock struct {
 func (c *compiler) lock(n *plan.Node, op *bind.Lock, needed bind.ColumnSet) operator {
 	o := &lock{operator: c.input(n, needed), recheck: c.recheck(op.Recheck)}
 	m := c.machine
+	read := withAllReads(n, needed)
 	for _, target := range op.Targets {
 		scan := target.Scan
 		o.lockers = append(o.lockers, &rowLocker{
 			m: m, table: scan.Table, key: &c.registers[scan.Key], row: c.row(scan.Row), mode: lockModes[target.Strength], wait: target.Wait,
-			leaves: table.LeafLocker{Hierarchy: scan.Hierarchy},
+			leaves: table.LeafLocker{Hierarchy: scan.Hierarchy}, needed: scan.Row.Slots(read),
 		})
 		m.starters = append(m.starters, func() { check(m.locksOf(scan.Table).LockTable(m.ctx, scan.Table, lockmgr.RowShare, lockmgr.Wait)) })
 	}

@@ -61,6 +61,9 @@ func (c *compiler) modify(n *plan.Node, op *bind.Modify, needed bind.ColumnSet) 
 	}
 	o.locker = &rowLocker{m: c.machine, table: op.Table, key: &c.registers[op.Key], row: o.old, mode: lockModeOf(op)}
 	o.locker.leaves.Hierarchy = op.Hierarchy
+	// The new row starts as a copy of the old one.
+	read := withAllReads(n, needed)
+	o.locker.needed = slices.Concat(op.Old.Slots(read), op.New.Slots(read), op.Result.Slots(read))
 	for _, a := range op.Actions {
 		o.actions = append(o.actions, c.action(a))
 	}
@@ -95,6 +98,7 @@ func (c *compiler) modify(n *plan.Node, op *bind.Modify, needed bind.ColumnSet) 
 	}
 
 	change := changeOf(op)
+	change.Needed = o.locker.needed
 	c.starters = append(c.starters, func() { o.openTarget(change) })
 	c.finishers = append(c.finishers, func() { c.options.Statistics.Wrote(op.Table, o.changed, o.grown) })
 	c.atEnd(func() {

@@ -21,7 +21,7 @@ type tableLocks interface {
 	LockTable(ctx context.Context, t *catalog.Table, mode lockmgr.Mode, wait lockmgr.WaitPolicy) error
 	LockRows(ctx context.Context, t *catalog.Table, keys [][]byte, mode lockmgr.Mode) error
 	LockRow(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte, mode lockmgr.Mode, wait lockmgr.WaitPolicy,
-		row []types.Value) ([]byte, table.RowState, error)
+		needed []int, row []types.Value) ([]byte, table.RowState, error)
 }
 
 // storedLocks is what only stored tables offer besides.

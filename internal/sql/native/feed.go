@@ -166,7 +166,7 @@ func (f *feed) step() (operation string, old, row types.Value, err error) {
 			f.toResend = f.toResend[1:]
 			return "", old, row, err
 		}
-		row, err = p.json(f.session, stored)
+		row, err = p.json(f.session, f.reader.At(f.now.Revision), stored)
 		return "INSERT", old, row, err
 	}
 
@@ -192,14 +192,14 @@ func (f *feed) rowChange(p *part, c *mvcc.Change) (operation string, old, row ty
 	e, err := view.Event(mvcc.Tables, c, true)
 	if err == nil && e.Previous.Exists() {
 		operation = "DELETE"
-		old, err = p.json(f.session, e.Previous.Value)
+		old, err = p.json(f.session, f.reader.At(c.Revision-1), e.Previous.Value)
 	}
 	if err == nil && !e.Deleted {
 		operation = "INSERT"
 		if e.Previous.Exists() {
 			operation = "UPDATE"
 		}
-		row, err = p.json(f.session, e.Record.Value)
+		row, err = p.json(f.session, f.reader.At(c.Revision), e.Record.Value)
 	}
 	return operation, old, row, err
 }

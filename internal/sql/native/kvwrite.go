@@ -96,7 +96,7 @@ func (k keyTable) LockRows(ctx context.Context, _ *catalog.Table, keys [][]byte,
 }
 
 func (k keyTable) LockRow(ctx context.Context, _ *catalog.Table, snapshot *txn.Reader, key []byte,
-	mode lockmgr.Mode, wait lockmgr.WaitPolicy, row []types.Value,
+	mode lockmgr.Mode, wait lockmgr.WaitPolicy, _ []int, row []types.Value,
 ) ([]byte, table.RowState, error) {
 	t := k.session.Txn()
 	record, err := k.lock(ctx, key, mode, wait)

@@ -30,7 +30,7 @@ type layout struct {
 // part is a table, or one of its partitions.
 type part struct {
 	span    mvcc.Span
-	decode  func(env types.Env, stored []byte, row []types.Value) error
+	decode  table.RowDecoder
 	slots   []int
 	row     []types.Value
 	rowType *types.Type
@@ -60,7 +60,7 @@ func layoutOf(c *catalog.Catalog, t *catalog.Table) (layout, error) {
 }
 
 func newPart(t *catalog.Table) (p *part, err error) {
-	p = &part{decode: table.RowDecoder(t), slots: t.LiveSlots(), row: make([]types.Value, len(t.Columns))}
+	p = &part{decode: table.NewRowDecoder(t), slots: t.LiveSlots(), row: make([]types.Value, len(t.Columns))}
 	p.span.Start, p.span.End = table.Span(t, t.Storage)
 	fields := make([]types.Field, len(p.slots))
 	for i, slot := range p.slots {
@@ -134,9 +134,10 @@ func printAlike(before, after *types.Type) bool {
 		slices.EqualFunc(before.Fields, after.Fields, func(a, b types.Field) bool { return a.Name == b.Name && printAlike(a.Type, b.Type) })
 }
 
-func (p *part) json(env builtin.Env, stored []byte) (types.Value, error) {
+// json returns a stored row, which r has.
+func (p *part) json(env builtin.Env, r *txn.Reader, stored []byte) (types.Value, error) {
 	defer clear(p.row)
-	if err := p.decode(env, stored, p.row); err != nil {
+	if err := p.decode(env, r, stored, p.row); err != nil {
 		return types.Null, err
 	}
 	fields := make([]types.Value, len(p.slots))

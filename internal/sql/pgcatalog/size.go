@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/table"
@@ -14,13 +15,10 @@ import (
 // Sizes are those of keys and values before compression. They are counted by
 // reading, so they take time in proportion.
 func init() {
-	defineSize("pg_relation_size|pg_table_size", func(t *catalog.Table, x *catalog.Index) []catalog.ID {
-		return []catalog.ID{ownSpan(t, x)}
-	})
-	defineSize("pg_indexes_size", indexSpans)
-	defineSize("pg_total_relation_size", func(t *catalog.Table, x *catalog.Index) []catalog.ID {
-		return append(indexSpans(t, x), ownSpan(t, x))
-	})
+	defineSize("pg_relation_size", ownKeys)
+	defineSize("pg_table_size", ownKeys, largeValueKeys)
+	defineSize("pg_indexes_size", indexKeys)
+	defineSize("pg_total_relation_size", ownKeys, largeValueKeys, indexKeys)
 	defineValue("pg_database_size(oid) int8", func(l *lookup, args []types.Value) any {
 		return l.databaseSize(func(db *catalog.Database) bool { return db.ID == idOf(args[0]) })
 	})
@@ -28,6 +26,9 @@ func init() {
 		return l.databaseSize(func(db *catalog.Database) bool { return db.Name == args[0].Text() })
 	})
 }
+
+// sizePart returns ranges of keys that count toward the size of an index, or of its table if x is nil.
+type sizePart func(t *catalog.Table, x *catalog.Index) []mvcc.Span
 
 // ownSpan returns the span of an index, or of the table if x is nil. It is zero
 // for the index that the rows themselves are.
@@ -41,27 +42,43 @@ func ownSpan(t *catalog.Table, x *catalog.Index) catalog.ID {
 	return x.Storage
 }
 
-func indexSpans(t *catalog.Table, only *catalog.Index) []catalog.ID {
+func ownKeys(t *catalog.Table, x *catalog.Index) []mvcc.Span {
+	storage := ownSpan(t, x)
+	if storage == 0 {
+		return nil
+	}
+	start, end := table.Span(t, storage)
+	return []mvcc.Span{{Start: start, End: end}}
+}
+
+func largeValueKeys(t *catalog.Table, x *catalog.Index) []mvcc.Span {
+	if x != nil {
+		return nil
+	}
+	start, end := table.LargeValues(t)
+	return []mvcc.Span{{Start: start, End: end}}
+}
+
+func indexKeys(t *catalog.Table, only *catalog.Index) (all []mvcc.Span) {
 	if only != nil {
 		return nil
 	}
-	var all []catalog.ID
 	for _, x := range t.Indexes {
-		all = append(all, ownSpan(t, x))
+		all = append(all, ownKeys(t, x)...)
 	}
 	return all
 }
 
-func defineSize(names string, spans func(*catalog.Table, *catalog.Index) []catalog.ID) {
-	defineValue(names+"(regclass) int8", func(l *lookup, args []types.Value) any {
+func defineSize(name string, parts ...sizePart) {
+	defineValue(name+"(regclass) int8", func(l *lookup, args []types.Value) any {
 		t := l.table(idOf(args[0]))
 		if t == nil {
 			return nil
 		}
 		var size int64
-		for _, span := range spans(t, t.IndexByID(idOf(args[0]))) {
-			if span != 0 {
-				size += l.spanSize(table.Span(t, span))
+		for _, part := range parts {
+			for _, span := range part(t, t.IndexByID(idOf(args[0]))) {
+				size += l.spanSize(span.Start, span.End)
 			}
 		}
 		return size

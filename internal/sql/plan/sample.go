@@ -123,6 +123,7 @@ func (p *reservoir) readLeaves(ctx context.Context, r *txn.Reader, h *catalog.Hi
 
 func (p *reservoir) read(ctx context.Context, r *txn.Reader, scanner *table.Scanner) error {
 	scanner.Reserve = func(bytes int) error { return p.row.Resize(ctx, bytes) }
+	scanner.KeepReferences = true
 	scanner.Open(ctx, r, &indexam.Search{})
 	defer scanner.Close()
 	row := make([]types.Value, len(p.values))
@@ -149,7 +150,7 @@ func (p *reservoir) offer(row []types.Value) {
 	}
 	for _, slot := range p.slots {
 		v := row[slot]
-		if v.Size() > maxSampledBytes {
+		if v.IsReference() || v.Size() > maxSampledBytes {
 			v = wide
 		}
 		if at == len(p.values[slot]) {

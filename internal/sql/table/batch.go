@@ -111,7 +111,7 @@ func (s *Session) Flush(ctx context.Context) error {
 func (s *Session) firstDuplicate(ctx context.Context, e entry) error {
 	s.batch.reset()
 	row := e.writer.newRow()
-	if err := e.writer.decode(e.row, row); err != nil {
+	if err := e.writer.decode(s.Txn.Latest(), e.row, e.index.reads, row); err != nil {
 		return err
 	}
 	if _, err := e.index.load(ctx, row); err != nil {

@@ -31,6 +31,7 @@ func (s *Session) EachRow(ctx context.Context, t *catalog.Table, visit func(key 
 func (s *Session) DropRows(t *catalog.Table) {
 	s.Txn.DropSpan(Span(t, t.Storage))
 	s.Txn.DropSpan(Span(t, t.Storage|movesBit))
+	s.Txn.DropSpan(LargeValues(t))
 	for _, x := range t.Indexes {
 		s.DropEntries(t, x)
 	}
@@ -53,7 +54,7 @@ func (b Builder) Add(ctx context.Context, row []types.Value) error {
 	if err := b.Verify(ctx, row); err != nil {
 		return err
 	}
-	stored, err := w.rowEntry(ctx, nil, row)
+	stored, err := w.rowEntry(ctx, nil, row, nil)
 	if err != nil {
 		return err
 	}
@@ -192,7 +193,7 @@ func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start [
 		return nil, err
 	}
 	var keys []lockmgr.Lock
-	err = b.eachLocked(rows, func(key []byte, row []types.Value) error {
+	err = b.eachLocked(rows, x.reads, func(key []byte, row []types.Value) error {
 		entries, err := x.entries(ctx, &x.after, rowVersion{key: key, values: row})
 		for _, e := range entries {
 			if e.Unique {
@@ -207,15 +208,15 @@ func (b Builder) Backfill(ctx context.Context, described *catalog.Index, start [
 	if err := s.Lock(ctx, wait, keys...); err != nil {
 		return nil, err
 	}
-	return next, b.eachLocked(rows, func(key []byte, row []types.Value) error { return b.index(ctx, x, key, row) })
+	return next, b.eachLocked(rows, x.reads, func(key []byte, row []types.Value) error { return b.index(ctx, x, key, row) })
 }
 
-func (b Builder) eachLocked(rows []lockmgr.Lock, visit func(key []byte, row []types.Value) error) error {
+func (b Builder) eachLocked(rows []lockmgr.Lock, needed []int, visit func(key []byte, row []types.Value) error) error {
 	row := b.w.newRow()
 	for _, lock := range rows {
 		stored, found, err := b.w.session.Txn.Latest().Get(lock.Key)
 		if found {
-			err = b.w.decode(stored.Value, row)
+			err = b.w.decode(b.w.session.Txn.Latest(), stored.Value, needed, row)
 			if err == nil {
 				err = visit(lock.Key, row)
 			}

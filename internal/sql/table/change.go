@@ -12,7 +12,7 @@ import (
 
 // insert adds a complete row, and returns its key.
 func (w *Writer) insert(ctx context.Context, row []types.Value) ([]byte, error) {
-	stored, err := w.rowEntry(ctx, nil, row)
+	stored, err := w.rowEntry(ctx, nil, row, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,12 @@ func (w *Writer) insert(ctx context.Context, row []types.Value) ([]byte, error) 
 // update replaces the locked row at key by a complete row, and returns the key of that.
 func (w *Writer) update(ctx context.Context, key []byte, old, row []types.Value) ([]byte, error) {
 	s := w.session
-	stored, err := w.rowEntry(ctx, key, row)
+	references, err := w.storedReferences(key)
+	if err != nil {
+		return nil, err
+	}
+	kept, obsolete := w.splitReferences(references, old, row)
+	stored, err := w.rowEntry(ctx, key, row, kept)
 	if err != nil {
 		return nil, err
 	}
@@ -51,6 +56,9 @@ func (w *Writer) update(ctx context.Context, key []byte, old, row []types.Value)
 	if err := w.updateIndexes(ctx, rowVersion{key: key, values: old}, rowVersion{stored.key, row, stored.value}); err != nil {
 		return nil, err
 	}
+	if err := w.deleteLarge(obsolete); err != nil { // This comes after the indexes, which may load them.
+		return nil, err
+	}
 	// As in PostgreSQL, a key must be free when the row takes it, not later.
 	return stored.key, s.Flush(ctx)
 }
@@ -66,7 +74,11 @@ func (w *Writer) delete(ctx context.Context, key []byte, old []types.Value) erro
 	if err := w.updateIndexes(ctx, rowVersion{key: key, values: old}, rowVersion{}); err != nil {
 		return err
 	}
-	return s.Txn.Delete(s.arena.copy(key))
+	references, err := w.storedReferences(key)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(w.deleteLarge(references), s.Txn.Delete(s.arena.copy(key)))
 }
 
 func differ(a, b []types.Value, slots []int) bool {

@@ -207,7 +207,7 @@ func (c *children) recheck(ctx context.Context, f *family, seen mvcc.Revision, m
 	for _, key := range f.rows {
 		w, leaf := c.fk.childAt(key)
 		own := leaf.FromRoot(row)
-		key, state, err := w.lockRow(ctx, seen, key, mode, lockmgr.Wait, own)
+		key, state, err := w.lockRow(ctx, seen, key, mode, lockmgr.Wait, nil, own)
 		leaf.ToRoot(own, row)
 		switch {
 		case err != nil:

@@ -8,7 +8,8 @@
 //	entry   span, index keys        ->  row key, the values that it covers
 //
 // An entry's key ends with the row key too, unless the index keys alone are
-// unique. A row that is older than a column simply ends early.
+// unique. A row that is older than a column simply ends early. Large values
+// are stored out of line: see large.go.
 //
 // Constraints hold under concurrency because every check is made under a lock
 // and against the newest state, never the statement's snapshot:

@@ -6,10 +6,14 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
 )
 
-// rowFormat is the first byte of a stored row.
-const rowFormat = 1
+// The first byte of a stored row says whether any of its values are out of line: see large.go.
+const (
+	plainFormat          = 1
+	formatWithReferences = 2
+)
 
 // movesBit marks the span that goes with a table's own and tells, for each row
 // key that an UPDATE has left, where the row went.
@@ -18,8 +22,7 @@ const movesBit = 1 << 31
 // movedToOtherPartition stands there in the place of a key, for a row that has left the table.
 var movedToOtherPartition = []byte{0}
 
-func appendRow(dst []byte, row []types.Value) []byte {
-	dst = append(dst, rowFormat)
+func appendValues(dst []byte, row []types.Value) []byte {
 	for _, v := range row {
 		dst = types.AppendValue(dst, v)
 	}
@@ -63,14 +66,21 @@ func newMappedDecoder(t *catalog.Table, stored, needed, places []int) decoder {
 	return d[:length]
 }
 
-// RowDecoder returns a function that decodes all slots of a stored row of t.
-func RowDecoder(t *catalog.Table) func(env types.Env, stored []byte, row []types.Value) error {
+// RowDecoder decodes all slots of a stored row, which r has read.
+type RowDecoder func(env types.Env, r *txn.Reader, stored []byte, row []types.Value) error
+
+// NewRowDecoder returns a decoder for the rows of t.
+func NewRowDecoder(t *catalog.Table) RowDecoder {
 	d := newDecoder(t, t.AllSlots(), t.AllSlots())
-	return func(env types.Env, stored []byte, row []types.Value) error {
-		if err := env.Reserve(d.rowMemory(stored)); err != nil {
+	return func(env types.Env, r *txn.Reader, stored []byte, row []types.Value) error {
+		l := loader{t, r, env.Reserve, d.rowMemory(stored)}
+		if err := env.Reserve(l.held); err != nil {
 			return err
 		}
-		return d.row(stored, row)
+		if err := d.row(stored, row); err != nil {
+			return err
+		}
+		return l.loadDecoded(d, row)
 	}
 }
 
@@ -89,8 +99,9 @@ func smallRowBytes(t *catalog.Table) int {
 	return bytes
 }
 
+// row leaves references as they are.
 func (d decoder) row(value []byte, row []types.Value) error {
-	if len(value) == 0 || value[0] != rowFormat {
+	if len(value) == 0 || value[0] != plainFormat && value[0] != formatWithReferences {
 		return corrupt("a stored row is of unknown format")
 	}
 	return d.values(value[1:], row)

@@ -175,7 +175,7 @@ func (l *eventList) encode(w *wire.Writer, e *event, place int) {
 func writeValues(w *wire.Writer, row []types.Value) {
 	w.Bool(row != nil)
 	if row != nil {
-		w.Bytes(appendRow(nil, row))
+		w.Bytes(appendValues(nil, row))
 	}
 }
 
@@ -184,7 +184,7 @@ func readValues(r *wire.Reader, of []*types.Type) (row []types.Value, err error)
 		return nil, nil
 	}
 	row = make([]types.Value, len(of))
-	rest := r.Bytes()[1:]
+	rest := r.Bytes()
 	for i := 0; i < len(of) && err == nil; i++ {
 		row[i], rest, err = types.DecodeValue(of[i], rest)
 	}

@@ -40,7 +40,7 @@ func (w *Writer) conflictingKeys(ctx context.Context, x *index, values []types.V
 	values = slices.Clone(values) // they may be those that x has loaded
 	equal := equalKeys(x.Index, values)
 	last := len(values) - 1
-	scanner := w.session.newScanner(w.table, x.Index, x.Slots())
+	scanner := w.session.newScanner(w.table, x.Index, x.reads)
 	row := w.newRow()
 	defer scanner.Close()
 	next := func() (bool, error) {

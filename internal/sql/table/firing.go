@@ -114,16 +114,21 @@ func (t *Target) fireIfEnabled(ctx context.Context, call TriggerCall) (proceed b
 // enabled reports whether a trigger is to fire for a change. That is decided when the change is made,
 // also for a trigger that fires later.
 func (t *Target) enabled(ctx context.Context, call TriggerCall) (bool, error) {
-	s, g := t.writer.session, call.Trigger
 	switch {
-	case !g.FiresIn(s.Replica) || g.Events&call.Event == 0:
+	case !t.mayFire(call.Trigger, call.Event):
 		return false, nil
-	case call.Event == syntax.OnUpdate && g.Columns != nil && !slices.ContainsFunc(g.Columns, t.assigns):
-		return false, nil
-	case g.When == nil:
+	case call.Trigger.When == nil:
 		return true, nil
 	}
 	return t.writer.conditionHolds(ctx, call)
+}
+
+// mayFire is enabled without the trigger's WHEN condition.
+func (t *Target) mayFire(g *catalog.Trigger, event syntax.TriggerEvents) bool {
+	if !g.FiresIn(t.writer.session.Replica) || g.Events&event == 0 {
+		return false
+	}
+	return event != syntax.OnUpdate || g.Columns == nil || slices.ContainsFunc(g.Columns, t.assigns)
 }
 
 // assigns reports whether an update counts as one of a column. That of a generated column does if one
@@ -192,9 +197,13 @@ func (t *Target) queueIfEnabled(ctx context.Context, g *trigger, change rowChang
 // transitionRowBytes is about what a change takes in the transition tables, beside its values.
 const transitionRowBytes = 128
 
+func (t *Target) captures(event syntax.TriggerEvents) bool {
+	return t.writer.triggers.transitions&event != 0
+}
+
 // capture adds a change to the transition tables, if a trigger has any. Rows are in the root's form.
 func (t *Target) capture(ctx context.Context, event syntax.TriggerEvents, old, row []types.Value) error {
-	if t.writer.triggers.transitions&event == 0 {
+	if !t.captures(event) {
 		return nil
 	}
 	table := t.writer.table

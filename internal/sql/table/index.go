@@ -61,6 +61,9 @@ func (w *Writer) compileIndex(described *catalog.Index) (x *index, err error) {
 		Index: described, method: indexam.For(w.table, described), reads: append(described.Slots(), described.Covered...),
 		exprs: make([]Eval, len(described.Keys)), values: make([]types.Value, len(described.Keys)),
 	}
+	for _, e := range described.Exprs() {
+		x.reads = append(x.reads, e.Reads(w.table)...)
+	}
 	x.session = w.session
 	x.reservePostings = func(bytes int) error {
 		const copies = 4 // The list grows, and an update has two.
@@ -147,6 +150,9 @@ func (w *Writer) updateIndexes(ctx context.Context, before, after rowVersion) er
 	for _, x := range w.secondary {
 		if x.unaffected(before, after) {
 			continue
+		}
+		if err := w.load(w.session.Txn.Latest(), x.reads, before.values, after.values); err != nil {
+			return err
 		}
 		if err := w.updateIndex(ctx, x, before, after); err != nil {
 			return err
@@ -257,13 +263,14 @@ func (s *Session) CheckIndex(ctx context.Context, t *catalog.Table, described *c
 	if err != nil {
 		return err
 	}
+	snapshot := s.Txn.Snapshot().Untracked()
 	values := w.newRow()
 	decode := func(key, stored []byte) (indexam.Row, bool, error) {
-		if err := w.decode(stored, values); err != nil {
+		if err := w.decode(snapshot, stored, x.reads, values); err != nil {
 			return indexam.Row{}, false, err
 		}
 		in, err := x.load(ctx, values)
 		return indexam.Row{Key: key, Values: values, Keys: x.values}, in, err
 	}
-	return x.method.Check(ctx, s.Txn.Snapshot().Untracked(), decode, findMissing)
+	return x.method.Check(ctx, snapshot, decode, findMissing)
 }

@@ -28,28 +28,28 @@ const (
 // LockRow locks the row that snapshot has at key, and fills row with its newest
 // version. If its key has changed, the row is followed, and the key returned is
 // the new one. Above READ COMMITTED, a change that conflicts with the lock's mode
-// is a serialization failure.
+// is a serialization failure. Slots that are not needed may be left with references.
 func (s *Session) LockRow(ctx context.Context, t *catalog.Table, snapshot *txn.Reader, key []byte,
-	mode lockmgr.Mode, wait lockmgr.WaitPolicy, row []types.Value,
+	mode lockmgr.Mode, wait lockmgr.WaitPolicy, needed []int, row []types.Value,
 ) ([]byte, RowState, error) {
 	w := s.writerFor(t)
 	asked := key
-	key, state, err := w.lockRow(ctx, snapshot.Revision(), key, mode, wait, row)
+	key, state, err := w.lockRow(ctx, snapshot.Revision(), key, mode, wait, needed, row)
 	if state == Unchanged || err != nil || s.Txn.Isolation() == txn.ReadCommitted {
 		return key, state, err
 	}
 	if mode == lockmgr.ForKeyShare && state == Changed && bytes.Equal(key, asked) {
-		return key, Unchanged, w.sameKeysAsIn(snapshot, key, row)
+		return key, Unchanged, w.sameKeysAsIn(snapshot, key, needed, row)
 	}
 	return key, state, concurrentChange(state)
 }
 
 // sameKeysAsIn replaces the newest version of a row by the snapshot's, if their keys are the same.
-func (w *Writer) sameKeysAsIn(snapshot *txn.Reader, key []byte, row []types.Value) error {
+func (w *Writer) sameKeysAsIn(snapshot *txn.Reader, key []byte, needed []int, row []types.Value) error {
 	newest := slices.Clone(row)
 	stored, found, err := snapshot.Get(key)
 	if found {
-		err = cmp.Or(w.compile(), w.decode(stored.Value, row))
+		err = cmp.Or(w.compile(), w.decode(snapshot, stored.Value, needed, row))
 	}
 	if err == nil && (!found || differ(newest, row, w.keySlots)) {
 		return concurrentChange(Changed)
@@ -109,7 +109,7 @@ func (w *Writer) lockOn(key []byte, mode lockmgr.Mode) lockmgr.Lock {
 //  3. We get the lock on 1. Any row that is there now is another one. The forwarding record is newer than
 //     seen, so we follow it, and lock 2.
 func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mode lockmgr.Mode, wait lockmgr.WaitPolicy,
-	row []types.Value,
+	needed []int, row []types.Value,
 ) ([]byte, RowState, error) {
 	s := w.session
 	var left []string // the keys that the row has left in the commit that was last followed
@@ -124,7 +124,7 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 			return nil, Gone, err
 		}
 		if found && !txn.CommittedAfter(stored.Revision, seen) {
-			return key, state, w.decode(stored.Value, row)
+			return key, state, w.decodeLocked(key, stored.Value, needed, row)
 		}
 
 		move, moved, err := latest.Get(moveKey(w.table, key))
@@ -137,7 +137,7 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 		case moved && !found && left != nil && move.Revision == seen && !slices.Contains(left, string(key)):
 			left = append(left, string(key)) // One commit has moved it several times.
 		case found:
-			return key, Changed, w.decode(stored.Value, row)
+			return key, Changed, w.decodeLocked(key, stored.Value, needed, row)
 		default:
 			return nil, Gone, nil
 		}

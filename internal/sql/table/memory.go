@@ -7,6 +7,7 @@ import (
 	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // Env is the session as far as values are concerned.
@@ -31,6 +32,8 @@ const (
 type rowMemory struct {
 	parts  [rowPartCount]memory.Reservation
 	loaded *index // see reserveKeys
+	// plainKey is the key of the row if it has no references, which spares its writer a second look.
+	plainKey []byte
 }
 
 func (m *rowMemory) free() {
@@ -39,6 +42,7 @@ func (m *rowMemory) free() {
 	}
 	m.loaded.unload()
 	m.loaded = nil
+	m.plainKey = nil
 }
 
 // reserve is called before a part of a row comes to take so many bytes.
@@ -53,32 +57,67 @@ func (s *Session) reserve(part rowPart, bytes int) error {
 	return held.Resize(s.Env.Context(), bytes)
 }
 
-// decode fills row from a stored one.
-func (w *Writer) decode(stored []byte, row []types.Value) error {
+// decode fills row from a stored one that r has read. Of its large values, it loads those in the needed slots
+// and those of keys.
+func (w *Writer) decode(r *txn.Reader, stored []byte, needed []int, row []types.Value) error {
 	if len(stored) >= w.smallRowBytes {
 		if err := w.session.reserve(decodedRow, w.decoder.rowMemory(stored)); err != nil {
 			return err
 		}
 	}
-	return w.decoder.row(stored, row)
+	if err := w.decoder.row(stored, row); err != nil || !hasReferences(stored) {
+		return err
+	}
+	return w.load(r, append(keyColumns(w.table), needed...), row, nil)
 }
 
-// encode returns the stored form of a row, in memory that the transaction may keep.
-func (w *Writer) encode(row []types.Value) ([]byte, error) {
-	bytes := rowBytes(row)
-	if bytes <= maxChunkBytes {
-		return w.keep(appendRow(w.session.buffer[:0], row)), nil
+// decodeLocked is decode for the newest version of a row that the statement may go on to change. It keeps key.
+func (w *Writer) decodeLocked(key, stored []byte, needed []int, row []types.Value) error {
+	s := w.session
+	s.statement.row.plainKey = key
+	if hasReferences(stored) {
+		s.statement.row.plainKey = nil
 	}
-	if slices.ContainsFunc(row, types.Value.IsContainer) { // Its size says little of its stored form.
-		if err := w.session.reserve(encodedRow, types.BufferCopies*bytes); err != nil {
+	return w.decode(s.Txn.Latest(), stored, needed, row)
+}
+
+// encode stores the large values of a row, and returns its stored form, in memory that the transaction
+// may keep. kept is as for separate.
+func (w *Writer) encode(ctx context.Context, row, kept []types.Value) (stored []byte, err error) {
+	format := byte(plainFormat)
+	bytes := rowBytes(row)
+	if bytes >= minOutOfLineBytes || kept != nil || slices.ContainsFunc(row, types.Value.IsReference) {
+		row, err = w.separate(ctx, row, kept)
+		if err != nil {
 			return nil, err
 		}
-		return w.keep(appendRow(nil, row)), nil
+		bytes = rowBytes(row)
+		if slices.ContainsFunc(row, types.Value.IsReference) {
+			format = formatWithReferences
+		}
 	}
-	if err := w.session.reserve(encodedRow, bytes); err != nil {
+	stored, err = w.session.encodeValues([]byte{format}, row, bytes)
+	return w.session.keep(stored), err
+}
+
+// encodeValues returns a prefix and the stored forms of values whose Size is so many bytes. The result
+// may be in the session's buffer.
+func (s *Session) encodeValues(prefix []byte, values []types.Value, bytes int) (encoded []byte, err error) {
+	switch {
+	case bytes <= maxChunkBytes:
+		encoded = s.buffer[:0]
+	case slices.ContainsFunc(values, types.Value.IsContainer): // Its size says little of its stored form.
+		err = s.reserve(encodedRow, types.BufferCopies*bytes)
+	default:
+		err = s.reserve(encodedRow, bytes)
+		if err == nil {
+			encoded = make([]byte, 0, bytes)
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
-	return appendRow(make([]byte, 0, bytes), row), nil
+	return appendValues(append(encoded, prefix...), values), nil
 }
 
 // put hands an entry to the transaction, which pays for it from then on.

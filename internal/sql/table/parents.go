@@ -102,8 +102,12 @@ func (fk *foreignKey) visibleParent(uniqueKey []byte) ([]byte, error) {
 		return key, err
 	}
 	row := w.newRow()
-	found, err := w.read(t.Snapshot().Untracked(), key, row)
-	if !found || !bytes.Equal(fk.parentKey(pick(row, fk.ParentColumns)), uniqueKey) {
+	snapshot := t.Snapshot().Untracked()
+	stored, found, err := snapshot.Get(key)
+	if found {
+		err = w.decode(snapshot, stored.Value, nil, row)
+	}
+	if !found || err != nil || !bytes.Equal(fk.parentKey(pick(row, fk.ParentColumns)), uniqueKey) {
 		return nil, err
 	}
 	return key, nil

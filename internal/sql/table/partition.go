@@ -18,14 +18,14 @@ type LeafLocker struct {
 
 // LockRow fills row as the root lays it out.
 func (l *LeafLocker) LockRow(ctx context.Context, _ *catalog.Table, snapshot *txn.Reader, key []byte,
-	mode lockmgr.Mode, wait lockmgr.WaitPolicy, row []types.Value,
+	mode lockmgr.Mode, wait lockmgr.WaitPolicy, needed []int, row []types.Value,
 ) ([]byte, RowState, error) {
 	leaf := l.Hierarchy.LeafAt(key)
 	if err := l.lockPath(ctx, leaf, lockmgr.RowShare); err != nil {
 		return nil, Gone, err
 	}
 	own := leaf.FromRoot(row)
-	key, state, err := l.Session.LockRow(ctx, leaf.Table, snapshot, key, mode, wait, own)
+	key, state, err := l.Session.LockRow(ctx, leaf.Table, snapshot, key, mode, wait, leaf.OwnSlots(needed), own)
 	if state != Gone {
 		leaf.ToRoot(own, row)
 	}

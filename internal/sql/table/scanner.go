@@ -17,6 +17,8 @@ type Scanner struct {
 	// Reserve, unless it is nil, is told what a large row will take before it is decoded, and 0 once it is gone.
 	Reserve                 func(bytes int) error
 	reserved, smallRowBytes int
+	// KeepReferences is for a reader that can do without the values that are stored out of line.
+	KeepReferences bool
 
 	table   *catalog.Table
 	index   *catalog.Index // nil for the order in which the rows are stored
@@ -77,7 +79,27 @@ func (s *Scanner) Next(row []types.Value) (bool, error) {
 	if err := s.reserve(s.decoder, s.match.Row[min(len(s.match.Row), 1):], 0); err != nil {
 		return false, err
 	}
+	if hasReferences(s.match.Row) {
+		return true, s.decodeAndLoad(s.decoder, row)
+	}
 	return true, s.decoder.row(s.match.Row, row)
+}
+
+// decodeAndLoad decodes slots of the current row, which has references.
+func (s *Scanner) decodeAndLoad(d decoder, row []types.Value) error {
+	if err := d.row(s.match.Row, row); err != nil || s.KeepReferences {
+		return err
+	}
+	l := loader{s.table, s.reader, s.reserveLoaded, s.reserved}
+	return l.loadDecoded(d, row)
+}
+
+func (s *Scanner) reserveLoaded(bytes int) error {
+	if s.Reserve == nil {
+		return nil
+	}
+	s.reserved = bytes
+	return s.Reserve(bytes)
 }
 
 // reserve is called before stored values are decoded, with what the row has reserved so far.
@@ -109,6 +131,9 @@ func (s *Scanner) LateDecoder(needed, places []int) func(row []types.Value) erro
 	return func(row []types.Value) error {
 		if err := s.reserve(d, s.match.Row[1:], s.reserved); err != nil {
 			return err
+		}
+		if hasReferences(s.match.Row) {
+			return s.decodeAndLoad(d, row)
 		}
 		return d.row(s.match.Row, row)
 	}

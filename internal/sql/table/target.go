@@ -15,6 +15,8 @@ type Change struct {
 	Events syntax.TriggerEvents
 	// Assigned are the slots that its SET clauses name, which is what UPDATE OF goes by.
 	Assigned []int
+	// Needed are the slots that it reads of a row that InsertOrFind has found.
+	Needed []int
 	// OnConflict is set for INSERT ... ON CONFLICT, and Merge for MERGE.
 	OnConflict, Merge bool
 	// Hierarchy is that of a partitioned table, as the statement was bound to it.
@@ -104,11 +106,20 @@ func (t *Target) Update(ctx context.Context, key []byte, old, row []types.Value)
 	}
 	ownOld := leaf.node.FromRoot(old)
 	own := leaf.node.FromRoot(row)
+	if err := leaf.loadForRules(key, ownOld, own, t.captures(syntax.OnUpdate)); err != nil {
+		return false, err
+	}
+	leaf.node.ToRoot(ownOld, old)
 	done, err = leaf.beforeChange(ctx, syntax.OnUpdate, key, ownOld, own)
 	if !done {
 		return false, err
 	}
 	if !leaf.writer.bounds.Admits(own) {
+		// The row's large values stay behind with its partition, so the new one needs copies.
+		if err := leaf.loadForRules(key, ownOld, own, true); err != nil {
+			return false, err
+		}
+		leaf.node.ToRoot(ownOld, old)
 		if err := leaf.writer.generate(ctx, own); err != nil { // The new partition's triggers see the result.
 			return false, err
 		}
@@ -158,7 +169,12 @@ func (t *Target) Delete(ctx context.Context, key []byte, old []types.Value) (don
 	if err != nil {
 		return false, err
 	}
-	done, err = leaf.delete(ctx, key, leaf.node.FromRoot(old))
+	own := leaf.node.FromRoot(old)
+	if err := leaf.loadForRules(key, own, nil, t.captures(syntax.OnDelete)); err != nil {
+		return false, err
+	}
+	leaf.node.ToRoot(own, old)
+	done, err = leaf.delete(ctx, key, own)
 	if !done || err != nil {
 		return false, err
 	}

@@ -58,7 +58,11 @@ func (t *Target) InsertOrFind(ctx context.Context, row []types.Value, arbiters [
 		return key, FoundOwn, nil
 	case conflicts:
 		other := leaf.node.FromRoot(existing)
-		err = leaf.writer.readConflict(key, other)
+		var needed []int
+		if lock {
+			needed = leaf.node.OwnSlots(t.change.Needed)
+		}
+		err = leaf.writer.readConflict(key, needed, other)
 		leaf.node.ToRoot(other, existing)
 		return key, Found, err
 	}
@@ -188,7 +192,7 @@ func (w *Writer) rowKeyAt(unique []byte) ([]byte, error) {
 	return w.keep(append(span, rowKey...)), err
 }
 
-func (w *Writer) readConflict(key []byte, existing []types.Value) error {
+func (w *Writer) readConflict(key []byte, needed []int, existing []types.Value) error {
 	t := w.session.Txn
 	stored, found, err := t.Latest().Get(key)
 	switch {
@@ -199,5 +203,5 @@ func (w *Writer) readConflict(key []byte, existing []types.Value) error {
 	case !found: // it was not locked, and its values are not wanted
 		return nil
 	}
-	return w.decode(stored.Value, existing)
+	return w.decodeLocked(key, stored.Value, needed, existing)
 }

@@ -43,7 +43,10 @@ func (w *Writer) failingRow(row []types.Value) string {
 	const maxValueBytes = 64
 	var values []string
 	for _, slot := range w.table.LiveSlots() {
-		text := w.text(w.table.Columns[slot].Type, row[slot])
+		text := "..." // The violation matters more than a large value that cannot be loaded.
+		if w.load(w.session.Txn.Latest(), []int{slot}, row, nil) == nil {
+			text = w.text(w.table.Columns[slot].Type, row[slot])
+		}
 		if len(text) > maxValueBytes {
 			text = syntax.Clip(text, maxValueBytes) + "..."
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/types"
-	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // Writer checks, encodes and stores the rows of one table. It holds the table's compiled expressions,
@@ -35,7 +34,8 @@ type Writer struct {
 
 type check struct {
 	*catalog.Check
-	eval Eval
+	eval  Eval
+	reads []int
 }
 
 func newWriter(s *Session, t *catalog.Table) *Writer {
@@ -84,7 +84,7 @@ func (w *Writer) compileRules() error {
 		if err != nil {
 			return err
 		}
-		w.checks = append(w.checks, check{c, eval})
+		w.checks = append(w.checks, check{c, eval, c.Expr.Reads(w.table)})
 	}
 	// PostgreSQL reports the first in this order.
 	slices.SortFunc(w.checks, func(a, b check) int { return strings.Compare(a.Name, b.Name) })
@@ -119,17 +119,22 @@ func (w *Writer) generate(ctx context.Context, row []types.Value) error {
 	return w.session.Compute(ctx, w.generated, row, row)
 }
 
-// keep copies b, which was built in the session's buffer, into memory that the transaction may keep.
-func (w *Writer) keep(b []byte) []byte {
+// keep returns b, which may have been built in the session's buffer, in memory that the transaction may keep.
+func (s *Session) keep(b []byte) []byte {
+	const maxSlackBytes = 64
 	if cap(b) <= maxChunkBytes {
-		w.session.buffer = b
+		s.buffer = b
+	} else if cap(b)-len(b) <= maxSlackBytes { // It is too large to be the buffer, and a copy would be no smaller.
+		return b
 	}
-	return w.session.arena.copy(b)
+	return s.arena.copy(b)
 }
 
+func (w *Writer) keep(b []byte) []byte { return w.session.keep(b) }
+
 // rowEntry encodes a row. A table without a primary key uses oldKey, or a new
-// row id if that is nil.
-func (w *Writer) rowEntry(ctx context.Context, oldKey []byte, row []types.Value) (entry, error) {
+// row id if that is nil. kept is as for separate.
+func (w *Writer) rowEntry(ctx context.Context, oldKey []byte, row, kept []types.Value) (entry, error) {
 	e := entry{writer: w, index: w.clustered}
 	switch {
 	case w.clustered != nil:
@@ -153,7 +158,7 @@ func (w *Writer) rowEntry(ctx context.Context, oldKey []byte, row []types.Value)
 		span := catalog.AppendSpan(w.session.buffer[:0], w.table.Database, w.table.Storage)
 		e.key = w.keep(types.AppendKey(span, types.NewInt(id), types.Order{}))
 	}
-	value, err := w.encode(row)
+	value, err := w.encode(ctx, row, kept)
 	e.value = value
 	e.row = value
 	return e, err
@@ -161,16 +166,12 @@ func (w *Writer) rowEntry(ctx context.Context, oldKey []byte, row []types.Value)
 
 func (w *Writer) newRow() []types.Value { return make([]types.Value, len(w.table.Columns)) }
 
-// read fills row with the one that r has at key, and reports whether there is one.
-func (w *Writer) read(r *txn.Reader, key []byte, row []types.Value) (bool, error) {
-	stored, found, err := r.Get(key)
+// readLatest fills row with the newest one at key, and reports whether there is one. It keeps key.
+func (w *Writer) readLatest(key []byte, row []types.Value) (bool, error) {
+	stored, found, err := w.session.Txn.Latest().Get(key)
 	if !found || err != nil {
 		return false, err
 	}
-	err = w.decode(stored.Value, row)
+	err = w.decodeLocked(key, stored.Value, nil, row)
 	return err == nil, err
-}
-
-func (w *Writer) readLatest(key []byte, row []types.Value) (bool, error) {
-	return w.read(w.session.Txn.Latest(), key, row)
 }

@@ -117,7 +117,15 @@ func Equal(a, b Value) bool {
 
 // Identical reports whether nothing can tell a and b apart, as their text tells 1.0 from 1.00.
 func Identical(a, b Value) bool {
-	return a == b || bytes.Equal(AppendValue(nil, a), AppendValue(nil, b))
+	switch {
+	case a == b:
+		return true
+	case a.kind != b.kind || a.kind == KindInt:
+		return false
+	case a.kind == KindText || a.kind == KindPadded || a.kind == KindFolded || a.kind == KindJSONB:
+		return a.stringData() == b.stringData()
+	}
+	return bytes.Equal(AppendValue(nil, a), AppendValue(nil, b))
 }
 
 var stringSeed = maphash.MakeSeed()

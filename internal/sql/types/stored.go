@@ -48,6 +48,8 @@ func AppendValue(dst []byte, v Value) []byte {
 		}
 		tag = tagLargeNumeric
 		body = append(appendVarints(nil, int64(scale), int64(large.Sign())), large.Bytes()...)
+	case KindReference:
+		body = appendVarints(nil, v.bits, int64(v.scale))
 	case KindInterval:
 		i := v.Interval()
 		body = appendVarints(nil, int64(i.Months), int64(i.Days), i.Micros)
@@ -108,6 +110,8 @@ func DecodeValue(t *Type, src []byte) (v Value, rest []byte, err error) {
 			coefficient.Neg(coefficient)
 		}
 		v = NewNumeric(numeric.FromBig(coefficient, int(scale)))
+	case KindReference:
+		v = NewReference(Reference{Number: next(), Bytes: int(next())})
 	case KindInterval:
 		v = NewInterval(datetime.Interval{Months: int32(next()), Days: int32(next()), Micros: next()})
 	case KindArray:

@@ -40,6 +40,7 @@ const (
 	KindArray
 	KindRow
 	KindFolded // citext, whose letter case does not count
+	KindReference
 )
 
 // Value is one SQL value. The zero Value is NULL.
