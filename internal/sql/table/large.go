@@ -32,8 +32,10 @@ import (
 //
 // The references that are left go into the new row as they are.
 
-// minOutOfLineBytes is the stored size from which a value leaves its row. See BenchmarkLargeValues.
-const minOutOfLineBytes = 4 << 10
+// minOutOfLineBytes is the stored size from which a value leaves its row. From this size on it fills a block of
+// the store either way. A scan of shorter ones would take two or three times as long if it had to look each
+// up: see BenchmarkLargeValues.
+const minOutOfLineBytes = 8 << 10
 
 // LargeValues returns the range of keys of the values that a table stores out of line.
 func LargeValues(t *catalog.Table) (start, end []byte) {
