@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/quoratedb/quorate/e2e/internal/harness"
+	"github.com/quoratedb/quorate/e2e/internal/postgres"
 )
 
 // A controlPlane is what kubeadm would set up, on loopback.
@@ -182,6 +183,7 @@ func (p *controlPlane) addMember() {
 		"https://"+nodeAddress+":2379", m.ClientURL, "https://"+nodeAddress+":2380", m.PeerURL)
 	manifest := toLoopback.Replace(p.kubeadm(m.Name, "etcd", "local", "--dry-run"))
 	m.Args = regexp.MustCompile(`--[a-z-]+=\S+`).FindAllString(manifest, -1)
+	m.Args = append(m.Args, p.Args...)
 	if p.Kind == harness.Quorate {
 		m.Args = append(m.Args, "--listen-sql-urls=postgres://"+harness.Must(url.Parse(m.SQLURL))(p).Host)
 	}
@@ -212,15 +214,16 @@ func (p *controlPlane) addMember() {
 	harness.Eventually(p, func() error { return cmp.Or(probe(probes+"/livez"), probe(probes+"/readyz")) })
 }
 
-func probe(url string) error {
-	resp, err := http.Get(url)
+func probe(url string) error { return expectOK(http.Get(url)) }
+
+func expectOK(resp *http.Response, err error) error {
 	if err != nil {
 		return err
 	}
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(resp.Body)
 	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s: %s", url, resp.Status, body)
+		return fmt.Errorf("%s: %s: %s", resp.Request.URL, resp.Status, body)
 	}
 	return nil
 }
@@ -266,14 +269,23 @@ func (p *controlPlane) kubectl(input string, args ...string) (output string) {
 func (p *controlPlane) expectRecipe(heading string, patterns ...string) {
 	page := harness.Must(os.ReadFile(filepath.Join(harness.Root(), "../docs/keys-and-tables.md")))(p)
 	query := regexp.MustCompile("(?s)## " + heading + ".*?```sql(.*?)LIMIT").FindSubmatch(page)[1]
-	p.Chdir(p.TempDir()) // which is where the certificate goes
-	cert := harness.Must(p.PKI.Issue("postgres"))(p)
-	psql := filepath.Join(harness.Must(harness.Conda("postgres", "postgresql=18"))(p), "psql")
-	answer := p.run(exec.Command(psql, "-Atc", string(query), p.Members[0].SQLURL+"?sslmode=require&sslcert="+cert.CertFile+"&sslkey="+cert.KeyFile))
+	answer := p.run(p.postgresTool("psql", "-Atc", string(query), p.sqlURL(p.Members[0])))
 	p.Logf("%s:\n%.600s", heading, answer)
 	for _, pattern := range patterns {
 		if !regexp.MustCompile(pattern).MatchString(answer) {
 			p.Errorf("nothing matches %s", pattern)
 		}
 	}
+}
+
+// sqlURL signs in to a member as postgres, with a certificate.
+func (p *controlPlane) sqlURL(m *harness.Member) string {
+	dir := p.TempDir()
+	p.Chdir(dir) // which is where the certificate goes
+	cert := harness.Must(p.PKI.Issue("postgres"))(p)
+	return m.SQLURL + "?sslmode=require&sslcert=" + filepath.Join(dir, cert.CertFile) + "&sslkey=" + filepath.Join(dir, cert.KeyFile)
+}
+
+func (p *controlPlane) postgresTool(name string, args ...string) *exec.Cmd {
+	return exec.Command(harness.Must(postgres.Tool(name))(p), args...)
 }
