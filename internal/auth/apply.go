@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -49,7 +48,7 @@ type edit struct {
 }
 
 func (s *State) edit(w Writer) edit {
-	return edit{&State{s.settings, maps.Clone(s.users), maps.Clone(s.byID), maps.Clone(s.roles)}, w}
+	return edit{&State{s.settings, s.users.clone(), s.byID.clone(), s.roles.clone(), s.bytes}, w}
 }
 
 func (e edit) apply(req proto.Message) (proto.Message, error) {
@@ -85,7 +84,7 @@ func (e edit) apply(req proto.Message) (proto.Message, error) {
 }
 
 func (e edit) enable() error {
-	switch root := e.users[Root]; {
+	switch root := e.users.get(Root); {
 	case root == nil:
 		return coreerr.ErrNoRootUser
 	case !root.hasRole(Root) || root.NoLogin:
@@ -117,7 +116,7 @@ func (e edit) addUser(r *pb.AuthUserAddRequest) error {
 	if r.Name == "" {
 		return coreerr.ErrUserEmpty
 	}
-	if e.users[r.Name] != nil {
+	if e.users.get(r.Name) != nil {
 		return coreerr.ErrUserExists
 	}
 	return e.setPassword(User{ID: e.newID(), Name: r.Name, NoPassword: r.GetOptions().GetNoPassword()}, r.HashedPassword)
@@ -129,7 +128,7 @@ func (e edit) newID() UserID {
 }
 
 func (e edit) changePassword(r *pb.AuthUserChangePasswordRequest) error {
-	u := e.users[r.Name]
+	u := e.users.get(r.Name)
 	if u == nil {
 		return coreerr.ErrUserNotFound
 	}
@@ -152,28 +151,29 @@ func (e edit) deleteUser(name string) error {
 	if e.Enabled() && name == Root {
 		return coreerr.ErrInvalidAuthChange
 	}
-	if e.users[name] == nil {
+	if e.users.get(name) == nil {
 		return coreerr.ErrUserNotFound
 	}
 	e.settings.Revision++
-	e.removeUser(e.users[name])
+	e.removeUser(e.users.get(name))
 	return nil
 }
 
 func (e edit) removeUser(u *User) {
-	delete(e.users, u.Name)
-	delete(e.byID, u.ID)
+	e.users.remove(u.Name)
+	e.byID.remove(u.ID)
+	e.bytes -= u.bytes()
 	if e.w != nil {
 		e.w.Delete(userPrefix + u.Name)
 	}
 }
 
 func (e edit) grantRole(userName, roleName string) error {
-	u := e.users[userName]
+	u := e.users.get(userName)
 	if u == nil {
 		return coreerr.ErrUserNotFound
 	}
-	if roleName != Root && e.roles[roleName] == nil {
+	if roleName != Root && e.roles.get(roleName) == nil {
 		return coreerr.ErrRoleNotFound
 	}
 	if i, held := slices.BinarySearch(u.Roles, roleName); !held {
@@ -186,7 +186,7 @@ func (e edit) grantRole(userName, roleName string) error {
 }
 
 func (e edit) revokeRole(userName, roleName string) error {
-	switch u := e.users[userName]; {
+	switch u := e.users.get(userName); {
 	case e.Enabled() && userName == Root && roleName == Root:
 		return coreerr.ErrInvalidAuthChange
 	case u == nil:
@@ -200,7 +200,7 @@ func (e edit) revokeRole(userName, roleName string) error {
 }
 
 func (e edit) takeRole(userName, roleName string) {
-	u := *e.users[userName]
+	u := *e.users.get(userName)
 	u.Roles = slices.DeleteFunc(slices.Clone(u.Roles), func(r string) bool { return r == roleName })
 	e.putUser(u)
 }
@@ -209,7 +209,7 @@ func (e edit) addRole(name string) error {
 	if name == "" {
 		return coreerr.ErrRoleEmpty
 	}
-	if e.roles[name] != nil {
+	if e.roles.get(name) != nil {
 		return coreerr.ErrRoleExists
 	}
 	e.putRole(name, nil)
@@ -220,11 +220,12 @@ func (e edit) deleteRole(name string) error {
 	if e.Enabled() && name == Root {
 		return coreerr.ErrInvalidAuthChange
 	}
-	if e.roles[name] == nil {
+	if e.roles.get(name) == nil {
 		return coreerr.ErrRoleNotFound
 	}
 	e.settings.Revision++
-	delete(e.roles, name)
+	e.bytes -= e.roles.get(name).bytes(name)
+	e.roles.remove(name)
 	e.w.Delete(rolePrefix + name)
 	for _, holder := range e.holders(name) {
 		e.takeRole(holder, name)
@@ -240,7 +241,7 @@ func (e edit) grantPermission(r *pb.AuthRoleGrantPermissionRequest) error {
 	if s := newSpan(p.Key, p.RangeEnd); len(p.Key) == 0 || s.End != nil && bytes.Compare(s.Start, s.End) >= 0 {
 		return coreerr.ErrInvalidAuthChange
 	}
-	old := e.roles[r.Name]
+	old := e.roles.get(r.Name)
 	if old == nil {
 		return coreerr.ErrRoleNotFound
 	}
@@ -256,7 +257,7 @@ func (e edit) grantPermission(r *pb.AuthRoleGrantPermissionRequest) error {
 }
 
 func (e edit) revokePermission(r *pb.AuthRoleRevokePermissionRequest) error {
-	old := e.roles[r.Role]
+	old := e.roles.get(r.Role)
 	if old == nil {
 		return coreerr.ErrRoleNotFound
 	}
@@ -276,33 +277,59 @@ func (r *role) find(key, rangeEnd []byte) int {
 }
 
 // holders names the users who hold a role, in order.
-func (s *State) holders(roleName string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.users)), func(name string) bool {
-		return !s.users[name].hasRole(roleName)
-	})
+func (s *State) holders(roleName string) (names []string) {
+	for name, u := range s.users.all() {
+		if u.hasRole(roleName) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
+// putUser adds or replaces a user, and stores it.
 func (e edit) putUser(u User) {
-	e.derivePermissions(&u)
-	e.byID[u.ID] = &u
+	e.setUser(u)
 	if u.ID == PostgresID {
 		e.store(postgresRecord, u)
-		return
+	} else {
+		e.store(userPrefix+u.Name, u)
 	}
-	e.users[u.Name] = &u
-	e.store(userPrefix+u.Name, u)
 }
 
+// setUser adds or replaces a user in memory.
+func (e edit) setUser(u User) {
+	e.derivePermissions(&u)
+	if old := e.byID.get(u.ID); old != nil {
+		e.bytes -= old.bytes()
+	}
+	e.bytes += u.bytes()
+	e.byID.set(u.ID, &u)
+	if u.ID != PostgresID {
+		e.users.set(u.Name, &u)
+	}
+}
+
+// putRole adds or replaces a role, and stores it.
 func (e edit) putRole(name string, permissions []permission) {
 	e.settings.Revision++
-	e.roles[name] = &role{permissions}
-	e.store(rolePrefix+name, e.roles[name])
-	for _, holder := range e.holders(name) {
-		u := *e.users[holder]
-		e.derivePermissions(&u)
-		e.users[holder] = &u
-		e.byID[u.ID] = &u
+	isNew := e.roles.get(name) == nil
+	e.setRole(name, &role{permissions})
+	e.store(rolePrefix+name, e.roles.get(name))
+	if isNew && permissions == nil { // That gives nobody anything.
+		return
 	}
+	for _, holder := range e.holders(name) {
+		e.setUser(*e.users.get(holder))
+	}
+}
+
+// setRole adds or replaces a role in memory. Its holders' permissions are left to the caller.
+func (e edit) setRole(name string, r *role) {
+	if old := e.roles.get(name); old != nil {
+		e.bytes -= old.bytes(name)
+	}
+	e.bytes += r.bytes(name)
+	e.roles.set(name, r)
 }
 
 func (e edit) store(name string, record any) {

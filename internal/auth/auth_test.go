@@ -3,10 +3,10 @@ package auth
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -69,7 +69,22 @@ func (f *fixture) apply(requests ...proto.Message) {
 		var err error
 		f.State, _, err = f.Apply(Identity{User: Root}, req, f.stored)
 		f.want(err, nil)
+		if contents(f.load()) != contents(f.State) {
+			f.Fatalf("after %T, the reloaded state differs", req)
+		}
 	}
+}
+
+// contents leaves out the shape of the tables, which depends on their history.
+func contents(s *State) string {
+	text := fmt.Sprintln(s.settings, s.bytes, s.users.keys(), s.roles.keys())
+	for _, u := range slices.Concat(s.users.values(), s.byID.values()) {
+		text += fmt.Sprintln(*u)
+	}
+	for _, r := range s.roles.values() {
+		text += fmt.Sprintln(*r)
+	}
+	return text
 }
 
 func (f *fixture) want(got, want error) {
@@ -81,9 +96,6 @@ func (f *fixture) want(got, want error) {
 
 func TestPermissionsSurviveReloadAndFollowRoles(t *testing.T) {
 	f := newFixture(t)
-	if !reflect.DeepEqual(f.load(), f.State) {
-		t.Fatal("the reloaded state differs")
-	}
 	before := f.State
 	f.want(f.CheckRead(alice, []byte("a"), []byte("c")), nil)
 	f.want(f.CheckRead(alice, []byte("a"), []byte{0}), coreerr.ErrPermissionDenied)
@@ -179,5 +191,32 @@ func TestVerifierOfTheFirstReleaseStillMatches(t *testing.T) {
 	stored := User{SCRAM: "SCRAM-SHA-256$4096:TOu4kE1AK0BQFcPrB+T9+g==$a3sMMwWyaiX43X0LN2Cn78APSR2of6xYUdGzEkO6i44=:V7T5EgsXofdhE2sPoufrugQwb1QrxA+Fd5AFBP4P/uE="}
 	if !stored.Knows("µsecret") || stored.Knows("usecret") {
 		t.Error("the verifier must match its password, and no other")
+	}
+}
+
+func TestStatesShareUsersWithoutChangingOneAnother(t *testing.T) {
+	const count = 500
+	f := newFixture(t)
+	user := func(i int) *User { return &User{ID: UserID(20000 + i), Name: fmt.Sprint("user", i)} }
+	commit := func(s *State, change Change) *State {
+		next, err := s.Commit([]Change{change}, nil)
+		f.want(err, nil)
+		return next
+	}
+	states := []*State{f.State}
+	for i := range count {
+		states = append(states, commit(states[i], NewChange(nil, user(i))))
+	}
+	emptied := states[count]
+	for i := range count {
+		emptied = commit(emptied, NewChange(user(i), nil))
+	}
+	if emptied.bytes != f.bytes {
+		t.Errorf("the users take %d bytes, and took %d before others came and went", emptied.bytes, f.bytes)
+	}
+	for i, s := range states {
+		if added := len(s.SQLUsers()) - len(f.SQLUsers()); added != i || s.SQLUser(user(i).Name) != nil {
+			t.Fatalf("the state after %d users has %d", i, added)
+		}
 	}
 }

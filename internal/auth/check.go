@@ -24,7 +24,7 @@ func (s *State) CheckAdmin(who Identity) error {
 	if err := s.CheckSignedIn(who); err != nil || !s.Enabled() {
 		return err
 	}
-	switch u := s.users[who.User]; {
+	switch u := s.users.get(who.User); {
 	case u == nil:
 		return coreerr.ErrUserNotFound
 	case !u.hasRole(Root) || u.NoLogin:
@@ -54,7 +54,7 @@ func (s *State) checkKeys(who Identity, access authpb.Permission_Type, key, rang
 	if who.Revision != 0 && who.Revision < s.Revision() {
 		return coreerr.ErrAuthOldRevision
 	}
-	u := s.users[who.User]
+	u := s.users.get(who.User)
 	if u == nil || u.NoLogin {
 		return coreerr.ErrPermissionDenied
 	}
@@ -92,7 +92,7 @@ func (s *State) MayWrite(name string, key []byte) bool {
 func (s *State) derivePermissions(u *User) {
 	var readable, writable spans
 	for _, name := range u.Roles {
-		r := s.roles[name]
+		r := s.roles.get(name)
 		if r == nil {
 			continue // root is granted without being created
 		}

@@ -29,15 +29,15 @@ type SQLDump struct {
 
 // Dump describes the state.
 func (s *State) Dump() Dump {
-	d := Dump{Enabled: s.Enabled(), Revision: s.Revision(), SQL: SQLDump{s.settings.Added, s.byID[PostgresID], s.users}}
-	for _, name := range slices.Sorted(maps.Keys(s.users)) {
-		u := s.users[name]
+	d := Dump{Enabled: s.Enabled(), Revision: s.Revision(), SQL: SQLDump{s.settings.Added, s.byID.get(PostgresID), maps.Collect(s.users.all())}}
+	for _, name := range s.users.keys() {
+		u := s.users.get(name)
 		d.Users = append(d.Users, &authpb.User{
 			Name: []byte(name), Password: u.Bcrypt, Roles: u.Roles, Options: &authpb.UserAddOptions{NoPassword: u.NoPassword},
 		})
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.roles)) {
-		d.Roles = append(d.Roles, &authpb.Role{Name: []byte(name), KeyPermission: toEtcd(s.roles[name].Permissions)})
+	for _, name := range s.roles.keys() {
+		d.Roles = append(d.Roles, &authpb.Role{Name: []byte(name), KeyPermission: toEtcd(s.roles.get(name).Permissions)})
 	}
 	return d
 }

@@ -82,7 +82,7 @@ func (u *User) Knows(password string) bool {
 
 // CheckPassword refuses a wrong user name or password in the etcd API.
 func (s *State) CheckPassword(name, password string) error {
-	switch u := s.users[name]; {
+	switch u := s.users.get(name); {
 	case !s.Enabled():
 		return coreerr.ErrAuthNotEnabled
 	case u == nil || u.NoLogin || u.Expired():

@@ -15,20 +15,18 @@ const (
 // CheckRoom is called before a change that adds so many bytes is proposed. Every member keeps the whole
 // state in memory. Apply cannot check it, since members may have different budgets.
 func (s *State) CheckRoom(addedBytes int, budgetBytes int64) error {
-	total := addedBytes
-	for _, u := range s.byID {
-		total += u.bytes()
-	}
-	for name, r := range s.roles {
-		total += recordBytes + len(name)
-		for _, p := range r.Permissions {
-			total += itemBytes + len(p.Key) + len(p.RangeEnd)
-		}
-	}
-	if int64(total) > budgetBytes/budgetShare {
+	if int64(s.bytes+addedBytes) > budgetBytes/budgetShare {
 		return ErrNoRoom
 	}
 	return nil
+}
+
+func (r *role) bytes(name string) int {
+	total := recordBytes + len(name)
+	for _, p := range r.Permissions {
+		total += itemBytes + len(p.Key) + len(p.RangeEnd)
+	}
+	return total
 }
 
 func (u *User) bytes() int {

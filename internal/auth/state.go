@@ -13,7 +13,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
@@ -44,9 +43,11 @@ type Identity struct {
 // State is the users, roles and settings at one point of the log.
 type State struct {
 	settings settings
-	users    map[string]*User
-	byID     map[UserID]*User // the same users, and postgres
-	roles    map[string]*role
+	users    table[string, User]
+	byID     table[UserID, User] // the same users, and postgres
+	roles    table[string, role]
+	// bytes is about what byID and roles take in memory.
+	bytes int
 }
 
 type settings struct {
@@ -73,25 +74,23 @@ type permission struct {
 // Load rebuilds a State from the records that Apply wrote. No records give
 // the state of a new cluster.
 func Load(records iter.Seq2[string, []byte]) (*State, error) {
-	s := &State{
-		settings: settings{Revision: 1},
-		users:    map[string]*User{},
-		byID:     map[UserID]*User{PostgresID: initialPostgres},
-		roles:    map[string]*role{},
-	}
+	e := edit{State: &State{settings: settings{Revision: 1}}}
+	postgres := initialPostgres
+	users := map[string]*User{}
+	roles := map[string]*role{}
 	for name, value := range records {
 		var target any
 		if userName, ok := strings.CutPrefix(name, userPrefix); ok {
-			s.users[userName] = &User{}
-			target = s.users[userName]
+			users[userName] = &User{}
+			target = users[userName]
 		} else if roleName, ok := strings.CutPrefix(name, rolePrefix); ok {
-			s.roles[roleName] = &role{}
-			target = s.roles[roleName]
+			roles[roleName] = &role{}
+			target = roles[roleName]
 		} else if name == postgresRecord {
-			s.byID[PostgresID] = &User{}
-			target = s.byID[PostgresID]
+			postgres = &User{}
+			target = postgres
 		} else if name == settingsRecord {
-			target = &s.settings
+			target = &e.settings
 		} else {
 			return nil, fmt.Errorf("unknown auth record %q", name)
 		}
@@ -99,11 +98,15 @@ func Load(records iter.Seq2[string, []byte]) (*State, error) {
 			return nil, fmt.Errorf("auth record %q: %w", name, err)
 		}
 	}
-	for name, u := range s.users {
-		u.Name, s.byID[u.ID] = name, u // JSON may have mended the bytes of the name
-		s.derivePermissions(u)
+	for name, r := range roles {
+		e.setRole(name, r)
 	}
-	return s, nil
+	e.setUser(*postgres)
+	for name, u := range users {
+		u.Name = name // JSON may have mended the bytes of the name
+		e.setUser(*u)
+	}
+	return e.State, nil
 }
 
 // Enabled reports whether requests need an identity.
@@ -117,7 +120,7 @@ func (s *State) RolesOf(who Identity, name string) ([]string, error) {
 	if err := s.CheckAdmin(who); err != nil && (who.User == "" || who.User != name) {
 		return nil, err
 	}
-	u := s.users[name]
+	u := s.users.get(name)
 	if u == nil {
 		return nil, coreerr.ErrUserNotFound
 	}
@@ -129,17 +132,17 @@ func (s *State) Users(who Identity) ([]string, error) {
 	if err := s.CheckAdmin(who); err != nil {
 		return nil, err
 	}
-	return slices.Sorted(maps.Keys(s.users)), nil
+	return s.users.keys(), nil
 }
 
 // PermissionsOf lists a role's permissions. Users may read the roles that they hold.
 func (s *State) PermissionsOf(who Identity, name string) ([]*authpb.Permission, error) {
 	if err := s.CheckAdmin(who); err != nil {
-		if u := s.users[who.User]; u == nil || !u.hasRole(name) {
+		if u := s.users.get(who.User); u == nil || !u.hasRole(name) {
 			return nil, err
 		}
 	}
-	r := s.roles[name]
+	r := s.roles.get(name)
 	if r == nil {
 		return nil, coreerr.ErrRoleNotFound
 	}
@@ -155,5 +158,5 @@ func (s *State) Roles(who Identity) ([]string, error) {
 	if err := s.CheckAdmin(who); err != nil {
 		return nil, err
 	}
-	return slices.Sorted(maps.Keys(s.roles)), nil
+	return s.roles.keys(), nil
 }

@@ -88,7 +88,7 @@ func (t *SuperuserTokens) Genuine(token string) bool {
 
 // Superuser returns the user that claims name, or nil if that is no longer a superuser with the same password.
 func (s *State) Superuser(c SuperuserClaims) *User {
-	u := s.byID[c.user]
+	u := s.byID.get(c.user)
 	if u == nil || !u.activeSuperuser() || u.PasswordRevision != c.passwordRevision {
 		return nil
 	}

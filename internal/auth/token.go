@@ -76,7 +76,7 @@ func (t *simpleTokens) Prepare(s *State) *pb.InternalAuthenticateRequest {
 }
 
 func (t *simpleTokens) Issue(s *State, name string) (string, error) {
-	u := s.users[name]
+	u := s.users.get(name)
 	if u == nil || s.settings.TokenKey == "" {
 		return "", coreerr.ErrAuthFailed
 	}
@@ -105,7 +105,7 @@ func (t *simpleTokens) Identify(s *State, token string) (Identity, error) {
 	if known.passwordRevision > s.Revision() {
 		return Identity{}, ErrTokenAhead
 	}
-	u := s.users[known.user]
+	u := s.users.get(known.user)
 	if u == nil || u.PasswordRevision != known.passwordRevision ||
 		known.key != s.settings.TokenKey || now.Sub(known.lastUse) > t.idleTTL {
 		return Identity{}, coreerr.ErrInvalidAuthToken

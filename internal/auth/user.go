@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 )
@@ -113,23 +112,22 @@ func (u User) Clone() *User {
 }
 
 // EtcdUser returns the user whom the etcd API knows by a name, or nil.
-func (s *State) EtcdUser(name string) *User { return s.users[name] }
+func (s *State) EtcdUser(name string) *User { return s.users.get(name) }
 
 // SQLUser returns the user whom SQL knows by a name, or nil.
 func (s *State) SQLUser(name string) *User {
 	if name == Postgres {
-		return s.byID[PostgresID]
+		return s.byID.get(PostgresID)
 	}
-	return s.users[name]
+	return s.users.get(name)
 }
 
 // ByID returns a user, or nil.
-func (s *State) ByID(id UserID) *User { return s.byID[id] }
+func (s *State) ByID(id UserID) *User { return s.byID.get(id) }
 
 // SQLUsers lists the users whom SQL knows, by ID.
 func (s *State) SQLUsers() []*User {
-	all := slices.SortedFunc(maps.Values(s.byID), func(a, b *User) int { return cmp.Compare(a.ID, b.ID) })
-	return slices.DeleteFunc(all, func(u *User) bool { return s.SQLUser(u.Name) != u })
+	return slices.DeleteFunc(s.byID.values(), func(u *User) bool { return u.Name == Postgres && u.ID != PostgresID })
 }
 
 // Change is what a SQL transaction does to one user, on the condition that the user is still as
@@ -173,7 +171,7 @@ func (s *State) Commit(changes []Change, w Writer) (*State, error) {
 			return s, err
 		}
 	}
-	if root := e.users[Root]; e.Enabled() && (root == nil || !root.Superuser() || root.NoLogin) {
+	if root := e.users.get(Root); e.Enabled() && (root == nil || !root.Superuser() || root.NoLogin) {
 		return s, ErrRootNeeded
 	}
 	e.store(settingsRecord, e.settings)
@@ -181,7 +179,7 @@ func (s *State) Commit(changes []Change, w Writer) (*State, error) {
 }
 
 func (e edit) change(c Change) error {
-	old := e.byID[c.ID]
+	old := e.byID.get(c.ID)
 	if !bytes.Equal(describe(old), c.Before) {
 		return ErrChanged
 	}
@@ -193,7 +191,7 @@ func (e edit) change(c Change) error {
 		return nil
 	}
 	var u User
-	if err := json.Unmarshal(c.After, &u); err != nil || c.ID != PostgresID && e.users[u.Name] != nil {
+	if err := json.Unmarshal(c.After, &u); err != nil || c.ID != PostgresID && e.users.get(u.Name) != nil {
 		return ErrChanged
 	}
 	// A new revision makes every JWT stale, so what means nothing to the etcd API takes none.
