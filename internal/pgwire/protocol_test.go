@@ -257,10 +257,11 @@ func TestNotificationsCrossMembers(t *testing.T) {
 	listener, err := pgx.Connect(t.Context(), sqltest.Serve(t, members[1], pgwire.Options{}))
 	check(t, err)
 	defer listener.Close(t.Context())
-	_, err = listener.Exec(t.Context(), "LISTEN jobs; LISTEN dropped; UNLISTEN dropped; COMMIT; BEGIN; LISTEN undone; ROLLBACK")
+	_, err = listener.Exec(t.Context(), `LISTEN jobs; LISTEN old; COMMIT;
+		LISTEN early; UNLISTEN *; LISTEN jobs; LISTEN dropped; UNLISTEN dropped; COMMIT; BEGIN; LISTEN undone; ROLLBACK`)
 	check(t, err)
 
-	expect(t, sender, "BEGIN; NOTIFY jobs, 'never'; ROLLBACK; NOTIFY dropped; NOTIFY undone", "NOTIFY")
+	expect(t, sender, "BEGIN; NOTIFY jobs, 'never'; ROLLBACK; NOTIFY old; NOTIFY early; NOTIFY dropped; NOTIFY undone", "NOTIFY")
 	expect(t, sender, `BEGIN; NOTIFY jobs, 'a'; SAVEPOINT s; NOTIFY jobs, 'never'; ROLLBACK TO s;
 		SELECT pg_notify('jobs', p) FROM unnest('{a,b}'::text[]) p; COMMIT; NOTIFY jobs, 'a'`, "COMMIT")
 	expect(t, sender, `DO $$ BEGIN NOTIFY jobs, 'never'; RAISE 'undone'; EXCEPTION WHEN others THEN NOTIFY jobs, 'c'; END $$`, "DO")

@@ -35,7 +35,7 @@ func init() {
 		return types.NewText(""), sessionOf(env).tx.notify(args[0].Text(), args[1].Text())
 	}, builtin.Volatile, builtin.CalledOnNull)
 	builtin.Define("pg_listening_channels() setof text", func(env builtin.Env, _ *builtin.Call, _ []types.Value) (builtin.Rows, error) {
-		return builtin.TextRows(slices.Sorted(maps.Keys(sessionOf(env).listener.channels))), nil
+		return builtin.TextRows(sessionOf(env).listener.channelNames()), nil
 	}, builtin.Stable)
 }
 
@@ -59,7 +59,7 @@ type subscription struct {
 // listener holds a session's channels, and its notifications until it is between transactions.
 type listener struct {
 	session  *Session
-	channels map[string]bool // changed only by its session, and replaced whole
+	channels map[string]bool // used only by its session
 	arrived  chan struct{}
 
 	// Guarded by the mutex of listeners.
@@ -143,56 +143,96 @@ func (l *listener) commitWith(changes []subscription, t *txn.Txn) error {
 			return err
 		}
 	}
-	before := l.channels
-	after := map[string]bool{}
-	maps.Copy(after, before)
-	for _, change := range changes {
-		switch {
-		case change.on:
-			after[change.channel] = true
-		case change.channel == "":
-			clear(after)
-		default:
-			delete(after, change.channel)
-		}
-	}
-	if len(after) > maxNamed {
+	added, removed := l.netEffect(changes)
+	if len(l.channels)+len(added)-len(removed) > maxNamed {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can listen on at most %d channels", maxNamed)
 	}
-	both := maps.Clone(after)
-	maps.Copy(both, before)
-	l.listenOn(both)
+	l.listen(added)
 	err := t.Commit(s.ctx)
 	if err != nil {
-		after = before
+		removed = added
 	}
-	l.listenOn(after)
+	l.unlisten(removed)
 	return err
 }
 
-// listenOn replaces the session's channels.
-func (l *listener) listenOn(channels map[string]bool) {
+// netEffect returns the channels that some changes add to the session's, and those that they take away.
+func (l *listener) netEffect(changes []subscription) (added, removed []string) {
+	wanted := map[string]bool{}
+	unlistensAll := false
+	for _, change := range slices.Backward(changes) { // The last word on a channel counts.
+		if change.channel == "" {
+			unlistensAll = true
+			break
+		}
+		if _, decided := wanted[change.channel]; !decided {
+			wanted[change.channel] = change.on
+		}
+	}
+	if unlistensAll {
+		for name := range l.channels {
+			if _, decided := wanted[name]; !decided {
+				wanted[name] = false
+			}
+		}
+	}
+	for name, on := range wanted {
+		if on && !l.channels[name] {
+			added = append(added, name)
+		} else if !on && l.channels[name] {
+			removed = append(removed, name)
+		}
+	}
+	return added, removed
+}
+
+// listen adds to the session's channels.
+func (l *listener) listen(names []string) {
+	if len(names) == 0 {
+		return
+	}
 	s := l.session
 	all := s.engine.listeners
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if l.arrived == nil && len(channels) > 0 {
+	if l.arrived == nil {
 		l.arrived = make(chan struct{}, 1)
 	}
-	for name := range l.channels {
+	if l.channels == nil {
+		l.channels = map[string]bool{}
+	}
+	for _, name := range names {
+		key := channel{s.catalog.Database.ID, name}
+		if all.sessions[key] == nil {
+			all.sessions[key] = map[*Session]bool{}
+		}
+		all.sessions[key][s] = true
+		l.channels[name] = true
+	}
+}
+
+// unlisten takes channels from the session, and their notifications from its inbox.
+func (l *listener) unlisten(names []string) {
+	if len(names) == 0 {
+		return
+	}
+	s := l.session
+	all := s.engine.listeners
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, name := range names {
 		key := channel{s.catalog.Database.ID, name}
 		delete(all.sessions[key], s)
 		if len(all.sessions[key]) == 0 {
 			delete(all.sessions, key)
 		}
+		delete(l.channels, name)
 	}
-	for name := range channels {
-		key := channel{s.catalog.Database.ID, name}
-		if all.sessions[key] == nil {
-			all.sessions[key] = map[*Session]bool{}
-		}
-		all.sessions[key][l.session] = true
+	if len(l.channels) == 0 {
+		l.channels = nil // An empty map keeps its memory.
 	}
-	l.channels = channels
-	l.discardIf(func(d *delivery) bool { return !channels[d.Channel] })
+	l.discardIf(func(d *delivery) bool { return !l.channels[d.Channel] })
 }
+
+// channelNames lists the session's channels, in order.
+func (l *listener) channelNames() []string { return slices.Sorted(maps.Keys(l.channels)) }

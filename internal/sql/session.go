@@ -195,7 +195,7 @@ func (s *Session) Close() {
 	if s.catalog.Names.TempSchema != 0 {
 		s.dropInBackground(s.catalog.Names.TempSchema)
 	}
-	s.listener.listenOn(nil)
+	s.listener.unlisten(s.listener.channelNames())
 	s.terminate(nil)
 }
 
