@@ -196,6 +196,7 @@ func (r *routineStatement) outcomeOf(started *result) routine.Outcome {
 		r.rowTypeOf = started.plan
 	}
 	outcome.RowType = r.rowType
+	outcome.Pure = started.plan != nil && started.plan.pure
 	return outcome
 }
 

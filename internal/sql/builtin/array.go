@@ -16,8 +16,10 @@ type array = types.Array
 func init() {
 	Define("array_cat|||(anycompatiblearray, anycompatiblearray) anycompatiblearray", arrayCat, CalledOnNull, copying(2))
 	Define("array_append|||(anycompatiblearray, anycompatible) anycompatiblearray", func(a, v Value) (Value, error) {
-		lower, elems, err := asList(a)
-		return listOf(lower, append(slices.Clip(elems), v), err)
+		if _, elems, err := asList(a); len(elems) == 0 {
+			return listOf(1, []Value{v}, err)
+		}
+		return a.Array().Append(v)
 	}, CalledOnNull, copying(2))
 	Define("array_prepend|||(anycompatible, anycompatiblearray) anycompatiblearray", func(v, a Value) (Value, error) {
 		lower, elems, err := asList(a)
@@ -149,6 +151,9 @@ func arrayCat(x, y Value) (Value, error) {
 	}
 	a := x.Array()
 	b := y.Array()
+	if len(a.Dims) == 1 && len(b.Dims) == 1 {
+		return a.Append(b.Elems...)
+	}
 	dims := slices.Clone(a.Dims)
 	other := b.Dims
 	if len(other) > len(dims) {

@@ -185,8 +185,7 @@ func castElements(from, to *types.Type, ctx CastContext) (Cast, bool) {
 			return types.Null, err
 		}
 		var tally types.Tally
-		converted := *v.Array()
-		converted.Elems = make([]Value, len(converted.Elems))
+		converted := types.Array{Dims: v.Array().Dims, Elems: make([]Value, len(v.Array().Elems))}
 		for i, element := range v.Array().Elems {
 			if converted.Elems[i], err = elem.Apply(env, element); err != nil {
 				return types.Null, err

@@ -19,9 +19,9 @@ func init() {
 	defineSlicing("bytea", octets)
 	defineSlicing("bit", octets)
 
-	Define("||(text, text) text", concatenate, copying(1))
-	Define("||(bytea, bytea) bytea", concatenate, copying(1))
-	Define("||(varbit, varbit) varbit", concatenate, copying(1))
+	Define("||(text, text) text", types.Concat, copying(1))
+	Define("||(bytea, bytea) bytea", types.Concat, copying(1))
+	Define("||(varbit, varbit) varbit", types.Concat, copying(1))
 	Define("||(text, anynonarray) text", concatenateAsText, Stable)
 	Define("||(anynonarray, text) text", concatenateAsText, Stable)
 	Define("concat(variadic any) text", func(env Env, c *Call, args []Value) (Value, error) {
@@ -159,8 +159,6 @@ func unpad(s string) string { return strings.TrimRight(s, " ") }
 // sized returns s as a value, unless it is too large to be one.
 func sized(s string) (Value, error) { return types.NewText(s), types.CheckSize(int64(len(s))) }
 
-func concatenate(a, b Value) (Value, error) { return sized(a.Text() + b.Text()) }
-
 // asText casts a value of any type to text.
 func asText(env Env, t *types.Type, v Value) (Value, error) {
 	cast, _ := FindCast(t, types.Text, Explicit)
@@ -168,15 +166,15 @@ func asText(env Env, t *types.Type, v Value) (Value, error) {
 }
 
 func concatenateAsText(env Env, c *Call, args []Value) (Value, error) {
-	var joined string
-	for i, arg := range args {
-		text, err := asText(env, c.Args[i], arg)
-		if err != nil {
-			return types.Null, err
-		}
-		joined += text.Text()
+	head, err := asText(env, c.Args[0], args[0])
+	if err != nil {
+		return types.Null, err
 	}
-	return sized(joined)
+	tail, err := asText(env, c.Args[1], args[1])
+	if err != nil {
+		return types.Null, err
+	}
+	return types.Concat(head, tail)
 }
 
 // joinAsText joins the text forms of the values that are not NULL. The last of

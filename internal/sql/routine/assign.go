@@ -96,6 +96,9 @@ func assign(t target, value expression) step {
 func (f *frame) store(t target, v typed) (err error) {
 	if t.path != nil {
 		whole := f.get(t.variable)
+		if first := t.path[0]; whole.typ.IsArray() && whole.typ.Domain == nil && first.field == "" && !first.slice {
+			return f.storeElement(t, v)
+		}
 		whole.Value, err = f.replace(t.name, whole, t.path, v)
 		if err != nil {
 			return err
@@ -135,30 +138,56 @@ func (f *frame) replace(name string, whole typed, path []selector, v typed) (_ t
 	if !t.IsArray() {
 		return types.Null, sqlerr.New(sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", t)
 	}
-	var indexes []int
-	for _, e := range path[0].indexes {
-		index, err := e.as(f, types.Int4)
-		if index.IsNull() {
-			return types.Null, cmp.Or[error](err, sqlerr.New(sqlerr.NullValueNotAllowed, "array subscript in assignment must not be null"))
-		}
-		indexes = append(indexes, int(index.Int()))
-	}
-	if whole.IsNull() {
-		whole.Value = types.NewList(nil)
-	}
 	if path[0].slice {
-		elems, err := f.replacePart(name, typed{types.Null, t}, path[1:], v)
-		if err != nil {
-			return types.Null, err
-		}
-		return builtin.AssignSlice.Eval(f.session(), []types.Value{whole.Value, elems, types.NewInt(int64(indexes[0])), types.NewInt(int64(indexes[1]))})
+		return f.replaceSlice(name, whole, path, v)
 	}
-	array := whole.Array()
-	elem, err := f.replacePart(name, typed{array.At(indexes), t.Elem}, path[1:], v)
+	array, indexes, elem, err := f.newElement(name, whole, path, v)
 	if err != nil {
 		return types.Null, err
 	}
 	return array.With(f.session(), indexes, elem)
+}
+
+// subscripts computes those of a selector.
+func (f *frame) subscripts(s selector) (indexes []int, err error) {
+	for _, e := range s.indexes {
+		index, err := e.as(f, types.Int4)
+		if index.IsNull() {
+			return nil, cmp.Or[error](err, sqlerr.New(sqlerr.NullValueNotAllowed, "array subscript in assignment must not be null"))
+		}
+		indexes = append(indexes, int(index.Int()))
+	}
+	return indexes, nil
+}
+
+func emptyIfNull(array types.Value) types.Value {
+	if array.IsNull() {
+		return types.NewList(nil)
+	}
+	return array
+}
+
+// newElement works out which element of an array an assignment changes, and what that becomes.
+func (f *frame) newElement(name string, whole typed, path []selector, v typed) (array *types.Array, indexes []int, elem types.Value, err error) {
+	if indexes, err = f.subscripts(path[0]); err != nil {
+		return nil, nil, types.Null, err
+	}
+	array = emptyIfNull(whole.Value).Array()
+	elem, err = f.replacePart(name, typed{array.At(indexes), whole.typ.Base().Elem}, path[1:], v)
+	return array, indexes, elem, err
+}
+
+func (f *frame) replaceSlice(name string, whole typed, path []selector, v typed) (types.Value, error) {
+	bounds, err := f.subscripts(path[0])
+	if err != nil {
+		return types.Null, err
+	}
+	elems, err := f.replacePart(name, typed{types.Null, whole.typ.Base()}, path[1:], v)
+	if err != nil {
+		return types.Null, err
+	}
+	lower, upper := types.NewInt(int64(bounds[0])), types.NewInt(int64(bounds[1]))
+	return builtin.AssignSlice.Eval(f.session(), []types.Value{emptyIfNull(whole.Value), elems, lower, upper})
 }
 
 func (f *frame) replaceInJSONB(whole types.Value, indexes []expression, v typed) (types.Value, error) {

@@ -108,10 +108,10 @@ func (p *parser) into() *into {
 // run runs SQL, and stores its first row. Without a clause it discards the rows.
 func (in *into) run(f *frame, rows rowSource) (Outcome, error) {
 	if in == nil {
-		return f.query(rows, nil)
+		return f.fetch(rows, nil)
 	}
 	var first typed
-	o, err := f.query(rows, func(row typed) error {
+	o, err := f.fetch(rows, func(row typed) error {
 		isFirst := first.typ == nil
 		if isFirst {
 			first = row

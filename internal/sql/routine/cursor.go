@@ -109,6 +109,7 @@ func openInto(v *variable, source rowSource, options CursorOptions) step {
 }
 
 func (f *frame) openCursor(source rowSource, options CursorOptions) (name string, err error) {
+	f.private.shareWith(source)
 	statements, args, err := source.prepare(f)
 	defer args.text.Release()
 	if err != nil {

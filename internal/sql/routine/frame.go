@@ -123,6 +123,8 @@ type frame struct {
 	memory memory.Reservation
 	paid   []int
 
+	private privateArrays // nil until there is one
+
 	resultType *types.Type
 	result     types.Value
 	rows       *exec.RowStore // that a set-returning function has returned so far, or nil
@@ -242,6 +244,9 @@ func (f *frame) text(v typed) string { return v.typ.Text(f.session(), v.Value) }
 // outputValue returns the result that the output parameters now make.
 func (f *frame) outputValue() types.Value {
 	outputs := f.body.outputs
+	for _, v := range outputs {
+		f.private.share(v.slot)
+	}
 	if len(outputs) == 1 && !f.body.function.Procedure {
 		return f.values[outputs[0].slot]
 	}

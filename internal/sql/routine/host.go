@@ -84,6 +84,7 @@ type Outcome struct {
 	Count   int64       // of the rows that it wrote, or else returned
 	RowType *types.Type // nil if it returns no rows
 	Query   bool        // it is a SELECT, INSERT, UPDATE, DELETE or MERGE
+	Pure    bool        // it is a query of built-in functions over its parameters, and reads nothing
 	// Procedure is the one that a CALL has run.
 	Procedure catalog.ID
 }

@@ -52,7 +52,17 @@ func (r *Runner) forgetBodies() {
 
 // put gives a slot its value, and pays for that.
 func (f *frame) put(slot int, v types.Value) error {
-	bytes := max(v.Size()-slotBytes, 0)
+	if err := f.pay(slot, v.Size()); err != nil {
+		return err
+	}
+	f.values[slot] = v
+	f.private.share(slot)
+	return nil
+}
+
+// pay is called before a slot's value gets a new size.
+func (f *frame) pay(slot, size int) error {
+	bytes := max(size-slotBytes, 0)
 	if bytes > 0 && f.paid == nil {
 		f.paid = make([]int, len(f.values))
 	}
@@ -62,6 +72,5 @@ func (f *frame) put(slot int, v types.Value) error {
 		}
 		f.paid[slot] = bytes
 	}
-	f.values[slot] = v
 	return nil
 }

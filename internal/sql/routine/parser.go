@@ -168,7 +168,7 @@ func (p *parser) exprFrom(text string) expression {
 	s := newStatement(sqlerr.Must(syntax.ParseQueryIn(p.task, "SELECT "+text)), p.scope)
 	return func(f *frame) (typed, error) {
 		var first typed
-		o, err := f.query(s, func(row typed) error {
+		o, err := f.fetch(s, func(row typed) error {
 			if first.typ != nil {
 				return sqlerr.New(sqlerr.CardinalityViolation, "query returned more than one row")
 			}

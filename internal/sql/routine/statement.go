@@ -2,6 +2,7 @@ package routine
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/quoratedb/quorate/internal/sql/catalog"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
@@ -14,11 +15,12 @@ type statement struct {
 	scope     *scope
 	forCursor bool
 	prepared  []Prepared // its only one, once it has been reached
+	mentions  func() *mentions
 }
 
 func newStatement(tree syntax.Statement, s *scope) *statement {
 	expandStars(tree, s)
-	return &statement{tree: tree, scope: s}
+	return &statement{tree: tree, scope: s, mentions: sync.OnceValue(func() *mentions { return findMentions(tree, s) })}
 }
 
 // expandStars makes NEW.* and the like stand for a variable's fields in VALUES
@@ -65,7 +67,19 @@ func (s *statement) prepare(f *frame) ([]Prepared, Arguments, error) {
 }
 
 // query runs SQL, and gives its rows to each, unless that is nil.
-func (f *frame) query(source rowSource, each func(row typed) error) (o Outcome, err error) {
+func (f *frame) query(source rowSource, each func(row typed) error) (Outcome, error) {
+	f.private.shareWith(source)
+	return f.execute(source, each)
+}
+
+// fetch is query for a caller whose each only takes note of rows, and assigns to no variable.
+func (f *frame) fetch(source rowSource, each func(row typed) error) (Outcome, error) {
+	o, err := f.execute(source, each)
+	f.private.shareAfter(source, o)
+	return o, err
+}
+
+func (f *frame) execute(source rowSource, each func(row typed) error) (o Outcome, err error) {
 	statements, args, err := source.prepare(f)
 	defer args.text.Release()
 	if err != nil {

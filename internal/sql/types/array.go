@@ -18,6 +18,17 @@ const (
 type Array struct {
 	Dims  []Dim
 	Elems []Value
+
+	// These keep a loop that changes a long array from taking time in proportion to its length.
+	room      *room // of the buffer of Elems, or nil
+	elemBytes int   // the Size of all Elems, or 0 if that is not known
+}
+
+func (a *Array) sizeOfElems() int {
+	if a.elemBytes > 0 {
+		return a.elemBytes
+	}
+	return sizeOfAll(a.Elems)
 }
 
 // Dim is one dimension of an array.
@@ -96,6 +107,23 @@ func (a *Array) At(subscripts []int) Value {
 	return Null
 }
 
+// Has reports whether the subscripts name an element.
+func (a *Array) Has(subscripts []int) bool {
+	_, ok := a.offset(subscripts)
+	return ok
+}
+
+// Overwrite replaces an element that a has, in place. It is the one exception to values being immutable,
+// and is for a caller who knows that nobody else holds a, nor any array that it was appended to.
+func (a *Array) Overwrite(subscripts []int, v Value) {
+	i, ok := a.offset(subscripts)
+	if !ok {
+		panic("types: the array has no such element")
+	}
+	a.elemBytes = a.sizeOfElems() - a.Elems[i].Size() + v.Size()
+	a.Elems[i] = v
+}
+
 func (a *Array) offset(subscripts []int) (offset int, ok bool) {
 	if len(subscripts) != len(a.Dims) {
 		return 0, false
@@ -137,8 +165,8 @@ func (a *Array) Slice(bounds []Bounds) Value {
 	return NewArray(out)
 }
 
-// With returns a copy of a with one element replaced. An array of one
-// dimension grows to reach the subscript.
+// With returns a with one element replaced, in a copy that shares no buffer with a. An array of one
+// dimension grows to reach a subscript that it lacks, and then the result may share one.
 func (a *Array) With(env Env, subscripts []int, v Value) (Value, error) {
 	if i, ok := a.offset(subscripts); ok {
 		if err := env.Reserve(len(a.Elems) * ValueBytes); err != nil {
@@ -168,8 +196,13 @@ func (a *Array) With(env Env, subscripts []int, v Value) (Value, error) {
 	if err := CheckArraySize(upper - lower + 1); err != nil {
 		return Null, err
 	}
-	if err := env.Reserve((upper - lower + 1) * ValueBytes); err != nil {
+	if err := env.Reserve((upper - lower + 1 + max(at-dim.Upper(), 0)) * ValueBytes); err != nil {
 		return Null, err
+	}
+	if at > dim.Upper() {
+		more := make([]Value, at-dim.Upper())
+		more[len(more)-1] = v
+		return a.Append(more...)
 	}
 	elems := make([]Value, upper-lower+1)
 	copy(elems[dim.Lower-lower:], a.Elems)

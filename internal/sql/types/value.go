@@ -47,7 +47,7 @@ const (
 type Value struct {
 	ptr   unsafe.Pointer // string data, *big.Int, *Interval, *Array or *Row
 	bits  int64          // the number, or the length of the string
-	scale int32          // of a numeric
+	scale int32          // of a numeric; for a text, see afterRoom
 	kind  Kind
 }
 
@@ -181,14 +181,20 @@ func (v Value) Size() int {
 		}
 	case KindInterval:
 		size += int(unsafe.Sizeof(datetime.Interval{}))
-	case KindArray, KindRow:
-		size += int(unsafe.Sizeof(Array{}))
-		for _, member := range v.members() {
-			if member.ptr == nil {
-				size += ValueBytes
-			} else {
-				size += member.Size()
-			}
+	case KindArray:
+		size += int(unsafe.Sizeof(Array{})) + v.Array().sizeOfElems()
+	case KindRow:
+		size += int(unsafe.Sizeof(Row{})) + sizeOfAll(v.Row().Fields)
+	}
+	return size
+}
+
+func sizeOfAll(values []Value) (size int) {
+	for _, v := range values {
+		if v.ptr == nil {
+			size += ValueBytes
+		} else {
+			size += v.Size()
 		}
 	}
 	return size
