@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/datadir"
 	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/membership"
@@ -28,6 +29,8 @@ func Restore(ctx context.Context, n *node.Node, config Config, members []state.M
 	defer func() { err = errors.Join(err, b.storage.Close()) }()
 	return n.Dir().Restore(func() (datadir.Identity, error) {
 		identity, founders := b.newCluster(members)
+		// The store will be in this release's format from the start.
+		founders.Version = command.Version
 		if err := b.openStore(identity.Member, 0); err != nil {
 			return identity, err
 		}

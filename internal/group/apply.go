@@ -50,6 +50,8 @@ func (a application) Fault(err error)                   { a.group.node.Fail(err)
 func (a application) Apply(entries []*raftpb.Entry) (changes []consensus.ConfChange, err error) {
 	g := a.group
 	start := time.Now()
+	g.applyingSince.Store(&start)
+	defer g.applyingSince.Store(nil)
 	err = g.State().Apply(entries, func(e *state.Effects) {
 		for _, change := range e.ConfChanges {
 			changes = append(changes, consensus.ConfChange(change))

@@ -23,6 +23,7 @@ func (c *Control) RaftHandler() peer.RaftHandler { return inbound{c.group} }
 func (c *Control) Start() {
 	c.group.raft.Start()
 	c.group.node.Go(c.tick)
+	c.group.node.Go(c.group.pacer.run)
 	c.group.node.Go(c.watchStoreDisk)
 	c.group.node.Go(c.group.snapshots.discardAbandoned)
 }

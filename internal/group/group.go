@@ -31,6 +31,7 @@ import (
 	"github.com/quoratedb/quorate/internal/consensus"
 	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/memory"
+	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/state"
 )
@@ -45,6 +46,8 @@ type Config struct {
 	Date func() int64
 	// ReserveSpace may refuse or delay a command of the given size that changes users' data.
 	ReserveSpace func(ctx context.Context, growth Growth, bytes int) error
+	// CheckDeletion may refuse to delete some spans of keys.
+	CheckDeletion func([]mvcc.Span) error
 }
 
 // Growth says what a command adds to.
@@ -72,10 +75,13 @@ type Group struct {
 	raft    *consensus.Driver
 
 	proposer   *proposer
+	pacer      *pacer
 	barrier    *barrier
 	snapshots  snapshots
 	metrics    *metrics
 	attendance attendance
+	// applyingSince is when the applier began its present batch, or nil.
+	applyingSince atomic.Pointer[time.Time]
 	// term is set once this member leads and has applied an entry of its own term. It may have ended.
 	term atomic.Pointer[LeaderTerm]
 	// subscribers does not change once the group has started.
@@ -113,13 +119,16 @@ func Open(n *node.Node, storage *Storage, config Config) (*Group, *Control, erro
 	if err != nil {
 		return nil, nil, err
 	}
+	g.pacer = newPacer(g)
 	g.proposer = &proposer{proposerConfig: proposerConfig{
 		member: n.ID(), incarnation: storage.Log.Incarnation(), raft: g.raft, date: config.Date, fail: n.Fail,
 		timeout: n.RequestTimeout(), resendAfter: n.ElectionTimeout() / 2,
 		maxQueuedBytes: int(min(maxQueuedBytes, config.MemoryBytes/4)),
 		// More could not be replicated at once, and would only be ahead of the next small command.
 		maxBytesInFlight: consensus.WindowBytes(config.MemoryBytes),
+		paceBytes:        g.pacer.windowBytes, askForCredit: g.pacer.low.Raise,
 	}}
+	g.proposer.credit = credit{g.pacer.windowBytes, 2 * g.pacer.windowBytes}
 	g.barrier = &barrier{node: n, raft: g.raft}
 	g.barrier.applied.Store(storage.Machine.Summary())
 	context.AfterFunc(n.Context(), func() {
@@ -134,20 +143,13 @@ func Open(n *node.Node, storage *Storage, config Config) (*Group, *Control, erro
 
 // Propose runs a command through the log, and returns its response or its refusal.
 func (g *Group) Propose(ctx context.Context, c command.Command) (any, error) {
-	p := newProposal(ctx, c)
-	// The leader's services rely on the order of all their commands, whoever waits for them.
-	p.ordered = p.boundToTerm()
-	return g.submit(ctx, p, c).Wait(ctx)
+	return g.Submit(ctx, c).Wait(ctx)
 }
 
-// Submit is Propose without the wait. Commands that one goroutine submits reach Raft in that order.
+// Submit is Propose without the wait. A leader's own commands reach Raft in the order of submitting. Among
+// others, one may overtake another that is much larger.
 func (g *Group) Submit(ctx context.Context, c command.Command) *Proposal {
 	p := newProposal(ctx, c)
-	p.ordered = true
-	return g.submit(ctx, p, c)
-}
-
-func (g *Group) submit(ctx context.Context, p *Proposal, c command.Command) *Proposal {
 	err := g.checkVersion(c.Op)
 	if err == nil {
 		err = p.encode(c)
@@ -247,6 +249,11 @@ func (g *Group) admit(ctx context.Context, c command.Command, size int) error {
 	}
 	if err := g.State().CheckNotCorrupt(); err != nil {
 		return err
+	}
+	if spans := state.DeletedSpans(c.Op); len(spans) > 0 {
+		if err := g.config.CheckDeletion(mvcc.Disjoint(spans)); err != nil {
+			return err
+		}
 	}
 	return g.config.ReserveSpace(ctx, growth, size)
 }

@@ -18,9 +18,7 @@ type Proposal struct {
 	// leaderTerm, changesMembers and standsAlone repeat the command's.
 	leaderTerm                  uint64
 	changesMembers, standsAlone bool
-	// ordered is set if the command must not overtake another that is.
-	ordered  bool
-	deadline time.Time
+	deadline                    time.Time
 	// abandoned is closed if the caller has given up. The command then goes into no further entry.
 	abandoned <-chan struct{}
 
@@ -77,8 +75,13 @@ func (p *Proposal) finish(result state.Result) {
 func (p *Proposal) fail(err error) { p.finish(state.Result{Refusal: err}) }
 
 // boundToTerm reports whether the command comes from a LeaderTerm, and not from a client. Such a
-// command is never refused for load, never times out, and is never proposed in a second entry.
+// command is never refused for load, never times out, never overtakes another, and is never proposed
+// in a second entry.
 func (p *Proposal) boundToTerm() bool { return p.leaderTerm != 0 }
+
+// isLarge is true of a command that waits for the slowest voter. A leader's own never does, since all its others
+// would have to wait behind it.
+func (p *Proposal) isLarge() bool { return len(p.encoded) > largeCommandBytes && !p.boundToTerm() }
 
 // wanted reports whether the caller still waits for a result.
 func (p *Proposal) wanted() bool {

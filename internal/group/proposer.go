@@ -60,6 +60,7 @@ type proposer struct {
 	queue       []*Proposal
 	queuedBytes int
 	inFlight    []*entry
+	credit      credit
 	// sequence is that of the last entry made.
 	sequence uint64
 	stopped  bool
@@ -78,6 +79,9 @@ type proposerConfig struct {
 	maxQueuedBytes int
 	// maxBytesInFlight is the size of the entries in flight at which no other is sent.
 	maxBytesInFlight int
+	// paceBytes is the pacer's window, and askForCredit has it call grant soon.
+	paceBytes    int
+	askForCredit func()
 }
 
 // proposalSink is the part of consensus.Driver that a proposer uses.
@@ -117,17 +121,29 @@ func (q *proposer) hasRoomLocked(commandBytes int) bool {
 	return len(q.queue) < maxQueuedCommands && (commandBytes <= smallCommandBytes || q.queuedBytes <= q.maxQueuedBytes)
 }
 
-func (q *proposer) hasRoomInFlightLocked() bool {
-	bytes := 0
+func (q *proposer) bytesInFlightLocked() (bytes int) {
 	for _, e := range q.inFlight {
 		bytes += len(e.data)
 	}
-	return len(q.inFlight) < maxEntriesInFlight && bytes < q.maxBytesInFlight
+	return bytes
 }
 
-// sendQueuedLocked turns the queue into entries, while there is a leader and room in flight.
+func (q *proposer) maySendLocked() bool {
+	return len(q.inFlight) < maxEntriesInFlight && q.bytesInFlightLocked() < q.maxBytesInFlight && q.credit.all > 0
+}
+
+// grant replaces the credit. What is in flight has yet to be applied anywhere, and so comes out of it.
+func (q *proposer) grant(c credit, now time.Time) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	inFlight := q.bytesInFlightLocked()
+	q.credit = credit{c.large - inFlight, c.all - inFlight}
+	q.sendQueuedLocked(now)
+}
+
+// sendQueuedLocked turns the queue into entries, while there is a leader, room in flight, and credit.
 func (q *proposer) sendQueuedLocked(now time.Time) {
-	for len(q.queue) > 0 && q.hasRoomInFlightLocked() {
+	for len(q.queue) > 0 && q.maySendLocked() {
 		leadership := q.raft.Leadership()
 		if leadership.Leader == 0 {
 			break
@@ -146,29 +162,38 @@ func (q *proposer) sendQueuedLocked(now time.Time) {
 			e.data = p.moveInto(e.data)
 		}
 		q.inFlight = append(q.inFlight, e)
+		q.credit = credit{q.credit.large - size, q.credit.all - size}
 		q.send(e, leadership, now)
+	}
+	if q.credit.large < q.paceBytes/2 || q.credit.all < q.paceBytes {
+		q.askForCredit()
 	}
 	q.full.Store(!q.hasRoomLocked(0))
 	q.checkInvariantsLocked()
 }
 
 // dequeueLocked removes the next entry's worth of proposals from the queue, and fails those that must
-// not be sent.
+// not be sent. Large commands stay while there is no credit for them.
 func (q *proposer) dequeueLocked(term uint64) (taken []*Proposal, size int) {
 	taken = make([]*Proposal, 0, len(q.queue))
-	removed := 0
+	stay, seen := 0, 0
 	for _, p := range q.queue {
 		if len(taken) > 0 && (size >= maxEntryBytes || p.standsAlone || taken[0].standsAlone) {
 			break
 		}
-		removed++
+		seen++
+		if p.isLarge() && q.credit.large <= 0 {
+			q.queue[stay] = p
+			stay++
+			continue
+		}
 		q.queuedBytes -= len(p.encoded)
 		if p.checkSendable(term) {
 			taken = append(taken, p)
 			size += len(p.encoded)
 		}
 	}
-	q.queue = slices.Delete(q.queue, 0, removed)
+	q.queue = slices.Delete(q.queue, stay, seen)
 	return taken, size
 }
 
@@ -180,8 +205,8 @@ func (q *proposer) addOvertakersLocked(taken []*Proposal, size int, term uint64)
 	orderedStays := false
 	q.queue = slices.DeleteFunc(q.queue, func(p *Proposal) bool {
 		fits := len(p.encoded) < smallBytes && size+len(p.encoded) <= maxBytes
-		if !fits || p.standsAlone || p.ordered && orderedStays {
-			orderedStays = orderedStays || p.ordered
+		if !fits || p.standsAlone || p.boundToTerm() && orderedStays {
+			orderedStays = orderedStays || p.boundToTerm()
 			return false
 		}
 		q.queuedBytes -= len(p.encoded)

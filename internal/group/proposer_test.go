@@ -24,7 +24,7 @@ import (
 //	submit NAME... [term=T] [members]    submits commands, bound to a term or changing the members
 //	submit NAME... large                 submits commands that do not count as small
 //	submit NAME... bulk                  submits commands that each fill an entry
-//	submit NAME... ordered               submits commands that must keep their order
+//	grant large=N all=N                  replaces its credit, which is ample at first
 //	limit queued=N                       sets the bytes that the queue takes
 //	cancel NAME                          has a command's caller give up
 //	applied [entry=S] term=T             applies a batch that ends in term T, and accepted its entry S
@@ -40,7 +40,8 @@ func TestProposer(t *testing.T) {
 			member: 1, incarnation: 2, raft: s, date: func() int64 { return 0 },
 			fail:    func(err error) { fmt.Fprintln(&s.output, "fault:", err) },
 			timeout: 7 * time.Second, resendAfter: 500 * time.Millisecond, maxQueuedBytes: 64, maxBytesInFlight: 3 * maxEntryBytes,
-		}}
+			askForCredit: func() {},
+		}, credit: credit{1 << 30, 1 << 30}}
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			s.output.Reset()
 			s.run(t, d)
@@ -101,12 +102,17 @@ func (s *proposerScript) run(t *testing.T, d *datadriven.TestData) {
 			op = &pb.PutRequest{Value: make([]byte, maxEntryBytes)}
 		}
 		for _, arg := range d.CmdArgs {
-			if !slices.Contains([]string{"term", "members", "large", "bulk", "ordered"}, arg.Key) {
-				s.submit(t, command.Command{Identity: auth.Identity{User: arg.Key}, LeaderTerm: term, Op: op}, d.HasArg("ordered"))
+			if !slices.Contains([]string{"term", "members", "large", "bulk"}, arg.Key) {
+				s.submit(t, command.Command{Identity: auth.Identity{User: arg.Key}, LeaderTerm: term, Op: op})
 			}
 		}
 	case "limit":
 		d.ScanArgs(t, "queued", &s.proposer.maxQueuedBytes)
+	case "grant":
+		var c credit
+		d.ScanArgs(t, "large", &c.large)
+		d.ScanArgs(t, "all", &c.all)
+		s.proposer.grant(c, s.now)
 	case "cancel":
 		s.cancels[d.CmdArgs[0].Key]()
 	case "applied":
@@ -130,11 +136,10 @@ func (s *proposerScript) run(t *testing.T, d *datadriven.TestData) {
 }
 
 // submit takes a command whose user is its name in the script.
-func (s *proposerScript) submit(t *testing.T, c command.Command, ordered bool) {
+func (s *proposerScript) submit(t *testing.T, c command.Command) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.cancels[c.Identity.User] = cancel
 	p := newProposal(ctx, c)
-	p.ordered = ordered
 	if err := p.encode(c); err != nil {
 		t.Fatal(err)
 	}

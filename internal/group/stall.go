@@ -36,9 +36,10 @@ func (c *Control) watchStoreDisk() {
 	}
 }
 
-// DiskIsStalling reports whether requests may be waiting for either of this leader's disks.
-func (t *LeaderTerm) DiskIsStalling() bool {
+// IsStalling reports whether requests may be waiting for either of this leader's disks, or for one long entry.
+func (t *LeaderTerm) IsStalling() bool {
 	g := t.group
 	timeout := g.node.ElectionTimeout()
-	return g.raft.AppendingFor() > timeout/2 || g.storage.StoreDisk.StalledFor() > timeout
+	since := g.applyingSince.Load()
+	return g.raft.AppendingFor() > timeout/2 || g.storage.StoreDisk.StalledFor() > timeout || since != nil && time.Since(*since) > timeout
 }

@@ -176,9 +176,9 @@ func (l *Lessor) expireLeases(timers *timerSet) {
 	timeout := l.node.ElectionTimeout()
 	var graceUntil time.Time
 	for last := time.Now(); node.Sleep(timers.term.Context(), l.node.Heartbeat()); last = time.Now() {
-		// While this process was paused or its disk stalled, renewals may have queued up unread. Give
+		// While this process was paused, or its disk or applier stalled, renewals may have queued up unread. Give
 		// them time to be served before anything expires.
-		if time.Since(last) > timeout || timers.term.DiskIsStalling() {
+		if time.Since(last) > timeout || timers.term.IsStalling() {
 			graceUntil = time.Now().Add(timeout)
 		}
 		if time.Now().Before(graceUntil) {

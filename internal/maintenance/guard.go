@@ -117,6 +117,22 @@ func (s *SpaceGuard) Reserve(ctx context.Context, growth group.Growth, size int)
 	return nil
 }
 
+var errNoRoomToDelete = coreerr.New(coreerr.Exhausted, "quorate: the disk has no room for the history of so many keys; delete and compact them in parts")
+
+// CheckDeletion refuses to delete more keys at once than the disk has room to keep as history.
+func (s *SpaceGuard) CheckDeletion(spans []mvcc.Span) error {
+	r := s.Reading()
+	mostBytes := maxDeletedBytes + max(r.keyRoom, 0)/2
+	if r.Sizes.Latest[mvcc.Keys] <= mostBytes {
+		return nil
+	}
+	size, err := s.group.State().Store().KeyBytes(spans)
+	if size > mostBytes {
+		return errNoRoomToDelete
+	}
+	return err
+}
+
 // flushIfMisleading holds writers back for a flush, if the room depends on it. Only a flush shows whether
 // the recent writes are keys, and how much of the disk they take.
 func (s *SpaceGuard) flushIfMisleading(ctx context.Context) error {

@@ -65,13 +65,16 @@ func (r *Reading) couldMislead(unseenBytes int64) bool {
 
 func (r *Reading) awaitsFlush() bool { return r.Level < Low && r.couldMislead(r.Store.UnflushedBytes) }
 
+// maxDeletedBytes is the size of the deletion for which a member always keeps room.
+const maxDeletedBytes = state.MaxLeaseBytes
+
 // grade sets the rooms on the disk and the level, and returns the headroom for tables.
 func (r *Reading) grade(temporaryBytes int64, before Level) (headroom int64) {
 	// A delete copies what it removes into history, and a large one first into its spilled batch. There
-	// must be room for the largest.
-	keyHeadroom := 2 * min(r.Sizes.Latest[mvcc.Keys], state.MaxReplacedBytes)
+	// must be room for the largest that needs no check of its own.
+	keyHeadroom := 2 * min(r.Sizes.Latest[mvcc.Keys], maxDeletedBytes)
 	latestBytes := r.Store.Bytes - r.Sizes.History[mvcc.Keys] - r.Sizes.History[mvcc.Tables]
-	headroom = max(min(latestBytes, state.MaxReplacedBytes), keyHeadroom)
+	headroom = max(min(latestBytes, maxDeletedBytes), keyHeadroom)
 
 	// A compaction writes its files before it frees those that they replace. The reserve is there for
 	// that, or else freeing space would itself raise the alarm.

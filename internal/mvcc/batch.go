@@ -19,7 +19,7 @@ type Batch struct {
 	open       [spaceCount][]Change
 	changesets [spaceCount]openChangeset
 	events     []Event
-	// eventsDropped is set once the batch has spilled, and openParts counts the changesets that the
+	// eventsDropped is set once they are too many to keep, and openParts counts the changesets that the
 	// unfinished revision has spilled.
 	eventsDropped bool
 	openParts     uint64
@@ -31,8 +31,11 @@ type Batch struct {
 	// growth is the change in the number of keys in each bucket of db.counts.
 	growth map[int]int
 	// committedLoad, unless 0, is ingested by Commit. flushSoon has Commit start a flush.
-	committedLoad LoadID
-	flushSoon     bool
+	committedLoad   LoadID
+	flushSoon       bool
+	separatesValues bool
+	// eventValueBytes is the size of the values that Delete has read for the sake of events.
+	eventValueBytes int
 
 	key, value []byte // scratch
 }
@@ -54,8 +57,28 @@ func (b *Batch) Put(key []byte, old Record, value []byte, lease int64) {
 	b.changeKey(key, old, record)
 }
 
-// Delete removes an existing key of Keys, given its latest record, which need not outlast the call.
-func (b *Batch) Delete(key []byte, old Record) { b.changeKey(key, old, Record{}) }
+// Delete removes an existing key of Keys, given its latest record, which need not outlast the call, and
+// may lack a large value.
+func (b *Batch) Delete(key []byte, old Record) (err error) {
+	if old.lacksValue() {
+		b.eventValueBytes += old.separateBytes
+		if b.eventValueBytes > maxBatchBytes {
+			b.dropEvents()
+		}
+		if !b.eventsDropped || old.Mod > b.revision {
+			if old, err = b.WithValue(key, old); err != nil {
+				return err
+			}
+		}
+	}
+	b.changeKey(key, old, Record{})
+	return nil
+}
+
+func (b *Batch) dropEvents() {
+	b.events = nil
+	b.eventsDropped = true
+}
 
 func (b *Batch) changeKey(key []byte, old, record Record) {
 	revision := b.revision + 1
@@ -63,7 +86,7 @@ func (b *Batch) changeKey(key []byte, old, record Record) {
 		assert.Failf("revision %d changes the key %q, whose record is of revision %d", revision, key, old.Mod)
 	}
 	if assert.Costly {
-		latest, err := b.Get(Keys, key)
+		latest, err := b.Head(key)
 		assert.That(err != nil || latest.Mod == old.Mod && latest.Version == old.Version,
 			"the key %q is at revision %d, and its writer takes it to be at %d", key, latest.Mod, old.Mod)
 	}
@@ -138,18 +161,24 @@ func (b *Batch) cacheRow(old Record, stored []byte) {
 	}
 }
 
-// write replaces old with record. It leaves the latest key in b.key, and returns the stored record.
+// write replaces old with record. It leaves the latest key in b.key, and returns the record as the cache takes it.
 func (b *Batch) write(space Space, key []byte, old *Record, record Record, revision Revision) (change Change, stored []byte) {
 	change = Change{Revision: revision, Key: key, Deleted: !record.Exists()}
 	b.key = rangeKey(b.key[:0], latestRange+byte(space), key)
-	if old.Exists() {
+	switch {
+	case old.separateBytes > 0:
+		b.keepSeparatePast(*old, &change)
+	case old.Exists():
 		change.replacedBytes = b.keepPast(space, key, old, revision)
-	} else if len(b.gaps[space]) > 0 {
+	case len(b.gaps[space]) > 0:
 		b.gaps[space] = b.gaps[space].without(key)
 	}
-	if change.Deleted {
+	switch {
+	case change.Deleted:
 		b.db.deletedBytes.Add(int64(change.replacedBytes))
-	} else {
+	case space == Keys && b.separatesValues && len(record.Value) >= minSeparateBytes:
+		return change, b.writeSeparate(key, record)
+	default:
 		stored = b.pending.record(space, record)
 	}
 	b.pending.add(b.key, stored)
@@ -297,6 +326,7 @@ func (b *Batch) Commit(marker []byte) (Events, error) {
 	b.flushSoon = false
 	b.events = b.events[:0]
 	b.eventsDropped = false
+	b.eventValueBytes = 0
 	clear(b.growth)
 	if size > maxBatchBytes {
 		b.events = nil

@@ -122,6 +122,15 @@ func (c *cache) fill(key, stored []byte, at batchNumber) {
 	*lastMiss = t
 }
 
+// admit is fill for a key that is about to be read again.
+func (c *cache) admit(key, stored []byte, at batchNumber) {
+	t, shard, lastWrite := c.lock(key)
+	defer shard.mu.Unlock()
+	if *lastWrite <= at {
+		shard.add(t, at, key, stored)
+	}
+}
+
 // write records the writer's change to key, before any reader can have a view of that batch.
 func (c *cache) write(key, stored []byte, at batchNumber) {
 	t, shard, lastWrite := c.lock(key)

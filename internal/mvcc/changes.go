@@ -11,7 +11,7 @@ import (
 // a write does not pay for a Pebble record of its own. A changeset's key is its last revision and
 // then a part number, for a revision that spans several. Its value is a list of changes:
 //
-//	flags  [revision  time]  key  [bytes replaced]  [record]  [load]
+//	flags  [revision  time]  key  [bytes replaced]  [record]  [load]  [Mod and size of the value replaced]
 //
 // Revision and time are left out where they repeat those of the change before.
 //
@@ -24,6 +24,7 @@ const (
 	changeOverwritten // the same revision changed the key again, so its record is kept here
 	changeRepeats     // the same revision had changed the key before, and holds its past record
 	changeIsLoad
+	changeReplacesSeparate // the replaced record has its value apart
 
 	loadListPart      = math.MaxUint64
 	maxChangesetBytes = 64 << 10
@@ -38,6 +39,7 @@ type Change struct {
 	Deleted bool
 
 	replacedBytes int // 0 if the key was absent
+	replacedValue separateValue
 	repeats       bool
 	overwritten   []byte
 	// load is the one that made the change, or that the change stands for if it has no Key.
@@ -93,7 +95,8 @@ func (c *Change) append(w *wire.Writer, opensRevision bool) {
 	}
 	w.Byte(flagIf(opensRevision, changeOpensRevision) | flagIf(c.Deleted, changeDeletes) |
 		flagIf(c.replacedBytes > 0, changeReplaces) | flagIf(c.overwritten != nil, changeOverwritten) |
-		flagIf(c.repeats, changeRepeats) | flagIf(c.load != 0, changeIsLoad))
+		flagIf(c.repeats, changeRepeats) | flagIf(c.load != 0, changeIsLoad) |
+		flagIf(c.replacedValue.mod != 0, changeReplacesSeparate))
 	if opensRevision {
 		w.Uint(uint64(c.Revision))
 		w.Int(c.Time)
@@ -107,6 +110,10 @@ func (c *Change) append(w *wire.Writer, opensRevision bool) {
 	}
 	if c.load != 0 {
 		w.Uint(uint64(c.load))
+	}
+	if c.replacedValue.mod != 0 {
+		w.Uint(uint64(c.replacedValue.mod))
+		w.Count(c.replacedValue.bytes)
 	}
 }
 
@@ -123,6 +130,7 @@ func (c *Change) read(in *wire.Reader) {
 	c.replacedBytes = 0
 	c.overwritten = nil
 	c.load = 0
+	c.replacedValue = separateValue{}
 	if flags&changeReplaces != 0 {
 		c.replacedBytes = int(in.Uint())
 	}
@@ -131,6 +139,9 @@ func (c *Change) read(in *wire.Reader) {
 	}
 	if flags&changeIsLoad != 0 {
 		c.load = LoadID(in.Uint())
+	}
+	if flags&changeReplacesSeparate != 0 {
+		c.replacedValue = separateValue{Revision(in.Uint()), int(in.Uint())}
 	}
 }
 

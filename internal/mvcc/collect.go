@@ -62,6 +62,24 @@ type collection struct {
 type garbage struct {
 	records
 	archived []Span
+	key      []byte // scratch
+}
+
+func (g *garbage) addSized(key []byte, size int) { g.add(key, binary.AppendUvarint(nil, uint64(size))) }
+
+// addReplaced adds what history holds of the record that a change replaced.
+func (db *database) addReplaced(space Space, c *Change, g *garbage) {
+	size := c.replacedBytes
+	if size >= minArchivedBytes {
+		db.deletedBytes.Add(int64(size))
+		size = stubBytes
+	}
+	g.key = pastKey(g.key[:0], space, c.Key, c.Revision)
+	g.addSized(g.key, size)
+	if value := c.replacedValue; value.mod != 0 {
+		g.key = valueKey(g.key[:0], c.Key, value.mod)
+		g.addSized(g.key, value.bytes)
+	}
 }
 
 func (db *database) findGarbage(space Space, garbage *garbage) error {
@@ -80,7 +98,7 @@ func (db *database) findGarbage(space Space, garbage *garbage) error {
 	changesets := newCursor(new(db.pebbleOnly()), changesRange+byte(space), Span{done.changesetsFrom, end}, false)
 	defer changesets.Close()
 	for changesets.step() {
-		garbage.add(changesets.key, binary.AppendUvarint(nil, uint64(len(changesets.value))))
+		garbage.addSized(changesets.key, len(changesets.value))
 		done.changesetsFrom = Point(changesets.Key()).End
 	}
 	return changesets.Err()
@@ -93,20 +111,13 @@ func (db *database) findPast(space Space, horizon Revision, done *collection, ga
 	}
 	changesets := newCursor(new(db.pebbleOnly()), changesRange+byte(space), Span{Start: done.pastFrom}, false)
 	defer changesets.Close()
-	var key []byte
 	for changesets.step() {
 		if len(garbage.keys) >= collectStepBytes {
 			return nil
 		}
 		finished, err := eachInChangeset(changesets.value, func(c *Change) bool {
 			if c.Revision > done.pastThrough && c.Revision <= horizon && c.replacedBytes > 0 && !c.repeats {
-				size := c.replacedBytes
-				key = pastKey(key[:0], space, c.Key, c.Revision)
-				if size >= minArchivedBytes {
-					db.deletedBytes.Add(int64(size))
-					size = stubBytes
-				}
-				garbage.add(key, binary.AppendUvarint(nil, uint64(size)))
+				db.addReplaced(space, c, garbage)
 			}
 			return c.Revision <= horizon
 		})

@@ -139,7 +139,7 @@ func (b *Batch) splitBucket(span Span, size, target int) ([]countBucket, error) 
 
 // CountKeys returns how many of Keys lay in span at the given revision, by walking them.
 func (r *Reader) CountKeys(span Span, at Revision) (int, error) {
-	it := r.ScanAt(Keys, span, at, false)
+	it := r.ScanHeads(span, at, false)
 	defer it.Close()
 	n := 0
 	for it.Next() {

@@ -40,8 +40,8 @@ type database struct {
 	// flushing is held by whoever moves a memtable to Pebble, and flushed is the last one's header.
 	flushing chan struct{}
 	flushed  atomic.Pointer[header]
-	// largestRecordBytes is that of the last flushes, fading with each. It is guarded by flushing.
-	largestRecordBytes int64
+	// largestRecordBytes is that of the last flushes, fading with each.
+	largestRecordBytes atomic.Int64
 
 	// deletedBytes counts what has been deleted since the last Rewrite.
 	deletedBytes atomic.Int64
@@ -124,16 +124,10 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
 	db.pebble = opened
-	r := &Reader{source: db.pebbleOnly(), header: header{revision: FirstRevision, horizons: [spaceCount]Revision{NeverCompacted, NeverCompacted}}}
-	stored, err := r.source.get([]byte{headerRange})
-	if stored != nil {
-		r.header, err = decodeHeader(stored)
-	}
+	r := &Reader{source: db.pebbleOnly()}
+	err = r.readHeader()
 	if err == nil {
 		db.counts, err = loadCounts(r)
-	}
-	if err == nil {
-		r.loads, err = r.readLoads()
 	}
 	if err == nil {
 		err = db.recoverLoads(r)

@@ -10,7 +10,8 @@
 // After "put a 1" at revision 2, "put a 2" at 5 and "delete a" at 7, latest holds nothing, past
 // holds (a,5) -> 1 and (a,7) -> 2, and changes names a at 2, 5 and 7. A read at revision 6 takes the
 // first past record replaced after 6, and so finds 2. A past record of 192 bytes or more lies in a
-// fourth range, the archive, in the order of revisions.
+// fourth range, the archive, in the order of revisions. A large value of one of etcd's keys lies apart
+// from its record for all its life (values.go).
 //
 // History is kept back to each space's horizon, which etcd calls the compact revision. Beside the
 // two spaces, the writer may keep unversioned records of its own, the meta records.

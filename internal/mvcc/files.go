@@ -103,7 +103,7 @@ func (f *tableFile) Close() error {
 // uncacheArchive keeps a new table of archived records, which are seldom read, from pushing others
 // out of the system's cache.
 func uncacheArchive(fs vfs.FS, path string, firstKey []byte) {
-	if firstKey[0] < archiveRange {
+	if firstKey[0] < archiveRange || !isSeldomRead(firstKey[0]) {
 		return
 	}
 	// If it does not open, a compaction has taken it already.

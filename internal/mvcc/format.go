@@ -35,6 +35,8 @@ type Record struct {
 	Version     int64
 	Lease       int64
 	Value       []byte
+	// separateBytes is the length of a value that is stored apart, and else 0.
+	separateBytes int
 }
 
 // Exists tells a record from the zero Record, which stands for an absent key.
@@ -58,7 +60,7 @@ func (r Record) Fill(kv *mvccpb.KeyValue, key []byte) *mvccpb.KeyValue {
 
 // The first byte of every Pebble key says which range it is in. These are part of the format.
 const (
-	headerRange byte = 0x01 // the one header record
+	headerRange byte = 0x01 // the header's records
 	metaRange   byte = 0x02 // name -> the writer's own records
 	countRange  byte = 0x03 // first key of a bucket -> how many of Keys it holds
 	stageRange  byte = 0x04 // see upgrade.go
@@ -70,7 +72,11 @@ const (
 	archiveRange byte = 0x40 // plus the space
 
 	pagedRange byte = 0x50 // see pages
+	valueRange byte = 0x60 // see values.go
 )
+
+// isSeldomRead is true of the ranges of history.
+func isSeldomRead(r byte) bool { return r >= pastRange && r < valueRange }
 
 // ErrDamaged marks stored bytes that do not decode.
 var ErrDamaged = errors.New("the store is damaged")
@@ -163,9 +169,14 @@ func (r *Reader) decodeRecord(space Space, stored []byte) (record Record, err er
 
 // decodeInto works in place, since a scan does little else for each row.
 func (r *Reader) decodeInto(record *Record, space Space, stored []byte) (err error) {
-	isLoaded := len(stored) > 0 && stored[0] == loadedRecord
-	if isLoaded {
+	isLoaded, hasLength := false, false
+	if len(stored) > 0 && stored[0] == 0 {
+		hasLength = isSeparate(stored)
+		isLoaded = !hasLength
 		stored = stored[1:]
+		if hasLength {
+			stored = stored[1:]
+		}
 	}
 	mod, width := binary.Uvarint(stored)
 	if width <= 0 {
@@ -183,6 +194,10 @@ func (r *Reader) decodeInto(record *Record, space Space, stored []byte) (err err
 	record.Create = record.Mod - Revision(in.Uint())
 	record.Version = int64(in.Uint())
 	record.Lease = int64(in.Uint())
+	record.separateBytes = 0
+	if hasLength {
+		record.separateBytes = int(in.Uint())
+	}
 	record.Value = in.Rest()
 	return Damaged("record", in.Finish())
 }
@@ -192,11 +207,15 @@ type header struct {
 	revision Revision
 	horizons [spaceCount]Revision
 	marker   []byte
+	// liveValueBytes is the size of the values that records of latest have apart. It has a record of its own.
+	liveValueBytes int64
 	// loads is not stored here, but read from their own records.
 	loads loads
 	// published is empty, but in a header of the first release.
 	published []publishedStage
 }
+
+var liveValueBytesKey = []byte{headerRange, 1}
 
 func (h *header) append(dst []byte) []byte {
 	w := wire.Writer(dst)
@@ -217,4 +236,22 @@ func decodeHeader(stored []byte) (header, error) {
 	h.published = wire.ReadList(in, readPublishedStage)
 	h.marker = in.Rest()
 	return h, Damaged("header", in.Finish())
+}
+
+// readHeader returns that of an empty store, if there is none.
+func (r *Reader) readHeader() (err error) {
+	r.header = header{revision: FirstRevision, horizons: [spaceCount]Revision{NeverCompacted, NeverCompacted}}
+	stored, err := r.source.get([]byte{headerRange})
+	if stored == nil {
+		return err
+	}
+	if r.header, err = decodeHeader(stored); err != nil {
+		return err
+	}
+	if stored, err = r.source.get(liveValueBytesKey); err != nil {
+		return err
+	}
+	r.liveValueBytes, _ = binary.Varint(stored) // The first release has none, which reads as 0.
+	r.loads, err = r.readLoads()
+	return err
 }

@@ -143,6 +143,9 @@ func (r *Reader) Event(space Space, c *Change, withPrevious bool) (e Event, err 
 	if err == nil {
 		e.Previous, err = r.decodePast(space, c.Key, replacedAt, stored, Latest)
 	}
+	if err == nil {
+		e.Previous, err = r.WithValue(c.Key, e.Previous)
+	}
 	return e, err
 }
 

@@ -3,8 +3,8 @@ package mvcc
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"slices"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2/objstorage"
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
@@ -18,12 +18,6 @@ import (
 const (
 	// tablesPerMemtable sets the size at which a file is cut.
 	tablesPerMemtable = 4
-	// maxSublevels is how deep new files may pile up before a flush waits for compactions.
-	maxSublevels = 28
-	flushPause   = 400 * time.Millisecond
-	// A compaction holds a block of each sublevel in memory, and a block is as large as its largest
-	// record. So files with large records pile up only as deep as fits in this many memtables.
-	memtablesPerCompaction = 4
 )
 
 func (db *database) tableBytes() int64 { return db.memtableBytes / tablesPerMemtable }
@@ -41,7 +35,7 @@ func (db *database) ingest(g memtable, h *header) error {
 	if g.bytes >= db.smallTableBytes() {
 		w.rangeBytes = 1
 	}
-	err := w.add([]byte{headerRange}, h.append(nil))
+	err := cmp.Or(w.add([]byte{headerRange}, h.append(nil)), w.add(liveValueBytesKey, binary.AppendVarint(nil, h.liveValueBytes)))
 	c := walkAll(g.runs)
 	for ; err == nil && c.key != nil; c.next() {
 		// A deletion of a range does not cover the records of its own file.
@@ -52,27 +46,8 @@ func (db *database) ingest(g memtable, h *header) error {
 	if err = cmp.Or(err, c.err, w.finish(nil)); err != nil {
 		return err
 	}
-	db.largestRecordBytes = max(w.largestBytes, db.largestRecordBytes*7/8, 1)
+	db.largestRecordBytes.Store(max(w.largestBytes, db.largestRecordBytes.Load()*7/8))
 	return db.pebble.Ingest(context.Background(), files.paths)
-}
-
-// awaitCompactions holds up the next flush, and so in the end the writer, while Pebble is far behind. One
-// compaction can take seconds, for which all writes would stop. So up to twice the depth, it only pauses.
-func (db *database) awaitCompactions() {
-	depth := min(memtablesPerCompaction*db.memtableBytes/db.largestRecordBytes, maxSublevels)
-	for start := time.Now(); ; {
-		metrics := db.pebble.Metrics()
-		sublevels := int64(metrics.Levels[0].Sublevels)
-		hasPaused := sublevels <= 2*depth && time.Since(start) > flushPause
-		if sublevels <= depth || hasPaused || metrics.Compact.NumInProgress == 0 {
-			return
-		}
-		select {
-		case <-db.failed:
-			return
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
 }
 
 // temporaryTables makes the files that Pebble is about to ingest.

@@ -36,6 +36,12 @@ type entry struct {
 	Record
 }
 
+// logical leaves out how a record is stored.
+func logical(r Record) Record {
+	r.separateBytes = 0
+	return r
+}
+
 // model keeps a whole copy of one space for every revision.
 type model struct {
 	*testing.T
@@ -59,6 +65,7 @@ type model struct {
 
 func (m *model) open() {
 	m.store = openStore(m, m.fs)
+	m.store.Batch().SeparateValues(m.IntN(4) > 0)
 	if m.memtableBytes > 0 {
 		m.store.db.Load().memtableBytes = m.memtableBytes
 	}
@@ -79,7 +86,7 @@ func (m *model) walkOn() {
 		return
 	}
 	m.same("a long walk's progress", m.walk.Next(), true)
-	m.same("a long walk", entry{string(m.walk.Key()), *m.walk.Record()}, m.unwalked[0])
+	m.same("a long walk", entry{string(m.walk.Key()), logical(*m.walk.Record())}, m.unwalked[0])
 	m.unwalked = m.unwalked[1:]
 }
 
@@ -118,7 +125,7 @@ func (m *model) writeKeys(state map[string]Record) {
 		old, err := b.Get(Keys, key)
 		check(m, err)
 		if old.Exists() && m.IntN(10) < deletes {
-			b.Delete(key, old)
+			check(m, b.Delete(key, old))
 			delete(state, string(key))
 			continue
 		}
@@ -137,7 +144,9 @@ func (m *model) deleteSpan(state map[string]Record) {
 	b, span := m.store.Batch(), m.span()
 	for i, key := range slices.Sorted(maps.Keys(state)) {
 		if i == 0 || span.Contains([]byte(key)) {
-			b.Delete([]byte(key), state[key])
+			old, err := b.Head([]byte(key))
+			check(m, err)
+			check(m, b.Delete([]byte(key), old))
 			check(m, b.SpillIfLarge(int64(m.revision()+1)))
 			delete(state, key)
 		}
@@ -316,7 +325,7 @@ func (m *model) collect(it Iterator) (entries []entry) {
 	for it.Next() {
 		record := it.Record()
 		record.Value = bytes.Clone(record.Value)
-		entries = append(entries, entry{string(it.Key()), *record})
+		entries = append(entries, entry{string(it.Key()), logical(*record)})
 	}
 	check(m, it.Err())
 	return entries
@@ -331,8 +340,11 @@ func (m *model) expect(span Span, at Revision) (entries []entry) {
 	return entries
 }
 
-// value is now and then large enough to be shared and archived.
+// value is now and then large enough to be shared, archived or stored apart.
 func (m *model) value() []byte {
+	if m.IntN(60) == 0 {
+		return fmt.Appendf(nil, "%*d", minSeparateBytes-1+m.IntN(3), m.Uint32())
+	}
 	if m.IntN(40) == 0 {
 		return fmt.Appendf(nil, "%*d", minArchivedBytes-20+m.IntN(40), m.Uint32())
 	}
@@ -360,10 +372,10 @@ func (m *model) verify(r *Reader, count func(Span, Revision) (int, error)) {
 		key := m.key()
 		record, err := r.GetAt(m.space, key, at)
 		check(m, err)
-		m.same("GetAt", record, m.states[at][string(key)])
+		m.same("GetAt", logical(record), m.states[at][string(key)])
 		record, err = r.Get(m.space, key)
 		check(m, err)
-		m.same("Get", record, m.states[r.Revision()][string(key)])
+		m.same("Get", logical(record), m.states[r.Revision()][string(key)])
 	}
 	if m.space == Keys {
 		n, err := count(span, at)
@@ -415,8 +427,8 @@ func (m *model) verifyEvents(r *Reader, at Revision) {
 	for _, c := range changes {
 		e, err := r.Event(m.space, &c, true)
 		check(m, err)
-		m.same("Previous", e.Previous, m.states[c.Revision-1][string(e.Key)])
-		state[string(e.Key)] = e.Record
+		m.same("Previous", logical(e.Previous), m.states[c.Revision-1][string(e.Key)])
+		state[string(e.Key)] = logical(e.Record)
 		if e.Deleted {
 			delete(state, string(e.Key))
 		}
@@ -457,6 +469,18 @@ func (m *model) verifyNothingIsLeft() {
 		}
 		left.Close()
 	}
+	var stored, live int64
+	values := newCursor(new(db.pebbleOnly()), valueRange, Span{}, false)
+	for values.step() {
+		stored += int64(len(values.value))
+	}
+	values.Close()
+	heads := b.ScanHeads(Span{}, Latest, false)
+	for heads.Next() {
+		live += int64(heads.Record().separateBytes)
+	}
+	heads.Close()
+	m.same("the bytes of separate values", []int64{stored, b.liveValueBytes}, []int64{live, live})
 	files, err := findLoadFiles(m.fs, db.dir)
 	check(m, err)
 	m.same("the files of loads", len(files.sizes), 0)

@@ -129,7 +129,7 @@ func (r *Reader) Last(space Space, key []byte) (Record, error) {
 
 // decodePast reads a value of past. It does not follow the stub of a record from after a revision.
 func (r *Reader) decodePast(space Space, key []byte, replacedAt Revision, stored []byte, at Revision) (_ Record, err error) {
-	if len(stored) > 0 && stored[0] == 0 {
+	if len(stored) > 0 && stored[0] == 0 && !isSeparate(stored) {
 		if mod, _ := binary.Uvarint(stored[1:]); Revision(mod) > at {
 			return Record{}, nil
 		}

@@ -74,17 +74,35 @@ func (r *Reader) getStored(space Space, key []byte) ([]byte, error) {
 		return stored, nil
 	}
 	// The clone keeps buf on the stack, so that a hit allocates nothing.
-	stored, err := r.source.get(bytes.Clone(latestKey))
+	stored, err := r.readLatest(bytes.Clone(latestKey))
 	if err == nil {
 		r.cache.fill(latestKey, stored, r.batchNumber)
 	}
 	return stored, err
 }
 
+// readLatest goes past the cache, and returns a record in the form that the cache takes.
+func (r *Reader) readLatest(latestKey []byte) ([]byte, error) {
+	stored, err := r.source.get(latestKey)
+	if isSeparate(stored) {
+		return r.appendValue(latestKey[1:], stored)
+	}
+	return stored, err
+}
+
+// Prefetch brings a key's record into the caches.
+func (r *Reader) Prefetch(space Space, key []byte) error {
+	stored, err := r.getStored(space, key)
+	if err == nil {
+		r.cache.admit(rangeKey(nil, latestRange+byte(space), key), stored, r.batchNumber)
+	}
+	return err
+}
+
 // checkCached compares a hit with the store. It leaves out Tables, whose discarded rows stay cached.
 func (r *Reader) checkCached(space Space, key, cached []byte) {
 	if space == Keys {
-		stored, err := r.source.get(rangeKey(nil, latestRange+byte(space), key))
+		stored, err := r.readLatest(rangeKey(nil, latestRange+byte(space), key))
 		assert.That(err != nil || bytes.Equal(stored, cached), "the cache has another record for %q than the store", key)
 	}
 }
@@ -98,16 +116,27 @@ func (r *Reader) GetAt(space Space, key []byte, at Revision) (Record, error) {
 	if err != nil || at == Latest || record.Exists() && record.Mod <= at {
 		return record, err
 	}
-	return r.getPast(space, key, at)
+	if record, err = r.getPast(space, key, at); err != nil {
+		return Record{}, err
+	}
+	return r.WithValue(key, record)
 }
 
 // Scan walks the latest records in span, in key order or against it.
 func (r *Reader) Scan(space Space, span Span, reverse bool) Iterator {
-	return r.scanLatest(space, span, reverse)
+	return r.ScanAt(space, span, Latest, reverse)
 }
 
 // ScanAt is Scan for the records that span had at the given revision.
 func (r *Reader) ScanAt(space Space, span Span, at Revision, reverse bool) Iterator {
+	stored := r.scanStored(space, span, at, reverse)
+	if space == Tables {
+		return stored
+	}
+	return &withValues{Iterator: stored, reader: r}
+}
+
+func (r *Reader) scanStored(space Space, span Span, at Revision, reverse bool) Iterator {
 	if err := r.CheckRevision(space, at); err != nil {
 		return &latestIterator{cursor: cursor{err: err}}
 	}

@@ -34,6 +34,7 @@ func (b *Batch) RestoreKey(e Event, time int64) error {
 }
 
 func (b *Batch) restoreLatest(key []byte, old, record Record) {
+	b.dropSeparate(key, old)
 	b.write(Keys, key, &Record{}, record, record.Mod)
 	b.cache.forget(b.key, b.batchNumber)
 	if old.Exists() && !record.Exists() {

@@ -14,9 +14,20 @@ type Sizes struct {
 }
 
 // RowBytes estimates what the newest rows of some spans take in the store's files.
-func (v *View) RowBytes(spans ...Span) (total int64, err error) {
+func (v *View) RowBytes(spans ...Span) (int64, error) { return v.latestBytes(Tables, spans) }
+
+// KeyBytes is RowBytes for Keys. It leaves out the values that lie apart.
+func (s *Store) KeyBytes(spans []Span) (total int64, err error) {
+	err = s.withView(func(v *View) (err error) {
+		total, err = v.latestBytes(Keys, spans)
+		return err
+	})
+	return total, err
+}
+
+func (v *View) latestBytes(space Space, spans []Span) (total int64, err error) {
 	for _, span := range spans {
-		size, err := v.db.pebble.EstimateDiskUsage(rangeBounds(latestRange+byte(Tables), span))
+		size, err := v.db.pebble.EstimateDiskUsage(rangeBounds(latestRange+byte(space), span))
 		if err != nil {
 			return 0, err
 		}
@@ -57,6 +68,11 @@ func (s *Store) Sizes() (sizes Sizes, err error) {
 			sizes.Latest[space] = measure(latestRange + space)
 			sizes.History[space] = measure(pastRange+space) + measure(changesRange+space) + measure(archiveRange+space)
 		}
+		// If the values compress well, this takes too many of them to be live.
+		values := measure(valueRange)
+		live := min(v.liveValueBytes, values)
+		sizes.Latest[Keys] += live
+		sizes.History[Keys] += values - live
 		return err
 	})
 	return sizes, err

@@ -2,8 +2,8 @@ package mvcc
 
 import "github.com/quoratedb/quorate/internal/wire"
 
-// One revision can be far larger than the request that makes it: a few bytes delete a gigabyte, all
-// of which moves to history. A batch that outgrows a memtable therefore pages its writes out as it
+// One revision can be far larger than the request that makes it: a few bytes delete a million keys, all
+// of which move to history. A batch that outgrows a memtable therefore pages its writes out as it
 // goes, into one run. That run is committed like any other, and the next flush makes it durable.
 
 // changeOverheadBytes is about what a change to Keys and its event take, beside their records.
@@ -28,8 +28,7 @@ func (b *Batch) SpillIfLarge(time int64) error {
 	}
 	b.closeChangeset(Keys)
 	b.writeOpenParts(time)
-	b.events = nil
-	b.eventsDropped = true
+	b.dropEvents()
 	return b.pageOut()
 }
 

@@ -169,6 +169,9 @@ func (s *Store) holdDatabase() (db *database, err error) {
 	return db, err
 }
 
+// ReadBytes counts what has been read from files, for want of it in the caches.
+func (s *Store) ReadBytes() int64 { return s.caches.readBytes.Load() }
+
 // DurableMarker returns the marker of the last batch that would survive a crash, or nil.
 func (s *Store) DurableMarker() (marker []byte, err error) {
 	err = s.withView(func(v *View) error {

@@ -20,7 +20,7 @@ type tableWriter struct {
 	maxBytes  int64
 	// rangeBytes is the length of the prefix that all keys of a file share.
 	rangeBytes int
-	// largestBytes is the size of the largest value so far.
+	// largestBytes is the size of the largest value so far, among those whose files may overlap others.
 	largestBytes int64
 
 	// The open file, if any, with its first key and its size so far.
@@ -41,7 +41,9 @@ func (w *tableWriter) add(key, value []byte) error {
 	}
 	w.bytes += int64(len(key) + len(value))
 	w.records++
-	w.largestBytes = max(w.largestBytes, int64(len(value)))
+	if key[0] != valueRange {
+		w.largestBytes = max(w.largestBytes, int64(len(value)))
+	}
 	if value == nil {
 		return w.table.Delete(key)
 	}
@@ -57,7 +59,7 @@ func (w *tableWriter) start(first []byte) error {
 		return err
 	}
 	layout := w.db.options.MakeWriterOptions(0, w.db.pebble.TableFormat())
-	if w.rangeBytes > 0 && first[w.rangeBytes-1] >= pastRange {
+	if w.rangeBytes > 0 && isSeldomRead(first[w.rangeBytes-1]) {
 		// History is seldom read, and then mostly by seeks, which no filter helps.
 		layout.FilterPolicy = nil
 		layout.BlockSize = historyBlockBytes

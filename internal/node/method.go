@@ -14,8 +14,9 @@ const (
 	MethodAppliedIndex  peer.Method = 5
 	MethodDate          peer.Method = 6
 	MethodOpenPeerURL   peer.Method = 7
-	MethodDiskReport    peer.Method = 8 // since protocol version 2
-	MethodSnapshotOffer peer.Method = 9 // since protocol version 2
+	MethodDiskReport    peer.Method = 8  // since protocol version 2
+	MethodSnapshotOffer peer.Method = 9  // since protocol version 2
+	MethodProgress      peer.Method = 10 // since protocol version 2
 	MethodSQLSessions   peer.Method = 38
 	MethodCheckToken    peer.Method = 96
 

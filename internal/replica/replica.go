@@ -25,6 +25,7 @@ import (
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/maintenance"
 	"github.com/quoratedb/quorate/internal/membership"
+	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/node"
 	"github.com/quoratedb/quorate/internal/sequence"
 	"github.com/quoratedb/quorate/internal/state"
@@ -81,7 +82,8 @@ func (r *Replica) assemble(o *Options) (err error) {
 	r.Group, r.Control, err = group.Open(n, r.storage, group.Config{
 		MemoryBytes: o.MemoryBytes, MaxSnapshots: o.MaxSnapshots,
 		// These two services need the group in turn, and so do not exist yet.
-		Date: func() int64 { return r.Clock.EntryDate() },
+		Date:          func() int64 { return r.Clock.EntryDate() },
+		CheckDeletion: func(spans []mvcc.Span) error { return r.Space.CheckDeletion(spans) },
 		ReserveSpace: func(ctx context.Context, growth group.Growth, bytes int) error {
 			return r.Space.Reserve(ctx, growth, bytes)
 		},

@@ -54,9 +54,9 @@ func (m *Meter) admit(bytes int) bool {
 	return !m.Incomplete
 }
 
-func (m *Meter) admitRecord(key, value []byte) bool {
-	return m.admit(len(key) + len(value) + keyValueBytes)
-}
+func (m *Meter) admitRecord(key, value []byte) bool { return m.admitKeyValue(len(key) + len(value)) }
+
+func (m *Meter) admitKeyValue(bytes int) bool { return m.admit(bytes + keyValueBytes) }
 
 func (m *Meter) checkLimit() error {
 	if m.Bytes > m.Limit {

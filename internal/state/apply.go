@@ -16,21 +16,19 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
-// MaxReplacedBytes bounds the records that one command may replace, since each is copied into
-// history within one batch. An entry stops taking commands once it has replaced as much.
-const MaxReplacedBytes = 1 << 30
-
 // applier is the state as the store's writer has it: that of readers, plus the batch under way.
 type applier struct {
-	self           uint64
-	clients        *Clients
-	batch          *mvcc.Batch
-	progress       progress
-	cluster        *Cluster
-	auth           *auth.State
-	leases         map[int64]*Lease
-	effects        Effects
-	puts, deletes  int64
+	self          uint64
+	clients       *Clients
+	batch         *mvcc.Batch
+	progress      progress
+	cluster       *Cluster
+	auth          *auth.State
+	leases        map[int64]*Lease
+	effects       Effects
+	puts, deletes int64
+	// applied counts the commands of the entries under way.
+	applied        int
 	lastCompaction compaction
 
 	// The entry under way.
@@ -93,6 +91,8 @@ func (a *applier) applyEntry(entry *raftpb.Entry) (err error) {
 	}
 
 	a.replacedBytes = 0
+	a.applied += len(a.commands)
+	a.batch.SeparateValues(a.isUpgraded())
 	var results []Result
 	if a.isAwaited() {
 		results = make([]Result, len(a.commands))
@@ -131,7 +131,7 @@ func (a *applier) applyCommand(c command.Command) (response any, err error) {
 	if c.LeaderTerm != 0 && c.LeaderTerm != a.progress.term {
 		return nil, coreerr.ErrLeaderChanged
 	}
-	if a.replacedBytes > MaxReplacedBytes {
+	if a.replacedBytes > maxReplacedBytes && !a.isUpgraded() {
 		return nil, coreerr.ErrOverloaded
 	}
 	switch op := c.Op.(type) {

@@ -11,30 +11,17 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
-var (
-	errReplacesTooMuch = coreerr.New(coreerr.Invalid, "quorate: one request may delete or overwrite at most 1 GiB; do it in parts")
-	errLeaseTooFull    = coreerr.New(coreerr.Invalid, "quorate: one lease may hold at most 1 GiB of keys and values")
-)
+// MaxLeaseBytes bounds the records of one lease, and those of the leases that one entry expires.
+const MaxLeaseBytes = 1 << 30
+
+var errLeaseTooFull = coreerr.New(coreerr.Invalid, "quorate: one lease may hold at most 1 GiB of keys and values")
 
 // recordOverheadBytes stands for the event, the change and the places in runs of a replaced record.
 const recordOverheadBytes = 384
 
 // replacementBytes is about what replacing a record adds to a batch: its key stands in all three ranges.
-func replacementBytes(key, value []byte) int64 {
-	return int64(3*len(key) + len(value) + recordOverheadBytes)
-}
-
-// chargePut adds what a put of a transaction would copy to the total of its command.
-func (a *applier) chargePut(request *pb.PutRequest, total *int64) error {
-	old, err := a.batch.Get(mvcc.Keys, request.Key)
-	*total += replacementBytes(request.Key, old.Value)
-	if request.IgnoreValue {
-		*total += int64(len(old.Value))
-	}
-	if err == nil && *total > MaxReplacedBytes {
-		return errReplacesTooMuch
-	}
-	return err
+func replacementBytes(key []byte, valueBytes int) int64 {
+	return int64(3*len(key) + valueBytes + recordOverheadBytes)
 }
 
 func (a *applier) applyPut(who auth.Identity, request *pb.PutRequest) (*pb.PutResponse, error) {
@@ -69,7 +56,7 @@ func (a *applier) checkPut(request *pb.PutRequest) error {
 	}
 	// An expiry deletes all of a lease's keys in one batch, and cannot be refused. So their size is
 	// bounded here. One command can pass the limit, by half as much again at most.
-	if leaseID != 0 && a.leases[leaseID].attachedBytes > MaxReplacedBytes {
+	if leaseID != 0 && a.leases[leaseID].attachedBytes > MaxLeaseBytes {
 		return errLeaseTooFull
 	}
 	return nil
@@ -103,7 +90,7 @@ func (a *applier) put(request *pb.PutRequest) (*pb.PutResponse, error) {
 
 // noteReplaced does the bookkeeping for a record that is about to be replaced.
 func (a *applier) noteReplaced(key []byte, old mvcc.Record) {
-	a.replacedBytes += replacementBytes(key, old.Value)
+	a.replacedBytes += replacementBytes(key, old.ValueBytes())
 	a.detach(key, old)
 }
 
@@ -111,25 +98,10 @@ func (a *applier) applyDelete(who auth.Identity, request *pb.DeleteRangeRequest)
 	if err := (permissions{a.auth, &a.batch.Reader, who}).delete(request); err != nil {
 		return nil, err
 	}
-	if err := a.checkDelete(request, new(int64)); err != nil {
+	if err := a.chargeDelete(request, new(int64)); err != nil {
 		return nil, err
 	}
 	return a.delete(request)
-}
-
-// checkDelete adds what the request would replace to the total of its command.
-func (a *applier) checkDelete(request *pb.DeleteRangeRequest, total *int64) error {
-	if len(request.RangeEnd) == 0 {
-		return nil
-	}
-	err := eachKey(a.batch, request.Key, request.RangeEnd, func(key []byte, record mvcc.Record) bool {
-		*total += replacementBytes(key, record.Value)
-		return *total <= MaxReplacedBytes
-	})
-	if err == nil && *total > MaxReplacedBytes {
-		return errReplacesTooMuch
-	}
-	return err
 }
 
 func (a *applier) delete(request *pb.DeleteRangeRequest) (*pb.DeleteRangeResponse, error) {
@@ -138,12 +110,15 @@ func (a *applier) delete(request *pb.DeleteRangeRequest) (*pb.DeleteRangeRespons
 	// The walk is not disturbed by the deletions, which all lie behind it.
 	err := eachKey(a.batch, request.Key, request.RangeEnd, func(key []byte, old mvcc.Record) bool {
 		key = bytes.Clone(key)
-		fault = a.deleteKey(key, old)
-		response.Deleted++
-		if request.PrevKv && a.isAwaited() && a.answer.admitRecord(key, old.Value) {
+		if request.PrevKv && a.isAwaited() && a.answer.admitKeyValue(len(key)+old.ValueBytes()) {
+			if old, fault = a.batch.WithValue(key, old); fault != nil {
+				return false
+			}
 			old.Value = bytes.Clone(old.Value)
 			response.PrevKvs = append(response.PrevKvs, old.KeyValue(key))
 		}
+		fault = a.deleteKey(key, old)
+		response.Deleted++
 		return fault == nil
 	})
 	response.Header = a.header()
@@ -152,8 +127,10 @@ func (a *applier) delete(request *pb.DeleteRangeRequest) (*pb.DeleteRangeRespons
 
 func (a *applier) deleteKey(key []byte, old mvcc.Record) error {
 	a.noteReplaced(key, old)
-	a.batch.Delete(key, old)
 	a.deletes++
+	if err := a.batch.Delete(key, old); err != nil {
+		return err
+	}
 	return a.batch.SpillIfLarge(a.progress.time)
 }
 

@@ -77,7 +77,7 @@ func (a *applier) storeLease(id int64, lease *Lease) {
 
 func (a *applier) attach(key, value []byte, id int64) {
 	if id != 0 {
-		size := replacementBytes(key, value)
+		size := replacementBytes(key, len(value))
 		a.leases[id].attachedBytes += size
 		a.batch.SetMeta(append(leaseName(attachmentRecord, id), key...), binary.AppendVarint(nil, size))
 	}
@@ -85,7 +85,7 @@ func (a *applier) attach(key, value []byte, id int64) {
 
 func (a *applier) detach(key []byte, old mvcc.Record) {
 	if old.Lease != 0 {
-		a.leases[old.Lease].attachedBytes -= replacementBytes(key, old.Value)
+		a.leases[old.Lease].attachedBytes -= replacementBytes(key, old.ValueBytes())
 		if left := a.leases[old.Lease].attachedBytes; left < 0 {
 			assert.Failf("lease %x counts %d bytes of keys", old.Lease, left)
 		}
@@ -133,7 +133,7 @@ func (a *applier) revokeLease(who auth.Identity, request *pb.LeaseRevokeRequest)
 func (a *applier) endLease(id int64) error {
 	if a.leases[id].attachedBytes > 0 {
 		if err := eachAttached(&a.batch.Reader, id, func(key []byte) error {
-			old, err := a.batch.Get(mvcc.Keys, key)
+			old, err := a.batch.Head(key)
 			if err != nil {
 				return err
 			}
@@ -161,7 +161,7 @@ func (a *applier) leaseOf(ref command.LeaseRef) *Lease {
 // expireLeases may leave some for a later entry. The leader asks again for those that remain.
 func (a *applier) expireLeases(expiry *command.ExpireLeases) error {
 	for _, ref := range expiry.Leases {
-		if a.leaseOf(ref) != nil && a.replacedBytes <= MaxReplacedBytes {
+		if a.leaseOf(ref) != nil && a.replacedBytes <= MaxLeaseBytes {
 			if err := a.endLease(ref.ID); err != nil {
 				return err
 			}
@@ -190,9 +190,9 @@ func (a *applier) checkLeases() {
 	for id, lease := range a.leases {
 		var size int64
 		err := eachAttached(&a.batch.Reader, id, func(key []byte) error {
-			record, err := a.batch.Get(mvcc.Keys, key)
+			record, err := a.batch.Head(key)
 			assert.That(err != nil || record.Lease == id, "the key %q is attached to lease %x, and has lease %x", key, id, record.Lease)
-			size += replacementBytes(key, record.Value)
+			size += replacementBytes(key, record.ValueBytes())
 			return err
 		})
 		assert.That(err != nil || size == lease.attachedBytes, "lease %x has %d bytes of keys, and counts %d", id, size, lease.attachedBytes)

@@ -60,9 +60,10 @@ type Machine struct {
 	summary atomic.Pointer[Summary]
 
 	// mu makes its holder the store's writer.
-	mu      writerLock
-	applier *applier
-	clients Clients
+	mu         writerLock
+	applier    *applier
+	prefetcher prefetcher
+	clients    Clients
 	// fault is an error that left the batch half-written, after which it must never be committed.
 	fault error
 }
@@ -93,6 +94,7 @@ type Summary struct {
 // Open takes up the state that a store holds, for the member with the given id.
 func Open(store *mvcc.Store, self uint64) (*Machine, error) {
 	m := &Machine{store: store, self: self, mu: make(writerLock, 1), clients: Clients{MaxAnswerBytes: MaxAnswerBytes}}
+	m.prefetcher.store = store
 	return m, m.load()
 }
 
@@ -172,7 +174,14 @@ type ConfChange struct {
 // Apply runs committed entries, and calls applied each time that some have become visible.
 // Until that returns, the store's newest view is that of the effects.
 func (m *Machine) Apply(entries []*raftpb.Entry, applied func(*Effects)) error {
-	return m.write(func() error { return m.apply(entries, applied) })
+	return m.write(func() (err error) {
+		m.prefetcher.during(entries, func() int {
+			m.applier.applied = 0
+			err = m.apply(entries, applied)
+			return m.applier.applied
+		})
+		return err
+	})
 }
 
 // write runs some work as the store's writer, unless earlier work has failed.

@@ -20,7 +20,8 @@ type keyReader interface {
 	Revision() mvcc.Revision
 	CheckRevision(space mvcc.Space, at mvcc.Revision) error
 	GetAt(space mvcc.Space, key []byte, at mvcc.Revision) (mvcc.Record, error)
-	ScanAt(space mvcc.Space, span mvcc.Span, at mvcc.Revision, reverse bool) mvcc.Iterator
+	ScanHeads(span mvcc.Span, at mvcc.Revision, reverse bool) mvcc.Iterator
+	WithValue(key []byte, record mvcc.Record) (mvcc.Record, error)
 	CountKeys(span mvcc.Span, at mvcc.Revision) (int, error)
 }
 
@@ -135,11 +136,11 @@ func (p *page) fill(r keyReader, span mvcc.Span, at mvcc.Revision) (rest mvcc.Sp
 	}
 	descending := p.request.SortOrder == pb.RangeRequest_DESCEND
 	inWalkOrder := p.request.SortTarget == pb.RangeRequest_KEY
-	it := r.ScanAt(mvcc.Keys, span, at, inWalkOrder && descending)
+	it := r.ScanHeads(span, at, inWalkOrder && descending)
 	defer it.Close()
 
 	for ; it.Next(); passed++ {
-		p.meter.Steps += len(it.Record().Value) / bytesPerStep
+		p.meter.Steps += it.Record().ValueBytes() / bytesPerStep
 		if !inWalkOrder {
 			p.meter.Steps += sortSteps
 		}
@@ -156,8 +157,7 @@ func (p *page) fill(r keyReader, span mvcc.Span, at mvcc.Revision) (rest mvcc.Sp
 			}
 			return span, passed, nil
 		}
-		p.add(it.Key(), *it.Record())
-		if err := p.meter.checkLimit(); err != nil {
+		if err := cmp.Or(p.add(r, it.Key(), *it.Record()), p.meter.checkLimit()); err != nil {
 			return span, 0, err
 		}
 		if !inWalkOrder && (p.keys-sortSlack)/2 > limit {
@@ -175,19 +175,32 @@ func (p *page) fill(r keyReader, span mvcc.Span, at mvcc.Revision) (rest mvcc.Sp
 	return mvcc.Span{End: []byte{}}, passed, it.Err()
 }
 
-func (p *page) add(key []byte, record mvcc.Record) {
-	if p.request.KeysOnly && p.request.SortTarget != pb.RangeRequest_VALUE {
-		record.Value = nil
+// add reads a large value only once it is sure to be kept.
+func (p *page) add(r keyReader, key []byte, record mvcc.Record) (err error) {
+	wantsValue := !p.request.KeysOnly || p.request.SortTarget == pb.RangeRequest_VALUE
+	size := len(key)
+	if wantsValue {
+		size += record.ValueBytes()
 	}
-	size := len(key) + len(record.Value)
 	p.keys++
 	p.bytes += size
 	growth := max(p.bytes+p.keys*keyValueBytes-p.peakBytes, 0)
 	p.peakBytes += growth
 	if !p.meter.admit(growth) {
 		p.kvs = nil
-		return
+		return nil
 	}
+	if !wantsValue {
+		record.Value = nil
+	} else if record, err = r.WithValue(key, record); err != nil {
+		return err
+	}
+	p.append(key, &record)
+	return nil
+}
+
+func (p *page) append(key []byte, record *mvcc.Record) {
+	size := len(key) + len(record.Value)
 	if p.request.SortTarget != pb.RangeRequest_KEY && p.request.Limit > 0 {
 		// Most of these are cut again, and the few that stay would each keep a slab alive.
 		record.Value = bytes.Clone(record.Value)
@@ -253,7 +266,8 @@ func (p *page) sortAndCut(limit int) {
 	p.more = true
 }
 
-// eachKey visits the latest records of one of etcd's ranges. What it passes is valid during the call.
+// eachKey visits the latest records of one of etcd's ranges. What it passes is valid during the call,
+// and may lack a large value.
 func eachKey(r keyReader, key, rangeEnd []byte, visit func(key []byte, record mvcc.Record) bool) error {
 	if len(rangeEnd) == 0 {
 		record, err := r.GetAt(mvcc.Keys, key, mvcc.Latest)
@@ -262,7 +276,7 @@ func eachKey(r keyReader, key, rangeEnd []byte, visit func(key []byte, record mv
 		}
 		return err
 	}
-	it := r.ScanAt(mvcc.Keys, mvcc.EtcdSpan(key, rangeEnd), mvcc.Latest, false)
+	it := r.ScanHeads(mvcc.EtcdSpan(key, rangeEnd), mvcc.Latest, false)
 	defer it.Close()
 	for it.Next() {
 		if !visit(it.Key(), *it.Record()) {

@@ -60,16 +60,20 @@ func chooseSteps(r keyReader, txn *pb.TxnRequest, steps *[]step) (*pb.TxnRespons
 
 func evaluate(r keyReader, c *pb.Compare) (bool, error) {
 	found, holds := false, true
-	err := eachKey(r, c.Key, c.RangeEnd, func(_ []byte, record mvcc.Record) bool {
+	var fault error
+	err := eachKey(r, c.Key, c.RangeEnd, func(key []byte, record mvcc.Record) bool {
+		if c.Target == pb.Compare_VALUE {
+			record, fault = r.WithValue(key, record)
+		}
 		found = true
-		holds = compare(c, record)
+		holds = fault == nil && compare(c, record)
 		return holds
 	})
 	if !found {
 		// A missing key has zeros for numbers, but no value at all.
 		holds = c.Target != pb.Compare_VALUE && compare(c, mvcc.Record{})
 	}
-	return holds, err
+	return holds, cmp.Or(fault, err)
 }
 
 func compare(c *pb.Compare, record mvcc.Record) bool {
@@ -166,7 +170,7 @@ func (a *applier) checkSteps(steps []step) (err error) {
 		case *pb.RequestOp_RequestPut:
 			err = cmp.Or(a.checkPut(op.RequestPut), a.chargePut(op.RequestPut, &replacedBytes))
 		case *pb.RequestOp_RequestDeleteRange:
-			err = a.checkDelete(op.RequestDeleteRange, &replacedBytes)
+			err = a.chargeDelete(op.RequestDeleteRange, &replacedBytes)
 		}
 		if err != nil {
 			return err
@@ -205,4 +209,24 @@ func HasPut(txn *pb.TxnRequest) bool {
 		return op.GetRequestPut() != nil || op.GetRequestTxn() != nil && HasPut(op.GetRequestTxn())
 	}
 	return slices.ContainsFunc(txn.Success, puts) || slices.ContainsFunc(txn.Failure, puts)
+}
+
+// DeletedSpans lists the ranges that a request may delete, in either branch of a transaction.
+func DeletedSpans(request any) (spans []mvcc.Span) {
+	switch request := request.(type) {
+	case *pb.DeleteRangeRequest:
+		if span := mvcc.EtcdSpan(request.GetKey(), request.GetRangeEnd()); len(request.GetRangeEnd()) > 0 && !span.Empty() {
+			spans = append(spans, span)
+		}
+	case *pb.TxnRequest:
+		for _, branch := range [...][]*pb.RequestOp{request.GetSuccess(), request.GetFailure()} {
+			for _, op := range branch {
+				if deletion := op.GetRequestDeleteRange(); deletion != nil {
+					spans = append(spans, DeletedSpans(deletion)...)
+				}
+				spans = append(spans, DeletedSpans(op.GetRequestTxn())...)
+			}
+		}
+	}
+	return spans
 }

@@ -3,13 +3,16 @@ package state
 import (
 	"encoding/binary"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
-// These apply the large commits of the first release: see command.Stage.
+// This file applies what members of the first release propose, as they do. Their large commits are
+// stages: see command.Stage.
 
 func stageName(id command.TxnID) []byte { return id.AppendKey([]byte{stageRecord}) }
 
@@ -69,4 +72,42 @@ func (a *applier) publishStaged(s command.Staged) error {
 	name := stageName(s.ID)
 	a.batch.DeleteMeta(name)
 	return a.batch.PublishStage(stageID(name), a.progress.time)
+}
+
+// The first release limits what one command, and one entry, may replace. While it has members, all must.
+const maxReplacedBytes = 1 << 30
+
+var errReplacesTooMuch = coreerr.New(coreerr.Invalid, "quorate: one request may delete or overwrite at most 1 GiB; do it in parts")
+
+func (a *applier) isUpgraded() bool { return a.cluster.VersionInUse() >= 2 }
+
+// chargePut adds what a put of a transaction would copy to the total of its command.
+func (a *applier) chargePut(request *pb.PutRequest, total *int64) error {
+	if a.isUpgraded() {
+		return nil
+	}
+	old, err := a.batch.Get(mvcc.Keys, request.Key)
+	*total += replacementBytes(request.Key, len(old.Value))
+	if request.IgnoreValue {
+		*total += int64(len(old.Value))
+	}
+	if err == nil && *total > maxReplacedBytes {
+		return errReplacesTooMuch
+	}
+	return err
+}
+
+// chargeDelete is chargePut for a deletion.
+func (a *applier) chargeDelete(request *pb.DeleteRangeRequest, total *int64) error {
+	if a.isUpgraded() || len(request.RangeEnd) == 0 {
+		return nil
+	}
+	err := eachKey(a.batch, request.Key, request.RangeEnd, func(key []byte, record mvcc.Record) bool {
+		*total += replacementBytes(key, record.ValueBytes())
+		return *total <= maxReplacedBytes
+	})
+	if err == nil && *total > maxReplacedBytes {
+		return errReplacesTooMuch
+	}
+	return err
 }

@@ -185,7 +185,7 @@ func checkSameKeys(older, newer *mvcc.View, span mvcc.Span) error {
 	if err != nil {
 		return err
 	}
-	it := newer.Scan(mvcc.Keys, span, false)
+	it := newer.ScanHeads(span, mvcc.Latest, false)
 	defer it.Close()
 	for ; it.Next(); count-- {
 		if it.Record().Mod > older.Revision() {
