@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 	"strings"
 
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -47,7 +48,7 @@ func NewReader(in io.Reader, o *Options) *Reader {
 	if o.charset != nil {
 		in = o.charset.NewDecoder().Reader(in)
 	}
-	r := &Reader{Options: o, in: bufio.NewReaderSize(in, readBufferBytes), decoded: []byte{}}
+	r := &Reader{Options: o, in: bufio.NewReaderSize(in, readBufferBytes), decoded: []byte{}, fields: make([][]byte, 0, len(o.Columns))}
 	for _, c := range []byte{o.delimiter, o.quote, o.escape, '\r', '\n'} {
 		r.special[c] = true
 	}
@@ -67,9 +68,54 @@ func (r *Reader) Next() ([][]byte, error) {
 			return nil, err
 		}
 	}
-	switch err := r.readRow(); {
-	case err != nil:
+	if err := r.readRow(); err != nil {
 		return nil, err
+	}
+	return r.allFields()
+}
+
+// errIncomplete ends a row that goes on past the line that nextBuffered has found.
+var errIncomplete = errors.New("the row has more lines")
+
+// nextBuffered is Next for a row of text or CSV that is one whole line in the buffer, after the first. If the
+// next is not, it reads nothing. It uses neither the input nor Reserve.
+func (r *Reader) nextBuffered() (fields [][]byte, found bool, err error) {
+	buffered, _ := r.in.Peek(r.in.Buffered())
+	line := buffered[:bytes.IndexByte(buffered, r.lineEnd)+1]
+	if len(line) == 0 || r.isEndMarker(line) {
+		return nil, false, nil
+	}
+	r.startRow()
+	if r.CSV {
+		err = r.splitCSV(line, func() ([]byte, error) { return nil, errIncomplete })
+	} else {
+		err = r.splitText(line)
+	}
+	if err != nil && errors.Is(err, errIncomplete) {
+		return nil, false, nil
+	}
+	r.Line++
+	_, _ = r.in.Discard(len(line)) // it is in the buffer
+	if err == nil {
+		fields, err = r.allFields()
+	}
+	return fields, true, err
+}
+
+// enlarge gives the reader a larger buffer, whose memory the caller has reserved three times.
+func (r *Reader) enlarge(bytes int) {
+	r.in = bufio.NewReaderSize(r.in, bytes)
+	if cap(r.decoded) < bytes {
+		r.decoded = make([]byte, 0, bytes) // So no line that fits the buffer needs a call of Reserve.
+	}
+}
+
+// fill waits until the buffer is full, or the input has ended. An error of the input comes again.
+func (r *Reader) fill() { _, _ = r.in.Peek(r.in.Size()) }
+
+// allFields returns the fields of the row, unless it has too many or too few.
+func (r *Reader) allFields() ([][]byte, error) {
+	switch {
 	case r.surplus > 0:
 		return nil, badFormat("extra data after last expected column")
 	case len(r.fields) < len(r.Columns):
@@ -121,11 +167,15 @@ func (r *Reader) firstLineEnd() byte {
 	}
 }
 
-func (r *Reader) readRow() error {
+func (r *Reader) startRow() {
 	r.fields = r.fields[:0]
 	r.surplus = 0
 	r.decoded = r.decoded[:0]
 	r.Defaulted = r.Defaulted[:0]
+}
+
+func (r *Reader) readRow() error {
+	r.startRow()
 	if r.Binary {
 		return r.readBinaryRow()
 	}
@@ -134,11 +184,15 @@ func (r *Reader) readRow() error {
 	case err != nil:
 		return err
 	case r.CSV:
-		return r.splitCSV(line)
-	case string(trimLineEnd(line)) == endMarker:
+		return r.splitCSV(line, r.readLine)
+	case r.isEndMarker(line):
 		return r.drain()
 	}
 	return r.splitText(line)
+}
+
+func (r *Reader) isEndMarker(line []byte) bool {
+	return !r.CSV && string(trimLineEnd(line)) == endMarker
 }
 
 // drain reads what follows the end of the data, and returns io.EOF.
@@ -215,7 +269,13 @@ func (r *Reader) addField(field []byte) {
 }
 
 func trimLineEnd(line []byte) []byte {
-	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
+	if len(line) > 0 && line[len(line)-1] == '\n' {
+		line = line[:len(line)-1]
+	}
+	if len(line) > 0 && line[len(line)-1] == '\r' {
+		line = line[:len(line)-1]
+	}
+	return line
 }
 
 // noteDefault is called before a field that was not quoted is added.
@@ -260,25 +320,43 @@ func (r *Reader) splitText(line []byte) error {
 }
 
 // splitPlain splits a line, without its end, that has no escapes and no quotes. Most lines are such.
+// It looks for delimiters in eight bytes at once, since most fields are too short to be worth a search each.
 func (r *Reader) splitPlain(line []byte) {
-	for more := true; more; {
-		field := line
-		end := bytes.IndexByte(line, r.delimiter)
-		more = end >= 0
-		if more {
-			field, line = line[:end], line[end+1:]
+	const ones, lowBits = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	fields := r.fields[:len(r.Columns)]
+	count := 0
+	start := 0
+	cut := func(end int) {
+		if count < len(fields) {
+			fields[count] = line[start:end]
 		}
-		r.noteDefault(field)
-		if string(field) == r.null && !r.forcesNotNull() {
-			field = nil
-		}
-		r.addField(field)
+		count++
+		start = end + 1
 	}
-}
-
-// forcesNotNull reports whether the next field is a value even if it looks like NULL.
-func (r *Reader) forcesNotNull() bool {
-	return r.CSV && len(r.fields) < len(r.Columns) && r.forceNotNull[len(r.fields)]
+	at := 0
+	for ; at+8 <= len(line); at += 8 {
+		word := binary.LittleEndian.Uint64(line[at:]) ^ ones*uint64(r.delimiter)
+		// This leaves the high bit of each byte that is zero.
+		for found := ^((word&lowBits + lowBits) | word | lowBits); found != 0; found &= found - 1 {
+			cut(at + bits.TrailingZeros64(found)/8)
+		}
+	}
+	for ; at < len(line); at++ {
+		if line[at] == r.delimiter {
+			cut(at)
+		}
+	}
+	cut(len(line))
+	r.fields = fields[:min(count, len(fields))]
+	r.surplus = count - len(r.fields)
+	for i, field := range r.fields {
+		if r.defaultMark != nil && string(field) == *r.defaultMark {
+			r.Defaulted = append(r.Defaulted, i)
+		}
+		if string(field) == r.null && (!r.CSV || !r.forceNotNull[i]) {
+			fields[i] = nil
+		}
+	}
 }
 
 // unescape overwrites a field with what it spells, which is never longer.
@@ -322,9 +400,10 @@ func escapedByte(s []byte) (c byte, rest []byte) {
 	return c, digits[count:]
 }
 
-// splitCSV reads further lines while a quote is open.
-func (r *Reader) splitCSV(line []byte) (err error) {
-	if bare := trimLineEnd(line); bytes.IndexByte(bare, r.quote) < 0 && bytes.IndexByte(bare, '\r') < 0 && bytes.IndexByte(bare, '\n') < 0 {
+// splitCSV asks for further lines while a quote is open.
+func (r *Reader) splitCSV(line []byte, nextLine func() ([]byte, error)) (err error) {
+	otherLineEnd := '\r' + '\n' - r.lineEnd
+	if bare := trimLineEnd(line); bytes.IndexByte(bare, r.quote) < 0 && bytes.IndexByte(bare, otherLineEnd) < 0 {
 		r.splitPlain(bare)
 		return nil
 	}
@@ -336,7 +415,7 @@ func (r *Reader) splitCSV(line []byte) (err error) {
 	}
 	for i := 0; ; i++ {
 		if inQuotes && i == len(line) {
-			if line, err = r.readLine(); errors.Is(err, io.EOF) {
+			if line, err = nextLine(); errors.Is(err, io.EOF) {
 				return badFormat("unterminated CSV quoted field")
 			} else if err = errors.Join(err, r.makeRoom(&r.decoded, len(line))); err != nil {
 				return err

@@ -110,6 +110,26 @@ func (s *Scheduler) acquire(ctx context.Context, c *claim) error {
 	}
 }
 
+// tryAcquireBeside gives c a turn if one is free, and that leaves one for the claim that it works for.
+func (s *Scheduler) tryAcquireBeside(owner, c *claim) bool {
+	s.mu.Lock()
+	needed := 1
+	if !owner.hasTurn.Load() {
+		needed++
+	}
+	free := s.taken+needed <= s.turns
+	if free {
+		s.taken++
+		c.hasTurn.Store(true)
+	}
+	full := s.taken == s.turns
+	s.mu.Unlock()
+	if full && s.onFull != nil {
+		s.onFull()
+	}
+	return free
+}
+
 // withdraw takes a claim out of the queue, or gives back the turn that it has got meanwhile.
 func (s *Scheduler) withdraw(c *claim) {
 	s.mu.Lock()

@@ -122,6 +122,12 @@ func (q *eventQueue) addForChildren(g *trigger, change rowChange) {
 	q.add(e)
 }
 
+// QueuesValues reports whether an insert into a table may keep some values of its row until a later event.
+func QueuesValues(t *catalog.Table) bool {
+	checksKeysLater := func(x *catalog.Index) bool { return x.Deferrable || x.Exclusion != nil }
+	return len(t.Triggers) > 0 || len(t.ForeignKeys) > 0 || t.Partitioning != nil || slices.ContainsFunc(t.Indexes, checksKeysLater)
+}
+
 // queueKeyCheck queues the check of a key of a deferrable or EXCLUDE constraint. It keeps values.
 func (w *Writer) queueKeyCheck(x *catalog.Index, values []types.Value) {
 	set := &w.triggers

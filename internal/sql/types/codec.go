@@ -85,7 +85,7 @@ func (t *Type) accept(env Env, v Value) (Value, error) {
 // constraints. The value may alias s, which must have passed CheckText.
 func (t *Type) Parse(env Env, s string) (Value, error) {
 	if t.codec != &textCodec { // which needs no copy here
-		if v, ok := t.ParsePlain(s); ok {
+		if v, ok := t.ParsePlain(s, nil); ok {
 			return v, nil
 		}
 	}
@@ -129,7 +129,7 @@ func (t *Type) ParseBinary(env Env, src []byte) (Value, error) {
 // ParseBytes is Parse for text straight from a client. It does not keep src.
 func (t *Type) ParseBytes(env Env, src []byte) (Value, error) {
 	s := unsafe.String(unsafe.SliceData(src), len(src))
-	if v, ok := t.ParsePlain(s); ok {
+	if v, ok := t.ParsePlain(s, nil); ok {
 		return v, nil
 	}
 	// A bytea keeps nothing of its text, which is twice its size, so that needs no copy.

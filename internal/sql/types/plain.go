@@ -2,6 +2,7 @@ package types
 
 import (
 	"strings"
+	"unsafe"
 
 	"github.com/quoratedb/quorate/internal/sql/types/datetime"
 	"github.com/quoratedb/quorate/internal/sql/types/numeric"
@@ -14,8 +15,8 @@ import (
 const maxPlainBytes = 1 << 10
 
 // ParsePlain is Parse for the usual forms of the usual types, and reports false for all else. It depends on
-// no setting. The value keeps nothing of s, which need not have passed CheckText.
-func (t *Type) ParsePlain(s string) (v Value, ok bool) {
+// no setting. The value keeps nothing of s, which need not have passed CheckText. texts may be nil.
+func (t *Type) ParsePlain(s string, texts *TextArena) (v Value, ok bool) {
 	if t.Domain != nil {
 		return Null, false
 	}
@@ -25,7 +26,7 @@ func (t *Type) ParsePlain(s string) (v Value, ok bool) {
 	case &numericCodec:
 		return t.parsePlainNumeric(s)
 	case &textCodec:
-		return t.parsePlainText(s)
+		return t.parsePlainText(s, texts)
 	case &dateCodec:
 		date, ok := datetime.ParseISODate(s)
 		return NewInt(int64(date)), ok
@@ -48,11 +49,14 @@ func (t *Type) parsePlainNumeric(s string) (Value, bool) {
 	if !ok || t.Mod == NoMod {
 		return NewNumeric(d), ok
 	}
+	if precision, wanted := t.numericMod(); scale == wanted && len(s) <= precision {
+		return NewNumeric(d), true
+	}
 	v, err := t.fitNumeric(d)
 	return v, err == nil
 }
 
-func (t *Type) parsePlainText(s string) (Value, bool) {
+func (t *Type) parsePlainText(s string, texts *TextArena) (Value, bool) {
 	limit := int(t.Mod - modOffset)
 	if t.Is(Name) {
 		limit = maxNameBytes
@@ -66,14 +70,31 @@ func (t *Type) parsePlainText(s string) (Value, bool) {
 	if len(s) > limit || size > maxPlainBytes || !isPlainText(s) {
 		return Null, false
 	}
-	if size == 1 && len(s) == 1 {
-		return newString(t.kind, string([]byte{s[0]})), true // which allocates nothing
+	text := texts.allocate(size)
+	copy(text[copy(text, s):], padding)
+	return newString(t.kind, unsafe.String(unsafe.SliceData(text), size)), true
+}
+
+// TextArena makes many short texts with one allocation. Each keeps its neighbours in memory, which its Size does not
+// count. So it is for values that nobody keeps.
+type TextArena struct {
+	chunk []byte
+	used  int
+}
+
+const textChunkBytes = 16 << 10
+
+// allocate takes a nil arena as the heap.
+func (a *TextArena) allocate(size int) []byte {
+	if a == nil {
+		return make([]byte, size)
 	}
-	var text strings.Builder
-	text.Grow(size)
-	text.WriteString(s)
-	text.WriteString(padding[:size-len(s)])
-	return newString(t.kind, text.String()), true
+	if a.used+size > len(a.chunk) {
+		a.chunk = make([]byte, textChunkBytes)
+		a.used = 0
+	}
+	a.used += size
+	return a.chunk[a.used-size : a.used]
 }
 
 var padding = strings.Repeat(" ", maxPlainBytes)

@@ -29,6 +29,7 @@ func TestPlainFormsAgreeWithCodecs(t *testing.T) {
 	const alphabet = "00112345678999-+.: e_\x00\x80"
 	for typ, valid := range samples {
 		random := rand.New(rand.NewPCG(1, 2))
+		texts := new(TextArena)
 		accepted := 0
 		for range 10_000 {
 			text := []byte(valid[random.IntN(len(valid))])
@@ -37,7 +38,7 @@ func TestPlainFormsAgreeWithCodecs(t *testing.T) {
 				to := min(from+random.IntN(2), len(text))
 				text = []byte(string(text[:from]) + alphabet[random.IntN(len(alphabet)):][:random.IntN(2)] + string(text[to:]))
 			}
-			got, ok := typ.ParsePlain(string(text))
+			got, ok := typ.ParsePlain(string(text), texts)
 			if !ok {
 				continue
 			}

@@ -171,7 +171,14 @@ func (v Value) mustBe(kind Kind) {
 
 // Size estimates the bytes of memory that v holds, itself included.
 func (v Value) Size() int {
-	size := int(unsafe.Sizeof(v))
+	if v.ptr == nil {
+		return ValueBytes
+	}
+	return v.sizeWithData()
+}
+
+func (v Value) sizeWithData() int {
+	size := ValueBytes
 	switch v.kind {
 	case KindText, KindPadded, KindFolded, KindJSONB:
 		size += int(v.bits)
@@ -191,11 +198,7 @@ func (v Value) Size() int {
 
 func sizeOfAll(values []Value) (size int) {
 	for _, v := range values {
-		if v.ptr == nil {
-			size += ValueBytes
-		} else {
-			size += v.Size()
-		}
+		size += v.Size()
 	}
 	return size
 }
