@@ -74,14 +74,23 @@ func (w *writing) insertValues(stmt *syntax.Insert, written [][]syntax.Expr) {
 		w.setInserted(set)
 		return
 	}
-	node := &Values{Rows: make([][]*Expr, len(written))}
+	node := &Values{Rows: make([][]*Expr, len(written)), Constants: make([][]types.Value, len(written))}
 	var targets []syntax.ColumnTarget
 	var given []Definition
+	var literalTypes []*types.Type
 	for i, row := range written {
+		w.env.Values.Task().Poll()
+		if constants := w.literalRow(row, literalTypes); constants != nil {
+			node.Constants[i] = constants
+			continue
+		}
 		values := w.valuesOrDefaults(s, row)
 		if i == 0 {
 			targets = w.insertTargets(stmt.Columns, values)
 			w.refuseRepeatedColumns(targets)
+			if stmt.Overriding != syntax.OverridingUserValue {
+				literalTypes = w.literalTypes(targets)
+			}
 		} else if len(values) != len(targets) {
 			panic(w.errorf(row[0], sqlerr.SyntaxError, "VALUES lists must all be the same length"))
 		}

@@ -168,7 +168,7 @@ func (r *Values) Map(m Mapper) Rel {
 	if m.Expr == nil {
 		return r
 	}
-	return &Values{Columns: r.Columns, Rows: mapSlice(r.Rows, m.exprs)}
+	return &Values{Columns: r.Columns, Rows: mapSlice(r.Rows, m.exprs), Constants: r.Constants}
 }
 
 func (r *Feed) Map(m Mapper) Rel {

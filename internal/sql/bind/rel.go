@@ -109,6 +109,8 @@ type Values struct {
 	memo
 	Columns []ColumnID
 	Rows    [][]*Expr
+	// Constants is nil, or as long as Rows. Where it has a row, that stands for an empty one of Rows.
+	Constants [][]types.Value
 }
 
 // Feed yields the rows that the caller supplies, as COPY does.

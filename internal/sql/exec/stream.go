@@ -42,14 +42,15 @@ func (o *project) Next() bool {
 }
 
 type values struct {
-	m        *machine
-	columns  layout
-	rows     [][]expr
-	position int
+	m         *machine
+	columns   layout
+	rows      [][]expr
+	constants [][]types.Value // see bind.Values
+	position  int
 }
 
 func (c *compiler) values(op *bind.Values) operator {
-	o := &values{m: c.machine, columns: c.layout(op.Columns), rows: make([][]expr, len(op.Rows))}
+	o := &values{m: c.machine, columns: c.layout(op.Columns), rows: make([][]expr, len(op.Rows)), constants: op.Constants}
 	for i, row := range op.Rows {
 		o.rows[i] = c.exprs(row)
 	}
@@ -63,8 +64,12 @@ func (o *values) Next() bool {
 		return false
 	}
 	o.m.tick()
-	for i, register := range o.columns.registers {
-		*register = o.rows[o.position][i].get()
+	if o.constants != nil && o.constants[o.position] != nil {
+		o.columns.restore(o.constants[o.position])
+	} else {
+		for i, register := range o.columns.registers {
+			*register = o.rows[o.position][i].get()
+		}
 	}
 	o.position++
 	return true

@@ -43,12 +43,16 @@ func (t *token) is(text string) bool {
 	return t.text == text && (t.kind == wordToken || t.kind == symbolToken)
 }
 
+// isLiteral reports whether t is a whole literal, and no keyword.
+func (t *token) isLiteral() bool { return t.kind >= bitToken && !t.national }
+
 // literal returns the node for a token of a literal's kind.
 func (t *token) literal() Literal {
-	kinds := [...]LiteralKind{
-		bitToken: BitLiteral, integerToken: IntegerLiteral, numericToken: NumericLiteral, stringToken: StringLiteral,
-	}
-	return Literal{Position: Position(t.start + 1), Kind: kinds[t.kind], Text: t.text, Ordinal: int(t.link)}
+	return Literal{Position: Position(t.start + 1), Kind: literalKinds[t.kind], Text: t.text, Ordinal: int(t.link)}
+}
+
+var literalKinds = [...]LiteralKind{
+	bitToken: BitLiteral, integerToken: IntegerLiteral, numericToken: NumericLiteral, stringToken: StringLiteral,
 }
 
 type lexer struct {
@@ -167,6 +171,10 @@ func (l *lexer) scan(t *token) {
 	switch c, following := l.peek(0), l.peek(1); {
 	case l.at == len(l.src):
 		t.kind = endToken
+	case c == ',' || c == '(' || c == ')':
+		l.at++
+		t.kind = symbolToken
+		t.text = l.src[start:l.at]
 	case isNameStart(c):
 		if following != '\'' && following != '&' || !l.scanPrefixed(t) {
 			l.scanWord(t)
@@ -288,7 +296,10 @@ func (l *lexer) scanNumber(t *token) {
 			l.at += 2
 			l.skipDigits(10)
 		}
-		t.text = strings.ReplaceAll(l.src[start:l.at], "_", "")
+		t.text = l.src[start:l.at]
+		if strings.IndexByte(t.text, '_') >= 0 {
+			t.text = strings.ReplaceAll(t.text, "_", "")
+		}
 	}
 	l.refuseJunk(start, "numeric literal")
 }

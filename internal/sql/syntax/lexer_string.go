@@ -45,7 +45,15 @@ func (l *lexer) scanQuoted(start int, backslashes bool) string {
 	l.at++
 	for from := l.at; l.at < len(l.src) && l.err == nil; {
 		c := l.src[l.at]
-		if c != quote && (c != '\\' || !backslashes) {
+		if c != quote && !backslashes {
+			skipped := strings.IndexByte(l.src[l.at:], quote)
+			if skipped < 0 {
+				skipped = len(l.src) - l.at
+			}
+			l.at += skipped
+			continue
+		}
+		if c != quote && c != '\\' {
 			l.at++
 			continue
 		}

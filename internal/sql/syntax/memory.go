@@ -11,6 +11,8 @@ import (
 const (
 	// tokenBytes is what one token takes, in the parser's list and then in the tree.
 	tokenBytes = 112
+	// commaBytes is what a comma takes among the literals of VALUES, where it has no part in the tree.
+	commaBytes = 32
 	// A text up to shortTextBytes is taken to have a token in every bytesPerToken, which spares it a scan.
 	shortTextBytes = 4 << 10
 	bytesPerToken  = 4
@@ -30,8 +32,16 @@ func Reserve(ctx context.Context, r *memory.Reservation, text string) (err error
 	l := lexer{src: text}
 	bytes := len(text)
 	var t token
+	inValues := false
 	for l.next(&t); t.kind != endToken && t.kind != badToken; l.next(&t) {
 		task.Poll()
+		if inValues && t.is(",") {
+			bytes += commaBytes
+			continue
+		}
+		if t.kind == wordToken {
+			inValues = t.is("values") || inValues && (t.is("null") || t.is("true") || t.is("false") || t.is("default"))
+		}
 		bytes += tokenBytes
 		if !l.spells(&t) {
 			bytes += len(t.text)

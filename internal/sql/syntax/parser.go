@@ -17,7 +17,7 @@ const (
 	// MaxTextBytes bounds the text that is parsed at once.
 	MaxTextBytes = 1 << 30
 
-	maxPooledTokens = 4096
+	maxPooledTokens = 64 << 10
 )
 
 // Parsed is one statement and its text, without the semicolon.
@@ -129,6 +129,9 @@ func (p *parser) tokenize() {
 	open := make([]int32, 0, 32)
 	for i := int32(0); ; i++ {
 		p.task.Poll()
+		if i == maxPooledTokens {
+			p.tokens = slices.Grow(p.tokens, p.countRest())
+		}
 		p.tokens = append(p.tokens, token{})
 		t := &p.tokens[i]
 		p.next(t)
@@ -147,6 +150,16 @@ func (p *parser) tokenize() {
 			open = open[:len(open)-1]
 		}
 	}
+}
+
+// countRest counts the tokens that are yet to be scanned. A long list that grew in steps would take twice the memory.
+func (p *parser) countRest() (count int) {
+	var t token
+	for rest := p.lexer; count == 0 || t.kind != endToken && t.kind != badToken; count++ {
+		p.task.Poll()
+		rest.next(&t)
+	}
+	return count
 }
 
 func (p *parser) peek(ahead int) *token {
@@ -299,7 +312,7 @@ func (p *parser) tooDeep() {
 
 // list parses items that commas separate.
 func list[T any](p *parser, item func(*parser) T) []T {
-	var short [8]T // so that a short list is allocated once
+	var short [16]T // so that a short list is allocated once
 	items := append(short[:0], item(p))
 	for p.accept(",") {
 		items = append(items, item(p))
