@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"math"
+	"sync"
 
 	"github.com/quoratedb/quorate/internal/auth"
 	"github.com/quoratedb/quorate/internal/sequence"
@@ -26,27 +27,45 @@ const (
 // A numberBlock is the numbers of a sequence that a member has reserved.
 type numberBlock struct {
 	// busy is a lock that is held while the leader is asked.
-	busy      chan struct{}
+	busy chan struct{}
+
+	mu        sync.Mutex
 	next, end int64
 }
 
 func (b *numberBlock) take(ctx context.Context, m *txn.Manager, from sequence.Definition, size int64) (int64, error) {
+	if n, ok := b.takeReserved(); ok {
+		return n, nil
+	}
 	select {
 	case b.busy <- struct{}{}:
 		defer func() { <-b.busy }()
 	case <-ctx.Done():
 		return 0, context.Cause(ctx)
 	}
+	if n, ok := b.takeReserved(); ok {
+		return n, nil
+	}
+	first, err := m.Sequences().Next(ctx, from, size)
+	if err != nil {
+		return 0, err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.next = first + 1
+	b.end = first + size
+	return first, nil
+}
+
+// takeReserved does not wait. To ask a context for Done would cost a statement its turn, for each row.
+func (b *numberBlock) takeReserved() (n int64, ok bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if b.next == b.end {
-		first, err := m.Sequences().Next(ctx, from, size)
-		if err != nil {
-			return 0, err
-		}
-		b.next = first
-		b.end = first + size
+		return 0, false
 	}
 	b.next++
-	return b.next - 1, nil
+	return b.next - 1, true
 }
 
 // NewTransactionNumber returns a number above all that it has returned on any member.
