@@ -68,7 +68,7 @@ func takeSample(ctx context.Context, account *memory.Account, r *txn.Reader, sou
 	s := &tableSample{columns: make([]*columnSample, len(t.Columns))}
 	var err error
 	if source.hierarchy == nil {
-		err = pool.read(ctx, r, table.NewScanner(t, nil, slots))
+		err = pool.read(ctx, r, t, slots)
 	} else {
 		s.leafRows, err = pool.readLeaves(ctx, r, source.hierarchy)
 	}
@@ -110,7 +110,7 @@ func (p *reservoir) readLeaves(ctx context.Context, r *txn.Reader, h *catalog.Hi
 	rows := make(map[catalog.ID]float64, len(h.Leaves))
 	for _, leaf := range h.Leaves {
 		before := p.seen
-		if err := p.read(ctx, r, table.NewMappedScanner(leaf.Table, nil, leaf.OwnSlots(p.slots), p.slots)); err != nil {
+		if err := p.read(ctx, r, leaf.Table, leaf.OwnSlots(p.slots)); err != nil {
 			return nil, err
 		}
 		if p.full() {
@@ -121,7 +121,11 @@ func (p *reservoir) readLeaves(ctx context.Context, r *txn.Reader, h *catalog.Hi
 	return rows, nil
 }
 
-func (p *reservoir) read(ctx context.Context, r *txn.Reader, scanner *table.Scanner) error {
+// read offers the rows of a table, which has the reservoir's columns in the given slots. It decodes only
+// those that are taken.
+func (p *reservoir) read(ctx context.Context, r *txn.Reader, t *catalog.Table, slots []int) error {
+	scanner := table.NewScanner(t, nil, nil)
+	decode := scanner.LateDecoder(slots, p.slots)
 	scanner.Reserve = func(bytes int) error { return p.row.Resize(ctx, bytes) }
 	scanner.KeepReferences = true
 	scanner.Open(ctx, r, &indexam.Search{})
@@ -134,20 +138,26 @@ func (p *reservoir) read(ctx context.Context, r *txn.Reader, scanner *table.Scan
 		if more, err := scanner.Next(row); !more || err != nil {
 			return err
 		}
-		p.offer(row)
+		if at := p.nextPlace(); at < p.capacity {
+			if err := decode(row); err != nil {
+				return err
+			}
+			p.keep(at, row)
+		}
 	}
 	return nil
 }
 
-func (p *reservoir) offer(row []types.Value) {
-	at := p.seen
+// nextPlace counts a row, and returns its place. One past the capacity means that it is left out.
+func (p *reservoir) nextPlace() int {
 	p.seen++
-	if at >= p.capacity {
-		at = p.random.IntN(p.seen)
+	if p.seen <= p.capacity {
+		return p.seen - 1
 	}
-	if at >= p.capacity {
-		return
-	}
+	return p.random.IntN(p.seen)
+}
+
+func (p *reservoir) keep(at int, row []types.Value) {
 	for _, slot := range p.slots {
 		v := row[slot]
 		if v.IsReference() || v.Size() > maxSampledBytes {
