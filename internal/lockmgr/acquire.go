@@ -165,10 +165,11 @@ func (s *Set) reserve(locks []Lock) (needed []Lock) {
 			continue
 		}
 		for i, lock := range ofTable {
-			if s.modes[string(lock.Key)].covers(lock.Mode) {
-				continue
-			}
-			if !isLoad || !lock.ClaimsKey {
+			lock.unlisted = isLoad && lock.ClaimsKey
+			if !lock.unlisted {
+				if s.modes[string(lock.Key)].covers(lock.Mode) {
+					continue
+				}
 				s.modes[string(lock.Key)] |= lock.Mode.set()
 			}
 			s.bytes += lock.Bytes()
@@ -190,12 +191,13 @@ func countOfTable(locks []Lock) int {
 func (s *Set) unreserve(locks []Lock) {
 	for _, lock := range locks {
 		s.bytes -= lock.Bytes()
-		switch held := s.modes[string(lock.Key)]; {
-		case held&lock.Mode.set() == 0:
-		case held == lock.Mode.set():
+		if lock.unlisted {
+			continue
+		}
+		if left := s.modes[string(lock.Key)] &^ lock.Mode.set(); left == 0 {
 			delete(s.modes, string(lock.Key))
-		default:
-			s.modes[string(lock.Key)] = held &^ lock.Mode.set()
+		} else {
+			s.modes[string(lock.Key)] = left
 		}
 	}
 	if s.bytes < 0 {

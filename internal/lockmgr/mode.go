@@ -82,6 +82,8 @@ type Lock struct {
 	Mode Mode
 	// ClaimsKey is set for a unique key that is added or removed. Such locks never escalate.
 	ClaimsKey bool
+	// unlisted is set by a Set that holds the lock, if its modes leave it out.
+	unlisted bool
 	// Family, unless zero, is the same for the partitions of one table, whose row locks count together.
 	Family uint32
 	// Table names the lock of the table that a row is in. Very many row locks escalate to it.

@@ -27,6 +27,8 @@ type buffer struct {
 	bytes  int
 	// lent is set once a reader has been given bytes of the chunks, which then cannot be used again.
 	lent bool
+	// fetched only keeps the compiler from dropping the reads of fetch.
+	fetched byte
 
 	groups map[groupID]*group
 	// recent is the group that was asked for last, or nil.
@@ -184,12 +186,28 @@ func (b *buffer) release() {
 	}
 }
 
+// fetch brings the first few of some records into the processor's cache, and returns the rest. They lie
+// anywhere, and reads that do not depend on one another wait for memory at the same time.
+func (b *buffer) fetch(records []address) (rest []address) {
+	const cacheLineBytes = 64
+	count := min(len(records), 32)
+	for _, a := range records[:count] {
+		record := b.record(a)
+		b.fetched += record[0] + record[min(cacheLineBytes, len(record))-1]
+	}
+	return records[count:]
+}
+
 // writeTo adds all versions that are not undone to a run.
 func (b *buffer) writeTo(w *runWriter, u undone) error {
 	var e storedEntry
 	for _, id := range slices.Sorted(maps.Keys(b.groups)) {
 		g := b.groups[id]
-		for rest := b.sorted(g, 0); len(rest) > 0; {
+		rest := b.sorted(g, 0)
+		for unfetched := rest; len(rest) > 0; {
+			if len(rest) <= len(unfetched) {
+				unfetched = b.fetch(rest)
+			}
 			versions := 1
 			for !g.rising && versions < len(rest) && bytes.Equal(b.key(rest[versions]), b.key(rest[0])) {
 				versions++

@@ -69,7 +69,7 @@ func (t *Txn) entryBytes() int {
 
 // chargeOthers gets memory for all but the writes to tables, and for so many bytes that are about to be added.
 func (t *Txn) chargeOthers(more int) error {
-	size := t.locks.Bytes() + entryCopies*t.entryBytes() + more
+	size := t.locks.Bytes() + t.prefetched.bytes + entryCopies*t.entryBytes() + more
 	if missing := size - t.otherMemory.Bytes(); missing >= 0 && t.otherMemory.TryGrow(missing) {
 		return nil
 	}

@@ -62,6 +62,7 @@ func (t *Txn) forgetNewest() {
 	if t.newest.view != nil {
 		t.newest.view.Release()
 		t.newest.view = nil
+		t.prefetched.forget()
 	}
 }
 
@@ -126,6 +127,11 @@ func (r *Reader) Get(key []byte) (Row, bool, error) {
 	if r.tracked {
 		if err := r.txn.track(&r.txn.reads, mvcc.Point(key)); err != nil {
 			return Row{}, false, err
+		}
+	}
+	if r.live {
+		if row, found := r.txn.prefetched.get(key); found {
+			return row, true, nil
 		}
 	}
 	record, err := view.GetAt(mvcc.Tables, key, r.at)

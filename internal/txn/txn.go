@@ -111,7 +111,9 @@ type Txn struct {
 	frozen *Reader
 	// newest is the reader that Latest returns. Its view is dropped when it may be out of date.
 	newest Reader
-	held   []*mvcc.View
+	// prefetched has rows of that view, and goes with it.
+	prefetched prefetched
+	held       []*mvcc.View
 	// past, unless 0, is the revision that snapshots show.
 	past mvcc.Revision
 	// caughtUp is set from a LockBeforeStatement that was a barrier until that statement.
@@ -208,11 +210,19 @@ func (t *Txn) CatchUp(ctx context.Context) (err error) {
 	return cmp.Or(t.checkLocks(), Explain(err), Explain(t.manager.group.State().CheckNotCorrupt()))
 }
 
-// Put sets a key. The value belongs to the transaction from now on. After an error, Put and Delete may
+// Put sets a key, which it copies. The value belongs to the transaction from now on. After an error, Put and Delete may
 // have made their write all the same.
 func (t *Txn) Put(key, value []byte) error {
 	t.addedBytes += int64(len(key) + len(value))
 	return t.write(key, value, false)
+}
+
+// PutCopy is Put for a value that stays the caller's.
+func (t *Txn) PutCopy(key, value []byte) error {
+	if !spill.Copies(value) {
+		value = slices.Clone(value)
+	}
+	return t.Put(key, value)
 }
 
 // Amend is Put for the bookkeeping that goes with freeing space. It is allowed where there is no room for data.

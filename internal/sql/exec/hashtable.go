@@ -49,6 +49,14 @@ func (a *rowArray) row(i int) []types.Value {
 	return a.chunks[uint(i)/rowsPerChunk][uint(i)%rowsPerChunk*uint(a.width):][:a.width]
 }
 
+// rewind empties the array for the next rows of the same run, and keeps its first chunk whatever its size.
+func (a *rowArray) rewind() {
+	if len(a.chunks) > 0 {
+		clear(a.chunks[0])
+		*a = rowArray{width: a.width, chunks: [][]types.Value{a.chunks[0][:0]}}
+	}
+}
+
 // reset empties the array. Its first chunk is kept, so that small runs allocate nothing.
 func (a *rowArray) reset() {
 	if len(a.chunks) > 0 {

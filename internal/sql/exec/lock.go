@@ -247,14 +247,20 @@ func (o *lockAhead) fill() bool {
 	if o.batch.len > 0 {
 		o.kept.restore(o.batch.row(o.batch.len - 1))
 	}
-	o.batch.reset()
-	var keys [][]byte
+	keys := make([][]byte, 0, o.batch.len)
+	o.batch.rewind()
+	var chunk []byte // that holds them
 	for !o.ended && o.batch.len < lockBatchRows && o.batch.bytes < lookAheadBytes {
 		o.ended = !o.input.Next()
 		if !o.ended {
 			o.kept.save(o.row)
 			o.batch.add(o.row)
-			keys = append(keys, []byte(l.key.Text()))
+			key := l.key.Text()
+			if len(chunk)+len(key) > cap(chunk) {
+				chunk = make([]byte, 0, max(len(key), 2*cap(chunk)))
+			}
+			chunk = append(chunk, key...)
+			keys = append(keys, slices.Clip(chunk[len(chunk)-len(key):]))
 		}
 	}
 	if len(keys) > 1 {

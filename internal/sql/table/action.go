@@ -8,6 +8,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/cpu"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
@@ -148,9 +149,14 @@ func (a *action) run(ctx context.Context, e *event) error {
 	if err := a.target.Begin(ctx); err != nil {
 		return err
 	}
-	for _, key := range rows {
-		if err := a.changeChild(ctx, f, key, e.parent); err != nil {
+	for batch := range slices.Chunk(rows, maxBatchLocks) {
+		if err := a.children.prefetch(f, batch); err != nil {
 			return err
+		}
+		for _, key := range batch {
+			if err := a.changeChild(ctx, f, key, e.parent); err != nil {
+				return err
+			}
 		}
 	}
 	if err := a.target.End(ctx); err != nil {
@@ -160,7 +166,7 @@ func (a *action) run(ctx context.Context, e *event) error {
 }
 
 func (a *action) changeChild(ctx context.Context, f *family, key []byte, parent []types.Value) error {
-	if err := a.target.CheckUnmodified(key); err != nil {
+	if err := cmp.Or(cpu.Check(ctx), a.target.CheckUnmodified(key)); err != nil {
 		return err
 	}
 	belongs, err := a.readChild(ctx, f, key)

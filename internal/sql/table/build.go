@@ -58,7 +58,12 @@ func (b Builder) Add(ctx context.Context, row []types.Value) error {
 	if err != nil {
 		return err
 	}
-	if err := b.put(ctx, stored); err != nil {
+	if w.clustered != nil {
+		if err := b.checkFree(ctx, w.clustered, indexam.Entry{Key: stored.key, Unique: true}); err != nil {
+			return err
+		}
+	}
+	if err := w.session.put(stored); err != nil {
 		return err
 	}
 	for _, x := range w.secondary {
@@ -103,27 +108,30 @@ func (b Builder) index(ctx context.Context, x *index, key []byte, row []types.Va
 		if err := b.w.checkKeyLength(x, e.Keys(key), nil); err != nil {
 			return err
 		}
-		if err := b.put(ctx, b.w.keepEntry(x, e)); err != nil {
+		if err := b.checkFree(ctx, x, e); err != nil {
+			return err
+		}
+		if err := b.w.session.Txn.PutCopy(e.Key, e.Value); err != nil {
 			return err
 		}
 	}
 	return err
 }
 
-// put stores an entry whose keys are still loaded.
-func (b Builder) put(ctx context.Context, e entry) (err error) {
-	w, x := b.w, e.index
+// checkFree refuses an entry, whose keys are still loaded, if another stands in its way.
+func (b Builder) checkFree(ctx context.Context, x *index, e indexam.Entry) (err error) {
+	w := b.w
 	taken := false
 	switch {
-	case e.unique && x.Building:
+	case e.Unique && x.Building:
 		var stored txn.Row
-		stored, taken, err = w.session.Txn.Latest().Get(e.key)
-		taken = taken && !bytes.Equal(stored.Value, e.value) // a writer may have come first
-	case e.unique:
-		taken, err = w.session.Txn.Written(e.key)
-	case x != nil && x.Exclusion != nil:
+		stored, taken, err = w.session.Txn.Latest().Get(e.Key)
+		taken = taken && !bytes.Equal(stored.Value, e.Value) // a writer may have come first
+	case e.Unique:
+		taken, err = w.session.Txn.Written(e.Key)
+	case x.Exclusion != nil:
 		err = b.checkExcluded(ctx, x)
-	case x != nil && indexam.MustBeUnique(x.Index, x.values):
+	case indexam.MustBeUnique(x.Index, x.values):
 		err = NewScanner(w.table, x.Index, nil).Each(ctx, w.session.Txn.Latest(), x.values, func([]byte, []types.Value) error {
 			taken = true
 			return nil
@@ -136,7 +144,7 @@ func (b Builder) put(ctx context.Context, e entry) (err error) {
 		return w.violation(sqlerr.UniqueViolation, x.Name, `could not create unique index "%s"`, x.Name).
 			WithDetail("Key %s is duplicated.", w.describeKey(x.Keys, x.values))
 	}
-	return w.session.put(e)
+	return nil
 }
 
 // BuildIndex fills a new index from the newest rows. The transaction's snapshot may have others.

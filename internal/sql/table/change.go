@@ -78,7 +78,7 @@ func (w *Writer) delete(ctx context.Context, key []byte, old []types.Value) erro
 	if err != nil {
 		return err
 	}
-	return cmp.Or(w.deleteLarge(references), s.Txn.Delete(s.arena.copy(key)))
+	return cmp.Or(w.deleteLarge(references), s.Txn.Delete(key))
 }
 
 func differ(a, b []types.Value, slots []int) bool {

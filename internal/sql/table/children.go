@@ -41,7 +41,25 @@ func (c *children) adopt(ctx context.Context, f *family, key []byte) error {
 }
 
 // family is the row keys of the children of one parent key.
-type family struct{ rows [][]byte }
+type family struct {
+	rows [][]byte
+	// next is the family whose parent comes next, and prefetched is set once the rows have been read ahead.
+	next       *family
+	prefetched bool
+}
+
+// prefetch reads some of a family's rows ahead, with as many of the following families as make up a batch.
+func (c *children) prefetch(f *family, rows [][]byte) error {
+	if f.prefetched {
+		return nil
+	}
+	keys := slices.Clone(rows)
+	for f = f.next; f != nil && len(keys)+len(f.rows) <= maxBatchLocks; f = f.next {
+		keys = append(keys, f.rows...)
+		f.prefetched = true
+	}
+	return c.fk.child.session.Txn.Prefetch(keys)
+}
 
 func (c *children) of(parentValues []types.Value) *family {
 	return c.byParent[string(c.fingerprint(parentValues))]
@@ -106,6 +124,9 @@ func (c *children) findAndLock(ctx context.Context, events []*event, mode lockmg
 			sought = append(sought, e.values)
 			c.byParent[string(c.fingerprint(e.values))] = families[len(families)-1]
 		}
+	}
+	for i := 1; i < len(families); i++ {
+		families[i-1].next = families[i]
 	}
 	t := fk.child.session.Txn
 	seen := t.Latest().Revision()

@@ -87,8 +87,8 @@ func (x *index) load(ctx context.Context, row []types.Value) (in bool, err error
 		}
 	}
 	bytes := 0
-	for i, k := range x.Keys {
-		if k.Expr == nil {
+	for i := range x.Keys {
+		if k := &x.Keys[i]; k.Expr == nil {
 			x.values[i] = row[k.Column]
 		} else if x.values[i], err = x.exprs[i](ctx, row); err != nil {
 			return false, err
@@ -192,8 +192,7 @@ func (w *Writer) updateIndex(ctx context.Context, x *index, before, after rowVer
 			fresh = fresh[1:]
 		default:
 			if !bytes.Equal(old[0].Value, fresh[0].Value) {
-				e := w.keepEntry(x, fresh[0])
-				err = w.session.Txn.Put(e.key, e.value)
+				err = w.session.Txn.PutCopy(fresh[0].Key, fresh[0].Value)
 			}
 			old, fresh = old[1:], fresh[1:]
 		}
@@ -223,20 +222,16 @@ func compareFirstKeys(a, b []indexam.Entry) int {
 	return bytes.Compare(a[0].Key, b[0].Key)
 }
 
-// keepEntry copies an entry into memory that the transaction may keep.
-func (w *Writer) keepEntry(x *index, e indexam.Entry) entry {
-	arena := &w.session.arena
-	return entry{key: arena.copy(e.Key), value: arena.copy(e.Value), unique: e.Unique, writer: w, index: x}
-}
-
 // addEntry adds an entry of the row that x has loaded.
 func (w *Writer) addEntry(x *index, e indexam.Entry, row rowVersion) error {
 	if x.Deferrable && indexam.MustBeUnique(x.Index, x.values) || excludes(x.Index, x.values) {
 		w.queueKeyCheck(x.Index, slices.Clone(x.values))
 	}
-	added := w.keepEntry(x, e)
-	added.row = row.encoded
-	return w.session.add(added)
+	s := w.session
+	if !e.Unique {
+		return s.Txn.PutCopy(e.Key, e.Value)
+	}
+	return s.add(entry{key: s.arena.copy(e.Key), value: s.arena.copy(e.Value), unique: true, writer: w, index: x, row: row.encoded})
 }
 
 func (w *Writer) removeEntry(x *index, e indexam.Entry) error {
@@ -248,11 +243,10 @@ func (w *Writer) removeEntry(x *index, e indexam.Entry) error {
 			return err
 		}
 	}
-	key := s.arena.copy(e.Key)
 	if e.Unique {
-		s.batch.locks = append(s.batch.locks, w.keyLockOn(key))
+		s.batch.locks = append(s.batch.locks, w.keyLockOn(s.arena.copy(e.Key)))
 	}
-	return s.Txn.Delete(key)
+	return s.Txn.Delete(e.Key)
 }
 
 // CheckIndex returns an error if an index disagrees with the rows of its table, as the statement's

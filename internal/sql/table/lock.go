@@ -65,9 +65,17 @@ func concurrentChange(state RowState) error {
 	return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to concurrent %s", what)
 }
 
-// LockRows takes in one round trip the locks that LockRow will ask for. It keeps the keys.
+// LockRows takes in one round trip the locks that LockRow will ask for, and reads the rows ahead. It keeps
+// the keys, and may reorder them.
 func (s *Session) LockRows(ctx context.Context, t *catalog.Table, keys [][]byte, mode lockmgr.Mode) error {
-	return s.Lock(ctx, lockmgr.Wait, s.locksOn(t, keys, mode)...)
+	return s.lockAndPrefetch(ctx, s.locksOn(t, keys, mode), keys)
+}
+
+func (s *Session) lockAndPrefetch(ctx context.Context, locks []lockmgr.Lock, keys [][]byte) error {
+	if err := s.Lock(ctx, lockmgr.Wait, locks...); err != nil {
+		return err
+	}
+	return s.Txn.Prefetch(keys)
 }
 
 // LockFirstFree locks the first of the rows that nobody else has, and returns how many it passed.
