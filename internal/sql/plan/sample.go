@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sort"
@@ -28,7 +29,7 @@ const (
 type tableSample struct {
 	rows    float64
 	columns []*columnSample // by slot; nil where nothing is known
-	// partial is set if only the start of the table was read.
+	// partial is set if only the start of the table was read, and some rows from all over it.
 	partial bool
 	// leafRows counts the rows in the leaves of a partitioned table, as far as they were read.
 	leafRows map[catalog.ID]float64
@@ -52,37 +53,47 @@ type sampleSource struct {
 	hierarchy *catalog.Hierarchy // or nil
 }
 
-// takeSample reads a table, all of it unless it is longer than limit rows and
-// that is not zero, and describes a uniform sample of what it read.
+// parts returns the tables that store the rows.
+func (s sampleSource) parts() []*catalog.Table {
+	if s.hierarchy == nil {
+		return []*catalog.Table{s.table}
+	}
+	tables := make([]*catalog.Table, len(s.hierarchy.Leaves))
+	for i, leaf := range s.hierarchy.Leaves {
+		tables[i] = leaf.Table
+	}
+	return tables
+}
+
+// takeSample reads a table, and describes a uniform sample of it. If the table is longer than limit
+// rows and that is not zero, it reads only so many, and estimates the rest.
 func takeSample(ctx context.Context, account *memory.Account, r *txn.Reader, source sampleSource, limit int) (*tableSample, error) {
-	t := source.table
-	slots := slices.DeleteFunc(t.LiveSlots(), func(slot int) bool {
-		c := t.Columns[slot].Type.Base()
-		return !c.Ordered() || c.Kind() == types.KindJSONB || c.Kind() == types.KindArray || c.Kind() == types.KindRow
-	})
-	// A fixed seed gives equal tables equal plans.
-	pool := reservoir{
-		slots: slots, limit: limit, capacity: sampleRows, random: rand.New(rand.NewPCG(1, 2)), values: make([][]types.Value, len(t.Columns)),
-		memory: account.Reserve(aSample), row: account.Reserve(aSample),
-	}
-	s := &tableSample{columns: make([]*columnSample, len(t.Columns))}
-	var err error
-	if source.hierarchy == nil {
-		err = pool.read(ctx, r, t, slots)
-	} else {
-		s.leafRows, err = pool.readLeaves(ctx, r, source.hierarchy)
-	}
+	pool := newReservoir(account, source, limit)
+	s := &tableSample{columns: make([]*columnSample, len(source.table.Columns))}
+	leafRows, err := pool.readParts(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-
+	if source.hierarchy != nil {
+		s.leafRows = leafRows
+	}
 	s.rows = float64(pool.seen)
 	s.partial = pool.full()
+	var spread *reservoir
 	if s.partial {
-		s.rows *= 10
+		spread = newReservoir(account, source, 0)
+		estimate, err := spread.readPicks(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		s.rows = max(s.rows, estimate)
 	}
 	for slot, column := range pool.values {
-		if len(column) > 0 {
+		switch {
+		case len(column) == 0:
+		case s.partial && len(spread.values[slot]) > 0:
+			s.columns[slot] = describePartly(column, spread.values[slot], float64(pool.seen), s.rows)
+		default:
 			s.columns[slot] = describeColumn(column, s.rows)
 		}
 	}
@@ -91,6 +102,7 @@ func takeSample(ctx context.Context, account *memory.Account, r *txn.Reader, sou
 
 // reservoir keeps a uniform sample of the rows that it is offered.
 type reservoir struct {
+	source      sampleSource
 	slots       []int
 	seen, limit int
 	random      *rand.Rand
@@ -101,62 +113,102 @@ type reservoir struct {
 	memory, row memory.Reservation
 }
 
+func newReservoir(account *memory.Account, source sampleSource, limit int) *reservoir {
+	t := source.table
+	slots := slices.DeleteFunc(t.LiveSlots(), func(slot int) bool {
+		c := t.Columns[slot].Type.Base()
+		return !c.Ordered() || c.Kind() == types.KindJSONB || c.Kind() == types.KindArray || c.Kind() == types.KindRow
+	})
+	return &reservoir{
+		source: source, slots: slots, limit: limit, capacity: sampleRows, values: make([][]types.Value, len(t.Columns)),
+		random: rand.New(rand.NewPCG(1, 2)), // A fixed seed gives equal tables equal plans.
+		memory: account.Reserve(aSample), row: account.Reserve(aSample),
+	}
+}
+
 const aSample = "the sample of a table"
 
 func (p *reservoir) full() bool { return p.limit > 0 && p.seen == p.limit }
 
-// readLeaves returns the number of rows in each leaf that it has read to the end.
-func (p *reservoir) readLeaves(ctx context.Context, r *txn.Reader, h *catalog.Hierarchy) (map[catalog.ID]float64, error) {
-	rows := make(map[catalog.ID]float64, len(h.Leaves))
-	for _, leaf := range h.Leaves {
+// scanner returns one for the part of the source with an index.
+func (p *reservoir) scanner(ctx context.Context, part int) (scanner *table.Scanner) {
+	if h := p.source.hierarchy; h == nil {
+		scanner = table.NewScanner(p.source.table, nil, p.slots)
+	} else {
+		scanner = table.NewMappedScanner(h.Leaves[part].Table, nil, h.Leaves[part].OwnSlots(p.slots), p.slots)
+	}
+	scanner.Reserve = func(bytes int) error { return p.row.Resize(ctx, bytes) }
+	scanner.KeepReferences = true
+	return scanner
+}
+
+// readParts returns the number of rows in each part that it has read to the end.
+func (p *reservoir) readParts(ctx context.Context, r *txn.Reader) (map[catalog.ID]float64, error) {
+	rows := map[catalog.ID]float64{}
+	for i, part := range p.source.parts() {
 		before := p.seen
-		if err := p.read(ctx, r, leaf.Table, leaf.OwnSlots(p.slots)); err != nil {
+		if err := p.read(ctx, r, p.scanner(ctx, i)); err != nil {
 			return nil, err
 		}
 		if p.full() {
 			break
 		}
-		rows[leaf.Table.ID] = float64(p.seen - before)
+		rows[part.ID] = float64(p.seen - before)
 	}
 	return rows, nil
 }
 
-// read offers the rows of a table, which has the reservoir's columns in the given slots. It decodes only
-// those that are taken.
-func (p *reservoir) read(ctx context.Context, r *txn.Reader, t *catalog.Table, slots []int) error {
-	scanner := table.NewScanner(t, nil, nil)
-	decode := scanner.LateDecoder(slots, p.slots)
-	scanner.Reserve = func(bytes int) error { return p.row.Resize(ctx, bytes) }
-	scanner.KeepReferences = true
+func (p *reservoir) read(ctx context.Context, r *txn.Reader, scanner *table.Scanner) (err error) {
 	scanner.Open(ctx, r, &indexam.Search{})
 	defer scanner.Close()
 	row := make([]types.Value, len(p.values))
-	for !p.full() {
+	for more := true; more && err == nil && !p.full(); {
 		if p.seen%1024 == 0 && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if more, err := scanner.Next(row); !more || err != nil {
-			return err
-		}
-		if at := p.nextPlace(); at < p.capacity {
-			if err := decode(row); err != nil {
-				return err
-			}
-			p.keep(at, row)
-		}
+		more, err = p.offer(row, scanner.Next, scanner.Skip)
 	}
-	return nil
+	return err
 }
 
-// nextPlace counts a row, and returns its place. One past the capacity means that it is left out.
-func (p *reservoir) nextPlace() int {
-	p.seen++
-	if p.seen <= p.capacity {
-		return p.seen - 1
+// readPicks reads some rows from all over the source, and returns about how many that has.
+func (p *reservoir) readPicks(ctx context.Context, r *txn.Reader) (rows float64, err error) {
+	var spans []table.KeySpan
+	for _, part := range p.source.parts() {
+		spans = append(spans, table.RowSpan(part))
 	}
-	return p.random.IntN(p.seen)
+	estimate, err := table.EstimateRows(ctx, r, spans...)
+	if err != nil {
+		return 0, err
+	}
+	row := make([]types.Value, len(p.values))
+	for _, pick := range estimate.Picks {
+		read := func(row []types.Value) (bool, error) { return p.scanner(ctx, pick.Span).Read(r, pick.Key, row) }
+		if _, err := p.offer(row, read, func() (bool, error) { return true, nil }); err != nil {
+			return 0, err
+		}
+	}
+	return estimate.Rows, nil
 }
 
+// offer draws whether to keep the next row, and then has it read or skipped. Both report whether there is one.
+func (p *reservoir) offer(row []types.Value, read func([]types.Value) (bool, error), skip func() (bool, error)) (found bool, err error) {
+	at := p.seen
+	if at >= p.capacity {
+		at = p.random.IntN(p.seen + 1)
+	}
+	if at >= p.capacity {
+		found, err = skip()
+	} else if found, err = read(row); found && err == nil {
+		p.keep(at, row)
+	}
+	if found {
+		p.seen++
+	}
+	return found, err
+}
+
+// keep puts a row in a place of the reservoir, which may be the one after its last.
 func (p *reservoir) keep(at int, row []types.Value) {
 	for _, slot := range p.slots {
 		v := row[slot]
@@ -191,6 +243,27 @@ func (p *reservoir) dropRow() {
 		column[at] = column[p.capacity]
 		p.values[slot] = slices.Delete(column, p.capacity, p.capacity+1)
 	}
+}
+
+// describePartly describes a column by many values from the first rows of its table, and a few from all
+// over it. The first tell more, unless the column goes with the order of the rows, as keys and dates do.
+func describePartly(first, spread []types.Value, firstRows, rows float64) *columnSample {
+	const tolerance = 0.1
+	ofFirst, ofAll := describeColumn(slices.Clone(first), rows), describeColumn(spread, rows)
+	outside := 0
+	for _, v := range ofAll.quantiles {
+		if !ofFirst.comparable(v) || types.Compare(v, ofFirst.quantiles[0]) < 0 || ofFirst.firstNotBelow(v) == len(ofFirst.quantiles) {
+			outside++
+		}
+	}
+	if float64(outside) <= tolerance*float64(len(ofAll.quantiles)) && math.Abs(ofFirst.nulls-ofAll.nulls) <= tolerance {
+		return ofFirst
+	}
+	// A few rows that lie far apart cannot show that neighbors share a value. The first rows do.
+	if ofFirst.nulls < 1 {
+		ofAll.distinct = min(ofAll.distinct, describeColumn(first, firstRows).distinct*rows/firstRows)
+	}
+	return ofAll
 }
 
 func describeColumn(values []types.Value, rows float64) *columnSample {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/txn"
 )
 
@@ -18,13 +19,16 @@ const (
 	// notices what the others wrote.
 	sampleAgeFactor = 500
 	minSampleAge    = 10 * time.Second
+	// A table has outgrown its sample once it has twice the rows, and so many more.
+	slackRows = 50
 )
 
 // Statistics holds one member's samples of the tables that its queries read.
 //
 // They are a cache: nothing is stored or replicated. A table's first use reads
-// its first rows, and a longer table is then read whole in the background, as
-// is one that has changed much or has not been read for a while.
+// its first rows and a few from all over it, which takes about as long at any size.
+// A longer table is then read whole in the background, as is one that has changed
+// much or has not been read for a while.
 type Statistics struct {
 	manager *txn.Manager
 	pool    *memory.Pool
@@ -116,6 +120,9 @@ func (s *Statistics) of(t *catalog.Table) *tableStatistics {
 
 func (s *Statistics) lookUp(ctx context.Context, t sampleSource) sampledTable {
 	stats := s.of(t.table)
+	if dated := stats.current.Load(); dated != nil && dated.rows == 0 {
+		s.noticeLoad(ctx, t, stats, dated)
+	}
 	dated := s.freshen(ctx, t, stats)
 	sample := dated.tableSample
 	if sample.rows == 0 {
@@ -130,7 +137,6 @@ func (t sampledTable) outdated(ctx context.Context) bool {
 
 // freshen returns the latest sample, and sees to it that a stale one is replaced.
 func (s *Statistics) freshen(ctx context.Context, t sampleSource, stats *tableStatistics) *datedSample {
-	const slackRows = 50
 	dated := stats.current.Load()
 	if dated == nil || float64(stats.grown.Load()) > dated.rows+slackRows {
 		// Planning cannot wait for the background. If this fails, so will the query.
@@ -141,6 +147,8 @@ func (s *Statistics) freshen(ctx context.Context, t sampleSource, stats *tableSt
 	}
 	stale := dated.partial || float64(stats.changed.Load()) > dated.rows/2+sampleRows || time.Now().After(dated.expires)
 	if stale && stats.refreshing.CompareAndSwap(false, true) {
+		s.noticeLoad(ctx, t, stats, dated)
+		dated = stats.current.Load()
 		s.workers.Go(func() {
 			defer stats.refreshing.Store(false)
 			s.turn <- struct{}{}
@@ -149,6 +157,20 @@ func (s *Statistics) freshen(ctx context.Context, t sampleSource, stats *tableSt
 		})
 	}
 	return dated
+}
+
+// noticeLoad samples a table at once if it was short, and has outgrown its sample. Another member may
+// have loaded it, and a plan for a few rows can take hours on many. Finding that out reads few keys.
+func (s *Statistics) noticeLoad(ctx context.Context, t sampleSource, stats *tableStatistics, dated *datedSample) {
+	if dated.rows >= sampleRows || t.hierarchy != nil {
+		return
+	}
+	tx := s.manager.Begin()
+	defer tx.Rollback()
+	// If either read fails the old sample stays, and the query will fail too.
+	if outgrown, _ := table.HasMoreRows(tx.Latest(), table.RowSpan(t.table), 2*int(dated.rows)+slackRows); outgrown {
+		_ = s.resample(ctx, stats, tx.Latest(), t, sampleRows, true)
+	}
 }
 
 // sample reads in a transaction of its own, so that no user's serializable

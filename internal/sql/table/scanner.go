@@ -76,13 +76,32 @@ func (s *Scanner) Next(row []types.Value) (bool, error) {
 			return false, err
 		}
 	}
+	return true, s.decodeRow(row)
+}
+
+func (s *Scanner) decodeRow(row []types.Value) error {
 	if err := s.reserve(s.decoder, s.match.Row[min(len(s.match.Row), 1):], 0); err != nil {
-		return false, err
+		return err
 	}
 	if hasReferences(s.match.Row) {
-		return true, s.decodeAndLoad(s.decoder, row)
+		return s.decodeAndLoad(s.decoder, row)
 	}
-	return true, s.decoder.row(s.match.Row, row)
+	return s.decoder.row(s.match.Row, row)
+}
+
+// Skip is Next for a row that is not wanted.
+func (s *Scanner) Skip() (bool, error) { return s.cursor.Next(&s.match) }
+
+// Read fills the needed slots from the row with a key, if there is one. The scanner must not be open,
+// and must have no index.
+func (s *Scanner) Read(r *txn.Reader, key []byte, row []types.Value) (bool, error) {
+	stored, found, err := r.Get(key)
+	if !found {
+		return false, err
+	}
+	s.reader = r
+	s.match = indexam.Match{RowKey: key, Row: stored.Value}
+	return true, s.decodeRow(row)
 }
 
 // decodeAndLoad decodes slots of the current row, which has references.
