@@ -58,6 +58,9 @@ var conflicts = [modeCount]modeSet{
 	AccessExclusive:      modes(AccessShare, AccessExclusive),
 }
 
+// Conflicts reports whether a request in one mode must wait for a holder in the other.
+func (m Mode) Conflicts(wanted Mode) bool { return conflicts[wanted]&m.set() != 0 }
+
 // excludes returns the modes that these keep others from holding.
 func (s modeSet) excludes() (excluded modeSet) {
 	for ; s != 0; s &= s - 1 {

@@ -18,6 +18,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/pgcatalog"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
+	"github.com/quoratedb/quorate/internal/sql/table"
 	"github.com/quoratedb/quorate/internal/sql/types"
 )
 
@@ -28,7 +29,8 @@ type activity struct {
 	DatabaseID                                          catalog.ID
 	User                                                catalog.RoleID
 	Database, Application, State, Query, Address        string
-	Started, TransactionStart, QueryStart, StateChanged time.Time // zero if there is none
+	Started, TransactionStart, QueryStart, StateChanged time.Time     // zero if there is none
+	Progress                                            *table.Report // or nil
 }
 
 // maxShownQueryBytes is how much of a query others see, as in PostgreSQL.
@@ -98,6 +100,7 @@ func (e *Engine) answer(call sessionRequest) (found []activity) {
 		a := s.activity
 		s.mu.Unlock()
 		a.Query = syntax.Clip(a.Query, maxShownQueryBytes)
+		a.Progress = s.tables.Progress.Report()
 		found = append(found, a)
 	}
 	return found
@@ -211,8 +214,13 @@ func (m monitor) vacate(db *catalog.Database, force bool) error {
 	return context.Cause(s.ctx)
 }
 
-// activityRows are those of pg_stat_activity. What a session does is shown only to those who
-// could act as its user.
+// maySee reports whether the current user is shown what a session does. It must be able to act as that one's user.
+func (m monitor) maySee(a activity) bool {
+	access := &m.session.catalog.Access
+	return access.HasRightsOf(access.User, a.User) || access.HasRightsOf(access.User, catalog.ReadAllStats)
+}
+
+// activityRows are those of pg_stat_activity.
 func (m monitor) activityRows(add func(pgcatalog.Row)) error {
 	s := m.session
 	locks, err := m.locks()
@@ -225,13 +233,12 @@ func (m monitor) activityRows(add func(pgcatalog.Row)) error {
 			waits[l.pid] = l.describe()["locktype"].(string)
 		}
 	}
-	c := s.catalog
 	for _, a := range s.engine.askSessions(s.ctx, sessionRequest{}) {
 		row := pgcatalog.Row{
 			"pid": a.PID, "datid": a.DatabaseID, "datname": a.Database, "usesysid": a.User, "usename": a.User,
 			"application_name": types.NewText(a.Application), "query": "<insufficient privilege>", "backend_type": nil,
 		}
-		if !c.Access.HasRightsOf(c.Access.User, a.User) && !c.Access.HasRightsOf(c.Access.User, catalog.ReadAllStats) {
+		if !m.maySee(a) {
 			add(row)
 			continue
 		}

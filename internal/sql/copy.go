@@ -20,7 +20,7 @@ import (
 func (st *Statement) copy(stmt *syntax.Copy, plan *compiled, params []types.Value) (int64, error) {
 	s := st.session
 	if plan != nil {
-		return st.copyTo(stmt, plan, params)
+		return st.copyTo(stmt, 0, plan, params)
 	}
 	if err := st.takeSnapshot(); err != nil {
 		return 0, err
@@ -58,7 +58,7 @@ func (st *Statement) copy(stmt *syntax.Copy, plan *compiled, params []types.Valu
 	if err != nil {
 		return 0, err
 	}
-	return st.copyTo(stmt, plan, nil)
+	return st.copyTo(stmt, t.ID, plan, nil)
 }
 
 func copiedSlots(t *catalog.Table, columns []syntax.Ident) (slots []int, err error) {
@@ -81,7 +81,8 @@ func copiedSlots(t *catalog.Table, columns []syntax.Ident) (slots []int, err err
 	return slots, nil
 }
 
-func (st *Statement) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Value) (count int64, err error) {
+// copyTo sends the rows of a plan, which reads the table with an ID, or else is a query.
+func (st *Statement) copyTo(stmt *syntax.Copy, id catalog.ID, plan *compiled, params []types.Value) (count int64, err error) {
 	s := st.session
 	if !plan.query.ReturnsRows {
 		return 0, sqlerr.New(sqlerr.FeatureNotSupported, "COPY query must have a RETURNING clause")
@@ -100,7 +101,9 @@ func (st *Statement) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Va
 	}
 	defer started.rows.Close()
 	out := s.client.CopyOut(options.Binary, len(names))
-	w, err := copyformat.NewWriter(out, options)
+	progress := &s.tables.Progress
+	defer progress.Start(table.Task{Command: "COPY TO", Table: id})()
+	w, err := copyformat.NewWriter(countedWriter{out, &progress.Bytes}, options)
 	w.Reserve = s.env.Reserve
 	var field []byte
 	for ; err == nil; count++ {
@@ -113,6 +116,7 @@ func (st *Statement) copyTo(stmt *syntax.Copy, plan *compiled, params []types.Va
 			return count, errors.Join(w.Close(), out.Close())
 		}
 		field, err = s.copyRow(w, started.outputs, started.rows.Row(), field)
+		progress.Rows.Add(1)
 	}
 	return 0, err
 }
@@ -160,6 +164,7 @@ func (st *Statement) copyFrom(stmt *syntax.Copy, t *catalog.Table, slots []int) 
 	if err := source.filterBy(stmt.Where); err != nil {
 		return 0, err
 	}
+	defer s.tables.Progress.Start(table.Task{Command: "COPY FROM", Table: t.ID})()
 	count, err := exec.Prepare(query, s.planner.options()).Load(s.ctx, &s.execEnv, source)
 	if source.skipped > 0 {
 		s.notice(sqlerr.Notice(sqlerr.SuccessfulCompletion, "%d rows were skipped due to data type incompatibility", source.skipped))

@@ -79,7 +79,7 @@ func (c *copySource) open() error {
 	if err != nil {
 		return err
 	}
-	reader := copyformat.NewReader(in, c.options)
+	reader := copyformat.NewReader(countedReader{in, &s.tables.Progress.Bytes}, c.options)
 	reader.Reserve = func(bytes int) error { return c.buffers.Resize(s.ctx, bytes) }
 	var columns []*types.Type
 	for _, slot := range c.slots {
@@ -106,6 +106,7 @@ func (c *copySource) Next(row []types.Value) (bool, error) {
 			return false, err
 		}
 	}
+	progress := &c.session.tables.Progress
 	for {
 		fields, err := c.parser.Next(row)
 		if err != nil {
@@ -117,8 +118,10 @@ func (c *copySource) Next(row []types.Value) (bool, error) {
 		switch err := c.decode(fields, row); {
 		case err == nil:
 			if wanted, err := c.wants(row); wanted || err != nil {
+				progress.Rows.Add(1)
 				return err == nil, err
 			}
+			progress.ExcludedRows.Add(1)
 		case !c.options.IgnoreErrors, sqlerr.CodeOf(err) == sqlerr.OutOfMemory:
 			return false, err
 		case c.skipped == c.options.RejectLimit && c.skipped > 0:
@@ -126,6 +129,7 @@ func (c *copySource) Next(row []types.Value) (bool, error) {
 				"skipped more than REJECT_LIMIT (%d) rows due to data type incompatibility", c.skipped)
 		default:
 			c.skipped++
+			progress.SkippedRows.Add(1)
 		}
 	}
 }

@@ -57,6 +57,7 @@ func (st *Statement) ddlEnv() *ddl.Env {
 		Bind:               &s.bindEnv,
 		Exec:               &s.execEnv,
 		Plan:               s.planner.options(),
+		Begin:              s.tx.store.Begin,
 		InBlock:            st.inBlock(),
 		CheckRoutine:       s.routines.Check,
 		Parameters:         s.routines.Parameters,

@@ -30,9 +30,11 @@ func (m monitor) locks() ([]sessionLock, error) {
 		return nil, err
 	}
 	pids := map[command.TxnID]int32{}
-	for _, a := range s.engine.askSessions(s.ctx, sessionRequest{}) {
+	sessions := s.engine.askSessions(s.ctx, sessionRequest{})
+	for _, a := range sessions {
 		pids[a.Locker] = a.PID
 	}
+	states = withAwaitedLocks(states, sessions)
 	locks := make([]sessionLock, len(states))
 	for i, state := range states {
 		locks[i] = sessionLock{LockState: state, pid: pids[state.Session]}
@@ -80,14 +82,22 @@ func (m monitor) lockRows(add func(pgcatalog.Row)) error {
 	return err
 }
 
+// blockingPIDs lists the sessions that one waits for, in order.
+func (m monitor) blockingPIDs(pid int32) ([]int32, error) {
+	locks, err := m.locks()
+	i := slices.IndexFunc(locks, func(l sessionLock) bool { return l.pid == pid && l.Blockers != nil })
+	if i < 0 {
+		return nil, err
+	}
+	return slices.Sorted(slices.Values(locks[i].blockingPIDs)), nil
+}
+
 func init() {
 	builtin.Define("pg_blocking_pids(int4) int4[]", func(env builtin.Env, _ *builtin.Call, args []types.Value) (types.Value, error) {
-		locks, err := sessionOf(env).monitor().locks()
+		blockers, err := sessionOf(env).monitor().blockingPIDs(int32(args[0].Int()))
 		var pids []types.Value
-		if i := slices.IndexFunc(locks, func(l sessionLock) bool { return int64(l.pid) == args[0].Int() && l.Blockers != nil }); i >= 0 {
-			for _, pid := range locks[i].blockingPIDs {
-				pids = append(pids, types.NewInt(int64(pid)))
-			}
+		for _, pid := range blockers {
+			pids = append(pids, types.NewInt(int64(pid)))
 		}
 		return types.NewList(pids), err
 	}, builtin.Volatile)

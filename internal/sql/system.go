@@ -46,6 +46,8 @@ func (e sessionEnv) SystemRows(relation string, add func(pgcatalog.Row)) error {
 		}
 	case "pg_stat_activity":
 		return s.monitor().activityRows(add)
+	case "pg_stat_progress_copy", "pg_stat_progress_create_index":
+		return s.monitor().progressRows(relation == "pg_stat_progress_copy", add)
 	case "pg_locks":
 		return s.monitor().lockRows(add)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
+	"github.com/quoratedb/quorate/internal/txn"
 )
 
 // Env is what DDL needs of its session.
@@ -19,6 +20,8 @@ type Env struct {
 	Bind      *bind.Env
 	Exec      *exec.Env
 	Plan      plan.Options
+	// Begin starts another transaction of the session, for work that commits in steps.
+	Begin func() *txn.Txn
 	// InBlock tells that the transaction holds more than this statement.
 	InBlock bool
 	// CheckRoutine refuses a new function or procedure whose body is not valid.

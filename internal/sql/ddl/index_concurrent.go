@@ -64,6 +64,11 @@ var errYielded = errors.New("left the queue for a lock")
 // lockGently waits for a moment without writers, and locks a table against them. It does not hold others up for long. They would queue
 // behind this request, so it leaves the queue again and again, each time later.
 func lockGently(cmd *command, name syntax.Name, permit func(catalog.Descriptor) error) {
+	if t := must(cmd.TableByID(must(cmd.Names.Find(catalog.Relations, name)).ID)); t != nil && permit(t) == nil {
+		task := concurrentIndexTask(cmd, t, 0)
+		task.AwaitedLock = t.LockName()
+		defer cmd.tables.Progress.Start(task)()
+	}
 	for patience := 20 * time.Millisecond; ; patience += patience / 8 {
 		attempt := cmd.resolve(lockmgr.ShareRowExclusive).permitting(permit)
 		ctx, cancel := context.WithTimeoutCause(cmd.ctx, patience, errYielded)
@@ -96,6 +101,9 @@ func backfill(cmd *command, index indexObject) {
 	const maxBatchRows = 2048
 	var start []byte
 	var storage catalog.ID
+	if t := must(cmd.TableByID(index.holderID)); t != nil {
+		defer cmd.tables.Progress.Start(concurrentIndexTask(cmd, t, index.id))()
+	}
 	for count := maxBatchRows; ; {
 		var next []byte
 		err := try(func() {
@@ -117,6 +125,7 @@ func backfill(cmd *command, index indexObject) {
 		if next == nil {
 			return
 		}
+		cmd.tables.Progress.Rows.Add(int64(count))
 		start = next
 		count = min(2*count, maxBatchRows)
 	}
@@ -125,7 +134,7 @@ func backfill(cmd *command, index indexObject) {
 // inOwnTransaction runs work in a transaction of its own.
 func inOwnTransaction(cmd *command, work func()) {
 	outer := cmd.tables.Txn
-	inner := outer.Manager().Begin()
+	inner := cmd.env.Begin()
 	defer func() {
 		cmd.rows = rowPhase{}
 		inner.Rollback()

@@ -28,6 +28,9 @@ type rowWork struct {
 	validate    bool
 	indexes     []catalog.ID // to build
 	foreignKeys []catalog.ID // to validate
+
+	// partitions is how many the statement indexes, and partitionsBefore how many come before this one.
+	partitions, partitionsBefore int
 }
 
 // hasRows reports whether a table, by its newest descriptor, may have rows to work on.
@@ -62,6 +65,7 @@ func (p *rowPhase) add(task func()) { p.tasks = append(p.tasks, task) }
 func (p *rowPhase) run(cmd *command) {
 	pending := *p
 	*p = rowPhase{}
+	pending.numberPartitions()
 	for _, w := range pending.tables {
 		cmd.env.workOn(w.stored)
 	}
@@ -96,6 +100,9 @@ func (w *rowWork) do(cmd *command, step func(*command, *catalog.Table, table.Bui
 func (w *rowWork) updateRows(cmd *command, t *catalog.Table, builder table.Builder) {
 	assert.That(w.rewrite == (t.Storage != w.stored.Storage), "table %d: rewrite is %t, from span %d to %d", t.ID, w.rewrite, w.stored.Storage, t.Storage)
 	if w.rewrite {
+		if key := t.ClusteredIndex(); key != nil && w.stored.IndexByID(key.ID) == nil {
+			defer w.showBuild(cmd, key.ID)() // The rows are that index's entries.
+		}
 		w.copyRows(cmd, t, builder)
 		return
 	}
@@ -104,18 +111,25 @@ func (w *rowWork) updateRows(cmd *command, t *catalog.Table, builder table.Build
 	}
 	for _, x := range t.Indexes {
 		if slices.Contains(w.indexes, x.ID) {
-			check(builder.BuildIndex(cmd.ctx, x))
+			w.buildIndex(cmd, builder, x)
 		}
 	}
 }
 
+func (w *rowWork) buildIndex(cmd *command, builder table.Builder, x *catalog.Index) {
+	defer w.showBuild(cmd, x.ID)()
+	check(builder.BuildIndex(cmd.ctx, x))
+}
+
 func (w *rowWork) copyRows(cmd *command, t *catalog.Table, builder table.Builder) {
 	row := make([]types.Value, len(t.Columns))
+	rowsDone := &cmd.tables.Progress.Rows
 	var computed []table.Computed
 	for _, slot := range slices.Sorted(maps.Keys(w.fill)) {
 		computed = append(computed, table.Computed{Slot: slot, Eval: w.fill[slot]})
 	}
 	check(cmd.tables.EachRow(cmd.ctx, w.stored, func(_ []byte, old []types.Value) error {
+		rowsDone.Add(1)
 		copied := copy(row, old)
 		clear(row[copied:])
 		for slot, c := range t.Columns {

@@ -132,6 +132,11 @@ func init() {
 		application_name text, client_addr inet, client_hostname text, client_port int4?, backend_start timestamptz,
 		xact_start timestamptz, query_start timestamptz, state_change timestamptz, wait_event_type text, wait_event text,
 		state text, backend_xid xid?, backend_xmin xid?, query_id int8, query text, backend_type text=client backend`)
+	ofSession("pg_stat_progress_copy", `pid int4, datid oid, datname name, relid oid?, command text, type text, bytes_processed int8,
+		bytes_total int8, tuples_processed int8, tuples_excluded int8, tuples_skipped int8`)
+	ofSession("pg_stat_progress_create_index", `pid int4, datid oid, datname name, relid oid?, index_relid oid?, command text, phase text,
+		lockers_total int8, lockers_done int8, current_locker_pid int8, blocks_total int8, blocks_done int8, tuples_total int8,
+		tuples_done int8, partitions_total int8, partitions_done int8`)
 }
 
 func ofSession(name, columns string) {

@@ -158,7 +158,10 @@ func (b Builder) BuildIndex(ctx context.Context, described *catalog.Index) error
 		return err
 	}
 	return w.session.newScanner(w.table, nil, x.reads).Each(ctx, w.session.Txn.Latest(), nil,
-		func(key []byte, row []types.Value) error { return b.index(ctx, x, key, row) })
+		func(key []byte, row []types.Value) error {
+			defer s.Progress.Rows.Add(1)
+			return b.index(ctx, x, key, row)
+		})
 }
 
 // Backfill indexes up to count rows from the key start on, while others write

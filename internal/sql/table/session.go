@@ -46,6 +46,7 @@ type Session struct {
 	// AccessChanges are logged when the transaction commits.
 	AccessChanges AccessChanges
 	Deferred      Deferred
+	Progress      Progress
 
 	writers       map[*catalog.Table]*Writer
 	writersMemory memory.Reservation
