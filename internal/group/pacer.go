@@ -54,8 +54,8 @@ type voter struct {
 	awaited    uint64
 	askedAt    time.Time
 	answeredAt time.Time
-	// asking is set while a call is under way, and unknown if the last one failed or was long ago.
-	asking, unknown, leftBehind bool
+	// asking is set while a call is under way, and silent if the last one failed.
+	asking, silent, leftBehind bool
 }
 
 func newPacer(g *Group) *pacer {
@@ -95,10 +95,13 @@ func (p *pacer) askVoters() {
 			continue
 		}
 		isStale := time.Since(v.answeredAt) > p.group.node.Heartbeat()
-		v.unknown = v.unknown || isStale
 		if v.applied >= v.awaited || isStale {
 			v.awaited = applied.Index
 			v.askedAt = time.Now()
+		}
+		if isStale {
+			// An old answer would keep writers waiting for nothing. So it is taken to have kept up until now.
+			v.applied = applied.Index
 		}
 		awaited := v.awaited
 		v.asking = p.group.node.Go(func() { p.ask(id, v, awaited) })
@@ -112,8 +115,8 @@ func (p *pacer) ask(id uint64, v *voter, awaited uint64) {
 	reply, err := n.Ask(n.Context(), id, node.MethodProgress, request)
 
 	p.mu.Lock()
-	v.unknown = err != nil
-	v.applied = max(v.applied, wire.NewReader(reply).Uint())
+	v.silent = err != nil
+	v.applied = wire.NewReader(reply).Uint()
 	isLate := time.Since(v.askedAt) > n.ElectionTimeout()
 	v.leftBehind = isLate || v.leftBehind && v.applied < awaited
 	p.mu.Unlock()
@@ -162,7 +165,7 @@ func (p *pacer) lags() (slowest, ofQuorum int) {
 	var all []int
 	for _, v := range p.voters {
 		lag := 0
-		if !v.unknown {
+		if !v.silent {
 			lag = int(max(log.BytesAfter(v.applied)-unapplied, 0))
 		}
 		if !v.leftBehind {

@@ -27,16 +27,17 @@ func (c *cluster) putMany(valueBytes, clients, bystander int) (longest time.Dura
 		writers.Wait()
 		close(done)
 	}()
-	for {
+	for last := false; !last; {
+		select {
+		case <-done:
+			last = true
+		case <-time.After(20 * time.Millisecond):
+		}
 		start := time.Now()
 		c.putNoise(bystander, "small", 10)
 		longest = max(longest, time.Since(start))
-		select {
-		case <-done:
-			return longest
-		case <-time.After(20 * time.Millisecond):
-		}
 	}
+	return longest
 }
 
 // A batch holds a MiB at most here, so a slow member below applies 10 MiB a second. Unpaced, it would fall
