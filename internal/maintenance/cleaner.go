@@ -46,11 +46,15 @@ func NewCleaner(n *node.Node, control *group.Control, storage *group.Storage, gu
 func (c *Cleaner) Start() {
 	c.log.lastFlushed = time.Now()
 	c.node.Go(c.run)
+	c.node.Go(c.sweepDeletions)
 	c.node.Go(c.reclaimSpace)
 }
 
 // CollectGarbage frees all the history below the horizons before it returns.
 func (c *Cleaner) CollectGarbage(ctx context.Context) error {
+	if err := c.sweep(ctx); err != nil {
+		return err
+	}
 	for ctx.Err() == nil {
 		if more, err := c.storage.Store.Collect(c.node.Done(), true); !more || err != nil {
 			return err
@@ -162,4 +166,26 @@ func (c *Cleaner) reclaimSpace() {
 			c.node.Fail(err)
 		}
 	}
+}
+
+func (c *Cleaner) sweepDeletions() {
+	for ctx := c.node.Context(); node.Sleep(ctx, cleanInterval); {
+		if err := c.sweep(ctx); err != nil && ctx.Err() == nil {
+			c.node.Fail(err)
+		}
+	}
+}
+
+// sweep finishes large deletions, in steps short enough for entries to be applied in between.
+func (c *Cleaner) sweep(ctx context.Context) error {
+	for c.storage.Machine.Summary().Unswept && !c.isStuck() {
+		// Were the memtable to fill up during a flush, the applier would have to wait for that too.
+		if err := cmp.Or(context.Cause(ctx), c.storage.Store.AwaitFlush(c.node.Done())); err != nil {
+			return err
+		}
+		if err := c.storage.Machine.Sweep(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

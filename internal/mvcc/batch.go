@@ -31,9 +31,9 @@ type Batch struct {
 	// growth is the change in the number of keys in each bucket of db.counts.
 	growth map[int]int
 	// committedLoad, unless 0, is ingested by Commit. flushSoon has Commit start a flush.
-	committedLoad   LoadID
-	flushSoon       bool
-	separatesValues bool
+	committedLoad  LoadID
+	flushSoon      bool
+	usesNewFormats bool
 	// eventValueBytes is the size of the values that Delete has read for the sake of events.
 	eventValueBytes int
 
@@ -45,16 +45,24 @@ type openChangeset struct {
 	last Revision
 }
 
+// UseNewFormats says whether the batch may write what the first release cannot read: values that lie apart,
+// and unswept deletions.
+func (b *Batch) UseNewFormats(allowed bool) { b.usesNewFormats = allowed }
+
 // Bytes is the size of the batch so far.
 func (b *Batch) Bytes() int { return int(b.pending.bytes) }
 
 // Put sets a key of Keys, given its latest record.
-func (b *Batch) Put(key []byte, old Record, value []byte, lease int64) {
+func (b *Batch) Put(key []byte, old Record, value []byte, lease int64) error {
 	record := Record{Create: old.Create, Mod: b.revision + 1, Version: old.Version + 1, Lease: lease, Value: value}
 	if !old.Exists() {
 		record.Create = record.Mod
+		if err := b.sweepKey(key); err != nil {
+			return err
+		}
 	}
 	b.changeKey(key, old, record)
+	return nil
 }
 
 // Delete removes an existing key of Keys, given its latest record, which need not outlast the call, and
@@ -176,7 +184,7 @@ func (b *Batch) write(space Space, key []byte, old *Record, record Record, revis
 	switch {
 	case change.Deleted:
 		b.db.deletedBytes.Add(int64(change.replacedBytes))
-	case space == Keys && b.separatesValues && len(record.Value) >= minSeparateBytes:
+	case space == Keys && b.usesNewFormats && len(record.Value) >= minSeparateBytes:
 		return change, b.writeSeparate(key, record)
 	default:
 		stored = b.pending.record(space, record)

@@ -20,7 +20,7 @@ func (r *Reader) ChangedSince(space Space, spans []Span, after Revision) (change
 		changed, err = r.changesTouch(space, spans, after, steps*changesPerWalkedKey)
 		// What was replaced at the horizon itself may be gone. And the writer goes by the changes alone,
 		// since which way gets through depends on when garbage was collected.
-		if errors.Is(err, errOutOfSteps) && after >= r.horizons[space] && !r.writing() {
+		if errors.Is(err, errOutOfSteps) && after >= r.horizons[space] && !r.writing() && (space == Tables || !r.Unswept()) {
 			changed, err = r.spansHaveChanged(space, spans, after, steps)
 		}
 		if !errors.Is(err, errOutOfSteps) {
@@ -89,7 +89,7 @@ func (r *Reader) spansHaveChanged(space Space, spans []Span, after Revision, ste
 }
 
 func (r *Reader) anyWrittenAfter(space Space, span Span, after Revision, steps *int) (bool, error) {
-	latest := r.scanLatest(space, span, false)
+	latest := r.scanLatest(space, span, Latest, false)
 	defer latest.Close()
 	for ; *steps > 0; *steps-- {
 		if !latest.Next() {

@@ -60,8 +60,11 @@ func (c *Change) growth() int {
 	return 0
 }
 
+// changesetKeyBytes is the length of a revision and a part number.
+const changesetKeyBytes = 16
+
 func changesetKey(space Space, last Revision, part uint64) []byte {
-	key := append(make([]byte, 0, 17), changesRange+byte(space))
+	key := append(make([]byte, 0, 1+changesetKeyBytes), changesRange+byte(space))
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(key, uint64(last)), part)
 }
 
@@ -72,19 +75,6 @@ func loadListKey(id LoadID, lastKey []byte) []byte {
 
 // loadList is the part of the changes range that holds a load's list.
 func loadList(id LoadID) Span { return Prefix(loadListKey(id, nil)[1:]) }
-
-// stepOverLoads is step for a cursor over changesets, and jumps the lists of loads.
-func (c *cursor) stepOverLoads() bool {
-	valid := c.step()
-	for valid && binary.BigEndian.Uint64(c.Key()[8:]) == loadListPart {
-		beyond := Revision(binary.BigEndian.Uint64(c.Key()))
-		if !c.recent.reverse {
-			beyond++
-		}
-		valid = c.seek(changesetKey(Tables, beyond, 0))
-	}
-	return valid
-}
 
 func (c *Change) append(w *wire.Writer, opensRevision bool) {
 	flagIf := func(set bool, flag byte) byte {
@@ -167,10 +157,10 @@ func (r *Reader) EachChange(space Space, from Revision, visit func(*Change) bool
 	if from > r.revision {
 		return nil
 	}
-	changesets := newCursor(&r.source, changesRange+byte(space), Span{Start: changesetKey(space, max(from, 0), 0)[1:]}, false)
+	changesets := r.changesets(space, Span{Start: changesetKey(space, max(from, 0), 0)[1:]}, false)
 	defer changesets.Close()
-	for changesets.stepOverLoads() {
-		finished, err := eachInChangeset(changesets.value, func(c *Change) bool { return c.Revision < from || visit(c) })
+	for changesets.Next() {
+		finished, err := eachInChangeset(changesets.Record().Value, func(c *Change) bool { return c.Revision < from || visit(c) })
 		if !finished || err != nil {
 			return err
 		}

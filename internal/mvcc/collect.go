@@ -24,7 +24,9 @@ func (s *Store) Collect(abandon <-chan struct{}, mayFlush bool) (more bool, err 
 		db := v.db
 		// A horizon must reach Pebble before the deletions that it allows, or a crash could keep
 		// them and lose it.
-		if flushed := db.flushed.Load(); mayFlush && (flushed.horizons != v.horizons || len(flushed.loads) > len(v.loads)) {
+		flushed := db.flushed.Load()
+		allowsMore := flushed.horizons != v.horizons || len(flushed.loads) > len(v.loads) || len(flushed.deletions) > len(v.deletions)
+		if mayFlush && allowsMore {
 			if err := db.flushNow(abandon); err != nil {
 				return err
 			}
@@ -89,6 +91,9 @@ func (db *database) findGarbage(space Space, garbage *garbage) error {
 	// A load's history is stored under its id, and is needed until the horizon reaches its commit.
 	if space == Tables && len(h.loads) > 0 {
 		horizon = min(horizon, Revision(h.loads[0].id)-1)
+	}
+	if space == Keys && len(h.deletions) > 0 {
+		horizon = min(horizon, h.deletions[0].revision-1)
 	}
 	if err := db.findPast(space, horizon, done, garbage); err != nil || done.pastFrom == nil {
 		return err

@@ -73,21 +73,73 @@ func (c *counts) span(index int) Span {
 	return Span{c.starts[index], c.starts[index+1]}
 }
 
+// wholeBuckets returns the indexes of those that lie within a span. There are none unless first is below end.
+func (c *counts) wholeBuckets(span Span) (first, end int) {
+	if span.End == nil {
+		return c.find(span.Start) + 1, len(c.starts)
+	}
+	return c.find(span.Start) + 1, c.find(span.End)
+}
+
+// edges returns the parts of a span that lie outside a smaller one.
+func edges(span, inner Span) []Span {
+	if inner.End == nil {
+		return []Span{{span.Start, inner.Start}}
+	}
+	return []Span{{span.Start, inner.Start}, {inner.End, span.End}}
+}
+
 // apply takes edits in rising order of index.
 func (c *counts) apply(edits []countEdit) {
-	for _, edit := range slices.Backward(edits) {
-		i := edit.index
-		c.total -= c.sizes[i]
-		if len(edit.buckets) != 1 {
-			c.starts = slices.Replace(c.starts, i, i+1, make([][]byte, len(edit.buckets))...)
-			c.sizes = slices.Replace(c.sizes, i, i+1, make([]int, len(edit.buckets))...)
+	for len(edits) > 0 {
+		// Neighbours are replaced together, since a deletion may drop thousands.
+		first := len(edits) - 1
+		for first > 0 && edits[first-1].index == edits[first].index-1 {
+			first--
 		}
-		for j, bucket := range edit.buckets {
-			c.starts[i+j] = bucket.start
-			c.sizes[i+j] = bucket.size
+		c.replace(edits[first:])
+		edits = edits[:first]
+	}
+}
+
+func (c *counts) replace(neighbours []countEdit) {
+	starts, sizes := make([][]byte, 0, 4), make([]int, 0, 4)
+	for _, edit := range neighbours {
+		c.total -= c.sizes[edit.index]
+		for _, bucket := range edit.buckets {
+			starts = append(starts, bucket.start)
+			sizes = append(sizes, bucket.size)
 			c.total += bucket.size
 		}
 	}
+	first := neighbours[0].index
+	end := first + len(neighbours)
+	if len(starts) == len(neighbours) {
+		copy(c.starts[first:], starts)
+		copy(c.sizes[first:], sizes)
+		return
+	}
+	c.starts = slices.Replace(c.starts, first, end, starts...)
+	c.sizes = slices.Replace(c.sizes, first, end, sizes...)
+}
+
+// uncount takes all keys of a span, which has a whole bucket, out of their buckets, and returns how many they are.
+func (b *Batch) uncount(span Span) (keys int, err error) {
+	c := &b.db.counts
+	first, end := c.wholeBuckets(span)
+	for i := first; i < end; i++ {
+		keys += c.sizes[i] + b.growth[i]
+		b.growth[i] = -c.sizes[i]
+	}
+	for _, edge := range edges(span, Span{c.starts[first], c.span(end - 1).End}) {
+		inEdge, err := b.CountKeys(edge, Latest)
+		if err != nil {
+			return 0, err
+		}
+		b.growth[c.find(edge.Start)] -= inEdge
+		keys += inEdge
+	}
+	return keys, nil
 }
 
 // rebalanceCounts stores the new sizes of the buckets that the batch touched, splitting the
@@ -97,7 +149,7 @@ func (b *Batch) rebalanceCounts() ([]countEdit, error) {
 		return nil, nil
 	}
 	c := &b.db.counts
-	target := max(minBucketKeys, c.total/maxBuckets)
+	target := max(b.db.minBucketKeys, c.total/maxBuckets)
 	edits := make([]countEdit, 0, len(b.growth))
 	// A dropped bucket's keys fall to the bucket before. That one's split must not run past its old
 	// end, which holds because all spans are taken from the buckets as they were.
@@ -109,7 +161,7 @@ func (b *Batch) rebalanceCounts() ([]countEdit, error) {
 		case size == 0 && i > 0:
 			b.pending.delete(rangeKey(nil, countRange, c.starts[i]))
 			buckets = nil
-		case size >= 2*target:
+		case size >= 2*target && !b.deletions.overlap(c.span(i)): // A split would have to walk the unswept records.
 			var err error
 			if buckets, err = b.splitBucket(c.span(i), size, target); err != nil {
 				return nil, err
@@ -167,11 +219,7 @@ func (v *View) CountKeys(span Span, at Revision) (int, error) {
 	if at < newest.horizons[Keys] || int(newest.revision-at) > count*changesPerWalkedKey {
 		return v.Reader.CountKeys(span, at)
 	}
-	edges := []Span{{span.Start, inner.Start}}
-	if inner.End != nil {
-		edges = append(edges, Span{inner.End, span.End})
-	}
-	for _, edge := range edges {
+	for _, edge := range edges(span, inner) {
 		n, err := newest.Reader.CountKeys(edge, Latest)
 		if err != nil {
 			return 0, err
@@ -197,11 +245,7 @@ func (db *database) countWholeBuckets(span Span) (newest *View, inner Span, coun
 	db.mu.RLock()
 	defer db.mu.RUnlock()
 	c := &db.counts
-	first := c.find(span.Start) + 1
-	end := len(c.starts)
-	if span.End != nil {
-		end = c.find(span.End)
-	}
+	first, end := c.wholeBuckets(span)
 	if first >= end || db.newest == nil {
 		return nil, Span{}, 0
 	}

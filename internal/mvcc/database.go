@@ -37,6 +37,7 @@ type database struct {
 	failed <-chan struct{}
 
 	memtableBytes int64
+	minBucketKeys int
 	// flushing is held by whoever moves a memtable to Pebble, and flushed is the last one's header.
 	flushing chan struct{}
 	flushed  atomic.Pointer[header]
@@ -107,7 +108,8 @@ func (v *View) Released() bool { return v.users.Load() <= 0 }
 func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 	db := &database{
 		dir: dir, id: rand.Text(), cache: newCache(s.caches.maxRecordBytes), fault: s.options.Fault, failed: s.failed,
-		memtableBytes: s.memtableBytes(), flushing: make(chan struct{}, 1), collecting: make(chan struct{}, 1),
+		memtableBytes: s.memtableBytes(), minBucketKeys: minBucketKeys,
+		flushing: make(chan struct{}, 1), collecting: make(chan struct{}, 1),
 		gapReports: make(chan gapReport, 4), options: s.pebbleOptions(), temporaryPath: s.temporaryPath,
 	}
 	options := db.options

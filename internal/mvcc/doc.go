@@ -24,7 +24,8 @@
 //	                               run.go
 //
 // The memtable is ours, and Pebble ingests it as finished files. A large commit to tables bypasses
-// it: that is a load, which arrives as finished files itself (load.go).
+// it: that is a load, which arrives as finished files itself (load.go). A large deletion of keys is noted
+// at once, and carried out over time (deletion.go).
 //
 // Invariants:
 //
@@ -32,8 +33,9 @@
 //     applied. Pebble's write-ahead log is off, so a crash rewinds the store to the end of some
 //     earlier batch.
 //   - The revision and the horizons never fall.
-//   - Nothing reads below a space's horizon. When the bytes below it go, and how changes are cut into
-//     changesets, is local: two stores that took the same writes agree on every read, not on every byte.
+//   - Nothing reads below a space's horizon. When the bytes below it go, how changes are cut into
+//     changesets, and how far a deletion has been swept are all local: two stores that took the same
+//     writes agree on every read, not on every byte.
 //   - Memory is bounded whatever the number of keys, the size of a revision (spill.go) or the number
 //     and age of views (pager.go).
 package mvcc

@@ -60,11 +60,12 @@ func (r Record) Fill(kv *mvccpb.KeyValue, key []byte) *mvccpb.KeyValue {
 
 // The first byte of every Pebble key says which range it is in. These are part of the format.
 const (
-	headerRange byte = 0x01 // the header's records
-	metaRange   byte = 0x02 // name -> the writer's own records
-	countRange  byte = 0x03 // first key of a bucket -> how many of Keys it holds
-	stageRange  byte = 0x04 // see upgrade.go
-	loadRange   byte = 0x05 // load id -> the revision of its commit
+	headerRange   byte = 0x01 // the header's records
+	metaRange     byte = 0x02 // name -> the writer's own records
+	countRange    byte = 0x03 // first key of a bucket -> how many of Keys it holds
+	stageRange    byte = 0x04 // see upgrade.go
+	loadRange     byte = 0x05 // load id -> the revision of its commit
+	deletionRange byte = 0x06 // revision -> the span that it deleted, as far as that is unswept
 
 	latestRange  byte = 0x10 // plus the space
 	pastRange    byte = 0x20 // plus the space
@@ -209,8 +210,9 @@ type header struct {
 	marker   []byte
 	// liveValueBytes is the size of the values that records of latest have apart. It has a record of its own.
 	liveValueBytes int64
-	// loads is not stored here, but read from their own records.
-	loads loads
+	// These are not stored here, but read from their own records.
+	loads     loads
+	deletions deletions
 	// published is empty, but in a header of the first release.
 	published []publishedStage
 }
@@ -252,6 +254,9 @@ func (r *Reader) readHeader() (err error) {
 		return err
 	}
 	r.liveValueBytes, _ = binary.Varint(stored) // The first release has none, which reads as 0.
-	r.loads, err = r.readLoads()
+	if r.loads, err = r.readLoads(); err != nil {
+		return err
+	}
+	r.deletions, err = r.readDeletions()
 	return err
 }

@@ -25,7 +25,7 @@ const (
 	maxChangesSinceReport = 16 << 10
 )
 
-// gap is a span in which latest holds no key.
+// gap is a span in which latest holds no key, but for deleted ones that are unswept.
 type gap struct {
 	Span
 	foundAt batchNumber
@@ -65,6 +65,12 @@ func (gs gaps) without(key []byte) gaps {
 	return slices.Concat(gs[:i], parts, gs[i+1:]).bounded()
 }
 
+// replace returns the gaps with others in the place of those that overlap a span.
+func (gs gaps) replace(span Span, by gaps) gaps {
+	first, end := gs.within(span)
+	return slices.Concat(gs[:first], by, gs[end:]).bounded()
+}
+
 func (gs gaps) bounded() gaps {
 	for len(gs) > maxGaps {
 		oldest := slices.MinFunc(gs, func(a, b gap) int { return cmp.Compare(a.foundAt, b.foundAt) }).foundAt
@@ -77,6 +83,9 @@ func (gs gaps) bounded() gaps {
 func (b *Batch) adoptGaps() error {
 	for len(b.db.gapReports) > 0 {
 		report := <-b.db.gapReports
+		if report.space == Keys && b.Unswept() {
+			continue // Its changes could take long to list.
+		}
 		found := gaps{{Span: report.span, foundAt: b.batchNumber}}
 		changes := 0
 		err := b.EachChange(report.space, report.revision+1, func(c *Change) bool {
@@ -93,9 +102,7 @@ func (b *Batch) adoptGaps() error {
 		} else if err != nil {
 			return err
 		}
-		known := b.gaps[report.space]
-		first, end := known.within(report.span)
-		b.gaps[report.space] = slices.Concat(known[:first], found, known[end:]).bounded()
+		b.gaps[report.space] = b.gaps[report.space].replace(report.span, found)
 	}
 	return nil
 }
@@ -118,13 +125,15 @@ type latestIterator struct {
 	deadBefore, gapsCrossed int
 }
 
-func (r *Reader) scanLatest(space Space, span Span, reverse bool) *latestIterator {
+// scanLatest is for a reader that is interested in the given revision.
+func (r *Reader) scanLatest(space Space, span Span, at Revision, reverse bool) *latestIterator {
 	span = Span{bytes.Clone(span.Start), bytes.Clone(span.End)}
 	it := &latestIterator{reader: r, space: space, reverse: reverse, rest: span, span: span}
 	if r.gapReports == nil || span.Empty() {
 		it.rows = gapSearchRows
 	}
-	if !span.Empty() {
+	wantsUnswept := space == Keys && r.Unswept() && r.deletions[len(r.deletions)-1].revision > at
+	if !span.Empty() && !wantsUnswept {
 		first, end := r.gaps[space].within(span)
 		it.ahead = r.gaps[space][first:end]
 	}

@@ -76,20 +76,21 @@ func (c *Changes) enterLoad(of Change) {
 
 // decodeMore decodes about a full changeset's worth of changes.
 func (c *Changes) decodeMore() error {
-	changesets := newCursor(&c.reader.source, changesRange+byte(c.space), c.changesets, c.reverse)
-	defer changesets.Close()
-	step := changesets.stepOverLoads
+	var changesets Iterator
 	if c.listOf != nil {
-		step = changesets.step
+		changesets = c.reader.listedChangesets(c.changesets, c.reverse)
+	} else {
+		changesets = c.reader.changesets(c.space, c.changesets, c.reverse)
 	}
+	defer changesets.Close()
 	c.decoded = c.decoded[:0]
-	for size := 0; size < maxChangesetBytes && !c.changesets.Empty(); size += len(changesets.value) {
-		if !step() {
+	for size := 0; size < maxChangesetBytes && !c.changesets.Empty(); size += len(changesets.Record().Value) {
+		if !changesets.Next() {
 			c.changesets = nothing
 			break
 		}
 		first := len(c.decoded)
-		finished, err := eachInChangeset(bytes.Clone(changesets.value), func(change *Change) bool {
+		finished, err := eachInChangeset(bytes.Clone(changesets.Record().Value), func(change *Change) bool {
 			if c.listOf != nil {
 				change.Revision = c.listOf.Revision
 				change.Time = c.listOf.Time
@@ -140,7 +141,9 @@ func (r *Reader) Event(space Space, c *Change, withPrevious bool) (e Event, err 
 	}
 	replacedAt := cmp.Or(Revision(c.load), c.Revision)
 	stored, err := r.source.get(pastKey(nil, space, c.Key, replacedAt))
-	if err == nil {
+	if err == nil && stored == nil && r.Unswept() {
+		e.Previous, err = r.GetAt(space, c.Key, c.Revision-1)
+	} else if err == nil {
 		e.Previous, err = r.decodePast(space, c.Key, replacedAt, stored, Latest)
 	}
 	if err == nil {

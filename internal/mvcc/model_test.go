@@ -2,6 +2,7 @@ package mvcc
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -53,21 +54,23 @@ type model struct {
 	horizon Revision
 	// pinned are views that must still show the revision that they were taken at.
 	pinned []*View
-	// memtableBytes, unless 0, is so small that batches spill and views are paged out.
+	// memtableBytes, unless 0, is so small that batches spill, views are paged out, and most spans are deleted whole.
 	memtableBytes int64
 	// walk is left open over many steps, and unwalked is what it has yet to yield.
 	walk     Iterator
 	unwalked []entry
 	// loads are the open ones, and unchanged the revisions at which one began.
-	loads     []*modelLoad
-	unchanged map[Revision]bool
+	loads        []*modelLoad
+	unchanged    map[Revision]bool
+	spansDeleted int
 }
 
 func (m *model) open() {
 	m.store = openStore(m, m.fs)
-	m.store.Batch().SeparateValues(m.IntN(4) > 0)
+	m.store.Batch().UseNewFormats(m.IntN(4) > 0)
 	if m.memtableBytes > 0 {
 		m.store.db.Load().memtableBytes = m.memtableBytes
+		m.store.db.Load().minBucketKeys = 3
 	}
 }
 
@@ -114,12 +117,15 @@ func (m *model) span() Span {
 
 func (m *model) writeKeys(state map[string]Record) {
 	b, revision := m.store.Batch(), m.revision()+1
-	if m.IntN(8) == 0 && len(state) > 0 {
-		m.deleteSpan(state)
-		return
+	writes, deletesAt := 1+m.IntN(60), -1
+	if m.IntN(6) == 0 {
+		writes, deletesAt = []int{1, 1, 3, 20}[m.IntN(4)], m.IntN(2)
 	}
 	deletes := m.IntN(10)
-	for range 1 + m.IntN(60) {
+	for i := range writes {
+		if i == deletesAt {
+			m.deleteSpan(state)
+		}
 		check(m, b.SpillIfLarge(int64(revision)))
 		key := m.key()
 		old, err := b.Get(Keys, key)
@@ -133,7 +139,7 @@ func (m *model) writeKeys(state map[string]Record) {
 		if was, ok := state[string(key)]; ok {
 			record.Create = was.Create
 		}
-		b.Put(key, old, record.Value, record.Lease)
+		check(m, b.Put(key, old, record.Value, record.Lease))
 		state[string(key)] = record
 	}
 	b.FinishRevision(int64(revision))
@@ -142,16 +148,21 @@ func (m *model) writeKeys(state map[string]Record) {
 // deleteSpan leaves tombstones enough for scans to report a gap.
 func (m *model) deleteSpan(state map[string]Record) {
 	b, span := m.store.Batch(), m.span()
-	for i, key := range slices.Sorted(maps.Keys(state)) {
-		if i == 0 || span.Contains([]byte(key)) {
-			old, err := b.Head([]byte(key))
-			check(m, err)
-			check(m, b.Delete([]byte(key), old))
-			check(m, b.SpillIfLarge(int64(m.revision()+1)))
-			delete(state, key)
-		}
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(state)), func(key string) bool { return !span.Contains([]byte(key)) })
+	maps.DeleteFunc(state, func(key string, _ Record) bool { return span.Contains([]byte(key)) })
+	if b.ManyKeysIn(span) > 0 {
+		deleted, err := b.DeleteSpan(span, int64(m.revision()+1))
+		check(m, err)
+		m.same("DeleteSpan", deleted, len(keys))
+		m.spansDeleted++
+		return
 	}
-	b.FinishRevision(int64(m.revision() + 1))
+	for _, key := range keys {
+		old, err := b.Head([]byte(key))
+		check(m, err)
+		check(m, b.Delete([]byte(key), old))
+		check(m, b.SpillIfLarge(int64(m.revision()+1)))
+	}
 }
 
 // rows draws writes, in order, to keys that no open load has.
@@ -281,7 +292,12 @@ func (m *model) step() {
 	case 2, 5, 6:
 		if m.space == Tables {
 			m.advanceLoads()
+			break
 		}
+		for range m.IntN(30) {
+			check(m, b.Sweep())
+		}
+		m.commit()
 	case 3:
 		m.commit()
 		view, err := m.store.View()
@@ -427,6 +443,8 @@ func (m *model) verifyEvents(r *Reader, at Revision) {
 	for _, c := range changes {
 		e, err := r.Event(m.space, &c, true)
 		check(m, err)
+		_, existed := state[string(e.Key)]
+		m.same("a change's finding its key", c.growth() <= 0, existed)
 		m.same("Previous", logical(e.Previous), m.states[c.Revision-1][string(e.Key)])
 		state[string(e.Key)] = logical(e.Record)
 		if e.Deleted {
@@ -452,6 +470,9 @@ func (m *model) verifyNothingIsLeft() {
 	b := m.store.Batch()
 	for _, l := range m.loads {
 		b.DropLoad(l.id)
+	}
+	for b.Unswept() {
+		check(m, b.Sweep())
 	}
 	b.SetHorizon(m.space, m.revision())
 	m.commit()
@@ -486,8 +507,10 @@ func (m *model) verifyNothingIsLeft() {
 	m.same("the files of loads", len(files.sizes), 0)
 }
 
+var modelSeeds = flag.Uint64("seeds", 8, "how many seeds the model runs")
+
 func TestStoreAgreesWithModel(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range *modelSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m := &model{
 				T: t, Rand: rand.New(rand.NewPCG(seed, 0)), fs: vfs.NewMem(),
@@ -501,6 +524,7 @@ func TestStoreAgreesWithModel(t *testing.T) {
 				m.step()
 			}
 			m.verifyNothingIsLeft()
+			t.Logf("%d spans were deleted whole", m.spansDeleted)
 			m.close()
 		})
 	}

@@ -19,7 +19,7 @@ func writeKeys(t *testing.T, s *Store, count int, value []byte) Events {
 		if value == nil {
 			b.Delete(key, old)
 		} else {
-			b.Put(key, old, value, 0)
+			check(t, b.Put(key, old, value, 0))
 		}
 		check(t, b.SpillIfLarge(1))
 		if resident := b.pending.residentBytes(); resident > 2*b.db.memtableBytes {

@@ -9,15 +9,16 @@ import (
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
-// notAfter leaves out the records written after a revision.
-type notAfter struct {
+// liveAt leaves out the records of latest that were written after a revision, or deleted by it.
+type liveAt struct {
 	Iterator
-	at Revision
+	at        Revision
+	deletions deletions
 }
 
-func (it *notAfter) Next() bool {
+func (it *liveAt) Next() bool {
 	for it.Iterator.Next() {
-		if it.Record().Mod <= it.at {
+		if record := it.Record(); record.Mod <= it.at && !it.deletions.hide(it.Key(), record, it.at) {
 			return true
 		}
 	}

@@ -57,11 +57,24 @@ func (r *Reader) CheckRevision(space Space, at Revision) error {
 
 // Get returns key's latest record. Its Value stays valid, and must not be changed.
 func (r *Reader) Get(space Space, key []byte) (Record, error) {
+	return r.getUndeletedAt(space, key, Latest)
+}
+
+func (r *Reader) getUndeletedAt(space Space, key []byte, at Revision) (Record, error) {
 	stored, err := r.getStored(space, key)
 	if err != nil {
 		return Record{}, err
 	}
-	return r.decodeRecord(space, stored)
+	return r.decodeUndeletedAt(space, key, stored, at)
+}
+
+// decodeUndeletedAt decodes a record of latest, unless it had been deleted by a revision.
+func (r *Reader) decodeUndeletedAt(space Space, key, stored []byte, at Revision) (Record, error) {
+	record, err := r.decodeRecord(space, stored)
+	if space == Keys && r.deletions.hide(key, &record, at) {
+		return Record{}, err
+	}
+	return record, err
 }
 
 func (r *Reader) getStored(space Space, key []byte) ([]byte, error) {
@@ -112,7 +125,7 @@ func (r *Reader) GetAt(space Space, key []byte, at Revision) (Record, error) {
 	if err := r.CheckRevision(space, at); err != nil {
 		return Record{}, err
 	}
-	record, err := r.Get(space, key)
+	record, err := r.getUndeletedAt(space, key, at)
 	if err != nil || at == Latest || record.Exists() && record.Mod <= at {
 		return record, err
 	}
@@ -140,12 +153,25 @@ func (r *Reader) scanStored(space Space, span Span, at Revision, reverse bool) I
 	if err := r.CheckRevision(space, at); err != nil {
 		return &latestIterator{cursor: cursor{err: err}}
 	}
-	latest := r.scanLatest(space, span, reverse)
-	if at == Latest || at == r.revision && !r.writing() {
+	return r.scanUnchecked(space, span, at, reverse)
+}
+
+// scanUnchecked may be given a revision below the horizon, if that cannot have been collected.
+func (r *Reader) scanUnchecked(space Space, span Span, at Revision, reverse bool) Iterator {
+	var latest Iterator = r.scanLatest(space, span, at, reverse)
+	var hiding deletions
+	if space == Keys {
+		hiding = r.deletions
+	}
+	isNewest := at == Latest || at == r.revision && !r.writing()
+	if !isNewest || hiding.overlap(span) {
+		latest = &liveAt{latest, at, hiding}
+	}
+	if isNewest {
 		return latest
 	}
 	// A key's record at that revision has either lasted until now or been replaced, never both.
-	return Overlay(&notAfter{latest, at}, r.scanPast(space, span, at, reverse), reverse)
+	return Overlay(latest, r.scanPast(space, span, at, reverse), reverse)
 }
 
 // Discarded reports whether a key of Tables has been discarded, though a scan may still show it.

@@ -62,3 +62,14 @@ func Covers(spans []Span, key []byte) bool {
 	next := sort.Search(len(spans), func(i int) bool { return bytes.Compare(spans[i].Start, key) > 0 })
 	return next > 0 && spans[next-1].Contains(key)
 }
+
+// intersect returns the keys that lie in both spans.
+func (s Span) intersect(other Span) Span {
+	if bytes.Compare(other.Start, s.Start) > 0 {
+		s.Start = other.Start
+	}
+	if s.End == nil || other.End != nil && bytes.Compare(other.End, s.End) < 0 {
+		s.End = other.End
+	}
+	return s
+}

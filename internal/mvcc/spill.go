@@ -2,8 +2,8 @@ package mvcc
 
 import "github.com/quoratedb/quorate/internal/wire"
 
-// One revision can be far larger than the request that makes it: a few bytes delete a million keys, all
-// of which move to history. A batch that outgrows a memtable therefore pages its writes out as it
+// One revision can be far larger than the request that makes it: a few bytes revoke a lease of a million keys,
+// all of which move to history. A batch that outgrows a memtable therefore pages its writes out as it
 // goes, into one run. That run is committed like any other, and the next flush makes it durable.
 
 // changeOverheadBytes is about what a change to Keys and its event take, beside their records.
@@ -23,13 +23,21 @@ func (b *Batch) SpillIfLarge(time int64) error {
 	if b.pending.residentBytes()+int64(len(b.open[Keys]))*changeOverheadBytes < b.db.memtableBytes {
 		return nil
 	}
+	if err := b.spillChanges(time); err != nil {
+		return err
+	}
+	return b.pageOut()
+}
+
+// spillChanges stores the unfinished revision's changes to Keys so far, and gives up its events.
+func (b *Batch) spillChanges(time int64) error {
 	if err := b.keepOpenPuts(); err != nil {
 		return err
 	}
 	b.closeChangeset(Keys)
 	b.writeOpenParts(time)
 	b.dropEvents()
-	return b.pageOut()
+	return nil
 }
 
 // keepOpenPuts has each put of the unfinished revision keep its record, as if it were overwritten.

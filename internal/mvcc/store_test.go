@@ -21,7 +21,7 @@ func put(tb testing.TB, s *Store, key, value string) {
 	b := s.Batch()
 	old, err := b.Get(Keys, []byte(key))
 	check(tb, err)
-	b.Put([]byte(key), old, []byte(value), 0)
+	check(tb, b.Put([]byte(key), old, []byte(value), 0))
 	b.FinishRevision(0)
 	_, err = b.Commit([]byte(value))
 	check(tb, err)
@@ -117,7 +117,7 @@ func TestPollingAQueueStepsOverFewTombstones(t *testing.T) {
 	for i := 1; i < 5000; i++ {
 		view, err := s.View()
 		check(t, err)
-		it := view.scanLatest(Tables, Prefix([]byte("job")), false)
+		it := view.scanLatest(Tables, Prefix([]byte("job")), Latest, false)
 		if stuck := it.Next(); !stuck || !it.Next() || !bytes.Equal(it.Key(), job(i)) {
 			t.Fatalf("job %d is not the next", i)
 		}

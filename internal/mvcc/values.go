@@ -41,9 +41,6 @@ func (r Record) ValueBytes() int { return max(len(r.Value), r.separateBytes) }
 
 func (r Record) lacksValue() bool { return len(r.Value) < r.separateBytes }
 
-// SeparateValues says whether the batch may store values apart, which the first release cannot read.
-func (b *Batch) SeparateValues(allowed bool) { b.separatesValues = allowed }
-
 // writeSeparate stores a record under b.key, and returns it in the form that the cache takes.
 func (b *Batch) writeSeparate(key []byte, r Record) (cached []byte) {
 	head := appendSeparate(make([]byte, 0, 2*maxRecordHeadBytes+len(r.Value)), r)
@@ -105,15 +102,20 @@ func (r *Reader) appendValue(key, stored []byte) ([]byte, error) {
 }
 
 // Head is Get for Keys, but may leave out a large value.
-func (r *Reader) Head(key []byte) (_ Record, err error) {
-	latestKey := rangeKey(nil, latestRange+byte(Keys), key)
-	stored, hit := r.cache.get(latestKey, r.batchNumber)
-	if !hit {
-		if stored, err = r.source.get(latestKey); err != nil {
-			return Record{}, err
-		}
+func (r *Reader) Head(key []byte) (Record, error) {
+	stored, err := r.getHead(key)
+	if err != nil {
+		return Record{}, err
 	}
-	return r.decodeRecord(Keys, stored)
+	return r.decodeUndeletedAt(Keys, key, stored, Latest)
+}
+
+func (r *Reader) getHead(key []byte) ([]byte, error) {
+	latestKey := rangeKey(nil, latestRange+byte(Keys), key)
+	if stored, hit := r.cache.get(latestKey, r.batchNumber); hit {
+		return stored, nil
+	}
+	return r.source.get(latestKey)
 }
 
 // ScanHeads is ScanAt for Keys, but leaves out large values.

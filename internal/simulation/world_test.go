@@ -183,6 +183,9 @@ func (w *world) exercise(plan *rand.Rand) error {
 	if w.busy {
 		w.tasks.Go(func() { w.keepBusy(faulty, 3*time.Millisecond) })
 	}
+	if w.seed%7 == 3 {
+		w.tasks.Go(func() { w.fillAndDelete(faulty, rand.New(rand.NewPCG(w.seed, 6))) })
+	}
 	for range minFaults + plan.IntN(5) {
 		time.Sleep(time.Duration(plan.Int64N(int64(1500 * time.Millisecond))))
 		w.strike(plan)

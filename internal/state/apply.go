@@ -50,7 +50,7 @@ func loadApplier(batch *mvcc.Batch, self uint64, clients *Clients) (a *applier, 
 func (a *applier) summarize() *Summary {
 	return &Summary{
 		Index: a.progress.index, Term: a.progress.term, Revision: a.batch.Revision(), Date: a.progress.time,
-		Cluster: a.cluster, Voters: a.progress.voters, Auth: a.auth, Leases: len(a.leases),
+		Cluster: a.cluster, Voters: a.progress.voters, Auth: a.auth, Leases: len(a.leases), Unswept: a.batch.Unswept(),
 		Puts: a.puts, Deletes: a.deletes, lastCompaction: a.lastCompaction,
 	}
 }
@@ -92,7 +92,7 @@ func (a *applier) applyEntry(entry *raftpb.Entry) (err error) {
 
 	a.replacedBytes = 0
 	a.applied += len(a.commands)
-	a.batch.SeparateValues(a.isUpgraded())
+	a.batch.UseNewFormats(a.isUpgraded())
 	var results []Result
 	if a.isAwaited() {
 		results = make([]Result, len(a.commands))

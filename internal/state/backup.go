@@ -88,7 +88,7 @@ func (m *Machine) Restore(o Outline, keys iter.Seq2[mvcc.Event, error], rows ite
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	a := m.applier
-	a.batch.SeparateValues(true)
+	a.batch.UseNewFormats(true)
 	a.batch.SetHorizon(mvcc.Keys, o.Horizon)
 	last := mvcc.FirstRevision
 	for event, err := range keys {

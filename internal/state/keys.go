@@ -11,7 +11,7 @@ import (
 	"github.com/quoratedb/quorate/internal/mvcc"
 )
 
-// MaxLeaseBytes bounds the records of one lease, and those of the leases that one entry expires.
+// MaxLeaseBytes bounds the records of one lease, and those of the leases that one command expires.
 const MaxLeaseBytes = 1 << 30
 
 var errLeaseTooFull = coreerr.New(coreerr.Invalid, "quorate: one lease may hold at most 1 GiB of keys and values")
@@ -76,8 +76,10 @@ func (a *applier) put(request *pb.PutRequest) (*pb.PutResponse, error) {
 	}
 	a.noteReplaced(request.Key, old)
 	a.attach(request.Key, value, lease)
-	a.batch.Put(request.Key, old, value, lease)
 	a.puts++
+	if err := a.batch.Put(request.Key, old, value, lease); err != nil {
+		return nil, err
+	}
 	if err := a.batch.SpillIfLarge(a.progress.time); err != nil || !a.isAwaited() {
 		return nil, err
 	}
@@ -105,6 +107,12 @@ func (a *applier) applyDelete(who auth.Identity, request *pb.DeleteRangeRequest)
 }
 
 func (a *applier) delete(request *pb.DeleteRangeRequest) (*pb.DeleteRangeResponse, error) {
+	if len(request.RangeEnd) > 0 && (!request.PrevKv || !a.isAwaited()) {
+		// Deleting a span as a whole takes a look at each lease.
+		if span := mvcc.EtcdSpan(request.Key, request.RangeEnd); a.batch.ManyKeysIn(span) > len(a.leases) {
+			return a.deleteSpan(span)
+		}
+	}
 	response := &pb.DeleteRangeResponse{}
 	var fault error
 	// The walk is not disturbed by the deletions, which all lie behind it.
@@ -123,6 +131,16 @@ func (a *applier) delete(request *pb.DeleteRangeRequest) (*pb.DeleteRangeRespons
 	})
 	response.Header = a.header()
 	return response, cmp.Or(fault, err)
+}
+
+// deleteSpan has the same effect as deleting each key.
+func (a *applier) deleteSpan(span mvcc.Span) (*pb.DeleteRangeResponse, error) {
+	keys, err := a.batch.DeleteSpan(span, a.progress.time)
+	if err != nil {
+		return nil, err
+	}
+	a.deletes += int64(keys)
+	return &pb.DeleteRangeResponse{Header: a.header(), Deleted: int64(keys)}, a.detachSpan(span)
 }
 
 func (a *applier) deleteKey(key []byte, old mvcc.Record) error {

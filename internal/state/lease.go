@@ -93,6 +93,29 @@ func (a *applier) detach(key []byte, old mvcc.Record) {
 	}
 }
 
+// detachSpan detaches all keys of a span. The order of the leases makes no difference.
+func (a *applier) detachSpan(span mvcc.Span) error {
+	for id, lease := range a.leases {
+		if lease.attachedBytes == 0 {
+			continue
+		}
+		names := mvcc.Prefix(leaseName(attachmentRecord, id))
+		names.Start = append(leaseName(attachmentRecord, id), span.Start...)
+		if span.End != nil {
+			names.End = append(leaseName(attachmentRecord, id), span.End...)
+		}
+		err := a.batch.EachMeta(names, func(name, value []byte) error {
+			lease.attachedBytes -= wire.NewReader(value).Int()
+			a.batch.DeleteMeta(name)
+			return a.batch.SpillIfLarge(a.progress.time)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // eachAttached visits a lease's keys in order. The key is valid during the call.
 func eachAttached(r *mvcc.Reader, id int64, visit func(key []byte) error) error {
 	return r.EachMeta(mvcc.Prefix(leaseName(attachmentRecord, id)), func(name, _ []byte) error {
@@ -160,6 +183,9 @@ func (a *applier) leaseOf(ref command.LeaseRef) *Lease {
 
 // expireLeases may leave some for a later entry. The leader asks again for those that remain.
 func (a *applier) expireLeases(expiry *command.ExpireLeases) error {
+	if a.isUpgraded() {
+		a.replacedBytes = 0 // What a deletion adds to it depends on how this member carried that out.
+	}
 	for _, ref := range expiry.Leases {
 		if a.leaseOf(ref) != nil && a.replacedBytes <= MaxLeaseBytes {
 			if err := a.endLease(ref.ID); err != nil {

@@ -83,6 +83,8 @@ type Summary struct {
 	Voters      []uint64
 	Auth        *auth.State
 	Leases      int
+	// Unswept is set if there is work for Sweep.
+	Unswept bool
 	// Puts and Deletes count the keys that this member has changed since it opened the state.
 	Puts, Deletes int64
 	// Date is what a revision made now would have at least, in microseconds since 1970.
@@ -263,6 +265,16 @@ func (m *Machine) Reconfigure(cluster *Cluster) error {
 		return err
 	}
 	return m.commit()
+}
+
+// Sweep does a little of the work that large deletions have left. It changes nothing that can be read.
+func (m *Machine) Sweep() error {
+	return m.write(func() error {
+		if err := m.applier.batch.Sweep(); err != nil {
+			return err
+		}
+		return m.commit()
+	})
 }
 
 // ReleaseMemtables lets go of those that the next entry would, for a member that has none to apply.
