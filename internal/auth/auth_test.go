@@ -58,7 +58,7 @@ func (f *fixture) load() *State {
 }
 
 func (f *fixture) seal(password string) string {
-	hashed, err := HashPassword(password, bcrypt.MinCost)
+	hashed, err := HashPassword(f.Context(), password, bcrypt.MinCost)
 	f.want(err, nil)
 	return hashed
 }
@@ -141,8 +141,8 @@ func TestSpansCoverExactlyTheGrantedKeys(t *testing.T) {
 func TestSimpleTokens(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t)
-		f.want(f.CheckPassword("alice", "wonder"), nil)
-		f.want(f.CheckPassword("alice", "wander"), coreerr.ErrAuthFailed)
+		f.want(f.CheckPassword(t.Context(), "alice", "wonder"), nil)
+		f.want(f.CheckPassword(t.Context(), "alice", "wander"), coreerr.ErrAuthFailed)
 		here, _ := NewTokens("simple", time.Minute)
 		there, _ := NewTokens("simple", time.Minute)
 		lagging := f.State
@@ -189,7 +189,14 @@ func TestJWTGoesStale(t *testing.T) {
 func TestVerifierOfTheFirstReleaseStillMatches(t *testing.T) {
 	// That release stored this for "µsecret", whose first letter SASLprep changes.
 	stored := User{SCRAM: "SCRAM-SHA-256$4096:TOu4kE1AK0BQFcPrB+T9+g==$a3sMMwWyaiX43X0LN2Cn78APSR2of6xYUdGzEkO6i44=:V7T5EgsXofdhE2sPoufrugQwb1QrxA+Fd5AFBP4P/uE="}
-	if !stored.Knows("µsecret") || stored.Knows("usecret") {
+	knows := func(password string) bool {
+		known, err := stored.Knows(t.Context(), password)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return known
+	}
+	if !knows("µsecret") || knows("usecret") {
 		t.Error("the verifier must match its password, and no other")
 	}
 }

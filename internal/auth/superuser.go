@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -15,18 +16,18 @@ import (
 
 // IsSuperuserPassword reports whether u is a superuser who may sign in with a password. configured
 // is that of postgres for as long as it has none stored.
-func (u *User) IsSuperuserPassword(password, configured string) bool {
+func (u *User) IsSuperuserPassword(ctx context.Context, password, configured string) (bool, error) {
 	switch {
 	case !u.activeSuperuser():
-		return false
+		return false, nil
 	case u.HasPassword():
-		return u.Knows(password)
+		return u.Knows(ctx, password)
 	case u.ID != PostgresID || configured == "":
-		return false
+		return false, nil
 	}
 	given := sha256.Sum256([]byte(saslPrep(password)))
 	wanted := sha256.Sum256([]byte(saslPrep(configured)))
-	return hmac.Equal(given[:], wanted[:])
+	return hmac.Equal(given[:], wanted[:]), nil
 }
 
 func (u *User) activeSuperuser() bool { return u.Superuser() && !u.NoLogin && !u.Expired() }

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"fmt"
+
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"google.golang.org/protobuf/proto"
 
@@ -15,8 +17,16 @@ import (
 //	op   tag  put | txn | protobuf
 
 // MaxKeyBytes bounds a key that is written. The store keeps the first and last key of each of its files
-// in memory, and with longer keys those would be much of the data. The APIs check it before they propose.
+// in memory, and with longer keys those would be much of the data.
 const MaxKeyBytes = 32 << 10
+
+// CheckKey refuses a key that is too long to be written. The APIs call it before they propose.
+func CheckKey(key []byte) error {
+	if len(key) > MaxKeyBytes {
+		return fmt.Errorf("the key has %d bytes, and the limit is %d", len(key), MaxKeyBytes)
+	}
+	return nil
+}
 
 // The tags of a transaction's operations.
 const (

@@ -147,15 +147,13 @@ func (a *authorizer) authenticateSuperuser(ctx context.Context, users *auth.Stat
 	if user == nil || !user.Superuser() {
 		return nil, rpctypes.ErrGRPCAuthNotEnabled
 	}
-	err := auth.InTurn(ctx, func() error {
-		if user.IsSuperuserPassword(request.Password, a.cfg.SQLPassword) {
-			return nil
-		}
-		a.audit.SignInFailed(actor(ctx, request.Name), "the password is wrong, or the user may not sign in")
-		return rpctypes.ErrGRPCAuthNotEnabled
-	})
+	known, err := user.IsSuperuserPassword(ctx, request.Password, a.cfg.SQLPassword)
 	if err != nil {
 		return nil, err
+	}
+	if !known {
+		a.audit.SignInFailed(actor(ctx, request.Name), "the password is wrong, or the user may not sign in")
+		return nil, rpctypes.ErrGRPCAuthNotEnabled
 	}
 	return &pb.AuthenticateResponse{Header: a.header(), Token: a.superuserTokens.Issue(user)}, nil
 }

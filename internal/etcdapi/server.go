@@ -41,6 +41,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/admin"
 	"github.com/quoratedb/quorate/internal/config"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/replica"
 )
 
@@ -97,7 +98,7 @@ func Serve(cfg *config.Config, listeners *config.Listeners, r *replica.Replica, 
 	}
 	s.splitter = &splitter{
 		cfg: cfg, lifetimes: s.lifetimes, workers: &s.workers,
-		pool:      r.Node.Memory(),
+		pool: r.Node.Memory(), connections: r.Node.Memory().NewConnections(memory.Etcd, 3.0/4),
 		grpcQueue: newConnQueue(), httpQueue: newConnQueue(), rejections: rate.Sometimes{Interval: time.Second},
 	}
 	if s.client, err = s.newClient(); err != nil {

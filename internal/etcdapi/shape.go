@@ -29,11 +29,12 @@ func checkRange(r *pb.RangeRequest) error {
 }
 
 func checkPut(r *pb.PutRequest) error {
+	if err := command.CheckKey(r.Key); err != nil {
+		return coreerr.Newf(coreerr.Invalid, "quorate: %v", err)
+	}
 	switch {
 	case len(r.Key) == 0:
 		return rpctypes.ErrGRPCEmptyKey
-	case len(r.Key) > command.MaxKeyBytes:
-		return coreerr.Newf(coreerr.Invalid, "quorate: the key has %d bytes, and the limit is %d", len(r.Key), command.MaxKeyBytes)
 	case r.IgnoreValue && len(r.Value) > 0:
 		return rpctypes.ErrGRPCValueProvided
 	case r.IgnoreLease && r.Lease != 0:

@@ -6,13 +6,11 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http2"
@@ -70,12 +68,11 @@ func (c *conn) Read(p []byte) (int, error) {
 
 // splitter accepts connections, and hands each to the gRPC server or to the HTTP server.
 type splitter struct {
-	cfg       *config.Config
-	lifetimes *lifetimes
-	workers   *sync.WaitGroup
-	pool      *memory.Pool
-	// connectionsBytes is the memory of all connections.
-	connectionsBytes atomic.Int64
+	cfg         *config.Config
+	lifetimes   *lifetimes
+	workers     *sync.WaitGroup
+	pool        *memory.Pool
+	connections *memory.Connections
 	// The two servers take their connections from these.
 	grpcQueue, httpQueue *connQueue
 	// rejections limits the warnings that clients can cause.
@@ -123,22 +120,20 @@ func (s *splitter) split(c *conn) {
 	}
 }
 
-// charge reserves the memory of a new connection. Its account is a small one, so greedy requests cannot
-// keep it out. But idle connections must leave room for requests, so together they get only a part.
+// charge reserves the memory of a new connection, until its release is called.
 func (s *splitter) charge(c *conn) error {
-	account := s.pool.Open(memory.Etcd)
+	release, err := s.connections.Admit(s.lifetimes.closing, connectionBytes)
+	if err != nil {
+		c.release = func() {}
+		return err
+	}
 	c.user.client = newClient(s.pool, c.Conn)
 	c.user.client.calls.keepSlack(true)
 	c.release = sync.OnceFunc(func() {
-		account.Close()
-		s.connectionsBytes.Add(-connectionBytes)
+		release()
 		c.user.client.calls.keepSlack(false)
 	})
-	if s.connectionsBytes.Add(connectionBytes) > s.pool.Limit(memory.Etcd)*3/4 {
-		return fmt.Errorf("connections have used up their share of a --memory-budget of %d MiB", s.pool.Budget()>>20)
-	}
-	reservation := account.Reserve("a connection")
-	return reservation.Grow(s.lifetimes.closing, connectionBytes)
+	return nil
 }
 
 func (s *splitter) greet(c *conn) (isGRPC bool, err error) {

@@ -31,7 +31,7 @@ func (s *authService) authenticate(ctx context.Context, _ auth.Identity, request
 		if s.authorizer.needsCredential(users) {
 			return s.authorizer.authenticateSuperuser(ctx, users, request)
 		}
-		if err := auth.InTurn(ctx, func() error { return users.CheckPassword(request.Name, request.Password) }); err != nil {
+		if err := users.CheckPassword(ctx, request.Name, request.Password); err != nil {
 			if users.Enabled() && ctx.Err() == nil {
 				s.authorizer.audit.SignInFailed(actor(ctx, request.Name), statusOf(err).Message)
 			}
@@ -87,11 +87,7 @@ func (s *authService) userChangePassword(ctx context.Context, who auth.Identity,
 // hashPassword keeps a password out of the log. A client may have hashed it already.
 func (s *authService) hashPassword(ctx context.Context, password, hashed string) (string, error) {
 	if password != "" || hashed == "" {
-		err := auth.InTurn(ctx, func() (err error) {
-			hashed, err = auth.HashPassword(password, s.cfg.BcryptCost)
-			return err
-		})
-		return hashed, err
+		return auth.HashPassword(ctx, password, s.cfg.BcryptCost)
 	}
 	if strings.Contains(hashed, " ") {
 		return "", status.Error(codes.InvalidArgument, "quorate: hashedPassword is not base64")

@@ -108,11 +108,7 @@ func (c *conn) askPassword(user *auth.User) (known bool, _ error) {
 	}
 	ctx, cancel := context.WithTimeout(c.server.life, startupTimeout)
 	defer cancel()
-	err = auth.InTurn(ctx, func() error {
-		known = user.Knows(answer.text())
-		return nil
-	})
-	return known, err
+	return user.Knows(ctx, answer.text())
 }
 
 func (c *conn) sendAuthentication(kind int, data string) {

@@ -79,7 +79,7 @@ func TestAdmission(t *testing.T) {
 			check(t, err)
 		}
 	}
-	hashed, err := auth.HashPassword("sésame", bcrypt.MinCost)
+	hashed, err := auth.HashPassword(t.Context(), "sésame", bcrypt.MinCost)
 	check(t, err)
 	hashOnly, _, _ := strings.Cut(hashed, " ")
 	etcdctl(&pb.AuthUserAddRequest{Name: "root", HashedPassword: hashed}, &pb.AuthUserGrantRoleRequest{User: "root", Role: "root"},

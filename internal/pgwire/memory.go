@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"errors"
 	"strings"
 	"sync"
 
@@ -26,27 +27,17 @@ const (
 	maxRefusals = 64
 )
 
-// admit reserves the memory of a connection. Idle connections must leave room for statements, so
-// together they get only a part of SQL's memory.
+// admit reserves the memory of a connection.
 func (s *Server) admit(origin origin) (release func(), _ error) {
 	bytes := connectionBytes
 	if s.options.TLS != nil && origin != fromProcess {
 		bytes += tlsBytes
 	}
-	pool := s.engine.Memory()
-	account := pool.Open(memory.SQL)
-	release = func() {
-		account.Close()
-		s.connectionsBytes.Add(-int64(bytes))
-	}
-	if s.connectionsBytes.Add(int64(bytes)) > pool.Limit(memory.SQL)*5/8 {
-		release()
-		return nil, sqlerr.New(sqlerr.TooManyConnections, "sorry, too many clients already").
-			WithDetail("Connections have used up their share of a --memory-budget of %d MiB.", pool.Budget()>>20)
-	}
-	reservation := account.Reserve("a connection")
-	if err := reservation.GrowNow(bytes); err != nil {
-		release()
+	release, err := s.connectionsMemory.AdmitNow(bytes)
+	switch {
+	case errors.Is(err, memory.ErrTooManyConnections):
+		return nil, sqlerr.New(sqlerr.TooManyConnections, "sorry, too many clients already").WithDetail("The member's %v.", err)
+	case err != nil:
 		return nil, sqlerr.New(sqlerr.OutOfMemory, "out of memory: %v", err)
 	}
 	return release, nil

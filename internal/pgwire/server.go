@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/socket"
 	"github.com/quoratedb/quorate/internal/sql"
 	"github.com/quoratedb/quorate/internal/sql/sqlerr"
@@ -61,8 +62,8 @@ type Server struct {
 	life context.Context
 	stop context.CancelCauseFunc
 
-	connectionsBytes atomic.Int64 // see admit
-	refusals         atomic.Int32 // that are under way
+	connectionsMemory *memory.Connections // set with engine
+	refusals          atomic.Int32        // that are under way
 
 	mu          sync.Mutex
 	connections sync.WaitGroup // added to under mu, while life lasts
@@ -86,6 +87,7 @@ func NewStartingServer(options Options) *Server {
 // SetReady has a starting server admit clients, to an engine's sessions.
 func (s *Server) SetReady(engine *sql.Engine) {
 	s.engine = engine
+	s.connectionsMemory = engine.Memory().NewConnections(memory.SQL, 5.0/8)
 	close(s.ready)
 }
 

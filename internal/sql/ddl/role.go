@@ -195,7 +195,7 @@ func (r roleEditor) setAttributes(u *auth.User, s *syntax.DefineRole) {
 			if o.HasValue && o.Value == "" {
 				r.notice(sqlerr.SuccessfulCompletion, "empty string is not a valid password, clearing password")
 			}
-			check(auth.InTurn(r.ctx, func() error { return u.SetPassword(o.Value) }))
+			check(u.SetPassword(r.ctx, o.Value))
 		case o.Name == "valid until":
 			u.ValidUntil = new(must(types.TimestampTZ.Parse(r.bind.Values, o.Value)).Int())
 		case o.Name == "connection limit":

@@ -217,14 +217,15 @@ func (k keyTable) writeOf(old, row []types.Value) (w command.KeyWrite, err error
 	if err != nil {
 		return w, err
 	}
+	if err := command.CheckKey(w.Key); err != nil {
+		return w, sqlerr.New(sqlerr.ProgramLimitExceeded, "%v", err)
+	}
 	allowed := writable(k.session)
 	switch size := len(w.Key) + len(w.Value); {
 	case len(w.Key) == 0:
 		return w, sqlerr.New(sqlerr.CheckViolation, "a key cannot be empty")
 	case !allowed.cover(w.Key):
 		return w, denied("write", w.Key)
-	case len(w.Key) > command.MaxKeyBytes:
-		return w, sqlerr.New(sqlerr.ProgramLimitExceeded, "the key has %d bytes, and the limit is %d", len(w.Key), command.MaxKeyBytes)
 	case size > k.maxBytes:
 		return w, sqlerr.New(sqlerr.ProgramLimitExceeded, "the key and its value take %d bytes, and --max-request-bytes is %d", size, k.maxBytes)
 	case row[kvLease].IsNull() || row[kvLease].Int() == 0:
