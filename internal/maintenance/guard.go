@@ -175,6 +175,10 @@ func (s *SpaceGuard) measureFor(ctx context.Context, size int64) error {
 func (s *SpaceGuard) awaitTableRoom(ctx context.Context) error {
 	for s.ClusterLevel() >= Tight {
 		if time.Since(*s.tightSince.Load()) > historyGrace {
+			// The level may be from before space was freed.
+			if _, err := s.measure(); err != nil || s.ClusterLevel() < Tight {
+				return err
+			}
 			return coreerr.ErrNoSpace
 		}
 		if !node.Sleep(ctx, s.node.Heartbeat()/2) {

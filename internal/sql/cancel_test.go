@@ -35,12 +35,12 @@ func TestCancel(t *testing.T) {
 		"json nulls":      "select json_strip_nulls(" + deepJSON + "::json)",
 		"hstore ->":       "select pairs -> texts from v",
 		"array_position":  "select array_position(array_fill('b'::citext, '{100000}'), repeat('a', 1000000)::citext)",
-		"array_remove":    "select array_remove(array_fill('b'::citext, '{100000}'), repeat('a', 1000000)::citext)",
-		"array @>":        "select array_fill('b'::citext, '{100000}') @> array[repeat('a', 1000000)::citext]",
+		"array_remove":    "select array_remove(array_fill('b'::citext, '{1000000}'), repeat('a', 1000000)::citext)",
+		"array @>":        "select array_fill('b'::citext, '{1000000}') @> array[repeat('a', 1000000)::citext]",
 		"btrim":           "select btrim(repeat('é', 500000 + g), repeat('ü', 500000) || 'é') from generate_series(1, 10000) g",
 		"translate":       "select translate(repeat('a', 500000 + g), repeat('b', 500000), '') from generate_series(1, 10000) g",
 		"LIKE":            "select repeat('a', 3000000) like '%' || repeat('a_', 50000) || 'b%'",
-		"regexp_replace":  "select regexp_replace(repeat('a', 300000), 'a*b|a', 'x', 'g')",
+		"regexp_replace":  "select regexp_replace(repeat('a', 10000000), 'a*b|a', 'x', 'g')",
 		"wide classes":    "select count(*) from generate_series(1, 1000) g where 'a' ~ (repeat('[^a]', 20000) || g)",
 		"unaccent":        "select unaccent(repeat('é', 50000000))",
 		"a nested loop":   "select count(*) from generate_series(1, 100000) a, generate_series(1, 100000) b where a + b < 0",
@@ -60,8 +60,7 @@ func TestCancel(t *testing.T) {
 			start := time.Now()
 			got := sqlState(t, conn, statement)
 			elapsed := time.Since(start)
-			// One that has been made fast enough to beat the timeout needs no poll.
-			if got != "57014" && got != "ok" || elapsed > bound {
+			if got != "57014" || elapsed > bound {
 				t.Errorf("got %s after %v, want a timeout", got, elapsed)
 			}
 		})

@@ -236,14 +236,14 @@ func TestQuotaRaisesAnAlarmThatCanBeCleared(t *testing.T) {
 }
 
 func TestMonitoring(t *testing.T) {
-	c := start(t, 3, "--metrics=extensive")
+	c := start(t, 3, "--metrics=extensive", "--quota-backend-bytes=100000000")
 	m := c.Members[0]
 	client := harness.Must(c.Client(m))(t)
 	harness.Must(client.Put(t.Context(), "k", "v"))(t)
 	wantText(t, get(t, m.ClientURL+"/metrics"),
 		"\netcd_server_has_leader 1\n", "\netcd_server_leader_changes_seen_total ", "\netcd_server_proposals_committed_total ",
 		"\netcd_server_proposals_applied_total ", "\netcd_server_proposals_failed_total ", "\netcd_server_proposals_pending 0\n",
-		"\netcd_server_quota_backend_bytes ", "\netcd_disk_wal_fsync_duration_seconds_bucket{", "\netcd_disk_backend_commit_duration_seconds_bucket{",
+		"\netcd_server_quota_backend_bytes 1e+08\n", "\netcd_disk_wal_fsync_duration_seconds_bucket{", "\netcd_disk_backend_commit_duration_seconds_bucket{",
 		"\netcd_mvcc_db_total_size_in_bytes ", "\netcd_mvcc_db_total_size_in_use_in_bytes ", "\netcd_debugging_mvcc_keys_total 1\n",
 		"\netcd_network_client_grpc_received_bytes_total ", "\netcd_network_peer_sent_bytes_total{To=", "\nprocess_resident_memory_bytes ",
 		`grpc_server_handled_total{grpc_code="OK",grpc_method="Put",grpc_service="etcdserverpb.KV",grpc_type="unary"} 1`+"\n",

@@ -68,14 +68,13 @@ func TestFullFileSystem(t *testing.T) {
 		_, err := client.Put(ctx, "after", "recovery")
 		return err
 	})
-	// Tables need more room than keys, so they may be refused for a little longer.
-	harness.Eventually(t, func() error { return insert(-1) })
 	harness.Eventually(t, func() error {
-		if free := harness.Must(m.FreeBytes())(t) >> 20; free < 250 {
+		if free := harness.Must(m.FreeBytes())(t) >> 20; free < 300 {
 			return fmt.Errorf("only %d MiB are free again", free)
 		}
 		return nil
 	})
+	harness.Check(t, insert(-1))
 }
 
 func TestDamagedLogStopsTheMember(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -41,7 +42,8 @@ func fill(t *testing.T, client *clientv3.Client, prefix string, totalBytes, valu
 
 // isClearExhaustion reports whether an error of etcd's API names the limit that was reached.
 func isClearExhaustion(err error) bool {
-	return status.Code(err) == codes.ResourceExhausted && (strings.Contains(err.Error(), "--memory-budget") || strings.Contains(err.Error(), "at most"))
+	limits := regexp.MustCompile(`--memory-budget|may read at most 4 million keys, or 512 MiB`)
+	return status.Code(err) == codes.ResourceExhausted && limits.MatchString(err.Error())
 }
 
 func expectSuccessOrExhaustion(t *testing.T, err error) {
