@@ -57,7 +57,7 @@ func (b *binder) literalRow(written []syntax.Expr, columns []*types.Type) []type
 }
 
 // literalRowBytes is what a row of literals takes beside its values, in the query and its plan.
-const literalRowBytes = 128
+const literalRowBytes = 96
 
 // storedLiteral returns what a literal becomes in a column, if reading its text as the column's type gives that.
 func (b *binder) storedLiteral(e *syntax.Literal, t *types.Type) (_ types.Value, ok bool) {

@@ -99,6 +99,7 @@ func (p *Parser) advance() {
 		p.awaitAside()
 		p.current, p.ahead = p.ahead, p.current
 	} else {
+		p.fill()
 		p.parseBuffered(p.current)
 	}
 	switch b := p.current; {
@@ -106,9 +107,16 @@ func (p *Parser) advance() {
 	case len(b.rows) == 0:
 		p.parseOne(b)
 	case len(b.rows) >= minAsideRows:
-		p.reader.fill()
+		p.fill()
 		ahead := p.ahead
 		p.aside = p.task.StartAside(func() { p.parseBuffered(ahead) })
+	}
+}
+
+// fill waits for enough input to make a batch of. A client may send each line by itself.
+func (p *Parser) fill() {
+	if in := p.reader.in; p.isLong && in.Buffered() < in.Size()/2 {
+		_, _ = in.Peek(in.Size()) // An error of the input comes again.
 	}
 }
 

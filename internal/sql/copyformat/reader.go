@@ -110,9 +110,6 @@ func (r *Reader) enlarge(bytes int) {
 	}
 }
 
-// fill waits until the buffer is full, or the input has ended. An error of the input comes again.
-func (r *Reader) fill() { _, _ = r.in.Peek(r.in.Size()) }
-
 // allFields returns the fields of the row, unless it has too many or too few.
 func (r *Reader) allFields() ([][]byte, error) {
 	switch {

@@ -20,7 +20,8 @@ const (
 	symbolToken           // punctuation or an operator
 	quotedToken           // a name in double quotes
 	paramToken
-	bitToken
+	rowToken // see rowLexer
+	bitToken // This and the following are the literals.
 	integerToken
 	numericToken
 	stringToken
@@ -30,7 +31,7 @@ type token struct {
 	text       string // with case folded and escapes undone
 	start, end int32
 	// link is a literal's ordinal. For an opening parenthesis, the parser sets
-	// it to the index of the token that closes it.
+	// it to the index of the token that closes it, and for a row to its place in parser.rows.
 	link     int32
 	kind     tokenKind
 	class    class
@@ -42,9 +43,6 @@ type token struct {
 func (t *token) is(text string) bool {
 	return t.text == text && (t.kind == wordToken || t.kind == symbolToken)
 }
-
-// isLiteral reports whether t is a whole literal, and no keyword.
-func (t *token) isLiteral() bool { return t.kind >= bitToken && !t.national }
 
 // literal returns the node for a token of a literal's kind.
 func (t *token) literal() Literal {
@@ -317,6 +315,13 @@ func radix(letter byte) int {
 }
 
 func (l *lexer) skipDigits(base int) {
+	if base == 10 {
+		at := l.at
+		for at < len(l.src) && isDigit(l.src[at]) {
+			at++
+		}
+		l.at = at
+	}
 	for digitValue(l.peek(0)) < base || l.peek(0) == '_' && digitValue(l.peek(1)) < base {
 		l.at++
 	}

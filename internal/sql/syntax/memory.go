@@ -11,8 +11,8 @@ import (
 const (
 	// tokenBytes is what one token takes, in the parser's list and then in the tree.
 	tokenBytes = 112
-	// commaBytes is what a comma takes among the literals of VALUES, where it has no part in the tree.
-	commaBytes = 32
+	// literalBytes is what an item of a rowToken takes.
+	literalBytes = 60
 	// A text up to shortTextBytes is taken to have a token in every bytesPerToken, which spares it a scan.
 	shortTextBytes = 4 << 10
 	bytesPerToken  = 4
@@ -29,21 +29,16 @@ func Reserve(ctx context.Context, r *memory.Reservation, text string) (err error
 	}
 	defer sqlerr.Catch(&err)
 	task := cpu.TaskOf(ctx)
-	l := lexer{src: text}
+	l := rowLexer{lexer: lexer{src: text}}
 	bytes := len(text)
 	var t token
-	inValues := false
 	for l.next(&t); t.kind != endToken && t.kind != badToken; l.next(&t) {
 		task.Poll()
-		if inValues && t.is(",") {
-			bytes += commaBytes
-			continue
-		}
-		if t.kind == wordToken {
-			inValues = t.is("values") || inValues && (t.is("null") || t.is("true") || t.is("false") || t.is("default"))
-		}
 		bytes += tokenBytes
-		if !l.spells(&t) {
+		if t.kind == rowToken {
+			task.PollSteps(len(l.row))
+			bytes += len(l.row)*literalBytes + l.copiedBytes
+		} else if !l.spells(&t) {
 			bytes += len(t.text)
 		}
 	}

@@ -183,22 +183,13 @@ var lockStrengths = [...]string{
 	ForKeyShare: "key share", ForShare: "share", ForNoKeyUpdate: "no key update", ForUpdate: "update",
 }
 
-// rowItem parses an expression in VALUES. Most are literals, which need no search for operators.
-func (p *parser) rowItem() Expr {
-	if t, next := p.peek(0), p.peek(1); t.isLiteral() && (next.is(",") || next.is(")")) {
-		p.index++
-		return new(t.literal())
-	}
-	return p.expr()
-}
-
 func (p *parser) simpleQuery() *Query {
 	switch at := p.pos(); {
 	case p.sees("("):
 		return p.subquery()
 	case p.accept("values"):
 		p.intoAllowed = false
-		rows := list(p, func(p *parser) []Expr { return enclosed(p, (*parser).rowItem) })
+		rows := list(p, (*parser).valuesRow)
 		return &Query{Position: at, Body: &Values{at, rows}}
 	case p.accept("table"):
 		all := []Target{{Expr: &ColumnRef{Position: at, Star: true}}}

@@ -17,7 +17,7 @@ const (
 	// MaxTextBytes bounds the text that is parsed at once.
 	MaxTextBytes = 1 << 30
 
-	maxPooledTokens = 64 << 10
+	maxPooledTokens = 4096
 )
 
 // Parsed is one statement and its text, without the semicolon.
@@ -88,8 +88,9 @@ func ParseName(text string) (Name, error) {
 // parser holds the tokens of a text and a place among them. Its methods report
 // an error by panicking with a refusal, which parse recovers.
 type parser struct {
-	lexer
-	tokens []token // ends with an endToken or a badToken
+	rowLexer
+	rows   [][]Expr // of the rowTokens
+	tokens []token  // ends with an endToken or a badToken
 	index  int
 	task   *cpu.Task
 
@@ -111,12 +112,14 @@ func parse[T any](task *cpu.Task, text string, rule func(*parser) T) (result T, 
 	defer func() {
 		task.Ascend(p.depth * levelStackBytes) // An error leaves the levels that it was in.
 		p.task = nil
+		p.row = nil
+		p.rows = nil
 		if cap(p.tokens) <= maxPooledTokens {
 			clear(p.tokens)
 			parsers.Put(p)
 		}
 	}()
-	*p = parser{lexer: lexer{src: text}, tokens: p.tokens[:0], task: task}
+	*p = parser{rowLexer: rowLexer{lexer: lexer{src: text}}, tokens: p.tokens[:0], task: task}
 	p.tokenize()
 	tree := rule(p)
 	if p.peek(0).kind != endToken {
@@ -129,9 +132,6 @@ func (p *parser) tokenize() {
 	open := make([]int32, 0, 32)
 	for i := int32(0); ; i++ {
 		p.task.Poll()
-		if i == maxPooledTokens {
-			p.tokens = slices.Grow(p.tokens, p.countRest())
-		}
 		p.tokens = append(p.tokens, token{})
 		t := &p.tokens[i]
 		p.next(t)
@@ -141,6 +141,10 @@ func (p *parser) tokenize() {
 				p.tokens[unclosed].link = i
 			}
 			return
+		case t.kind == rowToken:
+			t.link = int32(len(p.rows))
+			p.rows = append(p.rows, p.keepRow())
+			p.task.PollSteps(len(p.row))
 		case t.is("("):
 			if open = append(open, i); len(open) > MaxDepth {
 				p.tooDeep()
@@ -150,16 +154,6 @@ func (p *parser) tokenize() {
 			open = open[:len(open)-1]
 		}
 	}
-}
-
-// countRest counts the tokens that are yet to be scanned. A long list that grew in steps would take twice the memory.
-func (p *parser) countRest() (count int) {
-	var t token
-	for rest := p.lexer; count == 0 || t.kind != endToken && t.kind != badToken; count++ {
-		p.task.Poll()
-		rest.next(&t)
-	}
-	return count
 }
 
 func (p *parser) peek(ahead int) *token {
@@ -312,7 +306,7 @@ func (p *parser) tooDeep() {
 
 // list parses items that commas separate.
 func list[T any](p *parser, item func(*parser) T) []T {
-	var short [16]T // so that a short list is allocated once
+	var short [8]T // so that a short list is allocated once
 	items := append(short[:0], item(p))
 	for p.accept(",") {
 		items = append(items, item(p))
