@@ -97,7 +97,10 @@ func (t *Txn) seekAll(keys [][]byte, visit func(key []byte, record mvcc.Record) 
 	slices.SortFunc(keys, bytes.Compare)
 	stored := view.Seeker(mvcc.Span{Start: keys[0], End: mvcc.Point(keys[len(keys)-1]).End})
 	defer stored.Close()
-	for _, key := range keys {
+	for i, key := range keys {
+		if i > 0 && bytes.Equal(key, keys[i-1]) {
+			continue
+		}
 		record, err := stored.Get(key)
 		if err != nil || record.Exists() && !visit(key, record) {
 			return false, err

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 
 	"github.com/quoratedb/quorate/internal/lockmgr"
@@ -247,7 +248,9 @@ func (b Builder) VerifyForeignKey(ctx context.Context, fk *catalog.ForeignKey) e
 	if err != nil {
 		return err
 	}
-	return w.session.newScanner(w.table, nil, fk.Columns).Each(ctx, w.session.Txn.Latest(), nil, func(_ []byte, row []types.Value) error {
-		return opened.checkExisting(ctx, row)
+	children := existingChildren{fk: opened}
+	err = w.session.newScanner(w.table, nil, fk.Columns).Each(ctx, w.session.Txn.Latest(), nil, func(_ []byte, row []types.Value) error {
+		return children.add(ctx, row)
 	})
+	return cmp.Or(children.check(), err)
 }

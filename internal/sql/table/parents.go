@@ -140,9 +140,25 @@ func (fk *foreignKey) missingParent(values []types.Value) error {
 	return w.withKey(e, w.keysOf(fk.Columns), values, `is not present in table "`+fk.parent.table.Name+`"`)
 }
 
-// checkExisting checks one row of a child table that nobody else can write.
-func (fk *foreignKey) checkExisting(ctx context.Context, row []types.Value) error {
+// existingChildren checks the rows of a child table that nobody else can write, a batch at a time.
+type existingChildren struct {
+	fk *foreignKey
+	// keys has the unique keys that are to be found, and values those of the first child of each.
+	keys   [][]byte
+	values [][]types.Value
+	bytes  int
+	// last has the values of the latest child. Those of one parent mostly lie together.
+	last []types.Value
+}
+
+// add takes a row. It may return the error of an earlier one, and after any error so may check.
+func (c *existingChildren) add(ctx context.Context, row []types.Value) error {
+	fk := c.fk
+	if c.last != nil && slices.EqualFunc(fk.Columns, c.last, func(slot int, v types.Value) bool { return types.Identical(row[slot], v) }) {
+		return nil
+	}
 	values := pick(row, fk.Columns)
+	c.last = values
 	if !needsParent(fk.ForeignKey, values) {
 		return nil
 	}
@@ -153,8 +169,30 @@ func (fk *foreignKey) checkExisting(ctx context.Context, row []types.Value) erro
 	if err != nil {
 		return err
 	}
-	if key, err := fk.parent.rowKeyAt(uniqueKey); key != nil || err != nil {
+	c.keys = append(c.keys, uniqueKey)
+	c.values = append(c.values, values)
+	c.bytes += len(uniqueKey) + rowBytes(values)
+	if len(c.keys) < maxBatchLocks && c.bytes < maxBatchBytes {
+		return nil
+	}
+	return c.check()
+}
+
+// check refuses the first child of the batch that has no parent, and empties the batch.
+func (c *existingChildren) check() error {
+	keys, values := c.keys, c.values
+	*c = existingChildren{fk: c.fk, keys: keys[:0], values: values[:0]}
+	if err := c.fk.parent.session.Txn.Prefetch(slices.Clone(keys)); err != nil {
 		return err
 	}
-	return fk.missingParent(values)
+	for i, uniqueKey := range keys {
+		key, err := c.fk.parent.rowKeyAt(uniqueKey)
+		if err != nil {
+			return err
+		}
+		if key == nil {
+			return c.fk.missingParent(values[i])
+		}
+	}
+	return nil
 }

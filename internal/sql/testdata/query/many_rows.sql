@@ -89,3 +89,50 @@ DELETE FROM parent WHERE id = 1007;
 SELECT count(*), sum(parent), sum(code), sum(length(note)) FROM child;
 > count:int8 | sum:int8 | sum:int8 | sum:int8
 > 500 | 285000 | 800000 | 751500
+
+-- A new foreign key is checked in batches.
+CREATE TABLE orphans (id int PRIMARY KEY, parent int);
+> CREATE TABLE
+INSERT INTO orphans SELECT n, CASE WHEN n % 9 > 0 THEN n / 2 END FROM generate_series(1, 5000) n;
+> INSERT 0 5000
+TRUNCATE parent CASCADE;
+> TRUNCATE TABLE
+INSERT INTO parent SELECT n FROM generate_series(0, 2500) n WHERE n NOT IN (700, 2499);
+> INSERT 0 2499
+ALTER TABLE orphans ADD FOREIGN KEY (parent) REFERENCES parent;
+> ERROR 23503: insert or update on table "orphans" violates foreign key constraint "orphans_parent_fkey"
+INSERT INTO parent VALUES (700);
+> INSERT 0 1
+ALTER TABLE orphans ADD FOREIGN KEY (parent) REFERENCES parent;
+> ERROR 23503: insert or update on table "orphans" violates foreign key constraint "orphans_parent_fkey"
+INSERT INTO parent VALUES (2499);
+> INSERT 0 1
+ALTER TABLE orphans ADD FOREIGN KEY (parent) REFERENCES parent;
+> ALTER TABLE
+
+-- After the first row of VALUES, one of literals is a single token.
+VALUES (1, 'a'), (-2 , 'b'
+  'c'), (3, 'd' || 'e'), (NULL, NULL), ((VALUES (4), (5) LIMIT 1), $$f$$), (6, E'\x67') ORDER BY 1;
+> column1:int4 | column2:text
+> -2 | bc
+> 1 | a
+> 3 | de
+> 4 | f
+> 6 | g
+> NULL | NULL
+VALUES (1), (2) (3);
+> ERROR 42601: syntax error at or near "("
+VALUES (1), (2,);
+> ERROR 42601: syntax error at or near ")"
+VALUES (1), (2 3);
+> ERROR 42601: syntax error at or near "3"
+VALUES (true), (FALSE), (null);
+> column1:bool
+> t
+> f
+> NULL
+CREATE FUNCTION public."values"(int) RETURNS int RETURN $1 + 1;
+> CREATE FUNCTION
+SELECT public.values(1), (5);
+> values:int4 | ?column?:int4
+> 2 | 5
