@@ -56,8 +56,8 @@ type run struct {
 	summarized bool
 }
 
-// Write sets or deletes a key, which must not be empty. The map copies the key. The value belongs to
-// the map from now on, unless [Copies] says otherwise.
+// Write sets or deletes a key, which must not be empty. The map copies the key. A value longer than
+// MaxCopiedBytes belongs to the map from now on.
 func (m *Map) Write(key, value []byte, deletes bool) {
 	assert.That(len(key) > 0, "a map is given an empty key")
 	if m.buffer == nil {
@@ -68,8 +68,8 @@ func (m *Map) Write(key, value []byte, deletes bool) {
 	m.buffer.add(key, value, deletes, m.version)
 }
 
-// Copies reports whether Write makes its own copy of a value.
-func Copies(value []byte) bool { return len(value) < minLargeBytes }
+// MaxCopiedBytes is the size up to which Write copies a value.
+const MaxCopiedBytes = minLargeBytes - 1
 
 // Snapshot shows the writes so far, less any that are undone later.
 func (m *Map) Snapshot() Version { return m.version }

@@ -52,6 +52,8 @@ var (
 const (
 	// MaxRowBytes bounds one key and its value, which a read or a write holds in memory whole.
 	MaxRowBytes = 64 << 20
+	// MaxCopiedBytes is the size up to which Put copies a value.
+	MaxCopiedBytes = spill.MaxCopiedBytes
 	// itemOverheadBytes is what each span and each message is charged beyond its bytes.
 	itemOverheadBytes = 64
 )
@@ -210,8 +212,8 @@ func (t *Txn) CatchUp(ctx context.Context) (err error) {
 	return cmp.Or(t.checkLocks(), Explain(err), Explain(t.manager.group.State().CheckNotCorrupt()))
 }
 
-// Put sets a key, which it copies. The value belongs to the transaction from now on. After an error, Put and Delete may
-// have made their write all the same.
+// Put sets a key, which it copies. A value longer than MaxCopiedBytes belongs to the transaction from now on.
+// After an error, Put and Delete may have made their write all the same.
 func (t *Txn) Put(key, value []byte) error {
 	t.addedBytes += int64(len(key) + len(value))
 	return t.write(key, value, false)
@@ -219,7 +221,7 @@ func (t *Txn) Put(key, value []byte) error {
 
 // PutCopy is Put for a value that stays the caller's.
 func (t *Txn) PutCopy(key, value []byte) error {
-	if !spill.Copies(value) {
+	if len(value) > MaxCopiedBytes {
 		value = slices.Clone(value)
 	}
 	return t.Put(key, value)

@@ -34,6 +34,8 @@ type rowMemory struct {
 	loaded *index // see reserveKeys
 	// plainKey is the key of the row if it has no references, which spares its writer a second look.
 	plainKey []byte
+	// encoded holds the latest small rows: see encodeSmall.
+	encoded []byte
 }
 
 func (m *rowMemory) free() {
@@ -43,6 +45,7 @@ func (m *rowMemory) free() {
 	m.loaded.unload()
 	m.loaded = nil
 	m.plainKey = nil
+	m.encoded = nil
 }
 
 // reserve is called before a part of a row comes to take so many bytes.
@@ -81,8 +84,8 @@ func (w *Writer) decodeLocked(key, stored []byte, needed []int, row []types.Valu
 	return w.decode(s.Txn.Latest(), stored, needed, row)
 }
 
-// encode stores the large values of a row, and returns its stored form, in memory that the transaction
-// may keep. kept is as for separate.
+// encode stores the large values of a row, and returns its stored form, which may be put or batched.
+// kept is as for separate.
 func (w *Writer) encode(ctx context.Context, row, kept []types.Value) (stored []byte, err error) {
 	format := byte(plainFormat)
 	bytes := rowBytes(row)
@@ -96,8 +99,31 @@ func (w *Writer) encode(ctx context.Context, row, kept []types.Value) (stored []
 			format = formatWithReferences
 		}
 	}
+	if bytes <= txn.MaxCopiedBytes {
+		return w.session.encodeSmall(format, row, bytes), nil
+	}
 	stored, err = w.session.encodeValues([]byte{format}, row, bytes)
 	return w.session.keep(stored), err
+}
+
+// encodeSmall encodes a row whose Size is so many bytes. The transaction will copy it, so once no batch has it
+// the statement uses its memory again.
+func (s *Session) encodeSmall(format byte, row []types.Value, bytes int) []byte {
+	buffer := s.statement.row.encoded
+	if len(s.batch.entries) == 0 {
+		buffer = buffer[:0]
+	}
+	if len(buffer)+bytes > cap(buffer) {
+		buffer = make([]byte, 0, max(bytes, min(2*cap(buffer), maxBatchBytes+txn.MaxCopiedBytes)))
+	}
+	start := len(buffer)
+	buffer = appendValues(append(buffer, format), row)
+	s.statement.row.encoded = buffer
+	stored := slices.Clip(buffer[start:])
+	if len(stored) > txn.MaxCopiedBytes { // Size is only an estimate.
+		return slices.Clone(stored)
+	}
+	return stored
 }
 
 // encodeValues returns a prefix and the stored forms of values whose Size is so many bytes. The result
