@@ -15,11 +15,16 @@ import (
 // is in proportion to the bytes that a collection must scan, and to the rate of allocation.
 
 const (
-	// The headroom lasts for collectionGap at the present rate, if that is within these bounds.
-	collectionGap    = 200 * time.Millisecond
-	minRoomBytes     = 4 << 20
+	// The headroom lasts for at least shortGap at the present rate, as far as maxRateRoomBytes allows.
+	shortGap         = 200 * time.Millisecond
+	minRoomBytes     = 2 << 20
 	maxRateRoomBytes = 32 << 20
-	roomPerScanned   = 2
+	// A heap with many pointers gets more, but no more than lasts for longGap.
+	roomPerScanned = 2
+	longGap        = time.Second
+	// The rate is an average over about this long. A short burst, such as the program's start, would
+	// otherwise win as much headroom as a steady load, which light traffic would then fill with garbage.
+	rateWindow = 2 * time.Second
 	// The heap's target falls slowly, or the memory of each burst would be given back to the system
 	// only to be faulted in for the next.
 	targetHalfLife = 30 * time.Second
@@ -64,6 +69,7 @@ const liveHeapMetric = "/gc/heap/live:bytes"
 
 type heapPacer struct {
 	maxRateRoom, target, percent float64
+	rate                         float64 // in bytes a second
 	// allocated is all that had been allocated at pacedAt.
 	allocated uint64
 	pacedAt   time.Time
@@ -76,10 +82,7 @@ func (p *heapPacer) pace() {
 	live := max(float64(samples[0].Value.Uint64()), smallestHeapBytes)
 	scanned := float64(samples[1].Value.Uint64())
 	allocated := samples[2].Value.Uint64()
-	elapsed := time.Since(p.pacedAt).Seconds()
-	rateRoom := min(float64(allocated-p.allocated)/elapsed*collectionGap.Seconds(), p.maxRateRoom)
-	decayed := p.target * math.Exp2(-elapsed/targetHalfLife.Seconds())
-	p.target = max(live+max(minRoomBytes, rateRoom, min(roomPerScanned*scanned, live), live/8), decayed)
+	p.retarget(live, scanned, float64(allocated-p.allocated), time.Since(p.pacedAt))
 	p.allocated = allocated
 	p.pacedAt = time.Now()
 	// Setting it stops the world, which a small change is not worth.
@@ -88,4 +91,15 @@ func (p *heapPacer) pace() {
 		debug.SetGCPercent(int(percent))
 	}
 	runtime.AddCleanup(new(*heapPacer), (*heapPacer).pace, p)
+}
+
+// retarget follows a collection, before which so many bytes were allocated in the elapsed time.
+func (p *heapPacer) retarget(live, scanned, allocated float64, elapsed time.Duration) {
+	seconds := max(elapsed, time.Microsecond).Seconds()
+	kept := math.Exp(-seconds / rateWindow.Seconds())
+	p.rate = kept*p.rate + (1-kept)*allocated/seconds
+	rateRoom := min(p.rate*shortGap.Seconds(), p.maxRateRoom)
+	scanRoom := min(roomPerScanned*scanned, live, p.rate*longGap.Seconds())
+	decayed := p.target * math.Exp2(-seconds/targetHalfLife.Seconds())
+	p.target = max(live+max(minRoomBytes, rateRoom, scanRoom, live/8), decayed)
 }

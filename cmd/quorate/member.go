@@ -42,6 +42,7 @@ func runMember(args []string) int {
 	warnOfLargeBudget(log, v.Config.MemoryBudget)
 	v.Config.HeapOverBudget = heapGuard(v.Config.MemoryBudget)
 	tuneCollector(v.Config.MemoryBudget)
+	dropUnusedMemory(v.Config.EnablePprof)
 
 	return serve(log, []quorate.Config{v.Config}, func(members []*quorate.Member) {
 		cfg := members[0].Config()

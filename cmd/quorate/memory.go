@@ -6,7 +6,10 @@ import (
 	"log/slog"
 	"os"
 	"path"
+	"runtime"
 	"strings"
+
+	"github.com/olekukonko/tablewriter/pkg/twwidth"
 )
 
 const (
@@ -62,4 +65,12 @@ func readNumber(file, format string) (n int64, ok bool) {
 		_, err = fmt.Sscanf(string(text), format, &n)
 	}
 	return n, err == nil
+}
+
+// dropUnusedMemory frees what libraries set up at the start, and a member has no use for.
+func dropUnusedMemory(servesProfiles bool) {
+	twwidth.SetCacheCapacity(0) // It is for etcdctl's tables.
+	if !servesProfiles {
+		runtime.MemProfileRate = 0
+	}
 }

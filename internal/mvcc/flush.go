@@ -15,6 +15,8 @@ const (
 	maxMemtableAge   = 3 * time.Second
 	// memtableBytesPerFilterWord gives even the smallest rows a dozen bits each.
 	memtableBytesPerFilterWord = 256
+	// A memtable's first filter is for this part of its greatest size.
+	smallFilterShare = 16
 )
 
 // commit adds a batch's writes to the active memtable, and makes the result the newest view.
@@ -51,8 +53,10 @@ func (db *database) addLocked(r *Reader, writes memtable) source {
 		assert.Failf("a batch at revision %d follows one at %d", r.revision, db.newest.revision)
 	}
 	if next.active.filter == nil && len(writes.runs) > 0 {
-		next.active.filter = newFilter(db.memtableBytes / memtableBytesPerFilterWord)
 		next.active.began = time.Now()
+	}
+	if len(writes.runs) > 0 {
+		next.active.sizeFilter(next.active.bytes+writes.bytes, db.memtableBytes)
 	}
 	for _, written := range writes.runs {
 		next.active.filter.addRun(written)
@@ -65,6 +69,25 @@ func (db *database) addLocked(r *Reader, writes memtable) source {
 	next.active.bytes += writes.bytes
 	db.pager.writers = next
 	return next
+}
+
+// sizeFilter gives a memtable a filter for the size that it is about to have. Under light traffic a memtable
+// stays small, and so does its filter. Older views keep the one that they have.
+func (m *memtable) sizeFilter(bytes, fullBytes int64) {
+	if small := fullBytes / smallFilterShare; bytes <= small {
+		if m.filter == nil {
+			m.filter = newFilter(max(small/memtableBytesPerFilterWord, 1))
+		}
+		return
+	}
+	if m.hasFullFilter {
+		return
+	}
+	m.filter = newFilter(fullBytes / memtableBytesPerFilterWord)
+	m.hasFullFilter = true
+	for _, r := range m.runs {
+		m.filter.addRun(r)
+	}
 }
 
 // commitWithLoad is commit for a batch that commits a load. The load's rows may replace some in the

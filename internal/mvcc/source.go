@@ -20,7 +20,8 @@ type source struct {
 type memtable struct {
 	runs runs
 	// filter knows the keys of latest in runs, and maybe more: later commits add to it.
-	filter *filter
+	filter        *filter
+	hasFullFilter bool
 	// discarded holds ranges of Pebble keys to delete, which nothing reads or writes any more.
 	discarded []Span
 	bytes     int64
