@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"sync"
+	"sync/atomic"
 )
 
 const (
@@ -15,11 +16,17 @@ const (
 	lastMissesPerShard = 2048
 	// A shard has room for at least minChunks chunks, which sets how much is evicted at once.
 	minChunks     = 16
-	maxChunkBytes = 32 << 10
+	maxChunkBytes = 16 << 10
 	// In a chunk, an item is its tag, since, the two lengths, the key and the stored record.
 	itemHeaderBytes = 4 + 8 + 2 + 2
 	// largeItemBytes is what a large item is charged for its place in the map.
 	largeItemBytes = 128
+	// indexItemBytes is about what a small one takes in the index.
+	indexItemBytes = 16
+	// Replaced items may take half as much as the live ones up to smallGarbageBytes in a shard, and an
+	// eighth in a larger one. To get back under that, each new chunk moves up to maxMovedChunks old ones.
+	smallGarbageBytes = 256 << 10
+	maxMovedChunks    = 12
 )
 
 // batchNumber counts the batches of one database. A view has the number of the batch that made it.
@@ -36,6 +43,8 @@ type batchNumber uint64
 type cache struct {
 	seed   maphash.Seed
 	shards [cacheShards]cacheShard
+	// aheadCredit is how many bytes may still be read ahead, and aheadBytes how many have been.
+	aheadCredit, aheadBytes atomic.Int64
 }
 
 type cacheShard struct {
@@ -131,6 +140,17 @@ func (c *cache) admit(key, stored []byte, at batchNumber) {
 	}
 }
 
+// admitAhead is fill for a small record that nobody has asked for yet. It returns how much the cache has grown.
+func (c *cache) admitAhead(key, stored []byte, at batchNumber) (bytes int) {
+	t, shard, lastWrite := c.lock(key)
+	defer shard.mu.Unlock()
+	if _, cached := shard.index.get(t); cached || *lastWrite > at {
+		return 0
+	}
+	shard.add(t, at, key, stored)
+	return item{key: key, stored: stored}.size() + indexItemBytes
+}
+
 // write records the writer's change to key, before any reader can have a view of that batch.
 func (c *cache) write(key, stored []byte, at batchNumber) {
 	t, shard, lastWrite := c.lock(key)
@@ -149,6 +169,7 @@ func (c *cache) forget(key []byte, at batchNumber) {
 
 // clear is forget for all keys.
 func (c *cache) clear(at batchNumber) {
+	c.aheadBytes.Store(0)
 	for i := range c.shards {
 		s := &c.shards[i]
 		s.mu.Lock()
@@ -207,12 +228,17 @@ func (s *cacheShard) add(t tag, since batchNumber, key, stored []byte) {
 		if len(s.chunks) == chunks {
 			return
 		}
-		if usedBytes := chunks * s.chunkBytes; chunks > 1 && 2*usedBytes > 3*s.smallBytes {
-			s.dropOldest(true)
+		for moved := 0; moved < maxMovedChunks && s.hasMuchGarbage(); moved++ {
 			s.dropOldest(true)
 		}
 	}
 	s.shrink()
+}
+
+// hasMuchGarbage leaves the last chunk aside, which is still being filled.
+func (s *cacheShard) hasMuchGarbage() bool {
+	full := len(s.chunks) - 1
+	return full > 1 && full*s.chunkBytes-s.smallBytes > min(s.smallBytes/2, max(s.smallBytes/8, smallGarbageBytes))
 }
 
 func (s *cacheShard) shrink() {

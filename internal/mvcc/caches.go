@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// maxRecordCacheBytes keeps the record cache to what is hot. The rest is cached once, in blocks.
-	maxRecordCacheBytes = 32 << 20
+	// hotRecordBytes is the record cache's room for what is written, or read twice. Rows that are read ahead add to it.
+	hotRecordBytes = 32 << 20
 	// recordCacheShare is the part of the caches' memory that the record cache gets at most.
 	recordCacheShare = 4
 	// Without index blocks and filters, each read would cost many. So the block cache always keeps
@@ -19,20 +19,27 @@ const (
 
 	// Pebble divides its cache into four shards for each processor, and each must hold a few index blocks.
 	firstBlockBytesPerProcessor = 8 << 20
-	// A full block cache grows by one byte for each missesPerGrowth bytes that it misses.
-	missesPerGrowth = 4
+	// For so many bytes that a full block cache misses, point reads are offered one. Of so many that they
+	// leave, the block cache gets one.
+	missesPerOffer  = 2
+	offersPerGrowth = 2
 	// growthCheckBytes is how much is read from files between two looks at the misses.
 	growthCheckBytes = 1 << 20
 )
 
 // caches divides the memory that the store may use for caching.
 //
-// The block cache takes what the work needs, and not all that it may have. It starts small, and grows
-// while it is full and misses. So it stops growing once the blocks in use fit, and data that is read
-// only once makes it grow by a fraction of its size.
+// They take what the work needs, and not all that they may have. They start small, and grow while the
+// block cache is full and misses. So they stop growing once the data in use fits, and data that is read
+// only once makes them grow by a fraction of its size.
+//
+// Each step of growth is first offered to point reads, as credit for reading ahead into the record cache.
+// What they leave goes to the block cache. What they take, the block cache gives up, since it no longer
+// needs those rows. So a table is cached as records if it is read by key, and as blocks if it is scanned.
 type caches struct {
-	blocks         *pebble.Cache
-	maxRecordBytes int64
+	blocks *pebble.Cache
+	// minWantedBytes is what the block cache does not give up to the record cache.
+	minWantedBytes int64
 	readBytes      atomic.Int64
 
 	mu         sync.Mutex
@@ -40,23 +47,34 @@ type caches struct {
 	records    *cache // the present database's
 	// Invariant: blockBytes is the lesser of wantedBlockBytes and what limitBytes leaves.
 	blockBytes, wantedBlockBytes int64
-	misses                       int64 // of the block cache, at the last look
+	// offeredBytes is the credit that point reads got at the last look.
+	offeredBytes int64
+	misses       int64 // of the block cache, at the last look
 	// Pebble cannot resize its cache, but it can set a part aside. This gives that part back.
 	releaseSetAside func()
 }
 
 func newCaches(maxBytes int64) *caches {
+	firstBytes := int64(runtime.GOMAXPROCS(0)) * firstBlockBytesPerProcessor
 	c := &caches{
-		blocks: pebble.NewCache(maxBytes), maxRecordBytes: recordCacheBytes(maxBytes),
-		limitBytes: maxBytes, releaseSetAside: func() {},
-		wantedBlockBytes: int64(runtime.GOMAXPROCS(0)) * firstBlockBytesPerProcessor,
+		blocks: pebble.NewCache(maxBytes), minWantedBytes: firstBytes / 2,
+		limitBytes: maxBytes, wantedBlockBytes: firstBytes, releaseSetAside: func() {},
 	}
 	c.resizeBlocksLocked()
 	return c
 }
 
-func recordCacheBytes(limitBytes int64) int64 {
-	return min(limitBytes/recordCacheShare, maxRecordCacheBytes)
+// newRecords returns a record cache for use.
+func (c *caches) newRecords() *cache {
+	return newCache(min(c.blocks.MaxSize()/recordCacheShare, hotRecordBytes))
+}
+
+func (c *caches) recordBytesLocked() int64 {
+	wanted := int64(hotRecordBytes)
+	if c.records != nil {
+		wanted += c.records.aheadBytes.Load()
+	}
+	return min(wanted, c.limitBytes/recordCacheShare)
 }
 
 // use replaces the record cache. The old one is emptied, though old views may still consult it.
@@ -65,9 +83,11 @@ func (c *caches) use(records *cache) {
 	defer c.mu.Unlock()
 	if c.records != nil {
 		c.records.resize(0)
+		c.records.aheadCredit.Store(0)
 	}
 	c.records = records
-	records.resize(recordCacheBytes(c.limitBytes))
+	c.offeredBytes = 0
+	records.resize(c.recordBytesLocked())
 }
 
 // LimitCaches sets what the caches may hold together, and evicts what lies beyond that.
@@ -76,7 +96,7 @@ func (s *Store) LimitCaches(limitBytes int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.limitBytes = limitBytes
-	c.records.resize(recordCacheBytes(limitBytes))
+	c.records.resize(c.recordBytesLocked())
 	c.resizeBlocksLocked()
 }
 
@@ -91,15 +111,29 @@ func (c *caches) noteRead(bytes int) {
 	metrics := c.blocks.Metrics()
 	missedBytes := (metrics.Misses - c.misses) * blockBytes
 	c.misses = metrics.Misses
-	isFull := metrics.Size > c.blockBytes*3/4
-	if isFull && c.blockBytes >= c.wantedBlockBytes {
-		c.wantedBlockBytes += missedBytes / missesPerGrowth
-		c.resizeBlocksLocked()
+	if c.records == nil { // The store is being opened.
+		return
 	}
+
+	left := c.records.aheadCredit.Swap(0)
+	taken := c.offeredBytes - left
+	offer := int64(0)
+	if isFull := metrics.Size > c.blockBytes*3/4; isFull {
+		offer = missedBytes / missesPerOffer
+	}
+	recordBytes := c.recordBytesLocked()
+	c.offeredBytes = min(offer, c.limitBytes/recordCacheShare-recordBytes)
+	c.records.aheadCredit.Store(c.offeredBytes)
+	c.records.resize(recordBytes)
+
+	left += offer - c.offeredBytes // The record cache has no room for that.
+	c.wantedBlockBytes += left/offersPerGrowth - taken
+	c.wantedBlockBytes = max(min(c.wantedBlockBytes, c.blocks.MaxSize()), c.minWantedBytes)
+	c.resizeBlocksLocked()
 }
 
 func (c *caches) resizeBlocksLocked() {
-	allowed := max(c.limitBytes-recordCacheBytes(c.limitBytes), c.blocks.MaxSize()/minBlockCacheShare)
+	allowed := max(c.limitBytes-c.recordBytesLocked(), c.blocks.MaxSize()/minBlockCacheShare)
 	bytes := min(c.wantedBlockBytes, allowed)
 	if bytes == c.blockBytes {
 		return

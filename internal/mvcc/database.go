@@ -107,7 +107,7 @@ func (v *View) Released() bool { return v.users.Load() <= 0 }
 
 func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 	db := &database{
-		dir: dir, id: rand.Text(), cache: newCache(s.caches.maxRecordBytes), fault: s.options.Fault, failed: s.failed,
+		dir: dir, id: rand.Text(), cache: s.caches.newRecords(), fault: s.options.Fault, failed: s.failed,
 		memtableBytes: s.memtableBytes(), minBucketKeys: minBucketKeys,
 		flushing: make(chan struct{}, 1), collecting: make(chan struct{}, 1),
 		gapReports: make(chan gapReport, 4), options: s.pebbleOptions(), temporaryPath: s.temporaryPath,

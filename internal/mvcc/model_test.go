@@ -384,6 +384,7 @@ func (m *model) verify(r *Reader, count func(Span, Revision) (int, error)) {
 	backwards := m.collect(r.Scan(m.space, span, true))
 	slices.Reverse(backwards)
 	m.same("Scan", backwards, m.expect(span, r.Revision()))
+	r.cache.aheadCredit.Store(int64(m.IntN(2)) << 10)
 	for range 20 {
 		key := m.key()
 		record, err := r.GetAt(m.space, key, at)

@@ -88,10 +88,14 @@ func (r *Reader) getStored(space Space, key []byte) ([]byte, error) {
 	}
 	// The clone keeps buf on the stack, so that a hit allocates nothing.
 	stored, err := r.readLatest(bytes.Clone(latestKey))
-	if err == nil {
-		r.cache.fill(latestKey, stored, r.batchNumber)
+	if err != nil {
+		return nil, err
 	}
-	return stored, err
+	r.cache.fill(latestKey, stored, r.batchNumber)
+	if space == Tables {
+		r.readAhead(key, stored)
+	}
+	return stored, nil
 }
 
 // readLatest goes past the cache, and returns a record in the form that the cache takes.
