@@ -55,8 +55,8 @@ type database struct {
 	newest     *View // nil once retired
 	counts     counts
 	pager      pager
-	// ingestingLoad is guarded by publishing.
-	ingestingLoad bool
+	// ingestingLoad changes only under publishing.
+	ingestingLoad atomic.Bool
 }
 
 // View is one unchanging state of the store. It holds back the freeing of disk space until it is
@@ -120,6 +120,9 @@ func (s *Store) openDatabase(dir string, mustExist bool) (*database, error) {
 		}
 		go db.renewBase() // Pebble holds its mutex during this callback.
 	}
+	// A file whose first and last keys enclose a load would keep that out of its level, and so have it all
+	// compacted again. Pebble can cut such a file in two without rewriting it.
+	options.Experimental.IngestSplit = db.ingestingLoad.Load
 	options.EnsureDefaults()
 	opened, err := pebble.Open(dir, options)
 	if err != nil {

@@ -99,7 +99,7 @@ func (db *database) commitWithLoad(r Reader, writes memtable, edits []countEdit,
 	}
 	db.publishing.Lock()
 	next := db.addLocked(&r, writes)
-	db.ingestingLoad = true
+	db.ingestingLoad.Store(true)
 	db.publishing.Unlock()
 
 	err := db.ingest(next.active, &r.header)
@@ -114,7 +114,7 @@ func (db *database) commitWithLoad(r Reader, writes memtable, edits []countEdit,
 	db.flushed.Store(new(r.header))
 
 	db.publishing.Lock()
-	db.ingestingLoad = false
+	db.ingestingLoad.Store(false)
 	r.source = source{}
 	db.pager.writers = source{}
 	db.publish(r, nil, edits)
@@ -150,7 +150,7 @@ func (b *Batch) PinsMemtables() bool {
 func (db *database) republish(change func(*source)) (r Reader, ok bool) {
 	db.publishing.Lock()
 	defer db.publishing.Unlock()
-	if db.newest == nil || db.ingestingLoad {
+	if db.newest == nil || db.ingestingLoad.Load() {
 		return r, false
 	}
 	r = db.newest.Reader

@@ -150,3 +150,31 @@ func TestStagesOfTheFirstReleaseAreMovedAtOpening(t *testing.T) {
 		t.Errorf("the changes are %v, want %v", changes, want)
 	}
 }
+
+func TestNewRowsGoStraightToTheLowestLevel(t *testing.T) {
+	s := openStore(t, vfs.NewMem())
+	defer s.Close()
+	b := s.Batch()
+	check(t, b.WriteRows(encodeWrites([]Write{row("a", "old"), row("z", "old")})))
+	b.FinishRevision(0)
+	var writes []Write
+	for i := range 5000 {
+		writes = append(writes, row(fmt.Sprintf("new span%05d", i), "new"))
+	}
+	l := buildLoad(t, s, writes)
+	check(t, s.Rewrite(t.Context(), true)) // One file now reaches from a to z.
+	for _, piece := range l.unsent {
+		check(t, b.WriteLoadPiece(l.id, piece))
+	}
+	b.CommitLoad(l.id)
+	b.FinishRevision(0)
+	_, err := b.Commit(nil)
+	check(t, err)
+	levels, err := s.db.Load().pebble.SSTables()
+	check(t, err)
+	for _, f := range slices.Concat(levels[:len(levels)-1]...) {
+		if strings.Contains(string(f.Smallest.UserKey), "new span") {
+			t.Errorf("the file from %q lies above the lowest level", f.Smallest.UserKey)
+		}
+	}
+}

@@ -50,6 +50,8 @@ func TestRollingUpgradeFromTheFirstRelease(t *testing.T) {
 		for _, m := range serving {
 			harness.Must(connectSQL(t, m).Exec(t.Context(), "INSERT INTO children SELECT id, 1 FROM parents WHERE id = 7 FOR UPDATE"))(t)
 		}
+		// The release stages this, and the upgraded members must apply that as it does.
+		harness.Must(connectSQL(t, serving[0]).Exec(t.Context(), "UPDATE parents SET name = name || '.'"))(t)
 		l.await(5000) // The members compare their states meanwhile.
 	}
 	l.verify(c)
@@ -74,6 +76,47 @@ func TestRollingUpgradeFromTheFirstRelease(t *testing.T) {
 
 	harness.Check(t, c.Restore(backup, harness.Quorate))
 	expectData(0)
+}
+
+// The release is killed while it moves one large commit into place, and is sending the next.
+func TestUpgradeFinishesLargeCommits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds the first release")
+	}
+	const rows = 600_000
+	released := harness.Must(harness.ReleasedQuorate("e678bac"))(t)
+	c := harness.New(t, harness.Options{Size: 1, Binary: released, Args: append([]string{"--memory-budget=256MiB"}, quick...)})
+	m := c.Members[0]
+	conn := connectSQL(t, m)
+	harness.Must(conn.Exec(t.Context(), fmt.Sprintf(`CREATE TABLE t (id int PRIMARY KEY, n int, filler text); CREATE TABLE other (LIKE t);
+		INSERT INTO t SELECT id, 0, repeat('x', 100) FROM generate_series(1, %d) id`, rows)))(t)
+	loaded := count(t, conn, "SELECT quorate.revision()")
+	next := connectSQL(t, m)
+	harness.Must(next.Exec(t.Context(), "BEGIN; INSERT INTO other SELECT * FROM t"))(t)
+	harness.Must(conn.Exec(t.Context(), "BEGIN; DELETE FROM t WHERE id % 3 = 0; UPDATE t SET n = 1; COMMIT"))(t)
+	committed := make(chan error, 1)
+	go func() { committed <- failure(next.Exec(t.Context(), "COMMIT")) }()
+	time.Sleep(300 * time.Millisecond)
+	m.Kill()
+	commitErr := <-committed
+
+	c.Binary = ""
+	harness.Check(t, m.Start())
+	conn = connectSQL(t, m)
+	for query, want := range map[string]int64{
+		"SELECT count(*) FROM t": rows * 2 / 3,
+		"SELECT sum(n) FROM t":   rows * 2 / 3,
+		fmt.Sprintf("SELECT count(*) FROM t AS OF SYSTEM TIME %d WHERE n = 0", loaded):                  rows,
+		fmt.Sprintf("SELECT count(*) FROM quorate.changes('t', %d) WHERE operation = 'DELETE'", loaded): rows / 3,
+		fmt.Sprintf("SELECT count(*) FROM quorate.changes('t', %d)", loaded):                            rows,
+	} {
+		if got := count(t, conn, query); got != want {
+			t.Errorf("%s gives %d, want %d", query, got, want)
+		}
+	}
+	if got := count(t, conn, "SELECT count(*) FROM other"); got != rows && (got != 0 || commitErr == nil) {
+		t.Errorf("a commit that ended in %v has left %d rows", commitErr, got)
+	}
 }
 
 // The member is killed ever later in the upgrade of its catalog, until one attempt gets through.
