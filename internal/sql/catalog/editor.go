@@ -105,10 +105,14 @@ func (e *Editor) home(d Descriptor) store {
 
 // rowsOf returns the rows that stand for d, and the descriptors that it uses.
 func (e *Editor) rowsOf(d Descriptor) (rows, []ID, error) {
-	var uses []ID
+	uses, err := e.usesOf(d)
+	return rowsOf(d, uses), uses, err
+}
+
+func (e *Editor) usesOf(d Descriptor) (uses []ID, err error) {
 	for _, id := range mentions(d) {
 		if extension, err := e.ExtensionOfType(id); err != nil {
-			return nil, nil, err
+			return nil, err
 		} else if extension != nil {
 			id = extension.ID
 		}
@@ -117,13 +121,13 @@ func (e *Editor) rowsOf(d Descriptor) (rows, []ID, error) {
 		}
 		part, err := e.entry(partRow(id))
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if id = cmp.Or(part.Holder, id); id != d.Common().ID && !slices.Contains(uses, id) {
 			uses = append(uses, id)
 		}
 	}
-	return rowsOf(d, uses), uses, nil
+	return uses, nil
 }
 
 // storedRows returns the rows that stand for d as it was last saved.
@@ -131,12 +135,32 @@ func (e *Editor) storedRows(d Descriptor) (rows, error) {
 	if err := e.refresh(); err != nil { // a function may have moved the catalog to its own snapshot
 		return nil, err
 	}
-	old, err := e.home(d).descriptor(d.Common().ID)
-	if old == nil {
+	row, err := e.home(d).get(objectRow(d.Common().ID))
+	if err != nil || len(row.Value) == 0 {
 		return nil, err
 	}
-	stored, _, err := e.rowsOf(old)
+	old := e.cachedAsStored(d)
+	if old == nil {
+		if old, err = decodeDescriptor(row.Value); err != nil {
+			return nil, err
+		}
+	}
+	uses, err := e.usesOf(old)
+	stored := rowsBeside(old, uses)
+	stored[objectRow(d.Common().ID)] = row.Value
 	return stored, err
+}
+
+// cachedAsStored returns the cached version of a table, which spares decoding a wide one again. It returns
+// nil where loading may have changed what is stored, or fails because a type has been dropped already.
+func (e *Editor) cachedAsStored(d Descriptor) Descriptor {
+	if _, isTable := d.(*Table); !isTable || e.rows != nil {
+		return nil
+	}
+	if t, err := e.TableByID(d.Common().ID); err == nil && t != nil && t.Partition == nil {
+		return t
+	}
+	return nil
 }
 
 // Save stores a new or changed descriptor. It refuses names that are taken.

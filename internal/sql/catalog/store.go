@@ -274,8 +274,15 @@ func (s store) entries(prefix rowName) ([]Entry, error) {
 // rowsOf returns all the rows that stand for a descriptor, given the
 // descriptors that it depends on.
 func rowsOf(d Descriptor, uses []ID) rows {
+	all := rowsBeside(d, uses)
+	all[objectRow(d.Common().ID)] = encodeDescriptor(d)
+	return all
+}
+
+// rowsBeside is rowsOf without the descriptor's own row.
+func rowsBeside(d Descriptor, uses []ID) rows {
 	o := d.Common()
-	all := rows{objectRow(o.ID): encodeDescriptor(d)}
+	all := rows{}
 	name := func(space Space, name string, id ID) { all[nameRow(o.Schema, space, name)] = Entry{id, o.ID}.encode() }
 	part := func(id ID) { all[partRow(id)] = Entry{id, o.ID}.encode() }
 	constraint := func(name string) { all[constraintsNamed(o.Schema, name).and(o.ID)] = Entry{o.ID, o.ID}.encode() }
