@@ -94,9 +94,9 @@ func parseAdvisoryKey(key []byte) (name advisoryName, ok bool) {
 
 // lockAs takes a lock for a transaction, and reports whether it was free.
 func (a *advisoryLocks) lockAs(holder *txn.Txn, lock advisoryLock, wait lockmgr.WaitPolicy) (bool, error) {
-	locker := a.session.tables
-	locker.Txn = holder
-	err := locker.Lock(a.session.ctx, wait, lockmgr.Lock{Key: []byte(lock.key), Mode: lock.mode})
+	ctx, cancel := a.session.tables.LimitWait(a.session.ctx)
+	defer cancel()
+	err := holder.Lock(ctx, wait, lockmgr.Lock{Key: []byte(lock.key), Mode: lock.mode})
 	if errors.Is(err, lockmgr.ErrLockNotAvailable) {
 		return false, nil
 	}
