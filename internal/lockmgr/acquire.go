@@ -62,7 +62,7 @@ func (s *Set) AcquireFirstFree(ctx context.Context, locks []Lock) (skipped int, 
 	if err != nil {
 		return 0, err
 	}
-	return min(granted.skipped, len(locks)-1), s.escalate(ctx, s.reserve(s.held.remembered(before)))
+	return min(granted.skipped, len(locks)-1), s.escalate(ctx, s.reserve(nil, s.held.remembered(before)))
 }
 
 // acquireNew asks for those of a request's locks that the set does not hold yet.
@@ -70,10 +70,15 @@ func (s *Set) acquireNew(ctx context.Context, request lockRequest) (grant, error
 	if err := s.spillOldLocks(); err != nil {
 		return grant{}, err
 	}
-	needed := s.reserve(request.locks)
+	needed := s.reserve(s.spare[:0], request.locks)
 	if len(needed) == 0 {
 		return grant{}, nil
 	}
+	s.spare = nil // An escalation comes back here while the list is in use.
+	defer func() {
+		clear(needed)
+		s.spare = needed
+	}()
 	before := s.held.len()
 	request.locks = needed
 	granted, err := s.request(ctx, request)
@@ -151,12 +156,12 @@ func (s *Set) coversTable(table []byte) bool {
 	return table != nil && s.rowCounts != nil && s.modes[string(table)]&modes(Exclusive, AccessExclusive) != 0
 }
 
-// reserve enters in modes and bytes the locks that are not held yet, and returns them. Doing that
+// reserve enters in modes and bytes the locks that are not held yet, and appends them to needed. Doing that
 // before they are granted removes the duplicates within one request too.
 //
 // A load claims its keys in batches, and asks for none of them again. So once those are bulk locks, which may
 // be held twice, they are left out of modes.
-func (s *Set) reserve(locks []Lock) (needed []Lock) {
+func (s *Set) reserve(needed, locks []Lock) []Lock {
 	isLoad := len(locks) >= minLoadLocks && s.held.len() >= bulkFrom
 	for len(locks) > 0 {
 		ofTable := locks[:countOfTable(locks)]

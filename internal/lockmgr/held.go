@@ -12,6 +12,9 @@ import (
 // of rows, and then asks for each again.
 const recentLocks = 2048
 
+// encodedLockBytes is about what a lock takes on disk, beside its key.
+const encodedLockBytes = 3
+
 // heldLocks lists a set's locks in the order of granting. The middle of a long list lies on disk, and is
 // read only to reacquire it. A set that asks for such a lock again holds it twice. The table allows that
 // of bulk locks alone, so the first bulkFrom stay in memory.
@@ -108,7 +111,11 @@ func (s *Set) spillOldLocks() (err error) {
 		}
 	}
 	old := h.inMemory[bulkFrom : len(h.inMemory)-recentLocks]
-	var encoded wire.Writer
+	size := 0
+	for i := range old {
+		size += len(old[i].Key)
+	}
+	encoded := make(wire.Writer, 0, size+encodedLockBytes*(len(old)+1))
 	wire.WriteList(&encoded, old, writeLock)
 	extent, err := file.Append(encoded)
 

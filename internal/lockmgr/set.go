@@ -62,6 +62,8 @@ type Set struct {
 	rowCounts    map[string]*int
 	familyCounts map[uint32]int
 	bytes        int
+	// spare is the memory of the last request, for the next.
+	spare []Lock
 
 	// mu guards the rest, and is never held across a wait. Only the transaction changes held,
 	// firstGrant and unconfirmed, so it may read those without mu.

@@ -70,7 +70,7 @@ func (t *table) takeFreeInBulkLocked(o *owner, wanted Lock) bool {
 
 func (t *table) grantInBulkLocked(o *owner, key []byte, mode Mode) {
 	if o.bulk == nil {
-		o.bulk = &bulkLocks{memory: t.memory.Reserve("row locks")}
+		o.bulk = &bulkLocks{keys: spill.Map{Eager: true}, memory: t.memory.Reserve("row locks")}
 		t.bulkOwners = append(t.bulkOwners, o)
 	}
 	o.bulk.add(key, mode)

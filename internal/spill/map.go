@@ -21,6 +21,8 @@ type Entry struct {
 type Map struct {
 	// Frugal is for when memory is short. The map then spends time to keep less beside its buffer.
 	Frugal bool
+	// Eager has runs merged before they are searched. It is for a map whose readers cannot do that themselves.
+	Eager bool
 
 	// version is that of the last write, and length counts the writes that are not undone.
 	version Version
@@ -140,14 +142,15 @@ func (m *Map) Spill(scratch *disk.Scratch, purpose string) (err error) {
 			return err
 		}
 	}
-	w := runWriter{file: m.file}
+	w := newRunWriter(m.file)
+	defer w.release()
 	for _, g := range m.buffer.groups {
 		m.wantSummary = m.wantSummary || g.hashed >= minLookedUpRecords
 	}
 	if m.wantSummary {
 		w.noteKeys = func(hashes []uint64) { m.summary.add(hashes, !m.Frugal) }
 	}
-	if err := m.buffer.writeTo(&w, m.undone); err != nil {
+	if err := m.buffer.writeTo(w, m.undone); err != nil {
 		return err
 	}
 	if err := w.endSegment(); err != nil {

@@ -37,7 +37,7 @@ func (m *Map) StartMerge() *Merge {
 		return nil
 	}
 	width := maxMergeWidth
-	if m.Frugal || m.Searched() {
+	if m.Frugal || m.Eager || m.Searched() {
 		width = minMergeWidth
 	}
 	for start, end := 0, 0; start < len(m.runs); start = end {
@@ -59,11 +59,12 @@ func (j *Merge) Run(ctx context.Context) error {
 	for _, r := range j.inputs {
 		lists = append(lists, r.segments)
 	}
-	w := runWriter{file: j.file}
+	w := newRunWriter(j.file)
+	defer w.release()
 	for cluster := takeCluster(lists); len(cluster) > 0; cluster = takeCluster(lists) {
 		if len(cluster) == 1 {
 			w.done = append(w.done, cluster[0]...)
-		} else if err := j.rewrite(ctx, cluster, &w); err != nil {
+		} else if err := j.rewrite(ctx, cluster, w); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/wire"
@@ -98,6 +99,21 @@ type runWriter struct {
 	hashes      []uint64
 }
 
+// spareWriters keeps the buffers of writers, which would otherwise grow anew for each spill.
+var spareWriters = sync.Pool{New: func() any { return &runWriter{data: make(wire.Writer, 0, maxSegmentBytes*5/4)} }}
+
+// newRunWriter returns a writer that should be released.
+func newRunWriter(file *File) *runWriter {
+	w := spareWriters.Get().(*runWriter)
+	w.file = file
+	return w
+}
+
+func (w *runWriter) release() {
+	*w = runWriter{data: w.data[:0], index: w.index[:0], hashes: w.hashes[:0]}
+	spareWriters.Put(w)
+}
+
 func (w *runWriter) add(e *storedEntry) (err error) {
 	if assert.Costly && len(w.hashes) > 0 {
 		order := bytes.Compare(w.last, e.Key)
@@ -121,18 +137,20 @@ func (w *runWriter) add(e *storedEntry) (err error) {
 			return err
 		}
 	}
-	w.data.Bytes(e.Key)
-	w.data.Uint(uint64(e.Version))
+	data := w.data
+	data.Bytes(e.Key)
+	data.Uint(uint64(e.Version))
 	switch {
 	case e.Delete:
-		w.data.Byte(noValue)
+		data.Byte(noValue)
 	case separate.length > 0:
-		w.data.Byte(separateValue)
-		writeExtent(&w.data, separate)
+		data.Byte(separateValue)
+		writeExtent(&data, separate)
 	default:
-		w.data.Byte(inlineValue)
-		w.data.Bytes(e.Value)
+		data.Byte(inlineValue)
+		data.Bytes(e.Value)
 	}
+	w.data = data
 	if len(w.data)-w.blockStart >= blockBytes {
 		w.endBlock()
 	}

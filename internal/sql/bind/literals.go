@@ -47,7 +47,7 @@ func (b *binder) literalRow(written []syntax.Expr, columns []*types.Type) []type
 		}
 		row[i] = v
 		bytes += v.Size()
-		if !v.IsSmall() {
+		if bytes >= types.LargeBytes {
 			b.grow(bytes)
 			bytes = 0
 		}

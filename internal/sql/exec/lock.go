@@ -242,6 +242,8 @@ func (o *lockAhead) Next() bool {
 // lookAheadBytes bounds the rows that are read ahead to be locked together.
 const lookAheadBytes = 256 << 10
 
+const usualKeyBytes = 16
+
 func (o *lockAhead) fill() bool {
 	l, m := o.locker, o.locker.m
 	if o.batch.len > 0 {
@@ -249,7 +251,7 @@ func (o *lockAhead) fill() bool {
 	}
 	keys := make([][]byte, 0, o.batch.len)
 	o.batch.rewind()
-	var chunk []byte // that holds them
+	chunk := make([]byte, 0, cap(keys)*usualKeyBytes) // that holds them
 	for !o.ended && o.batch.len < lockBatchRows && o.batch.bytes < lookAheadBytes {
 		o.ended = !o.input.Next()
 		if !o.ended {

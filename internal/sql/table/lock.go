@@ -92,13 +92,20 @@ func (s *Session) LockIfStored(t *catalog.Table, values []types.Value, mode lock
 	return new(s.writerFor(t).lockOn(key, mode)), nil
 }
 
+// locksOn returns a list that is valid until the next.
 func (s *Session) locksOn(t *catalog.Table, keys [][]byte, mode lockmgr.Mode) []lockmgr.Lock {
 	w := s.writerFor(t)
-	locks := make([]lockmgr.Lock, len(keys))
-	for i, key := range keys {
-		locks[i] = w.lockOn(key, mode)
+	s.locks = s.locks[:0]
+	for _, key := range keys {
+		s.locks = append(s.locks, w.lockOn(key, mode))
 	}
-	return locks
+	return s.locks
+}
+
+// lockOne is Lock without an allocation, for each row of a statement.
+func (s *Session) lockOne(ctx context.Context, wait lockmgr.WaitPolicy, lock lockmgr.Lock) error {
+	s.locks = append(s.locks[:0], lock)
+	return s.Lock(ctx, wait, s.locks...)
 }
 
 func (w *Writer) lockOn(key []byte, mode lockmgr.Mode) lockmgr.Lock {
@@ -123,7 +130,7 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 	var left []string // the keys that the row has left in the commit that was last followed
 	for state := Unchanged; ; state = Changed {
 		key = s.arena.copy(key)
-		if err := s.Lock(ctx, wait, w.lockOn(key, mode)); err != nil {
+		if err := s.lockOne(ctx, wait, w.lockOn(key, mode)); err != nil {
 			return nil, Gone, err
 		}
 		latest := s.Txn.Latest()

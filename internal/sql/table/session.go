@@ -61,7 +61,8 @@ type Session struct {
 	// instigator, unless zero, is the user whose statement a foreign key is acting on.
 	instigator catalog.RoleID
 
-	buffer []byte // in which writers put a key or a row together
+	buffer []byte         // in which writers put a key or a row together
+	locks  []lockmgr.Lock // in which a request for locks is put together
 	arena  arena
 	batch  batch
 }
@@ -76,6 +77,7 @@ func (s *Session) Reset(t *txn.Txn) {
 	}
 	s.Txn = t
 	s.arena = arena{}
+	s.locks = nil
 	s.Catalog.Ahead = false
 	s.RollbackTo(Savepoint{})
 }
