@@ -70,13 +70,18 @@ func (p *pacer) run() {
 		case <-p.group.node.Done():
 			return
 		case <-p.low:
-			p.askVoters()
+			// The last grant may have counted an entry as in flight that all voters had applied. No answer would
+			// come to make up for that. While entries are in flight, the proposer will ask again.
+			if allKeptUp := p.askVoters(); allKeptUp && p.group.proposer.hasNoneInFlight() {
+				p.grant()
+			}
 		}
 	}
 }
 
-// askVoters calls those that are not known to have all that this member has applied.
-func (p *pacer) askVoters() {
+// askVoters calls those that are not known to have all that this member has applied, and reports whether
+// there are none.
+func (p *pacer) askVoters() (allKeptUp bool) {
 	applied := p.group.Applied()
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -85,13 +90,18 @@ func (p *pacer) askVoters() {
 			delete(p.voters, id)
 		}
 	}
+	allKeptUp = true
 	for _, id := range applied.Voters {
 		v := p.voters[id]
 		if v == nil {
 			v = new(voter)
 			p.voters[id] = v
 		}
-		if v.asking || v.applied >= applied.Index {
+		if v.applied >= applied.Index {
+			continue
+		}
+		allKeptUp = false
+		if v.asking {
 			continue
 		}
 		isStale := time.Since(v.answeredAt) > p.group.node.Heartbeat()
@@ -106,6 +116,7 @@ func (p *pacer) askVoters() {
 		awaited := v.awaited
 		v.asking = p.group.node.Go(func() { p.ask(id, v, awaited) })
 	}
+	return allKeptUp
 }
 
 func (p *pacer) ask(id uint64, v *voter, awaited uint64) {

@@ -128,6 +128,12 @@ func (q *proposer) bytesInFlightLocked() (bytes int) {
 	return bytes
 }
 
+func (q *proposer) hasNoneInFlight() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.inFlight) == 0
+}
+
 func (q *proposer) maySendLocked() bool {
 	return len(q.inFlight) < maxEntriesInFlight && q.bytesInFlightLocked() < q.maxBytesInFlight && q.credit.all > 0
 }

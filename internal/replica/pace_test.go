@@ -102,3 +102,26 @@ func TestLeaseOutlastsAnEntryThatHoldsTheApplier(t *testing.T) {
 		}
 	})
 }
+
+// The voters report that they have the learner's entry before it has applied that itself. So once it has,
+// there is nobody left to ask for credit.
+func TestCreditReturnsWithNobodyToAsk(t *testing.T) {
+	simulate(t, nil, func(c *cluster) {
+		time.Sleep(5 * time.Second) // A cluster takes a member only once it has been connected for that long.
+		c.addLearner()
+		time.Sleep(time.Second)
+		c.putNoise(3, "first", 1<<20) // After this it knows how far the voters are, and need not ask at the next.
+		time.Sleep(time.Second)
+		c.limitSpeed(30 << 20)
+		c.machines[3].applyTime.Store(int64(300 * time.Millisecond))
+		// This commits while the large put is on its way, and the learner asks the voters once it has applied it.
+		time.AfterFunc(10*time.Millisecond, func() { c.putNoise(0, "earlier", 1) })
+		c.putNoise(3, "large", 3<<20)
+		c.machines[3].applyTime.Store(0)
+		start := time.Now()
+		c.putNoise(3, "small", 1)
+		if took := time.Since(start); took > 10*time.Millisecond {
+			c.Errorf("the next put took %v", took)
+		}
+	})
+}
