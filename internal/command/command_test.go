@@ -56,6 +56,19 @@ func TestOperationsReadBack(t *testing.T) {
 	}
 }
 
+// A member of the first release stops at an operation that it does not know.
+func TestNewOperationsNameTheirVersion(t *testing.T) {
+	for kind, newOp := range kinds {
+		inFirstRelease := kind <= 45 || kind >= 50 && kind <= 54
+		if newOp == nil || inFirstRelease {
+			continue
+		}
+		if op, ok := newOp().(Versioned); !ok || op.Since() < 2 {
+			t.Errorf("%T may be proposed to members that do not know it", newOp())
+		}
+	}
+}
+
 // fill sets every field of a message, so that one which etcd adds cannot be dropped unnoticed.
 func fill(m protoreflect.Message, choice, depth int) {
 	fields := m.Descriptor().Fields()

@@ -23,6 +23,8 @@ type LoadPiece struct {
 	mvcc.LoadPiece
 }
 
+func (*LoadPiece) Since() uint64 { return 2 }
+
 func (p *LoadPiece) Write(w *wire.Writer) {
 	p.Name.Write(w)
 	w.Bool(p.Grows)
@@ -39,6 +41,7 @@ func (p *LoadPiece) Read(r *wire.Reader) {
 // DropLoad gives up a load. It does nothing to one that has been committed, which its owner may not have learnt.
 type DropLoad struct{ Name TxnID }
 
+func (*DropLoad) Since() uint64          { return 2 }
 func (d *DropLoad) Write(w *wire.Writer) { d.Name.Write(w) }
 func (d *DropLoad) Read(r *wire.Reader)  { d.Name = ReadTxnID(r) }
 
