@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"time"
 
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/coreerr"
@@ -17,7 +18,12 @@ type openLoad struct {
 	// pieces counts those that have arrived. A command takes effect at most once, so all have if the
 	// commit counts as many.
 	pieces uint64
+	// heardAt is the date of its beginning or of its last piece, in microseconds since 1970.
+	heardAt int64
 }
+
+// maxLoadPause is how long a load may go without a piece before its member is taken to be gone.
+const maxLoadPause = 10 * time.Minute
 
 func loadName(name command.TxnID) []byte { return name.AppendKey([]byte{loadRecord}) }
 
@@ -28,11 +34,16 @@ func (a *applier) readLoad(name []byte) (openLoad, error) {
 		return openLoad{}, err
 	}
 	r := wire.NewReader(stored)
-	return openLoad{mvcc.LoadID(r.Uint()), r.Uint()}, mvcc.Damaged("load", r.Finish())
+	return openLoad{mvcc.LoadID(r.Uint()), r.Uint(), r.Int()}, mvcc.Damaged("load", r.Finish())
 }
 
+// storeLoad also notes that the load has been heard of.
 func (a *applier) storeLoad(name []byte, l openLoad) {
-	a.batch.SetMeta(name, binary.AppendUvarint(binary.AppendUvarint(nil, uint64(l.id)), l.pieces))
+	var w wire.Writer
+	w.Uint(uint64(l.id))
+	w.Uint(l.pieces)
+	w.Int(a.progress.time)
+	a.batch.SetMeta(name, w)
 }
 
 func (a *applier) beginLoad(c *command.BeginLoad) mvcc.LoadID {
@@ -75,6 +86,18 @@ func (a *applier) dropLoad(name []byte) error {
 	a.batch.DeleteMeta(name)
 	a.batch.DropLoad(l.id)
 	return nil
+}
+
+// dropSilentLoads gives up the loads of members that have failed in the middle of one. No history of tables
+// is freed from an open load's beginning on, so the disks would otherwise fill until such a member came back.
+func (a *applier) dropSilentLoads() error {
+	return a.batch.EachMeta(recordsOf(loadRecord), func(name, _ []byte) error {
+		l, err := a.readLoad(name)
+		if err != nil || a.progress.time-l.heardAt <= maxLoadPause.Microseconds() {
+			return err
+		}
+		return a.dropLoad(name)
+	})
 }
 
 // dropUnfinished gives up the large commits that a member had begun, other than in the given incarnation.

@@ -109,6 +109,9 @@ func (a *applier) compactTables(horizon mvcc.Revision) error {
 	if horizon <= a.batch.Horizon(mvcc.Tables) || horizon > a.batch.Revision() {
 		return nil
 	}
+	if err := a.dropSilentLoads(); err != nil {
+		return err
+	}
 	a.batch.SetHorizon(mvcc.Tables, horizon)
 	passed := mvcc.Span{Start: droppedName(0), End: droppedName(horizon + 1)}
 	return a.batch.EachMeta(passed, func(name, end []byte) error {

@@ -151,7 +151,7 @@ func (l *loader) close() {
 }
 
 // dropLoad keeps trying in the background, since an open load holds back the collection of history.
-// Should this member stop first, the load goes when it next starts, or is removed.
+// Should this member stop first, the load goes when it next starts or is removed, or else after ten minutes.
 func (m *Manager) dropLoad(name command.TxnID) {
 	ctx := m.node.Context()
 	m.node.Go(func() {
