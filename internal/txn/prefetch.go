@@ -39,7 +39,7 @@ func (t *Txn) Prefetch(keys [][]byte) error {
 	}
 	p.rows = slices.Grow(p.rows, len(keys))
 	var chunk []byte
-	_, err := t.seekAll(keys, func(key []byte, record mvcc.Record) bool {
+	_, err := seekAll(t.Latest(), keys, func(key []byte, record mvcc.Record) bool {
 		if size := len(record.Value); size <= maxPrefetchedValueBytes {
 			if len(chunk)+size > cap(chunk) {
 				chunk = make([]byte, 0, prefetchChunkBytes)
@@ -83,14 +83,14 @@ func (t *Txn) AnyStored(keys [][]byte) (bool, error) {
 	if len(keys) < minSoughtKeys {
 		return true, nil
 	}
-	complete, err := t.seekAll(keys, func([]byte, mvcc.Record) bool { return false })
+	complete, err := seekAll(t.Latest(), keys, func([]byte, mvcc.Record) bool { return false })
 	return !complete, err
 }
 
 // seekAll sorts some keys, and visits those that the newest view has until visit returns false. A record is valid
 // only during its visit. The result says whether it got through all of them.
-func (t *Txn) seekAll(keys [][]byte, visit func(key []byte, record mvcc.Record) bool) (complete bool, err error) {
-	view, err := t.newest.View()
+func seekAll(latest *Reader, keys [][]byte, visit func(key []byte, record mvcc.Record) bool) (complete bool, err error) {
+	view, err := latest.View()
 	if err != nil {
 		return false, err
 	}

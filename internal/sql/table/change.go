@@ -28,11 +28,11 @@ func (w *Writer) insert(ctx context.Context, row []types.Value) ([]byte, error) 
 // update replaces the locked row at key by a complete row, and returns the key of that.
 func (w *Writer) update(ctx context.Context, key []byte, old, row []types.Value) ([]byte, error) {
 	s := w.session
-	references, err := w.storedReferences(key)
+	references, err := w.large.storedReferences(key)
 	if err != nil {
 		return nil, err
 	}
-	kept, obsolete := w.splitReferences(references, old, row)
+	kept, obsolete := w.large.splitReferences(references, old, row)
 	stored, err := w.rowEntry(ctx, key, row, kept)
 	if err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func (w *Writer) update(ctx context.Context, key []byte, old, row []types.Value)
 	if err := w.updateIndexes(ctx, rowVersion{key: key, values: old}, rowVersion{stored.key, row, stored.value}); err != nil {
 		return nil, err
 	}
-	if err := w.deleteLarge(obsolete); err != nil { // This comes after the indexes, which may load them.
+	if err := w.large.deleteLarge(obsolete); err != nil { // This comes after the indexes, which may load them.
 		return nil, err
 	}
 	// As in PostgreSQL, a key must be free when the row takes it, not later.
@@ -74,11 +74,11 @@ func (w *Writer) delete(ctx context.Context, key []byte, old []types.Value) erro
 	if err := w.updateIndexes(ctx, rowVersion{key: key, values: old}, rowVersion{}); err != nil {
 		return err
 	}
-	references, err := w.storedReferences(key)
+	references, err := w.large.storedReferences(key)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(w.deleteLarge(references), s.Txn.Delete(key))
+	return cmp.Or(w.large.deleteLarge(references), s.Txn.Delete(key))
 }
 
 func differ(a, b []types.Value, slots []int) bool {

@@ -191,8 +191,14 @@ func (t *Target) loadForRules(key []byte, old, updated []types.Value, whole bool
 	return w.load(w.session.Txn.Latest(), slots, old, updated)
 }
 
+// largeWriter is the part of a Writer that stores and deletes the large values of its rows.
+type largeWriter struct {
+	session *Session
+	table   *catalog.Table
+}
+
 // storedReferences returns what referencesIn does for the locked row at key, which is about to be written.
-func (w *Writer) storedReferences(key []byte) ([]types.Value, error) {
+func (w largeWriter) storedReferences(key []byte) ([]types.Value, error) {
 	st := w.session.statement
 	plain := bytes.Equal(key, st.row.plainKey)
 	st.row.plainKey = nil
@@ -208,7 +214,7 @@ func (w *Writer) storedReferences(key []byte) ([]types.Value, error) {
 
 // splitReferences divides the references of a stored row, by slot, into those that an update keeps and
 // those that it makes obsolete.
-func (w *Writer) splitReferences(references, old, row []types.Value) (kept, obsolete []types.Value) {
+func (w largeWriter) splitReferences(references, old, row []types.Value) (kept, obsolete []types.Value) {
 	for slot, reference := range references {
 		if reference.IsReference() && (w.table.Columns[slot].Dropped || !types.Identical(old[slot], row[slot])) {
 			obsolete = append(obsolete, reference)
@@ -219,7 +225,7 @@ func (w *Writer) splitReferences(references, old, row []types.Value) (kept, obso
 }
 
 // deleteLarge deletes the values that some references stand for. It skips NULLs.
-func (w *Writer) deleteLarge(references []types.Value) error {
+func (w largeWriter) deleteLarge(references []types.Value) error {
 	for _, reference := range references {
 		if !reference.IsReference() {
 			continue
@@ -233,7 +239,7 @@ func (w *Writer) deleteLarge(references []types.Value) error {
 
 // separate stores the large values of a row, and returns a row that has references in their places. kept
 // has, by slot, those that are stored already, and may be nil.
-func (w *Writer) separate(ctx context.Context, row, kept []types.Value) ([]types.Value, error) {
+func (w largeWriter) separate(ctx context.Context, row, kept []types.Value) ([]types.Value, error) {
 	separated := slices.Clone(row)
 	for slot, v := range row {
 		var err error
@@ -253,7 +259,7 @@ func (w *Writer) separate(ctx context.Context, row, kept []types.Value) ([]types
 }
 
 // storeIfLarge returns a reference to v, or v itself if its stored form turns out to be short.
-func (w *Writer) storeIfLarge(ctx context.Context, v types.Value) (types.Value, error) {
+func (w largeWriter) storeIfLarge(ctx context.Context, v types.Value) (types.Value, error) {
 	s := w.session
 	stored, err := s.encodeValues(nil, []types.Value{v}, v.Size())
 	if len(stored) < minOutOfLineBytes || err != nil {

@@ -68,10 +68,10 @@ func concurrentChange(state RowState) error {
 // LockRows takes in one round trip the locks that LockRow will ask for, and reads the rows ahead. It keeps
 // the keys, and may reorder them.
 func (s *Session) LockRows(ctx context.Context, t *catalog.Table, keys [][]byte, mode lockmgr.Mode) error {
-	return s.lockAndPrefetch(ctx, s.locksOn(t, keys, mode), keys)
+	return lockAndPrefetch(ctx, s, s.locksOn(t, keys, mode), keys)
 }
 
-func (s *Session) lockAndPrefetch(ctx context.Context, locks []lockmgr.Lock, keys [][]byte) error {
+func lockAndPrefetch(ctx context.Context, s *Session, locks []lockmgr.Lock, keys [][]byte) error {
 	if err := s.Lock(ctx, lockmgr.Wait, locks...); err != nil {
 		return err
 	}
@@ -102,12 +102,6 @@ func (s *Session) locksOn(t *catalog.Table, keys [][]byte, mode lockmgr.Mode) []
 	return s.locks
 }
 
-// lockOne is Lock without an allocation, for each row of a statement.
-func (s *Session) lockOne(ctx context.Context, wait lockmgr.WaitPolicy, lock lockmgr.Lock) error {
-	s.locks = append(s.locks[:0], lock)
-	return s.Lock(ctx, wait, s.locks...)
-}
-
 func (w *Writer) lockOn(key []byte, mode lockmgr.Mode) lockmgr.Lock {
 	lock := lockmgr.Lock{Key: key, Mode: mode, Table: w.lockName}
 	if p := w.table.Partition; p != nil {
@@ -130,7 +124,8 @@ func (w *Writer) lockRow(ctx context.Context, seen mvcc.Revision, key []byte, mo
 	var left []string // the keys that the row has left in the commit that was last followed
 	for state := Unchanged; ; state = Changed {
 		key = s.arena.copy(key)
-		if err := s.lockOne(ctx, wait, w.lockOn(key, mode)); err != nil {
+		s.locks = append(s.locks[:0], w.lockOn(key, mode))
+		if err := s.Lock(ctx, wait, s.locks...); err != nil {
 			return nil, Gone, err
 		}
 		latest := s.Txn.Latest()

@@ -90,7 +90,7 @@ func (w *Writer) encode(ctx context.Context, row, kept []types.Value) (stored []
 	format := byte(plainFormat)
 	bytes := rowBytes(row)
 	if bytes >= minOutOfLineBytes || kept != nil || slices.ContainsFunc(row, types.Value.IsReference) {
-		row, err = w.separate(ctx, row, kept)
+		row, err = w.large.separate(ctx, row, kept)
 		if err != nil {
 			return nil, err
 		}
@@ -100,7 +100,7 @@ func (w *Writer) encode(ctx context.Context, row, kept []types.Value) (stored []
 		}
 	}
 	if bytes <= txn.MaxCopiedBytes {
-		return w.session.encodeSmall(format, row, bytes), nil
+		return w.session.statement.row.encodeSmall(format, row, bytes, len(w.session.batch.entries) > 0), nil
 	}
 	stored, err = w.session.encodeValues([]byte{format}, row, bytes)
 	return w.session.keep(stored), err
@@ -108,9 +108,9 @@ func (w *Writer) encode(ctx context.Context, row, kept []types.Value) (stored []
 
 // encodeSmall encodes a row whose Size is so many bytes. The transaction will copy it, so once no batch has it
 // the statement uses its memory again.
-func (s *Session) encodeSmall(format byte, row []types.Value, bytes int) []byte {
-	buffer := s.statement.row.encoded
-	if len(s.batch.entries) == 0 {
+func (m *rowMemory) encodeSmall(format byte, row []types.Value, bytes int, anyBatched bool) []byte {
+	buffer := m.encoded
+	if !anyBatched {
 		buffer = buffer[:0]
 	}
 	if len(buffer)+bytes > cap(buffer) {
@@ -118,7 +118,7 @@ func (s *Session) encodeSmall(format byte, row []types.Value, bytes int) []byte 
 	}
 	start := len(buffer)
 	buffer = appendValues(append(buffer, format), row)
-	s.statement.row.encoded = buffer
+	m.encoded = buffer
 	stored := slices.Clip(buffer[start:])
 	if len(stored) > txn.MaxCopiedBytes { // Size is only an estimate.
 		return slices.Clone(stored)

@@ -34,7 +34,7 @@ func (l *LeafLocker) LockRow(ctx context.Context, _ *catalog.Table, snapshot *tx
 
 // LockRows takes in one round trip the locks that LockRow will ask for.
 func (l *LeafLocker) LockRows(ctx context.Context, _ *catalog.Table, keys [][]byte, mode lockmgr.Mode) error {
-	return l.lockAndPrefetch(ctx, l.locksOn(keys, mode), keys)
+	return lockAndPrefetch(ctx, l.Session, l.locksOn(keys, mode), keys)
 }
 
 // LockFirstFree locks the first of the rows that nobody else has, and returns how many it passed.

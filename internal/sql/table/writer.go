@@ -15,6 +15,7 @@ import (
 type Writer struct {
 	session       *Session
 	table         *catalog.Table
+	large         largeWriter
 	lockName      []byte
 	decoder       decoder // of whole rows
 	smallRowBytes int
@@ -40,7 +41,10 @@ type check struct {
 
 func newWriter(s *Session, t *catalog.Table) *Writer {
 	slots := t.AllSlots()
-	return &Writer{session: s, table: t, lockName: t.LockName(), decoder: newDecoder(t, slots, slots), smallRowBytes: smallRowBytes(t)}
+	return &Writer{
+		session: s, table: t, large: largeWriter{s, t}, lockName: t.LockName(),
+		decoder: newDecoder(t, slots, slots), smallRowBytes: smallRowBytes(t),
+	}
 }
 
 func (w *Writer) compile() error {
