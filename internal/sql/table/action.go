@@ -134,7 +134,7 @@ func (a *action) source(slot int) (Eval, error) {
 func (a *action) run(ctx context.Context, e *event) error {
 	w, s := a.fk.child, a.fk.child.session
 	a.statement = Statement{shared: s.statement.queue()}
-	s.markInterrupted()
+	s.statement.markInterrupted()
 	s.Enter(&a.statement)
 	defer s.Leave(&a.statement)
 	defer w.actAsOwner()()

@@ -89,13 +89,14 @@ func (s *Session) ForgetSnapshots() {
 // are batched, since the routine must see them.
 func (s *Session) Interrupt(ctx context.Context) error {
 	s.Snapshot() // A statement that has none yet must not get one that shows the routine's writes.
-	s.markInterrupted()
+	s.statement.markInterrupted()
 	s.interruptions++
 	return s.Flush(ctx)
 }
 
-func (s *Session) markInterrupted() {
-	for st := s.statement; st != nil; st = st.outer {
+// markInterrupted marks a statement and those that it runs in.
+func (st *Statement) markInterrupted() {
+	for ; st != nil; st = st.outer {
 		st.interrupted = true
 	}
 }
