@@ -18,8 +18,9 @@ func (r *Reader) ChangedSince(space Space, spans []Span, after Revision) (change
 	}
 	for steps := firstSteps; ; steps *= 4 {
 		changed, err = r.changesTouch(space, spans, after, steps*changesPerWalkedKey)
-		// What was replaced at the horizon itself may be gone. And the writer goes by the changes alone,
-		// since which way gets through depends on when garbage was collected.
+		// The records cannot tell of a key that was deleted at the horizon itself, or by an unswept deletion.
+		// And the writer goes by the changes alone. Which way gets through first depends on when garbage
+		// was collected, and all members must decide alike.
 		if errors.Is(err, errOutOfSteps) && after >= r.horizons[space] && !r.writing() && (space == Tables || !r.Unswept()) {
 			changed, err = r.spansHaveChanged(space, spans, after, steps)
 		}

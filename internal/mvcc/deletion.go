@@ -85,11 +85,13 @@ func (b *Batch) ManyKeysIn(span Span) (keys int) {
 	for i := first; i < end; i++ {
 		keys += b.db.counts.sizes[i] + b.growth[i]
 	}
-	// So many of the largest records that hold their values fill a memtable.
+	// A record that holds its value is smaller than minSeparateBytes. So deleting up to this many keys one by
+	// one copies no more than a memtable's worth into history.
 	if !b.usesNewFormats || keys <= int(b.db.memtableBytes/minSeparateBytes) {
 		return 0
 	}
-	// The span's changes will be taken to be all of its keys before this revision.
+	// Readers take the deletion's changes to be the keys that the span had before this revision. That is
+	// wrong if this revision has written to the span, which we cannot tell of changes that have spilled.
 	if b.openParts > 0 || slices.ContainsFunc(b.open[Keys], func(c Change) bool { return span.Contains(c.Key) }) {
 		return 0
 	}

@@ -53,6 +53,12 @@ func (ls loads) isOpen(id LoadID) bool {
 	return found && ls[place].committed == Latest
 }
 
+func (ls loads) placeOfOpen(id LoadID) int {
+	assert.That(ls.isOpen(id), "load %d is not open", id)
+	place, _ := ls.search(id)
+	return place
+}
+
 // underWayAt returns, in order, the ids of the loads that had begun by a revision and not yet committed.
 func (ls loads) underWayAt(at Revision) (ids []Revision) {
 	for _, l := range ls {
@@ -70,7 +76,7 @@ func (ls loads) above(horizon Revision) loads {
 	return slices.DeleteFunc(slices.Clone(ls), func(l load) bool { return l.committed <= horizon })
 }
 
-// A load's record stays for ever, since some of its rows may.
+// The record of a committed load is never deleted. Its rows name it for as long as they are not replaced.
 func loadKey(id LoadID) []byte { return binary.BigEndian.AppendUint64([]byte{loadRange}, uint64(id)) }
 
 func decodeLoad(id LoadID, stored []byte) (load, error) {
@@ -138,14 +144,6 @@ func (b *Batch) storeLoad(l load) {
 	b.pending.set(loadKey(l.id), binary.AppendUvarint(nil, uint64(l.committed)))
 }
 
-// placeOfOpen returns where an open load stands in b.loads, which it makes the batch's own.
-func (b *Batch) placeOfOpen(id LoadID) int {
-	assert.That(b.loads.isOpen(id), "load %d is not open", id)
-	b.loads = slices.Clone(b.loads)
-	place, _ := b.loads.search(id)
-	return place
-}
-
 // WriteLoadPiece stores a piece of an open load. It may be given the same piece again after a crash.
 func (b *Batch) WriteLoadPiece(id LoadID, piece LoadPiece) error {
 	assert.That(b.loads.isOpen(id), "load %d is not open", id)
@@ -156,8 +154,8 @@ func (b *Batch) WriteLoadPiece(id LoadID, piece LoadPiece) error {
 
 // DropLoad gives up an open load.
 func (b *Batch) DropLoad(id LoadID) {
-	place := b.placeOfOpen(id)
-	b.loads = slices.Delete(b.loads, place, place+1)
+	place := b.loads.placeOfOpen(id)
+	b.loads = slices.Delete(slices.Clone(b.loads), place, place+1)
 	b.pending.delete(loadKey(id))
 	b.db.loadFiles.abandon(id)
 }
@@ -165,7 +163,8 @@ func (b *Batch) DropLoad(id LoadID) {
 // CommitLoad makes an open load, whose pieces have all been written, the last write of the unfinished
 // revision. Not even the batch reads its rows until Commit, which must follow FinishRevision at once.
 func (b *Batch) CommitLoad(id LoadID) {
-	place := b.placeOfOpen(id)
+	place := b.loads.placeOfOpen(id)
+	b.loads = slices.Clone(b.loads)
 	b.loads[place].committed = b.revision + 1
 	b.storeLoad(b.loads[place])
 	b.open[Tables] = append(b.open[Tables], Change{Revision: b.revision + 1, load: id})
@@ -174,10 +173,10 @@ func (b *Batch) CommitLoad(id LoadID) {
 }
 
 // checkLoadWasAlone asserts the invariant of a load that has just been committed.
-func (b *Batch) checkLoadWasAlone(id LoadID) {
-	err := b.EachChange(Tables, max(Revision(id), b.horizons[Tables]), func(c *Change) bool {
+func (r *Reader) checkLoadWasAlone(id LoadID) {
+	err := r.EachChange(Tables, max(Revision(id), r.horizons[Tables]), func(c *Change) bool {
 		if !c.StandsForLoad() {
-			touched, err := b.loadTouches(id, []Span{Point(c.Key)})
+			touched, err := r.loadTouches(id, []Span{Point(c.Key)})
 			assert.That(!touched || err != nil, "revision %d has written the key %q of load %d", c.Revision, c.Key, id)
 		}
 		return true

@@ -13,7 +13,8 @@ import (
 
 const (
 	// A file that overlaps no stored row goes straight to Pebble's lowest level. So a file ends where the
-	// prefix that names a table or an index changes. Only so many small files are made for that.
+	// prefix that names a table or an index changes. A load of many small tables would make a file for each,
+	// so after maxSmallFiles they share one.
 	tablePrefixBytes = 8
 	maxSmallFiles    = 16
 	// listedBytes is the size of one changeset of a load's list.

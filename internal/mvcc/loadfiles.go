@@ -158,8 +158,9 @@ func (l *loadFiles) linkInto(dir string) error {
 	return nil
 }
 
-// ingestLoad hands Pebble the files of a load whose commit has been flushed. Nothing else may be flushed
-// until it returns. So if a crash leaves any of the files, ingesting those again does no harm.
+// ingestLoad hands Pebble the files of a load whose commit has been flushed. A crash may leave files that
+// Pebble has taken already, and the next start ingests those again. That would bring back the load's rows over
+// newer ones, so nothing else may be flushed until this has removed the files and returned.
 func (db *database) ingestLoad(id LoadID) error {
 	l := db.loadFiles
 	var paths []string

@@ -41,7 +41,7 @@ func (b *Batch) Sweep() error {
 	return nil
 }
 
-// nextStep returns the start of what is unswept, as far as one step's worth of latest reaches.
+// nextStep returns the first part of the unswept span, with as many records of latest as one step moves.
 func (b *Batch) nextStep(d deletion) (Span, error) {
 	stored := newCursor(&b.source, latestRange+byte(Keys), d.unswept, false)
 	defer stored.Close()

@@ -181,15 +181,15 @@ func (a *applier) applyCommand(c command.Command) (response any, err error) {
 	case *command.Commit:
 		return nil, a.commitTables(op)
 	case *command.BeginLoad:
-		return a.beginLoad(op), nil
+		return a.largeCommits().beginLoad(op), nil
 	case *command.LoadPiece:
-		return nil, a.writeLoadPiece(op)
+		return nil, a.largeCommits().writeLoadPiece(op)
 	case *command.DropLoad:
-		return nil, a.dropLoad(loadName(op.Name))
+		return nil, a.largeCommits().dropLoad(loadName(op.Name))
 	case *command.Stage:
-		return nil, a.stage(op)
+		return nil, a.largeCommits().stage(op)
 	case *command.DropStage:
-		return nil, a.dropStage(stageName(op.ID))
+		return nil, a.largeCommits().dropStage(stageName(op.ID))
 	case *command.SetCounter:
 		a.setCounter(op)
 		return nil, nil

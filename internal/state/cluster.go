@@ -193,7 +193,7 @@ func (a *applier) removeMember(id uint64) (*Cluster, error) {
 		return nil, coreerr.ErrTooFewStarted
 	}
 	a.progress.forget(id)
-	if err := a.dropUnfinished(id, 0); err != nil {
+	if err := a.largeCommits().dropUnfinished(id, 0); err != nil {
 		return nil, err
 	}
 	return a.changeMembers(a.cluster.Without(id), raftpb.ConfChangeRemoveNode, id)
@@ -229,7 +229,7 @@ func (a *applier) announce(announcement *command.Announce) error {
 	if !ok {
 		return coreerr.ErrMemberNotFound
 	}
-	if err := a.dropUnfinished(member.ID, a.proposal.Incarnation); err != nil {
+	if err := a.largeCommits().dropUnfinished(member.ID, a.proposal.Incarnation); err != nil {
 		return err
 	}
 	member.Name = announcement.Name

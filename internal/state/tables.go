@@ -29,7 +29,8 @@ func (a *applier) commitTables(c *command.Commit) error {
 	if err := a.checkCommit(c); err != nil {
 		return err
 	}
-	load, err := a.checkLoad(c.Load)
+	large := a.largeCommits()
+	load, err := large.checkLoad(c.Load)
 	if err != nil {
 		return err
 	}
@@ -40,7 +41,7 @@ func (a *applier) commitTables(c *command.Commit) error {
 	if err := a.changeKeys(c.Keys); err != nil {
 		return err
 	}
-	if err := cmp.Or(a.batch.WriteRows(c.Writes), a.publishStaged(c.Staged)); err != nil {
+	if err := cmp.Or(a.batch.WriteRows(c.Writes), large.publishStaged(c.Staged)); err != nil {
 		return err
 	}
 	if load != 0 {
@@ -66,7 +67,7 @@ func (a *applier) checkCommit(c *command.Commit) error {
 			return ErrLockEpochChanged
 		}
 	}
-	if err := cmp.Or(a.checkStaged(c.Staged), a.checkKeyChanges(c.Keys)); err != nil {
+	if err := cmp.Or(a.largeCommits().checkStaged(c.Staged), a.checkKeyChanges(c.Keys)); err != nil {
 		return err
 	}
 	return CheckUnchanged(a.batch, mvcc.Tables, c.Unchanged, c.Since)
@@ -109,7 +110,7 @@ func (a *applier) compactTables(horizon mvcc.Revision) error {
 	if horizon <= a.batch.Horizon(mvcc.Tables) || horizon > a.batch.Revision() {
 		return nil
 	}
-	if err := a.dropSilentLoads(); err != nil {
+	if err := a.largeCommits().dropSilentLoads(); err != nil {
 		return err
 	}
 	a.batch.SetHorizon(mvcc.Tables, horizon)

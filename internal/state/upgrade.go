@@ -18,8 +18,8 @@ func stageName(id command.TxnID) []byte { return id.AppendKey([]byte{stageRecord
 
 func stageID(name []byte) mvcc.StageID { return mvcc.StageID(name[1:]) }
 
-func (a *applier) stagedPieces(name []byte) (uint64, error) {
-	stored, err := a.batch.Meta(name)
+func (lc largeCommits) stagedPieces(name []byte) (uint64, error) {
+	stored, err := lc.batch.Meta(name)
 	if stored == nil {
 		return 0, err
 	}
@@ -27,54 +27,55 @@ func (a *applier) stagedPieces(name []byte) (uint64, error) {
 	return r.Uint(), mvcc.Damaged("stage", r.Finish())
 }
 
-func (a *applier) stage(s *command.Stage) error {
-	if s.Grows && a.cluster.OutOfSpace() {
+func (lc largeCommits) stage(s *command.Stage) error {
+	if s.Grows && lc.outOfSpace {
 		return coreerr.ErrNoSpace
 	}
 	name := stageName(s.ID)
-	staged, err := a.stagedPieces(name)
+	staged, err := lc.stagedPieces(name)
 	if err != nil {
 		return err
 	}
-	a.batch.SetMeta(name, binary.AppendUvarint(nil, staged+uint64(len(s.Pieces))))
+	lc.batch.SetMeta(name, binary.AppendUvarint(nil, staged+uint64(len(s.Pieces))))
 	for i, piece := range s.Pieces {
-		if err := a.batch.Stage(stageID(name), s.First+uint64(i), piece); err != nil {
+		if err := lc.batch.Stage(stageID(name), s.First+uint64(i), piece); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (a *applier) dropStage(name []byte) error {
-	staged, err := a.stagedPieces(name)
+func (lc largeCommits) dropStage(name []byte) error {
+	staged, err := lc.stagedPieces(name)
 	if staged > 0 {
-		a.batch.DeleteMeta(name)
-		a.batch.DropStage(stageID(name))
+		lc.batch.DeleteMeta(name)
+		lc.batch.DropStage(stageID(name))
 	}
 	return err
 }
 
-func (a *applier) checkStaged(s command.Staged) error {
+func (lc largeCommits) checkStaged(s command.Staged) error {
 	if s.Pieces == 0 {
 		return nil
 	}
-	staged, err := a.stagedPieces(stageName(s.ID))
+	staged, err := lc.stagedPieces(stageName(s.ID))
 	if err == nil && staged != s.Pieces {
 		return ErrConflict
 	}
 	return err
 }
 
-func (a *applier) publishStaged(s command.Staged) error {
+func (lc largeCommits) publishStaged(s command.Staged) error {
 	if s.Pieces == 0 {
 		return nil
 	}
 	name := stageName(s.ID)
-	a.batch.DeleteMeta(name)
-	return a.batch.PublishStage(stageID(name), a.progress.time)
+	lc.batch.DeleteMeta(name)
+	return lc.batch.PublishStage(stageID(name), lc.time)
 }
 
-// The first release limits what one command, and one entry, may replace. While it has members, all must.
+// The first release limits what one command, and one entry, may replace. While any member may run it,
+// all must refuse the same commands.
 const maxReplacedBytes = 1 << 30
 
 var errReplacesTooMuch = coreerr.New(coreerr.Invalid, "quorate: one request may delete or overwrite at most 1 GiB; do it in parts")
