@@ -53,7 +53,7 @@ func TestCacheAdmitsOnTheSecondRead(t *testing.T) {
 
 func TestCachesGrowInTheFormThatReadsWant(t *testing.T) {
 	const rows, rowBytes = 200_000, 100
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // The block cache starts at a size for each processor.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // The block cache has a working size for each processor.
 	key := func(i int) []byte { return fmt.Appendf(nil, "table---%06d", i) }
 	fs := vfs.NewMem()
 	open := func(t *testing.T) *Store {
@@ -96,7 +96,7 @@ func TestCachesGrowInTheFormThatReadsWant(t *testing.T) {
 			}
 			return nil
 		})
-		if usage.RecordCacheBytes < rows*rowBytes/2 || usage.BlockCacheBytes > firstBlockBytesPerProcessor {
+		if usage.RecordCacheBytes < rows*rowBytes/2 || usage.BlockCacheBytes > workingBlockBytesPerProcessor*3/2 {
 			t.Errorf("%d bytes of records and %d of blocks", usage.RecordCacheBytes, usage.BlockCacheBytes)
 		}
 	})

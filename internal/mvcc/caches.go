@@ -18,7 +18,10 @@ const (
 	minBlockCacheShare = 16
 
 	// Pebble divides its cache into four shards for each processor, and each must hold a few index blocks.
-	firstBlockBytesPerProcessor = 8 << 20
+	workingBlockBytesPerProcessor = 8 << 20
+	// Each flush leaves a few blocks in the cache, which nobody may want. So it starts at idleBlockBytes, and
+	// doubles at each look until it has its working size.
+	idleBlockBytes = 1 << 20
 	// For so many bytes that a full block cache misses, point reads are offered one. Of so many that they
 	// leave, the block cache gets one.
 	missesPerOffer  = 2
@@ -38,9 +41,9 @@ const (
 // needs those rows. So a table is cached as records if it is read by key, and as blocks if it is scanned.
 type caches struct {
 	blocks *pebble.Cache
-	// minWantedBytes is what the block cache does not give up to the record cache.
-	minWantedBytes int64
-	readBytes      atomic.Int64
+	// workingBlockBytes is what the block cache does not give up to the record cache.
+	workingBlockBytes int64
+	readBytes, reads  atomic.Int64
 
 	mu         sync.Mutex
 	limitBytes int64
@@ -55,10 +58,9 @@ type caches struct {
 }
 
 func newCaches(maxBytes int64) *caches {
-	firstBytes := int64(runtime.GOMAXPROCS(0)) * firstBlockBytesPerProcessor
 	c := &caches{
-		blocks: pebble.NewCache(maxBytes), minWantedBytes: firstBytes / 2,
-		limitBytes: maxBytes, wantedBlockBytes: firstBytes, releaseSetAside: func() {},
+		blocks: pebble.NewCache(maxBytes), workingBlockBytes: int64(runtime.GOMAXPROCS(0)) * workingBlockBytesPerProcessor,
+		limitBytes: maxBytes, wantedBlockBytes: idleBlockBytes, releaseSetAside: func() {},
 	}
 	c.resizeBlocksLocked()
 	return c
@@ -102,25 +104,36 @@ func (s *Store) LimitCaches(limitBytes int64) {
 
 // noteRead is told of each read from a table file, since those are the moments when misses happen.
 func (c *caches) noteRead(bytes int) {
-	total := c.readBytes.Add(int64(bytes))
-	if total%growthCheckBytes >= int64(bytes) {
+	c.reads.Add(1)
+	if c.readBytes.Add(int64(bytes)) < growthCheckBytes {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	metrics := c.blocks.Metrics()
-	missedBytes := (metrics.Misses - c.misses) * blockBytes
-	c.misses = metrics.Misses
-	if c.records == nil { // The store is being opened.
+	if c.readBytes.Load() < growthCheckBytes { // Another read has just looked.
 		return
 	}
+	// Most blocks are of the usual size once they are uncompressed, but filters and large values are not.
+	meanBytes := max(c.readBytes.Swap(0)/max(c.reads.Swap(0), 1), blockBytes)
+	metrics := c.blocks.Metrics()
+	missedBytes := (metrics.Misses - c.misses) * meanBytes
+	c.misses = metrics.Misses
+	switch {
+	case c.wantedBlockBytes < c.workingBlockBytes:
+		c.wantedBlockBytes = min(2*c.wantedBlockBytes, c.workingBlockBytes)
+	case c.records == nil: // The store is being opened.
+	case metrics.Size > c.blockBytes*3/4: // It is full.
+		c.growLocked(missedBytes / missesPerOffer)
+	default:
+		c.growLocked(0)
+	}
+	c.resizeBlocksLocked()
+}
 
+// growLocked applies what point reads have made of the last offer, and makes the next.
+func (c *caches) growLocked(offer int64) {
 	left := c.records.aheadCredit.Swap(0)
 	taken := c.offeredBytes - left
-	offer := int64(0)
-	if isFull := metrics.Size > c.blockBytes*3/4; isFull {
-		offer = missedBytes / missesPerOffer
-	}
 	recordBytes := c.recordBytesLocked()
 	c.offeredBytes = min(offer, c.limitBytes/recordCacheShare-recordBytes)
 	c.records.aheadCredit.Store(c.offeredBytes)
@@ -128,8 +141,7 @@ func (c *caches) noteRead(bytes int) {
 
 	left += offer - c.offeredBytes // The record cache has no room for that.
 	c.wantedBlockBytes += left/offersPerGrowth - taken
-	c.wantedBlockBytes = max(min(c.wantedBlockBytes, c.blocks.MaxSize()), c.minWantedBytes)
-	c.resizeBlocksLocked()
+	c.wantedBlockBytes = max(min(c.wantedBlockBytes, c.blocks.MaxSize()), c.workingBlockBytes)
 }
 
 func (c *caches) resizeBlocksLocked() {
