@@ -15,13 +15,14 @@ import (
 // is in proportion to the bytes that a collection must scan, and to the rate of allocation.
 
 const (
-	// The headroom lasts for at least shortGap at the present rate, as far as maxRateRoomBytes allows.
-	shortGap         = 200 * time.Millisecond
-	minRoomBytes     = 2 << 20
+	// The headroom lasts for at least collectionGap at the present rate, as far as maxRateRoomBytes allows.
+	collectionGap    = 200 * time.Millisecond
+	minRoomBytes     = 1536 << 10
 	maxRateRoomBytes = 32 << 20
-	// A heap with many pointers gets more, but no more than lasts for longGap.
+	// A heap with many pointers gets more, but no more than keeps the collector's scanning down to cheapScanRate.
+	// That many bytes a second take about a hundredth of a processor.
 	roomPerScanned = 2
-	longGap        = time.Second
+	cheapScanRate  = 6 << 20
 	// The rate is an average over about this long. A short burst, such as the program's start, would
 	// otherwise win as much headroom as a steady load, which light traffic would then fill with garbage.
 	rateWindow = 2 * time.Second
@@ -98,8 +99,8 @@ func (p *heapPacer) retarget(live, scanned, allocated float64, elapsed time.Dura
 	seconds := max(elapsed, time.Microsecond).Seconds()
 	kept := math.Exp(-seconds / rateWindow.Seconds())
 	p.rate = kept*p.rate + (1-kept)*allocated/seconds
-	rateRoom := min(p.rate*shortGap.Seconds(), p.maxRateRoom)
-	scanRoom := min(roomPerScanned*scanned, live, p.rate*longGap.Seconds())
+	rateRoom := min(p.rate*collectionGap.Seconds(), p.maxRateRoom)
+	scanRoom := min(roomPerScanned*scanned, live, p.rate*scanned/cheapScanRate)
 	decayed := p.target * math.Exp2(-seconds/targetHalfLife.Seconds())
 	p.target = max(live+max(minRoomBytes, rateRoom, scanRoom, live/8), decayed)
 }

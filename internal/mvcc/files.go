@@ -65,7 +65,7 @@ func (f meteredFile) ReadAt(p []byte, offset int64) (int, error) {
 
 func (fs pebbleFS) Unwrap() vfs.FS { return fs.FS }
 
-var tableBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
+var tableBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 128<<10) }}
 
 // tableFile is a table being written. Pebble would make a system call for each block.
 type tableFile struct {

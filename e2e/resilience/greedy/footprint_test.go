@@ -63,6 +63,5 @@ func TestFootprintOfLightTraffic(t *testing.T) {
 		s.mustExec(t, fmt.Sprintf("SELECT * FROM t WHERE id = %d", i%1000))
 		time.Sleep(10 * time.Millisecond)
 	}
-	// The aim is 64 MiB, which is missed: some 43 MiB are pages of the program's file. This guards what has been reached.
-	expectPeakUnder(t, c.Members[0], 82, "light traffic")
+	expectPeakUnder(t, c.Members[0], 64, "light traffic")
 }
