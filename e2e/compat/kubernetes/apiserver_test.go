@@ -214,16 +214,23 @@ func (p *controlPlane) addMember() {
 	harness.Eventually(p, func() error { return cmp.Or(probe(probes+"/livez"), probe(probes+"/readyz")) })
 }
 
-func probe(url string) error { return expectOK(http.Get(url)) }
+func probe(url string) error {
+	req, err := http.NewRequest(http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	return expectOK(http.DefaultClient, req)
+}
 
-func expectOK(resp *http.Response, err error) error {
+func expectOK(client *http.Client, req *http.Request) error {
+	resp, err := client.Do(req)
 	if err != nil {
 		return err
 	}
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(resp.Body)
 	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s: %s", resp.Request.URL, resp.Status, body)
+		return fmt.Errorf("%s: %s: %s", req.URL, resp.Status, body)
 	}
 	return nil
 }

@@ -131,7 +131,7 @@ func (p *controlPlane) nodeLeaseRenewal() func(context.Context) error {
 			return err
 		}
 		req.Header = http.Header{"Authorization": {"Bearer secret"}, "Content-Type": {"application/merge-patch+json"}}
-		return expectOK(client.Do(req))
+		return expectOK(client, req)
 	}
 }
 
