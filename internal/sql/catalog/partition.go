@@ -240,8 +240,8 @@ func (c *Snapshot) PartitionConstraint(t *Table) (PartitionConstraint, error) {
 }
 
 // Admits reports whether a row meets the constraint.
-func (p PartitionConstraint) Admits(row []types.Value) bool {
-	for _, test := range p {
+func (c PartitionConstraint) Admits(row []types.Value) bool {
+	for _, test := range c {
 		if test.bounds.find(row, test.keys) != test.partition {
 			return false
 		}
