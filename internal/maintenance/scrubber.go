@@ -81,6 +81,7 @@ func (s *scrubber) applied(e *state.Effects) {
 	started := s.node.Go(func() {
 		defer close(hash.done)
 		defer view.Release()
+		defer view.BeginRareScan()()
 		resumed := time.Now()
 		hash.sums, hash.err = s.hash(view, part, func() error {
 			node.Sleep(ctx, (hashingShare-1)*time.Since(resumed))

@@ -45,6 +45,8 @@ type cache struct {
 	shards [cacheShards]cacheShard
 	// aheadCredit is how many bytes may still be read ahead, and aheadBytes how many have been.
 	aheadCredit, aheadBytes atomic.Int64
+	// rareScans counts the scans under way that will not soon be repeated: see Reader.BeginRareScan.
+	rareScans atomic.Int64
 }
 
 type cacheShard struct {

@@ -100,17 +100,27 @@ func TestCachesGrowInTheFormThatReadsWant(t *testing.T) {
 			t.Errorf("%d bytes of records and %d of blocks", usage.RecordCacheBytes, usage.BlockCacheBytes)
 		}
 	})
-	t.Run("scans", func(t *testing.T) {
-		usage := after(t, func(v *View) (err error) {
-			for range 6 {
-				it := v.Scan(Tables, Span{}, false)
-				for it.Next() {
-				}
-				err = cmp.Or(err, it.Err())
-				it.Close()
+	scan := func(v *View) (err error) {
+		for range 6 {
+			it := v.Scan(Tables, Span{}, false)
+			for it.Next() {
 			}
-			return err
+			err = cmp.Or(err, it.Err())
+			it.Close()
+		}
+		return err
+	}
+	t.Run("rare scans", func(t *testing.T) {
+		usage := after(t, func(v *View) error {
+			defer v.BeginRareScan()()
+			return scan(v)
 		})
+		if usage.BlockCacheBytes > workingBlockBytesPerProcessor {
+			t.Errorf("%d bytes of blocks", usage.BlockCacheBytes)
+		}
+	})
+	t.Run("scans", func(t *testing.T) {
+		usage := after(t, scan)
 		if usage.RecordCacheBytes > 0 || usage.BlockCacheBytes < rows*rowBytes*3/4 {
 			t.Errorf("%d bytes of records and %d of blocks", usage.RecordCacheBytes, usage.BlockCacheBytes)
 		}

@@ -102,6 +102,14 @@ func (s *Store) LimitCaches(limitBytes int64) {
 	c.resizeBlocksLocked()
 }
 
+// BeginRareScan keeps the block cache from growing until end is called. It is for upkeep, which would
+// otherwise, pass by pass, have all that it reads kept in memory.
+func (r *Reader) BeginRareScan() (end func()) {
+	records := r.cache
+	records.rareScans.Add(1)
+	return func() { records.rareScans.Add(-1) }
+}
+
 // noteRead is told of each read from a table file, since those are the moments when misses happen.
 func (c *caches) noteRead(bytes int) {
 	c.reads.Add(1)
@@ -140,6 +148,9 @@ func (c *caches) growLocked(offer int64) {
 	c.records.resize(recordBytes)
 
 	left += offer - c.offeredBytes // The record cache has no room for that.
+	if c.records.rareScans.Load() > 0 {
+		left = 0
+	}
 	c.wantedBlockBytes += left/offersPerGrowth - taken
 	c.wantedBlockBytes = max(min(c.wantedBlockBytes, c.blocks.MaxSize()), c.workingBlockBytes)
 }

@@ -185,6 +185,11 @@ func (s *Statistics) sample(ctx context.Context, t sampleSource, stats *tableSta
 
 func (s *Statistics) resample(ctx context.Context, stats *tableStatistics, r *txn.Reader, t sampleSource, limit int, replan bool) error {
 	start := time.Now()
+	view, err := r.View()
+	if err != nil {
+		return err
+	}
+	defer view.BeginRareScan()()
 	account := s.pool.Open(memory.SQL)
 	defer account.Close()
 	sample, err := takeSample(ctx, account, r, t, limit)
