@@ -34,6 +34,9 @@ func (p *Pool) OpenLasting(api API) *Account { return &Account{pool: p, api: api
 // Bytes is the sum of the account's reservations.
 func (a *Account) Bytes() int { return int(a.used) }
 
+// Limit returns the most that the account could ever hold.
+func (a *Account) Limit() int { return int(a.pool.Limit(a.api)) }
+
 // Close returns all that the account holds. It may be used again only if its reservations were freed.
 func (a *Account) Close() {
 	a.used = 0

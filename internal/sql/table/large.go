@@ -9,6 +9,7 @@ import (
 
 	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/sql/catalog"
+	"github.com/quoratedb/quorate/internal/sql/sqlerr"
 	"github.com/quoratedb/quorate/internal/sql/syntax"
 	"github.com/quoratedb/quorate/internal/sql/types"
 	"github.com/quoratedb/quorate/internal/txn"
@@ -241,6 +242,7 @@ func (w largeWriter) deleteLarge(references []types.Value) error {
 // has, by slot, those that are stored already, and may be nil.
 func (w largeWriter) separate(ctx context.Context, row, kept []types.Value) ([]types.Value, error) {
 	separated := slices.Clone(row)
+	grew := false
 	for slot, v := range row {
 		var err error
 		switch {
@@ -250,12 +252,36 @@ func (w largeWriter) separate(ctx context.Context, row, kept []types.Value) ([]t
 			assert.Failf("table %d: slot %d is given a reference that its row does not own", w.table.ID, slot)
 		case v.Size() >= minOutOfLineBytes:
 			separated[slot], err = w.storeIfLarge(ctx, v)
+			grew = grew || separated[slot].IsReference()
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
+	if grew {
+		return separated, w.checkLargeBytes(separated)
+	}
 	return separated, nil
+}
+
+// checkLargeBytes refuses a row whose large values could not all be read at once. Updates could otherwise
+// build one, column by column, that no dump or change feed would get past.
+func (w largeWriter) checkLargeBytes(separated []types.Value) error {
+	// copies is how often a row is in memory on its way into a dump or out of one.
+	const copies = 6
+	bytes := 0
+	for _, v := range separated {
+		if v.IsReference() {
+			bytes += v.Reference().Bytes
+		}
+	}
+	if bytes > txn.MaxRowBytes {
+		return txn.ErrTooLarge
+	}
+	if limit := w.session.Memory.Limit() / copies; bytes > limit {
+		return sqlerr.New(sqlerr.OutOfMemory, "out of memory: a row of %d bytes is more than the %d that --memory-budget allows for one", bytes, limit)
+	}
+	return nil
 }
 
 // storeIfLarge returns a reference to v, or v itself if its stored form turns out to be short.

@@ -264,6 +264,16 @@ func TestLargeValueIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestRowCannotOutgrowWhatCanBeRead(t *testing.T) {
+	url, _ := sqltest.StartWithBudget(t, 64<<20)
+	conn := sqltest.Connect(t, url)
+	mustRun(t, conn, padding(2<<20)+"CREATE TABLE t (a text, b text); INSERT INTO t VALUES (pad(1))")
+	if output := sqltest.Run(t.Context(), conn, "UPDATE t SET b = pad(2)"); !strings.Contains(output, "53200: out of memory: a row of") {
+		t.Errorf("a second value: %s", output)
+	}
+	mustRun(t, conn, "UPDATE t SET a = NULL, b = pad(2); SELECT quorate.table_check('t')")
+}
+
 func TestLargeValuesOfThePastAndOfCopies(t *testing.T) {
 	url := sqltest.Start(t)
 	admin := sqltest.Connect(t, url)
