@@ -17,7 +17,7 @@ func writeKeys(t *testing.T, s *Store, count int, value []byte) Events {
 		old, err := b.Get(Keys, key)
 		check(t, err)
 		if value == nil {
-			b.Delete(key, old)
+			check(t, b.Delete(key, old))
 		} else {
 			check(t, b.Put(key, old, value, 0))
 		}
@@ -83,7 +83,7 @@ func TestACrashLeavesNothingOfASpilledRevision(t *testing.T) {
 	check(t, s.Flush(nil))
 	b := s.Batch()
 	for it := b.Scan(Keys, Span{}, false); it.Next(); {
-		b.Delete(bytes.Clone(it.Key()), *it.Record())
+		check(t, b.Delete(bytes.Clone(it.Key()), *it.Record()))
 		check(t, b.SpillIfLarge(1))
 		if b.openParts > 3 {
 			it.Close()

@@ -71,7 +71,7 @@ func (lc largeCommits) writeLoadPiece(c *command.LoadPiece) error {
 	name := loadName(c.Name)
 	l, err := lc.readLoad(name)
 	if l.id == 0 || err != nil {
-		return cmp.Or(err, error(ErrConflict))
+		return cmp.Or(err, ErrConflict)
 	}
 	l.pieces++
 	lc.storeLoad(name, l)

@@ -49,7 +49,7 @@ func (f *fixture) put(value []byte, keys ...string) (mvcc.Revision, []mvcc.Event
 	for _, key := range keys {
 		old, err := b.Get(mvcc.Keys, []byte(key))
 		f.check(err)
-		b.Put([]byte(key), old, value, 0)
+		f.check(b.Put([]byte(key), old, value, 0))
 	}
 	b.FinishRevision(0)
 	events, err := b.Commit(nil)
