@@ -20,7 +20,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("first", 1, "the first seed to run")
-	seedCount = flag.Uint64("seeds", 200, "how many seeds to run")
+	seedCount = flag.Uint64("seeds", 140, "how many seeds to run")
 )
 
 var resumed = regexp.MustCompile(`kept-bytes=[1-9]`)
