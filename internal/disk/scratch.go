@@ -167,7 +167,15 @@ func (f *TempFile) ReadAt(p []byte, offset int64) (n int, err error) {
 }
 
 // Close removes the file. Closing it again does nothing.
-func (f *TempFile) Close() error { return f.remove(fs.ErrClosed) }
+func (f *TempFile) Close() error {
+	unlink := f.retire(fs.ErrClosed)
+	if f.Size() < writeBackBytes {
+		return unlink()
+	}
+	// Freeing what is being written back waits for the disk, and a canceled statement must not.
+	go func() { _ = unlink() }() // If it cannot be removed now, it is at the next start.
+	return nil
+}
 
 // use runs one call with the file's descriptor.
 func (f *TempFile) use(call func(vfs.File) error) error {
@@ -234,16 +242,16 @@ func (f *TempFile) detach() vfs.File {
 	return file
 }
 
-// remove deletes the file, and has later calls fail with the given reason.
-func (f *TempFile) remove(reason error) error {
+// retire has later calls fail with the given reason. It returns the function that deletes the file, which
+// takes a while for a large one.
+func (f *TempFile) retire(reason error) (unlink func() error) {
 	s := f.scratch
 	s.mu.Lock()
 	_, exists := s.files[f]
 	delete(s.files, f)
+	size := f.Size()
 	if exists {
-		size := f.Size()
 		s.leavingBytes += size
-		defer s.noteGone(size)
 	}
 	f.gone = cmp.Or(f.gone, reason)
 	var file vfs.File
@@ -252,17 +260,19 @@ func (f *TempFile) remove(reason error) error {
 	}
 	s.mu.Unlock()
 
-	// Freeing a large file takes a while, so it is done without the mutex.
 	if file != nil {
 		_ = file.Close() // Nothing in it is wanted any more.
 	}
-	if !exists {
-		return nil
+	return func() error {
+		if !exists {
+			return nil
+		}
+		defer s.noteGone(size)
+		if err := s.fs.Remove(f.path); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil // It was never written to.
 	}
-	if err := s.fs.Remove(f.path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil // It was never written to.
 }
 
 // Evict removes files, the largest first, until it has freed so many bytes or none is left. It
@@ -274,7 +284,8 @@ func (s *Scratch) Evict(bytes int64) (freed int64, err error) {
 			break
 		}
 		freed += f.Size()
-		err = f.remove(ErrNoRoom)
+		unlink := f.retire(ErrNoRoom)
+		err = unlink()
 	}
 	return freed, err
 }

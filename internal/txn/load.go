@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/quoratedb/quorate/internal/command"
@@ -64,7 +65,8 @@ func (t *Txn) load(ctx context.Context, c *command.Commit) error {
 	}
 	// The last piece has set off a flush on each member. Were the commit to come during that, their
 	// appliers would have to wait for it.
-	return m.group.State().Store().AwaitFlush(m.node.Done())
+	err = m.group.State().Store().AwaitFlush(ctx.Done())
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 // sendFiles leaves the writes to unlocked keys to the commit itself.

@@ -167,7 +167,6 @@ func drain(events clientv3.WatchChan) {
 }
 
 // TestLargeDelete removes more than memory holds in one request, beside a watcher, and has the member replay it.
-// It checks only memory. The delete is one step of the applier, so other writes wait for all of it.
 func TestLargeDelete(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
@@ -177,7 +176,6 @@ func TestLargeDelete(t *testing.T) {
 			atEachBudget(t, func(t *testing.T, m *member) {
 				client := m.clients(t, 1)[0]
 				fill(t, client, "data/", size.total, size.value)
-				m.stopBystander()
 				go drain(client.Watch(t.Context(), "data/", clientv3.WithPrefix(), clientv3.WithPrevKV()))
 				start := time.Now()
 				_, err := client.Delete(t.Context(), "data/", clientv3.WithPrefix())
