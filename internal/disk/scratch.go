@@ -33,13 +33,16 @@ type Scratch struct {
 	// open counts the files that have a descriptor, and idle lists those not in a call, oldest first.
 	open int
 	idle list.List
-	// leavingBytes is the size of the files that are being removed.
+	// leavingBytes is the size of the files that are being removed, and left is signaled as each goes.
 	leavingBytes int64
+	left         sync.Cond
 }
 
 // NewScratch returns the owner of a directory, which is made when first needed.
 func NewScratch(fs vfs.FS, dir string, space *Space) *Scratch {
-	return &Scratch{fs: fs, dir: dir, space: space, turns: make(chan struct{}, MaxOpenTempFiles), files: map[*TempFile]struct{}{}}
+	s := &Scratch{fs: fs, dir: dir, space: space, turns: make(chan struct{}, MaxOpenTempFiles), files: map[*TempFile]struct{}{}}
+	s.left.L = &s.mu
+	return s
 }
 
 // Clear removes the directory with what an earlier process left in it. No file may be in use.
@@ -77,6 +80,15 @@ func (s *Scratch) noteGone(bytes int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.leavingBytes -= bytes
+	s.left.Broadcast()
+}
+
+func (s *Scratch) awaitRemovals() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.leavingBytes > 0 {
+		s.left.Wait()
+	}
 }
 
 // Create returns an empty file, named for its purpose. The caller must close it.
@@ -145,7 +157,17 @@ func (f *TempFile) WriteByPath(bytes int64, write func(path string) error) error
 	return f.grow(bytes, func(vfs.File) error { return write(f.path) })
 }
 
+// grow gives up for lack of room only once the files that were closed before have made way.
 func (f *TempFile) grow(bytes int64, write func(vfs.File) error) error {
+	err := f.tryGrow(bytes, write)
+	if errors.Is(err, ErrNoRoom) {
+		f.scratch.awaitRemovals()
+		err = f.tryGrow(bytes, write)
+	}
+	return err
+}
+
+func (f *TempFile) tryGrow(bytes int64, write func(vfs.File) error) error {
 	return f.scratch.space.Spend(bytes, func() error {
 		return f.use(func(file vfs.File) error {
 			if err := write(file); err != nil {
