@@ -101,10 +101,12 @@ func (s *SpaceGuard) Reserve(ctx context.Context, growth group.Growth, size int)
 		return err
 	}
 	r := s.Reading()
-	room := min(r.keyRoom, r.quotaRoom)
+	room := r.keyRoom
 	if growth == group.GrowsTables {
 		room = min(room, r.tableRoom)
 	}
+	// A load can use up the space of temporary files before the next check would have removed them.
+	room = min(room-r.temporaryBytes, r.quotaRoom)
 	proposedSince := s.meter.proposedBytes.Add(writeAmplification*int64(size)) - r.proposedBytes
 	if proposedSince > room {
 		if err := s.measureFor(ctx, int64(size)); err != nil {
@@ -156,12 +158,13 @@ func (s *SpaceGuard) flushIfMisleading(ctx context.Context) error {
 	return err
 }
 
-// measureFor raises the alarm if a command of the given size does not fit.
+// measureFor makes room for a command of the given size, and raises the alarm if it does not fit.
 func (s *SpaceGuard) measureFor(ctx context.Context, size int64) error {
 	r, err := s.measure()
 	if err != nil {
 		return err
 	}
+	s.evictTemporaryFiles(r)
 	overQuota := r.quotaRoom < size
 	if !overQuota && (r.Level < Low || s.census.shortageAt(Low) != certain) {
 		return nil

@@ -42,6 +42,7 @@ type Reading struct {
 	// keyRoom is what may be written before the member is Low, tableRoom before it is Tight, and
 	// quotaRoom before it is over its quota. They take the space of temporary files for free.
 	keyRoom, tableRoom, quotaRoom int64
+	temporaryBytes                int64
 	nearQuota                     bool
 	// proposedBytes is the meter's count as of this reading.
 	proposedBytes int64
@@ -80,6 +81,7 @@ func (r *Reading) grade(temporaryBytes int64, before Level) (headroom int64) {
 	// that, or else freeing space would itself raise the alarm.
 	borrowed := min(r.Store.TransientBytes, r.Disk.Reserve/2)
 	room := r.Disk.Room() + temporaryBytes + borrowed
+	r.temporaryBytes = temporaryBytes
 	r.keyRoom = room - keyHeadroom
 	r.tableRoom = room - headroom - r.Disk.KeyMargin()
 	// A member stays Low until it has some room to spare, so that it does not come and go with each write.
