@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"encoding/binary"
 
-	"github.com/cockroachdb/pebble/v2/objstorage"
-
 	"github.com/quoratedb/quorate/internal/assert"
 	"github.com/quoratedb/quorate/internal/wire"
 )
@@ -21,17 +19,9 @@ const (
 	listedBytes = 16 << 10
 )
 
-// LoadPiece is some bytes of one of a load's files, which are numbered from 0.
-type LoadPiece struct {
-	File, Offset uint64
-	Data         []byte
-	// Last is set if the load has no more pieces.
-	Last bool
-}
-
-// LoadSink takes what a LoadBuilder makes.
+// LoadSink takes what a LoadBuilder makes. It is called only on the goroutine that calls the builder.
 type LoadSink interface {
-	// Send takes a piece, whose Data is valid during the call.
+	// Send takes a piece.
 	Send(LoadPiece) error
 	// Reserve is called before a replaced row of the given size is copied.
 	Reserve(bytes int) error
@@ -39,14 +29,13 @@ type LoadSink interface {
 
 // LoadBuilder turns writes into the files of a load. It must be closed.
 type LoadBuilder struct {
-	id         LoadID
-	sink       LoadSink
-	pieceBytes int
-	stored     *Seeker
+	id     LoadID
+	sink   LoadSink
+	stored *Seeker
 
 	latest, past, archive, changes tableWriter
-	files, smallFiles              uint64
-	finishing, closed              bool
+	smallFiles                     int
+	cutter                         pieceCutter
 
 	// listed is the open changeset, which will be stored under its last key.
 	listed  wire.Writer
@@ -58,9 +47,9 @@ type LoadBuilder struct {
 // BuildLoad starts on the files of a load that the view shows as open.
 func (v *View) BuildLoad(id LoadID, pieceBytes int, sink LoadSink) *LoadBuilder {
 	assert.That(v.revision >= Revision(id), "load %d is built from revision %d", id, v.revision)
-	b := &LoadBuilder{id: id, sink: sink, pieceBytes: pieceBytes, stored: v.Seeker(Span{})}
+	b := &LoadBuilder{id: id, sink: sink, stored: v.Seeker(Span{}), cutter: pieceCutter{pieceBytes: pieceBytes}}
 	for _, w := range b.writers() {
-		*w = tableWriter{db: v.db, maxBytes: 2 * v.db.memtableBytes, rangeBytes: 1, create: b.createFile}
+		*w = tableWriter{db: v.db, maxBytes: 2 * v.db.memtableBytes, rangeBytes: 1, create: b.cutter.createFile}
 	}
 	return b
 }
@@ -71,6 +60,9 @@ func (b *LoadBuilder) writers() [4]*tableWriter {
 
 // Add takes a write whose key follows all the others.
 func (b *LoadBuilder) Add(w Write) error {
+	if err := b.send(b.cutter.take()); err != nil {
+		return err
+	}
 	old, err := b.stored.Get(w.Key)
 	if err != nil || w.Delete && !old.Exists() {
 		return err
@@ -145,60 +137,31 @@ func (b *LoadBuilder) closeChangeset() error {
 
 // Finish sends the last pieces.
 func (b *LoadBuilder) Finish() error {
-	if err := cmp.Or(b.closeChangeset(), b.latest.finish(nil), b.past.finish(nil), b.archive.finish(nil)); err != nil {
+	err := cmp.Or(b.closeChangeset(), b.latest.finish(nil), b.past.finish(nil), b.archive.finish(nil), b.changes.finish(nil))
+	if err != nil {
 		return err
 	}
-	b.finishing = true
-	return b.changes.finish(nil)
+	pieces := b.cutter.take()
+	if len(pieces) > 0 {
+		pieces[len(pieces)-1].Last = true
+	}
+	return b.send(pieces)
+}
+
+func (b *LoadBuilder) send(pieces []LoadPiece) error {
+	for i, piece := range pieces {
+		pieces[i] = LoadPiece{} // The pieces of a large row are freed as they go.
+		if err := b.sink.Send(piece); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close releases the builder, and sends nothing more.
 func (b *LoadBuilder) Close() {
-	b.closed = true
 	b.stored.Close()
 	for _, w := range b.writers() {
 		_ = w.finish(nil) // An open file is of no use now.
 	}
 }
-
-func (b *LoadBuilder) createFile([]byte) (objstorage.Writable, error) {
-	b.files++
-	return &pieceWriter{builder: b, piece: LoadPiece{File: b.files - 1}}, nil
-}
-
-// pieceWriter cuts one file into pieces.
-type pieceWriter struct {
-	builder *LoadBuilder
-	piece   LoadPiece
-}
-
-func (w *pieceWriter) Write(data []byte) error {
-	for len(data) > 0 {
-		if len(w.piece.Data) == w.builder.pieceBytes {
-			if err := w.send(); err != nil {
-				return err
-			}
-		}
-		taken := min(len(data), w.builder.pieceBytes-len(w.piece.Data))
-		w.piece.Data = append(w.piece.Data, data[:taken]...)
-		data = data[taken:]
-	}
-	return nil
-}
-
-func (w *pieceWriter) send() error {
-	if w.builder.closed {
-		return ErrClosed
-	}
-	err := w.builder.sink.Send(w.piece)
-	w.piece.Offset += uint64(len(w.piece.Data))
-	w.piece.Data = w.piece.Data[:0]
-	return err
-}
-
-func (w *pieceWriter) Finish() error {
-	w.piece.Last = w.builder.finishing
-	return w.send()
-}
-
-func (w *pieceWriter) Abort() {}

@@ -51,7 +51,7 @@ func (t *Txn) load(ctx context.Context, c *command.Commit) error {
 		return err
 	}
 	c.Load = &command.Load{Name: m.locks.NewID()}
-	id, err := m.group.Submit(ctx, command.Command{Op: &command.BeginLoad{Name: c.Load.Name}}).Wait(ctx)
+	id, err := m.group.Propose(ctx, command.Command{Op: &command.BeginLoad{Name: c.Load.Name}})
 	if err != nil {
 		return err
 	}
@@ -158,7 +158,7 @@ func (m *Manager) dropLoad(name command.TxnID) {
 	ctx := m.node.Context()
 	m.node.Go(func() {
 		for {
-			_, err := m.group.Submit(ctx, command.Command{Op: &command.DropLoad{Name: name}}).Wait(ctx)
+			_, err := m.group.Propose(ctx, command.Command{Op: &command.DropLoad{Name: name}})
 			if err == nil || !node.Sleep(ctx, m.node.ElectionTimeout()) {
 				return
 			}

@@ -1,0 +1,81 @@
+package mvcc
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2/objstorage"
+)
+
+// LoadPiece is some bytes of one of a load's files, which are numbered from 0.
+type LoadPiece struct {
+	File, Offset uint64
+	Data         []byte
+	// Last is set if the load has no more pieces.
+	Last bool
+}
+
+// pieceCutter cuts the files of a load into pieces. Pebble writes each file from a goroutine of its own,
+// so the pieces wait here until the builder takes them.
+type pieceCutter struct {
+	pieceBytes int
+	files      uint64
+
+	mu  sync.Mutex
+	cut []LoadPiece
+	// hasCut spares the builder the mutex at each row.
+	hasCut atomic.Bool
+}
+
+func (c *pieceCutter) createFile([]byte) (objstorage.Writable, error) {
+	c.files++
+	return &pieceWriter{cutter: c, piece: LoadPiece{File: c.files - 1}}, nil
+}
+
+// take returns the pieces that have been cut since the last call.
+func (c *pieceCutter) take() []LoadPiece {
+	if !c.hasCut.Load() {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.hasCut.Store(false)
+	taken := c.cut
+	c.cut = nil
+	return taken
+}
+
+func (c *pieceCutter) add(piece LoadPiece) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.cut = append(c.cut, piece)
+	c.hasCut.Store(true)
+}
+
+// pieceWriter is one file, as Pebble sees it.
+type pieceWriter struct {
+	cutter *pieceCutter
+	piece  LoadPiece
+}
+
+func (w *pieceWriter) Write(data []byte) error {
+	pieceBytes := w.cutter.pieceBytes
+	for len(data) > 0 {
+		if len(w.piece.Data) == pieceBytes {
+			w.cutter.add(w.piece)
+			w.piece.Offset += uint64(pieceBytes)
+			w.piece.Data = make([]byte, 0, pieceBytes)
+		}
+		taken := min(len(data), pieceBytes-len(w.piece.Data))
+		w.piece.Data = append(w.piece.Data, data[:taken]...)
+		data = data[taken:]
+	}
+	return nil
+}
+
+func (w *pieceWriter) Finish() error {
+	w.cutter.add(w.piece)
+	return nil
+}
+
+func (w *pieceWriter) Abort() {}
