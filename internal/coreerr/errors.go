@@ -1,6 +1,9 @@
 package coreerr
 
-// These errors have etcd's texts, by which etcd's clients recognize them.
+// ErrNoRoomToDeleteRows refuses a large DELETE, which copies its rows into history before any space is freed.
+var ErrNoRoomToDeleteRows = New(Exhausted, "the disk has no room for the history of so many rows; use TRUNCATE, or delete them in parts")
+
+// The other errors have etcd's texts, by which etcd's clients recognize them.
 
 // The member or the cluster could not serve the request. After ErrTimeout, ErrStopped or
 // ErrCanceled, a command may still take effect.

@@ -58,6 +58,8 @@ const (
 	GrowsNothing Growth = iota
 	GrowsKeys
 	GrowsTables
+	// GrowsHistory is for a large deletion of rows, which copies them before any space is freed.
+	GrowsHistory
 )
 
 func growthIf(grows bool, growth Growth) Growth {
@@ -239,7 +241,10 @@ func (g *Group) admit(ctx context.Context, c command.Command, size int) error {
 	case *command.Commit:
 		growth = growthIf(op.Grows, GrowsTables)
 	case *command.LoadPiece:
-		growth = growthIf(op.Grows, GrowsTables)
+		growth = GrowsHistory
+		if op.Grows {
+			growth = GrowsTables
+		}
 	case *pb.DeleteRangeRequest, *pb.CompactionRequest, *pb.LeaseRevokeRequest:
 	default:
 		return nil

@@ -50,10 +50,11 @@ type SpaceGuard struct {
 }
 
 // NewSpaceGuard returns the guard of a group that has not started yet. A quota that is not positive is none.
-func NewSpaceGuard(n *node.Node, g *group.Group, control *group.Control, quotaBytes int64) *SpaceGuard {
+// segmentBytes is the size of one file of the log.
+func NewSpaceGuard(n *node.Node, g *group.Group, control *group.Control, quotaBytes, segmentBytes int64) *SpaceGuard {
 	s := &SpaceGuard{
 		node: n, group: g, flushing: make(chan struct{}, 1),
-		meter:  meter{node: n, machine: g.State(), quota: quotaBytes},
+		meter:  meter{node: n, machine: g.State(), quota: quotaBytes, segmentBytes: segmentBytes},
 		census: census{node: n, machine: g.State(), reports: map[uint64]report{}},
 		alarm:  spaceAlarm{node: n, group: g, turn: make(chan struct{}, 1)},
 	}
@@ -94,6 +95,8 @@ func (s *SpaceGuard) Reserve(ctx context.Context, growth group.Growth, size int)
 	switch {
 	case s.ClusterLevel() == Exhausted:
 		return coreerr.ErrNoSpace
+	case growth == group.GrowsHistory:
+		return s.awaitHistoryRoom(ctx, int64(size))
 	case growth == group.GrowsNothing || s.group.State().Cluster().OutOfSpace():
 		return nil // Under the alarm, it is the state machine that refuses.
 	}
@@ -107,8 +110,7 @@ func (s *SpaceGuard) Reserve(ctx context.Context, growth group.Growth, size int)
 	}
 	// A load can use up the space of temporary files before the next check would have removed them.
 	room = min(room-r.temporaryBytes, r.quotaRoom)
-	proposedSince := s.meter.proposedBytes.Add(writeAmplification*int64(size)) - r.proposedBytes
-	if proposedSince > room {
+	if s.meter.noteProposal(r, int64(size)) > room {
 		if err := s.measureFor(ctx, int64(size)); err != nil {
 			return err
 		}
@@ -117,6 +119,25 @@ func (s *SpaceGuard) Reserve(ctx context.Context, growth group.Growth, size int)
 		return s.awaitTableRoom(ctx)
 	}
 	return nil
+}
+
+// awaitHistoryRoom holds back a piece of a large deletion of rows until the log has given up the pieces
+// before it. If that does not make room, the deletion fails, and keys can still be written.
+func (s *SpaceGuard) awaitHistoryRoom(ctx context.Context, size int64) error {
+	isOutOfSpace := s.group.State().Cluster().OutOfSpace()
+	if r := s.Reading(); s.meter.noteProposal(r, size) <= r.historyRoom(isOutOfSpace) {
+		return nil
+	}
+	for start := time.Now(); time.Since(start) < historyGrace; {
+		r, err := s.measure()
+		if err != nil || s.meter.noteProposal(r, size) <= r.historyRoom(isOutOfSpace) {
+			return err
+		}
+		if !node.Sleep(ctx, s.node.Heartbeat()/2) {
+			return context.Cause(ctx)
+		}
+	}
+	return coreerr.ErrNoRoomToDeleteRows
 }
 
 var errNoRoomToDelete = coreerr.New(coreerr.Exhausted, "quorate: the disk has no room for the history of so many keys; delete and compact them in parts")
@@ -164,7 +185,6 @@ func (s *SpaceGuard) measureFor(ctx context.Context, size int64) error {
 	if err != nil {
 		return err
 	}
-	s.evictTemporaryFiles(r)
 	overQuota := r.quotaRoom < size
 	if !overQuota && (r.Level < Low || s.census.shortageAt(Low) != certain) {
 		return nil
@@ -197,6 +217,7 @@ func (s *SpaceGuard) measure() (*Reading, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.evictTemporaryFiles(r)
 	s.census.put(s.node.ID(), report{
 		level: r.Level, passive: s.role.passive.Load(), alarmIsForDisk: s.alarm.forDisk.Load(), liveBytes: r.Store.LiveBytes,
 	})
@@ -229,7 +250,6 @@ func (s *SpaceGuard) check() (wait time.Duration) {
 		return 0
 	}
 	s.explain(r)
-	s.evictTemporaryFiles(r)
 	s.role.follow(r)
 	s.updateAlarms(r)
 	if r.Level == Ample && !s.alarm.forDisk.Load() {

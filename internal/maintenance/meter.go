@@ -66,16 +66,26 @@ func (r *Reading) couldMislead(unseenBytes int64) bool {
 
 func (r *Reading) awaitsFlush() bool { return r.Level < Low && r.couldMislead(r.Store.UnflushedBytes) }
 
+// historyRoom is what a large deletion of rows may still write. It leaves keys a part of their margin. Under
+// the alarm, when they cannot be written anyway, it may take a part of the reserve.
+func (r *Reading) historyRoom(isOutOfSpace bool) int64 {
+	if isOutOfSpace {
+		return r.Disk.Free - r.Disk.Reserve/2
+	}
+	return r.keyRoom - r.temporaryBytes - r.Disk.KeyMargin()/2
+}
+
 // maxDeletedBytes is the size of the deletion for which a member always keeps room.
 const maxDeletedBytes = state.MaxLeaseBytes
 
 // grade sets the rooms on the disk and the level, and returns the headroom for tables.
-func (r *Reading) grade(temporaryBytes int64, before Level) (headroom int64) {
-	// A delete copies what it removes into history, and a large one first into its spilled batch. There
-	// must be room for the largest that needs no check of its own.
+func (r *Reading) grade(temporaryBytes, segmentBytes int64, before Level) (headroom int64) {
+	// A delete copies what it removes into history, so there must be room for the largest that needs no check
+	// of its own. Keys that cannot be left to a sweep are first copied into a spilled batch too.
 	keyHeadroom := 2 * min(r.Sizes.Latest[mvcc.Keys], maxDeletedBytes)
 	latestBytes := r.Store.Bytes - r.Sizes.History[mvcc.Keys] - r.Sizes.History[mvcc.Tables]
-	headroom = max(min(latestBytes, maxDeletedBytes), keyHeadroom)
+	// Rows pass through the log on their way, of which two files cannot be freed at once.
+	headroom = max(min(latestBytes, maxDeletedBytes)+min(latestBytes, 2*segmentBytes), keyHeadroom)
 
 	// A compaction writes its files before it frees those that they replace. The reserve is there for
 	// that, or else freeing space would itself raise the alarm.
@@ -114,6 +124,8 @@ type meter struct {
 	machine *state.Machine
 	// quota is --quota-backend-bytes. There is none unless it is positive.
 	quota int64
+	// segmentBytes is the size of one file of the log.
+	segmentBytes int64
 
 	last atomic.Pointer[Reading]
 	// proposedBytes counts the room that this member's proposals may have taken, ever.
@@ -125,6 +137,11 @@ type meter struct {
 	storeAt, sizesAt time.Time
 	// sizedBytes is what its files took at sizesAt.
 	sizedBytes int64
+}
+
+// noteProposal counts a command of the given size. It returns the room that all since a reading may have taken.
+func (m *meter) noteProposal(since *Reading, size int64) int64 {
+	return m.proposedBytes.Add(writeAmplification*size) - since.proposedBytes
 }
 
 // forgetStore is for after the store has shrunk without an entry being applied.
@@ -145,7 +162,7 @@ func (m *meter) measure() (*Reading, error) {
 	}
 	usage, temporaryBytes := m.node.Scratch().Measure()
 	r.Disk = usage
-	m.node.Space().SetHeadroom(r.grade(temporaryBytes, r.Level))
+	m.node.Space().SetHeadroom(r.grade(temporaryBytes, m.segmentBytes, r.Level))
 	r.quotaRoom = disk.Unlimited.Free
 	if m.quota > 0 {
 		r.quotaRoom = m.quota - r.Store.Bytes

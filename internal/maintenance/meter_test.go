@@ -25,7 +25,7 @@ func TestLevels(t *testing.T) {
 		{name: "and not the last of the disk", free: 7, transient: 100, want: Exhausted},
 	} {
 		r := Reading{Disk: disk.Usage{Free: c.free, Reserve: reserve}, Store: mvcc.Usage{TransientBytes: c.transient}}
-		r.grade(c.temporary, c.before)
+		r.grade(c.temporary, 0, c.before)
 		if r.Level != c.want {
 			t.Errorf("%s: the level is %s, want %s", c.name, r.Level, c.want)
 		}

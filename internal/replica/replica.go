@@ -106,7 +106,7 @@ func (r *Replica) assemble(o *Options) (err error) {
 	r.Clock = clusterclock.New(n, g)
 	r.Locks = lockmgr.New(n, g)
 	r.Txns = txn.NewManager(n, g, r.Locks, sequence.New(n, g), o.LoadFromBytes)
-	r.Space = maintenance.NewSpaceGuard(n, g, r.Control, o.QuotaBytes)
+	r.Space = maintenance.NewSpaceGuard(n, g, r.Control, o.QuotaBytes, o.SegmentBytes)
 	r.Cleaner = maintenance.NewCleaner(n, r.Control, r.storage, r.Space, o.logLimits())
 	r.SizeLimits = maintenance.NewSizeLimiter(n, r.storage, r.Space)
 	r.Compactor = maintenance.NewCompactor(n, g, r.Space, o.retention())

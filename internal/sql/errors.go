@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/quoratedb/quorate/internal/auth"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/disk"
 	"github.com/quoratedb/quorate/internal/lockmgr"
 	"github.com/quoratedb/quorate/internal/memory"
@@ -71,6 +72,7 @@ var storeErrors = []struct {
 	{auth.ErrNoRoom, sqlerr.OutOfMemory, ""},
 	{txn.ErrInThePast, sqlerr.ReadOnlySQLTransaction, ""},
 	{txn.ErrNoSpace, sqlerr.DiskFull, ""},
+	{coreerr.ErrNoRoomToDeleteRows, sqlerr.DiskFull, ""},
 	{disk.ErrNoRoom, sqlerr.DiskFull, "could not use a temporary file: the disk has no room above --disk-reserve"},
 }
 
