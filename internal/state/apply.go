@@ -32,7 +32,6 @@ type applier struct {
 	lastCompaction compaction
 
 	// The entry under way.
-	commands      []command.Command
 	proposal      command.ProposalID
 	replacedBytes int64
 	// answer measures the response to the command under way.
@@ -62,48 +61,37 @@ func (a *applier) isAwaited() bool {
 }
 
 // applyEntry runs an entry's commands, unless the entry is superseded.
-func (a *applier) applyEntry(entry *raftpb.Entry) (err error) {
+func (a *applier) applyEntry(entry *decodedEntry) error {
 	if entry.GetIndex() != a.progress.index+1 {
 		return fmt.Errorf("it follows entry %d", a.progress.index)
 	}
 	if entry.GetTerm() < a.progress.term {
 		return fmt.Errorf("its term is %d, and it follows an entry of term %d", entry.GetTerm(), a.progress.term)
 	}
-	data := entry.GetData()
-	if entry.GetType() == raftpb.EntryConfChange {
-		var change raftpb.ConfChange
-		if err := proto.Unmarshal(data, &change); err != nil {
-			return err
-		}
-		data = change.GetContext()
+	if entry.err != nil {
+		return entry.err
 	}
-	a.commands = a.commands[:0]
-	if len(data) > 0 {
-		if a.proposal, a.commands, err = command.Decode(data, a.commands); err != nil {
-			return err
-		}
-	}
-	defer clear(a.commands)
+	a.proposal = entry.proposal
 	a.progress.index = entry.GetIndex()
 	a.progress.term = entry.GetTerm()
-	if len(data) == 0 || a.cluster.WasRemoved(a.proposal.Member) || !a.progress.accept(a.proposal) {
+	if entry.isEmpty || a.cluster.WasRemoved(a.proposal.Member) || !a.progress.accept(a.proposal) {
 		return nil
 	}
 
 	a.replacedBytes = 0
-	a.applied += len(a.commands)
+	a.applied += len(entry.commands)
 	a.batch.UseNewFormats(a.isUpgraded())
 	var results []Result
 	if a.isAwaited() {
-		results = make([]Result, len(a.commands))
+		results = make([]Result, len(entry.commands))
 		a.effects.OwnProposals = append(a.effects.OwnProposals, Outcome{a.proposal, results})
 	}
-	for i, c := range a.commands {
+	for i, c := range entry.commands {
 		if c.ChangesMembers() != (entry.GetType() == raftpb.EntryConfChange) {
 			return fmt.Errorf("%T stands in an entry of type %v", c.Op, entry.GetType())
 		}
-		if c.StandsAlone() && len(a.commands) > 1 {
-			return fmt.Errorf("%T stands among %d commands", c.Op, len(a.commands))
+		if c.StandsAlone() && len(entry.commands) > 1 {
+			return fmt.Errorf("%T stands among %d commands", c.Op, len(entry.commands))
 		}
 		a.answer = Meter{Limit: a.clients.MaxAnswerBytes}
 		response, err := a.applyCommand(c)

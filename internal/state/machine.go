@@ -62,6 +62,7 @@ type Machine struct {
 	// mu makes its holder the store's writer.
 	mu         writerLock
 	applier    *applier
+	decoded    decodedEntry
 	prefetcher prefetcher
 	clients    Clients
 	// fault is an error that left the batch half-written, after which it must never be committed.
@@ -210,7 +211,7 @@ func (m *Machine) apply(entries []*raftpb.Entry, applied func(*Effects)) error {
 		a.effects = Effects{}
 		return nil
 	}
-	for i, entry := range entries {
+	for i, entry := range m.decoded.decodeEach(entries) {
 		if err := a.applyEntry(entry); err != nil {
 			return fmt.Errorf("apply entry %d: %w", entry.GetIndex(), err)
 		}

@@ -79,11 +79,12 @@ func (p *prefetcher) read(ctx context.Context, entries []*raftpb.Entry) {
 		return ctx.Err()
 	}
 	for _, entry := range entries {
-		if entry.GetType() != raftpb.EntryNormal || ctx.Err() != nil {
-			continue
+		if ctx.Err() != nil {
+			break
 		}
-		_, commands, _ := command.Decode(entry.GetData(), nil)
-		for _, c := range commands {
+		var decoded decodedEntry
+		decoded.decode(entry)
+		for _, c := range decoded.commands {
 			eachKeyRead(c.Op, fetch)
 		}
 	}

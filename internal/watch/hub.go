@@ -41,6 +41,8 @@ type Hub struct {
 	// an event that nobody has paid for yet, and more of them than processors would be no faster.
 	readers chan struct{}
 
+	outbox outbox
+
 	// mu guards the streams and their watchers too.
 	mu sync.Mutex
 	// revision is the last one published.
@@ -85,9 +87,27 @@ func (h *Hub) Refuse(err error) {
 }
 
 // Publish hands out the events of all revisions since the last call, which the store must already show.
+// It may do so after it has returned, but before it serves any later request of a client.
 func (h *Hub) Publish(revision mvcc.Revision, events []mvcc.Event) {
+	switch taken, isFirst := h.outbox.offer(revision, events, h.windowBytes/outboxShare); {
+	case isFirst:
+		go h.upToDate(func() {})
+	case !taken:
+		h.upToDate(func() { h.fanOutLocked(revision, events) })
+	}
+}
+
+// upToDate does some work under the mutex, once the hub has handed out all that has been published.
+func (h *Hub) upToDate(work func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	for _, p := range h.outbox.take() {
+		h.fanOutLocked(p.revision, p.events)
+	}
+	work()
+}
+
+func (h *Hub) fanOutLocked(revision mvcc.Revision, events []mvcc.Event) {
 	if revision < h.revision {
 		assert.Failf("revision %d is published after %d", revision, h.revision)
 	}
@@ -96,10 +116,8 @@ func (h *Hub) Publish(revision mvcc.Revision, events []mvcc.Event) {
 		defer h.checkCountsLocked()
 	}
 	h.revision = revision
-	if h.watchers == 0 {
-		return
-	}
-	for i := range events {
+	deliveries := 0
+	for i := 0; i < len(events) && h.watchers > 0; i++ {
 		event := &events[i]
 		var encoded encodings
 		h.index.eachWatcherOf(event.Key, func(w *watcher) {
@@ -108,12 +126,14 @@ func (h *Hub) Publish(revision mvcc.Revision, events []mvcc.Event) {
 			}
 			w.stream.queue(w, Event{event.Record.Mod, encoded.of(w, func() *mvcc.Event { return event })})
 			h.producedBytes += eventBytes
+			deliveries++
 		})
 		h.producedBytes += int64(encoded.bytes())
 		if h.producedBytes-h.sweptBytes > h.windowBytes/4 {
 			h.sweepLocked()
 		}
 	}
+	h.outbox.noteDeliveries(deliveries)
 }
 
 // sweepLocked turns the queues that have left the window into backlog.
@@ -128,13 +148,13 @@ func (h *Hub) sweepLocked() {
 
 // Skip moves to a revision whose events were never published, as after a snapshot.
 func (h *Hub) Skip(revision mvcc.Revision) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	published := h.revision
-	h.revision = revision
-	for s := range h.streams {
-		for _, w := range s.watchers {
-			s.fallBehind(w, published+1)
+	h.upToDate(func() {
+		published := h.revision
+		h.revision = revision
+		for s := range h.streams {
+			for _, w := range s.watchers {
+				s.fallBehind(w, published+1)
+			}
 		}
-	}
+	})
 }

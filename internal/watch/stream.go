@@ -115,9 +115,7 @@ func (s *Stream) request(change func()) {
 
 // locked makes a change, and has Next look at it.
 func (s *Stream) locked(change func()) {
-	s.hub.mu.Lock()
-	defer s.hub.mu.Unlock()
-	change()
+	s.hub.upToDate(change)
 	s.wake.Raise()
 }
 

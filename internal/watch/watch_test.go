@@ -145,6 +145,27 @@ func (f *fixture) expect(want string) {
 	}
 }
 
+// TestHandedOverEventsPrecedeProgress has enough watchers for the fan-out to leave the publisher's goroutine.
+func TestHandedOverEventsPrecedeProgress(t *testing.T) {
+	const revisions = 50
+	f := newFixture(t)
+	for range minHandedOverDeliveries {
+		f.stream.Create(&pb.WatchCreateRequest{Key: []byte("a")})
+	}
+	f.hub.Publish(f.put(nil, "a"))
+	f.read()
+	// Nothing can be handed out while the mutex is held, and the publisher must not need it.
+	f.hub.mu.Lock()
+	for range revisions {
+		f.hub.Publish(f.put(nil, "a"))
+	}
+	f.hub.mu.Unlock()
+	f.stream.RequestProgress()
+	last := int(mvcc.FirstRevision) + 1 + revisions
+	each := fmt.Sprint(revisions, " events@", last)
+	f.expect(fmt.Sprint(append(slices.Repeat([]string{each}, minHandedOverDeliveries), fmt.Sprint("progress@", last))))
+}
+
 func TestProgressNeverOvertakesAnEvent(t *testing.T) {
 	f := newFixture(t)
 	f.hub.Publish(f.put(nil, "a"))
