@@ -32,7 +32,8 @@ func (db *database) ingest(g memtable, h *header) error {
 	}
 	files := temporaryTables{db: db}
 	w := tableWriter{db: db, create: files.create, discarded: Disjoint(slices.Clone(g.discarded)), maxBytes: db.tableBytes()}
-	if g.bytes >= db.smallTableBytes() {
+	// A file with all ranges would enclose the files of a load, and have them compacted with it.
+	if g.bytes >= db.smallTableBytes() || h.hasRecentLoad() {
 		w.rangeBytes = 1
 	}
 	err := cmp.Or(w.add([]byte{headerRange}, h.append(nil)), w.add(liveValueBytesKey, binary.AppendVarint(nil, h.liveValueBytes)))

@@ -19,10 +19,15 @@ type Iterator interface {
 type Seeker struct {
 	reader *Reader
 	cursor cursor
-	// valid is unset once the cursor has run out, and found says whether it stands at the last key asked for.
-	valid, found bool
-	target       []byte
+	// valid is unset once the cursor has run out.
+	valid bool
+	// steps is how many to try before a seek. It rises while the keys lie close together, and else falls.
+	steps  int
+	target []byte
 }
+
+// maxSeekerSteps is about how many steps cost as much as a seek.
+const maxSeekerSteps = 8
 
 // Seeker prepares to look up keys within span. It must be closed.
 func (r *Reader) Seeker(span Span) *Seeker {
@@ -32,19 +37,27 @@ func (r *Reader) Seeker(span Span) *Seeker {
 // Get returns a record that is valid until the next call. Keys that fall in a gap between stored
 // rows, as new rows mostly do, cost no seek.
 func (s *Seeker) Get(key []byte) (Record, error) {
-	// Where the keys follow one another, a step is enough.
-	if s.isBefore(key) && s.found {
-		s.valid = s.cursor.step()
-	}
 	if s.isBefore(key) {
-		s.target = rangeKey(s.target[:0], latestRange+byte(Tables), key)
-		s.valid = s.cursor.seek(s.target)
+		s.advance(key)
 	}
-	s.found = s.valid && bytes.Equal(s.cursor.Key(), key)
-	if !s.found {
+	if !s.valid || !bytes.Equal(s.cursor.Key(), key) {
 		return Record{}, s.cursor.err
 	}
 	return s.reader.decodeRecord(Tables, s.cursor.value)
+}
+
+// advance moves to the first record at or after a key.
+func (s *Seeker) advance(key []byte) {
+	for range s.steps {
+		s.valid = s.cursor.step()
+		if !s.isBefore(key) {
+			s.steps = min(s.steps+2, maxSeekerSteps)
+			return
+		}
+	}
+	s.steps = max(s.steps-1, 1)
+	s.target = rangeKey(s.target[:0], latestRange+byte(Tables), key)
+	s.valid = s.cursor.seek(s.target)
 }
 
 func (s *Seeker) isBefore(key []byte) bool {

@@ -76,6 +76,11 @@ func (ls loads) above(horizon Revision) loads {
 	return slices.DeleteFunc(slices.Clone(ls), func(l load) bool { return l.committed <= horizon })
 }
 
+// hasRecentLoad reports whether a load is open, or made the last revision.
+func (h *header) hasRecentLoad() bool {
+	return slices.ContainsFunc(h.loads, func(l load) bool { return l.committed >= h.revision })
+}
+
 // The record of a committed load is never deleted. Its rows name it for as long as they are not replaced.
 func loadKey(id LoadID) []byte { return binary.BigEndian.AppendUint64([]byte{loadRange}, uint64(id)) }
 

@@ -44,10 +44,11 @@ type LoadBuilder struct {
 	key, value []byte // scratch
 }
 
-// BuildLoad starts on the files of a load that the view shows as open.
-func (v *View) BuildLoad(id LoadID, pieceBytes int, sink LoadSink) *LoadBuilder {
+// BuildLoad starts on the files of a load that the view shows as open. Several builders may work on one load
+// at once, each with a part number and a range of keys of its own.
+func (v *View) BuildLoad(id LoadID, part uint32, pieceBytes int, sink LoadSink) *LoadBuilder {
 	assert.That(v.revision >= Revision(id), "load %d is built from revision %d", id, v.revision)
-	b := &LoadBuilder{id: id, sink: sink, stored: v.Seeker(Span{}), cutter: pieceCutter{pieceBytes: pieceBytes}}
+	b := &LoadBuilder{id: id, sink: sink, stored: v.Seeker(Span{}), cutter: pieceCutter{pieceBytes: pieceBytes, nextFile: uint64(part) << 32}}
 	for _, w := range b.writers() {
 		*w = tableWriter{db: v.db, maxBytes: 2 * v.db.memtableBytes, rangeBytes: 1, create: b.cutter.createFile}
 	}
@@ -58,7 +59,7 @@ func (b *LoadBuilder) writers() [4]*tableWriter {
 	return [...]*tableWriter{&b.latest, &b.past, &b.archive, &b.changes}
 }
 
-// Add takes a write whose key follows all the others.
+// Add takes a write whose key follows all the others. After an error from Reserve, it may be given that again.
 func (b *LoadBuilder) Add(w Write) error {
 	if err := b.send(b.cutter.take()); err != nil {
 		return err

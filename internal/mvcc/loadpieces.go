@@ -7,11 +7,11 @@ import (
 	"github.com/cockroachdb/pebble/v2/objstorage"
 )
 
-// LoadPiece is some bytes of one of a load's files, which are numbered from 0.
+// LoadPiece is some bytes of one of a load's files.
 type LoadPiece struct {
 	File, Offset uint64
 	Data         []byte
-	// Last is set if the load has no more pieces.
+	// Last is set if its builder has no more pieces.
 	Last bool
 }
 
@@ -19,7 +19,7 @@ type LoadPiece struct {
 // so the pieces wait here until the builder takes them.
 type pieceCutter struct {
 	pieceBytes int
-	files      uint64
+	nextFile   uint64
 
 	mu  sync.Mutex
 	cut []LoadPiece
@@ -28,8 +28,9 @@ type pieceCutter struct {
 }
 
 func (c *pieceCutter) createFile([]byte) (objstorage.Writable, error) {
-	c.files++
-	return &pieceWriter{cutter: c, piece: LoadPiece{File: c.files - 1}}, nil
+	w := &pieceWriter{cutter: c, piece: LoadPiece{File: c.nextFile}}
+	c.nextFile++
+	return w, nil
 }
 
 // take returns the pieces that have been cut since the last call.

@@ -227,18 +227,22 @@ func (l *modelLoad) Send(piece LoadPiece) error {
 	return nil
 }
 
-// buildLoad begins a load in the store, and makes its pieces.
+// buildLoad begins a load in the store, and makes its pieces in two parts.
 func buildLoad(tb testing.TB, s *Store, writes []Write) *modelLoad {
 	l := &modelLoad{id: s.Batch().BeginLoad(), writes: writes}
 	_, err := s.Batch().Commit(nil)
 	check(tb, err)
 	check(tb, s.withView(func(v *View) error {
-		files := v.BuildLoad(l.id, 600, l)
-		defer files.Close()
-		for _, w := range writes {
-			check(tb, files.Add(w))
+		middle := len(writes) / 2
+		for part, writes := range [][]Write{writes[middle:], writes[:middle]} {
+			files := v.BuildLoad(l.id, uint32(part), 600, l)
+			for _, w := range writes {
+				check(tb, files.Add(w))
+			}
+			check(tb, files.Finish())
+			files.Close()
 		}
-		return files.Finish()
+		return nil
 	}))
 	return l
 }

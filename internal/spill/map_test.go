@@ -155,6 +155,27 @@ func (m *model) step() {
 	m.scans = slices.DeleteFunc(m.scans, m.advance)
 }
 
+// checkSplit reads the parts of a split map, one after another.
+func (m *model) checkSplit() {
+	const parts = 4
+	m.check(m.actual.Spill(m.scratch, "test"))
+	state := m.state(Newest)
+	rest := slices.Sorted(maps.Keys(state))
+	scans := m.actual.Split(parts)
+	if len(scans) < 2 || len(scans) > parts {
+		m.Errorf("a split into %d parts has %d", parts, len(scans))
+	}
+	for _, scan := range scans {
+		for ; scan.Next(); rest = rest[1:] {
+			m.same(*scan.Entry(), state[rest[0]])
+		}
+		m.check(scan.Err())
+	}
+	if len(rest) > 0 {
+		m.Errorf("the parts end before %q", rest[0])
+	}
+}
+
 func TestMapAgreesWithModel(t *testing.T) {
 	for seed := range uint64(6) {
 		fs := vfs.NewMem()
@@ -166,6 +187,7 @@ func TestMapAgreesWithModel(t *testing.T) {
 		if m.actual.runs[0].level < 2 {
 			t.Errorf("seed %d has merged only to level %d", seed, m.actual.runs[0].level)
 		}
+		m.checkSplit()
 		m.actual.Close()
 		if m.scratch.Bytes() != 0 {
 			t.Errorf("%d bytes are left on disk", m.scratch.Bytes())

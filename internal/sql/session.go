@@ -150,14 +150,14 @@ func (s *Session) renewCancelable() {
 // assemble connects the parts of a new session.
 func (s *Session) assemble() {
 	options := &s.engine.options
-	client := txn.Client{Memory: s.memory, Context: s.Context}
+	s.task = s.engine.scheduler.NewTask()
+	s.task.ChargeStackTo(s.memory)
+	client := txn.Client{Memory: s.memory, Context: s.Context, StartAside: s.task.StartAside}
 	s.tx = Transaction{session: s, store: s.engine.manager.NewSession(client, func() { s.terminate(advisoryLocksLost()) })}
 	s.message = s.memory.Reserve("a message")
 	s.working = s.memory.Reserve("a value or a plan")
 	s.state = s.memory.Reserve(sessionState)
 	s.settings = sessionSettings{session: s}
-	s.task = s.engine.scheduler.NewTask()
-	s.task.ChargeStackTo(s.memory)
 	s.prepared = preparedStatements{}
 	s.portals = portalTable{session: s, named: map[string]*portal{}}
 	s.sequences = sequences{session: s}

@@ -217,5 +217,5 @@ func (r *Reader) GetKey(key []byte) (mvcc.Record, error) {
 
 // ScanKeys walks a span of etcd's keys.
 func (r *Reader) ScanKeys(span mvcc.Span, reverse bool) *Iterator {
-	return r.scan(mvcc.Keys, span, reverse)
+	return r.scan(mvcc.Keys, span, directionOf(reverse))
 }

@@ -1,7 +1,9 @@
 package txn_test
 
 import (
+	"bytes"
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -102,6 +104,61 @@ func TestLargeTransactionKeepsOthersOnlyFromItsKeys(t *testing.T) {
 			if held := r.Node.Memory().Usage().APIs[memory.SQL].Bytes; held > 64<<10 || r.Node.Scratch().Bytes() > 0 {
 				c.Errorf("a member is left with %d bytes in memory, and %d on disk", held, r.Node.Scratch().Bytes())
 			}
+		}
+	})
+}
+
+// sizedRow is a value that tells its row and its round. A few are too large for a helper, or to be read ahead.
+func sizedRow(n, round int) []byte {
+	size := 200
+	if n%9_001 == 9_000 {
+		size = 300 << 10
+	}
+	return fmt.Appendf(make([]byte, 0, size), "%-*d", size, 10*n+round)
+}
+
+// TestLoadInPartsIsReadAhead writes rows, and then replaces or deletes them, each time in a load with a helper.
+func TestLoadInPartsIsReadAhead(t *testing.T) {
+	simulateSize(t, 1, func(c *cluster) {
+		const rows = 50_000
+		asides := 0
+		startAside := func(work func()) (wait func()) {
+			if asides++; asides%5 == 0 {
+				return nil
+			}
+			var running sync.WaitGroup
+			running.Go(work)
+			return running.Wait
+		}
+		account := c.replicas[0].Node.Memory().Open(memory.SQL)
+		session := c.managers[0].NewSession(txn.Client{Memory: account, Context: c.Context, StartAside: startAside}, func() {})
+		for round := range 2 {
+			isDeleted := func(n int) bool { return round == 1 && n%2 == 0 }
+			t := session.Begin()
+			for n := range rows {
+				if key := []byte(rowKey(n)); isDeleted(n) {
+					c.expect(t.Delete(key), nil)
+				} else {
+					c.expect(t.Put(key, sizedRow(n, round)), nil)
+				}
+			}
+			c.expect(t.Commit(c.Context()), nil)
+
+			t = session.Begin()
+			it := t.Latest().ScanAhead([]byte("row"), []byte("rox"))
+			for n := range rows {
+				if !isDeleted(n) && (!it.Next() || string(it.Key()) != rowKey(n) || !bytes.Equal(it.Row().Value, sizedRow(n, round))) {
+					c.Fatalf("row %d is wrong after round %d: %v", n, round, it.Err())
+				}
+			}
+			if it.Next() || it.Err() != nil {
+				c.Fatalf("the scan goes on, or fails: %v", it.Err())
+			}
+			it.Close()
+			t.Rollback()
+		}
+		if asides == 0 || account.Bytes() > 0 {
+			c.Errorf("it read ahead %d times, and is left with %d bytes", asides, account.Bytes())
 		}
 	})
 }

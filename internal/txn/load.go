@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/quoratedb/quorate/internal/command"
-	"github.com/quoratedb/quorate/internal/group"
 	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/node"
@@ -16,38 +15,37 @@ const (
 	// piecesPerEntry sets the size of a load's pieces, as a part of the largest ordinary commit.
 	piecesPerEntry = 4
 	minPieceBytes  = 1 << 10
-	// builderPieces is what building files takes, in pieces: one for each open file, and their filters and indexes.
-	builderPieces = 8
-	// rowCopies is how often a row is in memory at once on its way into a file.
-	rowCopies = 5
+	// A load has a part for each minPartWork of its writes, as far as processors and memory are free.
+	minPartWork = 4 << 20
+	maxParts    = 8
 )
 
 // loader sends a large commit's writes through the log ahead of it, as the files of a load (see package mvcc).
+// It cuts the keys into ranges. The first is its own part, and a helper goroutine takes each of the others.
 type loader struct {
-	ctx        context.Context
 	manager    *Manager
 	commit     *command.Commit
+	isUnlocked func(key []byte) bool
 	pieceBytes int
-	// memory is for the builder, and for the copies of the largest row so far.
-	memory   memory.Reservation
-	inFlight []sentPiece
-}
-
-// sentPiece has its place in the member's window.
-type sentPiece struct {
-	*group.Proposal
-	bytes int
+	// memory is for the part that the transaction's goroutine works on, and helperMemory for the others.
+	memory, helperMemory memory.Reservation
+	helpers              int
 }
 
 // load gives a commit its Load, even if it fails. The caller must then drop that.
 func (t *Txn) load(ctx context.Context, c *command.Commit) error {
+	const purpose = "committing a transaction's rows"
 	m := t.manager
 	l := &loader{
-		ctx: ctx, manager: m, commit: c, pieceBytes: max(m.maxEntryBytes/piecesPerEntry, minPieceBytes),
-		memory: t.client.Memory.Reserve("committing a transaction's rows"),
+		manager: m, commit: c, isUnlocked: t.isUnlocked, pieceBytes: max(m.maxEntryBytes/piecesPerEntry, minPieceBytes),
+		memory: t.client.Memory.Reserve(purpose), helperMemory: t.client.Memory.Reserve(purpose),
 	}
 	defer l.close()
-	if err := l.Reserve(0); err != nil {
+	if err := l.memory.Grow(ctx, l.partBytes(0)); err != nil {
+		return err
+	}
+	scans, err := l.split(&t.writes)
+	if err != nil {
 		return err
 	}
 	c.Load = &command.Load{Name: m.locks.NewID()}
@@ -55,13 +53,8 @@ func (t *Txn) load(ctx context.Context, c *command.Commit) error {
 	if err != nil {
 		return err
 	}
-	if err := l.sendFiles(id.(mvcc.LoadID), t.writes.Scan(nil, nil, false, spill.Newest), t.isUnlocked); err != nil {
+	if err := l.sendFiles(ctx, id.(mvcc.LoadID), scans); err != nil {
 		return err
-	}
-	for len(l.inFlight) > 0 {
-		if err := l.awaitOldest(); err != nil {
-			return err
-		}
 	}
 	// The last piece has set off a flush on each member. Were the commit to come during that, their
 	// appliers would have to wait for it.
@@ -69,86 +62,70 @@ func (t *Txn) load(ctx context.Context, c *command.Commit) error {
 	return cmp.Or(context.Cause(ctx), err)
 }
 
-// sendFiles leaves the writes to unlocked keys to the commit itself.
-func (l *loader) sendFiles(id mvcc.LoadID, writes *spill.Iterator, isUnlocked func(key []byte) bool) error {
+// partBytes is the memory of a part whose largest row has the given size.
+func (l *loader) partBytes(rowBytes int) int {
+	// Building files takes a piece for each that is open, and as much for their filters and indexes.
+	const builderPieces = 8
+	// rowCopies is how often a row is in memory at once on its way into a file.
+	const rowCopies = 5
+	return builderPieces*l.pieceBytes + rowCopies*rowBytes
+}
+
+// split takes on the helpers that are worthwhile and free, and returns a scan for each part.
+func (l *loader) split(writes *spill.Map) ([]*spill.Iterator, error) {
+	wanted := int(min(writes.SpilledWork()/minPartWork, maxParts)) - 1
+	scanBytes := writes.Bytes() - writes.BufferedBytes()
+	for l.helpers < wanted && l.manager.loadHelpers.TryAcquire(1) {
+		if !l.helperMemory.TryGrow(l.partBytes(maxHelpedRowBytes) + scanBytes) {
+			l.manager.loadHelpers.Release(1)
+			break
+		}
+		l.helpers++
+	}
+	if l.helpers > 0 {
+		if err := writes.Spill(l.manager.node.Scratch(), "writes"); err != nil {
+			return nil, err
+		}
+	}
+	return writes.Split(1 + l.helpers), nil
+}
+
+// sendFiles returns once all pieces have been applied. The first part to fail ends the others.
+func (l *loader) sendFiles(ctx context.Context, id mvcc.LoadID, scans []*spill.Iterator) error {
 	view, err := l.manager.newestView()
 	if err != nil {
 		return err
 	}
 	defer view.Release()
-	files := view.BuildLoad(id, l.pieceBytes, l)
-	defer files.Close()
-	for writes.Advance() {
-		if err := l.Reserve(writes.Bytes()); err != nil {
-			return err
+	ctx, fail := context.WithCancelCause(ctx)
+	var parts []*loadPart
+	defer func() {
+		fail(nil)
+		for _, p := range parts {
+			p.close()
 		}
-		entry, err := writes.Load()
-		if err != nil {
-			return err
-		}
-		if isUnlocked(entry.Key) {
-			l.commit.Writes = l.commit.Writes.Append(writeOf(&entry))
-		} else if err := files.Add(writeOf(&entry)); err != nil {
-			return err
+	}()
+	for number, writes := range scans {
+		p := &loadPart{ctx: ctx, loader: l, writes: writes}
+		p.files = view.BuildLoad(id, uint32(number), l.pieceBytes, p)
+		parts = append(parts, p)
+		if number > 0 {
+			p.startHelper(fail)
 		}
 	}
-	if writes.Err() != nil {
-		return writes.Err()
-	}
-	return files.Finish()
-}
-
-// Reserve gets memory for a row. It leaves the window to others before it waits for memory, which they may hold.
-func (l *loader) Reserve(rowBytes int) error {
-	needed := builderPieces*l.pieceBytes + rowCopies*rowBytes
-	for needed > l.memory.Bytes() && !l.memory.TryGrow(needed-l.memory.Bytes()) {
-		if len(l.inFlight) == 0 {
-			return l.memory.Resize(l.ctx, needed)
+	for _, p := range parts {
+		if err := p.finish(); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
 		}
-		if err := l.awaitOldest(); err != nil {
-			return err
-		}
+		l.commit.Writes = append(l.commit.Writes, p.unlocked...)
+		l.commit.Load.Pieces += p.pieces
 	}
 	return nil
 }
 
-// Send proposes a piece.
-func (l *loader) Send(piece mvcc.LoadPiece) error {
-	if err := l.enterWindow(len(piece.Data)); err != nil {
-		return err
-	}
-	op := &command.LoadPiece{Name: l.commit.Load.Name, Grows: l.commit.Grows, LoadPiece: piece}
-	l.inFlight = append(l.inFlight, sentPiece{l.manager.group.Submit(l.ctx, command.Command{Op: op}), len(piece.Data)})
-	l.commit.Load.Pieces++
-	return context.Cause(l.ctx)
-}
-
-func (l *loader) enterWindow(bytes int) error {
-	for len(l.inFlight) > 0 {
-		// A piece that has been applied keeps its place until we notice.
-		if !l.inFlight[0].Finished() && l.manager.window.tryEnter(bytes) {
-			return nil
-		}
-		if err := l.awaitOldest(); err != nil {
-			return err
-		}
-	}
-	return l.manager.window.enter(l.ctx, bytes)
-}
-
-func (l *loader) awaitOldest() error {
-	oldest := l.inFlight[0]
-	l.inFlight[0] = sentPiece{}
-	l.inFlight = l.inFlight[1:]
-	defer l.manager.window.leave(oldest.bytes)
-	_, err := oldest.Wait(l.ctx)
-	return err
-}
-
 func (l *loader) close() {
-	for _, abandoned := range l.inFlight {
-		l.manager.window.leave(abandoned.bytes)
-	}
+	l.manager.loadHelpers.Release(int64(l.helpers))
+	l.helperMemory.Free()
 	l.memory.Free()
 }
 

@@ -3,8 +3,11 @@ package txn
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/quoratedb/quorate/internal/command"
 	"github.com/quoratedb/quorate/internal/group"
@@ -33,6 +36,8 @@ type Manager struct {
 	locks     *lockmgr.Client
 	sequences *sequence.Client
 	window    window
+	// loadHelpers has a place for each processor but one.
+	loadHelpers *semaphore.Weighted
 	// maxEntryBytes is the size above which a commit is a load.
 	maxEntryBytes int
 	listener      atomic.Pointer[func([][]byte)]
@@ -42,6 +47,7 @@ type Manager struct {
 // sent as a load. With 0 for that, the size follows the member's memory.
 func NewManager(n *node.Node, g Group, locks *lockmgr.Client, sequences *sequence.Client, loadFromBytes int) *Manager {
 	m := &Manager{node: n, group: g, locks: locks, sequences: sequences, window: newWindow()}
+	m.loadHelpers = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0) - 1))
 	m.maxEntryBytes = cmp.Or(loadFromBytes, int(min(n.Memory().Budget()/entriesPerBudget, maxEntryBytes)))
 	g.Subscribe(group.Subscriber{
 		Applied: func(e *state.Effects) {

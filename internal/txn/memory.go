@@ -22,6 +22,9 @@ type Client struct {
 	Memory *memory.Account
 	// Context returns that of the client's present request, which ends a wait for memory or the disk.
 	Context func() context.Context
+	// StartAside, unless it is nil, has a free processor do some short work, and returns a function that waits
+	// for that. It returns nil if none is free.
+	StartAside func(work func()) (wait func())
 }
 
 // chargeWrites follows a write. It gets memory for the buffer, or else spills that.

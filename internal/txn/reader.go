@@ -147,7 +147,28 @@ type Iterator struct {
 
 // Scan walks the keys from start up to, but not including, end, or the other way.
 func (r *Reader) Scan(start, end []byte, reverse bool) *Iterator {
-	return r.scan(mvcc.Tables, mvcc.Span{Start: start, End: end}, reverse)
+	return r.scan(mvcc.Tables, mvcc.Span{Start: start, End: end}, directionOf(reverse))
+}
+
+// ScanAhead is a forward Scan for a caller that has much to do with each row, and wants them all.
+func (r *Reader) ScanAhead(start, end []byte) *Iterator {
+	return r.scan(mvcc.Tables, mvcc.Span{Start: start, End: end}, forwardAhead)
+}
+
+// direction is the way in which a scan goes.
+type direction uint8
+
+const (
+	forward direction = iota
+	forwardAhead
+	backward
+)
+
+func directionOf(reverse bool) direction {
+	if reverse {
+		return backward
+	}
+	return forward
 }
 
 func (t *Txn) track(reads *readSet, span mvcc.Span) error {
@@ -155,8 +176,9 @@ func (t *Txn) track(reads *readSet, span mvcc.Span) error {
 	return t.chargeOthers(0)
 }
 
-func (r *Reader) scan(space mvcc.Space, span mvcc.Span, reverse bool) *Iterator {
+func (r *Reader) scan(space mvcc.Space, span mvcc.Span, way direction) *Iterator {
 	t := r.txn
+	reverse := way == backward
 	writes, snapshot, reads, decode := &t.writes, r.writes, &t.reads, recordOf
 	if space == mvcc.Keys {
 		writes, snapshot, reads, decode = &t.keys.writes, r.keys, &t.keyReads, keyRecordOf
@@ -172,6 +194,9 @@ func (r *Reader) scan(space mvcc.Space, span mvcc.Span, reverse bool) *Iterator 
 		return &Iterator{err: err}
 	}
 	records := view.ScanAt(space, span, r.at, reverse)
+	if way == forwardAhead && t.client.StartAside != nil {
+		records = &readAhead{source: records, startAside: t.client.StartAside, memory: t.client.Memory.Reserve("reading ahead")}
+	}
 	if snapshot > 0 && writes.Len() > 0 && !span.Empty() {
 		if own := writes.Scan(bytes.Clone(span.Start), bytes.Clone(span.End), reverse, snapshot); !own.Empty() {
 			records = mvcc.Overlay(records, &ownIterator{Iterator: own, decode: decode}, reverse)

@@ -146,7 +146,7 @@ type work struct {
 
 // Begin starts a transaction at ReadCommitted, for the member's own work. It takes no snapshot yet.
 func (m *Manager) Begin() *Txn {
-	t := m.begin(Client{m.node.Memory().Open(memory.SQL), context.Background})
+	t := m.begin(Client{Memory: m.node.Memory().Open(memory.SQL), Context: context.Background})
 	t.ownsMemory = true
 	return t
 }

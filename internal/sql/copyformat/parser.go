@@ -41,9 +41,10 @@ type Parser struct {
 	task    *cpu.Task
 	isLong  bool
 
-	// current is being handed out. While aside is set, that has the reader, Texts and ahead to itself.
+	// current is being handed out. While aside is set, the work that it waits for has the reader, Texts and
+	// ahead to itself.
 	current, ahead *batch
-	aside          *cpu.Aside
+	aside          func()
 }
 
 // RawField is a field that is left for the caller to decode.
@@ -121,9 +122,9 @@ func (p *Parser) fill() {
 }
 
 func (p *Parser) awaitAside() {
-	aside := p.aside
+	wait := p.aside
 	p.aside = nil
-	aside.Wait()
+	wait()
 }
 
 // Close waits for the other goroutine. It takes a nil Parser as a closed one.

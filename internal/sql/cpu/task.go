@@ -13,7 +13,7 @@
 // that as the sign to give up the turn. So the lock manager, the memory pool and Raft need not know of turns.
 //
 // Invariants:
-//   - Only a task's own goroutine polls it. Work that is done [Aside] is short, and does not poll.
+//   - Only a task's own goroutine polls it. What [Task.StartAside] starts is short, and does not poll.
 //   - A poll may wait for a turn, so its caller holds no mutex that another session needs.
 //   - A task has no turn between requests.
 package cpu

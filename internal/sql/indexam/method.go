@@ -197,7 +197,9 @@ type Search struct {
 	Equal   []types.Value    // the leading keys; here NULL equals NULL
 	Range   catalog.Interval // of the key after them
 	Reverse bool
-	Terms   []KeyQuery
+	// ReadsAhead is for a forward search whose caller has much to do with each row, and wants them all.
+	ReadsAhead bool
+	Terms      []KeyQuery
 	// Fits comes with Terms, and tells whether so many bytes of row keys may be read into memory. If not,
 	// that part of the query finds everything.
 	Fits func(bytes int) bool

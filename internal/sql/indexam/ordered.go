@@ -168,7 +168,11 @@ func (c *orderedCursor) Open(_ context.Context, r *txn.Reader, search *Search) {
 	} else {
 		c.end = catalog.PrefixEnd(c.end)
 	}
-	if bytes.Compare(c.start, c.end) < 0 {
+	switch {
+	case bytes.Compare(c.start, c.end) >= 0:
+	case search.ReadsAhead:
+		c.iterator = r.ScanAhead(c.start, c.end)
+	default:
 		c.iterator = r.Scan(c.start, c.end, search.Reverse)
 	}
 }

@@ -174,7 +174,7 @@ func (s *Scanner) Close() {
 func (s *Scanner) Each(ctx context.Context, r *txn.Reader, equal []types.Value, visit func(key []byte, row []types.Value) error) error {
 	const rowsPerPoll = 256
 	row := make([]types.Value, s.width)
-	s.Open(ctx, r, &indexam.Search{Equal: equal})
+	s.Open(ctx, r, &indexam.Search{Equal: equal, ReadsAhead: equal == nil})
 	defer s.Close()
 	for n := 0; ; n++ {
 		if n%rowsPerPoll == 0 && ctx.Err() != nil {
