@@ -99,7 +99,8 @@ func (c *Cleaner) run() {
 	defer ticker.Stop()
 	var lastIndex uint64
 	for {
-		err := c.log.truncate(c.guard.Reading())
+		// These two free space even on a disk that is too full for anything else.
+		err := cmp.Or(c.storage.Store.RemoveDroppedLoads(), c.log.truncate(c.guard.Reading()))
 		if err == nil && !c.isStuck() {
 			index := c.appliedIndex()
 			err = c.clean(index == lastIndex)

@@ -2,7 +2,6 @@ package mvcc
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -37,7 +36,7 @@ func (s *Store) Collect(abandon <-chan struct{}, mayFlush bool) (more bool, err 
 		case <-abandon:
 			return ErrClosed
 		}
-		if err := cmp.Or(db.removeUnusedPages(), db.loadFiles.removeAbandoned()); err != nil {
+		if err := db.removeUnusedPages(); err != nil {
 			return err
 		}
 		var found garbage

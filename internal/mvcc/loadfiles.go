@@ -121,6 +121,11 @@ func (l *loadFiles) abandon(id LoadID) {
 	l.abandoned = append(l.abandoned, taken...)
 }
 
+// RemoveDroppedLoads deletes the files of the loads that have been dropped. It writes nothing, so it needs no room.
+func (s *Store) RemoveDroppedLoads() error {
+	return s.withView(func(v *View) error { return v.db.loadFiles.removeAbandoned() })
+}
+
 // removeAbandoned need not wait until the drops are flushed, since a replay would drop those loads again.
 func (l *loadFiles) removeAbandoned() (err error) {
 	l.mu.Lock()

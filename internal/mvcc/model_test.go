@@ -292,6 +292,7 @@ func (m *model) step() {
 	case 1:
 		_, err := m.store.Collect(nil, true)
 		check(m, err)
+		check(m, m.store.RemoveDroppedLoads())
 	case 2, 5, 6:
 		if m.space == Tables {
 			m.advanceLoads()
@@ -506,6 +507,7 @@ func (m *model) verifyNothingIsLeft() {
 	}
 	heads.Close()
 	m.same("the bytes of separate values", []int64{stored, b.liveValueBytes}, []int64{live, live})
+	check(m, m.store.RemoveDroppedLoads())
 	files, err := findLoadFiles(m.fs, db.dir)
 	check(m, err)
 	m.same("the files of loads", len(files.sizes), 0)

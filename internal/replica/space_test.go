@@ -2,6 +2,7 @@ package replica_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -178,5 +179,30 @@ func TestHistoryAndThenTablesGiveWayToKeys(t *testing.T) {
 			c.Errorf("a write was refused while %d revisions were kept", kept)
 		}
 		c.keepPutting(0, time.Second)
+	})
+}
+
+// TestDroppedLoadFreesAnExhaustedDisk has another program fill the disk in the middle of a load.
+func TestDroppedLoadFreesAnExhaustedDisk(t *testing.T) {
+	simulateSize(t, 1, nil, func(c *cluster) {
+		const loadBytes = 1 << 20
+		propose := func(op any) {
+			_, err := c.members[0].Group.Propose(c.Context(), command.Command{Op: op})
+			c.check(err)
+		}
+		name := c.members[0].Locks.NewID()
+		propose(&command.BeginLoad{Name: name})
+		propose(&command.LoadPiece{Name: name, Grows: true, LoadPiece: mvcc.LoadPiece{Data: make([]byte, loadBytes)}})
+		hasFiles := func() bool { return strings.Contains(c.options[0].FS.Unwrap().(*vfs.MemFS).String(), ".part") }
+		c.setFree(exhausted, 0)
+		time.Sleep(time.Second)
+		if !hasFiles() {
+			c.Fatal("the open load has no files")
+		}
+		propose(&command.DropLoad{Name: name})
+		time.Sleep(time.Second)
+		if hasFiles() {
+			c.Error("the dropped load still has files")
+		}
 	})
 }
