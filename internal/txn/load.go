@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/quoratedb/quorate/internal/command"
+	"github.com/quoratedb/quorate/internal/coreerr"
 	"github.com/quoratedb/quorate/internal/memory"
 	"github.com/quoratedb/quorate/internal/mvcc"
 	"github.com/quoratedb/quorate/internal/node"
@@ -136,7 +137,9 @@ func (m *Manager) dropLoad(name command.TxnID) {
 	m.node.Go(func() {
 		for {
 			_, err := m.group.Propose(ctx, command.Command{Op: &command.DropLoad{Name: name}})
-			if err == nil || !node.Sleep(ctx, m.node.ElectionTimeout()) {
+			// A cluster whose version is too old for the command has refused to begin the load too.
+			kind, _ := coreerr.KindOf(err)
+			if err == nil || kind == coreerr.WrongState || !node.Sleep(ctx, m.node.ElectionTimeout()) {
 				return
 			}
 		}

@@ -16,6 +16,9 @@ import (
 // and leaves the rest of its part to that.
 const maxHelpedRowBytes = 256 << 10
 
+// A part polls after each writesPerPoll of its writes.
+const writesPerPoll = 1024
+
 var errTooLargeToHelp = errors.New("the row is too large for a helper")
 
 // loadPart builds and sends a load's files for one range of keys. It is their mvcc.LoadSink.
@@ -81,8 +84,13 @@ func (p *loadPart) finish() error {
 }
 
 func (p *loadPart) sendFiles() error {
-	for p.hasWrite || p.writes.Advance() {
+	for count := 1; p.hasWrite || p.writes.Advance(); count++ {
 		p.hasWrite = true
+		if count%writesPerPoll == 0 {
+			if err := p.poll(); err != nil {
+				return err
+			}
+		}
 		if err := p.addWrite(); err != nil {
 			return err
 		}
@@ -97,6 +105,17 @@ func (p *loadPart) sendFiles() error {
 	p.files.Close()
 	p.files = nil
 	return p.awaitAll()
+}
+
+// poll notices a cancel, and gives up the places of the pieces that have been applied. Send does both too, but
+// may be far off: deleting a row that was never stored adds nothing to the files.
+func (p *loadPart) poll() error {
+	for len(p.inFlight) > 0 && p.inFlight[0].Finished() {
+		if err := p.awaitOldest(); err != nil {
+			return err
+		}
+	}
+	return context.Cause(p.ctx)
 }
 
 func (p *loadPart) addWrite() error {
