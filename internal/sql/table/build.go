@@ -248,7 +248,8 @@ func (b Builder) VerifyForeignKey(ctx context.Context, fk *catalog.ForeignKey) e
 	if err != nil {
 		return err
 	}
-	children := existingChildren{fk: opened}
+	children := newExistingChildren(opened)
+	defer children.close()
 	err = w.session.newScanner(w.table, nil, fk.Columns).Each(ctx, w.session.Txn.Latest(), nil, func(_ []byte, row []types.Value) error {
 		return children.add(ctx, row)
 	})
