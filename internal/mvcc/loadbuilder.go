@@ -21,7 +21,7 @@ const (
 
 // LoadSink takes what a LoadBuilder makes. It is called only on the goroutine that calls the builder.
 type LoadSink interface {
-	// Send takes a piece.
+	// Send takes a piece, whose Data is valid during the call.
 	Send(LoadPiece) error
 	// Reserve is called before a replaced row of the given size is copied.
 	Reserve(bytes int) error
@@ -155,6 +155,7 @@ func (b *LoadBuilder) send(pieces []LoadPiece) error {
 		if err := b.sink.Send(piece); err != nil {
 			return err
 		}
+		b.cutter.recycle(piece.Data)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package mvcc
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -23,6 +24,8 @@ type pieceCutter struct {
 
 	mu  sync.Mutex
 	cut []LoadPiece
+	// spare is the memory of a piece that has been sent, or nil.
+	spare []byte
 	// hasCut spares the builder the mutex at each row.
 	hasCut atomic.Bool
 }
@@ -46,6 +49,22 @@ func (c *pieceCutter) take() []LoadPiece {
 	return taken
 }
 
+// recycle takes back the Data of a piece.
+func (c *pieceCutter) recycle(data []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.spare = data
+}
+
+// newData returns room for a whole piece.
+func (c *pieceCutter) newData() []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	data := slices.Grow(c.spare[:0], c.pieceBytes)
+	c.spare = nil
+	return data
+}
+
 func (c *pieceCutter) add(piece LoadPiece) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -65,7 +84,7 @@ func (w *pieceWriter) Write(data []byte) error {
 		if len(w.piece.Data) == pieceBytes {
 			w.cutter.add(w.piece)
 			w.piece.Offset += uint64(pieceBytes)
-			w.piece.Data = make([]byte, 0, pieceBytes)
+			w.piece.Data = w.cutter.newData()
 		}
 		taken := min(len(data), pieceBytes-len(w.piece.Data))
 		w.piece.Data = append(w.piece.Data, data[:taken]...)

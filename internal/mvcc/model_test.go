@@ -223,6 +223,7 @@ type modelLoad struct {
 func (l *modelLoad) Reserve(int) error { return nil }
 
 func (l *modelLoad) Send(piece LoadPiece) error {
+	piece.Data = bytes.Clone(piece.Data)
 	l.unsent = append(l.unsent, piece)
 	return nil
 }

@@ -19,6 +19,6 @@
 //
 //   - A run is in order of key, and then of falling version.
 //   - Of two versions of a key, the newer lies in the buffer, or in the same run or a later one.
-//   - Bytes that a read has returned never change, so they stay valid.
+//   - Bytes that a read has returned never change, so they stay valid. Only [Map.Split] is an exception.
 //   - The package decides nothing about memory. Its caller asks how much is held, and when to spill.
 package spill

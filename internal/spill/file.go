@@ -3,6 +3,7 @@ package spill
 import (
 	"errors"
 	"hash/crc32"
+	"slices"
 	"sync"
 
 	"github.com/quoratedb/quorate/internal/disk"
@@ -52,8 +53,11 @@ func (f *File) write(data []byte) (offset int64, err error) {
 }
 
 // Read returns a piece, in memory of its own.
-func (f *File) Read(e Extent) ([]byte, error) {
-	piece := make([]byte, e.length)
+func (f *File) Read(e Extent) ([]byte, error) { return f.readInto(nil, e) }
+
+// readInto is Read into a buffer, if that is large enough.
+func (f *File) readInto(buffer []byte, e Extent) ([]byte, error) {
+	piece := slices.Grow(buffer[:0], int(e.length))[:e.length]
 	if _, err := f.file.ReadAt(piece, e.offset); err != nil {
 		return nil, err
 	}

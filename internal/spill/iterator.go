@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"sort"
+
+	"github.com/quoratedb/quorate/internal/assert"
 )
 
 // walk is the bounds of a scan, and how far it has come.
@@ -14,6 +16,17 @@ type walk struct {
 	undone     undone
 	// previous is the last key that it has yielded, or nil. No key is empty.
 	previous []byte
+	// A walk that isTransient reads each block over the last, and so makes no garbage. What it yields is
+	// valid only until its next step.
+	isTransient bool
+}
+
+func (w *walk) setPrevious(key []byte) {
+	if w.isTransient {
+		w.previous = append(w.previous[:0], key...)
+	} else {
+		w.previous = key
+	}
 }
 
 // resumeAt returns the least key that may come next. In reverse it is what the next key must be
@@ -122,7 +135,11 @@ type Iterator struct {
 // Scan walks the keys from start up to, but not including, end, or the other way. A nil end is no limit.
 // It does not see later writes. The bounds must not change.
 func (m *Map) Scan(start, end []byte, reverse bool, snapshot Version) *Iterator {
-	it := &Iterator{owner: m, walk: walk{start: start, end: end, reverse: reverse, snapshot: min(snapshot, m.version)}}
+	return m.scan(walk{start: start, end: end, reverse: reverse, snapshot: min(snapshot, m.version)})
+}
+
+func (m *Map) scan(w walk) *Iterator {
+	it := &Iterator{owner: m, walk: w}
 	it.err = it.findSources()
 	it.ended = len(it.sources.heads) == 0
 	return it
@@ -130,6 +147,7 @@ func (m *Map) Scan(start, end []byte, reverse bool, snapshot Version) *Iterator 
 
 func (it *Iterator) findSources() error {
 	m := it.owner
+	assert.That(!it.isTransient || it.previous == nil, "a map has changed since it was split")
 	it.layout = m.layout
 	it.undone = m.undone
 	it.sources = merger{reverse: it.reverse}
@@ -145,7 +163,8 @@ func (it *Iterator) findSources() error {
 			continue
 		}
 		m.searches += searchesPerSeek
-		if err := it.sources.add(&runSource{walk: it.walk, cursor: cursor{file: m.file, segments: r.segments[i:]}}); err != nil {
+		stored := cursor{file: m.file, segments: r.segments[i:], reusesBlock: it.isTransient}
+		if err := it.sources.add(&runSource{walk: it.walk, cursor: stored}); err != nil {
 			return err
 		}
 	}
@@ -174,7 +193,7 @@ func (it *Iterator) Advance() bool {
 		e, it.err = it.sources.next()
 		it.ended = e == nil
 		if e != nil && !bytes.Equal(e.Key, it.previous) {
-			it.previous = e.Key
+			it.setPrevious(e.Key)
 			it.stored = e
 			return true
 		}

@@ -202,6 +202,9 @@ type cursor struct {
 	index     []indexEntry
 	entriesOf Extent
 	entries   []storedEntry
+	// If reusesBlock is set, spare is the memory of the last block, which the next may overwrite.
+	reusesBlock bool
+	spare       []byte
 }
 
 type indexEntry struct {
@@ -248,9 +251,12 @@ func (c *cursor) enterBlock(i int) error {
 	if c.entriesOf == c.index[i].block {
 		return nil
 	}
-	encoded, err := c.file.Read(c.index[i].block)
+	encoded, err := c.file.readInto(c.spare, c.index[i].block)
 	if err != nil {
 		return err
+	}
+	if c.reusesBlock {
+		c.spare = encoded
 	}
 	c.entriesOf = c.index[i].block
 	c.entries = c.entries[:0]
@@ -364,7 +370,7 @@ func (s *runSource) next() (*storedEntry, error) {
 		e := &c.entries[c.entry+1]
 		if s.undone.shows(e.Version, s.snapshot) && !bytes.Equal(e.Key, s.previous) && !s.passedEnd(e.Key) {
 			c.entry++
-			s.previous = e.Key
+			s.setPrevious(e.Key)
 			return e, nil
 		}
 	}
@@ -373,8 +379,8 @@ func (s *runSource) next() (*storedEntry, error) {
 		if !found || err != nil || s.passedEnd(key) {
 			return nil, err
 		}
-		s.previous = key
-		if e, err := s.cursor.visible(key, s.snapshot, s.undone); e != nil || err != nil {
+		s.setPrevious(key)
+		if e, err := s.cursor.visible(s.previous, s.snapshot, s.undone); e != nil || err != nil {
 			return e, err
 		}
 	}

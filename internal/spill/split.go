@@ -27,12 +27,12 @@ func (m *Map) SpilledWork() (total int64) {
 
 // Split returns scans of up to so many ranges of keys, in order, which are about equal work and together
 // cover the map. Each may be used by a goroutine of its own, as long as nothing else uses the map.
-// For more than one, the buffer must have been spilled.
+// For more than one, the buffer must have been spilled. An entry is valid only until its scan's next step.
 func (m *Map) Split(count int) (scans []*Iterator) {
 	assert.That(count == 1 || m.buffer == nil, "a map is split while it has a buffer")
 	var start []byte
 	for _, end := range append(m.splitKeys(count), nil) {
-		scans = append(scans, m.Scan(start, end, false, Newest))
+		scans = append(scans, m.scan(walk{start: start, end: end, snapshot: m.version, isTransient: true}))
 		start = end
 	}
 	return scans
