@@ -130,7 +130,7 @@ func Open(n *node.Node, storage *Storage, config Config) (*Group, *Control, erro
 		maxBytesInFlight: consensus.WindowBytes(config.MemoryBytes),
 		paceBytes:        g.pacer.windowBytes, askForCredit: g.pacer.low.Raise,
 	}}
-	g.proposer.credit = credit{g.pacer.windowBytes, 2 * g.pacer.windowBytes}
+	g.proposer.credit = g.pacer.creditAt(0, 0)
 	g.barrier = &barrier{node: n, raft: g.raft}
 	g.barrier.applied.Store(storage.Machine.Summary())
 	context.AfterFunc(n.Context(), func() {

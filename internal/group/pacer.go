@@ -160,9 +160,11 @@ func (p *pacer) serveProgress(ctx context.Context, _ peer.Caller, request []byte
 	return reply, err
 }
 
-func (p *pacer) grant() {
-	slowest, ofQuorum := p.lags()
-	p.group.proposer.grant(credit{p.windowBytes - slowest, 2*p.windowBytes - ofQuorum}, time.Now())
+func (p *pacer) grant() { p.group.proposer.grant(p.creditAt(p.lags()), time.Now()) }
+
+// creditAt is what remains of the windows when the slowest voter, and a quorum, lag by so many bytes.
+func (p *pacer) creditAt(slowest, ofQuorum int) credit {
+	return credit{p.windowBytes - slowest, 2*p.windowBytes - ofQuorum}
 }
 
 // lags returns how much of what this member has applied the slowest voter lacks that is worth waiting for,

@@ -39,33 +39,32 @@ var loads = []workload{
 	},
 }
 
-// createTPCH makes the empty tables, and returns the work of loading them.
-func createTPCH(t *trial, files []tpchFile) (load func() error, err error) {
+// createTPCH makes the empty tables, and returns their files.
+func createTPCH(t *trial) ([]tpchFile, error) {
+	files, err := tpchFiles()
 	for _, f := range files {
 		err = cmp.Or(err, t.Execute("CREATE TABLE "+f.name+" ("+f.columns+")"))
 	}
-	return func() error {
-		return t.Connected(func(ctx context.Context, conn *pgx.Conn) error {
-			for _, f := range files {
-				if err := f.copyTo(ctx, conn); err != nil {
-					return fmt.Errorf("COPY %s: %w", f.name, err)
-				}
+	return files, err
+}
+
+func loadTPCH(t *trial, files []tpchFile) error {
+	return t.Connected(func(ctx context.Context, conn *pgx.Conn) error {
+		for _, f := range files {
+			if err := f.copyTo(ctx, conn); err != nil {
+				return fmt.Errorf("COPY %s: %w", f.name, err)
 			}
-			return nil
-		})
-	}, err
+		}
+		return nil
+	})
 }
 
 func copyTPCH(t *trial) error {
-	files, err := tpchFiles()
+	files, err := createTPCH(t)
 	if err != nil {
 		return err
 	}
-	load, err := createTPCH(t, files)
-	if err != nil {
-		return err
-	}
-	if err := t.measure(load); err != nil {
+	if err := t.measure(func() error { return loadTPCH(t, files) }); err != nil {
 		return err
 	}
 	for _, f := range files {
@@ -75,15 +74,11 @@ func copyTPCH(t *trial) error {
 }
 
 func indexTPCH(t *trial) error {
-	files, err := tpchFiles()
+	files, err := createTPCH(t)
 	if err != nil {
 		return err
 	}
-	load, err := createTPCH(t, files)
-	if err != nil {
-		return err
-	}
-	if err := cmp.Or(load(), t.prepare()); err != nil {
+	if err := cmp.Or(loadTPCH(t, files), t.prepare()); err != nil {
 		return err
 	}
 	// The tables give these answers, and then the indexes must.

@@ -30,7 +30,7 @@ var (
 	members  = flag.String("members", "1,3", "the cluster sizes")
 	scale    = flag.Float64("scale", 1, "shrink each workload to this `fraction`; the targets are meant for 1")
 	program  = flag.String("binary", "", "the `path` of the Quorate to measure, instead of a fresh build")
-	withPeer = flag.Bool("peer", true, "measure PostgreSQL or etcd too")
+	alone    = flag.Bool("alone", false, "measure only Quorate")
 	profiles = flag.String("profile", "", "save CPU profiles of Quorate's members in this `directory`")
 	dataDir  = flag.String("data", "", "keep the generated files of TPC-H in this `directory` (default e2e/.bin/tpch)")
 )

@@ -57,7 +57,7 @@ var idleness = deployment.Idleness{Quiet: time.Second, Patience: 10 * time.Minut
 func compare(w workload, size int) comparison {
 	w.peer = cmp.Or(w.peer, deployment.PostgreSQL)
 	c := comparison{workload: w, size: size, ours: w.try(harness.Quorate, size)}
-	if *withPeer {
+	if !*alone {
 		c.theirs = w.try(w.peer, size)
 	}
 	return c

@@ -213,6 +213,21 @@ func TestTableThatFillsTheDiskCanBeRemoved(t *testing.T) {
 	}
 }
 
+func TestDeleteWithoutRoomForItsHistoryFailsAlone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for room for some seconds")
+	}
+	c, m := startOnSmallDisk(t, 1)
+	defer c.StandBy(t)()
+	conn := postgres.Connect(t, m.SQLURL)
+	run(t, conn, createBlobs)
+	fillTable(t, conn)
+	fillDisk(t, m, reserveBytes*3/2)
+	expectDiskFull(t, conn.Exec(t.Context(), "DELETE FROM blobs").Close())
+	run(t, conn, "DELETE FROM blobs WHERE id <= 4")
+	run(t, conn, "TRUNCATE blobs")
+}
+
 // fillUntilAlarm leaves less than the reserve free on a sole member's disk.
 func fillUntilAlarm(t *testing.T, c *harness.Cluster, m *harness.Member) {
 	client := harness.Must(c.Client())(t)
