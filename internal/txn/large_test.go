@@ -123,7 +123,8 @@ func TestLoadInPartsIsReadAhead(t *testing.T) {
 		const rows = 50_000
 		asides := 0
 		startAside := func(work func()) (wait func()) {
-			if asides++; asides%5 == 0 {
+			asides++
+			if asides%5 == 0 {
 				return nil
 			}
 			var running sync.WaitGroup
