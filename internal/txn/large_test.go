@@ -137,7 +137,8 @@ func TestLoadInPartsIsReadAhead(t *testing.T) {
 			isDeleted := func(n int) bool { return round == 1 && n%2 == 0 }
 			t := session.Begin()
 			for n := range rows {
-				if key := []byte(rowKey(n)); isDeleted(n) {
+				key := []byte(rowKey(n))
+				if isDeleted(n) {
 					c.expect(t.Delete(key), nil)
 				} else {
 					c.expect(t.Put(key, sizedRow(n, round)), nil)
