@@ -49,6 +49,10 @@ func (s *Seeker) Get(key []byte) (Record, error) {
 // advance moves to the first record at or after a key.
 func (s *Seeker) advance(key []byte) {
 	for range s.steps {
+		// Large values lie side by side, and each step among them would read a block of that size.
+		if len(s.cursor.value) >= blockBytes {
+			break
+		}
 		s.valid = s.cursor.step()
 		if !s.isBefore(key) {
 			s.steps = min(s.steps+2, maxSeekerSteps)

@@ -1,6 +1,7 @@
 package mvcc
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -177,4 +178,40 @@ func TestNewRowsGoStraightToTheLowestLevel(t *testing.T) {
 			t.Errorf("the file from %q lies above the lowest level", f.Smallest.UserKey)
 		}
 	}
+}
+
+// TestSeekerJumpsLargeValues looks up some neighbours, which has it try steps, and then a key beyond large values.
+func TestSeekerJumpsLargeValues(t *testing.T) {
+	const neighbours, largeBytes = 10, 1 << 20
+	s := openStore(t, vfs.NewMem())
+	defer s.Close()
+	var writes []Write
+	for i := range neighbours {
+		writes = append(writes, row(fmt.Sprint("a", i), "old"))
+	}
+	for i := range maxSeekerSteps {
+		value := make([]byte, largeBytes)
+		_, _ = rand.NewChaCha8([32]byte{byte(i)}).Read(value) // It never fails.
+		writes = append(writes, Write{Key: fmt.Append(nil, "b", i), Value: value})
+	}
+	writes = append(writes, row("c", "old"))
+	check(t, s.Batch().WriteRows(encodeWrites(writes)))
+	s.Batch().FinishRevision(0)
+	_, err := s.Batch().Commit(nil)
+	check(t, err)
+	check(t, s.Flush(nil))
+
+	check(t, s.withView(func(v *View) error {
+		stored := v.Seeker(Span{})
+		defer stored.Close()
+		for _, w := range append(writes[:neighbours:neighbours], writes[len(writes)-1]) {
+			if record, err := stored.Get(w.Key); err != nil || !bytes.Equal(record.Value, w.Value) {
+				t.Errorf("the key %q has the value %.10q: %v", w.Key, record.Value, err)
+			}
+		}
+		if read := stored.cursor.it.Stats().InternalStats.BlockBytes; read >= 2*largeBytes {
+			t.Errorf("it has read %d bytes", read)
+		}
+		return nil
+	}))
 }
