@@ -13,6 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
+	"github.com/quoratedb/quorate/internal/disk/disktest"
 	"github.com/quoratedb/quorate/internal/wire"
 )
 
@@ -46,7 +47,7 @@ func TestLoadSurvivesACrashAtEveryWrite(t *testing.T) {
 	var crashes []*vfs.MemFS
 	random := rand.New(rand.NewPCG(1, 1))
 	recording := false
-	s := openStore(t, errorfs.Wrap(memory, errorfs.InjectorFunc(func(op errorfs.Op) error {
+	s := openStore(t, errorfs.Wrap(disktest.LockLinks(memory, &mu), errorfs.InjectorFunc(func(op errorfs.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if recording && op.Kind.ReadOrWrite() == errorfs.OpIsWrite {

@@ -22,6 +22,8 @@ type disk struct {
 	cache  *disktest.PageCache
 	// powerCut takes the machine down at this very operation.
 	powerCut func()
+	// cloning keeps links out while the files are copied.
+	cloning sync.Mutex
 
 	mu     sync.Mutex
 	random *rand.Rand
@@ -44,7 +46,7 @@ type disk struct {
 
 func newDisk(memory *vfs.MemFS, cache *disktest.PageCache, seed uint64, powerCut func()) *disk {
 	d := &disk{memory: memory, cache: cache, powerCut: powerCut, random: rand.New(rand.NewPCG(seed, 0)), syncTime: 200 * time.Microsecond}
-	d.FS = cache.Over(errorfs.Wrap(memory, errorfs.InjectorFunc(d.inject)))
+	d.FS = cache.Over(errorfs.Wrap(disktest.LockLinks(memory, &d.cloning), errorfs.InjectorFunc(d.inject)))
 	return d
 }
 
@@ -145,13 +147,19 @@ func (f logFile) WriteAt(data []byte, offset int64) (int, error) {
 	return len(data), err
 }
 
+func (d *disk) clone(config vfs.CrashCloneCfg) *vfs.MemFS {
+	d.cloning.Lock()
+	defer d.cloning.Unlock()
+	return d.memory.CrashClone(config)
+}
+
 // afterExit returns all that was written, synced or not, which is what the next process sees.
 func (d *disk) afterExit() *vfs.MemFS {
-	return d.memory.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))})
+	return d.clone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))})
 }
 
 // afterCrash returns what is on the disk once the power is back.
 func (d *disk) afterCrash(seed uint64) *vfs.MemFS {
 	random := rand.New(rand.NewPCG(seed, 1))
-	return d.memory.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: []int{0, 0, 50, 100}[random.IntN(4)], RNG: random})
+	return d.clone(vfs.CrashCloneCfg{UnsyncedDataPercent: []int{0, 0, 50, 100}[random.IntN(4)], RNG: random})
 }
