@@ -45,10 +45,7 @@ func (t *Txn) load(ctx context.Context, c *command.Commit) error {
 	if err := l.memory.Grow(ctx, l.partBytes(0)); err != nil {
 		return err
 	}
-	scans, err := l.split(&t.writes)
-	if err != nil {
-		return err
-	}
+	scans := l.split(&t.writes)
 	c.Load = &command.Load{Name: m.locks.NewID()}
 	id, err := m.group.Propose(ctx, command.Command{Op: &command.BeginLoad{Name: c.Load.Name}})
 	if err != nil {
@@ -73,7 +70,7 @@ func (l *loader) partBytes(rowBytes int) int {
 }
 
 // split takes on the helpers that are worthwhile and free, and returns a scan for each part.
-func (l *loader) split(writes *spill.Map) ([]*spill.Iterator, error) {
+func (l *loader) split(writes *spill.Map) []*spill.Iterator {
 	wanted := int(min(writes.SpilledWork()/minPartWork, maxParts)) - 1
 	scanBytes := writes.Bytes() - writes.BufferedBytes()
 	for l.helpers < wanted && l.manager.loadHelpers.TryAcquire(1) {
@@ -83,12 +80,17 @@ func (l *loader) split(writes *spill.Map) ([]*spill.Iterator, error) {
 		}
 		l.helpers++
 	}
-	if l.helpers > 0 {
-		if err := writes.Spill(l.manager.node.Scratch(), "writes"); err != nil {
-			return nil, err
-		}
+	// Helpers read only what has spilled. If the disk has no room for the rest, the commit does without them.
+	if l.helpers > 0 && writes.Spill(l.manager.node.Scratch(), "writes") != nil {
+		l.dismissHelpers()
 	}
-	return writes.Split(1 + l.helpers), nil
+	return writes.Split(1 + l.helpers)
+}
+
+func (l *loader) dismissHelpers() {
+	l.manager.loadHelpers.Release(int64(l.helpers))
+	l.helpers = 0
+	l.helperMemory.Free()
 }
 
 // sendFiles returns once all pieces have been applied. The first part to fail ends the others.
@@ -125,8 +127,7 @@ func (l *loader) sendFiles(ctx context.Context, id mvcc.LoadID, scans []*spill.I
 }
 
 func (l *loader) close() {
-	l.manager.loadHelpers.Release(int64(l.helpers))
-	l.helperMemory.Free()
+	l.dismissHelpers()
 	l.memory.Free()
 }
 
