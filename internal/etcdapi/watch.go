@@ -64,6 +64,8 @@ func (s *watchService) watch(ctx context.Context, _ auth.Identity, messages stre
 				}
 			}
 		}
+		// Next gives back the memory of these events, and may then wait for long.
+		message.Response = watch.Response{}
 	}
 }
 
