@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -262,5 +263,17 @@ func (w *world) compareStates(ctx context.Context) error {
 		}
 		return nil
 	}
-	return errors.New("the members never came to the same entry")
+	return fmt.Errorf("the members never came to the same entry: %s", w.describeProgress())
+}
+
+func (w *world) describeProgress() string {
+	var all []string
+	for _, m := range w.allMachines() {
+		if p := m.serving(); p == nil {
+			all = append(all, m.host+" does not serve")
+		} else {
+			all = append(all, fmt.Sprintf("%s is at entry %d", m.host, p.replica.Group.Applied().Index))
+		}
+	}
+	return strings.Join(all, ", ")
 }

@@ -51,11 +51,37 @@ func (n *Network) change(edit func()) {
 
 // SetLink changes one direction between two hosts.
 func (n *Network) SetLink(from, to string, link Link) {
-	n.change(func() { n.links[[2]string{from, to}] = link })
+	n.change(func() {
+		n.links[[2]string{from, to}] = link
+		n.rescheduleLocked()
+	})
 }
 
 // Heal makes every link work again.
-func (n *Network) Heal() { n.change(func() { clear(n.links) }) }
+func (n *Network) Heal() {
+	n.change(func() {
+		clear(n.links)
+		n.rescheduleLocked()
+	})
+}
+
+// rescheduleLocked has the bytes that wait for a slow link go at the speed that it has now. A write never
+// waits here, so a few seconds of a slow link would otherwise hold up all that follows for minutes.
+func (n *Network) rescheduleLocked() {
+	for c := range n.conns {
+		p := c.in
+		link := n.links[p.route]
+		if link.BytesPerSecond == p.bytesPerSecond {
+			continue
+		}
+		p.busyUntil = time.Time{}
+		for i, waiting := range p.chunks {
+			if waiting.leaves.After(time.Now()) {
+				p.chunks[i] = p.schedule(waiting.data, link)
+			}
+		}
+	}
+}
 
 // Reset ends a host's connections, and loses the bytes that were on their way.
 func (n *Network) Reset(host string) {
@@ -129,17 +155,30 @@ func (l *listener) Addr() net.Addr { return address(l.host) }
 type pipe struct {
 	route  [2]string
 	chunks []chunk
-	// busyUntil is when all that has been written will have left.
-	busyUntil time.Time
-	closed    bool
-	wake      wakeup.Signal
+	// busyUntil is when all that has been written will have left, at bytesPerSecond.
+	busyUntil      time.Time
+	bytesPerSecond int
+	closed         bool
+	wake           wakeup.Signal
 }
 
 const packetBytes = 4 << 10
 
 type chunk struct {
-	data    []byte
-	arrives time.Time
+	data            []byte
+	leaves, arrives time.Time
+}
+
+// schedule gives a packet its place after all earlier ones.
+func (p *pipe) schedule(packet []byte, link Link) chunk {
+	leaves := time.Now()
+	p.bytesPerSecond = link.BytesPerSecond
+	if link.BytesPerSecond > 0 {
+		takes := time.Duration(len(packet)) * time.Second / time.Duration(link.BytesPerSecond)
+		leaves = leaves.Add(max(time.Until(p.busyUntil), 0) + takes)
+		p.busyUntil = leaves
+	}
+	return chunk{packet, leaves, leaves.Add(link.Delay)}
 }
 
 type conn struct {
@@ -161,13 +200,7 @@ func (c *conn) Write(data []byte) (int, error) {
 		sent = link.Mangle(sent)
 	}
 	for packet := range slices.Chunk(sent, packetBytes) {
-		leaves := time.Now()
-		if link.BytesPerSecond > 0 {
-			takes := time.Duration(len(packet)) * time.Second / time.Duration(link.BytesPerSecond)
-			leaves = leaves.Add(max(time.Until(c.out.busyUntil), 0) + takes)
-			c.out.busyUntil = leaves
-		}
-		c.out.chunks = append(c.out.chunks, chunk{packet, leaves.Add(link.Delay)})
+		c.out.chunks = append(c.out.chunks, c.out.schedule(packet, link))
 		c.out.wake.Raise()
 	}
 	return len(data), nil
