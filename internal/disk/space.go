@@ -49,6 +49,10 @@ func (u Usage) Room() int64 { return u.Free - u.Reserve }
 // RecoveryRoom is what a member may spend on catching up with the others, which can free space.
 func (u Usage) RecoveryRoom() int64 { return u.Free - u.Reserve/2 }
 
+// SnapshotRoom is what it may spend on a snapshot. That is more, so that a member whose catching up was in
+// vain can still take a small store in the place of its own.
+func (u Usage) SnapshotRoom() int64 { return u.Free - u.Reserve/4 }
+
 // KeyMargin is how far above the reserve and the headroom tables stop growing.
 func (u Usage) KeyMargin() int64 { return u.Reserve / 4 }
 

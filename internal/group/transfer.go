@@ -82,7 +82,7 @@ func totalBytes(files map[string]int64) (total int64) {
 func (s *snapshots) room() int64 {
 	n := s.group.node
 	usage, temporaryBytes := n.Scratch().Measure()
-	return usage.RecoveryRoom() + temporaryBytes
+	return usage.SnapshotRoom() + temporaryBytes
 }
 
 func (s *snapshots) startReceiving() bool {

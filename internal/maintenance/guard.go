@@ -219,7 +219,9 @@ func (s *SpaceGuard) measure() (*Reading, error) {
 	}
 	s.evictTemporaryFiles(r)
 	s.census.put(s.node.ID(), report{
-		level: r.Level, passive: s.role.passive.Load(), alarmIsForDisk: s.alarm.forDisk.Load(), liveBytes: r.Store.LiveBytes,
+		level: r.Level, passive: s.role.passive.Load(), alarmIsForDisk: s.alarm.forDisk.Load(),
+		// A follower that is full of a load's files must not take its leader to have freed that space.
+		liveBytes: r.Store.LiveBytes + r.Store.OpenLoadBytes,
 	})
 	level := Ample
 	for level < Exhausted && s.census.shortageAt(level+1) != none {

@@ -185,6 +185,8 @@ func (s *Store) DurableMarker() (marker []byte, err error) {
 type Usage struct {
 	// Bytes counts files and unflushed writes. LiveBytes leaves out open loads, and what is known to be garbage.
 	Bytes, LiveBytes int64
+	// OpenLoadBytes is the part of Bytes that open loads take.
+	OpenLoadBytes int64
 	// UnflushedBytes are the part of both that is in no file yet.
 	UnflushedBytes int64
 	// TransientBytes are on the disk besides, only until the compactions under way have ended: what those
@@ -220,7 +222,8 @@ func (s *Store) Usage() (u Usage, err error) {
 		u.RecordCacheBytes = v.db.cache.liveBytes()
 		u.UnflushedBytes = unflushed
 		u.TransientBytes = m.Compact.InProgressBytes + int64(m.Table.Local.ObsoleteSize)
-		u.Bytes = int64(m.DiskSpaceUsage()) - u.TransientBytes + unflushed + v.db.loadFiles.bytes()
+		u.OpenLoadBytes = v.db.loadFiles.bytes()
+		u.Bytes = int64(m.DiskSpaceUsage()) - u.TransientBytes + unflushed + u.OpenLoadBytes
 		u.DeletedBytes = max(v.db.deletedBytes.Load(), int64(garbage))
 		u.LiveBytes = min(max(int64(m.Table.Local.LiveSize)-int64(garbage), 1)+unflushed, u.Bytes)
 		v.db.mu.RLock()
