@@ -153,7 +153,7 @@ func TestSnapshotIsNotSentWithoutRoom(t *testing.T) {
 	const storeBytes = 8 << 20
 	simulate(t, keepFewEntries, func(c *cluster) {
 		c.leaveBehind(storeBytes)
-		c.setFree(reserveBytes/2+storeBytes/2, 2)
+		c.setFree(reserveBytes/4+storeBytes/2, 2)
 		c.check(c.start(2))
 		c.keepPutting(0, 5*time.Second)
 		if sent := c.sentBytes(0, 2); sent > storeBytes/10 {
