@@ -46,7 +46,7 @@ type Usage struct{ Total, Free, Reserve int64 }
 // Room is the free space above the reserve. It is negative once the reserve is in use.
 func (u Usage) Room() int64 { return u.Free - u.Reserve }
 
-// RecoveryRoom is what a member may spend on catching up with the others, which can free space.
+// RecoveryRoom is what a member may spend on work that can free space: catching up with the others, or a deletion.
 func (u Usage) RecoveryRoom() int64 { return u.Free - u.Reserve/2 }
 
 // SnapshotRoom is what it may spend on a snapshot. That is more, so that a member whose catching up was in

@@ -70,7 +70,7 @@ func (r *Reading) awaitsFlush() bool { return r.Level < Low && r.couldMislead(r.
 // the alarm, when they cannot be written anyway, it may take a part of the reserve.
 func (r *Reading) historyRoom(isOutOfSpace bool) int64 {
 	if isOutOfSpace {
-		return r.Disk.Free - r.Disk.Reserve/2
+		return r.Disk.RecoveryRoom()
 	}
 	return r.keyRoom - r.temporaryBytes - r.Disk.KeyMargin()/2
 }

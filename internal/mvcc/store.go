@@ -185,10 +185,10 @@ func (s *Store) DurableMarker() (marker []byte, err error) {
 type Usage struct {
 	// Bytes counts files and unflushed writes. LiveBytes leaves out open loads, and what is known to be garbage.
 	Bytes, LiveBytes int64
-	// OpenLoadBytes is the part of Bytes that open loads take.
-	OpenLoadBytes int64
 	// UnflushedBytes are the part of both that is in no file yet.
 	UnflushedBytes int64
+	// OpenLoadBytes is the part of Bytes that open loads take.
+	OpenLoadBytes int64
 	// TransientBytes are on the disk besides, only until the compactions under way have ended: what those
 	// have written, and the files that they have replaced.
 	TransientBytes int64

@@ -40,6 +40,9 @@ func (m *Map) Split(count int) (scans []*Iterator) {
 
 // splitKeys takes half of each segment to lie at its first key, and half at its last.
 func (m *Map) splitKeys(count int) (keys [][]byte) {
+	if count == 1 {
+		return nil
+	}
 	type mark struct {
 		key  []byte
 		work int64

@@ -45,25 +45,18 @@ func (n *Network) change(edit func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	edit()
+	n.rescheduleLocked()
 	close(n.changed)
 	n.changed = make(chan struct{})
 }
 
 // SetLink changes one direction between two hosts.
 func (n *Network) SetLink(from, to string, link Link) {
-	n.change(func() {
-		n.links[[2]string{from, to}] = link
-		n.rescheduleLocked()
-	})
+	n.change(func() { n.links[[2]string{from, to}] = link })
 }
 
 // Heal makes every link work again.
-func (n *Network) Heal() {
-	n.change(func() {
-		clear(n.links)
-		n.rescheduleLocked()
-	})
-}
+func (n *Network) Heal() { n.change(func() { clear(n.links) }) }
 
 // rescheduleLocked has the bytes that wait for a slow link go at the speed that it has now. A write never
 // waits here, so a few seconds of a slow link would otherwise hold up all that follows for minutes.
